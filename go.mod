@@ -1,0 +1,5 @@
+module github.com/skillreg/skillreg
+
+go 1.26.5
+
+require golang.org/x/text v0.44.0

@@ -1,0 +1,94 @@
+package skill
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// InstructionsFile is the one file that every package has.
+const InstructionsFile = "SKILL.md"
+
+// File is one file of a package. Path is relative, slash-separated and NFC.
+type File struct {
+	Path       string
+	Content    []byte
+	Executable bool
+}
+
+// Package is a checked skill that is ready to store.
+type Package struct {
+	// Name is the tidied name; DisplayName is the author's, where it differs.
+	Name        string
+	DisplayName string
+	Description string
+	Frontmatter Frontmatter
+	// Instructions is the body of SKILL.md in UTF-8, with LF line ends.
+	Instructions string
+	// Files are the author's bytes, SKILL.md among them, sorted by path.
+	Files []File
+	// Portable is the SKILL.md that strict clients can load, or nil when they
+	// all read the author's correctly.
+	Portable []byte
+	Warnings []Warning
+}
+
+// Rendering selects which SKILL.md a door serves. Other files never differ.
+type Rendering int
+
+// The renderings of a package.
+const (
+	Authored Rendering = iota
+	Portable
+)
+
+// Rendered returns the package's files in the given rendering.
+func (p *Package) Rendered(rendering Rendering) []File {
+	if rendering == Authored || p.Portable == nil {
+		return p.Files
+	}
+	files := slices.Clone(p.Files)
+	for i := range files {
+		if files[i].Path == InstructionsFile {
+			files[i].Content = p.Portable
+		}
+	}
+	return files
+}
+
+// Warning reports a departure from the format, or gives advice. It stops nothing.
+type Warning struct {
+	// Code is stable and in kebab case, such as "name-tidied".
+	Code    string `json:"code"`
+	File    string `json:"file,omitempty"`
+	Line    int    `json:"line,omitempty"`
+	Message string `json:"message"`
+}
+
+func (w Warning) String() string { return locate(w.File, w.Line, w.Message) }
+
+// HashBytes returns the SHA-256 of content in lower-case hex.
+func HashBytes(content []byte) string {
+	sum := sha256.Sum256(content)
+	return hex.EncodeToString(sum[:])
+}
+
+// Digest identifies a set of files whatever archive they came in. It is
+// "sha256:" and the hash of this manifest, with files in byte order of path:
+//
+//	skillreg-manifest-v1 LF
+//	(hex SHA-256 of content, SP, "x" or "-", SP, path, NUL) for each file
+func Digest(files []File) string {
+	sorted := slices.SortedFunc(slices.Values(files), func(a, b File) int { return strings.Compare(a.Path, b.Path) })
+	manifest := []byte("skillreg-manifest-v1\n")
+	for _, f := range sorted {
+		mode := '-'
+		if f.Executable {
+			mode = 'x'
+		}
+		manifest = fmt.Appendf(manifest, "%s %c %s\x00", HashBytes(f.Content), mode, f.Path)
+	}
+	return "sha256:" + HashBytes(manifest)
+}

@@ -1,0 +1,56 @@
+package skill
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Ref selects a revision of a skill: "name" for the default, "name@3" by
+// number, or "name@stable" by tag.
+type Ref struct {
+	Name   string
+	Number int
+	Tag    string
+}
+
+var tagPattern = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9._-]*$`)
+
+// ParseRef parses a ref, tidying its name.
+func ParseRef(text string) (Ref, error) {
+	name, pin, pinned := strings.Cut(text, "@")
+	name, err := ParseName(name)
+	if err != nil || !pinned {
+		return Ref{Name: name}, err
+	}
+	if CheckTag(pin) == nil {
+		return Ref{Name: name, Tag: pin}, nil
+	}
+	number, err := strconv.ParseUint(pin, 10, 31)
+	if err != nil || number == 0 {
+		return Ref{}, Errorf(ErrInvalid, "ref %.160q: after @ comes a revision number from 1, or a tag that starts with a letter", text)
+	}
+	return Ref{Name: name, Number: int(number)}, nil
+}
+
+// CheckTag refuses text that cannot name a tag.
+func CheckTag(tag string) error {
+	if len(tag) > MaxNameLength || !tagPattern.MatchString(tag) {
+		return Errorf(ErrInvalid, "tag %.80q must be a letter followed by at most %d letters, digits, dots, hyphens or underscores",
+			tag, MaxNameLength-1)
+	}
+	return nil
+}
+
+// Pinned reports whether the ref names a revision rather than the default.
+func (r Ref) Pinned() bool { return r.Number != 0 || r.Tag != "" }
+
+func (r Ref) String() string {
+	switch {
+	case r.Number != 0:
+		return r.Name + "@" + strconv.Itoa(r.Number)
+	case r.Tag != "":
+		return r.Name + "@" + r.Tag
+	}
+	return r.Name
+}
