@@ -1,0 +1,28 @@
+package localdb
+
+import (
+	"fmt"
+	"syscall"
+
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// DefaultReserve leaves room for the write-ahead log to reach its limit.
+// Postgres stops altogether, reads included, when it cannot extend that log.
+const DefaultReserve = 512 << 20
+
+// CheckSpace fails with [skill.ErrExhausted] when the database's disk has less
+// free space than the reserve. It is one system call: ask before every write.
+func (s *Server) CheckSpace() error {
+	var disk syscall.Statfs_t
+	if err := syscall.Statfs(string(s.folder), &disk); err != nil {
+		return fmt.Errorf("measure the free space of %s: %w", s.folder, err)
+	}
+	free := int64(disk.Bavail) * int64(disk.Bsize) //nolint:unconvert // Bsize is narrower on macOS
+	if free >= s.reserve {
+		return nil
+	}
+	return skill.Errorf(skill.ErrExhausted,
+		"the registry's disk is nearly full (%d MiB free, %d MiB reserved), so writes are refused until space is freed; reads still work",
+		free>>20, s.reserve>>20).Because("DISK_FULL")
+}

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package provision
+
+import "golang.org/x/sys/unix"
+
+func flush(string) error { return unix.Sync() }
