@@ -14,5 +14,8 @@ lint:
     - RPC_REQUEST_RESPONSE_UNIQUE
     - RPC_RESPONSE_STANDARD_NAME
     - SERVICE_SUFFIX
+  ignore_only:
+    # Google chose these names.
+    ENUM_VALUE_PREFIX: [api/proto/google]
 breaking:
   use: [FILE]

@@ -16,3 +16,4 @@ fi
 
 buf format --write api/proto
 buf generate
+buf generate --template buf.gen.google.yaml
