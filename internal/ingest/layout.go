@@ -1,0 +1,221 @@
+package ingest
+
+import (
+	"bytes"
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// onlySkill finds the one skill of an upload, under any wrapper folders.
+func (t *tree) onlySkill(opts Options) (*skill.Package, error) {
+	var root *node
+	var roots, outside []string
+	t.root.walk(func(n *node) bool {
+		if n.instructions() != nil {
+			root, roots = n, append(roots, n.path())
+			return false
+		}
+		if n.kind != folder {
+			outside = append(outside, n.path())
+		}
+		return true
+	})
+	switch {
+	case root == nil && outside == nil:
+		return nil, refuse("no SKILL.md: the upload holds no files")
+	case root == nil:
+		return nil, refuse("no SKILL.md among the files: %s", listed(outside))
+	case len(roots) > 1:
+		return nil, refuse("the upload holds %d skills side by side: %s; publish each alone, or import the folder",
+			len(roots), listed(roots))
+	}
+	notes := t.warnings
+	if outside != nil {
+		notes.add("files-outside-skill", "", 0, "left out, being outside the skill's folder %s: %s", shown(root.path()), listed(outside))
+	}
+	return (&collector{tree: t, boundary: root, notes: notes}).pack(root, opts)
+}
+
+// collector gathers one package's files from a tree.
+type collector struct {
+	*tree
+	// boundary is the folder that links must stay within.
+	boundary *node
+	// skipAliases leaves out links that stand for another skill's folder.
+	skipAliases bool
+	notes       warnings
+
+	paths   []string
+	sources []*node // The file behind each of paths.
+	open    []*node // The folders being read, outermost first.
+	visited int
+	total   int64
+}
+
+func (c *collector) pack(root *node, opts Options) (*skill.Package, error) {
+	if err := c.gather(root, ""); err != nil {
+		return nil, err
+	}
+	if err := c.load(c.sources); err != nil {
+		return nil, err
+	}
+	files := make([]skill.File, len(c.paths))
+	for i, source := range c.sources {
+		files[i] = skill.File{Path: c.paths[i], Content: source.content, Executable: source.executable}
+	}
+	for _, source := range c.sources {
+		source.content = nil // A repository's tree outlives its packages.
+	}
+	files, err := distinct(files)
+	if err != nil {
+		return nil, err
+	}
+	c.warnOfUnreachable(files)
+	if root != c.root {
+		opts.Folder = root.name
+	}
+	return describe(files, opts, c.notes)
+}
+
+func (c *collector) gather(dir *node, prefix string) error {
+	c.open = append(c.open, dir)
+	defer func() { c.open = c.open[:len(c.open)-1] }()
+	if dir.fault != nil {
+		return dir.fault
+	}
+	for _, child := range dir.children {
+		// Links to folders of links can multiply without adding a file.
+		if c.visited++; c.visited > c.limits.Entries {
+			return tooManyEntries(c.limits)
+		}
+		name := prefix + child.name
+		source, err := c.resolve(child)
+		switch {
+		case err != nil:
+		case !source.within(c.boundary) && child.kind == symlink:
+			err = errEscapes
+		case source != child && c.skipAliases && source.instructions() != nil && !isResource(name):
+			continue
+		case slices.Contains(c.open, source):
+			err = errCircular
+		}
+		if err != nil {
+			return refuse("the link to %s %v", shown(child.target), err).At(shown(name), 0)
+		}
+		if source.kind == folder {
+			err = c.gather(source, name+"/")
+		} else {
+			err = c.take(name, source)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *collector) take(name string, source *node) error {
+	if source.fault != nil {
+		return source.fault
+	}
+	if source.kind == device {
+		return errDevice(name)
+	}
+	if err := c.checkPath(name); err != nil {
+		return err
+	}
+	if isInstructionsName(name) && name != skill.InstructionsFile {
+		c.notes.add("file-name-case", name, 0, "served as SKILL.md, the spelling that every client finds")
+		name = skill.InstructionsFile
+	}
+	if err := c.limits.checkFileSize(name, source.size); err != nil {
+		return err
+	}
+	if len(c.paths) == c.limits.Files {
+		return overLimit("the package has more than the limit of %d files", c.limits.Files)
+	}
+	if c.total += source.size; c.total > c.limits.TotalBytes {
+		return overLimit("with this file the package unpacks to more than the limit of %s", byteSize(c.limits.TotalBytes)).At(shown(name), 0)
+	}
+	c.paths, c.sources = append(c.paths, name), append(c.sources, source)
+	return nil
+}
+
+func errDevice(name string) error {
+	return refuse("the entry is a device, pipe or socket, not a file").At(shown(name), 0)
+}
+
+func (c *collector) checkPath(name string) error {
+	var fault *skill.Error
+	switch {
+	case !utf8.ValidString(name):
+		fault = refuse("the file's name is not UTF-8; rename it, or pack it with UTF-8 names")
+	case strings.ContainsFunc(name, unicode.IsControl):
+		fault = refuse("the file's name holds a control character")
+	case absolute(name):
+		fault = refuse("the path starts with a drive letter")
+	case len(name) > c.limits.PathBytes:
+		fault = overLimit("the path has %d bytes; the limit is %d", len(name), c.limits.PathBytes)
+	case strings.Count(name, "/") >= c.limits.PathDepth:
+		fault = overLimit("the path is deeper than the limit of %d segments", c.limits.PathDepth)
+	default:
+		return nil
+	}
+	return fault.At(shown(name), 0)
+}
+
+// distinct sorts files, drops exact repeats, and refuses files that would
+// overwrite one another on a file system that ignores case.
+func distinct(files []skill.File) ([]skill.File, error) {
+	if len(files) == 1 {
+		return files, nil
+	}
+	slices.SortStableFunc(files, byPath)
+	fold := cases.Fold()
+	keys := make([]string, len(files))
+	seen := make(map[string]skill.File, len(files))
+	for i, f := range files {
+		keys[i] = norm.NFC.String(fold.String(f.Path))
+		if other, ok := seen[keys[i]]; ok && !bytes.Equal(other.Content, f.Content) {
+			return nil, refuse("%s and %s are different files with one name, once letter case and Unicode form are ignored",
+				shown(other.Path), shown(f.Path)).At(shown(f.Path), 0)
+		}
+		seen[keys[i]] = f
+	}
+	for i, key := range keys {
+		for dir := path.Dir(key); dir != "."; dir = path.Dir(dir) {
+			if other, ok := seen[dir]; ok {
+				return nil, refuse("its folder has the name of the file %s, once letter case is ignored",
+					shown(other.Path)).At(shown(files[i].Path), 0)
+			}
+		}
+	}
+	return slices.CompactFunc(files, func(a, b skill.File) bool { return a.Path == b.Path }), nil
+}
+
+// isResource reports whether a path is in one of the three folders that ADK reads.
+func isResource(name string) bool {
+	top, _, _ := strings.Cut(name, "/")
+	return top == "references" || top == "assets" || top == "scripts"
+}
+
+func (c *collector) warnOfUnreachable(files []skill.File) {
+	var unreachable []string
+	for _, f := range files {
+		if f.Path != skill.InstructionsFile && !isResource(f.Path) {
+			unreachable = append(unreachable, f.Path)
+		}
+	}
+	if unreachable != nil {
+		c.notes.add("files-outside-standard-folders", "", 0,
+			"ADK reads files only in references/, assets/ and scripts/, so it will not see %s", listed(unreachable))
+	}
+}

@@ -1,0 +1,70 @@
+package ingest
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+var (
+	topLevelKey = regexp.MustCompile(`^([\pL\pN_][\pL\pN_. -]*?) *:(?:[ \t]+|$)`)
+	// A block scalar's header, an anchor or an alias: YAML meant as YAML.
+	yamlSyntax = regexp.MustCompile(`^([|>][-+0-9]*|[&*][\w-]+)\s*(#.*)?$|^&[\w-]+\s+[\[{]`)
+)
+
+// repair quotes each top-level value that is invalid YAML but plainly text,
+// such as a description with a colon in it. Every line keeps its number.
+func repair(header string, openLine int, notes *warnings) string {
+	lines := strings.Split(header, "\n")
+	for start, end := 0, 0; start < len(lines); start = end {
+		for end = start + 1; end < len(lines) && !topLevelKey.MatchString(lines[end]); {
+			end++
+		}
+		field := lines[start:end]
+		key, text, ok := literalValue(field)
+		if !ok {
+			continue
+		}
+		// Parsed alone, a field cannot see the anchors of the others.
+		_, err := parseYAML(strings.Join(field, "\n"))
+		if err == nil || strings.Contains(err.Error(), "unknown anchor") && text[0] != '*' {
+			continue
+		}
+		clear(field)
+		field[0] = key + ": " + quote(text)
+		notes.add("yaml-repaired", skill.InstructionsFile, openLine+start+1,
+			"the value of %.80q is not valid YAML, so it was taken as plain text; put it in quotes", key)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// literalValue reads a field's lines as one run of text, if they look like it.
+func literalValue(field []string) (key, text string, ok bool) {
+	match := topLevelKey.FindStringSubmatch(field[0])
+	if match == nil {
+		return "", "", false
+	}
+	key, first := match[1], strings.TrimSpace(field[0][len(match[0]):])
+	// A value that starts on the next line is usually a broken list or map.
+	if yamlSyntax.MatchString(first) || (first == "" && key != "description") || strings.HasPrefix(first, "#") {
+		return "", "", false
+	}
+	parts := []string{first}
+	for _, line := range field[1:] {
+		switch part := strings.TrimSpace(line); {
+		case part == "" || line[0] == '#':
+		case line[0] != ' ' && line[0] != '\t':
+			return "", "", false
+		case key == "name": // More likely the next key, wrongly indented.
+			return "", "", false
+		default:
+			parts = append(parts, part)
+		}
+	}
+	text = strings.TrimSpace(strings.Join(parts, " "))
+	if text == "" {
+		return "", "", false
+	}
+	return key, text, strings.Contains(text+" ", ": ") || strings.ContainsAny(text[:1], "\"'[{@`*%")
+}
