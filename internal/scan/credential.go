@@ -1,0 +1,134 @@
+package scan
+
+import (
+	"math"
+	"regexp"
+	"strings"
+
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+var credentialRule = rule{
+	name:     skill.CredentialRule,
+	severity: skill.High,
+	fix:      "Revoke the credential, remove it from the file, and have the skill read it from the environment.",
+}
+
+// credentialKind is a format that its issuer made recognisable. A bare
+// "password = ..." is left alone: in skills it is nearly always an example.
+type credentialKind struct {
+	name    string
+	markers []string
+	// pattern matches from a marker, and captures the random part.
+	pattern *regexp.Regexp
+}
+
+func credential(name, pattern string, markers ...string) credentialKind {
+	return credentialKind{name: name, markers: markers, pattern: regexp.MustCompile("^" + pattern)}
+}
+
+var credentialKinds = []credentialKind{
+	credential("an AWS access key ID", `A[KS]IA([A-Z2-7]{16})\b`, "AKIA", "ASIA"),
+	credential("an AWS secret access key", `(?i:secret_access_key)["']?\s*[:=]\s*["']?([A-Za-z0-9/+]{40})(?:[^A-Za-z0-9/+]|$)`,
+		"secret_access_key", "SECRET_ACCESS_KEY"),
+	credential("an Alibaba Cloud access key ID", `LTAI([A-Za-z0-9]{20})\b`, "LTAI"),
+	credential("an Azure storage key", `AccountKey=([A-Za-z0-9/+]{86})==`, "AccountKey="),
+	credential("a Google API key", `AIza([\w-]{35})(?:[^\w-]|$)`, "AIza"),
+	credential("a Google OAuth client secret", `GOCSPX-([\w-]{28})`, "GOCSPX-"),
+	credential("a GitHub token", `gh[pousr]_([A-Za-z0-9]{36,})`, "ghp_", "gho_", "ghu_", "ghs_", "ghr_"),
+	credential("a GitHub token", `github_pat_(\w{60,})`, "github_pat_"),
+	credential("a GitLab token", `glpat-([\w-]{20,})`, "glpat-"),
+	credential("a Slack token", `xox[abeprs]-(?:\d{8,}-){1,3}([A-Za-z0-9]{24,})`, "xox"),
+	credential("a Slack webhook", `hooks\.slack\.com/services/T\w{8,}/B\w{8,}/([A-Za-z0-9]{24})`, "hooks.slack.com/"),
+	credential("a Stripe live key", `[sr]k_live_([A-Za-z0-9]{24,})`, "sk_live_", "rk_live_"),
+	credential("an Anthropic API key", `sk-ant-[a-z]+\d\d-([\w-]{80,})`, "sk-ant-"),
+	credential("an OpenAI API key", `sk-(?:(?:proj|svcacct|admin)-([\w-]{40,})|([A-Za-z0-9]{48})\b)`, "sk-"),
+	credential("a Hugging Face token", `hf_([A-Za-z0-9]{34})\b`, "hf_"),
+	credential("an npm token", `npm_([A-Za-z0-9]{36})\b`, "npm_"),
+	credential("a PyPI token", `pypi-AgEIcHlwaS5vcmc([\w-]{50,})`, "pypi-AgE"),
+	credential("a SendGrid API key", `SG\.[\w-]{22}\.([\w-]{43})`, "SG."),
+	credential("a private key", `PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn]|[A-Z][\w-]+: [^\n]*\n)*((?:[A-Za-z0-9+/]{40,}(?:\s|\\[rn])*){1,8})`, "PRIVATE KEY"),
+}
+
+// longestCredential is as much text as a pattern needs to see.
+const longestCredential = 600
+
+func (r *report) credentials(text string, binary bool) {
+	for _, kind := range credentialKinds {
+		for _, marker := range kind.markers {
+			for at := range occurrences(text, marker) {
+				if r.full(credentialRule) {
+					return
+				}
+				if !startsWord(text, at) {
+					continue
+				}
+				match := kind.pattern.FindStringSubmatch(window(text, at, longestCredential))
+				if match == nil || !looksRandom(strings.Join(match[1:], "")) {
+					continue
+				}
+				line := 0
+				if !binary {
+					line = lineAt(text, at)
+				}
+				// The marker is common to all of its kind, so it gives nothing away.
+				r.add(credentialRule, line, "looks like %s: %s********", kind.name, marker)
+			}
+		}
+	}
+}
+
+// placeholders are what people type into an example credential. Each is long
+// enough to be rare in a real one. The last starts Azurite's published key.
+var placeholders = []string{
+	"example", "sample", "placeholder", "redacted", "dummy", "secret", "token", "your", "fake", "xxxx", "changeme",
+	"eby8vdm02xnocqflquwj",
+}
+
+// looksRandom tells an issued secret from one made up for documentation.
+func looksRandom(secret string) bool {
+	// In a key of hundreds of characters, words and runs turn up by chance, and
+	// its fixed preamble is full of repeats.
+	const long = 128
+	if len(secret) < long {
+		lower := strings.ToLower(secret)
+		for _, word := range placeholders {
+			if strings.Contains(lower, word) {
+				return false
+			}
+		}
+		if counted(lower) {
+			return false
+		}
+	}
+	// Random text of 16 characters has about 3.5 bits in each; longer has more.
+	const leastBitsPerCharacter = 2.7
+	return entropy(secret) >= leastBitsPerCharacter
+}
+
+// counted reports whether text is largely runs such as abcd, 1234 or a1b2c3.
+func counted(text string) bool {
+	steps := 0
+	for i := 1; i < len(text); i++ {
+		if text[i] == text[i-1]+1 || i > 1 && text[i] == text[i-2]+1 {
+			steps++
+		}
+	}
+	return steps*5 >= len(text)*2
+}
+
+// entropy is Shannon's, in bits for each byte.
+func entropy(text string) float64 {
+	var counts [256]int
+	for i := range len(text) {
+		counts[text[i]]++
+	}
+	bits := 0.0
+	for _, count := range counts {
+		if count > 0 {
+			share := float64(count) / float64(len(text))
+			bits -= share * math.Log2(share)
+		}
+	}
+	return bits
+}

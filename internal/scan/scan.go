@@ -1,0 +1,116 @@
+// Package scan looks over a package for what a person should see before agents
+// load it. Its rules are few and precise: they catch accidents and the crudest
+// tricks, not an author who sets out to evade them.
+package scan
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// maxPerRule bounds one rule's findings in a package. Each rule has its own
+// allowance, so a flood of harmless findings cannot hide a credential.
+const maxPerRule = 20
+
+// Findings applies every rule to the author's files. The result is in order of
+// file and line, and the same for the same files.
+func Findings(pkg *skill.Package) []skill.Finding {
+	r := &report{counts: map[string]int{}}
+	for _, f := range pkg.Files {
+		r.file = f.Path
+		r.hiddenInName()
+		text, binary := readable(f.Content)
+		r.opaque(f, binary)
+		r.credentials(text, binary)
+		if !binary {
+			r.hiddenText(text)
+			r.downloadAndRun(text)
+		}
+	}
+	slices.SortStableFunc(r.findings, func(a, b skill.Finding) int {
+		return cmp.Or(strings.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
+	})
+	return r.findings
+}
+
+// readable returns content in UTF-8 with a line feed ending each line, or
+// unchanged if it is binary.
+func readable(content []byte) (text string, binary bool) {
+	if bytes.HasPrefix(content, []byte("\xff\xfe")) || bytes.HasPrefix(content, []byte("\xfe\xff")) {
+		if decoded, err := unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Bytes(content); err == nil {
+			content = decoded
+		}
+	}
+	// As git does, judge by the start. One NUL in a script hides nothing.
+	const sample = 8000
+	if bytes.IndexByte(content[:min(sample, len(content))], 0) >= 0 && !bytes.HasPrefix(content, []byte("#!")) {
+		return string(content), true
+	}
+	text = strings.TrimLeft(string(content), "\uFEFF")
+	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n"), false
+}
+
+// rule is what the findings of one kind have in common.
+type rule struct {
+	name     string
+	severity skill.Severity
+	fix      string
+}
+
+type report struct {
+	file     string // The one being read.
+	findings []skill.Finding
+	counts   map[string]int
+}
+
+func (r *report) full(of rule) bool { return r.counts[of.name] >= maxPerRule }
+
+func (r *report) add(of rule, line int, format string, args ...any) {
+	if r.full(of) {
+		return
+	}
+	r.counts[of.name]++
+	message := fmt.Sprintf(format, args...)
+	if r.full(of) {
+		message += " (further findings of this rule are not listed)"
+	}
+	r.findings = append(r.findings, skill.Finding{
+		Rule: of.name, Severity: of.severity, File: r.file, Line: line, Message: message, Fix: of.fix,
+	})
+}
+
+func lineAt(text string, offset int) int { return 1 + strings.Count(text[:offset], "\n") }
+
+// occurrences yields each offset of marker in text. Rules run their patterns
+// only there, since searching for a literal is far cheaper than a pattern.
+func occurrences(text, marker string) func(yield func(int) bool) {
+	return func(yield func(int) bool) {
+		for from := 0; ; {
+			at := strings.Index(text[from:], marker)
+			if at < 0 || !yield(from+at) {
+				return
+			}
+			from += at + len(marker)
+		}
+	}
+}
+
+// window returns up to size bytes of text from offset.
+func window(text string, offset, size int) string { return text[offset:min(len(text), offset+size)] }
+
+func alphanumeric(b byte) bool {
+	return b >= '0' && b <= '9' || b >= 'a' && b <= 'z' || b >= 'A' && b <= 'Z'
+}
+
+// startsWord reports whether no letter or digit comes just before offset. The
+// n of an escaped newline, as in JSON, does not count as one.
+func startsWord(text string, offset int) bool {
+	return offset == 0 || !alphanumeric(text[offset-1]) || strings.HasSuffix(text[:offset], `\n`)
+}
