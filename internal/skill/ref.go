@@ -12,6 +12,8 @@ type Ref struct {
 	Name   string
 	Number int
 	Tag    string
+	// Alias is a revision ID chosen through Google's routes. No text parses to it.
+	Alias string
 }
 
 var tagPattern = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9._-]*$`)
@@ -43,14 +45,14 @@ func CheckTag(tag string) error {
 }
 
 // Pinned reports whether the ref names a revision rather than the default.
-func (r Ref) Pinned() bool { return r.Number != 0 || r.Tag != "" }
+func (r Ref) Pinned() bool { return r.Number != 0 || r.Tag != "" || r.Alias != "" }
 
 func (r Ref) String() string {
 	switch {
 	case r.Number != 0:
 		return r.Name + "@" + strconv.Itoa(r.Number)
-	case r.Tag != "":
-		return r.Name + "@" + r.Tag
+	case r.Pinned():
+		return r.Name + "@" + r.Tag + r.Alias
 	}
 	return r.Name
 }

@@ -1421,7 +1421,7 @@ func (x *Caller) GetGrants() []*Grant {
 // One change to the registry.
 type AuditEvent struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
-	Id        int64                  `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Id        string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Time      *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=time,proto3" json:"time,omitempty"`
 	Principal string                 `protobuf:"bytes,3,opt,name=principal,proto3" json:"principal,omitempty"`
 	// The ID of the token used, if it was one of the registry's.
@@ -1466,11 +1466,11 @@ func (*AuditEvent) Descriptor() ([]byte, []int) {
 	return file_skillreg_v1_access_proto_rawDescGZIP(), []int{22}
 }
 
-func (x *AuditEvent) GetId() int64 {
+func (x *AuditEvent) GetId() string {
 	if x != nil {
 		return x.Id
 	}
-	return 0
+	return ""
 }
 
 func (x *AuditEvent) GetTime() *timestamppb.Timestamp {
@@ -1808,7 +1808,7 @@ const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\x06grants\x18\x03 \x03(\v2\x12.skillreg.v1.GrantR\x06grants\"\xe9\x02\n" +
 	"\n" +
 	"AuditEvent\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\x03R\x02id\x12.\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x1c\n" +
 	"\tprincipal\x18\x03 \x01(\tR\tprincipal\x12\x19\n" +
 	"\btoken_id\x18\x04 \x01(\tR\atokenId\x12\x16\n" +

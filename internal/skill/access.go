@@ -1,0 +1,102 @@
+package skill
+
+import (
+	"slices"
+	"time"
+)
+
+// Namespace is a catalogue in which names are unique, and the unit of access.
+type Namespace struct {
+	ID            int64
+	UID           string
+	Name          string
+	Description   string
+	Public        bool
+	RequireReview bool
+	// Includes are the IDs of other namespaces, in order of precedence.
+	Includes []int64
+	// HoldRules are the rules whose findings hold a revision for review.
+	HoldRules []string
+	Version   int64
+	CreatedAt time.Time
+}
+
+// ETag changes with every change to the namespace's settings.
+func (n *Namespace) ETag() string { return entityTag(n.UID, n.Version) }
+
+// Role is what a caller may do in a namespace. The zero Role is none.
+type Role string
+
+// The roles. Each can do all that those before it can.
+const (
+	Reader     Role = "reader"
+	Proposer   Role = "proposer"
+	Publisher  Role = "publisher"
+	Maintainer Role = "maintainer"
+	// Admin holds in every namespace and over the registry itself.
+	Admin Role = "admin"
+)
+
+var roles = []Role{Reader, Proposer, Publisher, Maintainer, Admin}
+
+// Covers reports whether r can do all that other can.
+func (r Role) Covers(other Role) bool { return slices.Index(roles, r) >= slices.Index(roles, other) }
+
+// Check refuses a role that cannot be granted in a namespace.
+func (r Role) Check() error {
+	if grantable := roles[:len(roles)-1]; !slices.Contains(grantable, r) {
+		return Errorf(ErrInvalid, "role %.40q is not one of %v", r, grantable)
+	}
+	return nil
+}
+
+// Token is a credential of the registry's own. Only its hash is stored.
+type Token struct {
+	ID   string
+	Hash []byte
+	// ParentID is the token whose revocation also revokes this one, if any.
+	ParentID    string
+	Principal   string
+	Description string
+	Admin       bool
+	// Grants are roles by namespace ID.
+	Grants    map[int64]Role
+	CreatedAt time.Time
+	ExpiresAt *time.Time
+	RevokedAt *time.Time
+}
+
+// Identity is what a verified OIDC token says of its bearer.
+type Identity struct {
+	Issuer  string
+	Subject string
+	Claims  map[string]any
+}
+
+// RoleBinding gives a role to the OIDC tokens that carry certain claims.
+type RoleBinding struct {
+	ID string
+	// NamespaceID is 0 for the role Admin.
+	NamespaceID int64
+	Role        Role
+	Issuer      string
+	Claims      map[string]string
+	CreatedAt   time.Time
+}
+
+// AuditEvent records one change.
+type AuditEvent struct {
+	// Position orders events. It counts other namespaces' too, so is never shown.
+	Position  int64
+	ID        string
+	Time      time.Time
+	Principal string
+	TokenID   string
+	Action    string
+	// NamespaceID is 0 for a change to the registry as a whole.
+	NamespaceID int64
+	Namespace   string
+	Skill       string
+	Revision    int
+	Details     map[string]string
+}

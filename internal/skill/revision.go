@@ -1,0 +1,116 @@
+package skill
+
+import (
+	"slices"
+	"time"
+)
+
+// Status says whether a revision may be served.
+type Status string
+
+// The statuses of a revision.
+const (
+	Available   Status = "available"
+	Pending     Status = "pending"
+	Rejected    Status = "rejected"
+	Yanked      Status = "yanked"
+	Quarantined Status = "quarantined"
+)
+
+// Released reports whether the revision ever got past review.
+func (s Status) Released() bool { return s != Pending && s != Rejected }
+
+// Revision describes a stored package. Its files never change.
+type Revision struct {
+	ID      int64
+	UID     string
+	SkillID int64
+	Number  int
+	// Aliases are IDs that publishers chose for it through Google's routes.
+	Aliases      []string
+	Digest       string
+	Status       Status
+	StatusReason string
+	Author       string
+	Reviewer     string
+	// NeedsApproval is false for a pending revision that only findings hold.
+	NeedsApproval bool
+	// Staged is true if releasing it must not make it the default.
+	Staged bool
+
+	DisplayName       string
+	Frontmatter       Frontmatter
+	InstructionTokens int
+	// Archives are its zips, indexed by Rendering.
+	Archives [2]Blob
+	Origin   Origin
+	Warnings []Warning
+	Findings []Finding
+
+	CreatedAt time.Time
+	DeletedAt *time.Time
+	PurgedAt  *time.Time
+}
+
+// Description returns the frontmatter's description.
+func (r *Revision) Description() string { return r.Frontmatter.Text("description") }
+
+// Origin is where a revision's files came from, as its publisher reported it.
+type Origin struct {
+	Repository string
+	Commit     string
+	Path       string
+}
+
+// Blob names stored bytes.
+type Blob struct {
+	SHA256 string `json:"sha256"`
+	Size   int    `json:"size"`
+}
+
+// FileInfo describes a file of a revision.
+type FileInfo struct {
+	Path string `json:"path"`
+	Blob
+	Executable bool `json:"executable,omitempty"`
+	// Tokens is the file's estimated cost in a prompt, or 0 if it is not text.
+	Tokens int `json:"tokens,omitempty"`
+}
+
+// Manifest lists a revision's files.
+type Manifest struct {
+	// Files are the author's, sorted by path.
+	Files []FileInfo `json:"files"`
+	// Portable stands in for SKILL.md in that rendering, where the two differ.
+	Portable *FileInfo `json:"portable,omitempty"`
+}
+
+// Rendered returns the files of the given rendering.
+func (m Manifest) Rendered(rendering Rendering) []FileInfo {
+	if rendering == Authored || m.Portable == nil {
+		return m.Files
+	}
+	files := slices.Clone(m.Files)
+	for i := range files {
+		if files[i].Path == InstructionsFile {
+			files[i] = *m.Portable
+		}
+	}
+	return files
+}
+
+// ParseRendering parses a rendering's name. The empty name is Authored.
+func ParseRendering(name string) (Rendering, error) {
+	switch name {
+	case "", "authored":
+		return Authored, nil
+	case "portable":
+		return Portable, nil
+	}
+	return 0, Errorf(ErrInvalid, `rendering %.40q is neither "authored" nor "portable"`, name)
+}
+
+// SummaryTokens estimates what a skill's name and description cost in a prompt.
+func SummaryTokens(name, description string) int {
+	return EstimateTokens(name) + EstimateTokens(description)
+}

@@ -1,0 +1,43 @@
+package store
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// NameRecord is what outlives the skills of one name in one namespace.
+type NameRecord struct {
+	NamespaceID int64
+	Name        string
+	// LastNumber is the highest revision number given out.
+	LastNumber int
+	// ImportSource and ImportDigest are those of the last import.
+	ImportSource string
+	ImportDigest string
+	// Pruned is true if the skill is deprecated because its source dropped it.
+	Pruned bool
+}
+
+// LockName returns a name's record, making one if need be, and holds off other
+// writes to that name until the transaction ends.
+func (q *Queries) LockName(ctx context.Context, namespace int64, name string) (NameRecord, error) {
+	return one(ctx, q, pgx.RowToStructByPos[NameRecord], `
+		INSERT INTO skill_names (namespace_id, name) VALUES ($1, $2)
+		ON CONFLICT (namespace_id, name) DO UPDATE SET pruned = skill_names.pruned
+		RETURNING namespace_id, name, last_number, import_source, import_digest, pruned`, namespace, name)
+}
+
+// SaveName stores a locked name's record.
+func (q *Queries) SaveName(ctx context.Context, n NameRecord) error {
+	return q.exec(ctx, `UPDATE skill_names SET last_number = $3, import_source = $4, import_digest = $5, pruned = $6
+		WHERE namespace_id = $1 AND name = $2`, n.NamespaceID, n.Name, n.LastNumber, n.ImportSource, n.ImportDigest, n.Pruned)
+}
+
+// ImportedNames returns the active skills last imported from source and not
+// pruned since.
+func (q *Queries) ImportedNames(ctx context.Context, namespace int64, source string) ([]string, error) {
+	return all(ctx, q, pgx.RowTo[string], `SELECT name FROM skill_names n JOIN skills s USING (namespace_id, name)
+		WHERE namespace_id = $1 AND n.import_source = $2 AND NOT n.pruned AND s.state = 'active' AND s.deleted_at IS NULL
+		ORDER BY name`, namespace, source)
+}

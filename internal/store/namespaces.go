@@ -1,0 +1,41 @@
+package store
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// namespaceColumns are in the order of skill.Namespace's fields.
+const namespaceColumns = `id, uid::text, name, description, public, require_review, includes, hold_rules, version, created_at`
+
+var scanNamespace = pgx.RowToAddrOfStructByPos[skill.Namespace]
+
+// Namespaces returns every namespace, in order of name.
+func (q *Queries) Namespaces(ctx context.Context) ([]*skill.Namespace, error) {
+	return all(ctx, q, scanNamespace, `SELECT `+namespaceColumns+` FROM namespaces ORDER BY name`)
+}
+
+// InsertNamespace stores a new namespace, or fails with [ErrDuplicate].
+func (q *Queries) InsertNamespace(ctx context.Context, n *skill.Namespace) (*skill.Namespace, error) {
+	return one(ctx, q, scanNamespace, `INSERT INTO namespaces (name, description, public, require_review, includes, hold_rules)
+		VALUES ($1, $2, $3, $4, $5, $6) RETURNING `+namespaceColumns,
+		n.Name, n.Description, n.Public, n.RequireReview, list(n.Includes), list(n.HoldRules))
+}
+
+// SaveNamespace stores a namespace's settings, or fails with [ErrNoRow] if its
+// Version is no longer the stored one.
+func (q *Queries) SaveNamespace(ctx context.Context, n *skill.Namespace) (*skill.Namespace, error) {
+	return one(ctx, q, scanNamespace, `UPDATE namespaces
+		SET description = $3, public = $4, require_review = $5, includes = $6, hold_rules = $7, version = version + 1
+		WHERE id = $1 AND version = $2 RETURNING `+namespaceColumns,
+		n.ID, n.Version, n.Description, n.Public, n.RequireReview, list(n.Includes), list(n.HoldRules))
+}
+
+// DeleteNamespace removes a namespace, or fails with [ErrReferenced] if it
+// holds a skill, even a deleted one.
+func (q *Queries) DeleteNamespace(ctx context.Context, id int64) error {
+	return q.exec(ctx, `DELETE FROM namespaces WHERE id = $1`, id)
+}

@@ -1,0 +1,161 @@
+package store
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+const revisionColumns = `r.id, r.uid::text, r.skill_id, r.number, r.aliases, r.digest, r.status, r.status_reason, r.author,
+	r.reviewer, r.needs_approval, r.staged, r.display_name, r.frontmatter, r.instruction_tokens, r.archive_sha256,
+	r.archive_size, r.portable_sha256, r.portable_size, r.origin_repository, r.origin_commit, r.origin_path,
+	r.warnings, r.findings, r.created_at, r.deleted_at, r.purged_at`
+
+func revisionTargets(r *skill.Revision) []any {
+	authored, portable := &r.Archives[skill.Authored], &r.Archives[skill.Portable]
+	return []any{
+		&r.ID, &r.UID, &r.SkillID, &r.Number, &r.Aliases, &r.Digest, (*string)(&r.Status), &r.StatusReason, &r.Author,
+		&r.Reviewer, &r.NeedsApproval, &r.Staged, &r.DisplayName, (*map[string]any)(&r.Frontmatter), &r.InstructionTokens,
+		&authored.SHA256, &authored.Size, &portable.SHA256, &portable.Size, &r.Origin.Repository, &r.Origin.Commit,
+		&r.Origin.Path, &r.Warnings, &r.Findings, &r.CreatedAt, &r.DeletedAt, &r.PurgedAt,
+	}
+}
+
+func scanRevision(row pgx.CollectableRow) (*skill.Revision, error) {
+	r := new(skill.Revision)
+	return r, row.Scan(revisionTargets(r)...)
+}
+
+// Content is the part of a revision that only a load reads.
+type Content struct {
+	Instructions string
+	Manifest     skill.Manifest
+}
+
+// InsertRevision stores a new revision with its blobs, keyed by hash.
+func (q *Queries) InsertRevision(ctx context.Context, r *skill.Revision, content Content, terms []byte, blobs map[string][]byte) (*skill.Revision, error) {
+	hashes, err := q.putBlobs(ctx, blobs)
+	if err != nil {
+		return nil, err
+	}
+	authored, portable := r.Archives[skill.Authored], r.Archives[skill.Portable]
+	return one(ctx, q, scanRevision, `
+		WITH r AS (
+			INSERT INTO revisions (skill_id, number, aliases, digest, status, status_reason, author, needs_approval, staged,
+				display_name, frontmatter, instructions, instruction_tokens, manifest, archive_sha256, archive_size,
+				portable_sha256, portable_size, terms, origin_repository, origin_commit, origin_path, warnings, findings)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24)
+			RETURNING *),
+		refs AS (INSERT INTO revision_blobs SELECT r.id, unnest($25::text[]) FROM r)
+		SELECT `+revisionColumns+` FROM r`,
+		r.SkillID, r.Number, list(r.Aliases), r.Digest, r.Status, r.StatusReason, r.Author, r.NeedsApproval, r.Staged,
+		r.DisplayName, r.Frontmatter, content.Instructions, r.InstructionTokens, content.Manifest, authored.SHA256, authored.Size,
+		portable.SHA256, portable.Size, list(terms), r.Origin.Repository, r.Origin.Commit, r.Origin.Path,
+		list(r.Warnings), list(r.Findings), hashes)
+}
+
+// SaveRevision stores what can change about a revision: all but its files.
+func (q *Queries) SaveRevision(ctx context.Context, r *skill.Revision) error {
+	return q.exec(ctx, `UPDATE revisions SET aliases = $2, status = $3, status_reason = $4, reviewer = $5, findings = $6,
+		deleted_at = $7 WHERE id = $1`, r.ID, list(r.Aliases), r.Status, r.StatusReason, r.Reviewer, list(r.Findings), r.DeletedAt)
+}
+
+// PurgeRevision erases everything that came from a revision's files, except
+// blobs that another revision shares.
+func (q *Queries) PurgeRevision(ctx context.Context, id int64) (*skill.Revision, error) {
+	hashes, err := all(ctx, q, pgx.RowTo[string], `DELETE FROM revision_blobs WHERE revision_id = $1 RETURNING sha256`, id)
+	if err != nil {
+		return nil, err
+	}
+	// Locking first lets a publish that shares a blob finish, so that the
+	// statement after it sees the new reference.
+	if err := q.exec(ctx, `SELECT FROM blobs WHERE sha256 = ANY($1) ORDER BY sha256 FOR UPDATE`, hashes); err != nil {
+		return nil, err
+	}
+	if err := q.deleteUnreferenced(ctx, hashes); err != nil {
+		return nil, err
+	}
+	return one(ctx, q, scanRevision, `UPDATE revisions r SET purged_at = now(), display_name = '', frontmatter = '{}',
+		instructions = '', instruction_tokens = 0, manifest = '{}', terms = '', warnings = '[]', findings = '[]'
+		WHERE id = $1 RETURNING `+revisionColumns, id)
+}
+
+// pinned matches the revision of s that a ref's number ($3), tag ($4) and
+// alias ($5) select, or its default revision if all three are empty.
+const pinned = `r.skill_id = s.id AND r.deleted_at IS NULL AND r.number = CASE
+	WHEN $3 > 0 THEN $3
+	WHEN $4 <> '' THEN (s.tags ->> $4)::integer
+	WHEN $5 <> '' THEN (SELECT max(number) FROM revisions a WHERE a.skill_id = s.id AND a.deleted_at IS NULL AND $5 = ANY(a.aliases))
+	ELSE s.default_number END`
+
+// Match is a live skill that a ref names. Revision is nil if it has no
+// revision that the ref selects, and Skill.Default is not read.
+type Match struct {
+	Skill    *skill.Skill
+	Revision *skill.Revision
+	Content
+	// AccessSeq is Head.Access as of this read, or -1 without a Revision.
+	AccessSeq int64
+}
+
+// Resolve returns what ref names in each of the given namespaces. It is the
+// only query of a load, so it also reports whether cached access is current.
+func (q *Queries) Resolve(ctx context.Context, namespaces []int64, ref skill.Ref, instructions bool) ([]Match, error) {
+	scan := func(row pgx.CollectableRow) (m Match, err error) {
+		m.AccessSeq = -1
+		m.Skill, m.Revision, err = scanJoined(row, &m.Instructions, &m.Manifest, &m.AccessSeq)
+		return m, err
+	}
+	return allWithin(ctx, q, probeTimeout, scan, selectSkills+`,
+			CASE WHEN $6 THEN r.instructions ELSE '' END, r.manifest, (SELECT access_seq FROM head)
+		FROM skills s LEFT JOIN revisions r ON `+pinned+`
+		WHERE s.namespace_id = ANY($1) AND s.name = $2 AND s.deleted_at IS NULL`,
+		namespaces, ref.Name, ref.Number, ref.Tag, ref.Alias, instructions)
+}
+
+// RevisionNumbered returns a revision, even a deleted one, of any skill that
+// has had that name.
+func (q *Queries) RevisionNumbered(ctx context.Context, namespace int64, name string, number int) (*skill.Revision, error) {
+	return one(ctx, q, scanRevision, `SELECT `+revisionColumns+` FROM revisions r
+		WHERE r.skill_id IN (`+everNamed+`) AND r.number = $3`, namespace, name, number)
+}
+
+// RevisionsWithDigest returns the revisions, even deleted ones, that hold those
+// files in any skill that has had that name, newest first.
+func (q *Queries) RevisionsWithDigest(ctx context.Context, namespace int64, name, digest string) ([]*skill.Revision, error) {
+	return all(ctx, q, scanRevision, `SELECT `+revisionColumns+` FROM revisions r
+		WHERE r.skill_id IN (`+everNamed+`) AND r.digest = $3 ORDER BY r.number DESC`, namespace, name, digest)
+}
+
+// everNamed is in two halves because each has an index of its own.
+const everNamed = `SELECT id FROM skills WHERE namespace_id = $1 AND name = $2 AND deleted_at IS NULL
+	UNION ALL SELECT id FROM skills WHERE namespace_id = $1 AND name = $2 AND deleted_at IS NOT NULL`
+
+// Revisions lists a skill's revisions numbered below before, newest first.
+func (q *Queries) Revisions(ctx context.Context, skillID int64, before, limit int) ([]*skill.Revision, error) {
+	return all(ctx, q, scanRevision, `SELECT `+revisionColumns+` FROM revisions r
+		WHERE r.skill_id = $1 AND r.number < $2 AND r.deleted_at IS NULL ORDER BY r.number DESC LIMIT $3`, skillID, before, limit)
+}
+
+// NewestRevision returns the highest number below before among a skill's whole
+// revisions with one of those statuses, or 0.
+func (q *Queries) NewestRevision(ctx context.Context, skillID int64, before int, statuses ...skill.Status) (int, error) {
+	return one(ctx, q, pgx.RowTo[int], `SELECT coalesce(max(number), 0) FROM revisions
+		WHERE skill_id = $1 AND number < $2 AND status = ANY($3) AND deleted_at IS NULL AND purged_at IS NULL`,
+		skillID, before, statuses)
+}
+
+// PendingRevisions lists the revisions that wait for review, oldest first,
+// starting after the one with ID after. It reads no Content.
+func (q *Queries) PendingRevisions(ctx context.Context, namespaces []int64, after int64, limit int) ([]Match, error) {
+	scan := func(row pgx.CollectableRow) (m Match, err error) {
+		m.Skill, m.Revision, err = scanJoined(row)
+		return m, err
+	}
+	return all(ctx, q, scan, selectSkills+`FROM revisions r JOIN skills s ON s.id = r.skill_id
+		WHERE r.status = 'pending' AND r.id > $2 AND r.deleted_at IS NULL AND r.purged_at IS NULL
+			AND s.namespace_id = ANY($1) AND s.deleted_at IS NULL
+		ORDER BY r.id LIMIT $3`, namespaces, after, limit)
+}

@@ -1,0 +1,176 @@
+// Package store holds all of the registry's SQL. It keeps what it is given and
+// decides nothing: the rules are in package registry.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+const (
+	// probeTimeout bounds the cheap query with which every request starts, so
+	// that a stalled link is reported quickly.
+	probeTimeout = 3 * time.Second
+	// queryTimeout bounds any other statement, the largest upload's included.
+	queryTimeout = 30 * time.Second
+
+	defaultPoolSize = 16
+)
+
+// Store is a registry's database.
+type Store struct {
+	Queries
+	pool *pgxpool.Pool
+}
+
+// Queries are the statements that run inside or outside a transaction.
+type Queries struct {
+	db interface {
+		Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)
+		Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
+	}
+}
+
+// Open connects to the database at url. It does not migrate it.
+func Open(ctx context.Context, url string) (*Store, error) {
+	config, err := poolConfig(url)
+	if err != nil {
+		return nil, err
+	}
+	pool, err := pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
+		return nil, fmt.Errorf("connect to the database: %w", err)
+	}
+	s := &Store{Queries: Queries{pool}, pool: pool}
+	if err := s.exec(ctx, `SELECT 1`); err != nil {
+		pool.Close()
+		return nil, fmt.Errorf("connect to the database: %w", err)
+	}
+	return s, nil
+}
+
+func poolConfig(url string) (*pgxpool.Config, error) {
+	// The parsers' messages can quote a password.
+	malformed := errors.New("the database URL is malformed; it looks like postgres://user:password@host:5432/name")
+	plain, err := pgx.ParseConfig(url)
+	if err != nil {
+		return nil, malformed
+	}
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		return nil, malformed
+	}
+	if _, chosen := plain.RuntimeParams["pool_max_conns"]; !chosen {
+		config.MaxConns = defaultPoolSize
+	}
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = probeTimeout
+	}
+	config.PingTimeout = time.Second
+	if _, chosen := config.ConnConfig.RuntimeParams["application_name"]; !chosen {
+		config.ConnConfig.RuntimeParams["application_name"] = "registryd"
+	}
+	return config, nil
+}
+
+// Close waits for running statements and closes every connection.
+func (s *Store) Close() { s.pool.Close() }
+
+// PoolStats describes the connection pool.
+func (s *Store) PoolStats() *pgxpool.Stat { return s.pool.Stat() }
+
+// InTx runs fn in a transaction, and commits it unless fn fails.
+func (s *Store) InTx(ctx context.Context, fn func(*Queries) error) error {
+	// A daemon cut off mid-transaction would otherwise keep its locks, the head
+	// row's among them, until TCP noticed.
+	return s.transact(ctx, `BEGIN; SET LOCAL idle_in_transaction_session_timeout = '15s'`, fn)
+}
+
+// InSnapshot runs fn in a read-only transaction that sees one moment.
+func (s *Store) InSnapshot(ctx context.Context, fn func(*Queries) error) error {
+	return s.transact(ctx, `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`, fn)
+}
+
+func (s *Store) transact(ctx context.Context, begin string, fn func(*Queries) error) error {
+	var tx pgx.Tx
+	err := bounded(ctx, queryTimeout, func(ctx context.Context) (err error) {
+		tx, err = s.pool.BeginTx(ctx, pgx.TxOptions{BeginQuery: begin})
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	// After a commit this does nothing; after a failure, pgx drops a connection
+	// that it cannot roll back.
+	defer bounded(context.WithoutCancel(ctx), time.Second, tx.Rollback) //nolint:errcheck // As above.
+	if err := fn(&Queries{tx}); err != nil {
+		return err
+	}
+	return bounded(ctx, queryTimeout, tx.Commit)
+}
+
+// bounded runs a database call under a deadline, and classifies its failure.
+func bounded(ctx context.Context, timeout time.Duration, call func(context.Context) error) error {
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	return classify(ctx, call(limited))
+}
+
+func (q *Queries) exec(ctx context.Context, sql string, args ...any) error {
+	return bounded(ctx, queryTimeout, func(ctx context.Context) error {
+		_, err := q.db.Exec(ctx, sql, args...)
+		return err
+	})
+}
+
+// all returns every row of a query.
+func all[T any](ctx context.Context, q *Queries, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
+	return allWithin(ctx, q, queryTimeout, scan, sql, args...)
+}
+
+func allWithin[T any](ctx context.Context, q *Queries, timeout time.Duration, scan pgx.RowToFunc[T], sql string, args ...any) (values []T, err error) {
+	err = bounded(ctx, timeout, func(ctx context.Context) error {
+		rows, err := q.db.Query(ctx, sql, args...)
+		if err == nil {
+			values, err = pgx.CollectRows(rows, scan)
+		}
+		return err
+	})
+	return values, err
+}
+
+// one returns the first row of a query, or [ErrNoRow].
+func one[T any](ctx context.Context, q *Queries, scan pgx.RowToFunc[T], sql string, args ...any) (T, error) {
+	return first(all(ctx, q, scan, sql, args...))
+}
+
+func first[T any](values []T, err error) (value T, _ error) {
+	if err != nil {
+		return value, err
+	}
+	if len(values) == 0 {
+		return value, ErrNoRow
+	}
+	return values[0], nil
+}
+
+// list and object keep a nil slice or map from being stored as NULL.
+func list[T any](values []T) []T {
+	if values == nil {
+		return []T{}
+	}
+	return values
+}
+
+func object[K comparable, V any](values map[K]V) map[K]V {
+	if values == nil {
+		return map[K]V{}
+	}
+	return values
+}

@@ -1,0 +1,52 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// tokenColumns are in the order of skill.Token's fields.
+const tokenColumns = `id, hash, coalesce(parent_id, ''), principal, description, admin, grants, created_at, expires_at, revoked_at`
+
+var scanToken = pgx.RowToAddrOfStructByPos[skill.Token]
+
+// LiveTokens returns the tokens that are neither revoked nor expired.
+func (q *Queries) LiveTokens(ctx context.Context) ([]*skill.Token, error) {
+	return all(ctx, q, scanToken, `SELECT `+tokenColumns+` FROM tokens
+		WHERE revoked_at IS NULL AND (expires_at IS NULL OR expires_at > now())`)
+}
+
+// Token returns the token with that ID.
+func (q *Queries) Token(ctx context.Context, id string) (*skill.Token, error) {
+	return one(ctx, q, scanToken, `SELECT `+tokenColumns+` FROM tokens WHERE id = $1`, id)
+}
+
+// Tokens lists tokens newest first. With an ID, it starts after that token.
+func (q *Queries) Tokens(ctx context.Context, afterTime time.Time, afterID string, limit int) ([]*skill.Token, error) {
+	return all(ctx, q, scanToken, `SELECT `+tokenColumns+` FROM tokens
+		WHERE $2 = '' OR (created_at, id) < ($1, $2) ORDER BY created_at DESC, id DESC LIMIT $3`, afterTime, afterID, limit)
+}
+
+// PutToken stores a new token. Given the ID of a stored one, it replaces that
+// token's secret and lifts its revocation.
+func (q *Queries) PutToken(ctx context.Context, t *skill.Token) (*skill.Token, error) {
+	return one(ctx, q, scanToken, `INSERT INTO tokens (id, hash, parent_id, principal, description, admin, grants, expires_at)
+		VALUES ($1, $2, nullif($3, ''), $4, $5, $6, $7, $8)
+		ON CONFLICT (id) DO UPDATE SET hash = excluded.hash, revoked_at = NULL
+		RETURNING `+tokenColumns, t.ID, t.Hash, t.ParentID, t.Principal, t.Description, t.Admin, object(t.Grants), t.ExpiresAt)
+}
+
+// RevokeToken revokes a token and its descendants, and returns those that were
+// not revoked before.
+func (q *Queries) RevokeToken(ctx context.Context, id string) ([]*skill.Token, error) {
+	return all(ctx, q, scanToken, `
+		WITH RECURSIVE family AS (
+			SELECT id FROM tokens WHERE id = $1
+			UNION SELECT t.id FROM tokens t JOIN family f ON t.parent_id = f.id)
+		UPDATE tokens SET revoked_at = now() WHERE id IN (SELECT id FROM family) AND revoked_at IS NULL
+		RETURNING `+tokenColumns, id)
+}
