@@ -1,0 +1,116 @@
+version: "2"
+
+run:
+  timeout: 20m
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/skillreg/skillreg]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+linters:
+  default: standard
+  enable:
+    - bidichk
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - gocheckcompilerdirectives
+    - gocritic
+    - godox
+    - misspell
+    - nilnesserr
+    - noctx
+    - nolintlint
+    - revive
+    - rowserrcheck
+    - unconvert
+    - usestdlibvars
+    - wastedassign
+  exclusions:
+    generated: lax
+    presets: [std-error-handling]
+    rules:
+      # Tests may reach across layers to build what they test against.
+      - path: _test\.go$
+        linters: [bodyclose, depguard, noctx]
+      - path: _test\.go$
+        linters: [revive]
+        text: context-as-argument
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    revive:
+      rules:
+        - name: context-as-argument
+          arguments: [{ allowTypesBefore: "*testing.T,testing.TB" }]
+        - name: context-keys-type
+        - name: error-naming
+        - name: error-return
+        - name: indent-error-flow
+        - name: receiver-naming
+        - name: superfluous-else
+        - name: time-naming
+        - name: unreachable-code
+        - name: var-declaration
+    # Imports point down the picture in docs/architecture.md.
+    depguard:
+      rules:
+        skill:
+          files: ["**/internal/skill/**"]
+          deny:
+            - { pkg: github.com/skillreg/skillreg, desc: the domain's words import nothing of ours }
+        below-the-registry:
+          files:
+            - "**/internal/embed/**"
+            - "**/internal/ingest/**"
+            - "**/internal/localdb/**"
+            - "**/internal/provision/**"
+            - "**/internal/scan/**"
+            - "**/internal/search/**"
+            - "**/internal/store/**"
+          deny:
+            - { pkg: github.com/skillreg/skillreg/internal/registry, desc: the registry uses this package }
+        below-the-doors:
+          files:
+            - "**/internal/embed/**"
+            - "**/internal/ingest/**"
+            - "**/internal/localdb/**"
+            - "**/internal/provision/**"
+            - "**/internal/registry/**"
+            - "**/internal/scan/**"
+            - "**/internal/search/**"
+            - "**/internal/store/**"
+          deny:
+            - { pkg: github.com/skillreg/skillreg/api, desc: only doors know the wire format }
+            - { pkg: github.com/skillreg/skillreg/client, desc: only doors know the wire format }
+            - { pkg: github.com/skillreg/skillreg/internal/api, desc: doors use this package }
+            - { pkg: github.com/skillreg/skillreg/internal/console, desc: doors use this package }
+            - { pkg: github.com/skillreg/skillreg/internal/daemon, desc: the daemon wires this package }
+            - { pkg: google.golang.org/grpc, desc: only doors know the wire format }
+        no-database:
+          files: ["**/internal/embed/**", "**/internal/ingest/**", "**/internal/scan/**"]
+          deny:
+            - { pkg: github.com/jackc/pgx, desc: this package works without a database }
+            - { pkg: github.com/skillreg/skillreg/internal/store, desc: this package works without a database }
+        doors:
+          files: ["**/internal/api/**", "**/internal/console/**"]
+          deny:
+            - { pkg: github.com/jackc/pgx, desc: doors go through the registry and its access checks }
+            - { pkg: github.com/skillreg/skillreg/internal/store, desc: doors go through the registry and its access checks }
+            - { pkg: github.com/skillreg/skillreg/internal/daemon, desc: the daemon wires the doors }
+        client:
+          files: ["${base-path}/client/**"]
+          deny:
+            - { pkg: github.com/skillreg/skillreg/internal/api, desc: a program that links our copy of Google's protos beside Google's own can panic }
+            - { pkg: github.com/skillreg/skillreg/internal/embed, desc: clients build without cgo }
+            - { pkg: github.com/skillreg/skillreg/internal/registry, desc: clients do not link the server }
+            - { pkg: github.com/skillreg/skillreg/internal/store, desc: clients do not link the server }
