@@ -1,0 +1,194 @@
+package adk
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/adk/v2/agent"
+	"google.golang.org/adk/v2/tool/skilltoolset/skill"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/skillreg/skillreg/client"
+)
+
+// catalog merges an agent's own skills with the registry's, and remembers in
+// each conversation's state which revisions it has loaded.
+type catalog struct {
+	local      map[string]*Skill
+	localNames []string
+	remote     *remote
+}
+
+// opened is a skill from either place.
+type opened struct {
+	*Skill
+	rev *revision // Nil for a local skill.
+}
+
+func newCatalog(cfg Config) (*catalog, error) {
+	if cfg.Client == nil {
+		var err error
+		if cfg.Client, err = client.New(client.Config{}); err != nil {
+			return nil, err
+		}
+	}
+	c := &catalog{local: map[string]*Skill{}, remote: &remote{
+		client:   cfg.Client,
+		timeout:  cmp.Or(cfg.Timeout, 10*time.Second),
+		copies:   newLRU[cacheKey, *revision](cacheBytes),
+		verdicts: newLRU[verdictKey, error](maxVerdicts),
+	}}
+	for _, s := range cfg.Skills {
+		switch {
+		case s.Name == "" || strings.Contains(s.Name, "@"):
+			return nil, fmt.Errorf("%w: %q is empty or holds an @", skill.ErrInvalidSkillName, s.Name)
+		case s.Description == "":
+			return nil, fmt.Errorf("%w: skill %q has no description", skill.ErrInvalidFrontmatter, s.Name)
+		case c.local[s.Name] != nil:
+			return nil, fmt.Errorf("%w: %q", skill.ErrDuplicateSkill, s.Name)
+		}
+		c.local[s.Name] = &s
+	}
+	c.localNames = slices.Sorted(maps.Keys(c.local))
+	return c, nil
+}
+
+// pinPrefix starts the state keys of an agent's loaded skills. Each skill has a
+// key of its own, so that loads made in parallel do not overwrite one another.
+func pinPrefix(conversation agent.ReadonlyContext) string {
+	return "skillreg:loaded:" + conversation.AgentName() + ":"
+}
+
+// pins returns where each of a conversation's loaded skills came from. A local
+// skill has the zero address.
+func pins(ctx context.Context) map[string]address {
+	conversation, ok := ctx.(agent.ReadonlyContext)
+	if !ok {
+		return nil
+	}
+	found, prefix := map[string]address{}, pinPrefix(conversation)
+	for key, value := range conversation.ReadonlyState().All() {
+		name, ours := strings.CutPrefix(key, prefix)
+		text, _ := value.(string)
+		var at address
+		if ours && json.Unmarshal([]byte(text), &at) == nil {
+			found[name] = at
+		}
+	}
+	return found
+}
+
+// open finds a skill: the agent's own, else the revision that this conversation
+// loaded, else what ref names now.
+func (c *catalog) open(ctx context.Context, ref string, recheck bool) (opened, error) {
+	name, _, exact := strings.Cut(ref, "@")
+	if local := c.local[name]; local != nil {
+		return opened{Skill: local}, nil
+	}
+	at := address{Ref: ref}
+	pin := pins(ctx)[name]
+	if pin.Ref != "" && !exact {
+		at = pin
+	}
+	rev, err := c.remote.load(ctx, at, recheck)
+	if err != nil {
+		return opened{}, err
+	}
+	if rev.GetName() != name {
+		// The registry tidied the name, which may now match a local skill or a pin.
+		if c.local[rev.GetName()] != nil || (!exact && pins(ctx)[rev.GetName()].Ref != "" && at != pin) {
+			return c.open(ctx, rev.GetName(), false)
+		}
+	}
+	return fromRegistry(rev), nil
+}
+
+func fromRegistry(rev *revision) opened {
+	frontmatter := rev.GetFrontmatter().AsMap()
+	description, _ := frontmatter["description"].(string)
+	return opened{rev: rev, Skill: &Skill{
+		Name:            rev.GetName(),
+		Description:     description,
+		Instructions:    rev.GetInstructions(),
+		AdditionalTools: additionalTools(frontmatter),
+		frontmatter:     frontmatter,
+	}}
+}
+
+// load opens a skill and pins it for the rest of the conversation. A pin gives
+// way only if its revision is withdrawn, or if ref asks for another.
+func (c *catalog) load(ctx context.Context, ref string, recheck bool) (opened, error) {
+	s, err := c.open(ctx, ref, recheck)
+	if refused(err) && pins(ctx)[ref].Ref != "" {
+		if rev, again := c.remote.load(ctx, address{Ref: ref}, true); again == nil {
+			s, err = fromRegistry(rev), nil
+		}
+	}
+	conversation, ok := ctx.(agent.Context)
+	if err != nil || !ok {
+		return s, err
+	}
+	var at address
+	if s.rev != nil {
+		at = s.rev.pinned()
+	}
+	text, err := json.Marshal(at)
+	if err != nil {
+		return s, err
+	}
+	return s, conversation.State().Set(pinPrefix(conversation)+s.Name, string(text))
+}
+
+// files lists what a skill holds beside its SKILL.md.
+func (s opened) files() ([]string, error) {
+	if s.rev == nil {
+		return s.paths()
+	}
+	var paths []string
+	for _, file := range s.rev.GetFiles() {
+		if file.GetPath() != skillFile {
+			paths = append(paths, file.GetPath())
+		}
+	}
+	return paths, nil
+}
+
+func (c *catalog) read(ctx context.Context, s opened, name string) ([]byte, error) {
+	name = path.Clean(name)
+	if !fs.ValidPath(name) {
+		return nil, fmt.Errorf("%w: %q is outside the skill", skill.ErrInvalidResourcePath, name)
+	}
+	paths, err := s.files()
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Contains(paths, name) && (name != skillFile || s.rev == nil) {
+		return nil, fmt.Errorf("%w: skill %q has no file %q", skill.ErrResourceNotFound, s.Name, name)
+	}
+	if s.rev == nil {
+		return fs.ReadFile(s.Files, name)
+	}
+	return c.remote.file(ctx, s.rev, name)
+}
+
+// sentinel marks a registry's error with the one that ADK's sources use.
+func sentinel(err error) error {
+	switch status.Code(err) {
+	case codes.NotFound:
+		return errors.Join(skill.ErrSkillNotFound, err)
+	case codes.InvalidArgument:
+		return errors.Join(skill.ErrInvalidSkillName, err)
+	default:
+		return err
+	}
+}

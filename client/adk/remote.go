@@ -1,0 +1,221 @@
+package adk
+
+import (
+	"archive/zip"
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"strings"
+	"time"
+
+	"google.golang.org/adk/v2/agent"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+
+	skillregv1 "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/client"
+)
+
+const (
+	cacheBytes = 64 << 20
+	// A skill up to prefetchBytes is downloaded whole when it is loaded, so that
+	// its files outlast an outage too. A larger one's are fetched one by one.
+	prefetchBytes = 4 << 20
+	// maxVerdicts bounds the record of checks made in turns now under way.
+	maxVerdicts = 4096
+)
+
+// caller stands for a token, so that the cache holds no credential.
+type caller [sha256.Size]byte
+
+// address locates a revision. An empty namespace is the client's.
+type address struct {
+	Namespace string `json:"namespace"`
+	Ref       string `json:"ref"`
+}
+
+type cacheKey struct {
+	caller caller
+	address
+}
+
+type verdictKey struct {
+	turn string
+	cacheKey
+}
+
+// revision is a registry skill as it was last served. It is never changed.
+type revision struct {
+	*skillregv1.LoadSkillResponse
+	archive []byte // Nil unless prefetched.
+}
+
+// pinned names the namespace that holds the skill: through an including one,
+// the same name and number could later mean a different skill.
+func (r *revision) pinned() address {
+	return address{r.GetNamespace(), fmt.Sprintf("%s@%d", r.GetName(), r.GetRevision().GetNumber())}
+}
+
+// remote reads the registry through a cache that is kept apart by caller.
+type remote struct {
+	client  *client.Client
+	timeout time.Duration
+	copies  *lru[cacheKey, *revision]
+	// verdicts holds the outcome of a turn's one check of each loaded skill.
+	verdicts *lru[verdictKey, error]
+}
+
+// bound prepares ctx for calls to the registry.
+func (r *remote) bound(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithValue(ctx, userKey{}, UserID(ctx)), r.timeout)
+}
+
+func (r *remote) caller(ctx context.Context) (caller, error) {
+	ctx, cancel := r.bound(ctx)
+	defer cancel()
+	token, err := r.client.Token(ctx)
+	if err != nil {
+		// The provider's trouble is not the registry's refusal.
+		return caller{}, status.Error(codes.Unavailable, err.Error())
+	}
+	return sha256.Sum256([]byte(token)), nil
+}
+
+// refused tells the registry's answer "no" from a failure to get an answer.
+func refused(err error) bool {
+	switch status.Code(err) {
+	case codes.Unauthenticated, codes.PermissionDenied, codes.NotFound, codes.FailedPrecondition, codes.InvalidArgument:
+		return true
+	default:
+		return false
+	}
+}
+
+// load returns the revision at an address. It asks the registry once a turn, or
+// now if recheck is set, and falls back on its copy only when no answer comes.
+func (r *remote) load(ctx context.Context, at address, recheck bool) (*revision, error) {
+	who, err := r.caller(ctx)
+	if err != nil {
+		return nil, err
+	}
+	key := cacheKey{who, at}
+	held, _ := r.copies.get(key)
+	var turn string
+	if conversation, ok := ctx.(agent.ReadonlyContext); ok {
+		turn = conversation.InvocationID()
+	}
+	if verdict, checked := r.verdicts.get(verdictKey{turn, key}); checked && turn != "" && !recheck {
+		if verdict != nil {
+			return nil, verdict
+		}
+		if held != nil {
+			return held, nil
+		}
+	}
+
+	fresh, err := r.fetch(ctx, at, held)
+	switch {
+	case err == nil:
+		for _, key := range []cacheKey{key, {who, fresh.pinned()}} {
+			r.copies.put(key, fresh, proto.Size(fresh.LoadSkillResponse)+len(fresh.archive))
+			r.verdicts.put(verdictKey{turn, key}, nil, 1)
+		}
+		return fresh, nil
+	case refused(err):
+		r.evict(key, err)
+	case held != nil && ctx.Err() == nil:
+		slog.WarnContext(ctx, "skill registry is unavailable; using the last good copy", "skill", at.Ref, "error", err)
+		r.copies.put(cacheKey{who, held.pinned()}, held, proto.Size(held.LoadSkillResponse)+len(held.archive))
+		r.verdicts.put(verdictKey{turn, cacheKey{who, held.pinned()}}, nil, 1)
+		r.verdicts.put(verdictKey{turn, key}, nil, 1)
+		return held, nil
+	}
+	r.verdicts.put(verdictKey{turn, key}, err, 1)
+	return nil, err
+}
+
+// evict drops the copies that a refusal puts in doubt, so that a later outage
+// cannot bring them back.
+func (r *remote) evict(key cacheKey, refusal error) {
+	code := status.Code(refusal)
+	if !refused(refusal) || code == codes.InvalidArgument {
+		return
+	}
+	name, _, _ := strings.Cut(key.Ref, "@")
+	r.copies.forget(func(other cacheKey, held *revision) bool {
+		sameSkill := other.address == key.address || held.GetName() == name
+		switch code {
+		case codes.Unauthenticated, codes.PermissionDenied:
+			return other.caller == key.caller
+		case codes.FailedPrecondition: // A quarantine binds every caller.
+			return sameSkill
+		default:
+			return sameSkill && other.caller == key.caller
+		}
+	})
+}
+
+func (r *remote) fetch(ctx context.Context, at address, held *revision) (*revision, error) {
+	ctx, cancel := r.bound(ctx)
+	defer cancel()
+	request := &skillregv1.LoadSkillRequest{Namespace: at.Namespace, Ref: at.Ref}
+	if held != nil {
+		request.IfNoneMatch = held.GetEtag()
+	}
+	loaded, err := r.client.API().LoadSkill(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	if loaded.GetNotModified() {
+		return held, nil
+	}
+	fresh := &revision{LoadSkillResponse: loaded}
+	if held != nil && held.GetRevision().GetDigest() == loaded.GetRevision().GetDigest() {
+		fresh.archive = held.archive
+	}
+	size := 0
+	for _, file := range loaded.GetFiles() {
+		size += int(file.GetSize())
+	}
+	if fresh.archive == nil && len(loaded.GetFiles()) > 1 && size <= prefetchBytes {
+		pin := fresh.pinned()
+		download, err := r.client.API().DownloadSkill(ctx, &skillregv1.DownloadSkillRequest{Namespace: pin.Namespace, Ref: pin.Ref})
+		if refused(err) {
+			return nil, err
+		}
+		fresh.archive = download.GetArchive() // Without it, files are fetched as needed.
+	}
+	return fresh, nil
+}
+
+func (r *remote) file(ctx context.Context, rev *revision, path string) ([]byte, error) {
+	if files, err := zip.NewReader(bytes.NewReader(rev.archive), int64(len(rev.archive))); err == nil {
+		if content, err := fs.ReadFile(files, path); err == nil {
+			return content, nil
+		}
+	}
+	ctx, cancel := r.bound(ctx)
+	defer cancel()
+	pin := rev.pinned()
+	reply, err := r.client.API().LoadSkillResource(ctx,
+		&skillregv1.LoadSkillResourceRequest{Namespace: pin.Namespace, Ref: pin.Ref, Path: path})
+	return reply.GetContent(), err
+}
+
+func (r *remote) search(ctx context.Context, query string, local []string) (*skillregv1.SearchSkillsResponse, error) {
+	who, err := r.caller(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := r.bound(ctx)
+	defer cancel()
+	found, err := r.client.Search(ctx, query, local...)
+	if status.Code(err) == codes.Unauthenticated {
+		r.evict(cacheKey{caller: who}, err)
+	}
+	return found, err
+}

@@ -1,0 +1,169 @@
+package adk
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/adk/v2/tool/skilltoolset/skill"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	skillregv1 "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+)
+
+const (
+	// ADK puts a source's whole list into every prompt, so the list is short and
+	// is not fetched for each one.
+	maxListed  = 20
+	listingTTL = time.Minute
+	maxCallers = 1024
+)
+
+type source struct {
+	*catalog
+	listings *lru[caller, listing]
+}
+
+type listing struct {
+	skills  []*skillregv1.Skill
+	fetched time.Time
+}
+
+// NewSource returns a source for ADK's own skilltoolset. It loads any skill by
+// name, but lists only the local ones and the registry's first 20, because that
+// toolset cannot search. For a larger registry use [NewToolset].
+func NewSource(cfg Config) (skill.Source, error) {
+	c, err := newCatalog(cfg)
+	if err != nil {
+		return nil, err
+	}
+	return &source{catalog: c, listings: newLRU[caller, listing](maxCallers)}, nil
+}
+
+// ListFrontmatters never fails, since ADK would fail the model's request too.
+func (s *source) ListFrontmatters(ctx context.Context) ([]*skill.Frontmatter, error) {
+	var all []*skill.Frontmatter
+	for _, name := range s.localNames {
+		all = append(all, s.local[name].adkFrontmatter())
+	}
+	listed, err := s.list(ctx)
+	if err != nil {
+		slog.WarnContext(ctx, "cannot list the skill registry", "error", err)
+	}
+	for _, remote := range listed {
+		if s.local[remote.GetName()] == nil {
+			all = append(all, &skill.Frontmatter{Name: remote.GetName(), Description: clip(remote.GetDescription(), maxDescription)})
+		}
+	}
+	return all, nil
+}
+
+// list returns the last good listing beside the error of an outage.
+func (s *source) list(ctx context.Context) ([]*skillregv1.Skill, error) {
+	who, err := s.remote.caller(ctx)
+	if err != nil {
+		return nil, err
+	}
+	held, ok := s.listings.get(who)
+	if ok && time.Since(held.fetched) < listingTTL {
+		return held.skills, nil
+	}
+	bounded, cancel := s.remote.bound(ctx)
+	defer cancel()
+	page, err := s.remote.client.API().ListSkills(bounded, &skillregv1.ListSkillsRequest{PageSize: maxListed})
+	if err == nil || refused(err) {
+		held.skills = page.GetSkills()
+	}
+	if status.Code(err) == codes.Unauthenticated {
+		s.remote.evict(cacheKey{caller: who}, err)
+	}
+	if ctx.Err() == nil {
+		s.listings.put(who, listing{held.skills, time.Now()}, 1)
+	}
+	return held.skills, err
+}
+
+func (s *source) LoadFrontmatter(ctx context.Context, name string) (*skill.Frontmatter, error) {
+	found, err := s.load(ctx, name, true)
+	if err != nil {
+		return nil, sentinel(err)
+	}
+	return found.adkFrontmatter(), nil
+}
+
+func (s *source) LoadInstructions(ctx context.Context, name string) (string, error) {
+	found, err := s.load(ctx, name, false)
+	if err != nil {
+		return "", sentinel(err)
+	}
+	return found.Instructions, nil
+}
+
+func (s *source) ListResources(ctx context.Context, name, subpath string) ([]string, error) {
+	found, err := s.open(ctx, name, false)
+	if err != nil {
+		return nil, sentinel(err)
+	}
+	paths, err := found.files()
+	if subpath = path.Clean(subpath); err != nil || subpath == "." {
+		return paths, err
+	}
+	if !fs.ValidPath(subpath) {
+		return nil, fmt.Errorf("%w: %q is outside the skill", skill.ErrInvalidResourcePath, subpath)
+	}
+	paths = slices.DeleteFunc(paths, func(p string) bool { return p != subpath && !strings.HasPrefix(p, subpath+"/") })
+	if len(paths) == 0 {
+		return nil, fmt.Errorf("%w: %q", skill.ErrResourceNotFound, subpath)
+	}
+	return paths, nil
+}
+
+func (s *source) LoadResource(ctx context.Context, name, resourcePath string) (io.ReadCloser, error) {
+	found, err := s.open(ctx, name, false)
+	if err != nil {
+		return nil, sentinel(err)
+	}
+	content, err := s.read(ctx, found, resourcePath)
+	if err != nil {
+		return nil, err
+	}
+	return io.NopCloser(bytes.NewReader(content)), nil
+}
+
+func (s *Skill) adkFrontmatter() *skill.Frontmatter {
+	out := &skill.Frontmatter{
+		Name:          s.Name,
+		Description:   s.Description,
+		License:       asText(s.frontmatter["license"]),
+		Compatibility: asText(s.frontmatter["compatibility"]),
+		AllowedTools:  toolNames(s.frontmatter["allowed-tools"]),
+	}
+	if metadata, _ := s.frontmatter["metadata"].(map[string]any); len(metadata) > 0 {
+		out.Metadata = map[string]string{}
+		for key, value := range metadata {
+			out.Metadata[key] = asText(value)
+		}
+	}
+	return out
+}
+
+// asText returns a string as it is, and any other value as JSON.
+func asText(value any) string {
+	if text, ok := value.(string); ok || value == nil {
+		return text
+	}
+	text, err := json.Marshal(value)
+	if err != nil {
+		return fmt.Sprint(value)
+	}
+	return string(text)
+}

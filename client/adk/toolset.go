@@ -1,0 +1,165 @@
+package adk
+
+import (
+	"errors"
+	"fmt"
+	"html"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"google.golang.org/adk/v2/agent"
+	"google.golang.org/adk/v2/model"
+	"google.golang.org/adk/v2/tool"
+	"google.golang.org/genai"
+)
+
+const guidance = `Skills are packages of instructions for particular tasks. Before a task that one might cover:
+1. If a skill listed below fits, use it. Otherwise call search_skills, with one short query for each capability you need.
+2. Call load_skill on the one that fits, and follow its instructions in this same turn. Loading may give you more tools.
+3. Call load_skill_resource for a file of that skill only when its instructions send you there.
+If no skill fits, or the registry cannot be reached, carry on without one.`
+
+// requestProcessor is how ADK asks a tool to declare itself in a request.
+type requestProcessor interface {
+	ProcessRequest(ctx agent.Context, req *model.LLMRequest) error
+}
+
+type toolset struct {
+	*catalog
+	instruction string
+	core        []tool.Tool
+	additional  map[string]tool.Tool
+}
+
+// NewToolset returns the tools search_skills, load_skill and
+// load_skill_resource, for llmagent.Config.Toolsets. The prompt lists only the
+// agent's own skills, so it does not grow with the registry.
+//
+// A conversation keeps the revision that it loaded. Once a turn the registry is
+// asked whether that revision is still served: if it says no, the skill's
+// instructions and tools are withdrawn; if it cannot be reached, they stay.
+func NewToolset(cfg Config) (tool.Toolset, error) {
+	c, err := newCatalog(cfg)
+	if err != nil {
+		return nil, err
+	}
+	t := &toolset{catalog: c, instruction: c.describe(), additional: map[string]tool.Tool{}}
+	if t.core, err = c.tools(); err != nil {
+		return nil, err
+	}
+	for _, extra := range cfg.AdditionalTools {
+		if _, ok := extra.(requestProcessor); !ok {
+			return nil, errors.New("an additional tool is nil or has no ProcessRequest method")
+		}
+		name := extra.Name()
+		if t.additional[name] != nil || slices.ContainsFunc(t.core, func(core tool.Tool) bool { return core.Name() == name }) {
+			return nil, fmt.Errorf("two tools are named %q", name)
+		}
+		t.additional[name] = extra
+	}
+	return t, nil
+}
+
+func (c *catalog) describe() string {
+	var text strings.Builder
+	text.WriteString(guidance + "\n<available_skills>\n")
+	for _, name := range c.localNames {
+		fmt.Fprintf(&text, "<skill><name>%s</name><description>%s</description></skill>\n",
+			html.EscapeString(name), html.EscapeString(c.local[name].Description))
+	}
+	return text.String() + "</available_skills>"
+}
+
+func (t *toolset) Name() string { return "skillreg" }
+
+// Tools includes the tools that earlier turns unlocked, because ADK looks here
+// for a call that waited on the user's confirmation.
+func (t *toolset) Tools(ctx agent.ReadonlyContext) ([]tool.Tool, error) {
+	return slices.Concat(t.core, t.unlocked(t.active(ctx))), nil
+}
+
+// ProcessRequest runs before every call to the model, whereas Tools runs once a
+// turn, so this is where a skill loaded a moment ago gets its tools.
+func (t *toolset) ProcessRequest(ctx agent.Context, req *model.LLMRequest) error {
+	appendInstruction(req, t.instruction)
+	active := t.active(ctx)
+	withdraw(req.Contents, active)
+	for _, extra := range t.unlocked(active) {
+		if processor, ok := extra.(requestProcessor); ok && req.Tools[extra.Name()] == nil {
+			if err := processor.ProcessRequest(ctx, req); err != nil {
+				return fmt.Errorf("offer tool %q: %w", extra.Name(), err)
+			}
+		}
+	}
+	return nil
+}
+
+// standing is what has become of a skill that the conversation loaded.
+type standing struct {
+	opened
+	err error
+}
+
+// active checks the loaded skills together, so that an outage costs one wait.
+func (t *toolset) active(ctx agent.ReadonlyContext) map[string]*standing {
+	active := map[string]*standing{}
+	var checks sync.WaitGroup
+	for name, pin := range pins(ctx) {
+		if pin.Ref == "" && t.local[name] == nil {
+			continue // It was local, and the agent no longer has it.
+		}
+		s := &standing{}
+		active[name] = s
+		checks.Go(func() { s.opened, s.err = t.open(ctx, name, false) })
+	}
+	checks.Wait()
+	return active
+}
+
+func (t *toolset) unlocked(active map[string]*standing) []tool.Tool {
+	named := map[string]bool{}
+	for _, s := range active {
+		if s.err == nil {
+			for _, name := range s.AdditionalTools {
+				named[name] = true
+			}
+		}
+	}
+	var tools []tool.Tool
+	// A steady order keeps the model's prompt cache warm.
+	for _, name := range slices.Sorted(maps.Keys(named)) {
+		if extra := t.additional[name]; extra != nil {
+			tools = append(tools, extra)
+		}
+	}
+	return tools
+}
+
+// withdraw takes out of a request what was read from a revision that the
+// registry now refuses, or that another has replaced. The session keeps it.
+func withdraw(contents []*genai.Content, active map[string]*standing) {
+	for _, content := range contents {
+		for _, part := range content.Parts {
+			reply := part.FunctionResponse
+			if reply == nil || (reply.Name != loadTool && reply.Name != resourceTool) {
+				continue
+			}
+			name, _ := reply.Response["skill_name"].(string)
+			s, served := active[name], asText(reply.Response["revision"])
+			var why string
+			switch {
+			case s == nil || served == "":
+				continue
+			case refused(s.err):
+				why = s.err.Error()
+			case s.rev != nil && served != asText(s.rev.GetRevision().GetNumber()):
+				why = "another revision has been loaded"
+			default:
+				continue
+			}
+			reply.Response = map[string]any{"skill_name": name, "withdrawn": "Do not follow this revision: " + why}
+		}
+	}
+}
