@@ -1,7 +1,7 @@
 version: v2
 modules:
   - path: api/proto
-  # Google's own protos, which scripts/generate.sh unpacks and nobody commits.
+  # Google's own protos, which make unpacks and nobody commits.
   - path: .tools/googleapis
     lint:
       ignore: [.tools/googleapis]

@@ -1,0 +1,47 @@
+# Pinned development tools. Each is installed into .tools/bin when a target
+# first needs it, and again when this file changes.
+
+BIN := $(CURDIR)/.tools/bin
+export PATH := $(BIN):$(PATH)
+
+# Prebuilt, from conda-forge.
+version.buf := 1.66.0
+version.docker-compose := 5.5.1
+version.golangci-lint := 2.12.2
+version.python := 3.12
+version.ruff := 0.16.9
+version.shellcheck := 0.11.0
+version.uv := 0.12.21
+CONDA_TOOLS := $(addprefix .tools/bin/,buf docker-compose golangci-lint ruff shellcheck uv)
+
+# Built from source. Keep them in step with the libraries in go.mod.
+module.protoc-gen-go := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
+module.protoc-gen-go-grpc := google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2
+module.protoc-gen-grpc-gateway := github.com/grpc-ecosystem/grpc-gateway/v2/protoc-gen-grpc-gateway@v2.34.0
+module.protoc-gen-openapiv2 := github.com/grpc-ecosystem/grpc-gateway/v2/protoc-gen-openapiv2@v2.34.0
+PLUGINS := $(addprefix .tools/bin/protoc-gen-,go go-grpc grpc-gateway openapiv2)
+
+# Make judges a link by its target's time, hence the touch.
+$(CONDA_TOOLS): .tools/bin/%: scripts/tools.mk
+	@mkdir -p $(@D)
+	@bin=$$(go run ./scripts/condatool .tools $*=$(version.$*)) && ln -sf "$$bin/$*" $@ && touch $@
+
+$(PLUGINS): .tools/bin/%: scripts/tools.mk
+	GOBIN="$(BIN)" go install $(module.$*)
+	@touch $@
+
+# A Python of our own, so that the machine needs none.
+.tools/venv: scripts/tools.mk .tools/bin/uv
+	@bin=$$(go run ./scripts/condatool .tools python=$(version.python)) && \
+		.tools/bin/uv venv --quiet --clear --no-project --python "$$bin/python" $@
+
+# Google's own protos, which ours import and nobody commits.
+.tools/googleapis: .tools/venv
+	rm -rf $@ $@.wheel
+	.tools/bin/uv pip install --quiet --system-certs --python .tools/venv --no-deps --target $@.wheel googleapis-common-protos==1.76.0
+	cd $@.wheel/google && mkdir -p protos/google/{api,rpc,longrunning} && \
+		cp api/{annotations,client,field_behavior,http,httpbody,launch_stage,resource}.proto protos/google/api && \
+		cp rpc/status.proto protos/google/rpc && \
+		cp longrunning/operations_proto.proto protos/google/longrunning/operations.proto
+	mv $@.wheel/google/protos $@
+	rm -rf $@.wheel
