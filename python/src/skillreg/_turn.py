@@ -1,0 +1,77 @@
+"""What one agent sees of the registry during one turn of a conversation."""
+
+import asyncio
+from collections.abc import Mapping
+from typing import Any
+
+from google.adk.agents.readonly_context import ReadonlyContext
+from google.adk.tools.tool_context import ToolContext
+
+from ._errors import RegistryError, refused
+from ._registry import Registry
+from ._revision import Revision
+
+
+def activated(context: ReadonlyContext) -> list[str]:
+    """Returns the names under which ADK has recorded this agent's loads, oldest first."""
+    return list(context.state.get(f"_adk_activated_skill_{context.agent_name}") or [])
+
+
+class Turn:
+    """Asks the registry about each skill once, so that a turn sees one revision of it."""
+
+    def __init__(self, registry: Registry, pin: bool) -> None:
+        self._registry = registry
+        self._pin = pin
+        self.outcomes: dict[str, Revision | RegistryError] = {}
+
+    async def open(self, name: str, context: ReadonlyContext) -> Revision | RegistryError:
+        """Returns the revision that the conversation pinned, or else what name means now."""
+        if name not in self.outcomes:
+            pin = context.state.get(_pin_key(context, name)) if self._pin else None
+            namespace, _, ref = (pin or "").partition("/")
+            outcome = await self._ask(ref or name, context, namespace)
+            self.outcomes.setdefault(name, outcome)
+        return self.outcomes[name]
+
+    async def open_all(self, names: list[str], context: ReadonlyContext) -> None:
+        """Opens skills together, so that an outage costs one wait."""
+        await asyncio.gather(*(self.open(name, context) for name in names))
+
+    async def reopen(self, name: str, context: ReadonlyContext) -> None:
+        """Prepares for a load: a failure is tried again, and a refused pin gives way."""
+        if isinstance(self.outcomes.get(name), RegistryError):
+            del self.outcomes[name]
+        if refused(await self.open(name, context)) and context.state.get(_pin_key(context, name)):
+            current = await self._ask(name, context, "")
+            if isinstance(current, Revision):
+                self.outcomes[name] = current
+
+    def pin(self, name: str, revision: Revision, context: ToolContext) -> None:
+        """Records the namespace too: through an including one, a ref could change its meaning."""
+        if self._pin:
+            context.state[_pin_key(context, name)] = f"{revision.namespace}/{revision.ref}"
+
+    def withdrawal(self, reply: Mapping[str, Any]) -> str | None:
+        """Says why the model must no longer follow a tool's earlier reply, if so."""
+        if "revision" not in reply:
+            return None
+        outcome = self.outcomes.get(str(reply.get("skill_name")))
+        if refused(outcome):
+            return f"Do not follow this skill: {outcome}"
+        if isinstance(outcome, Revision) and outcome.number != reply["revision"]:
+            return f"Revision {outcome.number} replaces this one. Load it if you have not."
+        return None
+
+    async def _ask(
+        self, ref: str, context: ReadonlyContext, namespace: str
+    ) -> Revision | RegistryError:
+        try:
+            return await self._registry._load(ref, context, namespace)
+        except RegistryError as error:
+            return error
+
+
+def _pin_key(context: ReadonlyContext, name: str) -> str:
+    # A key for each skill, so that loads made in parallel keep one another's.
+    return f"skillreg:loaded:{context.agent_name}:{name}"
