@@ -8,6 +8,7 @@ require (
 	cloud.google.com/go/longrunning v1.4.0
 	github.com/blevesearch/snowballstem v0.9.0
 	github.com/grpc-ecosystem/grpc-gateway/v2 v2.34.0
+	github.com/hbollon/go-edlib v1.8.0
 	github.com/jackc/pgx/v5 v5.13.0
 	github.com/klauspost/compress v1.20.4
 	github.com/pressly/goose/v3 v3.28.0

@@ -3,62 +3,96 @@ package search
 import (
 	"encoding/binary"
 	"errors"
-	"maps"
-	"slices"
 )
 
-// AnalyzerVersion identifies what [Analyze] returns. Raise it with any change
-// to words, terms or their encoding: stored terms of another version are then
-// analysed again from their text.
+// AnalyzerVersion is the first byte of what [Analyze] returns. Raise it with
+// any change to words, terms or their encoding: stored terms of another version
+// are then analysed again from their text.
 const AnalyzerVersion = 1
 
-// counts holds how often a term occurs in each part of a skill.
-type counts struct{ head, body uint32 }
-
-// Analyze returns a skill's term counts, to be stored and later given to
-// [Index.Put]. For each term, in byte order, it holds three unsigned varints
-// (the term's length, its count in name and description, its count in the
-// body) and then the term.
+// Analyze returns a skill's terms in order, to be stored and later given to
+// [Index.Put]. After the version come unsigned varints: how many terms name and
+// description have; how many distinct terms there are; each of those, as its
+// length and then its bytes; and each term of the text, as its place in that list.
 func Analyze(name, description, body string) []byte {
-	terms, stems := map[string]counts{}, newStemmer()
-	stems.eachTerm(name+"\n"+description, func(term string) {
-		c := terms[term]
-		c.head++
-		terms[term] = c
-	})
-	stems.eachTerm(body, func(term string) {
-		c := terms[term]
-		c.body++
-		terms[term] = c
-	})
-	out := make([]byte, 0, 10*len(terms))
-	for _, term := range slices.Sorted(maps.Keys(terms)) {
-		out = binary.AppendUvarint(out, uint64(len(term)))
-		out = binary.AppendUvarint(out, uint64(terms[term].head))
-		out = binary.AppendUvarint(out, uint64(terms[term].body))
-		out = append(out, term...)
+	var vocabulary, sequence []byte
+	places, length := map[string]uint64{}, uint64(0)
+	add := func(term string) {
+		place, ok := places[term]
+		if !ok {
+			place = uint64(len(places))
+			places[term] = place
+			vocabulary = append(binary.AppendUvarint(vocabulary, uint64(len(term))), term...)
+		}
+		sequence = binary.AppendUvarint(sequence, place)
+		length++
 	}
-	return out
+	stems := newStemmer()
+	stems.eachTerm(name+"\n"+description, add)
+	out := binary.AppendUvarint([]byte{AnalyzerVersion}, length)
+	stems.eachTerm(body, add)
+	out = binary.AppendUvarint(out, uint64(len(places)))
+	return append(append(out, vocabulary...), sequence...)
 }
 
-var errCorruptTerms = errors.New("stored term counts are corrupt")
+// Current reports whether stored terms come from this version of [Analyze].
+func Current(terms []byte) bool { return len(terms) > 0 && terms[0] == AnalyzerVersion }
 
-// eachCount reads what Analyze wrote.
-func eachCount(data []byte, yield func(term []byte, c counts)) error {
-	for len(data) > 0 {
-		var numbers [3]uint64
-		for i := range numbers {
-			value, n := binary.Uvarint(data)
-			if n <= 0 {
-				return errCorruptTerms
-			}
-			numbers[i], data = value, data[n:]
-		}
-		if numbers[0] > uint64(len(data)) {
-			return errCorruptTerms
-		}
-		yield(data[:numbers[0]], counts{head: uint32(numbers[1]), body: uint32(numbers[2])})
-		data = data[numbers[0]:]
+// ErrUnreadableTerms means that stored terms are damaged or of another version.
+var ErrUnreadableTerms = errors.New("stored search terms are unreadable")
+
+// analysis is what Analyze wrote, read back. Its slices are reused from one
+// skill to the next.
+type analysis struct {
+	head       int
+	vocabulary [][]byte
+	places     []uint32
+}
+
+func (a *analysis) read(data []byte) error {
+	if !Current(data) {
+		return ErrUnreadableTerms
 	}
+	data, ok := data[1:], true
+	next := func() uint64 {
+		value, n := binary.Uvarint(data)
+		if n <= 0 {
+			ok = false
+			return 0
+		}
+		data = data[n:]
+		return value
+	}
+	head, distinct := next(), next()
+	a.vocabulary, a.places = a.vocabulary[:0], a.places[:0]
+	for range distinct {
+		size := next()
+		if !ok || size > uint64(len(data)) {
+			return ErrUnreadableTerms
+		}
+		a.vocabulary, data = append(a.vocabulary, data[:size]), data[size:]
+	}
+	for len(data) > 0 {
+		place := next()
+		if !ok || place >= distinct {
+			return ErrUnreadableTerms
+		}
+		a.places = append(a.places, uint32(place))
+	}
+	if !ok || head > uint64(len(a.places)) {
+		return ErrUnreadableTerms
+	}
+	a.head = int(head)
 	return nil
+}
+
+// prepend puts more text at the front of the head.
+func (a *analysis) prepend(text string) {
+	var places []uint32
+	newStemmer().eachTerm(text, func(term string) {
+		places = append(places, uint32(len(a.vocabulary)))
+		a.vocabulary = append(a.vocabulary, []byte(term))
+	})
+	a.head += len(places)
+	a.places = append(places, a.places...)
 }

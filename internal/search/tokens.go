@@ -131,19 +131,24 @@ func newStemmer() *stemmer {
 	return &stemmer{env: snowballstem.NewEnv(""), seen: map[string]string{}}
 }
 
-// eachTerm calls yield with the stem of each word of text but stop words.
+// stem returns a word's term, or "" for a stop word.
+func (s *stemmer) stem(word string) string {
+	term, ok := s.seen[word]
+	if !ok {
+		if !stopWords[word] {
+			s.env.SetCurrent(word)
+			english.Stem(s.env)
+			term = s.env.Current()
+		}
+		s.seen[word] = term
+	}
+	return term
+}
+
+// eachTerm calls yield with the terms of text.
 func (s *stemmer) eachTerm(text string, yield func(term string)) {
 	eachWord(text, func(word string) {
-		term, ok := s.seen[word]
-		if !ok {
-			if !stopWords[word] {
-				s.env.SetCurrent(word)
-				english.Stem(s.env)
-				term = s.env.Current()
-			}
-			s.seen[word] = term
-		}
-		if term != "" {
+		if term := s.stem(word); term != "" {
 			yield(term)
 		}
 	})

@@ -1,0 +1,103 @@
+package search
+
+import (
+	"sync"
+
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// Document is what the index knows of a skill besides its terms: enough to
+// filter by, and to show as a result. It must not change once it has been put.
+type Document struct {
+	ID          int64
+	NamespaceID int64
+	Name        string
+	Description string
+	State       skill.State
+	Labels      map[string]string
+	Deprecation skill.Deprecation
+	// The rest describe the default revision, and are zero without one.
+	Revision          int
+	Digest            string
+	InstructionTokens int
+}
+
+// Index holds the terms of every skill. Each namespace has statistics of its
+// own, so none can affect the scores of a search that does not cover it. An
+// Index is safe for concurrent use.
+type Index struct {
+	mu       sync.RWMutex
+	segments map[int64]*segment
+	entries  map[int64]*entry
+	builder  builder
+}
+
+// NewIndex returns an empty index.
+func NewIndex() *Index {
+	return &Index{segments: map[int64]*segment{}, entries: map[int64]*entry{}}
+}
+
+// Put adds a skill, or replaces the one with its ID. Terms are from [Analyze].
+// A summary, if not empty, is searched as though it began the description.
+func (ix *Index) Put(doc Document, terms []byte, summary string) error {
+	ix.mu.Lock()
+	defer ix.mu.Unlock()
+	if err := ix.builder.read(terms); err != nil {
+		return err
+	}
+	if summary != "" {
+		ix.builder.prepend(summary)
+	}
+	ix.remove(doc.ID)
+	seg := ix.segments[doc.NamespaceID]
+	if seg == nil {
+		seg = newSegment()
+		ix.segments[doc.NamespaceID] = seg
+	}
+	ix.entries[doc.ID] = seg.add(doc, &ix.builder)
+	return nil
+}
+
+// Remove drops a skill, if the index has it.
+func (ix *Index) Remove(id int64) {
+	ix.mu.Lock()
+	defer ix.mu.Unlock()
+	ix.remove(id)
+}
+
+func (ix *Index) remove(id int64) {
+	e := ix.entries[id]
+	if e == nil {
+		return
+	}
+	delete(ix.entries, id)
+	e.segment.remove(e, &ix.builder)
+	if e.segment.live == 0 {
+		delete(ix.segments, e.NamespaceID)
+	}
+}
+
+// Len returns how many skills the index holds.
+func (ix *Index) Len() int {
+	ix.mu.RLock()
+	defer ix.mu.RUnlock()
+	return len(ix.entries)
+}
+
+// Get returns the skill with that ID if the filter admits it, or else nil.
+func (ix *Index) Get(f Filter, id int64) *Document {
+	ix.mu.RLock()
+	defer ix.mu.RUnlock()
+	if e := ix.entries[id]; e != nil && ix.view(f).admits(e) {
+		return &e.Document
+	}
+	return nil
+}
+
+// IDs returns the skills that the filter admits.
+func (ix *Index) IDs(f Filter) []int64 {
+	ix.mu.RLock()
+	defer ix.mu.RUnlock()
+	v := ix.view(f)
+	return v.ids(v.admits, len(ix.entries))
+}

@@ -1,0 +1,109 @@
+package search
+
+import "sync"
+
+// phraseSpan is how many terms apart the halves of a phrase may stand.
+const phraseSpan = 2
+
+// termMatch is where and how often a skill has one of the query's terms.
+type termMatch struct{ term, count, first int32 }
+
+// phraseMatch counts a skill's uses of a phrase; one with a gap counts for half.
+type phraseMatch struct {
+	phrase int32
+	count  float64
+}
+
+// marks go by term ID and hold the term's place in the query, plus one. They
+// are all zero in the pool.
+var marks = sync.Pool{New: func() any { return new([]int32) }}
+
+// reader finds a query's terms and phrases in the texts of candidates. Keeping
+// each text in order costs far less than postings for phrases would, and only a
+// few dozen are read for a search.
+type reader struct {
+	query   *query
+	segment *segment
+	marks   *[]int32
+	// These hold places in the current candidate's matches, plus one.
+	termAt, phraseAt []int32
+}
+
+func newReader(q *query) *reader {
+	return &reader{
+		query: q, marks: marks.Get().(*[]int32),
+		termAt: make([]int32, len(q.terms)), phraseAt: make([]int32, len(q.phrases)),
+	}
+}
+
+func (r *reader) close() {
+	r.use(nil)
+	marks.Put(r.marks)
+}
+
+// use moves the marks to another segment's term IDs.
+func (r *reader) use(s *segment) {
+	if s == r.segment {
+		return
+	}
+	r.mark(0)
+	r.segment = s
+	if s != nil && len(s.terms) > len(*r.marks) {
+		*r.marks = make([]int32, len(s.terms)+len(s.terms)/8)
+	}
+	r.mark(1)
+}
+
+func (r *reader) mark(on int32) {
+	if r.segment == nil {
+		return
+	}
+	for i, t := range r.query.terms {
+		if id, ok := r.segment.termIDs[t.stem]; ok {
+			(*r.marks)[id] = on * int32(i+1)
+		}
+	}
+}
+
+func (r *reader) read(e *entry) (terms []termMatch, phrases []phraseMatch) {
+	r.use(e.segment)
+	marks := *r.marks
+	terms = make([]termMatch, 0, min(len(r.termAt), 16))
+	var recent [phraseSpan]struct{ mark, position int32 }
+	for i, position := 0, int32(0); i < len(e.text); position++ {
+		var id uint32
+		id, i = e.text.next(i)
+		mark := marks[id]
+		if mark == 0 {
+			continue
+		}
+		term := mark - 1
+		if r.termAt[term] == 0 {
+			terms = append(terms, termMatch{term: term, first: position})
+			r.termAt[term] = int32(len(terms))
+		}
+		terms[r.termAt[term]-1].count++
+		for _, before := range recent {
+			gap := position - before.position
+			if before.mark == 0 || gap > phraseSpan {
+				break
+			}
+			if p, ok := r.query.phraseAt[phraseOf(before.mark-1, term)]; ok {
+				if r.phraseAt[p] == 0 {
+					phrases = append(phrases, phraseMatch{phrase: p})
+					r.phraseAt[p] = int32(len(phrases))
+				}
+				phrases[r.phraseAt[p]-1].count += 1 / float64(gap)
+			}
+		}
+		copy(recent[1:], recent[:])
+		recent[0].mark, recent[0].position = mark, position
+	}
+	for _, m := range terms {
+		r.termAt[m.term] = 0
+	}
+	for _, m := range phrases {
+		r.phraseAt[m.phrase] = 0
+	}
+	return terms, phrases
+}

@@ -1,0 +1,116 @@
+package search
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/hbollon/go-edlib"
+
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+const (
+	// Shorter queries than these would match names by chance.
+	minPrefix, minTypo = 3, 4
+	// maxNamed bounds the skills that a query can bring in by name alone.
+	maxNamed = 8
+)
+
+// letterSet has a bit for each letter of a name. Comparing two rules out nearly
+// every name without reading it.
+type letterSet uint32
+
+func lettersOf(name string) (set letterSet) {
+	for _, r := range name {
+		set |= 1 << (r % 32)
+	}
+	return set
+}
+
+func (s letterSet) differences(other letterSet) int { return bits.OnesCount32(uint32(s ^ other)) }
+
+// likeness is 1 for the name itself, less for the name with one typo or for a
+// prefix of it, and 0 for anything else.
+func likeness(query, name string) float64 {
+	q, n := utf8.RuneCountInString(query), utf8.RuneCountInString(name)
+	switch {
+	case query == name:
+		return 1
+	case max(q, n) >= minTypo && q >= n-1 && q <= n+1 && edlib.OSADamerauLevenshteinDistance(query, name) == 1:
+		return 0.9
+	case len(query) >= minPrefix && strings.HasPrefix(name, query):
+		return 0.9 * float64(q) / float64(n)
+	}
+	return 0
+}
+
+// named returns the skills whose names are most like the query.
+func (v *view) named(query string) []*entry {
+	if query == "" {
+		return nil
+	}
+	best, letters := leaders{view: v, limit: maxNamed}, lettersOf(query)
+	for _, s := range v.segments {
+		for slot, set := range s.letters {
+			if letters&^set != 0 && letters.differences(set) > 2 || s.entries[slot] == nil {
+				continue
+			}
+			e := s.entries[slot]
+			if like := likeness(query, e.Name); like > 0 && v.admits(e) {
+				best.offer(e, float32(like))
+			}
+		}
+	}
+	return best.entries()
+}
+
+// NearestNames returns up to limit names that someone who asked for name, and
+// missed, may have meant. The likeliest comes first.
+func (ix *Index) NearestNames(f Filter, name string, limit int) []string {
+	ix.mu.RLock()
+	defer ix.mu.RUnlock()
+	v := ix.view(f)
+	name = skill.Tidy(name)
+	words := strings.Split(name, "-")
+	// Edit distance is dear, so only the names spelt with the most similar
+	// letters get one.
+	spelt, letters := leaders{view: v, limit: 200}, lettersOf(name)
+	for _, s := range v.segments {
+		for slot, e := range s.entries {
+			if e == nil {
+				continue
+			}
+			score := float32(32-letters.differences(s.letters[slot])) + 32*sharedWords(words, e.Name)
+			if spelt.wants(score) && v.admits(e) {
+				spelt.offer(e, score)
+			}
+		}
+	}
+	closeness := map[string]float32{}
+	var names []string
+	for _, e := range spelt.entries() {
+		longer := max(utf8.RuneCountInString(name), utf8.RuneCountInString(e.Name))
+		spelling := 1 - float32(edlib.OSADamerauLevenshteinDistance(name, e.Name))/float32(longer)
+		shared := sharedWords(words, e.Name)
+		if _, repeated := closeness[e.Name]; !repeated && (spelling >= 0.6 || shared >= 0.5 || likeness(name, e.Name) > 0) {
+			closeness[e.Name] = spelling + shared/4
+			names = append(names, e.Name)
+		}
+	}
+	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(closeness[b], closeness[a]) })
+	return names[:min(limit, len(names))]
+}
+
+// sharedWords returns the share of words that name has.
+func sharedWords(words []string, name string) float32 {
+	shared := 0
+	for word := range strings.SplitSeq(name, "-") {
+		if slices.Contains(words, word) {
+			shared++
+		}
+	}
+	return float32(min(shared, len(words))) / float32(len(words))
+}

@@ -1,0 +1,192 @@
+package search
+
+import "slices"
+
+// posting packs a skill's slot with a term's count in its head (name and
+// description) and in its whole text. BM25 has flattened out where the counts
+// are capped.
+type posting uint32
+
+const (
+	countBits, maxCount = 6, 1<<6 - 1
+	headBits, maxHead   = 3, 1<<3 - 1
+)
+
+func (p posting) slot() uint32  { return uint32(p) >> (countBits + headBits) }
+func (p posting) head() uint32  { return uint32(p) >> countBits & maxHead }
+func (p posting) count() uint32 { return uint32(p) & maxCount }
+
+func (p posting) at(slot uint32) posting {
+	return posting(slot<<(countBits+headBits)) | p&(1<<(countBits+headBits)-1)
+}
+
+// postings are one term's. The list keeps removed skills until it is compacted;
+// the counts never do.
+type postings struct {
+	list []posting
+	// skills have the term anywhere; heads have it in name or description.
+	skills, heads int32
+}
+
+// text is a skill's terms in order, by their IDs in its segment. Terms get IDs
+// as they are first met, so common ones take one unit and only rare ones two.
+type text []uint16
+
+const wideID = 1 << 15
+
+func (t text) append(id uint32) text {
+	if id < wideID {
+		return append(t, uint16(id))
+	}
+	return append(t, wideID|uint16(id>>16), uint16(id))
+}
+
+// next returns the ID that starts at i, and where the following one starts.
+func (t text) next(i int) (uint32, int) {
+	if t[i] < wideID {
+		return uint32(t[i]), i + 1
+	}
+	return uint32(t[i]-wideID)<<16 | uint32(t[i+1]), i + 2
+}
+
+type entry struct {
+	Document
+	segment *segment
+	slot    uint32
+	text    text
+}
+
+// lengths count a skill's terms.
+type lengths struct{ head, all float32 }
+
+// segment indexes one namespace.
+type segment struct {
+	termIDs map[string]uint32
+	terms   []postings
+	byName  map[string]*entry
+	// These three go by slot. A removed skill's entry is nil.
+	entries []*entry
+	lengths []lengths
+	letters []letterSet
+	totals
+}
+
+// totals are sums over live skills.
+type totals struct{ live, headTerms, allTerms, distinctTerms int }
+
+func newSegment() *segment {
+	return &segment{termIDs: map[string]uint32{}, byName: map[string]*entry{}}
+}
+
+// builder is the scratch space of a write.
+type builder struct {
+	analysis
+	ids  []uint32
+	text text
+	// counts goes by term ID, and is all zero between uses.
+	counts []struct{ head, all uint32 }
+	seen   []uint32
+}
+
+// eachDistinct calls yield once for each term of e, with its counts.
+func (b *builder) eachDistinct(e *entry, yield func(term *postings, head, all uint32)) {
+	s := e.segment
+	if grow := len(s.terms) - len(b.counts); grow > 0 {
+		b.counts = append(b.counts, make([]struct{ head, all uint32 }, grow)...)
+	}
+	b.seen = b.seen[:0]
+	head := int(s.lengths[e.slot].head)
+	for i, position := 0, 0; i < len(e.text); position++ {
+		var id uint32
+		id, i = e.text.next(i)
+		c := &b.counts[id]
+		if c.all == 0 {
+			b.seen = append(b.seen, id)
+		}
+		c.all++
+		if position < head {
+			c.head++
+		}
+	}
+	for _, id := range b.seen {
+		c := &b.counts[id]
+		yield(&s.terms[id], c.head, c.all)
+		c.head, c.all = 0, 0
+	}
+}
+
+// add indexes the analysis that b has read.
+func (s *segment) add(doc Document, b *builder) *entry {
+	b.ids, b.text = b.ids[:0], b.text[:0]
+	for _, term := range b.vocabulary {
+		id, ok := s.termIDs[string(term)]
+		if !ok {
+			id = uint32(len(s.terms))
+			s.termIDs[string(term)] = id
+			s.terms = append(s.terms, postings{})
+		}
+		b.ids = append(b.ids, id)
+	}
+	for _, place := range b.places {
+		b.text = b.text.append(b.ids[place])
+	}
+	e := &entry{Document: doc, segment: s, slot: uint32(len(s.entries)), text: slices.Clone(b.text)}
+	s.byName[doc.Name] = e
+	s.entries = append(s.entries, e)
+	s.lengths = append(s.lengths, lengths{head: float32(b.head), all: float32(len(b.places))})
+	s.letters = append(s.letters, lettersOf(doc.Name))
+	b.eachDistinct(e, func(term *postings, head, all uint32) {
+		term.list = append(term.list, posting(min(head, maxHead)<<countBits|min(all, maxCount)).at(e.slot))
+		term.skills++
+		term.heads += int32(min(head, 1))
+	})
+	s.count(e, +1, len(b.seen))
+	return e
+}
+
+func (s *segment) remove(e *entry, b *builder) {
+	b.eachDistinct(e, func(term *postings, head, _ uint32) {
+		term.skills--
+		term.heads -= int32(min(head, 1))
+	})
+	s.count(e, -1, len(b.seen))
+	s.entries[e.slot] = nil
+	// A skill's successor can arrive before the news of its deletion.
+	if s.byName[e.Name] == e {
+		delete(s.byName, e.Name)
+	}
+	if dead := len(s.entries) - s.live; dead > 16+s.live/4 {
+		s.compact()
+	}
+}
+
+func (s *segment) count(e *entry, sign, distinct int) {
+	s.live += sign
+	s.headTerms += sign * int(s.lengths[e.slot].head)
+	s.allTerms += sign * int(s.lengths[e.slot].all)
+	s.distinctTerms += sign * distinct
+}
+
+// compact frees the slots of removed skills. Term IDs stay as they are, since
+// every text is written in them.
+func (s *segment) compact() {
+	for i := range s.terms {
+		term := &s.terms[i]
+		term.list = slices.DeleteFunc(term.list, func(p posting) bool { return s.entries[p.slot()] == nil })
+	}
+	moved, n := make([]uint32, len(s.entries)), uint32(0)
+	for slot, e := range s.entries {
+		if e != nil {
+			moved[slot], e.slot = n, n
+			s.entries[n], s.lengths[n], s.letters[n] = e, s.lengths[slot], s.letters[slot]
+			n++
+		}
+	}
+	clear(s.entries[n:])
+	s.entries, s.lengths, s.letters = s.entries[:n], s.lengths[:n], s.letters[:n]
+	for _, term := range s.terms {
+		for i, p := range term.list {
+			term.list[i] = p.at(moved[p.slot()])
+		}
+	}
+}
