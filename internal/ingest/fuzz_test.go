@@ -1,0 +1,69 @@
+package ingest
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// wantSoundOrRefused holds any input to a clean refusal, or to a sound package
+// that survives being zipped and read again.
+func wantSoundOrRefused(t *testing.T, data []byte) {
+	t.Helper()
+	opts := Options{Limits: Limits{TotalBytes: 1 << 20, Entries: 500}, Folder: "tea"}
+	pkg, err := FromBytes(data, opts)
+	if err != nil {
+		wantRefusal(t, err)
+		if !utf8.ValidString(err.Error()) || strings.ContainsFunc(err.Error(), unicode.IsControl) {
+			t.Errorf("the refusal %q is not fit to print", err)
+		}
+		return
+	}
+	wantSound(t, pkg)
+	for _, path := range pathsOf(pkg) {
+		if !fs.ValidPath(path) || strings.Contains(path, `\`) {
+			t.Errorf("unsafe path %q", path)
+		}
+	}
+	again, err := FromBytes(must(Zip(pkg.Files)), opts)
+	if err != nil || skill.Digest(again.Files) != skill.Digest(pkg.Files) {
+		t.Errorf("zipping changed the package: %v", err)
+	}
+}
+
+func FuzzArchive(f *testing.F) {
+	for _, sample := range must(filepath.Glob("testdata/packages/*.[tz]*")) {
+		f.Add(must(os.ReadFile(sample)))
+	}
+	f.Add(tarOf(file("a/SKILL.md", tea), link("a/b", "SKILL.md")))
+	f.Fuzz(wantSoundOrRefused)
+}
+
+// FuzzLayout packs sound archives, to reach the rules that checksums keep
+// FuzzArchive from.
+func FuzzLayout(f *testing.F) {
+	f.Add("tea/SKILL.md", "tea/assets/a", "tea/b", "assets")
+	f.Add("skill.md", `a\..\É`, "e\u0301", "../x")
+	f.Add("SKILL.md", "\xb2\xe8", "c/d", "..")
+	f.Fuzz(func(t *testing.T, instructions, other, linkName, target string) {
+		members := []member{file(instructions, tea+"茶"), file(other, "x"), link(linkName, target)}
+		for i, m := range members {
+			// The zip writer has rules of its own about names.
+			members[i].name = strings.TrimRight(m.name[:min(len(m.name), 2000)], "/")
+		}
+		wantSoundOrRefused(t, zipOf(members...))
+	})
+}
+
+func FuzzFrontmatter(f *testing.F) {
+	for _, tt := range acceptedHeaders {
+		f.Add("name: tea\n" + tt.header)
+	}
+	f.Fuzz(func(t *testing.T, header string) { wantSoundOrRefused(t, document(header)) })
+}
