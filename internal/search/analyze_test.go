@@ -44,7 +44,7 @@ func FuzzPutStoredTerms(f *testing.F) {
 	f.Add([]byte("\x01\x00\xff\xff\xff\xff\xff\xff\xff\xff\x7f"))
 	f.Fuzz(func(t *testing.T, terms []byte) {
 		ix := NewIndex()
-		err := ix.Put(Document{ID: 1, Name: "a"}, terms, "")
+		err := ix.Put(document(1, 1, "a", ""), terms, "")
 		if err != nil && (!errors.Is(err, ErrUnreadableTerms) || ix.Len() != 0) {
 			t.Errorf("Put = %v, leaving %d skills", err, ix.Len())
 		}

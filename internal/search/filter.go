@@ -14,6 +14,8 @@ type Filter struct {
 	Layered bool
 	States  []skill.State
 	Labels  map[string]string
+	// Match, if set, is a further test.
+	Match func(*Document) bool
 }
 
 // view is a filter applied to the index. It is good while the lock is held.
@@ -63,7 +65,7 @@ func (v *view) matches(e *entry) bool {
 			return false
 		}
 	}
-	return slices.Contains(v.States, e.State)
+	return slices.Contains(v.States, e.State) && (v.Match == nil || v.Match(&e.Document))
 }
 
 // ids lists up to limit of the skills that admit accepts.

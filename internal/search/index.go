@@ -9,17 +9,28 @@ import (
 // Document is what the index knows of a skill besides its terms: enough to
 // filter by, and to show as a result. It must not change once it has been put.
 type Document struct {
-	ID          int64
-	NamespaceID int64
-	Name        string
-	Description string
-	State       skill.State
-	Labels      map[string]string
-	Deprecation skill.Deprecation
-	// The rest describe the default revision, and are zero without one.
-	Revision          int
-	Digest            string
-	InstructionTokens int
+	// Skill has no Default: a whole revision for each would double the memory
+	// that documents take. The other fields are those of it that results show.
+	skill.Skill
+	Digest              string
+	RevisionDescription string
+	RevisionDisplayName string
+	Aliases             []string
+	Archives            [2]skill.Blob
+	InstructionTokens   int
+}
+
+// Listing returns a copy of the skill, with what is known of its default revision.
+func (d *Document) Listing() *skill.Skill {
+	s := d.Skill
+	if s.DefaultNumber != 0 {
+		s.Default = &skill.Revision{
+			SkillID: s.ID, Number: s.DefaultNumber, Status: skill.Available, Aliases: d.Aliases, Digest: d.Digest,
+			DisplayName: d.RevisionDisplayName, Archives: d.Archives, InstructionTokens: d.InstructionTokens,
+			Frontmatter: skill.Frontmatter{"name": s.Name, "description": d.RevisionDescription},
+		}
+	}
+	return &s
 }
 
 // Index holds the terms of every skill. Each namespace has statistics of its

@@ -13,10 +13,13 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
+func document(id, namespace int64, name, digest string) Document {
+	return Document{Skill: skill.Skill{ID: id, NamespaceID: namespace, Name: name, State: skill.Active}, Digest: digest}
+}
+
 func put(t *testing.T, ix *Index, id, namespace int64, name, body string) {
 	t.Helper()
-	doc := Document{ID: id, NamespaceID: namespace, Name: name, State: skill.Active, Digest: name + body}
-	if err := ix.Put(doc, Analyze(name, "", body), ""); err != nil {
+	if err := ix.Put(document(id, namespace, name, name+body), Analyze(name, "", body), ""); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -175,7 +178,7 @@ func TestCopiesAndClashes(t *testing.T) {
 	for namespace := int64(1); namespace <= 60; namespace++ {
 		put(t, ix, 100+namespace, namespace, "charts", "helm helm helm")
 	}
-	renamed := Document{ID: 3, NamespaceID: 3, Name: "renamed", State: skill.Active, Digest: "charts" + "helm helm helm"}
+	renamed := document(3, 3, "renamed", "charts"+"helm helm helm")
 	if err := ix.Put(renamed, Analyze("renamed", "", "helm helm helm"), ""); err != nil {
 		t.Fatal(err)
 	}
