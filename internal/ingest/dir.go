@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -120,7 +121,7 @@ func (d *disk) read(files []*node) error {
 		f, err := os.OpenInRoot(d.dir, n.diskPath)
 		if err == nil {
 			n.content, err = readExactly(f, n.size)
-			err = errors.Join(err, f.Close())
+			err = cmp.Or(err, f.Close())
 		}
 		if err != nil {
 			return unreadable(n.diskPath, err)

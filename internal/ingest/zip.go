@@ -3,6 +3,7 @@ package ingest
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -90,7 +91,7 @@ func unzip(f *zip.File, size int64) ([]byte, error) {
 	var content []byte
 	if err == nil {
 		content, err = readExactly(r, size)
-		err = errors.Join(err, r.Close())
+		err = cmp.Or(err, r.Close())
 	}
 	if err != nil {
 		return nil, refuse("the zip is truncated or damaged: %v", err).At(shown(f.Name), 0)
