@@ -1,0 +1,150 @@
+package cli
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+var roles = []string{"reader", "proposer", "publisher", "maintainer"}
+
+func (a *app) whoamiCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "whoami", Short: "Say who the registry takes you to be", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return call(a, cmd, api.GetCaller, &pb.GetCallerRequest{}, func(c *pb.Caller) {
+				a.fields("registry", a.registryURL(), "principal", cmp.Or(c.Principal, "(anonymous)"), "roles", granted(c.Admin, c.Grants))
+			})
+		},
+	}
+}
+
+func granted(admin bool, grants []*pb.Grant) string {
+	var parts []string
+	if admin {
+		parts = append(parts, "admin")
+	}
+	for _, g := range grants {
+		parts = append(parts, g.Namespace+"="+g.Role)
+	}
+	return strings.Join(parts, ",")
+}
+
+func (a *app) tokenCommand() *cobra.Command {
+	show := &cobra.Command{
+		Use: "list", Short: "List your own token and those you may revoke", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return list(a, cmd, api.ListTokens, &pb.ListTokensRequest{Namespace: a.namespace}, 0, func(reply *pb.ListTokensResponse) {
+				table(a, "ID PRINCIPAL ROLES EXPIRES REVOKED DESCRIPTION", reply.Tokens, func(t *pb.Token) []any {
+					return []any{t.Id, t.Principal, granted(t.Admin, t.Grants), when(t.ExpireTime), when(t.RevokeTime), brief(t.Description)}
+				})
+			})
+		},
+	}
+	revoke := &cobra.Command{
+		Use: "revoke ID", Short: "Revoke a token, and those it made for the same principal", Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return call(a, cmd, api.RevokeToken, &pb.RevokeTokenRequest{Id: args[0]}, func(t *pb.Token) {
+				a.linef("Revoked the token %s of %s.", t.Id, t.Principal)
+			})
+		},
+	}
+	return group("token", "Manage tokens", a.tokenCreateCommand(), show, revoke)
+}
+
+func (a *app) tokenCreateCommand() *cobra.Command {
+	request, expires := &pb.CreateTokenRequest{}, &moment{sign: +1}
+	cmd := &cobra.Command{
+		Use:     "create",
+		Short:   "Create a token, and print it alone on standard output",
+		Example: "  skillctl token create --namespace payments --role reader\n  skillctl token create --principal ci --grant payments=publisher --grant company=reader --expires 90d",
+		Args:    cobra.NoArgs,
+	}
+	role := cmd.Flags().String("role", "", "its role in the namespace: "+strings.Join(roles, ", "))
+	grants := cmd.Flags().StringSlice("grant", nil, "a further `namespace=role`; may be repeated")
+	cmd.Flags().BoolVar(&request.Admin, "admin", false, "make a registry admin's token")
+	cmd.Flags().StringVar(&request.Principal, "principal", "", "whom it acts for (default you); only an admin may name another")
+	cmd.Flags().StringVar(&request.Description, "description", "", "what it is for")
+	cmd.Flags().Var(expires, "expires", "when it stops working: 12h, 90d, 2030-01-31 or an RFC 3339 time")
+	choices(cmd, "role", roles...)
+	cmd.MarkFlagsOneRequired("role", "grant", "admin")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *role != "" {
+			request.Grants = append(request.Grants, &pb.Grant{Namespace: cmp.Or(a.namespace, skill.DefaultNamespace), Role: *role})
+		}
+		for _, grant := range *grants {
+			namespace, role, ok := strings.Cut(grant, "=")
+			if !ok {
+				return usagef("--grant %q is not namespace=role", grant)
+			}
+			request.Grants = append(request.Grants, &pb.Grant{Namespace: namespace, Role: role})
+		}
+		request.ExpireTime = expires.time
+		return call(a, cmd, api.CreateToken, request, func(reply *pb.CreateTokenResponse) {
+			if a.linef("%s", reply.Secret); isTerminal(a.stderr) {
+				a.notef("That is the token %s of %s. It cannot be shown again.", reply.Token.GetId(), reply.Token.GetPrincipal())
+			}
+		})
+	}
+	return cmd
+}
+
+func (a *app) bindingCommand() *cobra.Command {
+	show := &cobra.Command{
+		Use: "list", Short: "List the role bindings of the namespaces you maintain", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return list(a, cmd, api.ListRoleBindings, &pb.ListRoleBindingsRequest{Namespace: a.namespace}, 0,
+				func(reply *pb.ListRoleBindingsResponse) { a.showBindings(reply.RoleBindings...) })
+		},
+	}
+	remove := &cobra.Command{
+		Use: "delete ID", Short: "Remove a role binding", Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return call(a, cmd, api.DeleteRoleBinding, &pb.DeleteRoleBindingRequest{Id: args[0]}, func(*emptypb.Empty) {
+				a.linef("Removed the role binding %s.", args[0])
+			})
+		},
+	}
+	return group("binding", "Give roles to OIDC tokens by their claims", a.bindingCreateCommand(), show, remove)
+}
+
+func (a *app) bindingCreateCommand() *cobra.Command {
+	request := &pb.CreateRoleBindingRequest{Claims: map[string]string{}}
+	cmd := &cobra.Command{
+		Use:     "create",
+		Short:   "Give a role to the OIDC tokens that carry all of some claims",
+		Example: "  skillctl binding create -n payments --role publisher --claim repository=acme/skills --claim ref=refs/heads/main",
+		Args:    cobra.NoArgs,
+	}
+	cmd.Flags().StringVar(&request.Role, "role", "", "one of "+strings.Join(roles, ", ")+", or admin")
+	cmd.Flags().StringVar(&request.Issuer, "issuer", "", "the tokens' issuer, if the registry trusts several")
+	// An array, not a map flag, which would split a value at its commas.
+	claims := cmd.Flags().StringArray("claim", nil, "a `claim=value` that tokens must carry; may be repeated")
+	choices(cmd, "role", roles...)
+	require(cmd, "role", "claim")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		for _, claim := range *claims {
+			key, value, ok := strings.Cut(claim, "=")
+			if _, repeated := request.Claims[key]; !ok || repeated {
+				return usagef("--claim %q must be claim=value, with each claim named once", claim)
+			}
+			request.Claims[key] = value
+		}
+		if request.Namespace = a.namespace; request.Role != "admin" {
+			request.Namespace = cmp.Or(a.namespace, skill.DefaultNamespace)
+		}
+		return call(a, cmd, api.CreateRoleBinding, request, func(b *pb.RoleBinding) { a.showBindings(b) })
+	}
+	return cmd
+}
+
+func (a *app) showBindings(bindings ...*pb.RoleBinding) {
+	table(a, "ID NAMESPACE ROLE ISSUER CLAIMS", bindings, func(b *pb.RoleBinding) []any {
+		return []any{b.Id, b.Namespace, b.Role, b.Issuer, pairs(b.Claims)}
+	})
+}

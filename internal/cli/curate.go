@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+func (a *app) updateSkill(cmd *cobra.Command, request *pb.UpdateSkillRequest) error {
+	return call(a, cmd, api.UpdateSkill, request, func(reply *pb.UpdateSkillResponse) {
+		a.remark(reply.Warnings, nil)
+		a.showSkill(reply.Skill)
+	})
+}
+
+func (a *app) labelCommand() *cobra.Command {
+	request := &pb.UpdateSkillRequest{Labels: map[string]string{}}
+	cmd := a.skillCommand("label NAME KEY=VALUE|KEY-...", "Set labels on a skill, or remove those that end in -", cobra.MinimumNArgs(2))
+	cmd.Example = "  skillctl label release-notes team=platform beta-"
+	etagFlag(cmd, &request.Etag)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		request.Name = args[0]
+		for _, change := range args[1:] {
+			if key, value, ok := strings.Cut(change, "="); ok {
+				request.Labels[key] = value
+			} else if key, ok := strings.CutSuffix(change, "-"); ok {
+				request.RemoveLabels = append(request.RemoveLabels, key)
+			} else {
+				return usagef("%q is neither KEY=VALUE nor KEY-", change)
+			}
+		}
+		return a.updateSkill(cmd, request)
+	}
+	return cmd
+}
+
+func (a *app) editCommand() *cobra.Command {
+	request := &pb.UpdateSkillRequest{}
+	cmd := a.skillCommand("edit NAME", "Change a skill's state, or how it is listed", cobra.ExactArgs(1))
+	cmd.Example = "  skillctl edit release-notes --state active    # undo a deprecation"
+	state := cmd.Flags().String("state", "", "one of "+strings.Join(states, ", "))
+	display := cmd.Flags().String("display-name", "", "list it under this name; empty goes back to the author's")
+	description := cmd.Flags().String("description", "", "list it with this description; empty goes back to the author's")
+	choices(cmd, "state", states...)
+	cmd.MarkFlagsOneRequired("state", "display-name", "description")
+	etagFlag(cmd, &request.Etag)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		request.Name, request.State = args[0], ifSet(cmd, "state", *state)
+		request.DisplayName, request.Description = ifSet(cmd, "display-name", *display), ifSet(cmd, "description", *description)
+		return a.updateSkill(cmd, request)
+	}
+	return cmd
+}
+
+func (a *app) deprecateCommand() *cobra.Command {
+	request := &pb.UpdateSkillRequest{State: new(string(skill.Deprecated)), Deprecation: &pb.Deprecation{}}
+	cmd := a.skillCommand("deprecate NAME", "Mark a skill as on its way out, while it still loads", cobra.ExactArgs(1))
+	cmd.Flags().StringVar(&request.Deprecation.Reason, "reason", "", "why; agents that load it are told")
+	cmd.Flags().StringVar(&request.Deprecation.Replacement, "replacement", "", "the `skill` to use instead")
+	etagFlag(cmd, &request.Etag)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		request.Name = args[0]
+		return a.updateSkill(cmd, request)
+	}
+	return cmd
+}
+
+func (a *app) deleteCommand() *cobra.Command {
+	request := &pb.DeleteSkillRequest{}
+	cmd := a.skillCommand("delete NAME", "Delete a skill, which can be undone for 30 days", cobra.ExactArgs(1))
+	cmd.Flags().BoolVar(&request.ValidateOnly, "dry-run", false, "say whether agents are using it, and delete nothing")
+	etagFlag(cmd, &request.Etag)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if request.Name = args[0]; strings.Contains(request.Name, "@") {
+			return usagef("delete takes a whole skill; to withdraw one revision, use yank or quarantine")
+		}
+		return call(a, cmd, api.DeleteSkill, request, func(reply *pb.DeleteSkillResponse) {
+			if a.remark(reply.Warnings, nil); request.ValidateOnly {
+				a.linef("Would delete %s.", reply.Skill.GetName())
+			} else {
+				a.linef("Deleted %s. Until %s, skillctl undelete brings it back.", reply.Skill.GetName(), when(reply.Skill.GetExpireTime()))
+			}
+		})
+	}
+	return cmd
+}
+
+func (a *app) undeleteCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "undelete NAME", Short: "Bring back a deleted skill", Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return call(a, cmd, api.UndeleteSkill, &pb.UndeleteSkillRequest{Name: args[0]}, func(s *pb.Skill) { a.linef("Restored %s.", s.Name) })
+		},
+	}
+}

@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+)
+
+// moment is a flag that takes a time, or a span from now.
+type moment struct {
+	// sign says which way a span runs: +1 ahead, -1 back.
+	sign time.Duration
+	time *timestamppb.Timestamp
+	text string
+}
+
+func (m *moment) String() string { return m.text }
+
+func (m *moment) Type() string { return "time" }
+
+func (m *moment) Set(text string) error {
+	m.text = text
+	for _, layout := range []string{time.RFC3339, time.DateOnly} {
+		if t, err := time.Parse(layout, text); err == nil {
+			m.time = timestamppb.New(t)
+			return nil
+		}
+	}
+	if digits, inDays := strings.CutSuffix(text, "d"); inDays {
+		if days, err := strconv.ParseUint(digits, 10, 16); err == nil {
+			text = strconv.FormatUint(24*days, 10) + "h"
+		}
+	}
+	span, err := time.ParseDuration(text)
+	if err != nil || span <= 0 {
+		return errors.New("want a span such as 12h or 90d, a UTC date such as 2030-01-31, or an RFC 3339 time")
+	}
+	m.time = timestamppb.New(time.Now().Add(m.sign * span))
+	return nil
+}

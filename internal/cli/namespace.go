@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+)
+
+func (a *app) namespaceCommand() *cobra.Command {
+	show := a.namedNamespace("show", "Describe a namespace", func(cmd *cobra.Command, name string) error {
+		return call(a, cmd, api.GetNamespace, &pb.GetNamespaceRequest{Namespace: name}, a.showNamespace)
+	})
+	remove := a.namedNamespace("delete", "Delete a namespace that holds no skills", func(cmd *cobra.Command, name string) error {
+		return call(a, cmd, api.DeleteNamespace, &pb.DeleteNamespaceRequest{Namespace: name}, func(*emptypb.Empty) {
+			a.linef("Deleted the namespace %s.", name)
+		})
+	})
+	return group("namespace", "Manage namespaces", a.namespaceCreateCommand(), a.namespaceListCommand(), show, a.namespaceEditCommand(), remove)
+}
+
+func (a *app) namedNamespace(verb, short string, run func(cmd *cobra.Command, name string) error) *cobra.Command {
+	return &cobra.Command{
+		Use: verb + " NAME", Short: short, Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeNamespace,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			// The client would fill an empty name in with the working namespace.
+			if args[0] == "" {
+				return usagef("the namespace's name is empty")
+			}
+			return run(cmd, args[0])
+		},
+	}
+}
+
+func namespaceFlags(cmd *cobra.Command, settings *pb.CreateNamespaceRequest) {
+	cmd.Flags().StringVar(&settings.Description, "description", "", "what the namespace is for")
+	cmd.Flags().BoolVar(&settings.Public, "public", false, "let it be read without a role")
+	cmd.Flags().BoolVar(&settings.RequireReview, "require-review", false, "make every publish wait for another principal's approval")
+	cmd.Flags().StringSliceVar(&settings.Includes, "include", nil, "also find and load the skills of these `namespaces`")
+	cmd.Flags().StringSliceVar(&settings.HoldRules, "hold", nil, "hold a revision for review on findings of these `rules`, or none (default credential)")
+}
+
+func (a *app) namespaceCreateCommand() *cobra.Command {
+	request := &pb.CreateNamespaceRequest{}
+	cmd := a.namedNamespace("create", "Create a namespace, private unless --public", func(cmd *cobra.Command, name string) error {
+		request.Name = name
+		return call(a, cmd, api.CreateNamespace, request, func(n *pb.Namespace) {
+			a.linef("Created the %s namespace %s.", visibility(n), n.Name)
+		})
+	})
+	namespaceFlags(cmd, request)
+	return cmd
+}
+
+func (a *app) namespaceEditCommand() *cobra.Command {
+	given, request := &pb.CreateNamespaceRequest{}, &pb.UpdateNamespaceRequest{}
+	cmd := a.namedNamespace("edit", "Change a namespace's settings", func(cmd *cobra.Command, name string) error {
+		request.Namespace, request.Description = name, ifSet(cmd, "description", given.Description)
+		request.Public, request.RequireReview = ifSet(cmd, "public", given.Public), ifSet(cmd, "require-review", given.RequireReview)
+		if cmd.Flags().Changed("include") {
+			request.Includes = &pb.Names{Names: given.Includes}
+		}
+		if cmd.Flags().Changed("hold") {
+			request.HoldRules = &pb.Names{Names: given.HoldRules}
+		}
+		return call(a, cmd, api.UpdateNamespace, request, a.showNamespace)
+	})
+	cmd.Example = "  skillctl namespace edit default --public=false\n  skillctl namespace edit payments --include company --require-review"
+	namespaceFlags(cmd, given)
+	cmd.MarkFlagsOneRequired("description", "public", "require-review", "include", "hold")
+	etagFlag(cmd, &request.Etag)
+	return cmd
+}
+
+func (a *app) namespaceListCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "list", Short: "List the namespaces that you may read", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return list(a, cmd, api.ListNamespaces, &pb.ListNamespacesRequest{}, 0, func(reply *pb.ListNamespacesResponse) {
+				table(a, "NAME VISIBILITY ROLE INCLUDES DESCRIPTION", reply.Namespaces, func(n *pb.Namespace) []any {
+					return []any{n.Name, visibility(n), n.Role, strings.Join(n.Includes, ","), brief(n.Description)}
+				})
+			})
+		},
+	}
+}
+
+func visibility(n *pb.Namespace) string {
+	if n.Public {
+		return "public"
+	}
+	return "private"
+}
+
+func (a *app) showNamespace(n *pb.Namespace) {
+	a.fields("name", n.Name, "description", n.Description, "visibility", visibility(n), "requires review", n.RequireReview,
+		"includes", strings.Join(n.Includes, ", "), "holds for", strings.Join(n.HoldRules, ", "), "your role", n.Role,
+		"created", when(n.CreateTime), "etag", n.Etag)
+}

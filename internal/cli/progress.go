@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+)
+
+const eraseLine = "\r\x1b[K"
+
+// progress is one line on a terminal that is redrawn as work advances. Where
+// stderr is no terminal it draws nothing.
+type progress struct {
+	mu          sync.Mutex
+	w           io.Writer
+	label       string
+	done, total int
+	drawn       time.Time
+}
+
+// progress starts a bar for total steps or, if total is 0, shows only the label.
+func (a *app) progress(label string, total int) *progress {
+	p := &progress{w: io.Discard, label: label, total: total}
+	if isTerminal(a.stderr) {
+		p.w = a.stderr
+	}
+	p.draw()
+	return p
+}
+
+// step records a finished step. It is safe for concurrent use.
+func (p *progress) step() {
+	const redrawEvery = 100 * time.Millisecond
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.done++; p.done == p.total || time.Since(p.drawn) >= redrawEvery {
+		p.draw()
+	}
+}
+
+func (p *progress) draw() {
+	const width = 30
+	if p.drawn = time.Now(); p.total == 0 {
+		fmt.Fprintf(p.w, "%s%s…", eraseLine, p.label)
+		return
+	}
+	fmt.Fprintf(p.w, "%s%s [%-*s] %d/%d", eraseLine, p.label, width, strings.Repeat("=", width*p.done/p.total), p.done, p.total)
+}
+
+func (p *progress) end() { fmt.Fprint(p.w, eraseLine) }

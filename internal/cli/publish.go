@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/ingest"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+func (a *app) publishCommand() *cobra.Command {
+	request := &pb.PublishSkillRequest{}
+	cmd := &cobra.Command{
+		Use:     "publish PATH",
+		Short:   "Publish one skill from a folder, a zip, a tar.gz or a Markdown file",
+		Example: "  skillctl publish ./release-notes --tag stable\n  skillctl publish - --propose < SKILL.md",
+		Args:    cobra.ExactArgs(1),
+	}
+	cmd.Flags().StringVar(&request.Name, "name", "", "publish under this name instead of the frontmatter's")
+	cmd.Flags().StringSliceVar(&request.Tags, "tag", nil, "point these `tags` at the revision")
+	publishFlags(cmd, request)
+	etagFlag(cmd, &request.Etag)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		c, err := a.connect()
+		if err != nil {
+			return err
+		}
+		local, err := a.attach(request, args[0])
+		if err != nil {
+			return err
+		}
+		bar := a.progress("Publishing", 0)
+		reply, err := c.API().PublishSkill(cmd.Context(), request)
+		if bar.end(); err != nil {
+			return err
+		}
+		reply.Warnings = withLocal(reply.Warnings, local)
+		return a.print(reply, func() { a.showPublished(reply, request.ValidateOnly) })
+	}
+	return cmd
+}
+
+// publishFlags are those that publish and import share.
+func publishFlags(cmd *cobra.Command, request *pb.PublishSkillRequest) {
+	cmd.Flags().StringToStringVar(&request.Labels, "label", nil, "set this `key=value` label; may be repeated")
+	cmd.Flags().BoolVar(&request.Propose, "propose", false, "wait for review even if you could publish directly")
+	cmd.Flags().BoolVar(&request.ValidateOnly, "dry-run", false, "report what the registry would do, and change nothing")
+}
+
+// attach puts the skill at path into request, and returns any warnings from
+// reading it here.
+func (a *app) attach(request *pb.PublishSkillRequest, path string) ([]skill.Warning, error) {
+	if !isFolder(path) {
+		data, folder, err := a.readUpload(path)
+		request.Source, request.Folder = &pb.PublishSkillRequest_Archive{Archive: data}, folder
+		return nil, err
+	}
+	pkg, err := ingest.FromDir(path, ingest.Options{Limits: roomyLimits(), Name: request.Name})
+	if err != nil {
+		return nil, err
+	}
+	return pkg.Warnings, zipped(pkg, request)
+}
+
+func (a *app) showPublished(reply *pb.PublishSkillResponse, dryRun bool) {
+	name, revision := reply.Skill.GetName(), reply.Revision
+	a.remark(reply.Warnings, revision.GetFindings())
+	switch pending := revision.GetStatus() == string(skill.Pending); {
+	case !reply.Created && reply.Skill.GetDefaultRevision() == revision.GetNumber():
+		a.linef("%s@%d has these files already, and is the default.", name, revision.GetNumber())
+	case !reply.Created:
+		a.linef("%s@%d has these files already, and is %s.", name, revision.GetNumber(), revision.GetStatus())
+	case dryRun && pending:
+		a.linef("Would hold a new revision of %s for review.", name)
+	case dryRun:
+		a.linef("Would publish a new revision of %s.", name)
+	case pending:
+		a.linef("Proposed %s@%d, which waits for review.", name, revision.GetNumber())
+	default:
+		a.linef("Published %s@%d (%s).", name, revision.GetNumber(), revision.GetDigest())
+	}
+}

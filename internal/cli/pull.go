@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/ingest"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+func (a *app) pullCommand() *cobra.Command {
+	cmd := a.skillCommand("pull REF [FOLDER]", "Copy a skill's files into a folder", cobra.RangeArgs(1, 2))
+	cmd.Long = cmd.Short + ", byte for byte and with their\nexecutable bits. The folder is named after the skill unless you name one."
+	portable := cmd.Flags().Bool("portable", false, portableHelp)
+	force := cmd.Flags().Bool("force", false, "replace a skill that is already in the folder")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ref, err := skill.ParseRef(args[0])
+		if err != nil {
+			return err
+		}
+		dir := ref.Name
+		if len(args) == 2 {
+			dir = args[1]
+		}
+		c, err := a.connect()
+		if err != nil {
+			return err
+		}
+		bar := a.progress("Downloading", 0)
+		reply, err := c.API().DownloadSkill(cmd.Context(), &pb.DownloadSkillRequest{Ref: args[0], Rendering: rendering(*portable)})
+		if bar.end(); err != nil {
+			return err
+		}
+		// Reading the zip as an upload keeps even a rogue server's paths inside dir.
+		pkg, err := ingest.FromBytes(reply.Archive, ingest.Options{Limits: roomyLimits(), Name: ref.Name})
+		if err != nil {
+			return fmt.Errorf("the registry's archive: %w", err)
+		}
+		if err := placeFiles(dir, pkg.Files, *force); err != nil {
+			return err
+		}
+		result := map[string]any{"name": ref.Name, "revision": reply.Revision, "folder": dir, "digest": skill.Digest(pkg.Files)}
+		return a.print(result, func() {
+			a.linef("Pulled %s@%d into %s (%s).", ref.Name, reply.Revision, dir, counted(len(pkg.Files), "file"))
+		})
+	}
+	return cmd
+}
+
+// placeFiles makes dir hold exactly files. It replaces only a folder that holds
+// a skill, so that a mistyped path cannot cost someone their work.
+func placeFiles(dir string, files []skill.File, replace bool) (err error) {
+	existing, err := os.ReadDir(dir)
+	switch {
+	case errors.Is(err, fs.ErrNotExist), err == nil && len(existing) == 0:
+		return writeFiles(dir, files)
+	case err != nil:
+		return err
+	case !slices.ContainsFunc(existing, func(e fs.DirEntry) bool { return e.Name() == skill.InstructionsFile }):
+		return exitf(exitConflict, "%s is not empty and holds no skill; name a new folder", dir)
+	case slices.ContainsFunc(existing, func(e fs.DirEntry) bool { return e.Name() == ".git" }):
+		return exitf(exitConflict, "%s is a git checkout; name a new folder", dir)
+	case !replace:
+		return exitf(exitConflict, "%s already holds a skill; --force replaces it, and all else in the folder", dir)
+	}
+	if dir, err = filepath.Abs(dir); err != nil {
+		return err
+	}
+	// The old files go only once the new ones are all written.
+	staging, err := os.MkdirTemp(filepath.Dir(dir), ".skillctl-")
+	if err != nil {
+		return err
+	}
+	fresh, old := filepath.Join(staging, "new"), filepath.Join(staging, "old")
+	if err = writeFiles(fresh, files); err == nil {
+		err = os.Rename(dir, old)
+	}
+	if err == nil {
+		if err = os.Rename(fresh, dir); err != nil {
+			return fmt.Errorf("%w; the old files are in %s", err, old)
+		}
+	}
+	return errors.Join(err, os.RemoveAll(staging))
+}
+
+func writeFiles(dir string, files []skill.File) error {
+	for _, f := range files {
+		name, mode := filepath.Join(dir, filepath.FromSlash(f.Path)), fs.FileMode(0o666)
+		if f.Executable {
+			mode = 0o777
+		}
+		if err := os.MkdirAll(filepath.Dir(name), 0o777); err != nil {
+			return err
+		}
+		if err := os.WriteFile(name, f.Content, mode); err != nil {
+			return err
+		}
+	}
+	return nil
+}

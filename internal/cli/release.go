@@ -1,0 +1,141 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+func (a *app) historyCommand() *cobra.Command {
+	cmd, limit := a.skillCommand("history NAME", "List a skill's revisions, newest first", cobra.ExactArgs(1)), uint(0)
+	limitFlag(cmd, &limit, 0)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return list(a, cmd, api.ListRevisions, &pb.ListRevisionsRequest{Name: args[0]}, limit, func(reply *pb.ListRevisionsResponse) {
+			table(a, "REVISION STATUS AUTHOR CREATED DIGEST COMMIT REASON", reply.Revisions, func(r *pb.Revision) []any {
+				return []any{r.Number, r.Status, r.Author, when(r.CreateTime),
+					fmt.Sprintf("%.19s", r.Digest), fmt.Sprintf("%.10s", r.Origin.GetCommit()), brief(r.StatusReason)}
+			})
+		})
+	}
+	return cmd
+}
+
+func (a *app) diffCommand() *cobra.Command {
+	request := &pb.DiffRevisionsRequest{}
+	cmd := a.skillCommand("diff REF", "Show what a revision changed", cobra.ExactArgs(1))
+	cmd.Long = cmd.Short + ". A pending revision is compared with the default,\nand any other with the one before it."
+	cmd.Example = "  skillctl diff release-notes@4\n  skillctl diff release-notes --from stable"
+	cmd.Flags().StringVar(&request.From, "from", "", "compare with the `revision` of this number or tag")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if request.Name, request.To, err = splitRef(args[0]); err != nil {
+			return err
+		}
+		return call(a, cmd, api.DiffRevisions, request, a.showDiff)
+	}
+	return cmd
+}
+
+func (a *app) showDiff(diff *pb.DiffRevisionsResponse) {
+	if diff.From == 0 {
+		a.linef("Revision %d, with nothing earlier to compare: %s.", diff.To, counted(len(diff.Files), "file"))
+	} else {
+		a.linef("From revision %d to %d: %s changed.", diff.From, diff.To, counted(len(diff.Files), "file"))
+	}
+	for _, f := range diff.Files {
+		a.write("\n")
+		if f.Note != "" {
+			a.linef("%s %s (%s)", f.Change, f.Path, f.Note)
+		} else {
+			a.linef("%s %s", f.Change, f.Path)
+		}
+		a.write(safeText(f.Patch))
+	}
+}
+
+func (a *app) tagCommand() *cobra.Command {
+	cmd, etag := a.skillCommand("tag REF TAG", "Point a tag at a revision, or remove it", cobra.ExactArgs(2)), ""
+	cmd.Example = "  skillctl tag release-notes@3 stable\n  skillctl tag release-notes stable --delete"
+	remove := cmd.Flags().BoolP("delete", "d", false, "remove the tag")
+	etagFlag(cmd, &etag)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		name, revision, err := splitRef(args[0])
+		tag := args[1]
+		switch {
+		case err != nil:
+			return err
+		case *remove && revision != "":
+			return usagef("--delete takes the skill's name without a revision")
+		case *remove:
+			return call(a, cmd, api.DeleteTag, &pb.DeleteTagRequest{Name: name, Tag: tag, Etag: etag}, func(s *pb.Skill) {
+				a.linef("Removed the tag %s from %s.", tag, s.Name)
+			})
+		}
+		return call(a, cmd, api.SetTag, &pb.SetTagRequest{Name: name, Tag: tag, Revision: revision, Etag: etag}, func(s *pb.Skill) {
+			a.linef("%s@%s is now revision %d.", s.Name, tag, s.Tags[tag])
+		})
+	}
+	return cmd
+}
+
+func (a *app) rollbackCommand() *cobra.Command {
+	request := &pb.RollbackSkillRequest{}
+	cmd := a.skillCommand("rollback NAME[@REVISION]", "Make the previous revision, or a named one, the default", cobra.ExactArgs(1))
+	etagFlag(cmd, &request.Etag)
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if request.Name, request.Revision, err = splitRef(args[0]); err != nil {
+			return err
+		}
+		return call(a, cmd, api.RollbackSkill, request, func(s *pb.Skill) {
+			a.linef("The default of %s is now revision %d.", s.Name, s.DefaultRevision)
+		})
+	}
+	return cmd
+}
+
+func (a *app) yankCommand() *cobra.Command {
+	return a.statusCommand("yank", "Take a revision out of search and default, but keep serving its pins", string(skill.Yanked))
+}
+
+func (a *app) quarantineCommand() *cobra.Command {
+	return a.statusCommand("quarantine", "Stop serving a revision, even to pins", string(skill.Quarantined))
+}
+
+func (a *app) restoreCommand() *cobra.Command {
+	return a.statusCommand("restore", "Lift a yank or a quarantine", string(skill.Available))
+}
+
+func (a *app) statusCommand(verb, short, status string) *cobra.Command {
+	request := &pb.SetRevisionStatusRequest{Status: status}
+	cmd := a.skillCommand(verb+" NAME@REVISION", short, cobra.ExactArgs(1))
+	cmd.Flags().StringVar(&request.Reason, "reason", "", "why, for the record")
+	etagFlag(cmd, &request.Etag)
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if request.Name, request.Revision, err = splitPinned(args[0]); err != nil {
+			return err
+		}
+		return call(a, cmd, api.SetRevisionStatus, request, a.showStatus)
+	}
+	return cmd
+}
+
+func (a *app) showStatus(r *pb.Revision) { a.linef("%s is %s.", refOf(r), r.Status) }
+
+func (a *app) purgeCommand() *cobra.Command {
+	request := &pb.PurgeRevisionRequest{}
+	cmd := a.skillCommand("purge NAME@NUMBER --yes", "Erase a revision's files for good, as after a leaked secret", cobra.ExactArgs(1))
+	cmd.Flags().StringVar(&request.Reason, "reason", "", "why, for the record")
+	sure := cmd.Flags().Bool("yes", false, "confirm it, since it cannot be undone")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if request.Name, request.Revision, err = splitPinned(args[0]); err != nil {
+			return err
+		}
+		if !*sure {
+			return usagef("a purge cannot be undone; add --yes to erase %s", args[0])
+		}
+		return call(a, cmd, api.PurgeRevision, request, func(r *pb.Revision) { a.linef("Erased the files of %s.", refOf(r)) })
+	}
+	return cmd
+}

@@ -1,0 +1,135 @@
+// Package cli is the skillctl command line.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"os"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/skillreg/skillreg/client"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// app is one run of skillctl: its global flags and its streams.
+type app struct {
+	url       string
+	namespace string
+	tokenFile string
+	caFile    string
+	json      bool
+
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	// writeErr is the first failure to write to stdout, which fails the run.
+	writeErr error
+
+	connection *client.Client
+}
+
+// Run runs skillctl with args, and returns its exit code.
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
+	root := a.rootCommand()
+	root.SetArgs(args)
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	root.InitDefaultCompletionCmd()
+	started := false
+	noteStart(root, &started)
+
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && !started {
+		err = usagef("%w", err)
+	}
+	return a.finish(cmd, cmp.Or(err, a.writeErr))
+}
+
+// noteStart tells cobra's own complaints, which are all about usage, from those
+// of a command that has begun its work.
+func noteStart(cmd *cobra.Command, started *bool) {
+	if run := cmd.RunE; run != nil {
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			*started = true
+			return run(cmd, args)
+		}
+	}
+	for _, sub := range cmd.Commands() {
+		noteStart(sub, started)
+	}
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "skillctl",
+		Short: "Publish, find and manage agent skills",
+		Long: `Publish, find and manage the agent skills of a skillreg registry.
+
+A REF is a skill's name, name@3 or name@tag. The token comes from SKILLREG_TOKEN
+or --token-file; with neither, skillctl uses the admin token of a registryd that
+you started on this machine.
+
+` + exitCodeHelp,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.url, "url", "", "the registry's `address` (default $SKILLREG_URL, or "+defaultURL+")")
+	flags.StringVarP(&a.namespace, "namespace", "n", os.Getenv("SKILLREG_NAMESPACE"),
+		"the namespace to work in (default $SKILLREG_NAMESPACE, or "+skill.DefaultNamespace+")")
+	flags.StringVar(&a.tokenFile, "token-file", "", "read the token from this `file`")
+	flags.StringVar(&a.caFile, "ca-file", os.Getenv("SKILLREG_CA_FILE"), "also trust the certificate authorities in this PEM `file`")
+	flags.BoolVar(&a.json, "json", false, "print JSON")
+	_ = root.RegisterFlagCompletionFunc("namespace", a.completeNamespace) // Fails only for an unknown flag.
+
+	section := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	section("Find and read", a.searchCommand(), a.listCommand(), a.showCommand(), a.infoCommand(), a.pullCommand())
+	section("Publish", a.validateCommand(), a.publishCommand(), a.importCommand(), a.reviewCommand(), a.waiveCommand())
+	section("Release", a.historyCommand(), a.diffCommand(), a.tagCommand(), a.rollbackCommand(),
+		a.yankCommand(), a.quarantineCommand(), a.restoreCommand(), a.purgeCommand())
+	section("Curate", a.labelCommand(), a.editCommand(), a.deprecateCommand(), a.deleteCommand(), a.undeleteCommand(), a.insightCommand())
+	section("Access", a.whoamiCommand(), a.namespaceCommand(), a.tokenCommand(), a.bindingCommand(), a.auditCommand())
+	return root
+}
+
+// group makes a command that only holds others. Left to itself, cobra answers a
+// mistyped subcommand with help and success.
+func group(use, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+// require marks flags that a command cannot do without.
+func require(cmd *cobra.Command, flags ...string) {
+	for _, name := range flags {
+		_ = cmd.MarkFlagRequired(name) // Fails only for an unknown flag.
+	}
+}
+
+// ifSet returns value if its flag was given, for a request's optional field.
+func ifSet[T any](cmd *cobra.Command, flag string, value T) *T {
+	if !cmd.Flags().Changed(flag) {
+		return nil
+	}
+	return &value
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

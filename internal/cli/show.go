@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+func rendering(portable bool) string {
+	if portable {
+		return "portable"
+	}
+	return "authored"
+}
+
+const portableHelp = "use the SKILL.md that strict clients can load, not the author's"
+
+func (a *app) showCommand() *cobra.Command {
+	cmd := a.skillCommand("show REF [FILE]", "Print a skill's instructions, or one of its files", cobra.RangeArgs(1, 2))
+	cmd.Long = cmd.Short + ".\n\nA file is printed byte for byte, unless the output is a terminal."
+	portable := cmd.Flags().Bool("portable", false, portableHelp)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 1 {
+			return call(a, cmd, api.LoadSkill, &pb.LoadSkillRequest{Ref: args[0], Rendering: rendering(*portable)}, a.showLoaded)
+		}
+		request := &pb.LoadSkillResourceRequest{Ref: args[0], Path: args[1], Rendering: rendering(*portable)}
+		return call(a, cmd, api.LoadSkillResource, request, func(reply *pb.LoadSkillResourceResponse) {
+			if isTerminal(a.stdout) {
+				a.write(safeText(string(reply.Content)))
+			} else {
+				a.write(string(reply.Content))
+			}
+		})
+	}
+	return cmd
+}
+
+func (a *app) showLoaded(loaded *pb.LoadSkillResponse) {
+	frontmatter := skill.Frontmatter(loaded.Frontmatter.AsMap())
+	header := []any{
+		"name", a.qualified(loaded.Namespace, loaded.Name),
+		"revision", loaded.Revision.GetNumber(),
+		"deprecated", deprecation(loaded.Deprecation),
+		"description", frontmatter.Text("description"),
+	}
+	for _, key := range slices.Sorted(maps.Keys(frontmatter)) {
+		if key != "name" && key != "description" {
+			header = append(header, "  "+key, frontmatter.Text(key))
+		}
+	}
+	a.fields(header...)
+	a.write("\n" + safeText(loaded.Instructions) + "\n\n")
+	table(a, "FILE BYTES TOKENS", loaded.Files, func(f *pb.FileInfo) []any { return []any{f.Path, f.Size, number(f.Tokens)} })
+}
+
+func deprecation(d *pb.Deprecation) string {
+	switch {
+	case d == nil:
+		return ""
+	case d.Replacement != "":
+		return strings.TrimSpace(fmt.Sprintf("%s (use %s)", d.Reason, d.Replacement))
+	case d.Reason == "":
+		return "yes"
+	}
+	return d.Reason
+}
+
+func (a *app) infoCommand() *cobra.Command {
+	cmd := a.skillCommand("info NAME[@REVISION]", "Describe a skill, or a revision with its findings", cobra.ExactArgs(1))
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		name, revision, err := splitRef(args[0])
+		switch {
+		case err != nil:
+			return err
+		case revision == "":
+			return call(a, cmd, api.GetSkill, &pb.GetSkillRequest{Name: name}, a.showSkill)
+		}
+		return call(a, cmd, api.GetRevision, &pb.GetRevisionRequest{Name: name, Revision: revision}, a.showRevision)
+	}
+	return cmd
+}
+
+func (a *app) showSkill(s *pb.Skill) {
+	a.fields("name", s.Name, "namespace", s.Namespace, "display name", s.DisplayName, "description", s.Description,
+		"state", s.State, "deprecated", deprecation(s.Deprecation), "default revision", number(s.DefaultRevision),
+		"digest", s.Digest, "tags", pairs(s.Tags), "labels", pairs(s.Labels), "tokens", tokenCost(s.Tokens),
+		"created", when(s.CreateTime), "updated", when(s.UpdateTime), "etag", s.Etag)
+}
+
+func tokenCost(t *pb.TokenEstimate) string {
+	if t.GetL1() == 0 {
+		return ""
+	}
+	return fmt.Sprintf("about %d to list, %d to load", t.L1, t.L2)
+}
+
+func (a *app) showRevision(r *pb.Revision) {
+	a.fields("revision", refOf(r), "namespace", r.Namespace, "description", r.Description, "status", r.Status,
+		"reason", r.StatusReason, "author", r.Author, "reviewer", r.Reviewer, "digest", r.Digest,
+		"repository", r.Origin.GetRepository(), "commit", r.Origin.GetCommit(), "path", r.Origin.GetPath(),
+		"tokens", tokenCost(r.Tokens), "created", when(r.CreateTime), "purged", when(r.PurgeTime))
+	for _, line := range remarks(r.Warnings, r.Findings) {
+		a.linef("%s", line)
+	}
+}
+
+func refOf(r *pb.Revision) string { return fmt.Sprintf("%s@%d", r.GetSkill(), r.GetNumber()) }
+
+// remarks words a package's warnings and findings, a line each.
+func remarks(warnings []*pb.Warning, findings []*pb.Finding) (lines []string) {
+	located := func(file string, line int32, message string) string {
+		return skill.Warning{File: file, Line: int(line), Message: message}.String()
+	}
+	for _, w := range warnings {
+		lines = append(lines, fmt.Sprintf("warning: %s [%s]", located(w.File, w.Line, w.Message), w.Code))
+	}
+	for _, f := range findings {
+		lines = append(lines, fmt.Sprintf("finding %d (%s): %s [%s]", f.Number, f.Severity, located(f.File, f.Line, f.Message), f.Rule))
+		if f.Waiver != nil {
+			lines = append(lines, fmt.Sprintf("  waived by %s: %s", f.Waiver.Principal, f.Waiver.Reason))
+		} else {
+			lines = append(lines, "  fix: "+f.Fix)
+		}
+	}
+	return lines
+}
+
+// remark prints warnings and findings beside a result.
+func (a *app) remark(warnings []*pb.Warning, findings []*pb.Finding) {
+	for _, line := range remarks(warnings, findings) {
+		a.notef("%s", line)
+	}
+}

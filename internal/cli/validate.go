@@ -1,0 +1,137 @@
+package cli
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/ingest"
+	"github.com/skillreg/skillreg/internal/scan"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// verdict is what validate says of one skill.
+type verdict struct {
+	Path        string            `json:"path"`
+	Valid       bool              `json:"valid"`
+	Error       string            `json:"error,omitempty"`
+	DuplicateOf string            `json:"duplicateOf,omitempty"`
+	Name        string            `json:"name,omitempty"`
+	Digest      string            `json:"digest,omitempty"`
+	Frontmatter skill.Frontmatter `json:"frontmatter,omitempty"`
+	Files       []string          `json:"files,omitempty"`
+	Warnings    []skill.Warning   `json:"warnings,omitempty"`
+	Findings    []skill.Finding   `json:"findings,omitempty"`
+}
+
+func (a *app) validateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "validate PATH...",
+		Short: "Check skills without a registry",
+		Long: `Check skills as a registry with the default limits would, without needing one.
+
+A PATH is a zip, a tar.gz, a Markdown file, - for standard input, a skill's
+folder, or a folder with many skills below it.`,
+		Args: cobra.MinimumNArgs(1),
+	}
+	strict := cmd.Flags().Bool("strict", false, "fail on warnings and findings too")
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		var verdicts []verdict
+		for _, path := range args {
+			more, err := a.validate(path)
+			if err != nil {
+				return err
+			}
+			verdicts = append(verdicts, more...)
+		}
+		if err := a.print(map[string]any{"skills": verdicts}, func() { a.showVerdicts(verdicts) }); err != nil {
+			return err
+		}
+		failed := 0
+		for _, v := range verdicts {
+			if !v.Valid || *strict && len(v.Warnings)+len(v.Findings) > 0 {
+				failed++
+			}
+		}
+		if failed > 0 {
+			return exitf(exitRefused, "%d of %s did not pass", failed, counted(len(verdicts), "skill"))
+		}
+		return nil
+	}
+	return cmd
+}
+
+func (a *app) validate(path string) ([]verdict, error) {
+	if !isFolder(path) {
+		data, folder, err := a.readUpload(path)
+		if err != nil {
+			return nil, err
+		}
+		return []verdict{judge(path)(ingest.FromBytes(data, ingest.Options{Folder: folder}))}, nil
+	}
+	var found []ingest.Candidate
+	if _, err := os.Lstat(filepath.Join(path, skill.InstructionsFile)); err != nil {
+		bar := a.progress("Reading", 0)
+		found, err = ingest.Survey(path, ".", ingest.DefaultLimits())
+		if bar.end(); err != nil {
+			return nil, err
+		}
+	}
+	if len(found) == 0 {
+		return []verdict{judge(path)(ingest.FromDir(path, ingest.Options{}))}, nil
+	}
+	bar := a.progress("Checking", len(found))
+	defer bar.end()
+	verdicts := make([]verdict, len(found))
+	for i, c := range found {
+		if at := filepath.Join(path, c.Path); c.DuplicateOf != "" {
+			verdicts[i] = verdict{Path: at, Valid: true, Name: c.Name, DuplicateOf: filepath.Join(path, c.DuplicateOf)}
+		} else {
+			verdicts[i] = judge(at)(c.Load())
+		}
+		bar.step()
+	}
+	return verdicts, nil
+}
+
+// judge returns a function that takes the results of reading the skill at path.
+func judge(path string) func(*skill.Package, error) verdict {
+	return func(pkg *skill.Package, err error) verdict {
+		if err != nil {
+			return verdict{Path: path, Error: err.Error()}
+		}
+		v := verdict{
+			Path: path, Valid: true, Name: pkg.Name, Digest: skill.Digest(pkg.Files), Frontmatter: pkg.Frontmatter,
+			Warnings: pkg.Warnings, Findings: scan.Findings(pkg),
+		}
+		v.Warnings = append(v.Warnings, scan.Advice(pkg)...)
+		for _, f := range pkg.Files {
+			v.Files = append(v.Files, f.Path)
+		}
+		return v
+	}
+}
+
+func (a *app) showVerdicts(verdicts []verdict) {
+	for _, v := range verdicts {
+		switch {
+		case !v.Valid:
+			a.linef("%s: refused: %s", v.Path, v.Error)
+		case v.DuplicateOf != "":
+			a.linef("%s: a copy of %s", v.Path, v.DuplicateOf)
+		default:
+			a.linef("%s: valid: %s (%s)", v.Path, v.Name, counted(len(v.Files), "file"))
+		}
+		findings := make([]*pb.Finding, len(v.Findings))
+		for i, f := range v.Findings {
+			findings[i] = &pb.Finding{
+				Number: int32(i + 1), Rule: f.Rule, Severity: string(f.Severity), File: f.File, Line: int32(f.Line), Message: f.Message, Fix: f.Fix,
+			}
+		}
+		for _, line := range remarks(withLocal(nil, v.Warnings), findings) {
+			a.linef("  %s", line)
+		}
+	}
+}
