@@ -115,34 +115,44 @@ type page interface {
 // maxPageSize is the most that the registry lists at once.
 const maxPageSize = 1000
 
-// list is call for a paged RPC. It joins pages until it has limit items, or all
-// of them if limit is 0.
-func list[Request proto.Message, Reply page](a *app, cmd *cobra.Command, rpc method[Request, Reply], request Request, limit uint, show func(Reply)) error {
-	joined := func(registry api, ctx context.Context, request Request, _ ...grpc.CallOption) (all Reply, err error) { //nolint:revive // A method expression puts its receiver first.
-		set := func(m proto.Message, name protoreflect.Name, value any) {
-			m.ProtoReflect().Set(m.ProtoReflect().Descriptor().Fields().ByName(name), protoreflect.ValueOf(value))
-		}
-		all = all.ProtoReflect().Type().New().Interface().(Reply)
-		items := all.ProtoReflect().Descriptor().Fields().ByNumber(1)
-		for count := uint(0); limit == 0 || count < limit; count = uint(all.ProtoReflect().Get(items).List().Len()) {
-			size := uint(maxPageSize)
-			if limit > 0 {
-				size = min(size, limit-count)
-			}
-			set(request, "page_size", int32(size))
-			set(request, "page_token", all.GetNextPageToken())
-			next, err := rpc(registry, ctx, request)
-			if err != nil {
-				return all, err
-			}
-			proto.Merge(all, next)
-			if set(all, "next_page_token", next.GetNextPageToken()); next.GetNextPageToken() == "" {
-				break
-			}
-		}
-		return all, nil
+// allPages joins a paged RPC's replies until it has limit items, or all of them
+// if limit is 0. Every such reply has its items in field 1.
+func allPages[Request proto.Message, Reply page](ctx context.Context, registry api, rpc method[Request, Reply], request Request, limit uint) (all Reply, err error) {
+	set := func(m proto.Message, name protoreflect.Name, value any) {
+		m.ProtoReflect().Set(m.ProtoReflect().Descriptor().Fields().ByName(name), protoreflect.ValueOf(value))
 	}
-	return call(a, cmd, joined, request, func(all Reply) {
+	all = all.ProtoReflect().Type().New().Interface().(Reply)
+	items := all.ProtoReflect().Descriptor().Fields().ByNumber(1)
+	for count := uint(0); limit == 0 || count < limit; count = uint(all.ProtoReflect().Get(items).List().Len()) {
+		size := uint(maxPageSize)
+		if limit > 0 {
+			size = min(size, limit-count)
+		}
+		set(request, "page_size", int32(size))
+		set(request, "page_token", all.GetNextPageToken())
+		next, err := rpc(registry, ctx, request)
+		if err != nil {
+			return all, err
+		}
+		proto.Merge(all, next)
+		if set(all, "next_page_token", next.GetNextPageToken()); next.GetNextPageToken() == "" {
+			break
+		}
+	}
+	return all, nil
+}
+
+// list is call for a paged RPC.
+func list[Request proto.Message, Reply page](a *app, cmd *cobra.Command, rpc method[Request, Reply], request Request, limit uint, show func(Reply)) error {
+	c, err := a.connect()
+	if err != nil {
+		return err
+	}
+	all, err := allPages(cmd.Context(), c.API(), rpc, request, limit)
+	if err != nil {
+		return err
+	}
+	return a.print(all, func() {
 		if show(all); all.GetNextPageToken() != "" {
 			a.notef("There are more; raise --limit, or set it to 0 for all.")
 		}

@@ -23,6 +23,7 @@ const maxImportJobs = 32
 const (
 	published = "published"
 	pending   = "pending"
+	restored  = "restored" // An earlier revision is the default again, or a pruned skill is back.
 	unchanged = "unchanged"
 	duplicate = "duplicate"
 	refused   = "refused"
@@ -30,7 +31,7 @@ const (
 	skipped   = "skipped" // The import stopped before its turn.
 )
 
-var outcomes = []string{published, pending, unchanged, duplicate, refused, failed, skipped}
+var outcomes = []string{published, pending, restored, unchanged, duplicate, refused, failed, skipped}
 
 // importReport is the result of an import, and its JSON.
 type importReport struct {
@@ -54,13 +55,16 @@ type imported struct {
 	Findings    []*pb.Finding `json:"findings,omitempty"`
 }
 
-// importer holds an import's flags.
+// importer is one import.
 type importer struct {
 	*app
 	template       *pb.PublishSkillRequest
 	ref, under     string
 	jobs           int
 	prune, verbose bool
+	// before holds the namespace's skills as they were, by name. A reply does not
+	// say whether files that were already stored have changed what is served.
+	before map[string]*pb.Skill
 }
 
 func (a *app) importCommand() *cobra.Command {
@@ -94,9 +98,14 @@ func (m *importer) run(ctx context.Context, location string) error {
 	if err != nil {
 		return err
 	}
-	// Better to hear of a wrong address or namespace before a long clone.
-	if _, err := c.API().GetNamespace(ctx, &pb.GetNamespaceRequest{}); err != nil {
+	// This comes first, so that a wrong address or namespace costs no long clone.
+	existing, err := allPages(ctx, c.API(), api.ListSkills, &pb.ListSkillsRequest{OwnOnly: true}, 0)
+	if err != nil {
 		return err
+	}
+	m.before = make(map[string]*pb.Skill, len(existing.Skills))
+	for _, s := range existing.Skills {
+		m.before[s.Name] = s
 	}
 	scratch, err := os.MkdirTemp("", "skillctl-import-")
 	if err != nil {
@@ -189,11 +198,13 @@ func (m *importer) publishOne(ctx context.Context, registry api, from source, ca
 	}
 	result.Revision, result.Findings = reply.Revision.GetNumber(), reply.Revision.GetFindings()
 	result.Warnings = withLocal(reply.Warnings, pkg.Warnings)
-	switch {
+	switch was := m.before[reply.Skill.GetName()]; {
 	case reply.Revision.GetStatus() == string(skill.Pending):
 		result.Outcome = pending
 	case reply.Created:
 		result.Outcome = published
+	case was != nil && (was.DefaultRevision != reply.Skill.DefaultRevision || was.State != reply.Skill.State):
+		result.Outcome = restored
 	default:
 		result.Outcome = unchanged
 	}

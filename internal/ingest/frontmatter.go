@@ -5,6 +5,7 @@ import (
 	"io"
 	"reflect"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -20,7 +21,7 @@ type header struct {
 	values skill.Frontmatter
 	// root is the YAML mapping. Its lines count from the top of the file.
 	root *yaml.Node
-	// mended is set when strict parsers would have refused the YAML.
+	// mended is set when strict parsers would refuse the YAML, or read it otherwise.
 	mended bool
 
 	limits       Limits
@@ -40,10 +41,15 @@ func parseHeader(s sections, limits Limits, notes *warnings) (*header, error) {
 	h := &header{limits: limits, notes: notes}
 	// Padding makes the parser count lines as the file does.
 	padding := strings.Repeat("\n", s.openLine)
-	root, err := parseYAML(padding + s.header)
+	text := evenSpacing(s.header, s.openLine, notes)
+	root, err := parseYAML(padding + text)
+	if err == nil && text != s.header {
+		asSaved, err := parseYAML(s.header)
+		h.mended = err != nil || !sameValues(root, asSaved)
+	}
 	if err != nil {
 		h.mended = true
-		repaired := repair(s.header, s.openLine, notes)
+		repaired := repair(text, s.openLine, notes)
 		if root, err = parseYAML(padding + repaired); err != nil {
 			return nil, yamlFault(err, repaired, s.openLine)
 		}
@@ -95,6 +101,13 @@ func checkKeys(n *yaml.Node) error {
 		}
 	}
 	return nil
+}
+
+func sameValues(a, b *yaml.Node) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return a.Kind == b.Kind && a.Value == b.Value && slices.EqualFunc(a.Content, b.Content, sameValues)
 }
 
 func unalias(n *yaml.Node) *yaml.Node {

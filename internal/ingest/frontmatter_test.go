@@ -33,6 +33,8 @@ func TestWaysOfSavingGiveTheSameSkill(t *testing.T) {
 		"BOM":                 {byteOrderMark + plain, "encoding"},
 		"UTF-16 LE":           {utf16(unicode.LittleEndian), "encoding"},
 		"UTF-16 BE":           {utf16(unicode.BigEndian), "encoding"},
+		"no-break spaces":     {strings.Replace(strings.ReplaceAll(plain, ": ", ":\u00A0"), "\n  ", "\n\u00A0\u00A0", 2), "yaml-repaired"},
+		"spaces ending lines": {strings.Replace(plain, "\n", "  \n", 7), "loose-fence"},
 		"blank lines first":   {"\n \n" + plain, "loose-fence"},
 		"spaces after fences": {strings.Replace(plain, "---\n", "--- \t\n", 2), "loose-fence"},
 	} {

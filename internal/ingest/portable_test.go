@@ -117,6 +117,8 @@ func TestOnlyWhatAClientWouldMisreadIsRewritten(t *testing.T) {
 		"metadata:\n  at: 12:30":                                       true,
 		"metadata: {a: b}":                                             true,
 		"metadata:\n  adk_inject_state: 'true'":                        true,
+		"license: MIT  ":                                               false,
+		"license: >\n  a \n  b":                                        true,
 		"license: no":                                                  true,
 		"license: ''":                                                  true,
 		"license: &a MIT":                                              true,

@@ -13,6 +13,33 @@ var (
 	yamlSyntax = regexp.MustCompile(`^([|>][-+0-9]*|[&*][\w-]+)\s*(#.*)?$|^&[\w-]+\s+[\[{]`)
 )
 
+const noBreakSpace = "\u00A0"
+
+// structuralSpace matches a line's start where a no-break space, as pasted from
+// a web page, stands in for indentation or for the space after a key or a dash.
+var structuralSpace = regexp.MustCompile(`^(?:\x{A0}[ \x{A0}]*(?:(?:[\w.-]+:|-)\x{A0})?| *(?:[\w.-]+:|-)\x{A0})`)
+
+// evenSpacing removes the differences in spacing that an author cannot see:
+// no-break spaces where YAML needs plain ones, and spaces at the end of a line,
+// which a block scalar would keep.
+func evenSpacing(header string, openLine int, notes *warnings) string {
+	lines := strings.Split(header, "\n")
+	for i, line := range lines {
+		if strings.Contains(line, noBreakSpace) {
+			if start := structuralSpace.FindString(line); start != "" {
+				line = strings.ReplaceAll(start, noBreakSpace, " ") + line[len(start):]
+				notes.add("yaml-repaired", skill.InstructionsFile, openLine+i+1, "a no-break space was read as the plain space that YAML needs")
+			}
+		}
+		// After a backslash the space may be an escape.
+		if trimmed := strings.TrimRight(line, " \t"); !strings.HasSuffix(trimmed, `\`) {
+			line = trimmed
+		}
+		lines[i] = line
+	}
+	return strings.Join(lines, "\n")
+}
+
 // repair quotes each top-level value that is invalid YAML but plainly text,
 // such as a description with a colon in it. Every line keeps its number.
 func repair(header string, openLine int, notes *warnings) string {

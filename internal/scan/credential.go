@@ -28,6 +28,7 @@ func credential(name, pattern string, markers ...string) credentialKind {
 }
 
 var credentialKinds = []credentialKind{
+	credential("a skillreg token", `skr_([A-Z2-7]{40})\b`, "skr_"),
 	credential("an AWS access key ID", `A[KS]IA([A-Z2-7]{16})\b`, "AKIA", "ASIA"),
 	credential("an AWS secret access key", `(?i:secret_access_key)["']?\s*[:=]\s*["']?([A-Za-z0-9/+]{40})(?:[^A-Za-z0-9/+]|$)`,
 		"secret_access_key", "SECRET_ACCESS_KEY"),

@@ -45,7 +45,7 @@ func TestIssuedCredentialsAreFoundAndMasked(t *testing.T) {
 		length           int
 		suffix           string
 	}{
-		{"AKIA", base32, 16, ""}, {"aws_secret_access_key = ", base62, 40, ""}, {"LTAI", base62, 20, ""},
+		{"skr_", base32, 40, ""}, {"AKIA", base32, 16, ""}, {"aws_secret_access_key = ", base62, 40, ""}, {"LTAI", base62, 20, ""},
 		{"AccountKey=", base62, 86, "=="}, {"AIza", base62, 35, ""}, {"GOCSPX-", base62, 28, ""},
 		{"ghp_", base62, 36, ""}, {"github_pat_", base62, 82, ""}, {"glpat-", base62, 20, ""},
 		{"xoxb-" + "2840175936-5091827364-", base62, 24, ""},
