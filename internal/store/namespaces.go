@@ -25,13 +25,12 @@ func (q *Queries) InsertNamespace(ctx context.Context, n *skill.Namespace) (*ski
 		n.Name, n.Description, n.Public, n.RequireReview, list(n.Includes), list(n.HoldRules))
 }
 
-// SaveNamespace stores a namespace's settings, or fails with [ErrNoRow] if its
-// Version is no longer the stored one.
+// SaveNamespace stores a namespace's settings.
 func (q *Queries) SaveNamespace(ctx context.Context, n *skill.Namespace) (*skill.Namespace, error) {
 	return one(ctx, q, scanNamespace, `UPDATE namespaces
-		SET description = $3, public = $4, require_review = $5, includes = $6, hold_rules = $7, version = version + 1
-		WHERE id = $1 AND version = $2 RETURNING `+namespaceColumns,
-		n.ID, n.Version, n.Description, n.Public, n.RequireReview, list(n.Includes), list(n.HoldRules))
+		SET description = $2, public = $3, require_review = $4, includes = $5, hold_rules = $6, version = version + 1
+		WHERE id = $1 RETURNING `+namespaceColumns,
+		n.ID, n.Description, n.Public, n.RequireReview, list(n.Includes), list(n.HoldRules))
 }
 
 // DeleteNamespace removes a namespace, or fails with [ErrReferenced] if it

@@ -363,7 +363,9 @@ type Signal struct {
 	// Its share of the score, from 0 to 1.
 	Share float64 `protobuf:"fixed64,2,opt,name=share,proto3" json:"share,omitempty"`
 	// The words that matched, for a signal that has any.
-	Terms         []string `protobuf:"bytes,3,rep,name=terms,proto3" json:"terms,omitempty"`
+	Terms []string `protobuf:"bytes,3,rep,name=terms,proto3" json:"terms,omitempty"`
+	// Its part, which may be negative, in the sum that results are ranked by.
+	Points        float64 `protobuf:"fixed64,4,opt,name=points,proto3" json:"points,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -417,6 +419,13 @@ func (x *Signal) GetTerms() []string {
 		return x.Terms
 	}
 	return nil
+}
+
+func (x *Signal) GetPoints() float64 {
+	if x != nil {
+		return x.Points
+	}
+	return 0
 }
 
 type ListSkillsRequest struct {
@@ -1169,11 +1178,12 @@ const file_skillreg_v1_read_proto_rawDesc = "" +
 	" \x03(\v2\x13.skillreg.v1.SignalR\asignals\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"H\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"`\n" +
 	"\x06Signal\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05share\x18\x02 \x01(\x01R\x05share\x12\x14\n" +
-	"\x05terms\x18\x03 \x03(\tR\x05terms\"\xb9\x02\n" +
+	"\x05terms\x18\x03 \x03(\tR\x05terms\x12\x16\n" +
+	"\x06points\x18\x04 \x01(\x01R\x06points\"\xb9\x02\n" +
 	"\x11ListSkillsRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +

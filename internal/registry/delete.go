@@ -1,0 +1,210 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+const (
+	// recentDays is how far back a load suggests a conversation that is still open.
+	recentDays    = 7
+	sweepInterval = 10 * time.Minute
+	sweepBatch    = 500
+)
+
+// DeleteOptions qualify the deletion of a skill.
+type DeleteOptions struct {
+	// ValidateOnly reports the warnings and deletes nothing.
+	ValidateOnly bool
+	// OnlyIfEmpty refuses to delete a skill that has revisions.
+	OnlyIfEmpty bool
+}
+
+// DeleteSkill deletes a skill, which can be restored for [skill.RestoreWindow].
+func (r *Registry) DeleteSkill(ctx context.Context, c Caller, t Target, options DeleteOptions) (Outcome, error) {
+	return r.write(ctx, c, t, skill.Maintainer, func(ch *change) error {
+		if options.OnlyIfEmpty {
+			revisions, err := ch.q.Revisions(ctx, ch.Skill.ID, math.MaxInt32, 1)
+			if err != nil {
+				return err
+			}
+			if len(revisions) > 0 {
+				return skill.Errorf(skill.ErrPrecondition, "skill %q has revisions; force the deletion to delete them too", ch.Skill.Name)
+			}
+		}
+		if err := r.warnOfUse(ctx, ch); err != nil {
+			return err
+		}
+		if options.ValidateOnly {
+			return errDryRun
+		}
+		ch.Skill.DeletedAt = new(time.Now())
+		ch.record("skill.delete", 0)
+		return nil
+	})
+}
+
+// warnOfUse warns if a skill about to stop being served was loaded lately.
+func (r *Registry) warnOfUse(ctx context.Context, ch *change) error {
+	usage, err := ch.q.UsageBySkill(ctx, ch.ns.ID, ch.Skill.ID, today().AddDate(0, 0, 1-recentDays), 1)
+	if err != nil {
+		return err
+	}
+	loads := r.usage.unflushedLoads(ch.Skill.ID)
+	for _, u := range usage {
+		loads += u.Loads
+	}
+	if loads > 0 {
+		ch.warn("recently-loaded", fmt.Sprintf("loads in the last %d days: %d. Agents fetch a loaded skill again on later turns, "+
+			"so this breaks their open conversations; deprecating it would not", recentDays, loads))
+	}
+	return nil
+}
+
+// Undelete restores the skill of that name deleted last or, given a number, one
+// deleted revision of the live skill.
+func (r *Registry) Undelete(ctx context.Context, c Caller, t Target) (Outcome, error) {
+	if t.Ref.Pinned() {
+		return r.write(ctx, c, t, skill.Maintainer, func(ch *change) error { return ch.undeleteRevision(ctx, t.Ref) })
+	}
+	v, ns, err := r.enter(ctx, c, t.Namespace, skill.Maintainer)
+	if err != nil {
+		return Outcome{}, err
+	}
+	return r.transact(ctx, v, ns, t, func(ch *change) error {
+		deleted, err := ch.q.DeletedSkills(ctx, ns.ID, t.Ref.Name)
+		switch {
+		case err != nil:
+			return err
+		case ch.Skill != nil:
+			return errSkillExists(ns.Name, t.Ref.Name)
+		case len(deleted) == 0 || !restorable(deleted[0].DeletedAt):
+			return skill.Errorf(skill.ErrNotFound, "namespace %q has no deleted skill %q that can be restored", ns.Name, t.Ref.Name)
+		}
+		ch.Skill = deleted[0]
+		ch.Skill.DeletedAt = nil
+		ch.record("skill.undelete", 0)
+		return nil
+	})
+}
+
+func restorable(deletedAt *time.Time) bool {
+	return deletedAt != nil && time.Since(*deletedAt) < skill.RestoreWindow
+}
+
+// DeleteRevision hides a revision, which can be restored for
+// [skill.RestoreWindow]. If it was the default, the skill is left without one.
+func (r *Registry) DeleteRevision(ctx context.Context, c Caller, t Target) (Outcome, error) {
+	return r.write(ctx, c, t, skill.Maintainer, func(ch *change) error {
+		rev, err := ch.revision(ctx, t.Ref)
+		if err != nil {
+			return err
+		}
+		if ch.Skill.DefaultNumber == rev.Number {
+			ch.Skill.DefaultNumber = 0
+		}
+		maps.DeleteFunc(ch.Skill.Tags, func(_ string, number int) bool { return number == rev.Number })
+		ch.Revision, rev.DeletedAt = rev, new(time.Now())
+		ch.record("revision.delete", rev.Number)
+		return ch.q.SaveRevision(ctx, rev)
+	})
+}
+
+func (ch *change) undeleteRevision(ctx context.Context, ref skill.Ref) error {
+	rev, err := ch.q.RevisionNumbered(ctx, ch.ns.ID, ref.Name, ref.Number)
+	if errors.Is(err, store.ErrNoRow) || err == nil && (rev.SkillID != ch.Skill.ID || !restorable(rev.DeletedAt)) {
+		return skill.Errorf(skill.ErrNotFound, "there is no deleted revision %q that can be restored", ref)
+	}
+	if err != nil {
+		return err
+	}
+	if err := ch.restore(ctx, rev); err != nil {
+		return err
+	}
+	return ch.q.SaveRevision(ctx, rev)
+}
+
+// restore undeletes a revision in memory, without the aliases that others have
+// taken since.
+func (ch *change) restore(ctx context.Context, rev *skill.Revision) error {
+	for _, alias := range slices.Clone(rev.Aliases) {
+		taken, err := ch.aliasTaken(ctx, alias)
+		if err != nil {
+			return err
+		}
+		rev.Aliases = slices.DeleteFunc(rev.Aliases, func(a string) bool { return taken && a == alias })
+	}
+	ch.Revision, rev.DeletedAt = rev, nil
+	ch.record("revision.undelete", rev.Number)
+	return nil
+}
+
+func (ch *change) aliasTaken(ctx context.Context, alias string) (bool, error) {
+	matches, err := ch.q.Resolve(ctx, []int64{ch.ns.ID}, skill.Ref{Name: ch.name.Name, Alias: alias}, false)
+	return len(matches) > 0 && matches[0].Revision != nil, err
+}
+
+// PurgeRevision erases a revision's bytes at once, even a deleted skill's. Its
+// number, digest and author stay, so that the history has no unexplained gap.
+func (r *Registry) PurgeRevision(ctx context.Context, c Caller, t Target, reason string) (Outcome, error) {
+	v, ns, err := r.enter(ctx, c, t.Namespace, skill.Admin)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if t.Ref.Number == 0 {
+		return Outcome{}, skill.Errorf(skill.ErrInvalid, "a purge cannot be undone, so it needs the revision's number")
+	}
+	if err := checkText("reason", reason, maxLongText); err != nil {
+		return Outcome{}, err
+	}
+	return r.transact(ctx, v, ns, t, func(ch *change) error {
+		rev, err := ch.q.RevisionNumbered(ctx, ns.ID, t.Ref.Name, t.Ref.Number)
+		if errors.Is(err, store.ErrNoRow) {
+			return errNoRevision(t.Ref)
+		}
+		if err != nil {
+			return err
+		}
+		owners, err := ch.q.SkillsByID(ctx, rev.SkillID)
+		if err != nil || len(owners) == 0 {
+			return cmp.Or(err, errNoRevision(t.Ref))
+		}
+		if ch.Skill, ch.Revision = owners[0], rev; rev.PurgedAt != nil {
+			return nil
+		}
+		if ch.Revision, err = ch.q.PurgeRevision(ctx, rev.ID); err != nil {
+			return err
+		}
+		ch.record("revision.purge", rev.Number, "reason", reason, "digest", rev.Digest)
+		return ch.retire(ctx, rev)
+	})
+}
+
+// Sweep erases what can no longer be restored, the files that nothing refers
+// to, and expired queries. It is safe beside live writes and other sweeps.
+func (r *Registry) Sweep(ctx context.Context) error {
+	steps := []func() (int, error){
+		func() (int, error) {
+			return r.store.EraseDeleted(ctx, time.Now().Add(-skill.RestoreWindow), sweepBatch)
+		},
+		func() (int, error) { return r.store.CollectBlobs(ctx, sweepBatch) },
+	}
+	for _, step := range steps {
+		for n := sweepBatch; n >= sweepBatch; {
+			var err error
+			if n, err = step(); err != nil {
+				return err
+			}
+		}
+	}
+	return r.store.EraseMissedSearches(ctx, r.queriesKeptSince())
+}

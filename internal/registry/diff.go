@@ -1,0 +1,130 @@
+package registry
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+const (
+	// maxDiffFileBytes is the default limit of a SKILL.md, which must always show.
+	maxDiffFileBytes = 1 << 20
+	// maxDiffBytes bounds how much of both revisions one diff reads.
+	maxDiffBytes = 3 << 20
+)
+
+// Diff is what changed between two revisions of a skill.
+type Diff struct {
+	// From is 0 when there is nothing earlier to compare with.
+	From, To int
+	Files    []FileDiff
+}
+
+// FileDiff is what changed in one file.
+type FileDiff struct {
+	Path string
+	// Change is "added", "removed" or "modified".
+	Change string
+	// Patch is a unified diff. Note says what it cannot show.
+	Patch string
+	Note  string
+}
+
+// Diff compares the author's files of two revisions. An unpinned to is the
+// default revision. An unpinned from is what to would replace: the default if
+// to has not been released, and otherwise the revision before it.
+func (r *Registry) Diff(ctx context.Context, c Caller, namespace string, from, to skill.Ref) (Diff, error) {
+	v, err := r.viewer(ctx, c)
+	if err != nil {
+		return Diff{}, err
+	}
+	after, err := r.served(ctx, v, Selector{Namespace: namespace, Ref: to, Inspect: true}, false)
+	if err != nil {
+		return Diff{}, err
+	}
+	if from.Name = to.Name; !from.Pinned() {
+		from.Number = after.Skill.DefaultNumber
+		if after.Revision.Status.Released() {
+			if from.Number, err = r.store.NewestRevision(ctx, after.Skill.ID, after.Revision.Number, skill.Available, skill.Yanked); err != nil {
+				return Diff{}, err
+			}
+		}
+	}
+	diff := Diff{To: after.Revision.Number}
+	var before store.Match
+	if from.Pinned() {
+		if before, err = r.served(ctx, v, Selector{Namespace: after.Skill.Namespace, Ref: from, Inspect: true}, false); err != nil {
+			return Diff{}, err
+		}
+		diff.From = before.Revision.Number
+	}
+	diff.Files, err = r.diffFiles(ctx, [2]store.Match{before, after})
+	return diff, err
+}
+
+func (r *Registry) diffFiles(ctx context.Context, sides [2]store.Match) ([]FileDiff, error) {
+	versions := map[string][2]skill.FileInfo{}
+	for side, m := range sides {
+		for _, f := range m.Manifest.Files {
+			pair := versions[f.Path]
+			pair[side] = f
+			versions[f.Path] = pair
+		}
+	}
+	// The instructions go first, so that they are never what the budget leaves out.
+	paths := slices.DeleteFunc(slices.Sorted(maps.Keys(versions)), func(p string) bool { return p == skill.InstructionsFile })
+	var diffs []FileDiff
+	budget := maxDiffBytes
+	for _, path := range slices.Insert(paths, 0, skill.InstructionsFile) {
+		old, now := versions[path][0], versions[path][1]
+		if old == now {
+			continue
+		}
+		d := FileDiff{Path: path, Change: "modified"}
+		if old.Path == "" {
+			d.Change = "added"
+		} else if now.Path == "" {
+			d.Change = "removed"
+		}
+		var notes []string
+		if now.Path != "" && old.Executable != now.Executable {
+			notes = append(notes, map[bool]string{true: "now executable", false: "no longer executable"}[now.Executable])
+		}
+		switch {
+		case old.Blob == now.Blob:
+		case old.Size > 0 && old.Tokens == 0, now.Size > 0 && now.Tokens == 0:
+			notes = append(notes, "not text")
+		case max(old.Size, now.Size) > maxDiffFileBytes || old.Size+now.Size > budget:
+			notes = append(notes, "too large to compare; read the file itself")
+		default:
+			budget -= old.Size + now.Size
+			var err error
+			if d.Patch, err = r.patch(ctx, sides, path, versions[path]); err != nil {
+				return nil, err
+			}
+		}
+		d.Note = strings.Join(notes, "; ")
+		diffs = append(diffs, d)
+	}
+	return diffs, nil
+}
+
+func (r *Registry) patch(ctx context.Context, sides [2]store.Match, path string, files [2]skill.FileInfo) (string, error) {
+	var texts [2]string
+	for side, f := range files {
+		if f.Size > 0 {
+			content, err := r.blob(ctx, sides[side], f)
+			if err != nil {
+				return "", err
+			}
+			texts[side] = string(content)
+		}
+	}
+	return udiff.Unified("a/"+path, "b/"+path, texts[0], texts[1]), nil
+}

@@ -1,0 +1,196 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// SkillEdit is a change to a skill's settings. A zero field changes nothing.
+type SkillEdit struct {
+	State       *skill.State
+	Deprecation *skill.Deprecation
+	// DisplayName and Description override the frontmatter's, unless empty.
+	DisplayName *string
+	Description *string
+	// Labels are added to the skill's, after those to be removed have been.
+	Labels       map[string]string
+	RemoveLabels []string
+	ClearLabels  bool
+	// Attributes are added to the skill's; an empty value removes one.
+	Attributes map[string]string
+	// Default selects the default revision. An unpinned ref leaves none.
+	Default *skill.Ref
+}
+
+func (e *SkillEdit) check() error {
+	errs := []error{checkLabels(e.Labels)}
+	if e.State != nil {
+		errs = append(errs, e.State.Check())
+	}
+	if e.Deprecation != nil {
+		errs = append(errs, checkText("the deprecation's reason", e.Deprecation.Reason, maxLongText),
+			checkText("the replacement", e.Deprecation.Replacement, maxShortText))
+	}
+	if e.DisplayName != nil {
+		errs = append(errs, checkText("displayName", *e.DisplayName, maxShortText))
+	}
+	if e.Description != nil {
+		errs = append(errs, checkText("description", *e.Description, maxLongText))
+	}
+	for key, value := range e.Attributes {
+		errs = append(errs, checkText(key, value, maxLongText))
+	}
+	return cmp.Or(errs...)
+}
+
+// CreateSkill makes a skill that has no revision yet.
+func (r *Registry) CreateSkill(ctx context.Context, c Caller, t Target, edit SkillEdit) (Outcome, error) {
+	v, ns, err := r.enter(ctx, c, t.Namespace, skill.Publisher)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if err := edit.check(); err != nil {
+		return Outcome{}, err
+	}
+	return r.transact(ctx, v, ns, t, func(ch *change) (err error) {
+		if ch.Skill != nil && v.seesSkill(ch.Skill) {
+			return errSkillExists(ns.Name, t.Ref.Name)
+		}
+		if ch.Skill == nil {
+			if ch.Skill, err = ch.q.InsertSkill(ctx, ns.ID, t.Ref.Name); err != nil {
+				return err
+			}
+		}
+		ch.Skill.Proposers = nil
+		ch.record("skill.create", 0)
+		return ch.edit(ctx, edit)
+	})
+}
+
+// UpdateSkill changes a skill's settings.
+func (r *Registry) UpdateSkill(ctx context.Context, c Caller, t Target, edit SkillEdit) (Outcome, error) {
+	return r.write(ctx, c, t, skill.Publisher, func(ch *change) error {
+		if err := edit.check(); err != nil {
+			return err
+		}
+		wasServed := ch.Skill.State.Served()
+		if err := ch.edit(ctx, edit); err != nil {
+			return err
+		}
+		if wasServed && (!ch.Skill.TargetState.Served() || ch.Skill.DefaultNumber == 0) {
+			return r.warnOfUse(ctx, ch)
+		}
+		return nil
+	})
+}
+
+func (ch *change) checkChangeable() error {
+	if ch.Skill.TargetState == skill.Decommissioned {
+		return skill.Errorf(skill.ErrPrecondition, "skill %q is decommissioned, which is final", ch.Skill.Name).Because("DECOMMISSIONED")
+	}
+	return nil
+}
+
+// edit applies a checked edit, and records what it really changed.
+func (ch *change) edit(ctx context.Context, e SkillEdit) error {
+	s, before := ch.Skill, *ch.Skill
+	if err := cmp.Or(ch.editState(e), ch.editLabels(e)); err != nil {
+		return err
+	}
+	if e.DisplayName != nil {
+		s.CustomDisplayName = strings.TrimSpace(*e.DisplayName)
+	}
+	if e.Description != nil {
+		s.CustomDescription = strings.TrimSpace(*e.Description)
+	}
+	// Agents read a description as they do a revision.
+	if ch.ns.RequireReview && !ch.has(ch.ns.ID, skill.Maintainer) && s.CustomDescription != "" && s.CustomDescription != before.CustomDescription {
+		return skill.Errorf(skill.ErrDenied,
+			"namespace %q requires review, so only a maintainer can set a description outside a revision", ch.ns.Name)
+	}
+	s.Attributes = merged(s.Attributes, e.Attributes)
+	maps.DeleteFunc(s.Attributes, func(_, value string) bool { return value == "" })
+
+	if details := differences(&before, s); len(details) > 0 {
+		ch.record("skill.update", 0, details...)
+	}
+	if e.Default == nil {
+		return nil
+	}
+	return ch.setDefault(ctx, *e.Default)
+}
+
+func (ch *change) editState(e SkillEdit) error {
+	s := ch.Skill
+	if e.State != nil && *e.State != s.TargetState {
+		if err := ch.checkChangeable(); err != nil {
+			return err
+		}
+		if *e.State == skill.Decommissioned && s.TargetState != skill.Deprecated {
+			return skill.Errorf(skill.ErrPrecondition, "skill %q must be deprecated before it is decommissioned", s.Name)
+		}
+		s.TargetState = *e.State
+	}
+	if s.TargetState == skill.Deprecated || s.TargetState == skill.Decommissioned {
+		if e.Deprecation != nil {
+			s.Deprecation = *e.Deprecation
+		}
+		return nil
+	}
+	if e.Deprecation != nil && *e.Deprecation != (skill.Deprecation{}) {
+		return skill.Errorf(skill.ErrInvalid, "a reason or replacement needs the state %s", skill.Deprecated)
+	}
+	s.Deprecation = skill.Deprecation{}
+	return nil
+}
+
+func (ch *change) editLabels(e SkillEdit) error {
+	kept := maps.Clone(ch.Skill.Labels)
+	maps.DeleteFunc(kept, func(key, _ string) bool { return e.ClearLabels || slices.Contains(e.RemoveLabels, key) })
+	ch.Skill.Labels = merged(kept, e.Labels)
+	return checkCount("labels", len(ch.Skill.Labels), maxLabels)
+}
+
+func merged(old, added map[string]string) map[string]string {
+	all := make(map[string]string, len(old)+len(added))
+	maps.Copy(all, old)
+	maps.Copy(all, added)
+	return all
+}
+
+// differences returns the settings that changed and their new values, alternating.
+func differences(before, after *skill.Skill) []string {
+	settings := func(s *skill.Skill) []string {
+		return []string{
+			"state", string(s.TargetState), "reason", s.Deprecation.Reason, "replacement", s.Deprecation.Replacement,
+			"displayName", s.CustomDisplayName, "description", s.CustomDescription,
+			"labels", pairs(s.Labels), "attributes", pairs(s.Attributes),
+		}
+	}
+	return changedPairs(settings(before), settings(after))
+}
+
+// changedPairs compares two lists of alternating keys and values.
+func changedPairs(before, after []string) (changed []string) {
+	for i := 0; i < len(after); i += 2 {
+		if before[i+1] != after[i+1] {
+			changed = append(changed, after[i], after[i+1])
+		}
+	}
+	return changed
+}
+
+// pairs writes a map for the audit log.
+func pairs(values map[string]string) string {
+	var written []string
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		written = append(written, fmt.Sprintf("%s=%q", key, values[key]))
+	}
+	return strings.Join(written, " ")
+}

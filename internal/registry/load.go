@@ -1,0 +1,203 @@
+package registry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+// Selector says which revision to read, and how.
+type Selector struct {
+	Namespace string
+	Ref       skill.Ref
+	Rendering skill.Rendering
+	// IfNoneMatch holds the ETags of copies that the caller has.
+	IfNoneMatch string
+	// Untracked leaves the read out of usage counts.
+	Untracked bool
+	// Inspect is for people rather than agents. It reads a skill in any state,
+	// lets maintainers read a quarantined revision, and is untracked.
+	Inspect bool
+}
+
+// Loaded is a skill's instructions and the list of its files.
+type Loaded struct {
+	SkillRevision
+	Instructions string
+	Files        []skill.FileInfo
+	// ETag is quoted, as in HTTP. NotModified says that the caller has it.
+	ETag        string
+	NotModified bool
+}
+
+// Resource is one file of a revision, or its archive.
+type Resource struct {
+	SkillRevision
+	skill.FileInfo
+	// Content is nil if NotModified.
+	Content     []byte
+	ETag        string
+	NotModified bool
+}
+
+// Load returns a skill's instructions.
+func (r *Registry) Load(ctx context.Context, c Caller, sel Selector) (*Loaded, error) {
+	m, err := r.serve(ctx, c, sel, true)
+	if err != nil {
+		return nil, err
+	}
+	// All that a load's reply holds and that can change.
+	state := fmt.Sprintf("%s %d %s %q %s %q", m.Revision.UID, sel.Rendering, m.Revision.Status, m.Revision.StatusReason,
+		m.Skill.TargetState, m.Skill.Deprecation)
+	loaded := &Loaded{
+		SkillRevision: SkillRevision{m.Skill, m.Revision},
+		Instructions:  m.Instructions,
+		Files:         m.Manifest.Rendered(sel.Rendering),
+	}
+	loaded.ETag, loaded.NotModified = sel.validate(skill.HashBytes([]byte(state))[:32])
+	if !loaded.NotModified {
+		r.countLoad(sel, m)
+	}
+	return loaded, nil
+}
+
+// LoadFile returns one file of a skill.
+func (r *Registry) LoadFile(ctx context.Context, c Caller, sel Selector, path string) (*Resource, error) {
+	m, err := r.serve(ctx, c, sel, false)
+	if err != nil {
+		return nil, err
+	}
+	files := m.Manifest.Rendered(sel.Rendering)
+	path = norm.NFC.String(strings.TrimPrefix(path, "./"))
+	i := slices.IndexFunc(files, func(f skill.FileInfo) bool { return f.Path == path })
+	if i < 0 {
+		return nil, skill.Errorf(skill.ErrNotFound, "skill %q has no file %.200q; loading the skill lists its files", m.Skill.Name, path).
+			Because("FILE_NOT_FOUND")
+	}
+	return r.resource(ctx, sel, m, files[i])
+}
+
+// Download returns a whole skill as a zip. It counts as a load.
+func (r *Registry) Download(ctx context.Context, c Caller, sel Selector) (*Resource, error) {
+	m, err := r.serve(ctx, c, sel, false)
+	if err != nil {
+		return nil, err
+	}
+	archive, err := r.resource(ctx, sel, m, skill.FileInfo{Path: m.Skill.Name + ".zip", Blob: m.Revision.Archives[sel.Rendering]})
+	if err == nil && !archive.NotModified {
+		r.countLoad(sel, m)
+	}
+	return archive, err
+}
+
+func (r *Registry) resource(ctx context.Context, sel Selector, m store.Match, file skill.FileInfo) (*Resource, error) {
+	res := &Resource{SkillRevision: SkillRevision{m.Skill, m.Revision}, FileInfo: file}
+	if res.ETag, res.NotModified = sel.validate(file.SHA256); res.NotModified {
+		return res, nil
+	}
+	var err error
+	res.Content, err = r.blob(ctx, m, file)
+	return res, err
+}
+
+func (r *Registry) blob(ctx context.Context, m store.Match, file skill.FileInfo) ([]byte, error) {
+	content, err := r.store.Blob(ctx, file.SHA256)
+	if errors.Is(err, store.ErrNoRow) { // Purged since m was read.
+		return nil, errPurged(m.Skill, m.Revision)
+	}
+	return content, err
+}
+
+// validate returns the ETag for a version, and whether the caller has it.
+func (sel Selector) validate(version string) (etag string, held bool) {
+	for tag := range strings.SplitSeq(sel.IfNoneMatch, ",") {
+		tag = strings.Trim(strings.TrimPrefix(strings.TrimSpace(tag), "W/"), `"`)
+		held = held || tag == version || tag == "*"
+	}
+	return `"` + version + `"`, held
+}
+
+func (r *Registry) countLoad(sel Selector, m store.Match) {
+	if !sel.Untracked && !sel.Inspect && m.Revision.Status.Released() {
+		r.usage.loaded(m.Skill.ID)
+	}
+}
+
+// serve returns the revision that sel selects, if the caller may be given it.
+//
+// It first tries with cached access, which the one query confirms or refutes.
+// Anything but a confirmed success is decided again with current access.
+func (r *Registry) serve(ctx context.Context, c Caller, sel Selector, instructions bool) (store.Match, error) {
+	if v, err := r.identify(ctx, r.access.latest.Load(), c); err == nil {
+		if err := r.limiter.charge(c, v); err != nil {
+			return store.Match{}, err
+		}
+		m, err := r.served(ctx, v, sel, instructions)
+		if outage(err) || err == nil && m.AccessSeq == v.seq {
+			return m, err
+		}
+	}
+	v, err := r.viewer(ctx, c)
+	if err != nil {
+		return store.Match{}, err
+	}
+	return r.served(ctx, v, sel, instructions)
+}
+
+func (r *Registry) served(ctx context.Context, v *viewer, sel Selector, instructions bool) (store.Match, error) {
+	m, err := r.match(ctx, v, sel, instructions)
+	if err != nil {
+		return m, err
+	}
+	s, rev := m.Skill, m.Revision
+	switch {
+	case rev.PurgedAt != nil:
+		err = errPurged(s, rev)
+	case rev.Status == skill.Quarantined && (!sel.Inspect || !v.has(s.NamespaceID, skill.Maintainer)):
+		err = skill.Errorf(skill.ErrPrecondition, "revision %d of %q is quarantined (reason: %q)", rev.Number, s.Name, rev.StatusReason).
+			Because("QUARANTINED")
+	case sel.Inspect, s.TargetState.Served():
+	case s.TargetState == skill.Draft && sel.Ref.Pinned() && v.has(s.NamespaceID, skill.Publisher):
+		// Its publishers can try a draft before anyone else gets it.
+	default:
+		err = skill.Errorf(skill.ErrPrecondition, "skill %q is not served: its state is %s", s.Name, s.TargetState).Because("NOT_SERVED")
+	}
+	return m, err
+}
+
+// match returns the revision that sel selects, if the viewer may know of it.
+func (r *Registry) match(ctx context.Context, v *viewer, sel Selector, instructions bool) (store.Match, error) {
+	sc, err := v.scope(sel.Namespace)
+	if err != nil {
+		return store.Match{}, err
+	}
+	matches, err := r.store.Resolve(ctx, sc.ids, sel.Ref, instructions)
+	if err != nil {
+		return store.Match{}, err
+	}
+	namesakes := make([]*skill.Skill, len(matches))
+	for i, m := range matches {
+		namesakes[i] = m.Skill
+	}
+	i := v.choose(sc, namesakes, sel.Inspect && sel.Ref.Pinned())
+	if i < 0 {
+		return store.Match{}, errNoSkill(sel.Namespace, sel.Ref.Name)
+	}
+	m := matches[i]
+	if m.Revision == nil || !v.seesRevision(m.Skill, m.Revision) {
+		return store.Match{}, errNoRevision(sel.Ref)
+	}
+	v.place(m.Skill)
+	return m, nil
+}
+
+func errPurged(s *skill.Skill, rev *skill.Revision) error {
+	return skill.Errorf(skill.ErrPrecondition, "revision %d of %q has been purged", rev.Number, s.Name).Because("PURGED")
+}

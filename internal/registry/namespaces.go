@@ -1,0 +1,199 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/skillreg/skillreg/internal/scan"
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+const (
+	maxIncludes = 32
+	// HoldNothing, alone in a list of hold rules, says that no finding holds a revision.
+	HoldNothing = "none"
+)
+
+// Namespace is a namespace as one caller sees it.
+type Namespace struct {
+	*skill.Namespace
+	// Included names those of its includes that the caller may read.
+	Included []string
+	Role     skill.Role
+}
+
+// NamespaceEdit is a change to a namespace's settings. A nil field changes nothing.
+type NamespaceEdit struct {
+	Description   *string
+	Public        *bool
+	RequireReview *bool
+	Includes      *[]string
+	HoldRules     *[]string
+}
+
+func (v *viewer) describe(ns *skill.Namespace) Namespace {
+	described := Namespace{Namespace: ns, Role: v.role(ns)}
+	for _, id := range ns.Includes {
+		if v.has(id, skill.Reader) {
+			described.Included = append(described.Included, v.byID[id].Name)
+		}
+	}
+	return described
+}
+
+// GetNamespace describes a namespace.
+func (r *Registry) GetNamespace(ctx context.Context, c Caller, name string) (Namespace, error) {
+	v, ns, err := r.enter(ctx, c, name, skill.Reader)
+	if err != nil {
+		return Namespace{}, err
+	}
+	return v.describe(ns), nil
+}
+
+// ListNamespaces lists, in order of name, the namespaces that the caller may read.
+func (r *Registry) ListNamespaces(ctx context.Context, c Caller, page Page) (Listing[Namespace], error) {
+	v, err := r.viewer(ctx, c)
+	if err != nil {
+		return Listing[Namespace]{}, err
+	}
+	var readable []Namespace
+	for _, ns := range v.namespaces {
+		if v.has(ns.ID, skill.Reader) {
+			readable = append(readable, v.describe(ns))
+		}
+	}
+	return sortedPager("namespaces", readable, func(ns Namespace) string { return ns.Name }).page(r, page)
+}
+
+// CreateNamespace makes a namespace, private unless the edit says otherwise.
+func (r *Registry) CreateNamespace(ctx context.Context, c Caller, name string, edit NamespaceEdit) (created Namespace, err error) {
+	err = r.changeAccess(ctx, c, func(v *viewer, q *store.Queries) ([]skill.AuditEvent, error) {
+		ns := &skill.Namespace{Name: name, HoldRules: []string{skill.CredentialRule}}
+		if err := cmp.Or(v.requireAdmin(), skill.CheckNamespace(name)); err != nil {
+			return nil, err
+		}
+		details, err := v.editNamespace(ns, edit)
+		if err != nil {
+			return nil, err
+		}
+		if ns, err = q.InsertNamespace(ctx, ns); errors.Is(err, store.ErrDuplicate) {
+			return nil, skill.Errorf(skill.ErrExists, "namespace %q already exists", name)
+		} else if err != nil {
+			return nil, err
+		}
+		created = v.describe(ns)
+		return []skill.AuditEvent{v.event("namespace.create", ns, details...)}, nil
+	})
+	return created, err
+}
+
+// UpdateNamespace changes a namespace's settings.
+func (r *Registry) UpdateNamespace(ctx context.Context, c Caller, name, etag string, edit NamespaceEdit) (updated Namespace, err error) {
+	err = r.changeAccess(ctx, c, func(v *viewer, q *store.Queries) ([]skill.AuditEvent, error) {
+		current, err := v.require(name, skill.Maintainer)
+		if err != nil {
+			return nil, err
+		}
+		if err := checkETag(etag, current.ETag(), "namespace", name); err != nil {
+			return nil, err
+		}
+		ns := new(*current)
+		details, err := v.editNamespace(ns, edit)
+		if updated = v.describe(current); err != nil || len(details) == 0 {
+			return nil, err
+		}
+		if ns, err = q.SaveNamespace(ctx, ns); err != nil {
+			return nil, err
+		}
+		updated = v.describe(ns)
+		return []skill.AuditEvent{v.event("namespace.update", ns, details...)}, nil
+	})
+	return updated, err
+}
+
+// editNamespace applies an edit, and returns what changed for the audit log.
+func (v *viewer) editNamespace(ns *skill.Namespace, edit NamespaceEdit) ([]string, error) {
+	settings := func() []string {
+		return []string{
+			"description", ns.Description, "public", strconv.FormatBool(ns.Public), "requireReview", strconv.FormatBool(ns.RequireReview),
+			"includes", strings.Join(v.describe(ns).Included, " "), "holdRules", strings.Join(ns.HoldRules, " "),
+		}
+	}
+	before := settings()
+	if edit.Description != nil {
+		ns.Description = *edit.Description
+	}
+	if edit.Public != nil {
+		ns.Public = *edit.Public
+	}
+	if edit.RequireReview != nil {
+		ns.RequireReview = *edit.RequireReview
+	}
+	if edit.HoldRules != nil {
+		ns.HoldRules = slices.Compact(slices.Sorted(slices.Values(*edit.HoldRules)))
+		if len(ns.HoldRules) == 0 {
+			ns.HoldRules = []string{HoldNothing}
+		}
+		for _, rule := range ns.HoldRules {
+			if !slices.Contains(scan.Rules(), rule) && (rule != HoldNothing || len(ns.HoldRules) > 1) {
+				return nil, skill.Errorf(skill.ErrInvalid, "hold rule %.40q is not one of %v, nor %q alone", rule, scan.Rules(), HoldNothing)
+			}
+		}
+	}
+	if edit.Includes != nil {
+		if err := v.include(ns, *edit.Includes); err != nil {
+			return nil, err
+		}
+	}
+	return changedPairs(before, settings()), checkText("description", ns.Description, maxLongText)
+}
+
+// include replaces the includes that the viewer can see, and keeps the others.
+func (v *viewer) include(ns *skill.Namespace, names []string) error {
+	if err := checkCount("included namespaces", len(names), maxIncludes); err != nil {
+		return err
+	}
+	var ids []int64
+	for _, name := range names {
+		if name == ns.Name {
+			return skill.Errorf(skill.ErrInvalid, "namespace %q cannot include itself", name)
+		}
+		included, err := v.require(name, skill.Reader)
+		if err != nil {
+			return err
+		}
+		if !slices.Contains(ids, included.ID) {
+			ids = append(ids, included.ID)
+		}
+	}
+	for _, id := range ns.Includes {
+		if v.byID[id] != nil && !v.has(id, skill.Reader) {
+			ids = append(ids, id)
+		}
+	}
+	ns.Includes = ids
+	return nil
+}
+
+// DeleteNamespace removes a namespace that holds no skill, live or restorable.
+func (r *Registry) DeleteNamespace(ctx context.Context, c Caller, name string) error {
+	return r.changeAccess(ctx, c, func(v *viewer, q *store.Queries) ([]skill.AuditEvent, error) {
+		ns, err := v.require(name, skill.Admin)
+		if err != nil {
+			return nil, err
+		}
+		if name == skill.DefaultNamespace {
+			return nil, skill.Errorf(skill.ErrPrecondition, "namespace %q cannot be deleted, though it can be made private", name)
+		}
+		err = q.DeleteNamespace(ctx, ns.ID)
+		if errors.Is(err, store.ErrReferenced) {
+			err = skill.Errorf(skill.ErrPrecondition, "namespace %q holds skills, or deleted ones that can still be restored", name)
+		}
+		return []skill.AuditEvent{v.event("namespace.delete", ns)}, err
+	})
+}

@@ -1,0 +1,306 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// Existence is what a publish demands of the skill beforehand.
+type Existence int
+
+// What a publish can demand.
+const (
+	Either Existence = iota
+	MustBeNew
+	MustExist
+)
+
+// PublishRequest describes a publish.
+type PublishRequest struct {
+	Namespace string
+	Source    Source
+	Existence Existence
+	ETag      string
+	// ValidateOnly reports what would happen, and stores nothing.
+	ValidateOnly bool
+	// Propose waits for review even if the caller could publish directly.
+	Propose bool
+	// Staged leaves the default revision as it is.
+	Staged bool
+	// Alias is the publisher's own ID for the revision.
+	Alias  string
+	Origin skill.Origin
+	// ImportSource makes this an import, which acts only if the files differ
+	// from those that the skill's last import brought.
+	ImportSource string
+	// Edit and Tags are applied with the publish, unless it waits for review.
+	Edit SkillEdit
+	Tags []string
+}
+
+// Published is the result of a publish.
+type Published struct {
+	Outcome
+	// Created is false when an earlier revision has the same files.
+	Created bool
+}
+
+func (req *PublishRequest) check() error {
+	errs := []error{
+		checkText("origin.repository", req.Origin.Repository, maxLongText),
+		checkText("origin.commit", req.Origin.Commit, maxShortText),
+		checkText("origin.path", req.Origin.Path, maxLongText),
+		checkText("importSource", req.ImportSource, maxLongText),
+		checkText("the revision's ID", req.Alias, skill.MaxNameLength),
+		req.Edit.check(),
+	}
+	for _, tag := range req.Tags {
+		errs = append(errs, skill.CheckTag(tag))
+	}
+	return cmp.Or(errs...)
+}
+
+// Publish checks a package and stores it as a revision, in one transaction.
+func (r *Registry) Publish(ctx context.Context, c Caller, req PublishRequest) (Published, error) {
+	v, ns, err := r.enter(ctx, c, req.Namespace, skill.Proposer)
+	if err != nil {
+		return Published{}, err
+	}
+	if err := req.check(); err != nil {
+		return Published{}, err
+	}
+	if r.config.CheckSpace != nil && !req.ValidateOnly {
+		if err := r.config.CheckSpace(); err != nil {
+			return Published{}, err
+		}
+	}
+	pkg, room, err := r.prepare(ctx, req.Source)
+	if err != nil {
+		return Published{}, err
+	}
+	defer room.Leave()
+	p := &publication{
+		PublishRequest: req,
+		prepared:       pkg,
+		reviewed:       req.Propose || ns.RequireReview || !v.has(ns.ID, skill.Publisher),
+	}
+	target := Target{Ref: skill.Ref{Name: pkg.pkg.Name}, ETag: req.ETag}
+	outcome, err := r.transact(ctx, v, ns, target, func(ch *change) error {
+		p.change = ch
+		if err := p.apply(ctx); err != nil || !req.ValidateOnly {
+			return err
+		}
+		return errDryRun
+	})
+	if err != nil {
+		return Published{}, err
+	}
+	outcome.Warnings = slices.Concat(pkg.revision.Warnings, outcome.Warnings)
+	if p.created {
+		outcome.Warnings = append(outcome.Warnings, r.finder.nearDuplicates(ctx, v, ns, pkg.pkg)...)
+	}
+	return Published{Outcome: v.conceal(outcome), Created: p.created}, nil
+}
+
+// conceal cuts a publish's outcome down to what the viewer may see. Someone
+// else's proposal shows only what the viewer's own files already told it.
+func (v *viewer) conceal(o Outcome) Outcome {
+	if rev := o.Revision; !v.seesRevision(o.Skill, rev) {
+		o.Revision = &skill.Revision{Number: rev.Number, Digest: rev.Digest, Status: rev.Status}
+	}
+	return o
+}
+
+// publication is a publish inside its transaction.
+type publication struct {
+	PublishRequest
+	*change
+	prepared *prepared
+	// reviewed is true if the publish needs another principal's approval.
+	reviewed bool
+	created  bool
+}
+
+func (p *publication) apply(ctx context.Context) error {
+	earlier, err := p.q.RevisionsWithDigest(ctx, p.ns.ID, p.name.Name, p.prepared.revision.Digest)
+	if err != nil {
+		return err
+	}
+	if p.ImportSource != "" && p.name.ImportDigest == p.prepared.revision.Digest {
+		return p.repeatImport(ctx, earlier)
+	}
+	if slices.ContainsFunc(earlier, func(rev *skill.Revision) bool { return rev.PurgedAt != nil }) {
+		return skill.Errorf(skill.ErrPrecondition, "an admin purged these very files from %q, so they cannot be published again", p.name.Name).
+			Because("PURGED")
+	}
+	isNew := p.Skill == nil
+	if err := p.findSkill(ctx); err != nil {
+		return err
+	}
+	if len(earlier) > 0 && earlier[0].SkillID == p.Skill.ID {
+		err = p.reuse(ctx, earlier[0])
+	} else {
+		err = p.insert(ctx, earlier)
+	}
+	if err != nil {
+		return err
+	}
+	if p.ImportSource != "" && p.has(p.ns.ID, skill.Publisher) {
+		p.name.ImportDigest = p.Revision.Digest
+		p.adopt()
+	}
+	if p.reviewed || p.Revision.Status != skill.Available {
+		return p.withhold(ctx, isNew)
+	}
+	return p.release(ctx)
+}
+
+func (p *publication) findSkill(ctx context.Context) (err error) {
+	switch {
+	case p.Existence == MustExist && (p.Skill == nil || !p.seesSkill(p.Skill)):
+		return errNoSkill(p.ns.Name, p.name.Name)
+	case p.Skill == nil:
+		p.Skill, err = p.q.InsertSkill(ctx, p.ns.ID, p.name.Name)
+		return err
+	case p.Existence == MustBeNew && p.seesSkill(p.Skill):
+		return errSkillExists(p.ns.Name, p.name.Name)
+	}
+	return p.checkChangeable()
+}
+
+// reuse answers with the revision that already has these files.
+func (p *publication) reuse(ctx context.Context, rev *skill.Revision) error {
+	p.Revision = rev
+	if p.reviewed || !p.seesRevision(p.Skill, rev) {
+		return nil
+	}
+	before := len(p.events)
+	if rev.DeletedAt != nil {
+		if err := p.restore(ctx, rev); err != nil {
+			return err
+		}
+	}
+	if p.Alias != "" && !slices.Contains(rev.Aliases, p.Alias) {
+		if err := p.checkAliasFree(ctx); err != nil {
+			return err
+		}
+		rev.Aliases = append(rev.Aliases, p.Alias)
+		p.record("revision.alias", rev.Number, "alias", p.Alias)
+	}
+	if len(p.events) == before {
+		return nil
+	}
+	return cmp.Or(checkCount("IDs for one revision", len(rev.Aliases), maxTags), p.q.SaveRevision(ctx, rev))
+}
+
+func (p *publication) checkAliasFree(ctx context.Context) error {
+	if p.Alias == "" {
+		return nil
+	}
+	taken, err := p.aliasTaken(ctx, p.Alias)
+	if taken {
+		return skill.Errorf(skill.ErrExists, "skill %q already has a revision %q", p.name.Name, p.Alias)
+	}
+	return err
+}
+
+// insert stores a new revision. earlier are those of deleted namesakes with the
+// same files.
+func (p *publication) insert(ctx context.Context, earlier []*skill.Revision) (err error) {
+	if err := p.checkAliasFree(ctx); err != nil {
+		return err
+	}
+	p.name.LastNumber++
+	rev := p.prepared.revision
+	rev.SkillID, rev.Number, rev.Author, rev.Origin = p.Skill.ID, p.name.LastNumber, p.principal, p.Origin
+	rev.NeedsApproval, rev.Staged, rev.Status = p.reviewed, p.Staged, skill.Available
+	if p.Alias != "" {
+		rev.Aliases = []string{p.Alias}
+	}
+	holds := holdingRules(p.ns, rev.Findings)
+	switch {
+	case len(earlier) > 0 && earlier[0].Status != skill.Available && earlier[0].Status != skill.Pending:
+		// Deleting a skill and publishing it again lifts no yank, quarantine or rejection.
+		rev.Status, rev.StatusReason = earlier[0].Status, earlier[0].StatusReason
+	case len(holds) > 0:
+		rev.Status, rev.StatusReason = skill.Pending, "held by findings: "+strings.Join(holds, ", ")
+	case p.reviewed:
+		rev.Status = skill.Pending
+	}
+	p.created, p.Revision = true, &rev
+	if !p.ValidateOnly {
+		if p.Revision, err = p.q.InsertRevision(ctx, &rev, p.prepared.content, p.prepared.terms, p.prepared.blobs); err != nil {
+			return err
+		}
+	}
+	action := "skill.publish"
+	if !rev.Status.Released() {
+		action = "skill.propose"
+	}
+	p.record(action, rev.Number, "digest", rev.Digest, "status", string(rev.Status))
+	return nil
+}
+
+// release makes an available revision the default, with what was asked beside it.
+func (p *publication) release(ctx context.Context) error {
+	p.Skill.Proposers = nil
+	if !p.Staged && p.Skill.DefaultNumber != p.Revision.Number {
+		if !p.created {
+			p.record("skill.rollback", p.Revision.Number, "from", fmt.Sprint(p.Skill.DefaultNumber))
+		}
+		p.Skill.DefaultNumber, p.Skill.Default = p.Revision.Number, p.Revision
+	}
+	for _, tag := range p.Tags {
+		if err := p.tag(tag, p.Revision); err != nil {
+			return err
+		}
+	}
+	if err := p.edit(ctx, p.Edit); err != nil {
+		return err
+	}
+	if !p.Staged && !p.Skill.TargetState.Served() {
+		p.warn("not-served", fmt.Sprintf("the skill's state is %s, so agents cannot find or load it", p.Skill.TargetState))
+	}
+	return nil
+}
+
+// withhold finishes a publish that must not change what readers get.
+func (p *publication) withhold(ctx context.Context, isNew bool) error {
+	rev := p.Revision
+	if !rev.Status.Released() && (isNew || p.Skill.Proposed()) && p.created && !slices.Contains(p.Skill.Proposers, p.principal) {
+		p.Skill.Proposers = append(p.Skill.Proposers, p.principal)
+	}
+	unapplied := p.Edit
+	if isNew {
+		// Agents read neither of these, so they need no reviewer.
+		if err := p.edit(ctx, SkillEdit{State: p.Edit.State, Attributes: p.Edit.Attributes}); err != nil {
+			return err
+		}
+		unapplied.State, unapplied.Attributes = nil, nil
+	}
+	switch {
+	case rev.Status == skill.Pending:
+		p.warn("pending-review", fmt.Sprintf("revision %d waits for a maintainer's review", rev.Number))
+	case rev.Status != skill.Available:
+		p.warn("not-served", fmt.Sprintf("these files are revision %d, which is %s and stays so", rev.Number, rev.Status))
+	case p.Skill.DefaultNumber != rev.Number:
+		p.warn("not-default", fmt.Sprintf("these files are revision %d; a publisher can make it the default by rolling back", rev.Number))
+	}
+	if len(unapplied.Labels) == 0 {
+		unapplied.Labels = nil
+	}
+	if len(p.Tags) > 0 || !reflect.ValueOf(unapplied).IsZero() {
+		p.warn("settings-not-applied", "the labels, tags and other settings sent with this revision were not applied; set them once it is available")
+	}
+	return nil
+}
+
+func errSkillExists(namespace, name string) error {
+	return skill.Errorf(skill.ErrExists, "namespace %q already has a skill %q", namespace, name)
+}

@@ -1,0 +1,136 @@
+package registry
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// Rollback makes the target's revision the default or, given none, the newest
+// available one before the present default.
+func (r *Registry) Rollback(ctx context.Context, c Caller, t Target) (Outcome, error) {
+	return r.write(ctx, c, t, skill.Publisher, func(ch *change) (err error) {
+		ref := t.Ref
+		if !ref.Pinned() {
+			if ref.Number, err = ch.q.NewestRevision(ctx, ch.Skill.ID, ch.Skill.DefaultNumber, skill.Available); err != nil {
+				return err
+			}
+			if ref.Number == 0 {
+				return skill.Errorf(skill.ErrPrecondition, "skill %q has no earlier available revision to roll back to", ref.Name)
+			}
+		}
+		return ch.setDefault(ctx, ref)
+	})
+}
+
+// setDefault makes the revision that ref pins the default, or with no pin none.
+func (ch *change) setDefault(ctx context.Context, ref skill.Ref) error {
+	number := 0
+	if ref.Pinned() {
+		rev, err := ch.available(ctx, ref)
+		if err != nil {
+			return err
+		}
+		number = rev.Number
+	}
+	if number != ch.Skill.DefaultNumber {
+		ch.record("skill.rollback", number, "from", strconv.Itoa(ch.Skill.DefaultNumber))
+		ch.Skill.DefaultNumber = number
+	}
+	return nil
+}
+
+// SetTag points a tag at the target's revision.
+func (r *Registry) SetTag(ctx context.Context, c Caller, t Target, tag string) (Outcome, error) {
+	return r.write(ctx, c, t, skill.Publisher, func(ch *change) error {
+		if err := skill.CheckTag(tag); err != nil {
+			return err
+		}
+		rev, err := ch.available(ctx, t.Ref)
+		if err != nil {
+			return err
+		}
+		return ch.tag(tag, rev)
+	})
+}
+
+func (ch *change) tag(tag string, rev *skill.Revision) error {
+	if ch.Skill.Tags[tag] != rev.Number {
+		ch.Skill.Tags[tag] = rev.Number
+		ch.record("tag.set", rev.Number, "tag", tag)
+	}
+	return checkCount("tags", len(ch.Skill.Tags), maxTags)
+}
+
+// DeleteTag removes a tag.
+func (r *Registry) DeleteTag(ctx context.Context, c Caller, t Target, tag string) (Outcome, error) {
+	return r.write(ctx, c, t, skill.Publisher, func(ch *change) error {
+		number, found := ch.Skill.Tags[tag]
+		if !found {
+			return skill.Errorf(skill.ErrNotFound, "skill %q has no tag %.80q", ch.Skill.Name, tag)
+		}
+		delete(ch.Skill.Tags, tag)
+		ch.record("tag.delete", number, "tag", tag)
+		return nil
+	})
+}
+
+var statusActions = map[skill.Status]string{
+	skill.Available:   "revision.restore",
+	skill.Yanked:      "revision.yank",
+	skill.Quarantined: "revision.quarantine",
+}
+
+// SetStatus yanks or quarantines the target's revision, or makes it available again.
+func (r *Registry) SetStatus(ctx context.Context, c Caller, t Target, status skill.Status, reason string) (Outcome, error) {
+	role := skill.Publisher
+	if status == skill.Quarantined {
+		role = skill.Maintainer
+	}
+	return r.write(ctx, c, t, role, func(ch *change) error {
+		action, settable := statusActions[status]
+		if !settable {
+			return skill.Errorf(skill.ErrInvalid, "status %.40q is not one of available, yanked or quarantined", status)
+		}
+		if err := checkText("reason", reason, maxLongText); err != nil {
+			return err
+		}
+		rev, err := ch.revision(ctx, t.Ref)
+		if err != nil {
+			return err
+		}
+		if err := ch.checkStatusSettable(rev); err != nil {
+			return err
+		}
+		if ch.Revision = rev; rev.Status == status && rev.StatusReason == reason {
+			return nil
+		}
+		rev.Status, rev.StatusReason = status, reason
+		ch.record(action, rev.Number, "reason", reason)
+		if err := ch.q.SaveRevision(ctx, rev); err != nil {
+			return err
+		}
+		if status != skill.Available {
+			return ch.retire(ctx, rev)
+		}
+		if ch.Skill.DefaultNumber == 0 {
+			ch.Skill.DefaultNumber = rev.Number
+		}
+		return nil
+	})
+}
+
+func (ch *change) checkStatusSettable(rev *skill.Revision) error {
+	switch {
+	case rev.PurgedAt != nil:
+		return errPurged(ch.Skill, rev)
+	case !rev.Status.Released():
+		return skill.Errorf(skill.ErrPrecondition, "revision %d of %q is %s; only review can release it", rev.Number, ch.Skill.Name, rev.Status).
+			Because("NOT_AVAILABLE")
+	case rev.Status == skill.Quarantined:
+		_, err := ch.require(ch.ns.Name, skill.Maintainer)
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,125 @@
+package registry
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+// holdingRules returns the rules of the findings that hold a revision.
+func holdingRules(ns *skill.Namespace, findings []skill.Finding) (rules []string) {
+	for _, f := range findings {
+		if f.Waiver == nil && slices.Contains(ns.HoldRules, f.Rule) && !slices.Contains(rules, f.Rule) {
+			rules = append(rules, f.Rule)
+		}
+	}
+	return rules
+}
+
+// ListReviews lists, oldest first, the pending revisions that the caller wrote
+// or may review.
+func (r *Registry) ListReviews(ctx context.Context, c Caller, namespace string, page Page) (Listing[SkillRevision], error) {
+	v, err := r.viewer(ctx, c)
+	if err != nil {
+		return Listing[SkillRevision]{}, err
+	}
+	ids, err := v.namespacesWith(namespace, skill.Proposer)
+	if err != nil {
+		return Listing[SkillRevision]{}, err
+	}
+	return pager[SkillRevision]{
+		identity: []any{"reviews", namespace},
+		fetch: func(after cursor, limit int) (items []SkillRevision, err error) {
+			var pending []store.Match
+			pending, err = r.store.PendingRevisions(ctx, ids, after.ID, limit)
+			for _, m := range pending {
+				items = append(items, SkillRevision{v.place(m.Skill), m.Revision})
+			}
+			return items, err
+		},
+		key:  func(item SkillRevision) cursor { return cursor{ID: item.Revision.ID} },
+		keep: func(item SkillRevision) bool { return v.seesRevision(item.Skill, item.Revision) },
+	}.page(r, page)
+}
+
+// Review approves or rejects the target's pending revision.
+func (r *Registry) Review(ctx context.Context, c Caller, t Target, approve bool, comment string) (Outcome, error) {
+	return r.write(ctx, c, t, skill.Maintainer, func(ch *change) error {
+		check := checkRequired
+		if approve {
+			check = checkText
+		}
+		if err := check("comment", comment, maxLongText); err != nil {
+			return err
+		}
+		rev, err := ch.revision(ctx, t.Ref)
+		switch {
+		case err != nil:
+			return err
+		case rev.PurgedAt != nil:
+			return errPurged(ch.Skill, rev)
+		case rev.Status != skill.Pending:
+			return skill.Errorf(skill.ErrPrecondition, "revision %d of %q is %s, not pending", rev.Number, ch.Skill.Name, rev.Status)
+		case rev.Author == ch.principal:
+			return skill.Errorf(skill.ErrDenied, "principal %q wrote revision %d, so another must review it; "+
+				"a token belongs to its creator's principal unless an admin names another", ch.principal, rev.Number).Because("SELF_REVIEW")
+		}
+		ch.Revision, rev.Reviewer, rev.StatusReason = rev, ch.principal, comment
+		if !approve {
+			rev.Status = skill.Rejected
+			ch.record("revision.reject", rev.Number, "comment", comment)
+			return ch.q.SaveRevision(ctx, rev)
+		}
+		ch.record("revision.approve", rev.Number, "comment", comment)
+		return ch.admit(ctx, rev)
+	})
+}
+
+// admit makes a pending revision available, as its publish would have.
+func (ch *change) admit(ctx context.Context, rev *skill.Revision) error {
+	if err := ch.checkChangeable(); err != nil {
+		return err
+	}
+	rev.Status, ch.Skill.Proposers = skill.Available, nil
+	if !rev.Staged {
+		ch.Skill.DefaultNumber = rev.Number
+	}
+	return ch.q.SaveRevision(ctx, rev)
+}
+
+// Waive accepts a finding of the target's revision, counted from 1. A revision
+// that only findings held is released with the last of them.
+func (r *Registry) Waive(ctx context.Context, c Caller, t Target, finding int, reason string) (Outcome, error) {
+	return r.write(ctx, c, t, skill.Maintainer, func(ch *change) error {
+		if err := checkRequired("reason", reason, maxLongText); err != nil {
+			return err
+		}
+		rev, err := ch.revision(ctx, t.Ref)
+		if err != nil {
+			return err
+		}
+		if finding < 1 || finding > len(rev.Findings) {
+			return skill.Errorf(skill.ErrNotFound, "revision %d of %q has no finding %d", rev.Number, ch.Skill.Name, finding)
+		}
+		ch.Revision = rev
+		f := &rev.Findings[finding-1]
+		if f.Waiver != nil {
+			return nil
+		}
+		f.Waiver = &skill.Waiver{Principal: ch.principal, Reason: reason, Time: time.Now().UTC()}
+		ch.record("finding.waive", rev.Number, "finding", strconv.Itoa(finding), "rule", f.Rule, "reason", reason)
+		if rev.Status != skill.Pending || len(holdingRules(ch.ns, rev.Findings)) > 0 {
+			return ch.q.SaveRevision(ctx, rev)
+		}
+		rev.StatusReason = ""
+		if rev.NeedsApproval || ch.ns.RequireReview {
+			return ch.q.SaveRevision(ctx, rev)
+		}
+		ch.record("revision.release", rev.Number)
+		return ch.admit(ctx, rev)
+	})
+}

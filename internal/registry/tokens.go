@@ -1,0 +1,228 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+const (
+	// tokenPrefix lets people and secret scanners recognise a token.
+	tokenPrefix = "skr_"
+	// adminTokenID is the ID, and the principal, of the token made with the database.
+	adminTokenID = "admin"
+	// oidcTokenLife bounds a token made by an OIDC caller. Nothing tells the
+	// registry when the provider withdraws that caller's role.
+	oidcTokenLife = 90 * 24 * time.Hour
+	maxGrants     = 100
+)
+
+// NewSecret returns a new token's secret: a prefix and 200 random bits.
+func NewSecret() Secret { return Secret(tokenPrefix + (rand.Text() + rand.Text())[:40]) }
+
+func newID() string { return strings.ToLower(rand.Text()[:12]) }
+
+// Token is a token as one caller sees it.
+type Token struct {
+	*skill.Token
+	// Roles are those of its grants whose namespaces the caller may read.
+	Roles []Grant
+}
+
+// TokenRequest describes a token to create.
+type TokenRequest struct {
+	Grants []Grant
+	Admin  bool
+	// Principal is the caller's own by default. Only an admin may name another.
+	Principal   string
+	Description string
+	ExpiresAt   *time.Time
+}
+
+// CreateToken makes a token and returns its secret, which is not stored.
+func (r *Registry) CreateToken(ctx context.Context, c Caller, req TokenRequest) (created Token, secret Secret, err error) {
+	secret = NewSecret()
+	err = r.changeAccess(ctx, c, func(v *viewer, q *store.Queries) ([]skill.AuditEvent, error) {
+		t, err := v.newToken(req)
+		if err != nil {
+			return nil, err
+		}
+		hash := secret.hash()
+		t.Hash = hash[:]
+		if t, err = q.PutToken(ctx, t); err != nil {
+			return nil, err
+		}
+		created = Token{t, v.named(t.Grants)}
+		return v.tokenEvents("token.create", t), nil
+	})
+	if err != nil {
+		return Token{}, "", err
+	}
+	return created, secret, nil
+}
+
+func (v *viewer) newToken(req TokenRequest) (*skill.Token, error) {
+	t := &skill.Token{
+		ID: newID(), Principal: cmp.Or(req.Principal, v.principal), Description: req.Description,
+		Admin: req.Admin, Grants: map[int64]skill.Role{}, ExpiresAt: req.ExpiresAt,
+	}
+	if (t.Admin || t.Principal != v.principal) && !v.admin {
+		return nil, skill.Errorf(skill.ErrDenied, "only a registry admin can make an admin token, or a token for another principal")
+	}
+	if len(req.Grants) == 0 && !t.Admin {
+		return nil, skill.Errorf(skill.ErrInvalid, "a token needs a role in a namespace")
+	}
+	for _, grant := range req.Grants {
+		ns, err := v.require(grant.Namespace, skill.Maintainer)
+		if err = cmp.Or(err, grant.Role.Check()); err != nil {
+			return nil, err
+		}
+		if grant.Role.Covers(t.Grants[ns.ID]) {
+			t.Grants[ns.ID] = grant.Role
+		}
+	}
+	if t.ExpiresAt != nil && !t.ExpiresAt.After(time.Now()) {
+		return nil, skill.Errorf(skill.ErrInvalid, "expireTime is in the past")
+	}
+	if t.Principal == v.principal {
+		v.bound(t)
+	}
+	return t, cmp.Or(checkCount("grants", len(t.Grants), maxGrants), checkText("principal", req.Principal, maxShortText),
+		checkText("description", t.Description, maxShortText))
+}
+
+// bound keeps a token from outliving the credential that made it.
+func (v *viewer) bound(t *skill.Token) {
+	latest := new(time.Now().Add(oidcTokenLife))
+	if v.token != nil {
+		t.ParentID, latest = v.token.ID, v.token.ExpiresAt
+	}
+	if latest != nil && (t.ExpiresAt == nil || t.ExpiresAt.After(*latest)) {
+		t.ExpiresAt = latest
+	}
+}
+
+// tokenEvents returns an event for each namespace whose access a token bears on.
+func (v *viewer) tokenEvents(action string, t *skill.Token) (events []skill.AuditEvent) {
+	add := func(ns *skill.Namespace, role skill.Role) {
+		events = append(events, v.event(action, ns, "token", t.ID, "principal", t.Principal, "role", string(role)))
+	}
+	for _, ns := range v.namespaces {
+		if role := t.Grants[ns.ID]; role != "" {
+			add(ns, role)
+		}
+	}
+	if t.Admin {
+		add(nil, skill.Admin)
+	} else if len(events) == 0 {
+		add(nil, "")
+	}
+	return events
+}
+
+// manages reports whether the viewer may see and revoke a token.
+func (v *viewer) manages(t *skill.Token) bool {
+	if v.admin || v.token != nil && v.token.ID == t.ID {
+		return true
+	}
+	maintained := 0
+	for id := range t.Grants {
+		if v.has(id, skill.Maintainer) {
+			maintained++
+		} else if v.byID[id] != nil {
+			return false
+		}
+	}
+	return maintained > 0 && !t.Admin
+}
+
+// ListTokens lists, newest first, the tokens that the caller may revoke. Given
+// a namespace, it keeps those with a role there.
+func (r *Registry) ListTokens(ctx context.Context, c Caller, namespace string, page Page) (Listing[Token], error) {
+	v, only, err := r.enterOptional(ctx, c, namespace)
+	if err != nil {
+		return Listing[Token]{}, err
+	}
+	return pager[Token]{
+		identity: []any{"tokens", namespace},
+		fetch: func(after cursor, limit int) (items []Token, err error) {
+			var tokens []*skill.Token
+			tokens, err = r.store.Tokens(ctx, time.UnixMicro(after.ID), after.Name, limit)
+			for _, t := range tokens {
+				items = append(items, Token{t, v.named(t.Grants)})
+			}
+			return items, err
+		},
+		key:  func(t Token) cursor { return cursor{Name: t.ID, ID: t.CreatedAt.UnixMicro()} },
+		keep: func(t Token) bool { return v.manages(t.Token) && (only == nil || t.Grants[only.ID] != "") },
+	}.page(r, page)
+}
+
+// enterOptional is enter for a list that needs a token and can be narrowed to a
+// namespace which the caller maintains.
+func (r *Registry) enterOptional(ctx context.Context, c Caller, namespace string) (*viewer, *skill.Namespace, error) {
+	if namespace != "" && namespace != skill.AllNamespaces {
+		return r.enter(ctx, c, namespace, skill.Maintainer)
+	}
+	v, err := r.viewer(ctx, c)
+	if err != nil {
+		return nil, nil, err
+	}
+	return v, nil, v.requireToken()
+}
+
+// RevokeToken revokes a token, and those that it made for its own principal.
+func (r *Registry) RevokeToken(ctx context.Context, c Caller, id string) (revoked Token, err error) {
+	err = r.changeAccess(ctx, c, func(v *viewer, q *store.Queries) (events []skill.AuditEvent, _ error) {
+		t, err := q.Token(ctx, id)
+		if errors.Is(err, store.ErrNoRow) || err == nil && !v.manages(t) {
+			// Not quoting id, in case it is a secret pasted by mistake.
+			return nil, skill.Errorf(skill.ErrNotFound, "the caller may revoke no token with that ID")
+		} else if err != nil {
+			return nil, err
+		}
+		family, err := q.RevokeToken(ctx, id)
+		for _, member := range family {
+			events = append(events, v.tokenEvents("token.revoke", member)...)
+			if member.ID == id {
+				t = member
+			}
+		}
+		revoked = Token{t, v.named(t.Grants)}
+		return events, err
+	})
+	return revoked, err
+}
+
+// EnsureAdminToken makes sure that the database has its admin token. If it has
+// none, or replace is set, the token becomes what secret returns; so a caller
+// can store a new secret before its hash is committed, and only one of several
+// racing daemons is asked.
+func (r *Registry) EnsureAdminToken(ctx context.Context, replace bool, secret func() (Secret, error)) error {
+	return r.changeAccess(ctx, System(), func(v *viewer, q *store.Queries) ([]skill.AuditEvent, error) {
+		old, err := q.Token(ctx, adminTokenID)
+		missing := errors.Is(err, store.ErrNoRow)
+		if !missing && (err != nil || !replace) {
+			return nil, err
+		}
+		chosen, err := secret()
+		hash := chosen.hash()
+		if err != nil || !missing && string(old.Hash) == string(hash[:]) {
+			return nil, err
+		}
+		t, err := q.PutToken(ctx, &skill.Token{ID: adminTokenID, Hash: hash[:], Principal: adminTokenID, Admin: true})
+		if err != nil {
+			return nil, err
+		}
+		if missing {
+			return v.tokenEvents("token.create", t), nil
+		}
+		return v.tokenEvents("token.reset", t), nil
+	})
+}

@@ -1,0 +1,6 @@
+package scan
+
+// Rules returns the name of every rule that can produce a finding.
+func Rules() []string {
+	return []string{credentialRule.name, hiddenRule.name, downloadRule.name, executableRule.name, archiveRule.name}
+}
