@@ -1,0 +1,65 @@
+// Command registryd runs a registry of agent skills.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/skillreg/skillreg/internal/daemon"
+	"github.com/skillreg/skillreg/internal/datadir"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// After the first signal, a second one kills the process as usual.
+	context.AfterFunc(ctx, stop)
+	if err := newRoot().ExecuteContext(ctx); err != nil {
+		fmt.Fprintln(os.Stderr, "registryd:", err)
+		os.Exit(1)
+	}
+}
+
+func newRoot() *cobra.Command {
+	s := newSettings()
+	root := &cobra.Command{
+		Use:   "registryd",
+		Short: "Run a registry of agent skills",
+		Long: "With no subcommand, registryd serves.\n\n" +
+			"Each flag can be set by a variable instead: REGISTRYD_DATA_DIR for --data-dir, and so on.\n" +
+			"Secrets have only variables: REGISTRYD_ADMIN_TOKEN, REGISTRYD_EMBEDDING_API_KEY and\n" +
+			"REGISTRYD_OIDC_CLIENT_SECRET. With _FILE after its name, a variable names a file that holds the value.",
+		Args:              cobra.NoArgs,
+		SilenceUsage:      true,
+		SilenceErrors:     true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return s.load(cmd.ErrOrStderr()) },
+		RunE:              func(cmd *cobra.Command, _ []string) error { return serve(cmd.Context(), s.config, cmd.OutOrStdout()) },
+	}
+	root.PersistentFlags().AddFlagSet(s.flags)
+	root.AddCommand(newAdminToken(s))
+	return root
+}
+
+func newAdminToken(s *settings) *cobra.Command {
+	group := &cobra.Command{Use: "admin-token", Short: "Manage the admin token"}
+	group.AddCommand(&cobra.Command{
+		Use:   "reset",
+		Short: "Replace the admin token with a new one, written to the data folder",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if s.config.AdminToken != "" {
+				return fmt.Errorf("%sADMIN_TOKEN sets the admin token at each start: change that variable instead", envPrefix)
+			}
+			if err := daemon.ResetAdminToken(cmd.Context(), s.config); err != nil {
+				return err
+			}
+			fmt.Fprintln(cmd.OutOrStdout(), "The old admin token no longer works. The new one is in", datadir.AdminTokenPath(s.config.DataDir))
+			return nil
+		},
+	})
+	return group
+}

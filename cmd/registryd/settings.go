@@ -1,0 +1,178 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/pflag"
+
+	"github.com/skillreg/skillreg/internal/daemon"
+	"github.com/skillreg/skillreg/internal/embed"
+)
+
+const envPrefix = "REGISTRYD_"
+
+// settings is the one table of what can be set, by flag or by variable.
+type settings struct {
+	config daemon.Config
+	flags  *pflag.FlagSet
+	// secrets have only variables, since any user can read a command line.
+	secrets             map[string]*string
+	logLevel, logFormat string
+}
+
+func newSettings() *settings {
+	s := &settings{config: daemon.DefaultConfig(), flags: pflag.NewFlagSet("registryd", pflag.ContinueOnError)}
+	c, f := &s.config, s.flags
+	s.secrets = map[string]*string{
+		"admin-token":        (*string)(&c.AdminToken),
+		"embedding-api-key":  &c.Embedding.APIKey,
+		"oidc-client-secret": (*string)(&c.OIDC.ClientSecret),
+	}
+
+	f.StringVar(&c.Listen, "listen", c.Listen, "`address` for the console, REST and MCP")
+	f.StringVar(&c.GRPCListen, "grpc-listen", c.GRPCListen, "`address` for gRPC")
+	f.StringVar(&c.PublicURL, "public-url", "", "`URL` at which users reach the HTTP port, when that is through a proxy")
+	f.StringVar(&c.TLSCert, "tls-cert", "", "PEM certificate `file` for both ports; read again when it changes")
+	f.StringVar(&c.TLSKey, "tls-key", "", "PEM key `file` for --tls-cert")
+	f.DurationVar(&c.ShutdownDelay, "shutdown-delay", 0, "how long to keep serving after SIGTERM while /readyz fails")
+
+	f.StringVar(&c.DatabaseURL, "database-url", "", "`URL` of a Postgres with pgvector (default: a private one in the data folder)")
+	f.StringVar(&c.DataDir, "data-dir", "", "`folder` for the private Postgres and the admin token (default: the user's data folder)")
+	f.StringVar(&c.CacheDir, "cache-dir", "", "`folder` for downloaded programs and models (default: the user's cache folder)")
+	f.Var((*size)(&c.DiskReserve), "disk-reserve", "free space below which the private Postgres takes no more packages")
+	f.StringVar(&c.Import, "import", "", "`folder` of skills to publish into the default namespace before reporting ready")
+
+	f.VarPF(choice{&c.AllowAnonymous}, "allow-anonymous", "",
+		"read public namespaces without a token: true, false, or auto for callers on this machine").NoOptDefVal = "true"
+	f.Float64Var(&c.RateLimit, "rate-limit", c.RateLimit, "`requests` a second that one caller may sustain; 0 is no limit")
+	f.StringSliceVar(&c.OIDC.Issuers, "oidc-issuer", nil, "`URL` of an OIDC provider whose tokens are accepted; may be repeated")
+	f.StringSliceVar(&c.OIDC.Audiences, "oidc-audience", nil, "`audience` that an OIDC token must name; may be repeated")
+	f.StringVar(&c.OIDC.ClientID, "oidc-client-id", "", "client `ID` with which the console signs people in at the first issuer")
+	f.DurationVar(&c.QueryRetention, "query-retention", c.QueryRetention, "how long queries that found nothing are kept; 0 records none")
+
+	f.IntVar(&c.Limits.Files, "max-files", c.Limits.Files, "most files in a package")
+	f.Var((*size)(&c.Limits.UploadBytes), "max-upload-size", "largest package as it is sent")
+	f.Var((*size)(&c.Limits.TotalBytes), "max-package-size", "largest package once unpacked")
+	f.Var((*size)(&c.Limits.FileBytes), "max-file-size", "largest file in a package")
+	f.Var((*size)(&c.Limits.SkillMDBytes), "max-skill-md-size", "largest SKILL.md")
+
+	e := &c.Embedding
+	f.StringVar(&e.Model, "embedding-model", "",
+		fmt.Sprintf("a known `model`, a folder, the endpoint's name for its model, or %q (default %q)", daemon.NoEmbedder, embed.DefaultModel))
+	f.StringVar(&e.URL, "embedding-url", "", "`URL` of an OpenAI-compatible endpoint, in place of a local model")
+	f.IntVar(&e.Dimensions, "embedding-dimensions", 0, "`width` of vector to ask the endpoint for")
+	f.DurationVar(&e.Timeout, "embedding-timeout", e.Timeout, "how long one request to the endpoint may take")
+	f.StringVar(&e.QueryPrefix, "embedding-query-prefix", "", "`text` to put before each query, for a model trained with one")
+	f.StringVar(&e.DocumentPrefix, "embedding-document-prefix", "", "`text` to put before each skill, for a model trained with one")
+	f.StringVar(&e.RuntimeLibrary, "onnxruntime-library", "", "ONNX Runtime's shared library `file`, in place of a download")
+
+	f.StringVar(&s.logLevel, "log-level", "info", "debug, info, warn or error")
+	f.StringVar(&s.logFormat, "log-format", "text", "text or json")
+	return s
+}
+
+// load fills in from the environment what no flag has set, and checks the result.
+func (s *settings) load(stderr io.Writer) error {
+	var errs []error
+	s.flags.VisitAll(func(f *pflag.Flag) {
+		if f.Changed {
+			return
+		}
+		value, err := fromEnvironment(f.Name)
+		if value != "" {
+			err = f.Value.Set(value)
+		}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", variable(f.Name), err))
+		}
+	})
+	for name, secret := range s.secrets {
+		var err error
+		if *secret, err = fromEnvironment(name); err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", variable(name), err))
+		}
+	}
+	return errors.Join(append(errs, s.startLog(stderr), s.config.Complete())...)
+}
+
+func variable(flag string) string {
+	return envPrefix + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+}
+
+func fromEnvironment(flag string) (string, error) {
+	value, file := os.Getenv(variable(flag)), os.Getenv(variable(flag)+"_FILE")
+	if file == "" {
+		return value, nil
+	}
+	if value != "" {
+		return "", errors.New("set either it or its _FILE twin, not both")
+	}
+	content, err := os.ReadFile(file)
+	return strings.TrimSpace(string(content)), err
+}
+
+func (s *settings) startLog(stderr io.Writer) error {
+	var level slog.Level
+	if level.UnmarshalText([]byte(s.logLevel)) != nil {
+		return fmt.Errorf("--log-level %q is not one of debug, info, warn or error", s.logLevel)
+	}
+	options := &slog.HandlerOptions{Level: level}
+	switch s.logFormat {
+	case "text":
+		s.config.Log, s.config.Progress = slog.New(slog.NewTextHandler(stderr, options)), stderr
+	case "json":
+		handler := slog.NewJSONHandler(stderr, options)
+		s.config.Log, s.config.Progress = slog.New(handler), slog.NewLogLogger(handler, slog.LevelInfo).Writer()
+	default:
+		return fmt.Errorf("--log-format %q is neither text nor json", s.logFormat)
+	}
+	return nil
+}
+
+// size is a flag such as 10MiB.
+type size int64
+
+func (s *size) String() string {
+	return strings.ReplaceAll(strings.Replace(humanize.IBytes(uint64(*s)), ".0", "", 1), " ", "")
+}
+func (s *size) Type() string { return "size" }
+
+func (s *size) Set(text string) error {
+	n, err := humanize.ParseBytes(text)
+	if err != nil || int64(n) < 0 {
+		return fmt.Errorf("%q is not a size such as 10MiB", text)
+	}
+	*s = size(n)
+	return nil
+}
+
+// choice is a flag that is true, false or left to the daemon.
+type choice struct{ value **bool }
+
+func (c choice) Type() string { return "choice" }
+
+func (c choice) String() string {
+	if *c.value == nil {
+		return "auto"
+	}
+	return strconv.FormatBool(**c.value)
+}
+
+func (c choice) Set(text string) error {
+	if *c.value = nil; text == "auto" {
+		return nil
+	}
+	value, err := strconv.ParseBool(text)
+	if err != nil {
+		return fmt.Errorf("%q is not one of true, false or auto", text)
+	}
+	*c.value = &value
+	return nil
+}

@@ -1,0 +1,117 @@
+package edge
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+const (
+	// A body may stall for bodyGrace, and must otherwise keep up minBodyRate
+	// bytes a second.
+	bodyGrace   = 10 * time.Second
+	minBodyRate = 32 << 10
+)
+
+// body bounds a request's body in size and time, and makes a large one wait for
+// room before it is read.
+type body struct {
+	io.ReadCloser
+	edge    *Edge
+	request *http.Request
+	control *http.ResponseController
+
+	read     int64
+	deadline time.Time
+	room     *registry.Room
+}
+
+func (e *Edge) newBody(w http.ResponseWriter, r *http.Request) *body {
+	b := &body{ReadCloser: r.Body, edge: e, request: r, control: http.NewResponseController(w)}
+	// Set now, since the server itself reads a body that no handler does.
+	b.setDeadline(time.Now().Add(bodyGrace))
+	return b
+}
+
+func (b *body) setDeadline(deadline time.Time) {
+	b.deadline = deadline
+	_ = b.control.SetReadDeadline(deadline) // Only a test's recorder cannot.
+}
+
+func (b *body) Read(p []byte) (int, error) {
+	c := callOf(b.request.Context())
+	if c.bodyErr = cmp.Or(c.bodyErr, b.admit()); c.bodyErr != nil {
+		return 0, c.bodyErr
+	}
+	if b.read == 0 { // The time that the handler took to get here is not the sender's.
+		b.setDeadline(time.Now().Add(bodyGrace))
+	}
+	n, err := b.ReadCloser.Read(p)
+	b.read += int64(n)
+	switch {
+	case b.read > b.edge.maxRequestBytes:
+		c.bodyErr = b.errTooLarge()
+	case err == nil:
+		earned := b.deadline.Add(time.Duration(n) * time.Second / minBodyRate)
+		b.setDeadline(time.Now().Add(min(bodyGrace, time.Until(earned))))
+		return n, nil
+	case errors.Is(err, io.EOF):
+		b.setDeadline(time.Time{})
+		return n, io.EOF
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		c.bodyErr = errTooSlow()
+	default:
+		c.bodyErr = skill.Errorf(skill.ErrInvalid, "the request's body was cut short after %d bytes", b.read)
+	}
+	return n, c.bodyErr
+}
+
+func (b *body) admit() (err error) {
+	size := b.request.ContentLength
+	switch {
+	case size > b.edge.maxRequestBytes:
+		return b.errTooLarge()
+	case b.room != nil || max(size, b.read) <= smallRequestBytes:
+		return nil
+	case size < 0:
+		size = b.edge.maxRequestBytes
+	}
+	ctx := b.request.Context()
+	b.setDeadline(time.Time{})
+	b.room, err = b.edge.config.Registry.AdmitUpload(ctx, Caller(ctx), size)
+	b.setDeadline(time.Now().Add(bodyGrace))
+	return err
+}
+
+func (b *body) leave() {
+	if b.room != nil {
+		b.room.Leave()
+	}
+}
+
+func (b *body) errTooLarge() error {
+	return skill.Errorf(skill.ErrInvalid, "the request is over %d bytes; the limit for an upload is %d, before base64",
+		b.edge.maxRequestBytes, b.edge.config.Registry.Limits().UploadBytes).Because("REQUEST_TOO_LARGE")
+}
+
+func errTooSlow() error {
+	return skill.Errorf(skill.ErrInvalid, "the request's body arrived too slowly").Because("REQUEST_TOO_SLOW")
+}
+
+// ReadBody returns a request's whole body.
+func ReadBody(r *http.Request) ([]byte, error) {
+	// The first read waits for room; only then is the stated length believed.
+	if _, err := r.Body.Read(nil); err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	buffer := bytes.NewBuffer(make([]byte, 0, max(0, r.ContentLength)+bytes.MinRead))
+	_, err := buffer.ReadFrom(r.Body)
+	return buffer.Bytes(), err
+}

@@ -1,0 +1,57 @@
+package edge
+
+import (
+	"net"
+	"net/netip"
+	"strings"
+
+	"github.com/skillreg/skillreg/internal/datadir"
+	"github.com/skillreg/skillreg/internal/registry"
+)
+
+// Anonymous says when public namespaces may be read without a token.
+type Anonymous int
+
+// The policies for callers without a token.
+const (
+	AnonymousNever Anonymous = iota
+	// AnonymousLocal is for a loopback listener. It wants a loopback Host, which
+	// a web page that rebinds its own name cannot send, and no sign of a proxy.
+	AnonymousLocal
+	AnonymousAlways
+)
+
+// newCaller reads a credential from a request's headers or metadata.
+func newCaller(policy Anonymous, header func(name string) string, host, peer string) registry.Caller {
+	token := header("x-goog-api-key")
+	if authorization := header("authorization"); authorization != "" {
+		// Under any other scheme the whole value is taken, and refused, as a token.
+		token = authorization
+		if scheme, rest, _ := strings.Cut(authorization, " "); strings.EqualFold(scheme, "bearer") {
+			token = strings.TrimSpace(rest)
+		}
+	}
+	local := func() bool {
+		return datadir.IsLoopback(hostOf(host)) && header("x-forwarded-for") == "" && header("forwarded") == "" && header("x-real-ip") == ""
+	}
+	return registry.Caller{
+		Token:          registry.Secret(token),
+		Address:        network(hostOf(peer)),
+		AllowAnonymous: policy == AnonymousAlways || policy == AnonymousLocal && local(),
+	}
+}
+
+func hostOf(address string) string {
+	if host, _, err := net.SplitHostPort(address); err == nil {
+		return host
+	}
+	return strings.Trim(address, "[]")
+}
+
+// network widens an IPv6 address to its /64, all of which one host may hold.
+func network(host string) string {
+	if address, err := netip.ParseAddr(host); err == nil && address.Unmap().Is6() && !address.IsLoopback() {
+		return netip.PrefixFrom(address.WithZone(""), 64).Masked().String()
+	}
+	return host
+}

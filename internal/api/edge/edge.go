@@ -1,0 +1,86 @@
+// Package edge is what every door shares: it finds the caller, bounds the
+// request, turns errors into statuses, and logs, counts and traces each call.
+// Doors register their services and routes with an [Edge].
+package edge
+
+import (
+	"context"
+	"crypto/tls"
+	"log/slog"
+	"net/http"
+	"slices"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"google.golang.org/grpc"
+
+	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// smallRequestBytes is the most that a request may hold without waiting for
+// room. Ten thousand local skill names fit.
+const smallRequestBytes = 4 << 20
+
+// Config is what an edge is made from.
+type Config struct {
+	Registry *registry.Registry
+	Log      *slog.Logger
+	Metrics  prometheus.Registerer
+	// HTTPAnonymous and GRPCAnonymous say when each port serves callers who
+	// have no token.
+	HTTPAnonymous, GRPCAnonymous Anonymous
+	// TLS, if set, secures the gRPC port.
+	TLS *tls.Config
+}
+
+// Edge serves the doors. It is an [http.Handler], a [grpc.ServiceRegistrar], and
+// a [grpc.ClientConnInterface] that calls the registered services in process.
+type Edge struct {
+	config  Config
+	metrics *metrics
+	// maxRequestBytes fits the largest upload in base64, with its other fields.
+	maxRequestBytes int64
+
+	mux    *http.ServeMux
+	routes []string
+
+	grpc    *grpc.Server
+	methods map[string]method
+	unknown func(fullMethod string) error
+}
+
+// New returns an edge with no doors.
+func New(config Config) *Edge {
+	e := &Edge{
+		config:          config,
+		metrics:         newMetrics(config.Metrics),
+		maxRequestBytes: max(smallRequestBytes, config.Registry.Limits().UploadBytes/3*4+1<<20),
+		mux:             http.NewServeMux(),
+		methods:         map[string]method{},
+	}
+	e.grpc = e.newGRPCServer()
+	e.mux.HandleFunc(unroutedPattern, NotFound)
+	return e
+}
+
+// Handle serves an [http.ServeMux] pattern.
+func (e *Edge) Handle(pattern string, handler http.Handler) {
+	e.routes = append(e.routes, pattern)
+	e.mux.Handle(pattern, handler)
+}
+
+// Routes returns the patterns given to Handle.
+func (e *Edge) Routes() []string { return slices.Clone(e.routes) }
+
+// GRPC returns the server for the gRPC port.
+func (e *Edge) GRPC() *grpc.Server { return e.grpc }
+
+// Caller returns the credential that a request came with.
+func Caller(ctx context.Context) registry.Caller { return callOf(ctx).caller }
+
+const unroutedPattern = "/"
+
+// NotFound answers a request for which there is no route.
+func NotFound(w http.ResponseWriter, r *http.Request) {
+	WriteError(w, r, skill.Errorf(skill.ErrNotFound, "there is no such route; /openapi.json lists the registry's own").Because("NO_SUCH_ROUTE"))
+}

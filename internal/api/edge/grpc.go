@@ -1,0 +1,196 @@
+package edge
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/peer"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+const (
+	// grpcUploadTimeout bounds the arrival of one upload, whose progress gRPC
+	// does not show.
+	grpcUploadTimeout = time.Minute
+	// grpcWindowBytes is fixed, or gRPC would grow it and buffer megabytes of
+	// each upload that waits for room.
+	grpcWindowBytes = 256 << 10
+)
+
+// method is a registered unary RPC.
+type method struct {
+	service any
+	handler grpc.MethodHandler
+}
+
+func (e *Edge) newGRPCServer() *grpc.Server {
+	options := []grpc.ServerOption{
+		grpc.MaxRecvMsgSize(int(e.maxRequestBytes)),
+		grpc.MaxConcurrentStreams(256),
+		grpc.StaticStreamWindowSize(grpcWindowBytes),
+		grpc.StaticConnWindowSize(16 * grpcWindowBytes),
+		grpc.ConnectionTimeout(HeaderTimeout),
+		grpc.NumStreamWorkers(8), // They keep their grown stacks, which a load would spend time growing.
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 10 * time.Second, PermitWithoutStream: true}),
+		grpc.UnknownServiceHandler(e.serveUnknown),
+	}
+	if e.config.TLS != nil {
+		options = append(options, grpc.Creds(credentials.NewTLS(e.config.TLS)))
+	}
+	return grpc.NewServer(options...)
+}
+
+// Uploads returns a registrar like the edge itself, for a service whose named
+// methods carry packages.
+func (e *Edge) Uploads(methods ...string) grpc.ServiceRegistrar { return uploadRegistrar{e, methods} }
+
+type uploadRegistrar struct {
+	edge    *Edge
+	methods []string
+}
+
+func (u uploadRegistrar) RegisterService(desc *grpc.ServiceDesc, service any) {
+	u.edge.register(desc, service, u.methods)
+}
+
+// RegisterService serves a service's unary methods on the gRPC port and in
+// process. They return errors as the registry does.
+func (e *Edge) RegisterService(desc *grpc.ServiceDesc, service any) { e.register(desc, service, nil) }
+
+func (e *Edge) register(desc *grpc.ServiceDesc, service any, uploads []string) {
+	served := *desc
+	served.Methods, served.Streams = nil, nil
+	for _, d := range desc.Methods {
+		name, m := desc.ServiceName+"/"+d.MethodName, method{service, d.Handler}
+		e.methods["/"+name] = m
+		if slices.Contains(uploads, d.MethodName) {
+			// A stream of one message each way is the same on the wire, and lets
+			// us wait for room before gRPC reads the request.
+			served.Streams = append(served.Streams, grpc.StreamDesc{
+				StreamName: d.MethodName,
+				Handler: func(_ any, stream grpc.ServerStream) error {
+					return e.serveGRPC(stream.Context(), name, func(ctx context.Context) error { return e.upload(ctx, m, stream) })
+				},
+			})
+			continue
+		}
+		d.Handler = func(_ any, ctx context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (reply any, err error) {
+			err = e.serveGRPC(ctx, name, func(ctx context.Context) (err error) {
+				reply, err = m.handler(m.service, ctx, decode, nil)
+				return err
+			})
+			return reply, err
+		}
+		served.Methods = append(served.Methods, d)
+	}
+	e.grpc.RegisterService(&served, service)
+}
+
+// serveGRPC is to a call on the gRPC port what ServeHTTP is on the other.
+func (e *Edge) serveGRPC(ctx context.Context, name string, serve func(context.Context) error) (err error) {
+	md, _ := metadata.FromIncomingContext(ctx)
+	header := func(key string) string {
+		if values := md[key]; len(values) > 0 {
+			return values[0]
+		}
+		return ""
+	}
+	address := ""
+	if p, ok := peer.FromContext(ctx); ok {
+		address = p.Addr.String()
+	}
+	ctx, c := begin(ctx, "grpc", newCaller(e.config.GRPCAnonymous, header, header(":authority"), address), header)
+	c.method = name
+	defer func() {
+		if value := recover(); value != nil {
+			err = errPanic(value)
+		}
+		if err != nil {
+			err = Status(ctx, err).Err()
+		}
+		_ = grpc.SetTrailer(ctx, metadata.MD{requestIDHeader: {c.id}}) // It fails only if the caller has gone.
+		e.finish(ctx, c)
+	}()
+	return serve(ctx)
+}
+
+func (e *Edge) upload(ctx context.Context, m method, stream grpc.ServerStream) error {
+	room, err := e.config.Registry.AdmitUpload(ctx, Caller(ctx), e.config.Registry.Limits().UploadBytes)
+	if err != nil {
+		return err
+	}
+	defer room.Leave()
+	reply, err := m.handler(m.service, ctx, func(request any) error {
+		received := make(chan error, 1)
+		go func() { received <- stream.RecvMsg(request) }() // It ends, at the latest, with the call.
+		select {
+		case err := <-received:
+			room.Shrink(int64(proto.Size(request.(proto.Message))))
+			return err
+		case <-time.After(grpcUploadTimeout):
+			return errTooSlow()
+		}
+	}, nil)
+	if err != nil {
+		return err
+	}
+	return stream.SendMsg(reply)
+}
+
+// HandleUnknown lets a door say why a method is not served. explain returns nil
+// for one that is not that door's.
+func (e *Edge) HandleUnknown(explain func(fullMethod string) error) { e.unknown = explain }
+
+func (e *Edge) serveUnknown(_ any, stream grpc.ServerStream) error {
+	name, _ := grpc.MethodFromServerStream(stream)
+	return e.serveGRPC(stream.Context(), "unknown", func(context.Context) error { return e.errUnknown(name) })
+}
+
+func (e *Edge) errUnknown(name string) error {
+	if e.unknown != nil {
+		if err := e.unknown(name); err != nil {
+			return err
+		}
+	}
+	return skill.Errorf(skill.ErrUnimplemented, "there is no method %.200q", name)
+}
+
+// Invoke calls a registered method in process, on behalf of the HTTP request
+// that ctx belongs to. Unlike a dial to our own port, it copies no payload,
+// needs no certificate, and keeps the request's caller.
+func (e *Edge) Invoke(ctx context.Context, name string, request, reply any, _ ...grpc.CallOption) error {
+	m, found := e.methods[name]
+	if !found {
+		return Status(ctx, e.errUnknown(name)).Err()
+	}
+	Name(ctx, strings.TrimPrefix(name, "/"))
+	result, err := m.handler(m.service, ctx, func(into any) error { return share(into, request) }, nil)
+	if err != nil {
+		return Status(ctx, err).Err()
+	}
+	return share(reply, result)
+}
+
+// NewStream fails: no door streams.
+func (e *Edge) NewStream(_ context.Context, _ *grpc.StreamDesc, name string, _ ...grpc.CallOption) (grpc.ClientStream, error) {
+	return nil, e.errUnknown(name)
+}
+
+// share gives dst the fields of src, without copying what they point to.
+func share(dst, src any) error {
+	into := dst.(proto.Message).ProtoReflect()
+	src.(proto.Message).ProtoReflect().Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
+		into.Set(field, value)
+		return true
+	})
+	return nil
+}

@@ -1,0 +1,156 @@
+package native
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+func each[From, To any](values []From, convert func(From) To) []To {
+	converted := make([]To, len(values))
+	for i, value := range values {
+		converted[i] = convert(value)
+	}
+	return converted
+}
+
+func pageOf(req interface {
+	GetPageSize() int32
+	GetPageToken() string
+},
+) registry.Page {
+	return registry.Page{Size: int(req.GetPageSize()), Token: req.GetPageToken()}
+}
+
+// refOf joins a skill's name and an optional revision number or tag.
+func refOf(name, revision string) (skill.Ref, error) {
+	if strings.Contains(name, "@") {
+		return skill.Ref{}, skill.Errorf(skill.ErrInvalid, "this takes a skill's name, not a ref such as %.160q", name)
+	}
+	if revision != "" {
+		name += "@" + revision
+	}
+	return skill.ParseRef(name)
+}
+
+// named is a request about one skill.
+type named interface {
+	GetNamespace() string
+	GetName() string
+}
+
+// targetOf reads what a write is for, with its revision and etag if it has them.
+func targetOf(req named) (target registry.Target, err error) {
+	revision := ""
+	if r, ok := req.(interface{ GetRevision() string }); ok {
+		revision = r.GetRevision()
+	}
+	if r, ok := req.(interface{ GetEtag() string }); ok {
+		target.ETag = r.GetEtag()
+	}
+	target.Namespace = req.GetNamespace()
+	target.Ref, err = refOf(req.GetName(), revision)
+	return target, err
+}
+
+func statesOf(states []string) []skill.State {
+	return each(states, func(s string) skill.State { return skill.State(s) })
+}
+
+func timeMessage(t *time.Time) *timestamppb.Timestamp {
+	if t == nil || t.IsZero() {
+		return nil
+	}
+	return timestamppb.New(*t)
+}
+
+func timeOf(field string, t *timestamppb.Timestamp) (time.Time, error) {
+	if t == nil {
+		return time.Time{}, nil
+	}
+	if !t.IsValid() {
+		return time.Time{}, skill.Errorf(skill.ErrInvalid, "%s is not a time between the years 1 and 9999", field)
+	}
+	return t.AsTime(), nil
+}
+
+func skillMessage(s *skill.Skill) *pb.Skill {
+	m := &pb.Skill{
+		Name: s.Name, Namespace: s.Namespace, Description: s.Description(), DisplayName: s.DisplayName(), Uid: s.UID,
+		State: string(s.State), Labels: s.Labels, DefaultRevision: int32(s.DefaultNumber), Tags: map[string]int32{},
+		Deprecation: deprecationMessage(s), Etag: s.ETag(),
+		CreateTime: timeMessage(&s.CreatedAt), UpdateTime: timeMessage(&s.UpdatedAt), DeleteTime: timeMessage(s.DeletedAt),
+	}
+	if s.Default != nil {
+		m.Digest, m.Tokens = s.Default.Digest, tokensMessage(s.Name, m.GetDescription(), s.Default)
+	}
+	for tag, number := range s.Tags {
+		m.Tags[tag] = int32(number)
+	}
+	if s.DeletedAt != nil {
+		m.ExpireTime = timestamppb.New(s.DeletedAt.Add(skill.RestoreWindow))
+	}
+	return m
+}
+
+// publishedMessage is skillMessage for a skill that may have no default
+// revision yet, and so no description but that of the one just published.
+func publishedMessage(o registry.Outcome) *pb.Skill {
+	m := skillMessage(o.Skill)
+	m.Description = cmp.Or(m.GetDescription(), o.Revision.Description())
+	return m
+}
+
+func tokensMessage(name, description string, r *skill.Revision) *pb.TokenEstimate {
+	return &pb.TokenEstimate{L1: int32(skill.SummaryTokens(name, description)), L2: int32(r.InstructionTokens)}
+}
+
+func deprecationMessage(s *skill.Skill) *pb.Deprecation {
+	if s.TargetState != skill.Deprecated {
+		return nil
+	}
+	return &pb.Deprecation{Reason: s.Deprecation.Reason, Replacement: s.Deprecation.Replacement}
+}
+
+// briefRevisionMessage leaves out the warnings and findings.
+func briefRevisionMessage(s *skill.Skill, r *skill.Revision) *pb.Revision {
+	m := &pb.Revision{
+		Number: int32(r.Number), Digest: r.Digest, Uid: r.UID, Namespace: s.Namespace, Skill: s.Name,
+		Status: string(r.Status), StatusReason: r.StatusReason, Author: r.Author, Reviewer: r.Reviewer,
+		Description: r.Description(), Tokens: tokensMessage(s.Name, r.Description(), r),
+		CreateTime: timeMessage(&r.CreatedAt), PurgeTime: timeMessage(r.PurgedAt),
+	}
+	if r.Origin != (skill.Origin{}) {
+		m.Origin = &pb.Origin{Repository: r.Origin.Repository, Commit: r.Origin.Commit, Path: r.Origin.Path}
+	}
+	return m
+}
+
+func revisionMessage(s *skill.Skill, r *skill.Revision) *pb.Revision {
+	m := briefRevisionMessage(s, r)
+	m.Warnings = each(r.Warnings, warningMessage)
+	for i, f := range r.Findings {
+		finding := &pb.Finding{
+			Number: int32(i + 1), Rule: f.Rule, Severity: string(f.Severity), File: f.File, Line: int32(f.Line), Message: f.Message, Fix: f.Fix,
+		}
+		if w := f.Waiver; w != nil {
+			finding.Waiver = &pb.Waiver{Principal: w.Principal, Reason: w.Reason, CreateTime: timeMessage(&w.Time)}
+		}
+		m.Findings = append(m.Findings, finding)
+	}
+	return m
+}
+
+func warningMessage(w skill.Warning) *pb.Warning {
+	return &pb.Warning{Code: w.Code, File: w.File, Line: int32(w.Line), Message: w.Message}
+}
+
+func fileMessage(f skill.FileInfo) *pb.FileInfo {
+	return &pb.FileInfo{Path: f.Path, Size: int32(f.Size), Executable: f.Executable, Sha256: f.SHA256, Tokens: int32(f.Tokens)}
+}

@@ -1,0 +1,50 @@
+// Package native is the door for the registry's own API, skillreg.v1, over gRPC
+// and REST.
+package native
+
+import (
+	"context"
+	"io"
+	"net/http"
+
+	"google.golang.org/protobuf/encoding/protojson"
+
+	"github.com/skillreg/skillreg/api/gen/openapi"
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/api/edge"
+	gateway "github.com/skillreg/skillreg/internal/api/native/gateway"
+	"github.com/skillreg/skillreg/internal/registry"
+)
+
+// server translates between the API's messages and the registry's.
+type server struct {
+	pb.UnsafeSkillRegistryServer
+	registry *registry.Registry
+}
+
+// Replies show empty lists and false, which spares callers a check for absence.
+var marshal = protojson.MarshalOptions{EmitDefaultValues: true}
+
+// Mount serves the API on both ports.
+func Mount(ctx context.Context, e *edge.Edge, reg *registry.Registry) error {
+	pb.RegisterSkillRegistryServer(e.Uploads("PublishSkill"), &server{registry: reg})
+
+	client := pb.NewSkillRegistryClient(e)
+	// An unknown field is refused: dropping a misspelt one would lose what it held.
+	mux := edge.NewGateway(marshal, protojson.UnmarshalOptions{})
+	if err := gateway.RegisterSkillRegistryHandlerClient(ctx, mux, client); err != nil {
+		return err
+	}
+	raw := rawRoutes{client: client, gateway: mux}
+	const skills = "/api/v1/namespaces/{namespace}/skills"
+	e.Handle("/api/v1/", mux)
+	e.Handle("POST "+skills+":upload", http.HandlerFunc(raw.upload))
+	e.Handle("GET "+skills+"/{ref}", http.HandlerFunc(raw.load))
+	e.Handle("GET "+skills+"/{ref}/files/{path...}", http.HandlerFunc(raw.file))
+	e.Handle("GET "+skills+"/{ref}/archive", http.HandlerFunc(raw.archive))
+	e.Handle("GET /openapi.json", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(w, openapi.Document)
+	}))
+	return nil
+}

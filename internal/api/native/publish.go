@@ -1,0 +1,58 @@
+package native
+
+import (
+	"context"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/ingest"
+	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+func (s *server) PublishSkill(ctx context.Context, req *pb.PublishSkillRequest) (*pb.PublishSkillResponse, error) {
+	origin := req.GetOrigin()
+	published, err := s.registry.Publish(ctx, edge.Caller(ctx), registry.PublishRequest{
+		Namespace: req.GetNamespace(), ETag: req.GetEtag(), ValidateOnly: req.GetValidateOnly(), Propose: req.GetPropose(),
+		Source: registry.Source{Archive: req.GetArchive(), Inline: inlineOf(req.GetInline()), Name: req.GetName(), Folder: req.GetFolder()},
+		Origin: skill.Origin{Repository: origin.GetRepository(), Commit: origin.GetCommit(), Path: origin.GetPath()},
+		Edit:   registry.SkillEdit{Labels: req.GetLabels()}, Tags: req.GetTags(), ImportSource: req.GetImportSource(),
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &pb.PublishSkillResponse{
+		Skill: publishedMessage(published.Outcome), Revision: revisionMessage(published.Skill, published.Revision),
+		Created: published.Created, Warnings: each(published.Warnings, warningMessage),
+	}, nil
+}
+
+func inlineOf(m *pb.InlineSkill) *ingest.Inline {
+	if m == nil {
+		return nil
+	}
+	frontmatter := m.GetFrontmatter().AsMap()
+	for key, value := range map[string]string{"license": m.GetLicense(), "compatibility": m.GetCompatibility(), "allowed-tools": m.GetAllowedTools()} {
+		if value != "" {
+			frontmatter[key] = value
+		}
+	}
+	if m.GetMetadata() != nil {
+		frontmatter["metadata"] = m.GetMetadata().AsMap()
+	}
+	files := each(m.GetFiles(), func(f *pb.InlineFile) skill.File {
+		file := skill.File{Path: f.GetPath(), Content: f.GetContent(), Executable: f.GetExecutable()}
+		if f.GetText() != "" {
+			file.Content = []byte(f.GetText())
+		}
+		return file
+	})
+	return &ingest.Inline{Name: m.GetName(), Description: m.GetDescription(), Instructions: m.GetInstructions(), Frontmatter: frontmatter, Files: files}
+}
+
+func (s *server) PruneSkills(ctx context.Context, req *pb.PruneSkillsRequest) (*pb.PruneSkillsResponse, error) {
+	pruned, err := s.registry.Prune(ctx, edge.Caller(ctx), registry.PruneRequest{
+		Namespace: req.GetNamespace(), ImportSource: req.GetImportSource(), Keep: req.GetKeep(), ValidateOnly: req.GetValidateOnly(),
+	})
+	return &pb.PruneSkillsResponse{Deprecated: pruned}, err
+}

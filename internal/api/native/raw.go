@@ -1,0 +1,110 @@
+package native
+
+import (
+	"cmp"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
+	"github.com/grpc-ecosystem/grpc-gateway/v2/utilities"
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// rawRoutes are those that the gateway cannot serve: their bodies are not JSON,
+// they answer 304, or their paths hold any character.
+type rawRoutes struct {
+	client  pb.SkillRegistryClient
+	gateway http.Handler
+}
+
+func (h rawRoutes) upload(w http.ResponseWriter, r *http.Request) {
+	req := &pb.PublishSkillRequest{}
+	if err := runtime.PopulateQueryParameters(req, r.URL.Query(), utilities.NewDoubleArray(nil)); err != nil {
+		edge.WriteError(w, r, skill.Errorf(skill.ErrInvalid, "%v", err))
+		return
+	}
+	archive, err := edge.ReadBody(r)
+	if err != nil {
+		edge.WriteError(w, r, err)
+		return
+	}
+	req.Namespace, req.Source = r.PathValue("namespace"), &pb.PublishSkillRequest_Archive{Archive: archive}
+	reply, err := h.client.PublishSkill(r.Context(), req)
+	writeJSON(w, r, reply, err)
+}
+
+func (h rawRoutes) load(w http.ResponseWriter, r *http.Request) {
+	ref, isLoad := strings.CutSuffix(r.PathValue("ref"), ":load")
+	if !isLoad {
+		h.gateway.ServeHTTP(w, r)
+		return
+	}
+	reply, err := h.client.LoadSkill(r.Context(), &pb.LoadSkillRequest{
+		Namespace: r.PathValue("namespace"), Ref: ref, Rendering: r.FormValue("rendering"), IfNoneMatch: ifNoneMatch(r),
+	})
+	if err == nil {
+		w.Header().Set("ETag", reply.GetEtag())
+	}
+	if reply.GetNotModified() {
+		w.WriteHeader(http.StatusNotModified)
+		return
+	}
+	writeJSON(w, r, reply, err)
+}
+
+func (h rawRoutes) file(w http.ResponseWriter, r *http.Request) {
+	reply, err := h.client.LoadSkillResource(r.Context(), &pb.LoadSkillResourceRequest{
+		Namespace: r.PathValue("namespace"), Ref: r.PathValue("ref"), Path: r.PathValue("path"),
+		Rendering: r.FormValue("rendering"), IfNoneMatch: ifNoneMatch(r),
+	})
+	if err != nil {
+		edge.WriteError(w, r, err)
+		return
+	}
+	file := reply.GetFile()
+	describeBytes(w.Header(), reply.GetRevision(), file.GetSha256())
+	w.Header().Set("Skillreg-Executable", strconv.FormatBool(file.GetExecutable()))
+	w.Header().Set("Skillreg-Tokens", strconv.Itoa(int(file.GetTokens())))
+	edge.WriteFile(w, file.GetPath(), reply.GetContent(), reply.GetEtag(), reply.GetNotModified())
+}
+
+func (h rawRoutes) archive(w http.ResponseWriter, r *http.Request) {
+	reply, err := h.client.DownloadSkill(r.Context(), &pb.DownloadSkillRequest{
+		Namespace: r.PathValue("namespace"), Ref: r.PathValue("ref"), Rendering: r.FormValue("rendering"), IfNoneMatch: ifNoneMatch(r),
+	})
+	if err != nil {
+		edge.WriteError(w, r, err)
+		return
+	}
+	name, _, _ := strings.Cut(r.PathValue("ref"), "@")
+	describeBytes(w.Header(), reply.GetRevision(), reply.GetSha256())
+	edge.WriteFile(w, skill.Tidy(name)+".zip", reply.GetArchive(), reply.GetEtag(), reply.GetNotModified())
+}
+
+func ifNoneMatch(r *http.Request) string {
+	return cmp.Or(strings.Join(r.Header.Values("If-None-Match"), ","), r.FormValue("ifNoneMatch"))
+}
+
+func describeBytes(header http.Header, revision int32, sha256 string) {
+	header.Set("Skillreg-Revision", strconv.Itoa(int(revision)))
+	header.Set("Skillreg-Sha256", sha256)
+}
+
+func writeJSON(w http.ResponseWriter, r *http.Request, reply proto.Message, err error) {
+	var text []byte
+	if err == nil {
+		text, err = marshal.Marshal(reply)
+	}
+	if err != nil {
+		edge.WriteError(w, r, err)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Length", strconv.Itoa(len(text)))
+	_, _ = w.Write(text) // It fails only if the caller has gone.
+}

@@ -1,0 +1,116 @@
+package native
+
+import (
+	"context"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// write parses a request's target, makes the change, and renders its outcome.
+func write[Reply any](req named, render func(registry.Outcome) *Reply, change func(registry.Target) (registry.Outcome, error)) (*Reply, error) {
+	target, err := targetOf(req)
+	if err != nil {
+		return nil, err
+	}
+	outcome, err := change(target)
+	if err != nil {
+		return nil, err
+	}
+	return render(outcome), nil
+}
+
+func asSkill(o registry.Outcome) *pb.Skill { return skillMessage(o.Skill) }
+
+func asRevision(o registry.Outcome) *pb.Revision { return revisionMessage(o.Skill, o.Revision) }
+
+func (s *server) UpdateSkill(ctx context.Context, req *pb.UpdateSkillRequest) (*pb.UpdateSkillResponse, error) {
+	edit := registry.SkillEdit{
+		State: (*skill.State)(req.State), DisplayName: req.DisplayName, Description: req.Description,
+		Labels: req.GetLabels(), RemoveLabels: req.GetRemoveLabels(),
+	}
+	if d := req.GetDeprecation(); d != nil {
+		edit.Deprecation = &skill.Deprecation{Reason: d.GetReason(), Replacement: d.GetReplacement()}
+	}
+	render := func(o registry.Outcome) *pb.UpdateSkillResponse {
+		return &pb.UpdateSkillResponse{Skill: skillMessage(o.Skill), Warnings: each(o.Warnings, warningMessage)}
+	}
+	return write(req, render, func(t registry.Target) (registry.Outcome, error) {
+		return s.registry.UpdateSkill(ctx, edge.Caller(ctx), t, edit)
+	})
+}
+
+func (s *server) DeleteSkill(ctx context.Context, req *pb.DeleteSkillRequest) (*pb.DeleteSkillResponse, error) {
+	render := func(o registry.Outcome) *pb.DeleteSkillResponse {
+		return &pb.DeleteSkillResponse{Skill: skillMessage(o.Skill), Warnings: each(o.Warnings, warningMessage)}
+	}
+	return write(req, render, func(t registry.Target) (registry.Outcome, error) {
+		return s.registry.DeleteSkill(ctx, edge.Caller(ctx), t, registry.DeleteOptions{ValidateOnly: req.GetValidateOnly()})
+	})
+}
+
+func (s *server) UndeleteSkill(ctx context.Context, req *pb.UndeleteSkillRequest) (*pb.Skill, error) {
+	ref, err := skill.ParseRef(req.GetName())
+	if err != nil {
+		return nil, err
+	}
+	outcome, err := s.registry.Undelete(ctx, edge.Caller(ctx), registry.Target{Namespace: req.GetNamespace(), Ref: ref})
+	if err != nil {
+		return nil, err
+	}
+	return asSkill(outcome), nil
+}
+
+func (s *server) RollbackSkill(ctx context.Context, req *pb.RollbackSkillRequest) (*pb.Skill, error) {
+	return write(req, asSkill, func(t registry.Target) (registry.Outcome, error) {
+		return s.registry.Rollback(ctx, edge.Caller(ctx), t)
+	})
+}
+
+func (s *server) SetTag(ctx context.Context, req *pb.SetTagRequest) (*pb.Skill, error) {
+	return write(req, asSkill, func(t registry.Target) (registry.Outcome, error) {
+		return s.registry.SetTag(ctx, edge.Caller(ctx), t, req.GetTag())
+	})
+}
+
+func (s *server) DeleteTag(ctx context.Context, req *pb.DeleteTagRequest) (*pb.Skill, error) {
+	return write(req, asSkill, func(t registry.Target) (registry.Outcome, error) {
+		return s.registry.DeleteTag(ctx, edge.Caller(ctx), t, req.GetTag())
+	})
+}
+
+func (s *server) SetRevisionStatus(ctx context.Context, req *pb.SetRevisionStatusRequest) (*pb.Revision, error) {
+	return write(req, asRevision, func(t registry.Target) (registry.Outcome, error) {
+		return s.registry.SetStatus(ctx, edge.Caller(ctx), t, skill.Status(req.GetStatus()), req.GetReason())
+	})
+}
+
+func (s *server) PurgeRevision(ctx context.Context, req *pb.PurgeRevisionRequest) (*pb.Revision, error) {
+	return write(req, asRevision, func(t registry.Target) (registry.Outcome, error) {
+		return s.registry.PurgeRevision(ctx, edge.Caller(ctx), t, req.GetReason())
+	})
+}
+
+func (s *server) ListReviews(ctx context.Context, req *pb.ListReviewsRequest) (*pb.ListReviewsResponse, error) {
+	listing, err := s.registry.ListReviews(ctx, edge.Caller(ctx), req.GetNamespace(), pageOf(req))
+	revisions := each(listing.Items, func(item registry.SkillRevision) *pb.Revision { return revisionMessage(item.Skill, item.Revision) })
+	return &pb.ListReviewsResponse{Revisions: revisions, NextPageToken: listing.Next}, err
+}
+
+func (s *server) ReviewRevision(ctx context.Context, req *pb.ReviewRevisionRequest) (*pb.Revision, error) {
+	decision := req.GetDecision()
+	if decision != "approve" && decision != "reject" {
+		return nil, skill.Errorf(skill.ErrInvalid, `decision %.40q is neither "approve" nor "reject"`, decision)
+	}
+	return write(req, asRevision, func(t registry.Target) (registry.Outcome, error) {
+		return s.registry.Review(ctx, edge.Caller(ctx), t, decision == "approve", req.GetComment())
+	})
+}
+
+func (s *server) WaiveFinding(ctx context.Context, req *pb.WaiveFindingRequest) (*pb.Revision, error) {
+	return write(req, asRevision, func(t registry.Target) (registry.Outcome, error) {
+		return s.registry.Waive(ctx, edge.Caller(ctx), t, int(req.GetFinding()), req.GetReason())
+	})
+}

@@ -1,0 +1,131 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/skillreg/skillreg/internal/datadir"
+	"github.com/skillreg/skillreg/internal/embed"
+	"github.com/skillreg/skillreg/internal/ingest"
+	"github.com/skillreg/skillreg/internal/localdb"
+	"github.com/skillreg/skillreg/internal/registry"
+)
+
+// NoEmbedder, as the embedding model, makes search go by keywords alone.
+const NoEmbedder = "none"
+
+// Config holds a daemon's settings. Start from [DefaultConfig].
+type Config struct {
+	Listen, GRPCListen string
+	// PublicURL is how users reach the HTTP port, if not by the Host they send.
+	PublicURL       string
+	TLSCert, TLSKey string
+	ShutdownDelay   time.Duration
+
+	// DatabaseURL is empty for a private Postgres under DataDir.
+	DatabaseURL       string
+	DataDir, CacheDir string
+	DiskReserve       int64
+	// Import is a folder of skills to publish before reporting ready.
+	Import string
+
+	// AdminToken, if set, becomes the database's admin token.
+	AdminToken registry.Secret
+	// AllowAnonymous is nil to allow it only to callers on this machine.
+	AllowAnonymous *bool
+	RateLimit      float64
+	OIDC           OIDCConfig
+
+	Limits         ingest.Limits
+	QueryRetention time.Duration
+	Embedding      embed.Config
+	// OpenEmbedder, if set, is used in place of Embedding.
+	OpenEmbedder func(context.Context) (embed.Embedder, error)
+
+	Log *slog.Logger
+	// Progress receives lines for a person who is waiting.
+	Progress io.Writer
+}
+
+// OIDCConfig says which providers' tokens are accepted.
+type OIDCConfig struct {
+	Issuers   []string
+	Audiences []string
+	// ClientID and ClientSecret let the console sign people in at the first issuer.
+	ClientID     string
+	ClientSecret registry.Secret
+}
+
+// DefaultConfig returns the settings of a daemon that is told nothing.
+func DefaultConfig() Config {
+	return Config{
+		Listen:         "127.0.0.1:8080",
+		GRPCListen:     "127.0.0.1:9090",
+		DiskReserve:    localdb.DefaultReserve,
+		RateLimit:      2000,
+		Limits:         ingest.DefaultLimits(),
+		QueryRetention: 30 * 24 * time.Hour,
+		Embedding:      embed.Config{Timeout: embed.DefaultTimeout},
+		Log:            slog.New(slog.DiscardHandler),
+		Progress:       io.Discard,
+	}
+}
+
+// Complete checks the settings and fills in those that depend on the machine.
+func (c *Config) Complete() (err error) {
+	if c.DataDir == "" {
+		if c.DataDir, err = datadir.Default(); err != nil {
+			return err
+		}
+	}
+	c.PublicURL = strings.TrimSuffix(c.PublicURL, "/")
+	limits := c.Limits
+	switch {
+	case (c.TLSCert == "") != (c.TLSKey == ""):
+		return errors.New("--tls-cert and --tls-key go together")
+	case len(c.OIDC.Issuers) > 0 && len(c.OIDC.Audiences) == 0 && c.OIDC.ClientID == "":
+		return errors.New("--oidc-issuer needs --oidc-audience or --oidc-client-id, or tokens made for any other service would be accepted")
+	case len(c.OIDC.Issuers) == 0 && (len(c.OIDC.Audiences) > 0 || c.OIDC.ClientID != ""):
+		return errors.New("--oidc-audience and --oidc-client-id need --oidc-issuer")
+	case c.RateLimit < 0, c.QueryRetention < 0, c.ShutdownDelay < 0:
+		return errors.New("--rate-limit, --query-retention and --shutdown-delay cannot be negative")
+	case min(int64(limits.Files), limits.UploadBytes, limits.TotalBytes, limits.FileBytes, limits.SkillMDBytes) <= 0:
+		return errors.New("each --max-* limit must be above zero")
+	case max(limits.UploadBytes, limits.TotalBytes) > maxPackageBytes:
+		return fmt.Errorf("a package cannot be allowed over %d bytes, since Postgres holds its archive as one value", maxPackageBytes)
+	}
+	for _, issuer := range c.OIDC.Issuers {
+		if u, err := url.Parse(issuer); err != nil || u.Scheme != "https" && (u.Scheme != "http" || !datadir.IsLoopback(u.Hostname())) {
+			return fmt.Errorf("--oidc-issuer %q must be an https URL, or an http one on this machine", issuer)
+		}
+	}
+	if u, err := url.Parse(cmp.Or(c.PublicURL, "http://host")); err != nil || u.Host == "" || u.Path != "" || u.Scheme != "http" && u.Scheme != "https" {
+		return fmt.Errorf("--public-url %q must look like https://skills.example.com, with no path", c.PublicURL)
+	}
+	return nil
+}
+
+const maxPackageBytes = 512 << 20
+
+// LocalDB returns the options of the private Postgres.
+func (c *Config) LocalDB() localdb.Options {
+	// To localdb, zero is the default reserve and a negative one is none.
+	return localdb.Options{DataDir: c.DataDir, CacheDir: c.CacheDir, Log: c.Log, Progress: c.Progress, Reserve: cmp.Or(c.DiskReserve, -1)}
+}
+
+// Embedder returns the function that opens the embedder, or nil if there is to be none.
+func (c *Config) Embedder() func(context.Context) (embed.Embedder, error) {
+	if c.OpenEmbedder != nil || c.Embedding.Model == NoEmbedder {
+		return c.OpenEmbedder
+	}
+	config := c.Embedding
+	config.CacheDir, config.Log, config.Progress = c.CacheDir, c.Log, c.Progress
+	return func(ctx context.Context) (embed.Embedder, error) { return embed.Open(ctx, config) }
+}

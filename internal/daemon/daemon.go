@@ -1,0 +1,202 @@
+// Package daemon wires the database, the registry and its doors into a server.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/datadir"
+	"github.com/skillreg/skillreg/internal/localdb"
+	"github.com/skillreg/skillreg/internal/oidc"
+	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+// Daemon is a running server.
+type Daemon struct {
+	config   Config
+	metrics  *prometheus.Registry
+	ports    *ports
+	registry *registry.Registry
+	verifier *oidc.Verifier
+	// edge is nil until the doors are open.
+	edge  atomic.Pointer[edge.Edge]
+	phase atomic.Int32
+	// cleanups undo the start, last first.
+	cleanups []func(context.Context) error
+}
+
+// The phases of a daemon's life. It is ready only while serving.
+const (
+	starting = iota
+	serving
+	stopping
+)
+
+// Start starts a daemon and returns once it is ready. ctx bounds the start alone.
+func Start(ctx context.Context, config Config) (*Daemon, error) {
+	if err := config.Complete(); err != nil {
+		return nil, err
+	}
+	d := &Daemon{config: config, metrics: newMetrics()}
+	if err := d.start(ctx); err != nil {
+		return nil, errors.Join(err, d.Stop(context.WithoutCancel(ctx)))
+	}
+	d.phase.Store(serving)
+	return d, nil
+}
+
+func (d *Daemon) start(ctx context.Context) (err error) {
+	// The ports come first: a clash should not cost a download, and /healthz
+	// must answer while one is under way.
+	if d.ports, err = listen(&d.config, d.handler()); err != nil {
+		return err
+	}
+	if err := d.openRegistry(ctx); err != nil {
+		return err
+	}
+	if err := ensureAdminToken(ctx, d.registry, &d.config); err != nil {
+		return err
+	}
+	background, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	finished := make(chan struct{})
+	go func() {
+		defer close(finished)
+		d.registry.Run(background)
+	}()
+	d.onStop(func(context.Context) error {
+		cancel()
+		<-finished
+		return nil
+	})
+	if err := d.openDoors(background); err != nil {
+		return err
+	}
+	d.announce()
+	if err := d.awaitReady(ctx); err != nil || d.config.Import == "" {
+		return err
+	}
+	return importFolder(ctx, d.registry, &d.config)
+}
+
+func (d *Daemon) onStop(cleanup func(context.Context) error) {
+	d.cleanups = append(d.cleanups, cleanup)
+}
+
+func (d *Daemon) openRegistry(ctx context.Context) error {
+	config := registry.Config{
+		Log: d.config.Log, Metrics: d.metrics, Limits: d.config.Limits, RateLimit: d.config.RateLimit,
+		QueryRetention: d.config.QueryRetention, Search: registry.SearchConfig{OpenEmbedder: d.config.Embedder()},
+	}
+	url := d.config.DatabaseURL
+	if url == "" {
+		private, err := localdb.Start(ctx, d.config.LocalDB())
+		if err != nil {
+			return err
+		}
+		d.onStop(private.Stop)
+		url, config.CheckSpace = private.URL(), private.CheckSpace
+	}
+	db, err := store.Open(ctx, url)
+	if err != nil {
+		return err
+	}
+	d.onStop(func(context.Context) error {
+		db.Close()
+		return nil
+	})
+	if err := db.Migrate(ctx); err != nil {
+		return err
+	}
+	config.Store = db
+	registerPoolMetrics(d.metrics, db)
+	if settings := d.config.OIDC; len(settings.Issuers) > 0 {
+		audiences := slices.DeleteFunc(append(slices.Clone(settings.Audiences), settings.ClientID), func(a string) bool { return a == "" })
+		d.verifier = oidc.NewVerifier(settings.Issuers, audiences, d.config.Log)
+		config.OIDC = d.verifier
+	}
+	d.registry, err = registry.New(ctx, config)
+	return err
+}
+
+// announce tells skillctl on this machine where the admin token is.
+func (d *Daemon) announce() {
+	if token, _ := datadir.ReadAdminToken(d.config.DataDir); token == "" || d.config.AdminToken != "" && token != string(d.config.AdminToken) {
+		return
+	}
+	_, port, _ := net.SplitHostPort(d.ports.http.Addr().String())
+	withdraw, err := datadir.Announce(port, d.config.DataDir)
+	if err != nil {
+		d.config.Log.Warn("skillctl will not find the admin token by itself; set SKILLREG_TOKEN", "error", err)
+		return
+	}
+	d.onStop(func(context.Context) error {
+		withdraw()
+		return nil
+	})
+}
+
+func (d *Daemon) awaitReady(ctx context.Context) error {
+	for {
+		err := d.registry.Ready(ctx)
+		if err == nil {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("%w before the registry was ready: %w", ctx.Err(), err)
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+}
+
+// Stop finishes the requests under way, for as long as ctx allows, and then
+// stops everything that Start started.
+func (d *Daemon) Stop(ctx context.Context) error {
+	was := d.phase.Swap(stopping)
+	if was == stopping {
+		return nil
+	}
+	if was == serving {
+		select { // Load balancers need a moment to see /readyz fail.
+		case <-time.After(d.config.ShutdownDelay):
+		case <-ctx.Done():
+		}
+	}
+	if d.ports != nil {
+		d.ports.drain(ctx)
+	}
+	var errs []error
+	for _, cleanup := range slices.Backward(d.cleanups) {
+		errs = append(errs, cleanup(context.WithoutCancel(ctx)))
+	}
+	return errors.Join(errs...)
+}
+
+// URL returns where the HTTP port can be reached from this machine.
+func (d *Daemon) URL() string {
+	if d.config.TLSCert != "" {
+		return "https://" + reachable(d.ports.http)
+	}
+	return "http://" + reachable(d.ports.http)
+}
+
+// GRPCAddress returns where the gRPC port can be reached from this machine.
+func (d *Daemon) GRPCAddress() string { return reachable(d.ports.grpc) }
+
+// Failed delivers the error of a port that has stopped serving by itself.
+func (d *Daemon) Failed() <-chan error { return d.ports.failed }
+
+// Registry returns the registry behind the doors.
+func (d *Daemon) Registry() *registry.Registry { return d.registry }
+
+// Edge returns what the doors are registered with.
+func (d *Daemon) Edge() *edge.Edge { return d.edge.Load() }

@@ -1,0 +1,42 @@
+package daemon
+
+import (
+	"context"
+	"net"
+
+	"google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/reflection"
+
+	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/api/native"
+)
+
+// openDoors mounts every door and starts to serve them.
+func (d *Daemon) openDoors(ctx context.Context) error {
+	e := edge.New(edge.Config{
+		Registry: d.registry, Log: d.config.Log, Metrics: d.metrics, TLS: d.ports.tls,
+		HTTPAnonymous: d.anonymous(d.ports.http), GRPCAnonymous: d.anonymous(d.ports.grpc),
+	})
+	if err := native.Mount(ctx, e, d.registry); err != nil {
+		return err
+	}
+	grpc_health_v1.RegisterHealthServer(e.GRPC(), &healthServer{daemon: d})
+	reflection.Register(e.GRPC())
+	d.edge.Store(e)
+	d.ports.serveGRPC(e.GRPC())
+	return nil
+}
+
+func (d *Daemon) anonymous(listener net.Listener) edge.Anonymous {
+	switch allow := d.config.AllowAnonymous; {
+	case allow != nil && *allow:
+		return edge.AnonymousAlways
+	case allow == nil && listener.Addr().(*net.TCPAddr).IP.IsLoopback():
+		return edge.AnonymousLocal
+	}
+	return edge.AnonymousNever
+}
+
+// AllowsLocalAnonymous reports whether this machine can read public namespaces
+// over HTTP without a token.
+func (d *Daemon) AllowsLocalAnonymous() bool { return d.anonymous(d.ports.http) != edge.AnonymousNever }

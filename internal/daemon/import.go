@@ -1,0 +1,96 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/skillreg/skillreg/internal/ingest"
+	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// importFolder publishes the skills under config.Import into the default
+// namespace. A refused skill is logged, and stops neither the rest nor the start.
+func importFolder(ctx context.Context, reg *registry.Registry, config *Config) error {
+	root, err := filepath.Abs(config.Import)
+	if err != nil {
+		return err
+	}
+	candidates, err := ingest.Survey(root, ".", config.Limits)
+	if err != nil {
+		return fmt.Errorf("--import: %w", err)
+	}
+	var (
+		mu       sync.Mutex
+		tally    = map[string]int{}
+		done     int
+		reported = time.Now()
+	)
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(2 * runtime.GOMAXPROCS(0))
+	for _, candidate := range candidates {
+		group.Go(func() error {
+			result, err := importSkill(ctx, reg, root, candidate)
+			if result == "refused" {
+				config.Log.Warn("a skill was refused", "path", candidate.Path, "error", err)
+			} else if err != nil {
+				return fmt.Errorf("import %q: %w", candidate.Path, err)
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			tally[result]++
+			if done++; time.Since(reported) > 2*time.Second {
+				reported = time.Now()
+				fmt.Fprintf(config.Progress, "Importing skills: %d of %d\n", done, len(candidates))
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	if len(candidates) == 0 {
+		config.Log.Warn("the folder to import holds no SKILL.md", "folder", root)
+		return nil
+	}
+	config.Log.Info("imported skills", "folder", root, "published", tally["published"], "held", tally["held"],
+		"unchanged", tally["unchanged"], "refused", tally["refused"])
+	return nil
+}
+
+// importSkill returns what became of a skill, or "" with an error that is no
+// fault of the skill's.
+func importSkill(ctx context.Context, reg *registry.Registry, root string, candidate ingest.Candidate) (string, error) {
+	if candidate.Err != nil {
+		return "refused", candidate.Err
+	}
+	if candidate.DuplicateOf != "" {
+		return "unchanged", nil
+	}
+	pkg, err := candidate.Load()
+	if err != nil {
+		return "refused", err
+	}
+	published, err := reg.Publish(ctx, registry.System(), registry.PublishRequest{
+		Namespace: skill.DefaultNamespace, Source: registry.Source{Package: pkg},
+		ImportSource: root, Origin: skill.Origin{Path: candidate.Path},
+	})
+	switch {
+	case errors.Is(err, skill.ErrInvalid), errors.Is(err, skill.ErrPrecondition), errors.Is(err, skill.ErrExhausted):
+		return "refused", err
+	case err != nil:
+		return "", err
+	case !published.Created:
+		return "unchanged", nil
+	case published.Revision.Status != skill.Available:
+		return "held", nil
+	}
+	return "published", nil
+}
