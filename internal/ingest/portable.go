@@ -23,11 +23,14 @@ const (
 // maxKeyBytes is just under the longest key that YAML allows before a colon.
 const maxKeyBytes = 1000
 
+// bareTag matches a lone "!", a tag of which our parser keeps no trace.
+var bareTag = regexp.MustCompile(`[ \n]![ \n]`)
+
 // readsAlikeEverywhere reports whether skills-ref and ADK's Python, JavaScript
 // and Go parsers all read the frontmatter as we do. When in doubt it says no,
 // which costs only a rewrite.
 func (h *header) readsAlikeEverywhere(text string) bool {
-	if h.mended || !plainBlock(h.root) || strings.Contains(text, fence) ||
+	if h.mended || !plainBlock(h.root) || strings.Contains(text, fence) || bareTag.MatchString(text) ||
 		strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && needsEscape(r) }) {
 		return false
 	}
@@ -45,7 +48,7 @@ func (h *header) readsAlikeEverywhere(text string) bool {
 			if !strictMetadata(value) {
 				return false
 			}
-		case !strictText(value) || trim(value.Value) == "",
+		case !strictText(value) || trim(value.Value) == "" || trim(value.Value) != strings.TrimSpace(value.Value),
 			key.Value == "description" && len(value.Value) > maxDescription,
 			key.Value == "compatibility" && len(value.Value) > maxCompatibility:
 			return false

@@ -119,6 +119,7 @@ func TestOnlyWhatAClientWouldMisreadIsRewritten(t *testing.T) {
 		"metadata:\n  adk_inject_state: 'true'":                        true,
 		"license: MIT  ":                                               false,
 		"license: >\n  a \n  b":                                        true,
+		"license: ! MIT":                                               true,
 		"license: no":                                                  true,
 		"license: ''":                                                  true,
 		"license: &a MIT":                                              true,
