@@ -56,18 +56,26 @@ def tokenize(repo: str, limit: int, texts: list[str]) -> list[list[int]]:
 
 
 def embed_int8() -> list[list[float]]:
-    session = onnxruntime.InferenceSession(hf_hub_download(MINILM_ONNX, "onnx/model_quantized.onnx"))
+    session = onnxruntime.InferenceSession(
+        hf_hub_download(MINILM_ONNX, "onnx/model_quantized.onnx")
+    )
     vectors = []
     for tokens in tokenize(MINILM_ONNX, 256, EMBEDDED):
         ids = np.array([tokens])
-        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        inputs = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+        }
         mean = session.run(None, inputs)[0][0].mean(axis=0)
         vectors.append((mean / np.linalg.norm(mean)).tolist())
     return vectors
 
 
 def embed(repo: str) -> list[list[float]]:
-    vectors: list[list[float]] = SentenceTransformer(repo).encode(EMBEDDED, normalize_embeddings=True).tolist()
+    vectors: list[list[float]] = (
+        SentenceTransformer(repo).encode(EMBEDDED, normalize_embeddings=True).tolist()
+    )
     return vectors
 
 
@@ -77,17 +85,24 @@ def main() -> None:
     models = {
         "all-MiniLM-L6-v2-int8": (english, embed_int8()),
         "all-MiniLM-L6-v2": (english, embed("sentence-transformers/all-MiniLM-L6-v2")),
-        "paraphrase-multilingual-MiniLM-L12-v2": (tokenize(MULTILINGUAL, 128, texts), embed(MULTILINGUAL)),
+        "paraphrase-multilingual-MiniLM-L12-v2": (
+            tokenize(MULTILINGUAL, 128, texts),
+            embed(MULTILINGUAL),
+        ),
     }
     cases = []
     for model, (tokens, vectors) in models.items():
         for i, text in enumerate(texts):
             vector = [round(x, 5) for x in vectors[i]] if i < len(vectors) else None
-            cases.append(json.dumps({"model": model, "text": text, "tokens": tokens[i], "vector": vector}))
+            cases.append(
+                json.dumps({"model": model, "text": text, "tokens": tokens[i], "vector": vector})
+            )
     libraries = {name: version(name) for name in ("sentence-transformers", "tokenizers")}
     libraries["onnxruntime"] = onnxruntime.__version__
     body = ",\n".join(cases)
-    Path(__file__).with_suffix(".json").write_text(f'{{"libraries": {json.dumps(libraries)}, "cases": [\n{body}\n]}}\n')
+    Path(__file__).with_suffix(".json").write_text(
+        f'{{"libraries": {json.dumps(libraries)}, "cases": [\n{body}\n]}}\n'
+    )
 
 
 if __name__ == "__main__":
