@@ -40,10 +40,12 @@ lint-proto: .tools/bin/buf .tools/googleapis
 lint-python: .tools/bin/ruff
 	.tools/bin/ruff check
 	.tools/bin/ruff format --check
+	go test ./python -run '^TestTypes$$' # mypy, beside the libraries that the source imports
 
-lint-deploy: .tools/bin/docker-compose .tools/bin/shellcheck
-	POSTGRES_PASSWORD=x REGISTRYD_ADMIN_TOKEN=x .tools/bin/docker-compose --file deploy/docker-compose.yml config --quiet
-	$(FILES) -z '*.sh' .ci/run | xargs -0 .tools/bin/shellcheck
+lint-deploy: .tools/bin/docker-compose .tools/bin/kustomize .tools/bin/shellcheck
+	POSTGRES_PASSWORD=x .tools/bin/docker-compose --file deploy/docker-compose.yml config --quiet
+	.tools/bin/kustomize build deploy/kubernetes >/dev/null
+	$(FILES) -z '*.sh' .ci/run 'bench/*/run' | xargs -0 .tools/bin/shellcheck
 
 verify: .tools/bin/buf .tools/googleapis ## Check that go.mod and generated code are current, and the API compatible
 	go mod tidy -diff

@@ -8,11 +8,12 @@ export PATH := $(BIN):$(PATH)
 version.buf := 1.66.0
 version.docker-compose := 5.5.1
 version.golangci-lint := 2.12.2
+version.kustomize := 5.8.1
 version.python := 3.12
 version.ruff := 0.16.9
 version.shellcheck := 0.11.0
 version.uv := 0.12.21
-CONDA_TOOLS := $(addprefix .tools/bin/,buf docker-compose golangci-lint ruff shellcheck uv)
+CONDA_TOOLS := $(addprefix .tools/bin/,buf docker-compose golangci-lint kustomize ruff shellcheck uv)
 
 # Built from source. Keep them in step with the libraries in go.mod.
 module.protoc-gen-go := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12

@@ -1,0 +1,38 @@
+# Build from the repository's root:
+#
+#   docker build -f deploy/Dockerfile -t skillreg .
+
+FROM golang:1.26-bookworm AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+RUN go build -trimpath -o /out/ ./cmd/...
+
+# Not a static image: ONNX Runtime needs glibc.
+FROM debian:bookworm-slim
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends ca-certificates \
+    && rm -rf /var/lib/apt/lists/* \
+    && groupadd --gid 10001 skillreg \
+    && useradd --uid 10001 --gid 10001 --home-dir /var/lib/skillreg --shell /usr/sbin/nologin skillreg \
+    && install --directory --owner skillreg --group skillreg /var/lib/skillreg /var/cache/skillreg
+COPY --from=build /out/ /usr/local/bin/
+
+USER 10001:10001
+ENV REGISTRYD_DATA_DIR=/var/lib/skillreg \
+    REGISTRYD_CACHE_DIR=/var/cache/skillreg \
+    REGISTRYD_LISTEN=0.0.0.0:8080 \
+    REGISTRYD_GRPC_LISTEN=0.0.0.0:9090
+
+# With the model and programs inside, a container starts without a network and
+# on a read-only root.
+ARG REGISTRYD_EMBEDDING_MODEL=all-MiniLM-L6-v2-int8
+ENV REGISTRYD_EMBEDDING_MODEL=$REGISTRYD_EMBEDDING_MODEL
+RUN registryd download
+
+VOLUME /var/lib/skillreg
+EXPOSE 8080 9090
+HEALTHCHECK --interval=10s --timeout=5s --start-period=60s \
+    CMD ["bash", "-c", "exec 3<>/dev/tcp/127.0.0.1/8080 && printf 'GET /readyz HTTP/1.0\\r\\nHost: localhost\\r\\n\\r\\n' >&3 && head -n 1 <&3 | grep -q ' 200 '"]
+ENTRYPOINT ["registryd"]

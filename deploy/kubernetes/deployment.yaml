@@ -1,0 +1,101 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: skillreg
+  labels:
+    app.kubernetes.io/name: skillreg
+spec:
+  replicas: 3
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: skillreg
+  strategy:
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: 0
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: skillreg
+    spec:
+      automountServiceAccountToken: false
+      # They would define SKILLREG_* variables that mean something else here.
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 60
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 10001
+        runAsGroup: 10001
+        fsGroup: 10001
+        seccompProfile:
+          type: RuntimeDefault
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: skillreg
+      containers:
+        - name: registryd
+          image: skillreg
+          env:
+            - name: REGISTRYD_DATABASE_URL
+              valueFrom:
+                secretKeyRef:
+                  name: skillreg
+                  key: database-url
+            # A token that the daemon made would vanish with its pod.
+            - name: REGISTRYD_ADMIN_TOKEN
+              valueFrom:
+                secretKeyRef:
+                  name: skillreg
+                  key: admin-token
+            # Services go on sending to a pod for a moment after it is told to stop.
+            - name: REGISTRYD_SHUTDOWN_DELAY
+              value: 5s
+            - name: REGISTRYD_LOG_FORMAT
+              value: json
+            # Below the limit, to leave room for the model, which is outside Go's heap.
+            - name: GOMEMLIMIT
+              value: 1200MiB
+          ports:
+            - name: http
+              containerPort: 8080
+            - name: grpc
+              containerPort: 9090
+          # /healthz answers from the first moment, even during a long migration.
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: http
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: http
+            periodSeconds: 5
+            timeoutSeconds: 5
+            failureThreshold: 2
+          resources:
+            requests:
+              cpu: "1"
+              memory: 512Mi
+            limits:
+              cpu: "2"
+              memory: 1536Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - name: data
+              mountPath: /var/lib/skillreg
+            - name: tmp
+              mountPath: /tmp
+      volumes:
+        - name: data
+          emptyDir: {}
+        - name: tmp
+          emptyDir: {}
