@@ -21,7 +21,19 @@ type account struct {
 // ones are shared with fewer other services.
 var unprivilegedUsers = []string{"skillreg", "postgres", "nobody"}
 
-func chooseAccount() (account, error) {
+// account keeps an ordinary user's folder theirs when root opens it, as with sudo.
+func (f folder) account() (account, error) {
+	info, err := os.Stat(string(f))
+	if err != nil {
+		return account{}, err
+	}
+	if stat, ok := info.Sys().(*syscall.Stat_t); ok && stat.Uid != 0 && os.Geteuid() == 0 {
+		return account{name: fmt.Sprint(stat.Uid), uid: int(stat.Uid), gid: int(stat.Gid)}, nil
+	}
+	return defaultAccount()
+}
+
+func defaultAccount() (account, error) {
 	if os.Geteuid() != 0 {
 		return account{}, nil
 	}

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/skillreg/skillreg/internal/provision"
 )
 
 const (
@@ -21,8 +23,10 @@ const (
 	shortSocketPrefix = "/tmp/skillreg-socket-"
 )
 
-// folder is the absolute path of the postgres directory of a data folder.
+// folder is the postgres directory of a data folder.
 type folder string
+
+func folderIn(dataDir string) folder { return folder(filepath.Join(dataDir, "postgres")) }
 
 func (f folder) ownerLock() string    { return filepath.Join(string(f), "owner.lock") }
 func (f folder) runningLock() string  { return filepath.Join(string(f), "running.lock") }
@@ -33,18 +37,30 @@ func (f folder) pidFile() string      { return filepath.Join(f.data(), "postmast
 
 // Exists reports whether dataDir holds a database.
 func Exists(dataDir string) bool {
-	major, err := folder(filepath.Join(dataDir, "postgres")).major()
+	major, err := folderIn(dataDir).major()
 	return major != 0 || err != nil
 }
 
+// InUse reports whether some process supervises dataDir's Postgres.
+func InUse(dataDir string) bool {
+	if !Exists(dataDir) {
+		return false
+	}
+	owner, err := provision.TryLock(folderIn(dataDir).ownerLock())
+	if err == nil {
+		owner.Close()
+	}
+	return errors.Is(err, provision.ErrLocked)
+}
+
 // PID returns the process ID that dataDir's Postgres last recorded.
-func PID(dataDir string) (int, error) { return folder(filepath.Join(dataDir, "postgres")).pid() }
+func PID(dataDir string) (int, error) { return folderIn(dataDir).pid() }
 
 func openFolder(dataDir string) (folder, error) {
 	if dataDir == "" {
 		return "", errors.New("no data folder is set")
 	}
-	dir, err := filepath.Abs(filepath.Join(dataDir, "postgres"))
+	dir, err := filepath.Abs(string(folderIn(dataDir)))
 	if err == nil {
 		err = os.MkdirAll(dir, 0o700)
 	}

@@ -62,7 +62,7 @@ type launcher struct {
 
 // prepare leaves the folder initialised, with no Postgres running on it.
 func prepare(ctx context.Context, opts Options, f folder) (*launcher, error) {
-	user, err := chooseAccount()
+	user, err := f.account()
 	if err != nil {
 		return nil, err
 	}

@@ -33,7 +33,7 @@ func packages(major int) provision.Env {
 
 // Fetch puts the programs for a new data folder in the cache, unless the system has them.
 func Fetch(ctx context.Context, opts Options) error {
-	user, err := chooseAccount()
+	user, err := defaultAccount()
 	if err == nil {
 		_, err = findPrograms(ctx, opts, user, 0)
 	}
