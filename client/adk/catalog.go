@@ -47,6 +47,7 @@ func newCatalog(cfg Config) (*catalog, error) {
 		timeout:  cmp.Or(cfg.Timeout, 10*time.Second),
 		copies:   newLRU[cacheKey, *revision](cacheBytes),
 		verdicts: newLRU[verdictKey, error](maxVerdicts),
+		refusals: newLRU[cacheKey, error](maxVerdicts),
 	}}
 	for _, s := range cfg.Skills {
 		switch {

@@ -67,6 +67,9 @@ type remote struct {
 	copies  *lru[cacheKey, *revision]
 	// verdicts holds the outcome of a turn's one check of each loaded skill.
 	verdicts *lru[verdictKey, error]
+	// refusals holds each "no" until a "yes" replaces it, so that an outage does
+	// not return withdrawn instructions to a conversation.
+	refusals *lru[cacheKey, error]
 }
 
 // bound prepares ctx for calls to the registry.
@@ -120,22 +123,42 @@ func (r *remote) load(ctx context.Context, at address, recheck bool) (*revision,
 	fresh, err := r.fetch(ctx, at, held)
 	switch {
 	case err == nil:
-		for _, key := range []cacheKey{key, {who, fresh.pinned()}} {
-			r.copies.put(key, fresh, proto.Size(fresh.LoadSkillResponse)+len(fresh.archive))
-			r.verdicts.put(verdictKey{turn, key}, nil, 1)
-		}
-		return fresh, nil
+		return r.keep(turn, key, fresh), nil
 	case refused(err):
 		r.evict(key, err)
-	case held != nil && ctx.Err() == nil:
+		r.refusals.put(key, err, 1)
+	case r.holds(key) && held != nil && ctx.Err() == nil:
 		slog.WarnContext(ctx, "skill registry is unavailable; using the last good copy", "skill", at.Ref, "error", err)
-		r.copies.put(cacheKey{who, held.pinned()}, held, proto.Size(held.LoadSkillResponse)+len(held.archive))
-		r.verdicts.put(verdictKey{turn, cacheKey{who, held.pinned()}}, nil, 1)
-		r.verdicts.put(verdictKey{turn, key}, nil, 1)
-		return held, nil
+		return r.keep(turn, key, held), nil
 	}
 	r.verdicts.put(verdictKey{turn, key}, err, 1)
 	return nil, err
+}
+
+// holds looks again, since another call may have met a refusal meanwhile.
+func (r *remote) holds(key cacheKey) bool {
+	_, ok := r.copies.get(key)
+	return ok
+}
+
+// keep stores rev under key, and under the pin that later calls will ask for.
+func (r *remote) keep(turn string, key cacheKey, rev *revision) *revision {
+	for _, alias := range []cacheKey{key, {key.caller, rev.pinned()}} {
+		r.copies.put(alias, rev, proto.Size(rev.LoadSkillResponse)+len(rev.archive))
+		r.verdicts.put(verdictKey{turn, alias}, nil, 1)
+		r.refusals.put(alias, nil, 1)
+	}
+	return rev
+}
+
+// refusal returns the registry's last answer about an address, if that was no.
+func (r *remote) refusal(ctx context.Context, at address) error {
+	who, err := r.caller(ctx)
+	if err != nil {
+		return nil //nolint:nilerr // An unknown caller has been refused nothing.
+	}
+	refusal, _ := r.refusals.get(cacheKey{who, at})
+	return refusal
 }
 
 // evict drops the copies that a refusal puts in doubt, so that a later outage

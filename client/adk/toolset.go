@@ -1,6 +1,7 @@
 package adk
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"html"
@@ -112,7 +113,11 @@ func (t *toolset) active(ctx agent.ReadonlyContext) map[string]*standing {
 		}
 		s := &standing{}
 		active[name] = s
-		checks.Go(func() { s.opened, s.err = t.open(ctx, name, false) })
+		checks.Go(func() {
+			if s.opened, s.err = t.open(ctx, name, false); s.err != nil && !refused(s.err) {
+				s.err = cmp.Or(t.remote.refusal(ctx, pin), s.err)
+			}
+		})
 	}
 	checks.Wait()
 	return active

@@ -168,8 +168,11 @@ class Registry(SkillRegistry):
             self._cache.evict(key, error)
             # Another call may have met a refusal while this one waited.
             held = self._cache.get(key)
-            if held is None or refused(error):
+            if refused(error):
                 raise
+            if held is None:
+                # A refusal stands through an outage, or withdrawn instructions would return.
+                raise (self._cache.refusal(key) or error) from None
             _log.warning("using the last good copy of %r: %s", ref, error)
             revision = held
         self._cache.put(key, revision)
