@@ -1,0 +1,39 @@
+// Package python_test runs the Python package's checks under go test.
+package python_test
+
+import (
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/skillreg/skillreg/internal/registrytest"
+	"github.com/skillreg/skillreg/internal/testenv"
+)
+
+func python(t *testing.T, env []string, args ...string) {
+	t.Helper()
+	// go test reuses a result unless a file that the test itself touched has changed.
+	for _, root := range []string{"src", "tests", "pyproject.toml", "../examples/agents"} {
+		if err := filepath.Walk(root, func(_ string, _ fs.FileInfo, err error) error { return err }); err != nil {
+			t.Fatal(err)
+		}
+	}
+	cmd := exec.CommandContext(t.Context(), testenv.Python(t, "tests/requirements.txt"), args...)
+	cmd.Env = append(os.Environ(), env...)
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Errorf("python %v: %v", args, err)
+	}
+	t.Logf("%s", out)
+}
+
+func TestPackage(t *testing.T) {
+	reg := registrytest.New(t, registrytest.KeywordsOnly)
+	python(t, []string{"SKILLREG_TEST_URL=" + reg.URL(), "SKILLREG_TEST_ADMIN_TOKEN=" + reg.AdminToken}, "-m", "pytest", "-q")
+}
+
+func TestTypes(t *testing.T) {
+	python(t, nil, "-m", "mypy")
+}

@@ -1,0 +1,99 @@
+"""These tests need a daemon: run them with `go test ./python`."""
+
+import os
+import threading
+import uuid
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import httpx
+import pytest
+
+import skillreg
+from chat import instructions
+
+
+class World:
+    """A private namespace, and a proxy before the daemon that tests can cut."""
+
+    def __init__(self, admin):
+        self.admin = admin
+        self.namespace = f"test-{uuid.uuid4().hex}"
+        self.url = ""
+        self.down = False
+        self.damage = False
+        self.statuses = []
+        self.bodies = []
+        self.post("namespaces", name=self.namespace)
+
+    def post(self, path, **body):
+        response = self.admin.post(f"/api/v1/{path}", json=body)
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    def publish(self, **inline):
+        return self.post(f"namespaces/{self.namespace}/skills:publish", inline=inline)
+
+    def publish_refunds(self, edition):
+        self.publish(
+            name="refunds",
+            description="Issues a refund for a customer's order.",
+            instructions=instructions(edition),
+            metadata={"adk_additional_tools": ["issue_refund", "unknown"]},
+            files=[{"path": "references/limits.md", "text": f"limits {edition}"}],
+        )
+
+    def set_status(self, revision, status):
+        path = f"namespaces/{self.namespace}/skills/refunds/revisions/{revision}:setStatus"
+        self.post(path, status=status, reason="test")
+
+    def token(self, role="reader", namespace=None):
+        grant = {"namespace": namespace or self.namespace, "role": role}
+        return self.post("tokens", principal=f"user-{uuid.uuid4().hex}", grants=[grant])
+
+    def registry(self, role="reader", **options):
+        if "token_provider" not in options and "token" not in options:
+            options["token"] = self.token(role)["secret"]
+        return skillreg.Registry(self.url, namespace=self.namespace, timeout=60, **options)
+
+
+@pytest.fixture
+def world():
+    daemon = os.environ["SKILLREG_TEST_URL"]
+    headers = {"Authorization": f"Bearer {os.environ['SKILLREG_TEST_ADMIN_TOKEN']}"}
+    with (
+        httpx.Client(base_url=daemon, headers=headers, timeout=120) as admin,
+        httpx.Client(base_url=daemon, timeout=120) as upstream,
+    ):
+        world = World(admin)
+        server = ThreadingHTTPServer(("127.0.0.1", 0), proxy(world, upstream))
+        world.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        yield world
+        server.shutdown()
+        server.server_close()
+
+
+def proxy(world, upstream):
+    class Proxy(BaseHTTPRequestHandler):
+        def do_GET(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            if world.down:
+                return  # Hangs up.
+            sent = {k: v for k, v in self.headers.items() if k != "Host"}
+            reply = upstream.request(self.command, self.path, headers=sent, content=body)
+            world.statuses.append(reply.status_code)
+            world.bodies.append(body)
+            self.send_response(reply.status_code)
+            for name in ("ETag", "Content-Type", "Skillreg-Sha256"):
+                if name in reply.headers:
+                    self.send_header(name, reply.headers[name])
+            self.end_headers()
+            damaged = world.damage and self.path.endswith("/archive")
+            self.wfile.write(reply.content + (b"!" if damaged else b""))
+
+        do_POST = do_GET
+
+        def log_message(self, *args):
+            pass
+
+    return Proxy

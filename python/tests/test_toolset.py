@@ -1,0 +1,191 @@
+from concurrent.futures import ThreadPoolExecutor
+
+from google.adk.code_executors import UnsafeLocalCodeExecutor
+from google.adk.tools.skill_toolset import SkillToolset
+
+import skillreg
+from chat import Chat, call, instructions, issue_refund, load, local, read, search
+
+LIMITS = "references/limits.md"
+
+
+def toolset(world, *skills, **options):
+    options.setdefault("registry", world.registry())
+    return skillreg.Toolset(list(skills), additional_tools=[issue_refund], **options)
+
+
+def test_prompt_does_not_grow_with_the_registry(world):
+    def publish(i):
+        world.publish(name=f"task-{i}", description=f"Job {i}", instructions="Go.")
+
+    prompts = []
+    for numbers in (range(10), range(10, 1000)):
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(publish, numbers))
+        chat = Chat(toolset(world))
+        [loaded] = chat.say("hello", load(f"task-{numbers[-1]}"))
+        assert loaded["frontmatter"]["description"] == f"Job {numbers[-1]}"
+        prompts.append(chat.model.prompts[0])
+    assert "search_skills" in prompts[0]
+    assert prompts[0] == prompts[1]
+
+
+def test_tools_change_only_after_a_load(world):
+    world.publish_refunds("one")
+    for skills in (
+        toolset(world),
+        SkillToolset([], registry=world.registry(), additional_tools=[issue_refund]),
+    ):
+        chat = Chat(skills)
+        found, _, missing, loaded, refund = chat.say(
+            "refund me",
+            search("refund an order"),
+            read("refunds", LIMITS),
+            load("absent"),
+            load("refunds"),
+            call("issue_refund"),
+        )
+        assert [hit["name"] for hit in found["result"]] == ["refunds"]
+        assert missing["error_code"] == "REGISTRY_ERROR"
+        assert loaded["instructions"].strip() == instructions("one")
+        assert refund == {"refunded": True}
+        before = chat.model.tools[0]
+        assert "issue_refund" not in before
+        assert chat.model.tools == [before] * 4 + [before | {"issue_refund"}] * 2
+
+
+def test_bundled_script_runs_intact(world):
+    script = (
+        "import sys\r\nprint(open('assets/a.bin', 'rb').read().hex(), 'é\\\\', sys.argv[1])\r\n"
+    )
+    world.publish(
+        name="hex",
+        description="Prints bytes.",
+        instructions="Run it. See forms.md.",
+        files=[
+            {"path": "scripts/show.py", "text": script, "executable": True},
+            {"path": "assets/a.bin", "content": "/wD+"},
+            {"path": "forms.md", "text": "A page at the root."},
+        ],
+    )
+    chat = Chat(toolset(world, code_executor=UnsafeLocalCodeExecutor()))
+    _, source, page, ran = chat.say(
+        "go",
+        load("hex"),
+        read("hex", "scripts/show.py"),
+        read("hex", "forms.md"),
+        call("run_skill_script", skill_name="hex", file_path="scripts/show.py", args=["x y"]),
+    )
+    assert source["content"] == script
+    assert page["content"] == "A page at the root."
+    assert (ran["status"], ran["stdout"]) == ("success", "ff00fe é\\ x y\n")
+
+
+def test_later_turns_only_revalidate(world):
+    world.publish_refunds("one")
+    chat = Chat(toolset(world))
+    chat.say("start", load("refunds"))
+    world.statuses.clear()
+    chat.say("next", read("refunds", LIMITS), call("issue_refund"))
+    assert world.statuses == [304]
+
+
+def test_conversation_keeps_its_revision(world):
+    world.publish_refunds("one")
+    pinned, following = Chat(toolset(world)), Chat(toolset(world, pin=False))
+    for chat in (pinned, following):
+        chat.say("start", load("refunds"))
+    world.publish_refunds("two")
+    world.set_status(1, "yanked")
+    pinned.restart(toolset(world))
+    for chat, kept, gone in ((pinned, "one", "two"), (following, "two", "one")):
+        file, _ = chat.say("later", read("refunds", LIMITS), load("refunds"))
+        assert file["content"] == f"limits {kept}"
+        assert f"Rule {kept}" in chat.prompt
+        assert f"Rule {gone}" not in chat.prompt
+
+
+def test_local_skills_win(world):
+    world.publish_refunds("one")
+    world.publish(name="returns", description="Refund a returned order.", instructions="Go.")
+    chat = Chat(toolset(world, local("refunds", "Ask a manager.")))
+    found, *loads = chat.say(
+        "go", search("refund an order"), load("refunds"), load("Refunds"), load("refunds@1")
+    )
+    assert [hit["name"] for hit in found["result"]] == ["returns"]
+    assert [reply["instructions"] for reply in loads] == ["Ask a manager."] * 3
+    assert any(b'"localSkills":["refunds"]' in body.replace(b" ", b"") for body in world.bodies)
+
+
+def test_outage_keeps_local_and_loaded_skills(world):
+    world.publish_refunds("one")
+    chat = Chat(toolset(world, local("greet", "Wave.")))
+    chat.say("start", load("refunds"))
+    world.down = True
+    found, other, greet, file, refund = chat.say(
+        "next",
+        search("anything"),
+        load("other"),
+        load("greet"),
+        read("refunds", LIMITS),
+        call("issue_refund"),
+    )
+    assert found["error_code"] == other["error_code"] == "REGISTRY_ERROR"
+    assert greet["instructions"] == "Wave."
+    assert file["content"] == "limits one"
+    assert refund == {"refunded": True}
+
+
+def test_quarantine_reaches_an_open_conversation(world):
+    world.publish_refunds("one")
+    world.publish_refunds("two")
+    chat = Chat(toolset(world))
+    chat.say("start", load("refunds"), read("refunds", LIMITS))
+    world.set_status(2, "quarantined")
+    for world.down in (False, True):
+        [file] = chat.say("next", read("refunds", LIMITS))
+        assert file["error_code"] == "REGISTRY_ERROR"
+        assert "Rule two" not in chat.prompt and "limits two" not in chat.prompt
+        assert "issue_refund" not in chat.tools and "search_skills" in chat.tools
+    world.down = False
+    chat.say("recover", load("refunds"))
+    assert "Rule one" in chat.prompt and "Rule two" not in chat.prompt
+
+
+def test_each_user_has_their_own_skills(world):
+    world.publish_refunds("one")
+    tokens = {"ann": world.token(), "bob": world.token(namespace="default")}
+
+    async def provider(context):
+        return tokens[context.user_id]["secret"]
+
+    skills = toolset(world, registry=world.registry(token_provider=provider))
+    ann, bob, eve = (Chat(skills, user) for user in ("ann", "bob", "eve"))
+    ann.say("go", search("refund an order"), load("refunds"))
+    assert "Rule one" in ann.prompt
+    for world.down in (True, False):
+        for chat in (bob, eve):
+            replies = chat.say("go", search("refund an order"), load("refunds"))
+            assert [reply["error_code"] for reply in replies] == ["REGISTRY_ERROR"] * 2
+
+    world.post(f"tokens/{tokens['ann']['token']['id']}:revoke")
+    for world.down in (False, True):
+        [reply] = ann.say("go", load("refunds"))
+        assert reply["error_code"] == "REGISTRY_ERROR"
+        assert "Rule one" not in ann.prompt
+
+
+def test_prefixed_tools_and_parallel_loads(world):
+    world.publish_refunds("one")
+    world.publish(name="returns", description="Takes returns.", instructions="Old returns.")
+    chat = Chat(toolset(world, tool_name_prefix="team"))
+    both = [
+        *call("team_load_skill", skill_name="refunds"),
+        *call("team_load_skill", skill_name="returns"),
+    ]
+    chat.say("start", both)
+    world.publish(name="returns", description="Takes returns.", instructions="New returns.")
+    world.set_status(1, "quarantined")
+    [reply] = chat.say("next", call("team_load_skill", skill_name="returns"))
+    assert reply["instructions"].strip() == "Old returns."
+    assert "Rule one" not in chat.prompt
