@@ -1,10 +1,27 @@
 package registry
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
 
 	"github.com/skillreg/skillreg/internal/embed"
+	"github.com/skillreg/skillreg/internal/search"
 	"github.com/skillreg/skillreg/internal/skill"
+)
+
+const (
+	defaultSearchSize = 10
+	maxSearchSize     = 100
+	maxQuery          = 16_000
+	maxLocalSkills    = 10_000
+
+	modeHybrid  = "hybrid"
+	modeKeyword = "keyword"
+	modeVector  = "vector"
 )
 
 // SearchConfig says how a registry searches.
@@ -57,41 +74,138 @@ type Hit struct {
 }
 
 // Signal is one ranking signal's part in a score.
-type Signal struct {
-	Name   string
-	Share  float64
-	Terms  []string
-	Points float64
-}
-
-// SimilarPair is two skills that agents are likely to confuse.
-type SimilarPair struct {
-	First, Second *skill.Skill
-	Similarity    float64
-}
+type Signal = search.Signal
 
 // Search finds the skills that best fit a query.
 func (r *Registry) Search(ctx context.Context, c Caller, req SearchRequest) (SearchResult, error) {
-	return SearchResult{}, skill.Errorf(skill.ErrUnimplemented, "search is not built yet")
+	v, err := r.viewer(ctx, c)
+	if err != nil {
+		return SearchResult{}, err
+	}
+	sc, err := v.scopeOrAll(req.Namespace)
+	if err != nil {
+		return SearchResult{}, err
+	}
+	ranking, err := req.ranking(v, sc)
+	if err != nil {
+		return SearchResult{}, err
+	}
+	identity := func() string {
+		return fmt.Sprintf("search %q %q %q %q %q %v %q %q", req.Namespace, req.Query, slices.Sorted(maps.Keys(ranking.Local)),
+			req.Labels, ranking.Filter.States, ranking.MinScore, cmp.Or(req.Mode, modeHybrid), req.MatchKey)
+	}
+	if req.Page.Token != "" {
+		after, err := r.openPage(req.Page.Token, identity())
+		if err != nil {
+			return SearchResult{}, err
+		}
+		ranking.Offset = int(after.ID)
+	}
+	page, degraded, err := r.finder.search(ctx, v.catalogSeq, ranking, req.Mode)
+	if err != nil {
+		return SearchResult{}, err
+	}
+
+	result := SearchResult{Shadowed: page.Shadowed, Degraded: degraded}
+	var shown []int64
+	for _, hit := range page.Hits {
+		result.Hits = append(result.Hits, Hit{Skill: v.place(hit.Listing()), Score: hit.Score, Signals: hit.Signals})
+		shown = append(shown, hit.ID)
+	}
+	if page.More {
+		result.Next = r.sealPage(cursor{ID: int64(ranking.Offset + ranking.Limit)}, identity())
+	}
+	if !req.Untracked {
+		// A need that the caller's own skills meet is no gap in the catalogue.
+		var missedIn int64
+		if sc.root != nil && len(page.Shadowed) == 0 && ranking.Offset == 0 {
+			missedIn = sc.root.ID
+		}
+		r.usage.searched(missedIn, req.Query, shown)
+	}
+	return result, nil
 }
 
-// SimilarSkills lists a namespace's most similar pairs of skills.
-func (r *Registry) SimilarSkills(ctx context.Context, c Caller, namespace string, size int) ([]SimilarPair, error) {
-	return nil, skill.Errorf(skill.ErrUnimplemented, "search is not built yet")
+// filter selects the skills that a scope serves.
+func (sc scope) filter() search.Filter {
+	return search.Filter{Namespaces: sc.ids, Layered: sc.root != nil, States: skill.ServedStates()}
 }
 
-// NearestNames returns up to limit served skills' names that resemble name.
-func (r *Registry) NearestNames(ctx context.Context, c Caller, namespace, name string, limit int) ([]string, error) {
-	return nil, skill.Errorf(skill.ErrUnimplemented, "search is not built yet")
+// ranking checks a request, and puts it in the index's terms.
+func (req *SearchRequest) ranking(v *viewer, sc scope) (r search.Request, err error) {
+	r = search.Request{Text: req.Query, Filter: sc.filter(), MinScore: search.DefaultMinScore, Explain: req.Explain}
+	r.Filter.Labels = req.Labels
+	if r.Filter.States, err = checkStates(req.States); err != nil {
+		return r, err
+	}
+	if r.Limit, err = req.Page.size(defaultSearchSize, maxSearchSize); err != nil {
+		return r, err
+	}
+	if err := cmp.Or(
+		checkRequired("query", req.Query, maxQuery),
+		checkCount("localSkills", len(req.LocalSkills), maxLocalSkills),
+		checkLabels(req.Labels),
+	); err != nil {
+		return r, err
+	}
+	if !slices.Contains([]string{"", modeHybrid, modeKeyword, modeVector}, req.Mode) {
+		return r, skill.Errorf(skill.ErrInvalid, "mode %.40q is not one of %s, %s and %s", req.Mode, modeHybrid, modeKeyword, modeVector)
+	}
+	if req.MinScore != nil {
+		if r.MinScore = *req.MinScore; math.IsNaN(r.MinScore) || r.MinScore < 0 || r.MinScore > 1 {
+			return r, skill.Errorf(skill.ErrInvalid, "minScore %v is not between 0 and 1", r.MinScore)
+		}
+	}
+	r.Local = make(map[string]bool, len(req.LocalSkills))
+	for _, name := range req.LocalSkills {
+		r.Local[skill.Tidy(name)] = true
+	}
+	if req.Match != nil {
+		r.Filter.Match = func(d *search.Document) bool { return req.Match(v.place(d.Listing())) }
+	}
+	return r, nil
 }
 
-type finder struct{}
+// search ranks with what is at hand, and says what was not.
+func (f *finder) search(ctx context.Context, seq int64, r search.Request, mode string) (page search.Page, degraded string, err error) {
+	stage, end := f.metrics.stage(ctx, "sync")
+	index, err := f.catalog.at(stage, seq)
+	if end(); err != nil {
+		return page, "", err
+	}
+	if mode != modeKeyword {
+		if r.Vectors, degraded = f.embedQuery(ctx, r.Text); ctx.Err() != nil {
+			return page, "", ctx.Err()
+		}
+	}
+	if mode == modeVector && r.Vectors != nil {
+		r.Mode = search.VectorsOnly
+	}
+	stage, end = f.metrics.stage(ctx, "rank")
+	page, err = index.Search(stage, r)
+	if end(); r.Vectors != nil && (page.Unembedded || f.behind.Load()) {
+		degraded = "some skills are still being embedded, and until then only their keywords find them"
+	}
+	if degraded != "" {
+		f.metrics.degraded.Inc()
+	}
+	return page, degraded, err
+}
 
-func newFinder(Config) *finder { return &finder{} }
-
-func (f *finder) run(ctx context.Context)                     {}
-func (f *finder) ready(ctx context.Context, seq int64) error  { return nil }
-func (f *finder) changed(ctx context.Context, s *skill.Skill) {}
-func (f *finder) nearDuplicates(ctx context.Context, v *viewer, ns *skill.Namespace, pkg *skill.Package) []skill.Warning {
-	return nil
+// embedQuery returns a query's comparison with the skills, or why there is none.
+func (f *finder) embedQuery(ctx context.Context, text string) (_ search.Vectors, degraded string) {
+	m := f.model.Load()
+	if m == nil {
+		return nil, "no embedding model is loaded, so this search used keywords alone"
+	}
+	ctx, end := f.metrics.stage(ctx, "embed")
+	defer end()
+	vectors, err := m.query(ctx, text)
+	if err != nil {
+		if ctx.Err() == nil {
+			f.queryFailures.Do(func() { f.log.Warn("could not embed a query; searching by keyword", "error", err) })
+		}
+		return nil, "the embedder failed or was too slow, so this search used keywords alone"
+	}
+	return timedVectors{vectors, f.metrics}, ""
 }

@@ -20,9 +20,7 @@ func TestTerms(t *testing.T) {
 		"x " + strings.Repeat("ab", 40): "x",
 		"\xff\x00 ... 🙂":                "",
 	} {
-		var got []string
-		newStemmer().eachTerm(text, func(term string) { got = append(got, term) })
-		if !slices.Equal(got, strings.Fields(want)) {
+		if got := Terms(text); !slices.Equal(got, strings.Fields(want)) {
 			t.Errorf("terms of %q = %q, want %q", text, got, want)
 		}
 	}

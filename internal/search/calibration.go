@@ -1,9 +1,6 @@
 package search
 
-import (
-	"errors"
-	"strings"
-)
+import "strings"
 
 // Passage returns the text whose vector stands for a skill. Adding the start of
 // the body doubled the cost of an import and barely changed the ranking.
@@ -56,7 +53,7 @@ func CalibrationTexts() (queries, passages []string) {
 }
 
 // Calibrate measures a model by its unit vectors of [CalibrationTexts].
-func Calibrate(queries, passages [][]float32) (Calibration, error) {
+func Calibrate(queries, passages [][]float32) Calibration {
 	var c Calibration
 	n := float64(len(queries))
 	for i, q := range queries {
@@ -72,10 +69,11 @@ func Calibrate(queries, passages [][]float32) (Calibration, error) {
 			}
 		}
 	}
-	if c.related-c.unrelated < 0.005 {
-		return c, errors.New("the model does not tell related texts from unrelated ones")
+	// A model that cannot read these English texts has its cosines taken as they are.
+	if c.related-c.unrelated < 0.01 || c.related > 0.999 {
+		return reference
 	}
-	return c, nil
+	return c
 }
 
 // Similarity puts one of the model's cosines on the common scale. Past the mean

@@ -153,3 +153,9 @@ func (s *stemmer) eachTerm(text string, yield func(term string)) {
 		}
 	})
 }
+
+// Terms returns the terms of text, in order.
+func Terms(text string) (terms []string) {
+	newStemmer().eachTerm(text, func(term string) { terms = append(terms, term) })
+	return terms
+}

@@ -81,6 +81,11 @@ func (q *Queries) VectorJobs(ctx context.Context, space VectorSpace, after int64
 		selectVectorJobs+`AND s.change_seq > $2 ORDER BY s.change_seq LIMIT $3`, space.ID, after, limit)
 }
 
+// CountVectorJobs counts the jobs among skills changed after seq.
+func (q *Queries) CountVectorJobs(ctx context.Context, space VectorSpace, after int64) (int, error) {
+	return one(ctx, q, pgx.RowTo[int], `SELECT count(*) FROM (`+selectVectorJobs+`AND s.change_seq > $2) jobs`, space.ID, after)
+}
+
 // VectorJobFor returns one skill's job, if it has one.
 func (q *Queries) VectorJobFor(ctx context.Context, space VectorSpace, skillID int64) ([]VectorJob, error) {
 	return all(ctx, q, pgx.RowToStructByPos[VectorJob], selectVectorJobs+`AND s.id = $2`, space.ID, skillID)

@@ -1,0 +1,141 @@
+package registry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/skillreg/skillreg/internal/search"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+const catalogBatch = 500
+
+// catalogCache keeps the search index in step with the database. Every search
+// brings the catalogue's counter as it was when the request began, and waits
+// for the cache to reach it, so it sees all that any replica had acknowledged.
+type catalogCache struct {
+	store  *store.Store
+	log    *slog.Logger
+	latest atomic.Pointer[catalogVersion]
+
+	// loading is held while changes are read, and guards the fields below it.
+	loading chan struct{}
+	index   *search.Index
+	// cursor is the last change applied. Until a read has run to the end, the
+	// index is not current as of it: a skill changed twice is only met later.
+	cursor int64
+}
+
+// catalogVersion says that an index holds every change up to seq.
+type catalogVersion struct {
+	index *search.Index
+	seq   int64
+}
+
+func newCatalogCache(s *store.Store, log *slog.Logger) *catalogCache {
+	return &catalogCache{store: s, log: log, loading: make(chan struct{}, 1), index: search.NewIndex()}
+}
+
+// at returns an index no older than seq.
+func (c *catalogCache) at(ctx context.Context, seq int64) (*search.Index, error) {
+	if v := c.latest.Load(); v != nil && v.seq == seq {
+		return v.index, nil
+	}
+	select {
+	case c.loading <- struct{}{}:
+		defer func() { <-c.loading }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if v := c.latest.Load(); v != nil && v.seq == seq {
+		return v.index, nil
+	}
+	if seq < c.cursor {
+		// Most likely another request came by after a later write. But a database
+		// restored from a backup counts again from an earlier value.
+		head, err := c.store.Head(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if head.Catalog < c.cursor {
+			c.latest.Store(nil)
+			c.index, c.cursor = search.NewIndex(), 0
+		}
+		seq = head.Catalog
+	}
+	if err := c.follow(ctx); err != nil {
+		return nil, fmt.Errorf("read the catalogue: %w", err)
+	}
+	c.cursor = max(c.cursor, seq)
+	c.latest.Store(&catalogVersion{c.index, c.cursor})
+	return c.index, nil
+}
+
+// follow applies changes until there are no more, reading each batch while the
+// one before it is indexed.
+func (c *catalogCache) follow(ctx context.Context) error {
+	changes, err := c.store.CatalogChanges(ctx, c.cursor, catalogBatch)
+	for err == nil && len(changes) > 0 {
+		var next []store.CatalogChange
+		var reading errgroup.Group
+		last := changes[len(changes)-1].Seq
+		if len(changes) == catalogBatch {
+			reading.Go(func() (err error) {
+				next, err = c.store.CatalogChanges(ctx, last, catalogBatch)
+				return err
+			})
+		}
+		for i := 0; i < len(changes) && err == nil; i++ {
+			if err = c.apply(ctx, &changes[i]); err == nil {
+				c.cursor = changes[i].Seq
+			}
+		}
+		err = errors.Join(err, reading.Wait())
+		changes = next
+	}
+	return err
+}
+
+func (c *catalogCache) apply(ctx context.Context, ch *store.CatalogChange) error {
+	s := &ch.Skill
+	if ch.Gone {
+		c.index.Remove(s.ID)
+		return nil
+	}
+	doc := search.Document{
+		Skill: *s, Digest: ch.Digest, RevisionDescription: ch.Description, RevisionDisplayName: ch.DisplayName,
+		Aliases: ch.Aliases, Archives: ch.Archives, InstructionTokens: ch.InstructionTokens,
+	}
+	summary := ownSummary(s.CustomDescription, ch.Description)
+	if ch.RevisionID == 0 {
+		return c.index.Put(doc, search.Analyze(s.Name, "", ""), summary)
+	}
+	if c.index.Put(doc, ch.Terms, summary) == nil {
+		return nil
+	}
+	// The terms are another analyzer's, or damaged.
+	terms, err := c.store.ReplaceTerms(ctx, ch.RevisionID, func(instructions string) []byte {
+		return search.Analyze(s.Name, ch.Description, instructions)
+	})
+	if terms == nil {
+		return err
+	}
+	if err != nil {
+		c.log.Warn("could not store a revision's new search terms", "skill", s.Name, "error", err)
+	}
+	return c.index.Put(doc, terms, summary)
+}
+
+// ownSummary returns a skill's own description if it says something other than
+// its revision's. Search reads both.
+func ownSummary(custom, revision string) string {
+	if custom == revision {
+		return ""
+	}
+	return custom
+}
