@@ -81,14 +81,23 @@ func HashBytes(content []byte) string {
 //	skillreg-manifest-v1 LF
 //	(hex SHA-256 of content, SP, "x" or "-", SP, path, NUL) for each file
 func Digest(files []File) string {
-	sorted := slices.SortedFunc(slices.Values(files), func(a, b File) int { return strings.Compare(a.Path, b.Path) })
-	manifest := []byte("skillreg-manifest-v1\n")
+	var m Manifest
+	for _, f := range files {
+		m.Files = append(m.Files, FileInfo{Path: f.Path, Blob: Blob{SHA256: HashBytes(f.Content)}, Executable: f.Executable})
+	}
+	return m.Digest()
+}
+
+// Digest returns the [Digest] of the author's files.
+func (m Manifest) Digest() string {
+	sorted := slices.SortedFunc(slices.Values(m.Files), func(a, b FileInfo) int { return strings.Compare(a.Path, b.Path) })
+	text := []byte("skillreg-manifest-v1\n")
 	for _, f := range sorted {
 		mode := '-'
 		if f.Executable {
 			mode = 'x'
 		}
-		manifest = fmt.Appendf(manifest, "%s %c %s\x00", HashBytes(f.Content), mode, f.Path)
+		text = fmt.Appendf(text, "%s %c %s\x00", f.SHA256, mode, f.Path)
 	}
-	return "sha256:" + HashBytes(manifest)
+	return "sha256:" + HashBytes(text)
 }

@@ -40,13 +40,16 @@ func (s *Store) UseVectorSpace(ctx context.Context, identity, name string, dimen
 		if err != nil || !missing {
 			return err
 		}
-		return q.exec(ctx, `CREATE INDEX `+space.index()+` ON skill_vectors USING hnsw (`+space.column()+` halfvec_ip_ops)
-			WHERE `+space.rows())
+		return q.exec(ctx, space.createIndex())
 	})
 	return space, err
 }
 
 func (v VectorSpace) index() string { return fmt.Sprintf("skill_vectors_model_%d", v.ID) }
+
+func (v VectorSpace) createIndex() string {
+	return `CREATE INDEX ` + v.index() + ` ON skill_vectors USING hnsw (` + v.column() + ` halfvec_ip_ops) WHERE ` + v.rows()
+}
 
 // DropVectorSpaces removes the spaces that no daemon has used since a time.
 func (s *Store) DropVectorSpaces(ctx context.Context, unusedSince time.Time) error {
