@@ -18,6 +18,8 @@ type Target struct {
 	Ref skill.Ref
 	// ETag, if set, must be the skill's present one.
 	ETag string
+	// Intent, if set, has the write recorded as an operation.
+	Intent *Intent
 }
 
 // Outcome is a skill as a write left it.
@@ -26,6 +28,8 @@ type Outcome struct {
 	// Revision is the one that the write was about, if any.
 	Revision *skill.Revision
 	Warnings []skill.Warning
+	// Operation is set for a write that had an Intent.
+	Operation *Operation
 }
 
 // change is one transaction on the skills of one name. Its methods alter skill
@@ -37,6 +41,8 @@ type change struct {
 	ns     *skill.Namespace
 	name   store.NameRecord
 	events []skill.AuditEvent
+	// operation is the stored record of the change, if it has one.
+	operation *store.Operation
 }
 
 // errDryRun ends a change that has worked, without committing it.
@@ -73,13 +79,19 @@ func (r *Registry) transact(ctx context.Context, v *viewer, ns *skill.Namespace,
 				return err
 			}
 		}
+		if err := ch.remember(ctx, t.Intent); err != nil {
+			return err
+		}
 		return ch.save(ctx)
 	})
-	if err != nil && !errors.Is(err, errDryRun) {
+	if err != nil && !errors.Is(err, errDryRun) && !errors.Is(err, errRepeat) {
 		return Outcome{}, err
 	}
 	if ch.Skill != nil {
 		v.place(ch.Skill)
+	}
+	if ch.operation != nil {
+		ch.Operation = v.operation(ch.operation, ch.Skill, ch.Revision)
 	}
 	if err == nil && len(ch.events) > 0 {
 		r.finder.changed(ctx, ch.Skill)
@@ -89,6 +101,9 @@ func (r *Registry) transact(ctx context.Context, v *viewer, ns *skill.Namespace,
 
 func (ch *change) begin(ctx context.Context, t Target) (err error) {
 	if ch.name, err = ch.q.LockName(ctx, ch.ns.ID, t.Ref.Name); err != nil {
+		return err
+	}
+	if err := ch.recall(ctx, t.Intent); err != nil {
 		return err
 	}
 	live, err := ch.q.SkillsNamed(ctx, []int64{ch.ns.ID}, t.Ref.Name)

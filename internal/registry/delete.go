@@ -190,12 +190,14 @@ func (r *Registry) PurgeRevision(ctx context.Context, c Caller, t Target, reason
 }
 
 // Sweep erases what can no longer be restored, the files that nothing refers
-// to, and expired queries. It is safe beside live writes and other sweeps.
+// to, and expired operations and queries. It is safe beside live writes and
+// other sweeps.
 func (r *Registry) Sweep(ctx context.Context) error {
 	steps := []func() (int, error){
 		func() (int, error) {
 			return r.store.EraseDeleted(ctx, time.Now().Add(-skill.RestoreWindow), sweepBatch)
 		},
+		func() (int, error) { return r.store.EraseOperations(ctx, operationsKeptSince(), sweepBatch) },
 		func() (int, error) { return r.store.CollectBlobs(ctx, sweepBatch) },
 	}
 	for _, step := range steps {

@@ -42,6 +42,8 @@ type PublishRequest struct {
 	// Edit and Tags are applied with the publish, unless it waits for review.
 	Edit SkillEdit
 	Tags []string
+	// Intent, if set, has the publish recorded as an operation.
+	Intent *Intent
 }
 
 // Published is the result of a publish.
@@ -90,7 +92,7 @@ func (r *Registry) Publish(ctx context.Context, c Caller, req PublishRequest) (P
 		prepared:       pkg,
 		reviewed:       req.Propose || ns.RequireReview || !v.has(ns.ID, skill.Publisher),
 	}
-	target := Target{Ref: skill.Ref{Name: pkg.pkg.Name}, ETag: req.ETag}
+	target := Target{Ref: skill.Ref{Name: pkg.pkg.Name}, ETag: req.ETag, Intent: req.Intent}
 	outcome, err := r.transact(ctx, v, ns, target, func(ch *change) error {
 		p.change = ch
 		if err := p.apply(ctx); err != nil || !req.ValidateOnly {
@@ -111,7 +113,7 @@ func (r *Registry) Publish(ctx context.Context, c Caller, req PublishRequest) (P
 // conceal cuts a publish's outcome down to what the viewer may see. Someone
 // else's proposal shows only what the viewer's own files already told it.
 func (v *viewer) conceal(o Outcome) Outcome {
-	if rev := o.Revision; !v.seesRevision(o.Skill, rev) {
+	if rev := o.Revision; rev != nil && !v.seesRevision(o.Skill, rev) {
 		o.Revision = &skill.Revision{Number: rev.Number, Digest: rev.Digest, Status: rev.Status}
 	}
 	return o
@@ -180,6 +182,9 @@ func (p *publication) reuse(ctx context.Context, rev *skill.Revision) error {
 	if p.reviewed || !p.seesRevision(p.Skill, rev) {
 		return nil
 	}
+	if err := p.checkAliasFree(ctx); err != nil {
+		return err
+	}
 	before := len(p.events)
 	if rev.DeletedAt != nil {
 		if err := p.restore(ctx, rev); err != nil {
@@ -187,9 +192,6 @@ func (p *publication) reuse(ctx context.Context, rev *skill.Revision) error {
 		}
 	}
 	if p.Alias != "" && !slices.Contains(rev.Aliases, p.Alias) {
-		if err := p.checkAliasFree(ctx); err != nil {
-			return err
-		}
 		rev.Aliases = append(rev.Aliases, p.Alias)
 		p.record("revision.alias", rev.Number, "alias", p.Alias)
 	}
