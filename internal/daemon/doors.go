@@ -8,6 +8,7 @@ import (
 	"google.golang.org/grpc/reflection"
 
 	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/api/google"
 	"github.com/skillreg/skillreg/internal/api/native"
 )
 
@@ -18,6 +19,9 @@ func (d *Daemon) openDoors(ctx context.Context) error {
 		HTTPAnonymous: d.anonymous(d.ports.http), GRPCAnonymous: d.anonymous(d.ports.grpc),
 	})
 	if err := native.Mount(ctx, e, d.registry); err != nil {
+		return err
+	}
+	if err := google.Mount(ctx, e, d.registry); err != nil {
 		return err
 	}
 	grpc_health_v1.RegisterHealthServer(e.GRPC(), &healthServer{daemon: d})

@@ -1,0 +1,94 @@
+// Package google is the door for the clients of Google Cloud's Skill Registry:
+// its first generation at /v1beta1, and its second, Agent Registry, at /v1alpha
+// and /v1 and over gRPC. It serves the portable rendering.
+package google
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+
+	"cloud.google.com/go/longrunning/autogen/longrunningpb"
+	"google.golang.org/protobuf/encoding/protojson"
+
+	"github.com/skillreg/skillreg/internal/api/edge"
+	pb "github.com/skillreg/skillreg/internal/api/google/agentregistrypb"
+	"github.com/skillreg/skillreg/internal/api/google/aiplatformpb"
+	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// door is what the services of both generations share.
+type door struct {
+	registry *registry.Registry
+}
+
+// Mount serves Google's routes and RPCs.
+func Mount(ctx context.Context, e *edge.Edge, reg *registry.Registry) error {
+	d := door{registry: reg}
+	pb.RegisterAgentRegistryServer(e.Uploads("CreateSkill", "CreateSkillRevision"), &agentRegistry{door: d})
+	aiplatformpb.RegisterSkillRegistryRestServer(e.Uploads("CreateSkill", "UpdateSkill"), &vertex{door: d})
+	longrunningpb.RegisterOperationsServer(e, &operations{door: d})
+	e.HandleUnknown(leftOutMethod)
+
+	gateway := edge.NewGateway(protojson.MarshalOptions{}, protojson.UnmarshalOptions{})
+	if err := errors.Join(
+		pb.RegisterAgentRegistryHandlerClient(ctx, gateway, pb.NewAgentRegistryClient(e)),
+		aiplatformpb.RegisterSkillRegistryRestHandlerClient(ctx, gateway, aiplatformpb.NewSkillRegistryRestClient(e)),
+	); err != nil {
+		return err
+	}
+	// Each route takes the query strings, and refuses the paths, that all do.
+	handle := func(pattern string, handler http.Handler) { e.Handle(pattern, screened(handler)) }
+	const (
+		parentPath   = "/projects/{project}/locations/{location}"
+		skillPath    = parentPath + "/skills/{skill}"
+		revisionPath = skillPath + "/revisions/{revision}"
+	)
+	for _, version := range []string{"/v1", "/v1alpha"} {
+		handle(version+"/", gateway)
+		for _, path := range []string{skillPath, revisionPath} {
+			handle("GET "+version+path, d.mediaOr(gateway))
+			handle("GET /download"+version+path, http.HandlerFunc(d.download))
+		}
+	}
+	handle("/v1beta1/", inDefaultProject(gateway))
+
+	rest := operationRoutes{longrunningpb.NewOperationsClient(e)}
+	for _, version := range []string{"/v1", "/v1alpha", "/v1beta1"} {
+		collection := version + parentPath + "/operations"
+		handle("GET "+collection, answer(rest.list))
+		handle("GET "+collection+"/{operation}", answer(rest.get))
+		handle("DELETE "+collection+"/{operation}", answer(rest.delete))
+		handle("POST "+collection+"/{operation}", answer(rest.cancelOrWait))
+	}
+	handle("GET /v1beta1"+skillPath+"/operations/{operation}", answer(rest.get))
+	return nil
+}
+
+// screened answers for what is left out, and passes on the rest.
+func screened(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if err := leftOutPath(r.URL.Path); err != nil {
+			edge.WriteError(w, r, err)
+			return
+		}
+		// Cloud client libraries send "$alt=json;enum-encoding=int", and net/url
+		// refuses a bare semicolon.
+		r.URL.RawQuery = strings.ReplaceAll(r.URL.RawQuery, ";", "%3B")
+		next.ServeHTTP(w, r)
+	})
+}
+
+// inDefaultProject serves the paths without a project, which the Python SDK
+// sends when it has only an API key, from the default namespace.
+func inDefaultProject(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if rest, bare := strings.CutPrefix(r.URL.Path, "/v1beta1/skills"); bare {
+			r = r.Clone(r.Context())
+			r.URL.Path, r.URL.RawPath = "/v1beta1/"+parent{skill.DefaultNamespace, "global"}.String()+"/skills"+rest, ""
+		}
+		next.ServeHTTP(w, r)
+	})
+}

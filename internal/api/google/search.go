@@ -1,0 +1,143 @@
+package google
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/skillreg/skillreg/internal/api/edge"
+	pb "github.com/skillreg/skillreg/internal/api/google/agentregistrypb"
+	"github.com/skillreg/skillreg/internal/api/google/query"
+	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// Google's sizes of pages.
+const (
+	searchPageSize = 20
+	maxPageSize    = 100
+)
+
+// maxSummary is the longest description that ADK takes in a search hit.
+const maxSummary = 1024
+
+func pageOf(size int32, token string) registry.Page {
+	return registry.Page{Size: int(min(size, maxPageSize)), Token: token}
+}
+
+// summary returns a description that no client refuses.
+func summary(s *skill.Skill) string {
+	return clip(cmp.Or(s.Description(), s.DisplayName()), maxSummary)
+}
+
+func clip(text string, limit int) string {
+	if utf8.RuneCountInString(text) <= limit {
+		return text
+	}
+	return string([]rune(text)[:limit-1]) + "…"
+}
+
+// filtered returns a request for the skills that pass a filter, in which a skill
+// is in the state that stateName gives. Unless the filter tests states, only
+// skills that load do.
+func filtered(p parent, text string, stateName func(skill.State) string) (registry.ListRequest, error) {
+	filter, err := query.ParseFilter(text)
+	req := registry.ListRequest{
+		Namespace: p.namespace,
+		MatchKey:  fmt.Sprintf("google %q", text),
+		Match:     func(s *skill.Skill) bool { return filter.Match(recordOf(s, stateName)) },
+	}
+	if filter.TestsState {
+		req.States = skill.States()
+	}
+	return req, err
+}
+
+func recordOf(s *skill.Skill, stateName func(skill.State) string) *query.Record {
+	return &query.Record{
+		State: stateName(s.State), TargetState: stateName(s.TargetState), DisplayName: s.DisplayName(),
+		Labels: s.Labels, CreateTime: s.CreatedAt, UpdateTime: s.UpdatedAt,
+	}
+}
+
+// searchable is filtered for a search. It also leaves out the names that ADK
+// refuses, one of which fails the whole search in some of its releases.
+func searchable(p parent, filter string, page registry.Page) (registry.ListRequest, error) {
+	req, err := filtered(p, filter, plainState)
+	passes := req.Match
+	req.Match = func(s *skill.Skill) bool { return skill.PortableName(s.Name) && passes(s) }
+	req.Page, req.MatchKey = page, req.MatchKey+" search"
+	return req, err
+}
+
+// rank orders skills by how well they fit a need. Like Google's search, it cuts
+// off nothing.
+func (d door) rank(ctx context.Context, among registry.ListRequest, need string) (registry.SearchResult, error) {
+	return d.registry.Search(ctx, edge.Caller(ctx), registry.SearchRequest{
+		Namespace: among.Namespace, Query: need, Page: among.Page, States: among.States,
+		Match: among.Match, MatchKey: among.MatchKey, MinScore: new(0.0),
+	})
+}
+
+func (a *agentRegistry) SearchSkills(ctx context.Context, req *pb.SearchSkillsRequest) (*pb.SearchSkillsResponse, error) {
+	p, _, err := parseName(req.GetParent())
+	if err != nil {
+		return nil, err
+	}
+	among, err := searchable(p, req.GetFilter(), pageOf(cmp.Or(req.GetPageSize(), searchPageSize), req.GetPageToken()))
+	if err != nil {
+		return nil, err
+	}
+	var found registry.Listing[*skill.Skill]
+	switch text, kind := req.GetSearchString(), req.GetSearchType(); {
+	case pb.SearchType_name[int32(kind)] == "":
+		err = skill.Errorf(skill.ErrInvalid, "searchType %d is neither KEYWORD nor SEMANTIC", kind)
+	case strings.TrimSpace(text) == "":
+		found, err = a.registry.ListSkills(ctx, edge.Caller(ctx), among)
+	case kind == pb.SearchType_KEYWORD:
+		found, err = a.searchKeywords(ctx, p, among, text)
+	default:
+		found, err = a.searchSemantic(ctx, among, text)
+	}
+	if err != nil {
+		return nil, err
+	}
+	reply := &pb.SearchSkillsResponse{NextPageToken: found.Next}
+	for _, s := range found.Items {
+		hit := p.skillMessage(s)
+		hit.Description = summary(s)
+		reply.Skills = append(reply.Skills, hit)
+	}
+	return reply, nil
+}
+
+func (d door) searchSemantic(ctx context.Context, among registry.ListRequest, need string) (registry.Listing[*skill.Skill], error) {
+	result, err := d.rank(ctx, among, need)
+	if err != nil {
+		return registry.Listing[*skill.Skill]{}, err
+	}
+	skills, err := d.registry.DescribeHits(ctx, edge.Caller(ctx), result.Hits)
+	return registry.Listing[*skill.Skill]{Items: skills, Next: result.Next}, err
+}
+
+func (d door) searchKeywords(ctx context.Context, p parent, among registry.ListRequest, text string) (registry.Listing[*skill.Skill], error) {
+	keywords, err := query.ParseKeywords(text)
+	if err != nil {
+		return registry.Listing[*skill.Skill]{}, err
+	}
+	among.MatchKey += fmt.Sprintf(" %q in %q", text, p)
+	return d.registry.ListRanked(ctx, edge.Caller(ctx), among, func(s *skill.Skill) (int, bool) {
+		doc := &query.Document{Name: p.skillName(s), URN: p.urn(s), ID: s.Name, DisplayName: s.DisplayName(), Description: s.Description()}
+		if s.Default != nil {
+			from, to := s.Default.Frontmatter, &doc.Frontmatter
+			to.Name, to.Description = from.Text("name"), from.Text("description")
+			to.Compatibility, to.License = from.Text("compatibility"), from.Text("license")
+		}
+		if !keywords.Match(doc) {
+			return 0, false
+		}
+		return keywords.Score(doc), true
+	})
+}
