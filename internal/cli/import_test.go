@@ -1,0 +1,149 @@
+package cli
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/skillreg/skillreg/internal/registrytest"
+)
+
+type repository struct {
+	t   *testing.T
+	dir string
+}
+
+func newRepository(t *testing.T) repository {
+	r := repository{t, filepath.Join(t.TempDir(), "catalogue")}
+	writeTree(t, r.dir, map[string]string{"README.md": "Skills."})
+	r.git("init", "--initial-branch=main")
+	return r
+}
+
+func (r repository) git(args ...string) string {
+	r.t.Helper()
+	settings := []string{"-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgSign=false", "-c", "tag.gpgSign=false"}
+	out, err := git(r.t.Context(), r.dir, append(settings, args...)...)
+	if err != nil {
+		r.t.Fatalf("git %q: %v", args, err)
+	}
+	return out
+}
+
+func (r repository) commit(files map[string]string) string {
+	writeTree(r.t, r.dir, files)
+	r.git("add", "--all")
+	r.git("commit", "--message=Change")
+	return r.git("rev-parse", "HEAD")
+}
+
+func TestImportFromGit(t *testing.T) {
+	t.Parallel()
+	admin, repo := adminOf(t, registrytest.New(t, registrytest.KeywordsOnly)), newRepository(t)
+	url := "file://" + repo.dir
+	settle := map[string]string{"SKILL.md": skillMD("settle", "One."), "scripts/run.sh": "#!/bin/sh\n"}
+	writeTree(t, repo.dir+"/skills/settle", settle)
+	first := repo.commit(map[string]string{
+		".gitattributes":         "* text eol=crlf\n",
+		"skills/refund/SKILL.md": skillMD("refund", "One."), "skills/.copies/refund/SKILL.md": skillMD("refund", "One."),
+		"drafts/broken/SKILL.md": "No frontmatter.",
+	})
+	repo.git("tag", "--message=First", "v1")
+	repo.commit(map[string]string{"skills/settle/SKILL.md": skillMD("settle", "Two.")})
+
+	admin.ok("import", url, "--path", "skills", "--dry-run").says("2 published", "dry run")
+	admin.ok("list").says("Nothing found")
+	admin.ok("import", url, "--path", "skills", "--ref", first[:8]).says("published skills/settle: settle@1", "a copy of skills/refund")
+	admin.ok("info", "settle@1").says("repository: "+url, "commit: "+first, "path: skills/settle")
+	pulled := t.TempDir()
+	admin.ok("pull", "settle", pulled)
+	wantTree(t, pulled, settle)
+
+	log := admin.ok("audit").stdout
+	for _, ref := range []string{first, "v1"} {
+		admin.ok("import", url, "--path", "skills", "--ref", ref).says("3 skills: 2 unchanged, 1 duplicate.")
+	}
+	if again := admin.ok("audit").stdout; again != log {
+		t.Errorf("a second import changed the audit log:\n%s", again)
+	}
+
+	admin.ok("import", url, "--path", "skills").says("settle@2", "1 published, 1 unchanged")
+	admin.ok("import", url, "--path", "skills", "--ref", "v1").says("restored skills/settle: settle@1")
+	admin.ok("import", url, "--path", "skills", "--ref", "main").says("restored skills/settle: settle@2")
+	admin.ok("rollback", "settle")
+	admin.ok("delete", "refund")
+	admin.ok("import", url, "--path", "skills").says("2 unchanged")
+	admin.ok("list").says("settle 1 active").omits("refund")
+
+	report := decoded[importReport](admin.exits(exitRefused, "import", url, "--json"))
+	if broken := report.Skills[0]; broken.Outcome != refused || !strings.Contains(broken.Error, "SKILL.md:1:") || report.Counts[unchanged] != 2 {
+		t.Errorf("report = %+v", report)
+	}
+	admin.exits(exitFailed, "import", url, "--ref", "absent").says("absent")
+	admin.exits(exitFailed, "import", url, "--ref", "abcdef12").says("no commit abcdef12")
+	admin.exits(exitRefused, "import", url, "--path", "../..").says("no folder")
+	admin.exits(exitNotFound, "import", repo.dir+"/absent")
+}
+
+func TestPrune(t *testing.T) {
+	t.Parallel()
+	server := registrytest.New(t, registrytest.KeywordsOnly)
+	admin, repo := adminOf(t, server), newRepository(t)
+	skills := repo.dir + "/skills"
+	refund := map[string]string{"skills/refund/SKILL.md": skillMD("refund", "One.")}
+	repo.commit(refund)
+	repo.commit(map[string]string{"skills/settle/SKILL.md": skillMD("settle", "One.")})
+	admin.ok("publish", skillFolder(t, "by-hand", "One."))
+	admin.ok("import", "file://"+repo.dir, "--path", "skills")
+
+	// From here on the source is a checkout's folder, which is the same source.
+	if err := os.RemoveAll(skills + "/refund"); err != nil {
+		t.Fatal(err)
+	}
+	admin.ok("import", skills, "--prune", "--dry-run").says("deprecated refund")
+	writeTree(t, skills, map[string]string{"settle/SKILL.md": "Broken."})
+	admin.exits(exitRefused, "import", skills, "--prune").says("nothing was pruned")
+	admin.exits(exitRefused, "import", t.TempDir(), "--prune").says("no SKILL.md")
+	admin.ok("list", "--state", "deprecated").says("Nothing found")
+
+	writeTree(t, skills, map[string]string{"settle/SKILL.md": skillMD("settle", "Uncommitted.")})
+	admin.ok("import", skills, "--prune").says("1 published, 1 deprecated.")
+	admin.ok("info", "settle@2").says("path: skills/settle").omits("commit:")
+	admin.ok("list").says("by-hand 1 active", "refund 1 deprecated", "settle 2 active")
+
+	repo.commit(refund)
+	admin.ok("import", skills, "--prune").says("1 restored, 1 unchanged, 0 deprecated.")
+	admin.ok("list").says("refund 1 active")
+
+	reader := signIn(t, server.URL(), server.Token(t, "app", "default", "reader"), "default")
+	reader.exits(exitDenied, "import", skills, "--prune", "--jobs", "1").says("1 failed, 1 skipped")
+}
+
+func TestImportKeepsCredentialsToItself(t *testing.T) {
+	t.Parallel()
+	admin, repo := adminOf(t, registrytest.New(t, registrytest.KeywordsOnly)), newRepository(t)
+	repo.commit(map[string]string{"settle/SKILL.md": skillMD("settle", "One.")})
+	host := httptest.NewServer(http.NotFoundHandler())
+	defer host.Close()
+	remote := strings.Replace(host.URL, "//", "//someone:open-sesame@", 1) + "/skills.git?key=let-me-in"
+	admin.exits(exitFailed, "import", remote).says("fetch "+host.URL+"/skills.git").omits("open-sesame", "let-me-in")
+
+	repo.git("remote", "add", "origin", remote)
+	admin.ok("import", repo.dir, "--json").omits("open-sesame", "let-me-in")
+	admin.ok("info", "settle@1").says("repository: " + host.URL + "/skills.git commit:")
+}
+
+func TestOneRepositoryHasOneIdentity(t *testing.T) {
+	t.Parallel()
+	for _, remote := range []string{
+		"https://example.com/acme/skills", "https://token@example.com/acme/skills.git/", "https://me:p@ss@example.com/acme/skills",
+		"https://me:pa/s#s@example.com/acme/skills", "git@example.com:acme/skills.git", "ssh://git@example.com/acme/skills.git",
+	} {
+		if got := (source{repository: publicURL(remote), prefix: "a/"}).identity("./b/"); got != "example.com/acme/skills#a/b" {
+			t.Errorf("%s is known as %s", remote, got)
+		}
+	}
+}
