@@ -58,7 +58,7 @@ func (a *app) tokenCommand() *cobra.Command {
 }
 
 func (a *app) tokenCreateCommand() *cobra.Command {
-	request, expires := &pb.CreateTokenRequest{}, &moment{sign: +1}
+	request, expires := &pb.CreateTokenRequest{}, &moment{}
 	cmd := &cobra.Command{
 		Use:     "create",
 		Short:   "Create a token, and print it alone on standard output",

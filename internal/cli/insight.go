@@ -11,7 +11,7 @@ import (
 
 func (a *app) auditCommand() *cobra.Command {
 	request, limit := &pb.ListAuditEventsRequest{}, uint(0)
-	since, until := &moment{sign: -1}, &moment{sign: -1}
+	since, until := &moment{past: true}, &moment{past: true}
 	cmd := &cobra.Command{
 		Use: "audit", Short: "List changes, newest first", Args: cobra.NoArgs,
 		Example: "  skillctl audit -n payments --action skill --since 7d\n  skillctl audit -n - --principal ci",

@@ -11,8 +11,8 @@ import (
 
 // moment is a flag that takes a time, or a span from now.
 type moment struct {
-	// sign says which way a span runs: +1 ahead, -1 back.
-	sign time.Duration
+	// past makes a span run back from now instead of ahead.
+	past bool
 	time *timestamppb.Timestamp
 	text string
 }
@@ -38,6 +38,9 @@ func (m *moment) Set(text string) error {
 	if err != nil || span <= 0 {
 		return errors.New("want a span such as 12h or 90d, a UTC date such as 2030-01-31, or an RFC 3339 time")
 	}
-	m.time = timestamppb.New(time.Now().Add(m.sign * span))
+	if m.past {
+		span = -span
+	}
+	m.time = timestamppb.New(time.Now().Add(span))
 	return nil
 }

@@ -110,6 +110,11 @@ func (c *collector) gather(dir *node, prefix string) error {
 		if err != nil {
 			return refuse("the link to %s %v", shown(child.target), err).At(shown(name), 0)
 		}
+		// Folders are held to the limits too, or the paths of a very deep one
+		// would cost the square of its depth in memory.
+		if err := c.limits.checkPath(name); err != nil {
+			return err
+		}
 		if source.kind == folder {
 			err = c.gather(source, name+"/")
 		} else {
@@ -129,7 +134,7 @@ func (c *collector) take(name string, source *node) error {
 	if source.kind == device {
 		return errDevice(name)
 	}
-	if err := c.checkPath(name); err != nil {
+	if err := checkFileName(name); err != nil {
 		return err
 	}
 	if isInstructionsName(name) && name != skill.InstructionsFile {
@@ -153,23 +158,16 @@ func errDevice(name string) error {
 	return refuse("the entry is a device, pipe or socket, not a file").At(shown(name), 0)
 }
 
-func (c *collector) checkPath(name string) error {
-	var fault *skill.Error
+func checkFileName(name string) error {
 	switch {
 	case !utf8.ValidString(name):
-		fault = refuse("the file's name is not UTF-8; rename it, or pack it with UTF-8 names")
+		return refuse("the file's name is not UTF-8; rename it, or pack it with UTF-8 names").At(shown(name), 0)
 	case strings.ContainsFunc(name, unicode.IsControl):
-		fault = refuse("the file's name holds a control character")
+		return refuse("the file's name holds a control character").At(shown(name), 0)
 	case absolute(name):
-		fault = refuse("the path starts with a drive letter")
-	case len(name) > c.limits.PathBytes:
-		fault = overLimit("the path has %d bytes; the limit is %d", len(name), c.limits.PathBytes)
-	case strings.Count(name, "/") >= c.limits.PathDepth:
-		fault = overLimit("the path is deeper than the limit of %d segments", c.limits.PathDepth)
-	default:
-		return nil
+		return refuse("the path starts with a drive letter").At(shown(name), 0)
 	}
-	return fault.At(shown(name), 0)
+	return nil
 }
 
 // distinct sorts files, drops exact repeats, and refuses files that would

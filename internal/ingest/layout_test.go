@@ -109,7 +109,7 @@ func TestEveryFormGivesTheSameFiles(t *testing.T) {
 		{Path: "scripts/run.sh", Content: []byte(script.body), Executable: true},
 		{Path: "scripts/same.sh", Content: []byte(script.body), Executable: true},
 	}
-	hardLinked := append(members[:3:3], member{name: "scripts/same.sh", body: "./scripts/run.sh", hard: true})
+	hardLinked := append(slices.Clone(members[:3]), member{name: "scripts/same.sh", body: "./scripts/run.sh", hard: true})
 	absolutelyLinked := must(filepath.EvalSymlinks(folderOf(t, members[:3]...)))
 	check(os.Symlink(filepath.Join(absolutelyLinked, script.name), filepath.Join(absolutelyLinked, "scripts/same.sh")))
 	for form, pkg := range map[string]*skill.Package{

@@ -3,6 +3,7 @@ package ingest
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -80,6 +81,16 @@ func (l Limits) checkFileSize(path string, size int64) error {
 	}
 	if size > limit {
 		return overLimit("the file has %d bytes; the limit is %s", size, byteSize(limit)).At(shown(path), 0)
+	}
+	return nil
+}
+
+func (l Limits) checkPath(path string) error {
+	switch {
+	case len(path) > l.PathBytes:
+		return overLimit("the path has %d bytes; the limit is %d", len(path), l.PathBytes).At(shown(path), 0)
+	case strings.Count(path, "/") >= l.PathDepth:
+		return overLimit("the path is deeper than the limit of %d segments", l.PathDepth).At(shown(path), 0)
 	}
 	return nil
 }

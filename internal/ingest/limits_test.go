@@ -123,6 +123,7 @@ func TestBombsAreRefusedInLittleMemory(t *testing.T) {
 		"huge tar entry":   {gzipped(hugeHeader.Bytes()), "far more than the limit"},
 		"endless gzip":     {append(gzipped(tarOf(file("SKILL.md", tea))), bytes.Repeat(gzipped(make([]byte, 1<<20)), 1000)...), "far more than the limit"},
 		"implied folders":  {zipOf(file(strings.Repeat("a/", 30000)+"a", ""), file(strings.Repeat("b/", 30000)+"b", "")), "files and folders"},
+		"deep folders":     {zipOf(file("SKILL.md", tea), file(strings.Repeat("a/", 30000)+"a", "")), "deeper than"},
 		"links to folders": {tarOf(links...), "files and folders"},
 		"YAML aliases":     {document(laughs), "aliases expanded"},
 		"long YAML alias":  {document("a: &a " + strings.Repeat("x", 100_000) + "\nb: [" + strings.Repeat("*a,", 5000) + "]"), "aliases expanded"},

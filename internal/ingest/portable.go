@@ -117,7 +117,7 @@ func portable(values skill.Frontmatter, body string) []byte {
 }
 
 func portableMetadata(values skill.Frontmatter) (out []byte) {
-	metadata := skill.Frontmatter(maps.Clone(values))
+	metadata := maps.Clone(values)
 	maps.DeleteFunc(metadata, func(key string, _ any) bool { return isSpecKey(key) })
 	if own, isMap := values["metadata"].(map[string]any); isMap {
 		maps.Copy(metadata, own)

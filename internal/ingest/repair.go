@@ -44,8 +44,12 @@ func evenSpacing(header string, openLine int, notes *warnings) string {
 // such as a description with a colon in it. Every line keeps its number.
 func repair(header string, openLine int, notes *warnings) string {
 	lines := strings.Split(header, "\n")
-	for start, end := 0, 0; start < len(lines); start = end {
-		for end = start + 1; end < len(lines) && !topLevelKey.MatchString(lines[end]); {
+	for start := range lines {
+		if !topLevelKey.MatchString(lines[start]) {
+			continue
+		}
+		end := start + 1
+		for end < len(lines) && !topLevelKey.MatchString(lines[end]) {
 			end++
 		}
 		field := lines[start:end]
@@ -69,9 +73,6 @@ func repair(header string, openLine int, notes *warnings) string {
 // literalValue reads a field's lines as one run of text, if they look like it.
 func literalValue(field []string) (key, text string, ok bool) {
 	match := topLevelKey.FindStringSubmatch(field[0])
-	if match == nil {
-		return "", "", false
-	}
 	key, first := match[1], strings.TrimSpace(field[0][len(match[0]):])
 	// A value that starts on the next line is usually a broken list or map.
 	if yamlSyntax.MatchString(first) || (first == "" && key != "description") || strings.HasPrefix(first, "#") {

@@ -30,6 +30,7 @@ type node struct {
 	children   []*node          // In the order met; an archive can repeat a name.
 	byName     map[string]*node // The first child of each name.
 	target     string           // Of a link.
+	resolved   *node            // Where a link leads, once known: many can share one long chain.
 	size       int64            // As declared. Loading holds the content to it.
 	executable bool
 	index      int    // Position in the archive.
@@ -187,6 +188,9 @@ func (t *tree) follow(n *node, hops *int) (*node, error) {
 	if n.kind != symlink && n.kind != hardLink {
 		return n, nil
 	}
+	if n.resolved != nil {
+		return n.resolved, nil
+	}
 	if *hops++; *hops > maxLinkHops {
 		return nil, errCircular
 	}
@@ -215,5 +219,6 @@ func (t *tree) follow(n *node, hops *int) (*node, error) {
 			}
 		}
 	}
+	n.resolved = at
 	return at, nil
 }

@@ -161,7 +161,7 @@ func writeZipEntry(archive *zip.Writer, f skill.File, deflated []byte) error {
 		Flags:              zipUTF8Flag,
 		CreatorVersion:     zipVersion20,
 		ReaderVersion:      zipVersion20,
-		ModifiedDate:       zipEarliestDate, //nolint:staticcheck // CreateRaw ignores Modified.
+		ModifiedDate:       zipEarliestDate, // CreateRaw ignores Modified.
 		CRC32:              crc32.ChecksumIEEE(f.Content),
 		CompressedSize64:   uint64(len(data)),
 		UncompressedSize64: uint64(len(f.Content)),

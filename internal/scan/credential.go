@@ -12,6 +12,7 @@ var credentialRule = rule{
 	name:     skill.CredentialRule,
 	severity: skill.High,
 	fix:      "Revoke the credential, remove it from the file, and have the skill read it from the environment.",
+	maxTries: 50_000,
 }
 
 // credentialKind is a format that its issuer made recognisable. A bare
@@ -58,11 +59,11 @@ func (r *report) credentials(text string, binary bool) {
 	for _, kind := range credentialKinds {
 		for _, marker := range kind.markers {
 			for at := range occurrences(text, marker) {
-				if r.full(credentialRule) {
-					return
-				}
 				if !startsWord(text, at) {
 					continue
+				}
+				if !r.mayTry(credentialRule) {
+					return
 				}
 				match := kind.pattern.FindStringSubmatch(window(text, at, longestCredential))
 				if match == nil || !looksRandom(strings.Join(match[1:], "")) {

@@ -12,6 +12,7 @@ var downloadRule = rule{
 	name:     "download-and-run",
 	severity: skill.Medium,
 	fix:      "Put the script in the package, or install a pinned version with a package manager: what a URL serves can change after review.",
+	maxTries: 5000,
 }
 
 const (
@@ -47,9 +48,6 @@ func (r *report) downloadAndRun(text string) {
 	slices.Sort(offsets)
 	seen := 0 // Markers before this offset were part of an earlier command.
 	for _, at := range offsets {
-		if r.full(downloadRule) {
-			return
-		}
 		if at < seen || !startsWord(text, at) {
 			continue
 		}
@@ -57,6 +55,9 @@ func (r *report) downloadAndRun(text string) {
 		seen = min(end, at+longestCommand/2)
 		if !strings.ContainsAny(command, "|(`") {
 			continue
+		}
+		if !r.mayTry(downloadRule) {
+			return
 		}
 		for _, p := range downloadPatterns {
 			if p.pattern.MatchString(command) {

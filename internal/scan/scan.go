@@ -22,7 +22,7 @@ const maxPerRule = 20
 // Findings applies every rule to the author's files. The result is in order of
 // file and line, and the same for the same files.
 func Findings(pkg *skill.Package) []skill.Finding {
-	r := &report{counts: map[string]int{}}
+	r := &report{counts: map[string]int{}, tries: map[string]int{}}
 	for _, f := range pkg.Files {
 		r.file = f.Path
 		r.hiddenInName()
@@ -62,15 +62,28 @@ type rule struct {
 	name     string
 	severity skill.Severity
 	fix      string
+	// maxTries bounds how often the rule's patterns run on one package.
+	maxTries int
 }
 
 type report struct {
 	file     string // The one being read.
 	findings []skill.Finding
-	counts   map[string]int
+	counts   map[string]int // Of findings, by rule.
+	tries    map[string]int // Of runs of patterns, by rule.
 }
 
 func (r *report) full(of rule) bool { return r.counts[of.name] >= maxPerRule }
+
+// mayTry reports whether a rule should run its patterns once more. A package
+// stuffed with near misses gets a finding, so that it buys neither minutes of
+// work nor a way past the rule.
+func (r *report) mayTry(of rule) bool {
+	if r.tries[of.name]++; r.tries[of.name] == of.maxTries+1 {
+		r.add(of, 0, "the package has over %d places that this rule must examine, so the rest were not checked", of.maxTries)
+	}
+	return r.tries[of.name] <= of.maxTries && !r.full(of)
+}
 
 func (r *report) add(of rule, line int, format string, args ...any) {
 	if r.full(of) {

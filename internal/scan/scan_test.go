@@ -89,6 +89,17 @@ func TestCredentialsAreFoundInAnyFile(t *testing.T) {
 	}
 }
 
+func TestAFloodOfNearMissesIsAFinding(t *testing.T) {
+	for nearMiss, of := range map[string]rule{"sk-SK\n": credentialRule, "curl a.b | jq\n": downloadRule} {
+		if got := located(scanFile("a", strings.Repeat(nearMiss, of.maxTries))); got != "" {
+			t.Errorf("at the bound, %q gave %q", nearMiss, got)
+		}
+		if got := located(scanFile("a", strings.Repeat(nearMiss, of.maxTries+1))); got != of.name+":0" {
+			t.Errorf("past the bound, %q gave %q", nearMiss, got)
+		}
+	}
+}
+
 func TestRules(t *testing.T) {
 	tagged := func(text string) string { return strings.Map(func(r rune) rune { return r + 0xE0000 }, text) }
 	for want, contents := range map[string][]string{
