@@ -40,7 +40,7 @@ func newRoot() *cobra.Command {
 		RunE:              func(cmd *cobra.Command, _ []string) error { return serve(cmd.Context(), s.config, cmd.OutOrStdout()) },
 	}
 	root.PersistentFlags().AddFlagSet(s.flags)
-	root.AddCommand(newAdminToken(s), newDoctor(s), newDownload(s))
+	root.AddCommand(newExport(s), newRestore(s), newVerify(s), newAdminToken(s), newDoctor(s), newDownload(s))
 	return root
 }
 

@@ -18,6 +18,22 @@ const migrationLock = 0x736b696c6c726567 // "skillreg"
 // Migrate brings the schema up to date. It refuses one that is newer than this
 // program knows.
 func (s *Store) Migrate(ctx context.Context) error {
+	return s.migrating(ctx, func(_ *pgx.Conn, m migrator) error {
+		if _, err := m.Up(ctx); err != nil {
+			return fmt.Errorf("migrate: %w", err)
+		}
+		return nil
+	})
+}
+
+// migrator is the schema's steps, and where the database stands among them.
+type migrator struct {
+	*goose.Provider
+	current, known int64
+}
+
+// migrating runs fn with a connection of its own, while nobody else migrates.
+func (s *Store) migrating(ctx context.Context, fn func(*pgx.Conn, migrator) error) error {
 	// goose's own lock does not cover making its version table, which daemons
 	// started together on an empty database would race to do.
 	conn, err := pgx.ConnectConfig(ctx, s.pool.Config().ConnConfig)
@@ -43,12 +59,28 @@ func (s *Store) Migrate(ctx context.Context) error {
 		return fmt.Errorf("read the schema's version: %w", err)
 	}
 	if current > known {
-		return fmt.Errorf("the database has schema version %d, and this registryd knows only up to %d: run a newer registryd", current, known)
+		return errNewerSchema("the database", current, known)
 	}
-	if _, err := provider.Up(ctx); err != nil {
-		return fmt.Errorf("migrate: %w", err)
+	return fn(conn, migrator{provider, current, known})
+}
+
+// SchemaVersion returns the version of a registry's schema, without migrating
+// it. It refuses one that is newer than this program knows.
+func (s *Store) SchemaVersion(ctx context.Context) (int64, error) {
+	d, err := s.Diagnose(ctx)
+	switch {
+	case err != nil:
+		return 0, err
+	case d.Schema == 0:
+		return 0, errors.New("the database holds no registry")
+	case d.Schema > d.KnownSchema:
+		return 0, errNewerSchema("the database", int64(d.Schema), int64(d.KnownSchema))
 	}
-	return nil
+	return int64(d.Schema), nil
+}
+
+func errNewerSchema(holder string, version, known int64) error {
+	return fmt.Errorf("%s has schema version %d, and this registryd knows only up to %d: run a newer registryd", holder, version, known)
 }
 
 func prepareDatabase(ctx context.Context, conn *pgx.Conn) error {
