@@ -211,6 +211,10 @@ class _RunScript(_InConversation, adk.RunSkillScriptTool):
 
 class _Load(_InConversation, adk.LoadSkillTool):
     async def run_async(self, *, args: dict[str, Any], tool_context: ToolContext) -> Any:
+        async with self.owner._view.turn(tool_context).loading:
+            return await self._load(args, tool_context)
+
+    async def _load(self, args: dict[str, Any], tool_context: ToolContext) -> Any:
         name, view = args.get("skill_name"), self.owner._view
         if not isinstance(name, str) or not name or view.own(name):
             return await super().run_async(args=args, tool_context=tool_context)

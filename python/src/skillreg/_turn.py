@@ -24,6 +24,17 @@ class Turn:
         self._registry = registry
         self._pin = pin
         self.outcomes: dict[str, Revision | RegistryError] = {}
+        # A turn that is resumed may run on another event loop.
+        self._locks: dict[asyncio.AbstractEventLoop, asyncio.Lock] = {}
+
+    @property
+    def loading(self) -> asyncio.Lock:
+        """Makes parallel loads finish in the order of their calls.
+
+        Some ADK releases keep only the last call's list of active skills, which
+        lacks any skill whose load finished after it.
+        """
+        return self._locks.setdefault(asyncio.get_running_loop(), asyncio.Lock())
 
     async def open(self, name: str, context: ReadonlyContext) -> Revision | RegistryError:
         """Returns the revision that the conversation pinned, or else what name means now."""
