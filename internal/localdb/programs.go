@@ -18,8 +18,9 @@ import (
 const (
 	// pinnedMajor is what a new data folder gets from conda-forge.
 	pinnedMajor = 18
-	// oldestMajor is the oldest installed Postgres that a new data folder accepts.
-	oldestMajor = 16
+	// oldestMajor is the oldest installed Postgres that we use. conda-forge must
+	// be able to stand in for it, and has no pgvector 0.8 for an older one.
+	oldestMajor = 17
 )
 
 // packages pins the major version, which fixes the format on disk, and lets a
