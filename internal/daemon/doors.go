@@ -7,8 +7,10 @@ import (
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/reflection"
 
+	"github.com/skillreg/skillreg/internal/api/discovery"
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/api/google"
+	"github.com/skillreg/skillreg/internal/api/mcp"
 	"github.com/skillreg/skillreg/internal/api/native"
 )
 
@@ -24,6 +26,10 @@ func (d *Daemon) openDoors(ctx context.Context) error {
 	if err := google.Mount(ctx, e, d.registry); err != nil {
 		return err
 	}
+	if err := mcp.Mount(e, d.registry); err != nil {
+		return err
+	}
+	discovery.Mount(e, d.registry, d.config.PublicURL)
 	grpc_health_v1.RegisterHealthServer(e.GRPC(), &healthServer{daemon: d})
 	reflection.Register(e.GRPC())
 	d.edge.Store(e)

@@ -1,0 +1,119 @@
+// Package discovery is the door for clients that install skills from a URL: the
+// two well-known indexes, and the search that the skills command line calls.
+//
+// A base is /n/{namespace}, or /n/{namespace}/{ref} for one skill. The origin
+// itself is none, because a client that misses a base falls back to the
+// origin's index and installs all that it lists.
+package discovery
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+type door struct {
+	registry  *registry.Registry
+	publicURL string
+	cache     *cache
+}
+
+// Mount serves the discovery bases. publicURL may be empty.
+func Mount(e *edge.Edge, reg *registry.Registry, publicURL string) {
+	d := &door{registry: reg, publicURL: publicURL, cache: newCache()}
+	get := func(pattern string, serve func(http.ResponseWriter, *http.Request) error) {
+		e.Handle("GET "+pattern, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if err := serve(w, r); err != nil {
+				edge.WriteError(w, r, err)
+			}
+		}))
+	}
+	for _, base := range []string{"/n/{namespace}", "/n/{namespace}/{ref}"} {
+		get(base+"/.well-known/agent-skills/index.json", d.serveIndex(func(ix *indexes) document { return ix.current }))
+		get(base+"/.well-known/skills/index.json", d.serveIndex(func(ix *indexes) document { return ix.legacy }))
+		get(base+"/.well-known/skills/{name}/{path...}", d.serveFile)
+		get(base+"/api/search", d.serveSearch)
+	}
+	get("/n/{namespace}/{ref}/archive.zip", d.serveArchive)
+}
+
+// anonymous drops any token. These clients cannot send one, so a URL that works
+// with one would mislead, and every caller can share one copy of an index.
+func anonymous(ctx context.Context) registry.Caller {
+	caller := edge.Caller(ctx)
+	caller.Token = ""
+	return caller
+}
+
+// load reads the revision that ref means in the request's namespace. No read of
+// this door counts as usage, since clients fetch all that an index lists,
+// wanted or not.
+func (d *door) load(r *http.Request, text string) (*registry.Loaded, error) {
+	// Agents paste search results as printed, which is the base, "@" and the name.
+	name, _, _ := strings.Cut(text, "@")
+	short, pasted := strings.CutSuffix(text, "@"+name)
+	ref, err := skill.ParseRef(text)
+	var loaded *registry.Loaded
+	if err == nil {
+		loaded, err = d.registry.Load(r.Context(), anonymous(r.Context()),
+			registry.Selector{Namespace: r.PathValue("namespace"), Ref: ref, Untracked: true})
+	}
+	switch {
+	case pasted && (errors.Is(err, skill.ErrNotFound) || errors.Is(err, skill.ErrInvalid)):
+		return d.load(r, short)
+	case err == nil && !skill.PortableName(loaded.Skill.Name):
+		return nil, skill.Errorf(skill.ErrNotFound, "an index holds only ASCII names, so use skillctl install for %q", loaded.Skill.Name).
+			Because("NAME_NOT_PORTABLE")
+	}
+	return loaded, err
+}
+
+func rendering(s registry.SkillRevision) skill.Rendering {
+	return skill.InstalledRendering(s.Skill.Name, s.Revision.DisplayName, s.Revision.Warnings)
+}
+
+// selector selects the very revision that was loaded, as it is installed.
+func selector(r *http.Request, s registry.SkillRevision) registry.Selector {
+	return registry.Selector{
+		Namespace: s.Skill.Namespace, Ref: skill.Ref{Name: s.Skill.Name, Number: s.Revision.Number},
+		Rendering: rendering(s), IfNoneMatch: r.Header.Get("If-None-Match"), Untracked: true,
+	}
+}
+
+func (d *door) serveArchive(w http.ResponseWriter, r *http.Request) error {
+	loaded, err := d.load(r, r.PathValue("ref"))
+	if err != nil {
+		return err
+	}
+	zip, err := d.registry.Download(r.Context(), anonymous(r.Context()), selector(r, loaded.SkillRevision))
+	if err != nil {
+		return err
+	}
+	edge.WriteFile(w, zip.Path, zip.Content, zip.ETag, zip.NotModified)
+	return nil
+}
+
+func (d *door) serveFile(w http.ResponseWriter, r *http.Request) error {
+	name, ref := r.PathValue("name"), r.PathValue("ref")
+	if ref == "" {
+		ref = name
+	}
+	loaded, err := d.load(r, ref)
+	if err != nil {
+		return err
+	}
+	if loaded.Skill.Name != name {
+		return skill.Errorf(skill.ErrNotFound, "this index lists no skill %.80q", name)
+	}
+	file, err := d.registry.LoadFile(r.Context(), anonymous(r.Context()), selector(r, loaded.SkillRevision), r.PathValue("path"))
+	if err != nil {
+		return err
+	}
+	edge.WriteFile(w, file.Path, file.Content, file.ETag, file.NotModified)
+	return nil
+}

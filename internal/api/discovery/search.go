@@ -1,0 +1,65 @@
+package discovery
+
+import (
+	"cmp"
+	"net/http"
+	"strconv"
+
+	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// result has no count of installs, by which the client would sort it anew.
+type result struct {
+	ID          string `json:"id"`
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	// Source is a base that holds this skill alone.
+	Source string `json:"source"`
+}
+
+func (d *door) serveSearch(w http.ResponseWriter, r *http.Request) error {
+	query := r.URL.Query()
+	limit, err := strconv.Atoi(cmp.Or(query.Get("limit"), "0"))
+	if err != nil || limit < 0 {
+		return skill.Errorf(skill.ErrInvalid, "limit %.40q is not a count", query.Get("limit"))
+	}
+	var only *registry.Loaded
+	if ref := r.PathValue("ref"); ref != "" {
+		if only, err = d.load(r, ref); err != nil {
+			return err
+		}
+	}
+	owner := query.Get("owner")
+	found, err := d.registry.Search(r.Context(), anonymous(r.Context()), registry.SearchRequest{
+		Namespace: r.PathValue("namespace"), Query: query.Get("q"), Page: registry.Page{Size: limit},
+		// The client searches at each keystroke, which would fill the list of misses.
+		Untracked: true,
+		Match: func(s *skill.Skill) bool {
+			return skill.PortableName(s.Name) && (only == nil || s.Name == only.Skill.Name) && (owner == "" || s.Namespace == owner)
+		},
+	})
+	if err != nil {
+		return err
+	}
+	results := make([]result, len(found.Hits))
+	for i, hit := range found.Hits {
+		s := hit.Skill
+		results[i] = result{
+			ID: s.Namespace + "/" + s.Name, Name: s.Name, Description: cut(s.Description()),
+			Source: d.origin(r) + "/n/" + s.Namespace + "/" + cmp.Or(r.PathValue("ref"), s.Name),
+		}
+	}
+	newDocument(map[string]any{"skills": results}).serve(w, r)
+	return nil
+}
+
+func (d *door) origin(r *http.Request) string {
+	switch {
+	case d.publicURL != "":
+		return d.publicURL
+	case r.TLS != nil:
+		return "https://" + r.Host
+	}
+	return "http://" + r.Host
+}

@@ -1,0 +1,132 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+const (
+	// maxPathsBytes bounds the paths that come with a skill's instructions.
+	maxPathsBytes  = 3 << 10
+	maxSuggestions = 3
+)
+
+var loadTool = &sdk.Tool{
+	Name: "load_skill", Title: "Load a skill", Annotations: readOnly,
+	Description: "Load the instructions of a skill that search_skills found, to follow them. " +
+		"The reply also lists the skill's files. They are not on disk: read one with load_skill_resource when the instructions call for it.",
+}
+
+type loadArguments struct {
+	Name   string `json:"name" jsonschema:"the skill's name; name@3 or name@tag selects a revision"`
+	Offset int    `json:"offset,omitempty" jsonschema:"next_offset from the last reply, to go on with long instructions"`
+}
+
+type loadFacts struct {
+	// Name is pinned, so that files read later match the instructions.
+	Name          string       `json:"name"`
+	URI           string       `json:"uri,omitempty"`
+	Compatibility string       `json:"compatibility,omitempty"`
+	Deprecated    *deprecation `json:"deprecated,omitempty"`
+	// Status is shown unless it is available.
+	Status       skill.Status `json:"status,omitempty"`
+	StatusReason string       `json:"status_reason,omitempty"`
+	Files        []string     `json:"files"`
+	MoreFiles    int          `json:"more_files,omitempty"`
+	NextOffset   int          `json:"next_offset,omitempty"`
+	Note         string       `json:"note,omitempty"`
+}
+
+func (d *door) load(ctx context.Context, args loadArguments) (*sdk.CallToolResult, error) {
+	sel, err := selectorOf(ctx, args.Name)
+	if err != nil {
+		return nil, err
+	}
+	sel.Untracked = args.Offset != 0
+	loaded, err := d.registry.Load(ctx, edge.Caller(ctx), sel)
+	if err != nil {
+		return nil, d.explainMiss(ctx, sel, err)
+	}
+	text, next, err := part(loaded.Instructions, args.Offset)
+	if err != nil {
+		return nil, err
+	}
+	about := loadFacts{
+		Name: pinned(loaded.SkillRevision).String(), Compatibility: brief(loaded.Revision.Frontmatter.Text("compatibility")),
+		Deprecated: deprecationOf(loaded.Skill), Files: []string{}, NextOffset: next,
+	}
+	if skill.PortableName(loaded.Skill.Name) {
+		about.URI = rootOf(loaded.SkillRevision).file(skill.InstructionsFile)
+	}
+	if rev := loaded.Revision; rev.Status != skill.Available {
+		about.Status, about.StatusReason = rev.Status, brief(rev.StatusReason)
+	}
+	room := maxPathsBytes
+	for _, f := range loaded.Files {
+		if f.Path == skill.InstructionsFile {
+			continue
+		}
+		if room -= len(f.Path) + len(`"",`); room < 0 {
+			about.MoreFiles++
+		} else {
+			about.Files = append(about.Files, f.Path)
+		}
+	}
+	switch {
+	case loaded.Instructions == "": // Some models refuse an empty block.
+		about.Note = "The skill has no instructions."
+		return structured(about), nil
+	case next != 0:
+		about.Note = "The instructions go on: call load_skill with this name and next_offset as the offset."
+	case about.MoreFiles > 0:
+		about.Note = `Give load_skill_resource this name to read a file, or with the path "." to list them all.`
+	case len(about.Files) > 0:
+		about.Note = "Give load_skill_resource this name to read a file."
+	}
+	return &sdk.CallToolResult{Content: []sdk.Content{text, facts(about)}}, nil
+}
+
+func selectorOf(ctx context.Context, name string) (registry.Selector, error) {
+	ref, err := skill.ParseRef(name)
+	return registry.Selector{Namespace: visitOf(ctx).namespace, Ref: ref, Rendering: skill.Portable}, err
+}
+
+func pinned(s registry.SkillRevision) skill.Ref {
+	return skill.Ref{Name: s.Skill.Name, Number: s.Revision.Number}
+}
+
+// explainMiss adds to a miss what to try next, without which a model tends to
+// repeat the call.
+func (d *door) explainMiss(ctx context.Context, sel registry.Selector, miss error) error {
+	if !errors.Is(miss, skill.ErrNotFound) {
+		return miss
+	}
+	// The advice is a courtesy, so without names the miss still stands.
+	names, _ := d.registry.NearestNames(ctx, edge.Caller(ctx), sel.Namespace, sel.Ref.Name, maxSuggestions)
+	advice := "Do not guess at names: call search_skills with a short description of the need"
+	switch {
+	case sel.Ref.Pinned() && slices.Contains(names, sel.Ref.Name):
+		advice = fmt.Sprintf("The name %q alone gives its current revision", sel.Ref.Name)
+	case len(names) > 0:
+		advice = "The nearest names are " + quoted(names)
+	}
+	return skill.Errorf(skill.ErrNotFound, "%v. %s.", miss, advice)
+}
+
+func quoted(texts []string) string {
+	out := make([]string, len(texts))
+	for i, text := range texts {
+		out[i] = strconv.Quote(text)
+	}
+	return strings.Join(out, ", ")
+}

@@ -1,0 +1,165 @@
+// Package mcp is the door for agents that speak the Model Context Protocol: tools
+// that any of them can call, and the Skills extension for hosts that have it.
+//
+// It keeps no sessions, so any replica can answer any request, and a token is
+// checked on each.
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"runtime/debug"
+	"sync"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"google.golang.org/grpc/codes"
+
+	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+const instructions = `This server is a registry of skills: instructions and files for particular tasks.
+Before a task that may have an established way of being done, call search_skills once for each capability it needs.
+Call load_skill for a result that fits, and follow it. Read a skill's files with load_skill_resource only when its instructions call for them.`
+
+type door struct {
+	registry *registry.Registry
+	// A caller is served by one or the other, according to its role.
+	reading, proposing *sdk.Server
+	transport          http.Handler
+	origins            *http.CrossOriginProtection
+}
+
+// Mount serves MCP at /mcp.
+func Mount(e *edge.Edge, reg *registry.Registry) (err error) {
+	d := &door{registry: reg, origins: http.NewCrossOriginProtection()}
+	if d.reading, err = d.newServer(); err != nil {
+		return err
+	}
+	if d.proposing, err = d.newServer(); err != nil {
+		return err
+	}
+	addTool(d.proposing, proposeTool, d.propose)
+	d.transport = sdk.NewStreamableHTTPHandler(func(r *http.Request) *sdk.Server { return visitOf(r.Context()).server },
+		&sdk.StreamableHTTPOptions{
+			Stateless: true, JSONResponse: true,
+			// The edge bounds bodies, and serves a rebound Host nothing without a
+			// token. The SDK's own check would refuse a proxy on this machine.
+			MaxRequestBodyBytes: -1, DisableLocalhostProtection: true,
+		})
+	e.Handle("POST /mcp", d)
+	// Clients try these for a stream and to end a session. Only a 405 tells them
+	// that there is neither.
+	for _, pattern := range []string{"GET /mcp", "DELETE /mcp"} {
+		e.Handle(pattern, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Allow", http.MethodPost)
+			edge.WriteError(w, r, skill.Errorf(skill.ErrUnimplemented, "this is an MCP endpoint for streamable HTTP, and takes only POST").
+				Because("METHOD_NOT_ALLOWED"))
+		}))
+	}
+	return nil
+}
+
+func (d *door) newServer() (*sdk.Server, error) {
+	capabilities := &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}, Resources: &sdk.ResourceCapabilities{}}
+	capabilities.AddExtension(extensionID, map[string]any{"directoryRead": true})
+	version := ""
+	if info, ok := debug.ReadBuildInfo(); ok {
+		version = info.Main.Version
+	}
+	server := sdk.NewServer(&sdk.Implementation{Name: "skillreg", Version: cmp.Or(version, "(devel)")}, &sdk.ServerOptions{
+		Instructions: instructions, Capabilities: capabilities,
+		SetCacheable: func(_ context.Context, _ sdk.Request, c *sdk.Cacheable) { *c = uncached },
+	})
+	server.AddReceivingMiddleware(withinRequest)
+	addTool(server, searchTool, d.search)
+	addTool(server, listTool, d.list)
+	addTool(server, loadTool, d.load)
+	addTool(server, resourceTool, d.resource)
+	return server, d.addExtension(server)
+}
+
+// uncached marks every reply: it depends on who asks, and a quarantine must
+// hold at once.
+var uncached = sdk.Cacheable{CacheScope: "private"}
+
+// visit is what handlers know of their HTTP request.
+type visit struct {
+	namespace string
+	server    *sdk.Server
+	done      <-chan struct{}
+	// mu makes a batch's messages take turns, since they share one log line.
+	mu sync.Mutex
+}
+
+type visitKey struct{}
+
+func visitOf(ctx context.Context) *visit { return ctx.Value(visitKey{}).(*visit) }
+
+// ServeHTTP settles access before MCP begins, because clients ask for a new
+// token only on an HTTP 401, and wait only on a 429.
+func (d *door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	ctx := r.Context()
+	if d.origins.Check(r) != nil {
+		edge.WriteError(w, r, skill.Errorf(skill.ErrDenied, "web pages of other origins may not call this endpoint").Because("CROSS_ORIGIN"))
+		return
+	}
+	name := skill.DefaultNamespace
+	if values, given := r.URL.Query()["namespace"]; given {
+		name = values[0]
+	}
+	namespace, err := d.registry.GetNamespace(ctx, edge.Caller(ctx), name)
+	if err != nil {
+		edge.WriteError(w, r, err)
+		return
+	}
+	v := &visit{namespace: namespace.Name, server: d.reading, done: ctx.Done()}
+	if namespace.Role.Covers(skill.Proposer) {
+		v.server = d.proposing
+	}
+	d.transport.ServeHTTP(w, r.WithContext(context.WithValue(ctx, visitKey{}, v)))
+}
+
+// withinRequest gives a handler what it loses by running on a goroutine of the
+// SDK's: it ends when the caller leaves, and its panic does not end the daemon.
+func withinRequest(next sdk.MethodHandler) sdk.MethodHandler {
+	return func(ctx context.Context, method string, req sdk.Request) (result sdk.Result, err error) {
+		v := visitOf(ctx)
+		v.mu.Lock()
+		defer v.mu.Unlock()
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		go func() {
+			select {
+			case <-v.done:
+				cancel()
+			case <-ctx.Done():
+			}
+		}()
+		defer func() {
+			if value := recover(); value != nil {
+				result, err = nil, protocolError(ctx, fmt.Errorf("panic: %v\n%s", value, debug.Stack()))
+			}
+		}()
+		edge.Name(ctx, "mcp/"+method) // The SDK has refused any method that it does not serve.
+		return next(ctx, method, req)
+	}
+}
+
+// protocolError is a failure for a host to read, rather than a model.
+func protocolError(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	st := edge.Status(ctx, err)
+	switch st.Code() {
+	case codes.NotFound, codes.InvalidArgument, codes.FailedPrecondition:
+		return &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: st.Message()}
+	default:
+		return &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: st.Message()}
+	}
+}

@@ -1,0 +1,144 @@
+package mcp
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/hbollon/go-edlib"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+const maxImageBytes = 1 << 20
+
+// imageTypes are those that models take.
+var imageTypes = []string{"image/gif", "image/jpeg", "image/png", "image/webp"}
+
+var resourceTool = &sdk.Tool{
+	Name: "load_skill_resource", Title: "Read a skill's file", Annotations: readOnly,
+	Description: "Read one file of a loaded skill, such as a reference or a script, when its instructions call for it. " +
+		"A folder's path lists the files in it.",
+}
+
+type resourceArguments struct {
+	Name   string `json:"name" jsonschema:"the name that load_skill returned, such as pdf@3"`
+	Path   string `json:"path" jsonschema:"the file's path within the skill, such as references/forms.md"`
+	Offset int    `json:"offset,omitempty" jsonschema:"next_offset from the last reply, to go on with a long file"`
+}
+
+type resourceFacts struct {
+	Name       string `json:"name"`
+	Size       int    `json:"size"`
+	URI        string `json:"uri,omitempty"`
+	NextOffset int    `json:"next_offset,omitempty"`
+	Note       string `json:"note"`
+}
+
+func (d *door) resource(ctx context.Context, args resourceArguments) (*sdk.CallToolResult, error) {
+	sel, err := selectorOf(ctx, args.Name)
+	if err != nil {
+		return nil, err
+	}
+	wanted := path.Clean(args.Path)
+	file, err := d.registry.LoadFile(ctx, edge.Caller(ctx), sel, wanted)
+	if errors.Is(err, skill.ErrNotFound) {
+		return d.folderOrMiss(ctx, sel, wanted, args.Offset)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if text, isText := decode(file.Content); isText {
+		return textReply(file.SkillRevision, text, args.Offset)
+	}
+	if kind := http.DetectContentType(file.Content); slices.Contains(imageTypes, kind) && file.Size <= maxImageBytes {
+		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.ImageContent{Data: file.Content, MIMEType: kind}}}, nil
+	}
+	return structured(resourceFacts{
+		Name: pinned(file.SkillRevision).String(), Size: file.Size, URI: rootOf(file.SkillRevision).file(file.Path),
+		Note: "This file is not text. Read its uri as an MCP resource, or put the skill on disk with skillctl pull.",
+	}), nil
+}
+
+// decode returns a file's text, if it has any. Bytes of a legacy code page
+// become U+FFFD, which leaves a spreadsheet's export readable.
+func decode(content []byte) (text string, isText bool) {
+	if bytes.HasPrefix(content, []byte("\xff\xfe")) || bytes.HasPrefix(content, []byte("\xfe\xff")) {
+		if decoded, err := unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Bytes(content); err == nil {
+			content = decoded
+		}
+	}
+	if !registry.IsText(content) && (bytes.IndexByte(content, 0) >= 0 || !strings.HasPrefix(http.DetectContentType(content), "text/")) {
+		return "", false
+	}
+	return strings.ToValidUTF8(string(content), "\uFFFD"), true
+}
+
+func textReply(s registry.SkillRevision, text string, offset int) (*sdk.CallToolResult, error) {
+	content, next, err := part(text, offset)
+	if err != nil {
+		return nil, err
+	}
+	result, about := &sdk.CallToolResult{Content: []sdk.Content{content}}, resourceFacts{Name: pinned(s).String(), Size: len(text)}
+	switch {
+	case text == "": // Some models refuse an empty block.
+		about.Note = "The file is empty."
+		return structured(about), nil
+	case next != 0:
+		about.NextOffset, about.Note = next, "There is more: if you need it, call again with next_offset as the offset."
+		result.Content = append(result.Content, facts(about))
+	}
+	return result, nil
+}
+
+func (d *door) folderOrMiss(ctx context.Context, sel registry.Selector, wanted string, offset int) (*sdk.CallToolResult, error) {
+	sel.Untracked = true
+	loaded, err := d.registry.Load(ctx, edge.Caller(ctx), sel)
+	if err != nil {
+		return nil, d.explainMiss(ctx, sel, err)
+	}
+	var within []string
+	for _, f := range loaded.Files {
+		if wanted == "." || strings.HasPrefix(f.Path, wanted+"/") {
+			within = append(within, f.Path)
+		}
+	}
+	if len(within) > 0 {
+		return textReply(loaded.SkillRevision, strings.Join(within, "\n"), offset)
+	}
+	advice := "It has no files beside its instructions"
+	if nearest := nearestPaths(loaded.Files, wanted); len(nearest) > 0 {
+		advice = "The nearest paths are " + quoted(nearest)
+	}
+	return nil, skill.Errorf(skill.ErrNotFound, "skill %q has no file %.200q. %s.", loaded.Skill.Name, wanted, advice)
+}
+
+// nearestPaths weighs a file's own name above its folder, which is what models
+// most often get wrong.
+func nearestPaths(files []skill.FileInfo, wanted string) []string {
+	distance := map[string]int{}
+	var paths []string
+	for _, f := range files {
+		if f.Path != skill.InstructionsFile {
+			paths = append(paths, f.Path)
+			distance[f.Path] = 8*edits(path.Base(wanted), path.Base(f.Path)) + edits(path.Dir(wanted), path.Dir(f.Path))
+		}
+	}
+	slices.SortStableFunc(paths, func(a, b string) int { return cmp.Compare(distance[a], distance[b]) })
+	return paths[:min(len(paths), maxSuggestions)]
+}
+
+// edits reads only the ends of long texts, as its cost is their lengths' product.
+func edits(a, b string) int {
+	end := func(text string) string { return strings.ToLower(text[max(0, len(text)-64):]) }
+	return edlib.LevenshteinDistance(end(a), end(b))
+}
