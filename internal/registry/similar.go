@@ -100,7 +100,6 @@ func (f *finder) nearDuplicates(ctx context.Context, v *viewer, ns *skill.Namesp
 		return nil
 	}
 	filter := sc.filter()
-	filter.Match = func(d *search.Document) bool { return d.Name != pkg.Name }
 	f.embedForWrite(ctx, func(ctx context.Context, m *model) error {
 		vectors, err := m.passages(ctx, []string{search.Passage(pkg.Name, pkg.Description)})
 		if err != nil {
@@ -110,9 +109,9 @@ func (f *finder) nearDuplicates(ctx context.Context, v *viewer, ns *skill.Namesp
 		if err != nil {
 			return err
 		}
-		nearest, err := index.Nearest(ctx, filter, comparison{m, vectors[0]}, maxNearDuplicates)
+		nearest, err := index.Nearest(ctx, filter, comparison{m, vectors[0]}, 1+maxNearDuplicates) // One may be the skill itself.
 		for _, n := range nearest {
-			if d := index.Get(filter, n.ID); d != nil && n.Similarity >= nearDuplicate {
+			if d := index.Get(filter, n.ID); d != nil && d.Name != pkg.Name && n.Similarity >= nearDuplicate {
 				warnings = append(warnings, skill.Warning{Code: "near-duplicate", Message: fmt.Sprintf(
 					"the description is nearly that of %q in namespace %q, so agents will confuse them; improve that skill, or say how this one differs",
 					d.Name, v.byID[d.NamespaceID].Name)})
@@ -120,5 +119,5 @@ func (f *finder) nearDuplicates(ctx context.Context, v *viewer, ns *skill.Namesp
 		}
 		return err
 	})
-	return warnings
+	return warnings[:min(len(warnings), maxNearDuplicates)]
 }

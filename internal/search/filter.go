@@ -68,6 +68,11 @@ func (v *view) matches(e *entry) bool {
 	return slices.Contains(v.States, e.State) && (v.Match == nil || v.Match(&e.Document))
 }
 
+// selective reports whether the filter is likely to turn most skills away.
+func (v *view) selective() bool {
+	return len(v.Labels) > 0 || v.Match != nil || !slices.Contains(v.States, skill.Active)
+}
+
 // ids lists up to limit of the skills that admit accepts.
 func (v *view) ids(admit func(*entry) bool, limit int) []int64 {
 	var ids []int64

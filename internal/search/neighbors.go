@@ -33,12 +33,10 @@ const (
 // similarities of those in also. A probe knows nothing of filters, so it asks
 // for enough that n should pass them; when too few do, a scan takes over.
 func (ix *Index) neighbors(ctx context.Context, r *Request, admit admission, n int, also []int64) (nearest, others []Neighbor, err error) {
-	var among []int64
 	var width int
 	ix.read(r.Filter, func(v *view) {
-		width = (n + n/2) * len(ix.entries) / max(v.live, 1)
-		if among = v.ids(admit(v), scanUpTo+1); len(among) <= scanUpTo {
-			width = 0
+		if v.live > scanUpTo && (!v.selective() || len(v.ids(admit(v), scanUpTo+1)) > scanUpTo) {
+			width = (n + n/2) * len(ix.entries) / v.live
 		}
 	})
 	for ; 0 < width && width <= MaxProbe; width = widen(width) {
@@ -49,11 +47,9 @@ func (ix *Index) neighbors(ctx context.Context, r *Request, admit admission, n i
 			return nearest, others, nil
 		}
 	}
-	if len(among) == 0 {
+	var among []int64
+	if ix.read(r.Filter, func(v *view) { among = v.ids(admit(v), v.live) }); len(among) == 0 {
 		return nil, nil, nil
-	}
-	if len(among) > scanUpTo {
-		ix.read(r.Filter, func(v *view) { among = v.ids(admit(v), v.live) })
 	}
 	// The spare ones let ties be broken here, by name.
 	nearest, others, err = r.Vectors.Scan(ctx, among, 2*n, also)
