@@ -1,0 +1,146 @@
+package google_test
+
+import (
+	"bufio"
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/registrytest"
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/testenv"
+)
+
+const (
+	newestPython = "testdata/python/requirements.txt"
+	oldestPython = "testdata/python/requirements-adk-2.5.txt"
+)
+
+// untidy breaks ADK as written: a byte order mark, a name with capitals, a fence
+// inside a value, a list for allowed-tools and a description that is too long.
+var untidy = "\uFEFF---\nname: Untidy Ledger\ndescription: Reconciles a ledger --- and its balance. " + strings.Repeat("Ledger. ", 150) +
+	"\nallowed-tools: [Read, Grep]\nversion: 1.10\n---\nMatch each entry.\n"
+
+// catalogue starts a daemon with the skills that the client programs expect, all
+// published through the native API.
+func catalogue(t *testing.T) (server *registrytest.Server, reader, maintainer string) {
+	server = newPayments(t)
+	server.Namespace(t, "company")
+	_, err := server.Client.UpdateNamespace(server.Admin(t), &pb.UpdateNamespaceRequest{Namespace: "payments", Includes: &pb.Names{Names: []string{"company"}}})
+	check(t, err)
+	expenses := "---\nname: expense-report\ndescription: Files an expense report from receipts.\n" +
+		"metadata:\n  adk_additional_tools: [convert_currency]\n---\nAdd up the receipts.\n"
+	for _, archive := range [][]byte{zipOf(t, "SKILL.md", expenses, "references/rates.md", "Meals: 40 a day.\n"), []byte(untidy)} {
+		_, err := server.Client.PublishSkill(server.Admin(t), &pb.PublishSkillRequest{Namespace: "payments", Source: &pb.PublishSkillRequest_Archive{Archive: archive}})
+		check(t, err)
+	}
+	server.Publish(t, "payments", "travel-policy", "Says what travel may be booked.", "The remote policy.")
+	server.Publish(t, "company", "house-style", "Says how we write.", "Write plainly.")
+	server.Publish(t, "payments", "retired-ledger", "Reconciles a ledger and its balance.", "Do not.")
+	_, err = server.Client.UpdateSkill(server.Admin(t), &pb.UpdateSkillRequest{Namespace: "payments", Name: "retired-ledger", State: new("disabled")})
+	check(t, err)
+
+	token := func(role skill.Role) string {
+		created, err := server.Client.CreateToken(server.Admin(t), &pb.CreateTokenRequest{Principal: string(role), Grants: []*pb.Grant{
+			{Namespace: "payments", Role: string(role)}, {Namespace: "default", Role: string(role)}, {Namespace: "company", Role: "reader"},
+		}})
+		check(t, err)
+		return created.GetSecret()
+	}
+	return server, token(skill.Reader), token(skill.Maintainer)
+}
+
+// program returns a command that knows the daemon, and no setting of Google's
+// that the machine may have.
+func program(t *testing.T, server *registrytest.Server, token string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(t.Context(), args[0], args[1:]...)
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "GOOGLE_") || strings.HasPrefix(v, "GEMINI_") })
+	cmd.Env = append(cmd.Env, "SKILLREG_URL="+server.URL(), "SKILLREG_GRPC="+server.GRPCAddress(), "SKILLREG_TOKEN="+token,
+		"NO_GCE_CHECK=true", "METADATA_SERVER_DETECTION=none", "OTEL_SDK_DISABLED=true", "no_proxy=127.0.0.1", "PYTHONOPTIMIZE=")
+	return cmd
+}
+
+func expectOutput(t *testing.T, cmd *exec.Cmd, want string) {
+	t.Helper()
+	if output, err := cmd.CombinedOutput(); err != nil || !bytes.Contains(output, []byte(want)) {
+		t.Fatalf("%s: %v\n%s", cmd, err, output)
+	}
+}
+
+func TestADKForPython(t *testing.T) {
+	t.Parallel()
+	for name, requirements := range map[string]string{"newest": newestPython, "2.5.0": oldestPython} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			python := testenv.Python(t, requirements)
+			server, reader, _ := catalogue(t)
+			// One hit with this name would fail a whole search in 2.5.0.
+			server.Publish(t, "payments", "経費", "Files an expense report from receipts, in Japanese.", "足す。")
+
+			cmd := program(t, server, reader, python, "testdata/python/adk_agent.py")
+			var stderr bytes.Buffer
+			cmd.Stderr = &stderr
+			stdin, err := cmd.StdinPipe()
+			check(t, err)
+			stdout, err := cmd.StdoutPipe()
+			check(t, err)
+			check(t, cmd.Start())
+			var said []string
+			for lines := bufio.NewScanner(stdout); lines.Scan(); {
+				if said = append(said, lines.Text()); lines.Text() == "stop" {
+					check(t, server.Stop(t.Context()))
+					check(t, stdin.Close())
+				}
+			}
+			if err := cmd.Wait(); err != nil || !slices.Equal(said, []string{"stop", "passed"}) {
+				t.Fatalf("the agent said %q and ended with %v:\n%s", said, err, &stderr)
+			}
+		})
+	}
+}
+
+func TestVertexSDK(t *testing.T) {
+	t.Parallel()
+	python := testenv.Python(t, newestPython)
+	server, _, maintainer := catalogue(t)
+	expectOutput(t, program(t, server, maintainer, python, "testdata/python/vertex_sdk.py"), "passed")
+}
+
+func TestGeneratedPythonClientOverGRPC(t *testing.T) {
+	t.Parallel()
+	python := testenv.Python(t, newestPython)
+	server := newPayments(t, registrytest.KeywordsOnly)
+	op := as(t, server, server.AdminToken).ok("POST", skills+"?skillId=made", object{})
+	cmd := program(t, server, server.AdminToken, python, "testdata/python/generated_client.py")
+	cmd.Env = append(cmd.Env, "OPERATION="+op.text("name"))
+	expectOutput(t, cmd, "passed")
+}
+
+func TestADKForJavaScript(t *testing.T) {
+	t.Parallel()
+	// Node looks for packages beside the script, and the shared folder is read-only.
+	dir := t.TempDir()
+	check(t, os.CopyFS(dir, os.DirFS("testdata/javascript")))
+	check(t, os.Symlink(filepath.Join(testenv.Node(t, "testdata/javascript"), "node_modules"), filepath.Join(dir, "node_modules")))
+	node := testenv.NodeProgram(t)
+	server, reader, _ := catalogue(t)
+	expectOutput(t, program(t, server, reader, node, filepath.Join(dir, "adk_agent.js")), "passed")
+}
+
+func TestGoRESTClient(t *testing.T) {
+	t.Parallel()
+	// One after the other, so that the second finds the first's packages compiled.
+	for _, version := range []string{"v1", "v1alpha"} {
+		t.Run(version, func(t *testing.T) {
+			server := newPayments(t)
+			cmd := program(t, server, server.Token(t, "maintainer", "payments", skill.Maintainer),
+				"go", "test", "-C", "testdata/go", "-count=1", "-v", "-tags="+version)
+			expectOutput(t, cmd, "--- PASS: TestRoutes")
+		})
+	}
+}

@@ -1,0 +1,17 @@
+//go:build v1alpha
+
+package client
+
+import api "google.golang.org/api/agentregistry/v1alpha"
+
+var newService = api.NewService
+
+type (
+	service  = api.APIService
+	skill    = api.Skill
+	revision = api.SkillRevision
+	upload   = api.ArchiveUploadSource
+	gcs      = api.GcsSource
+	op       = api.Operation
+	cancel   = api.CancelOperationRequest
+)
