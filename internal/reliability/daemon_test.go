@@ -79,6 +79,10 @@ func freeAddress() string {
 }
 
 func (d *daemon) dial(token string) pb.SkillRegistryClient {
+	return pb.NewSkillRegistryClient(d.connect(token))
+}
+
+func (d *daemon) connect(token string) *grpc.ClientConn {
 	const redial = 20 * time.Millisecond
 	conn := must(grpc.NewClient(d.grpcAddr,
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
@@ -89,7 +93,7 @@ func (d *daemon) dial(token string) pb.SkillRegistryClient {
 			return call(metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+token), method, req, reply, cc, opts...)
 		})))(d.t)
 	d.t.Cleanup(func() { conn.Close() })
-	return pb.NewSkillRegistryClient(conn)
+	return conn
 }
 
 // launch starts the process, and does not wait for it to be ready.
