@@ -12,6 +12,7 @@ import (
 	"github.com/skillreg/skillreg/internal/api/google"
 	"github.com/skillreg/skillreg/internal/api/mcp"
 	"github.com/skillreg/skillreg/internal/api/native"
+	"github.com/skillreg/skillreg/internal/console"
 )
 
 // openDoors mounts every door and starts to serve them.
@@ -30,6 +31,9 @@ func (d *Daemon) openDoors(ctx context.Context) error {
 		return err
 	}
 	discovery.Mount(e, d.registry, d.config.PublicURL)
+	if err := console.Mount(e, d.consoleConfig()); err != nil {
+		return err
+	}
 	grpc_health_v1.RegisterHealthServer(e.GRPC(), &healthServer{daemon: d})
 	reflection.Register(e.GRPC())
 	d.edge.Store(e)

@@ -1,0 +1,43 @@
+package console
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+func (c *console) auditPage(r *request) error {
+	since, badSince := r.day("since", 0)
+	until, badUntil := r.day("until", 1)
+	if err := cmp.Or(badSince, badUntil); err != nil {
+		return err
+	}
+	filter := registry.AuditFilter{Principal: r.Query("principal"), Action: r.Query("action"), Skill: r.Query("skill"), Since: since, Until: until}
+	events, err := c.Registry.ListAuditEvents(r.ctx, r.caller, cmp.Or(r.Query("namespace"), skill.AllNamespaces), filter, r.listPage(0))
+	if err != nil {
+		return err
+	}
+	maintained, err := c.namespacesWith(r, skill.Maintainer)
+	if err != nil {
+		return err
+	}
+	return r.render("audit", "Audit log", struct {
+		Events     []skill.AuditEvent
+		Namespaces []registry.Namespace
+		Pager      pager
+	}{events.Items, maintained, r.pager("/ui/audit", events.Next)})
+}
+
+// day returns the start of the UTC day that is offset days after a parameter's.
+func (r *request) day(name string, offset int) (time.Time, error) {
+	if r.Query(name) == "" {
+		return time.Time{}, nil
+	}
+	day, err := time.Parse(time.DateOnly, r.Query(name))
+	if err != nil {
+		return day, skill.Errorf(skill.ErrInvalid, "%s %.40q is not a date such as 2026-01-31", name, r.Query(name))
+	}
+	return day.AddDate(0, 0, offset), nil
+}

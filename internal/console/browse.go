@@ -1,0 +1,118 @@
+package console
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+const (
+	browsePageSize = 25
+	// maxFacets is how many namespaces the home page lists, the largest first.
+	maxFacets = 12
+	// deletedState stands in the state filter for the skills that can be restored.
+	deletedState = "deleted"
+)
+
+type browseView struct {
+	Hits     []registry.Hit
+	Degraded string
+	Pager    pager
+	Filtered bool
+
+	// The rest is left out of the fragment that each keystroke fetches.
+	Total      int
+	Namespaces []facet
+	More       bool
+	States     []skill.State
+	Origin     string
+}
+
+type facet struct {
+	Name  string
+	Count int
+}
+
+func (c *console) browsePage(r *request) error {
+	page, err := c.results(r)
+	if err != nil {
+		return err
+	}
+	counts, err := c.Registry.CountSkills(r.ctx, r.caller)
+	if err != nil {
+		return err
+	}
+	chosen := r.Query("namespace")
+	for name, n := range counts {
+		page.Total += n
+		page.Namespaces = append(page.Namespaces, facet{name, n})
+	}
+	slices.SortFunc(page.Namespaces, func(a, b facet) int { return cmp.Or(b.Count-a.Count, strings.Compare(a.Name, b.Name)) })
+	if page.More = len(page.Namespaces) > maxFacets; page.More {
+		page.Namespaces = page.Namespaces[:maxFacets]
+	}
+	if chosen != "" && chosen != skill.AllNamespaces && !slices.ContainsFunc(page.Namespaces, func(f facet) bool { return f.Name == chosen }) {
+		page.Namespaces = append(page.Namespaces, facet{chosen, counts[chosen]})
+	}
+	page.States, page.Origin = skill.States(), r.origin()
+	if page.Total == 0 && !page.Filtered && r.Query("q") == "" {
+		return r.render("welcome", "Welcome", page)
+	}
+	return r.render("browse", cmp.Or(r.Query("q"), "Skills"), page)
+}
+
+func (c *console) resultsFragment(r *request) error {
+	page, err := c.results(r)
+	if err != nil {
+		return err
+	}
+	return r.renderPart("browse", "results", page)
+}
+
+func (c *console) results(r *request) (*browseView, error) {
+	list := registry.ListRequest{
+		Namespace: cmp.Or(r.Query("namespace"), skill.AllNamespaces), Page: r.listPage(browsePageSize), Deleted: r.Query("state") == deletedState,
+	}
+	if state := r.Query("state"); state != "" && !list.Deleted {
+		list.States = []skill.State{skill.State(state)}
+	}
+	list.Labels = parseLabels(r.Query("label"))
+	page := &browseView{Filtered: r.Query("namespace")+r.Query("state")+r.Query("label") != ""}
+
+	query := r.Query("q")
+	if query != "" && !list.Deleted {
+		found, err := c.Registry.Search(r.ctx, r.caller, registry.SearchRequest{
+			Namespace: list.Namespace, Query: query, Page: list.Page, Labels: list.Labels, States: list.States, Explain: true, Untracked: true,
+		})
+		page.Hits, page.Degraded, page.Pager = found.Hits, found.Degraded, r.pager("/", found.Next)
+		return page, err
+	}
+	if query != "" { // Deleted skills are not indexed, so only their names are searched.
+		list.Match, list.MatchKey = func(s *skill.Skill) bool { return strings.Contains(s.Name, skill.Tidy(query)) }, query
+	}
+	listed, err := c.Registry.ListSkills(r.ctx, r.caller, list)
+	for _, s := range listed.Items {
+		page.Hits = append(page.Hits, registry.Hit{Skill: s})
+	}
+	page.Pager = r.pager("/", listed.Next)
+	return page, err
+}
+
+// parseLabels reads a key=value from each line. A bare key has an empty value.
+func parseLabels(text string) map[string]string {
+	var labels map[string]string
+	for line := range strings.Lines(text) {
+		if strings.TrimSpace(line) == "" {
+			continue
+		}
+		if labels == nil {
+			labels = map[string]string{}
+		}
+		key, value, _ := strings.Cut(line, "=")
+		labels[strings.TrimSpace(key)] = strings.TrimSpace(value)
+	}
+	return labels
+}

@@ -1,0 +1,109 @@
+// Package console is the door for people: server-rendered pages over the same
+// use cases, and so the same access rules, as every other door.
+package console
+
+import (
+	"crypto/cipher"
+	"html/template"
+	"net/http"
+
+	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/registry"
+)
+
+// Config is what a console is made from.
+type Config struct {
+	Registry *registry.Registry
+	// PublicURL is how users reach the console, if not by the Host they send.
+	PublicURL string
+	// SignOn is nil if people sign in only with tokens.
+	SignOn *SignOn
+}
+
+type console struct {
+	Config
+	sealer    cipher.AEAD
+	origins   *http.CrossOriginProtection
+	templates map[string]*template.Template
+	reference *reference
+}
+
+// Mount serves the console at / and under /ui/.
+func Mount(e *edge.Edge, config Config) (err error) {
+	c := &console{Config: config, origins: http.NewCrossOriginProtection()}
+	if config.PublicURL != "" { // A proxy may have rewritten the Host.
+		if err := c.origins.AddTrustedOrigin(config.PublicURL); err != nil {
+			return err
+		}
+	}
+	if c.sealer, err = newSealer(config.Registry.Key("console cookies")); err != nil {
+		return err
+	}
+	if c.templates, err = parseTemplates(); err != nil {
+		return err
+	}
+	if c.reference, err = readReference(); err != nil {
+		return err
+	}
+	for pattern, handler := range c.routes() {
+		e.Handle(pattern, handler)
+	}
+	return nil
+}
+
+func (c *console) routes() map[string]http.Handler {
+	const skill = "/ui/skills/{namespace}/{ref}"
+	return map[string]http.Handler{
+		"GET /ui/static/{name}": http.HandlerFunc(serveAsset),
+		"GET /ui/":              c.open(c.notFound),
+		"GET /ui/api":           c.open(c.referencePage),
+		"GET /ui/signin":        c.open(c.signInPage),
+		"POST /ui/signin":       c.open(form(c.signIn, c.signInPage)),
+		"POST /ui/signout":      c.open(form(c.signOut, nil)),
+		"GET /ui/oidc/start":    c.open(c.startSignOn),
+		"GET /ui/oidc/callback": c.open(c.finishSignOn),
+
+		"GET /{$}":        c.page(c.browsePage),
+		"GET /ui/results": c.page(c.resultsFragment),
+
+		"GET " + skill:                      c.page(c.instructionsPage),
+		"GET " + skill + "/install":         c.page(c.installPage),
+		"GET " + skill + "/files":           c.page(c.filesPage),
+		"GET " + skill + "/files/{path...}": c.page(c.filePage),
+		"GET " + skill + "/raw/{path...}":   c.page(c.rawFile),
+		"GET " + skill + "/archive":         c.page(c.archive),
+		"GET " + skill + "/revisions":       c.page(c.revisionsPage),
+		"GET " + skill + "/diff":            c.page(c.diffPage),
+		"GET " + skill + "/checks":          c.page(c.checksPage),
+		"GET " + skill + "/usage":           c.page(c.skillUsagePage),
+		"GET " + skill + "/manage":          c.page(c.managePage),
+		"POST " + skill + "/review":         c.page(form(c.review, c.diffPage)),
+		"POST " + skill + "/waive":          c.page(form(c.waive, c.checksPage)),
+		"POST " + skill + "/default":        c.page(form(c.makeDefault, c.managePage)),
+		"POST " + skill + "/tag":            c.page(form(c.tag, c.managePage)),
+		"POST " + skill + "/untag":          c.page(form(c.untag, c.managePage)),
+		"POST " + skill + "/status":         c.page(form(c.setStatus, c.managePage)),
+		"POST " + skill + "/edit":           c.page(form(c.editSkill, c.managePage)),
+		"POST " + skill + "/delete":         c.page(form(c.deleteSkill, c.managePage)),
+		"POST " + skill + "/undelete":       c.page(form(c.undeleteSkill, nil)),
+
+		"GET /ui/publish":  c.page(c.publishPage),
+		"POST /ui/publish": c.page(form(c.publish, c.publishPage)),
+		"GET /ui/reviews":  c.page(c.reviewsPage),
+
+		"GET /ui/insight":         c.page(c.usagePage),
+		"GET /ui/insight/missed":  c.page(c.missedPage),
+		"GET /ui/insight/unused":  c.page(c.unusedPage),
+		"GET /ui/insight/similar": c.page(c.similarPage),
+
+		"GET /ui/namespaces":                     c.page(c.namespacesPage),
+		"POST /ui/namespaces":                    c.page(form(c.createNamespace, c.namespacesPage)),
+		"GET /ui/namespaces/{namespace}":         c.page(c.namespacePage),
+		"POST /ui/namespaces/{namespace}":        c.page(form(c.updateNamespace, c.namespacePage)),
+		"POST /ui/namespaces/{namespace}/delete": c.page(form(c.deleteNamespace, c.namespacePage)),
+		"GET /ui/tokens":                         c.page(c.tokensPage),
+		"POST /ui/tokens":                        c.page(form(c.createToken, c.tokensPage)),
+		"POST /ui/tokens/{id}/revoke":            c.page(form(c.revokeToken, c.tokensPage)),
+		"GET /ui/audit":                          c.page(c.auditPage),
+	}
+}

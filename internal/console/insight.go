@@ -1,0 +1,130 @@
+package console
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// insightRows is the length of the lists that have no further pages.
+const insightRows = 100
+
+// insightView is what all the insight tabs share.
+type insightView struct {
+	Namespace  registry.Namespace
+	Namespaces []registry.Namespace
+	Tab        string
+	Path       string
+}
+
+func (c *console) openInsight(r *request, tab string) (*insightView, error) {
+	readable, err := c.namespacesWith(r, skill.Reader)
+	if err != nil {
+		return nil, err
+	}
+	name := r.Query("namespace")
+	if name == "" && len(r.User.Grants) > 0 {
+		name = r.User.Grants[0].Namespace
+	} else if name == "" && len(readable) > 0 && !slices.ContainsFunc(readable, func(ns registry.Namespace) bool { return ns.Name == skill.DefaultNamespace }) {
+		name = readable[0].Name
+	}
+	ns, err := c.Registry.GetNamespace(r.ctx, r.caller, cmp.Or(name, skill.DefaultNamespace))
+	return &insightView{Namespace: ns, Namespaces: readable, Tab: tab, Path: r.http.URL.Path}, err
+}
+
+// usageView is the usage of a namespace or a skill over some days.
+type usageView struct {
+	registry.Usage
+	Loads, Shown           int
+	LoadsChart, ShownChart chart
+	// Most is the largest count of any one skill, which its bar fills.
+	Most int
+}
+
+func (c *console) usage(r *request, namespace, name string) (*usageView, error) {
+	days, err := wholeNumber("days", r.Query("days"))
+	if err != nil {
+		return nil, err
+	}
+	usage, err := c.Registry.Usage(r.ctx, r.caller, namespace, name, days)
+	if err != nil {
+		return nil, err
+	}
+	v := &usageView{Usage: usage}
+	var loads, shown []dayCount
+	for _, day := range usage.Days {
+		v.Loads, v.Shown = v.Loads+day.Loads, v.Shown+day.Shown
+		loads, shown = append(loads, dayCount{day.Day, day.Loads}), append(shown, dayCount{day.Day, day.Shown})
+	}
+	for _, s := range usage.Skills {
+		v.Most = max(v.Most, s.Loads, s.Shown)
+	}
+	v.LoadsChart, v.ShownChart = newChart("loads", "Loads per day", loads), newChart("shown", "Shown in results per day", shown)
+	return v, nil
+}
+
+// Width returns the length of a count's bar, as an SVG percentage.
+func (v *usageView) Width(n int) string { return percentage(float64(n) / float64(max(v.Most, 1))) }
+
+func (c *console) usagePage(r *request) error {
+	v, err := c.openInsight(r, "usage")
+	if err != nil {
+		return err
+	}
+	usage, err := c.usage(r, v.Namespace.Name, "")
+	if err != nil {
+		return err
+	}
+	return r.render("usage", "Usage", struct {
+		*insightView
+		Usage *usageView
+	}{v, usage})
+}
+
+func (c *console) missedPage(r *request) error {
+	v, err := c.openInsight(r, "missed")
+	if err != nil {
+		return err
+	}
+	missed, err := c.Registry.MissedSearches(r.ctx, r.caller, v.Namespace.Name, insightRows)
+	if err != nil {
+		return err
+	}
+	return r.render("missed", "Searches that found nothing", struct {
+		*insightView
+		Missed []registry.MissedSearch
+	}{v, missed})
+}
+
+func (c *console) unusedPage(r *request) error {
+	v, err := c.openInsight(r, "unused")
+	if err != nil {
+		return err
+	}
+	unused, err := c.Registry.UnusedSkills(r.ctx, r.caller, v.Namespace.Name, r.listPage(0))
+	if err != nil {
+		return err
+	}
+	return r.render("unused", "Skills never loaded", struct {
+		*insightView
+		Skills []*skill.Skill
+		Pager  pager
+	}{v, unused.Items, r.pager(v.Path, unused.Next)})
+}
+
+func (c *console) similarPage(r *request) error {
+	v, err := c.openInsight(r, "similar")
+	if err != nil {
+		return err
+	}
+	pairs, err := c.Registry.SimilarSkills(r.ctx, r.caller, v.Namespace.Name, insightRows/2)
+	if err != nil {
+		return err
+	}
+	return r.render("similar", "Skills easily confused", struct {
+		*insightView
+		Pairs []registry.SimilarPair
+	}{v, pairs})
+}

@@ -1,0 +1,207 @@
+package console
+
+import (
+	"bytes"
+	"html/template"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/microcosm-cc/bluemonday"
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/extension"
+	"github.com/yuin/goldmark/parser"
+	"github.com/yuin/goldmark/renderer"
+	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/util"
+
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+const (
+	// maxMarkdownBytes bounds what is parsed for one page; longer text is shown as written.
+	maxMarkdownBytes = 256 << 10
+	// headingPrefix keeps an author's headings from taking the IDs of the page's own elements.
+	headingPrefix = "md-"
+)
+
+var markdown = goldmark.New(
+	goldmark.WithExtensions(
+		extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)),
+		extension.Strikethrough, extension.Linkify, extension.TaskList),
+	goldmark.WithParserOptions(parser.WithAutoHeadingID()),
+	goldmark.WithRendererOptions(renderer.WithNodeRenderers(util.Prioritized(htmlAsText{}, 1))),
+)
+
+// sanitizer is a second guard: by the time it runs, the author's HTML is
+// already text, and links and images have been rewritten.
+var sanitizer = func() *bluemonday.Policy {
+	headings := []string{"h1", "h2", "h3", "h4", "h5", "h6"}
+	p := bluemonday.NewPolicy()
+	p.AllowElements(headings...)
+	p.AllowElements("p", "br", "hr", "blockquote", "pre", "code", "em", "strong", "del", "ul", "ol", "li", "table", "thead", "tbody", "tr", "th", "td")
+	p.AllowAttrs("id").Matching(regexp.MustCompile(`^` + headingPrefix + `[\w-]*$`)).OnElements(headings...)
+	p.AllowAttrs("class").Matching(regexp.MustCompile(`^markup$`)).OnElements("pre", "code")
+	p.AllowAttrs("start").Matching(bluemonday.Integer).OnElements("ol")
+	p.AllowAttrs("align").Matching(bluemonday.CellAlign).OnElements("th", "td")
+	p.AllowAttrs("type").Matching(regexp.MustCompile(`^checkbox$`)).OnElements("input")
+	p.AllowAttrs("checked", "disabled").OnElements("input")
+	p.AllowAttrs("href", "title").OnElements("a")
+	p.AllowAttrs("src").Matching(regexp.MustCompile(`^/ui/skills/`)).OnElements("img")
+	p.AllowAttrs("alt").OnElements("img")
+	p.AllowURLSchemes("http", "https", "mailto")
+	p.AllowRelativeURLs(true)
+	p.RequireNoFollowOnFullyQualifiedLinks(true)
+	p.RequireNoReferrerOnFullyQualifiedLinks(true)
+	return p
+}()
+
+// document is where a piece of Markdown lies, for resolving its links.
+type document struct {
+	revisionURL string
+	path        string
+	files       []skill.FileInfo
+}
+
+func renderMarkdown(source string, doc document) (template.HTML, error) {
+	source = visible(strings.TrimPrefix(source, "\uFEFF"))
+	if len(source) > maxMarkdownBytes || tangled(source) {
+		return template.HTML(`<pre class="markup">` + template.HTMLEscapeString(source) + `</pre>`), nil
+	}
+	content := []byte(source)
+	root := markdown.Parser().Parse(text.NewReader(content))
+	doc.rewrite(root)
+	var html bytes.Buffer
+	if err := markdown.Renderer().Render(&html, content, root); err != nil {
+		return "", err
+	}
+	return template.HTML(sanitizer.SanitizeReader(&html).String()), nil
+}
+
+// tangled reports whether a paragraph has so many of the marks that open links
+// and nested blocks that parsing it, which can take their square, would be slow.
+func tangled(source string) bool {
+	const maxWork = 20_000_000
+	work, marks := 0, 0
+	for line := range strings.Lines(source) {
+		if strings.TrimSpace(line) == "" {
+			marks = 0
+		}
+		for _, r := range line {
+			if strings.ContainsRune("[]<>*_~-+", r) {
+				marks++
+				work += marks
+			}
+		}
+	}
+	return work > maxWork
+}
+
+func (d document) rewrite(root ast.Node) {
+	var images []*ast.Image
+	_ = ast.Walk(root, func(node ast.Node, entering bool) (ast.WalkStatus, error) { // The walker returns no error.
+		if !entering {
+			return ast.WalkContinue, nil
+		}
+		switch n := node.(type) {
+		case *ast.Heading:
+			if id, ok := n.AttributeString("id"); ok {
+				n.SetAttributeString("id", append([]byte(headingPrefix), id.([]byte)...))
+			}
+		case *ast.Link:
+			n.Destination = d.link(n.Destination)
+		case *ast.Image:
+			images = append(images, n)
+		}
+		return ast.WalkContinue, nil
+	})
+	for _, image := range images {
+		d.rewriteImage(image)
+	}
+}
+
+// rewriteImage shows a picture from the package, and turns any other into a
+// link: loading it would tell its host who reads the skill.
+func (d document) rewriteImage(image *ast.Image) {
+	if target, err := url.Parse(string(image.Destination)); err == nil {
+		if file := d.file(target); isImage(file) {
+			image.Destination = []byte(d.revisionURL + "/raw/" + escapePath(file))
+			return
+		}
+	}
+	link := ast.NewLink()
+	link.Destination = d.link(image.Destination)
+	link.AppendChild(link, ast.NewString([]byte("[image] ")))
+	for image.HasChildren() {
+		link.AppendChild(link, image.FirstChild())
+	}
+	image.Parent().ReplaceChild(image.Parent(), image, link)
+}
+
+// link returns where a link leads in the console, or nothing if it leads nowhere.
+func (d document) link(destination []byte) []byte {
+	target, err := url.Parse(string(destination))
+	if err != nil {
+		return nil
+	}
+	if target.IsAbs() {
+		return destination
+	}
+	anchor := ""
+	if target.Fragment != "" {
+		anchor = "#" + headingPrefix + target.EscapedFragment()
+	}
+	if file := d.file(target); file != "" {
+		return []byte(d.revisionURL + "/files/" + escapePath(file) + anchor)
+	}
+	if target.Host == "" && target.Path == "" {
+		return []byte(anchor)
+	}
+	return nil
+}
+
+// file returns the package's file that a relative URL names, if any. Authors
+// write paths from the document's folder, and also from the package's root.
+func (d document) file(target *url.URL) string {
+	if target.IsAbs() || target.Host != "" || target.Path == "" {
+		return ""
+	}
+	for _, name := range []string{path.Join(path.Dir(d.path), target.Path), path.Join(".", target.Path)} {
+		if slices.ContainsFunc(d.files, func(f skill.FileInfo) bool { return f.Path == name }) {
+			return name
+		}
+	}
+	return ""
+}
+
+// htmlAsText shows an author's HTML as written. Dropping it, as renderers
+// usually do, would hide from people tags and comments that an agent obeys.
+type htmlAsText struct{}
+
+func (htmlAsText) RegisterFuncs(r renderer.NodeRendererFuncRegisterer) {
+	r.Register(ast.KindRawHTML, func(w util.BufWriter, source []byte, node ast.Node, entering bool) (ast.WalkStatus, error) {
+		if !entering {
+			return ast.WalkContinue, nil
+		}
+		return writeMarkup(w, "code", node.(*ast.RawHTML).Segments.Value(source))
+	})
+	r.Register(ast.KindHTMLBlock, func(w util.BufWriter, source []byte, node ast.Node, entering bool) (ast.WalkStatus, error) {
+		if !entering {
+			return ast.WalkContinue, nil
+		}
+		block := node.(*ast.HTMLBlock)
+		written := block.Lines().Value(source)
+		if block.HasClosure() {
+			written = slices.Concat(written, block.ClosureLine.Value(source))
+		}
+		return writeMarkup(w, "pre", written)
+	})
+}
+
+func writeMarkup(w util.BufWriter, element string, written []byte) (ast.WalkStatus, error) {
+	_, err := w.WriteString("<" + element + ` class="markup">` + template.HTMLEscapeString(string(written)) + "</" + element + ">")
+	return ast.WalkSkipChildren, err
+}

@@ -1,0 +1,150 @@
+package console
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/skillreg/skillreg/api/gen/openapi"
+)
+
+// reference is the REST API as its OpenAPI document describes it.
+type reference struct {
+	Groups   []operationGroup
+	Messages []message
+}
+
+type operationGroup struct {
+	Name       string
+	Operations []operation
+}
+
+type operation struct {
+	// ID is unique; RPC is the same for two routes to one method.
+	ID, RPC, Method, Path, Summary string
+	Fields                         []field
+	Reply                          field
+}
+
+type message struct {
+	Name, Description string
+	Fields            []field
+}
+
+type field struct {
+	Name, In, Description string
+	// Type is as shown. Message, if set, is the message that it links to.
+	Type, Message string
+}
+
+// schema is the part of an OpenAPI 2.0 schema or parameter that the page shows.
+type schema struct {
+	Ref                                        string `json:"$ref"`
+	Name, In, Type, Format, Title, Description string
+	Items, AdditionalProperties, Schema        *schema
+	Properties                                 map[string]*schema
+}
+
+// groups sort operations by a word in their names; the first match wins.
+var groups = []struct {
+	name  string
+	words []string
+}{
+	{"Insight", []string{"Usage", "Missed", "Unused", "Similar"}},
+	{"Access", []string{"Caller", "Token", "Binding", "Audit"}},
+	{"Namespaces", []string{"Namespace"}},
+	{"Review", []string{"Review", "Waive"}},
+	{"Releases", []string{"Revision", "Tag", "Rollback"}},
+	{"Publishing", []string{"Publish", "Prune", "Update", "Delete", "Undelete"}},
+	{"Finding and loading", []string{""}},
+}
+
+func readReference() (*reference, error) {
+	var doc struct {
+		Paths map[string]map[string]struct {
+			OperationID, Summary, Description string
+			Parameters                        []*schema
+			Responses                         map[string]schema
+		}
+		Definitions map[string]*schema
+	}
+	if err := json.Unmarshal([]byte(openapi.Document), &doc); err != nil {
+		return nil, fmt.Errorf("read the OpenAPI document: %w", err)
+	}
+	ref := &reference{Groups: make([]operationGroup, len(groups))}
+	for path, methods := range doc.Paths {
+		for method, o := range methods {
+			op := operation{
+				ID: o.OperationID, RPC: strings.TrimRight(o.OperationID, "0123456789"), Method: strings.ToUpper(method), Path: path,
+				Summary: strings.TrimSpace(o.Summary + " " + o.Description), Reply: o.Responses["200"].Schema.field("", ""),
+			}
+			for _, p := range o.Parameters {
+				if body := doc.Definitions[p.Schema.field("", "").Message]; body != nil {
+					op.Fields = append(op.Fields, body.fields("body")...)
+				} else {
+					op.Fields = append(op.Fields, p.field(p.Name, p.In))
+				}
+			}
+			ref.add(op)
+		}
+	}
+	slices.Reverse(ref.Groups)
+	for _, g := range ref.Groups {
+		slices.SortFunc(g.Operations, func(a, b operation) int { return strings.Compare(a.ID, b.ID) })
+	}
+	for _, name := range slices.Sorted(maps.Keys(doc.Definitions)) {
+		// Requests are spelt out under their operations.
+		if d := doc.Definitions[name]; !strings.HasSuffix(name, "Body") && !strings.HasSuffix(name, "Request") {
+			ref.Messages = append(ref.Messages, message{name, cmp.Or(d.Description, d.Title), d.fields("")})
+		}
+	}
+	return ref, nil
+}
+
+func (ref *reference) add(op operation) {
+	for i, g := range groups {
+		if slices.ContainsFunc(g.words, func(word string) bool { return strings.Contains(op.RPC, word) }) {
+			ref.Groups[i] = operationGroup{g.name, append(ref.Groups[i].Operations, op)}
+			return
+		}
+	}
+}
+
+func (s *schema) fields(in string) (fields []field) {
+	for _, name := range slices.Sorted(maps.Keys(s.Properties)) {
+		fields = append(fields, s.Properties[name].field(name, in))
+	}
+	return fields
+}
+
+func (s *schema) field(name, in string) (f field) {
+	switch {
+	case s == nil:
+		return f
+	case s.Ref != "":
+		f.Message = strings.TrimPrefix(s.Ref, "#/definitions/")
+		f.Type = f.Message
+	case s.Schema != nil:
+		f = s.Schema.field(name, in)
+	case s.Items != nil:
+		f = s.Items.field(name, in)
+		f.Type += "[]"
+	case s.AdditionalProperties != nil:
+		f = s.AdditionalProperties.field(name, in)
+		f.Type = "map of " + f.Type
+	default:
+		f.Type = cmp.Or(map[string]string{"byte": "bytes", "date-time": "timestamp"}[s.Format], s.Type, "object")
+	}
+	f.Name, f.In, f.Description = name, in, cmp.Or(s.Description, s.Title)
+	return f
+}
+
+func (c *console) referencePage(r *request) error {
+	return r.render("reference", "API reference", struct {
+		*reference
+		Origin string
+	}{c.reference, r.origin()})
+}

@@ -1,0 +1,161 @@
+package console
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"embed"
+	"errors"
+	"fmt"
+	"html/template"
+	"io/fs"
+	"net/http"
+	"path"
+	"strings"
+	"sync"
+
+	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+//go:embed templates static
+var files embed.FS
+
+// parseTemplates gives each page its own copy of the shared templates, whose
+// files' names start with "shared-".
+func parseTemplates() (map[string]*template.Template, error) {
+	shared, err := template.New("").Funcs(functions).ParseFS(files, "templates/shared-*.html")
+	if err != nil {
+		return nil, err
+	}
+	entries, err := files.ReadDir("templates")
+	pages := map[string]*template.Template{}
+	for _, entry := range entries {
+		name := strings.TrimSuffix(entry.Name(), ".html")
+		if strings.HasPrefix(name, "shared-") {
+			continue
+		}
+		if pages[name], err = template.Must(shared.Clone()).ParseFS(files, "templates/"+entry.Name()); err != nil {
+			return nil, err
+		}
+	}
+	return pages, err
+}
+
+// view is what a template is given.
+type view struct {
+	*request
+	Title  string
+	Notice string
+	Page   any
+}
+
+// CSRF returns the token that a form must send back.
+func (r *request) CSRF() string { return r.session.CSRF }
+
+// Section names the part of the console that the page is in.
+func (r *request) Section() string {
+	section, _, _ := strings.Cut(strings.TrimPrefix(r.http.URL.Path, "/ui/"), "/")
+	return cmp.Or(section, "skills")
+}
+
+// fetched reports whether the page's own script sent the request.
+func (r *request) fetched() bool { return r.http.Header.Get("X-Requested-With") == "console" }
+
+func (r *request) render(name, title string, page any) error {
+	// A proxy can sign a user in by header, and their forms need a token too.
+	if r.User.Principal != "" && r.session.CSRF == "" {
+		if err := r.startSession(session{}); err != nil {
+			return err
+		}
+	}
+	v := view{request: r, Title: title, Page: page}
+	r.take(noticeCookie, &v.Notice)
+	return r.execute(name, "layout", v)
+}
+
+// renderPart answers with one template of a page, for the script to swap in.
+func (r *request) renderPart(name, part string, page any) error {
+	return r.execute(name, part, view{request: r, Page: page})
+}
+
+func (r *request) execute(name, part string, v view) error {
+	var html bytes.Buffer
+	if err := r.console.templates[name].ExecuteTemplate(&html, part, v); err != nil {
+		return fmt.Errorf("render the %s page: %w", name, err)
+	}
+	header := r.w.Header()
+	header.Set("Content-Type", "text/html; charset=utf-8")
+	header.Set("Content-Security-Policy", contentPolicy)
+	header.Set("Cache-Control", "private, no-store")
+	header.Set("Referrer-Policy", "same-origin")
+	header.Set("Cross-Origin-Opener-Policy", "same-origin")
+	header.Set("X-DNS-Prefetch-Control", "off")
+	r.w.WriteHeader(r.status)
+	_, _ = html.WriteTo(r.w) // It fails only if the caller has gone.
+	return nil
+}
+
+var failureTitles = map[int]string{
+	http.StatusBadRequest:            "That cannot be done",
+	http.StatusForbidden:             "Not allowed",
+	http.StatusNotFound:              "Nothing here",
+	http.StatusConflict:              "That has changed",
+	http.StatusRequestEntityTooLarge: "Too large",
+	http.StatusTooManyRequests:       "Too many requests",
+	http.StatusServiceUnavailable:    "The registry is unavailable",
+}
+
+func (c *console) fail(r *request, err error) {
+	unauthenticated := errors.Is(err, skill.ErrUnauthenticated)
+	if unauthenticated && r.renewable() && c.sendToProvider(r, r.Here()) == nil {
+		return
+	}
+	if r.refuse(err); unauthenticated {
+		err = c.askToSignIn(r)
+	} else {
+		page := struct {
+			Status  int
+			Message string
+		}{r.status, r.Problem}
+		r.Problem = ""
+		err = r.render("error", cmp.Or(failureTitles[r.status], "Something went wrong"), page)
+	}
+	if err != nil {
+		edge.WriteError(r.w, r.http, err)
+	}
+}
+
+func (c *console) notFound(r *request) error {
+	if r.http.URL.Path == "/ui/" {
+		return r.redirect("/", "")
+	}
+	return skill.Errorf(skill.ErrNotFound, "the console has no page at this address")
+}
+
+// assetVersion changes with any static file, so browsers can keep them for good.
+var assetVersion = sync.OnceValue(func() string {
+	sum := sha256.New()
+	names, _ := fs.Glob(files, "static/*") // The pattern is well formed.
+	for _, name := range names {
+		content, _ := files.ReadFile(name)
+		sum.Write(content)
+	}
+	return fmt.Sprintf("%.6x", sum.Sum(nil))
+})
+
+var assetTypes = map[string]string{".css": "text/css; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".svg": "image/svg+xml"}
+
+func serveAsset(w http.ResponseWriter, r *http.Request) {
+	content, err := files.ReadFile("static/" + r.PathValue("name"))
+	if err != nil {
+		edge.NotFound(w, r)
+		return
+	}
+	// During an upgrade, an old replica may be asked for a new one's version.
+	if r.URL.Query().Get("v") == assetVersion() {
+		w.Header().Set("Cache-Control", "public, max-age=31536000, immutable")
+	}
+	w.Header().Set("Content-Type", assetTypes[path.Ext(r.PathValue("name"))])
+	_, _ = w.Write(content) // It fails only if the caller has gone.
+}

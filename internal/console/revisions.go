@@ -1,0 +1,104 @@
+package console
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+func (c *console) revisionsPage(r *request) error {
+	v, err := c.openSkill(r, "revisions")
+	if err != nil {
+		return err
+	}
+	_, revisions, err := c.Registry.ListRevisions(r.ctx, r.caller, v.Skill.Namespace, v.Skill.Name, r.listPage(0))
+	if err != nil {
+		return err
+	}
+	return r.render("revisions", v.title("Revisions"), struct {
+		*skillView
+		Revisions []*skill.Revision
+		Pager     pager
+	}{v, revisions.Items, r.pager(v.URL()+"/revisions", revisions.Next)})
+}
+
+type fileDiff struct {
+	registry.FileDiff
+	Added, Removed int
+	Lines          []diffLine
+	Cut            bool
+}
+
+type diffLine struct {
+	// Kind is "hunk", "added", "removed" or "same".
+	Kind string
+	// Old and New are the line's number on each side that has it.
+	Old, New int
+	Text     string
+}
+
+// diffPage shows what a revision changed, and is where a pending one is reviewed.
+func (c *console) diffPage(r *request) error {
+	v, err := c.openSkill(r, "diff")
+	if err != nil {
+		return err
+	}
+	page := struct {
+		*skillView
+		From    int
+		Changes []fileDiff
+	}{skillView: v}
+	if v.Withheld == "" {
+		from, err := wholeNumber("from", r.Query("from"))
+		if err != nil {
+			return err
+		}
+		diff, err := c.Registry.Diff(r.ctx, r.caller, v.Skill.Namespace, skill.Ref{Number: from}, skill.Ref{Name: v.Skill.Name, Number: v.Revision.Number})
+		if err != nil {
+			return err
+		}
+		page.From = diff.From
+		for _, file := range diff.Files {
+			page.Changes = append(page.Changes, parsePatch(file))
+		}
+	}
+	return r.render("diff", v.title("Changes"), page)
+}
+
+func parsePatch(file registry.FileDiff) fileDiff {
+	d := fileDiff{FileDiff: file}
+	_, hunks, found := strings.Cut(file.Patch, "\n@@ ")
+	if !found {
+		return d
+	}
+	before, after := 0, 0
+	for text := range strings.Lines("@@ " + hunks) {
+		line := diffLine{Text: visible(strings.TrimRight(text[1:], "\r\n"))}
+		switch text[0] {
+		case '+':
+			line.Kind, line.New = "added", after
+			after++
+			d.Added++
+		case '-':
+			line.Kind, line.Old = "removed", before
+			before++
+			d.Removed++
+		case ' ':
+			line.Kind, line.Old, line.New = "same", before, after
+			before++
+			after++
+		default: // A hunk's header, or the note of a missing last line end.
+			line.Kind, line.Text = "hunk", strings.TrimSpace(text)
+			if ranges := strings.Fields(text); text[0] == '@' && len(ranges) > 2 {
+				_, _ = fmt.Sscanf(ranges[1], "-%d", &before) // The registry wrote these.
+				_, _ = fmt.Sscanf(ranges[2], "+%d", &after)
+			}
+		}
+		if d.Cut = len(d.Lines) == maxShownLines; !d.Cut {
+			d.Lines = append(d.Lines, line)
+		}
+	}
+	return d
+}

@@ -1,0 +1,94 @@
+package console
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+func (c *console) signInPage(r *request) error {
+	return c.showSignIn(r, cmp.Or(r.field("next"), r.Query("next")))
+}
+
+func (c *console) showSignIn(r *request, next string) error {
+	if r.session.CSRF == "" {
+		if err := r.startSession(session{}); err != nil {
+			return err
+		}
+	}
+	return r.render("signin", "Sign in", struct {
+		Next   string
+		SignOn bool
+	}{localPath(next), c.SignOn != nil})
+}
+
+func (c *console) signIn(r *request) error {
+	token := r.field("token")
+	if token == "" {
+		return skill.Errorf(skill.ErrInvalid, "paste a token to sign in")
+	}
+	return c.admit(r, session{Token: token}, r.field("next"))
+}
+
+// admit starts a session if the registry accepts its token.
+func (c *console) admit(r *request, s session, next string) error {
+	edge.UseToken(r.ctx, registry.Secret(s.Token))
+	if _, err := c.Registry.Identify(r.ctx, edge.Caller(r.ctx)); errors.Is(err, skill.ErrUnauthenticated) {
+		r.refuse(err)
+		return c.showSignIn(r, next)
+	} else if err != nil {
+		return err
+	}
+	if err := r.startSession(s); err != nil {
+		return err
+	}
+	return r.redirect(localPath(next), "")
+}
+
+func (c *console) signOut(r *request) error {
+	r.setCookie(sessionCookie, "")
+	return r.redirect("/ui/signin", "You are signed out.")
+}
+
+// askToSignIn answers a request that lacked a working token.
+func (c *console) askToSignIn(r *request) error {
+	r.Problem = ""
+	if r.session.Token != "" {
+		r.Problem = "your session has ended, because its token expired or was revoked"
+		r.session, r.User = session{}, registry.Identity{}
+	}
+	return c.showSignIn(r, r.Here())
+}
+
+// Here returns the page to come back to after signing in.
+func (r *request) Here() string {
+	if r.http.Method != http.MethodPost {
+		return localPath(r.http.URL.RequestURI())
+	}
+	if from, err := url.Parse(r.http.Referer()); err == nil {
+		return localPath(from.RequestURI())
+	}
+	return "/"
+}
+
+// UserName returns what to call the user: an OIDC principal is often opaque.
+func (r *request) UserName() string { return cmp.Or(r.session.Name, r.User.Principal) }
+
+// localPath returns next if it is a page of the console, and otherwise the
+// home page, so that a link to the sign-in form cannot lead off the site.
+func localPath(next string) string {
+	u, err := url.Parse(next)
+	switch {
+	case err != nil, len(next) > 2000, !strings.HasPrefix(next, "/ui/") && !strings.HasPrefix(next, "/?"),
+		strings.Contains(next, `\`), strings.Contains(u.Path, "/../"),
+		u.Path == "/ui/signin", strings.HasPrefix(u.Path, "/ui/oidc/"):
+		return "/"
+	}
+	return u.RequestURI()
+}

@@ -1,0 +1,178 @@
+package console
+
+import (
+	"cmp"
+	"errors"
+	"html/template"
+	"maps"
+	"slices"
+
+	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// skillView is what all the tabs of a skill's page share.
+type skillView struct {
+	Skill *skill.Skill
+	// Revision is nil if the skill has no default and the URL pins none.
+	Revision  *skill.Revision
+	Namespace registry.Namespace
+	Ref       skill.Ref
+	Tab       string
+	Files     []skill.FileInfo
+	// Withheld, unless empty, says why there are no instructions or files.
+	Withheld     string
+	instructions string
+}
+
+func (c *console) openSkill(r *request, tab string) (*skillView, error) {
+	sel, err := r.selector()
+	if err != nil {
+		return nil, err
+	}
+	v := &skillView{Ref: sel.Ref, Tab: tab}
+	loaded, err := c.Registry.Load(r.ctx, r.caller, sel)
+	if refusal, ok := errors.AsType[*skill.Error](err); ok && errors.Is(err, skill.ErrPrecondition) {
+		v.Withheld = refusal.Message
+		err = c.describe(r, sel, v)
+	} else if err == nil {
+		v.Skill, v.Revision, v.Files, v.instructions = loaded.Skill, loaded.Revision, loaded.Files, loaded.Instructions
+	}
+	if err != nil {
+		return nil, err
+	}
+	v.Namespace, err = c.Registry.GetNamespace(r.ctx, r.caller, v.Skill.Namespace)
+	return v, err
+}
+
+// describe fills in what can be told of a skill whose files cannot be read.
+func (c *console) describe(r *request, sel registry.Selector, v *skillView) (err error) {
+	if !sel.Ref.Pinned() {
+		v.Skill, err = c.Registry.GetSkill(r.ctx, r.caller, sel.Namespace, sel.Ref.Name)
+		return err
+	}
+	found, err := c.Registry.GetRevision(r.ctx, r.caller, sel.Namespace, sel.Ref)
+	v.Skill, v.Revision = found.Skill, found.Revision
+	return err
+}
+
+func (r *request) selector() (registry.Selector, error) {
+	ref, err := skill.ParseRef(r.http.PathValue("ref"))
+	return registry.Selector{Namespace: r.http.PathValue("namespace"), Ref: ref, Inspect: true}, err
+}
+
+// URL returns the skill's page, pinned as the visitor pinned it.
+func (v *skillView) URL() string { return refURL(v.Skill.Namespace, v.Ref) }
+
+// ExactURL returns the page of the revision on show, so that a form acts on
+// that one even if a tag or the default moves meanwhile.
+func (v *skillView) ExactURL() string {
+	if v.Revision == nil {
+		return v.URL()
+	}
+	return skillURL(v.Skill.Namespace, v.Skill.Name, v.Revision.Number)
+}
+
+// Description returns the description that goes with the revision on show.
+func (v *skillView) Description() string {
+	if v.Revision == nil || v.Revision.Number == v.Skill.DefaultNumber && v.Skill.CustomDescription != "" {
+		return v.Skill.Description()
+	}
+	return v.Revision.Description()
+}
+
+// Tags returns the tags that point at a revision.
+func (v *skillView) Tags(revision int) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(v.Skill.Tags)), func(tag string) bool { return v.Skill.Tags[tag] != revision })
+}
+
+// Remarks counts the revision's warnings and findings.
+func (v *skillView) Remarks() int {
+	if v.Revision == nil {
+		return 0
+	}
+	return len(v.Revision.Warnings) + len(v.Revision.Findings)
+}
+
+// tokenCost is what each level of a skill takes of an agent's context.
+type tokenCost struct{ Summary, Instructions, Files int }
+
+// Cost estimates the tokens of each level.
+func (v *skillView) Cost() tokenCost {
+	cost := tokenCost{Summary: skill.SummaryTokens(v.Skill.Name, v.Description()), Instructions: v.Revision.InstructionTokens}
+	for _, f := range v.Files {
+		if f.Path != skill.InstructionsFile {
+			cost.Files += f.Tokens
+		}
+	}
+	return cost
+}
+
+func (v *skillView) title(tab string) string {
+	if tab == "" {
+		return v.Ref.String()
+	}
+	return tab + " · " + v.Ref.String()
+}
+
+type property struct{ Name, Value string }
+
+func (c *console) instructionsPage(r *request) error {
+	v, err := c.openSkill(r, "instructions")
+	if err != nil {
+		return err
+	}
+	page := struct {
+		*skillView
+		HTML       template.HTML
+		Properties []property
+		Usage      *usageView
+	}{skillView: v}
+	if v.Withheld == "" {
+		if page.HTML, err = renderMarkdown(v.instructions, document{v.ExactURL(), skill.InstructionsFile, v.Files}); err != nil {
+			return err
+		}
+		page.Properties = properties(v.Revision.Frontmatter)
+		if page.Usage, err = c.usage(r, v.Skill.Namespace, v.Skill.Name); err != nil {
+			return err
+		}
+	}
+	return r.render("skill", v.title(""), page)
+}
+
+// properties lists the frontmatter that the page's heading does not show.
+func properties(frontmatter skill.Frontmatter) (list []property) {
+	metadata := frontmatter.Metadata()
+	for _, key := range slices.Sorted(maps.Keys(frontmatter)) {
+		if key != "name" && key != "description" && (key != "metadata" || metadata == nil) {
+			list = append(list, property{key, cmp.Or(frontmatter.Text(key), "–")})
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(metadata)) {
+		list = append(list, property{key, cmp.Or(metadata[key], "–")})
+	}
+	return list
+}
+
+func (c *console) checksPage(r *request) error {
+	v, err := c.openSkill(r, "checks")
+	if err != nil {
+		return err
+	}
+	return r.render("checks", v.title("Checks"), v)
+}
+
+func (c *console) skillUsagePage(r *request) error {
+	v, err := c.openSkill(r, "usage")
+	if err != nil {
+		return err
+	}
+	usage, err := c.usage(r, v.Skill.Namespace, v.Skill.Name)
+	if err != nil {
+		return err
+	}
+	return r.render("skill-usage", v.title("Usage"), struct {
+		*skillView
+		Usage *usageView
+	}{v, usage})
+}

@@ -1,0 +1,160 @@
+// Every page works without this script. It adds search as you type, checking a
+// dropped file, copy buttons, confirmations and keyboard shortcuts.
+"use strict";
+
+const all = (selector) => [...document.querySelectorAll(selector)];
+
+/** Fetches HTML that the console rendered, and parses it without running anything. */
+async function fetchPage(url, options) {
+  const response = await fetch(url, { ...options, headers: { "X-Requested-With": "console" } });
+  return { response, page: new DOMParser().parseFromString(await response.text(), "text/html") };
+}
+
+function showNote(container, text, kind) {
+  const note = document.createElement("p");
+  note.className = `note ${kind}`;
+  note.textContent = text;
+  container.replaceChildren(note);
+}
+
+/** Says why a reply was not the one hoped for, in the server's words if it gave any. */
+function failure({ response, page }) {
+  if (response.status === 401) return "Your session has ended. Reload the page to sign in again.";
+  return page.querySelector("[role=alert]")?.textContent ?? `The registry answered with status ${response.status}.`;
+}
+
+const unreachable = "The registry cannot be reached. Check your connection and try again.";
+
+function searchAsYouType(form) {
+  const input = form.elements.q;
+  const results = document.getElementById("results");
+  let timer, pending;
+
+  async function search() {
+    pending?.abort();
+    const { signal } = (pending = new AbortController());
+    const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value.trim())).toString();
+    results.setAttribute("aria-busy", "true");
+    try {
+      const reply = await fetchPage(`/ui/results?${query}`, { signal });
+      if (reply.response.ok) results.replaceChildren(...reply.page.body.childNodes);
+      else showNote(results, failure(reply), "bad");
+      history.replaceState(null, "", query ? `/?${query}` : "/");
+      document.title = `${input.value.trim() || "Skills"} · skillreg`;
+    } catch {
+      if (signal.aborted) return;
+      showNote(results, unreachable, "bad");
+    }
+    results.removeAttribute("aria-busy");
+    document.getElementById("announcer").textContent = results.querySelector("h2, .note").textContent;
+  }
+
+  input.addEventListener("input", () => {
+    for (const link of all(".facets nav a")) {
+      const url = new URL(link.href);
+      url.searchParams.set("q", input.value);
+      link.href = url;
+    }
+    document.querySelector(".facets [name=q]").value = input.value;
+    clearTimeout(timer);
+    timer = setTimeout(search, 150);
+  });
+
+  document.addEventListener("keydown", (event) => {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    const stops = [input, ...results.querySelectorAll("h3 a")];
+    const at = stops.indexOf(document.activeElement);
+    if (!step || at < 0 || !stops[at + step] || event.isComposing) return;
+    event.preventDefault();
+    stops[at + step].focus();
+  });
+}
+
+function checkBeforePublishing(form) {
+  const input = form.elements.package;
+  const zone = input.closest(".drop");
+  const report = document.getElementById("report");
+  let pending;
+
+  async function check() {
+    pending?.abort();
+    const { signal } = (pending = new AbortController());
+    const [file] = input.files;
+    if (!file) return report.replaceChildren();
+    if (file.size > Number(form.dataset.maxBytes)) return showNote(report, `${file.name} is over the size limit.`, "bad");
+    showNote(report, `Checking ${file.name}…`, "");
+    try {
+      const reply = await fetchPage(form.action, { method: "POST", body: new FormData(form), signal });
+      const result = reply.page.getElementById("report");
+      if (result) report.replaceChildren(...result.childNodes);
+      else showNote(report, failure(reply), "bad");
+      report.querySelector("noscript")?.remove();
+    } catch {
+      if (!signal.aborted) showNote(report, `${file.name} could not be sent. If it is a folder, zip it first; otherwise try again.`, "bad");
+    }
+  }
+
+  form.querySelector("[data-scriptless]").hidden = true;
+  form.addEventListener("change", check);
+  form.addEventListener("submit", (event) => {
+    if (event.submitter?.value === "publish") return;
+    event.preventDefault();
+    check();
+  });
+  // The whole page takes the drop, since a near miss would open the file instead.
+  document.addEventListener("dragover", (event) => {
+    event.preventDefault();
+    zone.classList.add("over");
+  });
+  document.addEventListener("dragleave", () => zone.classList.remove("over"));
+  document.addEventListener("drop", (event) => {
+    event.preventDefault();
+    zone.classList.remove("over");
+    const { files } = event.dataTransfer;
+    if (files.length > 1) {
+      showNote(report, "Drop one file. A skill with several files goes in a zip.", "bad");
+    } else if (files.length === 1) {
+      input.files = files;
+      check();
+    }
+  });
+}
+
+all("#search").forEach(searchAsYouType);
+all("#publish").forEach(checkBeforePublishing);
+
+for (const button of all("[data-copy]")) {
+  button.hidden = false;
+  button.addEventListener("click", async () => {
+    const code = button.previousElementSibling;
+    try {
+      await navigator.clipboard.writeText(code.textContent);
+      button.textContent = "Copied";
+    } catch {
+      // Plain HTTP has no clipboard, except on localhost.
+      getSelection().selectAllChildren(code);
+      button.textContent = "Selected";
+    }
+    setTimeout(() => (button.textContent = "Copy"), 1500);
+  });
+}
+
+for (const button of all("[data-confirm]")) {
+  button.addEventListener("click", (event) => {
+    if (!confirm(button.dataset.confirm)) event.preventDefault();
+  });
+}
+
+const narrow = matchMedia("(max-width: 60rem)");
+const fold = () => all("[data-fold]").forEach((details) => (details.open = !narrow.matches));
+narrow.addEventListener("change", fold);
+fold();
+
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.closest("input, textarea, select")) return;
+  const input = document.querySelector("[data-search]");
+  if (!input?.offsetParent) return;
+  event.preventDefault();
+  input.focus();
+  input.select();
+});
