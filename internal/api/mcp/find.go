@@ -18,7 +18,7 @@ const (
 	listSize     = 25
 )
 
-var searchTool = &sdk.Tool{
+var searchTool = sdk.Tool{
 	Name: "search_skills", Title: "Search skills", Annotations: readOnly,
 	Description: "Find skills (instructions for particular tasks) in the registry. " +
 		`Give one short query for one capability, such as "fill in a PDF form", and search again for each further capability. ` +
@@ -76,7 +76,7 @@ func (d *door) search(ctx context.Context, args searchArguments) (*sdk.CallToolR
 	return structured(reply), nil
 }
 
-var listTool = &sdk.Tool{
+var listTool = sdk.Tool{
 	Name: "list_skills", Title: "List skills", Annotations: readOnly,
 	Description: "List the registry's skills by name, 25 at a time, when the user asks what there is. " +
 		"To find a skill for a task, call search_skills with one short query instead: there may be thousands.",

@@ -21,7 +21,7 @@ const (
 	maxSuggestions = 3
 )
 
-var loadTool = &sdk.Tool{
+var loadTool = sdk.Tool{
 	Name: "load_skill", Title: "Load a skill", Annotations: readOnly,
 	Description: "Load the instructions of a skill that search_skills found, to follow them. " +
 		"The reply also lists the skill's files. They are not on disk: read one with load_skill_resource when the instructions call for it.",

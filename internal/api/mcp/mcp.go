@@ -8,6 +8,7 @@ package mcp
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"runtime/debug"
@@ -43,7 +44,9 @@ func Mount(e *edge.Edge, reg *registry.Registry) (err error) {
 	if d.proposing, err = d.newServer(); err != nil {
 		return err
 	}
-	addTool(d.proposing, proposeTool, d.propose)
+	if err = addTool(d.proposing, proposeTool, d.propose); err != nil {
+		return err
+	}
 	d.transport = sdk.NewStreamableHTTPHandler(func(r *http.Request) *sdk.Server { return visitOf(r.Context()).server },
 		&sdk.StreamableHTTPOptions{
 			Stateless: true, JSONResponse: true,
@@ -76,11 +79,8 @@ func (d *door) newServer() (*sdk.Server, error) {
 		SetCacheable: func(_ context.Context, _ sdk.Request, c *sdk.Cacheable) { *c = uncached },
 	})
 	server.AddReceivingMiddleware(withinRequest)
-	addTool(server, searchTool, d.search)
-	addTool(server, listTool, d.list)
-	addTool(server, loadTool, d.load)
-	addTool(server, resourceTool, d.resource)
-	return server, d.addExtension(server)
+	return server, errors.Join(addTool(server, searchTool, d.search), addTool(server, listTool, d.list),
+		addTool(server, loadTool, d.load), addTool(server, resourceTool, d.resource), d.addExtension(server))
 }
 
 // uncached marks every reply: it depends on who asks, and a quarantine must

@@ -14,7 +14,7 @@ import (
 // maxRemarks bounds the warnings, and the findings, in a reply.
 const maxRemarks = 10
 
-var proposeTool = &sdk.Tool{
+var proposeTool = sdk.Tool{
 	Name: "propose_skill", Title: "Propose a skill",
 	Annotations: &sdk.ToolAnnotations{DestructiveHint: new(false), IdempotentHint: true, OpenWorldHint: new(false)},
 	Description: "Propose a new skill, or a new revision of the one with that name, for a maintainer to review. " +

@@ -1,15 +1,12 @@
 package mcp
 
 import (
-	"context"
 	"encoding/json"
 	"strings"
 	"unicode/utf8"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-	"google.golang.org/grpc/codes"
 
-	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -21,26 +18,6 @@ const (
 	// maxSummaryBytes bounds a description or a reason.
 	maxSummaryBytes = 1024
 )
-
-// readOnly lets hosts call a tool without asking.
-var readOnly = &sdk.ToolAnnotations{ReadOnlyHint: true, IdempotentHint: true, OpenWorldHint: new(false)}
-
-// addTool serves a tool whose failures are replies, which a model can act on.
-func addTool[Arguments any](server *sdk.Server, tool *sdk.Tool, run func(context.Context, Arguments) (*sdk.CallToolResult, error)) {
-	sdk.AddTool(server, tool, func(ctx context.Context, _ *sdk.CallToolRequest, args Arguments) (*sdk.CallToolResult, any, error) {
-		edge.Name(ctx, "mcp/"+tool.Name)
-		result, err := run(ctx, args)
-		if err != nil {
-			st := edge.Status(ctx, err)
-			message := st.Message()
-			if st.Code() == codes.Unavailable || st.Code() == codes.Internal {
-				message += ". Carry on without the registry, and tell the user"
-			}
-			result = &sdk.CallToolResult{IsError: true, Content: []sdk.Content{&sdk.TextContent{Text: message}}}
-		}
-		return result, nil, nil
-	})
-}
 
 // facts keeps authors' text inside JSON strings, where it cannot pose as ours.
 func facts(value any) *sdk.TextContent {

@@ -24,7 +24,7 @@ const maxImageBytes = 1 << 20
 // imageTypes are those that models take.
 var imageTypes = []string{"image/gif", "image/jpeg", "image/png", "image/webp"}
 
-var resourceTool = &sdk.Tool{
+var resourceTool = sdk.Tool{
 	Name: "load_skill_resource", Title: "Read a skill's file", Annotations: readOnly,
 	Description: "Read one file of a loaded skill, such as a reference or a script, when its instructions call for it. " +
 		"A folder's path lists the files in it.",

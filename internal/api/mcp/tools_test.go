@@ -103,7 +103,9 @@ func TestRepliesTellAModelWhatToDo(t *testing.T) {
 	}{
 		{"search_skills", object{"query": "zebra"}, false, `{"results":[],"note":"No skill fits.`},
 		{"search_skills", object{"query": "pdf", "local_skills": []string{"pdf-forms"}}, false, `"results":[],"shadowed":["pdf-forms"]`},
-		{"search_skills", object{"q": "pdf"}, true, `"q"`},
+		{"search_skills", object{"q": "pdf"}, true, `takes query, local_skills, limit`},
+		{"search_skills", object{"query": "pdf", "local_skills": nil, "limit": nil}, false, `"name":"pdf-forms"`},
+		{"load_skill", object{}, true, `name is missing`},
 		{"load_skill", object{"name": "faxing"}, false, `"deprecated":{"reason":"Old.","replacement":"pdf-forms"}`},
 		{"load_skill", object{"name": "pdf-from"}, true, `nearest names are "pdf-forms"`},
 		{"load_skill", object{"name": "zebra"}, true, "call search_skills"},
