@@ -95,6 +95,7 @@ you started on this machine.
 		}
 	}
 	section("Find and read", a.searchCommand(), a.listCommand(), a.showCommand(), a.infoCommand(), a.pullCommand())
+	section("Agents", a.installCommand(), a.updateCommand(), a.uninstallCommand(), a.mcpCommand())
 	section("Publish", a.validateCommand(), a.publishCommand(), a.importCommand(), a.reviewCommand(), a.waiveCommand())
 	section("Release", a.historyCommand(), a.diffCommand(), a.tagCommand(), a.rollbackCommand(),
 		a.yankCommand(), a.quarantineCommand(), a.restoreCommand(), a.purgeCommand())

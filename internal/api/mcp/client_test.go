@@ -2,6 +2,7 @@ package mcp_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"net/url"
 	"os"
@@ -11,10 +12,19 @@ import (
 	"testing"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/cli"
 	"github.com/skillreg/skillreg/internal/registrytest"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/testenv"
 )
+
+// TestMain lets the test binary stand in for skillctl, which spares a build.
+func TestMain(m *testing.M) {
+	if len(os.Args) > 1 && os.Args[1] == "mcp" {
+		os.Exit(cli.Run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	}
+	m.Run()
+}
 
 const ordinary = "---\nname: ordinary\n# A comment.\ndescription: >\n  Waters plants\n  on time.\nmetadata:\n  owner: 'garden'\n---\nWater.\n"
 
@@ -55,6 +65,11 @@ func TestOfficialClient(t *testing.T) {
 		t.Fatal(err)
 	}
 
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+
 	journey := func(t *testing.T, protocol, skillctl string) {
 		cmd := exec.CommandContext(t.Context(), testenv.NodeProgram(t), "--input-type=module", "--eval", string(script))
 		cmd.Dir, cmd.Stderr = testenv.Node(t, "testdata"), t.Output()
@@ -90,5 +105,6 @@ func TestOfficialClient(t *testing.T) {
 	}
 	for _, protocol := range []string{"2025-11-25", "2026-07-28"} {
 		t.Run("http/"+protocol, func(t *testing.T) { journey(t, protocol, "") })
+		t.Run("stdio/"+protocol, func(t *testing.T) { journey(t, protocol, self) })
 	}
 }

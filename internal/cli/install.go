@@ -1,0 +1,183 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/skillreg/skillreg/internal/install"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+func (a *app) installCommand() *cobra.Command {
+	cmd := a.skillCommand("install [REF...]", "Install skills for coding agents, or restore the lock file's", cobra.ArbitraryArgs)
+	cmd.Long = `Install skills into .agents/skills, link them from .claude/skills, and record
+them in ` + install.LockFile + `. With no REF, install the very revisions that it
+records. A folder that skillctl did not install, or that was edited, is left alone.`
+	agents, scope := agentFlag(cmd, "install for this `agent`"), scopeFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := install.CheckAgents(*agents); err != nil {
+			return usagef("%w", err)
+		}
+		if len(args) == 0 && len(*agents) > 0 {
+			return usagef("--agent needs a REF; the lock file says which agents its skills are for")
+		}
+		refs := map[string]skill.Ref{}
+		for _, arg := range args {
+			ref, err := skill.ParseRef(arg)
+			if err != nil {
+				return err
+			}
+			if other, twice := refs[ref.Name]; twice && other != ref {
+				return usagef("%s and %s cannot both be installed", other, ref)
+			}
+			refs[ref.Name] = ref
+		}
+		return a.inScope(cmd.Context(), scope, len(args) == 0, func(in *install.Installer, each eachSkill) error {
+			if len(args) > 0 {
+				each(slices.Sorted(maps.Keys(refs)), func(ctx context.Context, name string) (install.Result, error) {
+					return in.Install(ctx, cmp.Or(a.namespace, skill.DefaultNamespace), refs[name], *agents)
+				})
+				return nil
+			}
+			each(in.Locked(), in.Restore)
+			dropped, err := in.Dropped()
+			for _, name := range dropped {
+				a.notef("%s is installed but no longer in the lock file; skillctl uninstall %[1]s removes it.", name)
+			}
+			return err
+		})
+	}
+	return cmd
+}
+
+func (a *app) updateCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "update [NAME...]", Short: "Bring installed skills up to date"}
+	cmd.Long = cmd.Short + ". Each follows the REF that it was installed by:\na name its default revision, a tag that tag, and a number nothing."
+	scope := scopeFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		names, err := bareNames(args)
+		if err != nil {
+			return err
+		}
+		return a.inScope(cmd.Context(), scope, true, func(in *install.Installer, each eachSkill) error {
+			if len(names) == 0 {
+				names = in.Locked()
+			}
+			each(names, in.Update)
+			return nil
+		})
+	}
+	return cmd
+}
+
+func (a *app) uninstallCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "uninstall NAME...", Short: "Remove installed skills, unless they were edited", Args: cobra.MinimumNArgs(1)}
+	scope := scopeFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		names, err := bareNames(args)
+		if err != nil {
+			return err
+		}
+		return a.inScope(cmd.Context(), scope, true, func(in *install.Installer, each eachSkill) error {
+			each(names, func(_ context.Context, name string) (install.Result, error) { return in.Remove(name) })
+			return nil
+		})
+	}
+	return cmd
+}
+
+func bareNames(args []string) (names []string, err error) {
+	for _, arg := range args {
+		ref, err := skill.ParseRef(arg)
+		if err != nil {
+			return nil, err
+		}
+		if ref.Pinned() {
+			return nil, usagef("give the name alone, as in %s; skillctl install %s changes its revision", ref.Name, ref)
+		}
+		if !slices.Contains(names, ref.Name) {
+			names = append(names, ref.Name)
+		}
+	}
+	return names, nil
+}
+
+// scopeFlags returns a way to find the scope that the flags choose.
+func scopeFlags(cmd *cobra.Command) func() (install.Scope, error) {
+	global := cmd.Flags().BoolP("global", "g", false, "for all of your projects, under your home folder")
+	dir := cmd.Flags().String("dir", ".", "work as if in this `folder`")
+	cmd.MarkFlagsMutuallyExclusive("global", "dir")
+	return func() (install.Scope, error) {
+		if *global {
+			home, err := os.UserHomeDir()
+			return install.User(home), err
+		}
+		if !isFolder(*dir) {
+			return install.Scope{}, usagef("--dir: %s is not a folder", *dir)
+		}
+		return install.Project(*dir)
+	}
+}
+
+// eachSkill changes skills one by one. One's failure does not stop the rest.
+type eachSkill func(names []string, change func(context.Context, string) (install.Result, error))
+
+// inScope opens a scope for work, and reports what became of each skill.
+func (a *app) inScope(ctx context.Context, find func() (install.Scope, error), needsLock bool, work func(*install.Installer, eachSkill) error) error {
+	scope, err := find()
+	if err != nil {
+		return err
+	}
+	if _, err := os.Stat(scope.LockPath()); needsLock && errors.Is(err, os.ErrNotExist) {
+		return exitf(exitNotFound, "there is no %s; skillctl install REF makes one", scope.LockPath())
+	}
+	c, err := a.connect()
+	if err != nil {
+		return err
+	}
+	in, err := install.Open(ctx, scope, install.Source{URL: strings.TrimRight(a.registryURL(), "/"), API: c.API(), Limits: roomyLimits()})
+	if err != nil {
+		return withExitCode(err)
+	}
+	results, failures := []install.Result{}, []error{}
+	err = work(in, func(names []string, change func(context.Context, string) (install.Result, error)) {
+		for _, name := range names {
+			result, err := change(ctx, name)
+			if err == nil {
+				results = append(results, result)
+				continue
+			}
+			failures = append(failures, fmt.Errorf("%s: %w", name, withExitCode(err)))
+			if code := exitCode(err); code == exitUnavailable || code == exitInterrupted {
+				return // The rest would only wait to fail in the same way.
+			}
+		}
+	})
+	printErr := a.print(map[string]any{"lockFile": scope.LockPath(), "skills": results}, func() {
+		for _, r := range results {
+			a.linef("%s: %s (%s)", skill.Ref{Name: r.Name, Number: r.Revision}, r.Outcome, r.Folder)
+			for _, note := range r.Notes {
+				a.notef("%s: %s", r.Name, note)
+			}
+		}
+	})
+	return errors.Join(append(failures, err, printErr, in.Close())...)
+}
+
+func withExitCode(err error) error {
+	switch {
+	case errors.Is(err, skill.ErrPrecondition):
+		return exitError{exitConflict, err}
+	case errors.Is(err, skill.ErrNotFound):
+		return exitError{exitNotFound, err}
+	}
+	return err
+}

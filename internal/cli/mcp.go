@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"cmp"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/skillreg/skillreg/internal/api/mcp/relay"
+	"github.com/skillreg/skillreg/internal/install"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+func (a *app) mcpCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "mcp", Short: "Serve the registry to an agent over MCP on standard input and output", Args: cobra.NoArgs}
+	cmd.Long = cmd.Short + ".\nSearches leave out the skills that the agent already has on disk."
+	agents := agentFlag(cmd, "count as local only the skills that this `agent` reads")
+	dir := cmd.Flags().String("dir", ".", "the `folder` that the agent works in")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		namespace := cmp.Or(a.namespace, skill.DefaultNamespace)
+		if err := cmp.Or(install.CheckAgents(*agents), skill.CheckNamespace(namespace)); err != nil {
+			return usagef("%w", err)
+		}
+		if !isFolder(*dir) {
+			return usagef("--dir: %s is not a folder", *dir)
+		}
+		project, err := filepath.Abs(*dir)
+		if err != nil {
+			return err
+		}
+		if _, err := a.connect(); err != nil { // It checks the flags, and sends nothing.
+			return err
+		}
+		transport, err := a.transport()
+		if err != nil {
+			return err
+		}
+		home, _ := os.UserHomeDir() // Without one, the user has no skills of their own.
+		return relay.Run(cmd.Context(), relay.Config{
+			Endpoint:  strings.TrimRight(a.registryURL(), "/") + "/mcp?namespace=" + url.QueryEscape(namespace),
+			Transport: transport, Token: a.token,
+			LocalSkills: func() []string { return install.LocalNames(project, home, *agents) },
+		}, a.stdin, a.stdout)
+	}
+	return cmd
+}
+
+func agentFlag(cmd *cobra.Command, help string) *[]string {
+	agents := cmd.Flags().StringSliceP("agent", "a", nil, help+": "+strings.Join(install.Agents(), ", ")+" (default all)")
+	choices(cmd, "agent", install.Agents()...)
+	return agents
+}

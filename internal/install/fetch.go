@@ -1,0 +1,89 @@
+package install
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/ingest"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// lookUp completes an entry with the revision that its ref now means, and
+// returns what the user should know of that revision.
+func (in *Installer) lookUp(ctx context.Context, ref skill.Ref, e *Entry) (notes []string, err error) {
+	about, err := in.source.API.GetSkill(ctx, &pb.GetSkillRequest{Namespace: e.Namespace, Name: ref.Name})
+	if err != nil {
+		return nil, err
+	}
+	revision := cmp.Or(ref.Tag, strconv.Itoa(cmp.Or(ref.Number, int(about.GetDefaultRevision()))))
+	if revision == "0" {
+		return nil, conflictf("it has no default revision, as none is released or all are withdrawn; see skillctl history %s", ref.Name)
+	}
+	rev, err := in.source.API.GetRevision(ctx, &pb.GetRevisionRequest{Namespace: about.GetNamespace(), Name: ref.Name, Revision: revision})
+	if err != nil {
+		return nil, err
+	}
+	e.Revision, e.Digest, e.From = int(rev.GetNumber()), rev.GetDigest(), ""
+	if rev.GetNamespace() != e.Namespace {
+		e.From = rev.GetNamespace()
+	}
+	if rev.GetStatus() == string(skill.Quarantined) {
+		return nil, conflictf("revision %d is quarantined (reason: %q); install another, or uninstall it", e.Revision, rev.GetStatusReason())
+	}
+	if rev.GetStatus() != string(skill.Available) {
+		notes = append(notes, fmt.Sprintf("revision %d is %s", e.Revision, rev.GetStatus()))
+	}
+	if about.GetState() != string(skill.Active) {
+		note := "it is " + about.GetState()
+		if reason := about.GetDeprecation().GetReason(); reason != "" {
+			note += fmt.Sprintf(" (reason: %q)", reason)
+		}
+		if replacement := about.GetDeprecation().GetReplacement(); replacement != "" {
+			note += "; use " + replacement
+		}
+		notes = append(notes, note)
+	}
+	return notes, nil
+}
+
+// fetch returns the files of an entry's revision, checked against its digests.
+// An entry without Contents is new: fetch chooses its rendering and completes it.
+func (in *Installer) fetch(ctx context.Context, name string, e *Entry) ([]skill.File, error) {
+	namespace, ref := e.holder(), skill.Ref{Name: name, Number: e.Revision}.String()
+	zip, err := in.source.API.DownloadSkill(ctx, &pb.DownloadSkillRequest{Namespace: namespace, Ref: ref})
+	if err != nil {
+		return nil, err
+	}
+	// Reading the zip as an upload keeps even a rogue server's paths in their folder.
+	pkg, err := ingest.FromBytes(zip.GetArchive(), ingest.Options{Limits: in.source.Limits, Name: name})
+	if err != nil {
+		return nil, fmt.Errorf("the registry's archive: %w", err)
+	}
+	if got := skill.Digest(pkg.Files); got != e.Digest {
+		return nil, conflictf("the files that %s serves as %s have digest %s, not %s", in.source.URL, ref, got, e.Digest)
+	}
+	if e.Contents == "" {
+		e.Portable = pkg.Portable != nil && skill.InstalledRendering(name, pkg.DisplayName, pkg.Warnings) == skill.Portable
+	}
+	files := pkg.Files
+	if e.Portable {
+		// The registry's copy is stored, so unlike one made here it is the same
+		// under every version of skillctl.
+		portable, err := in.source.API.LoadSkillResource(ctx, &pb.LoadSkillResourceRequest{
+			Namespace: namespace, Ref: ref, Path: skill.InstructionsFile, Rendering: "portable",
+		})
+		if err != nil {
+			return nil, err
+		}
+		files[slices.IndexFunc(files, func(f skill.File) bool { return f.Path == skill.InstructionsFile })].Content = portable.GetContent()
+	}
+	got := contentsDigest(files)
+	if e.Contents = cmp.Or(e.Contents, got); got != e.Contents {
+		return nil, conflictf("the contents that %s serves as %s have digest %s, not %s", in.source.URL, ref, got, e.Contents)
+	}
+	return files, nil
+}

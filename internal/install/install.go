@@ -1,0 +1,250 @@
+// Package install puts a registry's skills into the folders that coding agents
+// read, and records them in a lock file.
+//
+// A skill's files go to .agents/skills, which five of the six agents read, and
+// Claude Code gets a link to them. Nothing is replaced or removed unless it is
+// as this package left it.
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/ingest"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// Source is the registry to install from. It is always the one that the user
+// chose, and never one that a lock file names, which would be sent their token.
+type Source struct {
+	URL string
+	API pb.SkillRegistryClient
+	// Limits bound a package. TotalBytes must be set.
+	Limits ingest.Limits
+}
+
+// Installer changes one scope, which it holds until it is closed.
+type Installer struct {
+	scope  Scope
+	source Source
+	lock   *lock
+	guard  *flock.Flock
+}
+
+// Outcome is what became of a skill.
+type Outcome string
+
+// The outcomes.
+const (
+	Installed Outcome = "installed"
+	Updated   Outcome = "updated"
+	Unchanged Outcome = "unchanged"
+	Removed   Outcome = "removed"
+)
+
+// Result describes a change to one skill.
+type Result struct {
+	Name    string  `json:"name"`
+	Outcome Outcome `json:"outcome"`
+	Entry
+	Folder string `json:"folder"`
+	// Notes are what the user should know, such as a deprecation.
+	Notes []string `json:"notes,omitempty"`
+}
+
+func conflictf(format string, args ...any) error {
+	return skill.Errorf(skill.ErrPrecondition, format, args...)
+}
+
+// Open waits for any other run in the scope to end, and reads its lock file.
+func Open(ctx context.Context, scope Scope, source Source) (*Installer, error) {
+	if err := scope.confine(scope.lockPath, scope.skills(), scope.receipts(), scope.guard()); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(scope.receipts(), 0o777); err != nil {
+		return nil, err
+	}
+	if err := createFile(filepath.Join(scope.state(), ".gitignore"), []byte("*\n"), 0o666); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	in := &Installer{scope: scope, source: source, guard: flock.New(scope.guard())}
+	_, err := in.guard.TryLockContext(ctx, 100*time.Millisecond)
+	if err != nil {
+		return nil, fmt.Errorf("wait for another skillctl in this folder: %w", err)
+	}
+	if in.lock, err = readLock(scope.lockPath); err == nil {
+		err = sweep(scope.skills())
+	}
+	if err != nil {
+		return nil, errors.Join(err, in.Close())
+	}
+	return in, nil
+}
+
+// Close lets other runs in.
+func (in *Installer) Close() error { return in.guard.Close() }
+
+// Locked returns the names in the lock file.
+func (in *Installer) Locked() []string { return slices.Sorted(maps.Keys(in.lock.Skills)) }
+
+// Dropped returns the skills installed on this machine that the lock file no
+// longer has, as after a pull.
+func (in *Installer) Dropped() ([]string, error) {
+	receipts, err := os.ReadDir(in.scope.receipts())
+	var names []string
+	for _, receipt := range receipts {
+		if _, locked := in.lock.Skills[receipt.Name()]; !locked && skill.Tidy(receipt.Name()) == receipt.Name() {
+			names = append(names, receipt.Name())
+		}
+	}
+	return names, err
+}
+
+// Install installs the revision that a ref means. Without agents, a skill keeps
+// those that it has, and a new one is for all.
+func (in *Installer) Install(ctx context.Context, namespace string, ref skill.Ref, agents []string) (Result, error) {
+	old := in.lock.Skills[ref.Name]
+	e := Entry{Registry: in.source.URL, Namespace: namespace, Ref: ref.String(), Agents: slices.Compact(slices.Sorted(slices.Values(agents)))}
+	if len(agents) == 0 {
+		e.Agents = old.Agents
+	}
+	notes, err := in.lookUp(ctx, ref, &e)
+	if err != nil {
+		return Result{}, err
+	}
+	if e.Digest == old.Digest {
+		e.Portable, e.Contents = old.Portable, old.Contents
+	}
+	if was, is := old.holder(), e.holder(); old.Digest != "" && was != is {
+		notes = append(notes, fmt.Sprintf("it came from namespace %s, and now comes from %s", was, is))
+	}
+	result, err := in.place(ctx, ref.Name, e)
+	result.Notes = append(notes, result.Notes...)
+	return result, err
+}
+
+// Update installs what a locked skill's ref now means.
+func (in *Installer) Update(ctx context.Context, name string) (Result, error) {
+	e, locked := in.lock.Skills[name]
+	if !locked {
+		return Result{}, in.errNotInstalled()
+	}
+	// Another registry's skill of that name is another skill.
+	if e.Registry != in.source.URL {
+		return Result{}, conflictf("it came from %q, not %s; set --url to that, or install it again to take it from here", e.Registry, in.source.URL)
+	}
+	ref, err := skill.ParseRef(e.Ref)
+	if err != nil {
+		return Result{}, err
+	}
+	return in.Install(ctx, e.Namespace, ref, nil)
+}
+
+// Restore installs the very revision that is locked, from any registry that has
+// those files under that number. It calls none if they are in place.
+func (in *Installer) Restore(ctx context.Context, name string) (Result, error) {
+	e, locked := in.lock.Skills[name]
+	if !locked {
+		return Result{}, in.errNotInstalled()
+	}
+	result, err := in.place(ctx, name, e)
+	if err != nil && e.Registry != in.source.URL {
+		err = fmt.Errorf("%w (it was locked from %q)", err, e.Registry)
+	}
+	return result, err
+}
+
+// Remove uninstalls a skill.
+func (in *Installer) Remove(name string) (Result, error) {
+	e, locked := in.lock.Skills[name]
+	s, err := in.survey(name, e.reachesClaude())
+	if err != nil {
+		return Result{}, err
+	}
+	if len(s.ours) == 0 {
+		return Result{}, in.errNotInstalled()
+	}
+	if !locked && s.inLink != linked {
+		s.link, s.inLink = "", nothing // Nothing says that we ever put a skill there.
+	}
+	if err := s.claim(); err != nil {
+		return Result{}, err
+	}
+	err = s.setLink(false, "")
+	if err == nil && s.inFolder != nothing {
+		err = replace(s.folder, nil)
+	}
+	if err == nil && locked {
+		delete(in.lock.Skills, name)
+		err = in.lock.write(in.scope.lockPath)
+	}
+	if err == nil {
+		err = os.RemoveAll(s.receipt)
+	}
+	return Result{Name: name, Outcome: Removed, Entry: e, Folder: s.folder}, err
+}
+
+func (in *Installer) errNotInstalled() error {
+	return skill.Errorf(skill.ErrNotFound, "it is not in %s", in.scope.lockPath)
+}
+
+// place makes the disk and the lock file agree with an entry.
+func (in *Installer) place(ctx context.Context, name string, e Entry) (Result, error) {
+	old, locked := in.lock.Skills[name]
+	survey := func() (*site, error) {
+		s, err := in.survey(name, e.reachesClaude() || locked && old.reachesClaude())
+		if err != nil {
+			return nil, err
+		}
+		return s, s.claim()
+	}
+	s, err := survey()
+	if err != nil {
+		return Result{}, err
+	}
+	result := Result{Name: name, Outcome: Unchanged, Folder: s.folder}
+	if s.inFolder == nothing || s.inFolder != e.Contents {
+		files, err := in.fetch(ctx, name, &e)
+		if err != nil {
+			return Result{}, err
+		}
+		// A download takes long enough for someone to have saved an edit.
+		if s, err = survey(); err != nil {
+			return Result{}, err
+		}
+		// The receipt comes first, so that a run that is killed can be run again.
+		if err := s.record(append(s.ours, e.Contents)...); err != nil {
+			return Result{}, err
+		}
+		if err := replace(s.folder, func(at string) error { return writeFiles(at, files) }); err != nil {
+			return Result{}, err
+		}
+		if result.Outcome = Updated; s.inFolder == nothing {
+			result.Outcome = Installed
+		}
+		if e.Portable {
+			result.Notes = []string{"agents could not read the author's SKILL.md, so this is the portable copy"}
+		}
+	}
+	if err := s.setLink(e.reachesClaude(), e.Contents); err != nil {
+		return Result{}, err
+	}
+	if result.Entry = e; !reflect.DeepEqual(e, old) {
+		in.lock.Skills[name] = e
+		if err := in.lock.write(in.scope.lockPath); err != nil {
+			return Result{}, err
+		}
+	}
+	return result, s.record(e.Contents)
+}

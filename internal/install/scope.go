@@ -1,0 +1,103 @@
+package install
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// LockFile is the name of the file that records what is installed.
+const LockFile = "skillreg-lock.json"
+
+// Scope is a place to install to: a project, or a user's home.
+type Scope struct {
+	lockPath string
+	// agents holds the skills and our own state. claude holds links to them.
+	agents, claude string
+	// project, unless empty, is the folder that no write may leave.
+	project string
+}
+
+// Project returns the scope of the nearest folder, at or above dir within its
+// git checkout, that has a lock file. Without one it is that of dir.
+func Project(dir string) (Scope, error) {
+	dir, err := filepath.Abs(dir)
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return Scope{}, err
+	}
+	for _, parent := range enclosing(dir) {
+		if _, err := os.Lstat(filepath.Join(parent, LockFile)); err == nil {
+			dir = parent
+			break
+		}
+	}
+	return Scope{filepath.Join(dir, LockFile), filepath.Join(dir, ".agents"), filepath.Join(dir, ".claude", "skills"), dir}, nil
+}
+
+// User returns the scope that every project of one user shares.
+func User(home string) Scope {
+	agents := filepath.Join(home, ".agents")
+	return Scope{lockPath: filepath.Join(agents, LockFile), agents: agents, claude: userSkills(home, ".claude")}
+}
+
+// LockPath returns where the scope's lock file is, or would be.
+func (s Scope) LockPath() string { return s.lockPath }
+
+func (s Scope) skills() string   { return filepath.Join(s.agents, "skills") }
+func (s Scope) state() string    { return filepath.Join(s.agents, ".skillreg") }
+func (s Scope) receipts() string { return filepath.Join(s.state(), "installed") }
+func (s Scope) guard() string    { return filepath.Join(s.state(), "running") }
+
+// confine refuses paths that links lead out of a project. Its links and its lock
+// file come with a clone, from someone who should not choose where we write.
+// A user's own links, as to a folder of dotfiles, are followed.
+func (s Scope) confine(paths ...string) error {
+	if s.project == "" {
+		return nil
+	}
+	for _, path := range paths {
+		target, err := resolve(path)
+		if err != nil {
+			return err
+		}
+		if within, err := filepath.Rel(s.project, target); err != nil || !filepath.IsLocal(within) {
+			return conflictf("%s leads out of the project, to %s", path, target)
+		}
+	}
+	return nil
+}
+
+// resolve follows the links of a path whose end may not exist yet.
+func resolve(path string) (string, error) {
+	for range 40 {
+		target, err := filepath.EvalSymlinks(path)
+		if !errors.Is(err, fs.ErrNotExist) || filepath.Dir(path) == path {
+			return target, err
+		}
+		parent, err := resolve(filepath.Dir(path))
+		if err != nil {
+			return "", err
+		}
+		path = filepath.Join(parent, filepath.Base(path))
+		dangling, isLink := linkTarget(path)
+		if !isLink {
+			return path, nil
+		}
+		path = dangling
+	}
+	return "", fmt.Errorf("%s: too many links", path)
+}
+
+// linkTarget reads a link in a folder whose own path holds none.
+func linkTarget(path string) (target string, isLink bool) {
+	target, err := os.Readlink(path)
+	if !filepath.IsAbs(target) {
+		target = filepath.Join(filepath.Dir(path), target)
+	}
+	return target, err == nil
+}
