@@ -36,7 +36,7 @@ func Mount(e *edge.Edge, config Config) (err error) {
 			return err
 		}
 	}
-	if c.sealer, err = newSealer(config.Registry.Key("console cookies")); err != nil {
+	if c.sealer, err = newSealer(config.Registry.Key(cookiePurpose)); err != nil {
 		return err
 	}
 	if c.templates, err = parseTemplates(); err != nil {

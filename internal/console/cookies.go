@@ -27,6 +27,9 @@ var (
 	noticeCookie  = cookie{"skillreg_notice", time.Minute}
 )
 
+// cookiePurpose names the key. Changing it signs everybody out.
+const cookiePurpose = "console cookies"
+
 // Browsers drop a cookie over 4,096 bytes, and an ID token that lists many
 // groups is larger, so a value may be spread over several.
 const (

@@ -23,21 +23,33 @@ func (c *console) installPage(r *request) error {
 	}{v, recipes(r.origin(), v.Skill.Namespace, v.Ref, !v.Namespace.Public)})
 }
 
+const mcpSettings = `{
+  "mcpServers": {
+    "skillreg": {
+      "type": "http",
+      "url": %q%s
+    }
+  }
+}`
+
 func recipes(origin, namespace string, ref skill.Ref, private bool) []recipe {
 	path, mcp := url.PathEscape(ref.String()), origin+"/mcp?namespace="+namespace
-	header, mcpHeader, mcpHeaders := "", "", ""
+	var header, mcpHeader, mcpHeaders, codexToken string
 	if private {
 		header = ` -H "Authorization: Bearer $SKILLREG_TOKEN"`
 		mcpHeader = " \\\n  --header \"Authorization: Bearer $SKILLREG_TOKEN\""
-		mcpHeaders = `, "headers": {"Authorization": "Bearer <token>"}`
+		codexToken = " --bearer-token-env-var SKILLREG_TOKEN"
+		mcpHeaders = ",\n" + `      "headers": {"Authorization": "Bearer <token>"}`
 	}
 	all := []recipe{
 		{"Claude Code", "Connects the whole namespace over MCP. The agent then finds this skill by itself when a task calls for it.",
 			fmt.Sprintf("claude mcp add --transport http skillreg %s%s", shellWord(mcp), mcpHeader)},
+		{"Codex", "Connects the whole namespace over MCP.",
+			fmt.Sprintf("codex mcp add skillreg --url %s%s", shellWord(mcp), codexToken)},
 		{"Other MCP clients", "For the file in which your client lists its servers.",
-			fmt.Sprintf("{\"mcpServers\": {\n  \"skillreg\": {\"type\": \"http\", \"url\": %q%s}\n}}", mcp, mcpHeaders)},
-		{"A folder on disk", "Writes the author's files, for any agent that reads skills from a folder.",
-			fmt.Sprintf("skillctl pull %s --namespace %s --url %s", shellWord(ref.String()), namespace, shellWord(origin))},
+			fmt.Sprintf(mcpSettings, mcp, mcpHeaders)},
+		{"Agents that read a folder", "Installs this skill where coding agents look for skills.",
+			fmt.Sprintf("skillctl install %s --namespace %s --url %s", shellWord(ref.String()), namespace, shellWord(origin))},
 		{"ADK for Python", "Give the toolset to an agent. It reads a token from SKILLREG_TOKEN.",
 			fmt.Sprintf("import skillreg\n\nregistry = skillreg.Registry(url=%q, namespace=%q)\nskills = skillreg.Toolset(registry=registry)", origin, namespace)},
 		{"ADK for Go", "Give the toolset to an agent. It reads a token from SKILLREG_TOKEN.",
@@ -45,11 +57,11 @@ func recipes(origin, namespace string, ref skill.Ref, private bool) []recipe {
 		{"HTTP", "Returns the instructions and the list of files as JSON.",
 			fmt.Sprintf("curl%s %s", header, shellWord(origin+"/api/v1/namespaces/"+namespace+"/skills/"+path+":load"))},
 	}
-	if private { // The installer below cannot send a token.
+	if private || !skill.PortableName(ref.Name) { // The installer below sends no token, and takes only ASCII names.
 		return all
 	}
-	return append([]recipe{{"Coding agents", "Installs this skill for Claude Code, Codex, Cursor and the other agents that the skills installer knows.",
-		"npx skills add " + shellWord(origin+"/n/"+namespace+"/"+path)}}, all...)
+	return append([]recipe{{"The skills installer", "Installs this skill for Claude Code, Codex, Cursor and other coding agents. It needs only Node.js.",
+		"DISABLE_TELEMETRY=1 npx skills add " + shellWord(origin+"/n/"+namespace+"/"+path)}}, all...)
 }
 
 var plainWord = regexp.MustCompile(`^[\pL\pN@%:/._-]+$`)

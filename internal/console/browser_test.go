@@ -1,0 +1,108 @@
+package console_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/skillreg/skillreg/internal/registrytest"
+	"github.com/skillreg/skillreg/internal/testenv"
+)
+
+// browser is a tab of a real headless Chromium.
+type browser struct {
+	t    *testing.T
+	ctx  context.Context
+	base string
+}
+
+func newBrowser(t *testing.T, s *registrytest.Server) *browser {
+	t.Helper()
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testenv.Chromium(t)), chromedp.WindowSize(1280, 900),
+		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.WSURLReadTimeout(2*time.Minute))
+	ctx, stop := chromedp.NewExecAllocator(context.Background(), options...)
+	t.Cleanup(stop)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	t.Cleanup(closeTab)
+	if err := chromedp.Do(ctx); err != nil {
+		t.Fatalf("start Chromium: %v", err)
+	}
+	return &browser{t, ctx, s.URL()}
+}
+
+func (b *browser) do(what string, steps ...chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	ctx, cancel := context.WithTimeout(b.ctx, time.Minute)
+	defer cancel()
+	if err := chromedp.Do(ctx, steps...); err != nil {
+		b.t.Fatalf("%s: %v", what, err)
+	}
+}
+
+func (b *browser) open(path string) {
+	b.t.Helper()
+	b.do("open "+path, chromedp.Navigate(b.base+path))
+}
+
+// follow does something that leads to another page, and waits for that page.
+func (b *browser) follow(what string, step chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	ctx, cancel := context.WithTimeout(b.ctx, time.Minute)
+	defer cancel()
+	if _, err := chromedp.RunResponse(ctx, step); err != nil {
+		b.t.Fatalf("%s: %v", what, err)
+	}
+}
+
+func (b *browser) click(selector string) {
+	b.t.Helper()
+	b.follow("click "+selector, chromedp.Click(chromedp.CSS(selector)))
+}
+
+func (b *browser) typeInto(selector, text string) {
+	b.t.Helper()
+	b.do("type into "+selector, chromedp.SendKeys(chromedp.CSS(selector), text))
+}
+
+// eval returns the value of a JavaScript expression, as text.
+func (b *browser) eval(expression string) string {
+	b.t.Helper()
+	ctx, cancel := context.WithTimeout(b.ctx, time.Minute)
+	defer cancel()
+	return registrytest.Call(chromedp.Run(ctx, chromedp.Evaluate[string]("String("+expression+")"))).OK(b.t)
+}
+
+// sees waits until the first element that a selector finds holds some text.
+func (b *browser) sees(selector, want string) {
+	b.t.Helper()
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
+		got := b.eval(fmt.Sprintf("document.querySelector(%q)?.textContent", selector))
+		if strings.Contains(got, want) {
+			return
+		} else if time.Now().After(deadline) {
+			b.t.Fatalf("%s holds %q, want %q; the page says:\n%.1500s", selector, got, want, b.eval("document.body.innerText"))
+		}
+	}
+}
+
+func (b *browser) signIn(token, principal string) {
+	b.t.Helper()
+	b.typeInto("[name=token]", token)
+	b.click("main button")
+	b.sees(".account", principal)
+}
+
+func (b *browser) choose(name string, content []byte) {
+	b.t.Helper()
+	path := filepath.Join(b.t.TempDir(), name)
+	if err := os.WriteFile(path, content, 0o600); err != nil {
+		b.t.Fatal(err)
+	}
+	b.do("choose "+name, chromedp.SetUploadFiles(chromedp.CSS("[name=package]"), []string{path}))
+}

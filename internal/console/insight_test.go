@@ -1,0 +1,83 @@
+package console_test
+
+import (
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/registrytest"
+)
+
+func TestCountsAreExact(t *testing.T) {
+	t.Parallel()
+	s := registrytest.New(t)
+	const skills = "/api/v1/namespaces/default/skills"
+	s.Publish(t, "default", "refunds", "Refunds a customer's order. Use when someone asks for their money back.", "Check the order first.")
+	s.Publish(t, "default", "pod-debugging", "Finds why a Kubernetes pod crashes or restarts.", "Read the events.")
+	s.Publish(t, "default", "sourdough", "Bakes sourdough bread from a starter, with timings for proofing.", "Feed it.")
+	s.Publish(t, "default", "sourdough-loaf", "Bakes sourdough bread from a starter, with timings for the proofing.", "Feed it twice.")
+
+	// A page of one makes each search show exactly its best skill.
+	for query, times := range map[string]int{"refund an order": 4, "kubernetes pod crashes": 2, "xylophone quasar": 3} {
+		for range times {
+			s.HTTP(t, "GET", skills+":search?pageSize=1&query="+url.QueryEscape(query), "", "")
+		}
+	}
+	registrytest.Call(s.Client.SearchSkills(t.Context(), &pb.SearchSkillsRequest{Namespace: "default", Query: "refund an order", PageSize: 1})).OK(t)
+	for _, name := range []string{"refunds", "refunds", "pod-debugging", "absent"} {
+		s.HTTP(t, "GET", skills+"/"+name+":load", "", "")
+	}
+	registrytest.Call(s.Client.LoadSkill(t.Context(), &pb.LoadSkillRequest{Namespace: "default", Ref: "refunds"})).OK(t)
+
+	// None of this is an agent's doing, so none of it counts.
+	v := signedIn(t, s, s.AdminToken)
+	for _, path := range []string{"/?q=refund+an+order", "/ui/results?q=bread", "/ui/results?namespace=default&q=ocarina+nebula", "/ui/skills/default/sourdough", "/ui/skills/default/sourdough/archive"} {
+		v.get(path).is(200)
+	}
+
+	equal := func(what, got, want string) {
+		t.Helper()
+		if got != want {
+			t.Errorf("%s: got %q, want %q", what, got, want)
+		}
+	}
+	usage := v.get("/ui/insight").is(200, "Loads 4 Shown in results 7 Loads per showing 57%")
+	equal("the table of skills", textOf(usage.find(`id="skills".*?<tbody>(.*?)</tbody>`)), "refunds 5 3 60% pod-debugging 2 1 50%")
+	for series, want := range map[string]int{"loads": 4, "shown": 7} {
+		sum := 0 // A run across midnight has two bars.
+		for _, bar := range regexp.MustCompile(`: (\d+)</title>`).FindAllStringSubmatch(usage.find(`class="bars `+series+`"(.*?)</svg>`), -1) {
+			sum += registrytest.Call(strconv.Atoi(bar[1])).OK(t)
+		}
+		equal("the bars of "+series, strconv.Itoa(sum), strconv.Itoa(want))
+	}
+	v.get("/ui/skills/default/refunds/usage?days=7").is(200, "The last 7 days", "Loads 3 Shown in results 5 Loads per showing 60%")
+	v.get("/ui/skills/default/pod-debugging").is(200, "1 load in 30 days")
+	v.get("/ui/insight/missed").is(200, "xylophone quasar 3 ").lacks("ocarina")
+	equal("never loaded", fmt.Sprint(v.get("/ui/insight/unused").names()), "[sourdough sourdough-loaf]")
+	equal("easily confused", fmt.Sprint(slices.Sorted(slices.Values(v.get("/ui/insight/similar").names()))), "[sourdough sourdough-loaf]")
+
+	var rows []string
+	for _, u := range registrytest.Call(s.Client.GetUsage(s.Admin(t), &pb.GetUsageRequest{Namespace: "default"})).OK(t).GetSkills() {
+		rows = append(rows, fmt.Sprint(u.GetName(), " ", u.GetShown(), u.GetLoads()))
+	}
+	equal("the API's usage", strings.Join(rows, ", "), "refunds 5 3, pod-debugging 2 1")
+
+	metrics := s.HTTP(t, "GET", "/metrics", "", "").Body
+	var counted []string
+	for _, m := range regexp.MustCompile(`(?m)^skillreg_requests_total\{code="(\w+)",method="[^"]*(SearchSkills|LoadSkill|/ui/results)",protocol="(\w+)"\} (\d+)$`).FindAllStringSubmatch(metrics, -1) {
+		counted = append(counted, strings.Join([]string{m[2], m[3], m[1], m[4]}, " "))
+	}
+	slices.Sort(counted)
+	equal("/metrics", strings.Join(counted, ", "),
+		"/ui/results http OK 2, LoadSkill grpc OK 1, LoadSkill http NOT_FOUND 1, LoadSkill http OK 3, SearchSkills grpc OK 1, SearchSkills http OK 9")
+	for _, private := range []string{"refunds", "sourdough", "xylophone"} {
+		if strings.Contains(metrics, private) {
+			t.Errorf("/metrics names %q", private)
+		}
+	}
+}

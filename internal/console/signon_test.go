@@ -1,0 +1,91 @@
+package console_test
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/console"
+	"github.com/skillreg/skillreg/internal/daemon"
+	"github.com/skillreg/skillreg/internal/oidc/oidctest"
+	"github.com/skillreg/skillreg/internal/registrytest"
+)
+
+func TestSignOn(t *testing.T) {
+	t.Parallel()
+	const audience = "https://skills.example.com"
+	provider := oidctest.Listen(t)
+	s := registrytest.New(t, registrytest.KeywordsOnly, func(c *daemon.Config) {
+		c.OIDC = daemon.OIDCConfig{
+			Issuers: []string{provider.Issuer}, Audiences: []string{audience}, ClientID: oidctest.ClientID, ClientSecret: oidctest.ClientSecret,
+		}
+	})
+	provider.Serve(t, s.URL()+"/ui/oidc/callback")
+	s.Namespace(t, "payments")
+	s.Publish(t, "payments", "refunds", "Refunds an order.", "Be kind.")
+	registrytest.Call(s.Client.CreateRoleBinding(s.Admin(t), &pb.CreateRoleBindingRequest{
+		Namespace: "payments", Role: "reader", Claims: map[string]string{"groups": "finance"},
+	})).OK(t)
+	const private = "/ui/skills/payments/refunds"
+
+	// authorize signs in at the provider, after edit has had the request for it,
+	// and returns the address to which the provider sends the browser back.
+	authorize := func(v *visitor, login string, edit func(url.Values)) string {
+		v.t.Helper()
+		request := registrytest.Call(url.Parse(v.stay().get("/ui/oidc/start?next=" + private).is(303).header.Get("Location"))).OK(v.t)
+		query := request.Query()
+		edit(query)
+		request.RawQuery = query.Encode()
+		v.client.CheckRedirect = func(r *http.Request, _ []*http.Request) error {
+			if r.URL.Path == "/ui/oidc/callback" {
+				return http.ErrUseLastResponse
+			}
+			return nil
+		}
+		defer func() { v.client.CheckRedirect = nil }()
+		return v.get(v.get(request.String()).url.String() + "?login=" + login).is(303).header.Get("Location")
+	}
+	asSent := func(url.Values) {}
+
+	t.Run("gives the roles that claims earn, and renews them", func(t *testing.T) {
+		v := visit(t, s)
+		v.get("/ui/signin").is(200, "Continue with single sign-on")
+		callback := authorize(v, "finance", asSent)
+		v.get(callback).is(200, "Be kind.", "oidc:finance@")
+		v.get(callback).is(401, "expired")
+
+		v.keep(console.SessionCookies(t, s.Registry(), "an.expired.token", time.Now().Add(-time.Minute), time.Hour))
+		v.get(private+"/files").is(200, "SKILL.md", "oidc:finance@")
+	})
+	t.Run("gives a stranger nothing", func(t *testing.T) {
+		v := visit(t, s)
+		v.get(authorize(v, "stranger", asSent)).is(404, "oidc:stranger@")
+	})
+	t.Run("refuses an answer meant for another browser", func(t *testing.T) {
+		callback := authorize(visit(t, s), "finance", asSent)
+		victim := visit(t, s)
+		victim.get(callback).is(401, "another browser")
+		victim.stay().get("/ui/oidc/start")
+		victim.get(callback).is(401, "another browser")
+	})
+	for parameter, complaint := range map[string]string{"nonce": "not valid for this sign-in", "code_challenge": "would not exchange"} {
+		t.Run("refuses another "+parameter, func(t *testing.T) {
+			v := visit(t, s)
+			v.get(authorize(v, "finance", func(q url.Values) { q.Set(parameter, strings.Repeat("a", 43)) })).is(401, complaint)
+		})
+	}
+	t.Run("keeps a token too large for one cookie", func(t *testing.T) {
+		token := provider.JobToken(t, audience, time.Hour, map[string]any{"groups": []string{"finance", strings.Repeat("g", 5000)}})
+		v := signedIn(t, s, token)
+		v.get(private).is(200, "Be kind.")
+		for _, c := range v.client.Jar.Cookies(v.get("/").url) {
+			if len(c.Name)+len(c.Value) > 4096 {
+				t.Errorf("a browser would drop %s, of %d bytes", c.Name, len(c.Value))
+			}
+		}
+		v.post("/ui/signin", "token", s.AdminToken).is(200, "Audit")
+	})
+}
