@@ -2,11 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/status"
 
 	skillregv1 "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/search"
@@ -115,9 +118,14 @@ func (b *bench) speed(ctx context.Context) error {
 	return b.drawPlot(p50)
 }
 
+// emptyRPC calls a method that the daemon has but leaves unimplemented. A health
+// check would not do, as it reads the database.
 func (d *daemon) emptyRPC(ctx context.Context) error {
-	_, err := grpc_health_v1.NewHealthClient(d.conn).Check(ctx, &grpc_health_v1.HealthCheckRequest{})
-	return err
+	_, err := grpc_health_v1.NewHealthClient(d.conn).List(ctx, &grpc_health_v1.HealthListRequest{})
+	if status.Code(err) != codes.Unimplemented {
+		return errors.Join(errors.New("the health List RPC is no longer empty"), err)
+	}
+	return nil
 }
 
 // vectors opens the daemon's store, to make the probes that the daemon makes.
