@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/skillreg/skillreg/internal/search"
+	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
 
@@ -35,6 +36,8 @@ type catalogCache struct {
 type catalogVersion struct {
 	index *search.Index
 	seq   int64
+	// outdated is set once a load has seen the database move on.
+	outdated atomic.Bool
 }
 
 func newCatalogCache(s *store.Store, log *slog.Logger) *catalogCache {
@@ -72,8 +75,28 @@ func (c *catalogCache) at(ctx context.Context, seq int64) (*search.Index, error)
 		return nil, fmt.Errorf("read the catalogue: %w", err)
 	}
 	c.cursor = max(c.cursor, seq)
-	c.latest.Store(&catalogVersion{c.index, c.cursor})
+	c.latest.Store(&catalogVersion{index: c.index, seq: c.cursor})
 	return c.index, nil
+}
+
+// resolve is [store.Queries.Resolve], except that it may leave out namesakes
+// that the first hides. For a default revision it guesses from the index, and
+// one read by primary key both fetches the revision and confirms the guess.
+func (c *catalogCache) resolve(ctx context.Context, namespaces []int64, ref skill.Ref, instructions bool) ([]store.Match, error) {
+	if v := c.latest.Load(); v != nil && !ref.Pinned() && !v.outdated.Load() {
+		if doc := v.index.Named(namespaces, ref.Name); doc != nil && doc.RevisionID != 0 {
+			m, seq, err := c.store.RevisionByID(ctx, doc.RevisionID, instructions)
+			if err == nil && seq == v.seq {
+				m.Skill = new(doc.Skill)
+				return []store.Match{m}, nil
+			}
+			if err != nil && !errors.Is(err, store.ErrNoRow) {
+				return nil, err
+			}
+			v.outdated.Store(true)
+		}
+	}
+	return c.store.Resolve(ctx, namespaces, ref, instructions)
 }
 
 // follow applies changes until there are no more, reading each batch while the
@@ -108,7 +131,7 @@ func (c *catalogCache) apply(ctx context.Context, ch *store.CatalogChange) error
 		return nil
 	}
 	doc := search.Document{
-		Skill: *s, Digest: ch.Digest, RevisionDescription: ch.Description, RevisionDisplayName: ch.DisplayName,
+		Skill: *s, RevisionID: ch.RevisionID, Digest: ch.Digest, RevisionDescription: ch.Description, RevisionDisplayName: ch.DisplayName,
 		Aliases: ch.Aliases, Archives: ch.Archives, InstructionTokens: ch.InstructionTokens,
 	}
 	summary := ownSummary(s.CustomDescription, ch.Description)

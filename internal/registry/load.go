@@ -178,7 +178,7 @@ func (r *Registry) match(ctx context.Context, v *viewer, sel Selector, instructi
 	if err != nil {
 		return store.Match{}, err
 	}
-	matches, err := r.store.Resolve(ctx, sc.ids, sel.Ref, instructions)
+	matches, err := r.finder.catalog.resolve(ctx, sc.ids, sel.Ref, instructions)
 	if err != nil {
 		return store.Match{}, err
 	}

@@ -145,6 +145,10 @@ func TestSearchFollowsEveryReplicasWrites(t *testing.T) {
 	expect("after a publish", "zebracode", "helper")
 
 	writer.Publish(t, "default", "helper", "Plan a week of meals with recipes.", "Shop once.")
+	// The reader's index still has the first revision as the default.
+	if loaded, err := reader.Client.LoadSkill(t.Context(), &pb.LoadSkillRequest{Namespace: "default", Ref: "helper"}); loaded.GetRevision().GetNumber() != 2 {
+		t.Errorf("a load gives %v, %v, want the second revision", loaded, err)
+	}
 	expect("after a second revision", "what should I cook for dinner", "helper")
 	expect("after a second revision", "my automobile needs a mechanic", "-")
 

@@ -12,6 +12,7 @@ type Document struct {
 	// Skill has no Default: a whole revision for each would double the memory
 	// that documents take. The other fields are those of it that results show.
 	skill.Skill
+	RevisionID          int64
 	Digest              string
 	RevisionDescription string
 	RevisionDisplayName string
@@ -25,7 +26,7 @@ func (d *Document) Listing() *skill.Skill {
 	s := d.Skill
 	if s.DefaultNumber != 0 {
 		s.Default = &skill.Revision{
-			SkillID: s.ID, Number: s.DefaultNumber, Status: skill.Available, Aliases: d.Aliases, Digest: d.Digest,
+			ID: d.RevisionID, SkillID: s.ID, Number: s.DefaultNumber, Status: skill.Available, Aliases: d.Aliases, Digest: d.Digest,
 			DisplayName: d.RevisionDisplayName, Archives: d.Archives, InstructionTokens: d.InstructionTokens,
 			Frontmatter: skill.Frontmatter{"name": s.Name, "description": d.RevisionDescription},
 		}
@@ -101,6 +102,18 @@ func (ix *Index) Get(f Filter, id int64) *Document {
 	defer ix.mu.RUnlock()
 	if e := ix.entries[id]; e != nil && ix.view(f).admits(e) {
 		return &e.Document
+	}
+	return nil
+}
+
+// Named returns the skill of that name in the first namespace to have one, or nil.
+func (ix *Index) Named(namespaces []int64, name string) *Document {
+	ix.mu.RLock()
+	defer ix.mu.RUnlock()
+	for _, id := range namespaces {
+		if s := ix.segments[id]; s != nil && s.byName[name] != nil {
+			return &s.byName[name].Document
+		}
 	}
 	return nil
 }

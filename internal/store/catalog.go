@@ -65,6 +65,19 @@ func scanCatalogChange(row pgx.CollectableRow) (c CatalogChange, err error) {
 	return c, err
 }
 
+// RevisionByID returns a [Match] without its skill, and Head.Catalog as of the read.
+func (q *Queries) RevisionByID(ctx context.Context, id int64, instructions bool) (_ Match, catalogSeq int64, err error) {
+	scan := func(row pgx.CollectableRow) (m Match, err error) {
+		m.Revision = new(skill.Revision)
+		err = row.Scan(append(revisionTargets(m.Revision), &m.Instructions, &m.Manifest, &m.AccessSeq, &catalogSeq)...)
+		return m, err
+	}
+	m, err := first(allWithin(ctx, q, probeTimeout, scan, `SELECT `+revisionColumns+`,
+			CASE WHEN $2 THEN r.instructions ELSE '' END, r.manifest, head.access_seq, head.catalog_seq
+		FROM revisions r, head WHERE r.id = $1`, id, instructions))
+	return m, catalogSeq, err
+}
+
 // ReplaceTerms analyses a revision's instructions again, and stores the result.
 // It returns the terms even if they cannot be stored, as on a full disk.
 func (q *Queries) ReplaceTerms(ctx context.Context, revision int64, analyze func(instructions string) []byte) ([]byte, error) {
