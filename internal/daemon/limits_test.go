@@ -13,6 +13,7 @@ import (
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/daemon"
+	"github.com/skillreg/skillreg/internal/registry"
 	rt "github.com/skillreg/skillreg/internal/registrytest"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -81,6 +82,15 @@ func TestEachLimitAndOnePastIt(t *testing.T) {
 			if reply := s.HTTP(t, parts[0], parts[1], s.AdminToken, parts[2]); reply.Status != want {
 				t.Errorf("%s of %d: got %d %.300s, want %d", c.name, n, reply.Status, reply.Body, want)
 			}
+		}
+	}
+
+	for i := 1; i <= 101; i++ {
+		_, err := s.Registry().Publish(t.Context(), registry.System(), registry.PublishRequest{
+			Namespace: "default", Alias: fmt.Sprint("id-", i), Source: registry.Source{Archive: []byte("---\nname: a\ndescription: d\n---\n")},
+		})
+		if (err == nil) != (i <= 100) {
+			t.Errorf("revision ID %d: got %v", i, err)
 		}
 	}
 }

@@ -38,8 +38,7 @@ func (v *viewer) require(namespace string, role skill.Role) (*skill.Namespace, e
 	ns := v.byName[namespace]
 	held := v.role(ns)
 	if held == "" {
-		return nil, skill.Errorf(skill.ErrNotFound, "namespace %q does not exist, or needs a token that may read it", namespace).
-			Because("NAMESPACE_NOT_FOUND")
+		return nil, errNoNamespace(namespace)
 	}
 	if !held.Covers(role) {
 		return nil, skill.Errorf(skill.ErrDenied, "this needs the role %s in namespace %q, and the token has %s", role, namespace, held)
@@ -121,12 +120,18 @@ func (v *viewer) namespacesWith(namespace string, role skill.Role) ([]int64, err
 
 // seesSkill reports whether a skill exists as far as the viewer can tell.
 func (v *viewer) seesSkill(s *skill.Skill) bool {
-	return !s.Proposed() || v.has(s.NamespaceID, skill.Maintainer) || slices.Contains(s.Proposers, v.principal)
+	return !s.Proposed() || v.seesUnreleased(s, s.Proposers...)
 }
 
 // seesRevision reports whether a revision exists as far as the viewer can tell.
 func (v *viewer) seesRevision(s *skill.Skill, rev *skill.Revision) bool {
-	return rev.Status.Released() || v.has(s.NamespaceID, skill.Maintainer) || rev.Author == v.principal
+	return rev.Status.Released() || v.seesUnreleased(s, rev.Author)
+}
+
+// seesUnreleased asks an author for the role too, because the reader's token
+// that someone makes for an agent has their principal.
+func (v *viewer) seesUnreleased(s *skill.Skill, authors ...string) bool {
+	return v.has(s.NamespaceID, skill.Maintainer) || v.has(s.NamespaceID, skill.Proposer) && slices.Contains(authors, v.principal)
 }
 
 // choose returns the index of the skill that a name means among namesakes in a
@@ -161,6 +166,10 @@ func (v *viewer) named(grants map[int64]skill.Role) []Grant {
 		}
 	}
 	return named
+}
+
+func errNoNamespace(name string) error {
+	return skill.Errorf(skill.ErrNotFound, "namespace %q does not exist, or needs a token that may read it", name).Because("NAMESPACE_NOT_FOUND")
 }
 
 func errNoSkill(namespace, name string) error {

@@ -12,8 +12,9 @@ import (
 
 const (
 	// receivingBudget bounds the bytes of large requests being read or handled.
-	// Decoding one costs a few times its size.
-	receivingBudget = 80 << 20
+	// Decoding one costs a few times its size. The largest in base64 fits beside
+	// one over gRPC, which must be taken for the largest until it has arrived.
+	receivingBudget = 85 << 20
 	// storingBudget bounds the bytes of unpacked packages on their way to the
 	// database, which a small upload can be a thousand times smaller than.
 	storingBudget = 96 << 20

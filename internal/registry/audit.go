@@ -3,6 +3,8 @@ package registry
 import (
 	"cmp"
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
@@ -82,8 +84,21 @@ func (r *Registry) ListAuditEvents(ctx context.Context, c Caller, namespace stri
 	return pager[skill.AuditEvent]{
 		identity: []any{"audit", namespace, filter.Principal, filter.Action, filter.Skill},
 		fetch: func(after cursor, limit int) ([]skill.AuditEvent, error) {
-			return r.store.AuditEvents(ctx, ids, filter, after.ID, limit)
+			events, err := r.store.AuditEvents(ctx, ids, filter, after.ID, limit)
+			for _, e := range events {
+				v.hideUnreadableIncludes(e.Details)
+			}
+			return events, err
 		},
 		key: func(e skill.AuditEvent) cursor { return cursor{ID: e.Position} },
 	}.page(r, page)
+}
+
+// hideUnreadableIncludes keeps an event from naming a private namespace that
+// someone with more access included.
+func (v *viewer) hideUnreadableIncludes(details map[string]string) {
+	if names, logged := details[includesDetail]; logged && !v.admin {
+		readable := slices.DeleteFunc(strings.Fields(names), func(name string) bool { return v.role(v.byName[name]) == "" })
+		details[includesDetail] = strings.Join(readable, " ")
+	}
 }

@@ -18,6 +18,8 @@ type Target struct {
 	Ref skill.Ref
 	// ETag, if set, must be the skill's present one.
 	ETag string
+	// UID, if set, says which of a name's deleted skills to restore.
+	UID string
 	// Intent, if set, has the write recorded as an operation.
 	Intent *Intent
 }
@@ -100,7 +102,9 @@ func (r *Registry) transact(ctx context.Context, v *viewer, ns *skill.Namespace,
 }
 
 func (ch *change) begin(ctx context.Context, t Target) (err error) {
-	if ch.name, err = ch.q.LockName(ctx, ch.ns.ID, t.Ref.Name); err != nil {
+	if ch.name, err = ch.q.LockName(ctx, ch.ns.ID, t.Ref.Name); errors.Is(err, store.ErrReferenced) {
+		return errNoNamespace(ch.ns.Name) // It was deleted a moment ago.
+	} else if err != nil {
 		return err
 	}
 	if err := ch.recall(ctx, t.Intent); err != nil {

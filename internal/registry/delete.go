@@ -70,8 +70,8 @@ func (r *Registry) warnOfUse(ctx context.Context, ch *change) error {
 	return nil
 }
 
-// Undelete restores the skill of that name deleted last or, given a number, one
-// deleted revision of the live skill.
+// Undelete restores a deleted skill, by default the last of that name. Given a
+// number, it restores that revision of the live skill instead.
 func (r *Registry) Undelete(ctx context.Context, c Caller, t Target) (Outcome, error) {
 	if t.Ref.Pinned() {
 		return r.write(ctx, c, t, skill.Maintainer, func(ch *change) error { return ch.undeleteRevision(ctx, t.Ref) })
@@ -82,15 +82,17 @@ func (r *Registry) Undelete(ctx context.Context, c Caller, t Target) (Outcome, e
 	}
 	return r.transact(ctx, v, ns, t, func(ch *change) error {
 		deleted, err := ch.q.DeletedSkills(ctx, ns.ID, t.Ref.Name)
+		i := slices.IndexFunc(deleted, func(s *skill.Skill) bool { return restorable(s.DeletedAt) && (t.UID == "" || t.UID == s.UID) })
 		switch {
 		case err != nil:
 			return err
-		case ch.Skill != nil:
-			return errSkillExists(ns.Name, t.Ref.Name)
-		case len(deleted) == 0 || !restorable(deleted[0].DeletedAt):
+		case i < 0:
 			return skill.Errorf(skill.ErrNotFound, "namespace %q has no deleted skill %q that can be restored", ns.Name, t.Ref.Name)
+		case ch.Skill != nil:
+			return skill.Errorf(skill.ErrExists, "namespace %q already has another skill %q; delete that, and then restore the uid %s",
+				ns.Name, t.Ref.Name, deleted[i].UID)
 		}
-		ch.Skill = deleted[0]
+		ch.Skill = deleted[i]
 		ch.Skill.DeletedAt = nil
 		ch.record("skill.undelete", 0)
 		return nil

@@ -109,10 +109,12 @@ func (ch *change) edit(ctx context.Context, e SkillEdit) error {
 	if e.Description != nil {
 		s.CustomDescription = strings.TrimSpace(*e.Description)
 	}
-	// Agents read a description as they do a revision.
-	if ch.ns.RequireReview && !ch.has(ch.ns.ID, skill.Maintainer) && s.CustomDescription != "" && s.CustomDescription != before.CustomDescription {
+	// Agents read these as they do a revision.
+	reworded := s.CustomDescription != "" && s.CustomDescription != before.CustomDescription ||
+		s.Deprecation != skill.Deprecation{} && s.Deprecation != before.Deprecation
+	if reworded && ch.ns.RequireReview && !ch.has(ch.ns.ID, skill.Maintainer) {
 		return skill.Errorf(skill.ErrDenied,
-			"namespace %q requires review, so only a maintainer can set a description outside a revision", ch.ns.Name)
+			"namespace %q requires review, so only a maintainer can set a description, or a deprecation's reason or replacement", ch.ns.Name)
 	}
 	s.Attributes = merged(s.Attributes, e.Attributes)
 	maps.DeleteFunc(s.Attributes, func(_, value string) bool { return value == "" })
@@ -132,8 +134,13 @@ func (ch *change) editState(e SkillEdit) error {
 		if err := ch.checkChangeable(); err != nil {
 			return err
 		}
-		if *e.State == skill.Decommissioned && s.TargetState != skill.Deprecated {
-			return skill.Errorf(skill.ErrPrecondition, "skill %q must be deprecated before it is decommissioned", s.Name)
+		if *e.State == skill.Decommissioned {
+			if _, err := ch.require(ch.ns.Name, skill.Maintainer); err != nil {
+				return err
+			}
+			if s.TargetState != skill.Deprecated {
+				return skill.Errorf(skill.ErrPrecondition, "skill %q must be deprecated before it is decommissioned", s.Name)
+			}
 		}
 		s.TargetState = *e.State
 	}

@@ -10,15 +10,24 @@ import (
 // prunedReason is the deprecation that pruning gives, and that a later import lifts.
 const prunedReason = "its source no longer has it"
 
-// repeatImport answers an import whose files are those of the last. It leaves
-// alone whatever has been done to the skill since.
+// importedBefore reports whether an import brings nothing new: the files of the
+// last import, or old files from a source that another has since taken over from.
+func (p *publication) importedBefore(earlier []*skill.Revision) bool {
+	if p.ImportSource == "" || p.name.ImportSource == "" {
+		return false
+	}
+	return p.name.ImportDigest == p.prepared.revision.Digest || p.name.ImportSource != p.ImportSource && len(earlier) > 0
+}
+
+// repeatImport answers such an import. It leaves alone whatever has been done
+// to the skill since.
 func (p *publication) repeatImport(ctx context.Context, earlier []*skill.Revision) error {
 	p.Revision = &p.prepared.revision
 	if len(earlier) > 0 {
 		p.Revision = earlier[0]
 	}
 	if p.Skill != nil {
-		if p.has(p.ns.ID, skill.Publisher) {
+		if p.has(p.ns.ID, skill.Publisher) && p.name.ImportDigest == p.Revision.Digest {
 			p.adopt()
 		}
 		return nil

@@ -22,8 +22,8 @@ type Selector struct {
 	IfNoneMatch string
 	// Untracked leaves the read out of usage counts.
 	Untracked bool
-	// Inspect is for people rather than agents. It reads a skill in any state,
-	// lets maintainers read a quarantined revision, and is untracked.
+	// Inspect is for people rather than agents. It lets publishers read a skill
+	// in any state and maintainers a quarantined revision, and is untracked.
 	Inspect bool
 }
 
@@ -163,7 +163,8 @@ func (r *Registry) served(ctx context.Context, v *viewer, sel Selector, instruct
 	case rev.Status == skill.Quarantined && (!sel.Inspect || !v.has(s.NamespaceID, skill.Maintainer)):
 		err = skill.Errorf(skill.ErrPrecondition, "revision %d of %q is quarantined (reason: %q)", rev.Number, s.Name, rev.StatusReason).
 			Because("QUARANTINED")
-	case sel.Inspect, s.TargetState.Served():
+	case s.TargetState.Served():
+	case sel.Inspect && (v.has(s.NamespaceID, skill.Publisher) || !rev.Status.Released()):
 	case s.TargetState == skill.Draft && sel.Ref.Pinned() && v.has(s.NamespaceID, skill.Publisher):
 		// Its publishers can try a draft before anyone else gets it.
 	default:

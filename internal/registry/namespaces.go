@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	maxIncludes = 32
+	maxIncludes    = 32
+	includesDetail = "includes"
 	// HoldNothing, alone in a list of hold rules, says that no finding holds a revision.
 	HoldNothing = "none"
 )
@@ -121,7 +122,7 @@ func (v *viewer) editNamespace(ns *skill.Namespace, edit NamespaceEdit) ([]strin
 	settings := func() []string {
 		return []string{
 			"description", ns.Description, "public", strconv.FormatBool(ns.Public), "requireReview", strconv.FormatBool(ns.RequireReview),
-			"includes", strings.Join(v.describe(ns).Included, " "), "holdRules", strings.Join(ns.HoldRules, " "),
+			includesDetail, strings.Join(v.describe(ns).Included, " "), "holdRules", strings.Join(ns.HoldRules, " "),
 		}
 	}
 	before := settings()

@@ -53,6 +53,8 @@ func TestIncludes(t *testing.T) {
 	tm.load(tm.reader, "notes").Fails(t, codes.FailedPrecondition, "no default revision")
 
 	// A maintainer can neither see, add nor remove an include that it may not read.
+	logged := rt.Call(tm.Client.ListAuditEvents(tm.maintainer, &pb.ListAuditEventsRequest{Namespace: "team", Action: "namespace.update"})).OK(t)
+	wantList(t, []string{logged.GetEvents()[0].GetDetails()["includes"]}, "company")
 	tm.include(tm.maintainer, "team", "secret").Fails(t, codes.NotFound, "secret")
 	wantList(t, tm.include(tm.maintainer, "team", "default").OK(t).GetIncludes(), "default")
 	wantList(t, rt.Call(tm.Client.GetNamespace(tm.admin, &pb.GetNamespaceRequest{Namespace: "team"})).OK(t).GetIncludes(), "default", "secret")

@@ -134,7 +134,7 @@ func (p *publication) apply(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if p.ImportSource != "" && p.name.ImportDigest == p.prepared.revision.Digest {
+	if p.importedBefore(earlier) {
 		return p.repeatImport(ctx, earlier)
 	}
 	if slices.ContainsFunc(earlier, func(rev *skill.Revision) bool { return rev.PurgedAt != nil }) {
@@ -145,8 +145,8 @@ func (p *publication) apply(ctx context.Context) error {
 	if err := p.findSkill(ctx); err != nil {
 		return err
 	}
-	if len(earlier) > 0 && earlier[0].SkillID == p.Skill.ID {
-		err = p.reuse(ctx, earlier[0])
+	if i := slices.IndexFunc(earlier, func(rev *skill.Revision) bool { return rev.SkillID == p.Skill.ID }); i >= 0 {
+		err = p.reuse(ctx, earlier[i])
 	} else {
 		err = p.insert(ctx, earlier)
 	}
@@ -230,6 +230,10 @@ func (p *publication) insert(ctx context.Context, earlier []*skill.Revision) (er
 	case len(earlier) > 0 && earlier[0].Status != skill.Available && earlier[0].Status != skill.Pending:
 		// Deleting a skill and publishing it again lifts no yank, quarantine or rejection.
 		rev.Status, rev.StatusReason = earlier[0].Status, earlier[0].StatusReason
+		if p.reviewed && rev.Status.Released() {
+			return skill.Errorf(skill.ErrPrecondition, "these files were %s before %q was deleted, so they cannot be proposed", rev.Status, p.name.Name).
+				Because("NOT_AVAILABLE")
+		}
 	case len(holds) > 0:
 		rev.Status, rev.StatusReason = skill.Pending, "held by findings: "+strings.Join(holds, ", ")
 	case p.reviewed:

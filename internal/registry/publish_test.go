@@ -45,6 +45,9 @@ func TestRepublishingLiftsNothing(t *testing.T) {
 			tm.serves("notes", "good")
 
 			tm.remove()
+			if status != "rejected" {
+				rt.Call(tm.Client.PublishSkill(tm.proposer, notes("bad"))).Fails(t, codes.FailedPrecondition, "cannot be proposed")
+			}
 			if got := tm.publish(tm.admin, "bad").GetRevision(); got.GetStatus() != status || got.GetNumber() != 3 {
 				t.Errorf("after a delete got %v, want revision 3, %s", got, status)
 			}
@@ -148,4 +151,10 @@ func TestImportActsOnlyWhenItsSourceChanged(t *testing.T) {
 	tm.load(tm.reader, "notes").Fails(t, codes.NotFound, "no skill")
 	imported("three")
 	tm.serves("notes@3", "three")
+
+	other := notes("four")
+	other.ImportSource = "another repository"
+	rt.Call(tm.Client.PublishSkill(tm.publisher, other)).OK(t)
+	imported("three")
+	tm.serves("notes", "four")
 }

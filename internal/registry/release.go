@@ -103,7 +103,7 @@ func (r *Registry) SetStatus(ctx context.Context, c Caller, t Target, status ski
 		if err := ch.checkStatusSettable(rev); err != nil {
 			return err
 		}
-		if ch.Revision = rev; rev.Status == status && rev.StatusReason == reason {
+		if ch.Revision = rev; rev.Status == status && (status == skill.Available || rev.StatusReason == reason) {
 			return nil
 		}
 		rev.Status, rev.StatusReason = status, reason

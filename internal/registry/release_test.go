@@ -45,7 +45,7 @@ func TestStates(t *testing.T) {
 	tm := newTeam(t)
 	tm.publish(tm.publisher, "one")
 	set := func(state string, d *pb.Deprecation) rt.Result[*pb.UpdateSkillResponse] {
-		return rt.Call(tm.Client.UpdateSkill(tm.publisher, &pb.UpdateSkillRequest{Namespace: "team", Name: "notes", State: &state, Deprecation: d}))
+		return rt.Call(tm.Client.UpdateSkill(tm.maintainer, &pb.UpdateSkillRequest{Namespace: "team", Name: "notes", State: &state, Deprecation: d}))
 	}
 	before := tm.load(tm.reader, "notes").OK(t).GetEtag()
 	set("retired", nil).Fails(t, codes.InvalidArgument, "not one of")
@@ -57,12 +57,17 @@ func TestStates(t *testing.T) {
 	set("draft", nil).OK(t)
 	tm.load(tm.reader, "notes@1").Fails(t, codes.FailedPrecondition, "draft")
 	tm.load(tm.publisher, "notes@1").OK(t)
+	diff := &pb.DiffRevisionsRequest{Namespace: "team", Name: "notes"}
+	rt.Call(tm.Client.DiffRevisions(tm.reader, diff)).Fails(t, codes.FailedPrecondition, "draft")
+	rt.Call(tm.Client.DiffRevisions(tm.publisher, diff)).OK(t)
 
 	set("deprecated", &pb.Deprecation{Reason: "Too wordy.", Replacement: "minutes"}).OK(t)
 	got := rt.Call(tm.Client.LoadSkill(tm.reader, &pb.LoadSkillRequest{Namespace: "team", Ref: "notes", IfNoneMatch: before})).OK(t)
 	if got.GetInstructions() != "one" || got.GetDeprecation().GetReplacement() != "minutes" || got.GetDeprecation().GetReason() != "Too wordy." {
 		t.Errorf("a deprecated skill loads as %v", got)
 	}
+	rt.Call(tm.Client.UpdateSkill(tm.publisher, &pb.UpdateSkillRequest{Namespace: "team", Name: "notes", State: new("decommissioned")})).
+		Fails(t, codes.PermissionDenied, "maintainer")
 	set("decommissioned", nil).OK(t)
 	set("active", nil).Fails(t, codes.FailedPrecondition, "final")
 	rt.Call(tm.Client.PublishSkill(tm.publisher, notes("two"))).Fails(t, codes.FailedPrecondition, "final")
@@ -103,7 +108,22 @@ func TestDeleteCanBeUndoneForThirtyDays(t *testing.T) {
 	if got := tm.publish(tm.publisher, "one").GetRevision().GetNumber(); got != 2 {
 		t.Errorf("the new skill starts at revision %d, want 2", got)
 	}
-	undelete().Fails(t, codes.AlreadyExists, "already has")
+}
+
+func TestANamesakeDoesNotBuryADeletedSkill(t *testing.T) {
+	tm := newTeam(t)
+	uid := tm.publish(tm.publisher, "original").GetSkill().GetUid()
+	tm.remove()
+	tm.publish(tm.proposer, "original")
+	undelete := &pb.UndeleteSkillRequest{Namespace: "team", Name: "notes"}
+	rt.Call(tm.Client.UndeleteSkill(tm.maintainer, undelete)).Fails(t, codes.AlreadyExists, uid)
+	tm.remove()
+	undelete.Uid = uid
+	rt.Call(tm.Client.UndeleteSkill(tm.maintainer, undelete)).OK(t)
+	tm.serves("notes", "original")
+	if again := tm.publish(tm.publisher, "original"); again.GetCreated() || again.GetRevision().GetNumber() != 1 {
+		t.Errorf("the same files again gave %v", again)
+	}
 }
 
 func TestPurgeErasesTheBytes(t *testing.T) {

@@ -79,13 +79,14 @@ func (r *Registry) Review(ctx context.Context, c Caller, t Target, approve bool,
 	})
 }
 
-// admit makes a pending revision available, as its publish would have.
+// admit makes a pending revision available, and the default unless a later one
+// has overtaken it while it waited.
 func (ch *change) admit(ctx context.Context, rev *skill.Revision) error {
 	if err := ch.checkChangeable(); err != nil {
 		return err
 	}
 	rev.Status, ch.Skill.Proposers = skill.Available, nil
-	if !rev.Staged {
+	if !rev.Staged && rev.Number > ch.Skill.DefaultNumber {
 		ch.Skill.DefaultNumber = rev.Number
 	}
 	return ch.q.SaveRevision(ctx, rev)

@@ -86,6 +86,24 @@ func TestReviewNeedsAnotherPrincipal(t *testing.T) {
 	tm.review(tm.admin, "1", "approve").OK(t)
 	rt.Call(tm.Client.UpdateSkill(tm.publisher, &pb.UpdateSkillRequest{Namespace: "team", Name: "notes", Description: new("Unreviewed words.")})).
 		Fails(t, codes.PermissionDenied, "requires review")
+	deprecate := &pb.UpdateSkillRequest{Namespace: "team", Name: "notes", State: new("deprecated")}
+	rt.Call(tm.Client.UpdateSkill(tm.publisher, deprecate)).OK(t)
+	deprecate.Deprecation = &pb.Deprecation{Reason: "Unreviewed words."}
+	rt.Call(tm.Client.UpdateSkill(tm.publisher, deprecate)).Fails(t, codes.PermissionDenied, "requires review")
+}
+
+func TestAnAuthorsReaderTokenSeesNothingUnreleased(t *testing.T) {
+	tm := newTeam(t)
+	agent := rt.As(t.Context(), tm.Token(t, "proposer", "team", skill.Reader))
+	tm.publish(tm.proposer, "one")
+	tm.load(agent, "notes@1").Fails(t, codes.NotFound, "no skill")
+	tm.publish(tm.publisher, "two")
+	tm.load(agent, "notes@1").Fails(t, codes.NotFound, "no revision")
+
+	// Approving the overtaken revision does not undo the later one.
+	tm.review(tm.maintainer, "1", "approve").OK(t)
+	tm.serves("notes@1", "one")
+	tm.serves("notes", "two")
 }
 
 func TestCredentialHoldsUntilWaived(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
+	"golang.org/x/sync/semaphore"
 )
 
 const (
@@ -27,6 +28,9 @@ const (
 type Store struct {
 	Queries
 	pool *pgxpool.Pool
+	// writers leaves half of the pool to reads, which would otherwise fail
+	// whenever writes piled up behind one lock.
+	writers *semaphore.Weighted
 }
 
 // Queries are the statements that run inside or outside a transaction.
@@ -47,7 +51,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connect to the database: %w", err)
 	}
-	s := &Store{Queries: Queries{pool}, pool: pool}
+	s := &Store{Queries: Queries{pool}, pool: pool, writers: semaphore.NewWeighted(int64(config.MaxConns+1) / 2)}
 	if err := s.exec(ctx, `SELECT 1`); err != nil {
 		pool.Close()
 		return nil, fmt.Errorf("connect to the database: %w", err)
@@ -87,6 +91,10 @@ func (s *Store) PoolStats() *pgxpool.Stat { return s.pool.Stat() }
 
 // InTx runs fn in a transaction, and commits it unless fn fails.
 func (s *Store) InTx(ctx context.Context, fn func(*Queries) error) error {
+	if err := bounded(ctx, queryTimeout, func(ctx context.Context) error { return s.writers.Acquire(ctx, 1) }); err != nil {
+		return err
+	}
+	defer s.writers.Release(1)
 	// A daemon cut off mid-transaction would otherwise keep its locks, the head
 	// row's among them, until TCP noticed.
 	return s.transact(ctx, `BEGIN; SET LOCAL idle_in_transaction_session_timeout = '15s'`, fn)

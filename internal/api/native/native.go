@@ -29,7 +29,7 @@ var marshal = protojson.MarshalOptions{EmitDefaultValues: true}
 func Mount(ctx context.Context, e *edge.Edge, reg *registry.Registry) error {
 	pb.RegisterSkillRegistryServer(e.Uploads("PublishSkill"), &server{registry: reg})
 
-	client := pb.NewSkillRegistryClient(e)
+	client := pb.NewSkillRegistryClient(writeOptions{e})
 	// An unknown field is refused: dropping a misspelt one would lose what it held.
 	mux := edge.NewGateway(marshal, protojson.UnmarshalOptions{})
 	if err := gateway.RegisterSkillRegistryHandlerClient(ctx, mux, client); err != nil {
@@ -37,8 +37,8 @@ func Mount(ctx context.Context, e *edge.Edge, reg *registry.Registry) error {
 	}
 	raw := rawRoutes{client: client, gateway: mux}
 	const skills = "/api/v1/namespaces/{namespace}/skills"
-	e.Handle("/api/v1/", mux)
-	e.Handle("POST "+skills+":upload", http.HandlerFunc(raw.upload))
+	e.Handle("/api/v1/", withWriteOptions(mux))
+	e.Handle("POST "+skills+":upload", withWriteOptions(http.HandlerFunc(raw.upload)))
 	e.Handle("GET "+skills+"/{ref}", http.HandlerFunc(raw.load))
 	e.Handle("GET "+skills+"/{ref}/files/{path...}", http.HandlerFunc(raw.file))
 	e.Handle("GET "+skills+"/{ref}/archive", http.HandlerFunc(raw.archive))

@@ -6,8 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
-	"github.com/grpc-ecosystem/grpc-gateway/v2/utilities"
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
@@ -23,18 +21,14 @@ type rawRoutes struct {
 }
 
 func (h rawRoutes) upload(w http.ResponseWriter, r *http.Request) {
-	req := &pb.PublishSkillRequest{}
-	if err := runtime.PopulateQueryParameters(req, r.URL.Query(), utilities.NewDoubleArray(nil)); err != nil {
-		edge.WriteError(w, r, skill.Errorf(skill.ErrInvalid, "%v", err))
-		return
-	}
 	archive, err := edge.ReadBody(r)
 	if err != nil {
 		edge.WriteError(w, r, err)
 		return
 	}
-	req.Namespace, req.Source = r.PathValue("namespace"), &pb.PublishSkillRequest_Archive{Archive: archive}
-	reply, err := h.client.PublishSkill(r.Context(), req)
+	reply, err := h.client.PublishSkill(r.Context(), &pb.PublishSkillRequest{
+		Namespace: r.PathValue("namespace"), Source: &pb.PublishSkillRequest_Archive{Archive: archive},
+	})
 	writeJSON(w, r, reply, err)
 }
 

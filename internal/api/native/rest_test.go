@@ -202,6 +202,8 @@ func TestFailuresUseGooglesEnvelope(t *testing.T) {
 		{"POST", skills + ":publish", `{}`, 400, "INVALID_ARGUMENT", "empty"},
 		{"POST", skills + ":upload", "", 400, "INVALID_ARGUMENT", "empty"},
 		{"POST", skills + ":upload?etag=stale", "---\nname: notes\ndescription: d\n---\n", 409, "ABORTED", "changed"},
+		{"DELETE", skills + "/notes?dryRun=true", "", 400, "INVALID_ARGUMENT", `no parameter "dryRun"`},
+		{"POST", skills + ":upload?tag=stable", "---\nname: a\ndescription: d\n---\n", 400, "INVALID_ARGUMENT", `no parameter "tag"`},
 		{"POST", skills, "", 405, "UNIMPLEMENTED", "POST"},
 		{"GET", "/api/v2/skills", "", 404, "NOT_FOUND", "no such route"},
 	} {
@@ -240,4 +242,25 @@ func TestOpenAPIDescribesEveryRPC(t *testing.T) {
 			t.Errorf("%s is not described", method.MethodName)
 		}
 	}
+}
+
+func TestAWriteHeedsItsQueryAndIfMatch(t *testing.T) {
+	t.Parallel()
+	s := rt.New(t, rt.KeywordsOnly)
+	const body = `{"inline":{"name":"notes","description":"d"}}`
+	s.HTTP(t, "POST", skills+":publish?validateOnly=true", s.AdminToken, body)
+	decode[failure](t, s.HTTP(t, "GET", skills+"/notes", "", ""), 404)
+
+	got := decode[struct {
+		Skill struct {
+			Etag   string
+			Labels map[string]string
+		}
+	}](t, s.HTTP(t, "POST", skills+":publish?labels[tier]=gold", s.AdminToken, body), 200).Skill
+	if got.Labels["tier"] != "gold" {
+		t.Errorf("the labels are %v", got.Labels)
+	}
+	decode[failure](t, s.HTTP(t, "DELETE", skills+"/notes", s.AdminToken, "", "If-Match", `"stale"`), 409)
+	decode[any](t, s.HTTP(t, "DELETE", skills+"/notes", s.AdminToken, "", "If-Match", `"`+got.Etag+`"`), 200)
+	decode[failure](t, s.HTTP(t, "POST", skills+"/notes:undelete", s.AdminToken, "", "If-Match", got.Etag), 400)
 }

@@ -56,7 +56,7 @@ func (s *server) UndeleteSkill(ctx context.Context, req *pb.UndeleteSkillRequest
 	if err != nil {
 		return nil, err
 	}
-	outcome, err := s.registry.Undelete(ctx, edge.Caller(ctx), registry.Target{Namespace: req.GetNamespace(), Ref: ref})
+	outcome, err := s.registry.Undelete(ctx, edge.Caller(ctx), registry.Target{Namespace: req.GetNamespace(), Ref: ref, UID: req.GetUid()})
 	if err != nil {
 		return nil, err
 	}

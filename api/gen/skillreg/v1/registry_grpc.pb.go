@@ -87,7 +87,7 @@ type SkillRegistryClient interface {
 	UpdateSkill(ctx context.Context, in *UpdateSkillRequest, opts ...grpc.CallOption) (*UpdateSkillResponse, error)
 	// Deletes a skill, which can be undone for 30 days. Needs the role maintainer.
 	DeleteSkill(ctx context.Context, in *DeleteSkillRequest, opts ...grpc.CallOption) (*DeleteSkillResponse, error)
-	// Restores the skill of that name deleted last. Needs the role maintainer.
+	// Restores a deleted skill, if its name is free. Needs the role maintainer.
 	UndeleteSkill(ctx context.Context, in *UndeleteSkillRequest, opts ...grpc.CallOption) (*Skill, error)
 	// Makes another available revision the default. Needs the role publisher.
 	RollbackSkill(ctx context.Context, in *RollbackSkillRequest, opts ...grpc.CallOption) (*Skill, error)
@@ -578,7 +578,7 @@ type SkillRegistryServer interface {
 	UpdateSkill(context.Context, *UpdateSkillRequest) (*UpdateSkillResponse, error)
 	// Deletes a skill, which can be undone for 30 days. Needs the role maintainer.
 	DeleteSkill(context.Context, *DeleteSkillRequest) (*DeleteSkillResponse, error)
-	// Restores the skill of that name deleted last. Needs the role maintainer.
+	// Restores a deleted skill, if its name is free. Needs the role maintainer.
 	UndeleteSkill(context.Context, *UndeleteSkillRequest) (*Skill, error)
 	// Makes another available revision the default. Needs the role publisher.
 	RollbackSkill(context.Context, *RollbackSkillRequest) (*Skill, error)

@@ -387,7 +387,7 @@ type UpdateSkillRequest struct {
 	Name      string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	Etag      string                 `protobuf:"bytes,3,opt,name=etag,proto3" json:"etag,omitempty"`
 	// One of draft, active, deprecated, disabled or decommissioned. The last is
-	// final, and follows only deprecated.
+	// final, follows only deprecated, and needs the role maintainer.
 	State *string `protobuf:"bytes,4,opt,name=state,proto3,oneof" json:"state,omitempty"`
 	// Replaces the reason and replacement of a deprecated skill.
 	Deprecation *Deprecation `protobuf:"bytes,5,opt,name=deprecation,proto3" json:"deprecation,omitempty"`
@@ -672,7 +672,9 @@ type UndeleteSkillRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Namespace string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// The skill; or "name@3" for one revision deleted through Google's routes.
-	Name          string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// Which of the deleted skills of that name; unset, the one deleted last.
+	Uid           string `protobuf:"bytes,3,opt,name=uid,proto3" json:"uid,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -717,6 +719,13 @@ func (x *UndeleteSkillRequest) GetNamespace() string {
 func (x *UndeleteSkillRequest) GetName() string {
 	if x != nil {
 		return x.Name
+	}
+	return ""
+}
+
+func (x *UndeleteSkillRequest) GetUid() string {
+	if x != nil {
+		return x.Uid
 	}
 	return ""
 }
@@ -1532,7 +1541,7 @@ type ReviewRevisionRequest struct {
 	Name      string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	// The revision's number.
 	Revision string `protobuf:"bytes,3,opt,name=revision,proto3" json:"revision,omitempty"`
-	// "approve", which makes it the default, or "reject".
+	// "approve", which makes it the default unless a later revision is, or "reject".
 	Decision string `protobuf:"bytes,4,opt,name=decision,proto3" json:"decision,omitempty"`
 	// Required to reject.
 	Comment       string `protobuf:"bytes,5,opt,name=comment,proto3" json:"comment,omitempty"`
@@ -1817,10 +1826,11 @@ const file_skillreg_v1_write_proto_rawDesc = "" +
 	"\rvalidate_only\x18\x04 \x01(\bR\fvalidateOnly\"q\n" +
 	"\x13DeleteSkillResponse\x12(\n" +
 	"\x05skill\x18\x01 \x01(\v2\x12.skillreg.v1.SkillR\x05skill\x120\n" +
-	"\bwarnings\x18\x02 \x03(\v2\x14.skillreg.v1.WarningR\bwarnings\"H\n" +
+	"\bwarnings\x18\x02 \x03(\v2\x14.skillreg.v1.WarningR\bwarnings\"Z\n" +
 	"\x14UndeleteSkillRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\"x\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
+	"\x03uid\x18\x03 \x01(\tR\x03uid\"x\n" +
 	"\x14RollbackSkillRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
