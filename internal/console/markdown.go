@@ -81,23 +81,31 @@ func renderMarkdown(source string, doc document) (template.HTML, error) {
 	return template.HTML(sanitizer.SanitizeReader(&html).String()), nil
 }
 
-// tangled reports whether a paragraph has so many of the marks that open links
-// and nested blocks that parsing it, which can take their square, would be slow.
+var deepNesting = regexp.MustCompile(`^(\s*(>|[-+*]\s|\d+[.)]\s)){64}`)
+
+// tangled reports whether parsing would be slow. Its cost grows with the square
+// of a paragraph's marks and of the depth of nesting, and a table's short rows
+// are filled out to its widest.
 func tangled(source string) bool {
-	const maxWork = 20_000_000
-	work, marks := 0, 0
+	const maxWork, maxCells = 20_000_000, 100_000
+	var work, cells, marks, columns int
 	for line := range strings.Lines(source) {
-		if strings.TrimSpace(line) == "" {
-			marks = 0
+		if deepNesting.MatchString(line) {
+			return true
 		}
+		if strings.TrimSpace(line) == "" {
+			marks, columns = 0, 0
+		}
+		columns = max(columns, strings.Count(line, "|"))
+		cells += columns
 		for _, r := range line {
-			if strings.ContainsRune("[]<>*_~-+", r) {
+			if strings.ContainsRune("[]<>*_~", r) {
 				marks++
 				work += marks
 			}
 		}
 	}
-	return work > maxWork
+	return work > maxWork || cells > maxCells || strings.Count(source, "\n") > maxShownLines
 }
 
 func (d document) rewrite(root ast.Node) {

@@ -90,6 +90,9 @@ func TestNoAnonymousReads(t *testing.T) {
 	for _, path := range []string{"/", "/ui/results", "/ui/namespaces", "/ui/skills/default/greetings/raw/SKILL.md"} {
 		visit(t, s).get(path).is(401, "Sign in with the token").lacks("Greets")
 	}
+	if reply := s.HTTP(t, "POST", "/ui/tokens", "", "", "Sec-Fetch-Site", "cross-site"); reply.Status != 403 || reply.Header.Get("Set-Cookie") != "" {
+		t.Errorf("another site's form gets status %d and could replace the session: %v", reply.Status, reply.Header)
+	}
 }
 
 func TestBrowsePages(t *testing.T) {

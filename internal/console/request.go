@@ -54,6 +54,12 @@ func (c *console) open(h handler) http.Handler { return c.serve(h, false) }
 func (c *console) serve(h handler, needsAccess bool) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		r := &request{console: c, w: w, http: req, ctx: req.Context(), status: http.StatusOK}
+		// First, since such a request comes without its cookie, and the sign-in
+		// form would answer it with a new one that ends the visitor's session.
+		if c.origins.Check(req) != nil {
+			c.fail(r, errForged())
+			return
+		}
 		if r.unseal(sessionCookie, &r.session); r.session.Token != "" {
 			edge.UseToken(r.ctx, registry.Secret(r.session.Token))
 		}
@@ -68,11 +74,11 @@ func (c *console) serve(h handler, needsAccess bool) http.Handler {
 	})
 }
 
-// form guards a POST against forgery. If the action is refused for something
+// form reads a POST and checks its CSRF token. If the action is refused for something
 // that the sender can mend, retry shows the form again with what they typed.
 func form(action, retry handler) handler {
 	return func(r *request) error {
-		if r.console.origins.Check(r.http) != nil || r.session.CSRF == "" {
+		if r.session.CSRF == "" {
 			return errForged()
 		}
 		if err := r.readForm(); err != nil {

@@ -60,14 +60,17 @@ func (c *console) diffPage(r *request) error {
 			return err
 		}
 		page.From = diff.From
+		room := maxShownLines
 		for _, file := range diff.Files {
-			page.Changes = append(page.Changes, parsePatch(file))
+			change := parsePatch(file, room)
+			page.Changes, room = append(page.Changes, change), room-len(change.Lines)
 		}
 	}
 	return r.render("diff", v.title("Changes"), page)
 }
 
-func parsePatch(file registry.FileDiff) fileDiff {
+// parsePatch counts all of a patch's lines, and keeps the first limit.
+func parsePatch(file registry.FileDiff, limit int) fileDiff {
 	d := fileDiff{FileDiff: file}
 	_, hunks, found := strings.Cut(file.Patch, "\n@@ ")
 	if !found {
@@ -96,7 +99,7 @@ func parsePatch(file registry.FileDiff) fileDiff {
 				_, _ = fmt.Sscanf(ranges[2], "+%d", &after)
 			}
 		}
-		if d.Cut = len(d.Lines) == maxShownLines; !d.Cut {
+		if d.Cut = len(d.Lines) == limit; !d.Cut {
 			d.Lines = append(d.Lines, line)
 		}
 	}

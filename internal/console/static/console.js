@@ -89,6 +89,7 @@ function checkBeforePublishing(form) {
       if (result) report.replaceChildren(...result.childNodes);
       else showNote(report, failure(reply), "bad");
       report.querySelector("noscript")?.remove();
+      report.scrollIntoView({ block: "nearest" });
     } catch {
       if (!signal.aborted) showNote(report, `${file.name} could not be sent. If it is a folder, zip it first; otherwise try again.`, "bad");
     }
