@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -49,8 +50,9 @@ func filtered(p parent, text string, stateName func(skill.State) string) (regist
 		MatchKey:  fmt.Sprintf("google %q", text),
 		Match:     func(s *skill.Skill) bool { return filter.Match(recordOf(s, stateName)) },
 	}
-	if filter.TestsState {
-		req.States = skill.States()
+	if err == nil && filter.TestsState() {
+		// Naming the states lets the database skip the rest, rather than Match.
+		req.States = slices.DeleteFunc(skill.States(), func(s skill.State) bool { return !filter.Admits(stateName(s)) })
 	}
 	return req, err
 }

@@ -178,8 +178,10 @@ func (a *agentRegistry) ListSkills(ctx context.Context, req *pb.ListSkillsReques
 	if err != nil {
 		return nil, err
 	}
-	// Publishers look for their drafts here, and no agent does.
-	list.States, list.Page = skill.States(), pageOf(req.GetPageSize(), req.GetPageToken())
+	list.Page = pageOf(req.GetPageSize(), req.GetPageToken())
+	if len(list.States) == 0 { // Publishers look for their drafts here, and no agent does.
+		list.States = skill.States()
+	}
 	listing, err := a.registry.ListSkills(ctx, edge.Caller(ctx), list)
 	if err != nil {
 		return nil, err

@@ -160,7 +160,7 @@ func TestBadRequestsNameTheCause(t *testing.T) {
 		{"POST", skills, object{}, invalid, "skillId"},
 		{"POST", skills + "?skillId=Bad_ID", object{}, invalid, "lower-case"},
 		{"POST", skills + "?skillId=y", object{"initialRevision": object{}}, invalid, "archiveContent"},
-		{"POST", skills + "?skillId=y", object{"descripton": "Y."}, invalid, "descripton"},
+		{"POST", skills + "?skillId=y", object{"summary": "Y."}, invalid, "summary"},
 		{"POST", skills + "?skillId=y", object{"targetState": 9}, invalid, "targetState"},
 		{"POST", vertex + "?skillId=y", object{}, invalid, "zippedFilesystem"},
 		{"POST", vertex + "?skillId=y", object{"zippedFilesystem": zipOf(t, "notes.txt", "")}, invalid, "SKILL.md"},

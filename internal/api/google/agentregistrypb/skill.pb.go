@@ -540,10 +540,10 @@ type Skill struct {
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// Set by the server. A skill made again under an old name gets a new one.
 	Uid string `protobuf:"bytes,2,opt,name=uid,proto3" json:"uid,omitempty"`
-	// A title for people, of at most 128 characters.
+	// A title for people, of at most 256 characters.
 	DisplayName string `protobuf:"bytes,3,opt,name=display_name,json=displayName,proto3" json:"display_name,omitempty"`
-	// What agents choose by. Replies fall back to the frontmatter's, and carry
-	// at most 1,024 characters.
+	// What agents choose by. Replies fall back to the frontmatter's. Search hits
+	// carry at most 1,024 characters.
 	Description string     `protobuf:"bytes,4,opt,name=description,proto3" json:"description,omitempty"`
 	Type        Skill_Type `protobuf:"varint,5,opt,name=type,proto3,enum=google.cloud.agentregistry.v1.Skill_Type" json:"type,omitempty"`
 	// Set by the server: target_state, or draft while there is nothing to serve.

@@ -146,8 +146,8 @@ type Skill struct {
 	// projects/{namespace}/locations/{any}/skills/{name}
 	Name        string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	DisplayName string `protobuf:"bytes,2,opt,name=display_name,json=displayName,proto3" json:"display_name,omitempty"`
-	// What agents choose by. Replies fall back to the frontmatter's, and carry
-	// at most 1,024 characters.
+	// What agents choose by. Replies fall back to the frontmatter's. Lists
+	// carry at most 1,024 characters.
 	Description string `protobuf:"bytes,3,opt,name=description,proto3" json:"description,omitempty"`
 	// Replies fall back to the frontmatter's.
 	License string `protobuf:"bytes,4,opt,name=license,proto3" json:"license,omitempty"`

@@ -20,8 +20,18 @@ type Record struct {
 type Filter struct {
 	// Match reports whether a record passes.
 	Match func(*Record) bool
-	// TestsState is set when the filter has its own view on states.
-	TestsState bool
+	// terms counts the comparisons, and stateTerms those that are of a state.
+	terms, stateTerms int
+}
+
+// TestsState reports whether the filter has its own view on states.
+func (f Filter) TestsState() bool { return f.stateTerms > 0 }
+
+// Admits reports whether a record in a state could pass, whatever else it holds.
+func (f Filter) Admits(state string) bool {
+	return f.terms > f.stateTerms || slices.ContainsFunc(states, func(target string) bool {
+		return f.Match(&Record{State: state, TargetState: target})
+	})
 }
 
 // states holds the names of both generations. One that a generation never
@@ -40,6 +50,7 @@ func (f *Filter) compile(t term) (predicate[*Record], error) {
 	if t.operator == "" {
 		return nil, fmt.Errorf("%.40q is not a comparison such as state=ACTIVE", t.value)
 	}
+	f.terms++
 	if label, ok := strings.CutPrefix(t.field, "labels."); ok {
 		return equality(t, func(r *Record) bool {
 			value, present := r.Labels[label]
@@ -48,10 +59,10 @@ func (f *Filter) compile(t term) (predicate[*Record], error) {
 	}
 	switch fieldKey(t.field) {
 	case "state":
-		f.TestsState = true
+		f.stateTerms++
 		return compareState(t, func(r *Record) string { return r.State })
 	case "targetstate":
-		f.TestsState = true
+		f.stateTerms++
 		return compareState(t, func(r *Record) string { return r.TargetState })
 	case "createtime":
 		return compareTime(t, func(r *Record) time.Time { return r.CreateTime })

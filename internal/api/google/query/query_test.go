@@ -50,8 +50,18 @@ func TestFilter(t *testing.T) {
 		} else if got := f.Match(&record); got != want {
 			t.Errorf("%s matches: %v, want %v", text, got, want)
 		}
-		if want := strings.Contains(strings.ToLower(text), "state"); f.TestsState != want {
-			t.Errorf("%s tests the state: %v, want %v", text, f.TestsState, want)
+		if want := strings.Contains(strings.ToLower(text), "state"); f.TestsState() != want {
+			t.Errorf("%s tests the state: %v, want %v", text, f.TestsState(), want)
+		}
+	}
+}
+
+func TestAdmits(t *testing.T) {
+	for text, want := range map[string]bool{
+		"state=DRAFT": true, "state=ACTIVE": false, "NOT state=DRAFT": false, "targetState=ACTIVE": true, "state=ACTIVE OR labels.a=b": true,
+	} {
+		if f, err := ParseFilter(text); err != nil || f.Admits("DRAFT") != want {
+			t.Errorf("%s should admit a draft: %v (error %v)", text, want, err)
 		}
 	}
 }

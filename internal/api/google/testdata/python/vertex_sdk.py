@@ -9,6 +9,7 @@ import hashlib
 import io
 import os
 import pathlib
+import re
 import tempfile
 import zipfile
 
@@ -62,6 +63,7 @@ def main(folder):
     assert (created.name, created.display_name) == (NAME, "Refunds"), created
     assert created.state.name == "ACTIVE", created
     assert "First text." in read(created, "SKILL.md")
+    assert re.search(r"^name: .?refunds", read(created, "SKILL.md"), re.MULTILINE)
     assert read(skills.get(name=NAME), "references/limits.md") == "At most 500.\n"
     refused("ALREADY_EXISTS", skills.create, **new)
 
