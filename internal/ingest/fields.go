@@ -132,7 +132,9 @@ func (h *header) name(opts Options) (name, display string, err error) {
 	written, err := h.text("name")
 	switch {
 	case opts.Name != "":
-		name, err = skill.ParseName(opts.Name)
+		if name, err = skill.ParseName(opts.Name); written == "" {
+			h.warn("name-missing", "name", "name is missing; the portable copy has the publisher's, %q", name)
+		}
 	case err == nil:
 		name, err = h.ownName(written, opts.Folder)
 	}

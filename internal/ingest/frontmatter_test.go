@@ -160,7 +160,7 @@ func TestNames(t *testing.T) {
 		{"周报", "Not Valid", "", "周报", "", "name-differs-from-folder name-not-portable"},
 		{"Отчёт", "", "", "отчёт", "Отчёт", "name-tidied name-not-portable"},
 		{"tea", "tea", "Own Name", "own-name", "tea", ""},
-		{"", "", "own", "own", "", ""},
+		{"", "", "own", "own", "", "name-missing"},
 	} {
 		t.Run(tt.want, func(t *testing.T) {
 			pkg := must(FromBytes([]byte(named(tt.written)), Options{Folder: tt.folder, Name: tt.own}))
