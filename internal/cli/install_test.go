@@ -121,6 +121,19 @@ func TestInstallUpdateRestoreUninstall(t *testing.T) {
 	clone.lacks(".agents/skills/ledger", ".claude/skills/ledger")
 }
 
+func TestRestoreFollowsAnExecutableBit(t *testing.T) {
+	t.Parallel()
+	server := registrytest.New(t, registrytest.KeywordsOnly)
+	before, after := newWorkspace(adminOf(t, server)), newWorkspace(adminOf(t, server))
+	for _, w := range []workspace{before, after} {
+		server.Publish(t, "default", "ledger", ledgerHint, "Do.", skill.File{Path: "run.sh", Content: []byte("true"), Executable: w.dir == after.dir})
+		w.do(0, "install", "ledger")
+	}
+	before.put(lockFile, after.read(lockFile))
+	before.do(0, "install").says("ledger@2: updated")
+	before.do(0, "install").says("ledger@2: unchanged")
+}
+
 func TestInstallLosesNoWork(t *testing.T) {
 	t.Parallel()
 	server := registrytest.New(t, registrytest.KeywordsOnly)
@@ -193,8 +206,11 @@ func TestInstallMakesOddFilesUsable(t *testing.T) {
 	own := "---\nname: own-keys\ndescription: Ships.\ndisable-model-invocation: true\n---\nDo.\n"
 	var installs sync.WaitGroup
 	w := newWorkspace(admin)
-	for name, text := range map[string]string{"wide": string(wide), "marked": "\uFEFF" + skillMD("marked", "Do."), "two-words": skillMD("Two Words", "Do."), "own-keys": own} {
-		admin.ok("publish", writeTree(t, filepath.Join(t.TempDir(), name), map[string]string{"SKILL.md": text}))
+	for name, text := range map[string]string{
+		"wide": string(wide), "marked": "\uFEFF" + skillMD("marked", "Do."), "two-words": skillMD("Two Words", "Do."), "own-keys": own,
+		"nameless": "---\ndescription: Ships.\n---\nDo.\n",
+	} {
+		admin.ok("publish", "--name", name, writeTree(t, filepath.Join(t.TempDir(), name), map[string]string{"SKILL.md": text}))
 		installs.Go(func() { w.run("install", name, "--dir", w.dir) })
 	}
 	installs.Wait() // Runs at once must not lose each other's entries.
@@ -202,7 +218,7 @@ func TestInstallMakesOddFilesUsable(t *testing.T) {
 	clone := newWorkspace(admin)
 	clone.put(lockFile, w.read(lockFile))
 	clone.do(0, "install").says("portable copy")
-	for _, name := range []string{"wide", "marked", "two-words"} {
+	for _, name := range []string{"wide", "marked", "two-words", "nameless"} {
 		if got := clone.read(".agents/skills/" + name + "/SKILL.md"); !strings.HasPrefix(got, "---\nname: \""+name+"\"\n") {
 			t.Errorf("%s was installed as %q", name, got)
 		}

@@ -214,7 +214,7 @@ func (in *Installer) place(ctx context.Context, name string, e Entry) (Result, e
 		return Result{}, err
 	}
 	result := Result{Name: name, Outcome: Unchanged, Folder: s.folder}
-	if s.inFolder == nothing || s.inFolder != e.Contents {
+	if !s.holds(e) {
 		files, err := in.fetch(ctx, name, &e)
 		if err != nil {
 			return Result{}, err
@@ -246,5 +246,5 @@ func (in *Installer) place(ctx context.Context, name string, e Entry) (Result, e
 			return Result{}, err
 		}
 	}
-	return result, s.record(e.Contents)
+	return result, s.record(e.Contents, revisionMark(e))
 }

@@ -17,7 +17,9 @@ type site struct {
 	// inFolder and inLink are as look returns them. A link to folder is linked.
 	inFolder, inLink string
 
-	receipt string
+	// receipt is the file that holds what is recorded.
+	receipt  string
+	recorded []string
 	// ours are the contents that skillctl may have left here.
 	ours []string
 }
@@ -39,7 +41,8 @@ func (in *Installer) survey(name string, withLink bool) (*site, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	if s.ours = strings.Fields(string(receipt)); in.lock.Skills[name].Contents != "" {
+	s.recorded = strings.Fields(string(receipt))
+	if s.ours = slices.Clone(s.recorded); in.lock.Skills[name].Contents != "" {
 		s.ours = append(s.ours, in.lock.Skills[name].Contents)
 	}
 	if s.inFolder, err = look(s.folder, in.source.Limits.TotalBytes); err != nil || !withLink {
@@ -73,6 +76,16 @@ func (s *site) claim() error {
 		}
 	}
 	return nil
+}
+
+// revisionMark stands in a receipt for the revision that was written.
+func revisionMark(e Entry) string { return "revision:" + e.Digest }
+
+// holds reports whether the folder has an entry's files. Two revisions that
+// differ only in executable bits or line ends are told apart by the receipt.
+func (s *site) holds(e Entry) bool {
+	twin := slices.Contains(s.recorded, e.Contents) && !slices.Contains(s.recorded, revisionMark(e))
+	return s.inFolder != nothing && s.inFolder == e.Contents && !twin
 }
 
 // record writes the receipt.

@@ -184,6 +184,20 @@ func TestEntriesSuitClients(t *testing.T) {
 	}
 }
 
+func TestDownloadsAreNotUsage(t *testing.T) {
+	t.Parallel()
+	s := registrytest.New(t, registrytest.KeywordsOnly)
+	s.Publish(t, "default", "pdf", "Fills forms.", "Do.")
+	for _, path := range []string{"/pdf" + current, "/pdf@1/archive.zip", "/.well-known/skills/pdf/SKILL.md", "/api/search?q=forms"} {
+		get(t, s.URL()+"/n/default"+path)
+	}
+	get(t, s.URL()+"/api/v1/namespaces/default/skills/pdf:load")
+	usage, err := s.Client.GetUsage(s.Admin(t), &pb.GetUsageRequest{Namespace: "default"})
+	if counts := usage.GetSkills(); len(counts) != 1 || counts[0].GetLoads() != 1 || counts[0].GetShown() != 0 {
+		t.Errorf("usage is %v (%v), want only the native load", counts, err)
+	}
+}
+
 // BenchmarkIndex compares an index that must be built with one that is cached.
 func BenchmarkIndex(b *testing.B) {
 	const skills = 3000
