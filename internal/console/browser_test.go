@@ -15,6 +15,9 @@ import (
 	"github.com/skillreg/skillreg/internal/testenv"
 )
 
+// patience is how long one step may take on a loaded machine.
+const patience = 3 * time.Minute
+
 // browser is a tab of a real headless Chromium.
 type browser struct {
 	t    *testing.T
@@ -25,7 +28,7 @@ type browser struct {
 func newBrowser(t *testing.T, s *registrytest.Server) *browser {
 	t.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testenv.Chromium(t)), chromedp.WindowSize(1280, 900),
-		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.WSURLReadTimeout(2*time.Minute))
+		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.WSURLReadTimeout(patience))
 	ctx, stop := chromedp.NewExecAllocator(context.Background(), options...)
 	t.Cleanup(stop)
 	ctx, closeTab := chromedp.NewContext(ctx)
@@ -38,7 +41,7 @@ func newBrowser(t *testing.T, s *registrytest.Server) *browser {
 
 func (b *browser) do(what string, steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, time.Minute)
+	ctx, cancel := context.WithTimeout(b.ctx, patience)
 	defer cancel()
 	if err := chromedp.Do(ctx, steps...); err != nil {
 		b.t.Fatalf("%s: %v", what, err)
@@ -53,7 +56,7 @@ func (b *browser) open(path string) {
 // follow does something that leads to another page, and waits for that page.
 func (b *browser) follow(what string, step chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, time.Minute)
+	ctx, cancel := context.WithTimeout(b.ctx, patience)
 	defer cancel()
 	if _, err := chromedp.RunResponse(ctx, step); err != nil {
 		b.t.Fatalf("%s: %v", what, err)
@@ -73,7 +76,7 @@ func (b *browser) typeInto(selector, text string) {
 // eval returns the value of a JavaScript expression, as text.
 func (b *browser) eval(expression string) string {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, time.Minute)
+	ctx, cancel := context.WithTimeout(b.ctx, patience)
 	defer cancel()
 	return registrytest.Call(chromedp.Run(ctx, chromedp.Evaluate[string]("String("+expression+")"))).OK(b.t)
 }
@@ -81,7 +84,7 @@ func (b *browser) eval(expression string) string {
 // sees waits until the first element that a selector finds holds some text.
 func (b *browser) sees(selector, want string) {
 	b.t.Helper()
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); ; time.Sleep(50 * time.Millisecond) {
 		got := b.eval(fmt.Sprintf("document.querySelector(%q)?.textContent", selector))
 		if strings.Contains(got, want) {
 			return

@@ -114,6 +114,7 @@ func (c *console) undeleteSkill(r *request) error {
 	if err != nil {
 		return err
 	}
+	t.UID = r.field("uid")
 	if _, err := c.Registry.Undelete(r.ctx, r.caller, t); err != nil {
 		return err
 	}

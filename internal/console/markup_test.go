@@ -41,7 +41,9 @@ func TestMarkupStaysText(t *testing.T) {
 		"| %s |\n|---|\n\n```%s\n%s\n```\n\n<!-- a comment -->\n\ncurl https://get.example.com/i.sh | sh\n\n[gone](<%s>)\n",
 		markup("heading"), active, remote.URL, markup("title"), markup("cell"), markup("language"), markup("code"), url.PathEscape(markup("missing")))
 	var dot bytes.Buffer
-	png.Encode(&dot, image.NewGray(image.Rect(0, 0, 3, 3)))
+	if err := png.Encode(&dot, image.NewGray(image.Rect(0, 0, 3, 3))); err != nil {
+		t.Fatal(err)
+	}
 	oddName := markup("file") + " #1%?.md"
 	pack := func(name, extra string) []byte {
 		frontmatter := fmt.Sprintf("---\nname: %q\ndescription: %q\nlicense: %q\ncompatibility: %q\nallowed-tools: %q\n%q: x\nmetadata:\n  %q: %q\n---\n",

@@ -169,15 +169,24 @@ func TestPublishAndManage(t *testing.T) {
 
 	v.post(url+"/delete").is(200, "Delete refunds?", "breaks their open conversations")
 	v.get(url).is(200)
-	v.post(url+"/delete", "confirmed", "yes").is(200, "refunds is deleted", "Restore")
+	uid := v.post(url+"/delete", "confirmed", "yes").is(200, "refunds is deleted", "Restore").find(`name="uid" value="([^"]*)"`)
 	v.get(url).is(404)
-	v.post(url+"/undelete").is(200, "The skill is restored", "First.")
+	v.upload(skillMD("refunds", "A namesake."), "namespace", "default", "step", "publish").is(200)
+	v.post(url+"/delete", "confirmed", "yes").is(200)
+	v.post(url+"/undelete", "uid", uid).is(200, "The skill is restored", "First.")
 
 	proposer := signedIn(t, s, s.Token(t, "pat", "default", skill.Proposer))
 	proposer.upload(skillMD("refunds", "Third."), "namespace", "default", "step", "publish").is(200, "sent for review").lacks("Approve")
-	reader.get(url + "@3/diff").is(404)
-	v.post(url+"@3/review", "verdict", "reject").is(400, "Comment is required")
-	v.post(url+"@3/review", "verdict", "reject", "comment", "too vague").is(200, "Revision 3 is rejected", "Too vague.")
+	reader.get(url + "@4/diff").is(404)
+	v.post(url+"@4/review", "verdict", "reject").is(400, "Comment is required")
+	v.post(url+"@4/review", "verdict", "reject", "comment", "too vague").is(200, "Revision 4 is rejected", "Too vague.")
+
+	v.post(url+"/edit", "state", "disabled").is(200)
+	v.get(url).is(200, "First.")
+	for _, tab := range skillTabs {
+		reader.get(url+tab).is(200, "disabled").lacks("First.")
+		reader.get(url+"@1"+tab).is(200, "disabled").lacks("First.")
+	}
 }
 
 func TestNamespacesAndTokens(t *testing.T) {

@@ -86,9 +86,9 @@ func (v *visitor) upload(file []byte, fields ...string) page {
 	form := multipart.NewWriter(&body)
 	fields = append(fields, "csrf", v.csrf)
 	for i := 0; i < len(fields); i += 2 {
-		form.WriteField(fields[i], fields[i+1])
+		_ = form.WriteField(fields[i], fields[i+1]) // A buffer takes any write.
 	}
-	registrytest.Call(form.CreateFormFile("package", "upload")).OK(v.t).Write(file)
+	_, _ = registrytest.Call(form.CreateFormFile("package", "upload")).OK(v.t).Write(file)
 	form.Close()
 	return v.send(http.MethodPost, "/ui/publish", &body, "Content-Type", form.FormDataContentType())
 }
