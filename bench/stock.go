@@ -33,6 +33,7 @@ const stockSchema = `
 	CREATE INDEX ON stock.skills USING hnsw (embedding halfvec_ip_ops);
 	ANALYZE stock.skills`
 
+// The rank offset, depth and equal weights were the best of 36 settings tried.
 const stockQuery = `
 	WITH by_vector AS (
 		SELECT id, row_number() OVER (ORDER BY distance) AS place FROM (
@@ -43,7 +44,7 @@ const stockQuery = `
 			FROM stock.skills, CAST(replace(plainto_tsquery('english', $1)::text, ' & ', ' | ') AS tsquery) AS query
 			WHERE words @@ query ORDER BY score DESC, id LIMIT 50) best)
 	SELECT name, description FROM by_vector v FULL JOIN by_words w USING (id) JOIN stock.skills USING (id)
-	ORDER BY coalesce(1.0 / (10 + v.place), 0) + coalesce(1.0 / (10 + w.place), 0) DESC, id LIMIT 10`
+	ORDER BY coalesce(1.0 / (5 + v.place), 0) + coalesce(1.0 / (5 + w.place), 0) DESC, id LIMIT 10`
 
 func (b *bench) stock(ctx context.Context, d *daemon) (*stock, error) {
 	var missing bool
