@@ -16,7 +16,7 @@ const (
 	evidencePerMeaning = 10
 	evidencePerWords   = 3.25
 	// evenEvidence scores 0.5.
-	evenEvidence = 4.2
+	evenEvidence = 4.5
 	scoreSlope   = 0.5
 )
 
@@ -24,10 +24,12 @@ const (
 func (v *view) score(q *query, candidates []*candidate) {
 	// A few skills have few chances to resemble a query by accident, so the same
 	// resemblance says more.
-	fewChances := 0.5 * math.Log(leastSkills/float64(min(max(v.live, 5), leastSkills)))
+	fewChances := 0.6 * math.Log(leastSkills/float64(min(max(v.live, 5), leastSkills)))
+	// The details of a long query dilute its resemblance to any description.
+	dilution := 0.5 * math.Log(float64(min(max(len(q.terms), 12), 100))/12)
 	below := 0.0
 	for _, c := range slices.Backward(candidates) {
-		evidence := evidencePerMeaning*c.signals[meaning] + evidencePerWords*max(c.signals[words], 0) + fewChances
+		evidence := evidencePerMeaning*c.signals[meaning] + evidencePerWords*max(c.signals[words], 0) + fewChances + dilution
 		// A skill that is named, or has every word asked for, is not unrelated.
 		if c.signals[name] > 0 || len(c.terms) > 0 && len(c.terms) == len(q.terms) {
 			evidence = max(evidence, evenEvidence+0.1) + weights[name]*c.signals[name]
