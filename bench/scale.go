@@ -61,7 +61,7 @@ func (b *bench) scale(ctx context.Context) error {
 		if memory[i], err = d.peakMemory(); err != nil {
 			return err
 		}
-		if recalls[i], err = b.hnswRecall(ctx, d, single[:min(300, len(single))]); err != nil {
+		if recalls[i], err = b.hnswRecall(ctx, d, sizes[i], single[:min(300, len(single))]); err != nil {
 			return err
 		}
 	}
@@ -143,7 +143,7 @@ func (b *bench) publishingAt(ctx context.Context, daemons [2]*daemon) (perSkill 
 }
 
 // hnswRecall is the share of each query's ten nearest vectors that the daemon's probe finds.
-func (b *bench) hnswRecall(ctx context.Context, d *daemon, queries []query) (float64, error) {
+func (b *bench) hnswRecall(ctx context.Context, d *daemon, size int, queries []query) (float64, error) {
 	embedder, err := b.embedder(ctx)
 	if err != nil {
 		return 0, err
@@ -158,7 +158,7 @@ func (b *bench) hnswRecall(ctx context.Context, d *daemon, queries []query) (flo
 		if err != nil {
 			return err
 		}
-		probed, err := s.ProbeVectors(ctx, space, vectors[0], probeWidth, nil)
+		probed, err := s.ProbeVectors(ctx, space, vectors[0], probeWidth, search.Beam(size), nil)
 		if err != nil {
 			return err
 		}

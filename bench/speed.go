@@ -156,7 +156,7 @@ func (b *bench) searchFloor(ctx context.Context, d *daemon, queries []query) (st
 		if err != nil {
 			return err
 		}
-		if _, err := s.ProbeVectors(ctx, space, vectors[0], probeWidth, nil); err != nil {
+		if _, err := s.ProbeVectors(ctx, space, vectors[0], probeWidth, search.Beam(len(b.corpus)), nil); err != nil {
 			return err
 		}
 		return d.emptyRPC(ctx)

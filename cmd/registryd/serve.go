@@ -23,6 +23,7 @@ func serve(ctx context.Context, config daemon.Config, out io.Writer) error {
 	if err != nil {
 		return err
 	}
+	go paceCollector(ctx)
 	d, err := daemon.Start(ctx, config)
 	if err != nil {
 		return err

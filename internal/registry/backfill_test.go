@@ -17,6 +17,7 @@ import (
 	"github.com/skillreg/skillreg/internal/embed"
 	"github.com/skillreg/skillreg/internal/embed/embedtest"
 	"github.com/skillreg/skillreg/internal/registrytest"
+	"github.com/skillreg/skillreg/internal/store"
 )
 
 const (
@@ -160,5 +161,46 @@ func TestTermsOfAnotherAnalyzerAreReplaced(t *testing.T) {
 	var stored int
 	if err := db.QueryRow(t.Context(), `SELECT length(terms) FROM revisions`).Scan(&stored); err != nil || stored <= 1 {
 		t.Errorf("stored terms have %d bytes: %v", stored, err)
+	}
+}
+
+// Small catalogues are scanned, so this is the test that reaches HNSW.
+func TestProbeFindsWhatAScanDoes(t *testing.T) {
+	t.Parallel()
+	s := registrytest.New(t)
+	for _, row := range readSearchCases(t, "skills.tsv") {
+		s.Publish(t, "default", row[0], row[1], row[2])
+	}
+	db, err := store.Open(t.Context(), s.Config.DatabaseURL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	embedder := embedtest.Default(t)
+	model := embedder.Model()
+	space, err := db.UseVectorSpace(t.Context(), model.ID, model.Name, model.Dimensions)
+	query, failed := embedder.Queries(t.Context(), []string{paraphrase})
+	if err := errors.Join(err, failed); err != nil {
+		t.Fatal(err)
+	}
+	var all []int64
+	for id := range int64(100) {
+		all = append(all, id)
+	}
+	scanned, failed := db.ScanVectors(t.Context(), space, query[0], all, 3, all[:3])
+	probed, err := db.ProbeVectors(t.Context(), space, query[0], 3, 100, all[:3])
+	if err := errors.Join(err, failed); err != nil || len(scanned) != 5 || !slices.Equal(probed, scanned) {
+		t.Errorf("a probe gives %v and a scan %v: %v", probed, scanned, err)
+	}
+	// HNSW returns no more than its beam, which shows that the index was used.
+	if narrow, err := db.ProbeVectors(t.Context(), space, query[0], 10, 2, nil); err != nil || len(narrow) > 3 {
+		t.Errorf("a beam of 2 gives %v, %v", narrow, err)
+	}
+
+	if err := db.DropVectorSpaces(t.Context(), time.Now().Add(time.Hour)); err != nil {
+		t.Fatal(err)
+	}
+	if left, err := db.ScanVectors(t.Context(), space, query[0], all, 3, nil); err != nil || len(left) > 0 {
+		t.Errorf("an expired model still has %v, %v", left, err)
 	}
 }

@@ -123,8 +123,8 @@ type comparison struct {
 	vector []float32
 }
 
-func (c comparison) Probe(ctx context.Context, n int, also []int64) (nearest, others []search.Neighbor, err error) {
-	return c.split(c.store.ProbeVectors(ctx, c.space, c.vector, n, also))
+func (c comparison) Probe(ctx context.Context, n, beam int, also []int64) (nearest, others []search.Neighbor, err error) {
+	return c.split(c.store.ProbeVectors(ctx, c.space, c.vector, n, beam, also))
 }
 
 func (c comparison) Scan(ctx context.Context, among []int64, n int, also []int64) (nearest, others []search.Neighbor, err error) {

@@ -56,10 +56,10 @@ type timedVectors struct {
 	metrics *searchMetrics
 }
 
-func (t timedVectors) Probe(ctx context.Context, n int, also []int64) (nearest, others []search.Neighbor, err error) {
+func (t timedVectors) Probe(ctx context.Context, n, beam int, also []int64) (nearest, others []search.Neighbor, err error) {
 	ctx, end := t.metrics.stage(ctx, "vectors")
 	defer end()
-	return t.Vectors.Probe(ctx, n, also)
+	return t.Vectors.Probe(ctx, n, beam, also)
 }
 
 func (t timedVectors) Scan(ctx context.Context, among []int64, n int, also []int64) (nearest, others []search.Neighbor, err error) {

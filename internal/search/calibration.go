@@ -4,6 +4,7 @@ import "strings"
 
 // Passage returns the text whose vector stands for a skill. Adding the start of
 // the body doubled the cost of an import and barely changed the ranking.
+// Stored vectors outlive a change here, so one needs a migration that drops them.
 func Passage(name, description string) string {
 	return strings.ReplaceAll(name, "-", " ") + ": " + description
 }

@@ -3,6 +3,7 @@ package search
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 )
 
@@ -16,8 +17,8 @@ type Neighbor struct {
 // no order, the n nearest skills and the skills in also, but for those that
 // have no vector.
 type Vectors interface {
-	// Probe looks among all skills, and may miss a few.
-	Probe(ctx context.Context, n int, also []int64) (nearest, others []Neighbor, err error)
+	// Probe looks among all skills, and misses fewer the wider its beam is.
+	Probe(ctx context.Context, n, beam int, also []int64) (nearest, others []Neighbor, err error)
 	// Scan looks among the given skills, and misses none.
 	Scan(ctx context.Context, among []int64, n int, also []int64) (nearest, others []Neighbor, err error)
 }
@@ -25,9 +26,13 @@ type Vectors interface {
 const (
 	// scanUpTo is about the number of skills whose scan costs what a probe does.
 	scanUpTo = 1000
-	// MaxProbe is the most that pgvector's HNSW returns from one probe.
-	MaxProbe = 1000
+	// maxProbe is the most that pgvector's HNSW returns from one probe.
+	maxProbe = 1000
 )
+
+// Beam returns the width of HNSW search that finds about 98% of the ten nearest
+// among so many skills.
+func Beam(skills int) int { return min(max(100, int(0.7*math.Sqrt(float64(skills)))), maxProbe) }
 
 // neighbors returns the n nearest skills that admit accepts, and the
 // similarities of those in also. A probe knows nothing of filters, so it asks
@@ -39,8 +44,8 @@ func (ix *Index) neighbors(ctx context.Context, r *Request, admit admission, n i
 			width = (n + n/2) * len(ix.entries) / v.live
 		}
 	})
-	for ; 0 < width && width <= MaxProbe; width = widen(width) {
-		if nearest, others, err = r.Vectors.Probe(ctx, width, also); err != nil {
+	for ; 0 < width && width <= maxProbe; width = widen(width) {
+		if nearest, others, err = r.Vectors.Probe(ctx, width, max(width, Beam(ix.Len())), also); err != nil {
 			return nil, nil, err
 		}
 		if nearest = ix.admitted(r.Filter, admit, nearest, n); len(nearest) == n {
@@ -57,10 +62,10 @@ func (ix *Index) neighbors(ctx context.Context, r *Request, admit admission, n i
 }
 
 func widen(width int) int {
-	if width == MaxProbe {
+	if width == maxProbe {
 		return 0
 	}
-	return min(5*width, MaxProbe)
+	return min(5*width, maxProbe)
 }
 
 func (ix *Index) admitted(f Filter, admit admission, found []Neighbor, n int) []Neighbor {

@@ -63,7 +63,7 @@ func randomText(rng *rand.Rand, vocabulary, length int) string {
 // similarities are exact vectors, by skill ID.
 type similarities map[int64]float64
 
-func (s similarities) Probe(ctx context.Context, n int, also []int64) (nearest, others []Neighbor, err error) {
+func (s similarities) Probe(ctx context.Context, n, _ int, also []int64) (nearest, others []Neighbor, err error) {
 	var all []int64
 	for id := range s {
 		all = append(all, id)

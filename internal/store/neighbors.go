@@ -9,9 +9,6 @@ import (
 	"github.com/pgvector/pgvector-go"
 )
 
-// leastBeam is the narrowest HNSW search made; docs/benchmarks.md has its recall.
-const leastBeam = 100
-
 // Cosine compares a skill's vector with a query's.
 type Cosine struct {
 	SkillID int64
@@ -22,15 +19,15 @@ type Cosine struct {
 
 // ProbeVectors returns about the n nearest skills, by HNSW, and those in also.
 // Vectors have length 1, so their inner product is their cosine.
-func (s *Store) ProbeVectors(ctx context.Context, space VectorSpace, query []float32, n int, also []int64) ([]Cosine, error) {
-	return s.cosines(ctx, space, max(n, leastBeam), `
+func (s *Store) ProbeVectors(ctx context.Context, space VectorSpace, query []float32, n, beam int, also []int64) ([]Cosine, error) {
+	return s.cosines(ctx, space, beam, `
 		SELECT skill_id, `+space.column()+` <#> $1::halfvec AS distance, true FROM skill_vectors
 		WHERE `+space.rows()+` ORDER BY distance LIMIT $3`, query, list(also), n)
 }
 
 // ScanVectors returns exactly the n nearest among some skills, and those in also.
 func (s *Store) ScanVectors(ctx context.Context, space VectorSpace, query []float32, among []int64, n int, also []int64) ([]Cosine, error) {
-	return s.cosines(ctx, space, leastBeam, `
+	return s.cosines(ctx, space, 1, `
 		SELECT skill_id, (embedding <#> $1::halfvec) + 0 AS distance, true FROM skill_vectors
 		WHERE skill_id = ANY($4) AND `+space.rows()+` ORDER BY distance LIMIT $3`, query, list(also), n, list(among))
 }

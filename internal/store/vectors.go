@@ -119,10 +119,3 @@ func (q *Queries) KeepVector(ctx context.Context, space VectorSpace, job VectorJ
 func (q *Queries) DeleteVectors(ctx context.Context, job VectorJob) error {
 	return q.exec(ctx, `DELETE FROM skill_vectors WHERE skill_id = $1 AND change_seq < $2`, job.SkillID, job.Seq)
 }
-
-// Vector returns a skill's stored vector.
-func (q *Queries) Vector(ctx context.Context, space VectorSpace, skillID int64) ([]float32, error) {
-	vector, err := one(ctx, q, pgx.RowTo[pgvector.HalfVector],
-		`SELECT embedding::text FROM skill_vectors WHERE skill_id = $1 AND model_id = $2`, skillID, space.ID)
-	return vector.Slice(), err
-}

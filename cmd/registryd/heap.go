@@ -1,0 +1,34 @@
+package main
+
+import (
+	"context"
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
+
+// spareHeap is about the most garbage that a large heap is allowed to gather.
+const spareHeap = 200 << 20
+
+// paceCollector keeps a large search index from costing twice its size. Go lets
+// garbage grow to equal the live heap, which suits a small registry; the index
+// has few pointers, so collecting more often beside it costs little.
+func paceCollector(ctx context.Context) {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	for current := 100; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(time.Second):
+		}
+		metrics.Read(live)
+		if percent := max(30, int(100*spareHeap/max(live[0].Value.Uint64(), spareHeap))); percent != current {
+			debug.SetGCPercent(percent)
+			current = percent
+		}
+	}
+}
