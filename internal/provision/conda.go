@@ -71,7 +71,6 @@ func create(ctx context.Context, installer, prefix string, specs []string, lock 
 		"CONDA_PKGS_DIRS="+filepath.Join(scratch, "pkgs"),
 		"XDG_CACHE_HOME="+scratch,
 		"CONDA_REGISTER_ENVS=false",
-		"MAMBA_REGISTER_ENVS=false",
 	)
 	if !exists(os.Getenv("HOME")) {
 		cmd.Env = append(cmd.Env, "HOME="+scratch) // service accounts often have none

@@ -101,8 +101,8 @@ func (d *daemon) launch() {
 	d.t.Helper()
 	cmd := exec.Command(registryd, append([]string{"--listen", d.httpAddr, "--grpc-listen", d.grpcAddr, "--data-dir", d.dataDir}, d.args...)...)
 	// A developer's own settings could point the tests at a real registry.
-	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "REGISTRYD_") })
-	cmd.Env = append(inherited, d.env...)
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "REGISTRYD_") })
+	cmd.Env = append(cmd.Env, d.env...)
 	cmd.SysProcAttr = endWithTests()
 	d.output = &output{}
 	cmd.Stdout, cmd.Stderr = d.output, d.output

@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 	if err == nil {
 		defer os.RemoveAll(dir)
 		registryd = filepath.Join(dir, "registryd")
-		build := exec.Command("go", "build", "-o", registryd, "../../cmd/registryd")
+		build := exec.Command("go", "build", "-buildvcs=false", "-o", registryd, "../../cmd/registryd")
 		build.Stderr = os.Stderr
 		err = build.Run()
 	}
