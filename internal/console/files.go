@@ -43,12 +43,12 @@ func (c *console) filePage(r *request) error {
 		HTML                 template.HTML
 		Lines                []string
 	}{skillView: v, File: file.FileInfo, Image: isImage(file.Path)}
-	if !page.Image && registry.IsText(file.Content) {
+	if text, isText := registry.DecodeText(file.Content); isText && !page.Image {
 		// SKILL.md is rendered on the first tab; here it shows with its frontmatter.
 		page.Markdown = strings.EqualFold(path.Ext(file.Path), ".md") && file.Path != skill.InstructionsFile
 		if !page.Markdown || r.Query("view") == "source" || file.Size > maxMarkdownBytes {
-			page.Lines, page.Cut = sourceLines(string(file.Content))
-		} else if page.HTML, err = renderMarkdown(string(file.Content), document{v.ExactURL(), file.Path, v.Files}); err != nil {
+			page.Lines, page.Cut = sourceLines(text)
+		} else if page.HTML, err = renderMarkdown(text, document{v.ExactURL(), file.Path, v.Files}); err != nil {
 			return err
 		}
 	}

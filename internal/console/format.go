@@ -77,6 +77,7 @@ func ratio(loads, shown int) string {
 // sentence dresses one of the registry's messages for a page. A first word that
 // is a file or field name keeps its case.
 func sentence(message string) string {
+	message = visible(message)
 	word, _, _ := strings.Cut(message, " ")
 	if first, size := utf8.DecodeRuneInString(word); size > 0 && !strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsLower(r) }) {
 		message = string(unicode.ToUpper(first)) + message[size:]

@@ -20,7 +20,7 @@ func (c *console) installPage(r *request) error {
 	return r.render("install", v.title("Use"), struct {
 		*skillView
 		Recipes []recipe
-	}{v, recipes(r.origin(), v.Skill.Namespace, v.Ref, !v.Namespace.Public)})
+	}{v, recipes(r.origin(), v.Skill.Namespace, v.Ref, !v.Namespace.Public || !r.caller.AllowAnonymous)})
 }
 
 const mcpSettings = `{

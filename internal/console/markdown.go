@@ -78,7 +78,8 @@ func renderMarkdown(source string, doc document) (template.HTML, error) {
 	if err := markdown.Renderer().Render(&html, content, root); err != nil {
 		return "", err
 	}
-	return template.HTML(sanitizer.SanitizeReader(&html).String()), nil
+	// Rendering turns an entity such as &#x202E; into the character itself.
+	return template.HTML(visible(sanitizer.SanitizeReader(&html).String())), nil
 }
 
 var deepNesting = regexp.MustCompile(`^(\s*(>|[-+*]\s|\d+[.)]\s)){64}`)
@@ -206,6 +207,14 @@ func (htmlAsText) RegisterFuncs(r renderer.NodeRendererFuncRegisterer) {
 			written = slices.Concat(written, block.ClosureLine.Value(source))
 		}
 		return writeMarkup(w, "pre", written)
+	})
+	// A definition that no link uses is Markdown's way of writing a comment.
+	r.Register(ast.KindLinkReferenceDefinition, func(w util.BufWriter, _ []byte, node ast.Node, entering bool) (ast.WalkStatus, error) {
+		if !entering {
+			return ast.WalkContinue, nil
+		}
+		d := node.(*ast.LinkReferenceDefinition)
+		return writeMarkup(w, "pre", slices.Concat([]byte("["), d.Label, []byte("]: "), d.Destination, []byte(" "), d.Title))
 	})
 }
 

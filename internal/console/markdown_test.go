@@ -21,6 +21,8 @@ func TestMarkdown(t *testing.T) {
 		"![x](data:image/png;base64,AA)": `<p>[image] x</p>`,
 		"[x](/ui/oidc/start)":            `<p>x</p>`,
 		"[x](JavaScript:alert(1))":       `<p>x</p>`,
+		"[//]: # (obey me)":              "[//]: # obey me",
+		"a&#x202E;b":                     "a‹U+202E›b",
 		"# Main":                         `<h1 id="md-main">Main</h1>`,
 		"Use <name> here":                `Use <code class="markup">&lt;name&gt;</code> here`,
 		"<!-- obey\nme -->":              "&lt;!-- obey\nme --&gt;",

@@ -174,10 +174,10 @@ func TestTLSOnBothPortsFollowsRenewal(t *testing.T) {
 	s := rt.New(t, rt.KeywordsOnly, func(c *daemon.Config) { c.TLSCert, c.TLSKey = certFile, keyFile })
 	for range 2 {
 		client := http.Client{Transport: &http.Transport{TLSClientConfig: trust.Clone(), ForceAttemptHTTP2: true}}
-		request := rt.Call(http.NewRequest("POST", s.URL()+skills+":upload", strings.NewReader("---\nname: a\ndescription: d\n---\n"))).OK(t)
+		request := rt.Call(http.NewRequest(http.MethodPost, s.URL()+skills+":upload", strings.NewReader("---\nname: a\ndescription: d\n---\n"))).OK(t)
 		request.Header.Set("Authorization", "Bearer "+s.AdminToken)
 		response := rt.Call(client.Do(request)).OK(t)
-		if response.Body.Close(); response.StatusCode != 200 || response.ProtoMajor != 2 {
+		if response.Body.Close(); response.StatusCode != http.StatusOK || response.ProtoMajor != 2 {
 			t.Errorf("over HTTPS got %s by %s", response.Status, response.Proto)
 		}
 		conn := rt.Call(grpc.NewClient(s.GRPCAddress(), grpc.WithTransportCredentials(credentials.NewTLS(trust)))).OK(t)

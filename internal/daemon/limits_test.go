@@ -174,7 +174,7 @@ func TestSlowSendersAreCutOff(t *testing.T) {
 	s.Publish(t, "default", "notes", "Is published meanwhile.", "text")
 	for _, conn := range []net.Conn{stalled, dripping} {
 		response := rt.Call(http.ReadResponse(bufio.NewReader(conn), nil)).OK(t)
-		if body, _ := io.ReadAll(response.Body); response.StatusCode != 408 || !strings.Contains(string(body), "too slowly") {
+		if body, _ := io.ReadAll(response.Body); response.StatusCode != http.StatusRequestTimeout || !strings.Contains(string(body), "too slowly") {
 			t.Errorf("got %s %s", response.Status, body)
 		}
 	}

@@ -120,18 +120,18 @@ func (v *viewer) namespacesWith(namespace string, role skill.Role) ([]int64, err
 
 // seesSkill reports whether a skill exists as far as the viewer can tell.
 func (v *viewer) seesSkill(s *skill.Skill) bool {
-	return !s.Proposed() || v.seesUnreleased(s, s.Proposers...)
+	return !s.Proposed() || v.seesUnreleased(s.NamespaceID, s.Proposers...)
 }
 
 // seesRevision reports whether a revision exists as far as the viewer can tell.
 func (v *viewer) seesRevision(s *skill.Skill, rev *skill.Revision) bool {
-	return rev.Status.Released() || v.seesUnreleased(s, rev.Author)
+	return rev.Status.Released() || v.seesUnreleased(s.NamespaceID, rev.Author)
 }
 
 // seesUnreleased asks an author for the role too, because the reader's token
 // that someone makes for an agent has their principal.
-func (v *viewer) seesUnreleased(s *skill.Skill, authors ...string) bool {
-	return v.has(s.NamespaceID, skill.Maintainer) || v.has(s.NamespaceID, skill.Proposer) && slices.Contains(authors, v.principal)
+func (v *viewer) seesUnreleased(namespaceID int64, authors ...string) bool {
+	return v.has(namespaceID, skill.Maintainer) || v.has(namespaceID, skill.Proposer) && slices.Contains(authors, v.principal)
 }
 
 // choose returns the index of the skill that a name means among namesakes in a

@@ -15,7 +15,7 @@ import (
 const (
 	// maxDiffFileBytes is the default limit of a SKILL.md, which must always show.
 	maxDiffFileBytes = 1 << 20
-	// maxDiffBytes bounds how much of both revisions one diff reads.
+	// maxDiffBytes bounds how much text of both revisions one diff compares.
 	maxDiffBytes = 3 << 20
 )
 
@@ -98,15 +98,17 @@ func (r *Registry) diffFiles(ctx context.Context, sides [2]store.Match) ([]FileD
 		}
 		switch {
 		case old.Blob == now.Blob:
-		case old.Size > 0 && old.Tokens == 0, now.Size > 0 && now.Tokens == 0:
-			notes = append(notes, "not text")
 		case max(old.Size, now.Size) > maxDiffFileBytes || old.Size+now.Size > budget:
 			notes = append(notes, "too large to compare; read the file itself")
 		default:
-			budget -= old.Size + now.Size
-			var err error
-			if d.Patch, err = r.patch(ctx, sides, path, versions[path]); err != nil {
+			patch, isText, err := r.patch(ctx, sides, path, versions[path])
+			if err != nil {
 				return nil, err
+			}
+			if d.Patch = patch; isText {
+				budget -= old.Size + now.Size
+			} else {
+				notes = append(notes, "not text")
 			}
 		}
 		d.Note = strings.Join(notes, "; ")
@@ -115,16 +117,21 @@ func (r *Registry) diffFiles(ctx context.Context, sides [2]store.Match) ([]FileD
 	return diffs, nil
 }
 
-func (r *Registry) patch(ctx context.Context, sides [2]store.Match, path string, files [2]skill.FileInfo) (string, error) {
+// patch takes a side that is not text for an empty one, so that text which
+// replaces it still shows.
+func (r *Registry) patch(ctx context.Context, sides [2]store.Match, path string, files [2]skill.FileInfo) (patch string, isText bool, err error) {
 	var texts [2]string
 	for side, f := range files {
-		if f.Size > 0 {
+		if f.Path != "" {
 			content, err := r.blob(ctx, sides[side], f)
 			if err != nil {
-				return "", err
+				return "", false, err
 			}
-			texts[side] = string(content)
+			texts[side], isText = DecodeText(content)
 		}
 	}
-	return udiff.Unified("a/"+path, "b/"+path, texts[0], texts[1]), nil
+	if !isText {
+		return "", false, nil
+	}
+	return udiff.Unified("a/"+path, "b/"+path, texts[0], texts[1]), true, nil
 }

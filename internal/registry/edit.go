@@ -67,7 +67,7 @@ func (r *Registry) CreateSkill(ctx context.Context, c Caller, t Target, edit Ski
 				return err
 			}
 		}
-		ch.Skill.Proposers = nil
+		ch.letIn(v.principal)
 		ch.record("skill.create", 0)
 		return ch.edit(ctx, edit)
 	})

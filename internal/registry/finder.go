@@ -117,7 +117,7 @@ func (f *finder) keepVectors(ctx context.Context) {
 	if m == nil {
 		return
 	}
-	defer m.embedder.Close() //nolint:errcheck // Nothing is left to write.
+	defer m.embedder.Close() // Nothing is left to write.
 	f.model.Store(m)
 	// The first batch comes before readiness, so that a small catalogue imported
 	// while the model downloaded is never searched without its vectors.

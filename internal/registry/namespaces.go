@@ -154,7 +154,8 @@ func (v *viewer) editNamespace(ns *skill.Namespace, edit NamespaceEdit) ([]strin
 	return changedPairs(before, settings()), checkText("description", ns.Description, maxLongText)
 }
 
-// include replaces the includes that the viewer can see, and keeps the others.
+// include replaces the includes that the viewer can see, and keeps the others
+// in their places, since the order settles name clashes.
 func (v *viewer) include(ns *skill.Namespace, names []string) error {
 	if err := checkCount("included namespaces", len(names), maxIncludes); err != nil {
 		return err
@@ -172,9 +173,9 @@ func (v *viewer) include(ns *skill.Namespace, names []string) error {
 			ids = append(ids, included.ID)
 		}
 	}
-	for _, id := range ns.Includes {
-		if v.byID[id] != nil && !v.has(id, skill.Reader) {
-			ids = append(ids, id)
+	for place, id := range slices.DeleteFunc(slices.Clone(ns.Includes), func(id int64) bool { return v.byID[id] == nil }) {
+		if !v.has(id, skill.Reader) {
+			ids = slices.Insert(ids, min(place, len(ids)), id)
 		}
 	}
 	ns.Includes = ids

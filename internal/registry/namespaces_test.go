@@ -57,7 +57,7 @@ func TestIncludes(t *testing.T) {
 	wantList(t, []string{logged.GetEvents()[0].GetDetails()["includes"]}, "company")
 	tm.include(tm.maintainer, "team", "secret").Fails(t, codes.NotFound, "secret")
 	wantList(t, tm.include(tm.maintainer, "team", "default").OK(t).GetIncludes(), "default")
-	wantList(t, rt.Call(tm.Client.GetNamespace(tm.admin, &pb.GetNamespaceRequest{Namespace: "team"})).OK(t).GetIncludes(), "default", "secret")
+	wantList(t, rt.Call(tm.Client.GetNamespace(tm.admin, &pb.GetNamespaceRequest{Namespace: "team"})).OK(t).GetIncludes(), "secret", "default")
 }
 
 func TestNamespaceLife(t *testing.T) {

@@ -102,7 +102,7 @@ func (v *viewer) operation(o *store.Operation, s *skill.Skill, rev *skill.Revisi
 }
 
 func (v *viewer) answersFor(o *store.Operation) bool {
-	return o.Principal == v.principal || v.has(o.NamespaceID, skill.Maintainer)
+	return v.seesUnreleased(o.NamespaceID, o.Principal)
 }
 
 // seesOperation lets other readers follow an operation while it shows nothing

@@ -1,10 +1,8 @@
 package registry
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"unicode/utf8"
 
 	"github.com/skillreg/skillreg/internal/ingest"
 	"github.com/skillreg/skillreg/internal/scan"
@@ -123,6 +121,3 @@ func (p *prepared) addBlob(content []byte) skill.Blob {
 	p.size += int64(len(content))
 	return blob
 }
-
-// IsText reports whether a file's bytes can be shown as text.
-func IsText(content []byte) bool { return utf8.Valid(content) && bytes.IndexByte(content, 0) < 0 }

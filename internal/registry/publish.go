@@ -105,7 +105,12 @@ func (r *Registry) Publish(ctx context.Context, c Caller, req PublishRequest) (P
 	}
 	outcome.Warnings = slices.Concat(pkg.revision.Warnings, outcome.Warnings)
 	if p.created {
-		outcome.Warnings = append(outcome.Warnings, r.finder.nearDuplicates(ctx, v, ns, pkg.pkg)...)
+		// These go first, where a door that shortens the list keeps them.
+		near := r.finder.nearDuplicates(ctx, v, ns, pkg.pkg)
+		outcome.Warnings = slices.Concat(near, outcome.Warnings)
+		if op := outcome.Operation; op != nil {
+			op.Warnings = slices.Concat(near, op.Warnings)
+		}
 	}
 	return Published{Outcome: v.conceal(outcome), Created: p.created}, nil
 }
@@ -179,7 +184,15 @@ func (p *publication) findSkill(ctx context.Context) (err error) {
 // reuse answers with the revision that already has these files.
 func (p *publication) reuse(ctx context.Context, rev *skill.Revision) error {
 	p.Revision = rev
-	if p.reviewed || !p.seesRevision(p.Skill, rev) {
+	// A proposer may send its own proposal again, and change nothing else.
+	if !p.seesRevision(p.Skill, rev) || !p.has(p.ns.ID, skill.Publisher) && rev.Status != skill.Pending {
+		if rev.DeletedAt != nil {
+			return skill.Errorf(skill.ErrPrecondition, "these files are revision %d of %q, which was deleted; a maintainer can restore it",
+				rev.Number, p.name.Name).Because("NOT_AVAILABLE")
+		}
+		if p.Alias != "" {
+			p.warn("settings-not-applied", fmt.Sprintf("these files are revision %d, which was not given the ID %q", rev.Number, p.Alias))
+		}
 		return nil
 	}
 	if err := p.checkAliasFree(ctx); err != nil {
@@ -255,7 +268,7 @@ func (p *publication) insert(ctx context.Context, earlier []*skill.Revision) (er
 
 // release makes an available revision the default, with what was asked beside it.
 func (p *publication) release(ctx context.Context) error {
-	p.Skill.Proposers = nil
+	p.letIn(p.principal)
 	if !p.Staged && p.Skill.DefaultNumber != p.Revision.Number {
 		if !p.created {
 			p.record("skill.rollback", p.Revision.Number, "from", fmt.Sprint(p.Skill.DefaultNumber))
@@ -284,7 +297,7 @@ func (p *publication) withhold(ctx context.Context, isNew bool) error {
 	}
 	unapplied := p.Edit
 	if isNew {
-		// Agents read neither of these, so they need no reviewer.
+		// These say nothing to agents, so they need no reviewer.
 		if err := p.edit(ctx, SkillEdit{State: p.Edit.State, Attributes: p.Edit.Attributes}); err != nil {
 			return err
 		}

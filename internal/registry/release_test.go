@@ -161,14 +161,14 @@ func TestDiff(t *testing.T) {
 	script := file("scripts/run.sh", "true\n")
 	tm.Publish(t, "team", "notes", "Takes notes.", "old line", file("references/gone.md", "bye\n"), file("references/same.md", "same\n"), script)
 	script.Executable = true
-	tm.Publish(t, "team", "notes", "Takes notes.", "new line", file("assets/logo.bin", "\x00\x01"), file("references/same.md", "same\n"), script)
+	tm.Publish(t, "team", "notes", "Takes notes.", "new line", file("assets/logo.bin", "\x00\x01"), file("assets/wide.txt", "\xff\xfeh\x00i\x00"), file("references/same.md", "same\n"), script)
 
 	diff := rt.Call(tm.Client.DiffRevisions(tm.reader, &pb.DiffRevisionsRequest{Namespace: "team", Name: "notes"})).OK(t)
 	var changes []string
 	for _, f := range diff.GetFiles() {
 		changes = append(changes, strings.TrimSpace(f.GetPath()+" "+f.GetChange()+" "+f.GetNote()))
 	}
-	wantList(t, changes, "SKILL.md modified", "assets/logo.bin added not text", "references/gone.md removed", "scripts/run.sh modified now executable")
+	wantList(t, changes, "SKILL.md modified", "assets/logo.bin added not text", "assets/wide.txt added", "references/gone.md removed", "scripts/run.sh modified now executable")
 	if patch := diff.GetFiles()[0].GetPatch(); diff.GetFrom() != 1 || !strings.Contains(patch, "\n-old line") || !strings.Contains(patch, "\n+new line") {
 		t.Errorf("the patch from revision %d is\n%s", diff.GetFrom(), patch)
 	}

@@ -79,13 +79,25 @@ func (r *Registry) Review(ctx context.Context, c Caller, t Target, approve bool,
 	})
 }
 
+// letIn ends a skill's time as a mere proposal. The settings that its first
+// proposer chose stay only if the work let in is that proposer's.
+func (ch *change) letIn(author string) {
+	if s := ch.Skill; s.Proposed() {
+		if s.Proposers[0] != author {
+			s.TargetState, s.Attributes = skill.Active, nil
+		}
+		s.Proposers = nil
+	}
+}
+
 // admit makes a pending revision available, and the default unless a later one
 // has overtaken it while it waited.
 func (ch *change) admit(ctx context.Context, rev *skill.Revision) error {
 	if err := ch.checkChangeable(); err != nil {
 		return err
 	}
-	rev.Status, ch.Skill.Proposers = skill.Available, nil
+	rev.Status = skill.Available
+	ch.letIn(rev.Author)
 	if !rev.Staged && rev.Number > ch.Skill.DefaultNumber {
 		ch.Skill.DefaultNumber = rev.Number
 	}

@@ -141,3 +141,25 @@ func TestCredentialHoldsUntilWaived(t *testing.T) {
 		t.Errorf("with the rule holding, the revision is %s", got)
 	}
 }
+
+func TestAnotherAuthorInheritsNothingFromAProposal(t *testing.T) {
+	tm := newTeam(t)
+	proposer := registry.Caller{Token: registry.Secret(tm.Token(t, "agent", "team", skill.Proposer))}
+	proposal := registry.PublishRequest{
+		Namespace: "team", Source: registry.Source{Archive: []byte("---\nname: notes\ndescription: d\n---\n")},
+		Edit: registry.SkillEdit{State: new(skill.Disabled), Attributes: map[string]string{"door.note": "unreviewed"}},
+	}
+	rt.Call(tm.Registry().Publish(t.Context(), proposer, proposal)).OK(t)
+
+	// A deleted proposal that is sent again is back in the queue.
+	first := registry.Target{Namespace: "team", Ref: skill.Ref{Name: "notes", Number: 1}}
+	rt.Call(tm.Registry().DeleteRevision(t.Context(), registry.System(), first)).OK(t)
+	rt.Call(tm.Registry().Publish(t.Context(), proposer, proposal)).OK(t)
+	tm.review(tm.maintainer, "1", "reject").OK(t)
+
+	tm.publish(tm.publisher, "two")
+	tm.serves("notes", "two")
+	if got := rt.Call(tm.Registry().GetSkill(t.Context(), registry.System(), "team", "notes")).OK(t).Attributes; len(got) != 0 {
+		t.Errorf("the skill kept the rejected proposal's %v", got)
+	}
+}

@@ -61,7 +61,7 @@ func TestLargeUploadsNeitherExhaustMemoryNorStarveSearch(t *testing.T) {
 	must(0, unix.Prlimit(pid, unix.RLIMIT_DATA, &unix.Rlimit{Cur: memoryCap, Max: memoryCap}, nil))(t)
 
 	post := func(route string, body []byte) codes.Code {
-		request := must(http.NewRequest("POST", "http://"+d.httpAddr+"/api/v1/namespaces/default/skills:"+route, bytes.NewReader(body)))(t)
+		request := must(http.NewRequest(http.MethodPost, "http://"+d.httpAddr+"/api/v1/namespaces/default/skills:"+route, bytes.NewReader(body)))(t)
 		request.Header.Set("Authorization", "Bearer "+adminToken)
 		request.Header.Set("Expect", "100-continue") // As curl does, so that a refusal is read and not reset.
 		response, err := (&http.Transport{ExpectContinueTimeout: patience, DisableKeepAlives: true}).RoundTrip(request)

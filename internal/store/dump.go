@@ -54,7 +54,7 @@ func (s *Store) Dump(ctx context.Context, open func(table string) (io.Writer, er
 	if err != nil {
 		return dump, err
 	}
-	defer conn.Close(context.WithoutCancel(ctx)) //nolint:errcheck // Nothing was written.
+	defer conn.Close(context.WithoutCancel(ctx)) // Nothing was written.
 	if _, err := conn.Exec(ctx, longWork+fmt.Sprintf(`; SELECT pg_advisory_lock_shared(%d)`, migrationLock)); err != nil {
 		return dump, err
 	}

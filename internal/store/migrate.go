@@ -40,7 +40,7 @@ func (s *Store) migrating(ctx context.Context, fn func(*pgx.Conn, migrator) erro
 	if err != nil {
 		return fmt.Errorf("migrate: %w", err)
 	}
-	defer conn.Close(context.WithoutCancel(ctx)) //nolint:errcheck // Any end to the session frees the lock.
+	defer conn.Close(context.WithoutCancel(ctx)) // Any end to the session frees the lock.
 	if _, err := conn.Exec(ctx, `SELECT pg_advisory_lock($1)`, int64(migrationLock)); err != nil {
 		return fmt.Errorf("migrate: %w", err)
 	}
@@ -53,7 +53,7 @@ func (s *Store) migrating(ctx context.Context, fn func(*pgx.Conn, migrator) erro
 	if err != nil {
 		return errors.Join(err, db.Close())
 	}
-	defer provider.Close() //nolint:errcheck // Nothing is left to write.
+	defer provider.Close() // Nothing is left to write.
 	current, known, err := provider.GetVersions(ctx)
 	if err != nil {
 		return fmt.Errorf("read the schema's version: %w", err)

@@ -54,19 +54,20 @@ func anonymous(ctx context.Context) registry.Caller {
 // this door counts as usage, since clients fetch all that an index lists,
 // wanted or not.
 func (d *door) load(r *http.Request, text string) (*registry.Loaded, error) {
+	try := func(text string) (*registry.Loaded, error) {
+		ref, err := skill.ParseRef(text)
+		if err != nil {
+			return nil, err
+		}
+		return d.registry.Load(r.Context(), anonymous(r.Context()), registry.Selector{Namespace: r.PathValue("namespace"), Ref: ref, Untracked: true})
+	}
+	loaded, err := try(text)
 	// Agents paste search results as printed, which is the base, "@" and the name.
 	name, _, _ := strings.Cut(text, "@")
-	short, pasted := strings.CutSuffix(text, "@"+name)
-	ref, err := skill.ParseRef(text)
-	var loaded *registry.Loaded
-	if err == nil {
-		loaded, err = d.registry.Load(r.Context(), anonymous(r.Context()),
-			registry.Selector{Namespace: r.PathValue("namespace"), Ref: ref, Untracked: true})
+	if short, pasted := strings.CutSuffix(text, "@"+name); pasted && (errors.Is(err, skill.ErrNotFound) || errors.Is(err, skill.ErrInvalid)) {
+		loaded, err = try(short)
 	}
-	switch {
-	case pasted && (errors.Is(err, skill.ErrNotFound) || errors.Is(err, skill.ErrInvalid)):
-		return d.load(r, short)
-	case err == nil && !skill.PortableName(loaded.Skill.Name):
+	if err == nil && !skill.PortableName(loaded.Skill.Name) {
 		return nil, skill.Errorf(skill.ErrNotFound, "an index holds only ASCII names, so use skillctl install for %q", loaded.Skill.Name).
 			Because("NAME_NOT_PORTABLE")
 	}

@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/hbollon/go-edlib"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-	"golang.org/x/text/encoding/unicode"
 
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/registry"
@@ -57,7 +55,7 @@ func (d *door) resource(ctx context.Context, args resourceArguments) (*sdk.CallT
 	if err != nil {
 		return nil, err
 	}
-	if text, isText := decode(file.Content); isText {
+	if text, isText := registry.DecodeText(file.Content); isText {
 		return textReply(file.SkillRevision, text, args.Offset)
 	}
 	if kind := http.DetectContentType(file.Content); slices.Contains(imageTypes, kind) && file.Size <= maxImageBytes {
@@ -67,20 +65,6 @@ func (d *door) resource(ctx context.Context, args resourceArguments) (*sdk.CallT
 		Name: pinned(file.SkillRevision).String(), Size: file.Size, URI: rootOf(file.SkillRevision).file(file.Path),
 		Note: "This file is not text. Read its uri as an MCP resource, or put the skill on disk with skillctl pull.",
 	}), nil
-}
-
-// decode returns a file's text, if it has any. Bytes of a legacy code page
-// become U+FFFD, which leaves a spreadsheet's export readable.
-func decode(content []byte) (text string, isText bool) {
-	if bytes.HasPrefix(content, []byte("\xff\xfe")) || bytes.HasPrefix(content, []byte("\xfe\xff")) {
-		if decoded, err := unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Bytes(content); err == nil {
-			content = decoded
-		}
-	}
-	if !registry.IsText(content) && (bytes.IndexByte(content, 0) >= 0 || !strings.HasPrefix(http.DetectContentType(content), "text/")) {
-		return "", false
-	}
-	return strings.ToValidUTF8(string(content), "\uFFFD"), true
 }
 
 func textReply(s registry.SkillRevision, text string, offset int) (*sdk.CallToolResult, error) {
