@@ -22,10 +22,12 @@ const (
 	admissionWait = 30 * time.Second
 )
 
-// admission bounds the memory and processor time that publishing can take from
-// searches and loads.
+// admission bounds the memory and processor time that publishes and scans can
+// take from searches and loads.
 type admission struct {
 	receiving, unpacking, storing gate
+	// scanning is taken for each batch of a list that may read every skill.
+	scanning *semaphore.Weighted
 }
 
 func newAdmission() *admission {
@@ -33,6 +35,7 @@ func newAdmission() *admission {
 		receiving: newGate(receivingBudget),
 		unpacking: newGate(int64(min(4, runtime.GOMAXPROCS(0)))),
 		storing:   newGate(storingBudget),
+		scanning:  semaphore.NewWeighted(int64(max(1, min(4, runtime.GOMAXPROCS(0)/2)))),
 	}
 }
 

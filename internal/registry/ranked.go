@@ -64,7 +64,7 @@ func (r *Registry) rankAll(ctx context.Context, v *viewer, req ListRequest, scor
 	query.Limit = maxPageSize
 	var ranking []rankedSkill
 	for {
-		batch, err := r.store.Skills(ctx, query)
+		batch, err := r.scanSkills(ctx, query)
 		if err != nil {
 			return nil, err
 		}

@@ -74,6 +74,9 @@ func (r *Registry) ListSkills(ctx context.Context, c Caller, req ListRequest) (L
 		identity: []any{"skills", req.Namespace, req.Labels, req.States, req.OwnOnly, req.Deleted, req.Unused, req.MatchKey},
 		fetch: func(after cursor, limit int) ([]*skill.Skill, error) {
 			query.AfterName, query.AfterID, query.Limit = after.Name, after.ID, limit
+			if req.Match != nil {
+				return r.scanSkills(ctx, query)
+			}
 			return r.store.Skills(ctx, query)
 		},
 		key: func(s *skill.Skill) cursor { return cursor{Name: s.Name, ID: s.ID} },
@@ -81,6 +84,15 @@ func (r *Registry) ListSkills(ctx context.Context, c Caller, req ListRequest) (L
 			return v.seesSkill(v.place(s)) && req.Deleted == restorable(s.DeletedAt) && (req.Match == nil || req.Match(s))
 		},
 	}.page(r, req.Page)
+}
+
+// scanSkills reads one batch for a filter that the database cannot apply.
+func (r *Registry) scanSkills(ctx context.Context, query store.SkillQuery) ([]*skill.Skill, error) {
+	if err := r.admission.scanning.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer r.admission.scanning.Release(1)
+	return r.store.Skills(ctx, query)
 }
 
 func (v *viewer) skillQuery(req ListRequest) (store.SkillQuery, error) {
