@@ -241,3 +241,33 @@ func TestInstallForTheUser(t *testing.T) {
 	home.ok("uninstall", "ledger", "-g")
 	home.lacks(".agents/skills/ledger", "claude/skills/ledger")
 }
+
+func TestInstallKeepsAManualSkillManual(t *testing.T) {
+	t.Parallel()
+	admin := adminOf(t, registrytest.New(t, registrytest.KeywordsOnly))
+	w := newWorkspace(admin)
+	const rest = "description: Ships.\ndisable-model-invocation: true\n---\nDo.\n"
+	for name, text := range map[string]string{
+		"hinted": "---\nname: hinted\nargument-hint: [env] [version]\n" + rest, "deploy-prod": "---\nname: Deploy Prod\n" + rest,
+	} {
+		admin.ok("publish", writeTree(t, filepath.Join(t.TempDir(), name), map[string]string{"SKILL.md": text}))
+		w.do(0, "install", name).says("strict agents may skip it")
+		w.holds(".claude/skills/"+name+"/SKILL.md", text)
+	}
+	admin.ok("publish", writeTree(t, t.TempDir(), map[string]string{"SKILL.md": "\uFEFF---\nname: marked\n" + rest}))
+	w.do(0, "install", "marked").says("will not obey", "disable-model-invocation")
+}
+
+func TestInstallAddsAgents(t *testing.T) {
+	t.Parallel()
+	server := registrytest.New(t, registrytest.KeywordsOnly)
+	server.Publish(t, "default", "ledger", ledgerHint, "One.")
+	some, all := newWorkspace(adminOf(t, server)), newWorkspace(adminOf(t, server))
+	some.do(0, "install", "ledger", "--agent", "claude-code")
+	some.do(0, "install", "ledger", "--agent", "codex").says("updated")
+	some.holds(forClaude, "One.")
+	some.holds(lockFile, "codex")
+	all.do(0, "install", "ledger")
+	all.do(0, "install", "ledger", "--agent", "codex").says("unchanged")
+	all.holds(forClaude, "One.")
+}

@@ -52,24 +52,24 @@ func (in *Installer) lookUp(ctx context.Context, ref skill.Ref, e *Entry) (notes
 
 // fetch returns the files of an entry's revision, checked against its digests.
 // An entry without Contents is new: fetch chooses its rendering and completes it.
-func (in *Installer) fetch(ctx context.Context, name string, e *Entry) ([]skill.File, error) {
+func (in *Installer) fetch(ctx context.Context, name string, e *Entry) (files []skill.File, notes []string, err error) {
 	namespace, ref := e.holder(), skill.Ref{Name: name, Number: e.Revision}.String()
 	zip, err := in.source.API.DownloadSkill(ctx, &pb.DownloadSkillRequest{Namespace: namespace, Ref: ref})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	// Reading the zip as an upload keeps even a rogue server's paths in their folder.
 	pkg, err := ingest.FromBytes(zip.GetArchive(), ingest.Options{Limits: in.source.Limits, Name: name})
 	if err != nil {
-		return nil, fmt.Errorf("the registry's archive: %w", err)
+		return nil, nil, fmt.Errorf("the registry's archive: %w", err)
 	}
 	if got := skill.Digest(pkg.Files); got != e.Digest {
-		return nil, conflictf("the files that %s serves as %s have digest %s, not %s", in.source.URL, ref, got, e.Digest)
+		return nil, nil, conflictf("the files that %s serves as %s have digest %s, not %s", in.source.URL, ref, got, e.Digest)
 	}
 	if e.Contents == "" {
 		e.Portable = pkg.Portable != nil && skill.InstalledRendering(name, pkg.DisplayName, pkg.Warnings) == skill.Portable
 	}
-	files := pkg.Files
+	files = pkg.Files
 	if e.Portable {
 		// The registry's copy is stored, so unlike one made here it is the same
 		// under every version of skillctl.
@@ -77,13 +77,27 @@ func (in *Installer) fetch(ctx context.Context, name string, e *Entry) ([]skill.
 			Namespace: namespace, Ref: ref, Path: skill.InstructionsFile, Rendering: "portable",
 		})
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		files[slices.IndexFunc(files, func(f skill.File) bool { return f.Path == skill.InstructionsFile })].Content = portable.GetContent()
 	}
 	got := contentsDigest(files)
 	if e.Contents = cmp.Or(e.Contents, got); got != e.Contents {
-		return nil, conflictf("the contents that %s serves as %s have digest %s, not %s", in.source.URL, ref, got, e.Contents)
+		return nil, nil, conflictf("the contents that %s serves as %s have digest %s, not %s", in.source.URL, ref, got, e.Contents)
 	}
-	return files, nil
+	return files, renderingNotes(pkg, e.Portable), nil
+}
+
+// renderingNotes says what the choice of a rendering costs.
+func renderingNotes(pkg *skill.Package, portable bool) (notes []string) {
+	switch {
+	case portable:
+		notes = []string{"agents could not read the author's SKILL.md, so this is the portable copy"}
+		if i := slices.IndexFunc(pkg.Warnings, func(w skill.Warning) bool { return w.Code == "unknown-keys" }); i >= 0 {
+			notes = append(notes, "agents will not obey some of its keys: "+pkg.Warnings[i].Message)
+		}
+	case pkg.Portable != nil && skill.SomeAgentSkips(pkg.Name, pkg.DisplayName, pkg.Warnings):
+		notes = []string{"this is the author's SKILL.md, so that its own keys are obeyed, but strict agents may skip it; skillctl validate says why"}
+	}
+	return notes
 }

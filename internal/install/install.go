@@ -111,13 +111,13 @@ func (in *Installer) Dropped() ([]string, error) {
 	return names, err
 }
 
-// Install installs the revision that a ref means. Without agents, a skill keeps
-// those that it has, and a new one is for all.
+// Install installs the revision that a ref means. A skill keeps the agents that
+// it has and gains those named. A new one is for all unless some are named.
 func (in *Installer) Install(ctx context.Context, namespace string, ref skill.Ref, agents []string) (Result, error) {
-	old := in.lock.Skills[ref.Name]
-	e := Entry{Registry: in.source.URL, Namespace: namespace, Ref: ref.String(), Agents: slices.Compact(slices.Sorted(slices.Values(agents)))}
-	if len(agents) == 0 {
-		e.Agents = old.Agents
+	old, locked := in.lock.Skills[ref.Name]
+	e := Entry{Registry: in.source.URL, Namespace: namespace, Ref: ref.String(), Agents: old.Agents}
+	if forAll := locked && len(old.Agents) == 0; !forAll && len(agents) > 0 {
+		e.Agents = slices.Compact(slices.Sorted(slices.Values(slices.Concat(old.Agents, agents))))
 	}
 	notes, err := in.lookUp(ctx, ref, &e)
 	if err != nil {
@@ -215,7 +215,7 @@ func (in *Installer) place(ctx context.Context, name string, e Entry) (Result, e
 	}
 	result := Result{Name: name, Outcome: Unchanged, Folder: s.folder}
 	if !s.holds(e) {
-		files, err := in.fetch(ctx, name, &e)
+		files, notes, err := in.fetch(ctx, name, &e)
 		if err != nil {
 			return Result{}, err
 		}
@@ -233,9 +233,9 @@ func (in *Installer) place(ctx context.Context, name string, e Entry) (Result, e
 		if result.Outcome = Updated; s.inFolder == nothing {
 			result.Outcome = Installed
 		}
-		if e.Portable {
-			result.Notes = []string{"agents could not read the author's SKILL.md, so this is the portable copy"}
-		}
+		result.Notes = notes
+	} else if !slices.Equal(e.Agents, old.Agents) {
+		result.Outcome = Updated
 	}
 	if err := s.setLink(e.reachesClaude(), e.Contents); err != nil {
 		return Result{}, err
