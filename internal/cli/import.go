@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -42,6 +43,7 @@ type importReport struct {
 	Counts     map[string]int `json:"counts"`
 	Skills     []imported     `json:"skills"`
 	Deprecated []string       `json:"deprecated"`
+	Ignored    []string       `json:"ignored,omitempty"`
 }
 
 type imported struct {
@@ -114,10 +116,10 @@ func (m *importer) run(ctx context.Context, location string) error {
 	defer os.RemoveAll(scratch)
 
 	bar := m.progress("Reading the source", 0)
-	from, err := openSource(ctx, location, m.ref, scratch)
+	from, err := openSource(ctx, location, m.ref, m.under, scratch)
 	var found []ingest.Candidate
 	if err == nil {
-		found, err = ingest.Survey(from.dir, m.under, roomyLimits())
+		found, err = ingest.Survey(from.dir, m.under, roomyLimits(), from.ignored...)
 	}
 	if bar.end(); err != nil {
 		return err
@@ -130,6 +132,11 @@ func (m *importer) run(ctx context.Context, location string) error {
 	report := &importReport{
 		Source: m.template.ImportSource, Repository: from.repository, Commit: from.commit,
 		DryRun: m.template.ValidateOnly, Counts: map[string]int{}, Deprecated: []string{},
+	}
+	for _, name := range from.ignored {
+		if liesIn(name, path.Clean(m.under)) || slices.ContainsFunc(found, func(c ingest.Candidate) bool { return liesIn(name, c.Path) }) {
+			report.Ignored = append(report.Ignored, path.Join(from.prefix, name))
+		}
 	}
 	report.Skills, err = m.publishAll(ctx, c.API(), from, found)
 	for _, outcome := range outcomes {
@@ -254,6 +261,9 @@ func (m *importer) show(report *importReport) {
 		for _, line := range remarks(s.Warnings, s.Findings) {
 			m.linef("  %s", line)
 		}
+	}
+	for _, name := range report.Ignored {
+		m.linef("left out   %s: git ignores it", name)
 	}
 	for _, name := range report.Deprecated {
 		m.linef("deprecated %s: no longer in the source", name)

@@ -147,3 +147,27 @@ func TestOneRepositoryHasOneIdentity(t *testing.T) {
 		}
 	}
 }
+
+func TestImportLeavesOutWhatGitIgnores(t *testing.T) {
+	t.Parallel()
+	admin, repo := adminOf(t, registrytest.New(t, registrytest.KeywordsOnly)), newRepository(t)
+	commit := repo.commit(map[string]string{
+		".gitignore": ".env\nbuilt/\n", "skills/settle/SKILL.md": skillMD("settle", "One."), "skills/settle/.env": "KEY=1",
+		"built/one/SKILL.md": skillMD("one", "One."), "built/deep/two/SKILL.md": skillMD("two", "One."),
+	})
+	admin.ok("import", repo.dir).says("left out skills/settle/.env", "left out built", "1 skill: 1 published")
+	admin.ok("info", "settle@1").says("commit: " + commit)
+	admin.ok("import", repo.dir, "--path", "built/one").says("one@1").omits("left out")
+	admin.ok("info", "one@1").omits("commit:")
+	admin.ok("import", repo.dir+"/built/deep").says("two@1")
+	admin.ok("import", repo.dir+"/built").says("2 skills")
+
+	writeTree(t, repo.dir, map[string]string{"skills/fresh/SKILL.md": skillMD("fresh", "One."), "skills/fresh/.env": "KEY=1"})
+	admin.ok("import", repo.dir+"/skills/fresh").says("left out .env")
+	admin.ok("import", repo.dir+"/skills").says("left out skills/fresh/.env")
+	for _, name := range []string{"settle", "fresh"} {
+		pulled := t.TempDir()
+		admin.ok("pull", name, pulled)
+		wantTree(t, pulled, map[string]string{"SKILL.md": skillMD(name, "One.")})
+	}
+}

@@ -26,6 +26,8 @@ type source struct {
 	commit string
 	// prefix is the path of dir within the repository.
 	prefix string
+	// ignored are the paths within dir that git ignores.
+	ignored []string
 }
 
 var (
@@ -65,11 +67,13 @@ func (s source) identity(under string) string {
 }
 
 // openSource returns the files at a location, cloning into scratch if it must.
-func openSource(ctx context.Context, location, ref, scratch string) (source, error) {
+func openSource(ctx context.Context, location, ref, under, scratch string) (source, error) {
 	if isFolder(location) {
 		_, err := os.Stat(filepath.Join(location, "objects", "info"))
 		if bare := err == nil; ref == "" && !bare {
-			return describeFolder(ctx, location), nil
+			s := describeFolder(ctx, location)
+			s.findIgnored(ctx, path.Clean(filepath.ToSlash(under)))
+			return s, nil
 		}
 		// git -C would read a relative path from the clone.
 		if location, err = filepath.Abs(location); err != nil {
@@ -122,6 +126,28 @@ func describeFolder(ctx context.Context, dir string) source {
 		s.commit = ask("rev-parse", "HEAD")
 	}
 	return s
+}
+
+// findIgnored lists what git ignores, which is where people keep secrets. An
+// ignored folder that the user named is wanted whole, but is of no commit.
+func (s *source) findIgnored(ctx context.Context, under string) {
+	// Outside a checkout git fails, and nothing is ignored. The tag that -t puts
+	// first keeps a name's leading space from being trimmed.
+	listing, _ := git(ctx, s.dir, "ls-files", "-z", "-t", "--others", "--ignored", "--exclude-standard", "--directory")
+	for entry := range strings.SplitSeq(listing, "\x00") {
+		if name, ok := strings.CutPrefix(entry, "? "); ok {
+			s.ignored = append(s.ignored, path.Clean(name))
+		}
+	}
+	if slices.ContainsFunc(s.ignored, func(name string) bool { return liesIn(under, name) }) {
+		s.commit = ""
+		s.ignored = slices.DeleteFunc(s.ignored, func(name string) bool { return liesIn(under, name) || liesIn(name, under) })
+	}
+}
+
+// liesIn reports whether a clean, relative path is a folder or is below it.
+func liesIn(name, folder string) bool {
+	return folder == "." || strings.HasPrefix(name+"/", folder+"/")
 }
 
 // checkOut writes the files of ref into dir, and returns their commit.

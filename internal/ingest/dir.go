@@ -16,7 +16,7 @@ import (
 // FromDir reads the one skill in a folder on disk, at its top or below it.
 func FromDir(dir string, opts Options) (*skill.Package, error) {
 	opts.Limits = opts.Limits.orDefaults()
-	d, err := openDisk(dir, opts.Limits, opts.Limits.Entries)
+	d, err := openDisk(dir, opts.Limits, opts.Limits.Entries, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -31,17 +31,22 @@ type disk struct {
 	*tree
 	name string // As the caller knows the folder.
 	dir  string // Absolute, and free of links.
+	// leftOut holds the paths that are not listed.
+	leftOut map[string]bool
 	// mu is held while a package is read, since its nodes hold the contents.
 	mu sync.Mutex
 }
 
 // openDisk lists a folder, without following links or reading files.
-func openDisk(dir string, limits Limits, maxEntries int) (*disk, error) {
+func openDisk(dir string, limits Limits, maxEntries int, leaveOut []string) (*disk, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
 	}
-	d := &disk{name: filepath.Base(dir)}
+	d := &disk{name: filepath.Base(dir), leftOut: map[string]bool{}}
+	for _, name := range leaveOut {
+		d.leftOut[slashed(name)] = true
+	}
 	if d.dir, err = filepath.EvalSymlinks(dir); err != nil {
 		return nil, err
 	}
@@ -64,7 +69,7 @@ func (d *disk) list(dir string) error {
 		return unreadable(filepath.Join(".", dir), err)
 	}
 	for _, e := range entries {
-		if littered(e.Name()) {
+		if littered(e.Name()) || d.leftOut[slashed(filepath.Join(dir, e.Name()))] {
 			continue
 		}
 		n := d.describe(filepath.Join(dir, e.Name()), e)

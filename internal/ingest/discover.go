@@ -44,18 +44,19 @@ func (c Candidate) Load() (*skill.Package, error) {
 // Discover finds and reads every skill under root, in order of path. One
 // skill's refusal does not stop the rest.
 func Discover(root string, limits Limits) ([]Candidate, error) {
-	return discover(root, ".", limits, true)
+	return discover(root, ".", limits, true, nil)
 }
 
 // Survey is [Discover] for the skills under one folder of a repository, whose
 // links may lead anywhere within root. It keeps no package, so a repository of
-// any size fits in memory; call [Candidate.Load] for each.
-func Survey(root, under string, limits Limits) ([]Candidate, error) {
-	return discover(root, under, limits, false)
+// any size fits in memory; call [Candidate.Load] for each. The paths in
+// leaveOut, which are relative to root, are taken to be absent.
+func Survey(root, under string, limits Limits, leaveOut ...string) ([]Candidate, error) {
+	return discover(root, under, limits, false, leaveOut)
 }
 
-func discover(root, under string, limits Limits, keep bool) ([]Candidate, error) {
-	d, err := openDisk(root, limits.orDefaults(), math.MaxInt)
+func discover(root, under string, limits Limits, keep bool, leaveOut []string) ([]Candidate, error) {
+	d, err := openDisk(root, limits.orDefaults(), math.MaxInt, leaveOut)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +64,9 @@ func discover(root, under string, limits Limits, keep bool) ([]Candidate, error)
 	if err != nil || start.kind != folder {
 		return nil, refuse("the source has no folder %s", shown(under))
 	}
-	found := d.search(start, nil)
+	s := &search{disk: d, start: start, seen: map[*node]bool{}}
+	s.visit(start, false)
+	found := s.found
 	for i := range found {
 		c := &found[i]
 		if c.Err != nil {
@@ -86,30 +89,62 @@ func discover(root, under string, limits Limits, keep bool) ([]Candidate, error)
 	return found, nil
 }
 
-func (d *disk) search(dir *node, found []Candidate) []Candidate {
-	if dir.fault != nil {
-		return append(found, Candidate{Path: dir.path(), Err: dir.fault})
+// search finds the skills in one folder, and those that its links stand for.
+type search struct {
+	*disk
+	start *node
+	seen  map[*node]bool
+	found []Candidate
+}
+
+func (s *search) visit(dir *node, inSkill bool) {
+	if s.seen[dir] {
+		return
+	}
+	if s.seen[dir] = true; dir.fault != nil {
+		s.found = append(s.found, Candidate{Path: dir.path(), Err: dir.fault})
+		return
 	}
 	instructions := dir.instructions()
-	if instructions != nil && !d.isAlias(instructions) {
-		found = append(found, Candidate{Path: dir.path(), load: func() (*skill.Package, error) {
-			d.mu.Lock()
-			defer d.mu.Unlock()
-			c := &collector{tree: d.tree, boundary: d.root, skipAliases: true}
-			return c.pack(dir, Options{Limits: d.limits, Folder: d.name})
+	if instructions != nil && !s.isAlias(instructions) {
+		s.found = append(s.found, Candidate{Path: dir.path(), load: func() (*skill.Package, error) {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			c := &collector{tree: s.tree, boundary: s.root, skipAliases: true}
+			return c.pack(dir, Options{Limits: s.limits, Folder: s.name})
 		}})
 	}
+	inSkill = inSkill || instructions != nil
 	for _, child := range dir.children {
 		switch {
 		case instructions != nil && isResource(child.name):
 		case child.kind == folder:
-			found = d.search(child, found)
-		case child.kind == symlink && d.leadsOutToSkill(child):
+			s.visit(child, inSkill)
+		case child.kind == symlink && s.leadsOutToSkill(child):
 			err := refuse("the link to %s leaves the folder being imported; import its target instead", shown(child.target))
-			found = append(found, Candidate{Path: child.path(), Err: err})
+			s.found = append(s.found, Candidate{Path: child.path(), Err: err})
+		case child.kind == symlink:
+			s.visitTarget(child, inSkill)
 		}
 	}
-	return found
+}
+
+// visitTarget follows a link to skills that the search would not come to by
+// itself. Within a skill, a link to any other folder is only more of its files.
+func (s *search) visitTarget(link *node, inSkill bool) {
+	target, err := s.resolve(link)
+	if err != nil {
+		return
+	}
+	if isInstructionsName(link.name) && s.isAlias(link) {
+		target = target.parent
+	}
+	if target.kind != folder || target.within(s.start) {
+		return
+	}
+	if target.instructions() != nil || !inSkill && !s.start.within(target) {
+		s.visit(target, false)
+	}
 }
 
 // isAlias reports whether a SKILL.md is only a link to another folder's.

@@ -92,3 +92,17 @@ func TestDiscoverNamesARootSkillAfterItsFolder(t *testing.T) {
 		t.Errorf("found %q, want %q", got, want)
 	}
 }
+
+func TestSurveyFollowsLinksOutOfItsFolder(t *testing.T) {
+	root := folderOf(t,
+		file("skills/a/SKILL.md", named("a")), link("skills/again", "a"), link("skills/top", ".."),
+		file("shared/b/SKILL.md", named("b")), link("skills/b", "../shared/b"), link("skills/b2", "../shared/b"),
+		file("shared/c/SKILL.md", named("c")), link("skills/c/SKILL.md", "../../shared/c/SKILL.md"),
+		file("shared/unlinked/SKILL.md", named("unlinked")),
+		file("vendor/d/SKILL.md", named("d")), link("skills/vendor", "../vendor"), link("vendor/loop", "."),
+	)
+	want := []string{"shared/b is b: SKILL.md", "shared/c is c: SKILL.md", "skills/a is a: SKILL.md", "vendor/d is d: SKILL.md"}
+	if got := outcomes(must(Survey(root, "skills", Limits{}))); !slices.Equal(got, want) {
+		t.Errorf("found %q, want %q", got, want)
+	}
+}
