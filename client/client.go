@@ -27,8 +27,8 @@ type Config struct {
 	// URL is the registry's HTTP address. It defaults to $SKILLREG_URL, and
 	// then to http://127.0.0.1:8080.
 	URL string
-	// Token is sent as a bearer token. With no TokenProvider it defaults to
-	// $SKILLREG_TOKEN; with neither, calls are anonymous.
+	// Token is sent as a bearer token. With no URL and no TokenProvider it
+	// defaults to $SKILLREG_TOKEN. With no token, calls are anonymous.
 	Token string
 	// TokenProvider, in place of Token, is asked for each call's token and is
 	// given that call's context. An empty token makes the call anonymous.
@@ -53,7 +53,11 @@ func New(cfg Config) (*Client, error) {
 	}
 	provider := cfg.TokenProvider
 	if provider == nil {
-		token := cmp.Or(cfg.Token, os.Getenv("SKILLREG_TOKEN"))
+		token := cfg.Token
+		// The environment's token is for the environment's registry.
+		if token == "" && cfg.URL == "" {
+			token = os.Getenv("SKILLREG_TOKEN")
+		}
 		provider = func(context.Context) (string, error) { return token, nil }
 	} else if cfg.Token != "" {
 		return nil, errors.New("set a token or a token provider, not both")

@@ -166,3 +166,13 @@ func TestBadURLs(t *testing.T) {
 		}
 	}
 }
+
+func TestEnvironmentTokenStaysWithItsRegistry(t *testing.T) {
+	t.Setenv("SKILLREG_URL", "http://127.0.0.1:8080")
+	t.Setenv("SKILLREG_TOKEN", "ambient")
+	for url, want := range map[string]string{"": "ambient", "http://127.0.0.1:8080": ""} {
+		if got := must(must(client.New(client.Config{URL: url})).Token(t.Context())); got != want {
+			t.Errorf("with URL %q the token is %q, want %q", url, got, want)
+		}
+	}
+}

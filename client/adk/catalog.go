@@ -19,12 +19,13 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/skillreg/skillreg/client"
+	core "github.com/skillreg/skillreg/internal/skill"
 )
 
 // catalog merges an agent's own skills with the registry's, and remembers in
 // each conversation's state which revisions it has loaded.
 type catalog struct {
-	local      map[string]*Skill
+	local      map[string]*Skill // By tidied name.
 	localNames []string
 	remote     *remote
 }
@@ -50,15 +51,17 @@ func newCatalog(cfg Config) (*catalog, error) {
 		refusals: newLRU[cacheKey, error](maxVerdicts),
 	}}
 	for _, s := range cfg.Skills {
+		name := core.Tidy(s.Name)
 		switch {
-		case s.Name == "" || strings.Contains(s.Name, "@"):
-			return nil, fmt.Errorf("%w: %q is empty or holds an @", skill.ErrInvalidSkillName, s.Name)
+		case name == "" || strings.Contains(s.Name, "@"):
+			return nil, fmt.Errorf("%w: %q has no letter or digit, or holds an @", skill.ErrInvalidSkillName, s.Name)
 		case s.Description == "":
 			return nil, fmt.Errorf("%w: skill %q has no description", skill.ErrInvalidFrontmatter, s.Name)
-		case c.local[s.Name] != nil:
+		case c.local[name] != nil:
 			return nil, fmt.Errorf("%w: %q", skill.ErrDuplicateSkill, s.Name)
 		}
-		c.local[s.Name] = &s
+		s.Name = name
+		c.local[name] = &s
 	}
 	c.localNames = slices.Sorted(maps.Keys(c.local))
 	return c, nil
@@ -93,7 +96,7 @@ func pins(ctx context.Context) map[string]address {
 // loaded, else what ref names now.
 func (c *catalog) open(ctx context.Context, ref string, recheck bool) (opened, error) {
 	name, _, exact := strings.Cut(ref, "@")
-	if local := c.local[name]; local != nil {
+	if local := c.local[core.Tidy(name)]; local != nil {
 		return opened{Skill: local}, nil
 	}
 	at := address{Ref: ref}

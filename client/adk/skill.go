@@ -1,15 +1,16 @@
 package adk
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"github.com/skillreg/skillreg/internal/ingest"
+	core "github.com/skillreg/skillreg/internal/skill"
 )
 
 const skillFile = "SKILL.md"
@@ -27,78 +28,65 @@ type Skill struct {
 	frontmatter map[string]any
 }
 
-var fenced = regexp.MustCompile(`(?s)\A\x{FEFF}?\s*---[ \t]*\r?\n(.*?\n)---[ \t]*(?:\r?\n|\z)(.*)\z`)
-
-// ReadSkills reads each folder at the top of fsys that holds a SKILL.md. Unlike
-// ADK's parser, it accepts unknown keys, nested metadata and either form of
-// allowed-tools.
+// ReadSkills reads each folder at the top of fsys that holds a SKILL.md, as
+// leniently as the registry does. If some cannot be read, it returns the rest,
+// and an error that names each.
 func ReadSkills(fsys fs.FS) ([]Skill, error) {
 	entries, err := fs.ReadDir(fsys, ".")
 	if err != nil {
 		return nil, fmt.Errorf("read skills: %w", err)
 	}
 	var skills []Skill
+	var faults []error
 	for _, entry := range entries {
 		// Stat follows links, which is how installers often place a skill.
 		if info, err := fs.Stat(fsys, entry.Name()); err != nil || !info.IsDir() {
 			continue
 		}
 		skill, err := readSkill(fsys, entry.Name())
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
+		if err == nil {
+			skills = append(skills, skill)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			faults = append(faults, err)
 		}
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", path.Join(entry.Name(), skillFile), err)
-		}
-		skills = append(skills, skill)
 	}
-	return skills, nil
+	return skills, errors.Join(faults...)
 }
 
 func readSkill(fsys fs.FS, folder string) (Skill, error) {
-	text, err := fs.ReadFile(fsys, path.Join(folder, skillFile))
+	entries, err := fs.ReadDir(fsys, folder)
 	if err != nil {
 		return Skill{}, err
 	}
-	parts := fenced.FindSubmatch(text)
-	if parts == nil {
-		return Skill{}, errors.New("no frontmatter between two lines of ---")
+	// Entries are sorted, so the upper-case spelling comes before any other.
+	at := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return strings.EqualFold(e.Name(), skillFile) })
+	if at < 0 {
+		return Skill{}, fs.ErrNotExist
 	}
-	var header yaml.Node
-	if err := yaml.Unmarshal(parts[1], &header); err != nil {
+	file := path.Join(folder, entries[at].Name())
+	text, err := fs.ReadFile(fsys, file)
+	if err != nil {
 		return Skill{}, err
 	}
-	keepAsWritten(&header)
-	var frontmatter map[string]any
-	if err := header.Decode(&frontmatter); err != nil {
+	pkg, err := ingest.FromFiles([]core.File{{Path: skillFile, Content: text}}, ingest.Options{Folder: folder})
+	if err != nil {
+		if fault, ok := errors.AsType[*core.Error](err); ok {
+			err = fault.At(file, fault.Line)
+		}
 		return Skill{}, err
 	}
 	files, err := fs.Sub(fsys, folder)
 	if err != nil {
 		return Skill{}, err
 	}
-	name, _ := frontmatter["name"].(string)
-	description, _ := frontmatter["description"].(string)
 	return Skill{
-		Name:            cmp.Or(name, folder),
-		Description:     strings.TrimSpace(description),
-		Instructions:    strings.TrimSpace(string(parts[2])),
-		AdditionalTools: additionalTools(frontmatter),
+		Name:            pkg.Name,
+		Description:     pkg.Description,
+		Instructions:    pkg.Instructions,
+		AdditionalTools: additionalTools(pkg.Frontmatter),
 		Files:           files,
-		frontmatter:     frontmatter,
+		frontmatter:     pkg.Frontmatter,
 	}, nil
-}
-
-// keepAsWritten makes numbers and dates strings, as the registry does, so that
-// version 1.10 does not become 1.1.
-func keepAsWritten(node *yaml.Node) {
-	switch node.ShortTag() {
-	case "!!int", "!!float", "!!timestamp":
-		node.Tag = "!!str"
-	}
-	for _, child := range node.Content {
-		keepAsWritten(child)
-	}
 }
 
 func additionalTools(frontmatter map[string]any) []string {
@@ -137,7 +125,7 @@ func (s *Skill) paths() ([]string, error) {
 			return err
 		case strings.HasPrefix(entry.Name(), ".") && entry.IsDir():
 			return fs.SkipDir
-		case !entry.IsDir() && name != skillFile && !strings.HasPrefix(entry.Name(), "."):
+		case !entry.IsDir() && !strings.EqualFold(name, skillFile) && !strings.HasPrefix(entry.Name(), "."):
 			paths = append(paths, name)
 		}
 		return nil

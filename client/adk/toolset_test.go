@@ -263,3 +263,35 @@ func TestBadConfigurations(t *testing.T) {
 	_, err := adk.ReadSkills(fstest.MapFS{"a/SKILL.md": {Data: []byte("# No header")}})
 	expect(t, fmt.Sprint(err), "a/SKILL.md", "frontmatter")
 }
+
+func TestUntidyLocalNameWins(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.publish("", "one")
+	c := newChat(t, w.toolset(w.client(), adk.Skill{Name: "Refunds_", Description: "Ours.", Instructions: "Ask a manager."}))
+	replies := c.say("go", load("refunds"), load("Refunds_"))
+	expect(t, replies[0], "Ask a manager.")
+	expect(t, replies[1], "Ask a manager.")
+}
+
+func TestReadSkillsTakesOrdinaryFiles(t *testing.T) {
+	t.Parallel()
+	wide := []byte{0xff, 0xfe}
+	for _, b := range []byte("---\ndescription: Wide.\n---\nGo.") {
+		wide = append(wide, b, 0)
+	}
+	skills, err := adk.ReadSkills(fstest.MapFS{
+		"broken/SKILL.md": {Data: []byte("# No header")},
+		"colon/SKILL.md":  {Data: []byte("---\ndescription: Use when: asked\n---\nGo.")},
+		"lower/skill.md":  {Data: []byte("---\ndescription: Lower.\n---\nGo.")},
+		"wide/SKILL.md":   {Data: wide},
+	})
+	expect(t, fmt.Sprint(err), "broken/SKILL.md:1")
+	var got []string
+	for _, s := range skills {
+		got = append(got, s.Name+": "+s.Description)
+	}
+	if want := []string{"colon: Use when: asked", "lower: Lower.", "wide: Wide."}; !slices.Equal(got, want) {
+		t.Errorf("read %q, want %q", got, want)
+	}
+}

@@ -51,9 +51,9 @@ func recipes(origin, namespace string, ref skill.Ref, private bool) []recipe {
 		{"Agents that read a folder", "Installs this skill where coding agents look for skills.",
 			fmt.Sprintf("skillctl install %s --namespace %s --url %s", shellWord(ref.String()), namespace, shellWord(origin))},
 		{"ADK for Python", "Give the toolset to an agent. It reads a token from SKILLREG_TOKEN.",
-			fmt.Sprintf("import skillreg\n\nregistry = skillreg.Registry(url=%q, namespace=%q)\nskills = skillreg.Toolset(registry=registry)", origin, namespace)},
+			fmt.Sprintf("import os\nimport skillreg\n\nregistry = skillreg.Registry(url=%q, namespace=%q, token=os.getenv(\"SKILLREG_TOKEN\"))\nskills = skillreg.Toolset(registry=registry)", origin, namespace)},
 		{"ADK for Go", "Give the toolset to an agent. It reads a token from SKILLREG_TOKEN.",
-			fmt.Sprintf("registry, err := client.New(client.Config{URL: %q, Namespace: %q})\nskills, err := adk.NewToolset(adk.Config{Client: registry})", origin, namespace)},
+			fmt.Sprintf("registry, err := client.New(client.Config{URL: %q, Namespace: %q, Token: os.Getenv(\"SKILLREG_TOKEN\")})\nskills, err := adk.NewToolset(adk.Config{Client: registry})", origin, namespace)},
 		{"HTTP", "Returns the instructions and the list of files as JSON.",
 			fmt.Sprintf("curl%s %s", header, shellWord(origin+"/api/v1/namespaces/"+namespace+"/skills/"+path+":load"))},
 	}

@@ -93,3 +93,21 @@ def test_bad_input(world):
     for url in ("localhost:8080", "http://me:hunter2@host", "http://host/?x"):
         with pytest.raises(ValueError, match="registry URL"):
             skillreg.Registry(url)
+
+
+def test_environment_token_stays_with_its_registry(world, monkeypatch):
+    world.publish_refunds("one")
+    monkeypatch.setenv("SKILLREG_URL", world.url)
+    monkeypatch.setenv("SKILLREG_TOKEN", world.token()["secret"])
+    assert get(skillreg.Registry(namespace=world.namespace), "refunds").name == "refunds"
+    assert failure(world.registry(token=None), "refunds").status == "NOT_FOUND"
+
+
+def test_loopback_takes_no_proxy(world, monkeypatch):
+    world.publish_refunds("one")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        assert get(world.registry(), "refunds").name == "refunds"

@@ -189,3 +189,15 @@ def test_prefixed_tools_and_parallel_loads(world):
     [reply] = chat.say("next", call("team_load_skill", skill_name="returns"))
     assert reply["instructions"].strip() == "Old returns."
     assert "Rule one" not in chat.prompt
+
+
+def test_bare_name_means_the_loaded_revision(world):
+    world.publish_refunds("one")
+    world.publish_refunds("two")
+    chat = Chat(toolset(world))
+    *_, now = chat.say("go", read("refunds", LIMITS), load("refunds@1"), read("refunds", LIMITS))
+    [later] = chat.say("again", read("refunds", LIMITS))
+    assert now["content"] == later["content"] == "limits one"
+    world.set_status(1, "quarantined")
+    chat.say("once more")
+    assert "limits one" not in chat.prompt

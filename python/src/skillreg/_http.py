@@ -1,6 +1,7 @@
 """Requests to the registry's REST routes."""
 
 import asyncio
+import ipaddress
 import random
 import ssl
 from typing import Any
@@ -48,6 +49,8 @@ class Http:
             raise ValueError("the registry URL must hold no user name, password, query or fragment")
         self._url = parts.geturl().rstrip("/")
         self._timeout = timeout
+        # A proxy cannot reach this machine's loopback, and would be shown the token.
+        self._proxied = not _is_loopback(parts.hostname)
         self._ssl = ssl_context or httpx.create_ssl_context()
 
     async def send(
@@ -69,7 +72,9 @@ class Http:
             async with (
                 asyncio.timeout(self._timeout) as limit,
                 # Redirects are not followed, so the token goes nowhere else.
-                httpx.AsyncClient(verify=self._ssl, timeout=self._timeout) as client,
+                httpx.AsyncClient(
+                    verify=self._ssl, timeout=self._timeout, trust_env=self._proxied
+                ) as client,
             ):
                 request = client.build_request(
                     "GET" if body is None else "POST",
@@ -87,6 +92,13 @@ class Http:
         if response.status_code == 200 or (response.status_code == 304 and etag):
             return response
         raise from_response(response)
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.rstrip(".") == "localhost"
 
 
 async def _attempts(

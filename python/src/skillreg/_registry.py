@@ -52,7 +52,7 @@ class Registry(SkillRegistry):
 
     Args:
         url: Defaults to $SKILLREG_URL, and then to http://127.0.0.1:8080.
-        token: Defaults to $SKILLREG_TOKEN when there is no token_provider.
+        token: Defaults to $SKILLREG_TOKEN when there is no url and no token_provider.
         token_provider: Asked for each call's token. It may be async.
         namespace: The catalogue to search and load from.
         local_skills: Names to leave out of searches. `Toolset` adds its own.
@@ -75,7 +75,8 @@ class Registry(SkillRegistry):
             raise ValueError("give a token or a token_provider, not both")
         if isinstance(local_skills, str):
             raise TypeError("local_skills must be a list of names, not one string")
-        fixed = os.environ.get("SKILLREG_TOKEN") if token is None else token
+        # The environment's token is for the environment's registry.
+        fixed = os.environ.get("SKILLREG_TOKEN") if token is None and not url else token
         self._provider: TokenProvider = token_provider or (lambda _: fixed)
         self._http = Http(
             url or os.environ.get("SKILLREG_URL") or "http://127.0.0.1:8080", timeout, ssl_context

@@ -47,7 +47,10 @@ class Turn:
 
     async def open_all(self, names: list[str], context: ReadonlyContext) -> None:
         """Opens skills together, so that an outage costs one wait."""
-        await asyncio.gather(*(self.open(name, context) for name in names))
+        # What was read as "name" after a load of "name@2" can be withdrawn too.
+        bare = (name.partition("@")[0] for name in names)
+        pinned = [name for name in bare if context.state.get(_pin_key(context, name))]
+        await asyncio.gather(*(self.open(name, context) for name in {*names, *pinned}))
 
     async def reopen(self, name: str, context: ReadonlyContext) -> None:
         """Prepares for a load: a failure is tried again, and a refused pin gives way."""
@@ -59,9 +62,17 @@ class Turn:
                 self.outcomes[name] = current
 
     def pin(self, name: str, revision: Revision, context: ToolContext) -> None:
-        """Records the namespace too: through an including one, a ref could change its meaning."""
-        if self._pin:
-            context.state[_pin_key(context, name)] = f"{revision.namespace}/{revision.ref}"
+        """Makes name, and the skill's own name, mean the revision that was loaded.
+
+        It records the namespace too: through an including one, a ref could change its meaning.
+        """
+        own = revision.skill.name
+        # Another spelling of the name does not ask for another revision, as "name@2" does.
+        moves = "@" in name or not context.state.get(_pin_key(context, own))
+        for each in (name, own) if moves else (name,):
+            self.outcomes[each] = revision
+            if self._pin:
+                context.state[_pin_key(context, each)] = f"{revision.namespace}/{revision.ref}"
 
     def withdrawal(self, reply: Mapping[str, Any]) -> str | None:
         """Says why the model must no longer follow a tool's earlier reply, if so."""
