@@ -4,9 +4,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"google.golang.org/genai"
+
+	core "github.com/skillreg/skillreg/internal/skill"
 )
 
 type loadedSkill struct{ name, instructions string }
@@ -40,7 +41,7 @@ func restoration(dropped, kept []*genai.Content, budget int) string {
 	present := loadedIn(kept)
 	var blocks, leftOut []string
 	for _, load := range loadedIn(dropped) {
-		switch cost := estimateTokens(load.instructions); {
+		switch cost := core.EstimateTokens(load.instructions); {
 		case holds(present, load.name):
 		case cost <= budget:
 			budget -= cost
@@ -58,21 +59,4 @@ func restoration(dropped, kept []*genai.Content, budget int) string {
 			strings.Join(leftOut, ", "))
 	}
 	return strings.Join(blocks, "\n")
-}
-
-// estimateTokens follows the registry's estimate: a token for four ASCII
-// characters, two of other alphabets, or one CJK character or emoji.
-func estimateTokens(text string) int {
-	quarters := 0
-	for _, r := range text {
-		switch {
-		case r < utf8.RuneSelf:
-			quarters++
-		case r < 0x2E80: // The CJK blocks start here.
-			quarters += 2
-		default:
-			quarters += 4
-		}
-	}
-	return (quarters + 3) / 4
 }
