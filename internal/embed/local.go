@@ -3,7 +3,9 @@ package embed
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"runtime"
 
 	"golang.org/x/sync/errgroup"
@@ -22,10 +24,16 @@ type local struct {
 	recipe    recipe
 	tokenizer *tokenizer.Tokenizer
 	network   *network
+	// paired, if not nil, is the same network on two threads. It gives the same
+	// vectors about a third sooner, to a query that has the cores to itself.
+	paired *network
 	// Each holds a token for every run in progress. They are separate so that
 	// a query shares the cores with an import, and does not wait for it.
 	queries, documents chan struct{}
 }
+
+// maxPairedWeights is the largest model worth holding in memory twice.
+const maxPairedWeights = 40 << 20
 
 func openLocal(ctx context.Context, cfg Config) (Embedder, error) {
 	cache := provision.Cache{Dir: cfg.CacheDir, Progress: cfg.Progress}
@@ -43,8 +51,14 @@ func openLocal(ctx context.Context, cfg Config) (Embedder, error) {
 	if l.tokenizer, err = tokenizer.Load(files.tokenizer.path); err != nil {
 		return nil, err
 	}
-	if l.network, err = openNetwork(files); err != nil {
+	if l.network, err = openNetwork(files, 1); err != nil {
 		return nil, fmt.Errorf("load %s: %w", files.weights.path, err)
+	}
+	if weights, err := os.Stat(files.weights.path); err == nil && weights.Size() <= maxPairedWeights && cores > 1 {
+		if l.paired, err = openNetwork(files, 2); err != nil {
+			l.Close()
+			return nil, fmt.Errorf("load %s: %w", files.weights.path, err)
+		}
 	}
 	// A first run shows the width, and that tokenizer and weights fit together.
 	probe, err := l.one(ctx, l.queries, "probe")
@@ -58,7 +72,12 @@ func openLocal(ctx context.Context, cfg Config) (Embedder, error) {
 
 func (l *local) Model() Model { return l.model }
 
-func (l *local) Close() error { return l.network.close() }
+func (l *local) Close() error {
+	if l.paired == nil {
+		return l.network.close()
+	}
+	return errors.Join(l.network.close(), l.paired.close())
+}
 
 func (l *local) Queries(ctx context.Context, texts []string) ([][]float32, error) {
 	return l.all(ctx, l.queries, l.recipe.queryPrefix, texts)
@@ -90,7 +109,11 @@ func (l *local) one(ctx context.Context, lane chan struct{}, text string) ([]flo
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	vector, err := l.network.run(l.tokenizer.Encode(text, l.recipe.maxTokens), l.recipe.firstToken)
+	network := l.network
+	if l.paired != nil && lane == l.queries && len(l.queries) == 1 && len(l.documents) == 0 {
+		network = l.paired
+	}
+	vector, err := network.run(l.tokenizer.Encode(text, l.recipe.maxTokens), l.recipe.firstToken)
 	if err != nil {
 		return nil, err
 	}

@@ -51,15 +51,17 @@ type network struct {
 	inputs  []string
 }
 
-func openNetwork(files modelFiles) (*network, error) {
+func openNetwork(files modelFiles, threads int) (*network, error) {
 	options, err := ort.NewSessionOptions()
 	if err != nil {
 		return nil, err
 	}
 	defer options.Destroy() //nolint:errcheck // fails only when called twice
-	// With one thread a run happens on its caller's, and no pool spins.
+	// The first thread is the caller's. Any other must not spin, or it would take
+	// a core from Postgres.
 	// Memory patterns are kept for each input length, and would only pile up.
-	err = errors.Join(options.SetIntraOpNumThreads(1), options.SetInterOpNumThreads(1), options.SetMemPattern(false))
+	err = errors.Join(options.SetIntraOpNumThreads(threads), options.SetInterOpNumThreads(1), options.SetMemPattern(false),
+		options.AddSessionConfigEntry("session.intra_op.allow_spinning", "0"))
 	if err != nil {
 		return nil, err
 	}

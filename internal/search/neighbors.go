@@ -32,7 +32,7 @@ const (
 
 // Beam returns the width of HNSW search that finds about 98% of the ten nearest
 // among so many skills.
-func Beam(skills int) int { return min(max(100, int(0.7*math.Sqrt(float64(skills)))), maxProbe) }
+func Beam(skills int) int { return min(max(64, int(0.75*math.Sqrt(float64(skills)))), maxProbe) }
 
 // neighbors returns the n nearest skills that admit accepts, and the
 // similarities of those in also. A probe knows nothing of filters, so it asks
