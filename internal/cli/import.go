@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/git"
 	"github.com/skillreg/skillreg/internal/ingest"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -119,11 +120,12 @@ func (m *importer) run(ctx context.Context, location string) error {
 	from, err := openSource(ctx, location, m.ref, m.under, scratch)
 	var found []ingest.Candidate
 	if err == nil {
-		found, err = ingest.Survey(from.dir, m.under, roomyLimits(), from.ignored...)
+		found, err = ingest.Survey(from.dir, m.under, roomyLimits(), from.ignored.Paths...)
 	}
 	if bar.end(); err != nil {
 		return err
 	}
+	m.noteDoubt(from.ignored)
 	if len(found) == 0 {
 		return exitf(exitRefused, "found no SKILL.md in %s, so nothing was published or pruned", from.identity(m.under))
 	}
@@ -133,8 +135,8 @@ func (m *importer) run(ctx context.Context, location string) error {
 		Source: m.template.ImportSource, Repository: from.repository, Commit: from.commit,
 		DryRun: m.template.ValidateOnly, Counts: map[string]int{}, Deprecated: []string{},
 	}
-	for _, name := range from.ignored {
-		if liesIn(name, path.Clean(m.under)) || slices.ContainsFunc(found, func(c ingest.Candidate) bool { return liesIn(name, c.Path) }) {
+	for _, name := range from.ignored.Paths {
+		if git.LiesIn(name, path.Clean(m.under)) || slices.ContainsFunc(found, func(c ingest.Candidate) bool { return git.LiesIn(name, c.Path) }) {
 			report.Ignored = append(report.Ignored, path.Join(from.prefix, name))
 		}
 	}

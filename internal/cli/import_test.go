@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/skillreg/skillreg/internal/daemon"
+	"github.com/skillreg/skillreg/internal/git"
 	"github.com/skillreg/skillreg/internal/registrytest"
 )
 
@@ -26,7 +28,7 @@ func newRepository(t *testing.T) repository {
 func (r repository) git(args ...string) string {
 	r.t.Helper()
 	settings := []string{"-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgSign=false", "-c", "tag.gpgSign=false"}
-	out, err := git(r.t.Context(), r.dir, append(settings, args...)...)
+	out, err := git.Run(r.t.Context(), r.dir, append(settings, args...)...)
 	if err != nil {
 		r.t.Fatalf("git %q: %v", args, err)
 	}
@@ -170,4 +172,23 @@ func TestImportLeavesOutWhatGitIgnores(t *testing.T) {
 		admin.ok("pull", name, pulled)
 		wantTree(t, pulled, map[string]string{"SKILL.md": skillMD(name, "One.")})
 	}
+}
+
+func TestEveryWayInLeavesOutWhatGitIgnores(t *testing.T) {
+	t.Parallel()
+	// The folder to import is no checkout itself, but holds one.
+	repo := newRepository(t)
+	repo.commit(map[string]string{".gitignore": ".env\n", "settle/SKILL.md": skillMD("settle", "One."), "settle/.env": "KEY=1"})
+	parent, folder := filepath.Dir(repo.dir), filepath.Join(repo.dir, "settle")
+	admin := adminOf(t, registrytest.New(t, registrytest.KeywordsOnly, func(c *daemon.Config) { c.Import = parent }))
+	admin.ok("show", "settle").omits(".env")
+
+	note := "left out " + filepath.Join(folder, ".env")
+	admin.ok("publish", folder).says(note, "settle@1 has these files already")
+	admin.ok("validate", "--strict", folder).says(note, "(1 file)")
+	admin.ok("validate", "--strict", parent).says(note, "(1 file)")
+	admin.ok("import", parent).says("left out catalogue/settle/.env", "1 unchanged")
+
+	writeTree(t, repo.dir, map[string]string{".git/config": "[damaged"})
+	admin.ok("validate", folder).says("git cannot say what it ignores", "(2 files)")
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"io"
 	"os"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/git"
 	"github.com/skillreg/skillreg/internal/ingest"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -26,6 +28,23 @@ func roomyLimits() ingest.Limits {
 func isFolder(path string) bool {
 	info, err := os.Stat(path)
 	return path != "-" && err == nil && info.IsDir()
+}
+
+// ignoredIn returns the paths in a folder that git ignores, and says that they
+// are left out.
+func (a *app) ignoredIn(ctx context.Context, dir string) []string {
+	ignored := git.FindIgnored(ctx, dir, ".")
+	for _, name := range ignored.Paths {
+		a.notef("left out %s: git ignores it", filepath.Join(dir, name))
+	}
+	a.noteDoubt(ignored)
+	return ignored.Paths
+}
+
+func (a *app) noteDoubt(ignored git.Ignored) {
+	if ignored.Doubt != nil {
+		a.notef("warning: %v", ignored.Doubt)
+	}
 }
 
 // readUpload reads an archive or a Markdown file, or stdin for "-". A file

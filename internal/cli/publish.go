@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
@@ -25,7 +27,7 @@ func (a *app) publishCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		local, err := a.attach(request, args[0])
+		local, err := a.attach(cmd.Context(), request, args[0])
 		if err != nil {
 			return err
 		}
@@ -49,13 +51,13 @@ func publishFlags(cmd *cobra.Command, request *pb.PublishSkillRequest) {
 
 // attach puts the skill at path into request, and returns any warnings from
 // reading it here.
-func (a *app) attach(request *pb.PublishSkillRequest, path string) ([]skill.Warning, error) {
+func (a *app) attach(ctx context.Context, request *pb.PublishSkillRequest, path string) ([]skill.Warning, error) {
 	if !isFolder(path) {
 		data, folder, err := a.readUpload(path)
 		request.Source, request.Folder = &pb.PublishSkillRequest_Archive{Archive: data}, folder
 		return nil, err
 	}
-	pkg, err := ingest.FromDir(path, ingest.Options{Limits: roomyLimits(), Name: request.Name})
+	pkg, err := ingest.FromDir(path, ingest.Options{Limits: roomyLimits(), Name: request.Name}, a.ignoredIn(ctx, path)...)
 	if err != nil {
 		return nil, err
 	}

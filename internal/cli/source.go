@@ -1,19 +1,16 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
-	"time"
+
+	"github.com/skillreg/skillreg/internal/git"
 )
 
 // source is a folder of skills to import, and where it came from.
@@ -25,9 +22,8 @@ type source struct {
 	// commit is empty unless the files are known to be that commit's.
 	commit string
 	// prefix is the path of dir within the repository.
-	prefix string
-	// ignored are the paths within dir that git ignores.
-	ignored []string
+	prefix  string
+	ignored git.Ignored
 }
 
 var (
@@ -72,7 +68,9 @@ func openSource(ctx context.Context, location, ref, under, scratch string) (sour
 		_, err := os.Stat(filepath.Join(location, "objects", "info"))
 		if bare := err == nil; ref == "" && !bare {
 			s := describeFolder(ctx, location)
-			s.findIgnored(ctx, path.Clean(filepath.ToSlash(under)))
+			if s.ignored = git.FindIgnored(ctx, location, under); s.ignored.Named {
+				s.commit = ""
+			}
 			return s, nil
 		}
 		// git -C would read a relative path from the clone.
@@ -113,41 +111,19 @@ func redact(message, remote string) string {
 // describeFolder asks git where a folder came from. If git cannot say, the
 // folder is its own origin.
 func describeFolder(ctx context.Context, dir string) source {
-	if tracked, err := git(ctx, dir, "ls-tree", "HEAD"); err != nil || tracked == "" {
+	if tracked, err := git.Run(ctx, dir, "ls-tree", "HEAD"); err != nil || tracked == "" {
 		return source{dir: dir, repository: fileURL(dir)}
 	}
 	ask := func(args ...string) string {
-		answer, _ := git(ctx, dir, args...) // No answer leaves that part of the origin empty.
+		answer, _ := git.Run(ctx, dir, args...) // No answer leaves that part of the origin empty.
 		return answer
 	}
 	s := source{dir: dir, prefix: ask("rev-parse", "--show-prefix")}
 	s.repository = publicURL(cmp.Or(ask("config", "remote.origin.url"), ask("rev-parse", "--show-toplevel")))
-	if changes, err := git(ctx, dir, "status", "--porcelain", "--", "."); err == nil && changes == "" {
+	if changes, err := git.Run(ctx, dir, "status", "--porcelain", "--", "."); err == nil && changes == "" {
 		s.commit = ask("rev-parse", "HEAD")
 	}
 	return s
-}
-
-// findIgnored lists what git ignores, which is where people keep secrets. An
-// ignored folder that the user named is wanted whole, but is of no commit.
-func (s *source) findIgnored(ctx context.Context, under string) {
-	// Outside a checkout git fails, and nothing is ignored. The tag that -t puts
-	// first keeps a name's leading space from being trimmed.
-	listing, _ := git(ctx, s.dir, "ls-files", "-z", "-t", "--others", "--ignored", "--exclude-standard", "--directory")
-	for entry := range strings.SplitSeq(listing, "\x00") {
-		if name, ok := strings.CutPrefix(entry, "? "); ok {
-			s.ignored = append(s.ignored, path.Clean(name))
-		}
-	}
-	if slices.ContainsFunc(s.ignored, func(name string) bool { return liesIn(under, name) }) {
-		s.commit = ""
-		s.ignored = slices.DeleteFunc(s.ignored, func(name string) bool { return liesIn(under, name) || liesIn(name, under) })
-	}
-}
-
-// liesIn reports whether a clean, relative path is a folder or is below it.
-func liesIn(name, folder string) bool {
-	return folder == "." || strings.HasPrefix(name+"/", folder+"/")
 }
 
 // checkOut writes the files of ref into dir, and returns their commit.
@@ -161,44 +137,23 @@ func checkOut(ctx context.Context, remote, ref, dir string) (string, error) {
 	if err := os.WriteFile(filepath.Join(dir, ".git", "info", "attributes"), []byte(asCommitted), 0o600); err != nil {
 		return "", err
 	}
-	if _, err := git(ctx, dir, "init", "--quiet", "--template="); err != nil {
+	if _, err := git.Run(ctx, dir, "init", "--quiet", "--template="); err != nil {
 		return "", err
 	}
 	target := "FETCH_HEAD"
-	_, err := git(ctx, dir, "fetch", "--quiet", "--no-tags", "--depth=1", "--", remote, ref)
+	_, err := git.Run(ctx, dir, "fetch", "--quiet", "--no-tags", "--depth=1", "--", remote, ref)
 	if err != nil && commitID.MatchString(ref) {
 		// Servers send no commit by a short ID, and some send none by a full one.
 		target = ref
-		_, err = git(ctx, dir, "fetch", "--quiet", "--update-shallow", "--", remote, "+refs/heads/*:refs/remotes/source/*", "+refs/tags/*:refs/tags/*")
+		_, err = git.Run(ctx, dir, "fetch", "--quiet", "--update-shallow", "--", remote, "+refs/heads/*:refs/remotes/source/*", "+refs/tags/*:refs/tags/*")
 	}
 	if err != nil {
 		return "", err
 	}
-	commit, err := git(ctx, dir, "rev-parse", "--verify", "--quiet", target+"^{commit}")
+	commit, err := git.Run(ctx, dir, "rev-parse", "--verify", "--quiet", target+"^{commit}")
 	if err != nil {
 		return "", fmt.Errorf("the repository has no commit %s", ref)
 	}
-	_, err = git(ctx, dir, "checkout", "--quiet", "--detach", commit)
+	_, err = git.Run(ctx, dir, "checkout", "--quiet", "--detach", commit)
 	return commit, err
-}
-
-// git runs git in dir, where it runs no hook, and returns its output.
-func git(ctx context.Context, dir string, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, "git", slices.Concat([]string{
-		"-C", dir, "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false", "-c", "protocol.ext.allow=never",
-		"-c", "maintenance.auto=false",
-	}, args)...)
-	// Inside a git hook, these would point git at the hook's repository.
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
-		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_QUARANTINE_PATH"}, name)
-	})
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	cmd.WaitDelay = time.Second // Its helpers can outlive it, holding the pipes.
-	out, err := cmd.Output()
-	if err != nil && stderr.Len() > 0 {
-		err = errors.New(strings.TrimSpace(stderr.String()))
-	}
-	return strings.TrimSpace(string(out)), err
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 
@@ -37,10 +38,10 @@ folder, or a folder with many skills below it.`,
 		Args: cobra.MinimumNArgs(1),
 	}
 	strict := cmd.Flags().Bool("strict", false, "fail on warnings and findings too")
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var verdicts []verdict
 		for _, path := range args {
-			more, err := a.validate(path)
+			more, err := a.validate(cmd.Context(), path)
 			if err != nil {
 				return err
 			}
@@ -63,7 +64,7 @@ folder, or a folder with many skills below it.`,
 	return cmd
 }
 
-func (a *app) validate(path string) ([]verdict, error) {
+func (a *app) validate(ctx context.Context, path string) ([]verdict, error) {
 	if !isFolder(path) {
 		data, folder, err := a.readUpload(path)
 		if err != nil {
@@ -71,16 +72,17 @@ func (a *app) validate(path string) ([]verdict, error) {
 		}
 		return []verdict{judge(path)(ingest.FromBytes(data, ingest.Options{Folder: folder}))}, nil
 	}
+	ignored := a.ignoredIn(ctx, path)
 	var found []ingest.Candidate
 	if _, err := os.Lstat(filepath.Join(path, skill.InstructionsFile)); err != nil {
 		bar := a.progress("Reading", 0)
-		found, err = ingest.Survey(path, ".", ingest.DefaultLimits())
+		found, err = ingest.Survey(path, ".", ingest.DefaultLimits(), ignored...)
 		if bar.end(); err != nil {
 			return nil, err
 		}
 	}
 	if len(found) == 0 {
-		return []verdict{judge(path)(ingest.FromDir(path, ingest.Options{}))}, nil
+		return []verdict{judge(path)(ingest.FromDir(path, ingest.Options{}, ignored...))}, nil
 	}
 	bar := a.progress("Checking", len(found))
 	defer bar.end()

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/skillreg/skillreg/internal/git"
 	"github.com/skillreg/skillreg/internal/ingest"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -23,7 +24,14 @@ func importFolder(ctx context.Context, reg *registry.Registry, config *Config) e
 	if err != nil {
 		return err
 	}
-	candidates, err := ingest.Survey(root, ".", config.Limits)
+	ignored := git.FindIgnored(ctx, root, ".")
+	if len(ignored.Paths) > 0 {
+		config.Log.Info("left out what git ignores", "paths", ignored.Paths)
+	}
+	if ignored.Doubt != nil {
+		config.Log.Warn("the import may hold files that git ignores", "error", ignored.Doubt)
+	}
+	candidates, err := ingest.Survey(root, ".", config.Limits, ignored.Paths...)
 	if err != nil {
 		return fmt.Errorf("--import: %w", err)
 	}
@@ -68,9 +76,6 @@ func importFolder(ctx context.Context, reg *registry.Registry, config *Config) e
 // importSkill returns what became of a skill, or "" with an error that is no
 // fault of the skill's.
 func importSkill(ctx context.Context, reg *registry.Registry, root string, candidate ingest.Candidate) (string, error) {
-	if candidate.Err != nil {
-		return "refused", candidate.Err
-	}
 	if candidate.DuplicateOf != "" {
 		return "unchanged", nil
 	}

@@ -14,9 +14,10 @@ import (
 )
 
 // FromDir reads the one skill in a folder on disk, at its top or below it.
-func FromDir(dir string, opts Options) (*skill.Package, error) {
+// The paths in leaveOut, which are relative to dir, are taken to be absent.
+func FromDir(dir string, opts Options, leaveOut ...string) (*skill.Package, error) {
 	opts.Limits = opts.Limits.orDefaults()
-	d, err := openDisk(dir, opts.Limits, opts.Limits.Entries, nil)
+	d, err := openDisk(dir, opts.Limits, opts.Limits.Entries, leaveOut)
 	if err != nil {
 		return nil, err
 	}
