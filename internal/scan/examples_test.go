@@ -8,19 +8,20 @@ import (
 
 // People copy the examples, so they must give no cause for remark.
 func TestExampleSkillsAreClean(t *testing.T) {
-	found, err := ingest.Discover("../../examples/skills", ingest.DefaultLimits())
+	found, err := ingest.Survey("../../examples/skills", ".", ingest.DefaultLimits())
 	if err != nil || len(found) == 0 {
 		t.Fatalf("found %d skills: %v", len(found), err)
 	}
 	for _, c := range found {
-		if c.Package == nil {
-			t.Errorf("%s is refused or a copy: %v", c.Path, c.Err)
+		pkg, err := c.Load()
+		if err != nil || c.DuplicateOf != "" {
+			t.Errorf("%s is refused or a copy: %v", c.Path, err)
 			continue
 		}
-		if findings, advice := Findings(c.Package), Advice(c.Package); len(c.Package.Warnings)+len(findings)+len(advice) > 0 {
-			t.Errorf("%s: warnings %v, findings %v, advice %v", c.Path, c.Package.Warnings, findings, advice)
+		if findings, advice := Findings(pkg), Advice(pkg); len(pkg.Warnings)+len(findings)+len(advice) > 0 {
+			t.Errorf("%s: warnings %v, findings %v, advice %v", c.Path, pkg.Warnings, findings, advice)
 		}
-		if c.Package.Portable != nil {
+		if pkg.Portable != nil {
 			t.Errorf("%s needs rewriting for strict clients", c.Path)
 		}
 	}

@@ -23,7 +23,7 @@ func outcomes(found []Candidate) (lines []string) {
 	return lines
 }
 
-func TestDiscover(t *testing.T) {
+func TestSurvey(t *testing.T) {
 	root := folderOf(t,
 		file(".agents/hidden/SKILL.md", named("hidden")),
 		file("node_modules/x/SKILL.md", named("litter")),
@@ -67,27 +67,25 @@ func TestDiscover(t *testing.T) {
 	matches := func(got, want string) bool {
 		return got == want || strings.Contains(want, "refused") && strings.HasPrefix(got, want)
 	}
-	for _, found := range [][]Candidate{must(Discover(root, Limits{})), must(Survey(root, "", Limits{}))} {
-		if got := outcomes(found); !slices.EqualFunc(got, want, matches) {
-			t.Errorf("found:\n%s\nwant:\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
-		}
+	if got := outcomes(must(Survey(root, "", Limits{}))); !slices.EqualFunc(got, want, matches) {
+		t.Errorf("found:\n%s\nwant:\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
 	}
 
 	part := must(Survey(root, "./linker/", Limits{}))
-	if got := outcomes(part); !slices.Equal(got, want[7:8]) || part[0].Package != nil {
-		t.Errorf("under linker, found %q and kept %v", got, part[0].Package)
+	if got := outcomes(part); !slices.Equal(got, want[7:8]) {
+		t.Errorf("under linker, found %q", got)
 	}
 	for _, under := range []string{"absent", "..", "shared/terms.md"} {
 		_, err := Survey(root, under, Limits{})
 		wantRefusal(t, err, "no folder "+under)
 	}
-	if _, err := Discover(filepath.Join(root, "absent"), Limits{}); !os.IsNotExist(err) {
+	if _, err := Survey(filepath.Join(root, "absent"), ".", Limits{}); !os.IsNotExist(err) {
 		t.Errorf("error for an absent root = %v", err)
 	}
 }
 
-func TestDiscoverNamesARootSkillAfterItsFolder(t *testing.T) {
-	got := outcomes(must(Discover(folderOf(t, file("SKILL.md", named(""))), Limits{})))
+func TestSurveyNamesARootSkillAfterItsFolder(t *testing.T) {
+	got := outcomes(must(Survey(folderOf(t, file("SKILL.md", named(""))), ".", Limits{})))
 	if want := []string{". is tea: SKILL.md"}; !slices.Equal(got, want) {
 		t.Errorf("found %q, want %q", got, want)
 	}

@@ -21,8 +21,6 @@ type Candidate struct {
 	// Name and Digest are set whenever the package could be read.
 	Name   string
 	Digest string
-	// Package is set by [Discover] on candidates that are to be published.
-	Package *skill.Package
 	// Err says why the skill is refused.
 	Err error
 	// DuplicateOf is the path of an identical copy that stands for this one.
@@ -32,30 +30,21 @@ type Candidate struct {
 	load      func() (*skill.Package, error)
 }
 
-// Load returns the candidate's package, reading it again if it was not kept.
-// It is safe for concurrent use.
+// Load reads the candidate's package again, or returns its Err. It is
+// safe for concurrent use.
 func (c Candidate) Load() (*skill.Package, error) {
-	if c.Package != nil || c.Err != nil {
-		return c.Package, c.Err
+	if c.Err != nil {
+		return nil, c.Err
 	}
 	return c.load()
 }
 
-// Discover finds and reads every skill under root, in order of path. One
-// skill's refusal does not stop the rest.
-func Discover(root string, limits Limits) ([]Candidate, error) {
-	return discover(root, ".", limits, true, nil)
-}
-
-// Survey is [Discover] for the skills under one folder of a repository, whose
-// links may lead anywhere within root. It keeps no package, so a repository of
-// any size fits in memory; call [Candidate.Load] for each. The paths in
-// leaveOut, which are relative to root, are taken to be absent.
+// Survey finds the skills under one folder of a repository, in order of path.
+// Their links may lead anywhere within root. One skill's refusal does not stop
+// the rest. It keeps no package, so a repository of any size fits in memory;
+// call [Candidate.Load] for each. The paths in leaveOut, which are relative to
+// root, are taken to be absent.
 func Survey(root, under string, limits Limits, leaveOut ...string) ([]Candidate, error) {
-	return discover(root, under, limits, false, leaveOut)
-}
-
-func discover(root, under string, limits Limits, keep bool, leaveOut []string) ([]Candidate, error) {
 	d, err := openDisk(root, limits.orDefaults(), math.MaxInt, leaveOut)
 	if err != nil {
 		return nil, err
@@ -80,9 +69,6 @@ func discover(root, under string, limits Limits, keep bool, leaveOut []string) (
 		c.exactName = !slices.ContainsFunc(pkg.Warnings, func(w skill.Warning) bool {
 			return w.Code == codeNameTidied || w.Code == codeNameFromFolder
 		})
-		if keep {
-			c.Package = pkg
-		}
 	}
 	slices.SortFunc(found, func(a, b Candidate) int { return strings.Compare(a.Path, b.Path) })
 	settleNames(found)
@@ -186,7 +172,6 @@ func settleNames(found []Candidate) {
 		}
 		for _, c := range rivals {
 			if !c.exactName || exact > 1 {
-				c.Package = nil
 				c.Err = refuse("different skills claim the name %q: %s", name, listed(paths)).Because("NAME_CLASH")
 			}
 		}
@@ -208,7 +193,7 @@ func markDuplicates(copies []*Candidate) (originals []*Candidate) {
 	first := map[string]*Candidate{}
 	for _, c := range copies {
 		if original := first[c.Digest]; original != nil {
-			c.Package, c.DuplicateOf = nil, original.Path
+			c.DuplicateOf = original.Path
 		} else {
 			first[c.Digest], originals = c, append(originals, c)
 		}
