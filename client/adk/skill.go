@@ -13,7 +13,7 @@ import (
 	core "github.com/skillreg/skillreg/internal/skill"
 )
 
-const skillFile = "SKILL.md"
+const skillFile = core.InstructionsFile
 
 // Skill is a skill that the agent carries itself.
 type Skill struct {
@@ -91,12 +91,12 @@ func readSkill(fsys fs.FS, folder string) (Skill, error) {
 
 func additionalTools(frontmatter map[string]any) []string {
 	metadata, _ := frontmatter["metadata"].(map[string]any)
-	return toolNames(metadata["adk_additional_tools"])
+	return ingest.ToolNames(metadata["adk_additional_tools"])
 }
 
-// toolNames reads a list of tools, or a string of them. Parentheses hold a
+// allowedTools reads a list of tools, or a string of them. Parentheses hold a
 // name together, as in "Bash(git add:*)".
-func toolNames(value any) []string {
+func allowedTools(value any) []string {
 	var names []string
 	switch v := value.(type) {
 	case []any:

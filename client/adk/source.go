@@ -145,7 +145,7 @@ func (s *Skill) adkFrontmatter() *skill.Frontmatter {
 		Description:   s.Description,
 		License:       asText(s.frontmatter["license"]),
 		Compatibility: asText(s.frontmatter["compatibility"]),
-		AllowedTools:  toolNames(s.frontmatter["allowed-tools"]),
+		AllowedTools:  allowedTools(s.frontmatter["allowed-tools"]),
 	}
 	if metadata, _ := s.frontmatter["metadata"].(map[string]any); len(metadata) > 0 {
 		out.Metadata = map[string]string{}

@@ -193,7 +193,7 @@ func TestLocalSkillsWin(t *testing.T) {
 		"refunds/long.md": {Data: []byte(strings.Repeat("€", 30_000) + "end")},
 		"refunds/a.png":   {Data: []byte("\x89PNG\x00")},
 		"refunds/SKILL.md": {Data: []byte("\uFEFF---\r\nname: refunds\r\ndescription: a --- b\r\nversion: 1.10\r\nallowed-tools: Read Bash(git add:*)\r\n" +
-			"metadata:\r\n  adk_additional_tools: [issue_refund]\r\n---\r\nAsk a manager.\r\n")},
+			"metadata:\r\n  adk_additional_tools: '[\"issue_refund\"]'\r\n---\r\nAsk a manager.\r\n")},
 	}))
 	c := newChat(t, w.toolset(w.client(), append(onDisk, greet)...))
 	both := genai.NewContentFromParts(slices.Concat(load("Refunds").Parts, load("greet").Parts), genai.RoleModel)

@@ -127,7 +127,7 @@ func portableMetadata(values skill.Frontmatter) (out []byte) {
 	for _, key := range slices.Sorted(maps.Keys(metadata)) {
 		switch spelled := quoteKey(key); {
 		case key == additionalTools:
-			if tools := toolNames(metadata[key]); len(tools) > 0 {
+			if tools := ToolNames(metadata[key]); len(tools) > 0 {
 				out = fmt.Appendf(out, "  %s:\n", key)
 				for _, tool := range tools {
 					out = fmt.Appendf(out, "    - %s\n", quote(tool))
@@ -143,7 +143,8 @@ func portableMetadata(values skill.Frontmatter) (out []byte) {
 	return out
 }
 
-func toolNames(value any) []string {
+// ToolNames reads metadata.adk_additional_tools: a list, or one written as text.
+func ToolNames(value any) []string {
 	if text, ok := value.(string); ok {
 		return strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`,[]"'`, r) })
 	}

@@ -55,6 +55,13 @@ def test_skills_that_adks_own_parser_refuses(world):
     assert [hit.name for hit in found] == ["議事録"]
 
 
+def test_adk_metadata_written_as_text(world):
+    metadata = {"adk_additional_tools": '["a", "b"]', "adk_inject_state": "yes"}
+    world.publish(name="notes", description="Takes notes.", instructions="Go.", metadata=metadata)
+    header = get(world.registry(), "notes").frontmatter
+    assert header.metadata == {"adk_additional_tools": ["a", "b"], "adk_inject_state": True}
+
+
 def test_quarantine_clears_every_callers_copy(world):
     world.publish_refunds("one")
     secrets = [world.token()["secret"], world.token()["secret"]]

@@ -67,11 +67,13 @@ def frontmatter(name: str, written: Mapping[str, Any]) -> Frontmatter:
 
     metadata = written.get("metadata")
     out.metadata = dict(metadata) if isinstance(metadata, dict) else {}
+    # These two are read as the registry reads them for its portable copy.
     if "adk_additional_tools" in out.metadata:
         tools = _text(out.metadata["adk_additional_tools"]) or ""
-        out.metadata["adk_additional_tools"] = re.findall(r"[^\s,]+", tools)
+        out.metadata["adk_additional_tools"] = re.findall(r"""[^\s,\[\]"']+""", tools)
     if "adk_inject_state" in out.metadata:
-        out.metadata["adk_inject_state"] = str(out.metadata["adk_inject_state"]).lower() == "true"
+        switch = str(out.metadata["adk_inject_state"]).lower()
+        out.metadata["adk_inject_state"] = switch in ("true", "yes", "on", "1")
     return out
 
 
