@@ -41,10 +41,10 @@ func (a *app) editCommand() *cobra.Command {
 	request := &pb.UpdateSkillRequest{}
 	cmd := a.skillCommand("edit NAME", "Change a skill's state, or how it is listed", cobra.ExactArgs(1))
 	cmd.Example = "  skillctl edit release-notes --state active    # undo a deprecation"
-	state := cmd.Flags().String("state", "", "one of "+strings.Join(states, ", "))
+	state := cmd.Flags().String("state", "", "one of "+strings.Join(stateNames(), ", "))
 	display := cmd.Flags().String("display-name", "", "list it under this name; empty goes back to the author's")
 	description := cmd.Flags().String("description", "", "list it with this description; empty goes back to the author's")
-	choices(cmd, "state", states...)
+	choices(cmd, "state", stateNames()...)
 	cmd.MarkFlagsOneRequired("state", "display-name", "description")
 	etagFlag(cmd, &request.Etag)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -54,8 +54,10 @@ func exitCode(err error) int {
 		return exitInterrupted
 	case errors.Is(err, skill.ErrInvalid):
 		return exitRefused
-	case errors.Is(err, fs.ErrNotExist):
+	case errors.Is(err, skill.ErrNotFound), errors.Is(err, fs.ErrNotExist):
 		return exitNotFound
+	case errors.Is(err, skill.ErrPrecondition):
+		return exitConflict
 	}
 	switch status.Code(err) {
 	case codes.InvalidArgument, codes.OutOfRange:

@@ -145,7 +145,7 @@ func (a *app) inScope(ctx context.Context, find func() (install.Scope, error), n
 	}
 	in, err := install.Open(ctx, scope, install.Source{URL: strings.TrimRight(a.registryURL(), "/"), API: c.API(), Limits: roomyLimits()})
 	if err != nil {
-		return withExitCode(err)
+		return err
 	}
 	results, failures := []install.Result{}, []error{}
 	err = work(in, func(names []string, change func(context.Context, string) (install.Result, error)) {
@@ -155,7 +155,7 @@ func (a *app) inScope(ctx context.Context, find func() (install.Scope, error), n
 				results = append(results, result)
 				continue
 			}
-			failures = append(failures, fmt.Errorf("%s: %w", name, withExitCode(err)))
+			failures = append(failures, fmt.Errorf("%s: %w", name, err))
 			if code := exitCode(err); code == exitUnavailable || code == exitInterrupted {
 				return // The rest would only wait to fail in the same way.
 			}
@@ -170,14 +170,4 @@ func (a *app) inScope(ctx context.Context, find func() (install.Scope, error), n
 		}
 	})
 	return errors.Join(append(failures, err, printErr, in.Close())...)
-}
-
-func withExitCode(err error) error {
-	switch {
-	case errors.Is(err, skill.ErrPrecondition):
-		return exitError{exitConflict, err}
-	case errors.Is(err, skill.ErrNotFound):
-		return exitError{exitNotFound, err}
-	}
-	return err
 }

@@ -12,6 +12,7 @@ import (
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/ingest"
+	"github.com/skillreg/skillreg/internal/install"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -56,11 +57,11 @@ func (a *app) pullCommand() *cobra.Command {
 
 // placeFiles makes dir hold exactly files. It replaces only a folder that holds
 // a skill, so that a mistyped path cannot cost someone their work.
-func placeFiles(dir string, files []skill.File, replace bool) (err error) {
+func placeFiles(dir string, files []skill.File, replace bool) error {
 	existing, err := os.ReadDir(dir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist), err == nil && len(existing) == 0:
-		return writeFiles(dir, files)
+		return install.WriteFiles(dir, files)
 	case err != nil:
 		return err
 	case !slices.ContainsFunc(existing, func(e fs.DirEntry) bool { return e.Name() == skill.InstructionsFile }):
@@ -73,35 +74,5 @@ func placeFiles(dir string, files []skill.File, replace bool) (err error) {
 	if dir, err = filepath.Abs(dir); err != nil {
 		return err
 	}
-	// The old files go only once the new ones are all written.
-	staging, err := os.MkdirTemp(filepath.Dir(dir), ".skillctl-")
-	if err != nil {
-		return err
-	}
-	fresh, old := filepath.Join(staging, "new"), filepath.Join(staging, "old")
-	if err = writeFiles(fresh, files); err == nil {
-		err = os.Rename(dir, old)
-	}
-	if err == nil {
-		if err = os.Rename(fresh, dir); err != nil {
-			return fmt.Errorf("%w; the old files are in %s", err, old)
-		}
-	}
-	return errors.Join(err, os.RemoveAll(staging))
-}
-
-func writeFiles(dir string, files []skill.File) error {
-	for _, f := range files {
-		name, mode := filepath.Join(dir, filepath.FromSlash(f.Path)), fs.FileMode(0o666)
-		if f.Executable {
-			mode = 0o777
-		}
-		if err := os.MkdirAll(filepath.Dir(name), 0o777); err != nil {
-			return err
-		}
-		if err := os.WriteFile(name, f.Content, mode); err != nil {
-			return err
-		}
-	}
-	return nil
+	return install.ReplaceFolder(dir, files)
 }

@@ -10,12 +10,17 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-var states = []string{"draft", "active", "deprecated", "disabled", "decommissioned"}
+func stateNames() (names []string) {
+	for _, state := range skill.States() {
+		names = append(names, string(state))
+	}
+	return names
+}
 
 func filterFlags(cmd *cobra.Command, labels *map[string]string, inStates *[]string) {
 	cmd.Flags().StringToStringVar(labels, "label", nil, "only skills with this `key=value` label; may be repeated")
 	cmd.Flags().StringSliceVar(inStates, "state", nil, "only skills in these states (default active,deprecated)")
-	choices(cmd, "state", states...)
+	choices(cmd, "state", stateNames()...)
 }
 
 // qualified adds a namespace to a name when it is not the one being worked in.

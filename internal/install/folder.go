@@ -118,7 +118,14 @@ func sweep(dir string) (err error) {
 	return err
 }
 
-func writeFiles(dir string, files []skill.File) error {
+// ReplaceFolder makes dir hold exactly files. The old ones go only once the new
+// ones are all written.
+func ReplaceFolder(dir string, files []skill.File) error {
+	return replace(dir, func(at string) error { return WriteFiles(at, files) })
+}
+
+// WriteFiles writes a package's files into dir, overwriting none.
+func WriteFiles(dir string, files []skill.File) error {
 	for _, f := range files {
 		relative, err := filepath.Localize(f.Path)
 		if err != nil {

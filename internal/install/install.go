@@ -227,7 +227,7 @@ func (in *Installer) place(ctx context.Context, name string, e Entry) (Result, e
 		if err := s.record(append(s.ours, e.Contents)...); err != nil {
 			return Result{}, err
 		}
-		if err := replace(s.folder, func(at string) error { return writeFiles(at, files) }); err != nil {
+		if err := ReplaceFolder(s.folder, files); err != nil {
 			return Result{}, err
 		}
 		if result.Outcome = Updated; s.inFolder == nothing {
