@@ -2,18 +2,12 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
 	"net/http"
 	"os"
 	"strings"
-
-	"github.com/spf13/cobra"
-	"google.golang.org/grpc"
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/client"
@@ -89,98 +83,4 @@ func (a *app) transport() (*http.Transport, error) {
 	}
 	transport.TLSClientConfig = &tls.Config{RootCAs: roots}
 	return transport, nil
-}
-
-// method is one RPC, written as a method expression such as api.GetSkill.
-type method[Request, Reply proto.Message] = func(api, context.Context, Request, ...grpc.CallOption) (Reply, error)
-
-// call makes one RPC and prints its reply: as JSON if asked, and otherwise by show.
-func call[Request, Reply proto.Message](a *app, cmd *cobra.Command, rpc method[Request, Reply], request Request, show func(Reply)) error {
-	c, err := a.connect()
-	if err != nil {
-		return err
-	}
-	reply, err := rpc(c.API(), cmd.Context(), request)
-	if err != nil {
-		return err
-	}
-	return a.print(reply, func() { show(reply) })
-}
-
-type page interface {
-	proto.Message
-	GetNextPageToken() string
-}
-
-// maxPageSize is the most that the registry lists at once.
-const maxPageSize = 1000
-
-// allPages joins a paged RPC's replies until it has limit items, or all of them
-// if limit is 0. Every such reply has its items in field 1.
-func allPages[Request proto.Message, Reply page](ctx context.Context, registry api, rpc method[Request, Reply], request Request, limit uint) (all Reply, err error) {
-	set := func(m proto.Message, name protoreflect.Name, value any) {
-		m.ProtoReflect().Set(m.ProtoReflect().Descriptor().Fields().ByName(name), protoreflect.ValueOf(value))
-	}
-	all = all.ProtoReflect().Type().New().Interface().(Reply)
-	items := all.ProtoReflect().Descriptor().Fields().ByNumber(1)
-	for count := uint(0); limit == 0 || count < limit; count = uint(all.ProtoReflect().Get(items).List().Len()) {
-		size := uint(maxPageSize)
-		if limit > 0 {
-			size = min(size, limit-count)
-		}
-		set(request, "page_size", int32(size))
-		set(request, "page_token", all.GetNextPageToken())
-		next, err := rpc(registry, ctx, request)
-		if err != nil {
-			return all, err
-		}
-		proto.Merge(all, next)
-		if set(all, "next_page_token", next.GetNextPageToken()); next.GetNextPageToken() == "" {
-			break
-		}
-	}
-	return all, nil
-}
-
-// list is call for a paged RPC.
-func list[Request proto.Message, Reply page](a *app, cmd *cobra.Command, rpc method[Request, Reply], request Request, limit uint, show func(Reply)) error {
-	c, err := a.connect()
-	if err != nil {
-		return err
-	}
-	all, err := allPages(cmd.Context(), c.API(), rpc, request, limit)
-	if err != nil {
-		return err
-	}
-	return a.print(all, func() {
-		if show(all); all.GetNextPageToken() != "" {
-			a.notef("There are more; raise --limit, or set it to 0 for all.")
-		}
-	})
-}
-
-func limitFlag(cmd *cobra.Command, limit *uint, standard uint) {
-	cmd.Flags().UintVar(limit, "limit", standard, "list at most this many; 0 lists all")
-}
-
-func etagFlag(cmd *cobra.Command, etag *string) {
-	cmd.Flags().StringVar(etag, "etag", "", "change nothing unless this etag is still current")
-}
-
-// splitRef cuts name@revision in two, leaving both for the registry to judge.
-func splitRef(ref string) (name, revision string, err error) {
-	name, revision, pinned := strings.Cut(ref, "@")
-	if pinned && revision == "" {
-		// More likely an empty shell variable than a wish for the default.
-		return "", "", usagef("%q has no revision after the @", ref)
-	}
-	return name, revision, nil
-}
-
-// splitPinned is splitRef for commands that must not guess at a revision.
-func splitPinned(ref string) (name, revision string, err error) {
-	if name, revision, err = splitRef(ref); err == nil && revision == "" {
-		err = usagef("name a revision, as in %s@3", name)
-	}
-	return name, revision, err
 }

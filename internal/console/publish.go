@@ -61,6 +61,3 @@ func (c *console) publish(r *request) error {
 	}
 	return r.redirect(pinned, fmt.Sprintf("Revision %d is published.", rev.Number))
 }
-
-// Sent returns a field of the form that this page answers.
-func (r *request) Sent(name string) string { return r.field(name) }
