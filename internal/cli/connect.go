@@ -9,6 +9,9 @@ import (
 	"os"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/client"
 	"github.com/skillreg/skillreg/internal/datadir"
@@ -47,7 +50,7 @@ func (a *app) connect() (*client.Client, error) {
 // token has no flag of its own, which other users could read in the process list.
 func (a *app) token() (string, error) {
 	if a.tokenFile != "" {
-		token, err := os.ReadFile(a.tokenFile)
+		token, err := readText(a.tokenFile)
 		if err != nil {
 			return "", usagef("--token-file: %w", err)
 		}
@@ -64,13 +67,22 @@ func (a *app) token() (string, error) {
 	return datadir.FindAdminToken(a.registryURL()), nil
 }
 
+// readText honours the byte order mark that Notepad and PowerShell write.
+func readText(path string) ([]byte, error) {
+	content, err := os.ReadFile(path)
+	if err == nil {
+		content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	}
+	return content, err
+}
+
 func (a *app) transport() (*http.Transport, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = maxImportJobs
 	if a.caFile == "" {
 		return transport, nil
 	}
-	pem, err := os.ReadFile(a.caFile)
+	pem, err := readText(a.caFile)
 	if err != nil {
 		return nil, usagef("--ca-file: %w", err)
 	}
