@@ -38,6 +38,8 @@ func Tidy(text string) string {
 	if PortableName(text) {
 		return text
 	}
+	// Left in, a broken sequence would shield the letter after it from norm.
+	text = strings.ToValidUTF8(text, " ")
 	var out strings.Builder
 	gap, keepMarks := false, false
 	for _, r := range unaccented.Replace(strings.ToLower(norm.NFKD.String(text))) {

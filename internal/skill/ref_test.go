@@ -28,7 +28,7 @@ func TestParseRef(t *testing.T) {
 // FuzzParseRef holds a ref to its own spelling, or a stored name could become
 // impossible to ask for.
 func FuzzParseRef(f *testing.F) {
-	for _, seed := range []string{"tea", "Crème Brûlée@3", "周报@stable", "ǅİẞ℡㎒", "ᄀ\uFE0Fᅡ"} {
+	for _, seed := range []string{"tea", "Crème Brûlée@3", "周报@stable", "ǅİẞ℡㎒", "ᄀ\uFE0Fᅡ", "\xe1\x00\x80\xf6Ś"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
