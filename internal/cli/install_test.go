@@ -208,7 +208,7 @@ func TestInstallMakesOddFilesUsable(t *testing.T) {
 	w := newWorkspace(admin)
 	for name, text := range map[string]string{
 		"wide": string(wide), "marked": "\uFEFF" + skillMD("marked", "Do."), "two-words": skillMD("Two Words", "Do."), "own-keys": own,
-		"nameless": "---\ndescription: Ships.\n---\nDo.\n",
+		"nameless": "---\ndescription: Ships.\n---\nDo.\n", "versioned": "---\nname: versioned\nversion: 2\ndescription: Use when: shipping\n---\nDo.\n",
 	} {
 		admin.ok("publish", "--name", name, writeTree(t, filepath.Join(t.TempDir(), name), map[string]string{"SKILL.md": text}))
 		installs.Go(func() { w.run("install", name, "--dir", w.dir) })
@@ -218,7 +218,7 @@ func TestInstallMakesOddFilesUsable(t *testing.T) {
 	clone := newWorkspace(admin)
 	clone.put(lockFile, w.read(lockFile))
 	clone.do(0, "install").says("portable copy")
-	for _, name := range []string{"wide", "marked", "two-words", "nameless"} {
+	for _, name := range []string{"wide", "marked", "two-words", "nameless", "versioned"} {
 		if got := clone.read(".agents/skills/" + name + "/SKILL.md"); !strings.HasPrefix(got, "---\nname: \""+name+"\"\n") {
 			t.Errorf("%s was installed as %q", name, got)
 		}

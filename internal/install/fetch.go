@@ -67,7 +67,7 @@ func (in *Installer) fetch(ctx context.Context, name string, e *Entry) (files []
 		return nil, nil, conflictf("the files that %s serves as %s have digest %s, not %s", in.source.URL, ref, got, e.Digest)
 	}
 	if e.Contents == "" {
-		e.Portable = pkg.Portable != nil && skill.InstalledRendering(name, pkg.DisplayName, pkg.Warnings) == skill.Portable
+		e.Portable = pkg.Portable != nil && skill.InstalledRendering(name, pkg.DisplayName, pkg.Frontmatter, pkg.Warnings) == skill.Portable
 	}
 	files = pkg.Files
 	if e.Portable {

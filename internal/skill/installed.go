@@ -12,15 +12,25 @@ var unreadable = []string{"encoding", "loose-fence", "yaml-repaired", "duplicate
 // notText matches the names that YAML reads as something else, unless quoted.
 var notText = regexp.MustCompile(`^(true|false|null|[0-9-]+)$`)
 
+// harmless are the top-level keys that the portable copy leaves in place, or
+// that only describe a skill. Any other may be one that an agent obeys.
+var harmless = []string{
+	"name", "description", "license", "compatibility", "allowed-tools", "metadata",
+	"argument-hint", "author", "category", "homepage", "source", "tags", "version",
+}
+
 // InstalledRendering returns the rendering to put in a coding agent's folder.
 // That is the author's wherever it can be, because the portable copy moves
 // keys that such agents obey, like disable-model-invocation, under metadata.
-// A file with such keys was written for a lenient agent, so only its encoding
-// can rule it out. displayName is the frontmatter's name, where that is not the
-// skill's.
-func InstalledRendering(name, displayName string, warnings []Warning) Rendering {
-	ownKeys := warned(warnings, "unknown-keys") && !warned(warnings, "encoding")
-	if !ownKeys && SomeAgentSkips(name, displayName, warnings) {
+// A skill that some agents skip is better than one that runs unbidden, so only
+// its encoding can rule out a file with such keys. displayName is the
+// frontmatter's name, where that is not the skill's.
+func InstalledRendering(name, displayName string, frontmatter Frontmatter, warnings []Warning) Rendering {
+	ownKeys := false
+	for key := range frontmatter {
+		ownKeys = ownKeys || !slices.Contains(harmless, key)
+	}
+	if (!ownKeys || warned(warnings, "encoding")) && SomeAgentSkips(name, displayName, warnings) {
 		return Portable
 	}
 	return Authored

@@ -55,6 +55,7 @@ func TestSkillsCommandLine(t *testing.T) {
 	s.Publish(t, "default", "pdf-forms", "Fills in PDF forms.", "First edition.", files...)
 	upload(t, s, "---\nname: deploy\ndescription: Ships a release.\ndisable-model-invocation: true\n---\nShip.")
 	upload(t, s, "\uFEFF---\r\nname: Meeting Notes\r\ndescription: Use when: a meeting ends\r\n---\r\nSummarise.")
+	upload(t, s, "---\nname: hinted\ndescription: Takes two words.\nversion: 2\nargument-hint: [env] [tag]\n---\nHinted.")
 	s.Publish(t, "default", "long-winded", strings.Repeat("Talks at length. ", 100), "Talk.")
 	s.Publish(t, "default", "菜单", "Prints menus.", "Print.")
 
@@ -78,6 +79,7 @@ func TestSkillsCommandLine(t *testing.T) {
 			p.skills(t, "add", base, "-y", "-a", "codex")
 			p.has(t, ".agents/skills/deploy/SKILL.md", "\ndisable-model-invocation: true\n")
 			p.has(t, ".agents/skills/meeting-notes/SKILL.md", "---\nname: \"meeting-notes\"\n")
+			p.has(t, ".agents/skills/hinted/SKILL.md", "Hinted.")
 			p.has(t, ".agents/skills/long-winded/SKILL.md", "Talk.")
 		})
 	}

@@ -75,7 +75,7 @@ func (d *door) load(r *http.Request, text string) (*registry.Loaded, error) {
 }
 
 func rendering(s registry.SkillRevision) skill.Rendering {
-	return skill.InstalledRendering(s.Skill.Name, s.Revision.DisplayName, s.Revision.Warnings)
+	return skill.InstalledRendering(s.Skill.Name, s.Revision.DisplayName, s.Revision.Frontmatter, s.Revision.Warnings)
 }
 
 // selector selects the very revision that was loaded, as it is installed.
