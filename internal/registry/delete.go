@@ -99,6 +99,17 @@ func (r *Registry) Undelete(ctx context.Context, c Caller, t Target) (Outcome, e
 	})
 }
 
+// RecentlyDeleted reports whether a namespace has a deleted skill of that name
+// which can still be restored, and which the caller could see.
+func (r *Registry) RecentlyDeleted(ctx context.Context, c Caller, namespace, name string) (bool, error) {
+	v, ns, err := r.enter(ctx, c, namespace, skill.Reader)
+	if err != nil {
+		return false, err
+	}
+	deleted, err := r.store.DeletedSkills(ctx, ns.ID, name)
+	return slices.ContainsFunc(deleted, func(s *skill.Skill) bool { return restorable(s.DeletedAt) && v.seesSkill(s) }), err
+}
+
 func restorable(deletedAt *time.Time) bool {
 	return deletedAt != nil && time.Since(*deletedAt) < skill.RestoreWindow
 }

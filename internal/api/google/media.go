@@ -28,7 +28,7 @@ func (d door) download(w http.ResponseWriter, r *http.Request) {
 	if id := r.PathValue("revision"); id != "" {
 		name, named = name+"/revisions/"+id, d.revisionNamed
 	}
-	wanted, err := named(ctx, name)
+	wanted, err := named(ctx, name, toRead)
 	if err != nil {
 		edge.WriteError(w, r, err)
 		return

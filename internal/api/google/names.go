@@ -109,23 +109,28 @@ func newSkill(parentName, id string) (resource, error) {
 	return resource{parent: p, ref: skill.Ref{Name: name}, path: "skills/" + id}, err
 }
 
+// purpose is what a name is resolved for.
+type purpose bool
+
+const toRead, toWrite purpose = false, true
+
 // skillNamed parses a skill's full name.
-func (d door) skillNamed(ctx context.Context, name string) (resource, error) {
+func (d door) skillNamed(ctx context.Context, name string, use purpose) (resource, error) {
 	p, ids, err := parseName(name, "skills")
 	if err != nil {
 		return resource{}, err
 	}
-	name, err = d.resolve(ctx, p, ids[0])
+	name, err = d.resolve(ctx, p, ids[0], use)
 	return resource{parent: p, ref: skill.Ref{Name: name}, path: "skills/" + ids[0]}, err
 }
 
 // revisionNamed parses a revision's full name.
-func (d door) revisionNamed(ctx context.Context, name string) (resource, error) {
+func (d door) revisionNamed(ctx context.Context, name string, use purpose) (resource, error) {
 	p, ids, err := parseName(name, "skills", "revisions")
 	if err != nil {
 		return resource{}, err
 	}
-	if name, err = d.resolve(ctx, p, ids[0]); err != nil {
+	if name, err = d.resolve(ctx, p, ids[0], use); err != nil {
 		return resource{}, err
 	}
 	return resource{parent: p, ref: revisionRef(name, ids[1]), path: "skills/" + ids[0] + "/revisions/" + ids[1]}, nil
@@ -139,8 +144,9 @@ func revisionRef(name, id string) skill.Ref {
 }
 
 // resolve returns the skill that an ID means: the one of that very name if the
-// caller can see one, and otherwise the ID without Google's prefix.
-func (d door) resolve(ctx context.Context, p parent, id string) (string, error) {
+// caller can see one, and otherwise the ID without Google's prefix. For a write
+// a deleted skill counts too, or a retried delete would go on to another skill.
+func (d door) resolve(ctx context.Context, p parent, id string, use purpose) (string, error) {
 	exact, err := skill.ParseName(id)
 	bare, prefixed := strings.CutPrefix(id, privatePrefix)
 	if !prefixed {
@@ -150,13 +156,19 @@ func (d door) resolve(ctx context.Context, p parent, id string) (string, error) 
 		if _, err := d.registry.GetSkill(ctx, edge.Caller(ctx), p.namespace, exact); !errors.Is(err, skill.ErrNotFound) {
 			return exact, err
 		}
+		if use == toWrite {
+			deleted, err := d.registry.RecentlyDeleted(ctx, edge.Caller(ctx), p.namespace, exact)
+			if deleted || err != nil && !errors.Is(err, skill.ErrNotFound) {
+				return exact, err
+			}
+		}
 	}
 	return skill.ParseName(bare)
 }
 
 // getSkill returns the skill with a full name.
 func (d door) getSkill(ctx context.Context, name string) (resource, *skill.Skill, error) {
-	r, err := d.skillNamed(ctx, name)
+	r, err := d.skillNamed(ctx, name, toRead)
 	if err != nil {
 		return r, nil, err
 	}

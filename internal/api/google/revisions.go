@@ -49,7 +49,7 @@ func archiveOf(rev *pb.SkillRevision) ([]byte, error) {
 }
 
 func (a *agentRegistry) CreateSkillRevision(ctx context.Context, req *pb.CreateSkillRevisionRequest) (*longrunningpb.Operation, error) {
-	r, err := a.skillNamed(ctx, req.GetParent())
+	r, err := a.skillNamed(ctx, req.GetParent(), toWrite)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +69,7 @@ func (a *agentRegistry) CreateSkillRevision(ctx context.Context, req *pb.CreateS
 }
 
 func (a *agentRegistry) GetSkillRevision(ctx context.Context, req *pb.GetSkillRevisionRequest) (*pb.SkillRevision, error) {
-	r, err := a.revisionNamed(ctx, req.GetName())
+	r, err := a.revisionNamed(ctx, req.GetName(), toRead)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +81,7 @@ func (a *agentRegistry) GetSkillRevision(ctx context.Context, req *pb.GetSkillRe
 }
 
 func (a *agentRegistry) DeleteSkillRevision(ctx context.Context, req *pb.DeleteSkillRevisionRequest) (*longrunningpb.Operation, error) {
-	r, err := a.revisionNamed(ctx, req.GetName())
+	r, err := a.revisionNamed(ctx, req.GetName(), toWrite)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +89,7 @@ func (a *agentRegistry) DeleteSkillRevision(ctx context.Context, req *pb.DeleteS
 }
 
 func (a *agentRegistry) ListSkillRevisions(ctx context.Context, req *pb.ListSkillRevisionsRequest) (*pb.ListSkillRevisionsResponse, error) {
-	r, err := a.skillNamed(ctx, req.GetParent())
+	r, err := a.skillNamed(ctx, req.GetParent(), toRead)
 	if err != nil {
 		return nil, err
 	}

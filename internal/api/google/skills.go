@@ -124,7 +124,7 @@ func (a *agentRegistry) GetSkill(ctx context.Context, req *pb.GetSkillRequest) (
 
 func (a *agentRegistry) UpdateSkill(ctx context.Context, req *pb.UpdateSkillRequest) (*longrunningpb.Operation, error) {
 	sent := req.GetSkill()
-	r, err := a.skillNamed(ctx, sent.GetName())
+	r, err := a.skillNamed(ctx, sent.GetName(), toWrite)
 	if err != nil {
 		return nil, err
 	}
@@ -153,7 +153,7 @@ func (d door) ownRevision(ctx context.Context, owner resource, name string) (*sk
 	if !strings.Contains(name, "/") {
 		return new(revisionRef(owner.ref.Name, name)), nil
 	}
-	r, err := d.revisionNamed(ctx, name)
+	r, err := d.revisionNamed(ctx, name, toWrite)
 	if err == nil && (r.namespace != owner.namespace || r.ref.Name != owner.ref.Name) {
 		err = skill.Errorf(skill.ErrInvalid, "defaultRevision %.200q is not a revision of skill %q", name, owner.ref.Name)
 	}
@@ -161,7 +161,7 @@ func (d door) ownRevision(ctx context.Context, owner resource, name string) (*sk
 }
 
 func (a *agentRegistry) DeleteSkill(ctx context.Context, req *pb.DeleteSkillRequest) (*longrunningpb.Operation, error) {
-	r, err := a.skillNamed(ctx, req.GetName())
+	r, err := a.skillNamed(ctx, req.GetName(), toWrite)
 	if err != nil {
 		return nil, err
 	}

@@ -59,11 +59,33 @@ func TestAnExactNameWinsOverThePrivatePrefix(t *testing.T) {
 
 	admin.create("private-x", "Exact.")
 	expect(t, "exact name", admin.get(skills+"/private-x").text("description"), "Exact.")
-	// The repeat resolves to x, and must leave it be.
 	for range 2 {
 		admin.ok("DELETE", skills+"/private-x?force=true&requestId=once", nil)
 	}
+	// Without a request ID, a repeat must not go on to x.
+	for _, path := range []string{vertex + "/private-x", skills + "/private-x?force=true", skills + "/private-x/revisions/1"} {
+		admin.refuses("DELETE", path, nil, "NOT_FOUND", `"private-x"`)
+	}
+	admin.refuses("PATCH", vertex+"/private-x", object{"displayName": "Y"}, "NOT_FOUND", `"private-x"`)
 	expect(t, "after the delete", admin.get(skills+"/private-x").text("description"), "Bare.")
+
+	admin.create("y", "Bare.")
+	admin.ok("DELETE", vertex+"/private-y", nil)
+	admin.refuses("GET", skills+"/y", nil, "NOT_FOUND", `"y"`)
+}
+
+func TestApprovalReleasesNothingThatTheReviewerWasNotShown(t *testing.T) {
+	t.Parallel()
+	server, admin := newAdmin(t)
+	proposer := as(t, server, server.Token(t, "agent", "payments", skill.Proposer))
+	proposed := proposer.ok("POST", vertex+"?skillId=x", object{
+		"zippedFilesystem": packageOf(t, "X.", "Do it."), "license": "Unseen.", "compatibility": "Unseen.",
+	})
+	expect(t, "the proposer is told", strings.Contains(proposed.text("metadata.statusMessage"), "not applied"), true)
+	_, err := server.Client.ReviewRevision(server.Admin(t), &pb.ReviewRevisionRequest{Namespace: "payments", Name: "x", Revision: "1", Decision: "approve"})
+	check(t, err)
+	got := admin.get(vertex + "/x")
+	expect(t, "approved", []string{got.text("state"), got.text("license"), got.text("compatibility")}, []string{"ACTIVE", "", ""})
 }
 
 func TestLifecycle(t *testing.T) {

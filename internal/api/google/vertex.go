@@ -149,7 +149,7 @@ func (v *vertex) GetSkill(ctx context.Context, req *pb.GetSkillRequest) (*pb.Ski
 
 func (v *vertex) UpdateSkill(ctx context.Context, req *pb.UpdateSkillRequest) (*longrunningpb.Operation, error) {
 	sent := req.GetSkill()
-	r, err := v.skillNamed(ctx, sent.GetName())
+	r, err := v.skillNamed(ctx, sent.GetName(), toWrite)
 	if err != nil {
 		return nil, err
 	}
@@ -179,7 +179,7 @@ func (v *vertex) UpdateSkill(ctx context.Context, req *pb.UpdateSkillRequest) (*
 }
 
 func (v *vertex) DeleteSkill(ctx context.Context, req *pb.DeleteSkillRequest) (*longrunningpb.Operation, error) {
-	r, err := v.skillNamed(ctx, req.GetName())
+	r, err := v.skillNamed(ctx, req.GetName(), toWrite)
 	if err != nil {
 		return nil, err
 	}
@@ -233,7 +233,7 @@ func (v *vertex) RetrieveSkills(ctx context.Context, req *pb.RetrieveSkillsReque
 }
 
 func (v *vertex) GetSkillRevision(ctx context.Context, req *pb.GetSkillRevisionRequest) (*pb.SkillRevision, error) {
-	r, err := v.revisionNamed(ctx, req.GetName())
+	r, err := v.revisionNamed(ctx, req.GetName(), toRead)
 	if err != nil {
 		return nil, err
 	}
@@ -247,7 +247,7 @@ func (v *vertex) GetSkillRevision(ctx context.Context, req *pb.GetSkillRevisionR
 }
 
 func (v *vertex) ListSkillRevisions(ctx context.Context, req *pb.ListSkillRevisionsRequest) (*pb.ListSkillRevisionsResponse, error) {
-	r, err := v.skillNamed(ctx, req.GetParent())
+	r, err := v.skillNamed(ctx, req.GetParent(), toRead)
 	if err != nil {
 		return nil, err
 	}
