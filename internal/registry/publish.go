@@ -297,11 +297,11 @@ func (p *publication) withhold(ctx context.Context, isNew bool) error {
 	}
 	unapplied := p.Edit
 	if isNew {
-		// These say nothing to agents, so they need no reviewer.
-		if err := p.edit(ctx, SkillEdit{State: p.Edit.State, Attributes: p.Edit.Attributes}); err != nil {
+		// A state holds no words of the proposer's, so it needs no reviewer.
+		if err := p.edit(ctx, SkillEdit{State: p.Edit.State}); err != nil {
 			return err
 		}
-		unapplied.State, unapplied.Attributes = nil, nil
+		unapplied.State = nil
 	}
 	switch {
 	case rev.Status == skill.Pending:

@@ -79,12 +79,12 @@ func (r *Registry) Review(ctx context.Context, c Caller, t Target, approve bool,
 	})
 }
 
-// letIn ends a skill's time as a mere proposal. The settings that its first
-// proposer chose stay only if the work let in is that proposer's.
+// letIn ends a skill's time as a mere proposal. The state that its first
+// proposer chose stays only if the work let in is that proposer's.
 func (ch *change) letIn(author string) {
 	if s := ch.Skill; s.Proposed() {
 		if s.Proposers[0] != author {
-			s.TargetState, s.Attributes = skill.Active, nil
+			s.TargetState = skill.Active
 		}
 		s.Proposers = nil
 	}

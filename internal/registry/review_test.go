@@ -147,7 +147,7 @@ func TestAnotherAuthorInheritsNothingFromAProposal(t *testing.T) {
 	proposer := registry.Caller{Token: registry.Secret(tm.Token(t, "agent", "team", skill.Proposer))}
 	proposal := registry.PublishRequest{
 		Namespace: "team", Source: registry.Source{Archive: []byte("---\nname: notes\ndescription: d\n---\n")},
-		Edit: registry.SkillEdit{State: new(skill.Disabled), Attributes: map[string]string{"door.note": "unreviewed"}},
+		Edit: registry.SkillEdit{State: new(skill.Disabled)},
 	}
 	rt.Call(tm.Registry().Publish(t.Context(), proposer, proposal)).OK(t)
 
@@ -159,7 +159,4 @@ func TestAnotherAuthorInheritsNothingFromAProposal(t *testing.T) {
 
 	tm.publish(tm.publisher, "two")
 	tm.serves("notes", "two")
-	if got := rt.Call(tm.Registry().GetSkill(t.Context(), registry.System(), "team", "notes")).OK(t).Attributes; len(got) != 0 {
-		t.Errorf("the skill kept the rejected proposal's %v", got)
-	}
 }
