@@ -8,6 +8,8 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/encoding"
+	grpcproto "google.golang.org/grpc/encoding/proto"
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
@@ -35,6 +37,7 @@ type method struct {
 func (e *Edge) newGRPCServer() *grpc.Server {
 	options := []grpc.ServerOption{
 		grpc.MaxRecvMsgSize(int(e.maxRequestBytes)),
+		grpc.ForceServerCodecV2(boundedCodec{encoding.GetCodecV2(grpcproto.Name)}),
 		grpc.MaxConcurrentStreams(256),
 		grpc.StaticStreamWindowSize(grpcWindowBytes),
 		grpc.StaticConnWindowSize(16 * grpcWindowBytes),
@@ -50,7 +53,7 @@ func (e *Edge) newGRPCServer() *grpc.Server {
 }
 
 // Uploads returns a registrar like the edge itself, for a service whose named
-// methods carry packages.
+// methods carry packages, or may be as large.
 func (e *Edge) Uploads(methods ...string) grpc.ServiceRegistrar { return uploadRegistrar{e, methods} }
 
 type uploadRegistrar struct {
@@ -85,7 +88,7 @@ func (e *Edge) register(desc *grpc.ServiceDesc, service any, uploads []string) {
 		}
 		d.Handler = func(_ any, ctx context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (reply any, err error) {
 			err = e.serveGRPC(ctx, name, func(ctx context.Context) (err error) {
-				reply, err = m.handler(m.service, ctx, decode, nil)
+				reply, err = m.handler(m.service, ctx, func(request any) error { return decodeSmall(decode, request) }, nil)
 				return err
 			})
 			return reply, err
@@ -130,11 +133,11 @@ func (e *Edge) upload(ctx context.Context, m method, stream grpc.ServerStream) e
 	}
 	defer room.Leave()
 	reply, err := m.handler(m.service, ctx, func(request any) error {
-		received := make(chan error, 1)
-		go func() { received <- stream.RecvMsg(request) }() // It ends, at the latest, with the call.
+		in, received := &inbound{message: request, admitted: true}, make(chan error, 1)
+		go func() { received <- stream.RecvMsg(in) }() // It ends, at the latest, with the call.
 		select {
 		case err := <-received:
-			room.Shrink(int64(proto.Size(request.(proto.Message))))
+			room.Shrink(int64(in.size))
 			return err
 		case <-time.After(grpcUploadTimeout):
 			return errTooSlow()

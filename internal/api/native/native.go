@@ -27,7 +27,7 @@ var marshal = protojson.MarshalOptions{EmitDefaultValues: true}
 
 // Mount serves the API on both ports.
 func Mount(ctx context.Context, e *edge.Edge, reg *registry.Registry) error {
-	pb.RegisterSkillRegistryServer(e.Uploads("PublishSkill"), &server{registry: reg})
+	pb.RegisterSkillRegistryServer(e.Uploads("PublishSkill", "PruneSkills"), &server{registry: reg})
 
 	client := pb.NewSkillRegistryClient(writeOptions{e})
 	// An unknown field is refused: dropping a misspelt one would lose what it held.
