@@ -28,6 +28,9 @@ type admission struct {
 	receiving, unpacking, storing gate
 	// scanning is taken for each batch of a list that may read every skill.
 	scanning *semaphore.Weighted
+	// pairing is held for a report of similar skills, which can keep a core busy
+	// for seconds.
+	pairing *semaphore.Weighted
 }
 
 func newAdmission() *admission {
@@ -36,6 +39,7 @@ func newAdmission() *admission {
 		unpacking: newGate(int64(min(4, runtime.GOMAXPROCS(0)))),
 		storing:   newGate(storingBudget),
 		scanning:  semaphore.NewWeighted(int64(max(1, min(4, runtime.GOMAXPROCS(0)/2)))),
+		pairing:   semaphore.NewWeighted(1),
 	}
 }
 

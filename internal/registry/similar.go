@@ -35,6 +35,10 @@ func (r *Registry) SimilarSkills(ctx context.Context, c Caller, namespace string
 	if m == nil {
 		return nil, skill.Errorf(skill.ErrPrecondition, "finding similar skills needs the embedding model, which is not loaded").Because("NO_EMBEDDER")
 	}
+	if err := r.admission.pairing.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer r.admission.pairing.Release(1)
 	index, err := r.finder.catalog.at(ctx, v.catalogSeq)
 	if err != nil {
 		return nil, err
@@ -64,7 +68,7 @@ func (m *model) closestPairs(ctx context.Context, skills []int64, n int) ([]stor
 	for i, s := range stored {
 		signs[i] = s.Bits.Bytes
 	}
-	likely, err := search.ClosestPairs(ctx, signs, 500+4*n)
+	likely, err := search.LikelyPairs(ctx, signs, 500+4*n)
 	if err != nil {
 		return nil, err
 	}
