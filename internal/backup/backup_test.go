@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -123,8 +124,8 @@ func TestExportAndSweepBesideLivePublishes(t *testing.T) {
 	for writer := range 3 {
 		busy.Go(func() {
 			for i := 0; ctx.Err() == nil; i++ {
-				// Each revision is purged at once, so the shared file keeps losing its last reference.
-				shared := skill.File{Path: "references/shared.md", Content: []byte("shared")}
+				// The writers share a file, which the purges then leave without a reference.
+				shared := skill.File{Path: "references/shared.md", Content: fmt.Append(nil, "shared ", min(i, 1))}
 				name := fmt.Sprint("skill-", writer)
 				published, err := s.Client.PublishSkill(s.Admin(t), rt.Inline("default", name, "A skill.", fmt.Sprint("text ", i), shared))
 				if err == nil && i > 0 {
@@ -159,6 +160,74 @@ func TestExportAndSweepBesideLivePublishes(t *testing.T) {
 		UNION ALL SELECT count(*)::text FROM audit_events WHERE action = 'skill.publish'`)
 	if counts[0] != counts[1] || counts[0] != counts[2] {
 		t.Errorf("revisions, numbers given out and audited publishes count %v, so the export is not of one moment", counts)
+	}
+}
+
+func TestCollectingSparesTheFilesOfAPublishUnderWay(t *testing.T) {
+	t.Parallel()
+	s := rt.New(t, rt.KeywordsOnly)
+	url := s.Config.DatabaseURL
+	begin := func(sql string) pgx.Tx {
+		conn := rt.Call(pgx.Connect(t.Context(), url)).OK(t)
+		t.Cleanup(func() { conn.Close(context.Background()) })
+		tx := rt.Call(conn.Begin(t.Context())).OK(t)
+		rt.Call(tx.Exec(t.Context(), sql)).OK(t)
+		return tx
+	}
+	publishWaitsFor := func(lock string) {
+		rt.Eventually(t, "a wait for a "+lock, func() bool {
+			return len(query(t, url, `SELECT query FROM pg_stat_activity WHERE datname = current_database() AND wait_event = '`+lock+`'`)) > 0
+		})
+	}
+	const orphans = `INSERT INTO blobs SELECT encode(sha256(b), 'hex'), b FROM unnest('{%s}'::bytea[]) AS b`
+	// The publish finds one of its files stored. The other is stored by the time
+	// that it comes to store it.
+	query(t, url, fmt.Sprintf(orphans, "early,unused"))
+	storing, holding := begin(fmt.Sprintf(orphans, "late")), begin(`LOCK revisions IN SHARE MODE`)
+	published := make(chan error, 1)
+	go func() {
+		_, err := s.Client.PublishSkill(s.Admin(t), rt.Inline("default", "notes", "A skill.", "text",
+			skill.File{Path: "early.md", Content: []byte("early")}, skill.File{Path: "late.md", Content: []byte("late")}))
+		published <- err
+	}()
+	publishWaitsFor("transactionid")
+	rt.Call(0, storing.Commit(t.Context())).OK(t)
+	publishWaitsFor("relation")
+	if n := rt.Call(open(t, url).CollectBlobs(t.Context(), 100)).OK(t); n != 1 {
+		t.Errorf("collected %d files, want only the unused one", n)
+	}
+	rt.Call(0, holding.Commit(t.Context())).OK(t)
+	rt.Call(0, <-published).OK(t)
+	if found := damage(t, url); found != nil {
+		t.Errorf("verify finds %q", found)
+	}
+}
+
+func TestDumpIsOfOneMoment(t *testing.T) {
+	t.Parallel()
+	s := rt.New(t, rt.KeywordsOnly)
+	s.Publish(t, "default", "before", "A skill.", "text")
+	dump := rt.Call(open(t, s.Config.DatabaseURL).Dump(t.Context(), func(table string) (io.Writer, error) {
+		s.Publish(t, "default", "during "+table, "A skill.", "text")
+		return io.Discard, nil
+	})).OK(t)
+	for _, table := range []string{"skill_names", "skills", "revisions"} {
+		if n := (backup.Manifest{Dump: dump}).Rows(table); n != 1 {
+			t.Errorf("%s has %d rows, want the one from before the dump", table, n)
+		}
+	}
+}
+
+func TestADaemonRefusesANewerSchema(t *testing.T) {
+	t.Parallel()
+	s := rt.New(t, rt.KeywordsOnly)
+	query(t, s.Config.DatabaseURL, `INSERT INTO schema_versions (version_id, is_applied) SELECT max(version_id) + 1, true FROM schema_versions`)
+	d, err := daemon.Start(t.Context(), s.Config)
+	if err == nil {
+		err = d.Stop(t.Context())
+	}
+	if err == nil || !strings.Contains(err.Error(), "run a newer registryd") {
+		t.Errorf("starting gave %v", err)
 	}
 }
 

@@ -36,7 +36,9 @@ func (q *Queries) putBlobs(ctx context.Context, blobs map[string][]byte) ([]stri
 			batch, contents, size = append(batch, hash), append(contents, list(blobs[hash])), size+len(blobs[hash])
 		}
 		if len(batch) > 0 && (size >= blobBatchBytes || i == len(hashes)-1) {
-			err := q.exec(ctx, `INSERT INTO blobs SELECT * FROM unnest($1::text[], $2::bytea[]) ON CONFLICT DO NOTHING`, batch, contents)
+			// Unlike DO NOTHING, this locks a blob that another publish has just stored.
+			err := q.exec(ctx, `INSERT INTO blobs SELECT * FROM unnest($1::text[], $2::bytea[])
+				ON CONFLICT (sha256) DO UPDATE SET content = excluded.content WHERE false`, batch, contents)
 			if err != nil {
 				return nil, err
 			}
