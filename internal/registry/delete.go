@@ -14,12 +14,8 @@ import (
 	"github.com/skillreg/skillreg/internal/store"
 )
 
-const (
-	// recentDays is how far back a load suggests a conversation that is still open.
-	recentDays    = 7
-	sweepInterval = 10 * time.Minute
-	sweepBatch    = 500
-)
+// recentDays is how far back a load suggests a conversation that is still open.
+const recentDays = 7
 
 // DeleteOptions qualify the deletion of a skill.
 type DeleteOptions struct {
@@ -200,26 +196,4 @@ func (r *Registry) PurgeRevision(ctx context.Context, c Caller, t Target, reason
 		ch.record("revision.purge", rev.Number, "reason", reason, "digest", rev.Digest)
 		return ch.retire(ctx, rev)
 	})
-}
-
-// Sweep erases what can no longer be restored, the files that nothing refers
-// to, and expired operations and queries. It is safe beside live writes and
-// other sweeps.
-func (r *Registry) Sweep(ctx context.Context) error {
-	steps := []func() (int, error){
-		func() (int, error) {
-			return r.store.EraseDeleted(ctx, time.Now().Add(-skill.RestoreWindow), sweepBatch)
-		},
-		func() (int, error) { return r.store.EraseOperations(ctx, operationsKeptSince(), sweepBatch) },
-		func() (int, error) { return r.store.CollectBlobs(ctx, sweepBatch) },
-	}
-	for _, step := range steps {
-		for n := sweepBatch; n >= sweepBatch; {
-			var err error
-			if n, err = step(); err != nil {
-				return err
-			}
-		}
-	}
-	return r.store.EraseMissedSearches(ctx, r.queriesKeptSince())
 }

@@ -16,8 +16,8 @@ import (
 const (
 	maxIncludes    = 32
 	includesDetail = "includes"
-	// HoldNothing, alone in a list of hold rules, says that no finding holds a revision.
-	HoldNothing = "none"
+	// holdNothing, alone in a list of hold rules, says that no finding holds a revision.
+	holdNothing = "none"
 )
 
 // Namespace is a namespace as one caller sees it.
@@ -138,11 +138,11 @@ func (v *viewer) editNamespace(ns *skill.Namespace, edit NamespaceEdit) ([]strin
 	if edit.HoldRules != nil {
 		ns.HoldRules = slices.Compact(slices.Sorted(slices.Values(*edit.HoldRules)))
 		if len(ns.HoldRules) == 0 {
-			ns.HoldRules = []string{HoldNothing}
+			ns.HoldRules = []string{holdNothing}
 		}
 		for _, rule := range ns.HoldRules {
-			if !slices.Contains(scan.Rules(), rule) && (rule != HoldNothing || len(ns.HoldRules) > 1) {
-				return nil, skill.Errorf(skill.ErrInvalid, "hold rule %.40q is not one of %v, nor %q alone", rule, scan.Rules(), HoldNothing)
+			if !slices.Contains(scan.Rules(), rule) && (rule != holdNothing || len(ns.HoldRules) > 1) {
+				return nil, skill.Errorf(skill.ErrInvalid, "hold rule %.40q is not one of %v, nor %q alone", rule, scan.Rules(), holdNothing)
 			}
 		}
 	}

@@ -55,9 +55,6 @@ func callOf(ctx context.Context) *call {
 	return &call{}
 }
 
-// RequestID returns the ID under which a request is logged.
-func RequestID(ctx context.Context) string { return callOf(ctx).id }
-
 // Name sets the name under which a request is logged and counted, for a route
 // that serves several. It must come from a fixed set.
 func Name(ctx context.Context, method string) { callOf(ctx).method = method }

@@ -1,6 +1,7 @@
 package edge
 
 import (
+	"context"
 	"net"
 	"net/netip"
 	"strings"
@@ -20,6 +21,13 @@ const (
 	AnonymousLocal
 	AnonymousAlways
 )
+
+// Caller returns the credential that a request came with.
+func Caller(ctx context.Context) registry.Caller { return callOf(ctx).caller }
+
+// UseToken makes token the request's credential, for a door that keeps it in a
+// cookie. Call it before reading the body, which is admitted by who sends it.
+func UseToken(ctx context.Context, token registry.Secret) { callOf(ctx).caller.Token = token }
 
 // newCaller reads a credential from a request's headers or metadata.
 func newCaller(policy Anonymous, header func(name string) string, host, peer string) registry.Caller {

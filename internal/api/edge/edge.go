@@ -4,7 +4,6 @@
 package edge
 
 import (
-	"context"
 	"crypto/tls"
 	"log/slog"
 	"net/http"
@@ -74,9 +73,6 @@ func (e *Edge) Routes() []string { return slices.Clone(e.routes) }
 
 // GRPC returns the server for the gRPC port.
 func (e *Edge) GRPC() *grpc.Server { return e.grpc }
-
-// Caller returns the credential that a request came with.
-func Caller(ctx context.Context) registry.Caller { return callOf(ctx).caller }
 
 const unroutedPattern = "/"
 

@@ -3,7 +3,6 @@ package edge
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"google.golang.org/grpc"
@@ -13,8 +12,6 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -165,35 +162,4 @@ func (e *Edge) errUnknown(name string) error {
 		}
 	}
 	return skill.Errorf(skill.ErrUnimplemented, "there is no method %.200q", name)
-}
-
-// Invoke calls a registered method in process, on behalf of the HTTP request
-// that ctx belongs to. Unlike a dial to our own port, it copies no payload,
-// needs no certificate, and keeps the request's caller.
-func (e *Edge) Invoke(ctx context.Context, name string, request, reply any, _ ...grpc.CallOption) error {
-	m, found := e.methods[name]
-	if !found {
-		return Status(ctx, e.errUnknown(name)).Err()
-	}
-	Name(ctx, strings.TrimPrefix(name, "/"))
-	result, err := m.handler(m.service, ctx, func(into any) error { return share(into, request) }, nil)
-	if err != nil {
-		return Status(ctx, err).Err()
-	}
-	return share(reply, result)
-}
-
-// NewStream fails: no door streams.
-func (e *Edge) NewStream(_ context.Context, _ *grpc.StreamDesc, name string, _ ...grpc.CallOption) (grpc.ClientStream, error) {
-	return nil, e.errUnknown(name)
-}
-
-// share gives dst the fields of src, without copying what they point to.
-func share(dst, src any) error {
-	into := dst.(proto.Message).ProtoReflect()
-	src.(proto.Message).ProtoReflect().Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
-		into.Set(field, value)
-		return true
-	})
-	return nil
 }

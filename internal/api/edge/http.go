@@ -2,16 +2,11 @@ package edge
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"net/http"
 	"time"
 
-	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/protobuf/encoding/protojson"
-
-	"github.com/skillreg/skillreg/internal/skill"
 )
 
 // HeaderTimeout is how long a caller has to send a request's headers.
@@ -74,25 +69,3 @@ func (s *statusRecorder) WriteHeader(status int) {
 
 // Unwrap lets [http.ResponseController] reach the connection.
 func (s *statusRecorder) Unwrap() http.ResponseWriter { return s.ResponseWriter }
-
-// NewGateway returns a REST gateway that reads and writes JSON with the given
-// options, whatever content type is sent, and answers failures in Google's
-// envelope. Register handlers on it with a client of the [Edge].
-func NewGateway(marshal protojson.MarshalOptions, unmarshal protojson.UnmarshalOptions, options ...runtime.ServeMuxOption) *runtime.ServeMux {
-	return runtime.NewServeMux(append([]runtime.ServeMuxOption{
-		runtime.WithMarshalerOption(runtime.MIMEWildcard, &runtime.JSONPb{MarshalOptions: marshal, UnmarshalOptions: unmarshal}),
-		// Otherwise a POST with curl's default content type can be taken for a GET.
-		runtime.WithDisablePathLengthFallback(),
-		runtime.WithIncomingHeaderMatcher(func(string) (string, bool) { return "", false }),
-		runtime.WithErrorHandler(func(_ context.Context, _ *runtime.ServeMux, _ runtime.Marshaler, w http.ResponseWriter, r *http.Request, err error) {
-			WriteError(w, r, err)
-		}),
-		runtime.WithRoutingErrorHandler(func(_ context.Context, _ *runtime.ServeMux, _ runtime.Marshaler, w http.ResponseWriter, r *http.Request, status int) {
-			if status != http.StatusMethodNotAllowed {
-				NotFound(w, r)
-				return
-			}
-			WriteError(w, r, skill.Errorf(skill.ErrUnimplemented, "this route does not take %.20q", r.Method).Because("METHOD_NOT_ALLOWED"))
-		}),
-	}, options...)...)
-}

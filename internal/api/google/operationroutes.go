@@ -54,16 +54,7 @@ func (h operationRoutes) cancelOrWait(r *http.Request) (proto.Message, error) {
 // answer serves a call's reply as JSON.
 func answer(call func(*http.Request) (proto.Message, error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var text []byte
 		reply, err := call(r)
-		if err == nil {
-			text, err = protojson.Marshal(reply)
-		}
-		if err != nil {
-			edge.WriteError(w, r, err)
-			return
-		}
-		w.Header().Set("Content-Type", "application/json")
-		_, _ = w.Write(text) // It fails only if the caller has gone.
+		edge.WriteMessage(w, r, protojson.MarshalOptions{}, reply, err)
 	})
 }

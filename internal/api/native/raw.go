@@ -6,8 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"google.golang.org/protobuf/proto"
-
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -29,7 +27,7 @@ func (h rawRoutes) upload(w http.ResponseWriter, r *http.Request) {
 	reply, err := h.client.PublishSkill(r.Context(), &pb.PublishSkillRequest{
 		Namespace: r.PathValue("namespace"), Source: &pb.PublishSkillRequest_Archive{Archive: archive},
 	})
-	writeJSON(w, r, reply, err)
+	edge.WriteMessage(w, r, marshal, reply, err)
 }
 
 func (h rawRoutes) load(w http.ResponseWriter, r *http.Request) {
@@ -48,7 +46,7 @@ func (h rawRoutes) load(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusNotModified)
 		return
 	}
-	writeJSON(w, r, reply, err)
+	edge.WriteMessage(w, r, marshal, reply, err)
 }
 
 func (h rawRoutes) file(w http.ResponseWriter, r *http.Request) {
@@ -87,18 +85,4 @@ func ifNoneMatch(r *http.Request) string {
 func describeBytes(header http.Header, revision int32, sha256 string) {
 	header.Set("Skillreg-Revision", strconv.Itoa(int(revision)))
 	header.Set("Skillreg-Sha256", sha256)
-}
-
-func writeJSON(w http.ResponseWriter, r *http.Request, reply proto.Message, err error) {
-	var text []byte
-	if err == nil {
-		text, err = marshal.Marshal(reply)
-	}
-	if err != nil {
-		edge.WriteError(w, r, err)
-		return
-	}
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("Content-Length", strconv.Itoa(len(text)))
-	_, _ = w.Write(text) // It fails only if the caller has gone.
 }

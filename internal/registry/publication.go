@@ -1,0 +1,212 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// publication is a publish inside its transaction.
+type publication struct {
+	PublishRequest
+	*change
+	prepared *prepared
+	// reviewed is true if the publish needs another principal's approval.
+	reviewed bool
+	created  bool
+}
+
+func (p *publication) apply(ctx context.Context) error {
+	earlier, err := p.q.RevisionsWithDigest(ctx, p.ns.ID, p.name.Name, p.prepared.revision.Digest)
+	if err != nil {
+		return err
+	}
+	if p.importedBefore(earlier) {
+		return p.repeatImport(ctx, earlier)
+	}
+	if slices.ContainsFunc(earlier, func(rev *skill.Revision) bool { return rev.PurgedAt != nil }) {
+		return skill.Errorf(skill.ErrPrecondition, "an admin purged these very files from %q, so they cannot be published again", p.name.Name).
+			Because("PURGED")
+	}
+	isNew := p.Skill == nil
+	if err := p.findSkill(ctx); err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(earlier, func(rev *skill.Revision) bool { return rev.SkillID == p.Skill.ID }); i >= 0 {
+		err = p.reuse(ctx, earlier[i])
+	} else {
+		err = p.insert(ctx, earlier)
+	}
+	if err != nil {
+		return err
+	}
+	if p.ImportSource != "" && p.has(p.ns.ID, skill.Publisher) {
+		p.name.ImportDigest = p.Revision.Digest
+		p.adopt()
+	}
+	if p.reviewed || p.Revision.Status != skill.Available {
+		return p.withhold(ctx, isNew)
+	}
+	return p.release(ctx)
+}
+
+func (p *publication) findSkill(ctx context.Context) (err error) {
+	switch {
+	case p.Existence == MustExist && (p.Skill == nil || !p.seesSkill(p.Skill)):
+		return errNoSkill(p.ns.Name, p.name.Name)
+	case p.Skill == nil:
+		p.Skill, err = p.q.InsertSkill(ctx, p.ns.ID, p.name.Name)
+		return err
+	case p.Existence == MustBeNew && p.seesSkill(p.Skill):
+		return errSkillExists(p.ns.Name, p.name.Name)
+	}
+	return p.checkChangeable()
+}
+
+// reuse answers with the revision that already has these files.
+func (p *publication) reuse(ctx context.Context, rev *skill.Revision) error {
+	p.Revision = rev
+	// A proposer may send its own proposal again, and change nothing else.
+	if !p.seesRevision(p.Skill, rev) || !p.has(p.ns.ID, skill.Publisher) && rev.Status != skill.Pending {
+		if rev.DeletedAt != nil {
+			return skill.Errorf(skill.ErrPrecondition, "these files are revision %d of %q, which was deleted; a maintainer can restore it",
+				rev.Number, p.name.Name).Because("NOT_AVAILABLE")
+		}
+		if p.Alias != "" {
+			p.warn("settings-not-applied", fmt.Sprintf("these files are revision %d, which was not given the ID %q", rev.Number, p.Alias))
+		}
+		return nil
+	}
+	if err := p.checkAliasFree(ctx); err != nil {
+		return err
+	}
+	before := len(p.events)
+	if rev.DeletedAt != nil {
+		if err := p.restore(ctx, rev); err != nil {
+			return err
+		}
+	}
+	if p.Alias != "" && !slices.Contains(rev.Aliases, p.Alias) {
+		rev.Aliases = append(rev.Aliases, p.Alias)
+		p.record("revision.alias", rev.Number, "alias", p.Alias)
+	}
+	if len(p.events) == before {
+		return nil
+	}
+	return cmp.Or(checkCount("IDs for one revision", len(rev.Aliases), maxTags), p.q.SaveRevision(ctx, rev))
+}
+
+func (p *publication) checkAliasFree(ctx context.Context) error {
+	if p.Alias == "" {
+		return nil
+	}
+	taken, err := p.aliasTaken(ctx, p.Alias)
+	if taken {
+		return skill.Errorf(skill.ErrExists, "skill %q already has a revision %q", p.name.Name, p.Alias)
+	}
+	return err
+}
+
+// insert stores a new revision. earlier are those of deleted namesakes with the
+// same files.
+func (p *publication) insert(ctx context.Context, earlier []*skill.Revision) (err error) {
+	if err := p.checkAliasFree(ctx); err != nil {
+		return err
+	}
+	p.name.LastNumber++
+	rev := p.prepared.revision
+	rev.SkillID, rev.Number, rev.Author, rev.Origin = p.Skill.ID, p.name.LastNumber, p.principal, p.Origin
+	rev.NeedsApproval, rev.Staged, rev.Status = p.reviewed, p.Staged, skill.Available
+	if p.Alias != "" {
+		rev.Aliases = []string{p.Alias}
+	}
+	holds := holdingRules(p.ns, rev.Findings)
+	switch {
+	case len(earlier) > 0 && earlier[0].Status != skill.Available && earlier[0].Status != skill.Pending:
+		// Deleting a skill and publishing it again lifts no yank, quarantine or rejection.
+		rev.Status, rev.StatusReason = earlier[0].Status, earlier[0].StatusReason
+		if p.reviewed && rev.Status.Released() {
+			return skill.Errorf(skill.ErrPrecondition, "these files were %s before %q was deleted, so they cannot be proposed", rev.Status, p.name.Name).
+				Because("NOT_AVAILABLE")
+		}
+	case len(holds) > 0:
+		rev.Status, rev.StatusReason = skill.Pending, "held by findings: "+strings.Join(holds, ", ")
+	case p.reviewed:
+		rev.Status = skill.Pending
+	}
+	p.created, p.Revision = true, &rev
+	if !p.ValidateOnly {
+		if p.Revision, err = p.q.InsertRevision(ctx, &rev, p.prepared.content, p.prepared.terms, p.prepared.blobs); err != nil {
+			return err
+		}
+	}
+	action := "skill.publish"
+	if !rev.Status.Released() {
+		action = "skill.propose"
+	}
+	p.record(action, rev.Number, "digest", rev.Digest, "status", string(rev.Status))
+	return nil
+}
+
+// release makes an available revision the default, with what was asked beside it.
+func (p *publication) release(ctx context.Context) error {
+	p.letIn(p.principal)
+	if !p.Staged && p.Skill.DefaultNumber != p.Revision.Number {
+		if !p.created {
+			p.record("skill.rollback", p.Revision.Number, "from", fmt.Sprint(p.Skill.DefaultNumber))
+		}
+		p.Skill.DefaultNumber, p.Skill.Default = p.Revision.Number, p.Revision
+	}
+	for _, tag := range p.Tags {
+		if err := p.tag(tag, p.Revision); err != nil {
+			return err
+		}
+	}
+	if err := p.edit(ctx, p.Edit); err != nil {
+		return err
+	}
+	if !p.Staged && !p.Skill.TargetState.Served() {
+		p.warn("not-served", fmt.Sprintf("the skill's state is %s, so agents cannot find or load it", p.Skill.TargetState))
+	}
+	return nil
+}
+
+// withhold finishes a publish that must not change what readers get.
+func (p *publication) withhold(ctx context.Context, isNew bool) error {
+	rev := p.Revision
+	if !rev.Status.Released() && (isNew || p.Skill.Proposed()) && p.created && !slices.Contains(p.Skill.Proposers, p.principal) {
+		p.Skill.Proposers = append(p.Skill.Proposers, p.principal)
+	}
+	unapplied := p.Edit
+	if isNew {
+		// A state holds no words of the proposer's, so it needs no reviewer.
+		if err := p.edit(ctx, SkillEdit{State: p.Edit.State}); err != nil {
+			return err
+		}
+		unapplied.State = nil
+	}
+	switch {
+	case rev.Status == skill.Pending:
+		p.warn("pending-review", fmt.Sprintf("revision %d waits for a maintainer's review", rev.Number))
+	case rev.Status != skill.Available:
+		p.warn("not-served", fmt.Sprintf("these files are revision %d, which is %s and stays so", rev.Number, rev.Status))
+	case p.Skill.DefaultNumber != rev.Number:
+		p.warn("not-default", fmt.Sprintf("these files are revision %d; a publisher can make it the default by rolling back", rev.Number))
+	}
+	if len(unapplied.Labels) == 0 {
+		unapplied.Labels = nil
+	}
+	if len(p.Tags) > 0 || !reflect.ValueOf(unapplied).IsZero() {
+		p.warn("settings-not-applied", "the labels, tags and other settings sent with this revision were not applied; set them once it is available")
+	}
+	return nil
+}
+
+func errSkillExists(namespace, name string) error {
+	return skill.Errorf(skill.ErrExists, "namespace %q already has a skill %q", namespace, name)
+}

@@ -1,0 +1,35 @@
+package registry
+
+import (
+	"context"
+	"time"
+
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+const (
+	sweepInterval = 10 * time.Minute
+	sweepBatch    = 500
+)
+
+// Sweep erases what can no longer be restored, the files that nothing refers
+// to, and expired operations and queries. It is safe beside live writes and
+// other sweeps.
+func (r *Registry) Sweep(ctx context.Context) error {
+	steps := []func() (int, error){
+		func() (int, error) {
+			return r.store.EraseDeleted(ctx, time.Now().Add(-skill.RestoreWindow), sweepBatch)
+		},
+		func() (int, error) { return r.store.EraseOperations(ctx, operationsKeptSince(), sweepBatch) },
+		func() (int, error) { return r.store.CollectBlobs(ctx, sweepBatch) },
+	}
+	for _, step := range steps {
+		for n := sweepBatch; n >= sweepBatch; {
+			var err error
+			if n, err = step(); err != nil {
+				return err
+			}
+		}
+	}
+	return r.store.EraseMissedSearches(ctx, r.queriesKeptSince())
+}
