@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
-	"net/url"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -43,49 +41,6 @@ func ReadAdminToken(dir string) (string, error) {
 
 // WriteAdminToken stores the admin token, durably and for its owner alone.
 func WriteAdminToken(dir, token string) error { return writePrivate(AdminTokenPath(dir), token+"\n") }
-
-// Announce records that this user's daemon on a port uses that data folder. It
-// returns a function that withdraws the record.
-func Announce(port, dir string) (withdraw func(), err error) {
-	path, err := announcement(port)
-	if err != nil {
-		return nil, err
-	}
-	if dir, err = filepath.Abs(dir); err != nil {
-		return nil, err
-	}
-	return func() { _ = os.Remove(path) }, writePrivate(path, dir)
-}
-
-// FindAdminToken returns the admin token of this user's daemon at serverURL, or
-// "". It looks only where a daemon announced itself, so that the token is not
-// offered to another server on this machine, let alone elsewhere.
-func FindAdminToken(serverURL string) string {
-	u, err := url.Parse(serverURL)
-	if err != nil || !IsLoopback(u.Hostname()) || u.Port() == "" {
-		return ""
-	}
-	path, err := announcement(u.Port())
-	if err != nil {
-		return ""
-	}
-	dir, err := os.ReadFile(path)
-	if err != nil {
-		return ""
-	}
-	token, _ := ReadAdminToken(string(dir)) // One that cannot be read is not this user's.
-	return token
-}
-
-// IsLoopback reports whether a host name or address can only mean this machine.
-func IsLoopback(host string) bool {
-	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
-}
-
-func announcement(port string) (string, error) {
-	dir, err := Default()
-	return filepath.Join(dir, "ports", port), err
-}
 
 func writePrivate(path, content string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
