@@ -15,7 +15,7 @@ func newDownload(s *settings) *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if s.config.DatabaseURL == "" {
-				if err := localdb.Fetch(cmd.Context(), s.config.LocalDB()); err != nil {
+				if err := localdb.Download(cmd.Context(), s.config.LocalDB()); err != nil {
 					return err
 				}
 			}

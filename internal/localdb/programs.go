@@ -41,18 +41,24 @@ func Fetch(ctx context.Context, opts Options) error {
 	return err
 }
 
+// Download puts the programs for the data folder in the cache even if the system
+// has them, because the cache may be bound for a machine that does not.
+func Download(ctx context.Context, opts Options) error {
+	user, err := defaultAccount()
+	if err != nil {
+		return err
+	}
+	major, err := folderIn(opts.DataDir).major()
+	if err == nil {
+		_, err = programCache(opts, user).Install(ctx, packages(cmp.Or(major, pinnedMajor)))
+	}
+	return err
+}
+
 // findPrograms returns the bin folder of a Postgres with pgvector. major is the
 // version that made the data, or 0 for a new data folder.
 func findPrograms(ctx context.Context, opts Options, user account, major int) (string, error) {
-	cache := provision.Cache{Dir: opts.CacheDir, Progress: opts.Progress}
-	if !user.canEnter(cache.Path("programs")) {
-		if opts.Log != nil {
-			opts.Log.Info("the cache folder is closed to the user that Postgres runs as, so its programs are kept elsewhere",
-				"user", user.name, "folder", provision.SystemCacheDir)
-		}
-		cache.Dir = provision.SystemCacheDir
-	}
-	env := packages(cmp.Or(major, pinnedMajor))
+	cache, env := programCache(opts, user), packages(cmp.Or(major, pinnedMajor))
 	if !cache.Installed(env) {
 		for _, pgConfig := range systemInstalls() {
 			if bin, ok := suitable(ctx, pgConfig, major); ok && user.canEnter(bin) {
@@ -65,6 +71,19 @@ func findPrograms(ctx context.Context, opts Options, user account, major int) (s
 		return "", fmt.Errorf("%w\nWithout conda-forge, install Postgres %d with pgvector 0.8, or pass --database-url", err, cmp.Or(major, pinnedMajor))
 	}
 	return filepath.Join(prefix, "bin"), nil
+}
+
+// programCache returns a cache whose programs user can run.
+func programCache(opts Options, user account) provision.Cache {
+	cache := provision.Cache{Dir: opts.CacheDir, Progress: opts.Progress}
+	if !user.canEnter(cache.Path("programs")) {
+		if opts.Log != nil {
+			opts.Log.Info("the cache folder is closed to the user that Postgres runs as, so its programs are kept elsewhere",
+				"user", user.name, "folder", provision.SystemCacheDir)
+		}
+		cache.Dir = provision.SystemCacheDir
+	}
+	return cache
 }
 
 // systemInstalls lists pg_config programs: the one on the PATH, then those

@@ -169,6 +169,16 @@ func TestProgramsMatchTheDataFolder(t *testing.T) {
 			t.Errorf("pgvector %s, data of version %d: got %s, want %s", c.vector, c.major, got, c.want)
 		}
 	}
+
+	// A cache for another machine cannot lean on this one's Postgres.
+	write("postgres/home/data/PG_VERSION", "97\n")
+	opts.DataDir = dir
+	if err := errors.Join(os.Chmod(dir, 0o755), os.Chmod(filepath.Dir(dir), 0o755)); err != nil {
+		t.Fatal(err)
+	}
+	if err := Download(t.Context(), opts); !strings.Contains(fmt.Sprint(err), "conda-forge postgresql=97 pgvector") {
+		t.Errorf("Download gave %v, want it to ask conda-forge", err)
+	}
 }
 
 func TestCheckSpace(t *testing.T) {
