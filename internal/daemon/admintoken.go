@@ -3,9 +3,14 @@ package daemon
 import (
 	"context"
 	"fmt"
+	"os"
+	"syscall"
+
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/skillreg/skillreg/internal/datadir"
 	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/store"
 )
 
 // minAdminTokenLength is below what a token that could not be guessed needs.
@@ -36,13 +41,28 @@ func ensureAdminToken(ctx context.Context, reg *registry.Registry, config *Confi
 
 func newAdminToken(config *Config) (registry.Secret, error) {
 	secret := registry.NewSecret()
-	return secret, datadir.WriteAdminToken(config.DataDir, string(secret))
+	if err := datadir.WriteAdminToken(config.DataDir, string(secret)); err != nil || os.Geteuid() != 0 {
+		return secret, err
+	}
+	// After a reset under sudo, the folder's owner must still be able to read the token.
+	info, err := os.Stat(config.DataDir)
+	if err != nil {
+		return secret, err
+	}
+	return secret, os.Lchown(datadir.AdminTokenPath(config.DataDir), int(info.Sys().(*syscall.Stat_t).Uid), -1)
 }
 
 // ResetAdminToken replaces the admin token with a new one in the data folder.
 // It works beside a running daemon.
 func ResetAdminToken(ctx context.Context, config Config) error {
-	return WithRegistry(ctx, config, func(reg *registry.Registry) error {
+	return WithStore(ctx, config, false, func(db *store.Store) error {
+		if err := db.Migrate(ctx); err != nil {
+			return err
+		}
+		reg, err := registry.New(ctx, registry.Config{Store: db, Log: config.Log, Metrics: prometheus.NewRegistry(), Limits: config.Limits})
+		if err != nil {
+			return err
+		}
 		return reg.EnsureAdminToken(ctx, true, func() (registry.Secret, error) { return newAdminToken(&config) })
 	})
 }

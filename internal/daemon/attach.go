@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/skillreg/skillreg/internal/localdb"
-	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/store"
 )
 
@@ -33,19 +30,4 @@ func WithStore(ctx context.Context, config Config, create bool, fn func(*store.S
 	}
 	defer db.Close()
 	return fn(db)
-}
-
-// WithRegistry is WithStore for a command that needs the registry's rules. The
-// registry does no background work, and does not search.
-func WithRegistry(ctx context.Context, config Config, fn func(*registry.Registry) error) error {
-	return WithStore(ctx, config, false, func(db *store.Store) error {
-		if err := db.Migrate(ctx); err != nil {
-			return err
-		}
-		reg, err := registry.New(ctx, registry.Config{Store: db, Log: config.Log, Metrics: prometheus.NewRegistry(), Limits: config.Limits})
-		if err != nil {
-			return err
-		}
-		return fn(reg)
-	})
 }

@@ -129,7 +129,8 @@ func (d *Daemon) openRegistry(ctx context.Context) error {
 
 // announce tells skillctl on this machine where the admin token is.
 func (d *Daemon) announce() {
-	if token, _ := datadir.ReadAdminToken(d.config.DataDir); token == "" || d.config.AdminToken != "" && token != string(d.config.AdminToken) {
+	// With no token configured, a folder that lacks one is announced too: a reset can put one there.
+	if token, _ := datadir.ReadAdminToken(d.config.DataDir); d.config.AdminToken != "" && token != string(d.config.AdminToken) {
 		return
 	}
 	_, port, _ := net.SplitHostPort(d.ports.http.Addr().String())

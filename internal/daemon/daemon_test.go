@@ -1,6 +1,7 @@
 package daemon_test
 
 import (
+	"cmp"
 	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
@@ -15,6 +16,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -83,9 +85,18 @@ func TestAdminTokenIsMadeOnceAndCanBeReset(t *testing.T) {
 		t.Error("a second daemon made a token of its own")
 	}
 
+	owner := cmp.Or(os.Geteuid(), 12345) // Root resets another user's token, as with sudo.
+	rt.Call(0, os.Chown(s.Config.DataDir, owner, -1)).OK(t)
 	rt.Call(0, daemon.ResetAdminToken(t.Context(), s.Config)).OK(t)
+	if got := rt.Call(os.Stat(datadir.AdminTokenPath(s.Config.DataDir))).OK(t).Sys().(*syscall.Stat_t).Uid; int(got) != owner {
+		t.Errorf("the new token's file belongs to user %d, and its folder to %d", got, owner)
+	}
 	if second := datadir.FindAdminToken(s.URL()); works(first) || !works(second) || strings.Contains(s.Log(), second) {
 		t.Error("the reset did not replace the token, or logged it")
+	}
+	rt.Call(0, daemon.ResetAdminToken(t.Context(), other.Config)).OK(t)
+	if !works(datadir.FindAdminToken(other.URL())) {
+		t.Error("a daemon that started without a token's file does not lead to the one that a reset wrote")
 	}
 }
 

@@ -41,6 +41,16 @@ func (d *Daemon) openDoors(ctx context.Context) error {
 	return nil
 }
 
+func (d *Daemon) consoleConfig() console.Config {
+	config := console.Config{Registry: d.registry, PublicURL: d.config.PublicURL}
+	if settings := d.config.OIDC; settings.ClientID != "" {
+		config.SignOn = &console.SignOn{
+			Verifier: d.verifier, Issuer: settings.Issuers[0], ClientID: settings.ClientID, ClientSecret: settings.ClientSecret,
+		}
+	}
+	return config
+}
+
 func (d *Daemon) anonymous(listener net.Listener) edge.Anonymous {
 	switch allow := d.config.AllowAnonymous; {
 	case allow != nil && *allow:
