@@ -8,16 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/skillreg/skillreg/internal/daemon"
-	"github.com/skillreg/skillreg/internal/localdb"
 )
 
 // Finding is the result of one check.
@@ -29,8 +26,7 @@ type Finding struct {
 
 // Examine runs every check. It downloads the model if the cache lacks it.
 func Examine(ctx context.Context, config daemon.Config) []Finding {
-	// Asked first, because examining the database can start it.
-	running := localdb.InUse(config.DataDir)
+	running := daemonRuns(ctx, config) // Asked first, because examining the database can start it.
 	findings := []Finding{dataFolder(config.DataDir)}
 	findings = append(findings, database(ctx, config)...)
 	findings = append(findings,
@@ -77,24 +73,6 @@ func model(ctx context.Context, config daemon.Config) Finding {
 		f.Remedy = "Check --embedding-url, --embedding-model and REGISTRYD_EMBEDDING_API_KEY, and that the endpoint is up."
 	}
 	f.Remedy += " Until then, search goes by keywords alone."
-	return f
-}
-
-func port(ctx context.Context, subject, flag, address string, daemonRuns bool) Finding {
-	f := Finding{Subject: subject, Detail: address + " is free"}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
-	switch {
-	case err == nil:
-		listener.Close()
-	case errors.Is(err, syscall.EADDRINUSE) && daemonRuns:
-		f.Detail = address + " is in use, and a registryd is running on this data folder"
-	case errors.Is(err, syscall.EADDRINUSE):
-		f.Detail = address + " is in use"
-		f.Remedy = "Unless that is this registry, stop the program that has it, or choose another address with " + flag + "."
-	default:
-		f.Detail = err.Error()
-		f.Remedy = "Give " + flag + " one of this machine's addresses and a port above 1023, as in 127.0.0.1:8080."
-	}
 	return f
 }
 

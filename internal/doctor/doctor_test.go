@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/skillreg/skillreg/internal/daemon"
+	"github.com/skillreg/skillreg/internal/registrytest"
 	"github.com/skillreg/skillreg/internal/store"
 	"github.com/skillreg/skillreg/internal/testdb"
 )
@@ -69,6 +70,10 @@ func TestExamine(t *testing.T) {
 			t.Cleanup(func() { taken.Close() })
 			c.Listen, c.GRPCListen = taken.Addr().String(), "9090"
 		}, map[string]string{"http port": "--listen", "grpc port": "--grpc-listen"}},
+		"beside its daemon": {arrange: func(t *testing.T, c *daemon.Config) {
+			s := registrytest.New(t, registrytest.KeywordsOnly)
+			c.DatabaseURL, c.Listen, c.GRPCListen = s.Config.DatabaseURL, strings.TrimPrefix(s.URL(), "http://"), s.GRPCAddress()
+		}},
 		"files": {func(t *testing.T, c *daemon.Config) {
 			if err := os.WriteFile(c.DataDir, nil, 0o600); err != nil {
 				t.Fatal(err)
