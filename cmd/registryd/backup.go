@@ -51,7 +51,7 @@ func writeNewFile(path string, write func(io.Writer) error) error {
 	}
 	f, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*.partial")
 	if err != nil {
-		return err
+		return fmt.Errorf("write %q: %w", path, errors.Unwrap(err))
 	}
 	defer os.Remove(f.Name())
 	buffered := bufio.NewWriterSize(f, 1<<20)

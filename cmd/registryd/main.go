@@ -12,6 +12,7 @@ import (
 
 	"github.com/skillreg/skillreg/internal/daemon"
 	"github.com/skillreg/skillreg/internal/datadir"
+	"github.com/skillreg/skillreg/internal/version"
 )
 
 func main() {
@@ -33,6 +34,7 @@ func newRoot() *cobra.Command {
 			"Each flag can be set by a variable instead: REGISTRYD_DATA_DIR for --data-dir, and so on.\n" +
 			"Secrets have only variables: REGISTRYD_ADMIN_TOKEN, REGISTRYD_EMBEDDING_API_KEY and\n" +
 			"REGISTRYD_OIDC_CLIENT_SECRET. With _FILE after its name, a variable names a file that holds the value.",
+		Version:           version.String(),
 		Args:              cobra.NoArgs,
 		SilenceUsage:      true,
 		SilenceErrors:     true,
@@ -45,7 +47,13 @@ func newRoot() *cobra.Command {
 }
 
 func newAdminToken(s *settings) *cobra.Command {
-	group := &cobra.Command{Use: "admin-token", Short: "Manage the admin token"}
+	group := &cobra.Command{
+		Use:   "admin-token",
+		Short: "Manage the admin token",
+		// Left to cobra, a mistyped "reset" would print help and succeed.
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
 	group.AddCommand(&cobra.Command{
 		Use:   "reset",
 		Short: "Replace the admin token with a new one, written to the data folder",

@@ -13,6 +13,7 @@ import (
 	"github.com/skillreg/skillreg/internal/datadir"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/version"
 )
 
 // drainTimeout is how long requests under way get to finish.
@@ -28,7 +29,7 @@ func serve(ctx context.Context, config daemon.Config, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	config.Log.Info("ready", "http", d.URL(), "grpc", d.GRPCAddress())
+	config.Log.Info("ready", "version", version.String(), "http", d.URL(), "grpc", d.GRPCAddress())
 	greet(ctx, out, d, &config)
 	select {
 	case <-ctx.Done():

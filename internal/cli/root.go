@@ -6,12 +6,12 @@ import (
 	"context"
 	"io"
 	"os"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
 	"github.com/skillreg/skillreg/client"
 	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/version"
 )
 
 // app is one run of skillctl: its global flags and its streams.
@@ -74,7 +74,7 @@ or --token-file; with neither, skillctl uses the admin token of a registryd that
 you started on this machine.
 
 ` + exitCodeHelp,
-		Version:       version(),
+		Version:       version.String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -126,11 +126,4 @@ func ifSet[T any](cmd *cobra.Command, flag string, value T) *T {
 		return nil
 	}
 	return &value
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }

@@ -6,7 +6,6 @@
 package mcp
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +20,7 @@ import (
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/version"
 )
 
 const instructions = `This server is a registry of skills: instructions and files for particular tasks.
@@ -70,11 +70,7 @@ func Mount(e *edge.Edge, reg *registry.Registry) (err error) {
 func (d *door) newServer() (*sdk.Server, error) {
 	capabilities := &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}, Resources: &sdk.ResourceCapabilities{}}
 	capabilities.AddExtension(extensionID, map[string]any{"directoryRead": true})
-	version := ""
-	if info, ok := debug.ReadBuildInfo(); ok {
-		version = info.Main.Version
-	}
-	server := sdk.NewServer(&sdk.Implementation{Name: "skillreg", Version: cmp.Or(version, "(devel)")}, &sdk.ServerOptions{
+	server := sdk.NewServer(&sdk.Implementation{Name: "skillreg", Version: version.String()}, &sdk.ServerOptions{
 		Instructions: instructions, Capabilities: capabilities,
 		SetCacheable: func(_ context.Context, _ sdk.Request, c *sdk.Cacheable) { *c = uncached },
 	})
