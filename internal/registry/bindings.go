@@ -54,10 +54,14 @@ func (r *Registry) completeBinding(v *viewer, b *RoleBinding) error {
 	if r.config.OIDC != nil {
 		issuers = r.config.OIDC.Issuers()
 	}
-	if b.Issuer == "" && len(issuers) == 1 {
+	switch {
+	case len(issuers) == 0:
+		return skill.Errorf(skill.ErrPrecondition, "a role binding needs an OIDC provider: start the daemon with --oidc-issuer")
+	case b.Issuer == "" && len(issuers) == 1:
 		b.Issuer = issuers[0]
-	}
-	if !slices.Contains(issuers, b.Issuer) {
+	case b.Issuer == "":
+		return skill.Errorf(skill.ErrPrecondition, "name the binding's issuer, since --oidc-issuer names several: %q", issuers)
+	case !slices.Contains(issuers, b.Issuer):
 		return skill.Errorf(skill.ErrPrecondition, "issuer %.200q is not one that the daemon trusts: --oidc-issuer names %q", b.Issuer, issuers)
 	}
 	if len(b.Claims) == 0 {
