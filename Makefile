@@ -11,7 +11,7 @@ include scripts/tools.mk
 FILES := git ls-files --cached --others --exclude-standard
 
 help: ## List these targets
-	@awk -F ':.*## ' 'NF == 2 { printf "  %-10s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build registryd and skillctl into bin/
 	go build -trimpath -o bin/ ./cmd/...

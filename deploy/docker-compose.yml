@@ -1,8 +1,4 @@
-# The registry beside its own Postgres. From this folder:
-#
-#   echo "POSTGRES_PASSWORD=$(openssl rand -hex 16)" > .env
-#   docker compose up --build --wait
-#   docker compose exec registryd cat /var/lib/skillreg/admin-token
+# The registry beside its own Postgres. docs/containers.md has the steps.
 name: skillreg
 
 services:
