@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"syscall"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/skillreg/skillreg/internal/datadir"
 	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
 
@@ -35,6 +37,12 @@ func ensureAdminToken(ctx context.Context, reg *registry.Registry, config *Confi
 	})
 	if err != nil {
 		return fmt.Errorf("set up the admin token: %w", err)
+	}
+	if kept, _ := datadir.ReadAdminToken(config.DataDir); kept != "" && config.AdminToken == "" {
+		if _, err := reg.Identify(ctx, registry.Caller{Token: registry.Secret(kept)}); errors.Is(err, skill.ErrUnauthenticated) {
+			config.Log.Warn(`the data folder's admin token is not this database's; "registryd admin-token reset" replaces it`,
+				"file", datadir.AdminTokenPath(config.DataDir))
+		}
 	}
 	return nil
 }

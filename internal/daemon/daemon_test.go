@@ -98,6 +98,13 @@ func TestAdminTokenIsMadeOnceAndCanBeReset(t *testing.T) {
 	if !works(datadir.FindAdminToken(other.URL())) {
 		t.Error("a daemon that started without a token's file does not lead to the one that a reset wrote")
 	}
+	const stale = "is not this database's"
+	late := rt.New(t, rt.KeywordsOnly, func(c *daemon.Config) {
+		c.AdminToken, c.DatabaseURL, c.DataDir = "", s.Config.DatabaseURL, s.Config.DataDir
+	})
+	if !strings.Contains(late.Log(), stale) || strings.Contains(s.Log()+other.Log(), stale) {
+		t.Error("only a daemon whose folder holds a replaced token should warn of it")
+	}
 }
 
 func TestImportAtStart(t *testing.T) {
