@@ -8,7 +8,7 @@ import (
 )
 
 // boundedCodec decodes a large message only if it is an admitted upload. gRPC
-// has one limit for all methods, and decoding can take fifty times a message's
+// has one limit for all methods, and decoding can take many times a message's
 // size, so one call from anyone could otherwise use up the daemon's memory.
 type boundedCodec struct{ encoding.CodecV2 }
 
