@@ -121,12 +121,16 @@ func (w *world) checkComplete(t *testing.T) {
 	inTable := func(route string) bool {
 		return slices.ContainsFunc(table, func(r row) bool { return r.route == route })
 	}
+	rpcs := w.Edge().Methods()
 	for service, info := range w.Edge().GRPC().GetServiceInfo() {
 		for _, method := range info.Methods {
-			// Health and reflection are gRPC's own, and tell nothing of any skill.
-			if name := service + "/" + method.Name; !strings.HasPrefix(service, "grpc.") && !inTable(name) {
-				t.Errorf("RPC %s is missing", name)
-			}
+			rpcs = append(rpcs, "/"+service+"/"+method.Name)
+		}
+	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(rpcs))) {
+		// Health and reflection are gRPC's own, and tell nothing of any skill.
+		if !strings.HasPrefix(name, "/grpc.") && !inTable(name[1:]) {
+			t.Errorf("RPC %s is missing", name)
 		}
 	}
 

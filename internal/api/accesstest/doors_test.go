@@ -121,6 +121,9 @@ func (w *world) rpcDoors(t *testing.T, r row) []door {
 	if strings.HasPrefix(r.route, longRun) { // Google's annotations name routes of its own; ours have rows.
 		return doors
 	}
+	if strings.HasPrefix(r.route, gen1) { // It is not on the gRPC port.
+		doors = nil
+	}
 	first := proto.GetExtension(method.Options(), annotations.E_Http).(*annotations.HttpRule)
 	for _, binding := range append([]*annotations.HttpRule{first}, first.GetAdditionalBindings()...) {
 		verb := strings.ToUpper(string(binding.ProtoReflect().WhichOneof(binding.ProtoReflect().Descriptor().Oneofs().Get(0)).Name()))

@@ -6,6 +6,7 @@ package edge
 import (
 	"crypto/tls"
 	"log/slog"
+	"maps"
 	"net/http"
 	"slices"
 
@@ -44,7 +45,7 @@ type Edge struct {
 	routes []string
 
 	grpc    *grpc.Server
-	methods map[string]method
+	methods methods
 	unknown func(fullMethod string) error
 }
 
@@ -55,7 +56,7 @@ func New(config Config) *Edge {
 		metrics:         newMetrics(config.Metrics),
 		maxRequestBytes: max(smallRequestBytes, config.Registry.Limits().UploadBytes/3*4+1<<20),
 		mux:             http.NewServeMux(),
-		methods:         map[string]method{},
+		methods:         methods{},
 	}
 	e.grpc = e.newGRPCServer()
 	e.mux.HandleFunc(unroutedPattern, NotFound)
@@ -70,6 +71,9 @@ func (e *Edge) Handle(pattern string, handler http.Handler) {
 
 // Routes returns the patterns given to Handle.
 func (e *Edge) Routes() []string { return slices.Clone(e.routes) }
+
+// Methods returns the full names of the doors' RPCs, on the gRPC port or not.
+func (e *Edge) Methods() []string { return slices.Sorted(maps.Keys(e.methods)) }
 
 // GRPC returns the server for the gRPC port.
 func (e *Edge) GRPC() *grpc.Server { return e.grpc }

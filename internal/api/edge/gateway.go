@@ -52,6 +52,19 @@ func WriteMessage(w http.ResponseWriter, r *http.Request, marshal protojson.Mars
 	_, _ = w.Write(text) // It fails only if the caller has gone.
 }
 
+// InProcess returns a registrar for a service that only stands behind a gateway,
+// and is kept off the gRPC port.
+func (e *Edge) InProcess() grpc.ServiceRegistrar { return e.methods }
+
+// methods are the registered RPCs, by full name.
+type methods map[string]method
+
+func (m methods) RegisterService(desc *grpc.ServiceDesc, service any) {
+	for _, d := range desc.Methods {
+		m["/"+desc.ServiceName+"/"+d.MethodName] = method{service, d.Handler}
+	}
+}
+
 // Invoke calls a registered method in process, on behalf of the HTTP request
 // that ctx belongs to. Unlike a dial to our own port, it copies no payload,
 // needs no certificate, and keeps the request's caller.

@@ -67,11 +67,11 @@ func (u uploadRegistrar) RegisterService(desc *grpc.ServiceDesc, service any) {
 func (e *Edge) RegisterService(desc *grpc.ServiceDesc, service any) { e.register(desc, service, nil) }
 
 func (e *Edge) register(desc *grpc.ServiceDesc, service any, uploads []string) {
+	e.InProcess().RegisterService(desc, service)
 	served := *desc
 	served.Methods, served.Streams = nil, nil
 	for _, d := range desc.Methods {
 		name, m := desc.ServiceName+"/"+d.MethodName, method{service, d.Handler}
-		e.methods["/"+name] = m
 		if slices.Contains(uploads, d.MethodName) {
 			// A stream of one message each way is the same on the wire, and lets
 			// us wait for room before gRPC reads the request.

@@ -28,7 +28,7 @@ type door struct {
 func Mount(ctx context.Context, e *edge.Edge, reg *registry.Registry) error {
 	d := door{registry: reg}
 	pb.RegisterAgentRegistryServer(e.Uploads("CreateSkill", "CreateSkillRevision"), &agentRegistry{door: d})
-	aiplatformpb.RegisterSkillRegistryRestServer(e.Uploads("CreateSkill", "UpdateSkill"), &vertex{door: d})
+	aiplatformpb.RegisterSkillRegistryRestServer(e.InProcess(), &vertex{door: d})
 	longrunningpb.RegisterOperationsServer(e, &operations{door: d})
 	e.HandleUnknown(leftOutMethod)
 

@@ -99,6 +99,7 @@ func TestSkillCallsOverGRPC(t *testing.T) {
 		"/google.iam.v1.IAMPolicy/GetIamPolicy":                               "skillctl token create",
 		"/google.cloud.agentregistry.v1.AgentRegistry/GetSkillEncryptionSpec": "encrypt its storage",
 		"/google.cloud.aiplatform.v1beta1.SkillRegistryService/GetSkill":      "REST only",
+		"/google.cloud.aiplatform.v1beta1.SkillRegistryRest/GetSkill":         "REST only",
 	} {
 		got := status.Convert(server.Conn.Invoke(ctx, method, &emptypb.Empty{}, &emptypb.Empty{}))
 		if got.Code() != codes.Unimplemented || !strings.Contains(got.Message(), want) {
