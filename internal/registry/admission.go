@@ -13,7 +13,7 @@ import (
 const (
 	// receivingBudget bounds the bytes of large requests being read or handled.
 	// Decoding one costs a few times its size. The largest in base64 fits beside
-	// one over gRPC, which must be taken for the largest until it has arrived.
+	// the largest without.
 	receivingBudget = 85 << 20
 	// storingBudget bounds the bytes of unpacked packages on their way to the
 	// database, which a small upload can be a thousand times smaller than.
@@ -56,16 +56,11 @@ type Room struct {
 	size  int64
 }
 
-// Shrink gives back all but size, for a request that proved smaller than feared.
-func (r *Room) Shrink(size int64) {
-	if size < r.size {
-		r.slots.Release(r.size - size)
-		r.size = size
-	}
+// Leave gives the room back. A second call does nothing.
+func (r *Room) Leave() {
+	r.slots.Release(r.size)
+	r.size = 0
 }
-
-// Leave gives all of the room back.
-func (r *Room) Leave() { r.Shrink(0) }
 
 // enter waits for room. Something larger than the gate goes through alone.
 func (g gate) enter(ctx context.Context, weight int64) (*Room, error) {

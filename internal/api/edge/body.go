@@ -57,7 +57,7 @@ func (b *body) Read(p []byte) (int, error) {
 	b.read += int64(n)
 	switch {
 	case b.read > b.edge.maxRequestBytes:
-		c.bodyErr = b.errTooLarge()
+		c.bodyErr = b.edge.errTooLarge()
 	case err == nil:
 		earned := b.deadline.Add(time.Duration(n) * time.Second / minBodyRate)
 		b.setDeadline(time.Now().Add(min(bodyGrace, time.Until(earned))))
@@ -77,7 +77,7 @@ func (b *body) admit() (err error) {
 	size := b.request.ContentLength
 	switch {
 	case size > b.edge.maxRequestBytes:
-		return b.errTooLarge()
+		return b.edge.errTooLarge()
 	case b.room != nil || max(size, b.read) <= smallRequestBytes:
 		return nil
 	case size < 0:
@@ -96,12 +96,12 @@ func (b *body) leave() {
 	}
 }
 
-func (b *body) errTooLarge() error {
+func (e *Edge) errTooLarge() error {
 	return skill.Errorf(skill.ErrInvalid, "the request is over %d bytes; the limit for an upload is %d, before base64",
-		b.edge.maxRequestBytes, b.edge.config.Registry.Limits().UploadBytes).Because("REQUEST_TOO_LARGE")
+		e.maxRequestBytes, e.config.Registry.Limits().UploadBytes).Because("REQUEST_TOO_LARGE")
 }
 
-func errTooSlow() error {
+func errTooSlow() *skill.Error {
 	return skill.Errorf(skill.ErrInvalid, "the request's body arrived too slowly").Because("REQUEST_TOO_SLOW")
 }
 

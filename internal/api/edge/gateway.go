@@ -15,6 +15,12 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
+// method is a registered unary RPC.
+type method struct {
+	service any
+	handler grpc.MethodHandler
+}
+
 // NewGateway returns a REST gateway that reads and writes JSON with the given
 // options, whatever content type is sent, and answers failures in Google's
 // envelope. Register handlers on it with a client of the [Edge].

@@ -7,8 +7,6 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
-	"google.golang.org/grpc/encoding"
-	grpcproto "google.golang.org/grpc/encoding/proto"
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
@@ -16,25 +14,12 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-const (
-	// grpcUploadTimeout bounds the arrival of one upload, whose progress gRPC
-	// does not show.
-	grpcUploadTimeout = time.Minute
-	// grpcWindowBytes is fixed, or gRPC would grow it and buffer megabytes of
-	// each upload that waits for room.
-	grpcWindowBytes = 256 << 10
-)
-
-// method is a registered unary RPC.
-type method struct {
-	service any
-	handler grpc.MethodHandler
-}
+// grpcWindowBytes is fixed, or gRPC would grow it and buffer megabytes of each
+// upload that waits for room.
+const grpcWindowBytes = 256 << 10
 
 func (e *Edge) newGRPCServer() *grpc.Server {
 	options := []grpc.ServerOption{
-		grpc.MaxRecvMsgSize(int(e.maxRequestBytes)),
-		grpc.ForceServerCodecV2(boundedCodec{encoding.GetCodecV2(grpcproto.Name)}),
 		grpc.MaxConcurrentStreams(256),
 		grpc.StaticStreamWindowSize(grpcWindowBytes),
 		grpc.StaticConnWindowSize(16 * grpcWindowBytes),
@@ -71,21 +56,12 @@ func (e *Edge) register(desc *grpc.ServiceDesc, service any, uploads []string) {
 	served := *desc
 	served.Methods, served.Streams = nil, nil
 	for _, d := range desc.Methods {
-		name, m := desc.ServiceName+"/"+d.MethodName, method{service, d.Handler}
-		if slices.Contains(uploads, d.MethodName) {
-			// A stream of one message each way is the same on the wire, and lets
-			// us wait for room before gRPC reads the request.
-			served.Streams = append(served.Streams, grpc.StreamDesc{
-				StreamName: d.MethodName,
-				Handler: func(_ any, stream grpc.ServerStream) error {
-					return e.serveGRPC(stream.Context(), name, func(ctx context.Context) error { return e.upload(ctx, m, stream) })
-				},
-			})
-			continue
-		}
-		d.Handler = func(_ any, ctx context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (reply any, err error) {
+		name, handler, upload := desc.ServiceName+"/"+d.MethodName, d.Handler, slices.Contains(uploads, d.MethodName)
+		d.Handler = func(_ any, ctx context.Context, _ func(any) error, _ grpc.UnaryServerInterceptor) (reply any, err error) {
 			err = e.serveGRPC(ctx, name, func(ctx context.Context) (err error) {
-				reply, err = m.handler(m.service, ctx, func(request any) error { return decodeSmall(decode, request) }, nil)
+				m := message{edge: e, upload: upload}
+				defer m.leave()
+				reply, err = handler(service, ctx, func(request any) error { return m.decode(ctx, request) }, nil)
 				return err
 			})
 			return reply, err
@@ -121,29 +97,6 @@ func (e *Edge) serveGRPC(ctx context.Context, name string, serve func(context.Co
 		e.finish(ctx, c)
 	}()
 	return serve(ctx)
-}
-
-func (e *Edge) upload(ctx context.Context, m method, stream grpc.ServerStream) error {
-	room, err := e.config.Registry.AdmitUpload(ctx, Caller(ctx), e.config.Registry.Limits().UploadBytes)
-	if err != nil {
-		return err
-	}
-	defer room.Leave()
-	reply, err := m.handler(m.service, ctx, func(request any) error {
-		in, received := &inbound{message: request, admitted: true}, make(chan error, 1)
-		go func() { received <- stream.RecvMsg(in) }() // It ends, at the latest, with the call.
-		select {
-		case err := <-received:
-			room.Shrink(int64(in.size))
-			return err
-		case <-time.After(grpcUploadTimeout):
-			return errTooSlow()
-		}
-	}, nil)
-	if err != nil {
-		return err
-	}
-	return stream.SendMsg(reply)
 }
 
 // HandleUnknown lets a door say why a method is not served. explain returns nil
