@@ -188,10 +188,11 @@ func TestRateLimitIsPerCaller(t *testing.T) {
 	// Five seconds' worth is one request, and the next is earned long after the test.
 	s := rt.New(t, rt.KeywordsOnly, func(c *daemon.Config) { c.RateLimit = 0.001 })
 	for _, token := range []string{s.AdminToken, ""} {
-		if first := s.HTTP(t, "GET", skills, token, ""); first.Status != 200 {
+		// A load that misses looks twice, and must count once.
+		if first := s.HTTP(t, "GET", skills+"/x:load", token, ""); first.Status != 404 {
 			t.Errorf("the first request got %+v", first)
 		}
-		if second := s.HTTP(t, "GET", skills+"/x:load", token, ""); second.Status != 429 || second.Header.Get("Retry-After") != "1000" {
+		if second := s.HTTP(t, "GET", skills, token, ""); second.Status != 429 || second.Header.Get("Retry-After") != "1000" {
 			t.Errorf("the second request got %+v", second)
 		}
 	}

@@ -23,6 +23,8 @@ type Caller struct {
 	AllowAnonymous bool
 
 	system bool
+	// charged is set for a second look at a request that has been counted.
+	charged bool
 }
 
 // Secret is text that must never be printed.

@@ -143,6 +143,7 @@ func (r *Registry) serve(ctx context.Context, c Caller, sel Selector, instructio
 		if outage(err) || err == nil && m.AccessSeq == v.seq {
 			return m, err
 		}
+		c.charged = true
 	}
 	v, err := r.viewer(ctx, c)
 	if err != nil {
@@ -161,8 +162,7 @@ func (r *Registry) served(ctx context.Context, v *viewer, sel Selector, instruct
 	case rev.PurgedAt != nil:
 		err = errPurged(s, rev)
 	case rev.Status == skill.Quarantined && (!sel.Inspect || !v.has(s.NamespaceID, skill.Maintainer)):
-		err = skill.Errorf(skill.ErrPrecondition, "revision %d of %q is quarantined (reason: %q)", rev.Number, s.Name, rev.StatusReason).
-			Because("QUARANTINED")
+		err = errQuarantined(s, rev)
 	case s.TargetState.Served():
 	case sel.Inspect && (v.has(s.NamespaceID, skill.Publisher) || !rev.Status.Released()):
 	case s.TargetState == skill.Draft && sel.Ref.Pinned() && v.has(s.NamespaceID, skill.Publisher):
@@ -197,6 +197,14 @@ func (r *Registry) match(ctx context.Context, v *viewer, sel Selector, instructi
 	}
 	v.place(m.Skill)
 	return m, nil
+}
+
+func errQuarantined(s *skill.Skill, rev *skill.Revision) error {
+	reason := ""
+	if rev.StatusReason != "" {
+		reason = fmt.Sprintf(" (reason: %q)", rev.StatusReason)
+	}
+	return skill.Errorf(skill.ErrPrecondition, "revision %d of %q is quarantined%s", rev.Number, s.Name, reason).Because("QUARANTINED")
 }
 
 func errPurged(s *skill.Skill, rev *skill.Revision) error {

@@ -33,7 +33,7 @@ func newRateLimiter(perSecond float64) *rateLimiter {
 // charge takes one request from the caller's bucket. The viewer is nil if the
 // caller could not be identified.
 func (l *rateLimiter) charge(c Caller, v *viewer) error {
-	if l.perSecond <= 0 || c.system {
+	if l.perSecond <= 0 || c.system || c.charged {
 		return nil
 	}
 	key := rateKey{address: c.Address}
