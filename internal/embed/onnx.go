@@ -57,11 +57,11 @@ func openNetwork(files modelFiles, threads int) (*network, error) {
 		return nil, err
 	}
 	defer options.Destroy() //nolint:errcheck // fails only when called twice
-	// The first thread is the caller's. Any other must not spin, or it would take
-	// a core from Postgres.
+	// The first thread is the caller's. Any other must stop spinning when a run
+	// ends, or it would take a core from Postgres.
 	// Memory patterns are kept for each input length, and would only pile up.
 	err = errors.Join(options.SetIntraOpNumThreads(threads), options.SetInterOpNumThreads(1), options.SetMemPattern(false),
-		options.AddSessionConfigEntry("session.intra_op.allow_spinning", "0"))
+		options.AddSessionConfigEntry("session.force_spinning_stop", "1"))
 	if err != nil {
 		return nil, err
 	}
