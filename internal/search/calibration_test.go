@@ -42,8 +42,8 @@ func TestClosestPairs(t *testing.T) {
 	}
 	copy(signs[299], signs[7])
 	copy(signs[150][2:], signs[20][2:])
-	pairs, err := ClosestPairs(t.Context(), signs, 2)
+	pairs, err := closestPairs(t.Context(), signs, 2)
 	if err != nil || len(pairs) != 2 || pairs[0] != (Pair{7, 299, 0}) || pairs[1].First != 20 || pairs[1].Second != 150 {
-		t.Errorf("ClosestPairs = %v, %v", pairs, err)
+		t.Errorf("closestPairs = %v, %v", pairs, err)
 	}
 }

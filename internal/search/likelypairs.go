@@ -15,12 +15,12 @@ const (
 	pairRounds, pairRun, pairsPerRun = 12, 512, 100
 )
 
-// LikelyPairs is [ClosestPairs] at a cost that grows only with the length of a
+// LikelyPairs is closestPairs at a cost that grows only with the length of a
 // long list. Strings that differ little are likely to sort side by side at least
 // once, and equal ones nearly certain to, but it can miss a pair.
 func LikelyPairs(ctx context.Context, signs [][]byte, n int) ([]Pair, error) {
 	if len(signs) <= maxComparedInFull {
-		return ClosestPairs(ctx, signs, n)
+		return closestPairs(ctx, signs, n)
 	}
 	found := map[Pair]bool{}
 	order, run := make([]uint64, len(signs)), make([][]byte, pairRun)
@@ -37,7 +37,7 @@ func LikelyPairs(ctx context.Context, signs [][]byte, n int) ([]Pair, error) {
 			for i := range keys {
 				run[i] = signs[place(i)]
 			}
-			pairs, err := ClosestPairs(ctx, run[:len(keys)], pairsPerRun)
+			pairs, err := closestPairs(ctx, run[:len(keys)], pairsPerRun)
 			if err != nil {
 				return nil, err
 			}

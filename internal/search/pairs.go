@@ -15,10 +15,10 @@ type Pair struct {
 	differences   int
 }
 
-// ClosestPairs returns the n pairs of bit strings, all of one length, that
+// closestPairs returns the n pairs of bit strings, all of one length, that
 // differ least. Given the signs of vectors, it finds those with the highest
 // cosines some hundred times faster than computing them all would.
-func ClosestPairs(ctx context.Context, signs [][]byte, n int) ([]Pair, error) {
+func closestPairs(ctx context.Context, signs [][]byte, n int) ([]Pair, error) {
 	if len(signs) == 0 {
 		return nil, nil
 	}
