@@ -50,7 +50,7 @@ func TestProviderTokens(t *testing.T) {
 	})
 	t.Run("every claim of a binding must match", func(t *testing.T) {
 		branch := trusted.JobToken(t, audience, time.Hour, map[string]any{"repository_id": 123456789012, "ref": "refs/heads/topic"})
-		publish(branch).Fails(t, codes.PermissionDenied, "needs the role")
+		publish(branch).Fails(t, codes.NotFound, "does not exist")
 		// With no role it is as good as anonymous, which this daemon refuses.
 		rt.Call(s.Client.ListSkills(rt.As(t.Context(), branch), &pb.ListSkillsRequest{Namespace: "default"})).Fails(t, codes.NotFound, "default")
 	})
@@ -93,7 +93,7 @@ func TestProviderTokens(t *testing.T) {
 	})
 	t.Run("deleting the binding takes the role away", func(t *testing.T) {
 		rt.Call(s.Client.DeleteRoleBinding(s.Admin(t), &pb.DeleteRoleBindingRequest{Id: fromMain.GetId()})).OK(t)
-		publish(job).Fails(t, codes.PermissionDenied, "needs the role")
+		publish(job).Fails(t, codes.NotFound, "does not exist")
 	})
 	for _, token := range used {
 		if strings.Contains(s.Log(), strings.Split(token, ".")[1]) {

@@ -1,6 +1,7 @@
 package edge_test
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -68,7 +69,8 @@ func TestBrokenMessages(t *testing.T) {
 			body, sender := io.Pipe()
 			defer sender.Close()
 			go func() {
-				if io.WriteString(sender, tt.sent); !tt.stalls {
+				fmt.Fprint(sender, tt.sent)
+				if !tt.stalls {
 					sender.Close()
 				}
 			}()
