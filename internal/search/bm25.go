@@ -32,7 +32,7 @@ func (v *view) byKeywords(q *query, admit func(*entry) bool, limit int) []*entry
 		scores, lengths := (*pooled)[:len(s.entries)], s.lengths
 		clear(scores)
 		for _, t := range q.terms {
-			id, ok := s.termIDs[t.stem]
+			id, ok := s.termIDs.find(t.stem)
 			if !ok {
 				continue
 			}

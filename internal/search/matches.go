@@ -59,7 +59,7 @@ func (r *reader) mark(on int32) {
 		return
 	}
 	for i, t := range r.query.terms {
-		if id, ok := r.segment.termIDs[t.stem]; ok {
+		if id, ok := r.segment.termIDs.find(t.stem); ok {
 			(*r.marks)[id] = on * int32(i+1)
 		}
 	}

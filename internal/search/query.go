@@ -78,7 +78,7 @@ func (q *query) measure(v *view) {
 		t := &q.terms[i]
 		t.skills, t.heads = 0, 0
 		for _, s := range v.segments {
-			if id, ok := s.termIDs[t.stem]; ok {
+			if id, ok := s.termIDs.find(t.stem); ok {
 				t.skills += int(s.terms[id].skills)
 				t.heads += int(s.terms[id].heads)
 			}

@@ -61,7 +61,7 @@ type lengths struct{ head, all float32 }
 
 // segment indexes one namespace.
 type segment struct {
-	termIDs map[string]uint32
+	termIDs dictionary
 	terms   []postings
 	byName  map[string]*entry
 	// These three go by slot. A removed skill's entry is nil.
@@ -75,7 +75,7 @@ type segment struct {
 type totals struct{ live, headTerms, allTerms, distinctTerms int }
 
 func newSegment() *segment {
-	return &segment{termIDs: map[string]uint32{}, byName: map[string]*entry{}}
+	return &segment{termIDs: newDictionary(), byName: map[string]*entry{}}
 }
 
 // builder is the scratch space of a write.
@@ -84,34 +84,34 @@ type builder struct {
 	ids  []uint32
 	text text
 	// counts goes by term ID, and is all zero between uses.
-	counts []struct{ head, all uint32 }
-	seen   []uint32
+	counts  []counts
+	seen    []uint32
+	tallies []counts
 }
 
-// eachDistinct calls yield once for each term of e, with its counts.
-func (b *builder) eachDistinct(e *entry, yield func(term *postings, head, all uint32)) {
+// counts are a term's in one skill.
+type counts struct{ head, all uint32 }
+
+// tally lists the distinct terms of e in b.seen, and their counts in b.tallies.
+func (b *builder) tally(e *entry) {
 	s := e.segment
-	if grow := len(s.terms) - len(b.counts); grow > 0 {
-		b.counts = append(b.counts, make([]struct{ head, all uint32 }, grow)...)
-	}
-	b.seen = b.seen[:0]
+	b.counts = append(b.counts, make([]counts, max(0, len(s.terms)-len(b.counts)))...)
+	byID, seen, n := b.counts, slices.Grow(b.seen[:0], len(e.text))[:len(e.text)], 0
 	head := int(s.lengths[e.slot].head)
 	for i, position := 0, 0; i < len(e.text); position++ {
 		var id uint32
 		id, i = e.text.next(i)
-		c := &b.counts[id]
-		if c.all == 0 {
-			b.seen = append(b.seen, id)
-		}
+		c := &byID[id]
+		seen[n] = id
+		n += int((c.all - 1) >> 31) // 1 for a new term. A branch here would be mispredicted.
 		c.all++
 		if position < head {
 			c.head++
 		}
 	}
+	b.seen, b.tallies = seen[:n], b.tallies[:0]
 	for _, id := range b.seen {
-		c := &b.counts[id]
-		yield(&s.terms[id], c.head, c.all)
-		c.head, c.all = 0, 0
+		b.tallies, byID[id] = append(b.tallies, byID[id]), counts{}
 	}
 }
 
@@ -119,14 +119,9 @@ func (b *builder) eachDistinct(e *entry, yield func(term *postings, head, all ui
 func (s *segment) add(doc Document, b *builder) *entry {
 	b.ids, b.text = b.ids[:0], b.text[:0]
 	for _, term := range b.vocabulary {
-		id, ok := s.termIDs[string(term)]
-		if !ok {
-			id = uint32(len(s.terms))
-			s.termIDs[string(term)] = id
-			s.terms = append(s.terms, postings{})
-		}
-		b.ids = append(b.ids, id)
+		b.ids = append(b.ids, s.termIDs.intern(term))
 	}
+	s.terms = append(s.terms, make([]postings, s.termIDs.len()-len(s.terms))...)
 	for _, place := range b.places {
 		b.text = b.text.append(b.ids[place])
 	}
@@ -135,21 +130,16 @@ func (s *segment) add(doc Document, b *builder) *entry {
 	s.entries = append(s.entries, e)
 	s.lengths = append(s.lengths, lengths{head: float32(b.head), all: float32(len(b.places))})
 	s.letters = append(s.letters, lettersOf(doc.Name))
-	b.eachDistinct(e, func(term *postings, head, all uint32) {
-		term.list = append(term.list, posting(min(head, maxHead)<<countBits|min(all, maxCount)).at(e.slot))
-		term.skills++
-		term.heads += int32(min(head, 1))
-	})
-	s.count(e, +1, len(b.seen))
+	s.count(e, +1, b)
+	for i, id := range b.seen {
+		term, c := &s.terms[id], b.tallies[i]
+		term.list = append(term.list, posting(min(c.head, maxHead)<<countBits|min(c.all, maxCount)).at(e.slot))
+	}
 	return e
 }
 
 func (s *segment) remove(e *entry, b *builder) {
-	b.eachDistinct(e, func(term *postings, head, _ uint32) {
-		term.skills--
-		term.heads -= int32(min(head, 1))
-	})
-	s.count(e, -1, len(b.seen))
+	s.count(e, -1, b)
 	s.entries[e.slot] = nil
 	// A skill's successor can arrive before the news of its deletion.
 	if s.byName[e.Name] == e {
@@ -160,11 +150,18 @@ func (s *segment) remove(e *entry, b *builder) {
 	}
 }
 
-func (s *segment) count(e *entry, sign, distinct int) {
+// count adds a skill to the statistics, or takes it out. It leaves e tallied in b.
+func (s *segment) count(e *entry, sign int, b *builder) {
+	b.tally(e)
+	for i, id := range b.seen {
+		term := &s.terms[id]
+		term.skills += int32(sign)
+		term.heads += int32(sign) * int32(min(b.tallies[i].head, 1))
+	}
 	s.live += sign
 	s.headTerms += sign * int(s.lengths[e.slot].head)
 	s.allTerms += sign * int(s.lengths[e.slot].all)
-	s.distinctTerms += sign * distinct
+	s.distinctTerms += sign * len(b.seen)
 }
 
 // compact frees the slots of removed skills. Term IDs stay as they are, since
