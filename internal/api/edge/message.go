@@ -19,9 +19,9 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// largeMessageTimeout bounds the arrival of an upload, whose progress gRPC does
-// not show. Any other message gets [bodyGrace] and what [minBodyRate] earns it.
-const largeMessageTimeout = time.Minute
+// maxMessageTimeout caps the time that a message has to arrive, which is
+// otherwise [bodyGrace] and what its size earns at [minBodyRate].
+const maxMessageTimeout = time.Minute
 
 // wire is the part of gRPC's transport that its own RecvMsg uses. That has one
 // size limit for all methods and no time limit, so anyone could make the daemon
@@ -49,7 +49,7 @@ func (m *message) decode(ctx context.Context, request any) error {
 		return err
 	}
 	compressed, size := prefix[0] != 0, int64(binary.BigEndian.Uint32(prefix[1:]))
-	timeout := min(bodyGrace+time.Duration(size)*time.Second/minBodyRate, largeMessageTimeout)
+	timeout := min(bodyGrace+time.Duration(size)*time.Second/minBodyRate, maxMessageTimeout)
 	if size > smallRequestBytes {
 		if err := m.admit(ctx, size, compressed); err != nil {
 			return err
@@ -117,14 +117,13 @@ func (m *message) decompress(ctx context.Context, name string, data mem.BufferSl
 	defer source.Close()
 	reader, err := compressor.Decompress(source)
 	var plain bytes.Buffer
-	for _, limit := range []int64{smallRequestBytes, m.edge.maxRequestBytes} {
-		if err != nil {
+	// Passing the first limit needs room, and admit refuses what passes the second.
+	for limit := int64(smallRequestBytes); err == nil; limit = m.edge.maxRequestBytes {
+		if _, err = io.CopyN(&plain, reader, limit+1-int64(plain.Len())); err != nil {
 			break
 		}
-		if _, err = io.CopyN(&plain, reader, limit+1-int64(plain.Len())); err == nil {
-			if err := m.admit(ctx, limit+1, true); err != nil {
-				return nil, err
-			}
+		if err := m.admit(ctx, limit+1, true); err != nil {
+			return nil, err
 		}
 	}
 	if !errors.Is(err, io.EOF) {
