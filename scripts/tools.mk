@@ -4,6 +4,11 @@
 BIN := $(CURDIR)/.tools/bin
 export PATH := $(BIN):$(PATH)
 
+# golangci-lint caches findings under absolute paths. With one cache for all
+# checkouts it replays another's, and once that one is deleted it cannot read
+# the "generated" and "nolint" comments that would have hidden them.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/golangci-lint-cache
+
 # Prebuilt, from conda-forge.
 version.buf := 1.66.0
 version.docker-compose := 5.5.1
