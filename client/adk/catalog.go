@@ -3,7 +3,6 @@ package adk
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -67,31 +66,6 @@ func newCatalog(cfg Config) (*catalog, error) {
 	return c, nil
 }
 
-// pinPrefix starts the state keys of an agent's loaded skills. Each skill has a
-// key of its own, so that loads made in parallel do not overwrite one another.
-func pinPrefix(conversation agent.ReadonlyContext) string {
-	return "skillreg:loaded:" + conversation.AgentName() + ":"
-}
-
-// pins returns where each of a conversation's loaded skills came from. A local
-// skill has the zero address.
-func pins(ctx context.Context) map[string]address {
-	conversation, ok := ctx.(agent.ReadonlyContext)
-	if !ok {
-		return nil
-	}
-	found, prefix := map[string]address{}, pinPrefix(conversation)
-	for key, value := range conversation.ReadonlyState().All() {
-		name, ours := strings.CutPrefix(key, prefix)
-		text, _ := value.(string)
-		var at address
-		if ours && json.Unmarshal([]byte(text), &at) == nil {
-			found[name] = at
-		}
-	}
-	return found
-}
-
 // open finds a skill: the agent's own, else the revision that this conversation
 // loaded, else what ref names now.
 func (c *catalog) open(ctx context.Context, ref string, recheck bool) (opened, error) {
@@ -142,15 +116,7 @@ func (c *catalog) load(ctx context.Context, ref string, recheck bool) (opened, e
 	if err != nil || !ok {
 		return s, err
 	}
-	var at address
-	if s.rev != nil {
-		at = s.rev.pinned()
-	}
-	text, err := json.Marshal(at)
-	if err != nil {
-		return s, err
-	}
-	return s, conversation.State().Set(pinPrefix(conversation)+s.Name, string(text))
+	return s, conversation.State().Set(pinPrefix(conversation)+s.Name, s.pin())
 }
 
 // files lists what a skill holds beside its SKILL.md.

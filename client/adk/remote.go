@@ -34,8 +34,7 @@ type caller [sha256.Size]byte
 
 // address locates a revision. An empty namespace is the client's.
 type address struct {
-	Namespace string `json:"namespace"`
-	Ref       string `json:"ref"`
+	Namespace, Ref string
 }
 
 type cacheKey struct {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/adk/v2/session"
 	"google.golang.org/adk/v2/tool"
 	"google.golang.org/adk/v2/tool/skilltoolset"
 	"google.golang.org/adk/v2/tool/skilltoolset/skill"
@@ -115,6 +117,20 @@ func TestConversationKeepsItsRevision(t *testing.T) {
 
 	c.say("upgrade", load("refunds@2"))
 	expect(t, c.last().text, "Rule two", "!Rule one", "!limits one")
+}
+
+// Stored sessions, and the Python toolset, depend on this form.
+func TestPinsKeepTheirForm(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.publish("", "one")
+	c := newChat(t, w.toolset(w.client(), greet))
+	c.say("start", load("refunds"), load("greet"))
+	stored := must(c.sessions.Get(t.Context(), &session.GetRequest{AppName: "test", UserID: c.user, SessionID: "session"}))
+	want := object{"skillreg:loaded:assistant:refunds": "default/refunds@1", "skillreg:loaded:assistant:greet": ""}
+	if got := maps.Collect(stored.Session.State().All()); !maps.Equal(got, want) {
+		t.Errorf("the session's state is %v, want %v", got, want)
+	}
 }
 
 func TestOutageKeepsLocalAndLoadedSkills(t *testing.T) {

@@ -1,3 +1,4 @@
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
 from google.adk.code_executors import UnsafeLocalCodeExecutor
@@ -103,6 +104,15 @@ def test_conversation_keeps_its_revision(world):
         assert file["content"] == f"limits {kept}"
         assert f"Rule {kept}" in chat.prompt
         assert f"Rule {gone}" not in chat.prompt
+
+
+def test_pins_keep_their_form(world):
+    """Stored sessions, and the Go toolset, depend on this form."""
+    world.publish_refunds("one")
+    chat = Chat(toolset(world))
+    chat.say("start", load("refunds"))
+    session = asyncio.run(chat.sessions.get_session(app_name="test", user_id="ann", session_id="s"))
+    assert session.state["skillreg:loaded:assistant:refunds"] == f"{world.namespace}/refunds@1"
 
 
 def test_local_skills_win(world):
