@@ -17,7 +17,6 @@ const (
 	defaultSearchSize = 10
 	maxSearchSize     = 100
 	maxQuery          = 16_000
-	maxLocalSkills    = 10_000
 
 	modeHybrid  = "hybrid"
 	modeKeyword = "keyword"
@@ -143,7 +142,7 @@ func (req *SearchRequest) ranking(v *viewer, sc scope) (r search.Request, err er
 	}
 	if err := cmp.Or(
 		checkRequired("query", req.Query, maxQuery),
-		checkCount("localSkills", len(req.LocalSkills), maxLocalSkills),
+		checkCount("localSkills", len(req.LocalSkills), skill.MaxLocalSkills),
 		checkLabels(req.Labels),
 	); err != nil {
 		return r, err

@@ -12,6 +12,9 @@ import (
 // MaxNameLength bounds names of skills, namespaces and tags, in characters.
 const MaxNameLength = 64
 
+// MaxLocalSkills bounds the names that a caller can have left out of a search.
+const MaxLocalSkills = 10_000
+
 // DefaultNamespace exists from a registry's first start.
 const DefaultNamespace = "default"
 

@@ -3,14 +3,13 @@ package relay
 import (
 	"encoding/json"
 	"slices"
+
+	"github.com/skillreg/skillreg/internal/skill"
 )
 
 const (
 	codeParseError    = -32700
 	codeInternalError = -32603
-
-	// maxLocalSkills is the most names that a search takes.
-	maxLocalSkills = 10_000
 )
 
 // message is a JSON-RPC message, with the few parameters that a relay reads.
@@ -53,7 +52,7 @@ func (m *message) addLocalSkills(names []string) {
 		return
 	}
 	names = slices.Concat(given, names)
-	arguments["local_skills"] = encode(names[:min(len(names), maxLocalSkills)])
+	arguments["local_skills"] = encode(names[:min(len(names), skill.MaxLocalSkills)])
 	params["arguments"] = encode(arguments)
 	m.Params = encode(params)
 }
