@@ -26,7 +26,8 @@ const (
 // take from searches and loads.
 type admission struct {
 	receiving, unpacking, storing gate
-	// scanning is taken for each batch of a list that may read every skill.
+	// scanning is taken by a list that may go through every skill, and for each
+	// batch if it reads them from the database.
 	scanning *semaphore.Weighted
 	// pairing is held for a report of similar skills, which can keep a core busy
 	// for seconds.

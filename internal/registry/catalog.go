@@ -132,7 +132,7 @@ func (c *catalogCache) apply(ctx context.Context, ch *store.CatalogChange) error
 	}
 	doc := search.Document{
 		Skill: *s, RevisionID: ch.RevisionID, Digest: ch.Digest, RevisionDescription: ch.Description, RevisionDisplayName: ch.DisplayName,
-		Aliases: ch.Aliases, Archives: ch.Archives, InstructionTokens: ch.InstructionTokens,
+		License: ch.License, Compatibility: ch.Compatibility, Aliases: ch.Aliases, Archives: ch.Archives, InstructionTokens: ch.InstructionTokens,
 	}
 	summary := ownSummary(s.CustomDescription, ch.Description)
 	if ch.RevisionID == 0 {

@@ -6,12 +6,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/skillreg/skillreg/internal/search"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// ListRanked is ListSkills for live skills, with the highest score first. Every
-// page reads every skill that the request covers, so it is for expressions that
-// the search index cannot answer. MatchKey must identify score too.
+// ListRanked is ListSkills for the skills that a search covers, with the highest
+// score first. Every page scores every one of them, so it is for expressions that
+// Search cannot answer. Match and score are given what a [Hit] holds, and MatchKey
+// must identify score too.
 func (r *Registry) ListRanked(ctx context.Context, c Caller, req ListRequest, score func(*skill.Skill) (int, bool)) (Listing[*skill.Skill], error) {
 	v, err := r.viewer(ctx, c)
 	if err != nil {
@@ -61,27 +63,26 @@ func (r *Registry) rankAll(ctx context.Context, v *viewer, req ListRequest, scor
 	if err != nil {
 		return nil, err
 	}
-	query.Limit = maxPageSize
+	index, err := r.finder.catalog.at(ctx, v.catalogSeq)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.admission.scanning.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer r.admission.scanning.Release(1)
 	var ranking []rankedSkill
-	for {
-		batch, err := r.scanSkills(ctx, query)
-		if err != nil {
-			return nil, err
+	for _, doc := range index.Documents(search.Filter{Namespaces: query.Namespaces, Layered: query.Layered, States: query.States, Labels: query.Labels}) {
+		s := v.place(doc.Listing())
+		if req.Match != nil && !req.Match(s) {
+			continue
 		}
-		for _, s := range batch {
-			query.AfterName, query.AfterID = s.Name, s.ID
-			if !v.seesSkill(v.place(s)) || req.Match != nil && !req.Match(s) {
-				continue
-			}
-			if points, matches := score(s); matches {
-				ranking = append(ranking, rankedSkill{id: s.ID, score: int64(points), key: s.Name + " " + s.Namespace})
-			}
-		}
-		if len(batch) < query.Limit {
-			slices.SortFunc(ranking, rankedSkill.compare)
-			return ranking, nil
+		if points, matches := score(s); matches {
+			ranking = append(ranking, rankedSkill{id: s.ID, score: int64(points), key: s.Name + " " + s.Namespace})
 		}
 	}
+	slices.SortFunc(ranking, rankedSkill.compare)
+	return ranking, nil
 }
 
 // DescribeHits reads in full the skills of a search's hits, in their order.

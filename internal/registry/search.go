@@ -65,7 +65,8 @@ type SearchResult struct {
 }
 
 // Hit is a skill that a search found. Of Skill.Default it is sure to hold only
-// the number, aliases, digest, description, archives and token count.
+// the number, aliases, digest, description, licence, compatibility, archives and
+// token count.
 type Hit struct {
 	Skill   *skill.Skill
 	Score   float64

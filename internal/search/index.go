@@ -16,6 +16,8 @@ type Document struct {
 	Digest              string
 	RevisionDescription string
 	RevisionDisplayName string
+	License             string
+	Compatibility       string
 	Aliases             []string
 	Archives            [2]skill.Blob
 	InstructionTokens   int
@@ -29,6 +31,12 @@ func (d *Document) Listing() *skill.Skill {
 			ID: d.RevisionID, SkillID: s.ID, Number: s.DefaultNumber, Status: skill.Available, Aliases: d.Aliases, Digest: d.Digest,
 			DisplayName: d.RevisionDisplayName, Archives: d.Archives, InstructionTokens: d.InstructionTokens,
 			Frontmatter: skill.Frontmatter{"name": s.Name, "description": d.RevisionDescription},
+		}
+		if d.License != "" {
+			s.Default.Frontmatter["license"] = d.License
+		}
+		if d.Compatibility != "" {
+			s.Default.Frontmatter["compatibility"] = d.Compatibility
 		}
 	}
 	return &s
@@ -124,4 +132,17 @@ func (ix *Index) IDs(f Filter) []int64 {
 	defer ix.mu.RUnlock()
 	v := ix.view(f)
 	return v.ids(v.admits, len(ix.entries))
+}
+
+// Documents is IDs, for a caller that reads the skills too.
+func (ix *Index) Documents(f Filter) []*Document {
+	ix.mu.RLock()
+	defer ix.mu.RUnlock()
+	v := ix.view(f)
+	ids := v.ids(v.admits, len(ix.entries))
+	docs := make([]*Document, len(ids))
+	for i, id := range ids {
+		docs[i] = &ix.entries[id].Document
+	}
+	return docs
 }

@@ -19,6 +19,8 @@ type CatalogChange struct {
 	Digest            string
 	DisplayName       string
 	Description       string
+	License           string
+	Compatibility     string
 	Aliases           []string
 	Archives          [2]skill.Blob
 	InstructionTokens int
@@ -37,7 +39,8 @@ func (q *Queries) CatalogChanges(ctx context.Context, after int64, limit int) ([
 		SELECT s.change_seq, `+gone+`, s.id, s.uid::text, s.namespace_id, s.name, s.display_name, s.description, s.target_state,
 			s.state, s.deprecation_reason, s.replacement, nullif(s.labels, '{}'), nullif(s.attributes, '{}'), nullif(s.tags, '{}'),
 			coalesce(s.default_number, 0), s.version, s.created_at, s.updated_at,
-			r.id, r.digest, r.display_name, `+revisionDescription+`, nullif(r.aliases, '{}'), r.archive_sha256, r.archive_size,
+			r.id, r.digest, r.display_name, `+revisionDescription+`, coalesce(r.frontmatter ->> 'license', ''),
+			coalesce(r.frontmatter ->> 'compatibility', ''), nullif(r.aliases, '{}'), r.archive_sha256, r.archive_size,
 			r.portable_sha256, r.portable_size, r.instruction_tokens, r.terms
 		FROM (SELECT * FROM skills WHERE change_seq > $1 ORDER BY change_seq LIMIT $2) s
 		LEFT JOIN LATERAL (SELECT * FROM revisions WHERE skill_id = s.id AND number = s.default_number LIMIT 1) r ON true
@@ -52,8 +55,8 @@ func scanCatalogChange(row pgx.CollectableRow) (c CatalogChange, err error) {
 		&s.DefaultNumber, &s.Version, &s.CreatedAt, &s.UpdatedAt,
 	}
 	ofRevision := []any{
-		&c.RevisionID, &c.Digest, &c.DisplayName, &c.Description, &c.Aliases, &authored.SHA256, &authored.Size,
-		&portable.SHA256, &portable.Size, &c.InstructionTokens, &c.Terms,
+		&c.RevisionID, &c.Digest, &c.DisplayName, &c.Description, &c.License, &c.Compatibility, &c.Aliases,
+		&authored.SHA256, &authored.Size, &portable.SHA256, &portable.Size, &c.InstructionTokens, &c.Terms,
 	}
 	if row.RawValues()[len(targets)] == nil {
 		clear(ofRevision)

@@ -92,3 +92,24 @@ func TestSearch(t *testing.T) {
 		expect(t, "best", reader.get(vertex+":retrieve?query=goats&topK=1").text("retrievedSkills.0.description"), "Herds goats.")
 	})
 }
+
+func TestKeywordsFollowTheDefaultRevision(t *testing.T) {
+	t.Parallel()
+	server := newPayments(t)
+	reader := as(t, server, server.Token(t, "reader", "payments", skill.Reader))
+	publish := func(keys string) {
+		text := "---\nname: forms\ndescription: Fills forms.\n" + keys + "---\nFill them.\n"
+		_, err := server.Client.PublishSkill(server.Admin(t), &pb.PublishSkillRequest{Namespace: "payments", Source: &pb.PublishSkillRequest_Archive{Archive: []byte(text)}})
+		check(t, err)
+	}
+	finds := func(want map[string]string) {
+		t.Helper()
+		for text, ids := range want {
+			expect(t, text, reader.ok("POST", skills+":search", object{"searchType": "KEYWORD", "searchString": text}).ids("skills"), ids)
+		}
+	}
+	publish("license: MIT\ncompatibility: [git, docker]\n")
+	finds(map[string]string{"mit": "forms", "frontmatter.license:mit": "forms", "frontmatter.compatibility:docker": "forms", "frontmatter.license:git": ""})
+	publish("license: Apache-2.0\n")
+	finds(map[string]string{"mit": "", "frontmatter.license:apache": "forms", "docker": ""})
+}
