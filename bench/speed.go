@@ -39,6 +39,27 @@ func inTurns(ctx context.Context, n int, steps ...step) ([][]time.Duration, erro
 	return times, nil
 }
 
+// ratesInTurns returns how many pieces a second each step does for several
+// clients at once. The steps take turns, each long enough to keep them all busy.
+func ratesInTurns(ctx context.Context, n int, steps ...step) ([]float64, error) {
+	const turn = 12 * clients
+	took := make([]time.Duration, len(steps))
+	for start := 0; start < n; start += turn {
+		for s, do := range steps {
+			d, err := concurrently(ctx, clients, min(turn, n-start), func(ctx context.Context, i int) error { return do(ctx, start+i) })
+			if err != nil {
+				return nil, err
+			}
+			took[s] += d
+		}
+	}
+	rates := make([]float64, len(steps))
+	for s := range steps {
+		rates[s] = float64(n) / took[s].Seconds()
+	}
+	return rates, nil
+}
+
 func (s system) searching(queries []query) step {
 	return func(ctx context.Context, i int) error {
 		_, err := s.search(ctx, queries[i].Text)
@@ -68,12 +89,12 @@ func (b *bench) speed(ctx context.Context) error {
 		return err
 	}
 	warmUp, single, concurrent := b.workloads()
-	var steps []step
+	var steps, concurrentSteps []step
 	for _, s := range systems {
 		if _, err := concurrently(ctx, clients, len(warmUp), s.searching(warmUp)); err != nil {
 			return err
 		}
-		steps = append(steps, s.searching(single))
+		steps, concurrentSteps = append(steps, s.searching(single)), append(concurrentSteps, s.searching(concurrent))
 	}
 	floor, err := b.searchFloor(ctx, d, single)
 	if err != nil {
@@ -84,16 +105,16 @@ func (b *bench) speed(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	progress("timing %d queries from %d clients", len(concurrent), clients)
+	rates, err := ratesInTurns(ctx, len(concurrent), concurrentSteps...)
+	if err != nil {
+		return err
+	}
 
 	rows := []string{fmt.Sprintf("System\tp50\tp95\tSearches a second, %d clients", clients)}
 	p50, rate := map[string]time.Duration{}, map[string]float64{}
 	for i, s := range systems {
-		progress("%d queries to %s", len(concurrent), s.name)
-		took, err := concurrently(ctx, clients, len(concurrent), s.searching(concurrent))
-		if err != nil {
-			return err
-		}
-		p50[s.name], rate[s.name] = median(times[i]), float64(len(concurrent))/took.Seconds()
+		p50[s.name], rate[s.name] = median(times[i]), rates[i]
 		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%.0f", s.name, ms(p50[s.name]), ms(percentile(times[i], 95)), rate[s.name]))
 	}
 	table(fmt.Sprintf("Search over %d skills", len(b.corpus)), rows...)
