@@ -33,12 +33,17 @@ type recipe struct {
 	queryPrefix, documentPrefix string
 }
 
-var miniLMTokenizer = file{"tokenizer.json", "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0"}
+var (
+	miniLMTokenizer = file{"tokenizer.json", "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0"}
+	miniLMInt8      = file{"onnx/model_quantized.onnx", "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1"}
+)
+
+const miniLMLayers, miniLMHeads = 6, 12
 
 var knownModels = []knownModel{
 	{
 		name: DefaultModel, repo: "Xenova/all-MiniLM-L6-v2", commit: "751bff37182d3f1213fa05d7196b954e230abad9",
-		weights:   file{"onnx/model_quantized.onnx", "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1"},
+		weights:   miniLMInt8,
 		tokenizer: miniLMTokenizer,
 		recipe:    recipe{maxTokens: 256},
 	},

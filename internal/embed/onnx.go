@@ -65,8 +65,11 @@ func openNetwork(files modelFiles, threads int) (*network, error) {
 	if err != nil {
 		return nil, err
 	}
-	if files.config.path != "" {
-		return openSafetensors(files, options)
+	switch {
+	case files.config.path != "":
+		return openBuilt(files, options, func(weights string) ([]byte, error) { return bertgraph.Build(files.config.path, weights) })
+	case files.weights.sha256 == miniLMInt8.sha256:
+		return openBuilt(files, options, func(weights string) ([]byte, error) { return bertgraph.Rebuild(weights, miniLMLayers, miniLMHeads) })
 	}
 
 	// Asking for names loads the model, so skip the costly part of that.
@@ -96,14 +99,15 @@ func openNetwork(files modelFiles, threads int) (*network, error) {
 	return n, err
 }
 
-func openSafetensors(files modelFiles, options *ort.SessionOptions) (*network, error) {
+// openBuilt runs a graph of our own over the weights.
+func openBuilt(files modelFiles, options *ort.SessionOptions, build func(weights string) ([]byte, error)) (*network, error) {
 	// ONNX Runtime refuses weights behind a link that leaves their folder,
 	// which is how Hugging Face's own cache keeps them.
 	weights, err := filepath.EvalSymlinks(files.weights.path)
 	if err != nil {
 		return nil, err
 	}
-	graph, err := bertgraph.Build(files.config.path, weights)
+	graph, err := build(weights)
 	if err != nil {
 		return nil, err
 	}

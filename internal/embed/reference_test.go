@@ -2,9 +2,13 @@ package embed
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"slices"
+	"strings"
 	"testing"
+
+	"github.com/skillreg/skillreg/internal/provision"
 )
 
 func dot(a, b []float32) (sum float64) {
@@ -87,6 +91,33 @@ func TestMultilingualModelFindsAcrossLanguages(t *testing.T) {
 			if other != want && dot(q, skills[other]) >= dot(q, skills[want]) {
 				t.Errorf("%q is nearer to skill %d than to skill %d", query, other, want)
 			}
+		}
+	}
+}
+
+func TestDefaultModelMatchesItsPublishedGraph(t *testing.T) {
+	rebuilt := mustOpen(t, Config{}).(*local)
+	files, err := findModel(t.Context(), provision.Cache{}, DefaultModel)
+	if err != nil {
+		t.Fatal(err)
+	}
+	files.weights.sha256 = "" // Unrecognised, the file is run as it is.
+	published, err := openNetwork(files, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer published.close()
+	if len(rebuilt.network.inputs) == len(published.inputs) {
+		t.Fatal("both run the same graph")
+	}
+	for _, text := range []string{"", "pdf", "Résumer un contrat en 中文", strings.Repeat("Fills forms and merges documents. ", 100)} {
+		want, err := published.run(rebuilt.tokenizer.Encode(text, files.maxTokens), false)
+		if err = errors.Join(err, normalize(want)); err != nil {
+			t.Fatal(err)
+		}
+		// A last-bit difference can move an activation to the next int8 step.
+		if cosine := dot(mustEmbed(t, rebuilt, text)[0], want); cosine < 0.99 {
+			t.Errorf("vector of %.30q has cosine %.6f with the published graph's", text, cosine)
 		}
 	}
 }

@@ -1,7 +1,8 @@
 // Package bertgraph writes the ONNX graph of a BERT encoder whose weights are
-// in a safetensors file, the one format that every model's makers publish.
+// in a safetensors file, the one format that every model's makers publish, or
+// are quantised in an ONNX file.
 //
-// The graph copies no weights. It points into the file, which ONNX Runtime maps
+// The graph copies no matrix. It points into the file, which ONNX Runtime maps
 // into memory, so the rows of a large vocabulary cost nothing until they are used.
 // It takes one unpadded text, and so needs no attention mask.
 package bertgraph
@@ -21,6 +22,8 @@ const (
 	Output = "last_hidden_state"
 )
 
+const usualEpsilon = 1e-12
+
 type config struct {
 	Type       string  `json:"model_type"`
 	Activation string  `json:"hidden_act"`
@@ -33,7 +36,7 @@ type config struct {
 // Build returns a serialised ONNX model for a config.json and its weights. The
 // model names the weights by their file name alone.
 func Build(configPath, weightsPath string) ([]byte, error) {
-	cfg := config{Positions: "absolute", Epsilon: 1e-12}
+	cfg := config{Positions: "absolute", Epsilon: usualEpsilon}
 	text, err := os.ReadFile(configPath)
 	if err == nil {
 		err = json.Unmarshal(text, &cfg)
@@ -104,6 +107,6 @@ func (e *encoder) weight(name string) string {
 	if t.Type != "F32" && e.err == nil {
 		e.err = fmt.Errorf("the weights have no float32 tensor %s", name)
 	}
-	e.external(name, t.Shape, e.file, t.Offsets[0], t.Offsets[1]-t.Offsets[0])
+	e.external(name, typeFloat, t.Shape, e.file, t.Offsets[0], t.Offsets[1]-t.Offsets[0])
 	return name
 }

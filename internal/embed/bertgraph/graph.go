@@ -37,51 +37,56 @@ func (g *graph) newName() string {
 
 func (g *graph) node(op string, inputs in, attributes ...message) string {
 	name := g.newName()
-	g.namedNode(name, op, inputs, attributes...)
+	g.namedNode([]string{name}, op, inputs, attributes...)
 	return name
 }
 
-func (g *graph) namedNode(name, op string, inputs in, attributes ...message) {
+func (g *graph) namedNode(outputs []string, op string, inputs in, attributes ...message) {
 	var node message
 	for _, input := range inputs {
 		node = node.text(1, input)
 	}
+	for _, output := range outputs {
+		node = node.text(2, output)
+	}
 	if domain, bare, ok := strings.Cut(op, ":"); ok {
 		node, op = node.text(7, domain), bare
 	}
-	node = node.text(2, name).text(4, op) // output, op_type
+	node = node.text(4, op) // op_type
 	for _, attribute := range attributes {
 		node = node.nested(5, attribute)
 	}
 	g.body = g.body.nested(1, node)
 }
 
+func (g *graph) initializer(tensor message) { g.body = g.body.nested(5, tensor) }
+
 // constant adds a tensor of one integer.
 func (g *graph) constant(value int64) string {
 	name := g.newName()
-	// initializer: dims, data_type, int64_data, name
-	g.body = g.body.nested(5, message{}.number(1, 1).number(2, typeInt64).number(7, value).text(8, name))
+	// dims, data_type, int64_data, name
+	g.initializer(message{}.number(1, 1).number(2, typeInt64).number(7, value).text(8, name))
 	return name
 }
 
-// external adds a float tensor whose bytes are in a file.
-func (g *graph) external(name string, shape []int64, file string, offset, length int64) {
+// external adds a tensor whose bytes are in a file.
+func (g *graph) external(name string, elementType int64, shape []int64, file string, offset, length int64) {
 	var t message
 	for _, size := range shape {
 		t = t.number(1, size)
 	}
 	entry := func(key, value string) message { return message{}.text(1, key).text(2, value) }
 	// data_type, name, data_location, external_data
-	t = t.number(2, typeFloat).text(8, name).number(14, locationExternal).
+	t = t.number(2, elementType).text(8, name).number(14, locationExternal).
 		nested(13, entry("location", file)).
 		nested(13, entry("offset", strconv.FormatInt(offset, 10))).
 		nested(13, entry("length", strconv.FormatInt(length, 10)))
-	g.body = g.body.nested(5, t)
+	g.initializer(t)
 }
 
 // model wraps the graph in an onnx.ModelProto whose output is result.
 func (g *graph) model(result string) []byte {
-	g.namedNode(Output, "Identity", in{result})
+	g.namedNode([]string{Output}, "Identity", in{result})
 	value := func(name string, elementType int64) message {
 		// name, type.tensor_type.elem_type
 		return message{}.text(1, name).nested(2, message{}.nested(1, message{}.number(1, elementType)))
