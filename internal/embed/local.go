@@ -47,7 +47,8 @@ func openLocal(ctx context.Context, cfg Config) (Embedder, error) {
 		return nil, err
 	}
 	cores := runtime.GOMAXPROCS(0)
-	l := &local{recipe: files.recipe, queries: make(chan struct{}, cores), documents: make(chan struct{}, cores)}
+	// With one query to a core, that core would idle while the next one wakes.
+	l := &local{recipe: files.recipe, queries: make(chan struct{}, 2*cores), documents: make(chan struct{}, cores)}
 	if l.tokenizer, err = tokenizer.Load(files.tokenizer.path); err != nil {
 		return nil, err
 	}

@@ -25,6 +25,9 @@ type reader struct {
 	query   *query
 	segment *segment
 	marks   *[]int32
+	// marked tells which IDs, by their low bits, may have a mark. Unlike the marks
+	// it fits in the processor's nearest cache, and it turns most terms away.
+	marked [wideID / 64]uint64
 	// These hold places in the current candidate's matches, plus one.
 	termAt, phraseAt []int32
 }
@@ -61,6 +64,7 @@ func (r *reader) mark(on int32) {
 	for i, t := range r.query.terms {
 		if id, ok := r.segment.termIDs.find(t.stem); ok {
 			(*r.marks)[id] = on * int32(i+1)
+			r.marked[id%wideID/64] |= 1 << (id % 64)
 		}
 	}
 }
@@ -73,10 +77,10 @@ func (r *reader) read(e *entry) (terms []termMatch, phrases []phraseMatch) {
 	for i, position := 0, int32(0); i < len(e.text); position++ {
 		var id uint32
 		id, i = e.text.next(i)
-		mark := marks[id]
-		if mark == 0 {
+		if r.marked[id%wideID/64]>>(id%64)&1 == 0 || marks[id] == 0 {
 			continue
 		}
+		mark := marks[id]
 		term := mark - 1
 		if r.termAt[term] == 0 {
 			terms = append(terms, termMatch{term: term, first: position})
