@@ -113,7 +113,7 @@ func (f *finder) nearDuplicates(ctx context.Context, v *viewer, ns *skill.Namesp
 		if err != nil {
 			return err
 		}
-		nearest, err := index.Nearest(ctx, filter, comparison{m, vectors[0]}, 1+maxNearDuplicates) // One may be the skill itself.
+		nearest, err := index.NearCopies(ctx, filter, comparison{m, vectors[0]}, 1+maxNearDuplicates) // One may be the skill itself.
 		for _, n := range nearest {
 			if d := index.Get(filter, n.ID); d != nil && d.Name != pkg.Name && n.Similarity >= nearDuplicate {
 				warnings = append(warnings, skill.Warning{Code: "near-duplicate", Message: fmt.Sprintf(

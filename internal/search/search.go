@@ -104,7 +104,7 @@ func (ix *Index) candidates(ctx context.Context, r *Request, q *query, admit adm
 	}
 	var nearest, others []Neighbor
 	if r.Vectors != nil {
-		if nearest, others, err = ix.neighbors(ctx, r, admit, t.vectors, ids); err != nil {
+		if nearest, others, err = ix.neighbors(ctx, r, admit, t.vectors, Beam(ix.Len()), ids); err != nil {
 			return nil, false, err
 		}
 	}
