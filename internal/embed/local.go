@@ -25,7 +25,7 @@ type local struct {
 	tokenizer *tokenizer.Tokenizer
 	network   *network
 	// paired, if not nil, is the same network on two threads. It gives the same
-	// vectors about a third sooner, to a query that has the cores to itself.
+	// vectors up to a third sooner, to a query that has the cores to itself.
 	paired *network
 	// Each holds a token for every run in progress. They are separate so that
 	// a query shares the cores with an import, and does not wait for it.
