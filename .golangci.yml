@@ -64,11 +64,16 @@ linters:
     # Imports point down the picture in docs/architecture.md.
     depguard:
       rules:
-        skill:
-          files: ["**/internal/skill/**"]
+        words:
+          files:
+            - "**/internal/page/**"
+            - "**/internal/skill/**"
+            - "**/internal/text/**"
+          list-mode: lax
+          allow: [github.com/skillreg/skillreg/internal/skill]
           deny:
-            - { pkg: github.com/skillreg/skillreg, desc: the domain's words import nothing of ours }
-        below-the-registry:
+            - { pkg: github.com/skillreg/skillreg, desc: these packages import only the domain's words }
+        parts:
           files:
             - "**/internal/embed/**"
             - "**/internal/ingest/**"
@@ -78,11 +83,31 @@ linters:
             - "**/internal/search/**"
             - "**/internal/store/**"
           deny:
-            - { pkg: github.com/skillreg/skillreg/internal/registry, desc: the registry uses this package }
+            - { pkg: github.com/skillreg/skillreg/internal/access, desc: it is built on this package }
+            - { pkg: github.com/skillreg/skillreg/internal/finder, desc: it is built on this package }
+            - { pkg: github.com/skillreg/skillreg/internal/insight, desc: it is built on this package }
+            - { pkg: github.com/skillreg/skillreg/internal/registry, desc: it is built on this package }
+        base:
+          files:
+            - "**/internal/access/**"
+            - "**/internal/finder/**"
+          deny:
+            - { pkg: github.com/skillreg/skillreg/internal/insight, desc: it is built on this package }
+            - { pkg: github.com/skillreg/skillreg/internal/registry, desc: it is built on this package }
+            - { pkg: github.com/skillreg/skillreg/internal/access, desc: access and finder do not know each other }
+            - { pkg: github.com/skillreg/skillreg/internal/finder, desc: access and finder do not know each other }
+        registry:
+          files:
+            - "**/internal/registry/**"
+          deny:
+            - { pkg: github.com/skillreg/skillreg/internal/insight, desc: it is built on the registry }
         below-the-doors:
           files:
+            - "**/internal/access/**"
             - "**/internal/embed/**"
+            - "**/internal/finder/**"
             - "**/internal/ingest/**"
+            - "**/internal/insight/**"
             - "**/internal/localdb/**"
             - "**/internal/provision/**"
             - "**/internal/registry/**"
@@ -104,13 +129,17 @@ linters:
         doors:
           files: ["**/internal/api/**", "**/internal/console/**"]
           deny:
-            - { pkg: github.com/jackc/pgx, desc: doors go through the registry and its access checks }
-            - { pkg: github.com/skillreg/skillreg/internal/store, desc: doors go through the registry and its access checks }
+            - { pkg: github.com/jackc/pgx, desc: doors go through use cases and their access checks }
+            - { pkg: github.com/skillreg/skillreg/internal/store, desc: doors go through use cases and their access checks }
+            - { pkg: github.com/skillreg/skillreg/internal/finder, desc: doors go through use cases and their access checks }
             - { pkg: github.com/skillreg/skillreg/internal/daemon, desc: the daemon wires the doors }
         client:
           files: ["${base-path}/client/**"]
           deny:
             - { pkg: github.com/skillreg/skillreg/internal/api, desc: a program that links our copy of Google's protos beside Google's own can panic }
             - { pkg: github.com/skillreg/skillreg/internal/embed, desc: clients build without cgo }
+            - { pkg: github.com/skillreg/skillreg/internal/access, desc: clients do not link the server }
+            - { pkg: github.com/skillreg/skillreg/internal/finder, desc: clients do not link the server }
+            - { pkg: github.com/skillreg/skillreg/internal/insight, desc: clients do not link the server }
             - { pkg: github.com/skillreg/skillreg/internal/registry, desc: clients do not link the server }
             - { pkg: github.com/skillreg/skillreg/internal/store, desc: clients do not link the server }

@@ -9,8 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/daemon"
 	"github.com/skillreg/skillreg/internal/datadir"
+	"github.com/skillreg/skillreg/internal/page"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/version"
@@ -55,7 +57,7 @@ func greet(ctx context.Context, out io.Writer, d *daemon.Daemon, config *daemon.
 		where, token = `made elsewhere; "registryd admin-token reset" replaces a lost one`, "$SKILLREG_TOKEN"
 	}
 	authorization := ` -H "Authorization: Bearer ` + token + `"`
-	ns, err := d.Registry().GetNamespace(ctx, registry.System(), skill.DefaultNamespace)
+	ns, err := d.Access().GetNamespace(ctx, access.System(), skill.DefaultNamespace)
 	if err == nil && ns.Public && d.AllowsLocalAnonymous() {
 		authorization = ""
 	}
@@ -77,7 +79,7 @@ Try a search:
 
 // sampleQuery returns the words of a skill's name, so that the search finds something.
 func sampleQuery(ctx context.Context, reg *registry.Registry) string {
-	first, err := reg.ListSkills(ctx, registry.System(), registry.ListRequest{Namespace: skill.DefaultNamespace, Page: registry.Page{Size: 1}})
+	first, err := reg.ListSkills(ctx, access.System(), registry.ListRequest{Namespace: skill.DefaultNamespace, Page: page.Request{Size: 1}})
 	if err != nil || len(first.Items) == 0 {
 		return "what you need done"
 	}

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -14,8 +14,8 @@ func (c *console) auditPage(r *request) error {
 	if err := cmp.Or(badSince, badUntil); err != nil {
 		return err
 	}
-	filter := registry.AuditFilter{Principal: r.Query("principal"), Action: r.Query("action"), Skill: r.Query("skill"), Since: since, Until: until}
-	events, err := c.Registry.ListAuditEvents(r.ctx, r.caller, cmp.Or(r.Query("namespace"), skill.AllNamespaces), filter, r.listPage(0))
+	filter := access.AuditFilter{Principal: r.Query("principal"), Action: r.Query("action"), Skill: r.Query("skill"), Since: since, Until: until}
+	events, err := c.Access.ListAuditEvents(r.ctx, r.caller, cmp.Or(r.Query("namespace"), skill.AllNamespaces), filter, r.listPage(0))
 	if err != nil {
 		return err
 	}
@@ -25,7 +25,7 @@ func (c *console) auditPage(r *request) error {
 	}
 	return r.render("audit", "Audit log", struct {
 		Events     []skill.AuditEvent
-		Namespaces []registry.Namespace
+		Namespaces []access.Namespace
 		Pager      pager
 	}{events.Items, maintained, r.pager("/ui/audit", events.Next)})
 }

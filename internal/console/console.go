@@ -7,13 +7,17 @@ import (
 	"html/template"
 	"net/http"
 
+	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/insight"
 	"github.com/skillreg/skillreg/internal/registry"
 )
 
 // Config is what a console is made from.
 type Config struct {
+	Access   *access.Service
 	Registry *registry.Registry
+	Insight  *insight.Service
 	// PublicURL is how users reach the console, if not by the Host they send.
 	PublicURL string
 	// SignOn is nil if people sign in only with tokens.
@@ -36,7 +40,7 @@ func Mount(e *edge.Edge, config Config) (err error) {
 			return err
 		}
 	}
-	if c.sealer, err = newSealer(config.Registry.Key(cookiePurpose)); err != nil {
+	if c.sealer, err = newSealer(config.Access.Key(cookiePurpose)); err != nil {
 		return err
 	}
 	if c.templates, err = parseTemplates(); err != nil {

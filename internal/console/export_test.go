@@ -6,13 +6,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/access"
 )
 
 // SessionCookies returns the cookies of a session that has the given time left.
-func SessionCookies(t *testing.T, reg *registry.Registry, token string, renewAt time.Time, left time.Duration) []*http.Cookie {
+func SessionCookies(t *testing.T, acc *access.Service, token string, renewAt time.Time, left time.Duration) []*http.Cookie {
 	t.Helper()
-	sealer, err := newSealer(reg.Key(cookiePurpose))
+	sealer, err := newSealer(acc.Key(cookiePurpose))
 	if err != nil {
 		t.Fatal(err)
 	}

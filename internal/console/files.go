@@ -8,6 +8,7 @@ import (
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/text"
 )
 
 // A page shows no more of a file than this; the raw route has all of it.
@@ -43,12 +44,12 @@ func (c *console) filePage(r *request) error {
 		HTML                 template.HTML
 		Lines                []string
 	}{skillView: v, File: file.FileInfo, Image: isImage(file.Path)}
-	if text, isText := registry.DecodeText(file.Content); isText && !page.Image {
+	if content, isText := text.Readable(file.Content); isText && !page.Image {
 		// SKILL.md is rendered on the first tab; here it shows with its frontmatter.
 		page.Markdown = strings.EqualFold(path.Ext(file.Path), ".md") && file.Path != skill.InstructionsFile
 		if !page.Markdown || r.Query("view") == "source" || file.Size > maxMarkdownBytes {
-			page.Lines, page.Cut = sourceLines(text)
-		} else if page.HTML, err = renderMarkdown(text, document{v.ExactURL(), file.Path, v.Files}); err != nil {
+			page.Lines, page.Cut = sourceLines(content)
+		} else if page.HTML, err = renderMarkdown(content, document{v.ExactURL(), file.Path, v.Files}); err != nil {
 			return err
 		}
 	}

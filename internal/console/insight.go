@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/insight"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -13,8 +14,8 @@ const insightRows = 100
 
 // insightView is what all the insight tabs share.
 type insightView struct {
-	Namespace  registry.Namespace
-	Namespaces []registry.Namespace
+	Namespace  access.Namespace
+	Namespaces []access.Namespace
 	Tab        string
 	Path       string
 }
@@ -27,16 +28,16 @@ func (c *console) openInsight(r *request, tab string) (*insightView, error) {
 	name := r.Query("namespace")
 	if name == "" && len(r.User.Grants) > 0 {
 		name = r.User.Grants[0].Namespace
-	} else if name == "" && len(readable) > 0 && !slices.ContainsFunc(readable, func(ns registry.Namespace) bool { return ns.Name == skill.DefaultNamespace }) {
+	} else if name == "" && len(readable) > 0 && !slices.ContainsFunc(readable, func(ns access.Namespace) bool { return ns.Name == skill.DefaultNamespace }) {
 		name = readable[0].Name
 	}
-	ns, err := c.Registry.GetNamespace(r.ctx, r.caller, cmp.Or(name, skill.DefaultNamespace))
+	ns, err := c.Access.GetNamespace(r.ctx, r.caller, cmp.Or(name, skill.DefaultNamespace))
 	return &insightView{Namespace: ns, Namespaces: readable, Tab: tab, Path: r.http.URL.Path}, err
 }
 
 // usageView is the usage of a namespace or a skill over some days.
 type usageView struct {
-	registry.Usage
+	insight.Usage
 	Loads, Shown           int
 	LoadsChart, ShownChart chart
 	// Most is the largest count of any one skill, which its bar fills.
@@ -48,7 +49,7 @@ func (c *console) usage(r *request, namespace, name string) (*usageView, error) 
 	if err != nil {
 		return nil, err
 	}
-	usage, err := c.Registry.Usage(r.ctx, r.caller, namespace, name, days)
+	usage, err := c.Insight.Usage(r.ctx, r.caller, namespace, name, days)
 	if err != nil {
 		return nil, err
 	}
@@ -88,13 +89,13 @@ func (c *console) missedPage(r *request) error {
 	if err != nil {
 		return err
 	}
-	missed, err := c.Registry.MissedSearches(r.ctx, r.caller, v.Namespace.Name, insightRows)
+	missed, err := c.Insight.MissedSearches(r.ctx, r.caller, v.Namespace.Name, insightRows)
 	if err != nil {
 		return err
 	}
 	return r.render("missed", "Searches that found nothing", struct {
 		*insightView
-		Missed []registry.MissedSearch
+		Missed []insight.MissedSearch
 	}{v, missed})
 }
 
@@ -103,7 +104,7 @@ func (c *console) unusedPage(r *request) error {
 	if err != nil {
 		return err
 	}
-	unused, err := c.Registry.UnusedSkills(r.ctx, r.caller, v.Namespace.Name, r.listPage(0))
+	unused, err := c.Insight.UnusedSkills(r.ctx, r.caller, v.Namespace.Name, r.listPage(0))
 	if err != nil {
 		return err
 	}
@@ -119,12 +120,12 @@ func (c *console) similarPage(r *request) error {
 	if err != nil {
 		return err
 	}
-	pairs, err := c.Registry.SimilarSkills(r.ctx, r.caller, v.Namespace.Name, insightRows/2)
+	pairs, err := c.Insight.SimilarSkills(r.ctx, r.caller, v.Namespace.Name, insightRows/2)
 	if err != nil {
 		return err
 	}
 	return r.render("similar", "Skills easily confused", struct {
 		*insightView
-		Pairs []registry.SimilarPair
+		Pairs []insight.SimilarPair
 	}{v, pairs})
 }

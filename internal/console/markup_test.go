@@ -13,6 +13,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/ingest"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/registrytest"
@@ -33,7 +34,7 @@ func TestMarkupStaysText(t *testing.T) {
 	}))
 	defer remote.Close()
 	s := registrytest.New(t)
-	reg, admin, ctx := s.Registry(), registry.Caller{Token: registry.Secret(s.AdminToken)}, t.Context()
+	reg, admin, ctx := s.Registry(), access.Caller{Token: access.Secret(s.AdminToken)}, t.Context()
 
 	active := strings.ReplaceAll(`</textarea></title><script class=planted>window.ran=1</script><link class=planted rel=stylesheet href="REMOTE/css">`+
 		`<iframe class=planted src="REMOTE/frame"></iframe><img class=planted src="REMOTE/img">`, "REMOTE", remote.URL)
@@ -57,11 +58,11 @@ func TestMarkupStaysText(t *testing.T) {
 		})).OK(t)
 	}
 
-	_, secret, err := reg.CreateToken(ctx, admin, registry.TokenRequest{Admin: true, Principal: markup("principal"), Description: markup("token")})
+	_, secret, err := s.Access().CreateToken(ctx, admin, access.TokenRequest{Admin: true, Principal: markup("principal"), Description: markup("token")})
 	if err != nil {
 		t.Fatal(err)
 	}
-	author := registry.Caller{Token: secret}
+	author := access.Caller{Token: secret}
 	publish := func(name, extra string, propose bool) registry.Published {
 		return registrytest.Call(reg.Publish(ctx, author, registry.PublishRequest{
 			Namespace: "default", Source: registry.Source{Archive: pack(name, extra)}, Propose: propose,
@@ -81,7 +82,7 @@ func TestMarkupStaysText(t *testing.T) {
 		State: new(skill.Deprecated), Deprecation: &skill.Deprecation{Reason: markup("reason"), Replacement: markup("replacement")},
 		DisplayName: new(markup("display")), Labels: map[string]string{"k": markup("label") + "</textarea>" + markup("")},
 	})).OK(t)
-	registrytest.Call(reg.UpdateNamespace(ctx, admin, "default", "", registry.NamespaceEdit{Description: new(markup("namespace") + active)})).OK(t)
+	registrytest.Call(s.Access().UpdateNamespace(ctx, admin, "default", "", access.NamespaceEdit{Description: new(markup("namespace") + active)})).OK(t)
 	registrytest.Call(reg.Search(ctx, admin, registry.SearchRequest{Namespace: "default", Query: markup("missed"), MinScore: new(1.0)})).OK(t)
 
 	b := newBrowser(t, s)

@@ -3,7 +3,7 @@ package console
 import (
 	"slices"
 
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/page"
 )
 
 // The registry's page tokens lead only forward, so a URL carries those of the
@@ -13,8 +13,8 @@ const maxTrail = 10
 // pager holds the links to other pages of a list; an empty one does not apply.
 type pager struct{ First, Previous, Next string }
 
-func (r *request) listPage(size int) registry.Page {
-	page := registry.Page{Size: size}
+func (r *request) listPage(size int) page.Request {
+	page := page.Request{Size: size}
 	if trail := r.http.URL.Query()["page"]; len(trail) > 0 {
 		page.Token = trail[len(trail)-1]
 	}

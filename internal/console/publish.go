@@ -5,12 +5,13 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
 type publishView struct {
-	Namespaces []registry.Namespace
+	Namespaces []access.Namespace
 	Chosen     string
 	MaxBytes   int
 	// Report is what publishing the file would do, once it has been checked.

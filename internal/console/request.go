@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/api/edge"
-	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -25,13 +25,13 @@ type request struct {
 	http    *http.Request
 	ctx     context.Context
 	session session
-	caller  registry.Caller
+	caller  access.Caller
 	// fields are a POST's, and upload is its file.
 	fields url.Values
 	upload []byte
 	status int
 
-	User registry.Identity
+	User access.Identity
 	// Problem says why the form on this page was refused.
 	Problem string
 }
@@ -54,11 +54,11 @@ func (c *console) serve(h handler, needsAccess bool) http.Handler {
 			return
 		}
 		if r.unseal(sessionCookie, &r.session); r.session.Token != "" {
-			edge.UseToken(r.ctx, registry.Secret(r.session.Token))
+			edge.UseToken(r.ctx, access.Secret(r.session.Token))
 		}
 		r.caller = edge.Caller(r.ctx)
 		var err error
-		if r.User, err = c.Registry.Identify(r.ctx, r.caller); err == nil || !needsAccess {
+		if r.User, err = c.Access.Identify(r.ctx, r.caller); err == nil || !needsAccess {
 			err = h(r)
 		}
 		if err != nil {
@@ -106,7 +106,7 @@ func wholeNumber(name, text string) (int, error) {
 // Holds reports whether the user has a role in any namespace. Like every test
 // of a role in this package, it only decides which controls to draw.
 func (r *request) Holds(role skill.Role) bool {
-	return r.User.Admin || slices.ContainsFunc(r.User.Grants, func(g registry.Grant) bool { return g.Role.Covers(role) })
+	return r.User.Admin || slices.ContainsFunc(r.User.Grants, func(g access.Grant) bool { return g.Role.Covers(role) })
 }
 
 // origin returns the registry's address as this user reaches it.

@@ -7,8 +7,8 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/api/edge"
-	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -38,8 +38,8 @@ func (c *console) signIn(r *request) error {
 
 // admit starts a session if the registry accepts its token.
 func (c *console) admit(r *request, s session, next string) error {
-	edge.UseToken(r.ctx, registry.Secret(s.Token))
-	if _, err := c.Registry.Identify(r.ctx, edge.Caller(r.ctx)); errors.Is(err, skill.ErrUnauthenticated) {
+	edge.UseToken(r.ctx, access.Secret(s.Token))
+	if _, err := c.Access.Identify(r.ctx, edge.Caller(r.ctx)); errors.Is(err, skill.ErrUnauthenticated) {
 		r.refuse(err)
 		return c.showSignIn(r, next)
 	} else if err != nil {
@@ -61,7 +61,7 @@ func (c *console) askToSignIn(r *request) error {
 	r.Problem = ""
 	if r.session.Token != "" {
 		r.Problem = "your session has ended, because its token expired or was revoked"
-		r.session, r.User = session{}, registry.Identity{}
+		r.session, r.User = session{}, access.Identity{}
 	}
 	return c.showSignIn(r, r.Here())
 }

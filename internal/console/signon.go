@@ -12,8 +12,8 @@ import (
 	gooidc "github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
 
+	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/oidc"
-	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -25,7 +25,7 @@ type SignOn struct {
 	Issuer   string
 	ClientID string
 	// ClientSecret is empty for a public client.
-	ClientSecret registry.Secret
+	ClientSecret access.Secret
 }
 
 // signOnAttempt ties the provider's answer to the browser that asked.

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -16,7 +17,7 @@ type skillView struct {
 	Skill *skill.Skill
 	// Revision is nil if the skill has no default and the URL pins none.
 	Revision  *skill.Revision
-	Namespace registry.Namespace
+	Namespace access.Namespace
 	Ref       skill.Ref
 	Tab       string
 	Files     []skill.FileInfo
@@ -41,7 +42,7 @@ func (c *console) openSkill(r *request, tab string) (*skillView, error) {
 	if err != nil {
 		return nil, err
 	}
-	v.Namespace, err = c.Registry.GetNamespace(r.ctx, r.caller, v.Skill.Namespace)
+	v.Namespace, err = c.Access.GetNamespace(r.ctx, r.caller, v.Skill.Namespace)
 	return v, err
 }
 

@@ -3,7 +3,7 @@ package console
 import (
 	"time"
 
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -11,7 +11,7 @@ import (
 const maxTokenDays = 36_500
 
 type tokenRow struct {
-	registry.Token
+	access.Token
 	// State is "active", "expired" or "revoked".
 	State string
 }
@@ -19,8 +19,8 @@ type tokenRow struct {
 func (c *console) tokensPage(r *request) error { return c.showTokens(r, "") }
 
 // showTokens lists tokens, under the secret of one that was just made.
-func (c *console) showTokens(r *request, secret registry.Secret) error {
-	listed, err := c.Registry.ListTokens(r.ctx, r.caller, r.Query("namespace"), r.listPage(0))
+func (c *console) showTokens(r *request, secret access.Secret) error {
+	listed, err := c.Access.ListTokens(r.ctx, r.caller, r.Query("namespace"), r.listPage(0))
 	if err != nil {
 		return err
 	}
@@ -39,18 +39,18 @@ func (c *console) showTokens(r *request, secret registry.Secret) error {
 	}
 	return r.render("tokens", "Tokens", struct {
 		Tokens     []tokenRow
-		Namespaces []registry.Namespace
+		Namespaces []access.Namespace
 		Secret     string
 		Pager      pager
 	}{rows, maintained, string(secret), r.pager("/ui/tokens", listed.Next)})
 }
 
 func (c *console) createToken(r *request) error {
-	req := registry.TokenRequest{Principal: r.field("principal"), Description: r.field("description")}
+	req := access.TokenRequest{Principal: r.field("principal"), Description: r.field("description")}
 	if role := skill.Role(r.field("role")); role == skill.Admin {
 		req.Admin = true
 	} else {
-		req.Grants = []registry.Grant{{Namespace: r.field("namespace"), Role: role}}
+		req.Grants = []access.Grant{{Namespace: r.field("namespace"), Role: role}}
 	}
 	days, err := wholeNumber("days", r.field("days"))
 	if err != nil {
@@ -59,7 +59,7 @@ func (c *console) createToken(r *request) error {
 	if days > 0 {
 		req.ExpiresAt = new(time.Now().AddDate(0, 0, min(days, maxTokenDays)))
 	}
-	_, secret, err := c.Registry.CreateToken(r.ctx, r.caller, req)
+	_, secret, err := c.Access.CreateToken(r.ctx, r.caller, req)
 	if err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func (c *console) createToken(r *request) error {
 }
 
 func (c *console) revokeToken(r *request) error {
-	if _, err := c.Registry.RevokeToken(r.ctx, r.caller, r.http.PathValue("id")); err != nil {
+	if _, err := c.Access.RevokeToken(r.ctx, r.caller, r.http.PathValue("id")); err != nil {
 		return err
 	}
 	return r.redirect("/ui/tokens", "The token is revoked.")

@@ -7,10 +7,8 @@ import (
 	"os"
 	"syscall"
 
-	"github.com/prometheus/client_golang/prometheus"
-
+	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/datadir"
-	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
@@ -20,18 +18,18 @@ const minAdminTokenLength = 20
 
 // ensureAdminToken gives a new database its admin token, or makes the
 // configured token any database's.
-func ensureAdminToken(ctx context.Context, reg *registry.Registry, config *Config) error {
+func ensureAdminToken(ctx context.Context, acc *access.Service, config *Config) error {
 	if config.AdminToken != "" && len(config.AdminToken) < minAdminTokenLength {
 		config.Log.Warn("REGISTRYD_ADMIN_TOKEN is short enough to guess; use at least 20 random characters")
 	}
-	err := reg.EnsureAdminToken(ctx, config.AdminToken != "", func() (registry.Secret, error) {
+	err := acc.EnsureAdminToken(ctx, config.AdminToken != "", func() (access.Secret, error) {
 		if config.AdminToken != "" {
 			return config.AdminToken, nil
 		}
 		// A token already in the folder is kept: it may be another database's, or
 		// that of a first start which was killed before it could commit.
 		if kept, err := datadir.ReadAdminToken(config.DataDir); kept != "" || err != nil {
-			return registry.Secret(kept), err
+			return access.Secret(kept), err
 		}
 		return newAdminToken(config)
 	})
@@ -39,7 +37,7 @@ func ensureAdminToken(ctx context.Context, reg *registry.Registry, config *Confi
 		return fmt.Errorf("set up the admin token: %w", err)
 	}
 	if kept, _ := datadir.ReadAdminToken(config.DataDir); kept != "" && config.AdminToken == "" {
-		if _, err := reg.Identify(ctx, registry.Caller{Token: registry.Secret(kept)}); errors.Is(err, skill.ErrUnauthenticated) {
+		if _, err := acc.Identify(ctx, access.Caller{Token: access.Secret(kept)}); errors.Is(err, skill.ErrUnauthenticated) {
 			config.Log.Warn(`the data folder's admin token is not this database's; "registryd admin-token reset" replaces it`,
 				"file", datadir.AdminTokenPath(config.DataDir))
 		}
@@ -47,8 +45,8 @@ func ensureAdminToken(ctx context.Context, reg *registry.Registry, config *Confi
 	return nil
 }
 
-func newAdminToken(config *Config) (registry.Secret, error) {
-	secret := registry.NewSecret()
+func newAdminToken(config *Config) (access.Secret, error) {
+	secret := access.NewSecret()
 	if err := datadir.WriteAdminToken(config.DataDir, string(secret)); err != nil || os.Geteuid() != 0 {
 		return secret, err
 	}
@@ -67,10 +65,10 @@ func ResetAdminToken(ctx context.Context, config Config) error {
 		if err := db.Migrate(ctx); err != nil {
 			return err
 		}
-		reg, err := registry.New(ctx, registry.Config{Store: db, Log: config.Log, Metrics: prometheus.NewRegistry(), Limits: config.Limits})
+		acc, err := access.New(ctx, access.Config{Store: db})
 		if err != nil {
 			return err
 		}
-		return reg.EnsureAdminToken(ctx, true, func() (registry.Secret, error) { return newAdminToken(&config) })
+		return acc.EnsureAdminToken(ctx, true, func() (access.Secret, error) { return newAdminToken(&config) })
 	})
 }

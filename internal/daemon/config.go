@@ -11,11 +11,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/datadir"
 	"github.com/skillreg/skillreg/internal/embed"
 	"github.com/skillreg/skillreg/internal/ingest"
 	"github.com/skillreg/skillreg/internal/localdb"
-	"github.com/skillreg/skillreg/internal/registry"
 )
 
 // NoEmbedder, as the embedding model, makes search go by keywords alone.
@@ -37,7 +37,7 @@ type Config struct {
 	Import string
 
 	// AdminToken, if set, becomes the database's admin token.
-	AdminToken registry.Secret
+	AdminToken access.Secret
 	// AllowAnonymous is nil to allow it only to callers on this machine.
 	AllowAnonymous *bool
 	RateLimit      float64
@@ -60,7 +60,7 @@ type OIDCConfig struct {
 	Audiences []string
 	// ClientID and ClientSecret let the console sign people in at the first issuer.
 	ClientID     string
-	ClientSecret registry.Secret
+	ClientSecret access.Secret
 }
 
 // DefaultConfig returns the settings of a daemon that is told nothing.

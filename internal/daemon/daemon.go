@@ -12,21 +12,19 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/datadir"
-	"github.com/skillreg/skillreg/internal/localdb"
-	"github.com/skillreg/skillreg/internal/oidc"
+	"github.com/skillreg/skillreg/internal/insight"
 	"github.com/skillreg/skillreg/internal/registry"
-	"github.com/skillreg/skillreg/internal/store"
 )
 
 // Daemon is a running server.
 type Daemon struct {
-	config   Config
-	metrics  *prometheus.Registry
-	ports    *ports
-	registry *registry.Registry
-	verifier *oidc.Verifier
+	config  Config
+	metrics *prometheus.Registry
+	ports   *ports
+	services
 	// edge is nil until the doors are open.
 	edge  atomic.Pointer[edge.Edge]
 	phase atomic.Int32
@@ -60,17 +58,17 @@ func (d *Daemon) start(ctx context.Context) (err error) {
 	if d.ports, err = listen(&d.config, d.handler()); err != nil {
 		return err
 	}
-	if err := d.openRegistry(ctx); err != nil {
+	if err := d.openServices(ctx); err != nil {
 		return err
 	}
-	if err := ensureAdminToken(ctx, d.registry, &d.config); err != nil {
+	if err := ensureAdminToken(ctx, d.access, &d.config); err != nil {
 		return err
 	}
 	background, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	finished := make(chan struct{})
 	go func() {
 		defer close(finished)
-		d.registry.Run(background)
+		d.runBackground(background)
 	}()
 	d.onStop(func(context.Context) error {
 		cancel()
@@ -89,42 +87,6 @@ func (d *Daemon) start(ctx context.Context) (err error) {
 
 func (d *Daemon) onStop(cleanup func(context.Context) error) {
 	d.cleanups = append(d.cleanups, cleanup)
-}
-
-func (d *Daemon) openRegistry(ctx context.Context) error {
-	config := registry.Config{
-		Log: d.config.Log, Metrics: d.metrics, Limits: d.config.Limits, RateLimit: d.config.RateLimit,
-		QueryRetention: d.config.QueryRetention, Search: registry.SearchConfig{OpenEmbedder: d.config.Embedder()},
-	}
-	url := d.config.DatabaseURL
-	if url == "" {
-		private, err := localdb.Start(ctx, d.config.LocalDB())
-		if err != nil {
-			return err
-		}
-		d.onStop(private.Stop)
-		url, config.CheckSpace = private.URL(), private.CheckSpace
-	}
-	db, err := store.Open(ctx, url)
-	if err != nil {
-		return err
-	}
-	d.onStop(func(context.Context) error {
-		db.Close()
-		return nil
-	})
-	if err := db.Migrate(ctx); err != nil {
-		return err
-	}
-	config.Store = db
-	registerPoolMetrics(d.metrics, db)
-	if settings := d.config.OIDC; len(settings.Issuers) > 0 {
-		audiences := slices.DeleteFunc(append(slices.Clone(settings.Audiences), settings.ClientID), func(a string) bool { return a == "" })
-		d.verifier = oidc.NewVerifier(settings.Issuers, audiences, d.config.Log)
-		config.OIDC = d.verifier
-	}
-	d.registry, err = registry.New(ctx, config)
-	return err
 }
 
 // announce tells skillctl on this machine where the admin token is.
@@ -147,7 +109,7 @@ func (d *Daemon) announce() {
 
 func (d *Daemon) awaitReady(ctx context.Context) error {
 	for {
-		err := d.registry.Ready(ctx)
+		err := d.finder.Ready(ctx)
 		if err == nil {
 			return nil
 		}
@@ -198,6 +160,12 @@ func (d *Daemon) Failed() <-chan error { return d.ports.failed }
 
 // Registry returns the registry behind the doors.
 func (d *Daemon) Registry() *registry.Registry { return d.registry }
+
+// Access returns what authenticates the doors' callers.
+func (d *Daemon) Access() *access.Service { return d.access }
+
+// Insight returns the reports behind the doors.
+func (d *Daemon) Insight() *insight.Service { return d.insight }
 
 // Edge returns what the doors are registered with.
 func (d *Daemon) Edge() *edge.Edge { return d.edge.Load() }

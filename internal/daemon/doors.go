@@ -21,13 +21,13 @@ func (d *Daemon) openDoors(ctx context.Context) error {
 		Registry: d.registry, Log: d.config.Log, Metrics: d.metrics, TLS: d.ports.tls,
 		HTTPAnonymous: d.anonymous(d.ports.http), GRPCAnonymous: d.anonymous(d.ports.grpc),
 	})
-	if err := native.Mount(ctx, e, d.registry); err != nil {
+	if err := native.Mount(ctx, e, d.access, d.registry, d.insight); err != nil {
 		return err
 	}
-	if err := google.Mount(ctx, e, d.registry); err != nil {
+	if err := google.Mount(ctx, e, d.access, d.registry); err != nil {
 		return err
 	}
-	if err := mcp.Mount(e, d.registry); err != nil {
+	if err := mcp.Mount(e, d.access, d.registry); err != nil {
 		return err
 	}
 	discovery.Mount(e, d.registry, d.config.PublicURL)
@@ -42,7 +42,7 @@ func (d *Daemon) openDoors(ctx context.Context) error {
 }
 
 func (d *Daemon) consoleConfig() console.Config {
-	config := console.Config{Registry: d.registry, PublicURL: d.config.PublicURL}
+	config := console.Config{Access: d.access, Registry: d.registry, Insight: d.insight, PublicURL: d.config.PublicURL}
 	if settings := d.config.OIDC; settings.ClientID != "" {
 		config.SignOn = &console.SignOn{
 			Verifier: d.verifier, Issuer: settings.Issuers[0], ClientID: settings.ClientID, ClientSecret: settings.ClientSecret,

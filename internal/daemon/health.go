@@ -50,7 +50,7 @@ func (d *Daemon) ready(ctx context.Context) error {
 	case stopping:
 		return errNotReady("the registry is stopping")
 	}
-	err := d.registry.Ready(ctx)
+	err := d.finder.Ready(ctx)
 	if err == nil || errors.Is(err, skill.ErrUnavailable) {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/git"
 	"github.com/skillreg/skillreg/internal/ingest"
 	"github.com/skillreg/skillreg/internal/registry"
@@ -83,7 +84,7 @@ func importSkill(ctx context.Context, reg *registry.Registry, root string, candi
 	if err != nil {
 		return "refused", err
 	}
-	published, err := reg.Publish(ctx, registry.System(), registry.PublishRequest{
+	published, err := reg.Publish(ctx, access.System(), registry.PublishRequest{
 		Namespace: skill.DefaultNamespace, Source: registry.Source{Package: pkg},
 		ImportSource: root, Origin: skill.Origin{Path: candidate.Path},
 	})

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/daemon"
 	"github.com/skillreg/skillreg/internal/registry"
 	rt "github.com/skillreg/skillreg/internal/registrytest"
@@ -86,7 +87,7 @@ func TestEachLimitAndOnePastIt(t *testing.T) {
 	}
 
 	for i := 1; i <= 101; i++ {
-		_, err := s.Registry().Publish(t.Context(), registry.System(), registry.PublishRequest{
+		_, err := s.Registry().Publish(t.Context(), access.System(), registry.PublishRequest{
 			Namespace: "default", Alias: fmt.Sprint("id-", i), Source: registry.Source{Archive: []byte("---\nname: a\ndescription: d\n---\n")},
 		})
 		if (err == nil) != (i <= 100) {

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -29,9 +30,6 @@ type admission struct {
 	// scanning is taken by a list that may go through every skill, and for each
 	// batch if it reads them from the database.
 	scanning *semaphore.Weighted
-	// pairing is held for a report of similar skills, which can keep a core busy
-	// for seconds.
-	pairing *semaphore.Weighted
 }
 
 func newAdmission() *admission {
@@ -40,7 +38,6 @@ func newAdmission() *admission {
 		unpacking: newGate(int64(min(4, runtime.GOMAXPROCS(0)))),
 		storing:   newGate(storingBudget),
 		scanning:  semaphore.NewWeighted(int64(max(1, min(4, runtime.GOMAXPROCS(0)/2)))),
-		pairing:   semaphore.NewWeighted(1),
 	}
 }
 
@@ -81,12 +78,12 @@ func (g gate) enter(ctx context.Context, weight int64) (*Room, error) {
 
 // AdmitUpload waits until there is room to read a large request. Only a caller
 // who may publish somewhere gets any, so that nobody else can use it up.
-func (r *Registry) AdmitUpload(ctx context.Context, c Caller, size int64) (*Room, error) {
-	v, err := r.viewer(ctx, c)
+func (r *Registry) AdmitUpload(ctx context.Context, c access.Caller, size int64) (*Room, error) {
+	v, err := r.access.Authenticate(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	writable, err := v.namespacesWith(skill.AllNamespaces, skill.Proposer)
+	writable, err := v.NamespacesWith(skill.AllNamespaces, skill.Proposer)
 	if err != nil {
 		return nil, err
 	}

@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"math"
-	"strings"
 
+	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
@@ -34,10 +34,11 @@ type Outcome struct {
 	Operation *Operation
 }
 
-// change is one transaction on the skills of one name. Its methods alter skill
-// in memory; what has been recorded is saved when the transaction commits.
+// change is one transaction on the skills of one name. Its methods alter Skill
+// in memory and record audit events. If any event was recorded, the skill and the
+// events are saved before the commit.
 type change struct {
-	*viewer
+	*access.Viewer
 	Outcome
 	q      *store.Queries
 	ns     *skill.Namespace
@@ -51,13 +52,13 @@ type change struct {
 var errDryRun = errors.New("dry run")
 
 // write runs fn on a skill that the caller can see and has the role for.
-func (r *Registry) write(ctx context.Context, c Caller, t Target, role skill.Role, fn func(*change) error) (Outcome, error) {
-	v, ns, err := r.enter(ctx, c, t.Namespace, role)
+func (r *Registry) write(ctx context.Context, c access.Caller, t Target, role skill.Role, fn func(*change) error) (Outcome, error) {
+	v, ns, err := r.access.Authorize(ctx, c, t.Namespace, role)
 	if err != nil {
 		return Outcome{}, err
 	}
 	return r.transact(ctx, v, ns, t, func(ch *change) error {
-		if ch.Skill == nil || !v.seesSkill(ch.Skill) {
+		if ch.Skill == nil || !v.SeesSkill(ch.Skill) {
 			return errNoSkill(ns.Name, t.Ref.Name)
 		}
 		return fn(ch)
@@ -65,8 +66,8 @@ func (r *Registry) write(ctx context.Context, c Caller, t Target, role skill.Rol
 }
 
 // transact locks a name and runs fn, with Skill nil if no live skill has it.
-func (r *Registry) transact(ctx context.Context, v *viewer, ns *skill.Namespace, t Target, fn func(*change) error) (Outcome, error) {
-	ch := &change{viewer: v, ns: ns}
+func (r *Registry) transact(ctx context.Context, v *access.Viewer, ns *skill.Namespace, t Target, fn func(*change) error) (Outcome, error) {
+	ch := &change{Viewer: v, ns: ns}
 	err := r.store.InTx(ctx, func(q *store.Queries) error {
 		ch.q = q
 		if err := ch.begin(ctx, t); err != nil {
@@ -81,7 +82,7 @@ func (r *Registry) transact(ctx context.Context, v *viewer, ns *skill.Namespace,
 				return err
 			}
 		}
-		if err := ch.remember(ctx, t.Intent); err != nil {
+		if err := ch.storeOperation(ctx, t.Intent); err != nil {
 			return err
 		}
 		return ch.save(ctx)
@@ -90,24 +91,24 @@ func (r *Registry) transact(ctx context.Context, v *viewer, ns *skill.Namespace,
 		return Outcome{}, err
 	}
 	if ch.Skill != nil {
-		v.place(ch.Skill)
+		v.WithNamespace(ch.Skill)
 	}
 	if ch.operation != nil {
-		ch.Operation = v.operation(ch.operation, ch.Skill, ch.Revision)
+		ch.Operation = visibleOperation(v, ch.operation, ch.Skill, ch.Revision)
 	}
 	if err == nil && len(ch.events) > 0 {
-		r.finder.changed(ctx, ch.Skill)
+		r.finder.SkillChanged(ctx, ch.Skill)
 	}
 	return ch.Outcome, nil
 }
 
 func (ch *change) begin(ctx context.Context, t Target) (err error) {
 	if ch.name, err = ch.q.LockName(ctx, ch.ns.ID, t.Ref.Name); errors.Is(err, store.ErrReferenced) {
-		return errNoNamespace(ch.ns.Name) // It was deleted a moment ago.
+		return access.ErrNoNamespace(ch.ns.Name) // It was deleted a moment ago.
 	} else if err != nil {
 		return err
 	}
-	if err := ch.recall(ctx, t.Intent); err != nil {
+	if err := ch.findRepeat(ctx, t.Intent); err != nil {
 		return err
 	}
 	live, err := ch.q.SkillsNamed(ctx, []int64{ch.ns.ID}, t.Ref.Name)
@@ -120,17 +121,10 @@ func (ch *change) begin(ctx context.Context, t Target) (err error) {
 	switch {
 	case t.ETag == "":
 		return nil
-	case ch.Skill == nil || !ch.seesSkill(ch.Skill):
+	case ch.Skill == nil || !ch.SeesSkill(ch.Skill):
 		return errNoSkill(ch.ns.Name, t.Ref.Name)
 	}
-	return checkETag(t.ETag, ch.Skill.ETag(), "skill", t.Ref.Name)
-}
-
-func checkETag(sent, current, kind, name string) error {
-	if sent == "" || strings.Trim(sent, `"`) == current {
-		return nil
-	}
-	return skill.Errorf(skill.ErrStale, "%s %q has changed since it was read; read it again", kind, name).Because("STALE_ETAG")
+	return skill.CheckETag(t.ETag, ch.Skill.ETag(), "skill", t.Ref.Name)
 }
 
 func (ch *change) save(ctx context.Context) (err error) {
@@ -148,7 +142,7 @@ func (ch *change) save(ctx context.Context) (err error) {
 
 // record notes a change for the audit log. details alternate keys and values.
 func (ch *change) record(action string, revision int, details ...string) {
-	event := ch.event(action, ch.ns, details...)
+	event := ch.AuditEvent(action, ch.ns, details...)
 	event.Skill, event.Revision = ch.name.Name, revision
 	ch.events = append(ch.events, event)
 }
@@ -164,14 +158,15 @@ func (ch *change) revision(ctx context.Context, ref skill.Ref) (*skill.Revision,
 	if err != nil {
 		return nil, err
 	}
-	if len(matches) == 0 || matches[0].Revision == nil || !ch.seesRevision(ch.Skill, matches[0].Revision) {
+	if len(matches) == 0 || matches[0].Revision == nil || !ch.SeesRevision(ch.Skill, matches[0].Revision) {
 		return nil, errNoRevision(ref)
 	}
 	return matches[0].Revision, nil
 }
 
-// available is revision for one that is to be tagged or made the default.
-func (ch *change) available(ctx context.Context, ref skill.Ref) (*skill.Revision, error) {
+// availableRevision returns the revision, or an error if its status bars tagging
+// it or making it the default.
+func (ch *change) availableRevision(ctx context.Context, ref skill.Ref) (*skill.Revision, error) {
 	rev, err := ch.revision(ctx, ref)
 	if err != nil {
 		return nil, err
@@ -186,9 +181,9 @@ func (ch *change) available(ctx context.Context, ref skill.Ref) (*skill.Revision
 	return rev, nil
 }
 
-// retire moves the default off a revision, already saved, that can no longer be
-// it, and on to the newest available one if there is any.
-func (ch *change) retire(ctx context.Context, rev *skill.Revision) (err error) {
+// moveDefaultOff makes the newest available revision the default, or none, if rev
+// was the default. The change that made rev unavailable must be saved first.
+func (ch *change) moveDefaultOff(ctx context.Context, rev *skill.Revision) (err error) {
 	if ch.Skill.DefaultNumber == rev.Number {
 		ch.Skill.DefaultNumber, err = ch.q.NewestRevision(ctx, ch.Skill.ID, math.MaxInt32, skill.Available)
 	}

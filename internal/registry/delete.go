@@ -10,11 +10,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
 
-// recentDays is how far back a load suggests a conversation that is still open.
+// recentDays is how long after a load its conversation may still be open.
 const recentDays = 7
 
 // DeleteOptions qualify the deletion of a skill.
@@ -26,7 +27,7 @@ type DeleteOptions struct {
 }
 
 // DeleteSkill deletes a skill, which can be restored for [skill.RestoreWindow].
-func (r *Registry) DeleteSkill(ctx context.Context, c Caller, t Target, options DeleteOptions) (Outcome, error) {
+func (r *Registry) DeleteSkill(ctx context.Context, c access.Caller, t Target, options DeleteOptions) (Outcome, error) {
 	return r.write(ctx, c, t, skill.Maintainer, func(ch *change) error {
 		if options.OnlyIfEmpty {
 			revisions, err := ch.q.Revisions(ctx, ch.Skill.ID, math.MaxInt32, 1)
@@ -51,13 +52,9 @@ func (r *Registry) DeleteSkill(ctx context.Context, c Caller, t Target, options 
 
 // warnOfUse warns if a skill about to stop being served was loaded lately.
 func (r *Registry) warnOfUse(ctx context.Context, ch *change) error {
-	usage, err := ch.q.UsageBySkill(ctx, ch.ns.ID, ch.Skill.ID, today().AddDate(0, 0, 1-recentDays), 1)
+	loads, err := r.usage.RecentLoads(ctx, ch.q, ch.Skill, recentDays)
 	if err != nil {
 		return err
-	}
-	loads := r.usage.unflushedLoads(ch.Skill.ID)
-	for _, u := range usage {
-		loads += u.Loads
 	}
 	if loads > 0 {
 		ch.warn("recently-loaded", fmt.Sprintf("loads in the last %d days: %d. Agents fetch a loaded skill again on later turns, "+
@@ -68,11 +65,11 @@ func (r *Registry) warnOfUse(ctx context.Context, ch *change) error {
 
 // Undelete restores a deleted skill, by default the last of that name. Given a
 // number, it restores that revision of the live skill instead.
-func (r *Registry) Undelete(ctx context.Context, c Caller, t Target) (Outcome, error) {
+func (r *Registry) Undelete(ctx context.Context, c access.Caller, t Target) (Outcome, error) {
 	if t.Ref.Pinned() {
 		return r.write(ctx, c, t, skill.Maintainer, func(ch *change) error { return ch.undeleteRevision(ctx, t.Ref) })
 	}
-	v, ns, err := r.enter(ctx, c, t.Namespace, skill.Maintainer)
+	v, ns, err := r.access.Authorize(ctx, c, t.Namespace, skill.Maintainer)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -97,13 +94,13 @@ func (r *Registry) Undelete(ctx context.Context, c Caller, t Target) (Outcome, e
 
 // RecentlyDeleted reports whether a namespace has a deleted skill of that name
 // which can still be restored, and which the caller could see.
-func (r *Registry) RecentlyDeleted(ctx context.Context, c Caller, namespace, name string) (bool, error) {
-	v, ns, err := r.enter(ctx, c, namespace, skill.Reader)
+func (r *Registry) RecentlyDeleted(ctx context.Context, c access.Caller, namespace, name string) (bool, error) {
+	v, ns, err := r.access.Authorize(ctx, c, namespace, skill.Reader)
 	if err != nil {
 		return false, err
 	}
 	deleted, err := r.store.DeletedSkills(ctx, ns.ID, name)
-	return slices.ContainsFunc(deleted, func(s *skill.Skill) bool { return restorable(s.DeletedAt) && v.seesSkill(s) }), err
+	return slices.ContainsFunc(deleted, func(s *skill.Skill) bool { return restorable(s.DeletedAt) && v.SeesSkill(s) }), err
 }
 
 func restorable(deletedAt *time.Time) bool {
@@ -112,7 +109,7 @@ func restorable(deletedAt *time.Time) bool {
 
 // DeleteRevision hides a revision, which can be restored for
 // [skill.RestoreWindow]. If it was the default, the skill is left without one.
-func (r *Registry) DeleteRevision(ctx context.Context, c Caller, t Target) (Outcome, error) {
+func (r *Registry) DeleteRevision(ctx context.Context, c access.Caller, t Target) (Outcome, error) {
 	return r.write(ctx, c, t, skill.Maintainer, func(ch *change) error {
 		rev, err := ch.revision(ctx, t.Ref)
 		if err != nil {
@@ -136,15 +133,15 @@ func (ch *change) undeleteRevision(ctx context.Context, ref skill.Ref) error {
 	if err != nil {
 		return err
 	}
-	if err := ch.restore(ctx, rev); err != nil {
+	if err := ch.undeleteInMemory(ctx, rev); err != nil {
 		return err
 	}
 	return ch.q.SaveRevision(ctx, rev)
 }
 
-// restore undeletes a revision in memory, without the aliases that others have
-// taken since.
-func (ch *change) restore(ctx context.Context, rev *skill.Revision) error {
+// undeleteInMemory undeletes a revision, without the aliases that others have
+// taken since. The caller saves it.
+func (ch *change) undeleteInMemory(ctx context.Context, rev *skill.Revision) error {
 	for _, alias := range slices.Clone(rev.Aliases) {
 		taken, err := ch.aliasTaken(ctx, alias)
 		if err != nil {
@@ -164,15 +161,15 @@ func (ch *change) aliasTaken(ctx context.Context, alias string) (bool, error) {
 
 // PurgeRevision erases a revision's bytes at once, even a deleted skill's. Its
 // number, digest and author stay, so that the history has no unexplained gap.
-func (r *Registry) PurgeRevision(ctx context.Context, c Caller, t Target, reason string) (Outcome, error) {
-	v, ns, err := r.enter(ctx, c, t.Namespace, skill.Admin)
+func (r *Registry) PurgeRevision(ctx context.Context, c access.Caller, t Target, reason string) (Outcome, error) {
+	v, ns, err := r.access.Authorize(ctx, c, t.Namespace, skill.Admin)
 	if err != nil {
 		return Outcome{}, err
 	}
 	if t.Ref.Number == 0 {
 		return Outcome{}, skill.Errorf(skill.ErrInvalid, "a purge cannot be undone, so it needs the revision's number")
 	}
-	if err := checkText("reason", reason, maxLongText); err != nil {
+	if err := skill.CheckText("reason", reason, skill.MaxLongText); err != nil {
 		return Outcome{}, err
 	}
 	return r.transact(ctx, v, ns, t, func(ch *change) error {
@@ -194,6 +191,6 @@ func (r *Registry) PurgeRevision(ctx context.Context, c Caller, t Target, reason
 			return err
 		}
 		ch.record("revision.purge", rev.Number, "reason", reason, "digest", rev.Digest)
-		return ch.retire(ctx, rev)
+		return ch.moveDefaultOff(ctx, rev)
 	})
 }

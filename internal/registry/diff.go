@@ -8,8 +8,10 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
+	"github.com/skillreg/skillreg/internal/text"
 )
 
 const (
@@ -39,12 +41,12 @@ type FileDiff struct {
 // Diff compares the author's files of two revisions. An unpinned to is the
 // default revision. An unpinned from is what to would replace: the default if
 // to has not been released, and otherwise the revision before it.
-func (r *Registry) Diff(ctx context.Context, c Caller, namespace string, from, to skill.Ref) (Diff, error) {
-	v, err := r.viewer(ctx, c)
+func (r *Registry) Diff(ctx context.Context, c access.Caller, namespace string, from, to skill.Ref) (Diff, error) {
+	v, err := r.access.Authenticate(ctx, c)
 	if err != nil {
 		return Diff{}, err
 	}
-	after, err := r.served(ctx, v, Selector{Namespace: namespace, Ref: to, Inspect: true}, false)
+	after, err := r.servableRevision(ctx, v, Selector{Namespace: namespace, Ref: to, Inspect: true}, false)
 	if err != nil {
 		return Diff{}, err
 	}
@@ -59,7 +61,7 @@ func (r *Registry) Diff(ctx context.Context, c Caller, namespace string, from, t
 	diff := Diff{To: after.Revision.Number}
 	var before store.Match
 	if from.Pinned() {
-		if before, err = r.served(ctx, v, Selector{Namespace: after.Skill.Namespace, Ref: from, Inspect: true}, false); err != nil {
+		if before, err = r.servableRevision(ctx, v, Selector{Namespace: after.Skill.Namespace, Ref: from, Inspect: true}, false); err != nil {
 			return Diff{}, err
 		}
 		diff.From = before.Revision.Number
@@ -127,7 +129,7 @@ func (r *Registry) patch(ctx context.Context, sides [2]store.Match, path string,
 			if err != nil {
 				return "", false, err
 			}
-			texts[side], isText = DecodeText(content)
+			texts[side], isText = text.Readable(content)
 		}
 	}
 	if !isText {

@@ -3,11 +3,11 @@ package registry
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -34,24 +34,24 @@ func (e *SkillEdit) check() error {
 		errs = append(errs, e.State.Check())
 	}
 	if e.Deprecation != nil {
-		errs = append(errs, checkText("the deprecation's reason", e.Deprecation.Reason, maxLongText),
-			checkText("the replacement", e.Deprecation.Replacement, maxShortText))
+		errs = append(errs, skill.CheckText("the deprecation's reason", e.Deprecation.Reason, skill.MaxLongText),
+			skill.CheckText("the replacement", e.Deprecation.Replacement, skill.MaxShortText))
 	}
 	if e.DisplayName != nil {
-		errs = append(errs, checkText("displayName", *e.DisplayName, maxShortText))
+		errs = append(errs, skill.CheckText("displayName", *e.DisplayName, skill.MaxShortText))
 	}
 	if e.Description != nil {
-		errs = append(errs, checkText("description", *e.Description, maxLongText))
+		errs = append(errs, skill.CheckText("description", *e.Description, skill.MaxLongText))
 	}
 	for key, value := range e.Attributes {
-		errs = append(errs, checkText(key, value, maxLongText))
+		errs = append(errs, skill.CheckText(key, value, skill.MaxLongText))
 	}
 	return cmp.Or(errs...)
 }
 
 // CreateSkill makes a skill that has no revision yet.
-func (r *Registry) CreateSkill(ctx context.Context, c Caller, t Target, edit SkillEdit) (Outcome, error) {
-	v, ns, err := r.enter(ctx, c, t.Namespace, skill.Publisher)
+func (r *Registry) CreateSkill(ctx context.Context, c access.Caller, t Target, edit SkillEdit) (Outcome, error) {
+	v, ns, err := r.access.Authorize(ctx, c, t.Namespace, skill.Publisher)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -59,7 +59,7 @@ func (r *Registry) CreateSkill(ctx context.Context, c Caller, t Target, edit Ski
 		return Outcome{}, err
 	}
 	return r.transact(ctx, v, ns, t, func(ch *change) (err error) {
-		if ch.Skill != nil && v.seesSkill(ch.Skill) {
+		if ch.Skill != nil && v.SeesSkill(ch.Skill) {
 			return errSkillExists(ns.Name, t.Ref.Name)
 		}
 		if ch.Skill == nil {
@@ -67,14 +67,14 @@ func (r *Registry) CreateSkill(ctx context.Context, c Caller, t Target, edit Ski
 				return err
 			}
 		}
-		ch.letIn(v.principal)
+		ch.endProposal(v.Principal)
 		ch.record("skill.create", 0)
 		return ch.edit(ctx, edit)
 	})
 }
 
 // UpdateSkill changes a skill's settings.
-func (r *Registry) UpdateSkill(ctx context.Context, c Caller, t Target, edit SkillEdit) (Outcome, error) {
+func (r *Registry) UpdateSkill(ctx context.Context, c access.Caller, t Target, edit SkillEdit) (Outcome, error) {
 	return r.write(ctx, c, t, skill.Publisher, func(ch *change) error {
 		if err := edit.check(); err != nil {
 			return err
@@ -112,7 +112,7 @@ func (ch *change) edit(ctx context.Context, e SkillEdit) error {
 	// Agents read these as they do a revision.
 	reworded := s.CustomDescription != "" && s.CustomDescription != before.CustomDescription ||
 		s.Deprecation != skill.Deprecation{} && s.Deprecation != before.Deprecation
-	if reworded && ch.ns.RequireReview && !ch.has(ch.ns.ID, skill.Maintainer) {
+	if reworded && ch.ns.RequireReview && !ch.Has(ch.ns.ID, skill.Maintainer) {
 		return skill.Errorf(skill.ErrDenied,
 			"namespace %q requires review, so only a maintainer can set a description, or a deprecation's reason or replacement", ch.ns.Name)
 	}
@@ -135,7 +135,7 @@ func (ch *change) editState(e SkillEdit) error {
 			return err
 		}
 		if *e.State == skill.Decommissioned {
-			if _, err := ch.require(ch.ns.Name, skill.Maintainer); err != nil {
+			if _, err := ch.Require(ch.ns.Name, skill.Maintainer); err != nil {
 				return err
 			}
 			if s.TargetState != skill.Deprecated {
@@ -161,7 +161,7 @@ func (ch *change) editLabels(e SkillEdit) error {
 	kept := maps.Clone(ch.Skill.Labels)
 	maps.DeleteFunc(kept, func(key, _ string) bool { return e.ClearLabels || slices.Contains(e.RemoveLabels, key) })
 	ch.Skill.Labels = merged(kept, e.Labels)
-	return checkCount("labels", len(ch.Skill.Labels), maxLabels)
+	return skill.CheckCount("labels", len(ch.Skill.Labels), maxLabels)
 }
 
 func merged(old, added map[string]string) map[string]string {
@@ -177,27 +177,8 @@ func differences(before, after *skill.Skill) []string {
 		return []string{
 			"state", string(s.TargetState), "reason", s.Deprecation.Reason, "replacement", s.Deprecation.Replacement,
 			"displayName", s.CustomDisplayName, "description", s.CustomDescription,
-			"labels", pairs(s.Labels), "attributes", pairs(s.Attributes),
+			"labels", access.FormatMap(s.Labels), "attributes", access.FormatMap(s.Attributes),
 		}
 	}
-	return changedPairs(settings(before), settings(after))
-}
-
-// changedPairs compares two lists of alternating keys and values.
-func changedPairs(before, after []string) (changed []string) {
-	for i := 0; i < len(after); i += 2 {
-		if before[i+1] != after[i+1] {
-			changed = append(changed, after[i], after[i+1])
-		}
-	}
-	return changed
-}
-
-// pairs writes a map for the audit log.
-func pairs(values map[string]string) string {
-	var written []string
-	for _, key := range slices.Sorted(maps.Keys(values)) {
-		written = append(written, fmt.Sprintf("%s=%q", key, values[key]))
-	}
-	return strings.Join(written, " ")
+	return access.ChangedDetails(settings(before), settings(after))
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"strconv"
 
+	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/page"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
@@ -15,23 +17,25 @@ type RevisionFinding struct {
 }
 
 // ListFindings lists the findings in a namespace's own revisions, oldest first.
-func (r *Registry) ListFindings(ctx context.Context, c Caller, namespace string, page Page) (Listing[RevisionFinding], error) {
-	v, ns, err := r.enter(ctx, c, namespace, skill.Reader)
+func (r *Registry) ListFindings(ctx context.Context, c access.Caller, namespace string, pageReq page.Request) (page.Listing[RevisionFinding], error) {
+	v, ns, err := r.access.Authorize(ctx, c, namespace, skill.Reader)
 	if err != nil {
-		return Listing[RevisionFinding]{}, err
+		return page.Listing[RevisionFinding]{}, err
 	}
-	rows, err := pager[store.FindingRow]{
-		identity: []any{"findings", ns.UID},
-		fetch: func(after cursor, limit int) ([]store.FindingRow, error) {
+	rows, err := page.List[store.FindingRow]{
+		Identity: []any{"findings", ns.UID},
+		Fetch: func(after page.Cursor, limit int) ([]store.FindingRow, error) {
 			number, _ := strconv.Atoi(after.Name) // The first page has none, and starts from 0.
 			return r.store.Findings(ctx, ns.ID, after.ID, number, limit)
 		},
-		key:  func(f store.FindingRow) cursor { return cursor{ID: f.Revision.ID, Name: strconv.Itoa(f.Number)} },
-		keep: func(f store.FindingRow) bool { return v.seesSkill(f.Skill) && v.seesRevision(f.Skill, f.Revision) },
-	}.page(r, page)
-	listing := Listing[RevisionFinding]{Next: rows.Next}
+		Key: func(f store.FindingRow) page.Cursor {
+			return page.Cursor{ID: f.Revision.ID, Name: strconv.Itoa(f.Number)}
+		},
+		Keep: func(f store.FindingRow) bool { return v.SeesSkill(f.Skill) && v.SeesRevision(f.Skill, f.Revision) },
+	}.Page(r.pages, pageReq)
+	listing := page.Listing[RevisionFinding]{Next: rows.Next}
 	for _, f := range rows.Items {
-		listing.Items = append(listing.Items, RevisionFinding{SkillRevision{v.place(f.Skill), f.Revision}, f.Number})
+		listing.Items = append(listing.Items, RevisionFinding{SkillRevision{v.WithNamespace(f.Skill), f.Revision}, f.Number})
 	}
 	return listing, err
 }

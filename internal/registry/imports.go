@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -19,16 +20,16 @@ func (p *publication) importedBefore(earlier []*skill.Revision) bool {
 	return p.name.ImportDigest == p.prepared.revision.Digest || p.name.ImportSource != p.ImportSource && len(earlier) > 0
 }
 
-// repeatImport answers such an import. It leaves alone whatever has been done
-// to the skill since.
+// repeatImport handles an import that brings nothing new. It leaves alone
+// whatever has been done to the skill since.
 func (p *publication) repeatImport(ctx context.Context, earlier []*skill.Revision) error {
 	p.Revision = &p.prepared.revision
 	if len(earlier) > 0 {
 		p.Revision = earlier[0]
 	}
 	if p.Skill != nil {
-		if p.has(p.ns.ID, skill.Publisher) && p.name.ImportDigest == p.Revision.Digest {
-			p.adopt()
+		if p.Has(p.ns.ID, skill.Publisher) && p.name.ImportDigest == p.Revision.Digest {
+			p.recordImportSource()
 		}
 		return nil
 	}
@@ -41,8 +42,9 @@ func (p *publication) repeatImport(ctx context.Context, earlier []*skill.Revisio
 	return err
 }
 
-// adopt makes the import's source the skill's own, and undoes an earlier prune.
-func (p *publication) adopt() {
+// recordImportSource notes that the skill now comes from this import's source, and
+// undoes an earlier prune.
+func (p *publication) recordImportSource() {
 	if p.name.Pruned && p.Skill.TargetState == skill.Deprecated && p.Skill.Deprecation.Reason == prunedReason {
 		p.Skill.TargetState, p.Skill.Deprecation = skill.Active, skill.Deprecation{}
 		p.record("skill.update", 0, "state", string(skill.Active), "source", p.ImportSource)
@@ -61,12 +63,12 @@ type PruneRequest struct {
 
 // Prune deprecates the skills last imported from a source that no longer has
 // them, and returns their names.
-func (r *Registry) Prune(ctx context.Context, c Caller, req PruneRequest) ([]string, error) {
-	v, ns, err := r.enter(ctx, c, req.Namespace, skill.Publisher)
+func (r *Registry) Prune(ctx context.Context, c access.Caller, req PruneRequest) ([]string, error) {
+	v, ns, err := r.access.Authorize(ctx, c, req.Namespace, skill.Publisher)
 	if err != nil {
 		return nil, err
 	}
-	if err := checkRequired("importSource", req.ImportSource, maxLongText); err != nil {
+	if err := skill.CheckRequired("importSource", req.ImportSource, skill.MaxLongText); err != nil {
 		return nil, err
 	}
 	if len(req.Keep) == 0 {

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
@@ -48,8 +49,8 @@ type Resource struct {
 }
 
 // Load returns a skill's instructions.
-func (r *Registry) Load(ctx context.Context, c Caller, sel Selector) (*Loaded, error) {
-	m, err := r.serve(ctx, c, sel, true)
+func (r *Registry) Load(ctx context.Context, c access.Caller, sel Selector) (*Loaded, error) {
+	m, err := r.revisionFor(ctx, c, sel, true)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +62,7 @@ func (r *Registry) Load(ctx context.Context, c Caller, sel Selector) (*Loaded, e
 		Instructions:  m.Instructions,
 		Files:         m.Manifest.Rendered(sel.Rendering),
 	}
-	loaded.ETag, loaded.NotModified = sel.validate(skill.HashBytes([]byte(state))[:32])
+	loaded.ETag, loaded.NotModified = sel.checkETag(skill.HashBytes([]byte(state))[:32])
 	if !loaded.NotModified {
 		r.countLoad(sel, m)
 	}
@@ -69,8 +70,8 @@ func (r *Registry) Load(ctx context.Context, c Caller, sel Selector) (*Loaded, e
 }
 
 // LoadFile returns one file of a skill.
-func (r *Registry) LoadFile(ctx context.Context, c Caller, sel Selector, path string) (*Resource, error) {
-	m, err := r.serve(ctx, c, sel, false)
+func (r *Registry) LoadFile(ctx context.Context, c access.Caller, sel Selector, path string) (*Resource, error) {
+	m, err := r.revisionFor(ctx, c, sel, false)
 	if err != nil {
 		return nil, err
 	}
@@ -85,8 +86,8 @@ func (r *Registry) LoadFile(ctx context.Context, c Caller, sel Selector, path st
 }
 
 // Download returns a whole skill as a zip. It counts as a load.
-func (r *Registry) Download(ctx context.Context, c Caller, sel Selector) (*Resource, error) {
-	m, err := r.serve(ctx, c, sel, false)
+func (r *Registry) Download(ctx context.Context, c access.Caller, sel Selector) (*Resource, error) {
+	m, err := r.revisionFor(ctx, c, sel, false)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +100,7 @@ func (r *Registry) Download(ctx context.Context, c Caller, sel Selector) (*Resou
 
 func (r *Registry) resource(ctx context.Context, sel Selector, m store.Match, file skill.FileInfo) (*Resource, error) {
 	res := &Resource{SkillRevision: SkillRevision{m.Skill, m.Revision}, FileInfo: file}
-	if res.ETag, res.NotModified = sel.validate(file.SHA256); res.NotModified {
+	if res.ETag, res.NotModified = sel.checkETag(file.SHA256); res.NotModified {
 		return res, nil
 	}
 	var err error
@@ -115,8 +116,8 @@ func (r *Registry) blob(ctx context.Context, m store.Match, file skill.FileInfo)
 	return content, err
 }
 
-// validate returns the ETag for a version, and whether the caller has it.
-func (sel Selector) validate(version string) (etag string, held bool) {
+// checkETag returns the ETag for a version, and whether the caller has it already.
+func (sel Selector) checkETag(version string) (etag string, held bool) {
 	for tag := range strings.SplitSeq(sel.IfNoneMatch, ",") {
 		tag = strings.Trim(strings.TrimPrefix(strings.TrimSpace(tag), "W/"), `"`)
 		held = held || tag == version || tag == "*"
@@ -126,34 +127,38 @@ func (sel Selector) validate(version string) (etag string, held bool) {
 
 func (r *Registry) countLoad(sel Selector, m store.Match) {
 	if !sel.Untracked && !sel.Inspect && m.Revision.Status.Released() {
-		r.usage.loaded(m.Skill.ID)
+		r.usage.Loaded(m.Skill.ID)
 	}
 }
 
-// serve returns the revision that sel selects, if the caller may be given it.
+// revisionFor authenticates the caller, and returns the revision that sel
+// selects if the caller may be given it.
 //
-// It first tries with cached access, which the one query confirms or refutes.
-// Anything but a confirmed success is decided again with current access.
-func (r *Registry) serve(ctx context.Context, c Caller, sel Selector, instructions bool) (store.Match, error) {
-	if v, err := r.identify(ctx, r.access.latest.Load(), c); err == nil {
-		if err := r.limiter.charge(c, v); err != nil {
-			return store.Match{}, err
-		}
-		m, err := r.served(ctx, v, sel, instructions)
-		if outage(err) || err == nil && m.AccessSeq == v.seq {
-			return m, err
-		}
-		c.charged = true
-	}
-	v, err := r.viewer(ctx, c)
+// To make a load one query, it first tries with the cached roles. That query
+// also returns the access counter, which shows whether they were current. A
+// refusal, or an answer from stale roles, is decided again with current ones.
+func (r *Registry) revisionFor(ctx context.Context, c access.Caller, sel Selector, instructions bool) (store.Match, error) {
+	v, err := r.access.AuthenticateCached(ctx, c)
 	if err != nil {
 		return store.Match{}, err
 	}
-	return r.served(ctx, v, sel, instructions)
+	if v != nil {
+		m, err := r.servableRevision(ctx, v, sel, instructions)
+		if outage(err) || err == nil && m.AccessSeq == v.AccessSeq() {
+			return m, err
+		}
+		c = c.Counted()
+	}
+	if v, err = r.access.Authenticate(ctx, c); err != nil {
+		return store.Match{}, err
+	}
+	return r.servableRevision(ctx, v, sel, instructions)
 }
 
-func (r *Registry) served(ctx context.Context, v *viewer, sel Selector, instructions bool) (store.Match, error) {
-	m, err := r.match(ctx, v, sel, instructions)
+// servableRevision returns the revision that sel selects, or an error if its
+// status or its skill's state bars giving its files to the viewer.
+func (r *Registry) servableRevision(ctx context.Context, v *access.Viewer, sel Selector, instructions bool) (store.Match, error) {
+	m, err := r.visibleRevision(ctx, v, sel, instructions)
 	if err != nil {
 		return m, err
 	}
@@ -161,11 +166,11 @@ func (r *Registry) served(ctx context.Context, v *viewer, sel Selector, instruct
 	switch {
 	case rev.PurgedAt != nil:
 		err = errPurged(s, rev)
-	case rev.Status == skill.Quarantined && (!sel.Inspect || !v.has(s.NamespaceID, skill.Maintainer)):
+	case rev.Status == skill.Quarantined && (!sel.Inspect || !v.Has(s.NamespaceID, skill.Maintainer)):
 		err = errQuarantined(s, rev)
 	case s.TargetState.Served():
-	case sel.Inspect && (v.has(s.NamespaceID, skill.Publisher) || !rev.Status.Released()):
-	case s.TargetState == skill.Draft && sel.Ref.Pinned() && v.has(s.NamespaceID, skill.Publisher):
+	case sel.Inspect && (v.Has(s.NamespaceID, skill.Publisher) || !rev.Status.Released()):
+	case s.TargetState == skill.Draft && sel.Ref.Pinned() && v.Has(s.NamespaceID, skill.Publisher):
 		// Its publishers can try a draft before anyone else gets it.
 	default:
 		err = skill.Errorf(skill.ErrPrecondition, "skill %q is not served: its state is %s", s.Name, s.TargetState).Because("NOT_SERVED")
@@ -173,13 +178,13 @@ func (r *Registry) served(ctx context.Context, v *viewer, sel Selector, instruct
 	return m, err
 }
 
-// match returns the revision that sel selects, if the viewer may know of it.
-func (r *Registry) match(ctx context.Context, v *viewer, sel Selector, instructions bool) (store.Match, error) {
-	sc, err := v.scope(sel.Namespace)
+// visibleRevision returns the revision that sel selects, if the viewer may know of it.
+func (r *Registry) visibleRevision(ctx context.Context, v *access.Viewer, sel Selector, instructions bool) (store.Match, error) {
+	sc, err := v.Scope(sel.Namespace)
 	if err != nil {
 		return store.Match{}, err
 	}
-	matches, err := r.finder.catalog.resolve(ctx, sc.ids, sel.Ref, instructions)
+	matches, err := r.finder.Resolve(ctx, sc.IDs, sel.Ref, instructions)
 	if err != nil {
 		return store.Match{}, err
 	}
@@ -187,26 +192,19 @@ func (r *Registry) match(ctx context.Context, v *viewer, sel Selector, instructi
 	for i, m := range matches {
 		namesakes[i] = m.Skill
 	}
-	i := v.choose(sc, namesakes, sel.Inspect && sel.Ref.Pinned())
+	i := v.ChooseNamesake(sc, namesakes, sel.Inspect && sel.Ref.Pinned())
 	if i < 0 {
 		return store.Match{}, errNoSkill(sel.Namespace, sel.Ref.Name)
 	}
 	m := matches[i]
-	if m.Revision == nil || !v.seesRevision(m.Skill, m.Revision) {
+	if m.Revision == nil || !v.SeesRevision(m.Skill, m.Revision) {
 		return store.Match{}, errNoRevision(sel.Ref)
 	}
-	v.place(m.Skill)
+	v.WithNamespace(m.Skill)
 	return m, nil
 }
 
-func errQuarantined(s *skill.Skill, rev *skill.Revision) error {
-	reason := ""
-	if rev.StatusReason != "" {
-		reason = fmt.Sprintf(" (reason: %q)", rev.StatusReason)
-	}
-	return skill.Errorf(skill.ErrPrecondition, "revision %d of %q is quarantined%s", rev.Number, s.Name, reason).Because("QUARANTINED")
-}
-
-func errPurged(s *skill.Skill, rev *skill.Revision) error {
-	return skill.Errorf(skill.ErrPrecondition, "revision %d of %q has been purged", rev.Number, s.Name).Because("PURGED")
+// outage reports whether err means that the database gave no answer, rather than a refusal.
+func outage(err error) bool {
+	return errors.Is(err, skill.ErrUnavailable) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
 }

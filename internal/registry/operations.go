@@ -10,6 +10,8 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/page"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
@@ -33,7 +35,7 @@ func (i *Intent) check() error {
 	if i == nil {
 		return nil
 	}
-	return cmp.Or(checkText("requestId", i.RequestID, maxShortText), checkText("the resource's name", i.Subject, maxLongText))
+	return cmp.Or(skill.CheckText("requestId", i.RequestID, skill.MaxShortText), skill.CheckText("the resource's name", i.Subject, skill.MaxLongText))
 }
 
 // Operation is a finished write, with its skill and revision as they now stand.
@@ -48,14 +50,14 @@ type Operation struct {
 // errRepeat ends a change that an earlier request has already made.
 var errRepeat = errors.New("repeated request")
 
-// recall fails with errRepeat, and takes on the earlier outcome, if the intent
-// has been carried out. The name is locked by now, so of two racing requests
-// the second sees the first.
-func (ch *change) recall(ctx context.Context, intent *Intent) error {
+// findRepeat looks for an earlier write with the intent's request ID. If there is
+// one, it copies that outcome into the change and returns errRepeat. The name is locked by
+// now, so of two racing requests the second sees the first.
+func (ch *change) findRepeat(ctx context.Context, intent *Intent) error {
 	if err := intent.check(); err != nil || intent == nil || intent.RequestID == "" {
 		return err
 	}
-	earlier, err := ch.q.OperationRequested(ctx, ch.ns.ID, ch.principal, intent.RequestID)
+	earlier, err := ch.q.OperationRequested(ctx, ch.ns.ID, ch.Principal, intent.RequestID)
 	switch {
 	case errors.Is(err, store.ErrNoRow):
 		return nil
@@ -68,13 +70,13 @@ func (ch *change) recall(ctx context.Context, intent *Intent) error {
 	return errRepeat
 }
 
-// remember stores the change's operation, if it is to have one.
-func (ch *change) remember(ctx context.Context, intent *Intent) (err error) {
+// storeOperation stores the change's operation, if it is to have one.
+func (ch *change) storeOperation(ctx context.Context, intent *Intent) (err error) {
 	if intent == nil {
 		return nil
 	}
 	ch.operation, err = ch.q.InsertOperation(ctx, store.Operation{
-		NamespaceID: ch.ns.ID, Principal: ch.principal, RequestID: intent.RequestID, Method: intent.Method, Subject: intent.Subject,
+		NamespaceID: ch.ns.ID, Principal: ch.Principal, RequestID: intent.RequestID, Method: intent.Method, Subject: intent.Subject,
 		Skill: ch.Skill, Revision: ch.Revision, Warnings: ch.Warnings,
 	})
 	if errors.Is(err, store.ErrDuplicate) { // By a racing write to another name.
@@ -88,10 +90,10 @@ func errRequestIDTaken(intent *Intent) error {
 		Because("REQUEST_ID_REUSED")
 }
 
-// operation returns a stored operation as the viewer may see it.
-func (v *viewer) operation(o *store.Operation, s *skill.Skill, rev *skill.Revision) *Operation {
-	shown, warnings := Outcome{Skill: v.place(s), Revision: rev}, o.Warnings
-	if shown = v.conceal(shown); rev != nil && rev.DeletedAt == nil {
+// visibleOperation returns a stored operation as the viewer may see it.
+func visibleOperation(v *access.Viewer, o *store.Operation, s *skill.Skill, rev *skill.Revision) *Operation {
+	shown, warnings := Outcome{Skill: v.WithNamespace(s), Revision: rev}, o.Warnings
+	if shown = hideOthersProposal(v, shown); rev != nil && rev.DeletedAt == nil {
 		// These can quote the files, so they stay with the revision, where a purge erases them.
 		warnings = slices.Concat(shown.Revision.Warnings, warnings)
 	}
@@ -101,20 +103,21 @@ func (v *viewer) operation(o *store.Operation, s *skill.Skill, rev *skill.Revisi
 	}
 }
 
-func (v *viewer) answersFor(o *store.Operation) bool {
-	return v.seesUnreleased(o.NamespaceID, o.Principal)
+// ownsOperation reports whether the viewer made the write, or maintains its namespace.
+func ownsOperation(v *access.Viewer, o *store.Operation) bool {
+	return v.SeesUnreleased(o.NamespaceID, o.Principal)
 }
 
 // seesOperation lets other readers follow an operation while it shows nothing
 // that they could not read anyway.
-func (v *viewer) seesOperation(o *store.Operation) bool {
+func seesOperation(v *access.Viewer, o *store.Operation) bool {
 	s, rev := o.Skill, o.Revision
-	return v.answersFor(o) || s.DeletedAt == nil && v.seesSkill(s) && (rev == nil || rev.DeletedAt == nil && v.seesRevision(s, rev))
+	return ownsOperation(v, o) || s.DeletedAt == nil && v.SeesSkill(s) && (rev == nil || rev.DeletedAt == nil && v.SeesRevision(s, rev))
 }
 
 func operationsKeptSince() time.Time { return time.Now().Add(-operationLifetime) }
 
-func (r *Registry) operationNamed(ctx context.Context, v *viewer, ns *skill.Namespace, id string) (*store.Operation, error) {
+func (r *Registry) operationNamed(ctx context.Context, v *access.Viewer, ns *skill.Namespace, id string) (*store.Operation, error) {
 	absent := skill.Errorf(skill.ErrNotFound, "namespace %q has no operation %.80q; operations expire after %d days",
 		ns.Name, id, operationLifetime/(24*time.Hour))
 	parsed, err := uuid.Parse(id)
@@ -122,15 +125,15 @@ func (r *Registry) operationNamed(ctx context.Context, v *viewer, ns *skill.Name
 		return nil, absent
 	}
 	o, err := r.store.Operation(ctx, ns.ID, parsed.String(), operationsKeptSince())
-	if errors.Is(err, store.ErrNoRow) || err == nil && !v.seesOperation(o) {
+	if errors.Is(err, store.ErrNoRow) || err == nil && !seesOperation(v, o) {
 		return nil, absent
 	}
 	return o, err
 }
 
 // GetOperation returns an operation.
-func (r *Registry) GetOperation(ctx context.Context, c Caller, namespace, id string) (*Operation, error) {
-	v, ns, err := r.enter(ctx, c, namespace, skill.Reader)
+func (r *Registry) GetOperation(ctx context.Context, c access.Caller, namespace, id string) (*Operation, error) {
+	v, ns, err := r.access.Authorize(ctx, c, namespace, skill.Reader)
 	if err != nil {
 		return nil, err
 	}
@@ -138,38 +141,38 @@ func (r *Registry) GetOperation(ctx context.Context, c Caller, namespace, id str
 	if err != nil {
 		return nil, err
 	}
-	return v.operation(o, o.Skill, o.Revision), nil
+	return visibleOperation(v, o, o.Skill, o.Revision), nil
 }
 
 // ListOperations lists the caller's own operations, or for a maintainer
 // everyone's, newest first.
-func (r *Registry) ListOperations(ctx context.Context, c Caller, namespace string, page Page) (Listing[*Operation], error) {
-	v, ns, err := r.enter(ctx, c, namespace, skill.Proposer)
+func (r *Registry) ListOperations(ctx context.Context, c access.Caller, namespace string, pageReq page.Request) (page.Listing[*Operation], error) {
+	v, ns, err := r.access.Authorize(ctx, c, namespace, skill.Proposer)
 	if err != nil {
-		return Listing[*Operation]{}, err
+		return page.Listing[*Operation]{}, err
 	}
-	principal := v.principal
-	if v.has(ns.ID, skill.Maintainer) {
+	principal := v.Principal
+	if v.Has(ns.ID, skill.Maintainer) {
 		principal = ""
 	}
-	stored, err := pager[*store.Operation]{
-		identity: []any{"operations", ns.UID},
-		fetch: func(after cursor, limit int) ([]*store.Operation, error) {
+	stored, err := page.List[*store.Operation]{
+		Identity: []any{"operations", ns.UID},
+		Fetch: func(after page.Cursor, limit int) ([]*store.Operation, error) {
 			return r.store.Operations(ctx, ns.ID, principal, operationsKeptSince(), cmp.Or(after.ID, math.MaxInt64), limit)
 		},
-		key: func(o *store.Operation) cursor { return cursor{ID: o.Position} },
-	}.page(r, page)
-	listing := Listing[*Operation]{Next: stored.Next}
+		Key: func(o *store.Operation) page.Cursor { return page.Cursor{ID: o.Position} },
+	}.Page(r.pages, pageReq)
+	listing := page.Listing[*Operation]{Next: stored.Next}
 	for _, o := range stored.Items {
-		listing.Items = append(listing.Items, v.operation(o, o.Skill, o.Revision))
+		listing.Items = append(listing.Items, visibleOperation(v, o, o.Skill, o.Revision))
 	}
 	return listing, err
 }
 
 // DeleteOperation forgets an operation. The write stands, and its request ID
 // stays taken.
-func (r *Registry) DeleteOperation(ctx context.Context, c Caller, namespace, id string) error {
-	v, ns, err := r.enter(ctx, c, namespace, skill.Proposer)
+func (r *Registry) DeleteOperation(ctx context.Context, c access.Caller, namespace, id string) error {
+	v, ns, err := r.access.Authorize(ctx, c, namespace, skill.Proposer)
 	if err != nil {
 		return err
 	}
@@ -177,7 +180,7 @@ func (r *Registry) DeleteOperation(ctx context.Context, c Caller, namespace, id 
 	if err != nil {
 		return err
 	}
-	if !v.answersFor(o) {
+	if !ownsOperation(v, o) {
 		return skill.Errorf(skill.ErrDenied, "only its own principal or a maintainer can delete an operation")
 	}
 	return r.store.DeleteOperation(ctx, o.Position)

@@ -9,6 +9,7 @@ import (
 	"github.com/skillreg/skillreg/internal/search"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
+	"github.com/skillreg/skillreg/internal/text"
 )
 
 // Source is a package in one of the forms that can be published. Exactly one of
@@ -109,7 +110,7 @@ func (p *prepared) addFiles() error {
 
 func (p *prepared) addFile(f skill.File) skill.FileInfo {
 	info := skill.FileInfo{Path: f.Path, Blob: p.addBlob(f.Content), Executable: f.Executable}
-	if IsText(f.Content) {
+	if text.IsPlain(f.Content) {
 		info.Tokens = skill.EstimateTokens(string(f.Content))
 	}
 	return info

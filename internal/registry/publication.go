@@ -45,34 +45,34 @@ func (p *publication) apply(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if p.ImportSource != "" && p.has(p.ns.ID, skill.Publisher) {
+	if p.ImportSource != "" && p.Has(p.ns.ID, skill.Publisher) {
 		p.name.ImportDigest = p.Revision.Digest
-		p.adopt()
+		p.recordImportSource()
 	}
 	if p.reviewed || p.Revision.Status != skill.Available {
-		return p.withhold(ctx, isNew)
+		return p.finishUnreleased(ctx, isNew)
 	}
-	return p.release(ctx)
+	return p.finishReleased(ctx)
 }
 
 func (p *publication) findSkill(ctx context.Context) (err error) {
 	switch {
-	case p.Existence == MustExist && (p.Skill == nil || !p.seesSkill(p.Skill)):
+	case p.Existence == MustExist && (p.Skill == nil || !p.SeesSkill(p.Skill)):
 		return errNoSkill(p.ns.Name, p.name.Name)
 	case p.Skill == nil:
 		p.Skill, err = p.q.InsertSkill(ctx, p.ns.ID, p.name.Name)
 		return err
-	case p.Existence == MustBeNew && p.seesSkill(p.Skill):
+	case p.Existence == MustBeNew && p.SeesSkill(p.Skill):
 		return errSkillExists(p.ns.Name, p.name.Name)
 	}
 	return p.checkChangeable()
 }
 
-// reuse answers with the revision that already has these files.
+// reuse handles a publish of files that a revision of this skill already has.
 func (p *publication) reuse(ctx context.Context, rev *skill.Revision) error {
 	p.Revision = rev
 	// A proposer may send its own proposal again, and change nothing else.
-	if !p.seesRevision(p.Skill, rev) || !p.has(p.ns.ID, skill.Publisher) && rev.Status != skill.Pending {
+	if !p.SeesRevision(p.Skill, rev) || !p.Has(p.ns.ID, skill.Publisher) && rev.Status != skill.Pending {
 		if rev.DeletedAt != nil {
 			return skill.Errorf(skill.ErrPrecondition, "these files are revision %d of %q, which was deleted; a maintainer can restore it",
 				rev.Number, p.name.Name).Because("NOT_AVAILABLE")
@@ -87,7 +87,7 @@ func (p *publication) reuse(ctx context.Context, rev *skill.Revision) error {
 	}
 	before := len(p.events)
 	if rev.DeletedAt != nil {
-		if err := p.restore(ctx, rev); err != nil {
+		if err := p.undeleteInMemory(ctx, rev); err != nil {
 			return err
 		}
 	}
@@ -98,7 +98,7 @@ func (p *publication) reuse(ctx context.Context, rev *skill.Revision) error {
 	if len(p.events) == before {
 		return nil
 	}
-	return cmp.Or(checkCount("IDs for one revision", len(rev.Aliases), maxTags), p.q.SaveRevision(ctx, rev))
+	return cmp.Or(skill.CheckCount("IDs for one revision", len(rev.Aliases), maxTags), p.q.SaveRevision(ctx, rev))
 }
 
 func (p *publication) checkAliasFree(ctx context.Context) error {
@@ -120,7 +120,7 @@ func (p *publication) insert(ctx context.Context, earlier []*skill.Revision) (er
 	}
 	p.name.LastNumber++
 	rev := p.prepared.revision
-	rev.SkillID, rev.Number, rev.Author, rev.Origin = p.Skill.ID, p.name.LastNumber, p.principal, p.Origin
+	rev.SkillID, rev.Number, rev.Author, rev.Origin = p.Skill.ID, p.name.LastNumber, p.Principal, p.Origin
 	rev.NeedsApproval, rev.Staged, rev.Status = p.reviewed, p.Staged, skill.Available
 	if p.Alias != "" {
 		rev.Aliases = []string{p.Alias}
@@ -153,9 +153,10 @@ func (p *publication) insert(ctx context.Context, earlier []*skill.Revision) (er
 	return nil
 }
 
-// release makes an available revision the default, with what was asked beside it.
-func (p *publication) release(ctx context.Context) error {
-	p.letIn(p.principal)
+// finishReleased makes an available revision the default, and applies the tags
+// and settings that came with the publish.
+func (p *publication) finishReleased(ctx context.Context) error {
+	p.endProposal(p.Principal)
 	if !p.Staged && p.Skill.DefaultNumber != p.Revision.Number {
 		if !p.created {
 			p.record("skill.rollback", p.Revision.Number, "from", fmt.Sprint(p.Skill.DefaultNumber))
@@ -176,15 +177,16 @@ func (p *publication) release(ctx context.Context) error {
 	return nil
 }
 
-// withhold finishes a publish that must not change what readers get.
-func (p *publication) withhold(ctx context.Context, isNew bool) error {
+// finishUnreleased ends a publish that must not change what readers get: it
+// waits for review, or its files are those of a revision that is not available.
+func (p *publication) finishUnreleased(ctx context.Context, isNew bool) error {
 	rev := p.Revision
-	if !rev.Status.Released() && (isNew || p.Skill.Proposed()) && p.created && !slices.Contains(p.Skill.Proposers, p.principal) {
-		p.Skill.Proposers = append(p.Skill.Proposers, p.principal)
+	if !rev.Status.Released() && (isNew || p.Skill.Proposed()) && p.created && !slices.Contains(p.Skill.Proposers, p.Principal) {
+		p.Skill.Proposers = append(p.Skill.Proposers, p.Principal)
 	}
 	unapplied := p.Edit
 	if isNew {
-		// A state holds no words of the proposer's, so it needs no reviewer.
+		// Changing the state needs no review, because it puts no new text in front of agents.
 		if err := p.edit(ctx, SkillEdit{State: p.Edit.State}); err != nil {
 			return err
 		}
@@ -205,8 +207,4 @@ func (p *publication) withhold(ctx context.Context, isNew bool) error {
 		p.warn("settings-not-applied", "the labels, tags and other settings sent with this revision were not applied; set them once it is available")
 	}
 	return nil
-}
-
-func errSkillExists(namespace, name string) error {
-	return skill.Errorf(skill.ErrExists, "namespace %q already has a skill %q", namespace, name)
 }

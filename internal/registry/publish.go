@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -52,11 +53,11 @@ type Published struct {
 
 func (req *PublishRequest) check() error {
 	errs := []error{
-		checkText("origin.repository", req.Origin.Repository, maxLongText),
-		checkText("origin.commit", req.Origin.Commit, maxShortText),
-		checkText("origin.path", req.Origin.Path, maxLongText),
-		checkText("importSource", req.ImportSource, maxLongText),
-		checkText("the revision's ID", req.Alias, skill.MaxNameLength),
+		skill.CheckText("origin.repository", req.Origin.Repository, skill.MaxLongText),
+		skill.CheckText("origin.commit", req.Origin.Commit, skill.MaxShortText),
+		skill.CheckText("origin.path", req.Origin.Path, skill.MaxLongText),
+		skill.CheckText("importSource", req.ImportSource, skill.MaxLongText),
+		skill.CheckText("the revision's ID", req.Alias, skill.MaxNameLength),
 		req.Edit.check(),
 	}
 	for _, tag := range req.Tags {
@@ -66,8 +67,8 @@ func (req *PublishRequest) check() error {
 }
 
 // Publish checks a package and stores it as a revision, in one transaction.
-func (r *Registry) Publish(ctx context.Context, c Caller, req PublishRequest) (Published, error) {
-	v, ns, err := r.enter(ctx, c, req.Namespace, skill.Proposer)
+func (r *Registry) Publish(ctx context.Context, c access.Caller, req PublishRequest) (Published, error) {
+	v, ns, err := r.access.Authorize(ctx, c, req.Namespace, skill.Proposer)
 	if err != nil {
 		return Published{}, err
 	}
@@ -87,7 +88,7 @@ func (r *Registry) Publish(ctx context.Context, c Caller, req PublishRequest) (P
 	p := &publication{
 		PublishRequest: req,
 		prepared:       pkg,
-		reviewed:       req.Propose || ns.RequireReview || !v.has(ns.ID, skill.Publisher),
+		reviewed:       req.Propose || ns.RequireReview || !v.Has(ns.ID, skill.Publisher),
 	}
 	target := Target{Ref: skill.Ref{Name: pkg.pkg.Name}, ETag: req.ETag, Intent: req.Intent}
 	outcome, err := r.transact(ctx, v, ns, target, func(ch *change) error {
@@ -103,19 +104,19 @@ func (r *Registry) Publish(ctx context.Context, c Caller, req PublishRequest) (P
 	outcome.Warnings = slices.Concat(pkg.revision.Warnings, outcome.Warnings)
 	if p.created {
 		// These go first, where a door that shortens the list keeps them.
-		near := r.finder.nearDuplicates(ctx, v, ns, pkg.pkg)
+		near := r.nearDuplicates(ctx, v, ns, pkg.pkg)
 		outcome.Warnings = slices.Concat(near, outcome.Warnings)
 		if op := outcome.Operation; op != nil {
 			op.Warnings = slices.Concat(near, op.Warnings)
 		}
 	}
-	return Published{Outcome: v.conceal(outcome), Created: p.created}, nil
+	return Published{Outcome: hideOthersProposal(v, outcome), Created: p.created}, nil
 }
 
-// conceal cuts a publish's outcome down to what the viewer may see. Someone
-// else's proposal shows only what the viewer's own files already told it.
-func (v *viewer) conceal(o Outcome) Outcome {
-	if rev := o.Revision; rev != nil && !v.seesRevision(o.Skill, rev) {
+// hideOthersProposal cuts a publish's outcome down to what the viewer may see. If
+// the same files are someone else's proposal, only its number and status are shown.
+func hideOthersProposal(v *access.Viewer, o Outcome) Outcome {
+	if rev := o.Revision; rev != nil && !v.SeesRevision(o.Skill, rev) {
 		o.Revision = &skill.Revision{Number: rev.Number, Digest: rev.Digest, Status: rev.Status}
 	}
 	return o

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/page"
 	"github.com/skillreg/skillreg/internal/search"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -14,18 +16,18 @@ import (
 // score first. Every page scores every one of them, so it is for expressions that
 // Search cannot answer. Match and score are given what a [Hit] holds, and MatchKey
 // must identify score too.
-func (r *Registry) ListRanked(ctx context.Context, c Caller, req ListRequest, score func(*skill.Skill) (int, bool)) (Listing[*skill.Skill], error) {
-	v, err := r.viewer(ctx, c)
+func (r *Registry) ListRanked(ctx context.Context, c access.Caller, req ListRequest, score func(*skill.Skill) (int, bool)) (page.Listing[*skill.Skill], error) {
+	v, err := r.access.Authenticate(ctx, c)
 	if err != nil {
-		return Listing[*skill.Skill]{}, err
+		return page.Listing[*skill.Skill]{}, err
 	}
 	ranking, err := r.rankAll(ctx, v, req, score)
 	if err != nil {
-		return Listing[*skill.Skill]{}, err
+		return page.Listing[*skill.Skill]{}, err
 	}
-	page, err := pager[rankedSkill]{
-		identity: []any{"ranked", req.Namespace, req.Labels, req.States, req.OwnOnly, req.MatchKey},
-		fetch: func(after cursor, limit int) ([]rankedSkill, error) {
+	listed, err := page.List[rankedSkill]{
+		Identity: []any{"ranked", req.Namespace, req.Labels, req.States, req.OwnOnly, req.MatchKey},
+		Fetch: func(after page.Cursor, limit int) ([]rankedSkill, error) {
 			start := 0
 			if after.Name != "" {
 				var found bool
@@ -35,17 +37,17 @@ func (r *Registry) ListRanked(ctx context.Context, c Caller, req ListRequest, sc
 			}
 			return ranking[start:min(start+limit, len(ranking))], nil
 		},
-		key: func(s rankedSkill) cursor { return cursor{ID: s.score, Name: s.key} },
-	}.page(r, req.Page)
+		Key: func(s rankedSkill) page.Cursor { return page.Cursor{ID: s.score, Name: s.key} },
+	}.Page(r.pages, req.Page)
 	if err != nil {
-		return Listing[*skill.Skill]{}, err
+		return page.Listing[*skill.Skill]{}, err
 	}
-	ids := make([]int64, len(page.Items))
-	for i, s := range page.Items {
+	ids := make([]int64, len(listed.Items))
+	for i, s := range listed.Items {
 		ids[i] = s.id
 	}
 	skills, err := r.readable(ctx, v, ids)
-	return Listing[*skill.Skill]{Items: skills, Next: page.Next}, err
+	return page.Listing[*skill.Skill]{Items: skills, Next: listed.Next}, err
 }
 
 // rankedSkill is all that is kept of a match, since every skill may be one.
@@ -58,12 +60,12 @@ func (a rankedSkill) compare(b rankedSkill) int {
 	return cmp.Or(cmp.Compare(b.score, a.score), strings.Compare(a.key, b.key))
 }
 
-func (r *Registry) rankAll(ctx context.Context, v *viewer, req ListRequest, score func(*skill.Skill) (int, bool)) ([]rankedSkill, error) {
-	query, err := v.skillQuery(req)
+func (r *Registry) rankAll(ctx context.Context, v *access.Viewer, req ListRequest, score func(*skill.Skill) (int, bool)) ([]rankedSkill, error) {
+	query, err := skillQuery(v, req)
 	if err != nil {
 		return nil, err
 	}
-	index, err := r.finder.catalog.at(ctx, v.catalogSeq)
+	index, err := r.finder.Index(ctx, v.Head.Catalog)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +75,7 @@ func (r *Registry) rankAll(ctx context.Context, v *viewer, req ListRequest, scor
 	defer r.admission.scanning.Release(1)
 	var ranking []rankedSkill
 	for _, doc := range index.Documents(search.Filter{Namespaces: query.Namespaces, Layered: query.Layered, States: query.States, Labels: query.Labels}) {
-		s := v.place(doc.Listing())
+		s := v.WithNamespace(doc.Listing())
 		if req.Match != nil && !req.Match(s) {
 			continue
 		}
@@ -86,8 +88,8 @@ func (r *Registry) rankAll(ctx context.Context, v *viewer, req ListRequest, scor
 }
 
 // DescribeHits reads in full the skills of a search's hits, in their order.
-func (r *Registry) DescribeHits(ctx context.Context, c Caller, hits []Hit) ([]*skill.Skill, error) {
-	v, err := r.viewer(ctx, c)
+func (r *Registry) DescribeHits(ctx context.Context, c access.Caller, hits []Hit) ([]*skill.Skill, error) {
+	v, err := r.access.Authenticate(ctx, c)
 	if err != nil {
 		return nil, err
 	}
@@ -99,9 +101,9 @@ func (r *Registry) DescribeHits(ctx context.Context, c Caller, hits []Hit) ([]*s
 }
 
 // readable returns those of the skills that are live and the viewer's to see.
-func (r *Registry) readable(ctx context.Context, v *viewer, ids []int64) ([]*skill.Skill, error) {
+func (r *Registry) readable(ctx context.Context, v *access.Viewer, ids []int64) ([]*skill.Skill, error) {
 	skills, err := r.store.SkillsByID(ctx, ids...)
 	return slices.DeleteFunc(skills, func(s *skill.Skill) bool {
-		return s.DeletedAt != nil || !v.has(s.NamespaceID, skill.Reader) || !v.seesSkill(v.place(s))
+		return s.DeletedAt != nil || !v.Has(s.NamespaceID, skill.Reader) || !v.SeesSkill(v.WithNamespace(s))
 	}), err
 }

@@ -4,12 +4,13 @@ import (
 	"context"
 	"strconv"
 
+	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
 // Rollback makes the target's revision the default or, given none, the newest
 // available one before the present default.
-func (r *Registry) Rollback(ctx context.Context, c Caller, t Target) (Outcome, error) {
+func (r *Registry) Rollback(ctx context.Context, c access.Caller, t Target) (Outcome, error) {
 	return r.write(ctx, c, t, skill.Publisher, func(ch *change) (err error) {
 		ref := t.Ref
 		if !ref.Pinned() {
@@ -28,7 +29,7 @@ func (r *Registry) Rollback(ctx context.Context, c Caller, t Target) (Outcome, e
 func (ch *change) setDefault(ctx context.Context, ref skill.Ref) error {
 	number := 0
 	if ref.Pinned() {
-		rev, err := ch.available(ctx, ref)
+		rev, err := ch.availableRevision(ctx, ref)
 		if err != nil {
 			return err
 		}
@@ -42,12 +43,12 @@ func (ch *change) setDefault(ctx context.Context, ref skill.Ref) error {
 }
 
 // SetTag points a tag at the target's revision.
-func (r *Registry) SetTag(ctx context.Context, c Caller, t Target, tag string) (Outcome, error) {
+func (r *Registry) SetTag(ctx context.Context, c access.Caller, t Target, tag string) (Outcome, error) {
 	return r.write(ctx, c, t, skill.Publisher, func(ch *change) error {
 		if err := skill.CheckTag(tag); err != nil {
 			return err
 		}
-		rev, err := ch.available(ctx, t.Ref)
+		rev, err := ch.availableRevision(ctx, t.Ref)
 		if err != nil {
 			return err
 		}
@@ -60,11 +61,11 @@ func (ch *change) tag(tag string, rev *skill.Revision) error {
 		ch.Skill.Tags[tag] = rev.Number
 		ch.record("tag.set", rev.Number, "tag", tag)
 	}
-	return checkCount("tags", len(ch.Skill.Tags), maxTags)
+	return skill.CheckCount("tags", len(ch.Skill.Tags), maxTags)
 }
 
 // DeleteTag removes a tag.
-func (r *Registry) DeleteTag(ctx context.Context, c Caller, t Target, tag string) (Outcome, error) {
+func (r *Registry) DeleteTag(ctx context.Context, c access.Caller, t Target, tag string) (Outcome, error) {
 	return r.write(ctx, c, t, skill.Publisher, func(ch *change) error {
 		number, found := ch.Skill.Tags[tag]
 		if !found {
@@ -83,7 +84,7 @@ var statusActions = map[skill.Status]string{
 }
 
 // SetStatus yanks or quarantines the target's revision, or makes it available again.
-func (r *Registry) SetStatus(ctx context.Context, c Caller, t Target, status skill.Status, reason string) (Outcome, error) {
+func (r *Registry) SetStatus(ctx context.Context, c access.Caller, t Target, status skill.Status, reason string) (Outcome, error) {
 	role := skill.Publisher
 	if status == skill.Quarantined {
 		role = skill.Maintainer
@@ -93,7 +94,7 @@ func (r *Registry) SetStatus(ctx context.Context, c Caller, t Target, status ski
 		if !settable {
 			return skill.Errorf(skill.ErrInvalid, "status %.40q is not one of available, yanked or quarantined", status)
 		}
-		if err := checkText("reason", reason, maxLongText); err != nil {
+		if err := skill.CheckText("reason", reason, skill.MaxLongText); err != nil {
 			return err
 		}
 		rev, err := ch.revision(ctx, t.Ref)
@@ -112,7 +113,7 @@ func (r *Registry) SetStatus(ctx context.Context, c Caller, t Target, status ski
 			return err
 		}
 		if status != skill.Available {
-			return ch.retire(ctx, rev)
+			return ch.moveDefaultOff(ctx, rev)
 		}
 		if ch.Skill.DefaultNumber == 0 {
 			ch.Skill.DefaultNumber = rev.Number
@@ -129,7 +130,7 @@ func (ch *change) checkStatusSettable(rev *skill.Revision) error {
 		return skill.Errorf(skill.ErrPrecondition, "revision %d of %q is %s; only review can release it", rev.Number, ch.Skill.Name, rev.Status).
 			Because("NOT_AVAILABLE")
 	case rev.Status == skill.Quarantined:
-		_, err := ch.require(ch.ns.Name, skill.Maintainer)
+		_, err := ch.Require(ch.ns.Name, skill.Maintainer)
 		return err
 	}
 	return nil

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/page"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
@@ -22,38 +24,38 @@ func holdingRules(ns *skill.Namespace, findings []skill.Finding) (rules []string
 
 // ListReviews lists, oldest first, the pending revisions that the caller wrote
 // or may review.
-func (r *Registry) ListReviews(ctx context.Context, c Caller, namespace string, page Page) (Listing[SkillRevision], error) {
-	v, err := r.viewer(ctx, c)
+func (r *Registry) ListReviews(ctx context.Context, c access.Caller, namespace string, pageReq page.Request) (page.Listing[SkillRevision], error) {
+	v, err := r.access.Authenticate(ctx, c)
 	if err != nil {
-		return Listing[SkillRevision]{}, err
+		return page.Listing[SkillRevision]{}, err
 	}
-	ids, err := v.namespacesWith(namespace, skill.Proposer)
+	ids, err := v.NamespacesWith(namespace, skill.Proposer)
 	if err != nil {
-		return Listing[SkillRevision]{}, err
+		return page.Listing[SkillRevision]{}, err
 	}
-	return pager[SkillRevision]{
-		identity: []any{"reviews", namespace},
-		fetch: func(after cursor, limit int) (items []SkillRevision, err error) {
+	return page.List[SkillRevision]{
+		Identity: []any{"reviews", namespace},
+		Fetch: func(after page.Cursor, limit int) (items []SkillRevision, err error) {
 			var pending []store.Match
 			pending, err = r.store.PendingRevisions(ctx, ids, after.ID, limit)
 			for _, m := range pending {
-				items = append(items, SkillRevision{v.place(m.Skill), m.Revision})
+				items = append(items, SkillRevision{v.WithNamespace(m.Skill), m.Revision})
 			}
 			return items, err
 		},
-		key:  func(item SkillRevision) cursor { return cursor{ID: item.Revision.ID} },
-		keep: func(item SkillRevision) bool { return v.seesRevision(item.Skill, item.Revision) },
-	}.page(r, page)
+		Key:  func(item SkillRevision) page.Cursor { return page.Cursor{ID: item.Revision.ID} },
+		Keep: func(item SkillRevision) bool { return v.SeesRevision(item.Skill, item.Revision) },
+	}.Page(r.pages, pageReq)
 }
 
 // Review approves or rejects the target's pending revision.
-func (r *Registry) Review(ctx context.Context, c Caller, t Target, approve bool, comment string) (Outcome, error) {
+func (r *Registry) Review(ctx context.Context, c access.Caller, t Target, approve bool, comment string) (Outcome, error) {
 	return r.write(ctx, c, t, skill.Maintainer, func(ch *change) error {
-		check := checkRequired
+		check := skill.CheckRequired
 		if approve {
-			check = checkText
+			check = skill.CheckText
 		}
-		if err := check("comment", comment, maxLongText); err != nil {
+		if err := check("comment", comment, skill.MaxLongText); err != nil {
 			return err
 		}
 		rev, err := ch.revision(ctx, t.Ref)
@@ -64,24 +66,24 @@ func (r *Registry) Review(ctx context.Context, c Caller, t Target, approve bool,
 			return errPurged(ch.Skill, rev)
 		case rev.Status != skill.Pending:
 			return skill.Errorf(skill.ErrPrecondition, "revision %d of %q is %s, not pending", rev.Number, ch.Skill.Name, rev.Status)
-		case rev.Author == ch.principal:
+		case rev.Author == ch.Principal:
 			return skill.Errorf(skill.ErrDenied, "principal %q wrote revision %d, so another must review it; "+
-				"a token belongs to its creator's principal unless an admin names another", ch.principal, rev.Number).Because("SELF_REVIEW")
+				"a token belongs to its creator's principal unless an admin names another", ch.Principal, rev.Number).Because("SELF_REVIEW")
 		}
-		ch.Revision, rev.Reviewer, rev.StatusReason = rev, ch.principal, comment
+		ch.Revision, rev.Reviewer, rev.StatusReason = rev, ch.Principal, comment
 		if !approve {
 			rev.Status = skill.Rejected
 			ch.record("revision.reject", rev.Number, "comment", comment)
 			return ch.q.SaveRevision(ctx, rev)
 		}
 		ch.record("revision.approve", rev.Number, "comment", comment)
-		return ch.admit(ctx, rev)
+		return ch.releasePending(ctx, rev)
 	})
 }
 
-// letIn ends a skill's time as a mere proposal. The state that its first
-// proposer chose stays only if the work let in is that proposer's.
-func (ch *change) letIn(author string) {
+// endProposal makes a skill that was only proposed visible to readers. The state
+// that its first proposer chose is kept only if the released work is theirs.
+func (ch *change) endProposal(author string) {
 	if s := ch.Skill; s.Proposed() {
 		if s.Proposers[0] != author {
 			s.TargetState = skill.Active
@@ -90,14 +92,14 @@ func (ch *change) letIn(author string) {
 	}
 }
 
-// admit makes a pending revision available, and the default unless a later one
+// releasePending makes a pending revision available, and the default unless a later one
 // has overtaken it while it waited.
-func (ch *change) admit(ctx context.Context, rev *skill.Revision) error {
+func (ch *change) releasePending(ctx context.Context, rev *skill.Revision) error {
 	if err := ch.checkChangeable(); err != nil {
 		return err
 	}
 	rev.Status = skill.Available
-	ch.letIn(rev.Author)
+	ch.endProposal(rev.Author)
 	if !rev.Staged && rev.Number > ch.Skill.DefaultNumber {
 		ch.Skill.DefaultNumber = rev.Number
 	}
@@ -106,9 +108,9 @@ func (ch *change) admit(ctx context.Context, rev *skill.Revision) error {
 
 // Waive accepts a finding of the target's revision, counted from 1. A revision
 // that only findings held is released with the last of them.
-func (r *Registry) Waive(ctx context.Context, c Caller, t Target, finding int, reason string) (Outcome, error) {
+func (r *Registry) Waive(ctx context.Context, c access.Caller, t Target, finding int, reason string) (Outcome, error) {
 	return r.write(ctx, c, t, skill.Maintainer, func(ch *change) error {
-		if err := checkRequired("reason", reason, maxLongText); err != nil {
+		if err := skill.CheckRequired("reason", reason, skill.MaxLongText); err != nil {
 			return err
 		}
 		rev, err := ch.revision(ctx, t.Ref)
@@ -123,7 +125,7 @@ func (r *Registry) Waive(ctx context.Context, c Caller, t Target, finding int, r
 		if f.Waiver != nil {
 			return nil
 		}
-		f.Waiver = &skill.Waiver{Principal: ch.principal, Reason: reason, Time: time.Now().UTC()}
+		f.Waiver = &skill.Waiver{Principal: ch.Principal, Reason: reason, Time: time.Now().UTC()}
 		ch.record("finding.waive", rev.Number, "finding", strconv.Itoa(finding), "rule", f.Rule, "reason", reason)
 		if rev.Status != skill.Pending || len(holdingRules(ch.ns, rev.Findings)) > 0 {
 			return ch.q.SaveRevision(ctx, rev)
@@ -133,6 +135,6 @@ func (r *Registry) Waive(ctx context.Context, c Caller, t Target, finding int, r
 			return ch.q.SaveRevision(ctx, rev)
 		}
 		ch.record("revision.release", rev.Number)
-		return ch.admit(ctx, rev)
+		return ch.releasePending(ctx, rev)
 	})
 }

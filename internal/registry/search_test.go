@@ -8,11 +8,16 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/embed/embedtest"
+	"github.com/skillreg/skillreg/internal/page"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/registrytest"
 	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
 )
 
 func readSearchCases(t *testing.T, name string) (rows [][]string) {
@@ -29,28 +34,6 @@ func readSearchCases(t *testing.T, name string) (rows [][]string) {
 	return rows
 }
 
-func searchFor(t *testing.T, s *registrytest.Server, req *pb.SearchSkillsRequest) (*pb.SearchSkillsResponse, []string) {
-	t.Helper()
-	if req.Namespace == "" {
-		req.Namespace = skill.DefaultNamespace
-	}
-	reply, err := s.Client.SearchSkills(s.Admin(t), req)
-	if err != nil {
-		t.Fatalf("search for %.60q: %v", req.Query, err)
-	}
-	var names []string
-	for _, result := range reply.Results {
-		names = append(names, result.Name)
-	}
-	return reply, names
-}
-
-func firstHit(t *testing.T, s *registrytest.Server, query string) string {
-	t.Helper()
-	_, names := searchFor(t, s, &pb.SearchSkillsRequest{Query: query})
-	return append(names, "-")[0]
-}
-
 func TestSearchRelevance(t *testing.T) {
 	t.Parallel()
 	s := registrytest.New(t)
@@ -58,8 +41,8 @@ func TestSearchRelevance(t *testing.T) {
 		s.Publish(t, "default", row[0], row[1], row[2])
 	}
 	for _, row := range readSearchCases(t, "queries.tsv") {
-		if got := firstHit(t, s, row[1]); got != row[2] {
-			reply, _ := searchFor(t, s, &pb.SearchSkillsRequest{Query: row[1], MinScore: new(0.0), PageSize: 1, Explain: true})
+		if got := s.FirstHit(t, row[1]); got != row[2] {
+			reply, _ := s.Search(t, &pb.SearchSkillsRequest{Query: row[1], MinScore: new(0.0), PageSize: 1, Explain: true})
 			t.Errorf("%s: %q finds %s, want %s; uncut: %v", row[0], row[1], got, row[2], reply)
 		}
 	}
@@ -68,7 +51,7 @@ func TestSearchRelevance(t *testing.T) {
 		ask := "Why do my Kubernetes pods crash? "
 		pasted := strings.Repeat("0417 worker heartbeat seen\n", 700)[:16_000-len(ask)]
 		for _, query := range []string{ask + pasted, pasted + ask} {
-			if got := firstHit(t, s, query); got != "kubernetes-debugging" {
+			if got := s.FirstHit(t, query); got != "kubernetes-debugging" {
 				t.Errorf("%.40q... finds %s", query, got)
 			}
 		}
@@ -78,17 +61,17 @@ func TestSearchRelevance(t *testing.T) {
 		for len(local) < 10_000 {
 			local = append(local, fmt.Sprint("mine-", len(local)))
 		}
-		reply, names := searchFor(t, s, &pb.SearchSkillsRequest{Query: "fill in a PDF form", LocalSkills: local, PageSize: 1})
+		reply, names := s.Search(t, &pb.SearchSkillsRequest{Query: "fill in a PDF form", LocalSkills: local, PageSize: 1})
 		if !slices.Equal(names, []string{"pdf"}) || !slices.Equal(reply.Shadowed, []string{"pdf-forms"}) {
 			t.Errorf("found %v and shadowed %v", names, reply.Shadowed)
 		}
 	})
 	t.Run("uncut pages", func(t *testing.T) {
 		req := &pb.SearchSkillsRequest{Query: "teach my parrot to whistle", MinScore: new(0.0), PageSize: 100}
-		_, whole := searchFor(t, s, req)
+		_, whole := s.Search(t, req)
 		var joined []string
 		for req.PageSize = 4; ; {
-			reply, names := searchFor(t, s, req)
+			reply, names := s.Search(t, req)
 			if joined, req.PageToken = append(joined, names...), reply.NextPageToken; req.PageToken == "" {
 				break
 			}
@@ -98,7 +81,7 @@ func TestSearchRelevance(t *testing.T) {
 		}
 	})
 	t.Run("explain", func(t *testing.T) {
-		reply, _ := searchFor(t, s, &pb.SearchSkillsRequest{Query: "write release notes", Explain: true})
+		reply, _ := s.Search(t, &pb.SearchSkillsRequest{Query: "write release notes", Explain: true})
 		total, names := 0.0, []string{}
 		for _, signal := range reply.Results[0].Signals {
 			total, names = total+signal.Share, append(names, signal.Name)
@@ -114,10 +97,10 @@ func TestSearchRelevance(t *testing.T) {
 			"the limit is 10000":    {Query: "a", LocalSkills: make([]string, 10_001)},
 			"not between 0 and 1":   {Query: "a", MinScore: new(math.NaN())},
 			"is not one of hybrid":  {Query: "a", Mode: "fuzzy"},
-			"pageToken was not giv": {Query: "a", Page: registry.Page{Token: "x"}},
+			"pageToken was not giv": {Query: "a", Page: page.Request{Token: "x"}},
 		} {
 			req.Namespace = "default"
-			if _, err := s.Registry().Search(t.Context(), registry.System(), req); !errors.Is(err, skill.ErrInvalid) || !strings.Contains(err.Error(), want) {
+			if _, err := s.Registry().Search(t.Context(), access.System(), req); !errors.Is(err, skill.ErrInvalid) || !strings.Contains(err.Error(), want) {
 				t.Errorf("error = %v, want %q", err, want)
 			}
 		}
@@ -130,7 +113,7 @@ func TestSearchFollowsEveryReplicasWrites(t *testing.T) {
 	reader := writer.Replica(t)
 	expect := func(when, query, want string) {
 		t.Helper()
-		if got := firstHit(t, reader, query); got != want {
+		if got := reader.FirstHit(t, query); got != want {
 			t.Errorf("%s, %q finds %s, want %s", when, query, got, want)
 		}
 	}
@@ -153,7 +136,7 @@ func TestSearchFollowsEveryReplicasWrites(t *testing.T) {
 	expect("after a second revision", "my automobile needs a mechanic", "-")
 
 	target := registry.Target{Namespace: "default", Ref: skill.Ref{Name: "helper"}}
-	must(writer.Registry().UpdateSkill(t.Context(), registry.System(), target, registry.SkillEdit{Description: new("Quokkaword.")}))
+	must(writer.Registry().UpdateSkill(t.Context(), access.System(), target, registry.SkillEdit{Description: new("Quokkaword.")}))
 	expect("with a description of its own", "quokkaword", "helper")
 
 	must(writer.Client.DeleteSkill(writer.Admin(t), &pb.DeleteSkillRequest{Namespace: "default", Name: "helper"}))
@@ -161,13 +144,13 @@ func TestSearchFollowsEveryReplicasWrites(t *testing.T) {
 	must(writer.Client.UndeleteSkill(writer.Admin(t), &pb.UndeleteSkillRequest{Namespace: "default", Name: "helper"}))
 	expect("after an undelete", "what should I cook for dinner", "helper")
 
-	must(writer.Registry().UpdateSkill(t.Context(), registry.System(), target, registry.SkillEdit{State: new(skill.Disabled)}))
+	must(writer.Registry().UpdateSkill(t.Context(), access.System(), target, registry.SkillEdit{State: new(skill.Disabled)}))
 	expect("once disabled", "helper", "-")
 
 	proposal := registrytest.Inline("default", "proposed", "Waits for review.", "Wait.")
 	proposal.Propose = true
 	must(writer.Client.PublishSkill(writer.Admin(t), proposal))
-	_, names := searchFor(t, reader, &pb.SearchSkillsRequest{Query: "proposed", States: []string{"draft", "disabled"}, MinScore: new(0.0)})
+	_, names := reader.Search(t, &pb.SearchSkillsRequest{Query: "proposed", States: []string{"draft", "disabled"}, MinScore: new(0.0)})
 	if !slices.Equal(names, []string{"helper"}) {
 		t.Errorf("drafts and disabled skills = %v, want no proposal among them", names)
 	}
@@ -206,7 +189,7 @@ func TestSearchScopes(t *testing.T) {
 		"team/deploy": {Namespace: "-", Labels: ours.Labels},
 	} {
 		req.Query, req.MinScore = "deploy", new(0.0)
-		reply, _ := searchFor(t, s, req)
+		reply, _ := s.Search(t, req)
 		var got []string
 		for _, result := range reply.Results {
 			got = append(got, result.Namespace+"/"+result.Name)
@@ -235,12 +218,53 @@ func TestNearDuplicates(t *testing.T) {
 	if !warned("default", "changelog-writer", description) {
 		t.Error("the same description under another name gave no warning")
 	}
-	pairs, err := s.Registry().SimilarSkills(t.Context(), registry.System(), "default", 0)
+	pairs, err := s.Insight().SimilarSkills(t.Context(), access.System(), "default", 0)
 	if err != nil || len(pairs) != 1 || pairs[0].First.Name != "release-notes" || pairs[0].Second.Name != "changelog-writer" {
 		t.Errorf("similar skills = %v, %v", pairs, err)
 	}
-	names, err := s.Registry().NearestNames(t.Context(), registry.System(), "default", "secret-notes", 3)
+	names, err := s.Registry().NearestNames(t.Context(), access.System(), "default", "secret-notes", 3)
 	if err != nil || !slices.Equal(names, []string{"release-notes"}) {
 		t.Errorf("nearest names = %v, %v", names, err)
+	}
+}
+
+// Small catalogues are scanned, so this is the test that reaches HNSW.
+func TestProbeFindsWhatAScanDoes(t *testing.T) {
+	t.Parallel()
+	s := registrytest.New(t)
+	for _, row := range readSearchCases(t, "skills.tsv") {
+		s.Publish(t, "default", row[0], row[1], row[2])
+	}
+	db, err := store.Open(t.Context(), s.Config.DatabaseURL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	embedder := embedtest.Default(t)
+	model := embedder.Model()
+	space, err := db.UseVectorSpace(t.Context(), model.ID, model.Name, model.Dimensions)
+	query, failed := embedder.Queries(t.Context(), []string{"my automobile needs a mechanic"})
+	if err := errors.Join(err, failed); err != nil {
+		t.Fatal(err)
+	}
+	var all []int64
+	for id := range int64(100) {
+		all = append(all, id)
+	}
+	scanned, failed := db.ScanVectors(t.Context(), space, query[0], all, 3, all[:3])
+	probed, err := db.ProbeVectors(t.Context(), space, query[0], 3, 100, all[:3])
+	if err := errors.Join(err, failed); err != nil || len(scanned) != 5 || !slices.Equal(probed, scanned) {
+		t.Errorf("a probe gives %v and a scan %v: %v", probed, scanned, err)
+	}
+	// HNSW returns no more than its beam, which shows that the index was used.
+	if narrow, err := db.ProbeVectors(t.Context(), space, query[0], 10, 2, nil); err != nil || len(narrow) > 3 {
+		t.Errorf("a beam of 2 gives %v, %v", narrow, err)
+	}
+
+	if err := db.DropVectorSpaces(t.Context(), time.Now().Add(time.Hour)); err != nil {
+		t.Fatal(err)
+	}
+	if left, err := db.ScanVectors(t.Context(), space, query[0], all, 3, nil); err != nil || len(left) > 0 {
+		t.Errorf("an expired model still has %v, %v", left, err)
 	}
 }

@@ -7,13 +7,10 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-const (
-	sweepInterval = 10 * time.Minute
-	sweepBatch    = 500
-)
+const sweepBatch = 500
 
 // Sweep erases what can no longer be restored, the files that nothing refers
-// to, and expired operations and queries. It is safe beside live writes and
+// to, and expired operations. It is safe beside live writes and
 // other sweeps.
 func (r *Registry) Sweep(ctx context.Context) error {
 	steps := []func() (int, error){
@@ -31,5 +28,5 @@ func (r *Registry) Sweep(ctx context.Context) error {
 			}
 		}
 	}
-	return r.store.EraseMissedSearches(ctx, r.queriesKeptSince())
+	return nil
 }

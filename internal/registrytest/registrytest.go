@@ -15,10 +15,10 @@ import (
 	"google.golang.org/grpc/metadata"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/daemon"
 	"github.com/skillreg/skillreg/internal/embed"
 	"github.com/skillreg/skillreg/internal/embed/embedtest"
-	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/testdb"
 )
@@ -48,7 +48,7 @@ func New(t testing.TB, options ...Option) *Server {
 	t.Helper()
 	config := daemon.DefaultConfig()
 	config.Listen, config.GRPCListen, config.DataDir = "127.0.0.1:0", "127.0.0.1:0", t.TempDir()
-	config.AdminToken = registry.NewSecret()
+	config.AdminToken = access.NewSecret()
 	for _, option := range options {
 		option(&config)
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/skillreg/skillreg/internal/registry"
 )
 
@@ -20,7 +22,7 @@ type cache struct {
 
 type slot struct {
 	// turn is held to read or build, so that a crowd waits for one build.
-	turn       chan struct{}
+	turn       *semaphore.Weighted
 	generation registry.Generation
 	indexes    *indexes
 }
@@ -31,12 +33,10 @@ func (c *cache) get(ctx context.Context, namespace string, generation registry.G
 	build func(context.Context) (*indexes, error),
 ) (*indexes, error) {
 	s := c.slot(namespace)
-	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	if err := s.turn.Acquire(ctx, 1); err != nil {
+		return nil, err
 	}
+	defer s.turn.Release(1)
 	if s.indexes == nil || s.generation != generation {
 		built, err := build(ctx)
 		if err != nil {
@@ -57,7 +57,7 @@ func (c *cache) slot(namespace string) *slot {
 			}
 			delete(c.slots, other)
 		}
-		c.slots[namespace] = &slot{turn: make(chan struct{}, 1)}
+		c.slots[namespace] = &slot{turn: semaphore.NewWeighted(1)}
 	}
 	return c.slots[namespace]
 }

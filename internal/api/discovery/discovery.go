@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -44,7 +45,7 @@ func Mount(e *edge.Edge, reg *registry.Registry, publicURL string) {
 
 // anonymous drops any token. These clients cannot send one, so a URL that works
 // with one would mislead, and every caller can share one copy of an index.
-func anonymous(ctx context.Context) registry.Caller {
+func anonymous(ctx context.Context) access.Caller {
 	caller := edge.Caller(ctx)
 	caller.Token = ""
 	return caller

@@ -11,6 +11,7 @@ import (
 	"time"
 	"unicode/utf16"
 
+	"github.com/skillreg/skillreg/internal/page"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -141,7 +142,7 @@ func (d *door) namespaceIndexes(r *http.Request) (*indexes, error) {
 	}
 	return d.cache.get(r.Context(), namespace, generation, func(ctx context.Context) (*indexes, error) {
 		b := newBuilder()
-		for page := (registry.Page{Size: listPageSize}); ; {
+		for page := (page.Request{Size: listPageSize}); ; {
 			listing, err := d.registry.ListContents(ctx, caller, namespace, page, false)
 			if err != nil {
 				return nil, err

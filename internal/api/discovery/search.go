@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/skillreg/skillreg/internal/page"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -32,7 +33,7 @@ func (d *door) serveSearch(w http.ResponseWriter, r *http.Request) error {
 	}
 	owner := query.Get("owner")
 	found, err := d.registry.Search(r.Context(), anonymous(r.Context()), registry.SearchRequest{
-		Namespace: r.PathValue("namespace"), Query: query.Get("q"), Page: registry.Page{Size: limit},
+		Namespace: r.PathValue("namespace"), Query: query.Get("q"), Page: page.Request{Size: limit},
 		// The client searches at each keystroke, which would fill the list of misses.
 		Untracked: true,
 		Match: func(s *skill.Skill) bool {

@@ -17,7 +17,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/grpc/codes"
 
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/access"
 )
 
 const requestIDHeader = "x-request-id"
@@ -33,7 +33,7 @@ var (
 type call struct {
 	id       string
 	protocol string
-	caller   registry.Caller
+	caller   access.Caller
 	started  time.Time
 	span     trace.Span
 
@@ -59,7 +59,7 @@ func callOf(ctx context.Context) *call {
 // that serves several. It must come from a fixed set.
 func Name(ctx context.Context, method string) { callOf(ctx).method = method }
 
-func begin(ctx context.Context, protocol string, caller registry.Caller, header func(string) string) (context.Context, *call) {
+func begin(ctx context.Context, protocol string, caller access.Caller, header func(string) string) (context.Context, *call) {
 	c := &call{id: header(requestIDHeader), protocol: protocol, caller: caller, started: time.Now()}
 	if c.id == "" || c.id == string(caller.Token) || !requestIDShape.MatchString(c.id) {
 		c.id = strings.ToLower(rand.Text()[:16])

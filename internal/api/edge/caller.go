@@ -6,8 +6,8 @@ import (
 	"net/netip"
 	"strings"
 
+	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/datadir"
-	"github.com/skillreg/skillreg/internal/registry"
 )
 
 // Anonymous says when public namespaces may be read without a token.
@@ -23,14 +23,14 @@ const (
 )
 
 // Caller returns the credential that a request came with.
-func Caller(ctx context.Context) registry.Caller { return callOf(ctx).caller }
+func Caller(ctx context.Context) access.Caller { return callOf(ctx).caller }
 
 // UseToken makes token the request's credential, for a door that keeps it in a
 // cookie. Call it before reading the body, which is admitted by who sends it.
-func UseToken(ctx context.Context, token registry.Secret) { callOf(ctx).caller.Token = token }
+func UseToken(ctx context.Context, token access.Secret) { callOf(ctx).caller.Token = token }
 
 // newCaller reads a credential from a request's headers or metadata.
-func newCaller(policy Anonymous, header func(name string) string, host, peer string) registry.Caller {
+func newCaller(policy Anonymous, header func(name string) string, host, peer string) access.Caller {
 	token := header("x-goog-api-key")
 	if authorization := header("authorization"); authorization != "" {
 		// Under any other scheme the whole value is taken, and refused, as a token.
@@ -42,8 +42,8 @@ func newCaller(policy Anonymous, header func(name string) string, host, peer str
 	local := func() bool {
 		return datadir.IsLoopback(hostOf(host)) && header("x-forwarded-for") == "" && header("forwarded") == "" && header("x-real-ip") == ""
 	}
-	return registry.Caller{
-		Token:          registry.Secret(token),
+	return access.Caller{
+		Token:          access.Secret(token),
 		Address:        network(hostOf(peer)),
 		AllowAnonymous: policy == AnonymousAlways || policy == AnonymousLocal && local(),
 	}

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/text"
 )
 
 // inertTypes are the types, by extension, that no browser runs. HTML, SVG, XML
@@ -25,7 +25,7 @@ var inertTypes = map[string]string{
 
 // ContentType returns a type for a skill's file under which it cannot run.
 func ContentType(name string, content []byte) string {
-	inert, isText := inertTypes[strings.ToLower(path.Ext(name))], registry.IsText(content)
+	inert, isText := inertTypes[strings.ToLower(path.Ext(name))], text.IsPlain(content)
 	switch {
 	case inert != "" && (isText || !strings.HasPrefix(inert, "text/")):
 		return inert

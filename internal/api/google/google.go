@@ -12,6 +12,7 @@ import (
 	"cloud.google.com/go/longrunning/autogen/longrunningpb"
 	"google.golang.org/protobuf/encoding/protojson"
 
+	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/api/edge"
 	pb "github.com/skillreg/skillreg/internal/api/google/agentregistrypb"
 	"github.com/skillreg/skillreg/internal/api/google/aiplatformpb"
@@ -21,12 +22,13 @@ import (
 
 // door is what the services of both generations share.
 type door struct {
+	access   *access.Service
 	registry *registry.Registry
 }
 
 // Mount serves Google's routes and RPCs.
-func Mount(ctx context.Context, e *edge.Edge, reg *registry.Registry) error {
-	d := door{registry: reg}
+func Mount(ctx context.Context, e *edge.Edge, acc *access.Service, reg *registry.Registry) error {
+	d := door{access: acc, registry: reg}
 	pb.RegisterAgentRegistryServer(e.Uploads("CreateSkill", "CreateSkillRevision"), &agentRegistry{door: d})
 	aiplatformpb.RegisterSkillRegistryRestServer(e.InProcess(), &vertex{door: d})
 	longrunningpb.RegisterOperationsServer(e, &operations{door: d})

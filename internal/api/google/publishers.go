@@ -3,9 +3,10 @@ package google
 import (
 	"context"
 
+	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/api/edge"
 	pb "github.com/skillreg/skillreg/internal/api/google/agentregistrypb"
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/page"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -14,7 +15,7 @@ func (p parent) publisherName(namespace string) string {
 	return p.String() + "/publishers/" + namespace
 }
 
-func (p parent) publisherMessage(ns registry.Namespace) *pb.Publisher {
+func (p parent) publisherMessage(ns access.Namespace) *pb.Publisher {
 	return &pb.Publisher{Name: p.publisherName(ns.Name), DisplayName: ns.Name, PublisherTier: pb.Publisher_PRIVATE}
 }
 
@@ -23,8 +24,8 @@ func (a *agentRegistry) GetPublisher(ctx context.Context, req *pb.GetPublisherRe
 	if err != nil {
 		return nil, err
 	}
-	for page := (registry.Page{}); ; {
-		origins, err := a.registry.ListOrigins(ctx, edge.Caller(ctx), p.namespace, page)
+	for next := (page.Request{}); ; {
+		origins, err := a.access.ListOrigins(ctx, edge.Caller(ctx), p.namespace, next)
 		if err != nil {
 			return nil, err
 		}
@@ -33,7 +34,7 @@ func (a *agentRegistry) GetPublisher(ctx context.Context, req *pb.GetPublisherRe
 				return p.publisherMessage(ns), nil
 			}
 		}
-		if page.Token = origins.Next; page.Token == "" {
+		if next.Token = origins.Next; next.Token == "" {
 			return nil, skill.Errorf(skill.ErrNotFound, "namespace %q has no publisher %.80q", p.namespace, ids[0])
 		}
 	}
@@ -44,7 +45,7 @@ func (a *agentRegistry) ListPublishers(ctx context.Context, req *pb.ListPublishe
 	if err != nil {
 		return nil, err
 	}
-	origins, err := a.registry.ListOrigins(ctx, edge.Caller(ctx), p.namespace, pageOf(req.GetPageSize(), req.GetPageToken()))
+	origins, err := a.access.ListOrigins(ctx, edge.Caller(ctx), p.namespace, pageOf(req.GetPageSize(), req.GetPageToken()))
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/skillreg/skillreg/internal/api/edge"
 	pb "github.com/skillreg/skillreg/internal/api/google/agentregistrypb"
 	"github.com/skillreg/skillreg/internal/api/google/query"
+	"github.com/skillreg/skillreg/internal/page"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -24,8 +25,8 @@ const (
 // maxSummary is the longest description that ADK takes in a search hit.
 const maxSummary = 1024
 
-func pageOf(size int32, token string) registry.Page {
-	return registry.Page{Size: int(min(size, maxPageSize)), Token: token}
+func pageOf(size int32, token string) page.Request {
+	return page.Request{Size: int(min(size, maxPageSize)), Token: token}
 }
 
 // summary returns a description that no client refuses.
@@ -66,11 +67,11 @@ func recordOf(s *skill.Skill, stateName func(skill.State) string) *query.Record 
 
 // searchable is filtered for a search. It also leaves out the names that ADK
 // refuses, one of which fails the whole search in some of its releases.
-func searchable(p parent, filter string, page registry.Page) (registry.ListRequest, error) {
+func searchable(p parent, filter string, pageReq page.Request) (registry.ListRequest, error) {
 	req, err := filtered(p, filter, plainState)
 	passes := req.Match
 	req.Match = func(s *skill.Skill) bool { return skill.PortableName(s.Name) && passes(s) }
-	req.Page, req.MatchKey = page, req.MatchKey+" search"
+	req.Page, req.MatchKey = pageReq, req.MatchKey+" search"
 	return req, err
 }
 
@@ -92,7 +93,7 @@ func (a *agentRegistry) SearchSkills(ctx context.Context, req *pb.SearchSkillsRe
 	if err != nil {
 		return nil, err
 	}
-	var found registry.Listing[*skill.Skill]
+	var found page.Listing[*skill.Skill]
 	switch text, kind := req.GetSearchString(), req.GetSearchType(); {
 	case pb.SearchType_name[int32(kind)] == "":
 		err = skill.Errorf(skill.ErrInvalid, "searchType %d is neither KEYWORD nor SEMANTIC", kind)
@@ -115,19 +116,19 @@ func (a *agentRegistry) SearchSkills(ctx context.Context, req *pb.SearchSkillsRe
 	return reply, nil
 }
 
-func (d door) searchSemantic(ctx context.Context, among registry.ListRequest, need string) (registry.Listing[*skill.Skill], error) {
+func (d door) searchSemantic(ctx context.Context, among registry.ListRequest, need string) (page.Listing[*skill.Skill], error) {
 	result, err := d.rank(ctx, among, need)
 	if err != nil {
-		return registry.Listing[*skill.Skill]{}, err
+		return page.Listing[*skill.Skill]{}, err
 	}
 	skills, err := d.registry.DescribeHits(ctx, edge.Caller(ctx), result.Hits)
-	return registry.Listing[*skill.Skill]{Items: skills, Next: result.Next}, err
+	return page.Listing[*skill.Skill]{Items: skills, Next: result.Next}, err
 }
 
-func (d door) searchKeywords(ctx context.Context, p parent, among registry.ListRequest, text string) (registry.Listing[*skill.Skill], error) {
+func (d door) searchKeywords(ctx context.Context, p parent, among registry.ListRequest, text string) (page.Listing[*skill.Skill], error) {
 	keywords, err := query.ParseKeywords(text)
 	if err != nil {
-		return registry.Listing[*skill.Skill]{}, err
+		return page.Listing[*skill.Skill]{}, err
 	}
 	among.MatchKey += fmt.Sprintf(" %q in %q", text, p)
 	return d.registry.ListRanked(ctx, edge.Caller(ctx), among, func(s *skill.Skill) (int, bool) {

@@ -10,8 +10,10 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/page"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/text"
 )
 
 const (
@@ -99,7 +101,7 @@ func (d *door) listEntries(ctx context.Context, params *extensionParams, result 
 	if params.Cursor != "" && (err != nil || token == "") {
 		return skill.Errorf(skill.ErrInvalid, "the cursor is not one that skills/list gave")
 	}
-	listing, err := d.registry.ListContents(ctx, edge.Caller(ctx), visitOf(ctx).namespace, registry.Page{Size: extensionPageSize, Token: token}, true)
+	listing, err := d.registry.ListContents(ctx, edge.Caller(ctx), visitOf(ctx).namespace, page.Request{Size: extensionPageSize, Token: token}, true)
 	if err != nil {
 		return err
 	}
@@ -162,7 +164,7 @@ func (d *door) read(ctx context.Context, uri string) (*sdk.ResourceContents, err
 	}
 	contents := &sdk.ResourceContents{URI: uri}
 	contents.MIMEType, _, _ = mime.ParseMediaType(edge.ContentType(at.path, content)) // The edge's types all parse.
-	if len(content) > 0 && registry.IsText(content) {
+	if len(content) > 0 && text.IsPlain(content) {
 		contents.Text = string(content)
 	} else {
 		// The SDK would send neither field for empty text, or for a nil blob.

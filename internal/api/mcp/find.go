@@ -8,6 +8,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/page"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -55,7 +56,7 @@ func (d *door) search(ctx context.Context, args searchArguments) (*sdk.CallToolR
 	}
 	found, err := d.registry.Search(ctx, edge.Caller(ctx), registry.SearchRequest{
 		Namespace: visitOf(ctx).namespace, Query: args.Query, LocalSkills: args.LocalSkills,
-		Page: registry.Page{Size: min(cmp.Or(args.Limit, usualResults), maxResults)},
+		Page: page.Request{Size: min(cmp.Or(args.Limit, usualResults), maxResults)},
 	})
 	if err != nil {
 		return nil, err
@@ -93,7 +94,7 @@ type listReply struct {
 
 func (d *door) list(ctx context.Context, args listArguments) (*sdk.CallToolResult, error) {
 	listing, err := d.registry.ListSkills(ctx, edge.Caller(ctx), registry.ListRequest{
-		Namespace: visitOf(ctx).namespace, Page: registry.Page{Size: listSize, Token: args.Cursor},
+		Namespace: visitOf(ctx).namespace, Page: page.Request{Size: listSize, Token: args.Cursor},
 	})
 	if err != nil {
 		return nil, err

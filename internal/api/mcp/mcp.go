@@ -17,6 +17,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"google.golang.org/grpc/codes"
 
+	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -28,6 +29,7 @@ Before a task that may have an established way of being done, call search_skills
 Call load_skill for a result that fits, and follow it. Read a skill's files with load_skill_resource only when its instructions call for them.`
 
 type door struct {
+	access   *access.Service
 	registry *registry.Registry
 	// A caller is served by one or the other, according to its role.
 	reading, proposing *sdk.Server
@@ -36,8 +38,8 @@ type door struct {
 }
 
 // Mount serves MCP at /mcp.
-func Mount(e *edge.Edge, reg *registry.Registry) (err error) {
-	d := &door{registry: reg, origins: http.NewCrossOriginProtection()}
+func Mount(e *edge.Edge, acc *access.Service, reg *registry.Registry) (err error) {
+	d := &door{access: acc, registry: reg, origins: http.NewCrossOriginProtection()}
 	if d.reading, err = d.newServer(); err != nil {
 		return err
 	}
@@ -108,7 +110,7 @@ func (d *door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if values, given := r.URL.Query()["namespace"]; given {
 		name = values[0]
 	}
-	namespace, err := d.registry.GetNamespace(ctx, edge.Caller(ctx), name)
+	namespace, err := d.access.GetNamespace(ctx, edge.Caller(ctx), name)
 	if err != nil {
 		edge.WriteError(w, r, err)
 		return

@@ -15,6 +15,7 @@ import (
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/text"
 )
 
 const maxImageBytes = 1 << 20
@@ -55,8 +56,8 @@ func (d *door) resource(ctx context.Context, args resourceArguments) (*sdk.CallT
 	if err != nil {
 		return nil, err
 	}
-	if text, isText := registry.DecodeText(file.Content); isText {
-		return textReply(file.SkillRevision, text, args.Offset)
+	if content, isText := text.Readable(file.Content); isText {
+		return textReply(file.SkillRevision, content, args.Offset)
 	}
 	if kind := http.DetectContentType(file.Content); slices.Contains(imageTypes, kind) && file.Size <= maxImageBytes {
 		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.ImageContent{Data: file.Content, MIMEType: kind}}}, nil
@@ -67,14 +68,14 @@ func (d *door) resource(ctx context.Context, args resourceArguments) (*sdk.CallT
 	}), nil
 }
 
-func textReply(s registry.SkillRevision, text string, offset int) (*sdk.CallToolResult, error) {
-	content, next, err := part(text, offset)
+func textReply(s registry.SkillRevision, whole string, offset int) (*sdk.CallToolResult, error) {
+	content, next, err := part(whole, offset)
 	if err != nil {
 		return nil, err
 	}
-	result, about := &sdk.CallToolResult{Content: []sdk.Content{content}}, resourceFacts{Name: pinned(s).String(), Size: len(text)}
+	result, about := &sdk.CallToolResult{Content: []sdk.Content{content}}, resourceFacts{Name: pinned(s).String(), Size: len(whole)}
 	switch {
-	case text == "": // Some models refuse an empty block.
+	case whole == "": // Some models refuse an empty block.
 		about.Note = "The file is empty."
 		return structured(about), nil
 	case next != 0:

@@ -7,30 +7,30 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/api/edge"
-	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-func grantMessage(g registry.Grant) *pb.Grant {
+func grantMessage(g access.Grant) *pb.Grant {
 	return &pb.Grant{Namespace: g.Namespace, Role: string(g.Role)}
 }
 
-func tokenMessage(t registry.Token) *pb.Token {
+func tokenMessage(t access.Token) *pb.Token {
 	return &pb.Token{
 		Id: t.ID, Principal: t.Principal, Description: t.Description, Admin: t.Admin, Grants: each(t.Roles, grantMessage),
 		CreateTime: timeMessage(&t.CreatedAt), ExpireTime: timeMessage(t.ExpiresAt), RevokeTime: timeMessage(t.RevokedAt),
 	}
 }
 
-func bindingMessage(b registry.RoleBinding) *pb.RoleBinding {
+func bindingMessage(b access.RoleBinding) *pb.RoleBinding {
 	return &pb.RoleBinding{
 		Id: b.ID, Namespace: b.Namespace, Role: string(b.Role), Issuer: b.Issuer, Claims: b.Claims, CreateTime: timeMessage(&b.CreatedAt),
 	}
 }
 
 func (s *server) GetCaller(ctx context.Context, _ *pb.GetCallerRequest) (*pb.Caller, error) {
-	who, err := s.registry.Identify(ctx, edge.Caller(ctx))
+	who, err := s.access.Identify(ctx, edge.Caller(ctx))
 	return &pb.Caller{Principal: who.Principal, Admin: who.Admin, Grants: each(who.Grants, grantMessage)}, err
 }
 
@@ -39,16 +39,16 @@ func (s *server) CreateToken(ctx context.Context, req *pb.CreateTokenRequest) (*
 	if err != nil {
 		return nil, err
 	}
-	request := registry.TokenRequest{
+	request := access.TokenRequest{
 		Admin: req.GetAdmin(), Principal: req.GetPrincipal(), Description: req.GetDescription(),
-		Grants: each(req.GetGrants(), func(g *pb.Grant) registry.Grant {
-			return registry.Grant{Namespace: g.GetNamespace(), Role: skill.Role(g.GetRole())}
+		Grants: each(req.GetGrants(), func(g *pb.Grant) access.Grant {
+			return access.Grant{Namespace: g.GetNamespace(), Role: skill.Role(g.GetRole())}
 		}),
 	}
 	if req.GetExpireTime() != nil {
 		request.ExpiresAt = &expires
 	}
-	token, secret, err := s.registry.CreateToken(ctx, edge.Caller(ctx), request)
+	token, secret, err := s.access.CreateToken(ctx, edge.Caller(ctx), request)
 	if err != nil {
 		return nil, err
 	}
@@ -56,12 +56,12 @@ func (s *server) CreateToken(ctx context.Context, req *pb.CreateTokenRequest) (*
 }
 
 func (s *server) ListTokens(ctx context.Context, req *pb.ListTokensRequest) (*pb.ListTokensResponse, error) {
-	listing, err := s.registry.ListTokens(ctx, edge.Caller(ctx), req.GetNamespace(), pageOf(req))
+	listing, err := s.access.ListTokens(ctx, edge.Caller(ctx), req.GetNamespace(), pageOf(req))
 	return &pb.ListTokensResponse{Tokens: each(listing.Items, tokenMessage), NextPageToken: listing.Next}, err
 }
 
 func (s *server) RevokeToken(ctx context.Context, req *pb.RevokeTokenRequest) (*pb.Token, error) {
-	token, err := s.registry.RevokeToken(ctx, edge.Caller(ctx), req.GetId())
+	token, err := s.access.RevokeToken(ctx, edge.Caller(ctx), req.GetId())
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +69,7 @@ func (s *server) RevokeToken(ctx context.Context, req *pb.RevokeTokenRequest) (*
 }
 
 func (s *server) CreateRoleBinding(ctx context.Context, req *pb.CreateRoleBindingRequest) (*pb.RoleBinding, error) {
-	binding, err := s.registry.CreateRoleBinding(ctx, edge.Caller(ctx), registry.RoleBinding{
+	binding, err := s.access.CreateRoleBinding(ctx, edge.Caller(ctx), access.RoleBinding{
 		Namespace:   req.GetNamespace(),
 		RoleBinding: skill.RoleBinding{Role: skill.Role(req.GetRole()), Issuer: req.GetIssuer(), Claims: req.GetClaims()},
 	})
@@ -77,12 +77,12 @@ func (s *server) CreateRoleBinding(ctx context.Context, req *pb.CreateRoleBindin
 }
 
 func (s *server) ListRoleBindings(ctx context.Context, req *pb.ListRoleBindingsRequest) (*pb.ListRoleBindingsResponse, error) {
-	listing, err := s.registry.ListRoleBindings(ctx, edge.Caller(ctx), req.GetNamespace(), pageOf(req))
+	listing, err := s.access.ListRoleBindings(ctx, edge.Caller(ctx), req.GetNamespace(), pageOf(req))
 	return &pb.ListRoleBindingsResponse{RoleBindings: each(listing.Items, bindingMessage), NextPageToken: listing.Next}, err
 }
 
 func (s *server) DeleteRoleBinding(ctx context.Context, req *pb.DeleteRoleBindingRequest) (*emptypb.Empty, error) {
-	return &emptypb.Empty{}, s.registry.DeleteRoleBinding(ctx, edge.Caller(ctx), req.GetId())
+	return &emptypb.Empty{}, s.access.DeleteRoleBinding(ctx, edge.Caller(ctx), req.GetId())
 }
 
 func (s *server) ListAuditEvents(ctx context.Context, req *pb.ListAuditEventsRequest) (*pb.ListAuditEventsResponse, error) {
@@ -91,8 +91,8 @@ func (s *server) ListAuditEvents(ctx context.Context, req *pb.ListAuditEventsReq
 	if err := cmp.Or(badSince, badUntil); err != nil {
 		return nil, err
 	}
-	filter := registry.AuditFilter{Principal: req.GetPrincipal(), Action: req.GetAction(), Skill: req.GetSkill(), Since: since, Until: until}
-	listing, err := s.registry.ListAuditEvents(ctx, edge.Caller(ctx), req.GetNamespace(), filter, pageOf(req))
+	filter := access.AuditFilter{Principal: req.GetPrincipal(), Action: req.GetAction(), Skill: req.GetSkill(), Since: since, Until: until}
+	listing, err := s.access.ListAuditEvents(ctx, edge.Caller(ctx), req.GetNamespace(), filter, pageOf(req))
 	events := each(listing.Items, func(e skill.AuditEvent) *pb.AuditEvent {
 		return &pb.AuditEvent{
 			Id: e.ID, Time: timeMessage(&e.Time), Principal: e.Principal, TokenId: e.TokenID, Action: e.Action,

@@ -7,14 +7,14 @@ import (
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/api/edge"
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/insight"
 )
 
 // count keeps a count that has outgrown its field from turning negative.
 func count(n int) int32 { return int32(min(n, math.MaxInt32)) }
 
 func (s *server) GetUsage(ctx context.Context, req *pb.GetUsageRequest) (*pb.Usage, error) {
-	usage, err := s.registry.Usage(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetSkill(), int(req.GetDays()))
+	usage, err := s.insight.Usage(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetSkill(), int(req.GetDays()))
 	m := &pb.Usage{}
 	for _, d := range usage.Days {
 		m.Days = append(m.Days, &pb.DailyUsage{Date: d.Day.Format(time.DateOnly), Shown: count(d.Shown), Loads: count(d.Loads)})
@@ -26,21 +26,21 @@ func (s *server) GetUsage(ctx context.Context, req *pb.GetUsageRequest) (*pb.Usa
 }
 
 func (s *server) ListMissedSearches(ctx context.Context, req *pb.ListMissedSearchesRequest) (*pb.ListMissedSearchesResponse, error) {
-	misses, err := s.registry.MissedSearches(ctx, edge.Caller(ctx), req.GetNamespace(), int(req.GetPageSize()))
-	searches := each(misses, func(m registry.MissedSearch) *pb.MissedSearch {
+	misses, err := s.insight.MissedSearches(ctx, edge.Caller(ctx), req.GetNamespace(), int(req.GetPageSize()))
+	searches := each(misses, func(m insight.MissedSearch) *pb.MissedSearch {
 		return &pb.MissedSearch{Query: m.Query, Count: count(m.Count), LastTime: timeMessage(&m.Last)}
 	})
 	return &pb.ListMissedSearchesResponse{Searches: searches}, err
 }
 
 func (s *server) ListUnusedSkills(ctx context.Context, req *pb.ListUnusedSkillsRequest) (*pb.ListUnusedSkillsResponse, error) {
-	listing, err := s.registry.UnusedSkills(ctx, edge.Caller(ctx), req.GetNamespace(), pageOf(req))
+	listing, err := s.insight.UnusedSkills(ctx, edge.Caller(ctx), req.GetNamespace(), pageOf(req))
 	return &pb.ListUnusedSkillsResponse{Skills: each(listing.Items, skillMessage), NextPageToken: listing.Next}, err
 }
 
 func (s *server) ListSimilarSkills(ctx context.Context, req *pb.ListSimilarSkillsRequest) (*pb.ListSimilarSkillsResponse, error) {
-	similar, err := s.registry.SimilarSkills(ctx, edge.Caller(ctx), req.GetNamespace(), int(req.GetPageSize()))
-	pairs := each(similar, func(p registry.SimilarPair) *pb.SimilarSkills {
+	similar, err := s.insight.SimilarSkills(ctx, edge.Caller(ctx), req.GetNamespace(), int(req.GetPageSize()))
+	pairs := each(similar, func(p insight.SimilarPair) *pb.SimilarSkills {
 		return &pb.SimilarSkills{First: skillMessage(p.First), Second: skillMessage(p.Second), Similarity: p.Similarity}
 	})
 	return &pb.ListSimilarSkillsResponse{Pairs: pairs}, err

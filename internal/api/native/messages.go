@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/page"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -24,8 +25,8 @@ func pageOf(req interface {
 	GetPageSize() int32
 	GetPageToken() string
 },
-) registry.Page {
-	return registry.Page{Size: int(req.GetPageSize()), Token: req.GetPageToken()}
+) page.Request {
+	return page.Request{Size: int(req.GetPageSize()), Token: req.GetPageToken()}
 }
 
 // refOf joins a skill's name and an optional revision number or tag.

@@ -6,18 +6,18 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/api/edge"
-	"github.com/skillreg/skillreg/internal/registry"
 )
 
-func namespaceMessage(ns registry.Namespace) *pb.Namespace {
+func namespaceMessage(ns access.Namespace) *pb.Namespace {
 	return &pb.Namespace{
 		Name: ns.Name, Description: ns.Description, Public: ns.Public, RequireReview: ns.RequireReview, Includes: ns.Included,
 		HoldRules: ns.HoldRules, Role: string(ns.Role), Etag: ns.ETag(), CreateTime: timeMessage(&ns.CreatedAt),
 	}
 }
 
-func namespaceReply(ns registry.Namespace, err error) (*pb.Namespace, error) {
+func namespaceReply(ns access.Namespace, err error) (*pb.Namespace, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -25,19 +25,19 @@ func namespaceReply(ns registry.Namespace, err error) (*pb.Namespace, error) {
 }
 
 func (s *server) CreateNamespace(ctx context.Context, req *pb.CreateNamespaceRequest) (*pb.Namespace, error) {
-	edit := registry.NamespaceEdit{Description: &req.Description, Public: &req.Public, RequireReview: &req.RequireReview, Includes: &req.Includes}
+	edit := access.NamespaceEdit{Description: &req.Description, Public: &req.Public, RequireReview: &req.RequireReview, Includes: &req.Includes}
 	if len(req.GetHoldRules()) > 0 {
 		edit.HoldRules = &req.HoldRules
 	}
-	return namespaceReply(s.registry.CreateNamespace(ctx, edge.Caller(ctx), req.GetName(), edit))
+	return namespaceReply(s.access.CreateNamespace(ctx, edge.Caller(ctx), req.GetName(), edit))
 }
 
 func (s *server) GetNamespace(ctx context.Context, req *pb.GetNamespaceRequest) (*pb.Namespace, error) {
-	return namespaceReply(s.registry.GetNamespace(ctx, edge.Caller(ctx), req.GetNamespace()))
+	return namespaceReply(s.access.GetNamespace(ctx, edge.Caller(ctx), req.GetNamespace()))
 }
 
 func (s *server) ListNamespaces(ctx context.Context, req *pb.ListNamespacesRequest) (*pb.ListNamespacesResponse, error) {
-	listing, err := s.registry.ListNamespaces(ctx, edge.Caller(ctx), pageOf(req))
+	listing, err := s.access.ListNamespaces(ctx, edge.Caller(ctx), pageOf(req))
 	return &pb.ListNamespacesResponse{Namespaces: each(listing.Items, namespaceMessage), NextPageToken: listing.Next}, err
 }
 
@@ -48,12 +48,12 @@ func (s *server) UpdateNamespace(ctx context.Context, req *pb.UpdateNamespaceReq
 		}
 		return &m.Names
 	}
-	return namespaceReply(s.registry.UpdateNamespace(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetEtag(), registry.NamespaceEdit{
+	return namespaceReply(s.access.UpdateNamespace(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetEtag(), access.NamespaceEdit{
 		Description: req.Description, Public: req.Public, RequireReview: req.RequireReview,
 		Includes: names(req.GetIncludes()), HoldRules: names(req.GetHoldRules()),
 	}))
 }
 
 func (s *server) DeleteNamespace(ctx context.Context, req *pb.DeleteNamespaceRequest) (*emptypb.Empty, error) {
-	return &emptypb.Empty{}, s.registry.DeleteNamespace(ctx, edge.Caller(ctx), req.GetNamespace())
+	return &emptypb.Empty{}, s.access.DeleteNamespace(ctx, edge.Caller(ctx), req.GetNamespace())
 }

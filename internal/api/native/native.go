@@ -11,23 +11,27 @@ import (
 
 	"github.com/skillreg/skillreg/api/gen/openapi"
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/api/edge"
 	gateway "github.com/skillreg/skillreg/internal/api/native/gateway"
+	"github.com/skillreg/skillreg/internal/insight"
 	"github.com/skillreg/skillreg/internal/registry"
 )
 
 // server translates between the API's messages and the registry's.
 type server struct {
 	pb.UnsafeSkillRegistryServer
+	access   *access.Service
 	registry *registry.Registry
+	insight  *insight.Service
 }
 
 // Replies show empty lists and false, which spares callers a check for absence.
 var marshal = protojson.MarshalOptions{EmitDefaultValues: true}
 
 // Mount serves the API on both ports.
-func Mount(ctx context.Context, e *edge.Edge, reg *registry.Registry) error {
-	pb.RegisterSkillRegistryServer(e.Uploads("PublishSkill", "PruneSkills"), &server{registry: reg})
+func Mount(ctx context.Context, e *edge.Edge, acc *access.Service, reg *registry.Registry, reports *insight.Service) error {
+	pb.RegisterSkillRegistryServer(e.Uploads("PublishSkill", "PruneSkills"), &server{access: acc, registry: reg, insight: reports})
 
 	client := pb.NewSkillRegistryClient(writeOptions{e})
 	// An unknown field is refused: dropping a misspelt one would lose what it held.

@@ -1,0 +1,44 @@
+package access
+
+import (
+	"crypto/sha256"
+	"fmt"
+)
+
+// Caller is what a request came with. It is checked afresh by each use case, so
+// one that is kept, as for a session, stops working when its token does.
+type Caller struct {
+	// Token is a bearer token, or empty.
+	Token Secret
+	// Address tells callers without a token apart, for rate limits.
+	Address string
+	// AllowAnonymous says whether public namespaces may be read without a role.
+	AllowAnonymous bool
+
+	system bool
+	// counted is set once the request has been counted against the rate limit.
+	counted bool
+}
+
+// Counted returns the caller for a further check within one request, which the
+// rate limit has already counted.
+func (c Caller) Counted() Caller {
+	c.counted = true
+	return c
+}
+
+// Secret is text that must never be printed.
+type Secret string
+
+// Format hides the secret from fmt, and so from logs and errors.
+func (Secret) Format(f fmt.State, _ rune) { _, _ = f.Write([]byte("[redacted]")) }
+
+// MarshalText hides the secret from JSON.
+func (Secret) MarshalText() ([]byte, error) { return []byte("[redacted]"), nil }
+
+func (s Secret) hash() [sha256.Size]byte { return sha256.Sum256([]byte(s)) }
+
+// System returns the daemon itself, acting for whoever started it.
+func System() Caller { return Caller{system: true} }
+
+const systemPrincipal = "registryd"

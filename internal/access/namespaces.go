@@ -1,0 +1,221 @@
+package access
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/skillreg/skillreg/internal/page"
+	"github.com/skillreg/skillreg/internal/scan"
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+const (
+	maxIncludes    = 32
+	includesDetail = "includes"
+	// holdNothing, alone in a list of hold rules, says that no finding holds a revision.
+	holdNothing = "none"
+)
+
+// Namespace is a namespace as one caller sees it.
+type Namespace struct {
+	*skill.Namespace
+	// Included names those of its includes that the caller may read.
+	Included []string
+	Role     skill.Role
+}
+
+// NamespaceEdit is a change to a namespace's settings. A nil field changes nothing.
+type NamespaceEdit struct {
+	Description   *string
+	Public        *bool
+	RequireReview *bool
+	Includes      *[]string
+	HoldRules     *[]string
+}
+
+func (v *Viewer) describeNamespace(ns *skill.Namespace) Namespace {
+	described := Namespace{Namespace: ns, Role: v.role(ns)}
+	for _, id := range ns.Includes {
+		if v.Has(id, skill.Reader) {
+			described.Included = append(described.Included, v.byID[id].Name)
+		}
+	}
+	return described
+}
+
+// GetNamespace describes a namespace.
+func (a *Service) GetNamespace(ctx context.Context, c Caller, name string) (Namespace, error) {
+	v, ns, err := a.Authorize(ctx, c, name, skill.Reader)
+	if err != nil {
+		return Namespace{}, err
+	}
+	return v.describeNamespace(ns), nil
+}
+
+// ListNamespaces lists, in order of name, the namespaces that the caller may read.
+func (a *Service) ListNamespaces(ctx context.Context, c Caller, pageReq page.Request) (page.Listing[Namespace], error) {
+	v, err := a.Authenticate(ctx, c)
+	if err != nil {
+		return page.Listing[Namespace]{}, err
+	}
+	var readable []Namespace
+	for _, ns := range v.namespaces {
+		if v.Has(ns.ID, skill.Reader) {
+			readable = append(readable, v.describeNamespace(ns))
+		}
+	}
+	return page.Sorted("namespaces", readable, func(ns Namespace) string { return ns.Name }).Page(a.pages, pageReq)
+}
+
+// CreateNamespace makes a namespace, private unless the edit says otherwise.
+func (a *Service) CreateNamespace(ctx context.Context, c Caller, name string, edit NamespaceEdit) (created Namespace, err error) {
+	err = a.change(ctx, c, func(v *Viewer, q *store.Queries) ([]skill.AuditEvent, error) {
+		ns := &skill.Namespace{Name: name, HoldRules: []string{skill.CredentialRule}}
+		if err := cmp.Or(v.requireAdmin(), skill.CheckNamespace(name)); err != nil {
+			return nil, err
+		}
+		details, err := v.editNamespace(ns, edit)
+		if err != nil {
+			return nil, err
+		}
+		if ns, err = q.InsertNamespace(ctx, ns); errors.Is(err, store.ErrDuplicate) {
+			return nil, skill.Errorf(skill.ErrExists, "namespace %q already exists", name)
+		} else if err != nil {
+			return nil, err
+		}
+		created = v.describeNamespace(ns)
+		return []skill.AuditEvent{v.AuditEvent("namespace.create", ns, details...)}, nil
+	})
+	return created, err
+}
+
+// UpdateNamespace changes a namespace's settings.
+func (a *Service) UpdateNamespace(ctx context.Context, c Caller, name, etag string, edit NamespaceEdit) (updated Namespace, err error) {
+	err = a.change(ctx, c, func(v *Viewer, q *store.Queries) ([]skill.AuditEvent, error) {
+		current, err := v.Require(name, skill.Maintainer)
+		if err != nil {
+			return nil, err
+		}
+		if err := skill.CheckETag(etag, current.ETag(), "namespace", name); err != nil {
+			return nil, err
+		}
+		ns := new(*current)
+		details, err := v.editNamespace(ns, edit)
+		if updated = v.describeNamespace(current); err != nil || len(details) == 0 {
+			return nil, err
+		}
+		if ns, err = q.SaveNamespace(ctx, ns); err != nil {
+			return nil, err
+		}
+		updated = v.describeNamespace(ns)
+		return []skill.AuditEvent{v.AuditEvent("namespace.update", ns, details...)}, nil
+	})
+	return updated, err
+}
+
+// editNamespace applies an edit, and returns what changed for the audit log.
+func (v *Viewer) editNamespace(ns *skill.Namespace, edit NamespaceEdit) ([]string, error) {
+	settings := func() []string {
+		return []string{
+			"description", ns.Description, "public", strconv.FormatBool(ns.Public), "requireReview", strconv.FormatBool(ns.RequireReview),
+			includesDetail, strings.Join(v.describeNamespace(ns).Included, " "), "holdRules", strings.Join(ns.HoldRules, " "),
+		}
+	}
+	before := settings()
+	if edit.Description != nil {
+		ns.Description = *edit.Description
+	}
+	if edit.Public != nil {
+		ns.Public = *edit.Public
+	}
+	if edit.RequireReview != nil {
+		ns.RequireReview = *edit.RequireReview
+	}
+	if edit.HoldRules != nil {
+		ns.HoldRules = slices.Compact(slices.Sorted(slices.Values(*edit.HoldRules)))
+		if len(ns.HoldRules) == 0 {
+			ns.HoldRules = []string{holdNothing}
+		}
+		for _, rule := range ns.HoldRules {
+			if !slices.Contains(scan.Rules(), rule) && (rule != holdNothing || len(ns.HoldRules) > 1) {
+				return nil, skill.Errorf(skill.ErrInvalid, "hold rule %.40q is not one of %v, nor %q alone", rule, scan.Rules(), holdNothing)
+			}
+		}
+	}
+	if edit.Includes != nil {
+		if err := v.setIncludes(ns, *edit.Includes); err != nil {
+			return nil, err
+		}
+	}
+	return ChangedDetails(before, settings()), skill.CheckText("description", ns.Description, skill.MaxLongText)
+}
+
+// setIncludes replaces the includes that the viewer can see, and keeps the others
+// in their places, since the order settles name clashes.
+func (v *Viewer) setIncludes(ns *skill.Namespace, names []string) error {
+	if err := skill.CheckCount("included namespaces", len(names), maxIncludes); err != nil {
+		return err
+	}
+	var ids []int64
+	for _, name := range names {
+		if name == ns.Name {
+			return skill.Errorf(skill.ErrInvalid, "namespace %q cannot include itself", name)
+		}
+		included, err := v.Require(name, skill.Reader)
+		if err != nil {
+			return err
+		}
+		if !slices.Contains(ids, included.ID) {
+			ids = append(ids, included.ID)
+		}
+	}
+	for place, id := range slices.DeleteFunc(slices.Clone(ns.Includes), func(id int64) bool { return v.byID[id] == nil }) {
+		if !v.Has(id, skill.Reader) {
+			ids = slices.Insert(ids, min(place, len(ids)), id)
+		}
+	}
+	ns.Includes = ids
+	return nil
+}
+
+// DeleteNamespace removes a namespace that holds no skill, live or restorable.
+func (a *Service) DeleteNamespace(ctx context.Context, c Caller, name string) error {
+	return a.change(ctx, c, func(v *Viewer, q *store.Queries) ([]skill.AuditEvent, error) {
+		ns, err := v.Require(name, skill.Admin)
+		if err != nil {
+			return nil, err
+		}
+		if name == skill.DefaultNamespace {
+			return nil, skill.Errorf(skill.ErrPrecondition, "namespace %q cannot be deleted, though it can be made private", name)
+		}
+		err = q.DeleteNamespace(ctx, ns.ID)
+		if errors.Is(err, store.ErrReferenced) {
+			err = skill.Errorf(skill.ErrPrecondition, "namespace %q holds skills, or deleted ones that can still be restored", name)
+		}
+		return []skill.AuditEvent{v.AuditEvent("namespace.delete", ns)}, err
+	})
+}
+
+// ListOrigins lists, in order of name, the namespaces whose skills the caller
+// finds through one: itself, and those that it includes however indirectly.
+func (a *Service) ListOrigins(ctx context.Context, c Caller, namespace string, pageReq page.Request) (page.Listing[Namespace], error) {
+	v, err := a.Authenticate(ctx, c)
+	if err != nil {
+		return page.Listing[Namespace]{}, err
+	}
+	sc, err := v.ScopeOrAll(namespace)
+	if err != nil {
+		return page.Listing[Namespace]{}, err
+	}
+	origins := make([]Namespace, len(sc.IDs))
+	for i, id := range sc.IDs {
+		origins[i] = v.describeNamespace(v.byID[id])
+	}
+	slices.SortFunc(origins, func(a, b Namespace) int { return strings.Compare(a.Name, b.Name) })
+	return page.Sorted("origins of "+namespace, origins, func(ns Namespace) string { return ns.Name }).Page(a.pages, pageReq)
+}

@@ -1,0 +1,216 @@
+package access
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/skillreg/skillreg/internal/page"
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+const (
+	// tokenPrefix lets people and secret scanners recognise a token.
+	tokenPrefix = "skr_"
+	// adminTokenID is the ID, and the principal, of the token made with the database.
+	adminTokenID = "admin"
+	// oidcTokenLife bounds a token made by an OIDC caller. Nothing tells the
+	// registry when the provider withdraws that caller's role.
+	oidcTokenLife = 90 * 24 * time.Hour
+	maxGrants     = 100
+)
+
+// NewSecret returns a new token's secret: a prefix and 200 random bits.
+func NewSecret() Secret { return Secret(tokenPrefix + (rand.Text() + rand.Text())[:40]) }
+
+func newID() string { return strings.ToLower(rand.Text()[:12]) }
+
+// Token is a token as one caller sees it.
+type Token struct {
+	*skill.Token
+	// Roles are those of its grants whose namespaces the caller may read.
+	Roles []Grant
+}
+
+// TokenRequest describes a token to create.
+type TokenRequest struct {
+	Grants []Grant
+	Admin  bool
+	// Principal is the caller's own by default. Only an admin may name another.
+	Principal   string
+	Description string
+	ExpiresAt   *time.Time
+}
+
+// CreateToken makes a token and returns its secret, which is not stored.
+func (a *Service) CreateToken(ctx context.Context, c Caller, req TokenRequest) (created Token, secret Secret, err error) {
+	secret = NewSecret()
+	err = a.change(ctx, c, func(v *Viewer, q *store.Queries) ([]skill.AuditEvent, error) {
+		t, err := v.newToken(req)
+		if err != nil {
+			return nil, err
+		}
+		hash := secret.hash()
+		t.Hash = hash[:]
+		if t, err = q.PutToken(ctx, t); err != nil {
+			return nil, err
+		}
+		created = Token{t, v.readableGrants(t.Grants)}
+		return v.tokenEvents("token.create", t), nil
+	})
+	if err != nil {
+		return Token{}, "", err
+	}
+	return created, secret, nil
+}
+
+func (v *Viewer) newToken(req TokenRequest) (*skill.Token, error) {
+	t := &skill.Token{
+		ID: newID(), Principal: cmp.Or(req.Principal, v.Principal), Description: req.Description,
+		Admin: req.Admin, Grants: map[int64]skill.Role{}, ExpiresAt: req.ExpiresAt,
+	}
+	if (t.Admin || t.Principal != v.Principal) && !v.admin {
+		return nil, skill.Errorf(skill.ErrDenied, "only a registry admin can make an admin token, or a token for another principal")
+	}
+	if len(req.Grants) == 0 && !t.Admin {
+		return nil, skill.Errorf(skill.ErrInvalid, "a token needs a role in a namespace")
+	}
+	for _, grant := range req.Grants {
+		ns, err := v.Require(grant.Namespace, skill.Maintainer)
+		if err = cmp.Or(err, grant.Role.Check()); err != nil {
+			return nil, err
+		}
+		if grant.Role.Covers(t.Grants[ns.ID]) {
+			t.Grants[ns.ID] = grant.Role
+		}
+	}
+	if t.ExpiresAt != nil && !t.ExpiresAt.After(time.Now()) {
+		return nil, skill.Errorf(skill.ErrInvalid, "expireTime is in the past")
+	}
+	if t.Principal == v.Principal {
+		v.limitLifetime(t)
+	}
+	return t, cmp.Or(skill.CheckCount("grants", len(t.Grants), maxGrants), skill.CheckText("principal", req.Principal, skill.MaxShortText),
+		skill.CheckText("description", t.Description, skill.MaxShortText))
+}
+
+// limitLifetime keeps a new token from outliving the credential that made it.
+func (v *Viewer) limitLifetime(t *skill.Token) {
+	latest := new(time.Now().Add(oidcTokenLife))
+	if v.token != nil {
+		t.ParentID, latest = v.token.ID, v.token.ExpiresAt
+	}
+	if latest != nil && (t.ExpiresAt == nil || t.ExpiresAt.After(*latest)) {
+		t.ExpiresAt = latest
+	}
+}
+
+// tokenEvents returns an event for each namespace whose access a token bears on.
+func (v *Viewer) tokenEvents(action string, t *skill.Token) (events []skill.AuditEvent) {
+	add := func(ns *skill.Namespace, role skill.Role) {
+		events = append(events, v.AuditEvent(action, ns, "token", t.ID, "principal", t.Principal, "role", string(role)))
+	}
+	for _, ns := range v.namespaces {
+		if role := t.Grants[ns.ID]; role != "" {
+			add(ns, role)
+		}
+	}
+	if t.Admin {
+		add(nil, skill.Admin)
+	} else if len(events) == 0 {
+		add(nil, "")
+	}
+	return events
+}
+
+// managesToken reports whether the viewer may see and revoke a token.
+func (v *Viewer) managesToken(t *skill.Token) bool {
+	if v.admin || v.token != nil && v.token.ID == t.ID {
+		return true
+	}
+	maintained := 0
+	for id := range t.Grants {
+		if v.Has(id, skill.Maintainer) {
+			maintained++
+		} else if v.byID[id] != nil {
+			return false
+		}
+	}
+	return maintained > 0 && !t.Admin
+}
+
+// ListTokens lists, newest first, the tokens that the caller may revoke. Given
+// a namespace, it keeps those with a role there.
+func (a *Service) ListTokens(ctx context.Context, c Caller, namespace string, pageReq page.Request) (page.Listing[Token], error) {
+	v, only, err := a.authorizeList(ctx, c, namespace)
+	if err != nil {
+		return page.Listing[Token]{}, err
+	}
+	return page.List[Token]{
+		Identity: []any{"tokens", namespace},
+		Fetch: func(after page.Cursor, limit int) (items []Token, err error) {
+			var tokens []*skill.Token
+			tokens, err = a.store.Tokens(ctx, time.UnixMicro(after.ID), after.Name, limit)
+			for _, t := range tokens {
+				items = append(items, Token{t, v.readableGrants(t.Grants)})
+			}
+			return items, err
+		},
+		Key:  func(t Token) page.Cursor { return page.Cursor{Name: t.ID, ID: t.CreatedAt.UnixMicro()} },
+		Keep: func(t Token) bool { return v.managesToken(t.Token) && (only == nil || t.Grants[only.ID] != "") },
+	}.Page(a.pages, pageReq)
+}
+
+// RevokeToken revokes a token, and those that it made for its own principal.
+func (a *Service) RevokeToken(ctx context.Context, c Caller, id string) (revoked Token, err error) {
+	err = a.change(ctx, c, func(v *Viewer, q *store.Queries) (events []skill.AuditEvent, _ error) {
+		t, err := q.Token(ctx, id)
+		if errors.Is(err, store.ErrNoRow) || err == nil && !v.managesToken(t) {
+			// Not quoting id, in case it is a secret pasted by mistake.
+			return nil, skill.Errorf(skill.ErrNotFound, "the caller may revoke no token with that ID")
+		} else if err != nil {
+			return nil, err
+		}
+		family, err := q.RevokeToken(ctx, id)
+		for _, member := range family {
+			events = append(events, v.tokenEvents("token.revoke", member)...)
+			if member.ID == id {
+				t = member
+			}
+		}
+		revoked = Token{t, v.readableGrants(t.Grants)}
+		return events, err
+	})
+	return revoked, err
+}
+
+// EnsureAdminToken makes sure that the database has its admin token. If it has
+// none, or replace is set, the token becomes what secret returns; so a caller
+// can store a new secret before its hash is committed, and secret is called by only one of
+// several daemons that start together.
+func (a *Service) EnsureAdminToken(ctx context.Context, replace bool, secret func() (Secret, error)) error {
+	return a.change(ctx, System(), func(v *Viewer, q *store.Queries) ([]skill.AuditEvent, error) {
+		old, err := q.Token(ctx, adminTokenID)
+		missing := errors.Is(err, store.ErrNoRow)
+		if !missing && (err != nil || !replace) {
+			return nil, err
+		}
+		chosen, err := secret()
+		hash := chosen.hash()
+		if err != nil || !missing && string(old.Hash) == string(hash[:]) {
+			return nil, err
+		}
+		t, err := q.PutToken(ctx, &skill.Token{ID: adminTokenID, Hash: hash[:], Principal: adminTokenID, Admin: true})
+		if err != nil {
+			return nil, err
+		}
+		if missing {
+			return v.tokenEvents("token.create", t), nil
+		}
+		return v.tokenEvents("token.reset", t), nil
+	})
+}

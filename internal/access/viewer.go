@@ -1,0 +1,106 @@
+package access
+
+import (
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+// Viewer is an authenticated caller, with the namespaces and roles as they
+// stood when its request began. Use cases ask it what the caller may do and see.
+type Viewer struct {
+	*snapshot
+	// Head is the database's counters at the start of the request. It is zero
+	// for a viewer from [Service.AuthenticateCached].
+	Head store.Head
+	// Principal is empty for an anonymous caller.
+	Principal string
+
+	// token is nil unless the caller sent one of the registry's own.
+	token       *skill.Token
+	admin       bool
+	grants      map[int64]skill.Role
+	readsPublic bool
+}
+
+// AccessSeq returns the access counter that the viewer's roles were read at.
+func (v *Viewer) AccessSeq() int64 { return v.seq }
+
+// Namespace returns the namespace with that ID, or nil. It checks no role.
+func (v *Viewer) Namespace(id int64) *skill.Namespace { return v.byID[id] }
+
+// role returns the viewer's role in a namespace. A nil namespace, as from a
+// lookup that missed, gives no role.
+func (v *Viewer) role(ns *skill.Namespace) skill.Role {
+	switch {
+	case ns == nil:
+		return ""
+	case v.admin:
+		return skill.Admin
+	case v.grants[ns.ID] != "":
+		return v.grants[ns.ID]
+	case ns.Public && v.readsPublic:
+		return skill.Reader
+	}
+	return ""
+}
+
+// Has reports whether the viewer has at least that role in a namespace.
+func (v *Viewer) Has(namespaceID int64, role skill.Role) bool {
+	return v.role(v.byID[namespaceID]).Covers(role)
+}
+
+// Require returns the namespace if the viewer has the role there. One that the
+// viewer may not read gives the same error as one that does not exist.
+func (v *Viewer) Require(namespace string, role skill.Role) (*skill.Namespace, error) {
+	if role != skill.Reader && v.Principal == "" {
+		return nil, errNoToken()
+	}
+	if err := skill.CheckNamespace(namespace); err != nil {
+		return nil, err
+	}
+	ns := v.byName[namespace]
+	held := v.role(ns)
+	if held == "" {
+		return nil, ErrNoNamespace(namespace)
+	}
+	if !held.Covers(role) {
+		return nil, skill.Errorf(skill.ErrDenied, "this needs the role %s in namespace %q, and the token has %s", role, namespace, held)
+	}
+	return ns, nil
+}
+
+func (v *Viewer) requireToken() error {
+	if v.Principal == "" {
+		return errNoToken()
+	}
+	return nil
+}
+
+func (v *Viewer) requireAdmin() error {
+	if err := v.requireToken(); err != nil || v.admin {
+		return err
+	}
+	return skill.Errorf(skill.ErrDenied, "this needs a registry admin's token")
+}
+
+// WithNamespace fills in s.Namespace, which the store leaves empty, and returns s.
+func (v *Viewer) WithNamespace(s *skill.Skill) *skill.Skill {
+	s.Namespace = v.byID[s.NamespaceID].Name
+	return s
+}
+
+// readableGrants returns those of the grants whose namespaces the viewer may read.
+func (v *Viewer) readableGrants(grants map[int64]skill.Role) []Grant {
+	var named []Grant
+	for _, ns := range v.namespaces {
+		if role := grants[ns.ID]; role != "" && v.Has(ns.ID, skill.Reader) {
+			named = append(named, Grant{Namespace: ns.Name, Role: role})
+		}
+	}
+	return named
+}
+
+// ErrNoNamespace is the error for a namespace that is absent, or hidden from the caller.
+func ErrNoNamespace(name string) error {
+	return skill.Errorf(skill.ErrNotFound, "namespace %q does not exist, or needs a token that may read it", name).Because("NAMESPACE_NOT_FOUND")
+}

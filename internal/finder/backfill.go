@@ -1,0 +1,162 @@
+package finder
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/skillreg/skillreg/internal/search"
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+const (
+	backfillBatch = 32
+	// writeEmbedTimeout is the longest that a write waits for its skill's vector.
+	writeEmbedTimeout = 5 * time.Second
+)
+
+// SkillChanged embeds a skill after its change has committed and before it is
+// acknowledged. If that fails the write stands, and the backfill catches up.
+func (f *Finder) SkillChanged(ctx context.Context, s *skill.Skill) {
+	f.embedForWrite(ctx, func(ctx context.Context, m *model) error {
+		jobs, err := f.store.VectorJobFor(ctx, m.space, s.ID)
+		if err != nil {
+			return err
+		}
+		return m.updateVectors(ctx, jobs)
+	})
+}
+
+// embedForWrite gives a write a bounded time with the model. After a failure,
+// writes skip it until the backfill finds the embedder working.
+func (f *Finder) embedForWrite(ctx context.Context, work func(context.Context, *model) error) {
+	// An import at start-up would otherwise outrun the model by a moment.
+	if wait := time.Until(f.started.Add(writeEmbedTimeout)); wait > 0 {
+		select {
+		case <-f.attempted:
+		case <-time.After(wait):
+		case <-ctx.Done():
+		}
+	}
+	m := f.model.Load()
+	if m == nil || f.failing.Load() {
+		return
+	}
+	timeout := writeEmbedTimeout
+	if deadline, ok := ctx.Deadline(); ok {
+		timeout = min(timeout, time.Until(deadline)/2)
+	}
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	err := work(limited, m)
+	if err != nil && ctx.Err() == nil && !f.failing.Swap(true) {
+		f.log.Warn("could not embed a skill; it will be embedded in the background", "error", err)
+	}
+}
+
+// backfill does a batch of the jobs that follow f.embeddedThrough, and reports
+// whether they were the last.
+func (f *Finder) backfill(ctx context.Context, m *model) (done bool, err error) {
+	head, err := f.store.Head(ctx)
+	if err != nil {
+		return false, err
+	}
+	if head.Catalog < f.embeddedThrough { // The database was restored from a backup.
+		f.embeddedThrough = 0
+	}
+	var jobs []store.VectorJob
+	if head.Catalog > f.embeddedThrough {
+		if jobs, err = f.store.VectorJobs(ctx, m.space, f.embeddedThrough, backfillBatch); err != nil {
+			return false, err
+		}
+	}
+	if done = len(jobs) < backfillBatch; !done {
+		f.reportBacklog(ctx, m)
+	}
+	if err := m.updateVectors(ctx, jobs); err != nil {
+		if err := f.updateOneByOne(ctx, m, jobs); err != nil {
+			f.reportBacklog(ctx, m)
+			return false, err
+		}
+	}
+	f.failing.Store(false)
+	if done {
+		f.embeddedThrough = head.Catalog
+		f.behind.Store(false)
+		f.metrics.backlog.Set(0)
+	} else {
+		f.embeddedThrough = jobs[len(jobs)-1].Seq
+	}
+	return done, nil
+}
+
+func (f *Finder) reportBacklog(ctx context.Context, m *model) {
+	f.behind.Store(true)
+	f.backlogCounts.Do(func() {
+		if n, err := f.store.CountVectorJobs(ctx, m.space, f.embeddedThrough); err == nil {
+			f.metrics.backlog.Set(float64(n))
+		}
+	})
+}
+
+// updateOneByOne retries a failed batch, so that one text which the embedder
+// refuses does not hold up the rest. That skill is found by keyword, and tried again at the next start.
+func (f *Finder) updateOneByOne(ctx context.Context, m *model, jobs []store.VectorJob) error {
+	for i, job := range jobs {
+		err := m.updateVectors(ctx, jobs[i:i+1])
+		if !errors.Is(err, errEmbedding) {
+			if err != nil {
+				return err
+			}
+			continue
+		}
+		if _, err := m.embedder.Documents(ctx, []string{"a text that any model takes"}); err != nil {
+			return err
+		}
+		// The embedder works now, but it may have only just recovered.
+		if err = m.updateVectors(ctx, jobs[i:i+1]); errors.Is(err, errEmbedding) {
+			f.log.Warn("the embedder refuses a skill", "skill", job.Name, "error", err)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var errEmbedding = errors.New("embed skills")
+
+// updateVectors brings the vectors of the jobs' skills up to date.
+func (m *model) updateVectors(ctx context.Context, jobs []store.VectorJob) (err error) {
+	var changed []store.VectorJob
+	var texts []string
+	for _, job := range jobs {
+		text := search.Passage(job.Name, strings.TrimSpace(ownSummary(job.CustomDescription, job.Description)+" "+job.Description))
+		switch {
+		case job.Gone:
+			err = m.store.DeleteVectors(ctx, job)
+		case job.PassageHash != nil && *job.PassageHash == passageHash(text):
+			err = m.store.KeepVector(ctx, m.space, job)
+		default:
+			changed, texts = append(changed, job), append(texts, text)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if len(texts) == 0 {
+		return nil
+	}
+	vectors, err := m.passages(ctx, texts)
+	if err != nil {
+		return fmt.Errorf("%w: %w", errEmbedding, err)
+	}
+	for i, job := range changed {
+		if err := m.store.PutVector(ctx, m.space, job, passageHash(texts[i]), vectors[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,103 @@
+// Package finder keeps what search needs in step with the database (the index
+// in memory, the embedding model and the skills' vectors), and answers rankings
+// from them. It checks no access: its callers say which namespaces to cover.
+package finder
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/skillreg/skillreg/internal/embed"
+	"github.com/skillreg/skillreg/internal/search"
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+// Config is what a [Finder] is made from.
+type Config struct {
+	// Store must be migrated.
+	Store *store.Store
+	Log   *slog.Logger
+	// Metrics receives the finder's collectors.
+	Metrics prometheus.Registerer
+	// OpenEmbedder is tried until it works. If it is nil, search is by keyword.
+	OpenEmbedder func(context.Context) (embed.Embedder, error)
+}
+
+// Finder holds nothing that it cannot rebuild from the store.
+type Finder struct {
+	store        *store.Store
+	log          *slog.Logger
+	metrics      *metrics
+	catalog      *catalogCache
+	openEmbedder func(context.Context) (embed.Embedder, error)
+	started      time.Time
+
+	// model is nil until the embedder has loaded.
+	model atomic.Pointer[model]
+	// attempted is closed when the first attempt to load it is over.
+	attempted chan struct{}
+	// failing is set while skills cannot be embedded, and behind while the
+	// backfill has more than a batch to do.
+	failing, behind atomic.Bool
+	// embeddedThrough is the last change to the catalogue that the backfill has dealt with.
+	embeddedThrough int64
+	// backlogCounts limits how often the backlog is counted, which reads every skill.
+	backlogCounts rate.Sometimes
+	// queryFailures keeps an outage from logging a line for every search.
+	queryFailures rate.Sometimes
+}
+
+// New returns a finder, which is not ready until [Finder.Run] has started.
+func New(config Config) *Finder {
+	return &Finder{
+		store: config.Store, log: config.Log, catalog: newCatalogCache(config.Store, config.Log),
+		openEmbedder: config.OpenEmbedder, started: time.Now(), attempted: make(chan struct{}),
+		metrics: newMetrics(config.Metrics), queryFailures: rate.Sometimes{Interval: longestRetry},
+		backlogCounts: rate.Sometimes{Interval: 5 * time.Second},
+	}
+}
+
+// Run loads the model, and keeps the index and vectors current, until ctx ends.
+func (f *Finder) Run(ctx context.Context) {
+	var work sync.WaitGroup
+	work.Go(func() { f.followCatalog(ctx) })
+	work.Go(func() { f.keepVectors(ctx) })
+	work.Wait()
+}
+
+// Ready reports why searches should not be sent yet, if they should not.
+func (f *Finder) Ready(ctx context.Context) error {
+	head, err := f.store.Head(ctx)
+	if err != nil {
+		return err
+	}
+	if f.catalog.latest.Load() == nil {
+		return skill.Errorf(skill.ErrUnavailable, "the search index is loading")
+	}
+	select {
+	case <-f.attempted:
+	default:
+		return skill.Errorf(skill.ErrUnavailable, "the embedding model is loading")
+	}
+	_, err = f.catalog.at(ctx, head.Catalog)
+	return err
+}
+
+// Index returns the search index, with at least the changes up to seq in it.
+func (f *Finder) Index(ctx context.Context, seq int64) (*search.Index, error) {
+	return f.catalog.at(ctx, seq)
+}
+
+// Resolve is [store.Queries.Resolve], made cheaper by the index. It may leave
+// out skills that an earlier namespace's skill of the same name hides.
+func (f *Finder) Resolve(ctx context.Context, namespaces []int64, ref skill.Ref, instructions bool) ([]store.Match, error) {
+	return f.catalog.resolve(ctx, namespaces, ref, instructions)
+}

@@ -1,0 +1,89 @@
+package finder
+
+import (
+	"context"
+
+	"github.com/skillreg/skillreg/internal/search"
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+// nearDuplicate is the similarity of descriptions that say the same thing.
+// Skills that merely share a subject stay under it.
+const nearDuplicate = 0.85
+
+// Pair is two skills whose descriptions say nearly the same.
+type Pair struct {
+	First, Second *search.Document
+	Similarity    float64
+}
+
+// SimilarPairs returns up to limit pairs of near duplicates among the skills
+// that pass a filter, the closest first.
+func (f *Finder) SimilarPairs(ctx context.Context, seq int64, filter search.Filter, limit int) ([]Pair, error) {
+	m := f.model.Load()
+	if m == nil {
+		return nil, skill.Errorf(skill.ErrPrecondition, "finding similar skills needs the embedding model, which is not loaded").Because("NO_EMBEDDER")
+	}
+	index, err := f.catalog.at(ctx, seq)
+	if err != nil {
+		return nil, err
+	}
+	closest, err := m.closestPairs(ctx, index.IDs(filter), limit)
+	if err != nil {
+		return nil, err
+	}
+	var pairs []Pair
+	for _, pair := range closest {
+		first, second := index.Get(filter, pair.First), index.Get(filter, pair.Second)
+		if similarity := m.calibration.Similarity(pair.Value); similarity >= nearDuplicate && first != nil && second != nil {
+			pairs = append(pairs, Pair{first, second, min(similarity, 1)})
+		}
+	}
+	return pairs[:min(limit, len(pairs))], nil
+}
+
+// closestPairs returns a list that very likely starts with the n closest pairs.
+func (m *model) closestPairs(ctx context.Context, skills []int64, n int) ([]store.PairCosine, error) {
+	stored, err := m.store.VectorSigns(ctx, m.space, skills)
+	if err != nil {
+		return nil, err
+	}
+	signs := make([][]byte, len(stored))
+	for i, s := range stored {
+		signs[i] = s.Bits.Bytes
+	}
+	likely, err := search.LikelyPairs(ctx, signs, 500+4*n)
+	if err != nil {
+		return nil, err
+	}
+	var firsts, seconds []int64
+	for _, pair := range likely {
+		firsts, seconds = append(firsts, stored[pair.First].SkillID), append(seconds, stored[pair.Second].SkillID)
+	}
+	return m.store.PairCosines(ctx, m.space, firsts, seconds)
+}
+
+// NearDuplicates returns up to limit skills, of other names, that pass a filter
+// and whose descriptions say nearly what a package's does. It serves only as
+// advice, so if the model fails it returns none.
+func (f *Finder) NearDuplicates(ctx context.Context, seq int64, filter search.Filter, pkg *skill.Package, limit int) (found []*search.Document) {
+	f.embedForWrite(ctx, func(ctx context.Context, m *model) error {
+		vectors, err := m.passages(ctx, []string{search.Passage(pkg.Name, pkg.Description)})
+		if err != nil {
+			return err
+		}
+		index, err := f.catalog.at(ctx, seq)
+		if err != nil {
+			return err
+		}
+		nearest, err := index.NearCopies(ctx, filter, comparison{m, vectors[0]}, 1+limit) // One may be the skill itself.
+		for _, n := range nearest {
+			if d := index.Get(filter, n.ID); d != nil && d.Name != pkg.Name && n.Similarity >= nearDuplicate {
+				found = append(found, d)
+			}
+		}
+		return err
+	})
+	return found[:min(len(found), limit)]
+}

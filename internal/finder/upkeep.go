@@ -1,0 +1,139 @@
+package finder
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+)
+
+const (
+	// followInterval is how often the index catches up in the background. That only
+	// saves searches the work: each one also catches up for itself.
+	followInterval = time.Second
+	longestRetry   = 30 * time.Second
+
+	// A model's vectors outlast its use, so that replicas can change model one
+	// at a time, and changing back costs nothing.
+	modelHeartbeat = time.Hour
+	modelRetention = 7 * 24 * time.Hour
+)
+
+// followCatalog applies changes to the index until ctx ends.
+func (f *Finder) followCatalog(ctx context.Context) {
+	for failed := false; ; {
+		head, err := f.store.Head(ctx)
+		if err == nil {
+			err = f.catchUp(ctx, head.Catalog)
+		}
+		if err != nil && !failed && ctx.Err() == nil {
+			f.log.Warn("could not update the search index", "error", err)
+		}
+		if failed = err != nil; !sleep(ctx, followInterval) {
+			return
+		}
+	}
+}
+
+func (f *Finder) catchUp(ctx context.Context, seq int64) error {
+	lag := seq
+	if version := f.catalog.latest.Load(); version != nil {
+		lag = max(0, seq-version.seq)
+	}
+	f.metrics.lag.Set(float64(lag))
+	index, err := f.catalog.at(ctx, seq)
+	if err == nil && f.openEmbedder != nil && f.model.Load() == nil {
+		f.metrics.backlog.Set(float64(index.Len()))
+	}
+	return err
+}
+
+// keepVectors loads the model, and then embeds whichever skills lack a vector.
+func (f *Finder) keepVectors(ctx context.Context) {
+	attempted := sync.OnceFunc(func() { close(f.attempted) })
+	defer attempted()
+	if f.openEmbedder == nil {
+		return
+	}
+	m := f.loadModel(ctx, attempted)
+	if m == nil {
+		return
+	}
+	defer m.embedder.Close() // Nothing is left to write.
+	f.model.Store(m)
+	// The first batch comes before readiness, so that a small catalogue imported
+	// while the model downloaded is never searched without its vectors.
+	defer time.AfterFunc(writeEmbedTimeout, attempted).Stop()
+
+	var beat time.Time
+	for retry := followInterval; ; {
+		done, err := f.backfill(ctx, m)
+		attempted()
+		if time.Since(beat) > modelHeartbeat {
+			var missed error
+			if m, missed = f.heartbeat(ctx, m); missed == nil {
+				beat = time.Now()
+			}
+			err = errors.Join(err, missed)
+		}
+		wait := followInterval
+		switch {
+		case ctx.Err() != nil:
+			return
+		case err != nil:
+			f.log.Warn("could not bring the skills' vectors up to date", "error", err, "retry", retry)
+			wait, retry = retry, min(2*retry, longestRetry)
+		case !done:
+			continue
+		default:
+			retry = followInterval
+		}
+		sleep(ctx, wait)
+	}
+}
+
+// loadModel tries until it has a model, or ctx ends.
+func (f *Finder) loadModel(ctx context.Context, failed func()) *model {
+	for retry := followInterval; ; retry = min(2*retry, longestRetry) {
+		embedder, err := f.openEmbedder(ctx)
+		if err == nil {
+			var m *model
+			if m, err = newModel(ctx, f.store, embedder); err == nil {
+				f.log.Info("embedding model loaded", "model", embedder.Model().Name, "dimensions", m.space.Dimensions)
+				return m
+			}
+			_ = embedder.Close()
+		}
+		if ctx.Err() == nil {
+			f.log.Warn("no embedding model: searching by keyword until there is one", "error", err, "retry", retry)
+		}
+		if failed(); !sleep(ctx, retry) {
+			return nil
+		}
+	}
+}
+
+// heartbeat keeps the model's vectors from expiring, and drops those that have.
+// It returns the model to go on with.
+func (f *Finder) heartbeat(ctx context.Context, m *model) (*model, error) {
+	space, err := m.claimSpace(ctx)
+	if err != nil {
+		return m, err
+	}
+	if space != m.space { // They expired while this daemon was cut off.
+		m = &model{embedder: m.embedder, store: m.store, space: space, calibration: m.calibration}
+		f.model.Store(m)
+		f.embeddedThrough = 0
+	}
+	return m, f.store.DropVectorSpaces(ctx, time.Now().Add(-modelRetention))
+}
+
+// sleep reports whether the whole time passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

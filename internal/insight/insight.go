@@ -1,0 +1,130 @@
+// Package insight tells maintainers how their catalogue is used: what agents
+// load, what they search for in vain, and which skills they will confuse.
+package insight
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/finder"
+	"github.com/skillreg/skillreg/internal/page"
+	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+const (
+	defaultUsageDays = 30
+	maxUsageDays     = 365
+	maxUsageSkills   = 100
+)
+
+// Config is what a [Service] is made from.
+type Config struct {
+	Store    *store.Store
+	Access   *access.Service
+	Finder   *finder.Finder
+	Registry *registry.Registry
+	// Counter is the one that Registry counts with.
+	Counter *Counter
+}
+
+// Service answers reports. Each takes the caller's credential and checks it itself.
+type Service struct {
+	store    *store.Store
+	access   *access.Service
+	finder   *finder.Finder
+	registry *registry.Registry
+	counter  *Counter
+	// pairing is held for a report of similar skills, which can keep a core busy
+	// for seconds.
+	pairing *semaphore.Weighted
+}
+
+// New returns a service.
+func New(config Config) *Service {
+	return &Service{
+		store: config.Store, access: config.Access, finder: config.Finder, registry: config.Registry, counter: config.Counter,
+		pairing: semaphore.NewWeighted(1),
+	}
+}
+
+// Usage says how often skills were shown in search results, and loaded.
+type Usage struct {
+	// Days holds every day of the period, oldest first.
+	Days []store.DayUsage
+	// Skills are the most used in the period.
+	Skills []store.SkillUsage
+}
+
+// MissedSearch is a query that found nothing.
+type MissedSearch = store.MissedSearch
+
+// Usage reports on a namespace's own skills, or on the one named, over the last
+// few UTC days. Other replicas' counts arrive within a few seconds.
+func (i *Service) Usage(ctx context.Context, c access.Caller, namespace, name string, days int) (usage Usage, err error) {
+	_, ns, err := i.access.Authorize(ctx, c, namespace, skill.Reader)
+	if err != nil {
+		return Usage{}, err
+	}
+	if days < 0 || days > maxUsageDays {
+		return Usage{}, skill.Errorf(skill.ErrInvalid, "days is %d; it must be from 1 to %d", days, maxUsageDays)
+	}
+	subject := &skill.Skill{NamespaceID: ns.ID}
+	if name != "" {
+		if subject, err = i.registry.GetSkill(ctx, c.Counted(), namespace, skill.Tidy(name)); err != nil {
+			return Usage{}, err
+		}
+	}
+	if err := i.counter.Flush(ctx); err != nil {
+		return Usage{}, err
+	}
+	until := today()
+	since := until.AddDate(0, 0, 1-cmp.Or(days, defaultUsageDays))
+	if usage.Days, err = i.store.UsageByDay(ctx, subject.NamespaceID, subject.ID, since, until); err != nil {
+		return Usage{}, err
+	}
+	usage.Skills, err = i.store.UsageBySkill(ctx, subject.NamespaceID, subject.ID, since, maxUsageSkills)
+	return usage, err
+}
+
+// MissedSearches lists a namespace's recent queries that found nothing, the
+// commonest first. Queries may be sensitive, so it is for maintainers.
+func (i *Service) MissedSearches(ctx context.Context, c access.Caller, namespace string, size int) ([]MissedSearch, error) {
+	_, ns, err := i.access.Authorize(ctx, c, namespace, skill.Maintainer)
+	if err != nil {
+		return nil, err
+	}
+	if size, err = page.Size(size, page.DefaultSize, page.MaxSize); err != nil {
+		return nil, err
+	}
+	if err := i.counter.Flush(ctx); err != nil {
+		return nil, err
+	}
+	return i.store.MissedSearches(ctx, ns.ID, i.queriesKeptSince(), size)
+}
+
+// queriesKeptSince returns the first day whose queries have not expired.
+func (i *Service) queriesKeptSince() time.Time {
+	if i.counter.queryRetention <= 0 {
+		return today().AddDate(0, 0, 1)
+	}
+	return today().AddDate(0, 0, min(0, 1-int(i.counter.queryRetention/(24*time.Hour))))
+}
+
+// Sweep erases the missed searches that have expired.
+func (i *Service) Sweep(ctx context.Context) error {
+	return i.store.EraseMissedSearches(ctx, i.queriesKeptSince())
+}
+
+// UnusedSkills lists a namespace's own served skills that were never loaded.
+func (i *Service) UnusedSkills(ctx context.Context, c access.Caller, namespace string, pageReq page.Request) (page.Listing[*skill.Skill], error) {
+	if err := i.counter.Flush(ctx); err != nil {
+		return page.Listing[*skill.Skill]{}, err
+	}
+	return i.registry.ListSkills(ctx, c, registry.ListRequest{Namespace: namespace, Page: pageReq, OwnOnly: true, Unused: true})
+}

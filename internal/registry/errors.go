@@ -1,0 +1,34 @@
+package registry
+
+import (
+	"fmt"
+
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+func errNoSkill(namespace, name string) error {
+	return skill.Errorf(skill.ErrNotFound, "namespace %q has no skill %q", namespace, name).Because("SKILL_NOT_FOUND")
+}
+
+func errNoRevision(ref skill.Ref) error {
+	if !ref.Pinned() {
+		return skill.Errorf(skill.ErrPrecondition, "skill %q has no default revision", ref.Name).Because("NO_DEFAULT_REVISION")
+	}
+	return skill.Errorf(skill.ErrNotFound, "there is no revision %.160q", ref).Because("REVISION_NOT_FOUND")
+}
+
+func errQuarantined(s *skill.Skill, rev *skill.Revision) error {
+	reason := ""
+	if rev.StatusReason != "" {
+		reason = fmt.Sprintf(" (reason: %q)", rev.StatusReason)
+	}
+	return skill.Errorf(skill.ErrPrecondition, "revision %d of %q is quarantined%s", rev.Number, s.Name, reason).Because("QUARANTINED")
+}
+
+func errPurged(s *skill.Skill, rev *skill.Revision) error {
+	return skill.Errorf(skill.ErrPrecondition, "revision %d of %q has been purged", rev.Number, s.Name).Because("PURGED")
+}
+
+func errSkillExists(namespace, name string) error {
+	return skill.Errorf(skill.ErrExists, "namespace %q already has a skill %q", namespace, name)
+}
