@@ -85,8 +85,8 @@ func (c *catalogCache) at(ctx context.Context, seq int64) (*search.Index, error)
 func (c *catalogCache) resolve(ctx context.Context, namespaces []int64, ref skill.Ref, instructions bool) ([]store.Match, error) {
 	if v := c.latest.Load(); v != nil && !ref.Pinned() && !v.outdated.Load() {
 		if doc := v.index.Named(namespaces, ref.Name); doc != nil && doc.RevisionID != 0 {
-			m, seq, err := c.store.RevisionByID(ctx, doc.RevisionID, instructions)
-			if err == nil && seq == v.seq {
+			m, err := c.store.RevisionByID(ctx, doc.RevisionID, instructions)
+			if err == nil && m.CatalogSeq == v.seq {
 				m.Skill = new(doc.Skill)
 				return []store.Match{m}, nil
 			}

@@ -36,49 +36,38 @@ const (
 // Empty maps and lists come back nil, since a cache keeps every one.
 func (q *Queries) CatalogChanges(ctx context.Context, after int64, limit int) ([]CatalogChange, error) {
 	return all(ctx, q, scanCatalogChange, `
-		SELECT s.change_seq, `+gone+`, s.id, s.uid::text, s.namespace_id, s.name, s.display_name, s.description, s.target_state,
-			s.state, s.deprecation_reason, s.replacement, nullif(s.labels, '{}'), nullif(s.attributes, '{}'), nullif(s.tags, '{}'),
-			coalesce(s.default_number, 0), s.version, s.created_at, s.updated_at,
-			r.id, r.digest, r.display_name, `+revisionDescription+`, coalesce(r.frontmatter ->> 'license', ''),
-			coalesce(r.frontmatter ->> 'compatibility', ''), nullif(r.aliases, '{}'), r.archive_sha256, r.archive_size,
-			r.portable_sha256, r.portable_size, r.instruction_tokens, r.terms
+		SELECT s.change_seq, `+gone+` AS gone, s.id, s.uid::text, s.namespace_id, s.name, s.display_name, s.description,
+			s.target_state, s.state, s.deprecation_reason, s.replacement, nullif(s.labels, '{}') AS labels,
+			nullif(s.attributes, '{}') AS attributes, nullif(s.tags, '{}') AS tags, s.default_number, s.version, s.created_at, s.updated_at,
+			r.id AS revision_id, r.digest, r.display_name AS revision_display_name, `+revisionDescription+` AS revision_description,
+			r.frontmatter ->> 'license' AS license, r.frontmatter ->> 'compatibility' AS compatibility, nullif(r.aliases, '{}') AS aliases,
+			r.archive_sha256, r.archive_size, r.portable_sha256, r.portable_size, r.instruction_tokens, r.terms
 		FROM (SELECT * FROM skills WHERE change_seq > $1 ORDER BY change_seq LIMIT $2) s
 		LEFT JOIN LATERAL (SELECT * FROM revisions WHERE skill_id = s.id AND number = s.default_number LIMIT 1) r ON true
 		ORDER BY s.change_seq`, after, limit)
 }
 
-func scanCatalogChange(row pgx.CollectableRow) (c CatalogChange, err error) {
-	s, authored, portable := &c.Skill, &c.Archives[skill.Authored], &c.Archives[skill.Portable]
-	targets := []any{
-		&c.Seq, &c.Gone, &s.ID, &s.UID, &s.NamespaceID, &s.Name, &s.CustomDisplayName, &s.CustomDescription, (*string)(&s.TargetState),
-		(*string)(&s.State), &s.Deprecation.Reason, &s.Deprecation.Replacement, &s.Labels, &s.Attributes, &s.Tags,
-		&s.DefaultNumber, &s.Version, &s.CreatedAt, &s.UpdatedAt,
-	}
-	ofRevision := []any{
-		&c.RevisionID, &c.Digest, &c.DisplayName, &c.Description, &c.License, &c.Compatibility, &c.Aliases,
-		&authored.SHA256, &authored.Size, &portable.SHA256, &portable.Size, &c.InstructionTokens, &c.Terms,
-	}
-	if row.RawValues()[len(targets)] == nil {
-		clear(ofRevision)
-	}
-	err = row.Scan(append(targets, ofRevision...)...)
-	if *portable == *authored {
-		portable.SHA256 = authored.SHA256 // one string in memory, not two
-	}
-	return c, err
+func scanCatalogChange(row pgx.CollectableRow) (CatalogChange, error) {
+	r, err := scanNamed[struct {
+		skillRow
+		revisionRow
+		ChangeSeq                                   int64
+		Gone                                        bool
+		RevisionDescription, License, Compatibility string
+		Terms                                       []byte
+	}](row)
+	return CatalogChange{
+		Seq: r.ChangeSeq, Skill: *r.skill(), Gone: r.Gone, RevisionID: r.RevisionID, Digest: r.Digest, DisplayName: r.RevisionDisplayName,
+		Description: r.RevisionDescription, License: r.License, Compatibility: r.Compatibility, Aliases: r.Aliases,
+		Archives: r.archives(), InstructionTokens: r.InstructionTokens, Terms: r.Terms,
+	}, err
 }
 
-// RevisionByID returns a [Match] without its skill, and Head.Catalog as of the read.
-func (q *Queries) RevisionByID(ctx context.Context, id int64, instructions bool) (_ Match, catalogSeq int64, err error) {
-	scan := func(row pgx.CollectableRow) (m Match, err error) {
-		m.Revision = new(skill.Revision)
-		err = row.Scan(append(revisionTargets(m.Revision), &m.Instructions, &m.Manifest, &m.AccessSeq, &catalogSeq)...)
-		return m, err
-	}
-	m, err := first(allWithin(ctx, q, probeTimeout, scan, `SELECT `+revisionColumns+`,
-			CASE WHEN $2 THEN r.instructions ELSE '' END, r.manifest, head.access_seq, head.catalog_seq
+// RevisionByID returns a [Match] whose skill is empty.
+func (q *Queries) RevisionByID(ctx context.Context, id int64, instructions bool) (Match, error) {
+	return first(allWithin(ctx, q, probeTimeout, scanMatch, `SELECT `+revisionColumns+`,
+			CASE WHEN $2 THEN r.instructions ELSE '' END AS instructions, r.manifest, head.access_seq, head.catalog_seq
 		FROM revisions r, head WHERE r.id = $1`, id, instructions))
-	return m, catalogSeq, err
 }
 
 // ReplaceTerms analyses a revision's instructions again, and stores the result.

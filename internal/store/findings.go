@@ -19,11 +19,14 @@ type FindingRow struct {
 // Findings lists the findings in a namespace's live revisions, oldest first,
 // starting after the one with the given revision ID and number.
 func (q *Queries) Findings(ctx context.Context, namespace, revision int64, number, limit int) ([]FindingRow, error) {
-	scan := func(row pgx.CollectableRow) (f FindingRow, err error) {
-		f.Skill, f.Revision, err = scanJoined(row, &f.Number)
-		return f, err
+	scan := func(row pgx.CollectableRow) (FindingRow, error) {
+		r, err := scanNamed[struct {
+			matchRow
+			Finding int
+		}](row)
+		return FindingRow{Skill: r.skill(), Revision: r.revision(), Number: r.Finding}, err
 	}
-	return all(ctx, q, scan, selectSkills+`, n FROM revisions r JOIN skills s ON s.id = r.skill_id,
+	return all(ctx, q, scan, selectSkills+`, n AS finding FROM revisions r JOIN skills s ON s.id = r.skill_id,
 			generate_series(1, jsonb_array_length(r.findings)) AS n
 		WHERE r.findings <> '[]' AND r.id >= $2 AND (r.id > $2 OR n > $3) AND r.deleted_at IS NULL
 			AND s.namespace_id = $1 AND s.deleted_at IS NULL

@@ -26,11 +26,7 @@ func (q *Queries) RevisionKeys(ctx context.Context, after int64, limit int) ([]R
 
 // WholeRevision returns a revision with its content, unless it has been purged.
 func (q *Queries) WholeRevision(ctx context.Context, id int64) (Match, error) {
-	scan := func(row pgx.CollectableRow) (m Match, err error) {
-		m.Skill, m.Revision, err = scanJoined(row, &m.Instructions, &m.Manifest)
-		return m, err
-	}
-	return one(ctx, q, scan, selectSkills+`, r.instructions, r.manifest
+	return one(ctx, q, scanMatch, selectSkills+`, r.instructions, r.manifest
 		FROM revisions r JOIN skills s ON s.id = r.skill_id WHERE r.id = $1 AND r.purged_at IS NULL`, id)
 }
 

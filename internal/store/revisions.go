@@ -8,26 +8,6 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-const revisionColumns = `r.id, r.uid::text, r.skill_id, r.number, r.aliases, r.digest, r.status, r.status_reason, r.author,
-	r.reviewer, r.needs_approval, r.staged, r.display_name, r.frontmatter, r.instruction_tokens, r.archive_sha256,
-	r.archive_size, r.portable_sha256, r.portable_size, r.origin_repository, r.origin_commit, r.origin_path,
-	r.warnings, r.findings, r.created_at, r.deleted_at, r.purged_at`
-
-func revisionTargets(r *skill.Revision) []any {
-	authored, portable := &r.Archives[skill.Authored], &r.Archives[skill.Portable]
-	return []any{
-		&r.ID, &r.UID, &r.SkillID, &r.Number, &r.Aliases, &r.Digest, (*string)(&r.Status), &r.StatusReason, &r.Author,
-		&r.Reviewer, &r.NeedsApproval, &r.Staged, &r.DisplayName, (*map[string]any)(&r.Frontmatter), &r.InstructionTokens,
-		&authored.SHA256, &authored.Size, &portable.SHA256, &portable.Size, &r.Origin.Repository, &r.Origin.Commit,
-		&r.Origin.Path, &r.Warnings, &r.Findings, &r.CreatedAt, &r.DeletedAt, &r.PurgedAt,
-	}
-}
-
-func scanRevision(row pgx.CollectableRow) (*skill.Revision, error) {
-	r := new(skill.Revision)
-	return r, row.Scan(revisionTargets(r)...)
-}
-
 // Content is the part of a revision that only a load reads.
 type Content struct {
 	Instructions string
@@ -96,20 +76,15 @@ type Match struct {
 	Skill    *skill.Skill
 	Revision *skill.Revision
 	Content
-	// AccessSeq is Head.Access as of this read, or -1 without a Revision.
-	AccessSeq int64
+	// AccessSeq and CatalogSeq are the counters as of this read, where it is a load's.
+	AccessSeq, CatalogSeq int64
 }
 
 // Resolve returns what ref names in each of the given namespaces. It is the
 // only query of a load, so it also reports whether cached access is current.
 func (q *Queries) Resolve(ctx context.Context, namespaces []int64, ref skill.Ref, instructions bool) ([]Match, error) {
-	scan := func(row pgx.CollectableRow) (m Match, err error) {
-		m.AccessSeq = -1
-		m.Skill, m.Revision, err = scanJoined(row, &m.Instructions, &m.Manifest, &m.AccessSeq)
-		return m, err
-	}
-	return allWithin(ctx, q, probeTimeout, scan, selectSkills+`,
-			CASE WHEN $6 THEN r.instructions ELSE '' END, r.manifest, (SELECT access_seq FROM head)
+	return allWithin(ctx, q, probeTimeout, scanMatch, selectSkills+`,
+			CASE WHEN $6 THEN r.instructions ELSE '' END AS instructions, r.manifest, (SELECT access_seq FROM head)
 		FROM skills s LEFT JOIN revisions r ON `+pinned+`
 		WHERE s.namespace_id = ANY($1) AND s.name = $2 AND s.deleted_at IS NULL`,
 		namespaces, ref.Name, ref.Number, ref.Tag, ref.Alias, instructions)
@@ -150,11 +125,7 @@ func (q *Queries) NewestRevision(ctx context.Context, skillID int64, before int,
 // PendingRevisions lists the revisions that wait for review, oldest first,
 // starting after the one with ID after. It reads no Content.
 func (q *Queries) PendingRevisions(ctx context.Context, namespaces []int64, after int64, limit int) ([]Match, error) {
-	scan := func(row pgx.CollectableRow) (m Match, err error) {
-		m.Skill, m.Revision, err = scanJoined(row)
-		return m, err
-	}
-	return all(ctx, q, scan, selectSkills+`FROM revisions r JOIN skills s ON s.id = r.skill_id
+	return all(ctx, q, scanMatch, selectSkills+`FROM revisions r JOIN skills s ON s.id = r.skill_id
 		WHERE r.status = 'pending' AND r.id > $2 AND r.deleted_at IS NULL AND r.purged_at IS NULL
 			AND s.namespace_id = ANY($1) AND s.deleted_at IS NULL
 		ORDER BY r.id LIMIT $3`, namespaces, after, limit)

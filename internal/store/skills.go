@@ -9,38 +9,11 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-const skillColumns = `s.id, s.uid::text, s.namespace_id, s.name, s.display_name, s.description, s.target_state, s.state,
-	s.deprecation_reason, s.replacement, s.labels, s.attributes, s.tags, coalesce(s.default_number, 0), s.proposers,
-	s.version, s.created_at, s.updated_at, s.deleted_at`
-
 // selectSkills reads skills, as s, with their default revisions.
 const (
 	selectSkills = `SELECT ` + skillColumns + `, ` + revisionColumns + ` `
 	joinDefault  = ` LEFT JOIN revisions r ON r.skill_id = s.id AND r.number = s.default_number `
 )
-
-// scanJoined reads skillColumns, revisionColumns and then extra. The revision
-// is nil, and extra untouched, where the join found none.
-func scanJoined(row pgx.CollectableRow, extra ...any) (*skill.Skill, *skill.Revision, error) {
-	s := new(skill.Skill)
-	targets := []any{
-		&s.ID, &s.UID, &s.NamespaceID, &s.Name, &s.CustomDisplayName, &s.CustomDescription,
-		(*string)(&s.TargetState), (*string)(&s.State), &s.Deprecation.Reason, &s.Deprecation.Replacement,
-		&s.Labels, &s.Attributes, &s.Tags, &s.DefaultNumber, &s.Proposers, &s.Version, &s.CreatedAt, &s.UpdatedAt, &s.DeletedAt,
-	}
-	raw := row.RawValues()
-	if raw[len(targets)] == nil {
-		return s, nil, row.Scan(append(targets, make([]any, len(raw)-len(targets))...)...)
-	}
-	r := new(skill.Revision)
-	return s, r, row.Scan(append(append(targets, revisionTargets(r)...), extra...)...)
-}
-
-func scanSkill(row pgx.CollectableRow) (*skill.Skill, error) {
-	s, r, err := scanJoined(row)
-	s.Default = r
-	return s, err
-}
 
 // SkillsNamed returns the live skills of that name in the given namespaces.
 func (q *Queries) SkillsNamed(ctx context.Context, namespaces []int64, name string) ([]*skill.Skill, error) {
