@@ -64,7 +64,7 @@ func sourceLines(text string) (lines []string, cut bool) {
 	if cut = len(text) > maxShownBytes; cut {
 		text = strings.ToValidUTF8(text[:maxShownBytes], "")
 	}
-	for line := range strings.Lines(strings.TrimPrefix(text, "\uFEFF")) {
+	for line := range strings.Lines(text) {
 		if len(lines) == maxShownLines {
 			return lines, true
 		}

@@ -67,7 +67,7 @@ type document struct {
 }
 
 func renderMarkdown(source string, doc document) (template.HTML, error) {
-	source = visible(strings.TrimPrefix(source, "\uFEFF"))
+	source = visible(source)
 	if len(source) > maxMarkdownBytes || tangled(source) {
 		return template.HTML(`<pre class="markup">` + template.HTMLEscapeString(source) + `</pre>`), nil
 	}

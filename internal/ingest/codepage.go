@@ -65,7 +65,7 @@ func (t *tree) decodeNames(entries []entry) error {
 	if err := t.load([]*node{instructions.node}); err != nil {
 		return err
 	}
-	text, _, err := decodeText(instructions.node.content)
+	text, _, err := readSkillMD(instructions.node.content)
 	if err != nil {
 		return err
 	}

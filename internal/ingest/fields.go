@@ -36,7 +36,7 @@ func describe(files []skill.File, opts Options, notes warnings) (*skill.Package,
 	if at < 0 {
 		return nil, faultAt(0, "is a link to a folder, not a file")
 	}
-	text, oddity, err := decodeText(files[at].Content)
+	text, oddity, err := readSkillMD(files[at].Content)
 	if err != nil {
 		return nil, err
 	}

@@ -54,19 +54,24 @@ func parseHeader(s sections, limits Limits, notes *warnings) (*header, error) {
 			return nil, yamlFault(err, repaired, s.openLine)
 		}
 	}
+	return h, h.read(root, s.openLine)
+}
+
+// read takes the header's values from its parsed YAML.
+func (h *header) read(root *yaml.Node, openLine int) error {
 	if root == nil {
-		return nil, faultAt(s.openLine, "the frontmatter is empty; it needs a name and a description")
+		return faultAt(openLine, "the frontmatter is empty; it needs a name and a description")
 	}
 	if root.Kind != yaml.MappingNode {
-		return nil, faultAt(root.Line, `the frontmatter is not a mapping of "key: value" lines (a space must follow each colon)`)
+		return faultAt(root.Line, `the frontmatter is not a mapping of "key: value" lines (a space must follow each colon)`)
 	}
 	h.root = root
 	values, err := h.convert(root, 0)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	h.values = values.(map[string]any)
-	return h, nil
+	return nil
 }
 
 func forbiddenInYAML(r rune) bool {

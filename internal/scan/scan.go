@@ -4,15 +4,13 @@
 package scan
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-
 	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/text"
 )
 
 // maxPerRule bounds one rule's findings in a package. Each rule has its own
@@ -42,19 +40,15 @@ func Findings(pkg *skill.Package) []skill.Finding {
 
 // readable returns content in UTF-8 with a line feed ending each line, or
 // unchanged if it is binary.
-func readable(content []byte) (text string, binary bool) {
-	if bytes.HasPrefix(content, []byte("\xff\xfe")) || bytes.HasPrefix(content, []byte("\xfe\xff")) {
-		if decoded, err := unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Bytes(content); err == nil {
-			content = decoded
-		}
-	}
+func readable(content []byte) (_ string, binary bool) {
+	decoded := text.Decode(content)
 	// As git does, judge by the start. One NUL in a script hides nothing.
 	const sample = 8000
-	if bytes.IndexByte(content[:min(sample, len(content))], 0) >= 0 && !bytes.HasPrefix(content, []byte("#!")) {
-		return string(content), true
+	if strings.Contains(window(decoded, 0, sample), "\x00") && !strings.HasPrefix(decoded, "#!") {
+		return decoded, true
 	}
-	text = strings.TrimLeft(string(content), "\uFEFF")
-	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n"), false
+	decoded = strings.TrimLeft(decoded, "\uFEFF")
+	return strings.ReplaceAll(strings.ReplaceAll(decoded, "\r\n", "\n"), "\r", "\n"), false
 }
 
 // rule is what the findings of one kind have in common.

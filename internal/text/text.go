@@ -1,4 +1,5 @@
-// Package text turns the bytes of a skill's files into text.
+// Package text turns the bytes of a skill's files into text. Ingest, scans,
+// diffs and MCP all read through it, so that they agree on what a file says.
 package text
 
 import (
@@ -8,22 +9,26 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-// IsPlain reports whether a file's bytes are text as they stand.
+// Decode reads content as the UTF-8 or UTF-16 that its byte order mark names,
+// and drops the mark. Content with no mark is returned as it is, valid or not.
+func Decode(content []byte) string {
+	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), content) // It replaces what it cannot read, and never fails.
+	return string(decoded)
+}
+
+// IsPlain reports whether content is text as it stands: UTF-8 with no NUL.
 func IsPlain(content []byte) bool { return utf8.Valid(content) && bytes.IndexByte(content, 0) < 0 }
 
 // Readable returns a file's text, if it has any. Reviewers and agents both go
 // by it, so that an agent is given nothing that a reviewer was not shown. Bytes
 // of a legacy code page become U+FFFD, which leaves a spreadsheet's export readable.
 func Readable(content []byte) (text string, isText bool) {
-	if bytes.HasPrefix(content, []byte("\xff\xfe")) || bytes.HasPrefix(content, []byte("\xfe\xff")) {
-		if decoded, err := unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Bytes(content); err == nil {
-			content = decoded
-		}
-	}
-	if !IsPlain(content) && (bytes.IndexByte(content, 0) >= 0 || !strings.HasPrefix(http.DetectContentType(content), "text/")) {
+	text = Decode(content)
+	if strings.Contains(text, "\x00") || !utf8.ValidString(text) && !strings.HasPrefix(http.DetectContentType(content), "text/") {
 		return "", false
 	}
-	return strings.ToValidUTF8(string(content), "\uFFFD"), true
+	return strings.ToValidUTF8(text, "\uFFFD"), true
 }

@@ -10,6 +10,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/ingest"
 	"github.com/skillreg/skillreg/internal/page"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -75,11 +76,11 @@ func (d *door) addExtension(server *sdk.Server) error {
 }
 
 func newEntry(at root, files []skill.FileInfo, portable []byte) (entry, error) {
-	hosted, err := forHosts(portable)
-	e := entry{URI: at.file(skill.InstructionsFile), Frontmatter: hosted.frontmatter}
+	hosted, frontmatter, err := ingest.ForMCPHosts(portable)
+	e := entry{URI: at.file(skill.InstructionsFile), Frontmatter: frontmatter}
 	for _, f := range files {
 		if f.Path == skill.InstructionsFile {
-			f.Blob = skill.Blob{SHA256: skill.HashBytes(hosted.content), Size: len(hosted.content)}
+			f.Blob = skill.Blob{SHA256: skill.HashBytes(hosted), Size: len(hosted)}
 		}
 		e.Resources = append(e.Resources, digested{at.file(f.Path), "sha256:" + f.SHA256, f.Size})
 	}
@@ -186,8 +187,8 @@ func (d *door) content(ctx context.Context, at location) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	hosted, err := forHosts(portable)
-	return hosted.content, err
+	hosted, _, err := ingest.ForMCPHosts(portable)
+	return hosted, err
 }
 
 func (d *door) readDirectory(ctx context.Context, params *extensionParams, result *extensionResult) error {

@@ -2,13 +2,12 @@ package ingest
 
 import (
 	"bytes"
-	"encoding/binary"
 	"strings"
 	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/text"
 )
 
 const (
@@ -21,60 +20,41 @@ func faultAt(line int, format string, args ...any) *skill.Error {
 	return refuse(format, args...).At(skill.InstructionsFile, line)
 }
 
-// decodeText returns SKILL.md as UTF-8 with LF line ends. The oddity, if any,
+// readSkillMD returns SKILL.md as UTF-8 with LF line ends. The oddity, if any,
 // names a way of saving it that strict clients cannot read.
-func decodeText(raw []byte) (text, oddity string, err error) {
-	switch {
-	case bytes.HasPrefix(raw, []byte("\xff\xfe")):
-		raw, oddity = fromUTF16(raw, binary.LittleEndian), "is in UTF-16"
-	case bytes.HasPrefix(raw, []byte("\xfe\xff")):
-		raw, oddity = fromUTF16(raw, binary.BigEndian), "is in UTF-16"
-	case bytes.HasPrefix(raw, []byte(byteOrderMark)):
+func readSkillMD(raw []byte) (content, oddity string, err error) {
+	decoded := text.Decode(raw)
+	wide := false
+	if bytes.HasPrefix(raw, []byte(byteOrderMark)) {
 		oddity = "starts with a byte order mark"
+	} else if wide = decoded != string(raw); wide {
+		oddity = "is in UTF-16"
 	}
-	text = strings.TrimLeft(string(raw), byteOrderMark)
-	if strings.Contains(text, "\r") {
+	content = strings.TrimLeft(decoded, byteOrderMark)
+	if strings.Contains(content, "\r") {
 		// CR CR LF is what a second conversion to CRLF leaves.
-		text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\r\n", "\n"), "\r\n", "\n")
-		if oddity == "" && (strings.Contains(text, "\r") || bytes.Contains(raw, []byte("\r\r\n"))) {
+		content = strings.ReplaceAll(strings.ReplaceAll(content, "\r\r\n", "\n"), "\r\n", "\n")
+		if oddity == "" && (strings.Contains(content, "\r") || strings.Contains(decoded, "\r\r\n")) {
 			oddity = "ends lines with a lone carriage return"
 		}
-		text = strings.ReplaceAll(text, "\r", "\n")
+		content = strings.ReplaceAll(content, "\r", "\n")
 	}
-	if at := strings.IndexByte(text, 0); at >= 0 {
-		return "", "", faultAt(lineAt(text, at), "holds a NUL byte, so it is binary, or UTF-16 without a byte order mark; save it as UTF-8 text")
+	if at := strings.IndexByte(content, 0); at >= 0 {
+		return "", "", faultAt(lineAt(content, at), "holds a NUL byte, so it is binary, or UTF-16 without a byte order mark; save it as UTF-8 text")
 	}
-	if !utf8.ValidString(text) {
-		for at, r := range text {
-			if r == utf8.RuneError && !strings.HasPrefix(text[at:], string(utf8.RuneError)) {
-				return "", "", faultAt(lineAt(text, at), "is not valid UTF-8 (byte 0x%02X); save it as UTF-8", text[at])
-			}
+	// The decoder writes U+FFFD for half a UTF-16 character. That is damage, unless
+	// the author's bytes hold that very character.
+	damaged := wide && !bytes.Contains(raw, []byte("\xfd\xff")) && !bytes.Contains(raw, []byte("\xff\xfd"))
+	for at, r := range content {
+		switch {
+		case r != utf8.RuneError:
+		case damaged:
+			return "", "", faultAt(lineAt(content, at), "is not valid UTF-8 or UTF-16: half of a character is missing; save it as UTF-8")
+		case !strings.HasPrefix(content[at:], string(utf8.RuneError)):
+			return "", "", faultAt(lineAt(content, at), "is not valid UTF-8 (byte 0x%02X); save it as UTF-8", content[at])
 		}
 	}
-	return text, oddity, nil
-}
-
-// fromUTF16 turns half a character into a byte that is invalid in UTF-8, where
-// the standard decoders would put U+FFFD and hide the damage.
-func fromUTF16(raw []byte, order binary.ByteOrder) []byte {
-	const invalid = 0xFF
-	out := make([]byte, 0, len(raw))
-	for len(raw) >= 2 {
-		r := rune(order.Uint16(raw))
-		if raw = raw[2:]; utf16.IsSurrogate(r) {
-			if len(raw) < 2 {
-				return append(out, invalid)
-			}
-			if r, raw = utf16.DecodeRune(r, rune(order.Uint16(raw))), raw[2:]; r == utf8.RuneError {
-				return append(out, invalid)
-			}
-		}
-		out = utf8.AppendRune(out, r)
-	}
-	if len(raw) > 0 {
-		return append(out, invalid)
-	}
-	return out
+	return content, oddity, nil
 }
 
 func lineAt(text string, offset int) int { return 1 + strings.Count(text[:offset], "\n") }
