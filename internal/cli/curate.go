@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -70,7 +71,7 @@ func (a *app) deprecateCommand() *cobra.Command {
 
 func (a *app) deleteCommand() *cobra.Command {
 	request := &pb.DeleteSkillRequest{}
-	cmd := a.skillCommand("delete NAME", "Delete a skill, which can be undone for 30 days", cobra.ExactArgs(1))
+	cmd := a.skillCommand("delete NAME", fmt.Sprintf("Delete a skill, which can be undone for %d days", skill.RestoreDays), cobra.ExactArgs(1))
 	cmd.Flags().BoolVar(&request.ValidateOnly, "dry-run", false, "say whether agents are using it, and delete nothing")
 	etagFlag(cmd, &request.Etag)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

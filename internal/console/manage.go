@@ -76,7 +76,7 @@ func (c *console) setStatus(r *request) error {
 func (c *console) editSkill(r *request) error {
 	state := skill.State(r.field("state"))
 	edit := registry.SkillEdit{State: &state}
-	if state == skill.Deprecated || state == skill.Decommissioned {
+	if state.HasDeprecation() {
 		edit.Deprecation = &skill.Deprecation{Reason: r.field("deprecation"), Replacement: r.field("replacement")}
 	}
 	// A value with a line break would not survive the text box, so labels are
@@ -101,7 +101,7 @@ func (c *console) deleteSkill(r *request) error {
 		return err
 	}
 	if confirmed {
-		return r.redirect("/?state="+deletedState, fmt.Sprintf("%s is deleted. It can be restored here for 30 days.", t.Ref.Name))
+		return r.redirect("/?state="+deletedState, fmt.Sprintf("%s is deleted. It can be restored here for %d days.", t.Ref.Name, skill.RestoreDays))
 	}
 	return r.render("delete", "Delete "+t.Ref.Name, struct {
 		registry.Target

@@ -144,7 +144,7 @@ func (ch *change) editState(e SkillEdit) error {
 		}
 		s.TargetState = *e.State
 	}
-	if s.TargetState == skill.Deprecated || s.TargetState == skill.Decommissioned {
+	if s.TargetState.HasDeprecation() {
 		if e.Deprecation != nil {
 			s.Deprecation = *e.Deprecation
 		}

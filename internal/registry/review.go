@@ -66,7 +66,7 @@ func (r *Registry) Review(ctx context.Context, c access.Caller, t Target, approv
 			return errPurged(ch.Skill, rev)
 		case rev.Status != skill.Pending:
 			return skill.Errorf(skill.ErrPrecondition, "revision %d of %q is %s, not pending", rev.Number, ch.Skill.Name, rev.Status)
-		case rev.Author == ch.Principal:
+		case !rev.ReviewableBy(ch.Principal):
 			return skill.Errorf(skill.ErrDenied, "principal %q wrote revision %d, so another must review it; "+
 				"a token belongs to its creator's principal unless an admin names another", ch.Principal, rev.Number).Because("SELF_REVIEW")
 		}

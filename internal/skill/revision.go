@@ -55,6 +55,10 @@ type Revision struct {
 // Description returns the frontmatter's description.
 func (r *Revision) Description() string { return r.Frontmatter.Text("description") }
 
+// ReviewableBy reports whether a principal may approve or reject the revision,
+// given the role for it. Nobody reviews their own work.
+func (r *Revision) ReviewableBy(principal string) bool { return principal != r.Author }
+
 // Origin is where a revision's files came from, as its publisher reported it.
 type Origin struct {
 	Repository string

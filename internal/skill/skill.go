@@ -6,8 +6,11 @@ import (
 	"time"
 )
 
-// RestoreWindow is how long a deletion can be undone.
-const RestoreWindow = 30 * 24 * time.Hour
+// RestoreDays and RestoreWindow are how long a deletion can be undone.
+const (
+	RestoreDays   = 30
+	RestoreWindow = RestoreDays * 24 * time.Hour
+)
 
 // State is where a skill stands in its life.
 type State string
@@ -29,6 +32,9 @@ func ServedStates() []State { return []State{Active, Deprecated} }
 
 // Served reports whether a skill in this state loads.
 func (s State) Served() bool { return s == Active || s == Deprecated }
+
+// HasDeprecation reports whether a skill in this state keeps a [Deprecation].
+func (s State) HasDeprecation() bool { return s == Deprecated || s == Decommissioned }
 
 // Check refuses a state that does not exist.
 func (s State) Check() error {
