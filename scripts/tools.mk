@@ -13,12 +13,13 @@ export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/golangci-lint-cache
 version.buf := 1.66.0
 version.docker-compose := 5.5.1
 version.golangci-lint := 2.12.2
+version.goreleaser := 2.11.2
 version.kustomize := 5.8.1
 version.python := 3.12
 version.ruff := 0.16.9
 version.shellcheck := 0.11.0
 version.uv := 0.12.21
-CONDA_TOOLS := $(addprefix .tools/bin/,buf docker-compose golangci-lint kustomize ruff shellcheck uv)
+CONDA_TOOLS := $(addprefix .tools/bin/,buf docker-compose golangci-lint goreleaser kustomize ruff shellcheck uv)
 
 # Built from source. Keep them in step with the libraries in go.mod.
 module.protoc-gen-go := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
@@ -51,3 +52,12 @@ $(PLUGINS): .tools/bin/%: scripts/tools.mk
 		cp longrunning/operations_proto.proto protos/google/longrunning/operations.proto
 	mv $@.wheel/google/protos $@
 	rm -rf $@.wheel
+
+# ONNX's schema, which nobody commits either. It is compiled without its
+# comments, which would be most of the generated Go.
+.tools/onnx.binpb: .tools/venv .tools/bin/buf
+	rm -rf .tools/onnx.wheel
+	.tools/bin/uv pip install --quiet --system-certs --python .tools/venv --no-deps --target .tools/onnx.wheel onnx==1.23.2
+	.tools/bin/buf build --config '{"version": "v2", "modules": [{"path": ".tools/onnx.wheel"}]}' \
+		--path .tools/onnx.wheel/onnx/onnx.proto --exclude-source-info --output $@
+	rm -rf .tools/onnx.wheel

@@ -28,3 +28,18 @@ func BenchmarkModels(b *testing.B) {
 		embedder.Close()
 	}
 }
+
+func BenchmarkOpen(b *testing.B) {
+	for _, name := range embed.KnownModels() {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				embedder, err := embed.Open(b.Context(), embed.Config{Model: name})
+				if err != nil {
+					b.Fatal(err)
+				}
+				embedder.Close()
+			}
+		})
+	}
+}

@@ -13,6 +13,8 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+
+	"github.com/skillreg/skillreg/internal/embed/onnxpb"
 )
 
 // The graph's input is token IDs, shaped [1, tokens]. Its output is their
@@ -57,7 +59,10 @@ func Build(configPath, weightsPath string) ([]byte, error) {
 	for i := range cfg.Layers {
 		states = e.layer(states, "encoder.layer."+strconv.Itoa(i)+".")
 	}
-	return e.model(states), e.err
+	if e.err != nil {
+		return nil, e.err
+	}
+	return e.model(states)
 }
 
 // encoder adds BERT's parts to a graph. Each method returns the name of its result.
@@ -107,6 +112,6 @@ func (e *encoder) weight(name string) string {
 	if t.Type != "F32" && e.err == nil {
 		e.err = fmt.Errorf("the weights have no float32 tensor %s", name)
 	}
-	e.external(name, typeFloat, t.Shape, e.file, t.Offsets[0], t.Offsets[1]-t.Offsets[0])
+	e.external(name, onnxpb.TensorProto_FLOAT, t.Shape, e.file, t.Offsets[0], t.Offsets[1]-t.Offsets[0])
 	return name
 }

@@ -1,10 +1,15 @@
 package bertgraph
 
 import (
+	"bytes"
 	"errors"
+	"fmt"
 	"os"
 
-	"google.golang.org/protobuf/encoding/protowire"
+	"golang.org/x/sys/unix"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/skillreg/skillreg/internal/embed/onnxpb"
 )
 
 // onnxFile is what [Rebuild] needs to know of an ONNX model.
@@ -15,88 +20,51 @@ type onnxFile struct {
 }
 
 type onnxTensor struct {
-	encoded     message
-	elementType int64
-	shape       []int64
-	// offset and length place its raw data, if it has any, in the file.
-	offset, length int64
+	*onnxpb.TensorProto
+	// offset is where the file holds the tensor's raw data, if it has any.
+	offset int64
 }
 
 func readONNX(path string) (*onnxFile, error) {
-	model, err := os.ReadFile(path)
+	// Decoding copies the weights. With the file mapped and not read, that
+	// short-lived copy is the only one on the heap.
+	content, err := mapFile(path)
 	if err != nil {
 		return nil, err
 	}
-	f := &onnxFile{tensors: map[string]onnxTensor{}, inputs: map[string][]string{}}
-	r := new(reader)
-	r.each(model, func(field protowire.Number, _ int64, graph message) {
-		if field != 7 {
-			return
-		}
-		r.each(graph, func(field protowire.Number, _ int64, part message) {
-			switch field {
-			case 1:
-				name, inputs := r.node(part)
-				f.inputs[name] = inputs
-			case 5:
-				name, t := r.tensor(part, model)
-				f.tensors[name] = t
-			}
-		})
-	})
-	return f, r.err
-}
-
-// reader decodes messages, and keeps the first error.
-type reader struct{ err error }
-
-func (r *reader) node(m message) (name string, inputs []string) {
-	r.each(m, func(field protowire.Number, _ int64, value message) {
-		switch field {
-		case 1:
-			inputs = append(inputs, string(value))
-		case 3:
-			name = string(value)
-		}
-	})
-	return name, inputs
-}
-
-// tensor takes a message that is a slice of file.
-func (r *reader) tensor(m, file message) (name string, t onnxTensor) {
-	t.encoded = m
-	r.each(m, func(field protowire.Number, number int64, value message) {
-		switch field {
-		case 1:
-			t.shape = append(t.shape, number)
-		case 2:
-			t.elementType = number
-		case 8:
-			name = string(value)
-		case 9:
-			t.offset, t.length = int64(cap(file)-cap(value)), int64(len(value))
-		}
-	})
-	return name, t
-}
-
-// each calls visit with each field of m, and its value if that is a number or bytes.
-func (r *reader) each(m message, visit func(field protowire.Number, number int64, value message)) {
-	for len(m) > 0 && r.err == nil {
-		field, kind, size := protowire.ConsumeField(m)
-		if size < 0 {
-			r.err = errors.New("not an ONNX model")
-			return
-		}
-		body := m[protowire.SizeTag(field):]
-		switch m = m[size:]; kind {
-		case protowire.VarintType:
-			number, _ := protowire.ConsumeVarint(body)
-			visit(field, int64(number), nil)
-		case protowire.BytesType:
-			value, _ := protowire.ConsumeBytes(body)
-			visit(field, 0, value)
-		default:
-		}
+	defer unix.Munmap(content) //nolint:errcheck // fails only for memory that is not mapped
+	var model onnxpb.ModelProto
+	if err := proto.Unmarshal(content, &model); err != nil {
+		return nil, fmt.Errorf("not an ONNX model: %w", err)
 	}
+	f := &onnxFile{tensors: map[string]onnxTensor{}, inputs: map[string][]string{}}
+	for _, node := range model.GetGraph().GetNode() {
+		f.inputs[node.GetName()] = node.GetInput()
+	}
+	// The decoder does not say where it found a field, so look for the bytes.
+	// Tensors come in the file's order, which keeps each search short, and an
+	// earlier run of the same bytes serves as well as the tensor's own.
+	offset := 0
+	for _, t := range model.GetGraph().GetInitializer() {
+		offset += bytes.Index(content[offset:], t.GetRawData())
+		f.tensors[t.GetName()] = onnxTensor{t, int64(offset)}
+		offset += len(t.GetRawData())
+	}
+	return f, nil
+}
+
+func mapFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if info.Size() == 0 {
+		return nil, errors.New("the file is empty")
+	}
+	return unix.Mmap(int(file.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_PRIVATE)
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+
+	"github.com/skillreg/skillreg/internal/embed/onnxpb"
 )
 
 // Rebuild is Build for the int8 weights of an ONNX file, as Optimum exports and
@@ -20,7 +22,10 @@ func Rebuild(path string, layers int, heads int64) ([]byte, error) {
 	for i := range layers {
 		states = q.layer(states, fmt.Sprintf("encoder.layer.%d.", i))
 	}
-	return q.model(states), q.err
+	if q.err != nil {
+		return nil, q.err
+	}
+	return q.model(states)
 }
 
 // quantized is to int8 weights what [encoder] is to float ones.
@@ -86,15 +91,16 @@ func (q *quantized) matrix(layer string) string {
 
 func (q *quantized) weight(name string) string {
 	t, ok := q.source.tensors[name]
+	elementType, length := onnxpb.TensorProto_DataType(t.GetDataType()), int64(len(t.GetRawData()))
 	switch {
 	case !ok:
 		if q.err == nil {
 			q.err = fmt.Errorf("the weights have no tensor %s", name)
 		}
-	case t.length > 0 && t.elementType != typeFloat: // Floats may lie unaligned in the file, and are few.
-		q.external(name, t.elementType, t.shape, q.file, t.offset, t.length)
+	case length > 0 && elementType != onnxpb.TensorProto_FLOAT: // Floats may lie unaligned in the file, and are few.
+		q.external(name, elementType, t.GetDims(), q.file, t.offset, length)
 	default:
-		q.initializer(t.encoded)
+		q.initializer(t.TensorProto)
 	}
 	return name
 }

@@ -1,0 +1,10 @@
+# The types with which internal/embed/bertgraph reads and writes ONNX files.
+version: v2
+inputs:
+  - binary_image: .tools/onnx.binpb
+plugins:
+  - local: protoc-gen-go
+    out: .
+    opt:
+      - module=github.com/skillreg/skillreg
+      - Monnx/onnx.proto=github.com/skillreg/skillreg/internal/embed/onnxpb
