@@ -1,3 +1,8 @@
+// Go stops reading a URL's query at 10,000 parameters, and a search may hold that
+// many localSkills besides its own. The setting is here and not in go.mod, whose
+// godebug lines "go install PACKAGE@VERSION" ignores.
+//go:debug urlmaxqueryparams=20000
+
 // Command registryd runs a registry of agent skills.
 package main
 

@@ -120,10 +120,15 @@ func (c *Config) LocalDB() localdb.Options {
 	return localdb.Options{DataDir: c.DataDir, CacheDir: c.CacheDir, Log: c.Log, Progress: c.Progress, Reserve: cmp.Or(c.DiskReserve, -1)}
 }
 
-// Embedder returns the function that opens the embedder, or nil if there is to be none.
+// Embedder returns the function that opens the embedder, or nil if there is to be
+// none. If that is because this build cannot run the model, it logs a warning.
 func (c *Config) Embedder() func(context.Context) (embed.Embedder, error) {
 	if c.OpenEmbedder != nil || c.Embedding.Model == NoEmbedder {
 		return c.OpenEmbedder
+	}
+	if err := c.Embedding.Supported(); err != nil {
+		c.Log.Warn("search goes by keywords alone", "because", err)
+		return nil
 	}
 	config := c.Embedding
 	config.CacheDir, config.Log, config.Progress = c.CacheDir, c.Log, c.Progress

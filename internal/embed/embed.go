@@ -10,6 +10,8 @@ import (
 	"log/slog"
 	"math"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // Embedder is safe for concurrent use. It returns one unit vector for each
@@ -62,6 +64,9 @@ type Config struct {
 // After a failure it may be called again.
 func Open(ctx context.Context, cfg Config) (Embedder, error) {
 	cfg.Log = cmp.Or(cfg.Log, slog.New(slog.DiscardHandler))
+	if err := cfg.Supported(); err != nil {
+		return nil, err
+	}
 	if cfg.URL != "" {
 		return openRemote(ctx, cfg)
 	}
@@ -82,4 +87,17 @@ func normalize(v []float32) error {
 		v[i] = float32(float64(x) * scale)
 	}
 	return nil
+}
+
+// inParallel calls do for 0 to n-1, at most limit at a time, until one fails.
+func inParallel(ctx context.Context, n, limit int, do func(ctx context.Context, i int) error) error {
+	if n == 1 {
+		return do(ctx, 0) // the usual query; waking another thread would only delay it
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(limit)
+	for i := range n {
+		group.Go(func() error { return do(ctx, i) })
+	}
+	return group.Wait()
 }

@@ -1,3 +1,5 @@
+//go:build cgo
+
 package embed
 
 import (
@@ -7,8 +9,6 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/skillreg/skillreg/internal/embed/tokenizer"
 	"github.com/skillreg/skillreg/internal/provision"
@@ -52,11 +52,15 @@ func openLocal(ctx context.Context, cfg Config) (Embedder, error) {
 	if l.tokenizer, err = tokenizer.Load(files.tokenizer.path); err != nil {
 		return nil, err
 	}
-	if l.network, err = openNetwork(files, 1); err != nil {
+	blueprint, err := newBlueprint(files)
+	if err == nil {
+		l.network, err = openNetwork(blueprint, 1)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("load %s: %w", files.weights.path, err)
 	}
 	if weights, err := os.Stat(files.weights.path); err == nil && weights.Size() <= maxPairedWeights && cores > 1 {
-		if l.paired, err = openNetwork(files, 2); err != nil {
+		if l.paired, err = openNetwork(blueprint, 2); err != nil {
 			l.Close()
 			return nil, fmt.Errorf("load %s: %w", files.weights.path, err)
 		}
@@ -119,17 +123,4 @@ func (l *local) one(ctx context.Context, lane chan struct{}, text string) ([]flo
 		return nil, err
 	}
 	return vector, normalize(vector)
-}
-
-// inParallel calls do for 0 to n-1, at most limit at a time, until one fails.
-func inParallel(ctx context.Context, n, limit int, do func(ctx context.Context, i int) error) error {
-	if n == 1 {
-		return do(ctx, 0) // the usual query; waking another thread would only delay it
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(limit)
-	for i := range n {
-		group.Go(func() error { return do(ctx, i) })
-	}
-	return group.Wait()
 }

@@ -1,3 +1,5 @@
+//go:build cgo
+
 package embed
 
 import (
@@ -14,6 +16,8 @@ import (
 	"github.com/skillreg/skillreg/internal/embed/bertgraph"
 	"github.com/skillreg/skillreg/internal/provision"
 )
+
+const hasCgo = true
 
 // runtimePackages must be no older than the API that the Go binding asks for.
 var runtimePackages = provision.Env{Name: "onnxruntime", Specs: []string{"onnxruntime-cpp=1.24.2=*cpu*"}}
@@ -51,7 +55,31 @@ type network struct {
 	inputs  []string
 }
 
-func openNetwork(files modelFiles, threads int) (*network, error) {
+// blueprint is what ONNX Runtime loads: a file of weights and, unless the graph
+// in that file is to be run, a serialised graph of our own that points into it.
+type blueprint struct {
+	weights string
+	graph   []byte
+}
+
+func newBlueprint(files modelFiles) (b blueprint, err error) {
+	if files.config.path == "" && files.weights.sha256 != miniLMInt8.sha256 {
+		return blueprint{weights: files.weights.path}, nil
+	}
+	// ONNX Runtime refuses weights behind a link that leaves their folder,
+	// which is how Hugging Face's own cache keeps them.
+	if b.weights, err = filepath.EvalSymlinks(files.weights.path); err != nil {
+		return b, err
+	}
+	if files.config.path != "" {
+		b.graph, err = bertgraph.Build(files.config.path, b.weights)
+	} else {
+		b.graph, err = bertgraph.Rebuild(b.weights, miniLMLayers, miniLMHeads)
+	}
+	return b, err
+}
+
+func openNetwork(b blueprint, threads int) (*network, error) {
 	options, err := ort.NewSessionOptions()
 	if err != nil {
 		return nil, err
@@ -65,18 +93,15 @@ func openNetwork(files modelFiles, threads int) (*network, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch {
-	case files.config.path != "":
-		return openBuilt(files, options, func(weights string) ([]byte, error) { return bertgraph.Build(files.config.path, weights) })
-	case files.weights.sha256 == miniLMInt8.sha256:
-		return openBuilt(files, options, func(weights string) ([]byte, error) { return bertgraph.Rebuild(weights, miniLMLayers, miniLMHeads) })
+	if b.graph != nil {
+		return openBuilt(b, options)
 	}
 
 	// Asking for names loads the model, so skip the costly part of that.
 	if err := options.SetGraphOptimizationLevel(ort.GraphOptimizationLevelDisableAll); err != nil {
 		return nil, err
 	}
-	inputs, outputs, err := ort.GetInputOutputInfoWithOptions(files.weights.path, options)
+	inputs, outputs, err := ort.GetInputOutputInfoWithOptions(b.weights, options)
 	if err != nil {
 		return nil, err
 	}
@@ -95,27 +120,18 @@ func openNetwork(files modelFiles, threads int) (*network, error) {
 	if err := options.SetGraphOptimizationLevel(ort.GraphOptimizationLevelEnableAll); err != nil {
 		return nil, err
 	}
-	n.session, err = ort.NewDynamicAdvancedSession(files.weights.path, n.inputs, []string{outputs[output].Name}, options)
+	n.session, err = ort.NewDynamicAdvancedSession(b.weights, n.inputs, []string{outputs[output].Name}, options)
 	return n, err
 }
 
 // openBuilt runs a graph of our own over the weights.
-func openBuilt(files modelFiles, options *ort.SessionOptions, build func(weights string) ([]byte, error)) (*network, error) {
-	// ONNX Runtime refuses weights behind a link that leaves their folder,
-	// which is how Hugging Face's own cache keeps them.
-	weights, err := filepath.EvalSymlinks(files.weights.path)
+func openBuilt(b blueprint, options *ort.SessionOptions) (*network, error) {
+	err := options.AddSessionConfigEntry("session.model_external_initializers_file_folder_path", filepath.Dir(b.weights))
 	if err != nil {
-		return nil, err
-	}
-	graph, err := build(weights)
-	if err != nil {
-		return nil, err
-	}
-	if err := options.AddSessionConfigEntry("session.model_external_initializers_file_folder_path", filepath.Dir(weights)); err != nil {
 		return nil, err
 	}
 	n := &network{inputs: []string{bertgraph.Input}}
-	n.session, err = ort.NewDynamicAdvancedSessionWithONNXData(graph, n.inputs, []string{bertgraph.Output}, options)
+	n.session, err = ort.NewDynamicAdvancedSessionWithONNXData(b.graph, n.inputs, []string{bertgraph.Output}, options)
 	return n, err
 }
 

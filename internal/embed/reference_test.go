@@ -101,8 +101,7 @@ func TestDefaultModelMatchesItsPublishedGraph(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	files.weights.sha256 = "" // Unrecognised, the file is run as it is.
-	published, err := openNetwork(files, 1)
+	published, err := openNetwork(blueprint{weights: files.weights.path}, 1)
 	if err != nil {
 		t.Fatal(err)
 	}
