@@ -3,12 +3,15 @@
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DEFAULT_GOAL := help
-.PHONY: help build test test-race generate lint lint-go lint-proto lint-python lint-deploy verify baseline
+.PHONY: help build dist test test-race test-adk generate tidy lint lint-go lint-proto lint-python lint-deploy lint-adk verify verify-adk baseline
 
 include scripts/tools.mk
 
 # Tracked files, and new ones that are not ignored.
 FILES := git ls-files --cached --others --exclude-standard
+
+# What the programs in dist/ say to --version: the commit's tag, or else its hash.
+VERSION = $(shell git describe --tags --always --dirty)
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' Makefile
@@ -16,19 +19,27 @@ help: ## List these targets
 build: ## Build registryd and skillctl into bin/
 	go build -trimpath -o bin/ ./cmd/...
 
+dist: .tools/bin/goreleaser ## Build the archives of a release, and their checksums, into dist/
+	VERSION="$(VERSION)" .tools/bin/goreleaser release --snapshot --clean --parallelism 1
+
 # The time allows for a first run, which downloads programs and models.
-test: ## Run every test
+test: ## Run the tests of the root module and of Python
 	go test -timeout 45m ./...
 
-test-race: ## Run every test under the race detector
+test-race: ## The same under the race detector
 	go test -race -timeout 90m ./...
 
-generate: .tools/bin/buf $(PLUGINS) .tools/googleapis ## Regenerate Go and OpenAPI from api/proto
+generate: .tools/bin/buf $(PLUGINS) .tools/googleapis .tools/onnx.binpb ## Regenerate Go and OpenAPI from api/proto, and ONNX's types
 	.tools/bin/buf format --write api/proto
 	.tools/bin/buf generate
 	.tools/bin/buf generate --template buf.gen.google.yaml
+	.tools/bin/buf generate --template buf.gen.onnx.yaml
 
-lint: lint-go lint-proto lint-python lint-deploy ## Run every linter
+tidy: ## Tidy both modules, after a change to what either imports
+	go mod tidy
+	go -C client/adk mod tidy
+
+lint: lint-go lint-proto lint-python lint-deploy ## Run every linter on all but the ADK adapter
 
 lint-go: .tools/bin/golangci-lint
 	go vet ./...
@@ -42,18 +53,31 @@ lint-python: .tools/bin/ruff
 	.tools/bin/ruff format --check
 	go test ./python -run '^TestTypes$$' # mypy, beside the libraries that the source imports
 
-lint-deploy: .tools/bin/docker-compose .tools/bin/kustomize .tools/bin/shellcheck
+lint-deploy: .tools/bin/docker-compose .tools/bin/goreleaser .tools/bin/kustomize .tools/bin/shellcheck
 	POSTGRES_PASSWORD=x .tools/bin/docker-compose --file deploy/docker-compose.yml config --quiet
 	.tools/bin/kustomize build deploy/kubernetes >/dev/null
+	.tools/bin/goreleaser check --quiet
 	$(FILES) -z '*.sh' .ci/run 'bench/*/run' | xargs -0 .tools/bin/shellcheck
 
-verify: .tools/bin/buf .tools/googleapis ## Check that go.mod and generated code are current, and the API compatible
+verify: .tools/bin/buf .tools/googleapis ## Check go.mod, the code for other systems, generated code and API compatibility
 	go mod tidy -diff
-	@state() { $(FILES) -z api internal/api | xargs -0 cksum; }; \
+	go run ./scripts/crosscheck .goreleaser.yaml
+	@state() { $(FILES) -z api internal/api internal/embed/onnxpb | xargs -0 cksum; }; \
 		before=$$(state); $(MAKE) --no-print-directory generate; \
 		diff <(echo "$$before") <(state) || { echo "Generated code was out of date; commit the files above."; exit 1; }
 	.tools/bin/buf build --path api/proto/skillreg --path api/proto/google/cloud --output .tools/api.binpb
 	.tools/bin/buf breaking .tools/api.binpb --against api/released.binpb.gz --exclude-imports
+
+# The adapter is a module of its own. No target but these and tidy needs ADK for Go.
+test-adk: ## Run the tests of the ADK adapter and its example
+	go -C client/adk test -timeout 45m ./...
+
+lint-adk: .tools/bin/golangci-lint ## Vet and lint the ADK adapter
+	go -C client/adk vet ./...
+	cd client/adk && "$(BIN)/golangci-lint" run
+
+verify-adk: ## Check that the ADK adapter's go.mod is tidy
+	go -C client/adk mod tidy -diff
 
 baseline: .tools/bin/buf .tools/googleapis ## At a release, record the API that verify holds later changes to
 	.tools/bin/buf build --path api/proto/skillreg --path api/proto/google/cloud --exclude-source-info --output api/released.binpb.gz

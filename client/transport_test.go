@@ -176,3 +176,10 @@ func TestEnvironmentTokenStaysWithItsRegistry(t *testing.T) {
 		}
 	}
 }
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}

@@ -2,24 +2,18 @@
 package python_test
 
 import (
-	"io/fs"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"testing"
 
+	"github.com/skillreg/skillreg/internal/checkouttest"
 	"github.com/skillreg/skillreg/internal/registrytest"
 	"github.com/skillreg/skillreg/internal/testenv"
 )
 
 func python(t *testing.T, env []string, args ...string) {
 	t.Helper()
-	// go test reuses a result unless a file that the test itself touched has changed.
-	for _, root := range []string{"src", "tests", "pyproject.toml", "../examples/agents"} {
-		if err := filepath.Walk(root, func(_ string, _ fs.FileInfo, err error) error { return err }); err != nil {
-			t.Fatal(err)
-		}
-	}
+	checkouttest.DependsOn(t, "src", "tests", "pyproject.toml", "../examples/agents")
 	cmd := exec.CommandContext(t.Context(), testenv.Python(t, "tests/requirements.txt"), args...)
 	cmd.Env = append(os.Environ(), env...)
 	out, err := cmd.CombinedOutput()

@@ -2,7 +2,7 @@
 // written inline, those in a folder, those imported into the registry, and those
 // that it writes itself. It answers each line of standard input.
 //
-//	GOOGLE_API_KEY=... SKILLREG_TOKEN=... go run ./examples/agents/go
+//	GOOGLE_API_KEY=... SKILLREG_TOKEN=... go run -C client/adk ./example
 package main
 
 import (
@@ -42,7 +42,7 @@ Load the ref that it returns to check the result.`,
 }
 
 func main() {
-	folder := flag.String("skills", "examples/agents/skills", "folder of the agent's own skills")
+	folder := flag.String("skills", "../../examples/agents/skills", "folder of the agent's own skills")
 	flag.Parse()
 	if err := run(context.Background(), *folder); err != nil {
 		fmt.Fprintln(os.Stderr, "error:", err)

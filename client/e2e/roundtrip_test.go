@@ -1,14 +1,9 @@
-package client_test
+package e2e_test
 
 import (
 	"archive/zip"
 	"bytes"
-	"fmt"
 	"io/fs"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"strings"
 	"testing"
 
 	"google.golang.org/grpc/codes"
@@ -81,67 +76,5 @@ func TestRoundTrip(t *testing.T) {
 	_, err := must(client.New(client.Config{URL: reg.URL(), Token: reader.GetSecret()})).Load(ctx, "invoices@1")
 	if status.Code(err) != codes.FailedPrecondition || client.Reason(err) != "QUARANTINED" {
 		t.Errorf("a quarantined revision: %v (%v, %q)", err, status.Code(err), client.Reason(err))
-	}
-}
-
-const outsideProgram = `package main
-
-import (
-	"context"
-	"fmt"
-	"log"
-
-	"github.com/skillreg/skillreg/client"
-	"github.com/skillreg/skillreg/client/adk"
-)
-
-func main() {
-	c, err := client.New(client.Config{})
-	if err != nil {
-		log.Fatal(err)
-	}
-	if _, err := c.Publish(context.Background(), []byte("---\nname: hello\ndescription: Greets.\n---\nWave from outside.\n")); err != nil {
-		log.Fatal(err)
-	}
-	source, err := adk.NewSource(adk.Config{Client: c})
-	if err != nil {
-		log.Fatal(err)
-	}
-	fmt.Println(source.LoadInstructions(context.Background(), "hello"))
-}
-`
-
-func TestFromAProjectOutsideTheCheckout(t *testing.T) {
-	t.Parallel()
-	reg, root, project := registrytest.New(t, registrytest.KeywordsOnly), must(filepath.Abs("..")), t.TempDir()
-	for name, content := range map[string]string{
-		"main.go": outsideProgram,
-		"go.mod": fmt.Sprintf("module example.com/outside\n\ngo 1.26.5\n\nrequire %[1]s v0.0.0\n\nreplace %[1]s => %[2]q\n",
-			"github.com/skillreg/skillreg", root),
-		// With the checksums at hand, the build needs no network.
-		"go.sum": string(must(os.ReadFile(filepath.Join(root, "go.sum")))),
-	} {
-		if err := os.WriteFile(filepath.Join(project, name), []byte(content), 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-	run := func(args ...string) string {
-		cmd := exec.CommandContext(t.Context(), "go", args...)
-		cmd.Dir = project
-		cmd.Env = append(os.Environ(), "GOWORK=off", "GOFLAGS=-mod=mod", "SKILLREG_URL="+reg.URL(), "SKILLREG_TOKEN="+reg.AdminToken)
-		out, err := cmd.CombinedOutput()
-		if err != nil {
-			t.Fatalf("go %v: %v\n%s", args, err, out)
-		}
-		return string(out)
-	}
-	if out := run("run", "."); !strings.Contains(out, "Wave from outside.") {
-		t.Errorf("the program printed %q", out)
-	}
-	deps := run("list", "-deps", "github.com/skillreg/skillreg/client")
-	for _, heavy := range []string{"skillreg/internal", "grpc-gateway", "google.golang.org/adk", "pgx", "onnx"} {
-		if strings.Contains(deps, heavy) {
-			t.Errorf("the client depends on %s", heavy)
-		}
 	}
 }
