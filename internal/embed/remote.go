@@ -12,9 +12,11 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/url"
-	"strconv"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/skillreg/skillreg/internal/retryafter"
 )
 
 // DefaultTimeout bounds one request to an endpoint.
@@ -22,7 +24,7 @@ const DefaultTimeout = 30 * time.Second
 
 const (
 	// remoteBatch is the most that Hugging Face's inference server takes by
-	// default; hosted services take more.
+	// default. An endpoint that takes fewer is sent fewer: see [batchLimit].
 	remoteBatch       = 32
 	remoteConcurrency = 4
 	remoteAttempts    = 5
@@ -42,6 +44,7 @@ type remote struct {
 	client   *http.Client
 	model    Model
 	hold     hold
+	batch    batchLimit
 }
 
 func openRemote(ctx context.Context, cfg Config) (Embedder, error) {
@@ -111,7 +114,7 @@ func (r *remote) all(ctx context.Context, prefix string, texts []string) ([][]fl
 	batches := (len(texts) + remoteBatch - 1) / remoteBatch
 	err := inParallel(ctx, batches, remoteConcurrency, func(ctx context.Context, batch int) error {
 		from := batch * remoteBatch
-		got, err := r.postWithRetries(ctx, inputs[from:min(from+remoteBatch, len(inputs))])
+		got, err := r.postInBatches(ctx, inputs[from:min(from+remoteBatch, len(inputs))])
 		copy(vectors[from:], got)
 		return err
 	})
@@ -210,34 +213,40 @@ func (r *remote) refusal(resp *http.Response, body string) error {
 		body = strings.ReplaceAll(body, r.cfg.APIKey, "[key]")
 	}
 	err := fmt.Errorf("answered %d %s: %.300q", code, http.StatusText(code), body)
+	switch code {
+	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity, http.StatusInternalServerError:
+		err = batchError{err}
+	}
 	if code != http.StatusTooManyRequests && code != http.StatusRequestTimeout && code < http.StatusInternalServerError {
 		return err
 	}
-	header := resp.Header.Get("Retry-After")
-	if seconds, bad := strconv.ParseFloat(header, 64); bad == nil {
-		r.hold.extend(time.Duration(min(seconds, maxHold.Seconds()) * float64(time.Second)))
-	} else if date, bad := http.ParseTime(header); bad == nil {
-		r.hold.extend(time.Until(date))
+	if wait, ok := retryafter.Wait(resp.Header); ok {
+		r.hold.extend(wait)
 	}
 	return transientError{err}
 }
 
+// embedding is one item of a reply.
+type embedding struct {
+	Index     *int      `json:"index"`
+	Embedding []float32 `json:"embedding"`
+}
+
 func (r *remote) decode(body []byte, want int) ([][]float32, error) {
 	var reply struct {
-		Data []struct {
-			Index     *int      `json:"index"`
-			Embedding []float32 `json:"embedding"`
-		} `json:"data"`
+		Data []embedding `json:"data"`
 	}
 	if err := json.Unmarshal(body, &reply); err != nil {
 		return nil, fmt.Errorf("the reply is not a list of embeddings: %w", err)
 	}
 	if len(reply.Data) != want {
-		return nil, fmt.Errorf("got %d embeddings for %d texts", len(reply.Data), want)
+		return nil, batchError{fmt.Errorf("got %d embeddings for %d texts", len(reply.Data), want)}
 	}
+	// Some endpoints leave out the index, or give every one as 0. Theirs are in order.
+	indexed := slices.ContainsFunc(reply.Data, func(e embedding) bool { return e.Index != nil && *e.Index != 0 })
 	vectors := make([][]float32, want)
 	for i, item := range reply.Data {
-		if item.Index != nil {
+		if indexed && item.Index != nil {
 			i = *item.Index
 		}
 		if i < 0 || i >= want || vectors[i] != nil {
