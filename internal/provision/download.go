@@ -1,7 +1,6 @@
 package provision
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -12,8 +11,6 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"path"
-	"strings"
 	"time"
 )
 
@@ -22,48 +19,25 @@ const (
 	// whole file would punish slow links.
 	stallTimeout     = 60 * time.Second
 	progressInterval = 2 * time.Second
-	downloadAttempts = 3
 )
-
-// ModelFile returns the path of one file of a Hugging Face repository, fetched
-// from $HF_ENDPOINT or huggingface.co if the cache lacks it.
-func (c Cache) ModelFile(ctx context.Context, repo, revision, file, sha256sum string) (string, error) {
-	hub := strings.TrimRight(cmp.Or(os.Getenv("HF_ENDPOINT"), "https://huggingface.co"), "/")
-	return c.download(ctx, remoteFile{
-		label:  repo + " " + file,
-		url:    fmt.Sprintf("%s/%s/resolve/%s/%s", hub, repo, revision, file),
-		name:   path.Join("models", repo, fmt.Sprintf("%.12s-%s", sha256sum, path.Base(file))),
-		sha256: sha256sum,
-		mode:   0o644,
-	})
-}
 
 type remoteFile struct {
 	label, url string
-	name       string // in the cache
+	transport  http.RoundTripper // nil for the default
+	name       string            // in the cache
 	sha256     string
 	mode       fs.FileMode
 }
-
-// brokenOffError is a failure that a second attempt may well not meet.
-type brokenOffError struct{ error }
-
-func (e brokenOffError) Unwrap() error { return e.error }
 
 func (c Cache) download(ctx context.Context, f remoteFile) (string, error) {
 	dest := c.Path(f.name)
 	err := c.once(ctx, dest, dest, func(*os.File) error {
 		partial := dest + ".partial"
 		defer os.Remove(partial)
-		for attempt := 1; ; attempt++ {
-			err := c.fetch(ctx, f, partial)
-			if err == nil {
-				return os.Rename(partial, dest)
-			}
-			if !errors.As(err, new(brokenOffError)) || attempt == downloadAttempts || ctx.Err() != nil {
-				return err
-			}
+		if err := c.withRetries(ctx, func() error { return c.fetch(ctx, f, partial) }); err != nil {
+			return err
 		}
+		return os.Rename(partial, dest)
 	})
 	if err != nil {
 		return "", fmt.Errorf("download %s: %w", f.label, err)
@@ -81,7 +55,7 @@ func (c Cache) fetch(ctx context.Context, f remoteFile, dest string) error {
 	if err != nil {
 		return err
 	}
-	resp, err := http.DefaultClient.Do(req)
+	resp, err := (&http.Client{Transport: f.transport}).Do(req)
 	if err != nil {
 		// After a redirect the URL is signed and very long; the host is what helps.
 		if failed, ok := errors.AsType[*url.Error](err); ok {
@@ -91,7 +65,7 @@ func (c Cache) fetch(ctx context.Context, f remoteFile, dest string) error {
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s answered %d %s", req.URL.Redacted(), resp.StatusCode, http.StatusText(resp.StatusCode))
+		return &statusError{req.URL.Redacted(), resp.StatusCode, resp.Header}
 	}
 
 	out, err := os.Create(dest)
