@@ -33,6 +33,5 @@ RUN registryd download
 
 VOLUME /var/lib/skillreg
 EXPOSE 8080 9090
-HEALTHCHECK --interval=10s --timeout=5s --start-period=60s \
-    CMD ["bash", "-c", "exec 3<>/dev/tcp/127.0.0.1/8080 && printf 'GET /readyz HTTP/1.0\\r\\nHost: localhost\\r\\n\\r\\n' >&3 && head -n 1 <&3 | grep -q ' 200 '"]
+HEALTHCHECK --interval=10s --timeout=5s --start-period=60s CMD ["registryd", "health"]
 ENTRYPOINT ["registryd"]

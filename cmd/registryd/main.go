@@ -47,7 +47,7 @@ func newRoot() *cobra.Command {
 		RunE:              func(cmd *cobra.Command, _ []string) error { return serve(cmd.Context(), s.config, cmd.OutOrStdout()) },
 	}
 	root.PersistentFlags().AddFlagSet(s.flags)
-	root.AddCommand(newExport(s), newRestore(s), newVerify(s), newAdminToken(s), newDoctor(s), newDownload(s))
+	root.AddCommand(newExport(s), newRestore(s), newVerify(s), newAdminToken(s), newDoctor(s), newDownload(s), newHealth(s))
 	return root
 }
 

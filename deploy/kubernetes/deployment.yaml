@@ -64,16 +64,15 @@ spec:
               containerPort: 8080
             - name: grpc
               containerPort: 9090
-          # /healthz answers from the first moment, even during a long migration.
+          # An httpGet probe has one fixed scheme; these work with TLS on or off.
+          # The first passes from the start, even during a long migration.
           livenessProbe:
-            httpGet:
-              path: /healthz
-              port: http
+            exec:
+              command: [registryd, health, --live]
             timeoutSeconds: 5
           readinessProbe:
-            httpGet:
-              path: /readyz
-              port: http
+            exec:
+              command: [registryd, health]
             periodSeconds: 5
             timeoutSeconds: 5
             failureThreshold: 2
