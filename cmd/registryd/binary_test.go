@@ -19,6 +19,8 @@ import (
 	"time"
 
 	"github.com/skillreg/skillreg/internal/checkouttest"
+	"github.com/skillreg/skillreg/internal/embed"
+	"github.com/skillreg/skillreg/internal/embed/embedtest"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/testdb"
 )
@@ -62,19 +64,48 @@ func TestInstalledWithoutACompiler(t *testing.T) {
 		})
 	}
 
-	t.Run("uses an endpoint", func(t *testing.T) {
-		endpoint := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			fmt.Fprint(w, `{"data": [{"embedding": [1, 2, 3]}]}`)
-		}))
-		defer endpoint.Close()
-		out, err := registryd.command(t, "doctor", "--embedding-url", endpoint.URL, "--embedding-model", "hosted").CombinedOutput()
-		if err != nil || !strings.Contains(string(out), "hosted, 3 dimensions") || strings.Contains(string(out), notice) {
-			t.Errorf("got %v:\n%s", err, out)
+	t.Run("searches by meaning through an endpoint", func(t *testing.T) {
+		endpoint := httptest.NewServer(smallEndpoint(embedtest.Default(t)))
+		t.Cleanup(endpoint.Close)
+		address, stop := registryd.serve(t, "--embedding-url", endpoint.URL, "--embedding-model", "hosted")
+		query := url.Values{"query": {"write up an outage"}}
+		found := search(t, address, query)
+		for found.Degraded { // The daemon's own time limit ends this.
+			time.Sleep(50 * time.Millisecond)
+			found = search(t, address, query)
+		}
+		if len(found.Results) == 0 || found.Results[0].Name != "incident-postmortem" {
+			t.Errorf("found %+v", found)
+		}
+		if log := stop(); strings.Contains(log, notice) || !strings.Contains(log, "needs smaller requests") {
+			t.Errorf("want the batch limit learnt, and no word of cgo, in:\n%s", log)
 		}
 	})
 
 	if fetched, err := os.ReadDir(registryd.cacheDir); err != nil || len(fetched) > 0 {
 		t.Errorf("it downloaded %v, which it cannot run (%v)", fetched, err)
+	}
+}
+
+// smallEndpoint serves a model as some hosted services do: it takes ten texts at
+// most, and gives every vector the index 0.
+func smallEndpoint(model embed.Embedder) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var req struct{ Input []string }
+		if err := json.NewDecoder(r.Body).Decode(&req); err != nil || len(req.Input) > 10 {
+			http.Error(w, "send at most 10 texts", http.StatusBadRequest)
+			return
+		}
+		vectors, err := model.Documents(r.Context(), req.Input)
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		var data []map[string]any
+		for _, vector := range vectors {
+			data = append(data, map[string]any{"index": 0, "embedding": vector})
+		}
+		_ = json.NewEncoder(w).Encode(map[string]any{"data": data}) // The daemon reports a broken reply.
 	}
 }
 
@@ -93,9 +124,9 @@ func (b binary) command(t *testing.T, args ...string) *exec.Cmd {
 }
 
 // serve starts a daemon with the example skills. stop ends it, and returns its log.
-func (b binary) serve(t *testing.T) (address string, stop func() string) {
+func (b binary) serve(t *testing.T, args ...string) (address string, stop func() string) {
 	var log strings.Builder
-	cmd := b.command(t, "--import", "../../examples/skills")
+	cmd := b.command(t, append(args, "--import", "../../examples/skills")...)
 	cmd.Stderr = &log
 	greeting, err := cmd.StdoutPipe()
 	if err == nil {
@@ -122,6 +153,7 @@ func (b binary) serve(t *testing.T) (address string, stop func() string) {
 type searchReply struct {
 	Results  []struct{ Name string }
 	Shadowed []any
+	Degraded bool
 }
 
 func search(t *testing.T, address string, query url.Values) (found searchReply) {
