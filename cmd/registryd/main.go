@@ -1,3 +1,8 @@
+// Go stops reading a URL's query at 10,000 parameters, and a search may hold that
+// many localSkills besides its own. The setting is here and not in go.mod, whose
+// godebug lines "go install PACKAGE@VERSION" ignores.
+//go:debug urlmaxqueryparams=20000
+
 // Command registryd runs a registry of agent skills.
 package main
 
@@ -42,7 +47,7 @@ func newRoot() *cobra.Command {
 		RunE:              func(cmd *cobra.Command, _ []string) error { return serve(cmd.Context(), s.config, cmd.OutOrStdout()) },
 	}
 	root.PersistentFlags().AddFlagSet(s.flags)
-	root.AddCommand(newExport(s), newRestore(s), newVerify(s), newAdminToken(s), newDoctor(s), newDownload(s))
+	root.AddCommand(newExport(s), newRestore(s), newVerify(s), newAdminToken(s), newDoctor(s), newDownload(s), newHealth(s))
 	return root
 }
 
