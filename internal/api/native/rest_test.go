@@ -1,3 +1,6 @@
+// As in cmd/registryd, whose own test checks that the binary has it.
+//go:debug urlmaxqueryparams=20000
+
 package native_test
 
 import (
