@@ -24,11 +24,11 @@ func faultAt(line int, format string, args ...any) *skill.Error {
 // names a way of saving it that strict clients cannot read.
 func readSkillMD(raw []byte) (content, oddity string, err error) {
 	decoded := text.Decode(raw)
-	wide := false
-	if bytes.HasPrefix(raw, []byte(byteOrderMark)) {
-		oddity = "starts with a byte order mark"
-	} else if wide = decoded != string(raw); wide {
+	switch {
+	case text.IsUTF16(raw):
 		oddity = "is in UTF-16"
+	case bytes.HasPrefix(raw, []byte(byteOrderMark)):
+		oddity = "starts with a byte order mark"
 	}
 	content = strings.TrimLeft(decoded, byteOrderMark)
 	if strings.Contains(content, "\r") {
@@ -44,7 +44,7 @@ func readSkillMD(raw []byte) (content, oddity string, err error) {
 	}
 	// The decoder writes U+FFFD for half a UTF-16 character. That is damage, unless
 	// the author's bytes hold that very character.
-	damaged := wide && !bytes.Contains(raw, []byte("\xfd\xff")) && !bytes.Contains(raw, []byte("\xff\xfd"))
+	damaged := text.IsUTF16(raw) && !bytes.Contains(raw, []byte("\xfd\xff")) && !bytes.Contains(raw, []byte("\xff\xfd"))
 	for at, r := range content {
 		switch {
 		case r != utf8.RuneError:

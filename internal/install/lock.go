@@ -1,7 +1,6 @@
 package install
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -12,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/text"
 )
 
 const lockVersion = 1
@@ -47,7 +47,7 @@ func (e Entry) reachesClaude() bool {
 }
 
 func readLock(path string) (*lock, error) {
-	text, err := os.ReadFile(path)
+	content, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return &lock{lockVersion, map[string]Entry{}}, nil
 	}
@@ -55,7 +55,7 @@ func readLock(path string) (*lock, error) {
 		return nil, err
 	}
 	l := new(lock)
-	if err := json.Unmarshal(bytes.TrimPrefix(text, []byte("\uFEFF")), l); err != nil {
+	if err := json.Unmarshal([]byte(text.Decode(content)), l); err != nil {
 		return nil, skill.Errorf(skill.ErrInvalid, "%s is damaged, perhaps by a merge: %v", path, err)
 	}
 	if l.Version != lockVersion {

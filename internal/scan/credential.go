@@ -99,7 +99,7 @@ func looksRandom(secret string) bool {
 				return false
 			}
 		}
-		if counted(lower) {
+		if counted(lower) || repeated(lower) {
 			return false
 		}
 	}
@@ -117,6 +117,17 @@ func counted(text string) bool {
 		}
 	}
 	return steps*5 >= len(text)*2
+}
+
+// repeated reports whether text is largely runs such as aaaa_bbbb.
+func repeated(text string) bool {
+	repeats := 0
+	for i := 1; i < len(text); i++ {
+		if text[i] == text[i-1] {
+			repeats++
+		}
+	}
+	return repeats*5 >= len(text)*2
 }
 
 // entropy is Shannon's, in bits for each byte.

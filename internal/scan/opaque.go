@@ -22,12 +22,15 @@ var (
 	}
 )
 
-var opaqueFormats = []struct {
+// opaqueFormat is a kind of file that nobody can read, told by its magic bytes.
+type opaqueFormat struct {
 	rule   rule
 	name   string
 	offset int
 	magic  string
-}{
+}
+
+var opaqueFormats = []opaqueFormat{
 	{executableRule, "an ELF program", 0, "\x7fELF"},
 	{executableRule, "a Windows program", 0, "MZ"},
 	{executableRule, "a Mach-O program", 0, "\xcf\xfa\xed\xfe"},
@@ -48,8 +51,9 @@ var opaqueFormats = []struct {
 // zippedDocuments are zips that people open as documents, and use as templates.
 var zippedDocuments = []string{".docx", ".dotx", ".xlsx", ".xltx", ".pptx", ".potx", ".odt", ".ods", ".odp", ".epub"}
 
-// opaque goes by content, so that renaming a file hides nothing.
-func (r *report) opaque(f skill.File, binary bool) {
+// opaqueFormatOf returns a file's format, or nil if it is not an opaque one. It
+// goes by content, so that renaming a file hides nothing.
+func opaqueFormatOf(f skill.File) *opaqueFormat {
 	extension := strings.ToLower(path.Ext(f.Path))
 	for _, format := range opaqueFormats {
 		if !bytes.HasPrefix(f.Content[min(format.offset, len(f.Content)):], []byte(format.magic)) {
@@ -57,7 +61,7 @@ func (r *report) opaque(f skill.File, binary bool) {
 		}
 		switch format.magic {
 		case "MZ", "ustar": // Ordinary text can hold these.
-			if !binary {
+			if _, binary := readable(f.Content); !binary {
 				continue
 			}
 		case "\r\n":
@@ -66,10 +70,10 @@ func (r *report) opaque(f skill.File, binary bool) {
 			}
 		case "PK\x03\x04":
 			if slices.Contains(zippedDocuments, extension) {
-				return
+				return nil
 			}
 		}
-		r.add(format.rule, 0, "the file is %s, whose contents cannot be checked", format.name)
-		return
+		return &format
 	}
+	return nil
 }

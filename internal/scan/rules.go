@@ -2,5 +2,5 @@ package scan
 
 // Rules returns the name of every rule that can produce a finding.
 func Rules() []string {
-	return []string{credentialRule.name, hiddenRule.name, downloadRule.name, executableRule.name, archiveRule.name}
+	return []string{credentialRule.name, hiddenRule.name, downloadRule.name, executableRule.name, archiveRule.name, disguisedRule.name}
 }

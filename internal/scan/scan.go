@@ -24,12 +24,25 @@ func Findings(pkg *skill.Package) []skill.Finding {
 	for _, f := range pkg.Files {
 		r.file = f.Path
 		r.hiddenInName()
-		text, binary := readable(f.Content)
-		r.opaque(f, binary)
-		r.credentials(text, binary)
+		content, binary := readable(f.Content)
+		if format := opaqueFormatOf(f); format != nil {
+			r.add(format.rule, 0, "the file is %s, whose contents cannot be checked", format.name)
+		} else if why := disguise(f); why != "" {
+			r.add(disguisedRule, 0, "the file %s", why)
+		}
+		r.credentials(content, binary)
 		if !binary {
-			r.hiddenText(text)
-			r.downloadAndRun(text)
+			r.hiddenText(content)
+			r.commands(content)
+		}
+		// Any file can be handed to a shell, whatever it looks like.
+		if !text.IsPlain(f.Content) {
+			r.rereading = true
+			r.commands(foldedForShell(f.Content))
+			if text.IsUTF16(f.Content) { // Other files' bytes have been searched as they are.
+				r.credentials(text.AsShellReads(f.Content), binary)
+			}
+			r.rereading = false
 		}
 	}
 	slices.SortStableFunc(r.findings, func(a, b skill.Finding) int {
@@ -61,10 +74,12 @@ type rule struct {
 }
 
 type report struct {
-	file     string // The one being read.
-	findings []skill.Finding
-	counts   map[string]int // Of findings, by rule.
-	tries    map[string]int // Of runs of patterns, by rule.
+	file string // The one being read.
+	// rereading is set during a second reading of the file, which repeats no finding.
+	rereading bool
+	findings  []skill.Finding
+	counts    map[string]int // Of findings, by rule.
+	tries     map[string]int // Of runs of patterns, by rule.
 }
 
 func (r *report) full(of rule) bool { return r.counts[of.name] >= maxPerRule }
@@ -80,11 +95,12 @@ func (r *report) mayTry(of rule) bool {
 }
 
 func (r *report) add(of rule, line int, format string, args ...any) {
-	if r.full(of) {
+	message := fmt.Sprintf(format, args...)
+	repeats := func(f skill.Finding) bool { return f.File == r.file && f.Line == line && f.Message == message }
+	if r.full(of) || r.rereading && slices.ContainsFunc(r.findings, repeats) {
 		return
 	}
 	r.counts[of.name]++
-	message := fmt.Sprintf(format, args...)
 	if r.full(of) {
 		message += " (further findings of this rule are not listed)"
 	}

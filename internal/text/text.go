@@ -32,3 +32,14 @@ func Readable(content []byte) (text string, isText bool) {
 	}
 	return strings.ToValidUTF8(text, "\uFFFD"), true
 }
+
+// IsUTF16 reports whether content starts with one of UTF-16's byte order marks.
+func IsUTF16(content []byte) bool {
+	return bytes.HasPrefix(content, []byte("\xff\xfe")) || bytes.HasPrefix(content, []byte("\xfe\xff"))
+}
+
+// AsShellReads returns content as a shell takes a script: it honours no byte
+// order mark, and skips NUL bytes. Bytes that are not UTF-8 become "?".
+func AsShellReads(content []byte) string {
+	return strings.ToValidUTF8(strings.ReplaceAll(string(content), "\x00", ""), "?")
+}
