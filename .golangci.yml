@@ -75,6 +75,7 @@ linters:
             - { pkg: github.com/skillreg/skillreg, desc: these packages import only the domain's words }
         parts:
           files:
+            - "**/internal/budget/**"
             - "**/internal/embed/**"
             - "**/internal/ingest/**"
             - "**/internal/localdb/**"
@@ -104,6 +105,7 @@ linters:
         below-the-doors:
           files:
             - "**/internal/access/**"
+            - "**/internal/budget/**"
             - "**/internal/embed/**"
             - "**/internal/finder/**"
             - "**/internal/ingest/**"

@@ -51,7 +51,9 @@ func serve(ctx context.Context, config daemon.Config, out io.Writer) error {
 func greet(ctx context.Context, out io.Writer, d *daemon.Daemon, config *daemon.Config) {
 	tokenFile := datadir.AdminTokenPath(config.DataDir)
 	where, token := tokenFile, "$(cat "+shellQuote(tokenFile)+")"
-	if config.AdminToken != "" {
+	if fault := d.AdminTokenFault(); fault != "" {
+		where, token = fault, "$SKILLREG_TOKEN"
+	} else if config.AdminToken != "" {
 		where, token = "set by "+envPrefix+"ADMIN_TOKEN", "$"+envPrefix+"ADMIN_TOKEN"
 	} else if kept, _ := datadir.ReadAdminToken(config.DataDir); kept == "" {
 		where, token = `made elsewhere; "registryd admin-token reset" replaces a lost one`, "$SKILLREG_TOKEN"

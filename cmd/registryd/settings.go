@@ -54,6 +54,8 @@ func newSettings() *settings {
 	f.Float64Var(&c.RateLimit, "rate-limit", c.RateLimit, "`requests` a second that one caller may sustain; 0 is no limit")
 	f.StringSliceVar(&c.OIDC.Issuers, "oidc-issuer", nil, "`URL` of an OIDC provider whose tokens are accepted; may be repeated")
 	f.StringSliceVar(&c.OIDC.Audiences, "oidc-audience", nil, "`audience` that an OIDC token must name; may be repeated")
+	f.StringSliceVar(&c.OIDC.PrincipalClaims, "oidc-principal-claim", nil,
+		"`ISSUER=CLAIM` that names that issuer's users in place of sub; if repeated, the first that a token has")
 	f.StringVar(&c.OIDC.ClientID, "oidc-client-id", "", "client `ID` with which the console signs people in at the first issuer")
 	f.DurationVar(&c.QueryRetention, "query-retention", c.QueryRetention, "how long queries that found nothing are kept; 0 records none")
 

@@ -9,6 +9,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 
+	"github.com/skillreg/skillreg/internal/budget"
 	"github.com/skillreg/skillreg/internal/page"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
@@ -20,6 +21,9 @@ type Config struct {
 	Store *store.Store
 	// OIDC verifies tokens that are not the registry's own. It may be nil.
 	OIDC Verifier
+	// PrincipalClaims are, by issuer, the claims that name a token's principal in
+	// place of its subject. The first that a token has counts.
+	PrincipalClaims map[string][]string
 	// RateLimit is the requests a second that one caller may sustain; 0 is no limit.
 	RateLimit float64
 }
@@ -33,12 +37,16 @@ type Verifier interface {
 
 // Service authenticates callers, and serves the use cases that change access.
 type Service struct {
-	store   *store.Store
-	oidc    Verifier
-	secret  []byte
-	pages   *page.Tokens
-	cache   *snapshotCache
-	limiter *rateLimiter
+	store           *store.Store
+	oidc            Verifier
+	principalClaims map[string][]string
+	secret          []byte
+	pages           *page.Tokens
+	cache           *snapshotCache
+	limiter         *rateLimiter
+	// changing keeps changes that wait for the access lock from using up the
+	// database's connections, and one caller's from delaying another's.
+	changing *budget.Pool
 }
 
 // New returns a service.
@@ -48,8 +56,9 @@ func New(ctx context.Context, config Config) (*Service, error) {
 		return nil, fmt.Errorf("read the registry's secret: %w", err)
 	}
 	a := &Service{
-		store: config.Store, oidc: config.OIDC, secret: secret,
+		store: config.Store, oidc: config.OIDC, principalClaims: config.PrincipalClaims, secret: secret,
 		cache: newSnapshotCache(config.Store), limiter: newRateLimiter(config.RateLimit),
+		changing: budget.NewPool(budget.Limits{Size: 2, Share: 1, Queue: 1024, What: "changes to access", Reason: "WRITES_BUSY"}),
 	}
 	if a.pages, err = page.NewTokens(a.Key("page tokens")); err != nil {
 		return nil, err

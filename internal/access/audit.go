@@ -17,7 +17,7 @@ type AuditFilter = store.AuditFilter
 // AuditEvent describes something that the viewer did in a namespace or, if ns is
 // nil, to the registry as a whole. details alternate keys and values.
 func (v *Viewer) AuditEvent(action string, ns *skill.Namespace, details ...string) skill.AuditEvent {
-	e := skill.AuditEvent{Principal: v.Principal, Action: action, Details: map[string]string{}}
+	e := skill.AuditEvent{Principal: v.Principal, PrincipalName: v.name, Action: action, Details: map[string]string{}}
 	if v.token != nil {
 		e.TokenID = v.token.ID
 	}

@@ -10,29 +10,50 @@ import (
 
 // Authenticate identifies the caller against the tokens and roles that the
 // database now holds, and counts one request against its rate limit.
+//
+// The request is counted first, against whoever the cache takes the caller to
+// be, so that one over the limit costs the database nothing.
 func (a *Service) Authenticate(ctx context.Context, c Caller) (*Viewer, error) {
+	cached := a.cache.latest.Load()
+	v, refusal := a.identify(ctx, cached, c)
+	if err := a.limiter.charge(c, v); err != nil {
+		return nil, err
+	}
 	head, err := a.store.Head(ctx)
 	if err != nil {
 		return nil, err
 	}
-	known, err := a.cache.at(ctx, head.Access)
+	current, err := a.cache.at(ctx, head.AccessStamp)
 	if err != nil {
 		return nil, err
 	}
-	v, err := a.identify(ctx, known, c)
-	if limited := a.limiter.charge(c, v); limited != nil {
-		return nil, limited
+	if current != cached {
+		v, refusal = a.identify(ctx, current, c)
 	}
-	if err != nil {
-		return nil, err
+	if refusal == nil && v.Head.AccessStamp == head.AccessStamp {
+		v.Head = head // Otherwise the snapshot was read later, and has a later one.
 	}
-	v.Head = head
-	return v, nil
+	return v, refusal
+}
+
+// Follow keeps the cache current until ctx ends. Requests do that for themselves,
+// but a new token must become known even while its address is over the rate limit.
+func (a *Service) Follow(ctx context.Context) {
+	for {
+		if head, err := a.store.Head(ctx); err == nil {
+			_, _ = a.cache.at(ctx, head.AccessStamp) // Requests report the failure.
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(time.Second):
+		}
+	}
 }
 
 // AuthenticateCached is [Service.Authenticate] without the round trip to the
 // database. The viewer may be out of date, so its use case must compare
-// [Viewer.AccessSeq] with a counter that it reads itself. The viewer is nil, and
+// its access stamp with one that it reads itself. The viewer is nil, and
 // nothing is counted, if the cache does not know the caller.
 func (a *Service) AuthenticateCached(ctx context.Context, c Caller) (*Viewer, error) {
 	v, _ := a.identify(ctx, a.cache.latest.Load(), c) // Authenticate gives the reason.
@@ -71,7 +92,24 @@ func errNoToken() error {
 }
 
 func (a *Service) identify(ctx context.Context, known *snapshot, c Caller) (*Viewer, error) {
-	v := &Viewer{snapshot: known, readsPublic: true}
+	v, err := a.checkCredential(ctx, known, c)
+	if err == nil {
+		v.ShareKey = shareKey(c, v)
+	}
+	return v, err
+}
+
+// shareKey tells callers apart for rate limits and fair shares. The viewer is nil
+// if the caller could not be identified.
+func shareKey(c Caller, v *Viewer) string {
+	if v != nil && v.Principal != "" {
+		return "principal " + v.Principal
+	}
+	return "address " + c.Address
+}
+
+func (a *Service) checkCredential(ctx context.Context, known *snapshot, c Caller) (*Viewer, error) {
+	v := &Viewer{snapshot: known, Head: known.head, readsPublic: true}
 	switch {
 	case c.system:
 		v.Principal, v.admin = systemPrincipal, true
@@ -81,8 +119,8 @@ func (a *Service) identify(ctx context.Context, known *snapshot, c Caller) (*Vie
 	case c.Token == "":
 		return nil, errNoToken()
 	}
-	if t := known.tokens[c.Token.hash()]; t != nil && (t.ExpiresAt == nil || time.Now().Before(*t.ExpiresAt)) {
-		v.Principal, v.token, v.admin, v.grants = t.Principal, t, t.Admin, t.Grants
+	if t := known.tokens[c.Token.hash()]; t != nil && t.Live() {
+		v.Principal, v.name, v.token, v.admin, v.grants = t.Principal, t.PrincipalName, t, t.Admin, t.Grants
 		return v, nil
 	}
 	if a.oidc == nil || strings.Count(string(c.Token), ".") != 2 {
@@ -92,7 +130,11 @@ func (a *Service) identify(ctx context.Context, known *snapshot, c Caller) (*Vie
 	if err != nil {
 		return nil, err
 	}
-	v.applyBindings(identity)
+	if v.Principal, err = a.principalOf(&identity); err != nil {
+		return nil, err
+	}
+	v.name, v.identity = personName(identity.Claims), &identity
+	v.admin, v.grants = rolesOf(&identity, known.bindings)
 	// Anyone can get a token from an issuer such as a public CI service, so one
 	// that no binding matches is worth no more than none.
 	v.readsPublic = c.AllowAnonymous || v.admin || len(v.grants) > 0
@@ -103,8 +145,10 @@ func (a *Service) identify(ctx context.Context, known *snapshot, c Caller) (*Vie
 type Identity struct {
 	// Principal is empty for an anonymous caller.
 	Principal string
-	Admin     bool
-	Grants    []Grant
+	// ShareKey is [Viewer.ShareKey].
+	ShareKey string
+	Admin    bool
+	Grants   []Grant
 }
 
 // Grant is a role in a namespace.
@@ -119,5 +163,5 @@ func (a *Service) Identify(ctx context.Context, c Caller) (Identity, error) {
 	if err != nil {
 		return Identity{}, err
 	}
-	return Identity{Principal: v.Principal, Admin: v.admin, Grants: v.readableGrants(v.grants)}, nil
+	return Identity{Principal: v.Principal, ShareKey: v.ShareKey, Admin: v.admin, Grants: v.readableGrants(v.grants)}, nil
 }

@@ -23,10 +23,7 @@ type RoleBinding struct {
 // brings in new principals: a maintainer could otherwise make a second self to
 // approve the first's revisions.
 func (a *Service) CreateRoleBinding(ctx context.Context, c Caller, b RoleBinding) (RoleBinding, error) {
-	err := a.change(ctx, c, func(v *Viewer, q *store.Queries) ([]skill.AuditEvent, error) {
-		if err := v.requireAdmin(); err != nil {
-			return nil, err
-		}
+	err := a.change(ctx, c, (*Viewer).requireAdmin, func(v *Viewer, q *store.Queries) ([]skill.AuditEvent, error) {
 		if err := a.completeBinding(v, &b); err != nil {
 			return nil, err
 		}
@@ -107,11 +104,16 @@ func (a *Service) ListRoleBindings(ctx context.Context, c Caller, namespace stri
 
 // DeleteRoleBinding removes a role binding.
 func (a *Service) DeleteRoleBinding(ctx context.Context, c Caller, id string) error {
-	return a.change(ctx, c, func(v *Viewer, q *store.Queries) ([]skill.AuditEvent, error) {
+	var binding *skill.RoleBinding
+	manages := func(v *Viewer) error {
 		i := slices.IndexFunc(v.bindings, func(b *skill.RoleBinding) bool { return b.ID == id && v.managesBinding(b) })
 		if i < 0 {
-			return nil, skill.Errorf(skill.ErrNotFound, "the caller may delete no role binding with that ID")
+			return skill.Errorf(skill.ErrNotFound, "the caller may delete no role binding with that ID")
 		}
-		return v.bindingEvents("binding.delete", v.bindings[i]), q.DeleteRoleBinding(ctx, id)
+		binding = v.bindings[i]
+		return nil
+	}
+	return a.change(ctx, c, manages, func(v *Viewer, q *store.Queries) ([]skill.AuditEvent, error) {
+		return v.bindingEvents("binding.delete", binding), q.DeleteRoleBinding(ctx, id)
 	})
 }

@@ -1,7 +1,6 @@
 package access
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -74,9 +73,9 @@ func (a *Service) ListNamespaces(ctx context.Context, c Caller, pageReq page.Req
 
 // CreateNamespace makes a namespace, private unless the edit says otherwise.
 func (a *Service) CreateNamespace(ctx context.Context, c Caller, name string, edit NamespaceEdit) (created Namespace, err error) {
-	err = a.change(ctx, c, func(v *Viewer, q *store.Queries) ([]skill.AuditEvent, error) {
+	err = a.change(ctx, c, (*Viewer).requireAdmin, func(v *Viewer, q *store.Queries) ([]skill.AuditEvent, error) {
 		ns := &skill.Namespace{Name: name, HoldRules: []string{skill.CredentialRule}}
-		if err := cmp.Or(v.requireAdmin(), skill.CheckNamespace(name)); err != nil {
+		if err := skill.CheckNamespace(name); err != nil {
 			return nil, err
 		}
 		details, err := v.editNamespace(ns, edit)
@@ -96,11 +95,8 @@ func (a *Service) CreateNamespace(ctx context.Context, c Caller, name string, ed
 
 // UpdateNamespace changes a namespace's settings.
 func (a *Service) UpdateNamespace(ctx context.Context, c Caller, name, etag string, edit NamespaceEdit) (updated Namespace, err error) {
-	err = a.change(ctx, c, func(v *Viewer, q *store.Queries) ([]skill.AuditEvent, error) {
-		current, err := v.Require(name, skill.Maintainer)
-		if err != nil {
-			return nil, err
-		}
+	err = a.change(ctx, c, needsRole(name, skill.Maintainer), func(v *Viewer, q *store.Queries) ([]skill.AuditEvent, error) {
+		current := v.byName[name]
 		if err := skill.CheckETag(etag, current.ETag(), "namespace", name); err != nil {
 			return nil, err
 		}
@@ -185,15 +181,12 @@ func (v *Viewer) setIncludes(ns *skill.Namespace, names []string) error {
 
 // DeleteNamespace removes a namespace that holds no skill, live or restorable.
 func (a *Service) DeleteNamespace(ctx context.Context, c Caller, name string) error {
-	return a.change(ctx, c, func(v *Viewer, q *store.Queries) ([]skill.AuditEvent, error) {
-		ns, err := v.Require(name, skill.Admin)
-		if err != nil {
-			return nil, err
-		}
+	return a.change(ctx, c, needsRole(name, skill.Admin), func(v *Viewer, q *store.Queries) ([]skill.AuditEvent, error) {
+		ns := v.byName[name]
 		if name == skill.DefaultNamespace {
 			return nil, skill.Errorf(skill.ErrPrecondition, "namespace %q cannot be deleted, though it can be made private", name)
 		}
-		err = q.DeleteNamespace(ctx, ns.ID)
+		err := q.DeleteNamespace(ctx, ns.ID)
 		if errors.Is(err, store.ErrReferenced) {
 			err = skill.Errorf(skill.ErrPrecondition, "namespace %q holds skills, or deleted ones that can still be restored", name)
 		}

@@ -20,14 +20,12 @@ type rateLimiter struct {
 	perSecond float64
 
 	mu      sync.Mutex
-	buckets map[rateKey]*rate.Limiter
+	buckets map[string]*rate.Limiter
 	swept   time.Time
 }
 
-type rateKey struct{ principal, address string }
-
 func newRateLimiter(perSecond float64) *rateLimiter {
-	return &rateLimiter{perSecond: perSecond, buckets: map[rateKey]*rate.Limiter{}}
+	return &rateLimiter{perSecond: perSecond, buckets: map[string]*rate.Limiter{}}
 }
 
 // charge takes one request from the caller's bucket. The viewer is nil if the
@@ -36,11 +34,7 @@ func (l *rateLimiter) charge(c Caller, v *Viewer) error {
 	if l.perSecond <= 0 || c.system || c.counted {
 		return nil
 	}
-	key := rateKey{address: c.Address}
-	if v != nil && v.Principal != "" {
-		key = rateKey{principal: v.Principal}
-	}
-	if l.bucket(key).Allow() {
+	if l.bucket(shareKey(c, v)).Allow() {
 		return nil
 	}
 	err := skill.Errorf(skill.ErrExhausted, "over the limit of %g requests a second", l.perSecond).Because("RATE_LIMITED")
@@ -48,12 +42,12 @@ func (l *rateLimiter) charge(c Caller, v *Viewer) error {
 	return err
 }
 
-func (l *rateLimiter) bucket(key rateKey) *rate.Limiter {
+func (l *rateLimiter) bucket(key string) *rate.Limiter {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if now := time.Now(); now.Sub(l.swept) > time.Minute {
 		// A full bucket is the same as none.
-		maps.DeleteFunc(l.buckets, func(_ rateKey, b *rate.Limiter) bool { return b.TokensAt(now) >= float64(b.Burst()) })
+		maps.DeleteFunc(l.buckets, func(_ string, b *rate.Limiter) bool { return b.TokensAt(now) >= float64(b.Burst()) })
 		l.swept = now
 	}
 	bucket := l.buckets[key]

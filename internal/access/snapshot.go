@@ -13,9 +13,10 @@ import (
 )
 
 // snapshot is the namespaces, live tokens and role bindings as of one
-// value of the access counter. It is never changed.
+// access stamp. It is never changed.
 type snapshot struct {
-	seq        int64
+	// head is the one that it was read at.
+	head       store.Head
 	namespaces []*skill.Namespace // in order of name
 	byName     map[string]*skill.Namespace
 	byID       map[int64]*skill.Namespace
@@ -23,7 +24,7 @@ type snapshot struct {
 	bindings   []*skill.RoleBinding
 }
 
-// snapshotCache keeps the latest snapshot. Every request compares its counter
+// snapshotCache keeps the latest snapshot. Every request compares its stamp
 // with the database's, so a revocation holds at once on every replica.
 type snapshotCache struct {
 	store   *store.Store
@@ -33,21 +34,20 @@ type snapshotCache struct {
 
 func newSnapshotCache(s *store.Store) *snapshotCache {
 	cache := &snapshotCache{store: s, loading: semaphore.NewWeighted(1)}
-	cache.latest.Store(&snapshot{seq: -1})
+	cache.latest.Store(new(snapshot))
 	return cache
 }
 
-// at returns a snapshot no older than seq. It tests for equality because a
-// database restored from a backup counts again from an earlier value.
-func (c *snapshotCache) at(ctx context.Context, seq int64) (*snapshot, error) {
-	if s := c.latest.Load(); s.seq == seq {
+// at returns the snapshot with that stamp, or else one that is read now.
+func (c *snapshotCache) at(ctx context.Context, stamp store.Stamp) (*snapshot, error) {
+	if s := c.latest.Load(); s.head.AccessStamp == stamp {
 		return s, nil
 	}
 	if err := c.loading.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
 	defer c.loading.Release(1)
-	if s := c.latest.Load(); s.seq == seq {
+	if s := c.latest.Load(); s.head.AccessStamp == stamp {
 		return s, nil
 	}
 	s := new(snapshot)
@@ -63,7 +63,7 @@ func (s *snapshot) read(ctx context.Context, q *store.Queries) error {
 	if err != nil {
 		return err
 	}
-	s.seq = head.Access
+	s.head = head
 	if s.namespaces, err = q.Namespaces(ctx); err != nil {
 		return err
 	}

@@ -16,8 +16,6 @@ import (
 const (
 	// tokenPrefix lets people and secret scanners recognise a token.
 	tokenPrefix = "skr_"
-	// adminTokenID is the ID, and the principal, of the token made with the database.
-	adminTokenID = "admin"
 	// oidcTokenLife bounds a token made by an OIDC caller. Nothing tells the
 	// registry when the provider withdraws that caller's role.
 	oidcTokenLife = 90 * 24 * time.Hour
@@ -49,11 +47,12 @@ type TokenRequest struct {
 // CreateToken makes a token and returns its secret, which is not stored.
 func (a *Service) CreateToken(ctx context.Context, c Caller, req TokenRequest) (created Token, secret Secret, err error) {
 	secret = NewSecret()
-	err = a.change(ctx, c, func(v *Viewer, q *store.Queries) ([]skill.AuditEvent, error) {
-		t, err := v.newToken(req)
-		if err != nil {
-			return nil, err
-		}
+	var t *skill.Token
+	mayCreate := func(v *Viewer) (err error) {
+		t, err = v.newToken(req)
+		return err
+	}
+	err = a.change(ctx, c, mayCreate, func(v *Viewer, q *store.Queries) ([]skill.AuditEvent, error) {
 		hash := secret.hash()
 		t.Hash = hash[:]
 		if t, err = q.PutToken(ctx, t); err != nil {
@@ -92,6 +91,7 @@ func (v *Viewer) newToken(req TokenRequest) (*skill.Token, error) {
 		return nil, skill.Errorf(skill.ErrInvalid, "expireTime is in the past")
 	}
 	if t.Principal == v.Principal {
+		t.PrincipalName = v.name
 		v.limitLifetime(t)
 	}
 	return t, cmp.Or(skill.CheckCount("grants", len(t.Grants), maxGrants), skill.CheckText("principal", req.Principal, skill.MaxShortText),
@@ -167,14 +167,18 @@ func (a *Service) ListTokens(ctx context.Context, c Caller, namespace string, pa
 
 // RevokeToken revokes a token, and those that it made for its own principal.
 func (a *Service) RevokeToken(ctx context.Context, c Caller, id string) (revoked Token, err error) {
-	err = a.change(ctx, c, func(v *Viewer, q *store.Queries) (events []skill.AuditEvent, _ error) {
-		t, err := q.Token(ctx, id)
+	var t *skill.Token
+	manages := func(v *Viewer) (err error) {
+		if t == nil { // A token's roles never change, so one read serves both checks.
+			t, err = a.store.Token(ctx, id)
+		}
 		if errors.Is(err, store.ErrNoRow) || err == nil && !v.managesToken(t) {
 			// Not quoting id, in case it is a secret pasted by mistake.
-			return nil, skill.Errorf(skill.ErrNotFound, "the caller may revoke no token with that ID")
-		} else if err != nil {
-			return nil, err
+			return skill.Errorf(skill.ErrNotFound, "the caller may revoke no token with that ID")
 		}
+		return err
+	}
+	err = a.change(ctx, c, manages, func(v *Viewer, q *store.Queries) (events []skill.AuditEvent, _ error) {
 		family, err := q.RevokeToken(ctx, id)
 		for _, member := range family {
 			events = append(events, v.tokenEvents("token.revoke", member)...)
@@ -186,31 +190,4 @@ func (a *Service) RevokeToken(ctx context.Context, c Caller, id string) (revoked
 		return events, err
 	})
 	return revoked, err
-}
-
-// EnsureAdminToken makes sure that the database has its admin token. If it has
-// none, or replace is set, the token becomes what secret returns; so a caller
-// can store a new secret before its hash is committed, and secret is called by only one of
-// several daemons that start together.
-func (a *Service) EnsureAdminToken(ctx context.Context, replace bool, secret func() (Secret, error)) error {
-	return a.change(ctx, System(), func(v *Viewer, q *store.Queries) ([]skill.AuditEvent, error) {
-		old, err := q.Token(ctx, adminTokenID)
-		missing := errors.Is(err, store.ErrNoRow)
-		if !missing && (err != nil || !replace) {
-			return nil, err
-		}
-		chosen, err := secret()
-		hash := chosen.hash()
-		if err != nil || !missing && string(old.Hash) == string(hash[:]) {
-			return nil, err
-		}
-		t, err := q.PutToken(ctx, &skill.Token{ID: adminTokenID, Hash: hash[:], Principal: adminTokenID, Admin: true})
-		if err != nil {
-			return nil, err
-		}
-		if missing {
-			return v.tokenEvents("token.create", t), nil
-		}
-		return v.tokenEvents("token.reset", t), nil
-	})
 }

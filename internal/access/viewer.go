@@ -9,21 +9,25 @@ import (
 // stood when its request began. Use cases ask it what the caller may do and see.
 type Viewer struct {
 	*snapshot
-	// Head is the database's counters at the start of the request. It is zero
-	// for a viewer from [Service.AuthenticateCached].
+	// Head is the database's at the start of the request, or soon after. For a
+	// viewer from [Service.AuthenticateCached] it can be older.
 	Head store.Head
 	// Principal is empty for an anonymous caller.
 	Principal string
+	// ShareKey says whose share of a queue or of memory the request uses: the
+	// principal's or, without one, the address's.
+	ShareKey string
 
+	// name is what the OIDC provider calls the person behind Principal, if anything.
+	name string
 	// token is nil unless the caller sent one of the registry's own.
-	token       *skill.Token
+	token *skill.Token
+	// identity is nil unless it sent an OIDC token.
+	identity    *skill.Identity
 	admin       bool
 	grants      map[int64]skill.Role
 	readsPublic bool
 }
-
-// AccessSeq returns the access counter that the viewer's roles were read at.
-func (v *Viewer) AccessSeq() int64 { return v.seq }
 
 // Namespace returns the namespace with that ID, or nil. It checks no role.
 func (v *Viewer) Namespace(id int64) *skill.Namespace { return v.byID[id] }
@@ -67,6 +71,19 @@ func (v *Viewer) Require(namespace string, role skill.Role) (*skill.Namespace, e
 		return nil, skill.Errorf(skill.ErrDenied, "this needs the role %s in namespace %q, and the token has %s", role, namespace, held)
 	}
 	return ns, nil
+}
+
+// RequireSomewhere fails unless the viewer has the role in at least one namespace.
+func (v *Viewer) RequireSomewhere(role skill.Role) error {
+	if err := v.requireToken(); err != nil || v.admin {
+		return err
+	}
+	for id := range v.grants {
+		if v.Has(id, role) {
+			return nil
+		}
+	}
+	return skill.Errorf(skill.ErrDenied, "a request of this size needs the role %s in a namespace", role)
 }
 
 func (v *Viewer) requireToken() error {

@@ -26,7 +26,11 @@ func (a *app) auditCommand() *cobra.Command {
 		request.Since, request.Until = since.time, until.time
 		return list(a, cmd, api.ListAuditEvents, request, limit, func(reply *pb.ListAuditEventsResponse) {
 			table(a, "TIME PRINCIPAL ACTION NAMESPACE SKILL DETAILS", reply.Events, func(e *pb.AuditEvent) []any {
-				return []any{when(e.Time), e.Principal, e.Action, e.Namespace, skill.Ref{Name: e.Skill, Number: int(e.Revision)}, pairs(e.Details)}
+				who := e.Principal
+				if e.PrincipalName != "" {
+					who = e.PrincipalName + " (" + who + ")"
+				}
+				return []any{when(e.Time), who, e.Action, e.Namespace, skill.Ref{Name: e.Skill, Number: int(e.Revision)}, pairs(e.Details)}
 			})
 		})
 	}

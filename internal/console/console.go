@@ -6,9 +6,11 @@ import (
 	"crypto/cipher"
 	"html/template"
 	"net/http"
+	"strings"
 
 	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/budget"
 	"github.com/skillreg/skillreg/internal/insight"
 	"github.com/skillreg/skillreg/internal/registry"
 )
@@ -26,24 +28,30 @@ type Config struct {
 
 type console struct {
 	Config
+	// prefix is the path of PublicURL. Paths in this package are without it.
+	prefix    string
 	sealer    cipher.AEAD
 	origins   *http.CrossOriginProtection
 	templates map[string]*template.Template
 	reference *reference
+	// parsing limits how much Markdown is rendered at once, since a short text
+	// can make a large tree.
+	parsing *budget.Pool
 }
 
 // Mount serves the console at / and under /ui/.
 func Mount(e *edge.Edge, config Config) (err error) {
-	c := &console{Config: config, origins: http.NewCrossOriginProtection()}
+	c := &console{Config: config, prefix: e.PathPrefix(), origins: http.NewCrossOriginProtection()}
+	c.parsing = budget.NewPool(budget.Limits{Size: 2, Share: 1, Queue: 256, What: "pages", Reason: "PAGES_BUSY"})
 	if config.PublicURL != "" { // A proxy may have rewritten the Host.
-		if err := c.origins.AddTrustedOrigin(config.PublicURL); err != nil {
+		if err := c.origins.AddTrustedOrigin(strings.TrimSuffix(config.PublicURL, c.prefix)); err != nil {
 			return err
 		}
 	}
 	if c.sealer, err = newSealer(config.Access.Key(cookiePurpose)); err != nil {
 		return err
 	}
-	if c.templates, err = parseTemplates(); err != nil {
+	if c.templates, err = parseTemplates(c.prefix); err != nil {
 		return err
 	}
 	if c.reference, err = readReference(); err != nil {

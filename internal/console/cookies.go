@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/rand"
@@ -111,7 +112,7 @@ func (r *request) setCookie(c cookie, text string) {
 		n := min(len(text), cookiePartBytes)
 		// Lax, since Strict would sign out whoever follows a link to a skill.
 		set := &http.Cookie{
-			Name: r.cookieName(c, part), Value: text[:n], Path: "/", MaxAge: int(c.life.Seconds()),
+			Name: r.cookieName(c, part), Value: text[:n], Path: cmp.Or(r.console.prefix, "/"), MaxAge: int(c.life.Seconds()),
 			HttpOnly: true, Secure: r.secure(), SameSite: http.SameSiteLaxMode,
 		}
 		if text = text[n:]; n == 0 {
@@ -126,8 +127,12 @@ func (r *request) setCookie(c cookie, text string) {
 
 func (r *request) cookieName(c cookie, part int) string {
 	name := c.name
-	if r.secure() { // Browsers then let no sibling domain set it.
+	switch {
+	case !r.secure():
+	case r.console.prefix == "": // Browsers then let no sibling domain set it.
 		name = "__Host-" + name
+	default: // A __Host- cookie would be sent to the host's other programs too.
+		name = "__Secure-" + name
 	}
 	if part > 0 {
 		name += "_" + strconv.Itoa(part)

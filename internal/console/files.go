@@ -7,8 +7,8 @@ import (
 
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/scan"
 	"github.com/skillreg/skillreg/internal/skill"
-	"github.com/skillreg/skillreg/internal/text"
 )
 
 // A page shows no more of a file than this; the raw route has all of it.
@@ -33,7 +33,7 @@ func (c *console) filePage(r *request) error {
 	if err != nil {
 		return err
 	}
-	file, err := c.loadFile(r, "")
+	file, err := c.loadFile(r, true)
 	if err != nil {
 		return err
 	}
@@ -43,13 +43,18 @@ func (c *console) filePage(r *request) error {
 		Image, Markdown, Cut bool
 		HTML                 template.HTML
 		Lines                []string
+		Note                 string
 	}{skillView: v, File: file.FileInfo, Image: isImage(file.Path)}
-	if content, isText := text.Readable(file.Content); isText && !page.Image {
+	content, note, isText := scan.ReviewText(skill.File{Path: file.Path, Content: file.Content, Executable: file.Executable})
+	if page.Note = note; note != "" {
+		page.Image = false
+	}
+	if isText && !page.Image {
 		// SKILL.md is rendered on the first tab; here it shows with its frontmatter.
 		page.Markdown = strings.EqualFold(path.Ext(file.Path), ".md") && file.Path != skill.InstructionsFile
 		if !page.Markdown || r.Query("view") == "source" || file.Size > maxMarkdownBytes {
 			page.Lines, page.Cut = sourceLines(content)
-		} else if page.HTML, err = renderMarkdown(content, document{v.ExactURL(), file.Path, v.Files}); err != nil {
+		} else if page.HTML, err = r.markdown(content, document{v.ExactURL(), file.Path, v.Files}); err != nil {
 			return err
 		}
 	}
@@ -73,18 +78,20 @@ func sourceLines(text string) (lines []string, cut bool) {
 	return lines, cut
 }
 
-func (c *console) loadFile(r *request, ifNoneMatch string) (*registry.Resource, error) {
+func (c *console) loadFile(r *request, forPage bool) (*registry.Resource, error) {
 	sel, err := r.selector()
 	if err != nil {
 		return nil, err
 	}
-	sel.IfNoneMatch = ifNoneMatch
+	if sel.Encoded = forPage; !forPage {
+		sel.IfNoneMatch = r.http.Header.Get("If-None-Match")
+	}
 	return c.Registry.LoadFile(r.ctx, r.caller, sel, r.http.PathValue("path"))
 }
 
 // rawFile keeps the edge's sandbox policy, which only rendered pages replace.
 func (c *console) rawFile(r *request) error {
-	file, err := c.loadFile(r, r.http.Header.Get("If-None-Match"))
+	file, err := c.loadFile(r, false)
 	if err != nil {
 		return err
 	}

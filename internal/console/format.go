@@ -29,6 +29,7 @@ var functions = template.FuncMap{
 	"timestamp":   func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 	"sentence":    sentence,
 	"visible":     visible,
+	"hasPrefix":   strings.HasPrefix,
 	"join":        strings.Join,
 	"has":         slices.Contains[[]string],
 	"list":        func(items ...any) []any { return items },

@@ -18,12 +18,16 @@ import (
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
 
+	"github.com/skillreg/skillreg/internal/budget"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
 const (
 	// maxMarkdownBytes bounds what is parsed for one page; longer text is shown as written.
 	maxMarkdownBytes = 256 << 10
+	// maxLinkBytes bounds the addresses and titles of a text's links. One definition
+	// can be used thousands of times, and is written out for each.
+	maxLinkBytes = 256 << 10
 	// headingPrefix keeps an author's headings from taking the IDs of the page's own elements.
 	headingPrefix = "md-"
 )
@@ -50,7 +54,7 @@ var sanitizer = func() *bluemonday.Policy {
 	p.AllowAttrs("type").Matching(regexp.MustCompile(`^checkbox$`)).OnElements("input")
 	p.AllowAttrs("checked", "disabled").OnElements("input")
 	p.AllowAttrs("href", "title").OnElements("a")
-	p.AllowAttrs("src").Matching(regexp.MustCompile(`^/ui/skills/`)).OnElements("img")
+	p.AllowAttrs("src").Matching(regexp.MustCompile(`^(/[\w.~-]+)*/ui/skills/`)).OnElements("img")
 	p.AllowAttrs("alt").OnElements("img")
 	p.AllowURLSchemes("http", "https", "mailto")
 	p.AllowRelativeURLs(true)
@@ -66,13 +70,28 @@ type document struct {
 	files       []skill.FileInfo
 }
 
+// markdown renders a text in its turn, and holds room for the result.
+func (r *request) markdown(source string, doc document) (html template.HTML, err error) {
+	doc.revisionURL = r.console.prefix + doc.revisionURL
+	err = r.console.parsing.Do(r.ctx, r.User.ShareKey, func() (err error) {
+		if html, err = renderMarkdown(source, doc); err != nil {
+			return err
+		}
+		return budget.HoldReply(r.ctx, r.User.ShareKey, len(html))
+	})
+	return html, err
+}
+
 func renderMarkdown(source string, doc document) (template.HTML, error) {
 	source = visible(source)
 	if len(source) > maxMarkdownBytes || tangled(source) {
-		return template.HTML(`<pre class="markup">` + template.HTMLEscapeString(source) + `</pre>`), nil
+		return asWritten(source), nil
 	}
 	content := []byte(source)
 	root := markdown.Parser().Parse(text.NewReader(content))
+	if linkBytes(root) > maxLinkBytes {
+		return asWritten(source), nil
+	}
 	doc.rewrite(root)
 	var html bytes.Buffer
 	if err := markdown.Renderer().Render(&html, content, root); err != nil {
@@ -80,6 +99,22 @@ func renderMarkdown(source string, doc document) (template.HTML, error) {
 	}
 	// Rendering turns an entity such as &#x202E; into the character itself.
 	return template.HTML(visible(sanitizer.SanitizeReader(&html).String())), nil
+}
+
+func asWritten(source string) template.HTML {
+	return template.HTML(`<pre class="markup">` + template.HTMLEscapeString(source) + `</pre>`)
+}
+
+func linkBytes(root ast.Node) (size int) {
+	_ = ast.Walk(root, func(node ast.Node, entering bool) (ast.WalkStatus, error) { // The walker returns no error.
+		if link, ok := node.(*ast.Link); ok && entering {
+			size += len(link.Destination) + len(link.Title)
+		} else if image, ok := node.(*ast.Image); ok && entering {
+			size += len(image.Destination) + len(image.Title)
+		}
+		return ast.WalkContinue, nil
+	})
+	return size
 }
 
 var deepNesting = regexp.MustCompile(`^(\s*(>|[-+*]\s|\d+[.)]\s)){64}`)

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/budget"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -18,9 +19,9 @@ import (
 var files embed.FS
 
 // parseTemplates gives each page its own copy of the shared templates, whose
-// files' names start with "shared-".
-func parseTemplates() (map[string]*template.Template, error) {
-	shared, err := template.New("").Funcs(functions).ParseFS(files, "templates/shared-*.html")
+// files' names start with "shared-". They put {{prefix}} before every link.
+func parseTemplates(prefix string) (map[string]*template.Template, error) {
+	shared, err := template.New("").Funcs(functions).Funcs(template.FuncMap{"prefix": func() string { return prefix }}).ParseFS(files, "templates/shared-*.html")
 	if err != nil {
 		return nil, err
 	}
@@ -79,6 +80,13 @@ func (r *request) execute(name, part string, v view) error {
 	var html bytes.Buffer
 	if err := r.console.templates[name].ExecuteTemplate(&html, part, v); err != nil {
 		return fmt.Errorf("render the %s page: %w", name, err)
+	}
+	// A page can be far larger than what it shows. One that answers a form must be
+	// sent whatever, since its action has been done.
+	if r.http.Method == http.MethodGet && name != "error" {
+		if err := budget.HoldFile(r.ctx, r.User.ShareKey, html.Len(), false); err != nil {
+			return err
+		}
 	}
 	header := r.w.Header()
 	header.Set("Content-Type", "text/html; charset=utf-8")

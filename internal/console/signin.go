@@ -72,7 +72,7 @@ func (r *request) Here() string {
 		return localPath(r.http.URL.RequestURI())
 	}
 	if from, err := url.Parse(r.http.Referer()); err == nil {
-		return localPath(from.RequestURI())
+		return localPath(strings.TrimPrefix(from.RequestURI(), r.console.prefix))
 	}
 	return "/"
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"syscall"
 
@@ -18,11 +19,12 @@ const minAdminTokenLength = 20
 
 // ensureAdminToken gives a new database its admin token, or makes the
 // configured token any database's.
-func ensureAdminToken(ctx context.Context, acc *access.Service, config *Config) error {
+func (d *Daemon) ensureAdminToken(ctx context.Context) error {
+	acc, config := d.access, &d.config
 	if config.AdminToken != "" && len(config.AdminToken) < minAdminTokenLength {
 		config.Log.Warn("REGISTRYD_ADMIN_TOKEN is short enough to guess; use at least 20 random characters")
 	}
-	err := acc.EnsureAdminToken(ctx, config.AdminToken != "", func() (access.Secret, error) {
+	state, err := acc.EnsureAdminToken(ctx, config.AdminToken != "", func() (access.Secret, error) {
 		if config.AdminToken != "" {
 			return config.AdminToken, nil
 		}
@@ -36,13 +38,38 @@ func ensureAdminToken(ctx context.Context, acc *access.Service, config *Config) 
 	if err != nil {
 		return fmt.Errorf("set up the admin token: %w", err)
 	}
-	if kept, _ := datadir.ReadAdminToken(config.DataDir); kept != "" && config.AdminToken == "" {
+	reportReplacement(config.Log, state)
+	if d.adminRevoked = state.Revoked; state.Revoked {
+		config.Log.Warn("the admin token is " + d.AdminTokenFault())
+	} else if kept, _ := datadir.ReadAdminToken(config.DataDir); kept != "" && config.AdminToken == "" {
 		if _, err := acc.Identify(ctx, access.Caller{Token: access.Secret(kept)}); errors.Is(err, skill.ErrUnauthenticated) {
 			config.Log.Warn(`the data folder's admin token is not this database's; "registryd admin-token reset" replaces it`,
 				"file", datadir.AdminTokenPath(config.DataDir))
 		}
 	}
 	return nil
+}
+
+// AdminTokenFault says why the admin token did not work at the start, and what to
+// do about it. It is empty if the token was not revoked.
+func (d *Daemon) AdminTokenFault() string {
+	switch {
+	case !d.adminRevoked:
+		return ""
+	case d.config.AdminToken != "":
+		return "revoked, and the same value does not bring it back; set REGISTRYD_ADMIN_TOKEN to a new one, and restart"
+	}
+	return `revoked; "registryd admin-token reset" makes a new one`
+}
+
+// reportReplacement says what became of other tokens when the admin token was replaced.
+func reportReplacement(log *slog.Logger, state access.AdminToken) {
+	if state.Ended > 0 {
+		log.Warn("revoked the tokens that the old admin token had made for its own principal", "tokens", state.Ended)
+	}
+	if len(state.OtherAdmins) > 0 {
+		log.Warn("admin tokens of other principals still work; if the old admin token leaked, check them with skillctl token list", "ids", state.OtherAdmins)
+	}
 }
 
 func newAdminToken(config *Config) (access.Secret, error) {
@@ -69,6 +96,10 @@ func ResetAdminToken(ctx context.Context, config Config) error {
 		if err != nil {
 			return err
 		}
-		return acc.EnsureAdminToken(ctx, true, func() (access.Secret, error) { return newAdminToken(&config) })
+		state, err := acc.EnsureAdminToken(ctx, true, func() (access.Secret, error) { return newAdminToken(&config) })
+		if err == nil {
+			reportReplacement(config.Log, state)
+		}
+		return err
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -52,15 +53,36 @@ type Config struct {
 	Log *slog.Logger
 	// Progress receives lines for a person who is waiting.
 	Progress io.Writer
+
+	// prefix is the path of PublicURL, which Complete fills in.
+	prefix string
 }
 
 // OIDCConfig says which providers' tokens are accepted.
 type OIDCConfig struct {
 	Issuers   []string
 	Audiences []string
+	// PrincipalClaims are each "ISSUER=CLAIM", or just a claim if there is one issuer.
+	PrincipalClaims []string
 	// ClientID and ClientSecret let the console sign people in at the first issuer.
 	ClientID     string
 	ClientSecret access.Secret
+}
+
+// claimsByIssuer parses PrincipalClaims.
+func (c OIDCConfig) claimsByIssuer() (map[string][]string, error) {
+	claims := map[string][]string{}
+	for _, setting := range c.PrincipalClaims {
+		issuer, claim, named := strings.Cut(setting, "=")
+		if !named && len(c.Issuers) == 1 {
+			issuer, claim = c.Issuers[0], setting
+		}
+		if claim == "" || !slices.Contains(c.Issuers, issuer) {
+			return nil, fmt.Errorf("--oidc-principal-claim %q must look like ISSUER=CLAIM, with one of the issuers %q", setting, c.Issuers)
+		}
+		claims[issuer] = append(claims[issuer], claim)
+	}
+	return claims, nil
 }
 
 // DefaultConfig returns the settings of a daemon that is told nothing.
@@ -106,10 +128,11 @@ func (c *Config) Complete() (err error) {
 			return fmt.Errorf("--oidc-issuer %q must be an https URL, or an http one on this machine", issuer)
 		}
 	}
-	if u, err := url.Parse(cmp.Or(c.PublicURL, "http://host")); err != nil || u.Host == "" || u.Path != "" || u.Scheme != "http" && u.Scheme != "https" {
-		return fmt.Errorf("--public-url %q must look like https://skills.example.com, with no path", c.PublicURL)
+	if _, err := c.OIDC.claimsByIssuer(); err != nil {
+		return err
 	}
-	return nil
+	c.prefix, err = pathPrefix(c.PublicURL)
+	return err
 }
 
 const maxPackageBytes = 512 << 20

@@ -12,6 +12,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"golang.org/x/sync/singleflight"
+
 	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/datadir"
@@ -25,9 +27,12 @@ type Daemon struct {
 	metrics *prometheus.Registry
 	ports   *ports
 	services
+	// adminRevoked is true if the admin token was found revoked at the start.
+	adminRevoked bool
 	// edge is nil until the doors are open.
-	edge  atomic.Pointer[edge.Edge]
-	phase atomic.Int32
+	edge   atomic.Pointer[edge.Edge]
+	phase  atomic.Int32
+	probes singleflight.Group
 	// cleanups undo the start, last first.
 	cleanups []func(context.Context) error
 }
@@ -55,13 +60,13 @@ func Start(ctx context.Context, config Config) (*Daemon, error) {
 func (d *Daemon) start(ctx context.Context) (err error) {
 	// The ports come first: a clash should not cost a download, and /healthz
 	// must answer while one is under way.
-	if d.ports, err = listen(&d.config, d.handler()); err != nil {
+	if d.ports, err = listen(&d.config, underPrefix(d.config.prefix, d.handler())); err != nil {
 		return err
 	}
 	if err := d.openServices(ctx); err != nil {
 		return err
 	}
-	if err := ensureAdminToken(ctx, d.access, &d.config); err != nil {
+	if err := d.ensureAdminToken(ctx); err != nil {
 		return err
 	}
 	background, cancel := context.WithCancel(context.WithoutCancel(ctx))

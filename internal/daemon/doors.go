@@ -18,7 +18,7 @@ import (
 // openDoors mounts every door and starts to serve them.
 func (d *Daemon) openDoors(ctx context.Context) error {
 	e := edge.New(edge.Config{
-		Registry: d.registry, Log: d.config.Log, Metrics: d.metrics, TLS: d.ports.tls,
+		Access: d.access, PathPrefix: d.config.prefix, MaxUploadBytes: d.config.Limits.UploadBytes, Log: d.config.Log, Metrics: d.metrics, TLS: d.ports.tls,
 		HTTPAnonymous: d.anonymous(d.ports.http), GRPCAnonymous: d.anonymous(d.ports.grpc),
 	})
 	if err := native.Mount(ctx, e, d.access, d.registry, d.insight); err != nil {
@@ -37,7 +37,7 @@ func (d *Daemon) openDoors(ctx context.Context) error {
 	grpc_health_v1.RegisterHealthServer(e.GRPC(), &healthServer{daemon: d})
 	reflection.Register(e.GRPC())
 	d.edge.Store(e)
-	d.ports.serveGRPC(e.GRPC())
+	d.ports.serveGRPC(e)
 	return nil
 }
 

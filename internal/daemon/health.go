@@ -16,6 +16,9 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
+// probeTimeout bounds one check of readiness.
+const probeTimeout = 10 * time.Second
+
 // handler serves the HTTP port. Probes and metrics stand in front of the edge,
 // so that they answer during the start and stay out of the request log.
 func (d *Daemon) handler() http.Handler {
@@ -50,7 +53,15 @@ func (d *Daemon) ready(ctx context.Context) error {
 	case stopping:
 		return errNotReady("the registry is stopping")
 	}
-	err := d.finder.Ready(ctx)
+	// Probes need no token and have no rate limit, so those that overlap share one check.
+	_, err, _ := d.probes.Do("", func() (any, error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), probeTimeout)
+		defer cancel()
+		if err := d.store.Ready(ctx); err != nil {
+			return nil, err
+		}
+		return nil, d.finder.Ready(ctx)
+	})
 	if err == nil || errors.Is(err, skill.ErrUnavailable) {
 		return err
 	}

@@ -49,12 +49,13 @@ func listen(config *Config, handler http.Handler) (*ports, error) {
 		IdleTimeout:       2 * time.Minute,
 		ErrorLog:          slog.NewLogLogger(config.Log.Handler(), slog.LevelWarn),
 	}
+	listener := edge.LimitHeaders(p.httpServer, p.http)
 	go func() {
 		if p.tls != nil {
-			p.report(p.httpServer.ServeTLS(p.http, "", ""))
+			p.report(p.httpServer.ServeTLS(listener, "", ""))
 			return
 		}
-		p.report(p.httpServer.Serve(p.http))
+		p.report(p.httpServer.Serve(listener))
 	}()
 	return p, nil
 }
@@ -67,9 +68,9 @@ func bind(flag, address string) (net.Listener, error) {
 	return listener, nil
 }
 
-func (p *ports) serveGRPC(server *grpc.Server) {
-	p.grpcServer = server
-	go func() { p.report(server.Serve(p.grpc)) }()
+func (p *ports) serveGRPC(e *edge.Edge) {
+	p.grpcServer = e.GRPC()
+	go func() { p.report(e.ServeGRPC(p.grpc)) }()
 }
 
 func (p *ports) report(err error) {

@@ -22,6 +22,7 @@ const sweepInterval = 10 * time.Minute
 type services struct {
 	// verifier is nil without an OIDC issuer.
 	verifier *oidc.Verifier
+	store    *store.Store
 	access   *access.Service
 	finder   *finder.Finder
 	usage    *insight.Counter
@@ -41,7 +42,7 @@ func (d *Daemon) openServices(ctx context.Context) error {
 		d.onStop(private.Stop)
 		url, checkSpace = private.URL(), private.CheckSpace
 	}
-	db, err := store.Open(ctx, url)
+	db, err := store.OpenPrimary(ctx, url, d.config.Log)
 	if err != nil {
 		return err
 	}
@@ -52,6 +53,7 @@ func (d *Daemon) openServices(ctx context.Context) error {
 	if err := db.Migrate(ctx); err != nil {
 		return err
 	}
+	d.store = db
 	registerPoolMetrics(d.metrics, db)
 
 	accessConfig := access.Config{Store: db, RateLimit: d.config.RateLimit}
@@ -59,6 +61,9 @@ func (d *Daemon) openServices(ctx context.Context) error {
 		audiences := slices.DeleteFunc(append(slices.Clone(settings.Audiences), settings.ClientID), func(a string) bool { return a == "" })
 		d.verifier = oidc.NewVerifier(settings.Issuers, audiences, d.config.Log)
 		accessConfig.OIDC = d.verifier
+		if accessConfig.PrincipalClaims, err = settings.claimsByIssuer(); err != nil {
+			return err
+		}
 	}
 	if d.access, err = access.New(ctx, accessConfig); err != nil {
 		return err
@@ -76,6 +81,7 @@ func (d *Daemon) openServices(ctx context.Context) error {
 func (d *Daemon) runBackground(ctx context.Context) {
 	var work sync.WaitGroup
 	work.Go(func() { d.finder.Run(ctx) })
+	work.Go(func() { d.access.Follow(ctx) })
 	work.Go(func() { d.every(ctx, insight.FlushInterval, "store usage counts", d.usage.Flush) })
 	work.Go(func() { d.every(ctx, sweepInterval, "erase what has expired", d.registry.Sweep) })
 	work.Go(func() { d.every(ctx, sweepInterval, "erase old missed searches", d.insight.Sweep) })

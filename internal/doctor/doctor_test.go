@@ -102,7 +102,7 @@ func TestExamine(t *testing.T) {
 
 func TestExtensionVersions(t *testing.T) {
 	for version, remedy := range map[string]string{"": "postgresql-17-pgvector", "0.7.4": "ALTER EXTENSION", "0.10.0": "", "1.0": ""} {
-		got := extension(store.Diagnosis{Major: 17, VectorInstalled: version}).Remedy
+		got := store.Diagnosis{Major: 17, VectorInstalled: version}.Checks()[1].Remedy
 		if (remedy == "") != (got == "") || !strings.Contains(got, remedy) {
 			t.Errorf("pgvector %q: got the remedy %q, want %q", version, got, remedy)
 		}

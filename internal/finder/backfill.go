@@ -59,14 +59,15 @@ func (f *Finder) embedForWrite(ctx context.Context, work func(context.Context, *
 
 // backfill does a batch of the jobs that follow f.embeddedThrough, and reports
 // whether they were the last.
-func (f *Finder) backfill(ctx context.Context, m *model) (done bool, err error) {
+func (f *Finder) backfill(ctx context.Context) (done bool, err error) {
 	head, err := f.store.Head(ctx)
 	if err != nil {
 		return false, err
 	}
-	if head.Catalog < f.embeddedThrough { // The database was restored from a backup.
-		f.embeddedThrough = 0
+	if err := f.rewindAfterLoss(ctx, head); err != nil {
+		return false, err
 	}
+	m := f.model.Load()
 	var jobs []store.VectorJob
 	if head.Catalog > f.embeddedThrough {
 		if jobs, err = f.store.VectorJobs(ctx, m.space, f.embeddedThrough, backfillBatch); err != nil {
@@ -91,6 +92,25 @@ func (f *Finder) backfill(ctx context.Context, m *model) (done bool, err error) 
 		f.embeddedThrough = jobs[len(jobs)-1].Seq
 	}
 	return done, nil
+}
+
+// rewindAfterLoss makes the backfill look at every skill again if the database
+// may have lost vectors. A vector is written after its skill, so a standby that
+// takes over can lack one even if it has every change to the catalogue.
+func (f *Finder) rewindAfterLoss(ctx context.Context, head store.Head) (err error) {
+	last := f.backfilled
+	intact := last == store.Head{} || head.ServerStart == last.ServerStart
+	if intact && head.CatalogStamp != last.CatalogStamp {
+		intact, err = f.store.ContinuesFrom(ctx, last)
+	}
+	if err == nil && !intact {
+		f.embeddedThrough = 0
+		err = f.reclaimSpace(ctx)
+	}
+	if err == nil {
+		f.backfilled = head
+	}
+	return err
 }
 
 func (f *Finder) reportBacklog(ctx context.Context, m *model) {

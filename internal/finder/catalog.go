@@ -19,25 +19,32 @@ import (
 const catalogBatch = 500
 
 // catalogCache keeps the search index in step with the database. Every search
-// brings the catalogue's counter as it was when the request began, and waits
-// for the cache to reach it, so it sees all that any replica had acknowledged.
+// brings the head as it was when the request began, and waits for the cache to
+// reach it, so it sees all that any replica had acknowledged.
 type catalogCache struct {
 	store  *store.Store
 	log    *slog.Logger
 	latest atomic.Pointer[catalogVersion]
+	// reads counts the reads of the database that have begun.
+	reads atomic.Int64
 
 	// loading is held while changes are read, and guards the fields below it.
 	loading *semaphore.Weighted
 	index   *search.Index
+	// followed is the head of the last read, finished or not. All that the index
+	// holds comes from the history that led to it.
+	followed store.Head
 	// cursor is the last change applied. Part-way through a read the index is not
 	// complete up to cursor, because a skill appears only at its latest change.
 	cursor int64
 }
 
-// catalogVersion says that an index holds every change up to seq.
+// catalogVersion says that an index holds every change up to a head.
 type catalogVersion struct {
 	index *search.Index
-	seq   int64
+	head  store.Head
+	// read is the number of the read that made it.
+	read int64
 	// outdated is set once a load has seen the database move on.
 	outdated atomic.Bool
 }
@@ -46,48 +53,59 @@ func newCatalogCache(s *store.Store, log *slog.Logger) *catalogCache {
 	return &catalogCache{store: s, log: log, loading: semaphore.NewWeighted(1), index: search.NewIndex()}
 }
 
-// at returns an index no older than seq.
-func (c *catalogCache) at(ctx context.Context, seq int64) (*search.Index, error) {
-	if v := c.latest.Load(); v != nil && v.seq == seq {
+// at returns an index no older than head.
+func (c *catalogCache) at(ctx context.Context, head store.Head) (*search.Index, error) {
+	if v := c.latest.Load(); v != nil && v.head.CatalogStamp == head.CatalogStamp {
 		return v.index, nil
 	}
+	earlierReads := c.reads.Load()
 	if err := c.loading.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
 	defer c.loading.Release(1)
-	if v := c.latest.Load(); v != nil && v.seq == seq {
+	// A read that began while this request waited is recent enough too.
+	if v := c.latest.Load(); v != nil && (v.head.CatalogStamp == head.CatalogStamp || v.read > earlierReads) {
 		return v.index, nil
 	}
-	if seq < c.cursor {
-		// Most likely another request came by after a later write. But a database
-		// restored from a backup counts again from an earlier value.
-		head, err := c.store.Head(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if head.Catalog < c.cursor {
-			c.latest.Store(nil)
-			c.index, c.cursor = search.NewIndex(), 0
-		}
-		seq = head.Catalog
-	}
-	if err := c.follow(ctx); err != nil {
+	read := c.reads.Add(1)
+	if err := c.store.InSnapshot(ctx, func(q *store.Queries) error { return c.catchUp(ctx, q) }); err != nil {
 		return nil, fmt.Errorf("read the catalogue: %w", err)
 	}
-	c.cursor = max(c.cursor, seq)
-	c.latest.Store(&catalogVersion{index: c.index, seq: c.cursor})
+	c.latest.Store(&catalogVersion{index: c.index, head: c.followed, read: read})
 	return c.index, nil
 }
 
+// catchUp brings the index to the moment that q sees. If the database has lost
+// changes that the index holds, it starts a new index.
+func (c *catalogCache) catchUp(ctx context.Context, q *store.Queries) error {
+	head, err := q.Head(ctx)
+	if err != nil {
+		return err
+	}
+	continues, err := q.ContinuesFrom(ctx, c.followed)
+	if err != nil {
+		return err
+	}
+	if !continues {
+		c.log.Warn("the database's history is not the one that the search index followed, as after a failover or a restore; rebuilding the index")
+		c.latest.Store(nil)
+		c.index, c.cursor = search.NewIndex(), 0
+	}
+	c.followed = head
+	return c.applyChanges(ctx, q)
+}
+
 // resolve looks a default revision up in the index. One read by primary key then
-// fetches it, and returns the counter that shows whether the index was current.
+// fetches it, and returns the stamp that shows whether the index was current.
 // In every other case the database resolves the ref.
 func (c *catalogCache) resolve(ctx context.Context, namespaces []int64, ref skill.Ref, instructions bool) ([]store.Match, error) {
 	if v := c.latest.Load(); v != nil && !ref.Pinned() && !v.outdated.Load() {
 		if doc := v.index.Named(namespaces, ref.Name); doc != nil && doc.RevisionID != 0 {
 			m, err := c.store.RevisionByID(ctx, doc.RevisionID, instructions)
-			if err == nil && m.CatalogSeq == v.seq {
+			if err == nil && m.CatalogStamp == v.head.CatalogStamp {
+				rowBytes := m.Skill.RowBytes
 				m.Skill = new(doc.Skill)
+				m.Skill.RowBytes = rowBytes
 				return []store.Match{m}, nil
 			}
 			if err != nil && !errors.Is(err, store.ErrNoRow) {
@@ -99,22 +117,28 @@ func (c *catalogCache) resolve(ctx context.Context, namespaces []int64, ref skil
 	return c.store.Resolve(ctx, namespaces, ref, instructions)
 }
 
-// follow applies changes until there are no more, reading each batch while the
+// applyChanges applies changes until there are no more, reading each batch while the
 // one before it is indexed.
-func (c *catalogCache) follow(ctx context.Context) error {
-	changes, err := c.store.CatalogChanges(ctx, c.cursor, catalogBatch)
+func (c *catalogCache) applyChanges(ctx context.Context, q *store.Queries) error {
+	changes, err := q.CatalogChanges(ctx, c.cursor, catalogBatch)
 	for err == nil && len(changes) > 0 {
 		var next []store.CatalogChange
 		var reading errgroup.Group
 		last := changes[len(changes)-1].Seq
 		if len(changes) == catalogBatch {
 			reading.Go(func() (err error) {
-				next, err = c.store.CatalogChanges(ctx, last, catalogBatch)
+				next, err = q.CatalogChanges(ctx, last, catalogBatch)
 				return err
 			})
 		}
+		instructions := func(revision int64) (string, error) {
+			if err := reading.Wait(); err != nil { // q runs one query at a time.
+				return "", err
+			}
+			return q.Instructions(ctx, revision)
+		}
 		for i := 0; i < len(changes) && err == nil; i++ {
-			if err = c.apply(ctx, &changes[i]); err == nil {
+			if err = c.apply(ctx, &changes[i], instructions); err == nil {
 				c.cursor = changes[i].Seq
 			}
 		}
@@ -124,7 +148,9 @@ func (c *catalogCache) follow(ctx context.Context) error {
 	return err
 }
 
-func (c *catalogCache) apply(ctx context.Context, ch *store.CatalogChange) error {
+// apply puts one change into the index. read fetches a revision's instructions,
+// should they have to be analysed again.
+func (c *catalogCache) apply(ctx context.Context, ch *store.CatalogChange, read func(revision int64) (string, error)) error {
 	s := &ch.Skill
 	if ch.Gone {
 		c.index.Remove(s.ID)
@@ -142,13 +168,12 @@ func (c *catalogCache) apply(ctx context.Context, ch *store.CatalogChange) error
 		return nil
 	}
 	// The terms are another analyzer's, or damaged.
-	terms, err := c.store.ReplaceTerms(ctx, ch.RevisionID, func(instructions string) []byte {
-		return search.Analyze(s.Name, ch.Description, instructions)
-	})
-	if terms == nil {
+	instructions, err := read(ch.RevisionID)
+	if err != nil {
 		return err
 	}
-	if err != nil {
+	terms := search.Analyze(s.Name, ch.Description, instructions)
+	if err := c.store.ReplaceTerms(ctx, ch.RevisionID, ch.Digest, terms); err != nil {
 		c.log.Warn("could not store a revision's new search terms", "skill", s.Name, "error", err)
 	}
 	return c.index.Put(doc, terms, summary)

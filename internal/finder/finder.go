@@ -49,6 +49,8 @@ type Finder struct {
 	failing, behind atomic.Bool
 	// embeddedThrough is the last change to the catalogue that the backfill has dealt with.
 	embeddedThrough int64
+	// backfilled is the head that the backfill last saw.
+	backfilled store.Head
 	// backlogCounts limits how often the backlog is counted, which reads every skill.
 	backlogCounts rate.Sometimes
 	// queryFailures keeps an outage from logging a line for every search.
@@ -87,13 +89,13 @@ func (f *Finder) Ready(ctx context.Context) error {
 	default:
 		return skill.Errorf(skill.ErrUnavailable, "the embedding model is loading")
 	}
-	_, err = f.catalog.at(ctx, head.Catalog)
+	_, err = f.catalog.at(ctx, head)
 	return err
 }
 
-// Index returns the search index, with at least the changes up to seq in it.
-func (f *Finder) Index(ctx context.Context, seq int64) (*search.Index, error) {
-	return f.catalog.at(ctx, seq)
+// Index returns the search index, with at least the changes up to head in it.
+func (f *Finder) Index(ctx context.Context, head store.Head) (*search.Index, error) {
+	return f.catalog.at(ctx, head)
 }
 
 // Resolve is [store.Queries.Resolve], made cheaper by the index. It may leave

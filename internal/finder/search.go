@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/skillreg/skillreg/internal/search"
+	"github.com/skillreg/skillreg/internal/store"
 )
 
 // The modes of a search.
@@ -13,11 +14,11 @@ const (
 	Vector  = "vector"
 )
 
-// Search ranks skills as of at least the change seq. Without vectors it goes on
+// Search ranks skills as of head or later. Without vectors it goes on
 // by keyword, and degraded says why.
-func (f *Finder) Search(ctx context.Context, seq int64, r search.Request, mode string) (page search.Page, degraded string, err error) {
+func (f *Finder) Search(ctx context.Context, head store.Head, r search.Request, mode string) (page search.Page, degraded string, err error) {
 	stage, end := f.metrics.stage(ctx, "sync")
-	index, err := f.catalog.at(stage, seq)
+	index, err := f.catalog.at(stage, head)
 	if end(); err != nil {
 		return page, "", err
 	}

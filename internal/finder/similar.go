@@ -20,12 +20,12 @@ type Pair struct {
 
 // SimilarPairs returns up to limit pairs of near duplicates among the skills
 // that pass a filter, the closest first.
-func (f *Finder) SimilarPairs(ctx context.Context, seq int64, filter search.Filter, limit int) ([]Pair, error) {
+func (f *Finder) SimilarPairs(ctx context.Context, head store.Head, filter search.Filter, limit int) ([]Pair, error) {
 	m := f.model.Load()
 	if m == nil {
 		return nil, skill.Errorf(skill.ErrPrecondition, "finding similar skills needs the embedding model, which is not loaded").Because("NO_EMBEDDER")
 	}
-	index, err := f.catalog.at(ctx, seq)
+	index, err := f.catalog.at(ctx, head)
 	if err != nil {
 		return nil, err
 	}
@@ -67,13 +67,13 @@ func (m *model) closestPairs(ctx context.Context, skills []int64, n int) ([]stor
 // NearDuplicates returns up to limit skills, of other names, that pass a filter
 // and whose descriptions say nearly what a package's does. It serves only as
 // advice, so if the model fails it returns none.
-func (f *Finder) NearDuplicates(ctx context.Context, seq int64, filter search.Filter, pkg *skill.Package, limit int) (found []*search.Document) {
+func (f *Finder) NearDuplicates(ctx context.Context, head store.Head, filter search.Filter, pkg *skill.Package, limit int) (found []*search.Document) {
 	f.embedForWrite(ctx, func(ctx context.Context, m *model) error {
 		vectors, err := m.passages(ctx, []string{search.Passage(pkg.Name, pkg.Description)})
 		if err != nil {
 			return err
 		}
-		index, err := f.catalog.at(ctx, seq)
+		index, err := f.catalog.at(ctx, head)
 		if err != nil {
 			return err
 		}

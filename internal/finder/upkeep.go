@@ -5,6 +5,8 @@ import (
 	"errors"
 	"sync"
 	"time"
+
+	"github.com/skillreg/skillreg/internal/store"
 )
 
 const (
@@ -24,7 +26,7 @@ func (f *Finder) followCatalog(ctx context.Context) {
 	for failed := false; ; {
 		head, err := f.store.Head(ctx)
 		if err == nil {
-			err = f.catchUp(ctx, head.Catalog)
+			err = f.catchUp(ctx, head)
 		}
 		if err != nil && !failed && ctx.Err() == nil {
 			f.log.Warn("could not update the search index", "error", err)
@@ -35,13 +37,13 @@ func (f *Finder) followCatalog(ctx context.Context) {
 	}
 }
 
-func (f *Finder) catchUp(ctx context.Context, seq int64) error {
-	lag := seq
+func (f *Finder) catchUp(ctx context.Context, head store.Head) error {
+	lag := head.Catalog
 	if version := f.catalog.latest.Load(); version != nil {
-		lag = max(0, seq-version.seq)
+		lag = max(0, head.Catalog-version.head.Catalog)
 	}
 	f.metrics.lag.Set(float64(lag))
-	index, err := f.catalog.at(ctx, seq)
+	index, err := f.catalog.at(ctx, head)
 	if err == nil && f.openEmbedder != nil && f.model.Load() == nil {
 		f.metrics.backlog.Set(float64(index.Len()))
 	}
@@ -67,11 +69,11 @@ func (f *Finder) keepVectors(ctx context.Context) {
 
 	var beat time.Time
 	for retry := followInterval; ; {
-		done, err := f.backfill(ctx, m)
+		done, err := f.backfill(ctx)
 		attempted()
 		if time.Since(beat) > modelHeartbeat {
-			var missed error
-			if m, missed = f.heartbeat(ctx, m); missed == nil {
+			missed := f.heartbeat(ctx)
+			if missed == nil {
 				beat = time.Now()
 			}
 			err = errors.Join(err, missed)
@@ -114,18 +116,23 @@ func (f *Finder) loadModel(ctx context.Context, failed func()) *model {
 }
 
 // heartbeat keeps the model's vectors from expiring, and drops those that have.
-// It returns the model to go on with.
-func (f *Finder) heartbeat(ctx context.Context, m *model) (*model, error) {
-	space, err := m.claimSpace(ctx)
-	if err != nil {
-		return m, err
+func (f *Finder) heartbeat(ctx context.Context) error {
+	if err := f.reclaimSpace(ctx); err != nil {
+		return err
 	}
-	if space != m.space { // They expired while this daemon was cut off.
-		m = &model{embedder: m.embedder, store: m.store, space: space, calibration: m.calibration}
-		f.model.Store(m)
+	return f.store.DropVectorSpaces(ctx, time.Now().Add(-modelRetention))
+}
+
+// reclaimSpace notes that the model's space is in use. If that space has expired
+// or been lost, the model moves to a new one, which the backfill then fills.
+func (f *Finder) reclaimSpace(ctx context.Context) error {
+	m := f.model.Load()
+	space, err := m.claimSpace(ctx)
+	if err == nil && space != m.space {
+		f.model.Store(&model{embedder: m.embedder, store: m.store, space: space, calibration: m.calibration})
 		f.embeddedThrough = 0
 	}
-	return m, f.store.DropVectorSpaces(ctx, time.Now().Add(-modelRetention))
+	return err
 }
 
 // sleep reports whether the whole time passed before ctx ended.

@@ -51,15 +51,15 @@ func (c *Counter) Loaded(skillID int64) {
 }
 
 // Searched counts the skills that a search showed. If there were none it notes
-// the query, unless namespaceID is 0: only a namespace has maintainers to read it.
-func (c *Counter) Searched(namespaceID int64, query string, shown []int64) {
+// the query, unless ns is nil: only a namespace has maintainers to read it.
+func (c *Counter) Searched(ns *skill.Namespace, query string, shown []int64) {
 	day := today()
 	for _, id := range shown {
 		c.add(store.SkillDay{SkillID: id, Day: day}, store.Counts{Shown: 1})
 	}
-	if len(shown) == 0 && namespaceID != 0 && c.queryRetention > 0 {
+	if len(shown) == 0 && ns != nil && c.queryRetention > 0 {
 		runes := []rune(strings.Join(strings.Fields(strings.ReplaceAll(query, "\x00", " ")), " "))
-		miss := store.Miss{NamespaceID: namespaceID, Day: day, Query: string(runes[:min(len(runes), maxMissRunes)])}
+		miss := store.Miss{NamespaceUID: ns.UID, Day: day, Query: string(runes[:min(len(runes), maxMissRunes)])}
 		c.addMiss(miss, store.MissCount{Count: 1, Last: time.Now()})
 	}
 }

@@ -7,9 +7,8 @@ import (
 	"context"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/budget"
 	"github.com/skillreg/skillreg/internal/finder"
 	"github.com/skillreg/skillreg/internal/page"
 	"github.com/skillreg/skillreg/internal/registry"
@@ -42,14 +41,14 @@ type Service struct {
 	counter  *Counter
 	// pairing is held for a report of similar skills, which can keep a core busy
 	// for seconds.
-	pairing *semaphore.Weighted
+	pairing *budget.Pool
 }
 
 // New returns a service.
 func New(config Config) *Service {
 	return &Service{
 		store: config.Store, access: config.Access, finder: config.Finder, registry: config.Registry, counter: config.Counter,
-		pairing: semaphore.NewWeighted(1),
+		pairing: budget.NewPool(budget.Limits{Size: 1, Share: 1, Queue: 8, What: "reports of similar skills", Reason: "REPORTS_BUSY"}),
 	}
 }
 
@@ -123,8 +122,11 @@ func (i *Service) Sweep(ctx context.Context) error {
 
 // UnusedSkills lists a namespace's own served skills that were never loaded.
 func (i *Service) UnusedSkills(ctx context.Context, c access.Caller, namespace string, pageReq page.Request) (page.Listing[*skill.Skill], error) {
+	if _, err := i.access.Authenticate(ctx, c); err != nil {
+		return page.Listing[*skill.Skill]{}, err
+	}
 	if err := i.counter.Flush(ctx); err != nil {
 		return page.Listing[*skill.Skill]{}, err
 	}
-	return i.registry.ListSkills(ctx, c, registry.ListRequest{Namespace: namespace, Page: pageReq, OwnOnly: true, Unused: true})
+	return i.registry.ListSkills(ctx, c.Counted(), registry.ListRequest{Namespace: namespace, Page: pageReq, OwnOnly: true, Unused: true})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/budget"
 	"github.com/skillreg/skillreg/internal/page"
 	"github.com/skillreg/skillreg/internal/search"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -16,6 +17,7 @@ type SimilarPair struct {
 }
 
 // SimilarSkills lists a namespace's near duplicates, the closest pair first.
+// Like a page, the list ends early if it grows too large.
 func (i *Service) SimilarSkills(ctx context.Context, c access.Caller, namespace string, size int) ([]SimilarPair, error) {
 	v, ns, err := i.access.Authorize(ctx, c, namespace, skill.Reader)
 	if err != nil {
@@ -24,14 +26,23 @@ func (i *Service) SimilarSkills(ctx context.Context, c access.Caller, namespace 
 	if size, err = page.Size(size, page.DefaultSize, page.MaxSize); err != nil {
 		return nil, err
 	}
-	if err := i.pairing.Acquire(ctx, 1); err != nil {
+	turn, err := i.pairing.Acquire(ctx, v.ShareKey, 1)
+	if err != nil {
 		return nil, err
 	}
-	defer i.pairing.Release(1)
-	found, err := i.finder.SimilarPairs(ctx, v.Head.Catalog, search.Filter{Namespaces: []int64{ns.ID}, States: skill.ServedStates()}, size)
+	defer turn.Release()
+	found, err := i.finder.SimilarPairs(ctx, v.Head, search.Filter{Namespaces: []int64{ns.ID}, States: skill.ServedStates()}, size)
+	if err != nil {
+		return nil, err
+	}
 	var pairs []SimilarPair
+	bytes := 0
 	for _, pair := range found {
+		if bytes >= page.MaxBytes {
+			break
+		}
+		bytes += pair.First.Size() + pair.Second.Size()
 		pairs = append(pairs, SimilarPair{v.WithNamespace(pair.First.Listing()), v.WithNamespace(pair.Second.Listing()), pair.Similarity})
 	}
-	return pairs, err
+	return pairs, budget.HoldReply(ctx, v.ShareKey, bytes)
 }

@@ -13,6 +13,11 @@ import (
 const (
 	DefaultSize = 50
 	MaxSize     = 1000
+	// MaxBytes ends a page early, with the item that brings it to this size.
+	MaxBytes = 2 << 20
+	// sizedBatch is the most items to fetch at once if they can be large. The
+	// database sends a whole batch even if the page has room for few.
+	sizedBatch = 128
 )
 
 // Request asks for part of a list. The zero Request is the start.
@@ -49,6 +54,19 @@ type List[T any] struct {
 	Key   func(T) Cursor
 	// Keep, if set, filters what Fetch returns.
 	Keep func(T) bool
+	// Size, if set, returns an item's size in bytes. Fetch may then also stop
+	// once its items' sizes add up to [MaxBytes].
+	Size func(T) int
+}
+
+// SizeOf adds up the sizes of items.
+func (l List[T]) SizeOf(items []T) (bytes int) {
+	if l.Size != nil {
+		for _, item := range items {
+			bytes += l.Size(item)
+		}
+	}
+	return bytes
 }
 
 // Page fetches until it has a full page and knows whether another follows, so
@@ -64,22 +82,26 @@ func (l List[T]) Page(tokens *Tokens, req Request) (Listing[T], error) {
 		return Listing[T]{}, err
 	}
 	var items []T
-	for limit := size + 1; ; limit = MaxSize {
+	bytes, most := 0, MaxSize+1
+	if l.Size != nil {
+		most = sizedBatch
+	}
+	for limit := min(size+1, most); ; limit = most {
 		batch, err := l.Fetch(after, limit)
 		if err != nil {
 			return Listing[T]{}, err
 		}
-		for _, item := range batch {
+		for i, item := range batch {
 			after = l.Key(item)
 			if l.Keep != nil && !l.Keep(item) {
 				continue
 			}
-			if len(items) == size {
-				return Listing[T]{Items: items, Next: tokens.Seal(l.Key(items[size-1]), identity)}, nil
+			if len(items) == size || bytes >= MaxBytes {
+				return Listing[T]{Items: items, Next: tokens.Seal(l.Key(items[len(items)-1]), identity)}, nil
 			}
-			items = append(items, item)
+			items, bytes = append(items, item), bytes+l.SizeOf(batch[i:i+1])
 		}
-		if len(batch) < limit {
+		if len(batch) < limit && l.SizeOf(batch) < MaxBytes {
 			return Listing[T]{Items: items}, nil
 		}
 	}

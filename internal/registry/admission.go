@@ -3,92 +3,81 @@ package registry
 import (
 	"context"
 	"runtime"
-	"time"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/skillreg/skillreg/internal/access"
-	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/budget"
+	"github.com/skillreg/skillreg/internal/page"
 )
 
-const (
-	// receivingBudget bounds the bytes of large requests being read or handled.
-	// Decoding one costs a few times its size. The largest in base64 fits beside
-	// the largest without.
-	receivingBudget = 85 << 20
-	// storingBudget bounds the bytes of unpacked packages on their way to the
-	// database, which a small upload can be a thousand times smaller than.
-	storingBudget = 96 << 20
-	// admissionWait is how long a request queues before it is refused.
-	admissionWait = 30 * time.Second
-)
+// longQueue is for requests that hold next to nothing while they wait.
+const longQueue = 1024
 
-// admission bounds the memory and processor time that publishes and scans can
-// take from searches and loads.
+// admission has the queues in which costly work waits its turn. Each is shared
+// fairly among callers.
 type admission struct {
-	receiving, unpacking, storing gate
-	// scanning is taken by a list that may go through every skill, and for each
-	// batch if it reads them from the database.
-	scanning *semaphore.Weighted
+	// unpacking counts packages being checked. storing counts the bytes of unpacked
+	// ones on their way to the database, which a small upload can be a thousand
+	// times smaller than. Neither waits for a client, so one caller may fill them.
+	unpacking, storing *budget.Pool
+	// writing, searching and listing count requests.
+	writing, searching, listing *budget.Pool
+	// scans counts the lists that may go through every skill. They take turns on
+	// scanCores, a few skills at a time, so that a short one waits for no long one.
+	scans     *budget.Pool
+	scanCores *semaphore.Weighted
 }
 
 func newAdmission() *admission {
+	cores := int64(runtime.GOMAXPROCS(0))
+	pool := func(size, share int64, what, reason string) *budget.Pool {
+		return budget.NewPool(budget.Limits{Size: size, Share: share, Queue: longQueue, What: what, Reason: reason})
+	}
 	return &admission{
-		receiving: newGate(receivingBudget),
-		unpacking: newGate(int64(min(4, runtime.GOMAXPROCS(0)))),
-		storing:   newGate(storingBudget),
-		scanning:  semaphore.NewWeighted(int64(max(1, min(4, runtime.GOMAXPROCS(0)/2)))),
+		unpacking: pool(min(4, cores), min(4, cores), "uploads", "UPLOADS_BUSY"),
+		storing:   pool(96<<20, 96<<20, "uploads", "UPLOADS_BUSY"),
+		writing:   pool(64, 8, "writes", "WRITES_BUSY"),
+		searching: pool(256, 32, "searches", "SEARCHES_BUSY"),
+		listing:   pool(16, 4, "lists", "LISTS_BUSY"),
+		scans:     pool(64, 2, "lists", "LISTS_BUSY"),
+		scanCores: semaphore.NewWeighted(max(1, min(4, cores/2))),
 	}
 }
 
-type gate struct {
-	size  int64
-	slots *semaphore.Weighted
+// scan runs fn as a list that may go through every skill of a namespace. Callers
+// without a token can share an address, so each namespace has its own share too.
+func (a *admission) scan(ctx context.Context, v *access.Viewer, namespace string, fn func() error) error {
+	return a.scans.Do(ctx, v.ShareKey+" "+namespace, fn)
 }
 
-func newGate(size int64) gate { return gate{size, semaphore.NewWeighted(size)} }
-
-// Room is memory set aside for one request.
-type Room struct {
-	slots *semaphore.Weighted
-	size  int64
+// scanStep runs one short part of a scan.
+func (a *admission) scanStep(ctx context.Context, step func() error) error {
+	if err := a.scanCores.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer a.scanCores.Release(1)
+	return step()
 }
 
-// Leave gives the room back. A second call does nothing.
-func (r *Room) Leave() {
-	r.slots.Release(r.size)
-	r.size = 0
+// readForReply runs a read of many rows, which returns their size, and holds room
+// for the reply. The turn lasts until there is room, so that few requests at a
+// time can have rows in memory that are not accounted for.
+func (a *admission) readForReply(ctx context.Context, v *access.Viewer, read func() (size int, err error)) error {
+	return a.listing.Do(ctx, v.ShareKey, func() error {
+		size, err := read()
+		if err != nil {
+			return err
+		}
+		return budget.HoldReply(ctx, v.ShareKey, size)
+	})
 }
 
-// enter waits for room. Something larger than the gate goes through alone.
-func (g gate) enter(ctx context.Context, weight int64) (*Room, error) {
-	weight = min(weight, g.size)
-	waiting, cancel := context.WithTimeout(ctx, admissionWait)
-	defer cancel()
-	if g.slots.Acquire(waiting, weight) == nil {
-		return &Room{g.slots, weight}, nil
-	}
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
-	}
-	busy := skill.Errorf(skill.ErrExhausted, "too many uploads are under way; try again shortly").Because("UPLOADS_BUSY")
-	busy.RetryAfter = 5 * time.Second
-	return nil, busy
-}
-
-// AdmitUpload waits until there is room to read a large request. Only a caller
-// who may publish somewhere gets any, so that nobody else can use it up.
-func (r *Registry) AdmitUpload(ctx context.Context, c access.Caller, size int64) (*Room, error) {
-	v, err := r.access.Authenticate(ctx, c)
-	if err != nil {
-		return nil, err
-	}
-	writable, err := v.NamespacesWith(skill.AllNamespaces, skill.Proposer)
-	if err != nil {
-		return nil, err
-	}
-	if len(writable) == 0 {
-		return nil, skill.Errorf(skill.ErrDenied, "an upload needs the role %s in a namespace", skill.Proposer)
-	}
-	return r.admission.receiving.enter(ctx, size)
+// readPage is readForReply for one page of a list that has a Size.
+func readPage[T any](ctx context.Context, r *Registry, v *access.Viewer, list page.List[T], req page.Request) (listing page.Listing[T], err error) {
+	err = r.admission.readForReply(ctx, v, func() (_ int, err error) {
+		listing, err = list.Page(r.pages, req)
+		return list.SizeOf(listing.Items), err
+	})
+	return listing, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"time"
 
 	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -51,24 +52,49 @@ type change struct {
 // errDryRun ends a change that has worked, without committing it.
 var errDryRun = errors.New("dry run")
 
+// errAccessChanged ends a change whose caller's role, or whose namespace's
+// settings, changed before it could commit.
+var errAccessChanged = &skill.Error{
+	Kind: skill.ErrUnavailable, Reason: "ACCESS_CHANGED", RetryAfter: time.Second,
+	Message: "the namespace's settings kept changing during this write; try again",
+}
+
+// maxWriteAttempts bounds how often a write starts again after errAccessChanged.
+const maxWriteAttempts = 3
+
 // write runs fn on a skill that the caller can see and has the role for.
 func (r *Registry) write(ctx context.Context, c access.Caller, t Target, role skill.Role, fn func(*change) error) (Outcome, error) {
-	v, ns, err := r.access.Authorize(ctx, c, t.Namespace, role)
-	if err != nil {
-		return Outcome{}, err
-	}
-	return r.transact(ctx, v, ns, t, func(ch *change) error {
-		if ch.Skill == nil || !v.SeesSkill(ch.Skill) {
-			return errNoSkill(ns.Name, t.Ref.Name)
+	return r.writeName(ctx, c, t, role, func(ch *change) error {
+		if ch.Skill == nil || !ch.SeesSkill(ch.Skill) {
+			return errNoSkill(ch.ns.Name, t.Ref.Name)
 		}
 		return fn(ch)
 	})
 }
 
-// transact locks a name and runs fn, with Skill nil if no live skill has it.
+// writeName locks a name and runs fn, with Skill nil if no live skill has it.
+//
+// A write commits only under the role and the namespace's settings that it was
+// decided by. If those change first, it is authorized and run again, so fn must
+// leave nothing behind but in the change.
+func (r *Registry) writeName(ctx context.Context, c access.Caller, t Target, role skill.Role, fn func(*change) error) (Outcome, error) {
+	for attempt := 1; ; attempt++ {
+		v, ns, err := r.access.Authorize(ctx, c, t.Namespace, role)
+		if err != nil {
+			return Outcome{}, err
+		}
+		outcome, err := r.transact(ctx, v, ns, t, fn)
+		if !errors.Is(err, errAccessChanged) || attempt == maxWriteAttempts {
+			return outcome, err
+		}
+		c = c.Counted()
+	}
+}
+
+// transact is one attempt of writeName.
 func (r *Registry) transact(ctx context.Context, v *access.Viewer, ns *skill.Namespace, t Target, fn func(*change) error) (Outcome, error) {
 	ch := &change{Viewer: v, ns: ns}
-	err := r.store.InTx(ctx, func(q *store.Queries) error {
+	attempt := func(q *store.Queries) error {
 		ch.q = q
 		if err := ch.begin(ctx, t); err != nil {
 			return err
@@ -86,7 +112,8 @@ func (r *Registry) transact(ctx context.Context, v *access.Viewer, ns *skill.Nam
 			return err
 		}
 		return ch.save(ctx)
-	})
+	}
+	err := r.admission.writing.Do(ctx, v.ShareKey, func() error { return r.store.InTx(ctx, attempt) })
 	if err != nil && !errors.Is(err, errDryRun) && !errors.Is(err, errRepeat) {
 		return Outcome{}, err
 	}
@@ -103,7 +130,7 @@ func (r *Registry) transact(ctx context.Context, v *access.Viewer, ns *skill.Nam
 }
 
 func (ch *change) begin(ctx context.Context, t Target) (err error) {
-	if ch.name, err = ch.q.LockName(ctx, ch.ns.ID, t.Ref.Name); errors.Is(err, store.ErrReferenced) {
+	if ch.name, err = ch.q.LockName(ctx, ch.ns.ID, t.Ref.Name); errors.Is(err, store.ErrNoRow) {
 		return access.ErrNoNamespace(ch.ns.Name) // It was deleted a moment ago.
 	} else if err != nil {
 		return err
@@ -127,7 +154,7 @@ func (ch *change) begin(ctx context.Context, t Target) (err error) {
 	return skill.CheckETag(t.ETag, ch.Skill.ETag(), "skill", t.Ref.Name)
 }
 
-func (ch *change) save(ctx context.Context) (err error) {
+func (ch *change) save(ctx context.Context) error {
 	if len(ch.events) == 0 {
 		return nil
 	}
@@ -136,7 +163,15 @@ func (ch *change) save(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	ch.Skill, err = ch.q.SaveSkill(ctx, ch.Skill)
+	saved, stamp, err := ch.q.SaveSkill(ctx, ch.Skill)
+	if err != nil {
+		return err
+	}
+	ch.Skill = saved
+	holds, err := ch.StillHolds(ctx, ch.q, stamp, ch.ns)
+	if err == nil && !holds {
+		return errAccessChanged
+	}
 	return err
 }
 

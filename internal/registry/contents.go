@@ -21,37 +21,35 @@ type Contents struct {
 // otherwise load each skill. It lists the served skills with portable names,
 // since no such index can hold another, and counts as no load.
 func (r *Registry) ListContents(ctx context.Context, c access.Caller, namespace string, pageReq page.Request, portable bool) (page.Listing[Contents], error) {
-	skills, err := r.ListSkills(ctx, c, ListRequest{
-		Namespace: namespace, Page: pageReq, MatchKey: "contents",
-		Match: func(s *skill.Skill) bool { return s.Default != nil && skill.PortableName(s.Name) },
-	})
+	v, err := r.access.Authenticate(ctx, c)
 	if err != nil {
 		return page.Listing[Contents]{}, err
 	}
-	ids := make([]int64, len(skills.Items))
-	for i, s := range skills.Items {
-		ids[i] = s.Default.ID
-	}
-	rows, err := r.store.Contents(ctx, ids, portable)
+	query, err := skillQuery(v, ListRequest{Namespace: namespace})
 	if err != nil {
 		return page.Listing[Contents]{}, err
 	}
-	byID := make(map[int64]store.Contents, len(rows))
-	for _, row := range rows {
-		byID[row.RevisionID] = row
-	}
-	listing := page.Listing[Contents]{Next: skills.Next}
-	for _, s := range skills.Items {
-		if row, found := byID[s.Default.ID]; found {
-			listing.Items = append(listing.Items, Contents{SkillRevision{s, s.Default}, row.Manifest, row.Portable})
-		}
-	}
-	return listing, nil
+	return readPage(ctx, r, v, page.List[Contents]{
+		Identity: []any{"contents", namespace},
+		Fetch: func(after page.Cursor, limit int) (items []Contents, err error) {
+			query.AfterName, query.AfterID, query.Limit = after.Name, after.ID, limit
+			rows, err := r.store.Contents(ctx, query, portable)
+			for _, row := range rows {
+				items = append(items, Contents{SkillRevision{v.WithNamespace(row.Skill), row.Skill.Default}, row.Manifest, row.Portable})
+			}
+			return items, err
+		},
+		Key: func(item Contents) page.Cursor { return page.Cursor{Name: item.Skill.Name, ID: item.Skill.ID} },
+		Keep: func(item Contents) bool {
+			return item.Revision != nil && v.SeesSkill(item.Skill) && skill.PortableName(item.Skill.Name)
+		},
+		Size: func(item Contents) int { return item.Skill.RowBytes },
+	}, pageReq)
 }
 
-// Generation stands for one state of all skills and all access. It counts
-// changes to private namespaces too, so it is never shown.
-type Generation struct{ catalog, access int64 }
+// Generation stands for one state of all skills and all access. It changes
+// with private namespaces too, so it is never shown.
+type Generation struct{ catalog, access store.Stamp }
 
 // Generation checks that the caller may read a namespace. What the caller has
 // listed there since an earlier call still holds if the two return the same.
@@ -60,5 +58,5 @@ func (r *Registry) Generation(ctx context.Context, c access.Caller, namespace st
 	if err != nil {
 		return Generation{}, err
 	}
-	return Generation{v.Head.Catalog, v.AccessSeq()}, nil
+	return Generation{v.Head.CatalogStamp, v.Head.AccessStamp}, nil
 }

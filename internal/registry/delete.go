@@ -69,21 +69,17 @@ func (r *Registry) Undelete(ctx context.Context, c access.Caller, t Target) (Out
 	if t.Ref.Pinned() {
 		return r.write(ctx, c, t, skill.Maintainer, func(ch *change) error { return ch.undeleteRevision(ctx, t.Ref) })
 	}
-	v, ns, err := r.access.Authorize(ctx, c, t.Namespace, skill.Maintainer)
-	if err != nil {
-		return Outcome{}, err
-	}
-	return r.transact(ctx, v, ns, t, func(ch *change) error {
-		deleted, err := ch.q.DeletedSkills(ctx, ns.ID, t.Ref.Name)
+	return r.writeName(ctx, c, t, skill.Maintainer, func(ch *change) error {
+		deleted, err := ch.q.DeletedSkills(ctx, ch.ns.ID, t.Ref.Name)
 		i := slices.IndexFunc(deleted, func(s *skill.Skill) bool { return restorable(s.DeletedAt) && (t.UID == "" || t.UID == s.UID) })
 		switch {
 		case err != nil:
 			return err
 		case i < 0:
-			return skill.Errorf(skill.ErrNotFound, "namespace %q has no deleted skill %q that can be restored", ns.Name, t.Ref.Name)
+			return skill.Errorf(skill.ErrNotFound, "namespace %q has no deleted skill %q that can be restored", ch.ns.Name, t.Ref.Name)
 		case ch.Skill != nil:
 			return skill.Errorf(skill.ErrExists, "namespace %q already has another skill %q; delete that, and then restore the uid %s",
-				ns.Name, t.Ref.Name, deleted[i].UID)
+				ch.ns.Name, t.Ref.Name, deleted[i].UID)
 		}
 		ch.Skill = deleted[i]
 		ch.Skill.DeletedAt = nil
@@ -162,18 +158,14 @@ func (ch *change) aliasTaken(ctx context.Context, alias string) (bool, error) {
 // PurgeRevision erases a revision's bytes at once, even a deleted skill's. Its
 // number, digest and author stay, so that the history has no unexplained gap.
 func (r *Registry) PurgeRevision(ctx context.Context, c access.Caller, t Target, reason string) (Outcome, error) {
-	v, ns, err := r.access.Authorize(ctx, c, t.Namespace, skill.Admin)
-	if err != nil {
-		return Outcome{}, err
-	}
-	if t.Ref.Number == 0 {
-		return Outcome{}, skill.Errorf(skill.ErrInvalid, "a purge cannot be undone, so it needs the revision's number")
-	}
-	if err := skill.CheckText("reason", reason, skill.MaxLongText); err != nil {
-		return Outcome{}, err
-	}
-	return r.transact(ctx, v, ns, t, func(ch *change) error {
-		rev, err := ch.q.RevisionNumbered(ctx, ns.ID, t.Ref.Name, t.Ref.Number)
+	return r.writeName(ctx, c, t, skill.Admin, func(ch *change) error {
+		if t.Ref.Number == 0 {
+			return skill.Errorf(skill.ErrInvalid, "a purge cannot be undone, so it needs the revision's number")
+		}
+		if err := skill.CheckText("reason", reason, skill.MaxLongText); err != nil {
+			return err
+		}
+		rev, err := ch.q.RevisionNumbered(ctx, ch.ns.ID, t.Ref.Name, t.Ref.Number)
 		if errors.Is(err, store.ErrNoRow) {
 			return errNoRevision(t.Ref)
 		}

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -9,9 +10,10 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/budget"
+	"github.com/skillreg/skillreg/internal/scan"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
-	"github.com/skillreg/skillreg/internal/text"
 )
 
 const (
@@ -66,8 +68,19 @@ func (r *Registry) Diff(ctx context.Context, c access.Caller, namespace string, 
 		}
 		diff.From = before.Revision.Number
 	}
+	if err := budget.HoldReply(ctx, v.ShareKey, min(maxDiffBytes, comparedBytes(before.Manifest, after.Manifest))); err != nil {
+		return Diff{}, err
+	}
 	diff.Files, err = r.diffFiles(ctx, [2]store.Match{before, after})
 	return diff, err
+}
+
+// comparedBytes returns the most that a diff of two revisions can be made from.
+func comparedBytes(before, after skill.Manifest) (size int) {
+	for _, f := range slices.Concat(before.Files, after.Files) {
+		size += len(f.Path) + f.Size
+	}
+	return size
 }
 
 func (r *Registry) diffFiles(ctx context.Context, sides [2]store.Match) ([]FileDiff, error) {
@@ -79,10 +92,10 @@ func (r *Registry) diffFiles(ctx context.Context, sides [2]store.Match) ([]FileD
 			versions[f.Path] = pair
 		}
 	}
-	// The instructions go first, so that they are never what the budget leaves out.
+	// The instructions go first, so that they are never left out for want of room.
 	paths := slices.DeleteFunc(slices.Sorted(maps.Keys(versions)), func(p string) bool { return p == skill.InstructionsFile })
 	var diffs []FileDiff
-	budget := maxDiffBytes
+	room := maxDiffBytes
 	for _, path := range slices.Insert(paths, 0, skill.InstructionsFile) {
 		old, now := versions[path][0], versions[path][1]
 		if old == now {
@@ -100,17 +113,18 @@ func (r *Registry) diffFiles(ctx context.Context, sides [2]store.Match) ([]FileD
 		}
 		switch {
 		case old.Blob == now.Blob:
-		case max(old.Size, now.Size) > maxDiffFileBytes || old.Size+now.Size > budget:
+		case max(old.Size, now.Size) > maxDiffFileBytes || old.Size+now.Size > room:
 			notes = append(notes, "too large to compare; read the file itself")
 		default:
-			patch, isText, err := r.patch(ctx, sides, path, versions[path])
+			patch, note, isText, err := r.patch(ctx, sides, path, versions[path])
 			if err != nil {
 				return nil, err
 			}
 			if d.Patch = patch; isText {
-				budget -= old.Size + now.Size
-			} else {
-				notes = append(notes, "not text")
+				room -= old.Size + now.Size
+			}
+			if note != "" {
+				notes = append(notes, note)
 			}
 		}
 		d.Note = strings.Join(notes, "; ")
@@ -119,21 +133,24 @@ func (r *Registry) diffFiles(ctx context.Context, sides [2]store.Match) ([]FileD
 	return diffs, nil
 }
 
-// patch takes a side that is not text for an empty one, so that text which
-// replaces it still shows.
-func (r *Registry) patch(ctx context.Context, sides [2]store.Match, path string, files [2]skill.FileInfo) (patch string, isText bool, err error) {
+// patch compares one file's two sides, and notes what the patch does not show. A
+// side that is not text counts as empty, so that text which replaces it still shows.
+func (r *Registry) patch(ctx context.Context, sides [2]store.Match, path string, files [2]skill.FileInfo) (patch, note string, isText bool, err error) {
 	var texts [2]string
 	for side, f := range files {
 		if f.Path != "" {
 			content, err := r.blob(ctx, sides[side], f)
 			if err != nil {
-				return "", false, err
+				return "", "", false, err
 			}
-			texts[side], isText = text.Readable(content)
+			texts[side], note, isText = scan.ReviewText(skill.File{Path: path, Content: content, Executable: f.Executable})
 		}
 	}
 	if !isText {
-		return "", false, nil
+		return "", "not text", false, nil
 	}
-	return udiff.Unified("a/"+path, "b/"+path, texts[0], texts[1]), true, nil
+	if texts[0] == texts[1] && files[0].Path == files[1].Path {
+		note = cmp.Or(note, "only bytes that do not show as text have changed")
+	}
+	return udiff.Unified("a/"+path, "b/"+path, texts[0], texts[1]), note, true, nil
 }

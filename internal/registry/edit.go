@@ -24,6 +24,9 @@ type SkillEdit struct {
 	ClearLabels  bool
 	// Attributes are added to the skill's; an empty value removes one.
 	Attributes map[string]string
+	// Choices are Attributes whose values a door takes from a fixed set, and so
+	// hold no words of the caller's.
+	Choices map[string]string
 	// Default selects the default revision. An unpinned ref leaves none.
 	Default *skill.Ref
 }
@@ -51,23 +54,19 @@ func (e *SkillEdit) check() error {
 
 // CreateSkill makes a skill that has no revision yet.
 func (r *Registry) CreateSkill(ctx context.Context, c access.Caller, t Target, edit SkillEdit) (Outcome, error) {
-	v, ns, err := r.access.Authorize(ctx, c, t.Namespace, skill.Publisher)
-	if err != nil {
-		return Outcome{}, err
-	}
-	if err := edit.check(); err != nil {
-		return Outcome{}, err
-	}
-	return r.transact(ctx, v, ns, t, func(ch *change) (err error) {
-		if ch.Skill != nil && v.SeesSkill(ch.Skill) {
-			return errSkillExists(ns.Name, t.Ref.Name)
+	return r.writeName(ctx, c, t, skill.Publisher, func(ch *change) (err error) {
+		if err := edit.check(); err != nil {
+			return err
+		}
+		if ch.Skill != nil && ch.SeesSkill(ch.Skill) {
+			return errSkillExists(ch.ns.Name, t.Ref.Name)
 		}
 		if ch.Skill == nil {
-			if ch.Skill, err = ch.q.InsertSkill(ctx, ns.ID, t.Ref.Name); err != nil {
+			if ch.Skill, err = ch.q.InsertSkill(ctx, ch.ns.ID, t.Ref.Name); err != nil {
 				return err
 			}
 		}
-		ch.endProposal(v.Principal)
+		ch.endProposal(ch.Principal)
 		ch.record("skill.create", 0)
 		return ch.edit(ctx, edit)
 	})
@@ -109,14 +108,11 @@ func (ch *change) edit(ctx context.Context, e SkillEdit) error {
 	if e.Description != nil {
 		s.CustomDescription = strings.TrimSpace(*e.Description)
 	}
-	// Agents read these as they do a revision.
-	reworded := s.CustomDescription != "" && s.CustomDescription != before.CustomDescription ||
-		s.Deprecation != skill.Deprecation{} && s.Deprecation != before.Deprecation
-	if reworded && ch.ns.RequireReview && !ch.Has(ch.ns.ID, skill.Maintainer) {
-		return skill.Errorf(skill.ErrDenied,
-			"namespace %q requires review, so only a maintainer can set a description, or a deprecation's reason or replacement", ch.ns.Name)
-	}
 	s.Attributes = merged(s.Attributes, e.Attributes)
+	if field := newProse(&before, s); field != "" && ch.proseNeedsReview() {
+		return skill.Errorf(skill.ErrDenied, "namespace %q requires review, so only a maintainer can set %s outside a revision", ch.ns.Name, field)
+	}
+	s.Attributes = merged(s.Attributes, e.Choices)
 	maps.DeleteFunc(s.Attributes, func(_, value string) bool { return value == "" })
 
 	if details := differences(&before, s); len(details) > 0 {

@@ -22,7 +22,7 @@ func (r *Registry) ListFindings(ctx context.Context, c access.Caller, namespace 
 	if err != nil {
 		return page.Listing[RevisionFinding]{}, err
 	}
-	rows, err := page.List[store.FindingRow]{
+	rows, err := readPage(ctx, r, v, page.List[store.FindingRow]{
 		Identity: []any{"findings", ns.UID},
 		Fetch: func(after page.Cursor, limit int) ([]store.FindingRow, error) {
 			number, _ := strconv.Atoi(after.Name) // The first page has none, and starts from 0.
@@ -32,7 +32,8 @@ func (r *Registry) ListFindings(ctx context.Context, c access.Caller, namespace 
 			return page.Cursor{ID: f.Revision.ID, Name: strconv.Itoa(f.Number)}
 		},
 		Keep: func(f store.FindingRow) bool { return v.SeesSkill(f.Skill) && v.SeesRevision(f.Skill, f.Revision) },
-	}.Page(r.pages, pageReq)
+		Size: func(f store.FindingRow) int { return f.Skill.RowBytes },
+	}, pageReq)
 	listing := page.Listing[RevisionFinding]{Next: rows.Next}
 	for _, f := range rows.Items {
 		listing.Items = append(listing.Items, RevisionFinding{SkillRevision{v.WithNamespace(f.Skill), f.Revision}, f.Number})

@@ -64,7 +64,7 @@ type PruneRequest struct {
 // Prune deprecates the skills last imported from a source that no longer has
 // them, and returns their names.
 func (r *Registry) Prune(ctx context.Context, c access.Caller, req PruneRequest) ([]string, error) {
-	v, ns, err := r.access.Authorize(ctx, c, req.Namespace, skill.Publisher)
+	_, ns, err := r.access.Authorize(ctx, c, req.Namespace, skill.Publisher)
 	if err != nil {
 		return nil, err
 	}
@@ -88,17 +88,21 @@ func (r *Registry) Prune(ctx context.Context, c access.Caller, req PruneRequest)
 	}
 	var pruned []string
 	for _, name := range names {
-		_, err := r.transact(ctx, v, ns, Target{Ref: skill.Ref{Name: name}}, func(ch *change) error {
-			if ch.Skill != nil && ch.Skill.TargetState == skill.Active && ch.name.ImportSource == req.ImportSource {
+		var due bool
+		target := Target{Namespace: req.Namespace, Ref: skill.Ref{Name: name}}
+		_, err := r.writeName(ctx, c.Counted(), target, skill.Publisher, func(ch *change) error {
+			if due = ch.Skill != nil && ch.Skill.TargetState == skill.Active && ch.name.ImportSource == req.ImportSource; due {
 				ch.name.Pruned = true
 				ch.Skill.TargetState, ch.Skill.Deprecation = skill.Deprecated, skill.Deprecation{Reason: prunedReason}
 				ch.record("skill.prune", 0, "source", req.ImportSource)
-				pruned = append(pruned, name)
 			}
 			return nil
 		})
 		if err != nil {
 			return nil, err
+		}
+		if due {
+			pruned = append(pruned, name)
 		}
 	}
 	return pruned, nil

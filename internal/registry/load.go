@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/budget"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
@@ -21,6 +22,9 @@ type Selector struct {
 	Rendering skill.Rendering
 	// IfNoneMatch holds the ETags of copies that the caller has.
 	IfNoneMatch string
+	// Encoded says that the door puts a file into JSON or HTML, which takes more
+	// memory than sending it as it is.
+	Encoded bool
 	// Untracked leaves the read out of usage counts.
 	Untracked bool
 	// Inspect is for people rather than agents. It lets publishers read a skill
@@ -50,7 +54,7 @@ type Resource struct {
 
 // Load returns a skill's instructions.
 func (r *Registry) Load(ctx context.Context, c access.Caller, sel Selector) (*Loaded, error) {
-	m, err := r.revisionFor(ctx, c, sel, true)
+	v, m, err := r.revisionFor(ctx, c, sel, true)
 	if err != nil {
 		return nil, err
 	}
@@ -63,15 +67,19 @@ func (r *Registry) Load(ctx context.Context, c access.Caller, sel Selector) (*Lo
 		Files:         m.Manifest.Rendered(sel.Rendering),
 	}
 	loaded.ETag, loaded.NotModified = sel.checkETag(skill.HashBytes([]byte(state))[:32])
-	if !loaded.NotModified {
-		r.countLoad(sel, m)
+	if loaded.NotModified {
+		return loaded, nil
 	}
+	if err := budget.HoldReply(ctx, v.ShareKey, m.Skill.RowBytes); err != nil {
+		return nil, err
+	}
+	r.countLoad(sel, m)
 	return loaded, nil
 }
 
 // LoadFile returns one file of a skill.
 func (r *Registry) LoadFile(ctx context.Context, c access.Caller, sel Selector, path string) (*Resource, error) {
-	m, err := r.revisionFor(ctx, c, sel, false)
+	v, m, err := r.revisionFor(ctx, c, sel, false)
 	if err != nil {
 		return nil, err
 	}
@@ -82,29 +90,31 @@ func (r *Registry) LoadFile(ctx context.Context, c access.Caller, sel Selector, 
 		return nil, skill.Errorf(skill.ErrNotFound, "skill %q has no file %.200q; loading the skill lists its files", m.Skill.Name, path).
 			Because("FILE_NOT_FOUND")
 	}
-	return r.resource(ctx, sel, m, files[i])
+	return r.resource(ctx, v, sel, m, files[i])
 }
 
 // Download returns a whole skill as a zip. It counts as a load.
 func (r *Registry) Download(ctx context.Context, c access.Caller, sel Selector) (*Resource, error) {
-	m, err := r.revisionFor(ctx, c, sel, false)
+	v, m, err := r.revisionFor(ctx, c, sel, false)
 	if err != nil {
 		return nil, err
 	}
-	archive, err := r.resource(ctx, sel, m, skill.FileInfo{Path: m.Skill.Name + ".zip", Blob: m.Revision.Archives[sel.Rendering]})
+	archive, err := r.resource(ctx, v, sel, m, skill.FileInfo{Path: m.Skill.Name + ".zip", Blob: m.Revision.Archives[sel.Rendering]})
 	if err == nil && !archive.NotModified {
 		r.countLoad(sel, m)
 	}
 	return archive, err
 }
 
-func (r *Registry) resource(ctx context.Context, sel Selector, m store.Match, file skill.FileInfo) (*Resource, error) {
+func (r *Registry) resource(ctx context.Context, v *access.Viewer, sel Selector, m store.Match, file skill.FileInfo) (*Resource, error) {
 	res := &Resource{SkillRevision: SkillRevision{m.Skill, m.Revision}, FileInfo: file}
 	if res.ETag, res.NotModified = sel.checkETag(file.SHA256); res.NotModified {
 		return res, nil
 	}
-	var err error
-	res.Content, err = r.blob(ctx, m, file)
+	err := budget.HoldFile(ctx, v.ShareKey, file.Size, sel.Encoded)
+	if err == nil {
+		res.Content, err = r.blob(ctx, m, file)
+	}
 	return res, err
 }
 
@@ -135,24 +145,25 @@ func (r *Registry) countLoad(sel Selector, m store.Match) {
 // selects if the caller may be given it.
 //
 // To make a load one query, it first tries with the cached roles. That query
-// also returns the access counter, which shows whether they were current. A
+// also returns the access stamp, which shows whether they were current. A
 // refusal, or an answer from stale roles, is decided again with current ones.
-func (r *Registry) revisionFor(ctx context.Context, c access.Caller, sel Selector, instructions bool) (store.Match, error) {
+func (r *Registry) revisionFor(ctx context.Context, c access.Caller, sel Selector, instructions bool) (*access.Viewer, store.Match, error) {
 	v, err := r.access.AuthenticateCached(ctx, c)
 	if err != nil {
-		return store.Match{}, err
+		return nil, store.Match{}, err
 	}
 	if v != nil {
 		m, err := r.servableRevision(ctx, v, sel, instructions)
-		if outage(err) || err == nil && m.AccessSeq == v.AccessSeq() {
-			return m, err
+		if outage(err) || err == nil && m.AccessStamp == v.Head.AccessStamp {
+			return v, m, err
 		}
 		c = c.Counted()
 	}
 	if v, err = r.access.Authenticate(ctx, c); err != nil {
-		return store.Match{}, err
+		return nil, store.Match{}, err
 	}
-	return r.servableRevision(ctx, v, sel, instructions)
+	m, err := r.servableRevision(ctx, v, sel, instructions)
+	return v, m, err
 }
 
 // servableRevision returns the revision that sel selects, or an error if its

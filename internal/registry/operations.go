@@ -155,13 +155,19 @@ func (r *Registry) ListOperations(ctx context.Context, c access.Caller, namespac
 	if v.Has(ns.ID, skill.Maintainer) {
 		principal = ""
 	}
-	stored, err := page.List[*store.Operation]{
+	stored, err := readPage(ctx, r, v, page.List[*store.Operation]{
 		Identity: []any{"operations", ns.UID},
 		Fetch: func(after page.Cursor, limit int) ([]*store.Operation, error) {
 			return r.store.Operations(ctx, ns.ID, principal, operationsKeptSince(), cmp.Or(after.ID, math.MaxInt64), limit)
 		},
 		Key: func(o *store.Operation) page.Cursor { return page.Cursor{ID: o.Position} },
-	}.Page(r.pages, pageReq)
+		Size: func(o *store.Operation) int {
+			if o.Revision == nil {
+				return o.Skill.RowBytes
+			}
+			return o.Skill.RowBytes + o.Revision.RowBytes
+		},
+	}, pageReq)
 	listing := page.Listing[*Operation]{Next: stored.Next}
 	for _, o := range stored.Items {
 		listing.Items = append(listing.Items, visibleOperation(v, o, o.Skill, o.Revision))

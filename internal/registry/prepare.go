@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/budget"
 	"github.com/skillreg/skillreg/internal/ingest"
 	"github.com/skillreg/skillreg/internal/scan"
 	"github.com/skillreg/skillreg/internal/search"
@@ -49,14 +51,14 @@ type prepared struct {
 	size     int64
 }
 
-// prepare checks a package and builds what is stored of it. The caller leaves
+// prepare checks a package and builds what is stored of it. The caller releases
 // the room when it has finished with the result.
-func (r *Registry) prepare(ctx context.Context, source Source) (p *prepared, room *Room, err error) {
-	slot, err := r.admission.unpacking.enter(ctx, 1)
+func (r *Registry) prepare(ctx context.Context, v *access.Viewer, source Source) (p *prepared, room *budget.Lease, err error) {
+	slot, err := r.admission.unpacking.Acquire(ctx, v.ShareKey, 1)
 	if err != nil {
 		return nil, nil, err
 	}
-	defer slot.Leave()
+	defer slot.Release()
 	pkg, err := source.unpack(r.config.Limits)
 	if err != nil {
 		return nil, nil, err
@@ -78,7 +80,7 @@ func (r *Registry) prepare(ctx context.Context, source Source) (p *prepared, roo
 	if err := p.addFiles(); err != nil {
 		return nil, nil, fmt.Errorf("archive %s: %w", pkg.Name, err)
 	}
-	room, err = r.admission.storing.enter(ctx, p.size)
+	room, err = r.admission.storing.Acquire(ctx, v.ShareKey, p.size)
 	return p, room, err
 }
 

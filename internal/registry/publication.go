@@ -72,11 +72,15 @@ func (p *publication) findSkill(ctx context.Context) (err error) {
 func (p *publication) reuse(ctx context.Context, rev *skill.Revision) error {
 	p.Revision = rev
 	// A proposer may send its own proposal again, and change nothing else.
-	if !p.SeesRevision(p.Skill, rev) || !p.Has(p.ns.ID, skill.Publisher) && rev.Status != skill.Pending {
-		if rev.DeletedAt != nil {
-			return skill.Errorf(skill.ErrPrecondition, "these files are revision %d of %q, which was deleted; a maintainer can restore it",
-				rev.Number, p.name.Name).Because("NOT_AVAILABLE")
-		}
+	mayChange := p.SeesRevision(p.Skill, rev) && (p.Has(p.ns.ID, skill.Publisher) || rev.Status == skill.Pending)
+	// Undeleting a released revision serves it again, which a publish that needs
+	// review must not do. A maintainer could undelete it anyway.
+	skipsReview := p.reviewed && rev.Status.Released() && (p.Propose || !p.Has(p.ns.ID, skill.Maintainer))
+	if rev.DeletedAt != nil && (!mayChange || skipsReview) {
+		return skill.Errorf(skill.ErrPrecondition, "these files are revision %d of %q, which was deleted; a maintainer can restore it",
+			rev.Number, p.name.Name).Because("NOT_AVAILABLE")
+	}
+	if !mayChange {
 		if p.Alias != "" {
 			p.warn("settings-not-applied", fmt.Sprintf("these files are revision %d, which was not given the ID %q", rev.Number, p.Alias))
 		}

@@ -80,19 +80,20 @@ func (r *Registry) Publish(ctx context.Context, c access.Caller, req PublishRequ
 			return Published{}, err
 		}
 	}
-	pkg, room, err := r.prepare(ctx, req.Source)
+	pkg, room, err := r.prepare(ctx, v, req.Source)
 	if err != nil {
 		return Published{}, err
 	}
-	defer room.Leave()
-	p := &publication{
-		PublishRequest: req,
-		prepared:       pkg,
-		reviewed:       req.Propose || ns.RequireReview || !v.Has(ns.ID, skill.Publisher),
-	}
-	target := Target{Ref: skill.Ref{Name: pkg.pkg.Name}, ETag: req.ETag, Intent: req.Intent}
-	outcome, err := r.transact(ctx, v, ns, target, func(ch *change) error {
-		p.change = ch
+	defer room.Release()
+	// The caller is authorized again, since it may have queued for long.
+	var p *publication
+	target := Target{Namespace: req.Namespace, Ref: skill.Ref{Name: pkg.pkg.Name}, ETag: req.ETag, Intent: req.Intent}
+	outcome, err := r.writeName(ctx, c.Counted(), target, skill.Proposer, func(ch *change) error {
+		v, ns = ch.Viewer, ch.ns
+		p = &publication{
+			PublishRequest: req, change: ch, prepared: pkg,
+			reviewed: req.Propose || ns.RequireReview || !v.Has(ns.ID, skill.Publisher),
+		}
 		if err := p.apply(ctx); err != nil || !req.ValidateOnly {
 			return err
 		}
@@ -102,7 +103,8 @@ func (r *Registry) Publish(ctx context.Context, c access.Caller, req PublishRequ
 		return Published{}, err
 	}
 	outcome.Warnings = slices.Concat(pkg.revision.Warnings, outcome.Warnings)
-	if p.created {
+	created := p != nil && p.created // A repeated request never gets as far as p.
+	if created {
 		// These go first, where a door that shortens the list keeps them.
 		near := r.nearDuplicates(ctx, v, ns, pkg.pkg)
 		outcome.Warnings = slices.Concat(near, outcome.Warnings)
@@ -110,7 +112,7 @@ func (r *Registry) Publish(ctx context.Context, c access.Caller, req PublishRequ
 			op.Warnings = slices.Concat(near, op.Warnings)
 		}
 	}
-	return Published{Outcome: hideOthersProposal(v, outcome), Created: p.created}, nil
+	return Published{Outcome: hideOthersProposal(v, outcome), Created: created}, nil
 }
 
 // hideOthersProposal cuts a publish's outcome down to what the viewer may see. If

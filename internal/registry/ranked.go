@@ -12,6 +12,9 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
+// scanBatch is how many skills are scored before another list gets a turn.
+const scanBatch = 64
+
 // ListRanked is ListSkills for the skills that a search covers, with the highest
 // score first. Every page scores every one of them, so it is for expressions that
 // Search cannot answer. Match and score are given what a [Hit] holds, and MatchKey
@@ -21,7 +24,11 @@ func (r *Registry) ListRanked(ctx context.Context, c access.Caller, req ListRequ
 	if err != nil {
 		return page.Listing[*skill.Skill]{}, err
 	}
-	ranking, err := r.rankAll(ctx, v, req, score)
+	var ranking []rankedSkill
+	err = r.admission.scan(ctx, v, req.Namespace, func() (err error) {
+		ranking, err = r.rankAll(ctx, v, req, score)
+		return err
+	})
 	if err != nil {
 		return page.Listing[*skill.Skill]{}, err
 	}
@@ -65,22 +72,27 @@ func (r *Registry) rankAll(ctx context.Context, v *access.Viewer, req ListReques
 	if err != nil {
 		return nil, err
 	}
-	index, err := r.finder.Index(ctx, v.Head.Catalog)
+	index, err := r.finder.Index(ctx, v.Head)
 	if err != nil {
 		return nil, err
 	}
-	if err := r.admission.scanning.Acquire(ctx, 1); err != nil {
-		return nil, err
-	}
-	defer r.admission.scanning.Release(1)
 	var ranking []rankedSkill
-	for _, doc := range index.Documents(search.Filter{Namespaces: query.Namespaces, Layered: query.Layered, States: query.States, Labels: query.Labels}) {
-		s := v.WithNamespace(doc.Listing())
-		if req.Match != nil && !req.Match(s) {
-			continue
-		}
-		if points, matches := score(s); matches {
-			ranking = append(ranking, rankedSkill{id: s.ID, score: int64(points), key: s.Name + " " + s.Namespace})
+	documents := index.Documents(search.Filter{Namespaces: query.Namespaces, Layered: query.Layered, States: query.States, Labels: query.Labels})
+	for batch := range slices.Chunk(documents, scanBatch) {
+		err := r.admission.scanStep(ctx, func() error {
+			for _, doc := range batch {
+				s := v.WithNamespace(doc.Listing())
+				if req.Match != nil && !req.Match(s) {
+					continue
+				}
+				if points, matches := score(s); matches {
+					ranking = append(ranking, rankedSkill{id: s.ID, score: int64(points), key: s.Name + " " + s.Namespace})
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
 		}
 	}
 	slices.SortFunc(ranking, rankedSkill.compare)
@@ -101,8 +113,14 @@ func (r *Registry) DescribeHits(ctx context.Context, c access.Caller, hits []Hit
 }
 
 // readable returns those of the skills that are live and the viewer's to see.
-func (r *Registry) readable(ctx context.Context, v *access.Viewer, ids []int64) ([]*skill.Skill, error) {
-	skills, err := r.store.SkillsByID(ctx, ids...)
+func (r *Registry) readable(ctx context.Context, v *access.Viewer, ids []int64) (skills []*skill.Skill, err error) {
+	err = r.admission.readForReply(ctx, v, func() (size int, err error) {
+		skills, err = r.store.SkillsByID(ctx, ids...)
+		for _, s := range skills {
+			size += s.RowBytes
+		}
+		return size, err
+	})
 	return slices.DeleteFunc(skills, func(s *skill.Skill) bool {
 		return s.DeletedAt != nil || !v.Has(s.NamespaceID, skill.Reader) || !v.SeesSkill(v.WithNamespace(s))
 	}), err

@@ -30,8 +30,8 @@ type Config struct {
 type UsageCounter interface {
 	Loaded(skillID int64)
 	// Searched takes the skills that a search showed. If there were none, the
-	// query counts as missed in the namespace, unless namespaceID is 0.
-	Searched(namespaceID int64, query string, shown []int64)
+	// query counts as missed in the namespace, unless that is nil.
+	Searched(ns *skill.Namespace, query string, shown []int64)
 	RecentLoads(ctx context.Context, q *store.Queries, s *skill.Skill, days int) (int, error)
 }
 

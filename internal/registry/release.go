@@ -107,7 +107,7 @@ func (r *Registry) SetStatus(ctx context.Context, c access.Caller, t Target, sta
 		if ch.Revision = rev; rev.Status == status && (status == skill.Available || rev.StatusReason == reason) {
 			return nil
 		}
-		rev.Status, rev.StatusReason = status, reason
+		rev.Status, rev.StatusReason = status, ch.shownReason(reason)
 		ch.record(action, rev.Number, "reason", reason)
 		if err := ch.q.SaveRevision(ctx, rev); err != nil {
 			return err

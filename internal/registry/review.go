@@ -33,7 +33,7 @@ func (r *Registry) ListReviews(ctx context.Context, c access.Caller, namespace s
 	if err != nil {
 		return page.Listing[SkillRevision]{}, err
 	}
-	return page.List[SkillRevision]{
+	return readPage(ctx, r, v, page.List[SkillRevision]{
 		Identity: []any{"reviews", namespace},
 		Fetch: func(after page.Cursor, limit int) (items []SkillRevision, err error) {
 			var pending []store.Match
@@ -45,7 +45,8 @@ func (r *Registry) ListReviews(ctx context.Context, c access.Caller, namespace s
 		},
 		Key:  func(item SkillRevision) page.Cursor { return page.Cursor{ID: item.Revision.ID} },
 		Keep: func(item SkillRevision) bool { return v.SeesRevision(item.Skill, item.Revision) },
-	}.Page(r.pages, pageReq)
+		Size: func(item SkillRevision) int { return item.Skill.RowBytes },
+	}, pageReq)
 }
 
 // Review approves or rejects the target's pending revision.

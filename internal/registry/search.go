@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/budget"
 	"github.com/skillreg/skillreg/internal/finder"
 	"github.com/skillreg/skillreg/internal/page"
 	"github.com/skillreg/skillreg/internal/search"
@@ -93,25 +94,34 @@ func (r *Registry) Search(ctx context.Context, c access.Caller, req SearchReques
 		}
 		ranking.Offset = int(after.ID)
 	}
-	found, degraded, err := r.finder.Search(ctx, v.Head.Catalog, ranking, req.Mode)
+	var found search.Page
+	var degraded string
+	err = r.admission.searching.Do(ctx, v.ShareKey, func() (err error) {
+		found, degraded, err = r.finder.Search(ctx, v.Head, ranking, req.Mode)
+		return err
+	})
 	if err != nil {
 		return SearchResult{}, err
 	}
 
 	result := SearchResult{Shadowed: found.Shadowed, Degraded: degraded}
 	var shown []int64
+	size := 0
 	for _, hit := range found.Hits {
 		result.Hits = append(result.Hits, Hit{Skill: v.WithNamespace(hit.Listing()), Score: hit.Score, Signals: hit.Signals})
-		shown = append(shown, hit.ID)
+		shown, size = append(shown, hit.ID), size+hit.Size()
+	}
+	if err := budget.HoldReply(ctx, v.ShareKey, size); err != nil {
+		return SearchResult{}, err
 	}
 	if found.More {
 		result.Next = r.pages.Seal(page.Cursor{ID: int64(ranking.Offset + ranking.Limit)}, identity())
 	}
 	if !req.Untracked {
 		// A need that the caller's own skills meet is no gap in the catalogue.
-		var missedIn int64
-		if sc.Root != nil && len(found.Shadowed) == 0 && ranking.Offset == 0 {
-			missedIn = sc.Root.ID
+		var missedIn *skill.Namespace
+		if len(found.Shadowed) == 0 && ranking.Offset == 0 {
+			missedIn = sc.Root
 		}
 		r.usage.Searched(missedIn, req.Query, shown)
 	}

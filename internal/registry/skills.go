@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/budget"
 	"github.com/skillreg/skillreg/internal/page"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
@@ -23,7 +24,11 @@ func (r *Registry) GetSkill(ctx context.Context, c access.Caller, namespace, nam
 	if err != nil {
 		return nil, err
 	}
-	return r.skillNamed(ctx, v, namespace, name, false)
+	s, err := r.skillNamed(ctx, v, namespace, name, false)
+	if err != nil {
+		return nil, err
+	}
+	return s, budget.HoldReply(ctx, v.ShareKey, s.RowBytes)
 }
 
 func (r *Registry) skillNamed(ctx context.Context, v *access.Viewer, namespace, name string, reviewing bool) (*skill.Skill, error) {
@@ -72,29 +77,35 @@ func (r *Registry) ListSkills(ctx context.Context, c access.Caller, req ListRequ
 	if err != nil {
 		return page.Listing[*skill.Skill]{}, err
 	}
-	return page.List[*skill.Skill]{
+	list := page.List[*skill.Skill]{
 		Identity: []any{"skills", req.Namespace, req.Labels, req.States, req.OwnOnly, req.Deleted, req.Unused, req.MatchKey},
-		Fetch: func(after page.Cursor, limit int) ([]*skill.Skill, error) {
+		Fetch: func(after page.Cursor, limit int) (skills []*skill.Skill, err error) {
 			query.AfterName, query.AfterID, query.Limit = after.Name, after.ID, limit
-			if req.Match != nil {
-				return r.scanSkills(ctx, query)
+			if req.Match == nil {
+				return r.store.Skills(ctx, query)
 			}
-			return r.store.Skills(ctx, query)
+			err = r.admission.scanStep(ctx, func() (err error) {
+				skills, err = r.store.Skills(ctx, query)
+				return err
+			})
+			return skills, err
 		},
 		Key: func(s *skill.Skill) page.Cursor { return page.Cursor{Name: s.Name, ID: s.ID} },
 		Keep: func(s *skill.Skill) bool {
 			return v.SeesSkill(v.WithNamespace(s)) && req.Deleted == restorable(s.DeletedAt) && (req.Match == nil || req.Match(s))
 		},
-	}.Page(r.pages, req.Page)
-}
-
-// scanSkills reads one batch for a filter that the database cannot apply.
-func (r *Registry) scanSkills(ctx context.Context, query store.SkillQuery) ([]*skill.Skill, error) {
-	if err := r.admission.scanning.Acquire(ctx, 1); err != nil {
-		return nil, err
+		Size: func(s *skill.Skill) int { return s.RowBytes },
 	}
-	defer r.admission.scanning.Release(1)
-	return r.store.Skills(ctx, query)
+	if req.Match == nil {
+		return readPage(ctx, r, v, list, req.Page)
+	}
+	// The database cannot apply Match, so filling a page may take every skill.
+	var listing page.Listing[*skill.Skill]
+	err = r.admission.scan(ctx, v, req.Namespace, func() (err error) {
+		listing, err = readPage(ctx, r, v, list, req.Page)
+		return err
+	})
+	return listing, err
 }
 
 func skillQuery(v *access.Viewer, req ListRequest) (store.SkillQuery, error) {
@@ -148,14 +159,15 @@ func (r *Registry) ListRevisions(ctx context.Context, c access.Caller, namespace
 	if err != nil {
 		return nil, page.Listing[*skill.Revision]{}, err
 	}
-	listing, err := page.List[*skill.Revision]{
+	listing, err := readPage(ctx, r, v, page.List[*skill.Revision]{
 		Identity: []any{"revisions", s.UID},
 		Fetch: func(after page.Cursor, limit int) ([]*skill.Revision, error) {
 			return r.store.Revisions(ctx, s.ID, cmp.Or(int(after.ID), math.MaxInt32), limit)
 		},
 		Key:  func(rev *skill.Revision) page.Cursor { return page.Cursor{ID: int64(rev.Number)} },
 		Keep: func(rev *skill.Revision) bool { return v.SeesRevision(s, rev) },
-	}.Page(r.pages, pageReq)
+		Size: func(rev *skill.Revision) int { return rev.RowBytes },
+	}, pageReq)
 	return s, listing, err
 }
 
@@ -166,5 +178,8 @@ func (r *Registry) GetRevision(ctx context.Context, c access.Caller, namespace s
 		return SkillRevision{}, err
 	}
 	m, err := r.visibleRevision(ctx, v, Selector{Namespace: namespace, Ref: ref, Inspect: true}, false)
-	return SkillRevision{m.Skill, m.Revision}, err
+	if err != nil {
+		return SkillRevision{}, err
+	}
+	return SkillRevision{m.Skill, m.Revision}, budget.HoldReply(ctx, v.ShareKey, m.Skill.RowBytes)
 }

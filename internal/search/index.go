@@ -42,6 +42,15 @@ func (d *Document) Listing() *skill.Skill {
 	return &s
 }
 
+// Size returns about how many bytes of text the document's [Document.Listing] has.
+func (d *Document) Size() int {
+	size := len(d.CustomDescription) + len(d.RevisionDescription) + len(d.License) + len(d.Compatibility) + len(d.Deprecation.Reason)
+	for key, value := range d.Labels {
+		size += len(key) + len(value)
+	}
+	return size
+}
+
 // Index holds the terms of every skill. Each namespace has statistics of its
 // own, so none can affect the scores of a search that does not cover it. An
 // Index is safe for concurrent use.

@@ -55,15 +55,22 @@ type Token struct {
 	ID   string
 	Hash []byte
 	// ParentID is the token whose revocation also revokes this one, if any.
-	ParentID    string
-	Principal   string
-	Description string
-	Admin       bool
+	ParentID  string
+	Principal string
+	// PrincipalName is that of the OIDC caller who made the token for themselves.
+	PrincipalName string
+	Description   string
+	Admin         bool
 	// Grants are roles by namespace ID.
 	Grants    map[int64]Role
 	CreatedAt time.Time
 	ExpiresAt *time.Time
 	RevokedAt *time.Time
+}
+
+// Live reports whether the token is neither revoked nor expired.
+func (t *Token) Live() bool {
+	return t.RevokedAt == nil && (t.ExpiresAt == nil || time.Now().Before(*t.ExpiresAt))
 }
 
 // Identity is what a verified OIDC token says of its bearer.
@@ -91,8 +98,10 @@ type AuditEvent struct {
 	ID        string
 	Time      time.Time
 	Principal string
-	TokenID   string
-	Action    string
+	// PrincipalName is what an OIDC provider called the person at the time, if anything.
+	PrincipalName string
+	TokenID       string
+	Action        string
 	// NamespaceID is 0 for a change to the registry as a whole.
 	NamespaceID int64
 	Namespace   string

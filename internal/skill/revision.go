@@ -50,6 +50,8 @@ type Revision struct {
 	CreatedAt time.Time
 	DeletedAt *time.Time
 	PurgedAt  *time.Time
+	// RowBytes is the size of the row that the store read it from, if it was read alone.
+	RowBytes int
 }
 
 // Description returns the frontmatter's description.

@@ -74,6 +74,9 @@ type Skill struct {
 	CreatedAt time.Time
 	UpdatedAt time.Time
 	DeletedAt *time.Time
+	// RowBytes is the size of the row that the store read it from, with whichever
+	// revision was read beside it.
+	RowBytes int
 }
 
 // Deprecation says why a skill should no longer be used.

@@ -13,9 +13,9 @@ import (
 
 // InsertAuditEvent adds to the audit log.
 func (q *Queries) InsertAuditEvent(ctx context.Context, e skill.AuditEvent) error {
-	return q.exec(ctx, `INSERT INTO audit_events (principal, token_id, action, namespace_id, namespace, skill, revision, details)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
-		e.Principal, e.TokenID, e.Action, e.NamespaceID, e.Namespace, e.Skill, e.Revision, object(e.Details))
+	return q.exec(ctx, `INSERT INTO audit_events (principal, token_id, action, namespace_id, namespace, skill, revision, details, principal_name)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
+		e.Principal, e.TokenID, e.Action, e.NamespaceID, e.Namespace, e.Skill, e.Revision, object(e.Details), e.PrincipalName)
 }
 
 // AuditFilter narrows the audit log. A zero field narrows nothing.
@@ -45,6 +45,6 @@ func (q *Queries) AuditEvents(ctx context.Context, namespaces []int64, filter Au
 	where(!filter.Since.IsZero(), `time >= $%d`, filter.Since)
 	where(!filter.Until.IsZero(), `time < $%d`, filter.Until)
 	return all(ctx, q, pgx.RowToStructByPos[skill.AuditEvent], `
-		SELECT position, id::text, time, principal, token_id, action, namespace_id, namespace, skill, revision, details
+		SELECT position, id::text, time, principal, principal_name, token_id, action, namespace_id, namespace, skill, revision, details
 		FROM audit_events WHERE `+strings.Join(conditions, " AND ")+` ORDER BY position DESC LIMIT $1`, args...)
 }

@@ -12,7 +12,7 @@ import (
 type CatalogChange struct {
 	Seq   int64
 	Skill skill.Skill
-	// Gone is true of a deleted skill, and of one that review has yet to let in.
+	// Gone is true of a deleted skill, and of one that is only proposed.
 	Gone bool
 	// The rest are the default revision's, and zero without one.
 	RevisionID        int64
@@ -63,20 +63,19 @@ func scanCatalogChange(row pgx.CollectableRow) (CatalogChange, error) {
 	}, err
 }
 
-// RevisionByID returns a [Match] whose skill is empty.
+// RevisionByID returns a [Match] whose skill has only its RowBytes.
 func (q *Queries) RevisionByID(ctx context.Context, id int64, instructions bool) (Match, error) {
 	return first(allWithin(ctx, q, probeTimeout, scanMatch, `SELECT `+revisionColumns+`,
-			CASE WHEN $2 THEN r.instructions ELSE '' END AS instructions, r.manifest, head.access_seq, head.catalog_seq
+			CASE WHEN $2 THEN r.instructions ELSE '' END AS instructions, r.manifest, head.access_stamp, head.catalog_stamp
 		FROM revisions r, head WHERE r.id = $1`, id, instructions))
 }
 
-// ReplaceTerms analyses a revision's instructions again, and stores the result.
-// It returns the terms even if they cannot be stored, as on a full disk.
-func (q *Queries) ReplaceTerms(ctx context.Context, revision int64, analyze func(instructions string) []byte) ([]byte, error) {
-	instructions, err := one(ctx, q, pgx.RowTo[string], `SELECT instructions FROM revisions WHERE id = $1`, revision)
-	if err != nil {
-		return nil, err
-	}
-	terms := analyze(instructions)
-	return terms, q.exec(ctx, `UPDATE revisions SET terms = $2 WHERE id = $1 AND purged_at IS NULL`, revision, terms)
+// Instructions returns a revision's instructions.
+func (q *Queries) Instructions(ctx context.Context, revision int64) (string, error) {
+	return one(ctx, q, pgx.RowTo[string], `SELECT instructions FROM revisions WHERE id = $1`, revision)
+}
+
+// ReplaceTerms stores new search terms for a revision, if it still has those files.
+func (s *Store) ReplaceTerms(ctx context.Context, revision int64, digest string, terms []byte) error {
+	return s.execInTx(ctx, `UPDATE revisions SET terms = $3 WHERE id = $1 AND digest = $2 AND purged_at IS NULL`, revision, digest, terms)
 }

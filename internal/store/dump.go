@@ -8,13 +8,14 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/pressly/goose/v3"
 )
 
 // tables are all that a registry stores, each after those it refers to. They
 // are named, not discovered, because the database may hold others' tables too.
 var tables = []string{
 	"head", "namespaces", "tokens", "role_bindings", "skill_names", "skills", "revisions", "blobs", "revision_blobs",
-	"audit_events", "daily_usage", "missed_searches", "embedding_models", "skill_vectors", "operations",
+	"audit_events", "daily_usage", "missed_searches", "embedding_models", "skill_vectors", "operations", "earlier_catalog_stamps",
 }
 
 // Dump describes a copy of a registry's tables.
@@ -43,9 +44,11 @@ func (t DumpedTable) target() string {
 	return pgx.Identifier{t.Name}.Sanitize() + " (" + strings.Join(columns, ", ") + ")"
 }
 
-// longWork lifts any limit that the server puts on a session, and fixes the
-// forms in which values are written.
-const longWork = `SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0; SET DateStyle = ISO; SET TimeZone = 'UTC'`
+// longWork lifts the server's time limits for one transaction, and fixes the
+// forms in which values are written. Nothing is set for the session, which a
+// pooler may share.
+const longWork = `SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0;
+	SET LOCAL DateStyle = ISO; SET LOCAL TimeZone = 'UTC'`
 
 // Dump copies every table as of one moment, each to the writer that open
 // returns for it. It holds up no write, and does not migrate.
@@ -55,15 +58,15 @@ func (s *Store) Dump(ctx context.Context, open func(table string) (io.Writer, er
 		return dump, err
 	}
 	defer conn.Close(context.WithoutCancel(ctx)) // Nothing was written.
-	if _, err := conn.Exec(ctx, longWork+fmt.Sprintf(`; SELECT pg_advisory_lock_shared(%d)`, migrationLock)); err != nil {
-		return dump, err
-	}
-	if dump.Schema, err = s.SchemaVersion(ctx); err != nil {
-		return dump, err
-	}
 	// The snapshot is taken by the transaction's first query. After that a daemon
 	// that starts need not wait for us.
-	if _, err := conn.Exec(ctx, `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SELECT pg_advisory_unlock_all()`); err != nil {
+	err = s.withMigrationLock(ctx, func() (err error) {
+		if dump.Schema, err = s.SchemaVersion(ctx); err == nil {
+			_, err = conn.Exec(ctx, `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; `+longWork+`; SELECT 1`)
+		}
+		return err
+	})
+	if err != nil {
 		return dump, err
 	}
 	for _, name := range tables {
@@ -100,30 +103,28 @@ func (t *DumpedTable) dump(ctx context.Context, conn *pgx.Conn, open func(string
 // nothing. The rows go into the schema that they came from, and are then
 // migrated as any database of that age would be.
 func (s *Store) Restore(ctx context.Context, dump Dump, open func(table string) (io.ReadCloser, error)) error {
-	return s.migrating(ctx, func(conn *pgx.Conn, m migrator) error {
-		if dump.Schema > m.known {
-			return errNewerSchema("the export", dump.Schema, m.known)
+	return s.migrating(ctx, func(d Diagnosis, steps *goose.Provider) error {
+		current, known := int64(d.Schema), int64(d.KnownSchema)
+		if dump.Schema > known {
+			return errNewerSchema("the export", dump.Schema, known)
 		}
 		// A daemon's first start writes to the audit log; a failed restore does not.
-		used := m.current > dump.Schema
-		if m.current > 0 && !used {
-			if err := conn.QueryRow(ctx, `SELECT EXISTS (SELECT FROM audit_events)`).Scan(&used); err != nil {
+		used := current > dump.Schema
+		if current > 0 && !used {
+			if err := s.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM audit_events)`).Scan(&used); err != nil {
 				return err
 			}
 		}
 		if used {
 			return errors.New("the database already holds a registry; restore into a new database or data folder, before any daemon starts on it")
 		}
-		if _, err := m.UpTo(ctx, dump.Schema); err != nil {
+		if _, err := steps.UpTo(ctx, dump.Schema); err != nil {
 			return fmt.Errorf("migrate: %w", err)
 		}
-		if _, err := conn.Exec(ctx, longWork); err != nil {
+		if err := pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{BeginQuery: `BEGIN; ` + longWork}, func(tx pgx.Tx) error { return load(ctx, tx, dump, open) }); err != nil {
 			return err
 		}
-		if err := pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error { return load(ctx, tx, dump, open) }); err != nil {
-			return err
-		}
-		if _, err := m.Up(ctx); err != nil {
+		if _, err := steps.Up(ctx); err != nil {
 			return fmt.Errorf("migrate: %w", err)
 		}
 		return nil

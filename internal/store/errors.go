@@ -21,6 +21,11 @@ var (
 	ErrDuplicate = errors.New("duplicate row")
 	// ErrReferenced reports a broken reference between rows.
 	ErrReferenced = errors.New("reference violated")
+
+	errReadOnly = &skill.Error{
+		Kind: skill.ErrUnavailable, Reason: "DATABASE_UNAVAILABLE", RetryAfter: time.Second,
+		Message: "the registry's database is read-only just now",
+	}
 )
 
 // classify adds to a driver's error what it means for the caller. The driver's
@@ -43,6 +48,9 @@ func meaningOf(err error) error {
 		Kind: skill.ErrUnavailable, Reason: "DATABASE_UNAVAILABLE", RetryAfter: time.Second,
 		Message: "the registry cannot reach its database",
 	}
+	if errors.Is(err, errStandby) {
+		return nil // It says what it means.
+	}
 	if _, ok := errors.AsType[*pgconn.ConnectError](err); ok {
 		return unavailable
 	}
@@ -56,9 +64,11 @@ func meaningOf(err error) error {
 			return skill.Errorf(skill.ErrInvalid, "text must be UTF-8 without NUL bytes")
 		case pg.Code == "53100":
 			return skill.Errorf(skill.ErrExhausted, "the database's disk is full").Because("DISK_FULL")
-		// Lost connections, shutdowns, deadlocks, and a primary turned standby.
+		case pg.Code == "25006":
+			return errReadOnly
+		// Lost connections, shutdowns, deadlocks and the server's own timeouts.
 		case strings.HasPrefix(pg.Code, "08"), strings.HasPrefix(pg.Code, "57"), strings.HasPrefix(pg.Code, "40"),
-			pg.Code == "53300", pg.Code == "25006", pg.Code == "25P03":
+			pg.Code == "53300", pg.Code == "55P03", pg.Code == "25P03":
 			return unavailable
 		}
 		return nil

@@ -24,9 +24,11 @@ func (q *Queries) Findings(ctx context.Context, namespace, revision int64, numbe
 			matchRow
 			Finding int
 		}](row)
-		return FindingRow{Skill: r.skill(), Revision: r.revision(), Number: r.Finding}, err
+		s := r.skill()
+		s.RowBytes = rowBytes(row)
+		return FindingRow{Skill: s, Revision: r.revision(), Number: r.Finding}, err
 	}
-	return all(ctx, q, scan, selectSkills+`, n AS finding FROM revisions r JOIN skills s ON s.id = r.skill_id,
+	return onePage(ctx, q, scan, selectSkills+`, n AS finding FROM revisions r JOIN skills s ON s.id = r.skill_id,
 			generate_series(1, jsonb_array_length(r.findings)) AS n
 		WHERE r.findings <> '[]' AND r.id >= $2 AND (r.id > $2 OR n > $3) AND r.deleted_at IS NULL
 			AND s.namespace_id = $1 AND s.deleted_at IS NULL

@@ -6,17 +6,43 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// Head counts the committed changes of each kind, in commit order.
+// Stamp is a random value that is replaced by every change of its kind. Unlike
+// a counter it never repeats, not even after a failover or a restore.
+type Stamp [16]byte
+
+// Head says how far the database's history has come.
 type Head struct {
-	// Catalog counts changes to skills and revisions.
-	Catalog int64
-	// Access counts changes to namespaces, tokens and role bindings.
-	Access int64
+	// Catalog counts changes to skills and revisions, in commit order.
+	Catalog      int64
+	CatalogStamp Stamp
+	// AccessStamp stands for the namespaces, tokens and role bindings.
+	AccessStamp Stamp
+	// ServerStart changes when Postgres restarts, or another server takes over.
+	ServerStart int64
 }
 
-// Head reads the counters.
+// earlierStamps is the size of the ring in table earlier_catalog_stamps.
+const earlierStamps = 16384
+
+// accessLock is the advisory lock that changes to access take turns on.
+const accessLock = migrationLock + 1
+
+// Head reads the head.
 func (q *Queries) Head(ctx context.Context) (Head, error) {
-	return first(allWithin(ctx, q, probeTimeout, pgx.RowToStructByPos[Head], `SELECT catalog_seq, access_seq FROM head`))
+	return first(allWithin(ctx, q, probeTimeout, pgx.RowToStructByPos[Head], `
+		SELECT catalog_seq, catalog_stamp, access_stamp, (date_part('epoch', pg_postmaster_start_time()) * 1000)::bigint FROM head`))
+}
+
+// ContinuesFrom reports whether the catalogue has only been added to since an
+// earlier head. It is false if that head's changes have been lost, or are too
+// far back to tell. Every catalogue continues from the zero Head.
+func (q *Queries) ContinuesFrom(ctx context.Context, earlier Head) (bool, error) {
+	if earlier == (Head{}) {
+		return true, nil
+	}
+	return one(ctx, q, pgx.RowTo[bool], `
+		SELECT catalog_stamp = $1 OR EXISTS (SELECT FROM earlier_catalog_stamps WHERE slot = $2 AND stamp = $1) FROM head`,
+		[16]byte(earlier.CatalogStamp), earlier.Catalog%earlierStamps)
 }
 
 // Secret returns the random bytes that all replicas share.
@@ -24,8 +50,14 @@ func (q *Queries) Secret(ctx context.Context) ([]byte, error) {
 	return one(ctx, q, pgx.RowTo[[]byte], `SELECT secret FROM head`)
 }
 
-// AdvanceAccess counts a change to namespaces, tokens or role bindings, and
-// holds off every other write until the transaction ends.
-func (q *Queries) AdvanceAccess(ctx context.Context) (int64, error) {
-	return one(ctx, q, pgx.RowTo[int64], `UPDATE head SET access_seq = access_seq + 1 RETURNING access_seq`)
+// LockAccess holds off other changes to namespaces, tokens and role bindings
+// until the transaction ends. It holds off no change to a skill.
+func (q *Queries) LockAccess(ctx context.Context) error {
+	return q.exec(ctx, `SELECT pg_advisory_xact_lock($1)`, int64(accessLock))
+}
+
+// AdvanceAccess counts a change to namespaces, tokens or role bindings. That
+// holds off every other write until the transaction ends, so it comes last.
+func (q *Queries) AdvanceAccess(ctx context.Context) error {
+	return q.exec(ctx, `UPDATE head SET access_seq = access_seq + 1`)
 }

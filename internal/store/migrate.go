@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
+	"golang.org/x/time/rate"
 
 	"github.com/skillreg/skillreg/migrations"
 )
@@ -15,53 +17,92 @@ import (
 // migrationLock is the advisory lock under which one daemon at a time migrates.
 const migrationLock = 0x736b696c6c726567 // "skillreg"
 
-// Migrate brings the schema up to date. It refuses one that is newer than this
-// program knows.
+// Migrate brings the schema up to date. It refuses a database that a registry
+// cannot run on, with the cause and the remedy.
 func (s *Store) Migrate(ctx context.Context) error {
-	return s.migrating(ctx, func(_ *pgx.Conn, m migrator) error {
-		if _, err := m.Up(ctx); err != nil {
+	d, err := s.Diagnose(ctx)
+	if err != nil {
+		return err
+	}
+	if err := d.blocker(); err != nil || d.Schema == d.KnownSchema {
+		return err
+	}
+	return s.migrating(ctx, func(_ Diagnosis, steps *goose.Provider) error {
+		if _, err := steps.Up(ctx); err != nil {
 			return fmt.Errorf("migrate: %w", err)
 		}
 		return nil
 	})
 }
 
-// migrator is the schema's steps, and where the database stands among them.
-type migrator struct {
-	*goose.Provider
-	current, known int64
+// migrating runs fn on a database that is fit for it, while nobody else migrates.
+func (s *Store) migrating(ctx context.Context, fn func(Diagnosis, *goose.Provider) error) error {
+	return s.withMigrationLock(ctx, func() error {
+		d, err := s.Diagnose(ctx)
+		if err != nil {
+			return err
+		}
+		if err := d.blocker(); err != nil {
+			return err
+		}
+		// Azure refuses even IF NOT EXISTS to all but its administrators.
+		if d.VectorInstalled == "" {
+			if err := s.exec(ctx, `CREATE EXTENSION IF NOT EXISTS vector`); err != nil {
+				return fmt.Errorf("the database needs pgvector: %w. %s", err, createExtension)
+			}
+		}
+		db := stdlib.OpenDB(*s.pool.Config().ConnConfig)
+		steps, err := goose.NewProvider(goose.DialectPostgres, db, migrations.Files, goose.WithTableName("schema_versions"))
+		if err != nil {
+			return errors.Join(err, db.Close())
+		}
+		defer steps.Close() // Nothing is left to write.
+		return fn(d, steps)
+	})
 }
 
-// migrating runs fn with a connection of its own, while nobody else migrates.
-func (s *Store) migrating(ctx context.Context, fn func(*pgx.Conn, migrator) error) error {
-	// goose's own lock does not cover making its version table, which daemons
-	// started together on an empty database would race to do.
+// withMigrationLock runs fn while a connection of its own holds the lock. goose's
+// lock would not do: it does not cover making the version table, which daemons
+// started together would race to do.
+//
+// The lock belongs to a transaction. A session's would outlive us behind a
+// pooler in transaction mode, on whichever server connection had taken it.
+func (s *Store) withMigrationLock(ctx context.Context, fn func() error) error {
 	conn, err := pgx.ConnectConfig(ctx, s.pool.Config().ConnConfig)
 	if err != nil {
-		return fmt.Errorf("migrate: %w", err)
+		return fmt.Errorf("take the migration lock: %w", err)
 	}
-	defer conn.Close(context.WithoutCancel(ctx)) // Any end to the session frees the lock.
-	if _, err := conn.Exec(ctx, `SELECT pg_advisory_lock($1)`, int64(migrationLock)); err != nil {
-		return fmt.Errorf("migrate: %w", err)
+	defer conn.Close(context.WithoutCancel(ctx)) // That ends the transaction.
+	began, complaints := time.Now(), rate.Sometimes{Interval: 30 * time.Second}
+	for {
+		var taken bool
+		if _, err = conn.Exec(ctx, `BEGIN ISOLATION LEVEL READ COMMITTED; `+longWork); err == nil {
+			err = conn.QueryRow(ctx, `SELECT pg_try_advisory_xact_lock($1)`, int64(migrationLock)).Scan(&taken)
+		}
+		if taken {
+			return fn()
+		}
+		// Waiting outside a transaction leaves a pooler's connections to the holder.
+		if err == nil {
+			_, err = conn.Exec(ctx, `ROLLBACK`)
+		}
+		if err != nil {
+			return fmt.Errorf("take the migration lock: %w", err)
+		}
+		if time.Since(began) > 2*time.Second {
+			complaints.Do(func() {
+				if d, err := s.Diagnose(ctx); err == nil && d.MigrationLockHolder != 0 {
+					check := d.lockCheck()
+					s.log.Warn("waiting for the migration lock", "cause", check.Detail, "remedy", check.Remedy)
+				}
+			})
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("wait for the migration lock: %w", ctx.Err())
+		case <-time.After(100 * time.Millisecond):
+		}
 	}
-	if err := prepareDatabase(ctx, conn); err != nil {
-		return err
-	}
-
-	db := stdlib.OpenDB(*s.pool.Config().ConnConfig)
-	provider, err := goose.NewProvider(goose.DialectPostgres, db, migrations.Files, goose.WithTableName("schema_versions"))
-	if err != nil {
-		return errors.Join(err, db.Close())
-	}
-	defer provider.Close() // Nothing is left to write.
-	current, known, err := provider.GetVersions(ctx)
-	if err != nil {
-		return fmt.Errorf("read the schema's version: %w", err)
-	}
-	if current > known {
-		return errNewerSchema("the database", current, known)
-	}
-	return fn(conn, migrator{provider, current, known})
 }
 
 // SchemaVersion returns the version of a registry's schema, without migrating
@@ -81,18 +122,4 @@ func (s *Store) SchemaVersion(ctx context.Context) (int64, error) {
 
 func errNewerSchema(holder string, version, known int64) error {
 	return fmt.Errorf("%s has schema version %d, and this registryd knows only up to %d: run a newer registryd", holder, version, known)
-}
-
-func prepareDatabase(ctx context.Context, conn *pgx.Conn) error {
-	var encoding string
-	if err := conn.QueryRow(ctx, `SHOW server_encoding`).Scan(&encoding); err != nil {
-		return fmt.Errorf("read the database's encoding: %w", err)
-	}
-	if encoding != "UTF8" {
-		return fmt.Errorf("the database's encoding is %s: create one with ENCODING 'UTF8'", encoding)
-	}
-	if _, err := conn.Exec(ctx, `CREATE EXTENSION IF NOT EXISTS vector`); err != nil {
-		return fmt.Errorf("the database needs pgvector: install it, and run CREATE EXTENSION vector there as a superuser: %w", err)
-	}
-	return nil
 }

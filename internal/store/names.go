@@ -20,10 +20,11 @@ type NameRecord struct {
 }
 
 // LockName returns a name's record, making one if need be, and holds off other
-// writes to that name until the transaction ends.
+// writes to that name until the transaction ends. It also keeps the namespace from
+// being deleted meanwhile, and fails with [ErrNoRow] if it has been.
 func (q *Queries) LockName(ctx context.Context, namespace int64, name string) (NameRecord, error) {
 	return one(ctx, q, pgx.RowToStructByPos[NameRecord], `
-		INSERT INTO skill_names (namespace_id, name) VALUES ($1, $2)
+		INSERT INTO skill_names (namespace_id, name) SELECT id, $2 FROM namespaces WHERE id = $1 FOR KEY SHARE
 		ON CONFLICT (namespace_id, name) DO UPDATE SET pruned = skill_names.pruned
 		RETURNING namespace_id, name, last_number, import_source, import_digest, pruned`, namespace, name)
 }

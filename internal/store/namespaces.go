@@ -18,6 +18,11 @@ func (q *Queries) Namespaces(ctx context.Context) ([]*skill.Namespace, error) {
 	return all(ctx, q, scanNamespace, `SELECT `+namespaceColumns+` FROM namespaces ORDER BY name`)
 }
 
+// Namespace returns the namespace with that ID.
+func (q *Queries) Namespace(ctx context.Context, id int64) (*skill.Namespace, error) {
+	return one(ctx, q, scanNamespace, `SELECT `+namespaceColumns+` FROM namespaces WHERE id = $1`, id)
+}
+
 // InsertNamespace stores a new namespace, or fails with [ErrDuplicate].
 func (q *Queries) InsertNamespace(ctx context.Context, n *skill.Namespace) (*skill.Namespace, error) {
 	return one(ctx, q, scanNamespace, `INSERT INTO namespaces (name, description, public, require_review, includes, hold_rules)

@@ -109,14 +109,13 @@ func (q *Queries) operations(ctx context.Context, where string, args ...any) ([]
 }
 
 // DeleteOperation hides an operation.
-func (q *Queries) DeleteOperation(ctx context.Context, position int64) error {
-	return q.exec(ctx, `UPDATE operations SET deleted = true WHERE position = $1`, position)
+func (s *Store) DeleteOperation(ctx context.Context, position int64) error {
+	return s.execInTx(ctx, `UPDATE operations SET deleted = true WHERE position = $1`, position)
 }
 
 // EraseOperations removes up to limit operations that were made before the
 // given time, and reports how many it removed.
-func (q *Queries) EraseOperations(ctx context.Context, before time.Time, limit int) (int, error) {
-	erased, err := all(ctx, q, pgx.RowTo[int64], `DELETE FROM operations WHERE position IN (
+func (s *Store) EraseOperations(ctx context.Context, before time.Time, limit int) (int, error) {
+	return s.eraseInTx(ctx, `DELETE FROM operations WHERE position IN (
 		SELECT position FROM operations WHERE created_at < $1 LIMIT $2 FOR UPDATE SKIP LOCKED) RETURNING position`, before, limit)
-	return len(erased), err
 }

@@ -76,15 +76,15 @@ type Match struct {
 	Skill    *skill.Skill
 	Revision *skill.Revision
 	Content
-	// AccessSeq and CatalogSeq are the counters as of this read, where it is a load's.
-	AccessSeq, CatalogSeq int64
+	// The stamps are the head's as of this read, if the query reads them.
+	AccessStamp, CatalogStamp Stamp
 }
 
 // Resolve returns what ref names in each of the given namespaces. It is the
 // only query of a load, so it also reports whether cached access is current.
 func (q *Queries) Resolve(ctx context.Context, namespaces []int64, ref skill.Ref, instructions bool) ([]Match, error) {
 	return allWithin(ctx, q, probeTimeout, scanMatch, selectSkills+`,
-			CASE WHEN $6 THEN r.instructions ELSE '' END AS instructions, r.manifest, (SELECT access_seq FROM head)
+			CASE WHEN $6 THEN r.instructions ELSE '' END AS instructions, r.manifest, (SELECT access_stamp FROM head)
 		FROM skills s LEFT JOIN revisions r ON `+pinned+`
 		WHERE s.namespace_id = ANY($1) AND s.name = $2 AND s.deleted_at IS NULL`,
 		namespaces, ref.Name, ref.Number, ref.Tag, ref.Alias, instructions)
@@ -110,7 +110,7 @@ const everNamed = `SELECT id FROM skills WHERE namespace_id = $1 AND name = $2 A
 
 // Revisions lists a skill's revisions numbered below before, newest first.
 func (q *Queries) Revisions(ctx context.Context, skillID int64, before, limit int) ([]*skill.Revision, error) {
-	return all(ctx, q, scanRevision, `SELECT `+revisionColumns+` FROM revisions r
+	return onePage(ctx, q, scanRevision, `SELECT `+revisionColumns+` FROM revisions r
 		WHERE r.skill_id = $1 AND r.number < $2 AND r.deleted_at IS NULL ORDER BY r.number DESC LIMIT $3`, skillID, before, limit)
 }
 
@@ -125,7 +125,7 @@ func (q *Queries) NewestRevision(ctx context.Context, skillID int64, before int,
 // PendingRevisions lists the revisions that wait for review, oldest first,
 // starting after the one with ID after. It reads no Content.
 func (q *Queries) PendingRevisions(ctx context.Context, namespaces []int64, after int64, limit int) ([]Match, error) {
-	return all(ctx, q, scanMatch, selectSkills+`FROM revisions r JOIN skills s ON s.id = r.skill_id
+	return onePage(ctx, q, scanMatch, selectSkills+`FROM revisions r JOIN skills s ON s.id = r.skill_id
 		WHERE r.status = 'pending' AND r.id > $2 AND r.deleted_at IS NULL AND r.purged_at IS NULL
 			AND s.namespace_id = ANY($1) AND s.deleted_at IS NULL
 		ORDER BY r.id LIMIT $3`, namespaces, after, limit)

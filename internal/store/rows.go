@@ -39,6 +39,13 @@ func (row skippingNulls) Scan(targets ...any) error {
 	return row.CollectableRow.Scan(targets...)
 }
 
+func rowBytes(row pgx.CollectableRow) (size int) {
+	for _, value := range row.RawValues() {
+		size += len(value)
+	}
+	return size
+}
+
 // skillRow holds skillColumns.
 type skillRow struct {
 	ID, NamespaceID, Version       int64
@@ -110,23 +117,30 @@ type matchRow struct {
 	skillRow
 	revisionRow
 	Content
-	AccessSeq, CatalogSeq int64
+	AccessStamp, CatalogStamp Stamp
 }
 
 // scanSkill reads a skill and its default revision.
 func scanSkill(row pgx.CollectableRow) (*skill.Skill, error) {
 	r, err := scanNamed[matchRow](row)
 	s := r.skill()
-	s.Default = r.revision()
+	s.Default, s.RowBytes = r.revision(), rowBytes(row)
 	return s, err
 }
 
 func scanRevision(row pgx.CollectableRow) (*skill.Revision, error) {
 	r, err := scanNamed[revisionRow](row)
-	return r.revision(), err
+	if err != nil {
+		return nil, err
+	}
+	rev := r.revision()
+	rev.RowBytes = rowBytes(row)
+	return rev, nil
 }
 
 func scanMatch(row pgx.CollectableRow) (Match, error) {
 	r, err := scanNamed[matchRow](row)
-	return Match{Skill: r.skill(), Revision: r.revision(), Content: r.Content, AccessSeq: r.AccessSeq, CatalogSeq: r.CatalogSeq}, err
+	s := r.skill()
+	s.RowBytes = rowBytes(row)
+	return Match{Skill: s, Revision: r.revision(), Content: r.Content, AccessStamp: r.AccessStamp, CatalogStamp: r.CatalogStamp}, err
 }

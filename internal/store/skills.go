@@ -50,17 +50,23 @@ type SkillQuery struct {
 	Limit     int
 }
 
-// Skills lists skills. Each namespace is read in index order and the runs
-// merged, so a page costs the same wherever in the list it lies.
+// Skills lists skills, up to a page's bytes.
 func (q *Queries) Skills(ctx context.Context, query SkillQuery) ([]*skill.Skill, error) {
+	from, args := query.sql()
+	return onePage(ctx, q, scanSkill, selectSkills+from, args...)
+}
+
+// sql returns a statement from its FROM on. Each namespace is read in index order
+// and the runs merged, so a page costs the same wherever in the list it lies.
+func (query SkillQuery) sql() (from string, args []any) {
 	liveness := `s.deleted_at IS NULL`
 	if query.Deleted {
 		liveness = `s.deleted_at IS NOT NULL`
 	}
-	return all(ctx, q, scanSkill, selectSkills+`FROM (
+	return `FROM (
 		SELECT s.* FROM unnest($1::bigint[]) WITH ORDINALITY AS n (id, position) CROSS JOIN LATERAL (
 			SELECT * FROM skills s
-			WHERE s.namespace_id = n.id AND `+liveness+` AND s.name >= $2 AND (s.name > $2 OR s.id > $3)
+			WHERE s.namespace_id = n.id AND ` + liveness + ` AND s.name >= $2 AND (s.name > $2 OR s.id > $3)
 				AND s.state = ANY($4) AND s.labels @> $5
 				AND NOT ($6 AND n.position > 1 AND EXISTS (
 					SELECT FROM skills o
@@ -68,8 +74,8 @@ func (q *Queries) Skills(ctx context.Context, query SkillQuery) ([]*skill.Skill,
 						AND o.deleted_at IS NULL AND o.proposers = '{}'))
 				AND NOT ($7 AND EXISTS (SELECT FROM daily_usage u WHERE u.skill_id = s.id AND u.loads > 0))
 			ORDER BY s.name, s.id LIMIT $8) s
-		ORDER BY s.name, s.id LIMIT $8) s`+joinDefault+`ORDER BY s.name, s.id`,
-		query.Namespaces, query.AfterName, query.AfterID, query.States, object(query.Labels), query.Layered, query.Unused, query.Limit)
+		ORDER BY s.name, s.id LIMIT $8) s` + joinDefault + `ORDER BY s.name, s.id`,
+		[]any{query.Namespaces, query.AfterName, query.AfterID, query.States, object(query.Labels), query.Layered, query.Unused, query.Limit}
 }
 
 // CountSkills returns how many live skills each namespace has in those states.
@@ -87,31 +93,36 @@ func (q *Queries) InsertSkill(ctx context.Context, namespace int64, name string)
 
 // SaveSkill stores the skill's mutable fields and counts a change to the
 // catalogue. That holds off every other write until the transaction ends, so
-// it comes last.
-func (q *Queries) SaveSkill(ctx context.Context, s *skill.Skill) (*skill.Skill, error) {
-	return one(ctx, q, scanSkill, `
-		WITH next AS (UPDATE head SET catalog_seq = catalog_seq + 1 RETURNING catalog_seq),
+// it comes last. It returns the skill, and the access stamp under that lock.
+func (q *Queries) SaveSkill(ctx context.Context, s *skill.Skill) (*skill.Skill, Stamp, error) {
+	m, err := one(ctx, q, scanMatch, `
+		WITH next AS (UPDATE head SET catalog_seq = catalog_seq + 1 RETURNING catalog_seq, access_stamp),
 		s AS (
 			UPDATE skills SET display_name = $2, description = $3, target_state = $4, deprecation_reason = $5,
 				replacement = $6, labels = $7, attributes = $8, tags = $9, default_number = nullif($10, 0),
 				proposers = $11, deleted_at = $12, version = version + 1, updated_at = now(),
 				change_seq = (SELECT catalog_seq FROM next)
-			WHERE id = $1 RETURNING *) `+selectSkills+`FROM s`+joinDefault,
+			WHERE id = $1 RETURNING *) `+selectSkills+`, (SELECT access_stamp FROM next) FROM s`+joinDefault,
 		s.ID, s.CustomDisplayName, s.CustomDescription, s.TargetState, s.Deprecation.Reason, s.Deprecation.Replacement,
 		object(s.Labels), object(s.Attributes), object(s.Tags), s.DefaultNumber, list(s.Proposers), s.DeletedAt)
+	if err != nil {
+		return nil, Stamp{}, err
+	}
+	m.Skill.Default = m.Revision
+	return m.Skill, m.AccessStamp, nil
 }
 
 // EraseDeleted removes up to limit skills, and as many revisions, that were
 // deleted before the given time. It reports how many it removed.
-func (q *Queries) EraseDeleted(ctx context.Context, before time.Time, limit int) (int, error) {
+func (s *Store) EraseDeleted(ctx context.Context, before time.Time, limit int) (int, error) {
 	erased := 0
 	for _, table := range []string{"revisions", "skills"} {
-		ids, err := all(ctx, q, pgx.RowTo[int64], `DELETE FROM `+table+` WHERE id IN (
+		n, err := s.eraseInTx(ctx, `DELETE FROM `+table+` WHERE id IN (
 			SELECT id FROM `+table+` WHERE deleted_at < $1 LIMIT $2 FOR UPDATE SKIP LOCKED) RETURNING id`, before, limit)
 		if err != nil {
 			return erased, err
 		}
-		erased += len(ids)
+		erased += n
 	}
 	return erased, nil
 }

@@ -1,17 +1,20 @@
 // Package store holds all of the registry's SQL. It keeps what it is given and
-// decides nothing: the rules are in package registry.
+// decides nothing: the rules are in the use cases.
 package store
 
 import (
 	"context"
 	"errors"
-	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
+
+	"github.com/skillreg/skillreg/internal/page"
 )
 
 const (
@@ -30,7 +33,9 @@ type Store struct {
 	pool *pgxpool.Pool
 	// writers leaves half of the pool to reads, which would otherwise fail
 	// whenever writes piled up behind one lock.
-	writers *semaphore.Weighted
+	writers    *semaphore.Weighted
+	reconnects rate.Sometimes
+	log        *slog.Logger
 }
 
 // Queries are the statements that run inside or outside a transaction.
@@ -41,63 +46,48 @@ type Queries struct {
 	}
 }
 
-// Open connects to the database at url. It does not migrate it.
-func Open(ctx context.Context, url string) (*Store, error) {
-	config, err := poolConfig(url)
-	if err != nil {
-		return nil, err
-	}
-	pool, err := pgxpool.NewWithConfig(ctx, config)
-	if err != nil {
-		return nil, fmt.Errorf("connect to the database: %w", err)
-	}
-	s := &Store{Queries: Queries{pool}, pool: pool, writers: semaphore.NewWeighted(int64(config.MaxConns+1) / 2)}
-	if err := s.exec(ctx, `SELECT 1`); err != nil {
-		pool.Close()
-		return nil, fmt.Errorf("connect to the database: %w", err)
-	}
-	return s, nil
-}
-
-func poolConfig(url string) (*pgxpool.Config, error) {
-	// The parsers' messages can quote a password.
-	malformed := errors.New("the database URL is malformed; it looks like postgres://user:password@host:5432/name")
-	plain, err := pgx.ParseConfig(url)
-	if err != nil {
-		return nil, malformed
-	}
-	config, err := pgxpool.ParseConfig(url)
-	if err != nil {
-		return nil, malformed
-	}
-	if _, chosen := plain.RuntimeParams["pool_max_conns"]; !chosen {
-		config.MaxConns = defaultPoolSize
-	}
-	if config.ConnConfig.ConnectTimeout == 0 {
-		config.ConnConfig.ConnectTimeout = probeTimeout
-	}
-	config.PingTimeout = time.Second
-	if _, chosen := config.ConnConfig.RuntimeParams["application_name"]; !chosen {
-		config.ConnConfig.RuntimeParams["application_name"] = "registryd"
-	}
-	return config, nil
-}
-
 // Close waits for running statements and closes every connection.
 func (s *Store) Close() { s.pool.Close() }
 
 // PoolStats describes the connection pool.
 func (s *Store) PoolStats() *pgxpool.Stat { return s.pool.Stat() }
 
-// InTx runs fn in a transaction, and commits it unless fn fails.
+// beginWrite starts every write, whatever the server's defaults are.
+//
+// Writes queue on row locks and then read what the last holder committed, which
+// needs READ COMMITTED and no short lock_timeout; queryTimeout bounds the wait.
+// A daemon cut off mid-transaction would keep its locks until TCP noticed, but
+// for the idle timeout.
+const beginWrite = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = '15s'`
+
+// InTx runs fn in a transaction, and commits it unless fn fails. All writes go
+// through it, and take their locks in one order: access, a namespace, a skill's
+// name, other rows, and last of all the head.
 func (s *Store) InTx(ctx context.Context, fn func(*Queries) error) error {
 	if err := bounded(ctx, queryTimeout, func(ctx context.Context) error { return s.writers.Acquire(ctx, 1) }); err != nil {
 		return err
 	}
 	defer s.writers.Release(1)
-	// A daemon cut off mid-transaction would otherwise keep its locks, the head
-	// row's among them, until TCP noticed.
-	return s.transact(ctx, `BEGIN; SET LOCAL idle_in_transaction_session_timeout = '15s'`, fn)
+	err := s.transact(ctx, beginWrite, fn)
+	if errors.Is(err, errReadOnly) { // New connections may reach a server, or get a setting, that allows writes.
+		s.reconnect()
+	}
+	return err
+}
+
+// eraseInTx runs a DELETE that returns an ID for each row, and counts them.
+func (s *Store) eraseInTx(ctx context.Context, sql string, args ...any) (n int, err error) {
+	err = s.InTx(ctx, func(q *Queries) error {
+		ids, err := all(ctx, q, pgx.RowTo[int64], sql, args...)
+		n = len(ids)
+		return err
+	})
+	return n, err
+}
+
+// execInTx runs a write of one statement.
+func (s *Store) execInTx(ctx context.Context, sql string, args ...any) error {
+	return s.InTx(ctx, func(q *Queries) error { return q.exec(ctx, sql, args...) })
 }
 
 // InSnapshot runs fn in a read-only transaction that sees one moment.
@@ -149,6 +139,27 @@ func allWithin[T any](ctx context.Context, q *Queries, timeout time.Duration, sc
 			values, err = pgx.CollectRows(rows, scan)
 		}
 		return err
+	})
+	return values, err
+}
+
+// onePage is all for a list of rows that can be large. It stops with the row that
+// brings their sizes to [page.MaxBytes].
+func onePage[T any](ctx context.Context, q *Queries, scan pgx.RowToFunc[T], sql string, args ...any) (values []T, err error) {
+	err = bounded(ctx, queryTimeout, func(ctx context.Context) error {
+		rows, err := q.db.Query(ctx, sql, args...)
+		if err != nil {
+			return err
+		}
+		defer rows.Close()
+		for size := 0; size < page.MaxBytes && rows.Next(); size += rowBytes(rows) {
+			value, err := scan(rows)
+			if err != nil {
+				return err
+			}
+			values = append(values, value)
+		}
+		return rows.Err()
 	})
 	return values, err
 }

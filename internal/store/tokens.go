@@ -10,7 +10,7 @@ import (
 )
 
 // tokenColumns are in the order of skill.Token's fields.
-const tokenColumns = `id, hash, coalesce(parent_id, ''), principal, description, admin, grants, created_at, expires_at, revoked_at`
+const tokenColumns = `id, hash, coalesce(parent_id, ''), principal, principal_name, description, admin, grants, created_at, expires_at, revoked_at`
 
 var scanToken = pgx.RowToAddrOfStructByPos[skill.Token]
 
@@ -34,10 +34,10 @@ func (q *Queries) Tokens(ctx context.Context, afterTime time.Time, afterID strin
 // PutToken stores a new token. Given the ID of a stored one, it replaces that
 // token's secret and lifts its revocation.
 func (q *Queries) PutToken(ctx context.Context, t *skill.Token) (*skill.Token, error) {
-	return one(ctx, q, scanToken, `INSERT INTO tokens (id, hash, parent_id, principal, description, admin, grants, expires_at)
-		VALUES ($1, $2, nullif($3, ''), $4, $5, $6, $7, $8)
+	return one(ctx, q, scanToken, `INSERT INTO tokens (id, hash, parent_id, principal, description, admin, grants, expires_at, principal_name)
+		VALUES ($1, $2, nullif($3, ''), $4, $5, $6, $7, $8, $9)
 		ON CONFLICT (id) DO UPDATE SET hash = excluded.hash, revoked_at = NULL
-		RETURNING `+tokenColumns, t.ID, t.Hash, t.ParentID, t.Principal, t.Description, t.Admin, object(t.Grants), t.ExpiresAt)
+		RETURNING `+tokenColumns, t.ID, t.Hash, t.ParentID, t.Principal, t.Description, t.Admin, object(t.Grants), t.ExpiresAt, t.PrincipalName)
 }
 
 // RevokeToken revokes a token and its descendants, and returns those that were

@@ -21,9 +21,11 @@ type SkillDay struct {
 
 // Miss is a query that found nothing in a namespace on one UTC day.
 type Miss struct {
-	NamespaceID int64
-	Day         time.Time
-	Query       string
+	// NamespaceUID, unlike an ID, cannot come to mean another namespace if the
+	// database fails over while the miss waits to be stored.
+	NamespaceUID string
+	Day          time.Time
+	Query        string
 }
 
 // MissCount says how often a query found nothing, and when last.
@@ -43,7 +45,7 @@ func (s *Store) AddUsage(ctx context.Context, usage map[SkillDay]Counts, misses 
 	}
 	for key, c := range misses {
 		missRows = append(missRows, map[string]any{
-			"namespace_id": key.NamespaceID, "day": key.Day.Format(time.DateOnly), "query": key.Query, "count": c.Count, "last_at": c.Last,
+			"uid": key.NamespaceUID, "day": key.Day.Format(time.DateOnly), "query": key.Query, "count": c.Count, "last_at": c.Last,
 		})
 	}
 	return s.InTx(ctx, func(q *Queries) error {
@@ -55,8 +57,9 @@ func (s *Store) AddUsage(ctx context.Context, usage map[SkillDay]Counts, misses 
 			return err
 		}
 		return q.exec(ctx, `INSERT INTO missed_searches AS m
-			SELECT added.* FROM jsonb_populate_recordset(NULL::missed_searches, $1) added
-			WHERE EXISTS (SELECT FROM namespaces WHERE id = added.namespace_id) ORDER BY namespace_id, day, query
+			SELECT n.id, day, query, count, last_at
+			FROM jsonb_to_recordset($1) AS added (uid uuid, day date, query text, count bigint, last_at timestamptz)
+			JOIN namespaces n USING (uid) ORDER BY n.id, day, query FOR KEY SHARE OF n
 			ON CONFLICT (namespace_id, day, query) DO UPDATE
 			SET count = m.count + excluded.count, last_at = greatest(m.last_at, excluded.last_at)`, list(missRows))
 	})
@@ -107,6 +110,6 @@ func (q *Queries) MissedSearches(ctx context.Context, namespace int64, since tim
 }
 
 // EraseMissedSearches removes the misses of days before the given one.
-func (q *Queries) EraseMissedSearches(ctx context.Context, before time.Time) error {
-	return q.exec(ctx, `DELETE FROM missed_searches WHERE day < $1::date`, before)
+func (s *Store) EraseMissedSearches(ctx context.Context, before time.Time) error {
+	return s.execInTx(ctx, `DELETE FROM missed_searches WHERE day < $1::date`, before)
 }

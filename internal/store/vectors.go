@@ -65,6 +65,7 @@ func (s *Store) DropVectorSpaces(ctx context.Context, unusedSince time.Time) err
 // VectorJob is a skill that has changed since its vector was made, or has none.
 type VectorJob struct {
 	Seq               int64
+	UpdatedAt         time.Time
 	SkillID           int64
 	Name              string
 	Gone              bool
@@ -74,7 +75,7 @@ type VectorJob struct {
 	PassageHash *int64
 }
 
-const selectVectorJobs = `SELECT s.change_seq, s.id, s.name, ` + gone + `, s.description, ` + revisionDescription + `, v.passage_hash
+const selectVectorJobs = `SELECT s.change_seq, s.updated_at, s.id, s.name, ` + gone + `, s.description, ` + revisionDescription + `, v.passage_hash
 	FROM skills s` + joinDefault + `LEFT JOIN skill_vectors v ON v.skill_id = s.id AND v.model_id = $1
 	WHERE CASE WHEN ` + gone + ` THEN v.skill_id IS NOT NULL ELSE coalesce(v.change_seq, 0) < s.change_seq END `
 
@@ -94,28 +95,30 @@ func (q *Queries) VectorJobFor(ctx context.Context, space VectorSpace, skillID i
 	return all(ctx, q, pgx.RowToStructByPos[VectorJob], selectVectorJobs+`AND s.id = $2`, space.ID, skillID)
 }
 
-// PutVector stores a job's vector, unless one of a later change is there. What
+// PutVector stores a job's vector, unless the skill has changed again. (Its
+// time is compared too, since IDs and counters repeat after a failover.) What
 // other models made of an earlier text goes, since that text may have been purged.
-func (q *Queries) PutVector(ctx context.Context, space VectorSpace, job VectorJob, passageHash int64, vector []float32) error {
+func (s *Store) PutVector(ctx context.Context, space VectorSpace, job VectorJob, passageHash int64, vector []float32) error {
 	// A crash can only lose a vector that the next backfill makes again, so the
 	// commit need not wait for the disk.
-	return q.exec(ctx, `
+	return s.execInTx(ctx, `
 		WITH outdated AS (
 			DELETE FROM skill_vectors WHERE skill_id = $1 AND model_id <> $2 AND change_seq < $3 AND passage_hash <> $4)
-		INSERT INTO skill_vectors AS v SELECT $1, $2, $3, $4, $5::text::halfvec FROM set_config('synchronous_commit', 'off', true)
+		INSERT INTO skill_vectors AS v SELECT $1, $2, $3, $4, $5::text::halfvec
+		FROM skills s, set_config('synchronous_commit', 'off', true) WHERE s.id = $1 AND s.change_seq = $3 AND s.updated_at = $6
 		ON CONFLICT (skill_id, model_id) DO UPDATE
 		SET change_seq = excluded.change_seq, passage_hash = excluded.passage_hash, embedding = excluded.embedding
 		WHERE v.change_seq < excluded.change_seq`,
-		job.SkillID, space.ID, job.Seq, passageHash, pgvector.NewHalfVector(vector).String())
+		job.SkillID, space.ID, job.Seq, passageHash, pgvector.NewHalfVector(vector).String(), job.UpdatedAt)
 }
 
 // KeepVector notes that a job's change left the stored vector right.
-func (q *Queries) KeepVector(ctx context.Context, space VectorSpace, job VectorJob) error {
-	return q.exec(ctx, `UPDATE skill_vectors SET change_seq = $3
+func (s *Store) KeepVector(ctx context.Context, space VectorSpace, job VectorJob) error {
+	return s.execInTx(ctx, `UPDATE skill_vectors SET change_seq = $3
 		WHERE skill_id = $1 AND model_id = $2 AND change_seq < $3 AND passage_hash = $4`, job.SkillID, space.ID, job.Seq, job.PassageHash)
 }
 
 // DeleteVectors removes every model's vector of a skill that is gone.
-func (q *Queries) DeleteVectors(ctx context.Context, job VectorJob) error {
-	return q.exec(ctx, `DELETE FROM skill_vectors WHERE skill_id = $1 AND change_seq < $2`, job.SkillID, job.Seq)
+func (s *Store) DeleteVectors(ctx context.Context, job VectorJob) error {
+	return s.execInTx(ctx, `DELETE FROM skill_vectors WHERE skill_id = $1 AND change_seq < $2`, job.SkillID, job.Seq)
 }

@@ -62,7 +62,7 @@ var table = []row{
 	{native + "ListNamespaces", anyone, `{}`},
 	{native + "GetNamespace", reader, inNamespace},
 	{native + "UpdateNamespace", maintainer, `{"namespace":"$ns","description":"classified"}`},
-	{native + "DeleteNamespace", hiddenBelow(admin), `{"namespace":"$empty"}`},
+	{native + "DeleteNamespace", admin, `{"namespace":"$empty"}`},
 	{native + "GetCaller", anyone, `{}`},
 	{native + "CreateToken", maintainer, `{"grants":[{"namespace":"$ns","role":"reader"}]}`},
 	{native + "CreateToken", adminAnywhere, `{"admin":true}`},
@@ -164,7 +164,7 @@ var table = []row{
 	{"POST /ui/skills/$ns/$deleted/undelete", maintainer, ""},
 	{"POST /ui/namespaces", adminAnywhere, "name=$new"},
 	{"POST /ui/namespaces/$ns", maintainer, "description=classified&hold=credential"},
-	{"POST /ui/namespaces/$empty/delete", hiddenBelow(admin), ""},
+	{"POST /ui/namespaces/$empty/delete", admin, ""},
 	{"POST /ui/tokens", maintainer, "namespace=$ns&role=reader"},
 	{"POST /ui/tokens/$token/revoke", hiddenBelow(maintainer), ""},
 }

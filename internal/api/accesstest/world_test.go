@@ -35,6 +35,10 @@ type world struct {
 	// cookie and csrf let the console's forms be posted.
 	cookie, csrf string
 
+	// empty are namespaces that hold no skill, and in which the callers have the
+	// roles that they have in the private one.
+	empty []string
+
 	serial int
 	// made holds what fill has made, until a write may have used it up.
 	made      map[string]string
@@ -50,8 +54,16 @@ func newWorld(t *testing.T) *world {
 	w := &world{Server: s, made: map[string]string{}, requested: map[[2]string]bool{}}
 	w.author = s.Token(t, "author", private, skill.Proposer)
 	w.tokens = map[string]string{"admin": s.AdminToken, "outsider": s.Token(t, "outsider", "elsewhere", skill.Maintainer)}
-	for _, role := range []skill.Role{skill.Reader, skill.Proposer, skill.Publisher, skill.Maintainer} {
-		w.tokens[string(role)] = s.Token(t, string(role), private, role)
+	for i := range 8 {
+		w.empty = append(w.empty, fmt.Sprint("empty-", i))
+		s.Namespace(t, w.empty[i])
+	}
+	for _, role := range []string{"reader", "proposer", "publisher", "maintainer"} {
+		request := &pb.CreateTokenRequest{Principal: role}
+		for _, namespace := range append([]string{private}, w.empty...) {
+			request.Grants = append(request.Grants, &pb.Grant{Namespace: namespace, Role: role})
+		}
+		w.tokens[role] = rt.Call(s.Client.CreateToken(s.Admin(t), request)).OK(t).GetSecret()
 	}
 	revoked := rt.Call(s.Client.CreateToken(s.Admin(t), &pb.CreateTokenRequest{Admin: true})).OK(t)
 	rt.Call(s.Client.RevokeToken(s.Admin(t), &pb.RevokeTokenRequest{Id: revoked.GetToken().GetId()})).OK(t)
@@ -87,7 +99,7 @@ func (w *world) make(t *testing.T, word, name string) string {
 	switch word {
 	case "new":
 	case "empty":
-		w.Namespace(t, name)
+		name, w.empty = w.empty[0], w.empty[1:]
 	case "skill":
 		w.Publish(t, private, name, description, secret+" one")
 		tagged := rt.Inline(private, name, description, secret+" two")

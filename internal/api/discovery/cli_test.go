@@ -94,3 +94,19 @@ func TestSkillsCommandLine(t *testing.T) {
 		pinned.has(t, ".agents/skills/pdf-forms/SKILL.md", "First edition.")
 	})
 }
+
+func TestSkillsCommandLineUnderAProxysPath(t *testing.T) {
+	t.Parallel()
+	s := registrytest.BehindProxy(t, true, registrytest.KeywordsOnly)
+	s.Publish(t, "default", "pdf-forms", "Fills in PDF forms.", "Through the proxy.")
+	base := s.Config.PublicURL + "/n/default"
+	p := newProject(t, "skills", base)
+	if out := p.skills(t, "find", "pdf"); !strings.Contains(out, base+"/pdf-forms") {
+		t.Errorf("find printed %s", out)
+	}
+	p.skills(t, "add", base+"/pdf-forms", "-y", "-a", "claude-code")
+	p.has(t, ".claude/skills/pdf-forms/SKILL.md", "Through the proxy.")
+	if got := entries(t, base+"/.well-known/agent-skills/index.json"); !strings.HasPrefix(got[0].URL, "/tools/skills/n/default/") {
+		t.Errorf("the index has %+v", got)
+	}
+}

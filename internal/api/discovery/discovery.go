@@ -21,12 +21,13 @@ import (
 type door struct {
 	registry  *registry.Registry
 	publicURL string
+	prefix    string
 	cache     *cache
 }
 
 // Mount serves the discovery bases. publicURL may be empty.
 func Mount(e *edge.Edge, reg *registry.Registry, publicURL string) {
-	d := &door{registry: reg, publicURL: publicURL, cache: newCache()}
+	d := &door{registry: reg, publicURL: publicURL, prefix: e.PathPrefix(), cache: newCache()}
 	get := func(pattern string, serve func(http.ResponseWriter, *http.Request) error) {
 		e.Handle("GET "+pattern, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if err := serve(w, r); err != nil {

@@ -11,6 +11,7 @@ import (
 	"time"
 	"unicode/utf16"
 
+	"github.com/skillreg/skillreg/internal/budget"
 	"github.com/skillreg/skillreg/internal/page"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -55,18 +56,21 @@ func newDocument(value any) document {
 }
 
 type builder struct {
+	prefix  string
 	current []entry
 	legacy  []legacyEntry
 }
 
-func newBuilder() *builder { return &builder{current: []entry{}, legacy: []legacyEntry{}} }
+func (d *door) newBuilder() *builder {
+	return &builder{prefix: d.prefix, current: []entry{}, legacy: []legacyEntry{}}
+}
 
 func (b *builder) add(s registry.SkillRevision, files []skill.FileInfo) {
 	name, digest := s.Skill.Name, "sha256:"+s.Revision.Archives[rendering(s)].SHA256
 	description := cut(cmp.Or(s.Skill.CustomDescription, s.Revision.Description()))
 	b.current = append(b.current, entry{
 		Name: name, Type: "archive", Description: description, Digest: digest,
-		URL: fmt.Sprintf("/n/%s/%s@%d/archive.zip", s.Skill.Namespace, name, s.Revision.Number),
+		URL: b.prefix + fmt.Sprintf("/n/%s/%s@%d/archive.zip", s.Skill.Namespace, name, s.Revision.Number),
 	})
 	legacy := legacyEntry{Name: name, Description: description, Version: digest}
 	for _, f := range files {
@@ -129,7 +133,7 @@ func (d *door) skillIndexes(r *http.Request) (*indexes, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := newBuilder()
+	b := d.newBuilder()
 	b.add(loaded.SkillRevision, loaded.Files)
 	return b.indexes(), nil
 }
@@ -141,16 +145,17 @@ func (d *door) namespaceIndexes(r *http.Request) (*indexes, error) {
 		return nil, err
 	}
 	return d.cache.get(r.Context(), namespace, generation, func(ctx context.Context) (*indexes, error) {
-		b := newBuilder()
-		for page := (page.Request{Size: listPageSize}); ; {
-			listing, err := d.registry.ListContents(ctx, caller, namespace, page, false)
+		b := d.newBuilder()
+		for next := (page.Request{Size: listPageSize}); ; {
+			// Each page is dropped once it is read, and all callers share the index.
+			listing, err := d.registry.ListContents(budget.Unheld(ctx), caller, namespace, next, false)
 			if err != nil {
 				return nil, err
 			}
 			for _, item := range listing.Items {
 				b.add(item.SkillRevision, item.Manifest.Files)
 			}
-			if page.Token = listing.Next; page.Token == "" {
+			if next.Token = listing.Next; next.Token == "" {
 				return b.indexes(), nil
 			}
 		}

@@ -9,15 +9,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/budget"
 	"github.com/skillreg/skillreg/internal/skill"
-)
-
-const (
-	// A body may stall for bodyGrace, and must otherwise keep up minBodyRate
-	// bytes a second.
-	bodyGrace   = 10 * time.Second
-	minBodyRate = 32 << 10
 )
 
 // body bounds a request's body in size and time, and makes a large one wait for
@@ -30,13 +23,12 @@ type body struct {
 
 	read     int64
 	deadline time.Time
-	room     *registry.Room
 }
 
 func (e *Edge) newBody(w http.ResponseWriter, r *http.Request) *body {
 	b := &body{ReadCloser: r.Body, edge: e, request: r, control: http.NewResponseController(w)}
 	// Set now, since the server itself reads a body that no handler does.
-	b.setDeadline(time.Now().Add(bodyGrace))
+	b.setDeadline(time.Now().Add(grace))
 	return b
 }
 
@@ -51,7 +43,7 @@ func (b *body) Read(p []byte) (int, error) {
 		return 0, c.bodyErr
 	}
 	if b.read == 0 { // The time that the handler took to get here is not the sender's.
-		b.setDeadline(time.Now().Add(bodyGrace))
+		b.setDeadline(time.Now().Add(grace))
 	}
 	n, err := b.ReadCloser.Read(p)
 	b.read += int64(n)
@@ -59,8 +51,7 @@ func (b *body) Read(p []byte) (int, error) {
 	case b.read > b.edge.maxRequestBytes:
 		c.bodyErr = b.edge.errTooLarge()
 	case err == nil:
-		earned := b.deadline.Add(time.Duration(n) * time.Second / minBodyRate)
-		b.setDeadline(time.Now().Add(min(bodyGrace, time.Until(earned))))
+		b.setDeadline(earned(b.deadline, n))
 		return n, nil
 	case errors.Is(err, io.EOF):
 		b.setDeadline(time.Time{})
@@ -73,32 +64,22 @@ func (b *body) Read(p []byte) (int, error) {
 	return n, c.bodyErr
 }
 
-func (b *body) admit() (err error) {
-	size := b.request.ContentLength
+func (b *body) admit() error {
+	ctx, size := b.request.Context(), b.request.ContentLength
+	if size < 0 {
+		size = b.edge.sizeToAsk(b.read)
+	}
 	switch {
 	case size > b.edge.maxRequestBytes:
 		return b.edge.errTooLarge()
-	case b.room != nil || max(size, b.read) <= smallRequestBytes:
+	case size <= max(budget.FreeBytes, callOf(ctx).admitted):
 		return nil
-	case size < 0:
-		size = b.edge.maxRequestBytes
 	}
-	ctx := b.request.Context()
+	// The time spent waiting is not the sender's.
 	b.setDeadline(time.Time{})
-	b.room, err = b.edge.config.Registry.AdmitUpload(ctx, Caller(ctx), size)
-	b.setDeadline(time.Now().Add(bodyGrace))
+	err := b.edge.admit(ctx, size)
+	b.setDeadline(time.Now().Add(grace))
 	return err
-}
-
-func (b *body) leave() {
-	if b.room != nil {
-		b.room.Leave()
-	}
-}
-
-func (e *Edge) errTooLarge() error {
-	return skill.Errorf(skill.ErrInvalid, "the request is over %d bytes; the limit for an upload is %d, before base64",
-		e.maxRequestBytes, e.config.Registry.Limits().UploadBytes).Because("REQUEST_TOO_LARGE")
 }
 
 func errTooSlow() *skill.Error {

@@ -18,6 +18,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/budget"
 )
 
 const requestIDHeader = "x-request-id"
@@ -44,6 +45,11 @@ type call struct {
 	failure error
 	// bodyErr is why the request's body could not be read.
 	bodyErr error
+
+	// size is the request's kind, and room the memory for its first admitted bytes.
+	size     Size
+	room     *budget.Lease
+	admitted int64
 }
 
 type callKey struct{}

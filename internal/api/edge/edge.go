@@ -13,19 +13,21 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"google.golang.org/grpc"
 
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/budget"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// smallRequestBytes is the most that a request may hold without waiting for
-// room. Ten thousand local skill names fit.
-const smallRequestBytes = 4 << 20
-
 // Config is what an edge is made from.
 type Config struct {
-	Registry *registry.Registry
-	Log      *slog.Logger
-	Metrics  prometheus.Registerer
+	Access *access.Service
+	// PathPrefix is the path under which a proxy serves the registry, if any.
+	// Handlers see paths without it.
+	PathPrefix string
+	// MaxUploadBytes is the largest package as it is sent.
+	MaxUploadBytes int64
+	Log            *slog.Logger
+	Metrics        prometheus.Registerer
 	// HTTPAnonymous and GRPCAnonymous say when each port serves callers who
 	// have no token.
 	HTTPAnonymous, GRPCAnonymous Anonymous
@@ -40,6 +42,8 @@ type Edge struct {
 	metrics *metrics
 	// maxRequestBytes fits the largest upload in base64, with its other fields.
 	maxRequestBytes int64
+	intake          intake
+	replies         *budget.Replies
 
 	mux    *http.ServeMux
 	routes []string
@@ -54,7 +58,9 @@ func New(config Config) *Edge {
 	e := &Edge{
 		config:          config,
 		metrics:         newMetrics(config.Metrics),
-		maxRequestBytes: max(smallRequestBytes, config.Registry.Limits().UploadBytes/3*4+1<<20),
+		maxRequestBytes: max(maxQueryBytes, config.MaxUploadBytes/3*4+1<<20),
+		intake:          newIntake(),
+		replies:         budget.NewReplies(),
 		mux:             http.NewServeMux(),
 		methods:         methods{},
 	}
@@ -68,6 +74,10 @@ func (e *Edge) Handle(pattern string, handler http.Handler) {
 	e.routes = append(e.routes, pattern)
 	e.mux.Handle(pattern, handler)
 }
+
+// PathPrefix returns what a door must put before a path of the registry's when it
+// writes a link. Redirects get it without the door's help.
+func (e *Edge) PathPrefix() string { return e.config.PathPrefix }
 
 // Routes returns the patterns given to Handle.
 func (e *Edge) Routes() []string { return slices.Clone(e.routes) }

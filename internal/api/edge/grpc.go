@@ -2,7 +2,6 @@ package edge
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"google.golang.org/grpc"
@@ -11,6 +10,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
 
+	"github.com/skillreg/skillreg/internal/budget"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -21,6 +21,9 @@ const grpcWindowBytes = 256 << 10
 func (e *Edge) newGRPCServer() *grpc.Server {
 	options := []grpc.ServerOption{
 		grpc.MaxConcurrentStreams(256),
+		grpc.MaxHeaderListSize(2 * budget.FreeBytes),
+		grpc.MaxRecvMsgSize(budget.FreeBytes), // For health and reflection; the doors' messages are read by [message].
+		grpc.ForceServerCodecV2(newReplyCodec()),
 		grpc.StaticStreamWindowSize(grpcWindowBytes),
 		grpc.StaticConnWindowSize(16 * grpcWindowBytes),
 		grpc.ConnectionTimeout(HeaderTimeout),
@@ -34,36 +37,42 @@ func (e *Edge) newGRPCServer() *grpc.Server {
 	return grpc.NewServer(options...)
 }
 
-// Uploads returns a registrar like the edge itself, for a service whose named
-// methods carry packages, or may be as large.
-func (e *Edge) Uploads(methods ...string) grpc.ServiceRegistrar { return uploadRegistrar{e, methods} }
+// Sized returns a registrar like the edge itself, for a service some of whose
+// methods take requests that are not [Ordinary].
+func (e *Edge) Sized(sizes map[string]Size) grpc.ServiceRegistrar { return sizedRegistrar{e, sizes} }
 
-type uploadRegistrar struct {
-	edge    *Edge
-	methods []string
+type sizedRegistrar struct {
+	edge  *Edge
+	sizes map[string]Size
 }
 
-func (u uploadRegistrar) RegisterService(desc *grpc.ServiceDesc, service any) {
-	u.edge.register(desc, service, u.methods)
+func (s sizedRegistrar) RegisterService(desc *grpc.ServiceDesc, service any) {
+	s.edge.register(desc, service, s.sizes)
 }
 
 // RegisterService serves a service's unary methods on the gRPC port and in
 // process. They return errors as the registry does.
 func (e *Edge) RegisterService(desc *grpc.ServiceDesc, service any) { e.register(desc, service, nil) }
 
-func (e *Edge) register(desc *grpc.ServiceDesc, service any, uploads []string) {
+func (e *Edge) register(desc *grpc.ServiceDesc, service any, sizes map[string]Size) {
 	e.InProcess().RegisterService(desc, service)
 	served := *desc
 	served.Methods, served.Streams = nil, nil
 	for _, d := range desc.Methods {
-		name, handler, upload := desc.ServiceName+"/"+d.MethodName, d.Handler, slices.Contains(uploads, d.MethodName)
+		name, handler, size := desc.ServiceName+"/"+d.MethodName, d.Handler, sizes[d.MethodName]
 		d.Handler = func(_ any, ctx context.Context, _ func(any) error, _ grpc.UnaryServerInterceptor) (reply any, err error) {
+			ctx, memory := e.replies.Begin(ctx)
 			err = e.serveGRPC(ctx, name, func(ctx context.Context) (err error) {
-				m := message{edge: e, upload: upload}
-				defer m.leave()
+				c, m := callOf(ctx), message{e}
+				c.size = size
+				defer c.releaseRequest()
 				reply, err = handler(service, ctx, func(request any) error { return m.decode(ctx, request) }, nil)
 				return err
 			})
+			if err == nil && budget.Held(ctx) > 0 {
+				return newHeldReply(ctx, reply, memory), nil
+			}
+			memory.Release()
 			return reply, err
 		}
 		served.Methods = append(served.Methods, d)

@@ -2,11 +2,15 @@ package edge
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	"google.golang.org/grpc/codes"
+
+	"github.com/skillreg/skillreg/internal/budget"
 )
 
 // HeaderTimeout is how long a caller has to send a request's headers.
@@ -16,8 +20,10 @@ const HeaderTimeout = 10 * time.Second
 func (e *Edge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	caller := newCaller(e.config.HTTPAnonymous, r.Header.Get, r.Host, r.RemoteAddr)
 	ctx, c := begin(r.Context(), "http", caller, r.Header.Get)
+	ctx, memory := e.replies.Begin(ctx)
 	r = r.WithContext(ctx)
-	recorder := &statusRecorder{ResponseWriter: w}
+	recorder := &response{ResponseWriter: w, ctx: ctx, memory: memory}
+	defer recorder.finish()
 
 	header := w.Header()
 	header.Set(requestIDHeader, c.id)
@@ -28,9 +34,8 @@ func (e *Edge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header.Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'; sandbox")
 
 	if r.ContentLength != 0 {
-		body := e.newBody(w, r)
-		defer body.leave()
-		r.Body = body
+		r.Body = e.newBody(w, r)
+		defer c.releaseRequest()
 	}
 	defer func() {
 		value := recover()
@@ -57,15 +62,45 @@ var codeOfHTTPStatus = map[int]codes.Code{
 	http.StatusMethodNotAllowed: codes.Unimplemented,
 }
 
-type statusRecorder struct {
+// response records a reply's status, and watches the sending of one that holds memory.
+type response struct {
 	http.ResponseWriter
+	ctx    context.Context
+	memory *budget.Reply
 	status int
+	watch  *sending
 }
 
-func (s *statusRecorder) WriteHeader(status int) {
+func (s *response) Write(p []byte) (written int, err error) {
+	if s.watch == nil {
+		if budget.Held(s.ctx) == 0 {
+			return s.ResponseWriter.Write(p)
+		}
+		s.watch = watchSending(s.memory, func() bool { return false }, func() {
+			_ = http.NewResponseController(s.ResponseWriter).SetWriteDeadline(time.Now()) // Only a test's recorder cannot.
+		})
+	}
+	for chunk := range slices.Chunk(p, chunkBytes) {
+		n, err := s.ResponseWriter.Write(chunk)
+		if written += n; err != nil {
+			return written, err
+		}
+		s.watch.sent(n)
+	}
+	return written, nil
+}
+
+func (s *response) finish() {
+	if s.watch != nil {
+		s.watch.stop()
+	}
+	s.memory.Release()
+}
+
+func (s *response) WriteHeader(status int) {
 	s.status = status
 	s.ResponseWriter.WriteHeader(status)
 }
 
 // Unwrap lets [http.ResponseController] reach the connection.
-func (s *statusRecorder) Unwrap() http.ResponseWriter { return s.ResponseWriter }
+func (s *response) Unwrap() http.ResponseWriter { return s.ResponseWriter }

@@ -15,12 +15,12 @@ import (
 	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/status"
 
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/budget"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
 // maxMessageTimeout caps the time that a message has to arrive, which is
-// otherwise [bodyGrace] and what its size earns at [minBodyRate].
+// otherwise [grace] and what its size earns at [minRate].
 const maxMessageTimeout = time.Minute
 
 // wire is the part of gRPC's transport that its own RecvMsg uses. That has one
@@ -35,25 +35,18 @@ type wire interface {
 }
 
 // message is to a gRPC request what [body] is to an HTTP one.
-type message struct {
-	edge *Edge
-	// upload lets it be large, once there is room.
-	upload bool
-	room   *registry.Room
-}
+type message struct{ edge *Edge }
 
 func (m *message) decode(ctx context.Context, request any) error {
 	stream := grpc.ServerTransportStreamFromContext(ctx).(wire)
 	var prefix [5]byte
-	if err := within(bodyGrace, stream, func() error { return stream.ReadMessageHeader(prefix[:]) }); err != nil {
+	if err := within(grace, stream, func() error { return stream.ReadMessageHeader(prefix[:]) }); err != nil {
 		return err
 	}
 	compressed, size := prefix[0] != 0, int64(binary.BigEndian.Uint32(prefix[1:]))
-	timeout := min(bodyGrace+time.Duration(size)*time.Second/minBodyRate, maxMessageTimeout)
-	if size > smallRequestBytes {
-		if err := m.admit(ctx, size, compressed); err != nil {
-			return err
-		}
+	timeout := min(grace+time.Duration(size)*time.Second/minRate, maxMessageTimeout)
+	if err := m.admit(ctx, size); err != nil {
+		return err
 	}
 	var data mem.BufferSlice
 	defer func() { data.Free() }()
@@ -91,21 +84,16 @@ func within(timeout time.Duration, stream wire, read func() error) error {
 	return nil
 }
 
-// admit waits for room for a large message, which has at least size bytes.
-func (m *message) admit(ctx context.Context, size int64, compressed bool) (err error) {
+// admit waits for room for a message of that size.
+func (m *message) admit(ctx context.Context, size int64) error {
 	switch {
-	case !m.upload:
-		return skill.Errorf(skill.ErrInvalid, "the request is over %d bytes, the limit for one that is not an upload", smallRequestBytes).
+	case size > maxQueryBytes && callOf(ctx).size != Upload:
+		return skill.Errorf(skill.ErrInvalid, "the request is over %d bytes, the limit for one that is not an upload", maxQueryBytes).
 			Because("REQUEST_TOO_LARGE")
 	case size > m.edge.maxRequestBytes:
 		return m.edge.errTooLarge()
-	case m.room != nil:
-		return nil
-	case compressed:
-		size = m.edge.maxRequestBytes
 	}
-	m.room, err = m.edge.config.Registry.AdmitUpload(ctx, Caller(ctx), size)
-	return err
+	return m.edge.admit(ctx, size)
 }
 
 func (m *message) decompress(ctx context.Context, name string, data mem.BufferSlice) (mem.BufferSlice, error) {
@@ -117,12 +105,13 @@ func (m *message) decompress(ctx context.Context, name string, data mem.BufferSl
 	defer source.Close()
 	reader, err := compressor.Decompress(source)
 	var plain bytes.Buffer
-	// Passing the first limit needs room, and admit refuses what passes the second.
-	for limit := int64(smallRequestBytes); err == nil; limit = m.edge.maxRequestBytes {
+	// Each time that the message passes the room that it has, it asks for more.
+	for limit := int64(budget.FreeBytes); err == nil; {
 		if _, err = io.CopyN(&plain, reader, limit+1-int64(plain.Len())); err != nil {
 			break
 		}
-		if err := m.admit(ctx, limit+1, true); err != nil {
+		limit = max(m.edge.sizeToAsk(limit+1), limit+1)
+		if err := m.admit(ctx, limit); err != nil {
 			return nil, err
 		}
 	}
@@ -130,10 +119,4 @@ func (m *message) decompress(ctx context.Context, name string, data mem.BufferSl
 		return nil, skill.Errorf(skill.ErrInvalid, "the request cannot be decompressed: %v", err)
 	}
 	return mem.BufferSlice{mem.SliceBuffer(plain.Bytes())}, nil
-}
-
-func (m *message) leave() {
-	if m.room != nil {
-		m.room.Leave()
-	}
 }

@@ -29,7 +29,8 @@ type door struct {
 // Mount serves Google's routes and RPCs.
 func Mount(ctx context.Context, e *edge.Edge, acc *access.Service, reg *registry.Registry) error {
 	d := door{access: acc, registry: reg}
-	pb.RegisterAgentRegistryServer(e.Uploads("CreateSkill", "CreateSkillRevision"), &agentRegistry{door: d})
+	sizes := map[string]edge.Size{"CreateSkill": edge.Upload, "CreateSkillRevision": edge.Upload, "SearchSkills": edge.Query}
+	pb.RegisterAgentRegistryServer(e.Sized(sizes), &agentRegistry{door: d})
 	aiplatformpb.RegisterSkillRegistryRestServer(e.InProcess(), &vertex{door: d})
 	longrunningpb.RegisterOperationsServer(e, &operations{door: d})
 	e.HandleUnknown(leftOutMethod)

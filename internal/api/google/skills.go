@@ -81,7 +81,7 @@ func settings(sent *pb.Skill, fields fieldSet) (registry.SkillEdit, error) {
 		if policy == pb.ScanningConfig_POLICY_UNSPECIFIED {
 			name = ""
 		}
-		edit.Attributes = map[string]string{scanningAttribute: name}
+		edit.Choices = map[string]string{scanningAttribute: name}
 	}
 	return edit, nil
 }

@@ -78,7 +78,9 @@ func (p parent) vertexRevision(s *skill.Skill, rev *skill.Revision, asked string
 // generation has no other call that describes a skill, so that is no error.
 func (v *vertex) zip(ctx context.Context, r resource, rev *skill.Revision) ([]byte, error) {
 	r.ref = skill.Ref{Name: r.ref.Name, Number: rev.Number}
-	archive, err := v.registry.Download(ctx, edge.Caller(ctx), r.selector())
+	selector := r.selector()
+	selector.Encoded = true
+	archive, err := v.registry.Download(ctx, edge.Caller(ctx), selector)
 	switch {
 	case errors.Is(err, skill.ErrPrecondition):
 		return nil, nil

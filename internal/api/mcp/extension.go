@@ -175,6 +175,7 @@ func (d *door) read(ctx context.Context, uri string) (*sdk.ResourceContents, err
 }
 
 func (d *door) content(ctx context.Context, at location) ([]byte, error) {
+	at.Encoded = true
 	if at.path != skill.InstructionsFile {
 		file, err := d.registry.LoadFile(ctx, edge.Caller(ctx), at.Selector, at.path)
 		if err != nil {

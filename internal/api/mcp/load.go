@@ -98,7 +98,7 @@ func (d *door) load(ctx context.Context, args loadArguments) (*sdk.CallToolResul
 
 func selectorOf(ctx context.Context, name string) (registry.Selector, error) {
 	ref, err := skill.ParseRef(name)
-	return registry.Selector{Namespace: visitOf(ctx).namespace, Ref: ref, Rendering: skill.Portable}, err
+	return registry.Selector{Namespace: visitOf(ctx).namespace, Ref: ref, Rendering: skill.Portable, Encoded: true}, err
 }
 
 func pinned(s registry.SkillRevision) skill.Ref {

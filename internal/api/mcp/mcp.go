@@ -19,6 +19,7 @@ import (
 
 	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/budget"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/version"
@@ -115,6 +116,10 @@ func (d *door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		edge.WriteError(w, r, err)
 		return
 	}
+	if err := readMessages(r); err != nil {
+		edge.WriteError(w, r, err)
+		return
+	}
 	v := &visit{namespace: namespace.Name, server: d.reading, done: ctx.Done()}
 	if namespace.Role.Covers(skill.Proposer) {
 		v.server = d.proposing
@@ -144,6 +149,9 @@ func withinRequest(next sdk.MethodHandler) sdk.MethodHandler {
 			}
 		}()
 		edge.Name(ctx, "mcp/"+method) // The SDK has refused any method that it does not serve.
+		if budget.Held(ctx) > maxBatchMemory {
+			return nil, protocolError(ctx, skill.Errorf(skill.ErrExhausted, "the replies to this batch are too large; send this call alone"))
+		}
 		return next(ctx, method, req)
 	}
 }

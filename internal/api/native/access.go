@@ -95,7 +95,7 @@ func (s *server) ListAuditEvents(ctx context.Context, req *pb.ListAuditEventsReq
 	listing, err := s.access.ListAuditEvents(ctx, edge.Caller(ctx), req.GetNamespace(), filter, pageOf(req))
 	events := each(listing.Items, func(e skill.AuditEvent) *pb.AuditEvent {
 		return &pb.AuditEvent{
-			Id: e.ID, Time: timeMessage(&e.Time), Principal: e.Principal, TokenId: e.TokenID, Action: e.Action,
+			Id: e.ID, Time: timeMessage(&e.Time), Principal: e.Principal, PrincipalName: e.PrincipalName, TokenId: e.TokenID, Action: e.Action,
 			Namespace: e.Namespace, Skill: e.Skill, Revision: int32(e.Revision), Details: e.Details,
 		}
 	})

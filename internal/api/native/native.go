@@ -4,8 +4,10 @@ package native
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net/http"
+	"strings"
 
 	"google.golang.org/protobuf/encoding/protojson"
 
@@ -31,7 +33,8 @@ var marshal = protojson.MarshalOptions{EmitDefaultValues: true}
 
 // Mount serves the API on both ports.
 func Mount(ctx context.Context, e *edge.Edge, acc *access.Service, reg *registry.Registry, reports *insight.Service) error {
-	pb.RegisterSkillRegistryServer(e.Uploads("PublishSkill", "PruneSkills"), &server{access: acc, registry: reg, insight: reports})
+	sizes := map[string]edge.Size{"PublishSkill": edge.Upload, "PruneSkills": edge.Upload, "SearchSkills": edge.Query}
+	pb.RegisterSkillRegistryServer(e.Sized(sizes), &server{access: acc, registry: reg, insight: reports})
 
 	client := pb.NewSkillRegistryClient(writeOptions{e})
 	// An unknown field is refused: dropping a misspelt one would lose what it held.
@@ -42,13 +45,21 @@ func Mount(ctx context.Context, e *edge.Edge, acc *access.Service, reg *registry
 	raw := rawRoutes{client: client, gateway: mux}
 	const skills = "/api/v1/namespaces/{namespace}/skills"
 	e.Handle("/api/v1/", withWriteOptions(mux))
+	e.Handle("POST "+skills+":search", withWriteOptions(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		edge.AllowQuery(r.Context())
+		mux.ServeHTTP(w, r)
+	})))
 	e.Handle("POST "+skills+":upload", withWriteOptions(http.HandlerFunc(raw.upload)))
 	e.Handle("GET "+skills+"/{ref}", http.HandlerFunc(raw.load))
 	e.Handle("GET "+skills+"/{ref}/files/{path...}", http.HandlerFunc(raw.file))
 	e.Handle("GET "+skills+"/{ref}/archive", http.HandlerFunc(raw.archive))
+	document := openapi.Document
+	if prefix := e.PathPrefix(); prefix != "" {
+		document = strings.Replace(document, "{", fmt.Sprintf("{\n  \"basePath\": %q,", prefix), 1)
+	}
 	e.Handle("GET /openapi.json", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
-		_, _ = io.WriteString(w, openapi.Document)
+		_, _ = io.WriteString(w, document)
 	}))
 	return nil
 }

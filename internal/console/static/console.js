@@ -28,6 +28,7 @@ const unreachable = "The registry cannot be reached. Check your connection and t
 function searchAsYouType(form) {
   const input = form.elements.q;
   const results = document.getElementById("results");
+  const { prefix } = document.documentElement.dataset;
   let timer, pending;
 
   async function search() {
@@ -36,10 +37,10 @@ function searchAsYouType(form) {
     const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value.trim())).toString();
     results.setAttribute("aria-busy", "true");
     try {
-      const reply = await fetchPage(`/ui/results?${query}`, { signal });
+      const reply = await fetchPage(`${prefix}/ui/results?${query}`, { signal });
       if (reply.response.ok) results.replaceChildren(...reply.page.body.childNodes);
       else showNote(results, failure(reply), "bad");
-      history.replaceState(null, "", query ? `/?${query}` : "/");
+      history.replaceState(null, "", query ? `${prefix}/?${query}` : `${prefix}/`);
       document.title = `${input.value.trim() || "Skills"} · skillreg`;
     } catch {
       if (signal.aborted) return;

@@ -1427,11 +1427,14 @@ type AuditEvent struct {
 	// The ID of the token used, if it was one of the registry's.
 	TokenId string `protobuf:"bytes,4,opt,name=token_id,json=tokenId,proto3" json:"token_id,omitempty"`
 	// Such as "skill.publish" or "token.revoke".
-	Action        string            `protobuf:"bytes,5,opt,name=action,proto3" json:"action,omitempty"`
-	Namespace     string            `protobuf:"bytes,6,opt,name=namespace,proto3" json:"namespace,omitempty"`
-	Skill         string            `protobuf:"bytes,7,opt,name=skill,proto3" json:"skill,omitempty"`
-	Revision      int32             `protobuf:"varint,8,opt,name=revision,proto3" json:"revision,omitempty"`
-	Details       map[string]string `protobuf:"bytes,9,rep,name=details,proto3" json:"details,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Action    string            `protobuf:"bytes,5,opt,name=action,proto3" json:"action,omitempty"`
+	Namespace string            `protobuf:"bytes,6,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	Skill     string            `protobuf:"bytes,7,opt,name=skill,proto3" json:"skill,omitempty"`
+	Revision  int32             `protobuf:"varint,8,opt,name=revision,proto3" json:"revision,omitempty"`
+	Details   map[string]string `protobuf:"bytes,9,rep,name=details,proto3" json:"details,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The person's name and email address, if an OIDC provider gave them. Users
+	// can often choose these, so rely on principal.
+	PrincipalName string `protobuf:"bytes,10,opt,name=principal_name,json=principalName,proto3" json:"principal_name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1527,6 +1530,13 @@ func (x *AuditEvent) GetDetails() map[string]string {
 		return x.Details
 	}
 	return nil
+}
+
+func (x *AuditEvent) GetPrincipalName() string {
+	if x != nil {
+		return x.PrincipalName
+	}
+	return ""
 }
 
 type ListAuditEventsRequest struct {
@@ -1805,7 +1815,7 @@ const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\x06Caller\x12\x1c\n" +
 	"\tprincipal\x18\x01 \x01(\tR\tprincipal\x12\x14\n" +
 	"\x05admin\x18\x02 \x01(\bR\x05admin\x12*\n" +
-	"\x06grants\x18\x03 \x03(\v2\x12.skillreg.v1.GrantR\x06grants\"\xe9\x02\n" +
+	"\x06grants\x18\x03 \x03(\v2\x12.skillreg.v1.GrantR\x06grants\"\x90\x03\n" +
 	"\n" +
 	"AuditEvent\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12.\n" +
@@ -1816,7 +1826,9 @@ const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\tnamespace\x18\x06 \x01(\tR\tnamespace\x12\x14\n" +
 	"\x05skill\x18\a \x01(\tR\x05skill\x12\x1a\n" +
 	"\brevision\x18\b \x01(\x05R\brevision\x12>\n" +
-	"\adetails\x18\t \x03(\v2$.skillreg.v1.AuditEvent.DetailsEntryR\adetails\x1a:\n" +
+	"\adetails\x18\t \x03(\v2$.skillreg.v1.AuditEvent.DetailsEntryR\adetails\x12%\n" +
+	"\x0eprincipal_name\x18\n" +
+	" \x01(\tR\rprincipalName\x1a:\n" +
 	"\fDetailsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa2\x02\n" +

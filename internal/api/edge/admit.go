@@ -1,0 +1,88 @@
+package edge
+
+import (
+	"context"
+
+	"github.com/skillreg/skillreg/internal/budget"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// maxQueryBytes is the most that a request may hold unless it is an upload. Ten
+// thousand local skill names fit.
+const maxQueryBytes = 4 << 20
+
+// Size says how large a request may be, and from whom.
+type Size int
+
+// The sizes of request. Up to [budget.FreeBytes], anyone may send any.
+const (
+	// Ordinary requests are large only from a caller who may publish somewhere.
+	Ordinary Size = iota
+	// Query requests, such as a search, may be large from any reader.
+	Query
+	// Upload requests carry packages, and on gRPC only they may pass maxQueryBytes.
+	Upload
+)
+
+// AllowQuery marks an HTTP request as a [Query]. Call it before reading the body.
+func AllowQuery(ctx context.Context) { callOf(ctx).size = Query }
+
+// intake is the memory for requests that are being read or handled. Decoding one
+// costs several times its size.
+type intake struct{ queries, uploads *budget.Pool }
+
+func newIntake() intake {
+	return intake{
+		queries: budget.NewPool(budget.Limits{Size: 3 * maxQueryBytes, Share: maxQueryBytes, Queue: 64, What: "large requests", Reason: "REQUESTS_BUSY"}),
+		uploads: budget.NewPool(budget.Limits{Size: 84 << 20, Share: 42 << 20, Queue: 64, What: "uploads", Reason: "UPLOADS_BUSY"}),
+	}
+}
+
+// admit makes sure that a request has room for size bytes before they are read.
+// It authenticates the caller first, so that only those who could be served use
+// any. A request whose size is not known asks again as it grows.
+func (e *Edge) admit(ctx context.Context, size int64) error {
+	c := callOf(ctx)
+	if size <= max(budget.FreeBytes, c.admitted) {
+		return nil
+	}
+	v, err := e.config.Access.Authenticate(ctx, c.caller)
+	if err != nil {
+		return err
+	}
+	pool := e.intake.queries
+	if c.size != Query || size > maxQueryBytes {
+		if err := v.RequireSomewhere(skill.Proposer); err != nil {
+			return err
+		}
+		pool = e.intake.uploads
+	}
+	c.releaseRequest()
+	if c.room, err = pool.Acquire(ctx, v.ShareKey, size); err == nil {
+		c.admitted = size
+	}
+	return err
+}
+
+// sizeToAsk returns how much room to ask for when a request of unknown size has
+// reached read bytes.
+func (e *Edge) sizeToAsk(read int64) int64 {
+	switch {
+	case read <= budget.FreeBytes:
+		return budget.FreeBytes
+	case read <= maxQueryBytes:
+		return maxQueryBytes
+	}
+	return e.maxRequestBytes
+}
+
+func (c *call) releaseRequest() {
+	if c.room != nil {
+		c.room.Release()
+	}
+}
+
+func (e *Edge) errTooLarge() error {
+	return skill.Errorf(skill.ErrInvalid, "the request is over %d bytes; the limit for an upload is %d, before base64",
+		e.maxRequestBytes, e.config.MaxUploadBytes).Because("REQUEST_TOO_LARGE")
+}
