@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net"
 	"net/http"
@@ -20,11 +21,11 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/credentials/insecure"
-	"google.golang.org/grpc/metadata"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	_ "github.com/skillreg/skillreg/internal/daemon" // so that a change to the binary expires go test's cached results
 	"github.com/skillreg/skillreg/internal/provision"
+	"github.com/skillreg/skillreg/internal/registrytest"
 )
 
 const (
@@ -90,20 +91,26 @@ func (d *daemon) connect(token string) *grpc.ClientConn {
 		grpc.WithUnaryInterceptor(func(ctx context.Context, method string, req, reply any, cc *grpc.ClientConn, call grpc.UnaryInvoker, opts ...grpc.CallOption) error {
 			ctx, cancel := context.WithTimeout(ctx, patience)
 			defer cancel()
-			return call(metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+token), method, req, reply, cc, opts...)
+			return call(registrytest.As(ctx, token), method, req, reply, cc, opts...)
 		})))(d.t)
 	d.t.Cleanup(func() { conn.Close() })
 	return conn
 }
 
-// launch starts the process, and does not wait for it to be ready.
-func (d *daemon) launch() {
-	d.t.Helper()
-	cmd := exec.Command(registryd, append([]string{"--listen", d.httpAddr, "--grpc-listen", d.grpcAddr, "--data-dir", d.dataDir}, d.args...)...)
+// prepare returns a command of registryd's with the daemon's settings.
+func (d *daemon) prepare(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, registryd, slices.Concat(args, []string{"--listen", d.httpAddr, "--grpc-listen", d.grpcAddr, "--data-dir", d.dataDir}, d.args)...)
 	// A developer's own settings could point the tests at a real registry.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "REGISTRYD_") })
 	cmd.Env = append(cmd.Env, d.env...)
 	cmd.SysProcAttr = endWithTests()
+	return cmd
+}
+
+// launch starts the process, and does not wait for it to be ready.
+func (d *daemon) launch() {
+	d.t.Helper()
+	cmd := d.prepare(context.Background())
 	d.output = &output{}
 	cmd.Stdout, cmd.Stderr = d.output, d.output
 	if err := cmd.Start(); err != nil {
@@ -141,13 +148,24 @@ func (d *daemon) awaitReady() time.Duration {
 }
 
 // get returns a path's HTTP status, or 0 if nothing answers.
-func (d *daemon) get(path string) int {
+func (d *daemon) get(path string) int { return d.fetch(path, io.Discard) }
+
+func (d *daemon) body(path string) string {
+	var body strings.Builder
+	d.fetch(path, &body)
+	return body.String()
+}
+
+func (d *daemon) fetch(path string, body io.Writer) (status int) {
 	client := http.Client{Timeout: patience, Transport: &http.Transport{DisableKeepAlives: true}}
 	resp, err := client.Get("http://" + d.httpAddr + path)
 	if err != nil {
 		return 0
 	}
-	resp.Body.Close()
+	defer resp.Body.Close()
+	if _, err := io.Copy(body, resp.Body); err != nil {
+		return 0
+	}
 	return resp.StatusCode
 }
 

@@ -20,21 +20,24 @@ const (
 // link is a proxy in front of a test database. It is our own because the
 // database may be on a Unix socket, which toxiproxy cannot reach.
 type link struct {
+	t   *testing.T
 	url string
 
 	mu      sync.Mutex
 	changed *sync.Cond
 	state   linkState
-	open    map[net.Conn]bool
+	// network and address are where new connections go.
+	network, address string
+	open             map[net.Conn]bool
 }
 
 func newLink(t *testing.T, databaseURL string) *link {
 	config := must(pgconn.ParseConfig(databaseURL))(t)
-	network, address := pgconn.NetworkAddress(config.Host, config.Port)
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))(t)
 	through := url.URL{Scheme: "postgres", User: url.UserPassword(config.User, config.Password), Host: listener.Addr().String(), Path: config.Database, RawQuery: "sslmode=disable"}
-	l := &link{url: through.String(), state: linkUp, open: map[net.Conn]bool{}}
+	l := &link{t: t, url: through.String(), state: linkUp, open: map[net.Conn]bool{}}
 	l.changed = sync.NewCond(&l.mu)
+	l.moveTo(databaseURL)
 	t.Cleanup(func() {
 		listener.Close()
 		l.set(linkCut)
@@ -45,6 +48,9 @@ func newLink(t *testing.T, databaseURL string) *link {
 			if err != nil {
 				return
 			}
+			l.mu.Lock()
+			network, address := l.network, l.address
+			l.mu.Unlock()
 			server, err := net.Dial(network, address)
 			if err != nil {
 				client.Close()
@@ -55,6 +61,15 @@ func newLink(t *testing.T, databaseURL string) *link {
 		}
 	}()
 	return l
+}
+
+// moveTo brings the link up, with new connections going to that server.
+func (l *link) moveTo(databaseURL string) {
+	config := must(pgconn.ParseConfig(databaseURL))(l.t)
+	l.mu.Lock()
+	l.network, l.address = pgconn.NetworkAddress(config.Host, config.Port)
+	l.mu.Unlock()
+	l.set(linkUp)
 }
 
 func (l *link) set(state linkState) {

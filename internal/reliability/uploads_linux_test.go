@@ -10,13 +10,11 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"os"
-	"regexp"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	"golang.org/x/sys/unix"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -37,8 +35,9 @@ func bulky(t *testing.T, size int64, fill io.Reader, method uint16) []byte {
 	archive := zip.NewWriter(&buffer)
 	const header = "---\nname: bulky\ndescription: Holds a great deal.\n---\n"
 	fmt.Fprint(must(archive.Create("SKILL.md"))(t), header)
-	for size -= int64(len(header)); size > 0; size -= ingest.DefaultLimits().FileBytes {
-		entry := must(archive.CreateHeader(&zip.FileHeader{Name: fmt.Sprint("assets/", size), Method: method}))(t)
+	size -= int64(len(header))
+	for i := 0; size > 0; i, size = i+1, size-ingest.DefaultLimits().FileBytes {
+		entry := must(archive.CreateHeader(&zip.FileHeader{Name: fmt.Sprint("assets/", i), Method: method}))(t)
 		must(io.CopyN(entry, fill, min(size, ingest.DefaultLimits().FileBytes)))(t)
 	}
 	must(0, archive.Close())(t)
@@ -57,8 +56,7 @@ func TestLargeUploadsNeitherExhaustMemoryNorStarveSearch(t *testing.T) {
 	t.Parallel()
 	d := newDaemon(t, "--database-url", testdb.URL(t))
 	d.start()
-	pid := d.cmd.Process.Pid
-	must(0, unix.Prlimit(pid, unix.RLIMIT_DATA, &unix.Rlimit{Cur: memoryCap, Max: memoryCap}, nil))(t)
+	d.capMemory()
 
 	post := func(route string, body []byte) codes.Code {
 		request := must(http.NewRequest(http.MethodPost, "http://"+d.httpAddr+"/api/v1/namespaces/default/skills:"+route, bytes.NewReader(body)))(t)
@@ -145,6 +143,5 @@ func TestLargeUploadsNeitherExhaustMemoryNorStarveSearch(t *testing.T) {
 	if post("upload", largest) != codes.OK {
 		t.Error("after the rush, an upload still finds no room")
 	}
-	peak := regexp.MustCompile(`VmHWM:\s*(.*)`).FindSubmatch(must(os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)))(t))[1]
-	t.Logf("outcomes %v; peak resident memory %s; %d searches, %s", outcomes, peak, len(searches), spread(searches))
+	t.Logf("outcomes %v; peak resident memory %d MB; %d searches, %s", outcomes, d.peakMemory()/1e6, len(searches), spread(searches))
 }
