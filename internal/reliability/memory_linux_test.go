@@ -40,7 +40,11 @@ func (d *daemon) capMemory() {
 // peakMemory returns the most bytes that the daemon has had resident.
 func (d *daemon) peakMemory() int {
 	status := must(os.ReadFile(fmt.Sprintf("/proc/%d/status", d.cmd.Process.Pid)))(d.t)
-	return must(strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+) kB`).FindSubmatch(status)[1])))(d.t) * 1024
+	peak := regexp.MustCompile(`VmHWM:\s*(\d+) kB`).FindSubmatch(status)
+	if peak == nil {
+		d.t.Fatal("the daemon has died")
+	}
+	return must(strconv.Atoi(string(peak[1])))(d.t) * 1024
 }
 
 // settle waits until the daemon's peak memory has stopped rising.
@@ -200,6 +204,10 @@ func TestCallersWithoutATokenCannotExhaustMemory(t *testing.T) {
 		}},
 		"250 stall in 4 MiB of JSON, with anonymous reads off": {[]string{"--allow-anonymous=false"}, func(t *testing.T, d *daemon) {
 			crowd(t, d.httpAddr, 250, httpPost(skills+":search", almost4MiB, 1))
+		}},
+		"4 MiB of tiny JSON values": {load: func(t *testing.T, d *daemon) {
+			crowdFrom(t, 3, d.httpAddr, 6, httpPost(skills+":search", `{"query":"q","localSkills":[`+strings.Repeat(`"a",`, 1<<20-20)+`"a"]}`, 0))
+			crowdFrom(t, 3, d.httpAddr, 6, httpPost("/mcp", mcp("tools/list", `{"_meta":{"a":[`+strings.Repeat(`{"":0},`, 4<<20/7-20)+`0]}}`), 0))
 		}},
 		"250 stall in 4 MiB over gRPC": {load: func(t *testing.T, d *daemon) {
 			grpcStalls(t, d, pb.SkillRegistry_SearchSkills_FullMethodName, 250)

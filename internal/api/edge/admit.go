@@ -24,8 +24,11 @@ const (
 	Upload
 )
 
-// AllowQuery marks an HTTP request as a [Query]. Call it before reading the body.
-func AllowQuery(ctx context.Context) { callOf(ctx).size = Query }
+// AllowQuery marks an HTTP request as a [Query] in JSON. Call it before reading the body.
+func AllowQuery(ctx context.Context) {
+	c := callOf(ctx)
+	c.size, c.isJSON = Query, true
+}
 
 // intake is the memory for requests that are being read or handled. Decoding one
 // costs several times its size.

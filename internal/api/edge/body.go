@@ -22,6 +22,7 @@ type body struct {
 	control *http.ResponseController
 
 	read     int64
+	json     jsonCounter
 	deadline time.Time
 }
 
@@ -47,9 +48,14 @@ func (b *body) Read(p []byte) (int, error) {
 	}
 	n, err := b.ReadCloser.Read(p)
 	b.read += int64(n)
+	if c.isJSON {
+		b.json.add(p[:n])
+	}
 	switch {
 	case b.read > b.edge.maxRequestBytes:
 		c.bodyErr = b.edge.errTooLarge()
+	case b.json.values > c.size.maxValues():
+		n, c.bodyErr = 0, errTooManyValues(c.size.maxValues())
 	case err == nil:
 		b.setDeadline(earned(b.deadline, n))
 		return n, nil

@@ -43,6 +43,8 @@ type call struct {
 	code   codes.Code
 	// failure is the cause of a fault on our side, which only the log is told.
 	failure error
+	// isJSON is set if the body is to be decoded as JSON.
+	isJSON bool
 	// bodyErr is why the request's body could not be read.
 	bodyErr error
 

@@ -27,6 +27,12 @@ type method struct {
 func NewGateway(marshal protojson.MarshalOptions, unmarshal protojson.UnmarshalOptions, options ...runtime.ServeMuxOption) *runtime.ServeMux {
 	return runtime.NewServeMux(append([]runtime.ServeMuxOption{
 		runtime.WithMarshalerOption(runtime.MIMEWildcard, &runtime.JSONPb{MarshalOptions: marshal, UnmarshalOptions: unmarshal}),
+		runtime.WithMiddlewares(func(next runtime.HandlerFunc) runtime.HandlerFunc {
+			return func(w http.ResponseWriter, r *http.Request, parameters map[string]string) {
+				callOf(r.Context()).isJSON = true
+				next(w, r, parameters)
+			}
+		}),
 		// Otherwise a POST with curl's default content type can be taken for a GET.
 		runtime.WithDisablePathLengthFallback(),
 		runtime.WithIncomingHeaderMatcher(func(string) (string, bool) { return "", false }),

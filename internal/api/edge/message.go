@@ -11,9 +11,10 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/encoding"
 	_ "google.golang.org/grpc/encoding/gzip" // Clients may compress their requests.
-	grpcproto "google.golang.org/grpc/encoding/proto"
 	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/status"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/skillreg/skillreg/internal/budget"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -63,7 +64,13 @@ func (m *message) decode(ctx context.Context, request any) error {
 			return err
 		}
 	}
-	if err := encoding.GetCodecV2(grpcproto.Name).Unmarshal(plain, request); err != nil {
+	whole := plain.MaterializeToBuffer(mem.DefaultBufferPool())
+	defer whole.Free()
+	into, limit := request.(proto.Message), callOf(ctx).size.maxValues()
+	if whole.Len() > limit && countFields(whole.ReadOnlyData(), into.ProtoReflect().Descriptor(), limit) > limit {
+		return errTooManyValues(limit)
+	}
+	if err := proto.Unmarshal(whole.ReadOnlyData(), into); err != nil {
 		return skill.Errorf(skill.ErrInvalid, "the request cannot be decoded: %v", err)
 	}
 	return nil

@@ -13,6 +13,8 @@ import (
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/protobuf/proto"
 
+	"google.golang.org/protobuf/types/known/structpb"
+
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/daemon"
 	rt "github.com/skillreg/skillreg/internal/registrytest"
@@ -84,4 +86,28 @@ func TestBrokenMessages(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestARequestsValuesAreCountedBeforeTheyAreDecoded(t *testing.T) {
+	t.Parallel()
+	s := rt.New(t, rt.KeywordsOnly)
+	const skills = "/api/v1/namespaces/default/skills"
+	list := func(n int, item string) string { return "[" + strings.Repeat(item+",", n-1) + item + "]" }
+	for _, tt := range []struct{ path, body, want string }{
+		{skills + ":search", `{"query":"q","localSkills":` + list(10_000, `",,,,,,[{\"\\"`) + `}`, `"results"`},
+		{skills + ":search", `{"query":"q","localSkills":` + list(50_000, `""`) + `}`, "over 50000 values"},
+		{"/mcp", `{"params":` + list(50_000, `0`) + `}`, "over 50000 values"},
+		{"/mcp", list(33, `{}`), "at most 32 messages"},
+		{skills + ":publish", `{"inline":{"frontmatter":{"a":` + list(250_000, `0`) + `}}}`, "over 250000 values"},
+		{skills + ":upload", "---\nname: commas\ndescription: d\n---\n" + strings.Repeat(",", 300_000), `"created"`},
+	} {
+		if reply := s.HTTP(t, "POST", tt.path, s.AdminToken, tt.body); !strings.Contains(reply.Body, tt.want) {
+			t.Errorf("%s with %.60s: got %.200s, want %s", tt.path, tt.body, reply.Body, tt.want)
+		}
+	}
+	search := &pb.SearchSkillsRequest{Namespace: "default", Query: "q", LocalSkills: make([]string, 50_000)}
+	rt.Call(s.Client.SearchSkills(t.Context(), search)).Fails(t, codes.InvalidArgument, "over 50000 values")
+	publish := rt.Inline("default", "nested", "d", "text")
+	publish.GetInline().Frontmatter = rt.Call(structpb.NewStruct(map[string]any{"a": make([]any, 250_000)})).OK(t)
+	rt.Call(s.Client.PublishSkill(s.Admin(t), publish)).Fails(t, codes.InvalidArgument, "over 250000 values")
 }
