@@ -4,10 +4,18 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"time"
 
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
+
+// ErrChanged ends a write whose caller's role, or whose namespace's settings, may
+// have changed before it could commit.
+var ErrChanged = &skill.Error{
+	Kind: skill.ErrUnavailable, Reason: "ACCESS_CHANGED", RetryAfter: time.Second,
+	Message: "roles or settings changed during this write, so nothing was stored; try again",
+}
 
 // A rule says why a viewer may not make a change, if it may not.
 type rule func(*Viewer) error
@@ -59,7 +67,10 @@ func (a *Service) change(ctx context.Context, c Caller, allowed rule, apply func
 				return err
 			}
 		}
-		return q.AdvanceAccess(ctx)
+		if err = q.AdvanceAccess(ctx, v.Head.AccessStamp); errors.Is(err, store.ErrNoRow) {
+			return ErrChanged
+		}
+		return err
 	})
 }
 

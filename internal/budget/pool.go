@@ -69,6 +69,11 @@ func (p *Pool) Acquire(ctx context.Context, caller string, amount int64) (*Lease
 	return p.acquire(ctx, caller, amount, true)
 }
 
+// TryAcquire is [Pool.Acquire] without the wait.
+func (p *Pool) TryAcquire(ctx context.Context, caller string, amount int64) (*Lease, error) {
+	return p.acquire(ctx, caller, amount, false)
+}
+
 // Do runs fn while it holds one unit of the pool.
 func (p *Pool) Do(ctx context.Context, caller string, fn func() error) error {
 	lease, err := p.Acquire(ctx, caller, 1)

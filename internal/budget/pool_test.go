@@ -68,17 +68,42 @@ func TestQueuesAreBoundedInLengthAndTime(t *testing.T) {
 	})
 }
 
-func TestOneReplyNeverWaitsForItself(t *testing.T) {
-	ctx, reply := NewReplies().Begin(t.Context())
-	for range 3 {
-		if err := HoldReply(ctx, "a", 6<<20); err != nil {
+func TestRepliesThatHoldRoomDoNotWaitForEachOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pools, began := NewReplies(), time.Now()
+		first, firstReply := pools.Begin(t.Context())
+		second, secondReply := pools.Begin(t.Context())
+		for _, ctx := range []context.Context{first, second, first, second, first} { // The first two fill the share.
+			if err := HoldReply(ctx, "a", 4<<20); err != nil || time.Since(began) > 0 {
+				t.Fatalf("got %v after %s", err, time.Since(began))
+			}
+		}
+		if Held(first) != 48<<20 || Held(Unheld(first)) != 0 {
+			t.Errorf("the first holds %d", Held(first))
+		}
+		firstReply.Release()
+		secondReply.Release()
+		if Held(first) != 0 || len(pools.general.callers) != 0 {
+			t.Error("something is held after the releases")
+		}
+	})
+}
+
+func TestAReplyThatHoldsALittleWaitsForAFile(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pools := NewReplies()
+		stalled, stalledReply := pools.Begin(t.Context())
+		ctx, _ := pools.Begin(t.Context())
+		if err := errors.Join(HoldFile(stalled, "a", 64<<20, false), HoldReply(ctx, "a", 64<<10)); err != nil {
 			t.Fatal(err)
 		}
-	}
-	if got := Held(ctx); got != 32<<20 || Held(Unheld(ctx)) != 0 {
-		t.Errorf("it holds %d, want one share", got)
-	}
-	if reply.Release(); Held(ctx) != 0 {
-		t.Error("it holds something after its release")
-	}
+		waited := make(chan error)
+		go func() { waited <- HoldFile(ctx, "a", 5<<20, false) }()
+		if synctest.Wait(); !stalledReply.Wanted() {
+			t.Error("the stalled reply does not learn that its room is wanted")
+		}
+		if stalledReply.Release(); <-waited != nil {
+			t.Error("the waiter was refused")
+		}
+	})
 }

@@ -14,6 +14,8 @@ const (
 	// largeFileBytes is the size from which a file has a pool of its own, so that
 	// downloads never hold up loads and lists.
 	largeFileBytes = 1 << 20
+	// maxOverdraft is how many times what a reply has of a pool it may add without waiting.
+	maxOverdraft = 4
 )
 
 // Replies is the memory for replies that are being built or sent.
@@ -35,6 +37,8 @@ type Reply struct {
 
 	mu     sync.Mutex
 	leases []*Lease
+	// size is all that has been asked for, which can be more than the leases have.
+	size int64
 }
 
 type replyKey struct{}
@@ -78,33 +82,35 @@ func HoldFile(ctx context.Context, caller string, size int, encoded bool) error 
 func (r *Reply) hold(ctx context.Context, pool *Pool, caller string, amount int64) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	room := pool.limits.Share
+	var has int64
 	for _, l := range r.leases {
 		if l.pool == pool {
-			room -= l.amount
+			has += l.amount
 		}
 	}
-	if room == 0 {
-		return nil
-	}
-	// A request that waited while it held room could wait for another that does the same.
-	lease, err := pool.acquire(ctx, caller, min(amount, room), len(r.leases) == 0)
+	needed := amount
+	amount = min(amount, pool.limits.Share-has)
+	// Requests that waited for more of a pool that they had filled would wait for
+	// each other. So one that already has a fair part of what it needs goes on without.
+	canDoWithout := amount <= maxOverdraft*has
+	lease, err := pool.acquire(ctx, caller, amount, !canDoWithout)
 	if err == nil {
 		r.leases = append(r.leases, lease)
+	} else if !canDoWithout {
+		return err
 	}
-	return err
+	r.size += needed
+	return nil
 }
 
 // Held returns how much memory the reply in ctx holds.
-func Held(ctx context.Context) (amount int64) {
+func Held(ctx context.Context) int64 {
 	if r, _ := ctx.Value(replyKey{}).(*Reply); r != nil {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		for _, l := range r.leases {
-			amount += l.amount
-		}
+		return r.size
 	}
-	return amount
+	return 0
 }
 
 // Wanted reports whether other requests are waiting for memory such as r holds.
@@ -126,5 +132,5 @@ func (r *Reply) Release() {
 	for _, l := range r.leases {
 		l.Release()
 	}
-	r.leases = nil
+	r.leases, r.size = nil, 0
 }

@@ -34,15 +34,14 @@ type console struct {
 	origins   *http.CrossOriginProtection
 	templates map[string]*template.Template
 	reference *reference
-	// parsing limits how much Markdown is rendered at once, since a short text
-	// can make a large tree.
-	parsing *budget.Pool
+	// drawing limits how many pages are being made at once.
+	drawing *budget.Pool
 }
 
 // Mount serves the console at / and under /ui/.
 func Mount(e *edge.Edge, config Config) (err error) {
 	c := &console{Config: config, prefix: e.PathPrefix(), origins: http.NewCrossOriginProtection()}
-	c.parsing = budget.NewPool(budget.Limits{Size: 2, Share: 1, Queue: 256, What: "pages", Reason: "PAGES_BUSY"})
+	c.drawing = budget.NewPool(budget.Limits{Size: 8, Share: 2, Queue: 256, What: "pages", Reason: "PAGES_BUSY"})
 	if config.PublicURL != "" { // A proxy may have rewritten the Host.
 		if err := c.origins.AddTrustedOrigin(strings.TrimSuffix(config.PublicURL, c.prefix)); err != nil {
 			return err
@@ -82,8 +81,8 @@ func (c *console) routes() map[string]http.Handler {
 		"GET " + skill + "/install":         c.page(c.installPage),
 		"GET " + skill + "/files":           c.page(c.filesPage),
 		"GET " + skill + "/files/{path...}": c.page(c.filePage),
-		"GET " + skill + "/raw/{path...}":   c.page(c.rawFile),
-		"GET " + skill + "/archive":         c.page(c.archive),
+		"GET " + skill + "/raw/{path...}":   c.download(c.rawFile),
+		"GET " + skill + "/archive":         c.download(c.archive),
 		"GET " + skill + "/revisions":       c.page(c.revisionsPage),
 		"GET " + skill + "/diff":            c.page(c.diffPage),
 		"GET " + skill + "/checks":          c.page(c.checksPage),

@@ -33,7 +33,7 @@ func (c *console) filePage(r *request) error {
 	if err != nil {
 		return err
 	}
-	file, err := c.loadFile(r, true)
+	file, err := c.loadFile(r, "")
 	if err != nil {
 		return err
 	}
@@ -54,7 +54,7 @@ func (c *console) filePage(r *request) error {
 		page.Markdown = strings.EqualFold(path.Ext(file.Path), ".md") && file.Path != skill.InstructionsFile
 		if !page.Markdown || r.Query("view") == "source" || file.Size > maxMarkdownBytes {
 			page.Lines, page.Cut = sourceLines(content)
-		} else if page.HTML, err = r.markdown(content, document{v.ExactURL(), file.Path, v.Files}); err != nil {
+		} else if page.HTML, err = renderMarkdown(content, document{c.prefix + v.ExactURL(), file.Path, v.Files}); err != nil {
 			return err
 		}
 	}
@@ -78,20 +78,18 @@ func sourceLines(text string) (lines []string, cut bool) {
 	return lines, cut
 }
 
-func (c *console) loadFile(r *request, forPage bool) (*registry.Resource, error) {
+func (c *console) loadFile(r *request, ifNoneMatch string) (*registry.Resource, error) {
 	sel, err := r.selector()
 	if err != nil {
 		return nil, err
 	}
-	if sel.Encoded = forPage; !forPage {
-		sel.IfNoneMatch = r.http.Header.Get("If-None-Match")
-	}
+	sel.IfNoneMatch = ifNoneMatch
 	return c.Registry.LoadFile(r.ctx, r.caller, sel, r.http.PathValue("path"))
 }
 
 // rawFile keeps the edge's sandbox policy, which only rendered pages replace.
 func (c *console) rawFile(r *request) error {
-	file, err := c.loadFile(r, false)
+	file, err := c.loadFile(r, r.http.Header.Get("If-None-Match"))
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,6 @@ import (
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
 
-	"github.com/skillreg/skillreg/internal/budget"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -68,18 +67,6 @@ type document struct {
 	revisionURL string
 	path        string
 	files       []skill.FileInfo
-}
-
-// markdown renders a text in its turn, and holds room for the result.
-func (r *request) markdown(source string, doc document) (html template.HTML, err error) {
-	doc.revisionURL = r.console.prefix + doc.revisionURL
-	err = r.console.parsing.Do(r.ctx, r.User.ShareKey, func() (err error) {
-		if html, err = renderMarkdown(source, doc); err != nil {
-			return err
-		}
-		return budget.HoldReply(r.ctx, r.User.ShareKey, len(html))
-	})
-	return html, err
 }
 
 func renderMarkdown(source string, doc document) (template.HTML, error) {

@@ -81,10 +81,10 @@ func (r *request) execute(name, part string, v view) error {
 	if err := r.console.templates[name].ExecuteTemplate(&html, part, v); err != nil {
 		return fmt.Errorf("render the %s page: %w", name, err)
 	}
-	// A page can be far larger than what it shows. One that answers a form must be
-	// sent whatever, since its action has been done.
-	if r.http.Method == http.MethodGet && name != "error" {
-		if err := budget.HoldFile(r.ctx, r.User.ShareKey, html.Len(), false); err != nil {
+	if turn := r.turn; turn != nil {
+		r.turn = nil // A refusal's own page needs no room.
+		err := budget.HoldFile(r.http.Context(), r.User.ShareKey, html.Len(), false)
+		if turn.Release(); err != nil {
 			return err
 		}
 	}

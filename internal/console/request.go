@@ -10,6 +10,7 @@ import (
 
 	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/budget"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -30,6 +31,8 @@ type request struct {
 	fields url.Values
 	upload []byte
 	status int
+	// turn is nil unless the page is being made in one.
+	turn *budget.Lease
 
 	User access.Identity
 	// Problem says why the form on this page was refused.
@@ -39,7 +42,25 @@ type request struct {
 type handler func(*request) error
 
 // page serves those who may read the registry.
-func (c *console) page(h handler) http.Handler { return c.serve(h, true) }
+//
+// Making a page can take far more memory than its data, and several reads. So it
+// is done in a turn, which lasts until there is room for the finished page. A form
+// is exempt: it may be slow to arrive, and must be answered once it has acted.
+func (c *console) page(h handler) http.Handler {
+	return c.serve(func(r *request) (err error) {
+		if r.http.Method == http.MethodGet {
+			if r.turn, err = c.drawing.Acquire(r.ctx, r.User.ShareKey, 1); err != nil {
+				return err
+			}
+			defer r.turn.Release()
+			r.ctx = budget.Unheld(r.ctx)
+		}
+		return h(r)
+	}, true)
+}
+
+// download is page for a file that is sent as it is.
+func (c *console) download(h handler) http.Handler { return c.serve(h, true) }
 
 // open serves anyone, whatever the state of their token.
 func (c *console) open(h handler) http.Handler { return c.serve(h, false) }

@@ -130,7 +130,7 @@ func (c *console) instructionsPage(r *request) error {
 		Usage      *usageView
 	}{skillView: v}
 	if v.Withheld == "" {
-		if page.HTML, err = r.markdown(v.instructions, document{v.ExactURL(), skill.InstructionsFile, v.Files}); err != nil {
+		if page.HTML, err = renderMarkdown(v.instructions, document{c.prefix + v.ExactURL(), skill.InstructionsFile, v.Files}); err != nil {
 			return err
 		}
 		page.Properties = properties(v.Revision.Frontmatter)

@@ -49,7 +49,7 @@ func listen(config *Config, handler http.Handler) (*ports, error) {
 		IdleTimeout:       2 * time.Minute,
 		ErrorLog:          slog.NewLogLogger(config.Log.Handler(), slog.LevelWarn),
 	}
-	listener := edge.LimitHeaders(p.httpServer, p.http)
+	listener := edge.Prepare(p.httpServer, p.http)
 	go func() {
 		if p.tls != nil {
 			p.report(p.httpServer.ServeTLS(listener, "", ""))

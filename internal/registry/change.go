@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"time"
 
 	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -52,14 +51,7 @@ type change struct {
 // errDryRun ends a change that has worked, without committing it.
 var errDryRun = errors.New("dry run")
 
-// errAccessChanged ends a change whose caller's role, or whose namespace's
-// settings, changed before it could commit.
-var errAccessChanged = &skill.Error{
-	Kind: skill.ErrUnavailable, Reason: "ACCESS_CHANGED", RetryAfter: time.Second,
-	Message: "the namespace's settings kept changing during this write; try again",
-}
-
-// maxWriteAttempts bounds how often a write starts again after errAccessChanged.
+// maxWriteAttempts bounds how often a write starts again after access.ErrChanged.
 const maxWriteAttempts = 3
 
 // write runs fn on a skill that the caller can see and has the role for.
@@ -84,7 +76,7 @@ func (r *Registry) writeName(ctx context.Context, c access.Caller, t Target, rol
 			return Outcome{}, err
 		}
 		outcome, err := r.transact(ctx, v, ns, t, fn)
-		if !errors.Is(err, errAccessChanged) || attempt == maxWriteAttempts {
+		if !errors.Is(err, access.ErrChanged) || attempt == maxWriteAttempts {
 			return outcome, err
 		}
 		c = c.Counted()
@@ -170,7 +162,7 @@ func (ch *change) save(ctx context.Context) error {
 	ch.Skill = saved
 	holds, err := ch.StillHolds(ctx, ch.q, stamp, ch.ns)
 	if err == nil && !holds {
-		return errAccessChanged
+		return access.ErrChanged
 	}
 	return err
 }

@@ -17,8 +17,6 @@ import (
 )
 
 const (
-	// maxDiffFileBytes is the default limit of a SKILL.md, which must always show.
-	maxDiffFileBytes = 1 << 20
 	// maxDiffBytes bounds how much text of both revisions one diff compares.
 	maxDiffBytes = 3 << 20
 )
@@ -113,7 +111,7 @@ func (r *Registry) diffFiles(ctx context.Context, sides [2]store.Match) ([]FileD
 		}
 		switch {
 		case old.Blob == now.Blob:
-		case max(old.Size, now.Size) > maxDiffFileBytes || old.Size+now.Size > room:
+		case max(old.Size, now.Size) > scan.MaxReviewedBytes || old.Size+now.Size > room:
 			notes = append(notes, "too large to compare; read the file itself")
 		default:
 			patch, note, isText, err := r.patch(ctx, sides, path, versions[path])

@@ -217,6 +217,13 @@ func TestCallersWithoutATokenCannotExhaustMemory(t *testing.T) {
 			crowd(t, d.httpAddr, 600, []byte("GET /?"+strings.Repeat("a", 1_000_000)))
 		}},
 		"a console view of a link used 5,000 times": {load: func(t *testing.T, d *daemon) { readAll(t, d, 1, "/ui/skills/default/links") }},
+		"200 stop reading console pages of 1 MB skills": {load: func(t *testing.T, d *daemon) {
+			for _, path := range []string{"wordy", "wordy/diff", "wordy/files/SKILL.md", "bulky/files/" + largest} {
+				readAll(t, d, 6, "/ui/skills/default/"+path)
+			}
+			crowd(t, d.httpAddr, 100, httpGet("/ui/skills/default/wordy"))
+			crowd(t, d.httpAddr, 100, httpGet("/ui/skills/default/wordy/diff"))
+		}},
 		"8 lists of 300 skills with 100 kB of metadata": {load: func(t *testing.T, d *daemon) {
 			readAll(t, d, 8, "/api/v1/namespaces/heavy/skills?pageSize=1000")
 			readAll(t, d, 8, "/v1/projects/heavy/locations/global/skills?pageSize=100")

@@ -17,6 +17,16 @@ var disguisedRule = rule{
 	fix:      "Save the file as UTF-8 without NUL bytes: an editor shows one thing, and a shell would run another.",
 }
 
+var oversizeRule = rule{
+	name:     disguisedRule.name,
+	severity: skill.Medium,
+	fix:      "Split the script, or move its data into other files, so that a reviewer is shown its changes.",
+}
+
+// MaxReviewedBytes is the largest file that a diff shows. It is the default limit
+// of a SKILL.md, which must always show.
+const MaxReviewedBytes = 1 << 20
+
 var (
 	// windowsScripts are often saved as UTF-16, which their interpreters read.
 	windowsScripts = []string{".ps1", ".psm1", ".psd1", ".vbs", ".bat", ".cmd", ".reg"}
@@ -25,23 +35,46 @@ var (
 	// narrowWords matches ASCII words at one byte a letter, which real UTF-16
 	// forms only by a very rare chance.
 	narrowWords = regexp.MustCompile(`[a-z]{2} [ -~\n]{10}`)
+	// startsWithWords matches a file whose first lines are text, with words in them.
+	startsWithWords = regexp.MustCompile(`\A[\t\n\r -~]*[a-z]{2} [\t -~]*\r?\n`)
 )
 
 // disguise says why a file that could be run as a script does not show as the
-// text that would run. It is empty for ordinary text, and for pictures and the like.
+// text that would run. It is empty for ordinary text, for pictures and the like,
+// and for a compiled program or an archive, which have findings of their own.
 func disguise(f skill.File) string {
 	extension := strings.ToLower(path.Ext(f.Path))
-	script := slices.Contains(otherScripts, extension) || extension == "" && (f.Executable || strings.HasPrefix(f.Path, "scripts/"))
-	if text.IsUTF16(f.Content) && (script || narrowWords.Match(f.Content)) {
+	named := slices.Contains(otherScripts, extension)
+	if text.IsUTF16(f.Content) && (named || extension == "" && (f.Executable || strings.HasPrefix(f.Path, "scripts/")) || narrowWords.Match(f.Content)) {
 		return "starts with a UTF-16 byte order mark, which a shell ignores"
 	}
 	if _, readable := text.Readable(f.Content); readable {
 		return ""
 	}
-	if script || slices.Contains(windowsScripts, extension) || bytes.HasPrefix(f.Content, []byte("#!")) || extension != ".pdf" && mostlyASCII(f.Content) {
+	// A shell runs what follows a format's magic bytes too, so they excuse no script.
+	script := isScript(f) || extension != ".pdf" && mostlyASCII(f.Content)
+	if script || opaqueFormatOf(f) == nil && (extension == "" || startsWithWords.Match(f.Content)) {
 		return "holds NUL or other bytes that are not text, which a shell passes over"
 	}
 	return ""
+}
+
+// isScript reports whether a file's name or first line says that it is a script.
+func isScript(f skill.File) bool {
+	extension := strings.ToLower(path.Ext(f.Path))
+	return slices.Contains(otherScripts, extension) || slices.Contains(windowsScripts, extension) || bytes.HasPrefix(f.Content, []byte("#!"))
+}
+
+// readability reports a file that a reviewer cannot read.
+func (r *report) readability(f skill.File) {
+	if format := opaqueFormatOf(f); format != nil {
+		r.add(format.rule, 0, "the file is %s, whose contents cannot be checked", format.name)
+	}
+	if why := disguise(f); why != "" {
+		r.add(disguisedRule, 0, "the file %s", why)
+	} else if len(f.Content) > MaxReviewedBytes && isScript(f) {
+		r.add(oversizeRule, 0, "the script is over %d bytes, so no diff shows it", MaxReviewedBytes)
+	}
 }
 
 // mostlyASCII reports whether content is text but for a few bytes.
@@ -63,7 +96,7 @@ func mostlyASCII(content []byte) bool {
 func ReviewText(f skill.File) (content, note string, isText bool) {
 	content, isText = text.Readable(f.Content)
 	why := disguise(f)
-	if why == "" || opaqueFormatOf(f) != nil && !mostlyASCII(f.Content) { // A compiled program has a finding of its own.
+	if why == "" {
 		return content, "", isText
 	}
 	shown := text.AsShellReads(f.Content)

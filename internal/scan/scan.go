@@ -25,11 +25,7 @@ func Findings(pkg *skill.Package) []skill.Finding {
 		r.file = f.Path
 		r.hiddenInName()
 		content, binary := readable(f.Content)
-		if format := opaqueFormatOf(f); format != nil {
-			r.add(format.rule, 0, "the file is %s, whose contents cannot be checked", format.name)
-		} else if why := disguise(f); why != "" {
-			r.add(disguisedRule, 0, "the file %s", why)
-		}
+		r.readability(f)
 		r.credentials(content, binary)
 		if !binary {
 			r.hiddenText(content)

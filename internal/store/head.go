@@ -58,6 +58,10 @@ func (q *Queries) LockAccess(ctx context.Context) error {
 
 // AdvanceAccess counts a change to namespaces, tokens or role bindings. That
 // holds off every other write until the transaction ends, so it comes last.
-func (q *Queries) AdvanceAccess(ctx context.Context) error {
-	return q.exec(ctx, `UPDATE head SET access_seq = access_seq + 1`)
+//
+// It fails with [ErrNoRow] if access has changed since the given stamp, as it can
+// during an upgrade: daemons before schema 4 do not take the access lock.
+func (q *Queries) AdvanceAccess(ctx context.Context, from Stamp) error {
+	_, err := one(ctx, q, pgx.RowTo[int64], `UPDATE head SET access_seq = access_seq + 1 WHERE access_stamp = $1 RETURNING access_seq`, [16]byte(from))
+	return err
 }

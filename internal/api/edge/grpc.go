@@ -14,9 +14,9 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// grpcWindowBytes is fixed, or gRPC would grow it and buffer megabytes of each
-// upload that waits for room.
-const grpcWindowBytes = 256 << 10
+// windowBytes is how much of a request that waits for room is buffered, on gRPC
+// and HTTP/2. It is fixed, or gRPC would grow it to megabytes.
+const windowBytes = 256 << 10
 
 func (e *Edge) newGRPCServer() *grpc.Server {
 	options := []grpc.ServerOption{
@@ -24,8 +24,8 @@ func (e *Edge) newGRPCServer() *grpc.Server {
 		grpc.MaxHeaderListSize(2 * budget.FreeBytes),
 		grpc.MaxRecvMsgSize(budget.FreeBytes), // For health and reflection; the doors' messages are read by [message].
 		grpc.ForceServerCodecV2(newReplyCodec()),
-		grpc.StaticStreamWindowSize(grpcWindowBytes),
-		grpc.StaticConnWindowSize(16 * grpcWindowBytes),
+		grpc.StaticStreamWindowSize(windowBytes),
+		grpc.StaticConnWindowSize(16 * windowBytes),
 		grpc.ConnectionTimeout(HeaderTimeout),
 		grpc.NumStreamWorkers(8), // They keep their grown stacks, which a load would spend time growing.
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 10 * time.Second, PermitWithoutStream: true}),

@@ -2,7 +2,6 @@ package edge
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"net/http"
 	"slices"
@@ -22,7 +21,7 @@ func (e *Edge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	ctx, c := begin(r.Context(), "http", caller, r.Header.Get)
 	ctx, memory := e.replies.Begin(ctx)
 	r = r.WithContext(ctx)
-	recorder := &response{ResponseWriter: w, ctx: ctx, memory: memory}
+	recorder := &response{ResponseWriter: w, request: r, memory: memory}
 	defer recorder.finish()
 
 	header := w.Header()
@@ -50,6 +49,14 @@ func (e *Edge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 		e.finish(ctx, c)
 	}()
+	turn, err := admitHeaders(r)
+	if err != nil {
+		WriteError(recorder, r, err)
+		return
+	}
+	if turn != nil {
+		defer turn.Release()
+	}
 	e.mux.ServeHTTP(recorder, r)
 }
 
@@ -65,19 +72,19 @@ var codeOfHTTPStatus = map[int]codes.Code{
 // response records a reply's status, and watches the sending of one that holds memory.
 type response struct {
 	http.ResponseWriter
-	ctx    context.Context
-	memory *budget.Reply
-	status int
-	watch  *sending
+	request *http.Request
+	memory  *budget.Reply
+	status  int
+	watch   *sending
 }
 
 func (s *response) Write(p []byte) (written int, err error) {
 	if s.watch == nil {
-		if budget.Held(s.ctx) == 0 {
+		if budget.Held(s.request.Context()) == 0 {
 			return s.ResponseWriter.Write(p)
 		}
 		s.watch = watchSending(s.memory, func() bool { return false }, func() {
-			_ = http.NewResponseController(s.ResponseWriter).SetWriteDeadline(time.Now()) // Only a test's recorder cannot.
+			_ = connOf(s.request).Close() // On HTTP/2, ending the one stream would queue behind the blocked write.
 		})
 	}
 	for chunk := range slices.Chunk(p, chunkBytes) {
