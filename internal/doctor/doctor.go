@@ -59,9 +59,6 @@ func model(ctx context.Context, config daemon.Config) Finding {
 	f := Finding{Subject: "model", Detail: "none, so search goes by keywords alone"}
 	open := config.Embedder()
 	if open == nil {
-		if err := config.Embedding.Supported(); err != nil && config.Embedding.Model != daemon.NoEmbedder {
-			f.Detail += ": " + err.Error()
-		}
 		return f
 	}
 	embedder, err := open(ctx)
