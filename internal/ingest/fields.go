@@ -3,6 +3,7 @@ package ingest
 import (
 	"errors"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -35,6 +36,9 @@ func describe(files []skill.File, opts Options, notes warnings) (*skill.Package,
 	at := slices.IndexFunc(files, func(f skill.File) bool { return f.Path == skill.InstructionsFile })
 	if at < 0 {
 		return nil, faultAt(0, "is a link to a folder, not a file")
+	}
+	if isLFSPointer(files[at].Content) {
+		return nil, faultAt(0, lfsPointerMessage)
 	}
 	text, oddity, err := readSkillMD(files[at].Content)
 	if err != nil {
@@ -127,12 +131,27 @@ func (h *header) misspelling(wanted string) string {
 	return ""
 }
 
+var (
+	doublePlus    = regexp.MustCompile(`([A-Za-z])\+\+`)
+	closingSymbol = regexp.MustCompile(`[A-Za-z][#♯+](?:[^\pL]|$)`)
+	symbolWords   = strings.NewReplacer("#", "sharp", "♯", "sharp", "+", "-plus")
+)
+
+// spellSymbols writes out the symbols that end words such as C++, C# and A+.
+// Tidying would drop them, and give different skills one name.
+func spellSymbols(name string) string {
+	return closingSymbol.ReplaceAllStringFunc(doublePlus.ReplaceAllString(name, "${1}pp"), symbolWords.Replace)
+}
+
+// parseName turns a name as someone wrote it into a skill's name.
+func parseName(written string) (string, error) { return skill.ParseName(spellSymbols(written)) }
+
 // name settles the skill's name, and keeps the author's where that differs.
 func (h *header) name(opts Options) (name, display string, err error) {
 	written, err := h.text("name")
 	switch {
 	case opts.Name != "":
-		if name, err = skill.ParseName(opts.Name); written == "" {
+		if name, err = parseName(opts.Name); written == "" {
 			h.warn("name-missing", "name", "name is missing; the portable copy has the publisher's, %q", name)
 		}
 	case err == nil:
@@ -161,7 +180,7 @@ func (h *header) ownName(written, folder string) (string, error) {
 	if written == "" {
 		source = folder
 	}
-	name, err := skill.ParseName(source)
+	name, err := parseName(source)
 	if fault, ok := errors.AsType[*skill.Error](err); ok {
 		return "", faultAt(h.line("name"), "%s", fault.Message)
 	}
@@ -175,7 +194,7 @@ func (h *header) ownName(written, folder string) (string, error) {
 	case name != written:
 		h.warn(codeNameTidied, "name", "the name %.80q became %q: names are lower-case letters, digits and single hyphens", written, name)
 	}
-	if folder != "" && skill.Tidy(folder) != name {
+	if folder != "" && skill.Tidy(spellSymbols(folder)) != name {
 		h.warn("name-differs-from-folder", "name", "the skill is named %q, not %.80q like its folder", name, folder)
 	}
 	return name, nil

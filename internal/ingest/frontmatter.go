@@ -47,7 +47,7 @@ func parseHeader(s sections, limits Limits, notes *warnings) (*header, error) {
 		asSaved, err := parseYAML(s.header)
 		h.mended = err != nil || !sameValues(root, asSaved)
 	}
-	if err != nil {
+	if _, description := fieldOf(root, "description"); err != nil || isProseMap(description) {
 		h.mended = true
 		repaired := repair(text, s.openLine, notes)
 		if root, err = parseYAML(padding + repaired); err != nil {
@@ -246,10 +246,15 @@ func asList(value any) []any {
 }
 
 // field returns the nodes of a top-level key and its value, or nils.
-func (h *header) field(name string) (key, value *yaml.Node) {
-	for i := 0; i < len(h.root.Content); i += 2 {
-		if key := h.root.Content[i]; key.Value == name {
-			return key, unalias(h.root.Content[i+1])
+func (h *header) field(name string) (key, value *yaml.Node) { return fieldOf(h.root, name) }
+
+func fieldOf(root *yaml.Node, name string) (key, value *yaml.Node) {
+	if root == nil || root.Kind != yaml.MappingNode {
+		return nil, nil
+	}
+	for i := 0; i < len(root.Content); i += 2 {
+		if key := root.Content[i]; key.Value == name {
+			return key, unalias(root.Content[i+1])
 		}
 	}
 	return nil, nil

@@ -19,6 +19,9 @@ import (
 
 const tea = "---\nname: tea\ndescription: Times a pot of tea.\n---\nSteep it.\n"
 
+const lfsPointer = "version https://git-lfs.github.com/spec/v1\n" +
+	"oid sha256:0000000000000000000000000000000000000000000000000000000000000007\nsize 48213\n"
+
 func named(name string) string { return strings.Replace(tea, "name: tea", "name: "+name, 1) }
 
 // member is an archive entry. A link's body is its target.

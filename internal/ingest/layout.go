@@ -78,7 +78,8 @@ func (c *collector) pack(root *node, opts Options) (*skill.Package, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.warnOfUnreachable(files)
+	files = c.respell(files)
+	c.notes.aboutFiles(files)
 	if root != c.root {
 		opts.Folder = root.name
 	}
@@ -137,10 +138,6 @@ func (c *collector) take(name string, source *node) error {
 	if err := checkFileName(name); err != nil {
 		return err
 	}
-	if isInstructionsName(name) && name != skill.InstructionsFile {
-		c.notes.add("file-name-case", name, 0, "served as SKILL.md, the spelling that every client finds")
-		name = skill.InstructionsFile
-	}
 	if err := c.limits.checkFileSize(name, source.size); err != nil {
 		return err
 	}
@@ -177,12 +174,15 @@ func distinct(files []skill.File) ([]skill.File, error) {
 		return files, nil
 	}
 	slices.SortStableFunc(files, byPath)
-	fold := cases.Fold()
 	keys := make([]string, len(files))
 	seen := make(map[string]skill.File, len(files))
 	for i, f := range files {
-		keys[i] = norm.NFC.String(fold.String(f.Path))
-		if other, ok := seen[keys[i]]; ok && !bytes.Equal(other.Content, f.Content) {
+		keys[i] = folded(f.Path)
+		switch other, ok := seen[keys[i]]; {
+		case !ok || bytes.Equal(other.Content, f.Content):
+		case other.Path == f.Path:
+			return nil, refuse("two different files have this name; it is given twice, or in two Unicode forms that look alike").At(shown(f.Path), 0)
+		default:
 			return nil, refuse("%s and %s are different files with one name, once letter case and Unicode form are ignored",
 				shown(other.Path), shown(f.Path)).At(shown(f.Path), 0)
 		}
@@ -196,24 +196,29 @@ func distinct(files []skill.File) ([]skill.File, error) {
 			}
 		}
 	}
-	return slices.CompactFunc(files, func(a, b skill.File) bool { return a.Path == b.Path }), nil
+	return slices.CompactFunc(files, samePath), nil
+}
+
+// folded is the same for paths that some file system takes for one.
+func folded(name string) string { return norm.NFC.String(cases.Fold().String(name)) }
+
+func samePath(a, b skill.File) bool { return a.Path == b.Path }
+
+// respell gives a skill.md in any letter case the name SKILL.md. It comes after
+// distinct, whose refusals must name files as their author does.
+func (c *collector) respell(files []skill.File) []skill.File {
+	for i, f := range files {
+		if isInstructionsName(f.Path) && f.Path != skill.InstructionsFile {
+			c.notes.add("file-name-case", f.Path, 0, "served as SKILL.md, the spelling that every client finds")
+			files[i].Path = skill.InstructionsFile
+		}
+	}
+	slices.SortStableFunc(files, byPath)
+	return slices.CompactFunc(files, samePath)
 }
 
 // isResource reports whether a path is in one of the three folders that ADK reads.
 func isResource(name string) bool {
 	top, _, _ := strings.Cut(name, "/")
 	return top == "references" || top == "assets" || top == "scripts"
-}
-
-func (c *collector) warnOfUnreachable(files []skill.File) {
-	var unreachable []string
-	for _, f := range files {
-		if f.Path != skill.InstructionsFile && !isResource(f.Path) {
-			unreachable = append(unreachable, f.Path)
-		}
-	}
-	if unreachable != nil {
-		c.notes.add("files-outside-standard-folders", "", 0,
-			"ADK reads files only in references/, assets/ and scripts/, so it will not see %s", listed(unreachable))
-	}
 }

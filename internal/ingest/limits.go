@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-
-	"github.com/skillreg/skillreg/internal/skill"
 )
 
 // Limits bound a package, and the work of reading it. A zero field takes its
@@ -76,7 +74,7 @@ func (l Limits) streamBytes() int64 {
 
 func (l Limits) checkFileSize(path string, size int64) error {
 	limit := l.FileBytes
-	if path == skill.InstructionsFile {
+	if isInstructionsName(path) {
 		limit = min(limit, l.SkillMDBytes)
 	}
 	if size > limit {
