@@ -3,66 +3,28 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
-	"github.com/skillreg/skillreg/internal/git"
 	"github.com/skillreg/skillreg/internal/ingest"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
 const maxImportJobs = 32
 
-// What can become of a skill in an import.
-const (
-	published = "published"
-	pending   = "pending"
-	restored  = "restored" // An earlier revision is the default again, or a pruned skill is back.
-	unchanged = "unchanged"
-	duplicate = "duplicate"
-	refused   = "refused"
-	failed    = "failed"
-	skipped   = "skipped" // The import stopped before its turn.
-)
-
-var outcomes = []string{published, pending, restored, unchanged, duplicate, refused, failed, skipped}
-
-// importReport is the result of an import, and its JSON.
-type importReport struct {
-	Source     string         `json:"source"`
-	Repository string         `json:"repository"`
-	Commit     string         `json:"commit,omitempty"`
-	DryRun     bool           `json:"dryRun"`
-	Counts     map[string]int `json:"counts"`
-	Skills     []imported     `json:"skills"`
-	Deprecated []string       `json:"deprecated"`
-	Ignored    []string       `json:"ignored,omitempty"`
-}
-
-type imported struct {
-	Path        string        `json:"path"`
-	Outcome     string        `json:"outcome"`
-	Name        string        `json:"name,omitempty"`
-	Revision    int32         `json:"revision,omitempty"`
-	DuplicateOf string        `json:"duplicateOf,omitempty"`
-	Error       string        `json:"error,omitempty"`
-	Warnings    []*pb.Warning `json:"warnings,omitempty"`
-	Findings    []*pb.Finding `json:"findings,omitempty"`
-}
-
 // importer is one import.
 type importer struct {
 	*app
 	template       *pb.PublishSkillRequest
-	ref, under     string
+	ref            string
+	flags          choiceFlags
 	jobs           int
 	prune, verbose bool
 	// before holds the namespace's skills as they were, by name. A reply does not
@@ -84,8 +46,8 @@ source, so a second run changes nothing and undoes no rollback or delete.`,
 		RunE:    func(cmd *cobra.Command, args []string) error { return m.run(cmd.Context(), args[0]) },
 	}
 	cmd.Flags().StringVar(&m.ref, "ref", "", "the branch, tag or commit to import")
-	cmd.Flags().StringVar(&m.under, "path", ".", "import only the skills under this `folder` of the source")
-	cmd.Flags().StringVar(&m.template.ImportSource, "source", "", "the `name` by which the registry remembers this source (default its repository and folder)")
+	m.flags.add(cmd)
+	cmd.Flags().StringVar(&m.template.ImportSource, "source", "", "the `name` by which the registry remembers this source (default its repository, folder and prefix)")
 	cmd.Flags().BoolVar(&m.prune, "prune", false, "deprecate the skills that this source once had and no longer has")
 	cmd.Flags().IntVar(&m.jobs, "jobs", 4, "publish this many at a time")
 	cmd.Flags().BoolVarP(&m.verbose, "verbose", "v", false, "print each warning, not only how many there are")
@@ -96,6 +58,10 @@ source, so a second run changes nothing and undoes no rollback or delete.`,
 func (m *importer) run(ctx context.Context, location string) error {
 	if m.jobs < 1 || m.jobs > maxImportJobs {
 		return usagef("--jobs must be from 1 to %d", maxImportJobs)
+	}
+	choice, err := m.flags.choice()
+	if err != nil {
+		return err
 	}
 	c, err := m.connect()
 	if err != nil {
@@ -117,30 +83,40 @@ func (m *importer) run(ctx context.Context, location string) error {
 	defer os.RemoveAll(scratch)
 
 	bar := m.progress("Reading the source", 0)
-	from, err := openSource(ctx, location, m.ref, m.under, scratch)
-	var found []ingest.Candidate
+	from, err := openSource(ctx, location, m.ref, choice.Paths, scratch)
+	var found *ingest.Inventory
 	if err == nil {
-		found, err = ingest.Survey(from.dir, m.under, roomyLimits(), from.ignored.Paths...)
+		found, err = ingest.Survey(ctx, from.Tree, choice, roomyLimits())
 	}
 	if bar.end(); err != nil {
 		return err
 	}
-	m.noteDoubt(from.ignored)
-	if len(found) == 0 {
-		return exitf(exitRefused, "found no SKILL.md in %s, so nothing was published or pruned", from.identity(m.under))
+	m.noteDoubt(from.Folder)
+	last := "."
+	if len(choice.Paths) > 0 {
+		last = choice.Paths[len(choice.Paths)-1]
 	}
-	m.template.ImportSource = cmp.Or(m.template.ImportSource, from.identity(m.under))
+	if len(found.Skills) == 0 {
+		m.noteLeftOut(from.prefix, found.LeftOut)
+		return exitf(exitRefused, "found no SKILL.md in %s, so nothing was published or pruned", from.identity(last))
+	}
+	from.doubtCommit(ctx, found.Borrowed)
 
 	report := &importReport{
-		Source: m.template.ImportSource, Repository: from.repository, Commit: from.commit,
-		DryRun: m.template.ValidateOnly, Counts: map[string]int{}, Deprecated: []string{},
+		Source: m.sourceName(from, last), Repository: from.repository, Commit: from.commit,
+		DryRun: m.template.ValidateOnly, Counts: map[string]int{}, Deprecated: []string{}, Warnings: found.Warnings,
 	}
-	for _, name := range from.ignored.Paths {
-		if git.LiesIn(name, path.Clean(m.under)) || slices.ContainsFunc(found, func(c ingest.Candidate) bool { return git.LiesIn(name, c.Path) }) {
-			report.Ignored = append(report.Ignored, path.Join(from.prefix, name))
+	for _, under := range found.Paths {
+		report.Sources = append(report.Sources, m.sourceName(from, under))
+	}
+	report.Sources = slices.Compact(report.Sources)
+	for _, o := range found.LeftOut {
+		o.Path = path.Join(from.prefix, o.Path)
+		if report.LeftOut = append(report.LeftOut, o); o.Reason == ingest.ReasonIgnored {
+			report.Ignored = append(report.Ignored, o.Path)
 		}
 	}
-	report.Skills, err = m.publishAll(ctx, c.API(), from, found)
+	report.Skills, err = m.publishAll(ctx, c.API(), from, found.Skills)
 	for _, outcome := range outcomes {
 		report.Counts[outcome] = 0
 	}
@@ -148,14 +124,25 @@ func (m *importer) run(ctx context.Context, location string) error {
 		report.Counts[s.Outcome]++
 	}
 	if err == nil {
-		err = m.conclude(ctx, c.API(), report)
+		err = m.conclude(ctx, c.API(), from, found, report)
 	}
 	return cmp.Or(m.print(report, func() { m.show(report) }), err)
 }
 
+// sourceName is the name by which the registry remembers the skills under one
+// path. Each path and each prefix is a source of its own, so importing several
+// together is the same as importing each alone, and none prunes another's skills.
+func (m *importer) sourceName(from source, under string) string {
+	name := from.identity(filepath.ToSlash(under))
+	if m.flags.prefix != "" {
+		name += "?prefix=" + skill.Tidy(m.flags.prefix)
+	}
+	return cmp.Or(m.template.ImportSource, name)
+}
+
 // publishAll goes on past a fault in one skill, but stops at one, such as a
 // missing role, that every other would meet too.
-func (m *importer) publishAll(ctx context.Context, registry api, from source, found []ingest.Candidate) ([]imported, error) {
+func (m *importer) publishAll(ctx context.Context, registry api, from source, found []*ingest.Candidate) ([]imported, error) {
 	bar := m.progress("Publishing", len(found))
 	defer bar.end()
 	results := make([]imported, len(found))
@@ -163,12 +150,19 @@ func (m *importer) publishAll(ctx context.Context, registry api, from source, fo
 	workers.SetLimit(m.jobs)
 	for i, candidate := range found {
 		result := &results[i]
-		*result = imported{Path: path.Join(from.prefix, candidate.Path), Name: candidate.Name, Outcome: skipped}
+		*result = imported{Path: path.Join(from.prefix, candidate.Path), Name: candidate.Name, Plugin: candidate.Plugin, Outcome: skipped}
+		if candidate.OwnName != candidate.Name {
+			result.OwnName = candidate.OwnName
+		}
 		workers.Go(func() error {
 			if working.Err() != nil {
 				return working.Err()
 			}
 			defer bar.step()
+			if candidate.ExcludedBy != "" {
+				result.Outcome, result.ExcludedBy = excluded, candidate.ExcludedBy
+				return nil
+			}
 			if candidate.DuplicateOf != "" {
 				result.Outcome, result.DuplicateOf = duplicate, path.Join(from.prefix, candidate.DuplicateOf)
 				return nil
@@ -191,13 +185,17 @@ func (m *importer) publishAll(ctx context.Context, registry api, from source, fo
 	return results, workers.Wait()
 }
 
-func (m *importer) publishOne(ctx context.Context, registry api, from source, candidate ingest.Candidate, result *imported) error {
+func (m *importer) publishOne(ctx context.Context, registry api, from source, candidate *ingest.Candidate, result *imported) error {
 	pkg, err := candidate.Load()
 	if err != nil {
 		return err
 	}
 	request := proto.CloneOf(m.template)
 	request.Origin = &pb.Origin{Repository: from.repository, Commit: from.commit, Path: result.Path}
+	request.ImportSource = m.sourceName(from, candidate.Under)
+	if candidate.Name != candidate.OwnName {
+		request.Name = candidate.Name
+	}
 	if err := zipped(pkg, request); err != nil {
 		return err
 	}
@@ -222,7 +220,7 @@ func (m *importer) publishOne(ctx context.Context, registry api, from source, ca
 
 // conclude prunes, but only after a faultless import: a skill that could not be
 // read has no name to keep it by.
-func (m *importer) conclude(ctx context.Context, registry api, report *importReport) error {
+func (m *importer) conclude(ctx context.Context, registry api, from source, found *ingest.Inventory, report *importReport) error {
 	if faults := report.Counts[refused] + report.Counts[failed]; faults > 0 {
 		code, consequence := exitRefused, ""
 		if report.Counts[failed] > 0 {
@@ -236,50 +234,5 @@ func (m *importer) conclude(ctx context.Context, registry api, report *importRep
 	if !m.prune {
 		return nil
 	}
-	request := &pb.PruneSkillsRequest{ImportSource: report.Source, ValidateOnly: report.DryRun}
-	for _, s := range report.Skills {
-		request.Keep = append(request.Keep, s.Name)
-	}
-	reply, err := registry.PruneSkills(ctx, request)
-	report.Deprecated = append(report.Deprecated, reply.GetDeprecated()...)
-	return err
-}
-
-func (m *importer) show(report *importReport) {
-	for _, s := range report.Skills {
-		detail := skill.Ref{Name: s.Name, Number: int(s.Revision)}.String()
-		switch {
-		case s.Outcome == skipped:
-			continue
-		case s.Error != "":
-			detail = s.Error
-		case s.DuplicateOf != "":
-			detail = "a copy of " + s.DuplicateOf
-		case len(s.Warnings) > 0 && !m.verbose:
-			detail += " (" + counted(len(s.Warnings), "warning") + ")"
-			s.Warnings = nil
-		}
-		m.linef("%-10s %s: %s", s.Outcome, s.Path, detail)
-		for _, line := range remarks(s.Warnings, s.Findings) {
-			m.linef("  %s", line)
-		}
-	}
-	for _, name := range report.Ignored {
-		m.linef("left out   %s: git ignores it", name)
-	}
-	for _, name := range report.Deprecated {
-		m.linef("deprecated %s: no longer in the source", name)
-	}
-	var totals []string
-	for _, outcome := range outcomes {
-		if n := report.Counts[outcome]; n > 0 {
-			totals = append(totals, fmt.Sprintf("%d %s", n, outcome))
-		}
-	}
-	if m.prune {
-		totals = append(totals, fmt.Sprintf("%d deprecated", len(report.Deprecated)))
-	}
-	if m.linef("%s: %s.", counted(len(report.Skills), "skill"), strings.Join(totals, ", ")); report.DryRun {
-		m.linef("This was a dry run; nothing changed.")
-	}
+	return pruneSources(ctx, registry, from, found, report)
 }

@@ -178,16 +178,16 @@ func TestEveryWayInLeavesOutWhatGitIgnores(t *testing.T) {
 	t.Parallel()
 	// The folder to import is no checkout itself, but holds one.
 	repo := newRepository(t)
-	repo.commit(map[string]string{".gitignore": ".env\n", "settle/SKILL.md": skillMD("settle", "One."), "settle/.env": "KEY=1"})
+	repo.commit(map[string]string{".gitignore": "*.local\n", "settle/SKILL.md": skillMD("settle", "One."), "settle/keys.local": "KEY=1"})
 	parent, folder := filepath.Dir(repo.dir), filepath.Join(repo.dir, "settle")
 	admin := adminOf(t, registrytest.New(t, registrytest.KeywordsOnly, func(c *daemon.Config) { c.Import = parent }))
-	admin.ok("show", "settle").omits(".env")
+	admin.ok("show", "settle").omits("keys.local")
 
-	note := "left out " + filepath.Join(folder, ".env")
+	note := "left out " + filepath.Join(folder, "keys.local")
 	admin.ok("publish", folder).says(note, "settle@1 has these files already")
 	admin.ok("validate", "--strict", folder).says(note, "(1 file)")
 	admin.ok("validate", "--strict", parent).says(note, "(1 file)")
-	admin.ok("import", parent).says("left out catalogue/settle/.env", "1 unchanged")
+	admin.ok("import", parent).says("left out catalogue/settle/keys.local", "1 unchanged")
 
 	writeTree(t, repo.dir, map[string]string{".git/config": "[damaged"})
 	admin.ok("validate", folder).says("git cannot say what it ignores", "(2 files)")

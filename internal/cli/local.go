@@ -30,20 +30,23 @@ func isFolder(path string) bool {
 	return path != "-" && err == nil && info.IsDir()
 }
 
-// ignoredIn returns the paths in a folder that git ignores, and says that they
-// are left out.
-func (a *app) ignoredIn(ctx context.Context, dir string) []string {
-	ignored := git.FindIgnored(ctx, dir, ".")
-	for _, name := range ignored.Paths {
-		a.notef("left out %s: git ignores it", filepath.Join(dir, name))
-	}
-	a.noteDoubt(ignored)
-	return ignored.Paths
+// treeOf returns a folder with what git knows of it.
+func (a *app) treeOf(ctx context.Context, dir string, named ...string) ingest.Tree {
+	folder := git.Describe(ctx, dir, named...)
+	a.noteDoubt(folder)
+	return folder.Tree
 }
 
-func (a *app) noteDoubt(ignored git.Ignored) {
-	if ignored.Doubt != nil {
-		a.notef("warning: %v", ignored.Doubt)
+func (a *app) noteDoubt(folder git.Folder) {
+	if folder.Doubt != nil {
+		a.notef("warning: %v", folder.Doubt)
+	}
+}
+
+// noteLeftOut names what was left out of a folder.
+func (a *app) noteLeftOut(dir string, leftOut []ingest.Omission) {
+	for _, o := range leftOut {
+		a.notef("left out %s: %s", filepath.Join(dir, o.Path), o.Reason)
 	}
 }
 
@@ -77,13 +80,14 @@ func folderName(dir string) string {
 }
 
 // withLocal adds to the registry's warnings those that packing the files put out
-// of its sight, such as of files left out.
+// of its sight, such as of files left out. Where both speak of one place, the
+// local words are kept, since they were chosen with the source at hand.
 func withLocal(warnings []*pb.Warning, local []skill.Warning) []*pb.Warning {
-	remote := warnings
+	warnings = slices.DeleteFunc(warnings, func(r *pb.Warning) bool {
+		return slices.ContainsFunc(local, func(w skill.Warning) bool { return r.Code == w.Code && r.File == w.File && int(r.Line) == w.Line })
+	})
 	for _, w := range local {
-		if !slices.ContainsFunc(remote, func(r *pb.Warning) bool { return r.Code == w.Code }) {
-			warnings = append(warnings, &pb.Warning{Code: w.Code, File: w.File, Line: int32(w.Line), Message: w.Message})
-		}
+		warnings = append(warnings, &pb.Warning{Code: w.Code, File: w.File, Line: int32(w.Line), Message: w.Message})
 	}
 	return warnings
 }

@@ -57,8 +57,8 @@ func (a *app) attach(ctx context.Context, request *pb.PublishSkillRequest, path 
 		request.Source, request.Folder = &pb.PublishSkillRequest_Archive{Archive: data}, folder
 		return nil, err
 	}
-	pkg, err := ingest.FromDir(path, ingest.Options{Limits: roomyLimits(), Name: request.Name}, a.ignoredIn(ctx, path)...)
-	if err != nil {
+	pkg, leftOut, err := ingest.FromTree(a.treeOf(ctx, path), ingest.Options{Limits: roomyLimits(), Name: request.Name})
+	if a.noteLeftOut(path, leftOut); err != nil {
 		return nil, err
 	}
 	return pkg.Warnings, zipped(pkg, request)

@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/skillreg/skillreg/internal/git"
@@ -15,15 +16,14 @@ import (
 
 // source is a folder of skills to import, and where it came from.
 type source struct {
-	dir string
+	git.Folder
 	// repository never holds credentials. For a folder that git does not track,
 	// it is the folder's own file URL.
 	repository string
 	// commit is empty unless the files are known to be that commit's.
 	commit string
-	// prefix is the path of dir within the repository.
-	prefix  string
-	ignored git.Ignored
+	// prefix is the path of the folder within repository.
+	prefix string
 }
 
 var (
@@ -63,12 +63,12 @@ func (s source) identity(under string) string {
 }
 
 // openSource returns the files at a location, cloning into scratch if it must.
-func openSource(ctx context.Context, location, ref, under, scratch string) (source, error) {
+func openSource(ctx context.Context, location, ref string, paths []string, scratch string) (source, error) {
 	if isFolder(location) {
 		_, err := os.Stat(filepath.Join(location, "objects", "info"))
 		if bare := err == nil; ref == "" && !bare {
 			s := describeFolder(ctx, location)
-			if s.ignored = git.FindIgnored(ctx, location, under); s.ignored.Named {
+			if s.Folder = git.Describe(ctx, location, paths...); s.NamedIgnored {
 				s.commit = ""
 			}
 			return s, nil
@@ -82,15 +82,34 @@ func openSource(ctx context.Context, location, ref, under, scratch string) (sour
 	}
 	s := source{repository: publicURL(location)}
 	// A skill at the root may take its name from this folder.
-	s.dir = filepath.Join(scratch, path.Base(path.Clean("/"+s.identity("."))))
+	dir := filepath.Join(scratch, path.Base(path.Clean("/"+s.identity("."))))
 	var err error
-	if s.commit, err = checkOut(ctx, location, cmp.Or(ref, "HEAD"), s.dir); err != nil {
+	if s.commit, err = checkOut(ctx, location, cmp.Or(ref, "HEAD"), dir); err != nil {
 		if ctx.Err() != nil {
 			return source{}, ctx.Err()
 		}
 		return source{}, fmt.Errorf("fetch %s: %s", s.repository, redact(err.Error(), location))
 	}
+	s.Folder = git.Describe(ctx, dir)
+	s.Local = false
 	return s, nil
+}
+
+// doubtCommit forgets the commit if any of some files, from outside the folder,
+// differs from that commit's.
+func (s *source) doubtCommit(ctx context.Context, borrowed []string) {
+	if s.commit == "" || len(borrowed) == 0 {
+		return
+	}
+	listing, err := git.Run(ctx, s.Dir, "-c", "diff.relative=false", "diff", "--name-status", "-z", "--no-renames", "HEAD", "--")
+	changed := strings.Split(listing, "\x00")
+	slices.Sort(changed)
+	if err != nil || slices.ContainsFunc(borrowed, func(name string) bool {
+		_, found := slices.BinarySearch(changed, path.Join(s.prefix, name))
+		return found
+	}) {
+		s.commit = ""
+	}
 }
 
 // redact removes a URL's credentials from git's words.
@@ -112,13 +131,13 @@ func redact(message, remote string) string {
 // folder is its own origin.
 func describeFolder(ctx context.Context, dir string) source {
 	if tracked, err := git.Run(ctx, dir, "ls-tree", "HEAD"); err != nil || tracked == "" {
-		return source{dir: dir, repository: fileURL(dir)}
+		return source{repository: fileURL(dir)}
 	}
 	ask := func(args ...string) string {
 		answer, _ := git.Run(ctx, dir, args...) // No answer leaves that part of the origin empty.
 		return answer
 	}
-	s := source{dir: dir, prefix: ask("rev-parse", "--show-prefix")}
+	s := source{prefix: ask("rev-parse", "--show-prefix")}
 	s.repository = publicURL(cmp.Or(ask("config", "remote.origin.url"), ask("rev-parse", "--show-toplevel")))
 	if changes, err := git.Run(ctx, dir, "status", "--porcelain", "--", "."); err == nil && changes == "" {
 		s.commit = ask("rev-parse", "HEAD")

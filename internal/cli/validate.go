@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -19,7 +18,9 @@ type verdict struct {
 	Valid       bool              `json:"valid"`
 	Error       string            `json:"error,omitempty"`
 	DuplicateOf string            `json:"duplicateOf,omitempty"`
+	ExcludedBy  string            `json:"excludedBy,omitempty"`
 	Name        string            `json:"name,omitempty"`
+	Plugin      string            `json:"plugin,omitempty"`
 	Digest      string            `json:"digest,omitempty"`
 	Frontmatter skill.Frontmatter `json:"frontmatter,omitempty"`
 	Files       []string          `json:"files,omitempty"`
@@ -34,14 +35,17 @@ func (a *app) validateCommand() *cobra.Command {
 		Long: `Check skills as a registry with the default limits would, without needing one.
 
 A PATH is a zip, a tar.gz, a Markdown file, - for standard input, a skill's
-folder, or a folder with many skills below it.`,
+folder, or a folder with many skills below it. A folder is read as import
+would read it, and takes the same flags for choosing skills.`,
 		Args: cobra.MinimumNArgs(1),
 	}
 	strict := cmd.Flags().Bool("strict", false, "fail on warnings and findings too")
+	var flags choiceFlags
+	flags.add(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var verdicts []verdict
 		for _, path := range args {
-			more, err := a.validate(cmd.Context(), path)
+			more, err := a.validate(cmd.Context(), path, &flags)
 			if err != nil {
 				return err
 			}
@@ -64,35 +68,56 @@ folder, or a folder with many skills below it.`,
 	return cmd
 }
 
-func (a *app) validate(ctx context.Context, path string) ([]verdict, error) {
+func (a *app) validate(ctx context.Context, path string, flags *choiceFlags) ([]verdict, error) {
 	if !isFolder(path) {
 		data, folder, err := a.readUpload(path)
 		if err != nil {
 			return nil, err
 		}
+		if flags.given() {
+			return nil, usagef("--path, --exclude, --prefix and --rename are for folders, and %s is not one", path)
+		}
 		return []verdict{judge(path)(ingest.FromBytes(data, ingest.Options{Folder: folder}))}, nil
 	}
-	ignored := a.ignoredIn(ctx, path)
-	var found []ingest.Candidate
-	if _, err := os.Lstat(filepath.Join(path, skill.InstructionsFile)); err != nil {
-		bar := a.progress("Reading", 0)
-		found, err = ingest.Survey(path, ".", ingest.DefaultLimits(), ignored...)
-		if bar.end(); err != nil {
-			return nil, err
-		}
+	choice, err := flags.choice()
+	if err != nil {
+		return nil, err
 	}
-	if len(found) == 0 {
-		return []verdict{judge(path)(ingest.FromDir(path, ingest.Options{}, ignored...))}, nil
+	tree := a.treeOf(ctx, path, choice.Paths...)
+	bar := a.progress("Reading", 0)
+	found, err := ingest.Survey(ctx, tree, choice, ingest.DefaultLimits())
+	if bar.end(); err != nil {
+		return nil, err
 	}
-	bar := a.progress("Checking", len(found))
+	a.noteLeftOut(path, found.LeftOut)
+	for _, warning := range found.Warnings {
+		a.notef("warning: %s", warning)
+	}
+	switch {
+	case len(found.Skills) > 0:
+	case flags.given():
+		return []verdict{{Path: path, Error: "no SKILL.md in the chosen folders"}}, nil
+	default: // This says what the folder holds instead.
+		pkg, _, err := ingest.FromTree(tree, ingest.Options{})
+		return []verdict{judge(path)(pkg, err)}, nil
+	}
+	bar = a.progress("Checking", len(found.Skills))
 	defer bar.end()
-	verdicts := make([]verdict, len(found))
-	for i, c := range found {
-		if at := filepath.Join(path, c.Path); c.DuplicateOf != "" {
+	verdicts := make([]verdict, len(found.Skills))
+	for i, c := range found.Skills {
+		at := path
+		if c.Path != "." {
+			at = filepath.Join(path, c.Path)
+		}
+		switch {
+		case c.ExcludedBy != "":
+			verdicts[i] = verdict{Path: at, Valid: true, ExcludedBy: c.ExcludedBy}
+		case c.DuplicateOf != "":
 			verdicts[i] = verdict{Path: at, Valid: true, Name: c.Name, DuplicateOf: filepath.Join(path, c.DuplicateOf)}
-		} else {
+		default:
 			verdicts[i] = judge(at)(c.Load())
 		}
+		verdicts[i].Plugin = c.Plugin
 		bar.step()
 	}
 	return verdicts, nil
@@ -121,6 +146,8 @@ func (a *app) showVerdicts(verdicts []verdict) {
 		switch {
 		case !v.Valid:
 			a.linef("%s: refused: %s", v.Path, v.Error)
+		case v.ExcludedBy != "":
+			a.linef("%s: excluded by %s", v.Path, v.ExcludedBy)
 		case v.DuplicateOf != "":
 			a.linef("%s: a copy of %s", v.Path, v.DuplicateOf)
 		default:

@@ -25,17 +25,21 @@ func importFolder(ctx context.Context, reg *registry.Registry, config *Config) e
 	if err != nil {
 		return err
 	}
-	ignored := git.FindIgnored(ctx, root, ".")
-	if len(ignored.Paths) > 0 {
-		config.Log.Info("left out what git ignores", "paths", ignored.Paths)
+	folder := git.Describe(ctx, root)
+	if folder.Doubt != nil {
+		config.Log.Warn("the import may hold files that git ignores", "error", folder.Doubt)
 	}
-	if ignored.Doubt != nil {
-		config.Log.Warn("the import may hold files that git ignores", "error", ignored.Doubt)
-	}
-	candidates, err := ingest.Survey(root, ".", config.Limits, ignored.Paths...)
+	found, err := ingest.Survey(ctx, folder.Tree, ingest.Choice{}, config.Limits)
 	if err != nil {
 		return fmt.Errorf("--import: %w", err)
 	}
+	for _, o := range found.LeftOut {
+		config.Log.Info("left out of the import", "path", o.Path, "reason", o.Reason)
+	}
+	for _, warning := range found.Warnings {
+		config.Log.Warn("the folder to import has a fault", "warning", warning)
+	}
+	candidates := found.Skills
 	var (
 		mu       sync.Mutex
 		tally    = map[string]int{}
@@ -76,7 +80,7 @@ func importFolder(ctx context.Context, reg *registry.Registry, config *Config) e
 
 // importSkill returns what became of a skill, or "" with an error that is no
 // fault of the skill's.
-func importSkill(ctx context.Context, reg *registry.Registry, root string, candidate ingest.Candidate) (string, error) {
+func importSkill(ctx context.Context, reg *registry.Registry, root string, candidate *ingest.Candidate) (string, error) {
 	if candidate.DuplicateOf != "" {
 		return "unchanged", nil
 	}

@@ -37,6 +37,7 @@ func describe(files []skill.File, opts Options, notes warnings) (*skill.Package,
 	if at < 0 {
 		return nil, faultAt(0, "is a link to a folder, not a file")
 	}
+	notes.aboutFiles(files)
 	if isLFSPointer(files[at].Content) {
 		return nil, faultAt(0, lfsPointerMessage)
 	}
@@ -182,7 +183,7 @@ func (h *header) ownName(written, folder string) (string, error) {
 	}
 	name, err := parseName(source)
 	if fault, ok := errors.AsType[*skill.Error](err); ok {
-		return "", faultAt(h.line("name"), "%s", fault.Message)
+		return "", faultAt(h.line("name"), "%s; change it, or rename the skill as you publish or import it", fault.Message)
 	}
 	switch {
 	case written == "":

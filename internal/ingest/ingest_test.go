@@ -109,6 +109,11 @@ func folderOf(t *testing.T, members ...member) string {
 	return dir
 }
 
+func fromDir(dir string, opts Options) (*skill.Package, error) {
+	pkg, _, err := FromTree(Tree{Dir: dir}, opts)
+	return pkg, err
+}
+
 func pathsOf(pkg *skill.Package) (paths []string) {
 	for _, f := range pkg.Files {
 		paths = append(paths, f.Path)

@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"bytes"
+	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -14,21 +15,44 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// onlySkill finds the one skill of an upload, under any wrapper folders.
+// onlySkill reads the one skill of an upload.
 func (t *tree) onlySkill(opts Options) (*skill.Package, error) {
-	var root *node
+	c := &collector{tree: t, notes: t.warnings, uploaded: true}
+	root, err := c.findOnly(t.root)
+	if err != nil {
+		return nil, err
+	}
+	c.boundary = root
+	files, err := c.collect(root)
+	if err != nil {
+		return nil, err
+	}
+	if root != t.root {
+		opts.Folder = root.name
+	}
+	return describe(files, opts, c.notes)
+}
+
+// findOnly finds the one skill in a folder, under any wrapper folders.
+func (c *collector) findOnly(top *node) (root *node, err error) {
 	var roots, outside []string
-	t.root.walk(func(n *node) bool {
-		if n.instructions() != nil {
-			root, roots = n, append(roots, n.path())
+	top.walk(func(n *node) bool {
+		switch {
+		case n.instructions() != nil:
+			root, roots = n, append(roots, n.pathFrom(top))
 			return false
-		}
-		if n.kind != folder {
-			outside = append(outside, n.path())
+		case n.kind == omitted:
+			c.leftOut = append(c.leftOut, n)
+		case n.kind != folder:
+			outside = append(outside, n.pathFrom(top))
 		}
 		return true
 	})
 	switch {
+	case top.fault != nil:
+		return nil, top.fault
+	case c.nodes > c.maxNodes:
+		return nil, c.tooManyNodes()
 	case root == nil && outside == nil:
 		return nil, refuse("no SKILL.md: the upload holds no files")
 	case root == nil:
@@ -37,11 +61,10 @@ func (t *tree) onlySkill(opts Options) (*skill.Package, error) {
 		return nil, refuse("the upload holds %d skills side by side: %s; publish each alone, or import the folder",
 			len(roots), listed(roots))
 	}
-	notes := t.warnings
 	if outside != nil {
-		notes.add("files-outside-skill", "", 0, "left out, being outside the skill's folder %s: %s", shown(root.path()), listed(outside))
+		c.notes.add("files-outside-skill", "", 0, "left out, being outside the skill's folder %s: %s", shown(roots[0]), listed(outside))
 	}
-	return (&collector{tree: t, boundary: root, notes: notes}).pack(root, opts)
+	return root, nil
 }
 
 // collector gathers one package's files from a tree.
@@ -49,9 +72,15 @@ type collector struct {
 	*tree
 	// boundary is the folder that links must stay within.
 	boundary *node
-	// skipAliases leaves out links that stand for another skill's folder.
+	// skipAliases leaves out links that stand for another skill's folder. Without
+	// it, only those that lead out of this skill's folder are.
 	skipAliases bool
-	notes       warnings
+	// uploaded is set for an archive, which is kept as it was sent.
+	uploaded bool
+	// excluded, if set, picks the nested skills to leave out.
+	excluded func(*node) bool
+	notes    warnings
+	leftOut  []*node
 
 	paths   []string
 	sources []*node // The file behind each of paths.
@@ -60,7 +89,8 @@ type collector struct {
 	total   int64
 }
 
-func (c *collector) pack(root *node, opts Options) (*skill.Package, error) {
+// collect returns the files of the skill in a folder, in order of path.
+func (c *collector) collect(root *node) ([]skill.File, error) {
 	if err := c.gather(root, ""); err != nil {
 		return nil, err
 	}
@@ -78,32 +108,33 @@ func (c *collector) pack(root *node, opts Options) (*skill.Package, error) {
 	if err != nil {
 		return nil, err
 	}
-	files = c.respell(files)
-	c.notes.aboutFiles(files)
-	if root != c.root {
-		opts.Folder = root.name
-	}
-	return describe(files, opts, c.notes)
+	return c.respell(files), nil
 }
 
 func (c *collector) gather(dir *node, prefix string) error {
 	c.open = append(c.open, dir)
 	defer func() { c.open = c.open[:len(c.open)-1] }()
+	children := dir.entries()
 	if dir.fault != nil {
 		return dir.fault
 	}
-	for _, child := range dir.children {
+	for _, child := range children {
 		// Links to folders of links can multiply without adding a file.
 		if c.visited++; c.visited > c.limits.Entries {
 			return tooManyEntries(c.limits)
 		}
 		name := prefix + child.name
 		source, err := c.resolve(child)
+		if gone, ok := errors.AsType[omittedError](err); ok && gone.reason == reasonSubmodule {
+			source, err = gone.node, nil
+		}
 		switch {
 		case err != nil:
+		case c.leavesOut(name, source):
+			continue
 		case !source.within(c.boundary) && child.kind == symlink:
 			err = errEscapes
-		case source != child && c.skipAliases && source.instructions() != nil && !isResource(name):
+		case source != child && source.instructions() != nil && !isResource(name) && (c.skipAliases || !source.within(c.open[0])):
 			continue
 		case slices.Contains(c.open, source):
 			err = errCircular
@@ -126,6 +157,32 @@ func (c *collector) gather(dir *node, prefix string) error {
 		}
 	}
 	return nil
+}
+
+// leavesOut reports whether an entry stays out of the package, and notes why.
+func (c *collector) leavesOut(name string, source *node) bool {
+	switch {
+	case source.kind == omitted:
+		if source.reason == reasonSubmodule {
+			c.notes.add("submodule-missing", shown(name), 0, "is a submodule that is not checked out, so the package lacks its files")
+		}
+		c.leftOut = append(c.leftOut, source)
+	case c.uploaded && source.child(pythonEnvironmentFile) != nil && holdsLink(source):
+		// One without links is kept: it may be a stored package, which must read as it was stored.
+		c.notes.add("files-left-out", shown(name), 0, "left out: %s", reasonEnvironment)
+	case c.excluded != nil && !isResource(name) && source.instructions() != nil && c.excluded(source):
+	default:
+		return false
+	}
+	return true
+}
+
+func holdsLink(dir *node) (found bool) {
+	dir.walk(func(n *node) bool {
+		found = found || n.kind == symlink
+		return !found
+	})
+	return found
 }
 
 func (c *collector) take(name string, source *node) error {

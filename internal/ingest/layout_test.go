@@ -87,7 +87,7 @@ func TestLayouts(t *testing.T) {
 		"tar.gz": func(_ *testing.T, m []member) (*skill.Package, error) {
 			return FromBytes(gzipped(tarOf(m...)), Options{})
 		},
-		"folder": func(t *testing.T, m []member) (*skill.Package, error) { return FromDir(folderOf(t, m...), Options{}) },
+		"folder": func(t *testing.T, m []member) (*skill.Package, error) { return fromDir(folderOf(t, m...), Options{}) },
 	}
 	for _, tt := range tests {
 		for form, read := range forms {
@@ -127,8 +127,8 @@ func TestEveryFormGivesTheSameFiles(t *testing.T) {
 		"zip":           must(FromBytes(zipOf(members...), Options{})),
 		"padded tar.gz": must(FromBytes(append(gzipped(tarOf(members...)), make([]byte, 999)...), Options{})),
 		"hard link":     must(FromBytes(gzipped(tarOf(hardLinked...)), Options{})),
-		"folder":        must(FromDir(folderOf(t, members...), Options{})),
-		"absolute link": must(FromDir(absolutelyLinked, Options{})),
+		"folder":        must(fromDir(folderOf(t, members...), Options{})),
+		"absolute link": must(fromDir(absolutelyLinked, Options{})),
 		"files":         must(FromFiles(want, Options{})),
 		"our own zip":   must(FromBytes(must(Zip(want)), Options{})),
 	} {

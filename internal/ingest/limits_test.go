@@ -82,8 +82,8 @@ func TestEachLimitAtAndOnePast(t *testing.T) {
 	})
 	t.Run("configured, and counting copies for links", func(t *testing.T) {
 		dir := folderOf(t, md, link("a", "SKILL.md"))
-		must(FromDir(dir, Options{Limits: Limits{TotalBytes: int64(2 * len(tea))}}))
-		_, err := FromDir(dir, Options{Limits: Limits{TotalBytes: int64(2*len(tea) - 1)}})
+		must(fromDir(dir, Options{Limits: Limits{TotalBytes: int64(2 * len(tea))}}))
+		_, err := fromDir(dir, Options{Limits: Limits{TotalBytes: int64(2*len(tea) - 1)}})
 		wantRefusal(t, err, "unpacks to more")
 	})
 }

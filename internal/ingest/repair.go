@@ -62,7 +62,8 @@ const maxRepairDepth = 3
 
 // repairBlock mends, in place, the unindented lines of a map or a list.
 func repairBlock(lines []string, firstLine, depth int, notes *warnings) {
-	for start, end := 0, 0; start < len(lines); start = end {
+	var end int
+	for start := 0; start < len(lines); start = end {
 		end = start + 1
 		inList := depth > 0 && itemLead.MatchString(lines[start])
 		if !inList && !keyLead.MatchString(lines[start]) {

@@ -2,201 +2,271 @@ package ingest
 
 import (
 	"cmp"
-	"math"
-	"os"
-	"path"
-	"path/filepath"
+	"context"
+	"errors"
 	"slices"
 	"strings"
 
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
+// maxTreeEntries bounds the files and folders that one survey lists.
+const maxTreeEntries = 1_000_000
+
+// Inventory is what a survey found. Its paths are slash-separated, from the
+// tree's Dir.
+type Inventory struct {
+	// Skills are in order of path.
+	Skills []*Candidate
+	// Paths are the chosen paths, cleaned, that hold a skill. One that holds none
+	// is more likely a mistake than emptied on purpose, and should not be pruned.
+	Paths []string
+	// LeftOut are the files and folders that no package got, and why.
+	LeftOut []Omission
+	// Unseen are the submodules that are not checked out and may hold skills.
+	// While there is one, a skill that was not found cannot be taken to be gone.
+	Unseen []string
+	// Borrowed are the files outside Dir that were read.
+	Borrowed []string
+	// Warnings are about the source or the choice, not about one skill.
+	Warnings []string
+}
+
+// Names returns, in order, every name that a skill found here has or may have had: with
+// and without its prefixes and its rename, and whether or not it is excluded. A
+// prune that keeps these deprecates only what the source has really lost.
+func (inv *Inventory) Names() (names []string) {
+	for _, c := range inv.Skills {
+		names = append(append(names, c.Name), c.otherNames...)
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+}
+
 // Candidate is a skill found in a repository. It is to be published unless it
-// has an Err or is a DuplicateOf another.
+// has an Err, is a DuplicateOf another, or is ExcludedBy a glob.
 type Candidate struct {
-	// Path is the skill's folder, relative to the root and slash-separated. A
-	// skill at the root has the path ".".
+	// Path is the skill's folder, from the tree's Dir, which itself is ".".
 	Path string
-	// Name and Digest are set whenever the package could be read.
-	Name   string
+	// Under is the deepest of the chosen paths that leads to the skill.
+	Under string
+	// Name is the name to publish under. OwnName is the name before any prefix or
+	// rename, and is empty if the skill has no valid one.
+	Name, OwnName string
+	// Plugin is the tidied name of the Claude Code plugin that has the skill, if any.
+	Plugin string
+	// Digest is set whenever the package could be read.
 	Digest string
 	// Err says why the skill is refused.
 	Err error
 	// DuplicateOf is the path of an identical copy that stands for this one.
 	DuplicateOf string
+	// ExcludedBy is the glob that excludes the skill.
+	ExcludedBy string
 
-	exactName bool
-	load      func() (*skill.Package, error)
+	survey     *survey
+	dir        *node
+	original   *Candidate // What it is a duplicate of.
+	otherNames []string
+	ownDigest  string // Of the files before any were carried in.
+	carried    int
+	// exactName is set if Name is as its author wrote it, and renamed if the
+	// choice gave it.
+	exactName, renamed bool
 }
 
-// Load reads the candidate's package again, or returns its Err. It is
-// safe for concurrent use.
-func (c Candidate) Load() (*skill.Package, error) {
-	if c.Err != nil {
+// Load reads the candidate's package again, under its Name, or says why it is
+// refused or excluded. It is safe for concurrent use.
+func (c *Candidate) Load() (*skill.Package, error) {
+	switch {
+	case c.Err != nil:
 		return nil, c.Err
+	case c.ExcludedBy != "":
+		return nil, refuse("the glob %s excludes it", shown(c.ExcludedBy))
 	}
-	return c.load()
+	c.survey.mu.Lock()
+	defer c.survey.mu.Unlock()
+	name := ""
+	if c.Name != c.OwnName {
+		name = c.Name
+	}
+	p, err := c.survey.read(c.dir, name)
+	return p.pkg, err
 }
 
-// Survey finds the skills under one folder of a repository, in order of path.
-// Their links may lead anywhere within root. One skill's refusal does not stop
-// the rest. It keeps no package, so a repository of any size fits in memory;
-// call [Candidate.Load] for each. The paths in leaveOut, which are relative to
-// root, are taken to be absent.
-func Survey(root, under string, limits Limits, leaveOut ...string) ([]Candidate, error) {
-	d, err := openDisk(root, limits.orDefaults(), math.MaxInt, leaveOut)
+// The limits on what [Candidate.Licences] returns.
+const (
+	maxLicences     = 4
+	maxLicenceBytes = 256 << 10
+)
+
+// Licences returns the licence files of the nearest folder above the skill's that
+// has any, with paths from the repository's root. It passes over those that
+// cannot be read or are too large. It is safe for concurrent use.
+func (c *Candidate) Licences() (files []skill.File) {
+	s := c.survey
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for dir := c.dir.parent; dir != nil && files == nil; dir = dir.parent {
+		var known bool
+		if files, known = s.licences[dir]; known {
+			continue
+		}
+		for _, n := range dir.entries() {
+			if len(files) < maxLicences && licenceName.MatchString(n.name) {
+				if content, err := s.smallFile(n, maxLicenceBytes); err == nil {
+					files = append(files, skill.File{Path: n.path(), Content: content})
+				}
+			}
+		}
+		s.licences[dir] = files
+	}
+	return files
+}
+
+// survey is one run of [Survey].
+type survey struct {
+	*disk
+	choice   *chooser
+	licences map[*node][]skill.File
+}
+
+// Survey finds the chosen skills of a tree, and decides what becomes of each. It
+// holds every rule by which a repository becomes packages. One skill's refusal
+// does not stop the rest. It keeps no package, so a repository of any size fits
+// in memory; call [Candidate.Load] for each, while the tree is still on disk.
+func Survey(ctx context.Context, t Tree, choice Choice, limits Limits) (*Inventory, error) {
+	ch, err := choice.compile()
 	if err != nil {
 		return nil, err
 	}
-	start, err := d.resolve(&node{kind: symlink, parent: d.root, target: under})
-	if err != nil || start.kind != folder {
-		return nil, refuse("the source has no folder %s", shown(under))
-	}
-	s := &search{disk: d, start: start, seen: map[*node]bool{}}
-	s.visit(start, false)
-	found := s.found
-	for i := range found {
-		c := &found[i]
-		if c.Err != nil {
-			continue
-		}
-		pkg, err := c.load()
-		if c.Err = err; err != nil {
-			continue
-		}
-		c.Name, c.Digest = pkg.Name, skill.Digest(pkg.Files)
-		c.exactName = !slices.ContainsFunc(pkg.Warnings, func(w skill.Warning) bool {
-			return w.Code == codeNameTidied || w.Code == codeNameFromFolder
-		})
-	}
-	slices.SortFunc(found, func(a, b Candidate) int { return strings.Compare(a.Path, b.Path) })
-	settleNames(found)
-	return found, nil
-}
-
-// search finds the skills in one folder, and those that its links stand for.
-type search struct {
-	*disk
-	start *node
-	seen  map[*node]bool
-	found []Candidate
-}
-
-func (s *search) visit(dir *node, inSkill bool) {
-	if s.seen[dir] {
-		return
-	}
-	if s.seen[dir] = true; dir.fault != nil {
-		s.found = append(s.found, Candidate{Path: dir.path(), Err: dir.fault})
-		return
-	}
-	instructions := dir.instructions()
-	if instructions != nil && !s.isAlias(instructions) {
-		s.found = append(s.found, Candidate{Path: dir.path(), load: func() (*skill.Package, error) {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			c := &collector{tree: s.tree, boundary: s.root, skipAliases: true}
-			return c.pack(dir, Options{Limits: s.limits, Folder: s.name})
-		}})
-	}
-	inSkill = inSkill || instructions != nil
-	for _, child := range dir.children {
-		switch {
-		case instructions != nil && isResource(child.name):
-		case child.kind == folder:
-			s.visit(child, inSkill)
-		case child.kind == symlink && s.leadsOutToSkill(child):
-			err := refuse("the link to %s leaves the folder being imported; import its target instead", shown(child.target))
-			s.found = append(s.found, Candidate{Path: child.path(), Err: err})
-		case child.kind == symlink:
-			s.visitTarget(child, inSkill)
-		}
-	}
-}
-
-// visitTarget follows a link to skills that the search would not come to by
-// itself. Within a skill, a link to any other folder is only more of its files.
-func (s *search) visitTarget(link *node, inSkill bool) {
-	target, err := s.resolve(link)
+	d, err := openDisk(t, limits.orDefaults(), maxTreeEntries)
 	if err != nil {
-		return
+		return nil, err
 	}
-	if isInstructionsName(link.name) && s.isAlias(link) {
-		target = target.parent
+	s := &survey{disk: d, choice: ch, licences: map[*node][]skill.File{}}
+	inv, err := s.find(ctx)
+	if err != nil {
+		return nil, err
 	}
-	if target.kind != folder || target.within(s.start) {
-		return
-	}
-	if target.instructions() != nil || !inSkill && !s.start.within(target) {
-		s.visit(target, false)
-	}
-}
-
-// isAlias reports whether a SKILL.md is only a link to another folder's.
-func (d *disk) isAlias(instructions *node) bool {
-	target, err := d.resolve(instructions)
-	return err == nil && target.parent != instructions.parent && isInstructionsName(target.name)
-}
-
-// leadsOutToSkill spots the one kind of unfollowed link that would otherwise
-// lose a skill without a word.
-func (d *disk) leadsOutToSkill(link *node) bool {
-	if _, err := d.resolve(link); err == nil {
-		return false
-	}
-	_, err := os.Stat(filepath.Join(d.dir, link.diskPath, skill.InstructionsFile))
-	return err == nil
-}
-
-// settleNames leaves at most one candidate to publish under each name.
-func settleNames(found []Candidate) {
-	claims := map[string][]*Candidate{}
-	for i := range found {
-		if c := &found[i]; c.Err == nil {
-			claims[c.Name] = append(claims[c.Name], c)
+	copied := map[*node]*Candidate{}
+	for _, c := range inv.Skills {
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		p := s.examine(c)
+		inv.LeftOut = append(inv.LeftOut, p.leftOut...)
+		for _, inner := range p.copies {
+			copied[inner] = cmp.Or(copied[inner], c)
 		}
 	}
-	for name, claimants := range claims {
-		rivals := markDuplicates(claimants)
-		if len(rivals) == 1 {
-			continue
+	if d.nodes > d.maxNodes {
+		return nil, overLimit("the source holds more than the limit of %d files and folders; choose paths within it", d.maxNodes)
+	}
+	for _, c := range inv.Skills {
+		if outer := copied[c.dir]; outer != nil && outer.Err == nil && c.Err == nil && c.ExcludedBy == "" && c.Name == outer.Name {
+			c.original = outer
 		}
-		var paths []string
-		exact := 0
-		for _, c := range rivals {
-			paths = append(paths, c.Path)
-			if c.exactName {
-				exact++
+	}
+	settleNames(inv.Skills, ch.prefix)
+
+	inv.LeftOut = inOrder(inv.LeftOut)
+	for n := range d.borrowed {
+		inv.Borrowed = append(inv.Borrowed, d.pathOf(n))
+	}
+	slices.Sort(inv.Borrowed)
+	inv.Warnings = slices.Concat(inv.Warnings, d.plugins.notes, ch.unused())
+	return inv, nil
+}
+
+// find lists the skills under the chosen paths, without reading them.
+func (s *survey) find(ctx context.Context) (*Inventory, error) {
+	inv := &Inventory{}
+	search := &search{disk: s.disk, ctx: ctx, seen: map[*node]bool{}}
+	for _, under := range s.choice.paths {
+		start, err := s.lookUp(s.base, under)
+		if gone, ok := errors.AsType[omittedError](err); ok {
+			return nil, refuse("the folder %s is left out: %s", shown(s.pathOf(gone.node)), gone.reason)
+		} else if err != nil || start.kind != folder {
+			return nil, cmp.Or[error](s.base.fault, errNoFolder(under))
+		}
+		before := len(search.found)
+		search.start = start
+		search.visit(start, false)
+		for _, c := range search.found[before:] {
+			c.survey, c.Path, c.Under = s, s.pathOf(c.dir), under
+		}
+		if len(search.found) > before || slices.ContainsFunc(search.found, func(c *Candidate) bool { return c.dir.within(start) }) {
+			inv.Paths = append(inv.Paths, under)
+		} else if len(s.choice.paths) > 1 {
+			inv.Warnings = append(inv.Warnings, "the folder "+shown(under)+" holds no SKILL.md")
+		}
+	}
+	inv.Skills = search.found
+	slices.SortFunc(inv.Skills, func(a, b *Candidate) int { return strings.Compare(a.Path, b.Path) })
+	slices.Sort(inv.Paths)
+	inv.LeftOut = append(s.omissions(search.leftOut), search.strays...)
+	for _, n := range search.leftOut {
+		if n.reason == reasonSubmodule && s.choice.excluding(n) == "" {
+			inv.Unseen = append(inv.Unseen, s.pathOf(n))
+		}
+	}
+	slices.Sort(inv.Unseen)
+	inv.Unseen = slices.Compact(inv.Unseen)
+	return inv, ctx.Err()
+}
+
+// examine reads a skill, and gives it the name that it would have with no rival.
+func (s *survey) examine(c *Candidate) (p packed) {
+	c.Plugin = s.pluginOf(c.dir).name
+	if c.ExcludedBy = s.choice.excluding(c.dir); c.ExcludedBy != "" {
+		c.OwnName, c.Err = s.nameOnly(c.dir), nil
+	} else if c.Err == nil {
+		if p, c.Err = s.read(c.dir, ""); c.Err == nil {
+			c.OwnName = p.pkg.Name
+			c.otherNames = append(c.otherNames, skill.Tidy(p.pkg.DisplayName))
+		}
+	}
+	c.Name = s.choice.renamed(c.dir, c.Plugin, c.OwnName)
+	if c.renamed = c.Name != ""; c.renamed && c.Err != nil && c.dir.fault == nil && c.dir.kind == folder {
+		p, c.Err = s.read(c.dir, c.Name) // Its name may have been all that was wrong.
+	}
+	if c.OwnName != "" {
+		c.Name = cmp.Or(c.Name, s.choice.prefix+c.OwnName)
+		c.otherNames = append(c.otherNames, c.OwnName, s.choice.prefix+c.OwnName)
+		if c.Plugin != "" {
+			c.otherNames = append(c.otherNames, c.pluginName(""), c.pluginName(s.choice.prefix))
+		}
+	}
+	if p.pkg == nil {
+		return p
+	}
+	c.Digest, c.carried = skill.Digest(p.pkg.Files), len(p.pkg.Files)-len(p.own)
+	if c.ownDigest = c.Digest; c.carried > 0 {
+		c.ownDigest = skill.Digest(p.own)
+	}
+	c.exactName = c.renamed || !slices.ContainsFunc(p.pkg.Warnings, func(w skill.Warning) bool {
+		return w.Code == codeNameTidied || w.Code == codeNameFromFolder
+	})
+	return p
+}
+
+// read reads the skill in a folder, under a name if one is given.
+func (s *survey) read(dir *node, name string) (packed, error) {
+	c := &collector{tree: s.tree, boundary: s.root, skipAliases: true, excluded: func(n *node) bool { return s.choice.excluding(n) != "" }}
+	return s.pack(c, dir, Options{Limits: s.limits, Name: name})
+}
+
+// nameOnly returns a skill's own name from its SKILL.md alone, or else its folder's.
+func (s *survey) nameOnly(dir *node) string {
+	opts := Options{Limits: s.limits, Folder: s.folderName(dir)}
+	if instructions := dir.instructions(); instructions != nil {
+		if content, err := s.smallFile(instructions, s.limits.SkillMDBytes); err == nil {
+			if pkg, err := describe([]skill.File{{Path: skill.InstructionsFile, Content: content}}, opts, nil); err == nil {
+				return pkg.Name
 			}
 		}
-		for _, c := range rivals {
-			if !c.exactName || exact > 1 {
-				c.Err = refuse("different skills claim the name %q: %s", name, listed(paths)).Because("NAME_CLASH")
-			}
-		}
 	}
-}
-
-// markDuplicates returns one of each set of identical copies: the one that
-// looks most like the original.
-func markDuplicates(copies []*Candidate) (originals []*Candidate) {
-	remoteness := func(c *Candidate) int {
-		const hiddenCost, misnamedCost = 1 << 16, 1 << 8
-		cost := strings.Count(c.Path, "/") + hiddenCost*strings.Count("/"+c.Path, "/.")
-		if path.Base(c.Path) != c.Name {
-			cost += misnamedCost
-		}
-		return cost
-	}
-	slices.SortStableFunc(copies, func(a, b *Candidate) int { return cmp.Compare(remoteness(a), remoteness(b)) })
-	first := map[string]*Candidate{}
-	for _, c := range copies {
-		if original := first[c.Digest]; original != nil {
-			c.DuplicateOf = original.Path
-		} else {
-			first[c.Digest], originals = c, append(originals, c)
-		}
-	}
-	return originals
+	name, _ := parseName(opts.Folder) // A folder that gives no name leaves it empty.
+	return name
 }

@@ -1,6 +1,8 @@
 package ingest
 
 import (
+	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -8,9 +10,34 @@ import (
 	"testing"
 )
 
-func outcomes(found []Candidate) (lines []string) {
-	for _, c := range found {
+func surveyOf(t *testing.T, tree Tree, choice Choice) *Inventory {
+	t.Helper()
+	found, err := Survey(t.Context(), tree, choice, Limits{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return found
+}
+
+func wantLines(t *testing.T, got []string, want ...string) {
+	t.Helper()
+	if !slices.Equal(got, want) {
+		t.Errorf("got:\n%s\nwant:\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
+	}
+}
+
+func reasons(leftOut []Omission) (lines []string) {
+	for _, o := range leftOut {
+		lines = append(lines, o.Path+": "+o.Reason)
+	}
+	return lines
+}
+
+func outcomes(found *Inventory) (lines []string) {
+	for _, c := range found.Skills {
 		switch {
+		case c.ExcludedBy != "":
+			lines = append(lines, c.Path+" excluded by "+c.ExcludedBy)
 		case c.Err != nil:
 			lines = append(lines, c.Path+" refused: "+c.Err.Error())
 		case c.DuplicateOf != "":
@@ -67,25 +94,25 @@ func TestSurvey(t *testing.T) {
 	matches := func(got, want string) bool {
 		return got == want || strings.Contains(want, "refused") && strings.HasPrefix(got, want)
 	}
-	if got := outcomes(must(Survey(root, "", Limits{}))); !slices.EqualFunc(got, want, matches) {
+	if got := outcomes(surveyOf(t, Tree{Dir: root, Local: true}, Choice{})); !slices.EqualFunc(got, want, matches) {
 		t.Errorf("found:\n%s\nwant:\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
 	}
 
-	part := must(Survey(root, "./linker/", Limits{}))
+	part := surveyOf(t, Tree{Dir: root}, Choice{Paths: []string{"./linker/"}})
 	if got := outcomes(part); !slices.Equal(got, want[7:8]) {
 		t.Errorf("under linker, found %q", got)
 	}
 	for _, under := range []string{"absent", "..", "shared/terms.md"} {
-		_, err := Survey(root, under, Limits{})
+		_, err := Survey(t.Context(), Tree{Dir: root}, Choice{Paths: []string{under}}, Limits{})
 		wantRefusal(t, err, "no folder "+under)
 	}
-	if _, err := Survey(filepath.Join(root, "absent"), ".", Limits{}); !os.IsNotExist(err) {
+	if _, err := Survey(t.Context(), Tree{Dir: filepath.Join(root, "absent")}, Choice{}, Limits{}); !os.IsNotExist(err) {
 		t.Errorf("error for an absent root = %v", err)
 	}
 }
 
 func TestSurveyNamesARootSkillAfterItsFolder(t *testing.T) {
-	got := outcomes(must(Survey(folderOf(t, file("SKILL.md", named(""))), ".", Limits{})))
+	got := outcomes(surveyOf(t, Tree{Dir: folderOf(t, file("SKILL.md", named("")))}, Choice{}))
 	if want := []string{". is tea: SKILL.md"}; !slices.Equal(got, want) {
 		t.Errorf("found %q, want %q", got, want)
 	}
@@ -100,7 +127,51 @@ func TestSurveyFollowsLinksOutOfItsFolder(t *testing.T) {
 		file("vendor/d/SKILL.md", named("d")), link("skills/vendor", "../vendor"), link("vendor/loop", "."),
 	)
 	want := []string{"shared/b is b: SKILL.md", "shared/c is c: SKILL.md", "skills/a is a: SKILL.md", "vendor/d is d: SKILL.md"}
-	if got := outcomes(must(Survey(root, "skills", Limits{}))); !slices.Equal(got, want) {
+	if got := outcomes(surveyOf(t, Tree{Dir: root}, Choice{Paths: []string{"skills"}})); !slices.Equal(got, want) {
 		t.Errorf("found %q, want %q", got, want)
 	}
+}
+
+func TestSurveyLooksAtNothingOutsideAFetchedTree(t *testing.T) {
+	outside := folderOf(t, file("SKILL.md", tea))
+	found := surveyOf(t, Tree{Dir: folderOf(t, link("there", outside), link("absent", outside+"/absent"))}, Choice{})
+	wantLines(t, outcomes(found))
+	wantLines(t, reasons(found.LeftOut), "absent: it is a link that leads out of the source", "there: it is a link that leads out of the source")
+}
+
+func TestSurveyStopsWithItsContext(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := Survey(ctx, Tree{Dir: folderOf(t, file("SKILL.md", tea))}, Choice{}, Limits{}); !errors.Is(err, context.Canceled) {
+		t.Errorf("error = %v", err)
+	}
+}
+
+func TestSkillInsideItsOwnCopy(t *testing.T) {
+	var members []member
+	for _, dir := range []string{"tea", "tea/tea", "tea/tea/tea"} {
+		members = append(members, file(dir+"/SKILL.md", tea), file(dir+"/assets/a", "a"))
+	}
+	root := folderOf(t, append(members, file("tea/tea.zip", "packed"),
+		file("pot/SKILL.md", named("pot")), file("pot/pot/SKILL.md", named("pot")), file("pot/pot/assets/more", "x"))...)
+	const clash = ` refused: different skills claim the name "pot": pot, pot/pot; rename or exclude all but one`
+	wantLines(t, outcomes(surveyOf(t, Tree{Dir: root}, Choice{})), "pot"+clash, "pot/pot"+clash,
+		"tea is tea: SKILL.md assets/a tea.zip", "tea/tea copies tea", "tea/tea/tea copies tea")
+
+	pkg, leftOut, err := FromTree(Tree{Dir: root + "/tea/tea"}, Options{})
+	wantLines(t, pathsOf(must(pkg, err)), "SKILL.md", "assets/a")
+	wantLines(t, reasons(leftOut), "tea: it is a copy of the skill that holds it")
+}
+
+func TestLicences(t *testing.T) {
+	root := folderOf(t, file("LICENSE-MIT", "mit"), file("LICENSE-APACHE", "apache"), file("license.py", "no"),
+		file("a/SKILL.md", named("a")), file("a/LICENSE.txt", "its own"),
+		file("p/Licence.md", "nearer"), file("p/skills/b/SKILL.md", named("b")))
+	var got []string
+	for _, c := range surveyOf(t, Tree{Dir: root}, Choice{}).Skills {
+		for _, f := range c.Licences() {
+			got = append(got, c.Name+" "+f.Path+" "+string(f.Content))
+		}
+	}
+	wantLines(t, got, "a LICENSE-APACHE apache", "a LICENSE-MIT mit", "b p/Licence.md nearer")
 }

@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"errors"
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -20,6 +21,8 @@ const (
 	symlink
 	hardLink
 	device
+	// omitted is an entry of a folder that no package may hold.
+	omitted
 )
 
 // node is an entry of an archive or of a folder on disk.
@@ -31,12 +34,18 @@ type node struct {
 	byName     map[string]*node // The first child of each name.
 	target     string           // Of a link.
 	resolved   *node            // Where a link leads, once known: many can share one long chain.
+	unresolved error            // Why it leads nowhere, once known.
 	size       int64            // As declared. Loading holds the content to it.
 	executable bool
 	index      int    // Position in the archive.
 	diskPath   string // Spelling on disk.
 	content    []byte // Set by the tree's load.
 	fault      error  // Refuses any package that holds this node.
+	reason     string // Why it is omitted.
+	skillMD    *node  // The first child that is a SKILL.md, in any letter case.
+	// list adds the children of a folder on disk. It runs when they are first
+	// wanted, so that one skill of a large repository costs little to read.
+	list func(*node)
 }
 
 // tree is the layout of an upload. Contents are loaded only once a package's
@@ -46,12 +55,15 @@ type tree struct {
 	limits   Limits
 	load     func(files []*node) error
 	nodes    int
+	maxNodes int
 	warnings warnings
 }
 
 func newTree(limits Limits, load func([]*node) error) *tree {
-	return &tree{root: &node{kind: folder}, limits: limits, load: load}
+	return &tree{root: &node{kind: folder}, limits: limits, load: load, maxNodes: limits.Entries}
 }
+
+func (t *tree) tooManyNodes() error { return tooManyEntries(Limits{Entries: t.maxNodes}) }
 
 var driveLetter = regexp.MustCompile(`^[A-Za-z]:`)
 
@@ -60,7 +72,9 @@ func slashed(name string) string { return norm.NFC.String(strings.ReplaceAll(nam
 func absolute(name string) bool { return strings.HasPrefix(name, "/") || driveLetter.MatchString(name) }
 
 // add places n at the path that an upload gave it, unless it is litter.
-func (t *tree) add(given string, n *node) error {
+func (t *tree) add(given string, n *node) error { return t.addBelow(t.root, given, n) }
+
+func (t *tree) addBelow(dir *node, given string, n *node) error {
 	name := path.Clean(slashed(given))
 	switch {
 	case absolute(name):
@@ -72,7 +86,6 @@ func (t *tree) add(given string, n *node) error {
 	case name == "." || littered(name):
 		return nil
 	}
-	dir := t.root
 	for {
 		segment, rest, deeper := strings.Cut(name, "/")
 		next := n
@@ -84,11 +97,12 @@ func (t *tree) add(given string, n *node) error {
 		case existing != nil && (existing.kind == folder) != (next.kind == folder):
 			return refuse("%s is both a file and a folder", shown(existing.path())).At(shown(given), 0)
 		case existing != nil && existing.kind == folder:
+			existing.alsoList(next.list)
 			next = existing
 		default:
 			// Folders that a path only implies cost memory like any other.
-			if t.nodes++; t.nodes > t.limits.Entries {
-				return tooManyEntries(t.limits)
+			if t.nodes++; t.nodes > t.maxNodes {
+				return t.tooManyNodes()
 			}
 			dir.adopt(segment, next)
 		}
@@ -108,6 +122,32 @@ func (n *node) adopt(name string, child *node) {
 	if n.byName[name] == nil {
 		n.byName[name] = child
 	}
+	if n.skillMD == nil && child.kind != folder && child.kind != omitted && isInstructionsName(name) {
+		n.skillMD = child
+	}
+}
+
+// alsoList merges into n a folder whose name differs only in Unicode form.
+func (n *node) alsoList(list func(*node)) {
+	if first := n.list; first != nil && list != nil {
+		n.list = func(n *node) { first(n); list(n) }
+	} else if list != nil {
+		n.list = list
+	}
+}
+
+// entries returns a folder's children. If listing them fails, it sets n.fault.
+func (n *node) entries() []*node {
+	if list := n.list; list != nil {
+		n.list = nil
+		list(n)
+	}
+	return n.children
+}
+
+func (n *node) child(name string) *node {
+	n.entries()
+	return n.byName[name]
 }
 
 // littered reports whether a path is, or lies in, what tools leave behind.
@@ -137,6 +177,26 @@ func (n *node) path() string {
 	return strings.Join(segments, "/")
 }
 
+// pathFrom returns the path that leads from a folder to n.
+func (n *node) pathFrom(dir *node) string { return relative(dir.path(), n.path()) }
+
+// relative returns the path that leads from one folder to a path with the same root.
+func relative(dir, name string) string {
+	up := ""
+	for ; !LiesIn(name, dir); dir = path.Dir(dir) {
+		up += "../"
+	}
+	if dir != "." {
+		name = name[len(dir):]
+	}
+	return path.Clean(up + "./" + name)
+}
+
+// LiesIn reports whether a clean, relative path is a folder or is below it.
+func LiesIn(name, folder string) bool {
+	return folder == "." || strings.HasPrefix(name+"/", folder+"/")
+}
+
 func (n *node) within(dir *node) bool {
 	for ; n != nil; n = n.parent {
 		if n == dir {
@@ -152,18 +212,14 @@ func isInstructionsName(name string) bool {
 
 // instructions returns a folder's SKILL.md in any letter case, or nil.
 func (n *node) instructions() *node {
-	for _, child := range n.children {
-		if child.kind != folder && isInstructionsName(child.name) {
-			return child
-		}
-	}
-	return nil
+	n.entries()
+	return n.skillMD
 }
 
 // walk visits n and, while visit returns true, what is below it.
 func (n *node) walk(visit func(*node) bool) {
 	if visit(n) {
-		for _, child := range n.children {
+		for _, child := range n.entries() {
 			child.walk(visit)
 		}
 	}
@@ -175,6 +231,13 @@ var (
 	errEscapes  = errors.New("leaves the package")
 )
 
+// omittedError ends a path that leads to, or through, an omitted entry.
+type omittedError struct{ *node }
+
+func (e omittedError) Error() string {
+	return fmt.Sprintf("leads to %s, which is left out: %s", shown(e.path()), e.reason)
+}
+
 // maxLinkHops is Linux's own bound on the links followed for one path.
 const maxLinkHops = 40
 
@@ -184,13 +247,22 @@ func (t *tree) resolve(n *node) (*node, error) {
 	return t.follow(n, &hops)
 }
 
+// lookUp returns what a relative path leads to from a folder.
+func (t *tree) lookUp(from *node, name string) (*node, error) {
+	return t.resolve(&node{kind: symlink, parent: from, target: name})
+}
+
 func (t *tree) follow(n *node, hops *int) (*node, error) {
 	if n.kind != symlink && n.kind != hardLink {
 		return n, nil
 	}
-	if n.resolved != nil {
-		return n.resolved, nil
+	if n.resolved == nil && n.unresolved == nil {
+		n.resolved, n.unresolved = t.followTarget(n, hops)
 	}
+	return n.resolved, n.unresolved
+}
+
+func (t *tree) followTarget(n *node, hops *int) (*node, error) {
 	if *hops++; *hops > maxLinkHops {
 		return nil, errCircular
 	}
@@ -210,8 +282,11 @@ func (t *tree) follow(n *node, hops *int) (*node, error) {
 				return nil, errEscapes
 			}
 		default:
-			if at = at.byName[segment]; at == nil {
+			if at = at.child(segment); at == nil {
 				return nil, errDangling
+			}
+			if at.kind == omitted {
+				return nil, omittedError{at}
 			}
 			var err error
 			if at, err = t.follow(at, hops); err != nil {
@@ -219,6 +294,5 @@ func (t *tree) follow(n *node, hops *int) (*node, error) {
 			}
 		}
 	}
-	n.resolved = at
 	return at, nil
 }

@@ -20,6 +20,9 @@ const (
 	advisedTokens = 5000
 )
 
+// CodeMissingFile is the warning that a skill names a file that its package lacks.
+const CodeMissingFile = "missing-file"
+
 // Advice suggests how a valid skill could serve agents better.
 func Advice(pkg *skill.Package) []skill.Warning {
 	var advice []skill.Warning
@@ -35,7 +38,12 @@ func Advice(pkg *skill.Package) []skill.Warning {
 			lines, tokens, advisedLines, advisedTokens)
 	}
 	for _, link := range missingLinks(pkg) {
-		advise("missing-file", link.line, "links to %.200q, which is not in the package", link.target)
+		// Whoever read the package from its source may already have said why.
+		if !slices.ContainsFunc(pkg.Warnings, func(w skill.Warning) bool {
+			return w.Code == CodeMissingFile && w.File == skill.InstructionsFile && w.Line == link.line
+		}) {
+			advise(CodeMissingFile, link.line, "links to %.200q, which is not in the package", link.target)
+		}
 	}
 	return advice
 }

@@ -47,6 +47,13 @@ func Findings(pkg *skill.Package) []skill.Finding {
 	return r.findings
 }
 
+// HoldsCredential reports whether the credential rule finds anything in a file.
+func HoldsCredential(content []byte) bool {
+	r := &report{counts: map[string]int{}, tries: map[string]int{}}
+	r.credentials(readable(content))
+	return len(r.findings) > 0
+}
+
 // readable returns content in UTF-8 with a line feed ending each line, or
 // unchanged if it is binary.
 func readable(content []byte) (_ string, binary bool) {

@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/skillreg/skillreg/internal/ingest"
+)
+
+// choiceFlags say which skills of a source are wanted, and under what names.
+type choiceFlags struct {
+	paths, exclude, renames []string
+	prefix                  string
+}
+
+// add uses arrays, not pflag's slices and maps, which would split a path at a comma.
+func (f *choiceFlags) add(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&f.paths, "path", nil, "take only the skills under this `folder` of the source; may be repeated")
+	cmd.Flags().StringArrayVar(&f.exclude, "exclude", nil, "leave out the skills in folders that match this `glob`, from the repository's root; may be repeated")
+	cmd.Flags().StringVar(&f.prefix, "prefix", "", "put this `word` and a hyphen before each skill's name")
+	cmd.Flags().StringArrayVar(&f.renames, "rename", nil, "rename a skill, as `old=new`, where old is its name, plugin:name or folder; may be repeated")
+}
+
+func (f *choiceFlags) given() bool {
+	return len(f.paths)+len(f.exclude)+len(f.renames)+len(f.prefix) > 0
+}
+
+func (f *choiceFlags) choice() (ingest.Choice, error) {
+	choice := ingest.Choice{Paths: f.paths, Exclude: f.exclude, Prefix: f.prefix, Renames: map[string]string{}}
+	for _, rename := range f.renames {
+		at := strings.LastIndexByte(rename, '=') // A folder's name may hold one too.
+		if at < 0 {
+			return choice, usagef("--rename %.80q must be written as old=new", rename)
+		}
+		old, to := rename[:at], rename[at+1:]
+		if other, ok := choice.Renames[old]; ok && other != to {
+			return choice, usagef("--rename gives %.80q two names, %.80q and %.80q", old, other, to)
+		}
+		choice.Renames[old] = to
+	}
+	return choice, choice.Check()
+}
