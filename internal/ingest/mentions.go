@@ -57,29 +57,41 @@ func endsWord(r rune) bool {
 // before the shorter one.
 func pathsIn(text string, from int) iter.Seq[mention] {
 	return func(yield func(mention) bool) {
-		for start := from; start < len(text); {
-			lead := len(variableAt(text[start:]))
-			length := strings.IndexFunc(text[start+lead:], endsWord)
-			if length < 0 {
-				length = len(text) - start - lead
-			}
-			end := start + lead + length
-			if end == start {
-				_, size := utf8.DecodeRuneInString(text[start:])
-				start += size
-				continue
-			}
-			if quoted := quotedEnd(text, start); quoted > end && !strings.Contains(text[end:quoted], "..") {
-				if m, ok := readMention(text, start, quoted); ok && m.anchor != unanchored && !yield(m) {
-					return
-				}
-			}
-			if m, ok := readMention(text, start, end); ok && !yield(m) {
+		for line := range strings.Lines(text[from:]) {
+			// Most lines can be passed over, which is far cheaper than splitting them.
+			if strings.ContainsAny(line, `/\]`) && !pathsInLine(text[:from+len(line)], from, yield) {
 				return
 			}
-			start = end
+			from += len(line)
 		}
 	}
+}
+
+// pathsInLine reads the last line of text, and reports whether yield wants more.
+func pathsInLine(text string, start int, yield func(mention) bool) bool {
+	for start < len(text) {
+		lead := len(variableAt(text[start:]))
+		length := strings.IndexFunc(text[start+lead:], endsWord)
+		if length < 0 {
+			length = len(text) - start - lead
+		}
+		end := start + lead + length
+		if end == start {
+			_, size := utf8.DecodeRuneInString(text[start:])
+			start += size
+			continue
+		}
+		if quoted := quotedEnd(text, start); quoted > end && !strings.Contains(text[end:quoted], "..") {
+			if m, ok := readMention(text, start, quoted); ok && m.anchor != unanchored && !yield(m) {
+				return false
+			}
+		}
+		if m, ok := readMention(text, start, end); ok && !yield(m) {
+			return false
+		}
+		start = end
+	}
+	return true
 }
 
 func variableAt(text string) string {
@@ -95,7 +107,7 @@ func variableAt(text string) string {
 const longestMention = 2048
 
 // quotedEnd returns where the quotes or brackets that open just before start
-// close on the same line, or 0.
+// close, or 0.
 func quotedEnd(text string, start int) int {
 	const opening, closing = "`\"'<(", "`\"'>)"
 	if start == 0 {
@@ -106,7 +118,7 @@ func quotedEnd(text string, start int) int {
 		return 0
 	}
 	rest := text[start:min(len(text), start+longestMention)]
-	if length := strings.IndexByte(rest, closing[kind]); length > 0 && !strings.Contains(rest[:length], "\n") {
+	if length := strings.IndexByte(rest, closing[kind]); length > 0 {
 		return start + length
 	}
 	return 0
