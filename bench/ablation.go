@@ -11,7 +11,8 @@ import (
 	skillregv1 "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 )
 
-// signals are those that explain reports. The last has a weight set by rule,
+// signals are those that explain reports, but for examples, which the corpus lacks.
+// The last has a weight set by rule,
 // so a fit leaves it alone.
 var signals = [...]string{"meaning", "words", "prominence", "phrases", "name"}
 
@@ -45,7 +46,9 @@ func (b *bench) ablations(ctx context.Context, d *daemon) error {
 		for _, result := range page {
 			e := explained{name: result.GetName()}
 			for _, signal := range result.GetSignals() {
-				e.points[slices.Index(signals[:], signal.GetName())] = signal.GetPoints()
+				if at := slices.Index(signals[:], signal.GetName()); at >= 0 {
+					e.points[at] = signal.GetPoints()
+				}
 			}
 			hits[i] = append(hits[i], e)
 		}

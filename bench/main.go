@@ -19,6 +19,8 @@ const usage = `usage: go run ./bench BENCHMARK -data DIR [flags] [-- registryd f
 
   relevance  nDCG against the baselines, ablations, and the cost of the cut
   cut        how often small namespaces answer "nothing fits"
+  company    catalogues of 300 skills, typing slips, and example requests
+  languages  off-topic and translated queries, in a small catalogue of our own
   speed      latency, throughput, floors, memory and restart; draws the plot
   import     publishing everything, against embedding it alone
   scale      ten times the corpus, in synthetic copies
@@ -29,6 +31,8 @@ const usage = `usage: go run ./bench BENCHMARK -data DIR [flags] [-- registryd f
 var benchmarks = map[string]func(*bench, context.Context) error{
 	"relevance": (*bench).relevance,
 	"cut":       (*bench).cut,
+	"company":   (*bench).company,
+	"languages": (*bench).languages,
 	"speed":     (*bench).speed,
 	"import":    (*bench).importing,
 	"scale":     (*bench).scale,

@@ -27,6 +27,11 @@ type system struct {
 }
 
 func (s system) search(ctx context.Context, text string) ([]*skillregv1.SearchResult, error) {
+	reply, err := s.ask(ctx, text)
+	return reply.GetResults(), err
+}
+
+func (s system) ask(ctx context.Context, text string) (*skillregv1.SearchSkillsResponse, error) {
 	request := &skillregv1.SearchSkillsRequest{Namespace: skill.DefaultNamespace, Query: text, PageSize: depth}
 	if s.adjust != nil {
 		s.adjust(request)
@@ -38,16 +43,25 @@ func (s system) search(ctx context.Context, text string) ([]*skillregv1.SearchRe
 	if reply.GetDegraded() {
 		return nil, fmt.Errorf("%s: %s", s.name, reply.GetDegradedReason())
 	}
-	return reply.GetResults(), nil
+	return reply, nil
+}
+
+// askAll returns the reply to each query.
+func (s system) askAll(ctx context.Context, queries []query) ([]*skillregv1.SearchSkillsResponse, error) {
+	replies := make([]*skillregv1.SearchSkillsResponse, len(queries))
+	_, err := concurrently(ctx, 2, len(queries), func(ctx context.Context, i int) (err error) {
+		replies[i], err = s.ask(ctx, queries[i].Text)
+		return err
+	})
+	return replies, err
 }
 
 // searchAll returns the results of each query.
-func (s system) searchAll(ctx context.Context, queries []query) ([][]*skillregv1.SearchResult, error) {
-	results := make([][]*skillregv1.SearchResult, len(queries))
-	_, err := concurrently(ctx, 2, len(queries), func(ctx context.Context, i int) (err error) {
-		results[i], err = s.search(ctx, queries[i].Text)
-		return err
-	})
+func (s system) searchAll(ctx context.Context, queries []query) (results [][]*skillregv1.SearchResult, err error) {
+	replies, err := s.askAll(ctx, queries)
+	for _, reply := range replies {
+		results = append(results, reply.GetResults())
+	}
 	return results, err
 }
 

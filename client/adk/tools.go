@@ -48,8 +48,9 @@ type result = map[string]any
 
 func (c *catalog) tools() ([]tool.Tool, error) {
 	search, searchErr := functiontool.New(functiontool.Config{
-		Name:        "search_skills",
-		Description: "Finds skills in the registry. Send one short query for each capability you need.",
+		Name: "search_skills",
+		Description: "Finds skills in the registry. Send one short query for each capability you need. " +
+			"If nothing fits and the skills are written in another language than your query, search again in theirs.",
 	}, c.searchSkills)
 	load, loadErr := functiontool.New(functiontool.Config{
 		Name:        loadTool,
@@ -70,16 +71,27 @@ func (c *catalog) searchSkills(ctx agent.Context, args searchArgs) (result, erro
 	if err != nil {
 		return result{"error": err.Error(), "error_code": "REGISTRY_ERROR"}, nil //nolint:nilerr // The model is told.
 	}
-	hits := []result{}
-	for _, hit := range found.GetResults() {
-		hits = append(hits, noteDeprecation(hit.GetDeprecation(),
-			result{"name": hit.GetName(), "description": clip(hit.GetDescription(), maxDescription)}))
+	out := result{"results": summaries(found.GetResults())}
+	if nearest := found.GetNearest(); len(nearest) > 0 {
+		out["nearest"] = summaries(nearest)
+		out["note"] = "Those under nearest are weak matches: load one only if its description plainly fits."
 	}
-	out := result{"results": hits}
+	if corrected := found.GetCorrectedQuery(); corrected != "" {
+		out["corrected_query"] = clip(corrected, maxDescription)
+	}
 	if shadowed := found.GetShadowed(); len(shadowed) > 0 {
 		out["local_skills_that_match"] = shadowed
 	}
 	return out, nil
+}
+
+func summaries(hits []*skillregv1.SearchResult) []result {
+	shown := []result{}
+	for _, hit := range hits {
+		shown = append(shown, noteDeprecation(hit.GetDeprecation(),
+			result{"name": hit.GetName(), "description": clip(hit.GetDescription(), maxDescription)}))
+	}
+	return shown
 }
 
 func (c *catalog) loadSkill(ctx agent.Context, args loadArgs) (result, error) {

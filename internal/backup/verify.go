@@ -108,5 +108,7 @@ func derivesFrom(m store.Match, source []byte) bool {
 	pkg, err := ingest.FromFiles([]skill.File{{Path: skill.InstructionsFile, Content: source}}, ingest.Options{
 		Name: m.Skill.Name, Limits: ingest.Limits{TotalBytes: size, FileBytes: size, SkillMDBytes: size},
 	})
-	return err == nil && pkg.Instructions == m.Instructions && pkg.Description == m.Revision.Description()
+	// Earlier releases kept the quotes or > around a description that they repaired.
+	repaired := slices.ContainsFunc(m.Revision.Warnings, func(w skill.Warning) bool { return w.Code == "yaml-repaired" })
+	return err == nil && pkg.Instructions == m.Instructions && (repaired || pkg.Description == m.Revision.Description())
 }

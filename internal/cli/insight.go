@@ -61,12 +61,14 @@ func (a *app) usageCommand() *cobra.Command {
 }
 
 func (a *app) missedCommand() *cobra.Command {
-	request := &pb.ListMissedSearchesRequest{}
-	cmd := &cobra.Command{Use: "missed", Short: "List recent searches that found nothing", Args: cobra.NoArgs}
-	cmd.Flags().Int32Var(&request.PageSize, "limit", 50, "list at most this many, up to 1,000")
+	cmd, limit := &cobra.Command{
+		Use: "missed", Short: "List recent searches that found nothing", Args: cobra.NoArgs,
+		Long: "List recent searches that found nothing. To have one find a skill, run: skillctl examples add NAME QUERY",
+	}, uint(0)
+	limitFlag(cmd, &limit, 50)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return call(a, cmd, api.ListMissedSearches, request, func(reply *pb.ListMissedSearchesResponse) {
-			table(a, "COUNT LAST QUERY", reply.Searches, func(m *pb.MissedSearch) []any { return []any{m.Count, when(m.LastTime), brief(m.Query)} })
+		return list(a, cmd, api.ListMissedSearches, &pb.ListMissedSearchesRequest{}, limit, func(reply *pb.ListMissedSearchesResponse) {
+			table(a, "COUNT LAST QUERY", reply.Searches, func(m *pb.MissedSearch) []any { return []any{m.Count, when(m.LastTime), m.Query} })
 		})
 	}
 	return cmd

@@ -37,7 +37,10 @@ func (a *app) publishCommand() *cobra.Command {
 			return err
 		}
 		reply.Warnings = withLocal(reply.Warnings, local)
-		return a.print(reply, func() { a.showPublished(reply, request.ValidateOnly) })
+		if err := a.print(reply, func() { a.showPublished(reply, request.ValidateOnly) }); err != nil || !request.ValidateOnly || a.json {
+			return err
+		}
+		return call(a, cmd, api.TestSkill, trialOf(request, nil), a.showTrial)
 	}
 	return cmd
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/skill"
 )
 
 func (a *app) reviewCommand() *cobra.Command {
@@ -29,7 +30,7 @@ func (a *app) reviewListCommand() *cobra.Command {
 }
 
 func (a *app) reviewShowCommand() *cobra.Command {
-	cmd := a.skillCommand("show NAME@NUMBER", "Show a revision's findings and what it changes", cobra.ExactArgs(1))
+	cmd := a.skillCommand("show NAME@NUMBER", "Show a revision's findings, how it would rank, and what it changes", cobra.ExactArgs(1))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		name, pin, err := splitPinned(args[0])
 		if err != nil {
@@ -47,8 +48,19 @@ func (a *app) reviewShowCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.print(map[string]protoJSON{"revision": {revision}, "diff": {diff}}, func() {
-			a.showRevision(revision)
+		shown := map[string]protoJSON{"revision": {revision}, "diff": {diff}}
+		var trial *pb.TestSkillResponse
+		if revision.Status == string(skill.Pending) {
+			if trial, err = c.API().TestSkill(cmd.Context(), &pb.TestSkillRequest{Source: &pb.TestSkillRequest_Ref{Ref: refOf(revision)}}); err != nil {
+				return err
+			}
+			shown["test"] = protoJSON{trial}
+		}
+		return a.print(shown, func() {
+			if a.showRevision(revision); trial != nil {
+				a.write("\n")
+				a.showTrial(trial)
+			}
 			a.write("\n")
 			a.showDiff(diff)
 		})

@@ -96,10 +96,11 @@ you started on this machine.
 	}
 	section("Find and read", a.searchCommand(), a.listCommand(), a.showCommand(), a.infoCommand(), a.pullCommand())
 	section("Agents", a.installCommand(), a.updateCommand(), a.uninstallCommand(), a.mcpCommand())
-	section("Publish", a.validateCommand(), a.publishCommand(), a.importCommand(), a.reviewCommand(), a.waiveCommand())
+	section("Publish", a.validateCommand(), a.testCommand(), a.publishCommand(), a.importCommand(), a.reviewCommand(), a.waiveCommand())
 	section("Release", a.historyCommand(), a.diffCommand(), a.tagCommand(), a.rollbackCommand(),
 		a.yankCommand(), a.quarantineCommand(), a.restoreCommand(), a.purgeCommand())
-	section("Curate", a.labelCommand(), a.editCommand(), a.deprecateCommand(), a.deleteCommand(), a.undeleteCommand(), a.insightCommand())
+	section("Curate", a.labelCommand(), a.editCommand(), a.examplesCommand(), a.deprecateCommand(),
+		a.deleteCommand(), a.undeleteCommand(), a.insightCommand())
 	section("Access", a.whoamiCommand(), a.namespaceCommand(), a.tokenCommand(), a.bindingCommand(), a.auditCommand())
 	return root
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -44,6 +45,7 @@ func (a *app) searchCommand() *cobra.Command {
 	cmd.Flags().StringSliceVar(&request.LocalSkills, "local", nil, "leave out the skills with these `names`")
 	cmd.Flags().Float64Var(&minScore, "min-score", 0, "leave out results that score below this; 0 keeps even unrelated ones")
 	cmd.Flags().BoolVar(&request.Explain, "explain", false, "show each signal's share of each score")
+	cmd.Flags().BoolVar(&request.Verbatim, "verbatim", false, "do not correct the query's spelling")
 	cmd.Flags().StringVar(&request.Mode, "mode", "", "rank by hybrid (the default), keyword or vector")
 	choices(cmd, "mode", "hybrid", "keyword", "vector")
 	filterFlags(cmd, &request.Labels, &request.States)
@@ -54,7 +56,13 @@ func (a *app) searchCommand() *cobra.Command {
 			if request.Explain {
 				header = "NAME SCORE SIGNALS"
 			}
-			table(a, header, reply.Results, func(r *pb.SearchResult) []any {
+			if reply.CorrectedQuery != "" {
+				a.notef("Searched for: %s", reply.CorrectedQuery)
+			}
+			if len(reply.Results) == 0 && len(reply.Nearest) > 0 {
+				a.notef("Nothing fits. These are the nearest skills.")
+			}
+			table(a, header, slices.Concat(reply.Results, reply.Nearest), func(r *pb.SearchResult) []any {
 				text := brief(r.Description)
 				if request.Explain {
 					text = explained(r.Signals)
@@ -62,14 +70,15 @@ func (a *app) searchCommand() *cobra.Command {
 				if r.Deprecation != nil {
 					text = "(deprecated) " + text
 				}
+				if slices.Contains(reply.Nearest, r) {
+					text = "(weak match) " + text
+				}
 				return []any{a.qualified(r.Namespace, r.Name), fmt.Sprintf("%.2f", r.Score), text}
 			})
 			if len(reply.Shadowed) > 0 {
 				a.notef("Left out as local: %s", strings.Join(reply.Shadowed, ", "))
 			}
-			if reply.Degraded {
-				a.notef("warning: the ranking is degraded: %s", reply.DegradedReason)
-			}
+			a.noteDegraded(reply.DegradedReason)
 		})
 	}
 	return cmd

@@ -18,10 +18,12 @@ const (
 )
 
 type browseView struct {
-	Hits     []registry.Hit
-	Degraded string
-	Pager    pager
-	Filtered bool
+	Hits      []registry.Hit
+	Nearest   []registry.Hit
+	Corrected string
+	Degraded  string
+	Pager     pager
+	Filtered  bool
 
 	// The rest is left out of the fragment that each keystroke fetches.
 	Total      int
@@ -86,8 +88,10 @@ func (c *console) results(r *request) (*browseView, error) {
 	if query != "" && !list.Deleted {
 		found, err := c.Registry.Search(r.ctx, r.caller, registry.SearchRequest{
 			Namespace: list.Namespace, Query: query, Page: list.Page, Labels: list.Labels, States: list.States, Explain: true, Untracked: true,
+			Verbatim: r.Query("verbatim") != "",
 		})
 		page.Hits, page.Degraded, page.Pager = found.Hits, found.Degraded, r.pager("/", found.Next)
+		page.Nearest, page.Corrected = found.Nearest, found.Corrected
 		return page, err
 	}
 	if query != "" { // Deleted skills are not indexed, so only their names are searched.

@@ -87,6 +87,8 @@ func (c *console) routes() map[string]http.Handler {
 		"GET " + skill + "/diff":            c.page(c.diffPage),
 		"GET " + skill + "/checks":          c.page(c.checksPage),
 		"GET " + skill + "/usage":           c.page(c.skillUsagePage),
+		"GET " + skill + "/examples":        c.page(c.examplesPage),
+		"POST " + skill + "/examples":       c.page(form(c.setExamples, c.examplesPage)),
 		"GET " + skill + "/manage":          c.page(c.managePage),
 		"POST " + skill + "/review":         c.page(form(c.review, c.diffPage)),
 		"POST " + skill + "/waive":          c.page(form(c.waive, c.checksPage)),
@@ -104,6 +106,7 @@ func (c *console) routes() map[string]http.Handler {
 
 		"GET /ui/insight":         c.page(c.usagePage),
 		"GET /ui/insight/missed":  c.page(c.missedPage),
+		"POST /ui/insight/missed": c.page(form(c.assignMissed, c.missedPage)),
 		"GET /ui/insight/unused":  c.page(c.unusedPage),
 		"GET /ui/insight/similar": c.page(c.similarPage),
 

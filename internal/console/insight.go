@@ -84,21 +84,6 @@ func (c *console) usagePage(r *request) error {
 	}{v, usage})
 }
 
-func (c *console) missedPage(r *request) error {
-	v, err := c.openInsight(r, "missed")
-	if err != nil {
-		return err
-	}
-	missed, err := c.Insight.MissedSearches(r.ctx, r.caller, v.Namespace.Name, insightRows)
-	if err != nil {
-		return err
-	}
-	return r.render("missed", "Searches that found nothing", struct {
-		*insightView
-		Missed []insight.MissedSearch
-	}{v, missed})
-}
-
 func (c *console) unusedPage(r *request) error {
 	v, err := c.openInsight(r, "unused")
 	if err != nil {

@@ -69,6 +69,7 @@ func TestMarkupStaysText(t *testing.T) {
 			Origin: skill.Origin{Repository: markup("repository"), Commit: markup("commit"), Path: markup("path")},
 		})).OK(t)
 	}
+	registrytest.Call(reg.Search(ctx, admin, registry.SearchRequest{Namespace: "default", Query: markup("missed")})).OK(t)
 	name := publish("one", "", false).Skill.Name
 	publish("twin", "", false)
 	publish("one", markup("change"), true)
@@ -83,7 +84,7 @@ func TestMarkupStaysText(t *testing.T) {
 		DisplayName: new(markup("display")), Labels: map[string]string{"k": markup("label") + "</textarea>" + markup("")},
 	})).OK(t)
 	registrytest.Call(s.Access().UpdateNamespace(ctx, admin, "default", "", access.NamespaceEdit{Description: new(markup("namespace") + active)})).OK(t)
-	registrytest.Call(reg.Search(ctx, admin, registry.SearchRequest{Namespace: "default", Query: markup("missed"), MinScore: new(1.0)})).OK(t)
+	registrytest.Call(reg.SetExamples(ctx, author, at(0), []string{markup("example"), "</textarea>" + markup("")})).OK(t)
 
 	b := newBrowser(t, s)
 	b.open("/ui/signin?next=" + url.QueryEscape("/?q="+markup("next")))
@@ -105,8 +106,8 @@ func TestMarkupStaysText(t *testing.T) {
 		"/": "description label", "/?q=" + url.QueryEscape(markup("query")): "query description",
 		base:              "description license compatibility tools key metakey metavalue repository path display label reason replacement heading cell code",
 		base + "/install": "description", base + "/files": "file", base + "/files/" + odd: "file heading", base + "/files/" + odd + "?view=source": "language",
-		base + "/files/a.html": "description", base + "/files/a.svg": "description", base + "/revisions": "comment", base + "@2/diff": "file change",
-		base + "/checks": "waiver", base + "/usage": "description", base + "/manage": "label", base + "@3": "comment",
+		base + "/files/a.html": "description", base + "/files/a.svg": "description", base + "/revisions": "comment", base + "@2/diff": "file change example",
+		base + "/checks": "waiver", base + "/examples": "example", base + "/usage": "description", base + "/manage": "label", base + "@3": "comment",
 		base + "/raw/a.html": "", base + "/raw/a.svg": "",
 		"/api/v1/namespaces/default/skills/" + name + "/files/a.html": "", "/api/v1/namespaces/default/skills/" + name + "/files/a.svg": "",
 		"/ui/reviews": "description", "/ui/insight/missed": "missed", "/ui/insight/unused": "description", "/ui/insight/similar": "description",

@@ -16,11 +16,12 @@ type publishView struct {
 	MaxBytes   int
 	// Report is what publishing the file would do, once it has been checked.
 	Report *registry.Published
+	Trial  *registry.TrialReport
 }
 
-func (c *console) publishPage(r *request) error { return c.showPublish(r, nil) }
+func (c *console) publishPage(r *request) error { return c.showPublish(r, nil, nil) }
 
-func (c *console) showPublish(r *request, report *registry.Published) error {
+func (c *console) showPublish(r *request, report *registry.Published, trial *registry.TrialReport) error {
 	if err := r.needSignIn(); err != nil {
 		return err
 	}
@@ -30,7 +31,7 @@ func (c *console) showPublish(r *request, report *registry.Published) error {
 	}
 	return r.render("publish", "Publish", publishView{
 		Namespaces: namespaces, Chosen: cmp.Or(r.field("namespace"), r.Query("namespace"), skill.DefaultNamespace),
-		MaxBytes: int(c.Registry.Limits().UploadBytes), Report: report,
+		MaxBytes: int(c.Registry.Limits().UploadBytes), Report: report, Trial: trial,
 	})
 }
 
@@ -49,7 +50,13 @@ func (c *console) publish(r *request) error {
 	if req.ValidateOnly {
 		// The report's own heading says this.
 		published.Warnings = slices.DeleteFunc(published.Warnings, func(w skill.Warning) bool { return w.Code == "pending-review" })
-		return c.showPublish(r, &published)
+		trial, err := c.Registry.TrySkill(r.ctx, r.caller, registry.TrialRequest{
+			Namespace: req.Namespace, Source: req.Source, Requests: skill.RequestLines(r.field("requests")),
+		})
+		if err != nil {
+			return err
+		}
+		return c.showPublish(r, &published, trial)
 	}
 	pinned := skillURL(req.Namespace, published.Skill.Name, rev.Number)
 	switch {

@@ -49,6 +49,7 @@ func (c *console) diffPage(r *request) error {
 		*skillView
 		From    int
 		Changes []fileDiff
+		Trial   *registry.TrialReport
 	}{skillView: v}
 	if v.Withheld == "" {
 		from, err := wholeNumber("from", r.Query("from"))
@@ -58,6 +59,12 @@ func (c *console) diffPage(r *request) error {
 		diff, err := c.Registry.Diff(r.ctx, r.caller, v.Skill.Namespace, skill.Ref{Number: from}, skill.Ref{Name: v.Skill.Name, Number: v.Revision.Number})
 		if err != nil {
 			return err
+		}
+		if v.Revision.Status == skill.Pending && v.Namespace.Role.Covers(skill.Proposer) {
+			ref := skill.Ref{Name: v.Skill.Name, Number: v.Revision.Number}
+			if page.Trial, err = c.Registry.TrySkill(r.ctx, r.caller, registry.TrialRequest{Namespace: v.Skill.Namespace, Ref: ref}); err != nil {
+				return err
+			}
 		}
 		page.From = diff.From
 		room := maxShownLines

@@ -22,6 +22,9 @@ type Embedder interface {
 	Queries(ctx context.Context, texts []string) ([][]float32, error)
 	// Documents embeds texts to be found. It batches them and uses every core itself.
 	Documents(ctx context.Context, texts []string) ([][]float32, error)
+	// Knows reports whether a lower-case word is whole in the model's vocabulary, and
+	// so is common in a language that it reads. A remote model knows none.
+	Knows(word string) bool
 	// Close waits for work in progress and frees the model.
 	Close() error
 }

@@ -77,6 +77,11 @@ func openLocal(ctx context.Context, cfg Config) (Embedder, error) {
 
 func (l *local) Model() Model { return l.model }
 
+func (l *local) Knows(word string) bool {
+	const onePiece = 3 // with the special token on either side
+	return len(l.tokenizer.Encode(word, onePiece+1)) == onePiece
+}
+
 func (l *local) Close() error {
 	if l.paired == nil {
 		return l.network.close()

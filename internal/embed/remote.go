@@ -90,6 +90,8 @@ func openRemote(ctx context.Context, cfg Config) (Embedder, error) {
 
 func (r *remote) Model() Model { return r.model }
 
+func (*remote) Knows(string) bool { return false }
+
 func (r *remote) Close() error {
 	r.client.CloseIdleConnections()
 	return nil

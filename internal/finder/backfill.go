@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -153,7 +154,10 @@ func (m *model) updateVectors(ctx context.Context, jobs []store.VectorJob) (err 
 	var changed []store.VectorJob
 	var texts []string
 	for _, job := range jobs {
-		text := search.Passage(job.Name, strings.TrimSpace(ownSummary(job.CustomDescription, job.Description)+" "+job.Description))
+		if err := m.updateExampleVectors(ctx, job); err != nil {
+			return err
+		}
+		text := passageOf(job.Name, job.CustomDescription, job.Description)
 		switch {
 		case job.Gone:
 			err = m.store.DeleteVectors(ctx, job)
@@ -179,4 +183,34 @@ func (m *model) updateVectors(ctx context.Context, jobs []store.VectorJob) (err 
 		}
 	}
 	return nil
+}
+
+func passageOf(name, customDescription, description string) string {
+	return search.Passage(name, strings.TrimSpace(ownSummary(customDescription, description)+" "+description))
+}
+
+// updateExampleVectors embeds a skill's new example requests, and drops the
+// vectors of those that it no longer has.
+func (m *model) updateExampleVectors(ctx context.Context, job store.VectorJob) error {
+	var keep []int64
+	var missing []string
+	for _, request := range skill.DistinctRequests(job.Examples) {
+		if keep = append(keep, passageHash(request)); !slices.Contains(job.ExampleHashes, passageHash(request)) {
+			missing = append(missing, request)
+		}
+	}
+	if job.Gone || len(missing) == 0 && len(keep) == len(job.ExampleHashes) {
+		return nil
+	}
+	added := map[int64][]float32{}
+	if len(missing) > 0 {
+		vectors, err := m.embedder.Documents(ctx, missing)
+		if err != nil {
+			return fmt.Errorf("%w: %w", errEmbedding, err)
+		}
+		for i, request := range missing {
+			added[passageHash(request)] = vectors[i]
+		}
+	}
+	return m.store.PutExampleVectors(ctx, m.space, job, keep, added)
 }

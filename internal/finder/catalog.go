@@ -131,14 +131,14 @@ func (c *catalogCache) applyChanges(ctx context.Context, q *store.Queries) error
 				return err
 			})
 		}
-		instructions := func(revision int64) (string, error) {
+		read := func(revision int64) (store.Match, error) {
 			if err := reading.Wait(); err != nil { // q runs one query at a time.
-				return "", err
+				return store.Match{}, err
 			}
-			return q.Instructions(ctx, revision)
+			return q.RevisionByID(ctx, revision, true)
 		}
 		for i := 0; i < len(changes) && err == nil; i++ {
-			if err = c.apply(ctx, &changes[i], instructions); err == nil {
+			if err = c.apply(ctx, &changes[i], read); err == nil {
 				c.cursor = changes[i].Seq
 			}
 		}
@@ -148,9 +148,9 @@ func (c *catalogCache) applyChanges(ctx context.Context, q *store.Queries) error
 	return err
 }
 
-// apply puts one change into the index. read fetches a revision's instructions,
-// should they have to be analysed again.
-func (c *catalogCache) apply(ctx context.Context, ch *store.CatalogChange, read func(revision int64) (string, error)) error {
+// apply puts one change into the index. read fetches a revision's text, should
+// it have to be analysed again.
+func (c *catalogCache) apply(ctx context.Context, ch *store.CatalogChange, read func(revision int64) (store.Match, error)) error {
 	s := &ch.Skill
 	if ch.Gone {
 		c.index.Remove(s.ID)
@@ -159,6 +159,7 @@ func (c *catalogCache) apply(ctx context.Context, ch *store.CatalogChange, read 
 	doc := search.Document{
 		Skill: *s, RevisionID: ch.RevisionID, Digest: ch.Digest, RevisionDescription: ch.Description, RevisionDisplayName: ch.DisplayName,
 		License: ch.License, Compatibility: ch.Compatibility, Aliases: ch.Aliases, Archives: ch.Archives, InstructionTokens: ch.InstructionTokens,
+		Examples: skill.DistinctRequests(ch.Examples),
 	}
 	summary := ownSummary(s.CustomDescription, ch.Description)
 	if ch.RevisionID == 0 {
@@ -168,11 +169,11 @@ func (c *catalogCache) apply(ctx context.Context, ch *store.CatalogChange, read 
 		return nil
 	}
 	// The terms are another analyzer's, or damaged.
-	instructions, err := read(ch.RevisionID)
+	m, err := read(ch.RevisionID)
 	if err != nil {
 		return err
 	}
-	terms := search.Analyze(s.Name, ch.Description, instructions)
+	terms := search.AnalyzeRevision(s.Name, ch.DisplayName, m.Revision.Frontmatter, m.Instructions)
 	if err := c.store.ReplaceTerms(ctx, ch.RevisionID, ch.Digest, terms); err != nil {
 		c.log.Warn("could not store a revision's new search terms", "skill", s.Name, "error", err)
 	}

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -29,7 +28,11 @@ type model struct {
 	store       *store.Store
 	space       store.VectorSpace
 	calibration search.Calibration
-	restUntil   atomic.Pointer[time.Time]
+	// landmarks are the vectors of the calibration's passages.
+	landmarks [][]float32
+	// scripts remembers, for each *search.Script tried, whether the model reads it.
+	scripts   sync.Map
+	restUntil atomic.Pointer[time.Time]
 
 	// recent spares a publish from embedding its skill once to store it and again
 	// to look for near duplicates. Queries are never kept.
@@ -53,7 +56,7 @@ func newModel(ctx context.Context, s *store.Store, embedder embed.Embedder) (*mo
 	if err != nil {
 		return nil, err
 	}
-	m.calibration = search.Calibrate(queryVectors, passageVectors)
+	m.calibration, m.landmarks = search.Calibrate(queryVectors, passageVectors), passageVectors
 	m.space, err = m.claimSpace(ctx)
 	return m, err
 }
@@ -65,11 +68,12 @@ func (m *model) claimSpace(ctx context.Context) (store.VectorSpace, error) {
 
 var errEmbedderResting = errors.New("the embedder has just timed out")
 
-// query embeds a search's text. It leaves at least half of the caller's time
-// for a search by keywords.
-func (m *model) query(ctx context.Context, text string) (search.Vectors, error) {
+// query embeds as much of a search's text as the model can read. The vector is nil
+// if that is none of it. It leaves at least half of the caller's time for a search
+// by keywords.
+func (m *model) query(ctx context.Context, text string) (vector []float32, partly bool, err error) {
 	if until := m.restUntil.Load(); until != nil && time.Now().Before(*until) {
-		return nil, errEmbedderResting
+		return nil, false, errEmbedderResting
 	}
 	timeout := queryEmbedTimeout
 	if deadline, ok := ctx.Deadline(); ok {
@@ -77,15 +81,37 @@ func (m *model) query(ctx context.Context, text string) (search.Vectors, error) 
 	}
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	vectors, err := m.embedder.Queries(limited, []string{search.QueryPassage(text)})
-	if err != nil {
-		// One caller's short deadline must not degrade the searches of others.
-		if timeout == queryEmbedTimeout && limited.Err() != nil && ctx.Err() == nil {
-			m.restUntil.Store(new(time.Now().Add(slowEmbedderRest)))
+	text, partly = search.ReadablePart(search.QueryPassage(text), func(s *search.Script) (reads bool) {
+		if err == nil {
+			reads, err = m.reads(limited, s)
 		}
-		return nil, err
+		return reads
+	})
+	if err == nil && text != "" {
+		var vectors [][]float32
+		if vectors, err = m.embedder.Queries(limited, []string{text}); err == nil {
+			vector = vectors[0]
+		}
 	}
-	return comparison{m, vectors[0]}, nil
+	// One caller's short deadline must not degrade the searches of others.
+	if err != nil && timeout == queryEmbedTimeout && limited.Err() != nil && ctx.Err() == nil {
+		m.restUntil.Store(new(time.Now().Add(slowEmbedderRest)))
+	}
+	return vector, partly, err
+}
+
+// reads tries the model on a script, the first time that a query has it.
+func (m *model) reads(ctx context.Context, s *search.Script) (bool, error) {
+	if reads, tried := m.scripts.Load(s); tried {
+		return reads == true, nil
+	}
+	samples, err := m.embedder.Queries(ctx, s.Samples)
+	if err != nil {
+		return false, err
+	}
+	reads := m.calibration.Reads(samples, m.landmarks)
+	m.scripts.Store(s, reads)
+	return reads, nil
 }
 
 // passages embeds skills' texts.
@@ -114,33 +140,4 @@ func (m *model) passages(ctx context.Context, texts []string) ([][]float32, erro
 func passageHash(text string) int64 {
 	sum := sha256.Sum256([]byte(text))
 	return int64(binary.BigEndian.Uint64(sum[:]))
-}
-
-// comparison compares one vector with those that its model has stored.
-type comparison struct {
-	*model
-	vector []float32
-}
-
-func (c comparison) Probe(ctx context.Context, n, beam int, also []int64) (nearest, others []search.Neighbor, err error) {
-	return c.split(c.store.ProbeVectors(ctx, c.space, c.vector, n, beam, also))
-}
-
-func (c comparison) Scan(ctx context.Context, among []int64, n int, also []int64) (nearest, others []search.Neighbor, err error) {
-	return c.split(c.store.ScanVectors(ctx, c.space, c.vector, among, n, also))
-}
-
-func (c comparison) split(cosines []store.Cosine, err error) (nearest, others []search.Neighbor, _ error) {
-	if err != nil {
-		return nil, nil, fmt.Errorf("compare vectors: %w", err)
-	}
-	for _, cosine := range cosines {
-		n := search.Neighbor{ID: cosine.SkillID, Similarity: c.calibration.Similarity(cosine.Value)}
-		if cosine.Nearest {
-			nearest = append(nearest, n)
-		} else {
-			others = append(others, n)
-		}
-	}
-	return nearest, others, nil
 }

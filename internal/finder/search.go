@@ -14,47 +14,83 @@ const (
 	Vector  = "vector"
 )
 
-// Search ranks skills as of head or later. Without vectors it goes on
-// by keyword, and degraded says why.
-func (f *Finder) Search(ctx context.Context, head store.Head, r search.Request, mode string) (page search.Page, degraded string, err error) {
+// Options say how a query is read.
+type Options struct {
+	// Mode is by default [Hybrid].
+	Mode string
+	// Verbatim leaves the query's spelling as it is.
+	Verbatim bool
+}
+
+// Found is a page of a ranking.
+type Found struct {
+	search.Page
+	// Corrected is the text that was searched, if that is not the query.
+	Corrected string
+	// Degraded, unless empty, says why vectors were not used for every skill.
+	Degraded string
+}
+
+// Search ranks skills as of head or later. Without vectors it goes on by keyword.
+func (f *Finder) Search(ctx context.Context, head store.Head, r search.Request, options Options) (found Found, err error) {
 	stage, end := f.metrics.stage(ctx, "sync")
 	index, err := f.catalog.at(stage, head)
 	if end(); err != nil {
-		return page, "", err
+		return found, err
 	}
-	if mode != Keyword {
-		if r.Vectors, degraded = f.embedQuery(ctx, r.Text); ctx.Err() != nil {
-			return page, "", ctx.Err()
-		}
-	}
-	if mode == Vector && r.Vectors != nil {
-		r.Mode = search.VectorsOnly
-	}
-	stage, end = f.metrics.stage(ctx, "rank")
-	page, err = index.Search(stage, r)
-	if end(); r.Vectors != nil && (page.Unembedded || f.behind.Load()) {
-		degraded = "some skills are still being embedded, and until then only their keywords find them"
-	}
-	if degraded != "" {
+	if found, err = f.rank(ctx, index, r, options, nil); found.Degraded != "" {
 		f.metrics.degraded.Inc()
 	}
-	return page, degraded, err
+	return found, err
 }
 
-// embedQuery returns a query's comparison with the skills, or why there is none.
-func (f *Finder) embedQuery(ctx context.Context, text string) (_ search.Vectors, degraded string) {
+// rank takes draft, the vectors of r.Filter.Draft, or nil.
+func (f *Finder) rank(ctx context.Context, index *search.Index, r search.Request, options Options, draft *draftVectors) (found Found, err error) {
 	m := f.model.Load()
+	if !options.Verbatim {
+		isWord := func(word string) bool { return m != nil && m.embedder.Knows(word) }
+		if corrected := index.Correct(r.Filter, r.Text, isWord); corrected != r.Text {
+			r.Text, found.Corrected = corrected, corrected
+		}
+	}
+	if options.Mode != Keyword {
+		if found.Degraded = f.addVectors(ctx, m, &r, draft); ctx.Err() != nil {
+			return Found{}, ctx.Err()
+		}
+	}
+	if options.Mode == Vector && r.Vectors != nil {
+		r.Mode = search.VectorsOnly
+	}
+	stage, end := f.metrics.stage(ctx, "rank")
+	found.Page, err = index.Search(stage, r)
+	if end(); r.Vectors != nil && (found.Unembedded || f.behind.Load()) {
+		found.Degraded = "some skills are still being embedded, and until then only their keywords find them"
+	}
+	return found, err
+}
+
+// addVectors gives a request its comparison with the skills, or says what went
+// wrong. A query in a script that the model cannot read gets none, which is no fault.
+func (f *Finder) addVectors(ctx context.Context, m *model, r *search.Request, draft *draftVectors) (degraded string) {
 	if m == nil {
-		return nil, "no embedding model is loaded, so this search used keywords alone"
+		return "no embedding model is loaded, so this search used keywords alone"
 	}
 	ctx, end := f.metrics.stage(ctx, "embed")
 	defer end()
-	vectors, err := m.query(ctx, text)
+	vector, partly, err := m.query(ctx, r.Text)
 	if err != nil {
 		if ctx.Err() == nil {
 			f.queryFailures.Do(func() { f.log.Warn("could not embed a query; searching by keyword", "error", err) })
 		}
-		return nil, "the embedder failed or was too slow, so this search used keywords alone"
+		return "the embedder failed or was too slow, so this search used keywords alone"
 	}
-	return timedVectors{vectors, f.metrics}, ""
+	if vector == nil {
+		return ""
+	}
+	stored := comparison{model: m, vector: vector, request: passageHash(r.Text)}
+	r.Vectors, r.PartlyRead = timedVectors{stored, f.metrics}, partly
+	if draft != nil {
+		r.Vectors = withDraft{stored, draft}
+	}
+	return ""
 }

@@ -77,7 +77,7 @@ func (f *Finder) NearDuplicates(ctx context.Context, head store.Head, filter sea
 		if err != nil {
 			return err
 		}
-		nearest, err := index.NearCopies(ctx, filter, comparison{m, vectors[0]}, 1+limit) // One may be the skill itself.
+		nearest, err := index.NearCopies(ctx, filter, comparison{model: m, vector: vectors[0]}, 1+limit) // One may be the skill itself.
 		for _, n := range nearest {
 			if d := index.Get(filter, n.ID); d != nil && d.Name != pkg.Name && n.Similarity >= nearDuplicate {
 				found = append(found, d)

@@ -129,7 +129,7 @@ func (f *Finder) reclaimSpace(ctx context.Context) error {
 	m := f.model.Load()
 	space, err := m.claimSpace(ctx)
 	if err == nil && space != m.space {
-		f.model.Store(&model{embedder: m.embedder, store: m.store, space: space, calibration: m.calibration})
+		f.model.Store(&model{embedder: m.embedder, store: m.store, space: space, calibration: m.calibration, landmarks: m.landmarks})
 		f.embeddedThrough = 0
 	}
 	return err

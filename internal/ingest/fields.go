@@ -63,6 +63,9 @@ func describe(files []skill.File, opts Options, notes warnings) (*skill.Package,
 	h.keepAsWritten()
 
 	pkg := &skill.Package{Frontmatter: h.values, Instructions: s.instructions(), Files: files}
+	if pkg.Examples, err = exampleRequests(files); err != nil {
+		return nil, err
+	}
 	if pkg.Description, err = h.description(); err != nil {
 		return nil, err
 	}

@@ -48,7 +48,7 @@ var (
 var notForAgents = []string{
 	"readme", "readme.md", "readme.txt", "changelog.md", "contributing.md", "code_of_conduct.md", "security.md",
 	".gitignore", ".gitattributes", ".editorconfig", ".claude-plugin/plugin.json", ".claude-plugin/marketplace.json",
-	"agents/openai.yaml", signatureFile,
+	"agents/openai.yaml", signatureFile, skill.ExamplesFile,
 }
 
 // signatureFile holds an OpenSSF signature of a package's other files.

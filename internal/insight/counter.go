@@ -50,16 +50,19 @@ func (c *Counter) Loaded(skillID int64) {
 	c.add(store.SkillDay{SkillID: skillID, Day: today()}, store.Counts{Loads: 1})
 }
 
-// Searched counts the skills that a search showed. If there were none it notes
-// the query, unless ns is nil: only a namespace has maintainers to read it.
-func (c *Counter) Searched(ns *skill.Namespace, query string, shown []int64) {
+// Shown counts the skills that a search showed.
+func (c *Counter) Shown(skillIDs []int64) {
 	day := today()
-	for _, id := range shown {
+	for _, id := range skillIDs {
 		c.add(store.SkillDay{SkillID: id, Day: day}, store.Counts{Shown: 1})
 	}
-	if len(shown) == 0 && ns != nil && c.queryRetention > 0 {
+}
+
+// Missed notes a query that found nothing in a namespace.
+func (c *Counter) Missed(ns *skill.Namespace, query string) {
+	if c.queryRetention > 0 {
 		runes := []rune(strings.Join(strings.Fields(strings.ReplaceAll(query, "\x00", " ")), " "))
-		miss := store.Miss{NamespaceUID: ns.UID, Day: day, Query: string(runes[:min(len(runes), maxMissRunes)])}
+		miss := store.Miss{NamespaceUID: ns.UID, Day: today(), Query: string(runes[:min(len(runes), maxMissRunes)])}
 		c.addMiss(miss, store.MissCount{Count: 1, Last: time.Now()})
 	}
 }

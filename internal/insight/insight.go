@@ -92,19 +92,32 @@ func (i *Service) Usage(ctx context.Context, c access.Caller, namespace, name st
 }
 
 // MissedSearches lists a namespace's recent queries that found nothing, the
-// commonest first. Queries may be sensitive, so it is for maintainers.
-func (i *Service) MissedSearches(ctx context.Context, c access.Caller, namespace string, size int) ([]MissedSearch, error) {
-	_, ns, err := i.access.Authorize(ctx, c, namespace, skill.Maintainer)
+// commonest first, but for those that a skill has since been given as an example.
+// Queries may be sensitive, so it is for maintainers.
+func (i *Service) MissedSearches(ctx context.Context, c access.Caller, namespace string, pageReq page.Request) (none page.Listing[MissedSearch], err error) {
+	v, ns, err := i.access.Authorize(ctx, c, namespace, skill.Maintainer)
 	if err != nil {
-		return nil, err
+		return none, err
 	}
-	if size, err = page.Size(size, page.DefaultSize, page.MaxSize); err != nil {
-		return nil, err
+	sc, err := v.Scope(namespace)
+	if err != nil {
+		return none, err
+	}
+	index, err := i.finder.Index(ctx, v.Head)
+	if err != nil {
+		return none, err
 	}
 	if err := i.counter.Flush(ctx); err != nil {
-		return nil, err
+		return none, err
 	}
-	return i.store.MissedSearches(ctx, ns.ID, i.queriesKeptSince(), size)
+	return page.List[MissedSearch]{
+		Identity: []any{"missed", namespace},
+		Fetch: func(after page.Cursor, limit int) ([]MissedSearch, error) {
+			return i.store.MissedSearches(ctx, ns.ID, i.queriesKeptSince(), after.ID, limit)
+		},
+		Key:  func(m MissedSearch) page.Cursor { return page.Cursor{ID: m.Place} },
+		Keep: func(m MissedSearch) bool { return !index.IsExample(registry.ServedIn(sc), m.Query) },
+	}.Page(i.access.PageTokens(), pageReq)
 }
 
 // queriesKeptSince returns the first day whose queries have not expired.

@@ -23,6 +23,8 @@ type admission struct {
 	unpacking, storing *budget.Pool
 	// writing, searching and listing count requests.
 	writing, searching, listing *budget.Pool
+	// trying counts trials, each of which runs up to a few hundred searches.
+	trying *budget.Pool
 	// scans counts the lists that may go through every skill. They take turns on
 	// scanCores, a few skills at a time, so that a short one waits for no long one.
 	scans     *budget.Pool
@@ -40,6 +42,7 @@ func newAdmission() *admission {
 		writing:   pool(64, 8, "writes", "WRITES_BUSY"),
 		searching: pool(256, 32, "searches", "SEARCHES_BUSY"),
 		listing:   pool(16, 4, "lists", "LISTS_BUSY"),
+		trying:    pool(max(2, cores), 1, "tests of skills", "TESTS_BUSY"),
 		scans:     pool(64, 2, "lists", "LISTS_BUSY"),
 		scanCores: semaphore.NewWeighted(max(1, min(4, cores/2))),
 	}

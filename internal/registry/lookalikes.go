@@ -24,7 +24,7 @@ func (r *Registry) NearestNames(ctx context.Context, c access.Caller, namespace,
 	if err != nil {
 		return nil, err
 	}
-	return index.NearestNames(servedIn(sc), name, max(limit, 0)), nil
+	return index.NearestNames(ServedIn(sc), name, max(limit, 0)), nil
 }
 
 // nearDuplicates warns of the skills, among those that the publisher can read,
@@ -34,7 +34,7 @@ func (r *Registry) nearDuplicates(ctx context.Context, v *access.Viewer, ns *ski
 	if err != nil {
 		return nil
 	}
-	for _, d := range r.finder.NearDuplicates(ctx, v.Head, servedIn(sc), pkg, maxNearDuplicates) {
+	for _, d := range r.finder.NearDuplicates(ctx, v.Head, ServedIn(sc), pkg, maxNearDuplicates) {
 		warnings = append(warnings, skill.Warning{Code: "near-duplicate", Message: fmt.Sprintf(
 			"the description is nearly that of %q in namespace %q, so agents will confuse them; improve that skill, or say how this one differs",
 			d.Name, v.Namespace(d.NamespaceID).Name)})

@@ -46,7 +46,7 @@ type prepared struct {
 	pkg      *skill.Package
 	revision skill.Revision
 	content  store.Content
-	terms    []byte
+	searched store.Searched
 	blobs    map[string][]byte
 	size     int64
 }
@@ -73,9 +73,9 @@ func (r *Registry) prepare(ctx context.Context, v *access.Viewer, source Source)
 			Warnings:          append(pkg.Warnings[:len(pkg.Warnings):len(pkg.Warnings)], scan.Advice(pkg)...),
 			Findings:          scan.Findings(pkg),
 		},
-		content: store.Content{Instructions: pkg.Instructions},
-		terms:   search.Analyze(pkg.Name, pkg.Description, pkg.Instructions),
-		blobs:   map[string][]byte{},
+		content:  store.Content{Instructions: pkg.Instructions},
+		searched: store.Searched{Terms: search.AnalyzeRevision(pkg.Name, pkg.DisplayName, pkg.Frontmatter, pkg.Instructions), Examples: pkg.Examples},
+		blobs:    map[string][]byte{},
 	}
 	if err := p.addFiles(); err != nil {
 		return nil, nil, fmt.Errorf("archive %s: %w", pkg.Name, err)

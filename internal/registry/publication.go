@@ -145,7 +145,7 @@ func (p *publication) insert(ctx context.Context, earlier []*skill.Revision) (er
 	}
 	p.created, p.Revision = true, &rev
 	if !p.ValidateOnly {
-		if p.Revision, err = p.q.InsertRevision(ctx, &rev, p.prepared.content, p.prepared.terms, p.prepared.blobs); err != nil {
+		if p.Revision, err = p.q.InsertRevision(ctx, &rev, p.prepared.content, p.prepared.searched, p.prepared.blobs); err != nil {
 			return err
 		}
 	}

@@ -29,9 +29,8 @@ type Config struct {
 // UsageCounter is told what agents load and search for. Package insight has it.
 type UsageCounter interface {
 	Loaded(skillID int64)
-	// Searched takes the skills that a search showed. If there were none, the
-	// query counts as missed in the namespace, unless that is nil.
-	Searched(ns *skill.Namespace, query string, shown []int64)
+	Shown(skillIDs []int64)
+	Missed(ns *skill.Namespace, query string)
 	RecentLoads(ctx context.Context, q *store.Queries, s *skill.Skill, days int) (int, error)
 }
 

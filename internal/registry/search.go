@@ -38,6 +38,8 @@ type SearchRequest struct {
 	Explain  bool
 	// Mode is "hybrid" (or empty), "keyword" or "vector".
 	Mode string
+	// Verbatim leaves the query's spelling as it is.
+	Verbatim bool
 	// Untracked leaves the search out of usage counts.
 	Untracked bool
 	// Match, if set, is a further filter, applied before the page is filled. It
@@ -50,6 +52,10 @@ type SearchRequest struct {
 // SearchResult is one page of a ranking.
 type SearchResult struct {
 	Hits []Hit
+	// Nearest are weak matches, under the cut. They fill a first page up to five.
+	Nearest []Hit
+	// Corrected is what was searched for, if a word of the query was mended.
+	Corrected string
 	// Shadowed are the names that LocalSkills kept off this page.
 	Shadowed []string
 	// Degraded, unless empty, says why vectors were not used for every skill.
@@ -84,8 +90,8 @@ func (r *Registry) Search(ctx context.Context, c access.Caller, req SearchReques
 		return SearchResult{}, err
 	}
 	identity := func() string {
-		return fmt.Sprintf("search %q %q %q %q %q %v %q %q", req.Namespace, req.Query, slices.Sorted(maps.Keys(ranking.Local)),
-			req.Labels, ranking.Filter.States, ranking.MinScore, cmp.Or(req.Mode, finder.Hybrid), req.MatchKey)
+		return fmt.Sprintf("search %q %q %q %q %q %v %q %q %t", req.Namespace, req.Query, slices.Sorted(maps.Keys(ranking.Local)),
+			req.Labels, ranking.Filter.States, ranking.MinScore, cmp.Or(req.Mode, finder.Hybrid), req.MatchKey, req.Verbatim)
 	}
 	if req.Page.Token != "" {
 		after, err := r.pages.Open(req.Page.Token, identity())
@@ -94,48 +100,69 @@ func (r *Registry) Search(ctx context.Context, c access.Caller, req SearchReques
 		}
 		ranking.Offset = int(after.ID)
 	}
-	var found search.Page
-	var degraded string
-	err = r.admission.searching.Do(ctx, v.ShareKey, func() (err error) {
-		found, degraded, err = r.finder.Search(ctx, v.Head, ranking, req.Mode)
-		return err
-	})
+	found, err := r.rank(ctx, v, ranking, req)
 	if err != nil {
 		return SearchResult{}, err
 	}
-
-	result := SearchResult{Shadowed: found.Shadowed, Degraded: degraded}
-	var shown []int64
-	size := 0
-	for _, hit := range found.Hits {
-		result.Hits = append(result.Hits, Hit{Skill: v.WithNamespace(hit.Listing()), Score: hit.Score, Signals: hit.Signals})
-		shown, size = append(shown, hit.ID), size+hit.Size()
+	size := len(found.Corrected)
+	hits := func(ranked []search.Hit) (hits []Hit) {
+		for _, hit := range ranked {
+			hits, size = append(hits, Hit{Skill: v.WithNamespace(hit.Listing()), Score: hit.Score, Signals: hit.Signals}), size+hit.Size()
+		}
+		return hits
 	}
-	if err := budget.HoldReply(ctx, v.ShareKey, size); err != nil {
-		return SearchResult{}, err
-	}
+	result := SearchResult{Hits: hits(found.Hits), Nearest: hits(found.Nearest), Corrected: found.Corrected, Shadowed: found.Shadowed, Degraded: found.Degraded}
 	if found.More {
 		result.Next = r.pages.Seal(page.Cursor{ID: int64(ranking.Offset + ranking.Limit)}, identity())
 	}
 	if !req.Untracked {
-		// A need that the caller's own skills meet is no gap in the catalogue.
-		var missedIn *skill.Namespace
-		if len(found.Shadowed) == 0 && ranking.Offset == 0 {
-			missedIn = sc.Root
+		if err := r.countSearch(ctx, v, sc, req, ranking, found.Page); err != nil {
+			return SearchResult{}, err
 		}
-		r.usage.Searched(missedIn, req.Query, shown)
 	}
-	return result, nil
+	return result, budget.HoldReply(ctx, v.ShareKey, size)
 }
 
-// servedIn selects the skills that a scope serves.
-func servedIn(sc access.Scope) search.Filter {
+func (r *Registry) rank(ctx context.Context, v *access.Viewer, ranking search.Request, req SearchRequest) (found finder.Found, err error) {
+	err = r.admission.searching.Do(ctx, v.ShareKey, func() (err error) {
+		found, err = r.finder.Search(ctx, v.Head, ranking, finder.Options{Mode: req.Mode, Verbatim: req.Verbatim})
+		return err
+	})
+	return found, err
+}
+
+// countSearch counts the skills that a search showed, or notes it as missed if
+// it points to a gap in the catalogue.
+func (r *Registry) countSearch(ctx context.Context, v *access.Viewer, sc access.Scope, req SearchRequest, ranking search.Request, found search.Page) error {
+	var shown []int64
+	for _, hit := range found.Hits {
+		shown = append(shown, hit.ID)
+	}
+	// A need that the caller's own skills meet is no gap.
+	missed := len(shown) == 0 && len(found.Shadowed) == 0 && ranking.Offset == 0 && sc.Root != nil
+	// Nor is one that only the caller's filters kept a skill from.
+	if missed && (len(req.Labels) > 0 || len(req.States) > 0 || req.Match != nil || ranking.MinScore > search.DefaultMinScore) {
+		unfiltered, err := r.rank(ctx, v, search.Request{Text: req.Query, Filter: ServedIn(sc), MinScore: search.DefaultMinScore, Limit: 1}, req)
+		if err != nil {
+			return err
+		}
+		missed = len(unfiltered.Hits) == 0
+	}
+	if missed {
+		r.usage.Missed(sc.Root, req.Query)
+	}
+	r.usage.Shown(shown)
+	return nil
+}
+
+// ServedIn selects the skills that a scope serves.
+func ServedIn(sc access.Scope) search.Filter {
 	return search.Filter{Namespaces: sc.IDs, Layered: sc.Root != nil, States: skill.ServedStates()}
 }
 
 // ranking checks a request, and puts it in the index's terms.
 func (req *SearchRequest) ranking(v *access.Viewer, sc access.Scope) (r search.Request, err error) {
-	r = search.Request{Text: req.Query, Filter: servedIn(sc), MinScore: search.DefaultMinScore, Explain: req.Explain}
+	r = search.Request{Text: req.Query, Filter: ServedIn(sc), MinScore: search.DefaultMinScore, Explain: req.Explain}
 	r.Filter.Labels = req.Labels
 	if r.Filter.States, err = checkStates(req.States); err != nil {
 		return r, err

@@ -3,12 +3,38 @@ package search
 import (
 	"encoding/binary"
 	"errors"
+	"strings"
+
+	"github.com/skillreg/skillreg/internal/skill"
 )
 
 // AnalyzerVersion is the first byte of what [Analyze] returns. Raise it with
 // any change to words, terms or their encoding: stored terms of another version
 // are then analysed again from their text.
-const AnalyzerVersion = 1
+const AnalyzerVersion = 2
+
+// hintKeys are the frontmatter's keys, besides the description, that say what a
+// skill is for.
+var hintKeys = []string{"when_to_use", "when-to-use", "tags", "keywords"}
+
+// AnalyzeRevision is [Analyze] for all that is searched of a revision.
+// displayName is the name as its author wrote it, or empty.
+func AnalyzeRevision(name, displayName string, frontmatter skill.Frontmatter, instructions string) []byte {
+	head := []string{frontmatter.Text("description")}
+	for _, key := range hintKeys {
+		head = append(head, frontmatter.Lines(key)...)
+	}
+	return Analyze(spokenName(name, displayName), strings.Join(head, "\n"), instructions)
+}
+
+// spokenName returns a name with the symbols that tidying dropped spelt out, so
+// that a skill named "C# Style", and stored as c-style, is found as csharp-style.
+func spokenName(name, displayName string) string {
+	if displayName == "" || skill.Tidy(displayName) != name {
+		return name
+	}
+	return skill.Tidy(spellOut(displayName))
+}
 
 // Analyze returns a skill's terms in order, to be stored and later given to
 // [Index.Put]. After the version come unsigned varints: how many terms name and
@@ -28,7 +54,14 @@ func Analyze(name, description, body string) []byte {
 		length++
 	}
 	stems := newStemmer()
-	stems.eachTerm(name+"\n"+description, add)
+	// A name cannot have capitals, so the "it" of it-desk is taken for IT.
+	for word := range strings.SplitSeq(name, "-") {
+		if upper := strings.ToUpper(word); acronyms[upper] {
+			word = upper
+		}
+		stems.eachTerm(word, add)
+	}
+	stems.eachTerm(description, add)
 	out := binary.AppendUvarint([]byte{AnalyzerVersion}, length)
 	stems.eachTerm(body, add)
 	out = binary.AppendUvarint(out, uint64(len(places)))

@@ -33,7 +33,7 @@ func (v *view) byKeywords(q *query, admit func(*entry) bool, limit int) []*entry
 		clear(scores)
 		for _, t := range q.terms {
 			id, ok := s.termIDs.find(t.stem)
-			if !ok {
+			if !ok || t.split {
 				continue
 			}
 			inAll, inHead := float32(rarity(t.skills, v.live)), float32(headWeight*rarity(t.heads, v.live))

@@ -59,14 +59,10 @@ func Calibrate(queries, passages [][]float32) Calibration {
 	n := float64(len(queries))
 	for i, q := range queries {
 		for j, p := range passages {
-			cosine := 0.0
-			for k := range min(len(q), len(p)) {
-				cosine += float64(q[k]) * float64(p[k])
-			}
 			if i == j {
-				c.related += cosine / n
+				c.related += cosine(q, p) / n
 			} else {
-				c.unrelated += cosine / (n * (n - 1))
+				c.unrelated += cosine(q, p) / (n * (n - 1))
 			}
 		}
 	}
@@ -76,6 +72,17 @@ func Calibrate(queries, passages [][]float32) Calibration {
 	}
 	return c
 }
+
+// cosine compares two unit vectors.
+func cosine(a, b []float32) (sum float64) {
+	for k := range min(len(a), len(b)) {
+		sum += float64(a[k]) * float64(b[k])
+	}
+	return sum
+}
+
+// Compare returns the similarity of two of the model's vectors.
+func (c Calibration) Compare(a, b []float32) float64 { return c.Similarity(cosine(a, b)) }
 
 // Similarity puts one of the model's cosines on the common scale. Past the mean
 // of related texts the line bends, so that equal texts come to 1 in any model.

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/skillreg/skillreg/internal/embed"
 	"github.com/skillreg/skillreg/internal/embed/embedtest"
 )
 
@@ -30,6 +31,31 @@ func TestCalibration(t *testing.T) {
 		}
 		if got := crowded.Similarity(0.75 + cosine/4); math.Abs(got-cosine) > 0.02 {
 			t.Errorf("the crowded model's equal of cosine %v becomes %v", cosine, got)
+		}
+	}
+}
+
+func TestWhichScriptsAModelReads(t *testing.T) {
+	multilingual, err := embed.Open(t.Context(), embed.Config{Model: "paraphrase-multilingual-MiniLM-L12-v2"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer multilingual.Close()
+	for model, want := range map[embed.Embedder]bool{embedtest.Default(t): false, multilingual: true} {
+		vectors := func(texts []string) [][]float32 {
+			vectors, err := model.Queries(t.Context(), texts)
+			if err != nil {
+				t.Fatal(err)
+			}
+			return vectors
+		}
+		queries, passages := CalibrationTexts()
+		landmarks := vectors(passages)
+		calibration := Calibrate(vectors(queries), landmarks)
+		for _, s := range scripts {
+			if calibration.Reads(vectors(s.Samples), landmarks) != want {
+				t.Errorf("whether %s reads %q is not %t", model.Model().Name, s.Samples[0], want)
+			}
 		}
 	}
 }

@@ -16,6 +16,9 @@ type Filter struct {
 	Labels  map[string]string
 	// Match, if set, is a further test.
 	Match func(*Document) bool
+	// Draft, if set, is searched as though it had been published, in place of any
+	// skill of its name.
+	Draft *Draft
 }
 
 // view is a filter applied to the index. It is good while the lock is held.
@@ -23,24 +26,41 @@ type view struct {
 	Filter
 	segments []*segment
 	order    map[*segment]int
+	entries  map[int64]*entry
 	totals
+	examples int
 }
 
 func (ix *Index) view(f Filter) *view {
-	v := &view{Filter: f, order: make(map[*segment]int, len(f.Namespaces))}
+	v := &view{Filter: f, order: make(map[*segment]int, len(f.Namespaces)), entries: ix.entries}
+	if f.Draft != nil {
+		v.cover(f.Draft.entry.segment)
+	}
 	for _, id := range f.Namespaces {
-		s := ix.segments[id]
-		if _, repeated := v.order[s]; s == nil || repeated {
-			continue
-		}
-		v.order[s] = len(v.segments)
-		v.segments = append(v.segments, s)
-		v.live += s.live
-		v.headTerms += s.headTerms
-		v.allTerms += s.allTerms
-		v.distinctTerms += s.distinctTerms
+		v.cover(ix.segments[id])
 	}
 	return v
+}
+
+func (v *view) cover(s *segment) {
+	if _, repeated := v.order[s]; s == nil || repeated {
+		return
+	}
+	v.order[s] = len(v.segments)
+	v.segments = append(v.segments, s)
+	v.live += s.live
+	v.headTerms += s.headTerms
+	v.allTerms += s.allTerms
+	v.distinctTerms += s.distinctTerms
+	v.examples += s.examples.live
+}
+
+// entry returns the skill with an ID, or nil.
+func (v *view) entry(id int64) *entry {
+	if id == DraftID && v.Draft != nil {
+		return v.Draft.entry
+	}
+	return v.entries[id]
 }
 
 // admits also turns away a copy of a skill that an earlier namespace offers.

@@ -21,6 +21,8 @@ type Document struct {
 	Aliases             []string
 	Archives            [2]skill.Blob
 	InstructionTokens   int
+	// Examples are the skill's example requests, with its default revision's.
+	Examples []string
 }
 
 // Listing returns a copy of the skill, with what is known of its default revision.
@@ -59,6 +61,8 @@ type Index struct {
 	segments map[int64]*segment
 	entries  map[int64]*entry
 	builder  builder
+	// examples counts the example requests of all skills.
+	examples int
 }
 
 // NewIndex returns an empty index.
@@ -83,6 +87,7 @@ func (ix *Index) Put(doc Document, terms []byte, summary string) error {
 		seg = newSegment()
 		ix.segments[doc.NamespaceID] = seg
 	}
+	ix.examples += len(doc.Examples)
 	ix.entries[doc.ID] = seg.add(doc, &ix.builder)
 	return nil
 }
@@ -100,6 +105,7 @@ func (ix *Index) remove(id int64) {
 		return
 	}
 	delete(ix.entries, id)
+	ix.examples -= len(e.Examples)
 	e.segment.remove(e, &ix.builder)
 	if e.segment.live == 0 {
 		delete(ix.segments, e.NamespaceID)
@@ -140,7 +146,7 @@ func (ix *Index) IDs(f Filter) []int64 {
 	ix.mu.RLock()
 	defer ix.mu.RUnlock()
 	v := ix.view(f)
-	return v.ids(v.admits, len(ix.entries))
+	return v.ids(v.admits, v.live)
 }
 
 // Documents is IDs, for a caller that reads the skills too.
@@ -148,10 +154,10 @@ func (ix *Index) Documents(f Filter) []*Document {
 	ix.mu.RLock()
 	defer ix.mu.RUnlock()
 	v := ix.view(f)
-	ids := v.ids(v.admits, len(ix.entries))
+	ids := v.ids(v.admits, v.live)
 	docs := make([]*Document, len(ids))
 	for i, id := range ids {
-		docs[i] = &ix.entries[id].Document
+		docs[i] = &v.entry(id).Document
 	}
 	return docs
 }

@@ -109,5 +109,5 @@ func (r *reader) read(e *entry) (terms []termMatch, phrases []phraseMatch) {
 	for _, m := range phrases {
 		r.phraseAt[m.phrase] = 0
 	}
-	return terms, phrases
+	return r.query.asAsked(terms, phrases)
 }

@@ -17,6 +17,11 @@ const (
 	minPrefix, minTypo = 3, 4
 	// maxNamed bounds the skills that a query can bring in by name alone.
 	maxNamed = 8
+	// nearlyNamed is the likeness of a name with one typo.
+	nearlyNamed = 0.9
+	// mentioned is that of a name among other words, which may be about that skill
+	// rather than for it.
+	mentioned = 0.3
 )
 
 // letterSet has a bit for each letter of a name. Comparing two rules out nearly
@@ -40,27 +45,58 @@ func likeness(query, name string) float64 {
 	case query == name:
 		return 1
 	case max(q, n) >= minTypo && q >= n-1 && q <= n+1 && edlib.OSADamerauLevenshteinDistance(query, name) == 1:
-		return 0.9
+		return nearlyNamed
 	case len(query) >= minPrefix && strings.HasPrefix(name, query):
-		return 0.9 * float64(q) / float64(n)
+		return nearlyNamed * float64(q) / float64(n)
 	}
 	return 0
 }
 
-// named returns the skills whose names are most like the query.
-func (v *view) named(query string) []*entry {
-	if query == "" {
-		return nil
+// likeness is that of a query to the skill's name, as stored or as spoken.
+func (e *entry) likeness(query string) float64 {
+	if query == e.Name {
+		return 1
 	}
-	best, letters := leaders{view: v, limit: maxNamed}, lettersOf(query)
+	return likeness(query, e.spoken)
+}
+
+// mentionsIn returns what the start of text may be calling a skill by name: each word
+// that has a hyphen or is written as code, and the few words before or after "skill".
+func mentionsIn(text string) map[string]bool {
+	const longestName, opening = 4, 16
+	mentions, words := map[string]bool{}, strings.Fields(strings.ToLower(text))
+	words = words[:min(len(words), opening)] // Pasted material is full of hyphens.
+	for i, word := range words {
+		if strings.ContainsAny(word, "-_") || strings.ContainsAny(word[:1], "`/$") {
+			mentions[skill.Tidy(word)] = true
+		}
+		for n := 1; n <= longestName && strings.HasPrefix(word, "skill"); n++ {
+			mentions[skill.Tidy(strings.Join(words[max(0, i-n):i], " "))] = true
+			mentions[skill.Tidy(strings.Join(words[i+1:min(len(words), i+1+n)], " "))] = true
+		}
+	}
+	return mentions
+}
+
+// named returns the skills whose names are most like the query, and those that it mentions.
+func (v *view) named(q *query) []*entry {
+	best, letters := leaders{view: v, limit: maxNamed}, lettersOf(q.name)
 	for _, s := range v.segments {
 		for slot, set := range s.letters {
+			if q.name == "" {
+				break
+			}
 			if letters&^set != 0 && letters.differences(set) > 2 || s.entries[slot] == nil {
 				continue
 			}
 			e := s.entries[slot]
-			if like := likeness(query, e.Name); like > 0 && v.admits(e) {
+			if like := e.likeness(q.name); like > 0 && v.admits(e) {
 				best.offer(e, float32(like))
+			}
+		}
+		for name := range q.mentions {
+			if e := s.byName[name]; e != nil && v.admits(e) {
+				best.offer(e, mentioned)
 			}
 		}
 	}

@@ -13,7 +13,7 @@ type Neighbor struct {
 	Similarity float64
 }
 
-// Vectors compares one query with the skills' vectors. Both methods return, in
+// Vectors compares one query with the stored vectors. Probe and Scan return, in
 // no order, the n nearest skills and the skills in also, but for those that
 // have no vector.
 type Vectors interface {
@@ -21,6 +21,10 @@ type Vectors interface {
 	Probe(ctx context.Context, n, beam int, also []int64) (nearest, others []Neighbor, err error)
 	// Scan looks among the given skills, and misses none.
 	Scan(ctx context.Context, among []int64, n int, also []int64) (nearest, others []Neighbor, err error)
+	// ProbeExamples and ScanExamples return about the n nearest example requests, by
+	// their skills' IDs, leaving out any of skill without that is the query itself.
+	ProbeExamples(ctx context.Context, n int, without int64) ([]Neighbor, error)
+	ScanExamples(ctx context.Context, among []int64, n int, without int64) ([]Neighbor, error)
 }
 
 const (
@@ -28,11 +32,33 @@ const (
 	scanUpTo = 1000
 	// maxProbe is the most that pgvector's HNSW returns from one probe.
 	maxProbe = 1000
+	// nearestExamples is more than one skill is likely to have on one subject.
+	nearestExamples = 64
+	// Examples lie in tight clusters, between which a probe can miss a lone one. So
+	// they are scanned well past the point where that is the faster way.
+	scanExamplesUpTo = 5000
 )
 
 // Beam returns the width of HNSW search that finds over 97% of the ten nearest
 // among so many skills. The curve is fitted to the scale benchmark's two sizes.
 func Beam(skills int) int { return min(max(64, int(0.18*math.Pow(float64(skills), 0.62))), maxProbe) }
+
+// compare is neighbors for a search. It compares the query with every skill of a
+// small catalogue, whatever the filter, and so learns the query's background too.
+func (ix *Index) compare(ctx context.Context, r *Request, q *query, admit admission, n int, also []int64) (nearest, others []Neighbor, err error) {
+	var every []int64
+	ix.read(r.Filter, func(v *view) {
+		if v.live <= scanUpTo {
+			every = v.ids(func(*entry) bool { return true }, v.live)
+		}
+	})
+	if len(every) == 0 {
+		return ix.neighbors(ctx, r, admit, n, Beam(ix.Len()), also)
+	}
+	all, _, err := r.Vectors.Scan(ctx, every, len(every), nil)
+	q.background = backgroundOf(all)
+	return ix.admitted(r.Filter, admit, slices.Clone(all), n), all, err
+}
 
 // neighbors returns the n nearest skills that admit accepts, and the
 // similarities of those in also. A probe knows nothing of filters, so it asks
@@ -61,6 +87,37 @@ func (ix *Index) neighbors(ctx context.Context, r *Request, admit admission, n, 
 	return ix.admitted(r.Filter, admit, nearest, n), others, err
 }
 
+// nearExamples returns the skills that have the example requests nearest the query,
+// each with the similarity of its nearest one.
+func (ix *Index) nearExamples(ctx context.Context, r *Request, admit admission) ([]Neighbor, error) {
+	var width int
+	var among []int64
+	ix.read(r.Filter, func(v *view) {
+		if v.examples == 0 {
+			return
+		}
+		if v.examples > scanExamplesUpTo && !v.selective() {
+			if width = nearestExamples * max(ix.examples, v.examples) / v.examples; width <= maxProbe {
+				return
+			}
+		}
+		width, among = 0, v.withExamples(admit(v))
+	})
+	var found []Neighbor
+	var err error
+	if width > 0 {
+		found, err = r.Vectors.ProbeExamples(ctx, width, r.Without)
+	} else if len(among) > 0 {
+		found, err = r.Vectors.ScanExamples(ctx, among, nearestExamples, r.Without)
+	}
+	met := map[int64]bool{}
+	return slices.DeleteFunc(ix.admitted(r.Filter, admit, found, nearestExamples), func(n Neighbor) bool {
+		repeated := met[n.ID]
+		met[n.ID] = true
+		return repeated
+	}), err
+}
+
 func widen(width int) int {
 	if width == maxProbe {
 		return 0
@@ -71,10 +128,10 @@ func widen(width int) int {
 func (ix *Index) admitted(f Filter, admit admission, found []Neighbor, n int) []Neighbor {
 	ix.read(f, func(v *view) {
 		accepts := admit(v)
-		found = slices.DeleteFunc(found, func(n Neighbor) bool { return ix.entries[n.ID] == nil || !accepts(ix.entries[n.ID]) })
+		found = slices.DeleteFunc(found, func(n Neighbor) bool { return v.entry(n.ID) == nil || !accepts(v.entry(n.ID)) })
 		slices.SortFunc(found, func(a, b Neighbor) int {
 			if a.Similarity == b.Similarity {
-				return cmp.Compare(ix.entries[a.ID].Name, ix.entries[b.ID].Name)
+				return cmp.Compare(v.entry(a.ID).Name, v.entry(b.ID).Name)
 			}
 			return cmp.Compare(b.Similarity, a.Similarity)
 		})

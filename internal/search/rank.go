@@ -13,17 +13,21 @@ const (
 	prominence
 	phrases
 	name
+	examples
 	signalCount
 )
 
-var signalNames = [signalCount]string{"meaning", "words", "prominence", "phrases", "name"}
+var signalNames = [signalCount]string{"meaning", "words", "prominence", "phrases", "name", "examples"}
 
-// weights turn signals into points, whose sum is the order. The first four were
-// fitted to labelled queries; docs/benchmarks.md has the method and ablations.
-// A name's weight is about the gap between a best hit and a poor one.
-var weights = [signalCount]float64{meaning: 7.5, words: 1.5, prominence: 8.5, phrases: 1.6, name: 8}
+// weights turn signals into points, whose sum is the order. A name's is about the
+// gap between a best hit and a poor one. The others were fitted to labelled queries;
+// docs/benchmarks.md has the method and ablations.
+var weights = [signalCount]float64{meaning: 7.5, words: 1.5, prominence: 8.5, phrases: 1.6, name: 8, examples: 8.5}
 
 const (
+	// meaningAmongFew replaces the weight of meaning in a small catalogue, which has
+	// fewer siblings for words to tell apart.
+	meaningAmongFew = 10
 	// smoothing is the Dirichlet prior of the words signal, at its usual value.
 	smoothing = 1000
 	// leadTerms is the position at which a term's prominence has halved: about
@@ -36,39 +40,51 @@ type candidate struct {
 	*entry
 	similarity float64
 	hasVector  bool
+	example    resemblance
 	terms      []termMatch
 	phrases    []phraseMatch
-	signals    [signalCount]float64
-	points     float64
-	score      float64
+	// taught is true if the query is one of its examples, and that is to count.
+	taught bool
+	// points are the signals times their weights, and total is their sum.
+	signals, points [signalCount]float64
+	total           float64
+	score           float64
 }
 
 // rank sorts candidates, best first, and gives them their scores.
-func (v *view) rank(q *query, candidates []*candidate, mode Mode) {
-	if mode != VectorsOnly {
+func (v *view) rank(q *query, candidates []*candidate, r *Request) {
+	if r.Mode != VectorsOnly {
 		v.readSignals(q, candidates)
 	}
+	weights := weights
+	if v.live <= scanUpTo {
+		weights[meaning] = meaningAmongFew
+	}
+	byName := slices.ContainsFunc(candidates, func(c *candidate) bool { return c.askedByName(q) })
 	for _, c := range candidates {
 		c.signals[meaning] = c.similarity
-		if !c.hasVector {
-			c.signals[meaning] = guessSimilarity(c.signals[words])
+		if guess := guessSimilarity(c.signals[words]); !c.hasVector || r.PartlyRead && len(c.terms) > 0 && guess > c.similarity {
+			c.signals[meaning] = guess
+		}
+		// No skill's examples may take a request for another by name.
+		if !byName || c.askedByName(q) {
+			c.signals[examples], c.taught = c.example.signal(), c.example.exact
 		}
 		for i, value := range c.signals {
-			c.points += weights[i] * value
+			c.points[i] = weights[i] * value
+			c.total += c.points[i]
 		}
 	}
 	slices.SortFunc(candidates, func(a, b *candidate) int {
-		// The whole name outranks any sum of other signals.
-		order := cmp.Or(cmp.Compare(math.Floor(b.signals[name]), math.Floor(a.signals[name])), cmp.Compare(b.points, a.points))
-		switch {
-		case order != 0:
-			return order
-		case v.before(a.entry, b.entry):
-			return -1
-		}
-		return 1
+		// The whole name, and then a whole example, outranks any sum of other signals.
+		return cmp.Or(trueFirst(a.signals[name] == 1, b.signals[name] == 1), trueFirst(a.taught, b.taught),
+			cmp.Compare(b.total, a.total), trueFirst(v.before(a.entry, b.entry), v.before(b.entry, a.entry)))
 	})
-	v.score(q, candidates)
+	v.score(q, candidates, r)
+}
+
+func (c *candidate) askedByName(q *query) bool {
+	return c.signals[name] >= nearlyNamed || q.mentions[c.Name]
 }
 
 func (v *view) readSignals(q *query, candidates []*candidate) {
@@ -89,7 +105,7 @@ func (v *view) readSignals(q *query, candidates []*candidate) {
 	// weigh a term by how rare it is among them: that is what tells siblings apart.
 	telling, expected := make([]float64, len(q.terms)), make([]float64, len(q.terms))
 	totalWeight := 0.0
-	for i, t := range q.terms {
+	for i, t := range q.terms[:q.asked] {
 		telling[i] = t.weight * rarity(havingTerm[i], len(candidates))
 		expected[i] = smoothing * (float64(t.skills) + 0.5) / float64(max(v.distinctTerms, leastDistinctTerms))
 		totalWeight += t.weight
@@ -111,11 +127,13 @@ func (v *view) readSignals(q *query, candidates []*candidate) {
 			weight := (q.terms[p[0]].weight + q.terms[p[1]].weight) / 2 * rarity(havingPhrase[m.phrase], len(candidates))
 			c.signals[phrases] += weight * m.count * (saturation + 1) / (m.count + half) / norm
 		}
-		c.signals[name] = likeness(q.name, c.Name)
+		if c.signals[name] = c.likeness(q.name); q.mentions[c.Name] {
+			c.signals[name] = max(c.signals[name], mentioned)
+		}
 	}
 }
 
 // guessSimilarity stands in for a missing vector, so that a skill without one
 // competes fairly and the cut still works. It is roughly the similarity that
 // skills with such a words signal have.
-func guessSimilarity(words float64) float64 { return min(0.2+0.15*max(words, 0), 0.6) }
+func guessSimilarity(words float64) float64 { return min(0.23+0.15*max(words, 0), 0.6) }

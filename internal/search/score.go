@@ -9,82 +9,99 @@ import (
 const DefaultMinScore = 0.5
 
 // Points order the candidates of one query, but two of their signals are
-// relative to those candidates. A score rests on the other two, which mean the
-// same for every query. These constants come from a logistic fit that tells a
-// catalogue holding a query's skill from one that lacks it.
+// relative to those candidates. A score rests on evidence that means the same for
+// every query: how far a skill's meaning stands above the background, and its
+// words. The constants are fitted to tell a catalogue that holds a query's skill
+// from one that lacks it; docs/benchmarks.md has the method.
 const (
 	evidencePerMeaning = 10
-	evidencePerWords   = 3.25
+	evidencePerWords   = 1.5
 	// evenEvidence scores 0.5.
-	evenEvidence = 4.5
+	evenEvidence = 2.92
 	scoreSlope   = 0.5
+	// fittedSize is the size of the catalogues that they were fitted to.
+	fittedSize = 300
+	// exampleDiscount allows for any two requests being more alike than a request
+	// and a description are.
+	exampleDiscount = 0.1
 )
 
-// score gives each of the sorted candidates a number from 0 to 1.
-func (v *view) score(q *query, candidates []*candidate) {
-	// A few skills have few chances to resemble a query by accident, so the same
-	// resemblance says more.
-	fewChances := 0.6 * math.Log(leastSkills/float64(min(max(v.live, 5), leastSkills)))
-	// The details of a long query dilute its resemblance to any description.
-	dilution := 0.5 * math.Log(float64(min(max(len(q.terms), 12), 100))/12)
-	below := 0.0
+// The background is a query's mean similarity to the skills searched. Technical
+// talk resembles every skill a little and everyday talk none, so the same
+// similarity says more for the latter.
+const (
+	usualBackground = 0.1
+	// In a catalogue on one subject the mean is high because many skills do fit.
+	mostBackground = 0.2
+	// backgroundPrior is how many skills' worth of weight the usual value has.
+	backgroundPrior = 20
+)
+
+// backgroundOf returns the background, given every skill's similarity.
+func backgroundOf(all []Neighbor) float64 {
+	const precision = 1 << 30 // Whole numbers add up alike in any order.
+	var sum int64
+	for _, n := range all {
+		sum += int64(n.Similarity * precision)
+	}
+	return min((float64(sum)/precision+backgroundPrior*usualBackground)/float64(len(all)+backgroundPrior), mostBackground)
+}
+
+// score gives each of the sorted candidates a number from 0 to 1, and moves
+// those under the default cut behind the rest.
+func (v *view) score(q *query, candidates []*candidate, r *Request) {
+	allowance := allowanceFor(v.live)
+	if r.Vectors == nil { // A long query's details dilute the words signal, which is then all there is.
+		allowance += 0.5 * math.Log(float64(min(max(q.asked, 12), 100))/12)
+	}
+	// Other scripts have no stop words here, so even a few skills share words by chance.
+	if (r.Vectors == nil || r.PartlyRead) && slices.ContainsFunc(q.words, func(w word) bool { return !isASCII(w.text) }) {
+		allowance = 0
+	}
+	outranked := math.Inf(-1)
 	for _, c := range slices.Backward(candidates) {
-		evidence := evidencePerMeaning*c.signals[meaning] + evidencePerWords*max(c.signals[words], 0) + fewChances + dilution
-		// A skill that is named, or has every word asked for, is not unrelated.
-		if c.signals[name] > 0 || len(c.terms) > 0 && len(c.terms) == len(q.terms) {
+		alike := c.signals[meaning]
+		if c.signals[examples] > 0 || c.example.exact {
+			alike = max(alike, c.example.closeness()-exampleDiscount)
+		}
+		evidence := evidencePerMeaning*(alike-q.background) + evidencePerWords*max(c.signals[words], 0) + allowance
+		// A skill with some of the words has as good a case as any that it outranks.
+		if outranked = max(outranked, evidence); len(c.terms) > 0 {
+			evidence = outranked
+		}
+		// A skill that is named, or has every word asked for, is not unrelated. That
+		// says nothing for the others.
+		if c.signals[name] > 0 || len(c.terms) > 0 && len(c.terms) == q.asked {
 			evidence = max(evidence, evenEvidence+0.1) + weights[name]*c.signals[name]
 		}
-		// No hit scores under one that it outranks.
-		c.score = max(below, 1/(1+math.Exp(scoreSlope*(evenEvidence-evidence))))
+		c.score = 1 / (1 + math.Exp(scoreSlope*(evenEvidence-evidence)))
+	}
+	slices.SortStableFunc(candidates, func(a, b *candidate) int { return trueFirst(a.score >= DefaultMinScore, b.score >= DefaultMinScore) })
+	// Scores must fall with the order. After that sort, this lifts none over the cut.
+	below := 0.0
+	for _, c := range slices.Backward(candidates) {
+		c.score = max(below, c.score)
 		below = c.score
 	}
 }
 
-// Signal is one signal's part in a hit's place.
-type Signal struct {
-	Name string
-	// Points are what it adds to the sum that orders hits; they can be negative.
-	Points float64
-	// Share is its part of the points that count in the hit's favour.
-	Share float64
-	// Terms are the words or phrases of the query that it matched.
-	Terms []string
+// allowanceFor returns the evidence that is added in a catalogue of that size.
+func allowanceFor(skills int) float64 {
+	// The background of so many is not measured, and the cut errs towards answering.
+	if skills > scanUpTo {
+		return 1
+	}
+	// A few skills have few chances to resemble a query by accident, so the same
+	// resemblance says more.
+	return 0.28 * math.Log(fittedSize/float64(min(max(skills, 10), fittedSize)))
 }
 
-// maxExplainedTerms keeps the explanation of a long query short.
-const maxExplainedTerms = 12
-
-func (c *candidate) explain(q *query) []Signal {
-	var matched [signalCount][]string
-	for _, m := range c.terms {
-		matched[words] = append(matched[words], q.terms[m.term].word)
-		if m.first < leadTerms {
-			matched[prominence] = append(matched[prominence], q.terms[m.term].word)
-		}
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
 	}
-	for _, m := range c.phrases {
-		p := q.phrases[m.phrase]
-		matched[phrases] = append(matched[phrases], q.terms[p[0]].word+" "+q.terms[p[1]].word)
-	}
-	matched[name] = []string{q.name}
-
-	points := c.signals
-	for i := range points {
-		points[i] *= weights[i]
-	}
-	if !c.hasVector { // The guess at its similarity came from its words.
-		points[words], points[meaning] = points[words]+points[meaning], 0
-	}
-	total := math.SmallestNonzeroFloat64
-	for _, p := range points {
-		total += max(p, 0)
-	}
-	var signals []Signal
-	for i, p := range points {
-		if p != 0 {
-			terms := matched[i][:min(len(matched[i]), maxExplainedTerms)]
-			signals = append(signals, Signal{Name: signalNames[i], Points: p, Share: max(p, 0) / total, Terms: terms})
-		}
-	}
-	return signals
+	return 1
 }

@@ -1,7 +1,9 @@
 package search
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
 )
 
@@ -20,7 +22,12 @@ type Request struct {
 	Filter Filter
 	// Vectors is nil to search by keywords alone.
 	Vectors Vectors
-	Mode    Mode
+	// PartlyRead says that Vectors stand for only some of the text.
+	PartlyRead bool
+	Mode       Mode
+	// Without is the ID of a skill whose example request Text is, to search as though
+	// it lacked that example.
+	Without int64
 	// Local holds the tidied names to leave out.
 	Local         map[string]bool
 	MinScore      float64
@@ -31,6 +38,8 @@ type Request struct {
 // Page is a run of hits, best first.
 type Page struct {
 	Hits []Hit
+	// Nearest are the best skills under the cut, on a first page that has few hits.
+	Nearest []Hit
 	// Shadowed are the local names that would have been among the hits.
 	Shadowed []string
 	More     bool
@@ -47,11 +56,11 @@ type Hit struct {
 }
 
 // tier is how many candidates each ranker puts forward.
-type tier struct{ keywords, vectors int }
+type tier struct{ keywords, vectors, examples int }
 
 // Nearly every search ends in the first tier. The second is ranked on its own
 // and follows it, so that the order is the same whatever the page's size.
-var tiers = [...]tier{{keywords: 40, vectors: 24}, {keywords: 1000, vectors: 500}}
+var tiers = [...]tier{{keywords: 40, vectors: 24, examples: 12}, {keywords: 1000, vectors: 500, examples: 100}}
 
 // admission makes a test of entries from a view, which lasts only as long as
 // one hold of the lock.
@@ -69,9 +78,13 @@ func (ix *Index) read(f Filter, use func(*view)) {
 func (ix *Index) Search(ctx context.Context, r Request) (Page, error) {
 	q := parseQuery(r.Text)
 	p := pager{request: &r, query: q, ceiling: 1, ranked: map[int64]bool{}, sources: map[string]int64{}}
+	var respelt []*entry
+	if r.Mode != VectorsOnly {
+		ix.read(r.Filter, func(v *view) { respelt = q.respell(v) })
+	}
 	admit := admitAll
 	for _, t := range tiers {
-		candidates, exhausted, err := ix.candidates(ctx, &r, q, admit, t)
+		candidates, exhausted, err := ix.candidates(ctx, &r, q, admit, t, respelt)
 		if err != nil {
 			return Page{}, err
 		}
@@ -89,26 +102,41 @@ func (ix *Index) Search(ctx context.Context, r Request) (Page, error) {
 
 // candidates gathers and ranks one tier, and reports whether the rankers ran
 // out. The lock is not held while vectors are compared, so skills go by ID.
-func (ix *Index) candidates(ctx context.Context, r *Request, q *query, admit admission, t tier) (candidates []*candidate, exhausted bool, err error) {
+func (ix *Index) candidates(ctx context.Context, r *Request, q *query, admit admission, t tier, respelt []*entry) (candidates []*candidate, exhausted bool, err error) {
 	var ids []int64
+	resemblances := map[int64]resemblance{}
 	if r.Mode != VectorsOnly {
 		ix.read(r.Filter, func(v *view) {
 			q.measure(v)
 			accepts := admit(v)
-			for _, e := range slices.Concat(v.byKeywords(q, accepts, t.keywords), v.named(q.name)) {
+			for _, e := range slices.Concat(v.byKeywords(q, accepts, t.keywords), v.named(q), respelt) {
 				if accepts(e) {
 					ids = append(ids, e.ID)
 				}
 			}
+			maps.Copy(resemblances, v.byExamples(q, r, accepts))
 		})
 	}
+	exhausted = len(ids) < t.keywords
+	if r.Vectors != nil {
+		near, err := ix.nearExamples(ctx, r, admit)
+		if err != nil {
+			return nil, false, err
+		}
+		for _, n := range near {
+			like := resemblances[n.ID]
+			like.similarity = n.Similarity
+			resemblances[n.ID] = like
+		}
+	}
+	ids = append(ids, bestResembling(resemblances, t.examples)...)
 	var nearest, others []Neighbor
 	if r.Vectors != nil {
-		if nearest, others, err = ix.neighbors(ctx, r, admit, t.vectors, Beam(ix.Len()), ids); err != nil {
+		if nearest, others, err = ix.compare(ctx, r, q, admit, t.vectors, ids); err != nil {
 			return nil, false, err
 		}
 	}
-	exhausted = len(ids) < t.keywords && len(nearest) < t.vectors
+	exhausted = exhausted && len(nearest) < t.vectors
 
 	similarities := make(map[int64]float64, len(nearest)+len(others))
 	for _, n := range slices.Concat(others, nearest) {
@@ -120,72 +148,22 @@ func (ix *Index) candidates(ctx context.Context, r *Request, q *query, admit adm
 	slices.Sort(ids)
 	ix.read(r.Filter, func(v *view) {
 		for _, id := range slices.Compact(ids) {
-			if e := ix.entries[id]; e != nil && v.admits(e) {
-				c := &candidate{entry: e}
+			if e := v.entry(id); e != nil && v.admits(e) {
+				c := &candidate{entry: e, example: resemblances[id]}
 				c.similarity, c.hasVector = similarities[id]
 				candidates = append(candidates, c)
 			}
 		}
-		v.rank(q, candidates, r.Mode)
+		v.rank(q, candidates, r)
 	})
 	return candidates, exhausted, nil
 }
 
-// pager fills a page from the tiers in turn.
-type pager struct {
-	Page
-	request *Request
-	query   *query
-	ranked  map[int64]bool
-	// sources are the namespaces in which each digest was first met.
-	sources map[string]int64
-	// passed counts the hits so far, those of earlier pages included.
-	passed  int
-	ceiling float64
-}
-
-// take reports whether the page is complete.
-func (p *pager) take(candidates []*candidate) bool {
-	r := p.request
-	p.Unembedded = p.Unembedded || r.Vectors != nil && slices.ContainsFunc(candidates, func(c *candidate) bool { return !c.hasVector })
-	for _, c := range candidates {
-		p.ranked[c.ID] = true
-		p.ceiling = min(p.ceiling, c.score)
-		if p.ceiling < r.MinScore {
-			return true
-		}
-		if p.renamedCopy(c) {
-			continue
-		}
-		onPage := p.passed >= r.Offset && len(p.Hits) < r.Limit
-		if r.Local[c.Name] {
-			if onPage && !slices.Contains(p.Shadowed, c.Name) {
-				p.Shadowed = append(p.Shadowed, c.Name)
-			}
-			continue
-		}
-		if len(p.Hits) == r.Limit {
-			p.More = true
-			return true
-		}
-		p.passed++
-		if onPage {
-			hit := Hit{Document: &c.Document, Score: p.ceiling}
-			if r.Explain {
-				hit.Signals = c.explain(p.query)
-			}
-			p.Hits = append(p.Hits, hit)
-		}
-	}
-	return false
-}
-
-// renamedCopy reports whether a better hit from another namespace has the same
-// files. Copies under one name never get this far.
-func (p *pager) renamedCopy(c *candidate) bool {
-	source, met := p.sources[c.Digest]
-	if !met && c.Digest != "" {
-		p.sources[c.Digest] = c.NamespaceID
-	}
-	return met && source != c.NamespaceID
+// bestResembling returns the n skills whose examples would earn them most.
+func bestResembling(resemblances map[int64]resemblance, n int) []int64 {
+	ids := slices.DeleteFunc(slices.Collect(maps.Keys(resemblances)), func(id int64) bool { return resemblances[id].signal() == 0 })
+	slices.SortFunc(ids, func(a, b int64) int {
+		return cmp.Or(cmp.Compare(resemblances[b].signal(), resemblances[a].signal()), cmp.Compare(a, b))
+	})
+	return ids[:min(n, len(ids))]
 }

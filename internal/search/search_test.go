@@ -85,6 +85,12 @@ func (s similarities) Scan(_ context.Context, among []int64, n int, also []int64
 	return nearest[:min(n, len(nearest))], of(also), nil
 }
 
+func (similarities) ProbeExamples(context.Context, int, int64) ([]Neighbor, error) { return nil, nil }
+
+func (similarities) ScanExamples(context.Context, []int64, int, int64) ([]Neighbor, error) {
+	return nil, nil
+}
+
 func TestEditedIndexRanksAsAFreshOne(t *testing.T) {
 	rng, edited, final := rand.New(rand.NewPCG(1, 2)), NewIndex(), map[int64]string{}
 	// This skill takes up the short term IDs, so that the others' are wide.

@@ -54,6 +54,10 @@ type entry struct {
 	segment *segment
 	slot    uint32
 	text    text
+	// spoken is its [spokenName].
+	spoken string
+	// firstExample is where its examples start in the segment's list.
+	firstExample int
 }
 
 // lengths count a skill's terms.
@@ -61,9 +65,10 @@ type lengths struct{ head, all float32 }
 
 // segment indexes one namespace.
 type segment struct {
-	termIDs dictionary
-	terms   []postings
-	byName  map[string]*entry
+	termIDs  dictionary
+	terms    []postings
+	byName   map[string]*entry
+	examples exampleIndex
 	// These three go by slot. A removed skill's entry is nil.
 	entries []*entry
 	lengths []lengths
@@ -126,10 +131,12 @@ func (s *segment) add(doc Document, b *builder) *entry {
 		b.text = b.text.append(b.ids[place])
 	}
 	e := &entry{Document: doc, segment: s, slot: uint32(len(s.entries)), text: slices.Clone(b.text)}
+	e.spoken = spokenName(doc.Name, doc.RevisionDisplayName)
+	s.examples.add(e)
 	s.byName[doc.Name] = e
 	s.entries = append(s.entries, e)
 	s.lengths = append(s.lengths, lengths{head: float32(b.head), all: float32(len(b.places))})
-	s.letters = append(s.letters, lettersOf(doc.Name))
+	s.letters = append(s.letters, lettersOf(doc.Name)|lettersOf(e.spoken))
 	s.count(e, +1, b)
 	for i, id := range b.seen {
 		term, c := &s.terms[id], b.tallies[i]
@@ -141,6 +148,7 @@ func (s *segment) add(doc Document, b *builder) *entry {
 func (s *segment) remove(e *entry, b *builder) {
 	s.count(e, -1, b)
 	s.entries[e.slot] = nil
+	s.examples.remove(e)
 	// A skill's successor can arrive before the news of its deletion.
 	if s.byName[e.Name] == e {
 		delete(s.byName, e.Name)

@@ -32,57 +32,123 @@ func setOf(words string) map[string]bool {
 	return set
 }
 
-// eachWord calls yield with the words of text, folded as names are. Scripts
-// written without spaces give overlapping pairs of characters, which match
-// words of any length with no dictionary.
-func eachWord(text string, yield func(word string)) {
-	text = strings.ToLower(text)
-	start, ascii := -1, true
-	end := func(at int) {
-		switch {
-		case start < 0:
-		case !ascii:
-			eachFolded(text[start:at], yield)
-		case at-start > maxWordBytes:
-		default:
-			yield(text[start:at])
+// acronyms are stop words that mean something when written in capitals.
+var acronyms = setOf("IT WHO CAN UN")
+
+// eachRun calls yield with each run of letters and digits in text, as written,
+// and where it starts and ends. A name that has symbols, such as C#, comes spelt out.
+func eachRun(text string, yield func(run string, start, end int)) {
+	for start := 0; start < len(text); {
+		end := start + runLength(text[start:])
+		if spelt, n := symbolName(text, start, end); n > 0 {
+			end = start + n
+			yield(spelt, start, end)
+		} else if end > start {
+			yield(text[start:end], start, end)
+		} else {
+			_, size := utf8.DecodeRuneInString(text[start:])
+			end += size
 		}
-		start, ascii = -1, true
+		start = end
 	}
-	for i, r := range text {
-		switch {
-		case 'a' <= r && r <= 'z' || '0' <= r && r <= '9':
-		case r >= utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r)):
-			ascii = false
-		default:
-			if start >= 0 && start == i-1 {
-				if language := symbolLanguage(text[start:]); language != "" {
-					yield(language)
-					start = -1
-				}
-			}
-			end(i)
-			continue
-		}
-		if start < 0 {
-			start = i
-		}
-	}
-	end(len(text))
 }
 
-// symbolLanguage spells out the language names that punctuation alone tells
-// apart, in the way that skill names must.
-func symbolLanguage(text string) string {
-	switch {
-	case strings.HasPrefix(text, "c++"):
-		return "cpp"
-	case strings.HasPrefix(text, "c#"):
-		return "csharp"
-	case strings.HasPrefix(text, "f#"):
-		return "fsharp"
+// runLength returns how many bytes of letters and digits text starts with.
+func runLength(text string) int {
+	for i, r := range text {
+		switch {
+		case 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9':
+		case r >= utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r)):
+		default:
+			return i
+		}
+		// Chinese and Japanese put no space between their own words and one such as C#.
+		if next := i + utf8.RuneLen(r); r >= utf8.RuneSelf && next < len(text) && text[next] < utf8.RuneSelf && unspaced(r) {
+			return next
+		}
 	}
-	return ""
+	return len(text)
+}
+
+// eachWord calls yield with the words of a run, folded as names are. Scripts
+// written without spaces give overlapping pairs of characters, which match
+// words of any length with no dictionary. An identifier gives itself and its parts.
+func eachWord(run string, yield func(word string)) {
+	switch {
+	case !isASCII(run):
+		eachFolded(run, yield)
+	case acronyms[run]:
+		yield(run)
+	case len(run) <= maxWordBytes:
+		yield(strings.ToLower(run))
+		for _, part := range identifierParts(run) {
+			yield(strings.ToLower(part))
+		}
+	}
+}
+
+func isASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
+}
+
+// identifierParts splits addContact or ParseHTTPReply at its capitals. It leaves
+// whole a capitalised word of two parts, such as JavaScript, and one with a part of
+// one letter, such as iPhone: those are mostly products, whose parts would mislead.
+func identifierParts(run string) (parts []string) {
+	upper := func(i int) bool { return 'A' <= run[i] && run[i] <= 'Z' }
+	lower := func(i int) bool { return i < len(run) && run[i] >= 'a' }
+	start := 0
+	for i := 1; i < len(run); i++ {
+		if upper(i) && (lower(i-1) || lower(i+1)) {
+			if i-start < 2 {
+				return nil
+			}
+			parts, start = append(parts, run[start:i]), i
+		}
+	}
+	if len(parts) == 0 || len(parts) == 1 && upper(0) {
+		return nil
+	}
+	return append(parts, run[start:])
+}
+
+// symbolName spells out, in the way that skills' names must, a name that only
+// its punctuation tells from another. text[start:end] is a run, or empty before a
+// symbol. n is how many bytes the name takes from start, or 0 if there is none.
+func symbolName(text string, start, end int) (spelt string, n int) {
+	rest := text[start:]
+	startsWith := func(name string) bool { return len(rest) >= len(name) && strings.EqualFold(rest[:len(name)], name) }
+	switch {
+	case end-start > 1:
+	case startsWith("c++"):
+		return "cpp", 3
+	case startsWith("c#"):
+		return "csharp", 2
+	case startsWith("f#"):
+		return "fsharp", 2
+	case startsWith(".net") && (len(rest) == 4 || !unicode.IsLower(rune(rest[4])) || rest[4] >= utf8.RuneSelf):
+		// After a word, as in example.net, it is a domain unless in capitals.
+		before := strings.ToLower(text[max(0, start-3):start])
+		if start == 0 || runLength(text[start-1:start]) == 0 || rest[1:4] == "NET" || before == "asp" {
+			return "dotnet", 4
+		}
+	}
+	return "", 0
+}
+
+// spellOut returns text with the names that have symbols spelt out.
+func spellOut(text string) string {
+	var runs []string
+	joinAt := -1
+	eachRun(text, func(run string, start, end int) {
+		if start == joinAt && run == text[start:end] {
+			runs[len(runs)-1] += run
+		} else {
+			runs = append(runs, run)
+		}
+		joinAt = end
+	})
+	return strings.Join(runs, " ")
 }
 
 func eachFolded(run string, yield func(string)) {
@@ -123,35 +189,46 @@ func unspaced(r rune) bool {
 // stemmer turns words into terms. It remembers its answers, as a text repeats
 // most of its words, so it serves one text and one goroutine.
 type stemmer struct {
-	env  *snowballstem.Env
-	seen map[string]string
+	env *snowballstem.Env
+	// seen holds the terms of each run.
+	seen map[string][]string
 }
 
 func newStemmer() *stemmer {
-	return &stemmer{env: snowballstem.NewEnv(""), seen: map[string]string{}}
+	return &stemmer{env: snowballstem.NewEnv(""), seen: map[string][]string{}}
 }
 
 // stem returns a word's term, or "" for a stop word.
 func (s *stemmer) stem(word string) string {
-	term, ok := s.seen[word]
-	if !ok {
-		if !stopWords[word] {
-			s.env.SetCurrent(word)
-			english.Stem(s.env)
-			term = s.env.Current()
-		}
-		s.seen[word] = term
+	if stopWords[word] {
+		return ""
 	}
-	return term
+	s.env.SetCurrent(strings.ToLower(word))
+	english.Stem(s.env)
+	return s.env.Current()
 }
 
 // eachTerm calls yield with the terms of text.
 func (s *stemmer) eachTerm(text string, yield func(term string)) {
-	eachWord(text, func(word string) {
-		if term := s.stem(word); term != "" {
+	eachRun(text, func(run string, _, _ int) {
+		terms, ok := s.seen[run]
+		if !ok {
+			terms = s.termsOf(run)
+			s.seen[run] = terms
+		}
+		for _, term := range terms {
 			yield(term)
 		}
 	})
+}
+
+func (s *stemmer) termsOf(run string) (terms []string) {
+	eachWord(run, func(word string) {
+		if term := s.stem(word); term != "" {
+			terms = append(terms, term)
+		}
+	})
+	return terms
 }
 
 // Terms returns the terms of text, in order.

@@ -1,6 +1,9 @@
 package skill
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"strings"
+)
 
 // Frontmatter is the whole YAML header of a SKILL.md, under the author's keys.
 // A value is a string, a bool (true or false as written), nil, a []any or a
@@ -13,6 +16,29 @@ type Frontmatter map[string]any
 
 // Text returns the value of key as text; lists and maps become JSON.
 func (f Frontmatter) Text(key string) string { return asText(f[key]) }
+
+// Lines returns the items of a list, or the lines of a text, that key has at the
+// top level and under "metadata". They are trimmed, and none is blank.
+func (f Frontmatter) Lines(key string) (lines []string) {
+	add := func(line string) {
+		if line = strings.TrimSpace(line); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	metadata, _ := f["metadata"].(map[string]any)
+	for _, value := range []any{f[key], metadata[key]} {
+		if items, isList := value.([]any); isList {
+			for _, item := range items {
+				add(asText(item))
+			}
+			continue
+		}
+		for line := range strings.Lines(asText(value)) {
+			add(line)
+		}
+	}
+	return lines
+}
 
 // Metadata returns the "metadata" map with each value as text.
 func (f Frontmatter) Metadata() map[string]string {

@@ -27,6 +27,8 @@ type Package struct {
 	Frontmatter Frontmatter
 	// Instructions is the body of SKILL.md in UTF-8, with LF line ends.
 	Instructions string
+	// Examples are the requests in [ExamplesFile].
+	Examples []string
 	// Files are the author's bytes, SKILL.md among them, sorted by path.
 	Files []File
 	// Portable is the SKILL.md that strict clients can load, or nil when they

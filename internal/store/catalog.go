@@ -14,6 +14,8 @@ type CatalogChange struct {
 	Skill skill.Skill
 	// Gone is true of a deleted skill, and of one that is only proposed.
 	Gone bool
+	// Examples are its own and its default revision's.
+	Examples []string
 	// The rest are the default revision's, and zero without one.
 	RevisionID        int64
 	Digest            string
@@ -41,7 +43,8 @@ func (q *Queries) CatalogChanges(ctx context.Context, after int64, limit int) ([
 			nullif(s.attributes, '{}') AS attributes, nullif(s.tags, '{}') AS tags, s.default_number, s.version, s.created_at, s.updated_at,
 			r.id AS revision_id, r.digest, r.display_name AS revision_display_name, `+revisionDescription+` AS revision_description,
 			r.frontmatter ->> 'license' AS license, r.frontmatter ->> 'compatibility' AS compatibility, nullif(r.aliases, '{}') AS aliases,
-			r.archive_sha256, r.archive_size, r.portable_sha256, r.portable_size, r.instruction_tokens, r.terms
+			r.archive_sha256, r.archive_size, r.portable_sha256, r.portable_size, r.instruction_tokens, r.terms,
+			nullif(`+allExamples+`, '{}') AS examples
 		FROM (SELECT * FROM skills WHERE change_seq > $1 ORDER BY change_seq LIMIT $2) s
 		LEFT JOIN LATERAL (SELECT * FROM revisions WHERE skill_id = s.id AND number = s.default_number LIMIT 1) r ON true
 		ORDER BY s.change_seq`, after, limit)
@@ -55,11 +58,12 @@ func scanCatalogChange(row pgx.CollectableRow) (CatalogChange, error) {
 		Gone                                        bool
 		RevisionDescription, License, Compatibility string
 		Terms                                       []byte
+		Examples                                    []string
 	}](row)
 	return CatalogChange{
 		Seq: r.ChangeSeq, Skill: *r.skill(), Gone: r.Gone, RevisionID: r.RevisionID, Digest: r.Digest, DisplayName: r.RevisionDisplayName,
 		Description: r.RevisionDescription, License: r.License, Compatibility: r.Compatibility, Aliases: r.Aliases,
-		Archives: r.archives(), InstructionTokens: r.InstructionTokens, Terms: r.Terms,
+		Archives: r.archives(), InstructionTokens: r.InstructionTokens, Terms: r.Terms, Examples: r.Examples,
 	}, err
 }
 
@@ -70,12 +74,9 @@ func (q *Queries) RevisionByID(ctx context.Context, id int64, instructions bool)
 		FROM revisions r, head WHERE r.id = $1`, id, instructions))
 }
 
-// Instructions returns a revision's instructions.
-func (q *Queries) Instructions(ctx context.Context, revision int64) (string, error) {
-	return one(ctx, q, pgx.RowTo[string], `SELECT instructions FROM revisions WHERE id = $1`, revision)
-}
-
 // ReplaceTerms stores new search terms for a revision, if it still has those files.
 func (s *Store) ReplaceTerms(ctx context.Context, revision int64, digest string, terms []byte) error {
-	return s.execInTx(ctx, `UPDATE revisions SET terms = $3 WHERE id = $1 AND digest = $2 AND purged_at IS NULL`, revision, digest, terms)
+	// Terms that a crash loses are made again, so the commit need not wait for the disk.
+	return s.execInTx(ctx, `UPDATE revisions SET terms = $3 FROM set_config('synchronous_commit', 'off', true)
+		WHERE id = $1 AND digest = $2 AND purged_at IS NULL`, revision, digest, terms)
 }

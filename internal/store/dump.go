@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -16,6 +17,7 @@ import (
 var tables = []string{
 	"head", "namespaces", "tokens", "role_bindings", "skill_names", "skills", "revisions", "blobs", "revision_blobs",
 	"audit_events", "daily_usage", "missed_searches", "embedding_models", "skill_vectors", "operations", "earlier_catalog_stamps",
+	"example_vectors",
 }
 
 // Dump describes a copy of a registry's tables.
@@ -153,7 +155,11 @@ func load(ctx context.Context, tx pgx.Tx, dump Dump, open func(string) (io.ReadC
 	}
 	statements := []string{`SET LOCAL maintenance_work_mem = '256MB'`, `SET LOCAL max_parallel_maintenance_workers = 0`}
 	for _, space := range spaces {
-		statements = append(statements, space.createIndex())
+		for _, table := range vectorTables {
+			if slices.ContainsFunc(dump.Tables, func(t DumpedTable) bool { return t.Name == table }) { // An older schema may lack it.
+				statements = append(statements, space.createIndex(table))
+			}
+		}
 	}
 	_, err = tx.Exec(ctx, strings.Join(append(statements, `ANALYZE `+strings.Join(names, ", ")), "; "))
 	return err

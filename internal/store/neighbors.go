@@ -20,30 +20,33 @@ type Cosine struct {
 // ProbeVectors returns about the n nearest skills, by HNSW, and those in also.
 // Vectors have length 1, so their inner product is their cosine.
 func (s *Store) ProbeVectors(ctx context.Context, space VectorSpace, query []float32, n, beam int, also []int64) ([]Cosine, error) {
-	return s.cosines(ctx, space, beam, `
+	return s.cosines(ctx, beam, space.orAlso(`
 		SELECT skill_id, `+space.column()+` <#> $1::halfvec AS distance, true FROM skill_vectors
-		WHERE `+space.rows()+` ORDER BY distance LIMIT $3`, query, list(also), n)
+		WHERE `+space.rows()+` ORDER BY distance LIMIT $3`), query, list(also), n)
 }
 
 // ScanVectors returns exactly the n nearest among some skills, and those in also.
 func (s *Store) ScanVectors(ctx context.Context, space VectorSpace, query []float32, among []int64, n int, also []int64) ([]Cosine, error) {
-	return s.cosines(ctx, space, 1, `
+	return s.cosines(ctx, 1, space.orAlso(`
 		SELECT skill_id, (embedding <#> $1::halfvec) + 0 AS distance, true FROM skill_vectors
-		WHERE skill_id = ANY($4) AND `+space.rows()+` ORDER BY distance LIMIT $3`, query, list(also), n, list(among))
+		WHERE skill_id = ANY($4) AND `+space.rows()+` ORDER BY distance LIMIT $3`), query, list(also), n, list(among))
+}
+
+// orAlso adds the skills in $2 to a query for the nearest.
+func (v VectorSpace) orAlso(nearest string) string {
+	return `(` + nearest + `) UNION ALL
+		SELECT skill_id, embedding <#> $1::halfvec, false FROM skill_vectors WHERE skill_id = ANY($2) AND ` + v.rows()
 }
 
 // cosines takes one round trip. Its settings last as long as the batch, and pin
 // the plan to the indexes: right after an import the statistics would say that
 // the table is tiny, and planning anew each time costs as much as the probe.
-func (s *Store) cosines(ctx context.Context, space VectorSpace, beam int, nearest string, query []float32, args ...any) (found []Cosine, err error) {
+func (s *Store) cosines(ctx context.Context, beam int, statement string, query []float32, args ...any) (found []Cosine, err error) {
 	var batch pgx.Batch
 	batch.Queue(`SELECT set_config('hnsw.ef_search', $1, true), set_config('enable_seqscan', 'off', true),
 		set_config('plan_cache_mode', 'force_generic_plan', true), set_config('jit', 'off', true), set_config('enable_sort', 'off', true)`,
 		strconv.Itoa(beam))
-	batch.Queue(`(`+nearest+`) UNION ALL
-		SELECT skill_id, embedding <#> $1::halfvec, false FROM skill_vectors WHERE skill_id = ANY($2) AND `+space.rows(),
-		append([]any{pgvector.NewHalfVector(query).String()}, args...)...,
-	).Query(func(rows pgx.Rows) (err error) {
+	batch.Queue(statement, append([]any{pgvector.NewHalfVector(query).String()}, args...)...).Query(func(rows pgx.Rows) (err error) {
 		found, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (c Cosine, err error) {
 			err = row.Scan(&c.SkillID, &c.Value, &c.Nearest)
 			c.Value = -c.Value

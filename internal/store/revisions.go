@@ -14,8 +14,14 @@ type Content struct {
 	Manifest     skill.Manifest
 }
 
+// Searched is the part of a revision that only search reads.
+type Searched struct {
+	Terms    []byte
+	Examples []string
+}
+
 // InsertRevision stores a new revision with its blobs, keyed by hash.
-func (q *Queries) InsertRevision(ctx context.Context, r *skill.Revision, content Content, terms []byte, blobs map[string][]byte) (*skill.Revision, error) {
+func (q *Queries) InsertRevision(ctx context.Context, r *skill.Revision, content Content, searched Searched, blobs map[string][]byte) (*skill.Revision, error) {
 	hashes, err := q.putBlobs(ctx, blobs)
 	if err != nil {
 		return nil, err
@@ -25,15 +31,15 @@ func (q *Queries) InsertRevision(ctx context.Context, r *skill.Revision, content
 		WITH r AS (
 			INSERT INTO revisions (skill_id, number, aliases, digest, status, status_reason, author, needs_approval, staged,
 				display_name, frontmatter, instructions, instruction_tokens, manifest, archive_sha256, archive_size,
-				portable_sha256, portable_size, terms, origin_repository, origin_commit, origin_path, warnings, findings)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24)
+				portable_sha256, portable_size, terms, origin_repository, origin_commit, origin_path, warnings, findings, examples)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $26)
 			RETURNING *),
 		refs AS (INSERT INTO revision_blobs SELECT r.id, unnest($25::text[]) FROM r)
 		SELECT `+revisionColumns+` FROM r`,
 		r.SkillID, r.Number, list(r.Aliases), r.Digest, r.Status, r.StatusReason, r.Author, r.NeedsApproval, r.Staged,
 		r.DisplayName, r.Frontmatter, content.Instructions, r.InstructionTokens, content.Manifest, authored.SHA256, authored.Size,
-		portable.SHA256, portable.Size, list(terms), r.Origin.Repository, r.Origin.Commit, r.Origin.Path,
-		list(r.Warnings), list(r.Findings), hashes)
+		portable.SHA256, portable.Size, list(searched.Terms), r.Origin.Repository, r.Origin.Commit, r.Origin.Path,
+		list(r.Warnings), list(r.Findings), hashes, list(searched.Examples))
 }
 
 // SaveRevision stores what can change about a revision: all but its files.
@@ -58,7 +64,7 @@ func (q *Queries) PurgeRevision(ctx context.Context, id int64) (*skill.Revision,
 		return nil, err
 	}
 	return one(ctx, q, scanRevision, `UPDATE revisions r SET purged_at = now(), display_name = '', frontmatter = '{}',
-		instructions = '', instruction_tokens = 0, manifest = '{}', terms = '', warnings = '[]', findings = '[]'
+		instructions = '', instruction_tokens = 0, manifest = '{}', terms = '', examples = '{}', warnings = '[]', findings = '[]'
 		WHERE id = $1 RETURNING `+revisionColumns, id)
 }
 

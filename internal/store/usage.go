@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/skillreg/skillreg/internal/skill"
 )
 
 // Counts say how often something was shown in search results, and loaded.
@@ -45,7 +47,8 @@ func (s *Store) AddUsage(ctx context.Context, usage map[SkillDay]Counts, misses 
 	}
 	for key, c := range misses {
 		missRows = append(missRows, map[string]any{
-			"uid": key.NamespaceUID, "day": key.Day.Format(time.DateOnly), "query": key.Query, "count": c.Count, "last_at": c.Last,
+			"uid": key.NamespaceUID, "day": key.Day.Format(time.DateOnly), "query": key.Query, "folded": skill.RequestKey(key.Query),
+			"count": c.Count, "last_at": c.Last,
 		})
 	}
 	return s.InTx(ctx, func(q *Queries) error {
@@ -57,8 +60,8 @@ func (s *Store) AddUsage(ctx context.Context, usage map[SkillDay]Counts, misses 
 			return err
 		}
 		return q.exec(ctx, `INSERT INTO missed_searches AS m
-			SELECT n.id, day, query, count, last_at
-			FROM jsonb_to_recordset($1) AS added (uid uuid, day date, query text, count bigint, last_at timestamptz)
+			SELECT n.id, day, query, count, last_at, folded
+			FROM jsonb_to_recordset($1) AS added (uid uuid, day date, query text, count bigint, last_at timestamptz, folded text)
 			JOIN namespaces n USING (uid) ORDER BY n.id, day, query FOR KEY SHARE OF n
 			ON CONFLICT (namespace_id, day, query) DO UPDATE
 			SET count = m.count + excluded.count, last_at = greatest(m.last_at, excluded.last_at)`, list(missRows))
@@ -99,14 +102,22 @@ func (q *Queries) UsageBySkill(ctx context.Context, namespace, skillID int64, si
 
 // MissedSearch is a query that found nothing.
 type MissedSearch struct {
+	// Query is the commonest of the spellings that differ only in case.
 	Query string
 	MissCount
+	// Place counts from 1 in the list.
+	Place int64
 }
 
-// MissedSearches returns a namespace's misses from a day on, the commonest first.
-func (q *Queries) MissedSearches(ctx context.Context, namespace int64, since time.Time, limit int) ([]MissedSearch, error) {
-	return all(ctx, q, pgx.RowToStructByPos[MissedSearch], `SELECT query, sum(count)::bigint, max(last_at) FROM missed_searches
-		WHERE namespace_id = $1 AND day >= $2::date GROUP BY query ORDER BY 2 DESC, 3 DESC LIMIT $3`, namespace, since, limit)
+// MissedSearches returns a namespace's misses from a day on, the commonest first,
+// starting after a place in that order.
+func (q *Queries) MissedSearches(ctx context.Context, namespace int64, since time.Time, after int64, limit int) ([]MissedSearch, error) {
+	return all(ctx, q, pgx.RowToStructByPos[MissedSearch], `
+		SELECT (array_agg(query ORDER BY count DESC, query))[1], sum(count)::bigint, max(last_at),
+			row_number() OVER (ORDER BY sum(count) DESC, max(last_at) DESC, folded) AS place
+		FROM (SELECT query, coalesce(max(folded), lower(query)) AS folded, sum(count) AS count, max(last_at) AS last_at
+			FROM missed_searches WHERE namespace_id = $1 AND day >= $2::date GROUP BY query) spellings
+		GROUP BY folded ORDER BY place OFFSET $3 LIMIT $4`, namespace, since, after, limit)
 }
 
 // EraseMissedSearches removes the misses of days before the given one.

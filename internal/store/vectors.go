@@ -14,6 +14,9 @@ import (
 // are scanned.
 const maxIndexedDimensions = 4000
 
+// vectorTables each have an HNSW index for each space.
+var vectorTables = []string{"skill_vectors", "example_vectors"}
+
 // VectorSpace is one model's vectors. Every query names one, so vectors of two
 // models never meet.
 type VectorSpace struct {
@@ -35,20 +38,25 @@ func (s *Store) UseVectorSpace(ctx context.Context, identity, name string, dimen
 		if err != nil || dimensions > maxIndexedDimensions {
 			return err
 		}
-		// IF NOT EXISTS would lock the table even when there is nothing to do.
-		missing, err := one(ctx, q, pgx.RowTo[bool], `SELECT to_regclass($1) IS NULL`, space.index())
-		if err != nil || !missing {
-			return err
+		for _, table := range vectorTables {
+			// IF NOT EXISTS would lock the table even when there is nothing to do.
+			missing, err := one(ctx, q, pgx.RowTo[bool], `SELECT to_regclass($1) IS NULL`, space.index(table))
+			if missing {
+				err = q.exec(ctx, space.createIndex(table))
+			}
+			if err != nil {
+				return err
+			}
 		}
-		return q.exec(ctx, space.createIndex())
+		return nil
 	})
 	return space, err
 }
 
-func (v VectorSpace) index() string { return fmt.Sprintf("skill_vectors_model_%d", v.ID) }
+func (v VectorSpace) index(table string) string { return fmt.Sprintf("%s_model_%d", table, v.ID) }
 
-func (v VectorSpace) createIndex() string {
-	return `CREATE INDEX ` + v.index() + ` ON skill_vectors USING hnsw (` + v.column() + ` halfvec_ip_ops) WHERE ` + v.rows()
+func (v VectorSpace) createIndex(table string) string {
+	return `CREATE INDEX ` + v.index(table) + ` ON ` + table + ` USING hnsw (` + v.column() + ` halfvec_ip_ops) WHERE ` + v.rows()
 }
 
 // DropVectorSpaces removes the spaces that no daemon has used since a time.
@@ -56,7 +64,9 @@ func (s *Store) DropVectorSpaces(ctx context.Context, unusedSince time.Time) err
 	return s.InTx(ctx, func(q *Queries) error {
 		ids, err := all(ctx, q, pgx.RowTo[int], `DELETE FROM embedding_models WHERE used_at < $1 RETURNING id`, unusedSince)
 		for _, id := range ids {
-			err = errors.Join(err, q.exec(ctx, `DROP INDEX IF EXISTS `+VectorSpace{ID: id}.index()))
+			for _, table := range vectorTables {
+				err = errors.Join(err, q.exec(ctx, `DROP INDEX IF EXISTS `+VectorSpace{ID: id}.index(table)))
+			}
 		}
 		return err
 	})
@@ -73,11 +83,16 @@ type VectorJob struct {
 	Description       string
 	// PassageHash is that of the stored vector, if there is one.
 	PassageHash *int64
+	Examples    []string
+	// ExampleHashes are those of the examples that have vectors in this space.
+	ExampleHashes []int64
 }
 
-const selectVectorJobs = `SELECT s.change_seq, s.updated_at, s.id, s.name, ` + gone + `, s.description, ` + revisionDescription + `, v.passage_hash
+const selectVectorJobs = `SELECT s.change_seq, s.updated_at, s.id, s.name, ` + gone + `, s.description, ` + revisionDescription + `, v.passage_hash,
+		` + allExamples + `, ARRAY(SELECT request_hash FROM example_vectors e WHERE e.skill_id = s.id AND e.model_id = $1)
 	FROM skills s` + joinDefault + `LEFT JOIN skill_vectors v ON v.skill_id = s.id AND v.model_id = $1
-	WHERE CASE WHEN ` + gone + ` THEN v.skill_id IS NOT NULL ELSE coalesce(v.change_seq, 0) < s.change_seq END `
+	WHERE CASE WHEN ` + gone + ` THEN v.skill_id IS NOT NULL OR EXISTS (SELECT FROM example_vectors e WHERE e.skill_id = s.id)
+		ELSE coalesce(v.change_seq, 0) < s.change_seq END `
 
 // VectorJobs returns the next jobs among skills changed after seq.
 func (q *Queries) VectorJobs(ctx context.Context, space VectorSpace, after int64, limit int) ([]VectorJob, error) {
@@ -120,5 +135,7 @@ func (s *Store) KeepVector(ctx context.Context, space VectorSpace, job VectorJob
 
 // DeleteVectors removes every model's vector of a skill that is gone.
 func (s *Store) DeleteVectors(ctx context.Context, job VectorJob) error {
-	return s.execInTx(ctx, `DELETE FROM skill_vectors WHERE skill_id = $1 AND change_seq < $2`, job.SkillID, job.Seq)
+	return s.execInTx(ctx, `
+		WITH examples AS (DELETE FROM example_vectors WHERE skill_id = (SELECT id FROM skills WHERE id = $1 AND change_seq = $2))
+		DELETE FROM skill_vectors WHERE skill_id = $1 AND change_seq < $2`, job.SkillID, job.Seq)
 }

@@ -55,6 +55,15 @@ def test_tools_change_only_after_a_load(world):
         assert chat.model.tools == [before] * 4 + [before | {"issue_refund"}] * 2
 
 
+def test_weak_matches_are_marked(world):
+    world.publish_refunds("one")
+    zoo = "zebra lion giraffe camel goat tiger bear wolf owl hippo otter badger eagle order"
+    weak, corrected = Chat(toolset(world)).say("go", search(zoo), search("refudns"))
+    assert [(hit["name"], "weak_match" in hit) for hit in weak["result"]] == [("refunds", True)]
+    assert corrected["result"][0]["corrected_query"] == "refunds"
+    assert "weak_match" not in corrected["result"][0]
+
+
 def test_bundled_script_runs_intact(world):
     script = (
         "import sys\r\nprint(open('assets/a.bin', 'rb').read().hex(), 'é\\\\', sys.argv[1])\r\n"

@@ -77,6 +77,10 @@ func TestToolsChangeOnlyAfterALoad(t *testing.T) {
 	expect(t, replies[2], "SKILL_NOT_FOUND")
 	expect(t, replies[3], instructions("one"), "limits.md", "!limits one")
 	expect(t, replies[4], `"ran":"issue_refund"`)
+	weak := newChat(t, skills).say("go",
+		search("a zebra, a lion, two giraffes, three camels, four goats, five tigers, six bears, seven wolves and eight owls to order"), search("refudns"))
+	expect(t, weak[0], `"results":[]`, `"nearest":[{`, "weak matches")
+	expect(t, weak[1], `"corrected_query":"refunds"`)
 	core := []string{"load_skill", "load_skill_resource", "search_skills"}
 	for i, request := range c.model.requests {
 		want := core

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"strings"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -23,7 +24,8 @@ var searchTool = sdk.Tool{
 	Name: "search_skills", Title: "Search skills", Annotations: readOnly,
 	Description: "Find skills (instructions for particular tasks) in the registry. " +
 		`Give one short query for one capability, such as "fill in a PDF form", and search again for each further capability. ` +
-		"Do not paste the whole task. Returns names and descriptions, best first; call load_skill for one that fits.",
+		"Do not paste the whole task. Returns names and descriptions, best first; call load_skill for one that fits. " +
+		"If nothing fits and the skills are written in another language than your query, search again in theirs.",
 }
 
 type searchArguments struct {
@@ -44,10 +46,13 @@ func summarize(s *skill.Skill) summary {
 }
 
 type searchReply struct {
-	Results  []summary `json:"results"`
-	Shadowed []string  `json:"shadowed,omitempty"`
-	Degraded bool      `json:"degraded,omitempty"`
-	Note     string    `json:"note,omitempty"`
+	Results []summary `json:"results"`
+	// Nearest are weak matches.
+	Nearest        []summary `json:"nearest,omitempty"`
+	CorrectedQuery string    `json:"corrected_query,omitempty"`
+	Shadowed       []string  `json:"shadowed,omitempty"`
+	Degraded       bool      `json:"degraded,omitempty"`
+	Note           string    `json:"note,omitempty"`
 }
 
 func (d *door) search(ctx context.Context, args searchArguments) (*sdk.CallToolResult, error) {
@@ -62,19 +67,28 @@ func (d *door) search(ctx context.Context, args searchArguments) (*sdk.CallToolR
 		return nil, err
 	}
 	reply := searchReply{
-		Results: make([]summary, len(found.Hits)), Shadowed: found.Shadowed[:min(len(found.Shadowed), maxResults)], Degraded: found.Degraded != "",
-	}
-	for i, hit := range found.Hits {
-		reply.Results[i] = summarize(hit.Skill)
-		reply.Results[i].Score = math.Round(hit.Score*100) / 100
+		Results: scored(found.Hits), Nearest: scored(found.Nearest), CorrectedQuery: brief(found.Corrected),
+		Shadowed: found.Shadowed[:min(len(found.Shadowed), maxResults)], Degraded: found.Degraded != "",
 	}
 	switch {
 	case len(reply.Shadowed) > 0:
 		reply.Note = "The names under shadowed fit too, and you have them already: use your own copies."
 	case len(reply.Results) == 0:
-		reply.Note = "No skill fits. Try other words once at most, then do the task without a skill."
+		reply.Note = "No skill fits. Try other words, or the skills' own language, once at most; then do the task without a skill."
+	}
+	if len(reply.Nearest) > 0 {
+		reply.Note = strings.TrimSpace(reply.Note + " Those under nearest are weak matches: load one only if its description plainly fits.")
 	}
 	return structured(reply), nil
+}
+
+func scored(hits []registry.Hit) []summary {
+	summaries := make([]summary, len(hits))
+	for i, hit := range hits {
+		summaries[i] = summarize(hit.Skill)
+		summaries[i].Score = math.Round(hit.Score*100) / 100
+	}
+	return summaries
 }
 
 var listTool = sdk.Tool{

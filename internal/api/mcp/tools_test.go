@@ -94,6 +94,7 @@ func TestRepliesTellAModelWhatToDo(t *testing.T) {
 		t.Fatal(err)
 	}
 	a := agent{url: s.URL() + "/mcp"}
+	const zoo = "a zebra, a lion, two giraffes, three camels, four goats, five tigers, six bears, seven wolves and eight owls in one form"
 	file := func(path string) object { return object{"name": "pdf-forms", "path": path} }
 	for _, c := range []struct {
 		tool    string
@@ -103,6 +104,9 @@ func TestRepliesTellAModelWhatToDo(t *testing.T) {
 	}{
 		{"search_skills", object{"query": "zebra"}, false, `{"results":[],"note":"No skill fits.`},
 		{"search_skills", object{"query": "pdf", "local_skills": []string{"pdf-forms"}}, false, `"results":[],"shadowed":["pdf-forms"]`},
+		{"search_skills", object{"query": zoo}, false, `"results":[],"nearest":[{"name":"pdf-forms"`},
+		{"search_skills", object{"query": zoo}, false, `nearest are weak matches`},
+		{"search_skills", object{"query": "faxign"}, false, `"corrected_query":"faxing"`},
 		{"search_skills", object{"q": "pdf"}, true, `takes query, local_skills, limit`},
 		{"search_skills", object{"query": "pdf", "local_skills": nil, "limit": nil}, false, `"name":"pdf-forms"`},
 		{"load_skill", object{}, true, `name is missing`},

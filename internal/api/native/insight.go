@@ -26,11 +26,11 @@ func (s *server) GetUsage(ctx context.Context, req *pb.GetUsageRequest) (*pb.Usa
 }
 
 func (s *server) ListMissedSearches(ctx context.Context, req *pb.ListMissedSearchesRequest) (*pb.ListMissedSearchesResponse, error) {
-	misses, err := s.insight.MissedSearches(ctx, edge.Caller(ctx), req.GetNamespace(), int(req.GetPageSize()))
-	searches := each(misses, func(m insight.MissedSearch) *pb.MissedSearch {
+	misses, err := s.insight.MissedSearches(ctx, edge.Caller(ctx), req.GetNamespace(), pageOf(req))
+	searches := each(misses.Items, func(m insight.MissedSearch) *pb.MissedSearch {
 		return &pb.MissedSearch{Query: m.Query, Count: count(m.Count), LastTime: timeMessage(&m.Last)}
 	})
-	return &pb.ListMissedSearchesResponse{Searches: searches}, err
+	return &pb.ListMissedSearchesResponse{Searches: searches, NextPageToken: misses.Next}, err
 }
 
 func (s *server) ListUnusedSkills(ctx context.Context, req *pb.ListUnusedSkillsRequest) (*pb.ListUnusedSkillsResponse, error) {

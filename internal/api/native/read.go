@@ -16,13 +16,13 @@ func (s *server) SearchSkills(ctx context.Context, req *pb.SearchSkillsRequest) 
 	found, err := s.registry.Search(ctx, edge.Caller(ctx), registry.SearchRequest{
 		Namespace: req.GetNamespace(), Query: req.GetQuery(), LocalSkills: req.GetLocalSkills(), Page: pageOf(req),
 		Labels: req.GetLabels(), States: statesOf(req.GetStates()), MinScore: req.MinScore, Explain: req.GetExplain(),
-		Mode: req.GetMode(), Untracked: req.GetUntracked(),
+		Mode: req.GetMode(), Verbatim: req.GetVerbatim(), Untracked: req.GetUntracked(),
 	})
 	if err != nil {
 		return nil, err
 	}
 	return &pb.SearchSkillsResponse{
-		Results: each(found.Hits, hitMessage), Shadowed: found.Shadowed,
+		Results: each(found.Hits, hitMessage), Nearest: each(found.Nearest, hitMessage), CorrectedQuery: found.Corrected, Shadowed: found.Shadowed,
 		Degraded: found.Degraded != "", DegradedReason: found.Degraded, NextPageToken: found.Next,
 	}, nil
 }

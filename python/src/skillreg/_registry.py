@@ -27,6 +27,8 @@ TokenProvider = Callable[[ReadonlyContext | None], str | Awaitable[str | None] |
 The context is None unless the call comes through `skillreg.Toolset`.
 """
 
+_WEAK_MATCH = "This may be unrelated. Load it only if its description plainly fits."
+
 
 @dataclass(frozen=True)
 class Publication:
@@ -97,7 +99,8 @@ class Registry(SkillRegistry):
     def search_tool_description(self) -> str:
         return (
             "Finds skills in the registry. Send one short query for each capability"
-            " you need, then call load_skill on the result that fits."
+            " you need, then call load_skill on the result that fits. If nothing fits and the"
+            " skills are written in another language than your query, search again in theirs."
         )
 
     async def publish(
@@ -138,8 +141,14 @@ class Registry(SkillRegistry):
         return token
 
     async def _search(
-        self, query: str, local_skills: Iterable[str], context: ReadonlyContext | None
+        self,
+        query: str,
+        local_skills: Iterable[str],
+        context: ReadonlyContext | None,
+        *,
+        for_model: bool = False,
     ) -> list[Frontmatter]:
+        """A model also gets the nearest skills, marked as weak, and any corrected spelling."""
         token = await self._token(context)
         body = {"query": query, "localSkills": sorted(self._local_skills.union(local_skills))}
         try:
@@ -149,13 +158,15 @@ class Registry(SkillRegistry):
         except RegistryError as error:
             self._cache.evict(Key(_caller(token), self._namespace, ""), error)
             raise
-        found = []
-        for hit in fields(response).get("results") or []:
-            shown = {"description": hit.get("description")}
-            if hit.get("deprecation") is not None:
-                shown["deprecated"] = hit["deprecation"]
-            found.append(frontmatter(hit["name"], shown))
-        return found
+        reply = fields(response)
+        results, nearest = reply.get("results") or [], reply.get("nearest") or []
+        if not for_model:
+            return [_summary(hit) for hit in results]
+        corrected = reply.get("correctedQuery")
+        notes = {"corrected_query": corrected} if corrected else {}
+        return [_summary(hit, **notes) for hit in results] + [
+            _summary(hit, weak_match=_WEAK_MATCH, **notes) for hit in nearest
+        ]
 
     async def _load(
         self, ref: str, context: ReadonlyContext | None, namespace: str = ""
@@ -212,6 +223,13 @@ class Registry(SkillRegistry):
 
 def _caller(token: str) -> bytes:
     return hashlib.sha256(token.encode()).digest()
+
+
+def _summary(hit: dict[str, Any], **notes: str) -> Frontmatter:
+    shown = {"description": hit.get("description"), **notes}
+    if hit.get("deprecation") is not None:
+        shown["deprecated"] = hit["deprecation"]
+    return frontmatter(hit["name"], shown)
 
 
 def _inline(skill: Skill) -> dict[str, Any]:

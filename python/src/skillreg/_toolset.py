@@ -81,7 +81,8 @@ class _View(SkillRegistry):
 
     async def search_skills(self, *, query: str) -> list[Frontmatter]:
         call = _call.get()
-        return await self.registry._search(query, self.local, call.context if call else None)
+        context = call.context if call else None
+        return await self.registry._search(query, self.local, context, for_model=True)
 
     def search_tool_description(self) -> str:
         return self.registry.search_tool_description()

@@ -265,7 +265,9 @@ type ListMissedSearchesRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Namespace string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// 50 by default, at most 1,000.
-	PageSize      int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The next_page_token of the page before.
+	PageToken     string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -314,10 +316,19 @@ func (x *ListMissedSearchesRequest) GetPageSize() int32 {
 	return 0
 }
 
+func (x *ListMissedSearchesRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
 type ListMissedSearchesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Most frequent first.
-	Searches      []*MissedSearch `protobuf:"bytes,1,rep,name=searches,proto3" json:"searches,omitempty"`
+	// Most frequent first. Queries that differ only in case are counted as one.
+	Searches []*MissedSearch `protobuf:"bytes,1,rep,name=searches,proto3" json:"searches,omitempty"`
+	// Empty on the last page.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -357,6 +368,13 @@ func (x *ListMissedSearchesResponse) GetSearches() []*MissedSearch {
 		return x.Searches
 	}
 	return nil
+}
+
+func (x *ListMissedSearchesResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
 }
 
 // A query that found nothing.
@@ -715,12 +733,15 @@ const file_skillreg_v1_insight_proto_rawDesc = "" +
 	"SkillUsage\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05shown\x18\x02 \x01(\x05R\x05shown\x12\x14\n" +
-	"\x05loads\x18\x03 \x01(\x05R\x05loads\"V\n" +
+	"\x05loads\x18\x03 \x01(\x05R\x05loads\"u\n" +
 	"\x19ListMissedSearchesRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1b\n" +
-	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\"S\n" +
+	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\"{\n" +
 	"\x1aListMissedSearchesResponse\x125\n" +
-	"\bsearches\x18\x01 \x03(\v2\x19.skillreg.v1.MissedSearchR\bsearches\"s\n" +
+	"\bsearches\x18\x01 \x03(\v2\x19.skillreg.v1.MissedSearchR\bsearches\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"s\n" +
 	"\fMissedSearch\x12\x14\n" +
 	"\x05query\x18\x01 \x01(\tR\x05query\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x05R\x05count\x127\n" +

@@ -46,7 +46,9 @@ type SearchSkillsRequest struct {
 	// "hybrid" (the default), or "keyword" or "vector" for that ranker alone.
 	Mode string `protobuf:"bytes,10,opt,name=mode,proto3" json:"mode,omitempty"`
 	// Leave this search out of usage counts, as when a person is browsing.
-	Untracked     bool `protobuf:"varint,11,opt,name=untracked,proto3" json:"untracked,omitempty"`
+	Untracked bool `protobuf:"varint,11,opt,name=untracked,proto3" json:"untracked,omitempty"`
+	// Search for the words as they are, without correcting their spelling.
+	Verbatim      bool `protobuf:"varint,12,opt,name=verbatim,proto3" json:"verbatim,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -158,6 +160,13 @@ func (x *SearchSkillsRequest) GetUntracked() bool {
 	return false
 }
 
+func (x *SearchSkillsRequest) GetVerbatim() bool {
+	if x != nil {
+		return x.Verbatim
+	}
+	return false
+}
+
 type SearchSkillsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Best first. Empty when nothing fits.
@@ -168,6 +177,11 @@ type SearchSkillsResponse struct {
 	Degraded       bool   `protobuf:"varint,3,opt,name=degraded,proto3" json:"degraded,omitempty"`
 	DegradedReason string `protobuf:"bytes,4,opt,name=degraded_reason,json=degradedReason,proto3" json:"degraded_reason,omitempty"`
 	NextPageToken  string `protobuf:"bytes,5,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// Weak matches: the best skills under the cut, which fill the first page up to
+	// five in all. They may well be unrelated.
+	Nearest []*SearchResult `protobuf:"bytes,6,rep,name=nearest,proto3" json:"nearest,omitempty"`
+	// What was searched for, if the spelling of the query was corrected.
+	CorrectedQuery string `protobuf:"bytes,7,opt,name=corrected_query,json=correctedQuery,proto3" json:"corrected_query,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
@@ -233,6 +247,20 @@ func (x *SearchSkillsResponse) GetDegradedReason() string {
 func (x *SearchSkillsResponse) GetNextPageToken() string {
 	if x != nil {
 		return x.NextPageToken
+	}
+	return ""
+}
+
+func (x *SearchSkillsResponse) GetNearest() []*SearchResult {
+	if x != nil {
+		return x.Nearest
+	}
+	return nil
+}
+
+func (x *SearchSkillsResponse) GetCorrectedQuery() string {
+	if x != nil {
+		return x.CorrectedQuery
 	}
 	return ""
 }
@@ -1138,7 +1166,7 @@ var File_skillreg_v1_read_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_read_proto_rawDesc = "" +
 	"\n" +
-	"\x16skillreg/v1/read.proto\x12\vskillreg.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x17skillreg/v1/skill.proto\"\xbd\x03\n" +
+	"\x16skillreg/v1/read.proto\x12\vskillreg.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x17skillreg/v1/skill.proto\"\xd9\x03\n" +
 	"\x13SearchSkillsRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x14\n" +
 	"\x05query\x18\x02 \x01(\tR\x05query\x12!\n" +
@@ -1152,18 +1180,21 @@ const file_skillreg_v1_read_proto_rawDesc = "" +
 	"\aexplain\x18\t \x01(\bR\aexplain\x12\x12\n" +
 	"\x04mode\x18\n" +
 	" \x01(\tR\x04mode\x12\x1c\n" +
-	"\tuntracked\x18\v \x01(\bR\tuntracked\x1a9\n" +
+	"\tuntracked\x18\v \x01(\bR\tuntracked\x12\x1a\n" +
+	"\bverbatim\x18\f \x01(\bR\bverbatim\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\f\n" +
 	"\n" +
-	"_min_score\"\xd4\x01\n" +
+	"_min_score\"\xb2\x02\n" +
 	"\x14SearchSkillsResponse\x123\n" +
 	"\aresults\x18\x01 \x03(\v2\x19.skillreg.v1.SearchResultR\aresults\x12\x1a\n" +
 	"\bshadowed\x18\x02 \x03(\tR\bshadowed\x12\x1a\n" +
 	"\bdegraded\x18\x03 \x01(\bR\bdegraded\x12'\n" +
 	"\x0fdegraded_reason\x18\x04 \x01(\tR\x0edegradedReason\x12&\n" +
-	"\x0fnext_page_token\x18\x05 \x01(\tR\rnextPageToken\"\xc3\x03\n" +
+	"\x0fnext_page_token\x18\x05 \x01(\tR\rnextPageToken\x123\n" +
+	"\anearest\x18\x06 \x03(\v2\x19.skillreg.v1.SearchResultR\anearest\x12'\n" +
+	"\x0fcorrected_query\x18\a \x01(\tR\x0ecorrectedQuery\"\xc3\x03\n" +
 	"\fSearchResult\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12 \n" +
@@ -1283,23 +1314,24 @@ var file_skillreg_v1_read_proto_goTypes = []any{
 var file_skillreg_v1_read_proto_depIdxs = []int32{
 	13, // 0: skillreg.v1.SearchSkillsRequest.labels:type_name -> skillreg.v1.SearchSkillsRequest.LabelsEntry
 	2,  // 1: skillreg.v1.SearchSkillsResponse.results:type_name -> skillreg.v1.SearchResult
-	14, // 2: skillreg.v1.SearchResult.labels:type_name -> skillreg.v1.SearchResult.LabelsEntry
-	16, // 3: skillreg.v1.SearchResult.tokens:type_name -> skillreg.v1.TokenEstimate
-	17, // 4: skillreg.v1.SearchResult.deprecation:type_name -> skillreg.v1.Deprecation
-	3,  // 5: skillreg.v1.SearchResult.signals:type_name -> skillreg.v1.Signal
-	15, // 6: skillreg.v1.ListSkillsRequest.labels:type_name -> skillreg.v1.ListSkillsRequest.LabelsEntry
-	18, // 7: skillreg.v1.ListSkillsResponse.skills:type_name -> skillreg.v1.Skill
-	19, // 8: skillreg.v1.LoadSkillResponse.frontmatter:type_name -> google.protobuf.Struct
-	20, // 9: skillreg.v1.LoadSkillResponse.files:type_name -> skillreg.v1.FileInfo
-	21, // 10: skillreg.v1.LoadSkillResponse.revision:type_name -> skillreg.v1.Revision
-	16, // 11: skillreg.v1.LoadSkillResponse.tokens:type_name -> skillreg.v1.TokenEstimate
-	17, // 12: skillreg.v1.LoadSkillResponse.deprecation:type_name -> skillreg.v1.Deprecation
-	20, // 13: skillreg.v1.LoadSkillResourceResponse.file:type_name -> skillreg.v1.FileInfo
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	2,  // 2: skillreg.v1.SearchSkillsResponse.nearest:type_name -> skillreg.v1.SearchResult
+	14, // 3: skillreg.v1.SearchResult.labels:type_name -> skillreg.v1.SearchResult.LabelsEntry
+	16, // 4: skillreg.v1.SearchResult.tokens:type_name -> skillreg.v1.TokenEstimate
+	17, // 5: skillreg.v1.SearchResult.deprecation:type_name -> skillreg.v1.Deprecation
+	3,  // 6: skillreg.v1.SearchResult.signals:type_name -> skillreg.v1.Signal
+	15, // 7: skillreg.v1.ListSkillsRequest.labels:type_name -> skillreg.v1.ListSkillsRequest.LabelsEntry
+	18, // 8: skillreg.v1.ListSkillsResponse.skills:type_name -> skillreg.v1.Skill
+	19, // 9: skillreg.v1.LoadSkillResponse.frontmatter:type_name -> google.protobuf.Struct
+	20, // 10: skillreg.v1.LoadSkillResponse.files:type_name -> skillreg.v1.FileInfo
+	21, // 11: skillreg.v1.LoadSkillResponse.revision:type_name -> skillreg.v1.Revision
+	16, // 12: skillreg.v1.LoadSkillResponse.tokens:type_name -> skillreg.v1.TokenEstimate
+	17, // 13: skillreg.v1.LoadSkillResponse.deprecation:type_name -> skillreg.v1.Deprecation
+	20, // 14: skillreg.v1.LoadSkillResourceResponse.file:type_name -> skillreg.v1.FileInfo
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_skillreg_v1_read_proto_init() }

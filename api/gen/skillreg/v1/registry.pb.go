@@ -26,7 +26,7 @@ var File_skillreg_v1_registry_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_registry_proto_rawDesc = "" +
 	"\n" +
-	"\x1askillreg/v1/registry.proto\x12\vskillreg.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x18skillreg/v1/access.proto\x1a\x19skillreg/v1/insight.proto\x1a\x16skillreg/v1/read.proto\x1a\x17skillreg/v1/skill.proto\x1a\x17skillreg/v1/write.proto2\xf5)\n" +
+	"\x1askillreg/v1/registry.proto\x12\vskillreg.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x18skillreg/v1/access.proto\x1a\x1askillreg/v1/examples.proto\x1a\x19skillreg/v1/insight.proto\x1a\x16skillreg/v1/read.proto\x1a\x17skillreg/v1/skill.proto\x1a\x17skillreg/v1/write.proto2\xa0/\n" +
 	"\rSkillRegistry\x12\xc6\x01\n" +
 	"\fPublishSkill\x12 .skillreg.v1.PublishSkillRequest\x1a!.skillreg.v1.PublishSkillResponse\"q\x82\xd3\xe4\x93\x02k:\x01*Z7:\aarchive\",/api/v1/namespaces/{namespace}/skills:upload\"-/api/v1/namespaces/{namespace}/skills:publish\x12\xbc\x01\n" +
 	"\fSearchSkills\x12 .skillreg.v1.SearchSkillsRequest\x1a!.skillreg.v1.SearchSkillsResponse\"g\x82\xd3\xe4\x93\x02aZ1:\x01*\",/api/v1/namespaces/{namespace}/skills:search\x12,/api/v1/namespaces/{namespace}/skills:search\x12|\n" +
@@ -42,7 +42,12 @@ const file_skillreg_v1_registry_proto_rawDesc = "" +
 	"\rRollbackSkill\x12!.skillreg.v1.RollbackSkillRequest\x1a\x12.skillreg.v1.Skill\"@\x82\xd3\xe4\x93\x02::\x01*\"5/api/v1/namespaces/{namespace}/skills/{name}:rollback\x12\x88\x01\n" +
 	"\vPruneSkills\x12\x1f.skillreg.v1.PruneSkillsRequest\x1a .skillreg.v1.PruneSkillsResponse\"6\x82\xd3\xe4\x93\x020:\x01*\"+/api/v1/namespaces/{namespace}/skills:prune\x12|\n" +
 	"\x06SetTag\x12\x1a.skillreg.v1.SetTagRequest\x1a\x12.skillreg.v1.Skill\"B\x82\xd3\xe4\x93\x02<:\x01*\x1a7/api/v1/namespaces/{namespace}/skills/{name}/tags/{tag}\x12\x7f\n" +
-	"\tDeleteTag\x12\x1d.skillreg.v1.DeleteTagRequest\x1a\x12.skillreg.v1.Skill\"?\x82\xd3\xe4\x93\x029*7/api/v1/namespaces/{namespace}/skills/{name}/tags/{tag}\x12\x96\x01\n" +
+	"\tDeleteTag\x12\x1d.skillreg.v1.DeleteTagRequest\x1a\x12.skillreg.v1.Skill\"?\x82\xd3\xe4\x93\x029*7/api/v1/namespaces/{namespace}/skills/{name}/tags/{tag}\x12\x84\x01\n" +
+	"\vGetExamples\x12\x1f.skillreg.v1.GetExamplesRequest\x1a\x15.skillreg.v1.Examples\"=\x82\xd3\xe4\x93\x027\x125/api/v1/namespaces/{namespace}/skills/{name}/examples\x12\x87\x01\n" +
+	"\vSetExamples\x12\x1f.skillreg.v1.SetExamplesRequest\x1a\x15.skillreg.v1.Examples\"@\x82\xd3\xe4\x93\x02::\x01*\x1a5/api/v1/namespaces/{namespace}/skills/{name}/examples\x12\x87\x01\n" +
+	"\vAddExamples\x12\x1f.skillreg.v1.AddExamplesRequest\x1a\x15.skillreg.v1.Examples\"@\x82\xd3\xe4\x93\x02::\x01*\"5/api/v1/namespaces/{namespace}/skills/{name}/examples\x12\x81\x01\n" +
+	"\tTestSkill\x12\x1d.skillreg.v1.TestSkillRequest\x1a\x1e.skillreg.v1.TestSkillResponse\"5\x82\xd3\xe4\x93\x02/:\x01*\"*/api/v1/namespaces/{namespace}/skills:test\x12\x89\x01\n" +
+	"\fTestExamples\x12 .skillreg.v1.TestExamplesRequest\x1a!.skillreg.v1.TestExamplesResponse\"4\x82\xd3\xe4\x93\x02.\x12,/api/v1/namespaces/{namespace}/examples:test\x12\x96\x01\n" +
 	"\rListRevisions\x12!.skillreg.v1.ListRevisionsRequest\x1a\".skillreg.v1.ListRevisionsResponse\">\x82\xd3\xe4\x93\x028\x126/api/v1/namespaces/{namespace}/skills/{name}/revisions\x12\x90\x01\n" +
 	"\vGetRevision\x12\x1f.skillreg.v1.GetRevisionRequest\x1a\x15.skillreg.v1.Revision\"I\x82\xd3\xe4\x93\x02C\x12A/api/v1/namespaces/{namespace}/skills/{name}/revisions/{revision}\x12\x91\x01\n" +
 	"\rDiffRevisions\x12!.skillreg.v1.DiffRevisionsRequest\x1a\".skillreg.v1.DiffRevisionsResponse\"9\x82\xd3\xe4\x93\x023\x121/api/v1/namespaces/{namespace}/skills/{name}:diff\x12\xa9\x01\n" +
@@ -85,59 +90,67 @@ var file_skillreg_v1_registry_proto_goTypes = []any{
 	(*PruneSkillsRequest)(nil),         // 11: skillreg.v1.PruneSkillsRequest
 	(*SetTagRequest)(nil),              // 12: skillreg.v1.SetTagRequest
 	(*DeleteTagRequest)(nil),           // 13: skillreg.v1.DeleteTagRequest
-	(*ListRevisionsRequest)(nil),       // 14: skillreg.v1.ListRevisionsRequest
-	(*GetRevisionRequest)(nil),         // 15: skillreg.v1.GetRevisionRequest
-	(*DiffRevisionsRequest)(nil),       // 16: skillreg.v1.DiffRevisionsRequest
-	(*SetRevisionStatusRequest)(nil),   // 17: skillreg.v1.SetRevisionStatusRequest
-	(*ListReviewsRequest)(nil),         // 18: skillreg.v1.ListReviewsRequest
-	(*ReviewRevisionRequest)(nil),      // 19: skillreg.v1.ReviewRevisionRequest
-	(*WaiveFindingRequest)(nil),        // 20: skillreg.v1.WaiveFindingRequest
-	(*PurgeRevisionRequest)(nil),       // 21: skillreg.v1.PurgeRevisionRequest
-	(*CreateNamespaceRequest)(nil),     // 22: skillreg.v1.CreateNamespaceRequest
-	(*ListNamespacesRequest)(nil),      // 23: skillreg.v1.ListNamespacesRequest
-	(*GetNamespaceRequest)(nil),        // 24: skillreg.v1.GetNamespaceRequest
-	(*UpdateNamespaceRequest)(nil),     // 25: skillreg.v1.UpdateNamespaceRequest
-	(*DeleteNamespaceRequest)(nil),     // 26: skillreg.v1.DeleteNamespaceRequest
-	(*GetCallerRequest)(nil),           // 27: skillreg.v1.GetCallerRequest
-	(*CreateTokenRequest)(nil),         // 28: skillreg.v1.CreateTokenRequest
-	(*ListTokensRequest)(nil),          // 29: skillreg.v1.ListTokensRequest
-	(*RevokeTokenRequest)(nil),         // 30: skillreg.v1.RevokeTokenRequest
-	(*CreateRoleBindingRequest)(nil),   // 31: skillreg.v1.CreateRoleBindingRequest
-	(*ListRoleBindingsRequest)(nil),    // 32: skillreg.v1.ListRoleBindingsRequest
-	(*DeleteRoleBindingRequest)(nil),   // 33: skillreg.v1.DeleteRoleBindingRequest
-	(*ListAuditEventsRequest)(nil),     // 34: skillreg.v1.ListAuditEventsRequest
-	(*GetUsageRequest)(nil),            // 35: skillreg.v1.GetUsageRequest
-	(*ListMissedSearchesRequest)(nil),  // 36: skillreg.v1.ListMissedSearchesRequest
-	(*ListUnusedSkillsRequest)(nil),    // 37: skillreg.v1.ListUnusedSkillsRequest
-	(*ListSimilarSkillsRequest)(nil),   // 38: skillreg.v1.ListSimilarSkillsRequest
-	(*PublishSkillResponse)(nil),       // 39: skillreg.v1.PublishSkillResponse
-	(*SearchSkillsResponse)(nil),       // 40: skillreg.v1.SearchSkillsResponse
-	(*ListSkillsResponse)(nil),         // 41: skillreg.v1.ListSkillsResponse
-	(*Skill)(nil),                      // 42: skillreg.v1.Skill
-	(*LoadSkillResponse)(nil),          // 43: skillreg.v1.LoadSkillResponse
-	(*LoadSkillResourceResponse)(nil),  // 44: skillreg.v1.LoadSkillResourceResponse
-	(*DownloadSkillResponse)(nil),      // 45: skillreg.v1.DownloadSkillResponse
-	(*UpdateSkillResponse)(nil),        // 46: skillreg.v1.UpdateSkillResponse
-	(*DeleteSkillResponse)(nil),        // 47: skillreg.v1.DeleteSkillResponse
-	(*PruneSkillsResponse)(nil),        // 48: skillreg.v1.PruneSkillsResponse
-	(*ListRevisionsResponse)(nil),      // 49: skillreg.v1.ListRevisionsResponse
-	(*Revision)(nil),                   // 50: skillreg.v1.Revision
-	(*DiffRevisionsResponse)(nil),      // 51: skillreg.v1.DiffRevisionsResponse
-	(*ListReviewsResponse)(nil),        // 52: skillreg.v1.ListReviewsResponse
-	(*Namespace)(nil),                  // 53: skillreg.v1.Namespace
-	(*ListNamespacesResponse)(nil),     // 54: skillreg.v1.ListNamespacesResponse
-	(*emptypb.Empty)(nil),              // 55: google.protobuf.Empty
-	(*Caller)(nil),                     // 56: skillreg.v1.Caller
-	(*CreateTokenResponse)(nil),        // 57: skillreg.v1.CreateTokenResponse
-	(*ListTokensResponse)(nil),         // 58: skillreg.v1.ListTokensResponse
-	(*Token)(nil),                      // 59: skillreg.v1.Token
-	(*RoleBinding)(nil),                // 60: skillreg.v1.RoleBinding
-	(*ListRoleBindingsResponse)(nil),   // 61: skillreg.v1.ListRoleBindingsResponse
-	(*ListAuditEventsResponse)(nil),    // 62: skillreg.v1.ListAuditEventsResponse
-	(*Usage)(nil),                      // 63: skillreg.v1.Usage
-	(*ListMissedSearchesResponse)(nil), // 64: skillreg.v1.ListMissedSearchesResponse
-	(*ListUnusedSkillsResponse)(nil),   // 65: skillreg.v1.ListUnusedSkillsResponse
-	(*ListSimilarSkillsResponse)(nil),  // 66: skillreg.v1.ListSimilarSkillsResponse
+	(*GetExamplesRequest)(nil),         // 14: skillreg.v1.GetExamplesRequest
+	(*SetExamplesRequest)(nil),         // 15: skillreg.v1.SetExamplesRequest
+	(*AddExamplesRequest)(nil),         // 16: skillreg.v1.AddExamplesRequest
+	(*TestSkillRequest)(nil),           // 17: skillreg.v1.TestSkillRequest
+	(*TestExamplesRequest)(nil),        // 18: skillreg.v1.TestExamplesRequest
+	(*ListRevisionsRequest)(nil),       // 19: skillreg.v1.ListRevisionsRequest
+	(*GetRevisionRequest)(nil),         // 20: skillreg.v1.GetRevisionRequest
+	(*DiffRevisionsRequest)(nil),       // 21: skillreg.v1.DiffRevisionsRequest
+	(*SetRevisionStatusRequest)(nil),   // 22: skillreg.v1.SetRevisionStatusRequest
+	(*ListReviewsRequest)(nil),         // 23: skillreg.v1.ListReviewsRequest
+	(*ReviewRevisionRequest)(nil),      // 24: skillreg.v1.ReviewRevisionRequest
+	(*WaiveFindingRequest)(nil),        // 25: skillreg.v1.WaiveFindingRequest
+	(*PurgeRevisionRequest)(nil),       // 26: skillreg.v1.PurgeRevisionRequest
+	(*CreateNamespaceRequest)(nil),     // 27: skillreg.v1.CreateNamespaceRequest
+	(*ListNamespacesRequest)(nil),      // 28: skillreg.v1.ListNamespacesRequest
+	(*GetNamespaceRequest)(nil),        // 29: skillreg.v1.GetNamespaceRequest
+	(*UpdateNamespaceRequest)(nil),     // 30: skillreg.v1.UpdateNamespaceRequest
+	(*DeleteNamespaceRequest)(nil),     // 31: skillreg.v1.DeleteNamespaceRequest
+	(*GetCallerRequest)(nil),           // 32: skillreg.v1.GetCallerRequest
+	(*CreateTokenRequest)(nil),         // 33: skillreg.v1.CreateTokenRequest
+	(*ListTokensRequest)(nil),          // 34: skillreg.v1.ListTokensRequest
+	(*RevokeTokenRequest)(nil),         // 35: skillreg.v1.RevokeTokenRequest
+	(*CreateRoleBindingRequest)(nil),   // 36: skillreg.v1.CreateRoleBindingRequest
+	(*ListRoleBindingsRequest)(nil),    // 37: skillreg.v1.ListRoleBindingsRequest
+	(*DeleteRoleBindingRequest)(nil),   // 38: skillreg.v1.DeleteRoleBindingRequest
+	(*ListAuditEventsRequest)(nil),     // 39: skillreg.v1.ListAuditEventsRequest
+	(*GetUsageRequest)(nil),            // 40: skillreg.v1.GetUsageRequest
+	(*ListMissedSearchesRequest)(nil),  // 41: skillreg.v1.ListMissedSearchesRequest
+	(*ListUnusedSkillsRequest)(nil),    // 42: skillreg.v1.ListUnusedSkillsRequest
+	(*ListSimilarSkillsRequest)(nil),   // 43: skillreg.v1.ListSimilarSkillsRequest
+	(*PublishSkillResponse)(nil),       // 44: skillreg.v1.PublishSkillResponse
+	(*SearchSkillsResponse)(nil),       // 45: skillreg.v1.SearchSkillsResponse
+	(*ListSkillsResponse)(nil),         // 46: skillreg.v1.ListSkillsResponse
+	(*Skill)(nil),                      // 47: skillreg.v1.Skill
+	(*LoadSkillResponse)(nil),          // 48: skillreg.v1.LoadSkillResponse
+	(*LoadSkillResourceResponse)(nil),  // 49: skillreg.v1.LoadSkillResourceResponse
+	(*DownloadSkillResponse)(nil),      // 50: skillreg.v1.DownloadSkillResponse
+	(*UpdateSkillResponse)(nil),        // 51: skillreg.v1.UpdateSkillResponse
+	(*DeleteSkillResponse)(nil),        // 52: skillreg.v1.DeleteSkillResponse
+	(*PruneSkillsResponse)(nil),        // 53: skillreg.v1.PruneSkillsResponse
+	(*Examples)(nil),                   // 54: skillreg.v1.Examples
+	(*TestSkillResponse)(nil),          // 55: skillreg.v1.TestSkillResponse
+	(*TestExamplesResponse)(nil),       // 56: skillreg.v1.TestExamplesResponse
+	(*ListRevisionsResponse)(nil),      // 57: skillreg.v1.ListRevisionsResponse
+	(*Revision)(nil),                   // 58: skillreg.v1.Revision
+	(*DiffRevisionsResponse)(nil),      // 59: skillreg.v1.DiffRevisionsResponse
+	(*ListReviewsResponse)(nil),        // 60: skillreg.v1.ListReviewsResponse
+	(*Namespace)(nil),                  // 61: skillreg.v1.Namespace
+	(*ListNamespacesResponse)(nil),     // 62: skillreg.v1.ListNamespacesResponse
+	(*emptypb.Empty)(nil),              // 63: google.protobuf.Empty
+	(*Caller)(nil),                     // 64: skillreg.v1.Caller
+	(*CreateTokenResponse)(nil),        // 65: skillreg.v1.CreateTokenResponse
+	(*ListTokensResponse)(nil),         // 66: skillreg.v1.ListTokensResponse
+	(*Token)(nil),                      // 67: skillreg.v1.Token
+	(*RoleBinding)(nil),                // 68: skillreg.v1.RoleBinding
+	(*ListRoleBindingsResponse)(nil),   // 69: skillreg.v1.ListRoleBindingsResponse
+	(*ListAuditEventsResponse)(nil),    // 70: skillreg.v1.ListAuditEventsResponse
+	(*Usage)(nil),                      // 71: skillreg.v1.Usage
+	(*ListMissedSearchesResponse)(nil), // 72: skillreg.v1.ListMissedSearchesResponse
+	(*ListUnusedSkillsResponse)(nil),   // 73: skillreg.v1.ListUnusedSkillsResponse
+	(*ListSimilarSkillsResponse)(nil),  // 74: skillreg.v1.ListSimilarSkillsResponse
 }
 var file_skillreg_v1_registry_proto_depIdxs = []int32{
 	0,  // 0: skillreg.v1.SkillRegistry.PublishSkill:input_type -> skillreg.v1.PublishSkillRequest
@@ -154,72 +167,82 @@ var file_skillreg_v1_registry_proto_depIdxs = []int32{
 	11, // 11: skillreg.v1.SkillRegistry.PruneSkills:input_type -> skillreg.v1.PruneSkillsRequest
 	12, // 12: skillreg.v1.SkillRegistry.SetTag:input_type -> skillreg.v1.SetTagRequest
 	13, // 13: skillreg.v1.SkillRegistry.DeleteTag:input_type -> skillreg.v1.DeleteTagRequest
-	14, // 14: skillreg.v1.SkillRegistry.ListRevisions:input_type -> skillreg.v1.ListRevisionsRequest
-	15, // 15: skillreg.v1.SkillRegistry.GetRevision:input_type -> skillreg.v1.GetRevisionRequest
-	16, // 16: skillreg.v1.SkillRegistry.DiffRevisions:input_type -> skillreg.v1.DiffRevisionsRequest
-	17, // 17: skillreg.v1.SkillRegistry.SetRevisionStatus:input_type -> skillreg.v1.SetRevisionStatusRequest
-	18, // 18: skillreg.v1.SkillRegistry.ListReviews:input_type -> skillreg.v1.ListReviewsRequest
-	19, // 19: skillreg.v1.SkillRegistry.ReviewRevision:input_type -> skillreg.v1.ReviewRevisionRequest
-	20, // 20: skillreg.v1.SkillRegistry.WaiveFinding:input_type -> skillreg.v1.WaiveFindingRequest
-	21, // 21: skillreg.v1.SkillRegistry.PurgeRevision:input_type -> skillreg.v1.PurgeRevisionRequest
-	22, // 22: skillreg.v1.SkillRegistry.CreateNamespace:input_type -> skillreg.v1.CreateNamespaceRequest
-	23, // 23: skillreg.v1.SkillRegistry.ListNamespaces:input_type -> skillreg.v1.ListNamespacesRequest
-	24, // 24: skillreg.v1.SkillRegistry.GetNamespace:input_type -> skillreg.v1.GetNamespaceRequest
-	25, // 25: skillreg.v1.SkillRegistry.UpdateNamespace:input_type -> skillreg.v1.UpdateNamespaceRequest
-	26, // 26: skillreg.v1.SkillRegistry.DeleteNamespace:input_type -> skillreg.v1.DeleteNamespaceRequest
-	27, // 27: skillreg.v1.SkillRegistry.GetCaller:input_type -> skillreg.v1.GetCallerRequest
-	28, // 28: skillreg.v1.SkillRegistry.CreateToken:input_type -> skillreg.v1.CreateTokenRequest
-	29, // 29: skillreg.v1.SkillRegistry.ListTokens:input_type -> skillreg.v1.ListTokensRequest
-	30, // 30: skillreg.v1.SkillRegistry.RevokeToken:input_type -> skillreg.v1.RevokeTokenRequest
-	31, // 31: skillreg.v1.SkillRegistry.CreateRoleBinding:input_type -> skillreg.v1.CreateRoleBindingRequest
-	32, // 32: skillreg.v1.SkillRegistry.ListRoleBindings:input_type -> skillreg.v1.ListRoleBindingsRequest
-	33, // 33: skillreg.v1.SkillRegistry.DeleteRoleBinding:input_type -> skillreg.v1.DeleteRoleBindingRequest
-	34, // 34: skillreg.v1.SkillRegistry.ListAuditEvents:input_type -> skillreg.v1.ListAuditEventsRequest
-	35, // 35: skillreg.v1.SkillRegistry.GetUsage:input_type -> skillreg.v1.GetUsageRequest
-	36, // 36: skillreg.v1.SkillRegistry.ListMissedSearches:input_type -> skillreg.v1.ListMissedSearchesRequest
-	37, // 37: skillreg.v1.SkillRegistry.ListUnusedSkills:input_type -> skillreg.v1.ListUnusedSkillsRequest
-	38, // 38: skillreg.v1.SkillRegistry.ListSimilarSkills:input_type -> skillreg.v1.ListSimilarSkillsRequest
-	39, // 39: skillreg.v1.SkillRegistry.PublishSkill:output_type -> skillreg.v1.PublishSkillResponse
-	40, // 40: skillreg.v1.SkillRegistry.SearchSkills:output_type -> skillreg.v1.SearchSkillsResponse
-	41, // 41: skillreg.v1.SkillRegistry.ListSkills:output_type -> skillreg.v1.ListSkillsResponse
-	42, // 42: skillreg.v1.SkillRegistry.GetSkill:output_type -> skillreg.v1.Skill
-	43, // 43: skillreg.v1.SkillRegistry.LoadSkill:output_type -> skillreg.v1.LoadSkillResponse
-	44, // 44: skillreg.v1.SkillRegistry.LoadSkillResource:output_type -> skillreg.v1.LoadSkillResourceResponse
-	45, // 45: skillreg.v1.SkillRegistry.DownloadSkill:output_type -> skillreg.v1.DownloadSkillResponse
-	46, // 46: skillreg.v1.SkillRegistry.UpdateSkill:output_type -> skillreg.v1.UpdateSkillResponse
-	47, // 47: skillreg.v1.SkillRegistry.DeleteSkill:output_type -> skillreg.v1.DeleteSkillResponse
-	42, // 48: skillreg.v1.SkillRegistry.UndeleteSkill:output_type -> skillreg.v1.Skill
-	42, // 49: skillreg.v1.SkillRegistry.RollbackSkill:output_type -> skillreg.v1.Skill
-	48, // 50: skillreg.v1.SkillRegistry.PruneSkills:output_type -> skillreg.v1.PruneSkillsResponse
-	42, // 51: skillreg.v1.SkillRegistry.SetTag:output_type -> skillreg.v1.Skill
-	42, // 52: skillreg.v1.SkillRegistry.DeleteTag:output_type -> skillreg.v1.Skill
-	49, // 53: skillreg.v1.SkillRegistry.ListRevisions:output_type -> skillreg.v1.ListRevisionsResponse
-	50, // 54: skillreg.v1.SkillRegistry.GetRevision:output_type -> skillreg.v1.Revision
-	51, // 55: skillreg.v1.SkillRegistry.DiffRevisions:output_type -> skillreg.v1.DiffRevisionsResponse
-	50, // 56: skillreg.v1.SkillRegistry.SetRevisionStatus:output_type -> skillreg.v1.Revision
-	52, // 57: skillreg.v1.SkillRegistry.ListReviews:output_type -> skillreg.v1.ListReviewsResponse
-	50, // 58: skillreg.v1.SkillRegistry.ReviewRevision:output_type -> skillreg.v1.Revision
-	50, // 59: skillreg.v1.SkillRegistry.WaiveFinding:output_type -> skillreg.v1.Revision
-	50, // 60: skillreg.v1.SkillRegistry.PurgeRevision:output_type -> skillreg.v1.Revision
-	53, // 61: skillreg.v1.SkillRegistry.CreateNamespace:output_type -> skillreg.v1.Namespace
-	54, // 62: skillreg.v1.SkillRegistry.ListNamespaces:output_type -> skillreg.v1.ListNamespacesResponse
-	53, // 63: skillreg.v1.SkillRegistry.GetNamespace:output_type -> skillreg.v1.Namespace
-	53, // 64: skillreg.v1.SkillRegistry.UpdateNamespace:output_type -> skillreg.v1.Namespace
-	55, // 65: skillreg.v1.SkillRegistry.DeleteNamespace:output_type -> google.protobuf.Empty
-	56, // 66: skillreg.v1.SkillRegistry.GetCaller:output_type -> skillreg.v1.Caller
-	57, // 67: skillreg.v1.SkillRegistry.CreateToken:output_type -> skillreg.v1.CreateTokenResponse
-	58, // 68: skillreg.v1.SkillRegistry.ListTokens:output_type -> skillreg.v1.ListTokensResponse
-	59, // 69: skillreg.v1.SkillRegistry.RevokeToken:output_type -> skillreg.v1.Token
-	60, // 70: skillreg.v1.SkillRegistry.CreateRoleBinding:output_type -> skillreg.v1.RoleBinding
-	61, // 71: skillreg.v1.SkillRegistry.ListRoleBindings:output_type -> skillreg.v1.ListRoleBindingsResponse
-	55, // 72: skillreg.v1.SkillRegistry.DeleteRoleBinding:output_type -> google.protobuf.Empty
-	62, // 73: skillreg.v1.SkillRegistry.ListAuditEvents:output_type -> skillreg.v1.ListAuditEventsResponse
-	63, // 74: skillreg.v1.SkillRegistry.GetUsage:output_type -> skillreg.v1.Usage
-	64, // 75: skillreg.v1.SkillRegistry.ListMissedSearches:output_type -> skillreg.v1.ListMissedSearchesResponse
-	65, // 76: skillreg.v1.SkillRegistry.ListUnusedSkills:output_type -> skillreg.v1.ListUnusedSkillsResponse
-	66, // 77: skillreg.v1.SkillRegistry.ListSimilarSkills:output_type -> skillreg.v1.ListSimilarSkillsResponse
-	39, // [39:78] is the sub-list for method output_type
-	0,  // [0:39] is the sub-list for method input_type
+	14, // 14: skillreg.v1.SkillRegistry.GetExamples:input_type -> skillreg.v1.GetExamplesRequest
+	15, // 15: skillreg.v1.SkillRegistry.SetExamples:input_type -> skillreg.v1.SetExamplesRequest
+	16, // 16: skillreg.v1.SkillRegistry.AddExamples:input_type -> skillreg.v1.AddExamplesRequest
+	17, // 17: skillreg.v1.SkillRegistry.TestSkill:input_type -> skillreg.v1.TestSkillRequest
+	18, // 18: skillreg.v1.SkillRegistry.TestExamples:input_type -> skillreg.v1.TestExamplesRequest
+	19, // 19: skillreg.v1.SkillRegistry.ListRevisions:input_type -> skillreg.v1.ListRevisionsRequest
+	20, // 20: skillreg.v1.SkillRegistry.GetRevision:input_type -> skillreg.v1.GetRevisionRequest
+	21, // 21: skillreg.v1.SkillRegistry.DiffRevisions:input_type -> skillreg.v1.DiffRevisionsRequest
+	22, // 22: skillreg.v1.SkillRegistry.SetRevisionStatus:input_type -> skillreg.v1.SetRevisionStatusRequest
+	23, // 23: skillreg.v1.SkillRegistry.ListReviews:input_type -> skillreg.v1.ListReviewsRequest
+	24, // 24: skillreg.v1.SkillRegistry.ReviewRevision:input_type -> skillreg.v1.ReviewRevisionRequest
+	25, // 25: skillreg.v1.SkillRegistry.WaiveFinding:input_type -> skillreg.v1.WaiveFindingRequest
+	26, // 26: skillreg.v1.SkillRegistry.PurgeRevision:input_type -> skillreg.v1.PurgeRevisionRequest
+	27, // 27: skillreg.v1.SkillRegistry.CreateNamespace:input_type -> skillreg.v1.CreateNamespaceRequest
+	28, // 28: skillreg.v1.SkillRegistry.ListNamespaces:input_type -> skillreg.v1.ListNamespacesRequest
+	29, // 29: skillreg.v1.SkillRegistry.GetNamespace:input_type -> skillreg.v1.GetNamespaceRequest
+	30, // 30: skillreg.v1.SkillRegistry.UpdateNamespace:input_type -> skillreg.v1.UpdateNamespaceRequest
+	31, // 31: skillreg.v1.SkillRegistry.DeleteNamespace:input_type -> skillreg.v1.DeleteNamespaceRequest
+	32, // 32: skillreg.v1.SkillRegistry.GetCaller:input_type -> skillreg.v1.GetCallerRequest
+	33, // 33: skillreg.v1.SkillRegistry.CreateToken:input_type -> skillreg.v1.CreateTokenRequest
+	34, // 34: skillreg.v1.SkillRegistry.ListTokens:input_type -> skillreg.v1.ListTokensRequest
+	35, // 35: skillreg.v1.SkillRegistry.RevokeToken:input_type -> skillreg.v1.RevokeTokenRequest
+	36, // 36: skillreg.v1.SkillRegistry.CreateRoleBinding:input_type -> skillreg.v1.CreateRoleBindingRequest
+	37, // 37: skillreg.v1.SkillRegistry.ListRoleBindings:input_type -> skillreg.v1.ListRoleBindingsRequest
+	38, // 38: skillreg.v1.SkillRegistry.DeleteRoleBinding:input_type -> skillreg.v1.DeleteRoleBindingRequest
+	39, // 39: skillreg.v1.SkillRegistry.ListAuditEvents:input_type -> skillreg.v1.ListAuditEventsRequest
+	40, // 40: skillreg.v1.SkillRegistry.GetUsage:input_type -> skillreg.v1.GetUsageRequest
+	41, // 41: skillreg.v1.SkillRegistry.ListMissedSearches:input_type -> skillreg.v1.ListMissedSearchesRequest
+	42, // 42: skillreg.v1.SkillRegistry.ListUnusedSkills:input_type -> skillreg.v1.ListUnusedSkillsRequest
+	43, // 43: skillreg.v1.SkillRegistry.ListSimilarSkills:input_type -> skillreg.v1.ListSimilarSkillsRequest
+	44, // 44: skillreg.v1.SkillRegistry.PublishSkill:output_type -> skillreg.v1.PublishSkillResponse
+	45, // 45: skillreg.v1.SkillRegistry.SearchSkills:output_type -> skillreg.v1.SearchSkillsResponse
+	46, // 46: skillreg.v1.SkillRegistry.ListSkills:output_type -> skillreg.v1.ListSkillsResponse
+	47, // 47: skillreg.v1.SkillRegistry.GetSkill:output_type -> skillreg.v1.Skill
+	48, // 48: skillreg.v1.SkillRegistry.LoadSkill:output_type -> skillreg.v1.LoadSkillResponse
+	49, // 49: skillreg.v1.SkillRegistry.LoadSkillResource:output_type -> skillreg.v1.LoadSkillResourceResponse
+	50, // 50: skillreg.v1.SkillRegistry.DownloadSkill:output_type -> skillreg.v1.DownloadSkillResponse
+	51, // 51: skillreg.v1.SkillRegistry.UpdateSkill:output_type -> skillreg.v1.UpdateSkillResponse
+	52, // 52: skillreg.v1.SkillRegistry.DeleteSkill:output_type -> skillreg.v1.DeleteSkillResponse
+	47, // 53: skillreg.v1.SkillRegistry.UndeleteSkill:output_type -> skillreg.v1.Skill
+	47, // 54: skillreg.v1.SkillRegistry.RollbackSkill:output_type -> skillreg.v1.Skill
+	53, // 55: skillreg.v1.SkillRegistry.PruneSkills:output_type -> skillreg.v1.PruneSkillsResponse
+	47, // 56: skillreg.v1.SkillRegistry.SetTag:output_type -> skillreg.v1.Skill
+	47, // 57: skillreg.v1.SkillRegistry.DeleteTag:output_type -> skillreg.v1.Skill
+	54, // 58: skillreg.v1.SkillRegistry.GetExamples:output_type -> skillreg.v1.Examples
+	54, // 59: skillreg.v1.SkillRegistry.SetExamples:output_type -> skillreg.v1.Examples
+	54, // 60: skillreg.v1.SkillRegistry.AddExamples:output_type -> skillreg.v1.Examples
+	55, // 61: skillreg.v1.SkillRegistry.TestSkill:output_type -> skillreg.v1.TestSkillResponse
+	56, // 62: skillreg.v1.SkillRegistry.TestExamples:output_type -> skillreg.v1.TestExamplesResponse
+	57, // 63: skillreg.v1.SkillRegistry.ListRevisions:output_type -> skillreg.v1.ListRevisionsResponse
+	58, // 64: skillreg.v1.SkillRegistry.GetRevision:output_type -> skillreg.v1.Revision
+	59, // 65: skillreg.v1.SkillRegistry.DiffRevisions:output_type -> skillreg.v1.DiffRevisionsResponse
+	58, // 66: skillreg.v1.SkillRegistry.SetRevisionStatus:output_type -> skillreg.v1.Revision
+	60, // 67: skillreg.v1.SkillRegistry.ListReviews:output_type -> skillreg.v1.ListReviewsResponse
+	58, // 68: skillreg.v1.SkillRegistry.ReviewRevision:output_type -> skillreg.v1.Revision
+	58, // 69: skillreg.v1.SkillRegistry.WaiveFinding:output_type -> skillreg.v1.Revision
+	58, // 70: skillreg.v1.SkillRegistry.PurgeRevision:output_type -> skillreg.v1.Revision
+	61, // 71: skillreg.v1.SkillRegistry.CreateNamespace:output_type -> skillreg.v1.Namespace
+	62, // 72: skillreg.v1.SkillRegistry.ListNamespaces:output_type -> skillreg.v1.ListNamespacesResponse
+	61, // 73: skillreg.v1.SkillRegistry.GetNamespace:output_type -> skillreg.v1.Namespace
+	61, // 74: skillreg.v1.SkillRegistry.UpdateNamespace:output_type -> skillreg.v1.Namespace
+	63, // 75: skillreg.v1.SkillRegistry.DeleteNamespace:output_type -> google.protobuf.Empty
+	64, // 76: skillreg.v1.SkillRegistry.GetCaller:output_type -> skillreg.v1.Caller
+	65, // 77: skillreg.v1.SkillRegistry.CreateToken:output_type -> skillreg.v1.CreateTokenResponse
+	66, // 78: skillreg.v1.SkillRegistry.ListTokens:output_type -> skillreg.v1.ListTokensResponse
+	67, // 79: skillreg.v1.SkillRegistry.RevokeToken:output_type -> skillreg.v1.Token
+	68, // 80: skillreg.v1.SkillRegistry.CreateRoleBinding:output_type -> skillreg.v1.RoleBinding
+	69, // 81: skillreg.v1.SkillRegistry.ListRoleBindings:output_type -> skillreg.v1.ListRoleBindingsResponse
+	63, // 82: skillreg.v1.SkillRegistry.DeleteRoleBinding:output_type -> google.protobuf.Empty
+	70, // 83: skillreg.v1.SkillRegistry.ListAuditEvents:output_type -> skillreg.v1.ListAuditEventsResponse
+	71, // 84: skillreg.v1.SkillRegistry.GetUsage:output_type -> skillreg.v1.Usage
+	72, // 85: skillreg.v1.SkillRegistry.ListMissedSearches:output_type -> skillreg.v1.ListMissedSearchesResponse
+	73, // 86: skillreg.v1.SkillRegistry.ListUnusedSkills:output_type -> skillreg.v1.ListUnusedSkillsResponse
+	74, // 87: skillreg.v1.SkillRegistry.ListSimilarSkills:output_type -> skillreg.v1.ListSimilarSkillsResponse
+	44, // [44:88] is the sub-list for method output_type
+	0,  // [0:44] is the sub-list for method input_type
 	0,  // [0:0] is the sub-list for extension type_name
 	0,  // [0:0] is the sub-list for extension extendee
 	0,  // [0:0] is the sub-list for field type_name
@@ -231,6 +254,7 @@ func file_skillreg_v1_registry_proto_init() {
 		return
 	}
 	file_skillreg_v1_access_proto_init()
+	file_skillreg_v1_examples_proto_init()
 	file_skillreg_v1_insight_proto_init()
 	file_skillreg_v1_read_proto_init()
 	file_skillreg_v1_skill_proto_init()

@@ -34,6 +34,11 @@ const (
 	SkillRegistry_PruneSkills_FullMethodName        = "/skillreg.v1.SkillRegistry/PruneSkills"
 	SkillRegistry_SetTag_FullMethodName             = "/skillreg.v1.SkillRegistry/SetTag"
 	SkillRegistry_DeleteTag_FullMethodName          = "/skillreg.v1.SkillRegistry/DeleteTag"
+	SkillRegistry_GetExamples_FullMethodName        = "/skillreg.v1.SkillRegistry/GetExamples"
+	SkillRegistry_SetExamples_FullMethodName        = "/skillreg.v1.SkillRegistry/SetExamples"
+	SkillRegistry_AddExamples_FullMethodName        = "/skillreg.v1.SkillRegistry/AddExamples"
+	SkillRegistry_TestSkill_FullMethodName          = "/skillreg.v1.SkillRegistry/TestSkill"
+	SkillRegistry_TestExamples_FullMethodName       = "/skillreg.v1.SkillRegistry/TestExamples"
 	SkillRegistry_ListRevisions_FullMethodName      = "/skillreg.v1.SkillRegistry/ListRevisions"
 	SkillRegistry_GetRevision_FullMethodName        = "/skillreg.v1.SkillRegistry/GetRevision"
 	SkillRegistry_DiffRevisions_FullMethodName      = "/skillreg.v1.SkillRegistry/DiffRevisions"
@@ -98,6 +103,19 @@ type SkillRegistryClient interface {
 	SetTag(ctx context.Context, in *SetTagRequest, opts ...grpc.CallOption) (*Skill, error)
 	// Removes a tag. Needs the role publisher.
 	DeleteTag(ctx context.Context, in *DeleteTagRequest, opts ...grpc.CallOption) (*Skill, error)
+	// Returns a skill's example requests.
+	GetExamples(ctx context.Context, in *GetExamplesRequest, opts ...grpc.CallOption) (*Examples, error)
+	// Replaces a skill's own example requests, which count from the next search.
+	// Needs the role publisher, or maintainer to add any where review is required.
+	SetExamples(ctx context.Context, in *SetExamplesRequest, opts ...grpc.CallOption) (*Examples, error)
+	// Adds to a skill's example requests, such as a search that found nothing.
+	// Needs the role that SetExamples does.
+	AddExamples(ctx context.Context, in *AddExamplesRequest, opts ...grpc.CallOption) (*Examples, error)
+	// Ranks a package as though it were published, and stores nothing. Needs the
+	// role proposer.
+	TestSkill(ctx context.Context, in *TestSkillRequest, opts ...grpc.CallOption) (*TestSkillResponse, error)
+	// Searches for every example request in a namespace. Needs the role proposer.
+	TestExamples(ctx context.Context, in *TestExamplesRequest, opts ...grpc.CallOption) (*TestExamplesResponse, error)
 	// Lists a skill's revisions.
 	ListRevisions(ctx context.Context, in *ListRevisionsRequest, opts ...grpc.CallOption) (*ListRevisionsResponse, error)
 	// Describes a revision, with its warnings and findings.
@@ -296,6 +314,56 @@ func (c *skillRegistryClient) DeleteTag(ctx context.Context, in *DeleteTagReques
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(Skill)
 	err := c.cc.Invoke(ctx, SkillRegistry_DeleteTag_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) GetExamples(ctx context.Context, in *GetExamplesRequest, opts ...grpc.CallOption) (*Examples, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Examples)
+	err := c.cc.Invoke(ctx, SkillRegistry_GetExamples_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) SetExamples(ctx context.Context, in *SetExamplesRequest, opts ...grpc.CallOption) (*Examples, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Examples)
+	err := c.cc.Invoke(ctx, SkillRegistry_SetExamples_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) AddExamples(ctx context.Context, in *AddExamplesRequest, opts ...grpc.CallOption) (*Examples, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Examples)
+	err := c.cc.Invoke(ctx, SkillRegistry_AddExamples_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) TestSkill(ctx context.Context, in *TestSkillRequest, opts ...grpc.CallOption) (*TestSkillResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(TestSkillResponse)
+	err := c.cc.Invoke(ctx, SkillRegistry_TestSkill_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) TestExamples(ctx context.Context, in *TestExamplesRequest, opts ...grpc.CallOption) (*TestExamplesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(TestExamplesResponse)
+	err := c.cc.Invoke(ctx, SkillRegistry_TestExamples_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -589,6 +657,19 @@ type SkillRegistryServer interface {
 	SetTag(context.Context, *SetTagRequest) (*Skill, error)
 	// Removes a tag. Needs the role publisher.
 	DeleteTag(context.Context, *DeleteTagRequest) (*Skill, error)
+	// Returns a skill's example requests.
+	GetExamples(context.Context, *GetExamplesRequest) (*Examples, error)
+	// Replaces a skill's own example requests, which count from the next search.
+	// Needs the role publisher, or maintainer to add any where review is required.
+	SetExamples(context.Context, *SetExamplesRequest) (*Examples, error)
+	// Adds to a skill's example requests, such as a search that found nothing.
+	// Needs the role that SetExamples does.
+	AddExamples(context.Context, *AddExamplesRequest) (*Examples, error)
+	// Ranks a package as though it were published, and stores nothing. Needs the
+	// role proposer.
+	TestSkill(context.Context, *TestSkillRequest) (*TestSkillResponse, error)
+	// Searches for every example request in a namespace. Needs the role proposer.
+	TestExamples(context.Context, *TestExamplesRequest) (*TestExamplesResponse, error)
 	// Lists a skill's revisions.
 	ListRevisions(context.Context, *ListRevisionsRequest) (*ListRevisionsResponse, error)
 	// Describes a revision, with its warnings and findings.
@@ -694,6 +775,21 @@ func (UnimplementedSkillRegistryServer) SetTag(context.Context, *SetTagRequest) 
 }
 func (UnimplementedSkillRegistryServer) DeleteTag(context.Context, *DeleteTagRequest) (*Skill, error) {
 	return nil, status.Error(codes.Unimplemented, "method DeleteTag not implemented")
+}
+func (UnimplementedSkillRegistryServer) GetExamples(context.Context, *GetExamplesRequest) (*Examples, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetExamples not implemented")
+}
+func (UnimplementedSkillRegistryServer) SetExamples(context.Context, *SetExamplesRequest) (*Examples, error) {
+	return nil, status.Error(codes.Unimplemented, "method SetExamples not implemented")
+}
+func (UnimplementedSkillRegistryServer) AddExamples(context.Context, *AddExamplesRequest) (*Examples, error) {
+	return nil, status.Error(codes.Unimplemented, "method AddExamples not implemented")
+}
+func (UnimplementedSkillRegistryServer) TestSkill(context.Context, *TestSkillRequest) (*TestSkillResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method TestSkill not implemented")
+}
+func (UnimplementedSkillRegistryServer) TestExamples(context.Context, *TestExamplesRequest) (*TestExamplesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method TestExamples not implemented")
 }
 func (UnimplementedSkillRegistryServer) ListRevisions(context.Context, *ListRevisionsRequest) (*ListRevisionsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListRevisions not implemented")
@@ -1039,6 +1135,96 @@ func _SkillRegistry_DeleteTag_Handler(srv interface{}, ctx context.Context, dec 
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(SkillRegistryServer).DeleteTag(ctx, req.(*DeleteTagRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_GetExamples_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetExamplesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).GetExamples(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_GetExamples_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).GetExamples(ctx, req.(*GetExamplesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_SetExamples_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SetExamplesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).SetExamples(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_SetExamples_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).SetExamples(ctx, req.(*SetExamplesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_AddExamples_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AddExamplesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).AddExamples(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_AddExamples_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).AddExamples(ctx, req.(*AddExamplesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_TestSkill_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(TestSkillRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).TestSkill(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_TestSkill_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).TestSkill(ctx, req.(*TestSkillRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_TestExamples_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(TestExamplesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).TestExamples(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_TestExamples_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).TestExamples(ctx, req.(*TestExamplesRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -1555,6 +1741,26 @@ var SkillRegistry_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "DeleteTag",
 			Handler:    _SkillRegistry_DeleteTag_Handler,
+		},
+		{
+			MethodName: "GetExamples",
+			Handler:    _SkillRegistry_GetExamples_Handler,
+		},
+		{
+			MethodName: "SetExamples",
+			Handler:    _SkillRegistry_SetExamples_Handler,
+		},
+		{
+			MethodName: "AddExamples",
+			Handler:    _SkillRegistry_AddExamples_Handler,
+		},
+		{
+			MethodName: "TestSkill",
+			Handler:    _SkillRegistry_TestSkill_Handler,
+		},
+		{
+			MethodName: "TestExamples",
+			Handler:    _SkillRegistry_TestExamples_Handler,
 		},
 		{
 			MethodName: "ListRevisions",

@@ -1,0 +1,122 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+)
+
+func (a *app) testCommand() *cobra.Command {
+	var name string
+	var requests []string
+	cmd := &cobra.Command{
+		Use:   "test [PATH]",
+		Short: "See how a skill would rank, before publishing it",
+		Long: `Rank an unpublished skill against a namespace and those it includes, storing nothing.
+The test fails if the skill loses one of its requests, or takes another skill's
+example request. With no PATH, every example request in the namespace is checked.`,
+		Example: `  skillctl test ./refunds --request "give the customer their money back"`,
+		Args:    cobra.MaximumNArgs(1),
+	}
+	cmd.Flags().StringArrayVar(&requests, "request", nil, "a request that should find the skill first; may be repeated")
+	cmd.Flags().StringVar(&name, "name", "", "test it under this name instead of the frontmatter's")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 && (len(requests) > 0 || name != "") {
+			return usagef("--request and --name need the PATH of a skill")
+		}
+		c, err := a.connect()
+		if err != nil {
+			return err
+		}
+		if len(args) == 0 {
+			return a.testExamples(cmd.Context(), c.API())
+		}
+		upload := &pb.PublishSkillRequest{Name: name}
+		if _, err := a.attach(cmd.Context(), upload, args[0]); err != nil {
+			return err
+		}
+		report, err := c.API().TestSkill(cmd.Context(), trialOf(upload, requests))
+		if err != nil {
+			return err
+		}
+		if err := a.print(report, func() { a.showTrial(report) }); err != nil || report.Passed {
+			return err
+		}
+		return exitf(exitFailed, "%s would lose %s, and take %s of other skills",
+			report.Name, counted(lost(report.Requests), "request"), counted(len(report.Taken), "example"))
+	}
+	return cmd
+}
+
+func trialOf(upload *pb.PublishSkillRequest, requests []string) *pb.TestSkillRequest {
+	return &pb.TestSkillRequest{
+		Source: &pb.TestSkillRequest_Archive{Archive: upload.GetArchive()}, Name: upload.Name, Folder: upload.Folder, Requests: requests,
+	}
+}
+
+func (a *app) testExamples(ctx context.Context, registry api) error {
+	all, err := allPages(ctx, registry, api.TestExamples, &pb.TestExamplesRequest{}, 0)
+	if err != nil {
+		return err
+	}
+	failed := lost(all.Examples)
+	err = a.print(all, func() {
+		a.noteDegraded(all.DegradedReason)
+		if failed > 0 {
+			a.showPlacings(slices.DeleteFunc(slices.Clone(all.Examples), (*pb.Placing).GetPassed))
+		}
+		a.linef("%d of %s passed.", len(all.Examples)-failed, counted(len(all.Examples), "example request"))
+	})
+	if err != nil || failed == 0 {
+		return err
+	}
+	return exitf(exitFailed, "another skill comes first for %s", counted(failed, "example request"))
+}
+
+func lost(placings []*pb.Placing) (n int) {
+	for _, p := range placings {
+		if !p.Passed {
+			n++
+		}
+	}
+	return n
+}
+
+func (a *app) showTrial(report *pb.TestSkillResponse) {
+	a.noteDegraded(report.DegradedReason)
+	if len(report.Requests) == 0 {
+		a.linef("%s has no request to be found by; give some with skillctl test --request, or in example-requests.txt.", report.Name)
+	} else {
+		a.showPlacings(report.Requests)
+	}
+	a.linef("It would take %d of the %s of other skills that were tried.", len(report.Taken), counted(int(report.OtherExamplesTried), "example request"))
+	if len(report.Taken) > 0 {
+		a.showPlacings(report.Taken)
+	}
+	if untried := report.OtherExamples - report.OtherExamplesTried; untried > 0 {
+		a.linef("Another %d, of skills less like it, were not tried.", untried)
+	}
+}
+
+func (a *app) showPlacings(placings []*pb.Placing) {
+	table(a, "RESULT SKILL RANK WINNER REQUEST", placings, func(p *pb.Placing) []any {
+		result, winner := "lost", ""
+		if p.Passed {
+			result = "ok"
+		}
+		if p.Winner != "" {
+			winner = a.qualified(p.WinnerNamespace, p.Winner)
+		}
+		return []any{result, a.qualified(p.Namespace, p.Skill), cmp.Or(number(p.Rank), "none"), winner, brief(p.Request)}
+	})
+}
+
+func (a *app) noteDegraded(reason string) {
+	if reason != "" {
+		a.notef("warning: the ranking is degraded: %s", reason)
+	}
+}

@@ -1,0 +1,81 @@
+package console
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/skillreg/skillreg/internal/insight"
+	"github.com/skillreg/skillreg/internal/page"
+	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// maxSuggested bounds the skills' names that the page of missed searches suggests.
+const maxSuggested = 500
+
+func (c *console) examplesPage(r *request) error {
+	v, err := c.openSkill(r, "examples")
+	if err != nil {
+		return err
+	}
+	examples, err := c.Registry.Examples(r.ctx, r.caller, v.Skill.Namespace, v.Skill.Name)
+	if err != nil {
+		return err
+	}
+	return r.render("examples", v.title("Example requests"), struct {
+		*skillView
+		Examples registry.Examples
+		Text     string
+	}{v, examples, strings.Join(examples.Own, "\n")})
+}
+
+func (c *console) setExamples(r *request) error {
+	t, err := r.target()
+	if err != nil {
+		return err
+	}
+	if _, err := c.Registry.SetExamples(r.ctx, r.caller, t, skill.RequestLines(r.field("requests"))); err != nil {
+		return err
+	}
+	return r.redirect(refURL(t.Namespace, t.Ref)+"/examples", "The examples are saved, and count from the next search.")
+}
+
+func (c *console) missedPage(r *request) error {
+	v, err := c.openInsight(r, "missed")
+	if err != nil {
+		return err
+	}
+	missed, err := c.Insight.MissedSearches(r.ctx, r.caller, v.Namespace.Name, r.listPage(insightRows))
+	if err != nil {
+		return err
+	}
+	var skills page.Listing[*skill.Skill]
+	if len(missed.Items) > 0 {
+		if skills, err = c.Registry.ListSkills(r.ctx, r.caller, registry.ListRequest{Namespace: v.Namespace.Name, Page: page.Request{Size: maxSuggested}}); err != nil {
+			return err
+		}
+	}
+	return r.render("missed", "Searches that found nothing", struct {
+		*insightView
+		Missed []insight.MissedSearch
+		Skills []*skill.Skill
+		Pager  pager
+	}{v, missed.Items, skills.Items, r.pager(v.Path, missed.Next)})
+}
+
+// assignMissed makes a missed search an example request of a skill, which may be
+// in an included namespace.
+func (c *console) assignMissed(r *request) error {
+	s, err := c.Registry.GetSkill(r.ctx, r.caller, r.Query("namespace"), skill.Tidy(r.field("skill")))
+	if errors.Is(err, skill.ErrNotFound) {
+		return skill.Errorf(skill.ErrInvalid, "%v", err) // The form can be mended, so it is shown again.
+	} else if err != nil {
+		return err
+	}
+	target := registry.Target{Namespace: s.Namespace, Ref: skill.Ref{Name: s.Name}}
+	if _, err := c.Registry.AddExamples(r.ctx, r.caller, target, []string{r.field("query")}); err != nil {
+		return err
+	}
+	return r.redirect(r.http.URL.RequestURI(), fmt.Sprintf("That search is now an example request of %s.", s.Name))
+}

@@ -1,0 +1,21 @@
+package ingest
+
+import (
+	"slices"
+
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/text"
+)
+
+// exampleRequests reads the example requests that a package brings, if any.
+func exampleRequests(files []skill.File) ([]string, error) {
+	at := slices.IndexFunc(files, func(f skill.File) bool { return f.Path == skill.ExamplesFile })
+	if at < 0 {
+		return nil, nil
+	}
+	requests := skill.RequestLines(text.Decode(files[at].Content))
+	if err := skill.CheckExamples(requests); err != nil {
+		return nil, refuse("%s: %v", skill.ExamplesFile, err)
+	}
+	return skill.DistinctRequests(requests), nil
+}
