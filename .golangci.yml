@@ -77,10 +77,13 @@ linters:
           files:
             - "**/internal/budget/**"
             - "**/internal/embed/**"
+            - "**/internal/gitfetch/**"
             - "**/internal/ingest/**"
             - "**/internal/localdb/**"
+            - "**/internal/outbound/**"
             - "**/internal/provision/**"
             - "**/internal/scan/**"
+            - "**/internal/seal/**"
             - "**/internal/search/**"
             - "**/internal/store/**"
           deny:
@@ -92,7 +95,9 @@ linters:
           files:
             - "**/internal/access/**"
             - "**/internal/finder/**"
+            - "**/internal/jobs/**"
           deny:
+            - { pkg: github.com/skillreg/skillreg/internal/webhooks, desc: it is built on this package }
             - { pkg: github.com/skillreg/skillreg/internal/insight, desc: it is built on this package }
             - { pkg: github.com/skillreg/skillreg/internal/registry, desc: it is built on this package }
             - { pkg: github.com/skillreg/skillreg/internal/access, desc: access and finder do not know each other }
@@ -102,14 +107,21 @@ linters:
             - "**/internal/registry/**"
           deny:
             - { pkg: github.com/skillreg/skillreg/internal/insight, desc: it is built on the registry }
+            - { pkg: github.com/skillreg/skillreg/internal/sources, desc: it is built on the registry }
         below-the-doors:
           files:
             - "**/internal/access/**"
             - "**/internal/budget/**"
             - "**/internal/embed/**"
             - "**/internal/finder/**"
+            - "**/internal/gitfetch/**"
             - "**/internal/ingest/**"
             - "**/internal/insight/**"
+            - "**/internal/jobs/**"
+            - "**/internal/outbound/**"
+            - "**/internal/seal/**"
+            - "**/internal/sources/**"
+            - "**/internal/webhooks/**"
             - "**/internal/localdb/**"
             - "**/internal/provision/**"
             - "**/internal/registry/**"

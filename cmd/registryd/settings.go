@@ -33,6 +33,7 @@ func newSettings() *settings {
 	s.secrets = map[string]*string{
 		"admin-token":        (*string)(&c.AdminToken),
 		"embedding-api-key":  &c.Embedding.APIKey,
+		"secrets-key":        (*string)(&c.SecretsKey),
 		"oidc-client-secret": (*string)(&c.OIDC.ClientSecret),
 	}
 
@@ -58,6 +59,10 @@ func newSettings() *settings {
 		"`ISSUER=CLAIM` that names that issuer's users in place of sub; if repeated, the first that a token has")
 	f.StringVar(&c.OIDC.ClientID, "oidc-client-id", "", "client `ID` with which the console signs people in at the first issuer")
 	f.DurationVar(&c.QueryRetention, "query-retention", c.QueryRetention, "how long queries that found nothing are kept; 0 records none")
+
+	f.StringSliceVar(&c.OutboundAllow, "outbound-allow", c.OutboundAllow,
+		"URL `prefix` that sources and webhooks may reach, or none; may be repeated")
+	f.Var((*size)(&c.FetchLimits.Download), "max-fetch-size", "most that a sync downloads of a source")
 
 	f.IntVar(&c.Limits.Files, "max-files", c.Limits.Files, "most files in a package")
 	f.Var((*size)(&c.Limits.UploadBytes), "max-upload-size", "largest package as it is sent")

@@ -74,6 +74,10 @@ func (a *Service) Authorize(ctx context.Context, c Caller, namespace string, rol
 	return v, ns, err
 }
 
+// CountStranger counts against its address a request that proves itself by other
+// means than a token.
+func (a *Service) CountStranger(c Caller) error { return a.limiter.charge(c, nil) }
+
 // authorizeList admits a caller to a list that needs a token. If the list is
 // narrowed to one namespace, the caller must maintain it, and it is returned.
 func (a *Service) authorizeList(ctx context.Context, c Caller, namespace string) (*Viewer, *skill.Namespace, error) {
@@ -113,6 +117,9 @@ func (a *Service) checkCredential(ctx context.Context, known *snapshot, c Caller
 	switch {
 	case c.system:
 		v.Principal, v.admin = systemPrincipal, true
+		return v, nil
+	case c.delegate != nil:
+		v.Principal, v.grants = c.delegate.principal, c.delegate.grants
 		return v, nil
 	case c.Token == "" && c.AllowAnonymous:
 		return v, nil

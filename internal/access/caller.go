@@ -3,6 +3,8 @@ package access
 import (
 	"crypto/sha256"
 	"fmt"
+
+	"github.com/skillreg/skillreg/internal/skill"
 )
 
 // Caller is what a request came with. It is checked afresh by each use case, so
@@ -16,6 +18,8 @@ type Caller struct {
 	AllowAnonymous bool
 
 	system bool
+	// delegate is set for a caller from [Delegate].
+	delegate *delegate
 	// counted is set once the request has been counted against the rate limit.
 	counted bool
 }
@@ -40,5 +44,15 @@ func (s Secret) hash() [sha256.Size]byte { return sha256.Sum256([]byte(s)) }
 
 // System returns the daemon itself, acting for whoever started it.
 func System() Caller { return Caller{system: true} }
+
+// Delegate returns the daemon acting as a principal that has one role in one namespace.
+func Delegate(principal string, namespaceID int64, role skill.Role) Caller {
+	return Caller{delegate: &delegate{principal, map[int64]skill.Role{namespaceID: role}}, counted: true}
+}
+
+type delegate struct {
+	principal string
+	grants    map[int64]skill.Role
+}
 
 const systemPrincipal = "registryd"

@@ -74,6 +74,14 @@ func (a *Service) change(ctx context.Context, c Caller, allowed rule, apply func
 	})
 }
 
+// Configure runs a maintainer's change to something that belongs to a namespace,
+// such as a source, as changes to access are run. They take turns with those.
+func (a *Service) Configure(ctx context.Context, c Caller, namespace string, apply func(*Viewer, *skill.Namespace, *store.Queries) ([]skill.AuditEvent, error)) error {
+	return a.change(ctx, c, needsRole(namespace, skill.Maintainer), func(v *Viewer, q *store.Queries) ([]skill.AuditEvent, error) {
+		return apply(v, v.byName[namespace], q)
+	})
+}
+
 // lockAs takes the access lock, and returns the caller as it stands under it.
 func (a *Service) lockAs(ctx context.Context, q *store.Queries, v *Viewer, c Caller) (*Viewer, error) {
 	if err := q.LockAccess(ctx); err != nil {

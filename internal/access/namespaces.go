@@ -30,11 +30,12 @@ type Namespace struct {
 
 // NamespaceEdit is a change to a namespace's settings. A nil field changes nothing.
 type NamespaceEdit struct {
-	Description   *string
-	Public        *bool
-	RequireReview *bool
-	Includes      *[]string
-	HoldRules     *[]string
+	Description     *string
+	Public          *bool
+	RequireReview   *bool
+	Includes        *[]string
+	HoldRules       *[]string
+	AllowedLicenses *[]string
 }
 
 func (v *Viewer) describeNamespace(ns *skill.Namespace) Namespace {
@@ -120,6 +121,7 @@ func (v *Viewer) editNamespace(ns *skill.Namespace, edit NamespaceEdit) ([]strin
 		return []string{
 			"description", ns.Description, "public", strconv.FormatBool(ns.Public), "requireReview", strconv.FormatBool(ns.RequireReview),
 			includesDetail, strings.Join(v.describeNamespace(ns).Included, " "), "holdRules", strings.Join(ns.HoldRules, " "),
+			"allowedLicenses", strings.Join(ns.AllowedLicenses, ", "),
 		}
 	}
 	before := settings()
@@ -141,6 +143,12 @@ func (v *Viewer) editNamespace(ns *skill.Namespace, edit NamespaceEdit) ([]strin
 			if !slices.Contains(scan.Rules(), rule) && (rule != holdNothing || len(ns.HoldRules) > 1) {
 				return nil, skill.Errorf(skill.ErrInvalid, "hold rule %.40q is not one of %v, nor %q alone", rule, scan.Rules(), holdNothing)
 			}
+		}
+	}
+	if edit.AllowedLicenses != nil {
+		var err error
+		if ns.AllowedLicenses, err = scan.ParseLicenses(*edit.AllowedLicenses); err != nil {
+			return nil, err
 		}
 	}
 	if edit.Includes != nil {

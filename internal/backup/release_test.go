@@ -57,6 +57,9 @@ func TestReleasedDatabasesOpenWhole(t *testing.T) {
 			if found := damage(t, s.Config.DatabaseURL); found != nil {
 				t.Errorf("verify finds %q", found)
 			}
+			rt.Eventually(t, "its revisions to be described", func() bool {
+				return len(query(t, s.Config.DatabaseURL, `SELECT digest FROM revisions WHERE capabilities IS NULL`)) == 0
+			})
 			var want, got any
 			rt.Call(0, json.Unmarshal(then.Answers, &want)).OK(t)
 			rt.Call(0, json.Unmarshal([]byte(observe(t, s, backwards(then.ReaderToken))), &got)).OK(t)

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc"
@@ -102,4 +103,16 @@ func splitPinned(ref string) (name, revision string, err error) {
 		err = usagef("name a revision, as in %s@3", name)
 	}
 	return name, revision, err
+}
+
+// pollInterval is how often a command that waits asks again.
+const pollInterval = 250 * time.Millisecond
+
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
 }

@@ -14,6 +14,7 @@ import (
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/ingest"
+	"github.com/skillreg/skillreg/internal/scan"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -68,13 +69,8 @@ func (m *importer) run(ctx context.Context, location string) error {
 		return err
 	}
 	// This comes first, so that a wrong address or namespace costs no long clone.
-	existing, err := allPages(ctx, c.API(), api.ListSkills, &pb.ListSkillsRequest{OwnOnly: true}, 0)
-	if err != nil {
+	if _, err := c.API().GetNamespace(ctx, &pb.GetNamespaceRequest{}); err != nil {
 		return err
-	}
-	m.before = make(map[string]*pb.Skill, len(existing.Skills))
-	for _, s := range existing.Skills {
-		m.before[s.Name] = s
 	}
 	scratch, err := os.MkdirTemp("", "skillctl-import-")
 	if err != nil {
@@ -115,6 +111,21 @@ func (m *importer) run(ctx context.Context, location string) error {
 		if report.LeftOut = append(report.LeftOut, o); o.Reason == ingest.ReasonIgnored {
 			report.Ignored = append(report.Ignored, o.Path)
 		}
+	}
+	if m.prune && !report.DryRun {
+		release, err := m.lease(ctx, c.API(), cmp.Or(m.template.ImportSource, skill.RepositoryKey(from.repository)))
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
+	existing, err := allPages(ctx, c.API(), api.ListSkills, &pb.ListSkillsRequest{OwnOnly: true}, 0)
+	if err != nil {
+		return err
+	}
+	m.before = make(map[string]*pb.Skill, len(existing.Skills))
+	for _, s := range existing.Skills {
+		m.before[s.Name] = s
 	}
 	report.Skills, err = m.publishAll(ctx, c.API(), from, found.Skills)
 	for _, outcome := range outcomes {
@@ -173,6 +184,9 @@ func (m *importer) publishAll(ctx context.Context, registry api, from source, fo
 				return nil
 			}
 			result.Outcome, result.Error = failed, err.Error()
+			if reasonOf(err) == leaseLost {
+				return err
+			}
 			switch exitCode(err) {
 			case exitRefused, exitConflict:
 				result.Outcome = refused
@@ -191,7 +205,8 @@ func (m *importer) publishOne(ctx context.Context, registry api, from source, ca
 		return err
 	}
 	request := proto.CloneOf(m.template)
-	request.Origin = &pb.Origin{Repository: from.repository, Commit: from.commit, Path: result.Path}
+	request.Origin = &pb.Origin{Repository: from.repository, Commit: from.commit, Path: result.Path, Plugin: candidate.Plugin}
+	request.RepositoryLicense = scan.LicenseOfFiles(candidate.Licences())
 	request.ImportSource = m.sourceName(from, candidate.Under)
 	if candidate.Name != candidate.OwnName {
 		request.Name = candidate.Name
@@ -218,21 +233,19 @@ func (m *importer) publishOne(ctx context.Context, registry api, from source, ca
 	return nil
 }
 
-// conclude prunes, but only after a faultless import: a skill that could not be
-// read has no name to keep it by.
+// conclude prunes, and fails if any skill could not be imported.
 func (m *importer) conclude(ctx context.Context, registry api, from source, found *ingest.Inventory, report *importReport) error {
-	if faults := report.Counts[refused] + report.Counts[failed]; faults > 0 {
-		code, consequence := exitRefused, ""
-		if report.Counts[failed] > 0 {
-			code = exitFailed
+	if m.prune {
+		if err := pruneSources(ctx, registry, from, found, report, m.template.Lease); err != nil {
+			return err
 		}
-		if m.prune {
-			consequence = ", so nothing was pruned"
-		}
-		return exitf(code, "%d of %s could not be imported%s", faults, counted(len(report.Skills), "skill"), consequence)
 	}
-	if !m.prune {
+	faults, code := report.Counts[refused]+report.Counts[failed], exitRefused
+	if faults == 0 {
 		return nil
 	}
-	return pruneSources(ctx, registry, from, found, report)
+	if report.Counts[failed] > 0 {
+		code = exitFailed
+	}
+	return exitf(code, "%d of %s could not be imported", faults, counted(len(report.Skills), "skill"))
 }

@@ -12,13 +12,13 @@ import (
 
 // What can become of a skill in an import.
 const (
-	published = "published"
-	pending   = "pending"
-	restored  = "restored" // An earlier revision is the default again, or a pruned skill is back.
-	unchanged = "unchanged"
-	duplicate = "duplicate"
-	excluded  = "excluded"
-	refused   = "refused"
+	published = skill.OutcomePublished
+	pending   = skill.OutcomePending
+	restored  = skill.OutcomeRestored
+	unchanged = skill.OutcomeUnchanged
+	duplicate = skill.OutcomeDuplicate
+	excluded  = skill.OutcomeExcluded
+	refused   = skill.OutcomeRefused
 	failed    = "failed"
 	skipped   = "skipped" // The import stopped before its turn.
 )
@@ -37,6 +37,8 @@ type importReport struct {
 	Counts     map[string]int `json:"counts"`
 	Skills     []imported     `json:"skills"`
 	Deprecated []string       `json:"deprecated"`
+	// Withdrawn had revisions waiting, which have left the review queue.
+	Withdrawn []string `json:"withdrawn,omitempty"`
 	// Kept are the names that a prune spared, though this import did not bring them.
 	Kept []string `json:"kept,omitempty"`
 	// Ignored are the paths of LeftOut that git ignores.
@@ -76,8 +78,10 @@ func (m *importer) show(report *importReport) {
 			detail = "a copy of " + s.DuplicateOf
 		case len(s.Warnings) > 0 && !m.verbose:
 			detail += " (" + counted(len(s.Warnings), "warning") + ")"
-			// A file whose content is missing is too grave to be only counted.
-			s.Warnings = slices.DeleteFunc(slices.Clone(s.Warnings), func(w *pb.Warning) bool { return w.Code != ingest.CodeLFSPointer })
+			// These are too grave to be only counted.
+			s.Warnings = slices.DeleteFunc(slices.Clone(s.Warnings), func(w *pb.Warning) bool {
+				return w.Code != ingest.CodeLFSPointer && !skill.ChangesWhatIsServed(w.Code)
+			})
 		}
 		m.linef("%-10s %s: %s", s.Outcome, s.Path, detail)
 		for _, line := range remarks(s.Warnings, s.Findings) {
@@ -92,6 +96,9 @@ func (m *importer) show(report *importReport) {
 	}
 	for _, name := range report.Deprecated {
 		m.linef("deprecated %s: no longer in the source", name)
+	}
+	for _, name := range report.Withdrawn {
+		m.linef("withdrawn  %s: no longer in the source, so it has left the review queue", name)
 	}
 	for _, warning := range report.Warnings {
 		m.linef("warning: %s", warning)

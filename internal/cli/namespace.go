@@ -40,6 +40,7 @@ func namespaceFlags(cmd *cobra.Command, settings *pb.CreateNamespaceRequest) {
 	cmd.Flags().BoolVar(&settings.RequireReview, "require-review", false, "make every publish wait for another principal's approval")
 	cmd.Flags().StringSliceVar(&settings.Includes, "include", nil, "also find and load the skills of these `namespaces`")
 	cmd.Flags().StringSliceVar(&settings.HoldRules, "hold", nil, "hold a revision for review on findings of these `rules`, or none (default credential)")
+	cmd.Flags().StringSliceVar(&settings.AllowedLicenses, "allow-license", nil, "hold a revision whose licence is not among these SPDX `IDs`; NONE allows one with no licence")
 }
 
 func (a *app) namespaceCreateCommand() *cobra.Command {
@@ -65,11 +66,14 @@ func (a *app) namespaceEditCommand() *cobra.Command {
 		if cmd.Flags().Changed("hold") {
 			request.HoldRules = &pb.Names{Names: given.HoldRules}
 		}
+		if cmd.Flags().Changed("allow-license") {
+			request.AllowedLicenses = &pb.Names{Names: given.AllowedLicenses}
+		}
 		return call(a, cmd, api.UpdateNamespace, request, a.showNamespace)
 	})
 	cmd.Example = "  skillctl namespace edit default --public=false\n  skillctl namespace edit payments --include company --require-review"
 	namespaceFlags(cmd, given)
-	cmd.MarkFlagsOneRequired("description", "public", "require-review", "include", "hold")
+	cmd.MarkFlagsOneRequired("description", "public", "require-review", "include", "hold", "allow-license")
 	etagFlag(cmd, &request.Etag)
 	return cmd
 }
@@ -96,6 +100,6 @@ func visibility(n *pb.Namespace) string {
 
 func (a *app) showNamespace(n *pb.Namespace) {
 	a.fields("name", n.Name, "description", n.Description, "visibility", visibility(n), "requires review", n.RequireReview,
-		"includes", strings.Join(n.Includes, ", "), "holds for", strings.Join(n.HoldRules, ", "), "your role", n.Role,
-		"created", when(n.CreateTime), "etag", n.Etag)
+		"includes", strings.Join(n.Includes, ", "), "holds for", strings.Join(n.HoldRules, ", "),
+		"allowed licences", strings.Join(n.AllowedLicenses, ", "), "your role", n.Role, "created", when(n.CreateTime), "etag", n.Etag)
 }

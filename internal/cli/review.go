@@ -1,9 +1,18 @@
 package cli
 
 import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
+
+	"google.golang.org/protobuf/proto"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -16,17 +25,37 @@ func (a *app) reviewCommand() *cobra.Command {
 		a.reviewListCommand(), a.reviewShowCommand(), a.decisionCommand("approve", "Make a pending revision the default"), reject)
 }
 
+func queueFlags(cmd *cobra.Command, filter *pb.ListReviewsRequest) {
+	cmd.Flags().StringVar(&filter.Source, "source", "", "the revisions that the source of this `name` brought")
+	cmd.Flags().StringVar(&filter.Commit, "commit", "", "the revisions from the commit that starts with these `digits`")
+	cmd.Flags().StringVar(&filter.Finding, "finding", "", "the revisions with a finding of this `rule`, or any, or none")
+}
+
 func (a *app) reviewListCommand() *cobra.Command {
-	cmd, limit := &cobra.Command{Use: "list", Short: "List pending revisions, oldest first", Args: cobra.NoArgs}, uint(0)
+	request, limit := &pb.ListReviewsRequest{}, uint(0)
+	cmd := &cobra.Command{Use: "list", Short: "List pending revisions, oldest first", Args: cobra.NoArgs}
 	limitFlag(cmd, &limit, 0)
+	queueFlags(cmd, request)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return list(a, cmd, api.ListReviews, &pb.ListReviewsRequest{}, limit, func(reply *pb.ListReviewsResponse) {
-			table(a, "REVISION AUTHOR CREATED FINDINGS REASON", reply.Revisions, func(r *pb.Revision) []any {
-				return []any{a.qualified(r.Namespace, refOf(r)), r.Author, when(r.CreateTime), len(r.Findings), brief(r.StatusReason)}
-			})
-		})
+		return list(a, cmd, api.ListReviews, request, limit, func(reply *pb.ListReviewsResponse) { a.showQueue(reply.Revisions) })
 	}
 	return cmd
+}
+
+func (a *app) showQueue(revisions []*pb.Revision) {
+	table(a, "REVISION AUTHOR COMMIT CREATED FINDINGS NEW REASON", revisions, func(r *pb.Revision) []any {
+		return []any{
+			a.qualified(r.Namespace, refOf(r)), r.Author, fmt.Sprintf("%.12s", r.Origin.GetCommit()), when(r.CreateTime), len(r.Findings),
+			brief(novelties(r.NewCapabilities)), brief(r.StatusReason),
+		}
+	})
+	for _, r := range revisions {
+		for _, w := range r.Warnings {
+			if skill.ChangesWhatIsServed(w.Code) {
+				a.linef("%s: %s", refOf(r), w.Message)
+			}
+		}
+	}
 }
 
 func (a *app) reviewShowCommand() *cobra.Command {
@@ -69,16 +98,84 @@ func (a *app) reviewShowCommand() *cobra.Command {
 }
 
 func (a *app) decisionCommand(decision, short string) *cobra.Command {
-	request := &pb.ReviewRevisionRequest{Decision: decision}
-	cmd := a.skillCommand(decision+" NAME@NUMBER", short, cobra.ExactArgs(1))
+	request, filter, yes := &pb.ReviewRevisionRequest{Decision: decision}, &pb.ListReviewsRequest{}, false
+	cmd := a.skillCommand(decision+" [NAME@NUMBER]", short, cobra.MaximumNArgs(1))
+	cmd.Long = short + ".\n\nWith --source or --commit it lists that batch, and decides exactly the revisions\nlisted, but for those that a finding holds."
 	cmd.Flags().StringVarP(&request.Comment, "comment", "m", "", "what to tell the author")
+	queueFlags(cmd, filter)
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "decide a batch without asking")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		switch batch := filter.Source+filter.Commit != ""; {
+		case batch && len(args) == 0:
+			return a.decideBatch(cmd.Context(), filter, request, yes)
+		case batch || filter.Finding != "" || len(args) == 0:
+			return usagef("name either one revision, or a batch by --source or --commit")
+		}
 		if request.Name, request.Revision, err = splitPinned(args[0]); err != nil {
 			return err
 		}
 		return call(a, cmd, api.ReviewRevision, request, a.showStatus)
 	}
 	return cmd
+}
+
+// batchSize is how many revisions the registry decides in one call.
+const batchSize = 200
+
+func (a *app) decideBatch(ctx context.Context, filter *pb.ListReviewsRequest, verdict *pb.ReviewRevisionRequest, yes bool) error {
+	c, err := a.connect()
+	if err != nil {
+		return err
+	}
+	if filter.Source != "" { // A mistyped name would otherwise pass for an empty batch.
+		if _, err = c.API().GetSource(ctx, &pb.GetSourceRequest{Name: filter.Source}); reasonOf(err) != "SOURCE_NOT_FOUND" {
+			err = nil
+		}
+	}
+	shown, listErr := allPages(ctx, c.API(), api.ListReviews, filter, 0)
+	if listErr != nil || err != nil && len(shown.Revisions) == 0 {
+		return cmp.Or(listErr, err)
+	}
+	if !a.json {
+		a.showQueue(shown.Revisions)
+	}
+	if len(shown.Revisions) > 0 && !yes {
+		if err := a.confirm(fmt.Sprintf("%s %s", verdict.Decision, counted(len(shown.Revisions), "revision"))); err != nil {
+			return err
+		}
+	}
+	all := &pb.ReviewRevisionsResponse{}
+	for revisions := range slices.Chunk(shown.Revisions, batchSize) {
+		request := &pb.ReviewRevisionsRequest{Decision: verdict.Decision, Comment: verdict.Comment}
+		for _, r := range revisions {
+			request.Refs = append(request.Refs, refOf(r))
+		}
+		reply, err := c.API().ReviewRevisions(ctx, request)
+		if err != nil {
+			return fmt.Errorf("%w; %d or more were decided, and the rest still wait", err, len(all.Decided))
+		}
+		proto.Merge(all, reply)
+	}
+	return a.print(all, func() {
+		for _, ref := range slices.Sorted(maps.Keys(all.Skipped)) {
+			a.linef("Left %s: %s.", ref, all.Skipped[ref])
+		}
+		done := map[string]string{"approve": "Approved", "reject": "Rejected"}[verdict.Decision]
+		a.linef("%s %s, and left %d.", done, counted(len(all.Decided), "revision"), len(all.Skipped))
+	})
+}
+
+// confirm asks a person at a terminal whether to go on.
+func (a *app) confirm(action string) error {
+	if a.json || !isTerminal(a.stdin) {
+		return usagef("add --yes to %s", action)
+	}
+	fmt.Fprintf(a.stderr, "Really %s? [y/N] ", action)
+	answer, _ := bufio.NewReader(a.stdin).ReadString('\n') // No answer is a no.
+	if !slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))) {
+		return exitf(exitFailed, "nothing was changed")
+	}
+	return nil
 }
 
 func (a *app) waiveCommand() *cobra.Command {

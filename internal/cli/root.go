@@ -97,6 +97,7 @@ you started on this machine.
 	section("Find and read", a.searchCommand(), a.listCommand(), a.showCommand(), a.infoCommand(), a.pullCommand())
 	section("Agents", a.installCommand(), a.updateCommand(), a.uninstallCommand(), a.mcpCommand())
 	section("Publish", a.validateCommand(), a.testCommand(), a.publishCommand(), a.importCommand(), a.reviewCommand(), a.waiveCommand())
+	section("Follow and notify", a.sourceCommand(), a.webhookCommand())
 	section("Release", a.historyCommand(), a.diffCommand(), a.tagCommand(), a.rollbackCommand(),
 		a.yankCommand(), a.quarantineCommand(), a.restoreCommand(), a.purgeCommand())
 	section("Curate", a.labelCommand(), a.editCommand(), a.examplesCommand(), a.deprecateCommand(),

@@ -103,11 +103,42 @@ func tokenCost(t *pb.TokenEstimate) string {
 func (a *app) showRevision(r *pb.Revision) {
 	a.fields("revision", refOf(r), "namespace", r.Namespace, "description", r.Description, "status", r.Status,
 		"reason", r.StatusReason, "author", r.Author, "reviewer", r.Reviewer, "digest", r.Digest,
-		"repository", r.Origin.GetRepository(), "commit", r.Origin.GetCommit(), "path", r.Origin.GetPath(),
+		"source", r.Source, "repository", r.Origin.GetRepository(), "commit", r.Origin.GetCommit(), "path", r.Origin.GetPath(), "plugin", r.Origin.GetPlugin(),
+		"licence", licence(r.Capabilities), "allowed tools", strings.Join(r.Capabilities.GetAllowedTools(), ", "),
+		"scripts", strings.Join(r.Capabilities.GetScripts(), ", "), "hosts", strings.Join(r.Capabilities.GetHosts(), ", "),
+		"new in it", novelties(r.NewCapabilities), "labels to set", pairs(r.Labels),
 		"tokens", tokenCost(r.Tokens), "created", when(r.CreateTime), "purged", when(r.PurgeTime))
+	if r.Capabilities.GetTruncated() {
+		a.linef("It has more tools, scripts or hosts than can be listed.")
+	}
 	for _, line := range remarks(r.Warnings, r.Findings) {
 		a.linef("%s", line)
 	}
+}
+
+func licence(c *pb.Capabilities) string {
+	if c.GetLicense() == "" {
+		return ""
+	}
+	return c.License + " (from " + c.LicenseFrom + ")"
+}
+
+// novelties words what a pending revision can do that the default cannot.
+func novelties(c *pb.Capabilities) string {
+	var parts []string
+	add := func(what string, items ...string) {
+		if list := strings.Join(items, ", "); list != "" {
+			parts = append(parts, what+" "+list)
+		}
+	}
+	add("licence", c.GetLicense())
+	add("tools", c.GetAllowedTools()...)
+	add("scripts", c.GetScripts()...)
+	add("hosts", c.GetHosts()...)
+	if c.GetTruncated() {
+		add("perhaps", "more")
+	}
+	return strings.Join(parts, "; ")
 }
 
 func refOf(r *pb.Revision) string { return fmt.Sprintf("%s@%d", r.GetSkill(), r.GetNumber()) }

@@ -4,175 +4,236 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"path"
-	"path/filepath"
-	"regexp"
+	"maps"
 	"slices"
 	"strings"
 
-	"github.com/skillreg/skillreg/internal/git"
+	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/text"
 )
 
-// source is a folder of skills to import, and where it came from.
-type source struct {
-	git.Folder
-	// repository never holds credentials. For a folder that git does not track,
-	// it is the folder's own file URL.
-	repository string
-	// commit is empty unless the files are known to be that commit's.
-	commit string
-	// prefix is the path of the folder within repository.
-	prefix string
+func (a *app) sourceCommand() *cobra.Command {
+	list := &cobra.Command{Use: "list", Short: "List sources, with their last syncs", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		return list(a, cmd, api.ListSources, &pb.ListSourcesRequest{}, 0, func(reply *pb.ListSourcesResponse) {
+			table(a, "NAME URL COMMIT SYNCED SKILLS ERROR", reply.Sources, func(s *pb.Source) []any {
+				return []any{s.Name, s.Url, fmt.Sprintf("%.12s", s.LastCommit), when(s.LastSuccessTime), skill.Tally(s.Counts), brief(s.LastError)}
+			})
+		})
+	}}
+	show := &cobra.Command{Use: "show NAME", Short: "Describe a source, with its last report", Args: cobra.ExactArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
+		return call(a, cmd, api.GetSource, &pb.GetSourceRequest{Name: args[0]}, func(s *pb.Source) {
+			a.showSource(s)
+			a.showSyncReport(s.Report, false)
+		})
+	}}
+	remove := &cobra.Command{
+		Use: "delete NAME", Aliases: []string{"remove"}, Short: "Stop following a source; its skills stay", Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return call(a, cmd, api.DeleteSource, &pb.DeleteSourceRequest{Name: args[0]}, func(*emptypb.Empty) {
+				a.linef("Deleted the source %s. Its skills are as they were.", args[0])
+			})
+		},
+	}
+	return group("source", "Have the registry follow git repositories", a.sourceAddCommand(), list, show, a.sourceSyncCommand(), a.sourceEditCommand(), remove)
 }
 
-var (
-	// Parsed by hand because passwords are often not escaped as a URL's should be.
-	schemeURL = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*://)(?:([^/]*|[^/:]*:[^/0-9][^@]*)@)?([^?#]*)`)
-	scpURL    = regexp.MustCompile(`^(?:([^/]*)@)?([\w.-]{2,}):(.*)$`)
-	commitID  = regexp.MustCompile(`^[0-9a-fA-F]{4,64}$`)
-)
-
-// publicURL drops the parts of a git URL that can hold a credential.
-func publicURL(remote string) string {
-	if match := schemeURL.FindStringSubmatch(remote); match != nil {
-		return match[1] + match[3]
-	}
-	if match := scpURL.FindStringSubmatch(remote); match != nil {
-		return "ssh://" + match[2] + "/" + strings.TrimPrefix(match[3], "/")
-	}
-	return fileURL(remote)
+// sourceFlags are the settings that add and edit share.
+type sourceFlags struct {
+	choiceFlags
+	ref, every, tokenFile string
+	labels                map[string]string
 }
 
-func fileURL(dir string) string {
-	if absolute, err := filepath.Abs(dir); err == nil {
-		dir = absolute
-	}
-	return "file://" + filepath.ToSlash(dir)
+func (f *sourceFlags) add(cmd *cobra.Command) {
+	f.choiceFlags.add(cmd)
+	cmd.Flags().StringVar(&f.ref, "ref", "", "the branch, tag or commit to follow (default the default branch)")
+	cmd.Flags().StringToStringVar(&f.labels, "label", nil, "set this `key=value` label on its skills; may be repeated")
+	cmd.Flags().StringVar(&f.every, "every", "", "sync at this `interval`, or with 0 only on request (default 1h)")
+	cmd.Flags().StringVar(&f.tokenFile, "git-token-file", "", "read a private repository's token from this `file`, or - for stdin")
 }
 
-// identity names a source for the registry, which remembers what each imported.
-// It is the same over SSH, over HTTPS and from a checkout, and at any commit.
-func (s source) identity(under string) string {
-	_, name, _ := strings.Cut(s.repository, "://")
-	name = path.Clean(strings.TrimSuffix(path.Clean(name), ".git"))
-	if folder := path.Join(s.prefix, under); folder != "." && folder != "" {
-		return name + "#" + folder
+func (a *app) gitToken(file string) (string, error) {
+	if file == "" {
+		return "", nil
 	}
-	return name
+	content, _, err := a.readUpload(file)
+	token := strings.TrimSpace(text.Decode(content))
+	if err != nil {
+		return "", err
+	} else if token == "" {
+		return "", exitf(exitRefused, "%s holds no token", file)
+	}
+	return token, skill.CheckText("the token", token, len(token))
 }
 
-// openSource returns the files at a location, cloning into scratch if it must.
-func openSource(ctx context.Context, location, ref string, paths []string, scratch string) (source, error) {
-	if isFolder(location) {
-		_, err := os.Stat(filepath.Join(location, "objects", "info"))
-		if bare := err == nil; ref == "" && !bare {
-			s := describeFolder(ctx, location)
-			if s.Folder = git.Describe(ctx, location, paths...); s.NamedIgnored {
-				s.commit = ""
+func (a *app) sourceAddCommand() *cobra.Command {
+	var flags sourceFlags
+	cmd := &cobra.Command{
+		Use: "add NAME URL", Short: "Save a source, and start its first sync", Args: cobra.ExactArgs(2),
+		Example: "  skillctl source add anthropic https://github.com/anthropics/skills --path skills --every 1h",
+	}
+	flags.add(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		choice, badChoice := flags.choice()
+		token, badToken := a.gitToken(flags.tokenFile)
+		if err := cmp.Or(badChoice, badToken); err != nil {
+			return err
+		}
+		request := &pb.CreateSourceRequest{
+			Name: args[0], Url: args[1], Ref: flags.ref, Paths: choice.Paths, Exclude: choice.Exclude, Prefix: choice.Prefix,
+			Renames: choice.Renames, Labels: flags.labels, Every: flags.every, Token: token,
+		}
+		return call(a, cmd, api.CreateSource, request, func(s *pb.Source) {
+			a.linef("Added the source %s. To wait for its first sync, run: skillctl source sync %[1]s -n %s", s.Name, s.Namespace)
+			a.showHook(s)
+		})
+	}
+	return cmd
+}
+
+func (a *app) showHook(s *pb.Source) {
+	if s.HookSecret != "" {
+		a.linef("For syncs on each push, give the git host this hook. The secret is not shown again.")
+		a.fields("URL", strings.TrimRight(a.registryURL(), "/")+s.HookPath, "secret", s.HookSecret)
+	}
+}
+
+func (a *app) sourceEditCommand() *cobra.Command {
+	var flags sourceFlags
+	var url string
+	var cleared []string
+	request := &pb.UpdateSourceRequest{}
+	cmd := &cobra.Command{
+		Use: "edit NAME", Short: "Change a source, and start a sync", Args: cobra.ExactArgs(1),
+		Long: "Change a source, and start a sync. Paths, globs, renames and labels are added to\nthose that it has, unless --clear names their flag.",
+	}
+	flags.add(cmd)
+	cmd.Flags().StringVar(&url, "git-url", "", "follow the repository at this `URL` instead")
+	cmd.Flags().StringSliceVar(&cleared, "clear", nil, "first remove its `settings`: path, exclude, rename, label or token")
+	cmd.Flags().BoolVar(&request.NewHookSecret, "new-hook-secret", false, "replace the push hook's secret")
+	etagFlag(cmd, &request.Etag)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		choice, badChoice := flags.choice()
+		token, badToken := a.gitToken(flags.tokenFile)
+		c, err := a.connect()
+		if err := cmp.Or(badChoice, badToken, err); err != nil {
+			return err
+		}
+		now, err := c.API().GetSource(cmd.Context(), &pb.GetSourceRequest{Name: args[0]})
+		if err != nil {
+			return err
+		}
+		for _, setting := range cleared {
+			switch setting {
+			case "path":
+				now.Paths = nil
+			case "exclude":
+				now.Exclude = nil
+			case "rename":
+				now.Renames = nil
+			case "label":
+				now.Labels = nil
+			case "token":
+				request.Token = &token
+			default:
+				return usagef("--clear %.40q is not one of path, exclude, rename, label or token", setting)
 			}
-			return s, nil
 		}
-		// git -C would read a relative path from the clone.
-		if location, err = filepath.Abs(location); err != nil {
-			return source{}, err
+		if token != "" {
+			request.Token = &token
 		}
-	} else if !schemeURL.MatchString(location) && !scpURL.MatchString(location) {
-		return source{}, exitf(exitNotFound, "%s is neither a folder nor a git URL", location)
+		request.Name, request.Etag = args[0], cmp.Or(request.Etag, now.Etag)
+		request.Url, request.Ref = ifSet(cmd, "git-url", url), ifSet(cmd, "ref", flags.ref)
+		request.Prefix, request.Every = ifSet(cmd, "prefix", flags.prefix), ifSet(cmd, "every", flags.every)
+		request.Paths, request.Exclude = joinedNames(now.Paths, choice.Paths), joinedNames(now.Exclude, choice.Exclude)
+		request.Renames, request.Labels = joinedPairs(now.Renames, choice.Renames), joinedPairs(now.Labels, flags.labels)
+		return call(a, cmd, api.UpdateSource, request, func(s *pb.Source) {
+			a.showSource(s)
+			a.showHook(s)
+		})
 	}
-	s := source{repository: publicURL(location)}
-	// A skill at the root may take its name from this folder.
-	dir := filepath.Join(scratch, path.Base(path.Clean("/"+s.identity("."))))
-	var err error
-	if s.commit, err = checkOut(ctx, location, cmp.Or(ref, "HEAD"), dir); err != nil {
-		if ctx.Err() != nil {
-			return source{}, ctx.Err()
-		}
-		return source{}, fmt.Errorf("fetch %s: %s", s.repository, redact(err.Error(), location))
-	}
-	s.Folder = git.Describe(ctx, dir)
-	s.Local = false
-	return s, nil
+	return cmd
 }
 
-// doubtCommit forgets the commit if any of some files, from outside the folder,
-// differs from that commit's.
-func (s *source) doubtCommit(ctx context.Context, borrowed []string) {
-	if s.commit == "" || len(borrowed) == 0 {
-		return
-	}
-	listing, err := git.Run(ctx, s.Dir, "-c", "diff.relative=false", "diff", "--name-status", "-z", "--no-renames", "HEAD", "--")
-	changed := strings.Split(listing, "\x00")
-	slices.Sort(changed)
-	if err != nil || slices.ContainsFunc(borrowed, func(name string) bool {
-		_, found := slices.BinarySearch(changed, path.Join(s.prefix, name))
-		return found
-	}) {
-		s.commit = ""
-	}
+func joinedNames(old, added []string) *pb.Names {
+	return &pb.Names{Names: append(old, slices.DeleteFunc(added, func(name string) bool { return slices.Contains(old, name) })...)}
 }
 
-// redact removes a URL's credentials from git's words.
-func redact(message, remote string) string {
-	var secrets []string
-	if match := schemeURL.FindStringSubmatch(remote); match != nil {
-		_, password, _ := strings.Cut(match[2], ":")
-		secrets = []string{remote[len(match[0]):], match[2], password}
-	}
-	for _, secret := range secrets {
-		if secret != "" && secret != "git" {
-			message = strings.ReplaceAll(message, secret, "***")
+func joinedPairs(old, added map[string]string) *pb.Pairs {
+	all := map[string]string{}
+	maps.Copy(all, old)
+	maps.Copy(all, added)
+	return &pb.Pairs{Pairs: all}
+}
+
+func (a *app) showSource(s *pb.Source) {
+	a.fields("name", s.Name, "URL", s.Url, "ref", s.Ref, "paths", strings.Join(s.Paths, ", "), "excludes", strings.Join(s.Exclude, ", "),
+		"prefix", s.Prefix, "renames", pairs(s.Renames), "labels", pairs(s.Labels), "every", s.Every, "has a token", s.HasToken,
+		"syncing", s.Syncing, "commit", s.LastCommit, "skills", skill.Tally(s.Counts), "last success", when(s.LastSuccessTime),
+		"last attempt", when(s.LastAttemptTime), "error", s.LastError, "next sync", when(s.NextSyncTime), "etag", s.Etag)
+}
+
+func (a *app) sourceSyncCommand() *cobra.Command {
+	request := &pb.SyncSourceRequest{}
+	cmd := &cobra.Command{Use: "sync NAME", Short: "Sync a source now, wait, and print the report", Args: cobra.ExactArgs(1)}
+	cmd.Flags().BoolVar(&request.Force, "force", false, "look at every skill even if the commit is the same")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		request.Name = args[0]
+		s, err := a.syncAndWait(cmd.Context(), request)
+		if err != nil {
+			return err
 		}
+		if s.LastError != "" {
+			return cmp.Or(a.print(s, func() {}), exitf(exitFailed, "the sync failed: %s", s.LastError))
+		}
+		err = a.print(s, func() {
+			if a.showSyncReport(s.Report, s.UpToDate); s.UpToDate {
+				a.linef("Up to date at commit %.12s. Its sync found: %s.", s.LastCommit, skill.Tally(s.Counts))
+			} else {
+				a.linef("Synced commit %.12s: %s.", s.LastCommit, skill.Tally(s.Counts))
+			}
+		})
+		if n := int(s.Counts[refused]); err == nil && n > 0 {
+			return exitf(exitRefused, "%s could not be brought in", counted(n, "skill"))
+		}
+		return err
 	}
-	return message
+	return cmd
 }
 
-// describeFolder asks git where a folder came from. If git cannot say, the
-// folder is its own origin.
-func describeFolder(ctx context.Context, dir string) source {
-	if tracked, err := git.Run(ctx, dir, "ls-tree", "HEAD"); err != nil || tracked == "" {
-		return source{repository: fileURL(dir)}
-	}
-	ask := func(args ...string) string {
-		answer, _ := git.Run(ctx, dir, args...) // No answer leaves that part of the origin empty.
-		return answer
-	}
-	s := source{prefix: ask("rev-parse", "--show-prefix")}
-	s.repository = publicURL(cmp.Or(ask("config", "remote.origin.url"), ask("rev-parse", "--show-toplevel")))
-	if changes, err := git.Run(ctx, dir, "status", "--porcelain", "--", "."); err == nil && changes == "" {
-		s.commit = ask("rev-parse", "HEAD")
-	}
-	return s
-}
-
-// checkOut writes the files of ref into dir, and returns their commit.
-func checkOut(ctx context.Context, remote, ref, dir string) (string, error) {
-	if err := os.MkdirAll(filepath.Join(dir, ".git", "info"), 0o700); err != nil {
-		return "", err
-	}
-	// The same commit must give the same bytes on every machine, so nothing that
-	// .gitattributes or the user's settings ask for is applied.
-	const asCommitted = "* -text -eol -ident -filter -working-tree-encoding\n"
-	if err := os.WriteFile(filepath.Join(dir, ".git", "info", "attributes"), []byte(asCommitted), 0o600); err != nil {
-		return "", err
-	}
-	if _, err := git.Run(ctx, dir, "init", "--quiet", "--template="); err != nil {
-		return "", err
-	}
-	target := "FETCH_HEAD"
-	_, err := git.Run(ctx, dir, "fetch", "--quiet", "--no-tags", "--depth=1", "--", remote, ref)
-	if err != nil && commitID.MatchString(ref) {
-		// Servers send no commit by a short ID, and some send none by a full one.
-		target = ref
-		_, err = git.Run(ctx, dir, "fetch", "--quiet", "--update-shallow", "--", remote, "+refs/heads/*:refs/remotes/source/*", "+refs/tags/*:refs/tags/*")
-	}
+func (a *app) syncAndWait(ctx context.Context, request *pb.SyncSourceRequest) (*pb.Source, error) {
+	c, err := a.connect()
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	commit, err := git.Run(ctx, dir, "rev-parse", "--verify", "--quiet", target+"^{commit}")
-	if err != nil {
-		return "", fmt.Errorf("the repository has no commit %s", ref)
+	bar := a.progress("Syncing", 0)
+	defer bar.end()
+	s, err := c.API().SyncSource(ctx, request)
+	for err == nil && s.Syncing {
+		if err = pause(ctx, pollInterval); err == nil {
+			s, err = c.API().GetSource(ctx, &pb.GetSourceRequest{Name: request.Name})
+		}
 	}
-	_, err = git.Run(ctx, dir, "checkout", "--quiet", "--detach", commit)
-	return commit, err
+	return s, err
+}
+
+// showSyncReport prints a report. Of an old one it prints only the lines that give a reason.
+func (a *app) showSyncReport(report *pb.SyncReport, old bool) {
+	for _, s := range report.GetSkills() {
+		if old && s.Reason == "" {
+			continue
+		}
+		parts := []string{s.Path, skill.Ref{Name: s.Name, Number: int(s.Revision)}.String(), s.Reason}
+		a.linef("%-10s %s", s.Outcome, strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": "))
+	}
+	for _, note := range report.GetNotes() {
+		a.linef("%s", note)
+	}
+	if n := report.GetOmitted(); n > 0 {
+		a.linef("The report has no room for %d more lines.", n)
+	}
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/skillreg/skillreg/internal/budget"
 	"github.com/skillreg/skillreg/internal/insight"
 	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/sources"
+	"github.com/skillreg/skillreg/internal/webhooks"
 )
 
 // Config is what a console is made from.
@@ -20,6 +22,8 @@ type Config struct {
 	Access   *access.Service
 	Registry *registry.Registry
 	Insight  *insight.Service
+	Sources  *sources.Service
+	Webhooks *webhooks.Service
 	// PublicURL is how users reach the console, if not by the Host they send.
 	PublicURL string
 	// SignOn is nil if people sign in only with tokens.
@@ -63,7 +67,7 @@ func Mount(e *edge.Edge, config Config) (err error) {
 }
 
 func (c *console) routes() map[string]http.Handler {
-	const skill = "/ui/skills/{namespace}/{ref}"
+	const skill, sources, webhooks = "/ui/skills/{namespace}/{ref}", "/ui/namespaces/{namespace}/sources", "/ui/namespaces/{namespace}/webhooks"
 	return map[string]http.Handler{
 		"GET /ui/static/{name}": http.HandlerFunc(serveAsset),
 		"GET /ui/":              c.open(c.notFound),
@@ -103,6 +107,19 @@ func (c *console) routes() map[string]http.Handler {
 		"GET /ui/publish":  c.page(c.publishPage),
 		"POST /ui/publish": c.page(form(c.publish, c.publishPage)),
 		"GET /ui/reviews":  c.page(c.reviewsPage),
+		"POST /ui/reviews": c.page(form(c.reviewBatch, c.reviewsPage)),
+
+		"GET " + sources:                       c.page(c.sourcesPage),
+		"POST " + sources:                      c.page(form(c.createSource, c.sourcesPage)),
+		"GET " + sources + "/{name}":           c.page(c.sourcePage),
+		"POST " + sources + "/{name}":          c.page(form(c.updateSource, c.sourcePage)),
+		"POST " + sources + "/{name}/sync":     c.page(form(c.syncSource, c.sourcePage)),
+		"POST " + sources + "/{name}/delete":   c.page(form(c.deleteSource, c.sourcePage)),
+		"GET " + webhooks:                      c.page(c.webhooksPage),
+		"POST " + webhooks:                     c.page(form(c.createWebhook, c.webhooksPage)),
+		"GET " + webhooks + "/{id}":            c.page(c.webhookPage),
+		"POST " + webhooks + "/{id}/redeliver": c.page(form(c.redeliver, c.webhookPage)),
+		"POST " + webhooks + "/{id}/delete":    c.page(form(c.deleteWebhook, c.webhookPage)),
 
 		"GET /ui/insight":         c.page(c.usagePage),
 		"GET /ui/insight/missed":  c.page(c.missedPage),

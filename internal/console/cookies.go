@@ -25,7 +25,9 @@ type cookie struct {
 var (
 	sessionCookie = cookie{"skillreg_session", 12 * time.Hour}
 	signOnCookie  = cookie{"skillreg_signon", 15 * time.Minute}
-	noticeCookie  = cookie{"skillreg_notice", time.Minute}
+	// secretCookie carries a new secret to the page that shows it, once.
+	secretCookie = cookie{"skillreg_secret", time.Minute}
+	noticeCookie = cookie{"skillreg_notice", time.Minute}
 )
 
 // cookiePurpose names the key. Changing it signs everybody out.

@@ -3,6 +3,7 @@ package console
 import (
 	"fmt"
 	"html/template"
+	"maps"
 	"math"
 	"net/url"
 	"slices"
@@ -17,24 +18,27 @@ import (
 )
 
 var functions = template.FuncMap{
-	"asset":       func(name string) string { return "/ui/static/" + name + "?v=" + assetVersion() },
-	"skillURL":    skillURL,
-	"escaped":     escapePath,
-	"number":      number,
-	"count":       count,
-	"size":        func(n int) string { return humanize.IBytes(uint64(n)) },
-	"percent":     func(share float64) int { return int(math.Round(100 * share)) },
-	"ratio":       ratio,
-	"ago":         humanize.Time,
-	"timestamp":   func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
-	"sentence":    sentence,
-	"visible":     visible,
-	"hasPrefix":   strings.HasPrefix,
-	"join":        strings.Join,
-	"has":         slices.Contains[[]string],
-	"list":        func(items ...any) []any { return items },
-	"restoreDays": func() int { return skill.RestoreDays },
-	"next":        func(n int) int { return n + 1 },
+	"asset":               func(name string) string { return "/ui/static/" + name + "?v=" + assetVersion() },
+	"skillURL":            skillURL,
+	"escaped":             escapePath,
+	"number":              number,
+	"count":               count,
+	"size":                func(n int) string { return humanize.IBytes(uint64(n)) },
+	"percent":             func(share float64) int { return int(math.Round(100 * share)) },
+	"ratio":               ratio,
+	"ago":                 humanize.Time,
+	"timestamp":           func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+	"sentence":            sentence,
+	"visible":             visible,
+	"hasPrefix":           strings.HasPrefix,
+	"join":                strings.Join,
+	"has":                 slices.Contains[[]string],
+	"list":                func(items ...any) []any { return items },
+	"tally":               skill.Tally[int],
+	"changesWhatIsServed": skill.ChangesWhatIsServed,
+	"pairLines":           pairLines,
+	"restoreDays":         func() int { return skill.RestoreDays },
+	"next":                func(n int) int { return n + 1 },
 }
 
 // skillURL returns a skill's page, pinned if a revision is given.
@@ -110,4 +114,13 @@ func visible(text string) string {
 		}
 	}
 	return out.String()
+}
+
+// pairLines writes a key=value on each line, as parseLabels reads them.
+func pairLines(pairs map[string]string) string {
+	var lines []string
+	for _, key := range slices.Sorted(maps.Keys(pairs)) {
+		lines = append(lines, key+"="+pairs[key])
+	}
+	return strings.Join(lines, "\n")
 }

@@ -2,9 +2,6 @@ package console
 
 import (
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -18,15 +15,11 @@ func (c *console) managePage(r *request) error {
 	if err != nil {
 		return err
 	}
-	var labels []string
-	for _, key := range slices.Sorted(maps.Keys(v.Skill.Labels)) {
-		labels = append(labels, key+"="+v.Skill.Labels[key])
-	}
 	return r.render("manage", v.title("Manage"), struct {
 		*skillView
 		Labels string
 		States []skill.State
-	}{v, strings.Join(labels, "\n"), skill.States()})
+	}{v, pairLines(v.Skill.Labels), skill.States()})
 }
 
 // target returns the skill that a form is about, as of when the form was drawn.

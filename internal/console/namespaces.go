@@ -72,6 +72,10 @@ func (c *console) createNamespace(r *request) error {
 func (c *console) updateNamespace(r *request) error {
 	edit := namespaceEdit(r)
 	edit.Includes, edit.HoldRules = new(strings.Fields(strings.ReplaceAll(r.field("includes"), ",", " "))), new(r.fields["hold"])
+	if r.fields.Has("licenses") {
+		licenses := skill.RequestLines(strings.ReplaceAll(r.field("licenses"), ",", "\n"))
+		edit.AllowedLicenses = &licenses
+	}
 	ns, err := c.Access.UpdateNamespace(r.ctx, r.caller, r.http.PathValue("namespace"), r.field("etag"), edit)
 	if err != nil {
 		return err

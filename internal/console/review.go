@@ -3,20 +3,73 @@ package console
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/text"
 )
 
 func (c *console) reviewsPage(r *request) error {
-	pending, err := c.Registry.ListReviews(r.ctx, r.caller, cmp.Or(r.Query("namespace"), skill.AllNamespaces), r.listPage(0))
+	namespace := cmp.Or(r.Query("namespace"), skill.AllNamespaces)
+	filter := registry.ReviewFilter{Source: r.Query("source"), Commit: r.Query("commit"), Finding: r.Query("finding")}
+	// A batch is what one page shows of one namespace's source or commit.
+	batched, size := namespace != skill.AllNamespaces && filter.Source+filter.Commit != "", 0
+	if batched {
+		size = registry.MaxBatch
+	}
+	pending, err := c.Registry.ListReviews(r.ctx, r.caller, namespace, filter, r.listPage(size))
 	if err != nil {
 		return err
 	}
+	var batch []string
+	if batched {
+		ns, err := c.Access.GetNamespace(r.ctx, r.caller, namespace)
+		if err != nil {
+			return err
+		}
+		for _, item := range pending.Items {
+			if rev := item.Revision; ns.Role.Covers(skill.Maintainer) && len(rev.HeldBy) == 0 && rev.ReviewableBy(r.User.Principal) {
+				batch = append(batch, skill.Ref{Name: item.Skill.Name, Number: rev.Number}.String())
+			}
+		}
+	}
 	return r.render("reviews", "Reviews", struct {
-		Pending []registry.SkillRevision
-		Pager   pager
-	}{pending.Items, r.pager("/ui/reviews", pending.Next)})
+		Pending         []registry.SkillRevision
+		Batch, Findings []string
+		Filtered        bool
+		Pager           pager
+	}{pending.Items, batch, registry.FindingFilters(), filter != registry.ReviewFilter{} || r.Query("namespace") != "", r.pager("/ui/reviews", pending.Next)})
+}
+
+// verdict reads which button was pressed, and returns the word for having done that.
+func (r *request) verdict() (approve bool, done string, err error) {
+	verdict := r.field("verdict")
+	if done = map[string]string{"approve": "approved", "reject": "rejected"}[verdict]; done == "" {
+		err = skill.Errorf(skill.ErrInvalid, "verdict %.40q is neither approve nor reject", verdict)
+	}
+	return verdict == "approve", done, err
+}
+
+func (c *console) reviewBatch(r *request) error {
+	approve, done, err := r.verdict()
+	refs := make([]skill.Ref, len(r.fields["ref"]))
+	for i := 0; i < len(refs) && err == nil; i++ {
+		refs[i], err = skill.ParseRef(r.fields["ref"][i])
+	}
+	if err != nil {
+		return err
+	}
+	results, err := c.Registry.ReviewBatch(r.ctx, r.caller, r.Query("namespace"), refs, approve, r.field("comment"))
+	if err != nil {
+		return err
+	}
+	skipped := slices.DeleteFunc(results, func(d registry.Decided) bool { return d.Skipped == "" })
+	notice := fmt.Sprintf("You %s %s.", done, count(len(refs)-len(skipped), "revision"))
+	if len(skipped) > 0 {
+		notice += fmt.Sprintf(" %d changed after you saw the list, and were left, such as %s: %s.", len(skipped), skipped[0].Ref, text.Brief(skipped[0].Skipped, skill.MaxShortText))
+	}
+	return r.redirect(r.With("/ui/reviews"), notice)
 }
 
 func (c *console) review(r *request) error {
@@ -24,12 +77,11 @@ func (c *console) review(r *request) error {
 	if err != nil {
 		return err
 	}
-	verdict := r.field("verdict")
-	done, known := map[string]string{"approve": "approved", "reject": "rejected"}[verdict]
-	if !known {
-		return skill.Errorf(skill.ErrInvalid, "verdict %.40q is neither approve nor reject", verdict)
+	approve, done, err := r.verdict()
+	if err != nil {
+		return err
 	}
-	outcome, err := c.Registry.Review(r.ctx, r.caller, t, verdict == "approve", r.field("comment"))
+	outcome, err := c.Registry.Review(r.ctx, r.caller, t, approve, r.field("comment"))
 	if err != nil {
 		return err
 	}

@@ -15,8 +15,10 @@ import (
 	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/datadir"
 	"github.com/skillreg/skillreg/internal/embed"
+	"github.com/skillreg/skillreg/internal/gitfetch"
 	"github.com/skillreg/skillreg/internal/ingest"
 	"github.com/skillreg/skillreg/internal/localdb"
+	"github.com/skillreg/skillreg/internal/outbound"
 )
 
 // NoEmbedder, as the embedding model, makes search go by keywords alone.
@@ -44,6 +46,12 @@ type Config struct {
 	RateLimit      float64
 	OIDC           OIDCConfig
 
+	// OutboundAllow are the URL prefixes that sources and webhooks may reach.
+	OutboundAllow []string
+	// SecretsKey, if set, is mixed into the key that encrypts their secrets.
+	SecretsKey  access.Secret
+	FetchLimits gitfetch.Limits
+
 	Limits         ingest.Limits
 	QueryRetention time.Duration
 	Embedding      embed.Config
@@ -56,6 +64,8 @@ type Config struct {
 
 	// prefix is the path of PublicURL, which Complete fills in.
 	prefix string
+	// outbound is OutboundAllow, likewise parsed.
+	outbound *outbound.Policy
 }
 
 // OIDCConfig says which providers' tokens are accepted.
@@ -92,6 +102,8 @@ func DefaultConfig() Config {
 		GRPCListen:     "127.0.0.1:9090",
 		DiskReserve:    localdb.DefaultReserve,
 		RateLimit:      2000,
+		OutboundAllow:  outbound.Defaults(),
+		FetchLimits:    gitfetch.DefaultLimits(),
 		Limits:         ingest.DefaultLimits(),
 		QueryRetention: 30 * 24 * time.Hour,
 		Embedding:      embed.Config{Timeout: embed.DefaultTimeout},
@@ -118,7 +130,7 @@ func (c *Config) Complete() (err error) {
 		return errors.New("--oidc-audience and --oidc-client-id need --oidc-issuer")
 	case c.RateLimit < 0, c.QueryRetention < 0, c.ShutdownDelay < 0:
 		return errors.New("--rate-limit, --query-retention and --shutdown-delay cannot be negative")
-	case min(int64(limits.Files), limits.UploadBytes, limits.TotalBytes, limits.FileBytes, limits.SkillMDBytes) <= 0:
+	case min(int64(limits.Files), limits.UploadBytes, limits.TotalBytes, limits.FileBytes, limits.SkillMDBytes, c.FetchLimits.Download) <= 0:
 		return errors.New("each --max-* limit must be above zero")
 	case max(limits.UploadBytes, limits.TotalBytes) > maxPackageBytes:
 		return fmt.Errorf("a package cannot be allowed over %d bytes, since Postgres holds its archive as one value", maxPackageBytes)
@@ -130,6 +142,9 @@ func (c *Config) Complete() (err error) {
 	}
 	if _, err := c.OIDC.claimsByIssuer(); err != nil {
 		return err
+	}
+	if c.outbound, err = outbound.New(c.OutboundAllow); err != nil {
+		return fmt.Errorf("--outbound-allow: %w", err)
 	}
 	c.prefix, err = pathPrefix(c.PublicURL)
 	return err

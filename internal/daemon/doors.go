@@ -21,7 +21,7 @@ func (d *Daemon) openDoors(ctx context.Context) error {
 		Access: d.access, PathPrefix: d.config.prefix, MaxUploadBytes: d.config.Limits.UploadBytes, Log: d.config.Log, Metrics: d.metrics, TLS: d.ports.tls,
 		HTTPAnonymous: d.anonymous(d.ports.http), GRPCAnonymous: d.anonymous(d.ports.grpc),
 	})
-	if err := native.Mount(ctx, e, d.access, d.registry, d.insight); err != nil {
+	if err := native.Mount(ctx, e, d.access, d.registry, d.insight, d.sources, d.webhooks); err != nil {
 		return err
 	}
 	if err := google.Mount(ctx, e, d.access, d.registry); err != nil {
@@ -42,7 +42,7 @@ func (d *Daemon) openDoors(ctx context.Context) error {
 }
 
 func (d *Daemon) consoleConfig() console.Config {
-	config := console.Config{Access: d.access, Registry: d.registry, Insight: d.insight, PublicURL: d.config.PublicURL}
+	config := console.Config{Access: d.access, Registry: d.registry, Insight: d.insight, Sources: d.sources, Webhooks: d.webhooks, PublicURL: d.config.PublicURL}
 	if settings := d.config.OIDC; settings.ClientID != "" {
 		config.SignOn = &console.SignOn{
 			Verifier: d.verifier, Issuer: settings.Issuers[0], ClientID: settings.ClientID, ClientSecret: settings.ClientSecret,

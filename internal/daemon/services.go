@@ -9,10 +9,14 @@ import (
 	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/finder"
 	"github.com/skillreg/skillreg/internal/insight"
+	"github.com/skillreg/skillreg/internal/jobs"
 	"github.com/skillreg/skillreg/internal/localdb"
 	"github.com/skillreg/skillreg/internal/oidc"
 	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/seal"
+	"github.com/skillreg/skillreg/internal/sources"
 	"github.com/skillreg/skillreg/internal/store"
+	"github.com/skillreg/skillreg/internal/webhooks"
 )
 
 // sweepInterval is how often what has expired is erased.
@@ -28,6 +32,9 @@ type services struct {
 	usage    *insight.Counter
 	registry *registry.Registry
 	insight  *insight.Service
+	jobs     *jobs.Runner
+	sources  *sources.Service
+	webhooks *webhooks.Service
 }
 
 // openServices opens and migrates the database, and builds the services on it.
@@ -74,6 +81,19 @@ func (d *Daemon) openServices(ctx context.Context) error {
 		Store: db, Access: d.access, Finder: d.finder, Usage: d.usage, Limits: d.config.Limits, CheckSpace: checkSpace,
 	})
 	d.insight = insight.New(insight.Config{Store: db, Access: d.access, Finder: d.finder, Registry: d.registry, Counter: d.usage})
+
+	secrets, err := seal.New(d.access.Key("stored secrets"), string(d.config.SecretsKey))
+	if err != nil {
+		return err
+	}
+	d.jobs = jobs.New(db, d.config.Log)
+	d.sources = sources.New(sources.Config{
+		Store: db, Access: d.access, Registry: d.registry, Jobs: d.jobs, Outbound: d.config.outbound, Secrets: secrets, Limits: d.config.FetchLimits,
+	})
+	d.webhooks = webhooks.New(webhooks.Config{
+		Store: db, Access: d.access, Jobs: d.jobs, Outbound: d.config.outbound, Secrets: secrets, PublicURL: d.config.PublicURL,
+	})
+	d.metrics.MustRegister(backlogMetrics{db})
 	return nil
 }
 
@@ -85,6 +105,12 @@ func (d *Daemon) runBackground(ctx context.Context) {
 	work.Go(func() { d.every(ctx, insight.FlushInterval, "store usage counts", d.usage.Flush) })
 	work.Go(func() { d.every(ctx, sweepInterval, "erase what has expired", d.registry.Sweep) })
 	work.Go(func() { d.every(ctx, sweepInterval, "erase old missed searches", d.insight.Sweep) })
+	work.Go(func() { d.every(ctx, sweepInterval, "erase old deliveries", d.webhooks.Sweep) })
+	work.Go(func() { d.jobs.Run(ctx, d.sources.Job(), d.webhooks.Job()) })
+	work.Go(func() {
+		_ = d.registry.DescribeEarlier(ctx) // A failure is tried again, and logged then.
+		d.every(ctx, sweepInterval, "work out what earlier revisions can do", d.registry.DescribeEarlier)
+	})
 	work.Wait()
 
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync/atomic"
+	"unique"
 
 	"golang.org/x/sync/errgroup"
 
@@ -159,7 +160,7 @@ func (c *catalogCache) apply(ctx context.Context, ch *store.CatalogChange, read 
 	doc := search.Document{
 		Skill: *s, RevisionID: ch.RevisionID, Digest: ch.Digest, RevisionDescription: ch.Description, RevisionDisplayName: ch.DisplayName,
 		License: ch.License, Compatibility: ch.Compatibility, Aliases: ch.Aliases, Archives: ch.Archives, InstructionTokens: ch.InstructionTokens,
-		Examples: skill.DistinctRequests(ch.Examples),
+		Repository: unique.Make(skill.RepositoryKey(ch.Repository)).Value(), Plugin: ch.Plugin, Examples: skill.DistinctRequests(ch.Examples),
 	}
 	summary := ownSummary(s.CustomDescription, ch.Description)
 	if ch.RevisionID == 0 {

@@ -103,3 +103,15 @@ func (f *Finder) Index(ctx context.Context, head store.Head) (*search.Index, err
 func (f *Finder) Resolve(ctx context.Context, namespaces []int64, ref skill.Ref, instructions bool) ([]store.Match, error) {
 	return f.catalog.resolve(ctx, namespaces, ref, instructions)
 }
+
+// IndexAt is [Finder.Index] for a caller that has read only the catalogue's stamp, if that.
+func (f *Finder) IndexAt(ctx context.Context, stamp store.Stamp) (*search.Index, error) {
+	if v := f.catalog.latest.Load(); v != nil && v.head.CatalogStamp == stamp {
+		return v.index, nil
+	}
+	head, err := f.store.Head(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return f.catalog.at(ctx, head)
+}

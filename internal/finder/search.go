@@ -88,7 +88,7 @@ func (f *Finder) addVectors(ctx context.Context, m *model, r *search.Request, dr
 		return ""
 	}
 	stored := comparison{model: m, vector: vector, request: passageHash(r.Text)}
-	r.Vectors, r.PartlyRead = timedVectors{stored, f.metrics}, partly
+	r.Vectors, r.PartlyRead, r.Caution = timedVectors{stored, f.metrics}, partly, search.Caution(m.embedder.Model().Name)
 	if draft != nil {
 		r.Vectors = withDraft{stored, draft}
 	}

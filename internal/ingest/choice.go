@@ -15,16 +15,16 @@ import (
 // zero value takes them all as they are.
 type Choice struct {
 	// Paths are the folders to search, from the tree's Dir.
-	Paths []string
+	Paths []string `json:"paths,omitempty"`
 	// Exclude are globs for skills' folders, from the repository's root. One that
 	// matches a folder excludes every skill below it. ** stands for any number of
 	// folders; the rest is as in [path.Match].
-	Exclude []string
+	Exclude []string `json:"exclude,omitempty"`
 	// Prefix and a hyphen go before each name that Renames does not give.
-	Prefix string
+	Prefix string `json:"prefix,omitempty"`
 	// Renames maps skills to their new names. A key is a skill's folder from the
 	// repository's root, its plugin:name, or its name, and they apply in that order.
-	Renames map[string]string
+	Renames map[string]string `json:"renames,omitempty"`
 }
 
 // The limits on a [Choice].

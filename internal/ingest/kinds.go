@@ -38,9 +38,7 @@ func isEnvFile(name string) bool {
 }
 
 var (
-	// licenceName matches LICENSE, Licence.txt, LICENSE-MIT, COPYING.LESSER and the like.
-	licenceName = regexp.MustCompile(`^(?:(?i:(?:un)?licen[cs]e|copying)(?:[-_.][A-Z0-9][A-Z0-9.-]*)?)(?i:\.txt|\.md|\.rst)?$`)
-	noticeName  = regexp.MustCompile(`^(?i:(?:third[-_]party[-_])?(?:notices?|licen[cs]es)|copyright|authors|patents|(?:.*-)?ofl|.+-licen[cs]e)(?i:\.txt|\.md|\.rst)?$`)
+	noticeName = regexp.MustCompile(`^(?i:(?:third[-_]party[-_])?(?:notices?|licen[cs]es)|copyright|authors|patents|(?:.*-)?ofl|.+-licen[cs]e)(?i:\.txt|\.md|\.rst)?$`)
 )
 
 // notForAgents are the paths, in lower case, of files that are written for
@@ -70,7 +68,7 @@ func (w *warnings) aboutFiles(files []skill.File) {
 			w.add("env-file", f.Path, 0, "may hold secrets, and whoever can load the skill can read it; pack the skill without it")
 		}
 		switch {
-		case f.Path == skill.InstructionsFile, isResource(f.Path), licenceName.MatchString(name), noticeName.MatchString(name):
+		case f.Path == skill.InstructionsFile, isResource(f.Path), skill.IsLicenseFile(name), noticeName.MatchString(name):
 		case slices.Contains(notForAgents, strings.ToLower(f.Path)) && !bytes.Contains(instructions, []byte(f.Path)):
 		default:
 			unreachable = append(unreachable, f.Path)

@@ -113,7 +113,7 @@ func (c *Candidate) Licences() (files []skill.File) {
 			continue
 		}
 		for _, n := range dir.entries() {
-			if len(files) < maxLicences && licenceName.MatchString(n.name) {
+			if len(files) < maxLicences && skill.IsLicenseFile(n.name) {
 				if content, err := s.smallFile(n, maxLicenceBytes); err == nil {
 					files = append(files, skill.File{Path: n.path(), Content: content})
 				}

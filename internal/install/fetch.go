@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/ingest"
@@ -46,6 +47,15 @@ func (in *Installer) lookUp(ctx context.Context, ref skill.Ref, e *Entry) (notes
 			note += "; use " + replacement
 		}
 		notes = append(notes, note)
+	}
+	var missing []string
+	for _, sibling := range rev.GetSiblings() {
+		if _, locked := in.lock.Skills[sibling.GetName()]; !locked {
+			missing = append(missing, sibling.GetName())
+		}
+	}
+	if missing != nil {
+		notes = append(notes, "its instructions name other skills; to have them too, run: skillctl install "+strings.Join(missing, " "))
 	}
 	return notes, nil
 }

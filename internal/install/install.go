@@ -114,6 +114,15 @@ func (in *Installer) Dropped() ([]string, error) {
 // Install installs the revision that a ref means. A skill keeps the agents that
 // it has and gains those named. A new one is for all unless some are named.
 func (in *Installer) Install(ctx context.Context, namespace string, ref skill.Ref, agents []string) (Result, error) {
+	if ref.Qualified != "" { // The lock file and the folder go by the registry's name for it.
+		about, err := in.source.API.GetSkill(ctx, &pb.GetSkillRequest{Namespace: namespace, Name: ref.Qualified})
+		if err != nil {
+			return Result{}, err
+		}
+		if ref.Name, err = skill.ParseName(about.GetName()); err != nil {
+			return Result{}, err
+		}
+	}
 	old, locked := in.lock.Skills[ref.Name]
 	e := Entry{Registry: in.source.URL, Namespace: namespace, Ref: ref.String(), Agents: old.Agents}
 	if forAll := locked && len(old.Agents) == 0; !forAll && len(agents) > 0 {

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -20,6 +21,8 @@ type Target struct {
 	ETag string
 	// UID, if set, says which of a name's deleted skills to restore.
 	UID string
+	// Lease, if set, is an import's, which must not have been taken over.
+	Lease string
 	// Intent, if set, has the write recorded as an operation.
 	Intent *Intent
 }
@@ -44,6 +47,8 @@ type change struct {
 	ns     *skill.Namespace
 	name   store.NameRecord
 	events []skill.AuditEvent
+	// vouched is true if a maintainer chose the text that the change sets.
+	vouched bool
 	// operation is the stored record of the change, if it has one.
 	operation *store.Operation
 }
@@ -126,6 +131,11 @@ func (ch *change) begin(ctx context.Context, t Target) (err error) {
 		return access.ErrNoNamespace(ch.ns.Name) // It was deleted a moment ago.
 	} else if err != nil {
 		return err
+	}
+	if t.Lease != "" {
+		if held, err := ch.q.HoldsLease(ctx, ch.ns.ID, t.Lease); err != nil || !held {
+			return cmp.Or(err, errLeaseLost())
+		}
 	}
 	if err := ch.findRepeat(ctx, t.Intent); err != nil {
 		return err

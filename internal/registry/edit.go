@@ -32,7 +32,7 @@ type SkillEdit struct {
 }
 
 func (e *SkillEdit) check() error {
-	errs := []error{checkLabels(e.Labels)}
+	errs := []error{CheckLabels(e.Labels)}
 	if e.State != nil {
 		errs = append(errs, e.State.Check())
 	}

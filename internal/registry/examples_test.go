@@ -51,7 +51,7 @@ func TestNearestAndCorrected(t *testing.T) {
 		t.Errorf("a misspelt query gets %v", reply)
 	}
 	reply, _ = s.Search(t, &pb.SearchSkillsRequest{Query: "fusionner deux fichiers PDF"})
-	if offered := append(reply.Results, reply.Nearest...); offered[0].Name != "pdf" {
+	if offered := slices.Concat(reply.Results, reply.Nearest); offered[0].Name != "pdf" {
 		t.Errorf("a French query gets %v", reply)
 	}
 	for _, req := range []*pb.SearchSkillsRequest{{Query: "terrafrom state", Verbatim: true}, {Query: "a contact lens"}, {Query: "как испечь пирог"}} {

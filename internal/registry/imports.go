@@ -2,7 +2,8 @@ package registry
 
 import (
 	"context"
-	"slices"
+	"fmt"
+	"maps"
 
 	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -17,7 +18,7 @@ func (p *publication) importedBefore(earlier []*skill.Revision) bool {
 	if p.ImportSource == "" || p.name.ImportSource == "" {
 		return false
 	}
-	return p.name.ImportDigest == p.prepared.revision.Digest || p.name.ImportSource != p.ImportSource && len(earlier) > 0
+	return p.name.ImportDigest == p.prepared.revision.Digest || p.name.ImportSource != p.ImportSource && len(earlier) > 0 && !isSuperseded(earlier[0])
 }
 
 // repeatImport handles an import that brings nothing new. It leaves alone
@@ -31,7 +32,14 @@ func (p *publication) repeatImport(ctx context.Context, earlier []*skill.Revisio
 		if p.Has(p.ns.ID, skill.Publisher) && p.name.ImportDigest == p.Revision.Digest {
 			p.recordImportSource()
 		}
-		return nil
+		if served := p.Skill.Default; served != nil && served.Digest != p.Revision.Digest && p.Revision.Status.Released() && !served.SameOrigin(p.incoming()) {
+			p.warn(skill.CodeNotServed, fmt.Sprintf("these files, from %s, are not served: agents get revision %d, which came from %s",
+				p.incoming().Provenance(), served.Number, served.Provenance()))
+		}
+		if len(earlier) == 0 || p.Revision.SkillID != p.Skill.ID {
+			return nil
+		}
+		return p.refreshImported(ctx)
 	}
 	p.warn("deleted", "the skill was deleted and its source has not changed since, so it stays deleted")
 	deleted, err := p.q.DeletedSkills(ctx, p.ns.ID, p.name.Name)
@@ -42,68 +50,42 @@ func (p *publication) repeatImport(ctx context.Context, earlier []*skill.Revisio
 	return err
 }
 
+// refreshImported updates what an import says about files that have not changed:
+// a plugin or licence that the revision lacks, and a git source's labels.
+func (p *publication) refreshImported(ctx context.Context) error {
+	rev, incoming := p.Revision, p.incoming()
+	if !p.Has(p.ns.ID, skill.Publisher) || p.proseNeedsReview() || rev.PurgedAt != nil || !rev.SameOrigin(incoming) {
+		return nil
+	}
+	var details []string
+	if rev.Origin.Plugin == "" && p.Origin.Plugin != "" {
+		rev.Origin.Plugin, details = p.Origin.Plugin, append(details, "plugin", p.Origin.Plugin)
+	}
+	if c := incoming.Capabilities; c.LicenseFrom == "repository" && (rev.Capabilities == nil || rev.Capabilities.License == "") {
+		rev.Capabilities, details = c, append(details, "license", c.License)
+	}
+	if p.Owner != nil && rev.Status == skill.Pending && !maps.Equal(rev.Labels, p.Edit.Labels) {
+		rev.Labels, details = p.Edit.Labels, append(details, "labels", access.FormatMap(p.Edit.Labels))
+	}
+	if p.Owner != nil && !p.Skill.Proposed() {
+		if err := p.edit(ctx, SkillEdit{Labels: p.Edit.Labels}); err != nil {
+			return err
+		}
+	}
+	if details == nil {
+		return nil
+	}
+	p.record("revision.describe", rev.Number, details...)
+	return p.q.SaveRevision(ctx, rev)
+}
+
 // recordImportSource notes that the skill now comes from this import's source, and
 // undoes an earlier prune.
 func (p *publication) recordImportSource() {
 	if p.name.Pruned && p.Skill.TargetState == skill.Deprecated && p.Skill.Deprecation.Reason == prunedReason {
 		p.Skill.TargetState, p.Skill.Deprecation = skill.Active, skill.Deprecation{}
+		p.restored = true
 		p.record("skill.update", 0, "state", string(skill.Active), "source", p.ImportSource)
 	}
 	p.name.ImportSource, p.name.Pruned = p.ImportSource, false
-}
-
-// PruneRequest describes a prune.
-type PruneRequest struct {
-	Namespace    string
-	ImportSource string
-	// Keep names the skills that the source still has.
-	Keep         []string
-	ValidateOnly bool
-}
-
-// Prune deprecates the skills last imported from a source that no longer has
-// them, and returns their names.
-func (r *Registry) Prune(ctx context.Context, c access.Caller, req PruneRequest) ([]string, error) {
-	_, ns, err := r.access.Authorize(ctx, c, req.Namespace, skill.Publisher)
-	if err != nil {
-		return nil, err
-	}
-	if err := skill.CheckRequired("importSource", req.ImportSource, skill.MaxLongText); err != nil {
-		return nil, err
-	}
-	if len(req.Keep) == 0 {
-		return nil, skill.Errorf(skill.ErrInvalid, "keep is empty: a source with no skills is more likely a failed scan, so nothing was pruned")
-	}
-	names, err := r.store.ImportedNames(ctx, ns.ID, req.ImportSource)
-	if err != nil {
-		return nil, err
-	}
-	keep := make(map[string]bool, len(req.Keep))
-	for _, name := range req.Keep {
-		keep[skill.Tidy(name)] = true
-	}
-	names = slices.DeleteFunc(names, func(name string) bool { return keep[name] })
-	if req.ValidateOnly {
-		return names, nil
-	}
-	var pruned []string
-	for _, name := range names {
-		var due bool
-		target := Target{Namespace: req.Namespace, Ref: skill.Ref{Name: name}}
-		_, err := r.writeName(ctx, c.Counted(), target, skill.Publisher, func(ch *change) error {
-			if due = ch.Skill != nil && ch.Skill.TargetState == skill.Active && ch.name.ImportSource == req.ImportSource; due {
-				ch.name.Pruned = true
-				ch.Skill.TargetState, ch.Skill.Deprecation = skill.Deprecated, skill.Deprecation{Reason: prunedReason}
-				ch.record("skill.prune", 0, "source", req.ImportSource)
-			}
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
-		if due {
-			pruned = append(pruned, name)
-		}
-	}
-	return pruned, nil
 }

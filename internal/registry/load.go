@@ -58,9 +58,15 @@ func (r *Registry) Load(ctx context.Context, c access.Caller, sel Selector) (*Lo
 	if err != nil {
 		return nil, err
 	}
+	if m.Revision.Siblings, err = r.siblings(ctx, v, sel.Namespace, m); err != nil {
+		return nil, err
+	}
 	// All that a load's reply holds and that can change.
 	state := fmt.Sprintf("%s %d %s %q %s %q", m.Revision.UID, sel.Rendering, m.Revision.Status, m.Revision.StatusReason,
 		m.Skill.TargetState, m.Skill.Deprecation)
+	if len(m.Revision.Siblings) > 0 {
+		state += fmt.Sprint(m.Revision.Siblings)
+	}
 	loaded := &Loaded{
 		SkillRevision: SkillRevision{m.Skill, m.Revision},
 		Instructions:  m.Instructions,
@@ -193,6 +199,9 @@ func (r *Registry) servableRevision(ctx context.Context, v *access.Viewer, sel S
 func (r *Registry) visibleRevision(ctx context.Context, v *access.Viewer, sel Selector, instructions bool) (store.Match, error) {
 	sc, err := v.Scope(sel.Namespace)
 	if err != nil {
+		return store.Match{}, err
+	}
+	if sel.Ref, err = r.unqualified(ctx, sc, sel.Ref); err != nil {
 		return store.Match{}, err
 	}
 	matches, err := r.finder.Resolve(ctx, sc.IDs, sel.Ref, instructions)

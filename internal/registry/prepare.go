@@ -26,6 +26,8 @@ type Source struct {
 	Name string
 	// Folder is the name of the skill's folder, for an archive without one.
 	Folder string
+	// RepositoryLicense is the SPDX licence of the repository that it came from.
+	RepositoryLicense string
 }
 
 func (s Source) unpack(limits ingest.Limits) (*skill.Package, error) {
@@ -72,6 +74,7 @@ func (r *Registry) prepare(ctx context.Context, v *access.Viewer, source Source)
 			InstructionTokens: skill.EstimateTokens(pkg.Instructions),
 			Warnings:          append(pkg.Warnings[:len(pkg.Warnings):len(pkg.Warnings)], scan.Advice(pkg)...),
 			Findings:          scan.Findings(pkg),
+			Capabilities:      scan.Capabilities(pkg, source.RepositoryLicense),
 		},
 		content:  store.Content{Instructions: pkg.Instructions},
 		searched: store.Searched{Terms: search.AnalyzeRevision(pkg.Name, pkg.DisplayName, pkg.Frontmatter, pkg.Instructions), Examples: pkg.Examples},

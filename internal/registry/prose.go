@@ -14,7 +14,7 @@ import (
 // proseNeedsReview reports whether the caller may not put words of their own in
 // front of agents.
 func (ch *change) proseNeedsReview() bool {
-	return ch.ns.RequireReview && !ch.Has(ch.ns.ID, skill.Maintainer)
+	return ch.ns.RequireReview && !ch.vouched && !ch.Has(ch.ns.ID, skill.Maintainer)
 }
 
 // newProse names a setting that has been given new text, or returns "". Removing

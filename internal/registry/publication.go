@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
 
+	"github.com/skillreg/skillreg/internal/scan"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -16,12 +18,35 @@ type publication struct {
 	PublishRequest
 	*change
 	prepared *prepared
+	// waiting are the skill's pending revisions, as the publish found them.
+	waiting []*skill.Revision
 	// reviewed is true if the publish needs another principal's approval.
 	reviewed bool
-	created  bool
+	// hadReleased is true if the namespace already had such a skill for its readers.
+	hadReleased       bool
+	created, restored bool
 }
 
-func (p *publication) apply(ctx context.Context) error {
+// incoming returns the revision that the publish would store.
+func (p *publication) incoming() *skill.Revision {
+	rev := p.prepared.revision
+	rev.Author, rev.Origin, rev.ImportSource = p.Principal, p.Origin, p.ImportSource
+	if p.Owner != nil {
+		rev.Source = p.Owner.Name
+	}
+	return &rev
+}
+
+func (p *publication) apply(ctx context.Context) (err error) {
+	p.hadReleased = p.Skill != nil && !p.Skill.Proposed()
+	if p.Skill != nil {
+		if p.waiting, err = p.q.PendingOf(ctx, p.Skill.ID); err != nil {
+			return err
+		}
+	}
+	if err := p.claimName(ctx); err != nil {
+		return err
+	}
 	earlier, err := p.q.RevisionsWithDigest(ctx, p.ns.ID, p.name.Name, p.prepared.revision.Digest)
 	if err != nil {
 		return err
@@ -29,10 +54,15 @@ func (p *publication) apply(ctx context.Context) error {
 	if p.importedBefore(earlier) {
 		return p.repeatImport(ctx, earlier)
 	}
+	if err := cmp.Or(p.checkReplacement(ctx), p.supersedeImported(ctx, p.waiting, p.ImportSource, p.prepared.revision.Digest)); err != nil {
+		return err
+	}
 	if slices.ContainsFunc(earlier, func(rev *skill.Revision) bool { return rev.PurgedAt != nil }) {
 		return skill.Errorf(skill.ErrPrecondition, "an admin purged these very files from %q, so they cannot be published again", p.name.Name).
 			Because("PURGED")
 	}
+	// Files that were superseded are proposed afresh, so that approval makes them the default.
+	earlier = slices.DeleteFunc(earlier, isSuperseded)
 	isNew := p.Skill == nil
 	if err := p.findSkill(ctx); err != nil {
 		return err
@@ -123,8 +153,11 @@ func (p *publication) insert(ctx context.Context, earlier []*skill.Revision) (er
 		return err
 	}
 	p.name.LastNumber++
-	rev := p.prepared.revision
-	rev.SkillID, rev.Number, rev.Author, rev.Origin = p.Skill.ID, p.name.LastNumber, p.Principal, p.Origin
+	rev := *p.incoming()
+	rev.SkillID, rev.Number = p.Skill.ID, p.name.LastNumber
+	if f := scan.LicenseFinding(rev.Capabilities.License, p.ns.AllowedLicenses); f != nil {
+		rev.Findings = append(slices.Clip(rev.Findings), *f)
+	}
 	rev.NeedsApproval, rev.Staged, rev.Status = p.reviewed, p.Staged, skill.Available
 	if p.Alias != "" {
 		rev.Aliases = []string{p.Alias}
@@ -142,6 +175,9 @@ func (p *publication) insert(ctx context.Context, earlier []*skill.Revision) (er
 		rev.Status, rev.StatusReason = skill.Pending, "held by findings: "+strings.Join(holds, ", ")
 	case p.reviewed:
 		rev.Status = skill.Pending
+	}
+	if rev.Status == skill.Pending && len(p.Edit.Labels) > 0 {
+		rev.Labels = p.Edit.Labels
 	}
 	p.created, p.Revision = true, &rev
 	if !p.ValidateOnly {
@@ -162,10 +198,13 @@ func (p *publication) insert(ctx context.Context, earlier []*skill.Revision) (er
 func (p *publication) finishReleased(ctx context.Context) error {
 	p.endProposal(p.Principal)
 	if !p.Staged && p.Skill.DefaultNumber != p.Revision.Number {
-		if !p.created {
+		if p.restored = !p.created; p.restored {
 			p.record("skill.rollback", p.Revision.Number, "from", fmt.Sprint(p.Skill.DefaultNumber))
 		}
 		p.Skill.DefaultNumber, p.Skill.Default = p.Revision.Number, p.Revision
+		if err := p.supersedeOvertaken(ctx, p.waiting); err != nil {
+			return err
+		}
 	}
 	for _, tag := range p.Tags {
 		if err := p.tag(tag, p.Revision); err != nil {
@@ -176,7 +215,7 @@ func (p *publication) finishReleased(ctx context.Context) error {
 		return err
 	}
 	if !p.Staged && !p.Skill.TargetState.Served() {
-		p.warn("not-served", fmt.Sprintf("the skill's state is %s, so agents cannot find or load it", p.Skill.TargetState))
+		p.warn(skill.CodeNotServed, fmt.Sprintf("the skill's state is %s, so agents cannot find or load it", p.Skill.TargetState))
 	}
 	return nil
 }
@@ -200,11 +239,11 @@ func (p *publication) finishUnreleased(ctx context.Context, isNew bool) error {
 	case rev.Status == skill.Pending:
 		p.warn("pending-review", fmt.Sprintf("revision %d waits for a maintainer's review", rev.Number))
 	case rev.Status != skill.Available:
-		p.warn("not-served", fmt.Sprintf("these files are revision %d, which is %s and stays so", rev.Number, rev.Status))
+		p.warn(skill.CodeNotServed, fmt.Sprintf("these files are revision %d, which is %s and stays so", rev.Number, rev.Status))
 	case p.Skill.DefaultNumber != rev.Number:
-		p.warn("not-default", fmt.Sprintf("these files are revision %d; a publisher can make it the default by rolling back", rev.Number))
+		p.warn(skill.CodeNotDefault, fmt.Sprintf("these files are revision %d; a publisher can make it the default by rolling back", rev.Number))
 	}
-	if len(unapplied.Labels) == 0 {
+	if len(unapplied.Labels) == 0 || rev.Status == skill.Pending && maps.Equal(rev.Labels, unapplied.Labels) {
 		unapplied.Labels = nil
 	}
 	if len(p.Tags) > 0 || !reflect.ValueOf(unapplied).IsZero() {

@@ -37,7 +37,14 @@ type PublishRequest struct {
 	// ImportSource makes this an import, which acts only if the files differ
 	// from those that the skill's last import brought.
 	ImportSource string
-	// Edit and Tags are applied with the publish, unless it waits for review.
+	// Lease is the import's, if it has one.
+	Lease string
+	// Owner is the git source that is publishing, if one is.
+	Owner *Owner
+	// NoReplace refuses to replace a skill that came from elsewhere.
+	NoReplace bool
+	// Edit and Tags are applied with the publish. If it waits for review, only the
+	// labels are, once it is released.
 	Edit SkillEdit
 	Tags []string
 	// Intent, if set, has the publish recorded as an operation.
@@ -49,6 +56,8 @@ type Published struct {
 	Outcome
 	// Created is false when an earlier revision has the same files.
 	Created bool
+	// Restored is true if such a revision became the default, or a pruned skill returned.
+	Restored bool
 }
 
 func (req *PublishRequest) check() error {
@@ -56,6 +65,9 @@ func (req *PublishRequest) check() error {
 		skill.CheckText("origin.repository", req.Origin.Repository, skill.MaxLongText),
 		skill.CheckText("origin.commit", req.Origin.Commit, skill.MaxShortText),
 		skill.CheckText("origin.path", req.Origin.Path, skill.MaxLongText),
+		skill.CheckText("origin.plugin", req.Origin.Plugin, skill.MaxNameLength),
+		skill.CheckText("repositoryLicense", req.Source.RepositoryLicense, skill.MaxShortText),
+		skill.CheckText("lease", req.Lease, skill.MaxShortText),
 		skill.CheckText("importSource", req.ImportSource, skill.MaxLongText),
 		skill.CheckText("the revision's ID", req.Alias, skill.MaxNameLength),
 		req.Edit.check(),
@@ -75,6 +87,7 @@ func (r *Registry) Publish(ctx context.Context, c access.Caller, req PublishRequ
 	if err := req.check(); err != nil {
 		return Published{}, err
 	}
+	req.Origin.Plugin = skill.Tidy(req.Origin.Plugin)
 	if r.config.CheckSpace != nil && !req.ValidateOnly {
 		if err := r.config.CheckSpace(); err != nil {
 			return Published{}, err
@@ -87,9 +100,9 @@ func (r *Registry) Publish(ctx context.Context, c access.Caller, req PublishRequ
 	defer room.Release()
 	// The caller is authorized again, since it may have queued for long.
 	var p *publication
-	target := Target{Namespace: req.Namespace, Ref: skill.Ref{Name: pkg.pkg.Name}, ETag: req.ETag, Intent: req.Intent}
+	target := Target{Namespace: req.Namespace, Ref: skill.Ref{Name: pkg.pkg.Name}, ETag: req.ETag, Lease: req.Lease, Intent: req.Intent}
 	outcome, err := r.writeName(ctx, c.Counted(), target, skill.Proposer, func(ch *change) error {
-		v, ns = ch.Viewer, ch.ns
+		v, ns, ch.vouched = ch.Viewer, ch.ns, req.Owner != nil
 		p = &publication{
 			PublishRequest: req, change: ch, prepared: pkg,
 			reviewed: req.Propose || ns.RequireReview || !v.Has(ns.ID, skill.Publisher),
@@ -107,12 +120,15 @@ func (r *Registry) Publish(ctx context.Context, c access.Caller, req PublishRequ
 	if created {
 		// These go first, where a door that shortens the list keeps them.
 		near := r.nearDuplicates(ctx, v, ns, pkg.pkg)
+		if !p.hadReleased {
+			near = append(r.hidesIncluded(ctx, v, ns, pkg.pkg.Name), near...)
+		}
 		outcome.Warnings = slices.Concat(near, outcome.Warnings)
 		if op := outcome.Operation; op != nil {
 			op.Warnings = slices.Concat(near, op.Warnings)
 		}
 	}
-	return Published{Outcome: hideOthersProposal(v, outcome), Created: created}, nil
+	return Published{Outcome: hideOthersProposal(v, outcome), Created: created, Restored: p != nil && p.restored}, nil
 }
 
 // hideOthersProposal cuts a publish's outcome down to what the viewer may see. If

@@ -1,62 +1,57 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/skillreg/skillreg/internal/access"
-	"github.com/skillreg/skillreg/internal/page"
+	"github.com/skillreg/skillreg/internal/scan"
 	"github.com/skillreg/skillreg/internal/skill"
-	"github.com/skillreg/skillreg/internal/store"
 )
 
 // holdingRules returns the rules of the findings that hold a revision.
 func holdingRules(ns *skill.Namespace, findings []skill.Finding) (rules []string) {
 	for _, f := range findings {
-		if f.Waiver == nil && slices.Contains(ns.HoldRules, f.Rule) && !slices.Contains(rules, f.Rule) {
+		holds := f.Rule == skill.LicenseRule || slices.Contains(ns.HoldRules, f.Rule)
+		if f.Waiver == nil && holds && !slices.Contains(rules, f.Rule) {
 			rules = append(rules, f.Rule)
 		}
 	}
 	return rules
 }
 
-// ListReviews lists, oldest first, the pending revisions that the caller wrote
-// or may review.
-func (r *Registry) ListReviews(ctx context.Context, c access.Caller, namespace string, pageReq page.Request) (page.Listing[SkillRevision], error) {
-	v, err := r.access.Authenticate(ctx, c)
-	if err != nil {
-		return page.Listing[SkillRevision]{}, err
+// heldBy is holdingRules for a stored revision, which may be older than its
+// namespace's list of licences.
+func heldBy(ns *skill.Namespace, rev *skill.Revision) []string {
+	findings := rev.Findings
+	if rev.Capabilities != nil && !slices.ContainsFunc(findings, func(f skill.Finding) bool { return f.Rule == skill.LicenseRule }) {
+		if f := scan.LicenseFinding(rev.Capabilities.License, ns.AllowedLicenses); f != nil {
+			findings = append(slices.Clip(findings), *f)
+		}
 	}
-	ids, err := v.NamespacesWith(namespace, skill.Proposer)
-	if err != nil {
-		return page.Listing[SkillRevision]{}, err
-	}
-	return readPage(ctx, r, v, page.List[SkillRevision]{
-		Identity: []any{"reviews", namespace},
-		Fetch: func(after page.Cursor, limit int) (items []SkillRevision, err error) {
-			var pending []store.Match
-			pending, err = r.store.PendingRevisions(ctx, ids, after.ID, limit)
-			for _, m := range pending {
-				items = append(items, SkillRevision{v.WithNamespace(m.Skill), m.Revision})
-			}
-			return items, err
-		},
-		Key:  func(item SkillRevision) page.Cursor { return page.Cursor{ID: item.Revision.ID} },
-		Keep: func(item SkillRevision) bool { return v.SeesRevision(item.Skill, item.Revision) },
-		Size: func(item SkillRevision) int { return item.Skill.RowBytes },
-	}, pageReq)
+	return holdingRules(ns, findings)
 }
 
-// Review approves or rejects the target's pending revision.
+func checkComment(approve bool, comment string) error {
+	if approve {
+		return skill.CheckText("comment", comment, skill.MaxLongText)
+	}
+	return skill.CheckRequired("comment", comment, skill.MaxLongText)
+}
+
+// Review approves or rejects the target's pending revision. One that has been
+// superseded can still be decided by itself.
 func (r *Registry) Review(ctx context.Context, c access.Caller, t Target, approve bool, comment string) (Outcome, error) {
+	return r.review(ctx, c, t, approve, comment, func(*change, *skill.Revision) error { return nil })
+}
+
+// review takes a further check of the revision.
+func (r *Registry) review(ctx context.Context, c access.Caller, t Target, approve bool, comment string, check func(*change, *skill.Revision) error) (Outcome, error) {
 	return r.write(ctx, c, t, skill.Maintainer, func(ch *change) error {
-		check := skill.CheckRequired
-		if approve {
-			check = skill.CheckText
-		}
-		if err := check("comment", comment, skill.MaxLongText); err != nil {
+		if err := checkComment(approve, comment); err != nil {
 			return err
 		}
 		rev, err := ch.revision(ctx, t.Ref)
@@ -65,11 +60,14 @@ func (r *Registry) Review(ctx context.Context, c access.Caller, t Target, approv
 			return err
 		case rev.PurgedAt != nil:
 			return errPurged(ch.Skill, rev)
-		case rev.Status != skill.Pending:
+		case rev.Status != skill.Pending && rev.Status != skill.Superseded:
 			return skill.Errorf(skill.ErrPrecondition, "revision %d of %q is %s, not pending", rev.Number, ch.Skill.Name, rev.Status)
 		case !rev.ReviewableBy(ch.Principal):
 			return skill.Errorf(skill.ErrDenied, "principal %q wrote revision %d, so another must review it; "+
 				"a token belongs to its creator's principal unless an admin names another", ch.Principal, rev.Number).Because("SELF_REVIEW")
+		}
+		if err := check(ch, rev); err != nil {
+			return err
 		}
 		ch.Revision, rev.Reviewer, rev.StatusReason = rev, ch.Principal, comment
 		if !approve {
@@ -93,18 +91,26 @@ func (ch *change) endProposal(author string) {
 	}
 }
 
-// releasePending makes a pending revision available, and the default unless a later one
-// has overtaken it while it waited.
+// releasePending makes a pending revision available, and sets the labels that came
+// with it. It becomes the default unless a later one has overtaken it while it waited.
 func (ch *change) releasePending(ctx context.Context, rev *skill.Revision) error {
 	if err := ch.checkChangeable(); err != nil {
 		return err
 	}
 	rev.Status = skill.Available
 	ch.endProposal(rev.Author)
-	if !rev.Staged && rev.Number > ch.Skill.DefaultNumber {
-		ch.Skill.DefaultNumber = rev.Number
+	if err := cmp.Or(ch.edit(ctx, SkillEdit{Labels: rev.Labels}), ch.q.SaveRevision(ctx, rev)); err != nil {
+		return err
 	}
-	return ch.q.SaveRevision(ctx, rev)
+	if rev.Staged || rev.Number < ch.Skill.DefaultNumber {
+		return nil
+	}
+	ch.Skill.DefaultNumber = rev.Number
+	waiting, err := ch.q.PendingOf(ctx, ch.Skill.ID)
+	if err != nil {
+		return err
+	}
+	return ch.supersedeOvertaken(ctx, waiting)
 }
 
 // Waive accepts a finding of the target's revision, counted from 1. A revision

@@ -173,7 +173,7 @@ func (req *SearchRequest) ranking(v *access.Viewer, sc access.Scope) (r search.R
 	if err := cmp.Or(
 		skill.CheckRequired("query", req.Query, maxQuery),
 		skill.CheckCount("localSkills", len(req.LocalSkills), skill.MaxLocalSkills),
-		checkLabels(req.Labels),
+		CheckLabels(req.Labels),
 	); err != nil {
 		return r, err
 	}

@@ -36,6 +36,12 @@ func (r *Registry) skillNamed(ctx context.Context, v *access.Viewer, namespace, 
 	if err != nil {
 		return nil, err
 	}
+	if ref, err := skill.ParseRef(name); err == nil && ref.Qualified != "" {
+		if ref, err = r.unqualified(ctx, sc, ref); err != nil {
+			return nil, err
+		}
+		name = ref.Name
+	}
 	namesakes, err := r.store.SkillsNamed(ctx, sc.IDs, name)
 	if err != nil {
 		return nil, err
@@ -127,7 +133,7 @@ func skillQuery(v *access.Viewer, req ListRequest) (store.SkillQuery, error) {
 	states, badState := checkStates(req.States)
 	return store.SkillQuery{
 		Namespaces: sc.IDs, Layered: sc.Root != nil, Deleted: req.Deleted, Unused: req.Unused, States: states, Labels: req.Labels,
-	}, cmp.Or(err, badState, checkLabels(req.Labels))
+	}, cmp.Or(err, badState, CheckLabels(req.Labels))
 }
 
 // CountSkills returns, by name, how many served skills of its own each
@@ -180,6 +186,14 @@ func (r *Registry) GetRevision(ctx context.Context, c access.Caller, namespace s
 	m, err := r.visibleRevision(ctx, v, Selector{Namespace: namespace, Ref: ref, Inspect: true}, false)
 	if err != nil {
 		return SkillRevision{}, err
+	}
+	if m.Revision.Siblings, err = r.siblings(ctx, v, namespace, m); err != nil {
+		return SkillRevision{}, err
+	}
+	if m.Revision.Status == skill.Pending {
+		if err := r.briefReviewer(ctx, v, SkillRevision{m.Skill, m.Revision}); err != nil {
+			return SkillRevision{}, err
+		}
 	}
 	return SkillRevision{m.Skill, m.Revision}, budget.HoldReply(ctx, v.ShareKey, m.Skill.RowBytes)
 }

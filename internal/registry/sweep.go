@@ -10,7 +10,7 @@ import (
 const sweepBatch = 500
 
 // Sweep erases what can no longer be restored, the files that nothing refers
-// to, and expired operations. It is safe beside live writes and
+// to, and expired operations and leases. It is safe beside live writes and
 // other sweeps.
 func (r *Registry) Sweep(ctx context.Context) error {
 	steps := []func() (int, error){
@@ -18,6 +18,7 @@ func (r *Registry) Sweep(ctx context.Context) error {
 			return r.store.EraseDeleted(ctx, time.Now().Add(-skill.RestoreWindow), sweepBatch)
 		},
 		func() (int, error) { return r.store.EraseOperations(ctx, operationsKeptSince(), sweepBatch) },
+		func() (int, error) { return r.store.EraseLeases(ctx, time.Now().Add(-time.Hour), sweepBatch) },
 		func() (int, error) { return r.store.CollectBlobs(ctx, sweepBatch) },
 	}
 	for _, step := range steps {

@@ -14,7 +14,8 @@ const (
 
 var labelKey = regexp.MustCompile(`^[\pL\pN][\pL\pN._/-]{0,62}$`)
 
-func checkLabels(labels map[string]string) error {
+// CheckLabels refuses labels that a skill cannot have.
+func CheckLabels(labels map[string]string) error {
 	for key, value := range labels {
 		if !labelKey.MatchString(key) {
 			return skill.Errorf(skill.ErrInvalid,

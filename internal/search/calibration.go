@@ -84,6 +84,11 @@ func cosine(a, b []float32) (sum float64) {
 // Compare returns the similarity of two of the model's vectors.
 func (c Calibration) Compare(a, b []float32) float64 { return c.Similarity(cosine(a, b)) }
 
+// Caution returns the [Request.Caution] that was fitted for a model, or else 0.
+func Caution(model string) float64 {
+	return map[string]float64{"paraphrase-multilingual-MiniLM-L12-v2": 0.3}[model]
+}
+
 // Similarity puts one of the model's cosines on the common scale. Past the mean
 // of related texts the line bends, so that equal texts come to 1 in any model.
 func (c Calibration) Similarity(cosine float64) float64 {

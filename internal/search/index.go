@@ -21,6 +21,8 @@ type Document struct {
 	Aliases             []string
 	Archives            [2]skill.Blob
 	InstructionTokens   int
+	// Repository is the [skill.RepositoryKey] of its origin.
+	Repository, Plugin string
 	// Examples are the skill's example requests, with its default revision's.
 	Examples []string
 }

@@ -50,7 +50,7 @@ func backgroundOf(all []Neighbor) float64 {
 // score gives each of the sorted candidates a number from 0 to 1, and moves
 // those under the default cut behind the rest.
 func (v *view) score(q *query, candidates []*candidate, r *Request) {
-	allowance := allowanceFor(v.live)
+	allowance := allowanceFor(v.live) - r.Caution
 	if r.Vectors == nil { // A long query's details dilute the words signal, which is then all there is.
 		allowance += 0.5 * math.Log(float64(min(max(q.asked, 12), 100))/12)
 	}

@@ -25,6 +25,8 @@ type Request struct {
 	// PartlyRead says that Vectors stand for only some of the text.
 	PartlyRead bool
 	Mode       Mode
+	// Caution is how much more evidence the cut wants of this model than of the default.
+	Caution float64
 	// Without is the ID of a skill whose example request Text is, to search as though
 	// it lacked that example.
 	Without int64

@@ -65,9 +65,11 @@ type lengths struct{ head, all float32 }
 
 // segment indexes one namespace.
 type segment struct {
-	termIDs  dictionary
-	terms    []postings
-	byName   map[string]*entry
+	termIDs dictionary
+	terms   []postings
+	byName  map[string]*entry
+	// renamed holds the skills whose authors gave them another name, by that name.
+	renamed  map[string][]*entry
 	examples exampleIndex
 	// These three go by slot. A removed skill's entry is nil.
 	entries []*entry
@@ -80,7 +82,7 @@ type segment struct {
 type totals struct{ live, headTerms, allTerms, distinctTerms int }
 
 func newSegment() *segment {
-	return &segment{termIDs: newDictionary(), byName: map[string]*entry{}}
+	return &segment{termIDs: newDictionary(), byName: map[string]*entry{}, renamed: map[string][]*entry{}}
 }
 
 // builder is the scratch space of a write.
@@ -133,6 +135,9 @@ func (s *segment) add(doc Document, b *builder) *entry {
 	e := &entry{Document: doc, segment: s, slot: uint32(len(s.entries)), text: slices.Clone(b.text)}
 	e.spoken = spokenName(doc.Name, doc.RevisionDisplayName)
 	s.examples.add(e)
+	if own := e.ownName(); own != e.Name {
+		s.renamed[own] = append(s.renamed[own], e)
+	}
 	s.byName[doc.Name] = e
 	s.entries = append(s.entries, e)
 	s.lengths = append(s.lengths, lengths{head: float32(b.head), all: float32(len(b.places))})
@@ -149,6 +154,11 @@ func (s *segment) remove(e *entry, b *builder) {
 	s.count(e, -1, b)
 	s.entries[e.slot] = nil
 	s.examples.remove(e)
+	if own := e.ownName(); own != e.Name {
+		if s.renamed[own] = slices.DeleteFunc(s.renamed[own], func(other *entry) bool { return other == e }); len(s.renamed[own]) == 0 {
+			delete(s.renamed, own)
+		}
+	}
 	// A skill's successor can arrive before the news of its deletion.
 	if s.byName[e.Name] == e {
 		delete(s.byName, e.Name)

@@ -74,7 +74,7 @@ func TestCorrect(t *testing.T) {
 		"lsides": "slides", "mneu": "menu", "pyton": "python", "helmfiel": "helmfile",
 		// These stay: a common word, a short one, an acronym, a joined word, a proper
 		// name that only instructions resemble, and a word of another namespace.
-		"dinner": "dinner", "cake": "cake", "MNEU": "MNEU", "cicd": "cicd", "Helmfiel": "Helmfiel", "acquisiton": "acquisiton",
+		"dinner": "dinner", "cake": "cake", "MNEU": "MNEU", "cicd": "cicd", "Helmfiel": "Helmfiel", "acquisiton": "acquisiton", //nolint:misspell // A slip, on purpose.
 	} {
 		if got := ix.Correct(in(1), typed, isWord); got != want {
 			t.Errorf("%q becomes %q, want %q", typed, got, want)

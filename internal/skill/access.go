@@ -17,8 +17,10 @@ type Namespace struct {
 	Includes []int64
 	// HoldRules are the rules whose findings hold a revision for review.
 	HoldRules []string
-	Version   int64
-	CreatedAt time.Time
+	// AllowedLicenses, unless empty, are the SPDX IDs that a revision may have without being held.
+	AllowedLicenses []string
+	Version         int64
+	CreatedAt       time.Time
 }
 
 // ETag changes with every change to the namespace's settings.

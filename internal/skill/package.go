@@ -69,6 +69,20 @@ type Warning struct {
 	Message string `json:"message"`
 }
 
+// The codes of warnings about which skill agents will get.
+const (
+	CodeReplaces      = "replaces-other-origin"
+	CodeHidesIncluded = "hides-included"
+	CodeNotServed     = "not-served"
+	CodeNotDefault    = "not-default"
+)
+
+// ChangesWhatIsServed reports whether a warning's code is one of those, which a
+// report must spell out even where it only counts the others.
+func ChangesWhatIsServed(code string) bool {
+	return slices.Contains([]string{CodeReplaces, CodeHidesIncluded, CodeNotServed, CodeNotDefault}, code)
+}
+
 func (w Warning) String() string { return locate(w.File, w.Line, w.Message) }
 
 // HashBytes returns the SHA-256 of content in lower-case hex.

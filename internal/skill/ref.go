@@ -14,25 +14,32 @@ type Ref struct {
 	Tag    string
 	// Alias is a revision ID chosen through Google's routes. No text parses to it.
 	Alias string
+	// Qualified is the name as "plugin:name", if it was written so. Name is then
+	// "plugin-name", which is meant if no skill of that plugin has the name.
+	Qualified string
 }
 
 var tagPattern = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9._-]*$`)
 
 // ParseRef parses a ref, tidying its name.
-func ParseRef(text string) (Ref, error) {
+func ParseRef(text string) (ref Ref, err error) {
 	name, pin, pinned := strings.Cut(text, "@")
-	name, err := ParseName(name)
-	if err != nil || !pinned {
-		return Ref{Name: name}, err
+	if plugin, own, found := strings.Cut(name, ":"); found && Tidy(plugin) != "" && Tidy(own) != "" {
+		ref.Qualified = Tidy(plugin) + ":" + Tidy(own)
+	}
+	if ref.Name, err = ParseName(name); err != nil || !pinned {
+		return ref, err
 	}
 	if CheckTag(pin) == nil {
-		return Ref{Name: name, Tag: pin}, nil
+		ref.Tag = pin
+		return ref, nil
 	}
 	number, err := strconv.ParseUint(pin, 10, 31)
 	if err != nil || number == 0 {
 		return Ref{}, Errorf(ErrInvalid, "ref %.160q: after @ comes a revision number from 1, or a tag that starts with a letter", text)
 	}
-	return Ref{Name: name, Number: int(number)}, nil
+	ref.Number = int(number)
+	return ref, nil
 }
 
 // CheckTag refuses text that cannot name a tag.

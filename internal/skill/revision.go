@@ -10,15 +10,17 @@ type Status string
 
 // The statuses of a revision.
 const (
-	Available   Status = "available"
-	Pending     Status = "pending"
-	Rejected    Status = "rejected"
+	Available Status = "available"
+	Pending   Status = "pending"
+	Rejected  Status = "rejected"
+	// Superseded was pending until it was overtaken, or its source lost it.
+	Superseded  Status = "superseded"
 	Yanked      Status = "yanked"
 	Quarantined Status = "quarantined"
 )
 
 // Released reports whether the revision ever got past review.
-func (s Status) Released() bool { return s != Pending && s != Rejected }
+func (s Status) Released() bool { return s != Pending && s != Rejected && s != Superseded }
 
 // Revision describes a stored package. Its files never change.
 type Revision struct {
@@ -44,6 +46,18 @@ type Revision struct {
 	// Archives are its zips, indexed by Rendering.
 	Archives [2]Blob
 	Origin   Origin
+	// Source is the name of the git source that brought it. ImportSource is set for any import.
+	Source, ImportSource string
+	// Labels are to be given to its skill when it is released.
+	Labels map[string]string
+	// Capabilities are nil until they have been worked out.
+	Capabilities *Capabilities
+	// New and HeldBy are set where a reviewer needs them. They are what it can do that
+	// the default revision cannot, and the rules of the findings that hold it.
+	New    *Capabilities
+	HeldBy []string
+	// Siblings are set by a load, and when it is read alone.
+	Siblings []Sibling
 	Warnings []Warning
 	Findings []Finding
 
@@ -60,13 +74,6 @@ func (r *Revision) Description() string { return r.Frontmatter.Text("description
 // ReviewableBy reports whether a principal may approve or reject the revision,
 // given the role for it. Nobody reviews their own work.
 func (r *Revision) ReviewableBy(principal string) bool { return principal != r.Author }
-
-// Origin is where a revision's files came from, as its publisher reported it.
-type Origin struct {
-	Repository string
-	Commit     string
-	Path       string
-}
 
 // Blob names stored bytes.
 type Blob struct {

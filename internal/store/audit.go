@@ -11,11 +11,23 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// InsertAuditEvent adds to the audit log.
+// InsertAuditEvent adds to the audit log, and queues the event for the webhooks of
+// its namespace that want it.
 func (q *Queries) InsertAuditEvent(ctx context.Context, e skill.AuditEvent) error {
-	return q.exec(ctx, `INSERT INTO audit_events (principal, token_id, action, namespace_id, namespace, skill, revision, details, principal_name)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
+	return q.exec(ctx, `WITH event AS (
+			INSERT INTO audit_events (principal, token_id, action, namespace_id, namespace, skill, revision, details, principal_name)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING position)
+		INSERT INTO webhook_deliveries (webhook_id, event_position) SELECT w.id, position FROM webhook_endpoints w, event
+		WHERE w.namespace_id = $4 AND (w.events = '{}' OR w.events && ARRAY[$3, split_part($3, '.', 1)])`,
 		e.Principal, e.TokenID, e.Action, e.NamespaceID, e.Namespace, e.Skill, e.Revision, object(e.Details), e.PrincipalName)
+}
+
+// auditColumns are in the order of skill.AuditEvent's fields.
+const auditColumns = `position, id::text, time, principal, principal_name, token_id, action, namespace_id, namespace, skill, revision, details`
+
+// AuditEventAt returns the event at a position.
+func (q *Queries) AuditEventAt(ctx context.Context, position int64) (skill.AuditEvent, error) {
+	return one(ctx, q, pgx.RowToStructByPos[skill.AuditEvent], `SELECT `+auditColumns+` FROM audit_events WHERE position = $1`, position)
 }
 
 // AuditFilter narrows the audit log. A zero field narrows nothing.
@@ -44,7 +56,6 @@ func (q *Queries) AuditEvents(ctx context.Context, namespaces []int64, filter Au
 	where(filter.Skill != "", `skill = $%d`, filter.Skill)
 	where(!filter.Since.IsZero(), `time >= $%d`, filter.Since)
 	where(!filter.Until.IsZero(), `time < $%d`, filter.Until)
-	return all(ctx, q, pgx.RowToStructByPos[skill.AuditEvent], `
-		SELECT position, id::text, time, principal, principal_name, token_id, action, namespace_id, namespace, skill, revision, details
+	return all(ctx, q, pgx.RowToStructByPos[skill.AuditEvent], `SELECT `+auditColumns+`
 		FROM audit_events WHERE `+strings.Join(conditions, " AND ")+` ORDER BY position DESC LIMIT $1`, args...)
 }

@@ -17,16 +17,17 @@ type CatalogChange struct {
 	// Examples are its own and its default revision's.
 	Examples []string
 	// The rest are the default revision's, and zero without one.
-	RevisionID        int64
-	Digest            string
-	DisplayName       string
-	Description       string
-	License           string
-	Compatibility     string
-	Aliases           []string
-	Archives          [2]skill.Blob
-	InstructionTokens int
-	Terms             []byte
+	RevisionID         int64
+	Digest             string
+	DisplayName        string
+	Description        string
+	License            string
+	Repository, Plugin string
+	Compatibility      string
+	Aliases            []string
+	Archives           [2]skill.Blob
+	InstructionTokens  int
+	Terms              []byte
 }
 
 const (
@@ -43,7 +44,7 @@ func (q *Queries) CatalogChanges(ctx context.Context, after int64, limit int) ([
 			nullif(s.attributes, '{}') AS attributes, nullif(s.tags, '{}') AS tags, s.default_number, s.version, s.created_at, s.updated_at,
 			r.id AS revision_id, r.digest, r.display_name AS revision_display_name, `+revisionDescription+` AS revision_description,
 			r.frontmatter ->> 'license' AS license, r.frontmatter ->> 'compatibility' AS compatibility, nullif(r.aliases, '{}') AS aliases,
-			r.archive_sha256, r.archive_size, r.portable_sha256, r.portable_size, r.instruction_tokens, r.terms,
+			r.archive_sha256, r.archive_size, r.portable_sha256, r.portable_size, r.instruction_tokens, r.terms, r.origin_repository, r.plugin,
 			nullif(`+allExamples+`, '{}') AS examples
 		FROM (SELECT * FROM skills WHERE change_seq > $1 ORDER BY change_seq LIMIT $2) s
 		LEFT JOIN LATERAL (SELECT * FROM revisions WHERE skill_id = s.id AND number = s.default_number LIMIT 1) r ON true
@@ -63,7 +64,7 @@ func scanCatalogChange(row pgx.CollectableRow) (CatalogChange, error) {
 	return CatalogChange{
 		Seq: r.ChangeSeq, Skill: *r.skill(), Gone: r.Gone, RevisionID: r.RevisionID, Digest: r.Digest, DisplayName: r.RevisionDisplayName,
 		Description: r.RevisionDescription, License: r.License, Compatibility: r.Compatibility, Aliases: r.Aliases,
-		Archives: r.archives(), InstructionTokens: r.InstructionTokens, Terms: r.Terms, Examples: r.Examples,
+		Archives: r.archives(), InstructionTokens: r.InstructionTokens, Repository: r.OriginRepository, Plugin: r.Plugin, Terms: r.Terms, Examples: r.Examples,
 	}, err
 }
 

@@ -17,7 +17,7 @@ import (
 var tables = []string{
 	"head", "namespaces", "tokens", "role_bindings", "skill_names", "skills", "revisions", "blobs", "revision_blobs",
 	"audit_events", "daily_usage", "missed_searches", "embedding_models", "skill_vectors", "operations", "earlier_catalog_stamps",
-	"example_vectors",
+	"example_vectors", "git_sources", "import_leases", "webhook_endpoints", "webhook_deliveries",
 }
 
 // Dump describes a copy of a registry's tables.

@@ -17,6 +17,8 @@ type NameRecord struct {
 	ImportDigest string
 	// Pruned is true if the skill is deprecated because its source dropped it.
 	Pruned bool
+	// OwnerID is the git source that owns the name, if that source still exists.
+	OwnerID int64
 }
 
 // LockName returns a name's record, making one if need be, and holds off other
@@ -26,19 +28,31 @@ func (q *Queries) LockName(ctx context.Context, namespace int64, name string) (N
 	return one(ctx, q, pgx.RowToStructByPos[NameRecord], `
 		INSERT INTO skill_names (namespace_id, name) SELECT id, $2 FROM namespaces WHERE id = $1 FOR KEY SHARE
 		ON CONFLICT (namespace_id, name) DO UPDATE SET pruned = skill_names.pruned
-		RETURNING namespace_id, name, last_number, import_source, import_digest, pruned`, namespace, name)
+		RETURNING namespace_id, name, last_number, import_source, import_digest, pruned, owner_id`, namespace, name)
 }
 
 // SaveName stores a locked name's record.
 func (q *Queries) SaveName(ctx context.Context, n NameRecord) error {
-	return q.exec(ctx, `UPDATE skill_names SET last_number = $3, import_source = $4, import_digest = $5, pruned = $6
-		WHERE namespace_id = $1 AND name = $2`, n.NamespaceID, n.Name, n.LastNumber, n.ImportSource, n.ImportDigest, n.Pruned)
+	return q.exec(ctx, `UPDATE skill_names SET last_number = $3, import_source = $4, import_digest = $5, pruned = $6, owner_id = $7
+		WHERE namespace_id = $1 AND name = $2`, n.NamespaceID, n.Name, n.LastNumber, n.ImportSource, n.ImportDigest, n.Pruned, n.OwnerID)
 }
 
-// ImportedNames returns the active skills last imported from source and not
-// pruned since.
-func (q *Queries) ImportedNames(ctx context.Context, namespace int64, source string) ([]string, error) {
-	return all(ctx, q, pgx.RowTo[string], `SELECT name FROM skill_names n JOIN skills s USING (namespace_id, name)
-		WHERE namespace_id = $1 AND n.import_source = $2 AND NOT n.pruned AND s.state = 'active' AND s.deleted_at IS NULL
-		ORDER BY name`, namespace, source)
+// ImportedName is a live skill, as its last import left it.
+type ImportedName struct {
+	Name, Digest string
+	// Path is the folder that its latest import came from.
+	Path            string
+	Active, Pending bool
+}
+
+// ImportedNames returns the skills last imported from source and not pruned since,
+// and those of which source has a revision waiting.
+func (q *Queries) ImportedNames(ctx context.Context, namespace int64, source string) ([]ImportedName, error) {
+	return all(ctx, q, pgx.RowToStructByPos[ImportedName], `
+		SELECT name, CASE WHEN own THEN n.import_digest ELSE '' END,
+			coalesce((SELECT origin_path FROM revisions WHERE skill_id = s.id AND origin_path <> '' ORDER BY number DESC LIMIT 1), ''),
+			own AND s.state = 'active', pending
+		FROM skill_names n JOIN skills s USING (namespace_id, name), LATERAL (SELECT n.import_source = $2 AND NOT n.pruned AS own,
+			EXISTS (SELECT FROM revisions r WHERE r.skill_id = s.id AND `+isPending+` AND r.import_source = $2) AS pending) has
+		WHERE namespace_id = $1 AND s.deleted_at IS NULL AND (own OR pending) ORDER BY name`, namespace, source)
 }

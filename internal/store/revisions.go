@@ -31,21 +31,29 @@ func (q *Queries) InsertRevision(ctx context.Context, r *skill.Revision, content
 		WITH r AS (
 			INSERT INTO revisions (skill_id, number, aliases, digest, status, status_reason, author, needs_approval, staged,
 				display_name, frontmatter, instructions, instruction_tokens, manifest, archive_sha256, archive_size,
-				portable_sha256, portable_size, terms, origin_repository, origin_commit, origin_path, warnings, findings, examples)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $26)
+				portable_sha256, portable_size, terms, origin_repository, origin_commit, origin_path, warnings, findings, examples,
+				source, import_source, plugin, labels, capabilities)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $26,
+				$27, $28, $29, $30, $31)
 			RETURNING *),
 		refs AS (INSERT INTO revision_blobs SELECT r.id, unnest($25::text[]) FROM r)
 		SELECT `+revisionColumns+` FROM r`,
 		r.SkillID, r.Number, list(r.Aliases), r.Digest, r.Status, r.StatusReason, r.Author, r.NeedsApproval, r.Staged,
 		r.DisplayName, r.Frontmatter, content.Instructions, r.InstructionTokens, content.Manifest, authored.SHA256, authored.Size,
 		portable.SHA256, portable.Size, list(searched.Terms), r.Origin.Repository, r.Origin.Commit, r.Origin.Path,
-		list(r.Warnings), list(r.Findings), hashes, list(searched.Examples))
+		list(r.Warnings), list(r.Findings), hashes, list(searched.Examples), r.Source, r.ImportSource, r.Origin.Plugin, r.Labels, r.Capabilities)
 }
 
 // SaveRevision stores what can change about a revision: all but its files.
 func (q *Queries) SaveRevision(ctx context.Context, r *skill.Revision) error {
+	status := r.Status
+	if status == skill.Superseded {
+		status = skill.Rejected
+	}
 	return q.exec(ctx, `UPDATE revisions SET aliases = $2, status = $3, status_reason = $4, reviewer = $5, findings = $6,
-		deleted_at = $7 WHERE id = $1`, r.ID, list(r.Aliases), r.Status, r.StatusReason, r.Reviewer, list(r.Findings), r.DeletedAt)
+		deleted_at = $7, superseded = $8, labels = $9, plugin = $10, capabilities = coalesce($11, capabilities) WHERE id = $1`,
+		r.ID, list(r.Aliases), status, r.StatusReason, r.Reviewer, list(r.Findings), r.DeletedAt, r.Status == skill.Superseded,
+		r.Labels, r.Origin.Plugin, r.Capabilities)
 }
 
 // PurgeRevision erases everything that came from a revision's files, except
@@ -64,7 +72,7 @@ func (q *Queries) PurgeRevision(ctx context.Context, id int64) (*skill.Revision,
 		return nil, err
 	}
 	return one(ctx, q, scanRevision, `UPDATE revisions r SET purged_at = now(), display_name = '', frontmatter = '{}',
-		instructions = '', instruction_tokens = 0, manifest = '{}', terms = '', examples = '{}', warnings = '[]', findings = '[]'
+		instructions = '', instruction_tokens = 0, manifest = '{}', terms = '', examples = '{}', capabilities = '{}', warnings = '[]', findings = '[]'
 		WHERE id = $1 RETURNING `+revisionColumns, id)
 }
 
@@ -90,7 +98,8 @@ type Match struct {
 // only query of a load, so it also reports whether cached access is current.
 func (q *Queries) Resolve(ctx context.Context, namespaces []int64, ref skill.Ref, instructions bool) ([]Match, error) {
 	return allWithin(ctx, q, probeTimeout, scanMatch, selectSkills+`,
-			CASE WHEN $6 THEN r.instructions ELSE '' END AS instructions, r.manifest, (SELECT access_stamp FROM head)
+			CASE WHEN $6 THEN r.instructions ELSE '' END AS instructions, r.manifest, (SELECT access_stamp FROM head),
+			(SELECT catalog_stamp FROM head)
 		FROM skills s LEFT JOIN revisions r ON `+pinned+`
 		WHERE s.namespace_id = ANY($1) AND s.name = $2 AND s.deleted_at IS NULL`,
 		namespaces, ref.Name, ref.Number, ref.Tag, ref.Alias, instructions)
@@ -126,13 +135,4 @@ func (q *Queries) NewestRevision(ctx context.Context, skillID int64, before int,
 	return one(ctx, q, pgx.RowTo[int], `SELECT coalesce(max(number), 0) FROM revisions
 		WHERE skill_id = $1 AND number < $2 AND status = ANY($3) AND deleted_at IS NULL AND purged_at IS NULL`,
 		skillID, before, statuses)
-}
-
-// PendingRevisions lists the revisions that wait for review, oldest first,
-// starting after the one with ID after. It reads no Content.
-func (q *Queries) PendingRevisions(ctx context.Context, namespaces []int64, after int64, limit int) ([]Match, error) {
-	return onePage(ctx, q, scanMatch, selectSkills+`FROM revisions r JOIN skills s ON s.id = r.skill_id
-		WHERE r.status = 'pending' AND r.id > $2 AND r.deleted_at IS NULL AND r.purged_at IS NULL
-			AND s.namespace_id = ANY($1) AND s.deleted_at IS NULL
-		ORDER BY r.id LIMIT $3`, namespaces, after, limit)
 }

@@ -18,7 +18,8 @@ const (
 		r.created_at AS revision_created_at, r.deleted_at AS revision_deleted_at, r.skill_id, r.number, r.aliases, r.digest,
 		r.status, r.status_reason, r.author, r.reviewer, r.needs_approval, r.staged, r.frontmatter, r.instruction_tokens,
 		r.archive_sha256, r.archive_size, r.portable_sha256, r.portable_size, r.origin_repository, r.origin_commit,
-		r.origin_path, r.warnings, r.findings, r.purged_at`
+		r.origin_path, r.warnings, r.findings, r.purged_at, r.source, r.import_source, r.plugin, r.labels AS revision_labels,
+		r.capabilities, r.superseded`
 )
 
 // scanNamed reads each column into the field of T that has its name, ignoring
@@ -85,6 +86,10 @@ type revisionRow struct {
 	OriginRepository, OriginCommit, OriginPath string
 	Warnings                                   []skill.Warning
 	Findings                                   []skill.Finding
+	Source, ImportSource, Plugin               string
+	RevisionLabels                             map[string]string
+	Capabilities                               *skill.Capabilities
+	Superseded                                 bool
 	RevisionCreatedAt                          time.Time
 	RevisionDeletedAt, PurgedAt                *time.Time
 }
@@ -94,12 +99,16 @@ func (r *revisionRow) revision() *skill.Revision {
 	if r.RevisionID == 0 {
 		return nil
 	}
+	if r.Superseded {
+		r.Status = string(skill.Superseded)
+	}
 	return &skill.Revision{
 		ID: r.RevisionID, UID: r.RevisionUID, SkillID: r.SkillID, Number: r.Number, Aliases: r.Aliases, Digest: r.Digest,
 		Status: skill.Status(r.Status), StatusReason: r.StatusReason, Author: r.Author, Reviewer: r.Reviewer,
 		NeedsApproval: r.NeedsApproval, Staged: r.Staged, DisplayName: r.RevisionDisplayName, Frontmatter: r.Frontmatter,
 		InstructionTokens: r.InstructionTokens, Archives: r.archives(),
-		Origin:   skill.Origin{Repository: r.OriginRepository, Commit: r.OriginCommit, Path: r.OriginPath},
+		Origin: skill.Origin{Repository: r.OriginRepository, Commit: r.OriginCommit, Path: r.OriginPath, Plugin: r.Plugin},
+		Source: r.Source, ImportSource: r.ImportSource, Labels: r.RevisionLabels, Capabilities: r.Capabilities,
 		Warnings: r.Warnings, Findings: r.Findings, CreatedAt: r.RevisionCreatedAt, DeletedAt: r.RevisionDeletedAt, PurgedAt: r.PurgedAt,
 	}
 }

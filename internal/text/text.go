@@ -43,3 +43,14 @@ func IsUTF16(content []byte) bool {
 func AsShellReads(content []byte) string {
 	return strings.ToValidUTF8(strings.ReplaceAll(string(content), "\x00", ""), "?")
 }
+
+// Brief makes another program's words fit to be stored and shown: valid, on one line,
+// and cut to limit characters.
+func Brief(words string, limit int) string {
+	words = strings.ReplaceAll(strings.ToValidUTF8(words, "\uFFFD"), "\x00", " ")
+	runes := []rune(strings.Join(strings.Fields(words), " "))
+	if len(runes) > limit {
+		return string(runes[:limit-1]) + "…"
+	}
+	return string(runes)
+}

@@ -7,7 +7,11 @@ const (
 	inNamespace = `{"namespace":"$ns"}`
 	inAll       = `{"namespace":"-"}`
 	ofSkill     = `{"namespace":"$ns","name":"$skill"`
-	byRef       = `{"namespace":"$ns","ref":"$skill@1"`
+	ofSource    = `{"namespace":"$ns","name":"$source"`
+	ofWebhook   = `{"namespace":"$ns","id":"$webhook"}`
+	// nowhere is a URL that the daemon may reach, and at which nothing listens.
+	nowhere = "http://127.0.0.1:1/classified"
+	byRef   = `{"namespace":"$ns","ref":"$skill@1"`
 
 	project  = `projects/$ns/locations/global`
 	inParent = `{"parent":"` + project + `"`
@@ -63,6 +67,20 @@ var table = []row{
 	{native + "ReviewRevision", maintainer, ofSkill + `,"revision":"3","decision":"reject","comment":"c"}`},
 	{native + "WaiveFinding", maintainer, ofSkill + `,"revision":"3","finding":1,"reason":"r"}`},
 	{native + "PurgeRevision", admin, ofSkill + `,"revision":"1"}`},
+	{native + "LeaseImport", publisher, `{"namespace":"$ns","importSource":"s"}`},
+	{native + "ReviewRevisions", maintainer, `{"namespace":"$ns","refs":["$skill@3"],"decision":"reject","comment":"c"}`},
+	{native + "CreateSource", maintainer, `{"namespace":"$ns","name":"$new","url":"` + nowhere + `"}`},
+	{native + "ListSources", maintainer, inNamespace},
+	{native + "GetSource", maintainer, ofSource + `}`},
+	{native + "UpdateSource", maintainer, ofSource + `,"ref":"classified"}`},
+	{native + "SyncSource", maintainer, ofSource + `}`},
+	{native + "DeleteSource", maintainer, ofSource + `}`},
+	{"POST /api/v1/namespaces/$ns/sources/$source/push", nobody, "{}"},
+	{native + "CreateWebhook", maintainer, `{"namespace":"$ns","url":"` + nowhere + `","events":["token.reset"]}`},
+	{native + "ListWebhooks", maintainer, inNamespace},
+	{native + "ListDeliveries", maintainer, ofWebhook},
+	{native + "Redeliver", maintainer, ofWebhook},
+	{native + "DeleteWebhook", maintainer, ofWebhook},
 	{native + "CreateNamespace", adminAnywhere, `{"name":"$new"}`},
 	{native + "ListNamespaces", anyone, `{}`},
 	{native + "GetNamespace", reader, inNamespace},
@@ -172,6 +190,12 @@ var table = []row{
 	{"POST /ui/namespaces", adminAnywhere, "name=$new"},
 	{"POST /ui/namespaces/$ns", maintainer, "description=classified&hold=credential"},
 	{"POST /ui/namespaces/$empty/delete", admin, ""},
+	{"POST /ui/reviews?namespace=$ns", maintainer, "verdict=reject&comment=c&ref=$skill@3"},
+	{"GET /ui/namespaces/$ns/{sources,sources/$source,webhooks,webhooks/$webhook}", maintainer, ""},
+	{"POST /ui/namespaces/$ns/sources{,/$source}", maintainer, "name=$new&every=1h&url=" + nowhere},
+	{"POST /ui/namespaces/$ns/sources/$source/{sync,delete}", maintainer, ""},
+	{"POST /ui/namespaces/$ns/webhooks", maintainer, "events=token.reset&url=" + nowhere},
+	{"POST /ui/namespaces/$ns/webhooks/$webhook/{redeliver,delete}", maintainer, ""},
 	{"POST /ui/tokens", maintainer, "namespace=$ns&role=reader"},
 	{"POST /ui/tokens/$token/revoke", hiddenBelow(maintainer), ""},
 }

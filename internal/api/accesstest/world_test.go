@@ -47,6 +47,7 @@ type world struct {
 
 func newWorld(t *testing.T) *world {
 	s := rt.New(t, func(c *daemon.Config) {
+		c.OutboundAllow = []string{nowhere}
 		c.OIDC = daemon.OIDCConfig{Issuers: []string{"http://127.0.0.1:1"}, Audiences: []string{"never asked"}}
 	})
 	s.Namespace(t, private)
@@ -113,6 +114,15 @@ func (w *world) make(t *testing.T, word, name string) string {
 	case "zip":
 		files := []skill.File{{Path: "SKILL.md", Content: []byte("---\nname: " + name + "\ndescription: d\n---\n")}}
 		return base64.StdEncoding.EncodeToString(rt.Call(ingest.Zip(files)).OK(t))
+	case "source":
+		rt.Call(w.Client.CreateSource(w.Admin(t), &pb.CreateSourceRequest{Namespace: private, Name: name, Url: nowhere})).OK(t)
+	case "webhook":
+		// A namespace may have only a few.
+		for _, old := range rt.Call(w.Client.ListWebhooks(w.Admin(t), &pb.ListWebhooksRequest{Namespace: private})).OK(t).GetWebhooks() {
+			rt.Call(w.Client.DeleteWebhook(w.Admin(t), &pb.DeleteWebhookRequest{Namespace: private, Id: old.GetId()})).OK(t)
+		}
+		request := &pb.CreateWebhookRequest{Namespace: private, Url: nowhere, Events: []string{"token.reset"}}
+		return rt.Call(w.Client.CreateWebhook(w.Admin(t), request)).OK(t).GetId()
 	case "token":
 		request := &pb.CreateTokenRequest{Principal: secret, Grants: []*pb.Grant{{Namespace: private, Role: "reader"}}}
 		return rt.Call(w.Client.CreateToken(w.Admin(t), request)).OK(t).GetToken().GetId()

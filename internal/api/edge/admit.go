@@ -2,6 +2,7 @@ package edge
 
 import (
 	"context"
+	"math"
 
 	"github.com/skillreg/skillreg/internal/budget"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -29,6 +30,10 @@ func AllowQuery(ctx context.Context) {
 	c := callOf(ctx)
 	c.size, c.isJSON = Query, true
 }
+
+// AllowStream marks an HTTP request as one whose body is never kept, and so needs
+// neither room nor a token. Its handler must limit what it reads.
+func AllowStream(ctx context.Context) { callOf(ctx).admitted = math.MaxInt64 }
 
 // intake is the memory for requests that are being read or handled. Decoding one
 // costs several times its size.

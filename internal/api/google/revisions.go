@@ -14,7 +14,7 @@ import (
 
 func revisionState(rev *skill.Revision) pb.SkillRevision_State {
 	switch {
-	case rev.PurgedAt != nil, rev.Status == skill.Rejected, rev.Status == skill.Quarantined:
+	case rev.PurgedAt != nil, rev.Status == skill.Rejected, rev.Status == skill.Superseded, rev.Status == skill.Quarantined:
 		return pb.SkillRevision_FAILED
 	case rev.Status == skill.Pending:
 		return pb.SkillRevision_CREATING

@@ -41,10 +41,12 @@ type loadFacts struct {
 	// Status is shown unless it is available.
 	Status       skill.Status `json:"status,omitempty"`
 	StatusReason string       `json:"status_reason,omitempty"`
-	Files        []string     `json:"files"`
-	MoreFiles    int          `json:"more_files,omitempty"`
-	NextOffset   int          `json:"next_offset,omitempty"`
-	Note         string       `json:"note,omitempty"`
+	// Siblings are the names that load the skills which the instructions mention, by mention.
+	Siblings   map[string]string `json:"mentioned_skills,omitempty"`
+	Files      []string          `json:"files"`
+	MoreFiles  int               `json:"more_files,omitempty"`
+	NextOffset int               `json:"next_offset,omitempty"`
+	Note       string            `json:"note,omitempty"`
 }
 
 func (d *door) load(ctx context.Context, args loadArguments) (*sdk.CallToolResult, error) {
@@ -63,13 +65,16 @@ func (d *door) load(ctx context.Context, args loadArguments) (*sdk.CallToolResul
 	}
 	about := loadFacts{
 		Name: pinned(loaded.SkillRevision).String(), Compatibility: brief(loaded.Revision.Frontmatter.Text("compatibility")),
-		Deprecated: deprecationOf(loaded.Skill), Files: []string{}, NextOffset: next,
+		Deprecated: deprecationOf(loaded.Skill), Siblings: map[string]string{}, Files: []string{}, NextOffset: next,
 	}
 	if skill.PortableName(loaded.Skill.Name) {
 		about.URI = rootOf(loaded.SkillRevision).file(skill.InstructionsFile)
 	}
 	if rev := loaded.Revision; rev.Status != skill.Available {
 		about.Status, about.StatusReason = rev.Status, brief(rev.StatusReason)
+	}
+	for _, sibling := range loaded.Revision.Siblings {
+		about.Siblings[sibling.Mention] = sibling.Name
 	}
 	room := maxPathsBytes
 	for _, f := range loaded.Files {

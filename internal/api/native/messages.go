@@ -119,16 +119,16 @@ func deprecationMessage(s *skill.Skill) *pb.Deprecation {
 	return &pb.Deprecation{Reason: s.Deprecation.Reason, Replacement: s.Deprecation.Replacement}
 }
 
-// briefRevisionMessage leaves out the warnings and findings.
+// briefRevisionMessage leaves out what only a person needs.
 func briefRevisionMessage(s *skill.Skill, r *skill.Revision) *pb.Revision {
 	m := &pb.Revision{
 		Number: int32(r.Number), Digest: r.Digest, Uid: r.UID, Namespace: s.Namespace, Skill: s.Name,
 		Status: string(r.Status), StatusReason: r.StatusReason, Author: r.Author, Reviewer: r.Reviewer,
 		Description: r.Description(), Tokens: tokensMessage(s.Name, r.Description(), r),
-		CreateTime: timeMessage(&r.CreatedAt), PurgeTime: timeMessage(r.PurgedAt),
+		CreateTime: timeMessage(&r.CreatedAt), PurgeTime: timeMessage(r.PurgedAt), Source: r.Source,
 	}
 	if r.Origin != (skill.Origin{}) {
-		m.Origin = &pb.Origin{Repository: r.Origin.Repository, Commit: r.Origin.Commit, Path: r.Origin.Path}
+		m.Origin = &pb.Origin{Repository: r.Origin.Repository, Commit: r.Origin.Commit, Path: r.Origin.Path, Plugin: r.Origin.Plugin}
 	}
 	return m
 }
@@ -136,6 +136,10 @@ func briefRevisionMessage(s *skill.Skill, r *skill.Revision) *pb.Revision {
 func revisionMessage(s *skill.Skill, r *skill.Revision) *pb.Revision {
 	m := briefRevisionMessage(s, r)
 	m.Warnings = each(r.Warnings, warningMessage)
+	m.Capabilities, m.NewCapabilities, m.HeldBy = capabilitiesMessage(r.Capabilities), capabilitiesMessage(r.New), r.HeldBy
+	if m.Siblings = each(r.Siblings, siblingMessage); r.Status == skill.Pending {
+		m.Labels = r.Labels
+	}
 	for i, f := range r.Findings {
 		finding := &pb.Finding{
 			Number: int32(i + 1), Rule: f.Rule, Severity: string(f.Severity), File: f.File, Line: int32(f.Line), Message: f.Message, Fix: f.Fix,
@@ -146,6 +150,17 @@ func revisionMessage(s *skill.Skill, r *skill.Revision) *pb.Revision {
 		m.Findings = append(m.Findings, finding)
 	}
 	return m
+}
+
+func capabilitiesMessage(c *skill.Capabilities) *pb.Capabilities {
+	if c == nil {
+		return nil
+	}
+	return &pb.Capabilities{License: c.License, LicenseFrom: c.LicenseFrom, AllowedTools: c.AllowedTools, Scripts: c.Scripts, Hosts: c.Hosts, Truncated: c.Truncated}
+}
+
+func siblingMessage(s skill.Sibling) *pb.Sibling {
+	return &pb.Sibling{Mention: s.Mention, Name: s.Name}
 }
 
 func warningMessage(w skill.Warning) *pb.Warning {

@@ -13,8 +13,15 @@ import (
 func namespaceMessage(ns access.Namespace) *pb.Namespace {
 	return &pb.Namespace{
 		Name: ns.Name, Description: ns.Description, Public: ns.Public, RequireReview: ns.RequireReview, Includes: ns.Included,
-		HoldRules: ns.HoldRules, Role: string(ns.Role), Etag: ns.ETag(), CreateTime: timeMessage(&ns.CreatedAt),
+		HoldRules: ns.HoldRules, AllowedLicenses: ns.AllowedLicenses, Role: string(ns.Role), Etag: ns.ETag(), CreateTime: timeMessage(&ns.CreatedAt),
 	}
+}
+
+func names(m *pb.Names) *[]string {
+	if m == nil {
+		return nil
+	}
+	return &m.Names
 }
 
 func namespaceReply(ns access.Namespace, err error) (*pb.Namespace, error) {
@@ -26,6 +33,7 @@ func namespaceReply(ns access.Namespace, err error) (*pb.Namespace, error) {
 
 func (s *server) CreateNamespace(ctx context.Context, req *pb.CreateNamespaceRequest) (*pb.Namespace, error) {
 	edit := access.NamespaceEdit{Description: &req.Description, Public: &req.Public, RequireReview: &req.RequireReview, Includes: &req.Includes}
+	edit.AllowedLicenses = &req.AllowedLicenses
 	if len(req.GetHoldRules()) > 0 {
 		edit.HoldRules = &req.HoldRules
 	}
@@ -42,15 +50,9 @@ func (s *server) ListNamespaces(ctx context.Context, req *pb.ListNamespacesReque
 }
 
 func (s *server) UpdateNamespace(ctx context.Context, req *pb.UpdateNamespaceRequest) (*pb.Namespace, error) {
-	names := func(m *pb.Names) *[]string {
-		if m == nil {
-			return nil
-		}
-		return &m.Names
-	}
 	return namespaceReply(s.access.UpdateNamespace(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetEtag(), access.NamespaceEdit{
 		Description: req.Description, Public: req.Public, RequireReview: req.RequireReview,
-		Includes: names(req.GetIncludes()), HoldRules: names(req.GetHoldRules()),
+		Includes: names(req.GetIncludes()), HoldRules: names(req.GetHoldRules()), AllowedLicenses: names(req.GetAllowedLicenses()),
 	}))
 }
 

@@ -18,11 +18,15 @@ import (
 	gateway "github.com/skillreg/skillreg/internal/api/native/gateway"
 	"github.com/skillreg/skillreg/internal/insight"
 	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/sources"
+	"github.com/skillreg/skillreg/internal/webhooks"
 )
 
-// server translates between the API's messages and the registry's.
+// server translates between the API's messages and the use cases'.
 type server struct {
 	pb.UnsafeSkillRegistryServer
+	sources  *sources.Service
+	webhooks *webhooks.Service
 	access   *access.Service
 	registry *registry.Registry
 	insight  *insight.Service
@@ -32,9 +36,12 @@ type server struct {
 var marshal = protojson.MarshalOptions{EmitDefaultValues: true}
 
 // Mount serves the API on both ports.
-func Mount(ctx context.Context, e *edge.Edge, acc *access.Service, reg *registry.Registry, reports *insight.Service) error {
+func Mount(ctx context.Context, e *edge.Edge, acc *access.Service, reg *registry.Registry, reports *insight.Service,
+	followed *sources.Service, hooks *webhooks.Service,
+) error {
 	sizes := map[string]edge.Size{"PublishSkill": edge.Upload, "PruneSkills": edge.Upload, "SearchSkills": edge.Query}
-	pb.RegisterSkillRegistryServer(e.Sized(sizes), &server{access: acc, registry: reg, insight: reports})
+	s := &server{access: acc, registry: reg, insight: reports, sources: followed, webhooks: hooks}
+	pb.RegisterSkillRegistryServer(e.Sized(sizes), s)
 
 	client := pb.NewSkillRegistryClient(writeOptions{e})
 	// An unknown field is refused: dropping a misspelt one would lose what it held.
@@ -53,6 +60,7 @@ func Mount(ctx context.Context, e *edge.Edge, acc *access.Service, reg *registry
 	e.Handle("GET "+skills+"/{ref}", http.HandlerFunc(raw.load))
 	e.Handle("GET "+skills+"/{ref}/files/{path...}", http.HandlerFunc(raw.file))
 	e.Handle("GET "+skills+"/{ref}/archive", http.HandlerFunc(raw.archive))
+	e.Handle("POST /api/v1/namespaces/{namespace}/sources/{name}/push", http.HandlerFunc(s.push))
 	document := openapi.Document
 	if prefix := e.PathPrefix(); prefix != "" {
 		document = strings.Replace(document, "{", fmt.Sprintf("{\n  \"basePath\": %q,", prefix), 1)

@@ -14,9 +14,12 @@ func (s *server) PublishSkill(ctx context.Context, req *pb.PublishSkillRequest) 
 	origin := req.GetOrigin()
 	published, err := s.registry.Publish(ctx, edge.Caller(ctx), registry.PublishRequest{
 		Namespace: req.GetNamespace(), ETag: req.GetEtag(), ValidateOnly: req.GetValidateOnly(), Propose: req.GetPropose(),
-		Source: registry.Source{Archive: req.GetArchive(), Inline: inlineOf(req.GetInline()), Name: req.GetName(), Folder: req.GetFolder()},
-		Origin: skill.Origin{Repository: origin.GetRepository(), Commit: origin.GetCommit(), Path: origin.GetPath()},
+		Source: registry.Source{
+			Archive: req.GetArchive(), Inline: inlineOf(req.GetInline()), Name: req.GetName(), Folder: req.GetFolder(), RepositoryLicense: req.GetRepositoryLicense(),
+		},
+		Origin: skill.Origin{Repository: origin.GetRepository(), Commit: origin.GetCommit(), Path: origin.GetPath(), Plugin: origin.GetPlugin()},
 		Edit:   registry.SkillEdit{Labels: req.GetLabels()}, Tags: req.GetTags(), ImportSource: req.GetImportSource(),
+		Lease: req.GetLease(), NoReplace: req.GetNoReplace(),
 	})
 	if err != nil {
 		return nil, err
@@ -52,7 +55,20 @@ func inlineOf(m *pb.InlineSkill) *ingest.Inline {
 
 func (s *server) PruneSkills(ctx context.Context, req *pb.PruneSkillsRequest) (*pb.PruneSkillsResponse, error) {
 	pruned, err := s.registry.Prune(ctx, edge.Caller(ctx), registry.PruneRequest{
-		Namespace: req.GetNamespace(), ImportSource: req.GetImportSource(), Keep: req.GetKeep(), ValidateOnly: req.GetValidateOnly(),
+		Namespace: req.GetNamespace(), ImportSource: req.GetImportSource(), Keep: req.GetKeep(), KeepPaths: req.GetKeepPaths(),
+		Lease: req.GetLease(), ValidateOnly: req.GetValidateOnly(),
 	})
-	return &pb.PruneSkillsResponse{Deprecated: pruned}, err
+	return &pb.PruneSkillsResponse{Deprecated: pruned.Deprecated, Withdrawn: pruned.Withdrawn}, err
+}
+
+func (s *server) LeaseImport(ctx context.Context, req *pb.LeaseImportRequest) (_ *pb.LeaseImportResponse, err error) {
+	reply := &pb.LeaseImportResponse{TermSeconds: int32(registry.LeaseTerm.Seconds())}
+	if req.GetLease() == "" && !req.GetRelease() {
+		reply.Lease, err = s.registry.TakeLease(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetImportSource())
+		return reply, err
+	}
+	if !req.GetRelease() {
+		reply.Lease = req.GetLease()
+	}
+	return reply, s.registry.RenewLease(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetLease(), req.GetRelease())
 }

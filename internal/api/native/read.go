@@ -55,7 +55,7 @@ func (s *server) GetSkill(ctx context.Context, req *pb.GetSkillRequest) (*pb.Ski
 	if err != nil {
 		return nil, err
 	}
-	found, err := s.registry.GetSkill(ctx, edge.Caller(ctx), req.GetNamespace(), ref.Name)
+	found, err := s.registry.GetSkill(ctx, edge.Caller(ctx), req.GetNamespace(), cmp.Or(ref.Qualified, ref.Name))
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +92,7 @@ func (s *server) LoadSkill(ctx context.Context, req *pb.LoadSkillRequest) (*pb.L
 	return &pb.LoadSkillResponse{
 		Name: loaded.Skill.Name, Namespace: loaded.Skill.Namespace, Frontmatter: frontmatter, Instructions: loaded.Instructions,
 		Files: each(loaded.Files, fileMessage), Revision: revision, Tokens: revision.GetTokens(),
-		Deprecation: deprecationMessage(loaded.Skill), Etag: loaded.ETag,
+		Deprecation: deprecationMessage(loaded.Skill), Etag: loaded.ETag, Siblings: each(loaded.Revision.Siblings, siblingMessage),
 	}, err
 }
 

@@ -92,25 +92,3 @@ func (s *server) PurgeRevision(ctx context.Context, req *pb.PurgeRevisionRequest
 		return s.registry.PurgeRevision(ctx, edge.Caller(ctx), t, req.GetReason())
 	})
 }
-
-func (s *server) ListReviews(ctx context.Context, req *pb.ListReviewsRequest) (*pb.ListReviewsResponse, error) {
-	listing, err := s.registry.ListReviews(ctx, edge.Caller(ctx), req.GetNamespace(), pageOf(req))
-	revisions := each(listing.Items, func(item registry.SkillRevision) *pb.Revision { return revisionMessage(item.Skill, item.Revision) })
-	return &pb.ListReviewsResponse{Revisions: revisions, NextPageToken: listing.Next}, err
-}
-
-func (s *server) ReviewRevision(ctx context.Context, req *pb.ReviewRevisionRequest) (*pb.Revision, error) {
-	decision := req.GetDecision()
-	if decision != "approve" && decision != "reject" {
-		return nil, skill.Errorf(skill.ErrInvalid, `decision %.40q is neither "approve" nor "reject"`, decision)
-	}
-	return write(req, asRevision, func(t registry.Target) (registry.Outcome, error) {
-		return s.registry.Review(ctx, edge.Caller(ctx), t, decision == "approve", req.GetComment())
-	})
-}
-
-func (s *server) WaiveFinding(ctx context.Context, req *pb.WaiveFindingRequest) (*pb.Revision, error) {
-	return write(req, asRevision, func(t registry.Target) (registry.Outcome, error) {
-		return s.registry.Waive(ctx, edge.Caller(ctx), t, int(req.GetFinding()), req.GetReason())
-	})
-}

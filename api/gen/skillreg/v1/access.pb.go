@@ -40,11 +40,14 @@ type Namespace struct {
 	// ["none"] holds nothing; it starts as ["credential"].
 	HoldRules []string `protobuf:"bytes,6,rep,name=hold_rules,json=holdRules,proto3" json:"hold_rules,omitempty"`
 	// The caller's role here; empty when there is none.
-	Role          string                 `protobuf:"bytes,7,opt,name=role,proto3" json:"role,omitempty"`
-	Etag          string                 `protobuf:"bytes,8,opt,name=etag,proto3" json:"etag,omitempty"`
-	CreateTime    *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Role       string                 `protobuf:"bytes,7,opt,name=role,proto3" json:"role,omitempty"`
+	Etag       string                 `protobuf:"bytes,8,opt,name=etag,proto3" json:"etag,omitempty"`
+	CreateTime *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	// SPDX IDs, and NONE for a skill that states no licence. A revision with any
+	// other is held for review. An empty list holds none.
+	AllowedLicenses []string `protobuf:"bytes,10,rep,name=allowed_licenses,json=allowedLicenses,proto3" json:"allowed_licenses,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Namespace) Reset() {
@@ -140,6 +143,13 @@ func (x *Namespace) GetCreateTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Namespace) GetAllowedLicenses() []string {
+	if x != nil {
+		return x.AllowedLicenses
+	}
+	return nil
+}
+
 type CreateNamespaceRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -148,8 +158,10 @@ type CreateNamespaceRequest struct {
 	RequireReview bool                   `protobuf:"varint,4,opt,name=require_review,json=requireReview,proto3" json:"require_review,omitempty"`
 	Includes      []string               `protobuf:"bytes,5,rep,name=includes,proto3" json:"includes,omitempty"`
 	HoldRules     []string               `protobuf:"bytes,6,rep,name=hold_rules,json=holdRules,proto3" json:"hold_rules,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// As in Namespace.
+	AllowedLicenses []string `protobuf:"bytes,7,rep,name=allowed_licenses,json=allowedLicenses,proto3" json:"allowed_licenses,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *CreateNamespaceRequest) Reset() {
@@ -220,6 +232,13 @@ func (x *CreateNamespaceRequest) GetIncludes() []string {
 func (x *CreateNamespaceRequest) GetHoldRules() []string {
 	if x != nil {
 		return x.HoldRules
+	}
+	return nil
+}
+
+func (x *CreateNamespaceRequest) GetAllowedLicenses() []string {
+	if x != nil {
+		return x.AllowedLicenses
 	}
 	return nil
 }
@@ -383,8 +402,10 @@ type UpdateNamespaceRequest struct {
 	RequireReview *bool                  `protobuf:"varint,5,opt,name=require_review,json=requireReview,proto3,oneof" json:"require_review,omitempty"`
 	Includes      *Names                 `protobuf:"bytes,6,opt,name=includes,proto3" json:"includes,omitempty"`
 	HoldRules     *Names                 `protobuf:"bytes,7,opt,name=hold_rules,json=holdRules,proto3" json:"hold_rules,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// As in Namespace.
+	AllowedLicenses *Names `protobuf:"bytes,8,opt,name=allowed_licenses,json=allowedLicenses,proto3" json:"allowed_licenses,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *UpdateNamespaceRequest) Reset() {
@@ -462,6 +483,13 @@ func (x *UpdateNamespaceRequest) GetIncludes() *Names {
 func (x *UpdateNamespaceRequest) GetHoldRules() *Names {
 	if x != nil {
 		return x.HoldRules
+	}
+	return nil
+}
+
+func (x *UpdateNamespaceRequest) GetAllowedLicenses() *Names {
+	if x != nil {
+		return x.AllowedLicenses
 	}
 	return nil
 }
@@ -1699,7 +1727,7 @@ var File_skillreg_v1_access_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\n" +
-	"\x18skillreg/v1/access.proto\x12\vskillreg.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa0\x02\n" +
+	"\x18skillreg/v1/access.proto\x12\vskillreg.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcb\x02\n" +
 	"\tNamespace\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x16\n" +
@@ -1711,7 +1739,9 @@ const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\x04role\x18\a \x01(\tR\x04role\x12\x12\n" +
 	"\x04etag\x18\b \x01(\tR\x04etag\x12;\n" +
 	"\vcreate_time\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"createTime\"\xc8\x01\n" +
+	"createTime\x12)\n" +
+	"\x10allowed_licenses\x18\n" +
+	" \x03(\tR\x0fallowedLicenses\"\xf3\x01\n" +
 	"\x16CreateNamespaceRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x16\n" +
@@ -1719,7 +1749,8 @@ const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\x0erequire_review\x18\x04 \x01(\bR\rrequireReview\x12\x1a\n" +
 	"\bincludes\x18\x05 \x03(\tR\bincludes\x12\x1d\n" +
 	"\n" +
-	"hold_rules\x18\x06 \x03(\tR\tholdRules\"3\n" +
+	"hold_rules\x18\x06 \x03(\tR\tholdRules\x12)\n" +
+	"\x10allowed_licenses\x18\a \x03(\tR\x0fallowedLicenses\"3\n" +
 	"\x13GetNamespaceRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"S\n" +
 	"\x15ListNamespacesRequest\x12\x1b\n" +
@@ -1730,7 +1761,7 @@ const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\n" +
 	"namespaces\x18\x01 \x03(\v2\x16.skillreg.v1.NamespaceR\n" +
 	"namespaces\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xcb\x02\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x8a\x03\n" +
 	"\x16UpdateNamespaceRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04etag\x18\x02 \x01(\tR\x04etag\x12%\n" +
@@ -1739,7 +1770,8 @@ const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\x0erequire_review\x18\x05 \x01(\bH\x02R\rrequireReview\x88\x01\x01\x12.\n" +
 	"\bincludes\x18\x06 \x01(\v2\x12.skillreg.v1.NamesR\bincludes\x121\n" +
 	"\n" +
-	"hold_rules\x18\a \x01(\v2\x12.skillreg.v1.NamesR\tholdRulesB\x0e\n" +
+	"hold_rules\x18\a \x01(\v2\x12.skillreg.v1.NamesR\tholdRules\x12=\n" +
+	"\x10allowed_licenses\x18\b \x01(\v2\x12.skillreg.v1.NamesR\x0fallowedLicensesB\x0e\n" +
 	"\f_descriptionB\t\n" +
 	"\a_publicB\x11\n" +
 	"\x0f_require_review\"\x1d\n" +
@@ -1895,29 +1927,30 @@ var file_skillreg_v1_access_proto_depIdxs = []int32{
 	0,  // 1: skillreg.v1.ListNamespacesResponse.namespaces:type_name -> skillreg.v1.Namespace
 	6,  // 2: skillreg.v1.UpdateNamespaceRequest.includes:type_name -> skillreg.v1.Names
 	6,  // 3: skillreg.v1.UpdateNamespaceRequest.hold_rules:type_name -> skillreg.v1.Names
-	8,  // 4: skillreg.v1.Token.grants:type_name -> skillreg.v1.Grant
-	28, // 5: skillreg.v1.Token.create_time:type_name -> google.protobuf.Timestamp
-	28, // 6: skillreg.v1.Token.expire_time:type_name -> google.protobuf.Timestamp
-	28, // 7: skillreg.v1.Token.revoke_time:type_name -> google.protobuf.Timestamp
-	8,  // 8: skillreg.v1.CreateTokenRequest.grants:type_name -> skillreg.v1.Grant
-	28, // 9: skillreg.v1.CreateTokenRequest.expire_time:type_name -> google.protobuf.Timestamp
-	9,  // 10: skillreg.v1.CreateTokenResponse.token:type_name -> skillreg.v1.Token
-	9,  // 11: skillreg.v1.ListTokensResponse.tokens:type_name -> skillreg.v1.Token
-	25, // 12: skillreg.v1.RoleBinding.claims:type_name -> skillreg.v1.RoleBinding.ClaimsEntry
-	28, // 13: skillreg.v1.RoleBinding.create_time:type_name -> google.protobuf.Timestamp
-	26, // 14: skillreg.v1.CreateRoleBindingRequest.claims:type_name -> skillreg.v1.CreateRoleBindingRequest.ClaimsEntry
-	15, // 15: skillreg.v1.ListRoleBindingsResponse.role_bindings:type_name -> skillreg.v1.RoleBinding
-	8,  // 16: skillreg.v1.Caller.grants:type_name -> skillreg.v1.Grant
-	28, // 17: skillreg.v1.AuditEvent.time:type_name -> google.protobuf.Timestamp
-	27, // 18: skillreg.v1.AuditEvent.details:type_name -> skillreg.v1.AuditEvent.DetailsEntry
-	28, // 19: skillreg.v1.ListAuditEventsRequest.since:type_name -> google.protobuf.Timestamp
-	28, // 20: skillreg.v1.ListAuditEventsRequest.until:type_name -> google.protobuf.Timestamp
-	22, // 21: skillreg.v1.ListAuditEventsResponse.events:type_name -> skillreg.v1.AuditEvent
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	6,  // 4: skillreg.v1.UpdateNamespaceRequest.allowed_licenses:type_name -> skillreg.v1.Names
+	8,  // 5: skillreg.v1.Token.grants:type_name -> skillreg.v1.Grant
+	28, // 6: skillreg.v1.Token.create_time:type_name -> google.protobuf.Timestamp
+	28, // 7: skillreg.v1.Token.expire_time:type_name -> google.protobuf.Timestamp
+	28, // 8: skillreg.v1.Token.revoke_time:type_name -> google.protobuf.Timestamp
+	8,  // 9: skillreg.v1.CreateTokenRequest.grants:type_name -> skillreg.v1.Grant
+	28, // 10: skillreg.v1.CreateTokenRequest.expire_time:type_name -> google.protobuf.Timestamp
+	9,  // 11: skillreg.v1.CreateTokenResponse.token:type_name -> skillreg.v1.Token
+	9,  // 12: skillreg.v1.ListTokensResponse.tokens:type_name -> skillreg.v1.Token
+	25, // 13: skillreg.v1.RoleBinding.claims:type_name -> skillreg.v1.RoleBinding.ClaimsEntry
+	28, // 14: skillreg.v1.RoleBinding.create_time:type_name -> google.protobuf.Timestamp
+	26, // 15: skillreg.v1.CreateRoleBindingRequest.claims:type_name -> skillreg.v1.CreateRoleBindingRequest.ClaimsEntry
+	15, // 16: skillreg.v1.ListRoleBindingsResponse.role_bindings:type_name -> skillreg.v1.RoleBinding
+	8,  // 17: skillreg.v1.Caller.grants:type_name -> skillreg.v1.Grant
+	28, // 18: skillreg.v1.AuditEvent.time:type_name -> google.protobuf.Timestamp
+	27, // 19: skillreg.v1.AuditEvent.details:type_name -> skillreg.v1.AuditEvent.DetailsEntry
+	28, // 20: skillreg.v1.ListAuditEventsRequest.since:type_name -> google.protobuf.Timestamp
+	28, // 21: skillreg.v1.ListAuditEventsRequest.until:type_name -> google.protobuf.Timestamp
+	22, // 22: skillreg.v1.ListAuditEventsResponse.events:type_name -> skillreg.v1.AuditEvent
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_skillreg_v1_access_proto_init() }

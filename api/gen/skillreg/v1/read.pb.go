@@ -747,7 +747,9 @@ type LoadSkillResponse struct {
 	Deprecation *Deprecation `protobuf:"bytes,8,opt,name=deprecation,proto3" json:"deprecation,omitempty"`
 	Etag        string       `protobuf:"bytes,9,opt,name=etag,proto3" json:"etag,omitempty"`
 	// True, with only etag set beside it, when if_none_match is current.
-	NotModified   bool `protobuf:"varint,10,opt,name=not_modified,json=notModified,proto3" json:"not_modified,omitempty"`
+	NotModified bool `protobuf:"varint,10,opt,name=not_modified,json=notModified,proto3" json:"not_modified,omitempty"`
+	// The served skills that the instructions name.
+	Siblings      []*Sibling `protobuf:"bytes,11,rep,name=siblings,proto3" json:"siblings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -850,6 +852,13 @@ func (x *LoadSkillResponse) GetNotModified() bool {
 		return x.NotModified
 	}
 	return false
+}
+
+func (x *LoadSkillResponse) GetSiblings() []*Sibling {
+	if x != nil {
+		return x.Siblings
+	}
+	return nil
 }
 
 type LoadSkillResourceRequest struct {
@@ -1237,7 +1246,7 @@ const file_skillreg_v1_read_proto_rawDesc = "" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x10\n" +
 	"\x03ref\x18\x02 \x01(\tR\x03ref\x12\x1c\n" +
 	"\trendering\x18\x03 \x01(\tR\trendering\x12\"\n" +
-	"\rif_none_match\x18\x04 \x01(\tR\vifNoneMatch\"\xab\x03\n" +
+	"\rif_none_match\x18\x04 \x01(\tR\vifNoneMatch\"\xdd\x03\n" +
 	"\x11LoadSkillResponse\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x129\n" +
 	"\vfrontmatter\x18\x02 \x01(\v2\x17.google.protobuf.StructR\vfrontmatter\x12\"\n" +
@@ -1249,7 +1258,8 @@ const file_skillreg_v1_read_proto_rawDesc = "" +
 	"\vdeprecation\x18\b \x01(\v2\x18.skillreg.v1.DeprecationR\vdeprecation\x12\x12\n" +
 	"\x04etag\x18\t \x01(\tR\x04etag\x12!\n" +
 	"\fnot_modified\x18\n" +
-	" \x01(\bR\vnotModified\"\xa0\x01\n" +
+	" \x01(\bR\vnotModified\x120\n" +
+	"\bsiblings\x18\v \x03(\v2\x14.skillreg.v1.SiblingR\bsiblings\"\xa0\x01\n" +
 	"\x18LoadSkillResourceRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x10\n" +
 	"\x03ref\x18\x02 \x01(\tR\x03ref\x12\x12\n" +
@@ -1310,6 +1320,7 @@ var file_skillreg_v1_read_proto_goTypes = []any{
 	(*structpb.Struct)(nil),           // 19: google.protobuf.Struct
 	(*FileInfo)(nil),                  // 20: skillreg.v1.FileInfo
 	(*Revision)(nil),                  // 21: skillreg.v1.Revision
+	(*Sibling)(nil),                   // 22: skillreg.v1.Sibling
 }
 var file_skillreg_v1_read_proto_depIdxs = []int32{
 	13, // 0: skillreg.v1.SearchSkillsRequest.labels:type_name -> skillreg.v1.SearchSkillsRequest.LabelsEntry
@@ -1326,12 +1337,13 @@ var file_skillreg_v1_read_proto_depIdxs = []int32{
 	21, // 11: skillreg.v1.LoadSkillResponse.revision:type_name -> skillreg.v1.Revision
 	16, // 12: skillreg.v1.LoadSkillResponse.tokens:type_name -> skillreg.v1.TokenEstimate
 	17, // 13: skillreg.v1.LoadSkillResponse.deprecation:type_name -> skillreg.v1.Deprecation
-	20, // 14: skillreg.v1.LoadSkillResourceResponse.file:type_name -> skillreg.v1.FileInfo
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	22, // 14: skillreg.v1.LoadSkillResponse.siblings:type_name -> skillreg.v1.Sibling
+	20, // 15: skillreg.v1.LoadSkillResourceResponse.file:type_name -> skillreg.v1.FileInfo
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_skillreg_v1_read_proto_init() }

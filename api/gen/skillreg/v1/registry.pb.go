@@ -26,7 +26,7 @@ var File_skillreg_v1_registry_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_registry_proto_rawDesc = "" +
 	"\n" +
-	"\x1askillreg/v1/registry.proto\x12\vskillreg.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x18skillreg/v1/access.proto\x1a\x1askillreg/v1/examples.proto\x1a\x19skillreg/v1/insight.proto\x1a\x16skillreg/v1/read.proto\x1a\x17skillreg/v1/skill.proto\x1a\x17skillreg/v1/write.proto2\xa0/\n" +
+	"\x1askillreg/v1/registry.proto\x12\vskillreg.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x18skillreg/v1/access.proto\x1a\x1askillreg/v1/examples.proto\x1a\x19skillreg/v1/insight.proto\x1a\x16skillreg/v1/read.proto\x1a\x17skillreg/v1/skill.proto\x1a\x19skillreg/v1/sources.proto\x1a\x1askillreg/v1/webhooks.proto\x1a\x17skillreg/v1/write.proto2\xf4<\n" +
 	"\rSkillRegistry\x12\xc6\x01\n" +
 	"\fPublishSkill\x12 .skillreg.v1.PublishSkillRequest\x1a!.skillreg.v1.PublishSkillResponse\"q\x82\xd3\xe4\x93\x02k:\x01*Z7:\aarchive\",/api/v1/namespaces/{namespace}/skills:upload\"-/api/v1/namespaces/{namespace}/skills:publish\x12\xbc\x01\n" +
 	"\fSearchSkills\x12 .skillreg.v1.SearchSkillsRequest\x1a!.skillreg.v1.SearchSkillsResponse\"g\x82\xd3\xe4\x93\x02aZ1:\x01*\",/api/v1/namespaces/{namespace}/skills:search\x12,/api/v1/namespaces/{namespace}/skills:search\x12|\n" +
@@ -40,7 +40,8 @@ const file_skillreg_v1_registry_proto_rawDesc = "" +
 	"\vDeleteSkill\x12\x1f.skillreg.v1.DeleteSkillRequest\x1a .skillreg.v1.DeleteSkillResponse\"4\x82\xd3\xe4\x93\x02.*,/api/v1/namespaces/{namespace}/skills/{name}\x12\x88\x01\n" +
 	"\rUndeleteSkill\x12!.skillreg.v1.UndeleteSkillRequest\x1a\x12.skillreg.v1.Skill\"@\x82\xd3\xe4\x93\x02::\x01*\"5/api/v1/namespaces/{namespace}/skills/{name}:undelete\x12\x88\x01\n" +
 	"\rRollbackSkill\x12!.skillreg.v1.RollbackSkillRequest\x1a\x12.skillreg.v1.Skill\"@\x82\xd3\xe4\x93\x02::\x01*\"5/api/v1/namespaces/{namespace}/skills/{name}:rollback\x12\x88\x01\n" +
-	"\vPruneSkills\x12\x1f.skillreg.v1.PruneSkillsRequest\x1a .skillreg.v1.PruneSkillsResponse\"6\x82\xd3\xe4\x93\x020:\x01*\"+/api/v1/namespaces/{namespace}/skills:prune\x12|\n" +
+	"\vPruneSkills\x12\x1f.skillreg.v1.PruneSkillsRequest\x1a .skillreg.v1.PruneSkillsResponse\"6\x82\xd3\xe4\x93\x020:\x01*\"+/api/v1/namespaces/{namespace}/skills:prune\x12\x89\x01\n" +
+	"\vLeaseImport\x12\x1f.skillreg.v1.LeaseImportRequest\x1a .skillreg.v1.LeaseImportResponse\"7\x82\xd3\xe4\x93\x021:\x01*\",/api/v1/namespaces/{namespace}/imports:lease\x12|\n" +
 	"\x06SetTag\x12\x1a.skillreg.v1.SetTagRequest\x1a\x12.skillreg.v1.Skill\"B\x82\xd3\xe4\x93\x02<:\x01*\x1a7/api/v1/namespaces/{namespace}/skills/{name}/tags/{tag}\x12\x7f\n" +
 	"\tDeleteTag\x12\x1d.skillreg.v1.DeleteTagRequest\x1a\x12.skillreg.v1.Skill\"?\x82\xd3\xe4\x93\x029*7/api/v1/namespaces/{namespace}/skills/{name}/tags/{tag}\x12\x84\x01\n" +
 	"\vGetExamples\x12\x1f.skillreg.v1.GetExamplesRequest\x1a\x15.skillreg.v1.Examples\"=\x82\xd3\xe4\x93\x027\x125/api/v1/namespaces/{namespace}/skills/{name}/examples\x12\x87\x01\n" +
@@ -53,9 +54,22 @@ const file_skillreg_v1_registry_proto_rawDesc = "" +
 	"\rDiffRevisions\x12!.skillreg.v1.DiffRevisionsRequest\x1a\".skillreg.v1.DiffRevisionsResponse\"9\x82\xd3\xe4\x93\x023\x121/api/v1/namespaces/{namespace}/skills/{name}:diff\x12\xa9\x01\n" +
 	"\x11SetRevisionStatus\x12%.skillreg.v1.SetRevisionStatusRequest\x1a\x15.skillreg.v1.Revision\"V\x82\xd3\xe4\x93\x02P:\x01*\"K/api/v1/namespaces/{namespace}/skills/{name}/revisions/{revision}:setStatus\x12\x80\x01\n" +
 	"\vListReviews\x12\x1f.skillreg.v1.ListReviewsRequest\x1a .skillreg.v1.ListReviewsResponse\".\x82\xd3\xe4\x93\x02(\x12&/api/v1/namespaces/{namespace}/reviews\x12\xa0\x01\n" +
-	"\x0eReviewRevision\x12\".skillreg.v1.ReviewRevisionRequest\x1a\x15.skillreg.v1.Revision\"S\x82\xd3\xe4\x93\x02M:\x01*\"H/api/v1/namespaces/{namespace}/skills/{name}/revisions/{revision}:review\x12\x9b\x01\n" +
+	"\x0eReviewRevision\x12\".skillreg.v1.ReviewRevisionRequest\x1a\x15.skillreg.v1.Revision\"S\x82\xd3\xe4\x93\x02M:\x01*\"H/api/v1/namespaces/{namespace}/skills/{name}/revisions/{revision}:review\x12\x96\x01\n" +
+	"\x0fReviewRevisions\x12#.skillreg.v1.ReviewRevisionsRequest\x1a$.skillreg.v1.ReviewRevisionsResponse\"8\x82\xd3\xe4\x93\x022:\x01*\"-/api/v1/namespaces/{namespace}/reviews:decide\x12\x9b\x01\n" +
 	"\fWaiveFinding\x12 .skillreg.v1.WaiveFindingRequest\x1a\x15.skillreg.v1.Revision\"R\x82\xd3\xe4\x93\x02L:\x01*\"G/api/v1/namespaces/{namespace}/skills/{name}/revisions/{revision}:waive\x12\x9d\x01\n" +
-	"\rPurgeRevision\x12!.skillreg.v1.PurgeRevisionRequest\x1a\x15.skillreg.v1.Revision\"R\x82\xd3\xe4\x93\x02L:\x01*\"G/api/v1/namespaces/{namespace}/skills/{name}/revisions/{revision}:purge\x12m\n" +
+	"\rPurgeRevision\x12!.skillreg.v1.PurgeRevisionRequest\x1a\x15.skillreg.v1.Revision\"R\x82\xd3\xe4\x93\x02L:\x01*\"G/api/v1/namespaces/{namespace}/skills/{name}/revisions/{revision}:purge\x12x\n" +
+	"\fCreateSource\x12 .skillreg.v1.CreateSourceRequest\x1a\x13.skillreg.v1.Source\"1\x82\xd3\xe4\x93\x02+:\x01*\"&/api/v1/namespaces/{namespace}/sources\x12\x80\x01\n" +
+	"\vListSources\x12\x1f.skillreg.v1.ListSourcesRequest\x1a .skillreg.v1.ListSourcesResponse\".\x82\xd3\xe4\x93\x02(\x12&/api/v1/namespaces/{namespace}/sources\x12v\n" +
+	"\tGetSource\x12\x1d.skillreg.v1.GetSourceRequest\x1a\x13.skillreg.v1.Source\"5\x82\xd3\xe4\x93\x02/\x12-/api/v1/namespaces/{namespace}/sources/{name}\x12\x7f\n" +
+	"\fUpdateSource\x12 .skillreg.v1.UpdateSourceRequest\x1a\x13.skillreg.v1.Source\"8\x82\xd3\xe4\x93\x022:\x01*2-/api/v1/namespaces/{namespace}/sources/{name}\x12\x7f\n" +
+	"\fDeleteSource\x12 .skillreg.v1.DeleteSourceRequest\x1a\x16.google.protobuf.Empty\"5\x82\xd3\xe4\x93\x02/*-/api/v1/namespaces/{namespace}/sources/{name}\x12\x80\x01\n" +
+	"\n" +
+	"SyncSource\x12\x1e.skillreg.v1.SyncSourceRequest\x1a\x13.skillreg.v1.Source\"=\x82\xd3\xe4\x93\x027:\x01*\"2/api/v1/namespaces/{namespace}/sources/{name}:sync\x12|\n" +
+	"\rCreateWebhook\x12!.skillreg.v1.CreateWebhookRequest\x1a\x14.skillreg.v1.Webhook\"2\x82\xd3\xe4\x93\x02,:\x01*\"'/api/v1/namespaces/{namespace}/webhooks\x12\x84\x01\n" +
+	"\fListWebhooks\x12 .skillreg.v1.ListWebhooksRequest\x1a!.skillreg.v1.ListWebhooksResponse\"/\x82\xd3\xe4\x93\x02)\x12'/api/v1/namespaces/{namespace}/webhooks\x12\x80\x01\n" +
+	"\rDeleteWebhook\x12!.skillreg.v1.DeleteWebhookRequest\x1a\x16.google.protobuf.Empty\"4\x82\xd3\xe4\x93\x02.*,/api/v1/namespaces/{namespace}/webhooks/{id}\x12\x9a\x01\n" +
+	"\x0eListDeliveries\x12\".skillreg.v1.ListDeliveriesRequest\x1a#.skillreg.v1.ListDeliveriesResponse\"?\x82\xd3\xe4\x93\x029\x127/api/v1/namespaces/{namespace}/webhooks/{id}/deliveries\x12\x8d\x01\n" +
+	"\tRedeliver\x12\x1d.skillreg.v1.RedeliverRequest\x1a\x1e.skillreg.v1.RedeliverResponse\"A\x82\xd3\xe4\x93\x02;:\x01*\"6/api/v1/namespaces/{namespace}/webhooks/{id}:redeliver\x12m\n" +
 	"\x0fCreateNamespace\x12#.skillreg.v1.CreateNamespaceRequest\x1a\x16.skillreg.v1.Namespace\"\x1d\x82\xd3\xe4\x93\x02\x17:\x01*\"\x12/api/v1/namespaces\x12u\n" +
 	"\x0eListNamespaces\x12\".skillreg.v1.ListNamespacesRequest\x1a#.skillreg.v1.ListNamespacesResponse\"\x1a\x82\xd3\xe4\x93\x02\x14\x12\x12/api/v1/namespaces\x12p\n" +
 	"\fGetNamespace\x12 .skillreg.v1.GetNamespaceRequest\x1a\x16.skillreg.v1.Namespace\"&\x82\xd3\xe4\x93\x02 \x12\x1e/api/v1/namespaces/{namespace}\x12y\n" +
@@ -88,69 +102,90 @@ var file_skillreg_v1_registry_proto_goTypes = []any{
 	(*UndeleteSkillRequest)(nil),       // 9: skillreg.v1.UndeleteSkillRequest
 	(*RollbackSkillRequest)(nil),       // 10: skillreg.v1.RollbackSkillRequest
 	(*PruneSkillsRequest)(nil),         // 11: skillreg.v1.PruneSkillsRequest
-	(*SetTagRequest)(nil),              // 12: skillreg.v1.SetTagRequest
-	(*DeleteTagRequest)(nil),           // 13: skillreg.v1.DeleteTagRequest
-	(*GetExamplesRequest)(nil),         // 14: skillreg.v1.GetExamplesRequest
-	(*SetExamplesRequest)(nil),         // 15: skillreg.v1.SetExamplesRequest
-	(*AddExamplesRequest)(nil),         // 16: skillreg.v1.AddExamplesRequest
-	(*TestSkillRequest)(nil),           // 17: skillreg.v1.TestSkillRequest
-	(*TestExamplesRequest)(nil),        // 18: skillreg.v1.TestExamplesRequest
-	(*ListRevisionsRequest)(nil),       // 19: skillreg.v1.ListRevisionsRequest
-	(*GetRevisionRequest)(nil),         // 20: skillreg.v1.GetRevisionRequest
-	(*DiffRevisionsRequest)(nil),       // 21: skillreg.v1.DiffRevisionsRequest
-	(*SetRevisionStatusRequest)(nil),   // 22: skillreg.v1.SetRevisionStatusRequest
-	(*ListReviewsRequest)(nil),         // 23: skillreg.v1.ListReviewsRequest
-	(*ReviewRevisionRequest)(nil),      // 24: skillreg.v1.ReviewRevisionRequest
-	(*WaiveFindingRequest)(nil),        // 25: skillreg.v1.WaiveFindingRequest
-	(*PurgeRevisionRequest)(nil),       // 26: skillreg.v1.PurgeRevisionRequest
-	(*CreateNamespaceRequest)(nil),     // 27: skillreg.v1.CreateNamespaceRequest
-	(*ListNamespacesRequest)(nil),      // 28: skillreg.v1.ListNamespacesRequest
-	(*GetNamespaceRequest)(nil),        // 29: skillreg.v1.GetNamespaceRequest
-	(*UpdateNamespaceRequest)(nil),     // 30: skillreg.v1.UpdateNamespaceRequest
-	(*DeleteNamespaceRequest)(nil),     // 31: skillreg.v1.DeleteNamespaceRequest
-	(*GetCallerRequest)(nil),           // 32: skillreg.v1.GetCallerRequest
-	(*CreateTokenRequest)(nil),         // 33: skillreg.v1.CreateTokenRequest
-	(*ListTokensRequest)(nil),          // 34: skillreg.v1.ListTokensRequest
-	(*RevokeTokenRequest)(nil),         // 35: skillreg.v1.RevokeTokenRequest
-	(*CreateRoleBindingRequest)(nil),   // 36: skillreg.v1.CreateRoleBindingRequest
-	(*ListRoleBindingsRequest)(nil),    // 37: skillreg.v1.ListRoleBindingsRequest
-	(*DeleteRoleBindingRequest)(nil),   // 38: skillreg.v1.DeleteRoleBindingRequest
-	(*ListAuditEventsRequest)(nil),     // 39: skillreg.v1.ListAuditEventsRequest
-	(*GetUsageRequest)(nil),            // 40: skillreg.v1.GetUsageRequest
-	(*ListMissedSearchesRequest)(nil),  // 41: skillreg.v1.ListMissedSearchesRequest
-	(*ListUnusedSkillsRequest)(nil),    // 42: skillreg.v1.ListUnusedSkillsRequest
-	(*ListSimilarSkillsRequest)(nil),   // 43: skillreg.v1.ListSimilarSkillsRequest
-	(*PublishSkillResponse)(nil),       // 44: skillreg.v1.PublishSkillResponse
-	(*SearchSkillsResponse)(nil),       // 45: skillreg.v1.SearchSkillsResponse
-	(*ListSkillsResponse)(nil),         // 46: skillreg.v1.ListSkillsResponse
-	(*Skill)(nil),                      // 47: skillreg.v1.Skill
-	(*LoadSkillResponse)(nil),          // 48: skillreg.v1.LoadSkillResponse
-	(*LoadSkillResourceResponse)(nil),  // 49: skillreg.v1.LoadSkillResourceResponse
-	(*DownloadSkillResponse)(nil),      // 50: skillreg.v1.DownloadSkillResponse
-	(*UpdateSkillResponse)(nil),        // 51: skillreg.v1.UpdateSkillResponse
-	(*DeleteSkillResponse)(nil),        // 52: skillreg.v1.DeleteSkillResponse
-	(*PruneSkillsResponse)(nil),        // 53: skillreg.v1.PruneSkillsResponse
-	(*Examples)(nil),                   // 54: skillreg.v1.Examples
-	(*TestSkillResponse)(nil),          // 55: skillreg.v1.TestSkillResponse
-	(*TestExamplesResponse)(nil),       // 56: skillreg.v1.TestExamplesResponse
-	(*ListRevisionsResponse)(nil),      // 57: skillreg.v1.ListRevisionsResponse
-	(*Revision)(nil),                   // 58: skillreg.v1.Revision
-	(*DiffRevisionsResponse)(nil),      // 59: skillreg.v1.DiffRevisionsResponse
-	(*ListReviewsResponse)(nil),        // 60: skillreg.v1.ListReviewsResponse
-	(*Namespace)(nil),                  // 61: skillreg.v1.Namespace
-	(*ListNamespacesResponse)(nil),     // 62: skillreg.v1.ListNamespacesResponse
-	(*emptypb.Empty)(nil),              // 63: google.protobuf.Empty
-	(*Caller)(nil),                     // 64: skillreg.v1.Caller
-	(*CreateTokenResponse)(nil),        // 65: skillreg.v1.CreateTokenResponse
-	(*ListTokensResponse)(nil),         // 66: skillreg.v1.ListTokensResponse
-	(*Token)(nil),                      // 67: skillreg.v1.Token
-	(*RoleBinding)(nil),                // 68: skillreg.v1.RoleBinding
-	(*ListRoleBindingsResponse)(nil),   // 69: skillreg.v1.ListRoleBindingsResponse
-	(*ListAuditEventsResponse)(nil),    // 70: skillreg.v1.ListAuditEventsResponse
-	(*Usage)(nil),                      // 71: skillreg.v1.Usage
-	(*ListMissedSearchesResponse)(nil), // 72: skillreg.v1.ListMissedSearchesResponse
-	(*ListUnusedSkillsResponse)(nil),   // 73: skillreg.v1.ListUnusedSkillsResponse
-	(*ListSimilarSkillsResponse)(nil),  // 74: skillreg.v1.ListSimilarSkillsResponse
+	(*LeaseImportRequest)(nil),         // 12: skillreg.v1.LeaseImportRequest
+	(*SetTagRequest)(nil),              // 13: skillreg.v1.SetTagRequest
+	(*DeleteTagRequest)(nil),           // 14: skillreg.v1.DeleteTagRequest
+	(*GetExamplesRequest)(nil),         // 15: skillreg.v1.GetExamplesRequest
+	(*SetExamplesRequest)(nil),         // 16: skillreg.v1.SetExamplesRequest
+	(*AddExamplesRequest)(nil),         // 17: skillreg.v1.AddExamplesRequest
+	(*TestSkillRequest)(nil),           // 18: skillreg.v1.TestSkillRequest
+	(*TestExamplesRequest)(nil),        // 19: skillreg.v1.TestExamplesRequest
+	(*ListRevisionsRequest)(nil),       // 20: skillreg.v1.ListRevisionsRequest
+	(*GetRevisionRequest)(nil),         // 21: skillreg.v1.GetRevisionRequest
+	(*DiffRevisionsRequest)(nil),       // 22: skillreg.v1.DiffRevisionsRequest
+	(*SetRevisionStatusRequest)(nil),   // 23: skillreg.v1.SetRevisionStatusRequest
+	(*ListReviewsRequest)(nil),         // 24: skillreg.v1.ListReviewsRequest
+	(*ReviewRevisionRequest)(nil),      // 25: skillreg.v1.ReviewRevisionRequest
+	(*ReviewRevisionsRequest)(nil),     // 26: skillreg.v1.ReviewRevisionsRequest
+	(*WaiveFindingRequest)(nil),        // 27: skillreg.v1.WaiveFindingRequest
+	(*PurgeRevisionRequest)(nil),       // 28: skillreg.v1.PurgeRevisionRequest
+	(*CreateSourceRequest)(nil),        // 29: skillreg.v1.CreateSourceRequest
+	(*ListSourcesRequest)(nil),         // 30: skillreg.v1.ListSourcesRequest
+	(*GetSourceRequest)(nil),           // 31: skillreg.v1.GetSourceRequest
+	(*UpdateSourceRequest)(nil),        // 32: skillreg.v1.UpdateSourceRequest
+	(*DeleteSourceRequest)(nil),        // 33: skillreg.v1.DeleteSourceRequest
+	(*SyncSourceRequest)(nil),          // 34: skillreg.v1.SyncSourceRequest
+	(*CreateWebhookRequest)(nil),       // 35: skillreg.v1.CreateWebhookRequest
+	(*ListWebhooksRequest)(nil),        // 36: skillreg.v1.ListWebhooksRequest
+	(*DeleteWebhookRequest)(nil),       // 37: skillreg.v1.DeleteWebhookRequest
+	(*ListDeliveriesRequest)(nil),      // 38: skillreg.v1.ListDeliveriesRequest
+	(*RedeliverRequest)(nil),           // 39: skillreg.v1.RedeliverRequest
+	(*CreateNamespaceRequest)(nil),     // 40: skillreg.v1.CreateNamespaceRequest
+	(*ListNamespacesRequest)(nil),      // 41: skillreg.v1.ListNamespacesRequest
+	(*GetNamespaceRequest)(nil),        // 42: skillreg.v1.GetNamespaceRequest
+	(*UpdateNamespaceRequest)(nil),     // 43: skillreg.v1.UpdateNamespaceRequest
+	(*DeleteNamespaceRequest)(nil),     // 44: skillreg.v1.DeleteNamespaceRequest
+	(*GetCallerRequest)(nil),           // 45: skillreg.v1.GetCallerRequest
+	(*CreateTokenRequest)(nil),         // 46: skillreg.v1.CreateTokenRequest
+	(*ListTokensRequest)(nil),          // 47: skillreg.v1.ListTokensRequest
+	(*RevokeTokenRequest)(nil),         // 48: skillreg.v1.RevokeTokenRequest
+	(*CreateRoleBindingRequest)(nil),   // 49: skillreg.v1.CreateRoleBindingRequest
+	(*ListRoleBindingsRequest)(nil),    // 50: skillreg.v1.ListRoleBindingsRequest
+	(*DeleteRoleBindingRequest)(nil),   // 51: skillreg.v1.DeleteRoleBindingRequest
+	(*ListAuditEventsRequest)(nil),     // 52: skillreg.v1.ListAuditEventsRequest
+	(*GetUsageRequest)(nil),            // 53: skillreg.v1.GetUsageRequest
+	(*ListMissedSearchesRequest)(nil),  // 54: skillreg.v1.ListMissedSearchesRequest
+	(*ListUnusedSkillsRequest)(nil),    // 55: skillreg.v1.ListUnusedSkillsRequest
+	(*ListSimilarSkillsRequest)(nil),   // 56: skillreg.v1.ListSimilarSkillsRequest
+	(*PublishSkillResponse)(nil),       // 57: skillreg.v1.PublishSkillResponse
+	(*SearchSkillsResponse)(nil),       // 58: skillreg.v1.SearchSkillsResponse
+	(*ListSkillsResponse)(nil),         // 59: skillreg.v1.ListSkillsResponse
+	(*Skill)(nil),                      // 60: skillreg.v1.Skill
+	(*LoadSkillResponse)(nil),          // 61: skillreg.v1.LoadSkillResponse
+	(*LoadSkillResourceResponse)(nil),  // 62: skillreg.v1.LoadSkillResourceResponse
+	(*DownloadSkillResponse)(nil),      // 63: skillreg.v1.DownloadSkillResponse
+	(*UpdateSkillResponse)(nil),        // 64: skillreg.v1.UpdateSkillResponse
+	(*DeleteSkillResponse)(nil),        // 65: skillreg.v1.DeleteSkillResponse
+	(*PruneSkillsResponse)(nil),        // 66: skillreg.v1.PruneSkillsResponse
+	(*LeaseImportResponse)(nil),        // 67: skillreg.v1.LeaseImportResponse
+	(*Examples)(nil),                   // 68: skillreg.v1.Examples
+	(*TestSkillResponse)(nil),          // 69: skillreg.v1.TestSkillResponse
+	(*TestExamplesResponse)(nil),       // 70: skillreg.v1.TestExamplesResponse
+	(*ListRevisionsResponse)(nil),      // 71: skillreg.v1.ListRevisionsResponse
+	(*Revision)(nil),                   // 72: skillreg.v1.Revision
+	(*DiffRevisionsResponse)(nil),      // 73: skillreg.v1.DiffRevisionsResponse
+	(*ListReviewsResponse)(nil),        // 74: skillreg.v1.ListReviewsResponse
+	(*ReviewRevisionsResponse)(nil),    // 75: skillreg.v1.ReviewRevisionsResponse
+	(*Source)(nil),                     // 76: skillreg.v1.Source
+	(*ListSourcesResponse)(nil),        // 77: skillreg.v1.ListSourcesResponse
+	(*emptypb.Empty)(nil),              // 78: google.protobuf.Empty
+	(*Webhook)(nil),                    // 79: skillreg.v1.Webhook
+	(*ListWebhooksResponse)(nil),       // 80: skillreg.v1.ListWebhooksResponse
+	(*ListDeliveriesResponse)(nil),     // 81: skillreg.v1.ListDeliveriesResponse
+	(*RedeliverResponse)(nil),          // 82: skillreg.v1.RedeliverResponse
+	(*Namespace)(nil),                  // 83: skillreg.v1.Namespace
+	(*ListNamespacesResponse)(nil),     // 84: skillreg.v1.ListNamespacesResponse
+	(*Caller)(nil),                     // 85: skillreg.v1.Caller
+	(*CreateTokenResponse)(nil),        // 86: skillreg.v1.CreateTokenResponse
+	(*ListTokensResponse)(nil),         // 87: skillreg.v1.ListTokensResponse
+	(*Token)(nil),                      // 88: skillreg.v1.Token
+	(*RoleBinding)(nil),                // 89: skillreg.v1.RoleBinding
+	(*ListRoleBindingsResponse)(nil),   // 90: skillreg.v1.ListRoleBindingsResponse
+	(*ListAuditEventsResponse)(nil),    // 91: skillreg.v1.ListAuditEventsResponse
+	(*Usage)(nil),                      // 92: skillreg.v1.Usage
+	(*ListMissedSearchesResponse)(nil), // 93: skillreg.v1.ListMissedSearchesResponse
+	(*ListUnusedSkillsResponse)(nil),   // 94: skillreg.v1.ListUnusedSkillsResponse
+	(*ListSimilarSkillsResponse)(nil),  // 95: skillreg.v1.ListSimilarSkillsResponse
 }
 var file_skillreg_v1_registry_proto_depIdxs = []int32{
 	0,  // 0: skillreg.v1.SkillRegistry.PublishSkill:input_type -> skillreg.v1.PublishSkillRequest
@@ -165,84 +200,110 @@ var file_skillreg_v1_registry_proto_depIdxs = []int32{
 	9,  // 9: skillreg.v1.SkillRegistry.UndeleteSkill:input_type -> skillreg.v1.UndeleteSkillRequest
 	10, // 10: skillreg.v1.SkillRegistry.RollbackSkill:input_type -> skillreg.v1.RollbackSkillRequest
 	11, // 11: skillreg.v1.SkillRegistry.PruneSkills:input_type -> skillreg.v1.PruneSkillsRequest
-	12, // 12: skillreg.v1.SkillRegistry.SetTag:input_type -> skillreg.v1.SetTagRequest
-	13, // 13: skillreg.v1.SkillRegistry.DeleteTag:input_type -> skillreg.v1.DeleteTagRequest
-	14, // 14: skillreg.v1.SkillRegistry.GetExamples:input_type -> skillreg.v1.GetExamplesRequest
-	15, // 15: skillreg.v1.SkillRegistry.SetExamples:input_type -> skillreg.v1.SetExamplesRequest
-	16, // 16: skillreg.v1.SkillRegistry.AddExamples:input_type -> skillreg.v1.AddExamplesRequest
-	17, // 17: skillreg.v1.SkillRegistry.TestSkill:input_type -> skillreg.v1.TestSkillRequest
-	18, // 18: skillreg.v1.SkillRegistry.TestExamples:input_type -> skillreg.v1.TestExamplesRequest
-	19, // 19: skillreg.v1.SkillRegistry.ListRevisions:input_type -> skillreg.v1.ListRevisionsRequest
-	20, // 20: skillreg.v1.SkillRegistry.GetRevision:input_type -> skillreg.v1.GetRevisionRequest
-	21, // 21: skillreg.v1.SkillRegistry.DiffRevisions:input_type -> skillreg.v1.DiffRevisionsRequest
-	22, // 22: skillreg.v1.SkillRegistry.SetRevisionStatus:input_type -> skillreg.v1.SetRevisionStatusRequest
-	23, // 23: skillreg.v1.SkillRegistry.ListReviews:input_type -> skillreg.v1.ListReviewsRequest
-	24, // 24: skillreg.v1.SkillRegistry.ReviewRevision:input_type -> skillreg.v1.ReviewRevisionRequest
-	25, // 25: skillreg.v1.SkillRegistry.WaiveFinding:input_type -> skillreg.v1.WaiveFindingRequest
-	26, // 26: skillreg.v1.SkillRegistry.PurgeRevision:input_type -> skillreg.v1.PurgeRevisionRequest
-	27, // 27: skillreg.v1.SkillRegistry.CreateNamespace:input_type -> skillreg.v1.CreateNamespaceRequest
-	28, // 28: skillreg.v1.SkillRegistry.ListNamespaces:input_type -> skillreg.v1.ListNamespacesRequest
-	29, // 29: skillreg.v1.SkillRegistry.GetNamespace:input_type -> skillreg.v1.GetNamespaceRequest
-	30, // 30: skillreg.v1.SkillRegistry.UpdateNamespace:input_type -> skillreg.v1.UpdateNamespaceRequest
-	31, // 31: skillreg.v1.SkillRegistry.DeleteNamespace:input_type -> skillreg.v1.DeleteNamespaceRequest
-	32, // 32: skillreg.v1.SkillRegistry.GetCaller:input_type -> skillreg.v1.GetCallerRequest
-	33, // 33: skillreg.v1.SkillRegistry.CreateToken:input_type -> skillreg.v1.CreateTokenRequest
-	34, // 34: skillreg.v1.SkillRegistry.ListTokens:input_type -> skillreg.v1.ListTokensRequest
-	35, // 35: skillreg.v1.SkillRegistry.RevokeToken:input_type -> skillreg.v1.RevokeTokenRequest
-	36, // 36: skillreg.v1.SkillRegistry.CreateRoleBinding:input_type -> skillreg.v1.CreateRoleBindingRequest
-	37, // 37: skillreg.v1.SkillRegistry.ListRoleBindings:input_type -> skillreg.v1.ListRoleBindingsRequest
-	38, // 38: skillreg.v1.SkillRegistry.DeleteRoleBinding:input_type -> skillreg.v1.DeleteRoleBindingRequest
-	39, // 39: skillreg.v1.SkillRegistry.ListAuditEvents:input_type -> skillreg.v1.ListAuditEventsRequest
-	40, // 40: skillreg.v1.SkillRegistry.GetUsage:input_type -> skillreg.v1.GetUsageRequest
-	41, // 41: skillreg.v1.SkillRegistry.ListMissedSearches:input_type -> skillreg.v1.ListMissedSearchesRequest
-	42, // 42: skillreg.v1.SkillRegistry.ListUnusedSkills:input_type -> skillreg.v1.ListUnusedSkillsRequest
-	43, // 43: skillreg.v1.SkillRegistry.ListSimilarSkills:input_type -> skillreg.v1.ListSimilarSkillsRequest
-	44, // 44: skillreg.v1.SkillRegistry.PublishSkill:output_type -> skillreg.v1.PublishSkillResponse
-	45, // 45: skillreg.v1.SkillRegistry.SearchSkills:output_type -> skillreg.v1.SearchSkillsResponse
-	46, // 46: skillreg.v1.SkillRegistry.ListSkills:output_type -> skillreg.v1.ListSkillsResponse
-	47, // 47: skillreg.v1.SkillRegistry.GetSkill:output_type -> skillreg.v1.Skill
-	48, // 48: skillreg.v1.SkillRegistry.LoadSkill:output_type -> skillreg.v1.LoadSkillResponse
-	49, // 49: skillreg.v1.SkillRegistry.LoadSkillResource:output_type -> skillreg.v1.LoadSkillResourceResponse
-	50, // 50: skillreg.v1.SkillRegistry.DownloadSkill:output_type -> skillreg.v1.DownloadSkillResponse
-	51, // 51: skillreg.v1.SkillRegistry.UpdateSkill:output_type -> skillreg.v1.UpdateSkillResponse
-	52, // 52: skillreg.v1.SkillRegistry.DeleteSkill:output_type -> skillreg.v1.DeleteSkillResponse
-	47, // 53: skillreg.v1.SkillRegistry.UndeleteSkill:output_type -> skillreg.v1.Skill
-	47, // 54: skillreg.v1.SkillRegistry.RollbackSkill:output_type -> skillreg.v1.Skill
-	53, // 55: skillreg.v1.SkillRegistry.PruneSkills:output_type -> skillreg.v1.PruneSkillsResponse
-	47, // 56: skillreg.v1.SkillRegistry.SetTag:output_type -> skillreg.v1.Skill
-	47, // 57: skillreg.v1.SkillRegistry.DeleteTag:output_type -> skillreg.v1.Skill
-	54, // 58: skillreg.v1.SkillRegistry.GetExamples:output_type -> skillreg.v1.Examples
-	54, // 59: skillreg.v1.SkillRegistry.SetExamples:output_type -> skillreg.v1.Examples
-	54, // 60: skillreg.v1.SkillRegistry.AddExamples:output_type -> skillreg.v1.Examples
-	55, // 61: skillreg.v1.SkillRegistry.TestSkill:output_type -> skillreg.v1.TestSkillResponse
-	56, // 62: skillreg.v1.SkillRegistry.TestExamples:output_type -> skillreg.v1.TestExamplesResponse
-	57, // 63: skillreg.v1.SkillRegistry.ListRevisions:output_type -> skillreg.v1.ListRevisionsResponse
-	58, // 64: skillreg.v1.SkillRegistry.GetRevision:output_type -> skillreg.v1.Revision
-	59, // 65: skillreg.v1.SkillRegistry.DiffRevisions:output_type -> skillreg.v1.DiffRevisionsResponse
-	58, // 66: skillreg.v1.SkillRegistry.SetRevisionStatus:output_type -> skillreg.v1.Revision
-	60, // 67: skillreg.v1.SkillRegistry.ListReviews:output_type -> skillreg.v1.ListReviewsResponse
-	58, // 68: skillreg.v1.SkillRegistry.ReviewRevision:output_type -> skillreg.v1.Revision
-	58, // 69: skillreg.v1.SkillRegistry.WaiveFinding:output_type -> skillreg.v1.Revision
-	58, // 70: skillreg.v1.SkillRegistry.PurgeRevision:output_type -> skillreg.v1.Revision
-	61, // 71: skillreg.v1.SkillRegistry.CreateNamespace:output_type -> skillreg.v1.Namespace
-	62, // 72: skillreg.v1.SkillRegistry.ListNamespaces:output_type -> skillreg.v1.ListNamespacesResponse
-	61, // 73: skillreg.v1.SkillRegistry.GetNamespace:output_type -> skillreg.v1.Namespace
-	61, // 74: skillreg.v1.SkillRegistry.UpdateNamespace:output_type -> skillreg.v1.Namespace
-	63, // 75: skillreg.v1.SkillRegistry.DeleteNamespace:output_type -> google.protobuf.Empty
-	64, // 76: skillreg.v1.SkillRegistry.GetCaller:output_type -> skillreg.v1.Caller
-	65, // 77: skillreg.v1.SkillRegistry.CreateToken:output_type -> skillreg.v1.CreateTokenResponse
-	66, // 78: skillreg.v1.SkillRegistry.ListTokens:output_type -> skillreg.v1.ListTokensResponse
-	67, // 79: skillreg.v1.SkillRegistry.RevokeToken:output_type -> skillreg.v1.Token
-	68, // 80: skillreg.v1.SkillRegistry.CreateRoleBinding:output_type -> skillreg.v1.RoleBinding
-	69, // 81: skillreg.v1.SkillRegistry.ListRoleBindings:output_type -> skillreg.v1.ListRoleBindingsResponse
-	63, // 82: skillreg.v1.SkillRegistry.DeleteRoleBinding:output_type -> google.protobuf.Empty
-	70, // 83: skillreg.v1.SkillRegistry.ListAuditEvents:output_type -> skillreg.v1.ListAuditEventsResponse
-	71, // 84: skillreg.v1.SkillRegistry.GetUsage:output_type -> skillreg.v1.Usage
-	72, // 85: skillreg.v1.SkillRegistry.ListMissedSearches:output_type -> skillreg.v1.ListMissedSearchesResponse
-	73, // 86: skillreg.v1.SkillRegistry.ListUnusedSkills:output_type -> skillreg.v1.ListUnusedSkillsResponse
-	74, // 87: skillreg.v1.SkillRegistry.ListSimilarSkills:output_type -> skillreg.v1.ListSimilarSkillsResponse
-	44, // [44:88] is the sub-list for method output_type
-	0,  // [0:44] is the sub-list for method input_type
+	12, // 12: skillreg.v1.SkillRegistry.LeaseImport:input_type -> skillreg.v1.LeaseImportRequest
+	13, // 13: skillreg.v1.SkillRegistry.SetTag:input_type -> skillreg.v1.SetTagRequest
+	14, // 14: skillreg.v1.SkillRegistry.DeleteTag:input_type -> skillreg.v1.DeleteTagRequest
+	15, // 15: skillreg.v1.SkillRegistry.GetExamples:input_type -> skillreg.v1.GetExamplesRequest
+	16, // 16: skillreg.v1.SkillRegistry.SetExamples:input_type -> skillreg.v1.SetExamplesRequest
+	17, // 17: skillreg.v1.SkillRegistry.AddExamples:input_type -> skillreg.v1.AddExamplesRequest
+	18, // 18: skillreg.v1.SkillRegistry.TestSkill:input_type -> skillreg.v1.TestSkillRequest
+	19, // 19: skillreg.v1.SkillRegistry.TestExamples:input_type -> skillreg.v1.TestExamplesRequest
+	20, // 20: skillreg.v1.SkillRegistry.ListRevisions:input_type -> skillreg.v1.ListRevisionsRequest
+	21, // 21: skillreg.v1.SkillRegistry.GetRevision:input_type -> skillreg.v1.GetRevisionRequest
+	22, // 22: skillreg.v1.SkillRegistry.DiffRevisions:input_type -> skillreg.v1.DiffRevisionsRequest
+	23, // 23: skillreg.v1.SkillRegistry.SetRevisionStatus:input_type -> skillreg.v1.SetRevisionStatusRequest
+	24, // 24: skillreg.v1.SkillRegistry.ListReviews:input_type -> skillreg.v1.ListReviewsRequest
+	25, // 25: skillreg.v1.SkillRegistry.ReviewRevision:input_type -> skillreg.v1.ReviewRevisionRequest
+	26, // 26: skillreg.v1.SkillRegistry.ReviewRevisions:input_type -> skillreg.v1.ReviewRevisionsRequest
+	27, // 27: skillreg.v1.SkillRegistry.WaiveFinding:input_type -> skillreg.v1.WaiveFindingRequest
+	28, // 28: skillreg.v1.SkillRegistry.PurgeRevision:input_type -> skillreg.v1.PurgeRevisionRequest
+	29, // 29: skillreg.v1.SkillRegistry.CreateSource:input_type -> skillreg.v1.CreateSourceRequest
+	30, // 30: skillreg.v1.SkillRegistry.ListSources:input_type -> skillreg.v1.ListSourcesRequest
+	31, // 31: skillreg.v1.SkillRegistry.GetSource:input_type -> skillreg.v1.GetSourceRequest
+	32, // 32: skillreg.v1.SkillRegistry.UpdateSource:input_type -> skillreg.v1.UpdateSourceRequest
+	33, // 33: skillreg.v1.SkillRegistry.DeleteSource:input_type -> skillreg.v1.DeleteSourceRequest
+	34, // 34: skillreg.v1.SkillRegistry.SyncSource:input_type -> skillreg.v1.SyncSourceRequest
+	35, // 35: skillreg.v1.SkillRegistry.CreateWebhook:input_type -> skillreg.v1.CreateWebhookRequest
+	36, // 36: skillreg.v1.SkillRegistry.ListWebhooks:input_type -> skillreg.v1.ListWebhooksRequest
+	37, // 37: skillreg.v1.SkillRegistry.DeleteWebhook:input_type -> skillreg.v1.DeleteWebhookRequest
+	38, // 38: skillreg.v1.SkillRegistry.ListDeliveries:input_type -> skillreg.v1.ListDeliveriesRequest
+	39, // 39: skillreg.v1.SkillRegistry.Redeliver:input_type -> skillreg.v1.RedeliverRequest
+	40, // 40: skillreg.v1.SkillRegistry.CreateNamespace:input_type -> skillreg.v1.CreateNamespaceRequest
+	41, // 41: skillreg.v1.SkillRegistry.ListNamespaces:input_type -> skillreg.v1.ListNamespacesRequest
+	42, // 42: skillreg.v1.SkillRegistry.GetNamespace:input_type -> skillreg.v1.GetNamespaceRequest
+	43, // 43: skillreg.v1.SkillRegistry.UpdateNamespace:input_type -> skillreg.v1.UpdateNamespaceRequest
+	44, // 44: skillreg.v1.SkillRegistry.DeleteNamespace:input_type -> skillreg.v1.DeleteNamespaceRequest
+	45, // 45: skillreg.v1.SkillRegistry.GetCaller:input_type -> skillreg.v1.GetCallerRequest
+	46, // 46: skillreg.v1.SkillRegistry.CreateToken:input_type -> skillreg.v1.CreateTokenRequest
+	47, // 47: skillreg.v1.SkillRegistry.ListTokens:input_type -> skillreg.v1.ListTokensRequest
+	48, // 48: skillreg.v1.SkillRegistry.RevokeToken:input_type -> skillreg.v1.RevokeTokenRequest
+	49, // 49: skillreg.v1.SkillRegistry.CreateRoleBinding:input_type -> skillreg.v1.CreateRoleBindingRequest
+	50, // 50: skillreg.v1.SkillRegistry.ListRoleBindings:input_type -> skillreg.v1.ListRoleBindingsRequest
+	51, // 51: skillreg.v1.SkillRegistry.DeleteRoleBinding:input_type -> skillreg.v1.DeleteRoleBindingRequest
+	52, // 52: skillreg.v1.SkillRegistry.ListAuditEvents:input_type -> skillreg.v1.ListAuditEventsRequest
+	53, // 53: skillreg.v1.SkillRegistry.GetUsage:input_type -> skillreg.v1.GetUsageRequest
+	54, // 54: skillreg.v1.SkillRegistry.ListMissedSearches:input_type -> skillreg.v1.ListMissedSearchesRequest
+	55, // 55: skillreg.v1.SkillRegistry.ListUnusedSkills:input_type -> skillreg.v1.ListUnusedSkillsRequest
+	56, // 56: skillreg.v1.SkillRegistry.ListSimilarSkills:input_type -> skillreg.v1.ListSimilarSkillsRequest
+	57, // 57: skillreg.v1.SkillRegistry.PublishSkill:output_type -> skillreg.v1.PublishSkillResponse
+	58, // 58: skillreg.v1.SkillRegistry.SearchSkills:output_type -> skillreg.v1.SearchSkillsResponse
+	59, // 59: skillreg.v1.SkillRegistry.ListSkills:output_type -> skillreg.v1.ListSkillsResponse
+	60, // 60: skillreg.v1.SkillRegistry.GetSkill:output_type -> skillreg.v1.Skill
+	61, // 61: skillreg.v1.SkillRegistry.LoadSkill:output_type -> skillreg.v1.LoadSkillResponse
+	62, // 62: skillreg.v1.SkillRegistry.LoadSkillResource:output_type -> skillreg.v1.LoadSkillResourceResponse
+	63, // 63: skillreg.v1.SkillRegistry.DownloadSkill:output_type -> skillreg.v1.DownloadSkillResponse
+	64, // 64: skillreg.v1.SkillRegistry.UpdateSkill:output_type -> skillreg.v1.UpdateSkillResponse
+	65, // 65: skillreg.v1.SkillRegistry.DeleteSkill:output_type -> skillreg.v1.DeleteSkillResponse
+	60, // 66: skillreg.v1.SkillRegistry.UndeleteSkill:output_type -> skillreg.v1.Skill
+	60, // 67: skillreg.v1.SkillRegistry.RollbackSkill:output_type -> skillreg.v1.Skill
+	66, // 68: skillreg.v1.SkillRegistry.PruneSkills:output_type -> skillreg.v1.PruneSkillsResponse
+	67, // 69: skillreg.v1.SkillRegistry.LeaseImport:output_type -> skillreg.v1.LeaseImportResponse
+	60, // 70: skillreg.v1.SkillRegistry.SetTag:output_type -> skillreg.v1.Skill
+	60, // 71: skillreg.v1.SkillRegistry.DeleteTag:output_type -> skillreg.v1.Skill
+	68, // 72: skillreg.v1.SkillRegistry.GetExamples:output_type -> skillreg.v1.Examples
+	68, // 73: skillreg.v1.SkillRegistry.SetExamples:output_type -> skillreg.v1.Examples
+	68, // 74: skillreg.v1.SkillRegistry.AddExamples:output_type -> skillreg.v1.Examples
+	69, // 75: skillreg.v1.SkillRegistry.TestSkill:output_type -> skillreg.v1.TestSkillResponse
+	70, // 76: skillreg.v1.SkillRegistry.TestExamples:output_type -> skillreg.v1.TestExamplesResponse
+	71, // 77: skillreg.v1.SkillRegistry.ListRevisions:output_type -> skillreg.v1.ListRevisionsResponse
+	72, // 78: skillreg.v1.SkillRegistry.GetRevision:output_type -> skillreg.v1.Revision
+	73, // 79: skillreg.v1.SkillRegistry.DiffRevisions:output_type -> skillreg.v1.DiffRevisionsResponse
+	72, // 80: skillreg.v1.SkillRegistry.SetRevisionStatus:output_type -> skillreg.v1.Revision
+	74, // 81: skillreg.v1.SkillRegistry.ListReviews:output_type -> skillreg.v1.ListReviewsResponse
+	72, // 82: skillreg.v1.SkillRegistry.ReviewRevision:output_type -> skillreg.v1.Revision
+	75, // 83: skillreg.v1.SkillRegistry.ReviewRevisions:output_type -> skillreg.v1.ReviewRevisionsResponse
+	72, // 84: skillreg.v1.SkillRegistry.WaiveFinding:output_type -> skillreg.v1.Revision
+	72, // 85: skillreg.v1.SkillRegistry.PurgeRevision:output_type -> skillreg.v1.Revision
+	76, // 86: skillreg.v1.SkillRegistry.CreateSource:output_type -> skillreg.v1.Source
+	77, // 87: skillreg.v1.SkillRegistry.ListSources:output_type -> skillreg.v1.ListSourcesResponse
+	76, // 88: skillreg.v1.SkillRegistry.GetSource:output_type -> skillreg.v1.Source
+	76, // 89: skillreg.v1.SkillRegistry.UpdateSource:output_type -> skillreg.v1.Source
+	78, // 90: skillreg.v1.SkillRegistry.DeleteSource:output_type -> google.protobuf.Empty
+	76, // 91: skillreg.v1.SkillRegistry.SyncSource:output_type -> skillreg.v1.Source
+	79, // 92: skillreg.v1.SkillRegistry.CreateWebhook:output_type -> skillreg.v1.Webhook
+	80, // 93: skillreg.v1.SkillRegistry.ListWebhooks:output_type -> skillreg.v1.ListWebhooksResponse
+	78, // 94: skillreg.v1.SkillRegistry.DeleteWebhook:output_type -> google.protobuf.Empty
+	81, // 95: skillreg.v1.SkillRegistry.ListDeliveries:output_type -> skillreg.v1.ListDeliveriesResponse
+	82, // 96: skillreg.v1.SkillRegistry.Redeliver:output_type -> skillreg.v1.RedeliverResponse
+	83, // 97: skillreg.v1.SkillRegistry.CreateNamespace:output_type -> skillreg.v1.Namespace
+	84, // 98: skillreg.v1.SkillRegistry.ListNamespaces:output_type -> skillreg.v1.ListNamespacesResponse
+	83, // 99: skillreg.v1.SkillRegistry.GetNamespace:output_type -> skillreg.v1.Namespace
+	83, // 100: skillreg.v1.SkillRegistry.UpdateNamespace:output_type -> skillreg.v1.Namespace
+	78, // 101: skillreg.v1.SkillRegistry.DeleteNamespace:output_type -> google.protobuf.Empty
+	85, // 102: skillreg.v1.SkillRegistry.GetCaller:output_type -> skillreg.v1.Caller
+	86, // 103: skillreg.v1.SkillRegistry.CreateToken:output_type -> skillreg.v1.CreateTokenResponse
+	87, // 104: skillreg.v1.SkillRegistry.ListTokens:output_type -> skillreg.v1.ListTokensResponse
+	88, // 105: skillreg.v1.SkillRegistry.RevokeToken:output_type -> skillreg.v1.Token
+	89, // 106: skillreg.v1.SkillRegistry.CreateRoleBinding:output_type -> skillreg.v1.RoleBinding
+	90, // 107: skillreg.v1.SkillRegistry.ListRoleBindings:output_type -> skillreg.v1.ListRoleBindingsResponse
+	78, // 108: skillreg.v1.SkillRegistry.DeleteRoleBinding:output_type -> google.protobuf.Empty
+	91, // 109: skillreg.v1.SkillRegistry.ListAuditEvents:output_type -> skillreg.v1.ListAuditEventsResponse
+	92, // 110: skillreg.v1.SkillRegistry.GetUsage:output_type -> skillreg.v1.Usage
+	93, // 111: skillreg.v1.SkillRegistry.ListMissedSearches:output_type -> skillreg.v1.ListMissedSearchesResponse
+	94, // 112: skillreg.v1.SkillRegistry.ListUnusedSkills:output_type -> skillreg.v1.ListUnusedSkillsResponse
+	95, // 113: skillreg.v1.SkillRegistry.ListSimilarSkills:output_type -> skillreg.v1.ListSimilarSkillsResponse
+	57, // [57:114] is the sub-list for method output_type
+	0,  // [0:57] is the sub-list for method input_type
 	0,  // [0:0] is the sub-list for extension type_name
 	0,  // [0:0] is the sub-list for extension extendee
 	0,  // [0:0] is the sub-list for field type_name
@@ -258,6 +319,8 @@ func file_skillreg_v1_registry_proto_init() {
 	file_skillreg_v1_insight_proto_init()
 	file_skillreg_v1_read_proto_init()
 	file_skillreg_v1_skill_proto_init()
+	file_skillreg_v1_sources_proto_init()
+	file_skillreg_v1_webhooks_proto_init()
 	file_skillreg_v1_write_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -32,6 +32,7 @@ const (
 	SkillRegistry_UndeleteSkill_FullMethodName      = "/skillreg.v1.SkillRegistry/UndeleteSkill"
 	SkillRegistry_RollbackSkill_FullMethodName      = "/skillreg.v1.SkillRegistry/RollbackSkill"
 	SkillRegistry_PruneSkills_FullMethodName        = "/skillreg.v1.SkillRegistry/PruneSkills"
+	SkillRegistry_LeaseImport_FullMethodName        = "/skillreg.v1.SkillRegistry/LeaseImport"
 	SkillRegistry_SetTag_FullMethodName             = "/skillreg.v1.SkillRegistry/SetTag"
 	SkillRegistry_DeleteTag_FullMethodName          = "/skillreg.v1.SkillRegistry/DeleteTag"
 	SkillRegistry_GetExamples_FullMethodName        = "/skillreg.v1.SkillRegistry/GetExamples"
@@ -45,8 +46,20 @@ const (
 	SkillRegistry_SetRevisionStatus_FullMethodName  = "/skillreg.v1.SkillRegistry/SetRevisionStatus"
 	SkillRegistry_ListReviews_FullMethodName        = "/skillreg.v1.SkillRegistry/ListReviews"
 	SkillRegistry_ReviewRevision_FullMethodName     = "/skillreg.v1.SkillRegistry/ReviewRevision"
+	SkillRegistry_ReviewRevisions_FullMethodName    = "/skillreg.v1.SkillRegistry/ReviewRevisions"
 	SkillRegistry_WaiveFinding_FullMethodName       = "/skillreg.v1.SkillRegistry/WaiveFinding"
 	SkillRegistry_PurgeRevision_FullMethodName      = "/skillreg.v1.SkillRegistry/PurgeRevision"
+	SkillRegistry_CreateSource_FullMethodName       = "/skillreg.v1.SkillRegistry/CreateSource"
+	SkillRegistry_ListSources_FullMethodName        = "/skillreg.v1.SkillRegistry/ListSources"
+	SkillRegistry_GetSource_FullMethodName          = "/skillreg.v1.SkillRegistry/GetSource"
+	SkillRegistry_UpdateSource_FullMethodName       = "/skillreg.v1.SkillRegistry/UpdateSource"
+	SkillRegistry_DeleteSource_FullMethodName       = "/skillreg.v1.SkillRegistry/DeleteSource"
+	SkillRegistry_SyncSource_FullMethodName         = "/skillreg.v1.SkillRegistry/SyncSource"
+	SkillRegistry_CreateWebhook_FullMethodName      = "/skillreg.v1.SkillRegistry/CreateWebhook"
+	SkillRegistry_ListWebhooks_FullMethodName       = "/skillreg.v1.SkillRegistry/ListWebhooks"
+	SkillRegistry_DeleteWebhook_FullMethodName      = "/skillreg.v1.SkillRegistry/DeleteWebhook"
+	SkillRegistry_ListDeliveries_FullMethodName     = "/skillreg.v1.SkillRegistry/ListDeliveries"
+	SkillRegistry_Redeliver_FullMethodName          = "/skillreg.v1.SkillRegistry/Redeliver"
 	SkillRegistry_CreateNamespace_FullMethodName    = "/skillreg.v1.SkillRegistry/CreateNamespace"
 	SkillRegistry_ListNamespaces_FullMethodName     = "/skillreg.v1.SkillRegistry/ListNamespaces"
 	SkillRegistry_GetNamespace_FullMethodName       = "/skillreg.v1.SkillRegistry/GetNamespace"
@@ -99,6 +112,9 @@ type SkillRegistryClient interface {
 	// Deprecates the skills that an import source no longer has. Needs the role
 	// publisher.
 	PruneSkills(ctx context.Context, in *PruneSkillsRequest, opts ...grpc.CallOption) (*PruneSkillsResponse, error)
+	// Takes, renews or releases the lease with which imports of one source take
+	// turns. Needs the role publisher.
+	LeaseImport(ctx context.Context, in *LeaseImportRequest, opts ...grpc.CallOption) (*LeaseImportResponse, error)
 	// Points a tag at an available revision. Needs the role publisher.
 	SetTag(ctx context.Context, in *SetTagRequest, opts ...grpc.CallOption) (*Skill, error)
 	// Removes a tag. Needs the role publisher.
@@ -130,11 +146,37 @@ type SkillRegistryClient interface {
 	// Approves or rejects a pending revision. Needs a maintainer who is not its
 	// author.
 	ReviewRevision(ctx context.Context, in *ReviewRevisionRequest, opts ...grpc.CallOption) (*Revision, error)
+	// Approves or rejects exactly the revisions named, but for those that a finding
+	// holds or that no longer wait. Needs the role maintainer.
+	ReviewRevisions(ctx context.Context, in *ReviewRevisionsRequest, opts ...grpc.CallOption) (*ReviewRevisionsResponse, error)
 	// Accepts a finding, on the record. A revision held only by its findings is
 	// released when the last is waived. Needs the role maintainer.
 	WaiveFinding(ctx context.Context, in *WaiveFindingRequest, opts ...grpc.CallOption) (*Revision, error)
 	// Erases a revision's bytes for good. For admins.
 	PurgeRevision(ctx context.Context, in *PurgeRevisionRequest, opts ...grpc.CallOption) (*Revision, error)
+	// Saves a source, and starts its first sync. Needs the role maintainer.
+	CreateSource(ctx context.Context, in *CreateSourceRequest, opts ...grpc.CallOption) (*Source, error)
+	// Lists a namespace's sources. Needs the role maintainer.
+	ListSources(ctx context.Context, in *ListSourcesRequest, opts ...grpc.CallOption) (*ListSourcesResponse, error)
+	// Describes a source, with the report of its sync. Needs the role maintainer.
+	GetSource(ctx context.Context, in *GetSourceRequest, opts ...grpc.CallOption) (*Source, error)
+	// Changes a source, and starts a sync. Needs the role maintainer.
+	UpdateSource(ctx context.Context, in *UpdateSourceRequest, opts ...grpc.CallOption) (*Source, error)
+	// Stops following a source. Its skills stay. Needs the role maintainer.
+	DeleteSource(ctx context.Context, in *DeleteSourceRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
+	// Starts a sync, and returns at once. Call GetSource until syncing is false.
+	// Needs the role maintainer.
+	SyncSource(ctx context.Context, in *SyncSourceRequest, opts ...grpc.CallOption) (*Source, error)
+	// Adds a webhook. Needs the role maintainer.
+	CreateWebhook(ctx context.Context, in *CreateWebhookRequest, opts ...grpc.CallOption) (*Webhook, error)
+	// Lists a namespace's webhooks. Needs the role maintainer.
+	ListWebhooks(ctx context.Context, in *ListWebhooksRequest, opts ...grpc.CallOption) (*ListWebhooksResponse, error)
+	// Removes a webhook. Needs the role maintainer.
+	DeleteWebhook(ctx context.Context, in *DeleteWebhookRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
+	// Lists a webhook's deliveries. Needs the role maintainer.
+	ListDeliveries(ctx context.Context, in *ListDeliveriesRequest, opts ...grpc.CallOption) (*ListDeliveriesResponse, error)
+	// Sends events to a webhook again. Needs the role maintainer.
+	Redeliver(ctx context.Context, in *RedeliverRequest, opts ...grpc.CallOption) (*RedeliverResponse, error)
 	// Creates a namespace, private unless asked otherwise. For admins.
 	CreateNamespace(ctx context.Context, in *CreateNamespaceRequest, opts ...grpc.CallOption) (*Namespace, error)
 	// Lists the namespaces that the caller may read.
@@ -300,6 +342,16 @@ func (c *skillRegistryClient) PruneSkills(ctx context.Context, in *PruneSkillsRe
 	return out, nil
 }
 
+func (c *skillRegistryClient) LeaseImport(ctx context.Context, in *LeaseImportRequest, opts ...grpc.CallOption) (*LeaseImportResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(LeaseImportResponse)
+	err := c.cc.Invoke(ctx, SkillRegistry_LeaseImport_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *skillRegistryClient) SetTag(ctx context.Context, in *SetTagRequest, opts ...grpc.CallOption) (*Skill, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(Skill)
@@ -430,6 +482,16 @@ func (c *skillRegistryClient) ReviewRevision(ctx context.Context, in *ReviewRevi
 	return out, nil
 }
 
+func (c *skillRegistryClient) ReviewRevisions(ctx context.Context, in *ReviewRevisionsRequest, opts ...grpc.CallOption) (*ReviewRevisionsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReviewRevisionsResponse)
+	err := c.cc.Invoke(ctx, SkillRegistry_ReviewRevisions_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *skillRegistryClient) WaiveFinding(ctx context.Context, in *WaiveFindingRequest, opts ...grpc.CallOption) (*Revision, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(Revision)
@@ -444,6 +506,116 @@ func (c *skillRegistryClient) PurgeRevision(ctx context.Context, in *PurgeRevisi
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(Revision)
 	err := c.cc.Invoke(ctx, SkillRegistry_PurgeRevision_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) CreateSource(ctx context.Context, in *CreateSourceRequest, opts ...grpc.CallOption) (*Source, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Source)
+	err := c.cc.Invoke(ctx, SkillRegistry_CreateSource_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) ListSources(ctx context.Context, in *ListSourcesRequest, opts ...grpc.CallOption) (*ListSourcesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListSourcesResponse)
+	err := c.cc.Invoke(ctx, SkillRegistry_ListSources_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) GetSource(ctx context.Context, in *GetSourceRequest, opts ...grpc.CallOption) (*Source, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Source)
+	err := c.cc.Invoke(ctx, SkillRegistry_GetSource_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) UpdateSource(ctx context.Context, in *UpdateSourceRequest, opts ...grpc.CallOption) (*Source, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Source)
+	err := c.cc.Invoke(ctx, SkillRegistry_UpdateSource_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) DeleteSource(ctx context.Context, in *DeleteSourceRequest, opts ...grpc.CallOption) (*emptypb.Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(emptypb.Empty)
+	err := c.cc.Invoke(ctx, SkillRegistry_DeleteSource_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) SyncSource(ctx context.Context, in *SyncSourceRequest, opts ...grpc.CallOption) (*Source, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Source)
+	err := c.cc.Invoke(ctx, SkillRegistry_SyncSource_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) CreateWebhook(ctx context.Context, in *CreateWebhookRequest, opts ...grpc.CallOption) (*Webhook, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Webhook)
+	err := c.cc.Invoke(ctx, SkillRegistry_CreateWebhook_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) ListWebhooks(ctx context.Context, in *ListWebhooksRequest, opts ...grpc.CallOption) (*ListWebhooksResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListWebhooksResponse)
+	err := c.cc.Invoke(ctx, SkillRegistry_ListWebhooks_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) DeleteWebhook(ctx context.Context, in *DeleteWebhookRequest, opts ...grpc.CallOption) (*emptypb.Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(emptypb.Empty)
+	err := c.cc.Invoke(ctx, SkillRegistry_DeleteWebhook_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) ListDeliveries(ctx context.Context, in *ListDeliveriesRequest, opts ...grpc.CallOption) (*ListDeliveriesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListDeliveriesResponse)
+	err := c.cc.Invoke(ctx, SkillRegistry_ListDeliveries_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) Redeliver(ctx context.Context, in *RedeliverRequest, opts ...grpc.CallOption) (*RedeliverResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RedeliverResponse)
+	err := c.cc.Invoke(ctx, SkillRegistry_Redeliver_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -653,6 +825,9 @@ type SkillRegistryServer interface {
 	// Deprecates the skills that an import source no longer has. Needs the role
 	// publisher.
 	PruneSkills(context.Context, *PruneSkillsRequest) (*PruneSkillsResponse, error)
+	// Takes, renews or releases the lease with which imports of one source take
+	// turns. Needs the role publisher.
+	LeaseImport(context.Context, *LeaseImportRequest) (*LeaseImportResponse, error)
 	// Points a tag at an available revision. Needs the role publisher.
 	SetTag(context.Context, *SetTagRequest) (*Skill, error)
 	// Removes a tag. Needs the role publisher.
@@ -684,11 +859,37 @@ type SkillRegistryServer interface {
 	// Approves or rejects a pending revision. Needs a maintainer who is not its
 	// author.
 	ReviewRevision(context.Context, *ReviewRevisionRequest) (*Revision, error)
+	// Approves or rejects exactly the revisions named, but for those that a finding
+	// holds or that no longer wait. Needs the role maintainer.
+	ReviewRevisions(context.Context, *ReviewRevisionsRequest) (*ReviewRevisionsResponse, error)
 	// Accepts a finding, on the record. A revision held only by its findings is
 	// released when the last is waived. Needs the role maintainer.
 	WaiveFinding(context.Context, *WaiveFindingRequest) (*Revision, error)
 	// Erases a revision's bytes for good. For admins.
 	PurgeRevision(context.Context, *PurgeRevisionRequest) (*Revision, error)
+	// Saves a source, and starts its first sync. Needs the role maintainer.
+	CreateSource(context.Context, *CreateSourceRequest) (*Source, error)
+	// Lists a namespace's sources. Needs the role maintainer.
+	ListSources(context.Context, *ListSourcesRequest) (*ListSourcesResponse, error)
+	// Describes a source, with the report of its sync. Needs the role maintainer.
+	GetSource(context.Context, *GetSourceRequest) (*Source, error)
+	// Changes a source, and starts a sync. Needs the role maintainer.
+	UpdateSource(context.Context, *UpdateSourceRequest) (*Source, error)
+	// Stops following a source. Its skills stay. Needs the role maintainer.
+	DeleteSource(context.Context, *DeleteSourceRequest) (*emptypb.Empty, error)
+	// Starts a sync, and returns at once. Call GetSource until syncing is false.
+	// Needs the role maintainer.
+	SyncSource(context.Context, *SyncSourceRequest) (*Source, error)
+	// Adds a webhook. Needs the role maintainer.
+	CreateWebhook(context.Context, *CreateWebhookRequest) (*Webhook, error)
+	// Lists a namespace's webhooks. Needs the role maintainer.
+	ListWebhooks(context.Context, *ListWebhooksRequest) (*ListWebhooksResponse, error)
+	// Removes a webhook. Needs the role maintainer.
+	DeleteWebhook(context.Context, *DeleteWebhookRequest) (*emptypb.Empty, error)
+	// Lists a webhook's deliveries. Needs the role maintainer.
+	ListDeliveries(context.Context, *ListDeliveriesRequest) (*ListDeliveriesResponse, error)
+	// Sends events to a webhook again. Needs the role maintainer.
+	Redeliver(context.Context, *RedeliverRequest) (*RedeliverResponse, error)
 	// Creates a namespace, private unless asked otherwise. For admins.
 	CreateNamespace(context.Context, *CreateNamespaceRequest) (*Namespace, error)
 	// Lists the namespaces that the caller may read.
@@ -770,6 +971,9 @@ func (UnimplementedSkillRegistryServer) RollbackSkill(context.Context, *Rollback
 func (UnimplementedSkillRegistryServer) PruneSkills(context.Context, *PruneSkillsRequest) (*PruneSkillsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method PruneSkills not implemented")
 }
+func (UnimplementedSkillRegistryServer) LeaseImport(context.Context, *LeaseImportRequest) (*LeaseImportResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method LeaseImport not implemented")
+}
 func (UnimplementedSkillRegistryServer) SetTag(context.Context, *SetTagRequest) (*Skill, error) {
 	return nil, status.Error(codes.Unimplemented, "method SetTag not implemented")
 }
@@ -809,11 +1013,47 @@ func (UnimplementedSkillRegistryServer) ListReviews(context.Context, *ListReview
 func (UnimplementedSkillRegistryServer) ReviewRevision(context.Context, *ReviewRevisionRequest) (*Revision, error) {
 	return nil, status.Error(codes.Unimplemented, "method ReviewRevision not implemented")
 }
+func (UnimplementedSkillRegistryServer) ReviewRevisions(context.Context, *ReviewRevisionsRequest) (*ReviewRevisionsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReviewRevisions not implemented")
+}
 func (UnimplementedSkillRegistryServer) WaiveFinding(context.Context, *WaiveFindingRequest) (*Revision, error) {
 	return nil, status.Error(codes.Unimplemented, "method WaiveFinding not implemented")
 }
 func (UnimplementedSkillRegistryServer) PurgeRevision(context.Context, *PurgeRevisionRequest) (*Revision, error) {
 	return nil, status.Error(codes.Unimplemented, "method PurgeRevision not implemented")
+}
+func (UnimplementedSkillRegistryServer) CreateSource(context.Context, *CreateSourceRequest) (*Source, error) {
+	return nil, status.Error(codes.Unimplemented, "method CreateSource not implemented")
+}
+func (UnimplementedSkillRegistryServer) ListSources(context.Context, *ListSourcesRequest) (*ListSourcesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListSources not implemented")
+}
+func (UnimplementedSkillRegistryServer) GetSource(context.Context, *GetSourceRequest) (*Source, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetSource not implemented")
+}
+func (UnimplementedSkillRegistryServer) UpdateSource(context.Context, *UpdateSourceRequest) (*Source, error) {
+	return nil, status.Error(codes.Unimplemented, "method UpdateSource not implemented")
+}
+func (UnimplementedSkillRegistryServer) DeleteSource(context.Context, *DeleteSourceRequest) (*emptypb.Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method DeleteSource not implemented")
+}
+func (UnimplementedSkillRegistryServer) SyncSource(context.Context, *SyncSourceRequest) (*Source, error) {
+	return nil, status.Error(codes.Unimplemented, "method SyncSource not implemented")
+}
+func (UnimplementedSkillRegistryServer) CreateWebhook(context.Context, *CreateWebhookRequest) (*Webhook, error) {
+	return nil, status.Error(codes.Unimplemented, "method CreateWebhook not implemented")
+}
+func (UnimplementedSkillRegistryServer) ListWebhooks(context.Context, *ListWebhooksRequest) (*ListWebhooksResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListWebhooks not implemented")
+}
+func (UnimplementedSkillRegistryServer) DeleteWebhook(context.Context, *DeleteWebhookRequest) (*emptypb.Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method DeleteWebhook not implemented")
+}
+func (UnimplementedSkillRegistryServer) ListDeliveries(context.Context, *ListDeliveriesRequest) (*ListDeliveriesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListDeliveries not implemented")
+}
+func (UnimplementedSkillRegistryServer) Redeliver(context.Context, *RedeliverRequest) (*RedeliverResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Redeliver not implemented")
 }
 func (UnimplementedSkillRegistryServer) CreateNamespace(context.Context, *CreateNamespaceRequest) (*Namespace, error) {
 	return nil, status.Error(codes.Unimplemented, "method CreateNamespace not implemented")
@@ -1103,6 +1343,24 @@ func _SkillRegistry_PruneSkills_Handler(srv interface{}, ctx context.Context, de
 	return interceptor(ctx, in, info, handler)
 }
 
+func _SkillRegistry_LeaseImport_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(LeaseImportRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).LeaseImport(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_LeaseImport_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).LeaseImport(ctx, req.(*LeaseImportRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _SkillRegistry_SetTag_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(SetTagRequest)
 	if err := dec(in); err != nil {
@@ -1337,6 +1595,24 @@ func _SkillRegistry_ReviewRevision_Handler(srv interface{}, ctx context.Context,
 	return interceptor(ctx, in, info, handler)
 }
 
+func _SkillRegistry_ReviewRevisions_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReviewRevisionsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).ReviewRevisions(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_ReviewRevisions_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).ReviewRevisions(ctx, req.(*ReviewRevisionsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _SkillRegistry_WaiveFinding_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(WaiveFindingRequest)
 	if err := dec(in); err != nil {
@@ -1369,6 +1645,204 @@ func _SkillRegistry_PurgeRevision_Handler(srv interface{}, ctx context.Context, 
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(SkillRegistryServer).PurgeRevision(ctx, req.(*PurgeRevisionRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_CreateSource_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CreateSourceRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).CreateSource(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_CreateSource_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).CreateSource(ctx, req.(*CreateSourceRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_ListSources_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListSourcesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).ListSources(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_ListSources_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).ListSources(ctx, req.(*ListSourcesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_GetSource_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetSourceRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).GetSource(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_GetSource_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).GetSource(ctx, req.(*GetSourceRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_UpdateSource_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(UpdateSourceRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).UpdateSource(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_UpdateSource_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).UpdateSource(ctx, req.(*UpdateSourceRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_DeleteSource_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DeleteSourceRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).DeleteSource(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_DeleteSource_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).DeleteSource(ctx, req.(*DeleteSourceRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_SyncSource_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SyncSourceRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).SyncSource(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_SyncSource_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).SyncSource(ctx, req.(*SyncSourceRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_CreateWebhook_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CreateWebhookRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).CreateWebhook(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_CreateWebhook_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).CreateWebhook(ctx, req.(*CreateWebhookRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_ListWebhooks_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListWebhooksRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).ListWebhooks(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_ListWebhooks_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).ListWebhooks(ctx, req.(*ListWebhooksRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_DeleteWebhook_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DeleteWebhookRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).DeleteWebhook(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_DeleteWebhook_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).DeleteWebhook(ctx, req.(*DeleteWebhookRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_ListDeliveries_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListDeliveriesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).ListDeliveries(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_ListDeliveries_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).ListDeliveries(ctx, req.(*ListDeliveriesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_Redeliver_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RedeliverRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).Redeliver(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_Redeliver_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).Redeliver(ctx, req.(*RedeliverRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -1735,6 +2209,10 @@ var SkillRegistry_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _SkillRegistry_PruneSkills_Handler,
 		},
 		{
+			MethodName: "LeaseImport",
+			Handler:    _SkillRegistry_LeaseImport_Handler,
+		},
+		{
 			MethodName: "SetTag",
 			Handler:    _SkillRegistry_SetTag_Handler,
 		},
@@ -1787,12 +2265,60 @@ var SkillRegistry_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _SkillRegistry_ReviewRevision_Handler,
 		},
 		{
+			MethodName: "ReviewRevisions",
+			Handler:    _SkillRegistry_ReviewRevisions_Handler,
+		},
+		{
 			MethodName: "WaiveFinding",
 			Handler:    _SkillRegistry_WaiveFinding_Handler,
 		},
 		{
 			MethodName: "PurgeRevision",
 			Handler:    _SkillRegistry_PurgeRevision_Handler,
+		},
+		{
+			MethodName: "CreateSource",
+			Handler:    _SkillRegistry_CreateSource_Handler,
+		},
+		{
+			MethodName: "ListSources",
+			Handler:    _SkillRegistry_ListSources_Handler,
+		},
+		{
+			MethodName: "GetSource",
+			Handler:    _SkillRegistry_GetSource_Handler,
+		},
+		{
+			MethodName: "UpdateSource",
+			Handler:    _SkillRegistry_UpdateSource_Handler,
+		},
+		{
+			MethodName: "DeleteSource",
+			Handler:    _SkillRegistry_DeleteSource_Handler,
+		},
+		{
+			MethodName: "SyncSource",
+			Handler:    _SkillRegistry_SyncSource_Handler,
+		},
+		{
+			MethodName: "CreateWebhook",
+			Handler:    _SkillRegistry_CreateWebhook_Handler,
+		},
+		{
+			MethodName: "ListWebhooks",
+			Handler:    _SkillRegistry_ListWebhooks_Handler,
+		},
+		{
+			MethodName: "DeleteWebhook",
+			Handler:    _SkillRegistry_DeleteWebhook_Handler,
+		},
+		{
+			MethodName: "ListDeliveries",
+			Handler:    _SkillRegistry_ListDeliveries_Handler,
+		},
+		{
+			MethodName: "Redeliver",
+			Handler:    _SkillRegistry_Redeliver_Handler,
 		},
 		{
 			MethodName: "CreateNamespace",

@@ -326,7 +326,8 @@ type Revision struct {
 	Namespace string `protobuf:"bytes,4,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// The skill's name.
 	Skill string `protobuf:"bytes,5,opt,name=skill,proto3" json:"skill,omitempty"`
-	// One of available, pending, rejected, yanked or quarantined.
+	// One of available, pending, rejected, superseded, yanked or quarantined. A
+	// superseded one left the review queue without a decision.
 	Status string `protobuf:"bytes,6,opt,name=status,proto3" json:"status,omitempty"`
 	// Why it has that status: a reviewer's comment, or the cause of a hold.
 	StatusReason string `protobuf:"bytes,7,opt,name=status_reason,json=statusReason,proto3" json:"status_reason,omitempty"`
@@ -344,7 +345,20 @@ type Revision struct {
 	Findings   []*Finding             `protobuf:"bytes,14,rep,name=findings,proto3" json:"findings,omitempty"`
 	CreateTime *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
 	// Set once an admin has erased its bytes.
-	PurgeTime     *timestamppb.Timestamp `protobuf:"bytes,16,opt,name=purge_time,json=purgeTime,proto3" json:"purge_time,omitempty"`
+	PurgeTime *timestamppb.Timestamp `protobuf:"bytes,16,opt,name=purge_time,json=purgeTime,proto3" json:"purge_time,omitempty"`
+	// The name of the source that brought it, if one did.
+	Source string `protobuf:"bytes,17,opt,name=source,proto3" json:"source,omitempty"`
+	// Its licence, and what it can do. Left out of a load.
+	Capabilities *Capabilities `protobuf:"bytes,18,opt,name=capabilities,proto3" json:"capabilities,omitempty"`
+	// While it is pending: those of its capabilities that the default revision
+	// lacks. A licence that has been dropped shows as NONE.
+	NewCapabilities *Capabilities `protobuf:"bytes,19,opt,name=new_capabilities,json=newCapabilities,proto3" json:"new_capabilities,omitempty"`
+	// While it is pending: the rules of the findings that keep it out of a batch.
+	HeldBy []string `protobuf:"bytes,20,rep,name=held_by,json=heldBy,proto3" json:"held_by,omitempty"`
+	// While it is pending: the labels that approval will set on its skill.
+	Labels map[string]string `protobuf:"bytes,21,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The served skills that its instructions name. Only GetRevision gives them.
+	Siblings      []*Sibling `protobuf:"bytes,22,rep,name=siblings,proto3" json:"siblings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -491,20 +505,211 @@ func (x *Revision) GetPurgeTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Revision) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *Revision) GetCapabilities() *Capabilities {
+	if x != nil {
+		return x.Capabilities
+	}
+	return nil
+}
+
+func (x *Revision) GetNewCapabilities() *Capabilities {
+	if x != nil {
+		return x.NewCapabilities
+	}
+	return nil
+}
+
+func (x *Revision) GetHeldBy() []string {
+	if x != nil {
+		return x.HeldBy
+	}
+	return nil
+}
+
+func (x *Revision) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *Revision) GetSiblings() []*Sibling {
+	if x != nil {
+		return x.Siblings
+	}
+	return nil
+}
+
+// On what terms a revision comes, and what it can do.
+type Capabilities struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// An SPDX expression; empty if none is stated. Terms that are not recognised
+	// are LicenseRef-Proprietary or LicenseRef-Other.
+	License string `protobuf:"bytes,1,opt,name=license,proto3" json:"license,omitempty"`
+	// "frontmatter", "repository", or the path of the package's own file.
+	LicenseFrom string `protobuf:"bytes,2,opt,name=license_from,json=licenseFrom,proto3" json:"license_from,omitempty"`
+	// Those of the frontmatter's allowed-tools.
+	AllowedTools []string `protobuf:"bytes,3,rep,name=allowed_tools,json=allowedTools,proto3" json:"allowed_tools,omitempty"`
+	// The paths of its scripts and programs.
+	Scripts []string `protobuf:"bytes,4,rep,name=scripts,proto3" json:"scripts,omitempty"`
+	// The hosts of the URLs in its files.
+	Hosts []string `protobuf:"bytes,5,rep,name=hosts,proto3" json:"hosts,omitempty"`
+	// True if a list had over 100 items, or one of over 256 bytes, and lacks some.
+	Truncated     bool `protobuf:"varint,6,opt,name=truncated,proto3" json:"truncated,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Capabilities) Reset() {
+	*x = Capabilities{}
+	mi := &file_skillreg_v1_skill_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Capabilities) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Capabilities) ProtoMessage() {}
+
+func (x *Capabilities) ProtoReflect() protoreflect.Message {
+	mi := &file_skillreg_v1_skill_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Capabilities.ProtoReflect.Descriptor instead.
+func (*Capabilities) Descriptor() ([]byte, []int) {
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Capabilities) GetLicense() string {
+	if x != nil {
+		return x.License
+	}
+	return ""
+}
+
+func (x *Capabilities) GetLicenseFrom() string {
+	if x != nil {
+		return x.LicenseFrom
+	}
+	return ""
+}
+
+func (x *Capabilities) GetAllowedTools() []string {
+	if x != nil {
+		return x.AllowedTools
+	}
+	return nil
+}
+
+func (x *Capabilities) GetScripts() []string {
+	if x != nil {
+		return x.Scripts
+	}
+	return nil
+}
+
+func (x *Capabilities) GetHosts() []string {
+	if x != nil {
+		return x.Hosts
+	}
+	return nil
+}
+
+func (x *Capabilities) GetTruncated() bool {
+	if x != nil {
+		return x.Truncated
+	}
+	return false
+}
+
+// Another skill that a skill's instructions name.
+type Sibling struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What the instructions call it.
+	Mention string `protobuf:"bytes,1,opt,name=mention,proto3" json:"mention,omitempty"`
+	// The name that loads it.
+	Name          string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Sibling) Reset() {
+	*x = Sibling{}
+	mi := &file_skillreg_v1_skill_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Sibling) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Sibling) ProtoMessage() {}
+
+func (x *Sibling) ProtoReflect() protoreflect.Message {
+	mi := &file_skillreg_v1_skill_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Sibling.ProtoReflect.Descriptor instead.
+func (*Sibling) Descriptor() ([]byte, []int) {
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Sibling) GetMention() string {
+	if x != nil {
+		return x.Mention
+	}
+	return ""
+}
+
+func (x *Sibling) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
 // Where a revision's files came from, as its publisher reported it.
 type Origin struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Repository string                 `protobuf:"bytes,1,opt,name=repository,proto3" json:"repository,omitempty"`
 	Commit     string                 `protobuf:"bytes,2,opt,name=commit,proto3" json:"commit,omitempty"`
 	// The skill's folder within the repository.
-	Path          string `protobuf:"bytes,3,opt,name=path,proto3" json:"path,omitempty"`
+	Path string `protobuf:"bytes,3,opt,name=path,proto3" json:"path,omitempty"`
+	// The Claude Code plugin that has the skill. "plugin:name" then loads it.
+	Plugin        string `protobuf:"bytes,4,opt,name=plugin,proto3" json:"plugin,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Origin) Reset() {
 	*x = Origin{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[4]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -516,7 +721,7 @@ func (x *Origin) String() string {
 func (*Origin) ProtoMessage() {}
 
 func (x *Origin) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[4]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -529,7 +734,7 @@ func (x *Origin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Origin.ProtoReflect.Descriptor instead.
 func (*Origin) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{4}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Origin) GetRepository() string {
@@ -553,6 +758,13 @@ func (x *Origin) GetPath() string {
 	return ""
 }
 
+func (x *Origin) GetPlugin() string {
+	if x != nil {
+		return x.Plugin
+	}
+	return ""
+}
+
 // A file of a revision, without its bytes.
 type FileInfo struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -570,7 +782,7 @@ type FileInfo struct {
 
 func (x *FileInfo) Reset() {
 	*x = FileInfo{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[5]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -582,7 +794,7 @@ func (x *FileInfo) String() string {
 func (*FileInfo) ProtoMessage() {}
 
 func (x *FileInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[5]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -595,7 +807,7 @@ func (x *FileInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileInfo.ProtoReflect.Descriptor instead.
 func (*FileInfo) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{5}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *FileInfo) GetPath() string {
@@ -647,7 +859,7 @@ type Warning struct {
 
 func (x *Warning) Reset() {
 	*x = Warning{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[6]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -659,7 +871,7 @@ func (x *Warning) String() string {
 func (*Warning) ProtoMessage() {}
 
 func (x *Warning) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[6]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -672,7 +884,7 @@ func (x *Warning) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Warning.ProtoReflect.Descriptor instead.
 func (*Warning) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{6}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Warning) GetCode() string {
@@ -724,7 +936,7 @@ type Finding struct {
 
 func (x *Finding) Reset() {
 	*x = Finding{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[7]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -736,7 +948,7 @@ func (x *Finding) String() string {
 func (*Finding) ProtoMessage() {}
 
 func (x *Finding) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[7]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -749,7 +961,7 @@ func (x *Finding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finding.ProtoReflect.Descriptor instead.
 func (*Finding) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{7}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Finding) GetNumber() int32 {
@@ -820,7 +1032,7 @@ type Waiver struct {
 
 func (x *Waiver) Reset() {
 	*x = Waiver{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[8]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -832,7 +1044,7 @@ func (x *Waiver) String() string {
 func (*Waiver) ProtoMessage() {}
 
 func (x *Waiver) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[8]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -845,7 +1057,7 @@ func (x *Waiver) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Waiver.ProtoReflect.Descriptor instead.
 func (*Waiver) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{8}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Waiver) GetPrincipal() string {
@@ -890,7 +1102,7 @@ type InlineSkill struct {
 
 func (x *InlineSkill) Reset() {
 	*x = InlineSkill{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[9]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -902,7 +1114,7 @@ func (x *InlineSkill) String() string {
 func (*InlineSkill) ProtoMessage() {}
 
 func (x *InlineSkill) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[9]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -915,7 +1127,7 @@ func (x *InlineSkill) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InlineSkill.ProtoReflect.Descriptor instead.
 func (*InlineSkill) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{9}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *InlineSkill) GetName() string {
@@ -999,7 +1211,7 @@ type InlineFile struct {
 
 func (x *InlineFile) Reset() {
 	*x = InlineFile{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[10]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1011,7 +1223,7 @@ func (x *InlineFile) String() string {
 func (*InlineFile) ProtoMessage() {}
 
 func (x *InlineFile) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[10]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1024,7 +1236,7 @@ func (x *InlineFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InlineFile.ProtoReflect.Descriptor instead.
 func (*InlineFile) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{10}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *InlineFile) GetPath() string {
@@ -1123,7 +1335,7 @@ const file_skillreg_v1_skill_proto_rawDesc = "" +
 	"\x02l2\x18\x02 \x01(\x05R\x02l2\"G\n" +
 	"\vDeprecation\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12 \n" +
-	"\vreplacement\x18\x02 \x01(\tR\vreplacement\"\xd0\x04\n" +
+	"\vreplacement\x18\x02 \x01(\tR\vreplacement\"\xae\a\n" +
 	"\bRevision\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x05R\x06number\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x10\n" +
@@ -1143,13 +1355,33 @@ const file_skillreg_v1_skill_proto_rawDesc = "" +
 	"\vcreate_time\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"createTime\x129\n" +
 	"\n" +
-	"purge_time\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\tpurgeTime\"T\n" +
+	"purge_time\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\tpurgeTime\x12\x16\n" +
+	"\x06source\x18\x11 \x01(\tR\x06source\x12=\n" +
+	"\fcapabilities\x18\x12 \x01(\v2\x19.skillreg.v1.CapabilitiesR\fcapabilities\x12D\n" +
+	"\x10new_capabilities\x18\x13 \x01(\v2\x19.skillreg.v1.CapabilitiesR\x0fnewCapabilities\x12\x17\n" +
+	"\aheld_by\x18\x14 \x03(\tR\x06heldBy\x129\n" +
+	"\x06labels\x18\x15 \x03(\v2!.skillreg.v1.Revision.LabelsEntryR\x06labels\x120\n" +
+	"\bsiblings\x18\x16 \x03(\v2\x14.skillreg.v1.SiblingR\bsiblings\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xbe\x01\n" +
+	"\fCapabilities\x12\x18\n" +
+	"\alicense\x18\x01 \x01(\tR\alicense\x12!\n" +
+	"\flicense_from\x18\x02 \x01(\tR\vlicenseFrom\x12#\n" +
+	"\rallowed_tools\x18\x03 \x03(\tR\fallowedTools\x12\x18\n" +
+	"\ascripts\x18\x04 \x03(\tR\ascripts\x12\x14\n" +
+	"\x05hosts\x18\x05 \x03(\tR\x05hosts\x12\x1c\n" +
+	"\ttruncated\x18\x06 \x01(\bR\ttruncated\"7\n" +
+	"\aSibling\x12\x18\n" +
+	"\amention\x18\x01 \x01(\tR\amention\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\"l\n" +
 	"\x06Origin\x12\x1e\n" +
 	"\n" +
 	"repository\x18\x01 \x01(\tR\n" +
 	"repository\x12\x16\n" +
 	"\x06commit\x18\x02 \x01(\tR\x06commit\x12\x12\n" +
-	"\x04path\x18\x03 \x01(\tR\x04path\"\x82\x01\n" +
+	"\x04path\x18\x03 \x01(\tR\x04path\x12\x16\n" +
+	"\x06plugin\x18\x04 \x01(\tR\x06plugin\"\x82\x01\n" +
 	"\bFileInfo\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x05R\x04size\x12\x1e\n" +
@@ -1209,49 +1441,56 @@ func file_skillreg_v1_skill_proto_rawDescGZIP() []byte {
 	return file_skillreg_v1_skill_proto_rawDescData
 }
 
-var file_skillreg_v1_skill_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_skillreg_v1_skill_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_skillreg_v1_skill_proto_goTypes = []any{
 	(*Skill)(nil),                 // 0: skillreg.v1.Skill
 	(*TokenEstimate)(nil),         // 1: skillreg.v1.TokenEstimate
 	(*Deprecation)(nil),           // 2: skillreg.v1.Deprecation
 	(*Revision)(nil),              // 3: skillreg.v1.Revision
-	(*Origin)(nil),                // 4: skillreg.v1.Origin
-	(*FileInfo)(nil),              // 5: skillreg.v1.FileInfo
-	(*Warning)(nil),               // 6: skillreg.v1.Warning
-	(*Finding)(nil),               // 7: skillreg.v1.Finding
-	(*Waiver)(nil),                // 8: skillreg.v1.Waiver
-	(*InlineSkill)(nil),           // 9: skillreg.v1.InlineSkill
-	(*InlineFile)(nil),            // 10: skillreg.v1.InlineFile
-	nil,                           // 11: skillreg.v1.Skill.LabelsEntry
-	nil,                           // 12: skillreg.v1.Skill.TagsEntry
-	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
-	(*structpb.Struct)(nil),       // 14: google.protobuf.Struct
+	(*Capabilities)(nil),          // 4: skillreg.v1.Capabilities
+	(*Sibling)(nil),               // 5: skillreg.v1.Sibling
+	(*Origin)(nil),                // 6: skillreg.v1.Origin
+	(*FileInfo)(nil),              // 7: skillreg.v1.FileInfo
+	(*Warning)(nil),               // 8: skillreg.v1.Warning
+	(*Finding)(nil),               // 9: skillreg.v1.Finding
+	(*Waiver)(nil),                // 10: skillreg.v1.Waiver
+	(*InlineSkill)(nil),           // 11: skillreg.v1.InlineSkill
+	(*InlineFile)(nil),            // 12: skillreg.v1.InlineFile
+	nil,                           // 13: skillreg.v1.Skill.LabelsEntry
+	nil,                           // 14: skillreg.v1.Skill.TagsEntry
+	nil,                           // 15: skillreg.v1.Revision.LabelsEntry
+	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
+	(*structpb.Struct)(nil),       // 17: google.protobuf.Struct
 }
 var file_skillreg_v1_skill_proto_depIdxs = []int32{
-	11, // 0: skillreg.v1.Skill.labels:type_name -> skillreg.v1.Skill.LabelsEntry
-	12, // 1: skillreg.v1.Skill.tags:type_name -> skillreg.v1.Skill.TagsEntry
+	13, // 0: skillreg.v1.Skill.labels:type_name -> skillreg.v1.Skill.LabelsEntry
+	14, // 1: skillreg.v1.Skill.tags:type_name -> skillreg.v1.Skill.TagsEntry
 	1,  // 2: skillreg.v1.Skill.tokens:type_name -> skillreg.v1.TokenEstimate
 	2,  // 3: skillreg.v1.Skill.deprecation:type_name -> skillreg.v1.Deprecation
-	13, // 4: skillreg.v1.Skill.create_time:type_name -> google.protobuf.Timestamp
-	13, // 5: skillreg.v1.Skill.update_time:type_name -> google.protobuf.Timestamp
-	13, // 6: skillreg.v1.Skill.delete_time:type_name -> google.protobuf.Timestamp
-	13, // 7: skillreg.v1.Skill.expire_time:type_name -> google.protobuf.Timestamp
+	16, // 4: skillreg.v1.Skill.create_time:type_name -> google.protobuf.Timestamp
+	16, // 5: skillreg.v1.Skill.update_time:type_name -> google.protobuf.Timestamp
+	16, // 6: skillreg.v1.Skill.delete_time:type_name -> google.protobuf.Timestamp
+	16, // 7: skillreg.v1.Skill.expire_time:type_name -> google.protobuf.Timestamp
 	1,  // 8: skillreg.v1.Revision.tokens:type_name -> skillreg.v1.TokenEstimate
-	4,  // 9: skillreg.v1.Revision.origin:type_name -> skillreg.v1.Origin
-	6,  // 10: skillreg.v1.Revision.warnings:type_name -> skillreg.v1.Warning
-	7,  // 11: skillreg.v1.Revision.findings:type_name -> skillreg.v1.Finding
-	13, // 12: skillreg.v1.Revision.create_time:type_name -> google.protobuf.Timestamp
-	13, // 13: skillreg.v1.Revision.purge_time:type_name -> google.protobuf.Timestamp
-	8,  // 14: skillreg.v1.Finding.waiver:type_name -> skillreg.v1.Waiver
-	13, // 15: skillreg.v1.Waiver.create_time:type_name -> google.protobuf.Timestamp
-	10, // 16: skillreg.v1.InlineSkill.files:type_name -> skillreg.v1.InlineFile
-	14, // 17: skillreg.v1.InlineSkill.metadata:type_name -> google.protobuf.Struct
-	14, // 18: skillreg.v1.InlineSkill.frontmatter:type_name -> google.protobuf.Struct
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	6,  // 9: skillreg.v1.Revision.origin:type_name -> skillreg.v1.Origin
+	8,  // 10: skillreg.v1.Revision.warnings:type_name -> skillreg.v1.Warning
+	9,  // 11: skillreg.v1.Revision.findings:type_name -> skillreg.v1.Finding
+	16, // 12: skillreg.v1.Revision.create_time:type_name -> google.protobuf.Timestamp
+	16, // 13: skillreg.v1.Revision.purge_time:type_name -> google.protobuf.Timestamp
+	4,  // 14: skillreg.v1.Revision.capabilities:type_name -> skillreg.v1.Capabilities
+	4,  // 15: skillreg.v1.Revision.new_capabilities:type_name -> skillreg.v1.Capabilities
+	15, // 16: skillreg.v1.Revision.labels:type_name -> skillreg.v1.Revision.LabelsEntry
+	5,  // 17: skillreg.v1.Revision.siblings:type_name -> skillreg.v1.Sibling
+	10, // 18: skillreg.v1.Finding.waiver:type_name -> skillreg.v1.Waiver
+	16, // 19: skillreg.v1.Waiver.create_time:type_name -> google.protobuf.Timestamp
+	12, // 20: skillreg.v1.InlineSkill.files:type_name -> skillreg.v1.InlineFile
+	17, // 21: skillreg.v1.InlineSkill.metadata:type_name -> google.protobuf.Struct
+	17, // 22: skillreg.v1.InlineSkill.frontmatter:type_name -> google.protobuf.Struct
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_skillreg_v1_skill_proto_init() }
@@ -1259,7 +1498,7 @@ func file_skillreg_v1_skill_proto_init() {
 	if File_skillreg_v1_skill_proto != nil {
 		return
 	}
-	file_skillreg_v1_skill_proto_msgTypes[10].OneofWrappers = []any{
+	file_skillreg_v1_skill_proto_msgTypes[12].OneofWrappers = []any{
 		(*InlineFile_Content)(nil),
 		(*InlineFile_Text)(nil),
 	}
@@ -1269,7 +1508,7 @@ func file_skillreg_v1_skill_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_skillreg_v1_skill_proto_rawDesc), len(file_skillreg_v1_skill_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -36,7 +36,8 @@ type PublishSkillRequest struct {
 	Folder string `protobuf:"bytes,5,opt,name=folder,proto3" json:"folder,omitempty"`
 	// Check the package and report what would happen, but store nothing.
 	ValidateOnly bool `protobuf:"varint,6,opt,name=validate_only,json=validateOnly,proto3" json:"validate_only,omitempty"`
-	// Labels to set on the skill. A revision that waits for review sets none.
+	// Labels to set on the skill. A revision that waits for review sets them once
+	// it is approved.
 	Labels map[string]string `protobuf:"bytes,7,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Tags to point at the revision. A revision that waits for review gets none.
 	Tags []string `protobuf:"bytes,8,rep,name=tags,proto3" json:"tags,omitempty"`
@@ -48,7 +49,14 @@ type PublishSkillRequest struct {
 	// import, so running it again undoes no rollback and no delete.
 	ImportSource string `protobuf:"bytes,11,opt,name=import_source,json=importSource,proto3" json:"import_source,omitempty"`
 	// Wait for review even if the caller could publish directly.
-	Propose       bool `protobuf:"varint,12,opt,name=propose,proto3" json:"propose,omitempty"`
+	Propose bool `protobuf:"varint,12,opt,name=propose,proto3" json:"propose,omitempty"`
+	// Refuse with ALREADY_EXISTS, rather than replace a skill that is not known to
+	// have the same origin.
+	NoReplace bool `protobuf:"varint,13,opt,name=no_replace,json=noReplace,proto3" json:"no_replace,omitempty"`
+	// The SPDX licence of the repository, for a package that states none.
+	RepositoryLicense string `protobuf:"bytes,14,opt,name=repository_license,json=repositoryLicense,proto3" json:"repository_license,omitempty"`
+	// The import's lease, from LeaseImport.
+	Lease         string `protobuf:"bytes,15,opt,name=lease,proto3" json:"lease,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -178,6 +186,27 @@ func (x *PublishSkillRequest) GetPropose() bool {
 	return false
 }
 
+func (x *PublishSkillRequest) GetNoReplace() bool {
+	if x != nil {
+		return x.NoReplace
+	}
+	return false
+}
+
+func (x *PublishSkillRequest) GetRepositoryLicense() string {
+	if x != nil {
+		return x.RepositoryLicense
+	}
+	return ""
+}
+
+func (x *PublishSkillRequest) GetLease() string {
+	if x != nil {
+		return x.Lease
+	}
+	return ""
+}
+
 type isPublishSkillRequest_Source interface {
 	isPublishSkillRequest_Source()
 }
@@ -273,7 +302,11 @@ type PruneSkillsRequest struct {
 	// The names that the source still has. It must not be empty.
 	Keep []string `protobuf:"bytes,3,rep,name=keep,proto3" json:"keep,omitempty"`
 	// Report what would be deprecated, but change nothing.
-	ValidateOnly  bool `protobuf:"varint,4,opt,name=validate_only,json=validateOnly,proto3" json:"validate_only,omitempty"`
+	ValidateOnly bool `protobuf:"varint,4,opt,name=validate_only,json=validateOnly,proto3" json:"validate_only,omitempty"`
+	// The folders of skills that the source has, but whose names could not be read.
+	KeepPaths []string `protobuf:"bytes,5,rep,name=keep_paths,json=keepPaths,proto3" json:"keep_paths,omitempty"`
+	// The import's lease, from LeaseImport.
+	Lease         string `protobuf:"bytes,6,opt,name=lease,proto3" json:"lease,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -336,9 +369,25 @@ func (x *PruneSkillsRequest) GetValidateOnly() bool {
 	return false
 }
 
+func (x *PruneSkillsRequest) GetKeepPaths() []string {
+	if x != nil {
+		return x.KeepPaths
+	}
+	return nil
+}
+
+func (x *PruneSkillsRequest) GetLease() string {
+	if x != nil {
+		return x.Lease
+	}
+	return ""
+}
+
 type PruneSkillsResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Deprecated    []string               `protobuf:"bytes,1,rep,name=deprecated,proto3" json:"deprecated,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Deprecated []string               `protobuf:"bytes,1,rep,name=deprecated,proto3" json:"deprecated,omitempty"`
+	// The skills whose pending revisions have left the review queue.
+	Withdrawn     []string `protobuf:"bytes,2,rep,name=withdrawn,proto3" json:"withdrawn,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -380,6 +429,139 @@ func (x *PruneSkillsResponse) GetDeprecated() []string {
 	return nil
 }
 
+func (x *PruneSkillsResponse) GetWithdrawn() []string {
+	if x != nil {
+		return x.Withdrawn
+	}
+	return nil
+}
+
+type LeaseImportRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The namespace.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// To take a lease: what is being imported.
+	ImportSource string `protobuf:"bytes,2,opt,name=import_source,json=importSource,proto3" json:"import_source,omitempty"`
+	// To renew or release one: its ID.
+	Lease string `protobuf:"bytes,3,opt,name=lease,proto3" json:"lease,omitempty"`
+	// End the lease instead of renewing it.
+	Release       bool `protobuf:"varint,4,opt,name=release,proto3" json:"release,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LeaseImportRequest) Reset() {
+	*x = LeaseImportRequest{}
+	mi := &file_skillreg_v1_write_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LeaseImportRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LeaseImportRequest) ProtoMessage() {}
+
+func (x *LeaseImportRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_skillreg_v1_write_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LeaseImportRequest.ProtoReflect.Descriptor instead.
+func (*LeaseImportRequest) Descriptor() ([]byte, []int) {
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *LeaseImportRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *LeaseImportRequest) GetImportSource() string {
+	if x != nil {
+		return x.ImportSource
+	}
+	return ""
+}
+
+func (x *LeaseImportRequest) GetLease() string {
+	if x != nil {
+		return x.Lease
+	}
+	return ""
+}
+
+func (x *LeaseImportRequest) GetRelease() bool {
+	if x != nil {
+		return x.Release
+	}
+	return false
+}
+
+type LeaseImportResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The lease's ID; empty while another import has it, and after a release.
+	Lease string `protobuf:"bytes,1,opt,name=lease,proto3" json:"lease,omitempty"`
+	// How long it lasts unless it is renewed.
+	TermSeconds   int32 `protobuf:"varint,2,opt,name=term_seconds,json=termSeconds,proto3" json:"term_seconds,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LeaseImportResponse) Reset() {
+	*x = LeaseImportResponse{}
+	mi := &file_skillreg_v1_write_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LeaseImportResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LeaseImportResponse) ProtoMessage() {}
+
+func (x *LeaseImportResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_skillreg_v1_write_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LeaseImportResponse.ProtoReflect.Descriptor instead.
+func (*LeaseImportResponse) Descriptor() ([]byte, []int) {
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *LeaseImportResponse) GetLease() string {
+	if x != nil {
+		return x.Lease
+	}
+	return ""
+}
+
+func (x *LeaseImportResponse) GetTermSeconds() int32 {
+	if x != nil {
+		return x.TermSeconds
+	}
+	return 0
+}
+
 // Fields left unset are left as they are.
 type UpdateSkillRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -404,7 +586,7 @@ type UpdateSkillRequest struct {
 
 func (x *UpdateSkillRequest) Reset() {
 	*x = UpdateSkillRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[4]
+	mi := &file_skillreg_v1_write_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -416,7 +598,7 @@ func (x *UpdateSkillRequest) String() string {
 func (*UpdateSkillRequest) ProtoMessage() {}
 
 func (x *UpdateSkillRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[4]
+	mi := &file_skillreg_v1_write_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -429,7 +611,7 @@ func (x *UpdateSkillRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateSkillRequest.ProtoReflect.Descriptor instead.
 func (*UpdateSkillRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{4}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *UpdateSkillRequest) GetNamespace() string {
@@ -505,7 +687,7 @@ type UpdateSkillResponse struct {
 
 func (x *UpdateSkillResponse) Reset() {
 	*x = UpdateSkillResponse{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[5]
+	mi := &file_skillreg_v1_write_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -517,7 +699,7 @@ func (x *UpdateSkillResponse) String() string {
 func (*UpdateSkillResponse) ProtoMessage() {}
 
 func (x *UpdateSkillResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[5]
+	mi := &file_skillreg_v1_write_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -530,7 +712,7 @@ func (x *UpdateSkillResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateSkillResponse.ProtoReflect.Descriptor instead.
 func (*UpdateSkillResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{5}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *UpdateSkillResponse) GetSkill() *Skill {
@@ -560,7 +742,7 @@ type DeleteSkillRequest struct {
 
 func (x *DeleteSkillRequest) Reset() {
 	*x = DeleteSkillRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[6]
+	mi := &file_skillreg_v1_write_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -572,7 +754,7 @@ func (x *DeleteSkillRequest) String() string {
 func (*DeleteSkillRequest) ProtoMessage() {}
 
 func (x *DeleteSkillRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[6]
+	mi := &file_skillreg_v1_write_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -585,7 +767,7 @@ func (x *DeleteSkillRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteSkillRequest.ProtoReflect.Descriptor instead.
 func (*DeleteSkillRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{6}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *DeleteSkillRequest) GetNamespace() string {
@@ -626,7 +808,7 @@ type DeleteSkillResponse struct {
 
 func (x *DeleteSkillResponse) Reset() {
 	*x = DeleteSkillResponse{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[7]
+	mi := &file_skillreg_v1_write_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -638,7 +820,7 @@ func (x *DeleteSkillResponse) String() string {
 func (*DeleteSkillResponse) ProtoMessage() {}
 
 func (x *DeleteSkillResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[7]
+	mi := &file_skillreg_v1_write_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -651,7 +833,7 @@ func (x *DeleteSkillResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteSkillResponse.ProtoReflect.Descriptor instead.
 func (*DeleteSkillResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{7}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *DeleteSkillResponse) GetSkill() *Skill {
@@ -681,7 +863,7 @@ type UndeleteSkillRequest struct {
 
 func (x *UndeleteSkillRequest) Reset() {
 	*x = UndeleteSkillRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[8]
+	mi := &file_skillreg_v1_write_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -693,7 +875,7 @@ func (x *UndeleteSkillRequest) String() string {
 func (*UndeleteSkillRequest) ProtoMessage() {}
 
 func (x *UndeleteSkillRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[8]
+	mi := &file_skillreg_v1_write_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -706,7 +888,7 @@ func (x *UndeleteSkillRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndeleteSkillRequest.ProtoReflect.Descriptor instead.
 func (*UndeleteSkillRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{8}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *UndeleteSkillRequest) GetNamespace() string {
@@ -744,7 +926,7 @@ type RollbackSkillRequest struct {
 
 func (x *RollbackSkillRequest) Reset() {
 	*x = RollbackSkillRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[9]
+	mi := &file_skillreg_v1_write_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -756,7 +938,7 @@ func (x *RollbackSkillRequest) String() string {
 func (*RollbackSkillRequest) ProtoMessage() {}
 
 func (x *RollbackSkillRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[9]
+	mi := &file_skillreg_v1_write_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -769,7 +951,7 @@ func (x *RollbackSkillRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackSkillRequest.ProtoReflect.Descriptor instead.
 func (*RollbackSkillRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{9}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *RollbackSkillRequest) GetNamespace() string {
@@ -815,7 +997,7 @@ type SetTagRequest struct {
 
 func (x *SetTagRequest) Reset() {
 	*x = SetTagRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[10]
+	mi := &file_skillreg_v1_write_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -827,7 +1009,7 @@ func (x *SetTagRequest) String() string {
 func (*SetTagRequest) ProtoMessage() {}
 
 func (x *SetTagRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[10]
+	mi := &file_skillreg_v1_write_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -840,7 +1022,7 @@ func (x *SetTagRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetTagRequest.ProtoReflect.Descriptor instead.
 func (*SetTagRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{10}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *SetTagRequest) GetNamespace() string {
@@ -890,7 +1072,7 @@ type DeleteTagRequest struct {
 
 func (x *DeleteTagRequest) Reset() {
 	*x = DeleteTagRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[11]
+	mi := &file_skillreg_v1_write_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -902,7 +1084,7 @@ func (x *DeleteTagRequest) String() string {
 func (*DeleteTagRequest) ProtoMessage() {}
 
 func (x *DeleteTagRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[11]
+	mi := &file_skillreg_v1_write_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -915,7 +1097,7 @@ func (x *DeleteTagRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteTagRequest.ProtoReflect.Descriptor instead.
 func (*DeleteTagRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{11}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *DeleteTagRequest) GetNamespace() string {
@@ -959,7 +1141,7 @@ type ListRevisionsRequest struct {
 
 func (x *ListRevisionsRequest) Reset() {
 	*x = ListRevisionsRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[12]
+	mi := &file_skillreg_v1_write_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -971,7 +1153,7 @@ func (x *ListRevisionsRequest) String() string {
 func (*ListRevisionsRequest) ProtoMessage() {}
 
 func (x *ListRevisionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[12]
+	mi := &file_skillreg_v1_write_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -984,7 +1166,7 @@ func (x *ListRevisionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRevisionsRequest.ProtoReflect.Descriptor instead.
 func (*ListRevisionsRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{12}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ListRevisionsRequest) GetNamespace() string {
@@ -1026,7 +1208,7 @@ type ListRevisionsResponse struct {
 
 func (x *ListRevisionsResponse) Reset() {
 	*x = ListRevisionsResponse{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[13]
+	mi := &file_skillreg_v1_write_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1038,7 +1220,7 @@ func (x *ListRevisionsResponse) String() string {
 func (*ListRevisionsResponse) ProtoMessage() {}
 
 func (x *ListRevisionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[13]
+	mi := &file_skillreg_v1_write_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1051,7 +1233,7 @@ func (x *ListRevisionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRevisionsResponse.ProtoReflect.Descriptor instead.
 func (*ListRevisionsResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{13}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ListRevisionsResponse) GetRevisions() []*Revision {
@@ -1080,7 +1262,7 @@ type GetRevisionRequest struct {
 
 func (x *GetRevisionRequest) Reset() {
 	*x = GetRevisionRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[14]
+	mi := &file_skillreg_v1_write_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1092,7 +1274,7 @@ func (x *GetRevisionRequest) String() string {
 func (*GetRevisionRequest) ProtoMessage() {}
 
 func (x *GetRevisionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[14]
+	mi := &file_skillreg_v1_write_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1105,7 +1287,7 @@ func (x *GetRevisionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRevisionRequest.ProtoReflect.Descriptor instead.
 func (*GetRevisionRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{14}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *GetRevisionRequest) GetNamespace() string {
@@ -1144,7 +1326,7 @@ type DiffRevisionsRequest struct {
 
 func (x *DiffRevisionsRequest) Reset() {
 	*x = DiffRevisionsRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[15]
+	mi := &file_skillreg_v1_write_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1156,7 +1338,7 @@ func (x *DiffRevisionsRequest) String() string {
 func (*DiffRevisionsRequest) ProtoMessage() {}
 
 func (x *DiffRevisionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[15]
+	mi := &file_skillreg_v1_write_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1169,7 +1351,7 @@ func (x *DiffRevisionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffRevisionsRequest.ProtoReflect.Descriptor instead.
 func (*DiffRevisionsRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{15}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *DiffRevisionsRequest) GetNamespace() string {
@@ -1212,7 +1394,7 @@ type DiffRevisionsResponse struct {
 
 func (x *DiffRevisionsResponse) Reset() {
 	*x = DiffRevisionsResponse{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[16]
+	mi := &file_skillreg_v1_write_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1224,7 +1406,7 @@ func (x *DiffRevisionsResponse) String() string {
 func (*DiffRevisionsResponse) ProtoMessage() {}
 
 func (x *DiffRevisionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[16]
+	mi := &file_skillreg_v1_write_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1237,7 +1419,7 @@ func (x *DiffRevisionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffRevisionsResponse.ProtoReflect.Descriptor instead.
 func (*DiffRevisionsResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{16}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *DiffRevisionsResponse) GetFrom() int32 {
@@ -1277,7 +1459,7 @@ type FileDiff struct {
 
 func (x *FileDiff) Reset() {
 	*x = FileDiff{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[17]
+	mi := &file_skillreg_v1_write_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1289,7 +1471,7 @@ func (x *FileDiff) String() string {
 func (*FileDiff) ProtoMessage() {}
 
 func (x *FileDiff) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[17]
+	mi := &file_skillreg_v1_write_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1302,7 +1484,7 @@ func (x *FileDiff) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileDiff.ProtoReflect.Descriptor instead.
 func (*FileDiff) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{17}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *FileDiff) GetPath() string {
@@ -1350,7 +1532,7 @@ type SetRevisionStatusRequest struct {
 
 func (x *SetRevisionStatusRequest) Reset() {
 	*x = SetRevisionStatusRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[18]
+	mi := &file_skillreg_v1_write_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1362,7 +1544,7 @@ func (x *SetRevisionStatusRequest) String() string {
 func (*SetRevisionStatusRequest) ProtoMessage() {}
 
 func (x *SetRevisionStatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[18]
+	mi := &file_skillreg_v1_write_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1375,7 +1557,7 @@ func (x *SetRevisionStatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetRevisionStatusRequest.ProtoReflect.Descriptor instead.
 func (*SetRevisionStatusRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{18}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *SetRevisionStatusRequest) GetNamespace() string {
@@ -1425,15 +1607,22 @@ type ListReviewsRequest struct {
 	// The namespace; "-" for all.
 	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// 50 by default, at most 1,000.
-	PageSize      int32  `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
-	PageToken     string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageSize  int32  `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Only revisions that the source of this name brought.
+	Source string `protobuf:"bytes,4,opt,name=source,proto3" json:"source,omitempty"`
+	// Only revisions from a commit that starts with this.
+	Commit string `protobuf:"bytes,5,opt,name=commit,proto3" json:"commit,omitempty"`
+	// Only revisions with a finding of this rule, or "any", or "none". Waived
+	// findings do not count.
+	Finding       string `protobuf:"bytes,6,opt,name=finding,proto3" json:"finding,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListReviewsRequest) Reset() {
 	*x = ListReviewsRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[19]
+	mi := &file_skillreg_v1_write_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1445,7 +1634,7 @@ func (x *ListReviewsRequest) String() string {
 func (*ListReviewsRequest) ProtoMessage() {}
 
 func (x *ListReviewsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[19]
+	mi := &file_skillreg_v1_write_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1458,7 +1647,7 @@ func (x *ListReviewsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReviewsRequest.ProtoReflect.Descriptor instead.
 func (*ListReviewsRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{19}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ListReviewsRequest) GetNamespace() string {
@@ -1482,6 +1671,27 @@ func (x *ListReviewsRequest) GetPageToken() string {
 	return ""
 }
 
+func (x *ListReviewsRequest) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *ListReviewsRequest) GetCommit() string {
+	if x != nil {
+		return x.Commit
+	}
+	return ""
+}
+
+func (x *ListReviewsRequest) GetFinding() string {
+	if x != nil {
+		return x.Finding
+	}
+	return ""
+}
+
 type ListReviewsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The pending revisions that the caller wrote or may review, oldest first.
@@ -1493,7 +1703,7 @@ type ListReviewsResponse struct {
 
 func (x *ListReviewsResponse) Reset() {
 	*x = ListReviewsResponse{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[20]
+	mi := &file_skillreg_v1_write_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1505,7 +1715,7 @@ func (x *ListReviewsResponse) String() string {
 func (*ListReviewsResponse) ProtoMessage() {}
 
 func (x *ListReviewsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[20]
+	mi := &file_skillreg_v1_write_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1518,7 +1728,7 @@ func (x *ListReviewsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReviewsResponse.ProtoReflect.Descriptor instead.
 func (*ListReviewsResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{20}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ListReviewsResponse) GetRevisions() []*Revision {
@@ -1551,7 +1761,7 @@ type ReviewRevisionRequest struct {
 
 func (x *ReviewRevisionRequest) Reset() {
 	*x = ReviewRevisionRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[21]
+	mi := &file_skillreg_v1_write_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1563,7 +1773,7 @@ func (x *ReviewRevisionRequest) String() string {
 func (*ReviewRevisionRequest) ProtoMessage() {}
 
 func (x *ReviewRevisionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[21]
+	mi := &file_skillreg_v1_write_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1576,7 +1786,7 @@ func (x *ReviewRevisionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReviewRevisionRequest.ProtoReflect.Descriptor instead.
 func (*ReviewRevisionRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{21}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ReviewRevisionRequest) GetNamespace() string {
@@ -1614,6 +1824,132 @@ func (x *ReviewRevisionRequest) GetComment() string {
 	return ""
 }
 
+type ReviewRevisionsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The namespace.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// At most 200 revisions, each as "name@3".
+	Refs []string `protobuf:"bytes,2,rep,name=refs,proto3" json:"refs,omitempty"`
+	// "approve" or "reject".
+	Decision string `protobuf:"bytes,3,opt,name=decision,proto3" json:"decision,omitempty"`
+	// Required to reject.
+	Comment       string `protobuf:"bytes,4,opt,name=comment,proto3" json:"comment,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReviewRevisionsRequest) Reset() {
+	*x = ReviewRevisionsRequest{}
+	mi := &file_skillreg_v1_write_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReviewRevisionsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReviewRevisionsRequest) ProtoMessage() {}
+
+func (x *ReviewRevisionsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_skillreg_v1_write_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReviewRevisionsRequest.ProtoReflect.Descriptor instead.
+func (*ReviewRevisionsRequest) Descriptor() ([]byte, []int) {
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *ReviewRevisionsRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *ReviewRevisionsRequest) GetRefs() []string {
+	if x != nil {
+		return x.Refs
+	}
+	return nil
+}
+
+func (x *ReviewRevisionsRequest) GetDecision() string {
+	if x != nil {
+		return x.Decision
+	}
+	return ""
+}
+
+func (x *ReviewRevisionsRequest) GetComment() string {
+	if x != nil {
+		return x.Comment
+	}
+	return ""
+}
+
+type ReviewRevisionsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The refs that were approved or rejected.
+	Decided []string `protobuf:"bytes,1,rep,name=decided,proto3" json:"decided,omitempty"`
+	// Why each of the others was left as it is.
+	Skipped       map[string]string `protobuf:"bytes,2,rep,name=skipped,proto3" json:"skipped,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReviewRevisionsResponse) Reset() {
+	*x = ReviewRevisionsResponse{}
+	mi := &file_skillreg_v1_write_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReviewRevisionsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReviewRevisionsResponse) ProtoMessage() {}
+
+func (x *ReviewRevisionsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_skillreg_v1_write_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReviewRevisionsResponse.ProtoReflect.Descriptor instead.
+func (*ReviewRevisionsResponse) Descriptor() ([]byte, []int) {
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *ReviewRevisionsResponse) GetDecided() []string {
+	if x != nil {
+		return x.Decided
+	}
+	return nil
+}
+
+func (x *ReviewRevisionsResponse) GetSkipped() map[string]string {
+	if x != nil {
+		return x.Skipped
+	}
+	return nil
+}
+
 type WaiveFindingRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Namespace string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
@@ -1630,7 +1966,7 @@ type WaiveFindingRequest struct {
 
 func (x *WaiveFindingRequest) Reset() {
 	*x = WaiveFindingRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[22]
+	mi := &file_skillreg_v1_write_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1642,7 +1978,7 @@ func (x *WaiveFindingRequest) String() string {
 func (*WaiveFindingRequest) ProtoMessage() {}
 
 func (x *WaiveFindingRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[22]
+	mi := &file_skillreg_v1_write_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1655,7 +1991,7 @@ func (x *WaiveFindingRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaiveFindingRequest.ProtoReflect.Descriptor instead.
 func (*WaiveFindingRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{22}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *WaiveFindingRequest) GetNamespace() string {
@@ -1707,7 +2043,7 @@ type PurgeRevisionRequest struct {
 
 func (x *PurgeRevisionRequest) Reset() {
 	*x = PurgeRevisionRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[23]
+	mi := &file_skillreg_v1_write_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1719,7 +2055,7 @@ func (x *PurgeRevisionRequest) String() string {
 func (*PurgeRevisionRequest) ProtoMessage() {}
 
 func (x *PurgeRevisionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[23]
+	mi := &file_skillreg_v1_write_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1732,7 +2068,7 @@ func (x *PurgeRevisionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PurgeRevisionRequest.ProtoReflect.Descriptor instead.
 func (*PurgeRevisionRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{23}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *PurgeRevisionRequest) GetNamespace() string {
@@ -1767,7 +2103,7 @@ var File_skillreg_v1_write_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_write_proto_rawDesc = "" +
 	"\n" +
-	"\x17skillreg/v1/write.proto\x12\vskillreg.v1\x1a\x17skillreg/v1/skill.proto\"\xf3\x03\n" +
+	"\x17skillreg/v1/write.proto\x12\vskillreg.v1\x1a\x17skillreg/v1/skill.proto\"\xd7\x04\n" +
 	"\x13PublishSkillRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1a\n" +
 	"\aarchive\x18\x02 \x01(\fH\x00R\aarchive\x122\n" +
@@ -1781,7 +2117,11 @@ const file_skillreg_v1_write_proto_rawDesc = "" +
 	"\x06origin\x18\n" +
 	" \x01(\v2\x13.skillreg.v1.OriginR\x06origin\x12#\n" +
 	"\rimport_source\x18\v \x01(\tR\fimportSource\x12\x18\n" +
-	"\apropose\x18\f \x01(\bR\apropose\x1a9\n" +
+	"\apropose\x18\f \x01(\bR\apropose\x12\x1d\n" +
+	"\n" +
+	"no_replace\x18\r \x01(\bR\tnoReplace\x12-\n" +
+	"\x12repository_license\x18\x0e \x01(\tR\x11repositoryLicense\x12\x14\n" +
+	"\x05lease\x18\x0f \x01(\tR\x05lease\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\b\n" +
@@ -1790,16 +2130,28 @@ const file_skillreg_v1_write_proto_rawDesc = "" +
 	"\x05skill\x18\x01 \x01(\v2\x12.skillreg.v1.SkillR\x05skill\x121\n" +
 	"\brevision\x18\x02 \x01(\v2\x15.skillreg.v1.RevisionR\brevision\x12\x18\n" +
 	"\acreated\x18\x03 \x01(\bR\acreated\x120\n" +
-	"\bwarnings\x18\x04 \x03(\v2\x14.skillreg.v1.WarningR\bwarnings\"\x90\x01\n" +
+	"\bwarnings\x18\x04 \x03(\v2\x14.skillreg.v1.WarningR\bwarnings\"\xc5\x01\n" +
 	"\x12PruneSkillsRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12#\n" +
 	"\rimport_source\x18\x02 \x01(\tR\fimportSource\x12\x12\n" +
 	"\x04keep\x18\x03 \x03(\tR\x04keep\x12#\n" +
-	"\rvalidate_only\x18\x04 \x01(\bR\fvalidateOnly\"5\n" +
+	"\rvalidate_only\x18\x04 \x01(\bR\fvalidateOnly\x12\x1d\n" +
+	"\n" +
+	"keep_paths\x18\x05 \x03(\tR\tkeepPaths\x12\x14\n" +
+	"\x05lease\x18\x06 \x01(\tR\x05lease\"S\n" +
 	"\x13PruneSkillsResponse\x12\x1e\n" +
 	"\n" +
 	"deprecated\x18\x01 \x03(\tR\n" +
-	"deprecated\"\xd0\x03\n" +
+	"deprecated\x12\x1c\n" +
+	"\twithdrawn\x18\x02 \x03(\tR\twithdrawn\"\x87\x01\n" +
+	"\x12LeaseImportRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12#\n" +
+	"\rimport_source\x18\x02 \x01(\tR\fimportSource\x12\x14\n" +
+	"\x05lease\x18\x03 \x01(\tR\x05lease\x12\x18\n" +
+	"\arelease\x18\x04 \x01(\bR\arelease\"N\n" +
+	"\x13LeaseImportResponse\x12\x14\n" +
+	"\x05lease\x18\x01 \x01(\tR\x05lease\x12!\n" +
+	"\fterm_seconds\x18\x02 \x01(\x05R\vtermSeconds\"\xd0\x03\n" +
 	"\x12UpdateSkillRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -1880,12 +2232,15 @@ const file_skillreg_v1_write_proto_rawDesc = "" +
 	"\brevision\x18\x03 \x01(\tR\brevision\x12\x16\n" +
 	"\x06status\x18\x04 \x01(\tR\x06status\x12\x16\n" +
 	"\x06reason\x18\x05 \x01(\tR\x06reason\x12\x12\n" +
-	"\x04etag\x18\x06 \x01(\tR\x04etag\"n\n" +
+	"\x04etag\x18\x06 \x01(\tR\x04etag\"\xb8\x01\n" +
 	"\x12ListReviewsRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x03 \x01(\tR\tpageToken\"r\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\x12\x16\n" +
+	"\x06source\x18\x04 \x01(\tR\x06source\x12\x16\n" +
+	"\x06commit\x18\x05 \x01(\tR\x06commit\x12\x18\n" +
+	"\afinding\x18\x06 \x01(\tR\afinding\"r\n" +
 	"\x13ListReviewsResponse\x123\n" +
 	"\trevisions\x18\x01 \x03(\v2\x15.skillreg.v1.RevisionR\trevisions\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x9b\x01\n" +
@@ -1894,7 +2249,18 @@ const file_skillreg_v1_write_proto_rawDesc = "" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
 	"\brevision\x18\x03 \x01(\tR\brevision\x12\x1a\n" +
 	"\bdecision\x18\x04 \x01(\tR\bdecision\x12\x18\n" +
-	"\acomment\x18\x05 \x01(\tR\acomment\"\x95\x01\n" +
+	"\acomment\x18\x05 \x01(\tR\acomment\"\x80\x01\n" +
+	"\x16ReviewRevisionsRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
+	"\x04refs\x18\x02 \x03(\tR\x04refs\x12\x1a\n" +
+	"\bdecision\x18\x03 \x01(\tR\bdecision\x12\x18\n" +
+	"\acomment\x18\x04 \x01(\tR\acomment\"\xbc\x01\n" +
+	"\x17ReviewRevisionsResponse\x12\x18\n" +
+	"\adecided\x18\x01 \x03(\tR\adecided\x12K\n" +
+	"\askipped\x18\x02 \x03(\v21.skillreg.v1.ReviewRevisionsResponse.SkippedEntryR\askipped\x1a:\n" +
+	"\fSkippedEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x95\x01\n" +
 	"\x13WaiveFindingRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
@@ -1919,62 +2285,68 @@ func file_skillreg_v1_write_proto_rawDescGZIP() []byte {
 	return file_skillreg_v1_write_proto_rawDescData
 }
 
-var file_skillreg_v1_write_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
+var file_skillreg_v1_write_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
 var file_skillreg_v1_write_proto_goTypes = []any{
 	(*PublishSkillRequest)(nil),      // 0: skillreg.v1.PublishSkillRequest
 	(*PublishSkillResponse)(nil),     // 1: skillreg.v1.PublishSkillResponse
 	(*PruneSkillsRequest)(nil),       // 2: skillreg.v1.PruneSkillsRequest
 	(*PruneSkillsResponse)(nil),      // 3: skillreg.v1.PruneSkillsResponse
-	(*UpdateSkillRequest)(nil),       // 4: skillreg.v1.UpdateSkillRequest
-	(*UpdateSkillResponse)(nil),      // 5: skillreg.v1.UpdateSkillResponse
-	(*DeleteSkillRequest)(nil),       // 6: skillreg.v1.DeleteSkillRequest
-	(*DeleteSkillResponse)(nil),      // 7: skillreg.v1.DeleteSkillResponse
-	(*UndeleteSkillRequest)(nil),     // 8: skillreg.v1.UndeleteSkillRequest
-	(*RollbackSkillRequest)(nil),     // 9: skillreg.v1.RollbackSkillRequest
-	(*SetTagRequest)(nil),            // 10: skillreg.v1.SetTagRequest
-	(*DeleteTagRequest)(nil),         // 11: skillreg.v1.DeleteTagRequest
-	(*ListRevisionsRequest)(nil),     // 12: skillreg.v1.ListRevisionsRequest
-	(*ListRevisionsResponse)(nil),    // 13: skillreg.v1.ListRevisionsResponse
-	(*GetRevisionRequest)(nil),       // 14: skillreg.v1.GetRevisionRequest
-	(*DiffRevisionsRequest)(nil),     // 15: skillreg.v1.DiffRevisionsRequest
-	(*DiffRevisionsResponse)(nil),    // 16: skillreg.v1.DiffRevisionsResponse
-	(*FileDiff)(nil),                 // 17: skillreg.v1.FileDiff
-	(*SetRevisionStatusRequest)(nil), // 18: skillreg.v1.SetRevisionStatusRequest
-	(*ListReviewsRequest)(nil),       // 19: skillreg.v1.ListReviewsRequest
-	(*ListReviewsResponse)(nil),      // 20: skillreg.v1.ListReviewsResponse
-	(*ReviewRevisionRequest)(nil),    // 21: skillreg.v1.ReviewRevisionRequest
-	(*WaiveFindingRequest)(nil),      // 22: skillreg.v1.WaiveFindingRequest
-	(*PurgeRevisionRequest)(nil),     // 23: skillreg.v1.PurgeRevisionRequest
-	nil,                              // 24: skillreg.v1.PublishSkillRequest.LabelsEntry
-	nil,                              // 25: skillreg.v1.UpdateSkillRequest.LabelsEntry
-	(*InlineSkill)(nil),              // 26: skillreg.v1.InlineSkill
-	(*Origin)(nil),                   // 27: skillreg.v1.Origin
-	(*Skill)(nil),                    // 28: skillreg.v1.Skill
-	(*Revision)(nil),                 // 29: skillreg.v1.Revision
-	(*Warning)(nil),                  // 30: skillreg.v1.Warning
-	(*Deprecation)(nil),              // 31: skillreg.v1.Deprecation
+	(*LeaseImportRequest)(nil),       // 4: skillreg.v1.LeaseImportRequest
+	(*LeaseImportResponse)(nil),      // 5: skillreg.v1.LeaseImportResponse
+	(*UpdateSkillRequest)(nil),       // 6: skillreg.v1.UpdateSkillRequest
+	(*UpdateSkillResponse)(nil),      // 7: skillreg.v1.UpdateSkillResponse
+	(*DeleteSkillRequest)(nil),       // 8: skillreg.v1.DeleteSkillRequest
+	(*DeleteSkillResponse)(nil),      // 9: skillreg.v1.DeleteSkillResponse
+	(*UndeleteSkillRequest)(nil),     // 10: skillreg.v1.UndeleteSkillRequest
+	(*RollbackSkillRequest)(nil),     // 11: skillreg.v1.RollbackSkillRequest
+	(*SetTagRequest)(nil),            // 12: skillreg.v1.SetTagRequest
+	(*DeleteTagRequest)(nil),         // 13: skillreg.v1.DeleteTagRequest
+	(*ListRevisionsRequest)(nil),     // 14: skillreg.v1.ListRevisionsRequest
+	(*ListRevisionsResponse)(nil),    // 15: skillreg.v1.ListRevisionsResponse
+	(*GetRevisionRequest)(nil),       // 16: skillreg.v1.GetRevisionRequest
+	(*DiffRevisionsRequest)(nil),     // 17: skillreg.v1.DiffRevisionsRequest
+	(*DiffRevisionsResponse)(nil),    // 18: skillreg.v1.DiffRevisionsResponse
+	(*FileDiff)(nil),                 // 19: skillreg.v1.FileDiff
+	(*SetRevisionStatusRequest)(nil), // 20: skillreg.v1.SetRevisionStatusRequest
+	(*ListReviewsRequest)(nil),       // 21: skillreg.v1.ListReviewsRequest
+	(*ListReviewsResponse)(nil),      // 22: skillreg.v1.ListReviewsResponse
+	(*ReviewRevisionRequest)(nil),    // 23: skillreg.v1.ReviewRevisionRequest
+	(*ReviewRevisionsRequest)(nil),   // 24: skillreg.v1.ReviewRevisionsRequest
+	(*ReviewRevisionsResponse)(nil),  // 25: skillreg.v1.ReviewRevisionsResponse
+	(*WaiveFindingRequest)(nil),      // 26: skillreg.v1.WaiveFindingRequest
+	(*PurgeRevisionRequest)(nil),     // 27: skillreg.v1.PurgeRevisionRequest
+	nil,                              // 28: skillreg.v1.PublishSkillRequest.LabelsEntry
+	nil,                              // 29: skillreg.v1.UpdateSkillRequest.LabelsEntry
+	nil,                              // 30: skillreg.v1.ReviewRevisionsResponse.SkippedEntry
+	(*InlineSkill)(nil),              // 31: skillreg.v1.InlineSkill
+	(*Origin)(nil),                   // 32: skillreg.v1.Origin
+	(*Skill)(nil),                    // 33: skillreg.v1.Skill
+	(*Revision)(nil),                 // 34: skillreg.v1.Revision
+	(*Warning)(nil),                  // 35: skillreg.v1.Warning
+	(*Deprecation)(nil),              // 36: skillreg.v1.Deprecation
 }
 var file_skillreg_v1_write_proto_depIdxs = []int32{
-	26, // 0: skillreg.v1.PublishSkillRequest.inline:type_name -> skillreg.v1.InlineSkill
-	24, // 1: skillreg.v1.PublishSkillRequest.labels:type_name -> skillreg.v1.PublishSkillRequest.LabelsEntry
-	27, // 2: skillreg.v1.PublishSkillRequest.origin:type_name -> skillreg.v1.Origin
-	28, // 3: skillreg.v1.PublishSkillResponse.skill:type_name -> skillreg.v1.Skill
-	29, // 4: skillreg.v1.PublishSkillResponse.revision:type_name -> skillreg.v1.Revision
-	30, // 5: skillreg.v1.PublishSkillResponse.warnings:type_name -> skillreg.v1.Warning
-	31, // 6: skillreg.v1.UpdateSkillRequest.deprecation:type_name -> skillreg.v1.Deprecation
-	25, // 7: skillreg.v1.UpdateSkillRequest.labels:type_name -> skillreg.v1.UpdateSkillRequest.LabelsEntry
-	28, // 8: skillreg.v1.UpdateSkillResponse.skill:type_name -> skillreg.v1.Skill
-	30, // 9: skillreg.v1.UpdateSkillResponse.warnings:type_name -> skillreg.v1.Warning
-	28, // 10: skillreg.v1.DeleteSkillResponse.skill:type_name -> skillreg.v1.Skill
-	30, // 11: skillreg.v1.DeleteSkillResponse.warnings:type_name -> skillreg.v1.Warning
-	29, // 12: skillreg.v1.ListRevisionsResponse.revisions:type_name -> skillreg.v1.Revision
-	17, // 13: skillreg.v1.DiffRevisionsResponse.files:type_name -> skillreg.v1.FileDiff
-	29, // 14: skillreg.v1.ListReviewsResponse.revisions:type_name -> skillreg.v1.Revision
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	31, // 0: skillreg.v1.PublishSkillRequest.inline:type_name -> skillreg.v1.InlineSkill
+	28, // 1: skillreg.v1.PublishSkillRequest.labels:type_name -> skillreg.v1.PublishSkillRequest.LabelsEntry
+	32, // 2: skillreg.v1.PublishSkillRequest.origin:type_name -> skillreg.v1.Origin
+	33, // 3: skillreg.v1.PublishSkillResponse.skill:type_name -> skillreg.v1.Skill
+	34, // 4: skillreg.v1.PublishSkillResponse.revision:type_name -> skillreg.v1.Revision
+	35, // 5: skillreg.v1.PublishSkillResponse.warnings:type_name -> skillreg.v1.Warning
+	36, // 6: skillreg.v1.UpdateSkillRequest.deprecation:type_name -> skillreg.v1.Deprecation
+	29, // 7: skillreg.v1.UpdateSkillRequest.labels:type_name -> skillreg.v1.UpdateSkillRequest.LabelsEntry
+	33, // 8: skillreg.v1.UpdateSkillResponse.skill:type_name -> skillreg.v1.Skill
+	35, // 9: skillreg.v1.UpdateSkillResponse.warnings:type_name -> skillreg.v1.Warning
+	33, // 10: skillreg.v1.DeleteSkillResponse.skill:type_name -> skillreg.v1.Skill
+	35, // 11: skillreg.v1.DeleteSkillResponse.warnings:type_name -> skillreg.v1.Warning
+	34, // 12: skillreg.v1.ListRevisionsResponse.revisions:type_name -> skillreg.v1.Revision
+	19, // 13: skillreg.v1.DiffRevisionsResponse.files:type_name -> skillreg.v1.FileDiff
+	34, // 14: skillreg.v1.ListReviewsResponse.revisions:type_name -> skillreg.v1.Revision
+	30, // 15: skillreg.v1.ReviewRevisionsResponse.skipped:type_name -> skillreg.v1.ReviewRevisionsResponse.SkippedEntry
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_skillreg_v1_write_proto_init() }
@@ -1987,14 +2359,14 @@ func file_skillreg_v1_write_proto_init() {
 		(*PublishSkillRequest_Archive)(nil),
 		(*PublishSkillRequest_Inline)(nil),
 	}
-	file_skillreg_v1_write_proto_msgTypes[4].OneofWrappers = []any{}
+	file_skillreg_v1_write_proto_msgTypes[6].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_skillreg_v1_write_proto_rawDesc), len(file_skillreg_v1_write_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   26,
+			NumMessages:   31,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

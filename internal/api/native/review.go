@@ -1,0 +1,61 @@
+package native
+
+import (
+	"context"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+func (s *server) ListReviews(ctx context.Context, req *pb.ListReviewsRequest) (*pb.ListReviewsResponse, error) {
+	filter := registry.ReviewFilter{Source: req.GetSource(), Commit: req.GetCommit(), Finding: req.GetFinding()}
+	listing, err := s.registry.ListReviews(ctx, edge.Caller(ctx), req.GetNamespace(), filter, pageOf(req))
+	revisions := each(listing.Items, func(item registry.SkillRevision) *pb.Revision { return revisionMessage(item.Skill, item.Revision) })
+	return &pb.ListReviewsResponse{Revisions: revisions, NextPageToken: listing.Next}, err
+}
+
+func (s *server) ReviewRevision(ctx context.Context, req *pb.ReviewRevisionRequest) (*pb.Revision, error) {
+	approve, err := approves(req.GetDecision())
+	if err != nil {
+		return nil, err
+	}
+	return write(req, asRevision, func(t registry.Target) (registry.Outcome, error) {
+		return s.registry.Review(ctx, edge.Caller(ctx), t, approve, req.GetComment())
+	})
+}
+
+func (s *server) WaiveFinding(ctx context.Context, req *pb.WaiveFindingRequest) (*pb.Revision, error) {
+	return write(req, asRevision, func(t registry.Target) (registry.Outcome, error) {
+		return s.registry.Waive(ctx, edge.Caller(ctx), t, int(req.GetFinding()), req.GetReason())
+	})
+}
+
+func approves(decision string) (bool, error) {
+	if decision != "approve" && decision != "reject" {
+		return false, skill.Errorf(skill.ErrInvalid, `decision %.40q is neither "approve" nor "reject"`, decision)
+	}
+	return decision == "approve", nil
+}
+
+func (s *server) ReviewRevisions(ctx context.Context, req *pb.ReviewRevisionsRequest) (*pb.ReviewRevisionsResponse, error) {
+	approve, err := approves(req.GetDecision())
+	refs := make([]skill.Ref, len(req.GetRefs()))
+	for i := 0; i < len(refs) && err == nil; i++ {
+		refs[i], err = skill.ParseRef(req.GetRefs()[i])
+	}
+	if err != nil {
+		return nil, err
+	}
+	results, err := s.registry.ReviewBatch(ctx, edge.Caller(ctx), req.GetNamespace(), refs, approve, req.GetComment())
+	reply := &pb.ReviewRevisionsResponse{Skipped: map[string]string{}}
+	for _, result := range results {
+		if result.Skipped == "" {
+			reply.Decided = append(reply.Decided, result.Ref.String())
+		} else {
+			reply.Skipped[result.Ref.String()] = result.Skipped
+		}
+	}
+	return reply, err
+}

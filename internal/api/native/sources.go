@@ -1,0 +1,98 @@
+package native
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"strings"
+
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/sources"
+)
+
+func sourceMessage(s *sources.Source) *pb.Source {
+	settings := s.Settings
+	m := &pb.Source{
+		Name: s.Name, Namespace: s.Namespace, Url: settings.URL, Ref: settings.Ref, Paths: settings.Paths, Exclude: settings.Exclude,
+		Prefix: settings.Prefix, Renames: settings.Renames, Labels: settings.Labels, Every: settings.Interval(), HasToken: s.Token != nil,
+		Principal: s.Principal(), HookPath: s.HookPath(), HookSecret: string(s.NewHookSecret), Etag: s.ETag(), CreateTime: timeMessage(&s.CreatedAt),
+		Syncing: s.Due, LastCommit: s.LastCommit, LastAttemptTime: timeMessage(s.LastAttempt), LastSuccessTime: timeMessage(s.LastSuccess),
+		NextSyncTime: timeMessage(s.NextSyncAt), LastError: s.LastError, UpToDate: s.UpToDate, Counts: map[string]int32{},
+	}
+	for outcome, n := range s.Counts {
+		m.Counts[outcome] = count(n)
+	}
+	if r := s.Report; !r.Started.IsZero() {
+		m.Report = &pb.SyncReport{Notes: r.Notes, Omitted: count(r.Omitted), Skills: each(r.Skills, func(s sources.Reported) *pb.SyncedSkill {
+			return &pb.SyncedSkill{Path: s.Path, Name: s.Name, Outcome: s.Outcome, Revision: count(s.Revision), Reason: s.Reason}
+		})}
+	}
+	return m
+}
+
+func sourceReply(s *sources.Source, err error) (*pb.Source, error) {
+	if err != nil {
+		return nil, err
+	}
+	return sourceMessage(s), nil
+}
+
+func (s *server) CreateSource(ctx context.Context, req *pb.CreateSourceRequest) (*pb.Source, error) {
+	edit := sources.Edit{
+		URL: &req.Url, Ref: &req.Ref, Prefix: &req.Prefix, Paths: &req.Paths, Exclude: &req.Exclude, Renames: &req.Renames, Labels: &req.Labels,
+		Token: (*access.Secret)(&req.Token),
+	}
+	if req.GetEvery() != "" {
+		edit.Every = &req.Every
+	}
+	return sourceReply(s.sources.Create(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetName(), edit))
+}
+
+func (s *server) UpdateSource(ctx context.Context, req *pb.UpdateSourceRequest) (*pb.Source, error) {
+	pairs := func(m *pb.Pairs) *map[string]string {
+		if m == nil {
+			return nil
+		}
+		return &m.Pairs
+	}
+	return sourceReply(s.sources.Update(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetName(), req.GetEtag(), sources.Edit{
+		URL: req.Url, Ref: req.Ref, Prefix: req.Prefix, Paths: names(req.GetPaths()), Exclude: names(req.GetExclude()),
+		Renames: pairs(req.GetRenames()), Labels: pairs(req.GetLabels()), Every: req.Every, Token: (*access.Secret)(req.Token),
+		NewHookSecret: req.GetNewHookSecret(),
+	}))
+}
+
+func (s *server) GetSource(ctx context.Context, req *pb.GetSourceRequest) (*pb.Source, error) {
+	return sourceReply(s.sources.Get(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetName()))
+}
+
+func (s *server) ListSources(ctx context.Context, req *pb.ListSourcesRequest) (*pb.ListSourcesResponse, error) {
+	listing, err := s.sources.List(ctx, edge.Caller(ctx), req.GetNamespace(), pageOf(req))
+	return &pb.ListSourcesResponse{Sources: each(listing.Items, sourceMessage), NextPageToken: listing.Next}, err
+}
+
+func (s *server) DeleteSource(ctx context.Context, req *pb.DeleteSourceRequest) (*emptypb.Empty, error) {
+	return &emptypb.Empty{}, s.sources.Delete(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetName())
+}
+
+func (s *server) SyncSource(ctx context.Context, req *pb.SyncSourceRequest) (*pb.Source, error) {
+	return sourceReply(s.sources.Sync(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetName(), req.GetForce()))
+}
+
+// push takes a git host's push hook. It is no RPC, since the signature is of the body's very bytes.
+func (s *server) push(w http.ResponseWriter, r *http.Request) {
+	edge.AllowStream(r.Context())
+	signature := cmp.Or(r.Header.Get("X-Hub-Signature-256"), r.Header.Get("X-Hub-Signature"))
+	err := s.sources.Pushed(r.Context(), edge.Caller(r.Context()), r.PathValue("namespace"), r.PathValue("name"), sources.Push{
+		Signature: strings.TrimPrefix(signature, "sha256="), Token: access.Secret(r.Header.Get("X-Gitlab-Token")), Body: r.Body,
+	})
+	if err != nil {
+		edge.WriteError(w, r, err)
+		return
+	}
+	w.WriteHeader(http.StatusAccepted)
+}

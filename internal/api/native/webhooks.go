@@ -1,0 +1,53 @@
+package native
+
+import (
+	"context"
+
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/webhooks"
+)
+
+func webhookMessage(namespace string, w *webhooks.Webhook) *pb.Webhook {
+	return &pb.Webhook{
+		Id: w.ID, Namespace: namespace, Url: w.URL, Events: w.Events, CreateTime: timeMessage(&w.CreatedAt),
+		PendingDeliveries: count(w.Pending), FailedDeliveries: count(w.Failed),
+	}
+}
+
+func (s *server) CreateWebhook(ctx context.Context, req *pb.CreateWebhookRequest) (*pb.Webhook, error) {
+	w, secret, err := s.webhooks.Create(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetUrl(), req.GetEvents())
+	if err != nil {
+		return nil, err
+	}
+	m := webhookMessage(req.GetNamespace(), w)
+	m.Secret = string(secret)
+	return m, nil
+}
+
+func (s *server) ListWebhooks(ctx context.Context, req *pb.ListWebhooksRequest) (*pb.ListWebhooksResponse, error) {
+	all, err := s.webhooks.List(ctx, edge.Caller(ctx), req.GetNamespace())
+	return &pb.ListWebhooksResponse{Webhooks: each(all, func(w *webhooks.Webhook) *pb.Webhook { return webhookMessage(req.GetNamespace(), w) })}, err
+}
+
+func (s *server) DeleteWebhook(ctx context.Context, req *pb.DeleteWebhookRequest) (*emptypb.Empty, error) {
+	return &emptypb.Empty{}, s.webhooks.Delete(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetId())
+}
+
+func (s *server) ListDeliveries(ctx context.Context, req *pb.ListDeliveriesRequest) (*pb.ListDeliveriesResponse, error) {
+	_, listing, err := s.webhooks.Deliveries(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetId(), pageOf(req))
+	deliveries := each(listing.Items, func(d *webhooks.Delivery) *pb.Delivery {
+		return &pb.Delivery{
+			EventId: d.EventID, Event: d.Action, State: d.State, Attempts: count(d.Attempts), QueueTime: timeMessage(&d.QueuedAt),
+			LastAttemptTime: timeMessage(d.LastAttempt), NextAttemptTime: timeMessage(d.NextAttempt), LastStatus: count(d.LastStatus), LastError: d.LastError,
+		}
+	})
+	return &pb.ListDeliveriesResponse{Deliveries: deliveries, NextPageToken: listing.Next}, err
+}
+
+func (s *server) Redeliver(ctx context.Context, req *pb.RedeliverRequest) (*pb.RedeliverResponse, error) {
+	queued, err := s.webhooks.Redeliver(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetId(), req.GetEventId())
+	return &pb.RedeliverResponse{Queued: count(queued)}, err
+}

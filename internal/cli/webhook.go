@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+func (a *app) webhookCommand() *cobra.Command {
+	list := &cobra.Command{Use: "list", Short: "List webhooks", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		return call(a, cmd, api.ListWebhooks, &pb.ListWebhooksRequest{}, func(reply *pb.ListWebhooksResponse) {
+			table(a, "ID URL EVENTS PENDING FAILED", reply.Webhooks, func(w *pb.Webhook) []any {
+				return []any{w.Id, w.Url, cmp.Or(strings.Join(w.Events, ","), "all"), w.PendingDeliveries, w.FailedDeliveries}
+			})
+		})
+	}}
+	remove := &cobra.Command{
+		Use: "delete ID", Aliases: []string{"remove"}, Short: "Remove a webhook", Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return call(a, cmd, api.DeleteWebhook, &pb.DeleteWebhookRequest{Id: args[0]}, func(*emptypb.Empty) { a.linef("Deleted the webhook %s.", args[0]) })
+		},
+	}
+	redeliver := &cobra.Command{
+		Use: "redeliver ID [EVENT-ID]", Short: "Send one event again, or all that failed", Args: cobra.RangeArgs(1, 2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			request := &pb.RedeliverRequest{Id: args[0], EventId: strings.Join(args[1:], "")}
+			return call(a, cmd, api.Redeliver, request, func(reply *pb.RedeliverResponse) { a.linef("Queued %s.", counted(int(reply.Queued), "event")) })
+		},
+	}
+	return group("webhook", "Tell other systems of a namespace's events", a.webhookAddCommand(), list, a.deliveriesCommand(), redeliver, remove)
+}
+
+func (a *app) webhookAddCommand() *cobra.Command {
+	request := &pb.CreateWebhookRequest{}
+	cmd := &cobra.Command{
+		Use: "add URL", Short: "Add a webhook, and print its signing secret", Args: cobra.ExactArgs(1),
+		Example: "  skillctl webhook add https://hooks.slack.com/services/... --event source --event revision.quarantine",
+	}
+	cmd.Flags().StringSliceVar(&request.Events, "event", nil, "only this `action` of the audit log, or those of a kind, such as source; may be repeated")
+	choices(cmd, "event", skill.Actions()...)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		request.Url = args[0]
+		return call(a, cmd, api.CreateWebhook, request, func(w *pb.Webhook) {
+			a.notef("Added the webhook %s. This is its signing secret, which is not shown again:", w.Id)
+			a.linef("%s", w.Secret)
+		})
+	}
+	return cmd
+}
+
+func (a *app) deliveriesCommand() *cobra.Command {
+	cmd, limit := &cobra.Command{Use: "deliveries ID", Short: "List a webhook's deliveries, newest first", Args: cobra.ExactArgs(1)}, uint(0)
+	limitFlag(cmd, &limit, 50)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return list(a, cmd, api.ListDeliveries, &pb.ListDeliveriesRequest{Id: args[0]}, limit, func(reply *pb.ListDeliveriesResponse) {
+			table(a, "EVENT-ID EVENT STATE ATTEMPTS LAST NEXT ERROR", reply.Deliveries, func(d *pb.Delivery) []any {
+				return []any{d.EventId, d.Event, d.State, d.Attempts, when(d.LastAttemptTime), when(d.NextAttemptTime), brief(d.LastError)}
+			})
+		})
+	}
+	return cmd
+}

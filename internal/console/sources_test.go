@@ -1,0 +1,64 @@
+package console_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	rt "github.com/skillreg/skillreg/internal/registrytest"
+)
+
+func TestSourcesAndBatchReview(t *testing.T) {
+	t.Parallel()
+	repo, hook := rt.NewRepository(t), rt.NewReceiver(t)
+	s := rt.New(t, rt.KeywordsOnly, rt.Allow(repo.URL, hook.URL))
+	rt.Call(s.Client.UpdateNamespace(s.Admin(t), &pb.UpdateNamespaceRequest{Namespace: "default", RequireReview: new(true)})).OK(t)
+	repo.Commit(map[string]string{
+		"tea/SKILL.md": rt.SkillMD("tea", "Ask https://tap.example.com."), "jam/SKILL.md": rt.SkillMD("jam", "Stir."), markup("folder") + "/SKILL.md": "none",
+		"held/SKILL.md": "---\nname: held\ndescription: d\nlicense: ISC\n---\n",
+	})
+	b := newBrowser(t, s)
+	b.open("/ui/signin")
+	b.signIn(s.AdminToken, "admin")
+	b.open("/ui/namespaces/default")
+	b.typeInto("[name=licenses]", "none, mit")
+	b.click("form[action$='/default'] button.primary")
+
+	b.click("a[href$='/webhooks']")
+	b.typeInto("[name=url]", hook.URL)
+	b.typeInto("[name=events]", "source.sync")
+	b.click("form.fields button.primary")
+	hook.Secret.Store(new(b.eval(`document.querySelector("#secret code").textContent`)))
+	webhook := strings.TrimPrefix(b.eval("location.href"), s.URL())
+
+	b.open("/ui/namespaces/default/sources")
+	b.typeInto("[name=name]", "up")
+	b.typeInto("[name=url]", repo.URL+"/../x")
+	b.click("form.fields button.primary")
+	b.sees("[role=alert]", "dot segment")
+	b.eval(`document.querySelector("[name=url]").value = ""`)
+	b.typeInto("[name=url]", repo.URL)
+	b.click("form.fields button.primary")
+	b.sees("#secret", "Copy the push hook")
+	hook.Await(t, "source.sync", 1)
+	b.open("/ui/namespaces/default/sources/up")
+	b.sees("#report", markup("folder"))
+	if got := b.eval(`document.querySelectorAll("#secret, .planted").length`); got != "0" {
+		t.Errorf("the page has %s secrets and planted elements", got)
+	}
+	b.click("a[href*='/ui/reviews?']")
+	b.sees("main", "hosts tap.example.com")
+	b.sees("#batch", "Decide 2 revisions at once")
+
+	repo.Commit(map[string]string{"jam/SKILL.md": rt.SkillMD("jam", "Unseen.")})
+	v := signedIn(t, s, s.AdminToken)
+	v.post("/ui/namespaces/default/sources/up/sync")
+	hook.Await(t, "source.sync", 2)
+	b.click("#batch button.primary")
+	b.sees("main", "You approved 1 revision. 1 changed after you saw the list")
+	v.get("/ui/reviews").is(http.StatusOK, "jam @2", "held: license").lacks("tea")
+	v.get("/ui/skills/default/held@1/diff").is(http.StatusOK, "What it can do", "Licence ISC", "allows only MIT, NONE")
+	v.post(webhook+"/redeliver", "event", hook.Got("")[0].ID).is(http.StatusOK, "Queued 1 event")
+	hook.Await(t, "source.sync", 3)
+}

@@ -1,0 +1,135 @@
+package gitfetch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/format/packfile"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
+	"github.com/go-git/go-git/v5/plumbing/storer"
+	"github.com/go-git/go-git/v5/plumbing/transport"
+	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
+)
+
+// maxRefsBytes bounds a server's list of refs, which is held in memory.
+const maxRefsBytes = 32 << 20
+
+func (r Remote) resolveHTTP(ctx context.Context, ref string) (*Commit, error) {
+	endpoint, err := transport.NewEndpoint(strings.TrimRight(r.URL.String(), "/"))
+	if err != nil {
+		return nil, err
+	}
+	var auth transport.AuthMethod
+	if user, password, both := strings.Cut(r.Token, ":"); both {
+		auth = &githttp.BasicAuth{Username: user, Password: password}
+	} else if r.Token != "" {
+		auth = &githttp.BasicAuth{Username: "x-access-token", Password: r.Token}
+	}
+	session, err := githttp.NewClient(&http.Client{Transport: bounded(r)}).NewUploadPackSession(endpoint, auth)
+	if err != nil {
+		return nil, err
+	}
+	refs, err := session.AdvertisedReferencesContext(ctx)
+	switch {
+	case errors.Is(err, transport.ErrAuthenticationRequired), errors.Is(err, transport.ErrAuthorizationFailed), errors.Is(err, transport.ErrRepositoryNotFound):
+		return nil, fmt.Errorf("%w; check the URL, and that the source has a token that may read it", err)
+	case err != nil:
+		return nil, err
+	}
+	// An annotated tag is asked for by its own ID, and stands for the commit that it marks.
+	var wanted plumbing.Hash
+	hash, err := lookUp(ref, func(name string) (found plumbing.Hash, ok bool) {
+		if name == "HEAD" && refs.Head != nil {
+			return *refs.Head, true
+		}
+		wanted, ok = refs.References[name]
+		return cmp.Or(refs.Peeled[name], wanted), ok
+	})
+	objects := func(ctx context.Context, scratch string) (storer.EncodedObjectStorer, error) {
+		return r.download(ctx, session, refs, cmp.Or(wanted, hash), scratch)
+	}
+	return &Commit{ID: hash.String(), limits: r.Limits, objects: objects}, err
+}
+
+// download fetches one commit, without its history where the server allows.
+func (r Remote) download(ctx context.Context, session transport.UploadPackSession, refs *packp.AdvRefs, want plumbing.Hash, scratch string) (storer.EncodedObjectStorer, error) {
+	request := packp.NewUploadPackRequestFromCapabilities(refs.Capabilities)
+	request.Wants = []plumbing.Hash{want}
+	if refs.Capabilities.Supports(capability.Shallow) {
+		request.Depth = packp.DepthCommits(1)
+		if err := request.Capabilities.Set(capability.Shallow); err != nil {
+			return nil, err
+		}
+	}
+	response, err := session.UploadPack(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Close()
+	var stream io.Reader = response
+	if request.Capabilities.Supports(capability.Sideband64k) {
+		stream = sideband.NewDemuxer(sideband.Sideband64k, response)
+	} else if request.Capabilities.Supports(capability.Sideband) {
+		stream = sideband.NewDemuxer(sideband.Sideband, response)
+	}
+	pack, err := os.Create(filepath.Join(scratch, "download"))
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(pack.Name())
+	defer pack.Close()
+	size, err := io.Copy(pack, stream)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.Limits.checkPack(ctx, io.NewSectionReader(pack, 0, size)); err != nil {
+		return nil, err
+	}
+	storage := openStorage(filepath.Join(scratch, "objects"))
+	return storage, packfile.UpdateObjectStorage(storage, io.NewSectionReader(pack, 0, size))
+}
+
+// bounded is a transport that holds each answer to a size.
+type bounded Remote
+
+func (b bounded) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := b.Transport.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	body := &boundedBody{ReadCloser: response.Body, left: b.Limits.Download, over: overLimit("the download", b.Limits.Download)}
+	if response.StatusCode != http.StatusOK {
+		body.left, body.over = 200, io.EOF // It is only quoted in an error.
+	} else if request.Method == http.MethodGet {
+		body.left, body.over = maxRefsBytes, overLimit("the list of branches and tags", maxRefsBytes)
+	}
+	response.Body = body
+	return response, nil
+}
+
+type boundedBody struct {
+	io.ReadCloser
+	left int64
+	over error
+}
+
+func (b *boundedBody) Read(p []byte) (int, error) {
+	if b.left < 0 {
+		return 0, b.over
+	}
+	n, err := b.ReadCloser.Read(p[:min(int64(len(p)), b.left+1)])
+	if b.left -= int64(n); b.left < 0 {
+		return n, b.over
+	}
+	return n, err
+}

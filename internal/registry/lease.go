@@ -1,0 +1,75 @@
+package registry
+
+import (
+	"context"
+	"crypto/rand"
+	"time"
+
+	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+// An import is many writes. A lease makes imports of one source take turns, so
+// that two at once end as the later alone would.
+
+// LeaseTerm is how long a lease lasts unless it is renewed.
+const LeaseTerm = 20 * time.Second
+
+// LeaseLost is the reason of the error that ends an import whose lease another has taken.
+const LeaseLost = "LEASE_LOST"
+
+func errLeaseLost() error {
+	return skill.Errorf(skill.ErrStale, "this import stalled, and another of the same source has taken over").Because(LeaseLost)
+}
+
+// TakeLease returns the ID of a new lease on a source, or "" while another import has it.
+func (r *Registry) TakeLease(ctx context.Context, c access.Caller, namespace, source string) (id string, err error) {
+	v, ns, err := r.access.Authorize(ctx, c, namespace, skill.Publisher)
+	if err != nil {
+		return "", err
+	}
+	if err := skill.CheckRequired("importSource", source, skill.MaxLongText); err != nil {
+		return "", err
+	}
+	id = rand.Text()
+	taken, err := r.writeLease(ctx, v, func(q *store.Queries) (bool, error) { return q.TakeLease(ctx, ns.ID, LeaseKey(source), id, LeaseTerm) })
+	if !taken {
+		id = ""
+	}
+	return id, err
+}
+
+// LeaseKey is what the lease on a source is stored under. A source's own name can be
+// too long for an index.
+func LeaseKey(source string) string { return skill.HashBytes([]byte(source)) }
+
+// RenewLease makes a lease last for another term or, with release, ends it.
+func (r *Registry) RenewLease(ctx context.Context, c access.Caller, namespace, id string, release bool) error {
+	v, ns, err := r.access.Authorize(ctx, c, namespace, skill.Publisher)
+	if err != nil {
+		return err
+	}
+	if err := skill.CheckRequired("lease", id, skill.MaxShortText); err != nil {
+		return err
+	}
+	term := LeaseTerm
+	if release {
+		term = 0
+	}
+	held, err := r.writeLease(ctx, v, func(q *store.Queries) (bool, error) { return q.ExtendLease(ctx, ns.ID, id, term) })
+	if err == nil && !held {
+		return errLeaseLost()
+	}
+	return err
+}
+
+func (r *Registry) writeLease(ctx context.Context, v *access.Viewer, write func(*store.Queries) (bool, error)) (done bool, err error) {
+	err = r.admission.writing.Do(ctx, v.ShareKey+" lease", func() error {
+		return r.store.InTx(ctx, func(q *store.Queries) (err error) {
+			done, err = write(q)
+			return err
+		})
+	})
+	return done && err == nil, err
+}

@@ -1,0 +1,89 @@
+package scan
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// Limits on each list of a revision's capabilities.
+const (
+	maxListed      = 100
+	maxListedBytes = 256
+	maxMentions    = 32
+)
+
+var (
+	// A tool may have arguments in brackets, as in Bash(git add:*).
+	toolPattern = regexp.MustCompile(`[^\s,()]+(?:\([^)]*\))?`)
+	// hostPattern follows "://".
+	hostPattern = regexp.MustCompile(`^(?:[^\s/@"'<>]{0,256}@)?(\[[0-9A-Fa-f:.]+\]|[\pL\pN][\pL\pN._-]*)`)
+	// mentionPattern finds plugin:name, /name, `two-words`, ../name/SKILL.md and "the name skill".
+	mentionPattern = regexp.MustCompile("(?:^|[\\s(\"'`*/])([a-z0-9][a-z0-9-]*:[a-z0-9][a-z0-9-]*)" +
+		"|(?:^|[\\s`(])/([a-z][a-z0-9-]*)(?:[\\s`),]|$)" +
+		"|[`*]([a-z0-9]+(?:-[a-z0-9]+)+)[`*]" +
+		"|([a-z0-9][a-z0-9-]*)/(?:SKILL|instructions)\\.md" +
+		"|\\b([a-z0-9][a-z0-9-]*)[`*\"]* skill\\b")
+)
+
+// Capabilities says what a package can do. repositoryLicense stands in if the
+// package states no licence of its own.
+func Capabilities(pkg *skill.Package, repositoryLicense string) *skill.Capabilities {
+	c := &skill.Capabilities{Mentions: mentions(pkg.Instructions)}
+	c.License, c.LicenseFrom = licenseOf(pkg, repositoryLicense)
+	tools, scripts, hosts := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	add := func(set map[string]bool, item string) {
+		if len(item) > maxListedBytes || len(set) == maxListed && !set[item] {
+			c.Truncated = true
+		} else {
+			set[item] = true
+		}
+	}
+	for _, line := range pkg.Frontmatter.Lines("allowed-tools") {
+		for _, tool := range toolPattern.FindAllString(line, -1) {
+			add(tools, tool)
+		}
+	}
+	for _, f := range pkg.Files {
+		content, binary := readable(f.Content)
+		if isScript(f) || f.Executable && (binary || strings.HasPrefix(f.Path, "scripts/")) {
+			add(scripts, f.Path)
+		}
+		for found := !binary && !skill.IsLicenseFile(f.Path); found; {
+			if _, content, found = strings.Cut(content, "://"); found {
+				if m := hostPattern.FindStringSubmatch(content[:min(len(content), 2*maxListedBytes+2)]); m != nil {
+					add(hosts, strings.ToLower(strings.TrimRight(m[1], "._-")))
+				}
+			}
+		}
+	}
+	c.AllowedTools, c.Scripts, c.Hosts = slices.Sorted(maps.Keys(tools)), slices.Sorted(maps.Keys(scripts)), slices.Sorted(maps.Keys(hosts))
+	return c
+}
+
+// mentions returns the first words of instructions that are written as a skill's
+// name would be. Which of them are skills is settled at each load.
+func mentions(instructions string) (found []string) {
+	fenced := false
+	for line := range strings.Lines(instructions) {
+		if strings.HasPrefix(strings.TrimSpace(line), "```") {
+			fenced = !fenced
+		}
+		if fenced && !strings.Contains(line, "kill") || !strings.ContainsAny(line, ":/`*") && !strings.Contains(line, " skill") {
+			continue
+		}
+		for _, m := range mentionPattern.FindAllStringSubmatch(line, maxMentions) {
+			name := strings.Join(m[1:], "")
+			if len(name) > 2*skill.MaxNameLength || slices.Contains(found, name) || slices.Contains([]string{"a", "the", "this", "that", "each"}, name) {
+				continue
+			}
+			if found = append(found, name); len(found) == maxMentions {
+				return found
+			}
+		}
+	}
+	return found
+}

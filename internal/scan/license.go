@@ -1,0 +1,161 @@
+package scan
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/github/go-spdx/v2/spdxexp"
+
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/text"
+)
+
+// otherLicense stands for terms that are stated, but are none that is known here.
+const otherLicense = "LicenseRef-Other"
+
+// maxLicenseTerms bounds an expression, since testing one can take time that
+// doubles with each term.
+const maxLicenseTerms = 8
+
+// knownText tells a common licence by its phrases. One that is much longer than
+// size, in tidied bytes, has had terms added.
+type knownText struct {
+	id      string
+	size    int
+	phrases []string
+}
+
+// knownTexts are tried in order, so a licence comes before any whose phrases it has too.
+var knownTexts = []knownText{
+	{"MIT", 1100, []string{"permission is hereby granted free of charge", "without restriction", "shall be included in all copies"}},
+	{"MIT-0", 950, []string{"mit no attribution", "without restriction"}},
+	{"Apache-2.0", 10200, []string{"apache license version 2 0"}},
+	{"BSD-4-Clause", 1700, []string{"redistribution and use in source and binary forms", "all advertising materials"}},
+	{"BSD-3-Clause", 1500, []string{"redistribution and use in source and binary forms", "endorse or promote"}},
+	{"BSD-2-Clause", 1300, []string{"redistribution and use in source and binary forms"}},
+	{"ISC", 750, []string{"distribute this software for any purpose with or without fee", "appear in all copies"}},
+	{"0BSD", 700, []string{"distribute this software for any purpose with or without fee"}},
+	{"Unlicense", 1200, []string{"free and unencumbered software released into the public domain"}},
+	{"CC0-1.0", 6800, []string{"cc0 1 0 universal"}},
+	{"CC-BY-NC-SA-4.0", 20000, []string{"attribution noncommercial sharealike 4 0 international"}},
+	{"CC-BY-NC-4.0", 18500, []string{"attribution noncommercial 4 0 international"}},
+	{"CC-BY-SA-4.0", 19000, []string{"attribution sharealike 4 0 international"}},
+	{"CC-BY-4.0", 17500, []string{"attribution 4 0 international"}},
+	{"MPL-2.0", 15000, []string{"mozilla public license version 2 0"}},
+	{"AGPL-3.0-only", 33000, []string{"gnu affero general public license version 3 19 november 2007"}},
+	{"LGPL-3.0-only", 7300, []string{"gnu lesser general public license version 3 29 june 2007"}},
+	{"LGPL-2.1-only", 25500, []string{"gnu lesser general public license version 2 1 february 1999"}},
+	{"GPL-3.0-only", 33700, []string{"gnu general public license version 3 29 june 2007"}},
+	{"GPL-2.0-only", 17300, []string{"gnu general public license version 2 june 1991"}},
+}
+
+// addedTerms are riders that turn an open licence into another.
+var addedTerms = []string{"commons clause", "additional conditions", "modified version of the apache"}
+
+// LicenseOfFiles returns the SPDX expression for some licence files, or "" for none.
+// Whether several offer a choice cannot be told, so all are taken to apply.
+func LicenseOfFiles(files []skill.File) string {
+	var ids []string
+	for _, f := range files {
+		words := strings.ReplaceAll(skill.Tidy(text.Decode(f.Content[:min(len(f.Content), 128<<10)])), "-", " ")
+		has := func(phrase string) bool { return strings.Contains(words, phrase) }
+		const copyrightLines = 400
+		at := slices.IndexFunc(knownTexts, func(k knownText) bool {
+			return len(words) <= k.size+k.size/20+copyrightLines && !slices.ContainsFunc(k.phrases, func(phrase string) bool { return !has(phrase) })
+		})
+		if at < 0 || slices.ContainsFunc(addedTerms, has) {
+			ids = append(ids, otherLicense)
+		} else {
+			ids = append(ids, knownTexts[at].id)
+		}
+	}
+	if ids == nil {
+		return ""
+	}
+	slices.Sort(ids)
+	return cmp.Or(expression(strings.Join(slices.Compact(ids), " AND ")), otherLicense)
+}
+
+var (
+	pointsToFile = regexp.MustCompile(`(?i)licen[cs]e\.(txt|md)|(see|in) (the )?licen[cs]e|licen[cs]e file|^licen[cs]e$`)
+	fillerWords  = regexp.MustCompile(`(?i)\b(the|licen[cs]e|version)\b|,`)
+)
+
+// licenseOf goes by the frontmatter, then the package's own files, then the repository's.
+func licenseOf(pkg *skill.Package, repository string) (license, from string) {
+	stated := strings.TrimSpace(pkg.Frontmatter.Text("license"))
+	// People write "Apache License, Version 2.0" for Apache-2.0.
+	if id := cmp.Or(expression(stated), expression(strings.Join(strings.Fields(fillerWords.ReplaceAllString(stated, " ")), "-"))); id != "" {
+		return id, "frontmatter"
+	}
+	if strings.Contains(strings.ToLower(stated), "proprietary") {
+		return "LicenseRef-Proprietary", "frontmatter"
+	}
+	// Terms that are not understood must not be hidden by an open licence from elsewhere.
+	if stated != "" && !pointsToFile.MatchString(stated) {
+		return otherLicense, "frontmatter"
+	}
+	own := slices.DeleteFunc(slices.Clone(pkg.Files), func(f skill.File) bool { return strings.Contains(f.Path, "/") || !skill.IsLicenseFile(f.Path) })
+	switch {
+	case len(own) > 0:
+		return LicenseOfFiles(own), own[0].Path
+	case repository != "":
+		return cmp.Or(expression(repository), otherLicense), "repository"
+	case stated != "":
+		return otherLicense, "frontmatter"
+	}
+	return "", ""
+}
+
+// expression returns text as SPDX spells it, or "" if it is no licence expression.
+func expression(text string) string {
+	if text == "" || len(text) > skill.MaxShortText || len(strings.Fields(text)) >= 2*maxLicenseTerms {
+		return ""
+	}
+	valid, _ := spdxexp.ValidateAndNormalizeLicensesWithOptions([]string{text}, spdxexp.ValidateLicensesOptions{})
+	return strings.Join(valid, "")
+}
+
+// ParseLicenses checks a namespace's list of licences, and spells each as SPDX does.
+func ParseLicenses(list []string) ([]string, error) {
+	const most = 100
+	if err := skill.CheckCount("allowed licences", len(list), most); err != nil {
+		return nil, err
+	}
+	var ids []string
+	for _, written := range list {
+		id := expression(written)
+		if strings.EqualFold(written, skill.NoLicense) {
+			id = skill.NoLicense
+		}
+		if id == "" || strings.Contains(id, " AND ") || strings.Contains(id, " OR ") {
+			return nil, skill.Errorf(skill.ErrInvalid, "licence %.80q is not an SPDX ID such as MIT or Apache-2.0, a LicenseRef-NAME, or %s", written, skill.NoLicense)
+		}
+		ids = append(ids, id)
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids), nil
+}
+
+// LicenseFinding returns the finding that a licence is not on a list, or nil if it
+// is, or if the list is empty.
+func LicenseFinding(license string, allowed []string) *skill.Finding {
+	named := slices.DeleteFunc(slices.Clone(allowed), func(id string) bool { return id == skill.NoLicense })
+	message := "no licence is stated"
+	if len(allowed) == 0 || license == "" && len(named) < len(allowed) {
+		return nil
+	}
+	if license != "" {
+		if satisfied, _ := spdxexp.Satisfies(license, named); satisfied { // It fails for an empty list, which allows nothing.
+			return nil
+		}
+		message = "the licence is " + license
+	}
+	return &skill.Finding{
+		Rule: skill.LicenseRule, Severity: skill.Medium, File: skill.InstructionsFile,
+		Message: message + ", and the namespace allows only " + strings.Join(allowed, ", "),
+		Fix:     "state an allowed licence in the frontmatter, or have a maintainer read the terms and waive this",
+	}
+}

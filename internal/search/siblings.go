@@ -1,0 +1,41 @@
+package search
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// ownName is the name that its author gave the skill, before any prefix or rename.
+func (e *entry) ownName() string { return cmp.Or(skill.Tidy(e.RevisionDisplayName), e.Name) }
+
+// Meant returns the skill that the instructions of a skill from an origin mean by
+// each of some names, or nil. "plugin:name" means that plugin's skill. A bare name
+// means a skill of the same repository, and best of the same plugin.
+func (ix *Index) Meant(f Filter, from skill.Origin, names ...string) []*Document {
+	meant, repository := make([]*Document, len(names)), skill.RepositoryKey(from.Repository)
+	ix.read(f, func(v *view) {
+		for i, name := range names {
+			plugin, own, qualified := strings.Cut(name, ":")
+			if !qualified {
+				plugin, own = from.Plugin, name
+			}
+			var fit []*entry
+			for _, s := range v.segments {
+				namesakes := append([]*entry{s.byName[own]}, s.renamed[own]...)
+				fit = append(fit, slices.DeleteFunc(namesakes, func(e *entry) bool {
+					return e == nil || !v.admits(e) || qualified && e.Plugin != plugin || !qualified && e.Repository != repository
+				})...)
+			}
+			if len(fit) > 0 {
+				meant[i] = &slices.MinFunc(fit, func(a, b *entry) int {
+					return cmp.Or(trueFirst(a.Plugin == plugin, b.Plugin == plugin), trueFirst(a.Repository == repository, b.Repository == repository),
+						cmp.Compare(v.order[a.segment], v.order[b.segment]), trueFirst(a.State == skill.Active, b.State == skill.Active), strings.Compare(a.Name, b.Name))
+				}).Document
+			}
+		}
+	})
+	return meant
+}
