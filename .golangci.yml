@@ -107,6 +107,7 @@ linters:
             - "**/internal/registry/**"
           deny:
             - { pkg: github.com/skillreg/skillreg/internal/insight, desc: it is built on the registry }
+            - { pkg: github.com/skillreg/skillreg/internal/sets, desc: it is built on the registry }
             - { pkg: github.com/skillreg/skillreg/internal/sources, desc: it is built on the registry }
         below-the-doors:
           files:
@@ -120,6 +121,7 @@ linters:
             - "**/internal/jobs/**"
             - "**/internal/outbound/**"
             - "**/internal/seal/**"
+            - "**/internal/sets/**"
             - "**/internal/sources/**"
             - "**/internal/webhooks/**"
             - "**/internal/localdb/**"

@@ -23,7 +23,7 @@ const usage = `usage: go run ./bench BENCHMARK -data DIR [flags] [-- registryd f
   languages  off-topic and translated queries, in a small catalogue of our own
   speed      latency, throughput, floors, memory and restart; draws the plot
   import     publishing everything, against embedding it alone
-  scale      ten times the corpus, in synthetic copies
+  scale      ten times the corpus, or -size skills, in synthetic copies
   tokens     an agent's token spend
 
 `
@@ -45,6 +45,7 @@ type bench struct {
 	work, plot  string
 	baselines   bool
 	prepareOnly bool
+	size        int
 	daemonFlags []string
 	binary      string
 	// cleanups run in reverse when the benchmark ends.
@@ -67,6 +68,7 @@ func run(args []string) (err error) {
 	flags.StringVar(&b.plot, "plot", "", "where speed writes its plot (default: in the work folder)")
 	flags.BoolVar(&b.baselines, "baselines", true, "measure the stock hybrid and BM25 too")
 	flags.BoolVar(&b.prepareOnly, "prepare", false, "for scale: make the synthetic corpus, and measure nothing")
+	flags.IntVar(&b.size, "size", 0, "for scale: how many skills the synthetic corpus has (default: ten times the corpus)")
 	if len(args) == 0 || benchmarks[args[0]] == nil {
 		flags.Usage()
 		return errors.New("name a benchmark")

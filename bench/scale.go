@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -20,7 +21,9 @@ import (
 )
 
 func (b *bench) scale(ctx context.Context) error {
-	if err := b.makeTenfold(ctx); err != nil || b.prepareOnly {
+	b.size = cmp.Or(b.size, 10*len(b.corpus))
+	large := fmt.Sprint("synthetic-", b.size)
+	if err := b.makeSynthetic(ctx, large); err != nil || b.prepareOnly {
 		return err
 	}
 	// The corpus is measured in a copy, since this benchmark publishes to it.
@@ -32,7 +35,7 @@ func (b *bench) scale(ctx context.Context) error {
 	var sizes [2]int
 	var steps []step
 	warmUp, single, concurrent := b.workloads()
-	for i, name := range []string{"onefold", "tenfold"} {
+	for i, name := range []string{"onefold", large} {
 		d, err := b.start(ctx, name)
 		if err != nil {
 			return err
@@ -61,7 +64,7 @@ func (b *bench) scale(ctx context.Context) error {
 		if memory[i], err = d.peakMemory(); err != nil {
 			return err
 		}
-		if recalls[i], err = b.hnswRecall(ctx, d, sizes[i], single[:min(300, len(single))]); err != nil {
+		if recalls[i], err = b.hnswRecall(ctx, d, sizes[i], single[:min(300, 50_000_000/sizes[i], len(single))]); err != nil {
 			return err
 		}
 	}
@@ -95,20 +98,20 @@ func (b *bench) copyCorpus(ctx context.Context, name string) error {
 	return nil
 }
 
-func (b *bench) makeTenfold(ctx context.Context) error {
-	done := filepath.Join(b.work, "tenfold", "complete")
+func (b *bench) makeSynthetic(ctx context.Context, name string) error {
+	done := filepath.Join(b.work, name, "complete")
 	if _, err := os.Stat(done); err == nil {
 		return nil
 	}
-	if err := b.copyCorpus(ctx, "tenfold"); err != nil {
+	if err := b.copyCorpus(ctx, name); err != nil {
 		return err
 	}
-	d, err := b.start(ctx, "tenfold")
+	d, err := b.start(ctx, name)
 	if err != nil {
 		return err
 	}
 	defer d.stop()
-	if err := d.multiply(ctx); err != nil {
+	if err := d.multiply(ctx, b.size); err != nil {
 		return fmt.Errorf("make the synthetic copies: %w", err)
 	}
 	if _, err := d.db.Exec(ctx, `VACUUM ANALYZE`); err != nil {

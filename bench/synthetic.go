@@ -13,9 +13,6 @@ import (
 	"github.com/skillreg/skillreg/internal/search"
 )
 
-// copies is how many synthetic skills each real one gives.
-const copies = 9
-
 // original is a skill of the corpus as the daemon stored it.
 type original struct {
 	ID                      int64
@@ -59,10 +56,10 @@ func blendVectors(rng *rand.Rand, own, donor []float32) []float32 {
 	return vector
 }
 
-// multiply adds the copies straight to the database, since embedding and
-// publishing them would take nine times as long as the import did. A copy has
+// multiply brings the corpus up to a size. It adds the copies straight to the database, since embedding and
+// publishing them would take many times as long as the import did. A copy has
 // all that search reads, but no instructions, and its original's files.
-func (d *daemon) multiply(ctx context.Context) error {
+func (d *daemon) multiply(ctx context.Context, size int) error {
 	rows, _ := d.db.Query(ctx, `SELECT s.id, s.name, r.frontmatter ->> 'description', r.instructions, v.embedding::text
 		FROM skills s JOIN revisions r ON r.skill_id = s.id AND r.number = s.default_number
 		JOIN skill_vectors v ON v.skill_id = s.id AND v.model_id = (SELECT min(id) FROM embedding_models) ORDER BY s.name`)
@@ -72,11 +69,11 @@ func (d *daemon) multiply(ctx context.Context) error {
 	}
 	rng, made := rand.New(rand.NewPCG(10, 10)), 0
 	next := pgx.CopyFromFunc(func() ([]any, error) {
-		if made == copies*len(originals) {
+		if len(originals)+made >= size {
 			return nil, nil
 		}
 		if made%len(originals) == 0 {
-			progress("making copy %d of %d", made/len(originals)+1, copies)
+			progress("made %d of %d", len(originals)+made, size)
 		}
 		own, donor := originals[made%len(originals)], originals[rng.IntN(len(originals))]
 		made++
@@ -100,7 +97,7 @@ func (d *daemon) multiply(ctx context.Context) error {
 			return err
 		}
 		progress("storing the copies and building the HNSW index")
-		_, err := tx.Exec(ctx, `ANALYZE copies (n, original, name); DROP INDEX `+index+`;`+insertCopies+`; SET LOCAL maintenance_work_mem = '1GB';`+definition)
+		_, err := tx.Exec(ctx, `ANALYZE copies (n, original, name); DROP INDEX `+index+`;`+insertCopies+fmt.Sprintf(`; SET LOCAL maintenance_work_mem = '%dMB';`, 64+size/400)+definition)
 		return err
 	})
 }
@@ -112,10 +109,10 @@ const insertCopies = `
 	UPDATE head SET catalog_seq = (SELECT max(change_seq) FROM skills);
 	INSERT INTO revisions (skill_id, number, digest, status, author, needs_approval, staged, display_name, frontmatter, instructions,
 		instruction_tokens, manifest, archive_sha256, archive_size, portable_sha256, portable_size, terms, origin_repository,
-		origin_commit, origin_path, warnings, findings)
+		origin_commit, origin_path, warnings, findings, capabilities)
 	SELECT s.id, 1, 'sha256:' || encode(sha256(c.terms), 'hex'), r.status, r.author, false, false, '',
 		r.frontmatter || jsonb_build_object('name', c.name, 'description', c.description), '', r.instruction_tokens, r.manifest,
-		r.archive_sha256, r.archive_size, r.portable_sha256, r.portable_size, c.terms, '', '', '', '[]', '[]'
+		r.archive_sha256, r.archive_size, r.portable_sha256, r.portable_size, c.terms, '', '', '', '[]', '[]', '{}'
 	FROM copies c JOIN skills s ON s.name = c.name JOIN revisions r ON r.skill_id = c.original AND r.number = 1 ORDER BY c.n;
 	INSERT INTO skill_vectors SELECT s.id, (SELECT min(id) FROM embedding_models), s.change_seq, 0, c.vector::halfvec
 	FROM copies c JOIN skills s ON s.name = c.name ORDER BY c.n`

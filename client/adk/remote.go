@@ -235,7 +235,7 @@ func (r *remote) search(ctx context.Context, query string, local []string) (*ski
 	}
 	ctx, cancel := r.bound(ctx)
 	defer cancel()
-	found, err := r.client.Search(ctx, query, local...)
+	found, err := r.client.API().SearchSkills(ctx, &skillregv1.SearchSkillsRequest{Query: query, LocalSkills: local, ForModel: true})
 	if status.Code(err) == codes.Unauthenticated {
 		r.evict(cacheKey{caller: who}, err)
 	}

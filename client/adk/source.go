@@ -79,7 +79,7 @@ func (s *source) list(ctx context.Context) ([]*skillregv1.Skill, error) {
 	}
 	bounded, cancel := s.remote.bound(ctx)
 	defer cancel()
-	page, err := s.remote.client.API().ListSkills(bounded, &skillregv1.ListSkillsRequest{PageSize: maxListed})
+	page, err := s.remote.client.API().ListSkills(bounded, &skillregv1.ListSkillsRequest{PageSize: maxListed, ForModel: true})
 	if err == nil || refused(err) {
 		held.skills = page.GetSkills()
 	}

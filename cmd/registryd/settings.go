@@ -59,6 +59,7 @@ func newSettings() *settings {
 		"`ISSUER=CLAIM` that names that issuer's users in place of sub; if repeated, the first that a token has")
 	f.StringVar(&c.OIDC.ClientID, "oidc-client-id", "", "client `ID` with which the console signs people in at the first issuer")
 	f.DurationVar(&c.QueryRetention, "query-retention", c.QueryRetention, "how long queries that found nothing are kept; 0 records none")
+	f.DurationVar(&c.AccessRetention, "access-retention", c.AccessRetention, "how long a namespace with --record-access remembers who had a revision")
 
 	f.StringSliceVar(&c.OutboundAllow, "outbound-allow", c.OutboundAllow,
 		"URL `prefix` that sources and webhooks may reach, or none; may be repeated")

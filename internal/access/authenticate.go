@@ -126,7 +126,7 @@ func (a *Service) checkCredential(ctx context.Context, known *snapshot, c Caller
 	case c.Token == "":
 		return nil, errNoToken()
 	}
-	if t := known.tokens[c.Token.hash()]; t != nil && t.Live() {
+	if t := known.tokens.live(c.Token.hash()); t != nil {
 		v.Principal, v.name, v.token, v.admin, v.grants = t.Principal, t.PrincipalName, t, t.Admin, t.Grants
 		return v, nil
 	}
@@ -156,6 +156,8 @@ type Identity struct {
 	ShareKey string
 	Admin    bool
 	Grants   []Grant
+	// LoginTokenID is the ID of the caller's token, if a login made that.
+	LoginTokenID string
 }
 
 // Grant is a role in a namespace.
@@ -170,5 +172,9 @@ func (a *Service) Identify(ctx context.Context, c Caller) (Identity, error) {
 	if err != nil {
 		return Identity{}, err
 	}
-	return Identity{Principal: v.Principal, ShareKey: v.ShareKey, Admin: v.admin, Grants: v.readableGrants(v.grants)}, nil
+	identity := Identity{Principal: v.Principal, ShareKey: v.ShareKey, Admin: v.admin, Grants: v.readableGrants(v.grants)}
+	if v.token != nil && strings.HasPrefix(v.token.Description, loginDescription) {
+		identity.LoginTokenID = v.token.ID
+	}
+	return identity, nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/skillreg/skillreg/internal/skill"
@@ -62,12 +63,14 @@ func (a *Service) change(ctx context.Context, c Caller, allowed rule, apply func
 		if err != nil || len(events) == 0 {
 			return err
 		}
+		tokensOnly := true
 		for _, e := range events {
+			tokensOnly = tokensOnly && strings.HasPrefix(e.Action, "token.")
 			if err := q.InsertAuditEvent(ctx, e); err != nil {
 				return err
 			}
 		}
-		if err = q.AdvanceAccess(ctx, v.Head.AccessStamp); errors.Is(err, store.ErrNoRow) {
+		if err = q.AdvanceAccess(ctx, v.Head.AccessStamp, tokensOnly); errors.Is(err, store.ErrNoRow) {
 			return ErrChanged
 		}
 		return err
@@ -77,7 +80,14 @@ func (a *Service) change(ctx context.Context, c Caller, allowed rule, apply func
 // Configure runs a maintainer's change to something that belongs to a namespace,
 // such as a source, as changes to access are run. They take turns with those.
 func (a *Service) Configure(ctx context.Context, c Caller, namespace string, apply func(*Viewer, *skill.Namespace, *store.Queries) ([]skill.AuditEvent, error)) error {
-	return a.change(ctx, c, needsRole(namespace, skill.Maintainer), func(v *Viewer, q *store.Queries) ([]skill.AuditEvent, error) {
+	return a.ConfigureAs(ctx, c, namespace, skill.Maintainer, apply)
+}
+
+// ConfigureAs is [Service.Configure] for a change that needs another role.
+func (a *Service) ConfigureAs(ctx context.Context, c Caller, namespace string, role skill.Role,
+	apply func(*Viewer, *skill.Namespace, *store.Queries) ([]skill.AuditEvent, error),
+) error {
+	return a.change(ctx, c, needsRole(namespace, role), func(v *Viewer, q *store.Queries) ([]skill.AuditEvent, error) {
 		return apply(v, v.byName[namespace], q)
 	})
 }
@@ -91,8 +101,8 @@ func (a *Service) lockAs(ctx context.Context, q *store.Queries, v *Viewer, c Cal
 	if err != nil || head.AccessStamp == v.Head.AccessStamp {
 		return v, err
 	}
-	current := new(snapshot)
-	if err := current.read(ctx, q); err != nil {
+	current, err := a.cache.latest.Load().successor(ctx, q)
+	if err != nil {
 		return nil, err
 	}
 	return a.identify(ctx, current, c)

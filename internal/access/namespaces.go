@@ -33,6 +33,7 @@ type NamespaceEdit struct {
 	Description     *string
 	Public          *bool
 	RequireReview   *bool
+	RecordAccess    *bool
 	Includes        *[]string
 	HoldRules       *[]string
 	AllowedLicenses *[]string
@@ -48,13 +49,22 @@ func (v *Viewer) describeNamespace(ns *skill.Namespace) Namespace {
 	return described
 }
 
-// GetNamespace describes a namespace.
+// GetNamespace describes a namespace. Given a set's scope, it describes the set's
+// namespace, with the only role that a set allows.
 func (a *Service) GetNamespace(ctx context.Context, c Caller, name string) (Namespace, error) {
-	v, ns, err := a.Authorize(ctx, c, name, skill.Reader)
+	v, err := a.Authenticate(ctx, c)
 	if err != nil {
 		return Namespace{}, err
 	}
-	return v.describeNamespace(ns), nil
+	sc, err := v.Scope(name)
+	if err != nil {
+		return Namespace{}, err
+	}
+	described := v.describeNamespace(sc.Root)
+	if sc.Set.Exists() {
+		described.Role = skill.Reader
+	}
+	return described, nil
 }
 
 // ListNamespaces lists, in order of name, the namespaces that the caller may read.
@@ -109,8 +119,10 @@ func (a *Service) UpdateNamespace(ctx context.Context, c Caller, name, etag stri
 		if ns, err = q.SaveNamespace(ctx, ns); err != nil {
 			return nil, err
 		}
-		updated = v.describeNamespace(ns)
-		return []skill.AuditEvent{v.AuditEvent("namespace.update", ns, details...)}, nil
+		if updated = v.describeNamespace(ns); current.RecordAccess && !ns.RecordAccess {
+			err = q.EraseHoldingsOf(ctx, ns.ID)
+		}
+		return []skill.AuditEvent{v.AuditEvent("namespace.update", ns, details...)}, err
 	})
 	return updated, err
 }
@@ -121,7 +133,7 @@ func (v *Viewer) editNamespace(ns *skill.Namespace, edit NamespaceEdit) ([]strin
 		return []string{
 			"description", ns.Description, "public", strconv.FormatBool(ns.Public), "requireReview", strconv.FormatBool(ns.RequireReview),
 			includesDetail, strings.Join(v.describeNamespace(ns).Included, " "), "holdRules", strings.Join(ns.HoldRules, " "),
-			"allowedLicenses", strings.Join(ns.AllowedLicenses, ", "),
+			"allowedLicenses", strings.Join(ns.AllowedLicenses, ", "), "recordAccess", strconv.FormatBool(ns.RecordAccess),
 		}
 	}
 	before := settings()
@@ -133,6 +145,9 @@ func (v *Viewer) editNamespace(ns *skill.Namespace, edit NamespaceEdit) ([]strin
 	}
 	if edit.RequireReview != nil {
 		ns.RequireReview = *edit.RequireReview
+	}
+	if edit.RecordAccess != nil {
+		ns.RecordAccess = *edit.RecordAccess
 	}
 	if edit.HoldRules != nil {
 		ns.HoldRules = slices.Compact(slices.Sorted(slices.Values(*edit.HoldRules)))

@@ -1,37 +1,96 @@
 package access
 
 import (
+	"cmp"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// Scope is the namespaces that a read covers.
+// Scope is the skills that a read covers.
 type Scope struct {
 	// Root is the namespace asked for, or nil for all.
 	Root *skill.Namespace
-	// IDs are in order of precedence. With a root, an earlier namespace's skill
-	// hides a later one's of the same name, unless it is only Proposed.
+	// IDs are the namespaces, in order of precedence. With a root, an earlier
+	// namespace's skill hides a later one's of the same name, unless it is only Proposed.
 	IDs []int64
+	// Set, if it exists, narrows the read to its members, which have no two of one name.
+	Set skill.SetVersion
 }
 
-// Scope returns a namespace with those that it includes, directly or through
-// others, as far as the viewer may read them.
-func (v *Viewer) Scope(namespace string) (Scope, error) {
-	ns, err := v.Require(namespace, skill.Reader)
+// Layered reports whether one of the scope's skills can hide another.
+func (sc Scope) Layered() bool { return sc.Root != nil && !sc.Set.Exists() }
+
+// Scope resolves a scope, as far as the viewer may read. That is a namespace with those
+// that it includes, directly or through others, or else a version of a set.
+func (v *Viewer) Scope(text string) (Scope, error) {
+	scope, err := skill.ParseScope(text)
 	if err != nil {
 		return Scope{}, err
 	}
+	ns, err := v.Require(scope.Namespace, skill.Reader)
+	if err != nil {
+		return Scope{}, err
+	}
+	readable := func(id int64) bool { return v.Has(id, skill.Reader) }
+	if scope.Set == "" {
+		return Scope{Root: ns, IDs: v.reach(ns, readable)}, nil
+	}
+	set := v.Set(ns, scope.Set)
+	if set == nil {
+		return Scope{}, ErrNoSet(ns.Name, scope.Set)
+	}
+	number := cmp.Or(scope.Version, set.Version)
+	if number < set.First || number > set.Version {
+		return Scope{}, skill.Errorf(skill.ErrNotFound, "set %s has no version %d", scope.Current(), number).Because("SET_NOT_FOUND")
+	}
 	ids := []int64{ns.ID}
+	for _, id := range set.Holders {
+		if id != ns.ID && readable(id) {
+			ids = append(ids, id)
+		}
+	}
+	return Scope{Root: ns, IDs: ids, Set: set.At(number)}, nil
+}
+
+// reach returns a namespace and those that it includes, by way of the admitted ones only.
+func (v *Viewer) reach(ns *skill.Namespace, admit func(id int64) bool) []int64 {
+	ids := []int64{ns.ID}
+	if len(ns.Includes) == 0 {
+		return ids
+	}
+	met := map[int64]bool{ns.ID: true}
 	for i := 0; i < len(ids); i++ {
 		for _, id := range v.byID[ids[i]].Includes {
-			if v.Has(id, skill.Reader) && !slices.Contains(ids, id) {
-				ids = append(ids, id)
+			if !met[id] && admit(id) {
+				ids, met[id] = append(ids, id), true
 			}
 		}
 	}
-	return Scope{Root: ns, IDs: ids}, nil
+	return ids
 }
+
+// Included returns a namespace and all that it includes. It checks no role.
+func (v *Viewer) Included(ns *skill.Namespace) []int64 {
+	return v.reach(ns, func(id int64) bool { return v.byID[id] != nil })
+}
+
+// Sets returns a namespace's sets, in order of name. It checks no role.
+func (v *Viewer) Sets(ns *skill.Namespace) []*skill.Set { return v.sets[ns.ID] }
+
+// Set returns the set of that name, or nil. It checks no role.
+func (v *Viewer) Set(ns *skill.Namespace, name string) *skill.Set {
+	sets := v.sets[ns.ID]
+	if i, found := slices.BinarySearchFunc(sets, name, func(s *skill.Set, name string) int { return strings.Compare(s.Name, name) }); found {
+		return sets[i]
+	}
+	return nil
+}
+
+// AllSets returns every set. It checks no role.
+func (v *Viewer) AllSets() []*skill.Set { return slices.Concat(slices.Collect(maps.Values(v.sets))...) }
 
 // ScopeOrAll is [Viewer.Scope] for a read that also takes "-", which means every
 // namespace that the viewer may read.
@@ -63,4 +122,9 @@ func (v *Viewer) NamespacesWith(namespace string, role skill.Role) ([]int64, err
 		}
 	}
 	return ids, nil
+}
+
+// ErrNoSet is the error for a set that a namespace lacks.
+func ErrNoSet(namespace, name string) error {
+	return skill.Errorf(skill.ErrNotFound, "namespace %q has no set %.80q", namespace, name).Because("SET_NOT_FOUND")
 }

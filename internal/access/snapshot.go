@@ -2,7 +2,6 @@ package access
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"sync/atomic"
 
@@ -12,16 +11,25 @@ import (
 	"github.com/skillreg/skillreg/internal/store"
 )
 
-// snapshot is the namespaces, live tokens and role bindings as of one
-// access stamp. It is never changed.
+// snapshot is access as of one stamp. It is never changed.
 type snapshot struct {
-	// head is the one that it was read at.
-	head       store.Head
+	// head and counts are those that it was read at.
+	head   store.Head
+	counts store.AccessCounts
+	settings
+	tokens tokenTable
+}
+
+// settings are all of a snapshot but its tokens, which change far more often.
+type settings struct {
 	namespaces []*skill.Namespace // in order of name
 	byName     map[string]*skill.Namespace
 	byID       map[int64]*skill.Namespace
-	tokens     map[[sha256.Size]byte]*skill.Token
 	bindings   []*skill.RoleBinding
+	// sets go by namespace ID, in order of name.
+	sets map[int64][]*skill.Set
+	// barred holds the reason for each digest that an admin has barred.
+	barred map[string]string
 }
 
 // snapshotCache keeps the latest snapshot. Every request compares its stamp
@@ -50,35 +58,59 @@ func (c *snapshotCache) at(ctx context.Context, stamp store.Stamp) (*snapshot, e
 	if s := c.latest.Load(); s.head.AccessStamp == stamp {
 		return s, nil
 	}
-	s := new(snapshot)
-	if err := c.store.InSnapshot(ctx, func(q *store.Queries) error { return s.read(ctx, q) }); err != nil {
+	s := c.latest.Load()
+	err := c.store.InSnapshot(ctx, func(q *store.Queries) (err error) {
+		s, err = s.successor(ctx, q)
+		return err
+	})
+	if err != nil {
 		return nil, fmt.Errorf("read access: %w", err)
 	}
 	c.latest.Store(s)
 	return s, nil
 }
 
-func (s *snapshot) read(ctx context.Context, q *store.Queries) error {
-	head, err := q.Head(ctx)
+// successor returns the snapshot that q sees. It reads only what has changed since s,
+// where the database can tell that.
+func (s *snapshot) successor(ctx context.Context, q *store.Queries) (*snapshot, error) {
+	head, counts, continues, err := q.AccessSince(ctx, s.head.AccessStamp, s.counts)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	s.head = head
+	next, changes := &snapshot{head: head, counts: counts, settings: s.settings}, counts.All-s.counts.All
+	if !continues || changes != counts.TokensOnly-s.counts.TokensOnly {
+		if next.settings, err = readSettings(ctx, q); err != nil {
+			return nil, err
+		}
+	}
+	if continues && changes == counts.Marked-s.counts.Marked {
+		changed, err := q.ChangedTokens(ctx, s.counts.All)
+		next.tokens = s.tokens.with(changed)
+		return next, err
+	}
+	live, err := q.LiveTokens(ctx)
+	next.tokens = tokenTable{}.with(live)
+	return next, err
+}
+
+func readSettings(ctx context.Context, q *store.Queries) (s settings, err error) {
 	if s.namespaces, err = q.Namespaces(ctx); err != nil {
-		return err
+		return s, err
 	}
-	s.byName, s.byID = map[string]*skill.Namespace{}, map[int64]*skill.Namespace{}
+	s.byName, s.byID, s.sets = map[string]*skill.Namespace{}, map[int64]*skill.Namespace{}, map[int64][]*skill.Set{}
 	for _, ns := range s.namespaces {
 		s.byName[ns.Name], s.byID[ns.ID] = ns, ns
 	}
-	tokens, err := q.LiveTokens(ctx)
+	sets, err := q.Sets(ctx)
 	if err != nil {
-		return err
+		return s, err
 	}
-	s.tokens = make(map[[sha256.Size]byte]*skill.Token, len(tokens))
-	for _, t := range tokens {
-		s.tokens[[sha256.Size]byte(t.Hash)] = t
+	for _, set := range sets {
+		s.sets[set.NamespaceID] = append(s.sets[set.NamespaceID], set)
+	}
+	if s.barred, err = q.BarredDigests(ctx); err != nil {
+		return s, err
 	}
 	s.bindings, err = q.RoleBindings(ctx)
-	return err
+	return s, err
 }

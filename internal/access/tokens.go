@@ -19,6 +19,7 @@ const (
 	// oidcTokenLife bounds a token made by an OIDC caller. Nothing tells the
 	// registry when the provider withdraws that caller's role.
 	oidcTokenLife = 90 * 24 * time.Hour
+	deadTokenLife = 30 * 24 * time.Hour
 	maxGrants     = 100
 )
 
@@ -114,10 +115,8 @@ func (v *Viewer) tokenEvents(action string, t *skill.Token) (events []skill.Audi
 	add := func(ns *skill.Namespace, role skill.Role) {
 		events = append(events, v.AuditEvent(action, ns, "token", t.ID, "principal", t.Principal, "role", string(role)))
 	}
-	for _, ns := range v.namespaces {
-		if role := t.Grants[ns.ID]; role != "" {
-			add(ns, role)
-		}
+	for _, ns := range v.namespacesOf(t.Grants) {
+		add(ns, t.Grants[ns.ID])
 	}
 	if t.Admin {
 		add(nil, skill.Admin)
@@ -150,11 +149,21 @@ func (a *Service) ListTokens(ctx context.Context, c Caller, namespace string, pa
 	if err != nil {
 		return page.Listing[Token]{}, err
 	}
+	var among []int64
+	var own string
+	if only != nil {
+		among = []int64{only.ID}
+	} else if !v.admin {
+		among, _ = v.NamespacesWith(skill.AllNamespaces, skill.Maintainer) // It fails only without a token.
+	}
+	if v.token != nil {
+		own = v.token.ID
+	}
 	return page.List[Token]{
 		Identity: []any{"tokens", namespace},
 		Fetch: func(after page.Cursor, limit int) (items []Token, err error) {
 			var tokens []*skill.Token
-			tokens, err = a.store.Tokens(ctx, time.UnixMicro(after.ID), after.Name, limit)
+			tokens, err = a.store.Tokens(ctx, among, own, time.UnixMicro(after.ID), after.Name, limit)
 			for _, t := range tokens {
 				items = append(items, Token{t, v.readableGrants(t.Grants)})
 			}
@@ -190,4 +199,13 @@ func (a *Service) RevokeToken(ctx context.Context, c Caller, id string) (revoked
 		return events, err
 	})
 	return revoked, err
+}
+
+// Sweep erases the tokens that have been dead for a while. The audit log still tells of them.
+func (a *Service) Sweep(ctx context.Context) error {
+	for {
+		if n, err := a.store.EraseTokens(ctx, time.Now().Add(-deadTokenLife), adminTokenID, 1000); n == 0 {
+			return err
+		}
+	}
 }

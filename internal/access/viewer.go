@@ -1,6 +1,9 @@
 package access
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
@@ -59,8 +62,11 @@ func (v *Viewer) Require(namespace string, role skill.Role) (*skill.Namespace, e
 	if role != skill.Reader && v.Principal == "" {
 		return nil, errNoToken()
 	}
-	if err := skill.CheckNamespace(namespace); err != nil {
+	if scope, err := skill.ParseScope(namespace); err != nil {
 		return nil, err
+	} else if scope.Set != "" {
+		return nil, skill.Errorf(skill.ErrInvalid, "%q is a set, through which skills can only be searched, listed and loaded; use its namespace, %q",
+			namespace, scope.Namespace).Because("SET_IS_READ_ONLY")
 	}
 	ns := v.byName[namespace]
 	held := v.role(ns)
@@ -109,15 +115,29 @@ func (v *Viewer) WithNamespace(s *skill.Skill) *skill.Skill {
 // readableGrants returns those of the grants whose namespaces the viewer may read.
 func (v *Viewer) readableGrants(grants map[int64]skill.Role) []Grant {
 	var named []Grant
-	for _, ns := range v.namespaces {
-		if role := grants[ns.ID]; role != "" && v.Has(ns.ID, skill.Reader) {
-			named = append(named, Grant{Namespace: ns.Name, Role: role})
+	for _, ns := range v.namespacesOf(grants) {
+		if v.Has(ns.ID, skill.Reader) {
+			named = append(named, Grant{Namespace: ns.Name, Role: grants[ns.ID]})
 		}
 	}
 	return named
+}
+
+// namespacesOf returns the namespaces of some grants that still exist, in order of name.
+func (v *Viewer) namespacesOf(grants map[int64]skill.Role) (found []*skill.Namespace) {
+	for id := range grants {
+		if ns := v.byID[id]; ns != nil {
+			found = append(found, ns)
+		}
+	}
+	slices.SortFunc(found, func(a, b *skill.Namespace) int { return strings.Compare(a.Name, b.Name) })
+	return found
 }
 
 // ErrNoNamespace is the error for a namespace that is absent, or hidden from the caller.
 func ErrNoNamespace(name string) error {
 	return skill.Errorf(skill.ErrNotFound, "namespace %q does not exist, or needs a token that may read it", name).Because("NAMESPACE_NOT_FOUND")
 }
+
+// PrincipalName is what an OIDC provider calls the person behind the principal, if anything.
+func (v *Viewer) PrincipalName() string { return v.name }

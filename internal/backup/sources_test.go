@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"testing"
 
+	"google.golang.org/grpc/codes"
+
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	rt "github.com/skillreg/skillreg/internal/registrytest"
 )
@@ -23,6 +25,13 @@ func TestACopyCarriesOnFollowingAndTelling(t *testing.T) {
 	rt.Call(s.Client.CreateSource(s.Admin(t), &pb.CreateSourceRequest{Namespace: "default", Name: "up", Url: repo.URL, Token: "secret"})).OK(t)
 	hook.Await(t, "source.sync", 1)
 	rt.Call(s.Client.SetExamples(s.Admin(t), &pb.SetExamplesRequest{Namespace: "default", Name: "tea", Requests: []string{"zorblat"}})).OK(t)
+	rt.Call(s.Client.UpdateNamespace(s.Admin(t), &pb.UpdateNamespaceRequest{Namespace: "default", RecordAccess: new(true)})).OK(t)
+	rt.Call(s.Client.PutSet(s.Admin(t), &pb.PutSetRequest{Namespace: "default", Name: "prod", Rule: &pb.SetRule{All: true}})).OK(t)
+	const refs = "/git/default.prod.git/info/refs?service=git-upload-pack"
+	commit := s.HTTP(t, "GET", refs, "", "").Body
+	rt.Call(s.Client.LoadSkill(s.Admin(t), &pb.LoadSkillRequest{Namespace: "default.prod", Ref: "tea"})).OK(t)
+	s.Publish(t, "default", "bad", "d", "i")
+	rt.Call(s.Client.RecallRevision(s.Admin(t), &pb.RecallRevisionRequest{Namespace: "default", Name: "bad", Revision: "1"})).OK(t)
 	rt.Call(0, s.Stop(t.Context())).OK(t)
 
 	hook.Status.Store(0)
@@ -30,6 +39,13 @@ func TestACopyCarriesOnFollowingAndTelling(t *testing.T) {
 	if got := copied.FirstHit(t, "zorblat"); got != "tea" {
 		t.Errorf("the copy's example finds %s", got)
 	}
+	if got := copied.HTTP(t, "GET", refs, "", ""); got.Status != http.StatusOK || got.Body != commit {
+		t.Errorf("the copy's set is %q, and was %q", got.Body, commit)
+	}
+	if got := rt.Call(copied.Client.ListHolders(copied.Admin(t), &pb.ListHoldersRequest{Namespace: "default", Name: "tea"})).OK(t).Holders; len(got) != 1 {
+		t.Errorf("the copy's holders are %v", got)
+	}
+	rt.Call(copied.Client.PublishSkill(copied.Admin(t), rt.Inline("default", "bad", "d", "i"))).Fails(t, codes.FailedPrecondition, "recalled")
 	repo.Commit(map[string]string{"tea/SKILL.md": rt.SkillMD("tea", "two")})
 	rt.Call(copied.Client.SyncSource(copied.Admin(t), &pb.SyncSourceRequest{Namespace: "default", Name: "up"})).OK(t)
 	rt.Eventually(t, "the waiting delivery and a new one", func() bool {

@@ -14,6 +14,7 @@ import (
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/client"
+	"github.com/skillreg/skillreg/internal/credential"
 	"github.com/skillreg/skillreg/internal/datadir"
 )
 
@@ -23,7 +24,14 @@ const defaultURL = "http://127.0.0.1:8080"
 // client to fill in.
 type api = pb.SkillRegistryClient
 
-func (a *app) registryURL() string { return cmp.Or(a.url, os.Getenv("SKILLREG_URL"), defaultURL) }
+func (a *app) registryURL() string {
+	address := cmp.Or(a.url, os.Getenv("SKILLREG_URL"))
+	if address == "" {
+		logins, _ := credential.Read() // Asking for the token reports a failure.
+		address = cmp.Or(logins.Current, defaultURL)
+	}
+	return strings.TrimRight(address, "/")
+}
 
 // connect returns the client that the global flags describe.
 func (a *app) connect() (*client.Client, error) {
@@ -34,17 +42,22 @@ func (a *app) connect() (*client.Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	a.connection, err = a.connectAs(token)
+	return a.connection, err
+}
+
+func (a *app) connectAs(token string) (*client.Client, error) {
 	transport, err := a.transport()
 	if err != nil {
 		return nil, err
 	}
-	a.connection, err = client.New(client.Config{
+	c, err := client.New(client.Config{
 		URL: a.registryURL(), Token: token, Namespace: a.namespace, HTTPClient: &http.Client{Transport: transport},
 	})
 	if err != nil {
 		return nil, usagef("%w", err)
 	}
-	return a.connection, nil
+	return c, nil
 }
 
 // token has no flag of its own, which other users could read in the process list.
@@ -63,6 +76,13 @@ func (a *app) token() (string, error) {
 	// be anonymous. Neither should turn into the admin's.
 	if token, set := os.LookupEnv("SKILLREG_TOKEN"); set {
 		return token, nil
+	}
+	logins, err := credential.Read()
+	if err != nil {
+		return "", err
+	}
+	if token, err := logins.Token(a.registryURL()); err != nil || token != "" {
+		return token, err
 	}
 	return datadir.FindAdminToken(a.registryURL()), nil
 }

@@ -43,7 +43,7 @@ func (a *app) insightCommand() *cobra.Command {
 
 func (a *app) usageCommand() *cobra.Command {
 	request := &pb.GetUsageRequest{}
-	cmd := a.skillCommand("usage [NAME]", "Count appearances in search and loads: by skill, or by day for one", cobra.MaximumNArgs(1))
+	cmd := a.skillCommand("usage [NAME]", "Count appearances in search and loads: by skill, or by day and revision for one", cobra.MaximumNArgs(1))
 	cmd.Flags().Int32Var(&request.Days, "days", 30, "how many days to cover, ending today")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 1 {
@@ -52,6 +52,10 @@ func (a *app) usageCommand() *cobra.Command {
 		return call(a, cmd, api.GetUsage, request, func(usage *pb.Usage) {
 			if request.Skill != "" {
 				table(a, "DATE SHOWN LOADS", usage.Days, func(d *pb.DailyUsage) []any { return []any{d.Date, d.Shown, d.Loads} })
+				if len(usage.Revisions) > 0 {
+					a.write("\n")
+					table(a, "REVISION LOADS", usage.Revisions, func(r *pb.RevisionUsage) []any { return []any{r.Revision, r.Loads} })
+				}
 			} else {
 				table(a, "NAME SHOWN LOADS", usage.Skills, func(s *pb.SkillUsage) []any { return []any{s.Name, s.Shown, s.Loads} })
 			}

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -40,7 +39,11 @@ records. A folder that skillctl did not install, or that was edited, is left alo
 			}
 			refs[ref.Name] = ref
 		}
-		return a.inScope(cmd.Context(), scope, len(args) == 0, func(in *install.Installer, each eachSkill) error {
+		needs := recallsChecked
+		if len(args) == 0 {
+			needs |= anyLockFile
+		}
+		return a.inScope(cmd.Context(), scope, needs, func(in *install.Installer, each eachSkill) error {
 			if len(args) > 0 {
 				each(slices.Sorted(maps.Keys(refs)), func(ctx context.Context, name string) (install.Result, error) {
 					return in.Install(ctx, cmp.Or(a.namespace, skill.DefaultNamespace), refs[name], *agents)
@@ -67,7 +70,7 @@ func (a *app) updateCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.inScope(cmd.Context(), scope, true, func(in *install.Installer, each eachSkill) error {
+		return a.inScope(cmd.Context(), scope, anyLockFile|recallsChecked, func(in *install.Installer, each eachSkill) error {
 			if len(names) == 0 {
 				names = in.Locked()
 			}
@@ -86,8 +89,8 @@ func (a *app) uninstallCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.inScope(cmd.Context(), scope, true, func(in *install.Installer, each eachSkill) error {
-			each(names, func(_ context.Context, name string) (install.Result, error) { return in.Remove(name) })
+		return a.inScope(cmd.Context(), scope, anyLockFile, func(in *install.Installer, each eachSkill) error {
+			each(names, in.Uninstall)
 			return nil
 		})
 	}
@@ -130,24 +133,41 @@ func scopeFlags(cmd *cobra.Command) func() (install.Scope, error) {
 // eachSkill changes skills one by one. One's failure does not stop the rest.
 type eachSkill func(names []string, change func(context.Context, string) (install.Result, error))
 
+// need says what a command wants before it starts.
+type need int
+
+const (
+	anyLockFile need = 1 << iota
+	recallsChecked
+)
+
 // inScope opens a scope for work, and reports what became of each skill.
-func (a *app) inScope(ctx context.Context, find func() (install.Scope, error), needsLock bool, work func(*install.Installer, eachSkill) error) error {
+func (a *app) inScope(ctx context.Context, find func() (install.Scope, error), needs need, work func(*install.Installer, eachSkill) error) error {
 	scope, err := find()
 	if err != nil {
 		return err
 	}
-	if _, err := os.Stat(scope.LockPath()); needsLock && errors.Is(err, os.ErrNotExist) {
+	if _, err := os.Stat(scope.LockPath()); needs&anyLockFile != 0 && errors.Is(err, os.ErrNotExist) {
 		return exitf(exitNotFound, "there is no %s; skillctl install REF makes one", scope.LockPath())
 	}
-	c, err := a.connect()
+	source, err := a.installSource()
 	if err != nil {
 		return err
 	}
-	in, err := install.Open(ctx, scope, install.Source{URL: strings.TrimRight(a.registryURL(), "/"), API: c.API(), Limits: roomyLimits()})
+	in, err := install.Open(ctx, scope, source)
 	if err != nil {
 		return err
 	}
-	results, failures := []install.Result{}, []error{}
+	results, failures := []install.Result{}, []error{a.settleMerge(in)}
+	if needs&recallsChecked != 0 {
+		recalled, err := in.Recall(ctx)
+		// What is in place can be used with no registry.
+		if _, unchecked := errors.AsType[*install.UncheckedError](err); unchecked {
+			a.notef("%v", err)
+			err = nil
+		}
+		results, failures = append(results, recalled...), append(failures, err)
+	}
 	err = work(in, func(names []string, change func(context.Context, string) (install.Result, error)) {
 		for _, name := range names {
 			result, err := change(ctx, name)
@@ -156,18 +176,54 @@ func (a *app) inScope(ctx context.Context, find func() (install.Scope, error), n
 				continue
 			}
 			failures = append(failures, fmt.Errorf("%s: %w", name, err))
-			if code := exitCode(err); code == exitUnavailable || code == exitInterrupted {
-				return // The rest would only wait to fail in the same way.
+			if endsRun(err) {
+				return
 			}
 		}
 	})
 	printErr := a.print(map[string]any{"lockFile": scope.LockPath(), "skills": results}, func() {
 		for _, r := range results {
-			a.linef("%s: %s (%s)", skill.Ref{Name: r.Name, Number: r.Revision}, r.Outcome, r.Folder)
-			for _, note := range r.Notes {
-				a.notef("%s: %s", r.Name, note)
-			}
+			a.showInstalled(r)
 		}
 	})
 	return errors.Join(append(failures, err, printErr, in.Close())...)
+}
+
+// endsRun reports whether the other skills would only wait to fail in the same way.
+func endsRun(err error) bool {
+	return exitCode(err) == exitUnavailable || exitCode(err) == exitInterrupted
+}
+
+func (a *app) installSource() (install.Source, error) {
+	c, err := a.connect()
+	if err != nil {
+		return install.Source{}, err
+	}
+	return install.Source{URL: a.registryURL(), API: c.API(), Limits: roomyLimits()}, nil
+}
+
+func (a *app) settleMerge(in *install.Installer) error {
+	settled, err := in.SettleMerge()
+	if settled && err == nil {
+		a.notef("%s had a merge conflict, and now has the skills of both sides. Uninstall any that one side had dropped, then git add it.", install.LockFile)
+	}
+	return err
+}
+
+func (a *app) showInstalled(r install.Result) {
+	switch {
+	case r.Outcome != install.Recalled:
+	case r.Folder == "":
+		r.Folder = "not installed"
+	default:
+		r.Folder = "moved to " + r.Folder
+	}
+	a.linef("%s: %s (%s)", skill.Ref{Name: r.Name, Number: r.Revision}, r.Outcome, r.Folder)
+	a.showNotes(r)
+}
+
+func (a *app) showNotes(r install.Result) {
+	for _, note := range r.Notes {
+		a.notef("%s: %s", r.Name, note)
+	}
 }

@@ -108,7 +108,9 @@ func TestInstallUpdateRestoreUninstall(t *testing.T) {
 	fresh := newWorkspace(reader)
 	fresh.put(lockFile, mine.read(lockFile))
 	fresh.do(exitConflict, "install").says("quarantined")
-	mine.do(0, "update").says("ledger@1: updated")
+	mine.do(0, "update").says("ledger@2: recalled", "ledger@1: installed")
+	clone.put(lockFile, mine.read(lockFile))
+	clone.do(0, "install").says("ledger: recalled", "ledger@1: installed")
 
 	mine.put(".git/HEAD", "")
 	mine.put("src/main.go", "")
@@ -170,8 +172,9 @@ func TestInstallLosesNoWork(t *testing.T) {
 		}{
 			strings.ReplaceAll(locked, `"ledger"`, `"../../ledger"`):     {exitRefused, "not one that skillctl wrote"},
 			strings.ReplaceAll(locked, `"revision": 1`, `"revision": 2`): {exitConflict, "have digest"},
-			"<<<<<<< HEAD\n" + locked:                                    {exitRefused, "damaged"},
-			strings.ReplaceAll(locked, `"version": 1`, `"version": 2`):   {exitRefused, "version 2"},
+			"<<<<<<< HEAD\n" + locked:                                    {exitRefused, "json:1: a merge left a conflict"},
+			locked + "}":                                                 {exitRefused, "json:14 is damaged"},
+			strings.ReplaceAll(locked, `"version": 1`, `"version": 3`):   {exitRefused, "version 3"},
 		} {
 			w := newWorkspace(admin)
 			w.put(lockFile, lock)

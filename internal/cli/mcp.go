@@ -21,7 +21,8 @@ func (a *app) mcpCommand() *cobra.Command {
 	dir := cmd.Flags().String("dir", ".", "the `folder` that the agent works in")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		namespace := cmp.Or(a.namespace, skill.DefaultNamespace)
-		if err := cmp.Or(install.CheckAgents(*agents), skill.CheckNamespace(namespace)); err != nil {
+		_, badScope := skill.ParseScope(namespace)
+		if err := cmp.Or(install.CheckAgents(*agents), badScope); err != nil {
 			return usagef("%w", err)
 		}
 		if !isFolder(*dir) {
@@ -40,7 +41,7 @@ func (a *app) mcpCommand() *cobra.Command {
 		}
 		home, _ := os.UserHomeDir() // Without one, the user has no skills of their own.
 		return relay.Run(cmd.Context(), relay.Config{
-			Endpoint:  strings.TrimRight(a.registryURL(), "/") + "/mcp?namespace=" + url.QueryEscape(namespace),
+			Endpoint:  a.registryURL() + "/mcp?namespace=" + url.QueryEscape(namespace),
 			Transport: transport, Token: a.token,
 			LocalSkills: func() []string { return install.LocalNames(project, home, *agents) },
 		}, a.stdin, a.stdout)

@@ -38,6 +38,7 @@ func namespaceFlags(cmd *cobra.Command, settings *pb.CreateNamespaceRequest) {
 	cmd.Flags().StringVar(&settings.Description, "description", "", "what the namespace is for")
 	cmd.Flags().BoolVar(&settings.Public, "public", false, "let it be read without a role")
 	cmd.Flags().BoolVar(&settings.RequireReview, "require-review", false, "make every publish wait for another principal's approval")
+	cmd.Flags().BoolVar(&settings.RecordAccess, "record-access", false, "record who loads or installs its skills, for skillctl holders")
 	cmd.Flags().StringSliceVar(&settings.Includes, "include", nil, "also find and load the skills of these `namespaces`")
 	cmd.Flags().StringSliceVar(&settings.HoldRules, "hold", nil, "hold a revision for review on findings of these `rules`, or none (default credential)")
 	cmd.Flags().StringSliceVar(&settings.AllowedLicenses, "allow-license", nil, "hold a revision whose licence is not among these SPDX `IDs`; NONE allows one with no licence")
@@ -60,6 +61,7 @@ func (a *app) namespaceEditCommand() *cobra.Command {
 	cmd := a.namedNamespace("edit", "Change a namespace's settings", func(cmd *cobra.Command, name string) error {
 		request.Namespace, request.Description = name, ifSet(cmd, "description", given.Description)
 		request.Public, request.RequireReview = ifSet(cmd, "public", given.Public), ifSet(cmd, "require-review", given.RequireReview)
+		request.RecordAccess = ifSet(cmd, "record-access", given.RecordAccess)
 		if cmd.Flags().Changed("include") {
 			request.Includes = &pb.Names{Names: given.Includes}
 		}
@@ -73,7 +75,7 @@ func (a *app) namespaceEditCommand() *cobra.Command {
 	})
 	cmd.Example = "  skillctl namespace edit default --public=false\n  skillctl namespace edit payments --include company --require-review"
 	namespaceFlags(cmd, given)
-	cmd.MarkFlagsOneRequired("description", "public", "require-review", "include", "hold", "allow-license")
+	cmd.MarkFlagsOneRequired("description", "public", "require-review", "include", "hold", "allow-license", "record-access")
 	etagFlag(cmd, &request.Etag)
 	return cmd
 }
@@ -99,7 +101,7 @@ func visibility(n *pb.Namespace) string {
 }
 
 func (a *app) showNamespace(n *pb.Namespace) {
-	a.fields("name", n.Name, "description", n.Description, "visibility", visibility(n), "requires review", n.RequireReview,
+	a.fields("name", n.Name, "description", n.Description, "visibility", visibility(n), "requires review", n.RequireReview, "records access", n.RecordAccess,
 		"includes", strings.Join(n.Includes, ", "), "holds for", strings.Join(n.HoldRules, ", "),
 		"allowed licences", strings.Join(n.AllowedLicenses, ", "), "your role", n.Role, "created", when(n.CreateTime), "etag", n.Etag)
 }

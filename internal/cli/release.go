@@ -112,9 +112,16 @@ func (a *app) statusCommand(verb, short, status string) *cobra.Command {
 	cmd := a.skillCommand(verb+" NAME@REVISION", short, cobra.ExactArgs(1))
 	cmd.Flags().StringVar(&request.Reason, "reason", "", "why, for the record")
 	etagFlag(cmd, &request.Etag)
+	everywhere := false
+	if status != string(skill.Yanked) {
+		cmd.Flags().BoolVar(&everywhere, "everywhere", false, "do so for the same files in every namespace that you maintain")
+	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if request.Name, request.Revision, err = splitPinned(args[0]); err != nil {
 			return err
+		}
+		if everywhere {
+			return a.recall(cmd, request)
 		}
 		return call(a, cmd, api.SetRevisionStatus, request, a.showStatus)
 	}

@@ -70,8 +70,8 @@ func (a *app) rootCommand() *cobra.Command {
 		Long: `Publish, find and manage the agent skills of a skillreg registry.
 
 A REF is a skill's name, name@3 or name@tag. The token comes from SKILLREG_TOKEN
-or --token-file; with neither, skillctl uses the admin token of a registryd that
-you started on this machine.
+or --token-file, or else from skillctl login. With none of those, skillctl uses the
+admin token of a registryd that you started on this machine.
 
 ` + exitCodeHelp,
 		Version:       version.String(),
@@ -79,9 +79,9 @@ you started on this machine.
 		SilenceUsage:  true,
 	}
 	flags := root.PersistentFlags()
-	flags.StringVar(&a.url, "url", "", "the registry's `address` (default $SKILLREG_URL, or "+defaultURL+")")
+	flags.StringVar(&a.url, "url", "", "the registry's `address` (default $SKILLREG_URL, your last login, or "+defaultURL+")")
 	flags.StringVarP(&a.namespace, "namespace", "n", os.Getenv("SKILLREG_NAMESPACE"),
-		"the namespace to work in (default $SKILLREG_NAMESPACE, or "+skill.DefaultNamespace+")")
+		"the namespace to work in, or a set to read, as payments.prod (default $SKILLREG_NAMESPACE, or "+skill.DefaultNamespace+")")
 	flags.StringVar(&a.tokenFile, "token-file", "", "read the token from this `file`")
 	flags.StringVar(&a.caFile, "ca-file", os.Getenv("SKILLREG_CA_FILE"), "also trust the certificate authorities in this PEM `file`")
 	flags.BoolVar(&a.json, "json", false, "print JSON")
@@ -95,14 +95,14 @@ you started on this machine.
 		}
 	}
 	section("Find and read", a.searchCommand(), a.listCommand(), a.showCommand(), a.infoCommand(), a.pullCommand())
-	section("Agents", a.installCommand(), a.updateCommand(), a.uninstallCommand(), a.mcpCommand())
+	section("Agents", a.syncCommand(), a.installCommand(), a.updateCommand(), a.uninstallCommand(), a.mcpCommand())
 	section("Publish", a.validateCommand(), a.testCommand(), a.publishCommand(), a.importCommand(), a.reviewCommand(), a.waiveCommand())
 	section("Follow and notify", a.sourceCommand(), a.webhookCommand())
-	section("Release", a.historyCommand(), a.diffCommand(), a.tagCommand(), a.rollbackCommand(),
-		a.yankCommand(), a.quarantineCommand(), a.restoreCommand(), a.purgeCommand())
+	section("Release", a.setCommand(), a.historyCommand(), a.diffCommand(), a.tagCommand(), a.rollbackCommand(),
+		a.yankCommand(), a.quarantineCommand(), a.restoreCommand(), a.purgeCommand(), a.holdersCommand())
 	section("Curate", a.labelCommand(), a.editCommand(), a.examplesCommand(), a.deprecateCommand(),
 		a.deleteCommand(), a.undeleteCommand(), a.insightCommand())
-	section("Access", a.whoamiCommand(), a.namespaceCommand(), a.tokenCommand(), a.bindingCommand(), a.auditCommand())
+	section("Access", a.loginCommand(), a.logoutCommand(), a.gitCredentialCommand(), a.whoamiCommand(), a.namespaceCommand(), a.tokenCommand(), a.bindingCommand(), a.auditCommand())
 	return root
 }
 

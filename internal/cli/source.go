@@ -98,7 +98,7 @@ func (a *app) sourceAddCommand() *cobra.Command {
 func (a *app) showHook(s *pb.Source) {
 	if s.HookSecret != "" {
 		a.linef("For syncs on each push, give the git host this hook. The secret is not shown again.")
-		a.fields("URL", strings.TrimRight(a.registryURL(), "/")+s.HookPath, "secret", s.HookSecret)
+		a.fields("URL", a.registryURL()+s.HookPath, "secret", s.HookSecret)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/skillreg/skillreg/internal/budget"
 	"github.com/skillreg/skillreg/internal/insight"
 	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/sets"
 	"github.com/skillreg/skillreg/internal/sources"
 	"github.com/skillreg/skillreg/internal/webhooks"
 )
@@ -22,6 +23,7 @@ type Config struct {
 	Access   *access.Service
 	Registry *registry.Registry
 	Insight  *insight.Service
+	Sets     *sets.Service
 	Sources  *sources.Service
 	Webhooks *webhooks.Service
 	// PublicURL is how users reach the console, if not by the Host they send.
@@ -68,6 +70,7 @@ func Mount(e *edge.Edge, config Config) (err error) {
 
 func (c *console) routes() map[string]http.Handler {
 	const skill, sources, webhooks = "/ui/skills/{namespace}/{ref}", "/ui/namespaces/{namespace}/sources", "/ui/namespaces/{namespace}/webhooks"
+	const set = "/ui/namespaces/{namespace}/sets/{name}"
 	return map[string]http.Handler{
 		"GET /ui/static/{name}": http.HandlerFunc(serveAsset),
 		"GET /ui/":              c.open(c.notFound),
@@ -77,6 +80,9 @@ func (c *console) routes() map[string]http.Handler {
 		"POST /ui/signout":      c.open(form(c.signOut, nil)),
 		"GET /ui/oidc/start":    c.open(c.startSignOn),
 		"GET /ui/oidc/callback": c.open(c.finishSignOn),
+
+		"GET /ui/device":  c.page(c.devicePage),
+		"POST /ui/device": c.page(form(c.decideLogin, nil)),
 
 		"GET /{$}":        c.page(c.browsePage),
 		"GET /ui/results": c.page(c.resultsFragment),
@@ -100,6 +106,8 @@ func (c *console) routes() map[string]http.Handler {
 		"POST " + skill + "/tag":            c.page(form(c.tag, c.managePage)),
 		"POST " + skill + "/untag":          c.page(form(c.untag, c.managePage)),
 		"POST " + skill + "/status":         c.page(form(c.setStatus, c.managePage)),
+		"POST " + skill + "/recall":         c.page(form(c.recall, c.managePage)),
+		"GET " + skill + "/holders":         c.page(c.holdersPage),
 		"POST " + skill + "/edit":           c.page(form(c.editSkill, c.managePage)),
 		"POST " + skill + "/delete":         c.page(form(c.deleteSkill, c.managePage)),
 		"POST " + skill + "/undelete":       c.page(form(c.undeleteSkill, nil)),
@@ -108,6 +116,15 @@ func (c *console) routes() map[string]http.Handler {
 		"POST /ui/publish": c.page(form(c.publish, c.publishPage)),
 		"GET /ui/reviews":  c.page(c.reviewsPage),
 		"POST /ui/reviews": c.page(form(c.reviewBatch, c.reviewsPage)),
+
+		"GET /ui/namespaces/{namespace}/sets":  c.page(c.setsPage),
+		"POST /ui/namespaces/{namespace}/sets": c.page(form(c.putSet, c.setsPage)),
+		"GET " + set:                           c.page(c.setPage),
+		"POST " + set:                          c.page(form(c.putSet, c.setPage)),
+		"POST " + set + "/refresh":             c.page(form(c.refreshSet, c.setPage)),
+		"POST " + set + "/promote":             c.page(form(c.promoteSet, c.setPage)),
+		"POST " + set + "/rollback":            c.page(form(c.rollBackSet, c.setPage)),
+		"POST " + set + "/delete":              c.page(form(c.deleteSet, c.setPage)),
 
 		"GET " + sources:                       c.page(c.sourcesPage),
 		"POST " + sources:                      c.page(form(c.createSource, c.sourcesPage)),

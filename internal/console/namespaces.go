@@ -56,6 +56,7 @@ func (c *console) namespacePage(r *request) error {
 func namespaceEdit(r *request) access.NamespaceEdit {
 	return access.NamespaceEdit{
 		Description: new(r.field("description")), Public: new(r.field("public") != ""), RequireReview: new(r.field("requireReview") != ""),
+		RecordAccess: new(r.field("recordAccess") != ""),
 	}
 }
 

@@ -131,15 +131,7 @@ func (r *request) Holds(role skill.Role) bool {
 }
 
 // origin returns the registry's address as this user reaches it.
-func (r *request) origin() string {
-	switch {
-	case r.console.PublicURL != "":
-		return r.console.PublicURL
-	case r.http.TLS != nil:
-		return "https://" + r.http.Host
-	}
-	return "http://" + r.http.Host
-}
+func (r *request) origin() string { return edge.Origin(r.http, r.console.PublicURL) }
 
 // needSignIn sends an anonymous visitor to sign in before a page of forms.
 func (r *request) needSignIn() error {

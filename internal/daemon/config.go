@@ -54,7 +54,9 @@ type Config struct {
 
 	Limits         ingest.Limits
 	QueryRetention time.Duration
-	Embedding      embed.Config
+	// AccessRetention is how long a holder of a revision is remembered.
+	AccessRetention time.Duration
+	Embedding       embed.Config
 	// OpenEmbedder, if set, is used in place of Embedding.
 	OpenEmbedder func(context.Context) (embed.Embedder, error)
 
@@ -98,17 +100,18 @@ func (c OIDCConfig) claimsByIssuer() (map[string][]string, error) {
 // DefaultConfig returns the settings of a daemon that is told nothing.
 func DefaultConfig() Config {
 	return Config{
-		Listen:         "127.0.0.1:8080",
-		GRPCListen:     "127.0.0.1:9090",
-		DiskReserve:    localdb.DefaultReserve,
-		RateLimit:      2000,
-		OutboundAllow:  outbound.Defaults(),
-		FetchLimits:    gitfetch.DefaultLimits(),
-		Limits:         ingest.DefaultLimits(),
-		QueryRetention: 30 * 24 * time.Hour,
-		Embedding:      embed.Config{Timeout: embed.DefaultTimeout},
-		Log:            slog.New(slog.DiscardHandler),
-		Progress:       io.Discard,
+		Listen:          "127.0.0.1:8080",
+		GRPCListen:      "127.0.0.1:9090",
+		DiskReserve:     localdb.DefaultReserve,
+		RateLimit:       2000,
+		OutboundAllow:   outbound.Defaults(),
+		FetchLimits:     gitfetch.DefaultLimits(),
+		Limits:          ingest.DefaultLimits(),
+		AccessRetention: 90 * 24 * time.Hour,
+		QueryRetention:  30 * 24 * time.Hour,
+		Embedding:       embed.Config{Timeout: embed.DefaultTimeout},
+		Log:             slog.New(slog.DiscardHandler),
+		Progress:        io.Discard,
 	}
 }
 
@@ -128,8 +131,8 @@ func (c *Config) Complete() (err error) {
 		return errors.New("--oidc-issuer needs --oidc-audience or --oidc-client-id, or tokens made for any other service would be accepted")
 	case len(c.OIDC.Issuers) == 0 && (len(c.OIDC.Audiences) > 0 || c.OIDC.ClientID != ""):
 		return errors.New("--oidc-audience and --oidc-client-id need --oidc-issuer")
-	case c.RateLimit < 0, c.QueryRetention < 0, c.ShutdownDelay < 0:
-		return errors.New("--rate-limit, --query-retention and --shutdown-delay cannot be negative")
+	case c.RateLimit < 0, c.QueryRetention < 0, c.AccessRetention < 0, c.ShutdownDelay < 0:
+		return errors.New("--rate-limit, --query-retention, --access-retention and --shutdown-delay cannot be negative")
 	case min(int64(limits.Files), limits.UploadBytes, limits.TotalBytes, limits.FileBytes, limits.SkillMDBytes, c.FetchLimits.Download) <= 0:
 		return errors.New("each --max-* limit must be above zero")
 	case max(limits.UploadBytes, limits.TotalBytes) > maxPackageBytes:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/skillreg/skillreg/internal/api/discovery"
 	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/api/gitdoor"
 	"github.com/skillreg/skillreg/internal/api/google"
 	"github.com/skillreg/skillreg/internal/api/mcp"
 	"github.com/skillreg/skillreg/internal/api/native"
@@ -21,15 +22,18 @@ func (d *Daemon) openDoors(ctx context.Context) error {
 		Access: d.access, PathPrefix: d.config.prefix, MaxUploadBytes: d.config.Limits.UploadBytes, Log: d.config.Log, Metrics: d.metrics, TLS: d.ports.tls,
 		HTTPAnonymous: d.anonymous(d.ports.http), GRPCAnonymous: d.anonymous(d.ports.grpc),
 	})
-	if err := native.Mount(ctx, e, d.access, d.registry, d.insight, d.sources, d.webhooks); err != nil {
+	if err := native.Mount(ctx, e, native.Config{
+		Access: d.access, Registry: d.registry, Insight: d.insight, Sets: d.sets, Sources: d.sources, Webhooks: d.webhooks,
+	}); err != nil {
 		return err
 	}
 	if err := google.Mount(ctx, e, d.access, d.registry); err != nil {
 		return err
 	}
-	if err := mcp.Mount(e, d.access, d.registry); err != nil {
+	if err := mcp.Mount(e, mcp.Config{Access: d.access, Registry: d.registry, PublicURL: d.config.PublicURL, Issuers: d.config.OIDC.Issuers}); err != nil {
 		return err
 	}
+	gitdoor.Mount(e, d.sets)
 	discovery.Mount(e, d.registry, d.config.PublicURL)
 	if err := console.Mount(e, d.consoleConfig()); err != nil {
 		return err
@@ -42,7 +46,7 @@ func (d *Daemon) openDoors(ctx context.Context) error {
 }
 
 func (d *Daemon) consoleConfig() console.Config {
-	config := console.Config{Access: d.access, Registry: d.registry, Insight: d.insight, Sources: d.sources, Webhooks: d.webhooks, PublicURL: d.config.PublicURL}
+	config := console.Config{Access: d.access, Registry: d.registry, Insight: d.insight, Sets: d.sets, Sources: d.sources, Webhooks: d.webhooks, PublicURL: d.config.PublicURL}
 	if settings := d.config.OIDC; settings.ClientID != "" {
 		config.SignOn = &console.SignOn{
 			Verifier: d.verifier, Issuer: settings.Issuers[0], ClientID: settings.ClientID, ClientSecret: settings.ClientSecret,

@@ -14,6 +14,7 @@ import (
 	"github.com/skillreg/skillreg/internal/oidc"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/seal"
+	"github.com/skillreg/skillreg/internal/sets"
 	"github.com/skillreg/skillreg/internal/sources"
 	"github.com/skillreg/skillreg/internal/store"
 	"github.com/skillreg/skillreg/internal/webhooks"
@@ -33,6 +34,7 @@ type services struct {
 	registry *registry.Registry
 	insight  *insight.Service
 	jobs     *jobs.Runner
+	sets     *sets.Service
 	sources  *sources.Service
 	webhooks *webhooks.Service
 }
@@ -66,6 +68,9 @@ func (d *Daemon) openServices(ctx context.Context) error {
 	accessConfig := access.Config{Store: db, RateLimit: d.config.RateLimit}
 	if settings := d.config.OIDC; len(settings.Issuers) > 0 {
 		audiences := slices.DeleteFunc(append(slices.Clone(settings.Audiences), settings.ClientID), func(a string) bool { return a == "" })
+		if d.config.PublicURL != "" { // MCP hosts ask for tokens that name the endpoint.
+			audiences = append(audiences, d.config.PublicURL+"/mcp")
+		}
 		d.verifier = oidc.NewVerifier(settings.Issuers, audiences, d.config.Log)
 		accessConfig.OIDC = d.verifier
 		if accessConfig.PrincipalClaims, err = settings.claimsByIssuer(); err != nil {
@@ -76,11 +81,14 @@ func (d *Daemon) openServices(ctx context.Context) error {
 		return err
 	}
 	d.finder = finder.New(finder.Config{Store: db, Log: d.config.Log, Metrics: d.metrics, OpenEmbedder: d.config.Embedder()})
-	d.usage = insight.NewCounter(db, d.config.QueryRetention)
+	d.usage = insight.NewCounter(db, d.config.Log, d.config.QueryRetention)
 	d.registry = registry.New(registry.Config{
 		Store: db, Access: d.access, Finder: d.finder, Usage: d.usage, Limits: d.config.Limits, CheckSpace: checkSpace,
 	})
-	d.insight = insight.New(insight.Config{Store: db, Access: d.access, Finder: d.finder, Registry: d.registry, Counter: d.usage})
+	d.insight = insight.New(insight.Config{
+		Store: db, Access: d.access, Finder: d.finder, Registry: d.registry, Counter: d.usage, AccessRetention: d.config.AccessRetention,
+	})
+	d.sets = sets.New(sets.Config{Store: db, Access: d.access, Finder: d.finder, Usage: d.usage, Log: d.config.Log})
 
 	secrets, err := seal.New(d.access.Key("stored secrets"), string(d.config.SecretsKey))
 	if err != nil {
@@ -104,7 +112,9 @@ func (d *Daemon) runBackground(ctx context.Context) {
 	work.Go(func() { d.access.Follow(ctx) })
 	work.Go(func() { d.every(ctx, insight.FlushInterval, "store usage counts", d.usage.Flush) })
 	work.Go(func() { d.every(ctx, sweepInterval, "erase what has expired", d.registry.Sweep) })
-	work.Go(func() { d.every(ctx, sweepInterval, "erase old missed searches", d.insight.Sweep) })
+	work.Go(func() { d.every(ctx, sweepInterval, "erase old missed searches and holders", d.insight.Sweep) })
+	work.Go(func() { d.every(ctx, sweepInterval, "erase dead tokens", d.access.Sweep) })
+	work.Go(func() { d.sets.Follow(ctx) })
 	work.Go(func() { d.every(ctx, sweepInterval, "erase old deliveries", d.webhooks.Sweep) })
 	work.Go(func() { d.jobs.Run(ctx, d.sources.Job(), d.webhooks.Job()) })
 	work.Go(func() {

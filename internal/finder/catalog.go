@@ -23,8 +23,10 @@ const catalogBatch = 500
 // brings the head as it was when the request began, and waits for the cache to
 // reach it, so it sees all that any replica had acknowledged.
 type catalogCache struct {
-	store  *store.Store
-	log    *slog.Logger
+	store *store.Store
+	log   *slog.Logger
+	// set, if it exists, makes this the index of its members.
+	set    skill.SetVersion
 	latest atomic.Pointer[catalogVersion]
 	// reads counts the reads of the database that have begun.
 	reads atomic.Int64
@@ -50,8 +52,8 @@ type catalogVersion struct {
 	outdated atomic.Bool
 }
 
-func newCatalogCache(s *store.Store, log *slog.Logger) *catalogCache {
-	return &catalogCache{store: s, log: log, loading: semaphore.NewWeighted(1), index: search.NewIndex()}
+func newCatalogCache(s *store.Store, log *slog.Logger, set skill.SetVersion) *catalogCache {
+	return &catalogCache{store: s, log: log, set: set, loading: semaphore.NewWeighted(1), index: search.NewIndex()}
 }
 
 // at returns an index no older than head.
@@ -121,14 +123,14 @@ func (c *catalogCache) resolve(ctx context.Context, namespaces []int64, ref skil
 // applyChanges applies changes until there are no more, reading each batch while the
 // one before it is indexed.
 func (c *catalogCache) applyChanges(ctx context.Context, q *store.Queries) error {
-	changes, err := q.CatalogChanges(ctx, c.cursor, catalogBatch)
+	changes, err := q.CatalogChanges(ctx, c.set, c.cursor, catalogBatch)
 	for err == nil && len(changes) > 0 {
 		var next []store.CatalogChange
 		var reading errgroup.Group
 		last := changes[len(changes)-1].Seq
 		if len(changes) == catalogBatch {
 			reading.Go(func() (err error) {
-				next, err = q.CatalogChanges(ctx, last, catalogBatch)
+				next, err = q.CatalogChanges(ctx, c.set, last, catalogBatch)
 				return err
 			})
 		}
@@ -159,7 +161,7 @@ func (c *catalogCache) apply(ctx context.Context, ch *store.CatalogChange, read 
 	}
 	doc := search.Document{
 		Skill: *s, RevisionID: ch.RevisionID, Digest: ch.Digest, RevisionDescription: ch.Description, RevisionDisplayName: ch.DisplayName,
-		License: ch.License, Compatibility: ch.Compatibility, Aliases: ch.Aliases, Archives: ch.Archives, InstructionTokens: ch.InstructionTokens,
+		License: ch.License, Compatibility: ch.Compatibility, Aliases: ch.Aliases, Archives: ch.Archives, InstructionTokens: ch.InstructionTokens, Manual: ch.Manual,
 		Repository: unique.Make(skill.RepositoryKey(ch.Repository)).Value(), Plugin: ch.Plugin, Examples: skill.DistinctRequests(ch.Examples),
 	}
 	summary := ownSummary(s.CustomDescription, ch.Description)

@@ -37,6 +37,7 @@ type Finder struct {
 	log          *slog.Logger
 	metrics      *metrics
 	catalog      *catalogCache
+	sets         setIndexes
 	openEmbedder func(context.Context) (embed.Embedder, error)
 	started      time.Time
 
@@ -60,7 +61,8 @@ type Finder struct {
 // New returns a finder, which is not ready until [Finder.Run] has started.
 func New(config Config) *Finder {
 	return &Finder{
-		store: config.Store, log: config.Log, catalog: newCatalogCache(config.Store, config.Log),
+		store: config.Store, log: config.Log, catalog: newCatalogCache(config.Store, config.Log, skill.SetVersion{}),
+		sets:         setIndexes{indexes: map[skill.SetVersion]*setIndex{}},
 		openEmbedder: config.OpenEmbedder, started: time.Now(), attempted: make(chan struct{}),
 		metrics: newMetrics(config.Metrics), queryFailures: rate.Sometimes{Interval: longestRetry},
 		backlogCounts: rate.Sometimes{Interval: 5 * time.Second},
@@ -100,18 +102,22 @@ func (f *Finder) Index(ctx context.Context, head store.Head) (*search.Index, err
 
 // Resolve is [store.Queries.Resolve], made cheaper by the index. It may leave
 // out skills that an earlier namespace's skill of the same name hides.
-func (f *Finder) Resolve(ctx context.Context, namespaces []int64, ref skill.Ref, instructions bool) ([]store.Match, error) {
+func (f *Finder) Resolve(ctx context.Context, set skill.SetVersion, namespaces []int64, ref skill.Ref, instructions bool) ([]store.Match, error) {
+	if set.Exists() {
+		return f.store.ResolveMember(ctx, set, namespaces, ref, instructions)
+	}
 	return f.catalog.resolve(ctx, namespaces, ref, instructions)
 }
 
-// IndexAt is [Finder.Index] for a caller that has read only the catalogue's stamp, if that.
-func (f *Finder) IndexAt(ctx context.Context, stamp store.Stamp) (*search.Index, error) {
-	if v := f.catalog.latest.Load(); v != nil && v.head.CatalogStamp == stamp {
+// IndexAt is [Finder.IndexOf] for a caller that has read only the catalogue's stamp, if that.
+func (f *Finder) IndexAt(ctx context.Context, stamp store.Stamp, set skill.SetVersion) (*search.Index, error) {
+	catalog := f.catalogOf(set)
+	if v := catalog.latest.Load(); v != nil && v.head.CatalogStamp == stamp {
 		return v.index, nil
 	}
 	head, err := f.store.Head(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return f.catalog.at(ctx, head)
+	return catalog.at(ctx, head)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/skillreg/skillreg/internal/search"
+	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
 
@@ -20,6 +21,8 @@ type Options struct {
 	Mode string
 	// Verbatim leaves the query's spelling as it is.
 	Verbatim bool
+	// Set, if it exists, is searched in place of the namespaces' default revisions.
+	Set skill.SetVersion
 }
 
 // Found is a page of a ranking.
@@ -34,7 +37,7 @@ type Found struct {
 // Search ranks skills as of head or later. Without vectors it goes on by keyword.
 func (f *Finder) Search(ctx context.Context, head store.Head, r search.Request, options Options) (found Found, err error) {
 	stage, end := f.metrics.stage(ctx, "sync")
-	index, err := f.catalog.at(stage, head)
+	index, err := f.IndexOf(stage, head, options.Set)
 	if end(); err != nil {
 		return found, err
 	}
@@ -54,7 +57,7 @@ func (f *Finder) rank(ctx context.Context, index *search.Index, r search.Request
 		}
 	}
 	if options.Mode != Keyword {
-		if found.Degraded = f.addVectors(ctx, m, &r, draft); ctx.Err() != nil {
+		if found.Degraded = f.addVectors(ctx, m, &r, func(stored comparison) search.Vectors { return f.vectorsFor(ctx, stored, index, options.Set, draft) }); ctx.Err() != nil {
 			return Found{}, ctx.Err()
 		}
 	}
@@ -63,7 +66,7 @@ func (f *Finder) rank(ctx context.Context, index *search.Index, r search.Request
 	}
 	stage, end := f.metrics.stage(ctx, "rank")
 	found.Page, err = index.Search(stage, r)
-	if end(); r.Vectors != nil && (found.Unembedded || f.behind.Load()) {
+	if end(); r.Vectors != nil && (found.Unembedded || !options.Set.Exists() && f.behind.Load()) {
 		found.Degraded = "some skills are still being embedded, and until then only their keywords find them"
 	}
 	return found, err
@@ -71,7 +74,7 @@ func (f *Finder) rank(ctx context.Context, index *search.Index, r search.Request
 
 // addVectors gives a request its comparison with the skills, or says what went
 // wrong. A query in a script that the model cannot read gets none, which is no fault.
-func (f *Finder) addVectors(ctx context.Context, m *model, r *search.Request, draft *draftVectors) (degraded string) {
+func (f *Finder) addVectors(ctx context.Context, m *model, r *search.Request, among func(comparison) search.Vectors) (degraded string) {
 	if m == nil {
 		return "no embedding model is loaded, so this search used keywords alone"
 	}
@@ -88,9 +91,18 @@ func (f *Finder) addVectors(ctx context.Context, m *model, r *search.Request, dr
 		return ""
 	}
 	stored := comparison{model: m, vector: vector, request: passageHash(r.Text)}
-	r.Vectors, r.PartlyRead, r.Caution = timedVectors{stored, f.metrics}, partly, search.Caution(m.embedder.Model().Name)
-	if draft != nil {
-		r.Vectors = withDraft{stored, draft}
-	}
+	r.Vectors, r.PartlyRead, r.Caution = among(stored), partly, search.Caution(m.embedder.Model().Name)
 	return ""
+}
+
+// vectorsFor returns what a query is compared with: a set's vectors, or else the stored
+// ones, with a draft's if there is one.
+func (f *Finder) vectorsFor(ctx context.Context, stored comparison, index *search.Index, set skill.SetVersion, draft *draftVectors) search.Vectors {
+	switch {
+	case set.Exists():
+		return timedVectors{memberComparison{f.memberVectors(ctx, stored.model, f.setIndex(set), index), stored}, f.metrics}
+	case draft != nil:
+		return withDraft{stored, draft}
+	}
+	return timedVectors{stored, f.metrics}
 }

@@ -2,10 +2,13 @@ package insight
 
 import (
 	"context"
+	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
@@ -16,6 +19,8 @@ const (
 	// maxUnflushedMisses bounds memory while the database is away; later misses
 	// are dropped.
 	maxUnflushedMisses = 10_000
+	// maxUnflushedHoldings does the same for holders, whose loss Flush reports.
+	maxUnflushedHoldings = 100_000
 	// maxMissRunes keeps enough of a query to recognise the need.
 	maxMissRunes = 300
 )
@@ -24,38 +29,80 @@ const (
 // the database's now and then. A crash loses the last few seconds of them.
 type Counter struct {
 	store *store.Store
+	log   *slog.Logger
 	// queryRetention is how long missed searches are kept; with 0 none is recorded.
 	queryRetention time.Duration
 
 	// flushing makes a reader's flush wait for one that is under way.
 	flushing sync.Mutex
 
-	mu     sync.Mutex
-	counts map[store.SkillDay]store.Counts
-	misses map[store.Miss]store.MissCount
+	mu    sync.Mutex
+	tally store.Tally
+	// lostHoldings counts those that there was no room for.
+	lostHoldings int
 }
 
 // NewCounter returns a counter that keeps missed searches for queryRetention.
-func NewCounter(s *store.Store, queryRetention time.Duration) *Counter {
-	return &Counter{
-		store: s, queryRetention: queryRetention,
-		counts: map[store.SkillDay]store.Counts{}, misses: map[store.Miss]store.MissCount{},
+func NewCounter(s *store.Store, log *slog.Logger, queryRetention time.Duration) *Counter {
+	return &Counter{store: s, log: log, queryRetention: queryRetention, tally: newTally()}
+}
+
+func newTally() store.Tally {
+	return store.Tally{
+		Skills: map[store.SkillDay]store.Counts{}, Namespaces: map[store.NamespaceDay]store.Counts{},
+		Misses: map[store.Miss]store.MissCount{}, Holdings: map[store.Holder]store.Holding{},
 	}
 }
 
 func today() time.Time { return time.Now().UTC().Truncate(24 * time.Hour) }
 
-// Loaded counts a load of a skill.
-func (c *Counter) Loaded(skillID int64) {
-	c.add(store.SkillDay{SkillID: skillID, Day: today()}, store.Counts{Loads: 1})
+// Loaded counts a load.
+func (c *Counter) Loaded(asked *skill.Namespace, use registry.Use) {
+	c.count(asked, store.Counts{Loads: 1}, use)
 }
 
 // Shown counts the skills that a search showed.
-func (c *Counter) Shown(skillIDs []int64) {
+func (c *Counter) Shown(asked *skill.Namespace, uses []registry.Use) {
+	c.count(asked, store.Counts{Shown: 1}, uses...)
+}
+
+func (c *Counter) count(asked *skill.Namespace, added store.Counts, uses ...registry.Use) {
 	day := today()
-	for _, id := range skillIDs {
-		c.add(store.SkillDay{SkillID: id, Day: day}, store.Counts{Shown: 1})
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, use := range uses {
+		add(c.tally.Skills, store.SkillDay{SkillID: use.SkillID, Revision: use.Revision, Day: day}, added)
+		add(c.tally.Namespaces, store.NamespaceDay{NamespaceUID: use.Namespace.UID, Day: day}, added)
+		if asked != nil && asked.ID != use.Namespace.ID {
+			add(c.tally.Namespaces, store.NamespaceDay{NamespaceUID: asked.UID, Day: day}, added)
+		}
 	}
+}
+
+func add[Key comparable](counts map[Key]store.Counts, key Key, added store.Counts) {
+	was := counts[key]
+	counts[key] = store.Counts{Shown: was.Shown + added.Shown, Loads: was.Loads + added.Loads}
+}
+
+// Held notes who has a revision, if its namespace keeps that.
+func (c *Counter) Held(use registry.Use) {
+	if now := time.Now(); use.Namespace.RecordAccess {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.addHolding(store.Holding{Holder: use.Holder, PrincipalName: use.PrincipalName, First: now, Last: now})
+	}
+}
+
+func (c *Counter) addHolding(h store.Holding) {
+	was, known := c.tally.Holdings[h.Holder]
+	switch {
+	case known:
+		h.First, h.Last = slices.MinFunc([]time.Time{was.First, h.First}, time.Time.Compare), slices.MaxFunc([]time.Time{was.Last, h.Last}, time.Time.Compare)
+	case len(c.tally.Holdings) == maxUnflushedHoldings:
+		c.lostHoldings++
+		return
+	}
+	c.tally.Holdings[h.Holder] = h
 }
 
 // Missed notes a query that found nothing in a namespace.
@@ -63,35 +110,32 @@ func (c *Counter) Missed(ns *skill.Namespace, query string) {
 	if c.queryRetention > 0 {
 		runes := []rune(strings.Join(strings.Fields(strings.ReplaceAll(query, "\x00", " ")), " "))
 		miss := store.Miss{NamespaceUID: ns.UID, Day: today(), Query: string(runes[:min(len(runes), maxMissRunes)])}
+		c.mu.Lock()
+		defer c.mu.Unlock()
 		c.addMiss(miss, store.MissCount{Count: 1, Last: time.Now()})
 	}
 }
 
-func (c *Counter) add(key store.SkillDay, added store.Counts) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	was := c.counts[key]
-	c.counts[key] = store.Counts{Shown: was.Shown + added.Shown, Loads: was.Loads + added.Loads}
-}
-
 func (c *Counter) addMiss(key store.Miss, added store.MissCount) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if was, known := c.misses[key]; known || len(c.misses) < maxUnflushedMisses {
-		c.misses[key] = store.MissCount{Count: was.Count + added.Count, Last: added.Last}
+	if was, known := c.tally.Misses[key]; known || len(c.tally.Misses) < maxUnflushedMisses {
+		c.tally.Misses[key] = store.MissCount{Count: was.Count + added.Count, Last: added.Last}
 	}
 }
 
 // RecentLoads returns how often a skill was loaded in the last few UTC days,
 // with this replica's counts that are not stored yet. It reads through q, so
 // that a transaction which calls it needs no second connection.
-func (c *Counter) RecentLoads(ctx context.Context, q *store.Queries, s *skill.Skill, days int) (int, error) {
+func (c *Counter) RecentLoads(ctx context.Context, q *store.Queries, s *skill.Skill, days int) (loads int, err error) {
 	stored, err := q.UsageBySkill(ctx, s.NamespaceID, s.ID, today().AddDate(0, 0, 1-days), 1)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	loads := c.counts[store.SkillDay{SkillID: s.ID, Day: today()}].Loads
 	for _, usage := range stored {
 		loads += usage.Loads
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for key, counts := range c.tally.Skills {
+		if key.SkillID == s.ID {
+			loads += counts.Loads
+		}
 	}
 	return loads, err
 }
@@ -101,23 +145,38 @@ func (c *Counter) Flush(ctx context.Context) error {
 	c.flushing.Lock()
 	defer c.flushing.Unlock()
 	c.mu.Lock()
-	counts, misses := c.counts, c.misses
-	c.counts, c.misses = map[store.SkillDay]store.Counts{}, map[store.Miss]store.MissCount{}
+	tally, lost := c.tally, c.lostHoldings
+	c.tally, c.lostHoldings = newTally(), 0
 	c.mu.Unlock()
-	if len(counts)+len(misses) == 0 {
+	if lost > 0 {
+		c.log.Warn("the record of who holds which revision has a gap, because it could not be stored in time", "lost", lost)
+	}
+	if len(tally.Skills)+len(tally.Misses)+len(tally.Holdings) == 0 {
 		return nil
 	}
 	// Cancelled during its commit, a flush could not tell whether to try again.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
-	err := c.store.AddUsage(ctx, counts, misses)
+	err := c.store.AddUsage(ctx, tally)
 	if err != nil {
-		for key, n := range counts {
-			c.add(key, n)
-		}
-		for key, n := range misses {
-			c.addMiss(key, n)
-		}
+		c.putBack(tally)
 	}
 	return err
+}
+
+func (c *Counter) putBack(t store.Tally) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for key, n := range t.Skills {
+		add(c.tally.Skills, key, n)
+	}
+	for key, n := range t.Namespaces {
+		add(c.tally.Namespaces, key, n)
+	}
+	for key, n := range t.Misses {
+		c.addMiss(key, n)
+	}
+	for _, h := range t.Holdings {
+		c.addHolding(h)
+	}
 }

@@ -5,6 +5,7 @@ package insight
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/skillreg/skillreg/internal/access"
@@ -30,15 +31,18 @@ type Config struct {
 	Registry *registry.Registry
 	// Counter is the one that Registry counts with.
 	Counter *Counter
+	// AccessRetention is how long a holder is kept after it was last seen.
+	AccessRetention time.Duration
 }
 
 // Service answers reports. Each takes the caller's credential and checks it itself.
 type Service struct {
-	store    *store.Store
-	access   *access.Service
-	finder   *finder.Finder
-	registry *registry.Registry
-	counter  *Counter
+	store           *store.Store
+	access          *access.Service
+	finder          *finder.Finder
+	registry        *registry.Registry
+	counter         *Counter
+	accessRetention time.Duration
 	// pairing is held for a report of similar skills, which can keep a core busy
 	// for seconds.
 	pairing *budget.Pool
@@ -48,7 +52,8 @@ type Service struct {
 func New(config Config) *Service {
 	return &Service{
 		store: config.Store, access: config.Access, finder: config.Finder, registry: config.Registry, counter: config.Counter,
-		pairing: budget.NewPool(budget.Limits{Size: 1, Share: 1, Queue: 8, What: "reports of similar skills", Reason: "REPORTS_BUSY"}),
+		accessRetention: config.AccessRetention,
+		pairing:         budget.NewPool(budget.Limits{Size: 1, Share: 1, Queue: 8, What: "reports of similar skills", Reason: "REPORTS_BUSY"}),
 	}
 }
 
@@ -58,12 +63,14 @@ type Usage struct {
 	Days []store.DayUsage
 	// Skills are the most used in the period.
 	Skills []store.SkillUsage
+	// Revisions are set for one skill.
+	Revisions []store.RevisionUsage
 }
 
 // MissedSearch is a query that found nothing.
 type MissedSearch = store.MissedSearch
 
-// Usage reports on a namespace's own skills, or on the one named, over the last
+// Usage reports on a namespace, or on the skill named, over the last
 // few UTC days. Other replicas' counts arrive within a few seconds.
 func (i *Service) Usage(ctx context.Context, c access.Caller, namespace, name string, days int) (usage Usage, err error) {
 	_, ns, err := i.access.Authorize(ctx, c, namespace, skill.Reader)
@@ -85,6 +92,9 @@ func (i *Service) Usage(ctx context.Context, c access.Caller, namespace, name st
 	until := today()
 	since := until.AddDate(0, 0, 1-cmp.Or(days, defaultUsageDays))
 	if usage.Days, err = i.store.UsageByDay(ctx, subject.NamespaceID, subject.ID, since, until); err != nil {
+		return Usage{}, err
+	}
+	if usage.Revisions, err = i.store.UsageByRevision(ctx, subject.ID, since, maxUsageSkills); err != nil {
 		return Usage{}, err
 	}
 	usage.Skills, err = i.store.UsageBySkill(ctx, subject.NamespaceID, subject.ID, since, maxUsageSkills)
@@ -128,9 +138,9 @@ func (i *Service) queriesKeptSince() time.Time {
 	return today().AddDate(0, 0, min(0, 1-int(i.counter.queryRetention/(24*time.Hour))))
 }
 
-// Sweep erases the missed searches that have expired.
+// Sweep erases the missed searches and the holders that have expired.
 func (i *Service) Sweep(ctx context.Context) error {
-	return i.store.EraseMissedSearches(ctx, i.queriesKeptSince())
+	return errors.Join(i.store.EraseMissedSearches(ctx, i.queriesKeptSince()), i.store.EraseHoldings(ctx, i.holdingsKeptSince()))
 }
 
 // UnusedSkills lists a namespace's own served skills that were never loaded.

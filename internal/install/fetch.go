@@ -24,7 +24,11 @@ func (in *Installer) lookUp(ctx context.Context, ref skill.Ref, e *Entry) (notes
 	if revision == "0" {
 		return nil, conflictf("it has no default revision, as none is released or all are withdrawn; see skillctl history %s", ref.Name)
 	}
-	rev, err := in.source.API.GetRevision(ctx, &pb.GetRevisionRequest{Namespace: about.GetNamespace(), Name: ref.Name, Revision: revision})
+	within := about.GetNamespace()
+	if isSet(e.Namespace) { // A set serves one revision, whatever the ref pins.
+		within = e.Namespace
+	}
+	rev, err := in.source.API.GetRevision(ctx, &pb.GetRevisionRequest{Namespace: within, Name: ref.Name, Revision: revision})
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +95,7 @@ func (in *Installer) fetch(ctx context.Context, name string, e *Entry) (files []
 		}
 		files[slices.IndexFunc(files, func(f skill.File) bool { return f.Path == skill.InstructionsFile })].Content = portable.GetContent()
 	}
-	got := contentsDigest(files)
+	got := contentsOf(files).digest
 	if e.Contents = cmp.Or(e.Contents, got); got != e.Contents {
 		return nil, nil, conflictf("the contents that %s serves as %s have digest %s, not %s", in.source.URL, ref, got, e.Contents)
 	}

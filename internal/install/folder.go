@@ -1,79 +1,17 @@
 package install
 
 import (
-	"bytes"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-
-	"golang.org/x/text/unicode/norm"
 
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
 // stagingPrefix starts the names of folders that hold a replacement under way.
 const stagingPrefix = ".skillreg-staging-"
-
-// litter is what appears in a folder that is only used or looked at. No package
-// holds any.
-var litter = []string{"__pycache__", ".DS_Store", "Thumbs.db", "desktop.ini"}
-
-// contentsDigest is [skill.Digest] without executable bits, and with CRLF in text
-// read as LF. Git changes both in a checkout, and neither is an edit.
-func contentsDigest(files []skill.File) string {
-	plain := make([]skill.File, len(files))
-	for i, f := range files {
-		if plain[i] = (skill.File{Path: f.Path, Content: f.Content}); bytes.IndexByte(f.Content, 0) < 0 {
-			plain[i].Content = bytes.ReplaceAll(f.Content, []byte("\r\n"), []byte("\n"))
-		}
-	}
-	return skill.Digest(plain)
-}
-
-// What look returns when a path holds no package's files.
-const (
-	nothing = ""
-	foreign = "foreign"
-)
-
-// look returns the contentsDigest of the folder at path. It follows no link.
-func look(path string, maxBytes int64) (string, error) {
-	var files []skill.File
-	errForeign := errors.New(foreign)
-	err := filepath.WalkDir(path, func(at string, d fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case slices.Contains(litter, d.Name()) && d.IsDir():
-			return fs.SkipDir
-		case slices.Contains(litter, d.Name()), d.IsDir():
-			return nil
-		case !d.Type().IsRegular() || at == path:
-			return errForeign
-		}
-		info, err := d.Info()
-		if err != nil {
-			return err
-		}
-		if maxBytes -= info.Size(); maxBytes < 0 {
-			return errForeign
-		}
-		content, err := os.ReadFile(at)
-		files = append(files, skill.File{Path: norm.NFC.String(filepath.ToSlash(at[len(path)+1:])), Content: content})
-		return err
-	})
-	switch {
-	case errors.Is(err, errForeign):
-		return foreign, nil
-	case len(files) == 0 && (err == nil || errors.Is(err, fs.ErrNotExist)):
-		// Git leaves a folder of litter behind when it removes a skill.
-		return nothing, nil
-	}
-	return contentsDigest(files), err
-}
 
 // replace puts what create makes at path, or with a nil create removes path. An
 // agent that looks meanwhile finds no half of a skill.
@@ -143,4 +81,18 @@ func WriteFiles(dir string, files []skill.File) error {
 		}
 	}
 	return nil
+}
+
+// replaceKeeping is [ReplaceFolder], but moves some of the old folder's children, such as
+// node_modules, into the new one. One whose place the new files take goes with the old.
+func replaceKeeping(dir string, files []skill.File, keep []string) error {
+	return replace(dir, func(at string) error {
+		if err := WriteFiles(at, files); err != nil {
+			return err
+		}
+		for _, path := range keep {
+			_ = os.Rename(filepath.Join(dir, path), filepath.Join(at, path)) // Its tool can make it again.
+		}
+		return nil
+	})
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/gofrs/flock"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/client"
 	"github.com/skillreg/skillreg/internal/ingest"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -39,7 +40,10 @@ type Installer struct {
 	scope  Scope
 	source Source
 	lock   *lock
-	guard  *flock.Flock
+	// sets are the subscriptions that a sync is to leave.
+	sets []Subscription
+	// guard is nil if the installer only reads.
+	guard *flock.Flock
 }
 
 // Outcome is what became of a skill.
@@ -51,6 +55,8 @@ const (
 	Updated   Outcome = "updated"
 	Unchanged Outcome = "unchanged"
 	Removed   Outcome = "removed"
+	// Recalled is out of the agents' folders.
+	Recalled Outcome = "recalled"
 )
 
 // Result describes a change to one skill.
@@ -84,12 +90,33 @@ func Open(ctx context.Context, scope Scope, source Source) (*Installer, error) {
 		return nil, fmt.Errorf("wait for another skillctl in this folder: %w", err)
 	}
 	if in.lock, err = readLock(scope.lockPath); err == nil {
-		err = sweep(scope.skills())
+		in.sets, err = slices.Clone(in.lock.Sets), sweep(scope.skills())
 	}
 	if err != nil {
 		return nil, errors.Join(err, in.Close())
 	}
 	return in, nil
+}
+
+// Read is [Open] for a caller that only makes a plan. It writes nothing, and waits for nobody.
+func Read(scope Scope, source Source) (*Installer, error) {
+	if err := scope.confine(scope.lockPath, scope.skills(), scope.receipts()); err != nil {
+		return nil, err
+	}
+	l, err := readLock(scope.lockPath)
+	if err != nil {
+		return nil, err
+	}
+	return &Installer{scope: scope, source: source, lock: l, sets: slices.Clone(l.Sets)}, nil
+}
+
+// SettleMerge writes the lock file if it has a conflict whose sides could be joined, and
+// reports whether it had.
+func (in *Installer) SettleMerge() (bool, error) {
+	if !in.lock.merged {
+		return false, nil
+	}
+	return true, in.lock.write(in.scope.lockPath)
 }
 
 // Close lets other runs in.
@@ -102,6 +129,9 @@ func (in *Installer) Locked() []string { return slices.Sorted(maps.Keys(in.lock.
 // longer has, as after a pull.
 func (in *Installer) Dropped() ([]string, error) {
 	receipts, err := os.ReadDir(in.scope.receipts())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
 	var names []string
 	for _, receipt := range receipts {
 		if _, locked := in.lock.Skills[receipt.Name()]; !locked && skill.Tidy(receipt.Name()) == receipt.Name() {
@@ -123,6 +153,20 @@ func (in *Installer) Install(ctx context.Context, namespace string, ref skill.Re
 			return Result{}, err
 		}
 	}
+	if old := in.lock.Skills[ref.Name]; in.lock.subscribed(old) && namespace != old.Namespace {
+		return Result{}, conflictf("it follows the set %s; change that set, or run skillctl sync --unsubscribe %[1]s", old.Namespace)
+	}
+	e, notes, err := in.entryFor(ctx, namespace, ref, agents)
+	if err != nil {
+		return Result{}, err
+	}
+	result, err := in.place(ctx, ref.Name, e)
+	result.Notes = append(notes, result.Notes...)
+	return result, err
+}
+
+// entryFor returns the entry for what a ref now means, and what the user should know of it.
+func (in *Installer) entryFor(ctx context.Context, namespace string, ref skill.Ref, agents []string) (Entry, []string, error) {
 	old, locked := in.lock.Skills[ref.Name]
 	e := Entry{Registry: in.source.URL, Namespace: namespace, Ref: ref.String(), Agents: old.Agents}
 	if forAll := locked && len(old.Agents) == 0; !forAll && len(agents) > 0 {
@@ -130,17 +174,12 @@ func (in *Installer) Install(ctx context.Context, namespace string, ref skill.Re
 	}
 	notes, err := in.lookUp(ctx, ref, &e)
 	if err != nil {
-		return Result{}, err
-	}
-	if e.Digest == old.Digest {
-		e.Portable, e.Contents = old.Portable, old.Contents
+		return e, nil, err
 	}
 	if was, is := old.holder(), e.holder(); old.Digest != "" && was != is {
 		notes = append(notes, fmt.Sprintf("it came from namespace %s, and now comes from %s", was, is))
 	}
-	result, err := in.place(ctx, ref.Name, e)
-	result.Notes = append(notes, result.Notes...)
-	return result, err
+	return e.succeeding(old), notes, nil
 }
 
 // Update installs what a locked skill's ref now means.
@@ -157,7 +196,11 @@ func (in *Installer) Update(ctx context.Context, name string) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	return in.Install(ctx, e.Namespace, ref, nil)
+	result, err := in.Install(ctx, e.Namespace, ref, nil)
+	if client.Reason(err) == "SKILL_NOT_FOUND" && in.lock.subscribed(e) {
+		return in.Remove(ctx, name) // The set no longer serves it.
+	}
+	return result, err
 }
 
 // Restore installs the very revision that is locked, from any registry that has
@@ -175,7 +218,7 @@ func (in *Installer) Restore(ctx context.Context, name string) (Result, error) {
 }
 
 // Remove uninstalls a skill.
-func (in *Installer) Remove(name string) (Result, error) {
+func (in *Installer) Remove(ctx context.Context, name string) (Result, error) {
 	e, locked := in.lock.Skills[name]
 	s, err := in.survey(name, e.reachesClaude())
 	if err != nil {
@@ -184,24 +227,41 @@ func (in *Installer) Remove(name string) (Result, error) {
 	if len(s.ours) == 0 {
 		return Result{}, in.errNotInstalled()
 	}
-	if !locked && s.inLink != linked {
+	if !locked && s.inLink != linked && s.inLink != linkAsText {
 		s.link, s.inLink = "", nothing // Nothing says that we ever put a skill there.
 	}
 	if err := s.claim(); err != nil {
-		return Result{}, err
+		return Result{}, in.explain(ctx, name, s, err)
 	}
 	err = s.setLink(false, "")
 	if err == nil && s.inFolder != nothing {
 		err = replace(s.folder, nil)
 	}
-	if err == nil && locked {
-		delete(in.lock.Skills, name)
-		err = in.lock.write(in.scope.lockPath)
+	if err == nil {
+		err = in.forget(name)
 	}
 	if err == nil {
-		err = os.RemoveAll(s.receipt)
+		err = s.dropReceipt()
 	}
 	return Result{Name: name, Outcome: Removed, Entry: e, Folder: s.folder}, err
+}
+
+// forget takes a skill out of the lock file.
+func (in *Installer) forget(name string) error {
+	if _, locked := in.lock.Skills[name]; !locked {
+		return nil
+	}
+	delete(in.lock.Skills, name)
+	return in.lock.write(in.scope.lockPath)
+}
+
+// Uninstall is [Installer.Remove] at the user's word.
+func (in *Installer) Uninstall(ctx context.Context, name string) (Result, error) {
+	result, err := in.Remove(ctx, name)
+	if in.lock.subscribed(result.Entry) {
+		result.Notes = []string{"it is a member of " + result.Namespace + ", so the next sync brings it back"}
+	}
+	return result, err
 }
 
 func (in *Installer) errNotInstalled() error {
@@ -216,13 +276,14 @@ func (in *Installer) place(ctx context.Context, name string, e Entry) (Result, e
 		if err != nil {
 			return nil, err
 		}
-		return s, s.claim()
+		return s, in.explain(ctx, name, s, s.claim())
 	}
 	s, err := survey()
 	if err != nil {
 		return Result{}, err
 	}
 	result := Result{Name: name, Outcome: Unchanged, Folder: s.folder}
+	hashes := s.found[s.folder].hashes
 	if !s.holds(e) {
 		files, notes, err := in.fetch(ctx, name, &e)
 		if err != nil {
@@ -236,13 +297,13 @@ func (in *Installer) place(ctx context.Context, name string, e Entry) (Result, e
 		if err := s.record(append(s.ours, e.Contents)...); err != nil {
 			return Result{}, err
 		}
-		if err := ReplaceFolder(s.folder, files); err != nil {
+		if err := replaceKeeping(s.folder, files, s.found[s.folder].tools); err != nil {
 			return Result{}, err
 		}
 		if result.Outcome = Updated; s.inFolder == nothing {
 			result.Outcome = Installed
 		}
-		result.Notes = notes
+		result.Notes, hashes, s.recorded = notes, contentsOf(files).hashes, nil
 	} else if !slices.Equal(e.Agents, old.Agents) {
 		result.Outcome = Updated
 	}
@@ -255,5 +316,5 @@ func (in *Installer) place(ctx context.Context, name string, e Entry) (Result, e
 			return Result{}, err
 		}
 	}
-	return result, s.record(e.Contents, revisionMark(e))
+	return result, s.recordWhole(e, hashes)
 }

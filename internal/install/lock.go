@@ -9,16 +9,45 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/text"
 )
 
-const lockVersion = 1
+// A lock file is of version 2 only while it subscribes to a set, which a skillctl that
+// reads version 1 would drop.
+const plainVersion, setsVersion = 1, 2
 
 type lock struct {
-	Version int              `json:"version"`
-	Skills  map[string]Entry `json:"skills"`
+	Version int `json:"version"`
+	// Sets are in order of precedence.
+	Sets   []Subscription   `json:"sets,omitempty"`
+	Skills map[string]Entry `json:"skills"`
+	// merged says that the file has a merge's conflict, whose sides this joins.
+	merged bool
+}
+
+// Subscription is a set that a sync follows.
+type Subscription struct {
+	Registry string `json:"registry"`
+	Scope    string `json:"scope"`
+	// Agents is empty for all.
+	Agents []string `json:"agents,omitempty"`
+}
+
+func isSet(scope string) bool { return strings.Contains(scope, ".") }
+
+// sameSet reports whether two scopes are of one set, whatever their versions.
+func sameSet(a, b string) bool {
+	a, _, _ = strings.Cut(a, "@")
+	b, _, _ = strings.Cut(b, "@")
+	return a == b
+}
+
+// subscribed reports whether an entry is a set's member, rather than installed by hand.
+func (l *lock) subscribed(e Entry) bool {
+	return slices.ContainsFunc(l.Sets, func(s Subscription) bool { return sameSet(s.Scope, e.Namespace) })
 }
 
 // Entry is what the lock file says of one skill.
@@ -27,7 +56,7 @@ type Entry struct {
 	Registry  string `json:"registry"`
 	Namespace string `json:"namespace"`
 	Ref       string `json:"ref"`
-	// From is the included namespace that holds the skill, if one does.
+	// From is the namespace that holds the skill, if that is not Namespace.
 	From     string `json:"from,omitempty"`
 	Revision int    `json:"revision"`
 	// Digest is the revision's.
@@ -42,6 +71,14 @@ type Entry struct {
 
 func (e Entry) holder() string { return cmp.Or(e.From, e.Namespace) }
 
+// succeeding returns the entry with what it can keep of the one that it replaces.
+func (e Entry) succeeding(old Entry) Entry {
+	if e.Digest == old.Digest {
+		e.Portable, e.Contents = old.Portable, old.Contents
+	}
+	return e
+}
+
 func (e Entry) reachesClaude() bool {
 	return len(e.Agents) == 0 || slices.Contains(e.Agents, claudeCode)
 }
@@ -49,17 +86,29 @@ func (e Entry) reachesClaude() bool {
 func readLock(path string) (*lock, error) {
 	content, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return &lock{lockVersion, map[string]Entry{}}, nil
+		return &lock{Skills: map[string]Entry{}}, nil
 	}
 	if err != nil {
 		return nil, err
 	}
 	l := new(lock)
-	if err := json.Unmarshal([]byte(text.Decode(content)), l); err != nil {
-		return nil, skill.Errorf(skill.ErrInvalid, "%s is damaged, perhaps by a merge: %v", path, err)
+	if ours, theirs, line := sidesOf(text.Decode(content)); line > 0 {
+		if l, err = join(path, ours, theirs, line); err != nil {
+			return nil, err
+		}
+	} else if err := json.Unmarshal([]byte(ours), l); err != nil {
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			path += fmt.Sprint(":", 1+strings.Count(ours[:max(0, syntax.Offset-1)], "\n"))
+		}
+		return nil, skill.Errorf(skill.ErrInvalid, "%s is damaged: %v; mend it, or take it back from git", path, err)
 	}
-	if l.Version != lockVersion {
-		return nil, skill.Errorf(skill.ErrInvalid, "%s is of version %d, and this skillctl reads version %d", path, l.Version, lockVersion)
+	if l.Version != plainVersion && l.Version != setsVersion {
+		return nil, skill.Errorf(skill.ErrInvalid, "%s is of version %d, and this skillctl reads up to version %d", path, l.Version, setsVersion)
+	}
+	for _, sub := range l.Sets {
+		if scope, err := skill.ParseScope(sub.Scope); err != nil || scope.Set == "" {
+			return nil, skill.Errorf(skill.ErrInvalid, "%s: %.80q is not a set", path, sub.Scope)
+		}
 	}
 	for name, e := range l.Skills {
 		// A name that parses to itself is letters, digits and hyphens, so a safe path.
@@ -74,6 +123,9 @@ func readLock(path string) (*lock, error) {
 }
 
 func (l *lock) write(path string) error {
+	if l.Version, l.merged = plainVersion, false; len(l.Sets) > 0 {
+		l.Version = setsVersion
+	}
 	text, err := json.MarshalIndent(l, "", "  ")
 	if err != nil {
 		return err

@@ -51,6 +51,7 @@ func (s Scope) LockPath() string { return s.lockPath }
 func (s Scope) skills() string   { return filepath.Join(s.agents, "skills") }
 func (s Scope) state() string    { return filepath.Join(s.agents, ".skillreg") }
 func (s Scope) receipts() string { return filepath.Join(s.state(), "installed") }
+func (s Scope) recalled() string { return filepath.Join(s.state(), "recalled") }
 func (s Scope) guard() string    { return filepath.Join(s.state(), "running") }
 
 // confine refuses paths that links lead out of a project. Its links and its lock

@@ -1,6 +1,9 @@
 package install
 
 import (
+	"cmp"
+	"context"
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
@@ -14,17 +17,22 @@ type site struct {
 	// folder holds the files, and link is Claude Code's way to them. link is
 	// empty where the user has made the two folders of skills one.
 	folder, link string
-	// inFolder and inLink are as look returns them. A link to folder is linked.
+	// inFolder and inLink are the digests of their contents. inLink may also be linked or linkAsText.
 	inFolder, inLink string
+	found            map[string]contents
 
-	// receipt is the file that holds what is recorded.
+	// receipt is the file that holds what is recorded. Beside it lie the files' hashes.
 	receipt  string
 	recorded []string
 	// ours are the contents that skillctl may have left here.
 	ours []string
 }
 
-const linked = "linked"
+const (
+	linked = "linked"
+	// linkAsText is how git checks a link out where it makes none, as on Windows.
+	linkAsText = "link as text"
+)
 
 // survey looks at a skill's site. The lock file alone cannot say what is ours,
 // since a pull may have moved it on, so each machine keeps a receipt too.
@@ -33,8 +41,8 @@ func (in *Installer) survey(name string, withLink bool) (*site, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &site{folder: filepath.Join(skills, name), receipt: filepath.Join(in.scope.receipts(), name)}
-	if err := in.scope.confine(s.receipt); err != nil {
+	s := &site{folder: filepath.Join(skills, name), receipt: filepath.Join(in.scope.receipts(), name), found: map[string]contents{}}
+	if err := in.scope.confine(s.receipt, s.hashesFile()); err != nil {
 		return nil, err
 	}
 	receipt, err := os.ReadFile(s.receipt)
@@ -45,7 +53,11 @@ func (in *Installer) survey(name string, withLink bool) (*site, error) {
 	if s.ours = slices.Clone(s.recorded); in.lock.Skills[name].Contents != "" {
 		s.ours = append(s.ours, in.lock.Skills[name].Contents)
 	}
-	if s.inFolder, err = look(s.folder, in.source.Limits.TotalBytes); err != nil || !withLink {
+	lookAt := func(path string) (_ string, err error) {
+		s.found[path], err = look(path, in.source.Limits.TotalBytes, s.ours)
+		return s.found[path].digest, err
+	}
+	if s.inFolder, err = lookAt(s.folder); err != nil || !withLink {
 		return s, err
 	}
 	if err := in.scope.confine(in.scope.claude); err != nil {
@@ -58,8 +70,13 @@ func (in *Installer) survey(name string, withLink bool) (*site, error) {
 	s.link = filepath.Join(claude, name)
 	if target, isLink := linkTarget(s.link); isLink && target == s.folder {
 		s.inLink = linked
-	} else if s.inLink, err = look(s.link, in.source.Limits.TotalBytes); err != nil {
+	} else if s.isLinkAsText() {
+		s.inLink = linkAsText
+	} else if s.inLink, err = lookAt(s.link); err != nil {
 		return nil, err
+	}
+	if in.guard == nil {
+		return s, nil
 	}
 	return s, sweep(claude)
 }
@@ -68,14 +85,40 @@ func (in *Installer) survey(name string, withLink bool) (*site, error) {
 func (s *site) claim() error {
 	for _, at := range []struct{ path, holds string }{{s.folder, s.inFolder}, {s.link, s.inLink}} {
 		switch {
-		case at.holds == nothing || at.holds == linked || at.holds != foreign && slices.Contains(s.ours, at.holds):
+		case at.holds == nothing || at.holds == linked || at.holds == linkAsText || at.holds != foreign && slices.Contains(s.ours, at.holds):
 		case len(s.ours) > 0:
-			return conflictf("%s has been edited, or is not what skillctl installed; move it away, or delete it, and try again", at.path)
+			return editedError(at.path)
 		default:
 			return conflictf("%s is there already, and skillctl did not install it; move it away, or delete it, and try again", at.path)
 		}
 	}
 	return nil
+}
+
+// editedError is the path of a folder that has been edited. [Installer.explain] puts it into words.
+type editedError string
+
+func (e editedError) Error() string { return string(e) + " has been edited" }
+
+// explain names the files of a site that claim has refused. It compares them with this
+// machine's receipt or, in a clone that has none, with the registry's.
+func (in *Installer) explain(ctx context.Context, name string, s *site, refusal error) error {
+	edited, ok := errors.AsType[editedError](refusal)
+	if !ok {
+		return refusal
+	}
+	var installed map[string]string
+	encoded, _ := os.ReadFile(s.hashesFile()) // Without it there is the registry.
+	if e, locked := in.lock.Skills[name]; json.Unmarshal(encoded, &installed) != nil && locked {
+		if files, _, err := in.fetch(ctx, name, &e); err == nil {
+			installed = contentsOf(files).hashes
+		}
+	}
+	which := ", or is not what skillctl installed"
+	if found := s.found[string(edited)].hashes; len(installed) > 0 && len(found) > 0 {
+		which = " (" + edits(installed, found) + ")"
+	}
+	return conflictf("%v%s; move it away, or delete it, and try again", edited, which)
 }
 
 // revisionMark stands in a receipt for the revision that was written.
@@ -88,15 +131,68 @@ func (s *site) holds(e Entry) bool {
 	return s.inFolder != nothing && s.inFolder == e.Contents && !twin
 }
 
+// revisionOnDisk returns the namespace and the digest of the revision that was put at the
+// site, edited or not. The digest is empty if nothing is there.
+func (s *site) revisionOnDisk(locked Entry) (holder, digest string) {
+	if s.inFolder == nothing && slices.Contains([]string{nothing, linked, linkAsText}, s.inLink) {
+		return "", ""
+	}
+	if holder, digest = locked.holder(), locked.Digest; s.holds(locked) {
+		return holder, digest
+	}
+	for _, mark := range s.recorded {
+		if value, found := strings.CutPrefix(mark, revisionMark(Entry{})); found {
+			digest = value
+		} else if value, found := strings.CutPrefix(mark, holderMark(Entry{})); found {
+			holder = value
+		}
+	}
+	return holder, digest
+}
+
+func holderMark(e Entry) string { return "namespace:" + e.holder() }
+
+// hashesFile has a name that no skill can have.
+func (s *site) hashesFile() string { return s.receipt + ".json" }
+
+// recordWhole writes the receipt for an entry whose files are in place.
+func (s *site) recordWhole(e Entry, hashes map[string]string) error {
+	marks := []string{e.Contents, revisionMark(e), holderMark(e)}
+	if slices.Equal(marks, s.recorded) {
+		return nil
+	}
+	encoded, _ := json.Marshal(hashes) // Strings always marshal.
+	return cmp.Or(os.WriteFile(s.hashesFile(), encoded, 0o666), s.record(marks...))
+}
+
+func (s *site) dropReceipt() error {
+	return errors.Join(os.RemoveAll(s.hashesFile()), os.RemoveAll(s.receipt))
+}
+
 // record writes the receipt.
 func (s *site) record(contents ...string) error {
 	return replaceFile(s.receipt, []byte(strings.Join(contents, "\n")+"\n"))
 }
 
+func (s *site) isLinkAsText() bool {
+	target, err := filepath.Rel(filepath.Dir(s.link), s.folder)
+	info, missing := os.Lstat(s.link)
+	if err != nil || missing != nil || !info.Mode().IsRegular() || info.Size() != int64(len(target)) {
+		return false
+	}
+	written, _ := os.ReadFile(s.link) // What cannot be read is not ours.
+	return string(written) == filepath.ToSlash(target)
+}
+
+// linkIs reports whether Claude Code's way to the folder is as wanted.
+func (s *site) linkIs(wanted bool, contents string) bool {
+	return s.link == "" || !wanted && s.inLink == nothing || wanted && (s.inLink == linked || s.inLink == contents)
+}
+
 // setLink makes Claude Code's way to the folder, or removes it.
 func (s *site) setLink(wanted bool, contents string) error {
 	switch {
-	case s.link == "", !wanted && s.inLink == nothing, wanted && (s.inLink == linked || s.inLink == contents):
+	case s.linkIs(wanted, contents):
 		return nil
 	case !wanted:
 		return replace(s.link, nil)

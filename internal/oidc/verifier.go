@@ -98,12 +98,18 @@ func (v *Verifier) Verify(ctx context.Context, raw string) (skill.Identity, erro
 		return skill.Identity{}, errUnreachable()
 	case err != nil:
 		return skill.Identity{}, refusal("its signature does not hold, or it is not valid yet")
-	case !slices.ContainsFunc(token.Audience, func(audience string) bool { return slices.Contains(v.audiences, audience) }):
+	case !slices.ContainsFunc(token.Audience, v.accepts):
 		return skill.Identity{}, refusal("it was made for another audience")
 	case token.Subject == "":
 		return skill.Identity{}, refusal("it has no subject")
 	}
 	return skill.Identity{Issuer: token.Issuer, Subject: token.Subject, Claims: claims}, nil
+}
+
+// accepts takes an MCP endpoint's URL whatever namespace it asks for, since roles come from bindings.
+func (v *Verifier) accepts(audience string) bool {
+	endpoint, _, _ := strings.Cut(audience, "?namespace=")
+	return slices.Contains(v.audiences, audience) || strings.HasSuffix(endpoint, "/mcp") && slices.Contains(v.audiences, endpoint)
 }
 
 func readClaims(raw string) (claims map[string]any, err error) {

@@ -49,6 +49,8 @@ type change struct {
 	events []skill.AuditEvent
 	// vouched is true if a maintainer chose the text that the change sets.
 	vouched bool
+	// admitted is the digest of the files that the change stores or releases, if any.
+	admitted string
 	// operation is the stored record of the change, if it has one.
 	operation *store.Operation
 }
@@ -171,6 +173,10 @@ func (ch *change) save(ctx context.Context) error {
 	}
 	ch.Skill = saved
 	holds, err := ch.StillHolds(ctx, ch.q, stamp, ch.ns)
+	if holds && ch.admitted != "" && stamp != ch.Head.AccessStamp {
+		barred, failure := ch.q.IsBarred(ctx, ch.admitted)
+		holds, err = !barred, failure
+	}
 	if err == nil && !holds {
 		return access.ErrChanged
 	}

@@ -5,8 +5,8 @@ import (
 
 	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/page"
+	"github.com/skillreg/skillreg/internal/search"
 	"github.com/skillreg/skillreg/internal/skill"
-	"github.com/skillreg/skillreg/internal/store"
 )
 
 // Contents is a skill's default revision with the list of its files.
@@ -47,16 +47,26 @@ func (r *Registry) ListContents(ctx context.Context, c access.Caller, namespace 
 	}, pageReq)
 }
 
-// Generation stands for one state of all skills and all access. It changes
-// with private namespaces too, so it is never shown.
-type Generation struct{ catalog, access store.Stamp }
+// Generation stands for one state of a scope's skills.
+type Generation struct {
+	skills search.Generation
+	set    skill.SetVersion
+}
 
-// Generation checks that the caller may read a namespace. What the caller has
+// Generation checks that the caller may read a scope. What the caller has
 // listed there since an earlier call still holds if the two return the same.
-func (r *Registry) Generation(ctx context.Context, c access.Caller, namespace string) (Generation, error) {
-	v, _, err := r.access.Authorize(ctx, c, namespace, skill.Reader)
+func (r *Registry) Generation(ctx context.Context, c access.Caller, scope string) (Generation, error) {
+	v, err := r.access.Authenticate(ctx, c)
 	if err != nil {
 		return Generation{}, err
 	}
-	return Generation{v.Head.CatalogStamp, v.Head.AccessStamp}, nil
+	sc, err := v.Scope(scope)
+	if err != nil {
+		return Generation{}, err
+	}
+	index, err := r.finder.Index(ctx, v.Head)
+	if err != nil {
+		return Generation{}, err
+	}
+	return Generation{index.Generation(sc.IDs), sc.Set}, nil
 }

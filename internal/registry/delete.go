@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -165,19 +164,9 @@ func (r *Registry) PurgeRevision(ctx context.Context, c access.Caller, t Target,
 		if err := skill.CheckText("reason", reason, skill.MaxLongText); err != nil {
 			return err
 		}
-		rev, err := ch.q.RevisionNumbered(ctx, ch.ns.ID, t.Ref.Name, t.Ref.Number)
-		if errors.Is(err, store.ErrNoRow) {
-			return errNoRevision(t.Ref)
-		}
-		if err != nil {
+		rev, err := ch.anyRevision(ctx, t.Ref)
+		if err != nil || rev.PurgedAt != nil {
 			return err
-		}
-		owners, err := ch.q.SkillsByID(ctx, rev.SkillID)
-		if err != nil || len(owners) == 0 {
-			return cmp.Or(err, errNoRevision(t.Ref))
-		}
-		if ch.Skill, ch.Revision = owners[0], rev; rev.PurgedAt != nil {
-			return nil
 		}
 		if ch.Revision, err = ch.q.PurgeRevision(ctx, rev.ID); err != nil {
 			return err

@@ -2,11 +2,24 @@ package registry
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
+func isSet(scope string) bool { return strings.Contains(scope, ".") }
+
+func errNotMember(scope string, ref skill.Ref, member int) error {
+	if !ref.Pinned() || ref.Number == member { // The revision has been deleted.
+		return errNoSkill(scope, ref.Name)
+	}
+	return skill.Errorf(skill.ErrNotFound, "set %s serves revision %d of %q, and no other", scope, member, ref.Name).Because("REVISION_NOT_FOUND")
+}
+
 func errNoSkill(namespace, name string) error {
+	if isSet(namespace) {
+		return skill.Errorf(skill.ErrNotFound, "set %s serves no skill %q", namespace, name).Because("SKILL_NOT_FOUND")
+	}
 	return skill.Errorf(skill.ErrNotFound, "namespace %q has no skill %q", namespace, name).Because("SKILL_NOT_FOUND")
 }
 

@@ -17,6 +17,7 @@ import (
 
 // Selector says which revision to read, and how.
 type Selector struct {
+	// Namespace may be any scope.
 	Namespace string
 	Ref       skill.Ref
 	Rendering skill.Rendering
@@ -73,13 +74,12 @@ func (r *Registry) Load(ctx context.Context, c access.Caller, sel Selector) (*Lo
 		Files:         m.Manifest.Rendered(sel.Rendering),
 	}
 	loaded.ETag, loaded.NotModified = sel.checkETag(skill.HashBytes([]byte(state))[:32])
-	if loaded.NotModified {
-		return loaded, nil
+	if !loaded.NotModified {
+		if err := budget.HoldReply(ctx, v.ShareKey, m.Skill.RowBytes); err != nil {
+			return nil, err
+		}
 	}
-	if err := budget.HoldReply(ctx, v.ShareKey, m.Skill.RowBytes); err != nil {
-		return nil, err
-	}
-	r.countLoad(sel, m)
+	r.countUse(v, sel, m, false, !loaded.NotModified)
 	return loaded, nil
 }
 
@@ -106,8 +106,9 @@ func (r *Registry) Download(ctx context.Context, c access.Caller, sel Selector) 
 		return nil, err
 	}
 	archive, err := r.resource(ctx, v, sel, m, skill.FileInfo{Path: m.Skill.Name + ".zip", Blob: m.Revision.Archives[sel.Rendering]})
-	if err == nil && !archive.NotModified {
-		r.countLoad(sel, m)
+	if err == nil {
+		// Google's clients load a skill by downloading its portable archive.
+		r.countUse(v, sel, m, sel.Rendering == skill.Authored, !archive.NotModified)
 	}
 	return archive, err
 }
@@ -139,12 +140,6 @@ func (sel Selector) checkETag(version string) (etag string, held bool) {
 		held = held || tag == version || tag == "*"
 	}
 	return `"` + version + `"`, held
-}
-
-func (r *Registry) countLoad(sel Selector, m store.Match) {
-	if !sel.Untracked && !sel.Inspect && m.Revision.Status.Released() {
-		r.usage.Loaded(m.Skill.ID)
-	}
 }
 
 // revisionFor authenticates the caller, and returns the revision that sel
@@ -180,14 +175,16 @@ func (r *Registry) servableRevision(ctx context.Context, v *access.Viewer, sel S
 		return m, err
 	}
 	s, rev := m.Skill, m.Revision
+	// A set serves everyone alike, and only what a reader could load.
+	has := func(role skill.Role) bool { return !isSet(sel.Namespace) && v.Has(s.NamespaceID, role) }
 	switch {
 	case rev.PurgedAt != nil:
 		err = errPurged(s, rev)
-	case rev.Status == skill.Quarantined && (!sel.Inspect || !v.Has(s.NamespaceID, skill.Maintainer)):
+	case rev.Status == skill.Quarantined && (!sel.Inspect || !has(skill.Maintainer)):
 		err = errQuarantined(s, rev)
 	case s.TargetState.Served():
-	case sel.Inspect && (v.Has(s.NamespaceID, skill.Publisher) || !rev.Status.Released()):
-	case s.TargetState == skill.Draft && sel.Ref.Pinned() && v.Has(s.NamespaceID, skill.Publisher):
+	case sel.Inspect && (has(skill.Publisher) || !rev.Status.Released()):
+	case s.TargetState == skill.Draft && sel.Ref.Pinned() && has(skill.Publisher):
 		// Its publishers can try a draft before anyone else gets it.
 	default:
 		err = skill.Errorf(skill.ErrPrecondition, "skill %q is not served: its state is %s", s.Name, s.TargetState).Because("NOT_SERVED")
@@ -204,7 +201,7 @@ func (r *Registry) visibleRevision(ctx context.Context, v *access.Viewer, sel Se
 	if sel.Ref, err = r.unqualified(ctx, sc, sel.Ref); err != nil {
 		return store.Match{}, err
 	}
-	matches, err := r.finder.Resolve(ctx, sc.IDs, sel.Ref, instructions)
+	matches, err := r.finder.Resolve(ctx, sc.Set, sc.IDs, sel.Ref, instructions)
 	if err != nil {
 		return store.Match{}, err
 	}
@@ -217,6 +214,9 @@ func (r *Registry) visibleRevision(ctx context.Context, v *access.Viewer, sel Se
 		return store.Match{}, errNoSkill(sel.Namespace, sel.Ref.Name)
 	}
 	m := matches[i]
+	if m.Revision == nil && sc.Set.Exists() {
+		return store.Match{}, errNotMember(sel.Namespace, sel.Ref, m.Skill.DefaultNumber)
+	}
 	if m.Revision == nil || !v.SeesRevision(m.Skill, m.Revision) {
 		return store.Match{}, errNoRevision(sel.Ref)
 	}

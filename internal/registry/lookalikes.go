@@ -10,7 +10,7 @@ import (
 
 const maxNearDuplicates = 3
 
-// NearestNames returns up to limit served skills' names that resemble name.
+// NearestNames returns up to limit served skills' names that resemble name, for a model.
 func (r *Registry) NearestNames(ctx context.Context, c access.Caller, namespace, name string, limit int) ([]string, error) {
 	v, err := r.access.Authenticate(ctx, c)
 	if err != nil {
@@ -20,11 +20,13 @@ func (r *Registry) NearestNames(ctx context.Context, c access.Caller, namespace,
 	if err != nil {
 		return nil, err
 	}
-	index, err := r.finder.Index(ctx, v.Head)
+	index, err := r.finder.IndexOf(ctx, v.Head, sc.Set)
 	if err != nil {
 		return nil, err
 	}
-	return index.NearestNames(ServedIn(sc), name, max(limit, 0)), nil
+	filter := ServedIn(sc)
+	filter.ForModel = true
+	return index.NearestNames(filter, name, max(limit, 0)), nil
 }
 
 // nearDuplicates warns of the skills, among those that the publisher can read,

@@ -54,6 +54,9 @@ func (p *publication) apply(ctx context.Context) (err error) {
 	if p.importedBefore(earlier) {
 		return p.repeatImport(ctx, earlier)
 	}
+	if err := p.admitFiles(p.prepared.revision.Digest); err != nil {
+		return err
+	}
 	if err := cmp.Or(p.checkReplacement(ctx), p.supersedeImported(ctx, p.waiting, p.ImportSource, p.prepared.revision.Digest)); err != nil {
 		return err
 	}

@@ -53,7 +53,7 @@ func (r *Registry) ListRanked(ctx context.Context, c access.Caller, req ListRequ
 	for i, s := range listed.Items {
 		ids[i] = s.id
 	}
-	skills, err := r.readable(ctx, v, ids)
+	skills, err := r.readable(ctx, v, req.Namespace, ids)
 	return page.Listing[*skill.Skill]{Items: skills, Next: listed.Next}, err
 }
 
@@ -72,12 +72,12 @@ func (r *Registry) rankAll(ctx context.Context, v *access.Viewer, req ListReques
 	if err != nil {
 		return nil, err
 	}
-	index, err := r.finder.Index(ctx, v.Head)
+	index, err := r.finder.IndexOf(ctx, v.Head, query.Set)
 	if err != nil {
 		return nil, err
 	}
 	var ranking []rankedSkill
-	documents := index.Documents(search.Filter{Namespaces: query.Namespaces, Layered: query.Layered, States: query.States, Labels: query.Labels})
+	documents := index.Documents(search.Filter{Namespaces: query.Namespaces, Layered: query.Layered, States: query.States, Labels: query.Labels, ForModel: req.ForModel})
 	for batch := range slices.Chunk(documents, scanBatch) {
 		err := r.admission.scanStep(ctx, func() error {
 			for _, doc := range batch {
@@ -100,7 +100,7 @@ func (r *Registry) rankAll(ctx context.Context, v *access.Viewer, req ListReques
 }
 
 // DescribeHits reads in full the skills of a search's hits, in their order.
-func (r *Registry) DescribeHits(ctx context.Context, c access.Caller, hits []Hit) ([]*skill.Skill, error) {
+func (r *Registry) DescribeHits(ctx context.Context, c access.Caller, scope string, hits []Hit) ([]*skill.Skill, error) {
 	v, err := r.access.Authenticate(ctx, c)
 	if err != nil {
 		return nil, err
@@ -109,13 +109,21 @@ func (r *Registry) DescribeHits(ctx context.Context, c access.Caller, hits []Hit
 	for i, hit := range hits {
 		ids[i] = hit.Skill.ID
 	}
-	return r.readable(ctx, v, ids)
+	return r.readable(ctx, v, scope, ids)
 }
 
 // readable returns those of the skills that are live and the viewer's to see.
-func (r *Registry) readable(ctx context.Context, v *access.Viewer, ids []int64) (skills []*skill.Skill, err error) {
+func (r *Registry) readable(ctx context.Context, v *access.Viewer, scope string, ids []int64) (skills []*skill.Skill, err error) {
+	sc, err := v.ScopeOrAll(scope)
+	if err != nil {
+		return nil, err
+	}
 	err = r.admission.readForReply(ctx, v, func() (size int, err error) {
-		skills, err = r.store.SkillsByID(ctx, ids...)
+		if sc.Set.Exists() {
+			skills, err = r.store.MembersByID(ctx, sc.Set, ids)
+		} else {
+			skills, err = r.store.SkillsByID(ctx, ids...)
+		}
 		for _, s := range skills {
 			size += s.RowBytes
 		}

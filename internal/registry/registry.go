@@ -4,13 +4,10 @@
 package registry
 
 import (
-	"context"
-
 	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/finder"
 	"github.com/skillreg/skillreg/internal/ingest"
 	"github.com/skillreg/skillreg/internal/page"
-	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
 
@@ -24,14 +21,6 @@ type Config struct {
 	Limits ingest.Limits
 	// CheckSpace, if set, fails while the database's disk is nearly full.
 	CheckSpace func() error
-}
-
-// UsageCounter is told what agents load and search for. Package insight has it.
-type UsageCounter interface {
-	Loaded(skillID int64)
-	Shown(skillIDs []int64)
-	Missed(ns *skill.Namespace, query string)
-	RecentLoads(ctx context.Context, q *store.Queries, s *skill.Skill, days int) (int, error)
 }
 
 // Registry is a catalogue of skills. It holds nothing that it cannot rebuild

@@ -90,8 +90,7 @@ func (r *Registry) SetStatus(ctx context.Context, c access.Caller, t Target, sta
 		role = skill.Maintainer
 	}
 	return r.write(ctx, c, t, role, func(ch *change) error {
-		action, settable := statusActions[status]
-		if !settable {
+		if statusActions[status] == "" {
 			return skill.Errorf(skill.ErrInvalid, "status %.40q is not one of available, yanked or quarantined", status)
 		}
 		if err := skill.CheckText("reason", reason, skill.MaxLongText); err != nil {
@@ -104,22 +103,31 @@ func (r *Registry) SetStatus(ctx context.Context, c access.Caller, t Target, sta
 		if err := ch.checkStatusSettable(rev); err != nil {
 			return err
 		}
-		if ch.Revision = rev; rev.Status == status && (status == skill.Available || rev.StatusReason == reason) {
-			return nil
-		}
-		rev.Status, rev.StatusReason = status, ch.shownReason(reason)
-		ch.record(action, rev.Number, "reason", reason)
-		if err := ch.q.SaveRevision(ctx, rev); err != nil {
+		return ch.setStatus(ctx, rev, status, reason)
+	})
+}
+
+func (ch *change) setStatus(ctx context.Context, rev *skill.Revision, status skill.Status, reason string) error {
+	if ch.Revision = rev; rev.Status == status && (status == skill.Available || rev.StatusReason == reason) {
+		return nil
+	}
+	if status != skill.Quarantined {
+		if err := ch.admitFiles(rev.Digest); err != nil {
 			return err
 		}
-		if status != skill.Available {
-			return ch.moveDefaultOff(ctx, rev)
-		}
-		if ch.Skill.DefaultNumber == 0 {
-			ch.Skill.DefaultNumber = rev.Number
-		}
-		return nil
-	})
+	}
+	rev.Status, rev.StatusReason = status, ch.shownReason(reason)
+	ch.record(statusActions[status], rev.Number, "reason", reason)
+	if err := ch.q.SaveRevision(ctx, rev); err != nil {
+		return err
+	}
+	if status != skill.Available {
+		return ch.moveDefaultOff(ctx, rev)
+	}
+	if ch.Skill.DefaultNumber == 0 && rev.DeletedAt == nil {
+		ch.Skill.DefaultNumber = rev.Number
+	}
+	return nil
 }
 
 func (ch *change) checkStatusSettable(rev *skill.Revision) error {

@@ -94,7 +94,7 @@ func (ch *change) endProposal(author string) {
 // releasePending makes a pending revision available, and sets the labels that came
 // with it. It becomes the default unless a later one has overtaken it while it waited.
 func (ch *change) releasePending(ctx context.Context, rev *skill.Revision) error {
-	if err := ch.checkChangeable(); err != nil {
+	if err := cmp.Or(ch.checkChangeable(), ch.admitFiles(rev.Digest)); err != nil {
 		return err
 	}
 	rev.Status = skill.Available

@@ -24,7 +24,7 @@ const (
 
 // SearchRequest describes a search.
 type SearchRequest struct {
-	// Namespace may be "-".
+	// Namespace may be any scope, or "-".
 	Namespace string
 	Query     string
 	// LocalSkills are the caller's own, whose namesakes are left out.
@@ -40,6 +40,8 @@ type SearchRequest struct {
 	Mode string
 	// Verbatim leaves the query's spelling as it is.
 	Verbatim bool
+	// ForModel leaves out the skills that only a user may ask for.
+	ForModel bool
 	// Untracked leaves the search out of usage counts.
 	Untracked bool
 	// Match, if set, is a further filter, applied before the page is filled. It
@@ -90,8 +92,8 @@ func (r *Registry) Search(ctx context.Context, c access.Caller, req SearchReques
 		return SearchResult{}, err
 	}
 	identity := func() string {
-		return fmt.Sprintf("search %q %q %q %q %q %v %q %q %t", req.Namespace, req.Query, slices.Sorted(maps.Keys(ranking.Local)),
-			req.Labels, ranking.Filter.States, ranking.MinScore, cmp.Or(req.Mode, finder.Hybrid), req.MatchKey, req.Verbatim)
+		return fmt.Sprintf("search %q %q %q %q %q %v %q %q %t %t", req.Namespace, req.Query, slices.Sorted(maps.Keys(ranking.Local)),
+			req.Labels, ranking.Filter.States, ranking.MinScore, cmp.Or(req.Mode, finder.Hybrid), req.MatchKey, req.Verbatim, req.ForModel)
 	}
 	if req.Page.Token != "" {
 		after, err := r.pages.Open(req.Page.Token, identity())
@@ -100,7 +102,7 @@ func (r *Registry) Search(ctx context.Context, c access.Caller, req SearchReques
 		}
 		ranking.Offset = int(after.ID)
 	}
-	found, err := r.rank(ctx, v, ranking, req)
+	found, err := r.rank(ctx, v, sc, ranking, req)
 	if err != nil {
 		return SearchResult{}, err
 	}
@@ -123,9 +125,9 @@ func (r *Registry) Search(ctx context.Context, c access.Caller, req SearchReques
 	return result, budget.HoldReply(ctx, v.ShareKey, size)
 }
 
-func (r *Registry) rank(ctx context.Context, v *access.Viewer, ranking search.Request, req SearchRequest) (found finder.Found, err error) {
+func (r *Registry) rank(ctx context.Context, v *access.Viewer, sc access.Scope, ranking search.Request, req SearchRequest) (found finder.Found, err error) {
 	err = r.admission.searching.Do(ctx, v.ShareKey, func() (err error) {
-		found, err = r.finder.Search(ctx, v.Head, ranking, finder.Options{Mode: req.Mode, Verbatim: req.Verbatim})
+		found, err = r.finder.Search(ctx, v.Head, ranking, finder.Options{Mode: req.Mode, Verbatim: req.Verbatim, Set: sc.Set})
 		return err
 	})
 	return found, err
@@ -134,15 +136,15 @@ func (r *Registry) rank(ctx context.Context, v *access.Viewer, ranking search.Re
 // countSearch counts the skills that a search showed, or notes it as missed if
 // it points to a gap in the catalogue.
 func (r *Registry) countSearch(ctx context.Context, v *access.Viewer, sc access.Scope, req SearchRequest, ranking search.Request, found search.Page) error {
-	var shown []int64
+	var shown []Use
 	for _, hit := range found.Hits {
-		shown = append(shown, hit.ID)
+		shown = append(shown, UseOf(v, hit.NamespaceID, hit.ID, hit.DefaultNumber, false))
 	}
 	// A need that the caller's own skills meet is no gap.
 	missed := len(shown) == 0 && len(found.Shadowed) == 0 && ranking.Offset == 0 && sc.Root != nil
 	// Nor is one that only the caller's filters kept a skill from.
 	if missed && (len(req.Labels) > 0 || len(req.States) > 0 || req.Match != nil || ranking.MinScore > search.DefaultMinScore) {
-		unfiltered, err := r.rank(ctx, v, search.Request{Text: req.Query, Filter: ServedIn(sc), MinScore: search.DefaultMinScore, Limit: 1}, req)
+		unfiltered, err := r.rank(ctx, v, sc, search.Request{Text: req.Query, Filter: ServedIn(sc), MinScore: search.DefaultMinScore, Limit: 1}, req)
 		if err != nil {
 			return err
 		}
@@ -151,19 +153,19 @@ func (r *Registry) countSearch(ctx context.Context, v *access.Viewer, sc access.
 	if missed {
 		r.usage.Missed(sc.Root, req.Query)
 	}
-	r.usage.Shown(shown)
+	r.usage.Shown(sc.Root, shown)
 	return nil
 }
 
 // ServedIn selects the skills that a scope serves.
 func ServedIn(sc access.Scope) search.Filter {
-	return search.Filter{Namespaces: sc.IDs, Layered: sc.Root != nil, States: skill.ServedStates()}
+	return search.Filter{Namespaces: sc.IDs, Layered: sc.Layered(), States: skill.ServedStates()}
 }
 
 // ranking checks a request, and puts it in the index's terms.
 func (req *SearchRequest) ranking(v *access.Viewer, sc access.Scope) (r search.Request, err error) {
 	r = search.Request{Text: req.Query, Filter: ServedIn(sc), MinScore: search.DefaultMinScore, Explain: req.Explain}
-	r.Filter.Labels = req.Labels
+	r.Filter.Labels, r.Filter.ForModel = req.Labels, req.ForModel
 	if r.Filter.States, err = checkStates(req.States); err != nil {
 		return r, err
 	}

@@ -18,7 +18,7 @@ func (r *Registry) siblings(ctx context.Context, v *access.Viewer, namespace str
 	if err != nil {
 		return nil, err
 	}
-	index, err := r.finder.IndexAt(ctx, m.CatalogStamp)
+	index, err := r.finder.IndexAt(ctx, m.CatalogStamp, sc.Set)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +36,7 @@ func (r *Registry) unqualified(ctx context.Context, sc access.Scope, ref skill.R
 	if ref.Qualified == "" {
 		return ref, nil
 	}
-	index, err := r.finder.IndexAt(ctx, store.Stamp{})
+	index, err := r.finder.IndexAt(ctx, store.Stamp{}, sc.Set)
 	if err != nil {
 		return ref, err
 	}

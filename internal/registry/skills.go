@@ -3,6 +3,7 @@ package registry
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 
 	"github.com/skillreg/skillreg/internal/access"
@@ -42,7 +43,12 @@ func (r *Registry) skillNamed(ctx context.Context, v *access.Viewer, namespace, 
 		}
 		name = ref.Name
 	}
-	namesakes, err := r.store.SkillsNamed(ctx, sc.IDs, name)
+	var namesakes []*skill.Skill
+	if sc.Set.Exists() {
+		namesakes, err = r.store.MembersNamed(ctx, sc.Set, sc.IDs, name)
+	} else {
+		namesakes, err = r.store.SkillsNamed(ctx, sc.IDs, name)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +61,7 @@ func (r *Registry) skillNamed(ctx context.Context, v *access.Viewer, namespace, 
 
 // ListRequest selects skills to list.
 type ListRequest struct {
-	// Namespace may be "-".
+	// Namespace may be any scope, or "-".
 	Namespace string
 	Page      page.Request
 	Labels    map[string]string
@@ -65,6 +71,8 @@ type ListRequest struct {
 	OwnOnly bool
 	// Deleted lists the skills that can be restored instead. For maintainers.
 	Deleted bool
+	// ForModel leaves out the skills that only a user may ask for.
+	ForModel bool
 	// Unused keeps only the skills that have never been loaded.
 	Unused bool
 	// Match, if set, is a further filter. MatchKey is its text, to which page
@@ -84,7 +92,7 @@ func (r *Registry) ListSkills(ctx context.Context, c access.Caller, req ListRequ
 		return page.Listing[*skill.Skill]{}, err
 	}
 	list := page.List[*skill.Skill]{
-		Identity: []any{"skills", req.Namespace, req.Labels, req.States, req.OwnOnly, req.Deleted, req.Unused, req.MatchKey},
+		Identity: []any{"skills", req.Namespace, req.Labels, req.States, req.OwnOnly, req.Deleted, req.Unused, req.ForModel, req.MatchKey},
 		Fetch: func(after page.Cursor, limit int) (skills []*skill.Skill, err error) {
 			query.AfterName, query.AfterID, query.Limit = after.Name, after.ID, limit
 			if req.Match == nil {
@@ -98,6 +106,9 @@ func (r *Registry) ListSkills(ctx context.Context, c access.Caller, req ListRequ
 		},
 		Key: func(s *skill.Skill) page.Cursor { return page.Cursor{Name: s.Name, ID: s.ID} },
 		Keep: func(s *skill.Skill) bool {
+			if req.ForModel && s.Default != nil && s.Default.Frontmatter.Manual() {
+				return false
+			}
 			return v.SeesSkill(v.WithNamespace(s)) && req.Deleted == restorable(s.DeletedAt) && (req.Match == nil || req.Match(s))
 		},
 		Size: func(s *skill.Skill) int { return s.RowBytes },
@@ -125,14 +136,14 @@ func skillQuery(v *access.Viewer, req ListRequest) (store.SkillQuery, error) {
 		if len(req.States) == 0 {
 			req.States = skill.States()
 		}
-	case req.OwnOnly:
-		sc.IDs, err = v.NamespacesWith(req.Namespace, skill.Reader)
 	default:
-		sc, err = v.ScopeOrAll(req.Namespace)
+		if sc, err = v.ScopeOrAll(req.Namespace); req.OwnOnly && sc.Root != nil {
+			sc.IDs = sc.IDs[:1]
+		}
 	}
 	states, badState := checkStates(req.States)
 	return store.SkillQuery{
-		Namespaces: sc.IDs, Layered: sc.Root != nil, Deleted: req.Deleted, Unused: req.Unused, States: states, Labels: req.Labels,
+		Namespaces: sc.IDs, Set: sc.Set, Layered: sc.Layered(), Deleted: req.Deleted, Unused: req.Unused, States: states, Labels: req.Labels,
 	}, cmp.Or(err, badState, CheckLabels(req.Labels))
 }
 
@@ -155,7 +166,7 @@ func (r *Registry) CountSkills(ctx context.Context, c access.Caller) (map[string
 	return counts, err
 }
 
-// ListRevisions lists a skill's revisions, newest first.
+// ListRevisions lists a skill's revisions, newest first. A set has only one.
 func (r *Registry) ListRevisions(ctx context.Context, c access.Caller, namespace, name string, pageReq page.Request) (*skill.Skill, page.Listing[*skill.Revision], error) {
 	v, err := r.access.Authenticate(ctx, c)
 	if err != nil {
@@ -168,6 +179,9 @@ func (r *Registry) ListRevisions(ctx context.Context, c access.Caller, namespace
 	listing, err := readPage(ctx, r, v, page.List[*skill.Revision]{
 		Identity: []any{"revisions", s.UID},
 		Fetch: func(after page.Cursor, limit int) ([]*skill.Revision, error) {
+			if isSet(namespace) {
+				return []*skill.Revision{s.Default}, nil
+			}
 			return r.store.Revisions(ctx, s.ID, cmp.Or(int(after.ID), math.MaxInt32), limit)
 		},
 		Key:  func(rev *skill.Revision) page.Cursor { return page.Cursor{ID: int64(rev.Number)} },
@@ -196,4 +210,30 @@ func (r *Registry) GetRevision(ctx context.Context, c access.Caller, namespace s
 		}
 	}
 	return SkillRevision{m.Skill, m.Revision}, budget.HoldReply(ctx, v.ShareKey, m.Skill.RowBytes)
+}
+
+// OwnRevisionNumber checks that a namespace itself has, or lately had, what a ref names.
+// It returns the number that the ref pins, or 0. It needs a maintainer.
+func (r *Registry) OwnRevisionNumber(ctx context.Context, c access.Caller, namespace string, ref skill.Ref) (int, error) {
+	_, ns, err := r.access.Authorize(ctx, c, namespace, skill.Maintainer)
+	if err != nil {
+		return 0, err
+	}
+	if ref.Number != 0 {
+		if _, err = r.store.RevisionNumbered(ctx, ns.ID, ref.Name, ref.Number); errors.Is(err, store.ErrNoRow) {
+			err = errNoRevision(ref)
+		}
+		return ref.Number, err
+	}
+	skills, err := r.store.SkillsNamed(ctx, []int64{ns.ID}, ref.Name)
+	if err == nil && len(skills) == 0 {
+		skills, err = r.store.DeletedSkills(ctx, ns.ID, ref.Name)
+	}
+	switch {
+	case err != nil || len(skills) == 0:
+		return 0, cmp.Or(err, errNoSkill(namespace, ref.Name))
+	case ref.Pinned() && skills[0].Tags[ref.Tag] == 0:
+		return 0, errNoRevision(ref)
+	}
+	return skills[0].Tags[ref.Tag], nil
 }

@@ -73,12 +73,16 @@ func Calibrate(queries, passages [][]float32) Calibration {
 	return c
 }
 
-// cosine compares two unit vectors.
-func cosine(a, b []float32) (sum float64) {
-	for k := range min(len(a), len(b)) {
-		sum += float64(a[k]) * float64(b[k])
+// cosine keeps four sums, which the processor can add to at once.
+func cosine(a, b []float32) float64 {
+	var s0, s1, s2, s3 float32
+	for ; len(a) >= 4 && len(b) >= 4; a, b = a[4:], b[4:] {
+		s0, s1, s2, s3 = s0+a[0]*b[0], s1+a[1]*b[1], s2+a[2]*b[2], s3+a[3]*b[3]
 	}
-	return sum
+	for k := range min(len(a), len(b)) {
+		s0 += a[k] * b[k]
+	}
+	return float64(s0 + s1 + s2 + s3)
 }
 
 // Compare returns the similarity of two of the model's vectors.

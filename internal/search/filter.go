@@ -14,6 +14,8 @@ type Filter struct {
 	Layered bool
 	States  []skill.State
 	Labels  map[string]string
+	// ForModel leaves out the skills that only a user may ask for.
+	ForModel bool
 	// Match, if set, is a further test.
 	Match func(*Document) bool
 	// Draft, if set, is searched as though it had been published, in place of any
@@ -85,7 +87,7 @@ func (v *view) matches(e *entry) bool {
 			return false
 		}
 	}
-	return slices.Contains(v.States, e.State) && (v.Match == nil || v.Match(&e.Document))
+	return slices.Contains(v.States, e.State) && !(v.ForModel && e.Manual) && (v.Match == nil || v.Match(&e.Document))
 }
 
 // selective reports whether the filter is likely to turn most skills away.

@@ -3,6 +3,9 @@ package search
 import (
 	"sync"
 
+	"hash/maphash"
+	"weak"
+
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -21,6 +24,8 @@ type Document struct {
 	Aliases             []string
 	Archives            [2]skill.Blob
 	InstructionTokens   int
+	// Manual is [skill.Frontmatter.Manual].
+	Manual bool
 	// Repository is the [skill.RepositoryKey] of its origin.
 	Repository, Plugin string
 	// Examples are the skill's example requests, with its default revision's.
@@ -65,11 +70,14 @@ type Index struct {
 	builder  builder
 	// examples counts the example requests of all skills.
 	examples int
+	// changes counts puts and removals, and changed holds the last of each namespace.
+	changes int64
+	changed map[int64]int64
 }
 
 // NewIndex returns an empty index.
 func NewIndex() *Index {
-	return &Index{segments: map[int64]*segment{}, entries: map[int64]*entry{}}
+	return &Index{segments: map[int64]*segment{}, entries: map[int64]*entry{}, changed: map[int64]int64{}}
 }
 
 // Put adds a skill, or replaces the one with its ID. Terms are from [Analyze].
@@ -90,6 +98,7 @@ func (ix *Index) Put(doc Document, terms []byte, summary string) error {
 		ix.segments[doc.NamespaceID] = seg
 	}
 	ix.examples += len(doc.Examples)
+	ix.noteChange(doc.NamespaceID)
 	ix.entries[doc.ID] = seg.add(doc, &ix.builder)
 	return nil
 }
@@ -107,11 +116,59 @@ func (ix *Index) remove(id int64) {
 		return
 	}
 	delete(ix.entries, id)
+	ix.noteChange(e.NamespaceID)
 	ix.examples -= len(e.Examples)
 	e.segment.remove(e, &ix.builder)
 	if e.segment.live == 0 {
 		delete(ix.segments, e.NamespaceID)
 	}
+}
+
+func (ix *Index) noteChange(namespace int64) {
+	ix.changes++
+	ix.changed[namespace] = ix.changes
+}
+
+// Changes returns a number that rises with every change to the index.
+func (ix *Index) Changes() int64 {
+	ix.mu.RLock()
+	defer ix.mu.RUnlock()
+	return ix.changes
+}
+
+// Generation stands for one state of the skills of some namespaces. Two are equal only
+// if nothing has changed there, and it is never shown.
+type Generation struct {
+	index      weak.Pointer[Index]
+	namespaces uint64
+	change     int64
+}
+
+var generationSeed = maphash.MakeSeed()
+
+// Generation returns the present one of some namespaces, in that order.
+func (ix *Index) Generation(namespaces []int64) Generation {
+	ix.mu.RLock()
+	defer ix.mu.RUnlock()
+	g, list := Generation{index: weak.Make(ix)}, maphash.Hash{}
+	list.SetSeed(generationSeed)
+	for _, id := range namespaces {
+		g.change = max(g.change, ix.changed[id])
+		maphash.WriteComparable(&list, id)
+	}
+	g.namespaces = list.Sum64()
+	return g
+}
+
+// All returns every skill.
+func (ix *Index) All() []*Document {
+	ix.mu.RLock()
+	defer ix.mu.RUnlock()
+	docs := make([]*Document, 0, len(ix.entries))
+	for _, e := range ix.entries {
+		docs = append(docs, &e.Document)
+	}
+	return docs
 }
 
 // Len returns how many skills the index holds.

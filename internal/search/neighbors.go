@@ -145,3 +145,21 @@ func (ix *Index) NearCopies(ctx context.Context, f Filter, vectors Vectors, n in
 	nearest, _, err := ix.neighbors(ctx, &Request{Filter: f, Vectors: vectors}, admitAll, n, Beam(ix.Len())/4, nil)
 	return nearest, err
 }
+
+// Closest returns the n most similar of some neighbours, closest first. It reuses their slice.
+func Closest(found []Neighbor, n int) []Neighbor {
+	order := func(a, b Neighbor) int {
+		return cmp.Or(cmp.Compare(b.Similarity, a.Similarity), cmp.Compare(a.ID, b.ID))
+	}
+	n = min(n, len(found))
+	best := found[:n]
+	slices.SortFunc(best, order)
+	for _, next := range found[n:] {
+		if n > 0 && order(next, best[n-1]) < 0 {
+			at, _ := slices.BinarySearchFunc(best, next, order)
+			copy(best[at+1:], best[at:])
+			best[at] = next
+		}
+	}
+	return best
+}

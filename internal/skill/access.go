@@ -19,8 +19,10 @@ type Namespace struct {
 	HoldRules []string
 	// AllowedLicenses, unless empty, are the SPDX IDs that a revision may have without being held.
 	AllowedLicenses []string
-	Version         int64
-	CreatedAt       time.Time
+	// RecordAccess keeps who loads or installs its skills.
+	RecordAccess bool
+	Version      int64
+	CreatedAt    time.Time
 }
 
 // ETag changes with every change to the namespace's settings.

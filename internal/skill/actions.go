@@ -4,8 +4,9 @@ package skill
 func Actions() []string {
 	return []string{
 		"binding.create", "binding.delete", "finding.waive", "namespace.create", "namespace.delete", "namespace.update",
-		"revision.alias", "revision.approve", "revision.delete", "revision.describe", "revision.purge", "revision.quarantine", "revision.reject",
-		"revision.release", "revision.restore", "revision.supersede", "revision.undelete", "revision.yank",
+		"revision.alias", "revision.approve", "revision.bar", "revision.delete", "revision.describe", "revision.purge", "revision.quarantine", "revision.reject",
+		"revision.release", "revision.restore", "revision.supersede", "revision.unbar", "revision.undelete", "revision.yank",
+		"set.delete", "set.follow", "set.promote", "set.put", "set.rollback",
 		"skill.create", "skill.delete", "skill.examples", "skill.propose", "skill.prune", "skill.publish", "skill.rollback", "skill.undelete", "skill.update",
 		"source.create", "source.delete", "source.fail", "source.sync", "source.update",
 		"tag.delete", "tag.set", "token.create", "token.reset", "token.revoke", "webhook.create", "webhook.delete", "webhook.redeliver",

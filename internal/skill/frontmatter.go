@@ -2,6 +2,7 @@ package skill
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 )
 
@@ -62,4 +63,12 @@ func asText(value any) string {
 	}
 	text, _ := json.Marshal(value) // The types that Frontmatter allows always marshal.
 	return string(text)
+}
+
+// ManualKey is the key by which an author keeps a skill from being offered to models.
+const ManualKey = "disable-model-invocation"
+
+// Manual reports whether the skill is only for a user who asks for it by name.
+func (f Frontmatter) Manual() bool {
+	return slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(f.Text(ManualKey)))
 }

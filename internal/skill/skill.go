@@ -114,3 +114,11 @@ func (s *Skill) ETag() string { return entityTag(s.UID, s.Version) }
 func entityTag(uid string, version int64) string {
 	return uid[:min(8, len(uid))] + "-" + strconv.FormatInt(version, 10)
 }
+
+// DescribeDefault says, as a sentence, what agents get of a skill with that default revision.
+func DescribeDefault(number int) string {
+	if number == 0 {
+		return "It has no default revision now, so agents that pin nothing get nothing."
+	}
+	return "Agents that pin nothing get revision " + strconv.Itoa(number) + "."
+}

@@ -12,7 +12,7 @@ import (
 type CatalogChange struct {
 	Seq   int64
 	Skill skill.Skill
-	// Gone is true of a deleted skill, and of one that is only proposed.
+	// Gone is true of a deleted skill, of one that is only proposed, and of a member that is left out.
 	Gone bool
 	// Examples are its own and its default revision's.
 	Examples []string
@@ -27,6 +27,7 @@ type CatalogChange struct {
 	Aliases            []string
 	Archives           [2]skill.Blob
 	InstructionTokens  int
+	Manual             bool
 	Terms              []byte
 }
 
@@ -35,36 +36,42 @@ const (
 	revisionDescription = `coalesce(r.frontmatter ->> 'description', '')`
 )
 
-// CatalogChanges returns the next skills changed after seq, in commit order.
+// CatalogChanges returns the next skills changed after seq, in commit order: of all
+// skills or, given a set, of its members, each at the revision that the set has.
 // Empty maps and lists come back nil, since a cache keeps every one.
-func (q *Queries) CatalogChanges(ctx context.Context, after int64, limit int) ([]CatalogChange, error) {
+func (q *Queries) CatalogChanges(ctx context.Context, set skill.SetVersion, after int64, limit int) ([]CatalogChange, error) {
+	skills, isGone, args := "skills", gone, []any{after, limit}
+	if set.Exists() {
+		skills, isGone, args = memberSkills(3), `NOT s.served`, append(args, set.SetID, set.Number)
+	}
 	return all(ctx, q, scanCatalogChange, `
-		SELECT s.change_seq, `+gone+` AS gone, s.id, s.uid::text, s.namespace_id, s.name, s.display_name, s.description,
+		SELECT s.change_seq, `+isGone+` AS gone, s.id, s.uid::text, s.namespace_id, s.name, s.display_name, s.description,
 			s.target_state, s.state, s.deprecation_reason, s.replacement, nullif(s.labels, '{}') AS labels,
 			nullif(s.attributes, '{}') AS attributes, nullif(s.tags, '{}') AS tags, s.default_number, s.version, s.created_at, s.updated_at,
 			r.id AS revision_id, r.digest, r.display_name AS revision_display_name, `+revisionDescription+` AS revision_description,
 			r.frontmatter ->> 'license' AS license, r.frontmatter ->> 'compatibility' AS compatibility, nullif(r.aliases, '{}') AS aliases,
 			r.archive_sha256, r.archive_size, r.portable_sha256, r.portable_size, r.instruction_tokens, r.terms, r.origin_repository, r.plugin,
-			nullif(`+allExamples+`, '{}') AS examples
-		FROM (SELECT * FROM skills WHERE change_seq > $1 ORDER BY change_seq LIMIT $2) s
+			r.frontmatter ->> '`+skill.ManualKey+`' AS manual, nullif(`+allExamples+`, '{}') AS examples
+		FROM (SELECT * FROM `+skills+` s WHERE change_seq > $1 ORDER BY change_seq LIMIT $2) s
 		LEFT JOIN LATERAL (SELECT * FROM revisions WHERE skill_id = s.id AND number = s.default_number LIMIT 1) r ON true
-		ORDER BY s.change_seq`, after, limit)
+		ORDER BY s.change_seq`, args...)
 }
 
 func scanCatalogChange(row pgx.CollectableRow) (CatalogChange, error) {
 	r, err := scanNamed[struct {
 		skillRow
 		revisionRow
-		ChangeSeq                                   int64
-		Gone                                        bool
-		RevisionDescription, License, Compatibility string
-		Terms                                       []byte
-		Examples                                    []string
+		ChangeSeq                                           int64
+		Gone                                                bool
+		RevisionDescription, License, Compatibility, Manual string
+		Terms                                               []byte
+		Examples                                            []string
 	}](row)
 	return CatalogChange{
 		Seq: r.ChangeSeq, Skill: *r.skill(), Gone: r.Gone, RevisionID: r.RevisionID, Digest: r.Digest, DisplayName: r.RevisionDisplayName,
 		Description: r.RevisionDescription, License: r.License, Compatibility: r.Compatibility, Aliases: r.Aliases,
 		Archives: r.archives(), InstructionTokens: r.InstructionTokens, Repository: r.OriginRepository, Plugin: r.Plugin, Terms: r.Terms, Examples: r.Examples,
+		Manual: skill.Frontmatter{skill.ManualKey: r.Manual}.Manual(),
 	}, err
 }
 

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"strconv"
 
 	"github.com/jackc/pgx/v5"
 
@@ -28,7 +29,7 @@ func (q *Queries) Contents(ctx context.Context, query SkillQuery, portable bool)
 		return Contents{Skill: s, Manifest: r.Manifest, Portable: r.PortableFile}, err
 	}
 	from, args := query.sql()
-	return onePage(ctx, q, scan, selectSkills+`, r.manifest, CASE WHEN $9 THEN (
+	return onePage(ctx, q, scan, selectSkills+`, r.manifest, CASE WHEN $`+strconv.Itoa(len(args)+1)+` THEN (
 		SELECT content FROM blobs WHERE sha256 = coalesce(
 			r.manifest #>> '{portable,sha256}',
 			jsonb_path_query_first(r.manifest, '$.files[*] ? (@.path == "SKILL.md")') ->> 'sha256')) END AS portable_file `+from,

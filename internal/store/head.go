@@ -15,22 +15,23 @@ type Head struct {
 	// Catalog counts changes to skills and revisions, in commit order.
 	Catalog      int64
 	CatalogStamp Stamp
-	// AccessStamp stands for the namespaces, tokens and role bindings.
+	// AccessStamp stands for the namespaces, tokens, role bindings, sets and barred files.
 	AccessStamp Stamp
 	// ServerStart changes when Postgres restarts, or another server takes over.
 	ServerStart int64
 }
 
-// earlierStamps is the size of the ring in table earlier_catalog_stamps.
+// earlierStamps is the size of the ring in each table of earlier stamps.
 const earlierStamps = 16384
 
 // accessLock is the advisory lock that changes to access take turns on.
 const accessLock = migrationLock + 1
 
+const headColumns = `catalog_seq, catalog_stamp, access_stamp, (date_part('epoch', pg_postmaster_start_time()) * 1000)::bigint`
+
 // Head reads the head.
 func (q *Queries) Head(ctx context.Context) (Head, error) {
-	return first(allWithin(ctx, q, probeTimeout, pgx.RowToStructByPos[Head], `
-		SELECT catalog_seq, catalog_stamp, access_stamp, (date_part('epoch', pg_postmaster_start_time()) * 1000)::bigint FROM head`))
+	return first(allWithin(ctx, q, probeTimeout, pgx.RowToStructByPos[Head], `SELECT `+headColumns+` FROM head`))
 }
 
 // ContinuesFrom reports whether the catalogue has only been added to since an
@@ -56,12 +57,30 @@ func (q *Queries) LockAccess(ctx context.Context) error {
 	return q.exec(ctx, `SELECT pg_advisory_xact_lock($1)`, int64(accessLock))
 }
 
-// AdvanceAccess counts a change to namespaces, tokens or role bindings. That
+// AdvanceAccess counts a change to access, which may be to tokens only. That
 // holds off every other write until the transaction ends, so it comes last.
 //
 // It fails with [ErrNoRow] if access has changed since the given stamp, as it can
 // during an upgrade: daemons before schema 4 do not take the access lock.
-func (q *Queries) AdvanceAccess(ctx context.Context, from Stamp) error {
-	_, err := one(ctx, q, pgx.RowTo[int64], `UPDATE head SET access_seq = access_seq + 1 WHERE access_stamp = $1 RETURNING access_seq`, [16]byte(from))
+func (q *Queries) AdvanceAccess(ctx context.Context, from Stamp, tokensOnly bool) error {
+	_, err := one(ctx, q, pgx.RowTo[int64], `
+		UPDATE head SET access_seq = access_seq + 1, marked_seq = marked_seq + 1, token_seq = token_seq + $2::boolean::integer
+		WHERE access_stamp = $1 RETURNING access_seq`, [16]byte(from), tokensOnly)
 	return err
+}
+
+// AccessCounts count changes to access: all of them, those that marked the tokens
+// that they changed, and those that changed only tokens.
+type AccessCounts struct{ All, Marked, TokensOnly int64 }
+
+// AccessSince returns the head and its counts, and whether access has only been added
+// to since an earlier stamp, as [Queries.ContinuesFrom] does for the catalogue.
+func (q *Queries) AccessSince(ctx context.Context, stamp Stamp, earlier AccessCounts) (Head, AccessCounts, bool, error) {
+	row, err := one(ctx, q, pgx.RowToStructByPos[struct {
+		Head
+		AccessCounts
+		Continues bool
+	}], `SELECT `+headColumns+`, access_seq, marked_seq, token_seq,
+		access_stamp = $1 OR EXISTS (SELECT FROM earlier_access_stamps WHERE slot = $2 AND stamp = $1) FROM head`, [16]byte(stamp), earlier.All%earlierStamps)
+	return row.Head, row.AccessCounts, row.Continues, err
 }

@@ -97,13 +97,12 @@ type Match struct {
 // Resolve returns what ref names in each of the given namespaces. It is the
 // only query of a load, so it also reports whether cached access is current.
 func (q *Queries) Resolve(ctx context.Context, namespaces []int64, ref skill.Ref, instructions bool) ([]Match, error) {
-	return allWithin(ctx, q, probeTimeout, scanMatch, selectSkills+`,
-			CASE WHEN $6 THEN r.instructions ELSE '' END AS instructions, r.manifest, (SELECT access_stamp FROM head),
-			(SELECT catalog_stamp FROM head)
-		FROM skills s LEFT JOIN revisions r ON `+pinned+`
-		WHERE s.namespace_id = ANY($1) AND s.name = $2 AND s.deleted_at IS NULL`,
+	return allWithin(ctx, q, probeTimeout, scanMatch, selectMatches+`FROM skills s LEFT JOIN revisions r ON `+pinned+whereNamed,
 		namespaces, ref.Name, ref.Number, ref.Tag, ref.Alias, instructions)
 }
+
+const selectMatches = selectSkills + `, CASE WHEN $6 THEN r.instructions ELSE '' END AS instructions, r.manifest,
+	(SELECT access_stamp FROM head), (SELECT catalog_stamp FROM head) `
 
 // RevisionNumbered returns a revision, even a deleted one, of any skill that
 // has had that name.

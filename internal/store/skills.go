@@ -13,12 +13,12 @@ import (
 const (
 	selectSkills = `SELECT ` + skillColumns + `, ` + revisionColumns + ` `
 	joinDefault  = ` LEFT JOIN revisions r ON r.skill_id = s.id AND r.number = s.default_number `
+	whereNamed   = ` WHERE s.namespace_id = ANY($1) AND s.name = $2 AND s.deleted_at IS NULL`
 )
 
 // SkillsNamed returns the live skills of that name in the given namespaces.
 func (q *Queries) SkillsNamed(ctx context.Context, namespaces []int64, name string) ([]*skill.Skill, error) {
-	return all(ctx, q, scanSkill, selectSkills+`FROM skills s`+joinDefault+`
-		WHERE s.namespace_id = ANY($1) AND s.name = $2 AND s.deleted_at IS NULL`, namespaces, name)
+	return all(ctx, q, scanSkill, selectSkills+`FROM skills s`+joinDefault+whereNamed, namespaces, name)
 }
 
 // SkillsByID returns skills, deleted ones included, in the order asked for.
@@ -37,6 +37,8 @@ func (q *Queries) DeletedSkills(ctx context.Context, namespace int64, name strin
 // SkillQuery selects a run of skills in order of name.
 type SkillQuery struct {
 	Namespaces []int64
+	// Set, if it exists, lists the members that it serves instead.
+	Set skill.SetVersion
 	// Layered leaves out a skill whose name an earlier namespace has.
 	Layered bool
 	Deleted bool
@@ -59,6 +61,12 @@ func (q *Queries) Skills(ctx context.Context, query SkillQuery) ([]*skill.Skill,
 // sql returns a statement from its FROM on. Each namespace is read in index order
 // and the runs merged, so a page costs the same wherever in the list it lies.
 func (query SkillQuery) sql() (from string, args []any) {
+	if query.Set.Exists() {
+		return `FROM (SELECT * FROM ` + memberSkills(6) + ` s
+				WHERE s.served AND s.namespace_id = ANY($1) AND s.name > $2 AND s.state = ANY($3) AND s.labels @> $4
+				ORDER BY s.name LIMIT $5) s` + joinDefault + `ORDER BY s.name`,
+			[]any{query.Namespaces, query.AfterName, query.States, object(query.Labels), query.Limit, query.Set.SetID, query.Set.Number}
+	}
 	liveness := `s.deleted_at IS NULL`
 	if query.Deleted {
 		liveness = `s.deleted_at IS NOT NULL`

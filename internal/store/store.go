@@ -27,6 +27,10 @@ const (
 	defaultPoolSize = 16
 )
 
+// plannedAfresh, as a query's first argument, has it planned for the values of the
+// others. It is for a query whose best index depends on them.
+const plannedAfresh = pgx.QueryExecModeCacheDescribe
+
 // Store is a registry's database.
 type Store struct {
 	Queries

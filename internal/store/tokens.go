@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"strconv"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -20,23 +21,45 @@ func (q *Queries) LiveTokens(ctx context.Context) ([]*skill.Token, error) {
 		WHERE revoked_at IS NULL AND (expires_at IS NULL OR expires_at > now())`)
 }
 
+// nextAccessSeq marks a token with the change that is under way, which holds the access lock.
+const nextAccessSeq = `(SELECT access_seq + 1 FROM head)`
+
+// ChangedTokens returns the tokens that were made or revoked after a change to access.
+func (q *Queries) ChangedTokens(ctx context.Context, after int64) ([]*skill.Token, error) {
+	return all(ctx, q, scanToken, `SELECT `+tokenColumns+` FROM tokens WHERE change_seq > $1`, plannedAfresh, after)
+}
+
 // Token returns the token with that ID.
 func (q *Queries) Token(ctx context.Context, id string) (*skill.Token, error) {
 	return one(ctx, q, scanToken, `SELECT `+tokenColumns+` FROM tokens WHERE id = $1`, id)
 }
 
-// Tokens lists tokens newest first. With an ID, it starts after that token.
-func (q *Queries) Tokens(ctx context.Context, afterTime time.Time, afterID string, limit int) ([]*skill.Token, error) {
+// Tokens lists tokens newest first. With an ID, it starts after that token. Unless
+// namespaces is nil, it keeps those with a role in one of them, and the token also.
+func (q *Queries) Tokens(ctx context.Context, namespaces []int64, also string, afterTime time.Time, afterID string, limit int) ([]*skill.Token, error) {
+	var keys []string
+	for _, id := range namespaces {
+		keys = append(keys, strconv.FormatInt(id, 10))
+	}
 	return all(ctx, q, scanToken, `SELECT `+tokenColumns+` FROM tokens
-		WHERE $2 = '' OR (created_at, id) < ($1, $2) ORDER BY created_at DESC, id DESC LIMIT $3`, afterTime, afterID, limit)
+		WHERE ($2 = '' OR (created_at, id) < ($1, $2)) AND ($4 OR grants ?| $5 OR id = $6)
+		ORDER BY created_at DESC, id DESC LIMIT $3`, plannedAfresh, afterTime, afterID, limit, namespaces == nil, list(keys), also)
+}
+
+// EraseTokens removes up to limit tokens that expired or were revoked before a time,
+// but for the one to keep and those that another descends from.
+func (s *Store) EraseTokens(ctx context.Context, before time.Time, keep string, limit int) (int, error) {
+	return s.eraseInTx(ctx, `DELETE FROM tokens WHERE id IN (SELECT id FROM tokens t
+		WHERE least(revoked_at, expires_at) < $1 AND id <> $2 AND NOT EXISTS (SELECT FROM tokens WHERE parent_id = t.id)
+		LIMIT $3 FOR UPDATE SKIP LOCKED) RETURNING change_seq`, before, keep, limit)
 }
 
 // PutToken stores a new token. Given the ID of a stored one, it replaces that
 // token's secret and lifts its revocation.
 func (q *Queries) PutToken(ctx context.Context, t *skill.Token) (*skill.Token, error) {
-	return one(ctx, q, scanToken, `INSERT INTO tokens (id, hash, parent_id, principal, description, admin, grants, expires_at, principal_name)
-		VALUES ($1, $2, nullif($3, ''), $4, $5, $6, $7, $8, $9)
-		ON CONFLICT (id) DO UPDATE SET hash = excluded.hash, revoked_at = NULL
+	return one(ctx, q, scanToken, `INSERT INTO tokens (id, hash, parent_id, principal, description, admin, grants, expires_at, principal_name, change_seq)
+		VALUES ($1, $2, nullif($3, ''), $4, $5, $6, $7, $8, $9, `+nextAccessSeq+`)
+		ON CONFLICT (id) DO UPDATE SET hash = excluded.hash, revoked_at = NULL, change_seq = excluded.change_seq
 		RETURNING `+tokenColumns, t.ID, t.Hash, t.ParentID, t.Principal, t.Description, t.Admin, object(t.Grants), t.ExpiresAt, t.PrincipalName)
 }
 
@@ -47,6 +70,6 @@ func (q *Queries) RevokeToken(ctx context.Context, id string) ([]*skill.Token, e
 		WITH RECURSIVE family AS (
 			SELECT id FROM tokens WHERE id = $1
 			UNION SELECT t.id FROM tokens t JOIN family f ON t.parent_id = f.id)
-		UPDATE tokens SET revoked_at = now() WHERE id IN (SELECT id FROM family) AND revoked_at IS NULL
+		UPDATE tokens SET revoked_at = now(), change_seq = `+nextAccessSeq+` WHERE id IN (SELECT id FROM family) AND revoked_at IS NULL
 		RETURNING `+tokenColumns, id)
 }

@@ -15,10 +15,17 @@ type Counts struct {
 	Loads int
 }
 
-// SkillDay is one skill on one UTC day.
+// SkillDay is one revision of a skill on one UTC day.
 type SkillDay struct {
-	SkillID int64
-	Day     time.Time
+	SkillID  int64
+	Revision int
+	Day      time.Time
+}
+
+// NamespaceDay is one namespace on one UTC day.
+type NamespaceDay struct {
+	NamespaceUID string
+	Day          time.Time
 }
 
 // Miss is a query that found nothing in a namespace on one UTC day.
@@ -36,35 +43,64 @@ type MissCount struct {
 	Last  time.Time
 }
 
+// Tally is usage that has been counted and not yet stored.
+type Tally struct {
+	Skills     map[SkillDay]Counts
+	Namespaces map[NamespaceDay]Counts
+	Misses     map[Miss]MissCount
+	Holdings   map[Holder]Holding
+}
+
 // AddUsage adds to the stored counts. Rows are taken in key order, so that
 // replicas cannot deadlock; counts of what no longer exists are dropped.
-func (s *Store) AddUsage(ctx context.Context, usage map[SkillDay]Counts, misses map[Miss]MissCount) error {
-	var usageRows, missRows []map[string]any
-	for key, c := range usage {
-		usageRows = append(usageRows, map[string]any{
-			"skill_id": key.SkillID, "day": key.Day.Format(time.DateOnly), "shown": c.Shown, "loads": c.Loads,
+func (s *Store) AddUsage(ctx context.Context, t Tally) error {
+	var skillRows, namespaceRows, missRows []map[string]any
+	for key, c := range t.Skills {
+		skillRows = append(skillRows, map[string]any{
+			"skill_id": key.SkillID, "revision": key.Revision, "day": key.Day.Format(time.DateOnly), "shown": c.Shown, "loads": c.Loads,
 		})
 	}
-	for key, c := range misses {
+	for key, c := range t.Namespaces {
+		namespaceRows = append(namespaceRows, map[string]any{"uid": key.NamespaceUID, "day": key.Day.Format(time.DateOnly), "shown": c.Shown, "loads": c.Loads})
+	}
+	for key, c := range t.Misses {
 		missRows = append(missRows, map[string]any{
 			"uid": key.NamespaceUID, "day": key.Day.Format(time.DateOnly), "query": key.Query, "folded": skill.RequestKey(key.Query),
 			"count": c.Count, "last_at": c.Last,
 		})
 	}
-	return s.InTx(ctx, func(q *Queries) error {
-		err := q.exec(ctx, `INSERT INTO daily_usage AS u
-			SELECT added.* FROM jsonb_populate_recordset(NULL::daily_usage, $1) added
-			WHERE EXISTS (SELECT FROM skills WHERE id = added.skill_id) ORDER BY skill_id, day
-			ON CONFLICT (skill_id, day) DO UPDATE SET shown = u.shown + excluded.shown, loads = u.loads + excluded.loads`, list(usageRows))
-		if err != nil {
-			return err
-		}
-		return q.exec(ctx, `INSERT INTO missed_searches AS m
-			SELECT n.id, day, query, count, last_at, folded
+	const ofSkills = `FROM jsonb_to_recordset($1) AS added (skill_id bigint, revision integer, day date, shown bigint, loads bigint)
+		WHERE EXISTS (SELECT FROM skills WHERE id = added.skill_id)`
+	statements := []struct {
+		sql  string
+		rows []map[string]any
+	}{
+		{`INSERT INTO namespace_usage AS u SELECT n.id, day, shown, loads
+			FROM jsonb_to_recordset($1) AS added (uid uuid, day date, shown bigint, loads bigint) JOIN namespaces n USING (uid)
+			ORDER BY n.id, day FOR KEY SHARE OF n
+			ON CONFLICT (namespace_id, day) DO UPDATE SET shown = u.shown + excluded.shown, loads = u.loads + excluded.loads`, namespaceRows},
+		{`INSERT INTO daily_usage AS u SELECT skill_id, day, sum(shown), sum(loads) ` + ofSkills + ` GROUP BY 1, 2 ORDER BY 1, 2
+			ON CONFLICT (skill_id, day) DO UPDATE SET shown = u.shown + excluded.shown, loads = u.loads + excluded.loads`, skillRows},
+		{`INSERT INTO revision_usage AS u SELECT skill_id, day, revision, loads ` + ofSkills + ` AND loads > 0 ORDER BY 1, 2, 3
+			ON CONFLICT (skill_id, day, revision) DO UPDATE SET loads = u.loads + excluded.loads`, skillRows},
+		{`INSERT INTO missed_searches AS m SELECT n.id, day, query, count, last_at, folded
 			FROM jsonb_to_recordset($1) AS added (uid uuid, day date, query text, count bigint, last_at timestamptz, folded text)
 			JOIN namespaces n USING (uid) ORDER BY n.id, day, query FOR KEY SHARE OF n
 			ON CONFLICT (namespace_id, day, query) DO UPDATE
-			SET count = m.count + excluded.count, last_at = greatest(m.last_at, excluded.last_at)`, list(missRows))
+			SET count = m.count + excluded.count, last_at = greatest(m.last_at, excluded.last_at)`, missRows},
+	}
+	return s.InTx(ctx, func(q *Queries) error {
+		for _, statement := range statements {
+			if len(statement.rows) > 0 {
+				if err := q.exec(ctx, statement.sql, statement.rows); err != nil {
+					return err
+				}
+			}
+		}
+		if len(t.Holdings) == 0 {
+			return nil
+		}
+		return q.addHoldings(ctx, t.Holdings)
 	})
 }
 
@@ -85,13 +121,24 @@ type SkillUsage struct {
 const usageOf = `daily_usage u JOIN skills s ON s.id = u.skill_id
 	WHERE s.namespace_id = $1 AND $2::bigint IN (0, s.id) AND u.day >= $3::date AND s.deleted_at IS NULL`
 
-// UsageByDay sums usage for each day from since to until, with no gaps.
+// UsageByDay returns a namespace's totals, or unless skillID is 0 that skill's counts, for
+// each day from since to until, with no gaps.
 func (q *Queries) UsageByDay(ctx context.Context, namespace, skillID int64, since, until time.Time) ([]DayUsage, error) {
 	return all(ctx, q, pgx.RowToStructByPos[DayUsage], `
 		SELECT day, coalesce(shown, 0), coalesce(loads, 0)
 		FROM (SELECT $3::date + generate_series(0, $4::date - $3::date) AS day) days
-		LEFT JOIN (SELECT day, sum(shown)::bigint AS shown, sum(loads)::bigint AS loads FROM `+usageOf+` GROUP BY day) sums USING (day)
+		LEFT JOIN (SELECT day, shown, loads FROM namespace_usage WHERE namespace_id = $1 AND $2::bigint = 0 AND day >= $3::date
+			UNION ALL SELECT day, shown, loads FROM daily_usage WHERE skill_id = $2 AND day >= $3::date) sums USING (day)
 		ORDER BY day`, namespace, skillID, since, until)
+}
+
+// RevisionUsage is how often one revision was loaded.
+type RevisionUsage struct{ Number, Loads int }
+
+// UsageByRevision sums a skill's loads for each revision, newest first.
+func (q *Queries) UsageByRevision(ctx context.Context, skillID int64, since time.Time, limit int) ([]RevisionUsage, error) {
+	return all(ctx, q, pgx.RowToStructByPos[RevisionUsage], `SELECT revision, sum(loads)::bigint FROM revision_usage
+		WHERE skill_id = $1 AND day >= $2::date GROUP BY 1 ORDER BY 1 DESC LIMIT $3`, skillID, since, limit)
 }
 
 // UsageBySkill sums usage for each skill, the most loaded first.

@@ -115,6 +115,34 @@ def test_conversation_keeps_its_revision(world):
         assert f"Rule {gone}" not in chat.prompt
 
 
+def test_a_set_holds_still_until_it_is_promoted(world):
+    def promote():
+        path = f"/api/v1/namespaces/{world.namespace}/sets/prod"
+        assert world.admin.put(path, json={"rule": {"all": True}}).status_code == 200
+
+    def limits():
+        return Chat(tools).say("start", load("refunds"), read("refunds", LIMITS))[1]["content"]
+
+    world.publish_refunds("one")
+    promote()
+    token = world.token()["secret"]
+    registry = skillreg.Registry(world.url, token, namespace=f"{world.namespace}.prod", timeout=60)
+    tools = toolset(world, registry=registry)
+    assert limits() == "limits one"
+    world.publish_refunds("two")
+    assert limits() == "limits one"
+    promote()
+    assert limits() == "limits two"
+
+
+def test_manual_skills_are_not_offered(world):
+    world.publish_refunds("one")
+    manual = {"disable-model-invocation": True}
+    world.publish(name="refund-all", description="Refunds.", instructions="Go.", frontmatter=manual)
+    found = asyncio.run(world.registry().search_skills(query="refund"))
+    assert [hit.name for hit in found] == ["refunds"]
+
+
 def test_pins_keep_their_form(world):
     """Stored sessions, and the Go toolset, depend on this form."""
     world.publish_refunds("one")

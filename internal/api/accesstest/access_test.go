@@ -102,7 +102,8 @@ func (w *world) check(t *testing.T, r row, d door, caller string) {
 	if rank(caller) < rank("maintainer") && strings.Contains(got.body, unreleased) {
 		t.Errorf("%s: the reply holds another's pending revision: %.300s", label, got.body)
 	}
-	if rank(caller) < rank("reader") || r.rule == nobody {
+	// A new login's code and secret are random, and it names no namespace.
+	if (rank(caller) < rank("reader") || r.rule == nobody) && r.route != native+"StartLogin" && !strings.HasPrefix(r.route, "POST /ui/device") {
 		absent := d.send(t, w.fill(t, missing), token)
 		if absent.status != got.status || strings.ReplaceAll(absent.body, missing, private) != got.body {
 			t.Errorf("%s: a private namespace gives %d %.300s\nand an absent one %d %.300s", label, got.status, got.body, absent.status, absent.body)

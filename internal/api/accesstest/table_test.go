@@ -8,6 +8,7 @@ const (
 	inAll       = `{"namespace":"-"}`
 	ofSkill     = `{"namespace":"$ns","name":"$skill"`
 	ofSource    = `{"namespace":"$ns","name":"$source"`
+	ofSet       = `{"namespace":"$ns","name":"$set"`
 	ofWebhook   = `{"namespace":"$ns","id":"$webhook"}`
 	// nowhere is a URL that the daemon may reach, and at which nothing listens.
 	nowhere = "http://127.0.0.1:1/classified"
@@ -76,6 +77,26 @@ var table = []row{
 	{native + "SyncSource", maintainer, ofSource + `}`},
 	{native + "DeleteSource", maintainer, ofSource + `}`},
 	{"POST /api/v1/namespaces/$ns/sources/$source/push", nobody, "{}"},
+	{native + "PutSet", publisher, ofSet + `,"rule":{"refs":["$skill@1"]}}`},
+	{native + "PromoteSet", publisher, ofSet + `,"from":"$set"}`},
+	{native + "RollbackSet", publisher, ofSet + `}`},
+	{native + "DeleteSet", maintainer, ofSet + `}`},
+	{native + "ListSets", reader, inNamespace},
+	{native + "GetSet", reader, ofSet + `}`},
+	{native + "ListSetVersions", reader, ofSet + `}`},
+	{native + "DiffSets", reader, ofSet + `}`},
+	{native + "SearchSkills", reader, `{"namespace":"$ns.$set","query":"skill"}`},
+	{native + "ListSkills", reader, `{"namespace":"$ns.$set"}`},
+	{native + "LoadSkill", reader, `{"namespace":"$ns.$set","ref":"$skill"}`},
+	{native + "CheckInstalls", reader, `{"sets":["$ns.$set"]}`},
+	{native + "CheckInstalls", anyone, `{"skills":[{"namespace":"$ns","name":"$skill","digest":"d"}]}`},
+	{native + "RecallRevision", maintainer, ofSkill + `,"revision":"1"}`},
+	{native + "ListHolders", maintainer, ofSkill + `}`},
+	{native + "StartLogin", open, `{}`},
+	{native + "CheckLogin", open, `{}`},
+	{"GET /git/$ns.$set.git/info/refs?service=git-upload-pack", reader, ""},
+	{"POST /git/$ns.$set.git/git-upload-pack", reader, "0000"},
+	{"GET /.well-known/oauth-protected-resource{,/mcp}", open, ""},
 	{native + "CreateWebhook", maintainer, `{"namespace":"$ns","url":"` + nowhere + `","events":["token.reset"]}`},
 	{native + "ListWebhooks", maintainer, inNamespace},
 	{native + "ListDeliveries", maintainer, ofWebhook},
@@ -188,7 +209,7 @@ var table = []row{
 	{"POST " + page + "/delete", maintainer, "confirmed=yes"},
 	{"POST /ui/skills/$ns/$deleted/undelete", maintainer, ""},
 	{"POST /ui/namespaces", adminAnywhere, "name=$new"},
-	{"POST /ui/namespaces/$ns", maintainer, "description=classified&hold=credential"},
+	{"POST /ui/namespaces/$ns", maintainer, "description=classified&hold=credential&recordAccess=on"},
 	{"POST /ui/namespaces/$empty/delete", admin, ""},
 	{"POST /ui/reviews?namespace=$ns", maintainer, "verdict=reject&comment=c&ref=$skill@3"},
 	{"GET /ui/namespaces/$ns/{sources,sources/$source,webhooks,webhooks/$webhook}", maintainer, ""},
@@ -196,6 +217,13 @@ var table = []row{
 	{"POST /ui/namespaces/$ns/sources/$source/{sync,delete}", maintainer, ""},
 	{"POST /ui/namespaces/$ns/webhooks", maintainer, "events=token.reset&url=" + nowhere},
 	{"POST /ui/namespaces/$ns/webhooks/$webhook/{redeliver,delete}", maintainer, ""},
+	{"GET /ui/namespaces/$ns/sets{,/$set}", reader, ""},
+	{"POST /ui/namespaces/$ns/sets{,/$set,/$set/refresh,/$set/promote,/$set/rollback}", publisher, "name=$new&to=$new&refs=$skill"},
+	{"POST /ui/namespaces/$ns/sets/$set/delete", maintainer, ""},
+	{"POST " + page + "@1/recall", maintainer, ""},
+	{"GET " + page + "/holders", maintainer, ""},
+	{"GET /ui/device?code=$login", anyToken, ""},
+	{"POST /ui/device", anyToken, "code=$login"},
 	{"POST /ui/tokens", maintainer, "namespace=$ns&role=reader"},
 	{"POST /ui/tokens/$token/revoke", hiddenBelow(maintainer), ""},
 }

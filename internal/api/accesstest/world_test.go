@@ -50,7 +50,7 @@ func newWorld(t *testing.T) *world {
 		c.OutboundAllow = []string{nowhere}
 		c.OIDC = daemon.OIDCConfig{Issuers: []string{"http://127.0.0.1:1"}, Audiences: []string{"never asked"}}
 	})
-	s.Namespace(t, private)
+	rt.Call(s.Client.CreateNamespace(s.Admin(t), &pb.CreateNamespaceRequest{Name: private, RecordAccess: true})).OK(t)
 	s.Namespace(t, "elsewhere")
 	w := &world{Server: s, made: map[string]string{}, requested: map[[2]string]bool{}}
 	w.author = s.Token(t, "author", private, skill.Proposer)
@@ -116,6 +116,12 @@ func (w *world) make(t *testing.T, word, name string) string {
 		return base64.StdEncoding.EncodeToString(rt.Call(ingest.Zip(files)).OK(t))
 	case "source":
 		rt.Call(w.Client.CreateSource(w.Admin(t), &pb.CreateSourceRequest{Namespace: private, Name: name, Url: nowhere})).OK(t)
+	case "set":
+		for _, pin := range []string{"$skill@1", "$skill@2"} {
+			rt.Call(w.Client.PutSet(w.Admin(t), &pb.PutSetRequest{Namespace: private, Name: name, Rule: &pb.SetRule{Refs: []string{w.fill(t, private)(pin)}}})).OK(t)
+		}
+	case "login":
+		return rt.Call(w.Client.StartLogin(t.Context(), &pb.StartLoginRequest{})).OK(t).GetCode()
 	case "webhook":
 		// A namespace may have only a few.
 		for _, old := range rt.Call(w.Client.ListWebhooks(w.Admin(t), &pb.ListWebhooksRequest{Namespace: private})).OK(t).GetWebhooks() {

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/page"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -48,19 +49,18 @@ func (d *door) serveSearch(w http.ResponseWriter, r *http.Request) error {
 		s := hit.Skill
 		results[i] = result{
 			ID: s.Namespace + "/" + s.Name, Name: s.Name, Description: cut(s.Description()),
-			Source: d.origin(r) + "/n/" + s.Namespace + "/" + cmp.Or(r.PathValue("ref"), s.Name),
+			Source: edge.Origin(r, d.publicURL) + "/n/" + baseOf(r, s) + "/" + cmp.Or(r.PathValue("ref"), s.Name),
 		}
 	}
 	newDocument(map[string]any{"skills": results}).serve(w, r)
 	return nil
 }
 
-func (d *door) origin(r *http.Request) string {
-	switch {
-	case d.publicURL != "":
-		return d.publicURL
-	case r.TLS != nil:
-		return "https://" + r.Host
+// baseOf returns where a client is to install a result from: a set that was searched, or
+// else the skill's own namespace.
+func baseOf(r *http.Request, s *skill.Skill) string {
+	if scope, _ := skill.ParseScope(r.PathValue("namespace")); scope.Set != "" {
+		return scope.String()
 	}
-	return "http://" + r.Host
+	return s.Namespace
 }

@@ -93,7 +93,7 @@ func errPanic(value any) error { return fmt.Errorf("panic: %v\n%s", value, debug
 // headers that do.
 func HTTPStatus(header http.Header, st *status.Status) int {
 	httpStatus := runtime.HTTPStatusFromCode(st.Code())
-	if st.Code() == codes.Unauthenticated {
+	if st.Code() == codes.Unauthenticated && header.Get("WWW-Authenticate") == "" {
 		header.Set("WWW-Authenticate", `Bearer realm="skillreg"`)
 	}
 	for _, detail := range st.Details() {

@@ -111,3 +111,14 @@ func (s *response) WriteHeader(status int) {
 
 // Unwrap lets [http.ResponseController] reach the connection.
 func (s *response) Unwrap() http.ResponseWriter { return s.ResponseWriter }
+
+// Origin returns the address at which a request's sender reaches the registry. publicURL may be empty.
+func Origin(r *http.Request, publicURL string) string {
+	switch {
+	case publicURL != "":
+		return publicURL
+	case r.TLS != nil:
+		return "https://" + r.Host
+	}
+	return "http://" + r.Host
+}

@@ -3,6 +3,7 @@ package google_test
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -70,6 +71,35 @@ func expectOutput(t *testing.T, cmd *exec.Cmd, want string) {
 	if output, err := cmd.CombinedOutput(); err != nil || !bytes.Contains(output, []byte(want)) {
 		t.Fatalf("%s: %v\n%s", cmd, err, output)
 	}
+}
+
+func TestADKStaysOnASet(t *testing.T) {
+	t.Parallel()
+	server, reader, _ := catalogue(t)
+	promote := func() {
+		_, err := server.Client.PutSet(server.Admin(t), &pb.PutSetRequest{Namespace: "payments", Name: "prod", Rule: &pb.SetRule{All: true}})
+		check(t, err)
+	}
+	promote()
+	cmd := program(t, server, reader, testenv.Python(t, newestPython), "testdata/python/adk_set.py")
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	stdin, stdout := registrytest.Call(cmd.StdinPipe()).OK(t), bufio.NewScanner(registrytest.Call(cmd.StdoutPipe()).OK(t))
+	check(t, cmd.Start())
+	var got []string
+	for _, change := range []func(){func() {}, func() {
+		server.Publish(t, "payments", "travel-policy", "Says which travel is booked.", "The new policy.")
+	}, promote} {
+		change()
+		_, _ = stdin.Write([]byte("\n"))
+		stdout.Scan()
+		got = append(got, stdout.Text())
+	}
+	if err := errors.Join(stdin.Close(), cmd.Wait()); err != nil {
+		t.Fatalf("%v\n%s", err, &stderr)
+	}
+	const old = "Says what travel may be booked. The remote policy."
+	registrytest.WantList(t, got, old, old, "Says which travel is booked. The new policy.")
 }
 
 func TestADKForPython(t *testing.T) {

@@ -65,13 +65,13 @@ func recordOf(s *skill.Skill, stateName func(skill.State) string) *query.Record 
 	}
 }
 
-// searchable is filtered for a search. It also leaves out the names that ADK
+// searchable is filtered for a search, whose results ADK gives to a model. It also leaves out the names that ADK
 // refuses, one of which fails the whole search in some of its releases.
 func searchable(p parent, filter string, pageReq page.Request) (registry.ListRequest, error) {
 	req, err := filtered(p, filter, plainState)
 	passes := req.Match
 	req.Match = func(s *skill.Skill) bool { return skill.PortableName(s.Name) && passes(s) }
-	req.Page, req.MatchKey = pageReq, req.MatchKey+" search"
+	req.Page, req.MatchKey, req.ForModel = pageReq, req.MatchKey+" search", true
 	return req, err
 }
 
@@ -80,7 +80,7 @@ func searchable(p parent, filter string, pageReq page.Request) (registry.ListReq
 func (d door) rank(ctx context.Context, among registry.ListRequest, need string) (registry.SearchResult, error) {
 	return d.registry.Search(ctx, edge.Caller(ctx), registry.SearchRequest{
 		Namespace: among.Namespace, Query: need, Page: among.Page, States: among.States,
-		Match: among.Match, MatchKey: among.MatchKey, MinScore: new(0.0),
+		Match: among.Match, MatchKey: among.MatchKey, MinScore: new(0.0), ForModel: true,
 	})
 }
 
@@ -121,7 +121,7 @@ func (d door) searchSemantic(ctx context.Context, among registry.ListRequest, ne
 	if err != nil {
 		return page.Listing[*skill.Skill]{}, err
 	}
-	skills, err := d.registry.DescribeHits(ctx, edge.Caller(ctx), result.Hits)
+	skills, err := d.registry.DescribeHits(ctx, edge.Caller(ctx), among.Namespace, result.Hits)
 	return page.Listing[*skill.Skill]{Items: skills, Next: result.Next}, err
 }
 

@@ -10,6 +10,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/api/mcp/offer"
 	"github.com/skillreg/skillreg/internal/ingest"
 	"github.com/skillreg/skillreg/internal/page"
 	"github.com/skillreg/skillreg/internal/registry"
@@ -18,8 +19,6 @@ import (
 )
 
 const (
-	extensionID = "io.modelcontextprotocol/skills"
-
 	// The extension lets a listing be partial, and clients that read every page
 	// fail on a list of many more.
 	extensionPageSize, maxExtensionPages = 100, 50
@@ -68,7 +67,7 @@ func (d *door) addExtension(server *sdk.Server) error {
 			if params == nil {
 				params = &extensionParams{}
 			}
-			result := &extensionResult{Cacheable: uncached, ResultType: "complete"}
+			result := &extensionResult{Cacheable: offer.Uncached, ResultType: "complete"}
 			return result, protocolError(ctx, serve(ctx, params, result))
 		})
 	}
@@ -102,18 +101,19 @@ func (d *door) listEntries(ctx context.Context, params *extensionParams, result 
 	if params.Cursor != "" && (err != nil || token == "") {
 		return skill.Errorf(skill.ErrInvalid, "the cursor is not one that skills/list gave")
 	}
-	listing, err := d.registry.ListContents(ctx, edge.Caller(ctx), visitOf(ctx).namespace, page.Request{Size: extensionPageSize, Token: token}, true)
+	listing, err := d.Registry.ListContents(ctx, edge.Caller(ctx), visitOf(ctx).namespace, page.Request{Size: extensionPageSize, Token: token}, true)
 	if err != nil {
 		return err
 	}
 	result.Skills = []entry{}
 	for _, item := range listing.Items {
-		if !hostsTake(item.Manifest.Files) {
+		// The portable SKILL.md would not tell the host to keep a manual skill from its model.
+		if !hostsTake(item.Manifest.Files) || item.Revision.Frontmatter.Manual() {
 			continue
 		}
 		// One skill that cannot be described must not hide the rest. skills/get
 		// reports its fault.
-		if e, err := newEntry(rootOf(item.SkillRevision), item.Manifest.Files, item.Portable); err == nil {
+		if e, err := newEntry(rootOf(ctx, item.SkillRevision), item.Manifest.Files, item.Portable); err == nil {
 			result.Skills = append(result.Skills, e)
 		}
 	}
@@ -124,7 +124,7 @@ func (d *door) listEntries(ctx context.Context, params *extensionParams, result 
 }
 
 func (d *door) getEntry(ctx context.Context, params *extensionParams, result *extensionResult) error {
-	at, err := parseURI(params.URI)
+	at, err := parseURI(ctx, params.URI)
 	if err != nil {
 		return err
 	}
@@ -142,12 +142,12 @@ func (d *door) getEntry(ctx context.Context, params *extensionParams, result *ex
 
 // loadWithFile returns a skill with the SKILL.md of that same revision.
 func (d *door) loadWithFile(ctx context.Context, sel registry.Selector) (*registry.Loaded, []byte, error) {
-	loaded, err := d.registry.Load(ctx, edge.Caller(ctx), sel)
+	loaded, err := d.Registry.Load(ctx, edge.Caller(ctx), sel)
 	if err != nil {
 		return nil, nil, err
 	}
 	sel.Namespace, sel.Ref = loaded.Skill.Namespace, pinned(loaded.SkillRevision)
-	file, err := d.registry.LoadFile(ctx, edge.Caller(ctx), sel, skill.InstructionsFile)
+	file, err := d.Registry.LoadFile(ctx, edge.Caller(ctx), sel, skill.InstructionsFile)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -155,7 +155,7 @@ func (d *door) loadWithFile(ctx context.Context, sel registry.Selector) (*regist
 }
 
 func (d *door) read(ctx context.Context, uri string) (*sdk.ResourceContents, error) {
-	at, err := parseURI(uri)
+	at, err := parseURI(ctx, uri)
 	if err != nil {
 		return nil, err
 	}
@@ -177,7 +177,7 @@ func (d *door) read(ctx context.Context, uri string) (*sdk.ResourceContents, err
 func (d *door) content(ctx context.Context, at location) ([]byte, error) {
 	at.Encoded = true
 	if at.path != skill.InstructionsFile {
-		file, err := d.registry.LoadFile(ctx, edge.Caller(ctx), at.Selector, at.path)
+		file, err := d.Registry.LoadFile(ctx, edge.Caller(ctx), at.Selector, at.path)
 		if err != nil {
 			return nil, err
 		}
@@ -193,11 +193,11 @@ func (d *door) content(ctx context.Context, at location) ([]byte, error) {
 }
 
 func (d *door) readDirectory(ctx context.Context, params *extensionParams, result *extensionResult) error {
-	at, err := parseURI(params.URI)
+	at, err := parseURI(ctx, params.URI)
 	if err != nil {
 		return err
 	}
-	loaded, err := d.registry.Load(ctx, edge.Caller(ctx), at.Selector)
+	loaded, err := d.Registry.Load(ctx, edge.Caller(ctx), at.Selector)
 	if err != nil {
 		return err
 	}

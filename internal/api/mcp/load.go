@@ -11,6 +11,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/api/mcp/offer"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -21,23 +22,14 @@ const (
 	maxSuggestions = 3
 )
 
-var loadTool = sdk.Tool{
-	Name: "load_skill", Title: "Load a skill", Annotations: readOnly,
-	Description: "Load the instructions of a skill that search_skills found, to follow them. " +
-		"The reply also lists the skill's files. They are not on disk: read one with load_skill_resource when the instructions call for it.",
-}
-
-type loadArguments struct {
-	Name   string `json:"name" jsonschema:"the skill's name; name@3 or name@tag selects a revision"`
-	Offset int    `json:"offset,omitempty" jsonschema:"next_offset from the last reply, to go on with long instructions"`
-}
-
 type loadFacts struct {
 	// Name is pinned, so that files read later match the instructions.
 	Name          string       `json:"name"`
 	URI           string       `json:"uri,omitempty"`
 	Compatibility string       `json:"compatibility,omitempty"`
 	Deprecated    *deprecation `json:"deprecated,omitempty"`
+	// Manual marks a skill that is only for a user who asks for it by name.
+	Manual bool `json:"only_when_the_user_asks,omitempty"`
 	// Status is shown unless it is available.
 	Status       skill.Status `json:"status,omitempty"`
 	StatusReason string       `json:"status_reason,omitempty"`
@@ -49,26 +41,22 @@ type loadFacts struct {
 	Note       string            `json:"note,omitempty"`
 }
 
-func (d *door) load(ctx context.Context, args loadArguments) (*sdk.CallToolResult, error) {
+func (d *door) load(ctx context.Context, args offer.LoadArguments) (*sdk.CallToolResult, error) {
 	sel, err := selectorOf(ctx, args.Name)
 	if err != nil {
 		return nil, err
 	}
 	sel.Untracked = args.Offset != 0
-	loaded, err := d.registry.Load(ctx, edge.Caller(ctx), sel)
+	loaded, err := d.Registry.Load(ctx, edge.Caller(ctx), sel)
 	if err != nil {
 		return nil, d.explainMiss(ctx, sel, err)
 	}
-	text, next, err := part(loaded.Instructions, args.Offset)
-	if err != nil {
-		return nil, err
-	}
 	about := loadFacts{
 		Name: pinned(loaded.SkillRevision).String(), Compatibility: brief(loaded.Revision.Frontmatter.Text("compatibility")),
-		Deprecated: deprecationOf(loaded.Skill), Siblings: map[string]string{}, Files: []string{}, NextOffset: next,
+		Deprecated: deprecationOf(loaded.Skill), Siblings: map[string]string{}, Files: []string{}, Manual: loaded.Revision.Frontmatter.Manual(),
 	}
 	if skill.PortableName(loaded.Skill.Name) {
-		about.URI = rootOf(loaded.SkillRevision).file(skill.InstructionsFile)
+		about.URI = rootOf(ctx, loaded.SkillRevision).file(skill.InstructionsFile)
 	}
 	if rev := loaded.Revision; rev.Status != skill.Available {
 		about.Status, about.StatusReason = rev.Status, brief(rev.StatusReason)
@@ -87,7 +75,11 @@ func (d *door) load(ctx context.Context, args loadArguments) (*sdk.CallToolResul
 			about.Files = append(about.Files, f.Path)
 		}
 	}
-	switch {
+	text, next, err := part(loaded.Instructions, args.Offset, max(maxReplyBytes-noteBytes-len(facts(about).Text), maxPathsBytes))
+	if err != nil {
+		return nil, err
+	}
+	switch about.NextOffset = next; {
 	case loaded.Instructions == "": // Some models refuse an empty block.
 		about.Note = "The skill has no instructions."
 		return structured(about), nil
@@ -98,7 +90,7 @@ func (d *door) load(ctx context.Context, args loadArguments) (*sdk.CallToolResul
 	case len(about.Files) > 0:
 		about.Note = "Give load_skill_resource this name to read a file."
 	}
-	return &sdk.CallToolResult{Content: []sdk.Content{text, facts(about)}}, nil
+	return withFacts(text, about), nil
 }
 
 func selectorOf(ctx context.Context, name string) (registry.Selector, error) {
@@ -117,7 +109,7 @@ func (d *door) explainMiss(ctx context.Context, sel registry.Selector, miss erro
 		return miss
 	}
 	// The advice is a courtesy, so without names the miss still stands.
-	names, _ := d.registry.NearestNames(ctx, edge.Caller(ctx), sel.Namespace, sel.Ref.Name, maxSuggestions)
+	names, _ := d.Registry.NearestNames(ctx, edge.Caller(ctx), sel.Namespace, sel.Ref.Name, maxSuggestions)
 	advice := "Do not guess at names: call search_skills with a short description of the need"
 	switch {
 	case sel.Ref.Pinned() && slices.Contains(names, sel.Ref.Name):

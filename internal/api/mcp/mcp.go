@@ -7,7 +7,6 @@ package mcp
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"runtime/debug"
@@ -19,19 +18,23 @@ import (
 
 	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/api/mcp/offer"
 	"github.com/skillreg/skillreg/internal/budget"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
-	"github.com/skillreg/skillreg/internal/version"
 )
 
-const instructions = `This server is a registry of skills: instructions and files for particular tasks.
-Before a task that may have an established way of being done, call search_skills once for each capability it needs.
-Call load_skill for a result that fits, and follow it. Read a skill's files with load_skill_resource only when its instructions call for them.`
+// Config is what the door is made from.
+type Config struct {
+	Access   *access.Service
+	Registry *registry.Registry
+	// PublicURL and Issuers, which are OIDC's, may be empty.
+	PublicURL string
+	Issuers   []string
+}
 
 type door struct {
-	access   *access.Service
-	registry *registry.Registry
+	Config
 	// A caller is served by one or the other, according to its role.
 	reading, proposing *sdk.Server
 	transport          http.Handler
@@ -39,17 +42,15 @@ type door struct {
 }
 
 // Mount serves MCP at /mcp.
-func Mount(e *edge.Edge, acc *access.Service, reg *registry.Registry) (err error) {
-	d := &door{access: acc, registry: reg, origins: http.NewCrossOriginProtection()}
+func Mount(e *edge.Edge, config Config) (err error) {
+	d := &door{Config: config, origins: http.NewCrossOriginProtection()}
 	if d.reading, err = d.newServer(); err != nil {
 		return err
 	}
 	if d.proposing, err = d.newServer(); err != nil {
 		return err
 	}
-	if err = addTool(d.proposing, proposeTool, d.propose); err != nil {
-		return err
-	}
+	addTool(d.proposing, proposeTool, d.propose)
 	d.transport = sdk.NewStreamableHTTPHandler(func(r *http.Request) *sdk.Server { return visitOf(r.Context()).server },
 		&sdk.StreamableHTTPOptions{
 			Stateless: true, JSONResponse: true,
@@ -58,6 +59,8 @@ func Mount(e *edge.Edge, acc *access.Service, reg *registry.Registry) (err error
 			MaxRequestBodyBytes: -1, DisableLocalhostProtection: true,
 		})
 	e.Handle("POST /mcp", d)
+	e.Handle("GET "+metadataPath, http.HandlerFunc(d.serveMetadata))
+	e.Handle("GET "+metadataPath+"/mcp", http.HandlerFunc(d.serveMetadata))
 	// Clients try these for a stream and to end a session. Only a 405 tells them
 	// that there is neither.
 	for _, pattern := range []string{"GET /mcp", "DELETE /mcp"} {
@@ -71,23 +74,18 @@ func Mount(e *edge.Edge, acc *access.Service, reg *registry.Registry) (err error
 }
 
 func (d *door) newServer() (*sdk.Server, error) {
-	capabilities := &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}, Resources: &sdk.ResourceCapabilities{}}
-	capabilities.AddExtension(extensionID, map[string]any{"directoryRead": true})
-	server := sdk.NewServer(&sdk.Implementation{Name: "skillreg", Version: version.String()}, &sdk.ServerOptions{
-		Instructions: instructions, Capabilities: capabilities,
-		SetCacheable: func(_ context.Context, _ sdk.Request, c *sdk.Cacheable) { *c = uncached },
-	})
+	server := offer.NewServer()
 	server.AddReceivingMiddleware(withinRequest)
-	return server, errors.Join(addTool(server, searchTool, d.search), addTool(server, listTool, d.list),
-		addTool(server, loadTool, d.load), addTool(server, resourceTool, d.resource), d.addExtension(server))
+	addTool(server, offer.Search, d.search)
+	addTool(server, offer.List, d.list)
+	addTool(server, offer.Load, d.load)
+	addTool(server, offer.Resource, d.resource)
+	return server, d.addExtension(server)
 }
-
-// uncached marks every reply: it depends on who asks, and a quarantine must
-// hold at once.
-var uncached = sdk.Cacheable{CacheScope: "private"}
 
 // visit is what handlers know of their HTTP request.
 type visit struct {
+	// namespace may be any scope.
 	namespace string
 	server    *sdk.Server
 	done      <-chan struct{}
@@ -111,16 +109,16 @@ func (d *door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if values, given := r.URL.Query()["namespace"]; given {
 		name = values[0]
 	}
-	namespace, err := d.access.GetNamespace(ctx, edge.Caller(ctx), name)
+	namespace, err := d.Access.GetNamespace(ctx, edge.Caller(ctx), name)
 	if err != nil {
-		edge.WriteError(w, r, err)
+		d.refuse(w, r, err)
 		return
 	}
 	if err := readMessages(r); err != nil {
 		edge.WriteError(w, r, err)
 		return
 	}
-	v := &visit{namespace: namespace.Name, server: d.reading, done: ctx.Done()}
+	v := &visit{namespace: name, server: d.reading, done: ctx.Done()}
 	if namespace.Role.Covers(skill.Proposer) {
 		v.server = d.proposing
 	}

@@ -6,6 +6,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/api/mcp/offer"
 	"github.com/skillreg/skillreg/internal/ingest"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -14,13 +15,13 @@ import (
 // maxRemarks bounds the warnings, and the findings, in a reply.
 const maxRemarks = 10
 
-var proposeTool = sdk.Tool{
+var proposeTool = offer.Define[proposeArguments](sdk.Tool{
 	Name: "propose_skill", Title: "Propose a skill",
 	Annotations: &sdk.ToolAnnotations{DestructiveHint: new(false), IdempotentHint: true, OpenWorldHint: new(false)},
 	Description: "Propose a new skill, or a new revision of the one with that name, for a maintainer to review. " +
 		"No other agent gets it until then. Call search_skills first, and improve a skill that exists rather than add its twin. " +
 		"A revision replaces all files, so send those that should stay too. Never include credentials.",
-}
+})
 
 type proposeArguments struct {
 	Name         string         `json:"name" jsonschema:"lower-case words joined by hyphens"`
@@ -51,7 +52,7 @@ func (d *door) propose(ctx context.Context, args proposeArguments) (*sdk.CallToo
 		inline.Files = append(inline.Files, skill.File{Path: f.Path, Content: []byte(f.Content), Executable: f.Executable})
 	}
 	// Even a publisher's token only proposes here: it is a model that wrote this.
-	published, err := d.registry.Publish(ctx, edge.Caller(ctx), registry.PublishRequest{
+	published, err := d.Registry.Publish(ctx, edge.Caller(ctx), registry.PublishRequest{
 		Namespace: visitOf(ctx).namespace, Source: registry.Source{Inline: inline}, Propose: true, ValidateOnly: args.DryRun,
 	})
 	if err != nil {

@@ -12,9 +12,11 @@ import (
 
 // What one reply may put into a model's context.
 const (
-	// maxTextBytes is about 8,000 tokens, under the size at which Claude Code
-	// warns, and holds whole any skill of the length that the format advises.
-	maxTextBytes = 32 << 10
+	// maxReplyBytes is under the size, about 20 KiB, past which Copilot CLI shows its
+	// model only the first 500 characters.
+	maxReplyBytes = 18 << 10
+	// noteBytes is room for the note that is added once the text has been cut.
+	noteBytes = 256
 	// maxSummaryBytes bounds a description or a reason.
 	maxSummaryBytes = 1024
 )
@@ -28,17 +30,39 @@ func facts(value any) *sdk.TextContent {
 	return &sdk.TextContent{Text: strings.TrimSpace(text.String())}
 }
 
+// withFacts is a text followed by facts. Some hosts put nothing between the two.
+func withFacts(text *sdk.TextContent, value any) *sdk.CallToolResult {
+	return &sdk.CallToolResult{Content: []sdk.Content{text, &sdk.TextContent{Text: "\n\n" + facts(value).Text}}}
+}
+
+// fitting is [structured] for a reply that holds summaries. It shortens their texts
+// until it fits, and so loses no skill.
+func fitting(value any, summaries ...[]summary) *sdk.CallToolResult {
+	for limit := maxSummaryBytes * 3 / 4; limit > 0 && len(facts(value).Text) > maxReplyBytes; limit = limit * 3 / 4 {
+		for _, list := range summaries {
+			for i := range list {
+				if list[i].Description = cutTo(list[i].Description, limit); list[i].Deprecated != nil {
+					list[i].Deprecated.Reason = cutTo(list[i].Deprecated.Reason, limit)
+				}
+			}
+		}
+	}
+	return structured(value)
+}
+
 // structured is a reply that is all facts. A reply that holds a skill's text is
 // not structured, since some hosts would then show the model only the facts.
 func structured(value any) *sdk.CallToolResult {
 	return &sdk.CallToolResult{Content: []sdk.Content{facts(value)}, StructuredContent: value}
 }
 
-func brief(text string) string {
-	if len(text) <= maxSummaryBytes {
+func brief(text string) string { return cutTo(text, maxSummaryBytes) }
+
+func cutTo(text string, limit int) string {
+	if len(text) <= limit {
 		return text
 	}
-	return text[:runeStart(text, maxSummaryBytes)] + "…"
+	return text[:runeStart(text, limit)] + "…"
 }
 
 func runeStart(text string, at int) int {
@@ -48,18 +72,18 @@ func runeStart(text string, at int) int {
 	return at
 }
 
-// part returns as much of text, from offset, as a reply may hold, and the offset
+// part returns as much of text, from offset, as fits in room, and the offset
 // of the rest or 0.
-func part(text string, offset int) (content *sdk.TextContent, next int, err error) {
+func part(text string, offset, room int) (content *sdk.TextContent, next int, err error) {
 	if offset < 0 || offset > len(text) {
 		return nil, 0, skill.Errorf(skill.ErrInvalid, "offset %d is outside the text, which has %d bytes; start without one", offset, len(text))
 	}
 	offset = runeStart(text, offset)
 	rest := text[offset:]
-	if len(rest) <= maxTextBytes {
+	if len(rest) <= room {
 		return &sdk.TextContent{Text: rest}, 0, nil
 	}
-	end := runeStart(rest, maxTextBytes)
+	end := runeStart(rest, room)
 	if line := strings.LastIndexByte(rest[:end], '\n'); line > end/2 {
 		end = line + 1
 	}

@@ -13,6 +13,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/api/mcp/offer"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/text"
@@ -23,18 +24,6 @@ const maxImageBytes = 1 << 20
 // imageTypes are those that models take.
 var imageTypes = []string{"image/gif", "image/jpeg", "image/png", "image/webp"}
 
-var resourceTool = sdk.Tool{
-	Name: "load_skill_resource", Title: "Read a skill's file", Annotations: readOnly,
-	Description: "Read one file of a loaded skill, such as a reference or a script, when its instructions call for it. " +
-		"A folder's path lists the files in it.",
-}
-
-type resourceArguments struct {
-	Name   string `json:"name" jsonschema:"the name that load_skill returned, such as pdf@3"`
-	Path   string `json:"path" jsonschema:"the file's path within the skill, such as references/forms.md"`
-	Offset int    `json:"offset,omitempty" jsonschema:"next_offset from the last reply, to go on with a long file"`
-}
-
 type resourceFacts struct {
 	Name       string `json:"name"`
 	Size       int    `json:"size"`
@@ -43,13 +32,13 @@ type resourceFacts struct {
 	Note       string `json:"note"`
 }
 
-func (d *door) resource(ctx context.Context, args resourceArguments) (*sdk.CallToolResult, error) {
+func (d *door) resource(ctx context.Context, args offer.ResourceArguments) (*sdk.CallToolResult, error) {
 	sel, err := selectorOf(ctx, args.Name)
 	if err != nil {
 		return nil, err
 	}
 	wanted := path.Clean(args.Path)
-	file, err := d.registry.LoadFile(ctx, edge.Caller(ctx), sel, wanted)
+	file, err := d.Registry.LoadFile(ctx, edge.Caller(ctx), sel, wanted)
 	if errors.Is(err, skill.ErrNotFound) {
 		return d.folderOrMiss(ctx, sel, wanted, args.Offset)
 	}
@@ -63,13 +52,13 @@ func (d *door) resource(ctx context.Context, args resourceArguments) (*sdk.CallT
 		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.ImageContent{Data: file.Content, MIMEType: kind}}}, nil
 	}
 	return structured(resourceFacts{
-		Name: pinned(file.SkillRevision).String(), Size: file.Size, URI: rootOf(file.SkillRevision).file(file.Path),
+		Name: pinned(file.SkillRevision).String(), Size: file.Size, URI: rootOf(ctx, file.SkillRevision).file(file.Path),
 		Note: "This file is not text. Read its uri as an MCP resource, or put the skill on disk with skillctl pull.",
 	}), nil
 }
 
 func textReply(s registry.SkillRevision, whole string, offset int) (*sdk.CallToolResult, error) {
-	content, next, err := part(whole, offset)
+	content, next, err := part(whole, offset, maxReplyBytes-2*noteBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -80,14 +69,14 @@ func textReply(s registry.SkillRevision, whole string, offset int) (*sdk.CallToo
 		return structured(about), nil
 	case next != 0:
 		about.NextOffset, about.Note = next, "There is more: if you need it, call again with next_offset as the offset."
-		result.Content = append(result.Content, facts(about))
+		result = withFacts(content, about)
 	}
 	return result, nil
 }
 
 func (d *door) folderOrMiss(ctx context.Context, sel registry.Selector, wanted string, offset int) (*sdk.CallToolResult, error) {
 	sel.Untracked = true
-	loaded, err := d.registry.Load(ctx, edge.Caller(ctx), sel)
+	loaded, err := d.Registry.Load(ctx, edge.Caller(ctx), sel)
 	if err != nil {
 		return nil, d.explainMiss(ctx, sel, err)
 	}

@@ -13,29 +13,17 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/api/mcp/offer"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// readOnly lets hosts call a tool without asking.
-var readOnly = &sdk.ToolAnnotations{ReadOnlyHint: true, IdempotentHint: true, OpenWorldHint: new(false)}
-
 // addTool serves a tool whose failures are replies, which a model can act on.
 //
-// It decodes arguments itself, because no one schema suits both ends: some
-// model APIs refuse a type that is a list, as in "array or null", while some
-// models send null for whatever they leave out.
-func addTool[Arguments any](server *sdk.Server, tool sdk.Tool, run func(context.Context, Arguments) (*sdk.CallToolResult, error)) error {
-	schema, err := jsonschema.For[Arguments](nil)
-	if err != nil {
-		return fmt.Errorf("tool %s: %w", tool.Name, err)
-	}
-	for _, property := range schema.Properties {
-		if n := len(property.Types); n > 0 {
-			property.Type, property.Types = property.Types[n-1], nil
-		}
-	}
-	tool.InputSchema = schema
-	server.AddTool(&tool, func(ctx context.Context, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+// It decodes arguments itself, because some models send null for whatever they
+// leave out, which the tool's schema does not allow.
+func addTool[Arguments any](server *sdk.Server, tool offer.Tool[Arguments], run func(context.Context, Arguments) (*sdk.CallToolResult, error)) {
+	schema := tool.InputSchema.(*jsonschema.Schema)
+	server.AddTool(tool.Tool, func(ctx context.Context, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 		edge.Name(ctx, "mcp/"+tool.Name)
 		var args Arguments
 		if err := decodeArguments(req.Params.Arguments, schema.Required, &args); err != nil {
@@ -47,7 +35,6 @@ func addTool[Arguments any](server *sdk.Server, tool sdk.Tool, run func(context.
 		}
 		return result, nil
 	})
-	return nil
 }
 
 func decodeArguments(raw json.RawMessage, required []string, into any) error {
@@ -55,6 +42,11 @@ func decodeArguments(raw json.RawMessage, required []string, into any) error {
 	if len(raw) > 0 {
 		if json.Unmarshal(raw, &given) != nil {
 			return errors.New("the arguments are not an object")
+		}
+		// Gemini CLI adds this to every tool for its own scheduling, and passes it on.
+		if _, added := given["wait_for_previous"]; added {
+			delete(given, "wait_for_previous")
+			raw, _ = json.Marshal(given) // JSON that has been parsed always marshals.
 		}
 		decoder := json.NewDecoder(bytes.NewReader(raw))
 		decoder.DisallowUnknownFields()

@@ -1,6 +1,8 @@
 package mcp
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"net/url"
 	"strings"
@@ -15,9 +17,18 @@ const scheme = "skill://"
 // skill://{namespace}/@{revision}/{name}. Hosts want the name last.
 type root string
 
+// setOf returns the set that a request is to, without its version, or "". A set's URIs
+// have its name in place of the namespace, and lead nowhere else.
+func setOf(ctx context.Context) string {
+	if scope, _ := skill.ParseScope(visitOf(ctx).namespace); scope.Set != "" {
+		return scope.Current().String()
+	}
+	return ""
+}
+
 // rootOf is pinned, so that no publish can make a listed digest wrong.
-func rootOf(s registry.SkillRevision) root {
-	return root(fmt.Sprintf("%s%s/@%d/%s", scheme, s.Skill.Namespace, s.Revision.Number, url.PathEscape(s.Skill.Name)))
+func rootOf(ctx context.Context, s registry.SkillRevision) root {
+	return root(fmt.Sprintf("%s%s/@%d/%s", scheme, cmp.Or(setOf(ctx), s.Skill.Namespace), s.Revision.Number, url.PathEscape(s.Skill.Name)))
 }
 
 func (r root) file(path string) string {
@@ -35,7 +46,7 @@ type location struct {
 	path string
 }
 
-func parseURI(uri string) (location, error) {
+func parseURI(ctx context.Context, uri string) (location, error) {
 	invalid := skill.Errorf(skill.ErrInvalid, "%.200q is not of the form skill://NAMESPACE/[@REVISION/]NAME/PATH", uri)
 	rest, isOurs := strings.CutPrefix(uri, scheme)
 	written := strings.Split(rest, "/")
@@ -56,6 +67,12 @@ func parseURI(uri string) (location, error) {
 	ref, err := skill.ParseRef(name + revision)
 	if err != nil || ref.Name != name {
 		return location{}, invalid
+	}
+	if set := setOf(ctx); set != "" {
+		if segments[0] != set {
+			return location{}, skill.Errorf(skill.ErrNotFound, "this endpoint serves only the set %s, whose URIs start with %s%[1]s/", set, scheme)
+		}
+		segments[0] = visitOf(ctx).namespace
 	}
 	return location{
 		root:     root(scheme + strings.Join(written[:depth], "/")),

@@ -30,8 +30,8 @@ func bindingMessage(b access.RoleBinding) *pb.RoleBinding {
 }
 
 func (s *server) GetCaller(ctx context.Context, _ *pb.GetCallerRequest) (*pb.Caller, error) {
-	who, err := s.access.Identify(ctx, edge.Caller(ctx))
-	return &pb.Caller{Principal: who.Principal, Admin: who.Admin, Grants: each(who.Grants, grantMessage)}, err
+	who, err := s.Access.Identify(ctx, edge.Caller(ctx))
+	return &pb.Caller{LoginTokenId: who.LoginTokenID, Principal: who.Principal, Admin: who.Admin, Grants: each(who.Grants, grantMessage)}, err
 }
 
 func (s *server) CreateToken(ctx context.Context, req *pb.CreateTokenRequest) (*pb.CreateTokenResponse, error) {
@@ -48,7 +48,7 @@ func (s *server) CreateToken(ctx context.Context, req *pb.CreateTokenRequest) (*
 	if req.GetExpireTime() != nil {
 		request.ExpiresAt = &expires
 	}
-	token, secret, err := s.access.CreateToken(ctx, edge.Caller(ctx), request)
+	token, secret, err := s.Access.CreateToken(ctx, edge.Caller(ctx), request)
 	if err != nil {
 		return nil, err
 	}
@@ -56,12 +56,12 @@ func (s *server) CreateToken(ctx context.Context, req *pb.CreateTokenRequest) (*
 }
 
 func (s *server) ListTokens(ctx context.Context, req *pb.ListTokensRequest) (*pb.ListTokensResponse, error) {
-	listing, err := s.access.ListTokens(ctx, edge.Caller(ctx), req.GetNamespace(), pageOf(req))
+	listing, err := s.Access.ListTokens(ctx, edge.Caller(ctx), req.GetNamespace(), pageOf(req))
 	return &pb.ListTokensResponse{Tokens: each(listing.Items, tokenMessage), NextPageToken: listing.Next}, err
 }
 
 func (s *server) RevokeToken(ctx context.Context, req *pb.RevokeTokenRequest) (*pb.Token, error) {
-	token, err := s.access.RevokeToken(ctx, edge.Caller(ctx), req.GetId())
+	token, err := s.Access.RevokeToken(ctx, edge.Caller(ctx), req.GetId())
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +69,7 @@ func (s *server) RevokeToken(ctx context.Context, req *pb.RevokeTokenRequest) (*
 }
 
 func (s *server) CreateRoleBinding(ctx context.Context, req *pb.CreateRoleBindingRequest) (*pb.RoleBinding, error) {
-	binding, err := s.access.CreateRoleBinding(ctx, edge.Caller(ctx), access.RoleBinding{
+	binding, err := s.Access.CreateRoleBinding(ctx, edge.Caller(ctx), access.RoleBinding{
 		Namespace:   req.GetNamespace(),
 		RoleBinding: skill.RoleBinding{Role: skill.Role(req.GetRole()), Issuer: req.GetIssuer(), Claims: req.GetClaims()},
 	})
@@ -77,12 +77,12 @@ func (s *server) CreateRoleBinding(ctx context.Context, req *pb.CreateRoleBindin
 }
 
 func (s *server) ListRoleBindings(ctx context.Context, req *pb.ListRoleBindingsRequest) (*pb.ListRoleBindingsResponse, error) {
-	listing, err := s.access.ListRoleBindings(ctx, edge.Caller(ctx), req.GetNamespace(), pageOf(req))
+	listing, err := s.Access.ListRoleBindings(ctx, edge.Caller(ctx), req.GetNamespace(), pageOf(req))
 	return &pb.ListRoleBindingsResponse{RoleBindings: each(listing.Items, bindingMessage), NextPageToken: listing.Next}, err
 }
 
 func (s *server) DeleteRoleBinding(ctx context.Context, req *pb.DeleteRoleBindingRequest) (*emptypb.Empty, error) {
-	return &emptypb.Empty{}, s.access.DeleteRoleBinding(ctx, edge.Caller(ctx), req.GetId())
+	return &emptypb.Empty{}, s.Access.DeleteRoleBinding(ctx, edge.Caller(ctx), req.GetId())
 }
 
 func (s *server) ListAuditEvents(ctx context.Context, req *pb.ListAuditEventsRequest) (*pb.ListAuditEventsResponse, error) {
@@ -92,7 +92,7 @@ func (s *server) ListAuditEvents(ctx context.Context, req *pb.ListAuditEventsReq
 		return nil, err
 	}
 	filter := access.AuditFilter{Principal: req.GetPrincipal(), Action: req.GetAction(), Skill: req.GetSkill(), Since: since, Until: until}
-	listing, err := s.access.ListAuditEvents(ctx, edge.Caller(ctx), req.GetNamespace(), filter, pageOf(req))
+	listing, err := s.Access.ListAuditEvents(ctx, edge.Caller(ctx), req.GetNamespace(), filter, pageOf(req))
 	events := each(listing.Items, func(e skill.AuditEvent) *pb.AuditEvent {
 		return &pb.AuditEvent{
 			Id: e.ID, Time: timeMessage(&e.Time), Principal: e.Principal, PrincipalName: e.PrincipalName, TokenId: e.TokenID, Action: e.Action,

@@ -24,19 +24,19 @@ func examples(req named, do func(registry.Target) (registry.Examples, error)) (*
 
 func (s *server) GetExamples(ctx context.Context, req *pb.GetExamplesRequest) (*pb.Examples, error) {
 	return examples(req, func(t registry.Target) (registry.Examples, error) {
-		return s.registry.Examples(ctx, edge.Caller(ctx), t.Namespace, t.Ref.Name)
+		return s.Registry.Examples(ctx, edge.Caller(ctx), t.Namespace, t.Ref.Name)
 	})
 }
 
 func (s *server) SetExamples(ctx context.Context, req *pb.SetExamplesRequest) (*pb.Examples, error) {
 	return examples(req, func(t registry.Target) (registry.Examples, error) {
-		return s.registry.SetExamples(ctx, edge.Caller(ctx), t, req.GetRequests())
+		return s.Registry.SetExamples(ctx, edge.Caller(ctx), t, req.GetRequests())
 	})
 }
 
 func (s *server) AddExamples(ctx context.Context, req *pb.AddExamplesRequest) (*pb.Examples, error) {
 	return examples(req, func(t registry.Target) (registry.Examples, error) {
-		return s.registry.AddExamples(ctx, edge.Caller(ctx), t, req.GetRequests())
+		return s.Registry.AddExamples(ctx, edge.Caller(ctx), t, req.GetRequests())
 	})
 }
 
@@ -50,7 +50,7 @@ func (s *server) TestSkill(ctx context.Context, req *pb.TestSkillRequest) (_ *pb
 			return nil, err
 		}
 	}
-	report, err := s.registry.TrySkill(ctx, edge.Caller(ctx), trial)
+	report, err := s.Registry.TrySkill(ctx, edge.Caller(ctx), trial)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ func (s *server) TestSkill(ctx context.Context, req *pb.TestSkillRequest) (_ *pb
 }
 
 func (s *server) TestExamples(ctx context.Context, req *pb.TestExamplesRequest) (*pb.TestExamplesResponse, error) {
-	tried, err := s.registry.TryExamples(ctx, edge.Caller(ctx), req.GetNamespace(), pageOf(req))
+	tried, err := s.Registry.TryExamples(ctx, edge.Caller(ctx), req.GetNamespace(), pageOf(req))
 	if err != nil {
 		return nil, err
 	}

@@ -14,7 +14,7 @@ import (
 func count(n int) int32 { return int32(min(n, math.MaxInt32)) }
 
 func (s *server) GetUsage(ctx context.Context, req *pb.GetUsageRequest) (*pb.Usage, error) {
-	usage, err := s.insight.Usage(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetSkill(), int(req.GetDays()))
+	usage, err := s.Insight.Usage(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetSkill(), int(req.GetDays()))
 	m := &pb.Usage{}
 	for _, d := range usage.Days {
 		m.Days = append(m.Days, &pb.DailyUsage{Date: d.Day.Format(time.DateOnly), Shown: count(d.Shown), Loads: count(d.Loads)})
@@ -22,11 +22,14 @@ func (s *server) GetUsage(ctx context.Context, req *pb.GetUsageRequest) (*pb.Usa
 	for _, u := range usage.Skills {
 		m.Skills = append(m.Skills, &pb.SkillUsage{Name: u.Name, Shown: count(u.Shown), Loads: count(u.Loads)})
 	}
+	for _, u := range usage.Revisions {
+		m.Revisions = append(m.Revisions, &pb.RevisionUsage{Revision: count(u.Number), Loads: count(u.Loads)})
+	}
 	return m, err
 }
 
 func (s *server) ListMissedSearches(ctx context.Context, req *pb.ListMissedSearchesRequest) (*pb.ListMissedSearchesResponse, error) {
-	misses, err := s.insight.MissedSearches(ctx, edge.Caller(ctx), req.GetNamespace(), pageOf(req))
+	misses, err := s.Insight.MissedSearches(ctx, edge.Caller(ctx), req.GetNamespace(), pageOf(req))
 	searches := each(misses.Items, func(m insight.MissedSearch) *pb.MissedSearch {
 		return &pb.MissedSearch{Query: m.Query, Count: count(m.Count), LastTime: timeMessage(&m.Last)}
 	})
@@ -34,12 +37,12 @@ func (s *server) ListMissedSearches(ctx context.Context, req *pb.ListMissedSearc
 }
 
 func (s *server) ListUnusedSkills(ctx context.Context, req *pb.ListUnusedSkillsRequest) (*pb.ListUnusedSkillsResponse, error) {
-	listing, err := s.insight.UnusedSkills(ctx, edge.Caller(ctx), req.GetNamespace(), pageOf(req))
+	listing, err := s.Insight.UnusedSkills(ctx, edge.Caller(ctx), req.GetNamespace(), pageOf(req))
 	return &pb.ListUnusedSkillsResponse{Skills: each(listing.Items, skillMessage), NextPageToken: listing.Next}, err
 }
 
 func (s *server) ListSimilarSkills(ctx context.Context, req *pb.ListSimilarSkillsRequest) (*pb.ListSimilarSkillsResponse, error) {
-	similar, err := s.insight.SimilarSkills(ctx, edge.Caller(ctx), req.GetNamespace(), int(req.GetPageSize()))
+	similar, err := s.Insight.SimilarSkills(ctx, edge.Caller(ctx), req.GetNamespace(), int(req.GetPageSize()))
 	pairs := each(similar, func(p insight.SimilarPair) *pb.SimilarSkills {
 		return &pb.SimilarSkills{First: skillMessage(p.First), Second: skillMessage(p.Second), Similarity: p.Similarity}
 	})

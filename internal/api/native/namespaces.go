@@ -13,7 +13,8 @@ import (
 func namespaceMessage(ns access.Namespace) *pb.Namespace {
 	return &pb.Namespace{
 		Name: ns.Name, Description: ns.Description, Public: ns.Public, RequireReview: ns.RequireReview, Includes: ns.Included,
-		HoldRules: ns.HoldRules, AllowedLicenses: ns.AllowedLicenses, Role: string(ns.Role), Etag: ns.ETag(), CreateTime: timeMessage(&ns.CreatedAt),
+		HoldRules: ns.HoldRules, AllowedLicenses: ns.AllowedLicenses, RecordAccess: ns.RecordAccess,
+		Role: string(ns.Role), Etag: ns.ETag(), CreateTime: timeMessage(&ns.CreatedAt),
 	}
 }
 
@@ -33,29 +34,29 @@ func namespaceReply(ns access.Namespace, err error) (*pb.Namespace, error) {
 
 func (s *server) CreateNamespace(ctx context.Context, req *pb.CreateNamespaceRequest) (*pb.Namespace, error) {
 	edit := access.NamespaceEdit{Description: &req.Description, Public: &req.Public, RequireReview: &req.RequireReview, Includes: &req.Includes}
-	edit.AllowedLicenses = &req.AllowedLicenses
+	edit.AllowedLicenses, edit.RecordAccess = &req.AllowedLicenses, &req.RecordAccess
 	if len(req.GetHoldRules()) > 0 {
 		edit.HoldRules = &req.HoldRules
 	}
-	return namespaceReply(s.access.CreateNamespace(ctx, edge.Caller(ctx), req.GetName(), edit))
+	return namespaceReply(s.Access.CreateNamespace(ctx, edge.Caller(ctx), req.GetName(), edit))
 }
 
 func (s *server) GetNamespace(ctx context.Context, req *pb.GetNamespaceRequest) (*pb.Namespace, error) {
-	return namespaceReply(s.access.GetNamespace(ctx, edge.Caller(ctx), req.GetNamespace()))
+	return namespaceReply(s.Access.GetNamespace(ctx, edge.Caller(ctx), req.GetNamespace()))
 }
 
 func (s *server) ListNamespaces(ctx context.Context, req *pb.ListNamespacesRequest) (*pb.ListNamespacesResponse, error) {
-	listing, err := s.access.ListNamespaces(ctx, edge.Caller(ctx), pageOf(req))
+	listing, err := s.Access.ListNamespaces(ctx, edge.Caller(ctx), pageOf(req))
 	return &pb.ListNamespacesResponse{Namespaces: each(listing.Items, namespaceMessage), NextPageToken: listing.Next}, err
 }
 
 func (s *server) UpdateNamespace(ctx context.Context, req *pb.UpdateNamespaceRequest) (*pb.Namespace, error) {
-	return namespaceReply(s.access.UpdateNamespace(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetEtag(), access.NamespaceEdit{
-		Description: req.Description, Public: req.Public, RequireReview: req.RequireReview,
+	return namespaceReply(s.Access.UpdateNamespace(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetEtag(), access.NamespaceEdit{
+		Description: req.Description, Public: req.Public, RequireReview: req.RequireReview, RecordAccess: req.RecordAccess,
 		Includes: names(req.GetIncludes()), HoldRules: names(req.GetHoldRules()), AllowedLicenses: names(req.GetAllowedLicenses()),
 	}))
 }
 
 func (s *server) DeleteNamespace(ctx context.Context, req *pb.DeleteNamespaceRequest) (*emptypb.Empty, error) {
-	return &emptypb.Empty{}, s.access.DeleteNamespace(ctx, edge.Caller(ctx), req.GetNamespace())
+	return &emptypb.Empty{}, s.Access.DeleteNamespace(ctx, edge.Caller(ctx), req.GetNamespace())
 }

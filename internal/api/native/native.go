@@ -18,29 +18,34 @@ import (
 	gateway "github.com/skillreg/skillreg/internal/api/native/gateway"
 	"github.com/skillreg/skillreg/internal/insight"
 	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/sets"
 	"github.com/skillreg/skillreg/internal/sources"
 	"github.com/skillreg/skillreg/internal/webhooks"
 )
 
+// Config holds the use cases that the API serves.
+type Config struct {
+	Access   *access.Service
+	Registry *registry.Registry
+	Insight  *insight.Service
+	Sets     *sets.Service
+	Sources  *sources.Service
+	Webhooks *webhooks.Service
+}
+
 // server translates between the API's messages and the use cases'.
 type server struct {
 	pb.UnsafeSkillRegistryServer
-	sources  *sources.Service
-	webhooks *webhooks.Service
-	access   *access.Service
-	registry *registry.Registry
-	insight  *insight.Service
+	Config
 }
 
 // Replies show empty lists and false, which spares callers a check for absence.
 var marshal = protojson.MarshalOptions{EmitDefaultValues: true}
 
 // Mount serves the API on both ports.
-func Mount(ctx context.Context, e *edge.Edge, acc *access.Service, reg *registry.Registry, reports *insight.Service,
-	followed *sources.Service, hooks *webhooks.Service,
-) error {
-	sizes := map[string]edge.Size{"PublishSkill": edge.Upload, "PruneSkills": edge.Upload, "SearchSkills": edge.Query}
-	s := &server{access: acc, registry: reg, insight: reports, sources: followed, webhooks: hooks}
+func Mount(ctx context.Context, e *edge.Edge, config Config) error {
+	sizes := map[string]edge.Size{"PublishSkill": edge.Upload, "PruneSkills": edge.Upload, "SearchSkills": edge.Query, "CheckInstalls": edge.Query}
+	s := &server{Config: config}
 	pb.RegisterSkillRegistryServer(e.Sized(sizes), s)
 
 	client := pb.NewSkillRegistryClient(writeOptions{e})
@@ -52,10 +57,12 @@ func Mount(ctx context.Context, e *edge.Edge, acc *access.Service, reg *registry
 	raw := rawRoutes{client: client, gateway: mux}
 	const skills = "/api/v1/namespaces/{namespace}/skills"
 	e.Handle("/api/v1/", withWriteOptions(mux))
-	e.Handle("POST "+skills+":search", withWriteOptions(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		edge.AllowQuery(r.Context())
-		mux.ServeHTTP(w, r)
-	})))
+	for _, query := range []string{skills + ":search", "/api/v1/installs:check"} {
+		e.Handle("POST "+query, withWriteOptions(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			edge.AllowQuery(r.Context())
+			mux.ServeHTTP(w, r)
+		})))
+	}
 	e.Handle("POST "+skills+":upload", withWriteOptions(http.HandlerFunc(raw.upload)))
 	e.Handle("GET "+skills+"/{ref}", http.HandlerFunc(raw.load))
 	e.Handle("GET "+skills+"/{ref}/files/{path...}", http.HandlerFunc(raw.file))

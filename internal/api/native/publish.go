@@ -12,7 +12,7 @@ import (
 
 func (s *server) PublishSkill(ctx context.Context, req *pb.PublishSkillRequest) (*pb.PublishSkillResponse, error) {
 	origin := req.GetOrigin()
-	published, err := s.registry.Publish(ctx, edge.Caller(ctx), registry.PublishRequest{
+	published, err := s.Registry.Publish(ctx, edge.Caller(ctx), registry.PublishRequest{
 		Namespace: req.GetNamespace(), ETag: req.GetEtag(), ValidateOnly: req.GetValidateOnly(), Propose: req.GetPropose(),
 		Source: registry.Source{
 			Archive: req.GetArchive(), Inline: inlineOf(req.GetInline()), Name: req.GetName(), Folder: req.GetFolder(), RepositoryLicense: req.GetRepositoryLicense(),
@@ -54,7 +54,7 @@ func inlineOf(m *pb.InlineSkill) *ingest.Inline {
 }
 
 func (s *server) PruneSkills(ctx context.Context, req *pb.PruneSkillsRequest) (*pb.PruneSkillsResponse, error) {
-	pruned, err := s.registry.Prune(ctx, edge.Caller(ctx), registry.PruneRequest{
+	pruned, err := s.Registry.Prune(ctx, edge.Caller(ctx), registry.PruneRequest{
 		Namespace: req.GetNamespace(), ImportSource: req.GetImportSource(), Keep: req.GetKeep(), KeepPaths: req.GetKeepPaths(),
 		Lease: req.GetLease(), ValidateOnly: req.GetValidateOnly(),
 	})
@@ -64,11 +64,11 @@ func (s *server) PruneSkills(ctx context.Context, req *pb.PruneSkillsRequest) (*
 func (s *server) LeaseImport(ctx context.Context, req *pb.LeaseImportRequest) (_ *pb.LeaseImportResponse, err error) {
 	reply := &pb.LeaseImportResponse{TermSeconds: int32(registry.LeaseTerm.Seconds())}
 	if req.GetLease() == "" && !req.GetRelease() {
-		reply.Lease, err = s.registry.TakeLease(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetImportSource())
+		reply.Lease, err = s.Registry.TakeLease(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetImportSource())
 		return reply, err
 	}
 	if !req.GetRelease() {
 		reply.Lease = req.GetLease()
 	}
-	return reply, s.registry.RenewLease(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetLease(), req.GetRelease())
+	return reply, s.Registry.RenewLease(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetLease(), req.GetRelease())
 }

@@ -13,10 +13,10 @@ import (
 )
 
 func (s *server) SearchSkills(ctx context.Context, req *pb.SearchSkillsRequest) (*pb.SearchSkillsResponse, error) {
-	found, err := s.registry.Search(ctx, edge.Caller(ctx), registry.SearchRequest{
+	found, err := s.Registry.Search(ctx, edge.Caller(ctx), registry.SearchRequest{
 		Namespace: req.GetNamespace(), Query: req.GetQuery(), LocalSkills: req.GetLocalSkills(), Page: pageOf(req),
 		Labels: req.GetLabels(), States: statesOf(req.GetStates()), MinScore: req.MinScore, Explain: req.GetExplain(),
-		Mode: req.GetMode(), Verbatim: req.GetVerbatim(), Untracked: req.GetUntracked(),
+		Mode: req.GetMode(), Verbatim: req.GetVerbatim(), Untracked: req.GetUntracked(), ForModel: req.GetForModel(),
 	})
 	if err != nil {
 		return nil, err
@@ -43,9 +43,9 @@ func hitMessage(hit registry.Hit) *pb.SearchResult {
 }
 
 func (s *server) ListSkills(ctx context.Context, req *pb.ListSkillsRequest) (*pb.ListSkillsResponse, error) {
-	listing, err := s.registry.ListSkills(ctx, edge.Caller(ctx), registry.ListRequest{
+	listing, err := s.Registry.ListSkills(ctx, edge.Caller(ctx), registry.ListRequest{
 		Namespace: req.GetNamespace(), Page: pageOf(req), Labels: req.GetLabels(), States: statesOf(req.GetStates()),
-		Deleted: req.GetDeleted(), OwnOnly: req.GetOwnOnly(),
+		Deleted: req.GetDeleted(), OwnOnly: req.GetOwnOnly(), ForModel: req.GetForModel(),
 	})
 	return &pb.ListSkillsResponse{Skills: each(listing.Items, skillMessage), NextPageToken: listing.Next}, err
 }
@@ -55,7 +55,7 @@ func (s *server) GetSkill(ctx context.Context, req *pb.GetSkillRequest) (*pb.Ski
 	if err != nil {
 		return nil, err
 	}
-	found, err := s.registry.GetSkill(ctx, edge.Caller(ctx), req.GetNamespace(), cmp.Or(ref.Qualified, ref.Name))
+	found, err := s.Registry.GetSkill(ctx, edge.Caller(ctx), req.GetNamespace(), cmp.Or(ref.Qualified, ref.Name))
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +80,7 @@ func (s *server) LoadSkill(ctx context.Context, req *pb.LoadSkillRequest) (*pb.L
 	if err != nil {
 		return nil, err
 	}
-	loaded, err := s.registry.Load(ctx, edge.Caller(ctx), sel)
+	loaded, err := s.Registry.Load(ctx, edge.Caller(ctx), sel)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +101,7 @@ func (s *server) LoadSkillResource(ctx context.Context, req *pb.LoadSkillResourc
 	if err != nil {
 		return nil, err
 	}
-	file, err := s.registry.LoadFile(ctx, edge.Caller(ctx), sel, req.GetPath())
+	file, err := s.Registry.LoadFile(ctx, edge.Caller(ctx), sel, req.GetPath())
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +115,7 @@ func (s *server) DownloadSkill(ctx context.Context, req *pb.DownloadSkillRequest
 	if err != nil {
 		return nil, err
 	}
-	zip, err := s.registry.Download(ctx, edge.Caller(ctx), sel)
+	zip, err := s.Registry.Download(ctx, edge.Caller(ctx), sel)
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +129,7 @@ func (s *server) ListRevisions(ctx context.Context, req *pb.ListRevisionsRequest
 	if err != nil {
 		return nil, err
 	}
-	owner, listing, err := s.registry.ListRevisions(ctx, edge.Caller(ctx), req.GetNamespace(), ref.Name, pageOf(req))
+	owner, listing, err := s.Registry.ListRevisions(ctx, edge.Caller(ctx), req.GetNamespace(), ref.Name, pageOf(req))
 	revisions := each(listing.Items, func(r *skill.Revision) *pb.Revision { return revisionMessage(owner, r) })
 	return &pb.ListRevisionsResponse{Revisions: revisions, NextPageToken: listing.Next}, err
 }
@@ -139,7 +139,7 @@ func (s *server) GetRevision(ctx context.Context, req *pb.GetRevisionRequest) (*
 	if err != nil {
 		return nil, err
 	}
-	found, err := s.registry.GetRevision(ctx, edge.Caller(ctx), req.GetNamespace(), ref)
+	found, err := s.Registry.GetRevision(ctx, edge.Caller(ctx), req.GetNamespace(), ref)
 	if err != nil {
 		return nil, err
 	}
@@ -152,7 +152,7 @@ func (s *server) DiffRevisions(ctx context.Context, req *pb.DiffRevisionsRequest
 	if err := cmp.Or(badFrom, badTo); err != nil {
 		return nil, err
 	}
-	diff, err := s.registry.Diff(ctx, edge.Caller(ctx), req.GetNamespace(), from, to)
+	diff, err := s.Registry.Diff(ctx, edge.Caller(ctx), req.GetNamespace(), from, to)
 	files := each(diff.Files, func(f registry.FileDiff) *pb.FileDiff {
 		return &pb.FileDiff{Path: f.Path, Change: f.Change, Patch: f.Patch, Note: f.Note}
 	})

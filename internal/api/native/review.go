@@ -11,7 +11,7 @@ import (
 
 func (s *server) ListReviews(ctx context.Context, req *pb.ListReviewsRequest) (*pb.ListReviewsResponse, error) {
 	filter := registry.ReviewFilter{Source: req.GetSource(), Commit: req.GetCommit(), Finding: req.GetFinding()}
-	listing, err := s.registry.ListReviews(ctx, edge.Caller(ctx), req.GetNamespace(), filter, pageOf(req))
+	listing, err := s.Registry.ListReviews(ctx, edge.Caller(ctx), req.GetNamespace(), filter, pageOf(req))
 	revisions := each(listing.Items, func(item registry.SkillRevision) *pb.Revision { return revisionMessage(item.Skill, item.Revision) })
 	return &pb.ListReviewsResponse{Revisions: revisions, NextPageToken: listing.Next}, err
 }
@@ -22,13 +22,13 @@ func (s *server) ReviewRevision(ctx context.Context, req *pb.ReviewRevisionReque
 		return nil, err
 	}
 	return write(req, asRevision, func(t registry.Target) (registry.Outcome, error) {
-		return s.registry.Review(ctx, edge.Caller(ctx), t, approve, req.GetComment())
+		return s.Registry.Review(ctx, edge.Caller(ctx), t, approve, req.GetComment())
 	})
 }
 
 func (s *server) WaiveFinding(ctx context.Context, req *pb.WaiveFindingRequest) (*pb.Revision, error) {
 	return write(req, asRevision, func(t registry.Target) (registry.Outcome, error) {
-		return s.registry.Waive(ctx, edge.Caller(ctx), t, int(req.GetFinding()), req.GetReason())
+		return s.Registry.Waive(ctx, edge.Caller(ctx), t, int(req.GetFinding()), req.GetReason())
 	})
 }
 
@@ -48,7 +48,7 @@ func (s *server) ReviewRevisions(ctx context.Context, req *pb.ReviewRevisionsReq
 	if err != nil {
 		return nil, err
 	}
-	results, err := s.registry.ReviewBatch(ctx, edge.Caller(ctx), req.GetNamespace(), refs, approve, req.GetComment())
+	results, err := s.Registry.ReviewBatch(ctx, edge.Caller(ctx), req.GetNamespace(), refs, approve, req.GetComment())
 	reply := &pb.ReviewRevisionsResponse{Skipped: map[string]string{}}
 	for _, result := range results {
 		if result.Skipped == "" {

@@ -49,7 +49,7 @@ func (s *server) CreateSource(ctx context.Context, req *pb.CreateSourceRequest) 
 	if req.GetEvery() != "" {
 		edit.Every = &req.Every
 	}
-	return sourceReply(s.sources.Create(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetName(), edit))
+	return sourceReply(s.Sources.Create(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetName(), edit))
 }
 
 func (s *server) UpdateSource(ctx context.Context, req *pb.UpdateSourceRequest) (*pb.Source, error) {
@@ -59,7 +59,7 @@ func (s *server) UpdateSource(ctx context.Context, req *pb.UpdateSourceRequest) 
 		}
 		return &m.Pairs
 	}
-	return sourceReply(s.sources.Update(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetName(), req.GetEtag(), sources.Edit{
+	return sourceReply(s.Sources.Update(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetName(), req.GetEtag(), sources.Edit{
 		URL: req.Url, Ref: req.Ref, Prefix: req.Prefix, Paths: names(req.GetPaths()), Exclude: names(req.GetExclude()),
 		Renames: pairs(req.GetRenames()), Labels: pairs(req.GetLabels()), Every: req.Every, Token: (*access.Secret)(req.Token),
 		NewHookSecret: req.GetNewHookSecret(),
@@ -67,27 +67,27 @@ func (s *server) UpdateSource(ctx context.Context, req *pb.UpdateSourceRequest) 
 }
 
 func (s *server) GetSource(ctx context.Context, req *pb.GetSourceRequest) (*pb.Source, error) {
-	return sourceReply(s.sources.Get(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetName()))
+	return sourceReply(s.Sources.Get(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetName()))
 }
 
 func (s *server) ListSources(ctx context.Context, req *pb.ListSourcesRequest) (*pb.ListSourcesResponse, error) {
-	listing, err := s.sources.List(ctx, edge.Caller(ctx), req.GetNamespace(), pageOf(req))
+	listing, err := s.Sources.List(ctx, edge.Caller(ctx), req.GetNamespace(), pageOf(req))
 	return &pb.ListSourcesResponse{Sources: each(listing.Items, sourceMessage), NextPageToken: listing.Next}, err
 }
 
 func (s *server) DeleteSource(ctx context.Context, req *pb.DeleteSourceRequest) (*emptypb.Empty, error) {
-	return &emptypb.Empty{}, s.sources.Delete(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetName())
+	return &emptypb.Empty{}, s.Sources.Delete(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetName())
 }
 
 func (s *server) SyncSource(ctx context.Context, req *pb.SyncSourceRequest) (*pb.Source, error) {
-	return sourceReply(s.sources.Sync(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetName(), req.GetForce()))
+	return sourceReply(s.Sources.Sync(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetName(), req.GetForce()))
 }
 
 // push takes a git host's push hook. It is no RPC, since the signature is of the body's very bytes.
 func (s *server) push(w http.ResponseWriter, r *http.Request) {
 	edge.AllowStream(r.Context())
 	signature := cmp.Or(r.Header.Get("X-Hub-Signature-256"), r.Header.Get("X-Hub-Signature"))
-	err := s.sources.Pushed(r.Context(), edge.Caller(r.Context()), r.PathValue("namespace"), r.PathValue("name"), sources.Push{
+	err := s.Sources.Pushed(r.Context(), edge.Caller(r.Context()), r.PathValue("namespace"), r.PathValue("name"), sources.Push{
 		Signature: strings.TrimPrefix(signature, "sha256="), Token: access.Secret(r.Header.Get("X-Gitlab-Token")), Body: r.Body,
 	})
 	if err != nil {

@@ -18,7 +18,7 @@ func webhookMessage(namespace string, w *webhooks.Webhook) *pb.Webhook {
 }
 
 func (s *server) CreateWebhook(ctx context.Context, req *pb.CreateWebhookRequest) (*pb.Webhook, error) {
-	w, secret, err := s.webhooks.Create(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetUrl(), req.GetEvents())
+	w, secret, err := s.Webhooks.Create(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetUrl(), req.GetEvents())
 	if err != nil {
 		return nil, err
 	}
@@ -28,16 +28,16 @@ func (s *server) CreateWebhook(ctx context.Context, req *pb.CreateWebhookRequest
 }
 
 func (s *server) ListWebhooks(ctx context.Context, req *pb.ListWebhooksRequest) (*pb.ListWebhooksResponse, error) {
-	all, err := s.webhooks.List(ctx, edge.Caller(ctx), req.GetNamespace())
+	all, err := s.Webhooks.List(ctx, edge.Caller(ctx), req.GetNamespace())
 	return &pb.ListWebhooksResponse{Webhooks: each(all, func(w *webhooks.Webhook) *pb.Webhook { return webhookMessage(req.GetNamespace(), w) })}, err
 }
 
 func (s *server) DeleteWebhook(ctx context.Context, req *pb.DeleteWebhookRequest) (*emptypb.Empty, error) {
-	return &emptypb.Empty{}, s.webhooks.Delete(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetId())
+	return &emptypb.Empty{}, s.Webhooks.Delete(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetId())
 }
 
 func (s *server) ListDeliveries(ctx context.Context, req *pb.ListDeliveriesRequest) (*pb.ListDeliveriesResponse, error) {
-	_, listing, err := s.webhooks.Deliveries(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetId(), pageOf(req))
+	_, listing, err := s.Webhooks.Deliveries(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetId(), pageOf(req))
 	deliveries := each(listing.Items, func(d *webhooks.Delivery) *pb.Delivery {
 		return &pb.Delivery{
 			EventId: d.EventID, Event: d.Action, State: d.State, Attempts: count(d.Attempts), QueueTime: timeMessage(&d.QueuedAt),
@@ -48,6 +48,6 @@ func (s *server) ListDeliveries(ctx context.Context, req *pb.ListDeliveriesReque
 }
 
 func (s *server) Redeliver(ctx context.Context, req *pb.RedeliverRequest) (*pb.RedeliverResponse, error) {
-	queued, err := s.webhooks.Redeliver(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetId(), req.GetEventId())
+	queued, err := s.Webhooks.Redeliver(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetId(), req.GetEventId())
 	return &pb.RedeliverResponse{Queued: count(queued)}, err
 }

@@ -38,7 +38,7 @@ func (s *server) UpdateSkill(ctx context.Context, req *pb.UpdateSkillRequest) (*
 		return &pb.UpdateSkillResponse{Skill: skillMessage(o.Skill), Warnings: each(o.Warnings, warningMessage)}
 	}
 	return write(req, render, func(t registry.Target) (registry.Outcome, error) {
-		return s.registry.UpdateSkill(ctx, edge.Caller(ctx), t, edit)
+		return s.Registry.UpdateSkill(ctx, edge.Caller(ctx), t, edit)
 	})
 }
 
@@ -47,7 +47,7 @@ func (s *server) DeleteSkill(ctx context.Context, req *pb.DeleteSkillRequest) (*
 		return &pb.DeleteSkillResponse{Skill: skillMessage(o.Skill), Warnings: each(o.Warnings, warningMessage)}
 	}
 	return write(req, render, func(t registry.Target) (registry.Outcome, error) {
-		return s.registry.DeleteSkill(ctx, edge.Caller(ctx), t, registry.DeleteOptions{ValidateOnly: req.GetValidateOnly()})
+		return s.Registry.DeleteSkill(ctx, edge.Caller(ctx), t, registry.DeleteOptions{ValidateOnly: req.GetValidateOnly()})
 	})
 }
 
@@ -56,7 +56,7 @@ func (s *server) UndeleteSkill(ctx context.Context, req *pb.UndeleteSkillRequest
 	if err != nil {
 		return nil, err
 	}
-	outcome, err := s.registry.Undelete(ctx, edge.Caller(ctx), registry.Target{Namespace: req.GetNamespace(), Ref: ref, UID: req.GetUid()})
+	outcome, err := s.Registry.Undelete(ctx, edge.Caller(ctx), registry.Target{Namespace: req.GetNamespace(), Ref: ref, UID: req.GetUid()})
 	if err != nil {
 		return nil, err
 	}
@@ -65,30 +65,30 @@ func (s *server) UndeleteSkill(ctx context.Context, req *pb.UndeleteSkillRequest
 
 func (s *server) RollbackSkill(ctx context.Context, req *pb.RollbackSkillRequest) (*pb.Skill, error) {
 	return write(req, asSkill, func(t registry.Target) (registry.Outcome, error) {
-		return s.registry.Rollback(ctx, edge.Caller(ctx), t)
+		return s.Registry.Rollback(ctx, edge.Caller(ctx), t)
 	})
 }
 
 func (s *server) SetTag(ctx context.Context, req *pb.SetTagRequest) (*pb.Skill, error) {
 	return write(req, asSkill, func(t registry.Target) (registry.Outcome, error) {
-		return s.registry.SetTag(ctx, edge.Caller(ctx), t, req.GetTag())
+		return s.Registry.SetTag(ctx, edge.Caller(ctx), t, req.GetTag())
 	})
 }
 
 func (s *server) DeleteTag(ctx context.Context, req *pb.DeleteTagRequest) (*pb.Skill, error) {
 	return write(req, asSkill, func(t registry.Target) (registry.Outcome, error) {
-		return s.registry.DeleteTag(ctx, edge.Caller(ctx), t, req.GetTag())
+		return s.Registry.DeleteTag(ctx, edge.Caller(ctx), t, req.GetTag())
 	})
 }
 
 func (s *server) SetRevisionStatus(ctx context.Context, req *pb.SetRevisionStatusRequest) (*pb.Revision, error) {
 	return write(req, asRevision, func(t registry.Target) (registry.Outcome, error) {
-		return s.registry.SetStatus(ctx, edge.Caller(ctx), t, skill.Status(req.GetStatus()), req.GetReason())
+		return s.Registry.SetStatus(ctx, edge.Caller(ctx), t, skill.Status(req.GetStatus()), req.GetReason())
 	})
 }
 
 func (s *server) PurgeRevision(ctx context.Context, req *pb.PurgeRevisionRequest) (*pb.Revision, error) {
 	return write(req, asRevision, func(t registry.Target) (registry.Outcome, error) {
-		return s.registry.PurgeRevision(ctx, edge.Caller(ctx), t, req.GetReason())
+		return s.Registry.PurgeRevision(ctx, edge.Caller(ctx), t, req.GetReason())
 	})
 }

@@ -56,7 +56,7 @@ class Registry(SkillRegistry):
         url: Defaults to $SKILLREG_URL, and then to http://127.0.0.1:8080.
         token: Defaults to $SKILLREG_TOKEN when there is no url and no token_provider.
         token_provider: Asked for each call's token. It may be async.
-        namespace: The catalogue to search and load from.
+        namespace: The catalogue to search and load from, or a set, as "payments.prod".
         local_skills: Names to leave out of searches. `Toolset` adds its own.
         timeout: Seconds to wait for one call, retries included.
         ssl_context: For a private certificate authority or a client certificate.
@@ -150,7 +150,8 @@ class Registry(SkillRegistry):
     ) -> list[Frontmatter]:
         """A model also gets the nearest skills, marked as weak, and any corrected spelling."""
         token = await self._token(context)
-        body = {"query": query, "localSkills": sorted(self._local_skills.union(local_skills))}
+        own = sorted(self._local_skills.union(local_skills))
+        body = {"query": query, "localSkills": own, "forModel": True}
         try:
             response = await self._http.send(
                 f"{segment(self._namespace)}/skills:search", token, body=body

@@ -46,8 +46,11 @@ type Namespace struct {
 	// SPDX IDs, and NONE for a skill that states no licence. A revision with any
 	// other is held for review. An empty list holds none.
 	AllowedLicenses []string `protobuf:"bytes,10,rep,name=allowed_licenses,json=allowedLicenses,proto3" json:"allowed_licenses,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Whether it records who loads or installs its skills. Turning this off erases
+	// the record.
+	RecordAccess  bool `protobuf:"varint,11,opt,name=record_access,json=recordAccess,proto3" json:"record_access,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Namespace) Reset() {
@@ -150,6 +153,13 @@ func (x *Namespace) GetAllowedLicenses() []string {
 	return nil
 }
 
+func (x *Namespace) GetRecordAccess() bool {
+	if x != nil {
+		return x.RecordAccess
+	}
+	return false
+}
+
 type CreateNamespaceRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -160,8 +170,10 @@ type CreateNamespaceRequest struct {
 	HoldRules     []string               `protobuf:"bytes,6,rep,name=hold_rules,json=holdRules,proto3" json:"hold_rules,omitempty"`
 	// As in Namespace.
 	AllowedLicenses []string `protobuf:"bytes,7,rep,name=allowed_licenses,json=allowedLicenses,proto3" json:"allowed_licenses,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// As in Namespace.
+	RecordAccess  bool `protobuf:"varint,8,opt,name=record_access,json=recordAccess,proto3" json:"record_access,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CreateNamespaceRequest) Reset() {
@@ -241,6 +253,13 @@ func (x *CreateNamespaceRequest) GetAllowedLicenses() []string {
 		return x.AllowedLicenses
 	}
 	return nil
+}
+
+func (x *CreateNamespaceRequest) GetRecordAccess() bool {
+	if x != nil {
+		return x.RecordAccess
+	}
+	return false
 }
 
 type GetNamespaceRequest struct {
@@ -404,8 +423,10 @@ type UpdateNamespaceRequest struct {
 	HoldRules     *Names                 `protobuf:"bytes,7,opt,name=hold_rules,json=holdRules,proto3" json:"hold_rules,omitempty"`
 	// As in Namespace.
 	AllowedLicenses *Names `protobuf:"bytes,8,opt,name=allowed_licenses,json=allowedLicenses,proto3" json:"allowed_licenses,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// As in Namespace.
+	RecordAccess  *bool `protobuf:"varint,9,opt,name=record_access,json=recordAccess,proto3,oneof" json:"record_access,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *UpdateNamespaceRequest) Reset() {
@@ -492,6 +513,13 @@ func (x *UpdateNamespaceRequest) GetAllowedLicenses() *Names {
 		return x.AllowedLicenses
 	}
 	return nil
+}
+
+func (x *UpdateNamespaceRequest) GetRecordAccess() bool {
+	if x != nil && x.RecordAccess != nil {
+		return *x.RecordAccess
+	}
+	return false
 }
 
 // A list that can be told from an absent one.
@@ -1388,9 +1416,11 @@ func (*GetCallerRequest) Descriptor() ([]byte, []int) {
 type Caller struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Empty for an anonymous caller.
-	Principal     string   `protobuf:"bytes,1,opt,name=principal,proto3" json:"principal,omitempty"`
-	Admin         bool     `protobuf:"varint,2,opt,name=admin,proto3" json:"admin,omitempty"`
-	Grants        []*Grant `protobuf:"bytes,3,rep,name=grants,proto3" json:"grants,omitempty"`
+	Principal string   `protobuf:"bytes,1,opt,name=principal,proto3" json:"principal,omitempty"`
+	Admin     bool     `protobuf:"varint,2,opt,name=admin,proto3" json:"admin,omitempty"`
+	Grants    []*Grant `protobuf:"bytes,3,rep,name=grants,proto3" json:"grants,omitempty"`
+	// The ID of the token that was sent, if skillctl login made it.
+	LoginTokenId  string `protobuf:"bytes,4,opt,name=login_token_id,json=loginTokenId,proto3" json:"login_token_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1444,6 +1474,13 @@ func (x *Caller) GetGrants() []*Grant {
 		return x.Grants
 	}
 	return nil
+}
+
+func (x *Caller) GetLoginTokenId() string {
+	if x != nil {
+		return x.LoginTokenId
+	}
+	return ""
 }
 
 // One change to the registry.
@@ -1727,7 +1764,7 @@ var File_skillreg_v1_access_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\n" +
-	"\x18skillreg/v1/access.proto\x12\vskillreg.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcb\x02\n" +
+	"\x18skillreg/v1/access.proto\x12\vskillreg.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf0\x02\n" +
 	"\tNamespace\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x16\n" +
@@ -1741,7 +1778,8 @@ const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\vcreate_time\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"createTime\x12)\n" +
 	"\x10allowed_licenses\x18\n" +
-	" \x03(\tR\x0fallowedLicenses\"\xf3\x01\n" +
+	" \x03(\tR\x0fallowedLicenses\x12#\n" +
+	"\rrecord_access\x18\v \x01(\bR\frecordAccess\"\x98\x02\n" +
 	"\x16CreateNamespaceRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x16\n" +
@@ -1750,7 +1788,8 @@ const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\bincludes\x18\x05 \x03(\tR\bincludes\x12\x1d\n" +
 	"\n" +
 	"hold_rules\x18\x06 \x03(\tR\tholdRules\x12)\n" +
-	"\x10allowed_licenses\x18\a \x03(\tR\x0fallowedLicenses\"3\n" +
+	"\x10allowed_licenses\x18\a \x03(\tR\x0fallowedLicenses\x12#\n" +
+	"\rrecord_access\x18\b \x01(\bR\frecordAccess\"3\n" +
 	"\x13GetNamespaceRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"S\n" +
 	"\x15ListNamespacesRequest\x12\x1b\n" +
@@ -1761,7 +1800,7 @@ const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\n" +
 	"namespaces\x18\x01 \x03(\v2\x16.skillreg.v1.NamespaceR\n" +
 	"namespaces\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x8a\x03\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xc6\x03\n" +
 	"\x16UpdateNamespaceRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04etag\x18\x02 \x01(\tR\x04etag\x12%\n" +
@@ -1771,10 +1810,12 @@ const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\bincludes\x18\x06 \x01(\v2\x12.skillreg.v1.NamesR\bincludes\x121\n" +
 	"\n" +
 	"hold_rules\x18\a \x01(\v2\x12.skillreg.v1.NamesR\tholdRules\x12=\n" +
-	"\x10allowed_licenses\x18\b \x01(\v2\x12.skillreg.v1.NamesR\x0fallowedLicensesB\x0e\n" +
+	"\x10allowed_licenses\x18\b \x01(\v2\x12.skillreg.v1.NamesR\x0fallowedLicenses\x12(\n" +
+	"\rrecord_access\x18\t \x01(\bH\x03R\frecordAccess\x88\x01\x01B\x0e\n" +
 	"\f_descriptionB\t\n" +
 	"\a_publicB\x11\n" +
-	"\x0f_require_review\"\x1d\n" +
+	"\x0f_require_reviewB\x10\n" +
+	"\x0e_record_access\"\x1d\n" +
 	"\x05Names\x12\x14\n" +
 	"\x05names\x18\x01 \x03(\tR\x05names\"6\n" +
 	"\x16DeleteNamespaceRequest\x12\x1c\n" +
@@ -1843,11 +1884,12 @@ const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"*\n" +
 	"\x18DeleteRoleBindingRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"\x12\n" +
-	"\x10GetCallerRequest\"h\n" +
+	"\x10GetCallerRequest\"\x8e\x01\n" +
 	"\x06Caller\x12\x1c\n" +
 	"\tprincipal\x18\x01 \x01(\tR\tprincipal\x12\x14\n" +
 	"\x05admin\x18\x02 \x01(\bR\x05admin\x12*\n" +
-	"\x06grants\x18\x03 \x03(\v2\x12.skillreg.v1.GrantR\x06grants\"\x90\x03\n" +
+	"\x06grants\x18\x03 \x03(\v2\x12.skillreg.v1.GrantR\x06grants\x12$\n" +
+	"\x0elogin_token_id\x18\x04 \x01(\tR\floginTokenId\"\x90\x03\n" +
 	"\n" +
 	"AuditEvent\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12.\n" +

@@ -89,7 +89,9 @@ type Usage struct {
 	// Every day of the period, oldest first.
 	Days []*DailyUsage `protobuf:"bytes,1,rep,name=days,proto3" json:"days,omitempty"`
 	// The 100 skills most used in the period.
-	Skills        []*SkillUsage `protobuf:"bytes,2,rep,name=skills,proto3" json:"skills,omitempty"`
+	Skills []*SkillUsage `protobuf:"bytes,2,rep,name=skills,proto3" json:"skills,omitempty"`
+	// For one skill: its latest 100 revisions that were loaded in the period.
+	Revisions     []*RevisionUsage `protobuf:"bytes,3,rep,name=revisions,proto3" json:"revisions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -138,6 +140,68 @@ func (x *Usage) GetSkills() []*SkillUsage {
 	return nil
 }
 
+func (x *Usage) GetRevisions() []*RevisionUsage {
+	if x != nil {
+		return x.Revisions
+	}
+	return nil
+}
+
+// How often one revision was loaded.
+type RevisionUsage struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision's number.
+	Revision int32 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Loads and downloads.
+	Loads         int32 `protobuf:"varint,2,opt,name=loads,proto3" json:"loads,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RevisionUsage) Reset() {
+	*x = RevisionUsage{}
+	mi := &file_skillreg_v1_insight_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RevisionUsage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RevisionUsage) ProtoMessage() {}
+
+func (x *RevisionUsage) ProtoReflect() protoreflect.Message {
+	mi := &file_skillreg_v1_insight_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RevisionUsage.ProtoReflect.Descriptor instead.
+func (*RevisionUsage) Descriptor() ([]byte, []int) {
+	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *RevisionUsage) GetRevision() int32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *RevisionUsage) GetLoads() int32 {
+	if x != nil {
+		return x.Loads
+	}
+	return 0
+}
+
 type DailyUsage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// As YYYY-MM-DD.
@@ -151,7 +215,7 @@ type DailyUsage struct {
 
 func (x *DailyUsage) Reset() {
 	*x = DailyUsage{}
-	mi := &file_skillreg_v1_insight_proto_msgTypes[2]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -163,7 +227,7 @@ func (x *DailyUsage) String() string {
 func (*DailyUsage) ProtoMessage() {}
 
 func (x *DailyUsage) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_insight_proto_msgTypes[2]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -176,7 +240,7 @@ func (x *DailyUsage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DailyUsage.ProtoReflect.Descriptor instead.
 func (*DailyUsage) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{2}
+	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *DailyUsage) GetDate() string {
@@ -212,7 +276,7 @@ type SkillUsage struct {
 
 func (x *SkillUsage) Reset() {
 	*x = SkillUsage{}
-	mi := &file_skillreg_v1_insight_proto_msgTypes[3]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -224,7 +288,7 @@ func (x *SkillUsage) String() string {
 func (*SkillUsage) ProtoMessage() {}
 
 func (x *SkillUsage) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_insight_proto_msgTypes[3]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -237,7 +301,7 @@ func (x *SkillUsage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SkillUsage.ProtoReflect.Descriptor instead.
 func (*SkillUsage) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{3}
+	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *SkillUsage) GetName() string {
@@ -274,7 +338,7 @@ type ListMissedSearchesRequest struct {
 
 func (x *ListMissedSearchesRequest) Reset() {
 	*x = ListMissedSearchesRequest{}
-	mi := &file_skillreg_v1_insight_proto_msgTypes[4]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -286,7 +350,7 @@ func (x *ListMissedSearchesRequest) String() string {
 func (*ListMissedSearchesRequest) ProtoMessage() {}
 
 func (x *ListMissedSearchesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_insight_proto_msgTypes[4]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -299,7 +363,7 @@ func (x *ListMissedSearchesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListMissedSearchesRequest.ProtoReflect.Descriptor instead.
 func (*ListMissedSearchesRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{4}
+	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ListMissedSearchesRequest) GetNamespace() string {
@@ -335,7 +399,7 @@ type ListMissedSearchesResponse struct {
 
 func (x *ListMissedSearchesResponse) Reset() {
 	*x = ListMissedSearchesResponse{}
-	mi := &file_skillreg_v1_insight_proto_msgTypes[5]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -347,7 +411,7 @@ func (x *ListMissedSearchesResponse) String() string {
 func (*ListMissedSearchesResponse) ProtoMessage() {}
 
 func (x *ListMissedSearchesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_insight_proto_msgTypes[5]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -360,7 +424,7 @@ func (x *ListMissedSearchesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListMissedSearchesResponse.ProtoReflect.Descriptor instead.
 func (*ListMissedSearchesResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{5}
+	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ListMissedSearchesResponse) GetSearches() []*MissedSearch {
@@ -389,7 +453,7 @@ type MissedSearch struct {
 
 func (x *MissedSearch) Reset() {
 	*x = MissedSearch{}
-	mi := &file_skillreg_v1_insight_proto_msgTypes[6]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -401,7 +465,7 @@ func (x *MissedSearch) String() string {
 func (*MissedSearch) ProtoMessage() {}
 
 func (x *MissedSearch) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_insight_proto_msgTypes[6]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -414,7 +478,7 @@ func (x *MissedSearch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MissedSearch.ProtoReflect.Descriptor instead.
 func (*MissedSearch) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{6}
+	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *MissedSearch) GetQuery() string {
@@ -450,7 +514,7 @@ type ListUnusedSkillsRequest struct {
 
 func (x *ListUnusedSkillsRequest) Reset() {
 	*x = ListUnusedSkillsRequest{}
-	mi := &file_skillreg_v1_insight_proto_msgTypes[7]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -462,7 +526,7 @@ func (x *ListUnusedSkillsRequest) String() string {
 func (*ListUnusedSkillsRequest) ProtoMessage() {}
 
 func (x *ListUnusedSkillsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_insight_proto_msgTypes[7]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -475,7 +539,7 @@ func (x *ListUnusedSkillsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListUnusedSkillsRequest.ProtoReflect.Descriptor instead.
 func (*ListUnusedSkillsRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{7}
+	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ListUnusedSkillsRequest) GetNamespace() string {
@@ -510,7 +574,7 @@ type ListUnusedSkillsResponse struct {
 
 func (x *ListUnusedSkillsResponse) Reset() {
 	*x = ListUnusedSkillsResponse{}
-	mi := &file_skillreg_v1_insight_proto_msgTypes[8]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -522,7 +586,7 @@ func (x *ListUnusedSkillsResponse) String() string {
 func (*ListUnusedSkillsResponse) ProtoMessage() {}
 
 func (x *ListUnusedSkillsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_insight_proto_msgTypes[8]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -535,7 +599,7 @@ func (x *ListUnusedSkillsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListUnusedSkillsResponse.ProtoReflect.Descriptor instead.
 func (*ListUnusedSkillsResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{8}
+	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ListUnusedSkillsResponse) GetSkills() []*Skill {
@@ -563,7 +627,7 @@ type ListSimilarSkillsRequest struct {
 
 func (x *ListSimilarSkillsRequest) Reset() {
 	*x = ListSimilarSkillsRequest{}
-	mi := &file_skillreg_v1_insight_proto_msgTypes[9]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -575,7 +639,7 @@ func (x *ListSimilarSkillsRequest) String() string {
 func (*ListSimilarSkillsRequest) ProtoMessage() {}
 
 func (x *ListSimilarSkillsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_insight_proto_msgTypes[9]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -588,7 +652,7 @@ func (x *ListSimilarSkillsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSimilarSkillsRequest.ProtoReflect.Descriptor instead.
 func (*ListSimilarSkillsRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{9}
+	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ListSimilarSkillsRequest) GetNamespace() string {
@@ -615,7 +679,7 @@ type ListSimilarSkillsResponse struct {
 
 func (x *ListSimilarSkillsResponse) Reset() {
 	*x = ListSimilarSkillsResponse{}
-	mi := &file_skillreg_v1_insight_proto_msgTypes[10]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -627,7 +691,7 @@ func (x *ListSimilarSkillsResponse) String() string {
 func (*ListSimilarSkillsResponse) ProtoMessage() {}
 
 func (x *ListSimilarSkillsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_insight_proto_msgTypes[10]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -640,7 +704,7 @@ func (x *ListSimilarSkillsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSimilarSkillsResponse.ProtoReflect.Descriptor instead.
 func (*ListSimilarSkillsResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{10}
+	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ListSimilarSkillsResponse) GetPairs() []*SimilarSkills {
@@ -663,7 +727,7 @@ type SimilarSkills struct {
 
 func (x *SimilarSkills) Reset() {
 	*x = SimilarSkills{}
-	mi := &file_skillreg_v1_insight_proto_msgTypes[11]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -675,7 +739,7 @@ func (x *SimilarSkills) String() string {
 func (*SimilarSkills) ProtoMessage() {}
 
 func (x *SimilarSkills) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_insight_proto_msgTypes[11]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -688,7 +752,7 @@ func (x *SimilarSkills) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SimilarSkills.ProtoReflect.Descriptor instead.
 func (*SimilarSkills) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{11}
+	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *SimilarSkills) GetFirst() *Skill {
@@ -720,10 +784,14 @@ const file_skillreg_v1_insight_proto_rawDesc = "" +
 	"\x0fGetUsageRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x14\n" +
 	"\x05skill\x18\x02 \x01(\tR\x05skill\x12\x12\n" +
-	"\x04days\x18\x03 \x01(\x05R\x04days\"e\n" +
+	"\x04days\x18\x03 \x01(\x05R\x04days\"\x9f\x01\n" +
 	"\x05Usage\x12+\n" +
 	"\x04days\x18\x01 \x03(\v2\x17.skillreg.v1.DailyUsageR\x04days\x12/\n" +
-	"\x06skills\x18\x02 \x03(\v2\x17.skillreg.v1.SkillUsageR\x06skills\"L\n" +
+	"\x06skills\x18\x02 \x03(\v2\x17.skillreg.v1.SkillUsageR\x06skills\x128\n" +
+	"\trevisions\x18\x03 \x03(\v2\x1a.skillreg.v1.RevisionUsageR\trevisions\"A\n" +
+	"\rRevisionUsage\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x05R\brevision\x12\x14\n" +
+	"\x05loads\x18\x02 \x01(\x05R\x05loads\"L\n" +
 	"\n" +
 	"DailyUsage\x12\x12\n" +
 	"\x04date\x18\x01 \x01(\tR\x04date\x12\x14\n" +
@@ -778,37 +846,39 @@ func file_skillreg_v1_insight_proto_rawDescGZIP() []byte {
 	return file_skillreg_v1_insight_proto_rawDescData
 }
 
-var file_skillreg_v1_insight_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_skillreg_v1_insight_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_skillreg_v1_insight_proto_goTypes = []any{
 	(*GetUsageRequest)(nil),            // 0: skillreg.v1.GetUsageRequest
 	(*Usage)(nil),                      // 1: skillreg.v1.Usage
-	(*DailyUsage)(nil),                 // 2: skillreg.v1.DailyUsage
-	(*SkillUsage)(nil),                 // 3: skillreg.v1.SkillUsage
-	(*ListMissedSearchesRequest)(nil),  // 4: skillreg.v1.ListMissedSearchesRequest
-	(*ListMissedSearchesResponse)(nil), // 5: skillreg.v1.ListMissedSearchesResponse
-	(*MissedSearch)(nil),               // 6: skillreg.v1.MissedSearch
-	(*ListUnusedSkillsRequest)(nil),    // 7: skillreg.v1.ListUnusedSkillsRequest
-	(*ListUnusedSkillsResponse)(nil),   // 8: skillreg.v1.ListUnusedSkillsResponse
-	(*ListSimilarSkillsRequest)(nil),   // 9: skillreg.v1.ListSimilarSkillsRequest
-	(*ListSimilarSkillsResponse)(nil),  // 10: skillreg.v1.ListSimilarSkillsResponse
-	(*SimilarSkills)(nil),              // 11: skillreg.v1.SimilarSkills
-	(*timestamppb.Timestamp)(nil),      // 12: google.protobuf.Timestamp
-	(*Skill)(nil),                      // 13: skillreg.v1.Skill
+	(*RevisionUsage)(nil),              // 2: skillreg.v1.RevisionUsage
+	(*DailyUsage)(nil),                 // 3: skillreg.v1.DailyUsage
+	(*SkillUsage)(nil),                 // 4: skillreg.v1.SkillUsage
+	(*ListMissedSearchesRequest)(nil),  // 5: skillreg.v1.ListMissedSearchesRequest
+	(*ListMissedSearchesResponse)(nil), // 6: skillreg.v1.ListMissedSearchesResponse
+	(*MissedSearch)(nil),               // 7: skillreg.v1.MissedSearch
+	(*ListUnusedSkillsRequest)(nil),    // 8: skillreg.v1.ListUnusedSkillsRequest
+	(*ListUnusedSkillsResponse)(nil),   // 9: skillreg.v1.ListUnusedSkillsResponse
+	(*ListSimilarSkillsRequest)(nil),   // 10: skillreg.v1.ListSimilarSkillsRequest
+	(*ListSimilarSkillsResponse)(nil),  // 11: skillreg.v1.ListSimilarSkillsResponse
+	(*SimilarSkills)(nil),              // 12: skillreg.v1.SimilarSkills
+	(*timestamppb.Timestamp)(nil),      // 13: google.protobuf.Timestamp
+	(*Skill)(nil),                      // 14: skillreg.v1.Skill
 }
 var file_skillreg_v1_insight_proto_depIdxs = []int32{
-	2,  // 0: skillreg.v1.Usage.days:type_name -> skillreg.v1.DailyUsage
-	3,  // 1: skillreg.v1.Usage.skills:type_name -> skillreg.v1.SkillUsage
-	6,  // 2: skillreg.v1.ListMissedSearchesResponse.searches:type_name -> skillreg.v1.MissedSearch
-	12, // 3: skillreg.v1.MissedSearch.last_time:type_name -> google.protobuf.Timestamp
-	13, // 4: skillreg.v1.ListUnusedSkillsResponse.skills:type_name -> skillreg.v1.Skill
-	11, // 5: skillreg.v1.ListSimilarSkillsResponse.pairs:type_name -> skillreg.v1.SimilarSkills
-	13, // 6: skillreg.v1.SimilarSkills.first:type_name -> skillreg.v1.Skill
-	13, // 7: skillreg.v1.SimilarSkills.second:type_name -> skillreg.v1.Skill
-	8,  // [8:8] is the sub-list for method output_type
-	8,  // [8:8] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	3,  // 0: skillreg.v1.Usage.days:type_name -> skillreg.v1.DailyUsage
+	4,  // 1: skillreg.v1.Usage.skills:type_name -> skillreg.v1.SkillUsage
+	2,  // 2: skillreg.v1.Usage.revisions:type_name -> skillreg.v1.RevisionUsage
+	7,  // 3: skillreg.v1.ListMissedSearchesResponse.searches:type_name -> skillreg.v1.MissedSearch
+	13, // 4: skillreg.v1.MissedSearch.last_time:type_name -> google.protobuf.Timestamp
+	14, // 5: skillreg.v1.ListUnusedSkillsResponse.skills:type_name -> skillreg.v1.Skill
+	12, // 6: skillreg.v1.ListSimilarSkillsResponse.pairs:type_name -> skillreg.v1.SimilarSkills
+	14, // 7: skillreg.v1.SimilarSkills.first:type_name -> skillreg.v1.Skill
+	14, // 8: skillreg.v1.SimilarSkills.second:type_name -> skillreg.v1.Skill
+	9,  // [9:9] is the sub-list for method output_type
+	9,  // [9:9] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_skillreg_v1_insight_proto_init() }
@@ -823,7 +893,7 @@ func file_skillreg_v1_insight_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_skillreg_v1_insight_proto_rawDesc), len(file_skillreg_v1_insight_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -48,7 +48,9 @@ type SearchSkillsRequest struct {
 	// Leave this search out of usage counts, as when a person is browsing.
 	Untracked bool `protobuf:"varint,11,opt,name=untracked,proto3" json:"untracked,omitempty"`
 	// Search for the words as they are, without correcting their spelling.
-	Verbatim      bool `protobuf:"varint,12,opt,name=verbatim,proto3" json:"verbatim,omitempty"`
+	Verbatim bool `protobuf:"varint,12,opt,name=verbatim,proto3" json:"verbatim,omitempty"`
+	// Leave out the skills with disable-model-invocation, as when a model is searching.
+	ForModel      bool `protobuf:"varint,13,opt,name=for_model,json=forModel,proto3" json:"for_model,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -163,6 +165,13 @@ func (x *SearchSkillsRequest) GetUntracked() bool {
 func (x *SearchSkillsRequest) GetVerbatim() bool {
 	if x != nil {
 		return x.Verbatim
+	}
+	return false
+}
+
+func (x *SearchSkillsRequest) GetForModel() bool {
+	if x != nil {
+		return x.ForModel
 	}
 	return false
 }
@@ -470,7 +479,9 @@ type ListSkillsRequest struct {
 	// List the deleted skills that can still be restored instead. For maintainers.
 	Deleted bool `protobuf:"varint,6,opt,name=deleted,proto3" json:"deleted,omitempty"`
 	// Leave out the skills of included namespaces.
-	OwnOnly       bool `protobuf:"varint,7,opt,name=own_only,json=ownOnly,proto3" json:"own_only,omitempty"`
+	OwnOnly bool `protobuf:"varint,7,opt,name=own_only,json=ownOnly,proto3" json:"own_only,omitempty"`
+	// Leave out the skills with disable-model-invocation.
+	ForModel      bool `protobuf:"varint,8,opt,name=for_model,json=forModel,proto3" json:"for_model,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -550,6 +561,13 @@ func (x *ListSkillsRequest) GetDeleted() bool {
 func (x *ListSkillsRequest) GetOwnOnly() bool {
 	if x != nil {
 		return x.OwnOnly
+	}
+	return false
+}
+
+func (x *ListSkillsRequest) GetForModel() bool {
+	if x != nil {
+		return x.ForModel
 	}
 	return false
 }
@@ -1175,7 +1193,7 @@ var File_skillreg_v1_read_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_read_proto_rawDesc = "" +
 	"\n" +
-	"\x16skillreg/v1/read.proto\x12\vskillreg.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x17skillreg/v1/skill.proto\"\xd9\x03\n" +
+	"\x16skillreg/v1/read.proto\x12\vskillreg.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x17skillreg/v1/skill.proto\"\xf6\x03\n" +
 	"\x13SearchSkillsRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x14\n" +
 	"\x05query\x18\x02 \x01(\tR\x05query\x12!\n" +
@@ -1190,7 +1208,8 @@ const file_skillreg_v1_read_proto_rawDesc = "" +
 	"\x04mode\x18\n" +
 	" \x01(\tR\x04mode\x12\x1c\n" +
 	"\tuntracked\x18\v \x01(\bR\tuntracked\x12\x1a\n" +
-	"\bverbatim\x18\f \x01(\bR\bverbatim\x1a9\n" +
+	"\bverbatim\x18\f \x01(\bR\bverbatim\x12\x1b\n" +
+	"\tfor_model\x18\r \x01(\bR\bforModel\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\f\n" +
@@ -1223,7 +1242,7 @@ const file_skillreg_v1_read_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05share\x18\x02 \x01(\x01R\x05share\x12\x14\n" +
 	"\x05terms\x18\x03 \x03(\tR\x05terms\x12\x16\n" +
-	"\x06points\x18\x04 \x01(\x01R\x06points\"\xb9\x02\n" +
+	"\x06points\x18\x04 \x01(\x01R\x06points\"\xd6\x02\n" +
 	"\x11ListSkillsRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
@@ -1232,7 +1251,8 @@ const file_skillreg_v1_read_proto_rawDesc = "" +
 	"\x06labels\x18\x04 \x03(\v2*.skillreg.v1.ListSkillsRequest.LabelsEntryR\x06labels\x12\x16\n" +
 	"\x06states\x18\x05 \x03(\tR\x06states\x12\x18\n" +
 	"\adeleted\x18\x06 \x01(\bR\adeleted\x12\x19\n" +
-	"\bown_only\x18\a \x01(\bR\aownOnly\x1a9\n" +
+	"\bown_only\x18\a \x01(\bR\aownOnly\x12\x1b\n" +
+	"\tfor_model\x18\b \x01(\bR\bforModel\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"h\n" +

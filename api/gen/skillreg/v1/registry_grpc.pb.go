@@ -55,6 +55,19 @@ const (
 	SkillRegistry_UpdateSource_FullMethodName       = "/skillreg.v1.SkillRegistry/UpdateSource"
 	SkillRegistry_DeleteSource_FullMethodName       = "/skillreg.v1.SkillRegistry/DeleteSource"
 	SkillRegistry_SyncSource_FullMethodName         = "/skillreg.v1.SkillRegistry/SyncSource"
+	SkillRegistry_PutSet_FullMethodName             = "/skillreg.v1.SkillRegistry/PutSet"
+	SkillRegistry_PromoteSet_FullMethodName         = "/skillreg.v1.SkillRegistry/PromoteSet"
+	SkillRegistry_RollbackSet_FullMethodName        = "/skillreg.v1.SkillRegistry/RollbackSet"
+	SkillRegistry_DeleteSet_FullMethodName          = "/skillreg.v1.SkillRegistry/DeleteSet"
+	SkillRegistry_ListSets_FullMethodName           = "/skillreg.v1.SkillRegistry/ListSets"
+	SkillRegistry_GetSet_FullMethodName             = "/skillreg.v1.SkillRegistry/GetSet"
+	SkillRegistry_ListSetVersions_FullMethodName    = "/skillreg.v1.SkillRegistry/ListSetVersions"
+	SkillRegistry_DiffSets_FullMethodName           = "/skillreg.v1.SkillRegistry/DiffSets"
+	SkillRegistry_RecallRevision_FullMethodName     = "/skillreg.v1.SkillRegistry/RecallRevision"
+	SkillRegistry_ListHolders_FullMethodName        = "/skillreg.v1.SkillRegistry/ListHolders"
+	SkillRegistry_CheckInstalls_FullMethodName      = "/skillreg.v1.SkillRegistry/CheckInstalls"
+	SkillRegistry_StartLogin_FullMethodName         = "/skillreg.v1.SkillRegistry/StartLogin"
+	SkillRegistry_CheckLogin_FullMethodName         = "/skillreg.v1.SkillRegistry/CheckLogin"
 	SkillRegistry_CreateWebhook_FullMethodName      = "/skillreg.v1.SkillRegistry/CreateWebhook"
 	SkillRegistry_ListWebhooks_FullMethodName       = "/skillreg.v1.SkillRegistry/ListWebhooks"
 	SkillRegistry_DeleteWebhook_FullMethodName      = "/skillreg.v1.SkillRegistry/DeleteWebhook"
@@ -167,6 +180,37 @@ type SkillRegistryClient interface {
 	// Starts a sync, and returns at once. Call GetSource until syncing is false.
 	// Needs the role maintainer.
 	SyncSource(ctx context.Context, in *SyncSourceRequest, opts ...grpc.CallOption) (*Source, error)
+	// Gives a set the members that a rule means, and makes it if need be. Needs the
+	// role publisher.
+	PutSet(ctx context.Context, in *PutSetRequest, opts ...grpc.CallOption) (*SetOutcome, error)
+	// Gives a set the members of another. It then holds still. Needs the role publisher.
+	PromoteSet(ctx context.Context, in *PromoteSetRequest, opts ...grpc.CallOption) (*SetOutcome, error)
+	// Makes a new version of a set that copies an earlier one. It then holds still.
+	// Needs the role publisher.
+	RollbackSet(ctx context.Context, in *RollbackSetRequest, opts ...grpc.CallOption) (*SetOutcome, error)
+	// Removes a set with all its versions. Needs the role maintainer.
+	DeleteSet(ctx context.Context, in *DeleteSetRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
+	// Lists a namespace's sets.
+	ListSets(ctx context.Context, in *ListSetsRequest, opts ...grpc.CallOption) (*ListSetsResponse, error)
+	// Describes a version of a set, with its members and what is out of date.
+	GetSet(ctx context.Context, in *GetSetRequest, opts ...grpc.CallOption) (*Set, error)
+	// Lists a set's versions.
+	ListSetVersions(ctx context.Context, in *ListSetVersionsRequest, opts ...grpc.CallOption) (*ListSetVersionsResponse, error)
+	// Compares two versions of a namespace's sets.
+	DiffSets(ctx context.Context, in *DiffSetsRequest, opts ...grpc.CallOption) (*DiffSetsResponse, error)
+	// Quarantines a revision's files in every namespace that the caller maintains.
+	// An admin's recall also bars them from coming back.
+	RecallRevision(ctx context.Context, in *RecallRevisionRequest, opts ...grpc.CallOption) (*RecallRevisionResponse, error)
+	// Lists who has loaded or installed a skill, where its namespace records that.
+	// Needs the role maintainer.
+	ListHolders(ctx context.Context, in *ListHoldersRequest, opts ...grpc.CallOption) (*ListHoldersResponse, error)
+	// Tells a machine what its sets hold, and which of its skills are recalled or out
+	// of date.
+	CheckInstalls(ctx context.Context, in *CheckInstallsRequest, opts ...grpc.CallOption) (*CheckInstallsResponse, error)
+	// Starts a sign-in for a command line. Needs no token.
+	StartLogin(ctx context.Context, in *StartLoginRequest, opts ...grpc.CallOption) (*Login, error)
+	// Says whether a sign-in still waits for its user. Needs no token.
+	CheckLogin(ctx context.Context, in *CheckLoginRequest, opts ...grpc.CallOption) (*CheckLoginResponse, error)
 	// Adds a webhook. Needs the role maintainer.
 	CreateWebhook(ctx context.Context, in *CreateWebhookRequest, opts ...grpc.CallOption) (*Webhook, error)
 	// Lists a namespace's webhooks. Needs the role maintainer.
@@ -572,6 +616,136 @@ func (c *skillRegistryClient) SyncSource(ctx context.Context, in *SyncSourceRequ
 	return out, nil
 }
 
+func (c *skillRegistryClient) PutSet(ctx context.Context, in *PutSetRequest, opts ...grpc.CallOption) (*SetOutcome, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetOutcome)
+	err := c.cc.Invoke(ctx, SkillRegistry_PutSet_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) PromoteSet(ctx context.Context, in *PromoteSetRequest, opts ...grpc.CallOption) (*SetOutcome, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetOutcome)
+	err := c.cc.Invoke(ctx, SkillRegistry_PromoteSet_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) RollbackSet(ctx context.Context, in *RollbackSetRequest, opts ...grpc.CallOption) (*SetOutcome, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetOutcome)
+	err := c.cc.Invoke(ctx, SkillRegistry_RollbackSet_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) DeleteSet(ctx context.Context, in *DeleteSetRequest, opts ...grpc.CallOption) (*emptypb.Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(emptypb.Empty)
+	err := c.cc.Invoke(ctx, SkillRegistry_DeleteSet_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) ListSets(ctx context.Context, in *ListSetsRequest, opts ...grpc.CallOption) (*ListSetsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListSetsResponse)
+	err := c.cc.Invoke(ctx, SkillRegistry_ListSets_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) GetSet(ctx context.Context, in *GetSetRequest, opts ...grpc.CallOption) (*Set, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Set)
+	err := c.cc.Invoke(ctx, SkillRegistry_GetSet_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) ListSetVersions(ctx context.Context, in *ListSetVersionsRequest, opts ...grpc.CallOption) (*ListSetVersionsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListSetVersionsResponse)
+	err := c.cc.Invoke(ctx, SkillRegistry_ListSetVersions_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) DiffSets(ctx context.Context, in *DiffSetsRequest, opts ...grpc.CallOption) (*DiffSetsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DiffSetsResponse)
+	err := c.cc.Invoke(ctx, SkillRegistry_DiffSets_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) RecallRevision(ctx context.Context, in *RecallRevisionRequest, opts ...grpc.CallOption) (*RecallRevisionResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RecallRevisionResponse)
+	err := c.cc.Invoke(ctx, SkillRegistry_RecallRevision_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) ListHolders(ctx context.Context, in *ListHoldersRequest, opts ...grpc.CallOption) (*ListHoldersResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListHoldersResponse)
+	err := c.cc.Invoke(ctx, SkillRegistry_ListHolders_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) CheckInstalls(ctx context.Context, in *CheckInstallsRequest, opts ...grpc.CallOption) (*CheckInstallsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CheckInstallsResponse)
+	err := c.cc.Invoke(ctx, SkillRegistry_CheckInstalls_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) StartLogin(ctx context.Context, in *StartLoginRequest, opts ...grpc.CallOption) (*Login, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Login)
+	err := c.cc.Invoke(ctx, SkillRegistry_StartLogin_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) CheckLogin(ctx context.Context, in *CheckLoginRequest, opts ...grpc.CallOption) (*CheckLoginResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CheckLoginResponse)
+	err := c.cc.Invoke(ctx, SkillRegistry_CheckLogin_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *skillRegistryClient) CreateWebhook(ctx context.Context, in *CreateWebhookRequest, opts ...grpc.CallOption) (*Webhook, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(Webhook)
@@ -880,6 +1054,37 @@ type SkillRegistryServer interface {
 	// Starts a sync, and returns at once. Call GetSource until syncing is false.
 	// Needs the role maintainer.
 	SyncSource(context.Context, *SyncSourceRequest) (*Source, error)
+	// Gives a set the members that a rule means, and makes it if need be. Needs the
+	// role publisher.
+	PutSet(context.Context, *PutSetRequest) (*SetOutcome, error)
+	// Gives a set the members of another. It then holds still. Needs the role publisher.
+	PromoteSet(context.Context, *PromoteSetRequest) (*SetOutcome, error)
+	// Makes a new version of a set that copies an earlier one. It then holds still.
+	// Needs the role publisher.
+	RollbackSet(context.Context, *RollbackSetRequest) (*SetOutcome, error)
+	// Removes a set with all its versions. Needs the role maintainer.
+	DeleteSet(context.Context, *DeleteSetRequest) (*emptypb.Empty, error)
+	// Lists a namespace's sets.
+	ListSets(context.Context, *ListSetsRequest) (*ListSetsResponse, error)
+	// Describes a version of a set, with its members and what is out of date.
+	GetSet(context.Context, *GetSetRequest) (*Set, error)
+	// Lists a set's versions.
+	ListSetVersions(context.Context, *ListSetVersionsRequest) (*ListSetVersionsResponse, error)
+	// Compares two versions of a namespace's sets.
+	DiffSets(context.Context, *DiffSetsRequest) (*DiffSetsResponse, error)
+	// Quarantines a revision's files in every namespace that the caller maintains.
+	// An admin's recall also bars them from coming back.
+	RecallRevision(context.Context, *RecallRevisionRequest) (*RecallRevisionResponse, error)
+	// Lists who has loaded or installed a skill, where its namespace records that.
+	// Needs the role maintainer.
+	ListHolders(context.Context, *ListHoldersRequest) (*ListHoldersResponse, error)
+	// Tells a machine what its sets hold, and which of its skills are recalled or out
+	// of date.
+	CheckInstalls(context.Context, *CheckInstallsRequest) (*CheckInstallsResponse, error)
+	// Starts a sign-in for a command line. Needs no token.
+	StartLogin(context.Context, *StartLoginRequest) (*Login, error)
+	// Says whether a sign-in still waits for its user. Needs no token.
+	CheckLogin(context.Context, *CheckLoginRequest) (*CheckLoginResponse, error)
 	// Adds a webhook. Needs the role maintainer.
 	CreateWebhook(context.Context, *CreateWebhookRequest) (*Webhook, error)
 	// Lists a namespace's webhooks. Needs the role maintainer.
@@ -1039,6 +1244,45 @@ func (UnimplementedSkillRegistryServer) DeleteSource(context.Context, *DeleteSou
 }
 func (UnimplementedSkillRegistryServer) SyncSource(context.Context, *SyncSourceRequest) (*Source, error) {
 	return nil, status.Error(codes.Unimplemented, "method SyncSource not implemented")
+}
+func (UnimplementedSkillRegistryServer) PutSet(context.Context, *PutSetRequest) (*SetOutcome, error) {
+	return nil, status.Error(codes.Unimplemented, "method PutSet not implemented")
+}
+func (UnimplementedSkillRegistryServer) PromoteSet(context.Context, *PromoteSetRequest) (*SetOutcome, error) {
+	return nil, status.Error(codes.Unimplemented, "method PromoteSet not implemented")
+}
+func (UnimplementedSkillRegistryServer) RollbackSet(context.Context, *RollbackSetRequest) (*SetOutcome, error) {
+	return nil, status.Error(codes.Unimplemented, "method RollbackSet not implemented")
+}
+func (UnimplementedSkillRegistryServer) DeleteSet(context.Context, *DeleteSetRequest) (*emptypb.Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method DeleteSet not implemented")
+}
+func (UnimplementedSkillRegistryServer) ListSets(context.Context, *ListSetsRequest) (*ListSetsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListSets not implemented")
+}
+func (UnimplementedSkillRegistryServer) GetSet(context.Context, *GetSetRequest) (*Set, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetSet not implemented")
+}
+func (UnimplementedSkillRegistryServer) ListSetVersions(context.Context, *ListSetVersionsRequest) (*ListSetVersionsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListSetVersions not implemented")
+}
+func (UnimplementedSkillRegistryServer) DiffSets(context.Context, *DiffSetsRequest) (*DiffSetsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DiffSets not implemented")
+}
+func (UnimplementedSkillRegistryServer) RecallRevision(context.Context, *RecallRevisionRequest) (*RecallRevisionResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RecallRevision not implemented")
+}
+func (UnimplementedSkillRegistryServer) ListHolders(context.Context, *ListHoldersRequest) (*ListHoldersResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListHolders not implemented")
+}
+func (UnimplementedSkillRegistryServer) CheckInstalls(context.Context, *CheckInstallsRequest) (*CheckInstallsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CheckInstalls not implemented")
+}
+func (UnimplementedSkillRegistryServer) StartLogin(context.Context, *StartLoginRequest) (*Login, error) {
+	return nil, status.Error(codes.Unimplemented, "method StartLogin not implemented")
+}
+func (UnimplementedSkillRegistryServer) CheckLogin(context.Context, *CheckLoginRequest) (*CheckLoginResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CheckLogin not implemented")
 }
 func (UnimplementedSkillRegistryServer) CreateWebhook(context.Context, *CreateWebhookRequest) (*Webhook, error) {
 	return nil, status.Error(codes.Unimplemented, "method CreateWebhook not implemented")
@@ -1757,6 +2001,240 @@ func _SkillRegistry_SyncSource_Handler(srv interface{}, ctx context.Context, dec
 	return interceptor(ctx, in, info, handler)
 }
 
+func _SkillRegistry_PutSet_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PutSetRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).PutSet(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_PutSet_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).PutSet(ctx, req.(*PutSetRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_PromoteSet_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PromoteSetRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).PromoteSet(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_PromoteSet_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).PromoteSet(ctx, req.(*PromoteSetRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_RollbackSet_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RollbackSetRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).RollbackSet(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_RollbackSet_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).RollbackSet(ctx, req.(*RollbackSetRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_DeleteSet_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DeleteSetRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).DeleteSet(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_DeleteSet_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).DeleteSet(ctx, req.(*DeleteSetRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_ListSets_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListSetsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).ListSets(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_ListSets_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).ListSets(ctx, req.(*ListSetsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_GetSet_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetSetRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).GetSet(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_GetSet_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).GetSet(ctx, req.(*GetSetRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_ListSetVersions_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListSetVersionsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).ListSetVersions(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_ListSetVersions_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).ListSetVersions(ctx, req.(*ListSetVersionsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_DiffSets_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DiffSetsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).DiffSets(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_DiffSets_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).DiffSets(ctx, req.(*DiffSetsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_RecallRevision_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RecallRevisionRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).RecallRevision(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_RecallRevision_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).RecallRevision(ctx, req.(*RecallRevisionRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_ListHolders_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListHoldersRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).ListHolders(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_ListHolders_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).ListHolders(ctx, req.(*ListHoldersRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_CheckInstalls_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CheckInstallsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).CheckInstalls(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_CheckInstalls_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).CheckInstalls(ctx, req.(*CheckInstallsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_StartLogin_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(StartLoginRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).StartLogin(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_StartLogin_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).StartLogin(ctx, req.(*StartLoginRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_CheckLogin_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CheckLoginRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).CheckLogin(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_CheckLogin_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).CheckLogin(ctx, req.(*CheckLoginRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _SkillRegistry_CreateWebhook_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(CreateWebhookRequest)
 	if err := dec(in); err != nil {
@@ -2299,6 +2777,58 @@ var SkillRegistry_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "SyncSource",
 			Handler:    _SkillRegistry_SyncSource_Handler,
+		},
+		{
+			MethodName: "PutSet",
+			Handler:    _SkillRegistry_PutSet_Handler,
+		},
+		{
+			MethodName: "PromoteSet",
+			Handler:    _SkillRegistry_PromoteSet_Handler,
+		},
+		{
+			MethodName: "RollbackSet",
+			Handler:    _SkillRegistry_RollbackSet_Handler,
+		},
+		{
+			MethodName: "DeleteSet",
+			Handler:    _SkillRegistry_DeleteSet_Handler,
+		},
+		{
+			MethodName: "ListSets",
+			Handler:    _SkillRegistry_ListSets_Handler,
+		},
+		{
+			MethodName: "GetSet",
+			Handler:    _SkillRegistry_GetSet_Handler,
+		},
+		{
+			MethodName: "ListSetVersions",
+			Handler:    _SkillRegistry_ListSetVersions_Handler,
+		},
+		{
+			MethodName: "DiffSets",
+			Handler:    _SkillRegistry_DiffSets_Handler,
+		},
+		{
+			MethodName: "RecallRevision",
+			Handler:    _SkillRegistry_RecallRevision_Handler,
+		},
+		{
+			MethodName: "ListHolders",
+			Handler:    _SkillRegistry_ListHolders_Handler,
+		},
+		{
+			MethodName: "CheckInstalls",
+			Handler:    _SkillRegistry_CheckInstalls_Handler,
+		},
+		{
+			MethodName: "StartLogin",
+			Handler:    _SkillRegistry_StartLogin_Handler,
+		},
+		{
+			MethodName: "CheckLogin",
+			Handler:    _SkillRegistry_CheckLogin_Handler,
 		},
 		{
 			MethodName: "CreateWebhook",

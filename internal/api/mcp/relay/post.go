@@ -8,12 +8,15 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 )
 
 const (
 	requestTimeout = 2 * time.Minute
+	// openingTimeout is well within the time that hosts give a server to start.
+	openingTimeout = 3 * time.Second
 	maxReplyBytes  = 256 << 20
 )
 
@@ -23,7 +26,11 @@ func (r *relay) post(ctx context.Context, m *message, negotiated string) ([]json
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	timeout, starting := requestTimeout, slices.Contains(opening, m.Method)
+	if starting {
+		timeout = openingTimeout
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, r.Endpoint, bytes.NewReader(encode(m)))
 	if err != nil {
@@ -44,6 +51,14 @@ func (r *relay) post(ctx context.Context, m *message, negotiated string) ([]json
 	}
 	// A bare transport follows no redirect, so the token goes nowhere else.
 	res, err := r.Transport.RoundTrip(req)
+	if starting && (err != nil || res.StatusCode >= http.StatusInternalServerError) {
+		if err == nil {
+			res.Body.Close()
+		}
+		req = req.Clone(context.WithoutCancel(ctx))
+		req.Body = io.NopCloser(bytes.NewReader(encode(m)))
+		res, err = standIn{}.RoundTrip(req)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach the registry at %s: %w", req.URL.Host, err)
 	}
@@ -84,7 +99,7 @@ func explain(res *http.Response, body []byte) string {
 	_ = json.Unmarshal(body, &envelope) // Not every failure is the registry's own.
 	switch cause := envelope.Error.Message; {
 	case res.StatusCode == http.StatusUnauthorized:
-		return cmp.Or(cause, "not signed in") + "; give skillctl mcp a token with --token-file or SKILLREG_TOKEN"
+		return cmp.Or(cause, "not signed in") + "; run skillctl login, or give skillctl mcp a token with --token-file or SKILLREG_TOKEN"
 	case cause != "":
 		return cause
 	case res.StatusCode == http.StatusBadRequest && strings.HasPrefix(res.Header.Get("Content-Type"), "text/plain"):

@@ -1,0 +1,150 @@
+package gitdoor
+
+import (
+	"archive/zip"
+	"bytes"
+	"context"
+	"io"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
+	"github.com/skillreg/skillreg/internal/sets"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// folder is one revision's files as git has them. It holds no file's contents.
+type folder struct {
+	archive skill.Blob
+	root    plumbing.Hash
+	trees   []object
+	// blobs are the files' IDs, by their places in the archive.
+	blobs   map[int]plumbing.Hash
+	omitted []string
+}
+
+// obeyed matches a path that git would act on or refuse, in any spelling that some file
+// system takes for it, or that would make a skill a plugin of its own.
+var obeyed = regexp.MustCompile(`(?i)(^|/)(\.git(attributes|modules)?|git~\d+|gi\w+~\d+|\.(claude|codex|cursor)-plugin)[. ]*(:[^/]*)?(/|$)`)
+
+// invisible are the characters that macOS ignores in a name.
+var invisible = regexp.MustCompile(`[\x{200c}-\x{200f}\x{202a}-\x{202e}\x{206a}-\x{206f}\x{feff}]`)
+
+func openArchive(ctx context.Context, lineage *sets.Lineage, archive skill.Blob) ([]*zip.File, error) {
+	content, err := lineage.Read(ctx, archive)
+	if err != nil {
+		return nil, err
+	}
+	r, err := zip.NewReader(bytes.NewReader(content), int64(len(content)))
+	if err != nil {
+		return nil, err
+	}
+	return r.File, nil
+}
+
+func copyFile(to io.Writer, file *zip.File) error {
+	content, err := file.Open()
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	_, err = io.Copy(to, content)
+	return err
+}
+
+func readFolder(ctx context.Context, lineage *sets.Lineage, m sets.Member) (f *folder, err error) {
+	f = &folder{blobs: map[int]plumbing.Hash{}}
+	if f.archive, err = lineage.InstalledArchive(ctx, m); err != nil {
+		return nil, err
+	}
+	files, err := openArchive(ctx, lineage, f.archive)
+	if err != nil {
+		return nil, err
+	}
+	var entries []entry
+	for i, file := range files {
+		if obeyed.MatchString(invisible.ReplaceAllString(file.Name, "")) {
+			f.omitted = append(f.omitted, file.Name)
+			continue
+		}
+		hasher, mode := plumbing.NewHasher(plumbing.BlobObject, int64(file.UncompressedSize64)), filemode.Regular
+		if err := copyFile(hasher, file); err != nil {
+			return nil, err
+		}
+		if file.Mode()&0o100 != 0 {
+			mode = filemode.Executable
+		}
+		f.blobs[i] = hasher.Sum()
+		entries = append(entries, entry{file.Name, mode, f.blobs[i]})
+	}
+	f.root = f.addTrees(entries)
+	return f, nil
+}
+
+// addTrees takes files whose names may have slashes, and returns the tree that holds them.
+func (f *folder) addTrees(files []entry) plumbing.Hash {
+	var entries []entry
+	below := map[string][]entry{}
+	for _, file := range files {
+		if dir, rest, nested := strings.Cut(file.name, "/"); nested {
+			below[dir] = append(below[dir], entry{rest, file.mode, file.id})
+		} else {
+			entries = append(entries, file)
+		}
+	}
+	for dir, files := range below {
+		entries = append(entries, entry{dir, filemode.Dir, f.addTrees(files)})
+	}
+	tree := newTree(entries)
+	f.trees = append(f.trees, tree)
+	return tree.id
+}
+
+// maxCachedFiles bounds the files of the folders that are kept.
+const maxCachedFiles = 200_000
+
+// folderCache spares each request from hashing every file again.
+type folderCache struct {
+	mu      sync.Mutex
+	folders map[folderKey]*folder
+	files   int
+}
+
+// folderKey has the digest because IDs can repeat after a failover.
+type folderKey struct {
+	skillID int64
+	number  int
+	digest  string
+}
+
+func newFolderCache() *folderCache { return &folderCache{folders: map[folderKey]*folder{}} }
+
+func (c *folderCache) get(ctx context.Context, lineage *sets.Lineage, m sets.Member) (*folder, error) {
+	key := folderKey{m.SkillID, m.Number, m.Digest}
+	c.mu.Lock()
+	f := c.folders[key]
+	c.mu.Unlock()
+	if f != nil {
+		return f, nil
+	}
+	f, err := readFolder(ctx, lineage, m)
+	if err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for other, old := range c.folders {
+		if c.files <= maxCachedFiles {
+			break
+		}
+		c.files -= len(old.blobs)
+		delete(c.folders, other)
+	}
+	if c.folders[key] == nil {
+		c.folders[key], c.files = f, c.files+len(f.blobs)
+	}
+	return f, nil
+}

@@ -1,0 +1,60 @@
+// Package offer is what the MCP server says of itself: its instructions, and the tools
+// that every caller gets. The relay has it too, to start while the registry is down.
+package offer
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/skillreg/skillreg/internal/version"
+)
+
+// Codex shows its model only the first line of these, up to 250 characters, and Copilot
+// CLI none. So what matters most is on that line, and in the search tool's description.
+const instructions = `Search before you start a task: call search_skills to find this organisation's skills, which are instructions and files for particular tasks.
+Search once for each capability that the task needs. Call load_skill for a result that fits, and follow it.
+Read a skill's files with load_skill_resource only when its instructions call for them.`
+
+// Extension names the Skills extension.
+const Extension = "io.modelcontextprotocol/skills"
+
+// Uncached marks every reply: it depends on who asks, and a quarantine must hold at once.
+var Uncached = sdk.Cacheable{CacheScope: "private"}
+
+// NewServer returns a server that has no tools yet.
+func NewServer() *sdk.Server {
+	capabilities := &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}, Resources: &sdk.ResourceCapabilities{}}
+	capabilities.AddExtension(Extension, map[string]any{"directoryRead": true})
+	return sdk.NewServer(&sdk.Implementation{Name: "skillreg", Version: version.String()}, &sdk.ServerOptions{
+		Instructions: instructions, Capabilities: capabilities,
+		SetCacheable: func(_ context.Context, _ sdk.Request, c *sdk.Cacheable) { *c = Uncached },
+	})
+}
+
+// readOnly lets hosts call a tool without asking.
+var readOnly = &sdk.ToolAnnotations{ReadOnlyHint: true, IdempotentHint: true, OpenWorldHint: new(false)}
+
+// Tool is a tool that takes certain arguments.
+type Tool[Arguments any] struct{ *sdk.Tool }
+
+// Define gives a tool the schema of its arguments. No type in it is a list, as in
+// "array or null", which some model APIs refuse.
+func Define[Arguments any](tool sdk.Tool) Tool[Arguments] {
+	schema, err := jsonschema.For[Arguments](nil)
+	if err != nil {
+		panic(fmt.Sprintf("tool %s: %v", tool.Name, err)) // Only a change to the code can cause this.
+	}
+	for _, property := range schema.Properties {
+		if n := len(property.Types); n > 0 {
+			property.Type, property.Types = property.Types[n-1], nil
+		}
+	}
+	tool.InputSchema = schema
+	return Tool[Arguments]{&tool}
+}
+
+// Tools returns those that every caller gets.
+func Tools() []*sdk.Tool { return []*sdk.Tool{Search.Tool, List.Tool, Load.Tool, Resource.Tool} }

@@ -1,0 +1,56 @@
+package mcp
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+
+	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// This file tells hosts where to sign in, by RFC 9728, as MCP's authorization
+// specification asks. The OIDC provider does the rest.
+
+const metadataPath = "/.well-known/oauth-protected-resource"
+
+// queryOf is the part of a request's query that belongs to the endpoint's address. Some
+// hosts want the metadata to name exactly the URL that they were given.
+func queryOf(r *http.Request) string {
+	if scope := r.URL.Query().Get("namespace"); scope != "" {
+		if _, err := skill.ParseScope(scope); err == nil {
+			return "?namespace=" + (&url.URL{Path: scope}).EscapedPath()
+		}
+	}
+	return ""
+}
+
+func (d *door) serveMetadata(w http.ResponseWriter, r *http.Request) {
+	if len(d.Issuers) == 0 {
+		edge.WriteError(w, r, skill.Errorf(skill.ErrNotFound, "this registry has no OIDC provider; send one of its own tokens"))
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Access-Control-Allow-Origin", "*")
+	// Only the first issuer is for people. Any others are such as a CI service.
+	_ = json.NewEncoder(w).Encode(map[string]any{
+		"resource": edge.Origin(r, d.PublicURL) + "/mcp" + queryOf(r), "resource_name": "skillreg",
+		"authorization_servers": d.Issuers[:1], "bearer_methods_supported": []string{"header"},
+	})
+}
+
+// refuse answers a request that access has turned away. Hosts sign in only after a 401,
+// so where they can, a caller without a token gets that for whatever it may not see.
+func (d *door) refuse(w http.ResponseWriter, r *http.Request, err error) {
+	if len(d.Issuers) > 0 {
+		if failure, ok := errors.AsType[*skill.Error](err); ok && failure.Reason == "NAMESPACE_NOT_FOUND" && edge.Caller(r.Context()).Token == "" {
+			err = skill.Errorf(skill.ErrUnauthenticated, "%v", err).Because("TOKEN_MISSING")
+		}
+		if errors.Is(err, skill.ErrUnauthenticated) {
+			w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer realm="skillreg", resource_metadata=%q`, edge.Origin(r, d.PublicURL)+metadataPath+"/mcp"+queryOf(r)))
+		}
+	}
+	edge.WriteError(w, r, err)
+}

@@ -1,0 +1,63 @@
+package native
+
+import (
+	"context"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/insight"
+	"github.com/skillreg/skillreg/internal/registry"
+)
+
+func (s *server) StartLogin(ctx context.Context, req *pb.StartLoginRequest) (*pb.Login, error) {
+	l, secret, err := s.Access.StartLogin(ctx, edge.Caller(ctx), req.GetDevice())
+	if err != nil {
+		return nil, err
+	}
+	return &pb.Login{Code: l.Code, ConfirmPath: "/ui/device", Secret: string(secret), ExpireTime: timeMessage(&l.ExpiresAt)}, nil
+}
+
+func (s *server) CheckLogin(ctx context.Context, req *pb.CheckLoginRequest) (*pb.CheckLoginResponse, error) {
+	waiting, err := s.Access.LoginWaits(ctx, edge.Caller(ctx), access.Secret(req.GetSecret()))
+	return &pb.CheckLoginResponse{Waiting: waiting}, err
+}
+
+func (s *server) CheckInstalls(ctx context.Context, req *pb.CheckInstallsRequest) (*pb.CheckInstallsResponse, error) {
+	subscribed, err := s.Sets.Subscribed(ctx, edge.Caller(ctx), req.GetSets())
+	if err != nil {
+		return nil, err
+	}
+	states, err := s.Registry.CheckInstalls(ctx, edge.Caller(ctx), each(req.GetSkills(), func(in *pb.Install) registry.Install {
+		return registry.Install{Namespace: in.GetNamespace(), Name: in.GetName(), Digest: in.GetDigest(), Scope: in.GetScope(), Ref: in.GetRef(), Present: in.GetPresent()}
+	}))
+	return &pb.CheckInstallsResponse{Sets: each(subscribed, setMessage), Skills: each(states, func(state registry.InstallState) *pb.InstallState {
+		return &pb.InstallState{Recalled: state.Recalled, Reason: state.Reason, Current: state.Current}
+	})}, err
+}
+
+func (s *server) RecallRevision(ctx context.Context, req *pb.RecallRevisionRequest) (*pb.RecallRevisionResponse, error) {
+	target, err := targetOf(req)
+	if err != nil {
+		return nil, err
+	}
+	recalled, err := s.Registry.Recall(ctx, edge.Caller(ctx), target, req.GetReason(), req.GetLift())
+	copies := each(recalled.Copies, func(c registry.Copy) *pb.RecalledCopy {
+		return &pb.RecalledCopy{Namespace: c.Namespace, Skill: c.Ref.Name, Revision: count(c.Ref.Number), Status: c.Status, Left: c.Left, DefaultRevision: count(c.Default)}
+	})
+	return &pb.RecallRevisionResponse{Digest: recalled.Digest, Barred: recalled.Barred, Copies: copies, Omitted: count(recalled.Omitted)}, err
+}
+
+func (s *server) ListHolders(ctx context.Context, req *pb.ListHoldersRequest) (*pb.ListHoldersResponse, error) {
+	ref, err := refOf(req.GetName(), req.GetRevision())
+	if err != nil {
+		return nil, err
+	}
+	listing, err := s.Insight.Holders(ctx, edge.Caller(ctx), req.GetNamespace(), ref, pageOf(req))
+	return &pb.ListHoldersResponse{NextPageToken: listing.Next, Holders: each(listing.Items, func(h insight.Holding) *pb.Holder {
+		return &pb.Holder{
+			Principal: h.Principal, PrincipalName: h.PrincipalName, Revision: count(h.Revision), How: h.How(),
+			FirstTime: timeMessage(&h.First), LastTime: timeMessage(&h.Last),
+		}
+	})}, err
+}

@@ -1,0 +1,169 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"io"
+	"net/url"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/credential"
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/text"
+)
+
+func (a *app) loginCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "login [URL]", Short: "Sign in to a registry, and make it the one that skillctl uses", Args: cobra.MaximumNArgs(1)}
+	cmd.Long = cmd.Short + ".\n\nYou confirm a code in the registry's console, in this machine's browser or any\nother. With --token-file, that token is kept instead."
+	noBrowser := cmd.Flags().Bool("no-browser", false, "only print the address and the code")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 1 {
+			a.url = args[0]
+		}
+		logins, err := credential.Read()
+		if err != nil {
+			return err
+		}
+		var token string
+		if a.tokenFile != "" {
+			token, err = a.token()
+		} else {
+			token, err = a.signIn(cmd.Context(), !*noBrowser)
+		}
+		if err != nil {
+			return err
+		}
+		c, err := a.connectAs(token)
+		if err != nil {
+			return err
+		}
+		caller, err := c.API().GetCaller(cmd.Context(), &pb.GetCallerRequest{})
+		if status.Code(err) == codes.Unauthenticated && a.tokenFile == "" {
+			return exitf(exitDenied, "the sign-in was declined, or its code has expired")
+		} else if err != nil {
+			return err
+		}
+		place, err := logins.Save(a.registryURL(), strings.TrimSpace(token))
+		if err != nil {
+			return err
+		}
+		for _, name := range []string{"SKILLREG_URL", "SKILLREG_TOKEN"} {
+			if value, set := os.LookupEnv(name); set && strings.TrimRight(value, "/") != a.registryURL() {
+				a.notef("%s is set, and wins over this login.", name)
+			}
+		}
+		return a.print(caller, func() {
+			a.linef("Signed in to %s as %s. The token is in %s.", a.registryURL(), caller.Principal, place)
+		})
+	}
+	return cmd
+}
+
+// signIn returns a secret once its user has decided whether it is to be a token.
+func (a *app) signIn(ctx context.Context, browser bool) (string, error) {
+	c, err := a.connectAs("")
+	if err != nil {
+		return "", err
+	}
+	host, _ := os.Hostname() // The name only helps its user to know the token.
+	login, err := c.API().StartLogin(ctx, &pb.StartLoginRequest{Device: text.Brief(host, skill.MaxNameLength-1)})
+	if err != nil {
+		return "", err
+	}
+	page := a.registryURL() + "/" + strings.TrimLeft(login.ConfirmPath, "/")
+	a.notef("To sign in, open %s and enter the code %s", page, login.Code)
+	if browser {
+		openBrowser(ctx, page+"?code="+url.QueryEscape(login.Code))
+	}
+	for {
+		if err := pause(ctx, time.Second); err != nil {
+			return "", err
+		}
+		if state, err := c.API().CheckLogin(ctx, &pb.CheckLoginRequest{Secret: login.Secret}); err != nil || !state.Waiting {
+			return login.Secret, err
+		}
+	}
+}
+
+// openBrowser does nothing on a machine without a display, where a browser would take over the terminal.
+func openBrowser(ctx context.Context, address string) {
+	command := map[string][]string{"darwin": {"open"}, "windows": {"rundll32", "url.dll,FileProtocolHandler"}}[runtime.GOOS]
+	if chosen := os.Getenv("BROWSER"); chosen != "" {
+		command = []string{chosen}
+	} else if command == nil && os.Getenv("DISPLAY")+os.Getenv("WAYLAND_DISPLAY") != "" {
+		command = []string{"xdg-open"}
+	}
+	if command != nil {
+		// The address has been printed, so a failure costs nothing.
+		go exec.CommandContext(context.WithoutCancel(ctx), command[0], append(command[1:], address)...).Run() //nolint:errcheck // As above.
+	}
+}
+
+func (a *app) logoutCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "logout", Short: "Forget the login to a registry, and revoke the token that it made", Args: cobra.NoArgs}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		logins, err := credential.Read()
+		if err != nil {
+			return err
+		}
+		address := a.registryURL()
+		if _, known := logins.Tokens[address]; !known {
+			return exitf(exitNotFound, "there is no login to %s", address)
+		}
+		token, err := logins.Token(address)
+		if err == nil {
+			err = a.endLogin(cmd.Context(), token)
+		}
+		if err != nil && status.Code(err) != codes.Unauthenticated {
+			a.notef("The token could not be revoked (%v); revoke it in the console.", err)
+		}
+		return cmp.Or(logins.Forget(address), a.print(map[string]string{"registry": address}, func() { a.linef("Signed out of %s.", address) }))
+	}
+	return cmd
+}
+
+// endLogin leaves alone a token that was given to login, which may be in use elsewhere.
+func (a *app) endLogin(ctx context.Context, token string) error {
+	c, err := a.connectAs(token)
+	if err != nil {
+		return err
+	}
+	caller, err := c.API().GetCaller(ctx, &pb.GetCallerRequest{})
+	if err == nil && caller.LoginTokenId != "" {
+		_, err = c.API().RevokeToken(ctx, &pb.RevokeTokenRequest{Id: caller.LoginTokenId})
+	}
+	return err
+}
+
+func (a *app) gitCredentialCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "git-credential get", Short: "Give git your token, for a set's repository", Args: cobra.ExactArgs(1)}
+	cmd.Example = "  git config --global credential.https://skills.example.com.helper '!skillctl git-credential'"
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		asked := map[string]string{}
+		for lines := bufio.NewScanner(io.LimitReader(a.stdin, 1<<20)); lines.Scan() && lines.Text() != ""; {
+			key, value, _ := strings.Cut(lines.Text(), "=")
+			asked[key] = value
+		}
+		// Git also says which credentials worked, and asks about other hosts.
+		if own, err := url.Parse(a.registryURL()); err != nil || args[0] != "get" || asked["protocol"] != own.Scheme || !strings.EqualFold(asked["host"], own.Host) {
+			return nil
+		}
+		token, err := a.token()
+		if token = strings.TrimSpace(token); token != "" {
+			a.write("username=token\n")
+			a.linef("password=%s", token)
+		}
+		return err
+	}
+	return cmd
+}

@@ -1,0 +1,221 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+func (a *app) setCommand() *cobra.Command {
+	all := &cobra.Command{Use: "list", Short: "List sets", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		return call(a, cmd, api.ListSets, &pb.ListSetsRequest{}, func(reply *pb.ListSetsResponse) {
+			table(a, "SCOPE VERSION FOLLOWS CHANGED BY", reply.Sets, func(s *pb.Set) []any {
+				return []any{s.Scope, s.CurrentVersion, s.Follow, when(s.Version.GetCreateTime()), s.Version.GetAuthor()}
+			})
+		})
+	}}
+	show := a.namedSet("show NAME[@VERSION]", "List a set's members, and what is out of date", cobra.ExactArgs(1), func(cmd *cobra.Command, set skill.Scope, _ []string) error {
+		return call(a, cmd, api.GetSet, &pb.GetSetRequest{Namespace: set.Namespace, Name: refTo(set)}, a.showSet)
+	})
+	return group("set", "Pin the revisions that production and laptops run",
+		a.setPutCommand(), a.setPromoteCommand(), a.setRollbackCommand(), all, show, a.setDiffCommand(), a.setHistoryCommand(), a.setDeleteCommand())
+}
+
+// namedSet makes a command whose first argument is a set.
+func (a *app) namedSet(use, short string, args cobra.PositionalArgs, run func(*cobra.Command, skill.Scope, []string) error) *cobra.Command {
+	return &cobra.Command{Use: use, Short: short, Args: args, RunE: func(cmd *cobra.Command, args []string) error {
+		set, err := a.scopeOf(args[0])
+		if err != nil {
+			return err
+		}
+		return run(cmd, set, args[1:])
+	}}
+}
+
+// refTo names a set within its namespace.
+func refTo(set skill.Scope) string { return skill.Ref{Name: set.Set, Number: set.Version}.String() }
+
+// sibling reads a second set, which must be in the namespace of the first.
+func (a *app) sibling(first skill.Scope, text string) (skill.Scope, error) {
+	if !strings.Contains(text, ".") {
+		text = first.Namespace + "." + text
+	}
+	second, err := skill.ParseScope(text)
+	if err == nil && second.Namespace != first.Namespace {
+		err = usagef("%s and %s are in different namespaces", first, second)
+	}
+	return second, err
+}
+
+func setWriteFlags(cmd *cobra.Command, etag, message *string, dryRun *bool) {
+	etagFlag(cmd, etag)
+	cmd.Flags().StringVarP(message, "message", "m", "", "what to record with the version")
+	cmd.Flags().BoolVar(dryRun, "dry-run", false, "show what would change, and change nothing")
+}
+
+func (a *app) setPutCommand() *cobra.Command {
+	request, rule, follow := &pb.PutSetRequest{}, &pb.SetRule{}, false
+	cmd := a.namedSet("put NAME [REF...]", "Make a set, or replace its members", cobra.MinimumNArgs(1), func(cmd *cobra.Command, set skill.Scope, refs []string) error {
+		request.Namespace, request.Name, request.Follow, rule.Refs = set.Namespace, refTo(set), ifSet(cmd, "follow", follow), refs
+		if len(refs)+len(rule.Labels)+len(rule.Sources)+len(rule.Plugins) > 0 || rule.All {
+			request.Rule = rule
+		}
+		return call(a, cmd, api.PutSet, request, a.setOutcome(&request.ValidateOnly))
+	})
+	cmd.Long = cmd.Short + ". A skill is a member if a REF or any flag names it."
+	cmd.Example = "  skillctl set put prod refunds@3 release-notes@stable\n  skillctl set put staging --all --follow\n  skillctl set put prod --refresh"
+	cmd.Flags().StringToStringVar(&rule.Labels, "label", nil, "the active skills with this `key=value`; repeated, with all of them")
+	cmd.Flags().StringSliceVar(&rule.Sources, "source", nil, "the active skills of the source of this `name`; may be repeated")
+	cmd.Flags().StringSliceVar(&rule.Plugins, "plugin", nil, "the active skills of the plugin of this `name`; may be repeated")
+	cmd.Flags().BoolVar(&rule.All, "all", false, "every active skill, those of included namespaces too")
+	cmd.Flags().BoolVar(&follow, "follow", false, "make a new version whenever these come to mean other revisions")
+	cmd.Flags().BoolVar(&request.Refresh, "refresh", false, "choose the members again as they were chosen before")
+	setWriteFlags(cmd, &request.Etag, &request.Message, &request.ValidateOnly)
+	return cmd
+}
+
+func (a *app) setPromoteCommand() *cobra.Command {
+	request := &pb.PromoteSetRequest{}
+	cmd := a.namedSet("promote FROM[@VERSION] TO", "Give a set the members of another, making it if need be", cobra.ExactArgs(2), func(cmd *cobra.Command, from skill.Scope, rest []string) error {
+		to, err := a.sibling(from, rest[0])
+		if err != nil {
+			return err
+		}
+		request.Namespace, request.From, request.Name = from.Namespace, refTo(from), refTo(to)
+		return call(a, cmd, api.PromoteSet, request, a.setOutcome(&request.ValidateOnly))
+	})
+	setWriteFlags(cmd, &request.Etag, &request.Message, &request.ValidateOnly)
+	return cmd
+}
+
+func (a *app) setRollbackCommand() *cobra.Command {
+	request := &pb.RollbackSetRequest{}
+	cmd := a.namedSet("rollback NAME[@VERSION]", "Go back to the previous version, or a named one", cobra.ExactArgs(1), func(cmd *cobra.Command, set skill.Scope, _ []string) error {
+		request.Namespace, request.Name, request.Version = set.Namespace, set.Set, int32(set.Version)
+		return call(a, cmd, api.RollbackSet, request, a.setOutcome(&request.ValidateOnly))
+	})
+	setWriteFlags(cmd, &request.Etag, &request.Message, &request.ValidateOnly)
+	return cmd
+}
+
+func (a *app) setOutcome(dryRun *bool) func(*pb.SetOutcome) {
+	return func(o *pb.SetOutcome) {
+		for _, line := range remarks(o.Warnings, nil) {
+			a.notef("%s", line)
+		}
+		state := "holds still"
+		if a.showSetChanges(o.Changes); o.Set.Follow {
+			state = "follows its members"
+		}
+		switch {
+		case *dryRun:
+			a.linef("This was a dry run: %s would change.", counted(len(o.Changes), "member"))
+		case o.Created:
+			a.linef("%s is now version %d, and %s.", o.Set.Scope, o.Set.CurrentVersion, state)
+		default:
+			a.linef("%s is still version %d, and %s.", o.Set.Scope, o.Set.CurrentVersion, state)
+		}
+	}
+}
+
+func (a *app) showSetChanges(changes []*pb.SetChange) {
+	for _, c := range changes {
+		switch {
+		case c.From == nil || c.To == nil:
+			a.linef("%-8s %s@%d", c.Change, c.Name, cmp.Or(c.To, c.From).Revision)
+		case c.From.Namespace != c.To.Namespace:
+			a.linef("%-8s %s: %s's revision %d to %s's revision %d", c.Change, c.Name, c.From.Namespace, c.From.Revision, c.To.Namespace, c.To.Revision)
+		case c.From.Revision == c.To.Revision:
+			a.linef("%-8s %s@%d: the description or display name set on the skill", c.Change, c.Name, c.To.Revision)
+		default:
+			a.linef("%-8s %s: revision %d to %d", c.Change, c.Name, c.From.Revision, c.To.Revision)
+		}
+	}
+}
+
+func describeRule(r *pb.SetRule) string {
+	var parts []string
+	for _, part := range [][2]string{
+		{"refs ", brief(strings.Join(r.GetRefs(), " "))}, {"labels ", pairs(r.GetLabels())},
+		{"sources ", strings.Join(r.GetSources(), " ")}, {"plugins ", strings.Join(r.GetPlugins(), " ")},
+	} {
+		if part[1] != "" {
+			parts = append(parts, part[0]+part[1])
+		}
+	}
+	if r.GetAll() {
+		parts = append(parts, "every active skill")
+	}
+	return strings.Join(parts, "; ")
+}
+
+func (a *app) showSet(s *pb.Set) {
+	a.fields("scope", s.Scope, "version", fmt.Sprintf("%d of %d", s.Version.GetNumber(), s.CurrentVersion), "follows", s.Follow, "chosen by", describeRule(s.Rule),
+		"made", when(s.Version.GetCreateTime())+" by "+s.Version.GetAuthor(), "copied from", s.Version.GetCopiedFrom(), "message", s.Version.GetMessage(), "etag", s.Etag)
+	a.write("\n")
+	table(a, "NAME REVISION NAMESPACE NOTE", s.Members, func(m *pb.SetMember) []any {
+		var notes []string
+		if m.LeftOut != "" {
+			notes = append(notes, "left out: "+m.LeftOut)
+		} else if m.Yanked {
+			notes = append(notes, "yanked")
+		}
+		if m.DefaultRevision != 0 && m.DefaultRevision != m.Revision {
+			notes = append(notes, fmt.Sprint("the default is revision ", m.DefaultRevision))
+		}
+		return []any{m.Name, m.Revision, m.Namespace, strings.Join(notes, "; ")}
+	})
+	if len(s.Outdated) > 0 {
+		a.write("\n")
+		a.linef("It is out of date. Choosing its members again would change:")
+		a.showSetChanges(s.Outdated)
+	}
+}
+
+func (a *app) setDiffCommand() *cobra.Command {
+	cmd := a.namedSet("diff [FROM] TO", "Compare two sets or versions, or one with the version before", cobra.RangeArgs(1, 2), func(cmd *cobra.Command, first skill.Scope, rest []string) error {
+		request := &pb.DiffSetsRequest{Namespace: first.Namespace, Name: refTo(first)}
+		if len(rest) == 1 {
+			to, err := a.sibling(first, rest[0])
+			if err != nil {
+				return err
+			}
+			request.From, request.Name = request.Name, refTo(to)
+		}
+		return call(a, cmd, api.DiffSets, request, func(diff *pb.DiffSetsResponse) {
+			a.linef("From %s to %s: %s changed.", cmp.Or(diff.From, "nothing"), diff.To, counted(len(diff.Changes), "member"))
+			a.showSetChanges(diff.Changes)
+		})
+	})
+	cmd.Example = "  skillctl set diff prod staging    # what promoting staging would change\n  skillctl set diff prod@3"
+	return cmd
+}
+
+func (a *app) setHistoryCommand() *cobra.Command {
+	var limit uint
+	cmd := a.namedSet("history NAME", "List a set's versions, newest first", cobra.ExactArgs(1), func(cmd *cobra.Command, set skill.Scope, _ []string) error {
+		return list(a, cmd, api.ListSetVersions, &pb.ListSetVersionsRequest{Namespace: set.Namespace, Name: set.Set}, limit, func(reply *pb.ListSetVersionsResponse) {
+			table(a, "VERSION CAUSE FROM AUTHOR CREATED MESSAGE", reply.Versions, func(v *pb.SetVersion) []any {
+				return []any{v.Number, v.Cause, v.CopiedFrom, v.Author, when(v.CreateTime), brief(v.Message)}
+			})
+		})
+	})
+	limitFlag(cmd, &limit, 50)
+	return cmd
+}
+
+func (a *app) setDeleteCommand() *cobra.Command {
+	request := &pb.DeleteSetRequest{}
+	cmd := a.namedSet("delete NAME", "Remove a set with all its versions; its skills stay", cobra.ExactArgs(1), func(cmd *cobra.Command, set skill.Scope, _ []string) error {
+		request.Namespace, request.Name = set.Namespace, refTo(set)
+		return call(a, cmd, api.DeleteSet, request, func(*emptypb.Empty) { a.linef("Deleted the set %s.", set) })
+	})
+	etagFlag(cmd, &request.Etag)
+	return cmd
+}

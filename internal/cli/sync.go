@@ -1,0 +1,178 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/skillreg/skillreg/internal/install"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// scopeOf reads a set as "payments.prod", or as "prod" in the working namespace.
+func (a *app) scopeOf(text string) (skill.Scope, error) {
+	if !strings.Contains(text, ".") {
+		namespace, _, _ := strings.Cut(cmp.Or(a.namespace, skill.DefaultNamespace), ".")
+		text = namespace + "." + text
+	}
+	return skill.ParseScope(text)
+}
+
+func (a *app) syncCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "sync [SCOPE]", Short: "Subscribe to a set, and bring installed skills in line", Args: cobra.MaximumNArgs(1)}
+	cmd.Long = `Subscribe this project to a set, such as payments.prod, and add, update and remove
+skills until the disk matches it. Skills installed by hand are updated too, and any
+that has been recalled is moved aside. With no SCOPE, sync what is subscribed.`
+	agents, find := agentFlag(cmd, "install the set for this `agent`"), scopeFlags(cmd)
+	check := cmd.Flags().Bool("check", false, "change nothing, and exit 1 if anything would change")
+	leave := cmd.Flags().Bool("unsubscribe", false, "stop following SCOPE, and remove its skills")
+	quiet := cmd.Flags().BoolP("quiet", "q", false, "print nothing unless something changes")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := install.CheckAgents(*agents); err != nil {
+			return usagef("%w", err)
+		}
+		if len(args) == 0 && (len(*agents) > 0 || *leave) {
+			return usagef("--agent and --unsubscribe need a SCOPE")
+		}
+		scope, err := find()
+		if err != nil {
+			return err
+		}
+		if _, err := os.Stat(scope.LockPath()); len(args) == 0 && errors.Is(err, os.ErrNotExist) {
+			if *quiet && !*check { // As from a hook that runs in every project.
+				return nil
+			}
+			return exitf(exitNotFound, "there is no %s; skillctl sync SCOPE makes one", scope.LockPath())
+		}
+		run := syncRun{app: a, scope: scope, choose: func(in *install.Installer) error {
+			if len(args) == 0 {
+				return nil
+			}
+			set, err := a.scopeOf(args[0])
+			if err == nil && *leave {
+				return in.Unsubscribe(set)
+			} else if err == nil {
+				in.Subscribe(set, *agents)
+			}
+			return err
+		}}
+		return run.run(cmd.Context(), *check, *quiet)
+	}
+	return cmd
+}
+
+type syncRun struct {
+	*app
+	scope install.Scope
+	// choose changes the subscriptions as the arguments say.
+	choose   func(*install.Installer) error
+	results  []install.Result
+	failures []error
+}
+
+func (r *syncRun) plan(ctx context.Context, in *install.Installer, err error) (*install.Plan, error) {
+	if err == nil {
+		err = r.choose(in)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return in.Plan(ctx)
+}
+
+// run touches the disk only once the registry has answered, and has something to change.
+func (r *syncRun) run(ctx context.Context, check, quiet bool) error {
+	source, err := r.installSource()
+	if err != nil {
+		return err
+	}
+	reader, err := install.Read(r.scope, source)
+	plan, err := r.plan(ctx, reader, err)
+	if err != nil {
+		return err
+	}
+	drifted := plan.Changes()
+	if r.results = []install.Result{}; drifted && !check {
+		if plan, err = r.apply(ctx, source); err != nil {
+			return err
+		}
+	} else {
+		for _, step := range plan.Steps {
+			if step.Err == nil || step.Changes() {
+				r.results = append(r.results, step.Result)
+			}
+			r.note(step.Name, step.Err)
+		}
+	}
+	err = r.print(map[string]any{"lockFile": r.scope.LockPath(), "sets": append([]string{}, plan.Sets...), "skills": r.results}, func() { r.show(plan, check, quiet && !drifted) })
+	if check && drifted {
+		r.failures = append([]error{exitf(exitFailed, "this is out of line with the registry; skillctl sync mends it")}, r.failures...)
+	}
+	return errors.Join(append(r.failures, err)...)
+}
+
+func (r *syncRun) note(name string, err error) {
+	if err != nil {
+		r.failures = append(r.failures, fmt.Errorf("%s: %w", name, err))
+	}
+}
+
+// apply plans again, since another run may have had the lock in between.
+func (r *syncRun) apply(ctx context.Context, source install.Source) (_ *install.Plan, err error) {
+	in, err := install.Open(ctx, r.scope, source)
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	plan, err := r.plan(ctx, in, r.settleMerge(in))
+	if err == nil {
+		err = in.Begin(plan)
+	}
+	if err != nil {
+		return nil, err
+	}
+	offline := false
+	for _, step := range plan.Steps {
+		if offline && step.Outcome != install.Recalled {
+			continue
+		}
+		done, err := in.Take(ctx, step)
+		r.results = append(r.results, done...)
+		r.note(step.Name, err)
+		offline = offline || err != nil && endsRun(err)
+	}
+	if len(r.failures) == 0 {
+		err = in.Finish()
+	}
+	return plan, err
+}
+
+func (r *syncRun) show(plan *install.Plan, check, silent bool) {
+	counts := map[string]int{}
+	for _, result := range r.results {
+		switch counts[string(result.Outcome)]++; {
+		case silent:
+		case result.Outcome == install.Unchanged:
+			r.showNotes(result)
+		case check:
+			r.linef("%s: would be %s", skill.Ref{Name: result.Name, Number: result.Revision}, result.Outcome)
+			r.showNotes(result)
+		default:
+			r.showInstalled(result)
+		}
+	}
+	var tally []string
+	for _, outcome := range []install.Outcome{install.Installed, install.Updated, install.Removed, install.Recalled, install.Unchanged} {
+		if n := counts[string(outcome)]; n > 0 {
+			tally = append(tally, fmt.Sprint(n, " ", outcome))
+		}
+	}
+	if !silent && (!check || !plan.Changes()) {
+		r.linef("%s: %s.", cmp.Or(strings.Join(plan.Sets, ", "), "Installed skills"), cmp.Or(strings.Join(tally, ", "), "no skills"))
+	}
+}

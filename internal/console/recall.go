@@ -1,0 +1,55 @@
+package console
+
+import (
+	"fmt"
+
+	"github.com/skillreg/skillreg/internal/insight"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+func (c *console) recall(r *request) error {
+	t, err := r.target()
+	if err != nil {
+		return err
+	}
+	lift := r.field("status") == string(skill.Available)
+	recalled, err := c.Registry.Recall(r.ctx, r.caller, t, r.field("reason"), lift)
+	if err != nil {
+		return err
+	}
+	changed, left := recalled.Omitted, 0
+	for _, cp := range recalled.Copies {
+		if cp.Left {
+			left++
+		} else {
+			changed++
+		}
+	}
+	notice := fmt.Sprintf("These files are stopped in the namespaces that you maintain: %s.", count(changed, "revision"))
+	if lift {
+		notice = "These files are available again in the namespaces that you maintain."
+	}
+	if left > 0 {
+		notice += fmt.Sprintf(" Other namespaces have %s with them, which you cannot change.", count(left, "revision"))
+	}
+	if recalled.Barred {
+		notice += " No namespace takes them until an admin restores them everywhere."
+	}
+	return r.redirect(refURL(t.Namespace, t.Ref)+"/manage", notice)
+}
+
+func (c *console) holdersPage(r *request) error {
+	v, err := c.openSkill(r, "holders")
+	if err != nil {
+		return err
+	}
+	listing, err := c.Insight.Holders(r.ctx, r.caller, v.Skill.Namespace, skill.Ref{Name: v.Skill.Name}, r.listPage(0))
+	if err != nil {
+		return err
+	}
+	return r.render("holders", v.title("Holders"), struct {
+		*skillView
+		Holders []insight.Holding
+		Pager   pager
+	}{v, listing.Items, r.pager(v.URL()+"/holders", listing.Next)})
+}

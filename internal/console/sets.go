@@ -1,0 +1,141 @@
+package console
+
+import (
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/sets"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+func setsURL(namespace string) string { return namespaceURL(namespace) + "/sets" }
+
+func setURL(namespace, ref string) string { return setsURL(namespace) + "/" + url.PathEscape(ref) }
+
+func (c *console) setsPage(r *request) error {
+	ns, err := c.Access.GetNamespace(r.ctx, r.caller, r.namespace())
+	if err != nil {
+		return err
+	}
+	all, err := c.Sets.List(r.ctx, r.caller, r.namespace())
+	if err != nil {
+		return err
+	}
+	return r.render("sets", "Sets", struct {
+		Namespace access.Namespace
+		Sets      []*sets.Set
+		Blank     sets.Rule
+	}{Namespace: ns, Sets: all})
+}
+
+func (c *console) setPage(r *request) error {
+	ns, err := c.Access.GetNamespace(r.ctx, r.caller, r.namespace())
+	if err != nil {
+		return err
+	}
+	s, err := c.Sets.Get(r.ctx, r.caller, ns.Name, r.http.PathValue("name"))
+	if err != nil {
+		return err
+	}
+	page := struct {
+		*sets.Set
+		Role        skill.Role
+		URL, Origin string
+		// Changes are from the version before.
+		Changes []sets.Change
+		History []sets.Version
+		Pager   pager
+	}{Set: s, Role: ns.Role, URL: setURL(ns.Name, s.Name), Origin: r.origin()}
+	if s.Shown.Number > s.First {
+		diff, err := c.Sets.Diff(r.ctx, r.caller, ns.Name, "", skill.Ref{Name: s.Name, Number: s.Shown.Number}.String())
+		if page.Changes = diff.Changes; err != nil {
+			return err
+		}
+	}
+	history, err := c.Sets.History(r.ctx, r.caller, ns.Name, s.Name, r.listPage(10))
+	if err != nil {
+		return err
+	}
+	page.History, page.Pager = history.Items, r.pager(setURL(ns.Name, r.http.PathValue("name")), history.Next)
+	return r.render("set", s.Scope(), page)
+}
+
+// changeSet first shows what a change would do. Once confirmed, it makes the change only
+// if the set is as it was then, and the change still does just that.
+func (r *request) changeSet(name, verb string, change func(sets.Target) (sets.Outcome, error)) error {
+	t := sets.Target{Namespace: r.namespace(), Name: name, ETag: r.field("etag"), Message: r.field("message"), ValidateOnly: true}
+	planned, err := change(t)
+	if err != nil {
+		return err
+	}
+	var summary strings.Builder
+	for _, c := range planned.Changes {
+		if fmt.Fprintln(&summary, c.Name); c.To != nil {
+			fmt.Fprintln(&summary, c.To.Pin)
+		}
+	}
+	seen := skill.HashBytes([]byte(summary.String()))
+	if r.field("seen") != seen {
+		again := r.field("seen") != ""
+		r.fields.Set("seen", seen)
+		r.fields.Set("etag", planned.Set.Tag())
+		return r.render("set-change", verb, struct {
+			sets.Outcome
+			Verb, Action string
+			Fields       url.Values
+			Again        bool
+		}{planned, verb, r.http.URL.EscapedPath(), r.fields, again})
+	}
+	t.ValidateOnly = false
+	done, err := change(t)
+	if err != nil {
+		return err
+	}
+	return r.redirect(setURL(t.Namespace, t.Name), fmt.Sprintf("%s is at version %d.", done.Set.Scope(), done.Set.Version))
+}
+
+func (r *request) setName() string {
+	name, _, _ := strings.Cut(r.http.PathValue("name"), "@")
+	return name
+}
+
+func (c *console) putSet(r *request) error {
+	rule := &sets.Rule{
+		Refs: strings.Fields(r.field("refs")), Labels: parseLabels(r.field("labels")), All: r.field("all") != "",
+		Sources: skill.RequestLines(r.field("sources")), Plugins: skill.RequestLines(r.field("plugins")),
+	}
+	name := r.setName()
+	if name == "" {
+		name = r.field("name")
+	}
+	return r.changeSet(name, "Save the members of", func(t sets.Target) (sets.Outcome, error) {
+		return c.Sets.Put(r.ctx, r.caller, t, rule, new(r.field("follow") != ""))
+	})
+}
+
+func (c *console) refreshSet(r *request) error {
+	return r.changeSet(r.setName(), "Bring up to date", func(t sets.Target) (sets.Outcome, error) { return c.Sets.Put(r.ctx, r.caller, t, nil, nil) })
+}
+
+func (c *console) promoteSet(r *request) error {
+	return r.changeSet(r.field("to"), "Promote to", func(t sets.Target) (sets.Outcome, error) {
+		return c.Sets.Promote(r.ctx, r.caller, t, r.http.PathValue("name"))
+	})
+}
+
+func (c *console) rollBackSet(r *request) error {
+	version, err := wholeNumber("version", r.field("version"))
+	if err != nil {
+		return err
+	}
+	return r.changeSet(r.setName(), "Roll back", func(t sets.Target) (sets.Outcome, error) { return c.Sets.Rollback(r.ctx, r.caller, t, version) })
+}
+
+func (c *console) deleteSet(r *request) error {
+	if err := c.Sets.Delete(r.ctx, r.caller, sets.Target{Namespace: r.namespace(), Name: r.setName(), ETag: r.field("etag")}); err != nil {
+		return err
+	}
+	return r.redirect(setsURL(r.namespace()), "The set is deleted. Its skills are as they were.")
+}

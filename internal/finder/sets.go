@@ -1,0 +1,91 @@
+package finder
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/skillreg/skillreg/internal/search"
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+// A version of a set has an index of its own, made at its first search. So its word
+// statistics and its vectors are its members', whatever has been published since.
+
+const (
+	// The versions used least lately are dropped past either of these.
+	maxCachedSets, maxCachedMembers = 256, 40_000
+	// setIdleLife is far less than a deleted skill is kept, so no index misses a deletion.
+	setIdleLife = 24 * time.Hour
+)
+
+type setIndex struct {
+	catalog *catalogCache
+	vectors atomic.Pointer[memberVectors]
+	filling singleflight.Group
+	// used is guarded by the lock of [setIndexes].
+	used time.Time
+}
+
+func (s *setIndex) members() int {
+	if v := s.catalog.latest.Load(); v != nil {
+		return v.index.Len()
+	}
+	return 0
+}
+
+type setIndexes struct {
+	mu      sync.Mutex
+	indexes map[skill.SetVersion]*setIndex
+}
+
+func (f *Finder) setIndex(set skill.SetVersion) *setIndex {
+	f.sets.mu.Lock()
+	defer f.sets.mu.Unlock()
+	s := f.sets.indexes[set]
+	if s == nil || time.Since(s.used) > setIdleLife {
+		f.sets.makeRoom(set)
+		s = &setIndex{catalog: newCatalogCache(f.store, f.log, set)}
+		f.sets.indexes[set] = s
+	}
+	s.used = time.Now()
+	return s
+}
+
+func (c *setIndexes) makeRoom(next skill.SetVersion) {
+	members := 0
+	for set, s := range c.indexes {
+		// After a change to a set, no request asks by its old stamp.
+		if set.SetID == next.SetID && set.Stamp != next.Stamp || time.Since(s.used) > setIdleLife {
+			delete(c.indexes, set)
+		} else {
+			members += s.members()
+		}
+	}
+	for len(c.indexes) >= maxCachedSets || members > maxCachedMembers && len(c.indexes) > 0 {
+		var oldest skill.SetVersion
+		for set, s := range c.indexes {
+			if !oldest.Exists() || s.used.Before(c.indexes[oldest].used) {
+				oldest = set
+			}
+		}
+		members -= c.indexes[oldest].members()
+		delete(c.indexes, oldest)
+	}
+}
+
+// IndexOf is [Finder.Index] for a read that may be through a set.
+func (f *Finder) IndexOf(ctx context.Context, head store.Head, set skill.SetVersion) (*search.Index, error) {
+	return f.catalogOf(set).at(ctx, head)
+}
+
+func (f *Finder) catalogOf(set skill.SetVersion) *catalogCache {
+	if set.Exists() {
+		return f.setIndex(set).catalog
+	}
+	return f.catalog
+}

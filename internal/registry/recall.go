@@ -1,0 +1,146 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/page"
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+// Recalled is what a recall did.
+type Recalled struct {
+	Digest string
+	// Barred says whether no namespace now takes these files.
+	Barred bool
+	// Copies are the revisions with these files that the caller can see, as they now
+	// stand, up to a page's worth. Omitted counts the rest.
+	Copies  []Copy
+	Omitted int
+}
+
+// Copy is one revision that has a recall's files.
+type Copy struct {
+	Namespace string
+	Ref       skill.Ref
+	Status    string
+	// Left is true if the caller does not maintain its namespace, so that it was not touched.
+	Left bool
+	// Default is the number of its skill's default revision, where it was not left.
+	Default int
+}
+
+// Recall quarantines the files of the target's revision in every namespace that the
+// caller maintains, and rejects them where they wait for review. An admin's recall
+// also bars them. With lift, it restores what is quarantined, and an admin's lifts the bar.
+//
+// Each skill is changed in a transaction of its own, so a recall that fails is run again.
+func (r *Registry) Recall(ctx context.Context, c access.Caller, t Target, reason string, lift bool) (recalled Recalled, err error) {
+	var v *access.Viewer
+	found, err := r.writeName(ctx, c, t, skill.Maintainer, func(ch *change) (err error) {
+		switch v = ch.Viewer; {
+		case t.Ref.Number != 0: // A deleted skill's files can be recalled too.
+			_, err = ch.anyRevision(ctx, t.Ref)
+		case ch.Skill == nil:
+			err = errNoSkill(t.Namespace, t.Ref.Name)
+		default:
+			ch.Revision, err = ch.revision(ctx, t.Ref)
+		}
+		return cmp.Or(err, skill.CheckText("reason", reason, skill.MaxLongText))
+	})
+	if err != nil {
+		return recalled, err
+	}
+	c, recalled.Digest = c.Counted(), found.Revision.Digest
+	// The bar comes first, so that no copy can arrive behind the search for them.
+	if v.IsAdmin() {
+		ref := skill.Ref{Name: t.Ref.Name, Number: found.Revision.Number}
+		if err := r.access.SetBar(ctx, c, t.Namespace, ref, recalled.Digest, reason, !lift); err != nil {
+			return recalled, err
+		}
+	}
+	if v, err = r.access.Authenticate(ctx, c); err != nil {
+		return recalled, err
+	}
+	_, recalled.Barred = v.Barred(recalled.Digest)
+	readable, _ := v.NamespacesWith(skill.AllNamespaces, skill.Reader) // It cannot fail for a reader.
+	copies, err := r.store.Copies(ctx, readable, recalled.Digest)
+	if err != nil {
+		return recalled, err
+	}
+	for _, stored := range copies {
+		ns := v.Namespace(stored.NamespaceID)
+		cp := Copy{Namespace: ns.Name, Ref: skill.Ref{Name: stored.Name, Number: stored.Number}, Status: stored.Status, Left: !v.Has(ns.ID, skill.Maintainer)}
+		switch {
+		case cp.Left && (!stored.Live || !skill.Status(stored.Status).Released()):
+			continue
+		case !cp.Left:
+			if err := r.recallCopy(ctx, c, &cp, reason, lift); err != nil {
+				return recalled, fmt.Errorf("%s/%s: %w", cp.Namespace, cp.Ref, err)
+			}
+		}
+		if len(recalled.Copies) < page.MaxSize {
+			recalled.Copies = append(recalled.Copies, cp)
+		} else {
+			recalled.Omitted++
+		}
+	}
+	return recalled, nil
+}
+
+func (r *Registry) recallCopy(ctx context.Context, c access.Caller, cp *Copy, reason string, lift bool) error {
+	o, err := r.writeName(ctx, c, Target{Namespace: cp.Namespace, Ref: cp.Ref}, skill.Maintainer, func(ch *change) error {
+		rev, err := ch.anyRevision(ctx, cp.Ref)
+		switch {
+		case err != nil || rev.PurgedAt != nil:
+			return err
+		case lift && rev.Status == skill.Quarantined:
+			return ch.setStatus(ctx, rev, skill.Available, reason)
+		case lift || rev.Status == skill.Rejected:
+			return nil
+		case rev.Status.Released():
+			return ch.setStatus(ctx, rev, skill.Quarantined, reason)
+		}
+		rev.Status, rev.StatusReason, rev.Reviewer = skill.Rejected, "recalled: "+reason, ch.Principal
+		ch.record("revision.reject", rev.Number, "comment", rev.StatusReason)
+		return ch.q.SaveRevision(ctx, rev)
+	})
+	if err != nil {
+		return err
+	}
+	if cp.Default = o.Skill.DefaultNumber; o.Revision.PurgedAt == nil {
+		cp.Status = string(o.Revision.Status)
+	}
+	return nil
+}
+
+// anyRevision makes a numbered revision and its skill the change's, even if they are deleted.
+func (ch *change) anyRevision(ctx context.Context, ref skill.Ref) (*skill.Revision, error) {
+	rev, err := ch.q.RevisionNumbered(ctx, ch.ns.ID, ref.Name, ref.Number)
+	if errors.Is(err, store.ErrNoRow) {
+		return nil, errNoRevision(ref)
+	}
+	if err != nil {
+		return nil, err
+	}
+	owners, err := ch.q.SkillsByID(ctx, rev.SkillID)
+	if err != nil || len(owners) == 0 {
+		return nil, cmp.Or(err, errNoRevision(ref))
+	}
+	ch.Skill, ch.Revision = owners[0], rev
+	return rev, nil
+}
+
+// admitFiles refuses files that an admin has barred. A change calls it for the files
+// that it stores or releases, and is checked again as it commits.
+func (ch *change) admitFiles(digest string) error {
+	if reason, barred := ch.Barred(digest); barred {
+		return skill.Errorf(skill.ErrPrecondition, "an admin has recalled these very files from every namespace (reason: %q)", reason).Because("RECALLED")
+	}
+	ch.admitted = digest
+	return nil
+}

@@ -1,0 +1,48 @@
+package registry
+
+import (
+	"context"
+
+	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+// UsageCounter is told what agents load and search for. Package insight has it.
+type UsageCounter interface {
+	// Loaded and Shown count for a skill, for its namespace, and for the namespace
+	// that was asked, unless that is nil.
+	Loaded(asked *skill.Namespace, use Use)
+	Shown(asked *skill.Namespace, uses []Use)
+	// Held notes who has a revision, where its namespace keeps that.
+	Held(use Use)
+	Missed(ns *skill.Namespace, query string)
+	RecentLoads(ctx context.Context, q *store.Queries, s *skill.Skill, days int) (int, error)
+}
+
+// Use is one caller's use of one revision.
+type Use struct {
+	// Namespace holds the skill.
+	Namespace *skill.Namespace
+	store.Holder
+	PrincipalName string
+}
+
+// UseOf describes the viewer's use of a revision. installed says that it has the files on disk.
+func UseOf(v *access.Viewer, namespaceID, skillID int64, revision int, installed bool) Use {
+	return Use{v.Namespace(namespaceID), store.Holder{SkillID: skillID, Revision: revision, Principal: v.Principal, Installed: installed}, v.PrincipalName()}
+}
+
+// countUse notes that an agent has been given a revision or, if it is not fresh, has
+// checked the copy that it has.
+func (r *Registry) countUse(v *access.Viewer, sel Selector, m store.Match, installed, fresh bool) {
+	if sel.Untracked || sel.Inspect || !m.Revision.Status.Released() {
+		return
+	}
+	use := UseOf(v, m.Skill.NamespaceID, m.Skill.ID, m.Revision.Number, installed)
+	if r.usage.Held(use); fresh {
+		scope, _ := skill.ParseScope(sel.Namespace) // The load has checked it.
+		asked, _ := v.Require(scope.Namespace, skill.Reader)
+		r.usage.Loaded(asked, use)
+	}
+}

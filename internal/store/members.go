@@ -1,0 +1,128 @@
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// This file reads skills as a version of a set has them.
+
+// leftOut says why a member, which is revision r of skill s, is not served, or is
+// empty. It is the one place that decides this, for every version and every door.
+const leftOut = `CASE WHEN r.purged_at IS NOT NULL THEN 'purged'
+	WHEN r.status NOT IN ('available', 'yanked') THEN r.status
+	WHEN r.id IS NULL OR r.deleted_at IS NOT NULL OR s.deleted_at IS NOT NULL THEN 'deleted'
+	WHEN s.target_state NOT IN ('active', 'deprecated') THEN s.target_state ELSE '' END`
+
+// memberSkills stands in a query for the table skills. Each row is a member, with
+// the member's revision as its default. The set and the version are the parameter
+// numbered first and the one after it.
+//
+// A description set on the skill is the one that the version was made with, unless
+// the skill has none now: text that has been removed is served nowhere.
+func memberSkills(first int) string {
+	return fmt.Sprintf(`(SELECT s.id, s.uid, s.namespace_id, m.name, s.target_state, s.target_state AS state, m.number AS default_number,
+			CASE WHEN s.display_name <> '' THEN m.display_name ELSE '' END AS display_name,
+			CASE WHEN s.description <> '' THEN m.description ELSE '' END AS description,
+			s.deprecation_reason, s.replacement, s.labels, s.attributes, s.tags, s.examples, s.proposers, s.version, s.change_seq,
+			s.created_at, s.updated_at, s.deleted_at, `+leftOut+` = '' AS served
+		FROM set_members m JOIN skills s ON s.id = m.skill_id LEFT JOIN revisions r ON r.skill_id = m.skill_id AND r.number = m.number
+		WHERE m.set_id = $%d AND m.since <= $%d AND m.until > $%[2]d)`, first, first+1)
+}
+
+var (
+	resolveMember = selectMatches + `FROM ` + memberSkills(7) + ` s LEFT JOIN revisions r ON ` + pinned + ` AND r.number = s.default_number` + whereNamed
+	memberNamed   = selectSkills + `FROM ` + memberSkills(3) + ` s` + joinDefault + whereNamed + ` AND s.served`
+)
+
+// ResolveMember is [Queries.Resolve] within a set. Only the member's own revision is
+// found, whether or not it is left out.
+func (q *Queries) ResolveMember(ctx context.Context, set skill.SetVersion, namespaces []int64, ref skill.Ref, instructions bool) ([]Match, error) {
+	return allWithin(ctx, q, probeTimeout, scanMatch, resolveMember, namespaces, ref.Name, ref.Number, ref.Tag, ref.Alias, instructions, set.SetID, set.Number)
+}
+
+// MembersNamed is [Queries.SkillsNamed] among the members that a set serves.
+func (q *Queries) MembersNamed(ctx context.Context, set skill.SetVersion, namespaces []int64, name string) ([]*skill.Skill, error) {
+	return all(ctx, q, scanSkill, memberNamed, namespaces, name, set.SetID, set.Number)
+}
+
+// MembersByID is [Queries.SkillsByID] among the members that a set serves.
+func (q *Queries) MembersByID(ctx context.Context, set skill.SetVersion, ids []int64) ([]*skill.Skill, error) {
+	return all(ctx, q, scanSkill, selectSkills+`FROM unnest($1::bigint[]) WITH ORDINALITY AS wanted (id, position)
+		JOIN `+memberSkills(2)+` s USING (id)`+joinDefault+`WHERE s.served ORDER BY wanted.position`, ids, set.SetID, set.Number)
+}
+
+// Pin is what a version records of a member. It never changes.
+type Pin struct {
+	Name        string `json:"name"`
+	NamespaceID int64  `json:"namespace_id"`
+	SkillID     int64  `json:"skill_id"`
+	Number      int    `json:"number"`
+	Digest      string `json:"digest"`
+	// These two are the ones set on the skill, if any.
+	DisplayName string `json:"display_name"`
+	Description string `json:"description"`
+}
+
+// Member is a pin, with what has since become of it.
+type Member struct {
+	Pin
+	// It is in the versions from Since up to, but not including, Until.
+	Since, Until int
+	// LeftOut, unless empty, is why it is not served, such as "quarantined".
+	LeftOut string
+	Yanked  bool
+	// Default is the number of its skill's default revision.
+	Default int
+}
+
+// Members returns the members of a set's versions from first to last, in order of
+// name and then of version.
+func (q *Queries) Members(ctx context.Context, setID int64, first, last int) ([]Member, error) {
+	return all(ctx, q, pgx.RowToStructByPos[Member], `
+		SELECT m.name, m.namespace_id, m.skill_id, m.number, m.digest, m.display_name, m.description, m.since, m.until,
+			`+leftOut+`, coalesce(r.status = 'yanked', false), coalesce(s.default_number, 0)
+		FROM set_members m LEFT JOIN skills s ON s.id = m.skill_id LEFT JOIN revisions r ON r.skill_id = m.skill_id AND r.number = m.number
+		WHERE m.set_id = $1 AND m.until > $2 AND m.since <= $3 ORDER BY m.name, m.since`, setID, first, last)
+}
+
+// SkillRevision names a revision.
+type SkillRevision struct {
+	SkillID int64
+	Number  int
+}
+
+// RevisionsByKey returns those of the revisions that are stored.
+func (q *Queries) RevisionsByKey(ctx context.Context, keys []SkillRevision) ([]*skill.Revision, error) {
+	skills, numbers := splitKeys(keys)
+	return all(ctx, q, scanRevision, `SELECT `+revisionColumns+`
+		FROM unnest($1::bigint[], $2::integer[]) AS wanted (skill_id, number) JOIN revisions r USING (skill_id, number)`, skills, numbers)
+}
+
+// Standing is a revision's digest, and whether a set could serve it.
+type Standing struct {
+	SkillRevision
+	Digest  string
+	LeftOut string
+	Yanked  bool
+}
+
+// Standings returns the standing of each of the revisions that is stored.
+func (q *Queries) Standings(ctx context.Context, keys []SkillRevision) ([]Standing, error) {
+	skills, numbers := splitKeys(keys)
+	return all(ctx, q, pgx.RowToStructByPos[Standing], `SELECT r.skill_id, r.number, r.digest, `+leftOut+`, r.status = 'yanked'
+		FROM unnest($1::bigint[], $2::integer[]) AS wanted (skill_id, number)
+		JOIN revisions r USING (skill_id, number) JOIN skills s ON s.id = r.skill_id`, skills, numbers)
+}
+
+func splitKeys(keys []SkillRevision) (skills []int64, numbers []int) {
+	skills, numbers = make([]int64, len(keys)), make([]int, len(keys))
+	for i, key := range keys {
+		skills[i], numbers[i] = key.SkillID, key.Number
+	}
+	return skills, numbers
+}

@@ -1,0 +1,56 @@
+package store
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// BarredDigests returns the reason for each digest that an admin has barred.
+func (q *Queries) BarredDigests(ctx context.Context) (map[string]string, error) {
+	return one(ctx, q, pgx.RowTo[map[string]string], `SELECT coalesce(jsonb_object_agg(digest, reason), '{}') FROM barred_digests`)
+}
+
+// IsBarred reports whether a digest is barred.
+func (q *Queries) IsBarred(ctx context.Context, digest string) (bool, error) {
+	return one(ctx, q, pgx.RowTo[bool], `SELECT EXISTS (SELECT FROM barred_digests WHERE digest = $1)`, digest)
+}
+
+// Bar bars a digest, or changes the reason.
+func (q *Queries) Bar(ctx context.Context, digest, reason string) error {
+	return q.exec(ctx, `INSERT INTO barred_digests VALUES ($1, $2) ON CONFLICT (digest) DO UPDATE SET reason = $2`, digest, reason)
+}
+
+// Unbar lifts a bar.
+func (q *Queries) Unbar(ctx context.Context, digest string) error {
+	return q.exec(ctx, `DELETE FROM barred_digests WHERE digest = $1`, digest)
+}
+
+// Copy is a revision that has certain files.
+type Copy struct {
+	NamespaceID int64
+	Name        string
+	Number      int
+	Digest      string
+	// Status is as it is stored, or "purged".
+	Status, StatusReason string
+	// Live is false if it or its skill has been deleted.
+	Live    bool
+	SkillID int64
+}
+
+const selectCopies = `SELECT s.namespace_id, s.name, r.number, r.digest, CASE WHEN r.purged_at IS NULL THEN r.status ELSE 'purged' END,
+	r.status_reason, r.deleted_at IS NULL AND s.deleted_at IS NULL, s.id FROM revisions r JOIN skills s ON s.id = r.skill_id `
+
+// Copies returns the revisions, even deleted ones, that have a digest in some namespaces.
+func (q *Queries) Copies(ctx context.Context, namespaces []int64, digest string) ([]Copy, error) {
+	return all(ctx, q, pgx.RowToStructByPos[Copy], selectCopies+`WHERE r.digest = $2 AND s.namespace_id = ANY($1) ORDER BY 1, 2, 3`, namespaces, digest)
+}
+
+// CopiesNamed is Copies for many digests, each under one name of one namespace.
+func (q *Queries) CopiesNamed(ctx context.Context, namespaces []int64, names, digests []string) ([]Copy, error) {
+	return all(ctx, q, pgx.RowToStructByPos[Copy], selectCopies+`
+		JOIN unnest($1::bigint[], $2::text[], $3::text[]) AS wanted (namespace_id, name, digest)
+			ON wanted.digest = r.digest AND wanted.namespace_id = s.namespace_id AND wanted.name = s.name
+		ORDER BY r.number`, list(namespaces), list(names), list(digests))
+}
