@@ -160,11 +160,9 @@ func (a *app) inScope(ctx context.Context, find func() (install.Scope, error), n
 	}
 	results, failures := []install.Result{}, []error{a.settleMerge(in)}
 	if needs&recallsChecked != 0 {
-		recalled, err := in.Recall(ctx)
-		// What is in place can be used with no registry.
-		if _, unchecked := errors.AsType[*install.UncheckedError](err); unchecked {
-			a.notef("%v", err)
-			err = nil
+		recalled, unchecked, err := in.Recall(ctx)
+		if unchecked != nil { // What is in place can be used with no registry.
+			a.notef("%v", unchecked)
 		}
 		results, failures = append(results, recalled...), append(failures, err)
 	}

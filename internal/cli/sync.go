@@ -97,6 +97,9 @@ func (r *syncRun) run(ctx context.Context, check, quiet bool) error {
 		return err
 	}
 	drifted := plan.Changes()
+	if plan.Err != nil && !drifted {
+		return plan.Err
+	}
 	if r.results = []install.Result{}; drifted && !check {
 		if plan, err = r.apply(ctx, source); err != nil {
 			return err
@@ -113,7 +116,7 @@ func (r *syncRun) run(ctx context.Context, check, quiet bool) error {
 	if check && drifted {
 		r.failures = append([]error{exitf(exitFailed, "this is out of line with the registry; skillctl sync mends it")}, r.failures...)
 	}
-	return errors.Join(append(r.failures, err)...)
+	return errors.Join(append(r.failures, plan.Err, err)...)
 }
 
 func (r *syncRun) note(name string, err error) {
@@ -146,10 +149,8 @@ func (r *syncRun) apply(ctx context.Context, source install.Source) (_ *install.
 		r.note(step.Name, err)
 		offline = offline || err != nil && endsRun(err)
 	}
-	if len(r.failures) == 0 {
-		err = in.Finish()
-	}
-	return plan, err
+	r.failures = append(r.failures, in.Finish(len(r.failures) == 0 && plan.Err == nil))
+	return plan, nil
 }
 
 func (r *syncRun) show(plan *install.Plan, check, silent bool) {
@@ -159,7 +160,7 @@ func (r *syncRun) show(plan *install.Plan, check, silent bool) {
 		case silent:
 		case result.Outcome == install.Unchanged:
 			r.showNotes(result)
-		case check:
+		case check && result.Folder != "":
 			r.linef("%s: would be %s", skill.Ref{Name: result.Name, Number: result.Revision}, result.Outcome)
 			r.showNotes(result)
 		default:

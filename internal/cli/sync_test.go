@@ -87,7 +87,7 @@ func TestSyncAddsUpdatesAndRemoves(t *testing.T) {
 
 	w.put(forAgents, "Mine.")
 	w.leavesAlone(exitConflict, "sync", "--check").says("SKILL.md changed")
-	w.do(exitConflict, "sync", "prod", "--unsubscribe")
+	w.do(exitConflict, "sync", "prod", "--unsubscribe").says("still subscribed")
 	w.holds(forAgents, "Mine.")
 	rt.Call(0, os.RemoveAll(filepath.Join(w.dir, ".agents/skills/ledger"))).OK(t)
 	w.do(0, "sync", "prod", "--unsubscribe")
@@ -184,4 +184,67 @@ func TestWhatToolsAndGitLeaveIsNoEdit(t *testing.T) {
 	w.put(".agents/skills/ledger/.env", "KEY=mine")
 	rt.Call(0, os.Remove(filepath.Join(w.dir, ".agents/skills/ledger/a.md"))).OK(t)
 	w.do(exitConflict, "uninstall", "ledger").says("(.env added, a.md removed)")
+}
+
+func TestARecallHoldsWhateverElseGoesWrong(t *testing.T) {
+	server, admin := newLedger(t)
+	admin.ok("set", "put", "prod", "ledger")
+	admin.ok("set", "put", "old", "tea")
+	committed, orphaned, byHand := newWorkspace(admin), newWorkspace(admin), newWorkspace(admin)
+	committed.git("init", "-qb", "main")
+	committed.do(0, "sync", "prod")
+	committed.git("add", "-A")
+	committed.git("commit", "-qm", "skills")
+	orphaned.do(0, "sync", "prod")
+	orphaned.do(0, "sync", "old")
+	byHand.do(0, "install", "ledger@1")
+	admin.ok("set", "delete", "old")
+	admin.ok("quarantine", "ledger@1", "--reason", "Leaks.")
+
+	orphaned.leavesAlone(exitFailed, "sync", "--check").says("would be recalled")
+	orphaned.do(exitNotFound, "sync").says("recalled (moved to", `no set "old"`, "--unsubscribe")
+	orphaned.lacks(forAgents, forClaude)
+	orphaned.holds(".agents/skills/tea/SKILL.md", "One.")
+	orphaned.do(0, "sync", "old", "--unsubscribe").says("tea@1: removed")
+
+	// Only the lock file is committed, so git brings the skill back, here and in a clone.
+	committed.do(0, "sync")
+	committed.git("commit", "-qm", "lock", lockFile)
+	for _, command := range []string{"sync", "update", "install"} {
+		clone := newWorkspace(admin)
+		clone.git("clone", "-q", committed.dir, ".")
+		committed.git("checkout", ".")
+		for _, w := range []workspace{committed, clone} {
+			w.do(0, command).says("recalled (moved to", "Leaks.")
+			w.lacks(forAgents, forClaude)
+		}
+	}
+
+	byHand.do(0, "sync").says("moved to")
+	byHand.leavesAlone(0, "sync", "--check").says("not installed").omits("would be")
+	byHand.put(forAgents, "My own.")
+	byHand.do(0, "sync").omits("moved to")
+	byHand.holds(forAgents, "My own.")
+
+	server.Namespace(t, "vault")
+	server.Publish(t, "vault", "keys", ledgerHint, "One.")
+	byHand.do(0, "install", "-n", "vault", "keys")
+	admin.ok("namespace", "create", "elsewhere")
+	byHand.put(lockFile, strings.ReplaceAll(byHand.read(lockFile), `"vault"`, `"elsewhere"`))
+	byHand.do(exitConflict, "install").says("could not check for a recall of keys")
+}
+
+func TestWorkBesideAToolsFolderIsKept(t *testing.T) {
+	server, admin := newLedger(t)
+	w := newWorkspace(admin)
+	w.do(0, "install", "ledger")
+	w.put(".agents/skills/ledger/work/node_modules/i.js", "1")
+	server.Publish(t, "default", "ledger", ledgerHint, "Two.")
+	w.do(0, "update")
+	w.holds(".agents/skills/ledger/work/node_modules/i.js", "1")
+	w.put(".agents/skills/ledger/env/pyvenv.cfg", "home = /usr")
+	w.put(".agents/skills/ledger/env/notes.txt", "Mine.")
+	w.do(exitConflict, "uninstall", "ledger").says("env/notes.txt added")
+	rt.Call(0, os.Remove(filepath.Join(w.dir, ".agents/skills/ledger/env/notes.txt"))).OK(t)
+	w.do(0, "uninstall", "ledger").says("deleted what tools had made in it: env, work/node_modules")
 }

@@ -83,16 +83,27 @@ func WriteFiles(dir string, files []skill.File) error {
 	return nil
 }
 
-// replaceKeeping is [ReplaceFolder], but moves some of the old folder's children, such as
-// node_modules, into the new one. One whose place the new files take goes with the old.
-func replaceKeeping(dir string, files []skill.File, keep []string) error {
-	return replace(dir, func(at string) error {
+// replaceKeeping is [ReplaceFolder], but moves some folders within the old one, such as
+// node_modules, into the new one. It returns those whose places the new files took.
+func replaceKeeping(dir string, files []skill.File, keep []string) (lost []string, err error) {
+	err = replace(dir, func(at string) error {
 		if err := WriteFiles(at, files); err != nil {
 			return err
 		}
 		for _, path := range keep {
-			_ = os.Rename(filepath.Join(dir, path), filepath.Join(at, path)) // Its tool can make it again.
+			if to := filepath.Join(at, path); os.MkdirAll(filepath.Dir(to), 0o777) != nil || os.Rename(filepath.Join(dir, path), to) != nil {
+				lost = append(lost, path)
+			}
 		}
 		return nil
 	})
+	return lost, err
+}
+
+// toolsGone is the note for tools' folders that have been deleted, if any have.
+func toolsGone(folders []string) []string {
+	if len(folders) == 0 {
+		return nil
+	}
+	return []string{"deleted what tools had made in it: " + strings.Join(folders, ", ")}
 }

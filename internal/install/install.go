@@ -243,7 +243,7 @@ func (in *Installer) Remove(ctx context.Context, name string) (Result, error) {
 	if err == nil {
 		err = s.dropReceipt()
 	}
-	return Result{Name: name, Outcome: Removed, Entry: e, Folder: s.folder}, err
+	return Result{Name: name, Outcome: Removed, Entry: e, Folder: s.folder, Notes: toolsGone(s.found[s.folder].tools)}, err
 }
 
 // forget takes a skill out of the lock file.
@@ -259,7 +259,7 @@ func (in *Installer) forget(name string) error {
 func (in *Installer) Uninstall(ctx context.Context, name string) (Result, error) {
 	result, err := in.Remove(ctx, name)
 	if in.lock.subscribed(result.Entry) {
-		result.Notes = []string{"it is a member of " + result.Namespace + ", so the next sync brings it back"}
+		result.Notes = append(result.Notes, "it is a member of "+result.Namespace+", so the next sync brings it back")
 	}
 	return result, err
 }
@@ -297,13 +297,14 @@ func (in *Installer) place(ctx context.Context, name string, e Entry) (Result, e
 		if err := s.record(append(s.ours, e.Contents)...); err != nil {
 			return Result{}, err
 		}
-		if err := replaceKeeping(s.folder, files, s.found[s.folder].tools); err != nil {
+		lost, err := replaceKeeping(s.folder, files, s.found[s.folder].tools)
+		if err != nil {
 			return Result{}, err
 		}
 		if result.Outcome = Updated; s.inFolder == nothing {
 			result.Outcome = Installed
 		}
-		result.Notes, hashes, s.recorded = notes, contentsOf(files).hashes, nil
+		result.Notes, hashes, s.recorded = append(notes, toolsGone(lost)...), contentsOf(files).hashes, nil
 	} else if !slices.Equal(e.Agents, old.Agents) {
 		result.Outcome = Updated
 	}

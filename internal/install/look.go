@@ -24,13 +24,21 @@ func isLitter(name string) bool {
 	return strings.HasPrefix(name, "._") || slices.Contains([]string{"__pycache__", ".DS_Store", "Thumbs.db", "desktop.ini", "Icon\r", "__MACOSX"}, name)
 }
 
+// venvParts are all that the makers of a Python environment put at its top.
+var venvParts = []string{"pyvenv.cfg", "bin", "Scripts", "lib", "lib64", "Lib", "include", "Include", "share", "etc", "man", ".gitignore", ".lock", "CACHEDIR.TAG"}
+
 // isToolFolder reports whether a folder is one that running a skill's scripts calls for:
-// a Python environment, or a tool's cache.
+// a Python environment, or a tool's cache. One that someone also works in is theirs.
 func isToolFolder(dir string) bool {
-	return slices.ContainsFunc([]string{"pyvenv.cfg", "conda-meta/history", "CACHEDIR.TAG"}, func(marker string) bool {
+	has := func(marker string) bool {
 		_, err := os.Lstat(filepath.Join(dir, marker))
 		return err == nil
-	})
+	}
+	if !has("pyvenv.cfg") {
+		return has("conda-meta/history") || has("CACHEDIR.TAG")
+	}
+	children, err := os.ReadDir(dir)
+	return err == nil && !slices.ContainsFunc(children, func(d fs.DirEntry) bool { return !isLitter(d.Name()) && !slices.Contains(venvParts, d.Name()) })
 }
 
 // plain drops executable bits, and reads CRLF in text as LF. Git changes both in a
@@ -46,6 +54,8 @@ func plain(f skill.File) skill.File {
 type contents struct {
 	// digest is [skill.Digest] of the plain files, or else nothing or foreign.
 	digest string
+	// exact is [skill.Digest] of the files as they are, which is a revision's if they are its author's.
+	exact string
 	// hashes go by path.
 	hashes map[string]string
 	// tools are the folders that were passed over as tools' own.
@@ -66,7 +76,7 @@ func contentsOf(files []skill.File) contents {
 	}
 	// Git leaves a folder of litter behind when it removes a skill.
 	if len(files) > 0 {
-		c.digest = skill.Digest(all)
+		c.digest, c.exact = skill.Digest(all), skill.Digest(files)
 	}
 	return c
 }
@@ -109,7 +119,7 @@ func read(path string, maxBytes int64, isTools func(dir string) bool) (contents,
 		if err != nil {
 			return err
 		}
-		f := skill.File{Path: norm.NFC.String(filepath.ToSlash(relative))}
+		f := skill.File{Path: norm.NFC.String(filepath.ToSlash(relative)), Executable: info.Mode()&0o100 != 0}
 		if maxBytes -= info.Size(); maxBytes < 0 || !d.Type().IsRegular() {
 			f.Content, unreadable = []byte(foreign), true
 		} else {

@@ -42,7 +42,7 @@ func (in *Installer) survey(name string, withLink bool) (*site, error) {
 		return nil, err
 	}
 	s := &site{folder: filepath.Join(skills, name), receipt: filepath.Join(in.scope.receipts(), name), found: map[string]contents{}}
-	if err := in.scope.confine(s.receipt, s.hashesFile()); err != nil {
+	if err := in.scope.confine(s.receipt, s.hashesFile(), s.recalledFile()); err != nil {
 		return nil, err
 	}
 	receipt, err := os.ReadFile(s.receipt)
@@ -140,6 +140,10 @@ func (s *site) revisionOnDisk(locked Entry) (holder, digest string) {
 	if holder, digest = locked.holder(), locked.Digest; s.holds(locked) {
 		return holder, digest
 	}
+	// What has been put here since a recall emptied the site is not that revision, edited.
+	if moved, _ := os.ReadFile(s.recalledFile()); len(s.recorded) == 0 && string(moved) == digest { // Most sites have no such file.
+		digest = ""
+	}
 	for _, mark := range s.recorded {
 		if value, found := strings.CutPrefix(mark, revisionMark(Entry{})); found {
 			digest = value
@@ -149,6 +153,20 @@ func (s *site) revisionOnDisk(locked Entry) (holder, digest string) {
 	}
 	return holder, digest
 }
+
+// strangers returns the digests that the site's files would have as a revision, if
+// skillctl has no record of them. Git can bring back what a recall took away.
+func (s *site) strangers() (digests []string) {
+	for _, path := range []string{s.folder, s.link} {
+		if c := s.found[path]; c.digest != nothing && c.digest != foreign && !slices.Contains(s.ours, c.digest) {
+			digests = append(digests, c.digest, c.exact)
+		}
+	}
+	return digests
+}
+
+// recalledFile holds the digest of the last revision that was moved aside from the site.
+func (s *site) recalledFile() string { return s.receipt + ".recalled" }
 
 func holderMark(e Entry) string { return "namespace:" + e.holder() }
 

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"reflect"
 	"slices"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/client"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -43,6 +45,8 @@ type Plan struct {
 	// Steps are one for each skill. Removals come last, so that a run which is cut short
 	// has taken away nothing but what was recalled.
 	Steps []Step
+	// Err, if set, is why the sets could not be read. The steps are then recalls alone.
+	Err error
 	// subscriptions says that the lock file's differ.
 	subscriptions bool
 }
@@ -66,11 +70,6 @@ func (p *Plan) Changes() bool { return p.subscriptions || slices.ContainsFunc(p.
 
 // Plan writes nothing. If nothing has changed, it makes one request.
 func (in *Installer) Plan(ctx context.Context) (*Plan, error) {
-	for _, sub := range in.sets {
-		if sub.Registry != in.source.URL {
-			return nil, conflictf("set %s came from %q, not %s; set --url to that, or run skillctl sync %[1]s to take it from here", sub.Scope, sub.Registry, in.source.URL)
-		}
-	}
 	dropped, err := in.Dropped()
 	if err != nil {
 		return nil, err
@@ -80,6 +79,10 @@ func (in *Installer) Plan(ctx context.Context) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	if report.refused != nil {
+		return in.recallsAlone(report), nil
+	}
+	names = slices.AppendSeq(names, maps.Keys(report.recalls))
 	plan := &Plan{subscriptions: in.lock.merged || !slices.EqualFunc(in.sets, in.lock.Sets, func(a, b Subscription) bool { return reflect.DeepEqual(a, b) })}
 	members, notes, err := in.members(report.sets)
 	if err != nil {
@@ -105,6 +108,18 @@ func (in *Installer) Plan(ctx context.Context) (*Plan, error) {
 	return plan, nil
 }
 
+func (in *Installer) recallsAlone(report *report) *Plan {
+	plan := &Plan{Err: report.refused}
+	if client.Reason(plan.Err) == "SET_NOT_FOUND" && len(in.lock.Sets) > 0 {
+		plan.Err = fmt.Errorf("%w; to stop following a set that has been deleted, run skillctl sync --unsubscribe SCOPE", plan.Err)
+	}
+	for _, name := range slices.Sorted(maps.Keys(report.recalls)) {
+		why := report.recalls[name]
+		plan.Steps = append(plan.Steps, Step{Result: Result{Name: name, Outcome: Recalled, Entry: in.lock.Skills[name], Notes: []string{why.String()}, Folder: filepath.Join(in.scope.skills(), name)}, recall: why, then: Unchanged})
+	}
+	return plan
+}
+
 func rank(later bool) int {
 	if later {
 		return 1
@@ -119,7 +134,7 @@ func (in *Installer) members(sets []*pb.Set) (members map[string]Entry, notes ma
 		sub := in.sets[i]
 		for _, m := range set.GetMembers() {
 			name := m.GetName()
-			if skill.Tidy(name) != name || name == "" { // It becomes a folder's name.
+			if !isFolderName(name) {
 				return nil, nil, fmt.Errorf("the registry lists a skill named %.80q, which is no skill's name", name)
 			}
 			switch first, taken := members[name]; {
@@ -157,7 +172,7 @@ func (in *Installer) step(ctx context.Context, name string, members map[string]E
 			step.Entry = old
 		}
 		if errors.Is(step.Err, errNoSuccessor) {
-			step.Err, step.Notes = nil, []string{fmt.Sprintf("%s is %s, and stays out until it is restored; install another revision, or uninstall it", old.Ref, state.GetRecalled())}
+			step.Err, step.Notes = nil, []string{fmt.Sprintf("%s is %s, and stays out; install another revision, or uninstall it", old.Ref, state.GetRecalled())}
 		}
 	}
 	s, err := in.survey(name, step.reachesClaude() || locked && old.reachesClaude())
@@ -178,7 +193,7 @@ func (in *Installer) step(ctx context.Context, name string, members map[string]E
 	case !s.holds(step.Entry) || !reflect.DeepEqual(step.Entry, old) || !s.linkIs(step.reachesClaude(), step.Contents):
 		step.then = Updated
 	}
-	if step.Outcome = step.then; step.then == Unchanged && !wanted && step.Err == nil {
+	if step.Outcome = step.then; step.then == Unchanged && !wanted && step.Err == nil && step.recall == nil {
 		step.Outcome, step.Folder = Recalled, ""
 	}
 	if step.recall != nil {
@@ -218,10 +233,13 @@ func (in *Installer) Begin(plan *Plan) error {
 	return in.lock.write(in.scope.lockPath)
 }
 
-// Finish records which sets are subscribed to, once a plan's steps have all been taken.
-func (in *Installer) Finish() error {
-	if len(in.lock.Sets) == len(in.sets) {
+// Finish records which sets are subscribed to, if a plan's steps have all been taken.
+func (in *Installer) Finish(whole bool) error {
+	switch {
+	case len(in.lock.Sets) <= len(in.sets):
 		return nil
+	case !whole:
+		return conflictf("the set is still subscribed to, and a sync would bring its skills back; mend what failed, and unsubscribe again")
 	}
 	in.lock.Sets = in.sets
 	return in.lock.write(in.scope.lockPath)

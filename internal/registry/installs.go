@@ -32,6 +32,8 @@ type InstallState struct {
 	// Current says that its Ref still means those files, which are served. It is false
 	// wherever that is in doubt.
 	Current bool
+	// Unknown says that the caller can read no such revision, so that it would not be told of a recall.
+	Unknown bool
 }
 
 // CheckInstalls tells a machine, for each of its skills, whether it has been recalled or
@@ -70,13 +72,15 @@ func (r *Registry) CheckInstalls(ctx context.Context, c access.Caller, installs 
 	states, size, meant := make([]InstallState, len(installs)), 0, r.meanings(ctx, v)
 	for i, in := range installs {
 		cp, known := copies[keys[i]]
-		reason, barred := v.Barred(in.Digest)
+		_, barred := v.Barred(in.Digest) // The bar's reason may be of a namespace that the caller cannot read.
 		switch state := &states[i]; {
 		case cp.Status == "purged":
 			state.Recalled = cp.Status
 		case cp.Status == string(skill.Quarantined) || barred:
-			state.Recalled, state.Reason = string(skill.Quarantined), cmp.Or(cp.StatusReason, reason)
-		case known && cp.Live && in.Ref != "":
+			state.Recalled, state.Reason = string(skill.Quarantined), cp.StatusReason
+		case !known:
+			state.Unknown = true
+		case cp.Live && in.Ref != "":
 			if state.Current, err = meant(in, cp); err != nil {
 				return nil, err
 			}

@@ -36,7 +36,7 @@ type Copy struct {
 
 // Recall quarantines the files of the target's revision in every namespace that the
 // caller maintains, and rejects them where they wait for review. An admin's recall
-// also bars them. With lift, it restores what is quarantined, and an admin's lifts the bar.
+// also bars them. With lift, it undoes that, and an admin's lifts the bar.
 //
 // Each skill is changed in a transaction of its own, so a recall that fails is run again.
 func (r *Registry) Recall(ctx context.Context, c access.Caller, t Target, reason string, lift bool) (recalled Recalled, err error) {
@@ -79,7 +79,7 @@ func (r *Registry) Recall(ctx context.Context, c access.Caller, t Target, reason
 		case cp.Left && (!stored.Live || !skill.Status(stored.Status).Released()):
 			continue
 		case !cp.Left:
-			if err := r.recallCopy(ctx, c, &cp, reason, lift); err != nil {
+			if err := r.recallCopy(ctx, c, &cp, reason, lift, stored.SkillID == found.Revision.SkillID && stored.Number == found.Revision.Number); err != nil {
 				return recalled, fmt.Errorf("%s/%s: %w", cp.Namespace, cp.Ref, err)
 			}
 		}
@@ -92,18 +92,17 @@ func (r *Registry) Recall(ctx context.Context, c access.Caller, t Target, reason
 	return recalled, nil
 }
 
-func (r *Registry) recallCopy(ctx context.Context, c access.Caller, cp *Copy, reason string, lift bool) error {
+// recallCopy sees to one copy. named is true for the one that the caller named.
+func (r *Registry) recallCopy(ctx context.Context, c access.Caller, cp *Copy, reason string, lift, named bool) error {
 	o, err := r.writeName(ctx, c, Target{Namespace: cp.Namespace, Ref: cp.Ref}, skill.Maintainer, func(ch *change) error {
 		rev, err := ch.anyRevision(ctx, cp.Ref)
 		switch {
 		case err != nil || rev.PurgedAt != nil:
 			return err
-		case lift && rev.Status == skill.Quarantined:
-			return ch.setStatus(ctx, rev, skill.Available, reason)
+		case rev.Status.Released():
+			return ch.recallReleased(ctx, rev, reason, lift, named)
 		case lift || rev.Status == skill.Rejected:
 			return nil
-		case rev.Status.Released():
-			return ch.setStatus(ctx, rev, skill.Quarantined, reason)
 		}
 		rev.Status, rev.StatusReason, rev.Reviewer = skill.Rejected, "recalled: "+reason, ch.Principal
 		ch.record("revision.reject", rev.Number, "comment", rev.StatusReason)
@@ -116,6 +115,30 @@ func (r *Registry) recallCopy(ctx context.Context, c access.Caller, cp *Copy, re
 		cp.Status = string(o.Revision.Status)
 	}
 	return nil
+}
+
+// recallReleased quarantines a revision, or with lift gives it back the status that it had.
+// One that someone quarantined for a reason of their own is left so, unless it is named.
+func (ch *change) recallReleased(ctx context.Context, rev *skill.Revision, reason string, lift, named bool) error {
+	was, err := ch.q.UnmarkRecalled(ctx, rev.ID)
+	switch quarantined := rev.Status == skill.Quarantined; {
+	case err != nil || !quarantined && lift || quarantined && was.Status == "" && !named:
+		return err
+	case !quarantined:
+		was = store.Unrecalled{Status: rev.Status, Reason: rev.StatusReason}
+	case was.Status == "":
+		was.Status = skill.Available
+	}
+	if !lift {
+		if err := ch.setStatus(ctx, rev, skill.Quarantined, reason); err != nil {
+			return err
+		}
+		return ch.q.MarkRecalled(ctx, rev.ID, was)
+	}
+	if was.Status == skill.Yanked {
+		reason = was.Reason
+	}
+	return ch.setStatus(ctx, rev, was.Status, reason)
 }
 
 // anyRevision makes a numbered revision and its skill the change's, even if they are deleted.

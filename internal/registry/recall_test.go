@@ -109,3 +109,30 @@ func TestHoldersAndUsageByRevision(t *testing.T) {
 		t.Errorf("%d rows outlast the setting", n)
 	}
 }
+
+func TestLiftingARecallUndoesOnlyTheRecall(t *testing.T) {
+	tm := rt.NewTeam(t)
+	digest := tm.PublishNotes(tm.AsAdmin, "bad").Revision.Digest
+	for _, status := range []string{"quarantined", "yanked"} {
+		tm.Namespace(t, status)
+		request := rt.Notes("bad")
+		request.Namespace = status
+		rt.Call(tm.Client.PublishSkill(tm.AsAdmin, request)).OK(t)
+		rt.Call(tm.Client.SetRevisionStatus(tm.AsAdmin, &pb.SetRevisionStatusRequest{Namespace: status, Name: "notes", Revision: "1", Status: status, Reason: "its own"})).OK(t)
+	}
+	after := func(reason string, lift bool) (stand []string) {
+		rt.Call(tm.Client.RecallRevision(tm.AsAdmin, &pb.RecallRevisionRequest{Namespace: "team", Name: "notes", Revision: "1", Reason: reason, Lift: lift})).OK(t)
+		for _, namespace := range []string{"team", "quarantined", "yanked"} {
+			rev := rt.Call(tm.Client.GetRevision(tm.AsAdmin, &pb.GetRevisionRequest{Namespace: namespace, Name: "notes", Revision: "1"})).OK(t)
+			stand = append(stand, rev.Status+": "+rev.StatusReason)
+		}
+		return stand
+	}
+	after("alarm", false)
+	rt.WantList(t, after("incident", false), "quarantined: incident", "quarantined: its own", "quarantined: incident")
+	onDisk := &pb.CheckInstallsRequest{Skills: []*pb.Install{{Namespace: "default", Name: "x", Digest: digest}, {Namespace: "team", Name: "notes", Digest: "other"}}}
+	if told := rt.Call(tm.Client.CheckInstalls(t.Context(), onDisk)).OK(t).Skills; told[0].Recalled == "" || told[0].Reason != "" || !told[1].Unknown {
+		t.Errorf("a stranger is told %v", told)
+	}
+	rt.WantList(t, after("", true), "available: ", "quarantined: its own", "yanked: its own")
+}

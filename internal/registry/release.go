@@ -116,6 +116,10 @@ func (ch *change) setStatus(ctx context.Context, rev *skill.Revision, status ski
 			return err
 		}
 	}
+	// This word on it is now the last, and lifting a recall must not undo it.
+	if _, err := ch.q.UnmarkRecalled(ctx, rev.ID); err != nil {
+		return err
+	}
 	rev.Status, rev.StatusReason = status, ch.shownReason(reason)
 	ch.record(statusActions[status], rev.Number, "reason", reason)
 	if err := ch.q.SaveRevision(ctx, rev); err != nil {

@@ -131,7 +131,7 @@ func compare(from, to []Member) (changes []Change) {
 // readable returns the members that the viewer may read, with their namespaces named.
 func readable(v *access.Viewer, members []Member) (seen []Member) {
 	for _, m := range members {
-		if v.Has(m.NamespaceID, skill.Reader) {
+		if v.Has(m.NamespaceID, skill.Reader) && (m.LeftOut != "deleted" || v.Has(m.NamespaceID, skill.Maintainer)) {
 			m.Namespace = v.Namespace(m.NamespaceID).Name
 			seen = append(seen, m)
 		}

@@ -235,7 +235,10 @@ func TestAWithdrawnMemberIsLeftOutOfEveryVersion(t *testing.T) {
 				}
 			}
 			rt.WantList(t, tm.Listed(tm.AsAdmin, &pb.ListSkillsRequest{Namespace: "team.prod", States: []string{"active", "draft", "disabled"}}), "team/other")
-			rt.WantList(t, members(tm.get(tm.AsReader, "prod")), "notes@2 "+why, "other@1")
+			rt.WantList(t, members(tm.get(tm.AsMaintainer, "prod")), "notes@2 "+why, "other@1")
+			if seen := members(tm.get(tm.AsReader, "prod")); (len(seen) == 1) != (why == "deleted") {
+				t.Errorf("a reader sees %q", seen)
+			}
 		})
 	}
 }
@@ -336,4 +339,23 @@ func TestFollowing(t *testing.T) {
 		t.Errorf("warnings: %v", back.Warnings)
 	}
 	rt.WantList(t, members(get("sourced")), "jam@1", "rice@1", "tea@1")
+}
+
+func TestWhatIsTakenOffASkill(t *testing.T) {
+	tm := newTeam(t)
+	tm.PublishNotes(tm.AsAdmin, "one")
+	edit := func(request *pb.UpdateSkillRequest) {
+		request.Namespace, request.Name = "team", "notes"
+		rt.Call(tm.Client.UpdateSkill(tm.AsAdmin, request)).OK(t)
+	}
+	edit(&pb.UpdateSkillRequest{Description: new("OLD")})
+	rt.Call(tm.Client.PutSet(tm.AsAdmin, &pb.PutSetRequest{Namespace: "team", Name: "prod", Rule: &pb.SetRule{All: true}})).OK(t)
+	edit(&pb.UpdateSkillRequest{Description: new("")})
+	edit(&pb.UpdateSkillRequest{Description: new("NEW")})
+	if got := rt.Call(tm.Client.GetSkill(tm.AsReader, &pb.GetSkillRequest{Namespace: "team.prod", Name: "notes"})).OK(t).Description; got == "OLD" || got == "NEW" {
+		t.Errorf("the set describes it as %q", got)
+	}
+	edit(&pb.UpdateSkillRequest{State: new("deprecated")})
+	rt.Call(tm.Client.PutSet(tm.AsAdmin, &pb.PutSetRequest{Namespace: "team", Name: "prod", Refresh: true})).Fails(t, codes.FailedPrecondition, "nothing was changed")
+	tm.serves("team.prod", "one")
 }

@@ -220,12 +220,17 @@ func (sv *Service) Put(ctx context.Context, c access.Caller, t Target, rule *Rul
 		if p.members, f, err = sv.choose(ctx, d.Viewer, d.ns, p.rule, nil); err != nil || len(f.refs) > 0 {
 			return p, cmp.Or(append(f.refs, err)...)
 		}
-		// A mistyped label must not empty production. A new set that follows may fill up later.
-		if p.faults = f.selectors; len(p.faults) > 0 && (!p.follow || len(d.members) > 0) {
-			return p, skill.Errorf(skill.ErrPrecondition, "%v, so nothing was changed", p.faults[0])
-		}
-		return p, nil
+		p.faults = f.selectors
+		return p, d.checkChosen(p, f)
 	})
+}
+
+// checkChosen keeps a mistyped label from emptying production. A new set that follows may fill up later.
+func (d draft) checkChosen(p plan, f faults) error {
+	if len(f.selectors) > 0 && (!p.follow || len(d.members) > 0) {
+		return skill.Errorf(skill.ErrPrecondition, "%v, so nothing was changed", f.selectors[0])
+	}
+	return nil
 }
 
 func (sv *Service) refreshed(ctx context.Context, d draft, t Target, cause string, follow *bool) (p plan, err error) {
@@ -237,6 +242,9 @@ func (sv *Service) refreshed(ctx context.Context, d draft, t Target, cause strin
 	}
 	members, f, err := sv.choose(ctx, d.Viewer, d.ns, d.rule, d.members)
 	p.members, p.faults = members, slices.Concat(f.refs, f.selectors)
+	if err == nil && cause != causeFollow { // A set that follows does so even to the last skill's going.
+		err = d.checkChosen(p, f)
+	}
 	return p, err
 }
 

@@ -22,13 +22,11 @@ const leftOut = `CASE WHEN r.purged_at IS NOT NULL THEN 'purged'
 // the member's revision as its default. The set and the version are the parameter
 // numbered first and the one after it.
 //
-// A description set on the skill is the one that the version was made with, unless
-// the skill has none now: text that has been removed is served nowhere.
+// A description set on the skill is the one that the version was made with. Removing
+// the skill's removes the members' too: see [Queries.SaveSkill].
 func memberSkills(first int) string {
 	return fmt.Sprintf(`(SELECT s.id, s.uid, s.namespace_id, m.name, s.target_state, s.target_state AS state, m.number AS default_number,
-			CASE WHEN s.display_name <> '' THEN m.display_name ELSE '' END AS display_name,
-			CASE WHEN s.description <> '' THEN m.description ELSE '' END AS description,
-			s.deprecation_reason, s.replacement, s.labels, s.attributes, s.tags, s.examples, s.proposers, s.version, s.change_seq,
+			m.display_name, m.description, s.deprecation_reason, s.replacement, s.labels, s.attributes, s.tags, s.examples, s.proposers, s.version, s.change_seq,
 			s.created_at, s.updated_at, s.deleted_at, `+leftOut+` = '' AS served
 		FROM set_members m JOIN skills s ON s.id = m.skill_id LEFT JOIN revisions r ON r.skill_id = m.skill_id AND r.number = m.number
 		WHERE m.set_id = $%d AND m.since <= $%d AND m.until > $%[2]d)`, first, first+1)
@@ -56,7 +54,7 @@ func (q *Queries) MembersByID(ctx context.Context, set skill.SetVersion, ids []i
 		JOIN `+memberSkills(2)+` s USING (id)`+joinDefault+`WHERE s.served ORDER BY wanted.position`, ids, set.SetID, set.Number)
 }
 
-// Pin is what a version records of a member. It never changes.
+// Pin is what a version records of a member.
 type Pin struct {
 	Name        string `json:"name"`
 	NamespaceID int64  `json:"namespace_id"`

@@ -3,7 +3,11 @@ package store
 import (
 	"context"
 
+	"errors"
+
 	"github.com/jackc/pgx/v5"
+
+	"github.com/skillreg/skillreg/internal/skill"
 )
 
 // BarredDigests returns the reason for each digest that an admin has barred.
@@ -24,6 +28,26 @@ func (q *Queries) Bar(ctx context.Context, digest, reason string) error {
 // Unbar lifts a bar.
 func (q *Queries) Unbar(ctx context.Context, digest string) error {
 	return q.exec(ctx, `DELETE FROM barred_digests WHERE digest = $1`, digest)
+}
+
+// Unrecalled is how a revision stood before a recall quarantined it.
+type Unrecalled struct {
+	Status skill.Status
+	Reason string
+}
+
+// MarkRecalled records that a recall has quarantined a revision.
+func (q *Queries) MarkRecalled(ctx context.Context, revisionID int64, was Unrecalled) error {
+	return q.exec(ctx, `INSERT INTO recalled_revisions VALUES ($1, $2, $3)`, revisionID, was.Status, was.Reason)
+}
+
+// UnmarkRecalled removes and returns that record, which is the zero value if there is none.
+func (q *Queries) UnmarkRecalled(ctx context.Context, revisionID int64) (Unrecalled, error) {
+	was, err := one(ctx, q, pgx.RowToStructByPos[Unrecalled], `DELETE FROM recalled_revisions WHERE revision_id = $1 RETURNING status, status_reason`, revisionID)
+	if errors.Is(err, ErrNoRow) {
+		return was, nil
+	}
+	return was, err
 }
 
 // Copy is a revision that has certain files.

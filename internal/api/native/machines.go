@@ -32,7 +32,7 @@ func (s *server) CheckInstalls(ctx context.Context, req *pb.CheckInstallsRequest
 		return registry.Install{Namespace: in.GetNamespace(), Name: in.GetName(), Digest: in.GetDigest(), Scope: in.GetScope(), Ref: in.GetRef(), Present: in.GetPresent()}
 	}))
 	return &pb.CheckInstallsResponse{Sets: each(subscribed, setMessage), Skills: each(states, func(state registry.InstallState) *pb.InstallState {
-		return &pb.InstallState{Recalled: state.Recalled, Reason: state.Reason, Current: state.Current}
+		return &pb.InstallState{Recalled: state.Recalled, Reason: state.Reason, Current: state.Current, Unknown: state.Unknown}
 	})}, err
 }
 

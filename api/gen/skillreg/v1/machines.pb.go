@@ -438,7 +438,9 @@ type InstallState struct {
 	// The reason that a maintainer gave for that.
 	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
 	// True if its ref still means those files, and they are served.
-	Current       bool `protobuf:"varint,3,opt,name=current,proto3" json:"current,omitempty"`
+	Current bool `protobuf:"varint,3,opt,name=current,proto3" json:"current,omitempty"`
+	// True if the caller can read no such revision, and so would not be told of a recall.
+	Unknown       bool `protobuf:"varint,4,opt,name=unknown,proto3" json:"unknown,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -494,6 +496,13 @@ func (x *InstallState) GetCurrent() bool {
 	return false
 }
 
+func (x *InstallState) GetUnknown() bool {
+	if x != nil {
+		return x.Unknown
+	}
+	return false
+}
+
 type RecallRevisionRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace.
@@ -504,7 +513,7 @@ type RecallRevisionRequest struct {
 	Revision string `protobuf:"bytes,3,opt,name=revision,proto3" json:"revision,omitempty"`
 	// Why. Whoever has the files is shown it.
 	Reason string `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
-	// Restore the files wherever they are quarantined instead.
+	// Undo a recall of these files instead.
 	Lift bool `protobuf:"varint,5,opt,name=lift,proto3" json:"lift,omitempty"`
 	// The skill's etag, to refuse the recall if it has changed.
 	Etag          string `protobuf:"bytes,6,opt,name=etag,proto3" json:"etag,omitempty"`
@@ -1002,11 +1011,12 @@ const file_skillreg_v1_machines_proto_rawDesc = "" +
 	"\apresent\x18\x06 \x01(\bR\apresent\"p\n" +
 	"\x15CheckInstallsResponse\x12$\n" +
 	"\x04sets\x18\x01 \x03(\v2\x10.skillreg.v1.SetR\x04sets\x121\n" +
-	"\x06skills\x18\x02 \x03(\v2\x19.skillreg.v1.InstallStateR\x06skills\"\\\n" +
+	"\x06skills\x18\x02 \x03(\v2\x19.skillreg.v1.InstallStateR\x06skills\"v\n" +
 	"\fInstallState\x12\x1a\n" +
 	"\brecalled\x18\x01 \x01(\tR\brecalled\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x18\n" +
-	"\acurrent\x18\x03 \x01(\bR\acurrent\"\xa5\x01\n" +
+	"\acurrent\x18\x03 \x01(\bR\acurrent\x12\x18\n" +
+	"\aunknown\x18\x04 \x01(\bR\aunknown\"\xa5\x01\n" +
 	"\x15RecallRevisionRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
