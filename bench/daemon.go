@@ -27,22 +27,31 @@ import (
 // daemon is a running registryd with its private Postgres.
 type daemon struct {
 	skillregv1.SkillRegistryClient
-	conn    *grpc.ClientConn
-	db      *pgxpool.Pool
-	dir     string
-	pid     int
-	startup time.Duration
-	stop    func()
+	conn *grpc.ClientConn
+	db   *pgxpool.Pool
+	dir  string
+	// url is that of its HTTP doors, and token an admin's.
+	url, token  string
+	grpcAddress string
+	pid         int
+	startup     time.Duration
+	stop        func()
 }
 
-func (b *bench) build(ctx context.Context) error {
+func (b *bench) build(ctx context.Context) (err error) {
 	if err := os.MkdirAll(b.work, 0o755); err != nil {
 		return err
 	}
-	b.binary = filepath.Join(b.work, "registryd")
-	build := exec.CommandContext(ctx, "go", "build", "-o", b.binary, "github.com/skillreg/skillreg/cmd/registryd")
+	b.binary, err = b.compile(ctx, "registryd")
+	return err
+}
+
+// compile builds one of the checkout's commands, and returns its path.
+func (b *bench) compile(ctx context.Context, command string) (string, error) {
+	path := filepath.Join(b.work, command)
+	build := exec.CommandContext(ctx, "go", "build", "-o", path, "github.com/skillreg/skillreg/cmd/"+command)
 	build.Stderr = os.Stderr
-	return build.Run()
+	return path, build.Run()
 }
 
 // fresh starts a daemon on an empty folder, which goes when the benchmark ends.
@@ -101,7 +110,7 @@ func (b *bench) start(ctx context.Context, name string) (*daemon, error) {
 		case <-time.After(25 * time.Millisecond):
 		}
 	}
-	d.startup = time.Since(began)
+	d.startup, d.url = time.Since(began), "http://"+addresses[0]
 	return d, d.connect(ctx, addresses[1])
 }
 
@@ -110,6 +119,7 @@ func (d *daemon) connect(ctx context.Context, address string) error {
 	if err != nil {
 		return err
 	}
+	d.token, d.grpcAddress = token, address
 	if d.conn, err = dial(address, grpc.WithPerRPCCredentials(bearer(token))); err != nil {
 		return err
 	}

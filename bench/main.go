@@ -24,6 +24,7 @@ const usage = `usage: go run ./bench BENCHMARK -data DIR [flags] [-- registryd f
   speed      latency, throughput, floors, memory and restart; draws the plot
   import     publishing everything, against embedding it alone
   scale      ten times the corpus, or -size skills, in synthetic copies
+  growth     ten times the namespaces, tokens, audit events or skills
   tokens     an agent's token spend
 
 `
@@ -36,6 +37,7 @@ var benchmarks = map[string]func(*bench, context.Context) error{
 	"speed":     (*bench).speed,
 	"import":    (*bench).importing,
 	"scale":     (*bench).scale,
+	"growth":    (*bench).growth,
 	"tokens":    (*bench).tokens,
 }
 

@@ -111,3 +111,22 @@ func TestAChangeYieldsToOneByAnOlderDaemon(t *testing.T) {
 	rt.Call(older.Exec(t.Context(), `UPDATE tokens SET revoked_at = now() WHERE principal = 'maintainer'; COMMIT`)).OK(t)
 	(<-result).Fails(t, codes.Unavailable, "nothing was stored")
 }
+
+func TestDeadTokensAreSwept(t *testing.T) {
+	tm := rt.NewTeam(t, rt.KeywordsOnly)
+	principals := []string{"live", "just-revoked", "long-revoked", "long-expired"}
+	for _, principal := range principals {
+		tm.Token(t, principal, "team", "reader")
+	}
+	tm.Exec(`UPDATE tokens SET revoked_at = now() WHERE principal = 'just-revoked'`)
+	tm.Exec(`UPDATE tokens SET revoked_at = now() - interval '1 year' WHERE principal = 'long-revoked'`)
+	tm.Exec(`UPDATE tokens SET expires_at = now() - interval '1 year' WHERE principal = 'long-expired'`)
+	if err := tm.Access().Sweep(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	for _, principal := range principals {
+		if kept := tm.Exec(`SELECT FROM tokens WHERE principal = $1`, principal) == 1; kept == strings.HasPrefix(principal, "long-") {
+			t.Errorf("the token of %s is kept: %v", principal, kept)
+		}
+	}
+}

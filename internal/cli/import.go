@@ -3,10 +3,14 @@ package cli
 import (
 	"cmp"
 	"context"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -18,7 +22,7 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-const maxImportJobs = 32
+const maxImportJobs, checkedAtOnce = 32, 200
 
 // importer is one import.
 type importer struct {
@@ -31,6 +35,8 @@ type importer struct {
 	// before holds the namespace's skills as they were, by name. A reply does not
 	// say whether files that were already stored have changed what is served.
 	before map[string]*pb.Skill
+	// unchanged holds, by name, the revisions whose files need not be sent again.
+	unchanged map[string]*pb.Revision
 }
 
 func (a *app) importCommand() *cobra.Command {
@@ -127,6 +133,9 @@ func (m *importer) run(ctx context.Context, location string) error {
 	for _, s := range existing.Skills {
 		m.before[s.Name] = s
 	}
+	if m.unchanged, err = m.findUnchanged(ctx, c.API(), from, found.Skills); err != nil {
+		return err
+	}
 	report.Skills, err = m.publishAll(ctx, c.API(), from, found.Skills)
 	for _, outcome := range outcomes {
 		report.Counts[outcome] = 0
@@ -149,6 +158,29 @@ func (m *importer) sourceName(from source, under string) string {
 		name += "?prefix=" + skill.Tidy(m.flags.prefix)
 	}
 	return cmp.Or(m.template.ImportSource, name)
+}
+
+// findUnchanged asks the registry, by their digests, about the skills that it already has.
+func (m *importer) findUnchanged(ctx context.Context, registry api, from source, found []*ingest.Candidate) (map[string]*pb.Revision, error) {
+	var candidates []*pb.ImportCandidate
+	for _, c := range found {
+		if m.before[c.Name] != nil && c.Err == nil && c.ExcludedBy == "" && c.DuplicateOf == "" {
+			candidates = append(candidates, &pb.ImportCandidate{
+				Name: c.Name, Digest: c.Digest, ImportSource: m.sourceName(from, c.Under), Plugin: c.Plugin, RepositoryLicense: scan.LicenseOfFiles(c.Licences()),
+			})
+		}
+	}
+	revisions := map[string]*pb.Revision{}
+	for batch := range slices.Chunk(candidates, checkedAtOnce) {
+		reply, err := registry.CheckImport(ctx, &pb.CheckImportRequest{Skills: batch})
+		if status.Code(err) == codes.NotFound { // An older registry lacks the route, and is sent every skill.
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		maps.Copy(revisions, reply.Unchanged)
+	}
+	return revisions, nil
 }
 
 // publishAll goes on past a fault in one skill, but stops at one, such as a
@@ -203,6 +235,10 @@ func (m *importer) publishOne(ctx context.Context, registry api, from source, ca
 	pkg, err := candidate.Load()
 	if err != nil {
 		return err
+	}
+	if rev := m.unchanged[candidate.Name]; rev != nil && rev.Digest == skill.Digest(pkg.Files) {
+		result.Outcome, result.Revision, result.Findings, result.Warnings = unchanged, rev.Number, rev.Findings, withLocal(rev.Warnings, pkg.Warnings)
+		return nil
 	}
 	request := proto.CloneOf(m.template)
 	request.Origin = &pb.Origin{Repository: from.repository, Commit: from.commit, Path: result.Path, Plugin: candidate.Plugin}

@@ -3,9 +3,12 @@ package cli
 import (
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/skillreg/skillreg/internal/daemon"
@@ -191,4 +194,35 @@ func TestEveryWayInLeavesOutWhatGitIgnores(t *testing.T) {
 
 	writeTree(t, repo.dir, map[string]string{".git/config": "[damaged"})
 	admin.ok("validate", folder).says("git cannot say what it ignores", "(2 files)")
+}
+
+func TestImportSendsOnlyWhatChanged(t *testing.T) {
+	t.Parallel()
+	for _, older := range []bool{false, true} {
+		server := registrytest.New(t, registrytest.KeywordsOnly)
+		var uploads atomic.Int32
+		forward := httputil.NewSingleHostReverseProxy(registrytest.Call(url.Parse(server.URL())).OK(t))
+		proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if strings.HasSuffix(r.URL.Path, ":publish") || strings.HasSuffix(r.URL.Path, ":upload") {
+				uploads.Add(1)
+			}
+			if older {
+				r.URL.Path, r.URL.RawPath = strings.Replace(r.URL.Path, "imports:check", "no-such-route", 1), ""
+			}
+			forward.ServeHTTP(w, r)
+		}))
+		defer proxy.Close()
+		admin := signIn(t, proxy.URL, server.AdminToken, "default")
+		dir := writeTree(t, t.TempDir(), map[string]string{
+			"a/SKILL.md": skillMD("a", "See [the form](missing.md)."), "b/SKILL.md": skillMD("b", "One."), "c/SKILL.md": skillMD("c", "One."),
+		})
+		admin.ok("import", dir).says("3 published")
+		writeTree(t, dir, map[string]string{"b/SKILL.md": skillMD("b", "Two.")})
+		admin.ok("disable", "c")
+		uploads.Store(0)
+		admin.ok("import", dir, "--verbose").says("1 published", "2 unchanged", "missing.md")
+		if got, want := uploads.Load(), map[bool]int32{false: 2, true: 3}[older]; got != want {
+			t.Errorf("%d skills were sent, want %d", got, want)
+		}
+	}
 }

@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"log/slog"
 	"sync/atomic"
-	"unique"
 
 	"golang.org/x/sync/errgroup"
-
 	"golang.org/x/sync/semaphore"
 
 	"github.com/skillreg/skillreg/internal/search"
@@ -107,7 +105,7 @@ func (c *catalogCache) resolve(ctx context.Context, namespaces []int64, ref skil
 			m, err := c.store.RevisionByID(ctx, doc.RevisionID, instructions)
 			if err == nil && m.CatalogStamp == v.head.CatalogStamp {
 				rowBytes := m.Skill.RowBytes
-				m.Skill = new(doc.Skill)
+				m.Skill = &doc.Skill
 				m.Skill.RowBytes = rowBytes
 				return []store.Match{m}, nil
 			}
@@ -162,7 +160,7 @@ func (c *catalogCache) apply(ctx context.Context, ch *store.CatalogChange, read 
 	doc := search.Document{
 		Skill: *s, RevisionID: ch.RevisionID, Digest: ch.Digest, RevisionDescription: ch.Description, RevisionDisplayName: ch.DisplayName,
 		License: ch.License, Compatibility: ch.Compatibility, Aliases: ch.Aliases, Archives: ch.Archives, InstructionTokens: ch.InstructionTokens, Manual: ch.Manual,
-		Repository: unique.Make(skill.RepositoryKey(ch.Repository)).Value(), Plugin: ch.Plugin, Examples: skill.DistinctRequests(ch.Examples),
+		Repository: skill.RepositoryKey(ch.Repository), Plugin: ch.Plugin, Examples: skill.DistinctRequests(ch.Examples),
 	}
 	summary := ownSummary(s.CustomDescription, ch.Description)
 	if ch.RevisionID == 0 {

@@ -38,6 +38,7 @@ type Finder struct {
 	metrics      *metrics
 	catalog      *catalogCache
 	sets         setIndexes
+	reports      reports
 	openEmbedder func(context.Context) (embed.Embedder, error)
 	started      time.Time
 

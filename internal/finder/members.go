@@ -80,7 +80,7 @@ func (m *model) fill(ctx context.Context, index *search.Index, earlier *memberVe
 	}
 	var changed []*search.Document
 	for _, doc := range index.All() {
-		if kept := earlier.byID[doc.ID]; kept != nil && kept.doc == doc {
+		if kept := earlier.byID[doc.ID]; kept != nil && kept.doc.Version == doc.Version && kept.doc.UpdatedAt.Equal(doc.UpdatedAt) {
 			next.byID[doc.ID] = kept
 		} else {
 			changed = append(changed, doc)

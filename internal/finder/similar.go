@@ -2,6 +2,8 @@ package finder
 
 import (
 	"context"
+	"slices"
+	"sync"
 
 	"github.com/skillreg/skillreg/internal/search"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -19,8 +21,8 @@ type Pair struct {
 }
 
 // SimilarPairs returns up to limit pairs of near duplicates among the skills
-// that pass a filter, the closest first.
-func (f *Finder) SimilarPairs(ctx context.Context, head store.Head, filter search.Filter, limit int) ([]Pair, error) {
+// that a namespace itself serves, the closest first.
+func (f *Finder) SimilarPairs(ctx context.Context, head store.Head, namespace int64, limit int) ([]Pair, error) {
 	m := f.model.Load()
 	if m == nil {
 		return nil, skill.Errorf(skill.ErrPrecondition, "finding similar skills needs the embedding model, which is not loaded").Because("NO_EMBEDDER")
@@ -29,9 +31,17 @@ func (f *Finder) SimilarPairs(ctx context.Context, head store.Head, filter searc
 	if err != nil {
 		return nil, err
 	}
-	closest, err := m.closestPairs(ctx, index.IDs(filter), limit)
-	if err != nil {
-		return nil, err
+	filter := search.Filter{Namespaces: []int64{namespace}, States: skill.ServedStates()}
+	key := reportKey{index.Generation(filter.Namespaces), m, limit}
+	closest, kept := f.reports.get(key)
+	if !kept {
+		var settled bool
+		if closest, settled, err = m.closestPairs(ctx, index.IDs(filter), limit); err != nil {
+			return nil, err
+		}
+		if closest = slices.Clone(closest[:min(limit, len(closest))]); settled {
+			f.reports.put(key, closest)
+		}
 	}
 	var pairs []Pair
 	for _, pair := range closest {
@@ -40,28 +50,64 @@ func (f *Finder) SimilarPairs(ctx context.Context, head store.Head, filter searc
 			pairs = append(pairs, Pair{first, second, min(similarity, 1)})
 		}
 	}
-	return pairs[:min(limit, len(pairs))], nil
+	return pairs, nil
+}
+
+// maxReports is how many lists of similar skills are kept. Each has up to a page of pairs.
+const maxReports = 128
+
+// reportKey is all that a list of similar skills depends on.
+type reportKey struct {
+	generation search.Generation
+	model      *model
+	limit      int
+}
+
+// reports holds the latest lists of similar skills, oldest first.
+type reports struct {
+	mu    sync.Mutex
+	keys  []reportKey
+	pairs [][]store.PairCosine
+}
+
+func (r *reports) get(key reportKey) (pairs []store.PairCosine, kept bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if i := slices.Index(r.keys, key); i >= 0 {
+		return r.pairs[i], true
+	}
+	return nil, false
+}
+
+func (r *reports) put(key reportKey, pairs []store.PairCosine) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	oldest := max(0, len(r.keys)+1-maxReports)
+	r.keys, r.pairs = append(r.keys[oldest:], key), append(r.pairs[oldest:], pairs)
 }
 
 // closestPairs returns a list that very likely starts with the n closest pairs.
-func (m *model) closestPairs(ctx context.Context, skills []int64, n int) ([]store.PairCosine, error) {
+// It is settled unless some skill's vector has yet to catch up with it.
+func (m *model) closestPairs(ctx context.Context, skills []int64, n int) (_ []store.PairCosine, settled bool, _ error) {
 	stored, err := m.store.VectorSigns(ctx, m.space, skills)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
+	settled = len(stored) == len(skills) && !slices.ContainsFunc(stored, func(s store.Signs) bool { return s.Outdated })
 	signs := make([][]byte, len(stored))
 	for i, s := range stored {
 		signs[i] = s.Bits.Bytes
 	}
 	likely, err := search.LikelyPairs(ctx, signs, 500+4*n)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	var firsts, seconds []int64
 	for _, pair := range likely {
 		firsts, seconds = append(firsts, stored[pair.First].SkillID), append(seconds, stored[pair.Second].SkillID)
 	}
-	return m.store.PairCosines(ctx, m.space, firsts, seconds)
+	pairs, err := m.store.PairCosines(ctx, m.space, firsts, seconds)
+	return pairs, settled, err
 }
 
 // NearDuplicates returns up to limit skills, of other names, that pass a filter

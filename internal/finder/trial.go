@@ -79,7 +79,7 @@ func (t *Trial) Results(ctx context.Context, request string, owner int64) ([]sea
 
 // Taught returns the skills that have example requests, but for the draft.
 func (t *Trial) Taught() []*search.Document {
-	return slices.DeleteFunc(t.index.Documents(t.filter), func(d *search.Document) bool { return len(d.Examples) == 0 || d.ID == search.DraftID })
+	return t.index.Taught(t.filter)
 }
 
 // TaughtNearestFirst is Taught, starting with the skills most like the draft.

@@ -6,7 +6,6 @@ import (
 	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/budget"
 	"github.com/skillreg/skillreg/internal/page"
-	"github.com/skillreg/skillreg/internal/search"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -31,7 +30,7 @@ func (i *Service) SimilarSkills(ctx context.Context, c access.Caller, namespace 
 		return nil, err
 	}
 	defer turn.Release()
-	found, err := i.finder.SimilarPairs(ctx, v.Head, search.Filter{Namespaces: []int64{ns.ID}, States: skill.ServedStates()}, size)
+	found, err := i.finder.SimilarPairs(ctx, v.Head, ns.ID, size)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -58,10 +59,10 @@ func (p *publication) refreshImported(ctx context.Context) error {
 		return nil
 	}
 	var details []string
-	if rev.Origin.Plugin == "" && p.Origin.Plugin != "" {
+	if gainsPlugin(rev, p.Origin.Plugin) {
 		rev.Origin.Plugin, details = p.Origin.Plugin, append(details, "plugin", p.Origin.Plugin)
 	}
-	if c := incoming.Capabilities; c.LicenseFrom == "repository" && (rev.Capabilities == nil || rev.Capabilities.License == "") {
+	if c := incoming.Capabilities; c.LicenseFrom == "repository" && lacksLicense(rev) {
 		rev.Capabilities, details = c, append(details, "license", c.License)
 	}
 	if p.Owner != nil && rev.Status == skill.Pending && !maps.Equal(rev.Labels, p.Edit.Labels) {
@@ -79,6 +80,14 @@ func (p *publication) refreshImported(ctx context.Context) error {
 	return p.q.SaveRevision(ctx, rev)
 }
 
+func gainsPlugin(rev *skill.Revision, plugin string) bool {
+	return rev.Origin.Plugin == "" && plugin != ""
+}
+
+func lacksLicense(rev *skill.Revision) bool {
+	return rev.Capabilities == nil || rev.Capabilities.License == ""
+}
+
 // recordImportSource notes that the skill now comes from this import's source, and
 // undoes an earlier prune.
 func (p *publication) recordImportSource() {
@@ -88,4 +97,43 @@ func (p *publication) recordImportSource() {
 		p.record("skill.update", 0, "state", string(skill.Active), "source", p.ImportSource)
 	}
 	p.name.ImportSource, p.name.Pruned = p.ImportSource, false
+}
+
+// maxImportCandidates is how many skills one call of [Registry.Unchanged] takes.
+const maxImportCandidates = 200
+
+// ImportCandidate is what an import would publish of a skill, without its files.
+type ImportCandidate struct{ Name, Digest, ImportSource, Plugin, RepositoryLicense string }
+
+// Unchanged returns the skills that serve a candidate's very files, and that its import
+// would neither change nor warn of. It leaves every other case to [Registry.Publish],
+// as it does the skills that do not fit in a page.
+func (r *Registry) Unchanged(ctx context.Context, c access.Caller, namespace string, candidates []ImportCandidate) (unchanged []*skill.Skill, err error) {
+	v, ns, err := r.access.Authorize(ctx, c, namespace, skill.Proposer)
+	if err != nil {
+		return nil, err
+	}
+	if err := skill.CheckCount("skills", len(candidates), maxImportCandidates); err != nil {
+		return nil, err
+	}
+	byName := map[string]ImportCandidate{}
+	for _, candidate := range candidates {
+		if err := skill.CheckText("a skill's name", candidate.Name, skill.MaxShortText); err != nil {
+			return nil, err
+		}
+		byName[candidate.Name] = candidate
+	}
+	err = r.admission.readForReply(ctx, v, func() (size int, err error) {
+		imported, err := r.store.LastImports(ctx, ns.ID, slices.Collect(maps.Keys(byName)))
+		for _, last := range imported {
+			s, rev, candidate := last.Skill, last.Skill.Default, byName[last.Skill.Name]
+			if s.State.Served() && rev.Status == skill.Available && rev.Digest == candidate.Digest &&
+				last.Digest == candidate.Digest && last.Source == candidate.ImportSource &&
+				!gainsPlugin(rev, candidate.Plugin) && (candidate.RepositoryLicense == "" || !lacksLicense(rev)) {
+				unchanged, size = append(unchanged, v.WithNamespace(s)), size+s.RowBytes
+			}
+		}
+		return size, err
+	})
+	return unchanged, err
 }

@@ -3,6 +3,7 @@ package registry
 import (
 	"cmp"
 	"context"
+	"iter"
 	"slices"
 	"strings"
 
@@ -16,17 +17,18 @@ import (
 const scanBatch = 64
 
 // ListRanked is ListSkills for the skills that a search covers, with the highest
-// score first. Every page scores every one of them, so it is for expressions that
-// Search cannot answer. Match and score are given what a [Hit] holds, and MatchKey
+// score first. Every page scores all that have the words, which are as in
+// [search.Index.WithWords], so it is for expressions that Search cannot answer.
+// Match and score are given what a [Hit] holds, and MatchKey
 // must identify score too.
-func (r *Registry) ListRanked(ctx context.Context, c access.Caller, req ListRequest, score func(*skill.Skill) (int, bool)) (page.Listing[*skill.Skill], error) {
+func (r *Registry) ListRanked(ctx context.Context, c access.Caller, req ListRequest, words [][]string, score func(*skill.Skill) (int, bool)) (page.Listing[*skill.Skill], error) {
 	v, err := r.access.Authenticate(ctx, c)
 	if err != nil {
 		return page.Listing[*skill.Skill]{}, err
 	}
 	var ranking []rankedSkill
 	err = r.admission.scan(ctx, v, req.Namespace, func() (err error) {
-		ranking, err = r.rankAll(ctx, v, req, score)
+		ranking, err = r.rankAll(ctx, v, req, words, score)
 		return err
 	})
 	if err != nil {
@@ -67,7 +69,7 @@ func (a rankedSkill) compare(b rankedSkill) int {
 	return cmp.Or(cmp.Compare(b.score, a.score), strings.Compare(a.key, b.key))
 }
 
-func (r *Registry) rankAll(ctx context.Context, v *access.Viewer, req ListRequest, score func(*skill.Skill) (int, bool)) ([]rankedSkill, error) {
+func (r *Registry) rankAll(ctx context.Context, v *access.Viewer, req ListRequest, words [][]string, score func(*skill.Skill) (int, bool)) ([]rankedSkill, error) {
 	query, err := skillQuery(v, req)
 	if err != nil {
 		return nil, err
@@ -77,10 +79,18 @@ func (r *Registry) rankAll(ctx context.Context, v *access.Viewer, req ListReques
 		return nil, err
 	}
 	var ranking []rankedSkill
-	documents := index.Documents(search.Filter{Namespaces: query.Namespaces, Layered: query.Layered, States: query.States, Labels: query.Labels, ForModel: req.ForModel})
-	for batch := range slices.Chunk(documents, scanBatch) {
+	documents, err := index.WithWords(ctx, search.Filter{
+		Namespaces: query.Namespaces, Layered: query.Layered, States: query.States, Labels: query.Labels, ForModel: req.ForModel,
+	}, words)
+	if err != nil {
+		return nil, err
+	}
+	next, stop := iter.Pull(documents)
+	defer stop()
+	for doc, more := next(); more; {
 		err := r.admission.scanStep(ctx, func() error {
-			for _, doc := range batch {
+			for n := 0; more && n < scanBatch; doc, more = next() {
+				n++
 				s := v.WithNamespace(doc.Listing())
 				if req.Match != nil && !req.Match(s) {
 					continue

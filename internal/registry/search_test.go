@@ -222,6 +222,14 @@ func TestNearDuplicates(t *testing.T) {
 	if err != nil || len(pairs) != 1 || pairs[0].First.Name != "release-notes" || pairs[0].Second.Name != "changelog-writer" {
 		t.Errorf("similar skills = %v, %v", pairs, err)
 	}
+	for description, want := range map[string]int{"Feed the office cat.": 0, description: 1} {
+		s.Publish(t, "default", "changelog-writer", description, "changed")
+		for range 2 {
+			if pairs, err := s.Insight().SimilarSkills(t.Context(), access.System(), "default", 0); err != nil || len(pairs) != want {
+				t.Errorf("after a change to %q, similar skills = %v, %v", description, pairs, err)
+			}
+		}
+	}
 	names, err := s.Registry().NearestNames(t.Context(), access.System(), "default", "secret-notes", 3)
 	if err != nil || !slices.Equal(names, []string{"release-notes"}) {
 		t.Errorf("nearest names = %v, %v", names, err)

@@ -79,6 +79,8 @@ type ListRequest struct {
 	// tokens are bound.
 	Match    func(*skill.Skill) bool
 	MatchKey string
+	// Needs spare Match most skills: one that passes meets some condition of each list.
+	Needs [][]skill.Condition
 }
 
 // ListSkills lists skills in order of name.
@@ -116,7 +118,7 @@ func (r *Registry) ListSkills(ctx context.Context, c access.Caller, req ListRequ
 	if req.Match == nil {
 		return readPage(ctx, r, v, list, req.Page)
 	}
-	// The database cannot apply Match, so filling a page may take every skill.
+	// The database cannot apply all of Match, so filling a page may take every skill.
 	var listing page.Listing[*skill.Skill]
 	err = r.admission.scan(ctx, v, req.Namespace, func() (err error) {
 		listing, err = readPage(ctx, r, v, list, req.Page)
@@ -143,7 +145,7 @@ func skillQuery(v *access.Viewer, req ListRequest) (store.SkillQuery, error) {
 	}
 	states, badState := checkStates(req.States)
 	return store.SkillQuery{
-		Namespaces: sc.IDs, Set: sc.Set, Layered: sc.Layered(), Deleted: req.Deleted, Unused: req.Unused, States: states, Labels: req.Labels,
+		Namespaces: sc.IDs, Set: sc.Set, Layered: sc.Layered(), Deleted: req.Deleted, Unused: req.Unused, States: states, Labels: req.Labels, Needs: req.Needs,
 	}, cmp.Or(err, badState, CheckLabels(req.Labels))
 }
 

@@ -36,3 +36,21 @@ func TestListPagesByKey(t *testing.T) {
 	rt.Call(tm.Client.ListSkills(tm.AsReader, &pb.ListSkillsRequest{Namespace: "team", PageToken: token})).Fails(t, codes.InvalidArgument, "pageToken")
 	rt.Call(tm.Client.ListSkills(tm.AsReader, &pb.ListSkillsRequest{Namespace: "team", PageSize: -1})).Fails(t, codes.InvalidArgument, "negative")
 }
+
+func TestAListPagesPastHiddenSkills(t *testing.T) {
+	tm := rt.NewTeam(t, rt.KeywordsOnly)
+	rt.Call(tm.Client.UpdateNamespace(tm.AsAdmin, &pb.UpdateNamespaceRequest{Namespace: "team", Includes: &pb.Names{Names: []string{"default"}}})).OK(t)
+	for _, name := range []string{"a", "b", "c", "d", "e", "f", "g"} {
+		tm.Publish(t, "default", name, "A skill.", "theirs")
+	}
+	for _, name := range []string{"a", "b", "c", "d", "f"} {
+		tm.Publish(t, "team", name, "A skill.", "ours")
+		if name != "f" {
+			rt.Call(tm.Client.UpdateSkill(tm.AsAdmin, &pb.UpdateSkillRequest{Namespace: "team", Name: name, State: new("disabled")})).OK(t)
+		}
+	}
+	rt.Call(tm.Client.PublishSkill(tm.AsProposer, rt.Inline("team", "g", "A skill.", "only proposed"))).OK(t)
+	for size := range int32(4) {
+		rt.WantList(t, tm.Listed(tm.AsReader, &pb.ListSkillsRequest{Namespace: "team", PageSize: size}), "default/e", "team/f", "default/g")
+	}
+}

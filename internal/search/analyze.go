@@ -3,6 +3,7 @@ package search
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/skillreg/skillreg/internal/skill"
@@ -106,7 +107,12 @@ func (a *analysis) read(data []byte) error {
 		a.vocabulary, data = append(a.vocabulary, data[:size]), data[size:]
 	}
 	for len(data) > 0 {
-		place := next()
+		place := uint64(data[0])
+		if place < 0x80 { // Most are, and this loop is much of the time that a start takes.
+			data = data[1:]
+		} else {
+			place = next()
+		}
 		if !ok || place >= distinct {
 			return ErrUnreadableTerms
 		}
@@ -123,8 +129,11 @@ func (a *analysis) read(data []byte) error {
 func (a *analysis) prepend(text string) {
 	var places []uint32
 	newStemmer().eachTerm(text, func(term string) {
-		places = append(places, uint32(len(a.vocabulary)))
-		a.vocabulary = append(a.vocabulary, []byte(term))
+		place := slices.IndexFunc(a.vocabulary, func(known []byte) bool { return string(known) == term })
+		if place < 0 {
+			place, a.vocabulary = len(a.vocabulary), append(a.vocabulary, []byte(term))
+		}
+		places = append(places, uint32(place))
 	})
 	a.head += len(places)
 	a.places = append(places, a.places...)

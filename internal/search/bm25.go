@@ -37,13 +37,13 @@ func (v *view) byKeywords(q *query, admit func(*entry) bool, limit int) []*entry
 				continue
 			}
 			inAll, inHead := float32(rarity(t.skills, v.live)), float32(headWeight*rarity(t.heads, v.live))
-			for _, p := range s.terms[id].list {
-				length, count := lengths[p.slot()], float32(p.count())
+			for slot, p := range s.terms[id].all() {
+				length, count := lengths[slot], float32(p.count())
 				score := inAll * count / (count + base + perTerm*length.all)
 				if head := float32(p.head()); head > 0 {
 					score += inHead * head / (head + base + perHeadTerm*length.head)
 				}
-				scores[p.slot()] += score
+				scores[slot] += score
 			}
 		}
 		for slot, score := range scores {

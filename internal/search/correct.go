@@ -115,7 +115,7 @@ func (s speller) written(word, stem string) (where int) {
 		if has(e.Name) {
 			return inName
 		}
-		if where == notWritten && (has(e.RevisionDescription) || has(e.CustomDescription)) {
+		if d := e.unpack(); where == notWritten && (has(d.RevisionDescription) || has(d.CustomDescription)) {
 			where = inDescription
 		}
 	}

@@ -32,7 +32,7 @@ func (x *exampleIndex) add(e *entry) {
 	if x.byTerm == nil {
 		x.byTerm, x.byKey = map[string][]int32{}, map[string][]int32{}
 	}
-	e.firstExample = len(x.list)
+	e.firstExample = int32(len(x.list))
 	for _, request := range e.Examples {
 		place, key := int32(len(x.list)), skill.RequestKey(request)
 		terms := slices.Compact(slices.Sorted(slices.Values(Terms(request))))
@@ -47,7 +47,7 @@ func (x *exampleIndex) add(e *entry) {
 
 func (x *exampleIndex) remove(e *entry) {
 	for i := range e.Examples {
-		x.list[e.firstExample+i].owner = nil
+		x.list[int(e.firstExample)+i].owner = nil
 	}
 	if x.live -= len(e.Examples); len(x.list) <= 2*x.live {
 		return
@@ -151,10 +151,22 @@ func (v *view) byExamples(q *query, r *Request, admit func(*entry) bool) map[int
 func (v *view) withExamples(admit func(*entry) bool) (ids []int64) {
 	for _, s := range v.segments {
 		for place, ex := range s.examples.list {
-			if ex.owner != nil && ex.owner.firstExample == place && admit(ex.owner) {
+			if ex.owner != nil && int(ex.owner.firstExample) == place && admit(ex.owner) {
 				ids = append(ids, ex.owner.ID)
 			}
 		}
 	}
 	return ids
+}
+
+// Taught returns the stored skills that the filter admits and that have example requests.
+func (ix *Index) Taught(f Filter) (taught []*Document) {
+	ix.read(f, func(v *view) {
+		for _, id := range v.withExamples(v.admits) {
+			if id != DraftID {
+				taught = append(taught, v.entry(id).document())
+			}
+		}
+	})
+	return taught
 }

@@ -23,18 +23,21 @@ type Filter struct {
 	Draft *Draft
 }
 
-// view is a filter applied to the index. It is good while the lock is held.
+// view is a filter applied to the index. It is good until the index changes, for one
+// goroutine that holds the lock.
 type view struct {
 	Filter
 	segments []*segment
 	order    map[*segment]int
-	entries  map[int64]*entry
+	index    *Index
+	// offered says, for each skill of a shared name that has been asked about, whether it is admitted.
+	offered map[*entry]bool
 	totals
 	examples int
 }
 
 func (ix *Index) view(f Filter) *view {
-	v := &view{Filter: f, order: make(map[*segment]int, len(f.Namespaces)), entries: ix.entries}
+	v := &view{Filter: f, order: make(map[*segment]int, len(f.Namespaces)), index: ix}
 	if f.Draft != nil {
 		v.cover(f.Draft.entry.segment)
 	}
@@ -62,24 +65,70 @@ func (v *view) entry(id int64) *entry {
 	if id == DraftID && v.Draft != nil {
 		return v.Draft.entry
 	}
-	return v.entries[id]
+	return v.index.entries[id]
 }
 
 // admits also turns away a copy of a skill that an earlier namespace offers.
 // Doing so here keeps many copies from crowding other skills out.
 func (v *view) admits(e *entry) bool {
-	position, covered := v.order[e.segment]
-	if !covered || !v.matches(e) {
+	if _, covered := v.order[e.segment]; !covered {
 		return false
 	}
-	for _, earlier := range v.segments[:position] {
-		twin := earlier.byName[e.Name]
-		if twin != nil && (v.Layered || e.Digest != "" && twin.Digest == e.Digest && v.matches(twin)) {
-			return false
+	if v.Draft != nil && e.Name == v.Draft.entry.Name {
+		return e == v.Draft.entry && v.matches(e)
+	}
+	if len(v.segments) == 1 || e.namesake == nil && v.index.namesakes[e.Name] == e {
+		return v.matches(e)
+	}
+	if _, settled := v.offered[e]; !settled {
+		v.settle(e.Name)
+	}
+	return v.offered[e]
+}
+
+// settle decides on all the skills of one name at once, so that the work follows their
+// number, and not that of the namespaces.
+func (v *view) settle(name string) {
+	var namesakes []*entry
+	for e := v.index.namesakes[name]; e != nil; e = e.namesake {
+		if _, covered := v.order[e.segment]; covered {
+			namesakes = append(namesakes, e)
 		}
 	}
-	return true
+	slices.SortStableFunc(namesakes, func(a, b *entry) int { return v.order[a.segment] - v.order[b.segment] })
+	if v.offered == nil {
+		v.offered = map[*entry]bool{}
+	}
+	digests := map[string]bool{}
+	for _, e := range namesakes {
+		offered := (!v.Layered || e.segment == namesakes[0].segment) && !digests[e.Digest] && v.matches(e)
+		if v.offered[e] = offered; offered && e.Digest != "" {
+			digests[e.Digest] = true
+		}
+	}
 }
+
+// reading is one goroutine's view over several holds of the lock. With thousands of
+// namespaces a view is dear, so it is made again only after a change.
+type reading struct {
+	index   *Index
+	filter  Filter
+	view    *view
+	changes int64
+}
+
+func (ix *Index) reading(f Filter) *reading { return &reading{index: ix, filter: f} }
+
+func (r *reading) do(use func(*view)) {
+	r.index.mu.RLock()
+	defer r.index.mu.RUnlock()
+	if r.view == nil || r.changes != r.index.changes {
+		r.view, r.changes = r.index.view(r.filter), r.index.changes
+	}
+	use(r.view)
+}
+
+func (ix *Index) read(f Filter, use func(*view)) { ix.reading(f).do(use) }
 
 func (v *view) matches(e *entry) bool {
 	for key, want := range v.Labels {
@@ -87,7 +136,7 @@ func (v *view) matches(e *entry) bool {
 			return false
 		}
 	}
-	return slices.Contains(v.States, e.State) && !(v.ForModel && e.Manual) && (v.Match == nil || v.Match(&e.Document))
+	return slices.Contains(v.States, e.State) && !(v.ForModel && e.Manual) && (v.Match == nil || v.Match(e.document()))
 }
 
 // selective reports whether the filter is likely to turn most skills away.
@@ -95,18 +144,25 @@ func (v *view) selective() bool {
 	return len(v.Labels) > 0 || v.Match != nil || !slices.Contains(v.States, skill.Active)
 }
 
-// ids lists up to limit of the skills that admit accepts.
-func (v *view) ids(admit func(*entry) bool, limit int) []int64 {
-	var ids []int64
+// where lists up to limit of the skills that admit accepts.
+func (v *view) where(admit func(*entry) bool, limit int) (found []*entry) {
 	for _, s := range v.segments {
 		for _, e := range s.entries {
-			if len(ids) == limit {
-				return ids
+			if len(found) == limit {
+				return found
 			}
 			if e != nil && admit(e) {
-				ids = append(ids, e.ID)
+				found = append(found, e)
 			}
 		}
+	}
+	return found
+}
+
+// ids is where, for their IDs.
+func (v *view) ids(admit func(*entry) bool, limit int) (ids []int64) {
+	for _, e := range v.where(admit, limit) {
+		ids = append(ids, e.ID)
 	}
 	return ids
 }

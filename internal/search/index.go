@@ -1,64 +1,11 @@
 package search
 
 import (
-	"sync"
-
 	"hash/maphash"
+	"iter"
+	"sync"
 	"weak"
-
-	"github.com/skillreg/skillreg/internal/skill"
 )
-
-// Document is what the index knows of a skill besides its terms: enough to
-// filter by, and to show as a result. It must not change once it has been put.
-type Document struct {
-	// Skill has no Default: a whole revision for each would double the memory
-	// that documents take. The other fields are those of it that results show.
-	skill.Skill
-	RevisionID          int64
-	Digest              string
-	RevisionDescription string
-	RevisionDisplayName string
-	License             string
-	Compatibility       string
-	Aliases             []string
-	Archives            [2]skill.Blob
-	InstructionTokens   int
-	// Manual is [skill.Frontmatter.Manual].
-	Manual bool
-	// Repository is the [skill.RepositoryKey] of its origin.
-	Repository, Plugin string
-	// Examples are the skill's example requests, with its default revision's.
-	Examples []string
-}
-
-// Listing returns a copy of the skill, with what is known of its default revision.
-func (d *Document) Listing() *skill.Skill {
-	s := d.Skill
-	if s.DefaultNumber != 0 {
-		s.Default = &skill.Revision{
-			ID: d.RevisionID, SkillID: s.ID, Number: s.DefaultNumber, Status: skill.Available, Aliases: d.Aliases, Digest: d.Digest,
-			DisplayName: d.RevisionDisplayName, Archives: d.Archives, InstructionTokens: d.InstructionTokens,
-			Frontmatter: skill.Frontmatter{"name": s.Name, "description": d.RevisionDescription},
-		}
-		if d.License != "" {
-			s.Default.Frontmatter["license"] = d.License
-		}
-		if d.Compatibility != "" {
-			s.Default.Frontmatter["compatibility"] = d.Compatibility
-		}
-	}
-	return &s
-}
-
-// Size returns about how many bytes of text the document's [Document.Listing] has.
-func (d *Document) Size() int {
-	size := len(d.CustomDescription) + len(d.RevisionDescription) + len(d.License) + len(d.Compatibility) + len(d.Deprecation.Reason)
-	for key, value := range d.Labels {
-		size += len(key) + len(value)
-	}
-	return size
-}
 
 // Index holds the terms of every skill. Each namespace has statistics of its
 // own, so none can affect the scores of a search that does not cover it. An
@@ -67,7 +14,9 @@ type Index struct {
 	mu       sync.RWMutex
 	segments map[int64]*segment
 	entries  map[int64]*entry
-	builder  builder
+	// namesakes holds the first of a chain, through all namespaces, for each name.
+	namesakes map[string]*entry
+	builder   builder
 	// examples counts the example requests of all skills.
 	examples int
 	// changes counts puts and removals, and changed holds the last of each namespace.
@@ -77,7 +26,7 @@ type Index struct {
 
 // NewIndex returns an empty index.
 func NewIndex() *Index {
-	return &Index{segments: map[int64]*segment{}, entries: map[int64]*entry{}, changed: map[int64]int64{}}
+	return &Index{segments: map[int64]*segment{}, entries: map[int64]*entry{}, namesakes: map[string]*entry{}, changed: map[int64]int64{}}
 }
 
 // Put adds a skill, or replaces the one with its ID. Terms are from [Analyze].
@@ -99,7 +48,9 @@ func (ix *Index) Put(doc Document, terms []byte, summary string) error {
 	}
 	ix.examples += len(doc.Examples)
 	ix.noteChange(doc.NamespaceID)
-	ix.entries[doc.ID] = seg.add(doc, &ix.builder)
+	e := seg.add(doc, &ix.builder)
+	ix.entries[doc.ID] = e
+	e.namesake, ix.namesakes[e.Name] = ix.namesakes[e.Name], e
 	return nil
 }
 
@@ -116,12 +67,28 @@ func (ix *Index) remove(id int64) {
 		return
 	}
 	delete(ix.entries, id)
+	ix.unchain(e)
 	ix.noteChange(e.NamespaceID)
 	ix.examples -= len(e.Examples)
 	e.segment.remove(e, &ix.builder)
 	if e.segment.live == 0 {
 		delete(ix.segments, e.NamespaceID)
 	}
+}
+
+func (ix *Index) unchain(e *entry) {
+	before := ix.namesakes[e.Name]
+	if before == e {
+		delete(ix.namesakes, e.Name)
+		if next := e.namesake; next != nil {
+			ix.namesakes[next.Name] = next
+		}
+		return
+	}
+	for before.namesake != e {
+		before = before.namesake
+	}
+	before.namesake = e.namesake
 }
 
 func (ix *Index) noteChange(namespace int64) {
@@ -166,7 +133,7 @@ func (ix *Index) All() []*Document {
 	defer ix.mu.RUnlock()
 	docs := make([]*Document, 0, len(ix.entries))
 	for _, e := range ix.entries {
-		docs = append(docs, &e.Document)
+		docs = append(docs, e.document())
 	}
 	return docs
 }
@@ -183,7 +150,7 @@ func (ix *Index) Get(f Filter, id int64) *Document {
 	ix.mu.RLock()
 	defer ix.mu.RUnlock()
 	if e := ix.entries[id]; e != nil && ix.view(f).admits(e) {
-		return &e.Document
+		return e.document()
 	}
 	return nil
 }
@@ -194,7 +161,7 @@ func (ix *Index) Named(namespaces []int64, name string) *Document {
 	defer ix.mu.RUnlock()
 	for _, id := range namespaces {
 		if s := ix.segments[id]; s != nil && s.byName[name] != nil {
-			return &s.byName[name].Document
+			return s.byName[name].document()
 		}
 	}
 	return nil
@@ -209,14 +176,19 @@ func (ix *Index) IDs(f Filter) []int64 {
 }
 
 // Documents is IDs, for a caller that reads the skills too.
-func (ix *Index) Documents(f Filter) []*Document {
-	ix.mu.RLock()
-	defer ix.mu.RUnlock()
-	v := ix.view(f)
-	ids := v.ids(v.admits, v.live)
-	docs := make([]*Document, len(ids))
-	for i, id := range ids {
-		docs[i] = &v.entry(id).Document
+func (ix *Index) Documents(f Filter) iter.Seq[*Document] {
+	var found []*entry
+	ix.read(f, func(v *view) { found = v.where(v.admits, v.live) })
+	return documentsOf(found)
+}
+
+// documentsOf needs no lock, and unpacks one skill at a time.
+func documentsOf(entries []*entry) iter.Seq[*Document] {
+	return func(yield func(*Document) bool) {
+		for _, e := range entries {
+			if !yield(e.document()) {
+				return
+			}
+		}
 	}
-	return docs
 }

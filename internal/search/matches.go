@@ -18,6 +18,8 @@ type phraseMatch struct {
 // are all zero in the pool.
 var marks = sync.Pool{New: func() any { return new([]int32) }}
 
+const markedBits = 1 << 15
+
 // reader finds a query's terms and phrases in the texts of candidates. Keeping
 // each text in order costs far less than postings for phrases would, and only a
 // few dozen are read for a search.
@@ -27,7 +29,8 @@ type reader struct {
 	marks   *[]int32
 	// marked tells which IDs, by their low bits, may have a mark. Unlike the marks
 	// it fits in the processor's nearest cache, and it turns most terms away.
-	marked [wideID / 64]uint64
+	marked [markedBits / 64]uint64
+	ids    []uint32
 	// These hold places in the current candidate's matches, plus one.
 	termAt, phraseAt []int32
 }
@@ -64,7 +67,7 @@ func (r *reader) mark(on int32) {
 	for i, t := range r.query.terms {
 		if id, ok := r.segment.termIDs.find(t.stem); ok {
 			(*r.marks)[id] = on * int32(i+1)
-			r.marked[id%wideID/64] |= 1 << (id % 64)
+			r.marked[id%markedBits/64] |= 1 << (id % 64)
 		}
 	}
 }
@@ -74,13 +77,12 @@ func (r *reader) read(e *entry) (terms []termMatch, phrases []phraseMatch) {
 	marks := *r.marks
 	terms = make([]termMatch, 0, min(len(r.termAt), 16))
 	var recent [phraseSpan]struct{ mark, position int32 }
-	for i, position := 0, int32(0); i < len(e.text); position++ {
-		var id uint32
-		id, i = e.text.next(i)
-		if r.marked[id%wideID/64]>>(id%64)&1 == 0 || marks[id] == 0 {
+	r.ids = e.termIDs(r.ids, e.length().all)
+	for i, id := range r.ids {
+		if r.marked[id%markedBits/64]>>(id%64)&1 == 0 || marks[id] == 0 {
 			continue
 		}
-		mark := marks[id]
+		mark, position := marks[id], int32(i)
 		term := mark - 1
 		if r.termAt[term] == 0 {
 			terms = append(terms, termMatch{term: term, first: position})

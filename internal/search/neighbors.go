@@ -45,59 +45,59 @@ func Beam(skills int) int { return min(max(64, int(0.18*math.Pow(float64(skills)
 
 // compare is neighbors for a search. It compares the query with every skill of a
 // small catalogue, whatever the filter, and so learns the query's background too.
-func (ix *Index) compare(ctx context.Context, r *Request, q *query, admit admission, n int, also []int64) (nearest, others []Neighbor, err error) {
+func (in *reading) compare(ctx context.Context, r *Request, q *query, admit admission, n int, also []int64) (nearest, others []Neighbor, err error) {
 	var every []int64
-	ix.read(r.Filter, func(v *view) {
+	in.do(func(v *view) {
 		if v.live <= scanUpTo {
 			every = v.ids(func(*entry) bool { return true }, v.live)
 		}
 	})
 	if len(every) == 0 {
-		return ix.neighbors(ctx, r, admit, n, Beam(ix.Len()), also)
+		return in.neighbors(ctx, r, admit, n, Beam(in.index.Len()), also)
 	}
 	all, _, err := r.Vectors.Scan(ctx, every, len(every), nil)
 	q.background = backgroundOf(all)
-	return ix.admitted(r.Filter, admit, slices.Clone(all), n), all, err
+	return in.admitted(admit, slices.Clone(all), n), all, err
 }
 
 // neighbors returns the n nearest skills that admit accepts, and the
 // similarities of those in also. A probe knows nothing of filters, so it asks
 // for enough that n should pass them; when too few do, a scan takes over.
-func (ix *Index) neighbors(ctx context.Context, r *Request, admit admission, n, beam int, also []int64) (nearest, others []Neighbor, err error) {
+func (in *reading) neighbors(ctx context.Context, r *Request, admit admission, n, beam int, also []int64) (nearest, others []Neighbor, err error) {
 	var width int
-	ix.read(r.Filter, func(v *view) {
+	in.do(func(v *view) {
 		if v.live > scanUpTo && (!v.selective() || len(v.ids(admit(v), scanUpTo+1)) > scanUpTo) {
-			width = (n + n/2) * len(ix.entries) / v.live
+			width = (n + n/2) * len(in.index.entries) / v.live
 		}
 	})
 	for ; 0 < width && width <= maxProbe; width = widen(width) {
 		if nearest, others, err = r.Vectors.Probe(ctx, width, max(width, beam), also); err != nil {
 			return nil, nil, err
 		}
-		if nearest = ix.admitted(r.Filter, admit, nearest, n); len(nearest) == n {
+		if nearest = in.admitted(admit, nearest, n); len(nearest) == n {
 			return nearest, others, nil
 		}
 	}
 	var among []int64
-	if ix.read(r.Filter, func(v *view) { among = v.ids(admit(v), v.live) }); len(among) == 0 {
+	if in.do(func(v *view) { among = v.ids(admit(v), v.live) }); len(among) == 0 {
 		return nil, nil, nil
 	}
 	// The spare ones let ties be broken here, by name.
 	nearest, others, err = r.Vectors.Scan(ctx, among, 2*n, also)
-	return ix.admitted(r.Filter, admit, nearest, n), others, err
+	return in.admitted(admit, nearest, n), others, err
 }
 
 // nearExamples returns the skills that have the example requests nearest the query,
 // each with the similarity of its nearest one.
-func (ix *Index) nearExamples(ctx context.Context, r *Request, admit admission) ([]Neighbor, error) {
+func (in *reading) nearExamples(ctx context.Context, r *Request, admit admission) ([]Neighbor, error) {
 	var width int
 	var among []int64
-	ix.read(r.Filter, func(v *view) {
+	in.do(func(v *view) {
 		if v.examples == 0 {
 			return
 		}
 		if v.examples > scanExamplesUpTo && !v.selective() {
-			if width = nearestExamples * max(ix.examples, v.examples) / v.examples; width <= maxProbe {
+			if width = nearestExamples * max(in.index.examples, v.examples) / v.examples; width <= maxProbe {
 				return
 			}
 		}
@@ -111,7 +111,7 @@ func (ix *Index) nearExamples(ctx context.Context, r *Request, admit admission) 
 		found, err = r.Vectors.ScanExamples(ctx, among, nearestExamples, r.Without)
 	}
 	met := map[int64]bool{}
-	return slices.DeleteFunc(ix.admitted(r.Filter, admit, found, nearestExamples), func(n Neighbor) bool {
+	return slices.DeleteFunc(in.admitted(admit, found, nearestExamples), func(n Neighbor) bool {
 		repeated := met[n.ID]
 		met[n.ID] = true
 		return repeated
@@ -125,8 +125,8 @@ func widen(width int) int {
 	return min(5*width, maxProbe)
 }
 
-func (ix *Index) admitted(f Filter, admit admission, found []Neighbor, n int) []Neighbor {
-	ix.read(f, func(v *view) {
+func (in *reading) admitted(admit admission, found []Neighbor, n int) []Neighbor {
+	in.do(func(v *view) {
 		accepts := admit(v)
 		found = slices.DeleteFunc(found, func(n Neighbor) bool { return v.entry(n.ID) == nil || !accepts(v.entry(n.ID)) })
 		slices.SortFunc(found, func(a, b Neighbor) int {
@@ -142,7 +142,7 @@ func (ix *Index) admitted(f Filter, admit admission, found []Neighbor, n int) []
 // NearCopies returns the n skills closest to a vector, closest first, for a caller
 // that wants only the very close. A narrow beam finds those as surely as a wide one.
 func (ix *Index) NearCopies(ctx context.Context, f Filter, vectors Vectors, n int) ([]Neighbor, error) {
-	nearest, _, err := ix.neighbors(ctx, &Request{Filter: f, Vectors: vectors}, admitAll, n, Beam(ix.Len())/4, nil)
+	nearest, _, err := ix.reading(f).neighbors(ctx, &Request{Filter: f, Vectors: vectors}, admitAll, n, Beam(ix.Len())/4, nil)
 	return nearest, err
 }
 

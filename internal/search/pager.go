@@ -61,7 +61,7 @@ func (p *pager) wantsNearest() bool {
 }
 
 func (p *pager) hit(c *candidate) Hit {
-	hit := Hit{Document: &c.Document, Score: p.ceiling}
+	hit := Hit{Document: c.document(), Score: p.ceiling}
 	if p.request.Explain {
 		hit.Signals = c.explain(p.query)
 	}

@@ -112,7 +112,7 @@ func (v *view) readSignals(q *query, candidates []*candidate) {
 	}
 	norm, meanLength := q.norm(v), float64(max(v.allTerms, 1))/float64(max(v.live, 1))
 	for _, c := range candidates {
-		length := float64(c.segment.lengths[c.slot].all)
+		length := float64(c.length().all)
 		// The words signal is query likelihood. Unlike BM25, it holds against a
 		// long text each word that the text lacks.
 		likelihood := totalWeight * math.Log(smoothing/(smoothing+length))

@@ -97,11 +97,11 @@ func (v *view) withTerm(stem string, inHead bool) iter.Seq[*entry] {
 			if !ok {
 				continue
 			}
-			for _, p := range s.terms[id].list {
+			for slot, p := range s.terms[id].all() {
 				if inHead && p.head() == 0 {
 					continue
 				}
-				if e := s.entries[p.slot()]; e != nil && v.admits(e) {
+				if e := s.entries[slot]; e != nil && v.admits(e) {
 					if n++; n > maxHeadsRead || !yield(e) {
 						return
 					}
@@ -119,9 +119,8 @@ func (e *entry) headPhrase(first, second string) int {
 		return -1
 	}
 	afterFirst := false
-	for i, position := 0, 0; position < int(e.segment.lengths[e.slot].head); position++ {
-		var id uint32
-		if id, i = e.text.next(i); afterFirst && id == secondID {
+	for position, id := range e.termIDs(make([]uint32, 0, 128), e.length().head) {
+		if afterFirst && id == secondID {
 			return position - 1
 		}
 		afterFirst = id == firstID

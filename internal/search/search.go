@@ -5,6 +5,8 @@ import (
 	"context"
 	"maps"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // Mode chooses the rankers of a search.
@@ -70,23 +72,18 @@ type admission func(*view) func(*entry) bool
 
 func admitAll(v *view) func(*entry) bool { return v.admits }
 
-func (ix *Index) read(f Filter, use func(*view)) {
-	ix.mu.RLock()
-	defer ix.mu.RUnlock()
-	use(ix.view(f))
-}
-
 // Search returns a page of the best skills. It fails only if r.Vectors does.
 func (ix *Index) Search(ctx context.Context, r Request) (Page, error) {
 	q := parseQuery(r.Text)
 	p := pager{request: &r, query: q, ceiling: 1, ranked: map[int64]bool{}, sources: map[string]int64{}}
+	in := ix.reading(r.Filter)
 	var respelt []*entry
 	if r.Mode != VectorsOnly {
-		ix.read(r.Filter, func(v *view) { respelt = q.respell(v) })
+		in.do(func(v *view) { respelt = q.respell(v) })
 	}
 	admit := admitAll
 	for _, t := range tiers {
-		candidates, exhausted, err := ix.candidates(ctx, &r, q, admit, t, respelt)
+		candidates, exhausted, err := in.candidates(ctx, &r, q, admit, t, respelt)
 		if err != nil {
 			return Page{}, err
 		}
@@ -102,43 +99,73 @@ func (ix *Index) Search(ctx context.Context, r Request) (Page, error) {
 	return p.Page, nil
 }
 
+// overlapFrom is the number of skills from which keywords are ranked while the vectors
+// are probed. That takes one more query, for the similarities of the keywords' picks.
+const overlapFrom = 40_000
+
+// picks are the skills that a query's words put forward.
+type picks struct {
+	ids          []int64
+	resemblances map[int64]resemblance
+}
+
+func (in *reading) byWords(r *Request, q *query, admit admission, t tier, respelt []*entry) picks {
+	p := picks{resemblances: map[int64]resemblance{}}
+	if r.Mode == VectorsOnly {
+		return p
+	}
+	in.do(func(v *view) {
+		q.measure(v)
+		accepts := admit(v)
+		for _, e := range slices.Concat(v.byKeywords(q, accepts, t.keywords), v.named(q), respelt) {
+			if accepts(e) {
+				p.ids = append(p.ids, e.ID)
+			}
+		}
+		maps.Copy(p.resemblances, v.byExamples(q, r, accepts))
+	})
+	return p
+}
+
 // candidates gathers and ranks one tier, and reports whether the rankers ran
 // out. The lock is not held while vectors are compared, so skills go by ID.
-func (ix *Index) candidates(ctx context.Context, r *Request, q *query, admit admission, t tier, respelt []*entry) (candidates []*candidate, exhausted bool, err error) {
-	var ids []int64
-	resemblances := map[int64]resemblance{}
-	if r.Mode != VectorsOnly {
-		ix.read(r.Filter, func(v *view) {
-			q.measure(v)
-			accepts := admit(v)
-			for _, e := range slices.Concat(v.byKeywords(q, accepts, t.keywords), v.named(q), respelt) {
-				if accepts(e) {
-					ids = append(ids, e.ID)
-				}
-			}
-			maps.Copy(resemblances, v.byExamples(q, r, accepts))
+func (in *reading) candidates(ctx context.Context, r *Request, q *query, admit admission, t tier, respelt []*entry) (candidates []*candidate, exhausted bool, err error) {
+	var (
+		picked          picks
+		near            []Neighbor
+		nearest, others []Neighbor
+		probing         errgroup.Group
+		overlap         bool
+	)
+	in.do(func(v *view) { overlap = r.Vectors != nil && v.live >= overlapFrom })
+	if overlap {
+		probing.Go(func() (err error) {
+			nearest, _, err = in.index.reading(in.filter).compare(ctx, r, q, admit, t.vectors, nil)
+			return err
 		})
 	}
-	exhausted = len(ids) < t.keywords
+	picked = in.byWords(r, q, admit, t, respelt)
 	if r.Vectors != nil {
-		near, err := ix.nearExamples(ctx, r, admit)
-		if err != nil {
-			return nil, false, err
-		}
-		for _, n := range near {
-			like := resemblances[n.ID]
-			like.similarity = n.Similarity
-			resemblances[n.ID] = like
-		}
+		near, err = in.nearExamples(ctx, r, admit)
 	}
-	ids = append(ids, bestResembling(resemblances, t.examples)...)
-	var nearest, others []Neighbor
-	if r.Vectors != nil {
-		if nearest, others, err = ix.compare(ctx, r, q, admit, t.vectors, ids); err != nil {
-			return nil, false, err
-		}
+	if err = cmp.Or(probing.Wait(), err); err != nil {
+		return nil, false, err
 	}
-	exhausted = exhausted && len(nearest) < t.vectors
+	for _, n := range near {
+		like := picked.resemblances[n.ID]
+		like.similarity = n.Similarity
+		picked.resemblances[n.ID] = like
+	}
+	ids := slices.Concat(picked.ids, bestResembling(picked.resemblances, t.examples))
+	if overlap {
+		others, _, err = r.Vectors.Scan(ctx, ids, len(ids), nil)
+	} else if r.Vectors != nil {
+		nearest, others, err = in.compare(ctx, r, q, admit, t.vectors, ids)
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	exhausted = len(picked.ids) < t.keywords && len(nearest) < t.vectors
 
 	similarities := make(map[int64]float64, len(nearest)+len(others))
 	for _, n := range slices.Concat(others, nearest) {
@@ -148,10 +175,10 @@ func (ix *Index) candidates(ctx context.Context, r *Request, q *query, admit adm
 		ids = append(ids, n.ID)
 	}
 	slices.Sort(ids)
-	ix.read(r.Filter, func(v *view) {
+	in.do(func(v *view) {
 		for _, id := range slices.Compact(ids) {
 			if e := v.entry(id); e != nil && v.admits(e) {
-				c := &candidate{entry: e, example: resemblances[id]}
+				c := &candidate{entry: e, example: picked.resemblances[id]}
 				c.similarity, c.hasVector = similarities[id]
 				candidates = append(candidates, c)
 			}

@@ -94,7 +94,7 @@ func (similarities) ScanExamples(context.Context, []int64, int, int64) ([]Neighb
 func TestEditedIndexRanksAsAFreshOne(t *testing.T) {
 	rng, edited, final := rand.New(rand.NewPCG(1, 2)), NewIndex(), map[int64]string{}
 	// This skill takes up the short term IDs, so that the others' are wide.
-	put(t, edited, 999, 1, "wide", randomText(rng, 1<<20, 2*wideID))
+	put(t, edited, 999, 1, "wide", randomText(rng, 1<<20, 2*wideHigh<<lowBits))
 	for range 1500 {
 		if id := rng.Int64N(120); rng.IntN(4) == 0 {
 			edited.Remove(id)

@@ -2,63 +2,20 @@ package search
 
 import "slices"
 
-// posting packs a skill's slot with a term's count in its head (name and
-// description) and in its whole text. BM25 has flattened out where the counts
-// are capped.
-type posting uint32
-
-const (
-	countBits, maxCount = 6, 1<<6 - 1
-	headBits, maxHead   = 3, 1<<3 - 1
-)
-
-func (p posting) slot() uint32  { return uint32(p) >> (countBits + headBits) }
-func (p posting) head() uint32  { return uint32(p) >> countBits & maxHead }
-func (p posting) count() uint32 { return uint32(p) & maxCount }
-
-func (p posting) at(slot uint32) posting {
-	return posting(slot<<(countBits+headBits)) | p&(1<<(countBits+headBits)-1)
-}
-
-// postings are one term's. The list keeps removed skills until it is compacted;
-// the counts never do.
-type postings struct {
-	list []posting
-	// skills have the term anywhere; heads have it in name or description.
-	skills, heads int32
-}
-
-// text is a skill's terms in order, by their IDs in its segment. Terms get IDs
-// as they are first met, so common ones take one unit and only rare ones two.
-type text []uint16
-
-const wideID = 1 << 15
-
-func (t text) append(id uint32) text {
-	if id < wideID {
-		return append(t, uint16(id))
-	}
-	return append(t, wideID|uint16(id>>16), uint16(id))
-}
-
-// next returns the ID that starts at i, and where the following one starts.
-func (t text) next(i int) (uint32, int) {
-	if t[i] < wideID {
-		return uint32(t[i]), i + 1
-	}
-	return uint32(t[i]-wideID)<<16 | uint32(t[i+1]), i + 2
-}
-
 type entry struct {
-	Document
+	record
 	segment *segment
 	slot    uint32
-	text    text
+	// firstExample is where its examples start in the segment's list.
+	firstExample int32
+	text         text
 	// spoken is its [spokenName].
 	spoken string
-	// firstExample is where its examples start in the segment's list.
-	firstExample int
+	// namesake is the next skill of this name, in any namespace.
+	namesake *entry
 }
+
+func (e *entry) length() lengths { return e.segment.lengths[e.slot] }
 
 // lengths count a skill's terms.
 type lengths struct{ head, all float32 }
@@ -71,6 +28,7 @@ type segment struct {
 	// renamed holds the skills whose authors gave them another name, by that name.
 	renamed  map[string][]*entry
 	examples exampleIndex
+	words    wordIndex
 	// These three go by slot. A removed skill's entry is nil.
 	entries []*entry
 	lengths []lengths
@@ -88,73 +46,80 @@ func newSegment() *segment {
 // builder is the scratch space of a write.
 type builder struct {
 	analysis
-	ids  []uint32
-	text text
-	// counts goes by term ID, and is all zero between uses.
-	counts  []counts
-	seen    []uint32
+	// ids and tallies go by place in the vocabulary.
+	ids     []uint32
 	tallies []counts
+	inOrder []uint32
+	text    text
+	packed  []byte
 }
 
 // counts are a term's in one skill.
 type counts struct{ head, all uint32 }
 
-// tally lists the distinct terms of e in b.seen, and their counts in b.tallies.
-func (b *builder) tally(e *entry) {
-	s := e.segment
-	b.counts = append(b.counts, make([]counts, max(0, len(s.terms)-len(b.counts)))...)
-	byID, seen, n := b.counts, slices.Grow(b.seen[:0], len(e.text))[:len(e.text)], 0
-	head := int(s.lengths[e.slot].head)
-	for i, position := 0, 0; i < len(e.text); position++ {
-		var id uint32
-		id, i = e.text.next(i)
-		c := &byID[id]
-		seen[n] = id
-		n += int((c.all - 1) >> 31) // 1 for a new term. A branch here would be mispredicted.
-		c.all++
-		if position < head {
-			c.head++
-		}
-	}
-	b.seen, b.tallies = seen[:n], b.tallies[:0]
-	for _, id := range b.seen {
-		b.tallies, byID[id] = append(b.tallies, byID[id]), counts{}
-	}
-}
-
 // add indexes the analysis that b has read.
 func (s *segment) add(doc Document, b *builder) *entry {
-	b.ids, b.text = b.ids[:0], b.text[:0]
+	b.ids, b.inOrder = b.ids[:0], b.inOrder[:0]
 	for _, term := range b.vocabulary {
 		b.ids = append(b.ids, s.termIDs.intern(term))
 	}
 	s.terms = append(s.terms, make([]postings, s.termIDs.len()-len(s.terms))...)
-	for _, place := range b.places {
-		b.text = b.text.append(b.ids[place])
+	b.tallies = append(b.tallies[:0], make([]counts, len(b.ids))...)
+	for _, place := range b.places[:b.head] {
+		b.tallies[place].head++
 	}
-	e := &entry{Document: doc, segment: s, slot: uint32(len(s.entries)), text: slices.Clone(b.text)}
-	e.spoken = spokenName(doc.Name, doc.RevisionDisplayName)
+	for _, place := range b.places {
+		b.tallies[place].all++
+		b.inOrder = append(b.inOrder, b.ids[place])
+	}
+	b.text = encodeText(b.text, b.inOrder)
+
+	e := &entry{record: newRecord(doc, &b.packed), segment: s, slot: uint32(len(s.entries)), text: slices.Clone(b.text)}
+	e.spoken = spokenName(e.Name, doc.RevisionDisplayName)
 	s.examples.add(e)
-	if own := e.ownName(); own != e.Name {
+	if own := doc.ownName(); own != e.Name {
 		s.renamed[own] = append(s.renamed[own], e)
 	}
-	s.byName[doc.Name] = e
+	s.byName[e.Name] = e
 	s.entries = append(s.entries, e)
 	s.lengths = append(s.lengths, lengths{head: float32(b.head), all: float32(len(b.places))})
-	s.letters = append(s.letters, lettersOf(doc.Name)|lettersOf(e.spoken))
-	s.count(e, +1, b)
-	for i, id := range b.seen {
-		term, c := &s.terms[id], b.tallies[i]
-		term.list = append(term.list, posting(min(c.head, maxHead)<<countBits|min(c.all, maxCount)).at(e.slot))
+	s.letters = append(s.letters, lettersOf(e.Name)|lettersOf(e.spoken))
+	s.live, s.headTerms, s.allTerms = s.live+1, s.headTerms+b.head, s.allTerms+len(b.places)
+	for place, c := range b.tallies {
+		// Damaged terms can list a word twice, or one that the text lacks.
+		if term := &s.terms[b.ids[place]]; c.all > 0 && (term.last != e.slot || len(term.list) == 0) {
+			term.add(e.slot, c)
+			term.skills++
+			term.heads += int32(min(c.head, 1))
+			s.distinctTerms++
+		}
 	}
 	return e
 }
 
+// uncount takes a skill out of the statistics.
+func (s *segment) uncount(e *entry, b *builder) {
+	length := e.length()
+	distinct := func(n float32) []uint32 {
+		b.inOrder = e.termIDs(b.inOrder, n)
+		slices.Sort(b.inOrder)
+		return slices.Compact(b.inOrder)
+	}
+	for _, id := range distinct(length.head) {
+		s.terms[id].heads--
+	}
+	for _, id := range distinct(length.all) {
+		s.terms[id].skills--
+		s.distinctTerms--
+	}
+	s.live, s.headTerms, s.allTerms = s.live-1, s.headTerms-int(length.head), s.allTerms-int(length.all)
+}
+
 func (s *segment) remove(e *entry, b *builder) {
-	s.count(e, -1, b)
+	s.uncount(e, b)
 	s.entries[e.slot] = nil
 	s.examples.remove(e)
-	if own := e.ownName(); own != e.Name {
+	if own := e.document().ownName(); own != e.Name {
 		if s.renamed[own] = slices.DeleteFunc(s.renamed[own], func(other *entry) bool { return other == e }); len(s.renamed[own]) == 0 {
 			delete(s.renamed, own)
 		}
@@ -168,28 +133,11 @@ func (s *segment) remove(e *entry, b *builder) {
 	}
 }
 
-// count adds a skill to the statistics, or takes it out. It leaves e tallied in b.
-func (s *segment) count(e *entry, sign int, b *builder) {
-	b.tally(e)
-	for i, id := range b.seen {
-		term := &s.terms[id]
-		term.skills += int32(sign)
-		term.heads += int32(sign) * int32(min(b.tallies[i].head, 1))
-	}
-	s.live += sign
-	s.headTerms += sign * int(s.lengths[e.slot].head)
-	s.allTerms += sign * int(s.lengths[e.slot].all)
-	s.distinctTerms += sign * len(b.seen)
-}
-
 // compact frees the slots of removed skills. Term IDs stay as they are, since
 // every text is written in them.
 func (s *segment) compact() {
-	for i := range s.terms {
-		term := &s.terms[i]
-		term.list = slices.DeleteFunc(term.list, func(p posting) bool { return s.entries[p.slot()] == nil })
-	}
-	moved, n := make([]uint32, len(s.entries)), uint32(0)
+	const removed = ^uint32(0)
+	moved, n := slices.Repeat([]uint32{removed}, len(s.entries)), uint32(0)
 	for slot, e := range s.entries {
 		if e != nil {
 			moved[slot], e.slot = n, n
@@ -199,9 +147,16 @@ func (s *segment) compact() {
 	}
 	clear(s.entries[n:])
 	s.entries, s.lengths, s.letters = s.entries[:n], s.lengths[:n], s.letters[:n]
-	for _, term := range s.terms {
-		for i, p := range term.list {
-			term.list[i] = p.at(moved[p.slot()])
+	var kept postings
+	for i := range s.terms {
+		term := &s.terms[i]
+		kept = postings{list: kept.list[:0]}
+		for slot, p := range term.all() {
+			if moved[slot] != removed {
+				kept.add(moved[slot], counts{head: p.head(), all: p.count()})
+			}
 		}
+		term.list, term.last = append(term.list[:0], kept.list...), kept.last
 	}
+	s.words = wordIndex{}
 }

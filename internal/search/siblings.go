@@ -9,7 +9,7 @@ import (
 )
 
 // ownName is the name that its author gave the skill, before any prefix or rename.
-func (e *entry) ownName() string { return cmp.Or(skill.Tidy(e.RevisionDisplayName), e.Name) }
+func (d *Document) ownName() string { return cmp.Or(skill.Tidy(d.RevisionDisplayName), d.Name) }
 
 // Meant returns the skill that the instructions of a skill from an origin mean by
 // each of some names, or nil. "plugin:name" means that plugin's skill. A bare name
@@ -22,18 +22,23 @@ func (ix *Index) Meant(f Filter, from skill.Origin, names ...string) []*Document
 			if !qualified {
 				plugin, own = from.Plugin, name
 			}
-			var fit []*entry
+			var fit []*Document
 			for _, s := range v.segments {
-				namesakes := append([]*entry{s.byName[own]}, s.renamed[own]...)
-				fit = append(fit, slices.DeleteFunc(namesakes, func(e *entry) bool {
-					return e == nil || !v.admits(e) || qualified && e.Plugin != plugin || !qualified && e.Repository != repository
-				})...)
+				for _, e := range append([]*entry{s.byName[own]}, s.renamed[own]...) {
+					if e == nil || !v.admits(e) {
+						continue
+					}
+					if d := e.document(); qualified && d.Plugin == plugin || !qualified && d.Repository == repository {
+						fit = append(fit, d)
+					}
+				}
 			}
 			if len(fit) > 0 {
-				meant[i] = &slices.MinFunc(fit, func(a, b *entry) int {
+				meant[i] = slices.MinFunc(fit, func(a, b *Document) int {
 					return cmp.Or(trueFirst(a.Plugin == plugin, b.Plugin == plugin), trueFirst(a.Repository == repository, b.Repository == repository),
-						cmp.Compare(v.order[a.segment], v.order[b.segment]), trueFirst(a.State == skill.Active, b.State == skill.Active), strings.Compare(a.Name, b.Name))
-				}).Document
+						cmp.Compare(v.order[v.entry(a.ID).segment], v.order[v.entry(b.ID).segment]),
+						trueFirst(a.State == skill.Active, b.State == skill.Active), strings.Compare(a.Name, b.Name))
+				})
 			}
 		}
 	})

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 
@@ -122,9 +123,9 @@ func (ch *choice) take(d *search.Document, number int, digest string, yanked boo
 
 func (ch *choice) bySelectors(ctx context.Context, rule *Rule) error {
 	active := search.Filter{Namespaces: ch.among, Layered: true, States: []skill.State{skill.Active}}
-	takeAll := func(what string, docs []*search.Document) {
+	takeAll := func(what string, docs iter.Seq[*search.Document]) {
 		taken := 0
-		for _, d := range docs {
+		for d := range docs {
 			if d != nil {
 				ch.take(d, d.DefaultNumber, d.Digest, false)
 				taken++
@@ -155,7 +156,7 @@ func (ch *choice) bySelectors(ctx context.Context, rule *Rule) error {
 		for i, id := range ids {
 			docs[i] = ch.index.Get(active, id)
 		}
-		takeAll(fmt.Sprintf("comes from the source %q", source), docs)
+		takeAll(fmt.Sprintf("comes from the source %q", source), slices.Values(docs))
 	}
 	return nil
 }

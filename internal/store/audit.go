@@ -52,10 +52,35 @@ func (q *Queries) AuditEvents(ctx context.Context, namespaces []int64, filter Au
 	where(namespaces != nil, `namespace_id = ANY($%d)`, namespaces)
 	where(before != 0, `position < $%d`, before)
 	where(filter.Principal != "", `principal = $%d`, filter.Principal)
-	where(filter.Action != "", `$%d IN (action, split_part(action, '.', 1))`, filter.Action)
 	where(filter.Skill != "", `skill = $%d`, filter.Skill)
 	where(!filter.Since.IsZero(), `time >= $%d`, filter.Since)
 	where(!filter.Until.IsZero(), `time < $%d`, filter.Until)
-	return all(ctx, q, pgx.RowToStructByPos[skill.AuditEvent], `SELECT `+auditColumns+`
-		FROM audit_events WHERE `+strings.Join(conditions, " AND ")+` ORDER BY position DESC LIMIT $1`, args...)
+	const newest = ` ORDER BY position DESC LIMIT $1`
+	// The index gives one action's events in order, so each action is read alone.
+	var runs []string
+	for _, action := range actionsOf(filter.Action) {
+		args = append(args, action)
+		runs = append(runs, fmt.Sprintf(`(SELECT * FROM audit_events WHERE action = $%d AND %s%s)`, len(args), strings.Join(conditions, " AND "), newest))
+	}
+	from := `(` + strings.Join(runs, ` UNION ALL `) + `) e`
+	if filter.Action == "" {
+		from = `audit_events WHERE ` + strings.Join(conditions, " AND ")
+	}
+	return all(ctx, q, pgx.RowToStructByPos[skill.AuditEvent], `SELECT `+auditColumns+` FROM `+from+newest, append([]any{plannedAfresh}, args...)...)
+}
+
+// actionsOf returns the actions that a filter stands for.
+func actionsOf(filter string) (actions []string) {
+	if filter == "" {
+		return nil
+	}
+	for _, action := range skill.Actions() {
+		if strings.HasPrefix(action, filter+".") {
+			actions = append(actions, action)
+		}
+	}
+	if actions == nil {
+		return []string{filter}
+	}
+	return actions
 }

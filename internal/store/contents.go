@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"strconv"
 
 	"github.com/jackc/pgx/v5"
 
@@ -28,10 +27,14 @@ func (q *Queries) Contents(ctx context.Context, query SkillQuery, portable bool)
 		s.Default, s.RowBytes = r.revision(), rowBytes(row)
 		return Contents{Skill: s, Manifest: r.Manifest, Portable: r.PortableFile}, err
 	}
-	from, args := query.sql()
-	return onePage(ctx, q, scan, selectSkills+`, r.manifest, CASE WHEN $`+strconv.Itoa(len(args)+1)+` THEN (
+	from, args, err := q.listed(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	withFile := args.add(portable)
+	return onePage(ctx, q, scan, selectSkills+`, r.manifest, CASE WHEN `+withFile+` THEN (
 		SELECT content FROM blobs WHERE sha256 = coalesce(
 			r.manifest #>> '{portable,sha256}',
 			jsonb_path_query_first(r.manifest, '$.files[*] ? (@.path == "SKILL.md")') ->> 'sha256')) END AS portable_file `+from,
-		append(args, portable)...)
+		query.planned(args)...)
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/skillreg/skillreg/internal/skill"
 )
 
 // NameRecord is what outlives the skills of one name in one namespace.
@@ -55,4 +57,28 @@ func (q *Queries) ImportedNames(ctx context.Context, namespace int64, source str
 		FROM skill_names n JOIN skills s USING (namespace_id, name), LATERAL (SELECT n.import_source = $2 AND NOT n.pruned AS own,
 			EXISTS (SELECT FROM revisions r WHERE r.skill_id = s.id AND `+isPending+` AND r.import_source = $2) AS pending) has
 		WHERE namespace_id = $1 AND s.deleted_at IS NULL AND (own OR pending) ORDER BY name`, namespace, source)
+}
+
+// LastImport is a live skill, with the source and digest of its last import.
+type LastImport struct {
+	Skill          *skill.Skill
+	Source, Digest string
+}
+
+// LastImports returns, up to a page's bytes, those of some skills that have been
+// imported and not pruned since.
+func (q *Queries) LastImports(ctx context.Context, namespace int64, names []string) ([]LastImport, error) {
+	scan := func(row pgx.CollectableRow) (LastImport, error) {
+		r, err := scanNamed[struct {
+			matchRow
+			LastSource, LastDigest string
+		}](row)
+		s := r.skill()
+		s.Default, s.RowBytes = r.revision(), rowBytes(row)
+		return LastImport{s, r.LastSource, r.LastDigest}, err
+	}
+	return onePage(ctx, q, scan, selectSkills+`, n.import_source AS last_source, n.import_digest AS last_digest
+		FROM skill_names n JOIN skills s USING (namespace_id, name)`+joinDefault+`
+		WHERE n.namespace_id = $1 AND n.name = ANY($2) AND n.import_source <> '' AND NOT n.pruned AND s.deleted_at IS NULL`,
+		plannedAfresh, namespace, list(names))
 }

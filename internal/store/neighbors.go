@@ -62,11 +62,14 @@ func (s *Store) cosines(ctx context.Context, beam int, statement string, query [
 type Signs struct {
 	SkillID int64
 	Bits    pgtype.Bits
+	// Outdated is true if the skill has changed since its vector was last checked.
+	Outdated bool
 }
 
 // VectorSigns returns the signs of those skills' vectors.
 func (q *Queries) VectorSigns(ctx context.Context, space VectorSpace, skills []int64) ([]Signs, error) {
-	return all(ctx, q, pgx.RowToStructByPos[Signs], `SELECT skill_id, binary_quantize(embedding)::varbit FROM skill_vectors
+	return all(ctx, q, pgx.RowToStructByPos[Signs], `SELECT skill_id, binary_quantize(embedding)::varbit, v.change_seq < s.change_seq
+		FROM skill_vectors v JOIN skills s ON s.id = skill_id
 		WHERE skill_id = ANY($1) AND model_id = $2 ORDER BY skill_id`, list(skills), space.ID)
 }
 

@@ -114,11 +114,7 @@ func (r *revisionRow) revision() *skill.Revision {
 }
 
 func (r *revisionRow) archives() [2]skill.Blob {
-	authored, portable := skill.Blob{SHA256: r.ArchiveSHA256, Size: r.ArchiveSize}, skill.Blob{SHA256: r.PortableSHA256, Size: r.PortableSize}
-	if portable == authored {
-		portable = authored // A cache then holds one string, not two.
-	}
-	return [2]skill.Blob{skill.Authored: authored, skill.Portable: portable}
+	return [2]skill.Blob{skill.Authored: {SHA256: r.ArchiveSHA256, Size: r.ArchiveSize}, skill.Portable: {SHA256: r.PortableSHA256, Size: r.PortableSize}}
 }
 
 // matchRow holds a skill and a revision, and whichever of the rest a query reads.

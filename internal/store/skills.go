@@ -34,58 +34,6 @@ func (q *Queries) DeletedSkills(ctx context.Context, namespace int64, name strin
 		WHERE s.namespace_id = $1 AND s.name = $2 AND s.deleted_at IS NOT NULL ORDER BY s.deleted_at DESC`, namespace, name)
 }
 
-// SkillQuery selects a run of skills in order of name.
-type SkillQuery struct {
-	Namespaces []int64
-	// Set, if it exists, lists the members that it serves instead.
-	Set skill.SetVersion
-	// Layered leaves out a skill whose name an earlier namespace has.
-	Layered bool
-	Deleted bool
-	// Unused keeps only the skills that have never been loaded.
-	Unused bool
-	States []skill.State
-	Labels map[string]string
-	// AfterName and AfterID are the key of the last skill already seen.
-	AfterName string
-	AfterID   int64
-	Limit     int
-}
-
-// Skills lists skills, up to a page's bytes.
-func (q *Queries) Skills(ctx context.Context, query SkillQuery) ([]*skill.Skill, error) {
-	from, args := query.sql()
-	return onePage(ctx, q, scanSkill, selectSkills+from, args...)
-}
-
-// sql returns a statement from its FROM on. Each namespace is read in index order
-// and the runs merged, so a page costs the same wherever in the list it lies.
-func (query SkillQuery) sql() (from string, args []any) {
-	if query.Set.Exists() {
-		return `FROM (SELECT * FROM ` + memberSkills(6) + ` s
-				WHERE s.served AND s.namespace_id = ANY($1) AND s.name > $2 AND s.state = ANY($3) AND s.labels @> $4
-				ORDER BY s.name LIMIT $5) s` + joinDefault + `ORDER BY s.name`,
-			[]any{query.Namespaces, query.AfterName, query.States, object(query.Labels), query.Limit, query.Set.SetID, query.Set.Number}
-	}
-	liveness := `s.deleted_at IS NULL`
-	if query.Deleted {
-		liveness = `s.deleted_at IS NOT NULL`
-	}
-	return `FROM (
-		SELECT s.* FROM unnest($1::bigint[]) WITH ORDINALITY AS n (id, position) CROSS JOIN LATERAL (
-			SELECT * FROM skills s
-			WHERE s.namespace_id = n.id AND ` + liveness + ` AND s.name >= $2 AND (s.name > $2 OR s.id > $3)
-				AND s.state = ANY($4) AND s.labels @> $5
-				AND NOT ($6 AND n.position > 1 AND EXISTS (
-					SELECT FROM skills o
-					WHERE o.namespace_id = ANY(($1::bigint[])[:n.position - 1]) AND o.name = s.name
-						AND o.deleted_at IS NULL AND o.proposers = '{}'))
-				AND NOT ($7 AND EXISTS (SELECT FROM daily_usage u WHERE u.skill_id = s.id AND u.loads > 0))
-			ORDER BY s.name, s.id LIMIT $8) s
-		ORDER BY s.name, s.id LIMIT $8) s` + joinDefault + `ORDER BY s.name, s.id`,
-		[]any{query.Namespaces, query.AfterName, query.AfterID, query.States, object(query.Labels), query.Layered, query.Unused, query.Limit}
-}
-
 // CountSkills returns how many live skills each namespace has in those states.
 func (q *Queries) CountSkills(ctx context.Context, namespaces []int64, states []skill.State) (map[int64]int, error) {
 	return one(ctx, q, pgx.RowTo[map[int64]int], `SELECT coalesce(jsonb_object_agg(namespace_id, count), '{}') FROM (

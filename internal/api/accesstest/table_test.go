@@ -68,6 +68,7 @@ var table = []row{
 	{native + "ReviewRevision", maintainer, ofSkill + `,"revision":"3","decision":"reject","comment":"c"}`},
 	{native + "WaiveFinding", maintainer, ofSkill + `,"revision":"3","finding":1,"reason":"r"}`},
 	{native + "PurgeRevision", admin, ofSkill + `,"revision":"1"}`},
+	{native + "CheckImport", proposer, `{"namespace":"$ns","skills":[{"name":"$skill","digest":"d","importSource":"s"}]}`},
 	{native + "LeaseImport", publisher, `{"namespace":"$ns","importSource":"s"}`},
 	{native + "ReviewRevisions", maintainer, `{"namespace":"$ns","refs":["$skill@3"],"decision":"reject","comment":"c"}`},
 	{native + "CreateSource", maintainer, `{"namespace":"$ns","name":"$new","url":"` + nowhere + `"}`},

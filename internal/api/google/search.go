@@ -49,6 +49,7 @@ func filtered(p parent, text string, stateName func(skill.State) string) (regist
 	req := registry.ListRequest{
 		Namespace: p.namespace,
 		MatchKey:  fmt.Sprintf("google %q", text),
+		Needs:     filter.Needs,
 		Match:     func(s *skill.Skill) bool { return filter.Match(recordOf(s, stateName)) },
 	}
 	if err == nil && filter.TestsState() {
@@ -131,7 +132,7 @@ func (d door) searchKeywords(ctx context.Context, p parent, among registry.ListR
 		return page.Listing[*skill.Skill]{}, err
 	}
 	among.MatchKey += fmt.Sprintf(" %q in %q", text, p)
-	return d.registry.ListRanked(ctx, edge.Caller(ctx), among, func(s *skill.Skill) (int, bool) {
+	return d.registry.ListRanked(ctx, edge.Caller(ctx), among, keywords.Needs, func(s *skill.Skill) (int, bool) {
 		doc := &query.Document{Name: p.skillName(s), URN: p.urn(s), ID: s.Name, DisplayName: s.DisplayName(), Description: s.Description()}
 		if s.Default != nil {
 			from, to := s.Default.Frontmatter, &doc.Frontmatter

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
@@ -112,4 +113,26 @@ func TestKeywordsFollowTheDefaultRevision(t *testing.T) {
 	finds(map[string]string{"mit": "forms", "frontmatter.license:mit": "forms", "frontmatter.compatibility:docker": "forms", "frontmatter.license:git": ""})
 	publish("license: Apache-2.0\n")
 	finds(map[string]string{"mit": "", "frontmatter.license:apache": "forms", "docker": ""})
+}
+
+func TestFiltersThatAnIndexNarrows(t *testing.T) {
+	t.Parallel()
+	server := newPayments(t)
+	reader := as(t, server, server.Token(t, "reader", "payments", skill.Reader))
+	server.Publish(t, "payments", "plain", "A skill.", "text")
+	server.Publish(t, "payments", "Own Title", "A skill.", "text")
+	made := server.Publish(t, "payments", "retitled", "A skill.", "text").GetSkill().GetCreateTime().AsTime().Format(time.RFC3339Nano)
+	_, err := server.Client.UpdateSkill(server.Admin(t), &pb.UpdateSkillRequest{
+		Namespace: "payments", Name: "retitled", DisplayName: new("New Title"), Labels: map[string]string{"tier": "gold"},
+	})
+	check(t, err)
+	for filter, want := range map[string]string{
+		`displayName=plain`: "plain", `displayName="Own Title"`: "own-title", `displayName="New Title"`: "retitled", `displayName=retitled`: "",
+		`labels.tier=gold`: "retitled", `labels.tier!=gold`: "own-title plain", `NOT labels.tier=gold`: "own-title plain",
+		`labels.tier=gold OR displayName=plain`: "plain retitled", `labels.tier=gold OR state=ACTIVE`: "own-title plain retitled",
+		`createTime=` + made: "retitled", `createTime<` + made: "own-title plain", `createTime<=` + made: "own-title plain retitled",
+		`createTime>` + made: "", `updateTime>` + made + ` labels.tier=gold`: "retitled",
+	} {
+		expect(t, filter, reader.get(skills+"?filter="+url.QueryEscape(filter)).ids("skills"), want)
+	}
 }

@@ -61,6 +61,19 @@ func (s *server) PruneSkills(ctx context.Context, req *pb.PruneSkillsRequest) (*
 	return &pb.PruneSkillsResponse{Deprecated: pruned.Deprecated, Withdrawn: pruned.Withdrawn}, err
 }
 
+func (s *server) CheckImport(ctx context.Context, req *pb.CheckImportRequest) (*pb.CheckImportResponse, error) {
+	skills, err := s.Registry.Unchanged(ctx, edge.Caller(ctx), req.GetNamespace(), each(req.GetSkills(), func(c *pb.ImportCandidate) registry.ImportCandidate {
+		return registry.ImportCandidate{
+			Name: c.GetName(), Digest: c.GetDigest(), ImportSource: c.GetImportSource(), Plugin: c.GetPlugin(), RepositoryLicense: c.GetRepositoryLicense(),
+		}
+	}))
+	reply := &pb.CheckImportResponse{Unchanged: map[string]*pb.Revision{}}
+	for _, unchanged := range skills {
+		reply.Unchanged[unchanged.Name] = revisionMessage(unchanged, unchanged.Default)
+	}
+	return reply, err
+}
+
 func (s *server) LeaseImport(ctx context.Context, req *pb.LeaseImportRequest) (_ *pb.LeaseImportResponse, err error) {
 	reply := &pb.LeaseImportResponse{TermSeconds: int32(registry.LeaseTerm.Seconds())}
 	if req.GetLease() == "" && !req.GetRelease() {

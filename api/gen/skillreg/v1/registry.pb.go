@@ -26,7 +26,7 @@ var File_skillreg_v1_registry_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_registry_proto_rawDesc = "" +
 	"\n" +
-	"\x1askillreg/v1/registry.proto\x12\vskillreg.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x18skillreg/v1/access.proto\x1a\x1askillreg/v1/examples.proto\x1a\x19skillreg/v1/insight.proto\x1a\x1askillreg/v1/machines.proto\x1a\x16skillreg/v1/read.proto\x1a\x16skillreg/v1/sets.proto\x1a\x17skillreg/v1/skill.proto\x1a\x19skillreg/v1/sources.proto\x1a\x1askillreg/v1/webhooks.proto\x1a\x17skillreg/v1/write.proto2\xfeI\n" +
+	"\x1askillreg/v1/registry.proto\x12\vskillreg.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x18skillreg/v1/access.proto\x1a\x1askillreg/v1/examples.proto\x1a\x19skillreg/v1/insight.proto\x1a\x1askillreg/v1/machines.proto\x1a\x16skillreg/v1/read.proto\x1a\x16skillreg/v1/sets.proto\x1a\x17skillreg/v1/skill.proto\x1a\x19skillreg/v1/sources.proto\x1a\x1askillreg/v1/webhooks.proto\x1a\x17skillreg/v1/write.proto2\x8aK\n" +
 	"\rSkillRegistry\x12\xc6\x01\n" +
 	"\fPublishSkill\x12 .skillreg.v1.PublishSkillRequest\x1a!.skillreg.v1.PublishSkillResponse\"q\x82\xd3\xe4\x93\x02k:\x01*Z7:\aarchive\",/api/v1/namespaces/{namespace}/skills:upload\"-/api/v1/namespaces/{namespace}/skills:publish\x12\xbc\x01\n" +
 	"\fSearchSkills\x12 .skillreg.v1.SearchSkillsRequest\x1a!.skillreg.v1.SearchSkillsResponse\"g\x82\xd3\xe4\x93\x02aZ1:\x01*\",/api/v1/namespaces/{namespace}/skills:search\x12,/api/v1/namespaces/{namespace}/skills:search\x12|\n" +
@@ -41,6 +41,7 @@ const file_skillreg_v1_registry_proto_rawDesc = "" +
 	"\rUndeleteSkill\x12!.skillreg.v1.UndeleteSkillRequest\x1a\x12.skillreg.v1.Skill\"@\x82\xd3\xe4\x93\x02::\x01*\"5/api/v1/namespaces/{namespace}/skills/{name}:undelete\x12\x88\x01\n" +
 	"\rRollbackSkill\x12!.skillreg.v1.RollbackSkillRequest\x1a\x12.skillreg.v1.Skill\"@\x82\xd3\xe4\x93\x02::\x01*\"5/api/v1/namespaces/{namespace}/skills/{name}:rollback\x12\x88\x01\n" +
 	"\vPruneSkills\x12\x1f.skillreg.v1.PruneSkillsRequest\x1a .skillreg.v1.PruneSkillsResponse\"6\x82\xd3\xe4\x93\x020:\x01*\"+/api/v1/namespaces/{namespace}/skills:prune\x12\x89\x01\n" +
+	"\vCheckImport\x12\x1f.skillreg.v1.CheckImportRequest\x1a .skillreg.v1.CheckImportResponse\"7\x82\xd3\xe4\x93\x021:\x01*\",/api/v1/namespaces/{namespace}/imports:check\x12\x89\x01\n" +
 	"\vLeaseImport\x12\x1f.skillreg.v1.LeaseImportRequest\x1a .skillreg.v1.LeaseImportResponse\"7\x82\xd3\xe4\x93\x021:\x01*\",/api/v1/namespaces/{namespace}/imports:lease\x12|\n" +
 	"\x06SetTag\x12\x1a.skillreg.v1.SetTagRequest\x1a\x12.skillreg.v1.Skill\"B\x82\xd3\xe4\x93\x02<:\x01*\x1a7/api/v1/namespaces/{namespace}/skills/{name}/tags/{tag}\x12\x7f\n" +
 	"\tDeleteTag\x12\x1d.skillreg.v1.DeleteTagRequest\x1a\x12.skillreg.v1.Skill\"?\x82\xd3\xe4\x93\x029*7/api/v1/namespaces/{namespace}/skills/{name}/tags/{tag}\x12\x84\x01\n" +
@@ -118,113 +119,115 @@ var file_skillreg_v1_registry_proto_goTypes = []any{
 	(*UndeleteSkillRequest)(nil),       // 9: skillreg.v1.UndeleteSkillRequest
 	(*RollbackSkillRequest)(nil),       // 10: skillreg.v1.RollbackSkillRequest
 	(*PruneSkillsRequest)(nil),         // 11: skillreg.v1.PruneSkillsRequest
-	(*LeaseImportRequest)(nil),         // 12: skillreg.v1.LeaseImportRequest
-	(*SetTagRequest)(nil),              // 13: skillreg.v1.SetTagRequest
-	(*DeleteTagRequest)(nil),           // 14: skillreg.v1.DeleteTagRequest
-	(*GetExamplesRequest)(nil),         // 15: skillreg.v1.GetExamplesRequest
-	(*SetExamplesRequest)(nil),         // 16: skillreg.v1.SetExamplesRequest
-	(*AddExamplesRequest)(nil),         // 17: skillreg.v1.AddExamplesRequest
-	(*TestSkillRequest)(nil),           // 18: skillreg.v1.TestSkillRequest
-	(*TestExamplesRequest)(nil),        // 19: skillreg.v1.TestExamplesRequest
-	(*ListRevisionsRequest)(nil),       // 20: skillreg.v1.ListRevisionsRequest
-	(*GetRevisionRequest)(nil),         // 21: skillreg.v1.GetRevisionRequest
-	(*DiffRevisionsRequest)(nil),       // 22: skillreg.v1.DiffRevisionsRequest
-	(*SetRevisionStatusRequest)(nil),   // 23: skillreg.v1.SetRevisionStatusRequest
-	(*ListReviewsRequest)(nil),         // 24: skillreg.v1.ListReviewsRequest
-	(*ReviewRevisionRequest)(nil),      // 25: skillreg.v1.ReviewRevisionRequest
-	(*ReviewRevisionsRequest)(nil),     // 26: skillreg.v1.ReviewRevisionsRequest
-	(*WaiveFindingRequest)(nil),        // 27: skillreg.v1.WaiveFindingRequest
-	(*PurgeRevisionRequest)(nil),       // 28: skillreg.v1.PurgeRevisionRequest
-	(*CreateSourceRequest)(nil),        // 29: skillreg.v1.CreateSourceRequest
-	(*ListSourcesRequest)(nil),         // 30: skillreg.v1.ListSourcesRequest
-	(*GetSourceRequest)(nil),           // 31: skillreg.v1.GetSourceRequest
-	(*UpdateSourceRequest)(nil),        // 32: skillreg.v1.UpdateSourceRequest
-	(*DeleteSourceRequest)(nil),        // 33: skillreg.v1.DeleteSourceRequest
-	(*SyncSourceRequest)(nil),          // 34: skillreg.v1.SyncSourceRequest
-	(*PutSetRequest)(nil),              // 35: skillreg.v1.PutSetRequest
-	(*PromoteSetRequest)(nil),          // 36: skillreg.v1.PromoteSetRequest
-	(*RollbackSetRequest)(nil),         // 37: skillreg.v1.RollbackSetRequest
-	(*DeleteSetRequest)(nil),           // 38: skillreg.v1.DeleteSetRequest
-	(*ListSetsRequest)(nil),            // 39: skillreg.v1.ListSetsRequest
-	(*GetSetRequest)(nil),              // 40: skillreg.v1.GetSetRequest
-	(*ListSetVersionsRequest)(nil),     // 41: skillreg.v1.ListSetVersionsRequest
-	(*DiffSetsRequest)(nil),            // 42: skillreg.v1.DiffSetsRequest
-	(*RecallRevisionRequest)(nil),      // 43: skillreg.v1.RecallRevisionRequest
-	(*ListHoldersRequest)(nil),         // 44: skillreg.v1.ListHoldersRequest
-	(*CheckInstallsRequest)(nil),       // 45: skillreg.v1.CheckInstallsRequest
-	(*StartLoginRequest)(nil),          // 46: skillreg.v1.StartLoginRequest
-	(*CheckLoginRequest)(nil),          // 47: skillreg.v1.CheckLoginRequest
-	(*CreateWebhookRequest)(nil),       // 48: skillreg.v1.CreateWebhookRequest
-	(*ListWebhooksRequest)(nil),        // 49: skillreg.v1.ListWebhooksRequest
-	(*DeleteWebhookRequest)(nil),       // 50: skillreg.v1.DeleteWebhookRequest
-	(*ListDeliveriesRequest)(nil),      // 51: skillreg.v1.ListDeliveriesRequest
-	(*RedeliverRequest)(nil),           // 52: skillreg.v1.RedeliverRequest
-	(*CreateNamespaceRequest)(nil),     // 53: skillreg.v1.CreateNamespaceRequest
-	(*ListNamespacesRequest)(nil),      // 54: skillreg.v1.ListNamespacesRequest
-	(*GetNamespaceRequest)(nil),        // 55: skillreg.v1.GetNamespaceRequest
-	(*UpdateNamespaceRequest)(nil),     // 56: skillreg.v1.UpdateNamespaceRequest
-	(*DeleteNamespaceRequest)(nil),     // 57: skillreg.v1.DeleteNamespaceRequest
-	(*GetCallerRequest)(nil),           // 58: skillreg.v1.GetCallerRequest
-	(*CreateTokenRequest)(nil),         // 59: skillreg.v1.CreateTokenRequest
-	(*ListTokensRequest)(nil),          // 60: skillreg.v1.ListTokensRequest
-	(*RevokeTokenRequest)(nil),         // 61: skillreg.v1.RevokeTokenRequest
-	(*CreateRoleBindingRequest)(nil),   // 62: skillreg.v1.CreateRoleBindingRequest
-	(*ListRoleBindingsRequest)(nil),    // 63: skillreg.v1.ListRoleBindingsRequest
-	(*DeleteRoleBindingRequest)(nil),   // 64: skillreg.v1.DeleteRoleBindingRequest
-	(*ListAuditEventsRequest)(nil),     // 65: skillreg.v1.ListAuditEventsRequest
-	(*GetUsageRequest)(nil),            // 66: skillreg.v1.GetUsageRequest
-	(*ListMissedSearchesRequest)(nil),  // 67: skillreg.v1.ListMissedSearchesRequest
-	(*ListUnusedSkillsRequest)(nil),    // 68: skillreg.v1.ListUnusedSkillsRequest
-	(*ListSimilarSkillsRequest)(nil),   // 69: skillreg.v1.ListSimilarSkillsRequest
-	(*PublishSkillResponse)(nil),       // 70: skillreg.v1.PublishSkillResponse
-	(*SearchSkillsResponse)(nil),       // 71: skillreg.v1.SearchSkillsResponse
-	(*ListSkillsResponse)(nil),         // 72: skillreg.v1.ListSkillsResponse
-	(*Skill)(nil),                      // 73: skillreg.v1.Skill
-	(*LoadSkillResponse)(nil),          // 74: skillreg.v1.LoadSkillResponse
-	(*LoadSkillResourceResponse)(nil),  // 75: skillreg.v1.LoadSkillResourceResponse
-	(*DownloadSkillResponse)(nil),      // 76: skillreg.v1.DownloadSkillResponse
-	(*UpdateSkillResponse)(nil),        // 77: skillreg.v1.UpdateSkillResponse
-	(*DeleteSkillResponse)(nil),        // 78: skillreg.v1.DeleteSkillResponse
-	(*PruneSkillsResponse)(nil),        // 79: skillreg.v1.PruneSkillsResponse
-	(*LeaseImportResponse)(nil),        // 80: skillreg.v1.LeaseImportResponse
-	(*Examples)(nil),                   // 81: skillreg.v1.Examples
-	(*TestSkillResponse)(nil),          // 82: skillreg.v1.TestSkillResponse
-	(*TestExamplesResponse)(nil),       // 83: skillreg.v1.TestExamplesResponse
-	(*ListRevisionsResponse)(nil),      // 84: skillreg.v1.ListRevisionsResponse
-	(*Revision)(nil),                   // 85: skillreg.v1.Revision
-	(*DiffRevisionsResponse)(nil),      // 86: skillreg.v1.DiffRevisionsResponse
-	(*ListReviewsResponse)(nil),        // 87: skillreg.v1.ListReviewsResponse
-	(*ReviewRevisionsResponse)(nil),    // 88: skillreg.v1.ReviewRevisionsResponse
-	(*Source)(nil),                     // 89: skillreg.v1.Source
-	(*ListSourcesResponse)(nil),        // 90: skillreg.v1.ListSourcesResponse
-	(*emptypb.Empty)(nil),              // 91: google.protobuf.Empty
-	(*SetOutcome)(nil),                 // 92: skillreg.v1.SetOutcome
-	(*ListSetsResponse)(nil),           // 93: skillreg.v1.ListSetsResponse
-	(*Set)(nil),                        // 94: skillreg.v1.Set
-	(*ListSetVersionsResponse)(nil),    // 95: skillreg.v1.ListSetVersionsResponse
-	(*DiffSetsResponse)(nil),           // 96: skillreg.v1.DiffSetsResponse
-	(*RecallRevisionResponse)(nil),     // 97: skillreg.v1.RecallRevisionResponse
-	(*ListHoldersResponse)(nil),        // 98: skillreg.v1.ListHoldersResponse
-	(*CheckInstallsResponse)(nil),      // 99: skillreg.v1.CheckInstallsResponse
-	(*Login)(nil),                      // 100: skillreg.v1.Login
-	(*CheckLoginResponse)(nil),         // 101: skillreg.v1.CheckLoginResponse
-	(*Webhook)(nil),                    // 102: skillreg.v1.Webhook
-	(*ListWebhooksResponse)(nil),       // 103: skillreg.v1.ListWebhooksResponse
-	(*ListDeliveriesResponse)(nil),     // 104: skillreg.v1.ListDeliveriesResponse
-	(*RedeliverResponse)(nil),          // 105: skillreg.v1.RedeliverResponse
-	(*Namespace)(nil),                  // 106: skillreg.v1.Namespace
-	(*ListNamespacesResponse)(nil),     // 107: skillreg.v1.ListNamespacesResponse
-	(*Caller)(nil),                     // 108: skillreg.v1.Caller
-	(*CreateTokenResponse)(nil),        // 109: skillreg.v1.CreateTokenResponse
-	(*ListTokensResponse)(nil),         // 110: skillreg.v1.ListTokensResponse
-	(*Token)(nil),                      // 111: skillreg.v1.Token
-	(*RoleBinding)(nil),                // 112: skillreg.v1.RoleBinding
-	(*ListRoleBindingsResponse)(nil),   // 113: skillreg.v1.ListRoleBindingsResponse
-	(*ListAuditEventsResponse)(nil),    // 114: skillreg.v1.ListAuditEventsResponse
-	(*Usage)(nil),                      // 115: skillreg.v1.Usage
-	(*ListMissedSearchesResponse)(nil), // 116: skillreg.v1.ListMissedSearchesResponse
-	(*ListUnusedSkillsResponse)(nil),   // 117: skillreg.v1.ListUnusedSkillsResponse
-	(*ListSimilarSkillsResponse)(nil),  // 118: skillreg.v1.ListSimilarSkillsResponse
+	(*CheckImportRequest)(nil),         // 12: skillreg.v1.CheckImportRequest
+	(*LeaseImportRequest)(nil),         // 13: skillreg.v1.LeaseImportRequest
+	(*SetTagRequest)(nil),              // 14: skillreg.v1.SetTagRequest
+	(*DeleteTagRequest)(nil),           // 15: skillreg.v1.DeleteTagRequest
+	(*GetExamplesRequest)(nil),         // 16: skillreg.v1.GetExamplesRequest
+	(*SetExamplesRequest)(nil),         // 17: skillreg.v1.SetExamplesRequest
+	(*AddExamplesRequest)(nil),         // 18: skillreg.v1.AddExamplesRequest
+	(*TestSkillRequest)(nil),           // 19: skillreg.v1.TestSkillRequest
+	(*TestExamplesRequest)(nil),        // 20: skillreg.v1.TestExamplesRequest
+	(*ListRevisionsRequest)(nil),       // 21: skillreg.v1.ListRevisionsRequest
+	(*GetRevisionRequest)(nil),         // 22: skillreg.v1.GetRevisionRequest
+	(*DiffRevisionsRequest)(nil),       // 23: skillreg.v1.DiffRevisionsRequest
+	(*SetRevisionStatusRequest)(nil),   // 24: skillreg.v1.SetRevisionStatusRequest
+	(*ListReviewsRequest)(nil),         // 25: skillreg.v1.ListReviewsRequest
+	(*ReviewRevisionRequest)(nil),      // 26: skillreg.v1.ReviewRevisionRequest
+	(*ReviewRevisionsRequest)(nil),     // 27: skillreg.v1.ReviewRevisionsRequest
+	(*WaiveFindingRequest)(nil),        // 28: skillreg.v1.WaiveFindingRequest
+	(*PurgeRevisionRequest)(nil),       // 29: skillreg.v1.PurgeRevisionRequest
+	(*CreateSourceRequest)(nil),        // 30: skillreg.v1.CreateSourceRequest
+	(*ListSourcesRequest)(nil),         // 31: skillreg.v1.ListSourcesRequest
+	(*GetSourceRequest)(nil),           // 32: skillreg.v1.GetSourceRequest
+	(*UpdateSourceRequest)(nil),        // 33: skillreg.v1.UpdateSourceRequest
+	(*DeleteSourceRequest)(nil),        // 34: skillreg.v1.DeleteSourceRequest
+	(*SyncSourceRequest)(nil),          // 35: skillreg.v1.SyncSourceRequest
+	(*PutSetRequest)(nil),              // 36: skillreg.v1.PutSetRequest
+	(*PromoteSetRequest)(nil),          // 37: skillreg.v1.PromoteSetRequest
+	(*RollbackSetRequest)(nil),         // 38: skillreg.v1.RollbackSetRequest
+	(*DeleteSetRequest)(nil),           // 39: skillreg.v1.DeleteSetRequest
+	(*ListSetsRequest)(nil),            // 40: skillreg.v1.ListSetsRequest
+	(*GetSetRequest)(nil),              // 41: skillreg.v1.GetSetRequest
+	(*ListSetVersionsRequest)(nil),     // 42: skillreg.v1.ListSetVersionsRequest
+	(*DiffSetsRequest)(nil),            // 43: skillreg.v1.DiffSetsRequest
+	(*RecallRevisionRequest)(nil),      // 44: skillreg.v1.RecallRevisionRequest
+	(*ListHoldersRequest)(nil),         // 45: skillreg.v1.ListHoldersRequest
+	(*CheckInstallsRequest)(nil),       // 46: skillreg.v1.CheckInstallsRequest
+	(*StartLoginRequest)(nil),          // 47: skillreg.v1.StartLoginRequest
+	(*CheckLoginRequest)(nil),          // 48: skillreg.v1.CheckLoginRequest
+	(*CreateWebhookRequest)(nil),       // 49: skillreg.v1.CreateWebhookRequest
+	(*ListWebhooksRequest)(nil),        // 50: skillreg.v1.ListWebhooksRequest
+	(*DeleteWebhookRequest)(nil),       // 51: skillreg.v1.DeleteWebhookRequest
+	(*ListDeliveriesRequest)(nil),      // 52: skillreg.v1.ListDeliveriesRequest
+	(*RedeliverRequest)(nil),           // 53: skillreg.v1.RedeliverRequest
+	(*CreateNamespaceRequest)(nil),     // 54: skillreg.v1.CreateNamespaceRequest
+	(*ListNamespacesRequest)(nil),      // 55: skillreg.v1.ListNamespacesRequest
+	(*GetNamespaceRequest)(nil),        // 56: skillreg.v1.GetNamespaceRequest
+	(*UpdateNamespaceRequest)(nil),     // 57: skillreg.v1.UpdateNamespaceRequest
+	(*DeleteNamespaceRequest)(nil),     // 58: skillreg.v1.DeleteNamespaceRequest
+	(*GetCallerRequest)(nil),           // 59: skillreg.v1.GetCallerRequest
+	(*CreateTokenRequest)(nil),         // 60: skillreg.v1.CreateTokenRequest
+	(*ListTokensRequest)(nil),          // 61: skillreg.v1.ListTokensRequest
+	(*RevokeTokenRequest)(nil),         // 62: skillreg.v1.RevokeTokenRequest
+	(*CreateRoleBindingRequest)(nil),   // 63: skillreg.v1.CreateRoleBindingRequest
+	(*ListRoleBindingsRequest)(nil),    // 64: skillreg.v1.ListRoleBindingsRequest
+	(*DeleteRoleBindingRequest)(nil),   // 65: skillreg.v1.DeleteRoleBindingRequest
+	(*ListAuditEventsRequest)(nil),     // 66: skillreg.v1.ListAuditEventsRequest
+	(*GetUsageRequest)(nil),            // 67: skillreg.v1.GetUsageRequest
+	(*ListMissedSearchesRequest)(nil),  // 68: skillreg.v1.ListMissedSearchesRequest
+	(*ListUnusedSkillsRequest)(nil),    // 69: skillreg.v1.ListUnusedSkillsRequest
+	(*ListSimilarSkillsRequest)(nil),   // 70: skillreg.v1.ListSimilarSkillsRequest
+	(*PublishSkillResponse)(nil),       // 71: skillreg.v1.PublishSkillResponse
+	(*SearchSkillsResponse)(nil),       // 72: skillreg.v1.SearchSkillsResponse
+	(*ListSkillsResponse)(nil),         // 73: skillreg.v1.ListSkillsResponse
+	(*Skill)(nil),                      // 74: skillreg.v1.Skill
+	(*LoadSkillResponse)(nil),          // 75: skillreg.v1.LoadSkillResponse
+	(*LoadSkillResourceResponse)(nil),  // 76: skillreg.v1.LoadSkillResourceResponse
+	(*DownloadSkillResponse)(nil),      // 77: skillreg.v1.DownloadSkillResponse
+	(*UpdateSkillResponse)(nil),        // 78: skillreg.v1.UpdateSkillResponse
+	(*DeleteSkillResponse)(nil),        // 79: skillreg.v1.DeleteSkillResponse
+	(*PruneSkillsResponse)(nil),        // 80: skillreg.v1.PruneSkillsResponse
+	(*CheckImportResponse)(nil),        // 81: skillreg.v1.CheckImportResponse
+	(*LeaseImportResponse)(nil),        // 82: skillreg.v1.LeaseImportResponse
+	(*Examples)(nil),                   // 83: skillreg.v1.Examples
+	(*TestSkillResponse)(nil),          // 84: skillreg.v1.TestSkillResponse
+	(*TestExamplesResponse)(nil),       // 85: skillreg.v1.TestExamplesResponse
+	(*ListRevisionsResponse)(nil),      // 86: skillreg.v1.ListRevisionsResponse
+	(*Revision)(nil),                   // 87: skillreg.v1.Revision
+	(*DiffRevisionsResponse)(nil),      // 88: skillreg.v1.DiffRevisionsResponse
+	(*ListReviewsResponse)(nil),        // 89: skillreg.v1.ListReviewsResponse
+	(*ReviewRevisionsResponse)(nil),    // 90: skillreg.v1.ReviewRevisionsResponse
+	(*Source)(nil),                     // 91: skillreg.v1.Source
+	(*ListSourcesResponse)(nil),        // 92: skillreg.v1.ListSourcesResponse
+	(*emptypb.Empty)(nil),              // 93: google.protobuf.Empty
+	(*SetOutcome)(nil),                 // 94: skillreg.v1.SetOutcome
+	(*ListSetsResponse)(nil),           // 95: skillreg.v1.ListSetsResponse
+	(*Set)(nil),                        // 96: skillreg.v1.Set
+	(*ListSetVersionsResponse)(nil),    // 97: skillreg.v1.ListSetVersionsResponse
+	(*DiffSetsResponse)(nil),           // 98: skillreg.v1.DiffSetsResponse
+	(*RecallRevisionResponse)(nil),     // 99: skillreg.v1.RecallRevisionResponse
+	(*ListHoldersResponse)(nil),        // 100: skillreg.v1.ListHoldersResponse
+	(*CheckInstallsResponse)(nil),      // 101: skillreg.v1.CheckInstallsResponse
+	(*Login)(nil),                      // 102: skillreg.v1.Login
+	(*CheckLoginResponse)(nil),         // 103: skillreg.v1.CheckLoginResponse
+	(*Webhook)(nil),                    // 104: skillreg.v1.Webhook
+	(*ListWebhooksResponse)(nil),       // 105: skillreg.v1.ListWebhooksResponse
+	(*ListDeliveriesResponse)(nil),     // 106: skillreg.v1.ListDeliveriesResponse
+	(*RedeliverResponse)(nil),          // 107: skillreg.v1.RedeliverResponse
+	(*Namespace)(nil),                  // 108: skillreg.v1.Namespace
+	(*ListNamespacesResponse)(nil),     // 109: skillreg.v1.ListNamespacesResponse
+	(*Caller)(nil),                     // 110: skillreg.v1.Caller
+	(*CreateTokenResponse)(nil),        // 111: skillreg.v1.CreateTokenResponse
+	(*ListTokensResponse)(nil),         // 112: skillreg.v1.ListTokensResponse
+	(*Token)(nil),                      // 113: skillreg.v1.Token
+	(*RoleBinding)(nil),                // 114: skillreg.v1.RoleBinding
+	(*ListRoleBindingsResponse)(nil),   // 115: skillreg.v1.ListRoleBindingsResponse
+	(*ListAuditEventsResponse)(nil),    // 116: skillreg.v1.ListAuditEventsResponse
+	(*Usage)(nil),                      // 117: skillreg.v1.Usage
+	(*ListMissedSearchesResponse)(nil), // 118: skillreg.v1.ListMissedSearchesResponse
+	(*ListUnusedSkillsResponse)(nil),   // 119: skillreg.v1.ListUnusedSkillsResponse
+	(*ListSimilarSkillsResponse)(nil),  // 120: skillreg.v1.ListSimilarSkillsResponse
 }
 var file_skillreg_v1_registry_proto_depIdxs = []int32{
 	0,   // 0: skillreg.v1.SkillRegistry.PublishSkill:input_type -> skillreg.v1.PublishSkillRequest
@@ -239,136 +242,138 @@ var file_skillreg_v1_registry_proto_depIdxs = []int32{
 	9,   // 9: skillreg.v1.SkillRegistry.UndeleteSkill:input_type -> skillreg.v1.UndeleteSkillRequest
 	10,  // 10: skillreg.v1.SkillRegistry.RollbackSkill:input_type -> skillreg.v1.RollbackSkillRequest
 	11,  // 11: skillreg.v1.SkillRegistry.PruneSkills:input_type -> skillreg.v1.PruneSkillsRequest
-	12,  // 12: skillreg.v1.SkillRegistry.LeaseImport:input_type -> skillreg.v1.LeaseImportRequest
-	13,  // 13: skillreg.v1.SkillRegistry.SetTag:input_type -> skillreg.v1.SetTagRequest
-	14,  // 14: skillreg.v1.SkillRegistry.DeleteTag:input_type -> skillreg.v1.DeleteTagRequest
-	15,  // 15: skillreg.v1.SkillRegistry.GetExamples:input_type -> skillreg.v1.GetExamplesRequest
-	16,  // 16: skillreg.v1.SkillRegistry.SetExamples:input_type -> skillreg.v1.SetExamplesRequest
-	17,  // 17: skillreg.v1.SkillRegistry.AddExamples:input_type -> skillreg.v1.AddExamplesRequest
-	18,  // 18: skillreg.v1.SkillRegistry.TestSkill:input_type -> skillreg.v1.TestSkillRequest
-	19,  // 19: skillreg.v1.SkillRegistry.TestExamples:input_type -> skillreg.v1.TestExamplesRequest
-	20,  // 20: skillreg.v1.SkillRegistry.ListRevisions:input_type -> skillreg.v1.ListRevisionsRequest
-	21,  // 21: skillreg.v1.SkillRegistry.GetRevision:input_type -> skillreg.v1.GetRevisionRequest
-	22,  // 22: skillreg.v1.SkillRegistry.DiffRevisions:input_type -> skillreg.v1.DiffRevisionsRequest
-	23,  // 23: skillreg.v1.SkillRegistry.SetRevisionStatus:input_type -> skillreg.v1.SetRevisionStatusRequest
-	24,  // 24: skillreg.v1.SkillRegistry.ListReviews:input_type -> skillreg.v1.ListReviewsRequest
-	25,  // 25: skillreg.v1.SkillRegistry.ReviewRevision:input_type -> skillreg.v1.ReviewRevisionRequest
-	26,  // 26: skillreg.v1.SkillRegistry.ReviewRevisions:input_type -> skillreg.v1.ReviewRevisionsRequest
-	27,  // 27: skillreg.v1.SkillRegistry.WaiveFinding:input_type -> skillreg.v1.WaiveFindingRequest
-	28,  // 28: skillreg.v1.SkillRegistry.PurgeRevision:input_type -> skillreg.v1.PurgeRevisionRequest
-	29,  // 29: skillreg.v1.SkillRegistry.CreateSource:input_type -> skillreg.v1.CreateSourceRequest
-	30,  // 30: skillreg.v1.SkillRegistry.ListSources:input_type -> skillreg.v1.ListSourcesRequest
-	31,  // 31: skillreg.v1.SkillRegistry.GetSource:input_type -> skillreg.v1.GetSourceRequest
-	32,  // 32: skillreg.v1.SkillRegistry.UpdateSource:input_type -> skillreg.v1.UpdateSourceRequest
-	33,  // 33: skillreg.v1.SkillRegistry.DeleteSource:input_type -> skillreg.v1.DeleteSourceRequest
-	34,  // 34: skillreg.v1.SkillRegistry.SyncSource:input_type -> skillreg.v1.SyncSourceRequest
-	35,  // 35: skillreg.v1.SkillRegistry.PutSet:input_type -> skillreg.v1.PutSetRequest
-	36,  // 36: skillreg.v1.SkillRegistry.PromoteSet:input_type -> skillreg.v1.PromoteSetRequest
-	37,  // 37: skillreg.v1.SkillRegistry.RollbackSet:input_type -> skillreg.v1.RollbackSetRequest
-	38,  // 38: skillreg.v1.SkillRegistry.DeleteSet:input_type -> skillreg.v1.DeleteSetRequest
-	39,  // 39: skillreg.v1.SkillRegistry.ListSets:input_type -> skillreg.v1.ListSetsRequest
-	40,  // 40: skillreg.v1.SkillRegistry.GetSet:input_type -> skillreg.v1.GetSetRequest
-	41,  // 41: skillreg.v1.SkillRegistry.ListSetVersions:input_type -> skillreg.v1.ListSetVersionsRequest
-	42,  // 42: skillreg.v1.SkillRegistry.DiffSets:input_type -> skillreg.v1.DiffSetsRequest
-	43,  // 43: skillreg.v1.SkillRegistry.RecallRevision:input_type -> skillreg.v1.RecallRevisionRequest
-	44,  // 44: skillreg.v1.SkillRegistry.ListHolders:input_type -> skillreg.v1.ListHoldersRequest
-	45,  // 45: skillreg.v1.SkillRegistry.CheckInstalls:input_type -> skillreg.v1.CheckInstallsRequest
-	46,  // 46: skillreg.v1.SkillRegistry.StartLogin:input_type -> skillreg.v1.StartLoginRequest
-	47,  // 47: skillreg.v1.SkillRegistry.CheckLogin:input_type -> skillreg.v1.CheckLoginRequest
-	48,  // 48: skillreg.v1.SkillRegistry.CreateWebhook:input_type -> skillreg.v1.CreateWebhookRequest
-	49,  // 49: skillreg.v1.SkillRegistry.ListWebhooks:input_type -> skillreg.v1.ListWebhooksRequest
-	50,  // 50: skillreg.v1.SkillRegistry.DeleteWebhook:input_type -> skillreg.v1.DeleteWebhookRequest
-	51,  // 51: skillreg.v1.SkillRegistry.ListDeliveries:input_type -> skillreg.v1.ListDeliveriesRequest
-	52,  // 52: skillreg.v1.SkillRegistry.Redeliver:input_type -> skillreg.v1.RedeliverRequest
-	53,  // 53: skillreg.v1.SkillRegistry.CreateNamespace:input_type -> skillreg.v1.CreateNamespaceRequest
-	54,  // 54: skillreg.v1.SkillRegistry.ListNamespaces:input_type -> skillreg.v1.ListNamespacesRequest
-	55,  // 55: skillreg.v1.SkillRegistry.GetNamespace:input_type -> skillreg.v1.GetNamespaceRequest
-	56,  // 56: skillreg.v1.SkillRegistry.UpdateNamespace:input_type -> skillreg.v1.UpdateNamespaceRequest
-	57,  // 57: skillreg.v1.SkillRegistry.DeleteNamespace:input_type -> skillreg.v1.DeleteNamespaceRequest
-	58,  // 58: skillreg.v1.SkillRegistry.GetCaller:input_type -> skillreg.v1.GetCallerRequest
-	59,  // 59: skillreg.v1.SkillRegistry.CreateToken:input_type -> skillreg.v1.CreateTokenRequest
-	60,  // 60: skillreg.v1.SkillRegistry.ListTokens:input_type -> skillreg.v1.ListTokensRequest
-	61,  // 61: skillreg.v1.SkillRegistry.RevokeToken:input_type -> skillreg.v1.RevokeTokenRequest
-	62,  // 62: skillreg.v1.SkillRegistry.CreateRoleBinding:input_type -> skillreg.v1.CreateRoleBindingRequest
-	63,  // 63: skillreg.v1.SkillRegistry.ListRoleBindings:input_type -> skillreg.v1.ListRoleBindingsRequest
-	64,  // 64: skillreg.v1.SkillRegistry.DeleteRoleBinding:input_type -> skillreg.v1.DeleteRoleBindingRequest
-	65,  // 65: skillreg.v1.SkillRegistry.ListAuditEvents:input_type -> skillreg.v1.ListAuditEventsRequest
-	66,  // 66: skillreg.v1.SkillRegistry.GetUsage:input_type -> skillreg.v1.GetUsageRequest
-	67,  // 67: skillreg.v1.SkillRegistry.ListMissedSearches:input_type -> skillreg.v1.ListMissedSearchesRequest
-	68,  // 68: skillreg.v1.SkillRegistry.ListUnusedSkills:input_type -> skillreg.v1.ListUnusedSkillsRequest
-	69,  // 69: skillreg.v1.SkillRegistry.ListSimilarSkills:input_type -> skillreg.v1.ListSimilarSkillsRequest
-	70,  // 70: skillreg.v1.SkillRegistry.PublishSkill:output_type -> skillreg.v1.PublishSkillResponse
-	71,  // 71: skillreg.v1.SkillRegistry.SearchSkills:output_type -> skillreg.v1.SearchSkillsResponse
-	72,  // 72: skillreg.v1.SkillRegistry.ListSkills:output_type -> skillreg.v1.ListSkillsResponse
-	73,  // 73: skillreg.v1.SkillRegistry.GetSkill:output_type -> skillreg.v1.Skill
-	74,  // 74: skillreg.v1.SkillRegistry.LoadSkill:output_type -> skillreg.v1.LoadSkillResponse
-	75,  // 75: skillreg.v1.SkillRegistry.LoadSkillResource:output_type -> skillreg.v1.LoadSkillResourceResponse
-	76,  // 76: skillreg.v1.SkillRegistry.DownloadSkill:output_type -> skillreg.v1.DownloadSkillResponse
-	77,  // 77: skillreg.v1.SkillRegistry.UpdateSkill:output_type -> skillreg.v1.UpdateSkillResponse
-	78,  // 78: skillreg.v1.SkillRegistry.DeleteSkill:output_type -> skillreg.v1.DeleteSkillResponse
-	73,  // 79: skillreg.v1.SkillRegistry.UndeleteSkill:output_type -> skillreg.v1.Skill
-	73,  // 80: skillreg.v1.SkillRegistry.RollbackSkill:output_type -> skillreg.v1.Skill
-	79,  // 81: skillreg.v1.SkillRegistry.PruneSkills:output_type -> skillreg.v1.PruneSkillsResponse
-	80,  // 82: skillreg.v1.SkillRegistry.LeaseImport:output_type -> skillreg.v1.LeaseImportResponse
-	73,  // 83: skillreg.v1.SkillRegistry.SetTag:output_type -> skillreg.v1.Skill
-	73,  // 84: skillreg.v1.SkillRegistry.DeleteTag:output_type -> skillreg.v1.Skill
-	81,  // 85: skillreg.v1.SkillRegistry.GetExamples:output_type -> skillreg.v1.Examples
-	81,  // 86: skillreg.v1.SkillRegistry.SetExamples:output_type -> skillreg.v1.Examples
-	81,  // 87: skillreg.v1.SkillRegistry.AddExamples:output_type -> skillreg.v1.Examples
-	82,  // 88: skillreg.v1.SkillRegistry.TestSkill:output_type -> skillreg.v1.TestSkillResponse
-	83,  // 89: skillreg.v1.SkillRegistry.TestExamples:output_type -> skillreg.v1.TestExamplesResponse
-	84,  // 90: skillreg.v1.SkillRegistry.ListRevisions:output_type -> skillreg.v1.ListRevisionsResponse
-	85,  // 91: skillreg.v1.SkillRegistry.GetRevision:output_type -> skillreg.v1.Revision
-	86,  // 92: skillreg.v1.SkillRegistry.DiffRevisions:output_type -> skillreg.v1.DiffRevisionsResponse
-	85,  // 93: skillreg.v1.SkillRegistry.SetRevisionStatus:output_type -> skillreg.v1.Revision
-	87,  // 94: skillreg.v1.SkillRegistry.ListReviews:output_type -> skillreg.v1.ListReviewsResponse
-	85,  // 95: skillreg.v1.SkillRegistry.ReviewRevision:output_type -> skillreg.v1.Revision
-	88,  // 96: skillreg.v1.SkillRegistry.ReviewRevisions:output_type -> skillreg.v1.ReviewRevisionsResponse
-	85,  // 97: skillreg.v1.SkillRegistry.WaiveFinding:output_type -> skillreg.v1.Revision
-	85,  // 98: skillreg.v1.SkillRegistry.PurgeRevision:output_type -> skillreg.v1.Revision
-	89,  // 99: skillreg.v1.SkillRegistry.CreateSource:output_type -> skillreg.v1.Source
-	90,  // 100: skillreg.v1.SkillRegistry.ListSources:output_type -> skillreg.v1.ListSourcesResponse
-	89,  // 101: skillreg.v1.SkillRegistry.GetSource:output_type -> skillreg.v1.Source
-	89,  // 102: skillreg.v1.SkillRegistry.UpdateSource:output_type -> skillreg.v1.Source
-	91,  // 103: skillreg.v1.SkillRegistry.DeleteSource:output_type -> google.protobuf.Empty
-	89,  // 104: skillreg.v1.SkillRegistry.SyncSource:output_type -> skillreg.v1.Source
-	92,  // 105: skillreg.v1.SkillRegistry.PutSet:output_type -> skillreg.v1.SetOutcome
-	92,  // 106: skillreg.v1.SkillRegistry.PromoteSet:output_type -> skillreg.v1.SetOutcome
-	92,  // 107: skillreg.v1.SkillRegistry.RollbackSet:output_type -> skillreg.v1.SetOutcome
-	91,  // 108: skillreg.v1.SkillRegistry.DeleteSet:output_type -> google.protobuf.Empty
-	93,  // 109: skillreg.v1.SkillRegistry.ListSets:output_type -> skillreg.v1.ListSetsResponse
-	94,  // 110: skillreg.v1.SkillRegistry.GetSet:output_type -> skillreg.v1.Set
-	95,  // 111: skillreg.v1.SkillRegistry.ListSetVersions:output_type -> skillreg.v1.ListSetVersionsResponse
-	96,  // 112: skillreg.v1.SkillRegistry.DiffSets:output_type -> skillreg.v1.DiffSetsResponse
-	97,  // 113: skillreg.v1.SkillRegistry.RecallRevision:output_type -> skillreg.v1.RecallRevisionResponse
-	98,  // 114: skillreg.v1.SkillRegistry.ListHolders:output_type -> skillreg.v1.ListHoldersResponse
-	99,  // 115: skillreg.v1.SkillRegistry.CheckInstalls:output_type -> skillreg.v1.CheckInstallsResponse
-	100, // 116: skillreg.v1.SkillRegistry.StartLogin:output_type -> skillreg.v1.Login
-	101, // 117: skillreg.v1.SkillRegistry.CheckLogin:output_type -> skillreg.v1.CheckLoginResponse
-	102, // 118: skillreg.v1.SkillRegistry.CreateWebhook:output_type -> skillreg.v1.Webhook
-	103, // 119: skillreg.v1.SkillRegistry.ListWebhooks:output_type -> skillreg.v1.ListWebhooksResponse
-	91,  // 120: skillreg.v1.SkillRegistry.DeleteWebhook:output_type -> google.protobuf.Empty
-	104, // 121: skillreg.v1.SkillRegistry.ListDeliveries:output_type -> skillreg.v1.ListDeliveriesResponse
-	105, // 122: skillreg.v1.SkillRegistry.Redeliver:output_type -> skillreg.v1.RedeliverResponse
-	106, // 123: skillreg.v1.SkillRegistry.CreateNamespace:output_type -> skillreg.v1.Namespace
-	107, // 124: skillreg.v1.SkillRegistry.ListNamespaces:output_type -> skillreg.v1.ListNamespacesResponse
-	106, // 125: skillreg.v1.SkillRegistry.GetNamespace:output_type -> skillreg.v1.Namespace
-	106, // 126: skillreg.v1.SkillRegistry.UpdateNamespace:output_type -> skillreg.v1.Namespace
-	91,  // 127: skillreg.v1.SkillRegistry.DeleteNamespace:output_type -> google.protobuf.Empty
-	108, // 128: skillreg.v1.SkillRegistry.GetCaller:output_type -> skillreg.v1.Caller
-	109, // 129: skillreg.v1.SkillRegistry.CreateToken:output_type -> skillreg.v1.CreateTokenResponse
-	110, // 130: skillreg.v1.SkillRegistry.ListTokens:output_type -> skillreg.v1.ListTokensResponse
-	111, // 131: skillreg.v1.SkillRegistry.RevokeToken:output_type -> skillreg.v1.Token
-	112, // 132: skillreg.v1.SkillRegistry.CreateRoleBinding:output_type -> skillreg.v1.RoleBinding
-	113, // 133: skillreg.v1.SkillRegistry.ListRoleBindings:output_type -> skillreg.v1.ListRoleBindingsResponse
-	91,  // 134: skillreg.v1.SkillRegistry.DeleteRoleBinding:output_type -> google.protobuf.Empty
-	114, // 135: skillreg.v1.SkillRegistry.ListAuditEvents:output_type -> skillreg.v1.ListAuditEventsResponse
-	115, // 136: skillreg.v1.SkillRegistry.GetUsage:output_type -> skillreg.v1.Usage
-	116, // 137: skillreg.v1.SkillRegistry.ListMissedSearches:output_type -> skillreg.v1.ListMissedSearchesResponse
-	117, // 138: skillreg.v1.SkillRegistry.ListUnusedSkills:output_type -> skillreg.v1.ListUnusedSkillsResponse
-	118, // 139: skillreg.v1.SkillRegistry.ListSimilarSkills:output_type -> skillreg.v1.ListSimilarSkillsResponse
-	70,  // [70:140] is the sub-list for method output_type
-	0,   // [0:70] is the sub-list for method input_type
+	12,  // 12: skillreg.v1.SkillRegistry.CheckImport:input_type -> skillreg.v1.CheckImportRequest
+	13,  // 13: skillreg.v1.SkillRegistry.LeaseImport:input_type -> skillreg.v1.LeaseImportRequest
+	14,  // 14: skillreg.v1.SkillRegistry.SetTag:input_type -> skillreg.v1.SetTagRequest
+	15,  // 15: skillreg.v1.SkillRegistry.DeleteTag:input_type -> skillreg.v1.DeleteTagRequest
+	16,  // 16: skillreg.v1.SkillRegistry.GetExamples:input_type -> skillreg.v1.GetExamplesRequest
+	17,  // 17: skillreg.v1.SkillRegistry.SetExamples:input_type -> skillreg.v1.SetExamplesRequest
+	18,  // 18: skillreg.v1.SkillRegistry.AddExamples:input_type -> skillreg.v1.AddExamplesRequest
+	19,  // 19: skillreg.v1.SkillRegistry.TestSkill:input_type -> skillreg.v1.TestSkillRequest
+	20,  // 20: skillreg.v1.SkillRegistry.TestExamples:input_type -> skillreg.v1.TestExamplesRequest
+	21,  // 21: skillreg.v1.SkillRegistry.ListRevisions:input_type -> skillreg.v1.ListRevisionsRequest
+	22,  // 22: skillreg.v1.SkillRegistry.GetRevision:input_type -> skillreg.v1.GetRevisionRequest
+	23,  // 23: skillreg.v1.SkillRegistry.DiffRevisions:input_type -> skillreg.v1.DiffRevisionsRequest
+	24,  // 24: skillreg.v1.SkillRegistry.SetRevisionStatus:input_type -> skillreg.v1.SetRevisionStatusRequest
+	25,  // 25: skillreg.v1.SkillRegistry.ListReviews:input_type -> skillreg.v1.ListReviewsRequest
+	26,  // 26: skillreg.v1.SkillRegistry.ReviewRevision:input_type -> skillreg.v1.ReviewRevisionRequest
+	27,  // 27: skillreg.v1.SkillRegistry.ReviewRevisions:input_type -> skillreg.v1.ReviewRevisionsRequest
+	28,  // 28: skillreg.v1.SkillRegistry.WaiveFinding:input_type -> skillreg.v1.WaiveFindingRequest
+	29,  // 29: skillreg.v1.SkillRegistry.PurgeRevision:input_type -> skillreg.v1.PurgeRevisionRequest
+	30,  // 30: skillreg.v1.SkillRegistry.CreateSource:input_type -> skillreg.v1.CreateSourceRequest
+	31,  // 31: skillreg.v1.SkillRegistry.ListSources:input_type -> skillreg.v1.ListSourcesRequest
+	32,  // 32: skillreg.v1.SkillRegistry.GetSource:input_type -> skillreg.v1.GetSourceRequest
+	33,  // 33: skillreg.v1.SkillRegistry.UpdateSource:input_type -> skillreg.v1.UpdateSourceRequest
+	34,  // 34: skillreg.v1.SkillRegistry.DeleteSource:input_type -> skillreg.v1.DeleteSourceRequest
+	35,  // 35: skillreg.v1.SkillRegistry.SyncSource:input_type -> skillreg.v1.SyncSourceRequest
+	36,  // 36: skillreg.v1.SkillRegistry.PutSet:input_type -> skillreg.v1.PutSetRequest
+	37,  // 37: skillreg.v1.SkillRegistry.PromoteSet:input_type -> skillreg.v1.PromoteSetRequest
+	38,  // 38: skillreg.v1.SkillRegistry.RollbackSet:input_type -> skillreg.v1.RollbackSetRequest
+	39,  // 39: skillreg.v1.SkillRegistry.DeleteSet:input_type -> skillreg.v1.DeleteSetRequest
+	40,  // 40: skillreg.v1.SkillRegistry.ListSets:input_type -> skillreg.v1.ListSetsRequest
+	41,  // 41: skillreg.v1.SkillRegistry.GetSet:input_type -> skillreg.v1.GetSetRequest
+	42,  // 42: skillreg.v1.SkillRegistry.ListSetVersions:input_type -> skillreg.v1.ListSetVersionsRequest
+	43,  // 43: skillreg.v1.SkillRegistry.DiffSets:input_type -> skillreg.v1.DiffSetsRequest
+	44,  // 44: skillreg.v1.SkillRegistry.RecallRevision:input_type -> skillreg.v1.RecallRevisionRequest
+	45,  // 45: skillreg.v1.SkillRegistry.ListHolders:input_type -> skillreg.v1.ListHoldersRequest
+	46,  // 46: skillreg.v1.SkillRegistry.CheckInstalls:input_type -> skillreg.v1.CheckInstallsRequest
+	47,  // 47: skillreg.v1.SkillRegistry.StartLogin:input_type -> skillreg.v1.StartLoginRequest
+	48,  // 48: skillreg.v1.SkillRegistry.CheckLogin:input_type -> skillreg.v1.CheckLoginRequest
+	49,  // 49: skillreg.v1.SkillRegistry.CreateWebhook:input_type -> skillreg.v1.CreateWebhookRequest
+	50,  // 50: skillreg.v1.SkillRegistry.ListWebhooks:input_type -> skillreg.v1.ListWebhooksRequest
+	51,  // 51: skillreg.v1.SkillRegistry.DeleteWebhook:input_type -> skillreg.v1.DeleteWebhookRequest
+	52,  // 52: skillreg.v1.SkillRegistry.ListDeliveries:input_type -> skillreg.v1.ListDeliveriesRequest
+	53,  // 53: skillreg.v1.SkillRegistry.Redeliver:input_type -> skillreg.v1.RedeliverRequest
+	54,  // 54: skillreg.v1.SkillRegistry.CreateNamespace:input_type -> skillreg.v1.CreateNamespaceRequest
+	55,  // 55: skillreg.v1.SkillRegistry.ListNamespaces:input_type -> skillreg.v1.ListNamespacesRequest
+	56,  // 56: skillreg.v1.SkillRegistry.GetNamespace:input_type -> skillreg.v1.GetNamespaceRequest
+	57,  // 57: skillreg.v1.SkillRegistry.UpdateNamespace:input_type -> skillreg.v1.UpdateNamespaceRequest
+	58,  // 58: skillreg.v1.SkillRegistry.DeleteNamespace:input_type -> skillreg.v1.DeleteNamespaceRequest
+	59,  // 59: skillreg.v1.SkillRegistry.GetCaller:input_type -> skillreg.v1.GetCallerRequest
+	60,  // 60: skillreg.v1.SkillRegistry.CreateToken:input_type -> skillreg.v1.CreateTokenRequest
+	61,  // 61: skillreg.v1.SkillRegistry.ListTokens:input_type -> skillreg.v1.ListTokensRequest
+	62,  // 62: skillreg.v1.SkillRegistry.RevokeToken:input_type -> skillreg.v1.RevokeTokenRequest
+	63,  // 63: skillreg.v1.SkillRegistry.CreateRoleBinding:input_type -> skillreg.v1.CreateRoleBindingRequest
+	64,  // 64: skillreg.v1.SkillRegistry.ListRoleBindings:input_type -> skillreg.v1.ListRoleBindingsRequest
+	65,  // 65: skillreg.v1.SkillRegistry.DeleteRoleBinding:input_type -> skillreg.v1.DeleteRoleBindingRequest
+	66,  // 66: skillreg.v1.SkillRegistry.ListAuditEvents:input_type -> skillreg.v1.ListAuditEventsRequest
+	67,  // 67: skillreg.v1.SkillRegistry.GetUsage:input_type -> skillreg.v1.GetUsageRequest
+	68,  // 68: skillreg.v1.SkillRegistry.ListMissedSearches:input_type -> skillreg.v1.ListMissedSearchesRequest
+	69,  // 69: skillreg.v1.SkillRegistry.ListUnusedSkills:input_type -> skillreg.v1.ListUnusedSkillsRequest
+	70,  // 70: skillreg.v1.SkillRegistry.ListSimilarSkills:input_type -> skillreg.v1.ListSimilarSkillsRequest
+	71,  // 71: skillreg.v1.SkillRegistry.PublishSkill:output_type -> skillreg.v1.PublishSkillResponse
+	72,  // 72: skillreg.v1.SkillRegistry.SearchSkills:output_type -> skillreg.v1.SearchSkillsResponse
+	73,  // 73: skillreg.v1.SkillRegistry.ListSkills:output_type -> skillreg.v1.ListSkillsResponse
+	74,  // 74: skillreg.v1.SkillRegistry.GetSkill:output_type -> skillreg.v1.Skill
+	75,  // 75: skillreg.v1.SkillRegistry.LoadSkill:output_type -> skillreg.v1.LoadSkillResponse
+	76,  // 76: skillreg.v1.SkillRegistry.LoadSkillResource:output_type -> skillreg.v1.LoadSkillResourceResponse
+	77,  // 77: skillreg.v1.SkillRegistry.DownloadSkill:output_type -> skillreg.v1.DownloadSkillResponse
+	78,  // 78: skillreg.v1.SkillRegistry.UpdateSkill:output_type -> skillreg.v1.UpdateSkillResponse
+	79,  // 79: skillreg.v1.SkillRegistry.DeleteSkill:output_type -> skillreg.v1.DeleteSkillResponse
+	74,  // 80: skillreg.v1.SkillRegistry.UndeleteSkill:output_type -> skillreg.v1.Skill
+	74,  // 81: skillreg.v1.SkillRegistry.RollbackSkill:output_type -> skillreg.v1.Skill
+	80,  // 82: skillreg.v1.SkillRegistry.PruneSkills:output_type -> skillreg.v1.PruneSkillsResponse
+	81,  // 83: skillreg.v1.SkillRegistry.CheckImport:output_type -> skillreg.v1.CheckImportResponse
+	82,  // 84: skillreg.v1.SkillRegistry.LeaseImport:output_type -> skillreg.v1.LeaseImportResponse
+	74,  // 85: skillreg.v1.SkillRegistry.SetTag:output_type -> skillreg.v1.Skill
+	74,  // 86: skillreg.v1.SkillRegistry.DeleteTag:output_type -> skillreg.v1.Skill
+	83,  // 87: skillreg.v1.SkillRegistry.GetExamples:output_type -> skillreg.v1.Examples
+	83,  // 88: skillreg.v1.SkillRegistry.SetExamples:output_type -> skillreg.v1.Examples
+	83,  // 89: skillreg.v1.SkillRegistry.AddExamples:output_type -> skillreg.v1.Examples
+	84,  // 90: skillreg.v1.SkillRegistry.TestSkill:output_type -> skillreg.v1.TestSkillResponse
+	85,  // 91: skillreg.v1.SkillRegistry.TestExamples:output_type -> skillreg.v1.TestExamplesResponse
+	86,  // 92: skillreg.v1.SkillRegistry.ListRevisions:output_type -> skillreg.v1.ListRevisionsResponse
+	87,  // 93: skillreg.v1.SkillRegistry.GetRevision:output_type -> skillreg.v1.Revision
+	88,  // 94: skillreg.v1.SkillRegistry.DiffRevisions:output_type -> skillreg.v1.DiffRevisionsResponse
+	87,  // 95: skillreg.v1.SkillRegistry.SetRevisionStatus:output_type -> skillreg.v1.Revision
+	89,  // 96: skillreg.v1.SkillRegistry.ListReviews:output_type -> skillreg.v1.ListReviewsResponse
+	87,  // 97: skillreg.v1.SkillRegistry.ReviewRevision:output_type -> skillreg.v1.Revision
+	90,  // 98: skillreg.v1.SkillRegistry.ReviewRevisions:output_type -> skillreg.v1.ReviewRevisionsResponse
+	87,  // 99: skillreg.v1.SkillRegistry.WaiveFinding:output_type -> skillreg.v1.Revision
+	87,  // 100: skillreg.v1.SkillRegistry.PurgeRevision:output_type -> skillreg.v1.Revision
+	91,  // 101: skillreg.v1.SkillRegistry.CreateSource:output_type -> skillreg.v1.Source
+	92,  // 102: skillreg.v1.SkillRegistry.ListSources:output_type -> skillreg.v1.ListSourcesResponse
+	91,  // 103: skillreg.v1.SkillRegistry.GetSource:output_type -> skillreg.v1.Source
+	91,  // 104: skillreg.v1.SkillRegistry.UpdateSource:output_type -> skillreg.v1.Source
+	93,  // 105: skillreg.v1.SkillRegistry.DeleteSource:output_type -> google.protobuf.Empty
+	91,  // 106: skillreg.v1.SkillRegistry.SyncSource:output_type -> skillreg.v1.Source
+	94,  // 107: skillreg.v1.SkillRegistry.PutSet:output_type -> skillreg.v1.SetOutcome
+	94,  // 108: skillreg.v1.SkillRegistry.PromoteSet:output_type -> skillreg.v1.SetOutcome
+	94,  // 109: skillreg.v1.SkillRegistry.RollbackSet:output_type -> skillreg.v1.SetOutcome
+	93,  // 110: skillreg.v1.SkillRegistry.DeleteSet:output_type -> google.protobuf.Empty
+	95,  // 111: skillreg.v1.SkillRegistry.ListSets:output_type -> skillreg.v1.ListSetsResponse
+	96,  // 112: skillreg.v1.SkillRegistry.GetSet:output_type -> skillreg.v1.Set
+	97,  // 113: skillreg.v1.SkillRegistry.ListSetVersions:output_type -> skillreg.v1.ListSetVersionsResponse
+	98,  // 114: skillreg.v1.SkillRegistry.DiffSets:output_type -> skillreg.v1.DiffSetsResponse
+	99,  // 115: skillreg.v1.SkillRegistry.RecallRevision:output_type -> skillreg.v1.RecallRevisionResponse
+	100, // 116: skillreg.v1.SkillRegistry.ListHolders:output_type -> skillreg.v1.ListHoldersResponse
+	101, // 117: skillreg.v1.SkillRegistry.CheckInstalls:output_type -> skillreg.v1.CheckInstallsResponse
+	102, // 118: skillreg.v1.SkillRegistry.StartLogin:output_type -> skillreg.v1.Login
+	103, // 119: skillreg.v1.SkillRegistry.CheckLogin:output_type -> skillreg.v1.CheckLoginResponse
+	104, // 120: skillreg.v1.SkillRegistry.CreateWebhook:output_type -> skillreg.v1.Webhook
+	105, // 121: skillreg.v1.SkillRegistry.ListWebhooks:output_type -> skillreg.v1.ListWebhooksResponse
+	93,  // 122: skillreg.v1.SkillRegistry.DeleteWebhook:output_type -> google.protobuf.Empty
+	106, // 123: skillreg.v1.SkillRegistry.ListDeliveries:output_type -> skillreg.v1.ListDeliveriesResponse
+	107, // 124: skillreg.v1.SkillRegistry.Redeliver:output_type -> skillreg.v1.RedeliverResponse
+	108, // 125: skillreg.v1.SkillRegistry.CreateNamespace:output_type -> skillreg.v1.Namespace
+	109, // 126: skillreg.v1.SkillRegistry.ListNamespaces:output_type -> skillreg.v1.ListNamespacesResponse
+	108, // 127: skillreg.v1.SkillRegistry.GetNamespace:output_type -> skillreg.v1.Namespace
+	108, // 128: skillreg.v1.SkillRegistry.UpdateNamespace:output_type -> skillreg.v1.Namespace
+	93,  // 129: skillreg.v1.SkillRegistry.DeleteNamespace:output_type -> google.protobuf.Empty
+	110, // 130: skillreg.v1.SkillRegistry.GetCaller:output_type -> skillreg.v1.Caller
+	111, // 131: skillreg.v1.SkillRegistry.CreateToken:output_type -> skillreg.v1.CreateTokenResponse
+	112, // 132: skillreg.v1.SkillRegistry.ListTokens:output_type -> skillreg.v1.ListTokensResponse
+	113, // 133: skillreg.v1.SkillRegistry.RevokeToken:output_type -> skillreg.v1.Token
+	114, // 134: skillreg.v1.SkillRegistry.CreateRoleBinding:output_type -> skillreg.v1.RoleBinding
+	115, // 135: skillreg.v1.SkillRegistry.ListRoleBindings:output_type -> skillreg.v1.ListRoleBindingsResponse
+	93,  // 136: skillreg.v1.SkillRegistry.DeleteRoleBinding:output_type -> google.protobuf.Empty
+	116, // 137: skillreg.v1.SkillRegistry.ListAuditEvents:output_type -> skillreg.v1.ListAuditEventsResponse
+	117, // 138: skillreg.v1.SkillRegistry.GetUsage:output_type -> skillreg.v1.Usage
+	118, // 139: skillreg.v1.SkillRegistry.ListMissedSearches:output_type -> skillreg.v1.ListMissedSearchesResponse
+	119, // 140: skillreg.v1.SkillRegistry.ListUnusedSkills:output_type -> skillreg.v1.ListUnusedSkillsResponse
+	120, // 141: skillreg.v1.SkillRegistry.ListSimilarSkills:output_type -> skillreg.v1.ListSimilarSkillsResponse
+	71,  // [71:142] is the sub-list for method output_type
+	0,   // [0:71] is the sub-list for method input_type
 	0,   // [0:0] is the sub-list for extension type_name
 	0,   // [0:0] is the sub-list for extension extendee
 	0,   // [0:0] is the sub-list for field type_name

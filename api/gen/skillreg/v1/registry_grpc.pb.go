@@ -32,6 +32,7 @@ const (
 	SkillRegistry_UndeleteSkill_FullMethodName      = "/skillreg.v1.SkillRegistry/UndeleteSkill"
 	SkillRegistry_RollbackSkill_FullMethodName      = "/skillreg.v1.SkillRegistry/RollbackSkill"
 	SkillRegistry_PruneSkills_FullMethodName        = "/skillreg.v1.SkillRegistry/PruneSkills"
+	SkillRegistry_CheckImport_FullMethodName        = "/skillreg.v1.SkillRegistry/CheckImport"
 	SkillRegistry_LeaseImport_FullMethodName        = "/skillreg.v1.SkillRegistry/LeaseImport"
 	SkillRegistry_SetTag_FullMethodName             = "/skillreg.v1.SkillRegistry/SetTag"
 	SkillRegistry_DeleteTag_FullMethodName          = "/skillreg.v1.SkillRegistry/DeleteTag"
@@ -125,6 +126,9 @@ type SkillRegistryClient interface {
 	// Deprecates the skills that an import source no longer has. Needs the role
 	// publisher.
 	PruneSkills(ctx context.Context, in *PruneSkillsRequest, opts ...grpc.CallOption) (*PruneSkillsResponse, error)
+	// Says, from their digests, which skills an import would leave as they are, so
+	// that it need not send those. Needs the role proposer.
+	CheckImport(ctx context.Context, in *CheckImportRequest, opts ...grpc.CallOption) (*CheckImportResponse, error)
 	// Takes, renews or releases the lease with which imports of one source take
 	// turns. Needs the role publisher.
 	LeaseImport(ctx context.Context, in *LeaseImportRequest, opts ...grpc.CallOption) (*LeaseImportResponse, error)
@@ -380,6 +384,16 @@ func (c *skillRegistryClient) PruneSkills(ctx context.Context, in *PruneSkillsRe
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(PruneSkillsResponse)
 	err := c.cc.Invoke(ctx, SkillRegistry_PruneSkills_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) CheckImport(ctx context.Context, in *CheckImportRequest, opts ...grpc.CallOption) (*CheckImportResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CheckImportResponse)
+	err := c.cc.Invoke(ctx, SkillRegistry_CheckImport_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -999,6 +1013,9 @@ type SkillRegistryServer interface {
 	// Deprecates the skills that an import source no longer has. Needs the role
 	// publisher.
 	PruneSkills(context.Context, *PruneSkillsRequest) (*PruneSkillsResponse, error)
+	// Says, from their digests, which skills an import would leave as they are, so
+	// that it need not send those. Needs the role proposer.
+	CheckImport(context.Context, *CheckImportRequest) (*CheckImportResponse, error)
 	// Takes, renews or releases the lease with which imports of one source take
 	// turns. Needs the role publisher.
 	LeaseImport(context.Context, *LeaseImportRequest) (*LeaseImportResponse, error)
@@ -1175,6 +1192,9 @@ func (UnimplementedSkillRegistryServer) RollbackSkill(context.Context, *Rollback
 }
 func (UnimplementedSkillRegistryServer) PruneSkills(context.Context, *PruneSkillsRequest) (*PruneSkillsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method PruneSkills not implemented")
+}
+func (UnimplementedSkillRegistryServer) CheckImport(context.Context, *CheckImportRequest) (*CheckImportResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CheckImport not implemented")
 }
 func (UnimplementedSkillRegistryServer) LeaseImport(context.Context, *LeaseImportRequest) (*LeaseImportResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method LeaseImport not implemented")
@@ -1583,6 +1603,24 @@ func _SkillRegistry_PruneSkills_Handler(srv interface{}, ctx context.Context, de
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(SkillRegistryServer).PruneSkills(ctx, req.(*PruneSkillsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_CheckImport_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CheckImportRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).CheckImport(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_CheckImport_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).CheckImport(ctx, req.(*CheckImportRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -2685,6 +2723,10 @@ var SkillRegistry_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "PruneSkills",
 			Handler:    _SkillRegistry_PruneSkills_Handler,
+		},
+		{
+			MethodName: "CheckImport",
+			Handler:    _SkillRegistry_CheckImport_Handler,
 		},
 		{
 			MethodName: "LeaseImport",

@@ -436,6 +436,188 @@ func (x *PruneSkillsResponse) GetWithdrawn() []string {
 	return nil
 }
 
+type CheckImportRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The namespace.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// Up to 200 skills that the import has.
+	Skills        []*ImportCandidate `protobuf:"bytes,2,rep,name=skills,proto3" json:"skills,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckImportRequest) Reset() {
+	*x = CheckImportRequest{}
+	mi := &file_skillreg_v1_write_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckImportRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckImportRequest) ProtoMessage() {}
+
+func (x *CheckImportRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_skillreg_v1_write_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckImportRequest.ProtoReflect.Descriptor instead.
+func (*CheckImportRequest) Descriptor() ([]byte, []int) {
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *CheckImportRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *CheckImportRequest) GetSkills() []*ImportCandidate {
+	if x != nil {
+		return x.Skills
+	}
+	return nil
+}
+
+// What an import would send of a skill, without its files.
+type ImportCandidate struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The name that it would be published under.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The digest of its files, as a revision's.
+	Digest string `protobuf:"bytes,2,opt,name=digest,proto3" json:"digest,omitempty"`
+	// As in PublishSkillRequest.
+	ImportSource string `protobuf:"bytes,3,opt,name=import_source,json=importSource,proto3" json:"import_source,omitempty"`
+	// As in Origin.
+	Plugin string `protobuf:"bytes,4,opt,name=plugin,proto3" json:"plugin,omitempty"`
+	// As in PublishSkillRequest.
+	RepositoryLicense string `protobuf:"bytes,5,opt,name=repository_license,json=repositoryLicense,proto3" json:"repository_license,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
+}
+
+func (x *ImportCandidate) Reset() {
+	*x = ImportCandidate{}
+	mi := &file_skillreg_v1_write_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImportCandidate) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImportCandidate) ProtoMessage() {}
+
+func (x *ImportCandidate) ProtoReflect() protoreflect.Message {
+	mi := &file_skillreg_v1_write_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImportCandidate.ProtoReflect.Descriptor instead.
+func (*ImportCandidate) Descriptor() ([]byte, []int) {
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *ImportCandidate) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ImportCandidate) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
+func (x *ImportCandidate) GetImportSource() string {
+	if x != nil {
+		return x.ImportSource
+	}
+	return ""
+}
+
+func (x *ImportCandidate) GetPlugin() string {
+	if x != nil {
+		return x.Plugin
+	}
+	return ""
+}
+
+func (x *ImportCandidate) GetRepositoryLicense() string {
+	if x != nil {
+		return x.RepositoryLicense
+	}
+	return ""
+}
+
+type CheckImportResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revisions, by their skills' names, that are served and that the import
+	// would not change. Publish the other skills to learn what becomes of them.
+	Unchanged     map[string]*Revision `protobuf:"bytes,1,rep,name=unchanged,proto3" json:"unchanged,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckImportResponse) Reset() {
+	*x = CheckImportResponse{}
+	mi := &file_skillreg_v1_write_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckImportResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckImportResponse) ProtoMessage() {}
+
+func (x *CheckImportResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_skillreg_v1_write_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckImportResponse.ProtoReflect.Descriptor instead.
+func (*CheckImportResponse) Descriptor() ([]byte, []int) {
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *CheckImportResponse) GetUnchanged() map[string]*Revision {
+	if x != nil {
+		return x.Unchanged
+	}
+	return nil
+}
+
 type LeaseImportRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace.
@@ -452,7 +634,7 @@ type LeaseImportRequest struct {
 
 func (x *LeaseImportRequest) Reset() {
 	*x = LeaseImportRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[4]
+	mi := &file_skillreg_v1_write_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -464,7 +646,7 @@ func (x *LeaseImportRequest) String() string {
 func (*LeaseImportRequest) ProtoMessage() {}
 
 func (x *LeaseImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[4]
+	mi := &file_skillreg_v1_write_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -477,7 +659,7 @@ func (x *LeaseImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LeaseImportRequest.ProtoReflect.Descriptor instead.
 func (*LeaseImportRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{4}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *LeaseImportRequest) GetNamespace() string {
@@ -520,7 +702,7 @@ type LeaseImportResponse struct {
 
 func (x *LeaseImportResponse) Reset() {
 	*x = LeaseImportResponse{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[5]
+	mi := &file_skillreg_v1_write_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -532,7 +714,7 @@ func (x *LeaseImportResponse) String() string {
 func (*LeaseImportResponse) ProtoMessage() {}
 
 func (x *LeaseImportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[5]
+	mi := &file_skillreg_v1_write_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -545,7 +727,7 @@ func (x *LeaseImportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LeaseImportResponse.ProtoReflect.Descriptor instead.
 func (*LeaseImportResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{5}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *LeaseImportResponse) GetLease() string {
@@ -586,7 +768,7 @@ type UpdateSkillRequest struct {
 
 func (x *UpdateSkillRequest) Reset() {
 	*x = UpdateSkillRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[6]
+	mi := &file_skillreg_v1_write_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -598,7 +780,7 @@ func (x *UpdateSkillRequest) String() string {
 func (*UpdateSkillRequest) ProtoMessage() {}
 
 func (x *UpdateSkillRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[6]
+	mi := &file_skillreg_v1_write_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -611,7 +793,7 @@ func (x *UpdateSkillRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateSkillRequest.ProtoReflect.Descriptor instead.
 func (*UpdateSkillRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{6}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *UpdateSkillRequest) GetNamespace() string {
@@ -687,7 +869,7 @@ type UpdateSkillResponse struct {
 
 func (x *UpdateSkillResponse) Reset() {
 	*x = UpdateSkillResponse{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[7]
+	mi := &file_skillreg_v1_write_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -699,7 +881,7 @@ func (x *UpdateSkillResponse) String() string {
 func (*UpdateSkillResponse) ProtoMessage() {}
 
 func (x *UpdateSkillResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[7]
+	mi := &file_skillreg_v1_write_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -712,7 +894,7 @@ func (x *UpdateSkillResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateSkillResponse.ProtoReflect.Descriptor instead.
 func (*UpdateSkillResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{7}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *UpdateSkillResponse) GetSkill() *Skill {
@@ -742,7 +924,7 @@ type DeleteSkillRequest struct {
 
 func (x *DeleteSkillRequest) Reset() {
 	*x = DeleteSkillRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[8]
+	mi := &file_skillreg_v1_write_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -754,7 +936,7 @@ func (x *DeleteSkillRequest) String() string {
 func (*DeleteSkillRequest) ProtoMessage() {}
 
 func (x *DeleteSkillRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[8]
+	mi := &file_skillreg_v1_write_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -767,7 +949,7 @@ func (x *DeleteSkillRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteSkillRequest.ProtoReflect.Descriptor instead.
 func (*DeleteSkillRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{8}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *DeleteSkillRequest) GetNamespace() string {
@@ -808,7 +990,7 @@ type DeleteSkillResponse struct {
 
 func (x *DeleteSkillResponse) Reset() {
 	*x = DeleteSkillResponse{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[9]
+	mi := &file_skillreg_v1_write_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -820,7 +1002,7 @@ func (x *DeleteSkillResponse) String() string {
 func (*DeleteSkillResponse) ProtoMessage() {}
 
 func (x *DeleteSkillResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[9]
+	mi := &file_skillreg_v1_write_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -833,7 +1015,7 @@ func (x *DeleteSkillResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteSkillResponse.ProtoReflect.Descriptor instead.
 func (*DeleteSkillResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{9}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *DeleteSkillResponse) GetSkill() *Skill {
@@ -863,7 +1045,7 @@ type UndeleteSkillRequest struct {
 
 func (x *UndeleteSkillRequest) Reset() {
 	*x = UndeleteSkillRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[10]
+	mi := &file_skillreg_v1_write_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -875,7 +1057,7 @@ func (x *UndeleteSkillRequest) String() string {
 func (*UndeleteSkillRequest) ProtoMessage() {}
 
 func (x *UndeleteSkillRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[10]
+	mi := &file_skillreg_v1_write_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -888,7 +1070,7 @@ func (x *UndeleteSkillRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndeleteSkillRequest.ProtoReflect.Descriptor instead.
 func (*UndeleteSkillRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{10}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *UndeleteSkillRequest) GetNamespace() string {
@@ -926,7 +1108,7 @@ type RollbackSkillRequest struct {
 
 func (x *RollbackSkillRequest) Reset() {
 	*x = RollbackSkillRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[11]
+	mi := &file_skillreg_v1_write_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -938,7 +1120,7 @@ func (x *RollbackSkillRequest) String() string {
 func (*RollbackSkillRequest) ProtoMessage() {}
 
 func (x *RollbackSkillRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[11]
+	mi := &file_skillreg_v1_write_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -951,7 +1133,7 @@ func (x *RollbackSkillRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackSkillRequest.ProtoReflect.Descriptor instead.
 func (*RollbackSkillRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{11}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *RollbackSkillRequest) GetNamespace() string {
@@ -997,7 +1179,7 @@ type SetTagRequest struct {
 
 func (x *SetTagRequest) Reset() {
 	*x = SetTagRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[12]
+	mi := &file_skillreg_v1_write_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1009,7 +1191,7 @@ func (x *SetTagRequest) String() string {
 func (*SetTagRequest) ProtoMessage() {}
 
 func (x *SetTagRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[12]
+	mi := &file_skillreg_v1_write_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1022,7 +1204,7 @@ func (x *SetTagRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetTagRequest.ProtoReflect.Descriptor instead.
 func (*SetTagRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{12}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *SetTagRequest) GetNamespace() string {
@@ -1072,7 +1254,7 @@ type DeleteTagRequest struct {
 
 func (x *DeleteTagRequest) Reset() {
 	*x = DeleteTagRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[13]
+	mi := &file_skillreg_v1_write_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1084,7 +1266,7 @@ func (x *DeleteTagRequest) String() string {
 func (*DeleteTagRequest) ProtoMessage() {}
 
 func (x *DeleteTagRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[13]
+	mi := &file_skillreg_v1_write_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1097,7 +1279,7 @@ func (x *DeleteTagRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteTagRequest.ProtoReflect.Descriptor instead.
 func (*DeleteTagRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{13}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *DeleteTagRequest) GetNamespace() string {
@@ -1141,7 +1323,7 @@ type ListRevisionsRequest struct {
 
 func (x *ListRevisionsRequest) Reset() {
 	*x = ListRevisionsRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[14]
+	mi := &file_skillreg_v1_write_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1153,7 +1335,7 @@ func (x *ListRevisionsRequest) String() string {
 func (*ListRevisionsRequest) ProtoMessage() {}
 
 func (x *ListRevisionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[14]
+	mi := &file_skillreg_v1_write_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1166,7 +1348,7 @@ func (x *ListRevisionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRevisionsRequest.ProtoReflect.Descriptor instead.
 func (*ListRevisionsRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{14}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ListRevisionsRequest) GetNamespace() string {
@@ -1208,7 +1390,7 @@ type ListRevisionsResponse struct {
 
 func (x *ListRevisionsResponse) Reset() {
 	*x = ListRevisionsResponse{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[15]
+	mi := &file_skillreg_v1_write_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1220,7 +1402,7 @@ func (x *ListRevisionsResponse) String() string {
 func (*ListRevisionsResponse) ProtoMessage() {}
 
 func (x *ListRevisionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[15]
+	mi := &file_skillreg_v1_write_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1233,7 +1415,7 @@ func (x *ListRevisionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRevisionsResponse.ProtoReflect.Descriptor instead.
 func (*ListRevisionsResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{15}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ListRevisionsResponse) GetRevisions() []*Revision {
@@ -1262,7 +1444,7 @@ type GetRevisionRequest struct {
 
 func (x *GetRevisionRequest) Reset() {
 	*x = GetRevisionRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[16]
+	mi := &file_skillreg_v1_write_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1274,7 +1456,7 @@ func (x *GetRevisionRequest) String() string {
 func (*GetRevisionRequest) ProtoMessage() {}
 
 func (x *GetRevisionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[16]
+	mi := &file_skillreg_v1_write_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1287,7 +1469,7 @@ func (x *GetRevisionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRevisionRequest.ProtoReflect.Descriptor instead.
 func (*GetRevisionRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{16}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *GetRevisionRequest) GetNamespace() string {
@@ -1326,7 +1508,7 @@ type DiffRevisionsRequest struct {
 
 func (x *DiffRevisionsRequest) Reset() {
 	*x = DiffRevisionsRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[17]
+	mi := &file_skillreg_v1_write_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1338,7 +1520,7 @@ func (x *DiffRevisionsRequest) String() string {
 func (*DiffRevisionsRequest) ProtoMessage() {}
 
 func (x *DiffRevisionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[17]
+	mi := &file_skillreg_v1_write_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1351,7 +1533,7 @@ func (x *DiffRevisionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffRevisionsRequest.ProtoReflect.Descriptor instead.
 func (*DiffRevisionsRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{17}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *DiffRevisionsRequest) GetNamespace() string {
@@ -1394,7 +1576,7 @@ type DiffRevisionsResponse struct {
 
 func (x *DiffRevisionsResponse) Reset() {
 	*x = DiffRevisionsResponse{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[18]
+	mi := &file_skillreg_v1_write_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1406,7 +1588,7 @@ func (x *DiffRevisionsResponse) String() string {
 func (*DiffRevisionsResponse) ProtoMessage() {}
 
 func (x *DiffRevisionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[18]
+	mi := &file_skillreg_v1_write_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1419,7 +1601,7 @@ func (x *DiffRevisionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffRevisionsResponse.ProtoReflect.Descriptor instead.
 func (*DiffRevisionsResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{18}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *DiffRevisionsResponse) GetFrom() int32 {
@@ -1459,7 +1641,7 @@ type FileDiff struct {
 
 func (x *FileDiff) Reset() {
 	*x = FileDiff{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[19]
+	mi := &file_skillreg_v1_write_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1471,7 +1653,7 @@ func (x *FileDiff) String() string {
 func (*FileDiff) ProtoMessage() {}
 
 func (x *FileDiff) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[19]
+	mi := &file_skillreg_v1_write_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1484,7 +1666,7 @@ func (x *FileDiff) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileDiff.ProtoReflect.Descriptor instead.
 func (*FileDiff) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{19}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *FileDiff) GetPath() string {
@@ -1532,7 +1714,7 @@ type SetRevisionStatusRequest struct {
 
 func (x *SetRevisionStatusRequest) Reset() {
 	*x = SetRevisionStatusRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[20]
+	mi := &file_skillreg_v1_write_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1544,7 +1726,7 @@ func (x *SetRevisionStatusRequest) String() string {
 func (*SetRevisionStatusRequest) ProtoMessage() {}
 
 func (x *SetRevisionStatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[20]
+	mi := &file_skillreg_v1_write_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1557,7 +1739,7 @@ func (x *SetRevisionStatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetRevisionStatusRequest.ProtoReflect.Descriptor instead.
 func (*SetRevisionStatusRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{20}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *SetRevisionStatusRequest) GetNamespace() string {
@@ -1622,7 +1804,7 @@ type ListReviewsRequest struct {
 
 func (x *ListReviewsRequest) Reset() {
 	*x = ListReviewsRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[21]
+	mi := &file_skillreg_v1_write_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1634,7 +1816,7 @@ func (x *ListReviewsRequest) String() string {
 func (*ListReviewsRequest) ProtoMessage() {}
 
 func (x *ListReviewsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[21]
+	mi := &file_skillreg_v1_write_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1647,7 +1829,7 @@ func (x *ListReviewsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReviewsRequest.ProtoReflect.Descriptor instead.
 func (*ListReviewsRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{21}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ListReviewsRequest) GetNamespace() string {
@@ -1703,7 +1885,7 @@ type ListReviewsResponse struct {
 
 func (x *ListReviewsResponse) Reset() {
 	*x = ListReviewsResponse{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[22]
+	mi := &file_skillreg_v1_write_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1715,7 +1897,7 @@ func (x *ListReviewsResponse) String() string {
 func (*ListReviewsResponse) ProtoMessage() {}
 
 func (x *ListReviewsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[22]
+	mi := &file_skillreg_v1_write_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1728,7 +1910,7 @@ func (x *ListReviewsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReviewsResponse.ProtoReflect.Descriptor instead.
 func (*ListReviewsResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{22}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ListReviewsResponse) GetRevisions() []*Revision {
@@ -1761,7 +1943,7 @@ type ReviewRevisionRequest struct {
 
 func (x *ReviewRevisionRequest) Reset() {
 	*x = ReviewRevisionRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[23]
+	mi := &file_skillreg_v1_write_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1773,7 +1955,7 @@ func (x *ReviewRevisionRequest) String() string {
 func (*ReviewRevisionRequest) ProtoMessage() {}
 
 func (x *ReviewRevisionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[23]
+	mi := &file_skillreg_v1_write_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1786,7 +1968,7 @@ func (x *ReviewRevisionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReviewRevisionRequest.ProtoReflect.Descriptor instead.
 func (*ReviewRevisionRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{23}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ReviewRevisionRequest) GetNamespace() string {
@@ -1840,7 +2022,7 @@ type ReviewRevisionsRequest struct {
 
 func (x *ReviewRevisionsRequest) Reset() {
 	*x = ReviewRevisionsRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[24]
+	mi := &file_skillreg_v1_write_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1852,7 +2034,7 @@ func (x *ReviewRevisionsRequest) String() string {
 func (*ReviewRevisionsRequest) ProtoMessage() {}
 
 func (x *ReviewRevisionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[24]
+	mi := &file_skillreg_v1_write_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1865,7 +2047,7 @@ func (x *ReviewRevisionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReviewRevisionsRequest.ProtoReflect.Descriptor instead.
 func (*ReviewRevisionsRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{24}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ReviewRevisionsRequest) GetNamespace() string {
@@ -1908,7 +2090,7 @@ type ReviewRevisionsResponse struct {
 
 func (x *ReviewRevisionsResponse) Reset() {
 	*x = ReviewRevisionsResponse{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[25]
+	mi := &file_skillreg_v1_write_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1920,7 +2102,7 @@ func (x *ReviewRevisionsResponse) String() string {
 func (*ReviewRevisionsResponse) ProtoMessage() {}
 
 func (x *ReviewRevisionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[25]
+	mi := &file_skillreg_v1_write_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1933,7 +2115,7 @@ func (x *ReviewRevisionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReviewRevisionsResponse.ProtoReflect.Descriptor instead.
 func (*ReviewRevisionsResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{25}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ReviewRevisionsResponse) GetDecided() []string {
@@ -1966,7 +2148,7 @@ type WaiveFindingRequest struct {
 
 func (x *WaiveFindingRequest) Reset() {
 	*x = WaiveFindingRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[26]
+	mi := &file_skillreg_v1_write_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1978,7 +2160,7 @@ func (x *WaiveFindingRequest) String() string {
 func (*WaiveFindingRequest) ProtoMessage() {}
 
 func (x *WaiveFindingRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[26]
+	mi := &file_skillreg_v1_write_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1991,7 +2173,7 @@ func (x *WaiveFindingRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaiveFindingRequest.ProtoReflect.Descriptor instead.
 func (*WaiveFindingRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{26}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *WaiveFindingRequest) GetNamespace() string {
@@ -2043,7 +2225,7 @@ type PurgeRevisionRequest struct {
 
 func (x *PurgeRevisionRequest) Reset() {
 	*x = PurgeRevisionRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[27]
+	mi := &file_skillreg_v1_write_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2055,7 +2237,7 @@ func (x *PurgeRevisionRequest) String() string {
 func (*PurgeRevisionRequest) ProtoMessage() {}
 
 func (x *PurgeRevisionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[27]
+	mi := &file_skillreg_v1_write_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2068,7 +2250,7 @@ func (x *PurgeRevisionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PurgeRevisionRequest.ProtoReflect.Descriptor instead.
 func (*PurgeRevisionRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{27}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *PurgeRevisionRequest) GetNamespace() string {
@@ -2143,7 +2325,21 @@ const file_skillreg_v1_write_proto_rawDesc = "" +
 	"\n" +
 	"deprecated\x18\x01 \x03(\tR\n" +
 	"deprecated\x12\x1c\n" +
-	"\twithdrawn\x18\x02 \x03(\tR\twithdrawn\"\x87\x01\n" +
+	"\twithdrawn\x18\x02 \x03(\tR\twithdrawn\"h\n" +
+	"\x12CheckImportRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x124\n" +
+	"\x06skills\x18\x02 \x03(\v2\x1c.skillreg.v1.ImportCandidateR\x06skills\"\xa9\x01\n" +
+	"\x0fImportCandidate\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06digest\x18\x02 \x01(\tR\x06digest\x12#\n" +
+	"\rimport_source\x18\x03 \x01(\tR\fimportSource\x12\x16\n" +
+	"\x06plugin\x18\x04 \x01(\tR\x06plugin\x12-\n" +
+	"\x12repository_license\x18\x05 \x01(\tR\x11repositoryLicense\"\xb9\x01\n" +
+	"\x13CheckImportResponse\x12M\n" +
+	"\tunchanged\x18\x01 \x03(\v2/.skillreg.v1.CheckImportResponse.UnchangedEntryR\tunchanged\x1aS\n" +
+	"\x0eUnchangedEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
+	"\x05value\x18\x02 \x01(\v2\x15.skillreg.v1.RevisionR\x05value:\x028\x01\"\x87\x01\n" +
 	"\x12LeaseImportRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12#\n" +
 	"\rimport_source\x18\x02 \x01(\tR\fimportSource\x12\x14\n" +
@@ -2285,68 +2481,75 @@ func file_skillreg_v1_write_proto_rawDescGZIP() []byte {
 	return file_skillreg_v1_write_proto_rawDescData
 }
 
-var file_skillreg_v1_write_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
+var file_skillreg_v1_write_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
 var file_skillreg_v1_write_proto_goTypes = []any{
 	(*PublishSkillRequest)(nil),      // 0: skillreg.v1.PublishSkillRequest
 	(*PublishSkillResponse)(nil),     // 1: skillreg.v1.PublishSkillResponse
 	(*PruneSkillsRequest)(nil),       // 2: skillreg.v1.PruneSkillsRequest
 	(*PruneSkillsResponse)(nil),      // 3: skillreg.v1.PruneSkillsResponse
-	(*LeaseImportRequest)(nil),       // 4: skillreg.v1.LeaseImportRequest
-	(*LeaseImportResponse)(nil),      // 5: skillreg.v1.LeaseImportResponse
-	(*UpdateSkillRequest)(nil),       // 6: skillreg.v1.UpdateSkillRequest
-	(*UpdateSkillResponse)(nil),      // 7: skillreg.v1.UpdateSkillResponse
-	(*DeleteSkillRequest)(nil),       // 8: skillreg.v1.DeleteSkillRequest
-	(*DeleteSkillResponse)(nil),      // 9: skillreg.v1.DeleteSkillResponse
-	(*UndeleteSkillRequest)(nil),     // 10: skillreg.v1.UndeleteSkillRequest
-	(*RollbackSkillRequest)(nil),     // 11: skillreg.v1.RollbackSkillRequest
-	(*SetTagRequest)(nil),            // 12: skillreg.v1.SetTagRequest
-	(*DeleteTagRequest)(nil),         // 13: skillreg.v1.DeleteTagRequest
-	(*ListRevisionsRequest)(nil),     // 14: skillreg.v1.ListRevisionsRequest
-	(*ListRevisionsResponse)(nil),    // 15: skillreg.v1.ListRevisionsResponse
-	(*GetRevisionRequest)(nil),       // 16: skillreg.v1.GetRevisionRequest
-	(*DiffRevisionsRequest)(nil),     // 17: skillreg.v1.DiffRevisionsRequest
-	(*DiffRevisionsResponse)(nil),    // 18: skillreg.v1.DiffRevisionsResponse
-	(*FileDiff)(nil),                 // 19: skillreg.v1.FileDiff
-	(*SetRevisionStatusRequest)(nil), // 20: skillreg.v1.SetRevisionStatusRequest
-	(*ListReviewsRequest)(nil),       // 21: skillreg.v1.ListReviewsRequest
-	(*ListReviewsResponse)(nil),      // 22: skillreg.v1.ListReviewsResponse
-	(*ReviewRevisionRequest)(nil),    // 23: skillreg.v1.ReviewRevisionRequest
-	(*ReviewRevisionsRequest)(nil),   // 24: skillreg.v1.ReviewRevisionsRequest
-	(*ReviewRevisionsResponse)(nil),  // 25: skillreg.v1.ReviewRevisionsResponse
-	(*WaiveFindingRequest)(nil),      // 26: skillreg.v1.WaiveFindingRequest
-	(*PurgeRevisionRequest)(nil),     // 27: skillreg.v1.PurgeRevisionRequest
-	nil,                              // 28: skillreg.v1.PublishSkillRequest.LabelsEntry
-	nil,                              // 29: skillreg.v1.UpdateSkillRequest.LabelsEntry
-	nil,                              // 30: skillreg.v1.ReviewRevisionsResponse.SkippedEntry
-	(*InlineSkill)(nil),              // 31: skillreg.v1.InlineSkill
-	(*Origin)(nil),                   // 32: skillreg.v1.Origin
-	(*Skill)(nil),                    // 33: skillreg.v1.Skill
-	(*Revision)(nil),                 // 34: skillreg.v1.Revision
-	(*Warning)(nil),                  // 35: skillreg.v1.Warning
-	(*Deprecation)(nil),              // 36: skillreg.v1.Deprecation
+	(*CheckImportRequest)(nil),       // 4: skillreg.v1.CheckImportRequest
+	(*ImportCandidate)(nil),          // 5: skillreg.v1.ImportCandidate
+	(*CheckImportResponse)(nil),      // 6: skillreg.v1.CheckImportResponse
+	(*LeaseImportRequest)(nil),       // 7: skillreg.v1.LeaseImportRequest
+	(*LeaseImportResponse)(nil),      // 8: skillreg.v1.LeaseImportResponse
+	(*UpdateSkillRequest)(nil),       // 9: skillreg.v1.UpdateSkillRequest
+	(*UpdateSkillResponse)(nil),      // 10: skillreg.v1.UpdateSkillResponse
+	(*DeleteSkillRequest)(nil),       // 11: skillreg.v1.DeleteSkillRequest
+	(*DeleteSkillResponse)(nil),      // 12: skillreg.v1.DeleteSkillResponse
+	(*UndeleteSkillRequest)(nil),     // 13: skillreg.v1.UndeleteSkillRequest
+	(*RollbackSkillRequest)(nil),     // 14: skillreg.v1.RollbackSkillRequest
+	(*SetTagRequest)(nil),            // 15: skillreg.v1.SetTagRequest
+	(*DeleteTagRequest)(nil),         // 16: skillreg.v1.DeleteTagRequest
+	(*ListRevisionsRequest)(nil),     // 17: skillreg.v1.ListRevisionsRequest
+	(*ListRevisionsResponse)(nil),    // 18: skillreg.v1.ListRevisionsResponse
+	(*GetRevisionRequest)(nil),       // 19: skillreg.v1.GetRevisionRequest
+	(*DiffRevisionsRequest)(nil),     // 20: skillreg.v1.DiffRevisionsRequest
+	(*DiffRevisionsResponse)(nil),    // 21: skillreg.v1.DiffRevisionsResponse
+	(*FileDiff)(nil),                 // 22: skillreg.v1.FileDiff
+	(*SetRevisionStatusRequest)(nil), // 23: skillreg.v1.SetRevisionStatusRequest
+	(*ListReviewsRequest)(nil),       // 24: skillreg.v1.ListReviewsRequest
+	(*ListReviewsResponse)(nil),      // 25: skillreg.v1.ListReviewsResponse
+	(*ReviewRevisionRequest)(nil),    // 26: skillreg.v1.ReviewRevisionRequest
+	(*ReviewRevisionsRequest)(nil),   // 27: skillreg.v1.ReviewRevisionsRequest
+	(*ReviewRevisionsResponse)(nil),  // 28: skillreg.v1.ReviewRevisionsResponse
+	(*WaiveFindingRequest)(nil),      // 29: skillreg.v1.WaiveFindingRequest
+	(*PurgeRevisionRequest)(nil),     // 30: skillreg.v1.PurgeRevisionRequest
+	nil,                              // 31: skillreg.v1.PublishSkillRequest.LabelsEntry
+	nil,                              // 32: skillreg.v1.CheckImportResponse.UnchangedEntry
+	nil,                              // 33: skillreg.v1.UpdateSkillRequest.LabelsEntry
+	nil,                              // 34: skillreg.v1.ReviewRevisionsResponse.SkippedEntry
+	(*InlineSkill)(nil),              // 35: skillreg.v1.InlineSkill
+	(*Origin)(nil),                   // 36: skillreg.v1.Origin
+	(*Skill)(nil),                    // 37: skillreg.v1.Skill
+	(*Revision)(nil),                 // 38: skillreg.v1.Revision
+	(*Warning)(nil),                  // 39: skillreg.v1.Warning
+	(*Deprecation)(nil),              // 40: skillreg.v1.Deprecation
 }
 var file_skillreg_v1_write_proto_depIdxs = []int32{
-	31, // 0: skillreg.v1.PublishSkillRequest.inline:type_name -> skillreg.v1.InlineSkill
-	28, // 1: skillreg.v1.PublishSkillRequest.labels:type_name -> skillreg.v1.PublishSkillRequest.LabelsEntry
-	32, // 2: skillreg.v1.PublishSkillRequest.origin:type_name -> skillreg.v1.Origin
-	33, // 3: skillreg.v1.PublishSkillResponse.skill:type_name -> skillreg.v1.Skill
-	34, // 4: skillreg.v1.PublishSkillResponse.revision:type_name -> skillreg.v1.Revision
-	35, // 5: skillreg.v1.PublishSkillResponse.warnings:type_name -> skillreg.v1.Warning
-	36, // 6: skillreg.v1.UpdateSkillRequest.deprecation:type_name -> skillreg.v1.Deprecation
-	29, // 7: skillreg.v1.UpdateSkillRequest.labels:type_name -> skillreg.v1.UpdateSkillRequest.LabelsEntry
-	33, // 8: skillreg.v1.UpdateSkillResponse.skill:type_name -> skillreg.v1.Skill
-	35, // 9: skillreg.v1.UpdateSkillResponse.warnings:type_name -> skillreg.v1.Warning
-	33, // 10: skillreg.v1.DeleteSkillResponse.skill:type_name -> skillreg.v1.Skill
-	35, // 11: skillreg.v1.DeleteSkillResponse.warnings:type_name -> skillreg.v1.Warning
-	34, // 12: skillreg.v1.ListRevisionsResponse.revisions:type_name -> skillreg.v1.Revision
-	19, // 13: skillreg.v1.DiffRevisionsResponse.files:type_name -> skillreg.v1.FileDiff
-	34, // 14: skillreg.v1.ListReviewsResponse.revisions:type_name -> skillreg.v1.Revision
-	30, // 15: skillreg.v1.ReviewRevisionsResponse.skipped:type_name -> skillreg.v1.ReviewRevisionsResponse.SkippedEntry
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	35, // 0: skillreg.v1.PublishSkillRequest.inline:type_name -> skillreg.v1.InlineSkill
+	31, // 1: skillreg.v1.PublishSkillRequest.labels:type_name -> skillreg.v1.PublishSkillRequest.LabelsEntry
+	36, // 2: skillreg.v1.PublishSkillRequest.origin:type_name -> skillreg.v1.Origin
+	37, // 3: skillreg.v1.PublishSkillResponse.skill:type_name -> skillreg.v1.Skill
+	38, // 4: skillreg.v1.PublishSkillResponse.revision:type_name -> skillreg.v1.Revision
+	39, // 5: skillreg.v1.PublishSkillResponse.warnings:type_name -> skillreg.v1.Warning
+	5,  // 6: skillreg.v1.CheckImportRequest.skills:type_name -> skillreg.v1.ImportCandidate
+	32, // 7: skillreg.v1.CheckImportResponse.unchanged:type_name -> skillreg.v1.CheckImportResponse.UnchangedEntry
+	40, // 8: skillreg.v1.UpdateSkillRequest.deprecation:type_name -> skillreg.v1.Deprecation
+	33, // 9: skillreg.v1.UpdateSkillRequest.labels:type_name -> skillreg.v1.UpdateSkillRequest.LabelsEntry
+	37, // 10: skillreg.v1.UpdateSkillResponse.skill:type_name -> skillreg.v1.Skill
+	39, // 11: skillreg.v1.UpdateSkillResponse.warnings:type_name -> skillreg.v1.Warning
+	37, // 12: skillreg.v1.DeleteSkillResponse.skill:type_name -> skillreg.v1.Skill
+	39, // 13: skillreg.v1.DeleteSkillResponse.warnings:type_name -> skillreg.v1.Warning
+	38, // 14: skillreg.v1.ListRevisionsResponse.revisions:type_name -> skillreg.v1.Revision
+	22, // 15: skillreg.v1.DiffRevisionsResponse.files:type_name -> skillreg.v1.FileDiff
+	38, // 16: skillreg.v1.ListReviewsResponse.revisions:type_name -> skillreg.v1.Revision
+	34, // 17: skillreg.v1.ReviewRevisionsResponse.skipped:type_name -> skillreg.v1.ReviewRevisionsResponse.SkippedEntry
+	38, // 18: skillreg.v1.CheckImportResponse.UnchangedEntry.value:type_name -> skillreg.v1.Revision
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_skillreg_v1_write_proto_init() }
@@ -2359,14 +2562,14 @@ func file_skillreg_v1_write_proto_init() {
 		(*PublishSkillRequest_Archive)(nil),
 		(*PublishSkillRequest_Inline)(nil),
 	}
-	file_skillreg_v1_write_proto_msgTypes[6].OneofWrappers = []any{}
+	file_skillreg_v1_write_proto_msgTypes[9].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_skillreg_v1_write_proto_rawDesc), len(file_skillreg_v1_write_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   31,
+			NumMessages:   35,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/skillreg/skillreg/internal/skill"
 )
 
 // Record is what a filter can test. States are spelled without a prefix, as
@@ -20,6 +22,8 @@ type Record struct {
 type Filter struct {
 	// Match reports whether a record passes.
 	Match func(*Record) bool
+	// Needs is for an index: a skill that passes meets some condition of each list.
+	Needs [][]skill.Condition
 	// terms counts the comparisons, and stateTerms those that are of a state.
 	terms, stateTerms int
 }
@@ -41,9 +45,38 @@ var states = []string{"ACTIVE", "CREATING", "DECOMMISSIONED", "DELETING", "DEPRE
 // ParseFilter parses text such as `state=ACTIVE AND createTime>"2026-01-01T00:00:00Z"`.
 func ParseFilter(text string) (Filter, error) {
 	var f Filter
-	var err error
-	f.Match, err = parse("filter", text, f.compile)
+	parsed, err := parse("filter", text, f.compile, conditionOf)
+	f.Match, f.Needs = parsed.match, parsed.needs
 	return f, err
+}
+
+// conditionOf returns what the database can look up of a term that has compiled.
+func conditionOf(t term) []skill.Condition {
+	if t.operator == "!=" {
+		return nil
+	}
+	if label, ok := strings.CutPrefix(t.field, "labels."); ok {
+		return []skill.Condition{{Labels: map[string]string{label: t.value}}}
+	}
+	var span skill.Span
+	if at, err := time.Parse(time.RFC3339, t.value); err == nil {
+		// The database keeps microseconds, so the span errs on the wide side.
+		if !strings.HasPrefix(t.operator, "<") {
+			span.From = at.Add(-time.Microsecond)
+		}
+		if !strings.HasPrefix(t.operator, ">") {
+			span.To = at.Add(time.Microsecond)
+		}
+	}
+	switch fieldKey(t.field) {
+	case "createtime":
+		return []skill.Condition{{Created: span}}
+	case "updatetime":
+		return []skill.Condition{{Updated: span}}
+	case "displayname":
+		return []skill.Condition{{DisplayName: t.value}}
+	}
+	return nil
 }
 
 func (f *Filter) compile(t term) (predicate[*Record], error) {

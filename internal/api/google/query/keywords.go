@@ -4,10 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
-	"golang.org/x/text/unicode/norm"
+	"github.com/skillreg/skillreg/internal/text"
 )
 
 // Document is the text of one skill that a KEYWORD search looks at.
@@ -53,7 +51,7 @@ var (
 // words returns a field as folded words, working them out once.
 func (d *Document) words(f field) string {
 	if d.folded[f] == "" {
-		d.folded[f] = fold([fieldCount]string{
+		d.folded[f] = text.Fold([fieldCount]string{
 			fieldID: d.ID, fieldDisplayName: d.DisplayName, fieldDescription: d.Description,
 			fieldFrontmatterName: d.Frontmatter.Name, fieldFrontmatterDescription: d.Frontmatter.Description,
 			fieldCompatibility: d.Frontmatter.Compatibility, fieldLicense: d.Frontmatter.License,
@@ -63,35 +61,13 @@ func (d *Document) words(f field) string {
 	return d.folded[f]
 }
 
-// fold returns text's words in lower case, each between single spaces, so that
-// a word or a phrase is found by looking for a substring. Scripts that are
-// written without spaces count each character as a word.
-func fold(text string) string {
-	out := append(make([]byte, 0, len(text)+2), ' ')
-	endWord := func() {
-		if out[len(out)-1] != ' ' {
-			out = append(out, ' ')
-		}
-	}
-	for _, r := range norm.NFKC.String(text) {
-		switch {
-		case r >= utf8.RuneSelf && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai):
-			endWord()
-			out = append(utf8.AppendRune(out, r), ' ')
-		case unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r):
-			out = utf8.AppendRune(out, unicode.ToLower(r))
-		default:
-			endWord()
-		}
-	}
-	endWord()
-	return string(out)
-}
-
 // Keywords is a parsed KEYWORD search string.
 type Keywords struct {
 	// Match reports whether a document satisfies the expression.
 	Match func(*Document) bool
+	// Needs is for an index: a document that matches has some word of each list.
+	// A word that ends in "*" is a prefix.
+	Needs [][]string
 	// wanted are the phrases that are not negated.
 	wanted []phrase
 }
@@ -112,10 +88,10 @@ func (p phrase) weight(d *Document) int {
 }
 
 // ParseKeywords parses text such as `pdf AND (name:form* OR NOT description:draft)`.
-func ParseKeywords(text string) (Keywords, error) {
+func ParseKeywords(source string) (Keywords, error) {
 	var k Keywords
-	var err error
-	k.Match, err = parse("search string", text, k.compile)
+	parsed, err := parse("search string", source, k.compile, k.needs)
+	k.Match, k.Needs = parsed.match, parsed.needs
 	return k, err
 }
 
@@ -133,7 +109,7 @@ func (k *Keywords) compile(t term) (predicate[*Document], error) {
 	value, prefix := strings.CutSuffix(t.value, "*")
 	key := fieldKey(t.field)
 	named, known := namedFields[key]
-	p := phrase{words: fold(value), fields: []field{named}}
+	p := phrase{words: text.Fold(value), fields: []field{named}}
 	switch {
 	case t.operator == "":
 		p.fields = bareFields
@@ -156,6 +132,26 @@ func (k *Keywords) compile(t term) (predicate[*Document], error) {
 		k.wanted = append(k.wanted, p)
 	}
 	return func(d *Document) bool { return p.weight(d) > 0 }, nil
+}
+
+// needs returns the words without which a term cannot match, the longest first.
+func (*Keywords) needs(t term) []string {
+	value, prefix := strings.CutSuffix(t.value, "*")
+	words := strings.Fields(text.Fold(value))
+	if len(words) == 0 {
+		return nil
+	}
+	last := &words[len(words)-1]
+	switch key := fieldKey(t.field); {
+	case key == "skillid" && t.operator == "=" && !prefix:
+		return []string{*last} // The words before the ID's are in no index.
+	case key == "skillid" && (t.operator == "=" || strings.Contains(value, ":")), key == "name" && strings.Contains(value, "/"):
+		return nil
+	case prefix:
+		*last += "*"
+	}
+	slices.SortStableFunc(words, func(a, b string) int { return len(b) - len(a) })
+	return words
 }
 
 // matchURN also accepts the URN as Google would have spelled it, with

@@ -20,7 +20,7 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// An expression is tested against every skill of a namespace, so its size is
+// An expression may be tested against every skill of a namespace, so its size is
 // bounded as well as its depth.
 const (
 	maxLength = 2048 // bytes
@@ -40,74 +40,102 @@ type term struct {
 
 type predicate[T any] func(T) bool
 
-type parser[T any] struct {
+// expression is a test, with what an index can look up to spare most subjects from it.
+type expression[T, N any] struct {
+	match predicate[T]
+	// needs are lists, of each of which a subject that matches meets at least one.
+	needs [][]N
+}
+
+type parser[T, N any] struct {
 	rest    string
 	compile func(term) (predicate[T], error)
+	needs   func(term) []N
 	depth   int
 	terms   int
 	negated bool
 }
 
-// parse builds a predicate from text, calling compile for each term. Blank
-// text matches everything. what names the parameter in errors.
-func parse[T any](what, text string, compile func(term) (predicate[T], error)) (predicate[T], error) {
+// parse builds an expression from text, calling compile for each term, and needs for all
+// that a subject of that term meets. Blank text matches everything. what names the
+// parameter in errors.
+func parse[T, N any](what, text string, compile func(term) (predicate[T], error), needs func(term) []N) (none expression[T, N], _ error) {
 	switch {
 	case len(text) > maxLength:
-		return nil, skill.Errorf(skill.ErrInvalid, "%s has %d bytes; the limit is %d", what, len(text), maxLength)
+		return none, skill.Errorf(skill.ErrInvalid, "%s has %d bytes; the limit is %d", what, len(text), maxLength)
 	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
-		return nil, skill.Errorf(skill.ErrInvalid, "%s holds a NUL or is not UTF-8", what)
+		return none, skill.Errorf(skill.ErrInvalid, "%s holds a NUL or is not UTF-8", what)
 	case strings.TrimSpace(text) == "":
-		return func(T) bool { return true }, nil
+		return expression[T, N]{match: func(T) bool { return true }}, nil
 	}
-	p := parser[T]{rest: text, compile: compile}
+	p := parser[T, N]{rest: text, compile: compile, needs: needs}
 	match, err := p.all()
 	if err == nil && p.rest != "" {
 		err = errors.New(`")" closes nothing`)
 	}
 	if err != nil {
 		column := utf8.RuneCountInString(text[:len(text)-len(p.rest)])
-		return nil, skill.Errorf(skill.ErrInvalid, "%s, after character %d: %v", what, column, err)
+		return none, skill.Errorf(skill.ErrInvalid, "%s, after character %d: %v", what, column, err)
 	}
 	return match, nil
 }
 
-func (p *parser[T]) all() (predicate[T], error) {
-	var parts []predicate[T]
+func (p *parser[T, N]) all() (none expression[T, N], _ error) {
+	var parts []expression[T, N]
 	for {
 		part, err := p.any()
 		if err != nil {
-			return nil, err
+			return none, err
 		}
 		parts = append(parts, part)
 		if !p.keyword("AND") && (p.rest == "" || p.rest[0] == ')') {
-			return until(false, parts), nil
+			var needs [][]N
+			for _, part := range parts {
+				needs = append(needs, part.needs...)
+			}
+			return expression[T, N]{until(false, parts), needs}, nil
 		}
 	}
 }
 
-func (p *parser[T]) any() (predicate[T], error) {
-	var parts []predicate[T]
+func (p *parser[T, N]) any() (none expression[T, N], _ error) {
+	var parts []expression[T, N]
 	for {
 		part, err := p.one()
 		if err != nil {
-			return nil, err
+			return none, err
 		}
 		parts = append(parts, part)
 		if !p.keyword("OR") {
-			return until(true, parts), nil
+			return expression[T, N]{until(true, parts), eitherNeeds(parts)}, nil
 		}
 	}
+}
+
+// eitherNeeds returns the needs of a disjunction: one list, drawn from each of its parts.
+func eitherNeeds[T, N any](parts []expression[T, N]) [][]N {
+	if len(parts) == 1 {
+		return parts[0].needs
+	}
+	var either []N
+	for _, part := range parts {
+		if len(part.needs) == 0 {
+			return nil
+		}
+		either = append(either, part.needs[0]...)
+	}
+	return [][]N{either}
 }
 
 // until joins parts so that the first to answer decisive settles the whole:
 // false makes a conjunction and true a disjunction.
-func until[T any](decisive bool, parts []predicate[T]) predicate[T] {
+func until[T, N any](decisive bool, parts []expression[T, N]) predicate[T] {
 	if len(parts) == 1 {
-		return parts[0]
+		return parts[0].match
 	}
 	return func(subject T) bool {
 		for _, part := range parts {
-			if part(subject) == decisive {
+			if part.match(subject) == decisive {
 				return decisive
 			}
 		}
@@ -115,61 +143,71 @@ func until[T any](decisive bool, parts []predicate[T]) predicate[T] {
 	}
 }
 
-func (p *parser[T]) one() (predicate[T], error) {
+func (p *parser[T, N]) one() (none expression[T, N], _ error) {
 	switch {
 	case p.keyword("NOT") || p.symbol("-"):
 		p.negated = !p.negated
 		inner, err := p.nested(p.one)
 		p.negated = !p.negated
 		if err != nil {
-			return nil, err
+			return none, err
 		}
-		return func(subject T) bool { return !inner(subject) }, nil
+		return expression[T, N]{match: func(subject T) bool { return !inner.match(subject) }}, nil
 	case p.symbol("("):
 		inner, err := p.nested(p.all)
 		if err == nil && !p.symbol(")") {
-			return nil, errors.New(`"(" is never closed`)
+			return none, errors.New(`"(" is never closed`)
 		}
 		return inner, err
 	case p.keyword("AND") || p.keyword("OR"):
-		return nil, errors.New("AND and OR each need a term on both sides")
+		return none, errors.New("AND and OR each need a term on both sides")
 	}
 	return p.term()
 }
 
-func (p *parser[T]) nested(rule func() (predicate[T], error)) (predicate[T], error) {
+func (p *parser[T, N]) nested(rule func() (expression[T, N], error)) (none expression[T, N], _ error) {
 	if p.depth == maxDepth {
-		return nil, fmt.Errorf("nested more than %d deep", maxDepth)
+		return none, fmt.Errorf("nested more than %d deep", maxDepth)
 	}
 	p.depth++
 	defer func() { p.depth-- }()
 	return rule()
 }
 
-func (p *parser[T]) term() (predicate[T], error) {
+func (p *parser[T, N]) term() (none expression[T, N], _ error) {
 	if p.terms++; p.terms > maxTerms {
-		return nil, fmt.Errorf("more than %d terms", maxTerms)
+		return none, fmt.Errorf("more than %d terms", maxTerms)
 	}
 	first, err := p.text("=<>!:")
 	if err != nil {
-		return nil, err
+		return none, err
 	}
 	for _, operator := range operators {
 		if p.symbol(operator) {
 			// A value may hold colons, as times and URNs do, without quotes.
 			value, err := p.text("=<>")
 			if err != nil {
-				return nil, err
+				return none, err
 			}
-			return p.compile(term{field: first, operator: operator, value: value, negated: p.negated})
+			return p.leaf(term{field: first, operator: operator, value: value, negated: p.negated})
 		}
 	}
-	return p.compile(term{value: first, negated: p.negated})
+	return p.leaf(term{value: first, negated: p.negated})
+}
+
+func (p *parser[T, N]) leaf(t term) (e expression[T, N], err error) {
+	if e.match, err = p.compile(t); err != nil {
+		return e, err
+	}
+	for _, need := range p.needs(t) {
+		e.needs = append(e.needs, []N{need})
+	}
+	return e, nil
 }
 
 // text reads a quoted string, or a word that ends at a space, a parenthesis or
 // one of stops.
-func (p *parser[T]) text(stops string) (string, error) {
+func (p *parser[T, N]) text(stops string) (string, error) {
 	p.skipSpace()
 	if p.rest != "" && (p.rest[0] == '"' || p.rest[0] == '\'') {
 		return p.quoted()
@@ -186,7 +224,7 @@ func (p *parser[T]) text(stops string) (string, error) {
 	return word, nil
 }
 
-func (p *parser[T]) quoted() (string, error) {
+func (p *parser[T, N]) quoted() (string, error) {
 	var value strings.Builder
 	for i := 1; i < len(p.rest); i++ {
 		switch {
@@ -205,7 +243,7 @@ func (p *parser[T]) quoted() (string, error) {
 	return "", errors.New("a quote is never closed")
 }
 
-func (p *parser[T]) keyword(word string) bool {
+func (p *parser[T, N]) keyword(word string) bool {
 	p.skipSpace()
 	rest, found := strings.CutPrefix(p.rest, word)
 	if next, _ := utf8.DecodeRuneInString(rest); !found || rest != "" && !endsWord(next) {
@@ -215,13 +253,13 @@ func (p *parser[T]) keyword(word string) bool {
 	return true
 }
 
-func (p *parser[T]) symbol(symbol string) (found bool) {
+func (p *parser[T, N]) symbol(symbol string) (found bool) {
 	p.skipSpace()
 	p.rest, found = strings.CutPrefix(p.rest, symbol)
 	return found
 }
 
-func (p *parser[T]) skipSpace() { p.rest = strings.TrimLeftFunc(p.rest, unicode.IsSpace) }
+func (p *parser[T, N]) skipSpace() { p.rest = strings.TrimLeftFunc(p.rest, unicode.IsSpace) }
 
 func endsWord(r rune) bool { return unicode.IsSpace(r) || r == '(' || r == ')' || r == '"' }
 

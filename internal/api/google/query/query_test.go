@@ -2,6 +2,7 @@ package query
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -229,4 +230,15 @@ func FuzzKeywords(f *testing.F) {
 		k, err := ParseKeywords(text)
 		return err == nil && k.Score(document()) >= 0 && k.Match(document()), err
 	})
+}
+
+func TestNeedsRuleOutNoMatch(t *testing.T) {
+	for text, want := range map[string]string{
+		`pdf-forms`: "[[forms] [pdf]]", `pdf (a OR "b cc") -d`: "[[pdf] [a cc]]", `"pdf for"*`: "[[for*] [pdf]]", `pdf OR NOT excel`: "[]", `*`: "[]",
+		`name:skills/pdf`: "[]", `skillId:"urn:skill"`: "[]", `skillId="urn:skill:private-a-b"`: "[[b]]", `skillId="urn:skill:a*"`: "[]",
+	} {
+		if k, err := ParseKeywords(text); err != nil || fmt.Sprint(k.Needs) != want {
+			t.Errorf("%s needs %v, want %s (error %v)", text, k.Needs, want, err)
+		}
+	}
 }

@@ -1,0 +1,87 @@
+package search
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+func TestNamesakesAreAdmittedByPrecedence(t *testing.T) {
+	rng, ix, docs := rand.New(rand.NewPCG(3, 4)), NewIndex(), map[int64]Document{}
+	for range 2000 {
+		id := rng.Int64N(40)
+		doc := document(id, id/5, fmt.Sprint("s", id%5), fmt.Sprint(rng.IntN(2)))
+		doc.State = []skill.State{skill.Active, skill.Disabled}[rng.IntN(2)]
+		if docs[id] = doc; rng.IntN(3) == 0 {
+			ix.Remove(id)
+			delete(docs, id)
+		} else if err := ix.Put(doc, Analyze(doc.Name, "", ""), ""); err != nil {
+			t.Fatal(err)
+		}
+
+		f := Filter{Layered: rng.IntN(2) == 0, States: skill.ServedStates()}
+		var want []int64
+		for _, namespace := range rng.Perm(8)[:1+rng.IntN(8)] {
+			for _, d := range docs {
+				hidden := slices.ContainsFunc(f.Namespaces, func(earlier int64) bool {
+					twin, has := docs[5*earlier+d.ID%5]
+					return has && (f.Layered || twin.State.Served() && twin.Digest == d.Digest)
+				})
+				if d.NamespaceID == int64(namespace) && d.State.Served() && !hidden {
+					want = append(want, d.ID)
+				}
+			}
+			f.Namespaces = append(f.Namespaces, int64(namespace))
+		}
+		got := ix.IDs(f)
+		slices.Sort(got)
+		if slices.Sort(want); !slices.Equal(got, want) {
+			t.Fatalf("%+v admits %v, want %v", f, got, want)
+		}
+	}
+}
+
+func TestWordsFollowChanges(t *testing.T) {
+	rng, ix, descriptions := rand.New(rand.NewPCG(5, 6)), NewIndex(), map[int64]string{}
+	for round := range 20 {
+		for range 2 * wordsStep {
+			doc := document(rng.Int64N(3*wordsStep), 1, "", "")
+			doc.Name, doc.RevisionDescription = fmt.Sprint("s", doc.ID), " "+randomText(rng, 30, 4)
+			if descriptions[doc.ID] = doc.RevisionDescription; ix.Put(doc, Analyze(doc.Name, "", ""), "") != nil {
+				t.Fatal("not put")
+			}
+		}
+		found, err := ix.WithWords(t.Context(), in(1), [][]string{{"w1", "w5"}, {"w2*"}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := map[int64]bool{}
+		for d := range found {
+			got[d.ID] = true
+		}
+		for id, text := range descriptions {
+			if want := (strings.Contains(text, " w1 ") || strings.Contains(text, " w5 ")) && strings.Contains(text, " w2"); got[id] != want {
+				t.Fatalf("round %d: %q found: %v", round, text, got[id])
+			}
+		}
+	}
+}
+
+func TestALargeCatalogueComparesBothRankersPicks(t *testing.T) {
+	ix, vectors := NewIndex(), similarities{}
+	for id := range int64(overlapFrom) {
+		put(t, ix, id, 1, fmt.Sprint("s", id), "filler")
+		vectors[id] = 0.2
+	}
+	put(t, ix, 1, 1, "by-words", "zebra stripes")
+	put(t, ix, 2, 1, "by-meaning", "filler")
+	vectors[1], vectors[2] = 0.1, 0.9
+	page := find(t, ix, Request{Text: "zebra", Filter: in(1), Vectors: vectors, Limit: 2})
+	if got := names(page); page.Unembedded || !slices.Contains(got, "by-words") || !slices.Contains(got, "by-meaning") {
+		t.Errorf("found %v; some had no vector: %v", got, page.Unembedded)
+	}
+}
