@@ -173,7 +173,8 @@ func (m *importer) findUnchanged(ctx context.Context, registry api, from source,
 	revisions := map[string]*pb.Revision{}
 	for batch := range slices.Chunk(candidates, checkedAtOnce) {
 		reply, err := registry.CheckImport(ctx, &pb.CheckImportRequest{Skills: batch})
-		if status.Code(err) == codes.NotFound { // An older registry lacks the route, and is sent every skill.
+		// An older registry lacks the route, and is sent every skill. A refusal is reported with the first.
+		if code := status.Code(err); code == codes.NotFound || code == codes.PermissionDenied || code == codes.Unauthenticated {
 			break
 		} else if err != nil {
 			return nil, err

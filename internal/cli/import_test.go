@@ -218,7 +218,7 @@ func TestImportSendsOnlyWhatChanged(t *testing.T) {
 		})
 		admin.ok("import", dir).says("3 published")
 		writeTree(t, dir, map[string]string{"b/SKILL.md": skillMD("b", "Two.")})
-		admin.ok("disable", "c")
+		admin.ok("edit", "c", "--state", "disabled")
 		uploads.Store(0)
 		admin.ok("import", dir, "--verbose").says("1 published", "2 unchanged", "missing.md")
 		if got, want := uploads.Load(), map[bool]int32{false: 2, true: 3}[older]; got != want {

@@ -66,6 +66,8 @@ type machine struct {
 	home, project string
 	program       string
 	env           []string
+	// stdin is what its programs read.
+	stdin string
 }
 
 func newMachine(t *testing.T, a agent, bin string) *machine {
@@ -100,6 +102,9 @@ func (m *machine) exec(program string, args ...string) string {
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "/usr/bin/env", append([]string{program}, args...)...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = m.project, m.env, 5*time.Second
+	if m.stdin != "" {
+		cmd.Stdin = strings.NewReader(m.stdin)
+	}
 	out, err := cmd.CombinedOutput()
 	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		m.t.Fatalf("%s %q: %v\n%.3000s", filepath.Base(program), args, err, out)
@@ -110,6 +115,8 @@ func (m *machine) exec(program string, args ...string) string {
 // run runs each line as the agent's arguments, after some replacements.
 func (m *machine) run(lines []string, replacements ...string) {
 	m.t.Helper()
+	m.stdin = "y\n" // Gemini CLI asks before it updates a skill.
+	defer func() { m.stdin = "" }()
 	for _, line := range lines {
 		m.exec(m.program, strings.Fields(strings.NewReplacer(replacements...).Replace(line))...)
 	}

@@ -34,16 +34,16 @@ func TestCostlyKeywordSearchesLetAnotherNamespacesPass(t *testing.T) {
 			t.Errorf("a search of %s got %s", namespace, reply.Body)
 		}
 	}
-	terms := make([]string, 64)
+	terms := make([]string, 63)
 	for i := range terms {
-		terms[i] = fmt.Sprint("absent", i)
+		terms[i] = fmt.Sprint("NOT absent", i) // No index can narrow these.
 	}
 	const crowd = 24
 	var callers sync.WaitGroup
 	var served atomic.Int32
 	for range crowd {
 		callers.Go(func() {
-			search("default", strings.Join(terms, " OR "))
+			search("default", strings.Join(terms, " AND ")+" AND NOT some")
 			served.Add(1)
 		})
 	}

@@ -304,7 +304,7 @@ func (in *Installer) place(ctx context.Context, name string, e Entry) (Result, e
 		if result.Outcome = Updated; s.inFolder == nothing {
 			result.Outcome = Installed
 		}
-		result.Notes, hashes, s.recorded = append(notes, toolsGone(lost)...), contentsOf(files).hashes, nil
+		result.Notes, hashes, s.recorded = slices.Concat(notes, toolsGone(lost)), contentsOf(files).hashes, nil
 	} else if !slices.Equal(e.Agents, old.Agents) {
 		result.Outcome = Updated
 	}

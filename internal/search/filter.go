@@ -136,7 +136,7 @@ func (v *view) matches(e *entry) bool {
 			return false
 		}
 	}
-	return slices.Contains(v.States, e.State) && !(v.ForModel && e.Manual) && (v.Match == nil || v.Match(e.document()))
+	return slices.Contains(v.States, e.State) && (!v.ForModel || !e.Manual) && (v.Match == nil || v.Match(e.document()))
 }
 
 // selective reports whether the filter is likely to turn most skills away.
