@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/skillreg/skillreg/internal/page"
@@ -45,9 +46,11 @@ func (a *Service) ListAuditEvents(ctx context.Context, c Caller, namespace strin
 	if v.admin && namespace == skill.AllNamespaces {
 		ids = nil
 	}
-	filter.Skill = skill.Tidy(filter.Skill)
+	if err := readSubject(&filter); err != nil {
+		return page.Listing[skill.AuditEvent]{}, skill.InField("skill", err)
+	}
 	return page.List[skill.AuditEvent]{
-		Identity: []any{"audit", namespace, filter.Principal, filter.Action, filter.Skill},
+		Identity: []any{"audit", namespace, filter.Principal, filter.Action, filter.Skill, filter.Namespace, filter.Revision},
 		Fetch: func(after page.Cursor, limit int) ([]skill.AuditEvent, error) {
 			events, err := a.store.AuditEvents(ctx, ids, filter, after.ID, limit)
 			for _, e := range events {
@@ -57,6 +60,23 @@ func (a *Service) ListAuditEvents(ctx context.Context, c Caller, namespace strin
 		},
 		Key: func(e skill.AuditEvent) page.Cursor { return page.Cursor{ID: e.Position} },
 	}.Page(a.pages, pageReq)
+}
+
+// readSubject takes a filter's skill as the log writes one: [namespace/]name[@number].
+func readSubject(filter *AuditFilter) (err error) {
+	name, number, pinned := strings.Cut(strings.TrimSpace(filter.Skill), "@")
+	if namespace, rest, found := strings.Cut(name, "/"); found {
+		filter.Namespace, name = skill.Tidy(namespace), rest
+	}
+	if filter.Skill = skill.Tidy(name); !pinned {
+		return nil
+	}
+	revision, err := strconv.ParseUint(number, 10, 31)
+	if err != nil || revision == 0 {
+		return skill.Errorf(skill.ErrInvalid, "the log knows revisions by number, and %.40q is not one", number)
+	}
+	filter.Revision = int(revision)
+	return nil
 }
 
 // hideUnreadableIncludes keeps an event from naming a private namespace that

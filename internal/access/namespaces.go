@@ -87,14 +87,14 @@ func (a *Service) CreateNamespace(ctx context.Context, c Caller, name string, ed
 	err = a.change(ctx, c, (*Viewer).requireAdmin, func(v *Viewer, q *store.Queries) ([]skill.AuditEvent, error) {
 		ns := &skill.Namespace{Name: name, HoldRules: []string{skill.CredentialRule}}
 		if err := skill.CheckNamespace(name); err != nil {
-			return nil, err
+			return nil, skill.InField("name", err)
 		}
 		details, err := v.editNamespace(ns, edit)
 		if err != nil {
 			return nil, err
 		}
 		if ns, err = q.InsertNamespace(ctx, ns); errors.Is(err, store.ErrDuplicate) {
-			return nil, skill.Errorf(skill.ErrExists, "namespace %q already exists", name)
+			return nil, skill.InField("name", skill.Errorf(skill.ErrExists, "namespace %q already exists", name))
 		} else if err != nil {
 			return nil, err
 		}
@@ -163,12 +163,12 @@ func (v *Viewer) editNamespace(ns *skill.Namespace, edit NamespaceEdit) ([]strin
 	if edit.AllowedLicenses != nil {
 		var err error
 		if ns.AllowedLicenses, err = scan.ParseLicenses(*edit.AllowedLicenses); err != nil {
-			return nil, err
+			return nil, skill.InField("licenses", err)
 		}
 	}
 	if edit.Includes != nil {
 		if err := v.setIncludes(ns, *edit.Includes); err != nil {
-			return nil, err
+			return nil, skill.InField("includes", err)
 		}
 	}
 	return ChangedDetails(before, settings()), skill.CheckText("description", ns.Description, skill.MaxLongText)

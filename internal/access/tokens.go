@@ -181,11 +181,7 @@ func (a *Service) RevokeToken(ctx context.Context, c Caller, id string) (revoked
 		if t == nil { // A token's roles never change, so one read serves both checks.
 			t, err = a.store.Token(ctx, id)
 		}
-		if errors.Is(err, store.ErrNoRow) || err == nil && !v.managesToken(t) {
-			// Not quoting id, in case it is a secret pasted by mistake.
-			return skill.Errorf(skill.ErrNotFound, "the caller may revoke no token with that ID")
-		}
-		return err
+		return v.checkRevocable(t, err)
 	}
 	err = a.change(ctx, c, manages, func(v *Viewer, q *store.Queries) (events []skill.AuditEvent, _ error) {
 		family, err := q.RevokeToken(ctx, id)
@@ -199,6 +195,28 @@ func (a *Service) RevokeToken(ctx context.Context, c Caller, id string) (revoked
 		return events, err
 	})
 	return revoked, err
+}
+
+// checkRevocable takes the result of reading a token.
+func (v *Viewer) checkRevocable(t *skill.Token, err error) error {
+	if errors.Is(err, store.ErrNoRow) || err == nil && !v.managesToken(t) {
+		// Not quoting the ID, in case it is a secret pasted by mistake.
+		return skill.Errorf(skill.ErrNotFound, "the caller may revoke no token with that ID")
+	}
+	return err
+}
+
+// Lockout says whom revoking a token would shut out.
+func (a *Service) Lockout(ctx context.Context, c Caller, id string) (store.Lockout, error) {
+	v, _, err := a.authorizeList(ctx, c, "")
+	if err == nil {
+		err = v.checkRevocable(a.store.Token(ctx, id))
+	}
+	if err != nil {
+		return store.Lockout{}, err
+	}
+	own := cmp.Or(v.token, &skill.Token{})
+	return a.store.Lockout(ctx, id, own.ID)
 }
 
 // Sweep erases the tokens that have been dead for a while. The audit log still tells of them.

@@ -94,7 +94,9 @@ func (a *app) undeleteCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "undelete NAME", Short: "Bring back a deleted skill", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return call(a, cmd, api.UndeleteSkill, &pb.UndeleteSkillRequest{Name: args[0], Uid: uid}, func(s *pb.Skill) { a.linef("Restored %s.", s.Name) })
+			return call(a, cmd, api.UndeleteSkill, &pb.UndeleteSkillRequest{Name: args[0], Uid: uid}, func(s *pb.Skill) {
+				a.linef("Restored %s. %s", s.Name, served(s))
+			})
 		},
 	}
 	cmd.Flags().StringVar(&uid, "uid", "", "which of the deleted skills of that name, from list --deleted --json (default the last deleted)")

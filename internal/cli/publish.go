@@ -85,4 +85,7 @@ func (a *app) showPublished(reply *pb.PublishSkillResponse, dryRun bool) {
 	default:
 		a.linef("Published %s@%d (%s).", name, revision.GetNumber(), revision.GetDigest())
 	}
+	if !dryRun && !reply.Created {
+		a.linef("%s", served(reply.Skill))
+	}
 }

@@ -2,8 +2,12 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -123,9 +127,29 @@ func (a *app) statusCommand(verb, short, status string) *cobra.Command {
 		if everywhere {
 			return a.recall(cmd, request)
 		}
-		return call(a, cmd, api.SetRevisionStatus, request, a.showStatus)
+		return release(a, cmd, api.SetRevisionStatus, request, a.showStatus)
 	}
 	return cmd
+}
+
+// release is call for a write that can move a skill's default revision. It ends by saying
+// what agents now get.
+func release[Request proto.Message](a *app, cmd *cobra.Command, rpc method[Request, *pb.Revision], request Request, show func(*pb.Revision)) error {
+	return call(a, cmd, rpc, request, func(r *pb.Revision) {
+		show(r)
+		c, _ := a.connect() // It has just worked.
+		s, err := c.API().GetSkill(cmd.Context(), &pb.GetSkillRequest{Namespace: r.Namespace, Name: r.Skill})
+		if err == nil && s.Namespace == r.Namespace { // A deleted skill's revision can be purged.
+			a.linef("%s", served(s))
+		} else if err != nil && status.Code(err) != codes.NotFound {
+			a.notef("Could not ask what agents now get: %v", err)
+		}
+		a.remark(slices.DeleteFunc(r.Warnings, func(w *pb.Warning) bool { return w.Code != skill.CodeDefaultAdvanced }), nil)
+	})
+}
+
+func served(s *pb.Skill) string {
+	return skill.DescribeServed(skill.State(s.State), int(s.DefaultRevision))
 }
 
 func (a *app) showStatus(r *pb.Revision) { a.linef("%s is %s.", refOf(r), r.Status) }
@@ -142,7 +166,7 @@ func (a *app) purgeCommand() *cobra.Command {
 		if !*sure {
 			return usagef("a purge cannot be undone; add --yes to erase %s", args[0])
 		}
-		return call(a, cmd, api.PurgeRevision, request, func(r *pb.Revision) { a.linef("Erased the files of %s.", refOf(r)) })
+		return release(a, cmd, api.PurgeRevision, request, func(r *pb.Revision) { a.linef("Erased the files of %s.", refOf(r)) })
 	}
 	return cmd
 }

@@ -114,7 +114,7 @@ func (a *app) decisionCommand(decision, short string) *cobra.Command {
 		if request.Name, request.Revision, err = splitPinned(args[0]); err != nil {
 			return err
 		}
-		return call(a, cmd, api.ReviewRevision, request, a.showStatus)
+		return release(a, cmd, api.ReviewRevision, request, a.showStatus)
 	}
 	return cmd
 }
@@ -193,7 +193,7 @@ func (a *app) waiveCommand() *cobra.Command {
 			return usagef("%q is not a finding's number; skillctl info %s lists them", args[1], args[0])
 		}
 		request.Finding = int32(finding)
-		return call(a, cmd, api.WaiveFinding, request, func(r *pb.Revision) {
+		return release(a, cmd, api.WaiveFinding, request, func(r *pb.Revision) {
 			a.linef("Waived finding %d; %s is %s.", finding, refOf(r), r.Status)
 		})
 	}

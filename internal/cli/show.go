@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -79,11 +80,30 @@ func (a *app) infoCommand() *cobra.Command {
 		case err != nil:
 			return err
 		case revision == "":
-			return call(a, cmd, api.GetSkill, &pb.GetSkillRequest{Name: name}, a.showSkill)
+			return call(a, cmd, api.GetSkill, &pb.GetSkillRequest{Name: name}, func(s *pb.Skill) {
+				s.State = a.stateOf(cmd.Context(), s)
+				a.showSkill(s)
+			})
 		}
 		return call(a, cmd, api.GetRevision, &pb.GetRevisionRequest{Name: name, Revision: revision}, a.showRevision)
 	}
 	return cmd
+}
+
+// stateOf words a skill's state. The API calls a skill with no default revision a draft,
+// which would hide a withdrawal.
+func (a *app) stateOf(ctx context.Context, s *pb.Skill) string {
+	if s.State != string(skill.Draft) || s.DefaultRevision != 0 {
+		return s.State
+	}
+	c, _ := a.connect() // It has just worked.
+	listed, _ := c.API().ListRevisions(ctx, &pb.ListRevisionsRequest{Namespace: s.Namespace, Name: s.Name})
+	for _, r := range listed.GetRevisions() {
+		if r.Status == string(skill.Yanked) || r.Status == string(skill.Quarantined) {
+			return fmt.Sprintf("not served: revision %d is %s", r.Number, r.Status)
+		}
+	}
+	return "not served: it has no default revision"
 }
 
 func (a *app) showSkill(s *pb.Skill) {

@@ -11,11 +11,11 @@ import (
 func (c *console) auditPage(r *request) error {
 	since, badSince := r.day("since", 0)
 	until, badUntil := r.day("until", 1)
-	if err := cmp.Or(badSince, badUntil); err != nil {
-		return err
-	}
 	filter := access.AuditFilter{Principal: r.Query("principal"), Action: r.Query("action"), Skill: r.Query("skill"), Since: since, Until: until}
 	events, err := c.Access.ListAuditEvents(r.ctx, r.caller, cmp.Or(r.Query("namespace"), skill.AllNamespaces), filter, r.listPage(0))
+	if err = cmp.Or(err, badSince, badUntil); faultyField(err) != "" {
+		events.Items, events.Next, err = nil, "", r.mistaken(faultyField(err), err)
+	}
 	if err != nil {
 		return err
 	}
@@ -37,7 +37,7 @@ func (r *request) day(name string, offset int) (time.Time, error) {
 	}
 	day, err := time.Parse(time.DateOnly, r.Query(name))
 	if err != nil {
-		return day, skill.Errorf(skill.ErrInvalid, "%s %.40q is not a date such as 2026-01-31", name, r.Query(name))
+		return day, skill.InField(name, skill.Errorf(skill.ErrInvalid, "%s %.40q is not a date such as 2026-01-31", name, r.Query(name)))
 	}
 	return day.AddDate(0, 0, offset), nil
 }

@@ -23,7 +23,7 @@ type browseView struct {
 	Corrected string
 	Degraded  string
 	Pager     pager
-	Filtered  bool
+	Filters   []filter
 
 	// The rest is left out of the fragment that each keystroke fetches.
 	Total      int
@@ -31,12 +31,17 @@ type browseView struct {
 	More       bool
 	States     []skill.State
 	Origin     string
+	// Unserved is the state of some skill, if none is served.
+	Unserved skill.State
 }
 
 type facet struct {
 	Name  string
 	Count int
 }
+
+// filter is one that is in force, with the link that removes it.
+type filter struct{ Text, Without string }
 
 func (c *console) browsePage(r *request) error {
 	page, err := c.results(r)
@@ -57,11 +62,24 @@ func (c *console) browsePage(r *request) error {
 		page.Namespaces = page.Namespaces[:maxFacets]
 	}
 	if chosen != "" && chosen != skill.AllNamespaces && !slices.ContainsFunc(page.Namespaces, func(f facet) bool { return f.Name == chosen }) {
-		page.Namespaces = append(page.Namespaces, facet{chosen, counts[chosen]})
+		page.Namespaces = append(page.Namespaces, facet{Name: chosen})
+	}
+	// A namespace's list has the skills that it includes too.
+	for i, f := range page.Namespaces {
+		if page.Namespaces[i].Count, err = c.Registry.CountServed(r.ctx, r.caller.Counted(), f.Name); err != nil {
+			return err
+		}
 	}
 	page.States, page.Origin = skill.States(), r.origin()
-	if page.Total == 0 && !page.Filtered && r.Query("q") == "" {
-		return r.render("welcome", "Welcome", page)
+	if page.Total == 0 && page.Filters == nil && r.Query("q") == "" {
+		unserved, err := c.Registry.ListSkills(r.ctx, r.caller, registry.ListRequest{Namespace: skill.AllNamespaces, States: page.States, Page: r.listPage(1)})
+		if err != nil {
+			return err
+		}
+		if len(unserved.Items) == 0 {
+			return r.render("welcome", "Welcome", page)
+		}
+		page.Unserved = unserved.Items[0].State
 	}
 	return r.render("browse", cmp.Or(r.Query("q"), "Skills"), page)
 }
@@ -82,7 +100,15 @@ func (c *console) results(r *request) (*browseView, error) {
 		list.States = []skill.State{skill.State(state)}
 	}
 	list.Labels = parseLabels(r.Query("label"))
-	page := &browseView{Filtered: r.Query("namespace")+r.Query("state")+r.Query("label") != ""}
+	page := &browseView{}
+	for _, name := range []string{"namespace", "state", "label"} {
+		if value := r.Query(name); value != "" {
+			page.Filters = append(page.Filters, filter{name + ": " + value, r.With("/", name, "")})
+		}
+	}
+	if err := registry.CheckLabels(list.Labels); err != nil {
+		return page, r.mistaken("label", err)
+	}
 
 	query := r.Query("q")
 	if query != "" && !list.Deleted {
@@ -91,7 +117,9 @@ func (c *console) results(r *request) (*browseView, error) {
 			Verbatim: r.Query("verbatim") != "",
 		})
 		page.Hits, page.Degraded, page.Pager = found.Hits, found.Degraded, r.pager("/", found.Next)
-		page.Nearest, page.Corrected = found.Nearest, found.Corrected
+		if page.Nearest, page.Corrected = found.Nearest, found.Corrected; faultyField(err) == "query" {
+			return page, r.mistaken("q", err)
+		}
 		return page, err
 	}
 	if query != "" { // Deleted skills are not indexed, so only their names are searched.

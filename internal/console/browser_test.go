@@ -12,31 +12,34 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/skillreg/skillreg/internal/registrytest"
+	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/testenv"
 )
 
 // patience is how long one step may take on a loaded machine.
-const patience = 3 * time.Minute
+const patience = 20 * time.Second
 
 // browser is a tab of a real headless Chromium.
 type browser struct {
 	t    *testing.T
 	ctx  context.Context
 	base string
+	// files is the folder that it uploads from.
+	files string
 }
 
-func newBrowser(t *testing.T, s *registrytest.Server) *browser {
+func newBrowser(t *testing.T, s *registrytest.Server, more ...chromedp.ExecAllocatorOption) *browser {
 	t.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testenv.Chromium(t)), chromedp.WindowSize(1280, 900),
 		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.WSURLReadTimeout(patience))
-	ctx, stop := chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, stop := chromedp.NewExecAllocator(context.Background(), append(options, more...)...)
 	t.Cleanup(stop)
 	ctx, closeTab := chromedp.NewContext(ctx)
 	t.Cleanup(closeTab)
 	if err := chromedp.Do(ctx); err != nil {
 		t.Fatalf("start Chromium: %v", err)
 	}
-	return &browser{t, ctx, s.URL()}
+	return &browser{t, ctx, s.URL(), t.TempDir()}
 }
 
 func (b *browser) do(what string, steps ...chromedp.Action[chromedp.Void]) {
@@ -101,11 +104,51 @@ func (b *browser) signIn(token, principal string) {
 	b.sees(".account", principal)
 }
 
+// choose picks a file. One of the same name as before is that file, edited.
 func (b *browser) choose(name string, content []byte) {
 	b.t.Helper()
-	path := filepath.Join(b.t.TempDir(), name)
+	b.do("choose "+name, chromedp.SetUploadFiles(chromedp.CSS("[name=package]"), []string{b.save(name, content)}))
+}
+
+func (b *browser) save(name string, content []byte) string {
+	b.t.Helper()
+	path := filepath.Join(b.files, name)
 	if err := os.WriteFile(path, content, 0o600); err != nil {
 		b.t.Fatal(err)
 	}
-	b.do("choose "+name, chromedp.SetUploadFiles(chromedp.CSS("[name=package]"), []string{path}))
+	return path
+}
+
+// user is a browser in which a maintainer of the namespace "team" has signed in.
+func user(t *testing.T, s *registrytest.Server, principal string) *browser {
+	t.Helper()
+	b := newBrowser(t, s)
+	b.open("/ui/signin")
+	b.signIn(s.Token(t, principal, "team", skill.Maintainer), principal)
+	return b
+}
+
+// set replaces what a field holds.
+func (b *browser) set(name, value string) {
+	b.t.Helper()
+	b.eval(fmt.Sprintf(`document.querySelector("main [name=%s]").value = %q`, name, value))
+}
+
+// press clicks something that does not leave the page.
+func (b *browser) press(selector string) {
+	b.t.Helper()
+	b.do("press "+selector, chromedp.Click(chromedp.CSS(selector)))
+}
+
+// has checks the value of a JavaScript expression.
+func (b *browser) has(expression, want string) {
+	b.t.Helper()
+	if got := b.eval(expression); got != want {
+		b.t.Errorf("%s is %q, want %q", expression, got, want)
+	}
+}
+
+func (b *browser) holds(name, want string) {
+	b.t.Helper()
+	b.has(fmt.Sprintf(`document.querySelector("main [name=%s]").value`, name), want)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/budget"
 	"github.com/skillreg/skillreg/internal/insight"
+	"github.com/skillreg/skillreg/internal/once"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/sets"
 	"github.com/skillreg/skillreg/internal/sources"
@@ -26,6 +27,7 @@ type Config struct {
 	Sets     *sets.Service
 	Sources  *sources.Service
 	Webhooks *webhooks.Service
+	Forms    once.Forms
 	// PublicURL is how users reach the console, if not by the Host they send.
 	PublicURL string
 	// SignOn is nil if people sign in only with tokens.
@@ -76,13 +78,13 @@ func (c *console) routes() map[string]http.Handler {
 		"GET /ui/":              c.open(c.notFound),
 		"GET /ui/api":           c.open(c.referencePage),
 		"GET /ui/signin":        c.open(c.signInPage),
-		"POST /ui/signin":       c.open(form(c.signIn, c.signInPage)),
-		"POST /ui/signout":      c.open(form(c.signOut, nil)),
+		"POST /ui/signin":       c.open(c.signInForm),
+		"POST /ui/signout":      c.open(c.signOutForm),
 		"GET /ui/oidc/start":    c.open(c.startSignOn),
 		"GET /ui/oidc/callback": c.open(c.finishSignOn),
 
 		"GET /ui/device":  c.page(c.devicePage),
-		"POST /ui/device": c.page(form(c.decideLogin, nil)),
+		"POST /ui/device": c.action(c.decideLogin, c.devicePage),
 
 		"GET /{$}":        c.page(c.browsePage),
 		"GET /ui/results": c.page(c.resultsFragment),
@@ -98,60 +100,62 @@ func (c *console) routes() map[string]http.Handler {
 		"GET " + skill + "/checks":          c.page(c.checksPage),
 		"GET " + skill + "/usage":           c.page(c.skillUsagePage),
 		"GET " + skill + "/examples":        c.page(c.examplesPage),
-		"POST " + skill + "/examples":       c.page(form(c.setExamples, c.examplesPage)),
+		"POST " + skill + "/examples":       c.action(c.setExamples, c.examplesPage),
 		"GET " + skill + "/manage":          c.page(c.managePage),
-		"POST " + skill + "/review":         c.page(form(c.review, c.diffPage)),
-		"POST " + skill + "/waive":          c.page(form(c.waive, c.checksPage)),
-		"POST " + skill + "/default":        c.page(form(c.makeDefault, c.managePage)),
-		"POST " + skill + "/tag":            c.page(form(c.tag, c.managePage)),
-		"POST " + skill + "/untag":          c.page(form(c.untag, c.managePage)),
-		"POST " + skill + "/status":         c.page(form(c.setStatus, c.managePage)),
-		"POST " + skill + "/recall":         c.page(form(c.recall, c.managePage)),
+		"POST " + skill + "/review":         c.action(c.review, c.diffPage),
+		"POST " + skill + "/waive":          c.action(c.waive, c.checksPage),
+		"POST " + skill + "/default":        c.action(c.makeDefault, c.managePage),
+		"POST " + skill + "/tag":            c.action(c.tag, c.managePage),
+		"POST " + skill + "/untag":          c.action(c.untag, c.managePage),
+		"POST " + skill + "/status":         c.action(c.setStatus, c.managePage),
+		"POST " + skill + "/recall":         c.action(c.recall, c.managePage),
 		"GET " + skill + "/holders":         c.page(c.holdersPage),
-		"POST " + skill + "/edit":           c.page(form(c.editSkill, c.managePage)),
-		"POST " + skill + "/delete":         c.page(form(c.deleteSkill, c.managePage)),
-		"POST " + skill + "/undelete":       c.page(form(c.undeleteSkill, nil)),
+		"POST " + skill + "/edit":           c.action(c.editSkill, c.managePage),
+		"POST " + skill + "/delete":         c.action(c.deleteSkill, c.managePage),
+		"POST " + skill + "/undelete":       c.action(c.undeleteSkill, c.browsePage),
 
-		"GET /ui/publish":  c.page(c.publishPage),
-		"POST /ui/publish": c.page(form(c.publish, c.publishPage)),
-		"GET /ui/reviews":  c.page(c.reviewsPage),
-		"POST /ui/reviews": c.page(form(c.reviewBatch, c.reviewsPage)),
+		"GET /ui/publish":          c.page(c.publishPage),
+		"POST /ui/publish":         c.page(form(c.checkUpload, c.publishPage)),
+		"POST /ui/publish/confirm": c.action(c.publish, c.checkUploadAgain),
+		"GET /ui/reviews":          c.page(c.reviewsPage),
+		"GET /ui/reviews/decided":  c.page(c.decidedPage),
+		"POST /ui/reviews":         c.action(c.reviewBatch, c.reviewsPage),
 
 		"GET /ui/namespaces/{namespace}/sets":  c.page(c.setsPage),
-		"POST /ui/namespaces/{namespace}/sets": c.page(form(c.putSet, c.setsPage)),
+		"POST /ui/namespaces/{namespace}/sets": c.action(c.putSet, c.setsPage),
 		"GET " + set:                           c.page(c.setPage),
-		"POST " + set:                          c.page(form(c.putSet, c.setPage)),
-		"POST " + set + "/refresh":             c.page(form(c.refreshSet, c.setPage)),
-		"POST " + set + "/promote":             c.page(form(c.promoteSet, c.setPage)),
-		"POST " + set + "/rollback":            c.page(form(c.rollBackSet, c.setPage)),
-		"POST " + set + "/delete":              c.page(form(c.deleteSet, c.setPage)),
+		"POST " + set:                          c.action(c.putSet, c.setPage),
+		"POST " + set + "/refresh":             c.action(c.refreshSet, c.setPage),
+		"POST " + set + "/promote":             c.action(c.promoteSet, c.setPage),
+		"POST " + set + "/rollback":            c.action(c.rollBackSet, c.setPage),
+		"POST " + set + "/delete":              c.action(c.deleteSet, c.setPage),
 
 		"GET " + sources:                       c.page(c.sourcesPage),
-		"POST " + sources:                      c.page(form(c.createSource, c.sourcesPage)),
+		"POST " + sources:                      c.action(c.createSource, c.sourcesPage),
 		"GET " + sources + "/{name}":           c.page(c.sourcePage),
-		"POST " + sources + "/{name}":          c.page(form(c.updateSource, c.sourcePage)),
-		"POST " + sources + "/{name}/sync":     c.page(form(c.syncSource, c.sourcePage)),
-		"POST " + sources + "/{name}/delete":   c.page(form(c.deleteSource, c.sourcePage)),
+		"POST " + sources + "/{name}":          c.action(c.updateSource, c.sourcePage),
+		"POST " + sources + "/{name}/sync":     c.action(c.syncSource, c.sourcePage),
+		"POST " + sources + "/{name}/delete":   c.action(c.deleteSource, c.sourcePage),
 		"GET " + webhooks:                      c.page(c.webhooksPage),
-		"POST " + webhooks:                     c.page(form(c.createWebhook, c.webhooksPage)),
+		"POST " + webhooks:                     c.action(c.createWebhook, c.webhooksPage),
 		"GET " + webhooks + "/{id}":            c.page(c.webhookPage),
-		"POST " + webhooks + "/{id}/redeliver": c.page(form(c.redeliver, c.webhookPage)),
-		"POST " + webhooks + "/{id}/delete":    c.page(form(c.deleteWebhook, c.webhookPage)),
+		"POST " + webhooks + "/{id}/redeliver": c.action(c.redeliver, c.webhookPage),
+		"POST " + webhooks + "/{id}/delete":    c.action(c.deleteWebhook, c.webhookPage),
 
 		"GET /ui/insight":         c.page(c.usagePage),
 		"GET /ui/insight/missed":  c.page(c.missedPage),
-		"POST /ui/insight/missed": c.page(form(c.assignMissed, c.missedPage)),
+		"POST /ui/insight/missed": c.action(c.assignMissed, c.missedPage),
 		"GET /ui/insight/unused":  c.page(c.unusedPage),
 		"GET /ui/insight/similar": c.page(c.similarPage),
 
 		"GET /ui/namespaces":                     c.page(c.namespacesPage),
-		"POST /ui/namespaces":                    c.page(form(c.createNamespace, c.namespacesPage)),
+		"POST /ui/namespaces":                    c.action(c.createNamespace, c.namespacesPage),
 		"GET /ui/namespaces/{namespace}":         c.page(c.namespacePage),
-		"POST /ui/namespaces/{namespace}":        c.page(form(c.updateNamespace, c.namespacePage)),
-		"POST /ui/namespaces/{namespace}/delete": c.page(form(c.deleteNamespace, c.namespacePage)),
+		"POST /ui/namespaces/{namespace}":        c.action(c.updateNamespace, c.namespacePage),
+		"POST /ui/namespaces/{namespace}/delete": c.action(c.deleteNamespace, c.namespacePage),
 		"GET /ui/tokens":                         c.page(c.tokensPage),
-		"POST /ui/tokens":                        c.page(form(c.createToken, c.tokensPage)),
-		"POST /ui/tokens/{id}/revoke":            c.page(form(c.revokeToken, c.tokensPage)),
+		"POST /ui/tokens":                        c.action(c.createToken, c.tokensPage),
+		"POST /ui/tokens/{id}/revoke":            c.action(c.revokeToken, c.tokensPage),
 		"GET /ui/audit":                          c.page(c.auditPage),
 	}
 }

@@ -45,6 +45,9 @@ type session struct {
 	Token string `json:"t,omitempty"`
 	// CSRF must come back with every form.
 	CSRF string `json:"c"`
+	// Principal is whose token it is, and SignInCSRF that of the form that they signed in by.
+	Principal  string `json:"p,omitempty"`
+	SignInCSRF string `json:"s,omitempty"`
 	// Name and RenewAt are set for an OIDC token.
 	Name    string    `json:"n,omitempty"`
 	RenewAt time.Time `json:"r,omitzero"`
@@ -64,9 +67,12 @@ func newSealer(key []byte) (cipher.AEAD, error) {
 }
 
 // startSession replaces the session, and with it the CSRF token, so that one
-// learnt before signing in is of no use after.
+// learnt before signing in is of no use after. A user who only signs in again
+// keeps theirs, for the forms that are open in other tabs.
 func (r *request) startSession(s session) error {
-	s.CSRF = rand.Text()
+	if s.CSRF = rand.Text(); s.Principal != "" && s.Principal == r.session.Principal {
+		s.CSRF = r.session.CSRF
+	}
 	r.session = s
 	return r.seal(sessionCookie, s)
 }

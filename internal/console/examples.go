@@ -1,7 +1,6 @@
 package console
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
@@ -23,11 +22,11 @@ func (c *console) examplesPage(r *request) error {
 	if err != nil {
 		return err
 	}
+	r.drawSettings(onLines("requests", "Requests", strings.Join(examples.Own, "\n")))
 	return r.render("examples", v.title("Example requests"), struct {
 		*skillView
 		Examples registry.Examples
-		Text     string
-	}{v, examples, strings.Join(examples.Own, "\n")})
+	}{v, examples})
 }
 
 func (c *console) setExamples(r *request) error {
@@ -68,10 +67,8 @@ func (c *console) missedPage(r *request) error {
 // in an included namespace.
 func (c *console) assignMissed(r *request) error {
 	s, err := c.Registry.GetSkill(r.ctx, r.caller, r.Query("namespace"), skill.Tidy(r.field("skill")))
-	if errors.Is(err, skill.ErrNotFound) {
-		return skill.Errorf(skill.ErrInvalid, "%v", err) // The form can be mended, so it is shown again.
-	} else if err != nil {
-		return err
+	if err != nil {
+		return skill.InField("skill", err)
 	}
 	target := registry.Target{Namespace: s.Namespace, Ref: skill.Ref{Name: s.Name}}
 	if _, err := c.Registry.AddExamples(r.ctx, r.caller, target, []string{r.field("query")}); err != nil {

@@ -18,7 +18,7 @@ func TestTeachingSearch(t *testing.T) {
 	const missed = "/ui/insight/missed?namespace=default"
 	s.FirstHit(t, "zorblat")
 	v.get(missed).is(200, "zorblat")
-	v.post(missed, "query", "zorblat", "skill", "absent").is(400, `no skill "absent"`, "zorblat")
+	v.post(missed, "query", "zorblat", "skill", "absent").is(404, `no skill "absent"`, "zorblat")
 	v.post(missed, "query", "zorblat", "skill", "sql-tuning").is(200, "now an example request of sql-tuning").lacks("zorblat")
 	if got := s.FirstHit(t, "zorblat"); got != "sql-tuning" {
 		t.Errorf("the assigned search finds %s", got)
@@ -30,6 +30,6 @@ func TestTeachingSearch(t *testing.T) {
 	ann := signedIn(t, s, s.Token(t, "ann", "default", skill.Proposer))
 	taker := []byte("---\nname: slow\ndescription: Use when a query takes ages to run.\n---\nWait.")
 	ann.upload(taker, "namespace", "default", "requests", "tune Postgres").is(200, "conflicts", "sql-tuning comes first instead", taken)
-	ann.upload(taker, "namespace", "default", "step", "publish")
+	ann.publish(taker, "namespace", "default")
 	v.get("/ui/skills/default/slow@1/diff").is(200, "conflicts", "That is an example of sql-tuning", taken)
 }

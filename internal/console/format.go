@@ -28,6 +28,8 @@ var functions = template.FuncMap{
 	"ratio":               ratio,
 	"ago":                 humanize.Time,
 	"timestamp":           func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+	"date":                func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") },
+	"hasSuffix":           strings.HasSuffix,
 	"sentence":            sentence,
 	"visible":             visible,
 	"hasPrefix":           strings.HasPrefix,
@@ -36,7 +38,6 @@ var functions = template.FuncMap{
 	"list":                func(items ...any) []any { return items },
 	"tally":               skill.Tally[int],
 	"changesWhatIsServed": skill.ChangesWhatIsServed,
-	"pairLines":           pairLines,
 	"restoreDays":         func() int { return skill.RestoreDays },
 	"next":                func(n int) int { return n + 1 },
 }

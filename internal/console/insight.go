@@ -42,6 +42,8 @@ type usageView struct {
 	LoadsChart, ShownChart chart
 	// Most is the largest count of any one skill, which its bar fills.
 	Most int
+	// Others are the totals less the counts of the skills that are listed.
+	Others struct{ Loads, Shown int }
 }
 
 func (c *console) usage(r *request, namespace, name string) (*usageView, error) {
@@ -59,7 +61,9 @@ func (c *console) usage(r *request, namespace, name string) (*usageView, error) 
 		v.Loads, v.Shown = v.Loads+day.Loads, v.Shown+day.Shown
 		loads, shown = append(loads, dayCount{day.Day, day.Loads}), append(shown, dayCount{day.Day, day.Shown})
 	}
+	v.Others.Loads, v.Others.Shown = v.Loads, v.Shown
 	for _, s := range usage.Skills {
+		v.Others.Loads, v.Others.Shown = max(0, v.Others.Loads-s.Loads), max(0, v.Others.Shown-s.Shown)
 		v.Most = max(v.Most, s.Loads, s.Shown)
 	}
 	v.LoadsChart, v.ShownChart = newChart("loads", "Loads per day", loads), newChart("shown", "Shown in results per day", shown)

@@ -17,10 +17,15 @@ func (c *console) installPage(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.render("install", v.title("Use"), struct {
+	page := struct {
 		*skillView
-		Recipes []recipe
-	}{v, recipes(r.origin(), v.Skill.Namespace, v.Ref, !v.Namespace.Public || !r.caller.AllowAnonymous)})
+		NeedsToken bool
+		Recipes    []recipe
+	}{skillView: v, NeedsToken: !v.Namespace.Public || !r.caller.AllowAnonymous}
+	if v.Revision != nil && v.Revision.Status.Released() && v.Revision.Status != skill.Quarantined && v.Withheld == "" && v.Skill.TargetState.Served() {
+		page.Recipes = recipes(r.origin(), v.Skill.Namespace, v.Ref, page.NeedsToken)
+	}
+	return r.render("install", v.title("Use"), page)
 }
 
 const mcpSettings = `{

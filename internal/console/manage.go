@@ -2,6 +2,7 @@ package console
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -15,11 +16,23 @@ func (c *console) managePage(r *request) error {
 	if err != nil {
 		return err
 	}
+	s, states := v.Skill, skill.States()
+	if s.TargetState == skill.Decommissioned {
+		states = []skill.State{skill.Decommissioned}
+	} else if s.TargetState != skill.Deprecated || !v.Namespace.Role.Covers(skill.Maintainer) {
+		states = slices.DeleteFunc(states, func(state skill.State) bool { return state == skill.Decommissioned })
+	}
+	successor, err := c.Registry.Successor(r.ctx, r.caller, s.Namespace, s.Name)
+	if err != nil {
+		return err
+	}
+	r.drawSettings(oneValue("state", "State", string(s.TargetState)), oneValue("deprecation", "If deprecated, why", s.Deprecation.Reason),
+		oneValue("replacement", "What to use instead", s.Deprecation.Replacement), onLines("labels", "Labels", pairLines(s.Labels)))
 	return r.render("manage", v.title("Manage"), struct {
 		*skillView
-		Labels string
-		States []skill.State
-	}{v, pairLines(v.Skill.Labels), skill.States()})
+		States    []skill.State
+		Successor int
+	}{v, states, successor})
 }
 
 // target returns the skill that a form is about, as of when the form was drawn.
@@ -38,11 +51,13 @@ func (r *request) manage(notice string, change func(registry.Target) (registry.O
 	if err != nil {
 		return err
 	}
-	return r.redirect(refURL(t.Namespace, t.Ref)+"/manage", notice, outcome.Warnings...)
+	return r.redirect(manageURL(t), notice+served(outcome.Skill), outcome.Warnings...)
 }
 
+func manageURL(t registry.Target) string { return refURL(t.Namespace, t.Ref) + "/manage" }
+
 func (c *console) makeDefault(r *request) error {
-	return r.manage("Agents now get this revision by default.", func(t registry.Target) (registry.Outcome, error) {
+	return r.manage("This revision is now the default.", func(t registry.Target) (registry.Outcome, error) {
 		return c.Registry.Rollback(r.ctx, r.caller, t)
 	})
 }
@@ -67,15 +82,26 @@ func (c *console) setStatus(r *request) error {
 }
 
 func (c *console) editSkill(r *request) error {
-	state := skill.State(r.field("state"))
-	edit := registry.SkillEdit{State: &state}
-	if state.HasDeprecation() {
+	edit := registry.SkillEdit{State: ifEdited(r, "state", func(text string) skill.State { return skill.State(text) })}
+	if r.edited("deprecation") || r.edited("replacement") {
 		edit.Deprecation = &skill.Deprecation{Reason: r.field("deprecation"), Replacement: r.field("replacement")}
 	}
-	// A value with a line break would not survive the text box, so labels are
-	// left alone unless they were edited.
-	if r.field("labels") != r.field("labelsBefore") {
-		edit.Labels, edit.ClearLabels = parseLabels(r.field("labels")), true
+	// A value with a line break would not survive the text box, so only the labels
+	// that were edited are sent.
+	before := parseLabels(r.was().Get("labels"))
+	edit.Labels = parseLabels(r.field("labels"))
+	for key, value := range before {
+		if now, kept := edit.Labels[key]; !kept {
+			edit.RemoveLabels = append(edit.RemoveLabels, key)
+		} else if now == value {
+			delete(edit.Labels, key)
+		}
+	}
+	if t, err := r.target(); err == nil && edit.State != nil && *edit.State == skill.Decommissioned && !r.confirmed() {
+		return r.ask(question{
+			Title: "Decommission " + t.Ref.Name + "?", Yes: "Decommission it", Back: manageURL(t),
+			Text: "No agent can load it again, pinned or not, and it takes no more revisions. This cannot be undone.",
+		})
 	}
 	return r.manage("The settings are saved.", func(t registry.Target) (registry.Outcome, error) {
 		return c.Registry.UpdateSkill(r.ctx, r.caller, t, edit)
@@ -88,7 +114,7 @@ func (c *console) deleteSkill(r *request) error {
 	if err != nil {
 		return err
 	}
-	confirmed := r.field("confirmed") != ""
+	confirmed := r.confirmed()
 	outcome, err := c.Registry.DeleteSkill(r.ctx, r.caller, t, registry.DeleteOptions{ValidateOnly: !confirmed})
 	if err != nil {
 		return err
@@ -96,10 +122,10 @@ func (c *console) deleteSkill(r *request) error {
 	if confirmed {
 		return r.redirect("/?state="+deletedState, fmt.Sprintf("%s is deleted. It can be restored here for %d days.", t.Ref.Name, skill.RestoreDays))
 	}
-	return r.render("delete", "Delete "+t.Ref.Name, struct {
-		registry.Target
-		Warnings []skill.Warning
-	}{t, outcome.Warnings})
+	return r.ask(question{
+		Title: "Delete " + t.Ref.Name + "?", Yes: "Delete the skill", Back: manageURL(t), Warnings: outcome.Warnings,
+		Text: fmt.Sprintf("Agents will no longer find or load it. A maintainer can restore it for %d days.", skill.RestoreDays),
+	})
 }
 
 func (c *console) undeleteSkill(r *request) error {
@@ -108,8 +134,9 @@ func (c *console) undeleteSkill(r *request) error {
 		return err
 	}
 	t.UID = r.field("uid")
-	if _, err := c.Registry.Undelete(r.ctx, r.caller, t); err != nil {
+	outcome, err := c.Registry.Undelete(r.ctx, r.caller, t)
+	if err != nil {
 		return err
 	}
-	return r.redirect(refURL(t.Namespace, t.Ref), "The skill is restored.")
+	return r.redirect(refURL(t.Namespace, t.Ref), "The skill is restored."+served(outcome.Skill))
 }

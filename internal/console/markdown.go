@@ -7,16 +7,18 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/microcosm-cc/bluemonday"
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
-	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/renderer"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -35,7 +37,6 @@ var markdown = goldmark.New(
 	goldmark.WithExtensions(
 		extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)),
 		extension.Strikethrough, extension.Linkify, extension.TaskList),
-	goldmark.WithParserOptions(parser.WithAutoHeadingID()),
 	goldmark.WithRendererOptions(renderer.WithNodeRenderers(util.Prioritized(htmlAsText{}, 1))),
 )
 
@@ -46,7 +47,7 @@ var sanitizer = func() *bluemonday.Policy {
 	p := bluemonday.NewPolicy()
 	p.AllowElements(headings...)
 	p.AllowElements("p", "br", "hr", "blockquote", "pre", "code", "em", "strong", "del", "ul", "ol", "li", "table", "thead", "tbody", "tr", "th", "td")
-	p.AllowAttrs("id").Matching(regexp.MustCompile(`^` + headingPrefix + `[\w-]*$`)).OnElements(headings...)
+	p.AllowAttrs("id").Matching(regexp.MustCompile(`^` + headingPrefix + `[\pL\pM\pN_-]*$`)).OnElements(headings...)
 	p.AllowAttrs("class").Matching(regexp.MustCompile(`^markup$`)).OnElements("pre", "code")
 	p.AllowAttrs("start").Matching(bluemonday.Integer).OnElements("ol")
 	p.AllowAttrs("align").Matching(bluemonday.CellAlign).OnElements("th", "td")
@@ -79,7 +80,7 @@ func renderMarkdown(source string, doc document) (template.HTML, error) {
 	if linkBytes(root) > maxLinkBytes {
 		return asWritten(source), nil
 	}
-	doc.rewrite(root)
+	doc.rewrite(root, content)
 	var html bytes.Buffer
 	if err := markdown.Renderer().Render(&html, content, root); err != nil {
 		return "", err
@@ -131,7 +132,8 @@ func tangled(source string) bool {
 	return work > maxWork || cells > maxCells || strings.Count(source, "\n") > maxShownLines
 }
 
-func (d document) rewrite(root ast.Node) {
+func (d document) rewrite(root ast.Node, source []byte) {
+	repeats := map[string]int{}
 	var images []*ast.Image
 	_ = ast.Walk(root, func(node ast.Node, entering bool) (ast.WalkStatus, error) { // The walker returns no error.
 		if !entering {
@@ -139,9 +141,11 @@ func (d document) rewrite(root ast.Node) {
 		}
 		switch n := node.(type) {
 		case *ast.Heading:
-			if id, ok := n.AttributeString("id"); ok {
-				n.SetAttributeString("id", append([]byte(headingPrefix), id.([]byte)...))
+			id := anchorOf(plainText(n, source))
+			if repeats[id]++; repeats[id] > 1 {
+				id += "-" + strconv.Itoa(repeats[id]-1)
 			}
+			n.SetAttributeString("id", []byte(id))
 		case *ast.Link:
 			n.Destination = d.link(n.Destination)
 		case *ast.Image:
@@ -152,6 +156,30 @@ func (d document) rewrite(root ast.Node) {
 	for _, image := range images {
 		d.rewriteImage(image)
 	}
+}
+
+// anchorOf makes an ID from a heading as GitHub does, since authors write their links for that.
+func anchorOf(heading string) string {
+	return headingPrefix + strings.Map(func(r rune) rune {
+		switch {
+		case r == ' ':
+			return '-'
+		case r == '-' || r == '_' || unicode.In(r, unicode.L, unicode.M, unicode.N):
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, norm.NFC.String(heading))
+}
+
+func plainText(root ast.Node, source []byte) string {
+	var plain []byte
+	_ = ast.Walk(root, func(node ast.Node, entering bool) (ast.WalkStatus, error) { // The walker returns no error.
+		if t, ok := node.(*ast.Text); ok && entering {
+			plain = append(plain, t.Value(source)...)
+		}
+		return ast.WalkContinue, nil
+	})
+	return string(util.ResolveNumericReferences(util.ResolveEntityNames(plain)))
 }
 
 // rewriteImage shows a picture from the package, and turns any other into a
@@ -183,7 +211,7 @@ func (d document) link(destination []byte) []byte {
 	}
 	anchor := ""
 	if target.Fragment != "" {
-		anchor = "#" + headingPrefix + target.EscapedFragment()
+		anchor = "#" + url.PathEscape(anchorOf(target.Fragment))
 	}
 	if file := d.file(target); file != "" {
 		return []byte(d.revisionURL + "/files/" + escapePath(file) + anchor)

@@ -2,6 +2,7 @@ package console
 
 import (
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/skillreg/skillreg/internal/access"
@@ -35,6 +36,7 @@ func (c *console) namespacesPage(r *request) error {
 	if err != nil {
 		return err
 	}
+	r.drawSettings(namespaceSettings(access.Namespace{Namespace: &skill.Namespace{}})...)
 	return r.render("namespaces", "Namespaces", struct {
 		Namespaces []access.Namespace
 		Counts     map[string]int
@@ -47,16 +49,30 @@ func (c *console) namespacePage(r *request) error {
 	if err != nil {
 		return err
 	}
+	if err := r.explainConflict(access.Subject{Namespace: ns.Name, Kind: "namespace", Name: ns.Name}, ns.ETag()); err != nil {
+		return err
+	}
+	r.drawSettings(namespaceSettings(ns)...)
 	return r.render("namespace", ns.Name, struct {
 		access.Namespace
 		Rules []string
 	}{ns, scan.Rules()})
 }
 
+func namespaceSettings(ns access.Namespace) []setting {
+	held := slices.DeleteFunc(scan.Rules(), func(rule string) bool { return !slices.Contains(ns.HoldRules, rule) })
+	return []setting{
+		oneValue("description", "Description", ns.Description), checkbox("public", "Public", ns.Public),
+		checkbox("requireReview", "Require review", ns.RequireReview), checkbox("recordAccess", "Record access", ns.RecordAccess),
+		withCommas("includes", "Includes", ns.Included), onLines("hold", "Findings that hold a revision", strings.Join(held, "\n")),
+		withCommas("licenses", "Allowed licences", ns.AllowedLicenses),
+	}
+}
+
 func namespaceEdit(r *request) access.NamespaceEdit {
 	return access.NamespaceEdit{
-		Description: new(r.field("description")), Public: new(r.field("public") != ""), RequireReview: new(r.field("requireReview") != ""),
-		RecordAccess: new(r.field("recordAccess") != ""),
+		Description: ifEdited(r, "description", asText), Public: ifEdited(r, "public", isTicked),
+		RequireReview: ifEdited(r, "requireReview", isTicked), RecordAccess: ifEdited(r, "recordAccess", isTicked),
 	}
 }
 
@@ -72,11 +88,9 @@ func (c *console) createNamespace(r *request) error {
 
 func (c *console) updateNamespace(r *request) error {
 	edit := namespaceEdit(r)
-	edit.Includes, edit.HoldRules = new(strings.Fields(strings.ReplaceAll(r.field("includes"), ",", " "))), new(r.fields["hold"])
-	if r.fields.Has("licenses") {
-		licenses := skill.RequestLines(strings.ReplaceAll(r.field("licenses"), ",", "\n"))
-		edit.AllowedLicenses = &licenses
-	}
+	edit.Includes = ifEdited(r, "includes", func(text string) []string { return strings.Fields(strings.ReplaceAll(text, ",", " ")) })
+	edit.HoldRules = ifEdited(r, "hold", strings.Fields)
+	edit.AllowedLicenses = ifEdited(r, "licenses", func(text string) []string { return skill.RequestLines(strings.ReplaceAll(text, ",", "\n")) })
 	ns, err := c.Access.UpdateNamespace(r.ctx, r.caller, r.http.PathValue("namespace"), r.field("etag"), edit)
 	if err != nil {
 		return err

@@ -1,50 +1,116 @@
 package console
 
 import (
+	"net/http"
+	"net/url"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/skillreg/skillreg/internal/page"
+	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// The registry's page tokens lead only forward, so a URL carries those of the
-// last few pages, as repeated "page" parameters, to offer a way back.
-const maxTrail = 10
+// The registry's page tokens lead only forward. So a URL has its page's number in "p",
+// and repeated "page" parameters with the numbers and tokens of some pages up to it:
+// the last ten, every tenth of the last hundred, and so on. A page that is not among
+// them is reached by reading on from the nearest that is.
+const maxWalk = 100
 
-// pager holds the links to other pages of a list; an empty one does not apply.
-type pager struct{ First, Previous, Next string }
-
-func (r *request) listPage(size int) page.Request {
-	page := page.Request{Size: size}
-	if trail := r.http.URL.Query()["page"]; len(trail) > 0 {
-		page.Token = trail[len(trail)-1]
-	}
-	return page
+// pager says where a page of a list is, and links to others. An empty link does not apply.
+type pager struct {
+	Number                int
+	First, Previous, Next string
 }
 
-func (r *request) pager(path, next string) (p pager) {
-	query := r.http.URL.Query()
-	trail := query["page"]
-	link := func(trail []string) string {
-		query["page"] = trail
-		return path + "?" + query.Encode()
-	}
-	switch {
-	case len(trail) == 1 && len(query["skipped"]) == 0:
-		p.Previous = link(nil)
-	case len(trail) > 1:
-		p.Previous = link(trail[:len(trail)-1])
-		fallthrough
-	case len(trail) == 1:
-		p.First = r.With(path)
-	}
-	if next != "" {
-		if len(trail) >= maxTrail {
-			trail = trail[len(trail)-maxTrail+1:]
-			query.Set("skipped", "1")
+// waypoint is a page whose token is known.
+type waypoint struct {
+	number int
+	token  string
+}
+
+// trail returns the URL's waypoints, the last of which is the one to read.
+func (r *request) trail() []waypoint {
+	trail := []waypoint{{number: 1}}
+	for _, text := range r.http.URL.Query()["page"] {
+		digits, token, _ := strings.Cut(text, ".")
+		number, err := strconv.Atoi(digits)
+		if err != nil {
+			token = text // For the registry to refuse.
 		}
-		p.Next = link(append(slices.Clone(trail), next))
+		trail = append(trail, waypoint{number, token})
+	}
+	return trail
+}
+
+func (r *request) listPage(size int) page.Request {
+	trail := r.trail()
+	return page.Request{Size: size, Token: trail[len(trail)-1].token}
+}
+
+// toPage returns this page's parameters, changed to lead to another of its list.
+func (r *request) toPage(number int, trail []waypoint) url.Values {
+	query := r.http.URL.Query()
+	query.Del("page")
+	if query.Del("p"); number > 1 {
+		query.Set("p", strconv.Itoa(number))
+	}
+	for _, w := range trail {
+		reach := 10
+		for n := w.number - 1; n > 0 && n%10 == 0 && reach <= number; n /= 10 {
+			reach *= 10
+		}
+		if 1 < w.number && w.number <= number && number-w.number < reach {
+			query.Add("page", strconv.Itoa(w.number)+"."+w.token)
+		}
+	}
+	return query
+}
+
+// pager takes the token that follows the page just read.
+func (r *request) pager(path, next string) pager {
+	trail := r.trail()
+	p := pager{Number: trail[len(trail)-1].number}
+	link := func(number int) string { return strings.TrimSuffix(path+"?"+r.toPage(number, trail).Encode(), "?") }
+	if p.Number > 2 {
+		p.First = link(1)
+	}
+	if p.Number > 1 {
+		p.Previous = link(p.Number - 1)
+	}
+	if next == "" {
+		return p
+	}
+	trail = append(trail, waypoint{p.Number + 1, next})
+	p.Next = link(p.Number + 1)
+	if wanted, _ := strconv.Atoi(r.Query("p")); wanted > p.Number && !r.fetched() { // One that is no number is this page.
+		query := r.toPage(p.Number+1, trail)
+		query.Set("p", r.Query("p"))
+		r.http, r.walking = withQuery(r.http, query), true
 	}
 	return p
+}
+
+func withQuery(req *http.Request, query url.Values) *http.Request {
+	req = req.Clone(req.Context())
+	req.URL.RawQuery = query.Encode()
+	return req
+}
+
+// walk makes a page, again and again if its list has yet to reach the page asked for.
+func (r *request) walk(h handler) error {
+	for range maxWalk {
+		r.walking = false
+		if err := h(r); err != nil || !r.walking {
+			return err
+		}
+	}
+	return skill.Errorf(skill.ErrInvalid, "that page is over %d pages from the nearest that this address knows; narrow the list instead", maxWalk)
+}
+
+// Stay returns a link to path with all of this page's parameters.
+func (r *request) Stay(path string) string {
+	return strings.TrimSuffix(path+"?"+r.http.URL.RawQuery, "?")
 }
 
 // With returns a link to the first page at path, with this page's parameters
@@ -52,7 +118,7 @@ func (r *request) pager(path, next string) (p pager) {
 func (r *request) With(path string, changes ...string) string {
 	query := r.http.URL.Query()
 	query.Del("page")
-	query.Del("skipped")
+	query.Del("p")
 	for pair := range slices.Chunk(changes, 2) {
 		query.Set(pair[0], pair[1])
 	}

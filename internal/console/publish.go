@@ -15,57 +15,88 @@ type publishView struct {
 	Chosen     string
 	MaxBytes   int
 	// Report is what publishing the file would do, once it has been checked.
-	Report *registry.Published
-	Trial  *registry.TrialReport
+	Report  *registry.Published
+	Trial   *registry.TrialReport
+	Changes []fileDiff
 }
 
-func (c *console) publishPage(r *request) error { return c.showPublish(r, nil, nil) }
+func (c *console) publishPage(r *request) error { return c.showPublish(r, publishView{}) }
 
-func (c *console) showPublish(r *request, report *registry.Published, trial *registry.TrialReport) error {
+func (c *console) showPublish(r *request, page publishView) (err error) {
 	if err := r.needSignIn(); err != nil {
 		return err
 	}
-	namespaces, err := c.namespacesWith(r, skill.Proposer)
+	if page.Namespaces, err = c.namespacesWith(r, skill.Proposer); err != nil {
+		return err
+	}
+	page.Chosen, page.MaxBytes = cmp.Or(r.field("namespace"), r.Query("namespace"), skill.DefaultNamespace), int(c.Registry.Limits().UploadBytes)
+	return r.render("publish", "Publish", page)
+}
+
+func (r *request) publishRequest() registry.PublishRequest {
+	return registry.PublishRequest{
+		Namespace: r.field("namespace"), Source: registry.Source{Archive: r.upload, Name: r.field("name")}, Propose: r.field("propose") != "",
+	}
+}
+
+// checkUpload reports what publishing a file would do. The browser sends the file
+// again for that, so nothing waits on a replica.
+func (c *console) checkUpload(r *request) error {
+	req := r.publishRequest()
+	req.ValidateOnly, req.Compare = true, true
+	report, err := c.Registry.Publish(r.ctx, r.caller, req)
 	if err != nil {
 		return err
 	}
-	return r.render("publish", "Publish", publishView{
-		Namespaces: namespaces, Chosen: cmp.Or(r.field("namespace"), r.Query("namespace"), skill.DefaultNamespace),
-		MaxBytes: int(c.Registry.Limits().UploadBytes), Report: report, Trial: trial,
+	// The report's own heading says this.
+	report.Warnings = slices.DeleteFunc(report.Warnings, func(w skill.Warning) bool { return w.Code == "pending-review" })
+	page := publishView{Report: &report}
+	if report.Diff != nil {
+		page.Changes = parsePatches(report.Diff.Files)
+	}
+	if r.field("skill") == req.Namespace+"/"+report.Skill.Name && report.Skill.Version > 0 {
+		if err := r.explainConflict(subjectOf(report.Skill), report.Skill.ETag()); err != nil {
+			return err
+		}
+	}
+	page.Trial, err = c.Registry.TrySkill(r.ctx, r.caller, registry.TrialRequest{
+		Namespace: req.Namespace, Source: req.Source, Requests: skill.RequestLines(r.field("requests")),
 	})
+	if err != nil {
+		return err
+	}
+	return c.showPublish(r, page)
 }
 
-// publish only checks the file, unless the form's step is "publish". The
-// browser sends the file again for that, so nothing waits on a replica.
-func (c *console) publish(r *request) error {
-	req := registry.PublishRequest{
-		Namespace: r.field("namespace"), Source: registry.Source{Archive: r.upload, Name: r.field("name")},
-		Propose: r.field("propose") != "", ValidateOnly: r.field("step") != "publish",
+// checkUploadAgain answers a refused publish. If only its check was out of date, it shows a new one.
+func (c *console) checkUploadAgain(r *request) error {
+	if r.Conflict == nil {
+		return c.publishPage(r)
 	}
+	err := c.checkUpload(r)
+	if err != nil {
+		r.Conflict = nil
+	}
+	return r.retry(err, c.publishPage)
+}
+
+// publish does exactly what the form's check reported, or nothing.
+func (c *console) publish(r *request) error {
+	req := r.publishRequest()
+	req.Plan = cmp.Or(r.field("plan"), "unchecked")
 	published, err := c.Registry.Publish(r.ctx, r.caller, req)
 	if err != nil {
 		return err
 	}
 	rev := published.Revision
-	if req.ValidateOnly {
-		// The report's own heading says this.
-		published.Warnings = slices.DeleteFunc(published.Warnings, func(w skill.Warning) bool { return w.Code == "pending-review" })
-		trial, err := c.Registry.TrySkill(r.ctx, r.caller, registry.TrialRequest{
-			Namespace: req.Namespace, Source: req.Source, Requests: skill.RequestLines(r.field("requests")),
-		})
-		if err != nil {
-			return err
-		}
-		return c.showPublish(r, &published, trial)
-	}
 	pinned := skillURL(req.Namespace, published.Skill.Name, rev.Number)
 	switch {
 	case !published.Created && !rev.Status.Released(): // It may be another's, which the user cannot open.
 		return r.redirect("/ui/reviews", fmt.Sprintf("These files are already revision %d, which is %s.", rev.Number, rev.Status))
 	case !published.Created:
-		return r.redirect(pinned, fmt.Sprintf("These files are already revision %d.", rev.Number))
+		return r.redirect(pinned, fmt.Sprintf("These files are already revision %d.", rev.Number)+served(published.Skill))
 	case rev.Status == skill.Pending:
 		return r.redirect(pinned+"/diff", fmt.Sprintf("Revision %d is sent for review.", rev.Number))
 	}
-	return r.redirect(pinned, fmt.Sprintf("Revision %d is published.", rev.Number))
+	return r.redirect(pinned, fmt.Sprintf("Revision %d is published.", rev.Number)+served(published.Skill))
 }

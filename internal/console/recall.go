@@ -35,7 +35,11 @@ func (c *console) recall(r *request) error {
 	if recalled.Barred {
 		notice += " No namespace takes them until an admin restores them everywhere."
 	}
-	return r.redirect(refURL(t.Namespace, t.Ref)+"/manage", notice)
+	s, err := c.Registry.GetSkill(r.ctx, r.caller.Counted(), t.Namespace, t.Ref.Name)
+	if err == nil { // The recall has worked either way.
+		notice += served(s)
+	}
+	return r.redirect(manageURL(t), notice)
 }
 
 func (c *console) holdersPage(r *request) error {

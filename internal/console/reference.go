@@ -53,12 +53,16 @@ var groups = []struct {
 	name  string
 	words []string
 }{
-	{"Insight", []string{"Usage", "Missed", "Unused", "Similar"}},
-	{"Access", []string{"Caller", "Token", "Binding", "Audit"}},
+	{"Insight", []string{"Usage", "Missed", "Unused", "Similar", "Holders"}},
+	{"Access", []string{"Caller", "Token", "Binding", "Audit", "Login"}},
 	{"Namespaces", []string{"Namespace"}},
+	{"Webhooks", []string{"Webhook", "eliver"}},
+	{"Sources", []string{"Source"}},
+	{"Sets", []string{"PutSet", "PromoteSet", "RollbackSet", "DeleteSet", "ListSet", "GetSet", "DiffSets", "Installs"}},
+	{"Example requests", []string{"Examples", "Test"}},
 	{"Review", []string{"Review", "Waive"}},
 	{"Releases", []string{"Revision", "Tag", "Rollback"}},
-	{"Publishing", []string{"Publish", "Prune", "Update", "Delete", "Undelete"}},
+	{"Publishing", []string{"Publish", "Prune", "Import", "Update", "Delete", "Undelete"}},
 	{"Finding and loading", []string{""}},
 }
 

@@ -3,11 +3,13 @@ package console
 import (
 	"bytes"
 	"cmp"
+	"crypto/rand"
 	"embed"
 	"errors"
 	"fmt"
 	"html/template"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/skillreg/skillreg/internal/api/edge"
@@ -50,6 +52,9 @@ type view struct {
 // CSRF returns the token that a form must send back.
 func (r *request) CSRF() string { return r.session.CSRF }
 
+// Once returns a value that tells a form from every other that is filled in alike.
+func (r *request) Once() string { return rand.Text() }
+
 // Section names the part of the console that the page is in.
 func (r *request) Section() string {
 	section, _, _ := strings.Cut(strings.TrimPrefix(r.http.URL.Path, "/ui/"), "/")
@@ -59,7 +64,17 @@ func (r *request) Section() string {
 // fetched reports whether the page's own script sent the request.
 func (r *request) fetched() bool { return r.http.Header.Get("X-Requested-With") == "console" }
 
+// changedUser reports whether the script's page was drawn for someone else, as after
+// signing out in another tab.
+func (r *request) changedUser() bool {
+	drawnFor, _ := url.PathUnescape(r.http.Header.Get("X-Console-User")) // A malformed one is nobody's.
+	return r.fetched() && drawnFor != r.User.Principal
+}
+
 func (r *request) render(name, title string, page any) error {
+	if r.walking {
+		return nil
+	}
 	// A proxy can sign a user in by header, and their forms need a token too.
 	if r.User.Principal != "" && r.session.CSRF == "" {
 		if err := r.startSession(session{}); err != nil {
@@ -115,14 +130,15 @@ func (c *console) fail(r *request, err error) {
 	if unauthenticated && r.renewable() && c.sendToProvider(r, r.Here()) == nil {
 		return
 	}
-	if r.refuse(err); unauthenticated {
+	// The script leaves an ended session in place, for the page that it then loads to tell of.
+	if r.refuse(err); unauthenticated && !r.fetched() {
 		err = c.askToSignIn(r)
 	} else {
 		page := struct {
 			Status  int
 			Message string
 		}{r.status, r.Problem}
-		r.Problem = ""
+		r.Problem, r.Conflict, r.walking = "", nil, false
 		err = r.render("error", cmp.Or(failureTitles[r.status], "Something went wrong"), page)
 	}
 	if err != nil {

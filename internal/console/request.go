@@ -2,6 +2,7 @@ package console
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"net/url"
 	"slices"
@@ -33,10 +34,23 @@ type request struct {
 	status int
 	// turn is nil unless the page is being made in one.
 	turn *budget.Lease
+	// stranger is why the caller could not be identified, on a route that serves such callers.
+	stranger error
+	// acting is set while a form acts, which leaves where it ends in landing.
+	acting  bool
+	landing landing
+	// refusal is what Problem words.
+	refusal error
+	// walking is set if the list just read is not yet at the page that was asked for.
+	walking bool
 
 	User access.Identity
 	// Problem says why the form on this page was refused.
 	Problem string
+	// Conflict is set if a form was refused because others got there first.
+	Conflict *conflict
+	// Settings are the fields of the page's form of settings, if it has one.
+	Settings *settings
 }
 
 type handler func(*request) error
@@ -55,7 +69,7 @@ func (c *console) page(h handler) http.Handler {
 			defer r.turn.Release()
 			r.ctx = budget.Unheld(r.ctx)
 		}
-		return h(r)
+		return r.walk(h)
 	}, true)
 }
 
@@ -79,7 +93,10 @@ func (c *console) serve(h handler, needsAccess bool) http.Handler {
 		}
 		r.caller = edge.Caller(r.ctx)
 		var err error
-		if r.User, err = c.Access.Identify(r.ctx, r.caller); err == nil || !needsAccess {
+		if r.User, r.stranger = c.Access.Identify(r.ctx, r.caller); r.stranger == nil && r.changedUser() {
+			r.stranger = errLapsed()
+		}
+		if err = r.stranger; err == nil || !needsAccess {
 			err = h(r)
 		}
 		if err != nil {
@@ -91,22 +108,75 @@ func (c *console) serve(h handler, needsAccess bool) http.Handler {
 // refuse makes the next page carry a failure's status and message.
 func (r *request) refuse(err error) {
 	st := edge.Status(r.ctx, err)
-	r.status, r.Problem = edge.HTTPStatus(r.w.Header(), st), st.Message()
+	r.status, r.Problem, r.refusal = edge.HTTPStatus(r.w.Header(), st), st.Message(), err
 }
+
+// mistaken makes the page show, beside one of its filters, why it was refused. It
+// returns any other failure.
+func (r *request) mistaken(field string, err error) error {
+	if !errors.Is(err, skill.ErrInvalid) && !errors.Is(err, skill.ErrNotFound) && !errors.Is(err, skill.ErrPrecondition) {
+		return err
+	}
+	r.refuse(skill.InField(field, err))
+	r.Problem = ""
+	return nil
+}
+
+// faultyField returns the field that a failure blames, if any.
+func faultyField(err error) string {
+	if e, ok := errors.AsType[*skill.Error](err); ok {
+		return e.Field
+	}
+	return ""
+}
+
+// Mistake returns what is wrong with a field, if it caused the page's refusal.
+func (r *request) Mistake(field string) string {
+	if e, ok := errors.AsType[*skill.Error](r.refusal); ok && e.Field == field {
+		return e.Message
+	}
+	return ""
+}
+
+// landing is where an action ends: a page that can be reloaded, with a notice and a
+// secret that it shows once.
+type landing struct{ To, Notice, Secret string }
 
 // redirect ends an action, leaving a notice for the page that follows.
 func (r *request) redirect(to, notice string, warnings ...skill.Warning) error {
 	for _, w := range warnings {
 		notice += " Note: " + w.Message + "."
 	}
-	if notice != "" {
-		if err := r.seal(noticeCookie, notice); err != nil {
-			return err
+	if r.landing.To, r.landing.Notice = to, notice; r.acting {
+		return nil
+	}
+	return r.land()
+}
+
+func (r *request) land() error {
+	for c, text := range map[cookie]string{noticeCookie: r.landing.Notice, secretCookie: r.landing.Secret} {
+		if text != "" {
+			if err := r.seal(c, text); err != nil {
+				return err
+			}
 		}
 	}
 	r.w.Header().Set("Cache-Control", "private, no-store")
-	http.Redirect(r.w, r.http, to, http.StatusSeeOther)
+	if r.fetched() { // The script would follow a redirect itself, and use the notice up.
+		r.w.Header().Set("Location", r.landing.To)
+		r.w.WriteHeader(http.StatusNoContent)
+		return nil
+	}
+	http.Redirect(r.w, r.http, r.landing.To, http.StatusSeeOther)
 	return nil
+}
+
+// revealNext has the page that a redirect leads to show a secret, once.
+func (r *request) revealNext(secret access.Secret) { r.landing.Secret = string(secret) }
+
+func (r *request) revealed() (secret string) {
+	r.take(secretCookie, &secret)
+	return secret
 }
 
 // Query returns a parameter of the URL.
@@ -129,6 +199,9 @@ func wholeNumber(name, text string) (int, error) {
 func (r *request) Holds(role skill.Role) bool {
 	return r.User.Admin || slices.ContainsFunc(r.User.Grants, func(g access.Grant) bool { return g.Role.Covers(role) })
 }
+
+// MayPublish reports whether to offer publishing. A visitor may have a token to sign in with.
+func (r *request) MayPublish() bool { return r.User.Principal == "" || r.Holds(skill.Proposer) }
 
 // origin returns the registry's address as this user reaches it.
 func (r *request) origin() string { return edge.Origin(r.http, r.console.PublicURL) }

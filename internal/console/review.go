@@ -2,6 +2,7 @@ package console
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -19,6 +20,9 @@ func (c *console) reviewsPage(r *request) error {
 		size = registry.MaxBatch
 	}
 	pending, err := c.Registry.ListReviews(r.ctx, r.caller, namespace, filter, r.listPage(size))
+	if errors.Is(err, skill.ErrNotFound) || faultyField(err) != "" {
+		batched, err = false, r.mistaken(cmp.Or(faultyField(err), "namespace"), err)
+	}
 	if err != nil {
 		return err
 	}
@@ -40,6 +44,17 @@ func (c *console) reviewsPage(r *request) error {
 		Filtered        bool
 		Pager           pager
 	}{pending.Items, batch, registry.FindingFilters(), filter != registry.ReviewFilter{} || r.Query("namespace") != "", r.pager("/ui/reviews", pending.Next)})
+}
+
+func (c *console) decidedPage(r *request) error {
+	decided, err := c.Registry.ListDecided(r.ctx, r.caller, skill.AllNamespaces, r.listPage(0))
+	if err != nil {
+		return err
+	}
+	return r.render("decided", "Your decided proposals", struct {
+		Decided []registry.SkillRevision
+		Pager   pager
+	}{decided.Items, r.pager("/ui/reviews/decided", decided.Next)})
 }
 
 // verdict reads which button was pressed, and returns the word for having done that.
@@ -85,7 +100,7 @@ func (c *console) review(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.redirect(refURL(t.Namespace, t.Ref)+"/diff", fmt.Sprintf("Revision %d is %s.", outcome.Revision.Number, done), outcome.Warnings...)
+	return r.redirect(refURL(t.Namespace, t.Ref)+"/diff", fmt.Sprintf("Revision %d is %s.", outcome.Revision.Number, done)+served(outcome.Skill), outcome.Warnings...)
 }
 
 func (c *console) waive(r *request) error {
@@ -98,5 +113,5 @@ func (c *console) waive(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.redirect(refURL(t.Namespace, t.Ref)+"/checks", "The finding is waived.", outcome.Warnings...)
+	return r.redirect(refURL(t.Namespace, t.Ref)+"/checks", "The finding is waived."+served(outcome.Skill), outcome.Warnings...)
 }

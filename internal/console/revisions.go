@@ -39,41 +39,57 @@ type diffLine struct {
 	Text     string
 }
 
+// diffView is what a revision changed.
+type diffView struct {
+	*skillView
+	From    int
+	Changes []fileDiff
+	// Between are the revisions between the two, and Unlisted counts the numbers there that are not shown.
+	Between  []*skill.Revision
+	Unlisted int
+	Trial    *registry.TrialReport
+}
+
 // diffPage shows what a revision changed, and is where a pending one is reviewed.
 func (c *console) diffPage(r *request) error {
 	v, err := c.openSkill(r, "diff")
 	if err != nil {
 		return err
 	}
-	page := struct {
-		*skillView
-		From    int
-		Changes []fileDiff
-		Trial   *registry.TrialReport
-	}{skillView: v}
-	if v.Withheld == "" {
-		from, err := wholeNumber("from", r.Query("from"))
-		if err != nil {
-			return err
-		}
-		diff, err := c.Registry.Diff(r.ctx, r.caller, v.Skill.Namespace, skill.Ref{Number: from}, skill.Ref{Name: v.Skill.Name, Number: v.Revision.Number})
-		if err != nil {
-			return err
-		}
-		if v.Revision.Status == skill.Pending && v.Namespace.Role.Covers(skill.Proposer) {
-			ref := skill.Ref{Name: v.Skill.Name, Number: v.Revision.Number}
-			if page.Trial, err = c.Registry.TrySkill(r.ctx, r.caller, registry.TrialRequest{Namespace: v.Skill.Namespace, Ref: ref}); err != nil {
-				return err
-			}
-		}
-		page.From = diff.From
-		room := maxShownLines
-		for _, file := range diff.Files {
-			change := parsePatch(file, room)
-			page.Changes, room = append(page.Changes, change), room-len(change.Lines)
+	page := diffView{skillView: v}
+	if v.Withheld != "" {
+		return r.render("diff", v.title("Changes"), page)
+	}
+	ref := skill.Ref{Name: v.Skill.Name, Number: v.Revision.Number}
+	var diff registry.Diff
+	from, err := wholeNumber("from", r.Query("from"))
+	if err == nil {
+		diff, err = c.Registry.Diff(r.ctx, r.caller, v.Skill.Namespace, skill.Ref{Number: from}, ref)
+	}
+	if err != nil && r.Query("from") != "" {
+		if err = r.mistaken("from", err); err == nil {
+			diff, err = c.Registry.Diff(r.ctx, r.caller, v.Skill.Namespace, skill.Ref{}, ref)
 		}
 	}
+	if err == nil && v.Revision.Status == skill.Pending && v.Namespace.Role.Covers(skill.Proposer) {
+		page.Trial, err = c.Registry.TrySkill(r.ctx, r.caller, registry.TrialRequest{Namespace: v.Skill.Namespace, Ref: ref})
+	}
+	if err != nil {
+		return err
+	}
+	if page.From, page.Changes, page.Between = diff.From, parsePatches(diff.Files), diff.Between; diff.From != 0 {
+		page.Unlisted = max(0, max(diff.To-diff.From, diff.From-diff.To)-1-len(diff.Between))
+	}
 	return r.render("diff", v.title("Changes"), page)
+}
+
+func parsePatches(files []registry.FileDiff) (changes []fileDiff) {
+	room := maxShownLines
+	for _, file := range files {
+		change := parsePatch(file, room)
+		changes, room = append(changes, change), room-len(change.Lines)
+	}
+	return changes
 }
 
 // parsePatch counts all of a patch's lines, and keeps the first limit.

@@ -43,9 +43,9 @@ func TestEveryPostRefusesForgery(t *testing.T) {
 	if posts < 15 {
 		t.Errorf("found only %d forms", posts)
 	}
-	visit(t, s).post("/ui/signin", "token", s.AdminToken).is(403)
+	visit(t, s).post("/ui/signin", "token", s.AdminToken).is(401, "That form had expired")
 	admin.csrf = other.csrf
-	admin.upload(skillMD("refunds", "Forged."), "namespace", "default", "step", "publish").is(403)
+	admin.sendFile("/ui/publish/confirm", skillMD("refunds", "Forged."), "namespace", "default").is(403)
 }
 
 func TestCookieFlags(t *testing.T) {

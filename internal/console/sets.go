@@ -1,6 +1,8 @@
 package console
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"net/url"
 	"strings"
@@ -23,10 +25,10 @@ func (c *console) setsPage(r *request) error {
 	if err != nil {
 		return err
 	}
+	r.drawSettings(ruleSettings(&sets.Rule{}, false)...)
 	return r.render("sets", "Sets", struct {
 		Namespace access.Namespace
 		Sets      []*sets.Set
-		Blank     sets.Rule
 	}{Namespace: ns, Sets: all})
 }
 
@@ -59,7 +61,19 @@ func (c *console) setPage(r *request) error {
 		return err
 	}
 	page.History, page.Pager = history.Items, r.pager(setURL(ns.Name, r.http.PathValue("name")), history.Next)
+	if err := r.explainConflict(access.Subject{Namespace: ns.Name, Kind: "set", Name: s.Name}, s.ETag()); err != nil {
+		return err
+	}
+	r.drawSettings(ruleSettings(cmp.Or(s.Rule, &sets.Rule{}), s.Follow)...)
 	return r.render("set", s.Scope(), page)
+}
+
+func ruleSettings(rule *sets.Rule, follow bool) []setting {
+	return []setting{
+		onLines("refs", "Skills", strings.Join(rule.Refs, "\n")), onLines("labels", "Labels", pairLines(rule.Labels)),
+		onLines("sources", "Sources", strings.Join(rule.Sources, "\n")), onLines("plugins", "Plugins", strings.Join(rule.Plugins, "\n")),
+		checkbox("all", "Every other active skill", rule.All), checkbox("follow", "Follow the members", follow),
+	}
 }
 
 // changeSet first shows what a change would do. Once confirmed, it makes the change only
@@ -67,6 +81,16 @@ func (c *console) setPage(r *request) error {
 func (r *request) changeSet(name, verb string, change func(sets.Target) (sets.Outcome, error)) error {
 	t := sets.Target{Namespace: r.namespace(), Name: name, ETag: r.field("etag"), Message: r.field("message"), ValidateOnly: true}
 	planned, err := change(t)
+	switch stale := errors.Is(err, skill.ErrStale); {
+	case stale && r.http.PathValue("name") == "":
+		return skill.InField("name", skill.Errorf(skill.ErrExists, "there is already a set %q", name))
+	case stale && !r.fields.Has("was"): // With no fields to merge, it can be planned again as it is.
+		r.refuse(err)
+		t.ETag, r.Conflict = "", &conflict{}
+		if planned, err = change(t); err == nil {
+			err = r.explainConflict(access.Subject{Namespace: t.Namespace, Kind: "set", Name: name}, planned.Set.Tag())
+		}
+	}
 	if err != nil {
 		return err
 	}
@@ -77,16 +101,15 @@ func (r *request) changeSet(name, verb string, change func(sets.Target) (sets.Ou
 		}
 	}
 	seen := skill.HashBytes([]byte(summary.String()))
-	if r.field("seen") != seen {
-		again := r.field("seen") != ""
+	if r.field("seen") != seen || r.Conflict != nil {
+		again := r.field("seen") != "" && r.Conflict == nil
 		r.fields.Set("seen", seen)
 		r.fields.Set("etag", planned.Set.Tag())
 		return r.render("set-change", verb, struct {
 			sets.Outcome
-			Verb, Action string
-			Fields       url.Values
-			Again        bool
-		}{planned, verb, r.http.URL.EscapedPath(), r.fields, again})
+			Verb  string
+			Again bool
+		}{planned, verb, again})
 	}
 	t.ValidateOnly = false
 	done, err := change(t)

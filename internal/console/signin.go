@@ -28,18 +28,28 @@ func (c *console) showSignIn(r *request, next string) error {
 	}{localPath(next), c.SignOn != nil})
 }
 
+func (c *console) signInForm(r *request) error {
+	if err := r.openForm(); err == nil {
+		return r.retry(c.signIn(r), c.signInPage)
+	} else if r.User.Principal == "" || r.session.SignInCSRF == "" || !r.sentToken(r.session.SignInCSRF) {
+		return err
+	}
+	return r.redirect(localPath(r.field("next")), "") // It was sent twice.
+}
+
 func (c *console) signIn(r *request) error {
 	token := r.field("token")
 	if token == "" {
 		return skill.Errorf(skill.ErrInvalid, "paste a token to sign in")
 	}
-	return c.admit(r, session{Token: token}, r.field("next"))
+	return c.admit(r, session{Token: token, SignInCSRF: r.session.CSRF}, r.field("next"))
 }
 
 // admit starts a session if the registry accepts its token.
 func (c *console) admit(r *request, s session, next string) error {
 	edge.UseToken(r.ctx, access.Secret(s.Token))
-	if _, err := c.Access.Identify(r.ctx, edge.Caller(r.ctx)); errors.Is(err, skill.ErrUnauthenticated) {
+	user, err := c.Access.Identify(r.ctx, edge.Caller(r.ctx))
+	if s.Principal = user.Principal; errors.Is(err, skill.ErrUnauthenticated) {
 		r.refuse(err)
 		return c.showSignIn(r, next)
 	} else if err != nil {
@@ -51,7 +61,10 @@ func (c *console) admit(r *request, s session, next string) error {
 	return r.redirect(localPath(next), "")
 }
 
-func (c *console) signOut(r *request) error {
+func (c *console) signOutForm(r *request) error {
+	if err := r.openForm(); err != nil && !errors.Is(err, skill.ErrUnauthenticated) {
+		return err
+	}
 	r.setCookie(sessionCookie, "")
 	return r.redirect("/ui/signin", "You are signed out.")
 }
@@ -62,6 +75,12 @@ func (c *console) askToSignIn(r *request) error {
 	if r.session.Token != "" {
 		r.Problem = "your session has ended, because its token expired or was revoked"
 		r.session, r.User = session{}, access.Identity{}
+	}
+	if r.http.Method == http.MethodPost && r.http.URL.Path == "/ui/signin" {
+		r.Problem = "that form had expired; try again"
+		return c.showSignIn(r, r.field("next"))
+	} else if r.http.Method == http.MethodPost {
+		r.Problem = cmp.Or(r.Problem, "your session has ended") + ", so nothing was saved"
 	}
 	return c.showSignIn(r, r.Here())
 }

@@ -47,9 +47,18 @@ func (c *console) openSkill(r *request, tab string) (*skillView, error) {
 	if err != nil {
 		return nil, err
 	}
-	v.Namespace, err = c.Access.GetNamespace(r.ctx, r.caller, v.Skill.Namespace)
-	return v, err
+	if v.Namespace, err = c.Access.GetNamespace(r.ctx, r.caller, v.Skill.Namespace); err != nil {
+		return nil, err
+	}
+	return v, r.explainConflict(subjectOf(v.Skill), v.Skill.ETag())
 }
+
+func subjectOf(s *skill.Skill) access.Subject {
+	return access.Subject{Namespace: s.Namespace, Kind: "skill", Name: s.Name}
+}
+
+// served says what agents get of a skill, to follow a notice.
+func served(s *skill.Skill) string { return " " + skill.DescribeServed(s.TargetState, s.DefaultNumber) }
 
 // describe fills in what can be told of a skill whose files cannot be read.
 func (c *console) describe(r *request, sel registry.Selector, v *skillView) (err error) {

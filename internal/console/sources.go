@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"net/url"
 	"strings"
 
@@ -19,30 +18,17 @@ func sourceURL(s *sources.Source) string {
 	return sourcesURL(s.Namespace) + "/" + url.PathEscape(s.Name)
 }
 
-// revealNext has the page that a redirect leads to show a secret, once.
-func (r *request) revealNext(secret access.Secret) error {
-	if secret == "" {
-		return nil
-	}
-	return r.seal(secretCookie, string(secret))
-}
-
-func (r *request) revealed() (secret string) {
-	r.take(secretCookie, &secret)
-	return secret
-}
-
 func (c *console) sourcesPage(r *request) error {
 	listing, err := c.Sources.List(r.ctx, r.caller, r.namespace(), r.listPage(page.MaxSize))
 	if err != nil {
 		return err
 	}
+	r.drawSettings(sourceSettings(sources.Settings{Every: sources.DefaultEvery})...)
 	return r.render("sources", "Sources", struct {
 		Namespace string
 		Sources   []*sources.Source
-		Blank     sources.Settings
 		Pager     pager
-	}{r.namespace(), listing.Items, sources.Settings{Every: sources.DefaultEvery}, r.pager(sourcesURL(r.namespace()), listing.Next)})
+	}{r.namespace(), listing.Items, r.pager(sourcesURL(r.namespace()), listing.Next)})
 }
 
 func (c *console) sourcePage(r *request) error {
@@ -50,23 +36,30 @@ func (c *console) sourcePage(r *request) error {
 	if err != nil {
 		return err
 	}
+	if err := r.explainConflict(access.Subject{Namespace: s.Namespace, Kind: "source", Name: s.Name}, s.ETag()); err != nil {
+		return err
+	}
+	r.drawSettings(sourceSettings(s.Settings)...)
 	return r.render("source", s.Name+" · Sources", struct {
 		*sources.Source
 		URL, HookURL, Secret string
 	}{s, sourceURL(s), r.origin() + s.HookPath(), r.revealed()})
 }
 
-func sourceEdit(r *request) sources.Edit {
-	// A folder's name may hold an equals sign, and a skill's cannot.
-	renames := map[string]string{}
-	for _, line := range skill.RequestLines(r.field("renames")) {
-		at := max(0, strings.LastIndexByte(line, '='))
-		renames[strings.TrimSpace(line[:at])] = strings.TrimSpace(strings.TrimPrefix(line[at:], "="))
+func sourceSettings(s sources.Settings) []setting {
+	return []setting{
+		oneValue("url", "URL", s.URL), oneValue("ref", "Branch, tag or commit", s.Ref), oneValue("every", "Sync every", s.Interval()),
+		onLines("paths", "Folders to search", strings.Join(s.Paths, "\n")), onLines("exclude", "Folders to leave out", strings.Join(s.Exclude, "\n")),
+		onLines("renames", "Renames", pairLines(s.Renames)), onLines("labels", "Labels", pairLines(s.Labels)), oneValue("prefix", "Prefix", s.Prefix),
+		checkbox("removeToken", "", false), checkbox("newHookSecret", "", false),
 	}
+}
+
+func sourceEdit(r *request) sources.Edit {
 	edit := sources.Edit{
-		URL: new(r.field("url")), Ref: new(r.field("ref")), Prefix: new(r.field("prefix")), Every: new(r.field("every")),
-		Paths: new(skill.RequestLines(r.field("paths"))), Exclude: new(skill.RequestLines(r.field("exclude"))),
-		Renames: &renames, Labels: new(parseLabels(r.field("labels"))), NewHookSecret: r.field("newHookSecret") != "",
+		URL: ifEdited(r, "url", asText), Ref: ifEdited(r, "ref", asText), Prefix: ifEdited(r, "prefix", asText), Every: ifEdited(r, "every", asText),
+		Paths: ifEdited(r, "paths", skill.RequestLines), Exclude: ifEdited(r, "exclude", skill.RequestLines),
+		Renames: ifEdited(r, "renames", parseRenames), Labels: ifEdited(r, "labels", parseLabels), NewHookSecret: r.field("newHookSecret") != "",
 	}
 	if r.field("token") != "" || r.field("removeToken") != "" {
 		edit.Token = new(access.Secret(r.field("token")))
@@ -74,12 +67,24 @@ func sourceEdit(r *request) sources.Edit {
 	return edit
 }
 
+// parseRenames cuts each line at its last equals sign, which a folder's name may hold
+// and a skill's cannot.
+func parseRenames(text string) map[string]string {
+	renames := map[string]string{}
+	for _, line := range skill.RequestLines(text) {
+		at := max(0, strings.LastIndexByte(line, '='))
+		renames[strings.TrimSpace(line[:at])] = strings.TrimSpace(strings.TrimPrefix(line[at:], "="))
+	}
+	return renames
+}
+
 // savedSource ends a form that has saved a source.
 func (r *request) savedSource(s *sources.Source, err error) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(r.revealNext(s.NewHookSecret), r.redirect(sourceURL(s), "The source is saved."))
+	r.revealNext(s.NewHookSecret)
+	return r.redirect(sourceURL(s), "The source is saved.")
 }
 
 func (c *console) createSource(r *request) error {

@@ -16,10 +16,7 @@ type tokenRow struct {
 	State string
 }
 
-func (c *console) tokensPage(r *request) error { return c.showTokens(r, "") }
-
-// showTokens lists tokens, under the secret of one that was just made.
-func (c *console) showTokens(r *request, secret access.Secret) error {
+func (c *console) tokensPage(r *request) error {
 	listed, err := c.Access.ListTokens(r.ctx, r.caller, r.Query("namespace"), r.listPage(0))
 	if err != nil {
 		return err
@@ -42,7 +39,7 @@ func (c *console) showTokens(r *request, secret access.Secret) error {
 		Namespaces []access.Namespace
 		Secret     string
 		Pager      pager
-	}{rows, maintained, string(secret), r.pager("/ui/tokens", listed.Next)})
+	}{rows, maintained, r.revealed(), r.pager("/ui/tokens", listed.Next)})
 }
 
 func (c *console) createToken(r *request) error {
@@ -54,7 +51,7 @@ func (c *console) createToken(r *request) error {
 	}
 	days, err := wholeNumber("days", r.field("days"))
 	if err != nil {
-		return err
+		return skill.InField("days", err)
 	}
 	if days > 0 {
 		req.ExpiresAt = new(time.Now().AddDate(0, 0, min(days, maxTokenDays)))
@@ -63,13 +60,31 @@ func (c *console) createToken(r *request) error {
 	if err != nil {
 		return err
 	}
-	// No redirect, which would have to keep the secret somewhere.
-	return c.showTokens(r, secret)
+	r.revealNext(secret)
+	return r.redirect(r.With("/ui/tokens"), "")
 }
 
 func (c *console) revokeToken(r *request) error {
-	if _, err := c.Access.RevokeToken(r.ctx, r.caller, r.http.PathValue("id")); err != nil {
+	id, list := r.http.PathValue("id"), r.Stay("/ui/tokens")
+	lockout, err := c.Access.Lockout(r.ctx, r.caller, id)
+	if err != nil {
 		return err
 	}
-	return r.redirect("/ui/tokens", "The token is revoked.")
+	if (lockout.Own || lockout.LastAdmin) && !r.confirmed() {
+		q := question{Title: "Revoke this token?", Text: "It stops working at once, as do those that it made for itself.", Yes: "Revoke it", Back: list}
+		if lockout.Own {
+			q.Warnings = append(q.Warnings, skill.Warning{Message: "you are signed in with it, or with one that it made, and will be signed out"})
+		}
+		if lockout.LastAdmin {
+			q.Warnings = append(q.Warnings, skill.Warning{Message: "no admin token will be left; whoever runs the registry can make one with registryd admin-token reset"})
+		}
+		return r.ask(q)
+	}
+	if _, err := c.Access.RevokeToken(r.ctx, r.caller, id); err != nil {
+		return err
+	}
+	if lockout.Own {
+		list = "/ui/signin"
+	}
+	return r.redirect(list, "The token is revoked.")
 }

@@ -2,6 +2,7 @@ package console_test
 
 import (
 	"bytes"
+	"crypto/rand"
 	"html"
 	"io"
 	"mime/multipart"
@@ -73,14 +74,27 @@ const formType = "application/x-www-form-urlencoded"
 // post sends a form, whose fields alternate names and values.
 func (v *visitor) post(path string, fields ...string) page {
 	v.t.Helper()
-	form := url.Values{"csrf": {v.csrf}}
+	form := url.Values{"csrf": {v.csrf}, "once": {rand.Text()}}
 	for i := 0; i < len(fields); i += 2 {
 		form.Add(fields[i], fields[i+1])
 	}
 	return v.send(http.MethodPost, path, strings.NewReader(form.Encode()), "Content-Type", formType)
 }
 
+// upload has a file checked.
 func (v *visitor) upload(file []byte, fields ...string) page {
+	v.t.Helper()
+	return v.sendFile("/ui/publish", file, fields...)
+}
+
+// publish has a file checked, and confirms.
+func (v *visitor) publish(file []byte, fields ...string) page {
+	v.t.Helper()
+	plan := v.upload(file, fields...).find(`name="plan" value="(\w+)"`)
+	return v.sendFile("/ui/publish/confirm", file, append(fields, "plan", plan, "once", rand.Text())...)
+}
+
+func (v *visitor) sendFile(path string, file []byte, fields ...string) page {
 	v.t.Helper()
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
@@ -90,7 +104,7 @@ func (v *visitor) upload(file []byte, fields ...string) page {
 	}
 	_, _ = registrytest.Call(form.CreateFormFile("package", "upload")).OK(v.t).Write(file)
 	form.Close()
-	return v.send(http.MethodPost, "/ui/publish", &body, "Content-Type", form.FormDataContentType())
+	return v.send(http.MethodPost, path, &body, "Content-Type", form.FormDataContentType())
 }
 
 // stay stops the visitor following redirects.

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"fmt"
 	"net/url"
 	"strings"
@@ -47,7 +46,8 @@ func (c *console) createWebhook(r *request) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(r.revealNext(secret), r.redirect(webhookURL(r.namespace(), w.ID), "The webhook is added."))
+	r.revealNext(secret)
+	return r.redirect(webhookURL(r.namespace(), w.ID), "The webhook is added.")
 }
 
 func (c *console) redeliver(r *request) error {

@@ -14,6 +14,7 @@ import (
 	"github.com/skillreg/skillreg/internal/api/mcp"
 	"github.com/skillreg/skillreg/internal/api/native"
 	"github.com/skillreg/skillreg/internal/console"
+	"github.com/skillreg/skillreg/internal/once"
 )
 
 // openDoors mounts every door and starts to serve them.
@@ -45,8 +46,13 @@ func (d *Daemon) openDoors(ctx context.Context) error {
 	return nil
 }
 
+func (d *Daemon) forms() once.Forms { return once.Forms{Store: d.store, Log: d.config.Log} }
+
 func (d *Daemon) consoleConfig() console.Config {
-	config := console.Config{Access: d.access, Registry: d.registry, Insight: d.insight, Sets: d.sets, Sources: d.sources, Webhooks: d.webhooks, PublicURL: d.config.PublicURL}
+	config := console.Config{
+		Access: d.access, Registry: d.registry, Insight: d.insight, Sets: d.sets, Sources: d.sources, Webhooks: d.webhooks,
+		Forms: d.forms(), PublicURL: d.config.PublicURL,
+	}
 	if settings := d.config.OIDC; settings.ClientID != "" {
 		config.SignOn = &console.SignOn{
 			Verifier: d.verifier, Issuer: settings.Issuers[0], ClientID: settings.ClientID, ClientSecret: settings.ClientSecret,

@@ -113,6 +113,7 @@ func (d *Daemon) runBackground(ctx context.Context) {
 	work.Go(func() { d.every(ctx, insight.FlushInterval, "store usage counts", d.usage.Flush) })
 	work.Go(func() { d.every(ctx, sweepInterval, "erase what has expired", d.registry.Sweep) })
 	work.Go(func() { d.every(ctx, sweepInterval, "erase old missed searches and holders", d.insight.Sweep) })
+	work.Go(func() { d.every(ctx, sweepInterval, "forget old forms", d.forms().Sweep) })
 	work.Go(func() { d.every(ctx, sweepInterval, "erase dead tokens", d.access.Sweep) })
 	work.Go(func() { d.sets.Follow(ctx) })
 	work.Go(func() { d.every(ctx, sweepInterval, "erase old deliveries", d.webhooks.Sweep) })

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math"
 
 	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -222,13 +221,4 @@ func (ch *change) availableRevision(ctx context.Context, ref skill.Ref) (*skill.
 			rev.Number, ch.Skill.Name, rev.Status).Because("NOT_AVAILABLE")
 	}
 	return rev, nil
-}
-
-// moveDefaultOff makes the newest available revision the default, or none, if rev
-// was the default. The change that made rev unavailable must be saved first.
-func (ch *change) moveDefaultOff(ctx context.Context, rev *skill.Revision) (err error) {
-	if ch.Skill.DefaultNumber == rev.Number {
-		ch.Skill.DefaultNumber, err = ch.q.NewestRevision(ctx, ch.Skill.ID, math.MaxInt32, skill.Available)
-	}
-	return err
 }

@@ -3,6 +3,7 @@ package registry
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -19,6 +20,8 @@ import (
 const (
 	// maxDiffBytes bounds how much text of both revisions one diff compares.
 	maxDiffBytes = 3 << 20
+	// maxBetween is how many of the revisions between two are named.
+	maxBetween = 50
 )
 
 // Diff is what changed between two revisions of a skill.
@@ -26,6 +29,9 @@ type Diff struct {
 	// From is 0 when there is nothing earlier to compare with.
 	From, To int
 	Files    []FileDiff
+	// Between are those of the revisions numbered between the two that the caller
+	// may see, newest first, up to a limit.
+	Between []*skill.Revision
 }
 
 // FileDiff is what changed in one file.
@@ -65,12 +71,47 @@ func (r *Registry) Diff(ctx context.Context, c access.Caller, namespace string, 
 			return Diff{}, err
 		}
 		diff.From = before.Revision.Number
+		if diff.Between, err = r.between(ctx, v, after.Skill, min(diff.From, diff.To), max(diff.From, diff.To)); err != nil {
+			return Diff{}, err
+		}
 	}
 	if err := budget.HoldReply(ctx, v.ShareKey, min(maxDiffBytes, comparedBytes(before.Manifest, after.Manifest))); err != nil {
 		return Diff{}, err
 	}
-	diff.Files, err = r.diffFiles(ctx, [2]store.Match{before, after})
+	diff.Files, err = diffFiles([2]side{r.storedSide(ctx, before), r.storedSide(ctx, after)})
 	return diff, err
+}
+
+func (r *Registry) between(ctx context.Context, v *access.Viewer, s *skill.Skill, low, high int) ([]*skill.Revision, error) {
+	if high-low < 2 {
+		return nil, nil
+	}
+	revisions, err := r.store.Revisions(ctx, s.ID, high, min(high-low-1, maxBetween))
+	return slices.DeleteFunc(revisions, func(rev *skill.Revision) bool { return rev.Number <= low || !v.SeesRevision(s, rev) }), err
+}
+
+// diffUpload compares a package with a revision of its skill. It returns nil if the
+// viewer may not read that revision.
+func (r *Registry) diffUpload(ctx context.Context, v *access.Viewer, namespace string, from skill.Ref, upload *prepared) (*Diff, error) {
+	before, err := r.servableRevision(ctx, v, Selector{Namespace: namespace, Ref: from, Inspect: true}, false)
+	if errors.Is(err, skill.ErrPrecondition) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	after := side{upload.content.Manifest, func(f skill.FileInfo) ([]byte, error) { return upload.blobs[f.SHA256], nil }}
+	files, err := diffFiles([2]side{r.storedSide(ctx, before), after})
+	return &Diff{From: from.Number, Files: files}, err
+}
+
+// side is one of the two packages that a diff compares.
+type side struct {
+	manifest skill.Manifest
+	read     func(skill.FileInfo) ([]byte, error)
+}
+
+func (r *Registry) storedSide(ctx context.Context, m store.Match) side {
+	return side{m.Manifest, func(f skill.FileInfo) ([]byte, error) { return r.blob(ctx, m, f) }}
 }
 
 // comparedBytes returns the most that a diff of two revisions can be made from.
@@ -81,10 +122,10 @@ func comparedBytes(before, after skill.Manifest) (size int) {
 	return size
 }
 
-func (r *Registry) diffFiles(ctx context.Context, sides [2]store.Match) ([]FileDiff, error) {
+func diffFiles(sides [2]side) ([]FileDiff, error) {
 	versions := map[string][2]skill.FileInfo{}
 	for side, m := range sides {
-		for _, f := range m.Manifest.Files {
+		for _, f := range m.manifest.Files {
 			pair := versions[f.Path]
 			pair[side] = f
 			versions[f.Path] = pair
@@ -114,7 +155,7 @@ func (r *Registry) diffFiles(ctx context.Context, sides [2]store.Match) ([]FileD
 		case max(old.Size, now.Size) > scan.MaxReviewedBytes || old.Size+now.Size > room:
 			notes = append(notes, "too large to compare; read the file itself")
 		default:
-			patch, note, isText, err := r.patch(ctx, sides, path, versions[path])
+			patch, note, isText, err := compareFile(sides, path, versions[path])
 			if err != nil {
 				return nil, err
 			}
@@ -131,13 +172,13 @@ func (r *Registry) diffFiles(ctx context.Context, sides [2]store.Match) ([]FileD
 	return diffs, nil
 }
 
-// patch compares one file's two sides, and notes what the patch does not show. A
+// compareFile compares one file's two sides, and notes what the patch does not show. A
 // side that is not text counts as empty, so that text which replaces it still shows.
-func (r *Registry) patch(ctx context.Context, sides [2]store.Match, path string, files [2]skill.FileInfo) (patch, note string, isText bool, err error) {
+func compareFile(sides [2]side, path string, files [2]skill.FileInfo) (patch, note string, isText bool, err error) {
 	var texts [2]string
 	for side, f := range files {
 		if f.Path != "" {
-			content, err := r.blob(ctx, sides[side], f)
+			content, err := sides[side].read(f)
 			if err != nil {
 				return "", "", false, err
 			}

@@ -147,7 +147,7 @@ func (ch *change) editState(e SkillEdit) error {
 		return nil
 	}
 	if e.Deprecation != nil && *e.Deprecation != (skill.Deprecation{}) {
-		return skill.Errorf(skill.ErrInvalid, "a reason or replacement needs the state %s", skill.Deprecated)
+		return skill.InField("state", skill.Errorf(skill.ErrInvalid, "a reason or replacement needs the state %s", skill.Deprecated))
 	}
 	s.Deprecation = skill.Deprecation{}
 	return nil

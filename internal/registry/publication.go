@@ -25,6 +25,13 @@ type publication struct {
 	// hadReleased is true if the namespace already had such a skill for its readers.
 	hadReleased       bool
 	created, restored bool
+	defaultBefore     int
+}
+
+// plan sums up an applied publish.
+func (p *publication) plan() string {
+	rev := cmp.Or(p.Revision, &skill.Revision{})
+	return skill.HashBytes(fmt.Append(nil, []any{p.ns.UID, p.name.Name, p.prepared.revision.Digest, rev.Number, rev.Status, len(rev.Findings), p.defaultBefore}))
 }
 
 // incoming returns the revision that the publish would store.
@@ -40,6 +47,7 @@ func (p *publication) incoming() *skill.Revision {
 func (p *publication) apply(ctx context.Context) (err error) {
 	p.hadReleased = p.Skill != nil && !p.Skill.Proposed()
 	if p.Skill != nil {
+		p.defaultBefore = p.Skill.DefaultNumber
 		if p.waiting, err = p.q.PendingOf(ctx, p.Skill.ID); err != nil {
 			return err
 		}

@@ -27,6 +27,10 @@ type PublishRequest struct {
 	ETag      string
 	// ValidateOnly reports what would happen, and stores nothing.
 	ValidateOnly bool
+	// Compare adds the result's Diff.
+	Compare bool
+	// Plan, if set, is that of a check. The publish is refused if it would now do anything else.
+	Plan string
 	// Propose waits for review even if the caller could publish directly.
 	Propose bool
 	// Staged leaves the default revision as it is.
@@ -58,6 +62,10 @@ type Published struct {
 	Created bool
 	// Restored is true if such a revision became the default, or a pruned skill returned.
 	Restored bool
+	// Plan stands for the files, and for what becomes of them and of the default revision.
+	Plan string
+	// Diff is from the default revision that the publish found, if the caller may read that.
+	Diff *Diff
 }
 
 func (req *PublishRequest) check() error {
@@ -107,10 +115,15 @@ func (r *Registry) Publish(ctx context.Context, c access.Caller, req PublishRequ
 			PublishRequest: req, change: ch, prepared: pkg,
 			reviewed: req.Propose || ns.RequireReview || !v.Has(ns.ID, skill.Publisher),
 		}
-		if err := p.apply(ctx); err != nil || !req.ValidateOnly {
+		switch err := p.apply(ctx); {
+		case err != nil:
 			return err
+		case req.Plan != "" && req.Plan != p.plan():
+			return skill.Errorf(skill.ErrStale, "the package, or skill %q, has changed since the check", p.name.Name)
+		case req.ValidateOnly:
+			return errDryRun
 		}
-		return errDryRun
+		return nil
 	})
 	if err != nil {
 		return Published{}, err
@@ -128,7 +141,13 @@ func (r *Registry) Publish(ctx context.Context, c access.Caller, req PublishRequ
 			op.Warnings = slices.Concat(near, op.Warnings)
 		}
 	}
-	return Published{Outcome: hideOthersProposal(v, outcome), Created: created, Restored: p != nil && p.restored}, nil
+	published := Published{Outcome: hideOthersProposal(v, outcome), Created: created}
+	if p != nil {
+		if published.Restored, published.Plan = p.restored, p.plan(); req.Compare && p.defaultBefore != 0 {
+			published.Diff, err = r.diffUpload(ctx, v, ns.Name, skill.Ref{Name: pkg.pkg.Name, Number: p.defaultBefore}, pkg)
+		}
+	}
+	return published, err
 }
 
 // hideOthersProposal cuts a publish's outcome down to what the viewer may see. If

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"strings"
 
@@ -53,6 +54,30 @@ func (r *Registry) ListReviews(ctx context.Context, c access.Caller, namespace s
 		},
 		Key:  func(item SkillRevision) page.Cursor { return page.Cursor{ID: item.Revision.ID} },
 		Keep: func(item SkillRevision) bool { return v.SeesRevision(item.Skill, item.Revision) },
+		Size: func(item SkillRevision) int { return item.Skill.RowBytes },
+	}, pageReq)
+}
+
+// ListDecided lists, newest first, the caller's own proposals that have left the queue.
+func (r *Registry) ListDecided(ctx context.Context, c access.Caller, namespace string, pageReq page.Request) (none page.Listing[SkillRevision], err error) {
+	v, err := r.access.Authenticate(ctx, c)
+	if err != nil {
+		return none, err
+	}
+	ids, err := v.NamespacesWith(namespace, skill.Proposer)
+	if err != nil {
+		return none, err
+	}
+	return readPage(ctx, r, v, page.List[SkillRevision]{
+		Identity: []any{"decided", namespace},
+		Fetch: func(after page.Cursor, limit int) (items []SkillRevision, err error) {
+			decided, err := r.store.DecidedRevisions(ctx, ids, v.Principal, cmp.Or(after.ID, math.MaxInt64), limit)
+			for _, m := range decided {
+				items = append(items, SkillRevision{v.WithNamespace(m.Skill), m.Revision})
+			}
+			return items, err
+		},
+		Key:  func(item SkillRevision) page.Cursor { return page.Cursor{ID: item.Revision.ID} },
 		Size: func(item SkillRevision) int { return item.Skill.RowBytes },
 	}, pageReq)
 }

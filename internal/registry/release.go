@@ -2,10 +2,13 @@ package registry
 
 import (
 	"context"
+	"fmt"
+	"math"
 	"strconv"
 
 	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
 )
 
 // Rollback makes the target's revision the default or, given none, the newest
@@ -46,7 +49,7 @@ func (ch *change) setDefault(ctx context.Context, ref skill.Ref) error {
 func (r *Registry) SetTag(ctx context.Context, c access.Caller, t Target, tag string) (Outcome, error) {
 	return r.write(ctx, c, t, skill.Publisher, func(ch *change) error {
 		if err := skill.CheckTag(tag); err != nil {
-			return err
+			return skill.InField("tag", err)
 		}
 		rev, err := ch.availableRevision(ctx, t.Ref)
 		if err != nil {
@@ -105,6 +108,38 @@ func (r *Registry) SetStatus(ctx context.Context, c access.Caller, t Target, sta
 		}
 		return ch.setStatus(ctx, rev, status, reason)
 	})
+}
+
+// Successor returns the revision that would become a skill's default if the present
+// one were withdrawn, or 0.
+func (r *Registry) Successor(ctx context.Context, c access.Caller, namespace, name string) (int, error) {
+	s, err := r.GetSkill(ctx, c, namespace, name)
+	if err != nil {
+		return 0, err
+	}
+	return successor(ctx, &r.store.Queries, s)
+}
+
+// successor returns the newest available revision but for the default.
+func successor(ctx context.Context, q *store.Queries, s *skill.Skill) (int, error) {
+	newest, err := q.NewestRevision(ctx, s.ID, math.MaxInt32, skill.Available)
+	if err != nil || newest != s.DefaultNumber {
+		return newest, err
+	}
+	return q.NewestRevision(ctx, s.ID, newest, skill.Available)
+}
+
+// moveDefaultOff gives the default to its successor, if rev was the default.
+func (ch *change) moveDefaultOff(ctx context.Context, rev *skill.Revision) (err error) {
+	s := ch.Skill
+	if s.DefaultNumber != rev.Number {
+		return nil
+	}
+	if s.DefaultNumber, err = successor(ctx, ch.q, s); s.DefaultNumber > rev.Number {
+		ch.warn(skill.CodeDefaultAdvanced, fmt.Sprintf("the skill had been held at revision %d, as by a rollback, and revision %d takes its place; "+
+			"if that one is bad, yank it too", rev.Number, s.DefaultNumber))
+	}
+	return err
 }
 
 func (ch *change) setStatus(ctx context.Context, rev *skill.Revision, status skill.Status, reason string) error {

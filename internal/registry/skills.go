@@ -168,6 +168,23 @@ func (r *Registry) CountSkills(ctx context.Context, c access.Caller) (map[string
 	return counts, err
 }
 
+// CountServed returns how many skills a namespace serves, with those that it includes.
+func (r *Registry) CountServed(ctx context.Context, c access.Caller, namespace string) (int, error) {
+	v, err := r.access.Authenticate(ctx, c)
+	if err != nil {
+		return 0, err
+	}
+	sc, err := v.Scope(namespace)
+	if err != nil {
+		return 0, err
+	}
+	index, err := r.finder.IndexOf(ctx, v.Head, sc.Set)
+	if err != nil {
+		return 0, err
+	}
+	return len(index.IDs(ServedIn(sc))), nil
+}
+
 // ListRevisions lists a skill's revisions, newest first. A set has only one.
 func (r *Registry) ListRevisions(ctx context.Context, c access.Caller, namespace, name string, pageReq page.Request) (*skill.Skill, page.Listing[*skill.Revision], error) {
 	v, err := r.access.Authenticate(ctx, c)

@@ -15,7 +15,9 @@ const (
 var labelKey = regexp.MustCompile(`^[\pL\pN][\pL\pN._/-]{0,62}$`)
 
 // CheckLabels refuses labels that a skill cannot have.
-func CheckLabels(labels map[string]string) error {
+func CheckLabels(labels map[string]string) error { return skill.InField("labels", checkLabels(labels)) }
+
+func checkLabels(labels map[string]string) error {
 	for key, value := range labels {
 		if !labelKey.MatchString(key) {
 			return skill.Errorf(skill.ErrInvalid,

@@ -27,6 +27,8 @@ type Error struct {
 	Kind error
 	// Reason, when set, tells failures of one kind apart for programs.
 	Reason string
+	// Field, when set, is the part of the request that is at fault.
+	Field string
 	// File and Line locate a fault in a package. Lines count from 1.
 	File string
 	Line int
@@ -51,6 +53,14 @@ func (e *Error) Because(reason string) *Error {
 func (e *Error) At(file string, line int) *Error {
 	e.File, e.Line = file, line
 	return e
+}
+
+// InField returns err, having noted in it which part of the request is at fault.
+func InField(field string, err error) error {
+	if e, ok := errors.AsType[*Error](err); ok {
+		e.Field = field
+	}
+	return err
 }
 
 func (e *Error) Error() string { return locate(e.File, e.Line, e.Message) }

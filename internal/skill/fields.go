@@ -14,10 +14,10 @@ const (
 // CheckText refuses text that is too long, or that Postgres cannot hold.
 func CheckText(field, text string, limit int) error {
 	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
-		return Errorf(ErrInvalid, "%s must be UTF-8 without NUL bytes", field)
+		return InField(field, Errorf(ErrInvalid, "%s must be UTF-8 without NUL bytes", field))
 	}
 	if n := utf8.RuneCountInString(text); n > limit {
-		return Errorf(ErrInvalid, "%s has %d characters; the limit is %d", field, n, limit)
+		return InField(field, Errorf(ErrInvalid, "%s has %d characters; the limit is %d", field, n, limit))
 	}
 	return nil
 }
@@ -25,7 +25,7 @@ func CheckText(field, text string, limit int) error {
 // CheckRequired is CheckText for a field that must not be blank.
 func CheckRequired(field, text string, limit int) error {
 	if strings.TrimSpace(text) == "" {
-		return Errorf(ErrInvalid, "%s is required", field)
+		return InField(field, Errorf(ErrInvalid, "%s is required", field))
 	}
 	return CheckText(field, text, limit)
 }

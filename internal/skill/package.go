@@ -77,6 +77,10 @@ const (
 	CodeNotDefault    = "not-default"
 )
 
+// CodeDefaultAdvanced is the code of the warning that withdrawing a default revision has
+// put a later one in its place.
+const CodeDefaultAdvanced = "default-advanced"
+
 // ChangesWhatIsServed reports whether a warning's code is one of those, which a
 // report must spell out even where it only counts the others.
 func ChangesWhatIsServed(code string) bool {

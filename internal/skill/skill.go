@@ -3,6 +3,7 @@ package skill
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -113,6 +114,20 @@ func (s *Skill) ETag() string { return entityTag(s.UID, s.Version) }
 
 func entityTag(uid string, version int64) string {
 	return uid[:min(8, len(uid))] + "-" + strconv.FormatInt(version, 10)
+}
+
+// VersionOf returns how many changes an ETag's resource had had, or 0.
+func VersionOf(etag string) int {
+	version, _ := strconv.Atoi(etag[strings.LastIndexByte(etag, '-')+1:]) // It is 0 on failure.
+	return version
+}
+
+// DescribeServed says, as a sentence, what agents get of a skill.
+func DescribeServed(state State, defaultNumber int) string {
+	if defaultNumber != 0 && !state.Served() {
+		return "The skill's state is " + string(state) + ", so agents get nothing."
+	}
+	return DescribeDefault(defaultNumber)
 }
 
 // DescribeDefault says, as a sentence, what agents get of a skill with that default revision.

@@ -64,15 +64,16 @@ func (sv *Service) apply(s *Source, e Edit) (details []string, err error) {
 	set(&settings.Labels, e.Labels)
 	if e.Every != nil {
 		if settings.Every, err = time.ParseDuration(*e.Every); err != nil || settings.Every != 0 && settings.Every < leastEvery {
-			return nil, skill.Errorf(skill.ErrInvalid, "every is %.40q; it must be a duration of at least %s, such as 15m or 24h, or else 0", *e.Every, leastEvery)
+			return nil, skill.InField("every",
+				skill.Errorf(skill.ErrInvalid, "every is %.40q; it must be a duration of at least %s, such as 15m or 24h, or else 0", *e.Every, leastEvery))
 		}
 	}
 	address, err := sv.config.Outbound.Check(settings.URL)
 	if err != nil {
-		return nil, err
+		return nil, skill.InField("url", err)
 	}
 	if address.RawQuery != "" {
-		return nil, skill.Errorf(skill.ErrInvalid, "a repository's URL takes no query; give a token by itself")
+		return nil, skill.InField("url", skill.Errorf(skill.ErrInvalid, "a repository's URL takes no query; give a token by itself"))
 	}
 	err = cmp.Or(skill.CheckText("ref", settings.Ref, skill.MaxShortText), settings.Check(), registry.CheckLabels(settings.Labels))
 	if err != nil {

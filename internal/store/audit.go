@@ -34,8 +34,11 @@ func (q *Queries) AuditEventAt(ctx context.Context, position int64) (skill.Audit
 type AuditFilter struct {
 	Principal string
 	// Action is an action, or its part before the dot.
-	Action       string
-	Skill        string
+	Action string
+	Skill  string
+	// Namespace and Revision go with Skill.
+	Namespace    string
+	Revision     int
 	Since, Until time.Time
 }
 
@@ -53,6 +56,8 @@ func (q *Queries) AuditEvents(ctx context.Context, namespaces []int64, filter Au
 	where(before != 0, `position < $%d`, before)
 	where(filter.Principal != "", `principal = $%d`, filter.Principal)
 	where(filter.Skill != "", `skill = $%d`, filter.Skill)
+	where(filter.Namespace != "", `namespace = $%d`, filter.Namespace)
+	where(filter.Revision != 0, `revision = $%d`, filter.Revision)
 	where(!filter.Since.IsZero(), `time >= $%d`, filter.Since)
 	where(!filter.Until.IsZero(), `time < $%d`, filter.Until)
 	const newest = ` ORDER BY position DESC LIMIT $1`

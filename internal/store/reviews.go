@@ -30,6 +30,15 @@ func (q *Queries) PendingRevisions(ctx context.Context, namespaces []int64, filt
 		ORDER BY r.id LIMIT $3`, namespaces, after, limit, filter.Source, filter.Commit, filter.Finding)
 }
 
+// DecidedRevisions lists an author's proposals that have left the queue, newest first,
+// starting below the one with ID before. It reads no Content.
+func (q *Queries) DecidedRevisions(ctx context.Context, namespaces []int64, author string, before int64, limit int) ([]Match, error) {
+	return onePage(ctx, q, scanMatch, selectSkills+`FROM revisions r JOIN skills s ON s.id = r.skill_id
+		WHERE r.author = $2 AND (r.reviewer <> '' OR r.superseded) AND r.id < $3 AND r.deleted_at IS NULL
+			AND s.namespace_id = ANY($1) AND s.deleted_at IS NULL
+		ORDER BY r.id DESC LIMIT $4`, namespaces, author, before, limit)
+}
+
 // PendingOf returns a skill's revisions that wait for review, oldest first.
 func (q *Queries) PendingOf(ctx context.Context, skillID int64) ([]*skill.Revision, error) {
 	return all(ctx, q, scanRevision, `SELECT `+revisionColumns+` FROM revisions r WHERE r.skill_id = $1 AND `+isPending+` ORDER BY r.number`, skillID)

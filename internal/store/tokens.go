@@ -63,13 +63,28 @@ func (q *Queries) PutToken(ctx context.Context, t *skill.Token) (*skill.Token, e
 		RETURNING `+tokenColumns, t.ID, t.Hash, t.ParentID, t.Principal, t.Description, t.Admin, object(t.Grants), t.ExpiresAt, t.PrincipalName)
 }
 
+// tokenFamily selects token $1 and its descendants.
+const tokenFamily = `WITH RECURSIVE family AS (
+	SELECT id FROM tokens WHERE id = $1
+	UNION SELECT t.id FROM tokens t JOIN family f ON t.parent_id = f.id) `
+
 // RevokeToken revokes a token and its descendants, and returns those that were
 // not revoked before.
 func (q *Queries) RevokeToken(ctx context.Context, id string) ([]*skill.Token, error) {
-	return all(ctx, q, scanToken, `
-		WITH RECURSIVE family AS (
-			SELECT id FROM tokens WHERE id = $1
-			UNION SELECT t.id FROM tokens t JOIN family f ON t.parent_id = f.id)
+	return all(ctx, q, scanToken, tokenFamily+`
 		UPDATE tokens SET revoked_at = now(), change_seq = `+nextAccessSeq+` WHERE id IN (SELECT id FROM family) AND revoked_at IS NULL
 		RETURNING `+tokenColumns, id)
+}
+
+// Lockout says whom revoking a token would shut out.
+type Lockout struct {
+	// Own is true if the caller's token would go, and LastAdmin if every live admin token would.
+	Own, LastAdmin bool
+}
+
+// Lockout returns what revoking a token would do to a caller whose own token is own.
+func (q *Queries) Lockout(ctx context.Context, id, own string) (Lockout, error) {
+	return one(ctx, q, pgx.RowToStructByPos[Lockout], tokenFamily+`
+		SELECT $2 IN (SELECT id FROM family), coalesce(bool_and(id IN (SELECT id FROM family)), false)
+		FROM tokens WHERE admin AND revoked_at IS NULL AND (expires_at IS NULL OR expires_at > now())`, id, own)
 }

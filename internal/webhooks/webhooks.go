@@ -60,14 +60,14 @@ func (s *Service) Create(ctx context.Context, c access.Caller, namespace, addres
 	secret = access.Secret("whsec_" + base64.StdEncoding.EncodeToString(key))
 	err = s.config.Access.Configure(ctx, c, namespace, func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) ([]skill.AuditEvent, error) {
 		if u, err := s.config.Outbound.Check(address); err != nil {
-			return nil, err
+			return nil, skill.InField("url", err)
 		} else if u.Scheme == "file" {
-			return nil, skill.Errorf(skill.ErrInvalid, "a webhook's URL must start with https:// or http://")
+			return nil, skill.InField("url", skill.Errorf(skill.ErrInvalid, "a webhook's URL must start with https:// or http://"))
 		}
 		events = slices.Compact(slices.Sorted(slices.Values(events)))
 		for _, event := range events {
 			if !slices.ContainsFunc(skill.Actions(), func(action string) bool { return action == event || strings.HasPrefix(action, event+".") }) {
-				return nil, skill.Errorf(skill.ErrInvalid, "event %.40q is neither one of %v nor its part before the dot", event, skill.Actions())
+				return nil, skill.InField("events", skill.Errorf(skill.ErrInvalid, "event %.40q is neither one of %v nor its part before the dot", event, skill.Actions()))
 			}
 		}
 		existing, err := q.Webhooks(ctx, ns.ID)

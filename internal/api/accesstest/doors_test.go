@@ -3,6 +3,7 @@ package accesstest
 import (
 	"bytes"
 	"cmp"
+	"crypto/rand"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -67,12 +68,22 @@ func (w *world) http(t *testing.T, method, path, token, body string, headers ...
 	if reply.Status == 303 {
 		reply.Status = 200
 	}
-	return answer{reply.Status, reply.Body}
+	return answer{reply.Status, onceField.ReplaceAllString(reply.Body, "")}
 }
+
+// onceField is random in every form.
+var onceField = regexp.MustCompile(`name="once" value="\w+"`)
 
 func (w *world) postForm(t *testing.T, fill func(string) string, path, token, fields string) answer {
 	form := rt.Call(url.ParseQuery(fill(fields))).OK(t)
 	form.Set("csrf", w.csrf)
+	form.Set("once", rand.Text())
+	if strings.HasSuffix(path, "/publish/confirm") {
+		checked := w.postForm(t, fill, "/ui/publish", token, fields).body
+		_, plan, _ := strings.Cut(checked, `name="plan" value="`)
+		plan, _, _ = strings.Cut(plan, `"`)
+		form.Set("plan", plan)
+	}
 	if !form.Has("package") {
 		return w.http(t, "POST", fill(path), token, form.Encode(), "Cookie", w.cookie, "Content-Type", "application/x-www-form-urlencoded")
 	}

@@ -24,7 +24,14 @@ func write[Reply any](req named, render func(registry.Outcome) *Reply, change fu
 
 func asSkill(o registry.Outcome) *pb.Skill { return skillMessage(o.Skill) }
 
-func asRevision(o registry.Outcome) *pb.Revision { return revisionMessage(o.Skill, o.Revision) }
+// asRevision adds the write's warnings to the revision's own.
+func asRevision(o registry.Outcome) *pb.Revision {
+	message := revisionMessage(o.Skill, o.Revision)
+	for _, w := range o.Warnings {
+		message.Warnings = append(message.Warnings, warningMessage(w))
+	}
+	return message
+}
 
 func (s *server) UpdateSkill(ctx context.Context, req *pb.UpdateSkillRequest) (*pb.UpdateSkillResponse, error) {
 	edit := registry.SkillEdit{

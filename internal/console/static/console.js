@@ -6,7 +6,8 @@ const all = (selector) => [...document.querySelectorAll(selector)];
 
 /** Fetches HTML that the console rendered, and parses it without running anything. */
 async function fetchPage(url, options) {
-  const response = await fetch(url, { ...options, headers: { "X-Requested-With": "console" } });
+  const headers = { "X-Requested-With": "console", "X-Console-User": encodeURIComponent(document.documentElement.dataset.user) };
+  const response = await fetch(url, { ...options, headers });
   return { response, page: new DOMParser().parseFromString(await response.text(), "text/html") };
 }
 
@@ -38,9 +39,10 @@ function searchAsYouType(form) {
     results.setAttribute("aria-busy", "true");
     try {
       const reply = await fetchPage(`${prefix}/ui/results?${query}`, { signal });
+      history.replaceState(null, "", query ? `${prefix}/?${query}` : `${prefix}/`);
+      if (reply.response.status === 401) return location.reload();
       if (reply.response.ok) results.replaceChildren(...reply.page.body.childNodes);
       else showNote(results, failure(reply), "bad");
-      history.replaceState(null, "", query ? `${prefix}/?${query}` : `${prefix}/`);
       document.title = `${input.value.trim() || "Skills"} · skillreg`;
     } catch {
       if (signal.aborted) return;
@@ -57,8 +59,16 @@ function searchAsYouType(form) {
       link.href = url;
     }
     document.querySelector(".facets [name=q]").value = input.value;
+    document.querySelector(".facets").classList.toggle("narrowed", Boolean(input.value.trim() || form.elements.state || form.elements.label));
     clearTimeout(timer);
     timer = setTimeout(search, 150);
+  });
+
+  // Loading a page would take the keyboard's focus from the box.
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    clearTimeout(timer);
+    search();
   });
 
   document.addEventListener("keydown", (event) => {
@@ -75,33 +85,54 @@ function checkBeforePublishing(form) {
   const input = form.elements.package;
   const zone = input.closest(".drop");
   const report = document.getElementById("report");
-  let pending;
+  let timer, pending;
 
-  async function check() {
+  /** Takes away the report and its Publish button, which no longer hold. */
+  function reset() {
+    clearTimeout(timer);
+    pending?.abort();
+    const [file] = input.files;
+    if (file) showNote(report, `Checking ${file.name}…`, "");
+    else report.replaceChildren();
+    return file;
+  }
+
+  /** Sends the form without leaving the page, which would forget the file. */
+  async function send(url, trouble) {
     pending?.abort();
     const { signal } = (pending = new AbortController());
-    const [file] = input.files;
-    if (!file) return report.replaceChildren();
-    if (file.size > Number(form.dataset.maxBytes)) return showNote(report, `${file.name} is over the size limit.`, "bad");
-    showNote(report, `Checking ${file.name}…`, "");
     try {
-      const reply = await fetchPage(form.action, { method: "POST", body: new FormData(form), signal });
+      const reply = await fetchPage(url, { method: "POST", body: new FormData(form), signal });
+      if (reply.response.status === 204) return location.assign(reply.response.headers.get("Location"));
       const result = reply.page.getElementById("report");
       if (result) report.replaceChildren(...result.childNodes);
       else showNote(report, failure(reply), "bad");
       report.querySelector("noscript")?.remove();
-      report.scrollIntoView({ block: "nearest" });
+      if (!document.activeElement.matches("input:not([type=file]), textarea")) report.scrollIntoView({ block: "nearest" });
     } catch {
-      if (!signal.aborted) showNote(report, `${file.name} could not be sent. If it is a folder, zip it first; otherwise try again.`, "bad");
+      if (!signal.aborted) showNote(report, trouble, "bad");
     }
   }
 
-  form.querySelector("[data-scriptless]").hidden = true;
-  form.addEventListener("change", check);
+  function check() {
+    const file = reset();
+    if (!file) return;
+    if (file.size > Number(form.dataset.maxBytes)) return showNote(report, `${file.name} is over the size limit.`, "bad");
+    send(form.action, `${file.name} could not be sent. If it is a folder, zip it; if you have edited it, choose it again; otherwise check it again.`);
+  }
+
+  // Not "change", which leaving a text box for the Publish button would fire.
+  form.addEventListener("input", () => {
+    reset();
+    timer = setTimeout(check, 300);
+  });
+  // Choosing the same file again counts as cancelling, though it may have been edited.
+  input.addEventListener("cancel", check);
+  addEventListener("pageshow", () => input.files.length > 0 && check());
   form.addEventListener("submit", (event) => {
-    if (event.submitter?.value === "publish") return;
     event.preventDefault();
-    check();
+    if (!event.submitter?.hasAttribute("formaction")) return check();
+    send(event.submitter.formAction, "No answer came. If you have edited the file, choose it again. Otherwise check it again, which shows whether it was published.");
   });
   // The whole page takes the drop, since a near miss would open the file instead.
   document.addEventListener("dragover", (event) => {

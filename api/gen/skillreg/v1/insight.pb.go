@@ -23,8 +23,9 @@ const (
 )
 
 type GetUsageRequest struct {
-	state     protoimpl.MessageState `protogen:"open.v1"`
-	Namespace string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The namespace.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// One skill; unset, the whole namespace.
 	Skill string `protobuf:"bytes,2,opt,name=skill,proto3" json:"skill,omitempty"`
 	// How many UTC days to cover, ending today: 30 by default, at most 365.
@@ -207,7 +208,8 @@ type DailyUsage struct {
 	// As YYYY-MM-DD.
 	Date string `protobuf:"bytes,1,opt,name=date,proto3" json:"date,omitempty"`
 	// Appearances in search results.
-	Shown         int32 `protobuf:"varint,2,opt,name=shown,proto3" json:"shown,omitempty"`
+	Shown int32 `protobuf:"varint,2,opt,name=shown,proto3" json:"shown,omitempty"`
+	// How many loads agents made that day.
 	Loads         int32 `protobuf:"varint,3,opt,name=loads,proto3" json:"loads,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -266,9 +268,11 @@ func (x *DailyUsage) GetLoads() int32 {
 
 type SkillUsage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The skill's name.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// Appearances in search results.
-	Shown         int32 `protobuf:"varint,2,opt,name=shown,proto3" json:"shown,omitempty"`
+	Shown int32 `protobuf:"varint,2,opt,name=shown,proto3" json:"shown,omitempty"`
+	// How often agents loaded it.
 	Loads         int32 `protobuf:"varint,3,opt,name=loads,proto3" json:"loads,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -326,8 +330,9 @@ func (x *SkillUsage) GetLoads() int32 {
 }
 
 type ListMissedSearchesRequest struct {
-	state     protoimpl.MessageState `protogen:"open.v1"`
-	Namespace string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The namespace.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// 50 by default, at most 1,000.
 	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// The next_page_token of the page before.
@@ -443,9 +448,12 @@ func (x *ListMissedSearchesResponse) GetNextPageToken() string {
 
 // A query that found nothing.
 type MissedSearch struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Query         string                 `protobuf:"bytes,1,opt,name=query,proto3" json:"query,omitempty"`
-	Count         int32                  `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The words that were searched for.
+	Query string `protobuf:"bytes,1,opt,name=query,proto3" json:"query,omitempty"`
+	// How many times it was searched for.
+	Count int32 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	// When it was last searched for.
 	LastTime      *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=last_time,json=lastTime,proto3" json:"last_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -503,10 +511,12 @@ func (x *MissedSearch) GetLastTime() *timestamppb.Timestamp {
 }
 
 type ListUnusedSkillsRequest struct {
-	state     protoimpl.MessageState `protogen:"open.v1"`
-	Namespace string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The namespace.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// 50 by default, at most 1,000.
-	PageSize      int32  `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The next_page_token of the page before.
 	PageToken     string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -566,8 +576,9 @@ func (x *ListUnusedSkillsRequest) GetPageToken() string {
 type ListUnusedSkillsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// In order of name.
-	Skills        []*Skill `protobuf:"bytes,1,rep,name=skills,proto3" json:"skills,omitempty"`
-	NextPageToken string   `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	Skills []*Skill `protobuf:"bytes,1,rep,name=skills,proto3" json:"skills,omitempty"`
+	// Empty on the last page.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -617,8 +628,9 @@ func (x *ListUnusedSkillsResponse) GetNextPageToken() string {
 }
 
 type ListSimilarSkillsRequest struct {
-	state     protoimpl.MessageState `protogen:"open.v1"`
-	Namespace string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The namespace.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// 50 by default, at most 1,000.
 	PageSize      int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -716,9 +728,11 @@ func (x *ListSimilarSkillsResponse) GetPairs() []*SimilarSkills {
 
 // Two skills whose descriptions are so close that agents will confuse them.
 type SimilarSkills struct {
-	state  protoimpl.MessageState `protogen:"open.v1"`
-	First  *Skill                 `protobuf:"bytes,1,opt,name=first,proto3" json:"first,omitempty"`
-	Second *Skill                 `protobuf:"bytes,2,opt,name=second,proto3" json:"second,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One skill of the pair.
+	First *Skill `protobuf:"bytes,1,opt,name=first,proto3" json:"first,omitempty"`
+	// The other.
+	Second *Skill `protobuf:"bytes,2,opt,name=second,proto3" json:"second,omitempty"`
 	// The cosine of their descriptions' vectors.
 	Similarity    float64 `protobuf:"fixed64,3,opt,name=similarity,proto3" json:"similarity,omitempty"`
 	unknownFields protoimpl.UnknownFields

@@ -32,7 +32,8 @@ type SearchSkillsRequest struct {
 	// are removed before the page is filled.
 	LocalSkills []string `protobuf:"bytes,3,rep,name=local_skills,json=localSkills,proto3" json:"local_skills,omitempty"`
 	// 10 by default, at most 100.
-	PageSize  int32  `protobuf:"varint,4,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageSize int32 `protobuf:"varint,4,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The next_page_token of the page before.
 	PageToken string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	// Only skills that have all of these labels.
 	Labels map[string]string `protobuf:"bytes,6,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
@@ -183,9 +184,11 @@ type SearchSkillsResponse struct {
 	// Names that would have been on this page but for local_skills.
 	Shadowed []string `protobuf:"bytes,2,rep,name=shadowed,proto3" json:"shadowed,omitempty"`
 	// True when the ranking could not use vectors for every skill.
-	Degraded       bool   `protobuf:"varint,3,opt,name=degraded,proto3" json:"degraded,omitempty"`
+	Degraded bool `protobuf:"varint,3,opt,name=degraded,proto3" json:"degraded,omitempty"`
+	// Why the ranking is degraded, if it is.
 	DegradedReason string `protobuf:"bytes,4,opt,name=degraded_reason,json=degradedReason,proto3" json:"degraded_reason,omitempty"`
-	NextPageToken  string `protobuf:"bytes,5,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// Empty on the last page.
+	NextPageToken string `protobuf:"bytes,5,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
 	// Weak matches: the best skills under the cut, which fill the first page up to
 	// five in all. They may well be unrelated.
 	Nearest []*SearchResult `protobuf:"bytes,6,rep,name=nearest,proto3" json:"nearest,omitempty"`
@@ -275,18 +278,25 @@ func (x *SearchSkillsResponse) GetCorrectedQuery() string {
 }
 
 type SearchResult struct {
-	state       protoimpl.MessageState `protogen:"open.v1"`
-	Name        string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Namespace   string                 `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
-	Description string                 `protobuf:"bytes,3,opt,name=description,proto3" json:"description,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The skill's name.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The namespace that holds the skill, which may be an included one.
+	Namespace string `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// What the skill does, and when to use it.
+	Description string `protobuf:"bytes,3,opt,name=description,proto3" json:"description,omitempty"`
 	// From 0 to 1, and comparable from one query to the next.
 	Score float64 `protobuf:"fixed64,4,opt,name=score,proto3" json:"score,omitempty"`
 	// The default revision's number.
-	Revision    int32             `protobuf:"varint,5,opt,name=revision,proto3" json:"revision,omitempty"`
-	State       string            `protobuf:"bytes,6,opt,name=state,proto3" json:"state,omitempty"`
-	Labels      map[string]string `protobuf:"bytes,7,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Tokens      *TokenEstimate    `protobuf:"bytes,8,opt,name=tokens,proto3" json:"tokens,omitempty"`
-	Deprecation *Deprecation      `protobuf:"bytes,9,opt,name=deprecation,proto3" json:"deprecation,omitempty"`
+	Revision int32 `protobuf:"varint,5,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The skill's state.
+	State string `protobuf:"bytes,6,opt,name=state,proto3" json:"state,omitempty"`
+	// The skill's labels.
+	Labels map[string]string `protobuf:"bytes,7,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// What it is estimated to cost in a model's prompt.
+	Tokens *TokenEstimate `protobuf:"bytes,8,opt,name=tokens,proto3" json:"tokens,omitempty"`
+	// Set while the skill is deprecated.
+	Deprecation *Deprecation `protobuf:"bytes,9,opt,name=deprecation,proto3" json:"deprecation,omitempty"`
 	// Set when explain was asked for.
 	Signals       []*Signal `protobuf:"bytes,10,rep,name=signals,proto3" json:"signals,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -396,7 +406,8 @@ func (x *SearchResult) GetSignals() []*Signal {
 // One ranking signal's part in a score.
 type Signal struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The signal's name.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// Its share of the score, from 0 to 1.
 	Share float64 `protobuf:"fixed64,2,opt,name=share,proto3" json:"share,omitempty"`
 	// The words that matched, for a signal that has any.
@@ -470,7 +481,8 @@ type ListSkillsRequest struct {
 	// The namespace; "-" for all that the caller may read.
 	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// 50 by default, at most 1,000.
-	PageSize  int32  `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The next_page_token of the page before.
 	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	// Only skills that have all of these labels.
 	Labels map[string]string `protobuf:"bytes,4,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
@@ -575,8 +587,9 @@ func (x *ListSkillsRequest) GetForModel() bool {
 type ListSkillsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// In order of name.
-	Skills        []*Skill `protobuf:"bytes,1,rep,name=skills,proto3" json:"skills,omitempty"`
-	NextPageToken string   `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	Skills []*Skill `protobuf:"bytes,1,rep,name=skills,proto3" json:"skills,omitempty"`
+	// Empty on the last page.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -626,9 +639,11 @@ func (x *ListSkillsResponse) GetNextPageToken() string {
 }
 
 type GetSkillRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Namespace     string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
-	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The namespace.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// The skill's name.
+	Name          string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -678,8 +693,9 @@ func (x *GetSkillRequest) GetName() string {
 }
 
 type LoadSkillRequest struct {
-	state     protoimpl.MessageState `protogen:"open.v1"`
-	Namespace string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The namespace.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// "name", "name@3" or "name@tag".
 	Ref string `protobuf:"bytes,2,opt,name=ref,proto3" json:"ref,omitempty"`
 	// "authored" (the default) or "portable".
@@ -750,20 +766,25 @@ func (x *LoadSkillRequest) GetIfNoneMatch() string {
 
 type LoadSkillResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The skill's name.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// The whole frontmatter, under the author's keys. Numbers and dates are
 	// strings that hold the characters as written.
-	Frontmatter  *structpb.Struct `protobuf:"bytes,2,opt,name=frontmatter,proto3" json:"frontmatter,omitempty"`
-	Instructions string           `protobuf:"bytes,3,opt,name=instructions,proto3" json:"instructions,omitempty"`
+	Frontmatter *structpb.Struct `protobuf:"bytes,2,opt,name=frontmatter,proto3" json:"frontmatter,omitempty"`
+	// The Markdown of SKILL.md, after its frontmatter.
+	Instructions string `protobuf:"bytes,3,opt,name=instructions,proto3" json:"instructions,omitempty"`
 	// Every file, SKILL.md among them, without its bytes.
-	Files    []*FileInfo `protobuf:"bytes,4,rep,name=files,proto3" json:"files,omitempty"`
-	Revision *Revision   `protobuf:"bytes,5,opt,name=revision,proto3" json:"revision,omitempty"`
+	Files []*FileInfo `protobuf:"bytes,4,rep,name=files,proto3" json:"files,omitempty"`
+	// The revision that was loaded.
+	Revision *Revision `protobuf:"bytes,5,opt,name=revision,proto3" json:"revision,omitempty"`
 	// The namespace that holds the skill, which may be an included one.
-	Namespace string         `protobuf:"bytes,6,opt,name=namespace,proto3" json:"namespace,omitempty"`
-	Tokens    *TokenEstimate `protobuf:"bytes,7,opt,name=tokens,proto3" json:"tokens,omitempty"`
+	Namespace string `protobuf:"bytes,6,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// What it is estimated to cost in a model's prompt.
+	Tokens *TokenEstimate `protobuf:"bytes,7,opt,name=tokens,proto3" json:"tokens,omitempty"`
 	// Set while the skill is deprecated.
 	Deprecation *Deprecation `protobuf:"bytes,8,opt,name=deprecation,proto3" json:"deprecation,omitempty"`
-	Etag        string       `protobuf:"bytes,9,opt,name=etag,proto3" json:"etag,omitempty"`
+	// Stands for this reply. Send it as if_none_match next time.
+	Etag string `protobuf:"bytes,9,opt,name=etag,proto3" json:"etag,omitempty"`
 	// True, with only etag set beside it, when if_none_match is current.
 	NotModified bool `protobuf:"varint,10,opt,name=not_modified,json=notModified,proto3" json:"not_modified,omitempty"`
 	// The served skills that the instructions name.
@@ -880,10 +901,12 @@ func (x *LoadSkillResponse) GetSiblings() []*Sibling {
 }
 
 type LoadSkillResourceRequest struct {
-	state     protoimpl.MessageState `protogen:"open.v1"`
-	Namespace string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The namespace.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// "name", "name@3" or "name@tag".
-	Ref  string `protobuf:"bytes,2,opt,name=ref,proto3" json:"ref,omitempty"`
+	Ref string `protobuf:"bytes,2,opt,name=ref,proto3" json:"ref,omitempty"`
+	// The file's path within the package.
 	Path string `protobuf:"bytes,3,opt,name=path,proto3" json:"path,omitempty"`
 	// "authored" (the default) or "portable". Only SKILL.md differs.
 	Rendering string `protobuf:"bytes,4,opt,name=rendering,proto3" json:"rendering,omitempty"`
@@ -960,12 +983,15 @@ func (x *LoadSkillResourceRequest) GetIfNoneMatch() string {
 
 // Over HTTP the body is the file's bytes, not this message.
 type LoadSkillResourceResponse struct {
-	state   protoimpl.MessageState `protogen:"open.v1"`
-	Content []byte                 `protobuf:"bytes,1,opt,name=content,proto3" json:"content,omitempty"`
-	File    *FileInfo              `protobuf:"bytes,2,opt,name=file,proto3" json:"file,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The file's bytes.
+	Content []byte `protobuf:"bytes,1,opt,name=content,proto3" json:"content,omitempty"`
+	// The file's path, size and hash.
+	File *FileInfo `protobuf:"bytes,2,opt,name=file,proto3" json:"file,omitempty"`
 	// The number of the revision that it came from.
-	Revision int32  `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
-	Etag     string `protobuf:"bytes,4,opt,name=etag,proto3" json:"etag,omitempty"`
+	Revision int32 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Stands for these bytes. Send it as if_none_match next time.
+	Etag string `protobuf:"bytes,4,opt,name=etag,proto3" json:"etag,omitempty"`
 	// True, with content left out, when if_none_match is current.
 	NotModified   bool `protobuf:"varint,5,opt,name=not_modified,json=notModified,proto3" json:"not_modified,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1038,8 +1064,9 @@ func (x *LoadSkillResourceResponse) GetNotModified() bool {
 }
 
 type DownloadSkillRequest struct {
-	state     protoimpl.MessageState `protogen:"open.v1"`
-	Namespace string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The namespace.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// "name", "name@3" or "name@tag".
 	Ref string `protobuf:"bytes,2,opt,name=ref,proto3" json:"ref,omitempty"`
 	// "authored" (the default) or "portable".
@@ -1116,8 +1143,9 @@ type DownloadSkillResponse struct {
 	// The SHA-256 of the zip, in hex.
 	Sha256 string `protobuf:"bytes,2,opt,name=sha256,proto3" json:"sha256,omitempty"`
 	// The number of the revision that it holds.
-	Revision int32  `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
-	Etag     string `protobuf:"bytes,4,opt,name=etag,proto3" json:"etag,omitempty"`
+	Revision int32 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Stands for this archive. Send it as if_none_match next time.
+	Etag string `protobuf:"bytes,4,opt,name=etag,proto3" json:"etag,omitempty"`
 	// True, with archive left out, when if_none_match is current.
 	NotModified   bool `protobuf:"varint,5,opt,name=not_modified,json=notModified,proto3" json:"not_modified,omitempty"`
 	unknownFields protoimpl.UnknownFields

@@ -25,33 +25,42 @@ const (
 
 // A named line of revisions in a namespace. It never carries instructions.
 type Skill struct {
-	state       protoimpl.MessageState `protogen:"open.v1"`
-	Name        string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Namespace   string                 `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
-	Description string                 `protobuf:"bytes,3,opt,name=description,proto3" json:"description,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The skill's name.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The namespace that holds the skill.
+	Namespace string `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// What the skill does, and when to use it.
+	Description string `protobuf:"bytes,3,opt,name=description,proto3" json:"description,omitempty"`
 	// The name as its author wrote it, or as a publisher set it.
 	DisplayName string `protobuf:"bytes,4,opt,name=display_name,json=displayName,proto3" json:"display_name,omitempty"`
-	Uid         string `protobuf:"bytes,5,opt,name=uid,proto3" json:"uid,omitempty"`
+	// Differs between two of the same name, and never changes.
+	Uid string `protobuf:"bytes,5,opt,name=uid,proto3" json:"uid,omitempty"`
 	// One of draft, active, deprecated, disabled or decommissioned. Only active
 	// and deprecated skills load. A skill with no default revision is a draft.
-	State  string            `protobuf:"bytes,6,opt,name=state,proto3" json:"state,omitempty"`
+	State string `protobuf:"bytes,6,opt,name=state,proto3" json:"state,omitempty"`
+	// The skill's labels.
 	Labels map[string]string `protobuf:"bytes,7,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The revision that an unpinned ref loads; 0 when there is none.
 	DefaultRevision int32 `protobuf:"varint,8,opt,name=default_revision,json=defaultRevision,proto3" json:"default_revision,omitempty"`
 	// The default revision's digest.
 	Digest string `protobuf:"bytes,9,opt,name=digest,proto3" json:"digest,omitempty"`
 	// Tag names and the revisions they point at.
-	Tags   map[string]int32 `protobuf:"bytes,10,rep,name=tags,proto3" json:"tags,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
-	Tokens *TokenEstimate   `protobuf:"bytes,11,opt,name=tokens,proto3" json:"tokens,omitempty"`
+	Tags map[string]int32 `protobuf:"bytes,10,rep,name=tags,proto3" json:"tags,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// What it is estimated to cost in a model's prompt.
+	Tokens *TokenEstimate `protobuf:"bytes,11,opt,name=tokens,proto3" json:"tokens,omitempty"`
 	// Set while the skill is deprecated.
 	Deprecation *Deprecation `protobuf:"bytes,12,opt,name=deprecation,proto3" json:"deprecation,omitempty"`
 	// Changes with every change to the skill. Send it back with a write to be
 	// refused with ABORTED if someone else got there first.
-	Etag       string                 `protobuf:"bytes,13,opt,name=etag,proto3" json:"etag,omitempty"`
+	Etag string `protobuf:"bytes,13,opt,name=etag,proto3" json:"etag,omitempty"`
+	// When it was made.
 	CreateTime *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	// When it last changed.
 	UpdateTime *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=update_time,json=updateTime,proto3" json:"update_time,omitempty"`
 	// Set on a deleted skill, which can be restored until expire_time.
-	DeleteTime    *timestamppb.Timestamp `protobuf:"bytes,16,opt,name=delete_time,json=deleteTime,proto3" json:"delete_time,omitempty"`
+	DeleteTime *timestamppb.Timestamp `protobuf:"bytes,16,opt,name=delete_time,json=deleteTime,proto3" json:"delete_time,omitempty"`
+	// When a deleted skill is erased for good.
 	ExpireTime    *timestamppb.Timestamp `protobuf:"bytes,17,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -263,8 +272,9 @@ func (x *TokenEstimate) GetL2() int32 {
 
 // Why a skill should no longer be used.
 type Deprecation struct {
-	state  protoimpl.MessageState `protogen:"open.v1"`
-	Reason string                 `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Why it is deprecated.
+	Reason string `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`
 	// The skill to use instead, if there is one.
 	Replacement   string `protobuf:"bytes,2,opt,name=replacement,proto3" json:"replacement,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -321,8 +331,10 @@ type Revision struct {
 	// Counts from 1 within a skill's name, and is never reused.
 	Number int32 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
 	// "sha256:" and the hash of a manifest of the author's files.
-	Digest    string `protobuf:"bytes,2,opt,name=digest,proto3" json:"digest,omitempty"`
-	Uid       string `protobuf:"bytes,3,opt,name=uid,proto3" json:"uid,omitempty"`
+	Digest string `protobuf:"bytes,2,opt,name=digest,proto3" json:"digest,omitempty"`
+	// Differs between two of the same name, and never changes.
+	Uid string `protobuf:"bytes,3,opt,name=uid,proto3" json:"uid,omitempty"`
+	// The namespace that holds the skill.
 	Namespace string `protobuf:"bytes,4,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// The skill's name.
 	Skill string `protobuf:"bytes,5,opt,name=skill,proto3" json:"skill,omitempty"`
@@ -334,15 +346,18 @@ type Revision struct {
 	// The principal who published it.
 	Author string `protobuf:"bytes,8,opt,name=author,proto3" json:"author,omitempty"`
 	// The principal who approved or rejected it.
-	Reviewer    string         `protobuf:"bytes,9,opt,name=reviewer,proto3" json:"reviewer,omitempty"`
-	Description string         `protobuf:"bytes,10,opt,name=description,proto3" json:"description,omitempty"`
-	Tokens      *TokenEstimate `protobuf:"bytes,11,opt,name=tokens,proto3" json:"tokens,omitempty"`
+	Reviewer string `protobuf:"bytes,9,opt,name=reviewer,proto3" json:"reviewer,omitempty"`
+	// What the skill does, and when to use it.
+	Description string `protobuf:"bytes,10,opt,name=description,proto3" json:"description,omitempty"`
+	// What it is estimated to cost in a model's prompt.
+	Tokens *TokenEstimate `protobuf:"bytes,11,opt,name=tokens,proto3" json:"tokens,omitempty"`
 	// Set when it was imported from a repository.
 	Origin *Origin `protobuf:"bytes,12,opt,name=origin,proto3" json:"origin,omitempty"`
-	// Left out of a load.
+	// Left out of a load. The reply to a change of status has its warnings here too.
 	Warnings []*Warning `protobuf:"bytes,13,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	// Left out of a load.
-	Findings   []*Finding             `protobuf:"bytes,14,rep,name=findings,proto3" json:"findings,omitempty"`
+	Findings []*Finding `protobuf:"bytes,14,rep,name=findings,proto3" json:"findings,omitempty"`
+	// When it was made.
 	CreateTime *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
 	// Set once an admin has erased its bytes.
 	PurgeTime *timestamppb.Timestamp `protobuf:"bytes,16,opt,name=purge_time,json=purgeTime,proto3" json:"purge_time,omitempty"`
@@ -696,9 +711,11 @@ func (x *Sibling) GetName() string {
 
 // Where a revision's files came from, as its publisher reported it.
 type Origin struct {
-	state      protoimpl.MessageState `protogen:"open.v1"`
-	Repository string                 `protobuf:"bytes,1,opt,name=repository,proto3" json:"repository,omitempty"`
-	Commit     string                 `protobuf:"bytes,2,opt,name=commit,proto3" json:"commit,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The repository's URL.
+	Repository string `protobuf:"bytes,1,opt,name=repository,proto3" json:"repository,omitempty"`
+	// The commit that it was read at.
+	Commit string `protobuf:"bytes,2,opt,name=commit,proto3" json:"commit,omitempty"`
 	// The skill's folder within the repository.
 	Path string `protobuf:"bytes,3,opt,name=path,proto3" json:"path,omitempty"`
 	// The Claude Code plugin that has the skill. "plugin:name" then loads it.
@@ -768,10 +785,12 @@ func (x *Origin) GetPlugin() string {
 // A file of a revision, without its bytes.
 type FileInfo struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	Path  string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// The file's path within the package.
+	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
 	// In bytes.
-	Size       int32 `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
-	Executable bool  `protobuf:"varint,3,opt,name=executable,proto3" json:"executable,omitempty"`
+	Size int32 `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
+	// True if the file may be run as a program.
+	Executable bool `protobuf:"varint,3,opt,name=executable,proto3" json:"executable,omitempty"`
 	// The SHA-256 of the bytes, in hex.
 	Sha256 string `protobuf:"bytes,4,opt,name=sha256,proto3" json:"sha256,omitempty"`
 	// Its estimated cost in a prompt; 0 for a file that is not text.
@@ -849,9 +868,12 @@ func (x *FileInfo) GetTokens() int32 {
 type Warning struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Stable, for programs.
-	Code          string `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
-	File          string `protobuf:"bytes,2,opt,name=file,proto3" json:"file,omitempty"`
-	Line          int32  `protobuf:"varint,3,opt,name=line,proto3" json:"line,omitempty"`
+	Code string `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
+	// The path of the file that it is about, if any.
+	File string `protobuf:"bytes,2,opt,name=file,proto3" json:"file,omitempty"`
+	// The line of that file, from 1; 0 for the file as a whole.
+	Line int32 `protobuf:"varint,3,opt,name=line,proto3" json:"line,omitempty"`
+	// What is amiss, for people.
 	Message       string `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -919,15 +941,19 @@ func (x *Warning) GetMessage() string {
 type Finding struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Counts from 1 within the revision.
-	Number int32  `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
-	Rule   string `protobuf:"bytes,2,opt,name=rule,proto3" json:"rule,omitempty"`
+	Number int32 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	// The check that found it.
+	Rule string `protobuf:"bytes,2,opt,name=rule,proto3" json:"rule,omitempty"`
 	// One of high, medium or low.
 	Severity string `protobuf:"bytes,3,opt,name=severity,proto3" json:"severity,omitempty"`
-	File     string `protobuf:"bytes,4,opt,name=file,proto3" json:"file,omitempty"`
-	Line     int32  `protobuf:"varint,5,opt,name=line,proto3" json:"line,omitempty"`
+	// The path of the file that it is about, if any.
+	File string `protobuf:"bytes,4,opt,name=file,proto3" json:"file,omitempty"`
+	// The line of that file, from 1; 0 for the file as a whole.
+	Line int32 `protobuf:"varint,5,opt,name=line,proto3" json:"line,omitempty"`
 	// What was found. A credential in it is masked.
 	Message string `protobuf:"bytes,6,opt,name=message,proto3" json:"message,omitempty"`
-	Fix     string `protobuf:"bytes,7,opt,name=fix,proto3" json:"fix,omitempty"`
+	// What the author can do about it.
+	Fix string `protobuf:"bytes,7,opt,name=fix,proto3" json:"fix,omitempty"`
 	// Set once a maintainer has accepted the finding.
 	Waiver        *Waiver `protobuf:"bytes,8,opt,name=waiver,proto3" json:"waiver,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1022,9 +1048,12 @@ func (x *Finding) GetWaiver() *Waiver {
 
 // Who accepted a finding, and why.
 type Waiver struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Principal     string                 `protobuf:"bytes,1,opt,name=principal,proto3" json:"principal,omitempty"`
-	Reason        string                 `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Who accepted the finding.
+	Principal string `protobuf:"bytes,1,opt,name=principal,proto3" json:"principal,omitempty"`
+	// Why the finding is acceptable.
+	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	// When it was made.
 	CreateTime    *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1083,17 +1112,23 @@ func (x *Waiver) GetCreateTime() *timestamppb.Timestamp {
 
 // A skill given as fields, from which the registry writes its SKILL.md.
 type InlineSkill struct {
-	state       protoimpl.MessageState `protogen:"open.v1"`
-	Name        string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Description string                 `protobuf:"bytes,2,opt,name=description,proto3" json:"description,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The skill's name.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// What the skill does, and when to use it.
+	Description string `protobuf:"bytes,2,opt,name=description,proto3" json:"description,omitempty"`
 	// The Markdown body.
-	Instructions  string        `protobuf:"bytes,3,opt,name=instructions,proto3" json:"instructions,omitempty"`
-	Files         []*InlineFile `protobuf:"bytes,4,rep,name=files,proto3" json:"files,omitempty"`
-	License       string        `protobuf:"bytes,5,opt,name=license,proto3" json:"license,omitempty"`
-	Compatibility string        `protobuf:"bytes,6,opt,name=compatibility,proto3" json:"compatibility,omitempty"`
+	Instructions string `protobuf:"bytes,3,opt,name=instructions,proto3" json:"instructions,omitempty"`
+	// Its files other than SKILL.md.
+	Files []*InlineFile `protobuf:"bytes,4,rep,name=files,proto3" json:"files,omitempty"`
+	// The terms that the skill comes on, as the frontmatter's key of that name.
+	License string `protobuf:"bytes,5,opt,name=license,proto3" json:"license,omitempty"`
+	// What the skill needs of its environment, as the frontmatter's key of that name.
+	Compatibility string `protobuf:"bytes,6,opt,name=compatibility,proto3" json:"compatibility,omitempty"`
 	// Tool names separated by spaces.
-	AllowedTools string           `protobuf:"bytes,7,opt,name=allowed_tools,json=allowedTools,proto3" json:"allowed_tools,omitempty"`
-	Metadata     *structpb.Struct `protobuf:"bytes,8,opt,name=metadata,proto3" json:"metadata,omitempty"`
+	AllowedTools string `protobuf:"bytes,7,opt,name=allowed_tools,json=allowedTools,proto3" json:"allowed_tools,omitempty"`
+	// The frontmatter's metadata.
+	Metadata *structpb.Struct `protobuf:"bytes,8,opt,name=metadata,proto3" json:"metadata,omitempty"`
 	// Any other frontmatter keys.
 	Frontmatter   *structpb.Struct `protobuf:"bytes,9,opt,name=frontmatter,proto3" json:"frontmatter,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1196,15 +1231,17 @@ func (x *InlineSkill) GetFrontmatter() *structpb.Struct {
 // A file of an inline skill.
 type InlineFile struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	Path  string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// The file's path within the package.
+	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
 	// With neither set, the file is empty.
 	//
 	// Types that are valid to be assigned to Data:
 	//
 	//	*InlineFile_Content
 	//	*InlineFile_Text
-	Data          isInlineFile_Data `protobuf_oneof:"data"`
-	Executable    bool              `protobuf:"varint,4,opt,name=executable,proto3" json:"executable,omitempty"`
+	Data isInlineFile_Data `protobuf_oneof:"data"`
+	// True if the file may be run as a program.
+	Executable    bool `protobuf:"varint,4,opt,name=executable,proto3" json:"executable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }

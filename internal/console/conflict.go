@@ -1,0 +1,142 @@
+package console
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// A form of settings carries, in its field "was", the values that it was drawn with. So an
+// action can change only what its user changed, and a refused form can be drawn again as
+// the present values with just those changes.
+
+// setting is a field of such a form, with its present value.
+type setting struct {
+	name, Label, Value string
+	// separator, unless empty, makes the value a list, whose items are merged one by one.
+	separator string
+	Checkbox  bool
+}
+
+func oneValue(name, label, value string) setting {
+	return setting{name: name, Label: label, Value: asSent(value)}
+}
+
+func onLines(name, label, value string) setting {
+	return setting{name: name, Label: label, Value: asSent(value), separator: "\n"}
+}
+
+func withCommas(name, label string, items []string) setting {
+	return setting{name: name, Label: label, Value: strings.Join(items, ", "), separator: ", "}
+}
+
+// ticked is what a browser sends for a checkbox that has no value of its own.
+const ticked = "on"
+
+func checkbox(name, label string, on bool) setting {
+	s := setting{name: name, Label: label, Checkbox: true}
+	if on {
+		s.Value = ticked
+	}
+	return s
+}
+
+// settings is a form of settings as it is to be drawn.
+type settings struct {
+	shown map[string]string
+	// Was goes into the field of that name.
+	Was string
+}
+
+// Value returns what a field holds.
+func (s *settings) Value(name string) string { return s.shown[name] }
+
+// On reports whether a checkbox is ticked: the one of that name or, among several, of that value.
+func (s *settings) On(name string, value ...string) bool {
+	return slices.Contains(strings.Split(s.shown[name], "\n"), append(value, ticked)[0])
+}
+
+// conflict tells the sender of a stale form what they had not seen.
+type conflict struct {
+	Changes []skill.AuditEvent
+	// Now are the form's settings that have changed.
+	Now []setting
+}
+
+// drawSettings prepares the page's form of settings, given their present values.
+func (r *request) drawSettings(present ...setting) {
+	r.Settings = &settings{shown: map[string]string{}}
+	now, was, refused := url.Values{}, r.was(), r.Problem != "" && r.fields.Has("was")
+	for _, s := range present {
+		now.Set(s.name, s.Value)
+		if r.Settings.shown[s.name] = s.Value; !refused {
+			continue
+		}
+		if r.edited(s.name) {
+			r.Settings.shown[s.name] = s.merge(was.Get(s.name), r.field(s.name))
+		}
+		if s.Value != was.Get(s.name) && r.Conflict != nil {
+			r.Conflict.Now = append(r.Conflict.Now, s)
+		}
+	}
+	r.Settings.Was = now.Encode()
+}
+
+// merge returns the present value with a user's change from was to typed.
+func (s setting) merge(was, typed string) string {
+	if s.separator == "" || s.Value == was {
+		return typed
+	}
+	before, theirs := s.items(was), s.items(s.Value)
+	inBefore, inTheirs, inMine := setOf(before), setOf(theirs), setOf(s.items(typed))
+	mine := slices.DeleteFunc(s.items(typed), func(item string) bool { return inBefore[item] && !inTheirs[item] })
+	added := slices.DeleteFunc(theirs, func(item string) bool { return inBefore[item] || inMine[item] })
+	// The user's come last, since of two values for one label the last counts.
+	kept := slices.DeleteFunc(slices.Clone(mine), func(item string) bool { return !inBefore[item] })
+	return strings.Join(slices.Concat(kept, added, slices.DeleteFunc(mine, func(item string) bool { return inBefore[item] })), s.separator)
+}
+
+func (s setting) items(value string) []string {
+	return skill.RequestLines(strings.ReplaceAll(value, s.separator[:1], "\n"))
+}
+
+func setOf(items []string) map[string]bool {
+	set := make(map[string]bool, len(items))
+	for _, item := range items {
+		set[item] = true
+	}
+	return set
+}
+
+func (r *request) was() url.Values {
+	values, _ := url.ParseQuery(r.fields.Get("was")) // What is malformed counts as empty.
+	return values
+}
+
+// edited reports whether the user changed a setting.
+func (r *request) edited(name string) bool {
+	return !r.fields.Has("was") || r.field(name) != r.was().Get(name)
+}
+
+// ifEdited returns what a setting now says, or nil if the user left it alone.
+func ifEdited[T any](r *request, name string, parse func(string) T) *T {
+	if !r.edited(name) {
+		return nil
+	}
+	return new(parse(r.field(name)))
+}
+
+func asText(value string) string { return value }
+
+func isTicked(value string) bool { return value != "" }
+
+// explainConflict adds to a conflict who has changed a subject since the form was drawn.
+func (r *request) explainConflict(subject access.Subject, etag string) (err error) {
+	if r.Conflict != nil && r.field("etag") != etag {
+		r.Conflict.Changes, err = r.console.Access.ChangesBetween(r.ctx, r.caller, subject, r.field("etag"), etag)
+	}
+	return err
+}
