@@ -123,14 +123,15 @@ func (b *bench) speed(ctx context.Context) error {
 			ratio(p50[stockHybrid], p50[ours]), rate[ours]/rate[stockHybrid])
 	}
 
-	load, loadFloor, err := d.loading(ctx)
+	load, again, loadFloor, err := d.loading(ctx)
 	if err != nil {
 		return err
 	}
 	searchFloor := median(times[len(systems)])
 	table("Floors", "Call\tp50\tIts floor\tRatio",
 		fmt.Sprintf("SearchSkills\t%s\t%s\t%.2f", ms(p50[ours]), ms(searchFloor), ratio(p50[ours], searchFloor)),
-		fmt.Sprintf("LoadSkill\t%s\t%s\t%.2f", ms(load), ms(loadFloor), ratio(load, loadFloor)))
+		fmt.Sprintf("LoadSkill\t%s\t%s\t%.2f", ms(load), ms(loadFloor), ratio(load, loadFloor)),
+		fmt.Sprintf("LoadSkill, again\t%s\t%s\t%.2f", ms(again), ms(loadFloor), ratio(again, loadFloor)))
 	memory, err := d.peakMemory()
 	if err != nil {
 		return err
@@ -184,9 +185,9 @@ func (b *bench) searchFloor(ctx context.Context, d *daemon, queries []query) (st
 	}, err
 }
 
-// loading returns the median of LoadSkill, each skill loaded once, and that of
+// loading returns the medians of a skill's first LoadSkill, of its second, and of
 // reading the same instructions by primary key and making an empty RPC.
-func (d *daemon) loading(ctx context.Context) (load, floor time.Duration, err error) {
+func (d *daemon) loading(ctx context.Context) (load, again, floor time.Duration, err error) {
 	type target struct {
 		Name     string
 		Revision int64
@@ -195,13 +196,13 @@ func (d *daemon) loading(ctx context.Context) (load, floor time.Duration, err er
 		WHERE s.deleted_at IS NULL ORDER BY md5(r.instructions) LIMIT 4000`) // The hash shuffles them, and has Postgres read each.
 	targets, err := pgx.CollectRows(rows, pgx.RowToStructByPos[target])
 	if err != nil {
-		return 0, 0, err
+		return 0, 0, 0, err
 	}
-	times, err := inTurns(ctx, len(targets),
-		func(ctx context.Context, i int) error {
-			_, err := d.LoadSkill(ctx, &skillregv1.LoadSkillRequest{Namespace: skill.DefaultNamespace, Ref: targets[i].Name})
-			return err
-		},
+	loadSkill := func(ctx context.Context, i int) error {
+		_, err := d.LoadSkill(ctx, &skillregv1.LoadSkillRequest{Namespace: skill.DefaultNamespace, Ref: targets[i].Name})
+		return err
+	}
+	times, err := inTurns(ctx, len(targets), loadSkill, loadSkill,
 		func(ctx context.Context, i int) error {
 			var instructions string
 			if err := d.db.QueryRow(ctx, `SELECT instructions FROM revisions WHERE id = $1`, targets[i].Revision).Scan(&instructions); err != nil {
@@ -210,7 +211,7 @@ func (d *daemon) loading(ctx context.Context) (load, floor time.Duration, err er
 			return d.emptyRPC(ctx)
 		})
 	if err != nil {
-		return 0, 0, err
+		return 0, 0, 0, err
 	}
-	return median(times[0]), median(times[1]), nil
+	return median(times[0]), median(times[1]), median(times[2]), nil
 }

@@ -9,7 +9,10 @@ import (
 )
 
 // spareHeap is about the most garbage that a large heap is allowed to gather.
-const spareHeap = 200 << 20
+const spareHeap = 36 << 20
+
+// leastPercent keeps a very large heap, which takes longer to trace, from being collected as often.
+const leastPercent = 6
 
 // paceCollector keeps a large search index from costing twice its size. Go lets
 // garbage grow to equal the live heap, which suits a small registry; the index
@@ -23,10 +26,10 @@ func paceCollector(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(time.Second):
+		case <-time.After(250 * time.Millisecond):
 		}
 		metrics.Read(live)
-		if percent := max(30, int(100*spareHeap/max(live[0].Value.Uint64(), spareHeap))); percent != current {
+		if percent := max(leastPercent, int(100*spareHeap/max(live[0].Value.Uint64(), spareHeap))); percent != current {
 			debug.SetGCPercent(percent)
 			current = percent
 		}

@@ -90,6 +90,20 @@ func TestCuration(t *testing.T) {
 	admin.ok("show", "settle").omits(secret)
 }
 
+func TestWithdrawalsSayWhatAgentsGet(t *testing.T) {
+	t.Parallel()
+	admin := adminOf(t, registrytest.New(t, registrytest.KeywordsOnly))
+	good := skillFolder(t, "settle", "Good.")
+	admin.ok("publish", good)
+	admin.ok("publish", skillFolder(t, "settle", "Bad."))
+	admin.ok("publish", good).says("get revision 1.")
+	admin.ok("yank", "settle@1").says("get revision 2.", "had been held at revision 1")
+	admin.ok("quarantine", "settle@2").says("get nothing").omits("held at")
+	admin.ok("info", "settle").says("not served: revision 2 is quarantined").omits("draft")
+	admin.ok("restore", "settle@1").says("get revision 1.")
+	admin.ok("audit", "--skill", "default/settle@2").says("revision.quarantine").omits("revision.yank")
+}
+
 func TestAccessCommands(t *testing.T) {
 	t.Parallel()
 	issuer := httptest.NewServer(nil)

@@ -61,7 +61,7 @@ func (s *settings) On(name string, value ...string) bool {
 
 // conflict tells the sender of a stale form what they had not seen.
 type conflict struct {
-	Changes []skill.AuditEvent
+	Changes []access.Change
 	// Now are the form's settings that have changed.
 	Now []setting
 }

@@ -125,6 +125,7 @@ func TestTwoPeopleAtOnce(t *testing.T) {
 		ann.click("#report button")
 		bob.press("#report button")
 		refused("ann: skill.publish of revision 2")
+		bob.has(`document.querySelectorAll("#conflict li").length`, "1")
 		bob.sees("#report .diff .removed", "By Ann.")
 		bob.click("#report button")
 		bob.sees(".flash", "Revision 3 is published")
@@ -145,6 +146,15 @@ func TestTwoPeopleAtOnce(t *testing.T) {
 		bob.holds("comment", "Fine.")
 		bob.click("[value=approve]")
 		bob.sees(".flash", "Agents that pin nothing get revision 5")
+	})
+	run("one change with several events", func(t *testing.T) {
+		bob.open("/ui/skills/team/jam/manage")
+		request := rt.Inline("team", "jam", "Makes jam.", "Stir more.")
+		request.Tags = []string{"stable"}
+		rt.Call(tm.Client.PublishSkill(tm.AsAdmin, request)).OK(t)
+		bob.click(save)
+		refused("skill.publish of revision 2", "tag.set of revision 2")
+		bob.has(`document.querySelectorAll("#conflict li").length`, "2")
 	})
 	run("withdrawing and deleting", func(*testing.T) {
 		both(notes + "/manage")

@@ -139,7 +139,7 @@ func (c *console) putSet(r *request) error {
 }
 
 func (c *console) refreshSet(r *request) error {
-	return r.changeSet(r.setName(), "Bring up to date", func(t sets.Target) (sets.Outcome, error) { return c.Sets.Put(r.ctx, r.caller, t, nil, nil) })
+	return r.changeSet(r.setName(), "Update", func(t sets.Target) (sets.Outcome, error) { return c.Sets.Put(r.ctx, r.caller, t, nil, nil) })
 }
 
 func (c *console) promoteSet(r *request) error {

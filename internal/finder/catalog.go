@@ -28,6 +28,7 @@ type catalogCache struct {
 	latest atomic.Pointer[catalogVersion]
 	// reads counts the reads of the database that have begun.
 	reads atomic.Int64
+	ready readyRevisions
 
 	// loading is held while changes are read, and guards the fields below it.
 	loading *semaphore.Weighted
@@ -97,13 +98,22 @@ func (c *catalogCache) catchUp(ctx context.Context, q *store.Queries) error {
 }
 
 // resolve looks a default revision up in the index. One read by primary key then
-// fetches it, and returns the stamp that shows whether the index was current.
+// fetches it, unless it is ready, and returns the stamp that shows whether the index was current.
 // In every other case the database resolves the ref.
 func (c *catalogCache) resolve(ctx context.Context, namespaces []int64, ref skill.Ref, instructions bool) ([]store.Match, error) {
 	if v := c.latest.Load(); v != nil && !ref.Pinned() && !v.outdated.Load() {
 		if doc := v.index.Named(namespaces, ref.Name); doc != nil && doc.RevisionID != 0 {
-			m, err := c.store.RevisionByID(ctx, doc.RevisionID, instructions)
+			m, ready := c.ready.get(doc)
+			var err error
+			if ready {
+				m.AccessStamp, m.CatalogStamp, err = c.store.Stamps(ctx)
+			} else {
+				m, err = c.store.RevisionByID(ctx, doc.RevisionID, instructions)
+			}
 			if err == nil && m.CatalogStamp == v.head.CatalogStamp {
+				if instructions && !ready {
+					c.ready.put(doc, m)
+				}
 				rowBytes := m.Skill.RowBytes
 				m.Skill = &doc.Skill
 				m.Skill.RowBytes = rowBytes

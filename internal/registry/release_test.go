@@ -173,3 +173,26 @@ func TestDiff(t *testing.T) {
 		t.Errorf("the patch from revision %d is\n%s", diff.GetFrom(), patch)
 	}
 }
+
+func TestALoadedRevisionFollowsItsChanges(t *testing.T) {
+	tm := rt.NewTeam(t)
+	tm.PublishNotes(tm.AsAdmin, "one")
+	tm.PublishNotes(tm.AsAdmin, "two")
+	// A search brings the index up to date, and only then are loads kept.
+	loadTwice := func(instructions string) {
+		t.Helper()
+		tm.Search(t, &pb.SearchSkillsRequest{Namespace: "team", Query: "notes"})
+		tm.Serves("notes", instructions)
+		tm.Serves("notes", instructions)
+	}
+	loadTwice("two")
+	rt.Call(tm.Replica(t).Client.SetRevisionStatus(tm.AsAdmin, &pb.SetRevisionStatusRequest{Namespace: "team", Name: "notes", Revision: "2", Status: "quarantined"})).OK(t)
+	tm.Serves("notes", "one")
+	loadTwice("one")
+	rt.Call(tm.Client.UpdateNamespace(tm.AsAdmin, &pb.UpdateNamespaceRequest{Namespace: "team", Public: new(true)})).OK(t)
+	tm.Load(t.Context(), "notes").OK(t)
+	rt.Call(tm.Client.UpdateNamespace(tm.AsAdmin, &pb.UpdateNamespaceRequest{Namespace: "team", Public: new(false)})).OK(t)
+	if _, err := tm.Client.LoadSkill(t.Context(), &pb.LoadSkillRequest{Namespace: "team", Ref: "notes"}); err == nil {
+		t.Error("a namespace that is private again still loads without a token")
+	}
+}

@@ -72,7 +72,7 @@ func mentions(instructions string) (found []string) {
 		if strings.HasPrefix(strings.TrimSpace(line), "```") {
 			fenced = !fenced
 		}
-		if fenced && !strings.Contains(line, "kill") || !strings.ContainsAny(line, ":/`*") && !strings.Contains(line, " skill") {
+		if fenced && !strings.Contains(line, "kill") || !mayMention(line) {
 			continue
 		}
 		for _, m := range mentionPattern.FindAllStringSubmatch(line, maxMentions) {
@@ -86,4 +86,34 @@ func mentions(instructions string) (found []string) {
 		}
 	}
 	return found
+}
+
+// mayMention spares most lines mentionPattern, which would be most of a scan's time.
+// It is true of every line that the pattern matches.
+func mayMention(line string) bool {
+	inName := func(b byte) bool { return 'a' <= b && b <= 'z' || '0' <= b && b <= '9' || b == '-' }
+	for i := 0; i+1 < len(line); i++ {
+		if !inName(line[i+1]) {
+			continue
+		}
+		switch line[i] {
+		case ':':
+			if i > 0 && inName(line[i-1]) {
+				return true
+			}
+		case '/':
+			if i == 0 || strings.IndexByte(" \t\r\f`(", line[i-1]) >= 0 {
+				return true
+			}
+		case '`', '*':
+			end := i + 1
+			for end < len(line)-1 && inName(line[end]) {
+				end++
+			}
+			if (line[end] == '`' || line[end] == '*') && strings.Contains(line[i:end], "-") {
+				return true
+			}
+		}
+	}
+	return strings.Contains(line, " skill") || strings.Contains(line, "/SKILL.md") || strings.Contains(line, "/instructions.md")
 }

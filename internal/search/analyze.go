@@ -54,7 +54,8 @@ func Analyze(name, description, body string) []byte {
 		sequence = binary.AppendUvarint(sequence, place)
 		length++
 	}
-	stems := newStemmer()
+	stems := keptStemmers.Get().(*stemmer)
+	defer stems.keep()
 	// A name cannot have capitals, so the "it" of it-desk is taken for IT.
 	for word := range strings.SplitSeq(name, "-") {
 		if upper := strings.ToUpper(word); acronyms[upper] {

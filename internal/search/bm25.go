@@ -1,6 +1,7 @@
 package search
 
 import (
+	"math"
 	"slices"
 	"sync"
 )
@@ -17,33 +18,83 @@ const headWeight = 0.5
 
 var accumulators = sync.Pool{New: func() any { return new([]float32) }}
 
+// A very large catalogue cannot afford to read the lists of a query's commonest terms,
+// which also say least. They are counted only in the texts of the skills that lead without them.
+const (
+	// postingBudget is how many postings of its rarer terms a query reads there.
+	postingBudget = 600_000
+	// recounted is how many more skills than are wanted have those terms counted.
+	recounted = 400
+)
+
+// weighing holds what BM25 needs of the searched skills' lengths.
+type weighing struct{ perTerm, perHeadTerm float32 }
+
+// keyword is a term of a query, with its worth in a whole text and in a head.
+type keyword struct {
+	stem          string
+	skills        int
+	inAll, inHead float32
+}
+
+func (w weighing) score(k *keyword, c counts, length lengths) float32 {
+	const base = saturation * (1 - lengthShare)
+	count := float32(c.all)
+	score := k.inAll * count / (count + base + w.perTerm*length.all)
+	if head := float32(c.head); head > 0 {
+		score += k.inHead * head / (head + base + w.perHeadTerm*length.head)
+	}
+	return score
+}
+
 // byKeywords returns the limit best skills by BM25. It only picks candidates:
 // their order comes from reading their texts.
 func (v *view) byKeywords(q *query, admit func(*entry) bool, limit int) []*entry {
-	const base = saturation * (1 - lengthShare)
-	perTerm := float32(saturation * lengthShare * float64(v.live) / float64(max(v.allTerms, 1)))
-	perHeadTerm := float32(saturation * lengthShare * float64(v.live) / float64(max(v.headTerms, 1)))
+	w := weighing{
+		perTerm:     float32(saturation * lengthShare * float64(v.live) / float64(max(v.allTerms, 1))),
+		perHeadTerm: float32(saturation * lengthShare * float64(v.live) / float64(max(v.headTerms, 1))),
+	}
+	var keywords []keyword
+	for _, t := range q.terms {
+		if !t.split && t.skills > 0 {
+			keywords = append(keywords, keyword{t.stem, t.skills, float32(rarity(t.skills, v.live)), float32(headWeight * rarity(t.heads, v.live))})
+		}
+	}
+	if v.live >= largeFrom {
+		if rare, common := withinBudget(keywords, postingBudget); len(common) > 0 {
+			// Too few may have a rare term, as when a filter leaves them out.
+			if lead := v.leadersBy(rare, w, admit, limit+recounted); len(lead.list) >= limit {
+				return lead.recount(common, w, limit).entries()
+			}
+		}
+	}
+	return v.leadersBy(keywords, w, admit, limit).entries()
+}
 
+// withinBudget splits off the rarest keywords that have so many postings together, or else the one rarest.
+func withinBudget(keywords []keyword, budget int) (rare, common []keyword) {
+	slices.SortStableFunc(keywords, func(a, b keyword) int { return a.skills - b.skills })
+	for i, k := range keywords {
+		if budget -= k.skills; budget < 0 && i > 0 {
+			return keywords[:i], keywords[i:]
+		}
+	}
+	return keywords, nil
+}
+
+func (v *view) leadersBy(keywords []keyword, w weighing, admit func(*entry) bool, limit int) *leaders {
 	pooled := accumulators.Get().(*[]float32)
 	defer accumulators.Put(pooled)
-	best := leaders{view: v, limit: limit}
+	best := &leaders{view: v, limit: limit}
 	for _, s := range v.segments {
 		*pooled = slices.Grow((*pooled)[:0], len(s.entries))
 		scores, lengths := (*pooled)[:len(s.entries)], s.lengths
 		clear(scores)
-		for _, t := range q.terms {
-			id, ok := s.termIDs.find(t.stem)
-			if !ok || t.split {
-				continue
-			}
-			inAll, inHead := float32(rarity(t.skills, v.live)), float32(headWeight*rarity(t.heads, v.live))
-			for slot, p := range s.terms[id].all() {
-				length, count := lengths[slot], float32(p.count())
-				score := inAll * count / (count + base + perTerm*length.all)
-				if head := float32(p.head()); head > 0 {
-					score += inHead * head / (head + base + perHeadTerm*length.head)
+		for _, k := range keywords {
+			if id, ok := s.termIDs.find(k.stem); ok {
+				for slot, p := range s.terms[id].all() {
+					scores[slot] += w.score(&k, counts{head: p.head(), all: p.count()}, lengths[slot])
 				}
-				scores[slot] += score
 			}
 		}
 		for slot, score := range scores {
@@ -54,7 +105,49 @@ func (v *view) byKeywords(q *query, admit func(*entry) bool, limit int) []*entry
 			}
 		}
 	}
-	return best.entries()
+	return best
+}
+
+// recount adds more keywords to the leaders' scores, from their texts, and keeps the best.
+func (l *leaders) recount(keywords []keyword, w weighing, limit int) *leaders {
+	best := &leaders{view: l.view, limit: limit}
+	var text, ids []uint32
+	var idsOf *segment
+	// sieve has a mark for the low bits of each of ids, and rules out most terms at a glance.
+	var sieve [1 << 12]bool
+	tallies := make([]counts, len(keywords))
+	for _, lead := range l.list {
+		e, length := lead.entry, lead.entry.length()
+		if e.segment != idsOf {
+			ids, idsOf = ids[:0], e.segment
+			for _, k := range keywords {
+				id, ok := idsOf.termIDs.find(k.stem)
+				if !ok {
+					id = math.MaxUint32
+				}
+				ids, sieve[int(id)%len(sieve)] = append(ids, id), true
+			}
+		}
+		clear(tallies)
+		text = e.termIDs(text, length.all)
+		for place, id := range text {
+			if !sieve[int(id)%len(sieve)] {
+				continue
+			}
+			if i := slices.Index(ids, id); i >= 0 {
+				if tallies[i].all++; place < int(length.head) {
+					tallies[i].head++
+				}
+			}
+		}
+		for i, c := range tallies {
+			lead.score += w.score(&keywords[i], counts{head: min(c.head, maxHead), all: min(c.all, maxCount)}, length)
+		}
+		if best.wants(lead.score) {
+			best.offer(e, lead.score)
+		}
+	}
+	return best
 }
 
 // leaders keeps the entries with the highest positive scores, best first.

@@ -1,6 +1,9 @@
 package search
 
-import "iter"
+import (
+	"iter"
+	"slices"
+)
 
 // posting packs how many slots a skill is past the one before it, with a term's
 // count in its head (name and description) and in its whole text. BM25 has
@@ -31,6 +34,10 @@ type postings struct {
 
 // add takes slots in rising order.
 func (t *postings) add(slot uint32, c counts) {
+	// Lists are much of the index, so they grow by less than append would make them.
+	if n := len(t.list); n == cap(t.list) && n >= 16 {
+		t.list = append(slices.Grow([]posting(nil), n+n/8), t.list...)
+	}
 	gap := slot - t.last
 	for gap >= longGap {
 		skip := min(gap/longGap, longestSkip)

@@ -73,7 +73,7 @@ func TestWordsFollowChanges(t *testing.T) {
 
 func TestALargeCatalogueComparesBothRankersPicks(t *testing.T) {
 	ix, vectors := NewIndex(), similarities{}
-	for id := range int64(overlapFrom) {
+	for id := range int64(largeFrom) {
 		put(t, ix, id, 1, fmt.Sprint("s", id), "filler")
 		vectors[id] = 0.2
 	}
@@ -84,4 +84,26 @@ func TestALargeCatalogueComparesBothRankersPicks(t *testing.T) {
 	if got := names(page); page.Unembedded || !slices.Contains(got, "by-words") || !slices.Contains(got, "by-meaning") {
 		t.Errorf("found %v; some had no vector: %v", got, page.Unembedded)
 	}
+}
+
+func TestCommonTermsCountAsMuchFromTexts(t *testing.T) {
+	ix, rng := NewIndex(), rand.New(rand.NewPCG(2, 2))
+	for id := range int64(200) {
+		terms := Analyze(fmt.Sprint("s", id), randomText(rng, 12, 6), "rare "+randomText(rng, 12, 1+rng.IntN(500)))
+		if err := ix.Put(document(id, 1+id%2, fmt.Sprint("s", id), ""), terms, ""); err != nil {
+			t.Fatal(err)
+		}
+	}
+	ix.read(in(1, 2), func(v *view) {
+		w := weighing{0.004, 0.1}
+		keywords := []keyword{{"w1", 190, 0.3, 0.2}, {"rare", 100, 2, 1}, {"w7", 180, 0.5, 0.4}, {"absent", 200, 1, 1}}
+		rare, common := withinBudget(keywords, 250)
+		if len(rare) != 1 || rare[0].stem != "rare" {
+			t.Fatalf("the rare terms are %v", rare)
+		}
+		got, want := v.leadersBy(rare, w, v.admits, 200).recount(common, w, 20), v.leadersBy(keywords, w, v.admits, 20)
+		if !slices.Equal(got.list, want.list) {
+			t.Errorf("got %v, want %v", got.list, want.list)
+		}
+	})
 }

@@ -99,9 +99,10 @@ func (ix *Index) Search(ctx context.Context, r Request) (Page, error) {
 	return p.Page, nil
 }
 
-// overlapFrom is the number of skills from which keywords are ranked while the vectors
-// are probed. That takes one more query, for the similarities of the keywords' picks.
-const overlapFrom = 40_000
+// largeFrom is the number of skills from which keywords have a [postingBudget], and are
+// ranked while the vectors are probed. That takes one more query, for the similarities
+// of the keywords' picks.
+const largeFrom = 40_000
 
 // picks are the skills that a query's words put forward.
 type picks struct {
@@ -137,7 +138,7 @@ func (in *reading) candidates(ctx context.Context, r *Request, q *query, admit a
 		probing         errgroup.Group
 		overlap         bool
 	)
-	in.do(func(v *view) { overlap = r.Vectors != nil && v.live >= overlapFrom })
+	in.do(func(v *view) { overlap = r.Vectors != nil && v.live >= largeFrom })
 	if overlap {
 		probing.Go(func() (err error) {
 			nearest, _, err = in.index.reading(in.filter).compare(ctx, r, q, admit, t.vectors, nil)

@@ -2,6 +2,7 @@ package search
 
 import (
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -187,7 +188,7 @@ func unspaced(r rune) bool {
 }
 
 // stemmer turns words into terms. It remembers its answers, as a text repeats
-// most of its words, so it serves one text and one goroutine.
+// most of its words, so it serves one goroutine.
 type stemmer struct {
 	env *snowballstem.Env
 	// seen holds the terms of each run.
@@ -196,6 +197,16 @@ type stemmer struct {
 
 func newStemmer() *stemmer {
 	return &stemmer{env: snowballstem.NewEnv(""), seen: map[string][]string{}}
+}
+
+// keptStemmers let the skills of an import share the work on the words that they share.
+var keptStemmers = sync.Pool{New: func() any { return newStemmer() }}
+
+// keep offers the stemmer for another text, unless it has grown large.
+func (s *stemmer) keep() {
+	if len(s.seen) < 20_000 {
+		keptStemmers.Put(s)
+	}
 }
 
 // stem returns a word's term, or "" for a stop word.
@@ -213,6 +224,7 @@ func (s *stemmer) eachTerm(text string, yield func(term string)) {
 	eachRun(text, func(run string, _, _ int) {
 		terms, ok := s.seen[run]
 		if !ok {
+			run = strings.Clone(run) // Otherwise a kept stemmer would keep the whole text.
 			terms = s.termsOf(run)
 			s.seen[run] = terms
 		}

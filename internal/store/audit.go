@@ -89,3 +89,20 @@ func actionsOf(filter string) (actions []string) {
 	}
 	return actions
 }
+
+// LoggedChange is who did what, and no more.
+type LoggedChange struct {
+	Time                             time.Time
+	Principal, PrincipalName, Action string
+	Revision                         int
+	// Transaction is the same for the events of one change.
+	Transaction string
+}
+
+// ChangesTo returns the newest events of a namespace that have one of some actions, and
+// are about the thing of that kind and name.
+func (q *Queries) ChangesTo(ctx context.Context, namespace int64, kind, name string, actions []string, limit int) ([]LoggedChange, error) {
+	return all(ctx, q, pgx.RowToStructByPos[LoggedChange], `SELECT time, principal, principal_name, action, revision, xmin::text FROM audit_events
+		WHERE namespace_id = $1 AND action = ANY($4) AND ($2 = 'namespace' OR $2 = 'skill' AND skill = $3 OR $2 <> 'skill' AND details ->> $2 = $3)
+		ORDER BY position DESC LIMIT $5`, plannedAfresh, namespace, kind, name, actions, limit)
+}

@@ -34,6 +34,15 @@ func (q *Queries) Head(ctx context.Context) (Head, error) {
 	return first(allWithin(ctx, q, probeTimeout, pgx.RowToStructByPos[Head], `SELECT `+headColumns+` FROM head`))
 }
 
+// Stamps reads only the head's stamps.
+func (q *Queries) Stamps(ctx context.Context) (access, catalog Stamp, err error) {
+	both, err := first(allWithin(ctx, q, probeTimeout, func(row pgx.CollectableRow) (both [2]Stamp, err error) {
+		err = row.Scan((*[16]byte)(&both[0]), (*[16]byte)(&both[1]))
+		return both, err
+	}, `SELECT access_stamp, catalog_stamp FROM head`))
+	return both[0], both[1], err
+}
+
 // ContinuesFrom reports whether the catalogue has only been added to since an
 // earlier head. It is false if that head's changes have been lost, or are too
 // far back to tell. Every catalogue continues from the zero Head.
