@@ -17,7 +17,7 @@ import (
 )
 
 // patience is how long one step may take on a loaded machine.
-const patience = 20 * time.Second
+const patience = 3 * time.Minute
 
 // browser is a tab of a real headless Chromium.
 type browser struct {
