@@ -8,6 +8,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -18,6 +20,17 @@ import (
 
 // tenth is what the smaller registry holds.
 func (b *bench) tenth() []document { return shuffled(b.corpus, 3)[:len(b.corpus)/10] }
+
+var nameLine = regexp.MustCompile(`(?m)^name:.*(\n[ \t].*)*`)
+
+// renamed returns a SKILL.md under the corpus's name for it, which unlike its author's is unique.
+func (d document) renamed() string {
+	at := nameLine.FindStringIndex(d.SkillMD)
+	if at == nil {
+		return d.SkillMD
+	}
+	return d.SkillMD[:at[0]] + "name: " + strconv.Quote(d.Name) + d.SkillMD[at[1]:]
+}
 
 // importAgain fills the smaller registry with skillctl, from a folder, and then repeats that.
 func (b *bench) importAgain(ctx context.Context, g *growthReport, s sizes) error {
@@ -35,10 +48,9 @@ func (b *bench) importAgain(ctx context.Context, g *growthReport, s sizes) error
 		if err := os.Mkdir(filepath.Join(folder, doc.Name), 0o755); err != nil {
 			return err
 		}
-		if err := os.WriteFile(filepath.Join(folder, doc.Name, skill.InstructionsFile), []byte(doc.SkillMD), 0o644); err != nil {
+		if err := os.WriteFile(filepath.Join(folder, doc.Name, skill.InstructionsFile), []byte(doc.renamed()), 0o644); err != nil {
 			return err
 		}
-		args = append(args, "--rename", doc.Name+"="+doc.Name)
 	}
 	var took [2]time.Duration
 	for i := range took {
