@@ -38,4 +38,4 @@ END $$;
 -- One for each filter of the audit log, for a namespace and for all.
 CREATE INDEX ON audit_events (action, position);
 CREATE INDEX ON audit_events (principal, position);
-CREATE INDEX ON audit_events (time);
+CREATE INDEX ON audit_events (time, position);

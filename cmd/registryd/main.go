@@ -37,7 +37,7 @@ func newRoot() *cobra.Command {
 		Short: "Run a registry of agent skills",
 		Long: "With no subcommand, registryd serves.\n\n" +
 			"Each flag can be set by a variable instead: REGISTRYD_DATA_DIR for --data-dir, and so on.\n" +
-			"Secrets have only variables: REGISTRYD_ADMIN_TOKEN, REGISTRYD_EMBEDDING_API_KEY and\n" +
+			"Secrets have only variables: REGISTRYD_ADMIN_TOKEN, REGISTRYD_SECRETS_KEY, REGISTRYD_EMBEDDING_API_KEY and\n" +
 			"REGISTRYD_OIDC_CLIENT_SECRET. With _FILE after its name, a variable names a file that holds the value.",
 		Version:           version.String(),
 		Args:              cobra.NoArgs,

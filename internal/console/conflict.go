@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
 	"strings"
@@ -18,7 +19,9 @@ type setting struct {
 	name, Label, Value string
 	// separator, unless empty, makes the value a list, whose items are merged one by one.
 	separator string
-	Checkbox  bool
+	// keyEnds, unless empty, are the characters that end the key of an item.
+	keyEnds  string
+	Checkbox bool
 }
 
 func oneValue(name, label, value string) setting {
@@ -27,6 +30,13 @@ func oneValue(name, label, value string) setting {
 
 func onLines(name, label, value string) setting {
 	return setting{name: name, Label: label, Value: asSent(value), separator: "\n"}
+}
+
+// byKey is onLines for lines such as key=value or name@3.
+func byKey(name, label, value string) setting {
+	s := onLines(name, label, value)
+	s.keyEnds = "=@"
+	return s
 }
 
 func withCommas(name, label string, items []string) setting {
@@ -90,13 +100,49 @@ func (s setting) merge(was, typed string) string {
 	if s.separator == "" || s.Value == was {
 		return typed
 	}
-	before, theirs := s.items(was), s.items(s.Value)
-	inBefore, inTheirs, inMine := setOf(before), setOf(theirs), setOf(s.items(typed))
-	mine := slices.DeleteFunc(s.items(typed), func(item string) bool { return inBefore[item] && !inTheirs[item] })
-	added := slices.DeleteFunc(theirs, func(item string) bool { return inBefore[item] || inMine[item] })
-	// The user's come last, since of two values for one label the last counts.
-	kept := slices.DeleteFunc(slices.Clone(mine), func(item string) bool { return !inBefore[item] })
-	return strings.Join(slices.Concat(kept, added, slices.DeleteFunc(mine, func(item string) bool { return inBefore[item] })), s.separator)
+	before, mine, theirs := s.items(was), s.items(typed), s.items(s.Value)
+	inBefore := setOf(before)
+	// Where both gave one key a new value, the user's stands.
+	myKeys := map[string]string{}
+	for _, item := range keep(mine, inBefore, false) {
+		myKeys[s.key(item)] = item
+	}
+	theirs = slices.DeleteFunc(theirs, func(item string) bool { return !inBefore[item] && cmp.Or(myKeys[s.key(item)], item) != item })
+	// The order is theirs, unless the user changed it.
+	ordered, other := theirs, mine
+	if !slices.Equal(keep(mine, inBefore, true), keep(before, setOf(mine), true)) {
+		ordered, other = mine, theirs
+	}
+	inOrdered, inOther := setOf(ordered), setOf(other)
+	// What the other side added goes before the item that it preceded there, or else last.
+	ahead, added := map[string][]string{}, []string(nil)
+	for _, item := range other {
+		if inOrdered[item] {
+			ahead[item], added = append(ahead[item], added...), nil
+		} else if !inBefore[item] {
+			added = append(added, item)
+		}
+	}
+	var merged []string
+	for _, item := range ordered {
+		if inOther[item] || !inBefore[item] {
+			merged = append(append(merged, ahead[item]...), item)
+			delete(ahead, item)
+		}
+	}
+	return strings.Join(append(merged, added...), s.separator)
+}
+
+func (s setting) key(item string) string {
+	if at := strings.IndexAny(item, s.keyEnds); at >= 0 {
+		return item[:at]
+	}
+	return item
+}
+
+// keep returns the items that are in a set, or those that are not.
+func keep(items []string, set map[string]bool, in bool) []string {
+	return slices.DeleteFunc(slices.Clone(items), func(item string) bool { return set[item] != in })
 }
 
 func (s setting) items(value string) []string {
@@ -135,6 +181,9 @@ func isTicked(value string) bool { return value != "" }
 
 // explainConflict adds to a conflict who has changed a subject since the form was drawn.
 func (r *request) explainConflict(subject access.Subject, etag string) (err error) {
+	if sent := r.field("etag"); sent != "" && sent != etag && r.expired() { // It was refused before its ETag was looked at.
+		r.Conflict = &conflict{}
+	}
 	if r.Conflict != nil && r.field("etag") != etag {
 		r.Conflict.Changes, err = r.console.Access.ChangesBetween(r.ctx, r.caller, subject, r.field("etag"), etag)
 	}

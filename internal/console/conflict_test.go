@@ -78,6 +78,22 @@ func TestTwoPeopleAtOnce(t *testing.T) {
 		bob.click(save)
 		bob.holds("requests", "jot this down\nkeep the minutes")
 	})
+	run("going back", func(*testing.T) {
+		bob.open(notes + "/examples")
+		bob.set("requests", "take notes")
+		bob.click(save)
+		ann.open(notes + "/examples")
+		ann.set("requests", "take notes\nwrite it up")
+		ann.click(save)
+		bob.eval("history.back()")
+		rt.Eventually(bob.t, "the earlier page", func() bool {
+			return bob.eval(`document.readyState + document.querySelector(".flash")`) == "completenull"
+		})
+		if bob.click(save); bob.eval(`document.querySelector("#conflict")`) != "null" {
+			return // The browser kept the old page whole.
+		}
+		bob.holds("requests", "take notes\nwrite it up")
+	})
 	run("a source", func(t *testing.T) {
 		rt.Call(tm.Client.CreateSource(tm.AsAdmin, &pb.CreateSourceRequest{Namespace: "team", Name: "up", Url: repo.URL})).OK(t)
 		both("/ui/namespaces/team/sources/up")
@@ -146,6 +162,21 @@ func TestTwoPeopleAtOnce(t *testing.T) {
 		bob.holds("comment", "Fine.")
 		bob.click("[value=approve]")
 		bob.sees(".flash", "Agents that pin nothing get revision 5")
+	})
+	run("approving a batch", func(t *testing.T) {
+		proposer := rt.As(t.Context(), tm.Token(t, "pat", "team", skill.Proposer))
+		for _, commit := range []string{"aaa", "bbb"} {
+			request := rt.Inline("team", "scones", "Bakes scones.", commit)
+			request.Origin = &pb.Origin{Commit: commit}
+			rt.Call(tm.Client.PublishSkill(proposer, request)).OK(t)
+		}
+		bob.open("/ui/reviews?namespace=team&commit=bbb")
+		ann.open("/ui/reviews?namespace=team&commit=aaa")
+		ann.click("#batch [value=approve]")
+		bob.click("#batch [value=approve]")
+		bob.sees(".flash", "it would now replace revision 1")
+		bob.click("#batch [value=approve]")
+		bob.sees(".flash", "You approved 1 revision.")
 	})
 	run("one change with several events", func(t *testing.T) {
 		bob.open("/ui/skills/team/jam/manage")

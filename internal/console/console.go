@@ -6,6 +6,7 @@ import (
 	"crypto/cipher"
 	"html/template"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/skillreg/skillreg/internal/access"
@@ -158,4 +159,29 @@ func (c *console) routes() map[string]http.Handler {
 		"POST /ui/tokens/{id}/revoke":            c.action(c.revokeToken, c.tokensPage),
 		"GET /ui/audit":                          c.page(c.auditPage),
 	}
+}
+
+// actionPages lead from an address that only takes forms to the page that has the form. A
+// browser is left at one by a question or a refusal, and comes back to it after signing in.
+var actionPages = []struct {
+	action *regexp.Regexp
+	page   string
+}{
+	{regexp.MustCompile(`^(/ui/skills/[^/]+/[^/]+)/review$`), "$1/diff"},
+	{regexp.MustCompile(`^(/ui/skills/[^/]+/[^/]+)/waive$`), "$1/checks"},
+	{regexp.MustCompile(`^/ui/skills/[^/]+/[^/]+/undelete$`), "/"},
+	{regexp.MustCompile(`^(/ui/skills/[^/]+/[^/]+)/(default|tag|untag|status|recall|edit|delete)$`), "$1/manage"},
+	{regexp.MustCompile(`^(/ui/namespaces/.+)/(refresh|promote|rollback|sync|redeliver|delete)$`), "$1"},
+	{regexp.MustCompile(`^(/ui/tokens)/[^/]+/revoke$`), "$1"},
+	{regexp.MustCompile(`^(/ui/publish)/confirm$`), "$1"},
+	{regexp.MustCompile(`^/ui/signout$`), "/"},
+}
+
+func pageOfAction(path string) (page string, isAction bool) {
+	for _, a := range actionPages {
+		if a.action.MatchString(path) {
+			return a.action.ReplaceAllString(path, a.page), true
+		}
+	}
+	return "", false
 }

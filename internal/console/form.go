@@ -1,13 +1,8 @@
 package console
 
 import (
-	"cmp"
-	"context"
-	"crypto/sha256"
 	"crypto/subtle"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"mime"
@@ -16,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/skillreg/skillreg/internal/once"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -32,44 +26,6 @@ func form(h, retry handler) handler {
 		}
 		return r.retry(h(r), retry)
 	}
-}
-
-// action is form for a POST that changes something. One that is sent again does
-// nothing more, and lands where it did the first time.
-func (c *console) action(act, retry handler) http.Handler {
-	return c.open(func(r *request) error {
-		err := r.openForm()
-		if err != nil {
-			return cmp.Or(r.stranger, err)
-		}
-		var answer []byte
-		if err = cmp.Or(r.stranger, r.needSignIn()); err == nil {
-			answer, err = c.Forms.Do(r.ctx, r.fingerprint(), func(ctx context.Context) ([]byte, error) { return r.act(ctx, act) })
-		} else if errors.Is(err, skill.ErrUnauthenticated) && r.session.Token != "" { // The form may have revoked that very token.
-			if answer, _ = c.Forms.Answer(r.ctx, r.fingerprint()); answer != nil {
-				err = nil
-			}
-		}
-		if err != nil || answer == nil {
-			return r.retry(err, retry)
-		}
-		return cmp.Or(json.Unmarshal(answer, &r.landing), r.land())
-	})
-}
-
-// act returns where an action lands, or nil if it has shown a page instead.
-func (r *request) act(ctx context.Context, h handler) ([]byte, error) {
-	defer func(own context.Context) { r.ctx, r.acting = own, false }(r.ctx)
-	r.ctx, r.acting = ctx, true
-	if err := h(r); err != nil || r.landing.To == "" {
-		return nil, err
-	}
-	return json.Marshal(r.landing)
-}
-
-// fingerprint covers the form's "csrf" field, which is secret, and its "once" field.
-func (r *request) fingerprint() once.Form {
-	return sha256.Sum256(fmt.Append(nil, []any{string(r.caller.Token), r.http.URL.RequestURI(), r.fields.Encode(), sha256.Sum256(r.upload)}))
 }
 
 // retry shows a refused form again. If its page cannot be shown either, it returns the refusal.
@@ -106,33 +62,32 @@ func (r *request) sentToken(csrf string) bool {
 
 func errLapsed() error { return skill.Errorf(skill.ErrUnauthenticated, "your session has ended") }
 
-// ask shows a question, on a page that sends the form again as confirmed.
-func (r *request) ask(q question) error { return r.render("confirm", q.Title, q) }
-
-func (r *request) confirmed() bool { return r.field("confirmed") != "" }
-
-// question is asked before an action that is hard to undo.
-type question struct {
-	Title, Text string
-	Warnings    []skill.Warning
-	// Yes is the button's text, and Back the page to leave by.
-	Yes, Back string
+// expired reports whether the page answers a form that was refused for its CSRF token.
+func (r *request) expired() bool {
+	e, ok := errors.AsType[*skill.Error](r.refusal)
+	return ok && e.Reason == "CSRF"
 }
 
-// Action returns the address that the form was sent to.
-func (r *request) Action() string { return r.http.URL.RequestURI() }
-
-// SentFields returns the form's own fields, for a page that sends it again.
-func (r *request) SentFields(except ...string) url.Values {
-	fields := maps.Clone(r.fields)
-	maps.DeleteFunc(fields, func(name string, _ []string) bool {
-		return name == "csrf" || name == "once" || slices.Contains(except, name)
-	})
-	return fields
+// Unsaved reports whether the page answers a form that surely did nothing. One that
+// met an outage or a full queue may have done some or all of its work.
+func (r *request) Unsaved() bool {
+	return r.http.Method == http.MethodPost && r.status < http.StatusTooManyRequests
 }
+
+// Written returns what the user typed into a form that cannot be drawn again, but for secrets.
+func (r *request) Written() (texts []string) {
+	for _, name := range slices.Sorted(maps.Keys(r.fields)) {
+		if slices.Contains(proseFields, name) && r.edited(name) && r.field(name) != "" {
+			texts = append(texts, r.field(name))
+		}
+	}
+	return texts
+}
+
+var proseFields = []string{"comment", "deprecation", "description", "exclude", "includes", "labels", "message", "paths", "reason", "refs", "renames", "requests"}
 
 func errForged() error {
-	return skill.Errorf(skill.ErrDenied, "this form has expired, or was sent from another site; go back, reload the page and try again").
+	return skill.Errorf(skill.ErrDenied, "this form has expired, or was sent from another site; look it over and send it again").
 		Because("CSRF")
 }
 

@@ -27,7 +27,7 @@ func (c *console) managePage(r *request) error {
 		return err
 	}
 	r.drawSettings(oneValue("state", "State", string(s.TargetState)), oneValue("deprecation", "If deprecated, why", s.Deprecation.Reason),
-		oneValue("replacement", "What to use instead", s.Deprecation.Replacement), onLines("labels", "Labels", pairLines(s.Labels)))
+		oneValue("replacement", "What to use instead", s.Deprecation.Replacement), byKey("labels", "Labels", pairLines(s.Labels)))
 	return r.render("manage", v.title("Manage"), struct {
 		*skillView
 		States    []skill.State

@@ -150,5 +150,8 @@ func (c *console) notFound(r *request) error {
 	if r.http.URL.Path == "/ui/" {
 		return r.redirect("/", "")
 	}
+	if page, isAction := pageOfAction(r.http.URL.EscapedPath()); isAction {
+		return r.redirect(r.Stay(page), "")
+	}
 	return skill.Errorf(skill.ErrNotFound, "the console has no page at this address")
 }

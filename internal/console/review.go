@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -26,7 +27,7 @@ func (c *console) reviewsPage(r *request) error {
 	if err != nil {
 		return err
 	}
-	var batch []string
+	var batch []registry.SkillRevision
 	if batched {
 		ns, err := c.Access.GetNamespace(r.ctx, r.caller, namespace)
 		if err != nil {
@@ -34,15 +35,15 @@ func (c *console) reviewsPage(r *request) error {
 		}
 		for _, item := range pending.Items {
 			if rev := item.Revision; ns.Role.Covers(skill.Maintainer) && len(rev.HeldBy) == 0 && rev.ReviewableBy(r.User.Principal) {
-				batch = append(batch, skill.Ref{Name: item.Skill.Name, Number: rev.Number}.String())
+				batch = append(batch, item)
 			}
 		}
 	}
 	return r.render("reviews", "Reviews", struct {
-		Pending         []registry.SkillRevision
-		Batch, Findings []string
-		Filtered        bool
-		Pager           pager
+		Pending, Batch []registry.SkillRevision
+		Findings       []string
+		Filtered       bool
+		Pager          pager
 	}{pending.Items, batch, registry.FindingFilters(), filter != registry.ReviewFilter{} || r.Query("namespace") != "", r.pager("/ui/reviews", pending.Next)})
 }
 
@@ -52,7 +53,7 @@ func (c *console) decidedPage(r *request) error {
 		return err
 	}
 	return r.render("decided", "Your decided proposals", struct {
-		Decided []registry.SkillRevision
+		Decided []registry.Decision
 		Pager   pager
 	}{decided.Items, r.pager("/ui/reviews/decided", decided.Next)})
 }
@@ -68,14 +69,18 @@ func (r *request) verdict() (approve bool, done string, err error) {
 
 func (c *console) reviewBatch(r *request) error {
 	approve, done, err := r.verdict()
-	refs := make([]skill.Ref, len(r.fields["ref"]))
+	refs, seen := make([]skill.Ref, len(r.fields["ref"])), map[string]int{}
 	for i := 0; i < len(refs) && err == nil; i++ {
-		refs[i], err = skill.ParseRef(r.fields["ref"][i])
+		// Each is a revision, then the default that it was compared with.
+		ref, compared, guarded := strings.Cut(r.fields["ref"][i], " ")
+		if refs[i], err = skill.ParseRef(ref); err == nil && guarded {
+			seen[refs[i].Name], err = wholeNumber("the default", compared)
+		}
 	}
 	if err != nil {
 		return err
 	}
-	results, err := c.Registry.ReviewBatch(r.ctx, r.caller, r.Query("namespace"), refs, approve, r.field("comment"))
+	results, err := c.Registry.ReviewBatch(r.ctx, r.caller, r.Query("namespace"), refs, seen, approve, r.field("comment"))
 	if err != nil {
 		return err
 	}

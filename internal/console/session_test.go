@@ -26,6 +26,9 @@ func TestEveryPostRefusesForgery(t *testing.T) {
 			continue
 		}
 		posts++
+		if p := admin.get("/ui/" + fill.Replace(path)); strings.Contains(p.html, "no page at this address") {
+			t.Errorf("a browser left at %s finds no page", pattern)
+		}
 		for name, forged := range map[string][]string{
 			"no token":           {""},
 			"another's token":    {other.csrf},

@@ -70,7 +70,7 @@ func (c *console) setPage(r *request) error {
 
 func ruleSettings(rule *sets.Rule, follow bool) []setting {
 	return []setting{
-		onLines("refs", "Skills", strings.Join(rule.Refs, "\n")), onLines("labels", "Labels", pairLines(rule.Labels)),
+		byKey("refs", "Skills", strings.Join(rule.Refs, "\n")), byKey("labels", "Labels", pairLines(rule.Labels)),
 		onLines("sources", "Sources", strings.Join(rule.Sources, "\n")), onLines("plugins", "Plugins", strings.Join(rule.Plugins, "\n")),
 		checkbox("all", "Every other active skill", rule.All), checkbox("follow", "Follow the members", follow),
 	}

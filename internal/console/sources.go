@@ -50,7 +50,7 @@ func sourceSettings(s sources.Settings) []setting {
 	return []setting{
 		oneValue("url", "URL", s.URL), oneValue("ref", "Branch, tag or commit", s.Ref), oneValue("every", "Sync every", s.Interval()),
 		onLines("paths", "Folders to search", strings.Join(s.Paths, "\n")), onLines("exclude", "Folders to leave out", strings.Join(s.Exclude, "\n")),
-		onLines("renames", "Renames", pairLines(s.Renames)), onLines("labels", "Labels", pairLines(s.Labels)), oneValue("prefix", "Prefix", s.Prefix),
+		byKey("renames", "Renames", pairLines(s.Renames)), byKey("labels", "Labels", pairLines(s.Labels)), oneValue("prefix", "Prefix", s.Prefix),
 		checkbox("removeToken", "", false), checkbox("newHookSecret", "", false),
 	}
 }

@@ -3,6 +3,7 @@ package console_test
 import (
 	"fmt"
 	"html"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -116,7 +117,17 @@ func TestSessionsThatEnd(t *testing.T) {
 
 	lapsed := visit(t, tm.Server)
 	lapsed.csrf = signedIn(t, tm.Server, tm.AdminToken).csrf
-	lapsed.post(notes+"/tag", "tag", "stable").is(401, "Your session has ended, so nothing was saved", "Sign in with the token")
+	lapsed.post(notes+"/examples", "requests", "long labour").is(401, "Your session has ended, so nothing was saved", "Sign in with the token", "long labour")
+	again := signedIn(t, tm.Server, tm.AdminToken)
+	again.csrf = lapsed.csrf
+	again.post(notes+"/examples", "requests", "long labour", "was", "").is(403, "This form has expired", "long labour", "Save")
+
+	send := func() page {
+		return again.send("POST", notes+"/tag", strings.NewReader(url.Values{"csrf": {again.csrf}, "once": {"the-same"}, "tag": {"cut"}}.Encode()), "Content-Type", formType)
+	}
+	send().is(200)
+	tm.Exec(`UPDATE sent_forms SET answer = NULL, sent_at = now() - interval '1 hour'`)
+	send().is(503, "was cut off").lacks("Nothing was saved")
 
 	admin := signedIn(t, tm.Server, tm.AdminToken)
 	before := admin.csrf
@@ -163,6 +174,9 @@ func TestKeepingOnesPlace(t *testing.T) {
 		p = v.get(p.link("prev"))
 	}
 	at(1)
+	until := v.get("/ui/audit?action=tag&until=2999-01-01")
+	p = v.get(until.link("next"))
+	at(2)
 	v.get("/ui/audit?action=tag&p=124").is(400, "over 100 pages")
 
 	tm.PublishNotes(tm.AsAdmin, "[a](#Café-à-emporter) [b](#安装) [c](#max_size) [d](#安装-1)\n\n# Café à *emporter*!\n\n# 安装\n\n# `max_size`\n\n# 安装")

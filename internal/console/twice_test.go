@@ -159,6 +159,12 @@ func TestEveryActionHappensOnce(t *testing.T) {
 	once(b, "button.danger", "webhook.delete", "is deleted")
 
 	b.open(notes + "/manage")
+	b.set("reason", "A later word.")
+	b.click("[value=yanked]")
+	pat.open("/ui/reviews/decided")
+	pat.sees(".rows li:last-child", "Second line.")
+	pat.sees(".rows li:last-child", "Why it is yanked: A later word.")
+	b.open(notes + "/manage")
 	b.click("form[action$=delete] button")
 	once(b, "[name=confirmed]", "skill.delete", "is deleted")
 	once(b, "form[action*=undelete] button", "skill.undelete", "is restored")

@@ -45,7 +45,7 @@ func (f Form) sealer() cipher.AEAD {
 }
 
 // Do calls act, unless the form has been answered: then it returns that answer, waiting
-// for it if need be. If act fails or gives no answer, the form may be sent again.
+// for it if need be. If act is refused or gives no answer, the form may be sent again.
 func (f Forms) Do(ctx context.Context, form Form, act func(context.Context) ([]byte, error)) ([]byte, error) {
 	for {
 		if claimed, err := f.Store.ClaimForm(ctx, form.id()); err != nil {
@@ -66,7 +66,9 @@ func (f Forms) act(ctx context.Context, form Form, act func(context.Context) ([]
 	defer cancel()
 	answer, err := act(limited)
 	var sealed []byte
-	if err == nil && answer != nil {
+	if _, told := errors.AsType[*skill.Error](err); err != nil && (!told || errors.Is(err, skill.ErrUnavailable)) {
+		sealed = []byte{} // It may have committed all the same.
+	} else if err == nil && answer != nil {
 		sealed = form.sealer().Seal(nil, nil, answer, nil)
 	}
 	if err := f.Store.SettleForm(ctx, form.id(), sealed); err != nil {
@@ -83,9 +85,9 @@ func (f Forms) Answer(ctx context.Context, form Form) ([]byte, error) {
 			return nil, nil
 		case err != nil:
 			return nil, err
-		case sent.Answer != nil:
+		case len(sent.Answer) > 0:
 			return form.sealer().Open(nil, nil, sent.Answer, nil)
-		case sent.Age > actionTimeout:
+		case sent.Answer != nil || sent.Age > actionTimeout:
 			return nil, skill.Errorf(skill.ErrUnavailable, "this form was sent before, and was cut off; see whether it took effect before you fill it in again")
 		}
 		select {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -58,8 +59,15 @@ func (r *Registry) ListReviews(ctx context.Context, c access.Caller, namespace s
 	}, pageReq)
 }
 
+// Decision is a proposal that has left the queue.
+type Decision struct {
+	SkillRevision
+	// Comment is the reviewer's. A later change of status replaces it in the revision.
+	Comment string
+}
+
 // ListDecided lists, newest first, the caller's own proposals that have left the queue.
-func (r *Registry) ListDecided(ctx context.Context, c access.Caller, namespace string, pageReq page.Request) (none page.Listing[SkillRevision], err error) {
+func (r *Registry) ListDecided(ctx context.Context, c access.Caller, namespace string, pageReq page.Request) (none page.Listing[Decision], err error) {
 	v, err := r.access.Authenticate(ctx, c)
 	if err != nil {
 		return none, err
@@ -68,17 +76,19 @@ func (r *Registry) ListDecided(ctx context.Context, c access.Caller, namespace s
 	if err != nil {
 		return none, err
 	}
-	return readPage(ctx, r, v, page.List[SkillRevision]{
+	return readPage(ctx, r, v, page.List[Decision]{
 		Identity: []any{"decided", namespace},
-		Fetch: func(after page.Cursor, limit int) (items []SkillRevision, err error) {
+		Fetch: func(after page.Cursor, limit int) (items []Decision, err error) {
 			decided, err := r.store.DecidedRevisions(ctx, ids, v.Principal, cmp.Or(after.ID, math.MaxInt64), limit)
-			for _, m := range decided {
-				items = append(items, SkillRevision{v.WithNamespace(m.Skill), m.Revision})
+			for i := 0; i < len(decided) && err == nil; i++ {
+				d := Decision{SkillRevision: SkillRevision{v.WithNamespace(decided[i].Skill), decided[i].Revision}}
+				d.Comment, err = r.store.ReviewComment(ctx, d.Skill, d.Revision.Number)
+				items = append(items, d)
 			}
 			return items, err
 		},
-		Key:  func(item SkillRevision) page.Cursor { return page.Cursor{ID: item.Revision.ID} },
-		Size: func(item SkillRevision) int { return item.Skill.RowBytes },
+		Key:  func(d Decision) page.Cursor { return page.Cursor{ID: d.Revision.ID} },
+		Size: func(d Decision) int { return d.Skill.RowBytes },
 	}, pageReq)
 }
 
@@ -117,7 +127,10 @@ type Decided struct {
 // ReviewBatch approves or rejects exactly the revisions numbered in refs. It skips
 // those that a finding holds, and those that no longer wait for this caller. Each is
 // a change of its own, so if the batch fails it can be sent again.
-func (r *Registry) ReviewBatch(ctx context.Context, c access.Caller, namespace string, refs []skill.Ref, approve bool, comment string) ([]Decided, error) {
+//
+// seen may hold, by name, the default revisions that the reviewer was shown. A skill
+// whose default another has moved since is then not approved.
+func (r *Registry) ReviewBatch(ctx context.Context, c access.Caller, namespace string, refs []skill.Ref, seen map[string]int, approve bool, comment string) ([]Decided, error) {
 	if _, _, err := r.access.Authorize(ctx, c, namespace, skill.Maintainer); err != nil {
 		return nil, err
 	}
@@ -129,9 +142,18 @@ func (r *Registry) ReviewBatch(ctx context.Context, c access.Caller, namespace s
 	}
 	// In order of number, so that no approval overtakes another of the batch.
 	refs = slices.SortedStableFunc(slices.Values(refs), func(a, b skill.Ref) int { return cmp.Or(strings.Compare(a.Name, b.Name), a.Number-b.Number) })
-	decided := make([]Decided, len(refs))
+	decided, seen := make([]Decided, len(refs)), maps.Clone(seen)
 	for i, ref := range refs {
-		_, err := r.review(ctx, c.Counted(), Target{Namespace: namespace, Ref: ref}, approve, comment, checkFitForBatch)
+		shown, guarded := seen[ref.Name]
+		outcome, err := r.review(ctx, c.Counted(), Target{Namespace: namespace, Ref: ref}, approve, comment, func(ch *change, rev *skill.Revision) error {
+			if now := ch.Skill.DefaultNumber; approve && guarded && now != shown && !isSuperseded(rev) {
+				return skill.Errorf(skill.ErrPrecondition, "it would now replace revision %d, which it was not compared with", now)
+			}
+			return checkFitForBatch(ch, rev)
+		})
+		if err == nil && guarded {
+			seen[ref.Name] = outcome.Skill.DefaultNumber
+		}
 		decided[i].Ref = ref
 		refusal, _ := errors.AsType[*skill.Error](err)
 		switch {

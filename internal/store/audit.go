@@ -53,14 +53,17 @@ func (q *Queries) AuditEvents(ctx context.Context, namespaces []int64, filter Au
 		}
 	}
 	where(namespaces != nil, `namespace_id = ANY($%d)`, namespaces)
-	where(before != 0, `position < $%d`, before)
+	newest, earlier := ` ORDER BY position DESC LIMIT $1`, `position < $%d`
+	if !filter.Until.IsZero() { // The index of times then leads straight to the page.
+		newest, earlier = ` ORDER BY time DESC, position DESC LIMIT $1`, `(time, position) < ((SELECT time FROM audit_events WHERE position = $%[1]d), $%[1]d)`
+	}
+	where(before != 0, earlier, before)
 	where(filter.Principal != "", `principal = $%d`, filter.Principal)
 	where(filter.Skill != "", `skill = $%d`, filter.Skill)
 	where(filter.Namespace != "", `namespace = $%d`, filter.Namespace)
 	where(filter.Revision != 0, `revision = $%d`, filter.Revision)
 	where(!filter.Since.IsZero(), `time >= $%d`, filter.Since)
 	where(!filter.Until.IsZero(), `time < $%d`, filter.Until)
-	const newest = ` ORDER BY position DESC LIMIT $1`
 	// The index gives one action's events in order, so each action is read alone.
 	var runs []string
 	for _, action := range actionsOf(filter.Action) {

@@ -9,7 +9,7 @@ import (
 
 // SentForm is a form of the console's that some replica has begun to act on.
 type SentForm struct {
-	// Answer is nil until it has finished.
+	// Answer is nil until it has finished, and empty if its outcome is unknown.
 	Answer []byte
 	Age    time.Duration
 }

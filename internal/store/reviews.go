@@ -39,6 +39,13 @@ func (q *Queries) DecidedRevisions(ctx context.Context, namespaces []int64, auth
 		ORDER BY r.id DESC LIMIT $4`, namespaces, author, before, limit)
 }
 
+// ReviewComment returns what the log has of a revision's approval or rejection, if anything.
+func (q *Queries) ReviewComment(ctx context.Context, s *skill.Skill, number int) (string, error) {
+	return one(ctx, q, pgx.RowTo[string], `SELECT coalesce((SELECT details ->> 'comment' FROM audit_events
+		WHERE skill = $2 AND namespace_id = $1 AND revision = $3 AND action IN ('revision.approve', 'revision.reject')
+		ORDER BY position DESC LIMIT 1), '')`, s.NamespaceID, s.Name, number)
+}
+
 // PendingOf returns a skill's revisions that wait for review, oldest first.
 func (q *Queries) PendingOf(ctx context.Context, skillID int64) ([]*skill.Revision, error) {
 	return all(ctx, q, scanRevision, `SELECT `+revisionColumns+` FROM revisions r WHERE r.skill_id = $1 AND `+isPending+` ORDER BY r.number`, skillID)

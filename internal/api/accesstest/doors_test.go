@@ -68,11 +68,11 @@ func (w *world) http(t *testing.T, method, path, token, body string, headers ...
 	if reply.Status == 303 {
 		reply.Status = 200
 	}
-	return answer{reply.Status, onceField.ReplaceAllString(reply.Body, "")}
+	return answer{reply.Status, notTheRegistrys.ReplaceAllString(reply.Body, "")}
 }
 
-// onceField is random in every form.
-var onceField = regexp.MustCompile(`name="once" value="\w+"`)
+// notTheRegistrys matches a form's random field, and what a page gives back of its sender's own text.
+var notTheRegistrys = regexp.MustCompile(`name="once" value="\w+"|id="written">.*</div>`)
 
 func (w *world) postForm(t *testing.T, fill func(string) string, path, token, fields string) answer {
 	form := rt.Call(url.ParseQuery(fill(fields))).OK(t)

@@ -48,7 +48,7 @@ func (s *server) ReviewRevisions(ctx context.Context, req *pb.ReviewRevisionsReq
 	if err != nil {
 		return nil, err
 	}
-	results, err := s.Registry.ReviewBatch(ctx, edge.Caller(ctx), req.GetNamespace(), refs, approve, req.GetComment())
+	results, err := s.Registry.ReviewBatch(ctx, edge.Caller(ctx), req.GetNamespace(), refs, nil, approve, req.GetComment())
 	reply := &pb.ReviewRevisionsResponse{Skipped: map[string]string{}}
 	for _, result := range results {
 		if result.Skipped == "" {

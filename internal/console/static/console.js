@@ -41,7 +41,7 @@ function searchAsYouType(form) {
       const reply = await fetchPage(`${prefix}/ui/results?${query}`, { signal });
       history.replaceState(null, "", query ? `${prefix}/?${query}` : `${prefix}/`);
       if (reply.response.status === 401) return location.reload();
-      if (reply.response.ok) results.replaceChildren(...reply.page.body.childNodes);
+      if (reply.response.ok || !reply.page.querySelector("main") && reply.page.querySelector("h2")) results.replaceChildren(...reply.page.body.childNodes);
       else showNote(results, failure(reply), "bad");
       document.title = `${input.value.trim() || "Skills"} · skillreg`;
     } catch {
