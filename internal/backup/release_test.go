@@ -75,8 +75,10 @@ func TestReleasedDatabasesOpenWhole(t *testing.T) {
 }
 
 func recordRelease(t *testing.T, dir string) {
-	s := rt.New(t, func(c *daemon.Config) { c.AdminToken = fixtureAdmin })
+	repo := rt.NewRepository(t)
+	s := rt.New(t, rt.Allow(repo.URL), func(c *daemon.Config) { c.AdminToken = fixtureAdmin })
 	readerToken := populate(t, s)
+	rollOut(t, s, repo)
 	rt.Call(0, os.MkdirAll(filepath.Dir(dir), 0o755)).OK(t)
 	rt.Call(0, os.Mkdir(dir, 0o755)).OK(t)
 	rt.Call(0, os.WriteFile(filepath.Join(dir, "export.zip"), rt.Call(os.ReadFile(export(t, s.Config.DatabaseURL))).OK(t), 0o644)).OK(t)
@@ -154,6 +156,23 @@ func populate(t *testing.T, s *rt.Server) string {
 	return token
 }
 
+// rollOut adds example requests, a set of two versions, a source, a webhook and a recall.
+func rollOut(t *testing.T, s *rt.Server, repo *rt.Repository) {
+	const ns = "payments"
+	admin := s.Admin(t)
+	rt.Call(s.Client.SetExamples(admin, &pb.SetExamplesRequest{Namespace: ns, Name: "refunds", Requests: []string{"money back"}})).OK(t)
+	for _, refs := range [][]string{{"refunds@1"}, {"refunds", "meeting-notes"}} {
+		rt.Call(s.Client.PutSet(admin, &pb.PutSetRequest{Namespace: ns, Name: "prod", Rule: &pb.SetRule{Refs: refs}})).OK(t)
+	}
+	rt.Call(s.Client.CreateWebhook(admin, &pb.CreateWebhookRequest{Namespace: ns, Url: repo.URL, Events: []string{"binding"}})).OK(t)
+	repo.Commit(map[string]string{"tea/SKILL.md": rt.SkillMD("tea", "Boil.")})
+	rt.Call(s.Client.CreateSource(admin, &pb.CreateSourceRequest{Namespace: ns, Name: "up", Url: repo.URL, Every: "0"})).OK(t)
+	rt.Eventually(t, "the source to be synced", func() bool {
+		return strings.Contains(s.HTTP(t, "GET", "/api/v1/namespaces/payments/auditEvents", s.AdminToken, "").Body, "source.sync")
+	})
+	rt.Call(s.Client.RecallRevision(admin, &pb.RecallRevisionRequest{Namespace: ns, Name: "tea", Revision: "1", Reason: "Bad."})).OK(t)
+}
+
 // observe returns, as JSON, what a daemon answers about a populated registry.
 func observe(t *testing.T, s *rt.Server, readerToken string) string {
 	answers := map[string]any{}
@@ -174,6 +193,10 @@ func observe(t *testing.T, s *rt.Server, readerToken string) string {
 	for _, path := range []string{"namespaces", "tokens", "namespaces/-/skills", "namespaces/-/auditEvents", refunds + "/revisions"} {
 		ask("admin", s.AdminToken, path)
 	}
+	for _, path := range []string{"skills/refunds/examples", "sets/prod", "sets/prod/versions", "sources/up", "webhooks", "skills/tea/revisions"} {
+		ask("admin", s.AdminToken, "namespaces/payments/"+path)
+	}
+	ask("reader", readerToken, "namespaces/payments.prod@1/skills/refunds:load")
 	for number := 1; number <= 7; number++ {
 		ask("reader", readerToken, fmt.Sprintf("%s@%d/archive", refunds, number))
 	}

@@ -153,7 +153,7 @@ func TestRepliesAreBounded(t *testing.T) {
 	a := agent{url: s.URL() + "/mcp"}
 	call := func(tool string, args object) reply {
 		got := a.call(t, tool, args)
-		if got.IsError || len(got.text()) > 38<<10 {
+		if got.IsError || len(got.text()) > 19<<10 {
 			t.Fatalf("%s gave %d bytes: %.200s", tool, len(got.text()), got.text())
 		}
 		return got
