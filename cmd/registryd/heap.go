@@ -9,10 +9,10 @@ import (
 )
 
 // spareHeap is about the most garbage that a large heap is allowed to gather.
-const spareHeap = 36 << 20
+const spareHeap = 28 << 20
 
 // leastPercent keeps a very large heap, which takes longer to trace, from being collected as often.
-const leastPercent = 6
+const leastPercent = 5
 
 // paceCollector keeps a large search index from costing twice its size. Go lets
 // garbage grow to equal the live heap, which suits a small registry; the index

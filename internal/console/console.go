@@ -41,7 +41,7 @@ type console struct {
 	prefix    string
 	sealer    cipher.AEAD
 	origins   *http.CrossOriginProtection
-	templates map[string]*template.Template
+	templates map[string]func() (*template.Template, error)
 	reference *reference
 	// drawing limits how many pages are being made at once.
 	drawing *budget.Pool

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/budget"
@@ -21,22 +22,19 @@ import (
 var files embed.FS
 
 // parseTemplates gives each page its own copy of the shared templates, whose
-// files' names start with "shared-". They put {{prefix}} before every link.
-func parseTemplates(prefix string) (map[string]*template.Template, error) {
+// files' names start with "shared-". They put {{prefix}} before every link. The copies
+// take megabytes, so each is made when it is first drawn.
+func parseTemplates(prefix string) (map[string]func() (*template.Template, error), error) {
 	shared, err := template.New("").Funcs(functions).Funcs(template.FuncMap{"prefix": func() string { return prefix }}).ParseFS(files, "templates/shared-*.html")
 	if err != nil {
 		return nil, err
 	}
 	entries, err := files.ReadDir("templates")
-	pages := map[string]*template.Template{}
+	pages := map[string]func() (*template.Template, error){}
 	for _, entry := range entries {
-		name := strings.TrimSuffix(entry.Name(), ".html")
-		if strings.HasPrefix(name, "shared-") {
-			continue
-		}
-		if pages[name], err = template.Must(shared.Clone()).ParseFS(files, "templates/"+entry.Name()); err != nil {
-			return nil, err
-		}
+		pages[strings.TrimSuffix(entry.Name(), ".html")] = sync.OnceValues(func() (*template.Template, error) {
+			return template.Must(shared.Clone()).ParseFS(files, "templates/"+entry.Name())
+		})
 	}
 	return pages, err
 }
@@ -93,7 +91,11 @@ func (r *request) renderPart(name, part string, page any) error {
 
 func (r *request) execute(name, part string, v view) error {
 	var html bytes.Buffer
-	if err := r.console.templates[name].ExecuteTemplate(&html, part, v); err != nil {
+	page, err := r.console.templates[name]()
+	if err == nil {
+		err = page.ExecuteTemplate(&html, part, v)
+	}
+	if err != nil {
 		return fmt.Errorf("render the %s page: %w", name, err)
 	}
 	if turn := r.turn; turn != nil {

@@ -52,7 +52,7 @@ type catalogVersion struct {
 }
 
 func newCatalogCache(s *store.Store, log *slog.Logger, set skill.SetVersion) *catalogCache {
-	return &catalogCache{store: s, log: log, set: set, loading: semaphore.NewWeighted(1), index: search.NewIndex()}
+	return &catalogCache{store: s, log: log, set: set, loading: semaphore.NewWeighted(1), index: search.NewBulkIndex()}
 }
 
 // at returns an index no older than head.
@@ -73,6 +73,9 @@ func (c *catalogCache) at(ctx context.Context, head store.Head) (*search.Index, 
 	if err := c.store.InSnapshot(ctx, func(q *store.Queries) error { return c.catchUp(ctx, q) }); err != nil {
 		return nil, fmt.Errorf("read the catalogue: %w", err)
 	}
+	if c.latest.Load() == nil {
+		c.index.Complete()
+	}
 	c.latest.Store(&catalogVersion{index: c.index, head: c.followed, read: read})
 	return c.index, nil
 }
@@ -91,7 +94,7 @@ func (c *catalogCache) catchUp(ctx context.Context, q *store.Queries) error {
 	if !continues {
 		c.log.Warn("the database's history is not the one that the search index followed, as after a failover or a restore; rebuilding the index")
 		c.latest.Store(nil)
-		c.index, c.cursor = search.NewIndex(), 0
+		c.index, c.cursor = search.NewBulkIndex(), 0
 	}
 	c.followed = head
 	return c.applyChanges(ctx, q)

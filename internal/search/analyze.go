@@ -100,25 +100,35 @@ func (a *analysis) read(data []byte) error {
 	}
 	head, distinct := next(), next()
 	a.vocabulary, a.places = a.vocabulary[:0], a.places[:0]
+	// These two loops are much of the time that a start takes, so they read short varints themselves.
 	for range distinct {
-		size := next()
+		var size uint64
+		if len(data) > 0 && data[0] < 0x80 {
+			size, data = uint64(data[0]), data[1:]
+		} else {
+			size = next()
+		}
 		if !ok || size > uint64(len(data)) {
 			return ErrUnreadableTerms
 		}
 		a.vocabulary, data = append(a.vocabulary, data[:size]), data[size:]
 	}
-	for len(data) > 0 {
-		place := uint64(data[0])
-		if place < 0x80 { // Most are, and this loop is much of the time that a start takes.
-			data = data[1:]
+	places, n := slices.Grow(a.places, len(data))[:len(data)], 0
+	for i := 0; i < len(data); n++ {
+		place, size := uint64(0), 0
+		if i+1 < len(data) && data[i]&data[i+1] < 0x80 {
+			// Whether it has a second byte is a toss-up, so no branch asks.
+			more := uint64(data[i] >> 7)
+			place, size = uint64(data[i]&0x7f)|uint64(data[i+1])<<7&-more, 1+int(more)
 		} else {
-			place = next()
+			place, size = binary.Uvarint(data[i:])
 		}
-		if !ok || place >= distinct {
+		if size <= 0 || place >= distinct {
 			return ErrUnreadableTerms
 		}
-		a.places = append(a.places, uint32(place))
+		places[n], i = uint32(place), i+size
 	}
+	a.places = places[:n]
 	if !ok || head > uint64(len(a.places)) {
 		return ErrUnreadableTerms
 	}

@@ -22,9 +22,9 @@ var accumulators = sync.Pool{New: func() any { return new([]float32) }}
 // which also say least. They are counted only in the texts of the skills that lead without them.
 const (
 	// postingBudget is how many postings of its rarer terms a query reads there.
-	postingBudget = 600_000
+	postingBudget = 300_000
 	// recounted is how many more skills than are wanted have those terms counted.
-	recounted = 400
+	recounted = 200
 )
 
 // weighing holds what BM25 needs of the searched skills' lengths.
@@ -97,15 +97,44 @@ func (v *view) leadersBy(keywords []keyword, w weighing, admit func(*entry) bool
 				}
 			}
 		}
-		for slot, score := range scores {
-			if best.wants(score) {
-				if e := s.entries[slot]; e != nil && admit(e) {
-					best.offer(e, score)
+		// Reading a skill is dear, so the highest scores go first. The rest are offered
+		// only if too few of those were admitted.
+		high := highMark(scores, limit)
+		for _, band := range [][2]float32{{high, math.MaxFloat32}, {0, high}} {
+			if band[1] <= best.floor {
+				break
+			}
+			for slot, score := range scores {
+				if score >= band[0] && score < band[1] && best.wants(score) {
+					if e := s.entries[slot]; e != nil && admit(e) {
+						best.offer(e, score)
+					}
 				}
 			}
 		}
 	}
 	return best
+}
+
+// highMark returns a score that at least n of many reach, or 0: the nth highest
+// among the best of each run of them.
+func highMark(scores []float32, n int) float32 {
+	run := len(scores) / (4 * n)
+	if run < 8 {
+		return 0
+	}
+	tops := make([]float32, 0, 5*n)
+	for part := range slices.Chunk(scores, run) {
+		top := float32(0)
+		for _, score := range part {
+			if score > top {
+				top = score
+			}
+		}
+		tops = append(tops, top)
+	}
+	slices.Sort(tops)
+	return tops[len(tops)-n]
 }
 
 // recount adds more keywords to the leaders' scores, from their texts, and keeps the best.

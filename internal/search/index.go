@@ -17,6 +17,8 @@ type Index struct {
 	// namesakes holds the first of a chain, through all namespaces, for each name.
 	namesakes map[string]*entry
 	builder   builder
+	// bulk is true until a bulk index is complete.
+	bulk bool
 	// examples counts the example requests of all skills.
 	examples int
 	// changes counts puts and removals, and changed holds the last of each namespace.
@@ -43,7 +45,9 @@ func (ix *Index) Put(doc Document, terms []byte, summary string) error {
 	ix.remove(doc.ID)
 	seg := ix.segments[doc.NamespaceID]
 	if seg == nil {
-		seg = newSegment()
+		if seg = newSegment(); ix.bulk {
+			seg.expected = []uint32{}
+		}
 		ix.segments[doc.NamespaceID] = seg
 	}
 	ix.examples += len(doc.Examples)

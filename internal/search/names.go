@@ -2,6 +2,7 @@ package search
 
 import (
 	"cmp"
+	"math"
 	"math/bits"
 	"slices"
 	"strings"
@@ -36,6 +37,28 @@ func lettersOf(name string) (set letterSet) {
 }
 
 func (s letterSet) differences(other letterSet) int { return bits.OnesCount32(uint32(s ^ other)) }
+
+// nameSketch is enough of a name to tell that most queries are nothing like it.
+type nameSketch struct {
+	letterSet
+	runes uint16
+	first byte
+}
+
+// sketchOf takes any letters of another spelling too.
+func sketchOf(name string, also letterSet) (s nameSketch) {
+	s.letterSet, s.runes = lettersOf(name)|also, uint16(min(utf8.RuneCountInString(name), math.MaxUint16))
+	if name != "" {
+		s.first = name[0]
+	}
+	return s
+}
+
+// mayResemble is true of every query that has any [likeness] to the name.
+func (name nameSketch) mayResemble(query nameSketch) bool {
+	within := query.letterSet&^name.letterSet == 0
+	return name.runes-query.runes+1 <= 2 && (within || name.differences(query.letterSet) <= 2) || name.first == query.first && within
+}
 
 // likeness is 1 for the name itself, less for the name with one typo or for a
 // prefix of it, and 0 for anything else.
@@ -80,13 +103,14 @@ func mentionsIn(text string) map[string]bool {
 
 // named returns the skills whose names are most like the query, and those that it mentions.
 func (v *view) named(q *query) []*entry {
-	best, letters := leaders{view: v, limit: maxNamed}, lettersOf(q.name)
+	best, asked := leaders{view: v, limit: maxNamed}, sketchOf(q.name, 0)
 	for _, s := range v.segments {
-		for slot, set := range s.letters {
-			if q.name == "" {
-				break
-			}
-			if letters&^set != 0 && letters.differences(set) > 2 || s.entries[slot] == nil {
+		exact := s.byName[q.name]
+		if exact != nil && v.admits(exact) {
+			best.offer(exact, 1)
+		}
+		for slot, sketch := range s.letters {
+			if !sketch.mayResemble(asked) || s.entries[slot] == nil || s.entries[slot] == exact {
 				continue
 			}
 			e := s.entries[slot]
@@ -119,7 +143,7 @@ func (ix *Index) NearestNames(f Filter, name string, limit int) []string {
 			if e == nil {
 				continue
 			}
-			score := float32(32-letters.differences(s.letters[slot])) + 32*sharedWords(words, e.Name)
+			score := float32(32-letters.differences(s.letters[slot].letterSet)) + 32*sharedWords(words, e.Name)
 			if spelt.wants(score) && v.admits(e) {
 				spelt.offer(e, score)
 			}

@@ -107,3 +107,27 @@ func TestCommonTermsCountAsMuchFromTexts(t *testing.T) {
 		}
 	})
 }
+
+func TestABulkIndexRanksAsAnyOther(t *testing.T) {
+	plain, bulk := NewIndex(), NewBulkIndex()
+	for _, ix := range []*Index{plain, bulk} {
+		rng := rand.New(rand.NewPCG(3, 3))
+		for i := range 4000 {
+			id := rng.Int64N(3000)
+			name := fmt.Sprint("s", id)
+			if err := ix.Put(document(id, 1, name, ""), Analyze(name, randomText(rng, 50, 5), randomText(rng, 3*termsPerWorker, 20)), ""); err != nil {
+				t.Fatal(err)
+			}
+			if ix.Remove(rng.Int64N(30_000)); i == 3900 {
+				ix.Complete()
+			}
+		}
+	}
+	for i := range 50 {
+		request := Request{Text: fmt.Sprintf("w%d w%d w%d", i, 49-i, 100*i), Filter: in(1), Limit: 20}
+		got, want := find(t, bulk, request), find(t, plain, request)
+		if len(want.Hits) == 0 || !slices.EqualFunc(got.Hits, want.Hits, func(a, b Hit) bool { return a.ID == b.ID && a.Score == b.Score }) {
+			t.Fatalf("%q finds %v, want %v", request.Text, names(got), names(want))
+		}
+	}
+}

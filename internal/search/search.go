@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -77,10 +78,10 @@ func (ix *Index) Search(ctx context.Context, r Request) (Page, error) {
 	q := parseQuery(r.Text)
 	p := pager{request: &r, query: q, ceiling: 1, ranked: map[int64]bool{}, sources: map[string]int64{}}
 	in := ix.reading(r.Filter)
-	var respelt []*entry
-	if r.Mode != VectorsOnly {
-		in.do(func(v *view) { respelt = q.respell(v) })
-	}
+	respelt := sync.OnceValue(func() (found []*entry) {
+		in.do(func(v *view) { found = q.respell(v) })
+		return found
+	})
 	admit := admitAll
 	for _, t := range tiers {
 		candidates, exhausted, err := in.candidates(ctx, &r, q, admit, t, respelt)
@@ -110,15 +111,16 @@ type picks struct {
 	resemblances map[int64]resemblance
 }
 
-func (in *reading) byWords(r *Request, q *query, admit admission, t tier, respelt []*entry) picks {
+func (in *reading) byWords(r *Request, q *query, admit admission, t tier, respelt func() []*entry) picks {
 	p := picks{resemblances: map[int64]resemblance{}}
 	if r.Mode == VectorsOnly {
 		return p
 	}
+	split := respelt()
 	in.do(func(v *view) {
 		q.measure(v)
 		accepts := admit(v)
-		for _, e := range slices.Concat(v.byKeywords(q, accepts, t.keywords), v.named(q), respelt) {
+		for _, e := range slices.Concat(v.byKeywords(q, accepts, t.keywords), v.named(q), split) {
 			if accepts(e) {
 				p.ids = append(p.ids, e.ID)
 			}
@@ -130,7 +132,7 @@ func (in *reading) byWords(r *Request, q *query, admit admission, t tier, respel
 
 // candidates gathers and ranks one tier, and reports whether the rankers ran
 // out. The lock is not held while vectors are compared, so skills go by ID.
-func (in *reading) candidates(ctx context.Context, r *Request, q *query, admit admission, t tier, respelt []*entry) (candidates []*candidate, exhausted bool, err error) {
+func (in *reading) candidates(ctx context.Context, r *Request, q *query, admit admission, t tier, respelt func() []*entry) (candidates []*candidate, exhausted bool, err error) {
 	var (
 		picked          picks
 		near            []Neighbor

@@ -24,7 +24,9 @@ type lengths struct{ head, all float32 }
 type segment struct {
 	termIDs dictionary
 	terms   []postings
-	byName  map[string]*entry
+	// expected is not nil while a bulk index has no postings. It has about how many skills have each term.
+	expected []uint32
+	byName   map[string]*entry
 	// renamed holds the skills whose authors gave them another name, by that name.
 	renamed  map[string][]*entry
 	examples exampleIndex
@@ -32,7 +34,7 @@ type segment struct {
 	// These three go by slot. A removed skill's entry is nil.
 	entries []*entry
 	lengths []lengths
-	letters []letterSet
+	letters []nameSketch
 	totals
 }
 
@@ -63,13 +65,7 @@ func (s *segment) add(doc Document, b *builder) *entry {
 	for _, term := range b.vocabulary {
 		b.ids = append(b.ids, s.termIDs.intern(term))
 	}
-	s.terms = append(s.terms, make([]postings, s.termIDs.len()-len(s.terms))...)
-	b.tallies = append(b.tallies[:0], make([]counts, len(b.ids))...)
-	for _, place := range b.places[:b.head] {
-		b.tallies[place].head++
-	}
 	for _, place := range b.places {
-		b.tallies[place].all++
 		b.inOrder = append(b.inOrder, b.ids[place])
 	}
 	b.text = encodeText(b.text, b.inOrder)
@@ -83,8 +79,29 @@ func (s *segment) add(doc Document, b *builder) *entry {
 	s.byName[e.Name] = e
 	s.entries = append(s.entries, e)
 	s.lengths = append(s.lengths, lengths{head: float32(b.head), all: float32(len(b.places))})
-	s.letters = append(s.letters, lettersOf(e.Name)|lettersOf(e.spoken))
+	s.letters = append(s.letters, sketchOf(e.spoken, lettersOf(e.Name)))
 	s.live, s.headTerms, s.allTerms = s.live+1, s.headTerms+b.head, s.allTerms+len(b.places)
+	if s.expected == nil {
+		s.count(e, b)
+		return e
+	}
+	s.expected = append(s.expected, make([]uint32, s.termIDs.len()-len(s.expected))...)
+	for _, id := range b.ids {
+		s.expected[id]++
+	}
+	return e
+}
+
+// count adds the postings of the skill that b has read.
+func (s *segment) count(e *entry, b *builder) {
+	s.terms = append(s.terms, make([]postings, s.termIDs.len()-len(s.terms))...)
+	b.tallies = append(b.tallies[:0], make([]counts, len(b.ids))...)
+	for _, place := range b.places[:b.head] {
+		b.tallies[place].head++
+	}
+	for _, place := range b.places {
+		b.tallies[place].all++
+	}
 	for place, c := range b.tallies {
 		// Damaged terms can list a word twice, or one that the text lacks.
 		if term := &s.terms[b.ids[place]]; c.all > 0 && (term.last != e.slot || len(term.list) == 0) {
@@ -94,10 +111,9 @@ func (s *segment) add(doc Document, b *builder) *entry {
 			s.distinctTerms++
 		}
 	}
-	return e
 }
 
-// uncount takes a skill out of the statistics.
+// uncount takes a skill out of its terms' statistics.
 func (s *segment) uncount(e *entry, b *builder) {
 	length := e.length()
 	distinct := func(n float32) []uint32 {
@@ -112,11 +128,13 @@ func (s *segment) uncount(e *entry, b *builder) {
 		s.terms[id].skills--
 		s.distinctTerms--
 	}
-	s.live, s.headTerms, s.allTerms = s.live-1, s.headTerms-int(length.head), s.allTerms-int(length.all)
 }
 
 func (s *segment) remove(e *entry, b *builder) {
-	s.uncount(e, b)
+	if s.expected == nil {
+		s.uncount(e, b)
+	}
+	s.live, s.headTerms, s.allTerms = s.live-1, s.headTerms-int(e.length().head), s.allTerms-int(e.length().all)
 	s.entries[e.slot] = nil
 	s.examples.remove(e)
 	if own := e.document().ownName(); own != e.Name {
