@@ -5,31 +5,42 @@ import (
 	"os"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync/atomic"
 	"time"
 )
 
-// spareHeap is about the most garbage that a large heap is allowed to gather.
-const spareHeap = 28 << 20
-
-// leastPercent keeps a very large heap, which takes longer to trace, from being collected as often.
-const leastPercent = 5
+const (
+	// largeHeap is the live size from which garbage is held to about spareHeap.
+	largeHeap, spareHeap = 128 << 20, 24 << 20
+	// leastPercent keeps a very large heap, which takes longer to trace, from being collected as often.
+	leastPercent = 4
+	// startingPercent holds during a start, which makes much garbage. That fits in the
+	// room that the index's postings will take, as they are made last.
+	startingPercent = 25
+)
 
 // paceCollector keeps a large search index from costing twice its size. Go lets
 // garbage grow to equal the live heap, which suits a small registry; the index
 // has few pointers, so collecting more often beside it costs little.
-func paceCollector(ctx context.Context) {
+func paceCollector(ctx context.Context, ready *atomic.Bool) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	for current := 100; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(250 * time.Millisecond):
 		}
-		metrics.Read(live)
-		if percent := max(leastPercent, int(100*spareHeap/max(live[0].Value.Uint64(), spareHeap))); percent != current {
+		metrics.Read(sample)
+		percent := 100
+		if live := sample[0].Value.Uint64(); live >= largeHeap && ready.Load() {
+			percent = max(leastPercent, int(100*spareHeap/live))
+		} else if live >= largeHeap {
+			percent = startingPercent
+		}
+		if percent != current {
 			debug.SetGCPercent(percent)
 			current = percent
 		}

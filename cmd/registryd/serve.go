@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/skillreg/skillreg/internal/access"
@@ -26,11 +27,13 @@ func serve(ctx context.Context, config daemon.Config, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	go paceCollector(ctx)
+	var ready atomic.Bool
+	go paceCollector(ctx, &ready)
 	d, err := daemon.Start(ctx, config)
 	if err != nil {
 		return err
 	}
+	ready.Store(true)
 	config.Log.Info("ready", "version", version.String(), "http", d.URL(), "grpc", d.GRPCAddress())
 	greet(ctx, out, d, &config)
 	select {

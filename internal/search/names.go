@@ -110,6 +110,9 @@ func (v *view) named(q *query) []*entry {
 			best.offer(exact, 1)
 		}
 		for slot, sketch := range s.letters {
+			if q.name == "" {
+				break
+			}
 			if !sketch.mayResemble(asked) || s.entries[slot] == nil || s.entries[slot] == exact {
 				continue
 			}
