@@ -21,7 +21,8 @@ var accumulators = sync.Pool{New: func() any { return new([]float32) }}
 // A very large catalogue cannot afford to read the lists of a query's commonest terms,
 // which also say least. They are counted only in the texts of the skills that lead without them.
 const (
-	// postingBudget is how many postings of its rarer terms a query reads there.
+	// postingBudget is how many postings of its rarer terms a query reads there, or three for every
+	// four skills if that is more: every term's list grows with the catalogue.
 	postingBudget = 300_000
 	// recounted is how many more skills than are wanted have those terms counted.
 	recounted = 200
@@ -61,7 +62,7 @@ func (v *view) byKeywords(q *query, admit func(*entry) bool, limit int) []*entry
 		}
 	}
 	if v.live >= largeFrom {
-		if rare, common := withinBudget(keywords, postingBudget); len(common) > 0 {
+		if rare, common := withinBudget(keywords, max(postingBudget, v.live*3/4)); len(common) > 0 {
 			// Too few may have a rare term, as when a filter leaves them out.
 			if lead := v.leadersBy(rare, w, admit, limit+recounted); len(lead.list) >= limit {
 				return lead.recount(common, w, limit).entries()
