@@ -115,7 +115,8 @@ func (a *analysis) read(data []byte) error {
 	}
 	places, n := slices.Grow(a.places, len(data))[:len(data)], 0
 	for i := 0; i < len(data); n++ {
-		place, size := uint64(0), 0
+		var place uint64
+		var size int
 		if i+1 < len(data) && data[i]&data[i+1] < 0x80 {
 			// Whether it has a second byte is a toss-up, so no branch asks.
 			more := uint64(data[i] >> 7)
