@@ -3,11 +3,14 @@ package skill
 // Actions returns every action that a namespace's audit log can hold.
 func Actions() []string {
 	return []string{
-		"binding.create", "binding.delete", "finding.waive", "namespace.create", "namespace.delete", "namespace.update",
-		"revision.alias", "revision.approve", "revision.bar", "revision.delete", "revision.describe", "revision.purge", "revision.quarantine", "revision.reject",
-		"revision.release", "revision.restore", "revision.supersede", "revision.unbar", "revision.undelete", "revision.yank",
+		"binding.create", "binding.delete", "change.approve", "change.reject", "change.supersede", "finding.waive",
+		"namespace.create", "namespace.delete", "namespace.update",
+		"revision.alias", "revision.approve", "revision.bar", "revision.delete", "revision.describe", "revision.purge",
+		"revision.quarantine", "revision.reject", "revision.release", "revision.restore", "revision.supersede", "revision.unbar",
+		"revision.undelete", "revision.yank",
 		"set.delete", "set.follow", "set.promote", "set.put", "set.rollback",
-		"skill.create", "skill.delete", "skill.examples", "skill.propose", "skill.prune", "skill.publish", "skill.rollback", "skill.undelete", "skill.update",
+		"skill.create", "skill.delete", "skill.examples", "skill.propose", "skill.propose-removal", "skill.propose-restore",
+		"skill.prune", "skill.publish", "skill.rollback", "skill.undelete", "skill.update",
 		"source.create", "source.delete", "source.fail", "source.sync", "source.update",
 		"tag.delete", "tag.set", "token.create", "token.reset", "token.revoke", "webhook.create", "webhook.delete", "webhook.redeliver",
 	}
