@@ -26,6 +26,10 @@ var (
 		Kind: skill.ErrUnavailable, Reason: "DATABASE_UNAVAILABLE", RetryAfter: time.Second,
 		Message: "the registry's database is read-only just now",
 	}
+	errClash = &skill.Error{
+		Kind: skill.ErrUnavailable, Reason: "DATABASE_CONFLICT", RetryAfter: time.Second,
+		Message: "this request clashed with another in the database, and the step that clashed was undone; try again",
+	}
 )
 
 // classify adds to a driver's error what it means for the caller. The driver's
@@ -66,9 +70,12 @@ func meaningOf(err error) error {
 			return skill.Errorf(skill.ErrExhausted, "the database's disk is full").Because("DISK_FULL")
 		case pg.Code == "25006":
 			return errReadOnly
-		// Lost connections, shutdowns, deadlocks and the server's own timeouts.
+		// A deadlock, a serialization failure, or a lock that was not given in time. The database itself is well.
+		case pg.Code == "40P01", pg.Code == "40001", pg.Code == "55P03":
+			return errClash
+		// Lost connections, shutdowns, commits whose outcome is unknown, and the server's own timeouts.
 		case strings.HasPrefix(pg.Code, "08"), strings.HasPrefix(pg.Code, "57"), strings.HasPrefix(pg.Code, "40"),
-			pg.Code == "53300", pg.Code == "55P03", pg.Code == "25P03":
+			pg.Code == "53300", pg.Code == "25P03":
 			return unavailable
 		}
 		return nil

@@ -23,7 +23,7 @@ const leftOut = `CASE WHEN r.purged_at IS NOT NULL THEN 'purged'
 // numbered first and the one after it.
 //
 // A description set on the skill is the one that the version was made with. Removing
-// the skill's removes the members' too: see [Queries.SaveSkill].
+// the skill's removes the members' too: see [Queries.lockForSave].
 func memberSkills(first int) string {
 	return fmt.Sprintf(`(SELECT s.id, s.uid, s.namespace_id, m.name, s.target_state, s.target_state AS state, m.number AS default_number,
 			m.display_name, m.description, s.deprecation_reason, s.replacement, s.labels, s.attributes, s.tags, s.examples, s.proposers, s.version, s.change_seq,

@@ -29,9 +29,12 @@ func (q *Queries) SaveSet(ctx context.Context, namespace int64, name string, fol
 		RETURNING `+setColumns, namespace, name, follow, newVersion, list(holders))
 }
 
-// DeleteSet removes all of a set's versions.
+// DeleteSet removes all of a set's versions. It locks the members in key order, as [Queries.lockForSave] does.
 func (q *Queries) DeleteSet(ctx context.Context, id int64) error {
-	return q.exec(ctx, `WITH members AS (DELETE FROM set_members WHERE set_id = $1), versions AS (DELETE FROM set_versions WHERE set_id = $1)
+	return q.exec(ctx, `
+		WITH members AS (DELETE FROM set_members WHERE set_id = $1 AND (name, since) IN (
+			SELECT name, since FROM set_members WHERE set_id = $1 ORDER BY name, since FOR UPDATE)),
+		versions AS (DELETE FROM set_versions WHERE set_id = $1)
 		UPDATE skill_sets SET first_version = version + 1, holders = '{}', stamp = DEFAULT WHERE id = $1`, id)
 }
 
@@ -50,6 +53,10 @@ type Version struct {
 // InsertVersion stores a version as its difference from the one before: the names that
 // it lacks or changes, and its new pins. A nil rule is that of the version before.
 func (q *Queries) InsertVersion(ctx context.Context, setID int64, v Version, rule json.RawMessage, ended []string, begun []Pin) error {
+	begun, err := q.withoutRemovedText(ctx, begun)
+	if err != nil {
+		return err
+	}
 	return q.exec(ctx, `
 		WITH ended AS (UPDATE set_members SET until = $2 WHERE set_id = $1 AND until > $2 AND name = ANY($9)),
 		begun AS (INSERT INTO set_members (set_id, since, name, namespace_id, skill_id, number, digest, display_name, description)

@@ -51,11 +51,11 @@ func (q *Queries) InsertSkill(ctx context.Context, namespace int64, name string)
 // catalogue. That holds off every other write until the transaction ends, so
 // it comes last. It returns the skill, and the access stamp under that lock.
 func (q *Queries) SaveSkill(ctx context.Context, s *skill.Skill) (*skill.Skill, Stamp, error) {
+	if err := q.lockForSave(ctx, s); err != nil {
+		return nil, Stamp{}, err
+	}
 	m, err := one(ctx, q, scanMatch, `
 		WITH next AS (UPDATE head SET catalog_seq = catalog_seq + 1 RETURNING catalog_seq, access_stamp),
-		unpinned AS (
-			UPDATE set_members SET display_name = CASE WHEN $2 = '' THEN '' ELSE display_name END, description = CASE WHEN $3 = '' THEN '' ELSE description END
-			WHERE skill_id = $1 AND ($2 = '' AND display_name <> '' OR $3 = '' AND description <> '')),
 		s AS (
 			UPDATE skills SET display_name = $2, description = $3, target_state = $4, deprecation_reason = $5,
 				replacement = $6, labels = $7, attributes = $8, tags = $9, default_number = nullif($10, 0),

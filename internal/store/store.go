@@ -69,7 +69,7 @@ const beginWrite = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout
 
 // InTx runs fn in a transaction, and commits it unless fn fails. All writes go
 // through it, and take their locks in one order: access, a namespace, a skill's
-// name, other rows, and last of all the head.
+// name, other rows (skills before sets' members), and last of all the head.
 func (s *Store) InTx(ctx context.Context, fn func(*Queries) error) error {
 	if err := bounded(ctx, queryTimeout, func(ctx context.Context) error { return s.writers.Acquire(ctx, 1) }); err != nil {
 		return err
