@@ -21,7 +21,8 @@ import (
 const maxSelectors = 100
 
 // Rule says how a set's members are chosen. A skill is a member if any part names it.
-// All but Refs take the default revisions of active skills, and give way to Refs.
+// All but Refs take the default revisions of active skills, and give way to Refs. They
+// also keep a member that has been deprecated, unless its source removed it.
 type Rule struct {
 	Refs []string `json:"refs,omitempty"`
 	// Labels take the skills that have all of them.
@@ -34,9 +35,10 @@ type Rule struct {
 	Among []int64 `json:"among"`
 }
 
-func (r *Rule) empty() bool {
-	return len(r.Refs)+len(r.Labels)+len(r.Sources)+len(r.Plugins) == 0 && !r.All
-}
+func (r *Rule) empty() bool { return len(r.Refs) == 0 && !r.hasSelectors() }
+
+// hasSelectors reports whether the rule can take skills that it does not name.
+func (r *Rule) hasSelectors() bool { return len(r.Labels)+len(r.Sources)+len(r.Plugins) > 0 || r.All }
 
 // tidy checks a rule, and puts it in the one form by which rules are compared.
 func (r *Rule) tidy() error {
@@ -58,7 +60,7 @@ func (r *Rule) tidy() error {
 // seenBy reports whether a viewer may be shown the rule, which can name any skill or
 // source of the namespaces that it chooses among.
 func (r *Rule) seenBy(v *access.Viewer) bool {
-	return !slices.ContainsFunc(r.Among, func(id int64) bool { return v.Namespace(id) != nil && !v.Has(id, skill.Reader) })
+	return !slices.ContainsFunc(r.Among, func(id int64) bool { return hiddenNamespace(v, id) })
 }
 
 func (r *Rule) encode() json.RawMessage {
@@ -121,12 +123,36 @@ func (ch *choice) take(d *search.Document, number int, digest string, yanked boo
 	}}}
 }
 
+// staying returns the IDs of the earlier members that a selector keeps even if they are
+// deprecated. That is all but those which their sources have removed.
+func (ch *choice) staying(ctx context.Context) (map[int64]bool, error) {
+	stays := make(map[int64]bool, len(ch.before))
+	for _, m := range ch.before {
+		stays[m.SkillID] = true
+	}
+	pruned, err := ch.store.PrunedAmong(ctx, slices.Collect(maps.Keys(stays)), registry.PrunedReason)
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range pruned {
+		delete(stays, id)
+	}
+	return stays, nil
+}
+
 func (ch *choice) bySelectors(ctx context.Context, rule *Rule) error {
-	active := search.Filter{Namespaces: ch.among, Layered: true, States: []skill.State{skill.Active}}
+	if !rule.hasSelectors() {
+		return nil
+	}
+	stays, err := ch.staying(ctx)
+	if err != nil {
+		return err
+	}
+	served := search.Filter{Namespaces: ch.among, Layered: true, States: skill.ServedStates()}
 	takeAll := func(what string, docs iter.Seq[*search.Document]) {
 		taken := 0
 		for d := range docs {
-			if d != nil {
+			if d != nil && (d.State == skill.Active || stays[d.ID]) {
 				ch.take(d, d.DefaultNumber, d.Digest, false)
 				taken++
 			}
@@ -136,14 +162,14 @@ func (ch *choice) bySelectors(ctx context.Context, rule *Rule) error {
 		}
 	}
 	if rule.All {
-		takeAll("is served there", ch.index.Documents(active))
+		takeAll("is served there", ch.index.Documents(served))
 	}
-	if labelled := active; len(rule.Labels) > 0 {
+	if labelled := served; len(rule.Labels) > 0 {
 		labelled.Labels = rule.Labels
 		takeAll("has the labels "+access.FormatMap(rule.Labels), ch.index.Documents(labelled))
 	}
 	for _, plugin := range rule.Plugins {
-		ofPlugin, name := active, skill.Tidy(plugin)
+		ofPlugin, name := served, skill.Tidy(plugin)
 		ofPlugin.Match = func(d *search.Document) bool { return d.Plugin == name && name != "" }
 		takeAll(fmt.Sprintf("is of the plugin %q", plugin), ch.index.Documents(ofPlugin))
 	}
@@ -154,7 +180,7 @@ func (ch *choice) bySelectors(ctx context.Context, rule *Rule) error {
 		}
 		docs := make([]*search.Document, len(ids))
 		for i, id := range ids {
-			docs[i] = ch.index.Get(active, id)
+			docs[i] = ch.index.Get(served, id)
 		}
 		takeAll(fmt.Sprintf("comes from the source %q", source), slices.Values(docs))
 	}

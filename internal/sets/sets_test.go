@@ -285,7 +285,11 @@ func TestASetShowsNothingThatItsReaderCouldNotRead(t *testing.T) {
 		{"POST", n + "/sets/copy:promote", `{"from":"prod"}`}, {"PUT", n + "/sets/prod", `{"refresh":true}`}, {"GET", n + "/auditEvents"},
 		{"GET", "/ui/namespaces/team/sets/prod"}, {"GET", "/v1/projects/team.prod/locations/global/publishers"},
 	} {
-		if reply := tm.HTTP(t, request[0], request[1], token, request[2]); reply.Status != 200 || strings.Contains(reply.Body, "classified") || strings.Contains(reply.Body, "vault") {
+		want := 200
+		if request[0] == "PUT" { // The refresh would update the hidden member.
+			want = 403
+		}
+		if reply := tm.HTTP(t, request[0], request[1], token, request[2]); reply.Status != want || strings.Contains(reply.Body, "classified") || strings.Contains(reply.Body, "vault") {
 			t.Errorf("%s gives %d %.900s", request[1], reply.Status, reply.Body)
 		}
 	}
@@ -355,7 +359,8 @@ func TestWhatIsTakenOffASkill(t *testing.T) {
 	if got := rt.Call(tm.Client.GetSkill(tm.AsReader, &pb.GetSkillRequest{Namespace: "team.prod", Name: "notes"})).OK(t).Description; got == "OLD" || got == "NEW" {
 		t.Errorf("the set describes it as %q", got)
 	}
-	edit(&pb.UpdateSkillRequest{State: new("deprecated")})
+	edit(&pb.UpdateSkillRequest{State: new("disabled")})
 	rt.Call(tm.Client.PutSet(tm.AsAdmin, &pb.PutSetRequest{Namespace: "team", Name: "prod", Refresh: true})).Fails(t, codes.FailedPrecondition, "nothing was changed")
+	edit(&pb.UpdateSkillRequest{State: new("active")})
 	tm.serves("team.prod", "one")
 }

@@ -120,6 +120,13 @@ func (sv *Service) attempt(ctx context.Context, c access.Caller, t Target, decid
 	if d.rule != nil && bytes.Equal(rule, d.rule.encode()) {
 		rule = nil
 	}
+	if err := d.checkVisible(d.Viewer, p, changes); err != nil {
+		// A following set may only be behind, and about to make the same change itself.
+		if d.set.Follow && sv.catchUp(ctx, d.Viewer, d.set) {
+			return Outcome{}, errOvertaken
+		}
+		return Outcome{}, err
+	}
 	outcome := Outcome{
 		Set: &Set{Set: d.set, Namespace: d.ns.Name}, Created: len(changes) > 0 || rule != nil,
 		Changes: compare(readable(d.Viewer, d.members), readable(d.Viewer, p.members)), Warnings: d.warnings(p),
@@ -129,6 +136,9 @@ func (sv *Service) attempt(ctx context.Context, c access.Caller, t Target, decid
 			func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) (events []skill.AuditEvent, err error) {
 				if ns.ID != d.ns.ID || etagOf(v.Set(ns, t.Name)) != etagOf(d.set) {
 					return nil, errOvertaken
+				}
+				if err := d.checkVisible(v, p, changes); err != nil { // The caller's roles may have changed.
+					return nil, err
 				}
 				if d.set == nil && len(v.Sets(ns)) == maxSets {
 					return nil, skill.CheckCount("sets in the namespace", maxSets+1, maxSets)
@@ -217,7 +227,7 @@ func (sv *Service) Put(ctx context.Context, c access.Caller, t Target, rule *Rul
 		}
 		p.rule.Among = sc.IDs
 		var f faults
-		if p.members, f, err = sv.choose(ctx, d.Viewer, d.ns, p.rule, nil); err != nil || len(f.refs) > 0 {
+		if p.members, f, err = sv.choose(ctx, d.Viewer, d.ns, p.rule, d.members); err != nil || len(f.refs) > 0 {
 			return p, cmp.Or(append(f.refs, err)...)
 		}
 		p.faults = f.selectors
@@ -227,10 +237,13 @@ func (sv *Service) Put(ctx context.Context, c access.Caller, t Target, rule *Rul
 
 // checkChosen keeps a mistyped label from emptying production. A new set that follows may fill up later.
 func (d draft) checkChosen(p plan, f faults) error {
-	if len(f.selectors) > 0 && (!p.follow || len(d.members) > 0) {
-		return skill.Errorf(skill.ErrPrecondition, "%v, so nothing was changed", f.selectors[0])
+	if len(f.selectors) == 0 || p.follow && len(d.members) == 0 {
+		return nil
 	}
-	return nil
+	if !p.rule.seenBy(d.Viewer) {
+		return skill.Errorf(skill.ErrPrecondition, "a part of the set's rule matches no active skill, so nothing was changed")
+	}
+	return skill.Errorf(skill.ErrPrecondition, "%v, so nothing was changed", f.selectors[0])
 }
 
 func (sv *Service) refreshed(ctx context.Context, d draft, t Target, cause string, follow *bool) (p plan, err error) {
@@ -292,7 +305,7 @@ func (sv *Service) copyOf(ctx context.Context, c access.Caller, t Target, cause,
 	return p, err
 }
 
-// Delete removes a set with all its versions. It needs a maintainer.
+// Delete removes a set with all its versions. It needs a maintainer who may read all of its members.
 func (sv *Service) Delete(ctx context.Context, c access.Caller, t Target) error {
 	return sv.config.Access.Configure(ctx, c, t.Namespace, func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) ([]skill.AuditEvent, error) {
 		set := v.Set(ns, t.Name)
@@ -301,6 +314,13 @@ func (sv *Service) Delete(ctx context.Context, c access.Caller, t Target) error 
 		}
 		if err := skill.CheckETag(t.ETag, set.ETag(), "set", t.Name); err != nil {
 			return nil, err
+		}
+		members, err := q.Members(ctx, set.ID, set.Version, set.Version)
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(members, func(m store.Member) bool { return hiddenNamespace(v, m.NamespaceID) }) {
+			return nil, errHiddenMembers
 		}
 		return []skill.AuditEvent{v.AuditEvent("set.delete", ns, "set", t.Name, "version", strconv.Itoa(set.Version))}, q.DeleteSet(ctx, set.ID)
 	})

@@ -1,0 +1,46 @@
+package sets
+
+import (
+	"slices"
+
+	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// A set can have members from namespaces that the caller may not read. No preview can show
+// the caller what would become of those, so the caller may not change them.
+
+var errHiddenMembers = skill.Errorf(skill.ErrDenied, "this would change members of the set from a namespace that the token may not read, "+
+	"so nothing was changed; ask someone who may read every namespace that the set draws on").Because("HIDDEN_MEMBERS")
+
+// hiddenNamespace reports whether a namespace exists and the viewer may not read it.
+func hiddenNamespace(v *access.Viewer, id int64) bool {
+	return v.Namespace(id) != nil && !v.Has(id, skill.Reader)
+}
+
+func hasHidden(v *access.Viewer, members []Member) bool {
+	return slices.ContainsFunc(members, func(m Member) bool { return hiddenNamespace(v, m.NamespaceID) })
+}
+
+// checkVisible refuses a plan that adds, changes or removes a member that is hidden from
+// the viewer, or that makes the set start following such members.
+//
+// A set's own update needs no check, since its rule's author could read all that it chooses
+// among. Nor does a new set: it can only be an exact copy, and it takes nothing from anyone.
+func (d draft) checkVisible(v *access.Viewer, p plan, changes []Change) error {
+	if d.set == nil || p.Cause == causeFollow {
+		return nil
+	}
+	for _, change := range changes {
+		for _, m := range []*Member{change.From, change.To} {
+			if m != nil && hiddenNamespace(v, m.NamespaceID) {
+				return errHiddenMembers
+			}
+		}
+	}
+	startsFollowing := p.follow && !d.set.Follow
+	if startsFollowing && (hasHidden(v, p.members) || p.rule.hasSelectors() && !p.rule.seenBy(v)) {
+		return errHiddenMembers
+	}
+	return nil
+}
