@@ -12,33 +12,18 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/term"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/skillreg/skillreg/internal/text"
 )
 
-// unsafe reports whether a character could command a terminal, or hide or
-// reorder text on it. Joiners stay, since emoji and several scripts need them.
-func unsafe(r rune) bool {
-	return unicode.IsControl(r) || unicode.In(r, unicode.Cf, unicode.Zl, unicode.Zp) && r != '\u200C' && r != '\u200D'
-}
-
 // safeText spells out what is unsafe in users' text, keeping its lines and tabs.
-func safeText(text string) string {
-	var out strings.Builder
-	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
-		if unsafe(r) && r != '\n' && r != '\t' {
-			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
-}
+func safeText(words string) string { return text.Visible(strings.ReplaceAll(words, "\r\n", "\n")) }
 
 var lineBreaks = strings.NewReplacer("\n", " ", "\t", " ")
 
@@ -50,7 +35,7 @@ func safeJSON(encoded []byte) string {
 	var out strings.Builder
 	for _, r := range string(encoded) {
 		switch {
-		case r < ' ' || !unsafe(r):
+		case r < ' ' || !text.Unsafe(r):
 			out.WriteRune(r)
 		case r > 0xFFFF:
 			r -= 0x10000

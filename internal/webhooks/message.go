@@ -64,7 +64,8 @@ func bodyOf(e skill.AuditEvent, publicURL string) []byte {
 	if facts != nil {
 		line += " (" + strings.Join(facts, "; ") + ")"
 	}
-	line = slackEscapes.Replace(text.Brief(line, skill.MaxLongText))
+	// The line is for people, in a chat or a terminal. The data, which is for programs, keeps the exact values.
+	line = slackEscapes.Replace(text.Brief(text.Visible(line), skill.MaxLongText))
 	if publicURL != "" && e.Revision != 0 {
 		line += fmt.Sprintf(" %s/ui/skills/%s/%s@%d/diff", publicURL, e.Namespace, url.PathEscape(e.Skill), e.Revision)
 	}
