@@ -9,7 +9,9 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
+	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -137,9 +139,10 @@ func (r *rest) transportError(ctx context.Context, err error) error {
 	return failedf(code, "cannot reach the registry at %s: %w", r.base, err)
 }
 
-// guardRedirects returns a copy of given that keeps the token within the
-// registry's origin. By itself net/http forwards it to another port, scheme or
-// subdomain, and turns a redirected write into a GET that seems to succeed.
+// guardRedirects returns a copy of given that refuses a redirect which would change
+// what a call means. By itself net/http forwards the token to another port, scheme or
+// subdomain, drops it for any other host so that the call is anonymous, and turns a
+// redirected write into a GET that seems to succeed.
 func guardRedirects(given *http.Client) *http.Client {
 	var guarded http.Client
 	if given != nil {
@@ -155,8 +158,9 @@ func guardRedirects(given *http.Client) *http.Client {
 			return fmt.Errorf("%w: it would turn a %s into a %s; is the URL %s://%s?",
 				errRedirect, first.Method, next.Method, next.URL.Scheme, next.URL.Host)
 		}
-		if next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host {
-			next.Header.Del("Authorization")
+		if first.Header.Get("Authorization") != "" && (next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host) {
+			return fmt.Errorf("%w: it redirects to %s, where the token is not sent; if the registry has moved there, use that URL",
+				errRedirect, baseOf(next.URL))
 		}
 		if theirs != nil {
 			return theirs(next, via)
@@ -164,4 +168,14 @@ func guardRedirects(given *http.Client) *http.Client {
 		return nil
 	}
 	return &guarded
+}
+
+// baseOf returns the URL of the registry that has an address as one of its routes.
+// For an address that is no route, it returns the origin.
+func baseOf(address *url.URL) string {
+	origin := address.Scheme + "://" + address.Host
+	if prefix, _, isRoute := strings.Cut(address.EscapedPath(), "/api/v1/"); isRoute {
+		return origin + prefix
+	}
+	return origin
 }

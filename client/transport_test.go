@@ -118,7 +118,10 @@ func TestRequestForms(t *testing.T) {
 func TestRedirectKeepsTokenHome(t *testing.T) {
 	t.Parallel()
 	elsewhere := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		fmt.Fprintf(w, `{"name": "got %s"}`, r.Header.Get("Authorization"))
+		if r.Header.Get("Authorization") != "" {
+			t.Error("the other origin got the token")
+		}
+		fmt.Fprint(w, `{"name": "public"}`)
 	}))
 	defer elsewhere.Close()
 	c := stub(t, func(w http.ResponseWriter, r *http.Request) {
@@ -127,8 +130,13 @@ func TestRedirectKeepsTokenHome(t *testing.T) {
 		}
 		http.Redirect(w, r, elsewhere.URL, http.StatusFound)
 	})
-	if loaded, err := c.Load(t.Context(), "pdf"); err != nil || loaded.GetName() != "got " {
-		t.Errorf("the other origin %q, error %v", loaded.GetName(), err)
+	if _, err := c.Load(t.Context(), "pdf"); err == nil || !strings.Contains(err.Error(), "redirects to "+elsewhere.URL+",") {
+		t.Errorf("a call that would lose its token gives %v", err)
+	}
+	moved := httptest.NewServer(http.RedirectHandler(elsewhere.URL, http.StatusFound))
+	defer moved.Close()
+	if loaded, err := must(client.New(client.Config{URL: moved.URL})).Load(t.Context(), "pdf"); err != nil || loaded.GetName() != "public" {
+		t.Errorf("a call without a token got %q, error %v", loaded.GetName(), err)
 	}
 	if _, err := c.API().DeleteSkill(t.Context(), &skillregv1.DeleteSkillRequest{Name: "pdf"}); err == nil {
 		t.Error("a delete that was redirected to a GET passed for done")

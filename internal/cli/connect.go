@@ -46,13 +46,16 @@ func (a *app) connect() (*client.Client, error) {
 	return a.connection, err
 }
 
-func (a *app) connectAs(token string) (*client.Client, error) {
+func (a *app) connectAs(token string) (*client.Client, error) { return a.newClient(token, nil) }
+
+// newClient returns a client that also holds redirects to checkRedirect, unless that is nil.
+func (a *app) newClient(token string, checkRedirect func(*http.Request, []*http.Request) error) (*client.Client, error) {
 	transport, err := a.transport()
 	if err != nil {
 		return nil, err
 	}
 	c, err := client.New(client.Config{
-		URL: a.registryURL(), Token: token, Namespace: a.namespace, HTTPClient: &http.Client{Transport: transport},
+		URL: a.registryURL(), Token: token, Namespace: a.namespace, HTTPClient: &http.Client{Transport: transport, CheckRedirect: checkRedirect},
 	})
 	if err != nil {
 		return nil, usagef("%w", err)

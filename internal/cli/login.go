@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"net/http"
 	"net/url"
 	"os"
 	"os/exec"
@@ -53,6 +54,10 @@ func (a *app) loginCommand() *cobra.Command {
 		} else if err != nil {
 			return err
 		}
+		if caller.Principal == "" {
+			return exitf(exitDenied, "the registry at %s did not receive the token, so you are not signed in; "+
+				"check that any proxy passes on the Authorization header", a.registryURL())
+		}
 		place, err := logins.Save(a.registryURL(), strings.TrimSpace(token))
 		if err != nil {
 			return err
@@ -71,7 +76,8 @@ func (a *app) loginCommand() *cobra.Command {
 
 // signIn returns a secret once its user has decided whether it is to be a token.
 func (a *app) signIn(ctx context.Context, browser bool) (string, error) {
-	c, err := a.connectAs("")
+	// The token would not follow a redirect to another origin, so the sign-in must not either.
+	c, err := a.newClient("", refuseOtherOrigins)
 	if err != nil {
 		return "", err
 	}
@@ -93,6 +99,16 @@ func (a *app) signIn(ctx context.Context, browser bool) (string, error) {
 			return login.Secret, err
 		}
 	}
+}
+
+// refuseOtherOrigins is the redirect policy of a sign-in.
+func refuseOtherOrigins(next *http.Request, via []*http.Request) error {
+	if first := via[0].URL; next.URL.Scheme == first.Scheme && next.URL.Host == first.Host {
+		return nil
+	}
+	prefix, _, _ := strings.Cut(next.URL.EscapedPath(), "/api/v1/")
+	return exitf(exitFailed, "it redirects to %s://%s%s, where the token would not be sent; if the registry has moved there, use that URL",
+		next.URL.Scheme, next.URL.Host, prefix)
 }
 
 // openBrowser does nothing on a machine without a display, where a browser would take over the terminal.
