@@ -66,6 +66,12 @@ func summary(m backup.Manifest) string {
 		m.Time.Format(time.RFC3339), m.Rows("skills"), m.Rows("revisions"), m.Rows("audit_events"))
 }
 
+const restoredMessage = `Restored %s.
+Repeat every revocation and recall made since %s: tokens that were revoked, role bindings that were deleted,
+and revisions that were yanked, quarantined or purged after that time are back.
+Its tokens still work. If the admin token is lost, run "registryd admin-token reset".
+`
+
 func newRestore(s *settings) *cobra.Command {
 	return &cobra.Command{
 		Use:   "restore FILE",
@@ -80,8 +86,7 @@ func newRestore(s *settings) *cobra.Command {
 			if err := daemon.WithStore(cmd.Context(), s.config, true, func(db *store.Store) error { return file.Restore(cmd.Context(), db) }); err != nil {
 				return err
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "Restored %s.\nIts tokens still work. If the admin token is lost, run \"registryd admin-token reset\".\n",
-				summary(file.Manifest))
+			fmt.Fprintf(cmd.OutOrStdout(), restoredMessage, summary(file.Manifest), file.Time.Format(time.RFC3339))
 			return nil
 		},
 	}

@@ -15,6 +15,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
 
@@ -106,9 +107,19 @@ func (f *File) readManifest() error {
 }
 
 // Restore fills a new database from the export, all or nothing. Each table's
-// checksum is tested on the way.
+// checksum is tested on the way. The audit log then gets an event that marks the
+// gap: whatever was done between the export and the restore is missing from it.
 func (f *File) Restore(ctx context.Context, db *store.Store) error {
-	return db.Restore(ctx, f.Dump, func(table string) (io.ReadCloser, error) { return f.archive.Open(entryName(table)) })
+	err := db.Restore(ctx, f.Dump, func(table string) (io.ReadCloser, error) { return f.archive.Open(entryName(table)) })
+	if err != nil {
+		return err
+	}
+	exported := f.Time.UTC().Format(time.RFC3339)
+	event := skill.AuditEvent{Principal: "registryd", Action: "registry.restore", Details: map[string]string{"exported": exported}}
+	if err := db.InTx(ctx, func(q *store.Queries) error { return q.InsertAuditEvent(ctx, event) }); err != nil {
+		return fmt.Errorf("the registry is restored as of %s, but its audit log does not say so: %w", exported, err)
+	}
+	return nil
 }
 
 // Close closes the export.

@@ -187,6 +187,12 @@ func observe(t *testing.T, s *rt.Server, readerToken string) string {
 		if loaded, ok := body.(map[string]any); ok && strings.HasSuffix(path, ":load") {
 			delete(loaded, "etag") // It stands for the reply, which may grow.
 		}
+		if log, ok := body.(map[string]any); ok && strings.HasSuffix(path, "auditEvents") {
+			// A restore adds one event of its own to those of the export.
+			if events := log["events"].([]any); events[0].(map[string]any)["action"] == "registry.restore" {
+				log["events"] = events[1:]
+			}
+		}
 		answers[who+" "+path] = body
 	}
 	const refunds = "namespaces/payments/skills/refunds"

@@ -184,7 +184,15 @@ func (a *app) inScope(ctx context.Context, find func() (install.Scope, error), n
 			a.showInstalled(r)
 		}
 	})
-	return errors.Join(append(failures, err, printErr, in.Close())...)
+	return errors.Join(append(failures, err, printErr, a.closeScope(in))...)
+}
+
+// closeScope prints the installer's notes, and lets other runs in.
+func (a *app) closeScope(in *install.Installer) error {
+	for _, note := range in.Notes() {
+		a.notef("%s", note)
+	}
+	return in.Close()
 }
 
 // endsRun reports whether the other skills would only wait to fail in the same way.

@@ -97,10 +97,11 @@ func (r *syncRun) run(ctx context.Context, check, quiet bool) error {
 		return err
 	}
 	drifted := plan.Changes()
-	if plan.Err != nil && !drifted {
+	writes := !check && (drifted || plan.Unrecorded)
+	if plan.Err != nil && !drifted && !writes {
 		return plan.Err
 	}
-	if r.results = []install.Result{}; drifted && !check {
+	if r.results = []install.Result{}; writes {
 		if plan, err = r.apply(ctx, source); err != nil {
 			return err
 		}
@@ -131,7 +132,7 @@ func (r *syncRun) apply(ctx context.Context, source install.Source) (_ *install.
 	if err != nil {
 		return nil, err
 	}
-	defer in.Close()
+	defer func() { r.failures = append(r.failures, r.closeScope(in)) }()
 	plan, err := r.plan(ctx, in, r.settleMerge(in))
 	if err == nil {
 		err = in.Begin(plan)

@@ -42,15 +42,10 @@ func (in *Installer) lookUp(ctx context.Context, ref skill.Ref, e *Entry) (notes
 	if rev.GetStatus() != string(skill.Available) {
 		notes = append(notes, fmt.Sprintf("revision %d is %s", e.Revision, rev.GetStatus()))
 	}
-	if about.GetState() != string(skill.Active) {
-		note := "it is " + about.GetState()
-		if reason := about.GetDeprecation().GetReason(); reason != "" {
-			note += fmt.Sprintf(" (reason: %q)", reason)
-		}
-		if replacement := about.GetDeprecation().GetReplacement(); replacement != "" {
-			note += "; use " + replacement
-		}
-		notes = append(notes, note)
+	if about.GetDeprecation() != nil {
+		notes = append(notes, deprecationNote(about.GetDeprecation()))
+	} else if about.GetState() != string(skill.Active) {
+		notes = append(notes, "it is "+about.GetState())
 	}
 	var missing []string
 	for _, sibling := range rev.GetSiblings() {
@@ -62,6 +57,17 @@ func (in *Installer) lookUp(ctx context.Context, ref skill.Ref, e *Entry) (notes
 		notes = append(notes, "its instructions name other skills; to have them too, run: skillctl install "+strings.Join(missing, " "))
 	}
 	return notes, nil
+}
+
+func deprecationNote(d *pb.Deprecation) string {
+	note := "it is deprecated"
+	if d.GetReason() != "" {
+		note += fmt.Sprintf(" (reason: %q)", d.GetReason())
+	}
+	if d.GetReplacement() != "" {
+		note += "; use " + d.GetReplacement()
+	}
+	return note
 }
 
 // fetch returns the files of an entry's revision, checked against its digests.

@@ -43,7 +43,14 @@ type Installer struct {
 	// sets are the subscriptions that a sync is to leave.
 	sets []Subscription
 	// guard is nil if the installer only reads.
-	guard *flock.Flock
+	guard   *flock.Flock
+	recalls *knownRecalls
+	// checked is the registry's answer to [Installer.Recall], if it gave one.
+	checked *report
+	// notes are about the scope as a whole.
+	notes []string
+	// unsaved is why something that the installer learned could not be recorded.
+	unsaved error
 }
 
 // Outcome is what became of a skill.
@@ -89,10 +96,10 @@ func Open(ctx context.Context, scope Scope, source Source) (*Installer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("wait for another skillctl in this folder: %w", err)
 	}
-	if in.lock, err = readLock(scope.lockPath); err == nil {
-		in.sets, err = slices.Clone(in.lock.Sets), sweep(scope.skills())
+	if err := in.load(); err != nil {
+		return nil, errors.Join(err, in.Close())
 	}
-	if err != nil {
+	if err := sweep(scope.skills()); err != nil {
 		return nil, errors.Join(err, in.Close())
 	}
 	return in, nil
@@ -103,11 +110,24 @@ func Read(scope Scope, source Source) (*Installer, error) {
 	if err := scope.confine(scope.lockPath, scope.skills(), scope.receipts()); err != nil {
 		return nil, err
 	}
-	l, err := readLock(scope.lockPath)
-	if err != nil {
+	in := &Installer{scope: scope, source: source}
+	if err := in.load(); err != nil {
 		return nil, err
 	}
-	return &Installer{scope: scope, source: source, lock: l, sets: slices.Clone(l.Sets)}, nil
+	return in, nil
+}
+
+// load reads the lock file, and what this machine has recorded beside it.
+func (in *Installer) load() (err error) {
+	if in.lock, err = readLock(in.scope.lockPath); err != nil {
+		return err
+	}
+	in.sets = slices.Clone(in.lock.Sets)
+	if err := in.scope.confine(in.scope.knownRecalls()); err != nil {
+		return err
+	}
+	in.recalls, err = readKnownRecalls(in.scope.knownRecalls())
+	return err
 }
 
 // SettleMerge writes the lock file if it has a conflict whose sides could be joined, and
@@ -119,8 +139,11 @@ func (in *Installer) SettleMerge() (bool, error) {
 	return true, in.lock.write(in.scope.lockPath)
 }
 
-// Close lets other runs in.
-func (in *Installer) Close() error { return in.guard.Close() }
+// Close lets other runs in. It also fails if something that the installer learned could not be recorded.
+func (in *Installer) Close() error { return errors.Join(in.unsaved, in.guard.Close()) }
+
+// Notes returns what the user should know of the run, beyond what its results say.
+func (in *Installer) Notes() []string { return in.notes }
 
 // Locked returns the names in the lock file.
 func (in *Installer) Locked() []string { return slices.Sorted(maps.Keys(in.lock.Skills)) }
@@ -176,6 +199,10 @@ func (in *Installer) entryFor(ctx context.Context, namespace string, ref skill.R
 	if err != nil {
 		return e, nil, err
 	}
+	if err := checkPin(old, e, ref); err != nil {
+		return e, nil, err
+	}
+	notes = append(notes, renumberedNotes(old, e)...)
 	if was, is := old.holder(), e.holder(); old.Digest != "" && was != is {
 		notes = append(notes, fmt.Sprintf("it came from namespace %s, and now comes from %s", was, is))
 	}
@@ -196,11 +223,18 @@ func (in *Installer) Update(ctx context.Context, name string) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	result, err := in.Install(ctx, e.Namespace, ref, nil)
-	if client.Reason(err) == "SKILL_NOT_FOUND" && in.lock.subscribed(e) {
-		return in.Remove(ctx, name) // The set no longer serves it.
+	if in.checked != nil && in.isHidden(name, in.checked) {
+		return Result{Name: name, Outcome: Unchanged, Entry: e, Folder: filepath.Join(in.scope.skills(), name), Notes: hiddenNotes(e)}, nil
 	}
-	return result, err
+	result, err := in.Install(ctx, e.Namespace, ref, nil)
+	if client.Reason(err) != "SKILL_NOT_FOUND" || !in.lock.subscribed(e) || in.checked == nil {
+		return result, err
+	}
+	// The set does not serve it any more.
+	if err := in.checkSetPin(e, Entry{}, in.checked); err != nil {
+		return Result{}, err
+	}
+	return in.Remove(ctx, name)
 }
 
 // Restore installs the very revision that is locked, from any registry that has
@@ -270,6 +304,9 @@ func (in *Installer) errNotInstalled() error {
 
 // place makes the disk and the lock file agree with an entry.
 func (in *Installer) place(ctx context.Context, name string, e Entry) (Result, error) {
+	if err := in.recalls.refuse(e); err != nil {
+		return Result{}, err
+	}
 	old, locked := in.lock.Skills[name]
 	survey := func() (*site, error) {
 		s, err := in.survey(name, e.reachesClaude() || locked && old.reachesClaude())

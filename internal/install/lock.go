@@ -32,8 +32,15 @@ type lock struct {
 type Subscription struct {
 	Registry string `json:"registry"`
 	Scope    string `json:"scope"`
+	// Created is when the version that Scope pins was made, if it pins one.
+	Created string `json:"created,omitempty"`
 	// Agents is empty for all.
 	Agents []string `json:"agents,omitempty"`
+}
+
+// asksAs reports whether two subscriptions ask for the same.
+func (s Subscription) asksAs(other Subscription) bool {
+	return s.Registry == other.Registry && s.Scope == other.Scope && slices.Equal(s.Agents, other.Agents)
 }
 
 func isSet(scope string) bool { return strings.Contains(scope, ".") }

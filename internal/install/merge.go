@@ -2,7 +2,6 @@ package install
 
 import (
 	"encoding/json"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -53,6 +52,9 @@ func join(path, ours, theirs string, line int) (*lock, error) {
 		if both && (mine.Ref != e.Ref || mine.Namespace != e.Namespace || mine.holder() != e.holder() || mine.Registry != e.Registry || !slices.Equal(mine.Agents, e.Agents)) {
 			return nil, unsettled("its sides ask for " + e.Ref + " in different ways")
 		}
+		if e.Revision == mine.Revision && e.Digest != mine.Digest {
+			return nil, unsettled("its sides have different files for one revision of " + name)
+		}
 		if e.Revision > mine.Revision {
 			l.Skills[name] = e
 		}
@@ -60,7 +62,7 @@ func join(path, ours, theirs string, line int) (*lock, error) {
 	for _, sub := range other.Sets {
 		if i := slices.IndexFunc(l.Sets, func(s Subscription) bool { return sameSet(s.Scope, sub.Scope) }); i < 0 {
 			l.Sets = append(l.Sets, sub)
-		} else if !reflect.DeepEqual(l.Sets[i], sub) {
+		} else if mine := l.Sets[i]; !mine.asksAs(sub) || mine.Created != "" && sub.Created != "" && mine.Created != sub.Created {
 			return nil, unsettled("its sides subscribe to " + sub.Scope + " in different ways")
 		}
 	}

@@ -54,6 +54,8 @@ func (s Scope) receipts() string { return filepath.Join(s.state(), "installed") 
 func (s Scope) recalled() string { return filepath.Join(s.state(), "recalled") }
 func (s Scope) guard() string    { return filepath.Join(s.state(), "running") }
 
+func (s Scope) knownRecalls() string { return filepath.Join(s.state(), "recalls.json") }
+
 // confine refuses paths that links lead out of a project. Its links and its lock
 // file come with a clone, from someone who should not choose where we write.
 // A user's own links, as to a folder of dotfiles, are followed.

@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"reflect"
 	"slices"
 
-	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/client"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -25,6 +23,9 @@ func (in *Installer) Subscribe(scope skill.Scope, agents []string) {
 	}
 	if len(agents) == 0 {
 		sub.Agents = in.sets[i].Agents
+	}
+	if sub.Scope == in.sets[i].Scope {
+		sub.Created = in.sets[i].Created
 	}
 	in.sets[i] = sub
 }
@@ -47,8 +48,10 @@ type Plan struct {
 	Steps []Step
 	// Err, if set, is why the sets could not be read. The steps are then recalls alone.
 	Err error
-	// subscriptions says that the lock file's differ.
-	subscriptions bool
+	// Unrecorded says that there is something to write down, such as a recall, even if no skill changes.
+	Unrecorded bool
+	// subscriptions says that the lock file's differ, and versions that it lacks when a pinned one was made.
+	subscriptions, versions bool
 }
 
 // Step is what a plan does with one skill.
@@ -75,7 +78,7 @@ func (in *Installer) Plan(ctx context.Context) (*Plan, error) {
 		return nil, err
 	}
 	names := slices.Concat(in.Locked(), dropped)
-	report, err := in.check(ctx, in.sets, names)
+	report, err := in.check(ctx, names)
 	if err != nil {
 		return nil, err
 	}
@@ -83,8 +86,8 @@ func (in *Installer) Plan(ctx context.Context) (*Plan, error) {
 		return in.recallsAlone(report), nil
 	}
 	names = slices.AppendSeq(names, maps.Keys(report.recalls))
-	plan := &Plan{subscriptions: in.lock.merged || !slices.EqualFunc(in.sets, in.lock.Sets, func(a, b Subscription) bool { return reflect.DeepEqual(a, b) })}
-	members, notes, err := in.members(report.sets)
+	plan := &Plan{subscriptions: in.lock.merged || !slices.EqualFunc(in.sets, in.lock.Sets, Subscription.asksAs)}
+	members, err := in.members(report.sets)
 	if err != nil {
 		return nil, err
 	}
@@ -94,22 +97,37 @@ func (in *Installer) Plan(ctx context.Context) (*Plan, error) {
 		plan.Sets = append(plan.Sets, scope.String())
 	}
 	var removals []Step
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(names, maps.Keys(members))))) {
-		step := in.step(ctx, name, members, report)
-		if step.Notes = append(step.Notes, notes[name]...); step.then == Removed && step.recall == nil {
+	pinsHold := true
+	names = slices.AppendSeq(names, maps.Keys(members.served))
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		step := in.step(ctx, name, members.served, report)
+		if _, refused := errors.AsType[pinnedSetError](step.Err); refused {
+			pinsHold = false
+		}
+		delete(members.withheld, name)
+		if step.Notes = append(step.Notes, members.notes[name]...); step.then == Removed && step.recall == nil {
 			removals = append(removals, step)
 		} else {
 			plan.Steps = append(plan.Steps, step)
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(members.withheld)) {
+		result := Result{Name: name, Outcome: Recalled, Entry: members.withheld[name], Notes: members.notes[name]}
+		plan.Steps = append(plan.Steps, Step{Result: result, then: Unchanged})
+	}
+	plan.versions = pinsHold && in.recordVersions(report.sets)
+	plan.Unrecorded = plan.versions || in.unrecorded()
 	// Recalls come first, since they need no more of the registry.
 	slices.SortStableFunc(plan.Steps, func(a, b Step) int { return rank(a.recall == nil) - rank(b.recall == nil) })
 	plan.Steps = append(plan.Steps, removals...)
 	return plan, nil
 }
 
+// unrecorded reports whether this machine's own records are behind.
+func (in *Installer) unrecorded() bool { return in.recalls.unsaved }
+
 func (in *Installer) recallsAlone(report *report) *Plan {
-	plan := &Plan{Err: report.refused}
+	plan := &Plan{Err: report.refused, Unrecorded: in.unrecorded()}
 	if client.Reason(plan.Err) == "SET_NOT_FOUND" && len(in.lock.Sets) > 0 {
 		plan.Err = fmt.Errorf("%w; to stop following a set that has been deleted, run skillctl sync --unsubscribe SCOPE", plan.Err)
 	}
@@ -127,103 +145,10 @@ func rank(later bool) int {
 	return 0
 }
 
-// members returns an entry for each skill that the sets serve, and notes, by name.
-func (in *Installer) members(sets []*pb.Set) (members map[string]Entry, notes map[string][]string, err error) {
-	members, notes = map[string]Entry{}, map[string][]string{}
-	for i, set := range sets {
-		sub := in.sets[i]
-		for _, m := range set.GetMembers() {
-			name := m.GetName()
-			if !isFolderName(name) {
-				return nil, nil, fmt.Errorf("the registry lists a skill named %.80q, which is no skill's name", name)
-			}
-			switch first, taken := members[name]; {
-			case m.GetLeftOut() != "":
-				notes[name] = append(notes[name], fmt.Sprintf("%s leaves it out, because it is %s", sub.Scope, m.GetLeftOut()))
-			case !taken:
-				members[name] = Entry{
-					Registry: sub.Registry, Namespace: sub.Scope, Ref: name, From: m.GetNamespace(), Revision: int(m.GetRevision()), Digest: m.GetDigest(), Agents: sub.Agents,
-				}
-			case first.Digest != m.GetDigest():
-				notes[name] = append(notes[name], fmt.Sprintf("%s has another skill of this name; %s was subscribed to first, and wins", sub.Scope, first.Namespace))
-			}
-		}
-	}
-	return members, notes, nil
-}
-
-func (in *Installer) step(ctx context.Context, name string, members map[string]Entry, report *report) Step {
-	old, locked := in.lock.Skills[name]
-	step := Step{Result: Result{Name: name, Entry: old}, recall: report.recalls[name], then: Unchanged}
-	state, wanted := report.states[name], true
-	member, isMember := members[name]
-	switch {
-	case isMember:
-		if step.Entry = member.succeeding(old); locked && !in.lock.subscribed(old) {
-			step.Notes = []string{fmt.Sprintf("it was installed as %s from %s, and now follows %s", old.Ref, old.Namespace, member.Namespace)}
-		}
-	case !locked || in.lock.subscribed(old):
-		step.then = Removed
-	case old.Registry != in.source.URL || state.GetCurrent():
-		wanted = state.GetRecalled() == ""
-	default:
-		step.Entry, step.Notes, step.Err = in.successor(ctx, old, state)
-		if wanted = step.Err == nil; !wanted {
-			step.Entry = old
-		}
-		if errors.Is(step.Err, errNoSuccessor) {
-			step.Err, step.Notes = nil, []string{fmt.Sprintf("%s is %s, and stays out; install another revision, or uninstall it", old.Ref, state.GetRecalled())}
-		}
-	}
-	s, err := in.survey(name, step.reachesClaude() || locked && old.reachesClaude())
-	if err != nil {
-		step.Err = err
-		return step
-	}
-	if step.Folder = s.folder; step.recall != nil {
-		s.inFolder, s.inLink = nothing, nothing
-	}
-	switch {
-	case !wanted:
-	case s.claim() != nil:
-		step.Err = in.explain(ctx, name, s, s.claim())
-	case step.then == Removed:
-	case s.inFolder == nothing:
-		step.then = Installed
-	case !s.holds(step.Entry) || !reflect.DeepEqual(step.Entry, old) || !s.linkIs(step.reachesClaude(), step.Contents):
-		step.then = Updated
-	}
-	if step.Outcome = step.then; step.then == Unchanged && !wanted && step.Err == nil && step.recall == nil {
-		step.Outcome, step.Folder = Recalled, ""
-	}
-	if step.recall != nil {
-		step.Outcome, step.Notes = Recalled, append([]string{step.recall.String()}, step.Notes...)
-	}
-	return step
-}
-
-var errNoSuccessor = errors.New("nothing can take a recalled revision's place")
-
-// successor returns what the ref of a skill that was installed by hand now means.
-func (in *Installer) successor(ctx context.Context, old Entry, state *pb.InstallState) (Entry, []string, error) {
-	ref, err := skill.ParseRef(old.Ref)
-	if recalled := state.GetRecalled() != ""; err == nil && recalled && ref.Number != 0 {
-		err = errNoSuccessor
-	}
-	if err != nil {
-		return old, nil, err
-	}
-	e, notes, err := in.entryFor(ctx, old.Namespace, ref, nil)
-	if state.GetRecalled() != "" && (errors.Is(err, skill.ErrPrecondition) || err == nil && e.Digest == old.Digest) {
-		err = errNoSuccessor
-	}
-	return e, notes, err
-}
-
 // Begin starts to carry out a plan, by recording the sets that it adds. Those that it
 // drops stay until [Installer.Finish], so that a run which is cut short can be run again.
 func (in *Installer) Begin(plan *Plan) error {
-	if !plan.subscriptions {
+	if !plan.subscriptions && !plan.versions {
 		return nil
 	}
 	leaving := slices.DeleteFunc(slices.Clone(in.lock.Sets), func(old Subscription) bool {

@@ -3,6 +3,8 @@ package registry
 import (
 	"cmp"
 	"context"
+	"slices"
+	"time"
 
 	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/budget"
@@ -22,6 +24,8 @@ type Install struct {
 	Scope, Ref string
 	// Present is false if it is not on the machine's disk.
 	Present bool
+	// Recalled says that the machine holds to a recall of the files, and asks when one was last lifted.
+	Recalled bool
 }
 
 // InstallState is the registry's word on an [Install].
@@ -34,62 +38,176 @@ type InstallState struct {
 	Current bool
 	// Unknown says that the caller can read no such revision, so that it would not be told of a recall.
 	Unknown bool
+	// Barred says that an admin has recalled the files from every namespace.
+	Barred bool
+	// RecallTime is when the files were last recalled, if they are recalled. LiftTime is when a
+	// recall of them was last lifted, if they are recalled or the machine holds them to be.
+	RecallTime, LiftTime *time.Time
+	// Hidden says that it may be a member of the set that is its Scope, which the caller cannot see.
+	Hidden bool
+	// Deprecation is nil unless the skill is deprecated.
+	Deprecation *skill.Deprecation
+}
+
+// installKey is what an [Install] is looked up by. Its namespace is 0 if the caller cannot read it.
+type installKey struct {
+	namespace    int64
+	name, digest string
 }
 
 // CheckInstalls tells a machine, for each of its skills, whether it has been recalled or
 // is out of date. It says nothing of a namespace that the caller cannot read.
 func (r *Registry) CheckInstalls(ctx context.Context, c access.Caller, installs []Install) ([]InstallState, error) {
 	v, err := r.access.Authenticate(ctx, c)
-	if err := cmp.Or(err, skill.CheckCount("installed skills", len(installs), maxInstalls)); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	type key struct {
-		namespace    int64
-		name, digest string
+	keys, err := installKeys(v, installs)
+	if err != nil {
+		return nil, err
 	}
-	keys := make([]key, len(installs))
-	var namespaces []int64
-	var names, digests []string
+	copies, err := r.releasedCopies(ctx, keys)
+	if err != nil {
+		return nil, err
+	}
+	deprecations, err := r.deprecations(ctx, copies)
+	if err != nil {
+		return nil, err
+	}
+	states, size, meant := make([]InstallState, len(installs)), 0, r.meanings(ctx, v)
 	for i, in := range installs {
-		if err := cmp.Or(skill.CheckText("name", in.Name, skill.MaxNameLength), skill.CheckText("digest", in.Digest, skill.MaxShortText)); err != nil {
+		var cp store.Copy
+		if found := copies[keys[i]]; len(found) > 0 {
+			cp = found[len(found)-1] // The latest counts, where a name has had the same files twice.
+		}
+		state := &states[i]
+		_, state.Barred = v.Barred(in.Digest) // The bar's reason may be of a namespace that the caller cannot read.
+		switch {
+		case cp.Status == "purged":
+			state.Recalled = cp.Status
+		case cp.Status == string(skill.Quarantined) || state.Barred:
+			state.Recalled, state.Reason = string(skill.Quarantined), cp.StatusReason
+		case cp.Number == 0:
+			state.Unknown, state.Hidden = true, keys[i].namespace == 0 && hidesMembers(v, in.Scope)
+		case cp.Live && in.Ref != "":
+			if state.Current, err = meant(in, cp); err != nil {
+				return nil, err
+			}
+		}
+		if d := deprecations[cp.SkillID]; d != nil && cp.Live {
+			state.Deprecation = d
+			size += len(d.Reason) + len(d.Replacement)
+		}
+		size += len(state.Reason) + 64
+		if cp.Number != 0 && in.Present && state.Recalled == "" {
+			r.usage.Held(UseOf(v, cp.NamespaceID, cp.SkillID, cp.Number, true))
+		}
+	}
+	if err := r.dateRecalls(ctx, installs, keys, states); err != nil {
+		return nil, err
+	}
+	return states, budget.HoldReply(ctx, v.ShareKey, size)
+}
+
+// installKeys checks some installs, and returns a key for each.
+func installKeys(v *access.Viewer, installs []Install) ([]installKey, error) {
+	if err := skill.CheckCount("installed skills", len(installs), maxInstalls); err != nil {
+		return nil, err
+	}
+	keys := make([]installKey, len(installs))
+	for i, in := range installs {
+		if err := skill.CheckText("name", in.Name, skill.MaxNameLength); err != nil {
 			return nil, err
 		}
+		if err := skill.CheckText("digest", in.Digest, skill.MaxShortText); err != nil {
+			return nil, err
+		}
+		keys[i] = installKey{name: in.Name, digest: in.Digest}
 		if ns, err := v.Require(in.Namespace, skill.Reader); err == nil {
-			keys[i] = key{ns.ID, in.Name, in.Digest}
-			namespaces, names, digests = append(namespaces, ns.ID), append(names, in.Name), append(digests, in.Digest)
+			keys[i].namespace = ns.ID
+		}
+	}
+	return keys, nil
+}
+
+// releasedCopies returns the released revisions that each key means, oldest first.
+func (r *Registry) releasedCopies(ctx context.Context, keys []installKey) (map[installKey][]store.Copy, error) {
+	var namespaces []int64
+	var names, digests []string
+	met := map[installKey]bool{}
+	for _, key := range keys {
+		if key.namespace != 0 && !met[key] {
+			met[key] = true
+			namespaces, names, digests = append(namespaces, key.namespace), append(names, key.name), append(digests, key.digest)
 		}
 	}
 	stored, err := r.store.CopiesNamed(ctx, namespaces, names, digests)
 	if err != nil {
 		return nil, err
 	}
-	copies := map[key]store.Copy{} // The latest, where a name has had the same files twice.
+	copies := map[installKey][]store.Copy{}
 	for _, cp := range stored {
-		if skill.Status(cp.Status).Released() {
-			copies[key{cp.NamespaceID, cp.Name, cp.Digest}] = cp
+		if key := (installKey{cp.NamespaceID, cp.Name, cp.Digest}); skill.Status(cp.Status).Released() {
+			copies[key] = append(copies[key], cp)
 		}
 	}
-	states, size, meant := make([]InstallState, len(installs)), 0, r.meanings(ctx, v)
+	return copies, nil
+}
+
+// deprecations returns those of the copies' skills, by the skill's ID.
+func (r *Registry) deprecations(ctx context.Context, copies map[installKey][]store.Copy) (map[int64]*skill.Deprecation, error) {
+	if len(copies) == 0 {
+		return nil, nil
+	}
+	var ids []int64
+	for _, found := range copies {
+		ids = append(ids, found[len(found)-1].SkillID)
+	}
+	return r.store.Deprecations(ctx, ids)
+}
+
+// dateRecalls fills in the times of the files that are recalled, or that the machine holds to be.
+func (r *Registry) dateRecalls(ctx context.Context, installs []Install, keys []installKey, states []InstallState) error {
+	wanted := map[installKey][]*InstallState{} // A recall goes by the files, so these keys have no name.
+	var namespaces []int64
+	var digests []string
 	for i, in := range installs {
-		cp, known := copies[keys[i]]
-		_, barred := v.Barred(in.Digest) // The bar's reason may be of a namespace that the caller cannot read.
-		switch state := &states[i]; {
-		case cp.Status == "purged":
-			state.Recalled = cp.Status
-		case cp.Status == string(skill.Quarantined) || barred:
-			state.Recalled, state.Reason = string(skill.Quarantined), cp.StatusReason
-		case !known:
-			state.Unknown = true
-		case cp.Live && in.Ref != "":
-			if state.Current, err = meant(in, cp); err != nil {
-				return nil, err
+		if in.Recalled || states[i].Recalled != "" {
+			key := installKey{namespace: keys[i].namespace, digest: in.Digest}
+			wanted[key] = append(wanted[key], &states[i])
+			namespaces, digests = append(namespaces, key.namespace), append(digests, key.digest)
+		}
+	}
+	if len(wanted) == 0 {
+		return nil
+	}
+	histories, err := r.store.RecallHistories(ctx, namespaces, digests)
+	if err != nil {
+		return err
+	}
+	for _, history := range histories {
+		for _, state := range wanted[installKey{namespace: history.NamespaceID, digest: history.Digest}] {
+			state.LiftTime = history.Lifted
+			if state.Recalled != "" {
+				state.RecallTime = history.Recalled
 			}
 		}
-		if size += len(states[i].Reason) + 16; known && in.Present && states[i].Recalled == "" {
-			r.usage.Held(UseOf(v, cp.NamespaceID, cp.SkillID, cp.Number, true))
-		}
 	}
-	return states, budget.HoldReply(ctx, v.ShareKey, size)
+	return nil
+}
+
+// hidesMembers reports whether a scope is a set that has drawn on a namespace that the viewer cannot read.
+func hidesMembers(v *access.Viewer, text string) bool {
+	scope, err := skill.ParseScope(text)
+	if err != nil || scope.Set == "" {
+		return false
+	}
+	ns, err := v.Require(scope.Namespace, skill.Reader)
+	if err != nil {
+		return false
+	}
+	set := v.Set(ns, scope.Set)
+	return set != nil && slices.ContainsFunc(set.Holders, func(id int64) bool { return v.Namespace(id) != nil && !v.Has(id, skill.Reader) })
 }
 
 // meanings returns a test of whether an install's ref still means a revision. It

@@ -28,12 +28,26 @@ func (s *server) CheckInstalls(ctx context.Context, req *pb.CheckInstallsRequest
 	if err != nil {
 		return nil, err
 	}
-	states, err := s.Registry.CheckInstalls(ctx, edge.Caller(ctx), each(req.GetSkills(), func(in *pb.Install) registry.Install {
-		return registry.Install{Namespace: in.GetNamespace(), Name: in.GetName(), Digest: in.GetDigest(), Scope: in.GetScope(), Ref: in.GetRef(), Present: in.GetPresent()}
-	}))
-	return &pb.CheckInstallsResponse{Sets: each(subscribed, setMessage), Skills: each(states, func(state registry.InstallState) *pb.InstallState {
-		return &pb.InstallState{Recalled: state.Recalled, Reason: state.Reason, Current: state.Current, Unknown: state.Unknown}
-	})}, err
+	states, err := s.Registry.CheckInstalls(ctx, edge.Caller(ctx), each(req.GetSkills(), installOf))
+	return &pb.CheckInstallsResponse{Sets: each(subscribed, setMessage), Skills: each(states, installStateMessage)}, err
+}
+
+func installOf(in *pb.Install) registry.Install {
+	return registry.Install{
+		Namespace: in.GetNamespace(), Name: in.GetName(), Digest: in.GetDigest(), Scope: in.GetScope(), Ref: in.GetRef(),
+		Present: in.GetPresent(), Recalled: in.GetRecalled(),
+	}
+}
+
+func installStateMessage(state registry.InstallState) *pb.InstallState {
+	message := &pb.InstallState{
+		Recalled: state.Recalled, Reason: state.Reason, Current: state.Current, Unknown: state.Unknown, Barred: state.Barred,
+		RecallTime: timeMessage(state.RecallTime), LiftTime: timeMessage(state.LiftTime), Hidden: state.Hidden,
+	}
+	if d := state.Deprecation; d != nil {
+		message.Deprecation = &pb.Deprecation{Reason: d.Reason, Replacement: d.Replacement}
+	}
+	return message
 }
 
 func (s *server) RecallRevision(ctx context.Context, req *pb.RecallRevisionRequest) (*pb.RecallRevisionResponse, error) {

@@ -294,12 +294,14 @@ type Install struct {
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	// The digest of the revision.
 	Digest string `protobuf:"bytes,3,opt,name=digest,proto3" json:"digest,omitempty"`
-	// The scope that it was asked for in, if it is to be kept up to date.
+	// The scope that it was asked for in, or the set that it is a member of.
 	Scope string `protobuf:"bytes,4,opt,name=scope,proto3" json:"scope,omitempty"`
-	// The ref that it was asked for by, likewise.
+	// The ref that it was asked for by, if the machine wants to know whether that is current.
 	Ref string `protobuf:"bytes,5,opt,name=ref,proto3" json:"ref,omitempty"`
 	// Whether its files are on the machine's disk.
-	Present       bool `protobuf:"varint,6,opt,name=present,proto3" json:"present,omitempty"`
+	Present bool `protobuf:"varint,6,opt,name=present,proto3" json:"present,omitempty"`
+	// True if the machine has been told that these files were recalled, and wants their lift_time.
+	Recalled      bool `protobuf:"varint,7,opt,name=recalled,proto3" json:"recalled,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -376,6 +378,13 @@ func (x *Install) GetPresent() bool {
 	return false
 }
 
+func (x *Install) GetRecalled() bool {
+	if x != nil {
+		return x.Recalled
+	}
+	return false
+}
+
 type CheckInstallsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The sets asked for, in that order, with their members.
@@ -440,7 +449,20 @@ type InstallState struct {
 	// True if its ref still means those files, and they are served.
 	Current bool `protobuf:"varint,3,opt,name=current,proto3" json:"current,omitempty"`
 	// True if the caller can read no such revision, and so would not be told of a recall.
-	Unknown       bool `protobuf:"varint,4,opt,name=unknown,proto3" json:"unknown,omitempty"`
+	Unknown bool `protobuf:"varint,4,opt,name=unknown,proto3" json:"unknown,omitempty"`
+	// True if an admin has recalled the files from every namespace.
+	Barred bool `protobuf:"varint,5,opt,name=barred,proto3" json:"barred,omitempty"`
+	// When the files were last recalled, if they are recalled.
+	RecallTime *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=recall_time,json=recallTime,proto3" json:"recall_time,omitempty"`
+	// When a recall of the files was last lifted, under any name in the namespace. It is given
+	// only if the question or the answer has recalled set. A machine holds to a recall until
+	// this is later than the recall_time that it saw, since a restored registry may have lost it.
+	LiftTime *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=lift_time,json=liftTime,proto3" json:"lift_time,omitempty"`
+	// True if the caller cannot read its namespace, and its scope is a set that draws on a
+	// namespace that the caller cannot read. It may then be a member, though it is not listed.
+	Hidden bool `protobuf:"varint,8,opt,name=hidden,proto3" json:"hidden,omitempty"`
+	// Set if the skill is deprecated.
+	Deprecation   *Deprecation `protobuf:"bytes,9,opt,name=deprecation,proto3" json:"deprecation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -501,6 +523,41 @@ func (x *InstallState) GetUnknown() bool {
 		return x.Unknown
 	}
 	return false
+}
+
+func (x *InstallState) GetBarred() bool {
+	if x != nil {
+		return x.Barred
+	}
+	return false
+}
+
+func (x *InstallState) GetRecallTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.RecallTime
+	}
+	return nil
+}
+
+func (x *InstallState) GetLiftTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.LiftTime
+	}
+	return nil
+}
+
+func (x *InstallState) GetHidden() bool {
+	if x != nil {
+		return x.Hidden
+	}
+	return false
+}
+
+func (x *InstallState) GetDeprecation() *Deprecation {
+	if x != nil {
+		return x.Deprecation
+	}
+	return nil
 }
 
 type RecallRevisionRequest struct {
@@ -986,7 +1043,7 @@ var File_skillreg_v1_machines_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_machines_proto_rawDesc = "" +
 	"\n" +
-	"\x1askillreg/v1/machines.proto\x12\vskillreg.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16skillreg/v1/sets.proto\"+\n" +
+	"\x1askillreg/v1/machines.proto\x12\vskillreg.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16skillreg/v1/sets.proto\x1a\x17skillreg/v1/skill.proto\"+\n" +
 	"\x11StartLoginRequest\x12\x16\n" +
 	"\x06device\x18\x01 \x01(\tR\x06device\"\x93\x01\n" +
 	"\x05Login\x12\x12\n" +
@@ -1001,22 +1058,29 @@ const file_skillreg_v1_machines_proto_rawDesc = "" +
 	"\awaiting\x18\x01 \x01(\bR\awaiting\"X\n" +
 	"\x14CheckInstallsRequest\x12\x12\n" +
 	"\x04sets\x18\x01 \x03(\tR\x04sets\x12,\n" +
-	"\x06skills\x18\x02 \x03(\v2\x14.skillreg.v1.InstallR\x06skills\"\x95\x01\n" +
+	"\x06skills\x18\x02 \x03(\v2\x14.skillreg.v1.InstallR\x06skills\"\xb1\x01\n" +
 	"\aInstall\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
 	"\x06digest\x18\x03 \x01(\tR\x06digest\x12\x14\n" +
 	"\x05scope\x18\x04 \x01(\tR\x05scope\x12\x10\n" +
 	"\x03ref\x18\x05 \x01(\tR\x03ref\x12\x18\n" +
-	"\apresent\x18\x06 \x01(\bR\apresent\"p\n" +
+	"\apresent\x18\x06 \x01(\bR\apresent\x12\x1a\n" +
+	"\brecalled\x18\a \x01(\bR\brecalled\"p\n" +
 	"\x15CheckInstallsResponse\x12$\n" +
 	"\x04sets\x18\x01 \x03(\v2\x10.skillreg.v1.SetR\x04sets\x121\n" +
-	"\x06skills\x18\x02 \x03(\v2\x19.skillreg.v1.InstallStateR\x06skills\"v\n" +
+	"\x06skills\x18\x02 \x03(\v2\x19.skillreg.v1.InstallStateR\x06skills\"\xd8\x02\n" +
 	"\fInstallState\x12\x1a\n" +
 	"\brecalled\x18\x01 \x01(\tR\brecalled\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x18\n" +
 	"\acurrent\x18\x03 \x01(\bR\acurrent\x12\x18\n" +
-	"\aunknown\x18\x04 \x01(\bR\aunknown\"\xa5\x01\n" +
+	"\aunknown\x18\x04 \x01(\bR\aunknown\x12\x16\n" +
+	"\x06barred\x18\x05 \x01(\bR\x06barred\x12;\n" +
+	"\vrecall_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"recallTime\x127\n" +
+	"\tlift_time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\bliftTime\x12\x16\n" +
+	"\x06hidden\x18\b \x01(\bR\x06hidden\x12:\n" +
+	"\vdeprecation\x18\t \x01(\v2\x18.skillreg.v1.DeprecationR\vdeprecation\"\xa5\x01\n" +
 	"\x15RecallRevisionRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
@@ -1085,21 +1149,25 @@ var file_skillreg_v1_machines_proto_goTypes = []any{
 	(*Holder)(nil),                 // 13: skillreg.v1.Holder
 	(*timestamppb.Timestamp)(nil),  // 14: google.protobuf.Timestamp
 	(*Set)(nil),                    // 15: skillreg.v1.Set
+	(*Deprecation)(nil),            // 16: skillreg.v1.Deprecation
 }
 var file_skillreg_v1_machines_proto_depIdxs = []int32{
 	14, // 0: skillreg.v1.Login.expire_time:type_name -> google.protobuf.Timestamp
 	5,  // 1: skillreg.v1.CheckInstallsRequest.skills:type_name -> skillreg.v1.Install
 	15, // 2: skillreg.v1.CheckInstallsResponse.sets:type_name -> skillreg.v1.Set
 	7,  // 3: skillreg.v1.CheckInstallsResponse.skills:type_name -> skillreg.v1.InstallState
-	10, // 4: skillreg.v1.RecallRevisionResponse.copies:type_name -> skillreg.v1.RecalledCopy
-	13, // 5: skillreg.v1.ListHoldersResponse.holders:type_name -> skillreg.v1.Holder
-	14, // 6: skillreg.v1.Holder.first_time:type_name -> google.protobuf.Timestamp
-	14, // 7: skillreg.v1.Holder.last_time:type_name -> google.protobuf.Timestamp
-	8,  // [8:8] is the sub-list for method output_type
-	8,  // [8:8] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	14, // 4: skillreg.v1.InstallState.recall_time:type_name -> google.protobuf.Timestamp
+	14, // 5: skillreg.v1.InstallState.lift_time:type_name -> google.protobuf.Timestamp
+	16, // 6: skillreg.v1.InstallState.deprecation:type_name -> skillreg.v1.Deprecation
+	10, // 7: skillreg.v1.RecallRevisionResponse.copies:type_name -> skillreg.v1.RecalledCopy
+	13, // 8: skillreg.v1.ListHoldersResponse.holders:type_name -> skillreg.v1.Holder
+	14, // 9: skillreg.v1.Holder.first_time:type_name -> google.protobuf.Timestamp
+	14, // 10: skillreg.v1.Holder.last_time:type_name -> google.protobuf.Timestamp
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_skillreg_v1_machines_proto_init() }
@@ -1108,6 +1176,7 @@ func file_skillreg_v1_machines_proto_init() {
 		return
 	}
 	file_skillreg_v1_sets_proto_init()
+	file_skillreg_v1_skill_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

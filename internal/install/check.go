@@ -1,0 +1,189 @@
+package install
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// This file asks the registry about what is installed.
+
+const (
+	// checkBatch is within the registry's limit for one request.
+	checkBatch = 5000
+	// checkTimeout keeps a registry that does not answer from holding up an agent's start.
+	checkTimeout = 10 * time.Second
+)
+
+// subject is what one question is about.
+type subject struct{ namespace, name, digest string }
+
+// report is the registry's answer about a machine.
+type report struct {
+	// sets are nil if refused says why they could not be had. The rest is there even so.
+	sets    []*pb.Set
+	refused error
+	// remade has the pinned sets, by scope, whose versions are not those recorded.
+	remade map[string]bool
+	states map[subject]*pb.InstallState
+	// recalls are of the files on disk, by name. After a pull, those are not the locked ones.
+	recalls map[string]*recall
+}
+
+// state returns the registry's word on an entry, or nil.
+func (r *report) state(name string, e Entry) *pb.InstallState {
+	return r.states[subject{e.holder(), name, e.Digest}]
+}
+
+// check asks the registry about the subscribed sets and their members, about the skills
+// named, and about the known recalls. Even with an error, it reports the recalls that hold.
+func (in *Installer) check(ctx context.Context, names []string) (*report, error) {
+	r := &report{states: map[subject]*pb.InstallState{}, recalls: map[string]*recall{}}
+	var asked []*pb.Install
+	for _, name := range names {
+		asked = append(asked, in.questions(name, in.lock.Skills[name].holder())...)
+	}
+	err := in.askWithSets(ctx, r, slices.Concat(asked, in.recalls.questions()))
+	if err == nil {
+		more := in.memberQuestions(r, names)
+		asked = append(asked, more...)
+		err = in.ask(ctx, r, &pb.CheckInstallsRequest{}, more)
+	}
+	r.remade = in.remade(r.sets)
+	for _, question := range asked {
+		if why := in.recalls.against(question.GetNamespace(), question.GetDigest()); why != nil && question.GetPresent() {
+			r.recalls[question.GetName()] = why
+		}
+	}
+	if in.guard != nil {
+		in.saveRecalls()
+	}
+	return r, err
+}
+
+// saveRecalls leaves a failure for [Installer.Close] to return, so that a full disk stops no recall.
+func (in *Installer) saveRecalls() {
+	forgotten, err := in.recalls.save(in.scope.knownRecalls())
+	in.unsaved = errors.Join(in.unsaved, err)
+	if forgotten > 0 {
+		in.notes = append(in.notes, fmt.Sprintf("Only %d recalls are remembered here, so the oldest %d are not.", maxKnownRecalls, forgotten))
+	}
+}
+
+// askWithSets asks about some skills and, if they can be had, the subscribed sets.
+func (in *Installer) askWithSets(ctx context.Context, r *report, asked []*pb.Install) error {
+	var scopes []string
+	for _, sub := range in.sets {
+		scopes = append(scopes, sub.Scope)
+		if sub.Registry != in.source.URL {
+			r.refused = conflictf("set %s came from %q, not %s; set --url to that, or run skillctl sync %[1]s to take it from here",
+				sub.Scope, sub.Registry, in.source.URL)
+		}
+	}
+	if r.refused == nil {
+		err := in.ask(ctx, r, &pb.CheckInstallsRequest{Sets: scopes}, asked)
+		if len(scopes) == 0 || !slices.Contains([]codes.Code{codes.NotFound, codes.PermissionDenied, codes.Unauthenticated}, status.Code(err)) {
+			return err
+		}
+		r.sets, r.refused = nil, err
+	}
+	// One set that has gone must not keep a recall from the others' skills.
+	if err := in.ask(ctx, r, &pb.CheckInstallsRequest{}, asked); err != nil {
+		return r.refused
+	}
+	return nil
+}
+
+// memberQuestions returns what is left to ask about the sets' members: those that would be installed
+// or have been recalled, and any folder that has a member's name and is not among those named.
+// It returns nothing if the sets are as they were at the last sync.
+func (in *Installer) memberQuestions(r *report, names []string) (asked []*pb.Install) {
+	surveyed, served := map[string]bool{}, map[string]bool{}
+	for _, name := range names {
+		surveyed[name] = true
+	}
+	for _, set := range r.sets {
+		for _, m := range set.GetMembers() {
+			name := m.GetName()
+			if !isFolderName(name) {
+				continue
+			}
+			if !surveyed[name] {
+				surveyed[name], asked = true, append(asked, in.questions(name, m.GetNamespace())...)
+			}
+			if in.recalls.against(m.GetNamespace(), m.GetDigest()) != nil {
+				continue
+			}
+			wins := m.GetLeftOut() == "" && !served[name]
+			served[name] = served[name] || wins
+			recalled := m.GetLeftOut() == string(skill.Quarantined) || m.GetLeftOut() == "purged"
+			if (wins || recalled) && r.states[subject{m.GetNamespace(), name, m.GetDigest()}] == nil {
+				asked = append(asked, &pb.Install{Namespace: m.GetNamespace(), Name: name, Digest: m.GetDigest()})
+			}
+		}
+	}
+	return asked
+}
+
+// isFolderName reports whether a name from the registry is safe to make a path of.
+func isFolderName(name string) bool { return name != "" && skill.Tidy(name) == name }
+
+// questions returns what to ask about one skill: its locked revision, and whichever may be on disk.
+func (in *Installer) questions(name, namespace string) (asked []*pb.Install) {
+	e, locked := in.lock.Skills[name]
+	s, err := in.survey(name, e.reachesClaude())
+	if err != nil {
+		return nil // Whatever is done with the skill will report this.
+	}
+	holder, digest := s.revisionOnDisk(e)
+	onDisk := slices.Compact(slices.Sorted(slices.Values(append(s.strangers(), digest))))
+	if locked {
+		present := slices.Contains(onDisk, e.Digest)
+		asked = append(asked, &pb.Install{Namespace: namespace, Name: name, Digest: e.Digest, Scope: e.Namespace, Present: present})
+		if !in.lock.subscribed(e) {
+			asked[0].Ref = e.Ref
+		}
+	}
+	for _, digest := range onDisk {
+		if digest != "" && digest != e.Digest {
+			asked = append(asked, &pb.Install{Namespace: cmp.Or(holder, namespace), Name: name, Digest: digest, Present: true})
+		}
+	}
+	return asked
+}
+
+// ask sends some questions, the first batch of them within request, and adds the answers to a
+// report and to the known recalls. With nothing to ask it makes no request.
+func (in *Installer) ask(ctx context.Context, r *report, request *pb.CheckInstallsRequest, asked []*pb.Install) error {
+	for len(asked)+len(request.Sets) > 0 {
+		request.Skills = asked[:min(len(asked), checkBatch)]
+		limited, cancel := context.WithTimeout(ctx, checkTimeout)
+		reply, err := in.source.API.CheckInstalls(limited, request)
+		cancel()
+		if err != nil {
+			return err
+		}
+		if len(reply.GetSets()) != len(request.Sets) || len(reply.GetSkills()) != len(request.Skills) {
+			return errors.New("the registry's answer does not match the question")
+		}
+		for i, state := range reply.GetSkills() {
+			in.recalls.learn(asked[i], state)
+			// A locked entry's question comes first, and is the only one that names its ref.
+			if about := (subject{asked[i].GetNamespace(), asked[i].GetName(), asked[i].GetDigest()}); r.states[about] == nil {
+				r.states[about] = state
+			}
+		}
+		r.sets = append(r.sets, reply.GetSets()...)
+		asked, request = asked[len(request.Skills):], &pb.CheckInstallsRequest{}
+	}
+	return nil
+}

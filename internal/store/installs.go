@@ -1,0 +1,50 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// This file reads what a machine is told about the skills that it has installed.
+
+// RecallHistory says when some files were last recalled, and when a recall of them was last
+// lifted. A time is nil if that has never happened.
+type RecallHistory struct {
+	NamespaceID      int64
+	Digest           string
+	Recalled, Lifted *time.Time
+}
+
+// RecallHistories reads from the audit log the history of each digest within the namespace
+// at the same index, under any name. An admin's bar counts in every namespace.
+//
+// The end of a yank is logged as revision.restore too, and a publisher can bring that about.
+// So an event lifts a recall only if the revision was quarantined just before it.
+func (q *Queries) RecallHistories(ctx context.Context, namespaces []int64, digests []string) ([]RecallHistory, error) {
+	return all(ctx, q, pgx.RowToStructByPos[RecallHistory], `
+		WITH wanted AS (SELECT DISTINCT * FROM unnest($1::bigint[], $2::text[]) AS asked (namespace_id, digest)),
+		statuses AS (
+			SELECT w.namespace_id, w.digest, e.time, e.action, lag(e.action) OVER (PARTITION BY r.id ORDER BY e.position) AS previous
+			FROM wanted w JOIN revisions r ON r.digest = w.digest JOIN skills s ON s.id = r.skill_id AND s.namespace_id = w.namespace_id
+			JOIN audit_events e ON e.skill = s.name AND e.namespace_id = s.namespace_id AND e.revision = r.number
+			WHERE e.action IN ('revision.quarantine', 'revision.purge', 'revision.restore', 'revision.yank')),
+		events AS (
+			SELECT namespace_id, digest, time, action IN ('revision.quarantine', 'revision.purge') AS recalls FROM statuses
+			WHERE action IN ('revision.quarantine', 'revision.purge') OR previous = 'revision.quarantine'
+			UNION ALL
+			SELECT w.namespace_id, w.digest, e.time, e.action = 'revision.bar'
+			FROM wanted w JOIN audit_events e ON e.details ->> 'digest' = w.digest WHERE e.action IN ('revision.bar', 'revision.unbar'))
+		SELECT namespace_id, digest, max(time) FILTER (WHERE recalls), max(time) FILTER (WHERE NOT recalls) FROM events GROUP BY 1, 2`,
+		plannedAfresh, list(namespaces), list(digests))
+}
+
+// Deprecations returns, by ID, the deprecation of each of some skills that is deprecated.
+func (q *Queries) Deprecations(ctx context.Context, skillIDs []int64) (map[int64]*skill.Deprecation, error) {
+	return one(ctx, q, pgx.RowTo[map[int64]*skill.Deprecation], `
+		SELECT coalesce(jsonb_object_agg(id, jsonb_build_object('Reason', deprecation_reason, 'Replacement', replacement)), '{}')
+		FROM skills WHERE id = ANY($1) AND target_state = 'deprecated'`, list(skillIDs))
+}
