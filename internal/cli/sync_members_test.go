@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
+
 	rt "github.com/skillreg/skillreg/internal/registrytest"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -40,6 +42,10 @@ func TestSyncKeepsMembersThatItsUserCannotRead(t *testing.T) {
 	// Nobody can read a namespace that is gone, and its members leave all the same.
 	admin.ok("set", "put", "-n", "team", "prod", "ledger")
 	admin.ok("delete", "-n", "vault", "keys")
+	database := rt.Call(pgx.Connect(t.Context(), server.Config.DatabaseURL)).OK(t)
+	defer database.Close(t.Context())
+	rt.Call(database.Exec(t.Context(), `UPDATE skills SET deleted_at = now() - interval '31 days' WHERE name = 'keys'`)).OK(t)
+	rt.Call(0, server.Registry().Sweep(t.Context())).OK(t)
 	admin.ok("namespace", "delete", "vault")
 	lockOnly.do(0, "sync").says("keys@1: removed")
 }
