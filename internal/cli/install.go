@@ -126,7 +126,8 @@ func scopeFlags(cmd *cobra.Command) func() (install.Scope, error) {
 		if !isFolder(*dir) {
 			return install.Scope{}, usagef("--dir: %s is not a folder", *dir)
 		}
-		return install.Project(*dir)
+		home, _ := os.UserHomeDir() // A project needs no home folder.
+		return install.Project(*dir, home)
 	}
 }
 
@@ -158,7 +159,7 @@ func (a *app) inScope(ctx context.Context, find func() (install.Scope, error), n
 	if err != nil {
 		return err
 	}
-	results, failures := []install.Result{}, []error{a.settleMerge(in)}
+	results, failures := []install.Result{}, []error{in.SettleMerge()}
 	if needs&recallsChecked != 0 {
 		recalled, unchecked, err := in.Recall(ctx)
 		if unchecked != nil { // What is in place can be used with no registry.
@@ -206,14 +207,6 @@ func (a *app) installSource() (install.Source, error) {
 		return install.Source{}, err
 	}
 	return install.Source{URL: a.registryURL(), API: c.API(), Limits: roomyLimits()}, nil
-}
-
-func (a *app) settleMerge(in *install.Installer) error {
-	settled, err := in.SettleMerge()
-	if settled && err == nil {
-		a.notef("%s had a merge conflict, and now has the skills of both sides. Uninstall any that one side had dropped, then git add it.", install.LockFile)
-	}
-	return err
 }
 
 func (a *app) showInstalled(r install.Result) {

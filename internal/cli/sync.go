@@ -101,8 +101,19 @@ func (r *syncRun) run(ctx context.Context, check, quiet bool) error {
 	if plan.Err != nil && !drifted && !writes {
 		return plan.Err
 	}
-	if r.results = []install.Result{}; writes {
-		if plan, err = r.apply(ctx, source); err != nil {
+	var writer *install.Installer
+	if writes {
+		writer, err = install.Open(ctx, r.scope, source)
+		switch {
+		case err == nil:
+		case drifted || endsRun(err):
+			return err
+		default: // A checkout that is in line may be read-only.
+			r.notef("could not update this machine's records: %v", err)
+		}
+	}
+	if r.results = []install.Result{}; writer != nil {
+		if plan, err = r.apply(ctx, writer); err != nil {
 			return err
 		}
 	} else {
@@ -126,14 +137,10 @@ func (r *syncRun) note(name string, err error) {
 	}
 }
 
-// apply plans again, since another run may have had the lock in between.
-func (r *syncRun) apply(ctx context.Context, source install.Source) (_ *install.Plan, err error) {
-	in, err := install.Open(ctx, r.scope, source)
-	if err != nil {
-		return nil, err
-	}
+// apply plans again, since another run may have had the lock in between. It closes the installer.
+func (r *syncRun) apply(ctx context.Context, in *install.Installer) (*install.Plan, error) {
 	defer func() { r.failures = append(r.failures, r.closeScope(in)) }()
-	plan, err := r.plan(ctx, in, r.settleMerge(in))
+	plan, err := r.plan(ctx, in, in.SettleMerge())
 	if err == nil {
 		err = in.Begin(plan)
 	}

@@ -14,7 +14,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"time"
 
@@ -47,6 +46,10 @@ type Installer struct {
 	recalls *knownRecalls
 	// checked is the registry's answer to [Installer.Recall], if it gave one.
 	checked *report
+	// offline says that it gave none, so that what can do without the registry does not wait for it.
+	offline bool
+	// originals are the answers of [Installer.original].
+	originals map[subject]contents
 	// notes are about the scope as a whole.
 	notes []string
 	// unsaved is why something that the installer learned could not be recorded.
@@ -88,9 +91,6 @@ func Open(ctx context.Context, scope Scope, source Source) (*Installer, error) {
 	if err := os.MkdirAll(scope.receipts(), 0o777); err != nil {
 		return nil, err
 	}
-	if err := createFile(filepath.Join(scope.state(), ".gitignore"), []byte("*\n"), 0o666); err != nil && !errors.Is(err, fs.ErrExist) {
-		return nil, err
-	}
 	in := &Installer{scope: scope, source: source, guard: flock.New(scope.guard())}
 	_, err := in.guard.TryLockContext(ctx, 100*time.Millisecond)
 	if err != nil {
@@ -102,6 +102,7 @@ func Open(ctx context.Context, scope Scope, source Source) (*Installer, error) {
 	if err := sweep(scope.skills()); err != nil {
 		return nil, errors.Join(err, in.Close())
 	}
+	in.keepRecords()
 	return in, nil
 }
 
@@ -122,21 +123,27 @@ func (in *Installer) load() (err error) {
 	if in.lock, err = readLock(in.scope.lockPath); err != nil {
 		return err
 	}
-	in.sets = slices.Clone(in.lock.Sets)
-	if err := in.scope.confine(in.scope.knownRecalls()); err != nil {
+	if err := in.joinExtraLocks(); err != nil {
+		return err
+	}
+	in.sets, in.originals = slices.Clone(in.lock.Sets), map[subject]contents{}
+	if err := in.scope.confine(in.scope.knownRecalls(), in.scope.gitignore()); err != nil {
 		return err
 	}
 	in.recalls, err = readKnownRecalls(in.scope.knownRecalls())
 	return err
 }
 
-// SettleMerge writes the lock file if it has a conflict whose sides could be joined, and
-// reports whether it had.
-func (in *Installer) SettleMerge() (bool, error) {
-	if !in.lock.merged {
-		return false, nil
+// SettleMerge writes the lock file if it was joined from the sides of a conflict, or from several files.
+func (in *Installer) SettleMerge() error {
+	if in.lock.merged {
+		if err := in.lock.write(in.scope.lockPath); err != nil {
+			return err
+		}
+		in.notes = append(in.notes, LockFile+" had a merge conflict, and now has the skills of both sides. "+
+			"Uninstall any that one side had dropped, then git add it.")
 	}
-	return true, in.lock.write(in.scope.lockPath)
+	return in.retireExtraLocks()
 }
 
 // Close lets other runs in. It also fails if something that the installer learned could not be recorded.
@@ -264,10 +271,10 @@ func (in *Installer) Remove(ctx context.Context, name string) (Result, error) {
 	if !locked && s.inLink != linked && s.inLink != linkAsText {
 		s.link, s.inLink = "", nothing // Nothing says that we ever put a skill there.
 	}
-	if err := s.claim(); err != nil {
-		return Result{}, in.explain(ctx, name, s, err)
+	if err := in.claim(ctx, name, s); err != nil {
+		return Result{}, err
 	}
-	err = s.setLink(false, "")
+	err = errors.Join(s.setLink(false, ""), in.clearOtherProfiles(s))
 	if err == nil && s.inFolder != nothing {
 		err = replace(s.folder, nil)
 	}
@@ -300,59 +307,4 @@ func (in *Installer) Uninstall(ctx context.Context, name string) (Result, error)
 
 func (in *Installer) errNotInstalled() error {
 	return skill.Errorf(skill.ErrNotFound, "it is not in %s", in.scope.lockPath)
-}
-
-// place makes the disk and the lock file agree with an entry.
-func (in *Installer) place(ctx context.Context, name string, e Entry) (Result, error) {
-	if err := in.recalls.refuse(e); err != nil {
-		return Result{}, err
-	}
-	old, locked := in.lock.Skills[name]
-	survey := func() (*site, error) {
-		s, err := in.survey(name, e.reachesClaude() || locked && old.reachesClaude())
-		if err != nil {
-			return nil, err
-		}
-		return s, in.explain(ctx, name, s, s.claim())
-	}
-	s, err := survey()
-	if err != nil {
-		return Result{}, err
-	}
-	result := Result{Name: name, Outcome: Unchanged, Folder: s.folder}
-	hashes := s.found[s.folder].hashes
-	if !s.holds(e) {
-		files, notes, err := in.fetch(ctx, name, &e)
-		if err != nil {
-			return Result{}, err
-		}
-		// A download takes long enough for someone to have saved an edit.
-		if s, err = survey(); err != nil {
-			return Result{}, err
-		}
-		// The receipt comes first, so that a run that is killed can be run again.
-		if err := s.record(append(s.ours, e.Contents)...); err != nil {
-			return Result{}, err
-		}
-		lost, err := replaceKeeping(s.folder, files, s.found[s.folder].tools)
-		if err != nil {
-			return Result{}, err
-		}
-		if result.Outcome = Updated; s.inFolder == nothing {
-			result.Outcome = Installed
-		}
-		result.Notes, hashes, s.recorded = slices.Concat(notes, toolsGone(lost)), contentsOf(files).hashes, nil
-	} else if !slices.Equal(e.Agents, old.Agents) {
-		result.Outcome = Updated
-	}
-	if err := s.setLink(e.reachesClaude(), e.Contents); err != nil {
-		return Result{}, err
-	}
-	if result.Entry = e; !reflect.DeepEqual(e, old) {
-		in.lock.Skills[name] = e
-		if err := in.lock.write(in.scope.lockPath); err != nil {
-			return Result{}, err
-		}
-	}
-	return result, s.recordWhole(e, hashes)
 }

@@ -58,6 +58,8 @@ type contents struct {
 	exact string
 	// hashes go by path.
 	hashes map[string]string
+	// executables are the paths of the executable files, in order.
+	executables []string
 	// tools are the folders that were passed over as tools' own.
 	tools []string
 }
@@ -73,7 +75,11 @@ func contentsOf(files []skill.File) contents {
 	for i, f := range files {
 		all[i] = plain(f)
 		c.hashes[f.Path] = skill.HashBytes(all[i].Content)
+		if f.Executable {
+			c.executables = append(c.executables, f.Path)
+		}
 	}
+	slices.Sort(c.executables)
 	// Git leaves a folder of litter behind when it removes a skill.
 	if len(files) > 0 {
 		c.digest, c.exact = skill.Digest(all), skill.Digest(files)
@@ -142,7 +148,6 @@ func read(path string, maxBytes int64, isTools func(dir string) bool) (contents,
 
 // edits names, for an error, the first few files that differ between two lists of hashes.
 func edits(was, is map[string]string) string {
-	const most = 8
 	var found []string
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(was)), maps.Keys(is))))) {
 		switch {
@@ -154,8 +159,14 @@ func edits(was, is map[string]string) string {
 			found = append(found, path+" changed")
 		}
 	}
-	if len(found) > most {
-		found = append(found[:most], fmt.Sprintf("and %d more", len(found)-most))
+	return firstFew(found)
+}
+
+// firstFew joins the start of a list for a message.
+func firstFew(items []string) string {
+	const most = 8
+	if len(items) > most {
+		return fmt.Sprintf("%s, and %d more", strings.Join(items[:most], ", "), len(items)-most)
 	}
-	return strings.Join(found, ", ")
+	return strings.Join(items, ", ")
 }

@@ -29,6 +29,7 @@ func (in *Installer) Recall(ctx context.Context) (results []Result, unchecked, e
 		}
 	}
 	if unanswered != nil {
+		in.offline = true
 		return results, fmt.Errorf("could not check for recalled skills: %w", unanswered), err
 	}
 	in.checked = r
@@ -67,13 +68,13 @@ func (in *Installer) moveAside(name string, why *recall) (Result, error) {
 	if s.inFolder != nothing {
 		err = errors.Join(err, move(s.folder, filepath.Join(aside, name)))
 	}
-	if err != nil {
+	if err := errors.Join(err, in.clearOtherProfiles(s)); err != nil {
 		return Result{}, fmt.Errorf("%s, and could not be moved out of agents' way; remove it by hand: %w", why, err)
 	}
 	_, digest := s.revisionOnDisk(e)
 	if digest != e.Digest {
 		e = Entry{}
-	} else if err := replaceFile(s.recalledFile(), []byte(digest)); err != nil {
+	} else if err := s.recordRecalled(digest); err != nil {
 		return Result{}, err
 	}
 	return Result{Name: name, Outcome: Recalled, Entry: e, Folder: aside, Notes: []string{why.String()}}, s.dropReceipt()

@@ -18,11 +18,16 @@ type Scope struct {
 	agents, claude string
 	// project, unless empty, is the folder that no write may leave.
 	project string
+	// extraLocks are other lock files over the same skills, which are to be joined to the scope's.
+	extraLocks []string
 }
 
 // Project returns the scope of the nearest folder, at or above dir within its
 // git checkout, that has a lock file. Without one it is that of dir.
-func Project(dir string) (Scope, error) {
+//
+// The user's home folder, which may be empty if there is none, is no project. A folder
+// with the user's .agents or the user's lock file has the user's scope.
+func Project(dir, home string) (Scope, error) {
 	dir, err := filepath.Abs(dir)
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
@@ -30,19 +35,39 @@ func Project(dir string) (Scope, error) {
 	if err != nil {
 		return Scope{}, err
 	}
+	var user Scope
+	if home != "" {
+		user = User(home)
+	}
 	for _, parent := range enclosing(dir) {
-		if _, err := os.Lstat(filepath.Join(parent, LockFile)); err == nil {
+		lockPath := filepath.Join(parent, LockFile)
+		isHome := home != "" && samePath(filepath.Join(parent, ".agents"), user.agents)
+		if isHome && parent == dir || home != "" && samePath(lockPath, user.lockPath) {
+			return user, nil
+		}
+		if !isHome && exists(lockPath) {
 			dir = parent
 			break
 		}
 	}
-	return Scope{filepath.Join(dir, LockFile), filepath.Join(dir, ".agents"), filepath.Join(dir, ".claude", "skills"), dir}, nil
+	return Scope{
+		lockPath: filepath.Join(dir, LockFile), agents: filepath.Join(dir, ".agents"), claude: filepath.Join(dir, ".claude", "skills"),
+		project: dir,
+	}, nil
 }
 
-// User returns the scope that every project of one user shares.
+// User returns the scope that every project of one user shares. If its only lock file is one
+// that was made for the home folder as a project, it goes on with that, which git may track.
 func User(home string) Scope {
 	agents := filepath.Join(home, ".agents")
-	return Scope{lockPath: filepath.Join(agents, LockFile), agents: agents, claude: userSkills(home, ".claude")}
+	s := Scope{lockPath: filepath.Join(agents, LockFile), agents: agents, claude: userSkills(home, ".claude")}
+	if absolute, err := filepath.Abs(s.claude); err == nil { // It is recorded for runs in other folders.
+		s.claude = absolute
+	}
+	if found := homeLockFiles(home, agents); len(found) > 0 {
+		s.lockPath, s.extraLocks = found[0], found[1:]
+	}
+	return s
 }
 
 // LockPath returns where the scope's lock file is, or would be.
@@ -55,6 +80,8 @@ func (s Scope) recalled() string { return filepath.Join(s.state(), "recalled") }
 func (s Scope) guard() string    { return filepath.Join(s.state(), "running") }
 
 func (s Scope) knownRecalls() string { return filepath.Join(s.state(), "recalls.json") }
+func (s Scope) profileList() string  { return filepath.Join(s.state(), "profiles.json") }
+func (s Scope) gitignore() string    { return filepath.Join(s.state(), ".gitignore") }
 
 // confine refuses paths that links lead out of a project. Its links and its lock
 // file come with a clone, from someone who should not choose where we write.

@@ -1,7 +1,6 @@
 package install
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -42,7 +41,7 @@ func (in *Installer) survey(name string, withLink bool) (*site, error) {
 		return nil, err
 	}
 	s := &site{folder: filepath.Join(skills, name), receipt: filepath.Join(in.scope.receipts(), name), found: map[string]contents{}}
-	if err := in.scope.confine(s.receipt, s.hashesFile(), s.recalledFile()); err != nil {
+	if err := in.scope.confine(s.receipt, s.hashesFile(), s.recalledFile(), s.recalledHashesFile()); err != nil {
 		return nil, err
 	}
 	receipt, err := os.ReadFile(s.receipt)
@@ -107,12 +106,10 @@ func (in *Installer) explain(ctx context.Context, name string, s *site, refusal 
 	if !ok {
 		return refusal
 	}
-	var installed map[string]string
-	encoded, _ := os.ReadFile(s.hashesFile()) // Without it there is the registry.
-	if e, locked := in.lock.Skills[name]; json.Unmarshal(encoded, &installed) != nil && locked {
-		if files, _, err := in.fetch(ctx, name, &e); err == nil {
-			installed = contentsOf(files).hashes
-		}
+	installed := s.installedHashes()
+	if e, locked := in.lock.Skills[name]; installed == nil && locked {
+		original, _ := in.original(ctx, name, e) // Without it, the message names no file.
+		installed = original.hashes
 	}
 	which := ", or is not what skillctl installed"
 	if found := s.found[string(edited)].hashes; len(installed) > 0 && len(found) > 0 {
@@ -159,7 +156,7 @@ func (s *site) revisionOnDisk(locked Entry) (holder, digest string) {
 func (s *site) strangers() (digests []string) {
 	for _, path := range []string{s.folder, s.link} {
 		if c := s.found[path]; c.digest != nothing && c.digest != foreign && !slices.Contains(s.ours, c.digest) {
-			digests = append(digests, c.digest, c.exact)
+			digests = append(digests, c.digest, c.exact, s.recalledPartOf(c))
 		}
 	}
 	return digests
@@ -168,19 +165,63 @@ func (s *site) strangers() (digests []string) {
 // recalledFile holds the digest of the last revision that was moved aside from the site.
 func (s *site) recalledFile() string { return s.receipt + ".recalled" }
 
+// recalledHashesFile holds the hashes of that revision's files.
+func (s *site) recalledHashesFile() string { return s.recalledFile() + ".json" }
+
+// recordRecalled notes which revision has been moved aside from the site.
+func (s *site) recordRecalled(digest string) error {
+	hashes := s.installedHashes()
+	if hashes == nil {
+		hashes = s.found[s.folder].hashes
+	}
+	encoded, _ := json.Marshal(hashes) // Strings always marshal.
+	if err := replaceFile(s.recalledHashesFile(), encoded); err != nil {
+		return err
+	}
+	return replaceFile(s.recalledFile(), []byte(digest))
+}
+
+// recalledPartOf returns the digest of the last revision that was moved aside from the site, if some
+// contents are a part of it, and otherwise nothing. Git brings a skill back without the files that it ignores.
+func (s *site) recalledPartOf(c contents) string {
+	var hashes map[string]string
+	encoded, err := os.ReadFile(s.recalledHashesFile())
+	if err != nil || len(s.recorded) > 0 || json.Unmarshal(encoded, &hashes) != nil || !allAmong(c.hashes, hashes) {
+		return nothing
+	}
+	digest, _ := os.ReadFile(s.recalledFile()) // Without it there is nothing to ask about.
+	return string(digest)
+}
+
 func holderMark(e Entry) string { return "namespace:" + e.holder() }
 
 // hashesFile has a name that no skill can have.
 func (s *site) hashesFile() string { return s.receipt + ".json" }
 
-// recordWhole writes the receipt for an entry whose files are in place.
-func (s *site) recordWhole(e Entry, hashes map[string]string) error {
-	marks := []string{e.Contents, revisionMark(e), holderMark(e)}
-	if slices.Equal(marks, s.recorded) {
+// installedHashes returns the hashes of the files that this machine last installed at the site, or nil.
+func (s *site) installedHashes() (hashes map[string]string) {
+	encoded, err := os.ReadFile(s.hashesFile())
+	if err != nil || json.Unmarshal(encoded, &hashes) != nil {
 		return nil
 	}
-	encoded, _ := json.Marshal(hashes) // Strings always marshal.
-	return cmp.Or(os.WriteFile(s.hashesFile(), encoded, 0o666), s.record(marks...))
+	return hashes
+}
+
+// recordWhole writes the receipt for an entry whose files are in place. withModes says
+// that they are known to lack no executable bit.
+func (s *site) recordWhole(e Entry, files contents, withModes bool) error {
+	marks := []string{e.Contents, revisionMark(e), holderMark(e)}
+	if withModes {
+		marks = append(marks, modesMark(files))
+	}
+	if slices.Equal(marks, s.recorded) && s.installedHashes() != nil {
+		return nil
+	}
+	encoded, _ := json.Marshal(files.hashes) // Strings always marshal.
+	if err := replaceFile(s.hashesFile(), encoded); err != nil {
+		return err
+	}
+	return s.record(marks...)
 }
 
 func (s *site) dropReceipt() error {

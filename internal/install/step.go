@@ -97,15 +97,20 @@ func (in *Installer) step(ctx context.Context, name string, members map[string]E
 	if step.Folder = s.folder; step.recall != nil {
 		s.inFolder, s.inLink = nothing, nothing
 	}
+	if step.Err == nil && !hidden && !recalled {
+		step.Err = in.claim(ctx, name, s)
+	}
 	switch {
-	case step.Err != nil || hidden || recalled:
-	case s.claim() != nil:
-		step.Err = in.explain(ctx, name, s, s.claim())
-	case step.then == Removed:
+	case step.Err != nil || hidden || recalled || step.then == Removed:
 	case s.inFolder == nothing:
 		step.then = Installed
 	case !s.holds(step.Entry) || !reflect.DeepEqual(step.Entry, old) || !s.linkIs(step.reachesClaude(), step.Contents):
 		step.then = Updated
+	default:
+		bits := in.checkModes(ctx, name, s, step.Entry)
+		if step.unrecorded = bits.unrecorded; len(bits.lost) > 0 {
+			step.then = Updated
+		}
 	}
 	step.Outcome = step.then
 	switch {

@@ -63,6 +63,8 @@ type Step struct {
 	recall *recall
 	// then is what follows any recall: Installed, Updated, Removed or Unchanged.
 	then Outcome
+	// unrecorded says that the skill's receipt is to be written, even if it is unchanged.
+	unrecorded bool
 }
 
 // Changes reports whether carrying out the step would write anything.
@@ -86,7 +88,8 @@ func (in *Installer) Plan(ctx context.Context) (*Plan, error) {
 		return in.recallsAlone(report), nil
 	}
 	names = slices.AppendSeq(names, maps.Keys(report.recalls))
-	plan := &Plan{subscriptions: in.lock.merged || !slices.EqualFunc(in.sets, in.lock.Sets, Subscription.asksAs)}
+	joined := in.lock.merged || len(in.scope.extraLocks) > 0
+	plan := &Plan{subscriptions: joined || !slices.EqualFunc(in.sets, in.lock.Sets, Subscription.asksAs)}
 	members, err := in.members(report.sets)
 	if err != nil {
 		return nil, err
@@ -116,15 +119,12 @@ func (in *Installer) Plan(ctx context.Context) (*Plan, error) {
 		plan.Steps = append(plan.Steps, Step{Result: result, then: Unchanged})
 	}
 	plan.versions = pinsHold && in.recordVersions(report.sets)
-	plan.Unrecorded = plan.versions || in.unrecorded()
+	plan.Unrecorded = plan.versions || in.unrecorded() || slices.ContainsFunc(plan.Steps, func(s Step) bool { return s.unrecorded })
 	// Recalls come first, since they need no more of the registry.
 	slices.SortStableFunc(plan.Steps, func(a, b Step) int { return rank(a.recall == nil) - rank(b.recall == nil) })
 	plan.Steps = append(plan.Steps, removals...)
 	return plan, nil
 }
-
-// unrecorded reports whether this machine's own records are behind.
-func (in *Installer) unrecorded() bool { return in.recalls.unsaved }
 
 func (in *Installer) recallsAlone(report *report) *Plan {
 	plan := &Plan{Err: report.refused, Unrecorded: in.unrecorded()}
@@ -186,7 +186,7 @@ func (in *Installer) Take(ctx context.Context, step Step) (done []Result, err er
 		return done, in.forget(step.Name)
 	case step.then == Removed:
 		result, err = in.Remove(ctx, step.Name)
-	case step.then != Unchanged:
+	case step.then != Unchanged || step.unrecorded:
 		if result, err = in.place(ctx, step.Name, step.Entry); result.Outcome == Unchanged {
 			result.Outcome = step.then // Only its link or its record was behind.
 		}

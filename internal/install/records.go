@@ -1,0 +1,36 @@
+package install
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"strings"
+)
+
+// This file keeps up this machine's own records of a scope. Each is checked at every run,
+// and not only written once, because a full disk can leave a file empty.
+
+// recordsAreIgnored reports whether git passes over the records.
+func (s Scope) recordsAreIgnored() bool {
+	content, err := os.ReadFile(s.gitignore())
+	return err == nil && slices.Contains(strings.Fields(string(content)), "*")
+}
+
+// unrecorded reports whether the records are behind.
+func (in *Installer) unrecorded() bool {
+	s := in.scope
+	return in.recalls.unsaved || exists(s.state()) && !s.recordsAreIgnored() || !s.profileIsListed() || len(s.deadLinks()) > 0
+}
+
+// keepRecords brings up to date the records that do not depend on the registry's answers.
+// It leaves a failure for [Installer.Close] to return, so that a full disk stops no recall.
+func (in *Installer) keepRecords() {
+	s := in.scope
+	if !s.recordsAreIgnored() {
+		in.unsaved = errors.Join(in.unsaved, replaceFile(s.gitignore(), []byte("*\n")))
+	}
+	in.unsaved = errors.Join(in.unsaved, s.listProfile())
+	for _, link := range s.deadLinks() {
+		in.unsaved = errors.Join(in.unsaved, os.Remove(link))
+	}
+}
