@@ -31,7 +31,6 @@ var (
 	// Parsed by hand because passwords are often not escaped as a URL's should be.
 	schemeURL = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*://)(?:([^/]*|[^/:]*:[^/0-9][^@]*)@)?([^?#]*)`)
 	scpURL    = regexp.MustCompile(`^(?:([^/]*)@)?([\w.-]{2,}):(.*)$`)
-	commitID  = regexp.MustCompile(`^[0-9a-fA-F]{4,64}$`)
 )
 
 // publicURL drops the parts of a git URL that can hold a credential.
@@ -159,19 +158,9 @@ func checkOut(ctx context.Context, remote, ref, dir string) (string, error) {
 	if _, err := git.Run(ctx, dir, "init", "--quiet", "--template="); err != nil {
 		return "", err
 	}
-	target := "FETCH_HEAD"
-	_, err := git.Run(ctx, dir, "fetch", "--quiet", "--no-tags", "--depth=1", "--", remote, ref)
-	if err != nil && commitID.MatchString(ref) {
-		// Servers send no commit by a short ID, and some send none by a full one.
-		target = ref
-		_, err = git.Run(ctx, dir, "fetch", "--quiet", "--update-shallow", "--", remote, "+refs/heads/*:refs/remotes/source/*", "+refs/tags/*:refs/tags/*")
-	}
+	commit, err := fetchCommit(ctx, remote, ref, dir)
 	if err != nil {
 		return "", err
-	}
-	commit, err := git.Run(ctx, dir, "rev-parse", "--verify", "--quiet", target+"^{commit}")
-	if err != nil {
-		return "", fmt.Errorf("the repository has no commit %s", ref)
 	}
 	_, err = git.Run(ctx, dir, "checkout", "--quiet", "--detach", commit)
 	return commit, err
