@@ -22,7 +22,7 @@ func TestACopyCarriesOnFollowingAndTelling(t *testing.T) {
 	}))
 	hook.Status.Store(http.StatusServiceUnavailable)
 	hook.Secret.Store(&rt.Call(s.Client.CreateWebhook(s.Admin(t), &pb.CreateWebhookRequest{Namespace: "default", Url: hook.URL, Events: []string{"source.sync"}})).OK(t).Secret)
-	rt.Call(s.Client.CreateSource(s.Admin(t), &pb.CreateSourceRequest{Namespace: "default", Name: "up", Url: repo.URL, Token: "secret"})).OK(t)
+	rt.Call(s.Client.CreateSource(s.Admin(t), &pb.CreateSourceRequest{Namespace: "default", Name: "up", Url: repo.URL, Token: "secret", ConfirmPublic: true})).OK(t)
 	hook.Await(t, "source.sync", 1)
 	rt.Call(s.Client.SetExamples(s.Admin(t), &pb.SetExamplesRequest{Namespace: "default", Name: "tea", Requests: []string{"zorblat"}})).OK(t)
 	rt.Call(s.Client.UpdateNamespace(s.Admin(t), &pb.UpdateNamespaceRequest{Namespace: "default", RecordAccess: new(true)})).OK(t)

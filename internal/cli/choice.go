@@ -10,8 +10,8 @@ import (
 
 // choiceFlags say which skills of a source are wanted, and under what names.
 type choiceFlags struct {
-	paths, exclude, renames []string
-	prefix                  string
+	paths, exclude, renames, carry []string
+	prefix                         string
 }
 
 // add uses arrays, not pflag's slices and maps, which would split a path at a comma.
@@ -20,14 +20,20 @@ func (f *choiceFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.exclude, "exclude", nil, "leave out the skills in folders that match this `glob`, from the repository's root; may be repeated")
 	cmd.Flags().StringVar(&f.prefix, "prefix", "", "put this `word` and a hyphen before each skill's name")
 	cmd.Flags().StringArrayVar(&f.renames, "rename", nil, "rename a skill, as `old=new`, where old is its name, plugin:name or folder; may be repeated")
+	carryFlag(cmd, &f.carry)
+}
+
+func carryFlag(cmd *cobra.Command, carry *[]string) {
+	cmd.Flags().StringArrayVar(carry, "carry", nil,
+		"let skills take this file or folder into their packages, by its `path` from the repository's root; may be repeated")
 }
 
 func (f *choiceFlags) given() bool {
-	return len(f.paths)+len(f.exclude)+len(f.renames)+len(f.prefix) > 0
+	return len(f.paths)+len(f.exclude)+len(f.renames)+len(f.carry)+len(f.prefix) > 0
 }
 
 func (f *choiceFlags) choice() (ingest.Choice, error) {
-	choice := ingest.Choice{Paths: f.paths, Exclude: f.exclude, Prefix: f.prefix, Renames: map[string]string{}}
+	choice := ingest.Choice{Paths: f.paths, Exclude: f.exclude, Prefix: f.prefix, Carry: f.carry, Renames: map[string]string{}}
 	for _, rename := range f.renames {
 		at := strings.LastIndexByte(rename, '=') // A folder's name may hold one too.
 		if at < 0 {

@@ -107,6 +107,7 @@ func (m *importer) run(ctx context.Context, location string) error {
 	report := &importReport{
 		Source: m.sourceName(from, last), Repository: from.repository, Commit: from.commit,
 		DryRun: m.template.ValidateOnly, Counts: map[string]int{}, Deprecated: []string{}, Warnings: found.Warnings,
+		OutsideFiles: found.Outside,
 	}
 	for _, under := range found.Paths {
 		report.Sources = append(report.Sources, m.sourceName(from, under))

@@ -45,6 +45,8 @@ type importReport struct {
 	Ignored  []string          `json:"ignored,omitempty"`
 	LeftOut  []ingest.Omission `json:"leftOut,omitempty"`
 	Warnings []string          `json:"warnings,omitempty"`
+	// OutsideFiles are the files that skills mention or link to outside their own folders.
+	OutsideFiles []ingest.OutsideFile `json:"outsideFiles,omitempty"`
 }
 
 type imported struct {
@@ -87,6 +89,9 @@ func (m *importer) show(report *importReport) {
 		for _, line := range remarks(s.Warnings, s.Findings) {
 			m.linef("  %s", line)
 		}
+	}
+	for _, f := range report.OutsideFiles {
+		m.linef("%s", f)
 	}
 	for _, o := range report.LeftOut {
 		m.linef("left out   %s: %s", o.Path, o.Reason)

@@ -30,9 +30,9 @@ func TestEveryWayInGivesTheSamePackage(t *testing.T) {
 	const folder = "sales/skills/start"
 	writeTree(t, repo.dir, map[string]string{
 		folder + "/SKILL.md": skillMD("start", "See [the tools](../../CONNECTORS.md)."), folder + "/.env": "KEY=1",
-		"sales/CONNECTORS.md": "Use the CRM.", "data/rates.csv": "eur,1",
+		"sales/CONNECTORS.md": "Use the CRM.", "sales/data/rates.csv": "eur,1", "sales/.claude-plugin/plugin.json": `{"name": "sales"}`,
 	})
-	repo.link(folder+"/assets", "../../../data")
+	repo.link(folder+"/assets", "../../data")
 	commit := repo.commit(nil)
 
 	server := registrytest.New(t, registrytest.KeywordsOnly, func(c *daemon.Config) { c.Import = repo.dir + "/sales/skills" })
@@ -107,7 +107,7 @@ func TestAFolderReachesOnlyWhatItsRepositoryTracks(t *testing.T) {
 		"mine.md": "Not added.", "downloads/settle/SKILL.md": text,
 		"built/settle/SKILL.md": skillMD("settle", "[a](../notes.md)"), "built/notes.md": "Ignored.",
 	})
-	out := offline.ok("validate", repo.dir+"/skills").says("(2 files)", `SKILL.md:6: names "../../mine.md"`, "git does not track it")
+	out := offline.ok("validate", repo.dir+"/skills", "--carry", ".").says("(2 files)", `SKILL.md:6: names "../../mine.md"`, "git does not track it")
 	if n := strings.Count(out.stdout, "[missing-file]"); n != 1 {
 		t.Errorf("one link got %d warnings", n)
 	}

@@ -20,6 +20,8 @@ func (a *app) publishCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&request.Name, "name", "", "publish under this name instead of the frontmatter's")
 	cmd.Flags().StringSliceVar(&request.Tags, "tag", nil, "point these `tags` at the revision")
+	var carry []string
+	carryFlag(cmd, &carry)
 	publishFlags(cmd, request)
 	etagFlag(cmd, &request.Etag)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -27,7 +29,7 @@ func (a *app) publishCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		local, err := a.attach(cmd.Context(), request, args[0])
+		local, err := a.attach(cmd.Context(), request, args[0], carry)
 		if err != nil {
 			return err
 		}
@@ -55,13 +57,16 @@ func publishFlags(cmd *cobra.Command, request *pb.PublishSkillRequest) {
 
 // attach puts the skill at path into request, and returns any warnings from
 // reading it here.
-func (a *app) attach(ctx context.Context, request *pb.PublishSkillRequest, path string) ([]skill.Warning, error) {
+func (a *app) attach(ctx context.Context, request *pb.PublishSkillRequest, path string, carry []string) ([]skill.Warning, error) {
 	if !isFolder(path) {
+		if len(carry) > 0 {
+			return nil, usagef("--carry is for folders, and %s is not one", path)
+		}
 		data, folder, err := a.readUpload(path)
 		request.Source, request.Folder = &pb.PublishSkillRequest_Archive{Archive: data}, folder
 		return nil, err
 	}
-	pkg, leftOut, err := ingest.FromTree(a.treeOf(ctx, path), ingest.Options{Limits: roomyLimits(), Name: request.Name})
+	pkg, leftOut, err := ingest.FromTree(a.treeOf(ctx, path), ingest.Options{Limits: roomyLimits(), Name: request.Name, Carry: carry})
 	if a.noteLeftOut(path, leftOut); err != nil {
 		return nil, err
 	}

@@ -9,9 +9,11 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/ingest"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/text"
 )
@@ -46,6 +48,7 @@ type sourceFlags struct {
 	choiceFlags
 	ref, every, tokenFile string
 	labels                map[string]string
+	confirmPublic         bool
 }
 
 func (f *sourceFlags) add(cmd *cobra.Command) {
@@ -54,6 +57,27 @@ func (f *sourceFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringToStringVar(&f.labels, "label", nil, "set this `key=value` label on its skills; may be repeated")
 	cmd.Flags().StringVar(&f.every, "every", "", "sync at this `interval`, or with 0 only on request (default 1h)")
 	cmd.Flags().StringVar(&f.tokenFile, "git-token-file", "", "read a private repository's token from this `file`, or - for stdin")
+	cmd.Flags().BoolVarP(&f.confirmPublic, "yes", "y", false, "do not ask before publishing what a token reads into a public namespace")
+}
+
+// saveSource makes a call that saves a source. If the registry wants it confirmed that the
+// namespace is public, it asks, sets the request's field confirmed, and calls again.
+func saveSource[Request proto.Message](a *app, cmd *cobra.Command, rpc method[Request, *pb.Source], request Request,
+	confirmed *bool, show func(*pb.Source),
+) error {
+	err := call(a, cmd, rpc, request, show)
+	if reasonOf(err) != skill.ReasonPublicNamespace {
+		return err
+	}
+	if a.json || !isTerminal(a.stdin) {
+		return fmt.Errorf("%w; add --yes to confirm", err)
+	}
+	a.notef("%v.", err)
+	if err := a.confirm("publish this repository's skills in a public namespace"); err != nil {
+		return err
+	}
+	*confirmed = true
+	return call(a, cmd, rpc, request, show)
 }
 
 func (a *app) gitToken(file string) (string, error) {
@@ -86,8 +110,9 @@ func (a *app) sourceAddCommand() *cobra.Command {
 		request := &pb.CreateSourceRequest{
 			Name: args[0], Url: args[1], Ref: flags.ref, Paths: choice.Paths, Exclude: choice.Exclude, Prefix: choice.Prefix,
 			Renames: choice.Renames, Labels: flags.labels, Every: flags.every, Token: token,
+			Carry: choice.Carry, ConfirmPublic: flags.confirmPublic,
 		}
-		return call(a, cmd, api.CreateSource, request, func(s *pb.Source) {
+		return saveSource(a, cmd, api.CreateSource, request, &request.ConfirmPublic, func(s *pb.Source) {
 			a.linef("Added the source %s. To wait for its first sync, run: skillctl source sync %[1]s -n %s", s.Name, s.Namespace)
 			a.showHook(s)
 		})
@@ -109,11 +134,11 @@ func (a *app) sourceEditCommand() *cobra.Command {
 	request := &pb.UpdateSourceRequest{}
 	cmd := &cobra.Command{
 		Use: "edit NAME", Short: "Change a source, and start a sync", Args: cobra.ExactArgs(1),
-		Long: "Change a source, and start a sync. Paths, globs, renames and labels are added to\nthose that it has, unless --clear names their flag.",
+		Long: "Change a source, and start a sync. Paths, globs, paths to carry, renames and\nlabels are added to those that it has, unless --clear names their flag.",
 	}
 	flags.add(cmd)
 	cmd.Flags().StringVar(&url, "git-url", "", "follow the repository at this `URL` instead")
-	cmd.Flags().StringSliceVar(&cleared, "clear", nil, "first remove its `settings`: path, exclude, rename, label or token")
+	cmd.Flags().StringSliceVar(&cleared, "clear", nil, "first remove its `settings`: path, exclude, carry, rename, label or token")
 	cmd.Flags().BoolVar(&request.NewHookSecret, "new-hook-secret", false, "replace the push hook's secret")
 	etagFlag(cmd, &request.Etag)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -133,6 +158,8 @@ func (a *app) sourceEditCommand() *cobra.Command {
 				now.Paths = nil
 			case "exclude":
 				now.Exclude = nil
+			case "carry":
+				now.Carry = nil
 			case "rename":
 				now.Renames = nil
 			case "label":
@@ -140,7 +167,7 @@ func (a *app) sourceEditCommand() *cobra.Command {
 			case "token":
 				request.Token = &token
 			default:
-				return usagef("--clear %.40q is not one of path, exclude, rename, label or token", setting)
+				return usagef("--clear %.40q is not one of path, exclude, carry, rename, label or token", setting)
 			}
 		}
 		if token != "" {
@@ -151,7 +178,8 @@ func (a *app) sourceEditCommand() *cobra.Command {
 		request.Prefix, request.Every = ifSet(cmd, "prefix", flags.prefix), ifSet(cmd, "every", flags.every)
 		request.Paths, request.Exclude = joinedNames(now.Paths, choice.Paths), joinedNames(now.Exclude, choice.Exclude)
 		request.Renames, request.Labels = joinedPairs(now.Renames, choice.Renames), joinedPairs(now.Labels, flags.labels)
-		return call(a, cmd, api.UpdateSource, request, func(s *pb.Source) {
+		request.Carry, request.ConfirmPublic = joinedNames(now.Carry, choice.Carry), flags.confirmPublic
+		return saveSource(a, cmd, api.UpdateSource, request, &request.ConfirmPublic, func(s *pb.Source) {
 			a.showSource(s)
 			a.showHook(s)
 		})
@@ -172,6 +200,7 @@ func joinedPairs(old, added map[string]string) *pb.Pairs {
 
 func (a *app) showSource(s *pb.Source) {
 	a.fields("name", s.Name, "URL", s.Url, "ref", s.Ref, "paths", strings.Join(s.Paths, ", "), "excludes", strings.Join(s.Exclude, ", "),
+		"carries", strings.Join(s.Carry, ", "),
 		"prefix", s.Prefix, "renames", pairs(s.Renames), "labels", pairs(s.Labels), "every", s.Every, "has a token", s.HasToken,
 		"syncing", s.Syncing, "commit", s.LastCommit, "skills", skill.Tally(s.Counts), "last success", when(s.LastSuccessTime),
 		"last attempt", when(s.LastAttemptTime), "error", s.LastError, "next sync", when(s.NextSyncTime), "etag", s.Etag)
@@ -229,6 +258,9 @@ func (a *app) showSyncReport(report *pb.SyncReport, old bool) {
 		}
 		parts := []string{s.Path, skill.Ref{Name: s.Name, Number: int(s.Revision)}.String(), s.Reason}
 		a.linef("%-10s %s", s.Outcome, strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": "))
+	}
+	for _, f := range report.GetOutsideFiles() {
+		a.linef("%s", ingest.OutsideFile{Path: f.Path, Carried: f.Carried, Reason: f.Reason, Skills: f.Skills, MoreSkills: int(f.MoreSkills)})
 	}
 	for _, note := range report.GetNotes() {
 		a.linef("%s", note)

@@ -12,7 +12,7 @@ import (
 
 func (a *app) testCommand() *cobra.Command {
 	var name string
-	var requests []string
+	var requests, carry []string
 	cmd := &cobra.Command{
 		Use:   "test [PATH]",
 		Short: "See how a skill would rank, before publishing it",
@@ -24,9 +24,10 @@ example request. With no PATH, every example request in the namespace is checked
 	}
 	cmd.Flags().StringArrayVar(&requests, "request", nil, "a request that should find the skill first; may be repeated")
 	cmd.Flags().StringVar(&name, "name", "", "test it under this name instead of the frontmatter's")
+	carryFlag(cmd, &carry)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 && (len(requests) > 0 || name != "") {
-			return usagef("--request and --name need the PATH of a skill")
+		if len(args) == 0 && (len(requests)+len(carry) > 0 || name != "") {
+			return usagef("--request, --name and --carry need the PATH of a skill")
 		}
 		c, err := a.connect()
 		if err != nil {
@@ -36,7 +37,7 @@ example request. With no PATH, every example request in the namespace is checked
 			return a.testExamples(cmd.Context(), c.API())
 		}
 		upload := &pb.PublishSkillRequest{Name: name}
-		if _, err := a.attach(cmd.Context(), upload, args[0]); err != nil {
+		if _, err := a.attach(cmd.Context(), upload, args[0], carry); err != nil {
 			return err
 		}
 		report, err := c.API().TestSkill(cmd.Context(), trialOf(upload, requests))

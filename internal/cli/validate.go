@@ -75,7 +75,7 @@ func (a *app) validate(ctx context.Context, path string, flags *choiceFlags) ([]
 			return nil, err
 		}
 		if flags.given() {
-			return nil, usagef("--path, --exclude, --prefix and --rename are for folders, and %s is not one", path)
+			return nil, usagef("--path, --exclude, --prefix, --rename and --carry are for folders, and %s is not one", path)
 		}
 		return []verdict{judge(path)(ingest.FromBytes(data, ingest.Options{Folder: folder}))}, nil
 	}

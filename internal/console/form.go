@@ -84,7 +84,10 @@ func (r *request) Written() (texts []string) {
 	return texts
 }
 
-var proseFields = []string{"comment", "deprecation", "description", "exclude", "includes", "labels", "message", "paths", "reason", "refs", "renames", "requests"}
+var proseFields = []string{
+	"carry", "comment", "deprecation", "description", "exclude", "includes", "labels", "message", "paths", "reason", "refs", "renames",
+	"requests",
+}
 
 func errForged() error {
 	return skill.Errorf(skill.ErrDenied, "this form has expired, or was sent from another site; look it over and send it again").

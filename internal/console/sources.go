@@ -50,21 +50,24 @@ func sourceSettings(s sources.Settings) []setting {
 	return []setting{
 		oneValue("url", "URL", s.URL), oneValue("ref", "Branch, tag or commit", s.Ref), oneValue("every", "Sync every", s.Interval()),
 		onLines("paths", "Folders to search", strings.Join(s.Paths, "\n")), onLines("exclude", "Folders to leave out", strings.Join(s.Exclude, "\n")),
+		onLines("carry", "Other files that skills may carry", strings.Join(s.Carry, "\n")),
 		byKey("renames", "Renames", pairLines(s.Renames)), byKey("labels", "Labels", pairLines(s.Labels)), oneValue("prefix", "Prefix", s.Prefix),
 		checkbox("removeToken", "", false), checkbox("newHookSecret", "", false),
 	}
 }
 
-func sourceEdit(r *request) sources.Edit {
+func sourceEdit(r *request) (sources.Edit, error) {
 	edit := sources.Edit{
 		URL: ifEdited(r, "url", asText), Ref: ifEdited(r, "ref", asText), Prefix: ifEdited(r, "prefix", asText), Every: ifEdited(r, "every", asText),
 		Paths: ifEdited(r, "paths", skill.RequestLines), Exclude: ifEdited(r, "exclude", skill.RequestLines),
 		Renames: ifEdited(r, "renames", parseRenames), Labels: ifEdited(r, "labels", parseLabels), NewHookSecret: r.field("newHookSecret") != "",
+		Carry: ifEdited(r, "carry", skill.RequestLines), ConfirmPublic: r.confirmed(),
 	}
-	if r.field("token") != "" || r.field("removeToken") != "" {
-		edit.Token = new(access.Secret(r.field("token")))
+	token, err := r.sourceToken()
+	if token != "" || r.field("removeToken") != "" {
+		edit.Token = &token
 	}
-	return edit
+	return edit, err
 }
 
 // parseRenames cuts each line at its last equals sign, which a folder's name may hold
@@ -80,6 +83,9 @@ func parseRenames(text string) map[string]string {
 
 // savedSource ends a form that has saved a source.
 func (r *request) savedSource(s *sources.Source, err error) error {
+	if wantsPublicConfirmed(err) {
+		return r.askAboutPublic(r.sourceFormURL())
+	}
 	if err != nil {
 		return err
 	}
@@ -87,12 +93,28 @@ func (r *request) savedSource(s *sources.Source, err error) error {
 	return r.redirect(sourceURL(s), "The source is saved.")
 }
 
+// sourceFormURL returns the page that has the form which was sent.
+func (r *request) sourceFormURL() string {
+	if name := r.http.PathValue("name"); name != "" {
+		return sourcesURL(r.namespace()) + "/" + url.PathEscape(name)
+	}
+	return sourcesURL(r.namespace())
+}
+
 func (c *console) createSource(r *request) error {
-	return r.savedSource(c.Sources.Create(r.ctx, r.caller, r.namespace(), r.field("name"), sourceEdit(r)))
+	edit, err := sourceEdit(r)
+	if err != nil {
+		return err
+	}
+	return r.savedSource(c.Sources.Create(r.ctx, r.caller, r.namespace(), r.field("name"), edit))
 }
 
 func (c *console) updateSource(r *request) error {
-	return r.savedSource(c.Sources.Update(r.ctx, r.caller, r.namespace(), r.http.PathValue("name"), r.field("etag"), sourceEdit(r)))
+	edit, err := sourceEdit(r)
+	if err != nil {
+		return err
+	}
+	return r.savedSource(c.Sources.Update(r.ctx, r.caller, r.namespace(), r.http.PathValue("name"), r.field("etag"), edit))
 }
 
 func (c *console) syncSource(r *request) error {

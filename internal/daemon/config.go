@@ -38,6 +38,8 @@ type Config struct {
 	DiskReserve       int64
 	// Import is a folder of skills to publish before reporting ready.
 	Import string
+	// ImportCarry are the paths that its skills may carry besides, as in [ingest.Choice].
+	ImportCarry []string
 
 	// AdminToken, if set, becomes the database's admin token.
 	AdminToken access.Secret

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
 	"time"
 
@@ -29,12 +30,21 @@ func importFolder(ctx context.Context, reg *registry.Registry, config *Config) e
 	if folder.Doubt != nil {
 		config.Log.Warn("the import may hold files that git ignores", "error", folder.Doubt)
 	}
-	found, err := ingest.Survey(ctx, folder.Tree, ingest.Choice{}, config.Limits)
+	found, err := ingest.Survey(ctx, folder.Tree, ingest.Choice{Carry: config.ImportCarry}, config.Limits)
 	if err != nil {
 		return fmt.Errorf("--import: %w", err)
 	}
 	for _, o := range found.LeftOut {
 		config.Log.Info("left out of the import", "path", o.Path, "reason", o.Reason)
+	}
+	for _, f := range found.Outside {
+		if f.Carried {
+			config.Log.Info("carried into the import", "path", f.Path, "skills", f.Skills)
+		} else {
+			// The reason is worded for skillctl, whose flag has a shorter name.
+			reason := strings.Replace(f.Reason, "add --carry ", "add --import-carry ", 1)
+			config.Log.Warn("not carried into the import", "path", f.Path, "skills", f.Skills, "reason", reason)
+		}
 	}
 	for _, warning := range found.Warnings {
 		config.Log.Warn("the folder to import has a fault", "warning", warning)

@@ -37,7 +37,7 @@ func overLimit(what string, limit int64) error {
 type Remote struct {
 	// URL is http, https or file.
 	URL *url.URL
-	// Token is a password, or USER:PASSWORD. It is sent only to the URL's own origin.
+	// Token is a password, or USER:PASSWORD. It is sent only to the URL's own repository.
 	Token     string
 	Transport http.RoundTripper
 	Limits    Limits

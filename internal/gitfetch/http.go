@@ -29,18 +29,16 @@ func (r Remote) resolveHTTP(ctx context.Context, ref string) (*Commit, error) {
 	if err != nil {
 		return nil, err
 	}
-	var auth transport.AuthMethod
-	if user, password, both := strings.Cut(r.Token, ":"); both {
-		auth = &githttp.BasicAuth{Username: user, Password: password}
-	} else if r.Token != "" {
-		auth = &githttp.BasicAuth{Username: "x-access-token", Password: r.Token}
-	}
-	session, err := githttp.NewClient(&http.Client{Transport: bounded(r)}).NewUploadPackSession(endpoint, auth)
+	sender := &tokenTransport{remote: r, next: bounded(r)}
+	session, err := githttp.NewClient(&http.Client{Transport: sender}).NewUploadPackSession(endpoint, nil)
 	if err != nil {
 		return nil, err
 	}
 	refs, err := session.AdvertisedReferencesContext(ctx)
 	switch {
+	case err != nil && sender.withheldFrom != "":
+		return nil, fmt.Errorf("it redirects to %s, which the token was not given for; if the repository has moved, "+
+			"give the source that URL and a token (%w)", sender.withheldFrom, err)
 	case errors.Is(err, transport.ErrAuthenticationRequired), errors.Is(err, transport.ErrAuthorizationFailed), errors.Is(err, transport.ErrRepositoryNotFound):
 		return nil, fmt.Errorf("%w; check the URL, and that the source has a token that may read it", err)
 	case err != nil:

@@ -18,6 +18,8 @@ import (
 const (
 	maxCarried  = 200
 	maxMentions = 10_000
+	// maxRefusals is how many of the files that are not carried are reported.
+	maxRefusals = 200
 )
 
 // carrier brings into a package the files that its Markdown names outside the
@@ -27,6 +29,7 @@ type carrier struct {
 	*disk
 	notes           *warnings
 	excluded        func(*node) bool // Or nil.
+	reach           *reach
 	dir, pluginRoot *node
 	// room is never above the default limits. skillctl reads with roomier ones, yet
 	// must carry what the daemon would.
@@ -40,7 +43,8 @@ type carrier struct {
 	carried  []*node
 	docs     []*markdown // To be read, and then to be rewritten.
 	mentions int
-	warned   map[*node]bool
+	// refusals say why each file that was mentioned in vain was not carried.
+	refusals map[*node]string
 }
 
 // markdown is a document of the package, in which paths are looked for.
@@ -64,9 +68,9 @@ type edit struct {
 func (d *disk) carry(from *collector, dir *node, own []skill.File, sources map[string]*node) []skill.File {
 	defaults := DefaultLimits()
 	c := &carrier{
-		disk: d, notes: &from.notes, excluded: from.excluded, dir: dir, pluginRoot: d.pluginRoot(dir),
+		disk: d, notes: &from.notes, excluded: from.excluded, reach: from.reach, dir: dir, pluginRoot: d.pluginRoot(dir),
 		room: d.limits, files: slices.Clone(own), own: len(own),
-		has: map[string]bool{".": true}, places: map[*node]int{}, warned: map[*node]bool{},
+		has: map[string]bool{".": true}, places: map[*node]int{}, refusals: map[*node]string{},
 	}
 	c.room.Files, c.room.TotalBytes = min(c.room.Files, defaults.Files), min(c.room.TotalBytes, defaults.TotalBytes)
 	c.room.FileBytes, c.room.SkillMDBytes = min(c.room.FileBytes, defaults.FileBytes), min(c.room.SkillMDBytes, defaults.SkillMDBytes)
@@ -84,13 +88,22 @@ func (d *disk) carry(from *collector, dir *node, own []skill.File, sources map[s
 	for i := 0; i < len(c.docs); i++ { // The list grows as files are carried.
 		c.scan(c.docs[i])
 	}
+	for n, reason := range c.refusals {
+		if _, inPackage := c.places[n]; !inPackage && !n.within(dir) {
+			from.outside = append(from.outside, wanted{n, reason})
+		}
+	}
 	if !slices.ContainsFunc(c.docs, func(doc *markdown) bool { return doc.edits != nil }) {
 		return own
 	}
+	var refusal string
 	files, err := c.assemble()
 	if err != nil {
 		c.notes.add(scan.CodeMissingFile, "", 0, "no file outside the skill's folder was carried into the package, because then: %v", err)
-		return own
+		files, refusal = own, "the package could not take it: "+err.Error()
+	}
+	for _, n := range c.carried {
+		from.outside = append(from.outside, wanted{n, refusal})
 	}
 	return files
 }
@@ -191,7 +204,11 @@ func (c *carrier) bring(e edit) (reason string) {
 	_, inPackage := c.places[n]
 	switch {
 	case e.anchor == unanchored:
-		return fmt.Sprintf("it starts at the plugin's root, where agents do not; write it as %s", shown(n.pathFrom(c.dir)))
+		reason = "it starts at the plugin's root, where agents do not; write it as " + shown(n.pathFrom(c.dir))
+		if !c.reach.holds(n) {
+			reason += " and, if every reader may have it, add " + carryFlag(n)
+		}
+		return reason
 	case c.has[signatureFile]:
 		return "the skill is signed, so its text cannot be changed"
 	case inPackage, n.within(c.dir):
@@ -204,6 +221,8 @@ func (c *carrier) bring(e edit) (reason string) {
 		return "it is not a file that a package can hold"
 	case c.secret[n] || secretPath.MatchString(n.path()):
 		return reasonSecret
+	case !c.reach.holds(n):
+		return reasonBeyondReach(n)
 	case n.size > c.room.FileBytes:
 		return fmt.Sprintf("it is larger than the limit of %s", byteSize(c.room.FileBytes))
 	case len(c.carried) == maxCarried:
@@ -252,10 +271,15 @@ func (c *carrier) nameOf(doc *markdown) string {
 }
 
 func (c *carrier) warn(doc *markdown, m mention, target *node, reason string) {
-	if c.warned[target] || len(c.warned) == maxWarningsPerCode {
+	if c.refusals[target] != "" || len(c.refusals) == maxRefusals {
 		return
 	}
-	c.warned[target] = true
+	if c.refusals[target] = reason; len(c.refusals) == maxRefusals {
+		c.refusals[target] += fmt.Sprintf("; a skill's files that are not carried are listed only up to %d", maxRefusals)
+	}
+	if len(c.refusals) > maxWarningsPerCode {
+		return
+	}
 	c.notes.add(scan.CodeMissingFile, c.nameOf(doc), lineAt(doc.text, m.start),
 		"names %.200q, which agents will not find: %s", doc.text[m.start:m.end], reason)
 }

@@ -2,6 +2,8 @@ package ingest
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -16,9 +18,12 @@ const (
 	teaFolder = "plugin/skills/tea"
 )
 
-// carriedInto reads the skill in teaFolder of a repository.
+// carriedInto makes a plugin of a repository's folder "plugin", and reads the skill in teaFolder.
 func carriedInto(t *testing.T, tree Tree, limits Limits) *skill.Package {
 	t.Helper()
+	manifest := filepath.Join(tree.Dir, "plugin", manifestFolder, "plugin.json")
+	must(0, os.MkdirAll(filepath.Dir(manifest), 0o755))
+	must(0, os.WriteFile(manifest, []byte("{}"), 0o644))
 	found := must(Survey(t.Context(), tree, Choice{Paths: []string{teaFolder}, Exclude: []string{"**/draft"}}, limits))
 	pkg := must(found.Skills[0].Load())
 	wantSound(t, pkg)

@@ -25,6 +25,9 @@ type Choice struct {
 	// Renames maps skills to their new names. A key is a skill's folder from the
 	// repository's root, its plugin:name, or its name, and they apply in that order.
 	Renames map[string]string `json:"renames,omitempty"`
+	// Carry are files and folders, from the repository's root, that a skill may take
+	// into its package although they lie outside its plugin and the folder of skills.
+	Carry []string `json:"carry,omitempty"`
 }
 
 // The limits on a [Choice].
@@ -32,6 +35,7 @@ const (
 	maxPaths       = 64
 	maxExcludes    = 256
 	maxRenames     = 1000
+	maxCarryPaths  = 256
 	maxChoiceBytes = 1024
 	maxPrefix      = 32
 )
@@ -45,6 +49,7 @@ func (c Choice) Check() error {
 // chooser is a checked [Choice], which remembers the parts that have matched.
 type chooser struct {
 	paths  []string // Clean, and deepest first.
+	carry  []string // Clean.
 	globs  []glob
 	prefix string // With its hyphen.
 	// byFolder and byName share their values, since "tea" can be either.
@@ -75,7 +80,11 @@ func (c Choice) compile() (*chooser, error) {
 	); err != nil {
 		return nil, err
 	}
-	ch := &chooser{byFolder: map[string]*rename{}, byName: map[string]*rename{}}
+	carry, err := cleanCarry(c.Carry)
+	if err != nil {
+		return nil, err
+	}
+	ch := &chooser{carry: carry, byFolder: map[string]*rename{}, byName: map[string]*rename{}}
 	if prefix := strings.TrimSuffix(c.Prefix, "-"); c.Prefix != "" {
 		if !skill.PortableName(prefix) || len(prefix) > maxPrefix {
 			return nil, badChoice("the prefix %.80q must be 1 to %d lower-case letters, digits and single inner hyphens", c.Prefix, maxPrefix)

@@ -92,6 +92,10 @@ func openDisk(t Tree, limits Limits, maxEntries int) (*disk, error) {
 			d.base.adopt(slashed(segment), below)
 			d.base, d.dir, d.toBase[slashed(below.diskPath)] = below, filepath.Dir(d.dir), true
 		}
+		// A lock file in a folder above the base may tell of installs within it.
+		for above := d.base.parent; above != nil; above = above.parent {
+			above.entries()
+		}
 	}
 	return d, nil
 }
@@ -137,6 +141,7 @@ func (d *disk) list(dir *node, diskDir string) error {
 			}
 		}
 	}
+	d.omitInstalls(dir)
 	return nil
 }
 

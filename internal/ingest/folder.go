@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/skillreg/skillreg/internal/scan"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -12,6 +13,10 @@ import (
 // also says what it left out, even with an error, which that may explain.
 func FromTree(t Tree, opts Options) (*skill.Package, []Omission, error) {
 	opts.Limits = opts.Limits.orDefaults()
+	named, err := cleanCarry(opts.Carry)
+	if err != nil {
+		return nil, nil, err
+	}
 	d, err := openDisk(t, opts.Limits, opts.Limits.Entries)
 	if err != nil {
 		return nil, nil, err
@@ -23,6 +28,10 @@ func FromTree(t Tree, opts Options) (*skill.Package, []Omission, error) {
 	}
 	if c.boundary = dir; d.base != d.root {
 		c.boundary = d.root
+	}
+	c.reach = d.reachOf(dir, chosenFolder{d.base, d.base == d.root}, named)
+	for _, note := range d.unusedCarry(named) {
+		c.notes.add(scan.CodeMissingFile, "", 0, "%s", note)
 	}
 	p, err := d.pack(c, dir, opts)
 	return p.pkg, inOrder(p.leftOut), err
@@ -36,6 +45,8 @@ type packed struct {
 	own []skill.File
 	// copies are the nested folders that only repeated the skill.
 	copies []*node
+	// outside holds what it mentions or links to outside its own folder.
+	outside []wanted
 }
 
 func (d *disk) pack(c *collector, dir *node, opts Options) (p packed, err error) {
@@ -55,7 +66,7 @@ func (d *disk) pack(c *collector, dir *node, opts Options) (p packed, err error)
 		p.leftOut = append(p.leftOut, Omission{Path: d.pathOf(inner), Reason: "it is a copy of the skill that holds it"})
 	}
 	files := d.carry(c, dir, p.own, sources)
-	opts.Folder = d.folderName(dir)
+	p.outside, opts.Folder = c.outside, d.folderName(dir)
 	p.pkg, err = describe(files, opts, c.notes)
 	return p, err
 }

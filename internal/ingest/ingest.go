@@ -23,6 +23,8 @@ type Options struct {
 	Name string
 	// Folder is the skill's folder name, for an upload that has none of its own.
 	Folder string
+	// Carry is as in [Choice]. Only [FromTree] uses it.
+	Carry []string
 }
 
 // FromBytes reads a zip, a tar (gzipped or not) or bare Markdown, telling them

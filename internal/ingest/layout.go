@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/skillreg/skillreg/internal/scan"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -72,6 +73,8 @@ type collector struct {
 	*tree
 	// boundary is the folder that links must stay within.
 	boundary *node
+	// reach is set for a folder on disk. A link that leads beyond it is left out.
+	reach *reach
 	// skipAliases leaves out links that stand for another skill's folder. Without
 	// it, only those that lead out of this skill's folder are.
 	skipAliases bool
@@ -81,6 +84,8 @@ type collector struct {
 	excluded func(*node) bool
 	notes    warnings
 	leftOut  []*node
+	// outside holds what the skill mentions or links to outside its own folder.
+	outside []wanted
 
 	paths   []string
 	sources []*node // The file behind each of paths.
@@ -125,7 +130,7 @@ func (c *collector) gather(dir *node, prefix string) error {
 		}
 		name := prefix + child.name
 		source, err := c.resolve(child)
-		if gone, ok := errors.AsType[omittedError](err); ok && gone.reason == reasonSubmodule {
+		if gone, ok := errors.AsType[omittedError](err); ok && (gone.reason == reasonSubmodule || gone.reason == reasonInstalled) {
 			source, err = gone.node, nil
 		}
 		switch {
@@ -136,8 +141,15 @@ func (c *collector) gather(dir *node, prefix string) error {
 			err = errEscapes
 		case source != child && source.instructions() != nil && !isResource(name) && (c.skipAliases || !source.within(c.open[0])):
 			continue
+		case source != child && c.reach != nil && !c.reach.holds(source):
+			if err := c.leaveLinkOut(name, child, source); err != nil {
+				return err
+			}
+			continue
 		case slices.Contains(c.open, source):
 			err = errCircular
+		case source != child && !source.within(c.open[0]):
+			c.outside = append(c.outside, wanted{target: source})
 		}
 		if err != nil {
 			return refuse("the link to %s %v", shown(child.target), err).At(shown(name), 0)
@@ -156,6 +168,18 @@ func (c *collector) gather(dir *node, prefix string) error {
 			return err
 		}
 	}
+	return nil
+}
+
+// leaveLinkOut notes a link that leads beyond the skill's reach. The skill is published
+// without it, since a refusal would leave in service a revision that has the file.
+func (c *collector) leaveLinkOut(name string, link, target *node) error {
+	reason := reasonBeyondReach(target)
+	if isInstructionsName(name) {
+		return refuse("the link to %s is not followed: %s", shown(link.target), reason).At(name, 0)
+	}
+	c.notes.add(scan.CodeMissingFile, shown(name), 0, "is a link to %s, which agents will not find: %s", shown(link.target), reason)
+	c.outside = append(c.outside, wanted{target, reason})
 	return nil
 }
 

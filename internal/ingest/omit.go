@@ -48,6 +48,8 @@ func (d *disk) reasonToOmit(dir, n *node) string {
 		return reasonSecret
 	case n.kind != folder:
 		return ""
+	case isInstallState(name):
+		return reasonInstallState
 	}
 	if d.submodules[name] {
 		entries, err := os.ReadDir(filepath.Join(d.dir, n.diskPath))

@@ -79,7 +79,7 @@ func TestOnlyTrackedFilesAreReachedOutsideTheFolder(t *testing.T) {
 	root := folderOf(t, file("data/times.csv", "green,2"), file("data/private.csv", "x"), file("notes/mine.md", "x"),
 		file("skills/tea/SKILL.md", tea), link("skills/tea/references", "../../data"),
 		file("skills/pot/SKILL.md", named("pot")), link("skills/pot/a", "../../notes/mine.md"))
-	found := surveyOf(t, Tree{Dir: root + "/skills", Prefix: "skills", Tracked: []string{"data/times.csv"}}, Choice{})
+	found := surveyOf(t, Tree{Dir: root + "/skills", Prefix: "skills", Tracked: []string{"data/times.csv"}}, Choice{Carry: []string{"."}})
 	wantLines(t, outcomes(found), "pot refused: a: the link to ../../notes/mine.md leads to notes, which is left out: "+reasonUntracked,
 		"tea is tea: SKILL.md references/times.csv")
 	wantLines(t, reasons(found.LeftOut), "../data/private.csv: "+reasonUntracked)

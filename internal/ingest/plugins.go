@@ -58,7 +58,7 @@ func (d *disk) pluginRoot(dir *node) *node {
 		return root
 	}
 	for at := dir.parent; at != nil; at = at.parent {
-		if at.name == "skills" {
+		if at.name == skillsFolder {
 			return at.parent
 		}
 	}

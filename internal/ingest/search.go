@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -12,14 +13,20 @@ import (
 // search finds the skills in some folders, and those that their links stand for.
 type search struct {
 	*disk
-	ctx   context.Context
-	start *node // The folder being searched.
-	seen  map[*node]bool
+	ctx context.Context
+	// start is the folder being searched, and chosen has all that are to be, deepest first.
+	start  chosenFolder
+	chosen []chosenFolder
+	// named are the operator's paths to carry.
+	named []string
+	// linked is the reach of the link by which the search has left start, if it has.
+	linked *reach
+	seen   map[*node]bool
 	// found holds skills' folders, and the places where one could not be read.
 	found []*Candidate
 	// leftOut holds the omitted entries that were met.
 	leftOut []*node
-	// strays are links out of a tree that is not local.
+	// strays are the links that were not followed.
 	strays []Omission
 }
 
@@ -34,7 +41,7 @@ func (s *search) visit(dir *node, inSkill bool) {
 		return
 	}
 	if instructions != nil && !s.isAlias(instructions) {
-		s.found = append(s.found, &Candidate{dir: dir})
+		s.found = append(s.found, &Candidate{dir: dir, reach: s.reachAt(dir)})
 	}
 	inSkill = inSkill || instructions != nil
 	for _, child := range dir.entries() {
@@ -58,22 +65,44 @@ func (s *search) visitTarget(link *node, inSkill bool) {
 		s.noteUnfollowed(link, err, inSkill)
 		return
 	}
+	at := link
 	if isInstructionsName(link.name) && s.isAlias(link) {
-		target = target.parent
+		at, target = link.parent, target.parent
 	}
-	if target.kind != folder || target.within(s.start) {
+	if target.kind != folder || target.within(s.start.node) {
 		return
 	}
-	if target.instructions() != nil || !inSkill && !s.start.within(target) {
-		s.visit(target, false)
+	if target.instructions() == nil && (inSkill || s.start.within(target)) {
+		return
 	}
+	from := s.reachAt(at)
+	if !from.holds(target) && !slices.ContainsFunc(s.chosen, func(c chosenFolder) bool { return target.within(c.node) }) {
+		reason := "it is a link to " + shown(target.path()) + ", and " + reasonBeyondReach(target)
+		s.strays = append(s.strays, Omission{Path: s.pathOf(link), Reason: reason})
+		return
+	}
+	outer := s.linked
+	s.linked = from
+	s.visit(target, false)
+	s.linked = outer
+}
+
+// reachAt returns the reach of a skill at a place. Outside the chosen folders, a skill
+// reaches no further than the link that led to it.
+func (s *search) reachAt(at *node) *reach {
+	for _, chosen := range s.chosen {
+		if at.within(chosen.node) {
+			return s.reachOf(at, chosen, s.named)
+		}
+	}
+	return &reach{folders: append(slices.Clip(s.linked.folders), at), named: s.named}
 }
 
 // noteUnfollowed sees that no skill behind a link is lost without a word.
 func (s *search) noteUnfollowed(link *node, err error, inSkill bool) {
 	gone, leftOut := errors.AsType[omittedError](err)
 	switch {
-	case leftOut && gone.reason == reasonSubmodule:
+	case leftOut && (gone.reason == reasonSubmodule || gone.reason == reasonInstalled):
 		s.leftOut = append(s.leftOut, gone.node)
 	case s.local && s.endsAtSkill(link) && leftOut:
 		s.found = append(s.found, &Candidate{dir: link, Err: refuse("the link to %s %v", shown(link.target), err)})

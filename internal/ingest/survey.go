@@ -23,6 +23,8 @@ type Inventory struct {
 	Paths []string
 	// LeftOut are the files and folders that no package got, and why.
 	LeftOut []Omission
+	// Outside are the files that skills mention or link to outside their own folders.
+	Outside []OutsideFile
 	// Unseen are the submodules that are not checked out and may hold skills.
 	// While there is one, a skill that was not found cannot be taken to be gone.
 	Unseen []string
@@ -66,6 +68,7 @@ type Candidate struct {
 
 	survey     *survey
 	dir        *node
+	reach      *reach
 	original   *Candidate // What it is a duplicate of.
 	otherNames []string
 	ownDigest  string // Of the files before any were carried in.
@@ -90,7 +93,7 @@ func (c *Candidate) Load() (*skill.Package, error) {
 	if c.Name != c.OwnName {
 		name = c.Name
 	}
-	p, err := c.survey.read(c.dir, name)
+	p, err := c.survey.read(c, name)
 	return p.pkg, err
 }
 
@@ -149,13 +152,16 @@ func Survey(ctx context.Context, t Tree, choice Choice, limits Limits) (*Invento
 	if err != nil {
 		return nil, err
 	}
-	copied := map[*node]*Candidate{}
+	copied, wantedBy := map[*node]*Candidate{}, map[wanted][]*Candidate{}
 	for _, c := range inv.Skills {
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
 		p := s.examine(c)
 		inv.LeftOut = append(inv.LeftOut, p.leftOut...)
+		for _, w := range p.outside {
+			wantedBy[w] = append(wantedBy[w], c)
+		}
 		for _, inner := range p.copies {
 			copied[inner] = cmp.Or(copied[inner], c)
 		}
@@ -170,19 +176,19 @@ func Survey(ctx context.Context, t Tree, choice Choice, limits Limits) (*Invento
 	}
 	settleNames(inv.Skills, ch.prefix)
 
-	inv.LeftOut = inOrder(inv.LeftOut)
+	inv.LeftOut, inv.Outside = inOrder(inv.LeftOut), outsideFiles(wantedBy)
 	for n := range d.borrowed {
 		inv.Borrowed = append(inv.Borrowed, d.pathOf(n))
 	}
 	slices.Sort(inv.Borrowed)
-	inv.Warnings = slices.Concat(inv.Warnings, d.plugins.notes, ch.unused())
+	inv.Warnings = slices.Concat(inv.Warnings, d.plugins.notes, ch.unused(), d.unusedCarry(ch.carry))
 	return inv, nil
 }
 
 // find lists the skills under the chosen paths, without reading them.
 func (s *survey) find(ctx context.Context) (*Inventory, error) {
 	inv := &Inventory{}
-	search := &search{disk: s.disk, ctx: ctx, seen: map[*node]bool{}}
+	search := &search{disk: s.disk, ctx: ctx, named: s.choice.carry, seen: map[*node]bool{}}
 	for _, under := range s.choice.paths {
 		start, err := s.lookUp(s.base, under)
 		if gone, ok := errors.AsType[omittedError](err); ok {
@@ -190,8 +196,11 @@ func (s *survey) find(ctx context.Context) (*Inventory, error) {
 		} else if err != nil || start.kind != folder {
 			return nil, cmp.Or[error](s.base.fault, errNoFolder(under))
 		}
-		before := len(search.found)
-		search.start = start
+		search.chosen = append(search.chosen, chosenFolder{start, under == "." && s.base == s.root})
+	}
+	for i, under := range s.choice.paths {
+		before, start := len(search.found), search.chosen[i].node
+		search.start = search.chosen[i]
 		search.visit(start, false)
 		for _, c := range search.found[before:] {
 			c.survey, c.Path, c.Under = s, s.pathOf(c.dir), under
@@ -222,14 +231,14 @@ func (s *survey) examine(c *Candidate) (p packed) {
 	if c.ExcludedBy = s.choice.excluding(c.dir); c.ExcludedBy != "" {
 		c.OwnName, c.Err = s.nameOnly(c.dir), nil
 	} else if c.Err == nil {
-		if p, c.Err = s.read(c.dir, ""); c.Err == nil {
+		if p, c.Err = s.read(c, ""); c.Err == nil {
 			c.OwnName = p.pkg.Name
 			c.otherNames = append(c.otherNames, skill.Tidy(p.pkg.DisplayName))
 		}
 	}
 	c.Name = s.choice.renamed(c.dir, c.Plugin, c.OwnName)
 	if c.renamed = c.Name != ""; c.renamed && c.Err != nil && c.dir.fault == nil && c.dir.kind == folder {
-		p, c.Err = s.read(c.dir, c.Name) // Its name may have been all that was wrong.
+		p, c.Err = s.read(c, c.Name) // Its name may have been all that was wrong.
 	}
 	if c.OwnName != "" {
 		c.Name = cmp.Or(c.Name, s.choice.prefix+c.OwnName)
@@ -251,10 +260,13 @@ func (s *survey) examine(c *Candidate) (p packed) {
 	return p
 }
 
-// read reads the skill in a folder, under a name if one is given.
-func (s *survey) read(dir *node, name string) (packed, error) {
-	c := &collector{tree: s.tree, boundary: s.root, skipAliases: true, excluded: func(n *node) bool { return s.choice.excluding(n) != "" }}
-	return s.pack(c, dir, Options{Limits: s.limits, Name: name})
+// read reads a candidate's skill, under a name if one is given.
+func (s *survey) read(candidate *Candidate, name string) (packed, error) {
+	c := &collector{
+		tree: s.tree, boundary: s.root, reach: candidate.reach, skipAliases: true,
+		excluded: func(n *node) bool { return s.choice.excluding(n) != "" },
+	}
+	return s.pack(c, candidate.dir, Options{Limits: s.limits, Name: name})
 }
 
 // nameOnly returns a skill's own name from its SKILL.md alone, or else its folder's.

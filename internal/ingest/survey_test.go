@@ -98,7 +98,7 @@ func TestSurvey(t *testing.T) {
 		t.Errorf("found:\n%s\nwant:\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
 	}
 
-	part := surveyOf(t, Tree{Dir: root}, Choice{Paths: []string{"./linker/"}})
+	part := surveyOf(t, Tree{Dir: root}, Choice{Paths: []string{"./linker/"}, Carry: []string{"shared"}})
 	if got := outcomes(part); !slices.Equal(got, want[7:8]) {
 		t.Errorf("under linker, found %q", got)
 	}
@@ -127,7 +127,8 @@ func TestSurveyFollowsLinksOutOfItsFolder(t *testing.T) {
 		file("vendor/d/SKILL.md", named("d")), link("skills/vendor", "../vendor"), link("vendor/loop", "."),
 	)
 	want := []string{"shared/b is b: SKILL.md", "shared/c is c: SKILL.md", "skills/a is a: SKILL.md", "vendor/d is d: SKILL.md"}
-	if got := outcomes(surveyOf(t, Tree{Dir: root}, Choice{Paths: []string{"skills"}})); !slices.Equal(got, want) {
+	choice := Choice{Paths: []string{"skills"}, Carry: []string{"shared", "vendor"}}
+	if got := outcomes(surveyOf(t, Tree{Dir: root}, choice)); !slices.Equal(got, want) {
 		t.Errorf("found %q, want %q", got, want)
 	}
 }

@@ -16,6 +16,10 @@ type Origin struct {
 	Plugin string
 }
 
+// ReasonPublicNamespace is the reason of the error that asks for confirmation before a
+// source that has a token publishes into a public namespace.
+const ReasonPublicNamespace = "PUBLIC_NAMESPACE"
+
 // RepositoryKey is the same for a repository's URLs over any protocol.
 func RepositoryKey(url string) string {
 	if _, rest, found := strings.Cut(url, "://"); found {

@@ -10,7 +10,7 @@ import (
 )
 
 // Limits on a report.
-const maxReported, maxNotes, maxReason = 1000, 200, 600
+const maxReported, maxNotes, maxOutside, maxReason = 1000, 200, 1000, 600
 
 // Report is what a sync did.
 type Report struct {
@@ -20,7 +20,9 @@ type Report struct {
 	Skills []Reported `json:"skills"`
 	// Notes tell of files left out, and of faults in the repository or the settings.
 	Notes []string `json:"notes"`
-	// Omitted counts the skills and notes past the limits.
+	// Outside tells which files from outside skills' folders were carried, and which were not.
+	Outside []ingest.OutsideFile `json:"outside,omitempty"`
+	// Omitted counts the skills, notes and outside files past the limits.
 	Omitted int `json:"omitted"`
 }
 
@@ -50,7 +52,12 @@ func newReport(started time.Time, skills []Reported, found *ingest.Inventory) (R
 		notes = append(notes, "left out "+o.Path+": "+o.Reason)
 	}
 	r := Report{Started: started, Skills: skills[:min(len(skills), maxReported)], Notes: notes[:min(len(notes), maxNotes)]}
-	r.Omitted = len(skills) + len(notes) - len(r.Skills) - len(r.Notes)
+	r.Outside = slices.Clone(found.Outside[:min(len(found.Outside), maxOutside)])
+	r.Omitted = len(skills) + len(notes) + len(found.Outside) - len(r.Skills) - len(r.Notes) - len(r.Outside)
+	for i := range r.Outside {
+		f := &r.Outside[i]
+		f.Path, f.Reason = text.Brief(f.Path, maxReason), text.Brief(f.Reason, maxReason)
+	}
 	for i := range r.Skills {
 		s := &r.Skills[i]
 		s.Path, s.Reason = text.Brief(s.Path, maxReason), text.Brief(s.Reason, maxReason)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"net/url"
 	"strings"
 	"time"
 
@@ -36,14 +35,16 @@ func (s Settings) Interval() string {
 
 // Edit is a change to a source. A nil field changes nothing.
 type Edit struct {
-	URL, Ref, Prefix *string
-	Paths, Exclude   *[]string
-	Renames, Labels  *map[string]string
+	URL, Ref, Prefix      *string
+	Paths, Exclude, Carry *[]string
+	Renames, Labels       *map[string]string
 	// Every is a duration such as "1h", or "0".
 	Every *string
 	// Token, if empty, is removed.
 	Token         *access.Secret
 	NewHookSecret bool
+	// ConfirmPublic says that what the token reads may be published into a public namespace.
+	ConfirmPublic bool
 }
 
 func set[T any](field, to *T) {
@@ -53,13 +54,14 @@ func set[T any](field, to *T) {
 }
 
 // apply checks and makes an edit, and returns what changed for the audit log, or nil.
-func (sv *Service) apply(s *Source, e Edit) (details []string, err error) {
+func (sv *Service) apply(s *Source, ns *skill.Namespace, e Edit) (details []string, err error) {
 	before, settings := s.Settings, &s.Settings
 	set(&settings.URL, e.URL)
 	set(&settings.Ref, e.Ref)
 	set(&settings.Prefix, e.Prefix)
 	set(&settings.Paths, e.Paths)
 	set(&settings.Exclude, e.Exclude)
+	set(&settings.Carry, e.Carry)
 	set(&settings.Renames, e.Renames)
 	set(&settings.Labels, e.Labels)
 	if e.Every != nil {
@@ -80,19 +82,11 @@ func (sv *Service) apply(s *Source, e Edit) (details []string, err error) {
 		return nil, err
 	}
 	details = access.ChangedDetails(before.details(), settings.details())
-	// Otherwise a maintainer could have another's token sent to a server of their own.
-	if old, _ := url.Parse(before.URL); s.Token != nil && e.Token == nil && (old.Scheme != address.Scheme || old.Host != address.Host) {
-		return nil, skill.Errorf(skill.ErrInvalid, "the source's token is for %s; give it again, or remove it, to change the host", old.Host)
+	tokenDetails, err := sv.applyToken(s, ns, before.URL, e)
+	if err != nil {
+		return nil, err
 	}
-	if e.Token != nil && (*e.Token != "" || s.Token != nil) {
-		token := strings.TrimSpace(string(*e.Token))
-		if err := skill.CheckText("the token", token, 2*skill.MaxLongText); err != nil {
-			return nil, err
-		}
-		if s.Token, details = nil, append(details, "token", "removed"); token != "" {
-			s.Token, details[len(details)-1] = sv.config.Secrets.Seal(token, tokenPurpose), "set"
-		}
-	}
+	details = append(details, tokenDetails...)
 	if e.NewHookSecret {
 		s.NewHookSecret, details = newHookSecret(), append(details, "hookSecret", "set")
 		s.HookSecret = sv.config.Secrets.Seal(string(s.NewHookSecret), hookPurpose)
@@ -108,5 +102,6 @@ func (s Settings) details() []string {
 	return []string{
 		"url", s.URL, "ref", s.Ref, "paths", fmt.Sprintf("%q", s.Paths), "exclude", fmt.Sprintf("%q", s.Exclude), "prefix", s.Prefix,
 		"renames", access.FormatMap(s.Renames), "labels", access.FormatMap(s.Labels), "every", s.Interval(),
+		"carry", fmt.Sprintf("%q", s.Carry),
 	}
 }

@@ -100,7 +100,7 @@ func (sv *Service) Create(ctx context.Context, c access.Caller, namespace, name 
 		}
 		s = &Source{Source: &store.Source{NamespaceID: ns.ID, Name: name}, Namespace: namespace, Settings: Settings{Every: DefaultEvery}}
 		edit.NewHookSecret = true
-		details, err := sv.apply(s, edit)
+		details, err := sv.apply(s, ns, edit)
 		if err != nil {
 			return nil, err
 		}
@@ -122,7 +122,7 @@ func (sv *Service) Update(ctx context.Context, c access.Caller, namespace, name,
 		if err := skill.CheckETag(etag, s.ETag(), "source", name); err != nil {
 			return nil, err
 		}
-		details, err := sv.apply(s, edit)
+		details, err := sv.apply(s, ns, edit)
 		if err != nil || details == nil {
 			return nil, err
 		}

@@ -11,6 +11,7 @@ import (
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/ingest"
 	"github.com/skillreg/skillreg/internal/sources"
 )
 
@@ -22,6 +23,7 @@ func sourceMessage(s *sources.Source) *pb.Source {
 		Principal: s.Principal(), HookPath: s.HookPath(), HookSecret: string(s.NewHookSecret), Etag: s.ETag(), CreateTime: timeMessage(&s.CreatedAt),
 		Syncing: s.Due, LastCommit: s.LastCommit, LastAttemptTime: timeMessage(s.LastAttempt), LastSuccessTime: timeMessage(s.LastSuccess),
 		NextSyncTime: timeMessage(s.NextSyncAt), LastError: s.LastError, UpToDate: s.UpToDate, Counts: map[string]int32{},
+		Carry: settings.Carry,
 	}
 	for outcome, n := range s.Counts {
 		m.Counts[outcome] = count(n)
@@ -30,8 +32,13 @@ func sourceMessage(s *sources.Source) *pb.Source {
 		m.Report = &pb.SyncReport{Notes: r.Notes, Omitted: count(r.Omitted), Skills: each(r.Skills, func(s sources.Reported) *pb.SyncedSkill {
 			return &pb.SyncedSkill{Path: s.Path, Name: s.Name, Outcome: s.Outcome, Revision: count(s.Revision), Reason: s.Reason}
 		})}
+		m.Report.OutsideFiles = each(r.Outside, outsideFileMessage)
 	}
 	return m
+}
+
+func outsideFileMessage(f ingest.OutsideFile) *pb.OutsideFile {
+	return &pb.OutsideFile{Path: f.Path, Carried: f.Carried, Reason: f.Reason, Skills: f.Skills, MoreSkills: count(f.MoreSkills)}
 }
 
 func sourceReply(s *sources.Source, err error) (*pb.Source, error) {
@@ -44,7 +51,7 @@ func sourceReply(s *sources.Source, err error) (*pb.Source, error) {
 func (s *server) CreateSource(ctx context.Context, req *pb.CreateSourceRequest) (*pb.Source, error) {
 	edit := sources.Edit{
 		URL: &req.Url, Ref: &req.Ref, Prefix: &req.Prefix, Paths: &req.Paths, Exclude: &req.Exclude, Renames: &req.Renames, Labels: &req.Labels,
-		Token: (*access.Secret)(&req.Token),
+		Carry: &req.Carry, Token: (*access.Secret)(&req.Token), ConfirmPublic: req.GetConfirmPublic(),
 	}
 	if req.GetEvery() != "" {
 		edit.Every = &req.Every
@@ -62,7 +69,7 @@ func (s *server) UpdateSource(ctx context.Context, req *pb.UpdateSourceRequest) 
 	return sourceReply(s.Sources.Update(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetName(), req.GetEtag(), sources.Edit{
 		URL: req.Url, Ref: req.Ref, Prefix: req.Prefix, Paths: names(req.GetPaths()), Exclude: names(req.GetExclude()),
 		Renames: pairs(req.GetRenames()), Labels: pairs(req.GetLabels()), Every: req.Every, Token: (*access.Secret)(req.Token),
-		NewHookSecret: req.GetNewHookSecret(),
+		Carry: names(req.GetCarry()), NewHookSecret: req.GetNewHookSecret(), ConfirmPublic: req.GetConfirmPublic(),
 	}))
 }
 

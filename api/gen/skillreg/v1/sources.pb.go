@@ -74,7 +74,10 @@ type Source struct {
 	// How many skills had each outcome in the sync of last_commit.
 	Counts map[string]int32 `protobuf:"bytes,24,rep,name=counts,proto3" json:"counts,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// What that sync did. Only GetSource gives it.
-	Report        *SyncReport `protobuf:"bytes,25,opt,name=report,proto3" json:"report,omitempty"`
+	Report *SyncReport `protobuf:"bytes,25,opt,name=report,proto3" json:"report,omitempty"`
+	// Files and folders, from the repository's root, that may be carried into packages
+	// although they lie outside a skill's plugin and the folder that holds the skills.
+	Carry         []string `protobuf:"bytes,26,rep,name=carry,proto3" json:"carry,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -284,6 +287,13 @@ func (x *Source) GetReport() *SyncReport {
 	return nil
 }
 
+func (x *Source) GetCarry() []string {
+	if x != nil {
+		return x.Carry
+	}
+	return nil
+}
+
 // What a sync did.
 type SyncReport struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -291,8 +301,11 @@ type SyncReport struct {
 	Skills []*SyncedSkill `protobuf:"bytes,1,rep,name=skills,proto3" json:"skills,omitempty"`
 	// Up to 200 notes on files left out, and on faults in the repository.
 	Notes []string `protobuf:"bytes,2,rep,name=notes,proto3" json:"notes,omitempty"`
-	// How many skills and notes were past those limits.
-	Omitted       int32 `protobuf:"varint,3,opt,name=omitted,proto3" json:"omitted,omitempty"`
+	// How many skills, notes and outside files were past their limits.
+	Omitted int32 `protobuf:"varint,3,opt,name=omitted,proto3" json:"omitted,omitempty"`
+	// Up to 1,000 files that skills mention or link to outside their own folders. Those
+	// that were not carried come first.
+	OutsideFiles  []*OutsideFile `protobuf:"bytes,4,rep,name=outside_files,json=outsideFiles,proto3" json:"outside_files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -348,6 +361,95 @@ func (x *SyncReport) GetOmitted() int32 {
 	return 0
 }
 
+func (x *SyncReport) GetOutsideFiles() []*OutsideFile {
+	if x != nil {
+		return x.OutsideFiles
+	}
+	return nil
+}
+
+// A file or folder that skills mention or link to outside their own folders.
+type OutsideFile struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its path from the repository's root.
+	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// Whether it was copied into those skills' packages.
+	Carried bool `protobuf:"varint,2,opt,name=carried,proto3" json:"carried,omitempty"`
+	// Why it was not, and how to name it if that would help.
+	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	// Up to 10 of the skills.
+	Skills []string `protobuf:"bytes,4,rep,name=skills,proto3" json:"skills,omitempty"`
+	// How many more skills there are.
+	MoreSkills    int32 `protobuf:"varint,5,opt,name=more_skills,json=moreSkills,proto3" json:"more_skills,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OutsideFile) Reset() {
+	*x = OutsideFile{}
+	mi := &file_skillreg_v1_sources_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OutsideFile) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OutsideFile) ProtoMessage() {}
+
+func (x *OutsideFile) ProtoReflect() protoreflect.Message {
+	mi := &file_skillreg_v1_sources_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OutsideFile.ProtoReflect.Descriptor instead.
+func (*OutsideFile) Descriptor() ([]byte, []int) {
+	return file_skillreg_v1_sources_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *OutsideFile) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *OutsideFile) GetCarried() bool {
+	if x != nil {
+		return x.Carried
+	}
+	return false
+}
+
+func (x *OutsideFile) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *OutsideFile) GetSkills() []string {
+	if x != nil {
+		return x.Skills
+	}
+	return nil
+}
+
+func (x *OutsideFile) GetMoreSkills() int32 {
+	if x != nil {
+		return x.MoreSkills
+	}
+	return 0
+}
+
 // What became of one skill in a sync.
 type SyncedSkill struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -368,7 +470,7 @@ type SyncedSkill struct {
 
 func (x *SyncedSkill) Reset() {
 	*x = SyncedSkill{}
-	mi := &file_skillreg_v1_sources_proto_msgTypes[2]
+	mi := &file_skillreg_v1_sources_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -380,7 +482,7 @@ func (x *SyncedSkill) String() string {
 func (*SyncedSkill) ProtoMessage() {}
 
 func (x *SyncedSkill) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sources_proto_msgTypes[2]
+	mi := &file_skillreg_v1_sources_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -393,7 +495,7 @@ func (x *SyncedSkill) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyncedSkill.ProtoReflect.Descriptor instead.
 func (*SyncedSkill) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sources_proto_rawDescGZIP(), []int{2}
+	return file_skillreg_v1_sources_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *SyncedSkill) GetPath() string {
@@ -454,14 +556,19 @@ type CreateSourceRequest struct {
 	// How often it is synced, such as "1h" (the default) or "15m"; "0" for only on request.
 	Every string `protobuf:"bytes,10,opt,name=every,proto3" json:"every,omitempty"`
 	// A token, or USER:PASSWORD, that may read a private repository.
-	Token         string `protobuf:"bytes,11,opt,name=token,proto3" json:"token,omitempty"`
+	Token string `protobuf:"bytes,11,opt,name=token,proto3" json:"token,omitempty"`
+	// Files and folders that may be carried into packages, as in Source.
+	Carry []string `protobuf:"bytes,12,rep,name=carry,proto3" json:"carry,omitempty"`
+	// Confirms that a repository which is read with a token may be published into a public
+	// namespace. Without it, such a request fails with the reason PUBLIC_NAMESPACE.
+	ConfirmPublic bool `protobuf:"varint,13,opt,name=confirm_public,json=confirmPublic,proto3" json:"confirm_public,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CreateSourceRequest) Reset() {
 	*x = CreateSourceRequest{}
-	mi := &file_skillreg_v1_sources_proto_msgTypes[3]
+	mi := &file_skillreg_v1_sources_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -473,7 +580,7 @@ func (x *CreateSourceRequest) String() string {
 func (*CreateSourceRequest) ProtoMessage() {}
 
 func (x *CreateSourceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sources_proto_msgTypes[3]
+	mi := &file_skillreg_v1_sources_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -486,7 +593,7 @@ func (x *CreateSourceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateSourceRequest.ProtoReflect.Descriptor instead.
 func (*CreateSourceRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sources_proto_rawDescGZIP(), []int{3}
+	return file_skillreg_v1_sources_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *CreateSourceRequest) GetNamespace() string {
@@ -566,6 +673,20 @@ func (x *CreateSourceRequest) GetToken() string {
 	return ""
 }
 
+func (x *CreateSourceRequest) GetCarry() []string {
+	if x != nil {
+		return x.Carry
+	}
+	return nil
+}
+
+func (x *CreateSourceRequest) GetConfirmPublic() bool {
+	if x != nil {
+		return x.ConfirmPublic
+	}
+	return false
+}
+
 // Fields left unset are left as they are. The rest replace what is there, and
 // mean what they do in Source.
 type UpdateSourceRequest struct {
@@ -576,7 +697,7 @@ type UpdateSourceRequest struct {
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	// The source's etag, to refuse the change if it has changed.
 	Etag string `protobuf:"bytes,3,opt,name=etag,proto3" json:"etag,omitempty"`
-	// To change its host, send the token too.
+	// A token serves one repository, so to follow another, send a token too or remove it.
 	Url *string `protobuf:"bytes,4,opt,name=url,proto3,oneof" json:"url,omitempty"`
 	// The branch, tag or commit.
 	Ref *string `protobuf:"bytes,5,opt,name=ref,proto3,oneof" json:"ref,omitempty"`
@@ -596,13 +717,18 @@ type UpdateSourceRequest struct {
 	Token *string `protobuf:"bytes,12,opt,name=token,proto3,oneof" json:"token,omitempty"`
 	// Replace the push hook's secret.
 	NewHookSecret bool `protobuf:"varint,13,opt,name=new_hook_secret,json=newHookSecret,proto3" json:"new_hook_secret,omitempty"`
+	// The files and folders that may be carried.
+	Carry *Names `protobuf:"bytes,14,opt,name=carry,proto3" json:"carry,omitempty"`
+	// As in CreateSourceRequest. It is needed to give a source its first token, or a token
+	// for another repository.
+	ConfirmPublic bool `protobuf:"varint,15,opt,name=confirm_public,json=confirmPublic,proto3" json:"confirm_public,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *UpdateSourceRequest) Reset() {
 	*x = UpdateSourceRequest{}
-	mi := &file_skillreg_v1_sources_proto_msgTypes[4]
+	mi := &file_skillreg_v1_sources_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -614,7 +740,7 @@ func (x *UpdateSourceRequest) String() string {
 func (*UpdateSourceRequest) ProtoMessage() {}
 
 func (x *UpdateSourceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sources_proto_msgTypes[4]
+	mi := &file_skillreg_v1_sources_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -627,7 +753,7 @@ func (x *UpdateSourceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateSourceRequest.ProtoReflect.Descriptor instead.
 func (*UpdateSourceRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sources_proto_rawDescGZIP(), []int{4}
+	return file_skillreg_v1_sources_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *UpdateSourceRequest) GetNamespace() string {
@@ -721,6 +847,20 @@ func (x *UpdateSourceRequest) GetNewHookSecret() bool {
 	return false
 }
 
+func (x *UpdateSourceRequest) GetCarry() *Names {
+	if x != nil {
+		return x.Carry
+	}
+	return nil
+}
+
+func (x *UpdateSourceRequest) GetConfirmPublic() bool {
+	if x != nil {
+		return x.ConfirmPublic
+	}
+	return false
+}
+
 // A map that can be told from an absent one.
 type Pairs struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -732,7 +872,7 @@ type Pairs struct {
 
 func (x *Pairs) Reset() {
 	*x = Pairs{}
-	mi := &file_skillreg_v1_sources_proto_msgTypes[5]
+	mi := &file_skillreg_v1_sources_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -744,7 +884,7 @@ func (x *Pairs) String() string {
 func (*Pairs) ProtoMessage() {}
 
 func (x *Pairs) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sources_proto_msgTypes[5]
+	mi := &file_skillreg_v1_sources_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -757,7 +897,7 @@ func (x *Pairs) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pairs.ProtoReflect.Descriptor instead.
 func (*Pairs) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sources_proto_rawDescGZIP(), []int{5}
+	return file_skillreg_v1_sources_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Pairs) GetPairs() map[string]string {
@@ -779,7 +919,7 @@ type GetSourceRequest struct {
 
 func (x *GetSourceRequest) Reset() {
 	*x = GetSourceRequest{}
-	mi := &file_skillreg_v1_sources_proto_msgTypes[6]
+	mi := &file_skillreg_v1_sources_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -791,7 +931,7 @@ func (x *GetSourceRequest) String() string {
 func (*GetSourceRequest) ProtoMessage() {}
 
 func (x *GetSourceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sources_proto_msgTypes[6]
+	mi := &file_skillreg_v1_sources_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -804,7 +944,7 @@ func (x *GetSourceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSourceRequest.ProtoReflect.Descriptor instead.
 func (*GetSourceRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sources_proto_rawDescGZIP(), []int{6}
+	return file_skillreg_v1_sources_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *GetSourceRequest) GetNamespace() string {
@@ -833,7 +973,7 @@ type DeleteSourceRequest struct {
 
 func (x *DeleteSourceRequest) Reset() {
 	*x = DeleteSourceRequest{}
-	mi := &file_skillreg_v1_sources_proto_msgTypes[7]
+	mi := &file_skillreg_v1_sources_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -845,7 +985,7 @@ func (x *DeleteSourceRequest) String() string {
 func (*DeleteSourceRequest) ProtoMessage() {}
 
 func (x *DeleteSourceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sources_proto_msgTypes[7]
+	mi := &file_skillreg_v1_sources_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -858,7 +998,7 @@ func (x *DeleteSourceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteSourceRequest.ProtoReflect.Descriptor instead.
 func (*DeleteSourceRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sources_proto_rawDescGZIP(), []int{7}
+	return file_skillreg_v1_sources_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *DeleteSourceRequest) GetNamespace() string {
@@ -889,7 +1029,7 @@ type SyncSourceRequest struct {
 
 func (x *SyncSourceRequest) Reset() {
 	*x = SyncSourceRequest{}
-	mi := &file_skillreg_v1_sources_proto_msgTypes[8]
+	mi := &file_skillreg_v1_sources_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -901,7 +1041,7 @@ func (x *SyncSourceRequest) String() string {
 func (*SyncSourceRequest) ProtoMessage() {}
 
 func (x *SyncSourceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sources_proto_msgTypes[8]
+	mi := &file_skillreg_v1_sources_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -914,7 +1054,7 @@ func (x *SyncSourceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyncSourceRequest.ProtoReflect.Descriptor instead.
 func (*SyncSourceRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sources_proto_rawDescGZIP(), []int{8}
+	return file_skillreg_v1_sources_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *SyncSourceRequest) GetNamespace() string {
@@ -952,7 +1092,7 @@ type ListSourcesRequest struct {
 
 func (x *ListSourcesRequest) Reset() {
 	*x = ListSourcesRequest{}
-	mi := &file_skillreg_v1_sources_proto_msgTypes[9]
+	mi := &file_skillreg_v1_sources_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -964,7 +1104,7 @@ func (x *ListSourcesRequest) String() string {
 func (*ListSourcesRequest) ProtoMessage() {}
 
 func (x *ListSourcesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sources_proto_msgTypes[9]
+	mi := &file_skillreg_v1_sources_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -977,7 +1117,7 @@ func (x *ListSourcesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSourcesRequest.ProtoReflect.Descriptor instead.
 func (*ListSourcesRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sources_proto_rawDescGZIP(), []int{9}
+	return file_skillreg_v1_sources_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ListSourcesRequest) GetNamespace() string {
@@ -1013,7 +1153,7 @@ type ListSourcesResponse struct {
 
 func (x *ListSourcesResponse) Reset() {
 	*x = ListSourcesResponse{}
-	mi := &file_skillreg_v1_sources_proto_msgTypes[10]
+	mi := &file_skillreg_v1_sources_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1025,7 +1165,7 @@ func (x *ListSourcesResponse) String() string {
 func (*ListSourcesResponse) ProtoMessage() {}
 
 func (x *ListSourcesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sources_proto_msgTypes[10]
+	mi := &file_skillreg_v1_sources_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1038,7 +1178,7 @@ func (x *ListSourcesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSourcesResponse.ProtoReflect.Descriptor instead.
 func (*ListSourcesResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sources_proto_rawDescGZIP(), []int{10}
+	return file_skillreg_v1_sources_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ListSourcesResponse) GetSources() []*Source {
@@ -1059,7 +1199,7 @@ var File_skillreg_v1_sources_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_sources_proto_rawDesc = "" +
 	"\n" +
-	"\x19skillreg/v1/sources.proto\x12\vskillreg.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18skillreg/v1/access.proto\"\xe1\b\n" +
+	"\x19skillreg/v1/sources.proto\x12\vskillreg.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18skillreg/v1/access.proto\"\xf7\b\n" +
 	"\x06Source\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x10\n" +
@@ -1091,7 +1231,8 @@ const file_skillreg_v1_sources_proto_rawDesc = "" +
 	"\n" +
 	"up_to_date\x18\x17 \x01(\bR\bupToDate\x127\n" +
 	"\x06counts\x18\x18 \x03(\v2\x1f.skillreg.v1.Source.CountsEntryR\x06counts\x12/\n" +
-	"\x06report\x18\x19 \x01(\v2\x17.skillreg.v1.SyncReportR\x06report\x1a:\n" +
+	"\x06report\x18\x19 \x01(\v2\x17.skillreg.v1.SyncReportR\x06report\x12\x14\n" +
+	"\x05carry\x18\x1a \x03(\tR\x05carry\x1a:\n" +
 	"\fRenamesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a9\n" +
@@ -1100,18 +1241,26 @@ const file_skillreg_v1_sources_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a9\n" +
 	"\vCountsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"n\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\xad\x01\n" +
 	"\n" +
 	"SyncReport\x120\n" +
 	"\x06skills\x18\x01 \x03(\v2\x18.skillreg.v1.SyncedSkillR\x06skills\x12\x14\n" +
 	"\x05notes\x18\x02 \x03(\tR\x05notes\x12\x18\n" +
-	"\aomitted\x18\x03 \x01(\x05R\aomitted\"\x83\x01\n" +
+	"\aomitted\x18\x03 \x01(\x05R\aomitted\x12=\n" +
+	"\routside_files\x18\x04 \x03(\v2\x18.skillreg.v1.OutsideFileR\foutsideFiles\"\x8c\x01\n" +
+	"\vOutsideFile\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x18\n" +
+	"\acarried\x18\x02 \x01(\bR\acarried\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\x12\x16\n" +
+	"\x06skills\x18\x04 \x03(\tR\x06skills\x12\x1f\n" +
+	"\vmore_skills\x18\x05 \x01(\x05R\n" +
+	"moreSkills\"\x83\x01\n" +
 	"\vSyncedSkill\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
 	"\aoutcome\x18\x03 \x01(\tR\aoutcome\x12\x1a\n" +
 	"\brevision\x18\x04 \x01(\x05R\brevision\x12\x16\n" +
-	"\x06reason\x18\x05 \x01(\tR\x06reason\"\xe5\x03\n" +
+	"\x06reason\x18\x05 \x01(\tR\x06reason\"\xa2\x04\n" +
 	"\x13CreateSourceRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
@@ -1124,13 +1273,15 @@ const file_skillreg_v1_sources_proto_rawDesc = "" +
 	"\x06labels\x18\t \x03(\v2,.skillreg.v1.CreateSourceRequest.LabelsEntryR\x06labels\x12\x14\n" +
 	"\x05every\x18\n" +
 	" \x01(\tR\x05every\x12\x14\n" +
-	"\x05token\x18\v \x01(\tR\x05token\x1a:\n" +
+	"\x05token\x18\v \x01(\tR\x05token\x12\x14\n" +
+	"\x05carry\x18\f \x03(\tR\x05carry\x12%\n" +
+	"\x0econfirm_public\x18\r \x01(\bR\rconfirmPublic\x1a:\n" +
 	"\fRenamesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe5\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb6\x04\n" +
 	"\x13UpdateSourceRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -1145,7 +1296,9 @@ const file_skillreg_v1_sources_proto_rawDesc = "" +
 	" \x01(\v2\x12.skillreg.v1.PairsR\x06labels\x12\x19\n" +
 	"\x05every\x18\v \x01(\tH\x03R\x05every\x88\x01\x01\x12\x19\n" +
 	"\x05token\x18\f \x01(\tH\x04R\x05token\x88\x01\x01\x12&\n" +
-	"\x0fnew_hook_secret\x18\r \x01(\bR\rnewHookSecretB\x06\n" +
+	"\x0fnew_hook_secret\x18\r \x01(\bR\rnewHookSecret\x12(\n" +
+	"\x05carry\x18\x0e \x01(\v2\x12.skillreg.v1.NamesR\x05carry\x12%\n" +
+	"\x0econfirm_public\x18\x0f \x01(\bR\rconfirmPublicB\x06\n" +
 	"\x04_urlB\x06\n" +
 	"\x04_refB\t\n" +
 	"\a_prefixB\b\n" +
@@ -1188,51 +1341,54 @@ func file_skillreg_v1_sources_proto_rawDescGZIP() []byte {
 	return file_skillreg_v1_sources_proto_rawDescData
 }
 
-var file_skillreg_v1_sources_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_skillreg_v1_sources_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_skillreg_v1_sources_proto_goTypes = []any{
 	(*Source)(nil),                // 0: skillreg.v1.Source
 	(*SyncReport)(nil),            // 1: skillreg.v1.SyncReport
-	(*SyncedSkill)(nil),           // 2: skillreg.v1.SyncedSkill
-	(*CreateSourceRequest)(nil),   // 3: skillreg.v1.CreateSourceRequest
-	(*UpdateSourceRequest)(nil),   // 4: skillreg.v1.UpdateSourceRequest
-	(*Pairs)(nil),                 // 5: skillreg.v1.Pairs
-	(*GetSourceRequest)(nil),      // 6: skillreg.v1.GetSourceRequest
-	(*DeleteSourceRequest)(nil),   // 7: skillreg.v1.DeleteSourceRequest
-	(*SyncSourceRequest)(nil),     // 8: skillreg.v1.SyncSourceRequest
-	(*ListSourcesRequest)(nil),    // 9: skillreg.v1.ListSourcesRequest
-	(*ListSourcesResponse)(nil),   // 10: skillreg.v1.ListSourcesResponse
-	nil,                           // 11: skillreg.v1.Source.RenamesEntry
-	nil,                           // 12: skillreg.v1.Source.LabelsEntry
-	nil,                           // 13: skillreg.v1.Source.CountsEntry
-	nil,                           // 14: skillreg.v1.CreateSourceRequest.RenamesEntry
-	nil,                           // 15: skillreg.v1.CreateSourceRequest.LabelsEntry
-	nil,                           // 16: skillreg.v1.Pairs.PairsEntry
-	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
-	(*Names)(nil),                 // 18: skillreg.v1.Names
+	(*OutsideFile)(nil),           // 2: skillreg.v1.OutsideFile
+	(*SyncedSkill)(nil),           // 3: skillreg.v1.SyncedSkill
+	(*CreateSourceRequest)(nil),   // 4: skillreg.v1.CreateSourceRequest
+	(*UpdateSourceRequest)(nil),   // 5: skillreg.v1.UpdateSourceRequest
+	(*Pairs)(nil),                 // 6: skillreg.v1.Pairs
+	(*GetSourceRequest)(nil),      // 7: skillreg.v1.GetSourceRequest
+	(*DeleteSourceRequest)(nil),   // 8: skillreg.v1.DeleteSourceRequest
+	(*SyncSourceRequest)(nil),     // 9: skillreg.v1.SyncSourceRequest
+	(*ListSourcesRequest)(nil),    // 10: skillreg.v1.ListSourcesRequest
+	(*ListSourcesResponse)(nil),   // 11: skillreg.v1.ListSourcesResponse
+	nil,                           // 12: skillreg.v1.Source.RenamesEntry
+	nil,                           // 13: skillreg.v1.Source.LabelsEntry
+	nil,                           // 14: skillreg.v1.Source.CountsEntry
+	nil,                           // 15: skillreg.v1.CreateSourceRequest.RenamesEntry
+	nil,                           // 16: skillreg.v1.CreateSourceRequest.LabelsEntry
+	nil,                           // 17: skillreg.v1.Pairs.PairsEntry
+	(*timestamppb.Timestamp)(nil), // 18: google.protobuf.Timestamp
+	(*Names)(nil),                 // 19: skillreg.v1.Names
 }
 var file_skillreg_v1_sources_proto_depIdxs = []int32{
-	11, // 0: skillreg.v1.Source.renames:type_name -> skillreg.v1.Source.RenamesEntry
-	12, // 1: skillreg.v1.Source.labels:type_name -> skillreg.v1.Source.LabelsEntry
-	17, // 2: skillreg.v1.Source.create_time:type_name -> google.protobuf.Timestamp
-	17, // 3: skillreg.v1.Source.last_attempt_time:type_name -> google.protobuf.Timestamp
-	17, // 4: skillreg.v1.Source.last_success_time:type_name -> google.protobuf.Timestamp
-	17, // 5: skillreg.v1.Source.next_sync_time:type_name -> google.protobuf.Timestamp
-	13, // 6: skillreg.v1.Source.counts:type_name -> skillreg.v1.Source.CountsEntry
+	12, // 0: skillreg.v1.Source.renames:type_name -> skillreg.v1.Source.RenamesEntry
+	13, // 1: skillreg.v1.Source.labels:type_name -> skillreg.v1.Source.LabelsEntry
+	18, // 2: skillreg.v1.Source.create_time:type_name -> google.protobuf.Timestamp
+	18, // 3: skillreg.v1.Source.last_attempt_time:type_name -> google.protobuf.Timestamp
+	18, // 4: skillreg.v1.Source.last_success_time:type_name -> google.protobuf.Timestamp
+	18, // 5: skillreg.v1.Source.next_sync_time:type_name -> google.protobuf.Timestamp
+	14, // 6: skillreg.v1.Source.counts:type_name -> skillreg.v1.Source.CountsEntry
 	1,  // 7: skillreg.v1.Source.report:type_name -> skillreg.v1.SyncReport
-	2,  // 8: skillreg.v1.SyncReport.skills:type_name -> skillreg.v1.SyncedSkill
-	14, // 9: skillreg.v1.CreateSourceRequest.renames:type_name -> skillreg.v1.CreateSourceRequest.RenamesEntry
-	15, // 10: skillreg.v1.CreateSourceRequest.labels:type_name -> skillreg.v1.CreateSourceRequest.LabelsEntry
-	18, // 11: skillreg.v1.UpdateSourceRequest.paths:type_name -> skillreg.v1.Names
-	18, // 12: skillreg.v1.UpdateSourceRequest.exclude:type_name -> skillreg.v1.Names
-	5,  // 13: skillreg.v1.UpdateSourceRequest.renames:type_name -> skillreg.v1.Pairs
-	5,  // 14: skillreg.v1.UpdateSourceRequest.labels:type_name -> skillreg.v1.Pairs
-	16, // 15: skillreg.v1.Pairs.pairs:type_name -> skillreg.v1.Pairs.PairsEntry
-	0,  // 16: skillreg.v1.ListSourcesResponse.sources:type_name -> skillreg.v1.Source
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	3,  // 8: skillreg.v1.SyncReport.skills:type_name -> skillreg.v1.SyncedSkill
+	2,  // 9: skillreg.v1.SyncReport.outside_files:type_name -> skillreg.v1.OutsideFile
+	15, // 10: skillreg.v1.CreateSourceRequest.renames:type_name -> skillreg.v1.CreateSourceRequest.RenamesEntry
+	16, // 11: skillreg.v1.CreateSourceRequest.labels:type_name -> skillreg.v1.CreateSourceRequest.LabelsEntry
+	19, // 12: skillreg.v1.UpdateSourceRequest.paths:type_name -> skillreg.v1.Names
+	19, // 13: skillreg.v1.UpdateSourceRequest.exclude:type_name -> skillreg.v1.Names
+	6,  // 14: skillreg.v1.UpdateSourceRequest.renames:type_name -> skillreg.v1.Pairs
+	6,  // 15: skillreg.v1.UpdateSourceRequest.labels:type_name -> skillreg.v1.Pairs
+	19, // 16: skillreg.v1.UpdateSourceRequest.carry:type_name -> skillreg.v1.Names
+	17, // 17: skillreg.v1.Pairs.pairs:type_name -> skillreg.v1.Pairs.PairsEntry
+	0,  // 18: skillreg.v1.ListSourcesResponse.sources:type_name -> skillreg.v1.Source
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_skillreg_v1_sources_proto_init() }
@@ -1241,14 +1397,14 @@ func file_skillreg_v1_sources_proto_init() {
 		return
 	}
 	file_skillreg_v1_access_proto_init()
-	file_skillreg_v1_sources_proto_msgTypes[4].OneofWrappers = []any{}
+	file_skillreg_v1_sources_proto_msgTypes[5].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_skillreg_v1_sources_proto_rawDesc), len(file_skillreg_v1_sources_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   17,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,0 +1,19 @@
+package cli
+
+import (
+	"testing"
+
+	rt "github.com/skillreg/skillreg/internal/registrytest"
+)
+
+func TestASourceWithATokenNeedsYesForAPublicNamespace(t *testing.T) {
+	t.Parallel()
+	repo := rt.NewRepository(t)
+	admin := adminOf(t, rt.New(t, rt.KeywordsOnly, rt.Allow(repo.URL)))
+	admin.stdin = "hunter2"
+	admin.exits(exitConflict, "source", "add", "a", repo.URL, "--git-token-file", "-").says("is public", "--yes")
+	admin.ok("source", "add", "a", repo.URL, "--git-token-file", "-", "--yes")
+	admin.ok("source", "add", "b", repo.URL)
+	admin.exits(exitConflict, "source", "edit", "b", "--git-token-file", "-").says("is public", "--yes")
+	admin.ok("source", "edit", "b", "--git-token-file", "-", "--yes").says("has a token: true")
+}

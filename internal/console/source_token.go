@@ -1,0 +1,57 @@
+package console
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+
+	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// A page that asks a question sends its form again in hidden fields. A source's token is
+// never shown, so it goes through that page encrypted, in the field sealedToken.
+
+// wantsPublicConfirmed reports whether saving a source was refused until its user confirms.
+func wantsPublicConfirmed(err error) bool {
+	e, ok := errors.AsType[*skill.Error](err)
+	return ok && e.Reason == skill.ReasonPublicNamespace
+}
+
+// askAboutPublic asks whether what a token reads may be published into a public namespace.
+func (r *request) askAboutPublic(back string) error {
+	token, err := r.sourceToken()
+	if err != nil {
+		return err
+	}
+	sealed := r.console.sealer.Seal(nil, nil, []byte(token), r.tokenBinding())
+	r.fields.Del("token")
+	r.fields.Set("sealedToken", base64.RawURLEncoding.EncodeToString(sealed))
+	return r.ask(question{
+		Title: "Publish a private repository’s skills?", Yes: "Publish them", Back: back,
+		Text: fmt.Sprintf("The namespace %s is public, and this source reads its repository with a token. "+
+			"People who may not read the repository could read its skills, and the files that they carry.", r.namespace()),
+	})
+}
+
+// sourceToken returns the token that the form was sent with, if any.
+func (r *request) sourceToken() (access.Secret, error) {
+	if r.field("sealedToken") == "" {
+		return access.Secret(r.field("token")), nil
+	}
+	lost := skill.Errorf(skill.ErrInvalid, "the token was given in another session, or for another URL")
+	sealed, err := base64.RawURLEncoding.DecodeString(r.field("sealedToken"))
+	if err != nil {
+		return "", lost
+	}
+	token, err := r.console.sealer.Open(nil, nil, sealed, r.tokenBinding())
+	if err != nil {
+		return "", lost
+	}
+	return access.Secret(token), nil
+}
+
+// tokenBinding ties a sealed token to one session, one form and one repository.
+func (r *request) tokenBinding() []byte {
+	return fmt.Appendf(nil, "source token %q %q %q", r.session.CSRF, r.Action(), r.field("url"))
+}

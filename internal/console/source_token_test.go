@@ -1,0 +1,38 @@
+package console_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	rt "github.com/skillreg/skillreg/internal/registrytest"
+)
+
+func TestASourceWithATokenAsksBeforeAPublicNamespace(t *testing.T) {
+	t.Parallel()
+	const token, sources = "hunter2-hunter2", "/ui/namespaces/default/sources"
+	repo := rt.NewRepository(t)
+	s := rt.New(t, rt.KeywordsOnly, rt.Allow(repo.URL))
+	repo.Commit(map[string]string{"skills/tea/SKILL.md": rt.SkillMD("tea", "../../docs/a.md ../../config/b.yaml"), "docs/a.md": "a", "config/b.yaml": "b"})
+	repo.Intercept.Store(new(func(_ http.ResponseWriter, r *http.Request) bool {
+		_, password, _ := r.BasicAuth()
+		return password != token
+	}))
+	v := signedIn(t, s, s.AdminToken)
+	form := []string{"name", "up", "url", repo.URL, "every", "0", "carry", "docs"}
+	asked := v.post(sources, append(form, "token", token)...).is(http.StatusOK, "is public", "Publish them").lacks(token)
+	v.get(sources + "/up").is(http.StatusNotFound)
+
+	answer := append(form, "confirmed", "yes", "sealedToken", asked.find(`name="sealedToken" value="([^"]+)"`))
+	other := signedIn(t, s, s.Token(t, "bob", "default", "maintainer"))
+	other.post(sources, answer...).is(http.StatusBadRequest, "Type the token again")
+	v.post(sources, answer...).is(http.StatusOK, "The source is saved")
+	rt.Eventually(t, "the sync", func() bool {
+		return !rt.Call(s.Client.GetSource(s.Admin(t), &pb.GetSourceRequest{Namespace: "default", Name: "up"})).OK(t).Syncing
+	})
+	shown := v.get(sources+"/up").is(http.StatusOK, "1 published", "docs/a.md tea Yes", "config/b.yaml tea No:", "--carry config/b.yaml")
+	if !strings.Contains(shown.html, ">docs</textarea>") {
+		t.Error("the form lacks the path to carry")
+	}
+}

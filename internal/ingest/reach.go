@@ -1,0 +1,107 @@
+package ingest
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// skillsFolder is the usual name of the folder that holds a repository's skills.
+const skillsFolder = "skills"
+
+// reach is the part of a repository from which a skill's package may take files, whether
+// its text mentions them or a link leads to them. A repository often holds more than
+// its skills, and whoever may read a package need not be allowed to read the rest.
+type reach struct {
+	folders []*node
+	// named are the operator's paths, from the repository's root. They are compared as
+	// written, so that a link in the repository cannot make one stand for another place.
+	named []string
+}
+
+// chosenFolder is a folder in which the operator asked for skills.
+type chosenFolder struct {
+	*node
+	// whole is set if the operator chose the whole repository.
+	whole bool
+}
+
+// reachOf returns the reach of a skill that lies at a place in a chosen folder: the
+// skill itself, its plugin, the folder that holds the skills, and the named paths.
+func (d *disk) reachOf(at *node, chosen chosenFolder, named []string) *reach {
+	r := &reach{folders: []*node{at}, named: named}
+	for _, dir := range []*node{d.pluginOf(at).root, d.holderOf(at, chosen.node)} {
+		// A marketplace can give a plugin any root, even one that does not hold the skill.
+		if dir != nil && at.within(dir) && (dir != d.root || chosen.whole) {
+			r.folders = append(r.folders, dir)
+		}
+	}
+	return r
+}
+
+// holderOf returns the folder that holds a skill and its siblings. That is the nearest
+// one called "skills" within the chosen folder, or else the skill's parent.
+func (d *disk) holderOf(at, chosen *node) *node {
+	for dir := at.parent; dir.within(chosen); dir = dir.parent {
+		// The name of a checkout says nothing about what its repository holds.
+		plainFolder := dir == d.root && d.local && !d.holds(dir, ".git")
+		if dir.name == skillsFolder || plainFolder && d.folderName(dir) == skillsFolder {
+			return dir
+		}
+	}
+	return at.parent
+}
+
+func (r *reach) holds(n *node) bool {
+	if slices.ContainsFunc(r.folders, n.within) {
+		return true
+	}
+	name := n.path()
+	return slices.ContainsFunc(r.named, func(named string) bool { return LiesIn(name, named) })
+}
+
+// reasonBeyondReach says why a file was not taken, and how to have it taken.
+func reasonBeyondReach(n *node) string {
+	return "it is beyond the folders that skills may take files from; if every reader may have it, add " + carryFlag(n)
+}
+
+var plainWord = regexp.MustCompile(`^[\pL\pN_./@+-]+$`)
+
+// carryFlag returns the flag that names n. It is quoted to be safe to paste into a shell.
+func carryFlag(n *node) string {
+	name := shown(n.path())
+	if !plainWord.MatchString(name) {
+		name = "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
+	}
+	return "--carry " + name
+}
+
+// cleanCarry checks the paths that an operator named for carrying, and returns them clean.
+func cleanCarry(given []string) ([]string, error) {
+	if err := checkChoices("paths to carry", given, maxCarryPaths); err != nil {
+		return nil, err
+	}
+	named := make([]string, len(given))
+	for i, name := range given {
+		named[i] = path.Clean(slashed(name))
+		if name == "" || absolute(named[i]) || LiesIn(named[i], "..") {
+			return nil, badChoice("cannot carry %.80q: give the path of a file or folder from the repository's root", name)
+		}
+	}
+	return named, nil
+}
+
+// unusedCarry describes the named paths that can allow nothing, which are usually mistyped.
+func (d *disk) unusedCarry(named []string) (notes []string) {
+	for _, name := range named {
+		switch n, err := d.lookUp(d.root, name); {
+		case err != nil:
+			notes = append(notes, fmt.Sprintf("the path to carry %s %v; such paths start at the repository's root", shown(name), err))
+		case n.path() != name:
+			notes = append(notes, fmt.Sprintf("the path to carry %s is behind a link, so it allows nothing; use %s", shown(name), carryFlag(n)))
+		}
+	}
+	return notes
+}
