@@ -72,6 +72,17 @@ func (v *Viewer) reach(ns *skill.Namespace, admit func(id int64) bool) []int64 {
 	return ids
 }
 
+// Reachable returns a namespace and those that it includes, as far as the viewer may read.
+func (v *Viewer) Reachable(ns *skill.Namespace) []int64 {
+	return v.reach(ns, func(id int64) bool { return v.Has(id, skill.Reader) })
+}
+
+// ReachableByAll returns a namespace and the included ones that every one of its readers
+// reaches, whatever other roles they have. Those are the public ones.
+func (v *Viewer) ReachableByAll(ns *skill.Namespace) []int64 {
+	return v.reach(ns, func(id int64) bool { return v.byID[id] != nil && v.byID[id].Public })
+}
+
 // Included returns a namespace and all that it includes. It checks no role.
 func (v *Viewer) Included(ns *skill.Namespace) []int64 {
 	return v.reach(ns, func(id int64) bool { return v.byID[id] != nil })

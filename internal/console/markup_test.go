@@ -72,6 +72,7 @@ func TestMarkupStaysText(t *testing.T) {
 	registrytest.Call(reg.Search(ctx, admin, registry.SearchRequest{Namespace: "default", Query: markup("missed")})).OK(t)
 	name := publish("one", "", false).Skill.Name
 	publish("twin", "", false)
+	s.Publish(t, "default", skill.Tidy(markup("replacement")), "Takes the place of another.", "text")
 	publish("one", markup("change"), true)
 	publish("one", "rejected", true)
 	at := func(n int) registry.Target {

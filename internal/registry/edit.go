@@ -71,7 +71,7 @@ func (r *Registry) CreateSkill(ctx context.Context, c access.Caller, t Target, e
 		}
 		ch.endProposal(ch.Principal)
 		ch.record("skill.create", 0)
-		return ch.edit(ctx, edit)
+		return r.editSettings(ctx, ch, edit)
 	})
 }
 
@@ -82,7 +82,7 @@ func (r *Registry) UpdateSkill(ctx context.Context, c access.Caller, t Target, e
 			return err
 		}
 		wasServed := ch.Skill.State.Served()
-		if err := ch.edit(ctx, edit); err != nil {
+		if err := r.editSettings(ctx, ch, edit); err != nil {
 			return err
 		}
 		if wasServed && (!ch.Skill.TargetState.Served() || ch.Skill.DefaultNumber == 0) {
@@ -90,6 +90,19 @@ func (r *Registry) UpdateSkill(ctx context.Context, c access.Caller, t Target, e
 		}
 		return nil
 	})
+}
+
+// editSettings applies a checked edit that may name a replacement. One that the skill
+// already has is not checked again, so that it never stands in the way of another edit.
+func (r *Registry) editSettings(ctx context.Context, ch *change, edit SkillEdit) error {
+	before := ch.Skill.Deprecation.Replacement
+	if err := ch.edit(ctx, edit); err != nil {
+		return err
+	}
+	if after := ch.Skill.Deprecation.Replacement; after == "" || after == before {
+		return nil
+	}
+	return r.checkNewReplacement(ctx, ch)
 }
 
 func (ch *change) checkChangeable() error {

@@ -3,6 +3,7 @@ package registry
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -61,9 +62,14 @@ func (r *Registry) ListRanked(ctx context.Context, c access.Caller, req ListRequ
 
 // rankedSkill is all that is kept of a match, since every skill may be one.
 type rankedSkill struct {
-	id, score int64
-	key       string
+	id, score  int64
+	key        string
+	deprecated bool
 }
+
+// ownPlace ends the key of a skill that stands where its own score puts it. A replacement takes
+// the key of the skill that it replaces, with digits in place of this, which sort just before it.
+const ownPlace = " ~"
 
 func (a rankedSkill) compare(b rankedSkill) int {
 	return cmp.Or(cmp.Compare(b.score, a.score), strings.Compare(a.key, b.key))
@@ -79,9 +85,11 @@ func (r *Registry) rankAll(ctx context.Context, v *access.Viewer, req ListReques
 		return nil, err
 	}
 	var ranking []rankedSkill
-	documents, err := index.WithWords(ctx, search.Filter{
+	filter := search.Filter{
 		Namespaces: query.Namespaces, Layered: query.Layered, States: query.States, Labels: query.Labels, ForModel: req.ForModel,
-	}, words)
+		Reach: replacementReach(v, req.Namespace),
+	}
+	documents, err := index.WithWords(ctx, filter, words)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +104,9 @@ func (r *Registry) rankAll(ctx context.Context, v *access.Viewer, req ListReques
 					continue
 				}
 				if points, matches := score(s); matches {
-					ranking = append(ranking, rankedSkill{id: s.ID, score: int64(points), key: s.Name + " " + s.Namespace})
+					ranking = append(ranking, rankedSkill{
+						id: s.ID, score: int64(points), key: s.Name + " " + s.Namespace + ownPlace, deprecated: s.State.HasDeprecation(),
+					})
 				}
 			}
 			return nil
@@ -106,7 +116,37 @@ func (r *Registry) rankAll(ctx context.Context, v *access.Viewer, req ListReques
 		}
 	}
 	slices.SortFunc(ranking, rankedSkill.compare)
+	putReplacementsFirst(ranking, index, filter)
 	return ranking, nil
+}
+
+// putReplacementsFirst moves each replacement in a sorted ranking up to just before the
+// skill that it replaces. It adds none, since those that are missing do not match.
+func putReplacementsFirst(ranking []rankedSkill, index *search.Index, filter search.Filter) {
+	var deprecated []int64
+	for _, s := range ranking {
+		if s.deprecated {
+			deprecated = append(deprecated, s.id)
+		}
+	}
+	replacements := index.Replacements(filter, deprecated)
+	if len(replacements) == 0 {
+		return
+	}
+	places := make(map[int64]int, len(ranking))
+	for i, s := range ranking {
+		places[s.id] = i
+	}
+	for id, chain := range replacements {
+		replaced := ranking[places[id]]
+		for i, replacement := range chain {
+			if place, matches := places[replacement]; matches && place > places[id] {
+				ranking[place].score = replaced.score
+				ranking[place].key = fmt.Sprintf("%s %09d", strings.TrimSuffix(replaced.key, ownPlace), len(chain)-i)
+			}
+		}
+	}
+	slices.SortFunc(ranking, rankedSkill.compare)
 }
 
 // DescribeHits reads in full the skills of a search's hits, in their order.

@@ -61,6 +61,7 @@ func TestStates(t *testing.T) {
 	rt.Call(tm.Client.DiffRevisions(tm.AsReader, diff)).Fails(t, codes.FailedPrecondition, "draft")
 	rt.Call(tm.Client.DiffRevisions(tm.AsPublisher, diff)).OK(t)
 
+	tm.Publish(t, "team", "minutes", "Takes minutes.", "text")
 	set("deprecated", &pb.Deprecation{Reason: "Too wordy.", Replacement: "minutes"}).OK(t)
 	got := rt.Call(tm.Client.LoadSkill(tm.AsReader, &pb.LoadSkillRequest{Namespace: "team", Ref: "notes", IfNoneMatch: before})).OK(t)
 	if got.GetInstructions() != "one" || got.GetDeprecation().GetReplacement() != "minutes" || got.GetDeprecation().GetReason() != "Too wordy." {

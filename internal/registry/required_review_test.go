@@ -81,6 +81,7 @@ func TestOnlyAMaintainerWritesToAgentsWithoutReview(t *testing.T) {
 			if reply := tm.HTTP(t, "POST", "/api/v1/namespaces/team/skills:publish", tm.AdminToken, `{`+sameFiles+`}`); reply.Status != 200 {
 				t.Fatal(reply.Body)
 			}
+			tm.Publish(t, "team", skill.Tidy(words), "Is there to be named as a replacement.", "text")
 			requireReview(t, tm)
 			write := func(role skill.Role) rt.Reply {
 				return tm.HTTP(t, tt.method, tt.path, tm.Token(t, string(role), "team", role), strings.ReplaceAll(tt.body, "$", words))

@@ -165,7 +165,7 @@ func ServedIn(sc access.Scope) search.Filter {
 // ranking checks a request, and puts it in the index's terms.
 func (req *SearchRequest) ranking(v *access.Viewer, sc access.Scope) (r search.Request, err error) {
 	r = search.Request{Text: req.Query, Filter: ServedIn(sc), MinScore: search.DefaultMinScore, Explain: req.Explain}
-	r.Filter.Labels, r.Filter.ForModel = req.Labels, req.ForModel
+	r.Filter.Labels, r.Filter.ForModel, r.Filter.Reach = req.Labels, req.ForModel, replacementReach(v, req.Namespace)
 	if r.Filter.States, err = checkStates(req.States); err != nil {
 		return r, err
 	}

@@ -75,7 +75,7 @@ func (ix *Index) IsExample(f Filter, text string) (found bool) {
 		for _, s := range v.segments {
 			for _, place := range s.examples.byKey[key] {
 				owner := s.examples.list[place].owner
-				found = found || owner != nil && v.admits(owner)
+				found = found || owner != nil && v.admitsExamples(owner)
 			}
 		}
 	})

@@ -39,6 +39,9 @@ func (c *candidate) explain(q *query) []Signal {
 		total += max(p, 0)
 	}
 	var signals []Signal
+	if c.replaces != "" {
+		signals = append(signals, Signal{Name: "replaces", Terms: []string{c.replaces}})
+	}
 	for i, p := range points {
 		if p != 0 {
 			terms := matched[i][:min(len(matched[i]), maxExplainedTerms)]

@@ -21,6 +21,9 @@ type Filter struct {
 	// Draft, if set, is searched as though it had been published, in place of any
 	// skill of its name.
 	Draft *Draft
+	// Reach, if set, returns the namespaces in which a skill of that namespace looks for its
+	// replacement, in order of precedence. Otherwise it looks in Namespaces.
+	Reach func(namespaceID int64) []int64
 }
 
 // view is a filter applied to the index. It is good until the index changes, for one
@@ -32,8 +35,17 @@ type view struct {
 	index    *Index
 	// offered says, for each skill of a shared name that has been asked about, whether it is admitted.
 	offered map[*entry]bool
+	// copies holds those of them that are turned away only because an identical skill is offered.
+	copies map[*entry]identicalCopy
 	totals
 	examples int
+}
+
+// identicalCopy describes a skill that has the name and the files of one in an earlier namespace.
+type identicalCopy struct {
+	of *entry
+	// taught is true if it has an example request that no earlier copy has.
+	taught bool
 }
 
 func (ix *Index) view(f Filter) *view {
@@ -86,6 +98,19 @@ func (v *view) admits(e *entry) bool {
 	return v.offered[e]
 }
 
+// admitsExamples is admits for the example requests of a skill. A namespace teaches its own copy
+// of a skill, so a copy that is turned away can still be found by requests that only it has.
+// The pager then keeps the best of the copies.
+func (v *view) admitsExamples(e *entry) bool { return v.admits(e) || v.copies[e].taught }
+
+// offeredCopy returns the identical skill that is offered in e's place, or else e.
+func (v *view) offeredCopy(e *entry) *entry {
+	if !v.admits(e) && v.copies[e].of != nil {
+		return v.copies[e].of
+	}
+	return e
+}
+
 // settle decides on all the skills of one name at once, so that the work follows their
 // number, and not that of the namespaces.
 func (v *view) settle(name string) {
@@ -97,14 +122,29 @@ func (v *view) settle(name string) {
 	}
 	slices.SortStableFunc(namesakes, func(a, b *entry) int { return v.order[a.segment] - v.order[b.segment] })
 	if v.offered == nil {
-		v.offered = map[*entry]bool{}
+		v.offered, v.copies = map[*entry]bool{}, map[*entry]identicalCopy{}
 	}
-	digests := map[string]bool{}
+	type lesson struct{ digest, request string }
+	first, known := map[string]*entry{}, map[lesson]bool{}
 	for _, e := range namesakes {
-		offered := (!v.Layered || e.segment == namesakes[0].segment) && !digests[e.Digest] && v.matches(e)
-		if v.offered[e] = offered; offered && e.Digest != "" {
-			digests[e.Digest] = true
+		fits := (!v.Layered || e.segment == namesakes[0].segment) && v.matches(e)
+		v.offered[e] = fits && first[e.Digest] == nil
+		if !fits || e.Digest == "" {
+			continue
 		}
+		if v.offered[e] {
+			first[e.Digest] = e
+			continue
+		}
+		c := identicalCopy{of: first[e.Digest]}
+		if !slices.Equal(e.Examples, c.of.Examples) { // Most copies have only the package's examples.
+			for _, request := range e.Examples {
+				if l := (lesson{e.Digest, request}); !known[l] && !slices.Contains(c.of.Examples, request) {
+					known[l], c.taught = true, true
+				}
+			}
+		}
+		v.copies[e] = c
 	}
 }
 

@@ -29,12 +29,12 @@ func (p *pager) take(candidates []*candidate) bool {
 			if !p.wantsNearest() {
 				return true
 			}
-			if !p.renamedCopy(c) && !r.Local[c.Name] {
+			if !p.repeatedCopy(c) && !r.Local[c.Name] {
 				p.Nearest = append(p.Nearest, p.hit(c))
 			}
 			continue
 		}
-		if p.renamedCopy(c) {
+		if p.repeatedCopy(c) {
 			continue
 		}
 		onPage := p.passed >= r.Offset && len(p.Hits) < r.Limit
@@ -68,9 +68,9 @@ func (p *pager) hit(c *candidate) Hit {
 	return hit
 }
 
-// renamedCopy reports whether a better hit from another namespace has the same
-// files. Copies under one name never get this far.
-func (p *pager) renamedCopy(c *candidate) bool {
+// repeatedCopy reports whether a better hit from another namespace has the same
+// files. A copy under the same name gets this far only if an example of its own found it.
+func (p *pager) repeatedCopy(c *candidate) bool {
 	source, met := p.sources[c.Digest]
 	if !met && c.Digest != "" {
 		p.sources[c.Digest] = c.NamespaceID

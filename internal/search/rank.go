@@ -45,6 +45,8 @@ type candidate struct {
 	phrases    []phraseMatch
 	// taught is true if the query is one of its examples, and that is to count.
 	taught bool
+	// replaces names the deprecated skill whose place it has taken, if any.
+	replaces string
 	// points are the signals times their weights, and total is their sum.
 	signals, points [signalCount]float64
 	total           float64

@@ -73,6 +73,16 @@ type admission func(*view) func(*entry) bool
 
 func admitAll(v *view) func(*entry) bool { return v.admits }
 
+func (a admission) and(also func(*entry) bool) admission {
+	return func(v *view) func(*entry) bool {
+		accepts := a(v)
+		return func(e *entry) bool { return also(e) && accepts(e) }
+	}
+}
+
+// admissions say which skills a tier may find by their own text, and which by their example requests.
+type admissions struct{ skills, examples admission }
+
 // Search returns a page of the best skills. It fails only if r.Vectors does.
 func (ix *Index) Search(ctx context.Context, r Request) (Page, error) {
 	q := parseQuery(r.Text)
@@ -82,20 +92,22 @@ func (ix *Index) Search(ctx context.Context, r Request) (Page, error) {
 		in.do(func(v *view) { found = q.respell(v) })
 		return found
 	})
-	admit := admitAll
+	admit := admissions{skills: admitAll, examples: func(v *view) func(*entry) bool { return v.admitsExamples }}
 	for _, t := range tiers {
 		candidates, exhausted, err := in.candidates(ctx, &r, q, admit, t, respelt)
 		if err != nil {
 			return Page{}, err
+		}
+		if slices.ContainsFunc(candidates, func(c *candidate) bool { return c.State.HasDeprecation() }) {
+			in.do(func(v *view) { candidates = v.replacementsFirst(candidates, &r, p.ranked) })
 		}
 		if done := p.take(candidates); done || exhausted {
 			break
 		}
 		// Local names stay in the first tier, to be reported, but must not use
 		// up the second.
-		admit = func(v *view) func(*entry) bool {
-			return func(e *entry) bool { return !p.ranked[e.ID] && !r.Local[e.Name] && v.admits(e) }
-		}
+		fresh := func(e *entry) bool { return !p.ranked[e.ID] && !r.Local[e.Name] }
+		admit = admissions{skills: admit.skills.and(fresh), examples: admit.examples.and(fresh)}
 	}
 	return p.Page, nil
 }
@@ -111,7 +123,7 @@ type picks struct {
 	resemblances map[int64]resemblance
 }
 
-func (in *reading) byWords(r *Request, q *query, admit admission, t tier, respelt func() []*entry) picks {
+func (in *reading) byWords(r *Request, q *query, admit admissions, t tier, respelt func() []*entry) picks {
 	p := picks{resemblances: map[int64]resemblance{}}
 	if r.Mode == VectorsOnly {
 		return p
@@ -119,20 +131,20 @@ func (in *reading) byWords(r *Request, q *query, admit admission, t tier, respel
 	split := respelt()
 	in.do(func(v *view) {
 		q.measure(v)
-		accepts := admit(v)
+		accepts := admit.skills(v)
 		for _, e := range slices.Concat(v.byKeywords(q, accepts, t.keywords), v.named(q), split) {
 			if accepts(e) {
 				p.ids = append(p.ids, e.ID)
 			}
 		}
-		maps.Copy(p.resemblances, v.byExamples(q, r, accepts))
+		maps.Copy(p.resemblances, v.byExamples(q, r, admit.examples(v)))
 	})
 	return p
 }
 
 // candidates gathers and ranks one tier, and reports whether the rankers ran
 // out. The lock is not held while vectors are compared, so skills go by ID.
-func (in *reading) candidates(ctx context.Context, r *Request, q *query, admit admission, t tier, respelt func() []*entry) (candidates []*candidate, exhausted bool, err error) {
+func (in *reading) candidates(ctx context.Context, r *Request, q *query, admit admissions, t tier, respelt func() []*entry) (candidates []*candidate, exhausted bool, err error) {
 	var (
 		picked          picks
 		near            []Neighbor
@@ -143,13 +155,13 @@ func (in *reading) candidates(ctx context.Context, r *Request, q *query, admit a
 	in.do(func(v *view) { overlap = r.Vectors != nil && v.live >= largeFrom })
 	if overlap {
 		probing.Go(func() (err error) {
-			nearest, _, err = in.index.reading(in.filter).compare(ctx, r, q, admit, t.vectors, nil)
+			nearest, _, err = in.index.reading(in.filter).compare(ctx, r, q, admit.skills, t.vectors, nil)
 			return err
 		})
 	}
 	picked = in.byWords(r, q, admit, t, respelt)
 	if r.Vectors != nil {
-		near, err = in.nearExamples(ctx, r, admit)
+		near, err = in.nearExamples(ctx, r, admit.examples)
 	}
 	if err = cmp.Or(probing.Wait(), err); err != nil {
 		return nil, false, err
@@ -163,7 +175,7 @@ func (in *reading) candidates(ctx context.Context, r *Request, q *query, admit a
 	if overlap {
 		others, _, err = r.Vectors.Scan(ctx, ids, len(ids), nil)
 	} else if r.Vectors != nil {
-		nearest, others, err = in.compare(ctx, r, q, admit, t.vectors, ids)
+		nearest, others, err = in.compare(ctx, r, q, admit.skills, t.vectors, ids)
 	}
 	if err != nil {
 		return nil, false, err
@@ -180,7 +192,7 @@ func (in *reading) candidates(ctx context.Context, r *Request, q *query, admit a
 	slices.Sort(ids)
 	in.do(func(v *view) {
 		for _, id := range slices.Compact(ids) {
-			if e := v.entry(id); e != nil && v.admits(e) {
+			if e := v.entry(id); e != nil && v.admitsExamples(e) {
 				c := &candidate{entry: e, example: picked.resemblances[id]}
 				c.similarity, c.hasVector = similarities[id]
 				candidates = append(candidates, c)

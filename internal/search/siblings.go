@@ -15,32 +15,38 @@ func (d *Document) ownName() string { return cmp.Or(skill.Tidy(d.RevisionDisplay
 // each of some names, or nil. "plugin:name" means that plugin's skill. A bare name
 // means a skill of the same repository, and best of the same plugin.
 func (ix *Index) Meant(f Filter, from skill.Origin, names ...string) []*Document {
-	meant, repository := make([]*Document, len(names)), skill.RepositoryKey(from.Repository)
+	meant := make([]*Document, len(names))
 	ix.read(f, func(v *view) {
 		for i, name := range names {
-			plugin, own, qualified := strings.Cut(name, ":")
-			if !qualified {
-				plugin, own = from.Plugin, name
-			}
-			var fit []*Document
-			for _, s := range v.segments {
-				for _, e := range append([]*entry{s.byName[own]}, s.renamed[own]...) {
-					if e == nil || !v.admits(e) {
-						continue
-					}
-					if d := e.document(); qualified && d.Plugin == plugin || !qualified && d.Repository == repository {
-						fit = append(fit, d)
-					}
-				}
-			}
-			if len(fit) > 0 {
-				meant[i] = slices.MinFunc(fit, func(a, b *Document) int {
-					return cmp.Or(trueFirst(a.Plugin == plugin, b.Plugin == plugin), trueFirst(a.Repository == repository, b.Repository == repository),
-						cmp.Compare(v.order[v.entry(a.ID).segment], v.order[v.entry(b.ID).segment]),
-						trueFirst(a.State == skill.Active, b.State == skill.Active), strings.Compare(a.Name, b.Name))
-				})
-			}
+			meant[i] = v.meant(from, name)
 		}
 	})
 	return meant
+}
+
+func (v *view) meant(from skill.Origin, name string) *Document {
+	repository := skill.RepositoryKey(from.Repository)
+	plugin, own, qualified := strings.Cut(name, ":")
+	if !qualified {
+		plugin, own = from.Plugin, name
+	}
+	var fit []*Document
+	for _, s := range v.segments {
+		for _, e := range append([]*entry{s.byName[own]}, s.renamed[own]...) {
+			if e == nil || !v.admits(e) {
+				continue
+			}
+			if d := e.document(); qualified && d.Plugin == plugin || !qualified && d.Repository == repository {
+				fit = append(fit, d)
+			}
+		}
+	}
+	if len(fit) == 0 {
+		return nil
+	}
+	return slices.MinFunc(fit, func(a, b *Document) int {
+		return cmp.Or(trueFirst(a.Plugin == plugin, b.Plugin == plugin), trueFirst(a.Repository == repository, b.Repository == repository),
+			cmp.Compare(v.order[v.entry(a.ID).segment], v.order[v.entry(b.ID).segment]),
+			trueFirst(a.State == skill.Active, b.State == skill.Active), strings.Compare(a.Name, b.Name))
+	})
 }

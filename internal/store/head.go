@@ -27,6 +27,9 @@ const earlierStamps = 16384
 // accessLock is the advisory lock that changes to access take turns on.
 const accessLock = migrationLock + 1
 
+// replacementLock is the advisory lock that writes which name a skill's replacement take turns on.
+const replacementLock = migrationLock + 100
+
 const headColumns = `catalog_seq, catalog_stamp, access_stamp, (date_part('epoch', pg_postmaster_start_time()) * 1000)::bigint`
 
 // Head reads the head.
@@ -64,6 +67,12 @@ func (q *Queries) Secret(ctx context.Context) ([]byte, error) {
 // until the transaction ends. It holds off no change to a skill.
 func (q *Queries) LockAccess(ctx context.Context) error {
 	return q.exec(ctx, `SELECT pg_advisory_xact_lock($1)`, int64(accessLock))
+}
+
+// LockReplacements holds off other writes that name a replacement until the transaction ends, so
+// that two cannot close a loop between them. It is taken after the skill's name.
+func (q *Queries) LockReplacements(ctx context.Context) error {
+	return q.exec(ctx, `SELECT pg_advisory_xact_lock($1)`, int64(replacementLock))
 }
 
 // AdvanceAccess counts a change to access, which may be to tokens only. That

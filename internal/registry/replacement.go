@@ -1,0 +1,111 @@
+package registry
+
+import (
+	"context"
+	"slices"
+
+	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+// maxReplacementChain bounds how many replacements in a row are followed in the search for a loop.
+const maxReplacementChain = 32
+
+// replacementReach returns the [search.Filter.Reach] for a scope. A search of all namespaces has no
+// order of precedence, so there a replacement means what it means in the deprecated skill's namespace.
+func replacementReach(v *access.Viewer, scope string) func(int64) []int64 {
+	if scope != skill.AllNamespaces {
+		return nil
+	}
+	return func(id int64) []int64 { return v.Reachable(v.Namespace(id)) }
+}
+
+func errReplacement(format string, args ...any) error {
+	return skill.InField("replacement", skill.Errorf(skill.ErrPrecondition, format, args...).Because("BAD_REPLACEMENT"))
+}
+
+// checkNewReplacement refuses the replacement that the change's skill has just been given,
+// unless everyone who may read that skill could load the replacement by the same words.
+func (r *Registry) checkNewReplacement(ctx context.Context, ch *change) error {
+	text := ch.Skill.Deprecation.Replacement
+	ref, err := skill.ParseRef(text)
+	if err != nil {
+		return skill.InField("replacement", err)
+	}
+	if err := ch.q.LockReplacements(ctx); err != nil {
+		return err
+	}
+	m, err := r.findReplacement(ctx, ch, ch.ReachableByAll(ch.ns), ref)
+	if err != nil {
+		return err
+	}
+	switch {
+	case m == nil:
+		return r.explainMissingReplacement(ctx, ch, ref)
+	case m.Skill.ID == ch.Skill.ID:
+		return errReplacement("skill %q cannot be replaced by itself", ch.Skill.Name)
+	case !m.Skill.TargetState.Served():
+		return errReplacement("readers could not load the replacement %q: it is %s", text, m.Skill.TargetState)
+	case m.Revision == nil || m.Revision.PurgedAt != nil || m.Revision.Status != skill.Available && m.Revision.Status != skill.Yanked:
+		return errReplacement("readers could not load the replacement %q: it means no revision that is served", text)
+	}
+	return r.checkNoLoop(ctx, ch, m.Skill)
+}
+
+// findReplacement returns what a ref means to a reader of some namespaces, or nil.
+func (r *Registry) findReplacement(ctx context.Context, ch *change, namespaces []int64, ref skill.Ref) (*store.Match, error) {
+	ref, err := r.unqualified(ctx, access.Scope{Root: ch.ns, IDs: namespaces}, ref)
+	if err != nil {
+		return nil, err
+	}
+	matches, err := ch.q.Resolve(ctx, namespaces, ref, false)
+	if err != nil {
+		return nil, err
+	}
+	matches = slices.DeleteFunc(matches, func(m store.Match) bool { return m.Skill.Proposed() })
+	if len(matches) == 0 {
+		return nil, nil
+	}
+	return new(slices.MinFunc(matches, func(a, b store.Match) int {
+		return slices.Index(namespaces, a.Skill.NamespaceID) - slices.Index(namespaces, b.Skill.NamespaceID)
+	})), nil
+}
+
+// explainMissingReplacement tells of a skill in another namespace only if the caller may read it.
+func (r *Registry) explainMissingReplacement(ctx context.Context, ch *change, ref skill.Ref) error {
+	m, err := r.findReplacement(ctx, ch, ch.Reachable(ch.ns), ref)
+	if err != nil {
+		return err
+	}
+	if m == nil {
+		return errReplacement("readers could not load the replacement: namespace %q has no released skill %q, and includes none",
+			ch.ns.Name, ref.Name)
+	}
+	where, holder := "in the private namespace", ch.Namespace(m.Skill.NamespaceID)
+	if holder.Public {
+		where = "included only through a private namespace, from"
+	}
+	return errReplacement("some readers of %q could not load the replacement %q: it is %s %q", ch.ns.Name, ref.Name, where, holder.Name)
+}
+
+// checkNoLoop follows the replacements from next on, and fails if they lead back to the change's skill.
+func (r *Registry) checkNoLoop(ctx context.Context, ch *change, next *skill.Skill) error {
+	text := ch.Skill.Deprecation.Replacement
+	for range maxReplacementChain {
+		ref, unparsed := skill.ParseRef(next.Deprecation.Replacement)
+		if unparsed != nil {
+			return nil //nolint:nilerr // This skill names no replacement, so the chain ends here.
+		}
+		m, err := r.findReplacement(ctx, ch, ch.ReachableByAll(ch.Namespace(next.NamespaceID)), ref)
+		if err != nil || m == nil {
+			return err
+		}
+		if m.Skill.ID == ch.Skill.ID {
+			return errReplacement("the replacement %q is deprecated too, and its own replacement leads back to %q", text, ch.Skill.Name)
+		}
+		next = m.Skill
+	}
+	return errReplacement("the replacement %q starts a chain of more than %d replacements; name a skill that is not deprecated",
+		text, maxReplacementChain)
+}
