@@ -80,10 +80,11 @@ func readSubject(filter *AuditFilter) (err error) {
 }
 
 // hideUnreadableIncludes keeps an event from naming a private namespace that
-// someone with more access included.
+// someone with more access included. An empty value means that the includes were
+// cleared, so it never leaves one in place of a list.
 func (v *Viewer) hideUnreadableIncludes(details map[string]string) {
-	if names, logged := details[includesDetail]; logged && !v.admin {
+	if names := details[includesDetail]; names != "" && !v.admin {
 		readable := slices.DeleteFunc(strings.Fields(names), func(name string) bool { return v.role(v.byName[name]) == "" })
-		details[includesDetail] = strings.Join(readable, " ")
+		details[includesDetail] = cmp.Or(strings.Join(readable, " "), "(none that you may read)")
 	}
 }

@@ -132,7 +132,7 @@ func (v *Viewer) editNamespace(ns *skill.Namespace, edit NamespaceEdit) ([]strin
 	settings := func() []string {
 		return []string{
 			"description", ns.Description, "public", strconv.FormatBool(ns.Public), "requireReview", strconv.FormatBool(ns.RequireReview),
-			includesDetail, strings.Join(v.describeNamespace(ns).Included, " "), "holdRules", strings.Join(ns.HoldRules, " "),
+			includesDetail, v.allIncludes(ns), "holdRules", strings.Join(ns.HoldRules, " "),
 			"allowedLicenses", strings.Join(ns.AllowedLicenses, ", "), "recordAccess", strconv.FormatBool(ns.RecordAccess),
 		}
 	}
@@ -174,6 +174,18 @@ func (v *Viewer) editNamespace(ns *skill.Namespace, edit NamespaceEdit) ([]strin
 	return ChangedDetails(before, settings()), skill.CheckText("description", ns.Description, skill.MaxLongText)
 }
 
+// allIncludes names a namespace's includes for the audit log, even those that the viewer may
+// not read. Each reader of the log is shown only the ones that they may read.
+func (v *Viewer) allIncludes(ns *skill.Namespace) string {
+	var names []string
+	for _, id := range ns.Includes {
+		if included := v.byID[id]; included != nil {
+			names = append(names, included.Name)
+		}
+	}
+	return strings.Join(names, " ")
+}
+
 // setIncludes replaces the includes that the viewer can see, and keeps the others
 // in their places, since the order settles name clashes.
 func (v *Viewer) setIncludes(ns *skill.Namespace, names []string) error {
@@ -200,21 +212,6 @@ func (v *Viewer) setIncludes(ns *skill.Namespace, names []string) error {
 	}
 	ns.Includes = ids
 	return nil
-}
-
-// DeleteNamespace removes a namespace that holds no skill, live or restorable.
-func (a *Service) DeleteNamespace(ctx context.Context, c Caller, name string) error {
-	return a.change(ctx, c, needsRole(name, skill.Admin), func(v *Viewer, q *store.Queries) ([]skill.AuditEvent, error) {
-		ns := v.byName[name]
-		if name == skill.DefaultNamespace {
-			return nil, skill.Errorf(skill.ErrPrecondition, "namespace %q cannot be deleted, though it can be made private", name)
-		}
-		err := q.DeleteNamespace(ctx, ns.ID)
-		if errors.Is(err, store.ErrReferenced) {
-			err = skill.Errorf(skill.ErrPrecondition, "namespace %q holds skills, or deleted ones that can still be restored", name)
-		}
-		return []skill.AuditEvent{v.AuditEvent("namespace.delete", ns)}, err
-	})
 }
 
 // ListOrigins lists, in order of name, the namespaces whose skills the caller

@@ -39,6 +39,23 @@ func (q *Queries) SaveNamespace(ctx context.Context, n *skill.Namespace) (*skill
 		n.ID, n.Description, n.Public, n.RequireReview, list(n.Includes), list(n.HoldRules), list(n.AllowedLicenses), n.RecordAccess)
 }
 
+// NamespaceContents are things that belong to a namespace and are not in the access snapshot.
+type NamespaceContents struct {
+	// Skills is true if it has any, even deleted ones.
+	Skills bool
+	// Sources are names, and Webhooks are IDs.
+	Sources, Webhooks []string
+}
+
+// NamespaceContents returns what a namespace holds. Live and deleted skills each have an index of their own.
+func (q *Queries) NamespaceContents(ctx context.Context, id int64) (NamespaceContents, error) {
+	return one(ctx, q, pgx.RowToStructByPos[NamespaceContents], `SELECT
+		EXISTS (SELECT FROM skills WHERE namespace_id = $1 AND deleted_at IS NULL)
+			OR EXISTS (SELECT FROM skills WHERE namespace_id = $1 AND deleted_at IS NOT NULL),
+		ARRAY(SELECT name FROM git_sources WHERE namespace_id = $1 ORDER BY name),
+		ARRAY(SELECT id FROM webhook_endpoints WHERE namespace_id = $1 ORDER BY id)`, id)
+}
+
 // DeleteNamespace removes a namespace, or fails with [ErrReferenced] if it
 // holds a skill, even a deleted one.
 func (q *Queries) DeleteNamespace(ctx context.Context, id int64) error {
