@@ -13,7 +13,7 @@ func (a *app) namespaceCommand() *cobra.Command {
 	show := a.namedNamespace("show", "Describe a namespace", func(cmd *cobra.Command, name string) error {
 		return call(a, cmd, api.GetNamespace, &pb.GetNamespaceRequest{Namespace: name}, a.showNamespace)
 	})
-	remove := a.namedNamespace("delete", "Delete a namespace that holds no skills", func(cmd *cobra.Command, name string) error {
+	remove := a.namedNamespace("delete", "Delete a namespace that has no skills, sets, sources or webhooks", func(cmd *cobra.Command, name string) error {
 		return call(a, cmd, api.DeleteNamespace, &pb.DeleteNamespaceRequest{Namespace: name}, func(*emptypb.Empty) {
 			a.linef("Deleted the namespace %s.", name)
 		})
@@ -58,6 +58,7 @@ func (a *app) namespaceCreateCommand() *cobra.Command {
 
 func (a *app) namespaceEditCommand() *cobra.Command {
 	given, request := &pb.CreateNamespaceRequest{}, &pb.UpdateNamespaceRequest{}
+	var asks func() bool
 	cmd := a.namedNamespace("edit", "Change a namespace's settings", func(cmd *cobra.Command, name string) error {
 		request.Namespace, request.Description = name, ifSet(cmd, "description", given.Description)
 		request.Public, request.RequireReview = ifSet(cmd, "public", given.Public), ifSet(cmd, "require-review", given.RequireReview)
@@ -71,8 +72,14 @@ func (a *app) namespaceEditCommand() *cobra.Command {
 		if cmd.Flags().Changed("allow-license") {
 			request.AllowedLicenses = &pb.Names{Names: given.AllowedLicenses}
 		}
+		if request.RecordAccess != nil && !*request.RecordAccess && asks() {
+			if err := a.askBeforeErasingAccessRecord(cmd.Context(), request); err != nil {
+				return err
+			}
+		}
 		return call(a, cmd, api.UpdateNamespace, request, a.showNamespace)
 	})
+	asks = a.askFlag(cmd, "with --record-access=false, erase the record without asking")
 	cmd.Example = "  skillctl namespace edit default --public=false\n  skillctl namespace edit payments --include company --require-review"
 	namespaceFlags(cmd, given)
 	cmd.MarkFlagsOneRequired("description", "public", "require-review", "include", "hold", "allow-license", "record-access")

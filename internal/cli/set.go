@@ -61,10 +61,16 @@ func setWriteFlags(cmd *cobra.Command, etag, message *string, dryRun *bool) {
 
 func (a *app) setPutCommand() *cobra.Command {
 	request, rule, follow := &pb.PutSetRequest{}, &pb.SetRule{}, false
+	var asks func() bool
 	cmd := a.namedSet("put NAME [REF...]", "Make a set, or replace its members", cobra.MinimumNArgs(1), func(cmd *cobra.Command, set skill.Scope, refs []string) error {
 		request.Namespace, request.Name, request.Follow, rule.Refs = set.Namespace, refTo(set), ifSet(cmd, "follow", follow), refs
 		if len(refs)+len(rule.Labels)+len(rule.Sources)+len(rule.Plugins) > 0 || rule.All {
 			request.Rule = rule
+		}
+		if !request.ValidateOnly && asks() {
+			if err := a.askBeforeRemovingMembers(cmd.Context(), request); err != nil {
+				return err
+			}
 		}
 		return call(a, cmd, api.PutSet, request, a.setOutcome(&request.ValidateOnly))
 	})
@@ -76,6 +82,7 @@ func (a *app) setPutCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&rule.All, "all", false, "every active skill, those of included namespaces too")
 	cmd.Flags().BoolVar(&follow, "follow", false, "make a new version whenever these come to mean other revisions")
 	cmd.Flags().BoolVar(&request.Refresh, "refresh", false, "choose the members again as they were chosen before")
+	asks = a.askFlag(cmd, "remove members without asking")
 	setWriteFlags(cmd, &request.Etag, &request.Message, &request.ValidateOnly)
 	return cmd
 }
@@ -212,10 +219,17 @@ func (a *app) setHistoryCommand() *cobra.Command {
 
 func (a *app) setDeleteCommand() *cobra.Command {
 	request := &pb.DeleteSetRequest{}
+	var asks func() bool
 	cmd := a.namedSet("delete NAME", "Remove a set with all its versions; its skills stay", cobra.ExactArgs(1), func(cmd *cobra.Command, set skill.Scope, _ []string) error {
 		request.Namespace, request.Name = set.Namespace, refTo(set)
+		if asks() {
+			if err := a.askBeforeDeletingSet(cmd.Context(), request); err != nil {
+				return err
+			}
+		}
 		return call(a, cmd, api.DeleteSet, request, func(*emptypb.Empty) { a.linef("Deleted the set %s.", set) })
 	})
+	asks = a.askFlag(cmd, "delete it without asking")
 	etagFlag(cmd, &request.Etag)
 	return cmd
 }

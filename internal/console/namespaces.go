@@ -91,6 +91,18 @@ func (c *console) updateNamespace(r *request) error {
 	edit.Includes = ifEdited(r, "includes", func(text string) []string { return strings.Fields(strings.ReplaceAll(text, ",", " ")) })
 	edit.HoldRules = ifEdited(r, "hold", strings.Fields)
 	edit.AllowedLicenses = ifEdited(r, "licenses", func(text string) []string { return skill.RequestLines(strings.ReplaceAll(text, ",", "\n")) })
+	if edit.RecordAccess != nil && !*edit.RecordAccess && !r.confirmed() {
+		current, err := c.Access.GetNamespace(r.ctx, r.caller, r.http.PathValue("namespace"))
+		if err != nil {
+			return err
+		}
+		if current.RecordAccess && current.Role.Covers(skill.Maintainer) {
+			return r.ask(question{
+				Title: "Stop recording access?", Yes: "Erase the record and save", Back: namespaceURL(current.Name),
+				Text: "The record of who has loaded or installed this namespace's skills is erased, and cannot be brought back.",
+			})
+		}
+	}
 	ns, err := c.Access.UpdateNamespace(r.ctx, r.caller, r.http.PathValue("namespace"), r.field("etag"), edit)
 	if err != nil {
 		return err

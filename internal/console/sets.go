@@ -94,13 +94,7 @@ func (r *request) changeSet(name, verb string, change func(sets.Target) (sets.Ou
 	if err != nil {
 		return err
 	}
-	var summary strings.Builder
-	for _, c := range planned.Changes {
-		if fmt.Fprintln(&summary, c.Name); c.To != nil {
-			fmt.Fprintln(&summary, c.To.Pin)
-		}
-	}
-	seen := skill.HashBytes([]byte(summary.String()))
+	seen := planned.Plan()
 	if r.field("seen") != seen || r.Conflict != nil {
 		again := r.field("seen") != "" && r.Conflict == nil
 		r.fields.Set("seen", seen)
@@ -111,7 +105,7 @@ func (r *request) changeSet(name, verb string, change func(sets.Target) (sets.Ou
 			Again bool
 		}{planned, verb, again})
 	}
-	t.ValidateOnly = false
+	t.ValidateOnly, t.Plan = false, seen
 	done, err := change(t)
 	if err != nil {
 		return err

@@ -34,6 +34,9 @@ type Target struct {
 	Message string
 	// ValidateOnly reports what would change, and stores nothing.
 	ValidateOnly bool
+	// Plan, if set, comes from an earlier dry run. The write is refused if it would now change the
+	// members in any other way, as it can without a change to the set when skills have changed.
+	Plan string
 }
 
 // Absent is the ETag of a set that does not exist.
@@ -48,6 +51,21 @@ type Outcome struct {
 	Changes  []Change
 	Warnings []skill.Warning
 }
+
+// Plan returns a fingerprint of the outcome's changes, for [Target.Plan].
+func (o Outcome) Plan() string {
+	var summary bytes.Buffer
+	for _, c := range o.Changes {
+		fmt.Fprintf(&summary, "%q\n", c.Name)
+		if c.To != nil {
+			fmt.Fprintf(&summary, "%#v\n", c.To.Pin)
+		}
+	}
+	return skill.HashBytes(summary.Bytes())
+}
+
+var errOtherPlan = skill.Errorf(skill.ErrStale, "the set or its skills have changed since the preview, so this would now do something else; "+
+	"nothing was changed").Because("PLAN_CHANGED")
 
 // plan is what a set is to become.
 type plan struct {
@@ -130,6 +148,9 @@ func (sv *Service) attempt(ctx context.Context, c access.Caller, t Target, decid
 	outcome := Outcome{
 		Set: &Set{Set: d.set, Namespace: d.ns.Name}, Created: len(changes) > 0 || rule != nil,
 		Changes: compare(readable(d.Viewer, d.members), readable(d.Viewer, p.members)), Warnings: d.warnings(p),
+	}
+	if t.Plan != "" && t.Plan != outcome.Plan() {
+		return Outcome{}, errOtherPlan
 	}
 	if !t.ValidateOnly && (outcome.Created || p.follow != d.set.Follow) {
 		err := sv.config.Access.ConfigureAs(ctx, c.Counted(), t.Namespace, skill.Publisher,

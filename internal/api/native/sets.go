@@ -56,7 +56,10 @@ func setOutcome(o sets.Outcome, err error) (*pb.SetOutcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &pb.SetOutcome{Set: setMessage(o.Set), Created: o.Created, Changes: each(o.Changes, changeMessage), Warnings: each(o.Warnings, warningMessage)}, nil
+	return &pb.SetOutcome{
+		Set: setMessage(o.Set), Created: o.Created, Changes: each(o.Changes, changeMessage), Warnings: each(o.Warnings, warningMessage),
+		Plan: o.Plan(),
+	}, nil
 }
 
 func (s *server) PutSet(ctx context.Context, req *pb.PutSetRequest) (*pb.SetOutcome, error) {
@@ -66,7 +69,9 @@ func (s *server) PutSet(ctx context.Context, req *pb.PutSetRequest) (*pb.SetOutc
 	} else if r != nil {
 		return nil, skill.Errorf(skill.ErrInvalid, "a refresh uses the rule that the set has, so it takes no members")
 	}
-	return setOutcome(s.Sets.Put(ctx, edge.Caller(ctx), setTarget(req), rule, req.Follow))
+	target := setTarget(req)
+	target.Plan = req.GetPlan()
+	return setOutcome(s.Sets.Put(ctx, edge.Caller(ctx), target, rule, req.Follow))
 }
 
 func (s *server) PromoteSet(ctx context.Context, req *pb.PromoteSetRequest) (*pb.SetOutcome, error) {

@@ -345,6 +345,7 @@ func (x *SetMember) GetDefaultRevision() int32 {
 
 // How a set's members are chosen. A skill is a member if any field names it. All
 // fields but refs take the default revisions of active skills, and give way to refs.
+// They also keep a member that has been deprecated, unless its source removed it.
 type SetRule struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Each "name", "name@3" or "name@tag".
@@ -518,7 +519,10 @@ type PutSetRequest struct {
 	// What to record with the version.
 	Message string `protobuf:"bytes,7,opt,name=message,proto3" json:"message,omitempty"`
 	// Report what would change, and store nothing.
-	ValidateOnly  bool `protobuf:"varint,8,opt,name=validate_only,json=validateOnly,proto3" json:"validate_only,omitempty"`
+	ValidateOnly bool `protobuf:"varint,8,opt,name=validate_only,json=validateOnly,proto3" json:"validate_only,omitempty"`
+	// The plan of an earlier dry run. If it is set, the request is refused when it would
+	// now change the members in any other way.
+	Plan          string `protobuf:"bytes,9,opt,name=plan,proto3" json:"plan,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -607,6 +611,13 @@ func (x *PutSetRequest) GetValidateOnly() bool {
 		return x.ValidateOnly
 	}
 	return false
+}
+
+func (x *PutSetRequest) GetPlan() string {
+	if x != nil {
+		return x.Plan
+	}
+	return ""
 }
 
 type PromoteSetRequest struct {
@@ -800,7 +811,9 @@ type SetOutcome struct {
 	// What differs from the version before.
 	Changes []*SetChange `protobuf:"bytes,3,rep,name=changes,proto3" json:"changes,omitempty"`
 	// Such as members that are left out.
-	Warnings      []*Warning `protobuf:"bytes,4,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	Warnings []*Warning `protobuf:"bytes,4,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// A fingerprint of the changes. Send a dry run's with PutSet to make only those changes.
+	Plan          string `protobuf:"bytes,5,opt,name=plan,proto3" json:"plan,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -861,6 +874,13 @@ func (x *SetOutcome) GetWarnings() []*Warning {
 		return x.Warnings
 	}
 	return nil
+}
+
+func (x *SetOutcome) GetPlan() string {
+	if x != nil {
+		return x.Plan
+	}
+	return ""
 }
 
 type GetSetRequest struct {
@@ -1370,7 +1390,7 @@ const file_skillreg_v1_sets_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06change\x18\x02 \x01(\tR\x06change\x12*\n" +
 	"\x04from\x18\x03 \x01(\v2\x16.skillreg.v1.SetMemberR\x04from\x12&\n" +
-	"\x02to\x18\x04 \x01(\v2\x16.skillreg.v1.SetMemberR\x02to\"\x80\x02\n" +
+	"\x02to\x18\x04 \x01(\v2\x16.skillreg.v1.SetMemberR\x02to\"\x94\x02\n" +
 	"\rPutSetRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12(\n" +
@@ -1379,7 +1399,8 @@ const file_skillreg_v1_sets_proto_rawDesc = "" +
 	"\x06follow\x18\x05 \x01(\bH\x00R\x06follow\x88\x01\x01\x12\x12\n" +
 	"\x04etag\x18\x06 \x01(\tR\x04etag\x12\x18\n" +
 	"\amessage\x18\a \x01(\tR\amessage\x12#\n" +
-	"\rvalidate_only\x18\b \x01(\bR\fvalidateOnlyB\t\n" +
+	"\rvalidate_only\x18\b \x01(\bR\fvalidateOnly\x12\x12\n" +
+	"\x04plan\x18\t \x01(\tR\x04planB\t\n" +
 	"\a_follow\"\xac\x01\n" +
 	"\x11PromoteSetRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
@@ -1394,13 +1415,14 @@ const file_skillreg_v1_sets_proto_rawDesc = "" +
 	"\aversion\x18\x03 \x01(\x05R\aversion\x12\x12\n" +
 	"\x04etag\x18\x04 \x01(\tR\x04etag\x12\x18\n" +
 	"\amessage\x18\x05 \x01(\tR\amessage\x12#\n" +
-	"\rvalidate_only\x18\x06 \x01(\bR\fvalidateOnly\"\xae\x01\n" +
+	"\rvalidate_only\x18\x06 \x01(\bR\fvalidateOnly\"\xc2\x01\n" +
 	"\n" +
 	"SetOutcome\x12\"\n" +
 	"\x03set\x18\x01 \x01(\v2\x10.skillreg.v1.SetR\x03set\x12\x18\n" +
 	"\acreated\x18\x02 \x01(\bR\acreated\x120\n" +
 	"\achanges\x18\x03 \x03(\v2\x16.skillreg.v1.SetChangeR\achanges\x120\n" +
-	"\bwarnings\x18\x04 \x03(\v2\x14.skillreg.v1.WarningR\bwarnings\"A\n" +
+	"\bwarnings\x18\x04 \x03(\v2\x14.skillreg.v1.WarningR\bwarnings\x12\x12\n" +
+	"\x04plan\x18\x05 \x01(\tR\x04plan\"A\n" +
 	"\rGetSetRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\"X\n" +

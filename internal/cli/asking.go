@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+)
+
+// These functions ask a person before a command loses something. Each looks first at what the
+// request would do, and then ties the request to what it saw, so that nothing else can be done.
+
+// askFlag adds --yes to a command. The function that it returns reports whether to ask, which
+// is never so for a script that has no terminal.
+func (a *app) askFlag(cmd *cobra.Command, usage string) (asks func() bool) {
+	yes := cmd.Flags().BoolP("yes", "y", false, usage)
+	return func() bool { return !*yes && isTerminal(a.stdin) }
+}
+
+func (a *app) askBeforeRemovingMembers(ctx context.Context, request *pb.PutSetRequest) error {
+	c, err := a.connect()
+	if err != nil {
+		return err
+	}
+	dryRun := proto.CloneOf(request)
+	dryRun.ValidateOnly = true
+	preview, err := c.API().PutSet(ctx, dryRun)
+	if err != nil {
+		return err
+	}
+	request.Plan = preview.Plan
+	removed := slices.DeleteFunc(preview.Changes, func(change *pb.SetChange) bool { return change.To != nil })
+	if len(removed) == 0 {
+		return nil
+	}
+	request.Etag = preview.Set.GetEtag()
+	a.notef("This replaces the set's members, so these would leave it:")
+	for _, change := range removed {
+		a.notef("  %s@%d", change.Name, change.From.GetRevision())
+	}
+	return a.confirm(fmt.Sprintf("remove %s from %s", counted(len(removed), "member"), preview.Set.GetScope()))
+}
+
+func (a *app) askBeforeDeletingSet(ctx context.Context, request *pb.DeleteSetRequest) error {
+	c, err := a.connect()
+	if err != nil {
+		return err
+	}
+	set, err := c.API().GetSet(ctx, &pb.GetSetRequest{Namespace: request.Namespace, Name: request.Name})
+	if err != nil {
+		return err
+	}
+	request.Etag = cmp.Or(request.Etag, set.Etag)
+	a.notef("%s is at version %d, with %s. Whatever reads through it will stop working, and its versions cannot be brought back.",
+		set.Scope, set.CurrentVersion, counted(len(set.Members), "member"))
+	return a.confirm("delete the set " + set.Scope)
+}
+
+func (a *app) askBeforeErasingAccessRecord(ctx context.Context, request *pb.UpdateNamespaceRequest) error {
+	c, err := a.connect()
+	if err != nil {
+		return err
+	}
+	namespace, err := c.API().GetNamespace(ctx, &pb.GetNamespaceRequest{Namespace: request.Namespace})
+	if err != nil {
+		return err
+	}
+	request.Etag = cmp.Or(request.Etag, namespace.Etag)
+	if !namespace.RecordAccess {
+		return nil
+	}
+	return a.confirm("erase the record of who has loaded or installed the skills of " + namespace.Name)
+}
