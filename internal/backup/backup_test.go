@@ -127,7 +127,7 @@ func TestExportAndSweepBesideLivePublishes(t *testing.T) {
 				// The writers share a file, which the purges then leave without a reference.
 				shared := skill.File{Path: "references/shared.md", Content: fmt.Append(nil, "shared ", min(i, 1))}
 				name := fmt.Sprint("skill-", writer)
-				published, err := s.Client.PublishSkill(s.Admin(t), rt.Inline("default", name, "A skill.", fmt.Sprint("text ", i), shared))
+				published, err := s.Client.PublishSkill(s.Admin(t), rt.Inline("default", name, "A skill.", fmt.Sprint(name, " text ", i), shared))
 				if err == nil && i > 0 {
 					_, err = s.Client.PurgeRevision(s.Admin(t), &pb.PurgeRevisionRequest{
 						Namespace: "default", Name: name, Revision: fmt.Sprint(published.GetRevision().GetNumber()),

@@ -97,11 +97,14 @@ func TestWithdrawalsSayWhatAgentsGet(t *testing.T) {
 	admin.ok("publish", good)
 	admin.ok("publish", skillFolder(t, "settle", "Bad."))
 	admin.ok("publish", good).says("get revision 1.")
-	admin.ok("yank", "settle@1").says("get revision 2.", "had been held at revision 1")
-	admin.ok("quarantine", "settle@2").says("get nothing").omits("held at")
+	admin.ok("yank", "settle@1").says("get nothing")
+	admin.ok("rollback", "settle@2")
+	admin.ok("quarantine", "settle@2").says("get nothing").omits("a later one")
 	admin.ok("info", "settle").says("not served: revision 2 is quarantined").omits("draft")
 	admin.ok("restore", "settle@1").says("get revision 1.")
 	admin.ok("audit", "--skill", "default/settle@2").says("revision.quarantine").omits("revision.yank")
+	admin.ok("restore", "settle@2").says("get revision 1.")
+	admin.ok("yank", "settle@1").says("get revision 2.", "it is a later one")
 }
 
 func TestAccessCommands(t *testing.T) {

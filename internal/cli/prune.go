@@ -41,7 +41,10 @@ func pruneSources(ctx context.Context, registry api, from source, found *ingest.
 		return nil
 	}
 	for _, name := range report.Sources {
-		reply, err := registry.PruneSkills(ctx, &pb.PruneSkillsRequest{ImportSource: name, Keep: keep, KeepPaths: unread, Lease: lease, ValidateOnly: report.DryRun})
+		reply, err := registry.PruneSkills(ctx, &pb.PruneSkillsRequest{
+			ImportSource: name, Keep: keep, KeepPaths: unread, Lease: lease, Commit: from.commit,
+			ValidateOnly: report.DryRun,
+		})
 		if err != nil {
 			return err
 		}
@@ -51,7 +54,7 @@ func pruneSources(ctx context.Context, registry api, from source, found *ingest.
 		if err != nil {
 			return err
 		}
-		for _, name := range stale.Deprecated {
+		for _, name := range slices.Concat(stale.Deprecated, stale.Waiting) {
 			if _, kept := slices.BinarySearch(keep, name); kept {
 				report.Kept = append(report.Kept, name)
 			}

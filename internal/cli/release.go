@@ -104,7 +104,7 @@ func (a *app) yankCommand() *cobra.Command {
 }
 
 func (a *app) quarantineCommand() *cobra.Command {
-	return a.statusCommand("quarantine", "Stop serving a revision, even to pins", string(skill.Quarantined))
+	return a.statusCommand("quarantine", "Stop serving a revision's files in this namespace, even to pins", string(skill.Quarantined))
 }
 
 func (a *app) restoreCommand() *cobra.Command {
@@ -144,8 +144,21 @@ func release[Request proto.Message](a *app, cmd *cobra.Command, rpc method[Reque
 		} else if err != nil && status.Code(err) != codes.NotFound {
 			a.notef("Could not ask what agents now get: %v", err)
 		}
-		a.remark(slices.DeleteFunc(r.Warnings, func(w *pb.Warning) bool { return w.Code != skill.CodeDefaultAdvanced }), nil)
+		a.showConsequences(r)
 	})
+}
+
+// showConsequences prints the warnings that are about a write, and not about the revision's package.
+func (a *app) showConsequences(r *pb.Revision) {
+	a.remark(slices.DeleteFunc(slices.Clone(r.Warnings), func(w *pb.Warning) bool { return !skill.IsConsequence(w.Code) }), nil)
+}
+
+// warningOf returns the first of a revision's warnings with that code, or nil.
+func warningOf(r *pb.Revision, code string) *pb.Warning {
+	if i := slices.IndexFunc(r.Warnings, func(w *pb.Warning) bool { return w.Code == code }); i >= 0 {
+		return r.Warnings[i]
+	}
+	return nil
 }
 
 func served(s *pb.Skill) string {
@@ -153,20 +166,3 @@ func served(s *pb.Skill) string {
 }
 
 func (a *app) showStatus(r *pb.Revision) { a.linef("%s is %s.", refOf(r), r.Status) }
-
-func (a *app) purgeCommand() *cobra.Command {
-	request := &pb.PurgeRevisionRequest{}
-	cmd := a.skillCommand("purge NAME@NUMBER --yes", "Erase a revision's files for good, as after a leaked secret", cobra.ExactArgs(1))
-	cmd.Flags().StringVar(&request.Reason, "reason", "", "why, for the record")
-	sure := cmd.Flags().Bool("yes", false, "confirm it, since it cannot be undone")
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if request.Name, request.Revision, err = splitPinned(args[0]); err != nil {
-			return err
-		}
-		if !*sure {
-			return usagef("a purge cannot be undone; add --yes to erase %s", args[0])
-		}
-		return release(a, cmd, api.PurgeRevision, request, func(r *pb.Revision) { a.linef("Erased the files of %s.", refOf(r)) })
-	}
-	return cmd
-}

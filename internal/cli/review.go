@@ -21,13 +21,14 @@ import (
 func (a *app) reviewCommand() *cobra.Command {
 	reject := a.decisionCommand("reject", "Turn a pending revision down")
 	require(reject, "comment")
-	return group("review", "Approve or reject the revisions that wait for review",
+	return group("review", "Approve or reject the revisions, removals and restores that wait for review",
 		a.reviewListCommand(), a.reviewShowCommand(), a.decisionCommand("approve", "Make a pending revision the default"), reject)
 }
 
 func queueFlags(cmd *cobra.Command, filter *pb.ListReviewsRequest) {
 	cmd.Flags().StringVar(&filter.Source, "source", "", "the revisions that the source of this `name` brought")
 	cmd.Flags().StringVar(&filter.Commit, "commit", "", "the revisions from the commit that starts with these `digits`")
+	cmd.Flags().StringVar(&filter.Author, "author", "", "the revisions that this `principal` proposed")
 	cmd.Flags().StringVar(&filter.Finding, "finding", "", "the revisions with a finding of this `rule`, or any, or none")
 }
 
@@ -44,17 +45,29 @@ func (a *app) reviewListCommand() *cobra.Command {
 
 func (a *app) showQueue(revisions []*pb.Revision) {
 	table(a, "REVISION AUTHOR COMMIT CREATED FINDINGS NEW REASON", revisions, func(r *pb.Revision) []any {
+		author, commit, created, reason := r.Author, r.Origin.GetCommit(), r.CreateTime, r.StatusReason
+		if change := r.WaitingChange; change != nil {
+			author, commit, created, reason = change.Author, change.Commit, change.CreateTime, change.Kind
+		}
 		return []any{
-			a.qualified(r.Namespace, refOf(r)), r.Author, fmt.Sprintf("%.12s", r.Origin.GetCommit()), when(r.CreateTime), len(r.Findings),
-			brief(novelties(r.NewCapabilities)), brief(r.StatusReason),
+			a.qualified(r.Namespace, refOf(r)), author, fmt.Sprintf("%.12s", commit), when(created), len(r.Findings),
+			brief(novelties(r.NewCapabilities)), brief(reason),
 		}
 	})
 	for _, r := range revisions {
+		a.showWaitingChange(r)
 		for _, w := range r.Warnings {
 			if skill.ChangesWhatIsServed(w.Code) {
 				a.linef("%s: %s", refOf(r), w.Message)
 			}
 		}
+	}
+}
+
+// showWaitingChange says what approving a revision's removal or restore would do, if one waits.
+func (a *app) showWaitingChange(r *pb.Revision) {
+	if change := r.WaitingChange; change != nil {
+		a.linef("%s: %s", refOf(r), skill.RequestKind(change.Kind).Describe())
 	}
 }
 
@@ -91,7 +104,10 @@ func (a *app) reviewShowCommand() *cobra.Command {
 				a.showTrial(trial)
 			}
 			a.write("\n")
-			a.showDiff(diff)
+			a.showWaitingChange(revision)
+			if revision.WaitingChange.GetKind() != string(skill.Removal) {
+				a.showDiff(diff)
+			}
 		})
 	}
 	return cmd
@@ -100,21 +116,28 @@ func (a *app) reviewShowCommand() *cobra.Command {
 func (a *app) decisionCommand(decision, short string) *cobra.Command {
 	request, filter, yes := &pb.ReviewRevisionRequest{Decision: decision}, &pb.ListReviewsRequest{}, false
 	cmd := a.skillCommand(decision+" [NAME@NUMBER]", short, cobra.MaximumNArgs(1))
-	cmd.Long = short + ".\n\nWith --source or --commit it lists that batch, and decides exactly the revisions\nlisted, but for those that a finding holds."
+	cmd.Long = short + ".\n\nWith --source, --commit or --author it lists that batch, and decides exactly what is\n" +
+		"listed. A revision that a finding holds can be rejected so, but must be approved by itself."
 	cmd.Flags().StringVarP(&request.Comment, "comment", "m", "", "what to tell the author")
 	queueFlags(cmd, filter)
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "decide a batch without asking")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		switch batch := filter.Source+filter.Commit != ""; {
+		switch batch := filter.Source+filter.Commit+filter.Author != ""; {
 		case batch && len(args) == 0:
 			return a.decideBatch(cmd.Context(), filter, request, yes)
 		case batch || filter.Finding != "" || len(args) == 0:
-			return usagef("name either one revision, or a batch by --source or --commit")
+			return usagef("name either one revision, or a batch by --source, --commit or --author")
 		}
 		if request.Name, request.Revision, err = splitPinned(args[0]); err != nil {
 			return err
 		}
-		return release(a, cmd, api.ReviewRevision, request, a.showStatus)
+		return release(a, cmd, api.ReviewRevision, request, func(r *pb.Revision) {
+			if w := warningOf(r, skill.CodeChangeDecided); w != nil {
+				a.linef("%s: %s.", refOf(r), w.Message)
+			} else {
+				a.showStatus(r)
+			}
+		})
 	}
 	return cmd
 }
@@ -146,9 +169,10 @@ func (a *app) decideBatch(ctx context.Context, filter *pb.ListReviewsRequest, ve
 	}
 	all := &pb.ReviewRevisionsResponse{}
 	for revisions := range slices.Chunk(shown.Revisions, batchSize) {
-		request := &pb.ReviewRevisionsRequest{Decision: verdict.Decision, Comment: verdict.Comment}
+		request := &pb.ReviewRevisionsRequest{Decision: verdict.Decision, Comment: verdict.Comment, Kinds: map[string]string{}}
 		for _, r := range revisions {
 			request.Refs = append(request.Refs, refOf(r))
+			request.Kinds[refOf(r)] = cmp.Or(r.WaitingChange.GetKind(), skill.RevisionReview)
 		}
 		reply, err := c.API().ReviewRevisions(ctx, request)
 		if err != nil {

@@ -3,10 +3,9 @@ package console
 import (
 	"fmt"
 	"net/url"
-	"regexp"
-	"strings"
 
 	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/text"
 )
 
 // recipe is how one kind of agent gets a skill.
@@ -48,32 +47,23 @@ func recipes(origin, namespace string, ref skill.Ref, private bool) []recipe {
 	}
 	all := []recipe{
 		{"Claude Code", "Connects the whole namespace over MCP. The agent then finds this skill by itself when a task calls for it.",
-			fmt.Sprintf("claude mcp add --transport http skillreg %s%s", shellWord(mcp), mcpHeader)},
+			fmt.Sprintf("claude mcp add --transport http skillreg %s%s", text.ShellWord(mcp), mcpHeader)},
 		{"Codex", "Connects the whole namespace over MCP.",
-			fmt.Sprintf("codex mcp add skillreg --url %s%s", shellWord(mcp), codexToken)},
+			fmt.Sprintf("codex mcp add skillreg --url %s%s", text.ShellWord(mcp), codexToken)},
 		{"Other MCP clients", "For the file in which your client lists its servers.",
 			fmt.Sprintf(mcpSettings, mcp, mcpHeaders)},
 		{"Agents that read a folder", "Installs this skill where coding agents look for skills.",
-			fmt.Sprintf("skillctl install %s --namespace %s --url %s", shellWord(ref.String()), namespace, shellWord(origin))},
+			fmt.Sprintf("skillctl install %s --namespace %s --url %s", text.ShellWord(ref.String()), namespace, text.ShellWord(origin))},
 		{"ADK for Python", "Give the toolset to an agent. It reads a token from SKILLREG_TOKEN.",
 			fmt.Sprintf("import os\nimport skillreg\n\nregistry = skillreg.Registry(url=%q, namespace=%q, token=os.getenv(\"SKILLREG_TOKEN\"))\nskills = skillreg.Toolset(registry=registry)", origin, namespace)},
 		{"ADK for Go", "Give the toolset to an agent. It reads a token from SKILLREG_TOKEN.",
 			fmt.Sprintf("registry, err := client.New(client.Config{URL: %q, Namespace: %q, Token: os.Getenv(\"SKILLREG_TOKEN\")})\nskills, err := adk.NewToolset(adk.Config{Client: registry})", origin, namespace)},
 		{"HTTP", "Returns the instructions and the list of files as JSON.",
-			fmt.Sprintf("curl%s %s", header, shellWord(origin+"/api/v1/namespaces/"+namespace+"/skills/"+path+":load"))},
+			fmt.Sprintf("curl%s %s", header, text.ShellWord(origin+"/api/v1/namespaces/"+namespace+"/skills/"+path+":load"))},
 	}
 	if private || !skill.PortableName(ref.Name) { // The installer below sends no token, and takes only ASCII names.
 		return all
 	}
 	return append([]recipe{{"The skills installer", "Installs this skill for Claude Code, Codex, Cursor and other coding agents. It needs only Node.js.",
-		"DISABLE_TELEMETRY=1 npx skills add " + shellWord(origin+"/n/"+namespace+"/"+path)}}, all...)
-}
-
-var plainWord = regexp.MustCompile(`^[\pL\pN@%:/._-]+$`)
-
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+		"DISABLE_TELEMETRY=1 npx skills add " + text.ShellWord(origin+"/n/"+namespace+"/"+path)}}, all...)
 }

@@ -14,9 +14,9 @@ import (
 
 func (c *console) reviewsPage(r *request) error {
 	namespace := cmp.Or(r.Query("namespace"), skill.AllNamespaces)
-	filter := registry.ReviewFilter{Source: r.Query("source"), Commit: r.Query("commit"), Finding: r.Query("finding")}
-	// A batch is what one page shows of one namespace's source or commit.
-	batched, size := namespace != skill.AllNamespaces && filter.Source+filter.Commit != "", 0
+	filter := registry.ReviewFilter{Source: r.Query("source"), Commit: r.Query("commit"), Finding: r.Query("finding"), Author: r.Query("author")}
+	// A batch is what one page shows of one namespace's source, commit or author.
+	batched, size := namespace != skill.AllNamespaces && filter.Source+filter.Commit+filter.Author != "", 0
 	if batched {
 		size = registry.MaxBatch
 	}
@@ -28,23 +28,31 @@ func (c *console) reviewsPage(r *request) error {
 		return err
 	}
 	var batch []registry.SkillRevision
+	approvable := 0
 	if batched {
 		ns, err := c.Access.GetNamespace(r.ctx, r.caller, namespace)
 		if err != nil {
 			return err
 		}
 		for _, item := range pending.Items {
-			if rev := item.Revision; ns.Role.Covers(skill.Maintainer) && len(rev.HeldBy) == 0 && rev.ReviewableBy(r.User.Principal) {
+			if rev := item.Revision; ns.Role.Covers(skill.Maintainer) && rev.ReviewableBy(r.User.Principal) {
 				batch = append(batch, item)
+				if len(rev.HeldBy) == 0 {
+					approvable++
+				}
 			}
 		}
 	}
 	return r.render("reviews", "Reviews", struct {
 		Pending, Batch []registry.SkillRevision
+		Approvable     int
 		Findings       []string
 		Filtered       bool
 		Pager          pager
-	}{pending.Items, batch, registry.FindingFilters(), filter != registry.ReviewFilter{} || r.Query("namespace") != "", r.pager("/ui/reviews", pending.Next)})
+	}{
+		pending.Items, batch, approvable, registry.FindingFilters(),
+		filter != registry.ReviewFilter{} || r.Query("namespace") != "", r.pager("/ui/reviews", pending.Next),
+	})
 }
 
 func (c *console) decidedPage(r *request) error {
@@ -67,25 +75,47 @@ func (r *request) verdict() (approve bool, done string, err error) {
 	return verdict == "approve", done, err
 }
 
-func (c *console) reviewBatch(r *request) error {
-	approve, done, err := r.verdict()
-	refs, seen := make([]skill.Ref, len(r.fields["ref"])), map[string]int{}
-	for i := 0; i < len(refs) && err == nil; i++ {
-		// Each is a revision, then the default that it was compared with.
-		ref, compared, guarded := strings.Cut(r.fields["ref"][i], " ")
-		if refs[i], err = skill.ParseRef(ref); err == nil && guarded {
-			seen[refs[i].Name], err = wholeNumber("the default", compared)
+// batchOf reads a batch's items. Each is a ref, the default revision that it was compared
+// with, and the kind of review that it was listed for.
+func batchOf(items []string) (registry.Batch, error) {
+	batch := registry.Batch{Kinds: map[skill.Ref]string{}, Defaults: map[string]int{}}
+	for _, item := range items {
+		written, shown, guarded := strings.Cut(item, " ")
+		ref, err := skill.ParseRef(written)
+		if err != nil {
+			return batch, err
+		}
+		batch.Refs = append(batch.Refs, ref)
+		if guarded {
+			compared, kind, _ := strings.Cut(shown, " ")
+			batch.Kinds[ref] = kind
+			if batch.Defaults[ref.Name], err = wholeNumber("the default", compared); err != nil {
+				return batch, err
+			}
 		}
 	}
+	return batch, nil
+}
+
+func (c *console) reviewBatch(r *request) error {
+	approve, done, err := r.verdict()
 	if err != nil {
 		return err
 	}
-	results, err := c.Registry.ReviewBatch(r.ctx, r.caller, r.Query("namespace"), refs, seen, approve, r.field("comment"))
+	items := r.fields["ref"]
+	if !approve {
+		items = slices.Concat(items, r.fields["held"])
+	}
+	batch, err := batchOf(items)
+	if err != nil {
+		return err
+	}
+	results, err := c.Registry.ReviewBatch(r.ctx, r.caller, r.Query("namespace"), batch, approve, r.field("comment"))
 	if err != nil {
 		return err
 	}
 	skipped := slices.DeleteFunc(results, func(d registry.Decided) bool { return d.Skipped == "" })
-	notice := fmt.Sprintf("You %s %s.", done, count(len(refs)-len(skipped), "revision"))
+	notice := fmt.Sprintf("You %s %s.", done, count(len(items)-len(skipped), "revision"))
 	if len(skipped) > 0 {
 		notice += fmt.Sprintf(" %d changed after you saw the list, and were left, such as %s: %s.", len(skipped), skipped[0].Ref, text.Brief(skipped[0].Skipped, skill.MaxShortText))
 	}
@@ -105,7 +135,12 @@ func (c *console) review(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.redirect(refURL(t.Namespace, t.Ref)+"/diff", fmt.Sprintf("Revision %d is %s.", outcome.Revision.Number, done)+served(outcome.Skill), outcome.Warnings...)
+	notice, warnings := fmt.Sprintf("Revision %d is %s.", outcome.Revision.Number, done), outcome.Warnings
+	if i := slices.IndexFunc(warnings, func(w skill.Warning) bool { return w.Code == skill.CodeChangeDecided }); i >= 0 {
+		notice = sentence(warnings[i].Message)
+		warnings = slices.Delete(warnings, i, i+1)
+	}
+	return r.redirect(refURL(t.Namespace, t.Ref)+"/diff", notice+served(outcome.Skill), warnings...)
 }
 
 func (c *console) waive(r *request) error {

@@ -39,8 +39,8 @@ func (c *console) openSkill(r *request, tab string) (*skillView, error) {
 	} else if err == nil {
 		v.Skill, v.Revision, v.Files, v.instructions = loaded.Skill, loaded.Revision, loaded.Files, loaded.Instructions
 	}
-	if err == nil && v.Revision != nil && v.Revision.Status == skill.Pending {
-		// A load leaves out what approving it would change.
+	if err == nil && v.Revision != nil && (v.Revision.Status == skill.Pending || tab == "diff") {
+		// A load leaves out what approving it would change, and any request that waits under it.
 		sel.Namespace, sel.Ref = v.Skill.Namespace, skill.Ref{Name: v.Skill.Name, Number: v.Revision.Number}
 		err = c.describe(r, sel, v)
 	}

@@ -49,7 +49,8 @@ func TestSourcesAndBatchReview(t *testing.T) {
 	}
 	b.click("a[href*='/ui/reviews?']")
 	b.sees("main", "hosts tap.example.com")
-	b.sees("#batch", "Decide 2 revisions at once")
+	b.sees("#batch button.primary", "Approve 2")
+	b.sees("#batch button.danger", "Reject 3")
 
 	repo.Commit(map[string]string{"jam/SKILL.md": rt.SkillMD("jam", "Unseen.")})
 	v := signedIn(t, s, s.AdminToken)

@@ -36,6 +36,10 @@ type Outcome struct {
 	Operation *Operation
 }
 
+func (o *Outcome) warn(code, message string) {
+	o.Warnings = append(o.Warnings, skill.Warning{Code: code, Message: message})
+}
+
 // change is one transaction on the skills of one name. Its methods alter Skill
 // in memory and record audit events. If any event was recorded, the skill and the
 // events are saved before the commit.
@@ -50,6 +54,8 @@ type change struct {
 	vouched bool
 	// admitted is the digest of the files that the change stores or releases, if any.
 	admitted string
+	// lastChecks must all pass just before the commit.
+	lastChecks []func() error
 	// operation is the stored record of the change, if it has one.
 	operation *store.Operation
 }
@@ -100,6 +106,11 @@ func (r *Registry) transact(ctx context.Context, v *access.Viewer, ns *skill.Nam
 		name := ch.name
 		if err := fn(ch); err != nil {
 			return err
+		}
+		if ch.name != name || len(ch.events) > 0 {
+			if err := ch.dropMootRequest(ctx); err != nil {
+				return err
+			}
 		}
 		if ch.name != name {
 			if err := q.SaveName(ctx, ch.name); err != nil {
@@ -171,6 +182,11 @@ func (ch *change) save(ctx context.Context) error {
 		return err
 	}
 	ch.Skill = saved
+	for _, check := range ch.lastChecks {
+		if err := check(); err != nil {
+			return err
+		}
+	}
 	holds, err := ch.StillHolds(ctx, ch.q, stamp, ch.ns)
 	if holds && ch.admitted != "" && stamp != ch.Head.AccessStamp {
 		barred, failure := ch.q.IsBarred(ctx, ch.admitted)
@@ -189,8 +205,11 @@ func (ch *change) record(action string, revision int, details ...string) {
 	ch.events = append(ch.events, event)
 }
 
-func (ch *change) warn(code, message string) {
-	ch.Warnings = append(ch.Warnings, skill.Warning{Code: code, Message: message})
+// checkNowAndAtCommit runs a check of rows that the name's lock does not cover. It runs
+// it again under the head's lock, when no write to another skill can still come first.
+func (ch *change) checkNowAndAtCommit(check func() error) error {
+	ch.lastChecks = append(ch.lastChecks, check)
+	return check()
 }
 
 // revision returns the revision of the change's skill that ref selects.

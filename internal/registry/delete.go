@@ -111,7 +111,9 @@ func (r *Registry) DeleteRevision(ctx context.Context, c access.Caller, t Target
 			return err
 		}
 		if ch.Skill.DefaultNumber == rev.Number {
-			ch.Skill.DefaultNumber = 0
+			if err := ch.moveDefault(ctx, 0); err != nil {
+				return err
+			}
 		}
 		maps.DeleteFunc(ch.Skill.Tags, func(_ string, number int) bool { return number == rev.Number })
 		ch.Revision, rev.DeletedAt = rev, new(time.Now())
@@ -152,26 +154,4 @@ func (ch *change) undeleteInMemory(ctx context.Context, rev *skill.Revision) err
 func (ch *change) aliasTaken(ctx context.Context, alias string) (bool, error) {
 	matches, err := ch.q.Resolve(ctx, []int64{ch.ns.ID}, skill.Ref{Name: ch.name.Name, Alias: alias}, false)
 	return len(matches) > 0 && matches[0].Revision != nil, err
-}
-
-// PurgeRevision erases a revision's bytes at once, even a deleted skill's. Its
-// number, digest and author stay, so that the history has no unexplained gap.
-func (r *Registry) PurgeRevision(ctx context.Context, c access.Caller, t Target, reason string) (Outcome, error) {
-	return r.writeName(ctx, c, t, skill.Admin, func(ch *change) error {
-		if t.Ref.Number == 0 {
-			return skill.Errorf(skill.ErrInvalid, "a purge cannot be undone, so it needs the revision's number")
-		}
-		if err := skill.CheckText("reason", reason, skill.MaxLongText); err != nil {
-			return err
-		}
-		rev, err := ch.anyRevision(ctx, t.Ref)
-		if err != nil || rev.PurgedAt != nil {
-			return err
-		}
-		if ch.Revision, err = ch.q.PurgeRevision(ctx, rev.ID); err != nil {
-			return err
-		}
-		ch.record("revision.purge", rev.Number, "reason", reason, "digest", rev.Digest)
-		return ch.moveDefaultOff(ctx, rev)
-	})
 }

@@ -46,7 +46,8 @@ type FileDiff struct {
 
 // Diff compares the author's files of two revisions. An unpinned to is the
 // default revision. An unpinned from is what to would replace: the default if
-// to has not been released, and otherwise the revision before it.
+// to has not been released or a request waits under it, and
+// otherwise the revision before it.
 func (r *Registry) Diff(ctx context.Context, c access.Caller, namespace string, from, to skill.Ref) (Diff, error) {
 	v, err := r.access.Authenticate(ctx, c)
 	if err != nil {
@@ -58,7 +59,10 @@ func (r *Registry) Diff(ctx context.Context, c access.Caller, namespace string, 
 	}
 	if from.Name = to.Name; !from.Pinned() {
 		from.Number = after.Skill.DefaultNumber
-		if after.Revision.Status.Released() {
+		if err := attachRequest(ctx, &r.store.Queries, v, after.Skill, after.Revision); err != nil {
+			return Diff{}, err
+		}
+		if after.Revision.Status.Released() && (after.Revision.Request == nil || after.Revision.Number == from.Number) {
 			if from.Number, err = r.store.NewestRevision(ctx, after.Skill.ID, after.Revision.Number, skill.Available, skill.Yanked); err != nil {
 				return Diff{}, err
 			}

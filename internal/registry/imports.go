@@ -10,8 +10,11 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// prunedReason is the deprecation that pruning gives, and that a later import lifts.
-const prunedReason = "its source no longer has it"
+// tracksSource reports whether the publish is an import that the name remembers. A
+// proposer's is not, since it may only propose.
+func (p *publication) tracksSource() bool {
+	return p.ImportSource != "" && p.Has(p.ns.ID, skill.Publisher)
+}
 
 // importedBefore reports whether an import brings nothing new: the files of the
 // last import, or old files from a source that another has since taken over from.
@@ -30,8 +33,14 @@ func (p *publication) repeatImport(ctx context.Context, earlier []*skill.Revisio
 		p.Revision = earlier[0]
 	}
 	if p.Skill != nil {
-		if p.Has(p.ns.ID, skill.Publisher) && p.name.ImportDigest == p.Revision.Digest {
+		if p.tracksSource() && p.name.ImportDigest == p.Revision.Digest {
 			p.recordImportSource()
+			// A revision that waits brings the skill back by itself, once it is approved.
+			if p.removed() && p.Skill.Default != nil && p.Revision.Status != skill.Pending {
+				if err := p.askToRestore(ctx, p.Skill.Default); err != nil {
+					return err
+				}
+			}
 		}
 		if served := p.Skill.Default; served != nil && served.Digest != p.Revision.Digest && p.Revision.Status.Released() && !served.SameOrigin(p.incoming()) {
 			p.warn(skill.CodeNotServed, fmt.Sprintf("these files, from %s, are not served: agents get revision %d, which came from %s",
@@ -42,7 +51,7 @@ func (p *publication) repeatImport(ctx context.Context, earlier []*skill.Revisio
 		}
 		return p.refreshImported(ctx)
 	}
-	p.warn("deleted", "the skill was deleted and its source has not changed since, so it stays deleted")
+	p.warn("deleted", "the skill was deleted or turned down, and its source has not changed since, so it stays deleted")
 	deleted, err := p.q.DeletedSkills(ctx, p.ns.ID, p.name.Name)
 	p.Skill = &skill.Skill{NamespaceID: p.ns.ID, Name: p.name.Name}
 	if len(deleted) > 0 {
@@ -88,15 +97,13 @@ func lacksLicense(rev *skill.Revision) bool {
 	return rev.Capabilities == nil || rev.Capabilities.License == ""
 }
 
-// recordImportSource notes that the skill now comes from this import's source, and
-// undoes an earlier prune.
+// recordImportSource notes that the skill now comes from this import's source. It undoes
+// an earlier removal, unless that must wait for review.
 func (p *publication) recordImportSource() {
-	if p.name.Pruned && p.Skill.TargetState == skill.Deprecated && p.Skill.Deprecation.Reason == prunedReason {
-		p.Skill.TargetState, p.Skill.Deprecation = skill.Active, skill.Deprecation{}
-		p.restored = true
-		p.record("skill.update", 0, "state", string(skill.Active), "source", p.ImportSource)
+	p.name.ImportSource = p.ImportSource
+	if !p.reviewed || !p.removed() {
+		p.restored = p.undoRemoval()
 	}
-	p.name.ImportSource, p.name.Pruned = p.ImportSource, false
 }
 
 // maxImportCandidates is how many skills one call of [Registry.Unchanged] takes.

@@ -89,14 +89,22 @@ func (r *Registry) LoadFile(ctx context.Context, c access.Caller, sel Selector, 
 	if err != nil {
 		return nil, err
 	}
-	files := m.Manifest.Rendered(sel.Rendering)
+	file, err := findFile(m.Skill, m.Manifest.Rendered(sel.Rendering), path)
+	if err != nil {
+		return nil, err
+	}
+	return r.resource(ctx, v, sel, m, file)
+}
+
+// findFile returns the one of a skill's files that a caller's path means.
+func findFile(s *skill.Skill, files []skill.FileInfo, path string) (skill.FileInfo, error) {
 	path = norm.NFC.String(strings.TrimPrefix(path, "./"))
 	i := slices.IndexFunc(files, func(f skill.FileInfo) bool { return f.Path == path })
 	if i < 0 {
-		return nil, skill.Errorf(skill.ErrNotFound, "skill %q has no file %.200q; loading the skill lists its files", m.Skill.Name, path).
+		return skill.FileInfo{}, skill.Errorf(skill.ErrNotFound, "skill %q has no file %.200q; loading the skill lists its files", s.Name, path).
 			Because("FILE_NOT_FOUND")
 	}
-	return r.resource(ctx, v, sel, m, files[i])
+	return files[i], nil
 }
 
 // Download returns a whole skill as a zip. It counts as a load.

@@ -97,13 +97,19 @@ func (p *prepared) addFiles() error {
 	}
 	authored := p.addBlob(archive)
 	p.revision.Archives = [2]skill.Blob{authored, authored}
+	var instructionsFile []byte
 	for _, f := range p.pkg.Files {
 		p.content.Manifest.Files = append(p.content.Manifest.Files, p.addFile(f))
-		if f.Path == skill.InstructionsFile && p.pkg.Portable != nil {
+		if f.Path != skill.InstructionsFile {
+			continue
+		}
+		instructionsFile = f.Content
+		if p.pkg.Portable != nil {
 			f.Content = p.pkg.Portable
 			p.content.Manifest.Portable = new(p.addFile(f))
 		}
 	}
+	p.revision.NamelessDigest = skill.NamelessDigest(p.content.Manifest, instructionsFile)
 	if p.pkg.Portable != nil {
 		if archive, err = ingest.Zip(p.pkg.Rendered(skill.Portable)); err != nil {
 			return err

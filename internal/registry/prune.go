@@ -11,10 +11,16 @@ import (
 	"github.com/skillreg/skillreg/internal/store"
 )
 
+// prunedReason is the deprecation that pruning gives, and that a later import lifts.
+const prunedReason = "its source no longer has it"
+
 // PruneRequest describes a prune.
 type PruneRequest struct {
 	Namespace    string
 	ImportSource string
+	// Source is the name of the git source that is pruning, if one is, and Commit is the one
+	// that lacks the skills. Reviewers choose a batch of removals by them.
+	Source, Commit string
 	// Keep names the skills that the source still has. KeepPaths are the folders of
 	// those whose names could not be read; one that ends in a slash stands for all below it.
 	Keep, KeepPaths []string
@@ -28,15 +34,21 @@ type Pruned struct {
 	Deprecated []string
 	// Withdrawn had revisions waiting, which have left the review queue.
 	Withdrawn []string
+	// Waiting are not deprecated until a maintainer approves their removal.
+	Waiting []string
 }
 
 // Prune deprecates the skills last imported from a source that no longer has them.
+// Where review is required it asks for that instead.
 func (r *Registry) Prune(ctx context.Context, c access.Caller, req PruneRequest) (pruned Pruned, err error) {
 	_, ns, err := r.access.Authorize(ctx, c, req.Namespace, skill.Publisher)
 	if err != nil {
 		return pruned, err
 	}
 	if err := cmp.Or(skill.CheckRequired("importSource", req.ImportSource, skill.MaxLongText), skill.CheckText("lease", req.Lease, skill.MaxShortText)); err != nil {
+		return pruned, err
+	}
+	if err := skill.CheckText("commit", req.Commit, skill.MaxShortText); err != nil {
 		return pruned, err
 	}
 	if len(req.Keep) == 0 {
@@ -47,23 +59,20 @@ func (r *Registry) Prune(ctx context.Context, c access.Caller, req PruneRequest)
 		return pruned, err
 	}
 	for _, lost := range slices.DeleteFunc(imported, req.keeper()) {
-		deprecated, withdrawn := lost.Active, lost.Pending
-		if !req.ValidateOnly {
-			target := Target{Namespace: req.Namespace, Ref: skill.Ref{Name: lost.Name}, Lease: req.Lease}
-			_, err := r.writeName(ctx, c.Counted(), target, skill.Publisher, func(ch *change) (err error) {
-				deprecated, withdrawn, err = ch.prune(ctx, req.ImportSource)
-				return err
-			})
-			if err != nil {
-				return pruned, err
+		var one Pruned
+		target := Target{Namespace: req.Namespace, Ref: skill.Ref{Name: lost.Name}, Lease: req.Lease}
+		_, err := r.writeName(ctx, c.Counted(), target, skill.Publisher, func(ch *change) (err error) {
+			if one, err = ch.prune(ctx, req); err == nil && req.ValidateOnly {
+				return errDryRun
 			}
+			return err
+		})
+		if err != nil {
+			return pruned, err
 		}
-		if deprecated {
-			pruned.Deprecated = append(pruned.Deprecated, lost.Name)
-		}
-		if withdrawn {
-			pruned.Withdrawn = append(pruned.Withdrawn, lost.Name)
-		}
+		pruned.Deprecated = append(pruned.Deprecated, one.Deprecated...)
+		pruned.Withdrawn = append(pruned.Withdrawn, one.Withdrawn...)
+		pruned.Waiting = append(pruned.Waiting, one.Waiting...)
 	}
 	return pruned, nil
 }
@@ -78,7 +87,7 @@ func (req *PruneRequest) keeper() func(store.ImportedName) bool {
 		paths[folder] = true
 	}
 	return func(n store.ImportedName) bool {
-		kept := !n.Active && !n.Pending || names[n.Name] || paths[n.Path]
+		kept := !n.Served && !n.Pending || names[n.Name] || paths[n.Path]
 		for folder := n.Path; !kept && folder != path.Dir(folder); folder = path.Dir(folder) {
 			kept = paths[folder+"/"]
 		}
@@ -86,25 +95,80 @@ func (req *PruneRequest) keeper() func(store.ImportedName) bool {
 	}
 }
 
-func (ch *change) prune(ctx context.Context, source string) (deprecated, withdrawn bool, err error) {
+// prune sees to one skill that its source has lost.
+func (ch *change) prune(ctx context.Context, req PruneRequest) (pruned Pruned, err error) {
 	if ch.Skill == nil {
-		return false, false, nil
+		return pruned, nil
 	}
+	name := []string{ch.name.Name}
 	waiting, err := ch.q.PendingOf(ctx, ch.Skill.ID)
-	if err == nil {
-		err = ch.supersedeImported(ctx, waiting, source, "")
+	if err != nil {
+		return pruned, err
 	}
-	withdrawn = slices.ContainsFunc(waiting, isSuperseded)
-	if err != nil || ch.name.ImportSource != source {
-		return false, withdrawn, err
+	if err := ch.supersedeImported(ctx, waiting, req.ImportSource, ""); err != nil {
+		return pruned, err
 	}
-	if withdrawn {
+	if slices.ContainsFunc(waiting, isSuperseded) {
+		pruned.Withdrawn = name
+	}
+	if ch.name.ImportSource != req.ImportSource {
+		return pruned, nil
+	}
+	asked, err := ch.requested(ctx)
+	if err != nil {
+		return pruned, err
+	}
+	if asked != nil && asked.Request.Kind == skill.Restore {
+		if asked.Request.Waits() {
+			pruned.Withdrawn = name
+		}
+		if err := ch.dropRequest(ctx, asked, prunedReason); err != nil {
+			return pruned, err
+		}
+		asked = nil
+	}
+	if pruned.Withdrawn != nil {
 		ch.name.ImportDigest = "" // Should the files return, they must be proposed again.
 	}
-	if deprecated = ch.Skill.State == skill.Active; deprecated {
-		ch.name.Pruned = true
-		ch.Skill.TargetState, ch.Skill.Deprecation = skill.Deprecated, skill.Deprecation{Reason: prunedReason}
-		ch.record("skill.prune", 0, "source", source)
+	switch {
+	case ch.name.Pruned || !ch.Skill.State.Served():
+	case asked != nil && asked.Request.Rejected:
+	case !ch.ns.RequireReview:
+		ch.remove(req.ImportSource)
+		pruned.Deprecated = name
+	case asked != nil:
+		pruned.Waiting = name
+	default:
+		pruned.Waiting = name
+		err = ch.ask(ctx, ch.Skill.Default, skill.Request{Kind: skill.Removal, Source: req.Source, ImportSource: req.ImportSource, Commit: req.Commit})
 	}
-	return deprecated, withdrawn, nil
+	return pruned, err
+}
+
+// remove deprecates a skill that its source has dropped. One that someone has already
+// deprecated keeps their reason.
+func (ch *change) remove(importSource string) {
+	ch.name.Pruned = true
+	if ch.Skill.TargetState == skill.Active {
+		ch.Skill.TargetState, ch.Skill.Deprecation = skill.Deprecated, skill.Deprecation{Reason: prunedReason}
+	}
+	ch.record("skill.prune", 0, "source", importSource)
+}
+
+// removed reports whether the skill is deprecated, and its source has dropped it.
+func (ch *change) removed() bool { return ch.name.Pruned && ch.Skill.TargetState == skill.Deprecated }
+
+// undoRemoval notes that the skill's source has it again, and reports whether that
+// brings the skill back. A deprecation that a person made stays.
+func (ch *change) undoRemoval() bool {
+	wasRemoved := ch.removed()
+	ch.name.Pruned = false
+	if !wasRemoved {
+		return false
+	}
+	if ch.Skill.Deprecation.Reason == prunedReason {
+		ch.Skill.TargetState, ch.Skill.Deprecation = skill.Active, skill.Deprecation{}
+	}
+	ch.record("skill.update", 0, "state", string(ch.Skill.TargetState), "source", ch.name.ImportSource)
+	return true
 }

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/skillreg/skillreg/internal/scan"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -26,6 +25,8 @@ type publication struct {
 	hadReleased       bool
 	created, restored bool
 	defaultBefore     int
+	// request is the restore that the import's source has asked for, now or earlier.
+	request *skill.Request
 }
 
 // plan sums up an applied publish.
@@ -59,6 +60,9 @@ func (p *publication) apply(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := p.reviseRequest(ctx); err != nil {
+		return err
+	}
 	if p.importedBefore(earlier) {
 		return p.repeatImport(ctx, earlier)
 	}
@@ -74,6 +78,12 @@ func (p *publication) apply(ctx context.Context) (err error) {
 	}
 	// Files that were superseded are proposed afresh, so that approval makes them the default.
 	earlier = slices.DeleteFunc(earlier, isSuperseded)
+	// Sending a name's own quarantined files again changes nothing, and only warns.
+	if len(earlier) == 0 || earlier[0].Status != skill.Quarantined {
+		if err := p.refuseWithdrawn(ctx, &p.prepared.revision, p.prepared.content.Manifest.Files); err != nil {
+			return err
+		}
+	}
 	isNew := p.Skill == nil
 	if err := p.findSkill(ctx); err != nil {
 		return err
@@ -86,7 +96,7 @@ func (p *publication) apply(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if p.ImportSource != "" && p.Has(p.ns.ID, skill.Publisher) {
+	if p.tracksSource() {
 		p.name.ImportDigest = p.Revision.Digest
 		p.recordImportSource()
 	}
@@ -173,22 +183,30 @@ func (p *publication) insert(ctx context.Context, earlier []*skill.Revision) (er
 	if p.Alias != "" {
 		rev.Aliases = []string{p.Alias}
 	}
+	verdict, err := p.earlierVerdict(ctx, earlier)
+	if err != nil {
+		return err
+	}
 	holds := holdingRules(p.ns, rev.Findings)
 	switch {
-	case len(earlier) > 0 && earlier[0].Status != skill.Available && earlier[0].Status != skill.Pending:
-		// Deleting a skill and publishing it again lifts no yank, quarantine or rejection.
-		rev.Status, rev.StatusReason = earlier[0].Status, earlier[0].StatusReason
+	case verdict.Status != "":
+		rev.Status, rev.StatusReason = verdict.Status, verdict.Reason
 		if p.reviewed && rev.Status.Released() {
-			return skill.Errorf(skill.ErrPrecondition, "these files were %s before %q was deleted, so they cannot be proposed", rev.Status, p.name.Name).
-				Because("NOT_AVAILABLE")
+			return skill.Errorf(skill.ErrPrecondition, "these files were %s before, under this name or another, so they cannot be proposed",
+				rev.Status).Because("NOT_AVAILABLE")
 		}
 	case len(holds) > 0:
-		rev.Status, rev.StatusReason = skill.Pending, "held by findings: "+strings.Join(holds, ", ")
+		rev.Status, rev.StatusReason = skill.Pending, heldReason(holds)
 	case p.reviewed:
 		rev.Status = skill.Pending
 	}
-	if rev.Status == skill.Pending && len(p.Edit.Labels) > 0 {
-		rev.Labels = p.Edit.Labels
+	if rev.Status == skill.Pending {
+		if err := p.checkRoomInQueue(ctx, &rev); err != nil {
+			return err
+		}
+		if len(p.Edit.Labels) > 0 {
+			rev.Labels = p.Edit.Labels
+		}
 	}
 	p.created, p.Revision = true, &rev
 	if !p.ValidateOnly {
@@ -209,10 +227,14 @@ func (p *publication) insert(ctx context.Context, earlier []*skill.Revision) (er
 func (p *publication) finishReleased(ctx context.Context) error {
 	p.endProposal(p.Principal)
 	if !p.Staged && p.Skill.DefaultNumber != p.Revision.Number {
+		move := p.moveDefault
 		if p.restored = !p.created; p.restored {
-			p.record("skill.rollback", p.Revision.Number, "from", fmt.Sprint(p.Skill.DefaultNumber))
+			move = p.rollBackTo
 		}
-		p.Skill.DefaultNumber, p.Skill.Default = p.Revision.Number, p.Revision
+		if err := move(ctx, p.Revision.Number); err != nil {
+			return err
+		}
+		p.Skill.Default = p.Revision
 		if err := p.supersedeOvertaken(ctx, p.waiting); err != nil {
 			return err
 		}
@@ -251,6 +273,10 @@ func (p *publication) finishUnreleased(ctx context.Context, isNew bool) error {
 		p.warn("pending-review", fmt.Sprintf("revision %d waits for a maintainer's review", rev.Number))
 	case rev.Status != skill.Available:
 		p.warn(skill.CodeNotServed, fmt.Sprintf("these files are revision %d, which is %s and stays so", rev.Number, rev.Status))
+	case p.tracksSource() && (p.Skill.DefaultNumber != rev.Number || p.removed()):
+		if err := p.askToRestore(ctx, rev); err != nil {
+			return err
+		}
 	case p.Skill.DefaultNumber != rev.Number:
 		p.warn(skill.CodeNotDefault, fmt.Sprintf("these files are revision %d; a publisher can make it the default by rolling back", rev.Number))
 	}

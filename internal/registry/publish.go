@@ -62,6 +62,8 @@ type Published struct {
 	Created bool
 	// Restored is true if such a revision became the default, or a pruned skill returned.
 	Restored bool
+	// Waits is true if either of those waits for review instead.
+	Waits bool
 	// Plan stands for the files, and for what becomes of them and of the default revision.
 	Plan string
 	// Diff is from the default revision that the publish found, if the caller may read that.
@@ -143,6 +145,7 @@ func (r *Registry) Publish(ctx context.Context, c access.Caller, req PublishRequ
 	}
 	published := Published{Outcome: hideOthersProposal(v, outcome), Created: created}
 	if p != nil {
+		published.Waits = p.request.Waits()
 		if published.Restored, published.Plan = p.restored, p.plan(); req.Compare && p.defaultBefore != 0 {
 			published.Diff, err = r.diffUpload(ctx, v, ns.Name, skill.Ref{Name: pkg.pkg.Name, Number: p.defaultBefore}, pkg)
 		}

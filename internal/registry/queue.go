@@ -3,11 +3,8 @@ package registry
 import (
 	"cmp"
 	"context"
-	"errors"
-	"maps"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/page"
@@ -16,8 +13,31 @@ import (
 	"github.com/skillreg/skillreg/internal/store"
 )
 
-// MaxBatch is the most revisions that one call decides.
-const MaxBatch = 200
+// How many revisions one principal may have waiting in a namespace. A publisher may import
+// a large repository at once. A git source is bounded by its own limit on skills instead.
+const maxWaitingOfProposer, maxWaitingOfPublisher = MaxBatch, 2000
+
+// TooManyWaiting is the reason of the error that refuses a revision past those limits.
+const TooManyWaiting = "TOO_MANY_WAITING"
+
+// checkRoomInQueue refuses a new pending revision whose author has too many already.
+func (p *publication) checkRoomInQueue(ctx context.Context, rev *skill.Revision) error {
+	if p.Owner != nil {
+		return nil
+	}
+	limit := maxWaitingOfProposer
+	if p.Has(p.ns.ID, skill.Publisher) {
+		limit = maxWaitingOfPublisher
+	}
+	return p.checkNowAndAtCommit(func() error {
+		waiting, err := p.q.CountOtherPending(ctx, p.ns.ID, rev)
+		if err != nil || waiting < limit {
+			return err
+		}
+		return skill.Errorf(skill.ErrPrecondition, "principal %q already has %d revisions waiting for review in namespace %q, and may have %d; "+
+			"a maintainer must decide some first", p.Principal, waiting, p.ns.Name, limit).Because(TooManyWaiting)
+	})
+}
 
 // ReviewFilter narrows the review queue.
 type ReviewFilter = store.ReviewFilter
@@ -27,8 +47,8 @@ func FindingFilters() []string {
 	return slices.Concat([]string{"any", "none", skill.LicenseRule}, scan.Rules())
 }
 
-// ListReviews lists, oldest first, the pending revisions that the caller wrote
-// or may review.
+// ListReviews lists, oldest first, the pending revisions and the requests that the
+// caller wrote or may review.
 func (r *Registry) ListReviews(ctx context.Context, c access.Caller, namespace string, filter ReviewFilter, pageReq page.Request) (none page.Listing[SkillRevision], err error) {
 	v, err := r.access.Authenticate(ctx, c)
 	if err != nil {
@@ -36,6 +56,9 @@ func (r *Registry) ListReviews(ctx context.Context, c access.Caller, namespace s
 	}
 	ids, err := v.NamespacesWith(namespace, skill.Proposer)
 	if err := cmp.Or(err, skill.CheckText("source", filter.Source, skill.MaxNameLength), skill.CheckText("commit", filter.Commit, skill.MaxShortText)); err != nil {
+		return none, err
+	}
+	if err := skill.CheckText("author", filter.Author, skill.MaxLongText); err != nil {
 		return none, err
 	}
 	if filter.Finding != "" && !slices.Contains(FindingFilters(), filter.Finding) {
@@ -53,8 +76,10 @@ func (r *Registry) ListReviews(ctx context.Context, c access.Caller, namespace s
 			}
 			return items, err
 		},
-		Key:  func(item SkillRevision) page.Cursor { return page.Cursor{ID: item.Revision.ID} },
-		Keep: func(item SkillRevision) bool { return v.SeesRevision(item.Skill, item.Revision) },
+		Key: func(item SkillRevision) page.Cursor { return page.Cursor{ID: item.Revision.ID} },
+		Keep: func(item SkillRevision) bool {
+			return v.SeesUnreleased(item.Skill.NamespaceID, item.Revision.Proposer())
+		},
 		Size: func(item SkillRevision) int { return item.Skill.RowBytes },
 	}, pageReq)
 }
@@ -97,7 +122,12 @@ func (r *Registry) ListDecided(ctx context.Context, c access.Caller, namespace s
 func (r *Registry) briefReviewer(ctx context.Context, v *access.Viewer, pending ...SkillRevision) error {
 	for _, item := range pending {
 		s, rev, ns := item.Skill, item.Revision, v.Namespace(item.Skill.NamespaceID)
-		rev.HeldBy = heldBy(ns, rev)
+		if rev.ReviewKind() == string(skill.Removal) {
+			continue
+		}
+		if rev.HeldBy = heldBy(ns, rev); rev.Status == skill.Pending {
+			rev.Findings = findingsToday(ns, rev)
+		}
 		served := &skill.Revision{}
 		if s.DefaultNumber != 0 {
 			var err error
@@ -113,66 +143,6 @@ func (r *Registry) briefReviewer(ctx context.Context, v *access.Viewer, pending 
 		if rev.Capabilities != nil {
 			rev.New = rev.Capabilities.Beyond(served.Capabilities)
 		}
-	}
-	return nil
-}
-
-// Decided says what became of one revision of a batch.
-type Decided struct {
-	Ref skill.Ref
-	// Skipped, unless empty, says why it was left as it is.
-	Skipped string
-}
-
-// ReviewBatch approves or rejects exactly the revisions numbered in refs. It skips
-// those that a finding holds, and those that no longer wait for this caller. Each is
-// a change of its own, so if the batch fails it can be sent again.
-//
-// seen may hold, by name, the default revisions that the reviewer was shown. A skill
-// whose default another has moved since is then not approved.
-func (r *Registry) ReviewBatch(ctx context.Context, c access.Caller, namespace string, refs []skill.Ref, seen map[string]int, approve bool, comment string) ([]Decided, error) {
-	if _, _, err := r.access.Authorize(ctx, c, namespace, skill.Maintainer); err != nil {
-		return nil, err
-	}
-	if err := cmp.Or(checkComment(approve, comment), skill.CheckCount("revisions", len(refs), MaxBatch)); err != nil {
-		return nil, err
-	}
-	if len(refs) == 0 || slices.ContainsFunc(refs, func(ref skill.Ref) bool { return ref.Number == 0 }) {
-		return nil, skill.Errorf(skill.ErrInvalid, "a batch needs one or more revisions, each as name@number")
-	}
-	// In order of number, so that no approval overtakes another of the batch.
-	refs = slices.SortedStableFunc(slices.Values(refs), func(a, b skill.Ref) int { return cmp.Or(strings.Compare(a.Name, b.Name), a.Number-b.Number) })
-	decided, seen := make([]Decided, len(refs)), maps.Clone(seen)
-	for i, ref := range refs {
-		shown, guarded := seen[ref.Name]
-		outcome, err := r.review(ctx, c.Counted(), Target{Namespace: namespace, Ref: ref}, approve, comment, func(ch *change, rev *skill.Revision) error {
-			if now := ch.Skill.DefaultNumber; approve && guarded && now != shown && !isSuperseded(rev) {
-				return skill.Errorf(skill.ErrPrecondition, "it would now replace revision %d, which it was not compared with", now)
-			}
-			return checkFitForBatch(ch, rev)
-		})
-		if err == nil && guarded {
-			seen[ref.Name] = outcome.Skill.DefaultNumber
-		}
-		decided[i].Ref = ref
-		refusal, _ := errors.AsType[*skill.Error](err)
-		switch {
-		case err == nil:
-		case errors.Is(err, skill.ErrPrecondition), errors.Is(err, skill.ErrNotFound), errors.Is(err, skill.ErrInvalid), refusal != nil && refusal.Reason == "SELF_REVIEW":
-			decided[i].Skipped = refusal.Message
-		default:
-			return nil, err
-		}
-	}
-	return decided, nil
-}
-
-func checkFitForBatch(ch *change, rev *skill.Revision) error {
-	if isSuperseded(rev) {
-		return skill.Errorf(skill.ErrPrecondition, "it has left the queue: %s", rev.StatusReason)
-	}
-	if rules := heldBy(ch.ns, rev); len(rules) > 0 {
-		return skill.Errorf(skill.ErrPrecondition, "it is held by findings (%s), so it must be reviewed by itself", strings.Join(rules, ", "))
 	}
 	return nil
 }

@@ -44,13 +44,21 @@ func (r *Registry) Recall(ctx context.Context, c access.Caller, t Target, reason
 	found, err := r.writeName(ctx, c, t, skill.Maintainer, func(ch *change) (err error) {
 		switch v = ch.Viewer; {
 		case t.Ref.Number != 0: // A deleted skill's files can be recalled too.
-			_, err = ch.anyRevision(ctx, t.Ref)
+			if _, err = ch.anyRevision(ctx, t.Ref); lift && errors.Is(err, skill.ErrNotFound) {
+				err = ch.erasedRevision(ctx, t.Ref)
+			}
 		case ch.Skill == nil:
 			err = errNoSkill(t.Namespace, t.Ref.Name)
 		default:
 			ch.Revision, err = ch.revision(ctx, t.Ref)
 		}
-		return cmp.Or(err, skill.CheckText("reason", reason, skill.MaxLongText))
+		if err != nil {
+			return err
+		}
+		if err := skill.CheckText("reason", reason, skill.MaxLongText); err != nil || !lift {
+			return err
+		}
+		return ch.q.ForgetErasedQuarantines(ctx, ch.ns.ID, ch.Revision.Digest)
 	})
 	if err != nil {
 		return recalled, err
@@ -79,7 +87,9 @@ func (r *Registry) Recall(ctx context.Context, c access.Caller, t Target, reason
 		case cp.Left && (!stored.Live || !skill.Status(stored.Status).Released()):
 			continue
 		case !cp.Left:
-			if err := r.recallCopy(ctx, c, &cp, reason, lift, stored.SkillID == found.Revision.SkillID && stored.Number == found.Revision.Number); err != nil {
+			// A namespace has one word on the same files, so a lift names all of its own copies.
+			named := ns.Name == t.Namespace && (lift || stored.SkillID == found.Revision.SkillID && stored.Number == found.Revision.Number)
+			if err := r.recallCopy(ctx, c, &cp, reason, lift, named); err != nil {
 				return recalled, fmt.Errorf("%s/%s: %w", cp.Namespace, cp.Ref, err)
 			}
 		}
@@ -120,6 +130,11 @@ func (r *Registry) recallCopy(ctx context.Context, c access.Caller, cp *Copy, re
 // recallReleased quarantines a revision, or with lift gives it back the status that it had.
 // One that someone quarantined for a reason of their own is left so, unless it is named.
 func (ch *change) recallReleased(ctx context.Context, rev *skill.Revision, reason string, lift, named bool) error {
+	if lift {
+		if stays, err := ch.staysQuarantined(ctx, rev, named); err != nil || stays {
+			return err
+		}
+	}
 	was, err := ch.q.UnmarkRecalled(ctx, rev.ID)
 	switch quarantined := rev.Status == skill.Quarantined; {
 	case err != nil || !quarantined && lift || quarantined && was.Status == "" && !named:
@@ -139,6 +154,33 @@ func (ch *change) recallReleased(ctx context.Context, rev *skill.Revision, reaso
 		reason = was.Reason
 	}
 	return ch.setStatus(ctx, rev, was.Status, reason)
+}
+
+// staysQuarantined reports whether a revision's namespace has a cause of its own to
+// withhold its files, which lifting a recall does not remove.
+func (ch *change) staysQuarantined(ctx context.Context, rev *skill.Revision, named bool) (bool, error) {
+	purge, err := ch.purgeOf(ctx, rev)
+	if err != nil || purge != nil || named {
+		return purge != nil, err
+	}
+	return ch.q.QuarantinedByHand(ctx, ch.ns.ID, rev.Digest)
+}
+
+// erasedRevision makes the change's revision one that was erased while it was
+// quarantined. Only its number and digest are known.
+func (ch *change) erasedRevision(ctx context.Context, ref skill.Ref) error {
+	digest, err := ch.q.ErasedQuarantine(ctx, ch.ns.ID, ref)
+	if errors.Is(err, store.ErrNoRow) {
+		return errNoRevision(ref)
+	}
+	if err != nil {
+		return err
+	}
+	ch.Revision = &skill.Revision{Number: ref.Number, Digest: digest}
+	// There is no skill to save, so the event cannot wait for the change to be saved.
+	event := ch.AuditEvent("revision.restore", ch.ns, "digest", digest)
+	event.Skill, event.Revision = ref.Name, ref.Number
+	return ch.q.InsertAuditEvent(ctx, event)
 }
 
 // anyRevision makes a numbered revision and its skill the change's, even if they are deleted.

@@ -2,48 +2,10 @@ package registry
 
 import (
 	"context"
-	"fmt"
-	"math"
-	"strconv"
 
 	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/skill"
-	"github.com/skillreg/skillreg/internal/store"
 )
-
-// Rollback makes the target's revision the default or, given none, the newest
-// available one before the present default.
-func (r *Registry) Rollback(ctx context.Context, c access.Caller, t Target) (Outcome, error) {
-	return r.write(ctx, c, t, skill.Publisher, func(ch *change) (err error) {
-		ref := t.Ref
-		if !ref.Pinned() {
-			if ref.Number, err = ch.q.NewestRevision(ctx, ch.Skill.ID, ch.Skill.DefaultNumber, skill.Available); err != nil {
-				return err
-			}
-			if ref.Number == 0 {
-				return skill.Errorf(skill.ErrPrecondition, "skill %q has no earlier available revision to roll back to", ref.Name)
-			}
-		}
-		return ch.setDefault(ctx, ref)
-	})
-}
-
-// setDefault makes the revision that ref pins the default, or with no pin none.
-func (ch *change) setDefault(ctx context.Context, ref skill.Ref) error {
-	number := 0
-	if ref.Pinned() {
-		rev, err := ch.availableRevision(ctx, ref)
-		if err != nil {
-			return err
-		}
-		number = rev.Number
-	}
-	if number != ch.Skill.DefaultNumber {
-		ch.record("skill.rollback", number, "from", strconv.Itoa(ch.Skill.DefaultNumber))
-		ch.Skill.DefaultNumber = number
-	}
-	return nil
-}
 
 // SetTag points a tag at the target's revision.
 func (r *Registry) SetTag(ctx context.Context, c access.Caller, t Target, tag string) (Outcome, error) {
@@ -87,12 +49,14 @@ var statusActions = map[skill.Status]string{
 }
 
 // SetStatus yanks or quarantines the target's revision, or makes it available again.
+// A quarantine, and its lifting, reach the namespace's other revisions with the same files.
 func (r *Registry) SetStatus(ctx context.Context, c access.Caller, t Target, status skill.Status, reason string) (Outcome, error) {
 	role := skill.Publisher
 	if status == skill.Quarantined {
 		role = skill.Maintainer
 	}
-	return r.write(ctx, c, t, role, func(ch *change) error {
+	var lifts bool
+	outcome, err := r.write(ctx, c, t, role, func(ch *change) error {
 		if statusActions[status] == "" {
 			return skill.Errorf(skill.ErrInvalid, "status %.40q is not one of available, yanked or quarantined", status)
 		}
@@ -106,40 +70,36 @@ func (r *Registry) SetStatus(ctx context.Context, c access.Caller, t Target, sta
 		if err := ch.checkStatusSettable(rev); err != nil {
 			return err
 		}
+		lifts = rev.Status == skill.Quarantined && status != skill.Quarantined
+		if err := ch.checkComingBack(ctx, rev, status); err != nil {
+			return err
+		}
 		return ch.setStatus(ctx, rev, status, reason)
 	})
-}
-
-// Successor returns the revision that would become a skill's default if the present
-// one were withdrawn, or 0.
-func (r *Registry) Successor(ctx context.Context, c access.Caller, namespace, name string) (int, error) {
-	s, err := r.GetSkill(ctx, c, namespace, name)
-	if err != nil {
-		return 0, err
+	if err != nil || status != skill.Quarantined && !lifts {
+		return outcome, err
 	}
-	return successor(ctx, &r.store.Queries, s)
+	err = r.alignCopies(ctx, c, &outcome, reason, lifts)
+	return outcome, err
 }
 
-// successor returns the newest available revision but for the default.
-func successor(ctx context.Context, q *store.Queries, s *skill.Skill) (int, error) {
-	newest, err := q.NewestRevision(ctx, s.ID, math.MaxInt32, skill.Available)
-	if err != nil || newest != s.DefaultNumber {
-		return newest, err
-	}
-	return q.NewestRevision(ctx, s.ID, newest, skill.Available)
-}
-
-// moveDefaultOff gives the default to its successor, if rev was the default.
-func (ch *change) moveDefaultOff(ctx context.Context, rev *skill.Revision) (err error) {
-	s := ch.Skill
-	if s.DefaultNumber != rev.Number {
+// checkComingBack refuses a change of status that would serve files which are withdrawn
+// as another revision. Lifting a quarantine lifts the copies' too, so only a purge bars that.
+func (ch *change) checkComingBack(ctx context.Context, rev *skill.Revision, status skill.Status) error {
+	switch {
+	case rev.Status == skill.Yanked && status == skill.Available:
+		return ch.refuseWithdrawn(ctx, rev, nil)
+	case rev.Status != skill.Quarantined || status == skill.Quarantined:
 		return nil
 	}
-	if s.DefaultNumber, err = successor(ctx, ch.q, s); s.DefaultNumber > rev.Number {
-		ch.warn(skill.CodeDefaultAdvanced, fmt.Sprintf("the skill had been held at revision %d, as by a rollback, and revision %d takes its place; "+
-			"if that one is bad, yank it too", rev.Number, s.DefaultNumber))
+	purge, err := ch.purgeOf(ctx, rev)
+	if err != nil {
+		return err
 	}
-	return err
+	if purge != nil {
+		return errWithdrawn(purge)
+	}
+	return ch.q.ForgetErasedQuarantines(ctx, ch.ns.ID, rev.Digest)
 }
 
 func (ch *change) setStatus(ctx context.Context, rev *skill.Revision, status skill.Status, reason string) error {
@@ -163,10 +123,7 @@ func (ch *change) setStatus(ctx context.Context, rev *skill.Revision, status ski
 	if status != skill.Available {
 		return ch.moveDefaultOff(ctx, rev)
 	}
-	if ch.Skill.DefaultNumber == 0 && rev.DeletedAt == nil {
-		ch.Skill.DefaultNumber = rev.Number
-	}
-	return nil
+	return ch.fillDefault(ctx, rev)
 }
 
 func (ch *change) checkStatusSettable(rev *skill.Revision) error {

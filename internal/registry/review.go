@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/skillreg/skillreg/internal/access"
@@ -23,17 +24,28 @@ func holdingRules(ns *skill.Namespace, findings []skill.Finding) (rules []string
 	return rules
 }
 
-// heldBy is holdingRules for a stored revision, which may be older than its
-// namespace's list of licences.
-func heldBy(ns *skill.Namespace, rev *skill.Revision) []string {
-	findings := rev.Findings
-	if rev.Capabilities != nil && !slices.ContainsFunc(findings, func(f skill.Finding) bool { return f.Rule == skill.LicenseRule }) {
-		if f := scan.LicenseFinding(rev.Capabilities.License, ns.AllowedLicenses); f != nil {
-			findings = append(slices.Clip(findings), *f)
-		}
+// findingsToday returns a stored revision's findings, with a new one if its namespace has
+// since disallowed its licence. Findings are known by their place, so none is removed.
+func findingsToday(ns *skill.Namespace, rev *skill.Revision) []skill.Finding {
+	if rev.Capabilities == nil || slices.ContainsFunc(rev.Findings, func(f skill.Finding) bool { return f.Rule == skill.LicenseRule }) {
+		return rev.Findings
 	}
-	return holdingRules(ns, findings)
+	if f := scan.LicenseFinding(rev.Capabilities.License, ns.AllowedLicenses); f != nil {
+		return append(slices.Clip(rev.Findings), *f)
+	}
+	return rev.Findings
 }
+
+// heldBy returns the rules that hold a stored revision under its namespace's present
+// settings. A removal serves nothing new, so nothing holds it.
+func heldBy(ns *skill.Namespace, rev *skill.Revision) []string {
+	if rev.ReviewKind() == string(skill.Removal) {
+		return nil
+	}
+	return holdingRules(ns, findingsToday(ns, rev))
+}
+
+func heldReason(rules []string) string { return "held by findings: " + strings.Join(rules, ", ") }
 
 func checkComment(approve bool, comment string) error {
 	if approve {
@@ -42,8 +54,8 @@ func checkComment(approve bool, comment string) error {
 	return skill.CheckRequired("comment", comment, skill.MaxLongText)
 }
 
-// Review approves or rejects the target's pending revision. One that has been
-// superseded can still be decided by itself.
+// Review approves or rejects the target's pending revision, or the request that waits
+// under it. A revision that has been superseded can still be decided by itself.
 func (r *Registry) Review(ctx context.Context, c access.Caller, t Target, approve bool, comment string) (Outcome, error) {
 	return r.review(ctx, c, t, approve, comment, func(*change, *skill.Revision) error { return nil })
 }
@@ -55,19 +67,26 @@ func (r *Registry) review(ctx context.Context, c access.Caller, t Target, approv
 			return err
 		}
 		rev, err := ch.revision(ctx, t.Ref)
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
+		}
+		if err := attachRequest(ctx, ch.q, ch.Viewer, ch.Skill, rev); err != nil {
+			return err
+		}
+		switch {
 		case rev.PurgedAt != nil:
 			return errPurged(ch.Skill, rev)
-		case rev.Status != skill.Pending && rev.Status != skill.Superseded:
+		case !rev.Waits() && rev.Status != skill.Superseded:
 			return skill.Errorf(skill.ErrPrecondition, "revision %d of %q is %s, not pending", rev.Number, ch.Skill.Name, rev.Status)
 		case !rev.ReviewableBy(ch.Principal):
-			return skill.Errorf(skill.ErrDenied, "principal %q wrote revision %d, so another must review it; "+
+			return skill.Errorf(skill.ErrDenied, "principal %q wrote revision %d, or asked for its change, so another must review it; "+
 				"a token belongs to its creator's principal unless an admin names another", ch.Principal, rev.Number).Because("SELF_REVIEW")
 		}
 		if err := check(ch, rev); err != nil {
 			return err
+		}
+		if rev.Request != nil {
+			return ch.decideRequest(ctx, rev, approve, comment)
 		}
 		ch.Revision, rev.Reviewer, rev.StatusReason = rev, ch.Principal, comment
 		if !approve {
@@ -97,6 +116,9 @@ func (ch *change) releasePending(ctx context.Context, rev *skill.Revision) error
 	if err := cmp.Or(ch.checkChangeable(), ch.admitFiles(rev.Digest)); err != nil {
 		return err
 	}
+	if err := ch.refuseWithdrawn(ctx, rev, nil); err != nil {
+		return err
+	}
 	rev.Status = skill.Available
 	ch.endProposal(rev.Author)
 	if err := cmp.Or(ch.edit(ctx, SkillEdit{Labels: rev.Labels}), ch.q.SaveRevision(ctx, rev)); err != nil {
@@ -105,7 +127,13 @@ func (ch *change) releasePending(ctx context.Context, rev *skill.Revision) error
 	if rev.Staged || rev.Number < ch.Skill.DefaultNumber {
 		return nil
 	}
-	ch.Skill.DefaultNumber = rev.Number
+	if err := ch.moveDefault(ctx, rev.Number); err != nil {
+		return err
+	}
+	// A prune supersedes what its source had waiting, so this source has the skill again.
+	if rev.ImportSource == ch.name.ImportSource && rev.Digest == ch.name.ImportDigest {
+		ch.undoRemoval()
+	}
 	waiting, err := ch.q.PendingOf(ctx, ch.Skill.ID)
 	if err != nil {
 		return err
@@ -124,6 +152,9 @@ func (r *Registry) Waive(ctx context.Context, c access.Caller, t Target, finding
 		if err != nil {
 			return err
 		}
+		if rev.Status == skill.Pending {
+			rev.Findings = findingsToday(ch.ns, rev)
+		}
 		if finding < 1 || finding > len(rev.Findings) {
 			return skill.Errorf(skill.ErrNotFound, "revision %d of %q has no finding %d", rev.Number, ch.Skill.Name, finding)
 		}
@@ -134,7 +165,11 @@ func (r *Registry) Waive(ctx context.Context, c access.Caller, t Target, finding
 		}
 		f.Waiver = &skill.Waiver{Principal: ch.Principal, Reason: reason, Time: time.Now().UTC()}
 		ch.record("finding.waive", rev.Number, "finding", strconv.Itoa(finding), "rule", f.Rule, "reason", reason)
-		if rev.Status != skill.Pending || len(holdingRules(ch.ns, rev.Findings)) > 0 {
+		if rev.Status != skill.Pending {
+			return ch.q.SaveRevision(ctx, rev)
+		}
+		if holds := heldBy(ch.ns, rev); len(holds) > 0 {
+			rev.StatusReason = heldReason(holds)
 			return ch.q.SaveRevision(ctx, rev)
 		}
 		rev.StatusReason = ""

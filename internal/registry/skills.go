@@ -223,7 +223,10 @@ func (r *Registry) GetRevision(ctx context.Context, c access.Caller, namespace s
 	if m.Revision.Siblings, err = r.siblings(ctx, v, namespace, m); err != nil {
 		return SkillRevision{}, err
 	}
-	if m.Revision.Status == skill.Pending {
+	if err := attachRequest(ctx, &r.store.Queries, v, m.Skill, m.Revision); err != nil {
+		return SkillRevision{}, err
+	}
+	if m.Revision.Waits() {
 		if err := r.briefReviewer(ctx, v, SkillRevision{m.Skill, m.Revision}); err != nil {
 			return SkillRevision{}, err
 		}

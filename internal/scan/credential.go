@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"iter"
 	"math"
 	"regexp"
 	"strings"
@@ -55,29 +56,65 @@ var credentialKinds = []credentialKind{
 // longestCredential is as much text as a pattern needs to see.
 const longestCredential = 600
 
-func (r *report) credentials(text string, binary bool) {
-	for _, kind := range credentialKinds {
-		for _, marker := range kind.markers {
-			for at := range occurrences(text, marker) {
-				if !startsWord(text, at) {
-					continue
+// sighting is one credential in a text.
+type sighting struct {
+	kind   string
+	marker string
+	// at is the marker's offset, and secret the random part.
+	at     int
+	secret string
+}
+
+// sightings yields the credentials in text. It asks mayTry before each run of a pattern.
+func sightings(text string, mayTry func() bool) iter.Seq[sighting] {
+	return func(yield func(sighting) bool) {
+		for _, kind := range credentialKinds {
+			for _, marker := range kind.markers {
+				for at := range occurrences(text, marker) {
+					if !startsWord(text, at) {
+						continue
+					}
+					if !mayTry() {
+						return
+					}
+					match := kind.pattern.FindStringSubmatch(window(text, at, longestCredential))
+					if match == nil {
+						continue
+					}
+					if secret := strings.Join(match[1:], ""); looksRandom(secret) && !yield(sighting{kind.name, marker, at, secret}) {
+						return
+					}
 				}
-				if !r.mayTry(credentialRule) {
-					return
-				}
-				match := kind.pattern.FindStringSubmatch(window(text, at, longestCredential))
-				if match == nil || !looksRandom(strings.Join(match[1:], "")) {
-					continue
-				}
-				line := 0
-				if !binary {
-					line = lineAt(text, at)
-				}
-				// The marker is common to all of its kind, so it gives nothing away.
-				r.add(credentialRule, line, "looks like %s: %s********", kind.name, marker)
 			}
 		}
 	}
+}
+
+func (r *report) credentials(text string, binary bool) {
+	for s := range sightings(text, func() bool { return r.mayTry(credentialRule) }) {
+		line := 0
+		if !binary {
+			line = lineAt(text, s.at)
+		}
+		// The marker is common to all of its kind, so it gives nothing away.
+		r.add(credentialRule, line, "looks like %s: %s********", s.kind, s.marker)
+	}
+}
+
+// keyLayout removes the line breaks and indents that one private key can be written with.
+var keyLayout = strings.NewReplacer(`\n`, "", `\r`, "", "\n", "", " ", "", "\t", "")
+
+// Credentials returns the secret part of each credential in a file, for comparing with
+// another file's. They must never be stored or shown.
+func Credentials(content []byte) (secrets []string) {
+	// A pattern sees only the start of a private key, and how much depends on its layout.
+	const compared = 256
+	decoded, _ := readable(content)
+	tries := 0
+	for s := range sightings(decoded, func() bool { tries++; return tries <= credentialRule.maxTries }) {
+		secrets = append(secrets, window(keyLayout.Replace(s.secret), 0, compared))
+	}
+	return secrets
 }
 
 // placeholders are what people type into an example credential. Each is long

@@ -1,6 +1,7 @@
 package skill
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -77,12 +78,25 @@ const (
 	CodeNotDefault    = "not-default"
 )
 
-// CodeDefaultAdvanced is the code of the warning that withdrawing a default revision has
-// put a later one in its place.
-const CodeDefaultAdvanced = "default-advanced"
+// The codes of warnings about what a write to a revision did, or left undone, beside it.
+const (
+	// CodeDefaultAdvanced says that withdrawing a default revision has put a later one in its place.
+	CodeDefaultAdvanced = "default-advanced"
+	CodeCopiesChanged   = "copies-changed"
+	CodeRenamedCopies   = "renamed-copies"
+	CodeAlsoPurged      = "also-purged"
+	CodeStillStored     = "still-stored"
+	// CodeChangeDecided says that a review decided a [Request], and not the revision itself.
+	CodeChangeDecided = "change-decided"
+)
 
-// ChangesWhatIsServed reports whether a warning's code is one of those, which a
-// report must spell out even where it only counts the others.
+// IsConsequence reports whether a warning's code is one of those, and so is not about the package.
+func IsConsequence(code string) bool {
+	return slices.Contains([]string{CodeDefaultAdvanced, CodeCopiesChanged, CodeRenamedCopies, CodeAlsoPurged, CodeStillStored}, code)
+}
+
+// ChangesWhatIsServed reports whether a warning's code is about which skill agents will get,
+// which a report must spell out even where it only counts the others.
 func ChangesWhatIsServed(code string) bool {
 	return slices.Contains([]string{CodeReplaces, CodeHidesIncluded, CodeNotServed, CodeNotDefault}, code)
 }
@@ -120,4 +134,24 @@ func (m Manifest) Digest() string {
 		text = fmt.Appendf(text, "%s %c %s\x00", f.SHA256, mode, f.Path)
 	}
 	return "sha256:" + HashBytes(text)
+}
+
+// NamelessDigest is the same for packages that differ only in the line of SKILL.md that
+// gives the name, or in which files are executable. Renaming a skill's folder usually
+// changes that line, and so the [Digest].
+//
+// It is stored, and migration 13 works it out in SQL, so the format must not change.
+func NamelessDigest(m Manifest, instructionsFile []byte) string {
+	var text []byte
+	for _, f := range m.Files {
+		if f.Path != InstructionsFile {
+			text = fmt.Appendf(text, "%s %s\n", f.SHA256, f.Path)
+		}
+	}
+	text = append(text, '\n')
+	before, rest, _ := bytes.Cut(instructionsFile, []byte("\nname:"))
+	if _, after, found := bytes.Cut(rest, []byte("\n")); found {
+		return HashBytes(slices.Concat(text, before, []byte("\n"), after))
+	}
+	return HashBytes(append(text, instructionsFile...))
 }

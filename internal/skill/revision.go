@@ -29,12 +29,14 @@ type Revision struct {
 	SkillID int64
 	Number  int
 	// Aliases are IDs that publishers chose for it through Google's routes.
-	Aliases      []string
-	Digest       string
-	Status       Status
-	StatusReason string
-	Author       string
-	Reviewer     string
+	Aliases []string
+	Digest  string
+	// NamelessDigest is that of its files: see [NamelessDigest].
+	NamelessDigest string
+	Status         Status
+	StatusReason   string
+	Author         string
+	Reviewer       string
 	// NeedsApproval is false for a pending revision that only findings hold.
 	NeedsApproval bool
 	// Staged is true if releasing it must not make it the default.
@@ -56,6 +58,8 @@ type Revision struct {
 	// the default revision cannot, and the rules of the findings that hold it.
 	New    *Capabilities
 	HeldBy []string
+	// Request is set only where a reviewer needs it.
+	Request *Request
 	// Siblings are set by a load, and when it is read alone.
 	Siblings []Sibling
 	Warnings []Warning
@@ -71,9 +75,31 @@ type Revision struct {
 // Description returns the frontmatter's description.
 func (r *Revision) Description() string { return r.Frontmatter.Text("description") }
 
-// ReviewableBy reports whether a principal may approve or reject the revision,
-// given the role for it. Nobody reviews their own work.
-func (r *Revision) ReviewableBy(principal string) bool { return principal != r.Author }
+// Waits reports whether the revision, or a request under it, waits for review.
+func (r *Revision) Waits() bool { return r.Status == Pending || r.Request.Waits() }
+
+// Proposer returns the principal whose work a review of the revision would judge.
+func (r *Revision) Proposer() string {
+	if r.Request.Waits() {
+		return r.Request.Author
+	}
+	return r.Author
+}
+
+// RevisionReview is the kind of review that decides a revision itself.
+const RevisionReview = "revision"
+
+// ReviewKind says what a review of the revision would decide: [RevisionReview], or the kind of its request.
+func (r *Revision) ReviewKind() string {
+	if r.Request.Waits() {
+		return string(r.Request.Kind)
+	}
+	return RevisionReview
+}
+
+// ReviewableBy reports whether a principal may approve or reject the revision or its
+// request, given the role for it. Nobody reviews their own work.
+func (r *Revision) ReviewableBy(principal string) bool { return principal != r.Proposer() }
 
 // Blob names stored bytes.
 type Blob struct {

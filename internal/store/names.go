@@ -17,7 +17,7 @@ type NameRecord struct {
 	// ImportSource and ImportDigest are those of the last import.
 	ImportSource string
 	ImportDigest string
-	// Pruned is true if the skill is deprecated because its source dropped it.
+	// Pruned is true if the skill's source has dropped it, and that has taken effect.
 	Pruned bool
 	// OwnerID is the git source that owns the name, if that source still exists.
 	OwnerID int64
@@ -41,22 +41,28 @@ func (q *Queries) SaveName(ctx context.Context, n NameRecord) error {
 
 // ImportedName is a live skill, as its last import left it.
 type ImportedName struct {
-	Name, Digest string
+	Name string
+	// Digest is empty if an import of any files would have something to do.
+	Digest string
 	// Path is the folder that its latest import came from.
-	Path            string
-	Active, Pending bool
+	Path string
+	// Served is true if it is served and has not been pruned. Pending is true if the source
+	// has a revision of it waiting, or has made a request.
+	Served, Pending bool
 }
 
 // ImportedNames returns the skills last imported from source and not pruned since,
-// and those of which source has a revision waiting.
+// and those of which source has a revision waiting or has made a request.
 func (q *Queries) ImportedNames(ctx context.Context, namespace int64, source string) ([]ImportedName, error) {
 	return all(ctx, q, pgx.RowToStructByPos[ImportedName], `
-		SELECT name, CASE WHEN own THEN n.import_digest ELSE '' END,
+		SELECT name, CASE WHEN own AND asked IS DISTINCT FROM 'removal' THEN n.import_digest ELSE '' END,
 			coalesce((SELECT origin_path FROM revisions WHERE skill_id = s.id AND origin_path <> '' ORDER BY number DESC LIMIT 1), ''),
-			own AND s.state = 'active', pending
+			own AND s.state IN ('active', 'deprecated'), pending OR asked IS NOT NULL
 		FROM skill_names n JOIN skills s USING (namespace_id, name), LATERAL (SELECT n.import_source = $2 AND NOT n.pruned AS own,
-			EXISTS (SELECT FROM revisions r WHERE r.skill_id = s.id AND `+isPending+` AND r.import_source = $2) AS pending) has
-		WHERE namespace_id = $1 AND s.deleted_at IS NULL AND (own OR pending) ORDER BY name`, namespace, source)
+			EXISTS (SELECT FROM revisions r WHERE r.skill_id = s.id AND `+isPending+` AND r.import_source = $2) AS pending,
+			(SELECT request ->> 'kind' FROM revisions
+				WHERE skill_id = s.id AND request IS NOT NULL AND request ->> 'importSource' = $2) AS asked) has
+		WHERE namespace_id = $1 AND s.deleted_at IS NULL AND (own OR pending OR asked IS NOT NULL) ORDER BY name`, namespace, source)
 }
 
 // LastImport is a live skill, with the source and digest of its last import.
@@ -66,7 +72,7 @@ type LastImport struct {
 }
 
 // LastImports returns, up to a page's bytes, those of some skills that have been
-// imported and not pruned since.
+// imported, and have neither been pruned since nor have a request.
 func (q *Queries) LastImports(ctx context.Context, namespace int64, names []string) ([]LastImport, error) {
 	scan := func(row pgx.CollectableRow) (LastImport, error) {
 		r, err := scanNamed[struct {
@@ -79,6 +85,7 @@ func (q *Queries) LastImports(ctx context.Context, namespace int64, names []stri
 	}
 	return onePage(ctx, q, scan, selectSkills+`, n.import_source AS last_source, n.import_digest AS last_digest
 		FROM skill_names n JOIN skills s USING (namespace_id, name)`+joinDefault+`
-		WHERE n.namespace_id = $1 AND n.name = ANY($2) AND n.import_source <> '' AND NOT n.pruned AND s.deleted_at IS NULL`,
+		WHERE n.namespace_id = $1 AND n.name = ANY($2) AND n.import_source <> '' AND NOT n.pruned AND s.deleted_at IS NULL
+			AND NOT EXISTS (SELECT FROM revisions WHERE skill_id = s.id AND request IS NOT NULL)`,
 		plannedAfresh, namespace, list(names))
 }

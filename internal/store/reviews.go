@@ -2,32 +2,65 @@ package store
 
 import (
 	"context"
+	"errors"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-const isPending = `r.status = 'pending' AND r.deleted_at IS NULL AND r.purged_at IS NULL`
+const (
+	isPending = `r.status = 'pending' AND r.deleted_at IS NULL AND r.purged_at IS NULL`
+	// isWaiting also takes the revisions under which a request waits. Its first part is an index's.
+	isWaiting = `(r.status = 'pending' OR r.request IS NOT NULL) AND (r.request -> 'rejected') IS NULL
+		AND r.deleted_at IS NULL AND r.purged_at IS NULL`
+)
 
 // ReviewFilter narrows the review queue. A zero field narrows nothing.
 type ReviewFilter struct {
 	Source string
 	// Commit is the start of one.
 	Commit string
-	// Finding is a rule, "any" or "none". Waived findings do not count.
+	// Finding is a rule, "any" or "none". Waived findings do not count, and a removal has none.
 	Finding string
+	// Author is a principal.
+	Author string
 }
 
-// PendingRevisions lists the revisions that wait for review, oldest first,
-// starting after the one with ID after. It reads no Content.
+// PendingRevisions lists the revisions that wait for review, or under which a request
+// does, oldest first, starting after the one with ID after. It reads no Content.
 func (q *Queries) PendingRevisions(ctx context.Context, namespaces []int64, filter ReviewFilter, after int64, limit int) ([]Match, error) {
-	return onePage(ctx, q, scanMatch, selectSkills+`FROM revisions r JOIN skills s ON s.id = r.skill_id
-		WHERE `+isPending+` AND r.id > $2 AND s.namespace_id = ANY($1) AND s.deleted_at IS NULL
-			AND $4 IN ('', r.source) AND starts_with(r.origin_commit, $5)
+	return onePage(ctx, q, scanMatch, selectSkills+`, r.request FROM revisions r JOIN skills s ON s.id = r.skill_id
+		WHERE `+isWaiting+` AND r.id > $2 AND s.namespace_id = ANY($1) AND s.deleted_at IS NULL
+			AND $4 IN ('', coalesce(r.request ->> 'source', r.source))
+			AND starts_with(coalesce(r.request ->> 'commit', r.origin_commit), $5)
+			AND $7 IN ('', coalesce(r.request ->> 'author', r.author))
 			AND ($6 = '' OR ($6 <> 'none') = EXISTS (
-				SELECT FROM jsonb_array_elements(r.findings) f WHERE NOT f ? 'waiver' AND $6 IN (f ->> 'rule', 'any', 'none')))
-		ORDER BY r.id LIMIT $3`, namespaces, after, limit, filter.Source, filter.Commit, filter.Finding)
+				SELECT FROM jsonb_array_elements(r.findings) f WHERE NOT f ? 'waiver' AND $6 IN (f ->> 'rule', 'any', 'none')
+					AND r.request ->> 'kind' IS DISTINCT FROM 'removal'))
+		ORDER BY r.id LIMIT $3`, namespaces, after, limit, filter.Source, filter.Commit, filter.Finding, filter.Author)
+}
+
+// Requested returns the revision of a skill that has a request, waiting or rejected, or nil.
+func (q *Queries) Requested(ctx context.Context, skillID int64) (*skill.Revision, error) {
+	rev, err := one(ctx, q, scanRevision, `SELECT `+revisionColumns+`, r.request FROM revisions r
+		WHERE r.skill_id = $1 AND r.request IS NOT NULL`, skillID)
+	if errors.Is(err, ErrNoRow) {
+		return nil, nil
+	}
+	return rev, err
+}
+
+// SaveRequest stores a revision's request or, given nil, removes it.
+func (q *Queries) SaveRequest(ctx context.Context, revisionID int64, request *skill.Request) error {
+	return q.exec(ctx, `UPDATE revisions SET request = $2 WHERE id = $1`, revisionID, request)
+}
+
+// CountOtherPending counts the revisions, but for one, that the same author has waiting in a namespace.
+func (q *Queries) CountOtherPending(ctx context.Context, namespace int64, r *skill.Revision) (int, error) {
+	return one(ctx, q, pgx.RowTo[int], `SELECT count(*) FROM revisions r JOIN skills s ON s.id = r.skill_id
+		WHERE `+isPending+` AND r.author = $2 AND (r.skill_id, r.number) <> ($3, $4) AND s.namespace_id = $1 AND s.deleted_at IS NULL`,
+		namespace, r.Author, r.SkillID, r.Number)
 }
 
 // DecidedRevisions lists an author's proposals that have left the queue, newest first,
@@ -51,9 +84,10 @@ func (q *Queries) PendingOf(ctx context.Context, skillID int64) ([]*skill.Revisi
 	return all(ctx, q, scanRevision, `SELECT `+revisionColumns+` FROM revisions r WHERE r.skill_id = $1 AND `+isPending+` ORDER BY r.number`, skillID)
 }
 
-// CountPending counts the revisions that wait for review in all namespaces.
+// CountPending counts the revisions and requests that wait for review in all namespaces.
 func (q *Queries) CountPending(ctx context.Context) (int, error) {
-	return one(ctx, q, pgx.RowTo[int], `SELECT count(*) FROM revisions r JOIN skills s ON s.id = r.skill_id WHERE `+isPending+` AND s.deleted_at IS NULL`)
+	return one(ctx, q, pgx.RowTo[int], `SELECT count(*) FROM revisions r JOIN skills s ON s.id = r.skill_id
+		WHERE `+isWaiting+` AND s.deleted_at IS NULL`)
 }
 
 // Undescribed returns the IDs of some revisions after the given one that have no capabilities.

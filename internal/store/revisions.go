@@ -32,16 +32,17 @@ func (q *Queries) InsertRevision(ctx context.Context, r *skill.Revision, content
 			INSERT INTO revisions (skill_id, number, aliases, digest, status, status_reason, author, needs_approval, staged,
 				display_name, frontmatter, instructions, instruction_tokens, manifest, archive_sha256, archive_size,
 				portable_sha256, portable_size, terms, origin_repository, origin_commit, origin_path, warnings, findings, examples,
-				source, import_source, plugin, labels, capabilities)
+				source, import_source, plugin, labels, capabilities, nameless_digest, turned_down_at)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $26,
-				$27, $28, $29, $30, $31)
+				$27, $28, $29, $30, $31, $32, CASE WHEN $5 = 'rejected' THEN now() END)
 			RETURNING *),
 		refs AS (INSERT INTO revision_blobs SELECT r.id, unnest($25::text[]) FROM r)
 		SELECT `+revisionColumns+` FROM r`,
 		r.SkillID, r.Number, list(r.Aliases), r.Digest, r.Status, r.StatusReason, r.Author, r.NeedsApproval, r.Staged,
 		r.DisplayName, r.Frontmatter, content.Instructions, r.InstructionTokens, content.Manifest, authored.SHA256, authored.Size,
 		portable.SHA256, portable.Size, list(searched.Terms), r.Origin.Repository, r.Origin.Commit, r.Origin.Path,
-		list(r.Warnings), list(r.Findings), hashes, list(searched.Examples), r.Source, r.ImportSource, r.Origin.Plugin, r.Labels, r.Capabilities)
+		list(r.Warnings), list(r.Findings), hashes, list(searched.Examples),
+		r.Source, r.ImportSource, r.Origin.Plugin, r.Labels, r.Capabilities, r.NamelessDigest)
 }
 
 // SaveRevision stores what can change about a revision: all but its files.
@@ -51,7 +52,9 @@ func (q *Queries) SaveRevision(ctx context.Context, r *skill.Revision) error {
 		status = skill.Rejected
 	}
 	return q.exec(ctx, `UPDATE revisions SET aliases = $2, status = $3, status_reason = $4, reviewer = $5, findings = $6,
-		deleted_at = $7, superseded = $8, labels = $9, plugin = $10, capabilities = coalesce($11, capabilities) WHERE id = $1`,
+		deleted_at = $7, superseded = $8, labels = $9, plugin = $10, capabilities = coalesce($11, capabilities),
+		turned_down_at = CASE WHEN $3 <> 'rejected' THEN NULL WHEN status = $3 AND superseded = $8 THEN turned_down_at ELSE now() END
+		WHERE id = $1`,
 		r.ID, list(r.Aliases), status, r.StatusReason, r.Reviewer, list(r.Findings), r.DeletedAt, r.Status == skill.Superseded,
 		r.Labels, r.Origin.Plugin, r.Capabilities)
 }

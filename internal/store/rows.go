@@ -19,7 +19,7 @@ const (
 		r.status, r.status_reason, r.author, r.reviewer, r.needs_approval, r.staged, r.frontmatter, r.instruction_tokens,
 		r.archive_sha256, r.archive_size, r.portable_sha256, r.portable_size, r.origin_repository, r.origin_commit,
 		r.origin_path, r.warnings, r.findings, r.purged_at, r.source, r.import_source, r.plugin, r.labels AS revision_labels,
-		r.capabilities, r.superseded`
+		r.capabilities, r.superseded, r.nameless_digest`
 )
 
 // scanNamed reads each column into the field of T that has its name, ignoring
@@ -89,9 +89,12 @@ type revisionRow struct {
 	Source, ImportSource, Plugin               string
 	RevisionLabels                             map[string]string
 	Capabilities                               *skill.Capabilities
-	Superseded                                 bool
-	RevisionCreatedAt                          time.Time
-	RevisionDeletedAt, PurgedAt                *time.Time
+	NamelessDigest                             string
+	// Request is read only by the queries of the review queue.
+	Request                     *skill.Request
+	Superseded                  bool
+	RevisionCreatedAt           time.Time
+	RevisionDeletedAt, PurgedAt *time.Time
 }
 
 // revision returns nil if the query's join found none.
@@ -104,6 +107,7 @@ func (r *revisionRow) revision() *skill.Revision {
 	}
 	return &skill.Revision{
 		ID: r.RevisionID, UID: r.RevisionUID, SkillID: r.SkillID, Number: r.Number, Aliases: r.Aliases, Digest: r.Digest,
+		NamelessDigest: r.NamelessDigest, Request: r.Request,
 		Status: skill.Status(r.Status), StatusReason: r.StatusReason, Author: r.Author, Reviewer: r.Reviewer,
 		NeedsApproval: r.NeedsApproval, Staged: r.Staged, DisplayName: r.RevisionDisplayName, Frontmatter: r.Frontmatter,
 		InstructionTokens: r.InstructionTokens, Archives: r.archives(),

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -69,19 +68,4 @@ func (q *Queries) SaveSkill(ctx context.Context, s *skill.Skill) (*skill.Skill, 
 	}
 	m.Skill.Default = m.Revision
 	return m.Skill, m.AccessStamp, nil
-}
-
-// EraseDeleted removes up to limit skills, and as many revisions, that were
-// deleted before the given time. It reports how many it removed.
-func (s *Store) EraseDeleted(ctx context.Context, before time.Time, limit int) (int, error) {
-	erased := 0
-	for _, table := range []string{"revisions", "skills"} {
-		n, err := s.eraseInTx(ctx, `DELETE FROM `+table+` WHERE id IN (
-			SELECT id FROM `+table+` WHERE deleted_at < $1 LIMIT $2 FOR UPDATE SKIP LOCKED) RETURNING id`, before, limit)
-		if err != nil {
-			return erased, err
-		}
-		erased += n
-	}
-	return erased, nil
 }

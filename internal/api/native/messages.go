@@ -140,6 +140,12 @@ func revisionMessage(s *skill.Skill, r *skill.Revision) *pb.Revision {
 	if m.Siblings = each(r.Siblings, siblingMessage); r.Status == skill.Pending {
 		m.Labels = r.Labels
 	}
+	if request := r.Request; request.Waits() {
+		m.WaitingChange = &pb.WaitingChange{
+			Kind: string(request.Kind), Author: request.Author, Source: request.Source, Commit: request.Commit,
+			CreateTime: timeMessage(&request.CreatedAt),
+		}
+	}
 	for i, f := range r.Findings {
 		finding := &pb.Finding{
 			Number: int32(i + 1), Rule: f.Rule, Severity: string(f.Severity), File: f.File, Line: int32(f.Line), Message: f.Message, Fix: f.Fix,

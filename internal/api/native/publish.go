@@ -26,7 +26,7 @@ func (s *server) PublishSkill(ctx context.Context, req *pb.PublishSkillRequest) 
 	}
 	return &pb.PublishSkillResponse{
 		Skill: publishedMessage(published.Outcome), Revision: revisionMessage(published.Skill, published.Revision),
-		Created: published.Created, Warnings: each(published.Warnings, warningMessage),
+		Created: published.Created, RestoreWaits: published.Waits, Warnings: each(published.Warnings, warningMessage),
 	}, nil
 }
 
@@ -56,9 +56,9 @@ func inlineOf(m *pb.InlineSkill) *ingest.Inline {
 func (s *server) PruneSkills(ctx context.Context, req *pb.PruneSkillsRequest) (*pb.PruneSkillsResponse, error) {
 	pruned, err := s.Registry.Prune(ctx, edge.Caller(ctx), registry.PruneRequest{
 		Namespace: req.GetNamespace(), ImportSource: req.GetImportSource(), Keep: req.GetKeep(), KeepPaths: req.GetKeepPaths(),
-		Lease: req.GetLease(), ValidateOnly: req.GetValidateOnly(),
+		Lease: req.GetLease(), ValidateOnly: req.GetValidateOnly(), Commit: req.GetCommit(),
 	})
-	return &pb.PruneSkillsResponse{Deprecated: pruned.Deprecated, Withdrawn: pruned.Withdrawn}, err
+	return &pb.PruneSkillsResponse{Deprecated: pruned.Deprecated, Withdrawn: pruned.Withdrawn, Waiting: pruned.Waiting}, err
 }
 
 func (s *server) CheckImport(ctx context.Context, req *pb.CheckImportRequest) (*pb.CheckImportResponse, error) {

@@ -10,7 +10,7 @@ import (
 )
 
 func (s *server) ListReviews(ctx context.Context, req *pb.ListReviewsRequest) (*pb.ListReviewsResponse, error) {
-	filter := registry.ReviewFilter{Source: req.GetSource(), Commit: req.GetCommit(), Finding: req.GetFinding()}
+	filter := registry.ReviewFilter{Source: req.GetSource(), Commit: req.GetCommit(), Finding: req.GetFinding(), Author: req.GetAuthor()}
 	listing, err := s.Registry.ListReviews(ctx, edge.Caller(ctx), req.GetNamespace(), filter, pageOf(req))
 	revisions := each(listing.Items, func(item registry.SkillRevision) *pb.Revision { return revisionMessage(item.Skill, item.Revision) })
 	return &pb.ListReviewsResponse{Revisions: revisions, NextPageToken: listing.Next}, err
@@ -41,14 +41,18 @@ func approves(decision string) (bool, error) {
 
 func (s *server) ReviewRevisions(ctx context.Context, req *pb.ReviewRevisionsRequest) (*pb.ReviewRevisionsResponse, error) {
 	approve, err := approves(req.GetDecision())
-	refs := make([]skill.Ref, len(req.GetRefs()))
-	for i := 0; i < len(refs) && err == nil; i++ {
-		refs[i], err = skill.ParseRef(req.GetRefs()[i])
-	}
 	if err != nil {
 		return nil, err
 	}
-	results, err := s.Registry.ReviewBatch(ctx, edge.Caller(ctx), req.GetNamespace(), refs, nil, approve, req.GetComment())
+	batch := registry.Batch{Kinds: map[skill.Ref]string{}}
+	for _, text := range req.GetRefs() {
+		ref, err := skill.ParseRef(text)
+		if err != nil {
+			return nil, err
+		}
+		batch.Refs, batch.Kinds[ref] = append(batch.Refs, ref), req.GetKinds()[text]
+	}
+	results, err := s.Registry.ReviewBatch(ctx, edge.Caller(ctx), req.GetNamespace(), batch, approve, req.GetComment())
 	reply := &pb.ReviewRevisionsResponse{Skipped: map[string]string{}}
 	for _, result := range results {
 		if result.Skipped == "" {

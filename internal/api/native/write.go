@@ -96,6 +96,7 @@ func (s *server) SetRevisionStatus(ctx context.Context, req *pb.SetRevisionStatu
 
 func (s *server) PurgeRevision(ctx context.Context, req *pb.PurgeRevisionRequest) (*pb.Revision, error) {
 	return write(req, asRevision, func(t registry.Target) (registry.Outcome, error) {
-		return s.Registry.PurgeRevision(ctx, edge.Caller(ctx), t, req.GetReason())
+		options := registry.PurgeOptions{Reason: req.GetReason(), File: req.GetFile(), ValidateOnly: req.GetValidateOnly()}
+		return s.Registry.PurgeRevision(ctx, edge.Caller(ctx), t, options)
 	})
 }

@@ -123,8 +123,8 @@ type SkillRegistryClient interface {
 	UndeleteSkill(ctx context.Context, in *UndeleteSkillRequest, opts ...grpc.CallOption) (*Skill, error)
 	// Makes another available revision the default. Needs the role publisher.
 	RollbackSkill(ctx context.Context, in *RollbackSkillRequest, opts ...grpc.CallOption) (*Skill, error)
-	// Deprecates the skills that an import source no longer has. Needs the role
-	// publisher.
+	// Deprecates the skills that an import source no longer has or, where review is
+	// required, proposes that. Needs the role publisher.
 	PruneSkills(ctx context.Context, in *PruneSkillsRequest, opts ...grpc.CallOption) (*PruneSkillsResponse, error)
 	// Says, from their digests, which skills an import would leave as they are, so
 	// that it need not send those. Needs the role proposer.
@@ -158,18 +158,19 @@ type SkillRegistryClient interface {
 	// Yanks, quarantines or restores a revision. Yanking needs the role publisher;
 	// imposing or lifting a quarantine needs maintainer.
 	SetRevisionStatus(ctx context.Context, in *SetRevisionStatusRequest, opts ...grpc.CallOption) (*Revision, error)
-	// Lists the revisions that wait for review.
+	// Lists the revisions, removals and restores that wait for review.
 	ListReviews(ctx context.Context, in *ListReviewsRequest, opts ...grpc.CallOption) (*ListReviewsResponse, error)
-	// Approves or rejects a pending revision. Needs a maintainer who is not its
-	// author.
+	// Approves or rejects a pending revision, or a revision's waiting change. Needs a
+	// maintainer who is not its author.
 	ReviewRevision(ctx context.Context, in *ReviewRevisionRequest, opts ...grpc.CallOption) (*Revision, error)
-	// Approves or rejects exactly the revisions named, but for those that a finding
-	// holds or that no longer wait. Needs the role maintainer.
+	// Approves or rejects exactly the revisions named, but for those that no longer
+	// wait. It approves none that a finding holds. Needs the role maintainer.
 	ReviewRevisions(ctx context.Context, in *ReviewRevisionsRequest, opts ...grpc.CallOption) (*ReviewRevisionsResponse, error)
 	// Accepts a finding, on the record. A revision held only by its findings is
 	// released when the last is waived. Needs the role maintainer.
 	WaiveFinding(ctx context.Context, in *WaiveFindingRequest, opts ...grpc.CallOption) (*Revision, error)
-	// Erases a revision's bytes for good. For admins.
+	// Erases a revision's bytes for good, or those of every revision that has one of
+	// its files. For admins.
 	PurgeRevision(ctx context.Context, in *PurgeRevisionRequest, opts ...grpc.CallOption) (*Revision, error)
 	// Saves a source, and starts its first sync. Needs the role maintainer.
 	CreateSource(ctx context.Context, in *CreateSourceRequest, opts ...grpc.CallOption) (*Source, error)
@@ -1010,8 +1011,8 @@ type SkillRegistryServer interface {
 	UndeleteSkill(context.Context, *UndeleteSkillRequest) (*Skill, error)
 	// Makes another available revision the default. Needs the role publisher.
 	RollbackSkill(context.Context, *RollbackSkillRequest) (*Skill, error)
-	// Deprecates the skills that an import source no longer has. Needs the role
-	// publisher.
+	// Deprecates the skills that an import source no longer has or, where review is
+	// required, proposes that. Needs the role publisher.
 	PruneSkills(context.Context, *PruneSkillsRequest) (*PruneSkillsResponse, error)
 	// Says, from their digests, which skills an import would leave as they are, so
 	// that it need not send those. Needs the role proposer.
@@ -1045,18 +1046,19 @@ type SkillRegistryServer interface {
 	// Yanks, quarantines or restores a revision. Yanking needs the role publisher;
 	// imposing or lifting a quarantine needs maintainer.
 	SetRevisionStatus(context.Context, *SetRevisionStatusRequest) (*Revision, error)
-	// Lists the revisions that wait for review.
+	// Lists the revisions, removals and restores that wait for review.
 	ListReviews(context.Context, *ListReviewsRequest) (*ListReviewsResponse, error)
-	// Approves or rejects a pending revision. Needs a maintainer who is not its
-	// author.
+	// Approves or rejects a pending revision, or a revision's waiting change. Needs a
+	// maintainer who is not its author.
 	ReviewRevision(context.Context, *ReviewRevisionRequest) (*Revision, error)
-	// Approves or rejects exactly the revisions named, but for those that a finding
-	// holds or that no longer wait. Needs the role maintainer.
+	// Approves or rejects exactly the revisions named, but for those that no longer
+	// wait. It approves none that a finding holds. Needs the role maintainer.
 	ReviewRevisions(context.Context, *ReviewRevisionsRequest) (*ReviewRevisionsResponse, error)
 	// Accepts a finding, on the record. A revision held only by its findings is
 	// released when the last is waived. Needs the role maintainer.
 	WaiveFinding(context.Context, *WaiveFindingRequest) (*Revision, error)
-	// Erases a revision's bytes for good. For admins.
+	// Erases a revision's bytes for good, or those of every revision that has one of
+	// its files. For admins.
 	PurgeRevision(context.Context, *PurgeRevisionRequest) (*Revision, error)
 	// Saves a source, and starts its first sync. Needs the role maintainer.
 	CreateSource(context.Context, *CreateSourceRequest) (*Source, error)

@@ -373,7 +373,9 @@ type Revision struct {
 	// While it is pending: the labels that approval will set on its skill.
 	Labels map[string]string `protobuf:"bytes,21,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The served skills that its instructions name. Only GetRevision gives them.
-	Siblings      []*Sibling `protobuf:"bytes,22,rep,name=siblings,proto3" json:"siblings,omitempty"`
+	Siblings []*Sibling `protobuf:"bytes,22,rep,name=siblings,proto3" json:"siblings,omitempty"`
+	// Set in the review queue, and by GetRevision for those who may see the queue.
+	WaitingChange *WaitingChange `protobuf:"bytes,23,opt,name=waiting_change,json=waitingChange,proto3" json:"waiting_change,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -562,6 +564,97 @@ func (x *Revision) GetSiblings() []*Sibling {
 	return nil
 }
 
+func (x *Revision) GetWaitingChange() *WaitingChange {
+	if x != nil {
+		return x.WaitingChange
+	}
+	return nil
+}
+
+// A change that an import or a source asks for, which brings no new files and
+// waits for review. It is approved or rejected under the revision that has it.
+type WaitingChange struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// "removal" deprecates the skill, because its source has dropped it. "restore"
+	// makes this revision the default, and undoes a removal.
+	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	// The principal who asked for it.
+	Author string `protobuf:"bytes,2,opt,name=author,proto3" json:"author,omitempty"`
+	// The name of the source that asked for it, if one did.
+	Source string `protobuf:"bytes,3,opt,name=source,proto3" json:"source,omitempty"`
+	// The commit that made the change, if that is known.
+	Commit string `protobuf:"bytes,4,opt,name=commit,proto3" json:"commit,omitempty"`
+	// When it was asked for.
+	CreateTime    *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WaitingChange) Reset() {
+	*x = WaitingChange{}
+	mi := &file_skillreg_v1_skill_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WaitingChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WaitingChange) ProtoMessage() {}
+
+func (x *WaitingChange) ProtoReflect() protoreflect.Message {
+	mi := &file_skillreg_v1_skill_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WaitingChange.ProtoReflect.Descriptor instead.
+func (*WaitingChange) Descriptor() ([]byte, []int) {
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *WaitingChange) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *WaitingChange) GetAuthor() string {
+	if x != nil {
+		return x.Author
+	}
+	return ""
+}
+
+func (x *WaitingChange) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *WaitingChange) GetCommit() string {
+	if x != nil {
+		return x.Commit
+	}
+	return ""
+}
+
+func (x *WaitingChange) GetCreateTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CreateTime
+	}
+	return nil
+}
+
 // On what terms a revision comes, and what it can do.
 type Capabilities struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -584,7 +677,7 @@ type Capabilities struct {
 
 func (x *Capabilities) Reset() {
 	*x = Capabilities{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[4]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -596,7 +689,7 @@ func (x *Capabilities) String() string {
 func (*Capabilities) ProtoMessage() {}
 
 func (x *Capabilities) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[4]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -609,7 +702,7 @@ func (x *Capabilities) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Capabilities.ProtoReflect.Descriptor instead.
 func (*Capabilities) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{4}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Capabilities) GetLicense() string {
@@ -667,7 +760,7 @@ type Sibling struct {
 
 func (x *Sibling) Reset() {
 	*x = Sibling{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[5]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -679,7 +772,7 @@ func (x *Sibling) String() string {
 func (*Sibling) ProtoMessage() {}
 
 func (x *Sibling) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[5]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -692,7 +785,7 @@ func (x *Sibling) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sibling.ProtoReflect.Descriptor instead.
 func (*Sibling) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{5}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Sibling) GetMention() string {
@@ -726,7 +819,7 @@ type Origin struct {
 
 func (x *Origin) Reset() {
 	*x = Origin{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[6]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -738,7 +831,7 @@ func (x *Origin) String() string {
 func (*Origin) ProtoMessage() {}
 
 func (x *Origin) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[6]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -751,7 +844,7 @@ func (x *Origin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Origin.ProtoReflect.Descriptor instead.
 func (*Origin) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{6}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Origin) GetRepository() string {
@@ -801,7 +894,7 @@ type FileInfo struct {
 
 func (x *FileInfo) Reset() {
 	*x = FileInfo{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[7]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -813,7 +906,7 @@ func (x *FileInfo) String() string {
 func (*FileInfo) ProtoMessage() {}
 
 func (x *FileInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[7]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -826,7 +919,7 @@ func (x *FileInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileInfo.ProtoReflect.Descriptor instead.
 func (*FileInfo) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{7}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *FileInfo) GetPath() string {
@@ -881,7 +974,7 @@ type Warning struct {
 
 func (x *Warning) Reset() {
 	*x = Warning{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[8]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -893,7 +986,7 @@ func (x *Warning) String() string {
 func (*Warning) ProtoMessage() {}
 
 func (x *Warning) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[8]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -906,7 +999,7 @@ func (x *Warning) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Warning.ProtoReflect.Descriptor instead.
 func (*Warning) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{8}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Warning) GetCode() string {
@@ -962,7 +1055,7 @@ type Finding struct {
 
 func (x *Finding) Reset() {
 	*x = Finding{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[9]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -974,7 +1067,7 @@ func (x *Finding) String() string {
 func (*Finding) ProtoMessage() {}
 
 func (x *Finding) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[9]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -987,7 +1080,7 @@ func (x *Finding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finding.ProtoReflect.Descriptor instead.
 func (*Finding) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{9}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Finding) GetNumber() int32 {
@@ -1061,7 +1154,7 @@ type Waiver struct {
 
 func (x *Waiver) Reset() {
 	*x = Waiver{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[10]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1073,7 +1166,7 @@ func (x *Waiver) String() string {
 func (*Waiver) ProtoMessage() {}
 
 func (x *Waiver) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[10]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1086,7 +1179,7 @@ func (x *Waiver) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Waiver.ProtoReflect.Descriptor instead.
 func (*Waiver) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{10}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Waiver) GetPrincipal() string {
@@ -1137,7 +1230,7 @@ type InlineSkill struct {
 
 func (x *InlineSkill) Reset() {
 	*x = InlineSkill{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[11]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1149,7 +1242,7 @@ func (x *InlineSkill) String() string {
 func (*InlineSkill) ProtoMessage() {}
 
 func (x *InlineSkill) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[11]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1162,7 +1255,7 @@ func (x *InlineSkill) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InlineSkill.ProtoReflect.Descriptor instead.
 func (*InlineSkill) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{11}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *InlineSkill) GetName() string {
@@ -1248,7 +1341,7 @@ type InlineFile struct {
 
 func (x *InlineFile) Reset() {
 	*x = InlineFile{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[12]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1260,7 +1353,7 @@ func (x *InlineFile) String() string {
 func (*InlineFile) ProtoMessage() {}
 
 func (x *InlineFile) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[12]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1273,7 +1366,7 @@ func (x *InlineFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InlineFile.ProtoReflect.Descriptor instead.
 func (*InlineFile) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{12}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *InlineFile) GetPath() string {
@@ -1372,7 +1465,7 @@ const file_skillreg_v1_skill_proto_rawDesc = "" +
 	"\x02l2\x18\x02 \x01(\x05R\x02l2\"G\n" +
 	"\vDeprecation\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12 \n" +
-	"\vreplacement\x18\x02 \x01(\tR\vreplacement\"\xae\a\n" +
+	"\vreplacement\x18\x02 \x01(\tR\vreplacement\"\xf1\a\n" +
 	"\bRevision\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x05R\x06number\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x10\n" +
@@ -1398,10 +1491,18 @@ const file_skillreg_v1_skill_proto_rawDesc = "" +
 	"\x10new_capabilities\x18\x13 \x01(\v2\x19.skillreg.v1.CapabilitiesR\x0fnewCapabilities\x12\x17\n" +
 	"\aheld_by\x18\x14 \x03(\tR\x06heldBy\x129\n" +
 	"\x06labels\x18\x15 \x03(\v2!.skillreg.v1.Revision.LabelsEntryR\x06labels\x120\n" +
-	"\bsiblings\x18\x16 \x03(\v2\x14.skillreg.v1.SiblingR\bsiblings\x1a9\n" +
+	"\bsiblings\x18\x16 \x03(\v2\x14.skillreg.v1.SiblingR\bsiblings\x12A\n" +
+	"\x0ewaiting_change\x18\x17 \x01(\v2\x1a.skillreg.v1.WaitingChangeR\rwaitingChange\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xbe\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa8\x01\n" +
+	"\rWaitingChange\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x16\n" +
+	"\x06author\x18\x02 \x01(\tR\x06author\x12\x16\n" +
+	"\x06source\x18\x03 \x01(\tR\x06source\x12\x16\n" +
+	"\x06commit\x18\x04 \x01(\tR\x06commit\x12;\n" +
+	"\vcreate_time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"createTime\"\xbe\x01\n" +
 	"\fCapabilities\x12\x18\n" +
 	"\alicense\x18\x01 \x01(\tR\alicense\x12!\n" +
 	"\flicense_from\x18\x02 \x01(\tR\vlicenseFrom\x12#\n" +
@@ -1478,56 +1579,59 @@ func file_skillreg_v1_skill_proto_rawDescGZIP() []byte {
 	return file_skillreg_v1_skill_proto_rawDescData
 }
 
-var file_skillreg_v1_skill_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_skillreg_v1_skill_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_skillreg_v1_skill_proto_goTypes = []any{
 	(*Skill)(nil),                 // 0: skillreg.v1.Skill
 	(*TokenEstimate)(nil),         // 1: skillreg.v1.TokenEstimate
 	(*Deprecation)(nil),           // 2: skillreg.v1.Deprecation
 	(*Revision)(nil),              // 3: skillreg.v1.Revision
-	(*Capabilities)(nil),          // 4: skillreg.v1.Capabilities
-	(*Sibling)(nil),               // 5: skillreg.v1.Sibling
-	(*Origin)(nil),                // 6: skillreg.v1.Origin
-	(*FileInfo)(nil),              // 7: skillreg.v1.FileInfo
-	(*Warning)(nil),               // 8: skillreg.v1.Warning
-	(*Finding)(nil),               // 9: skillreg.v1.Finding
-	(*Waiver)(nil),                // 10: skillreg.v1.Waiver
-	(*InlineSkill)(nil),           // 11: skillreg.v1.InlineSkill
-	(*InlineFile)(nil),            // 12: skillreg.v1.InlineFile
-	nil,                           // 13: skillreg.v1.Skill.LabelsEntry
-	nil,                           // 14: skillreg.v1.Skill.TagsEntry
-	nil,                           // 15: skillreg.v1.Revision.LabelsEntry
-	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
-	(*structpb.Struct)(nil),       // 17: google.protobuf.Struct
+	(*WaitingChange)(nil),         // 4: skillreg.v1.WaitingChange
+	(*Capabilities)(nil),          // 5: skillreg.v1.Capabilities
+	(*Sibling)(nil),               // 6: skillreg.v1.Sibling
+	(*Origin)(nil),                // 7: skillreg.v1.Origin
+	(*FileInfo)(nil),              // 8: skillreg.v1.FileInfo
+	(*Warning)(nil),               // 9: skillreg.v1.Warning
+	(*Finding)(nil),               // 10: skillreg.v1.Finding
+	(*Waiver)(nil),                // 11: skillreg.v1.Waiver
+	(*InlineSkill)(nil),           // 12: skillreg.v1.InlineSkill
+	(*InlineFile)(nil),            // 13: skillreg.v1.InlineFile
+	nil,                           // 14: skillreg.v1.Skill.LabelsEntry
+	nil,                           // 15: skillreg.v1.Skill.TagsEntry
+	nil,                           // 16: skillreg.v1.Revision.LabelsEntry
+	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
+	(*structpb.Struct)(nil),       // 18: google.protobuf.Struct
 }
 var file_skillreg_v1_skill_proto_depIdxs = []int32{
-	13, // 0: skillreg.v1.Skill.labels:type_name -> skillreg.v1.Skill.LabelsEntry
-	14, // 1: skillreg.v1.Skill.tags:type_name -> skillreg.v1.Skill.TagsEntry
+	14, // 0: skillreg.v1.Skill.labels:type_name -> skillreg.v1.Skill.LabelsEntry
+	15, // 1: skillreg.v1.Skill.tags:type_name -> skillreg.v1.Skill.TagsEntry
 	1,  // 2: skillreg.v1.Skill.tokens:type_name -> skillreg.v1.TokenEstimate
 	2,  // 3: skillreg.v1.Skill.deprecation:type_name -> skillreg.v1.Deprecation
-	16, // 4: skillreg.v1.Skill.create_time:type_name -> google.protobuf.Timestamp
-	16, // 5: skillreg.v1.Skill.update_time:type_name -> google.protobuf.Timestamp
-	16, // 6: skillreg.v1.Skill.delete_time:type_name -> google.protobuf.Timestamp
-	16, // 7: skillreg.v1.Skill.expire_time:type_name -> google.protobuf.Timestamp
+	17, // 4: skillreg.v1.Skill.create_time:type_name -> google.protobuf.Timestamp
+	17, // 5: skillreg.v1.Skill.update_time:type_name -> google.protobuf.Timestamp
+	17, // 6: skillreg.v1.Skill.delete_time:type_name -> google.protobuf.Timestamp
+	17, // 7: skillreg.v1.Skill.expire_time:type_name -> google.protobuf.Timestamp
 	1,  // 8: skillreg.v1.Revision.tokens:type_name -> skillreg.v1.TokenEstimate
-	6,  // 9: skillreg.v1.Revision.origin:type_name -> skillreg.v1.Origin
-	8,  // 10: skillreg.v1.Revision.warnings:type_name -> skillreg.v1.Warning
-	9,  // 11: skillreg.v1.Revision.findings:type_name -> skillreg.v1.Finding
-	16, // 12: skillreg.v1.Revision.create_time:type_name -> google.protobuf.Timestamp
-	16, // 13: skillreg.v1.Revision.purge_time:type_name -> google.protobuf.Timestamp
-	4,  // 14: skillreg.v1.Revision.capabilities:type_name -> skillreg.v1.Capabilities
-	4,  // 15: skillreg.v1.Revision.new_capabilities:type_name -> skillreg.v1.Capabilities
-	15, // 16: skillreg.v1.Revision.labels:type_name -> skillreg.v1.Revision.LabelsEntry
-	5,  // 17: skillreg.v1.Revision.siblings:type_name -> skillreg.v1.Sibling
-	10, // 18: skillreg.v1.Finding.waiver:type_name -> skillreg.v1.Waiver
-	16, // 19: skillreg.v1.Waiver.create_time:type_name -> google.protobuf.Timestamp
-	12, // 20: skillreg.v1.InlineSkill.files:type_name -> skillreg.v1.InlineFile
-	17, // 21: skillreg.v1.InlineSkill.metadata:type_name -> google.protobuf.Struct
-	17, // 22: skillreg.v1.InlineSkill.frontmatter:type_name -> google.protobuf.Struct
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	7,  // 9: skillreg.v1.Revision.origin:type_name -> skillreg.v1.Origin
+	9,  // 10: skillreg.v1.Revision.warnings:type_name -> skillreg.v1.Warning
+	10, // 11: skillreg.v1.Revision.findings:type_name -> skillreg.v1.Finding
+	17, // 12: skillreg.v1.Revision.create_time:type_name -> google.protobuf.Timestamp
+	17, // 13: skillreg.v1.Revision.purge_time:type_name -> google.protobuf.Timestamp
+	5,  // 14: skillreg.v1.Revision.capabilities:type_name -> skillreg.v1.Capabilities
+	5,  // 15: skillreg.v1.Revision.new_capabilities:type_name -> skillreg.v1.Capabilities
+	16, // 16: skillreg.v1.Revision.labels:type_name -> skillreg.v1.Revision.LabelsEntry
+	6,  // 17: skillreg.v1.Revision.siblings:type_name -> skillreg.v1.Sibling
+	4,  // 18: skillreg.v1.Revision.waiting_change:type_name -> skillreg.v1.WaitingChange
+	17, // 19: skillreg.v1.WaitingChange.create_time:type_name -> google.protobuf.Timestamp
+	11, // 20: skillreg.v1.Finding.waiver:type_name -> skillreg.v1.Waiver
+	17, // 21: skillreg.v1.Waiver.create_time:type_name -> google.protobuf.Timestamp
+	13, // 22: skillreg.v1.InlineSkill.files:type_name -> skillreg.v1.InlineFile
+	18, // 23: skillreg.v1.InlineSkill.metadata:type_name -> google.protobuf.Struct
+	18, // 24: skillreg.v1.InlineSkill.frontmatter:type_name -> google.protobuf.Struct
+	25, // [25:25] is the sub-list for method output_type
+	25, // [25:25] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_skillreg_v1_skill_proto_init() }
@@ -1535,7 +1639,7 @@ func file_skillreg_v1_skill_proto_init() {
 	if File_skillreg_v1_skill_proto != nil {
 		return
 	}
-	file_skillreg_v1_skill_proto_msgTypes[12].OneofWrappers = []any{
+	file_skillreg_v1_skill_proto_msgTypes[13].OneofWrappers = []any{
 		(*InlineFile_Content)(nil),
 		(*InlineFile_Text)(nil),
 	}
@@ -1545,7 +1649,7 @@ func file_skillreg_v1_skill_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_skillreg_v1_skill_proto_rawDesc), len(file_skillreg_v1_skill_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

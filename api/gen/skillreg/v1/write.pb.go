@@ -236,7 +236,10 @@ type PublishSkillResponse struct {
 	// False when an earlier revision has the same files.
 	Created bool `protobuf:"varint,3,opt,name=created,proto3" json:"created,omitempty"`
 	// Advice, and consequences that the caller may not expect.
-	Warnings      []*Warning `protobuf:"bytes,4,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	Warnings []*Warning `protobuf:"bytes,4,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// True if an import went back to an earlier revision's files, or brought back a
+	// skill that it had dropped, and that change waits for review.
+	RestoreWaits  bool `protobuf:"varint,5,opt,name=restore_waits,json=restoreWaits,proto3" json:"restore_waits,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -299,6 +302,13 @@ func (x *PublishSkillResponse) GetWarnings() []*Warning {
 	return nil
 }
 
+func (x *PublishSkillResponse) GetRestoreWaits() bool {
+	if x != nil {
+		return x.RestoreWaits
+	}
+	return false
+}
+
 type PruneSkillsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace.
@@ -312,7 +322,9 @@ type PruneSkillsRequest struct {
 	// The folders of skills that the source has, but whose names could not be read.
 	KeepPaths []string `protobuf:"bytes,5,rep,name=keep_paths,json=keepPaths,proto3" json:"keep_paths,omitempty"`
 	// The import's lease, from LeaseImport.
-	Lease         string `protobuf:"bytes,6,opt,name=lease,proto3" json:"lease,omitempty"`
+	Lease string `protobuf:"bytes,6,opt,name=lease,proto3" json:"lease,omitempty"`
+	// The commit that lacks the skills. Reviewers can decide its removals as a batch.
+	Commit        string `protobuf:"bytes,7,opt,name=commit,proto3" json:"commit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -389,12 +401,21 @@ func (x *PruneSkillsRequest) GetLease() string {
 	return ""
 }
 
+func (x *PruneSkillsRequest) GetCommit() string {
+	if x != nil {
+		return x.Commit
+	}
+	return ""
+}
+
 type PruneSkillsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The names of the skills that were deprecated.
 	Deprecated []string `protobuf:"bytes,1,rep,name=deprecated,proto3" json:"deprecated,omitempty"`
 	// The skills whose pending revisions have left the review queue.
-	Withdrawn     []string `protobuf:"bytes,2,rep,name=withdrawn,proto3" json:"withdrawn,omitempty"`
+	Withdrawn []string `protobuf:"bytes,2,rep,name=withdrawn,proto3" json:"withdrawn,omitempty"`
+	// Where review is required: the skills whose removal waits for it.
+	Waiting       []string `protobuf:"bytes,3,rep,name=waiting,proto3" json:"waiting,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -439,6 +460,13 @@ func (x *PruneSkillsResponse) GetDeprecated() []string {
 func (x *PruneSkillsResponse) GetWithdrawn() []string {
 	if x != nil {
 		return x.Withdrawn
+	}
+	return nil
+}
+
+func (x *PruneSkillsResponse) GetWaiting() []string {
+	if x != nil {
+		return x.Waiting
 	}
 	return nil
 }
@@ -1120,7 +1148,7 @@ type RollbackSkillRequest struct {
 	// The skill's name.
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	// The number or tag of the revision to make the default. Unset, it is the
-	// newest available one before the present default.
+	// newest available one before the present default that has not been rolled back.
 	Revision string `protobuf:"bytes,3,opt,name=revision,proto3" json:"revision,omitempty"`
 	// If set, nothing changes unless this is still the current ETag.
 	Etag          string `protobuf:"bytes,4,opt,name=etag,proto3" json:"etag,omitempty"`
@@ -1746,7 +1774,8 @@ type SetRevisionStatusRequest struct {
 	// A number or a tag.
 	Revision string `protobuf:"bytes,3,opt,name=revision,proto3" json:"revision,omitempty"`
 	// "yanked" takes it out of search and default but serves pins; "quarantined"
-	// blocks pins too; "available" lifts either.
+	// blocks pins too; "available" lifts either. A quarantine, and its lifting,
+	// reach every revision of the namespace that has the same files.
 	Status string `protobuf:"bytes,4,opt,name=status,proto3" json:"status,omitempty"`
 	// Why, for the record.
 	Reason string `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
@@ -1842,7 +1871,9 @@ type ListReviewsRequest struct {
 	Commit string `protobuf:"bytes,5,opt,name=commit,proto3" json:"commit,omitempty"`
 	// Only revisions with a finding of this rule, or "any", or "none". Waived
 	// findings do not count.
-	Finding       string `protobuf:"bytes,6,opt,name=finding,proto3" json:"finding,omitempty"`
+	Finding string `protobuf:"bytes,6,opt,name=finding,proto3" json:"finding,omitempty"`
+	// Only what this principal proposed.
+	Author        string `protobuf:"bytes,7,opt,name=author,proto3" json:"author,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1919,9 +1950,17 @@ func (x *ListReviewsRequest) GetFinding() string {
 	return ""
 }
 
+func (x *ListReviewsRequest) GetAuthor() string {
+	if x != nil {
+		return x.Author
+	}
+	return ""
+}
+
 type ListReviewsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The pending revisions that the caller wrote or may review, oldest first.
+	// What the caller proposed or may review, oldest revision first: pending
+	// revisions, and released ones that have a waiting_change.
 	Revisions []*Revision `protobuf:"bytes,1,rep,name=revisions,proto3" json:"revisions,omitempty"`
 	// Empty on the last page.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
@@ -1982,6 +2021,7 @@ type ReviewRevisionRequest struct {
 	// The revision's number.
 	Revision string `protobuf:"bytes,3,opt,name=revision,proto3" json:"revision,omitempty"`
 	// "approve", which makes it the default unless a later revision is, or "reject".
+	// For a revision that has a waiting_change, it decides that change.
 	Decision string `protobuf:"bytes,4,opt,name=decision,proto3" json:"decision,omitempty"`
 	// Required to reject.
 	Comment       string `protobuf:"bytes,5,opt,name=comment,proto3" json:"comment,omitempty"`
@@ -2063,7 +2103,10 @@ type ReviewRevisionsRequest struct {
 	// "approve" or "reject".
 	Decision string `protobuf:"bytes,3,opt,name=decision,proto3" json:"decision,omitempty"`
 	// Required to reject.
-	Comment       string `protobuf:"bytes,4,opt,name=comment,proto3" json:"comment,omitempty"`
+	Comment string `protobuf:"bytes,4,opt,name=comment,proto3" json:"comment,omitempty"`
+	// Optionally, by ref, what the queue listed: "revision", or the kind of its
+	// waiting_change. A ref under which something else now waits is skipped.
+	Kinds         map[string]string `protobuf:"bytes,5,rep,name=kinds,proto3" json:"kinds,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2124,6 +2167,13 @@ func (x *ReviewRevisionsRequest) GetComment() string {
 		return x.Comment
 	}
 	return ""
+}
+
+func (x *ReviewRevisionsRequest) GetKinds() map[string]string {
+	if x != nil {
+		return x.Kinds
+	}
+	return nil
 }
 
 type ReviewRevisionsResponse struct {
@@ -2270,7 +2320,13 @@ type PurgeRevisionRequest struct {
 	// The revision's number.
 	Revision string `protobuf:"bytes,3,opt,name=revision,proto3" json:"revision,omitempty"`
 	// Why, for the record.
-	Reason        string `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
+	Reason string `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
+	// The path of one of its files. Every revision in any namespace that has that
+	// file is then purged too, and so is every revision in this namespace that has a
+	// credential which is in the file.
+	File string `protobuf:"bytes,5,opt,name=file,proto3" json:"file,omitempty"`
+	// Erase nothing. The reply's warnings say what else would be erased.
+	ValidateOnly  bool `protobuf:"varint,6,opt,name=validate_only,json=validateOnly,proto3" json:"validate_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2333,6 +2389,20 @@ func (x *PurgeRevisionRequest) GetReason() string {
 	return ""
 }
 
+func (x *PurgeRevisionRequest) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
+func (x *PurgeRevisionRequest) GetValidateOnly() bool {
+	if x != nil {
+		return x.ValidateOnly
+	}
+	return false
+}
+
 var File_skillreg_v1_write_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_write_proto_rawDesc = "" +
@@ -2359,12 +2429,13 @@ const file_skillreg_v1_write_proto_rawDesc = "" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\b\n" +
-	"\x06source\"\xbf\x01\n" +
+	"\x06source\"\xe4\x01\n" +
 	"\x14PublishSkillResponse\x12(\n" +
 	"\x05skill\x18\x01 \x01(\v2\x12.skillreg.v1.SkillR\x05skill\x121\n" +
 	"\brevision\x18\x02 \x01(\v2\x15.skillreg.v1.RevisionR\brevision\x12\x18\n" +
 	"\acreated\x18\x03 \x01(\bR\acreated\x120\n" +
-	"\bwarnings\x18\x04 \x03(\v2\x14.skillreg.v1.WarningR\bwarnings\"\xc5\x01\n" +
+	"\bwarnings\x18\x04 \x03(\v2\x14.skillreg.v1.WarningR\bwarnings\x12#\n" +
+	"\rrestore_waits\x18\x05 \x01(\bR\frestoreWaits\"\xdd\x01\n" +
 	"\x12PruneSkillsRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12#\n" +
 	"\rimport_source\x18\x02 \x01(\tR\fimportSource\x12\x12\n" +
@@ -2372,12 +2443,14 @@ const file_skillreg_v1_write_proto_rawDesc = "" +
 	"\rvalidate_only\x18\x04 \x01(\bR\fvalidateOnly\x12\x1d\n" +
 	"\n" +
 	"keep_paths\x18\x05 \x03(\tR\tkeepPaths\x12\x14\n" +
-	"\x05lease\x18\x06 \x01(\tR\x05lease\"S\n" +
+	"\x05lease\x18\x06 \x01(\tR\x05lease\x12\x16\n" +
+	"\x06commit\x18\a \x01(\tR\x06commit\"m\n" +
 	"\x13PruneSkillsResponse\x12\x1e\n" +
 	"\n" +
 	"deprecated\x18\x01 \x03(\tR\n" +
 	"deprecated\x12\x1c\n" +
-	"\twithdrawn\x18\x02 \x03(\tR\twithdrawn\"h\n" +
+	"\twithdrawn\x18\x02 \x03(\tR\twithdrawn\x12\x18\n" +
+	"\awaiting\x18\x03 \x03(\tR\awaiting\"h\n" +
 	"\x12CheckImportRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x124\n" +
 	"\x06skills\x18\x02 \x03(\v2\x1c.skillreg.v1.ImportCandidateR\x06skills\"\xa9\x01\n" +
@@ -2480,7 +2553,7 @@ const file_skillreg_v1_write_proto_rawDesc = "" +
 	"\brevision\x18\x03 \x01(\tR\brevision\x12\x16\n" +
 	"\x06status\x18\x04 \x01(\tR\x06status\x12\x16\n" +
 	"\x06reason\x18\x05 \x01(\tR\x06reason\x12\x12\n" +
-	"\x04etag\x18\x06 \x01(\tR\x04etag\"\xb8\x01\n" +
+	"\x04etag\x18\x06 \x01(\tR\x04etag\"\xd0\x01\n" +
 	"\x12ListReviewsRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
@@ -2488,7 +2561,8 @@ const file_skillreg_v1_write_proto_rawDesc = "" +
 	"page_token\x18\x03 \x01(\tR\tpageToken\x12\x16\n" +
 	"\x06source\x18\x04 \x01(\tR\x06source\x12\x16\n" +
 	"\x06commit\x18\x05 \x01(\tR\x06commit\x12\x18\n" +
-	"\afinding\x18\x06 \x01(\tR\afinding\"r\n" +
+	"\afinding\x18\x06 \x01(\tR\afinding\x12\x16\n" +
+	"\x06author\x18\a \x01(\tR\x06author\"r\n" +
 	"\x13ListReviewsResponse\x123\n" +
 	"\trevisions\x18\x01 \x03(\v2\x15.skillreg.v1.RevisionR\trevisions\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x9b\x01\n" +
@@ -2497,12 +2571,17 @@ const file_skillreg_v1_write_proto_rawDesc = "" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
 	"\brevision\x18\x03 \x01(\tR\brevision\x12\x1a\n" +
 	"\bdecision\x18\x04 \x01(\tR\bdecision\x12\x18\n" +
-	"\acomment\x18\x05 \x01(\tR\acomment\"\x80\x01\n" +
+	"\acomment\x18\x05 \x01(\tR\acomment\"\x80\x02\n" +
 	"\x16ReviewRevisionsRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04refs\x18\x02 \x03(\tR\x04refs\x12\x1a\n" +
 	"\bdecision\x18\x03 \x01(\tR\bdecision\x12\x18\n" +
-	"\acomment\x18\x04 \x01(\tR\acomment\"\xbc\x01\n" +
+	"\acomment\x18\x04 \x01(\tR\acomment\x12D\n" +
+	"\x05kinds\x18\x05 \x03(\v2..skillreg.v1.ReviewRevisionsRequest.KindsEntryR\x05kinds\x1a8\n" +
+	"\n" +
+	"KindsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xbc\x01\n" +
 	"\x17ReviewRevisionsResponse\x12\x18\n" +
 	"\adecided\x18\x01 \x03(\tR\adecided\x12K\n" +
 	"\askipped\x18\x02 \x03(\v21.skillreg.v1.ReviewRevisionsResponse.SkippedEntryR\askipped\x1a:\n" +
@@ -2514,12 +2593,14 @@ const file_skillreg_v1_write_proto_rawDesc = "" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
 	"\brevision\x18\x03 \x01(\tR\brevision\x12\x18\n" +
 	"\afinding\x18\x04 \x01(\x05R\afinding\x12\x16\n" +
-	"\x06reason\x18\x05 \x01(\tR\x06reason\"|\n" +
+	"\x06reason\x18\x05 \x01(\tR\x06reason\"\xb5\x01\n" +
 	"\x14PurgeRevisionRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
 	"\brevision\x18\x03 \x01(\tR\brevision\x12\x16\n" +
-	"\x06reason\x18\x04 \x01(\tR\x06reasonB=Z;github.com/skillreg/skillreg/api/gen/skillreg/v1;skillregv1b\x06proto3"
+	"\x06reason\x18\x04 \x01(\tR\x06reason\x12\x12\n" +
+	"\x04file\x18\x05 \x01(\tR\x04file\x12#\n" +
+	"\rvalidate_only\x18\x06 \x01(\bR\fvalidateOnlyB=Z;github.com/skillreg/skillreg/api/gen/skillreg/v1;skillregv1b\x06proto3"
 
 var (
 	file_skillreg_v1_write_proto_rawDescOnce sync.Once
@@ -2533,7 +2614,7 @@ func file_skillreg_v1_write_proto_rawDescGZIP() []byte {
 	return file_skillreg_v1_write_proto_rawDescData
 }
 
-var file_skillreg_v1_write_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
+var file_skillreg_v1_write_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
 var file_skillreg_v1_write_proto_goTypes = []any{
 	(*PublishSkillRequest)(nil),      // 0: skillreg.v1.PublishSkillRequest
 	(*PublishSkillResponse)(nil),     // 1: skillreg.v1.PublishSkillResponse
@@ -2569,39 +2650,41 @@ var file_skillreg_v1_write_proto_goTypes = []any{
 	nil,                              // 31: skillreg.v1.PublishSkillRequest.LabelsEntry
 	nil,                              // 32: skillreg.v1.CheckImportResponse.UnchangedEntry
 	nil,                              // 33: skillreg.v1.UpdateSkillRequest.LabelsEntry
-	nil,                              // 34: skillreg.v1.ReviewRevisionsResponse.SkippedEntry
-	(*InlineSkill)(nil),              // 35: skillreg.v1.InlineSkill
-	(*Origin)(nil),                   // 36: skillreg.v1.Origin
-	(*Skill)(nil),                    // 37: skillreg.v1.Skill
-	(*Revision)(nil),                 // 38: skillreg.v1.Revision
-	(*Warning)(nil),                  // 39: skillreg.v1.Warning
-	(*Deprecation)(nil),              // 40: skillreg.v1.Deprecation
+	nil,                              // 34: skillreg.v1.ReviewRevisionsRequest.KindsEntry
+	nil,                              // 35: skillreg.v1.ReviewRevisionsResponse.SkippedEntry
+	(*InlineSkill)(nil),              // 36: skillreg.v1.InlineSkill
+	(*Origin)(nil),                   // 37: skillreg.v1.Origin
+	(*Skill)(nil),                    // 38: skillreg.v1.Skill
+	(*Revision)(nil),                 // 39: skillreg.v1.Revision
+	(*Warning)(nil),                  // 40: skillreg.v1.Warning
+	(*Deprecation)(nil),              // 41: skillreg.v1.Deprecation
 }
 var file_skillreg_v1_write_proto_depIdxs = []int32{
-	35, // 0: skillreg.v1.PublishSkillRequest.inline:type_name -> skillreg.v1.InlineSkill
+	36, // 0: skillreg.v1.PublishSkillRequest.inline:type_name -> skillreg.v1.InlineSkill
 	31, // 1: skillreg.v1.PublishSkillRequest.labels:type_name -> skillreg.v1.PublishSkillRequest.LabelsEntry
-	36, // 2: skillreg.v1.PublishSkillRequest.origin:type_name -> skillreg.v1.Origin
-	37, // 3: skillreg.v1.PublishSkillResponse.skill:type_name -> skillreg.v1.Skill
-	38, // 4: skillreg.v1.PublishSkillResponse.revision:type_name -> skillreg.v1.Revision
-	39, // 5: skillreg.v1.PublishSkillResponse.warnings:type_name -> skillreg.v1.Warning
+	37, // 2: skillreg.v1.PublishSkillRequest.origin:type_name -> skillreg.v1.Origin
+	38, // 3: skillreg.v1.PublishSkillResponse.skill:type_name -> skillreg.v1.Skill
+	39, // 4: skillreg.v1.PublishSkillResponse.revision:type_name -> skillreg.v1.Revision
+	40, // 5: skillreg.v1.PublishSkillResponse.warnings:type_name -> skillreg.v1.Warning
 	5,  // 6: skillreg.v1.CheckImportRequest.skills:type_name -> skillreg.v1.ImportCandidate
 	32, // 7: skillreg.v1.CheckImportResponse.unchanged:type_name -> skillreg.v1.CheckImportResponse.UnchangedEntry
-	40, // 8: skillreg.v1.UpdateSkillRequest.deprecation:type_name -> skillreg.v1.Deprecation
+	41, // 8: skillreg.v1.UpdateSkillRequest.deprecation:type_name -> skillreg.v1.Deprecation
 	33, // 9: skillreg.v1.UpdateSkillRequest.labels:type_name -> skillreg.v1.UpdateSkillRequest.LabelsEntry
-	37, // 10: skillreg.v1.UpdateSkillResponse.skill:type_name -> skillreg.v1.Skill
-	39, // 11: skillreg.v1.UpdateSkillResponse.warnings:type_name -> skillreg.v1.Warning
-	37, // 12: skillreg.v1.DeleteSkillResponse.skill:type_name -> skillreg.v1.Skill
-	39, // 13: skillreg.v1.DeleteSkillResponse.warnings:type_name -> skillreg.v1.Warning
-	38, // 14: skillreg.v1.ListRevisionsResponse.revisions:type_name -> skillreg.v1.Revision
+	38, // 10: skillreg.v1.UpdateSkillResponse.skill:type_name -> skillreg.v1.Skill
+	40, // 11: skillreg.v1.UpdateSkillResponse.warnings:type_name -> skillreg.v1.Warning
+	38, // 12: skillreg.v1.DeleteSkillResponse.skill:type_name -> skillreg.v1.Skill
+	40, // 13: skillreg.v1.DeleteSkillResponse.warnings:type_name -> skillreg.v1.Warning
+	39, // 14: skillreg.v1.ListRevisionsResponse.revisions:type_name -> skillreg.v1.Revision
 	22, // 15: skillreg.v1.DiffRevisionsResponse.files:type_name -> skillreg.v1.FileDiff
-	38, // 16: skillreg.v1.ListReviewsResponse.revisions:type_name -> skillreg.v1.Revision
-	34, // 17: skillreg.v1.ReviewRevisionsResponse.skipped:type_name -> skillreg.v1.ReviewRevisionsResponse.SkippedEntry
-	38, // 18: skillreg.v1.CheckImportResponse.UnchangedEntry.value:type_name -> skillreg.v1.Revision
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	39, // 16: skillreg.v1.ListReviewsResponse.revisions:type_name -> skillreg.v1.Revision
+	34, // 17: skillreg.v1.ReviewRevisionsRequest.kinds:type_name -> skillreg.v1.ReviewRevisionsRequest.KindsEntry
+	35, // 18: skillreg.v1.ReviewRevisionsResponse.skipped:type_name -> skillreg.v1.ReviewRevisionsResponse.SkippedEntry
+	39, // 19: skillreg.v1.CheckImportResponse.UnchangedEntry.value:type_name -> skillreg.v1.Revision
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_skillreg_v1_write_proto_init() }
@@ -2621,7 +2704,7 @@ func file_skillreg_v1_write_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_skillreg_v1_write_proto_rawDesc), len(file_skillreg_v1_write_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   35,
+			NumMessages:   36,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

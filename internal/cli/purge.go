@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+func (a *app) purgeCommand() *cobra.Command {
+	request := &pb.PurgeRevisionRequest{}
+	cmd := a.skillCommand("purge NAME@NUMBER --yes", "Erase a revision's files for good, as after a leaked secret", cobra.ExactArgs(1))
+	cmd.Long = cmd.Short + `.
+
+With --file it erases every revision, in any namespace, that has that file, and every
+revision in this namespace that has a credential which is in it. Without --yes it
+erases nothing, and says what would go and what would stay.`
+	cmd.Example = "  skillctl purge deploy@4 --file config/production.yaml\n  skillctl purge deploy@4 --file config/production.yaml --yes"
+	cmd.Flags().StringVar(&request.Reason, "reason", "", "why, for the record")
+	cmd.Flags().StringVar(&request.File, "file", "", "the `path`, within the revision, of the file that has the secret")
+	sure := cmd.Flags().Bool("yes", false, "confirm it, since it cannot be undone")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if request.Name, request.Revision, err = splitPinned(args[0]); err != nil {
+			return err
+		}
+		if !*sure {
+			if err := a.previewPurge(cmd.Context(), request); err != nil {
+				return err
+			}
+			return usagef("a purge cannot be undone; add --yes to erase %s", args[0])
+		}
+		return release(a, cmd, api.PurgeRevision, request, func(r *pb.Revision) {
+			if warningOf(r, skill.CodeStillStored) != nil {
+				a.linef("Purged %s, but other revisions still have some of what it held.", refOf(r))
+			} else {
+				a.linef("Erased the files of %s.", refOf(r))
+			}
+		})
+	}
+	return cmd
+}
+
+func (a *app) previewPurge(ctx context.Context, request *pb.PurgeRevisionRequest) error {
+	c, err := a.connect()
+	if err != nil {
+		return err
+	}
+	request.ValidateOnly = true
+	revision, err := c.API().PurgeRevision(ctx, request)
+	if err != nil {
+		return err
+	}
+	a.showConsequences(revision)
+	return nil
+}

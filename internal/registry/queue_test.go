@@ -1,0 +1,82 @@
+package registry_test
+
+import (
+	"fmt"
+	"testing"
+
+	"google.golang.org/grpc/codes"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	rt "github.com/skillreg/skillreg/internal/registrytest"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+func TestAWaiverReleasesByTodaysRules(t *testing.T) {
+	tm := rt.NewTeam(t)
+	waive := func(finding int32) *pb.Revision {
+		request := &pb.WaiveFindingRequest{Namespace: "team", Name: "notes", Revision: "1", Finding: finding, Reason: "read it"}
+		return rt.Call(tm.Client.WaiveFinding(tm.AsMaintainer, request)).OK(t)
+	}
+	request := rt.Notes("Use " + leakedKey)
+	request.GetInline().License = "GPL-3.0-only"
+	rt.Call(tm.Client.PublishSkill(tm.AsPublisher, request)).OK(t)
+	tm.Exec(`UPDATE namespaces SET allowed_licenses = '{MIT}'; UPDATE head SET access_seq = access_seq + 1`)
+
+	rev := waive(1)
+	if rev.Status != "pending" || len(rev.Findings) != 2 || rev.Findings[1].Rule != skill.LicenseRule {
+		t.Fatalf("the revision is %s, with the findings %v", rev.Status, rev.Findings)
+	}
+	if got := waive(2).Status; got != "available" {
+		t.Errorf("with both findings waived it is %s", got)
+	}
+}
+
+func TestOnePrincipalCanFillOnlyItsShareOfTheQueue(t *testing.T) {
+	tm := rt.NewTeam(t)
+	tm.PublishNotes(tm.AsProposer, "Use "+leakedKey)
+	for i := range 199 {
+		publishRenamed(tm.AsProposer, tm, fmt.Sprint("flood-", i), "text").OK(t)
+	}
+	publishRenamed(tm.AsProposer, tm, "one-more", "text").Fails(t, codes.FailedPrecondition, "200 revisions waiting")
+	publishRenamed(tm.AsProposer, tm, "flood-0", "text").OK(t) // The same files add nothing.
+	publishRenamed(rt.As(t.Context(), tm.Token(t, "another", "team", skill.Proposer)), tm, "wanted", "text").OK(t)
+
+	flood := queued(tm.AsMaintainer, t, tm, &pb.ListReviewsRequest{Author: "proposer"})
+	if len(flood) != 200 {
+		t.Fatalf("the author has %d waiting, want 200", len(flood))
+	}
+	if skipped := decideBatch(t, tm, "reject", flood...).Skipped; len(skipped) != 0 {
+		t.Errorf("the rejection left %v", skipped)
+	}
+	rt.WantList(t, queued(tm.AsMaintainer, t, tm, &pb.ListReviewsRequest{}), "wanted@1")
+	publishRenamed(tm.AsProposer, tm, "one-more", "text").OK(t)
+}
+
+func TestWhatWasTurnedDownIsSwept(t *testing.T) {
+	tm := rt.NewTeam(t)
+	tm.PublishNotes(tm.AsProposer, "swordfish, overtaken")
+	tm.PublishNotes(tm.AsPublisher, "good")
+	tm.PublishNotes(tm.AsProposer, "swordfish, rejected")
+	tm.PublishNotes(tm.AsProposer, "waiting")
+	publishRenamed(tm.AsProposer, tm, "unwanted", "swordfish").OK(t)
+	decide(tm, "notes@3", "reject").OK(t)
+	decide(tm, "unwanted@1", "reject").OK(t)
+	stored := func() int64 { return tm.Exec(`SELECT FROM blobs WHERE position('swordfish' IN content) > 0`) }
+
+	// The time counts from the decision, however long the revision had waited.
+	tm.Exec(`UPDATE revisions SET created_at = now() - interval '1 year', turned_down_at = turned_down_at - interval '29 days'`)
+	sweep(t, tm)
+	if stored() < 3 {
+		t.Fatal("files were swept before their time")
+	}
+	tm.Exec(`UPDATE revisions SET turned_down_at = turned_down_at - interval '2 days'`)
+	sweep(t, tm)
+	if n := stored() + tm.Exec(`SELECT FROM skills WHERE name = 'unwanted'`); n != 0 {
+		t.Errorf("%d files and skills are left", n)
+	}
+	tm.Serves("notes", "good")
+	rt.WantList(t, queued(tm.AsMaintainer, t, tm, &pb.ListReviewsRequest{}), "notes@4")
+	if got := publishRenamed(tm.AsProposer, tm, "unwanted", "better").OK(t).Revision.Number; got != 2 {
+		t.Errorf("the name starts again at revision %d, want 2", got)
+	}
+}
