@@ -185,11 +185,12 @@ func (a *app) inScope(ctx context.Context, find func() (install.Scope, error), n
 			a.showInstalled(r)
 		}
 	})
-	return errors.Join(append(failures, err, printErr, a.closeScope(in))...)
+	return errors.Join(append(failures, err, printErr, a.closeScope(ctx, in))...)
 }
 
-// closeScope prints the installer's notes, and lets other runs in.
-func (a *app) closeScope(in *install.Installer) error {
+// closeScope tells the registry what has changed, prints the installer's notes, and lets other runs in.
+func (a *app) closeScope(ctx context.Context, in *install.Installer) error {
+	in.Report(ctx)
 	for _, note := range in.Notes() {
 		a.notef("%s", note)
 	}

@@ -139,7 +139,7 @@ func (r *syncRun) note(name string, err error) {
 
 // apply plans again, since another run may have had the lock in between. It closes the installer.
 func (r *syncRun) apply(ctx context.Context, in *install.Installer) (*install.Plan, error) {
-	defer func() { r.failures = append(r.failures, r.closeScope(in)) }()
+	defer func() { r.failures = append(r.failures, r.closeScope(ctx, in)) }()
 	plan, err := r.plan(ctx, in, in.SettleMerge())
 	if err == nil {
 		err = in.Begin(plan)

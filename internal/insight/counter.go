@@ -3,7 +3,6 @@ package insight
 import (
 	"context"
 	"log/slog"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -40,17 +39,22 @@ type Counter struct {
 	tally store.Tally
 	// lostHoldings counts those that there was no room for.
 	lostHoldings int
+	// installations has the IDs of those in the tally, by principal.
+	installations map[string]map[string]bool
+	// inventorySize counts the tally's inventories and their digests.
+	inventorySize int
 }
 
 // NewCounter returns a counter that keeps missed searches for queryRetention.
 func NewCounter(s *store.Store, log *slog.Logger, queryRetention time.Duration) *Counter {
-	return &Counter{store: s, log: log, queryRetention: queryRetention, tally: newTally()}
+	return &Counter{store: s, log: log, queryRetention: queryRetention, tally: newTally(), installations: map[string]map[string]bool{}}
 }
 
 func newTally() store.Tally {
 	return store.Tally{
 		Skills: map[store.SkillDay]store.Counts{}, Namespaces: map[store.NamespaceDay]store.Counts{},
 		Misses: map[store.Miss]store.MissCount{}, Holdings: map[store.Holder]store.Holding{},
+		Inventories: map[store.Installation]store.Inventory{},
 	}
 }
 
@@ -82,27 +86,6 @@ func (c *Counter) count(asked *skill.Namespace, added store.Counts, uses ...regi
 func add[Key comparable](counts map[Key]store.Counts, key Key, added store.Counts) {
 	was := counts[key]
 	counts[key] = store.Counts{Shown: was.Shown + added.Shown, Loads: was.Loads + added.Loads}
-}
-
-// Held notes who has a revision, if its namespace keeps that.
-func (c *Counter) Held(use registry.Use) {
-	if now := time.Now(); use.Namespace.RecordAccess {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.addHolding(store.Holding{Holder: use.Holder, PrincipalName: use.PrincipalName, First: now, Last: now})
-	}
-}
-
-func (c *Counter) addHolding(h store.Holding) {
-	was, known := c.tally.Holdings[h.Holder]
-	switch {
-	case known:
-		h.First, h.Last = slices.MinFunc([]time.Time{was.First, h.First}, time.Time.Compare), slices.MaxFunc([]time.Time{was.Last, h.Last}, time.Time.Compare)
-	case len(c.tally.Holdings) == maxUnflushedHoldings:
-		c.lostHoldings++
-		return
-	}
-	c.tally.Holdings[h.Holder] = h
 }
 
 // Missed notes a query that found nothing in a namespace.
@@ -146,12 +129,13 @@ func (c *Counter) Flush(ctx context.Context) error {
 	defer c.flushing.Unlock()
 	c.mu.Lock()
 	tally, lost := c.tally, c.lostHoldings
-	c.tally, c.lostHoldings = newTally(), 0
+	c.tally, c.lostHoldings, c.inventorySize = newTally(), 0, 0
+	clear(c.installations)
 	c.mu.Unlock()
 	if lost > 0 {
 		c.log.Warn("the record of who holds which revision has a gap, because it could not be stored in time", "lost", lost)
 	}
-	if len(tally.Skills)+len(tally.Misses)+len(tally.Holdings) == 0 {
+	if len(tally.Skills)+len(tally.Misses)+len(tally.Holdings)+len(tally.Inventories) == 0 {
 		return nil
 	}
 	// Cancelled during its commit, a flush could not tell whether to try again.
@@ -178,5 +162,10 @@ func (c *Counter) putBack(t store.Tally) {
 	}
 	for _, h := range t.Holdings {
 		c.addHolding(h)
+	}
+	if c.lostHoldings == 0 { // A revision that could not be put back would pass for one given up.
+		for of, inventory := range t.Inventories {
+			c.addInventory(of, inventory)
+		}
 	}
 }

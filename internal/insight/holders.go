@@ -11,7 +11,8 @@ import (
 	"github.com/skillreg/skillreg/internal/store"
 )
 
-// Holding says when a principal first and last loaded, or had installed, a revision.
+// Holding says when a principal first and last loaded, or had installed, a revision,
+// and whether an installation has given it up.
 type Holding = store.Holding
 
 // Holders lists who has had a revision or, for a ref without a pin, any of a skill's.
@@ -35,12 +36,13 @@ func (i *Service) Holders(ctx context.Context, c access.Caller, namespace string
 	return page.List[Holding]{
 		Identity: []any{"holders", namespace, ref.Name, ref.Number},
 		Fetch: func(after page.Cursor, limit int) ([]Holding, error) {
-			kind, principal, _ := strings.Cut(after.Name, " ")
-			last := store.Holder{Revision: int(after.ID), Principal: principal, Installed: kind == "installed"}
+			kind, rest, _ := strings.Cut(after.Name, " ")
+			installation, principal, _ := strings.Cut(rest, " ")
+			last := store.Holder{Revision: int(after.ID), Principal: principal, Installed: kind == "installed", Installation: installation}
 			return i.store.Holdings(ctx, ns.ID, ref.Name, ref.Number, i.holdingsKeptSince(), last, limit)
 		},
 		Key: func(h Holding) page.Cursor {
-			return page.Cursor{ID: int64(h.Revision), Name: h.How() + " " + h.Principal}
+			return page.Cursor{ID: int64(h.Revision), Name: h.How() + " " + h.Installation + " " + h.Principal}
 		},
 	}.Page(i.access.PageTokens(), pageReq)
 }

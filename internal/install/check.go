@@ -39,6 +39,10 @@ type report struct {
 	recalls map[string]*recall
 }
 
+func newReport() *report {
+	return &report{states: map[subject]*pb.InstallState{}, recalls: map[string]*recall{}}
+}
+
 // state returns the registry's word on an entry, or nil.
 func (r *report) state(name string, e Entry) *pb.InstallState {
 	return r.states[subject{e.holder(), name, e.Digest}]
@@ -47,12 +51,9 @@ func (r *report) state(name string, e Entry) *pb.InstallState {
 // check asks the registry about the subscribed sets and their members, about the skills
 // named, and about the known recalls. Even with an error, it reports the recalls that hold.
 func (in *Installer) check(ctx context.Context, names []string) (*report, error) {
-	r := &report{states: map[subject]*pb.InstallState{}, recalls: map[string]*recall{}}
-	var asked []*pb.Install
-	for _, name := range names {
-		asked = append(asked, in.questions(name, in.lock.Skills[name].holder())...)
-	}
-	err := in.askWithSets(ctx, r, slices.Concat(asked, in.recalls.questions()))
+	r := newReport()
+	asked, complete := in.inventory(names)
+	err := in.askWithSets(ctx, r, slices.Concat(asked, in.recalls.questions()), complete)
 	if err == nil {
 		more := in.memberQuestions(r, names)
 		asked = append(asked, more...)
@@ -70,6 +71,17 @@ func (in *Installer) check(ctx context.Context, names []string) (*report, error)
 	return r, err
 }
 
+// inventory returns the questions about the skills named, which are all that the scope has.
+// complete says that they leave none out, and fit in one request.
+func (in *Installer) inventory(names []string) (asked []*pb.Install, complete bool) {
+	complete = exists(in.scope.lockPath) // Before its first install, a scope has nothing to tell.
+	for _, name := range names {
+		questions, surveyed := in.questions(name, in.lock.Skills[name].holder())
+		asked, complete = append(asked, questions...), complete && surveyed
+	}
+	return asked, complete && len(asked) <= checkBatch
+}
+
 // saveRecalls leaves a failure for [Installer.Close] to return, so that a full disk stops no recall.
 func (in *Installer) saveRecalls() {
 	forgotten, err := in.recalls.save(in.scope.knownRecalls())
@@ -80,7 +92,7 @@ func (in *Installer) saveRecalls() {
 }
 
 // askWithSets asks about some skills and, if they can be had, the subscribed sets.
-func (in *Installer) askWithSets(ctx context.Context, r *report, asked []*pb.Install) error {
+func (in *Installer) askWithSets(ctx context.Context, r *report, asked []*pb.Install, complete bool) error {
 	var scopes []string
 	for _, sub := range in.sets {
 		scopes = append(scopes, sub.Scope)
@@ -90,14 +102,14 @@ func (in *Installer) askWithSets(ctx context.Context, r *report, asked []*pb.Ins
 		}
 	}
 	if r.refused == nil {
-		err := in.ask(ctx, r, &pb.CheckInstallsRequest{Sets: scopes}, asked)
+		err := in.ask(ctx, r, &pb.CheckInstallsRequest{Sets: scopes, Complete: complete}, asked)
 		if len(scopes) == 0 || !slices.Contains([]codes.Code{codes.NotFound, codes.PermissionDenied, codes.Unauthenticated}, status.Code(err)) {
 			return err
 		}
 		r.sets, r.refused = nil, err
 	}
 	// One set that has gone must not keep a recall from the others' skills.
-	if err := in.ask(ctx, r, &pb.CheckInstallsRequest{}, asked); err != nil {
+	if err := in.ask(ctx, r, &pb.CheckInstallsRequest{Complete: complete}, asked); err != nil {
 		return r.refused
 	}
 	return nil
@@ -118,7 +130,8 @@ func (in *Installer) memberQuestions(r *report, names []string) (asked []*pb.Ins
 				continue
 			}
 			if !surveyed[name] {
-				surveyed[name], asked = true, append(asked, in.questions(name, m.GetNamespace())...)
+				questions, _ := in.questions(name, m.GetNamespace())
+				surveyed[name], asked = true, append(asked, questions...)
 			}
 			if in.recalls.against(m.GetNamespace(), m.GetDigest()) != nil {
 				continue
@@ -138,11 +151,11 @@ func (in *Installer) memberQuestions(r *report, names []string) (asked []*pb.Ins
 func isFolderName(name string) bool { return name != "" && skill.Tidy(name) == name }
 
 // questions returns what to ask about one skill: its locked revision, and whichever may be on disk.
-func (in *Installer) questions(name, namespace string) (asked []*pb.Install) {
+func (in *Installer) questions(name, namespace string) (asked []*pb.Install, surveyed bool) {
 	e, locked := in.lock.Skills[name]
 	s, err := in.survey(name, e.reachesClaude())
 	if err != nil {
-		return nil // Whatever is done with the skill will report this.
+		return nil, false // Whatever is done with the skill will report this.
 	}
 	holder, digest := s.revisionOnDisk(e)
 	onDisk := slices.Compact(slices.Sorted(slices.Values(append(s.strangers(), digest))))
@@ -158,14 +171,15 @@ func (in *Installer) questions(name, namespace string) (asked []*pb.Install) {
 			asked = append(asked, &pb.Install{Namespace: cmp.Or(holder, namespace), Name: name, Digest: digest, Present: true})
 		}
 	}
-	return asked
+	return asked, true
 }
 
 // ask sends some questions, the first batch of them within request, and adds the answers to a
-// report and to the known recalls. With nothing to ask it makes no request.
+// report and to the known recalls. With nothing to ask or tell, it makes no request.
 func (in *Installer) ask(ctx context.Context, r *report, request *pb.CheckInstallsRequest, asked []*pb.Install) error {
-	for len(asked)+len(request.Sets) > 0 {
+	for len(asked)+len(request.Sets) > 0 || request.Complete {
 		request.Skills = asked[:min(len(asked), checkBatch)]
+		in.introduce(request)
 		limited, cancel := context.WithTimeout(ctx, checkTimeout)
 		reply, err := in.source.API.CheckInstalls(limited, request)
 		cancel()

@@ -74,10 +74,12 @@ func deprecationNote(d *pb.Deprecation) string {
 // An entry without Contents is new: fetch chooses its rendering and completes it.
 func (in *Installer) fetch(ctx context.Context, name string, e *Entry) (files []skill.File, notes []string, err error) {
 	namespace, ref := e.holder(), skill.Ref{Name: name, Number: e.Revision}.String()
-	zip, err := in.source.API.DownloadSkill(ctx, &pb.DownloadSkillRequest{Namespace: namespace, Ref: ref})
+	installation, _ := in.scope.installationID()
+	zip, err := in.source.API.DownloadSkill(ctx, &pb.DownloadSkillRequest{Namespace: namespace, Ref: ref, Installation: installation})
 	if err != nil {
 		return nil, nil, err
 	}
+	in.changed = true // The registry takes it to be installed, even if it is refused below.
 	// Reading the zip as an upload keeps even a rogue server's paths in their folder.
 	pkg, err := ingest.FromBytes(zip.GetArchive(), ingest.Options{Limits: in.source.Limits, Name: name})
 	if err != nil {

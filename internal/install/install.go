@@ -48,6 +48,8 @@ type Installer struct {
 	checked *report
 	// offline says that it gave none, so that what can do without the registry does not wait for it.
 	offline bool
+	// changed says that this run has downloaded a skill, or taken one away.
+	changed bool
 	// originals are the answers of [Installer.original].
 	originals map[subject]contents
 	// notes are about the scope as a whole.
@@ -127,7 +129,7 @@ func (in *Installer) load() (err error) {
 		return err
 	}
 	in.sets, in.originals = slices.Clone(in.lock.Sets), map[subject]contents{}
-	if err := in.scope.confine(in.scope.knownRecalls(), in.scope.gitignore()); err != nil {
+	if err := in.scope.confine(in.scope.knownRecalls(), in.scope.gitignore(), in.scope.seedFile()); err != nil {
 		return err
 	}
 	in.recalls, err = readKnownRecalls(in.scope.knownRecalls())
@@ -274,6 +276,7 @@ func (in *Installer) Remove(ctx context.Context, name string) (Result, error) {
 	if err := in.claim(ctx, name, s); err != nil {
 		return Result{}, err
 	}
+	in.changed = true
 	err = errors.Join(s.setLink(false, ""), in.clearOtherProfiles(s))
 	if err == nil && s.inFolder != nothing {
 		err = replace(s.folder, nil)

@@ -56,7 +56,7 @@ func (in *Installer) place(ctx context.Context, name string, e Entry) (Result, e
 		if e.Digest == old.Digest {
 			notes = append(notes, putBackNotes(s.found[s.folder], contentsOf(files))...)
 		}
-		result.Notes, s.recorded = append(notes, toolsGone(lost)...), nil
+		result.Notes, s.recorded = slices.Concat(notes, toolsGone(lost)), nil
 	}
 	if err := s.setLink(e.reachesClaude(), e.Contents); err != nil {
 		return Result{}, err

@@ -58,6 +58,7 @@ func (in *Installer) moveAside(name string, why *recall) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	in.changed = true
 	switch s.inLink {
 	case nothing:
 	case linked, linkAsText:

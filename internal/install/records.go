@@ -16,10 +16,13 @@ func (s Scope) recordsAreIgnored() bool {
 	return err == nil && slices.Contains(strings.Fields(string(content)), "*")
 }
 
-// unrecorded reports whether the records are behind.
+// unrecorded reports whether the records are behind. A scope has none before it has a lock file.
 func (in *Installer) unrecorded() bool {
 	s := in.scope
-	return in.recalls.unsaved || exists(s.state()) && !s.recordsAreIgnored() || !s.profileIsListed() || len(s.deadLinks()) > 0
+	if !exists(s.lockPath) {
+		return false
+	}
+	return in.recalls.unsaved || !s.recordsAreIgnored() || s.savedSeed() == "" || !s.profileIsListed() || len(s.deadLinks()) > 0
 }
 
 // keepRecords brings up to date the records that do not depend on the registry's answers.
@@ -29,7 +32,7 @@ func (in *Installer) keepRecords() {
 	if !s.recordsAreIgnored() {
 		in.unsaved = errors.Join(in.unsaved, replaceFile(s.gitignore(), []byte("*\n")))
 	}
-	in.unsaved = errors.Join(in.unsaved, s.listProfile())
+	in.unsaved = errors.Join(in.unsaved, s.saveSeed(), s.listProfile())
 	for _, link := range s.deadLinks() {
 		in.unsaved = errors.Join(in.unsaved, os.Remove(link))
 	}

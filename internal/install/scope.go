@@ -1,6 +1,7 @@
 package install
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -20,6 +21,8 @@ type Scope struct {
 	project string
 	// extraLocks are other lock files over the same skills, which are to be joined to the scope's.
 	extraLocks []string
+	// newSeed is what the installation's ID is made from if it has none yet.
+	newSeed string
 }
 
 // Project returns the scope of the nearest folder, at or above dir within its
@@ -52,7 +55,7 @@ func Project(dir, home string) (Scope, error) {
 	}
 	return Scope{
 		lockPath: filepath.Join(dir, LockFile), agents: filepath.Join(dir, ".agents"), claude: filepath.Join(dir, ".claude", "skills"),
-		project: dir,
+		project: dir, newSeed: rand.Text(),
 	}, nil
 }
 
@@ -60,7 +63,7 @@ func Project(dir, home string) (Scope, error) {
 // that was made for the home folder as a project, it goes on with that, which git may track.
 func User(home string) Scope {
 	agents := filepath.Join(home, ".agents")
-	s := Scope{lockPath: filepath.Join(agents, LockFile), agents: agents, claude: userSkills(home, ".claude")}
+	s := Scope{lockPath: filepath.Join(agents, LockFile), agents: agents, claude: userSkills(home, ".claude"), newSeed: rand.Text()}
 	if absolute, err := filepath.Abs(s.claude); err == nil { // It is recorded for runs in other folders.
 		s.claude = absolute
 	}
@@ -81,6 +84,7 @@ func (s Scope) guard() string    { return filepath.Join(s.state(), "running") }
 
 func (s Scope) knownRecalls() string { return filepath.Join(s.state(), "recalls.json") }
 func (s Scope) profileList() string  { return filepath.Join(s.state(), "profiles.json") }
+func (s Scope) seedFile() string     { return filepath.Join(s.state(), "installation") }
 func (s Scope) gitignore() string    { return filepath.Join(s.state(), ".gitignore") }
 
 // confine refuses paths that links lead out of a project. Its links and its lock

@@ -57,9 +57,12 @@ type installKey struct {
 
 // CheckInstalls tells a machine, for each of its skills, whether it has been recalled or
 // is out of date. It says nothing of a namespace that the caller cannot read.
-func (r *Registry) CheckInstalls(ctx context.Context, c access.Caller, installs []Install) ([]InstallState, error) {
+func (r *Registry) CheckInstalls(ctx context.Context, c access.Caller, from Installation, installs []Install) ([]InstallState, error) {
 	v, err := r.access.Authenticate(ctx, c)
 	if err != nil {
+		return nil, err
+	}
+	if err := from.check(); err != nil {
 		return nil, err
 	}
 	keys, err := installKeys(v, installs)
@@ -99,10 +102,8 @@ func (r *Registry) CheckInstalls(ctx context.Context, c access.Caller, installs 
 			size += len(d.Reason) + len(d.Replacement)
 		}
 		size += len(state.Reason) + 64
-		if cp.Number != 0 && in.Present && state.Recalled == "" {
-			r.usage.Held(UseOf(v, cp.NamespaceID, cp.SkillID, cp.Number, true))
-		}
 	}
+	r.recordInstalls(v, from, installs, keys, copies)
 	if err := r.dateRecalls(ctx, installs, keys, states); err != nil {
 		return nil, err
 	}

@@ -16,6 +16,9 @@ type UsageCounter interface {
 	Shown(asked *skill.Namespace, uses []Use)
 	// Held notes who has a revision, where its namespace keeps that.
 	Held(use Use)
+	// Listed is Held for all that an installation has, which has given up the rest. It
+	// also has the files with some other digests, for which there are no uses.
+	Listed(of store.Installation, uses []Use, otherDigests []string)
 	Missed(ns *skill.Namespace, query string)
 	RecentLoads(ctx context.Context, q *store.Queries, s *skill.Skill, days int) (int, error)
 }
@@ -25,21 +28,25 @@ type Use struct {
 	// Namespace holds the skill.
 	Namespace *skill.Namespace
 	store.Holder
-	PrincipalName string
+	PrincipalName, InstallationName string
 }
 
 // UseOf describes the viewer's use of a revision. installed says that it has the files on disk.
 func UseOf(v *access.Viewer, namespaceID, skillID int64, revision int, installed bool) Use {
-	return Use{v.Namespace(namespaceID), store.Holder{SkillID: skillID, Revision: revision, Principal: v.Principal, Installed: installed}, v.PrincipalName()}
+	holder := store.Holder{SkillID: skillID, Revision: revision, Principal: v.Principal, Installed: installed}
+	return Use{Namespace: v.Namespace(namespaceID), Holder: holder, PrincipalName: v.PrincipalName()}
 }
 
 // countUse notes that an agent has been given a revision or, if it is not fresh, has
 // checked the copy that it has.
 func (r *Registry) countUse(v *access.Viewer, sel Selector, m store.Match, installed, fresh bool) {
+	r.count(v, sel, m, UseOf(v, m.Skill.NamespaceID, m.Skill.ID, m.Revision.Number, installed), fresh)
+}
+
+func (r *Registry) count(v *access.Viewer, sel Selector, m store.Match, use Use, fresh bool) {
 	if sel.Untracked || sel.Inspect || !m.Revision.Status.Released() {
 		return
 	}
-	use := UseOf(v, m.Skill.NamespaceID, m.Skill.ID, m.Revision.Number, installed)
 	if r.usage.Held(use); fresh {
 		scope, _ := skill.ParseScope(sel.Namespace) // The load has checked it.
 		asked, _ := v.Require(scope.Namespace, skill.Reader)

@@ -49,6 +49,8 @@ type Tally struct {
 	Namespaces map[NamespaceDay]Counts
 	Misses     map[Miss]MissCount
 	Holdings   map[Holder]Holding
+	// Inventories has each installation's latest.
+	Inventories map[Installation]Inventory
 }
 
 // AddUsage adds to the stored counts. Rows are taken in key order, so that
@@ -97,10 +99,7 @@ func (s *Store) AddUsage(ctx context.Context, t Tally) error {
 				}
 			}
 		}
-		if len(t.Holdings) == 0 {
-			return nil
-		}
-		return q.addHoldings(ctx, t.Holdings)
+		return q.saveHoldings(ctx, t)
 	})
 }
 

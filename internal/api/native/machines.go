@@ -28,7 +28,8 @@ func (s *server) CheckInstalls(ctx context.Context, req *pb.CheckInstallsRequest
 	if err != nil {
 		return nil, err
 	}
-	states, err := s.Registry.CheckInstalls(ctx, edge.Caller(ctx), each(req.GetSkills(), installOf))
+	from := registry.Installation{ID: req.GetInstallation(), Name: req.GetInstallationName(), Complete: req.GetComplete()}
+	states, err := s.Registry.CheckInstalls(ctx, edge.Caller(ctx), from, each(req.GetSkills(), installOf))
 	return &pb.CheckInstallsResponse{Sets: each(subscribed, setMessage), Skills: each(states, installStateMessage)}, err
 }
 
@@ -72,6 +73,7 @@ func (s *server) ListHolders(ctx context.Context, req *pb.ListHoldersRequest) (*
 		return &pb.Holder{
 			Principal: h.Principal, PrincipalName: h.PrincipalName, Revision: count(h.Revision), How: h.How(),
 			FirstTime: timeMessage(&h.First), LastTime: timeMessage(&h.Last),
+			Installation: h.Installation, InstallationName: h.InstallationName, GiveUpTime: timeMessage(h.GivenUp),
 		}
 	})}, err
 }

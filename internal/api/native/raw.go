@@ -68,6 +68,7 @@ func (h rawRoutes) file(w http.ResponseWriter, r *http.Request) {
 func (h rawRoutes) archive(w http.ResponseWriter, r *http.Request) {
 	reply, err := h.client.DownloadSkill(r.Context(), &pb.DownloadSkillRequest{
 		Namespace: r.PathValue("namespace"), Ref: r.PathValue("ref"), Rendering: r.FormValue("rendering"), IfNoneMatch: ifNoneMatch(r),
+		Installation: r.FormValue("installation"),
 	})
 	if err != nil {
 		edge.WriteError(w, r, err)

@@ -115,7 +115,7 @@ func (s *server) DownloadSkill(ctx context.Context, req *pb.DownloadSkillRequest
 	if err != nil {
 		return nil, err
 	}
-	zip, err := s.Registry.Download(ctx, edge.Caller(ctx), sel)
+	zip, err := s.Registry.DownloadFor(ctx, edge.Caller(ctx), sel, req.GetInstallation())
 	if err != nil {
 		return nil, err
 	}

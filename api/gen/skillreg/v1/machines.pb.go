@@ -236,7 +236,15 @@ type CheckInstallsRequest struct {
 	// The sets that the machine subscribes to, as scopes; at most 32.
 	Sets []string `protobuf:"bytes,1,rep,name=sets,proto3" json:"sets,omitempty"`
 	// The skills that it has, or is meant to have; at most 5,000.
-	Skills        []*Install `protobuf:"bytes,2,rep,name=skills,proto3" json:"skills,omitempty"`
+	Skills []*Install `protobuf:"bytes,2,rep,name=skills,proto3" json:"skills,omitempty"`
+	// The ID of the project or global folder, on one machine, that has the skills. The caller
+	// makes it up, of at most 64 letters, digits, hyphens and underscores. ListHolders shows it.
+	Installation string `protobuf:"bytes,3,opt,name=installation,proto3" json:"installation,omitempty"`
+	// What to call that installation, in at most 128 characters.
+	InstallationName string `protobuf:"bytes,4,opt,name=installation_name,json=installationName,proto3" json:"installation_name,omitempty"`
+	// True if the skills that are present are all that the installation has, so that it has
+	// given up any other.
+	Complete      bool `protobuf:"varint,5,opt,name=complete,proto3" json:"complete,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -283,6 +291,27 @@ func (x *CheckInstallsRequest) GetSkills() []*Install {
 		return x.Skills
 	}
 	return nil
+}
+
+func (x *CheckInstallsRequest) GetInstallation() string {
+	if x != nil {
+		return x.Installation
+	}
+	return ""
+}
+
+func (x *CheckInstallsRequest) GetInstallationName() string {
+	if x != nil {
+		return x.InstallationName
+	}
+	return ""
+}
+
+func (x *CheckInstallsRequest) GetComplete() bool {
+	if x != nil {
+		return x.Complete
+	}
+	return false
 }
 
 // A skill on a machine.
@@ -896,7 +925,7 @@ func (x *ListHoldersRequest) GetPageToken() string {
 
 type ListHoldersResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// By revision, newest first, and then by principal.
+	// By revision, newest first, and then by principal and installation.
 	Holders []*Holder `protobuf:"bytes,1,rep,name=holders,proto3" json:"holders,omitempty"`
 	// Empty on the last page.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
@@ -948,7 +977,7 @@ func (x *ListHoldersResponse) GetNextPageToken() string {
 	return ""
 }
 
-// A principal that has loaded or installed a revision.
+// A principal that has loaded or installed a revision, or one installation of that principal.
 type Holder struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Empty for callers without a token.
@@ -962,7 +991,14 @@ type Holder struct {
 	// When it first did.
 	FirstTime *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=first_time,json=firstTime,proto3" json:"first_time,omitempty"`
 	// When it last did or, for an install, when a sync last found it there.
-	LastTime      *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=last_time,json=lastTime,proto3" json:"last_time,omitempty"`
+	LastTime *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=last_time,json=lastTime,proto3" json:"last_time,omitempty"`
+	// The installation's ID. It is empty for a load, and for installs that named none, such as a
+	// download or a clone of a set. The registry cannot tell whether those still have the revision.
+	Installation string `protobuf:"bytes,7,opt,name=installation,proto3" json:"installation,omitempty"`
+	// What the installation calls itself. skillctl gives the machine's name and the project's.
+	InstallationName string `protobuf:"bytes,8,opt,name=installation_name,json=installationName,proto3" json:"installation_name,omitempty"`
+	// When the installation was first found without the revision; unset while it has it.
+	GiveUpTime    *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=give_up_time,json=giveUpTime,proto3" json:"give_up_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1039,6 +1075,27 @@ func (x *Holder) GetLastTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Holder) GetInstallation() string {
+	if x != nil {
+		return x.Installation
+	}
+	return ""
+}
+
+func (x *Holder) GetInstallationName() string {
+	if x != nil {
+		return x.InstallationName
+	}
+	return ""
+}
+
+func (x *Holder) GetGiveUpTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.GiveUpTime
+	}
+	return nil
+}
+
 var File_skillreg_v1_machines_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_machines_proto_rawDesc = "" +
@@ -1055,10 +1112,13 @@ const file_skillreg_v1_machines_proto_rawDesc = "" +
 	"\x11CheckLoginRequest\x12\x16\n" +
 	"\x06secret\x18\x01 \x01(\tR\x06secret\".\n" +
 	"\x12CheckLoginResponse\x12\x18\n" +
-	"\awaiting\x18\x01 \x01(\bR\awaiting\"X\n" +
+	"\awaiting\x18\x01 \x01(\bR\awaiting\"\xc5\x01\n" +
 	"\x14CheckInstallsRequest\x12\x12\n" +
 	"\x04sets\x18\x01 \x03(\tR\x04sets\x12,\n" +
-	"\x06skills\x18\x02 \x03(\v2\x14.skillreg.v1.InstallR\x06skills\"\xb1\x01\n" +
+	"\x06skills\x18\x02 \x03(\v2\x14.skillreg.v1.InstallR\x06skills\x12\"\n" +
+	"\finstallation\x18\x03 \x01(\tR\finstallation\x12+\n" +
+	"\x11installation_name\x18\x04 \x01(\tR\x10installationName\x12\x1a\n" +
+	"\bcomplete\x18\x05 \x01(\bR\bcomplete\"\xb1\x01\n" +
 	"\aInstall\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -1109,7 +1169,7 @@ const file_skillreg_v1_machines_proto_rawDesc = "" +
 	"page_token\x18\x05 \x01(\tR\tpageToken\"l\n" +
 	"\x13ListHoldersResponse\x12-\n" +
 	"\aholders\x18\x01 \x03(\v2\x13.skillreg.v1.HolderR\aholders\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xef\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xfe\x02\n" +
 	"\x06Holder\x12\x1c\n" +
 	"\tprincipal\x18\x01 \x01(\tR\tprincipal\x12%\n" +
 	"\x0eprincipal_name\x18\x02 \x01(\tR\rprincipalName\x12\x1a\n" +
@@ -1117,7 +1177,11 @@ const file_skillreg_v1_machines_proto_rawDesc = "" +
 	"\x03how\x18\x04 \x01(\tR\x03how\x129\n" +
 	"\n" +
 	"first_time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\tfirstTime\x127\n" +
-	"\tlast_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\blastTimeB=Z;github.com/skillreg/skillreg/api/gen/skillreg/v1;skillregv1b\x06proto3"
+	"\tlast_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\blastTime\x12\"\n" +
+	"\finstallation\x18\a \x01(\tR\finstallation\x12+\n" +
+	"\x11installation_name\x18\b \x01(\tR\x10installationName\x12<\n" +
+	"\fgive_up_time\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"giveUpTimeB=Z;github.com/skillreg/skillreg/api/gen/skillreg/v1;skillregv1b\x06proto3"
 
 var (
 	file_skillreg_v1_machines_proto_rawDescOnce sync.Once
@@ -1163,11 +1227,12 @@ var file_skillreg_v1_machines_proto_depIdxs = []int32{
 	13, // 8: skillreg.v1.ListHoldersResponse.holders:type_name -> skillreg.v1.Holder
 	14, // 9: skillreg.v1.Holder.first_time:type_name -> google.protobuf.Timestamp
 	14, // 10: skillreg.v1.Holder.last_time:type_name -> google.protobuf.Timestamp
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	14, // 11: skillreg.v1.Holder.give_up_time:type_name -> google.protobuf.Timestamp
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_skillreg_v1_machines_proto_init() }

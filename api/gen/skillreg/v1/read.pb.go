@@ -1072,7 +1072,9 @@ type DownloadSkillRequest struct {
 	// "authored" (the default) or "portable".
 	Rendering string `protobuf:"bytes,3,opt,name=rendering,proto3" json:"rendering,omitempty"`
 	// The etag of a copy that the caller holds. Over HTTP, send If-None-Match.
-	IfNoneMatch   string `protobuf:"bytes,4,opt,name=if_none_match,json=ifNoneMatch,proto3" json:"if_none_match,omitempty"`
+	IfNoneMatch string `protobuf:"bytes,4,opt,name=if_none_match,json=ifNoneMatch,proto3" json:"if_none_match,omitempty"`
+	// The installation that the files are for, as in CheckInstallsRequest.
+	Installation  string `protobuf:"bytes,5,opt,name=installation,proto3" json:"installation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1131,6 +1133,13 @@ func (x *DownloadSkillRequest) GetRendering() string {
 func (x *DownloadSkillRequest) GetIfNoneMatch() string {
 	if x != nil {
 		return x.IfNoneMatch
+	}
+	return ""
+}
+
+func (x *DownloadSkillRequest) GetInstallation() string {
+	if x != nil {
+		return x.Installation
 	}
 	return ""
 }
@@ -1319,12 +1328,13 @@ const file_skillreg_v1_read_proto_rawDesc = "" +
 	"\x04file\x18\x02 \x01(\v2\x15.skillreg.v1.FileInfoR\x04file\x12\x1a\n" +
 	"\brevision\x18\x03 \x01(\x05R\brevision\x12\x12\n" +
 	"\x04etag\x18\x04 \x01(\tR\x04etag\x12!\n" +
-	"\fnot_modified\x18\x05 \x01(\bR\vnotModified\"\x88\x01\n" +
+	"\fnot_modified\x18\x05 \x01(\bR\vnotModified\"\xac\x01\n" +
 	"\x14DownloadSkillRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x10\n" +
 	"\x03ref\x18\x02 \x01(\tR\x03ref\x12\x1c\n" +
 	"\trendering\x18\x03 \x01(\tR\trendering\x12\"\n" +
-	"\rif_none_match\x18\x04 \x01(\tR\vifNoneMatch\"\x9c\x01\n" +
+	"\rif_none_match\x18\x04 \x01(\tR\vifNoneMatch\x12\"\n" +
+	"\finstallation\x18\x05 \x01(\tR\finstallation\"\x9c\x01\n" +
 	"\x15DownloadSkillResponse\x12\x18\n" +
 	"\aarchive\x18\x01 \x01(\fR\aarchive\x12\x16\n" +
 	"\x06sha256\x18\x02 \x01(\tR\x06sha256\x12\x1a\n" +

@@ -1,0 +1,93 @@
+package registry
+
+import (
+	"context"
+	"regexp"
+
+	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+// This file records which of a principal's installations has which revision.
+
+const maxInstallationName = 128
+
+var installationID = regexp.MustCompile(`^[A-Za-z0-9_-]{0,64}$`)
+
+// Installation is one project or global folder on one machine, as it describes itself.
+type Installation struct {
+	// ID is empty if the caller names none.
+	ID, Name string
+	// Complete says that it lists all that it has.
+	Complete bool
+}
+
+func (in Installation) check() error {
+	if !installationID.MatchString(in.ID) {
+		return skill.InField("installation",
+			skill.Errorf(skill.ErrInvalid, "an installation's ID is at most 64 letters, digits, hyphens and underscores"))
+	}
+	if in.ID == "" && (in.Complete || in.Name != "") {
+		return skill.InField("installation", skill.Errorf(skill.ErrInvalid, "a name or a complete list needs an installation's ID"))
+	}
+	return skill.CheckText("installation_name", in.Name, maxInstallationName)
+}
+
+// use describes the installation's having a revision on disk.
+func (in Installation) use(v *access.Viewer, namespaceID, skillID int64, revision int) Use {
+	use := UseOf(v, namespaceID, skillID, revision, true)
+	use.Installation, use.InstallationName = in.ID, in.Name
+	return use
+}
+
+// DownloadFor is [Registry.Download] for the installation with an ID, if that is not empty.
+// The download goes on record as that installation's, which can later give the revision up.
+func (r *Registry) DownloadFor(ctx context.Context, c access.Caller, sel Selector, id string) (*Resource, error) {
+	if id == "" {
+		return r.Download(ctx, c, sel)
+	}
+	v, m, err := r.revisionFor(ctx, c, sel, false)
+	if err != nil {
+		return nil, err
+	}
+	to := Installation{ID: id}
+	if err := to.check(); err != nil {
+		return nil, err
+	}
+	archive, err := r.resource(ctx, v, sel, m, skill.FileInfo{Path: m.Skill.Name + ".zip", Blob: m.Revision.Archives[sel.Rendering]})
+	if err != nil {
+		return nil, err
+	}
+	r.count(v, sel, m, to.use(v, m.Skill.NamespaceID, m.Skill.ID, m.Revision.Number), !archive.NotModified)
+	return archive, nil
+}
+
+// recordInstalls notes what an installation has on disk, whether or not that has been recalled.
+func (r *Registry) recordInstalls(
+	v *access.Viewer, from Installation, installs []Install, keys []installKey, copies map[installKey][]store.Copy,
+) {
+	var uses []Use
+	var otherDigests []string
+	for i, in := range installs {
+		if !in.Present {
+			continue
+		}
+		found := copies[keys[i]]
+		if len(found) > 0 {
+			cp := found[len(found)-1]
+			uses = append(uses, from.use(v, cp.NamespaceID, cp.SkillID, cp.Number))
+		}
+		// These files may be on record as an earlier revision too, or in a namespace that the caller cannot read any more.
+		if len(found) != 1 {
+			otherDigests = append(otherDigests, in.Digest)
+		}
+	}
+	if from.Complete {
+		r.usage.Listed(store.Installation{Principal: v.Principal, ID: from.ID}, uses, otherDigests)
+		return
+	}
+	for _, use := range uses {
+		r.usage.Held(use)
+	}
+}
