@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"os"
 	"path"
@@ -259,6 +260,8 @@ func (m *importer) publishOne(ctx context.Context, registry api, from source, ca
 	result.Revision, result.Findings = reply.Revision.GetNumber(), reply.Revision.GetFindings()
 	result.Warnings = withLocal(reply.Warnings, pkg.Warnings)
 	switch was := m.before[reply.Skill.GetName()]; {
+	case reply.RestoreWaits:
+		result.Outcome, result.RestoreWaits = pending, true
 	case reply.Revision.GetStatus() == string(skill.Pending):
 		result.Outcome = pending
 	case reply.Created:
@@ -268,7 +271,25 @@ func (m *importer) publishOne(ctx context.Context, registry api, from source, ca
 	default:
 		result.Outcome = unchanged
 	}
+	if result.Outcome != pending && !request.ValidateOnly {
+		result.NotServed = notServed(reply.Skill, reply.Revision)
+	}
 	return nil
+}
+
+// notServed says why agents that pin nothing do not get a revision, or returns "" if they do.
+func notServed(s *pb.Skill, rev *pb.Revision) string {
+	switch {
+	case s.GetDeleteTime() != nil || rev.GetNumber() == 0:
+		return "it was deleted"
+	case rev.GetStatus() != string(skill.Available):
+		return fmt.Sprintf("revision %d is %s", rev.GetNumber(), rev.GetStatus())
+	case !skill.State(s.GetState()).Served():
+		return "the skill's state is " + s.GetState()
+	case s.GetDefaultRevision() != rev.GetNumber():
+		return fmt.Sprint("agents get revision ", s.GetDefaultRevision())
+	}
+	return ""
 }
 
 // conclude prunes, and fails if any skill could not be imported.

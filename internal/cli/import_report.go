@@ -39,6 +39,8 @@ type importReport struct {
 	Deprecated []string       `json:"deprecated"`
 	// Withdrawn had revisions waiting, which have left the review queue.
 	Withdrawn []string `json:"withdrawn,omitempty"`
+	// Waiting are gone from the source, and their removal waits for review.
+	Waiting []string `json:"waiting,omitempty"`
 	// Kept are the names that a prune spared, though this import did not bring them.
 	Kept []string `json:"kept,omitempty"`
 	// Ignored are the paths of LeftOut that git ignores.
@@ -61,6 +63,10 @@ type imported struct {
 	Error       string        `json:"error,omitempty"`
 	Warnings    []*pb.Warning `json:"warnings,omitempty"`
 	Findings    []*pb.Finding `json:"findings,omitempty"`
+	// RestoreWaits is set if what is pending is the return to an earlier revision.
+	RestoreWaits bool `json:"restoreWaits,omitempty"`
+	// NotServed says why agents do not get these files, although nothing waits for review.
+	NotServed string `json:"notServed,omitempty"`
 }
 
 func (m *importer) show(report *importReport) {
@@ -68,6 +74,12 @@ func (m *importer) show(report *importReport) {
 		detail := skill.Ref{Name: s.Name, Number: int(s.Revision)}.String()
 		if s.OwnName != "" {
 			detail += ", renamed from " + s.OwnName
+		}
+		if s.RestoreWaits {
+			detail += "; the return to it waits for review"
+		}
+		if s.NotServed != "" {
+			detail += "; not served: " + s.NotServed
 		}
 		switch {
 		case s.Outcome == skipped:
@@ -102,6 +114,9 @@ func (m *importer) show(report *importReport) {
 	for _, name := range report.Deprecated {
 		m.linef("deprecated %s: no longer in the source", name)
 	}
+	for _, name := range report.Waiting {
+		m.linef("pending    %s: no longer in the source; its removal waits for review", name)
+	}
 	for _, name := range report.Withdrawn {
 		m.linef("withdrawn  %s: no longer in the source, so it has left the review queue", name)
 	}
@@ -116,6 +131,9 @@ func (m *importer) show(report *importReport) {
 	}
 	if m.prune {
 		totals = append(totals, fmt.Sprintf("%d deprecated", len(report.Deprecated)))
+	}
+	if n := len(report.Waiting); n > 0 {
+		totals = append(totals, counted(n, "removal")+" waiting")
 	}
 	if m.linef("%s: %s.", counted(len(report.Skills), "skill"), strings.Join(totals, ", ")); report.DryRun {
 		m.linef("This was a dry run; nothing changed.")
