@@ -221,7 +221,7 @@ func (a *app) sourceSyncCommand() *cobra.Command {
 		}
 		err = a.print(s, func() {
 			if a.showSyncReport(s.Report, s.UpToDate); s.UpToDate {
-				a.linef("Up to date at commit %.12s. Its sync found: %s.", s.LastCommit, skill.Tally(s.Counts))
+				a.linef("Up to date at commit %.12s. Its skills: %s.", s.LastCommit, skill.Tally(s.Counts))
 			} else {
 				a.linef("Synced commit %.12s: %s.", s.LastCommit, skill.Tally(s.Counts))
 			}
@@ -250,14 +250,14 @@ func (a *app) syncAndWait(ctx context.Context, request *pb.SyncSourceRequest) (*
 	return s, err
 }
 
-// showSyncReport prints a report. Of an old one it prints only the lines that give a reason.
+// showSyncReport prints a report. Of an old one it prints only the lines that give a reason, or wait for review.
 func (a *app) showSyncReport(report *pb.SyncReport, old bool) {
 	for _, s := range report.GetSkills() {
-		if old && s.Reason == "" {
+		if old && s.Reason == "" && s.Outcome != pending {
 			continue
 		}
 		parts := []string{s.Path, skill.Ref{Name: s.Name, Number: int(s.Revision)}.String(), s.Reason}
-		a.linef("%-10s %s", s.Outcome, strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": "))
+		a.linef("%-11s %s", s.Outcome, strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": "))
 	}
 	for _, f := range report.GetOutsideFiles() {
 		a.linef("%s", ingest.OutsideFile{Path: f.Path, Carried: f.Carried, Reason: f.Reason, Skills: f.Skills, MoreSkills: int(f.MoreSkills)})

@@ -27,9 +27,9 @@ func TestSourcesReviewsAndWebhooks(t *testing.T) {
 	admin.ok("source", "add", "up", "file://"+repo.Dir, "--exclude", "drafts", "--label", "from=up", "--every", "2h").says("/sources/up/push")
 	admin.exits(exitRefused, "source", "sync", "up").says("3 pending, 1 excluded, 1 refused", `--rename "p/taken=up-taken"`, "it matches drafts")
 	admin.ok("source", "edit", "up", "--rename", "p/taken=up-taken").says("excludes: drafts", "every: 2h")
-	admin.ok("source", "sync", "up").says("1 pending, 3 unchanged, 1 excluded")
+	admin.ok("source", "sync", "up").says("4 pending, 1 excluded")
 	admin.ok("source", "sync", "up").says("Up to date")
-	admin.ok("source", "list").says("1 pending")
+	admin.ok("source", "list").says("4 pending")
 	if text := hook.Await(t, "source.sync", 1)[0].Text; !strings.Contains(text, "pending") {
 		t.Errorf("the webhook says %q", text)
 	}

@@ -46,14 +46,19 @@ type Remote struct {
 // Commit is one commit of a repository, which has not been fetched yet.
 type Commit struct {
 	// ID is in hex.
-	ID     string
-	limits Limits
+	ID string
+	// Ref is what the ref turned out to be: a full name such as refs/tags/v1, HEAD, or the ID.
+	Ref string
+	// Ambiguous is set if Ref is a tag, and a branch of the same name is at another commit.
+	Ambiguous bool
+	limits    Limits
 	// objects fetches the commit into a scratch folder, if it must.
 	objects func(ctx context.Context, scratch string) (storer.EncodedObjectStorer, error)
 }
 
 // Resolve returns the commit that a branch, a tag or a whole commit ID means, or
-// with no ref the default branch's. It takes one request.
+// with no ref the default branch's. As in git, a tag wins over a branch of the same
+// name, and a whole commit ID over both. It takes one request.
 func (r Remote) Resolve(ctx context.Context, ref string) (*Commit, error) {
 	if r.URL.Scheme == "file" {
 		return r.resolveLocal(ref)
@@ -61,22 +66,39 @@ func (r Remote) Resolve(ctx context.Context, ref string) (*Commit, error) {
 	return r.resolveHTTP(ctx, ref)
 }
 
-// lookUp tries the names that a ref can stand for.
-func lookUp(ref string, find func(name string) (plumbing.Hash, bool)) (plumbing.Hash, error) {
+// The prefixes of the full names of tags and branches.
+const (
+	TagPrefix    = "refs/tags/"
+	BranchPrefix = "refs/heads/"
+)
+
+// ErrNoRef is wrapped by the error for a ref that the repository lacks.
+var ErrNoRef = errors.New("the repository has no branch or tag")
+
+// lookUp tries the names that a ref can stand for. find returns the commit of a full name.
+func (r Remote) lookUp(ref string, find func(name string) (plumbing.Hash, bool)) (*Commit, error) {
 	if plumbing.IsHash(ref) {
-		return plumbing.NewHash(strings.ToLower(ref)), nil
+		id := strings.ToLower(ref)
+		return &Commit{ID: id, Ref: id, limits: r.Limits}, nil
 	}
-	names := []string{"refs/heads/" + ref, "refs/tags/" + ref}
+	names := []string{TagPrefix + ref, BranchPrefix + ref}
 	if ref == "" || ref == "HEAD" || strings.HasPrefix(ref, "refs/") {
 		names = []string{cmp.Or(ref, "HEAD")}
 	}
+	var commit *Commit
 	for _, name := range names {
-		if hash, found := find(name); found {
-			return hash, nil
+		switch hash, found := find(name); {
+		case found && commit == nil:
+			commit = &Commit{ID: hash.String(), Ref: name, limits: r.Limits}
+		case found:
+			commit.Ambiguous = hash.String() != commit.ID
 		}
 	}
-	if ref == "" {
-		return plumbing.ZeroHash, errors.New("the repository has no default branch")
+	switch {
+	case commit != nil:
+		return commit, nil
+	case ref == "":
+		return nil, errors.New("the repository has no default branch")
 	}
-	return plumbing.ZeroHash, fmt.Errorf("the repository has no branch or tag %q; a commit must be given by all 40 digits", ref)
+	return nil, fmt.Errorf("%w %q; a commit must be given by all 40 digits", ErrNoRef, ref)
 }

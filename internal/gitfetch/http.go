@@ -44,19 +44,25 @@ func (r Remote) resolveHTTP(ctx context.Context, ref string) (*Commit, error) {
 	case err != nil:
 		return nil, err
 	}
-	// An annotated tag is asked for by its own ID, and stands for the commit that it marks.
-	var wanted plumbing.Hash
-	hash, err := lookUp(ref, func(name string) (found plumbing.Hash, ok bool) {
+	commit, err := r.lookUp(ref, func(name string) (plumbing.Hash, bool) {
 		if name == "HEAD" && refs.Head != nil {
 			return *refs.Head, true
 		}
-		wanted, ok = refs.References[name]
-		return cmp.Or(refs.Peeled[name], wanted), ok
+		hash, found := refs.References[name]
+		return cmp.Or(refs.Peeled[name], hash), found
 	})
-	objects := func(ctx context.Context, scratch string) (storer.EncodedObjectStorer, error) {
-		return r.download(ctx, session, refs, cmp.Or(wanted, hash), scratch)
+	if err != nil {
+		return nil, err
 	}
-	return &Commit{ID: hash.String(), limits: r.Limits, objects: objects}, err
+	// An annotated tag is asked for by its own ID, and stands for the commit that it marks.
+	wanted := plumbing.NewHash(commit.ID)
+	if _, annotated := refs.Peeled[commit.Ref]; annotated && commit.Ref != commit.ID {
+		wanted = refs.References[commit.Ref]
+	}
+	commit.objects = func(ctx context.Context, scratch string) (storer.EncodedObjectStorer, error) {
+		return r.download(ctx, session, refs, wanted, scratch)
+	}
+	return commit, nil
 }
 
 // download fetches one commit, without its history where the server allows.

@@ -28,7 +28,7 @@ func (r Remote) resolveLocal(ref string) (*Commit, error) {
 		return nil, fmt.Errorf("%s is not a git repository that the daemon can read", r.URL.Path)
 	}
 	storage := openStorage(dir)
-	hash, err := lookUp(ref, func(name string) (plumbing.Hash, bool) {
+	commit, err := r.lookUp(ref, func(name string) (plumbing.Hash, bool) {
 		found, err := storer.ResolveReference(storage, plumbing.ReferenceName(name))
 		if err != nil {
 			return plumbing.ZeroHash, false
@@ -38,6 +38,9 @@ func (r Remote) resolveLocal(ref string) (*Commit, error) {
 		}
 		return found.Hash(), true
 	})
-	objects := func(context.Context, string) (storer.EncodedObjectStorer, error) { return storage, nil }
-	return &Commit{ID: hash.String(), limits: r.Limits, objects: objects}, err
+	if err != nil {
+		return nil, err
+	}
+	commit.objects = func(context.Context, string) (storer.EncodedObjectStorer, error) { return storage, nil }
+	return commit, nil
 }

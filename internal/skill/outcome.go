@@ -20,11 +20,29 @@ const (
 	OutcomeWithdrawn  = "withdrawn"
 )
 
+// The outcomes that a source's report gives a skill whose upstream files are not what agents
+// get, because of what has been done in the registry. A skill that is not served has its [State].
+const (
+	OutcomeRejected   = "rejected"
+	OutcomeSuperseded = "superseded"
+	// OutcomeRolledBack means that another revision is the default, or that none is.
+	OutcomeRolledBack = "rolled-back"
+	// OutcomeReplaced means that a later publish from elsewhere took its place.
+	OutcomeReplaced    = "replaced"
+	OutcomeYanked      = "yanked"
+	OutcomeQuarantined = "quarantined"
+	OutcomePurged      = "purged"
+	OutcomeDeleted     = "deleted"
+	// OutcomeKept means that the source has dropped the skill, and it is active all the same.
+	OutcomeKept = "kept"
+)
+
 // SyncOutcomes returns the outcomes of a sync, in the order that reports give them.
 func SyncOutcomes() []string {
 	return []string{
 		OutcomePublished, OutcomePending, OutcomeRestored, OutcomeUnchanged, OutcomeDuplicate, OutcomeExcluded, OutcomeRefused,
-		OutcomeDeprecated, OutcomeWithdrawn,
+		OutcomeDeprecated, OutcomeWithdrawn, OutcomeRejected, OutcomeSuperseded, OutcomeRolledBack, OutcomeReplaced, OutcomeYanked,
+		OutcomeQuarantined, OutcomePurged, OutcomeDeleted, string(Draft), string(Disabled), string(Decommissioned), OutcomeKept,
 	}
 }
 

@@ -39,6 +39,8 @@ type run struct {
 	source *Source
 	caller access.Caller
 	lease  string
+	// followedRef is what the source's ref has turned out to be, once that is known.
+	followedRef string
 }
 
 // work syncs a source, if that is due and no other replica is doing it.
@@ -148,6 +150,7 @@ func (r *run) finish(ctx context.Context, result store.SyncResult) error {
 		return err
 	}
 	s := r.source
+	result.FollowedRef = r.followedRef
 	return r.Store.InTx(ctx, func(q *store.Queries) error {
 		if held, err := q.HoldsLease(ctx, ns.ID, r.lease); !held {
 			return err

@@ -129,7 +129,10 @@ func (sv *Service) Update(ctx context.Context, c access.Caller, namespace, name,
 		s.Source, err = q.SaveSource(ctx, s.Source)
 		return []skill.AuditEvent{v.AuditEvent("source.update", ns, details...)}, err
 	})
-	return s, err
+	if err != nil {
+		return nil, err
+	}
+	return s, sv.updateCounts(ctx, s)
 }
 
 // Delete stops following a source. Its skills stay as they are, and it no longer owns their names.
@@ -154,17 +157,43 @@ func (sv *Service) Get(ctx context.Context, c access.Caller, namespace, name str
 	if err != nil {
 		return nil, err
 	}
-	var report json.RawMessage
 	err = sv.config.Store.InSnapshot(ctx, func(q *store.Queries) (err error) {
-		if s, err = find(ctx, q, namespace, name); err == nil {
-			report, err = q.SourceReport(ctx, s.ID)
+		if s, err = find(ctx, q, namespace, name); err != nil {
+			return err
 		}
-		return err
+		stored, err := q.SourceReport(ctx, s.ID)
+		if err != nil {
+			return err
+		}
+		if err := json.Unmarshal(stored, &s.Report); err != nil {
+			return err
+		}
+		return s.updateStates(ctx, q)
 	})
 	if err != nil {
 		return nil, err
 	}
-	return s, cmp.Or(json.Unmarshal(report, &s.Report), budget.HoldReply(ctx, v.ShareKey, len(report)+len(s.Source.Settings)))
+	report, err := json.Marshal(s.Report)
+	if err != nil {
+		return nil, err
+	}
+	return s, budget.HoldReply(ctx, v.ShareKey, len(report)+len(s.Source.Settings))
+}
+
+// updateCounts reads a source's counts again, as they are at present. They and the skills that
+// they count must be read at one moment, since a sync may have ended since the row was read.
+func (sv *Service) updateCounts(ctx context.Context, s *Source) error {
+	return sv.config.Store.InSnapshot(ctx, func(q *store.Queries) error {
+		row, err := q.SourceByID(ctx, s.ID)
+		if errors.Is(err, store.ErrNoRow) {
+			return nil // It has just been deleted.
+		}
+		if err != nil {
+			return err
+		}
+		s.Counts = row.Counts
+		return s.updateStates(ctx, q)
+	})
 }
 
 // List lists a namespace's sources by name.
@@ -190,6 +219,11 @@ func (sv *Service) List(ctx context.Context, c access.Caller, namespace string, 
 	if listing, err = list.Page(sv.config.Access.PageTokens(), pageReq); err != nil {
 		return listing, err
 	}
+	for _, s := range listing.Items {
+		if err := sv.updateCounts(ctx, s); err != nil {
+			return listing, err
+		}
+	}
 	return listing, budget.HoldReply(ctx, v.ShareKey, list.SizeOf(listing.Items))
 }
 
@@ -203,7 +237,10 @@ func (sv *Service) Sync(ctx context.Context, c access.Caller, namespace, name st
 	if err != nil {
 		return nil, err
 	}
-	return s, sv.request(ctx, s, force)
+	if err := sv.request(ctx, s, force); err != nil {
+		return nil, err
+	}
+	return s, sv.updateCounts(ctx, s)
 }
 
 func (sv *Service) request(ctx context.Context, s *Source, force bool) error {

@@ -198,7 +198,7 @@ func TestReviewKeepsUp(t *testing.T) {
 
 	// The source moves on while the maintainer reads.
 	repo.Commit(files{"b/SKILL.md": rt.SkillMD("b", "two"), "c": ""})
-	tm.found(tm.sync("up"), "1 pending, 2 unchanged, 1 withdrawn")
+	tm.found(tm.sync("up"), "3 pending, 1 withdrawn")
 	reply := tm.approve(shown...)
 	if rt.WantList(t, reply.Decided, "a@1"); !strings.Contains(reply.Skipped["closed@1"], "held by findings (license)") || !strings.Contains(reply.Skipped["b@1"], "left the queue") {
 		t.Errorf("the batch skipped %v", reply.Skipped)
@@ -214,7 +214,7 @@ func TestReviewKeepsUp(t *testing.T) {
 		"b/SKILL.md": rt.SkillMD("b", "one"), "c/SKILL.md": rt.SkillMD("c", "one"), "a/scripts/go.sh": "#!/bin/sh\nwget http://ann@New.example.com:81/",
 		"a/SKILL.md": "---\nname: a\ndescription: d\nallowed-tools: Read Bash(git add:*)\n---\nhttps://old.example.com",
 	})
-	tm.found(tm.sync("up"), "3 pending, 1 unchanged")
+	tm.found(tm.sync("up"), "4 pending")
 	rt.WantList(t, tm.queue(&pb.ListReviewsRequest{Source: "up"}), "a@2", "b@3", "c@2", "closed@1")
 	rev := rt.Call(tm.Client.GetRevision(tm.AsMaintainer, &pb.GetRevisionRequest{Namespace: "team", Name: "a", Revision: "2"})).OK(t)
 	all, added := rev.Capabilities, rev.NewCapabilities

@@ -43,7 +43,7 @@ func (r *run) sync(ctx context.Context, token string) (result store.SyncResult, 
 	errFetch := func(err error) error {
 		return fmt.Errorf("fetch %s: %s", settings.URL, cmp.Or(context.Cause(fetching), err).Error())
 	}
-	commit, err := gitfetch.Remote{URL: address, Token: token, Transport: r.Outbound, Limits: r.Limits}.Resolve(fetching, settings.Ref)
+	commit, err := r.resolve(fetching, gitfetch.Remote{URL: address, Token: token, Transport: r.Outbound, Limits: r.Limits})
 	if err != nil {
 		return result, errFetch(err)
 	}
@@ -74,33 +74,24 @@ func (r *run) sync(ctx context.Context, token string) (result store.SyncResult, 
 	if err := r.Store.ForgetSyncedCommit(ctx, r.source.ID); err != nil {
 		return result, err
 	}
+	withdrawals, err := r.Store.WithdrawalsDigest(ctx, r.source.NamespaceID)
+	if err != nil {
+		return result, err
+	}
 	skills, err := r.publishAll(ctx, commit.ID, found)
 	if err != nil {
 		return result, err
 	}
-	lost, err := r.prune(ctx, found, skills)
+	lost, err := r.prune(ctx, commit.ID, found, skills)
 	if err != nil {
 		return result, err
 	}
 	report, counts := newReport(r.source.ReadAt, append(skills, lost...), found)
+	if report.Retry, err = r.retryOf(ctx, skills, withdrawals); err != nil {
+		return result, err
+	}
 	encoded, err := json.Marshal(report)
 	return store.SyncResult{Commit: commit.ID, Report: encoded, Counts: counts}, err
-}
-
-// isCurrent reports whether a sync of a commit would do just what the last one did.
-// It might not if a name that was refused has since been freed.
-func (r *run) isCurrent(ctx context.Context, commit string) (bool, error) {
-	s := r.source
-	if same := commit == s.LastCommit && s.SyncedVersion == s.Version; !same || s.Counts[skill.OutcomeRefused] == 0 {
-		return same, nil
-	}
-	var last Report
-	encoded, err := r.Store.SourceReport(ctx, s.ID)
-	if err := cmp.Or(err, json.Unmarshal(encoded, &last)); err != nil {
-		return false, err
-	}
-	changed, err := r.Store.NamesChanged(ctx, s.NamespaceID, last.refusedNames(), last.Started)
-	return !changed, err
 }
 
 // newScratch makes a temporary folder, and removes any that a killed daemon left.
@@ -133,7 +124,7 @@ func (r *run) publishAll(ctx context.Context, commit string, found *ingest.Inven
 	group.SetLimit(publishers)
 	for i, c := range found.Skills {
 		result := &results[i]
-		*result = Reported{Path: c.Path, Name: c.Name, Outcome: skill.OutcomeUnchanged}
+		*result = Reported{Path: c.Path, Name: c.Name, Outcome: skill.OutcomeUnchanged, digest: c.Digest}
 		switch {
 		case c.ExcludedBy != "":
 			result.Outcome, result.Reason = skill.OutcomeExcluded, "it matches "+c.ExcludedBy
@@ -145,7 +136,7 @@ func (r *run) publishAll(ctx context.Context, commit string, found *ingest.Inven
 			group.Go(func() error {
 				err := r.publish(ctx, commit, c, result)
 				if errors.Is(err, skill.ErrInvalid) || errors.Is(err, skill.ErrExists) || errors.Is(err, skill.ErrPrecondition) {
-					result.Outcome, result.Reason = skill.OutcomeRefused, err.Error()
+					result.Outcome, result.Reason, result.refusal = skill.OutcomeRefused, err.Error(), err
 					return nil
 				}
 				return err
@@ -175,15 +166,19 @@ func (r *run) publish(ctx context.Context, commit string, c *ingest.Candidate, r
 	var reasons []string
 	switch rev := published.Revision; {
 	case published.Created && rev.Status == skill.Pending:
-		if result.Outcome = skill.OutcomePending; rev.StatusReason != "" {
-			reasons = append(reasons, rev.StatusReason)
-		}
+		result.Outcome = skill.OutcomePending
+	case published.Waits:
+		result.Outcome, result.returns = skill.OutcomePending, true
 	case published.Created:
 		result.Outcome = skill.OutcomePublished
 	case published.Restored:
 		result.Outcome = skill.OutcomeRestored
 	}
 	for _, w := range published.Warnings {
+		// Whether agents get these files can change, so that is worked out when the report is read.
+		if w.Code == skill.CodeNotServed || w.Code == skill.CodeNotDefault {
+			continue
+		}
 		if skill.ChangesWhatIsServed(w.Code) || w.Code == ingest.CodeLFSPointer {
 			reasons = append(reasons, w.String())
 		}
@@ -192,11 +187,11 @@ func (r *run) publish(ctx context.Context, commit string, c *ingest.Candidate, r
 	return nil
 }
 
-// prune deprecates the skills that the source no longer brings. It spares those
-// that it could not read or see.
-func (r *run) prune(ctx context.Context, found *ingest.Inventory, skills []Reported) (lost []Reported, err error) {
+// prune deprecates the skills that the source no longer brings, or asks for that where
+// review is required. It spares those that it could not read or see.
+func (r *run) prune(ctx context.Context, commit string, found *ingest.Inventory, skills []Reported) (lost []Reported, err error) {
 	s := r.source
-	request := registry.PruneRequest{Namespace: s.Namespace, ImportSource: s.importSource(), Lease: r.lease}
+	request := registry.PruneRequest{Namespace: s.Namespace, ImportSource: s.importSource(), Source: s.Name, Commit: commit, Lease: r.lease}
 	for _, result := range skills {
 		if result.Outcome != skill.OutcomeExcluded {
 			request.Keep = append(request.Keep, result.Name)
@@ -211,11 +206,25 @@ func (r *run) prune(ctx context.Context, found *ingest.Inventory, skills []Repor
 		}
 	}
 	pruned, err := r.Registry.Prune(ctx, r.caller, request)
+	if err != nil {
+		return nil, err
+	}
 	for _, name := range pruned.Deprecated {
-		lost = append(lost, Reported{Name: name, Outcome: skill.OutcomeDeprecated, Reason: "the source no longer brings it"})
+		lost = append(lost, Reported{Name: name, Outcome: skill.OutcomeDeprecated, Reason: reasonDropped, dropped: true})
+	}
+	for _, name := range pruned.Waiting {
+		lost = append(lost, Reported{Name: name, Outcome: skill.OutcomePending, dropped: true})
+	}
+	// A prune passes over a removal that was rejected, but agents still get that skill.
+	rejected, err := r.Store.RejectedRemovals(ctx, s.NamespaceID, s.importSource())
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range rejected {
+		lost = append(lost, Reported{Name: name, Outcome: skill.OutcomeRejected, dropped: true})
 	}
 	for _, name := range pruned.Withdrawn {
 		lost = append(lost, Reported{Name: name, Outcome: skill.OutcomeWithdrawn, Reason: "the source no longer brings it, so it has left the review queue"})
 	}
-	return lost, err
+	return lost, nil
 }

@@ -30,6 +30,8 @@ type Source struct {
 	// UpToDate is true if the last sync found the commit of the one before.
 	UpToDate bool
 	Counts   map[string]int
+	// FollowedRef is what its ref last turned out to be, such as refs/tags/v1 for v1.
+	FollowedRef string
 	// ReadAt is when the row was read, by the database's clock.
 	ReadAt time.Time
 }
@@ -37,7 +39,7 @@ type Source struct {
 const (
 	syncDue       = `(requested > completed OR coalesce(next_sync_at <= now(), false))`
 	sourceColumns = `id, namespace_id, uid::text, name, settings, token, hook_secret, version, created_at, requested, completed, ` + syncDue + `,
-		next_sync_at, synced_version, last_commit, last_attempt_at, last_success_at, last_error, up_to_date, counts, now()`
+		next_sync_at, synced_version, last_commit, last_attempt_at, last_success_at, last_error, up_to_date, counts, followed_ref, now()`
 	unclaimed = `coalesce(queued_until < now(), true)`
 )
 
@@ -59,9 +61,10 @@ func (q *Queries) SourceName(ctx context.Context, id int64) (string, error) {
 	return one(ctx, q, pgx.RowTo[string], `SELECT name FROM git_sources WHERE id = $1`, id)
 }
 
-// SourceReport returns what a source's last whole sync did.
+// SourceReport returns what a source's last whole sync did, without the long list
+// that [Queries.FollowedSkills] reads.
 func (q *Queries) SourceReport(ctx context.Context, id int64) (json.RawMessage, error) {
-	return one(ctx, q, pgx.RowTo[json.RawMessage], `SELECT report FROM git_sources WHERE id = $1`, id)
+	return one(ctx, q, pgx.RowTo[json.RawMessage], `SELECT report - 'followed' FROM git_sources WHERE id = $1`, id)
 }
 
 // Sources lists a namespace's sources that follow a name, up to a page's bytes.
@@ -140,6 +143,8 @@ type SyncResult struct {
 	Commit string
 	Report json.RawMessage
 	Counts map[string]int
+	// FollowedRef is empty unless it found out what the source's ref means.
+	FollowedRef string
 	// Error is empty if it worked.
 	Error string
 	// Next is how long until the next is due, or 0 for never.
@@ -151,8 +156,9 @@ func (q *Queries) FinishSync(ctx context.Context, s *Source, r SyncResult) error
 	return q.exec(ctx, `UPDATE git_sources SET completed = $2, queued_until = NULL, next_sync_at = now() + nullif($3::interval, '0'),
 			last_attempt_at = now(), last_error = $4, last_success_at = CASE WHEN $4 = '' THEN now() ELSE last_success_at END,
 			up_to_date = ($4 = '' AND $5 = ''), last_commit = coalesce(nullif($5, ''), last_commit),
-			synced_version = CASE WHEN $5 = '' THEN synced_version ELSE $6 END, report = coalesce($7, report), counts = coalesce($8, counts)
-		WHERE id = $1`, s.ID, s.Requested, r.Next, r.Error, r.Commit, s.Version, r.Report, r.Counts)
+			synced_version = CASE WHEN $5 = '' THEN synced_version ELSE $6 END, report = coalesce($7, report), counts = coalesce($8, counts),
+			followed_ref = coalesce(nullif($9, ''), followed_ref)
+		WHERE id = $1`, s.ID, s.Requested, r.Next, r.Error, r.Commit, s.Version, r.Report, r.Counts, r.FollowedRef)
 }
 
 // ForgetSyncedCommit makes a source's next sync a whole one.

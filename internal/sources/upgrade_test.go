@@ -1,0 +1,57 @@
+package sources_test
+
+import (
+	"io/fs"
+	"strings"
+	"testing"
+
+	"google.golang.org/grpc/codes"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	rt "github.com/skillreg/skillreg/internal/registrytest"
+	"github.com/skillreg/skillreg/migrations"
+)
+
+const carriedSecret = "references/source/config/production.yaml"
+
+// carriedByAnEarlierRelease adds a source that serves a file which its settings do not allow.
+func carriedByAnEarlierRelease(t *testing.T) (team, *rt.Repository) {
+	repo := rt.NewRepository(t)
+	tm := newTeam(t, repo)
+	repo.Commit(files{"skills/tea/SKILL.md": rt.SkillMD("tea", "../../config/production.yaml"), "config/production.yaml": "password: swordfish"})
+	tm.add(&pb.CreateSourceRequest{Name: "up", Url: repo.URL, Paths: []string{"skills"}, Carry: []string{"."}, Every: "0"})
+	tm.Serves("tea", carriedSecret)
+	tm.Exec(`UPDATE git_sources SET settings = settings - 'carry', report = report - 'rules' - 'followed' - 'outside'`)
+	return tm, repo
+}
+
+func (tm team) lacksTheSecret() {
+	tm.t.Helper()
+	request := &pb.LoadSkillResourceRequest{Namespace: "team", Ref: "tea", Path: carriedSecret}
+	rt.Call(tm.Client.LoadSkillResource(tm.AsReader, request)).Fails(tm.t, codes.NotFound, "")
+}
+
+func TestAnEarlierReleasesCommitIsSurveyedAgain(t *testing.T) {
+	tm, _ := carriedByAnEarlierRelease(t)
+	tm.found(tm.sync("up"), "1 published")
+	tm.lacksTheSecret()
+	if !tm.sync("up").UpToDate {
+		t.Error("the commit was surveyed a third time")
+	}
+}
+
+func TestTheUpgradeSurveysAnOnRequestSourceAtItsOwnCommit(t *testing.T) {
+	tm, repo := carriedByAnEarlierRelease(t)
+	before := tm.settled("up").LastCommit
+	repo.Git("branch", "release") // Git's oldest protocol sends only the commits that a ref points at.
+	repo.Commit(files{"skills/tea/SKILL.md": rt.SkillMD("tea", "Nobody has asked for this.")})
+
+	names := rt.Call(fs.Glob(migrations.Files, "*_source_surveys.sql")).OK(t)
+	migration := string(rt.Call(fs.ReadFile(migrations.Files, names[0])).OK(t))
+	tm.Exec(migration[strings.Index(migration, "UPDATE git_sources"):])
+	if s := tm.settled("up"); s.LastCommit != before || s.LastError != "" || s.NextSyncTime != nil {
+		t.Errorf("the source is %v", s)
+	}
+	tm.Serves("tea", "../../config/production.yaml")
+	tm.lacksTheSecret()
+}
