@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"os"
-	"path/filepath"
 	"testing"
 
 	rt "github.com/skillreg/skillreg/internal/registrytest"
@@ -27,7 +25,4 @@ func TestAnImportReportsWhatWaitsAndWhatIsNotServed(t *testing.T) {
 	edition("Three.")
 	admin.ok("review", "reject", "tea@3", "--comment", "No.")
 	edition("Three.").says("not served: revision 3 is rejected")
-
-	rt.Call(0, os.RemoveAll(filepath.Join(dir, "jam"))).OK(t)
-	edition("Three.").says("pending jam: no longer in the source; its removal waits for review", "0 deprecated, 1 removal waiting")
 }

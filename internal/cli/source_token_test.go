@@ -1,3 +1,5 @@
+//go:build unix
+
 package cli
 
 import (
@@ -16,4 +18,15 @@ func TestASourceWithATokenNeedsYesForAPublicNamespace(t *testing.T) {
 	admin.ok("source", "add", "b", repo.URL)
 	admin.exits(exitConflict, "source", "edit", "b", "--git-token-file", "-").says("is public", "--yes")
 	admin.ok("source", "edit", "b", "--git-token-file", "-", "--yes").says("has a token: true")
+}
+
+func TestASourceWithATokenAsksOnATerminal(t *testing.T) {
+	t.Parallel()
+	repo := rt.NewRepository(t)
+	admin := adminOf(t, rt.New(t, rt.KeywordsOnly, rt.Allow(repo.URL)))
+	token := writeTree(t, t.TempDir(), map[string]string{"token": "hunter2"}) + "/token"
+	admin.answering(typing("n"), exitFailed, "source", "add", "a", repo.URL, "--git-token-file", token).says("is public", "[y/N]")
+	admin.exits(exitNotFound, "source", "show", "a")
+	admin.answering(typing("y"), 0, "source", "add", "a", repo.URL, "--git-token-file", token).says("Added the source a")
+	admin.answering(typing("n"), 0, "source", "edit", "a", "--git-token-file", token).omits("[y/N]")
 }

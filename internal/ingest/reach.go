@@ -3,9 +3,9 @@ package ingest
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
-	"strings"
+
+	"github.com/skillreg/skillreg/internal/text"
 )
 
 // skillsFolder is the usual name of the folder that holds a repository's skills.
@@ -67,16 +67,8 @@ func reasonBeyondReach(n *node) string {
 	return "it is beyond the folders that skills may take files from; if every reader may have it, add " + carryFlag(n)
 }
 
-var plainWord = regexp.MustCompile(`^[\pL\pN_./@+-]+$`)
-
 // carryFlag returns the flag that names n. It is quoted to be safe to paste into a shell.
-func carryFlag(n *node) string {
-	name := shown(n.path())
-	if !plainWord.MatchString(name) {
-		name = "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
-	}
-	return "--carry " + name
-}
+func carryFlag(n *node) string { return "--carry " + text.ShellWord(shown(n.path())) }
 
 // cleanCarry checks the paths that an operator named for carrying, and returns them clean.
 func cleanCarry(given []string) ([]string, error) {

@@ -63,7 +63,7 @@ func (q *Queries) FollowedSkills(ctx context.Context, sourceID int64) ([]Followe
 			ORDER BY (id = d.id) IS TRUE DESC, number DESC LIMIT 1) r ON true
 		WHERE g.id = $1 AND (d.digest = f.digest AND d.status = 'available' AND s.state IN ('active', 'deprecated')
 			AND NOT n.pruned AND asked.id IS NULL AND f.outcome <> 'pending') IS NOT TRUE
-		ORDER BY f.name`, sourceID)
+		ORDER BY f.name`, plannedAfresh, sourceID)
 }
 
 // RejectedRemovals returns the names of the live skills whose removal by an import's source was rejected.
