@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/skillreg/skillreg/internal/backup"
 	"github.com/skillreg/skillreg/internal/daemon"
 	rt "github.com/skillreg/skillreg/internal/registrytest"
@@ -230,4 +232,46 @@ func TestAQuarantineOfOneNamespaceSparesAnothersCopy(t *testing.T) {
 	w.do(0, "sync").says("recalled")
 	w.do(0, "install", "ledger").says("ledger@1: installed")
 	w.do(0, "sync").says("1 unchanged")
+}
+
+func TestARecallHoldsForARenamedCopyAfterARestore(t *testing.T) {
+	r := newRestorable(t)
+	restore := r.export()
+	r.publish("start", "Harmful.")
+	w := r.machine("install", "start")
+	r.admin.ok("quarantine", "start@1", "--reason", "Leaks.")
+	w.do(0, "sync")
+
+	restore()
+	r.publish("sales-start", "Harmful.")
+	r.admin.ok("set", "put", "prod", "sales-start", "tea")
+	w.do(exitConflict, "install", "sales-start").says("Leaks.")
+	w.do(0, "sync", "prod").says("sales-start@1: recalled (not installed)", "tea@1: installed")
+	w.leavesAlone(0, "sync", "--check")
+	w.lacks(".agents/skills/sales-start")
+
+	r.admin.ok("quarantine", "sales-start@1", "--reason", "Again.")
+	r.admin.ok("restore", "sales-start@1")
+	w.do(0, "sync").says("sales-start@1: installed")
+}
+
+func TestARecallAndItsLiftingOutlastTheErasedRevision(t *testing.T) {
+	server, admin := newLedger(t)
+	awake, asleep := newWorkspace(admin), newWorkspace(admin)
+	awake.do(0, "install", "ledger")
+	asleep.do(0, "install", "ledger")
+	admin.ok("quarantine", "ledger@1", "--reason", "Leaks.")
+	awake.do(0, "sync")
+	admin.ok("delete", "ledger")
+	database := rt.Call(pgx.Connect(t.Context(), server.Config.DatabaseURL)).OK(t)
+	defer database.Close(t.Context())
+	rt.Call(database.Exec(t.Context(), `UPDATE skills SET deleted_at = now() - interval '31 days' WHERE name = 'ledger'`)).OK(t)
+	rt.Call(0, server.Registry().Sweep(t.Context())).OK(t)
+	asleep.do(0, "sync").says("recalled (moved to")
+
+	admin.ok("restore", "ledger@1", "--everywhere")
+	server.Publish(t, "default", "ledger", ledgerHint, "One.")
+	for _, w := range []workspace{awake, asleep} {
+		w.do(0, "sync").says("ledger@2: installed")
+	}
 }

@@ -35,12 +35,14 @@ type report struct {
 	// remade has the pinned sets, by scope, whose versions are not those recorded.
 	remade map[string]bool
 	states map[subject]*pb.InstallState
+	// present has the revisions that are on disk.
+	present map[subject]bool
 	// recalls are of the files on disk, by name. After a pull, those are not the locked ones.
 	recalls map[string]*recall
 }
 
 func newReport() *report {
-	return &report{states: map[subject]*pb.InstallState{}, recalls: map[string]*recall{}}
+	return &report{states: map[subject]*pb.InstallState{}, present: map[subject]bool{}, recalls: map[string]*recall{}}
 }
 
 // state returns the registry's word on an entry, or nil.
@@ -61,7 +63,11 @@ func (in *Installer) check(ctx context.Context, names []string) (*report, error)
 	}
 	r.remade = in.remade(r.sets)
 	for _, question := range asked {
-		if why := in.recalls.against(question.GetNamespace(), question.GetDigest()); why != nil && question.GetPresent() {
+		if !question.GetPresent() {
+			continue
+		}
+		r.present[subject{question.GetNamespace(), question.GetName(), question.GetDigest()}] = true
+		if why := in.recalls.against(question.GetNamespace(), question.GetDigest()); why != nil {
 			r.recalls[question.GetName()] = why
 		}
 	}

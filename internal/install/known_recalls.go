@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -29,6 +30,8 @@ type recall struct {
 	Name       string `json:"name"`
 	Digest     string `json:"digest"`
 	Everywhere bool   `json:"everywhere,omitempty"`
+	// NamelessDigest is the registry's hash of the files without the name that SKILL.md gives.
+	NamelessDigest string `json:"namelessDigest,omitempty"`
 	// Status is "quarantined" or "purged".
 	Status string `json:"status"`
 	Reason string `json:"reason,omitempty"`
@@ -47,6 +50,11 @@ func (r *recall) String() string {
 		text += ", and the registry has not said that this was lifted; if a restore lost the recall, a maintainer can repeat it and lift it"
 	}
 	return text
+}
+
+// liftedBy reports whether an answer of the registry shows a lifting that is later than the recall.
+func (r *recall) liftedBy(state *pb.InstallState) bool {
+	return state.GetLiftTime() != nil && state.GetLiftTime().AsTime().After(r.Time)
 }
 
 // knownRecalls are the recalls that hold in one scope.
@@ -85,6 +93,18 @@ func (k *knownRecalls) all() []*recall {
 	return recalls
 }
 
+// lost returns the recalls that the registry has not shown during this run.
+func (k *knownRecalls) lost() (lost []*recall) {
+	for _, recalls := range k.byDigest {
+		for _, r := range recalls {
+			if !r.confirmed {
+				lost = append(lost, r)
+			}
+		}
+	}
+	return lost
+}
+
 // against returns the recall that holds for some files of a namespace, or nil.
 func (k *knownRecalls) against(namespace, digest string) (found *recall) {
 	for _, r := range k.byDigest[digest] {
@@ -119,7 +139,7 @@ func (k *knownRecalls) learn(asked *pb.Install, state *pb.InstallState) {
 	digest := asked.GetDigest()
 	recalls := k.byDigest[digest]
 	i := slices.IndexFunc(recalls, func(r *recall) bool { return r.Namespace == asked.GetNamespace() && r.Name == asked.GetName() })
-	lifted := i >= 0 && state.GetLiftTime() != nil && state.GetLiftTime().AsTime().After(recalls[i].Time)
+	lifted := i >= 0 && recalls[i].liftedBy(state)
 	if state.GetRecalled() == "" {
 		if lifted {
 			k.byDigest[digest], k.unsaved = slices.Delete(recalls, i, i+1), true
@@ -129,6 +149,7 @@ func (k *knownRecalls) learn(asked *pb.Install, state *pb.InstallState) {
 	told := &recall{
 		Namespace: asked.GetNamespace(), Name: asked.GetName(), Digest: digest, Everywhere: state.GetBarred(),
 		Status: state.GetRecalled(), Reason: state.GetReason(), Time: state.GetRecallTime().AsTime(), confirmed: true,
+		NamelessDigest: state.GetNamelessDigest(),
 	}
 	if i < 0 {
 		k.byDigest[digest], k.unsaved = append(recalls, told), true
@@ -139,6 +160,7 @@ func (k *knownRecalls) learn(asked *pb.Install, state *pb.InstallState) {
 	if was.Time.After(told.Time) {
 		told.Time = was.Time
 	}
+	told.NamelessDigest = cmp.Or(told.NamelessDigest, was.NamelessDigest)
 	if was.Everywhere && !lifted {
 		told.Everywhere = true
 	}

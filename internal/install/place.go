@@ -34,6 +34,13 @@ func (in *Installer) place(ctx context.Context, name string, e Entry) (Result, e
 			result.Outcome = Updated
 		}
 	} else {
+		why, err := in.renamedRecall(ctx, name, e)
+		if err != nil {
+			return Result{}, err
+		}
+		if why != nil {
+			return Result{}, conflictf("%s", renamedNote(why))
+		}
 		files, notes, err := in.fetch(ctx, name, &e)
 		if err != nil {
 			return Result{}, err

@@ -81,8 +81,9 @@ func (in *Installer) step(ctx context.Context, name string, members map[string]E
 		step.Notes = hiddenNotes(old)
 	case isMember || !locked || in.lock.subscribed(old):
 		in.followSets(&step, member, report)
-	case old.Registry != in.source.URL || report.state(name, old).GetCurrent() && in.recalls.of(old) == nil:
-	default:
+	case old.Registry != in.source.URL:
+	case report.state(name, old).GetCurrent() && report.present[subject{old.holder(), name, old.Digest}] && in.recalls.of(old) == nil:
+	default: // Even current files are looked up before they are fetched, since they may have another number by now.
 		in.followRef(ctx, &step)
 	}
 	recalled := step.then != Removed && in.recalls.of(step.Entry) != nil
@@ -112,6 +113,13 @@ func (in *Installer) step(ctx context.Context, name string, members map[string]E
 			step.then = Updated
 		}
 	}
+	var renamed *recall
+	if (step.then == Installed || step.then == Updated) && !s.holds(step.Entry) {
+		renamed, step.Err = in.renamedRecall(ctx, name, step.Entry)
+	}
+	if renamed != nil {
+		step.then, step.Notes = Unchanged, []string{renamedNote(renamed)}
+	}
 	step.Outcome = step.then
 	switch {
 	case step.recall != nil:
@@ -119,6 +127,10 @@ func (in *Installer) step(ctx context.Context, name string, members map[string]E
 	case recalled && step.Err == nil:
 		step.Outcome, step.Folder = Recalled, ""
 		step.Notes = append([]string{in.recalls.of(step.Entry).String()}, step.Notes...)
+	case renamed != nil && s.inFolder == nothing:
+		step.Outcome, step.Folder = Recalled, ""
+	case renamed != nil:
+		step.Entry = old
 	}
 	return step
 }

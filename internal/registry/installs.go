@@ -43,6 +43,8 @@ type InstallState struct {
 	// RecallTime is when the files were last recalled, if they are recalled. LiftTime is when a
 	// recall of them was last lifted, if they are recalled or the machine holds them to be.
 	RecallTime, LiftTime *time.Time
+	// NamelessDigest is given whenever LiftTime may be. See [skill.NamelessDigest].
+	NamelessDigest string
 	// Hidden says that it may be a member of the set that is its Scope, which the caller cannot see.
 	Hidden bool
 	// Deprecation is nil unless the skill is deprecated.
@@ -77,11 +79,17 @@ func (r *Registry) CheckInstalls(ctx context.Context, c access.Caller, from Inst
 	if err != nil {
 		return nil, err
 	}
+	erased, err := r.erasedRecalls(ctx, keys, copies)
+	if err != nil {
+		return nil, err
+	}
 	states, size, meant := make([]InstallState, len(installs)), 0, r.meanings(ctx, v)
 	for i, in := range installs {
 		var cp store.Copy
 		if found := copies[keys[i]]; len(found) > 0 {
 			cp = found[len(found)-1] // The latest counts, where a name has had the same files twice.
+		} else {
+			cp.Status = erased[installKey{namespace: keys[i].namespace, digest: in.Digest}]
 		}
 		state := &states[i]
 		_, state.Barred = v.Barred(in.Digest) // The bar's reason may be of a namespace that the caller cannot read.
@@ -101,7 +109,7 @@ func (r *Registry) CheckInstalls(ctx context.Context, c access.Caller, from Inst
 			state.Deprecation = d
 			size += len(d.Reason) + len(d.Replacement)
 		}
-		size += len(state.Reason) + 64
+		size += len(state.Reason) + 128
 	}
 	r.recordInstalls(v, from, installs, keys, copies)
 	if err := r.dateRecalls(ctx, installs, keys, states); err != nil {
@@ -155,6 +163,36 @@ func (r *Registry) releasedCopies(ctx context.Context, keys []installKey) (map[i
 	return copies, nil
 }
 
+// erasedRecalls returns "quarantined" or "purged" for the files that were recalled and have no revision
+// left. Its keys have no name.
+func (r *Registry) erasedRecalls(
+	ctx context.Context, keys []installKey, copies map[installKey][]store.Copy,
+) (map[installKey]string, error) {
+	var namespaces []int64
+	var digests []string
+	for _, key := range keys {
+		if key.namespace != 0 && len(copies[key]) == 0 {
+			namespaces, digests = append(namespaces, key.namespace), append(digests, key.digest)
+		}
+	}
+	if len(digests) == 0 {
+		return nil, nil
+	}
+	recalls, err := r.store.ErasedRecalls(ctx, namespaces, digests)
+	if err != nil {
+		return nil, err
+	}
+	statuses := map[installKey]string{}
+	for _, recall := range recalls {
+		status := string(skill.Quarantined)
+		if recall.Purged {
+			status = "purged"
+		}
+		statuses[installKey{namespace: recall.NamespaceID, digest: recall.Digest}] = status
+	}
+	return statuses, nil
+}
+
 // deprecations returns those of the copies' skills, by the skill's ID.
 func (r *Registry) deprecations(ctx context.Context, copies map[installKey][]store.Copy) (map[int64]*skill.Deprecation, error) {
 	if len(copies) == 0 {
@@ -188,7 +226,7 @@ func (r *Registry) dateRecalls(ctx context.Context, installs []Install, keys []i
 	}
 	for _, history := range histories {
 		for _, state := range wanted[installKey{namespace: history.NamespaceID, digest: history.Digest}] {
-			state.LiftTime = history.Lifted
+			state.LiftTime, state.NamelessDigest = history.Lifted, history.NamelessDigest
 			if state.Recalled != "" {
 				state.RecallTime = history.Recalled
 			}

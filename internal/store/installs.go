@@ -12,10 +12,11 @@ import (
 // This file reads what a machine is told about the skills that it has installed.
 
 // RecallHistory says when some files were last recalled, and when a recall of them was last
-// lifted. A time is nil if that has never happened.
+// lifted. A time is nil if that has never happened. NamelessDigest is empty if no revision has the files.
 type RecallHistory struct {
 	NamespaceID      int64
 	Digest           string
+	NamelessDigest   string
 	Recalled, Lifted *time.Time
 }
 
@@ -23,7 +24,8 @@ type RecallHistory struct {
 // at the same index, under any name. An admin's bar counts in every namespace.
 //
 // The end of a yank is logged as revision.restore too, and a publisher can bring that about.
-// So an event lifts a recall only if the revision was quarantined just before it.
+// So an event lifts a recall only if the revision was quarantined just before it, or if it
+// names the digest, as it does for a revision that was erased while it was quarantined.
 func (q *Queries) RecallHistories(ctx context.Context, namespaces []int64, digests []string) ([]RecallHistory, error) {
 	return all(ctx, q, pgx.RowToStructByPos[RecallHistory], `
 		WITH wanted AS (SELECT DISTINCT * FROM unnest($1::bigint[], $2::text[]) AS asked (namespace_id, digest)),
@@ -37,9 +39,29 @@ func (q *Queries) RecallHistories(ctx context.Context, namespaces []int64, diges
 			WHERE action IN ('revision.quarantine', 'revision.purge') OR previous = 'revision.quarantine'
 			UNION ALL
 			SELECT w.namespace_id, w.digest, e.time, e.action = 'revision.bar'
-			FROM wanted w JOIN audit_events e ON e.details ->> 'digest' = w.digest WHERE e.action IN ('revision.bar', 'revision.unbar'))
-		SELECT namespace_id, digest, max(time) FILTER (WHERE recalls), max(time) FILTER (WHERE NOT recalls) FROM events GROUP BY 1, 2`,
+			FROM wanted w JOIN audit_events e ON e.details ->> 'digest' = w.digest
+			WHERE e.action IN ('revision.bar', 'revision.unbar', 'revision.restore')
+				AND (e.action <> 'revision.restore' OR e.namespace_id = w.namespace_id))
+		SELECT w.namespace_id, w.digest, coalesce((
+				SELECT max(r.nameless_digest) FROM revisions r JOIN skills s ON s.id = r.skill_id
+				WHERE r.digest = w.digest AND s.namespace_id = w.namespace_id AND r.status NOT IN ('pending', 'rejected')), ''),
+			max(time) FILTER (WHERE recalls), max(time) FILTER (WHERE NOT recalls)
+		FROM wanted w LEFT JOIN events USING (namespace_id, digest) GROUP BY 1, 2`,
 		plannedAfresh, list(namespaces), list(digests))
+}
+
+// ErasedRecall is a recall of files whose revision has since been erased.
+type ErasedRecall struct {
+	NamespaceID int64
+	Digest      string
+	Purged      bool
+}
+
+// ErasedRecalls returns those of each digest within the namespace at the same index.
+func (q *Queries) ErasedRecalls(ctx context.Context, namespaces []int64, digests []string) ([]ErasedRecall, error) {
+	return all(ctx, q, pgx.RowToStructByPos[ErasedRecall], `SELECT namespace_id, digest, bool_or(purged) FROM withdrawn_files
+		JOIN unnest($1::bigint[], $2::text[]) AS wanted (namespace_id, digest) USING (namespace_id, digest)
+		WHERE digest LIKE 'sha256:%' GROUP BY 1, 2`, list(namespaces), list(digests))
 }
 
 // Deprecations returns, by ID, the deprecation of each of some skills that is deprecated.

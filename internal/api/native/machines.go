@@ -44,6 +44,7 @@ func installStateMessage(state registry.InstallState) *pb.InstallState {
 	message := &pb.InstallState{
 		Recalled: state.Recalled, Reason: state.Reason, Current: state.Current, Unknown: state.Unknown, Barred: state.Barred,
 		RecallTime: timeMessage(state.RecallTime), LiftTime: timeMessage(state.LiftTime), Hidden: state.Hidden,
+		NamelessDigest: state.NamelessDigest,
 	}
 	if d := state.Deprecation; d != nil {
 		message.Deprecation = &pb.Deprecation{Reason: d.Reason, Replacement: d.Replacement}

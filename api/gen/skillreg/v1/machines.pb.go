@@ -491,9 +491,12 @@ type InstallState struct {
 	// namespace that the caller cannot read. It may then be a member, though it is not listed.
 	Hidden bool `protobuf:"varint,8,opt,name=hidden,proto3" json:"hidden,omitempty"`
 	// Set if the skill is deprecated.
-	Deprecation   *Deprecation `protobuf:"bytes,9,opt,name=deprecation,proto3" json:"deprecation,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Deprecation *Deprecation `protobuf:"bytes,9,opt,name=deprecation,proto3" json:"deprecation,omitempty"`
+	// A hash that is the same for revisions that differ only in the name that SKILL.md gives.
+	// Like lift_time, it is given only if the question or the answer has recalled set.
+	NamelessDigest string `protobuf:"bytes,10,opt,name=nameless_digest,json=namelessDigest,proto3" json:"nameless_digest,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *InstallState) Reset() {
@@ -587,6 +590,13 @@ func (x *InstallState) GetDeprecation() *Deprecation {
 		return x.Deprecation
 	}
 	return nil
+}
+
+func (x *InstallState) GetNamelessDigest() string {
+	if x != nil {
+		return x.NamelessDigest
+	}
+	return ""
 }
 
 type RecallRevisionRequest struct {
@@ -1129,7 +1139,7 @@ const file_skillreg_v1_machines_proto_rawDesc = "" +
 	"\brecalled\x18\a \x01(\bR\brecalled\"p\n" +
 	"\x15CheckInstallsResponse\x12$\n" +
 	"\x04sets\x18\x01 \x03(\v2\x10.skillreg.v1.SetR\x04sets\x121\n" +
-	"\x06skills\x18\x02 \x03(\v2\x19.skillreg.v1.InstallStateR\x06skills\"\xd8\x02\n" +
+	"\x06skills\x18\x02 \x03(\v2\x19.skillreg.v1.InstallStateR\x06skills\"\x81\x03\n" +
 	"\fInstallState\x12\x1a\n" +
 	"\brecalled\x18\x01 \x01(\tR\brecalled\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x18\n" +
@@ -1140,7 +1150,9 @@ const file_skillreg_v1_machines_proto_rawDesc = "" +
 	"recallTime\x127\n" +
 	"\tlift_time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\bliftTime\x12\x16\n" +
 	"\x06hidden\x18\b \x01(\bR\x06hidden\x12:\n" +
-	"\vdeprecation\x18\t \x01(\v2\x18.skillreg.v1.DeprecationR\vdeprecation\"\xa5\x01\n" +
+	"\vdeprecation\x18\t \x01(\v2\x18.skillreg.v1.DeprecationR\vdeprecation\x12'\n" +
+	"\x0fnameless_digest\x18\n" +
+	" \x01(\tR\x0enamelessDigest\"\xa5\x01\n" +
 	"\x15RecallRevisionRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
