@@ -71,9 +71,9 @@ type Source struct {
 	LastError string `protobuf:"bytes,22,opt,name=last_error,json=lastError,proto3" json:"last_error,omitempty"`
 	// True if the last sync found last_commit again, and so did nothing.
 	UpToDate bool `protobuf:"varint,23,opt,name=up_to_date,json=upToDate,proto3" json:"up_to_date,omitempty"`
-	// How many skills had each outcome in the sync of last_commit.
+	// How many skills of the sync of last_commit have each outcome at present.
 	Counts map[string]int32 `protobuf:"bytes,24,rep,name=counts,proto3" json:"counts,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
-	// What that sync did. Only GetSource gives it.
+	// What that sync did, and what has become of its skills since. Only GetSource gives it.
 	Report *SyncReport `protobuf:"bytes,25,opt,name=report,proto3" json:"report,omitempty"`
 	// Files and folders, from the repository's root, that may be carried into packages
 	// although they lie outside a skill's plugin and the folder that holds the skills.
@@ -457,12 +457,14 @@ type SyncedSkill struct {
 	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
 	// Its name in the namespace.
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	// One of published, pending, restored, unchanged, duplicate, excluded, refused,
-	// deprecated or withdrawn.
+	// What the sync did: published, restored, unchanged, duplicate, excluded, refused,
+	// deprecated or withdrawn. While agents do not get what the source has, it is the
+	// present cause instead: pending, rejected, superseded, rolled-back, replaced, yanked,
+	// quarantined, purged, deleted, draft, disabled, decommissioned or kept.
 	Outcome string `protobuf:"bytes,3,opt,name=outcome,proto3" json:"outcome,omitempty"`
 	// The revision that has its files.
 	Revision int32 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
-	// Why it was left out, or the warnings that must be heard.
+	// Why it was left out or is not served, or the warnings that must be heard.
 	Reason        string `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
