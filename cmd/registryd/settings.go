@@ -49,7 +49,8 @@ func newSettings() *settings {
 	f.StringVar(&c.CacheDir, "cache-dir", "", "`folder` for downloaded programs and models (default: the user's cache folder)")
 	f.Var((*size)(&c.DiskReserve), "disk-reserve", "free space below which the private Postgres takes no more packages")
 	f.StringVar(&c.Import, "import", "", "`folder` of skills to publish into the default namespace before reporting ready")
-	f.StringSliceVar(&c.ImportCarry, "import-carry", nil, "`path`, from the repository's root, that skills of --import may carry; may be repeated")
+	f.StringSliceVar(&c.ImportCarry, "import-carry", nil,
+		"`path`, from the repository's root, that skills of --import may carry; may be repeated")
 
 	f.VarPF(choice{&c.AllowAnonymous}, "allow-anonymous", "",
 		"read public namespaces without a token: true, false, or auto for callers on this machine").NoOptDefVal = "true"

@@ -53,7 +53,8 @@ func TestCommandsCarryOnlyWhatIsNearOrNamed(t *testing.T) {
 	admin.ok("validate", folder, "--carry", production, "--carry", "confgi").says("(3 files)", "confgi")
 	admin.ok("test", folder, "--carry", production)
 	admin.ok("publish", folder, "--carry", production).says("Published deploy@2")
-	admin.ok("import", repo.Dir+"/skills", "--carry", production).says("deploy@2", "carried "+production+" into deploy").omits("not carried")
+	admin.ok("import", repo.Dir+"/skills", "--carry", production).
+		says("deploy@2", "carried "+production+" into deploy").omits("not carried")
 	admin.exits(exitUsage, "publish", folder+"/SKILL.md", "--carry", production)
 }
 
@@ -64,7 +65,9 @@ func TestARepositoryThatCommitsItsOwnSyncStillPublishes(t *testing.T) {
 			t.Parallel()
 			repo := rt.NewRepository(t)
 			admin := adminOf(t, rt.New(t, rt.KeywordsOnly, rt.Allow(repo.URL)))
-			repo.Commit(map[string]string{"skills/tea/SKILL.md": rt.SkillMD("tea", "Boil."), "skills/jam/SKILL.md": rt.SkillMD("jam", "Stir.")})
+			repo.Commit(map[string]string{
+				"skills/tea/SKILL.md": rt.SkillMD("tea", "Boil."), "skills/jam/SKILL.md": rt.SkillMD("jam", "Stir."),
+			})
 			bring := []string{"import", repo.Dir, "--prune"}
 			if way == "source" {
 				admin.ok("source", "add", "team", repo.URL)

@@ -55,7 +55,8 @@ func (a *app) newClient(token string, checkRedirect func(*http.Request, []*http.
 		return nil, err
 	}
 	c, err := client.New(client.Config{
-		URL: a.registryURL(), Token: token, Namespace: a.namespace, HTTPClient: &http.Client{Transport: transport, CheckRedirect: checkRedirect},
+		URL: a.registryURL(), Token: token, Namespace: a.namespace,
+		HTTPClient: &http.Client{Transport: transport, CheckRedirect: checkRedirect},
 	})
 	if err != nil {
 		return nil, usagef("%w", err)

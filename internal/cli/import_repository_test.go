@@ -107,7 +107,8 @@ func TestAFolderReachesOnlyWhatItsRepositoryTracks(t *testing.T) {
 		"mine.md": "Not added.", "downloads/settle/SKILL.md": text,
 		"built/settle/SKILL.md": skillMD("settle", "[a](../notes.md)"), "built/notes.md": "Ignored.",
 	})
-	out := offline.ok("validate", repo.dir+"/skills", "--carry", ".").says("(2 files)", `SKILL.md:6: names "../../mine.md"`, "git does not track it")
+	out := offline.ok("validate", repo.dir+"/skills", "--carry", ".").
+		says("(2 files)", `SKILL.md:6: names "../../mine.md"`, "git does not track it")
 	if n := strings.Count(out.stdout, "[missing-file]"); n != 1 {
 		t.Errorf("one link got %d warnings", n)
 	}

@@ -134,7 +134,8 @@ func (a *app) sourceEditCommand() *cobra.Command {
 	request := &pb.UpdateSourceRequest{}
 	cmd := &cobra.Command{
 		Use: "edit NAME", Short: "Change a source, and start a sync", Args: cobra.ExactArgs(1),
-		Long: "Change a source, and start a sync. Paths, globs, paths to carry, renames and\nlabels are added to those that it has, unless --clear names their flag.",
+		Long: "Change a source, and start a sync. Paths, globs, paths to carry, renames and\n" +
+			"labels are added to those that it has, unless --clear names their flag.",
 	}
 	flags.add(cmd)
 	cmd.Flags().StringVar(&url, "git-url", "", "follow the repository at this `URL` instead")
@@ -260,7 +261,9 @@ func (a *app) showSyncReport(report *pb.SyncReport, old bool) {
 		a.linef("%-11s %s", s.Outcome, strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": "))
 	}
 	for _, f := range report.GetOutsideFiles() {
-		a.linef("%s", ingest.OutsideFile{Path: f.Path, Carried: f.Carried, Reason: f.Reason, Skills: f.Skills, MoreSkills: int(f.MoreSkills)})
+		a.linef("%s", ingest.OutsideFile{
+			Path: f.Path, Carried: f.Carried, Reason: f.Reason, Skills: f.Skills, MoreSkills: int(f.MoreSkills),
+		})
 	}
 	for _, note := range report.GetNotes() {
 		a.linef("%s", note)

@@ -2,6 +2,7 @@ package console_test
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,7 +15,9 @@ func TestASourceWithATokenAsksBeforeAPublicNamespace(t *testing.T) {
 	const token, sources = "hunter2-hunter2", "/ui/namespaces/default/sources"
 	repo := rt.NewRepository(t)
 	s := rt.New(t, rt.KeywordsOnly, rt.Allow(repo.URL))
-	repo.Commit(map[string]string{"skills/tea/SKILL.md": rt.SkillMD("tea", "../../docs/a.md ../../config/b.yaml"), "docs/a.md": "a", "config/b.yaml": "b"})
+	repo.Commit(map[string]string{
+		"skills/tea/SKILL.md": rt.SkillMD("tea", "../../docs/a.md ../../config/b.yaml"), "docs/a.md": "a", "config/b.yaml": "b",
+	})
 	repo.Intercept.Store(new(func(_ http.ResponseWriter, r *http.Request) bool {
 		_, password, _ := r.BasicAuth()
 		return password != token
@@ -24,7 +27,7 @@ func TestASourceWithATokenAsksBeforeAPublicNamespace(t *testing.T) {
 	asked := v.post(sources, append(form, "token", token)...).is(http.StatusOK, "is public", "Publish them").lacks(token)
 	v.get(sources + "/up").is(http.StatusNotFound)
 
-	answer := append(form, "confirmed", "yes", "sealedToken", asked.find(`name="sealedToken" value="([^"]+)"`))
+	answer := slices.Concat(form, []string{"confirmed", "yes", "sealedToken", asked.find(`name="sealedToken" value="([^"]+)"`)})
 	other := signedIn(t, s, s.Token(t, "bob", "default", "maintainer"))
 	other.post(sources, answer...).is(http.StatusBadRequest, "Type the token again")
 	v.post(sources, answer...).is(http.StatusOK, "The source is saved")

@@ -25,7 +25,8 @@ type location struct{ scheme, host, port, path string }
 func locationOf(u *url.URL) location {
 	defaultPort := map[string]string{"http": "80", "https": "443"}[u.Scheme]
 	segments := strings.FieldsFunc(u.Path, func(r rune) bool { return r == '/' })
-	return location{u.Scheme, strings.ToLower(u.Hostname()), cmp.Or(u.Port(), defaultPort), strings.TrimSuffix(strings.Join(segments, "/"), ".git")}
+	path := strings.TrimSuffix(strings.Join(segments, "/"), ".git")
+	return location{u.Scheme, strings.ToLower(u.Hostname()), cmp.Or(u.Port(), defaultPort), path}
 }
 
 // tokenTransport adds a remote's token to the requests for that repository, and to no

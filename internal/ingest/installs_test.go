@@ -11,7 +11,8 @@ func TestInstalledCopiesAreNoSkillsToPublish(t *testing.T) {
 	old := named("tea") + "Old."
 	for name, members := range map[string][]member{
 		"with a link": {
-			file("skillreg-lock.json", lockOfTea), file(".agents/skills/tea/SKILL.md", old), link(".claude/skills/tea", "../../.agents/skills/tea"),
+			file("skillreg-lock.json", lockOfTea), file(".agents/skills/tea/SKILL.md", old),
+			link(".claude/skills/tea", "../../.agents/skills/tea"),
 			link(".cursor/skills/tea", "../../.agents/skills/tea"),
 		},
 		"with a copy for a link": {
@@ -19,11 +20,14 @@ func TestInstalledCopiesAreNoSkillsToPublish(t *testing.T) {
 		},
 		"in a project below": {file("app/skillreg-lock.json", lockOfTea), file("app/.agents/skills/tea/SKILL.md", old)},
 		"in a home folder":   {file("home/.agents/skillreg-lock.json", lockOfTea), file("home/.agents/skills/tea/SKILL.md", old)},
-		"behind a link":      {file("skillreg-lock.json", lockOfTea), link(".agents/skills", "../vendor"), file("vendor/tea/SKILL.md", old)},
-		"recalled":           {file(".agents/.skillreg/recalled/tea/SKILL.md", old)},
+		"behind a link": {
+			file("skillreg-lock.json", lockOfTea), link(".agents/skills", "../vendor"), file("vendor/tea/SKILL.md", old),
+		},
+		"recalled": {file(".agents/.skillreg/recalled/tea/SKILL.md", old)},
 	} {
 		t.Run(name, func(t *testing.T) {
-			dir := folderOf(t, append(members, file("skills/tea/SKILL.md", named("tea")), file(".claude/skills/own/SKILL.md", named("own")))...)
+			dir := folderOf(t, append(members, file("skills/tea/SKILL.md", named("tea")),
+				file(".claude/skills/own/SKILL.md", named("own")))...)
 			found := surveyOf(t, Tree{Dir: dir, Local: true}, Choice{})
 			wantLines(t, outcomes(found), ".claude/skills/own is own: SKILL.md", "skills/tea is tea: SKILL.md")
 			if len(found.LeftOut) == 0 {

@@ -92,7 +92,8 @@ func (d *disk) unusedCarry(named []string) (notes []string) {
 		case err != nil:
 			notes = append(notes, fmt.Sprintf("the path to carry %s %v; such paths start at the repository's root", shown(name), err))
 		case n.path() != name:
-			notes = append(notes, fmt.Sprintf("the path to carry %s is behind a link, so it allows nothing; use %s", shown(name), carryFlag(n)))
+			notes = append(notes, fmt.Sprintf("the path to carry %s is behind a link, so it allows nothing; use %s",
+				shown(name), carryFlag(n)))
 		}
 	}
 	return notes

@@ -22,13 +22,17 @@ func TestNothingComesFromBeyondASkillsReach(t *testing.T) {
 		"the plugin's variable":    {"skills", "config/a.yaml", []member{says("skills/tea", "${CLAUDE_PLUGIN_ROOT}/config/a.yaml")}},
 		"a plugin at the root":     {"skills", "config/a.yaml", []member{says("skills/tea", "../../config/a.yaml"), manifestIn(".")}},
 		"skills at the root":       {"tea", "config/a.yaml", []member{says("tea", "../config/a.yaml")}},
-		"another plugin":           {".", "b/a.yaml", []member{says("a/skills/tea", "../../../b/a.yaml"), manifestIn("a"), manifestIn("b")}},
+		"another plugin": {".", "b/a.yaml", []member{
+			says("a/skills/tea", "../../../b/a.yaml"), manifestIn("a"), manifestIn("b"),
+		}},
 		"a carried file's mention": {"skills", "config/a.yaml", []member{
 			says("skills/tea", "../notes.md"), file("skills/notes.md", "[a](../config/a.yaml)"),
 		}},
-		"a mention of a link": {"skills", "config/a.yaml", []member{says("skills/tea", "../a.txt"), link("skills/a.txt", "../config/a.yaml")}},
-		"a link to a file":    {"skills", "config/a.yaml", []member{says("skills/tea", ""), link("skills/tea/a", "../../config/a.yaml")}},
-		"a link to a folder":  {"skills", "config", []member{says("skills/tea", ""), link("skills/tea/assets", "../../config")}},
+		"a mention of a link": {"skills", "config/a.yaml", []member{
+			says("skills/tea", "../a.txt"), link("skills/a.txt", "../config/a.yaml"),
+		}},
+		"a link to a file":   {"skills", "config/a.yaml", []member{says("skills/tea", ""), link("skills/tea/a", "../../config/a.yaml")}},
+		"a link to a folder": {"skills", "config", []member{says("skills/tea", ""), link("skills/tea/assets", "../../config")}},
 		"a link in a linked folder": {"skills", "config/a.yaml", []member{
 			says("skills/tea", ""), link("skills/tea/assets", "../shared"), link("skills/shared/a", "../../config/a.yaml"),
 		}},
@@ -116,7 +120,8 @@ func TestNamedPathsAreTakenAsWritten(t *testing.T) {
 		link("docs", "config"), file("config/a.md", "x"), file("it's $HOME.md", "x"), file("keys/a.pem", "x"))}
 	found := surveyOf(t, tree, Choice{Carry: []string{"docs", "absent", "./keys/"}})
 	wantLines(t, outcomes(found), "skills/tea is tea: SKILL.md")
-	if len(found.Warnings) != 2 || !strings.Contains(found.Warnings[0], "--carry config") || !strings.Contains(found.Warnings[1], "absent") {
+	if len(found.Warnings) != 2 || !strings.Contains(found.Warnings[0], "--carry config") ||
+		!strings.Contains(found.Warnings[1], "absent") {
 		t.Errorf("the warnings are %q", found.Warnings)
 	}
 	if got := found.Outside[1].Reason; !strings.HasSuffix(got, `--carry 'it'\''s $HOME.md'`) {

@@ -26,7 +26,8 @@ func (tm team) reports(tally string, lines ...string) {
 	}
 	slices.Sort(got)
 	if !slices.EqualFunc(got, lines, strings.HasPrefix) || s.Report.Omitted != 0 {
-		tm.t.Errorf("the report omits %d lines and has:\n%s\nwant:\n%s", s.Report.Omitted, strings.Join(got, "\n"), strings.Join(lines, "\n"))
+		tm.t.Errorf("the report omits %d lines and has:\n%s\nwant:\n%s",
+			s.Report.Omitted, strings.Join(got, "\n"), strings.Join(lines, "\n"))
 	}
 }
 
@@ -81,9 +82,11 @@ func TestAReportShowsWhatWasDoneToItsSkills(t *testing.T) {
 
 	rt.Call(tm.Client.RollbackSkill(tm.AsMaintainer, &pb.RollbackSkillRequest{Namespace: "team", Name: "back"})).OK(t)
 	rt.Call(tm.Client.DeleteSkill(tm.AsMaintainer, &pb.DeleteSkillRequest{Namespace: "team", Name: "deleted"})).OK(t)
-	rt.Call(tm.Client.UpdateSkill(tm.AsMaintainer, &pb.UpdateSkillRequest{Namespace: "team", Name: "disabled", State: new("disabled")})).OK(t)
+	rt.Call(tm.Client.UpdateSkill(tm.AsMaintainer,
+		&pb.UpdateSkillRequest{Namespace: "team", Name: "disabled", State: new("disabled")})).OK(t)
 	rt.Call(tm.Client.PublishSkill(tm.AsPublisher, rt.Inline("team", "hand", "Does hand.", "by hand"))).OK(t)
-	rt.Call(tm.Client.PurgeRevision(tm.AsAdmin, &pb.PurgeRevisionRequest{Namespace: "team", Name: "purged", Revision: "2", Reason: "Bad."})).OK(t)
+	rt.Call(tm.Client.PurgeRevision(tm.AsAdmin,
+		&pb.PurgeRevisionRequest{Namespace: "team", Name: "purged", Revision: "2", Reason: "Bad."})).OK(t)
 	tm.setStatus("quarantined", "2", "quarantined")
 	tm.setStatus("yanked", "2", "yanked")
 	check := func() {
@@ -119,7 +122,8 @@ func TestAReportShowsRemovalsAndRevertsThatWait(t *testing.T) {
 	rt.WantList(t, tm.queue(&pb.ListReviewsRequest{Source: "up", Commit: commit[:8]}), "a@1", "b@1", "x@1", "y@1")
 	tm.approve("a@1", "x@1")
 	tm.reject("b@1", "y@1")
-	tm.reports("1 restored, 1 deprecated, 2 rejected", "deprecated x", "rejected b@1: the return", "rejected y@1: its removal", "restored a@1")
+	tm.reports("1 restored, 1 deprecated, 2 rejected",
+		"deprecated x", "rejected b@1: the return", "rejected y@1: its removal", "restored a@1")
 
 	repo.Commit(edition("one", "x"))
 	tm.sync("up")

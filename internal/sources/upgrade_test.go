@@ -18,7 +18,9 @@ const carriedSecret = "references/source/config/production.yaml"
 func carriedByAnEarlierRelease(t *testing.T) (team, *rt.Repository) {
 	repo := rt.NewRepository(t)
 	tm := newTeam(t, repo)
-	repo.Commit(files{"skills/tea/SKILL.md": rt.SkillMD("tea", "../../config/production.yaml"), "config/production.yaml": "password: swordfish"})
+	repo.Commit(files{
+		"skills/tea/SKILL.md": rt.SkillMD("tea", "../../config/production.yaml"), "config/production.yaml": "password: swordfish",
+	})
 	tm.add(&pb.CreateSourceRequest{Name: "up", Url: repo.URL, Paths: []string{"skills"}, Carry: []string{"."}, Every: "0"})
 	tm.Serves("tea", carriedSecret)
 	tm.Exec(`UPDATE git_sources SET settings = settings - 'carry', report = report - 'rules' - 'followed' - 'outside'`)
@@ -48,7 +50,8 @@ func TestTheUpgradeSurveysAnOnRequestSourceAtItsOwnCommit(t *testing.T) {
 
 	names := rt.Call(fs.Glob(migrations.Files, "*_source_surveys.sql")).OK(t)
 	migration := string(rt.Call(fs.ReadFile(migrations.Files, names[0])).OK(t))
-	tm.Exec(migration[strings.Index(migration, "UPDATE git_sources"):])
+	_, update, _ := strings.Cut(migration, "UPDATE git_sources")
+	tm.Exec("UPDATE git_sources" + update)
 	if s := tm.settled("up"); s.LastCommit != before || s.LastError != "" || s.NextSyncTime != nil {
 		t.Errorf("the source is %v", s)
 	}

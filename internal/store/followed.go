@@ -59,7 +59,8 @@ func (q *Queries) FollowedSkills(ctx context.Context, sourceID int64) ([]Followe
 		LEFT JOIN LATERAL (
 			SELECT skill_id, number, CASE WHEN superseded THEN 'superseded' ELSE status END AS status, status_reason, deleted_at, purged_at
 			FROM revisions WHERE digest = f.digest AND skill_id IN (
-				SELECT s.id UNION ALL SELECT id FROM skills WHERE namespace_id = g.namespace_id AND name = f.name AND deleted_at IS NOT NULL)
+				SELECT s.id
+				UNION ALL SELECT id FROM skills WHERE namespace_id = g.namespace_id AND name = f.name AND deleted_at IS NOT NULL)
 			ORDER BY (id = d.id) IS TRUE DESC, number DESC LIMIT 1) r ON true
 		WHERE g.id = $1 AND (d.digest = f.digest AND d.status = 'available' AND s.state IN ('active', 'deprecated')
 			AND NOT n.pruned AND asked.id IS NULL AND f.outcome <> 'pending') IS NOT TRUE
@@ -76,7 +77,8 @@ func (q *Queries) RejectedRemovals(ctx context.Context, namespace int64, importS
 // WithdrawalsDigest returns a digest that changes whenever files are withdrawn from a
 // namespace, or a withdrawal is lifted. It is never empty.
 func (q *Queries) WithdrawalsDigest(ctx context.Context, namespace int64) (string, error) {
-	return one(ctx, q, pgx.RowTo[string], `SELECT encode(sha256(convert_to(coalesce(string_agg(item, ' ' ORDER BY item), ''), 'UTF8')), 'hex')
+	return one(ctx, q, pgx.RowTo[string], `
+		SELECT encode(sha256(convert_to(coalesce(string_agg(item, ' ' ORDER BY item), ''), 'UTF8')), 'hex')
 		FROM (
 			SELECT r.id || r.status FROM revisions r JOIN skills s ON s.id = r.skill_id
 			WHERE s.namespace_id = $1 AND (r.status IN ('quarantined', 'yanked') OR r.purged_at IS NOT NULL)

@@ -156,8 +156,8 @@ func (q *Queries) FinishSync(ctx context.Context, s *Source, r SyncResult) error
 	return q.exec(ctx, `UPDATE git_sources SET completed = $2, queued_until = NULL, next_sync_at = now() + nullif($3::interval, '0'),
 			last_attempt_at = now(), last_error = $4, last_success_at = CASE WHEN $4 = '' THEN now() ELSE last_success_at END,
 			up_to_date = ($4 = '' AND $5 = ''), last_commit = coalesce(nullif($5, ''), last_commit),
-			synced_version = CASE WHEN $5 = '' THEN synced_version ELSE $6 END, report = coalesce($7, report), counts = coalesce($8, counts),
-			followed_ref = coalesce(nullif($9, ''), followed_ref)
+			synced_version = CASE WHEN $5 = '' THEN synced_version ELSE $6 END, report = coalesce($7, report),
+			counts = coalesce($8, counts), followed_ref = coalesce(nullif($9, ''), followed_ref)
 		WHERE id = $1`, s.ID, s.Requested, r.Next, r.Error, r.Commit, s.Version, r.Report, r.Counts, r.FollowedRef)
 }
 
