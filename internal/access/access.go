@@ -39,6 +39,7 @@ type Verifier interface {
 type Service struct {
 	store           *store.Store
 	oidc            Verifier
+	issuers         []string
 	principalClaims map[string][]string
 	secret          []byte
 	pages           *page.Tokens
@@ -59,6 +60,9 @@ func New(ctx context.Context, config Config) (*Service, error) {
 		store: config.Store, oidc: config.OIDC, principalClaims: config.PrincipalClaims, secret: secret,
 		cache: newSnapshotCache(config.Store), limiter: newRateLimiter(config.RateLimit),
 		changing: budget.NewPool(budget.Limits{Size: 2, Share: 1, Queue: 1024, What: "changes to access", Reason: "WRITES_BUSY"}),
+	}
+	if config.OIDC != nil {
+		a.issuers = config.OIDC.Issuers()
 	}
 	if a.pages, err = page.NewTokens(a.Key("page tokens")); err != nil {
 		return nil, err

@@ -127,7 +127,10 @@ func (a *Service) checkCredential(ctx context.Context, known *snapshot, c Caller
 		return nil, errNoToken()
 	}
 	if t := known.tokens.live(c.Token.hash()); t != nil {
-		v.Principal, v.name, v.token, v.admin, v.grants = t.Principal, t.PrincipalName, t, t.Admin, t.Grants
+		roles := a.rolesOfToken(known, t)
+		v.Principal, v.name, v.token, v.admin, v.grants = t.Principal, t.PrincipalName, t, roles.admin, roles.grants
+		// A token that has lost all of its roles is worth no more than an OIDC token that no binding matches.
+		v.readsPublic = t.Basis == nil || c.AllowAnonymous || v.admin || len(v.grants) > 0
 		return v, nil
 	}
 	if a.oidc == nil || strings.Count(string(c.Token), ".") != 2 {

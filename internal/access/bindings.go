@@ -48,11 +48,7 @@ func (a *Service) completeBinding(v *Viewer, b *RoleBinding) error {
 	} else if b.Namespace != "" {
 		return skill.Errorf(skill.ErrInvalid, "the role admin holds in every namespace, so its binding names none")
 	}
-	var issuers []string
-	if a.oidc != nil {
-		issuers = a.oidc.Issuers()
-	}
-	switch {
+	switch issuers := a.issuers; {
 	case len(issuers) == 0:
 		return skill.Errorf(skill.ErrPrecondition, "a role binding needs an OIDC provider: start the daemon with --oidc-issuer")
 	case b.Issuer == "" && len(issuers) == 1:
@@ -102,7 +98,7 @@ func (a *Service) ListRoleBindings(ctx context.Context, c Caller, namespace stri
 	return page.Sorted("bindings "+namespace, bindings, func(b RoleBinding) string { return b.ID }).Page(a.pages, pageReq)
 }
 
-// DeleteRoleBinding removes a role binding.
+// DeleteRoleBinding removes a role binding. The tokens that rest on it lose its role too.
 func (a *Service) DeleteRoleBinding(ctx context.Context, c Caller, id string) error {
 	var binding *skill.RoleBinding
 	manages := func(v *Viewer) error {

@@ -126,7 +126,18 @@ func (v *Viewer) StillHolds(ctx context.Context, q *store.Queries, now store.Sta
 		if errors.Is(err, store.ErrNoRow) {
 			return false, nil
 		}
-		return err == nil && t.Live() && bytes.Equal(t.Hash, v.token.Hash), err
+		if err != nil || !t.Live() || !bytes.Equal(t.Hash, v.token.Hash) {
+			return false, err
+		}
+		if t.Basis == nil {
+			return true, nil
+		}
+		bindings, err := q.RoleBindings(ctx)
+		if err != nil {
+			return false, err
+		}
+		roles := boundRoles(t, bindings)
+		return roles.admin == v.admin && roles.grants[ns.ID] == v.grants[ns.ID], nil
 	case v.identity != nil:
 		bindings, err := q.RoleBindings(ctx)
 		admin, grants := rolesOf(v.identity, bindings)

@@ -95,10 +95,12 @@ func (a *Service) DecideLogin(ctx context.Context, c Caller, code string, approv
 			return nil, err
 		}
 		t := &skill.Token{
-			ID: newID(), Hash: l.Hash, Principal: v.Principal, PrincipalName: v.name, Description: loginDescription + l.Device,
+			ID: newID(), Hash: l.Hash, Principal: v.Principal, Description: loginDescription + l.Device,
 			Admin: v.admin, Grants: maps.Clone(v.grants), ExpiresAt: new(time.Now().Add(loginTokenLife)),
 		}
-		v.limitLifetime(t)
+		if err := v.tieToOwner(t); err != nil {
+			return nil, err
+		}
 		if t, err = q.PutToken(ctx, t); err != nil {
 			return nil, err
 		}

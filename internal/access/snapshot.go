@@ -3,6 +3,7 @@ package access
 import (
 	"context"
 	"fmt"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
@@ -26,6 +27,8 @@ type settings struct {
 	byName     map[string]*skill.Namespace
 	byID       map[int64]*skill.Namespace
 	bindings   []*skill.RoleBinding
+	// boundRoles caches, by token ID, the tokenRoles that these bindings leave to a token.
+	boundRoles *sync.Map
 	// sets go by namespace ID, in order of name.
 	sets map[int64][]*skill.Set
 	// barred holds the reason for each digest that an admin has barred.
@@ -111,6 +114,7 @@ func readSettings(ctx context.Context, q *store.Queries) (s settings, err error)
 	if s.barred, err = q.BarredDigests(ctx); err != nil {
 		return s, err
 	}
+	s.boundRoles = new(sync.Map)
 	s.bindings, err = q.RoleBindings(ctx)
 	return s, err
 }

@@ -31,8 +31,15 @@ func newID() string { return strings.ToLower(rand.Text()[:12]) }
 // Token is a token as one caller sees it.
 type Token struct {
 	*skill.Token
-	// Roles are those of its grants whose namespaces the caller may read.
+	// Admin and Roles are what it has under today's role bindings, which can be less than it
+	// was made with. Roles leaves out the namespaces that the caller may not read.
+	Admin bool
 	Roles []Grant
+}
+
+func (a *Service) describeToken(v *Viewer, t *skill.Token) Token {
+	roles := a.rolesOfToken(v.snapshot, t)
+	return Token{Token: t, Admin: roles.admin, Roles: v.readableGrants(roles.grants)}
 }
 
 // TokenRequest describes a token to create.
@@ -59,7 +66,7 @@ func (a *Service) CreateToken(ctx context.Context, c Caller, req TokenRequest) (
 		if t, err = q.PutToken(ctx, t); err != nil {
 			return nil, err
 		}
-		created = Token{t, v.readableGrants(t.Grants)}
+		created = a.describeToken(v, t)
 		return v.tokenEvents("token.create", t), nil
 	})
 	if err != nil {
@@ -92,15 +99,22 @@ func (v *Viewer) newToken(req TokenRequest) (*skill.Token, error) {
 		return nil, skill.Errorf(skill.ErrInvalid, "expireTime is in the past")
 	}
 	if t.Principal == v.Principal {
-		t.PrincipalName = v.name
-		v.limitLifetime(t)
+		if err := v.tieToOwner(t); err != nil {
+			return nil, err
+		}
 	}
 	return t, cmp.Or(skill.CheckCount("grants", len(t.Grants), maxGrants), skill.CheckText("principal", req.Principal, skill.MaxShortText),
 		skill.CheckText("description", t.Description, skill.MaxShortText))
 }
 
-// limitLifetime keeps a new token from outliving the credential that made it.
-func (v *Viewer) limitLifetime(t *skill.Token) {
+// tieToOwner keeps a token that the viewer makes for themselves from outliving the
+// credential that made it, or the role bindings behind that credential.
+func (v *Viewer) tieToOwner(t *skill.Token) error {
+	basis, err := v.basis()
+	if err != nil {
+		return err
+	}
+	t.PrincipalName, t.Basis = v.name, basis
 	latest := new(time.Now().Add(oidcTokenLife))
 	if v.token != nil {
 		t.ParentID, latest = v.token.ID, v.token.ExpiresAt
@@ -108,6 +122,7 @@ func (v *Viewer) limitLifetime(t *skill.Token) {
 	if latest != nil && (t.ExpiresAt == nil || t.ExpiresAt.After(*latest)) {
 		t.ExpiresAt = latest
 	}
+	return nil
 }
 
 // tokenEvents returns an event for each namespace whose access a token bears on.
@@ -165,7 +180,7 @@ func (a *Service) ListTokens(ctx context.Context, c Caller, namespace string, pa
 			var tokens []*skill.Token
 			tokens, err = a.store.Tokens(ctx, among, own, time.UnixMicro(after.ID), after.Name, limit)
 			for _, t := range tokens {
-				items = append(items, Token{t, v.readableGrants(t.Grants)})
+				items = append(items, a.describeToken(v, t))
 			}
 			return items, err
 		},
@@ -178,7 +193,7 @@ func (a *Service) ListTokens(ctx context.Context, c Caller, namespace string, pa
 func (a *Service) RevokeToken(ctx context.Context, c Caller, id string) (revoked Token, err error) {
 	var t *skill.Token
 	manages := func(v *Viewer) (err error) {
-		if t == nil { // A token's roles never change, so one read serves both checks.
+		if t == nil { // The roles that a token was made with never change, so one read serves both checks.
 			t, err = a.store.Token(ctx, id)
 		}
 		return v.checkRevocable(t, err)
@@ -191,7 +206,7 @@ func (a *Service) RevokeToken(ctx context.Context, c Caller, id string) (revoked
 				t = member
 			}
 		}
-		revoked = Token{t, v.readableGrants(t.Grants)}
+		revoked = a.describeToken(v, t)
 		return events, err
 	})
 	return revoked, err
@@ -215,8 +230,18 @@ func (a *Service) Lockout(ctx context.Context, c Caller, id string) (store.Locko
 	if err != nil {
 		return store.Lockout{}, err
 	}
+	tokens, err := a.store.AdminTokens(ctx)
+	if err != nil {
+		return store.Lockout{}, err
+	}
+	var admins []string
+	for _, t := range tokens {
+		if a.rolesOfToken(v.snapshot, t).admin {
+			admins = append(admins, t.ID)
+		}
+	}
 	own := cmp.Or(v.token, &skill.Token{})
-	return a.store.Lockout(ctx, id, own.ID)
+	return a.store.Lockout(ctx, id, own.ID, admins)
 }
 
 // Sweep erases the tokens that have been dead for a while. The audit log still tells of them.

@@ -103,7 +103,7 @@ func (a *app) bindingCommand() *cobra.Command {
 		},
 	}
 	remove := &cobra.Command{
-		Use: "delete ID", Short: "Remove a role binding", Args: cobra.ExactArgs(1),
+		Use: "delete ID", Short: "Remove a role binding, and take its role from the tokens made through it", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return call(a, cmd, api.DeleteRoleBinding, &pb.DeleteRoleBindingRequest{Id: args[0]}, func(*emptypb.Empty) {
 				a.linef("Removed the role binding %s.", args[0])

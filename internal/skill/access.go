@@ -1,6 +1,8 @@
 package skill
 
 import (
+	"bytes"
+	"encoding/json"
 	"slices"
 	"time"
 )
@@ -70,6 +72,27 @@ type Token struct {
 	CreatedAt time.Time
 	ExpiresAt *time.Time
 	RevokedAt *time.Time
+	// Basis is set if the token descends from an OIDC caller and belongs to that caller. Admin
+	// and Grants are then only the most that it can have, and role bindings decide the rest.
+	Basis *TokenBasis
+}
+
+// TokenBasis is what a token's roles rest on. It is stored as JSON.
+type TokenBasis struct {
+	// Issuer and Claims are those of the OIDC token that the first token of the family was made with.
+	Issuer string         `json:"issuer,omitempty"`
+	Claims map[string]any `json:"claims,omitempty"`
+	// Bindings takes their place for a token that was stored without claims. It maps the ID of
+	// each binding that could have given the token a role to that binding's NamespaceID.
+	Bindings map[string]int64 `json:"bindings,omitempty"`
+}
+
+// UnmarshalJSON keeps numbers as they were written, since bindings compare claims as text.
+func (b *TokenBasis) UnmarshalJSON(data []byte) error {
+	type fields TokenBasis
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	return decoder.Decode((*fields)(b))
 }
 
 // Live reports whether the token is neither revoked nor expired.

@@ -11,7 +11,8 @@ import (
 )
 
 // tokenColumns are in the order of skill.Token's fields.
-const tokenColumns = `id, hash, coalesce(parent_id, ''), principal, principal_name, description, admin, grants, created_at, expires_at, revoked_at`
+const tokenColumns = `id, hash, coalesce(parent_id, ''), principal, principal_name, description, admin, grants,
+	created_at, expires_at, revoked_at, basis`
 
 var scanToken = pgx.RowToAddrOfStructByPos[skill.Token]
 
@@ -57,10 +58,12 @@ func (s *Store) EraseTokens(ctx context.Context, before time.Time, keep string, 
 // PutToken stores a new token. Given the ID of a stored one, it replaces that
 // token's secret and lifts its revocation.
 func (q *Queries) PutToken(ctx context.Context, t *skill.Token) (*skill.Token, error) {
-	return one(ctx, q, scanToken, `INSERT INTO tokens (id, hash, parent_id, principal, description, admin, grants, expires_at, principal_name, change_seq)
-		VALUES ($1, $2, nullif($3, ''), $4, $5, $6, $7, $8, $9, `+nextAccessSeq+`)
+	return one(ctx, q, scanToken, `
+		INSERT INTO tokens (id, hash, parent_id, principal, description, admin, grants, expires_at, principal_name, basis, change_seq)
+		VALUES ($1, $2, nullif($3, ''), $4, $5, $6, $7, $8, $9, $10, `+nextAccessSeq+`)
 		ON CONFLICT (id) DO UPDATE SET hash = excluded.hash, revoked_at = NULL, change_seq = excluded.change_seq
-		RETURNING `+tokenColumns, t.ID, t.Hash, t.ParentID, t.Principal, t.Description, t.Admin, object(t.Grants), t.ExpiresAt, t.PrincipalName)
+		RETURNING `+tokenColumns,
+		t.ID, t.Hash, t.ParentID, t.Principal, t.Description, t.Admin, object(t.Grants), t.ExpiresAt, t.PrincipalName, t.Basis)
 }
 
 // tokenFamily selects token $1 and its descendants.
@@ -82,9 +85,16 @@ type Lockout struct {
 	Own, LastAdmin bool
 }
 
+// AdminTokens returns the live tokens that were made with the role admin.
+func (q *Queries) AdminTokens(ctx context.Context) ([]*skill.Token, error) {
+	return all(ctx, q, scanToken, `SELECT `+tokenColumns+` FROM tokens
+		WHERE admin AND revoked_at IS NULL AND (expires_at IS NULL OR expires_at > now())`)
+}
+
 // Lockout returns what revoking a token would do to a caller whose own token is own.
-func (q *Queries) Lockout(ctx context.Context, id, own string) (Lockout, error) {
+// admins are the IDs of the tokens that have the role admin.
+func (q *Queries) Lockout(ctx context.Context, id, own string, admins []string) (Lockout, error) {
 	return one(ctx, q, pgx.RowToStructByPos[Lockout], tokenFamily+`
 		SELECT $2 IN (SELECT id FROM family), coalesce(bool_and(id IN (SELECT id FROM family)), false)
-		FROM tokens WHERE admin AND revoked_at IS NULL AND (expires_at IS NULL OR expires_at > now())`, id, own)
+		FROM tokens WHERE id = ANY($3)`, id, own, list(admins))
 }

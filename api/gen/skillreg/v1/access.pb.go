@@ -700,7 +700,8 @@ type Token struct {
 	Description string `protobuf:"bytes,3,opt,name=description,proto3" json:"description,omitempty"`
 	// True for an admin of the whole registry.
 	Admin bool `protobuf:"varint,4,opt,name=admin,proto3" json:"admin,omitempty"`
-	// Its roles, in the namespaces that the caller may read.
+	// Its roles, in the namespaces that the caller may read. For a token that an OIDC caller
+	// made for themselves, these and admin are only those that today's role bindings give.
 	Grants []*Grant `protobuf:"bytes,5,rep,name=grants,proto3" json:"grants,omitempty"`
 	// When it was made.
 	CreateTime *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
