@@ -13,7 +13,8 @@ func (a *app) namespaceCommand() *cobra.Command {
 	show := a.namedNamespace("show", "Describe a namespace", func(cmd *cobra.Command, name string) error {
 		return call(a, cmd, api.GetNamespace, &pb.GetNamespaceRequest{Namespace: name}, a.showNamespace)
 	})
-	remove := a.namedNamespace("delete", "Delete a namespace that has no skills, sets, sources or webhooks", func(cmd *cobra.Command, name string) error {
+	const deletes = "Delete a namespace that has no skills, sets, sources or webhooks"
+	remove := a.namedNamespace("delete", deletes, func(cmd *cobra.Command, name string) error {
 		return call(a, cmd, api.DeleteNamespace, &pb.DeleteNamespaceRequest{Namespace: name}, func(*emptypb.Empty) {
 			a.linef("Deleted the namespace %s.", name)
 		})

@@ -84,7 +84,8 @@ func TestTokensHaveOnlyTheRolesThatBindingsStillGive(t *testing.T) {
 	login := logIn(person, t, s)
 	child := makeToken(login, t, s, grant("team", "maintainer"))
 	all := []context.Context{
-		login, child, logIn(login, t, s), makeToken(person, t, s, grant("team", "publisher")), makeToken(child, t, s, grant("team", "reader")),
+		login, child, logIn(login, t, s),
+		makeToken(person, t, s, grant("team", "publisher")), makeToken(child, t, s, grant("team", "reader")),
 	}
 	replica := s.Replica(t)
 	rt.WantList(t, rolesOn(t, replica, all...), "team=maintainer", "team=maintainer", "team=maintainer", "team=publisher", "team=reader")

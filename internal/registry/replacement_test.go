@@ -20,7 +20,9 @@ func replaceWith(ctx context.Context, tm *rt.Team, name, replacement string) rt.
 }
 
 func deprecationOf(name, replacement string) *pb.UpdateSkillRequest {
-	return &pb.UpdateSkillRequest{Namespace: "team", Name: name, State: new("deprecated"), Deprecation: &pb.Deprecation{Replacement: replacement}}
+	return &pb.UpdateSkillRequest{
+		Namespace: "team", Name: name, State: new("deprecated"), Deprecation: &pb.Deprecation{Replacement: replacement},
+	}
 }
 
 func includeInTeam(t *testing.T, tm *rt.Team, names ...string) {
@@ -68,10 +70,12 @@ func TestAReplacementComesBeforeWhatItReplaces(t *testing.T) {
 			t.Errorf("%s gives %q", scope, whole)
 		}
 	}
-	rt.WantList(t, pages(&pb.SearchSkillsRequest{Namespace: "team", Query: "fax", States: []string{"deprecated"}}), "mailer", "fax", "filler-9")
+	onlyDeprecated := &pb.SearchSkillsRequest{Namespace: "team", Query: "fax", States: []string{"deprecated"}}
+	rt.WantList(t, pages(onlyDeprecated), "mailer", "fax", "filler-9")
 
 	// Google's keyword search matches an expression, so it reorders its matches and adds none.
-	body := tm.HTTP(t, "GET", "/v1alpha/projects/team/locations/global/skills:search?searchType=KEYWORD&searchString=fax", tm.AdminToken, "").Body
+	const byKeyword = "/v1alpha/projects/team/locations/global/skills:search?searchType=KEYWORD&searchString=fax"
+	body := tm.HTTP(t, "GET", byKeyword, tm.AdminToken, "").Body
 	rt.WantList(t, slices.Compact(regexp.MustCompile(`skills/(chat|mailer|fax)\b`).FindAllString(body, -1)), "skills/mailer", "skills/fax")
 
 	// A loop that an earlier release stored does no harm.

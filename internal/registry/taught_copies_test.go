@@ -15,7 +15,8 @@ func TestASearchOfAllNamespacesFindsWhatAnyCopyWasTaught(t *testing.T) {
 		s.Namespace(t, namespace)
 		s.Publish(t, namespace, "ledger", "Posts a correcting entry.", "Check the sums.")
 		if taught != "" {
-			rt.Call(s.Client.AddExamples(s.Admin(t), &pb.AddExamplesRequest{Namespace: namespace, Name: "ledger", Requests: []string{taught}})).OK(t)
+			request := &pb.AddExamplesRequest{Namespace: namespace, Name: "ledger", Requests: []string{taught}}
+			rt.Call(s.Client.AddExamples(s.Admin(t), request)).OK(t)
 		}
 	}
 	for _, tt := range []struct{ query, mode, want string }{

@@ -144,7 +144,8 @@ func (in *reading) byWords(r *Request, q *query, admit admissions, t tier, respe
 
 // candidates gathers and ranks one tier, and reports whether the rankers ran
 // out. The lock is not held while vectors are compared, so skills go by ID.
-func (in *reading) candidates(ctx context.Context, r *Request, q *query, admit admissions, t tier, respelt func() []*entry) (candidates []*candidate, exhausted bool, err error) {
+func (in *reading) candidates(ctx context.Context, r *Request, q *query, admit admissions, t tier, respelt func() []*entry,
+) (candidates []*candidate, exhausted bool, err error) {
 	var (
 		picked          picks
 		near            []Neighbor

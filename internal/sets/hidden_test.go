@@ -23,7 +23,8 @@ func newTeamWithVault(t *testing.T) team {
 }
 
 func (tm team) putRule(ctx context.Context, name string, rule *pb.SetRule, follow bool) rt.Result[*pb.SetOutcome] {
-	return rt.Call(tm.Client.PutSet(ctx, &pb.PutSetRequest{Namespace: "team", Name: name, Rule: rule, Refresh: rule == nil, Follow: &follow}))
+	request := &pb.PutSetRequest{Namespace: "team", Name: name, Rule: rule, Refresh: rule == nil, Follow: &follow}
+	return rt.Call(tm.Client.PutSet(ctx, request))
 }
 
 func TestNobodyChangesMembersThatTheyCannotSee(t *testing.T) {
@@ -41,7 +42,8 @@ func TestNobodyChangesMembersThatTheyCannotSee(t *testing.T) {
 			return err
 		}
 		promote := func(from, to string) error {
-			_, err := tm.Client.PromoteSet(tm.AsPublisher, &pb.PromoteSetRequest{Namespace: "team", Name: to, From: from, ValidateOnly: dryRun})
+			request := &pb.PromoteSetRequest{Namespace: "team", Name: to, From: from, ValidateOnly: dryRun}
+			_, err := tm.Client.PromoteSet(tm.AsPublisher, request)
 			return err
 		}
 		_, rollback := tm.Client.RollbackSet(tm.AsPublisher, &pb.RollbackSetRequest{Namespace: "team", Name: "prod", ValidateOnly: dryRun})

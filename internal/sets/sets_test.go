@@ -289,7 +289,8 @@ func TestASetShowsNothingThatItsReaderCouldNotRead(t *testing.T) {
 		if request[0] == "PUT" { // The refresh would update the hidden member.
 			want = 403
 		}
-		if reply := tm.HTTP(t, request[0], request[1], token, request[2]); reply.Status != want || strings.Contains(reply.Body, "classified") || strings.Contains(reply.Body, "vault") {
+		reply := tm.HTTP(t, request[0], request[1], token, request[2])
+		if reply.Status != want || strings.Contains(reply.Body, "classified") || strings.Contains(reply.Body, "vault") {
 			t.Errorf("%s gives %d %.900s", request[1], reply.Status, reply.Body)
 		}
 	}

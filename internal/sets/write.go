@@ -64,8 +64,8 @@ func (o Outcome) Plan() string {
 	return skill.HashBytes(summary.Bytes())
 }
 
-var errOtherPlan = skill.Errorf(skill.ErrStale, "the set or its skills have changed since the preview, so this would now do something else; "+
-	"nothing was changed").Because("PLAN_CHANGED")
+var errOtherPlan = skill.Errorf(skill.ErrStale, "the set or its skills have changed since the preview, "+
+	"so this would now do something else; nothing was changed").Because("PLAN_CHANGED")
 
 // plan is what a set is to become.
 type plan struct {
