@@ -11,9 +11,6 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// PrunedReason is the reason for the deprecation of a skill that its source has removed.
-const PrunedReason = prunedReason
-
 // SkillEdit is a change to a skill's settings. A zero field changes nothing.
 type SkillEdit struct {
 	State       *skill.State

@@ -40,10 +40,17 @@ func TestADeprecatedMemberStaysUnlessItsSourceRemovedIt(t *testing.T) {
 	}
 
 	// It still gets fixes, still leaves with its label, and joins no set that did not have it.
-	tm.Publish(t, "team", "tea", "d", "two")
+	fix := rt.Inline("team", "tea", "d", "two")
+	fix.ImportSource = "upstream"
+	rt.Call(tm.Client.PublishSkill(tm.AsAdmin, fix)).OK(t)
 	rt.WantList(t, members(tm.get(tm.AsReader, "following")), "rice@1", "tea@2")
 	edit("tea", &pb.UpdateSkillRequest{Labels: map[string]string{"tier": "tin"}})
 	rt.WantList(t, members(tm.get(tm.AsReader, "labelled")), "rice@1")
 	tm.putRule(tm.AsPublisher, "new", all, false).OK(t)
 	rt.WantList(t, members(tm.get(tm.AsReader, "new")), "rice@1")
+
+	// If its source then removes it, it leaves after all.
+	prune.Keep = []string{"rice"}
+	rt.Call(tm.Client.PruneSkills(tm.AsAdmin, prune)).OK(t)
+	rt.WantList(t, members(tm.get(tm.AsReader, "following")), "rice@1")
 }

@@ -130,7 +130,7 @@ func (ch *choice) staying(ctx context.Context) (map[int64]bool, error) {
 	for _, m := range ch.before {
 		stays[m.SkillID] = true
 	}
-	pruned, err := ch.store.PrunedAmong(ctx, slices.Collect(maps.Keys(stays)), registry.PrunedReason)
+	pruned, err := ch.store.PrunedAmong(ctx, slices.Collect(maps.Keys(stays)))
 	if err != nil {
 		return nil, err
 	}

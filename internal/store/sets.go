@@ -84,10 +84,10 @@ func (q *Queries) SkillsOfSource(ctx context.Context, namespaces []int64, source
 		LEFT JOIN git_sources g ON g.id = n.owner_id WHERE s.namespace_id = ANY($1) AND s.deleted_at IS NULL AND $2 IN (r.source, g.name)`, namespaces, source)
 }
 
-// PrunedAmong returns those of some skills that a prune deprecated, and that still have the reason which it gave.
-func (q *Queries) PrunedAmong(ctx context.Context, skills []int64, reason string) ([]int64, error) {
+// PrunedAmong returns those of some skills that their sources have removed.
+func (q *Queries) PrunedAmong(ctx context.Context, skills []int64) ([]int64, error) {
 	return all(ctx, q, pgx.RowTo[int64], `SELECT s.id FROM skills s JOIN skill_names n USING (namespace_id, name)
-		WHERE s.id = ANY($1) AND n.pruned AND s.deprecation_reason = $2`, list(skills), reason)
+		WHERE s.id = ANY($1) AND n.pruned`, list(skills))
 }
 
 // StoredVector is the vector of one of a skill's texts, by that text's hash.
