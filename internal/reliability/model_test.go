@@ -21,6 +21,8 @@ type modelSkill struct {
 	statuses map[int32]string
 	current  int32 // the default revision, or 0
 	state    string
+	// past says of each earlier default whether it was "served" or "rolled back".
+	past map[int32]string
 }
 
 func (s *modelSkill) served() bool { return s != nil && s.current != 0 && s.state != "disabled" }
@@ -72,10 +74,10 @@ func (m *model) change(c pb.SkillRegistryClient, name string) (action string, er
 		m.serial++
 		m.numbers[name]++
 		if s == nil {
-			s = &modelSkill{editions: map[int32]edition{}, statuses: map[int32]string{}, state: "active"}
+			s = &modelSkill{editions: map[int32]edition{}, statuses: map[int32]string{}, past: map[int32]string{}, state: "active"}
 			m.live[name] = s
 		}
-		s.current = m.numbers[name]
+		s.moveDefault(m.numbers[name])
 		s.editions[s.current], s.statuses[s.current] = edition{name, m.serial}, "available"
 		return "publish", m.publish(c, s, s.current)
 	}
@@ -87,7 +89,7 @@ func (m *model) change(c pb.SkillRegistryClient, name string) (action string, er
 	switch {
 	case roll < 35:
 		if available {
-			s.current = number
+			s.rollBack(number)
 		}
 		return "republish", m.publish(c, s, number)
 	case roll < 50:
@@ -95,7 +97,7 @@ func (m *model) change(c pb.SkillRegistryClient, name string) (action string, er
 		if !available {
 			return "refused rollback", wantCode(err, codes.FailedPrecondition)
 		}
-		s.current = number
+		s.rollBack(number)
 		return "rollback", err
 	case roll < 80:
 		to := []string{"available", "yanked", "quarantined"}[m.random.IntN(3)]
@@ -117,15 +119,34 @@ func (m *model) change(c pb.SkillRegistryClient, name string) (action string, er
 	}
 }
 
+func (s *modelSkill) moveDefault(to int32) {
+	s.past[s.current], s.current = "served", to
+}
+
+func (s *modelSkill) rollBack(to int32) {
+	if to == s.current {
+		return
+	}
+	s.moveDefault(to)
+	for later := range s.past {
+		if later > to {
+			s.past[later] = "rolled back"
+		}
+	}
+}
+
 func (s *modelSkill) setStatus(number int32, to string) {
+	if s.statuses[number] == to {
+		return
+	}
 	s.statuses[number] = to
-	if to == "available" && s.current == 0 {
+	if to == "available" && s.current == 0 && s.past[number] != "rolled back" {
 		s.current = number
 	}
 	if to != "available" && s.current == number {
-		s.current = 0
+		s.moveDefault(0)
 		for other, status := range s.statuses {
-			if status == "available" {
+			if status == "available" && s.past[other] == "served" {
 				s.current = max(s.current, other)
 			}
 		}
