@@ -10,7 +10,7 @@ import (
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 )
 
-func (a *app) listHoldersCommand() *cobra.Command {
+func (a *app) holdersCommand() *cobra.Command {
 	cmd := a.skillCommand("holders REF", "List who has loaded or installed a revision, or any of a skill's", cobra.ExactArgs(1))
 	cmd.Long = cmd.Short + `.
 Each project and global folder has a row, which says whether it still has the

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"cmp"
-
 	"github.com/spf13/cobra"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
@@ -30,22 +28,4 @@ func (a *app) recall(cmd *cobra.Command, of *pb.SetRevisionStatusRequest) error 
 			a.linef("Only an admin's recall reaches every namespace, and bars these files from coming back.")
 		}
 	})
-}
-
-func (a *app) holdersCommand() *cobra.Command {
-	cmd, limit := a.skillCommand("holders REF", "List who has loaded or installed a revision, or any of a skill's", cobra.ExactArgs(1)), uint(0)
-	cmd.Long = cmd.Short + ".\nThe skill's namespace must have --record-access."
-	limitFlag(cmd, &limit, 0)
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		request := &pb.ListHoldersRequest{}
-		if request.Name, request.Revision, err = splitRef(args[0]); err != nil {
-			return err
-		}
-		return list(a, cmd, api.ListHolders, request, limit, func(reply *pb.ListHoldersResponse) {
-			table(a, "REVISION PRINCIPAL NAME HOW FIRST LAST", reply.Holders, func(h *pb.Holder) []any {
-				return []any{h.Revision, cmp.Or(h.Principal, "(anonymous)"), h.PrincipalName, h.How, when(h.FirstTime), when(h.LastTime)}
-			})
-		})
-	}
-	return cmd
 }

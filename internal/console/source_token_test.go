@@ -24,7 +24,7 @@ func TestASourceWithATokenAsksBeforeAPublicNamespace(t *testing.T) {
 	}))
 	v := signedIn(t, s, s.AdminToken)
 	form := []string{"name", "up", "url", repo.URL, "every", "0", "carry", "docs"}
-	asked := v.post(sources, append(form, "token", token)...).is(http.StatusOK, "is public", "Publish them").lacks(token)
+	asked := v.post(sources, slices.Concat(form, []string{"token", token})...).is(http.StatusOK, "is public", "Publish them").lacks(token)
 	v.get(sources + "/up").is(http.StatusNotFound)
 
 	answer := slices.Concat(form, []string{"confirmed", "yes", "sealedToken", asked.find(`name="sealedToken" value="([^"]+)"`)})

@@ -96,7 +96,8 @@ func (w *world) fill(t *testing.T, namespace string) func(string) string {
 }
 
 func (w *world) make(t *testing.T, word, name string) string {
-	description := "A " + secret + " skill."
+	// Each skill's text is its own, since withdrawing one withdraws those that differ only in name.
+	description := "A " + secret + " skill, " + name + "."
 	switch word {
 	case "new":
 	case "empty":
