@@ -58,7 +58,7 @@ archives:
   - id: registryd
     ids: [registryd-linux-amd64, registryd-linux-arm64, registryd-darwin-amd64, registryd-darwin-arm64]
     name_template: "registryd_{{ .Version }}_{{ .Os }}_{{ .Arch }}"
-    files: &daemon-files [LICENSE, README.md, CONTRIBUTING.md, SECURITY.md, docs, api/proto, examples/skills]
+    files: &daemon-files [LICENSE, README.md, CHANGELOG.md, CONTRIBUTING.md, SECURITY.md, docs, api/proto, examples/skills]
   - id: registryd-nocgo
     ids: [registryd-nocgo]
     name_template: "registryd-nocgo_{{ .Version }}_{{ .Os }}_{{ .Arch }}"

@@ -28,7 +28,7 @@ const earlierStamps = 16384
 const accessLock = migrationLock + 1
 
 // replacementLock is the advisory lock that writes which name a skill's replacement take turns on.
-const replacementLock = migrationLock + 100
+const replacementLock = migrationLock + 3
 
 const headColumns = `catalog_seq, catalog_stamp, access_stamp, (date_part('epoch', pg_postmaster_start_time()) * 1000)::bigint`
 
