@@ -1,0 +1,97 @@
+package safetytest
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+)
+
+var (
+	firstSeed = flag.Uint64("seed", 1, "the first sequence's seed")
+	seeds     = flag.Uint64("seeds", 2, "how many sequences to run")
+	steps     = flag.Int("steps", 250, "how many steps each has")
+)
+
+// An action does one thing as some role, which the registry may refuse. It returns
+// what it did, or "" if there was nothing to do it to.
+type action struct {
+	weight int
+	do     func(*world) string
+}
+
+var actions = []action{
+	{8, (*world).publish},
+	{5, (*world).smuggle},
+	{16, (*world).changeUpstream},
+	{22, (*world).review},
+	{3, (*world).rollBack},
+	{8, (*world).withdraw},
+	{4, (*world).lift},
+	{2, (*world).deleteOrUndelete},
+	{10, (*world).changeSet},
+	{3, (*world).exportOrRestore},
+	{4, (*world).pin},
+	{2, (*world).cloneProject},
+	{16, (*world).syncLaptop},
+}
+
+// mustHappen are the outcomes without which the sequences would prove little.
+var mustHappen = []string{
+	"published", "smuggling refused", "synced upstream", "approved revision", "approved removal", "approved restore", "rejected revision",
+	"review refused", "rolled back", "yanked", "quarantined", "recalled", "purged", "lifted", "set changed", "set change refused",
+	"restored", "pinned", "cloned", "laptop synced", "laptop gave up a recalled skill", "reader served", "served over MCP",
+	"insider served a secret",
+}
+
+func TestNobodyGetsFilesThatAreUnreviewedWithdrawnOrNotTheirs(t *testing.T) {
+	var mu sync.Mutex
+	happened := map[string]int{}
+	t.Run("seed", func(t *testing.T) {
+		for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+			t.Run(fmt.Sprint(seed), func(t *testing.T) {
+				t.Parallel()
+				w := newWorld(t, seed)
+				w.run()
+				mu.Lock()
+				defer mu.Unlock()
+				for outcome, n := range w.happened {
+					happened[outcome] += n
+				}
+			})
+		}
+	})
+	if t.Failed() {
+		return
+	}
+	for _, outcome := range slices.Sorted(maps.Keys(happened)) {
+		t.Logf("%6d %s", happened[outcome], outcome)
+	}
+	for _, outcome := range mustHappen {
+		if happened[outcome] == 0 {
+			t.Errorf("no sequence had the outcome %q", outcome)
+		}
+	}
+}
+
+func (w *world) run() {
+	var deck []action
+	for _, a := range actions {
+		deck = append(deck, slices.Repeat([]action{a}, a.weight)...)
+	}
+	var history []string
+	defer func() {
+		if w.t.Failed() {
+			w.t.Logf("the steps before that:\n%s", strings.Join(history, "\n"))
+		}
+	}()
+	for len(history) < *steps && !w.t.Failed() {
+		if did := pick(w, deck).do(w); did != "" {
+			history = append(history, fmt.Sprintf("%3d %s", len(history)+1, did))
+			w.checkReaders()
+		}
+	}
+}
