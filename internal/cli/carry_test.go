@@ -86,3 +86,22 @@ func TestARepositoryThatCommitsItsOwnSyncStillPublishes(t *testing.T) {
 		})
 	}
 }
+
+func TestCarryingOtherFilesDoesNotLiftAQuarantine(t *testing.T) {
+	t.Parallel()
+	repo := appRepository(t)
+	admin := adminOf(t, rt.New(t, rt.KeywordsOnly))
+	admin.ok("import", repo.Dir, "--carry", production)
+	admin.ok("quarantine", "deploy@1", "--reason", "It does harm.")
+	repo.Commit(map[string]string{"README.md": "Another commit."})
+	admin.ok("import", repo.Dir).says("1 pending")
+	admin.ok("list").omits("deploy")
+	admin.ok("review", "show", "deploy@2").says("repacked", "revision 1", "quarantined")
+	admin.ok("waive", "deploy@2", "1", "--reason", "The harm was in the carried file.")
+	admin.ok("show", "deploy").says("Never edit")
+
+	// An edit is judged by itself, even one that carries other files.
+	admin.ok("yank", "deploy@2", "--reason", "It is too brief.")
+	repo.Commit(map[string]string{"skills/deploy/SKILL.md": rt.SkillMD("deploy", "Take your time.")})
+	admin.ok("import", repo.Dir).says("1 published")
+}

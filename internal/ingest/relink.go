@@ -11,6 +11,9 @@ import (
 // carriedFolder is where a package keeps the files carried into it.
 const carriedFolder = "references/source"
 
+// IsCarried reports whether a path within a package is one that carried files are given.
+func IsCarried(path string) bool { return strings.HasPrefix(path, carriedFolder) }
+
 // assemble gives the carried files their paths, and rewrites the mentions.
 func (c *carrier) assemble() ([]skill.File, error) {
 	home := c.placeCarried()

@@ -27,6 +27,8 @@ type publication struct {
 	defaultBefore     int
 	// request is the restore that the import's source has asked for, now or earlier.
 	request *skill.Request
+	// repacked, if set, holds the publish: see [publication.repackedFinding].
+	repacked *skill.Finding
 }
 
 // plan sums up an applied publish.
@@ -67,6 +69,9 @@ func (p *publication) apply(ctx context.Context) (err error) {
 		return p.repeatImport(ctx, earlier)
 	}
 	if err := p.admitFiles(p.prepared.revision.Digest); err != nil {
+		return err
+	}
+	if p.repacked, err = p.repackedFinding(ctx); err != nil {
 		return err
 	}
 	if err := cmp.Or(p.checkReplacement(ctx), p.supersedeImported(ctx, p.waiting, p.ImportSource, p.prepared.revision.Digest)); err != nil {
@@ -122,6 +127,8 @@ func (p *publication) findSkill(ctx context.Context) (err error) {
 // reuse handles a publish of files that a revision of this skill already has.
 func (p *publication) reuse(ctx context.Context, rev *skill.Revision) error {
 	p.Revision = rev
+	// A stored revision takes no new finding, so a return to it waits for review instead.
+	p.reviewed = p.reviewed || p.repacked != nil && rev.Number != p.Skill.DefaultNumber
 	// A proposer may send its own proposal again, and change nothing else.
 	mayChange := p.SeesRevision(p.Skill, rev) && (p.Has(p.ns.ID, skill.Publisher) || rev.Status == skill.Pending)
 	// Undeleting a released revision serves it again, which a publish that needs
@@ -176,8 +183,10 @@ func (p *publication) insert(ctx context.Context, earlier []*skill.Revision) (er
 	p.name.LastNumber++
 	rev := *p.incoming()
 	rev.SkillID, rev.Number = p.Skill.ID, p.name.LastNumber
-	if f := scan.LicenseFinding(rev.Capabilities.License, p.ns.AllowedLicenses); f != nil {
-		rev.Findings = append(slices.Clip(rev.Findings), *f)
+	for _, f := range []*skill.Finding{scan.LicenseFinding(rev.Capabilities.License, p.ns.AllowedLicenses), p.repacked} {
+		if f != nil {
+			rev.Findings = append(slices.Clip(rev.Findings), *f)
+		}
 	}
 	rev.NeedsApproval, rev.Staged, rev.Status = p.reviewed, p.Staged, skill.Available
 	if p.Alias != "" {

@@ -41,6 +41,9 @@ type PublishRequest struct {
 	// ImportSource makes this an import, which acts only if the files differ
 	// from those that the skill's last import brought.
 	ImportSource string
+	// Resurveyed says that the import's settings or rules have changed since the last one,
+	// so that a new digest need not mean that anyone has edited the skill.
+	Resurveyed bool
 	// Lease is the import's, if it has one.
 	Lease string
 	// Owner is the git source that is publishing, if one is.

@@ -44,7 +44,7 @@ type ReviewFilter = store.ReviewFilter
 
 // FindingFilters returns what [ReviewFilter.Finding] can be.
 func FindingFilters() []string {
-	return slices.Concat([]string{"any", "none", skill.LicenseRule}, scan.Rules())
+	return slices.Concat([]string{"any", "none", skill.LicenseRule, skill.RepackedRule}, scan.Rules())
 }
 
 // ListReviews lists, oldest first, the pending revisions and the requests that the

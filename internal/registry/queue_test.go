@@ -80,3 +80,19 @@ func TestWhatWasTurnedDownIsSwept(t *testing.T) {
 		t.Errorf("the name starts again at revision %d, want 2", got)
 	}
 }
+
+func TestAnApprovalRecordsALicenceThatIsNoLongerAllowed(t *testing.T) {
+	tm := rt.NewTeam(t)
+	request := rt.Notes("one")
+	request.GetInline().License = "GPL-3.0-only"
+	rt.Call(tm.Client.PublishSkill(tm.AsProposer, request)).OK(t)
+	tm.Exec(`UPDATE namespaces SET allowed_licenses = '{MIT}'; UPDATE head SET access_seq = access_seq + 1`)
+
+	shown := rt.Call(tm.Client.GetRevision(tm.AsMaintainer, &pb.GetRevisionRequest{Namespace: "team", Name: "notes", Revision: "1"})).OK(t)
+	approval := &pb.ReviewRevisionRequest{Namespace: "team", Name: "notes", Revision: "1", Decision: "approve"}
+	for what, rev := range map[string]*pb.Revision{"shown": shown, "approved": rt.Call(tm.Client.ReviewRevision(tm.AsMaintainer, approval)).OK(t)} {
+		if len(rev.Findings) != 1 || rev.Findings[0].Rule != skill.LicenseRule {
+			t.Errorf("as %s, its findings are %v", what, rev.Findings)
+		}
+	}
+}

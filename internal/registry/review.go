@@ -16,7 +16,7 @@ import (
 // holdingRules returns the rules of the findings that hold a revision.
 func holdingRules(ns *skill.Namespace, findings []skill.Finding) (rules []string) {
 	for _, f := range findings {
-		holds := f.Rule == skill.LicenseRule || slices.Contains(ns.HoldRules, f.Rule)
+		holds := f.Rule == skill.LicenseRule || f.Rule == skill.RepackedRule || slices.Contains(ns.HoldRules, f.Rule)
 		if f.Waiver == nil && holds && !slices.Contains(rules, f.Rule) {
 			rules = append(rules, f.Rule)
 		}
@@ -94,6 +94,7 @@ func (r *Registry) review(ctx context.Context, c access.Caller, t Target, approv
 			ch.record("revision.reject", rev.Number, "comment", comment)
 			return ch.q.SaveRevision(ctx, rev)
 		}
+		rev.Findings = findingsToday(ch.ns, rev)
 		ch.record("revision.approve", rev.Number, "comment", comment)
 		return ch.releasePending(ctx, rev)
 	})

@@ -9,6 +9,10 @@ import (
 // LicenseRule is the rule of the finding that a licence is not on a namespace's list.
 const LicenseRule = "license"
 
+// RepackedRule is the rule of the finding that an import may only have packed anew what
+// agents no longer get.
+const RepackedRule = "repacked"
+
 // Capabilities say on what terms a revision comes, and what it can do.
 type Capabilities struct {
 	// License is an SPDX expression, or empty if none is stated. LicenseFrom is

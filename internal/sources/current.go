@@ -37,20 +37,21 @@ func (r *run) retryOf(ctx context.Context, skills []Reported, before string) (re
 	return retry{Always: after != before, Withdrawals: after}, err
 }
 
+func (r *run) lastReport(ctx context.Context) (last Report, err error) {
+	encoded, err := r.Store.SourceReport(ctx, r.source.ID)
+	if err != nil {
+		return last, err
+	}
+	err = json.Unmarshal(encoded, &last)
+	return last, err
+}
+
 // isCurrent reports whether a sync of a commit would do just what the last one did. It
 // might not if the rules have changed since, or the cause of a refusal has gone.
-func (r *run) isCurrent(ctx context.Context, commit string) (bool, error) {
+func (r *run) isCurrent(ctx context.Context, commit string, last Report) (bool, error) {
 	s := r.source
 	if commit != s.LastCommit || s.SyncedVersion != s.Version {
 		return false, nil
-	}
-	encoded, err := r.Store.SourceReport(ctx, s.ID)
-	if err != nil {
-		return false, err
-	}
-	var last Report
-	if err := json.Unmarshal(encoded, &last); err != nil {
-		return false, err
 	}
 	if last.Rules < surveyRules || last.Retry.Always {
 		return false, nil

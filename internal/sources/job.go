@@ -41,6 +41,8 @@ type run struct {
 	lease  string
 	// followedRef is what the source's ref has turned out to be, once that is known.
 	followedRef string
+	// resurveyed is true if skills may be packed differently though nobody has edited them.
+	resurveyed bool
 }
 
 // work syncs a source, if that is due and no other replica is doing it.

@@ -47,9 +47,14 @@ func (r *run) sync(ctx context.Context, token string) (result store.SyncResult, 
 	if err != nil {
 		return result, errFetch(err)
 	}
-	if current, err := r.isCurrent(ctx, commit.ID); current || err != nil {
+	last, err := r.lastReport(ctx)
+	if err != nil {
 		return result, err
 	}
+	if current, err := r.isCurrent(ctx, commit.ID, last); current || err != nil {
+		return result, err
+	}
+	r.resurveyed = commit.ID == r.source.LastCommit || !last.Started.IsZero() && last.Rules < surveyRules
 	scratch, err := newScratch()
 	if err != nil {
 		return result, err
@@ -158,7 +163,8 @@ func (r *run) publish(ctx context.Context, commit string, c *ingest.Candidate, r
 	published, err := r.Registry.Publish(ctx, r.caller, registry.PublishRequest{
 		Namespace: s.Namespace, Source: registry.Source{Package: pkg, RepositoryLicense: scan.LicenseOfFiles(c.Licences())},
 		Origin:       skill.Origin{Repository: s.Settings.URL, Commit: commit, Path: c.Path, Plugin: c.Plugin},
-		ImportSource: s.importSource(), Lease: r.lease, Owner: &registry.Owner{ID: s.ID, Name: s.Name}, Edit: registry.SkillEdit{Labels: s.Settings.Labels},
+		ImportSource: s.importSource(), Resurveyed: r.resurveyed, Lease: r.lease,
+		Owner: &registry.Owner{ID: s.ID, Name: s.Name}, Edit: registry.SkillEdit{Labels: s.Settings.Labels},
 	})
 	if err != nil {
 		return err
