@@ -49,6 +49,7 @@ func pruneSources(ctx context.Context, registry api, from source, found *ingest.
 			return err
 		}
 		report.Deprecated = append(report.Deprecated, reply.Deprecated...)
+		report.Waiting = append(report.Waiting, reply.Waiting...)
 		report.Withdrawn = append(report.Withdrawn, reply.Withdrawn...)
 		stale, err := registry.PruneSkills(ctx, &pb.PruneSkillsRequest{ImportSource: name, Keep: current, KeepPaths: unread, ValidateOnly: true})
 		if err != nil {

@@ -32,9 +32,12 @@ erases nothing, and says what would go and what would stay.`
 			return usagef("a purge cannot be undone; add --yes to erase %s", args[0])
 		}
 		return release(a, cmd, api.PurgeRevision, request, func(r *pb.Revision) {
-			if warningOf(r, skill.CodeStillStored) != nil {
+			switch {
+			case warningOf(r, skill.CodeAlreadyPurged) != nil:
+				a.linef("%s had already been purged.", refOf(r))
+			case warningOf(r, skill.CodeStillStored) != nil:
 				a.linef("Purged %s, but other revisions still have some of what it held.", refOf(r))
-			} else {
+			default:
 				a.linef("Erased the files of %s.", refOf(r))
 			}
 		})

@@ -19,7 +19,11 @@ func (a *app) historyCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return list(a, cmd, api.ListRevisions, &pb.ListRevisionsRequest{Name: args[0]}, limit, func(reply *pb.ListRevisionsResponse) {
 			table(a, "REVISION STATUS AUTHOR CREATED DIGEST COMMIT REASON", reply.Revisions, func(r *pb.Revision) []any {
-				return []any{r.Number, r.Status, r.Author, when(r.CreateTime),
+				status := r.Status
+				if r.PurgeTime != nil {
+					status = "purged"
+				}
+				return []any{r.Number, status, r.Author, when(r.CreateTime),
 					fmt.Sprintf("%.19s", r.Digest), fmt.Sprintf("%.10s", r.Origin.GetCommit()), brief(r.StatusReason)}
 			})
 		})

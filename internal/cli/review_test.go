@@ -24,7 +24,7 @@ func TestReviewingRemovalsAndAnAuthorsBatch(t *testing.T) {
 	for _, name := range []string{"jam", "soup"} {
 		registrytest.Call(0, os.RemoveAll(filepath.Join(repo, name))).OK(t)
 	}
-	ci.ok("import", repo, "--prune")
+	ci.ok("import", repo, "--prune").says("pending jam", "2 removals waiting")
 	admin.ok("list").omits("deprecated")
 	admin.ok("review", "list").says("jam@1 ci", "removal", "Approval deprecates it")
 	admin.ok("review", "show", "jam@1").says("Approval deprecates it").omits("Stir.")
@@ -42,6 +42,9 @@ func TestPurgeSaysWhatGoesAndWhatStays(t *testing.T) {
 	}
 	admin.ok("purge", "settle@3", "--yes").says("other revisions still have", "purge settle@2 -n default --file 'my config.yaml'").omits("Erased")
 	admin.exits(exitUsage, "purge", "settle@2", "--file", "my config.yaml").says("also takes default/settle@1", "add --yes")
-	admin.ok("show", "settle").says("Two.")
+	admin.ok("show", "settle@2").says("Two.")
+	admin.ok("list").omits("settle")
+	admin.ok("purge", "settle@3", "--yes").says("had already been purged", "--file").omits("Erased")
+	admin.ok("history", "settle").says("3 purged", "2 available")
 	admin.ok("purge", "settle@2", "--file", "my config.yaml", "--yes").says("Erased", "default/settle@1", "get nothing")
 }

@@ -63,6 +63,10 @@ func (r *Registry) PurgeRevision(ctx context.Context, c access.Caller, t Target,
 		}
 		outcome.warn(skill.CodeAlsoPurged, "the purge also takes "+someOf(refs))
 	}
+	if found.Revision.PurgedAt != nil {
+		outcome.warn(skill.CodeAlreadyPurged, "a purged revision no longer says what it held, so other revisions were not searched for its secret; "+
+			"if one has it, purge that one with --file")
+	}
 	outcome.Warnings = append(outcome.Warnings, p.stillStored...)
 	return outcome, nil
 }
@@ -116,7 +120,7 @@ func (p *purge) plan(ctx context.Context) error {
 		planned[key.ID] = true
 	}
 	p.others = slices.DeleteFunc(p.others, func(key store.RevisionKey) bool { return key.ID == rev.ID })
-	return p.eachWithCredential(ctx, []skill.FileInfo{file}, func(key store.RevisionKey, _ string) {
+	return p.eachWithCredential(ctx, []skill.FileInfo{file}, scan.Credentials, func(key store.RevisionKey, _ string) {
 		if !planned[key.ID] {
 			p.others = append(p.others, key)
 		}
@@ -131,7 +135,9 @@ func (p *purge) planRevision(ctx context.Context, files []skill.FileInfo) error 
 	command := func(key store.RevisionKey, path string) string {
 		return fmt.Sprintf("skillctl purge %s -n %s --file %s", refOf(key), key.Namespace, text.ShellWord(path))
 	}
-	err := p.eachWithCredential(ctx, files, func(key store.RevisionKey, path string) {
+	// A doubtful match is enough here, since it erases nothing.
+	secretsIn := func(content []byte) []string { return append(scan.Credentials(content), scan.Passwords(content)...) }
+	err := p.eachWithCredential(ctx, files, secretsIn, func(key store.RevisionKey, path string) {
 		if p.keepers = append(p.keepers, key); len(p.keepers) <= maxStillStored {
 			note("%s has the same credential, and is not erased; to erase every revision that has it, run: %s", refOf(key), command(key, path))
 		}
@@ -179,11 +185,21 @@ func (p *purge) filesOf(ctx context.Context, revisionID int64) ([]skill.FileInfo
 }
 
 // eachWithCredential calls found for each other revision of the namespace that has a
-// credential which is in one of the files, with the path at which it has it.
-func (p *purge) eachWithCredential(ctx context.Context, files []skill.FileInfo, found func(key store.RevisionKey, path string)) error {
+// credential which is in one of the files, with the path at which it has it. extract
+// returns the credentials in a file's content.
+func (p *purge) eachWithCredential(ctx context.Context, files []skill.FileInfo, extract func([]byte) []string,
+	found func(key store.RevisionKey, path string),
+) error {
+	credentialsIn := func(f skill.FileInfo) ([]string, error) {
+		content, err := p.store.Blob(ctx, f.SHA256)
+		if errors.Is(err, store.ErrNoRow) { // Another purge has just erased it.
+			return nil, nil
+		}
+		return extract(content), err
+	}
 	leaked := map[string]bool{}
 	for _, f := range files {
-		credentials, err := p.credentialsIn(ctx, f)
+		credentials, err := credentialsIn(f)
 		if err != nil {
 			return err
 		}
@@ -206,7 +222,7 @@ func (p *purge) eachWithCredential(ctx context.Context, files []skill.FileInfo, 
 		}
 		for _, f := range theirs {
 			if _, scanned := holds[f.SHA256]; !scanned {
-				credentials, err := p.credentialsIn(ctx, f)
+				credentials, err := credentialsIn(f)
 				if err != nil {
 					return err
 				}
@@ -219,14 +235,6 @@ func (p *purge) eachWithCredential(ctx context.Context, files []skill.FileInfo, 
 		}
 	}
 	return nil
-}
-
-func (p *purge) credentialsIn(ctx context.Context, f skill.FileInfo) ([]string, error) {
-	content, err := p.store.Blob(ctx, f.SHA256)
-	if errors.Is(err, store.ErrNoRow) { // Another purge has just erased it.
-		return nil, nil
-	}
-	return scan.Credentials(content), err
 }
 
 func (p *purge) carryOut(ctx context.Context) (Outcome, error) {

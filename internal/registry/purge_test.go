@@ -99,3 +99,16 @@ func TestAPurgeNamesTheFilesThatOutliveIt(t *testing.T) {
 		t.Errorf("the reply says %q", told)
 	}
 }
+
+func TestAPurgeNeverFallsBackOnTheSamePassword(t *testing.T) {
+	tm := rt.NewTeam(t)
+	const examples = "Set api_key: YOUR_API_KEY, or token = os.environ['T']."
+	tm.PublishNotes(tm.AsPublisher, examples)
+	tm.PublishNotes(tm.AsPublisher, examples+" Use postgres://app:Xk9vQ2mLp7@db/app")
+	tm.PublishNotes(tm.AsPublisher, examples+" The password: Xk9vQ2mLp7")
+	told := warningsOf(purge(tm, "notes@3", "").OK(t), "still-stored")
+	tm.Serves("notes", examples)
+	if !strings.Contains(told, "purge notes@2") || strings.Contains(told, "notes@1") || strings.Contains(told, "Xk9vQ2mLp7") {
+		t.Errorf("the reply says %q", told)
+	}
+}

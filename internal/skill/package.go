@@ -85,6 +85,7 @@ const (
 	CodeCopiesChanged   = "copies-changed"
 	CodeRenamedCopies   = "renamed-copies"
 	CodeAlsoPurged      = "also-purged"
+	CodeAlreadyPurged   = "already-purged"
 	CodeStillStored     = "still-stored"
 	// CodeChangeDecided says that a review decided a [Request], and not the revision itself.
 	CodeChangeDecided = "change-decided"
@@ -92,7 +93,9 @@ const (
 
 // IsConsequence reports whether a warning's code is one of those, and so is not about the package.
 func IsConsequence(code string) bool {
-	return slices.Contains([]string{CodeDefaultAdvanced, CodeCopiesChanged, CodeRenamedCopies, CodeAlsoPurged, CodeStillStored}, code)
+	return slices.Contains([]string{
+		CodeDefaultAdvanced, CodeCopiesChanged, CodeRenamedCopies, CodeAlsoPurged, CodeAlreadyPurged, CodeStillStored,
+	}, code)
 }
 
 // ChangesWhatIsServed reports whether a warning's code is about which skill agents will get,
