@@ -22,13 +22,16 @@ func hasHidden(v *access.Viewer, members []Member) bool {
 	return slices.ContainsFunc(members, func(m Member) bool { return hiddenNamespace(v, m.NamespaceID) })
 }
 
+// follows reports whether the set exists, and follows its rule.
+func (d draft) follows() bool { return d.set != nil && d.set.Follow }
+
 // checkVisible refuses a plan that adds, changes or removes a member that is hidden from
 // the viewer, or that makes the set start following such members.
 //
 // A set's own update needs no check, since its rule's author could read all that it chooses
-// among. Nor does a new set: it can only be an exact copy, and it takes nothing from anyone.
+// among.
 func (d draft) checkVisible(v *access.Viewer, p plan, changes []Change) error {
-	if d.set == nil || p.Cause == causeFollow {
+	if p.Cause == causeFollow {
 		return nil
 	}
 	for _, change := range changes {
@@ -38,7 +41,7 @@ func (d draft) checkVisible(v *access.Viewer, p plan, changes []Change) error {
 			}
 		}
 	}
-	startsFollowing := p.follow && !d.set.Follow
+	startsFollowing := p.follow && !d.follows()
 	if startsFollowing && (hasHidden(v, p.members) || p.rule.hasSelectors() && !p.rule.seenBy(v)) {
 		return errHiddenMembers
 	}

@@ -55,6 +55,7 @@ func TestNobodyChangesMembersThatTheyCannotSee(t *testing.T) {
 			"a promotion that updates":  promote("staging", "prod"),
 			"a promotion that removes":  promote("plain", "prod"),
 			"a promotion that adds":     promote("staging", "plain"),
+			"a promotion to a new set":  promote("staging", "copy"),
 			"a rollback":                rollback,
 			"deleting the set outright": deletion,
 		} {

@@ -286,7 +286,7 @@ func TestASetShowsNothingThatItsReaderCouldNotRead(t *testing.T) {
 		{"GET", "/ui/namespaces/team/sets/prod"}, {"GET", "/v1/projects/team.prod/locations/global/publishers"},
 	} {
 		want := 200
-		if request[0] == "PUT" { // The refresh would update the hidden member.
+		if request[0] == "PUT" || strings.HasSuffix(request[1], ":promote") { // Each would give a set a hidden revision.
 			want = 403
 		}
 		reply := tm.HTTP(t, request[0], request[1], token, request[2])
@@ -294,7 +294,7 @@ func TestASetShowsNothingThatItsReaderCouldNotRead(t *testing.T) {
 			t.Errorf("%s gives %d %.900s", request[1], reply.Status, reply.Body)
 		}
 	}
-	rt.WantList(t, members(tm.get(tm.AsAdmin, "copy")), "classified@1", "notes@1")
+	rt.WantList(t, members(tm.get(tm.AsAdmin, "prod")), "classified@1", "notes@1")
 }
 
 func TestFollowing(t *testing.T) {

@@ -140,7 +140,7 @@ func (sv *Service) attempt(ctx context.Context, c access.Caller, t Target, decid
 	}
 	if err := d.checkVisible(d.Viewer, p, changes); err != nil {
 		// A following set may only be behind, and about to make the same change itself.
-		if d.set.Follow && sv.catchUp(ctx, d.Viewer, d.set) {
+		if d.follows() && sv.catchUp(ctx, d.Viewer, d.set) {
 			return Outcome{}, errOvertaken
 		}
 		return Outcome{}, err
