@@ -37,6 +37,8 @@ type NamespaceEdit struct {
 	Includes        *[]string
 	HoldRules       *[]string
 	AllowedLicenses *[]string
+	// ConfirmPublic says that the namespace may become public though a source of its has a token.
+	ConfirmPublic bool
 }
 
 func (v *Viewer) describeNamespace(ns *skill.Namespace) Namespace {
@@ -116,6 +118,11 @@ func (a *Service) UpdateNamespace(ctx context.Context, c Caller, name, etag stri
 		if updated = v.describeNamespace(current); err != nil || len(details) == 0 {
 			return nil, err
 		}
+		if ns.Public && !current.Public && !edit.ConfirmPublic {
+			if err := checkNoPrivateSources(ctx, q, ns); err != nil {
+				return nil, err
+			}
+		}
 		if ns, err = q.SaveNamespace(ctx, ns); err != nil {
 			return nil, err
 		}
@@ -125,6 +132,18 @@ func (a *Service) UpdateNamespace(ctx context.Context, c Caller, name, etag stri
 		return []skill.AuditEvent{v.AuditEvent("namespace.update", ns, details...)}, err
 	})
 	return updated, err
+}
+
+// checkNoPrivateSources asks for confirmation if a source fills the namespace from a private repository.
+func checkNoPrivateSources(ctx context.Context, q *store.Queries, ns *skill.Namespace) error {
+	const named = 10
+	sources, err := q.SourcesWithToken(ctx, ns.ID, named)
+	if err != nil || len(sources) == 0 {
+		return err
+	}
+	return skill.Errorf(skill.ErrPrecondition, "namespace %q has sources that read their repositories with a token, such as %s; "+
+		"if it is public, people who may not read those could read their skills",
+		ns.Name, strings.Join(sources, ", ")).Because(skill.ReasonPublicNamespace)
 }
 
 // editNamespace applies an edit, and returns what changed for the audit log.

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/skill"
 )
 
 // These functions ask a person before a command loses something. Each looks first at what the
@@ -75,4 +76,24 @@ func (a *app) askBeforeErasingAccessRecord(ctx context.Context, request *pb.Upda
 		return nil
 	}
 	return a.confirm("erase the record of who has loaded or installed the skills of " + namespace.Name)
+}
+
+// callAskingIfPublic makes a call that may show a private repository's skills to the public. If the
+// registry wants that confirmed, it asks, sets the request's field confirmed, and calls again.
+func callAskingIfPublic[Request, Reply proto.Message](a *app, cmd *cobra.Command, rpc method[Request, Reply], request Request,
+	confirmed *bool, show func(Reply),
+) error {
+	err := call(a, cmd, rpc, request, show)
+	if reasonOf(err) != skill.ReasonPublicNamespace {
+		return err
+	}
+	if a.json || !isTerminal(a.stdin) {
+		return fmt.Errorf("%w; add --yes to confirm", err)
+	}
+	a.notef("%v.", err)
+	if err := a.confirm("show a private repository's skills in a public namespace"); err != nil {
+		return err
+	}
+	*confirmed = true
+	return call(a, cmd, rpc, request, show)
 }

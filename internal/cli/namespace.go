@@ -78,9 +78,10 @@ func (a *app) namespaceEditCommand() *cobra.Command {
 				return err
 			}
 		}
-		return call(a, cmd, api.UpdateNamespace, request, a.showNamespace)
+		request.ConfirmPublic, _ = cmd.Flags().GetBool("yes") // askFlag has defined it.
+		return callAskingIfPublic(a, cmd, api.UpdateNamespace, request, &request.ConfirmPublic, a.showNamespace)
 	})
-	asks = a.askFlag(cmd, "with --record-access=false, erase the record without asking")
+	asks = a.askFlag(cmd, "do not ask before erasing the record of access, or making a private repository's skills public")
 	cmd.Example = "  skillctl namespace edit default --public=false\n  skillctl namespace edit payments --include company --require-review"
 	namespaceFlags(cmd, given)
 	cmd.MarkFlagsOneRequired("description", "public", "require-review", "include", "hold", "allow-license", "record-access")

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
@@ -60,26 +59,6 @@ func (f *sourceFlags) add(cmd *cobra.Command) {
 	cmd.Flags().BoolVarP(&f.confirmPublic, "yes", "y", false, "do not ask before publishing what a token reads into a public namespace")
 }
 
-// saveSource makes a call that saves a source. If the registry wants it confirmed that the
-// namespace is public, it asks, sets the request's field confirmed, and calls again.
-func saveSource[Request proto.Message](a *app, cmd *cobra.Command, rpc method[Request, *pb.Source], request Request,
-	confirmed *bool, show func(*pb.Source),
-) error {
-	err := call(a, cmd, rpc, request, show)
-	if reasonOf(err) != skill.ReasonPublicNamespace {
-		return err
-	}
-	if a.json || !isTerminal(a.stdin) {
-		return fmt.Errorf("%w; add --yes to confirm", err)
-	}
-	a.notef("%v.", err)
-	if err := a.confirm("publish this repository's skills in a public namespace"); err != nil {
-		return err
-	}
-	*confirmed = true
-	return call(a, cmd, rpc, request, show)
-}
-
 func (a *app) gitToken(file string) (string, error) {
 	if file == "" {
 		return "", nil
@@ -112,7 +91,7 @@ func (a *app) sourceAddCommand() *cobra.Command {
 			Renames: choice.Renames, Labels: flags.labels, Every: flags.every, Token: token,
 			Carry: choice.Carry, ConfirmPublic: flags.confirmPublic,
 		}
-		return saveSource(a, cmd, api.CreateSource, request, &request.ConfirmPublic, func(s *pb.Source) {
+		return callAskingIfPublic(a, cmd, api.CreateSource, request, &request.ConfirmPublic, func(s *pb.Source) {
 			a.linef("Added the source %s. To wait for its first sync, run: skillctl source sync %[1]s -n %s", s.Name, s.Namespace)
 			a.showHook(s)
 		})
@@ -180,7 +159,7 @@ func (a *app) sourceEditCommand() *cobra.Command {
 		request.Paths, request.Exclude = joinedNames(now.Paths, choice.Paths), joinedNames(now.Exclude, choice.Exclude)
 		request.Renames, request.Labels = joinedPairs(now.Renames, choice.Renames), joinedPairs(now.Labels, flags.labels)
 		request.Carry, request.ConfirmPublic = joinedNames(now.Carry, choice.Carry), flags.confirmPublic
-		return saveSource(a, cmd, api.UpdateSource, request, &request.ConfirmPublic, func(s *pb.Source) {
+		return callAskingIfPublic(a, cmd, api.UpdateSource, request, &request.ConfirmPublic, func(s *pb.Source) {
 			a.showSource(s)
 			a.showHook(s)
 		})

@@ -181,7 +181,9 @@ func (r *syncRun) show(plan *install.Plan, check, silent bool) {
 			tally = append(tally, fmt.Sprint(n, " ", outcome))
 		}
 	}
-	if !silent && (!check || !plan.Changes()) {
+	// After a failure, an empty tally does not mean that the machine has no skills.
+	failedOutright := tally == nil && (plan.Err != nil || errors.Join(r.failures...) != nil)
+	if !silent && !failedOutright && (!check || !plan.Changes()) {
 		r.linef("%s: %s.", cmp.Or(strings.Join(plan.Sets, ", "), "Installed skills"), cmp.Or(strings.Join(tally, ", "), "no skills"))
 	}
 }

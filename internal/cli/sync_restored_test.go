@@ -85,7 +85,7 @@ func TestAPinHoldsToItsFilesAfterARestore(t *testing.T) {
 	r.admin.ok("set", "put", "prod", "ledger", "jam")
 	for _, w := range []workspace{byNumber, byVersion, throughVersion} {
 		locked := w.read(lockFile)
-		w.do(exitConflict, "sync").says("other files", "restored")
+		w.do(exitConflict, "sync").says("other files", "restored").omits("no skills")
 		w.do(exitConflict, "update").says("other files")
 		w.do(0, "install")
 		w.holds(forClaude, "Pinned.")

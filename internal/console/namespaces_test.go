@@ -23,3 +23,26 @@ func TestTurningTheRecordOfAccessOffIsConfirmed(t *testing.T) {
 		t.Error("access is still recorded")
 	}
 }
+
+func TestMakingASourcesNamespacePublicIsConfirmed(t *testing.T) {
+	repo := rt.NewRepository(t)
+	tm := rt.NewTeam(t, rt.Allow(repo.URL))
+	rt.Call(tm.Client.UpdateNamespace(tm.AsAdmin, &pb.UpdateNamespaceRequest{Namespace: "team", RecordAccess: new(true)})).OK(t)
+	rt.Call(tm.Client.CreateSource(tm.AsAdmin, &pb.CreateSourceRequest{Namespace: "team", Name: "up", Url: repo.URL, Token: "hunter2"})).OK(t)
+	public := func() bool {
+		return rt.Call(tm.Client.GetNamespace(tm.AsAdmin, &pb.GetNamespaceRequest{Namespace: "team"})).OK(t).GetPublic()
+	}
+	v := signedIn(t, tm.Server, tm.AdminToken)
+	form := []string{"was", "recordAccess=on", "public", "on"}
+	v.post("/ui/namespaces/team", form...).is(200, "Erase the record")
+	form = append(form, "confirmed", "yes")
+	asked := v.post("/ui/namespaces/team", form...).is(200, "with a token, such as up", "Make it public")
+	if public() {
+		t.Fatal("the answer to one question was taken for the other's")
+	}
+	form = append(form, "askedAboutPublic", asked.find(`name="askedAboutPublic" value="([^"]+)"`))
+	v.post("/ui/namespaces/team", form...).is(200, "The settings are saved")
+	if !public() {
+		t.Error("the namespace is still private")
+	}
+}

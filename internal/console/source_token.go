@@ -12,7 +12,7 @@ import (
 // A page that asks a question sends its form again in hidden fields. A source's token is
 // never shown, so it goes through that page encrypted, in the field sealedToken.
 
-// wantsPublicConfirmed reports whether saving a source was refused until its user confirms.
+// wantsPublicConfirmed reports whether saving a source or a namespace was refused until its user confirms.
 func wantsPublicConfirmed(err error) bool {
 	e, ok := errors.AsType[*skill.Error](err)
 	return ok && e.Reason == skill.ReasonPublicNamespace

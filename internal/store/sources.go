@@ -61,6 +61,12 @@ func (q *Queries) SourceName(ctx context.Context, id int64) (string, error) {
 	return one(ctx, q, pgx.RowTo[string], `SELECT name FROM git_sources WHERE id = $1`, id)
 }
 
+// SourcesWithToken names the first of a namespace's sources that have a token.
+func (q *Queries) SourcesWithToken(ctx context.Context, namespace int64, limit int) ([]string, error) {
+	return all(ctx, q, pgx.RowTo[string], `SELECT name FROM git_sources WHERE namespace_id = $1 AND token IS NOT NULL ORDER BY name LIMIT $2`,
+		namespace, limit)
+}
+
 // SourceReport returns what a source's last whole sync did, without the long list
 // that [Queries.FollowedSkills] reads.
 func (q *Queries) SourceReport(ctx context.Context, id int64) (json.RawMessage, error) {

@@ -54,6 +54,7 @@ func (s *server) UpdateNamespace(ctx context.Context, req *pb.UpdateNamespaceReq
 	return namespaceReply(s.Access.UpdateNamespace(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetEtag(), access.NamespaceEdit{
 		Description: req.Description, Public: req.Public, RequireReview: req.RequireReview, RecordAccess: req.RecordAccess,
 		Includes: names(req.GetIncludes()), HoldRules: names(req.GetHoldRules()), AllowedLicenses: names(req.GetAllowedLicenses()),
+		ConfirmPublic: req.GetConfirmPublic(),
 	}))
 }
 

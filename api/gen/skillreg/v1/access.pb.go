@@ -444,7 +444,9 @@ type UpdateNamespaceRequest struct {
 	// As in Namespace.
 	AllowedLicenses *Names `protobuf:"bytes,8,opt,name=allowed_licenses,json=allowedLicenses,proto3" json:"allowed_licenses,omitempty"`
 	// As in Namespace.
-	RecordAccess  *bool `protobuf:"varint,9,opt,name=record_access,json=recordAccess,proto3,oneof" json:"record_access,omitempty"`
+	RecordAccess *bool `protobuf:"varint,9,opt,name=record_access,json=recordAccess,proto3,oneof" json:"record_access,omitempty"`
+	// Needed to make a namespace public if one of its sources has a token.
+	ConfirmPublic bool `protobuf:"varint,10,opt,name=confirm_public,json=confirmPublic,proto3" json:"confirm_public,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -538,6 +540,13 @@ func (x *UpdateNamespaceRequest) GetAllowedLicenses() *Names {
 func (x *UpdateNamespaceRequest) GetRecordAccess() bool {
 	if x != nil && x.RecordAccess != nil {
 		return *x.RecordAccess
+	}
+	return false
+}
+
+func (x *UpdateNamespaceRequest) GetConfirmPublic() bool {
+	if x != nil {
+		return x.ConfirmPublic
 	}
 	return false
 }
@@ -1860,7 +1869,7 @@ const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\n" +
 	"namespaces\x18\x01 \x03(\v2\x16.skillreg.v1.NamespaceR\n" +
 	"namespaces\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xc6\x03\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xed\x03\n" +
 	"\x16UpdateNamespaceRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04etag\x18\x02 \x01(\tR\x04etag\x12%\n" +
@@ -1871,7 +1880,9 @@ const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\n" +
 	"hold_rules\x18\a \x01(\v2\x12.skillreg.v1.NamesR\tholdRules\x12=\n" +
 	"\x10allowed_licenses\x18\b \x01(\v2\x12.skillreg.v1.NamesR\x0fallowedLicenses\x12(\n" +
-	"\rrecord_access\x18\t \x01(\bH\x03R\frecordAccess\x88\x01\x01B\x0e\n" +
+	"\rrecord_access\x18\t \x01(\bH\x03R\frecordAccess\x88\x01\x01\x12%\n" +
+	"\x0econfirm_public\x18\n" +
+	" \x01(\bR\rconfirmPublicB\x0e\n" +
 	"\f_descriptionB\t\n" +
 	"\a_publicB\x11\n" +
 	"\x0f_require_reviewB\x10\n" +
