@@ -53,7 +53,7 @@ func (w *world) skillctl(l *laptop, args ...string) bool {
 	flags := []string{"--url", w.url, "--token-file", filepath.Join(l.dir, "token"), "--namespace", team, "--dir", l.dir}
 	code := cli.Run(w.t.Context(), slices.Concat(args, flags), strings.NewReader(""), &output, &output)
 	for name, mark := range w.onDisk(l) {
-		fault := ""
+		var fault string
 		switch {
 		case grants[l.who][w.editions[mark].namespace] == "":
 			fault = "is of a namespace in which they have no role"
