@@ -3,12 +3,12 @@ package access
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
+	"github.com/skillreg/skillreg/internal/text"
 )
 
 // maxNamedObstacles is how many things of one kind a refused deletion names.
@@ -58,11 +58,8 @@ func (v *Viewer) checkUnused(ctx context.Context, q *store.Queries, ns *skill.Na
 	}
 	var obstacles []string
 	note := func(what string, names []string) {
-		if extra := len(names) - maxNamedObstacles; extra > 0 {
-			names = append(names[:maxNamedObstacles], fmt.Sprintf("and %d more", extra))
-		}
 		if len(names) > 0 {
-			obstacles = append(obstacles, what+": "+strings.Join(names, ", "))
+			obstacles = append(obstacles, what+": "+text.FirstFew(names, maxNamedObstacles))
 		}
 	}
 	var sets []string

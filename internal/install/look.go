@@ -3,7 +3,6 @@ package install
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -14,6 +13,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/text"
 )
 
 // This file tells what is in a skill's folder, and whether someone has edited it.
@@ -162,11 +162,5 @@ func edits(was, is map[string]string) string {
 	return firstFew(found)
 }
 
-// firstFew joins the start of a list for a message.
-func firstFew(items []string) string {
-	const most = 8
-	if len(items) > most {
-		return fmt.Sprintf("%s, and %d more", strings.Join(items[:most], ", "), len(items)-most)
-	}
-	return strings.Join(items, ", ")
-}
+// firstFew joins the start of a list of files for a message.
+func firstFew(items []string) string { return text.FirstFew(items, 8) }

@@ -61,7 +61,7 @@ func (r *Registry) PurgeRevision(ctx context.Context, c access.Caller, t Target,
 		for i, key := range p.others {
 			refs[i] = key.Namespace + "/" + refOf(key).String()
 		}
-		outcome.warn(skill.CodeAlsoPurged, "the purge also takes "+someOf(refs))
+		outcome.warn(skill.CodeAlsoPurged, "the purge also takes "+text.FirstFew(refs, maxNamedRevisions))
 	}
 	if found.Revision.PurgedAt != nil {
 		outcome.warn(skill.CodeAlreadyPurged, "a purged revision no longer says what it held, so other revisions were not searched for its secret; "+

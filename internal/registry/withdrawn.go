@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
+	"github.com/skillreg/skillreg/internal/text"
 )
 
 // A withdrawal is of files, not of a name. This file keeps files that were quarantined
@@ -98,7 +98,7 @@ func (r *Registry) alignCopies(ctx context.Context, c access.Caller, o *Outcome,
 		}
 	}
 	if changed != nil {
-		o.warn(skill.CodeCopiesChanged, "other revisions have the same files: "+someOf(changed))
+		o.warn(skill.CodeCopiesChanged, "other revisions have the same files: "+text.FirstFew(changed, maxNamedRevisions))
 	}
 	if lift {
 		return nil
@@ -117,14 +117,7 @@ func (r *Registry) warnOfRenamedCopies(ctx context.Context, o *Outcome) error {
 	for i, cp := range renamed {
 		refs[i] = skill.Ref{Name: cp.Name, Number: cp.Number}.String()
 	}
-	o.warn(skill.CodeRenamedCopies, "these differ from it only in their name or file modes, and were left as they are: "+someOf(refs))
+	o.warn(skill.CodeRenamedCopies, "these differ from it only in their name or file modes, and were left as they are: "+
+		text.FirstFew(refs, maxNamedRevisions))
 	return nil
-}
-
-// someOf lists the first items, and counts the rest.
-func someOf(items []string) string {
-	if len(items) <= maxNamedRevisions {
-		return strings.Join(items, ", ")
-	}
-	return fmt.Sprintf("%s, and %d more", strings.Join(items[:maxNamedRevisions], ", "), len(items)-maxNamedRevisions)
 }
