@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"context"
 	"regexp"
 
 	"github.com/skillreg/skillreg/internal/access"
@@ -39,28 +38,6 @@ func (in Installation) use(v *access.Viewer, namespaceID, skillID int64, revisio
 	use := UseOf(v, namespaceID, skillID, revision, true)
 	use.Installation, use.InstallationName = in.ID, in.Name
 	return use
-}
-
-// DownloadFor is [Registry.Download] for the installation with an ID, if that is not empty.
-// The download goes on record as that installation's, which can later give the revision up.
-func (r *Registry) DownloadFor(ctx context.Context, c access.Caller, sel Selector, id string) (*Resource, error) {
-	if id == "" {
-		return r.Download(ctx, c, sel)
-	}
-	v, m, err := r.revisionFor(ctx, c, sel, false)
-	if err != nil {
-		return nil, err
-	}
-	to := Installation{ID: id}
-	if err := to.check(); err != nil {
-		return nil, err
-	}
-	archive, err := r.resource(ctx, v, sel, m, skill.FileInfo{Path: m.Skill.Name + ".zip", Blob: m.Revision.Archives[sel.Rendering]})
-	if err != nil {
-		return nil, err
-	}
-	r.count(v, sel, m, to.use(v, m.Skill.NamespaceID, m.Skill.ID, m.Revision.Number), !archive.NotModified)
-	return archive, nil
 }
 
 // recordInstalls notes what an installation has on disk, whether or not that has been recalled.

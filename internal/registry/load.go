@@ -79,7 +79,7 @@ func (r *Registry) Load(ctx context.Context, c access.Caller, sel Selector) (*Lo
 			return nil, err
 		}
 	}
-	r.countUse(v, sel, m, false, !loaded.NotModified)
+	r.countUse(v, sel, m, "", false, !loaded.NotModified)
 	return loaded, nil
 }
 
@@ -109,16 +109,26 @@ func findFile(s *skill.Skill, files []skill.FileInfo, path string) (skill.FileIn
 
 // Download returns a whole skill as a zip. It counts as a load.
 func (r *Registry) Download(ctx context.Context, c access.Caller, sel Selector) (*Resource, error) {
+	return r.DownloadFor(ctx, c, sel, "")
+}
+
+// DownloadFor is [Registry.Download] for the installation with an ID, if that is not empty.
+// The download goes on record as that installation's, which can later give the revision up.
+func (r *Registry) DownloadFor(ctx context.Context, c access.Caller, sel Selector, id string) (*Resource, error) {
 	v, m, err := r.revisionFor(ctx, c, sel, false)
 	if err != nil {
 		return nil, err
 	}
-	archive, err := r.resource(ctx, v, sel, m, skill.FileInfo{Path: m.Skill.Name + ".zip", Blob: m.Revision.Archives[sel.Rendering]})
-	if err == nil {
-		// Google's clients load a skill by downloading its portable archive.
-		r.countUse(v, sel, m, sel.Rendering == skill.Authored, !archive.NotModified)
+	if err := (Installation{ID: id}).check(); err != nil {
+		return nil, err
 	}
-	return archive, err
+	archive, err := r.resource(ctx, v, sel, m, skill.FileInfo{Path: m.Skill.Name + ".zip", Blob: m.Revision.Archives[sel.Rendering]})
+	if err != nil {
+		return nil, err
+	}
+	// Google's clients load a skill by downloading its portable archive.
+	r.countUse(v, sel, m, id, id != "" || sel.Rendering == skill.Authored, !archive.NotModified)
+	return archive, nil
 }
 
 func (r *Registry) resource(ctx context.Context, v *access.Viewer, sel Selector, m store.Match, file skill.FileInfo) (*Resource, error) {

@@ -38,15 +38,13 @@ func UseOf(v *access.Viewer, namespaceID, skillID int64, revision int, installed
 }
 
 // countUse notes that an agent has been given a revision or, if it is not fresh, has
-// checked the copy that it has.
-func (r *Registry) countUse(v *access.Viewer, sel Selector, m store.Match, installed, fresh bool) {
-	r.count(v, sel, m, UseOf(v, m.Skill.NamespaceID, m.Skill.ID, m.Revision.Number, installed), fresh)
-}
-
-func (r *Registry) count(v *access.Viewer, sel Selector, m store.Match, use Use, fresh bool) {
+// checked the copy that it has. installation is the ID of the one that asked, if it gave one.
+func (r *Registry) countUse(v *access.Viewer, sel Selector, m store.Match, installation string, installed, fresh bool) {
 	if sel.Untracked || sel.Inspect || !m.Revision.Status.Released() {
 		return
 	}
+	use := UseOf(v, m.Skill.NamespaceID, m.Skill.ID, m.Revision.Number, installed)
+	use.Installation = installation
 	if r.usage.Held(use); fresh {
 		scope, _ := skill.ParseScope(sel.Namespace) // The load has checked it.
 		asked, _ := v.Require(scope.Namespace, skill.Reader)
