@@ -17,9 +17,6 @@ import (
 // a large repository at once. A git source is bounded by its own limit on skills instead.
 const maxWaitingOfProposer, maxWaitingOfPublisher = MaxBatch, 2000
 
-// TooManyWaiting is the reason of the error that refuses a revision past those limits.
-const TooManyWaiting = "TOO_MANY_WAITING"
-
 // checkRoomInQueue refuses a new pending revision whose author has too many already.
 func (p *publication) checkRoomInQueue(ctx context.Context, rev *skill.Revision) error {
 	if p.Owner != nil {
@@ -35,7 +32,7 @@ func (p *publication) checkRoomInQueue(ctx context.Context, rev *skill.Revision)
 			return err
 		}
 		return skill.Errorf(skill.ErrPrecondition, "principal %q already has %d revisions waiting for review in namespace %q, and may have %d; "+
-			"a maintainer must decide some first", p.Principal, waiting, p.ns.Name, limit).Because(TooManyWaiting)
+			"a maintainer must decide some first", p.Principal, waiting, p.ns.Name, limit).Because("TOO_MANY_WAITING")
 	})
 }
 

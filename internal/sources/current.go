@@ -4,8 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 
-	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -15,7 +15,7 @@ const surveyRules = 1
 
 // retry says when a sync that had refusals is worth repeating at the same commit.
 type retry struct {
-	// Always is set if there is no cheap way to tell that a cause has gone.
+	// Always is set if the withdrawals changed during the sync, so that no one digest stands for them.
 	Always bool `json:"always,omitempty"`
 	// Withdrawals, if set, is the digest of what the namespace had withdrawn at the time.
 	Withdrawals string `json:"withdrawals,omitempty"`
@@ -23,14 +23,7 @@ type retry struct {
 
 // retryOf returns the retry of a sync. before is the digest of the withdrawals at its start.
 func (r *run) retryOf(ctx context.Context, skills []Reported, before string) (retry, error) {
-	blocked := false
-	for _, s := range skills {
-		if e, ok := errors.AsType[*skill.Error](s.refusal); ok && e.Reason == registry.TooManyWaiting {
-			return retry{Always: true}, nil
-		}
-		blocked = blocked || errors.Is(s.refusal, skill.ErrPrecondition)
-	}
-	if !blocked {
+	if !slices.ContainsFunc(skills, func(s Reported) bool { return errors.Is(s.refusal, skill.ErrPrecondition) }) {
 		return retry{}, nil
 	}
 	after, err := r.Store.WithdrawalsDigest(ctx, r.source.NamespaceID)
