@@ -36,7 +36,7 @@ func (v *Viewer) Scope(text string) (Scope, error) {
 	}
 	readable := func(id int64) bool { return v.Has(id, skill.Reader) }
 	if scope.Set == "" {
-		return Scope{Root: ns, IDs: v.reach(ns, readable)}, nil
+		return Scope{Root: ns, IDs: v.Reachable(ns)}, nil
 	}
 	set := v.Set(ns, scope.Set)
 	if set == nil {

@@ -56,6 +56,11 @@ func (v *Viewer) Has(namespaceID int64, role skill.Role) bool {
 	return v.role(v.byID[namespaceID]).Covers(role)
 }
 
+// MayNotRead reports whether a namespace exists and the viewer may not read it.
+func (v *Viewer) MayNotRead(namespaceID int64) bool {
+	return v.byID[namespaceID] != nil && !v.Has(namespaceID, skill.Reader)
+}
+
 // Require returns the namespace if the viewer has the role there. One that the
 // viewer may not read gives the same error as one that does not exist.
 func (v *Viewer) Require(namespace string, role skill.Role) (*skill.Namespace, error) {

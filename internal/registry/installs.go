@@ -246,7 +246,7 @@ func hidesMembers(v *access.Viewer, text string) bool {
 		return false
 	}
 	set := v.Set(ns, scope.Set)
-	return set != nil && slices.ContainsFunc(set.Holders, func(id int64) bool { return v.Namespace(id) != nil && !v.Has(id, skill.Reader) })
+	return set != nil && slices.ContainsFunc(set.Holders, v.MayNotRead)
 }
 
 // meanings returns a test of whether an install's ref still means a revision. It

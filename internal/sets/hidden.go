@@ -13,13 +13,8 @@ import (
 var errHiddenMembers = skill.Errorf(skill.ErrDenied, "this would change members of the set from a namespace that the token may not read, "+
 	"so nothing was changed; ask someone who may read every namespace that the set draws on").Because("HIDDEN_MEMBERS")
 
-// hiddenNamespace reports whether a namespace exists and the viewer may not read it.
-func hiddenNamespace(v *access.Viewer, id int64) bool {
-	return v.Namespace(id) != nil && !v.Has(id, skill.Reader)
-}
-
 func hasHidden(v *access.Viewer, members []Member) bool {
-	return slices.ContainsFunc(members, func(m Member) bool { return hiddenNamespace(v, m.NamespaceID) })
+	return slices.ContainsFunc(members, func(m Member) bool { return v.MayNotRead(m.NamespaceID) })
 }
 
 // follows reports whether the set exists, and follows its rule.
@@ -36,7 +31,7 @@ func (d draft) checkVisible(v *access.Viewer, p plan, changes []Change) error {
 	}
 	for _, change := range changes {
 		for _, m := range []*Member{change.From, change.To} {
-			if m != nil && hiddenNamespace(v, m.NamespaceID) {
+			if m != nil && v.MayNotRead(m.NamespaceID) {
 				return errHiddenMembers
 			}
 		}

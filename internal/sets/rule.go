@@ -60,7 +60,7 @@ func (r *Rule) tidy() error {
 // seenBy reports whether a viewer may be shown the rule, which can name any skill or
 // source of the namespaces that it chooses among.
 func (r *Rule) seenBy(v *access.Viewer) bool {
-	return !slices.ContainsFunc(r.Among, func(id int64) bool { return hiddenNamespace(v, id) })
+	return !slices.ContainsFunc(r.Among, v.MayNotRead)
 }
 
 func (r *Rule) encode() json.RawMessage {

@@ -340,7 +340,7 @@ func (sv *Service) Delete(ctx context.Context, c access.Caller, t Target) error 
 		if err != nil {
 			return nil, err
 		}
-		if slices.ContainsFunc(members, func(m store.Member) bool { return hiddenNamespace(v, m.NamespaceID) }) {
+		if slices.ContainsFunc(members, func(m store.Member) bool { return v.MayNotRead(m.NamespaceID) }) {
 			return nil, errHiddenMembers
 		}
 		return []skill.AuditEvent{v.AuditEvent("set.delete", ns, "set", t.Name, "version", strconv.Itoa(set.Version))}, q.DeleteSet(ctx, set.ID)
