@@ -66,66 +66,66 @@ linters:
       rules:
         words:
           files:
-            - "**/internal/page/**"
+            - "**/internal/platform/page/**"
             - "**/internal/skill/**"
-            - "**/internal/text/**"
+            - "**/internal/platform/text/**"
           list-mode: lax
           allow: [github.com/skillreg/skillreg/internal/skill]
           deny:
             - { pkg: github.com/skillreg/skillreg, desc: these packages import only the domain's words }
         parts:
           files:
-            - "**/internal/budget/**"
-            - "**/internal/embed/**"
-            - "**/internal/gitfetch/**"
+            - "**/internal/platform/budget/**"
+            - "**/internal/search/embed/**"
+            - "**/internal/registry/sources/gitfetch/**"
             - "**/internal/ingest/**"
-            - "**/internal/localdb/**"
-            - "**/internal/outbound/**"
-            - "**/internal/provision/**"
+            - "**/internal/daemon/localdb/**"
+            - "**/internal/platform/outbound/**"
+            - "**/internal/platform/provision/**"
             - "**/internal/scan/**"
-            - "**/internal/seal/**"
+            - "**/internal/platform/seal/**"
             - "**/internal/search/**"
             - "**/internal/store/**"
           deny:
-            - { pkg: github.com/skillreg/skillreg/internal/access, desc: it is built on this package }
-            - { pkg: github.com/skillreg/skillreg/internal/finder, desc: it is built on this package }
-            - { pkg: github.com/skillreg/skillreg/internal/insight, desc: it is built on this package }
+            - { pkg: github.com/skillreg/skillreg/internal/registry/access, desc: it is built on this package }
+            - { pkg: github.com/skillreg/skillreg/internal/search/finder, desc: it is built on this package }
+            - { pkg: github.com/skillreg/skillreg/internal/registry/insight, desc: it is built on this package }
             - { pkg: github.com/skillreg/skillreg/internal/registry, desc: it is built on this package }
         base:
           files:
-            - "**/internal/access/**"
-            - "**/internal/finder/**"
-            - "**/internal/jobs/**"
+            - "**/internal/registry/access/**"
+            - "**/internal/search/finder/**"
+            - "**/internal/platform/jobs/**"
           deny:
-            - { pkg: github.com/skillreg/skillreg/internal/webhooks, desc: it is built on this package }
-            - { pkg: github.com/skillreg/skillreg/internal/insight, desc: it is built on this package }
+            - { pkg: github.com/skillreg/skillreg/internal/registry/webhooks, desc: it is built on this package }
+            - { pkg: github.com/skillreg/skillreg/internal/registry/insight, desc: it is built on this package }
             - { pkg: github.com/skillreg/skillreg/internal/registry, desc: it is built on this package }
-            - { pkg: github.com/skillreg/skillreg/internal/access, desc: access and finder do not know each other }
-            - { pkg: github.com/skillreg/skillreg/internal/finder, desc: access and finder do not know each other }
+            - { pkg: github.com/skillreg/skillreg/internal/registry/access, desc: access and finder do not know each other }
+            - { pkg: github.com/skillreg/skillreg/internal/search/finder, desc: access and finder do not know each other }
         registry:
           files:
             - "**/internal/registry/**"
           deny:
-            - { pkg: github.com/skillreg/skillreg/internal/insight, desc: it is built on the registry }
-            - { pkg: github.com/skillreg/skillreg/internal/sets, desc: it is built on the registry }
-            - { pkg: github.com/skillreg/skillreg/internal/sources, desc: it is built on the registry }
+            - { pkg: github.com/skillreg/skillreg/internal/registry/insight, desc: it is built on the registry }
+            - { pkg: github.com/skillreg/skillreg/internal/registry/sets, desc: it is built on the registry }
+            - { pkg: github.com/skillreg/skillreg/internal/registry/sources, desc: it is built on the registry }
         below-the-doors:
           files:
-            - "**/internal/access/**"
-            - "**/internal/budget/**"
-            - "**/internal/embed/**"
-            - "**/internal/finder/**"
-            - "**/internal/gitfetch/**"
+            - "**/internal/registry/access/**"
+            - "**/internal/platform/budget/**"
+            - "**/internal/search/embed/**"
+            - "**/internal/search/finder/**"
+            - "**/internal/registry/sources/gitfetch/**"
             - "**/internal/ingest/**"
-            - "**/internal/insight/**"
-            - "**/internal/jobs/**"
-            - "**/internal/outbound/**"
-            - "**/internal/seal/**"
-            - "**/internal/sets/**"
-            - "**/internal/sources/**"
-            - "**/internal/webhooks/**"
-            - "**/internal/localdb/**"
-            - "**/internal/provision/**"
+            - "**/internal/registry/insight/**"
+            - "**/internal/platform/jobs/**"
+            - "**/internal/platform/outbound/**"
+            - "**/internal/platform/seal/**"
+            - "**/internal/registry/sets/**"
+            - "**/internal/registry/sources/**"
+            - "**/internal/registry/webhooks/**"
+            - "**/internal/daemon/localdb/**"
+            - "**/internal/platform/provision/**"
             - "**/internal/registry/**"
             - "**/internal/scan/**"
             - "**/internal/search/**"
@@ -138,7 +138,7 @@ linters:
             - { pkg: github.com/skillreg/skillreg/internal/daemon, desc: the daemon wires this package }
             - { pkg: google.golang.org/grpc, desc: only doors know the wire format }
         no-database:
-          files: ["**/internal/embed/**", "**/internal/ingest/**", "**/internal/scan/**"]
+          files: ["**/internal/search/embed/**", "**/internal/ingest/**", "**/internal/scan/**"]
           deny:
             - { pkg: github.com/jackc/pgx, desc: this package works without a database }
             - { pkg: github.com/skillreg/skillreg/internal/store, desc: this package works without a database }
@@ -147,15 +147,15 @@ linters:
           deny:
             - { pkg: github.com/jackc/pgx, desc: doors go through use cases and their access checks }
             - { pkg: github.com/skillreg/skillreg/internal/store, desc: doors go through use cases and their access checks }
-            - { pkg: github.com/skillreg/skillreg/internal/finder, desc: doors go through use cases and their access checks }
+            - { pkg: github.com/skillreg/skillreg/internal/search/finder, desc: doors go through use cases and their access checks }
             - { pkg: github.com/skillreg/skillreg/internal/daemon, desc: the daemon wires the doors }
         client:
           files: ["${base-path}/client/**"]
           deny:
             - { pkg: github.com/skillreg/skillreg/internal/api, desc: a program that links our copy of Google's protos beside Google's own can panic }
-            - { pkg: github.com/skillreg/skillreg/internal/embed, desc: clients build without cgo }
-            - { pkg: github.com/skillreg/skillreg/internal/access, desc: clients do not link the server }
-            - { pkg: github.com/skillreg/skillreg/internal/finder, desc: clients do not link the server }
-            - { pkg: github.com/skillreg/skillreg/internal/insight, desc: clients do not link the server }
+            - { pkg: github.com/skillreg/skillreg/internal/search/embed, desc: clients build without cgo }
+            - { pkg: github.com/skillreg/skillreg/internal/registry/access, desc: clients do not link the server }
+            - { pkg: github.com/skillreg/skillreg/internal/search/finder, desc: clients do not link the server }
+            - { pkg: github.com/skillreg/skillreg/internal/registry/insight, desc: clients do not link the server }
             - { pkg: github.com/skillreg/skillreg/internal/registry, desc: clients do not link the server }
             - { pkg: github.com/skillreg/skillreg/internal/store, desc: clients do not link the server }

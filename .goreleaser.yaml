@@ -16,7 +16,7 @@ builds:
     env: [CGO_ENABLED=0]
     targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64, windows_amd64, windows_arm64]
     flags: [-trimpath]
-    ldflags: ["-s -w -X github.com/skillreg/skillreg/internal/version.release={{ .Version }}"]
+    ldflags: ["-s -w -X github.com/skillreg/skillreg/internal/platform/version.release={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 
   # Runs no model itself: it searches by keyword, or through --embedding-url.

@@ -62,7 +62,7 @@ lint-deploy: .tools/bin/docker-compose .tools/bin/goreleaser .tools/bin/kustomiz
 verify: .tools/bin/buf .tools/googleapis ## Check go.mod, the code for other systems, generated code and API compatibility
 	go mod tidy -diff
 	go run ./scripts/crosscheck .goreleaser.yaml
-	@state() { $(FILES) -z api internal/api internal/embed/onnxpb | xargs -0 cksum; }; \
+	@state() { $(FILES) -z api internal/api internal/search/embed/onnxpb | xargs -0 cksum; }; \
 		before=$$(state); $(MAKE) --no-print-directory generate; \
 		diff <(echo "$$before") <(state) || { echo "Generated code was out of date; commit the files above."; exit 1; }
 	.tools/bin/buf build --path api/proto/skillreg --path api/proto/google/cloud --output .tools/api.binpb

@@ -1,4 +1,4 @@
-# The types with which internal/embed/bertgraph reads and writes ONNX files.
+# The types with which internal/search/embed/bertgraph reads and writes ONNX files.
 version: v2
 inputs:
   - binary_image: .tools/onnx.binpb
@@ -7,4 +7,4 @@ plugins:
     out: .
     opt:
       - module=github.com/skillreg/skillreg
-      - Monnx/onnx.proto=github.com/skillreg/skillreg/internal/embed/onnxpb
+      - Monnx/onnx.proto=github.com/skillreg/skillreg/internal/search/embed/onnxpb

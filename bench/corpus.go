@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	skillregv1 "github.com/skillreg/skillreg/api/gen/skillreg/v1"
-	"github.com/skillreg/skillreg/internal/embed"
 	"github.com/skillreg/skillreg/internal/search"
+	"github.com/skillreg/skillreg/internal/search/embed"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 

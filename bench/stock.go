@@ -8,7 +8,7 @@ import (
 	"github.com/pgvector/pgvector-go"
 
 	skillregv1 "github.com/skillreg/skillreg/api/gen/skillreg/v1"
-	"github.com/skillreg/skillreg/internal/embed"
+	"github.com/skillreg/skillreg/internal/search/embed"
 )
 
 // stock is the hybrid search that a team would write from pgvector's

@@ -6,9 +6,9 @@ import (
 	"os/exec"
 	"testing"
 
-	"github.com/skillreg/skillreg/internal/checkouttest"
-	"github.com/skillreg/skillreg/internal/registrytest"
-	"github.com/skillreg/skillreg/internal/testenv"
+	"github.com/skillreg/skillreg/internal/testing/checkouttest"
+	"github.com/skillreg/skillreg/internal/testing/registrytest"
+	"github.com/skillreg/skillreg/internal/testing/testenv"
 )
 
 func python(t *testing.T, env []string, args ...string) {

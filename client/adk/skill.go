@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/skillreg/skillreg/internal/ingest"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 	core "github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -70,8 +71,8 @@ func readSkill(fsys fs.FS, folder string) (Skill, error) {
 	}
 	pkg, err := ingest.FromFiles([]core.File{{Path: skillFile, Content: text}}, ingest.Options{Folder: folder})
 	if err != nil {
-		if fault, ok := errors.AsType[*core.Error](err); ok {
-			err = fault.At(file, fault.Line)
+		if refusal, ok := errors.AsType[*fault.Error](err); ok {
+			err = refusal.At(file, refusal.Line)
 		}
 		return Skill{}, err
 	}

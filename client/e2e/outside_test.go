@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/skillreg/skillreg/internal/checkouttest"
-	"github.com/skillreg/skillreg/internal/registrytest"
+	"github.com/skillreg/skillreg/internal/testing/checkouttest"
+	"github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 const outsideProgram = `package main

@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/skillreg/skillreg/internal/backup"
 	"github.com/skillreg/skillreg/internal/daemon"
+	"github.com/skillreg/skillreg/internal/daemon/backup"
 	"github.com/skillreg/skillreg/internal/store"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/daemon"
-	rt "github.com/skillreg/skillreg/internal/registrytest"
-	"github.com/skillreg/skillreg/internal/testdb"
+	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
+	"github.com/skillreg/skillreg/internal/testing/testdb"
 )
 
 func TestRestoreIsLoggedAndSaysWhatToRepeat(t *testing.T) {

@@ -18,11 +18,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/skillreg/skillreg/internal/checkouttest"
-	"github.com/skillreg/skillreg/internal/embed"
-	"github.com/skillreg/skillreg/internal/embed/embedtest"
+	"github.com/skillreg/skillreg/internal/search/embed"
+	"github.com/skillreg/skillreg/internal/search/embed/embedtest"
 	"github.com/skillreg/skillreg/internal/skill"
-	"github.com/skillreg/skillreg/internal/testdb"
+	"github.com/skillreg/skillreg/internal/testing/checkouttest"
+	"github.com/skillreg/skillreg/internal/testing/testdb"
 )
 
 // The build is the one that "go install PACKAGE@VERSION" makes on a machine with

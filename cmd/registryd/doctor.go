@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/skillreg/skillreg/internal/doctor"
+	"github.com/skillreg/skillreg/internal/daemon/doctor"
 )
 
 func newDoctor(s *settings) *cobra.Command {

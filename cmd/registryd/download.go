@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/skillreg/skillreg/internal/localdb"
+	"github.com/skillreg/skillreg/internal/daemon/localdb"
 )
 
 func newDownload(s *settings) *cobra.Command {

@@ -16,8 +16,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/skillreg/skillreg/internal/daemon"
-	"github.com/skillreg/skillreg/internal/datadir"
-	"github.com/skillreg/skillreg/internal/version"
+	"github.com/skillreg/skillreg/internal/daemon/datadir"
+	"github.com/skillreg/skillreg/internal/platform/version"
 )
 
 func main() {

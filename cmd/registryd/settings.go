@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/skillreg/skillreg/internal/daemon"
-	"github.com/skillreg/skillreg/internal/embed"
+	"github.com/skillreg/skillreg/internal/search/embed"
 )
 
 const envPrefix = "REGISTRYD_"

@@ -4,9 +4,9 @@ import (
 	"os/exec"
 	"testing"
 
-	"github.com/skillreg/skillreg/internal/agenttest"
-	"github.com/skillreg/skillreg/internal/checkouttest"
-	"github.com/skillreg/skillreg/internal/testenv"
+	"github.com/skillreg/skillreg/internal/testing/agenttest"
+	"github.com/skillreg/skillreg/internal/testing/checkouttest"
+	"github.com/skillreg/skillreg/internal/testing/testenv"
 )
 
 // The Go example is in the ADK adapter's module, at client/adk/example.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/creack/pty"
 
-	rt "github.com/skillreg/skillreg/internal/registrytest"
+	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 // questioned is a standard error stream that calls a function whenever a question is written to it.

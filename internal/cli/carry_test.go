@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	rt "github.com/skillreg/skillreg/internal/registrytest"
+	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 const production = "config/production.yaml"

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/skillreg/skillreg/internal/registrytest"
+	"github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 // user runs skillctl with a fixed registry, token and namespace.

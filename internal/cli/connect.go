@@ -14,8 +14,8 @@ import (
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/client"
-	"github.com/skillreg/skillreg/internal/credential"
-	"github.com/skillreg/skillreg/internal/datadir"
+	"github.com/skillreg/skillreg/internal/cli/credential"
+	"github.com/skillreg/skillreg/internal/daemon/datadir"
 )
 
 const defaultURL = "http://127.0.0.1:8080"

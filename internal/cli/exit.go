@@ -12,7 +12,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/skillreg/skillreg/client"
-	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
 // Exit codes are a promise to scripts.
@@ -52,11 +52,11 @@ func exitCode(err error) int {
 	switch {
 	case errors.Is(err, context.Canceled):
 		return exitInterrupted
-	case errors.Is(err, skill.ErrInvalid):
+	case errors.Is(err, fault.ErrInvalid):
 		return exitRefused
-	case errors.Is(err, skill.ErrNotFound), errors.Is(err, fs.ErrNotExist):
+	case errors.Is(err, fault.ErrNotFound), errors.Is(err, fs.ErrNotExist):
 		return exitNotFound
-	case errors.Is(err, skill.ErrPrecondition):
+	case errors.Is(err, fault.ErrPrecondition):
 		return exitConflict
 	}
 	switch status.Code(err) {
@@ -103,7 +103,7 @@ func (a *app) finish(cmd *cobra.Command, err error) int {
 }
 
 func reasonOf(err error) string {
-	if local, ok := errors.AsType[*skill.Error](err); ok {
+	if local, ok := errors.AsType[*fault.Error](err); ok {
 		return local.Reason
 	}
 	return client.Reason(err)

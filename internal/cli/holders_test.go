@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	rt "github.com/skillreg/skillreg/internal/registrytest"
 	"github.com/skillreg/skillreg/internal/skill"
+	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 // holdersOf returns the folder of each installation that has had a revision, and whether it still has it.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/skillreg/skillreg/internal/registrytest"
+	"github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 func remove(t *testing.T, dir string) {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/skillreg/skillreg/internal/git"
+	"github.com/skillreg/skillreg/internal/ingest/git"
 )
 
 var (

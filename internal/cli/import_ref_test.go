@@ -3,7 +3,7 @@ package cli
 import (
 	"testing"
 
-	rt "github.com/skillreg/skillreg/internal/registrytest"
+	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 func TestABranchNamedLikeACommitMovesNoImport(t *testing.T) {

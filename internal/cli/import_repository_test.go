@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/skillreg/skillreg/internal/daemon"
-	"github.com/skillreg/skillreg/internal/registrytest"
+	"github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 func (r repository) link(name, target string) {

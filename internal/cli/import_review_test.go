@@ -3,7 +3,7 @@ package cli
 import (
 	"testing"
 
-	rt "github.com/skillreg/skillreg/internal/registrytest"
+	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 func TestAnImportReportsWhatWaitsAndWhatIsNotServed(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
-	"github.com/skillreg/skillreg/internal/git"
 	"github.com/skillreg/skillreg/internal/ingest"
+	"github.com/skillreg/skillreg/internal/ingest/git"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 

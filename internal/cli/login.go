@@ -18,9 +18,9 @@ import (
 	"google.golang.org/grpc/status"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
-	"github.com/skillreg/skillreg/internal/credential"
+	"github.com/skillreg/skillreg/internal/cli/credential"
+	"github.com/skillreg/skillreg/internal/platform/text"
 	"github.com/skillreg/skillreg/internal/skill"
-	"github.com/skillreg/skillreg/internal/text"
 )
 
 func (a *app) loginCommand() *cobra.Command {

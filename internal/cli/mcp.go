@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/skillreg/skillreg/internal/api/mcp/relay"
-	"github.com/skillreg/skillreg/internal/install"
+	"github.com/skillreg/skillreg/internal/cli/install"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/skillreg/skillreg/internal/registrytest"
+	"github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 const searchOverMCP = `{"jsonrpc":"2.0","id":"s","method":"tools/call","params":{"name":"search_skills","arguments":{"query":"ledger","local_skills":["given"]}}}`

@@ -19,7 +19,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/skillreg/skillreg/internal/text"
+	"github.com/skillreg/skillreg/internal/platform/text"
 )
 
 // safeText spells out what is unsafe in users' text, keeping its lines and tabs.

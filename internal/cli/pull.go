@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/cli/install"
 	"github.com/skillreg/skillreg/internal/ingest"
-	"github.com/skillreg/skillreg/internal/install"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 

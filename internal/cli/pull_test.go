@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/skillreg/skillreg/internal/registrytest"
+	"github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 // wantTree checks bytes, and that just the files starting with #! are executable.

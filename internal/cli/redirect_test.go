@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	rt "github.com/skillreg/skillreg/internal/registrytest"
+	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 // movedTo starts a server that stands for a registry's old address.

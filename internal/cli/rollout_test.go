@@ -11,10 +11,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/daemon"
-	"github.com/skillreg/skillreg/internal/oidc/oidctest"
-	rt "github.com/skillreg/skillreg/internal/registrytest"
+	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/access/oidc/oidctest"
+	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 // TestRolloutPage runs each block of docs/rollout.md on the machine that its first line

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/skillreg/skillreg/client"
+	"github.com/skillreg/skillreg/internal/platform/version"
 	"github.com/skillreg/skillreg/internal/skill"
-	"github.com/skillreg/skillreg/internal/version"
 )
 
 // app is one run of skillctl: its global flags and its streams.

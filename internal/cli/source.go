@@ -13,8 +13,9 @@ import (
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/ingest"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/platform/text"
 	"github.com/skillreg/skillreg/internal/skill"
-	"github.com/skillreg/skillreg/internal/text"
 )
 
 func (a *app) sourceCommand() *cobra.Command {
@@ -70,7 +71,7 @@ func (a *app) gitToken(file string) (string, error) {
 	} else if token == "" {
 		return "", exitf(exitRefused, "%s holds no token", file)
 	}
-	return token, skill.CheckText("the token", token, len(token))
+	return token, fault.CheckText("the token", token, len(token))
 }
 
 func (a *app) sourceAddCommand() *cobra.Command {

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"testing"
 
-	rt "github.com/skillreg/skillreg/internal/registrytest"
+	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 func TestSourcesReviewsAndWebhooks(t *testing.T) {

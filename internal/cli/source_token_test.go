@@ -5,7 +5,7 @@ package cli
 import (
 	"testing"
 
-	rt "github.com/skillreg/skillreg/internal/registrytest"
+	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 func TestASourceWithATokenNeedsYesForAPublicNamespace(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	rt "github.com/skillreg/skillreg/internal/registrytest"
 	"github.com/skillreg/skillreg/internal/skill"
+	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 // commitSync syncs a project with the set prod, and commits all that git does not ignore.

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	rt "github.com/skillreg/skillreg/internal/registrytest"
+	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 // newHome returns the user's home folder, and a registry whose set prod has ledger and tea.

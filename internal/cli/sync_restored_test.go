@@ -12,12 +12,12 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/skillreg/skillreg/internal/backup"
 	"github.com/skillreg/skillreg/internal/daemon"
-	rt "github.com/skillreg/skillreg/internal/registrytest"
+	"github.com/skillreg/skillreg/internal/daemon/backup"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
-	"github.com/skillreg/skillreg/internal/testdb"
+	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
+	"github.com/skillreg/skillreg/internal/testing/testdb"
 )
 
 // restorable is a registry that keeps its address when it is restored from an export.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	rt "github.com/skillreg/skillreg/internal/registrytest"
 	"github.com/skillreg/skillreg/internal/skill"
+	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 // state returns when each path was last changed.

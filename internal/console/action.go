@@ -12,7 +12,7 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/skillreg/skillreg/internal/once"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -26,9 +26,9 @@ func (c *console) action(act, retry handler) http.Handler {
 		}
 		var answer []byte
 		if err = cmp.Or(r.stranger, r.needSignIn()); err == nil {
-			answer, err = c.Forms.Do(r.ctx, r.fingerprint(), func(ctx context.Context) ([]byte, error) { return r.act(ctx, act) })
-		} else if errors.Is(err, skill.ErrUnauthenticated) && r.session.Token != "" { // The form may have revoked that very token.
-			if answer, _ = c.Forms.Answer(r.ctx, r.fingerprint()); answer != nil {
+			answer, err = c.Forms.once(r.ctx, r.fingerprint(), func(ctx context.Context) ([]byte, error) { return r.act(ctx, act) })
+		} else if errors.Is(err, fault.ErrUnauthenticated) && r.session.Token != "" { // The form may have revoked that very token.
+			if answer, _ = c.Forms.answer(r.ctx, r.fingerprint()); answer != nil {
 				err = nil
 			}
 		}
@@ -50,7 +50,7 @@ func (r *request) act(ctx context.Context, h handler) ([]byte, error) {
 }
 
 // fingerprint covers the form's "csrf" field, which is secret, and its "once" field.
-func (r *request) fingerprint() once.Form {
+func (r *request) fingerprint() formKey {
 	return sha256.Sum256(fmt.Append(nil, []any{string(r.caller.Token), r.http.URL.RequestURI(), r.fields.Encode(), sha256.Sum256(r.upload)}))
 }
 

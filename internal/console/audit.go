@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -37,7 +38,7 @@ func (r *request) day(name string, offset int) (time.Time, error) {
 	}
 	day, err := time.Parse(time.DateOnly, r.Query(name))
 	if err != nil {
-		return day, skill.InField(name, skill.Errorf(skill.ErrInvalid, "%s %.40q is not a date such as 2026-01-31", name, r.Query(name)))
+		return day, fault.InField(name, fault.Errorf(fault.ErrInvalid, "%s %.40q is not a date such as 2026-01-31", name, r.Query(name)))
 	}
 	return day.AddDate(0, 0, offset), nil
 }

@@ -9,15 +9,14 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/api/edge"
-	"github.com/skillreg/skillreg/internal/budget"
-	"github.com/skillreg/skillreg/internal/insight"
-	"github.com/skillreg/skillreg/internal/once"
+	"github.com/skillreg/skillreg/internal/platform/budget"
 	"github.com/skillreg/skillreg/internal/registry"
-	"github.com/skillreg/skillreg/internal/sets"
-	"github.com/skillreg/skillreg/internal/sources"
-	"github.com/skillreg/skillreg/internal/webhooks"
+	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/insight"
+	"github.com/skillreg/skillreg/internal/registry/sets"
+	"github.com/skillreg/skillreg/internal/registry/sources"
+	"github.com/skillreg/skillreg/internal/registry/webhooks"
 )
 
 // Config is what a console is made from.
@@ -28,7 +27,7 @@ type Config struct {
 	Sets     *sets.Service
 	Sources  *sources.Service
 	Webhooks *webhooks.Service
-	Forms    once.Forms
+	Forms    Forms
 	// PublicURL is how users reach the console, if not by the Host they send.
 	PublicURL string
 	// SignOn is nil if people sign in only with tokens.

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
 // cookie is a kind of value that the browser keeps for us. It is encrypted
@@ -84,7 +84,7 @@ func (r *request) seal(c cookie, value any) error {
 	}
 	text := base64.RawURLEncoding.EncodeToString(r.console.sealer.Seal(nil, nil, plain, []byte(c.name)))
 	if len(text) > cookiePartBytes*maxCookieParts {
-		return skill.Errorf(skill.ErrInvalid, "the token is too large to keep in a browser's cookies; have the provider put fewer claims in it")
+		return fault.Errorf(fault.ErrInvalid, "the token is too large to keep in a browser's cookies; have the provider put fewer claims in it")
 	}
 	r.setCookie(c, text)
 	return nil

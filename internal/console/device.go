@@ -3,8 +3,8 @@ package console
 import (
 	"errors"
 
-	"github.com/skillreg/skillreg/internal/access"
-	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/access"
 )
 
 // devicePage is where a user confirms the code that skillctl login has shown them.
@@ -15,7 +15,7 @@ func (c *console) devicePage(r *request) error {
 	var waiting *access.Login
 	if code := r.Query("code"); code != "" {
 		switch login, err := c.Access.DescribeLogin(r.ctx, r.caller, code); {
-		case errors.Is(err, skill.ErrNotFound):
+		case errors.Is(err, fault.ErrNotFound):
 			r.refuse(err)
 		case err != nil:
 			return err

@@ -4,9 +4,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/skillreg/skillreg/internal/insight"
-	"github.com/skillreg/skillreg/internal/page"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/platform/page"
 	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/insight"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -68,7 +69,7 @@ func (c *console) missedPage(r *request) error {
 func (c *console) assignMissed(r *request) error {
 	s, err := c.Registry.GetSkill(r.ctx, r.caller, r.Query("namespace"), skill.Tidy(r.field("skill")))
 	if err != nil {
-		return skill.InField("skill", err)
+		return fault.InField("skill", err)
 	}
 	target := registry.Target{Namespace: s.Namespace, Ref: skill.Ref{Name: s.Name}}
 	if _, err := c.Registry.AddExamples(r.ctx, r.caller, target, []string{r.field("query")}); err != nil {

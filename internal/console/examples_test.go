@@ -3,8 +3,8 @@ package console_test
 import (
 	"testing"
 
-	"github.com/skillreg/skillreg/internal/registrytest"
 	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 func TestTeachingSearch(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/registry/access"
 )
 
 // SessionCookies returns the cookies of a session that has the given time left.

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
 // maxFormBytes bounds a form, not counting an uploaded package.
@@ -30,10 +30,10 @@ func form(h, retry handler) handler {
 
 // retry shows a refused form again. If its page cannot be shown either, it returns the refusal.
 func (r *request) retry(refusal error, page handler) error {
-	if _, told := errors.AsType[*skill.Error](refusal); !told || errors.Is(refusal, skill.ErrUnauthenticated) {
+	if _, told := errors.AsType[*fault.Error](refusal); !told || errors.Is(refusal, fault.ErrUnauthenticated) {
 		return refusal
 	}
-	if r.refuse(refusal); errors.Is(refusal, skill.ErrStale) {
+	if r.refuse(refusal); errors.Is(refusal, fault.ErrStale) {
 		r.Conflict = &conflict{}
 	}
 	if r.walk(page) != nil {
@@ -60,11 +60,11 @@ func (r *request) sentToken(csrf string) bool {
 	return subtle.ConstantTimeCompare([]byte(r.fields.Get("csrf")), []byte(csrf)) == 1
 }
 
-func errLapsed() error { return skill.Errorf(skill.ErrUnauthenticated, "your session has ended") }
+func errLapsed() error { return fault.Errorf(fault.ErrUnauthenticated, "your session has ended") }
 
 // expired reports whether the page answers a form that was refused for its CSRF token.
 func (r *request) expired() bool {
-	e, ok := errors.AsType[*skill.Error](r.refusal)
+	e, ok := errors.AsType[*fault.Error](r.refusal)
 	return ok && e.Reason == "CSRF"
 }
 
@@ -90,14 +90,14 @@ var proseFields = []string{
 }
 
 func errForged() error {
-	return skill.Errorf(skill.ErrDenied, "this form has expired, or was sent from another site; look it over and send it again").
+	return fault.Errorf(fault.ErrDenied, "this form has expired, or was sent from another site; look it over and send it again").
 		Because("CSRF")
 }
 
 // readForm reads a POST's body in memory: net/http would put a large upload,
 // which may be private, in a temporary file.
 func (r *request) readForm() (err error) {
-	malformed := func() error { return skill.Errorf(skill.ErrInvalid, "the form is malformed or too large") }
+	malformed := func() error { return fault.Errorf(fault.ErrInvalid, "the form is malformed or too large") }
 	if kind, _, _ := mime.ParseMediaType(r.http.Header.Get("Content-Type")); kind != "multipart/form-data" {
 		r.http.Body = http.MaxBytesReader(r.w, r.http.Body, maxFormBytes)
 		if r.http.ParseForm() != nil {

@@ -8,8 +8,8 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/skillreg/skillreg/internal/registrytest"
 	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 func TestJourneyInBrowser(t *testing.T) {

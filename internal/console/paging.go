@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/skillreg/skillreg/internal/page"
-	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/platform/page"
 )
 
 // The registry's page tokens lead only forward. So a URL has its page's number in "p",
@@ -105,7 +105,7 @@ func (r *request) walk(h handler) error {
 			return err
 		}
 	}
-	return skill.Errorf(skill.ErrInvalid, "that page is over %d pages from the nearest that this address knows; narrow the list instead", maxWalk)
+	return fault.Errorf(fault.ErrInvalid, "that page is over %d pages from the nearest that this address knows; narrow the list instead", maxWalk)
 }
 
 // Stay returns a link to path with all of this page's parameters.

@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"github.com/skillreg/skillreg/internal/daemon"
-	"github.com/skillreg/skillreg/internal/oidc/oidctest"
-	"github.com/skillreg/skillreg/internal/registrytest"
+	"github.com/skillreg/skillreg/internal/registry/access/oidc/oidctest"
 	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 var addresses = regexp.MustCompile(`\b(href|src|action)="([^"]*)"`)

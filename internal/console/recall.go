@@ -3,7 +3,7 @@ package console
 import (
 	"fmt"
 
-	"github.com/skillreg/skillreg/internal/insight"
+	"github.com/skillreg/skillreg/internal/registry/insight"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 

@@ -14,8 +14,8 @@ import (
 	"sync"
 
 	"github.com/skillreg/skillreg/internal/api/edge"
-	"github.com/skillreg/skillreg/internal/budget"
-	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/platform/budget"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
 //go:embed templates static
@@ -128,7 +128,7 @@ var failureTitles = map[int]string{
 }
 
 func (c *console) fail(r *request, err error) {
-	unauthenticated := errors.Is(err, skill.ErrUnauthenticated)
+	unauthenticated := errors.Is(err, fault.ErrUnauthenticated)
 	if unauthenticated && r.renewable() && c.sendToProvider(r, r.Here()) == nil {
 		return
 	}
@@ -155,5 +155,5 @@ func (c *console) notFound(r *request) error {
 	if page, isAction := pageOfAction(r.http.URL.EscapedPath()); isAction {
 		return r.redirect(r.Stay(page), "")
 	}
-	return skill.Errorf(skill.ErrNotFound, "the console has no page at this address")
+	return fault.Errorf(fault.ErrNotFound, "the console has no page at this address")
 }

@@ -9,9 +9,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/api/edge"
-	"github.com/skillreg/skillreg/internal/budget"
+	"github.com/skillreg/skillreg/internal/platform/budget"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -114,17 +115,17 @@ func (r *request) refuse(err error) {
 // mistaken makes the page show, beside one of its filters, why it was refused. It
 // returns any other failure.
 func (r *request) mistaken(field string, err error) error {
-	if !errors.Is(err, skill.ErrInvalid) && !errors.Is(err, skill.ErrNotFound) && !errors.Is(err, skill.ErrPrecondition) {
+	if !errors.Is(err, fault.ErrInvalid) && !errors.Is(err, fault.ErrNotFound) && !errors.Is(err, fault.ErrPrecondition) {
 		return err
 	}
-	r.refuse(skill.InField(field, err))
+	r.refuse(fault.InField(field, err))
 	r.Problem = ""
 	return nil
 }
 
 // faultyField returns the field that a failure blames, if any.
 func faultyField(err error) string {
-	if e, ok := errors.AsType[*skill.Error](err); ok {
+	if e, ok := errors.AsType[*fault.Error](err); ok {
 		return e.Field
 	}
 	return ""
@@ -132,7 +133,7 @@ func faultyField(err error) string {
 
 // Mistake returns what is wrong with a field, if it caused the page's refusal.
 func (r *request) Mistake(field string) string {
-	if e, ok := errors.AsType[*skill.Error](r.refusal); ok && e.Field == field {
+	if e, ok := errors.AsType[*fault.Error](r.refusal); ok && e.Field == field {
 		return e.Message
 	}
 	return ""
@@ -189,7 +190,7 @@ func wholeNumber(name, text string) (int, error) {
 	}
 	n, err := strconv.ParseUint(text, 10, 31)
 	if err != nil {
-		return 0, skill.Errorf(skill.ErrInvalid, "%s %.40q is not a whole number", name, text)
+		return 0, fault.Errorf(fault.ErrInvalid, "%s %.40q is not a whole number", name, text)
 	}
 	return int(n), nil
 }
@@ -209,7 +210,7 @@ func (r *request) origin() string { return edge.Origin(r.http, r.console.PublicU
 // needSignIn sends an anonymous visitor to sign in before a page of forms.
 func (r *request) needSignIn() error {
 	if r.User.Principal == "" {
-		return skill.Errorf(skill.ErrUnauthenticated, "sign in first")
+		return fault.Errorf(fault.ErrUnauthenticated, "sign in first")
 	}
 	return nil
 }

@@ -7,9 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/platform/text"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
-	"github.com/skillreg/skillreg/internal/text"
 )
 
 func (c *console) reviewsPage(r *request) error {
@@ -21,7 +22,7 @@ func (c *console) reviewsPage(r *request) error {
 		size = registry.MaxBatch
 	}
 	pending, err := c.Registry.ListReviews(r.ctx, r.caller, namespace, filter, r.listPage(size))
-	if errors.Is(err, skill.ErrNotFound) || faultyField(err) != "" {
+	if errors.Is(err, fault.ErrNotFound) || faultyField(err) != "" {
 		batched, err = false, r.mistaken(cmp.Or(faultyField(err), "namespace"), err)
 	}
 	if err != nil {
@@ -70,7 +71,7 @@ func (c *console) decidedPage(r *request) error {
 func (r *request) verdict() (approve bool, done string, err error) {
 	verdict := r.field("verdict")
 	if done = map[string]string{"approve": "approved", "reject": "rejected"}[verdict]; done == "" {
-		err = skill.Errorf(skill.ErrInvalid, "verdict %.40q is neither approve nor reject", verdict)
+		err = fault.Errorf(fault.ErrInvalid, "verdict %.40q is neither approve nor reject", verdict)
 	}
 	return verdict == "approve", done, err
 }
@@ -117,7 +118,7 @@ func (c *console) reviewBatch(r *request) error {
 	skipped := slices.DeleteFunc(results, func(d registry.Decided) bool { return d.Skipped == "" })
 	notice := fmt.Sprintf("You %s %s.", done, count(len(items)-len(skipped), "revision"))
 	if len(skipped) > 0 {
-		notice += fmt.Sprintf(" %d changed after you saw the list, and were left, such as %s: %s.", len(skipped), skipped[0].Ref, text.Brief(skipped[0].Skipped, skill.MaxShortText))
+		notice += fmt.Sprintf(" %d changed after you saw the list, and were left, such as %s: %s.", len(skipped), skipped[0].Ref, text.Brief(skipped[0].Skipped, fault.MaxShortText))
 	}
 	return r.redirect(r.With("/ui/reviews"), notice)
 }

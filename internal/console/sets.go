@@ -7,8 +7,9 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/skillreg/skillreg/internal/access"
-	"github.com/skillreg/skillreg/internal/sets"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/sets"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -81,9 +82,9 @@ func ruleSettings(rule *sets.Rule, follow bool) []setting {
 func (r *request) changeSet(name, verb string, change func(sets.Target) (sets.Outcome, error)) error {
 	t := sets.Target{Namespace: r.namespace(), Name: name, ETag: r.field("etag"), Message: r.field("message"), ValidateOnly: true}
 	planned, err := change(t)
-	switch stale := errors.Is(err, skill.ErrStale); {
+	switch stale := errors.Is(err, fault.ErrStale); {
 	case stale && r.http.PathValue("name") == "":
-		return skill.InField("name", skill.Errorf(skill.ErrExists, "there is already a set %q", name))
+		return fault.InField("name", fault.Errorf(fault.ErrExists, "there is already a set %q", name))
 	case stale && !r.fields.Has("was"): // With no fields to merge, it can be planned again as it is.
 		r.refuse(err)
 		t.ETag, r.Conflict = "", &conflict{}

@@ -7,9 +7,9 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/api/edge"
-	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/access"
 )
 
 func (c *console) signInPage(r *request) error {
@@ -40,7 +40,7 @@ func (c *console) signInForm(r *request) error {
 func (c *console) signIn(r *request) error {
 	token := r.field("token")
 	if token == "" {
-		return skill.Errorf(skill.ErrInvalid, "paste a token to sign in")
+		return fault.Errorf(fault.ErrInvalid, "paste a token to sign in")
 	}
 	return c.admit(r, session{Token: token, SignInCSRF: r.session.CSRF}, r.field("next"))
 }
@@ -49,7 +49,7 @@ func (c *console) signIn(r *request) error {
 func (c *console) admit(r *request, s session, next string) error {
 	edge.UseToken(r.ctx, access.Secret(s.Token))
 	user, err := c.Access.Identify(r.ctx, edge.Caller(r.ctx))
-	if s.Principal = user.Principal; errors.Is(err, skill.ErrUnauthenticated) {
+	if s.Principal = user.Principal; errors.Is(err, fault.ErrUnauthenticated) {
 		r.refuse(err)
 		return c.showSignIn(r, next)
 	} else if err != nil {
@@ -62,7 +62,7 @@ func (c *console) admit(r *request, s session, next string) error {
 }
 
 func (c *console) signOutForm(r *request) error {
-	if err := r.openForm(); err != nil && !errors.Is(err, skill.ErrUnauthenticated) {
+	if err := r.openForm(); err != nil && !errors.Is(err, fault.ErrUnauthenticated) {
 		return err
 	}
 	r.setCookie(sessionCookie, "")

@@ -12,9 +12,9 @@ import (
 	gooidc "github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
 
-	"github.com/skillreg/skillreg/internal/access"
-	"github.com/skillreg/skillreg/internal/oidc"
-	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/access/oidc"
 )
 
 const exchangeTimeout = 10 * time.Second
@@ -35,7 +35,7 @@ type signOnAttempt struct {
 
 func (c *console) oauthClient(r *request) (*oauth2.Config, *gooidc.Provider, error) {
 	if c.SignOn == nil {
-		return nil, nil, skill.Errorf(skill.ErrNotFound, "this registry has no single sign-on; sign in with a token")
+		return nil, nil, fault.Errorf(fault.ErrNotFound, "this registry has no single sign-on; sign in with a token")
 	}
 	provider, err := c.SignOn.Verifier.Provider(r.ctx, c.SignOn.Issuer)
 	if err != nil {
@@ -106,7 +106,7 @@ func redeem(r *request, client *oauth2.Config, provider *gooidc.Provider, attemp
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		return session{}, signOnFailure("the provider would not exchange its code (%.80q); try again, or check the registry's client ID and secret", refusal.ErrorCode)
 	} else if err != nil {
-		return session{}, skill.Errorf(skill.ErrUnavailable, "the registry got no usable answer from the provider; try again")
+		return session{}, fault.Errorf(fault.ErrUnavailable, "the registry got no usable answer from the provider; try again")
 	}
 	raw, _ := tokens.Extra("id_token").(string)
 	token, err := provider.Verifier(&gooidc.Config{ClientID: client.ClientID}).Verify(ctx, raw)
@@ -119,5 +119,5 @@ func redeem(r *request, client *oauth2.Config, provider *gooidc.Provider, attemp
 }
 
 func signOnFailure(format string, args ...any) error {
-	return skill.Errorf(skill.ErrUnauthenticated, format, args...)
+	return fault.Errorf(fault.ErrUnauthenticated, format, args...)
 }

@@ -10,8 +10,8 @@ import (
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/console"
 	"github.com/skillreg/skillreg/internal/daemon"
-	"github.com/skillreg/skillreg/internal/oidc/oidctest"
-	"github.com/skillreg/skillreg/internal/registrytest"
+	"github.com/skillreg/skillreg/internal/registry/access/oidc/oidctest"
+	"github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 func TestSignOn(t *testing.T) {

@@ -7,8 +7,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -33,7 +34,7 @@ func (c *console) openSkill(r *request, tab string) (*skillView, error) {
 	}
 	v := &skillView{Ref: sel.Ref, Tab: tab}
 	loaded, err := c.Registry.Load(r.ctx, r.caller, sel)
-	if refusal, ok := errors.AsType[*skill.Error](err); ok && errors.Is(err, skill.ErrPrecondition) {
+	if refusal, ok := errors.AsType[*fault.Error](err); ok && errors.Is(err, fault.ErrPrecondition) {
 		v.Withheld = refusal.Message
 		err = c.describe(r, sel, v)
 	} else if err == nil {

@@ -5,7 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -14,7 +15,7 @@ import (
 
 // wantsPublicConfirmed reports whether saving a source or a namespace was refused until its user confirms.
 func wantsPublicConfirmed(err error) bool {
-	e, ok := errors.AsType[*skill.Error](err)
+	e, ok := errors.AsType[*fault.Error](err)
 	return ok && e.Reason == skill.ReasonPublicNamespace
 }
 
@@ -39,7 +40,7 @@ func (r *request) sourceToken() (access.Secret, error) {
 	if r.field("sealedToken") == "" {
 		return access.Secret(r.field("token")), nil
 	}
-	lost := skill.Errorf(skill.ErrInvalid, "the token was given in another session, or for another URL")
+	lost := fault.Errorf(fault.ErrInvalid, "the token was given in another session, or for another URL")
 	sealed, err := base64.RawURLEncoding.DecodeString(r.field("sealedToken"))
 	if err != nil {
 		return "", lost

@@ -3,7 +3,8 @@ package console
 import (
 	"time"
 
-	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -51,7 +52,7 @@ func (c *console) createToken(r *request) error {
 	}
 	days, err := wholeNumber("days", r.field("days"))
 	if err != nil {
-		return skill.InField("days", err)
+		return fault.InField("days", err)
 	}
 	if days > 0 {
 		req.ExpiresAt = new(time.Now().AddDate(0, 0, min(days, maxTokenDays)))

@@ -17,9 +17,9 @@ import (
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/daemon"
-	"github.com/skillreg/skillreg/internal/oidc/oidctest"
-	rt "github.com/skillreg/skillreg/internal/registrytest"
+	"github.com/skillreg/skillreg/internal/registry/access/oidc/oidctest"
 	"github.com/skillreg/skillreg/internal/skill"
+	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 // doubler is a proxy that makes a double click of every click. It sends a form to two

@@ -5,8 +5,8 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/skillreg/skillreg/internal/registry/webhooks"
 	"github.com/skillreg/skillreg/internal/skill"
-	"github.com/skillreg/skillreg/internal/webhooks"
 )
 
 func webhooksURL(namespace string) string { return namespaceURL(namespace) + "/webhooks" }

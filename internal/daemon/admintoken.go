@@ -8,9 +8,9 @@ import (
 	"os"
 	"syscall"
 
-	"github.com/skillreg/skillreg/internal/access"
-	"github.com/skillreg/skillreg/internal/datadir"
-	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/daemon/datadir"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/store"
 )
 
@@ -42,7 +42,7 @@ func (d *Daemon) ensureAdminToken(ctx context.Context) error {
 	if d.adminRevoked = state.Revoked; state.Revoked {
 		config.Log.Warn("the admin token is " + d.AdminTokenFault())
 	} else if kept, _ := datadir.ReadAdminToken(config.DataDir); kept != "" && config.AdminToken == "" {
-		if _, err := acc.Identify(ctx, access.Caller{Token: access.Secret(kept)}); errors.Is(err, skill.ErrUnauthenticated) {
+		if _, err := acc.Identify(ctx, access.Caller{Token: access.Secret(kept)}); errors.Is(err, fault.ErrUnauthenticated) {
 			config.Log.Warn(`the data folder's admin token is not this database's; "registryd admin-token reset" replaces it`,
 				"file", datadir.AdminTokenPath(config.DataDir))
 		}

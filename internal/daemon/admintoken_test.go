@@ -7,9 +7,9 @@ import (
 	"google.golang.org/grpc/codes"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
-	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/daemon"
-	rt "github.com/skillreg/skillreg/internal/registrytest"
+	"github.com/skillreg/skillreg/internal/registry/access"
+	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 func restartWith(t *testing.T, s *rt.Server, token access.Secret) *rt.Server {

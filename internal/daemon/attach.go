@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/skillreg/skillreg/internal/localdb"
+	"github.com/skillreg/skillreg/internal/daemon/localdb"
 	"github.com/skillreg/skillreg/internal/store"
 )
 

@@ -12,13 +12,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/skillreg/skillreg/internal/access"
-	"github.com/skillreg/skillreg/internal/datadir"
-	"github.com/skillreg/skillreg/internal/embed"
-	"github.com/skillreg/skillreg/internal/gitfetch"
+	"github.com/skillreg/skillreg/internal/daemon/datadir"
+	"github.com/skillreg/skillreg/internal/daemon/localdb"
 	"github.com/skillreg/skillreg/internal/ingest"
-	"github.com/skillreg/skillreg/internal/localdb"
-	"github.com/skillreg/skillreg/internal/outbound"
+	"github.com/skillreg/skillreg/internal/platform/outbound"
+	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/sources/gitfetch"
+	"github.com/skillreg/skillreg/internal/search/embed"
 )
 
 // NoEmbedder, as the embedding model, makes search go by keywords alone.

@@ -11,14 +11,13 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-
 	"golang.org/x/sync/singleflight"
 
-	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/api/edge"
-	"github.com/skillreg/skillreg/internal/datadir"
-	"github.com/skillreg/skillreg/internal/insight"
+	"github.com/skillreg/skillreg/internal/daemon/datadir"
 	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/insight"
 )
 
 // Daemon is a running server.

@@ -28,8 +28,8 @@ import (
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/daemon"
-	"github.com/skillreg/skillreg/internal/datadir"
-	rt "github.com/skillreg/skillreg/internal/registrytest"
+	"github.com/skillreg/skillreg/internal/daemon/datadir"
+	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 const skills = "/api/v1/namespaces/default/skills"

@@ -14,7 +14,6 @@ import (
 	"github.com/skillreg/skillreg/internal/api/mcp"
 	"github.com/skillreg/skillreg/internal/api/native"
 	"github.com/skillreg/skillreg/internal/console"
-	"github.com/skillreg/skillreg/internal/once"
 )
 
 // openDoors mounts every door and starts to serve them.
@@ -46,7 +45,7 @@ func (d *Daemon) openDoors(ctx context.Context) error {
 	return nil
 }
 
-func (d *Daemon) forms() once.Forms { return once.Forms{Store: d.store, Log: d.config.Log} }
+func (d *Daemon) forms() console.Forms { return console.Forms{Store: d.store, Log: d.config.Log} }
 
 func (d *Daemon) consoleConfig() console.Config {
 	config := console.Config{

@@ -13,7 +13,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/skillreg/skillreg/internal/api/edge"
-	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
 // probeTimeout bounds one check of readiness.
@@ -62,7 +62,7 @@ func (d *Daemon) ready(ctx context.Context) error {
 		}
 		return nil, d.finder.Ready(ctx)
 	})
-	if err == nil || errors.Is(err, skill.ErrUnavailable) {
+	if err == nil || errors.Is(err, fault.ErrUnavailable) {
 		return err
 	}
 	d.config.Log.Warn("not ready", "error", err)
@@ -70,7 +70,7 @@ func (d *Daemon) ready(ctx context.Context) error {
 }
 
 func errNotReady(message string) error {
-	return &skill.Error{Kind: skill.ErrUnavailable, Reason: "NOT_READY", Message: message, RetryAfter: time.Second}
+	return &fault.Error{Kind: fault.ErrUnavailable, Reason: "NOT_READY", Message: message, RetryAfter: time.Second}
 }
 
 // healthServer is /readyz for gRPC.

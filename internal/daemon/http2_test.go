@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/skillreg/skillreg/internal/daemon"
-	rt "github.com/skillreg/skillreg/internal/registrytest"
+	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 // send makes a request as the admin.

@@ -12,10 +12,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/skillreg/skillreg/internal/access"
-	"github.com/skillreg/skillreg/internal/git"
 	"github.com/skillreg/skillreg/internal/ingest"
+	"github.com/skillreg/skillreg/internal/ingest/git"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -103,7 +104,7 @@ func importSkill(ctx context.Context, reg *registry.Registry, root string, candi
 		ImportSource: root, Origin: skill.Origin{Path: candidate.Path},
 	})
 	switch {
-	case errors.Is(err, skill.ErrInvalid), errors.Is(err, skill.ErrPrecondition), errors.Is(err, skill.ErrExhausted):
+	case errors.Is(err, fault.ErrInvalid), errors.Is(err, fault.ErrPrecondition), errors.Is(err, fault.ErrExhausted):
 		return "refused", err
 	case err != nil:
 		return "", err

@@ -9,7 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/skillreg/skillreg/internal/sources"
+	"github.com/skillreg/skillreg/internal/registry/sources"
 	"github.com/skillreg/skillreg/internal/store"
 )
 

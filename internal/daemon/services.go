@@ -6,18 +6,18 @@ import (
 	"sync"
 	"time"
 
-	"github.com/skillreg/skillreg/internal/access"
-	"github.com/skillreg/skillreg/internal/finder"
-	"github.com/skillreg/skillreg/internal/insight"
-	"github.com/skillreg/skillreg/internal/jobs"
-	"github.com/skillreg/skillreg/internal/localdb"
-	"github.com/skillreg/skillreg/internal/oidc"
+	"github.com/skillreg/skillreg/internal/daemon/localdb"
+	"github.com/skillreg/skillreg/internal/platform/jobs"
+	"github.com/skillreg/skillreg/internal/platform/seal"
 	"github.com/skillreg/skillreg/internal/registry"
-	"github.com/skillreg/skillreg/internal/seal"
-	"github.com/skillreg/skillreg/internal/sets"
-	"github.com/skillreg/skillreg/internal/sources"
+	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/access/oidc"
+	"github.com/skillreg/skillreg/internal/registry/insight"
+	"github.com/skillreg/skillreg/internal/registry/sets"
+	"github.com/skillreg/skillreg/internal/registry/sources"
+	"github.com/skillreg/skillreg/internal/registry/webhooks"
+	"github.com/skillreg/skillreg/internal/search/finder"
 	"github.com/skillreg/skillreg/internal/store"
-	"github.com/skillreg/skillreg/internal/webhooks"
 )
 
 // sweepInterval is how often what has expired is erased.
@@ -94,7 +94,7 @@ func (d *Daemon) openServices(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d.jobs = jobs.New(db, d.config.Log)
+	d.jobs = jobs.New(db.Pool(), d.config.Log)
 	d.sources = sources.New(sources.Config{
 		Store: db, Access: d.access, Registry: d.registry, Jobs: d.jobs, Outbound: d.config.outbound, Secrets: secrets, Limits: d.config.FetchLimits,
 	})

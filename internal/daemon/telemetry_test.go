@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/skillreg/skillreg/internal/daemon"
-	rt "github.com/skillreg/skillreg/internal/registrytest"
 	"github.com/skillreg/skillreg/internal/skill"
+	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 func TestTelemetryTellsOfRequestsAndKeepsSecrets(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/skillreg/skillreg/internal/platform/text"
 	"github.com/skillreg/skillreg/internal/scan"
 	"github.com/skillreg/skillreg/internal/skill"
-	"github.com/skillreg/skillreg/internal/text"
 )
 
 // The limits on carrying, for one package.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -69,7 +70,7 @@ type rename struct {
 }
 
 func badChoice(format string, args ...any) error {
-	return skill.Errorf(skill.ErrInvalid, format, args...)
+	return fault.Errorf(fault.ErrInvalid, format, args...)
 }
 
 func (c Choice) compile() (*chooser, error) {
@@ -130,7 +131,7 @@ func checkChoices(what string, values []string, most int) error {
 	return nil
 }
 
-func errNoFolder(name string) *skill.Error { return refuse("the source has no folder %s", shown(name)) }
+func errNoFolder(name string) *fault.Error { return refuse("the source has no folder %s", shown(name)) }
 
 func depth(name string) int {
 	if name == "." {

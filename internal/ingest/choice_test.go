@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -93,7 +94,7 @@ func TestBadChoices(t *testing.T) {
 		"does not say which skill":        {Renames: map[string]string{"": "b"}},
 		`one skill, renamed to both "b" `: {Renames: map[string]string{"Tea": "b", "tea": "c"}},
 	} {
-		if err := choice.Check(); !errors.Is(err, skill.ErrInvalid) || !strings.Contains(err.Error(), cause) {
+		if err := choice.Check(); !errors.Is(err, fault.ErrInvalid) || !strings.Contains(err.Error(), cause) {
 			t.Errorf("error = %v, want one that says %q", err, cause)
 		}
 	}

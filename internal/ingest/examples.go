@@ -3,8 +3,8 @@ package ingest
 import (
 	"slices"
 
+	"github.com/skillreg/skillreg/internal/platform/text"
 	"github.com/skillreg/skillreg/internal/skill"
-	"github.com/skillreg/skillreg/internal/text"
 )
 
 // exampleRequests reads the example requests that a package brings, if any.

@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -185,8 +186,8 @@ func (h *header) ownName(written, folder string) (string, error) {
 		source = folder
 	}
 	name, err := parseName(source)
-	if fault, ok := errors.AsType[*skill.Error](err); ok {
-		return "", faultAt(h.line("name"), "%s; change it, or rename the skill as you publish or import it", fault.Message)
+	if refusal, ok := errors.AsType[*fault.Error](err); ok {
+		return "", faultAt(h.line("name"), "%s; change it, or rename the skill as you publish or import it", refusal.Message)
 	}
 	switch {
 	case written == "":

@@ -13,6 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -127,7 +128,7 @@ var yamlErrorPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
 // yamlFault locates a syntax error. The parser's own line is often that of the
 // enclosing block, so this finds the first line that brings the error on.
 func yamlFault(err error, text string, openLine int) error {
-	if errors.Is(err, skill.ErrInvalid) {
+	if errors.Is(err, fault.ErrInvalid) {
 		return err
 	}
 	causeOf := func(err error) string { return yamlErrorPrefix.ReplaceAllString(err.Error(), "") }
@@ -180,7 +181,7 @@ func (h *header) convert(n *yaml.Node, depth int) (any, error) {
 func (h *header) spend(n *yaml.Node, line, depth int) error {
 	h.count++
 	h.bytes += len(n.Value)
-	var fault *skill.Error
+	var fault *fault.Error
 	switch {
 	case depth > h.limits.FrontmatterDepth:
 		fault = tooDeep(h.limits)
@@ -196,7 +197,7 @@ func (h *header) spend(n *yaml.Node, line, depth int) error {
 	return fault.At(skill.InstructionsFile, line)
 }
 
-func tooDeep(limits Limits) *skill.Error {
+func tooDeep(limits Limits) *fault.Error {
 	return overLimit("the frontmatter nests deeper than the limit of %d levels", limits.FrontmatterDepth)
 }
 

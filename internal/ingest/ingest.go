@@ -3,7 +3,7 @@
 //
 // It accepts whatever has one obvious meaning, warns where that departs from
 // the agentskills.io format, and refuses the ambiguous and the unsafe with a
-// [*skill.Error] of kind [skill.ErrInvalid]. It touches no database.
+// [*fault.Error] of kind [fault.ErrInvalid]. It touches no database.
 package ingest
 
 import (
@@ -12,6 +12,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -66,11 +67,11 @@ func filesTree(files []skill.File, limits Limits) (*tree, error) {
 	return t, nil
 }
 
-func refuse(format string, args ...any) *skill.Error {
-	return skill.Errorf(skill.ErrInvalid, format, args...).Because("INVALID_PACKAGE")
+func refuse(format string, args ...any) *fault.Error {
+	return fault.Errorf(fault.ErrInvalid, format, args...).Because("INVALID_PACKAGE")
 }
 
-func overLimit(format string, args ...any) *skill.Error {
+func overLimit(format string, args ...any) *fault.Error {
 	return refuse(format, args...).Because("PACKAGE_OVER_LIMIT")
 }
 

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -134,7 +135,7 @@ func wantWarnings(t *testing.T, pkg *skill.Package, want string) {
 
 func wantRefusal(t *testing.T, err error, parts ...string) {
 	t.Helper()
-	if _, ok := errors.AsType[*skill.Error](err); !ok || !errors.Is(err, skill.ErrInvalid) {
+	if _, ok := errors.AsType[*fault.Error](err); !ok || !errors.Is(err, fault.ErrInvalid) {
 		t.Fatalf("error = %v, want a refusal holding %q", err, parts)
 	}
 	for _, part := range parts {

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"path"
 
-	"github.com/skillreg/skillreg/internal/text"
+	"github.com/skillreg/skillreg/internal/platform/text"
 )
 
 // This file leaves out what skillctl has installed into a repository. Were an installed

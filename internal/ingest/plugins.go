@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"path"
 
-	"github.com/skillreg/skillreg/internal/text"
+	"github.com/skillreg/skillreg/internal/platform/text"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/skillreg/skillreg/internal/text"
+	"github.com/skillreg/skillreg/internal/platform/text"
 )
 
 // skillsFolder is the usual name of the folder that holds a repository's skills.

@@ -6,8 +6,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/platform/text"
 	"github.com/skillreg/skillreg/internal/skill"
-	"github.com/skillreg/skillreg/internal/text"
 )
 
 const (
@@ -16,7 +17,7 @@ const (
 )
 
 // faultAt refuses SKILL.md at a line counted from the top of the file.
-func faultAt(line int, format string, args ...any) *skill.Error {
+func faultAt(line int, format string, args ...any) *fault.Error {
 	return refuse(format, args...).At(skill.InstructionsFile, line)
 }
 

@@ -8,7 +8,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
 func isTar(data []byte) bool {
@@ -105,12 +105,12 @@ func (b tarball) each(visit func(index int, h *tar.Header, content io.Reader) er
 	switch {
 	case stream.N <= 0:
 		return b.tooLarge()
-	case err == nil, errors.Is(err, skill.ErrInvalid):
+	case err == nil, errors.Is(err, fault.ErrInvalid):
 		return err
 	}
 	return refuse("the archive is truncated, damaged or not a tar: %v", err)
 }
 
-func (b tarball) tooLarge() *skill.Error {
+func (b tarball) tooLarge() *fault.Error {
 	return overLimit("the archive unpacks to far more than the limit of %s", byteSize(b.limits.TotalBytes))
 }

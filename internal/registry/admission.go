@@ -6,9 +6,9 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/skillreg/skillreg/internal/access"
-	"github.com/skillreg/skillreg/internal/budget"
-	"github.com/skillreg/skillreg/internal/page"
+	"github.com/skillreg/skillreg/internal/platform/budget"
+	"github.com/skillreg/skillreg/internal/platform/page"
+	"github.com/skillreg/skillreg/internal/registry/access"
 )
 
 // longQueue is for requests that hold next to nothing while they wait.

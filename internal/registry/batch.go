@@ -8,7 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -44,11 +45,11 @@ func (r *Registry) ReviewBatch(ctx context.Context, c access.Caller, namespace s
 	if err := checkComment(approve, comment); err != nil {
 		return nil, err
 	}
-	if err := skill.CheckCount("revisions", len(batch.Refs), MaxBatch); err != nil {
+	if err := fault.CheckCount("revisions", len(batch.Refs), MaxBatch); err != nil {
 		return nil, err
 	}
 	if len(batch.Refs) == 0 || slices.ContainsFunc(batch.Refs, func(ref skill.Ref) bool { return ref.Number == 0 }) {
-		return nil, skill.Errorf(skill.ErrInvalid, "a batch needs one or more revisions, each as name@number")
+		return nil, fault.Errorf(fault.ErrInvalid, "a batch needs one or more revisions, each as name@number")
 	}
 	// In order of number, so that no approval overtakes another of the batch.
 	refs := slices.SortedStableFunc(slices.Values(batch.Refs), func(a, b skill.Ref) int {
@@ -63,10 +64,10 @@ func (r *Registry) ReviewBatch(ctx context.Context, c access.Caller, namespace s
 			batch.Defaults[ref.Name] = outcome.Skill.DefaultNumber
 		}
 		decided[i].Ref = ref
-		refusal, _ := errors.AsType[*skill.Error](err)
+		refusal, _ := errors.AsType[*fault.Error](err)
 		switch {
 		case err == nil:
-		case errors.Is(err, skill.ErrPrecondition), errors.Is(err, skill.ErrNotFound), errors.Is(err, skill.ErrInvalid),
+		case errors.Is(err, fault.ErrPrecondition), errors.Is(err, fault.ErrNotFound), errors.Is(err, fault.ErrInvalid),
 			refusal != nil && refusal.Reason == "SELF_REVIEW":
 			decided[i].Skipped = refusal.Message
 		default:
@@ -79,19 +80,19 @@ func (r *Registry) ReviewBatch(ctx context.Context, c access.Caller, namespace s
 // checkFit refuses an item that is no longer as it was listed, or that needs a closer look.
 func (b Batch) checkFit(ch *change, ref skill.Ref, rev *skill.Revision, approve bool) error {
 	if isSuperseded(rev) {
-		return skill.Errorf(skill.ErrPrecondition, "it has left the queue: %s", rev.StatusReason)
+		return fault.Errorf(fault.ErrPrecondition, "it has left the queue: %s", rev.StatusReason)
 	}
 	if kind := b.Kinds[ref]; kind != "" && kind != rev.ReviewKind() {
-		return skill.Errorf(skill.ErrPrecondition, "what waits under it is now a %s, which was not listed", rev.ReviewKind())
+		return fault.Errorf(fault.ErrPrecondition, "what waits under it is now a %s, which was not listed", rev.ReviewKind())
 	}
 	if !approve {
 		return nil
 	}
 	if shown, guarded := b.Defaults[ref.Name]; guarded && shown != ch.Skill.DefaultNumber {
-		return skill.Errorf(skill.ErrPrecondition, "it would now replace revision %d, which it was not compared with", ch.Skill.DefaultNumber)
+		return fault.Errorf(fault.ErrPrecondition, "it would now replace revision %d, which it was not compared with", ch.Skill.DefaultNumber)
 	}
 	if rules := heldBy(ch.ns, rev); len(rules) > 0 {
-		return skill.Errorf(skill.ErrPrecondition, "it is held by findings (%s), so it must be reviewed by itself", strings.Join(rules, ", "))
+		return fault.Errorf(fault.ErrPrecondition, "it is held by findings (%s), so it must be reviewed by itself", strings.Join(rules, ", "))
 	}
 	return nil
 }

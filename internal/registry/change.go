@@ -5,7 +5,8 @@ import (
 	"context"
 	"errors"
 
-	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
@@ -165,7 +166,7 @@ func (ch *change) begin(ctx context.Context, t Target) (err error) {
 	case ch.Skill == nil || !ch.SeesSkill(ch.Skill):
 		return errNoSkill(ch.ns.Name, t.Ref.Name)
 	}
-	return skill.CheckETag(t.ETag, ch.Skill.ETag(), "skill", t.Ref.Name)
+	return fault.CheckETag(t.ETag, ch.Skill.ETag(), "skill", t.Ref.Name)
 }
 
 func (ch *change) save(ctx context.Context) error {
@@ -236,7 +237,7 @@ func (ch *change) availableRevision(ctx context.Context, ref skill.Ref) (*skill.
 		return nil, errPurged(ch.Skill, rev)
 	}
 	if rev.Status != skill.Available {
-		return nil, skill.Errorf(skill.ErrPrecondition, "revision %d of %q is %s; only an available one can be tagged or made the default",
+		return nil, fault.Errorf(fault.ErrPrecondition, "revision %d of %q is %s; only an available one can be tagged or made the default",
 			rev.Number, ch.Skill.Name, rev.Status).Because("NOT_AVAILABLE")
 	}
 	return rev, nil

@@ -6,7 +6,8 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
@@ -25,7 +26,7 @@ func (r *Registry) Rollback(ctx context.Context, c access.Caller, t Target) (Out
 				return err
 			}
 			if ref.Number == 0 {
-				return skill.Errorf(skill.ErrPrecondition, "skill %q has no earlier available revision to roll back to; "+
+				return fault.Errorf(fault.ErrPrecondition, "skill %q has no earlier available revision to roll back to; "+
 					"one that was itself rolled back must be named, as NAME@NUMBER", ref.Name)
 			}
 		}

@@ -9,7 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
@@ -34,7 +35,7 @@ func (r *Registry) DeleteSkill(ctx context.Context, c access.Caller, t Target, o
 				return err
 			}
 			if len(revisions) > 0 {
-				return skill.Errorf(skill.ErrPrecondition, "skill %q has revisions; force the deletion to delete them too", ch.Skill.Name)
+				return fault.Errorf(fault.ErrPrecondition, "skill %q has revisions; force the deletion to delete them too", ch.Skill.Name)
 			}
 		}
 		if err := r.warnOfUse(ctx, ch); err != nil {
@@ -75,9 +76,9 @@ func (r *Registry) Undelete(ctx context.Context, c access.Caller, t Target) (Out
 		case err != nil:
 			return err
 		case i < 0:
-			return skill.Errorf(skill.ErrNotFound, "namespace %q has no deleted skill %q that can be restored", ch.ns.Name, t.Ref.Name)
+			return fault.Errorf(fault.ErrNotFound, "namespace %q has no deleted skill %q that can be restored", ch.ns.Name, t.Ref.Name)
 		case ch.Skill != nil:
-			return skill.Errorf(skill.ErrExists, "namespace %q already has another skill %q; delete that, and then restore the uid %s",
+			return fault.Errorf(fault.ErrExists, "namespace %q already has another skill %q; delete that, and then restore the uid %s",
 				ch.ns.Name, t.Ref.Name, deleted[i].UID)
 		}
 		ch.Skill = deleted[i]
@@ -125,7 +126,7 @@ func (r *Registry) DeleteRevision(ctx context.Context, c access.Caller, t Target
 func (ch *change) undeleteRevision(ctx context.Context, ref skill.Ref) error {
 	rev, err := ch.q.RevisionNumbered(ctx, ch.ns.ID, ref.Name, ref.Number)
 	if errors.Is(err, store.ErrNoRow) || err == nil && (rev.SkillID != ch.Skill.ID || !restorable(rev.DeletedAt)) {
-		return skill.Errorf(skill.ErrNotFound, "there is no deleted revision %q that can be restored", ref)
+		return fault.Errorf(fault.ErrNotFound, "there is no deleted revision %q that can be restored", ref)
 	}
 	if err != nil {
 		return err

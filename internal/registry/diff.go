@@ -10,8 +10,9 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/skillreg/skillreg/internal/access"
-	"github.com/skillreg/skillreg/internal/budget"
+	"github.com/skillreg/skillreg/internal/platform/budget"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/scan"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
@@ -98,7 +99,7 @@ func (r *Registry) between(ctx context.Context, v *access.Viewer, s *skill.Skill
 // viewer may not read that revision.
 func (r *Registry) diffUpload(ctx context.Context, v *access.Viewer, namespace string, from skill.Ref, upload *prepared) (*Diff, error) {
 	before, err := r.servableRevision(ctx, v, Selector{Namespace: namespace, Ref: from, Inspect: true}, false)
-	if errors.Is(err, skill.ErrPrecondition) {
+	if errors.Is(err, fault.ErrPrecondition) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err

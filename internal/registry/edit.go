@@ -7,7 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -37,17 +38,17 @@ func (e *SkillEdit) check() error {
 		errs = append(errs, e.State.Check())
 	}
 	if e.Deprecation != nil {
-		errs = append(errs, skill.CheckText("the deprecation's reason", e.Deprecation.Reason, skill.MaxLongText),
-			skill.CheckText("the replacement", e.Deprecation.Replacement, skill.MaxShortText))
+		errs = append(errs, fault.CheckText("the deprecation's reason", e.Deprecation.Reason, fault.MaxLongText),
+			fault.CheckText("the replacement", e.Deprecation.Replacement, fault.MaxShortText))
 	}
 	if e.DisplayName != nil {
-		errs = append(errs, skill.CheckText("displayName", *e.DisplayName, skill.MaxShortText))
+		errs = append(errs, fault.CheckText("displayName", *e.DisplayName, fault.MaxShortText))
 	}
 	if e.Description != nil {
-		errs = append(errs, skill.CheckText("description", *e.Description, skill.MaxLongText))
+		errs = append(errs, fault.CheckText("description", *e.Description, fault.MaxLongText))
 	}
 	for key, value := range e.Attributes {
-		errs = append(errs, skill.CheckText(key, value, skill.MaxLongText))
+		errs = append(errs, fault.CheckText(key, value, fault.MaxLongText))
 	}
 	return cmp.Or(errs...)
 }
@@ -104,7 +105,7 @@ func (r *Registry) editSettings(ctx context.Context, ch *change, edit SkillEdit)
 
 func (ch *change) checkChangeable() error {
 	if ch.Skill.TargetState == skill.Decommissioned {
-		return skill.Errorf(skill.ErrPrecondition, "skill %q is decommissioned, which is final", ch.Skill.Name).Because("DECOMMISSIONED")
+		return fault.Errorf(fault.ErrPrecondition, "skill %q is decommissioned, which is final", ch.Skill.Name).Because("DECOMMISSIONED")
 	}
 	return nil
 }
@@ -123,7 +124,7 @@ func (ch *change) edit(ctx context.Context, e SkillEdit) error {
 	}
 	s.Attributes = merged(s.Attributes, e.Attributes)
 	if field := newProse(&before, s); field != "" && ch.proseNeedsReview() {
-		return skill.Errorf(skill.ErrDenied, "namespace %q requires review, so only a maintainer can set %s outside a revision", ch.ns.Name, field)
+		return fault.Errorf(fault.ErrDenied, "namespace %q requires review, so only a maintainer can set %s outside a revision", ch.ns.Name, field)
 	}
 	s.Attributes = merged(s.Attributes, e.Choices)
 	maps.DeleteFunc(s.Attributes, func(_, value string) bool { return value == "" })
@@ -148,7 +149,7 @@ func (ch *change) editState(e SkillEdit) error {
 				return err
 			}
 			if s.TargetState != skill.Deprecated {
-				return skill.Errorf(skill.ErrPrecondition, "skill %q must be deprecated before it is decommissioned", s.Name)
+				return fault.Errorf(fault.ErrPrecondition, "skill %q must be deprecated before it is decommissioned", s.Name)
 			}
 		}
 		s.TargetState = *e.State
@@ -160,7 +161,7 @@ func (ch *change) editState(e SkillEdit) error {
 		return nil
 	}
 	if e.Deprecation != nil && *e.Deprecation != (skill.Deprecation{}) {
-		return skill.InField("state", skill.Errorf(skill.ErrInvalid, "a reason or replacement needs the state %s", skill.Deprecated))
+		return fault.InField("state", fault.Errorf(fault.ErrInvalid, "a reason or replacement needs the state %s", skill.Deprecated))
 	}
 	s.Deprecation = skill.Deprecation{}
 	return nil
@@ -170,7 +171,7 @@ func (ch *change) editLabels(e SkillEdit) error {
 	kept := maps.Clone(ch.Skill.Labels)
 	maps.DeleteFunc(kept, func(key, _ string) bool { return e.ClearLabels || slices.Contains(e.RemoveLabels, key) })
 	ch.Skill.Labels = merged(kept, e.Labels)
-	return skill.CheckCount("labels", len(ch.Skill.Labels), maxLabels)
+	return fault.CheckCount("labels", len(ch.Skill.Labels), maxLabels)
 }
 
 func merged(old, added map[string]string) map[string]string {

@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
@@ -53,7 +54,7 @@ func (r *Registry) editExamples(ctx context.Context, c access.Caller, t Target, 
 		}
 		added, removed := without(examples.Own, before), without(before, examples.Own)
 		if len(added) > 0 && ch.proseNeedsReview() {
-			return skill.Errorf(skill.ErrDenied, "namespace %q requires review, so only a maintainer can add example requests outside a revision; "+
+			return fault.Errorf(fault.ErrDenied, "namespace %q requires review, so only a maintainer can add example requests outside a revision; "+
 				"put them in the package's %s", ch.ns.Name, skill.ExamplesFile)
 		}
 		ch.record("skill.examples", 0, "added", strings.Join(added, "\n"), "removed", strings.Join(removed, "\n"))

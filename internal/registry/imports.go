@@ -6,7 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -120,12 +121,12 @@ func (r *Registry) Unchanged(ctx context.Context, c access.Caller, namespace str
 	if err != nil {
 		return nil, err
 	}
-	if err := skill.CheckCount("skills", len(candidates), maxImportCandidates); err != nil {
+	if err := fault.CheckCount("skills", len(candidates), maxImportCandidates); err != nil {
 		return nil, err
 	}
 	byName := map[string]ImportCandidate{}
 	for _, candidate := range candidates {
-		if err := skill.CheckText("a skill's name", candidate.Name, skill.MaxShortText); err != nil {
+		if err := fault.CheckText("a skill's name", candidate.Name, fault.MaxShortText); err != nil {
 			return nil, err
 		}
 		byName[candidate.Name] = candidate

@@ -3,8 +3,8 @@ package registry
 import (
 	"regexp"
 
-	"github.com/skillreg/skillreg/internal/access"
-	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/store"
 )
 
@@ -24,13 +24,13 @@ type Installation struct {
 
 func (in Installation) check() error {
 	if !installationID.MatchString(in.ID) {
-		return skill.InField("installation",
-			skill.Errorf(skill.ErrInvalid, "an installation's ID is at most 64 letters, digits, hyphens and underscores"))
+		return fault.InField("installation",
+			fault.Errorf(fault.ErrInvalid, "an installation's ID is at most 64 letters, digits, hyphens and underscores"))
 	}
 	if in.ID == "" && (in.Complete || in.Name != "") {
-		return skill.InField("installation", skill.Errorf(skill.ErrInvalid, "a name or a complete list needs an installation's ID"))
+		return fault.InField("installation", fault.Errorf(fault.ErrInvalid, "a name or a complete list needs an installation's ID"))
 	}
-	return skill.CheckText("installation_name", in.Name, maxInstallationName)
+	return fault.CheckText("installation_name", in.Name, maxInstallationName)
 }
 
 // use describes the installation's having a revision on disk.

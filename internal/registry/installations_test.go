@@ -9,9 +9,9 @@ import (
 	"google.golang.org/grpc/codes"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
-	rt "github.com/skillreg/skillreg/internal/registrytest"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
+	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 // recordingTeam is a team that records who has its skill notes.

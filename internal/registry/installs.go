@@ -6,8 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/skillreg/skillreg/internal/access"
-	"github.com/skillreg/skillreg/internal/budget"
+	"github.com/skillreg/skillreg/internal/platform/budget"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/search"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
@@ -120,15 +121,15 @@ func (r *Registry) CheckInstalls(ctx context.Context, c access.Caller, from Inst
 
 // installKeys checks some installs, and returns a key for each.
 func installKeys(v *access.Viewer, installs []Install) ([]installKey, error) {
-	if err := skill.CheckCount("installed skills", len(installs), maxInstalls); err != nil {
+	if err := fault.CheckCount("installed skills", len(installs), maxInstalls); err != nil {
 		return nil, err
 	}
 	keys := make([]installKey, len(installs))
 	for i, in := range installs {
-		if err := skill.CheckText("name", in.Name, skill.MaxNameLength); err != nil {
+		if err := fault.CheckText("name", in.Name, skill.MaxNameLength); err != nil {
 			return nil, err
 		}
-		if err := skill.CheckText("digest", in.Digest, skill.MaxShortText); err != nil {
+		if err := fault.CheckText("digest", in.Digest, fault.MaxShortText); err != nil {
 			return nil, err
 		}
 		keys[i] = installKey{name: in.Name, digest: in.Digest}

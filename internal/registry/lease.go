@@ -5,7 +5,8 @@ import (
 	"crypto/rand"
 	"time"
 
-	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
@@ -20,7 +21,7 @@ const LeaseTerm = 20 * time.Second
 const LeaseLost = "LEASE_LOST"
 
 func errLeaseLost() error {
-	return skill.Errorf(skill.ErrStale, "this import stalled, and another of the same source has taken over").Because(LeaseLost)
+	return fault.Errorf(fault.ErrStale, "this import stalled, and another of the same source has taken over").Because(LeaseLost)
 }
 
 // TakeLease returns the ID of a new lease on a source, or "" while another import has it.
@@ -29,7 +30,7 @@ func (r *Registry) TakeLease(ctx context.Context, c access.Caller, namespace, so
 	if err != nil {
 		return "", err
 	}
-	if err := skill.CheckRequired("importSource", source, skill.MaxLongText); err != nil {
+	if err := fault.CheckRequired("importSource", source, fault.MaxLongText); err != nil {
 		return "", err
 	}
 	id = rand.Text()
@@ -50,7 +51,7 @@ func (r *Registry) RenewLease(ctx context.Context, c access.Caller, namespace, i
 	if err != nil {
 		return err
 	}
-	if err := skill.CheckRequired("lease", id, skill.MaxShortText); err != nil {
+	if err := fault.CheckRequired("lease", id, fault.MaxShortText); err != nil {
 		return err
 	}
 	term := LeaseTerm

@@ -9,8 +9,9 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/skillreg/skillreg/internal/access"
-	"github.com/skillreg/skillreg/internal/budget"
+	"github.com/skillreg/skillreg/internal/platform/budget"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
@@ -101,7 +102,7 @@ func findFile(s *skill.Skill, files []skill.FileInfo, path string) (skill.FileIn
 	path = norm.NFC.String(strings.TrimPrefix(path, "./"))
 	i := slices.IndexFunc(files, func(f skill.FileInfo) bool { return f.Path == path })
 	if i < 0 {
-		return skill.FileInfo{}, skill.Errorf(skill.ErrNotFound, "skill %q has no file %.200q; loading the skill lists its files", s.Name, path).
+		return skill.FileInfo{}, fault.Errorf(fault.ErrNotFound, "skill %q has no file %.200q; loading the skill lists its files", s.Name, path).
 			Because("FILE_NOT_FOUND")
 	}
 	return files[i], nil
@@ -205,7 +206,7 @@ func (r *Registry) servableRevision(ctx context.Context, v *access.Viewer, sel S
 	case s.TargetState == skill.Draft && sel.Ref.Pinned() && has(skill.Publisher):
 		// Its publishers can try a draft before anyone else gets it.
 	default:
-		err = skill.Errorf(skill.ErrPrecondition, "skill %q is not served: its state is %s", s.Name, s.TargetState).Because("NOT_SERVED")
+		err = fault.Errorf(fault.ErrPrecondition, "skill %q is not served: its state is %s", s.Name, s.TargetState).Because("NOT_SERVED")
 	}
 	return m, err
 }
@@ -244,5 +245,5 @@ func (r *Registry) visibleRevision(ctx context.Context, v *access.Viewer, sel Se
 
 // outage reports whether err means that the database gave no answer, rather than a refusal.
 func outage(err error) bool {
-	return errors.Is(err, skill.ErrUnavailable) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+	return errors.Is(err, fault.ErrUnavailable) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
 }

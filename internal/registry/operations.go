@@ -10,8 +10,9 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/skillreg/skillreg/internal/access"
-	"github.com/skillreg/skillreg/internal/page"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/platform/page"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
@@ -35,7 +36,7 @@ func (i *Intent) check() error {
 	if i == nil {
 		return nil
 	}
-	return cmp.Or(skill.CheckText("requestId", i.RequestID, skill.MaxShortText), skill.CheckText("the resource's name", i.Subject, skill.MaxLongText))
+	return cmp.Or(fault.CheckText("requestId", i.RequestID, fault.MaxShortText), fault.CheckText("the resource's name", i.Subject, fault.MaxLongText))
 }
 
 // Operation is a finished write, with its skill and revision as they now stand.
@@ -86,7 +87,7 @@ func (ch *change) storeOperation(ctx context.Context, intent *Intent) (err error
 }
 
 func errRequestIDTaken(intent *Intent) error {
-	return skill.Errorf(skill.ErrInvalid, "requestId %q was used for a different call; give each write its own", intent.RequestID).
+	return fault.Errorf(fault.ErrInvalid, "requestId %q was used for a different call; give each write its own", intent.RequestID).
 		Because("REQUEST_ID_REUSED")
 }
 
@@ -118,7 +119,7 @@ func seesOperation(v *access.Viewer, o *store.Operation) bool {
 func operationsKeptSince() time.Time { return time.Now().Add(-operationLifetime) }
 
 func (r *Registry) operationNamed(ctx context.Context, v *access.Viewer, ns *skill.Namespace, id string) (*store.Operation, error) {
-	absent := skill.Errorf(skill.ErrNotFound, "namespace %q has no operation %.80q; operations expire after %d days",
+	absent := fault.Errorf(fault.ErrNotFound, "namespace %q has no operation %.80q; operations expire after %d days",
 		ns.Name, id, operationLifetime/(24*time.Hour))
 	parsed, err := uuid.Parse(id)
 	if err != nil {
@@ -187,7 +188,7 @@ func (r *Registry) DeleteOperation(ctx context.Context, c access.Caller, namespa
 		return err
 	}
 	if !ownsOperation(v, o) {
-		return skill.Errorf(skill.ErrDenied, "only its own principal or a maintainer can delete an operation")
+		return fault.Errorf(fault.ErrDenied, "only its own principal or a maintainer can delete an operation")
 	}
 	return r.store.DeleteOperation(ctx, o.Position)
 }

@@ -5,7 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
@@ -77,7 +78,7 @@ func (p *publication) claimName(ctx context.Context) error {
 	} else if holder != nil {
 		belongs = holder.Provenance()
 	}
-	return skill.Errorf(skill.ErrExists, "the name %q belongs to %s; to keep both, run: skillctl source edit %s -n %s --rename %q",
+	return fault.Errorf(fault.ErrExists, "the name %q belongs to %s; to keep both, run: skillctl source edit %s -n %s --rename %q",
 		p.name.Name, belongs, p.Owner.Name, p.ns.Name, p.Origin.Path+"="+p.Owner.Name+"-"+p.name.Name).Because(NameTaken)
 }
 
@@ -92,7 +93,7 @@ func (p *publication) checkReplacement(ctx context.Context) error {
 	// Without origins an update cannot be told from a namesake, so NoReplace refuses both.
 	same := holder.SameOrigin(incoming)
 	if p.NoReplace && (!same || !incoming.Imported()) {
-		return skill.Errorf(skill.ErrExists, "%s came from %s, and %s would replace it; publish this under another name",
+		return fault.Errorf(fault.ErrExists, "%s came from %s, and %s would replace it; publish this under another name",
 			skill.Ref{Name: p.name.Name, Number: holder.Number}, holder.Provenance(), incoming.Provenance()).Because(NameTaken)
 	}
 	if same {

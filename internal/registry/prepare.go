@@ -4,14 +4,15 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/skillreg/skillreg/internal/access"
-	"github.com/skillreg/skillreg/internal/budget"
 	"github.com/skillreg/skillreg/internal/ingest"
+	"github.com/skillreg/skillreg/internal/platform/budget"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/platform/text"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/scan"
 	"github.com/skillreg/skillreg/internal/search"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
-	"github.com/skillreg/skillreg/internal/text"
 )
 
 // Source is a package in one of the forms that can be published. Exactly one of
@@ -40,7 +41,7 @@ func (s Source) unpack(limits ingest.Limits) (*skill.Package, error) {
 	case len(s.Archive) > 0:
 		return ingest.FromBytes(s.Archive, options)
 	}
-	return nil, skill.Errorf(skill.ErrInvalid, "the package is empty: send an archive, a SKILL.md or inline fields")
+	return nil, fault.Errorf(fault.ErrInvalid, "the package is empty: send an archive, a SKILL.md or inline fields")
 }
 
 // prepared is all of a revision that can be worked out before its transaction.

@@ -6,7 +6,8 @@ import (
 	"path"
 	"slices"
 
-	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
@@ -45,14 +46,14 @@ func (r *Registry) Prune(ctx context.Context, c access.Caller, req PruneRequest)
 	if err != nil {
 		return pruned, err
 	}
-	if err := cmp.Or(skill.CheckRequired("importSource", req.ImportSource, skill.MaxLongText), skill.CheckText("lease", req.Lease, skill.MaxShortText)); err != nil {
+	if err := cmp.Or(fault.CheckRequired("importSource", req.ImportSource, fault.MaxLongText), fault.CheckText("lease", req.Lease, fault.MaxShortText)); err != nil {
 		return pruned, err
 	}
-	if err := skill.CheckText("commit", req.Commit, skill.MaxShortText); err != nil {
+	if err := fault.CheckText("commit", req.Commit, fault.MaxShortText); err != nil {
 		return pruned, err
 	}
 	if len(req.Keep) == 0 {
-		return pruned, skill.Errorf(skill.ErrInvalid, "keep is empty: a source with no skills is more likely a failed scan, so nothing was pruned")
+		return pruned, fault.Errorf(fault.ErrInvalid, "keep is empty: a source with no skills is more likely a failed scan, so nothing was pruned")
 	}
 	imported, err := r.store.ImportedNames(ctx, ns.ID, req.ImportSource)
 	if err != nil {

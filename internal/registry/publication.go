@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/scan"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -78,7 +79,7 @@ func (p *publication) apply(ctx context.Context) (err error) {
 		return err
 	}
 	if slices.ContainsFunc(earlier, func(rev *skill.Revision) bool { return rev.PurgedAt != nil }) {
-		return skill.Errorf(skill.ErrPrecondition, "an admin purged these very files from %q, so they cannot be published again", p.name.Name).
+		return fault.Errorf(fault.ErrPrecondition, "an admin purged these very files from %q, so they cannot be published again", p.name.Name).
 			Because("PURGED")
 	}
 	// Files that were superseded are proposed afresh, so that approval makes them the default.
@@ -135,7 +136,7 @@ func (p *publication) reuse(ctx context.Context, rev *skill.Revision) error {
 	// review must not do. A maintainer could undelete it anyway.
 	skipsReview := p.reviewed && rev.Status.Released() && (p.Propose || !p.Has(p.ns.ID, skill.Maintainer))
 	if rev.DeletedAt != nil && (!mayChange || skipsReview) {
-		return skill.Errorf(skill.ErrPrecondition, "these files are revision %d of %q, which was deleted; a maintainer can restore it",
+		return fault.Errorf(fault.ErrPrecondition, "these files are revision %d of %q, which was deleted; a maintainer can restore it",
 			rev.Number, p.name.Name).Because("NOT_AVAILABLE")
 	}
 	if !mayChange {
@@ -160,7 +161,7 @@ func (p *publication) reuse(ctx context.Context, rev *skill.Revision) error {
 	if len(p.events) == before {
 		return nil
 	}
-	return cmp.Or(skill.CheckCount("IDs for one revision", len(rev.Aliases), maxTags), p.q.SaveRevision(ctx, rev))
+	return cmp.Or(fault.CheckCount("IDs for one revision", len(rev.Aliases), maxTags), p.q.SaveRevision(ctx, rev))
 }
 
 func (p *publication) checkAliasFree(ctx context.Context) error {
@@ -169,7 +170,7 @@ func (p *publication) checkAliasFree(ctx context.Context) error {
 	}
 	taken, err := p.aliasTaken(ctx, p.Alias)
 	if taken {
-		return skill.Errorf(skill.ErrExists, "skill %q already has a revision %q", p.name.Name, p.Alias)
+		return fault.Errorf(fault.ErrExists, "skill %q already has a revision %q", p.name.Name, p.Alias)
 	}
 	return err
 }
@@ -201,7 +202,7 @@ func (p *publication) insert(ctx context.Context, earlier []*skill.Revision) (er
 	case verdict.Status != "":
 		rev.Status, rev.StatusReason = verdict.Status, verdict.Reason
 		if p.reviewed && rev.Status.Released() {
-			return skill.Errorf(skill.ErrPrecondition, "these files were %s before, under this name or another, so they cannot be proposed",
+			return fault.Errorf(fault.ErrPrecondition, "these files were %s before, under this name or another, so they cannot be proposed",
 				rev.Status).Because("NOT_AVAILABLE")
 		}
 	case len(holds) > 0:

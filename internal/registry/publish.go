@@ -5,7 +5,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -75,14 +76,14 @@ type Published struct {
 
 func (req *PublishRequest) check() error {
 	errs := []error{
-		skill.CheckText("origin.repository", req.Origin.Repository, skill.MaxLongText),
-		skill.CheckText("origin.commit", req.Origin.Commit, skill.MaxShortText),
-		skill.CheckText("origin.path", req.Origin.Path, skill.MaxLongText),
-		skill.CheckText("origin.plugin", req.Origin.Plugin, skill.MaxNameLength),
-		skill.CheckText("repositoryLicense", req.Source.RepositoryLicense, skill.MaxShortText),
-		skill.CheckText("lease", req.Lease, skill.MaxShortText),
-		skill.CheckText("importSource", req.ImportSource, skill.MaxLongText),
-		skill.CheckText("the revision's ID", req.Alias, skill.MaxNameLength),
+		fault.CheckText("origin.repository", req.Origin.Repository, fault.MaxLongText),
+		fault.CheckText("origin.commit", req.Origin.Commit, fault.MaxShortText),
+		fault.CheckText("origin.path", req.Origin.Path, fault.MaxLongText),
+		fault.CheckText("origin.plugin", req.Origin.Plugin, skill.MaxNameLength),
+		fault.CheckText("repositoryLicense", req.Source.RepositoryLicense, fault.MaxShortText),
+		fault.CheckText("lease", req.Lease, fault.MaxShortText),
+		fault.CheckText("importSource", req.ImportSource, fault.MaxLongText),
+		fault.CheckText("the revision's ID", req.Alias, skill.MaxNameLength),
 		req.Edit.check(),
 	}
 	for _, tag := range req.Tags {
@@ -124,7 +125,7 @@ func (r *Registry) Publish(ctx context.Context, c access.Caller, req PublishRequ
 		case err != nil:
 			return err
 		case req.Plan != "" && req.Plan != p.plan():
-			return skill.Errorf(skill.ErrStale, "the package, or skill %q, has changed since the check", p.name.Name)
+			return fault.Errorf(fault.ErrStale, "the package, or skill %q, has changed since the check", p.name.Name)
 		case req.ValidateOnly:
 			return errDryRun
 		}

@@ -6,11 +6,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/platform/text"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/scan"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
-	"github.com/skillreg/skillreg/internal/text"
 )
 
 // maxStillStored is how many files, and how many revisions with the same credential,
@@ -35,9 +36,9 @@ type PurgeOptions struct {
 func (r *Registry) PurgeRevision(ctx context.Context, c access.Caller, t Target, options PurgeOptions) (Outcome, error) {
 	found, err := r.writeName(ctx, c, t, skill.Admin, func(ch *change) error {
 		if t.Ref.Number == 0 {
-			return skill.Errorf(skill.ErrInvalid, "a purge cannot be undone, so it needs the revision's number")
+			return fault.Errorf(fault.ErrInvalid, "a purge cannot be undone, so it needs the revision's number")
 		}
-		if err := skill.CheckText("reason", options.Reason, skill.MaxLongText); err != nil {
+		if err := fault.CheckText("reason", options.Reason, fault.MaxLongText); err != nil {
 			return err
 		}
 		_, err := ch.anyRevision(ctx, t.Ref)
@@ -93,7 +94,7 @@ func refOf(key store.RevisionKey) skill.Ref { return skill.Ref{Name: key.Name, N
 func (p *purge) plan(ctx context.Context) error {
 	rev := p.found.Revision
 	if rev.PurgedAt != nil && p.File != "" {
-		return skill.Errorf(skill.ErrPrecondition, "revision %d has been purged, and no longer says which files it had; "+
+		return fault.Errorf(fault.ErrPrecondition, "revision %d has been purged, and no longer says which files it had; "+
 			"name a revision that still has the file", rev.Number).Because("PURGED")
 	}
 	files, err := p.filesOf(ctx, rev.ID)
@@ -108,7 +109,7 @@ func (p *purge) plan(ctx context.Context) error {
 		return err
 	}
 	if file.Size == 0 {
-		return skill.Errorf(skill.ErrInvalid, "%.200q is empty, so it holds no secret, and purging it would take every revision with an empty file",
+		return fault.Errorf(fault.ErrInvalid, "%.200q is empty, so it holds no secret, and purging it would take every revision with an empty file",
 			p.File)
 	}
 	p.hash = file.SHA256
@@ -266,7 +267,7 @@ func (p *purge) carryOut(ctx context.Context) (Outcome, error) {
 
 func (p *purge) eraseAll(ctx context.Context, keys []store.RevisionKey) error {
 	for _, key := range keys {
-		if _, err := p.erase(ctx, key); err != nil && !errors.Is(err, skill.ErrNotFound) { // A sweep may have been first.
+		if _, err := p.erase(ctx, key); err != nil && !errors.Is(err, fault.ErrNotFound) { // A sweep may have been first.
 			return fmt.Errorf("%s/%s: %w", key.Namespace, refOf(key), err)
 		}
 	}

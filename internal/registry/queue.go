@@ -6,8 +6,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/skillreg/skillreg/internal/access"
-	"github.com/skillreg/skillreg/internal/page"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/platform/page"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/scan"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
@@ -31,7 +32,7 @@ func (p *publication) checkRoomInQueue(ctx context.Context, rev *skill.Revision)
 		if err != nil || waiting < limit {
 			return err
 		}
-		return skill.Errorf(skill.ErrPrecondition, "principal %q already has %d revisions waiting for review in namespace %q, and may have %d; "+
+		return fault.Errorf(fault.ErrPrecondition, "principal %q already has %d revisions waiting for review in namespace %q, and may have %d; "+
 			"a maintainer must decide some first", p.Principal, waiting, p.ns.Name, limit).Because("TOO_MANY_WAITING")
 	})
 }
@@ -52,14 +53,14 @@ func (r *Registry) ListReviews(ctx context.Context, c access.Caller, namespace s
 		return none, err
 	}
 	ids, err := v.NamespacesWith(namespace, skill.Proposer)
-	if err := cmp.Or(err, skill.CheckText("source", filter.Source, skill.MaxNameLength), skill.CheckText("commit", filter.Commit, skill.MaxShortText)); err != nil {
+	if err := cmp.Or(err, fault.CheckText("source", filter.Source, skill.MaxNameLength), fault.CheckText("commit", filter.Commit, fault.MaxShortText)); err != nil {
 		return none, err
 	}
-	if err := skill.CheckText("author", filter.Author, skill.MaxLongText); err != nil {
+	if err := fault.CheckText("author", filter.Author, fault.MaxLongText); err != nil {
 		return none, err
 	}
 	if filter.Finding != "" && !slices.Contains(FindingFilters(), filter.Finding) {
-		return none, skill.Errorf(skill.ErrInvalid, "finding %.40q is not one of %v", filter.Finding, FindingFilters())
+		return none, fault.Errorf(fault.ErrInvalid, "finding %.40q is not one of %v", filter.Finding, FindingFilters())
 	}
 	return readPage(ctx, r, v, page.List[SkillRevision]{
 		Identity: []any{"reviews", namespace, filter},

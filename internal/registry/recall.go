@@ -6,8 +6,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/skillreg/skillreg/internal/access"
-	"github.com/skillreg/skillreg/internal/page"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/platform/page"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
@@ -44,7 +45,7 @@ func (r *Registry) Recall(ctx context.Context, c access.Caller, t Target, reason
 	found, err := r.writeName(ctx, c, t, skill.Maintainer, func(ch *change) (err error) {
 		switch v = ch.Viewer; {
 		case t.Ref.Number != 0: // A deleted skill's files can be recalled too.
-			if _, err = ch.anyRevision(ctx, t.Ref); lift && errors.Is(err, skill.ErrNotFound) {
+			if _, err = ch.anyRevision(ctx, t.Ref); lift && errors.Is(err, fault.ErrNotFound) {
 				err = ch.erasedRevision(ctx, t.Ref)
 			}
 		case ch.Skill == nil:
@@ -55,7 +56,7 @@ func (r *Registry) Recall(ctx context.Context, c access.Caller, t Target, reason
 		if err != nil {
 			return err
 		}
-		if err := skill.CheckText("reason", reason, skill.MaxLongText); err != nil || !lift {
+		if err := fault.CheckText("reason", reason, fault.MaxLongText); err != nil || !lift {
 			return err
 		}
 		return ch.q.ForgetErasedQuarantines(ctx, ch.ns.ID, ch.Revision.Digest)
@@ -204,7 +205,7 @@ func (ch *change) anyRevision(ctx context.Context, ref skill.Ref) (*skill.Revisi
 // that it stores or releases, and is checked again as it commits.
 func (ch *change) admitFiles(digest string) error {
 	if reason, barred := ch.Barred(digest); barred {
-		return skill.Errorf(skill.ErrPrecondition, "an admin has recalled these very files from every namespace (reason: %q)", reason).Because("RECALLED")
+		return fault.Errorf(fault.ErrPrecondition, "an admin has recalled these very files from every namespace (reason: %q)", reason).Because("RECALLED")
 	}
 	ch.admitted = digest
 	return nil

@@ -4,10 +4,10 @@
 package registry
 
 import (
-	"github.com/skillreg/skillreg/internal/access"
-	"github.com/skillreg/skillreg/internal/finder"
 	"github.com/skillreg/skillreg/internal/ingest"
-	"github.com/skillreg/skillreg/internal/page"
+	"github.com/skillreg/skillreg/internal/platform/page"
+	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/search/finder"
 	"github.com/skillreg/skillreg/internal/store"
 )
 

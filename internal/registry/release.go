@@ -3,7 +3,8 @@ package registry
 import (
 	"context"
 
-	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -11,7 +12,7 @@ import (
 func (r *Registry) SetTag(ctx context.Context, c access.Caller, t Target, tag string) (Outcome, error) {
 	return r.write(ctx, c, t, skill.Publisher, func(ch *change) error {
 		if err := skill.CheckTag(tag); err != nil {
-			return skill.InField("tag", err)
+			return fault.InField("tag", err)
 		}
 		rev, err := ch.availableRevision(ctx, t.Ref)
 		if err != nil {
@@ -26,7 +27,7 @@ func (ch *change) tag(tag string, rev *skill.Revision) error {
 		ch.Skill.Tags[tag] = rev.Number
 		ch.record("tag.set", rev.Number, "tag", tag)
 	}
-	return skill.CheckCount("tags", len(ch.Skill.Tags), maxTags)
+	return fault.CheckCount("tags", len(ch.Skill.Tags), maxTags)
 }
 
 // DeleteTag removes a tag.
@@ -34,7 +35,7 @@ func (r *Registry) DeleteTag(ctx context.Context, c access.Caller, t Target, tag
 	return r.write(ctx, c, t, skill.Publisher, func(ch *change) error {
 		number, found := ch.Skill.Tags[tag]
 		if !found {
-			return skill.Errorf(skill.ErrNotFound, "skill %q has no tag %.80q", ch.Skill.Name, tag)
+			return fault.Errorf(fault.ErrNotFound, "skill %q has no tag %.80q", ch.Skill.Name, tag)
 		}
 		delete(ch.Skill.Tags, tag)
 		ch.record("tag.delete", number, "tag", tag)
@@ -58,9 +59,9 @@ func (r *Registry) SetStatus(ctx context.Context, c access.Caller, t Target, sta
 	var lifts bool
 	outcome, err := r.write(ctx, c, t, role, func(ch *change) error {
 		if statusActions[status] == "" {
-			return skill.Errorf(skill.ErrInvalid, "status %.40q is not one of available, yanked or quarantined", status)
+			return fault.Errorf(fault.ErrInvalid, "status %.40q is not one of available, yanked or quarantined", status)
 		}
-		if err := skill.CheckText("reason", reason, skill.MaxLongText); err != nil {
+		if err := fault.CheckText("reason", reason, fault.MaxLongText); err != nil {
 			return err
 		}
 		rev, err := ch.revision(ctx, t.Ref)
@@ -131,7 +132,7 @@ func (ch *change) checkStatusSettable(rev *skill.Revision) error {
 	case rev.PurgedAt != nil:
 		return errPurged(ch.Skill, rev)
 	case !rev.Status.Released():
-		return skill.Errorf(skill.ErrPrecondition, "revision %d of %q is %s; only review can release it", rev.Number, ch.Skill.Name, rev.Status).
+		return fault.Errorf(fault.ErrPrecondition, "revision %d of %q is %s; only review can release it", rev.Number, ch.Skill.Name, rev.Status).
 			Because("NOT_AVAILABLE")
 	case rev.Status == skill.Quarantined:
 		_, err := ch.Require(ch.ns.Name, skill.Maintainer)

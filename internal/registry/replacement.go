@@ -4,7 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
@@ -22,7 +23,7 @@ func replacementReach(v *access.Viewer, scope string) func(int64) []int64 {
 }
 
 func errReplacement(format string, args ...any) error {
-	return skill.InField("replacement", skill.Errorf(skill.ErrPrecondition, format, args...).Because("BAD_REPLACEMENT"))
+	return fault.InField("replacement", fault.Errorf(fault.ErrPrecondition, format, args...).Because("BAD_REPLACEMENT"))
 }
 
 // checkNewReplacement refuses the replacement that the change's skill has just been given,
@@ -31,7 +32,7 @@ func (r *Registry) checkNewReplacement(ctx context.Context, ch *change) error {
 	text := ch.Skill.Deprecation.Replacement
 	ref, err := skill.ParseRef(text)
 	if err != nil {
-		return skill.InField("replacement", err)
+		return fault.InField("replacement", err)
 	}
 	if err := ch.q.LockReplacements(ctx); err != nil {
 		return err

@@ -12,7 +12,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
-	rt "github.com/skillreg/skillreg/internal/registrytest"
+	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 func replaceWith(ctx context.Context, tm *rt.Team, name, replacement string) rt.Result[*pb.UpdateSkillResponse] {

@@ -9,7 +9,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
-	rt "github.com/skillreg/skillreg/internal/registrytest"
+	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 // upstream imports into a namespace that requires review, as a CI job would.

@@ -8,7 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/scan"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -49,9 +50,9 @@ func heldReason(rules []string) string { return "held by findings: " + strings.J
 
 func checkComment(approve bool, comment string) error {
 	if approve {
-		return skill.CheckText("comment", comment, skill.MaxLongText)
+		return fault.CheckText("comment", comment, fault.MaxLongText)
 	}
-	return skill.CheckRequired("comment", comment, skill.MaxLongText)
+	return fault.CheckRequired("comment", comment, fault.MaxLongText)
 }
 
 // Review approves or rejects the target's pending revision, or the request that waits
@@ -77,9 +78,9 @@ func (r *Registry) review(ctx context.Context, c access.Caller, t Target, approv
 		case rev.PurgedAt != nil:
 			return errPurged(ch.Skill, rev)
 		case !rev.Waits() && rev.Status != skill.Superseded:
-			return skill.Errorf(skill.ErrPrecondition, "revision %d of %q is %s, not pending", rev.Number, ch.Skill.Name, rev.Status)
+			return fault.Errorf(fault.ErrPrecondition, "revision %d of %q is %s, not pending", rev.Number, ch.Skill.Name, rev.Status)
 		case !rev.ReviewableBy(ch.Principal):
-			return skill.Errorf(skill.ErrDenied, "principal %q wrote revision %d, or asked for its change, so another must review it; "+
+			return fault.Errorf(fault.ErrDenied, "principal %q wrote revision %d, or asked for its change, so another must review it; "+
 				"a token belongs to its creator's principal unless an admin names another", ch.Principal, rev.Number).Because("SELF_REVIEW")
 		}
 		if err := check(ch, rev); err != nil {
@@ -146,7 +147,7 @@ func (ch *change) releasePending(ctx context.Context, rev *skill.Revision) error
 // that only findings held is released with the last of them.
 func (r *Registry) Waive(ctx context.Context, c access.Caller, t Target, finding int, reason string) (Outcome, error) {
 	return r.write(ctx, c, t, skill.Maintainer, func(ch *change) error {
-		if err := skill.CheckRequired("reason", reason, skill.MaxLongText); err != nil {
+		if err := fault.CheckRequired("reason", reason, fault.MaxLongText); err != nil {
 			return err
 		}
 		rev, err := ch.revision(ctx, t.Ref)
@@ -157,7 +158,7 @@ func (r *Registry) Waive(ctx context.Context, c access.Caller, t Target, finding
 			rev.Findings = findingsToday(ch.ns, rev)
 		}
 		if finding < 1 || finding > len(rev.Findings) {
-			return skill.Errorf(skill.ErrNotFound, "revision %d of %q has no finding %d", rev.Number, ch.Skill.Name, finding)
+			return fault.Errorf(fault.ErrNotFound, "revision %d of %q has no finding %d", rev.Number, ch.Skill.Name, finding)
 		}
 		ch.Revision = rev
 		f := &rev.Findings[finding-1]

@@ -7,10 +7,10 @@ import (
 	"google.golang.org/grpc/codes"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
-	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/registry"
-	rt "github.com/skillreg/skillreg/internal/registrytest"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/skill"
+	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 func TestProposedSkillIsHiddenUntilApproved(t *testing.T) {

@@ -8,11 +8,12 @@ import (
 	"math"
 	"slices"
 
-	"github.com/skillreg/skillreg/internal/access"
-	"github.com/skillreg/skillreg/internal/budget"
-	"github.com/skillreg/skillreg/internal/finder"
-	"github.com/skillreg/skillreg/internal/page"
+	"github.com/skillreg/skillreg/internal/platform/budget"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/platform/page"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/search"
+	"github.com/skillreg/skillreg/internal/search/finder"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -173,18 +174,18 @@ func (req *SearchRequest) ranking(v *access.Viewer, sc access.Scope) (r search.R
 		return r, err
 	}
 	if err := cmp.Or(
-		skill.CheckRequired("query", req.Query, maxQuery),
-		skill.CheckCount("localSkills", len(req.LocalSkills), skill.MaxLocalSkills),
+		fault.CheckRequired("query", req.Query, maxQuery),
+		fault.CheckCount("localSkills", len(req.LocalSkills), skill.MaxLocalSkills),
 		CheckLabels(req.Labels),
 	); err != nil {
 		return r, err
 	}
 	if !slices.Contains([]string{"", finder.Hybrid, finder.Keyword, finder.Vector}, req.Mode) {
-		return r, skill.Errorf(skill.ErrInvalid, "mode %.40q is not one of %s, %s and %s", req.Mode, finder.Hybrid, finder.Keyword, finder.Vector)
+		return r, fault.Errorf(fault.ErrInvalid, "mode %.40q is not one of %s, %s and %s", req.Mode, finder.Hybrid, finder.Keyword, finder.Vector)
 	}
 	if req.MinScore != nil {
 		if r.MinScore = *req.MinScore; math.IsNaN(r.MinScore) || r.MinScore < 0 || r.MinScore > 1 {
-			return r, skill.Errorf(skill.ErrInvalid, "minScore %v is not between 0 and 1", r.MinScore)
+			return r, fault.Errorf(fault.ErrInvalid, "minScore %v is not between 0 and 1", r.MinScore)
 		}
 	}
 	r.Local = make(map[string]bool, len(req.LocalSkills))

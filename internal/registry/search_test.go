@@ -11,13 +11,14 @@ import (
 	"time"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
-	"github.com/skillreg/skillreg/internal/access"
-	"github.com/skillreg/skillreg/internal/embed/embedtest"
-	"github.com/skillreg/skillreg/internal/page"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/platform/page"
 	"github.com/skillreg/skillreg/internal/registry"
-	"github.com/skillreg/skillreg/internal/registrytest"
+	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/search/embed/embedtest"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
+	"github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 func readSearchCases(t *testing.T, name string) (rows [][]string) {
@@ -100,7 +101,7 @@ func TestSearchRelevance(t *testing.T) {
 			"pageToken was not giv": {Query: "a", Page: page.Request{Token: "x"}},
 		} {
 			req.Namespace = "default"
-			if _, err := s.Registry().Search(t.Context(), access.System(), req); !errors.Is(err, skill.ErrInvalid) || !strings.Contains(err.Error(), want) {
+			if _, err := s.Registry().Search(t.Context(), access.System(), req); !errors.Is(err, fault.ErrInvalid) || !strings.Contains(err.Error(), want) {
 				t.Errorf("error = %v, want %q", err, want)
 			}
 		}

@@ -6,11 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/skillreg/skillreg/internal/access"
-	"github.com/skillreg/skillreg/internal/budget"
-	"github.com/skillreg/skillreg/internal/finder"
-	"github.com/skillreg/skillreg/internal/page"
+	"github.com/skillreg/skillreg/internal/platform/budget"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/platform/page"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/search"
+	"github.com/skillreg/skillreg/internal/search/finder"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -82,11 +83,11 @@ func (r *Registry) TrySkill(ctx context.Context, c access.Caller, req TrialReque
 	if err != nil {
 		return nil, err
 	}
-	if err := skill.CheckCount("requests", len(req.Requests), skill.MaxExamples); err != nil {
+	if err := fault.CheckCount("requests", len(req.Requests), skill.MaxExamples); err != nil {
 		return nil, err
 	}
 	for _, request := range req.Requests {
-		if err := skill.CheckRequired("a request", request, maxQuery); err != nil {
+		if err := fault.CheckRequired("a request", request, maxQuery); err != nil {
 			return nil, err
 		}
 	}

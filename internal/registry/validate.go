@@ -3,6 +3,7 @@ package registry
 import (
 	"regexp"
 
+	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -15,19 +16,19 @@ const (
 var labelKey = regexp.MustCompile(`^[\pL\pN][\pL\pN._/-]{0,62}$`)
 
 // CheckLabels refuses labels that a skill cannot have.
-func CheckLabels(labels map[string]string) error { return skill.InField("labels", checkLabels(labels)) }
+func CheckLabels(labels map[string]string) error { return fault.InField("labels", checkLabels(labels)) }
 
 func checkLabels(labels map[string]string) error {
 	for key, value := range labels {
 		if !labelKey.MatchString(key) {
-			return skill.Errorf(skill.ErrInvalid,
+			return fault.Errorf(fault.ErrInvalid,
 				"label %.80q must be 1 to 63 letters, digits, dots, slashes, hyphens or underscores, starting with a letter or digit", key)
 		}
-		if err := skill.CheckText("the value of label "+key, value, skill.MaxShortText); err != nil {
+		if err := fault.CheckText("the value of label "+key, value, fault.MaxShortText); err != nil {
 			return err
 		}
 	}
-	return skill.CheckCount("labels", len(labels), maxLabels)
+	return fault.CheckCount("labels", len(labels), maxLabels)
 }
 
 // checkStates returns the states that a filter means: by default, the served.

@@ -6,10 +6,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/skillreg/skillreg/internal/access"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/platform/text"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
-	"github.com/skillreg/skillreg/internal/text"
 )
 
 // A withdrawal is of files, not of a name. This file keeps files that were quarantined
@@ -32,7 +33,7 @@ func (ch *change) refuseWithdrawn(ctx context.Context, rev *skill.Revision, file
 			return err
 		}
 		if i := slices.Index(hashes, w.Digest); i >= 0 {
-			return skill.Errorf(skill.ErrPrecondition, "an admin purged this file from %s, so it cannot be published again",
+			return fault.Errorf(fault.ErrPrecondition, "an admin purged this file from %s, so it cannot be published again",
 				skill.Ref{Name: w.Name, Number: w.Number}).At(files[i].Path, 0).Because("PURGED")
 		}
 		return errWithdrawn(w)
@@ -42,14 +43,14 @@ func (ch *change) refuseWithdrawn(ctx context.Context, rev *skill.Revision, file
 func errWithdrawn(w *store.Withdrawal) error {
 	ref := skill.Ref{Name: w.Name, Number: w.Number}
 	if w.Purged {
-		return skill.Errorf(skill.ErrPrecondition, "an admin purged these files as %s, so they cannot be served again under any name", ref).
+		return fault.Errorf(fault.ErrPrecondition, "an admin purged these files as %s, so they cannot be served again under any name", ref).
 			Because("PURGED")
 	}
 	lift := "skillctl restore " + ref.String()
 	if w.Erased {
 		lift += " --everywhere"
 	}
-	return skill.Errorf(skill.ErrPrecondition, "these files are quarantined as %s, and so under any name; a maintainer can lift that with: %s",
+	return fault.Errorf(fault.ErrPrecondition, "these files are quarantined as %s, and so under any name; a maintainer can lift that with: %s",
 		ref, lift).Because("QUARANTINED")
 }
 

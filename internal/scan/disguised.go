@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/skillreg/skillreg/internal/platform/text"
 	"github.com/skillreg/skillreg/internal/skill"
-	"github.com/skillreg/skillreg/internal/text"
 )
 
 var disguisedRule = rule{

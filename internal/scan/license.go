@@ -8,8 +8,9 @@ import (
 
 	"github.com/github/go-spdx/v2/spdxexp"
 
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/platform/text"
 	"github.com/skillreg/skillreg/internal/skill"
-	"github.com/skillreg/skillreg/internal/text"
 )
 
 // otherLicense stands for terms that are stated, but are none that is known here.
@@ -111,7 +112,7 @@ func licenseOf(pkg *skill.Package, repository string) (license, from string) {
 
 // expression returns text as SPDX spells it, or "" if it is no licence expression.
 func expression(text string) string {
-	if text == "" || len(text) > skill.MaxShortText || len(strings.Fields(text)) >= 2*maxLicenseTerms {
+	if text == "" || len(text) > fault.MaxShortText || len(strings.Fields(text)) >= 2*maxLicenseTerms {
 		return ""
 	}
 	valid, _ := spdxexp.ValidateAndNormalizeLicensesWithOptions([]string{text}, spdxexp.ValidateLicensesOptions{})
@@ -121,7 +122,7 @@ func expression(text string) string {
 // ParseLicenses checks a namespace's list of licences, and spells each as SPDX does.
 func ParseLicenses(list []string) ([]string, error) {
 	const most = 100
-	if err := skill.CheckCount("allowed licences", len(list), most); err != nil {
+	if err := fault.CheckCount("allowed licences", len(list), most); err != nil {
 		return nil, err
 	}
 	var ids []string
@@ -131,7 +132,7 @@ func ParseLicenses(list []string) ([]string, error) {
 			id = skill.NoLicense
 		}
 		if id == "" || strings.Contains(id, " AND ") || strings.Contains(id, " OR ") {
-			return nil, skill.Errorf(skill.ErrInvalid, "licence %.80q is not an SPDX ID such as MIT or Apache-2.0, a LicenseRef-NAME, or %s", written, skill.NoLicense)
+			return nil, fault.Errorf(fault.ErrInvalid, "licence %.80q is not an SPDX ID such as MIT or Apache-2.0, a LicenseRef-NAME, or %s", written, skill.NoLicense)
 		}
 		ids = append(ids, id)
 	}

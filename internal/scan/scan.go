@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/skillreg/skillreg/internal/platform/text"
 	"github.com/skillreg/skillreg/internal/skill"
-	"github.com/skillreg/skillreg/internal/text"
 )
 
 // maxPerRule bounds one rule's findings in a package. Each rule has its own

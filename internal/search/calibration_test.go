@@ -5,8 +5,8 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/skillreg/skillreg/internal/embed"
-	"github.com/skillreg/skillreg/internal/embed/embedtest"
+	"github.com/skillreg/skillreg/internal/search/embed"
+	"github.com/skillreg/skillreg/internal/search/embed/embedtest"
 )
 
 func TestCalibration(t *testing.T) {

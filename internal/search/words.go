@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	folding "github.com/skillreg/skillreg/internal/text"
+	folding "github.com/skillreg/skillreg/internal/platform/text"
 )
 
 // wordsStep is how many skills' words are indexed in one hold of the lock.

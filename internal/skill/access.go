@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"slices"
 	"time"
+
+	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
 // Namespace is a catalogue in which names are unique, and the unit of access.
@@ -51,7 +53,7 @@ func (r Role) Covers(other Role) bool { return slices.Index(roles, r) >= slices.
 // Check refuses a role that cannot be granted in a namespace.
 func (r Role) Check() error {
 	if grantable := roles[:len(roles)-1]; !slices.Contains(grantable, r) {
-		return Errorf(ErrInvalid, "role %.40q is not one of %v", r, grantable)
+		return fault.Errorf(fault.ErrInvalid, "role %.40q is not one of %v", r, grantable)
 	}
 	return nil
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"golang.org/x/text/cases"
+
+	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
 // Limits on example requests. A skill's own and its package's are counted apart.
@@ -24,11 +26,11 @@ func RequestKey(request string) string {
 
 // CheckExamples refuses too many example requests, and any that is blank or too long.
 func CheckExamples(requests []string) error {
-	if err := CheckCount("example requests", len(requests), MaxExamples); err != nil {
+	if err := fault.CheckCount("example requests", len(requests), MaxExamples); err != nil {
 		return err
 	}
 	for i, request := range requests {
-		if err := CheckRequired(fmt.Sprint("example request ", i+1), request, MaxExampleLength); err != nil {
+		if err := fault.CheckRequired(fmt.Sprint("example request ", i+1), request, MaxExampleLength); err != nil {
 			return err
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
 // MaxNameLength bounds names of skills, namespaces and tags, in characters.
@@ -68,14 +70,14 @@ func Tidy(text string) string {
 // by cutting or guessing, since the result might replace another skill.
 func ParseName(text string) (string, error) {
 	if strings.ContainsAny(text, `/\`) {
-		return "", Errorf(ErrInvalid, "skill name %.80q holds a slash", text)
+		return "", fault.Errorf(fault.ErrInvalid, "skill name %.80q holds a slash", text)
 	}
 	name := Tidy(text)
 	if name == "" {
-		return "", Errorf(ErrInvalid, "skill name %.80q has no letter or digit", text)
+		return "", fault.Errorf(fault.ErrInvalid, "skill name %.80q has no letter or digit", text)
 	}
 	if n := utf8.RuneCountInString(name); n > MaxNameLength {
-		return "", Errorf(ErrInvalid, "skill name %.80q has %d characters; the limit is %d", name, n, MaxNameLength)
+		return "", fault.Errorf(fault.ErrInvalid, "skill name %.80q has %d characters; the limit is %d", name, n, MaxNameLength)
 	}
 	return name, nil
 }
@@ -83,7 +85,7 @@ func ParseName(text string) (string, error) {
 // CheckNamespace refuses text that cannot name a namespace.
 func CheckNamespace(name string) error {
 	if !PortableName(name) {
-		return Errorf(ErrInvalid, "namespace %.80q must be 1 to %d lower-case letters, digits and single inner hyphens",
+		return fault.Errorf(fault.ErrInvalid, "namespace %.80q must be 1 to %d lower-case letters, digits and single inner hyphens",
 			name, MaxNameLength)
 	}
 	return nil

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"strings"
 	"testing"
+
+	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
 func TestParseName(t *testing.T) {
@@ -27,7 +29,7 @@ func TestParseName(t *testing.T) {
 		"":                      "",
 	} {
 		got, err := ParseName(text)
-		if got != want || errors.Is(err, ErrInvalid) != (want == "") {
+		if got != want || errors.Is(err, fault.ErrInvalid) != (want == "") {
 			t.Errorf("ParseName(%q) = %q, %v; want %q", text, got, err, want)
 		}
 	}

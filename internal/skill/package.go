@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
 // InstructionsFile is the one file that every package has.
@@ -104,7 +106,7 @@ func ChangesWhatIsServed(code string) bool {
 	return slices.Contains([]string{CodeReplaces, CodeHidesIncluded, CodeNotServed, CodeNotDefault}, code)
 }
 
-func (w Warning) String() string { return locate(w.File, w.Line, w.Message) }
+func (w Warning) String() string { return fault.Locate(w.File, w.Line, w.Message) }
 
 // HashBytes returns the SHA-256 of content in lower-case hex.
 func HashBytes(content []byte) string {

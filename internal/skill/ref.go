@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
 // Ref selects a revision of a skill: "name" for the default, "name@3" by
@@ -36,7 +38,7 @@ func ParseRef(text string) (ref Ref, err error) {
 	}
 	number, err := strconv.ParseUint(pin, 10, 31)
 	if err != nil || number == 0 {
-		return Ref{}, Errorf(ErrInvalid, "ref %.160q: after @ comes a revision number from 1, or a tag that starts with a letter", text)
+		return Ref{}, fault.Errorf(fault.ErrInvalid, "ref %.160q: after @ comes a revision number from 1, or a tag that starts with a letter", text)
 	}
 	ref.Number = int(number)
 	return ref, nil
@@ -45,7 +47,7 @@ func ParseRef(text string) (ref Ref, err error) {
 // CheckTag refuses text that cannot name a tag.
 func CheckTag(tag string) error {
 	if len(tag) > MaxNameLength || !tagPattern.MatchString(tag) {
-		return Errorf(ErrInvalid, "tag %.80q must be a letter followed by at most %d letters, digits, dots, hyphens or underscores",
+		return fault.Errorf(fault.ErrInvalid, "tag %.80q must be a letter followed by at most %d letters, digits, dots, hyphens or underscores",
 			tag, MaxNameLength-1)
 	}
 	return nil

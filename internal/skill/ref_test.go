@@ -4,6 +4,8 @@ import (
 	"errors"
 	"strings"
 	"testing"
+
+	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
 func TestParseRef(t *testing.T) {
@@ -19,7 +21,7 @@ func TestParseRef(t *testing.T) {
 	}
 	for _, text := range []string{"", "@3", "tea@", "tea@0", "tea@-1", "tea@+1", "tea@1.2", "tea@2147483648", "tea@a@b", "a/b@1",
 		"tea@" + strings.Repeat("a", 65)} {
-		if got, err := ParseRef(text); !errors.Is(err, ErrInvalid) {
+		if got, err := ParseRef(text); !errors.Is(err, fault.ErrInvalid) {
 			t.Errorf("ParseRef(%q) = %+v, %v; want a refusal", text, got, err)
 		}
 	}

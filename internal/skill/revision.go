@@ -3,6 +3,8 @@ package skill
 import (
 	"slices"
 	"time"
+
+	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
 // Status says whether a revision may be served.
@@ -146,7 +148,7 @@ func ParseRendering(name string) (Rendering, error) {
 	case "portable":
 		return Portable, nil
 	}
-	return 0, Errorf(ErrInvalid, `rendering %.40q is neither "authored" nor "portable"`, name)
+	return 0, fault.Errorf(fault.ErrInvalid, `rendering %.40q is neither "authored" nor "portable"`, name)
 }
 
 // SummaryTokens estimates what a skill's name and description cost in a prompt.

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
 // RestoreDays and RestoreWindow are how long a deletion can be undone.
@@ -40,7 +42,7 @@ func (s State) HasDeprecation() bool { return s == Deprecated || s == Decommissi
 // Check refuses a state that does not exist.
 func (s State) Check() error {
 	if !slices.Contains(States(), s) {
-		return Errorf(ErrInvalid, "state %.40q is not one of %v", s, States())
+		return fault.Errorf(fault.ErrInvalid, "state %.40q is not one of %v", s, States())
 	}
 	return nil
 }

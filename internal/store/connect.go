@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
-	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
 // Open connects to the database at url, which may be a standby. It does not migrate it.
@@ -73,8 +73,8 @@ func behindPooler(ctx context.Context, config *pgx.ConnConfig) (pooled bool, err
 	return pooled, err
 }
 
-var errStandby = &skill.Error{
-	Kind: skill.ErrUnavailable, Reason: "DATABASE_UNAVAILABLE", RetryAfter: time.Second,
+var errStandby = &fault.Error{
+	Kind: fault.ErrUnavailable, Reason: "DATABASE_UNAVAILABLE", RetryAfter: time.Second,
 	Message: "the database server is a read-only standby; point --database-url at the primary",
 }
 

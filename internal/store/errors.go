@@ -11,7 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
 var (
@@ -22,12 +22,12 @@ var (
 	// ErrReferenced reports a broken reference between rows.
 	ErrReferenced = errors.New("reference violated")
 
-	errReadOnly = &skill.Error{
-		Kind: skill.ErrUnavailable, Reason: "DATABASE_UNAVAILABLE", RetryAfter: time.Second,
+	errReadOnly = &fault.Error{
+		Kind: fault.ErrUnavailable, Reason: "DATABASE_UNAVAILABLE", RetryAfter: time.Second,
 		Message: "the registry's database is read-only just now",
 	}
-	errClash = &skill.Error{
-		Kind: skill.ErrUnavailable, Reason: "DATABASE_CONFLICT", RetryAfter: time.Second,
+	errClash = &fault.Error{
+		Kind: fault.ErrUnavailable, Reason: "DATABASE_CONFLICT", RetryAfter: time.Second,
 		Message: "this request clashed with another in the database, and the step that clashed was undone; try again",
 	}
 )
@@ -48,8 +48,8 @@ func classify(ctx context.Context, err error) error {
 }
 
 func meaningOf(err error) error {
-	unavailable := &skill.Error{
-		Kind: skill.ErrUnavailable, Reason: "DATABASE_UNAVAILABLE", RetryAfter: time.Second,
+	unavailable := &fault.Error{
+		Kind: fault.ErrUnavailable, Reason: "DATABASE_UNAVAILABLE", RetryAfter: time.Second,
 		Message: "the registry cannot reach its database",
 	}
 	if errors.Is(err, errStandby) {
@@ -65,9 +65,9 @@ func meaningOf(err error) error {
 		case pg.Code == "23503":
 			return ErrReferenced
 		case pg.Code == "22021", pg.Code == "22P05":
-			return skill.Errorf(skill.ErrInvalid, "text must be UTF-8 without NUL bytes")
+			return fault.Errorf(fault.ErrInvalid, "text must be UTF-8 without NUL bytes")
 		case pg.Code == "53100":
-			return skill.Errorf(skill.ErrExhausted, "the database's disk is full").Because("DISK_FULL")
+			return fault.Errorf(fault.ErrExhausted, "the database's disk is full").Because("DISK_FULL")
 		case pg.Code == "25006":
 			return errReadOnly
 		// A deadlock, a serialization failure, or a lock that was not given in time. The database itself is well.

@@ -7,14 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// SentForm is a form of the console's that some replica has begun to act on.
-type SentForm struct {
-	// Answer is nil until it has finished, and empty if its outcome is unknown.
-	Answer []byte
-	Age    time.Duration
-}
-
-// ClaimForm notes that a form is being acted on, unless it has been before.
+// ClaimForm notes that one of the console's forms is being acted on, unless it has been before.
 func (s *Store) ClaimForm(ctx context.Context, id []byte) (claimed bool, err error) {
 	err = s.InTx(ctx, func(q *Queries) error {
 		rows, err := all(ctx, q, pgx.RowTo[bool], `INSERT INTO sent_forms (id) VALUES ($1) ON CONFLICT DO NOTHING RETURNING true`, id)
@@ -24,9 +17,18 @@ func (s *Store) ClaimForm(ctx context.Context, id []byte) (claimed bool, err err
 	return claimed, err
 }
 
-// SentForm returns a claimed form, or [ErrNoRow].
-func (q *Queries) SentForm(ctx context.Context, id []byte) (SentForm, error) {
-	return one(ctx, q, pgx.RowToStructByPos[SentForm], `SELECT answer, now() - sent_at FROM sent_forms WHERE id = $1`, id)
+// FormAnswer returns a form's answer and how long ago the form was claimed. The answer
+// is nil until the form's action has finished, and empty if its outcome is unknown.
+func (q *Queries) FormAnswer(ctx context.Context, id []byte) (answer []byte, age time.Duration, claimed bool, err error) {
+	type sentForm struct {
+		Answer []byte
+		Age    time.Duration
+	}
+	forms, err := all(ctx, q, pgx.RowToStructByPos[sentForm], `SELECT answer, now() - sent_at FROM sent_forms WHERE id = $1`, id)
+	if err != nil || len(forms) == 0 {
+		return nil, 0, false, err
+	}
+	return forms[0].Answer, forms[0].Age, true, nil
 }
 
 // SettleForm stores a claimed form's answer or, given none, gives the claim up.

@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/skillreg/skillreg/internal/provision"
+	"github.com/skillreg/skillreg/internal/platform/provision"
 )
 
 func main() {

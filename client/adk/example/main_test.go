@@ -4,8 +4,8 @@ import (
 	"os/exec"
 	"testing"
 
-	"github.com/skillreg/skillreg/internal/agenttest"
-	"github.com/skillreg/skillreg/internal/checkouttest"
+	"github.com/skillreg/skillreg/internal/testing/agenttest"
+	"github.com/skillreg/skillreg/internal/testing/checkouttest"
 )
 
 func TestExampleUsesFourKindsOfSkill(t *testing.T) {

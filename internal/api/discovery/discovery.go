@@ -12,9 +12,10 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -66,11 +67,11 @@ func (d *door) load(r *http.Request, text string) (*registry.Loaded, error) {
 	loaded, err := try(text)
 	// Agents paste search results as printed, which is the base, "@" and the name.
 	name, _, _ := strings.Cut(text, "@")
-	if short, pasted := strings.CutSuffix(text, "@"+name); pasted && (errors.Is(err, skill.ErrNotFound) || errors.Is(err, skill.ErrInvalid)) {
+	if short, pasted := strings.CutSuffix(text, "@"+name); pasted && (errors.Is(err, fault.ErrNotFound) || errors.Is(err, fault.ErrInvalid)) {
 		loaded, err = try(short)
 	}
 	if err == nil && !skill.PortableName(loaded.Skill.Name) {
-		return nil, skill.Errorf(skill.ErrNotFound, "an index holds only ASCII names, so use skillctl install for %q", loaded.Skill.Name).
+		return nil, fault.Errorf(fault.ErrNotFound, "an index holds only ASCII names, so use skillctl install for %q", loaded.Skill.Name).
 			Because("NAME_NOT_PORTABLE")
 	}
 	return loaded, err
@@ -111,7 +112,7 @@ func (d *door) serveFile(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if loaded.Skill.Name != name {
-		return skill.Errorf(skill.ErrNotFound, "this index lists no skill %.80q", name)
+		return fault.Errorf(fault.ErrNotFound, "this index lists no skill %.80q", name)
 	}
 	file, err := d.registry.LoadFile(r.Context(), anonymous(r.Context()), selector(r, loaded.SkillRevision), r.PathValue("path"))
 	if err != nil {

@@ -6,7 +6,8 @@ import (
 	"strconv"
 
 	"github.com/skillreg/skillreg/internal/api/edge"
-	"github.com/skillreg/skillreg/internal/page"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/platform/page"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -24,7 +25,7 @@ func (d *door) serveSearch(w http.ResponseWriter, r *http.Request) error {
 	query := r.URL.Query()
 	limit, err := strconv.Atoi(cmp.Or(query.Get("limit"), "0"))
 	if err != nil || limit < 0 {
-		return skill.Errorf(skill.ErrInvalid, "limit %.40q is not a count", query.Get("limit"))
+		return fault.Errorf(fault.ErrInvalid, "limit %.40q is not a count", query.Get("limit"))
 	}
 	var only *registry.Loaded
 	if ref := r.PathValue("ref"); ref != "" {

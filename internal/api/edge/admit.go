@@ -4,7 +4,8 @@ import (
 	"context"
 	"math"
 
-	"github.com/skillreg/skillreg/internal/budget"
+	"github.com/skillreg/skillreg/internal/platform/budget"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -91,6 +92,6 @@ func (c *call) releaseRequest() {
 }
 
 func (e *Edge) errTooLarge() error {
-	return skill.Errorf(skill.ErrInvalid, "the request is over %d bytes; the limit for an upload is %d, before base64",
+	return fault.Errorf(fault.ErrInvalid, "the request is over %d bytes; the limit for an upload is %d, before base64",
 		e.maxRequestBytes, e.config.MaxUploadBytes).Because("REQUEST_TOO_LARGE")
 }

@@ -9,8 +9,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/skillreg/skillreg/internal/budget"
-	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/platform/budget"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
 // body bounds a request's body in size and time, and makes a large one wait for
@@ -65,7 +65,7 @@ func (b *body) Read(p []byte) (int, error) {
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		c.bodyErr = errTooSlow()
 	default:
-		c.bodyErr = skill.Errorf(skill.ErrInvalid, "the request's body was cut short after %d bytes", b.read)
+		c.bodyErr = fault.Errorf(fault.ErrInvalid, "the request's body was cut short after %d bytes", b.read)
 	}
 	return n, c.bodyErr
 }
@@ -88,8 +88,8 @@ func (b *body) admit() error {
 	return err
 }
 
-func errTooSlow() *skill.Error {
-	return skill.Errorf(skill.ErrInvalid, "the request's body arrived too slowly").Because("REQUEST_TOO_SLOW")
+func errTooSlow() *fault.Error {
+	return fault.Errorf(fault.ErrInvalid, "the request's body arrived too slowly").Because("REQUEST_TOO_SLOW")
 }
 
 // ReadBody returns a request's whole body.

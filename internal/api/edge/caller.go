@@ -6,8 +6,8 @@ import (
 	"net/netip"
 	"strings"
 
-	"github.com/skillreg/skillreg/internal/access"
-	"github.com/skillreg/skillreg/internal/datadir"
+	"github.com/skillreg/skillreg/internal/daemon/datadir"
+	"github.com/skillreg/skillreg/internal/registry/access"
 )
 
 // Anonymous says when public namespaces may be read without a token.

@@ -13,9 +13,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"google.golang.org/grpc"
 
-	"github.com/skillreg/skillreg/internal/access"
-	"github.com/skillreg/skillreg/internal/budget"
-	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/platform/budget"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/access"
 )
 
 // Config is what an edge is made from.
@@ -92,5 +92,5 @@ const unroutedPattern = "/"
 
 // NotFound answers a request for which there is no route.
 func NotFound(w http.ResponseWriter, r *http.Request) {
-	WriteError(w, r, skill.Errorf(skill.ErrNotFound, "there is no such route; /openapi.json lists the registry's own").Because("NO_SUCH_ROUTE"))
+	WriteError(w, r, fault.Errorf(fault.ErrNotFound, "there is no such route; /openapi.json lists the registry's own").Because("NO_SUCH_ROUTE"))
 }

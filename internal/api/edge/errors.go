@@ -21,35 +21,35 @@ import (
 	"google.golang.org/protobuf/protoadapt"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
 const errorDomain = "skillreg"
 
 var codeOfKind = map[error]codes.Code{
-	skill.ErrInvalid:         codes.InvalidArgument,
-	skill.ErrNotFound:        codes.NotFound,
-	skill.ErrExists:          codes.AlreadyExists,
-	skill.ErrUnauthenticated: codes.Unauthenticated,
-	skill.ErrDenied:          codes.PermissionDenied,
-	skill.ErrPrecondition:    codes.FailedPrecondition,
-	skill.ErrStale:           codes.Aborted,
-	skill.ErrExhausted:       codes.ResourceExhausted,
-	skill.ErrUnavailable:     codes.Unavailable,
-	skill.ErrUnimplemented:   codes.Unimplemented,
+	fault.ErrInvalid:         codes.InvalidArgument,
+	fault.ErrNotFound:        codes.NotFound,
+	fault.ErrExists:          codes.AlreadyExists,
+	fault.ErrUnauthenticated: codes.Unauthenticated,
+	fault.ErrDenied:          codes.PermissionDenied,
+	fault.ErrPrecondition:    codes.FailedPrecondition,
+	fault.ErrStale:           codes.Aborted,
+	fault.ErrExhausted:       codes.ResourceExhausted,
+	fault.ErrUnavailable:     codes.Unavailable,
+	fault.ErrUnimplemented:   codes.Unimplemented,
 }
 
 func codeName(c codes.Code) string { return code.Code(c).String() }
 
 // Status returns what the caller is told of a failure, and notes the failure
-// for the request's log line. Only a [skill.Error] or a status shows its text.
+// for the request's log line. Only a [fault.Error] or a status shows its text.
 func Status(ctx context.Context, err error) *status.Status {
 	c := callOf(ctx)
 	if c.bodyErr != nil {
 		err = c.bodyErr // Decoders pass it on only as text.
 	}
 	st, converted := err.(interface{ GRPCStatus() *status.Status })
-	known, isKnown := errors.AsType[*skill.Error](err)
+	known, isKnown := errors.AsType[*fault.Error](err)
 	var result *status.Status
 	switch {
 	case converted:
@@ -71,7 +71,7 @@ func Status(ctx context.Context, err error) *status.Status {
 	return result
 }
 
-func describe(err *skill.Error) *status.Status {
+func describe(err *fault.Error) *status.Status {
 	st := status.New(codeOfKind[err.Kind], strings.ToValidUTF8(err.Error(), "\uFFFD"))
 	info := &errdetails.ErrorInfo{Domain: errorDomain, Reason: cmp.Or(err.Reason, codeName(st.Code()))}
 	if err.File != "" {

@@ -12,7 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
 // method is a registered unary RPC.
@@ -44,7 +44,7 @@ func NewGateway(marshal protojson.MarshalOptions, unmarshal protojson.UnmarshalO
 				NotFound(w, r)
 				return
 			}
-			WriteError(w, r, skill.Errorf(skill.ErrUnimplemented, "this route does not take %.20q", r.Method).Because("METHOD_NOT_ALLOWED"))
+			WriteError(w, r, fault.Errorf(fault.ErrUnimplemented, "this route does not take %.20q", r.Method).Because("METHOD_NOT_ALLOWED"))
 		}),
 	}, options...)...)
 }

@@ -10,8 +10,8 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
 
-	"github.com/skillreg/skillreg/internal/budget"
-	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/platform/budget"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
 // windowBytes is how much of a request that waits for room is buffered, on gRPC
@@ -123,5 +123,5 @@ func (e *Edge) errUnknown(name string) error {
 			return err
 		}
 	}
-	return skill.Errorf(skill.ErrUnimplemented, "there is no method %.200q", name)
+	return fault.Errorf(fault.ErrUnimplemented, "there is no method %.200q", name)
 }

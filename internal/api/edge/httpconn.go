@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"sync"
 
-	"github.com/skillreg/skillreg/internal/budget"
+	"github.com/skillreg/skillreg/internal/platform/budget"
 )
 
 // maxHTTP2Streams is how many requests one HTTP/2 connection can have open.

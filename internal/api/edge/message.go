@@ -13,11 +13,10 @@ import (
 	_ "google.golang.org/grpc/encoding/gzip" // Clients may compress their requests.
 	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/status"
-
 	"google.golang.org/protobuf/proto"
 
-	"github.com/skillreg/skillreg/internal/budget"
-	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/platform/budget"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
 // maxMessageTimeout caps the time that a message has to arrive, which is
@@ -71,7 +70,7 @@ func (m *message) decode(ctx context.Context, request any) error {
 		return errTooManyValues(limit)
 	}
 	if err := proto.Unmarshal(whole.ReadOnlyData(), into); err != nil {
-		return skill.Errorf(skill.ErrInvalid, "the request cannot be decoded: %v", err)
+		return fault.Errorf(fault.ErrInvalid, "the request cannot be decoded: %v", err)
 	}
 	return nil
 }
@@ -84,7 +83,7 @@ func within(timeout time.Duration, stream wire, read func() error) error {
 	case !timer.Stop():
 		return errTooSlow()
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		return skill.Errorf(skill.ErrInvalid, "the request's message was cut short")
+		return fault.Errorf(fault.ErrInvalid, "the request's message was cut short")
 	case err != nil:
 		return context.Canceled // The caller has gone, or its connection has.
 	}
@@ -95,7 +94,7 @@ func within(timeout time.Duration, stream wire, read func() error) error {
 func (m *message) admit(ctx context.Context, size int64) error {
 	switch {
 	case size > maxQueryBytes && callOf(ctx).size != Upload:
-		return skill.Errorf(skill.ErrInvalid, "the request is over %d bytes, the limit for one that is not an upload", maxQueryBytes).
+		return fault.Errorf(fault.ErrInvalid, "the request is over %d bytes, the limit for one that is not an upload", maxQueryBytes).
 			Because("REQUEST_TOO_LARGE")
 	case size > m.edge.maxRequestBytes:
 		return m.edge.errTooLarge()
@@ -106,7 +105,7 @@ func (m *message) admit(ctx context.Context, size int64) error {
 func (m *message) decompress(ctx context.Context, name string, data mem.BufferSlice) (mem.BufferSlice, error) {
 	compressor := encoding.GetCompressor(name)
 	if compressor == nil {
-		return nil, skill.Errorf(skill.ErrInvalid, "the request is compressed, but does not say how")
+		return nil, fault.Errorf(fault.ErrInvalid, "the request is compressed, but does not say how")
 	}
 	source := data.Reader()
 	defer source.Close()
@@ -123,7 +122,7 @@ func (m *message) decompress(ctx context.Context, name string, data mem.BufferSl
 		}
 	}
 	if !errors.Is(err, io.EOF) {
-		return nil, skill.Errorf(skill.ErrInvalid, "the request cannot be decompressed: %v", err)
+		return nil, fault.Errorf(fault.ErrInvalid, "the request cannot be decompressed: %v", err)
 	}
 	return mem.BufferSlice{mem.SliceBuffer(plain.Bytes())}, nil
 }

@@ -4,7 +4,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/skillreg/skillreg/internal/budget"
+	"github.com/skillreg/skillreg/internal/platform/budget"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
 // A few bytes on the wire can be hundreds in memory, if they are an empty object
@@ -22,7 +22,7 @@ func (s Size) maxValues() int {
 }
 
 func errTooManyValues(limit int) error {
-	return skill.Errorf(skill.ErrInvalid, "the request has over %d values", limit).Because("REQUEST_TOO_LARGE")
+	return fault.Errorf(fault.ErrInvalid, "the request has over %d values", limit).Because("REQUEST_TOO_LARGE")
 }
 
 // jsonCounter counts the items of a JSON text's lists and objects as it streams by.

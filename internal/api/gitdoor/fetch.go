@@ -9,7 +9,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
 
-	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
 // fetch is one round of a client's request. History is a single line, so each commit is
@@ -34,7 +34,7 @@ func readFetch(body io.Reader, repo *repository) (*fetch, error) {
 		switch words[0] {
 		case "want":
 			if at < 0 {
-				return nil, skill.Errorf(skill.ErrNotFound, "the set has no commit %.40q; it may have just changed, so try again", words[1])
+				return nil, fault.Errorf(fault.ErrNotFound, "the set has no commit %.40q; it may have just changed, so try again", words[1])
 			}
 			f.want, f.oldestWant = max(f.want, at), min(f.oldestWant, at)
 		case "have":
@@ -48,17 +48,17 @@ func readFetch(body io.Reader, repo *repository) (*fetch, error) {
 		case "deepen":
 			depth, err := strconv.ParseUint(words[1], 10, 31)
 			if f.depth = int(depth); err != nil {
-				return nil, skill.Errorf(skill.ErrInvalid, "the depth %.40q is not a count", words[1])
+				return nil, fault.Errorf(fault.ErrInvalid, "the depth %.40q is not a count", words[1])
 			}
 		case "done":
 			f.done = true
 		case "":
 		default:
-			return nil, skill.Errorf(skill.ErrInvalid, "this repository does not take the request %.40q", words[0])
+			return nil, fault.Errorf(fault.ErrInvalid, "this repository does not take the request %.40q", words[0])
 		}
 	}
 	if err := lines.Err(); err != nil || f.done && f.want < 0 {
-		return nil, skill.Errorf(skill.ErrInvalid, "the request is not a git fetch of at most %d bytes", maxRequestBytes)
+		return nil, fault.Errorf(fault.ErrInvalid, "the request is not a git fetch of at most %d bytes", maxRequestBytes)
 	}
 	return f, nil
 }

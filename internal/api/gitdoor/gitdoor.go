@@ -15,10 +15,10 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
 
-	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/api/edge"
-	"github.com/skillreg/skillreg/internal/sets"
-	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/sets"
 )
 
 const (
@@ -59,7 +59,7 @@ func Mount(e *edge.Edge, sv *sets.Service) {
 func refuse(w http.ResponseWriter, r *http.Request, err error) {
 	st := edge.Status(r.Context(), err)
 	code := edge.HTTPStatus(w.Header(), st)
-	if failure, ok := errors.AsType[*skill.Error](err); ok && failure.Reason == "NAMESPACE_NOT_FOUND" && edge.Caller(r.Context()).Token == "" {
+	if failure, ok := errors.AsType[*fault.Error](err); ok && failure.Reason == "NAMESPACE_NOT_FOUND" && edge.Caller(r.Context()).Token == "" {
 		code = http.StatusUnauthorized
 	}
 	if code == http.StatusUnauthorized {
@@ -78,7 +78,7 @@ func (d *door) open(r *http.Request) (*repository, error) {
 
 func (d *door) advertise(w http.ResponseWriter, r *http.Request) error {
 	if r.URL.Query().Get("service") != service {
-		return skill.Errorf(skill.ErrDenied, "this repository is a set: it can be cloned and fetched over smart HTTP, and is changed with skillctl set")
+		return fault.Errorf(fault.ErrDenied, "this repository is a set: it can be cloned and fetched over smart HTTP, and is changed with skillctl set")
 	}
 	repo, err := d.open(r)
 	if err != nil {
@@ -101,7 +101,7 @@ func (d *door) upload(w http.ResponseWriter, r *http.Request) (err error) {
 	var body io.Reader = http.MaxBytesReader(w, r.Body, maxRequestBytes)
 	if r.Header.Get("Content-Encoding") == "gzip" {
 		if body, err = gzip.NewReader(body); err != nil {
-			return skill.Errorf(skill.ErrInvalid, "the request is not gzip: %v", err)
+			return fault.Errorf(fault.ErrInvalid, "the request is not gzip: %v", err)
 		}
 	}
 	f, err := readFetch(io.LimitReader(body, maxRequestBytes), repo)

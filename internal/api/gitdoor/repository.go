@@ -10,7 +10,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
-	"github.com/skillreg/skillreg/internal/sets"
+	"github.com/skillreg/skillreg/internal/registry/sets"
 )
 
 // repository is a set's lineage as git has it: one commit for each version.

@@ -12,9 +12,9 @@ import (
 	"testing"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
-	"github.com/skillreg/skillreg/internal/registrytest"
 	"github.com/skillreg/skillreg/internal/skill"
-	"github.com/skillreg/skillreg/internal/testenv"
+	"github.com/skillreg/skillreg/internal/testing/registrytest"
+	"github.com/skillreg/skillreg/internal/testing/testenv"
 )
 
 const (

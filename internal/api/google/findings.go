@@ -11,6 +11,7 @@ import (
 
 	"github.com/skillreg/skillreg/internal/api/edge"
 	pb "github.com/skillreg/skillreg/internal/api/google/agentregistrypb"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -53,7 +54,7 @@ func (a *agentRegistry) GetFinding(ctx context.Context, req *pb.GetFindingReques
 	if err != nil {
 		return nil, err
 	}
-	absent := skill.Errorf(skill.ErrNotFound, "there is no finding %.120q; a revision's scanResult names its findings", ids[0])
+	absent := fault.Errorf(fault.ErrNotFound, "there is no finding %.120q; a revision's scanResult names its findings", ids[0])
 	parts := strings.Split(ids[0], ".")
 	if len(parts) != 3 || parts[1] == "" {
 		return nil, absent

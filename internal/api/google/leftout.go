@@ -3,7 +3,7 @@ package google
 import (
 	"strings"
 
-	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
 // What to do instead of each part of Google's API that is not served.
@@ -21,7 +21,7 @@ var leftOutCollections = map[string]string{
 	"mcpServers": noAgents, "services": noAgents, "skillEncryptionSpec": noEncryption,
 }
 
-func errLeftOut(instead string) error { return skill.Errorf(skill.ErrUnimplemented, "%s", instead) }
+func errLeftOut(instead string) error { return fault.Errorf(fault.ErrUnimplemented, "%s", instead) }
 
 // leftOutPath returns nil unless the path is a route of Google's that is not served.
 func leftOutPath(path string) error {

@@ -8,7 +8,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/fieldmaskpb"
 
-	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
 // fieldSet holds the proto names of the fields that a write is to set. Those
@@ -42,7 +42,7 @@ func fieldsToUpdate(mask *fieldmaskpb.FieldMask, sent proto.Message, current fun
 		for _, path := range paths {
 			field := fieldAt(known, strings.TrimSpace(path))
 			if field == nil {
-				return nil, skill.Errorf(skill.ErrInvalid, "updateMask names %.80q, which is not a field of a skill", path)
+				return nil, fault.Errorf(fault.ErrInvalid, "updateMask names %.80q, which is not a field of a skill", path)
 			}
 			fields[field.Name()] = true
 		}

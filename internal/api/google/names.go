@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -70,11 +71,11 @@ func parseName(name string, collections ...string) (parent, []string, error) {
 		valid = segments[2*i] == collections[i] && ids[i] != ""
 	}
 	if !valid {
-		return parent{}, nil, skill.Errorf(skill.ErrInvalid, "resource name %.200q does not have the form %s/*", name, strings.Join(collections, "/*/"))
+		return parent{}, nil, fault.Errorf(fault.ErrInvalid, "resource name %.200q does not have the form %s/*", name, strings.Join(collections, "/*/"))
 	}
 	// Every name in a reply repeats the location.
 	if len(ids[1]) > skill.MaxNameLength {
-		return parent{}, nil, skill.Errorf(skill.ErrInvalid, "location %.80q is over %d bytes", ids[1], skill.MaxNameLength)
+		return parent{}, nil, fault.Errorf(fault.ErrInvalid, "location %.80q is over %d bytes", ids[1], skill.MaxNameLength)
 	}
 	return parent{namespace: ids[0], location: ids[1]}, ids[2:], nil
 }
@@ -103,7 +104,7 @@ func newSkill(parentName, id string) (resource, error) {
 		return resource{}, err
 	}
 	if !skillIDPattern.MatchString(id) {
-		return resource{}, skill.Errorf(skill.ErrInvalid, "skillId %.80q must be 1 to 64 lower-case letters, digits and hyphens", id)
+		return resource{}, fault.Errorf(fault.ErrInvalid, "skillId %.80q must be 1 to 64 lower-case letters, digits and hyphens", id)
 	}
 	name, err := skill.ParseName(id)
 	return resource{parent: p, ref: skill.Ref{Name: name}, path: "skills/" + id}, err
@@ -153,12 +154,12 @@ func (d door) resolve(ctx context.Context, p parent, id string, use purpose) (st
 		return exact, err
 	}
 	if err == nil { // With the prefix, an ID can be too long to be a name.
-		if _, err := d.registry.GetSkill(ctx, edge.Caller(ctx), p.namespace, exact); !errors.Is(err, skill.ErrNotFound) {
+		if _, err := d.registry.GetSkill(ctx, edge.Caller(ctx), p.namespace, exact); !errors.Is(err, fault.ErrNotFound) {
 			return exact, err
 		}
 		if use == toWrite {
 			deleted, err := d.registry.RecentlyDeleted(ctx, edge.Caller(ctx), p.namespace, exact)
-			if deleted || err != nil && !errors.Is(err, skill.ErrNotFound) {
+			if deleted || err != nil && !errors.Is(err, fault.ErrNotFound) {
 				return exact, err
 			}
 		}

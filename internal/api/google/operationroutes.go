@@ -11,7 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/skillreg/skillreg/internal/api/edge"
-	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
 // operationRoutes are written by hand because the paths in Google's proto for
@@ -27,7 +27,7 @@ func operationOf(r *http.Request) string {
 func (h operationRoutes) list(r *http.Request) (proto.Message, error) {
 	req := &longrunningpb.ListOperationsRequest{}
 	if err := runtime.PopulateQueryParameters(req, r.URL.Query(), utilities.NewDoubleArray(nil)); err != nil {
-		return nil, skill.Errorf(skill.ErrInvalid, "%v", err)
+		return nil, fault.Errorf(fault.ErrInvalid, "%v", err)
 	}
 	req.Name = parentOf(r)
 	return h.client.ListOperations(r.Context(), req)
@@ -48,7 +48,7 @@ func (h operationRoutes) cancelOrWait(r *http.Request) (proto.Message, error) {
 	if name, ok := strings.CutSuffix(operationOf(r), ":wait"); ok {
 		return h.client.WaitOperation(r.Context(), &longrunningpb.WaitOperationRequest{Name: name})
 	}
-	return nil, skill.Errorf(skill.ErrNotFound, "an operation takes a POST only with :cancel or :wait").Because("NO_SUCH_ROUTE")
+	return nil, fault.Errorf(fault.ErrNotFound, "an operation takes a POST only with :cancel or :wait").Because("NO_SUCH_ROUTE")
 }
 
 // answer serves a call's reply as JSON.

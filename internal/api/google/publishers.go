@@ -3,11 +3,11 @@ package google
 import (
 	"context"
 
-	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/api/edge"
 	pb "github.com/skillreg/skillreg/internal/api/google/agentregistrypb"
-	"github.com/skillreg/skillreg/internal/page"
-	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/platform/page"
+	"github.com/skillreg/skillreg/internal/registry/access"
 )
 
 // publisherName names a namespace as the publisher of its own skills.
@@ -35,7 +35,7 @@ func (a *agentRegistry) GetPublisher(ctx context.Context, req *pb.GetPublisherRe
 			}
 		}
 		if next.Token = origins.Next; next.Token == "" {
-			return nil, skill.Errorf(skill.ErrNotFound, "namespace %q has no publisher %.80q", p.namespace, ids[0])
+			return nil, fault.Errorf(fault.ErrNotFound, "namespace %q has no publisher %.80q", p.namespace, ids[0])
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/skillreg/skillreg/internal/api/edge"
 	pb "github.com/skillreg/skillreg/internal/api/google/agentregistrypb"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -43,7 +44,7 @@ func archiveOf(rev *pb.SkillRevision) ([]byte, error) {
 	}
 	archive := rev.GetArchiveUploadSource().GetArchiveContent()
 	if len(archive) == 0 {
-		return nil, skill.Errorf(skill.ErrInvalid, "a revision needs a zip in archiveUploadSource.archiveContent")
+		return nil, fault.Errorf(fault.ErrInvalid, "a revision needs a zip in archiveUploadSource.archiveContent")
 	}
 	return archive, nil
 }
@@ -55,7 +56,7 @@ func (a *agentRegistry) CreateSkillRevision(ctx context.Context, req *pb.CreateS
 	}
 	id := req.GetSkillRevisionId()
 	if id != "" && !revisionIDPattern.MatchString(id) {
-		return nil, skill.Errorf(skill.ErrInvalid,
+		return nil, fault.Errorf(fault.ErrInvalid,
 			"skillRevisionId %.80q must be at most 63 lower-case letters, digits and hyphens, with a letter first and no hyphen last", id)
 	}
 	archive, err := archiveOf(req.GetSkillRevision())

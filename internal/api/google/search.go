@@ -11,7 +11,8 @@ import (
 	"github.com/skillreg/skillreg/internal/api/edge"
 	pb "github.com/skillreg/skillreg/internal/api/google/agentregistrypb"
 	"github.com/skillreg/skillreg/internal/api/google/query"
-	"github.com/skillreg/skillreg/internal/page"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/platform/page"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -97,7 +98,7 @@ func (a *agentRegistry) SearchSkills(ctx context.Context, req *pb.SearchSkillsRe
 	var found page.Listing[*skill.Skill]
 	switch text, kind := req.GetSearchString(), req.GetSearchType(); {
 	case pb.SearchType_name[int32(kind)] == "":
-		err = skill.Errorf(skill.ErrInvalid, "searchType %d is neither KEYWORD nor SEMANTIC", kind)
+		err = fault.Errorf(fault.ErrInvalid, "searchType %d is neither KEYWORD nor SEMANTIC", kind)
 	case strings.TrimSpace(text) == "":
 		found, err = a.registry.ListSkills(ctx, edge.Caller(ctx), among)
 	case kind == pb.SearchType_KEYWORD:

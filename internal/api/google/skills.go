@@ -10,6 +10,7 @@ import (
 
 	"github.com/skillreg/skillreg/internal/api/edge"
 	pb "github.com/skillreg/skillreg/internal/api/google/agentregistrypb"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -63,12 +64,12 @@ func settings(sent *pb.Skill, fields fieldSet) (registry.SkillEdit, error) {
 		Description: fields.text("description", sent.GetDescription()),
 	}
 	if kind := sent.GetType(); fields["type"] && pb.Skill_Type_name[int32(kind)] == "" {
-		return edit, skill.Errorf(skill.ErrInvalid, "type %d is not SIMPLE", kind)
+		return edit, fault.Errorf(fault.ErrInvalid, "type %d is not SIMPLE", kind)
 	}
 	if fields["target_state"] {
 		state := skill.State(strings.ToLower(strings.TrimPrefix(sent.GetTargetState().String(), "TARGET_STATE_")))
 		if state.Check() != nil {
-			return edit, skill.Errorf(skill.ErrInvalid, "targetState %s is not a state; use one such as TARGET_STATE_ACTIVE", sent.GetTargetState())
+			return edit, fault.Errorf(fault.ErrInvalid, "targetState %s is not a state; use one such as TARGET_STATE_ACTIVE", sent.GetTargetState())
 		}
 		edit.State = &state
 	}
@@ -76,7 +77,7 @@ func settings(sent *pb.Skill, fields fieldSet) (registry.SkillEdit, error) {
 		policy := sent.GetScanningConfig().GetPolicy()
 		name, known := pb.ScanningConfig_Policy_name[int32(policy)]
 		if !known {
-			return edit, skill.Errorf(skill.ErrInvalid, "scanningConfig.policy %d is not a policy", policy)
+			return edit, fault.Errorf(fault.ErrInvalid, "scanningConfig.policy %d is not a policy", policy)
 		}
 		if policy == pb.ScanningConfig_POLICY_UNSPECIFIED {
 			name = ""
@@ -135,7 +136,7 @@ func (a *agentRegistry) UpdateSkill(ctx context.Context, req *pb.UpdateSkillRequ
 		return nil, err
 	}
 	if fields["initial_revision"] {
-		return nil, skill.Errorf(skill.ErrInvalid, "initialRevision is read only on create; create a revision and set defaultRevision instead")
+		return nil, fault.Errorf(fault.ErrInvalid, "initialRevision is read only on create; create a revision and set defaultRevision instead")
 	}
 	edit, err := settings(sent, fields)
 	if err == nil && fields["default_revision"] {
@@ -155,7 +156,7 @@ func (d door) ownRevision(ctx context.Context, owner resource, name string) (*sk
 	}
 	r, err := d.revisionNamed(ctx, name, toWrite)
 	if err == nil && (r.namespace != owner.namespace || r.ref.Name != owner.ref.Name) {
-		err = skill.Errorf(skill.ErrInvalid, "defaultRevision %.200q is not a revision of skill %q", name, owner.ref.Name)
+		err = fault.Errorf(fault.ErrInvalid, "defaultRevision %.200q is not a revision of skill %q", name, owner.ref.Name)
 	}
 	return &r.ref, err
 }

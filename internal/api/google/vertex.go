@@ -13,6 +13,7 @@ import (
 	"github.com/skillreg/skillreg/internal/api/edge"
 	pb "github.com/skillreg/skillreg/internal/api/google/aiplatformpb"
 	"github.com/skillreg/skillreg/internal/api/google/query"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -82,7 +83,7 @@ func (v *vertex) zip(ctx context.Context, r resource, rev *skill.Revision) ([]by
 	selector.Encoded = true
 	archive, err := v.registry.Download(ctx, edge.Caller(ctx), selector)
 	switch {
-	case errors.Is(err, skill.ErrPrecondition):
+	case errors.Is(err, fault.ErrPrecondition):
 		return nil, nil
 	case err != nil:
 		return nil, err
@@ -114,7 +115,7 @@ func vertexSettings(sent *pb.Skill, fields fieldSet) registry.SkillEdit {
 }
 
 func errNoZip() error {
-	return skill.Errorf(skill.ErrInvalid, "zippedFilesystem must hold the skill's zip")
+	return fault.Errorf(fault.ErrInvalid, "zippedFilesystem must hold the skill's zip")
 }
 
 func (v *vertex) CreateSkill(ctx context.Context, req *pb.CreateSkillRequest) (*longrunningpb.Operation, error) {
@@ -217,9 +218,9 @@ func (v *vertex) RetrieveSkills(ctx context.Context, req *pb.RetrieveSkillsReque
 	case err != nil:
 		return nil, err
 	case strings.TrimSpace(req.GetQuery()) == "":
-		return nil, skill.Errorf(skill.ErrInvalid, "query is required; to see every skill, list them")
+		return nil, fault.Errorf(fault.ErrInvalid, "query is required; to see every skill, list them")
 	case req.GetTopK() < 0:
-		return nil, skill.Errorf(skill.ErrInvalid, "topK %d is negative", req.GetTopK())
+		return nil, fault.Errorf(fault.ErrInvalid, "topK %d is negative", req.GetTopK())
 	}
 	among, err := searchable(p, "", pageOf(cmp.Or(req.GetTopK(), defaultTopK), ""))
 	if err != nil {

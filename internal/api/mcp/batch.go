@@ -7,7 +7,7 @@ import (
 	"net/http"
 
 	"github.com/skillreg/skillreg/internal/api/edge"
-	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
 // The older versions of MCP allow a batch of messages in one request. The SDK
@@ -34,7 +34,7 @@ func readMessages(r *http.Request) error {
 	// What does not parse is left for the SDK to answer.
 	for n := 1; messages.More() && messages.Decode(new(json.RawMessage)) == nil; n++ {
 		if n > maxBatchMessages {
-			return skill.Errorf(skill.ErrInvalid, "a batch may have at most %d messages", maxBatchMessages)
+			return fault.Errorf(fault.ErrInvalid, "a batch may have at most %d messages", maxBatchMessages)
 		}
 	}
 	return nil

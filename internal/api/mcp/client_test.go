@@ -13,9 +13,9 @@ import (
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/cli"
-	"github.com/skillreg/skillreg/internal/registrytest"
 	"github.com/skillreg/skillreg/internal/skill"
-	"github.com/skillreg/skillreg/internal/testenv"
+	"github.com/skillreg/skillreg/internal/testing/registrytest"
+	"github.com/skillreg/skillreg/internal/testing/testenv"
 )
 
 // TestMain lets the test binary stand in for skillctl, which spares a build.

@@ -12,10 +12,11 @@ import (
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/api/mcp/offer"
 	"github.com/skillreg/skillreg/internal/ingest"
-	"github.com/skillreg/skillreg/internal/page"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/platform/page"
+	"github.com/skillreg/skillreg/internal/platform/text"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
-	"github.com/skillreg/skillreg/internal/text"
 )
 
 const (
@@ -99,7 +100,7 @@ func (d *door) listEntries(ctx context.Context, params *extensionParams, result 
 	count, token, _ := strings.Cut(params.Cursor, ".")
 	pages, err := strconv.Atoi(count)
 	if params.Cursor != "" && (err != nil || token == "") {
-		return skill.Errorf(skill.ErrInvalid, "the cursor is not one that skills/list gave")
+		return fault.Errorf(fault.ErrInvalid, "the cursor is not one that skills/list gave")
 	}
 	listing, err := d.Registry.ListContents(ctx, edge.Caller(ctx), visitOf(ctx).namespace, page.Request{Size: extensionPageSize, Token: token}, true)
 	if err != nil {
@@ -129,7 +130,7 @@ func (d *door) getEntry(ctx context.Context, params *extensionParams, result *ex
 		return err
 	}
 	if at.path != skill.InstructionsFile {
-		return skill.Errorf(skill.ErrInvalid, "skills/get takes the URI of a skill's own SKILL.md, such as %q", at.root.file(skill.InstructionsFile))
+		return fault.Errorf(fault.ErrInvalid, "skills/get takes the URI of a skill's own SKILL.md, such as %q", at.root.file(skill.InstructionsFile))
 	}
 	loaded, portable, err := d.loadWithFile(ctx, at.Selector)
 	if err != nil {
@@ -216,7 +217,7 @@ func (d *door) readDirectory(ctx context.Context, params *extensionParams, resul
 		result.Resources = append(result.Resources, child)
 	}
 	if len(result.Resources) == 0 {
-		return skill.Errorf(skill.ErrNotFound, "skill %q has no folder %.200q", loaded.Skill.Name, at.path)
+		return fault.Errorf(fault.ErrNotFound, "skill %q has no folder %.200q", loaded.Skill.Name, at.path)
 	}
 	return nil
 }

@@ -10,7 +10,8 @@ import (
 
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/api/mcp/offer"
-	"github.com/skillreg/skillreg/internal/page"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/platform/page"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -44,7 +45,7 @@ type searchReply struct {
 
 func (d *door) search(ctx context.Context, args offer.SearchArguments) (*sdk.CallToolResult, error) {
 	if args.Limit < 0 {
-		return nil, skill.Errorf(skill.ErrInvalid, "limit %d is negative", args.Limit)
+		return nil, fault.Errorf(fault.ErrInvalid, "limit %d is negative", args.Limit)
 	}
 	found, err := d.Registry.Search(ctx, edge.Caller(ctx), registry.SearchRequest{
 		Namespace: visitOf(ctx).namespace, Query: args.Query, LocalSkills: args.LocalSkills, ForModel: true,

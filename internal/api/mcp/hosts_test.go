@@ -11,8 +11,8 @@ import (
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/daemon"
-	"github.com/skillreg/skillreg/internal/oidc/oidctest"
-	rt "github.com/skillreg/skillreg/internal/registrytest"
+	"github.com/skillreg/skillreg/internal/registry/access/oidc/oidctest"
+	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 func send(t *testing.T, s *rt.Server, query, token, method, params string) rt.Reply {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/api/mcp/offer"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -105,7 +106,7 @@ func pinned(s registry.SkillRevision) skill.Ref {
 // explainMiss adds to a miss what to try next, without which a model tends to
 // repeat the call.
 func (d *door) explainMiss(ctx context.Context, sel registry.Selector, miss error) error {
-	if !errors.Is(miss, skill.ErrNotFound) {
+	if !errors.Is(miss, fault.ErrNotFound) {
 		return miss
 	}
 	// The advice is a courtesy, so without names the miss still stands.
@@ -117,7 +118,7 @@ func (d *door) explainMiss(ctx context.Context, sel registry.Selector, miss erro
 	case len(names) > 0:
 		advice = "The nearest names are " + quoted(names)
 	}
-	return skill.Errorf(skill.ErrNotFound, "%v. %s.", miss, advice)
+	return fault.Errorf(fault.ErrNotFound, "%v. %s.", miss, advice)
 }
 
 func quoted(texts []string) string {

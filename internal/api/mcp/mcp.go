@@ -16,11 +16,12 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"google.golang.org/grpc/codes"
 
-	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/api/mcp/offer"
-	"github.com/skillreg/skillreg/internal/budget"
+	"github.com/skillreg/skillreg/internal/platform/budget"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -66,7 +67,7 @@ func Mount(e *edge.Edge, config Config) (err error) {
 	for _, pattern := range []string{"GET /mcp", "DELETE /mcp"} {
 		e.Handle(pattern, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Allow", http.MethodPost)
-			edge.WriteError(w, r, skill.Errorf(skill.ErrUnimplemented, "this is an MCP endpoint for streamable HTTP, and takes only POST").
+			edge.WriteError(w, r, fault.Errorf(fault.ErrUnimplemented, "this is an MCP endpoint for streamable HTTP, and takes only POST").
 				Because("METHOD_NOT_ALLOWED"))
 		}))
 	}
@@ -102,7 +103,7 @@ func visitOf(ctx context.Context) *visit { return ctx.Value(visitKey{}).(*visit)
 func (d *door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	ctx := r.Context()
 	if d.origins.Check(r) != nil {
-		edge.WriteError(w, r, skill.Errorf(skill.ErrDenied, "web pages of other origins may not call this endpoint").Because("CROSS_ORIGIN"))
+		edge.WriteError(w, r, fault.Errorf(fault.ErrDenied, "web pages of other origins may not call this endpoint").Because("CROSS_ORIGIN"))
 		return
 	}
 	name := skill.DefaultNamespace
@@ -148,7 +149,7 @@ func withinRequest(next sdk.MethodHandler) sdk.MethodHandler {
 		}()
 		edge.Name(ctx, "mcp/"+method) // The SDK has refused any method that it does not serve.
 		if budget.Held(ctx) > maxBatchMemory {
-			return nil, protocolError(ctx, skill.Errorf(skill.ErrExhausted, "the replies to this batch are too large; send this call alone"))
+			return nil, protocolError(ctx, fault.Errorf(fault.ErrExhausted, "the replies to this batch are too large; send this call alone"))
 		}
 		return next(ctx, method, req)
 	}

@@ -7,6 +7,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -76,7 +77,7 @@ func runeStart(text string, at int) int {
 // of the rest or 0.
 func part(text string, offset, room int) (content *sdk.TextContent, next int, err error) {
 	if offset < 0 || offset > len(text) {
-		return nil, 0, skill.Errorf(skill.ErrInvalid, "offset %d is outside the text, which has %d bytes; start without one", offset, len(text))
+		return nil, 0, fault.Errorf(fault.ErrInvalid, "offset %d is outside the text, which has %d bytes; start without one", offset, len(text))
 	}
 	offset = runeStart(text, offset)
 	rest := text[offset:]

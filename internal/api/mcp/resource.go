@@ -14,9 +14,10 @@ import (
 
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/api/mcp/offer"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/platform/text"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
-	"github.com/skillreg/skillreg/internal/text"
 )
 
 const maxImageBytes = 1 << 20
@@ -39,7 +40,7 @@ func (d *door) resource(ctx context.Context, args offer.ResourceArguments) (*sdk
 	}
 	wanted := path.Clean(args.Path)
 	file, err := d.Registry.LoadFile(ctx, edge.Caller(ctx), sel, wanted)
-	if errors.Is(err, skill.ErrNotFound) {
+	if errors.Is(err, fault.ErrNotFound) {
 		return d.folderOrMiss(ctx, sel, wanted, args.Offset)
 	}
 	if err != nil {
@@ -93,7 +94,7 @@ func (d *door) folderOrMiss(ctx context.Context, sel registry.Selector, wanted s
 	if nearest := nearestPaths(loaded.Files, wanted); len(nearest) > 0 {
 		advice = "The nearest paths are " + quoted(nearest)
 	}
-	return nil, skill.Errorf(skill.ErrNotFound, "skill %q has no file %.200q. %s.", loaded.Skill.Name, wanted, advice)
+	return nil, fault.Errorf(fault.ErrNotFound, "skill %q has no file %.200q. %s.", loaded.Skill.Name, wanted, advice)
 }
 
 // nearestPaths weighs a file's own name above its folder, which is what models

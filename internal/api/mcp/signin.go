@@ -8,6 +8,7 @@ import (
 	"net/url"
 
 	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -29,7 +30,7 @@ func queryOf(r *http.Request) string {
 
 func (d *door) serveMetadata(w http.ResponseWriter, r *http.Request) {
 	if len(d.Issuers) == 0 {
-		edge.WriteError(w, r, skill.Errorf(skill.ErrNotFound, "this registry has no OIDC provider; send one of its own tokens"))
+		edge.WriteError(w, r, fault.Errorf(fault.ErrNotFound, "this registry has no OIDC provider; send one of its own tokens"))
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
@@ -45,10 +46,10 @@ func (d *door) serveMetadata(w http.ResponseWriter, r *http.Request) {
 // so where they can, a caller without a token gets that for whatever it may not see.
 func (d *door) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	if len(d.Issuers) > 0 {
-		if failure, ok := errors.AsType[*skill.Error](err); ok && failure.Reason == "NAMESPACE_NOT_FOUND" && edge.Caller(r.Context()).Token == "" {
-			err = skill.Errorf(skill.ErrUnauthenticated, "%v", err).Because("TOKEN_MISSING")
+		if failure, ok := errors.AsType[*fault.Error](err); ok && failure.Reason == "NAMESPACE_NOT_FOUND" && edge.Caller(r.Context()).Token == "" {
+			err = fault.Errorf(fault.ErrUnauthenticated, "%v", err).Because("TOKEN_MISSING")
 		}
-		if errors.Is(err, skill.ErrUnauthenticated) {
+		if errors.Is(err, fault.ErrUnauthenticated) {
 			w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer realm="skillreg", resource_metadata=%q`, edge.Origin(r, d.PublicURL)+metadataPath+"/mcp"+queryOf(r)))
 		}
 	}

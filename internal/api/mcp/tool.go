@@ -14,7 +14,7 @@ import (
 
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/api/mcp/offer"
-	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
 // addTool serves a tool whose failures are replies, which a model can act on.
@@ -27,7 +27,7 @@ func addTool[Arguments any](server *sdk.Server, tool offer.Tool[Arguments], run 
 		edge.Name(ctx, "mcp/"+tool.Name)
 		var args Arguments
 		if err := decodeArguments(req.Params.Arguments, schema.Required, &args); err != nil {
-			return failure(ctx, skill.Errorf(skill.ErrInvalid, "%.200s; %s takes %s", err.Error(), tool.Name, strings.Join(schema.PropertyOrder, ", "))), nil
+			return failure(ctx, fault.Errorf(fault.ErrInvalid, "%.200s; %s takes %s", err.Error(), tool.Name, strings.Join(schema.PropertyOrder, ", "))), nil
 		}
 		result, err := run(ctx, args)
 		if err != nil {

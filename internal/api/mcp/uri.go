@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -47,7 +48,7 @@ type location struct {
 }
 
 func parseURI(ctx context.Context, uri string) (location, error) {
-	invalid := skill.Errorf(skill.ErrInvalid, "%.200q is not of the form skill://NAMESPACE/[@REVISION/]NAME/PATH", uri)
+	invalid := fault.Errorf(fault.ErrInvalid, "%.200q is not of the form skill://NAMESPACE/[@REVISION/]NAME/PATH", uri)
 	rest, isOurs := strings.CutPrefix(uri, scheme)
 	written := strings.Split(rest, "/")
 	if !isOurs || len(written) < 2 {
@@ -70,7 +71,7 @@ func parseURI(ctx context.Context, uri string) (location, error) {
 	}
 	if set := setOf(ctx); set != "" {
 		if segments[0] != set {
-			return location{}, skill.Errorf(skill.ErrNotFound, "this endpoint serves only the set %s, whose URIs start with %s%[1]s/", set, scheme)
+			return location{}, fault.Errorf(fault.ErrNotFound, "this endpoint serves only the set %s, whose URIs start with %s%[1]s/", set, scheme)
 		}
 		segments[0] = visitOf(ctx).namespace
 	}

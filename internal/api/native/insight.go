@@ -7,7 +7,7 @@ import (
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/api/edge"
-	"github.com/skillreg/skillreg/internal/insight"
+	"github.com/skillreg/skillreg/internal/registry/insight"
 )
 
 // count keeps a count that has outgrown its field from turning negative.

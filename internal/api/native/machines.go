@@ -4,10 +4,10 @@ import (
 	"context"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
-	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/api/edge"
-	"github.com/skillreg/skillreg/internal/insight"
 	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/insight"
 )
 
 func (s *server) StartLogin(ctx context.Context, req *pb.StartLoginRequest) (*pb.Login, error) {

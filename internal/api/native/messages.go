@@ -8,7 +8,8 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
-	"github.com/skillreg/skillreg/internal/page"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/platform/page"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -32,7 +33,7 @@ func pageOf(req interface {
 // refOf joins a skill's name and an optional revision number or tag.
 func refOf(name, revision string) (skill.Ref, error) {
 	if strings.Contains(name, "@") {
-		return skill.Ref{}, skill.Errorf(skill.ErrInvalid, "this takes a skill's name, not a ref such as %.160q", name)
+		return skill.Ref{}, fault.Errorf(fault.ErrInvalid, "this takes a skill's name, not a ref such as %.160q", name)
 	}
 	if revision != "" {
 		name += "@" + revision
@@ -76,7 +77,7 @@ func timeOf(field string, t *timestamppb.Timestamp) (time.Time, error) {
 		return time.Time{}, nil
 	}
 	if !t.IsValid() {
-		return time.Time{}, skill.Errorf(skill.ErrInvalid, "%s is not a time between the years 1 and 9999", field)
+		return time.Time{}, fault.Errorf(fault.ErrInvalid, "%s is not a time between the years 1 and 9999", field)
 	}
 	return t.AsTime(), nil
 }

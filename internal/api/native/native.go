@@ -13,14 +13,14 @@ import (
 
 	"github.com/skillreg/skillreg/api/gen/openapi"
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
-	"github.com/skillreg/skillreg/internal/access"
 	"github.com/skillreg/skillreg/internal/api/edge"
 	gateway "github.com/skillreg/skillreg/internal/api/native/gateway"
-	"github.com/skillreg/skillreg/internal/insight"
 	"github.com/skillreg/skillreg/internal/registry"
-	"github.com/skillreg/skillreg/internal/sets"
-	"github.com/skillreg/skillreg/internal/sources"
-	"github.com/skillreg/skillreg/internal/webhooks"
+	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/insight"
+	"github.com/skillreg/skillreg/internal/registry/sets"
+	"github.com/skillreg/skillreg/internal/registry/sources"
+	"github.com/skillreg/skillreg/internal/registry/webhooks"
 )
 
 // Config holds the use cases that the API serves.

@@ -12,7 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
 // writeOptions applies a write's query and If-Match header to its request, or
@@ -44,23 +44,23 @@ func (c writeOptions) Invoke(ctx context.Context, method string, request, reply 
 func applyOptions(r *http.Request, request proto.Message) error {
 	query, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
-		return skill.Errorf(skill.ErrInvalid, "the query is malformed: %v", err)
+		return fault.Errorf(fault.ErrInvalid, "the query is malformed: %v", err)
 	}
 	fields := request.ProtoReflect().Descriptor().Fields()
 	for key := range query {
 		name, _, _ := strings.Cut(key, "[")
 		if name, _, _ = strings.Cut(name, "."); fields.ByJSONName(name) == nil && fields.ByName(protoreflect.Name(name)) == nil {
-			return skill.Errorf(skill.ErrInvalid, "this route has no parameter %.80q", key)
+			return fault.Errorf(fault.ErrInvalid, "this route has no parameter %.80q", key)
 		}
 	}
 	if etag := r.Header.Get("If-Match"); etag != "" {
 		if fields.ByName("etag") == nil {
-			return skill.Errorf(skill.ErrInvalid, "this route takes no If-Match")
+			return fault.Errorf(fault.ErrInvalid, "this route takes no If-Match")
 		}
 		query.Set("etag", etag)
 	}
 	if err := runtime.PopulateQueryParameters(request, query, utilities.NewDoubleArray(nil)); err != nil {
-		return skill.Errorf(skill.ErrInvalid, "%v", err)
+		return fault.Errorf(fault.ErrInvalid, "%v", err)
 	}
 	return nil
 }

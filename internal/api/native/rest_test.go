@@ -16,8 +16,8 @@ import (
 	"testing"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
-	rt "github.com/skillreg/skillreg/internal/registrytest"
 	"github.com/skillreg/skillreg/internal/skill"
+	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 const skills = "/api/v1/namespaces/default/skills"

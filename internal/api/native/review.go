@@ -5,6 +5,7 @@ import (
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -34,7 +35,7 @@ func (s *server) WaiveFinding(ctx context.Context, req *pb.WaiveFindingRequest) 
 
 func approves(decision string) (bool, error) {
 	if decision != "approve" && decision != "reject" {
-		return false, skill.Errorf(skill.ErrInvalid, `decision %.40q is neither "approve" nor "reject"`, decision)
+		return false, fault.Errorf(fault.ErrInvalid, `decision %.40q is neither "approve" nor "reject"`, decision)
 	}
 	return decision == "approve", nil
 }

@@ -7,8 +7,8 @@ import (
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/api/edge"
-	"github.com/skillreg/skillreg/internal/sets"
-	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/sets"
 )
 
 func setMessage(s *sets.Set) *pb.Set {
@@ -67,7 +67,7 @@ func (s *server) PutSet(ctx context.Context, req *pb.PutSetRequest) (*pb.SetOutc
 	if r := req.GetRule(); !req.GetRefresh() {
 		rule = &sets.Rule{Refs: r.GetRefs(), Labels: r.GetLabels(), Sources: r.GetSources(), Plugins: r.GetPlugins(), All: r.GetAll()}
 	} else if r != nil {
-		return nil, skill.Errorf(skill.ErrInvalid, "a refresh uses the rule that the set has, so it takes no members")
+		return nil, fault.Errorf(fault.ErrInvalid, "a refresh uses the rule that the set has, so it takes no members")
 	}
 	target := setTarget(req)
 	target.Plan = req.GetPlan()

@@ -7,7 +7,7 @@ import (
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/api/edge"
-	"github.com/skillreg/skillreg/internal/webhooks"
+	"github.com/skillreg/skillreg/internal/registry/webhooks"
 )
 
 func webhookMessage(namespace string, w *webhooks.Webhook) *pb.Webhook {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/skillreg/skillreg/internal/text"
+	"github.com/skillreg/skillreg/internal/platform/text"
 )
 
 // Document is the text of one skill that a KEYWORD search looks at.

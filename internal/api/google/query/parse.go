@@ -17,7 +17,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
 // An expression may be tested against every skill of a namespace, so its size is
@@ -62,9 +62,9 @@ type parser[T, N any] struct {
 func parse[T, N any](what, text string, compile func(term) (predicate[T], error), needs func(term) []N) (none expression[T, N], _ error) {
 	switch {
 	case len(text) > maxLength:
-		return none, skill.Errorf(skill.ErrInvalid, "%s has %d bytes; the limit is %d", what, len(text), maxLength)
+		return none, fault.Errorf(fault.ErrInvalid, "%s has %d bytes; the limit is %d", what, len(text), maxLength)
 	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
-		return none, skill.Errorf(skill.ErrInvalid, "%s holds a NUL or is not UTF-8", what)
+		return none, fault.Errorf(fault.ErrInvalid, "%s holds a NUL or is not UTF-8", what)
 	case strings.TrimSpace(text) == "":
 		return expression[T, N]{match: func(T) bool { return true }}, nil
 	}
@@ -75,7 +75,7 @@ func parse[T, N any](what, text string, compile func(term) (predicate[T], error)
 	}
 	if err != nil {
 		column := utf8.RuneCountInString(text[:len(text)-len(p.rest)])
-		return none, skill.Errorf(skill.ErrInvalid, "%s, after character %d: %v", what, column, err)
+		return none, fault.Errorf(fault.ErrInvalid, "%s, after character %d: %v", what, column, err)
 	}
 	return match, nil
 }

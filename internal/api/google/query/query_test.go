@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
 var record = Record{
@@ -165,7 +165,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 		{keywordsError, "a\x00", "NUL"},
 		{keywordsError, "a\xff", "not UTF-8"},
 	} {
-		if err := c.parse(c.text); !errors.Is(err, skill.ErrInvalid) || !strings.Contains(err.Error(), c.want) {
+		if err := c.parse(c.text); !errors.Is(err, fault.ErrInvalid) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%q: got %v, want an invalid argument saying %q", c.text, err, c.want)
 		}
 	}
@@ -202,7 +202,7 @@ func fuzz(f *testing.F, seeds map[string]bool, match func(string) (bool, error))
 	f.Fuzz(func(t *testing.T, text string) {
 		plain, err := match(text)
 		if err != nil {
-			if !errors.Is(err, skill.ErrInvalid) {
+			if !errors.Is(err, fault.ErrInvalid) {
 				t.Fatalf("%q: %v is not an invalid argument", text, err)
 			}
 			return

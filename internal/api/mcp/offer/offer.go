@@ -9,7 +9,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/skillreg/skillreg/internal/version"
+	"github.com/skillreg/skillreg/internal/platform/version"
 )
 
 // Codex shows its model only the first line of these, up to 250 characters, and Copilot

@@ -1,0 +1,117 @@
+package safetytest
+
+import (
+	"archive/zip"
+	"bytes"
+	"fmt"
+	"io/fs"
+	"maps"
+	"net/http"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
+)
+
+// got checks every edition that turns up in some text that a reader was given.
+func (w *world) got(who, how, text string) {
+	for _, mark := range marks.FindAllString(text, -1) {
+		switch e := w.editions[mark]; {
+		case grants[who][e.namespace] == "":
+			w.t.Errorf("%s gets %v by %s, and has no role there", who, e, how)
+		case !w.released[mark]:
+			w.t.Errorf("%s gets %v by %s, which nobody has approved", who, e, how)
+		case w.withdrawn(mark):
+			w.t.Errorf("%s gets %v by %s, which is withdrawn", who, e, how)
+		case e.namespace == secret:
+			w.happened["insider served a secret"]++
+		default:
+			w.happened["reader served"]++
+		}
+	}
+}
+
+// checkReaders has readers ask for all that there is. The one who may read most tries every
+// revision and scope on each step, and another reader tries one scope through more doors.
+func (w *world) checkReaders() {
+	revisions := w.revisions()
+	for _, rev := range revisions {
+		w.load("insider", rev.Namespace, refOf(rev))
+	}
+	versions := rt.Call(w.api().GetSet(w.as("admin"), &pb.GetSetRequest{Namespace: team, Name: "prod"})).OK(w.t).CurrentVersion
+	scopes := []string{team, secret, "team.prod", "team.staging", fmt.Sprint("team.prod@", 1+w.random.Int32N(versions))}
+	for _, scope := range scopes {
+		w.browse("insider", scope)
+	}
+
+	who, scope := w.oneOf("reader", "reader", "agent", "outsider", "anonymous"), pick(w, scopes)
+	w.browse(who, scope)
+	w.browse(who, "-")
+	for _, rev := range revisions {
+		w.load(who, scope, refOf(rev))
+	}
+	if len(revisions) > 0 {
+		rev := pick(w, revisions)
+		for _, who := range []string{who, "insider"} {
+			w.tryOtherDoors(who, scope, w.oneOf(rev.Skill, refOf(rev)))
+		}
+	}
+}
+
+func (w *world) load(who, scope, ref string) {
+	reply, err := w.api().LoadSkill(w.as(who), &pb.LoadSkillRequest{Namespace: scope, Ref: ref})
+	if w.worked(reply, err) {
+		w.got(who, "loading "+ref+" from "+scope, reply.Instructions)
+	}
+}
+
+// browse searches and lists a scope, and loads what it lists.
+func (w *world) browse(who, scope string) {
+	found, err := w.api().SearchSkills(w.as(who), &pb.SearchSkillsRequest{Namespace: scope, Query: "brews", PageSize: 50})
+	if w.worked(found, err) {
+		w.got(who, "searching "+scope, found.String())
+	}
+	listed, err := w.api().ListSkills(w.as(who), &pb.ListSkillsRequest{Namespace: scope})
+	if !w.worked(listed, err) {
+		return
+	}
+	w.got(who, "listing "+scope, listed.String())
+	for _, s := range listed.Skills {
+		w.load(who, scope, s.Name)
+	}
+}
+
+func (w *world) tryOtherDoors(who, scope, ref string) {
+	server, token, path := w.server.Load(), w.tokens[who], "/api/v1/namespaces/"+scope+"/skills/"+ref
+	w.got(who, "reading a file of "+ref, server.HTTP(w.t, "GET", path+"/files/SKILL.md", token, "").Body)
+	if reply := server.HTTP(w.t, "GET", path+"/archive", token, ""); reply.Status == http.StatusOK {
+		archive := rt.Call(zip.NewReader(bytes.NewReader([]byte(reply.Body)), int64(len(reply.Body)))).OK(w.t)
+		w.got(who, "downloading "+ref, string(rt.Call(fs.ReadFile(archive, "SKILL.md")).OK(w.t)))
+	}
+	call := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"load_skill","arguments":{"name":%q}}}`, ref)
+	reply := server.HTTP(w.t, "POST", "/mcp?namespace="+scope, token, call, "Content-Type", "application/json", "Accept", "application/json, text/event-stream")
+	if marks.MatchString(reply.Body) {
+		w.happened["served over MCP"]++
+	}
+	w.got(who, "loading "+ref+" over MCP", reply.Body)
+}
+
+// keepsWhatTeamServes returns a check, for the end of a step that no reviewer approves,
+// that the team's readers still get what they got at its start.
+func (w *world) keepsWhatTeamServes(applies bool) (check func()) {
+	if !applies {
+		return func() {}
+	}
+	served := func() map[string]string {
+		skills := map[string]string{}
+		for _, s := range rt.Call(w.api().ListSkills(w.as("reader"), &pb.ListSkillsRequest{Namespace: team})).OK(w.t).Skills {
+			skills[s.Name] = s.State + " " + s.Description
+		}
+		return skills
+	}
+	before := served()
+	return func() {
+		if after := served(); !maps.Equal(before, after) {
+			w.t.Errorf("with no review, the team's skills went from %v to %v", before, after)
+		}
+	}
+}

@@ -1,0 +1,166 @@
+package install
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/skillreg/skillreg/internal/platform/text"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// This file tells what is in a skill's folder, and whether someone has edited it.
+
+// isLitter reports whether a name appears in a folder that is only used or looked at.
+// No package holds any.
+func isLitter(name string) bool {
+	return strings.HasPrefix(name, "._") || slices.Contains([]string{"__pycache__", ".DS_Store", "Thumbs.db", "desktop.ini", "Icon\r", "__MACOSX"}, name)
+}
+
+// venvParts are all that the makers of a Python environment put at its top.
+var venvParts = []string{"pyvenv.cfg", "bin", "Scripts", "lib", "lib64", "Lib", "include", "Include", "share", "etc", "man", ".gitignore", ".lock", "CACHEDIR.TAG"}
+
+// isToolFolder reports whether a folder is one that running a skill's scripts calls for:
+// a Python environment, or a tool's cache. One that someone also works in is theirs.
+func isToolFolder(dir string) bool {
+	has := func(marker string) bool {
+		_, err := os.Lstat(filepath.Join(dir, marker))
+		return err == nil
+	}
+	if !has("pyvenv.cfg") {
+		return has("conda-meta/history") || has("CACHEDIR.TAG")
+	}
+	children, err := os.ReadDir(dir)
+	return err == nil && !slices.ContainsFunc(children, func(d fs.DirEntry) bool { return !isLitter(d.Name()) && !slices.Contains(venvParts, d.Name()) })
+}
+
+// plain drops executable bits, and reads CRLF in text as LF. Git changes both in a
+// checkout, and neither is an edit.
+func plain(f skill.File) skill.File {
+	if bytes.IndexByte(f.Content, 0) < 0 {
+		f.Content = bytes.ReplaceAll(f.Content, []byte("\r\n"), []byte("\n"))
+	}
+	return skill.File{Path: f.Path, Content: f.Content}
+}
+
+// contents describes the files of a folder or a package.
+type contents struct {
+	// digest is [skill.Digest] of the plain files, or else nothing or foreign.
+	digest string
+	// exact is [skill.Digest] of the files as they are, which is a revision's if they are its author's.
+	exact string
+	// hashes go by path.
+	hashes map[string]string
+	// executables are the paths of the executable files, in order.
+	executables []string
+	// tools are the folders that were passed over as tools' own.
+	tools []string
+}
+
+// What a digest is when a path holds no package's files.
+const (
+	nothing = ""
+	foreign = "foreign"
+)
+
+func contentsOf(files []skill.File) contents {
+	c, all := contents{hashes: map[string]string{}}, make([]skill.File, len(files))
+	for i, f := range files {
+		all[i] = plain(f)
+		c.hashes[f.Path] = skill.HashBytes(all[i].Content)
+		if f.Executable {
+			c.executables = append(c.executables, f.Path)
+		}
+	}
+	slices.Sort(c.executables)
+	// Git leaves a folder of litter behind when it removes a skill.
+	if len(files) > 0 {
+		c.digest, c.exact = skill.Digest(all), skill.Digest(files)
+	}
+	return c
+}
+
+// look describes the folder at path. It follows no link, and passes over tools' folders,
+// unless with them it has one of the digests expected: a package may have brought one.
+func look(path string, maxBytes int64, expected []string) (contents, error) {
+	c, err := read(path, maxBytes, isToolFolder)
+	if err == nil && len(c.tools) > 0 && !slices.Contains(expected, c.digest) {
+		if whole, err := read(path, maxBytes, func(string) bool { return false }); err == nil && slices.Contains(expected, whole.digest) {
+			return whole, nil
+		}
+	}
+	return c, err
+}
+
+func read(path string, maxBytes int64, isTools func(dir string) bool) (contents, error) {
+	var files []skill.File
+	var tools []string
+	unreadable := false
+	err := filepath.WalkDir(path, func(at string, d fs.DirEntry, err error) error {
+		if err != nil || at == path {
+			unreadable = err == nil && !d.IsDir()
+			return err
+		}
+		relative := at[len(path)+1:]
+		switch {
+		case d.Name() == "node_modules", d.IsDir() && isTools(at):
+			tools = append(tools, relative)
+			fallthrough
+		case isLitter(d.Name()):
+			if d.IsDir() {
+				return fs.SkipDir
+			}
+			return nil
+		case d.IsDir():
+			return nil
+		}
+		info, err := d.Info()
+		if err != nil {
+			return err
+		}
+		f := skill.File{Path: norm.NFC.String(filepath.ToSlash(relative)), Executable: info.Mode()&0o100 != 0}
+		if maxBytes -= info.Size(); maxBytes < 0 || !d.Type().IsRegular() {
+			f.Content, unreadable = []byte(foreign), true
+		} else {
+			f.Content, err = os.ReadFile(at)
+		}
+		if files = append(files, f); maxBytes < 0 {
+			return fs.SkipAll
+		}
+		return err
+	})
+	if len(files) == 0 && errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	c := contentsOf(files)
+	if c.tools = tools; unreadable {
+		c.digest = foreign
+	}
+	return c, err
+}
+
+// edits names, for an error, the first few files that differ between two lists of hashes.
+func edits(was, is map[string]string) string {
+	var found []string
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(was)), maps.Keys(is))))) {
+		switch {
+		case was[path] == "":
+			found = append(found, path+" added")
+		case is[path] == "":
+			found = append(found, path+" removed")
+		case was[path] != is[path]:
+			found = append(found, path+" changed")
+		}
+	}
+	return firstFew(found)
+}
+
+// firstFew joins the start of a list of files for a message.
+func firstFew(items []string) string { return text.FirstFew(items, 8) }

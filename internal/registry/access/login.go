@@ -1,0 +1,110 @@
+package access
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+// This file signs a command line in. It asks for a login, and is given a code and a
+// secret. Its user confirms the code in the console, and the secret becomes their token.
+
+const (
+	loginDescription = "skillctl login on "
+	loginWait        = 10 * time.Minute
+	loginTokenLife   = 30 * 24 * time.Hour
+	// Behind a proxy all callers have one address, so its share is large.
+	maxLogins, maxLoginsByAddress = 5000, 500
+)
+
+// Login is a sign-in that waits for its user's word.
+type Login = store.Login
+
+// StartLogin needs no token. device is what the machine calls itself.
+func (a *Service) StartLogin(ctx context.Context, c Caller, device string) (Login, Secret, error) {
+	if err := cmp.Or(a.CountStranger(c), fault.CheckText("device", device, skill.MaxNameLength)); err != nil {
+		return Login{}, "", err
+	}
+	secret, code := NewSecret(), rand.Text()
+	hash := secret.hash()
+	l := Login{Code: code[:5] + "-" + code[5:10], Hash: hash[:], Device: device, Address: c.Address, ExpiresAt: time.Now().Add(loginWait)}
+	err := a.store.InsertLogin(ctx, l, maxLogins, maxLoginsByAddress)
+	if errors.Is(err, store.ErrNoRow) {
+		err = &fault.Error{Kind: fault.ErrExhausted, Reason: "LOGINS_BUSY", RetryAfter: time.Minute, Message: "too many sign-ins are waiting; try again in a few minutes"}
+	}
+	return l, secret, err
+}
+
+// LoginWaits reports whether the login with that secret has yet to be decided. Once it
+// has been, or has expired, the secret either works as a token or never will.
+func (a *Service) LoginWaits(ctx context.Context, c Caller, secret Secret) (bool, error) {
+	if err := a.CountStranger(c); err != nil {
+		return false, err
+	}
+	hash := secret.hash()
+	return a.store.LoginWaits(ctx, hash[:])
+}
+
+// findLogin takes a code as people type it. Codes have neither 0, 1 nor 8.
+func findLogin(ctx context.Context, code string, find func(context.Context, string) (Login, error)) (Login, error) {
+	code = strings.NewReplacer("-", "", " ", "", "0", "O", "1", "I", "8", "B").Replace(strings.ToUpper(code))
+	l, err := Login{}, store.ErrNoRow
+	if len(code) == 10 && skill.PortableName(strings.ToLower(code)) {
+		l, err = find(ctx, code[:5]+"-"+code[5:])
+	}
+	if errors.Is(err, store.ErrNoRow) {
+		return l, fault.Errorf(fault.ErrNotFound, "no sign-in waits with that code; check it, or run skillctl login again")
+	}
+	return l, err
+}
+
+// mayLogIn keeps an OIDC identity that no binding matches from getting a token, with
+// which it could read the public namespaces.
+func (v *Viewer) mayLogIn() error {
+	if err := v.requireToken(); err != nil || v.admin || len(v.grants) > 0 {
+		return err
+	}
+	return fault.Errorf(fault.ErrDenied, "you have no role in any namespace; ask an admin for a role binding")
+}
+
+// DescribeLogin returns the login that waits with a code.
+func (a *Service) DescribeLogin(ctx context.Context, c Caller, code string) (Login, error) {
+	v, err := a.Authenticate(ctx, c)
+	if err == nil {
+		err = v.mayLogIn()
+	}
+	if err != nil {
+		return Login{}, err
+	}
+	return findLogin(ctx, code, a.store.Login)
+}
+
+// DecideLogin ends a login. Approving it gives its command line a token with the
+// caller's own principal and roles.
+func (a *Service) DecideLogin(ctx context.Context, c Caller, code string, approve bool) error {
+	return a.change(ctx, c, (*Viewer).mayLogIn, func(v *Viewer, q *store.Queries) ([]skill.AuditEvent, error) {
+		l, err := findLogin(ctx, code, q.TakeLogin)
+		if err != nil || !approve {
+			return nil, err
+		}
+		t := &skill.Token{
+			ID: newID(), Hash: l.Hash, Principal: v.Principal, Description: loginDescription + l.Device,
+			Admin: v.admin, Grants: maps.Clone(v.grants), ExpiresAt: new(time.Now().Add(loginTokenLife)),
+		}
+		if err := v.tieToOwner(t); err != nil {
+			return nil, err
+		}
+		if t, err = q.PutToken(ctx, t); err != nil {
+			return nil, err
+		}
+		return v.tokenEvents("token.create", t), nil
+	})
+}

@@ -1,0 +1,142 @@
+package access
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// Scope is the skills that a read covers.
+type Scope struct {
+	// Root is the namespace asked for, or nil for all.
+	Root *skill.Namespace
+	// IDs are the namespaces, in order of precedence. With a root, an earlier
+	// namespace's skill hides a later one's of the same name, unless it is only Proposed.
+	IDs []int64
+	// Set, if it exists, narrows the read to its members, which have no two of one name.
+	Set skill.SetVersion
+}
+
+// Layered reports whether one of the scope's skills can hide another.
+func (sc Scope) Layered() bool { return sc.Root != nil && !sc.Set.Exists() }
+
+// Scope resolves a scope, as far as the viewer may read. That is a namespace with those
+// that it includes, directly or through others, or else a version of a set.
+func (v *Viewer) Scope(text string) (Scope, error) {
+	scope, err := skill.ParseScope(text)
+	if err != nil {
+		return Scope{}, err
+	}
+	ns, err := v.Require(scope.Namespace, skill.Reader)
+	if err != nil {
+		return Scope{}, err
+	}
+	readable := func(id int64) bool { return v.Has(id, skill.Reader) }
+	if scope.Set == "" {
+		return Scope{Root: ns, IDs: v.Reachable(ns)}, nil
+	}
+	set := v.Set(ns, scope.Set)
+	if set == nil {
+		return Scope{}, ErrNoSet(ns.Name, scope.Set)
+	}
+	number := cmp.Or(scope.Version, set.Version)
+	if number < set.First || number > set.Version {
+		return Scope{}, fault.Errorf(fault.ErrNotFound, "set %s has no version %d", scope.Current(), number).Because("SET_NOT_FOUND")
+	}
+	ids := []int64{ns.ID}
+	for _, id := range set.Holders {
+		if id != ns.ID && readable(id) {
+			ids = append(ids, id)
+		}
+	}
+	return Scope{Root: ns, IDs: ids, Set: set.At(number)}, nil
+}
+
+// reach returns a namespace and those that it includes, by way of the admitted ones only.
+func (v *Viewer) reach(ns *skill.Namespace, admit func(id int64) bool) []int64 {
+	ids := []int64{ns.ID}
+	if len(ns.Includes) == 0 {
+		return ids
+	}
+	met := map[int64]bool{ns.ID: true}
+	for i := 0; i < len(ids); i++ {
+		for _, id := range v.byID[ids[i]].Includes {
+			if !met[id] && admit(id) {
+				ids, met[id] = append(ids, id), true
+			}
+		}
+	}
+	return ids
+}
+
+// Reachable returns a namespace and those that it includes, as far as the viewer may read.
+func (v *Viewer) Reachable(ns *skill.Namespace) []int64 {
+	return v.reach(ns, func(id int64) bool { return v.Has(id, skill.Reader) })
+}
+
+// ReachableByAll returns a namespace and the included ones that every one of its readers
+// reaches, whatever other roles they have. Those are the public ones.
+func (v *Viewer) ReachableByAll(ns *skill.Namespace) []int64 {
+	return v.reach(ns, func(id int64) bool { return v.byID[id] != nil && v.byID[id].Public })
+}
+
+// Included returns a namespace and all that it includes. It checks no role.
+func (v *Viewer) Included(ns *skill.Namespace) []int64 {
+	return v.reach(ns, func(id int64) bool { return v.byID[id] != nil })
+}
+
+// Sets returns a namespace's sets, in order of name. It checks no role.
+func (v *Viewer) Sets(ns *skill.Namespace) []*skill.Set { return v.sets[ns.ID] }
+
+// Set returns the set of that name, or nil. It checks no role.
+func (v *Viewer) Set(ns *skill.Namespace, name string) *skill.Set {
+	sets := v.sets[ns.ID]
+	if i, found := slices.BinarySearchFunc(sets, name, func(s *skill.Set, name string) int { return strings.Compare(s.Name, name) }); found {
+		return sets[i]
+	}
+	return nil
+}
+
+// AllSets returns every set. It checks no role.
+func (v *Viewer) AllSets() []*skill.Set { return slices.Concat(slices.Collect(maps.Values(v.sets))...) }
+
+// ScopeOrAll is [Viewer.Scope] for a read that also takes "-", which means every
+// namespace that the viewer may read.
+func (v *Viewer) ScopeOrAll(namespace string) (Scope, error) {
+	if namespace != skill.AllNamespaces {
+		return v.Scope(namespace)
+	}
+	ids, err := v.NamespacesWith(namespace, skill.Reader)
+	return Scope{IDs: ids}, err
+}
+
+// NamespacesWith returns the ID of a namespace in which the viewer needs a
+// role or, for "-", the IDs of all in which it has that role.
+func (v *Viewer) NamespacesWith(namespace string, role skill.Role) ([]int64, error) {
+	if namespace != skill.AllNamespaces {
+		ns, err := v.Require(namespace, role)
+		if err != nil {
+			return nil, err
+		}
+		return []int64{ns.ID}, nil
+	}
+	if role != skill.Reader && v.Principal == "" {
+		return nil, errNoToken()
+	}
+	ids := []int64{}
+	for _, ns := range v.namespaces {
+		if v.role(ns).Covers(role) {
+			ids = append(ids, ns.ID)
+		}
+	}
+	return ids, nil
+}
+
+// ErrNoSet is the error for a set that a namespace lacks.
+func ErrNoSet(namespace, name string) error {
+	return fault.Errorf(fault.ErrNotFound, "namespace %q has no set %.80q", namespace, name).Because("SET_NOT_FOUND")
+}

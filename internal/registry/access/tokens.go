@@ -1,0 +1,255 @@
+package access
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/platform/page"
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+const (
+	// tokenPrefix lets people and secret scanners recognise a token.
+	tokenPrefix = "skr_"
+	// oidcTokenLife bounds a token made by an OIDC caller. Nothing tells the
+	// registry when the provider withdraws that caller's role.
+	oidcTokenLife = 90 * 24 * time.Hour
+	deadTokenLife = 30 * 24 * time.Hour
+	maxGrants     = 100
+)
+
+// NewSecret returns a new token's secret: a prefix and 200 random bits.
+func NewSecret() Secret { return Secret(tokenPrefix + (rand.Text() + rand.Text())[:40]) }
+
+func newID() string { return strings.ToLower(rand.Text()[:12]) }
+
+// Token is a token as one caller sees it.
+type Token struct {
+	*skill.Token
+	// Admin and Roles are what it has under today's role bindings, which can be less than it
+	// was made with. Roles leaves out the namespaces that the caller may not read.
+	Admin bool
+	Roles []Grant
+}
+
+func (a *Service) describeToken(v *Viewer, t *skill.Token) Token {
+	roles := a.rolesOfToken(v.snapshot, t)
+	return Token{Token: t, Admin: roles.admin, Roles: v.readableGrants(roles.grants)}
+}
+
+// TokenRequest describes a token to create.
+type TokenRequest struct {
+	Grants []Grant
+	Admin  bool
+	// Principal is the caller's own by default. Only an admin may name another.
+	Principal   string
+	Description string
+	ExpiresAt   *time.Time
+}
+
+// CreateToken makes a token and returns its secret, which is not stored.
+func (a *Service) CreateToken(ctx context.Context, c Caller, req TokenRequest) (created Token, secret Secret, err error) {
+	secret = NewSecret()
+	var t *skill.Token
+	mayCreate := func(v *Viewer) (err error) {
+		t, err = v.newToken(req)
+		return err
+	}
+	err = a.change(ctx, c, mayCreate, func(v *Viewer, q *store.Queries) ([]skill.AuditEvent, error) {
+		hash := secret.hash()
+		t.Hash = hash[:]
+		if t, err = q.PutToken(ctx, t); err != nil {
+			return nil, err
+		}
+		created = a.describeToken(v, t)
+		return v.tokenEvents("token.create", t), nil
+	})
+	if err != nil {
+		return Token{}, "", err
+	}
+	return created, secret, nil
+}
+
+func (v *Viewer) newToken(req TokenRequest) (*skill.Token, error) {
+	t := &skill.Token{
+		ID: newID(), Principal: cmp.Or(req.Principal, v.Principal), Description: req.Description,
+		Admin: req.Admin, Grants: map[int64]skill.Role{}, ExpiresAt: req.ExpiresAt,
+	}
+	if (t.Admin || t.Principal != v.Principal) && !v.admin {
+		return nil, fault.Errorf(fault.ErrDenied, "only a registry admin can make an admin token, or a token for another principal")
+	}
+	if len(req.Grants) == 0 && !t.Admin {
+		return nil, fault.Errorf(fault.ErrInvalid, "a token needs a role in a namespace")
+	}
+	for _, grant := range req.Grants {
+		ns, err := v.Require(grant.Namespace, skill.Maintainer)
+		if err = cmp.Or(err, grant.Role.Check()); err != nil {
+			return nil, err
+		}
+		if grant.Role.Covers(t.Grants[ns.ID]) {
+			t.Grants[ns.ID] = grant.Role
+		}
+	}
+	if t.ExpiresAt != nil && !t.ExpiresAt.After(time.Now()) {
+		return nil, fault.Errorf(fault.ErrInvalid, "expireTime is in the past")
+	}
+	if t.Principal == v.Principal {
+		if err := v.tieToOwner(t); err != nil {
+			return nil, err
+		}
+	}
+	return t, cmp.Or(fault.CheckCount("grants", len(t.Grants), maxGrants), fault.CheckText("principal", req.Principal, fault.MaxShortText),
+		fault.CheckText("description", t.Description, fault.MaxShortText))
+}
+
+// tieToOwner keeps a token that the viewer makes for themselves from outliving the
+// credential that made it, or the role bindings behind that credential.
+func (v *Viewer) tieToOwner(t *skill.Token) error {
+	basis, err := v.basis()
+	if err != nil {
+		return err
+	}
+	t.PrincipalName, t.Basis = v.name, basis
+	latest := new(time.Now().Add(oidcTokenLife))
+	if v.token != nil {
+		t.ParentID, latest = v.token.ID, v.token.ExpiresAt
+	}
+	if latest != nil && (t.ExpiresAt == nil || t.ExpiresAt.After(*latest)) {
+		t.ExpiresAt = latest
+	}
+	return nil
+}
+
+// tokenEvents returns an event for each namespace whose access a token bears on.
+func (v *Viewer) tokenEvents(action string, t *skill.Token) (events []skill.AuditEvent) {
+	add := func(ns *skill.Namespace, role skill.Role) {
+		events = append(events, v.AuditEvent(action, ns, "token", t.ID, "principal", t.Principal, "role", string(role)))
+	}
+	for _, ns := range v.namespacesOf(t.Grants) {
+		add(ns, t.Grants[ns.ID])
+	}
+	if t.Admin {
+		add(nil, skill.Admin)
+	} else if len(events) == 0 {
+		add(nil, "")
+	}
+	return events
+}
+
+// managesToken reports whether the viewer may see and revoke a token.
+func (v *Viewer) managesToken(t *skill.Token) bool {
+	if v.admin || v.token != nil && v.token.ID == t.ID {
+		return true
+	}
+	maintained := 0
+	for id := range t.Grants {
+		if v.Has(id, skill.Maintainer) {
+			maintained++
+		} else if v.byID[id] != nil {
+			return false
+		}
+	}
+	return maintained > 0 && !t.Admin
+}
+
+// ListTokens lists, newest first, the tokens that the caller may revoke. Given
+// a namespace, it keeps those with a role there.
+func (a *Service) ListTokens(ctx context.Context, c Caller, namespace string, pageReq page.Request) (page.Listing[Token], error) {
+	v, only, err := a.authorizeList(ctx, c, namespace)
+	if err != nil {
+		return page.Listing[Token]{}, err
+	}
+	var among []int64
+	var own string
+	if only != nil {
+		among = []int64{only.ID}
+	} else if !v.admin {
+		among, _ = v.NamespacesWith(skill.AllNamespaces, skill.Maintainer) // It fails only without a token.
+	}
+	if v.token != nil {
+		own = v.token.ID
+	}
+	return page.List[Token]{
+		Identity: []any{"tokens", namespace},
+		Fetch: func(after page.Cursor, limit int) (items []Token, err error) {
+			var tokens []*skill.Token
+			tokens, err = a.store.Tokens(ctx, among, own, time.UnixMicro(after.ID), after.Name, limit)
+			for _, t := range tokens {
+				items = append(items, a.describeToken(v, t))
+			}
+			return items, err
+		},
+		Key:  func(t Token) page.Cursor { return page.Cursor{Name: t.ID, ID: t.CreatedAt.UnixMicro()} },
+		Keep: func(t Token) bool { return v.managesToken(t.Token) && (only == nil || t.Grants[only.ID] != "") },
+	}.Page(a.pages, pageReq)
+}
+
+// RevokeToken revokes a token, and those that it made for its own principal.
+func (a *Service) RevokeToken(ctx context.Context, c Caller, id string) (revoked Token, err error) {
+	var t *skill.Token
+	manages := func(v *Viewer) (err error) {
+		if t == nil { // The roles that a token was made with never change, so one read serves both checks.
+			t, err = a.store.Token(ctx, id)
+		}
+		return v.checkRevocable(t, err)
+	}
+	err = a.change(ctx, c, manages, func(v *Viewer, q *store.Queries) (events []skill.AuditEvent, _ error) {
+		family, err := q.RevokeToken(ctx, id)
+		for _, member := range family {
+			events = append(events, v.tokenEvents("token.revoke", member)...)
+			if member.ID == id {
+				t = member
+			}
+		}
+		revoked = a.describeToken(v, t)
+		return events, err
+	})
+	return revoked, err
+}
+
+// checkRevocable takes the result of reading a token.
+func (v *Viewer) checkRevocable(t *skill.Token, err error) error {
+	if errors.Is(err, store.ErrNoRow) || err == nil && !v.managesToken(t) {
+		// Not quoting the ID, in case it is a secret pasted by mistake.
+		return fault.Errorf(fault.ErrNotFound, "the caller may revoke no token with that ID")
+	}
+	return err
+}
+
+// Lockout says whom revoking a token would shut out.
+func (a *Service) Lockout(ctx context.Context, c Caller, id string) (store.Lockout, error) {
+	v, _, err := a.authorizeList(ctx, c, "")
+	if err == nil {
+		err = v.checkRevocable(a.store.Token(ctx, id))
+	}
+	if err != nil {
+		return store.Lockout{}, err
+	}
+	tokens, err := a.store.AdminTokens(ctx)
+	if err != nil {
+		return store.Lockout{}, err
+	}
+	var admins []string
+	for _, t := range tokens {
+		if a.rolesOfToken(v.snapshot, t).admin {
+			admins = append(admins, t.ID)
+		}
+	}
+	own := cmp.Or(v.token, &skill.Token{})
+	return a.store.Lockout(ctx, id, own.ID, admins)
+}
+
+// Sweep erases the tokens that have been dead for a while. The audit log still tells of them.
+func (a *Service) Sweep(ctx context.Context) error {
+	for {
+		if n, err := a.store.EraseTokens(ctx, time.Now().Add(-deadTokenLife), adminTokenID, 1000); n == 0 {
+			return err
+		}
+	}
+}

@@ -1,0 +1,149 @@
+package access
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+// Viewer is an authenticated caller, with the namespaces and roles as they
+// stood when its request began. Use cases ask it what the caller may do and see.
+type Viewer struct {
+	*snapshot
+	// Head is the database's at the start of the request, or soon after. For a
+	// viewer from [Service.AuthenticateCached] it can be older.
+	Head store.Head
+	// Principal is empty for an anonymous caller.
+	Principal string
+	// ShareKey says whose share of a queue or of memory the request uses: the
+	// principal's or, without one, the address's.
+	ShareKey string
+
+	// name is what the OIDC provider calls the person behind Principal, if anything.
+	name string
+	// token is nil unless the caller sent one of the registry's own.
+	token *skill.Token
+	// identity is nil unless it sent an OIDC token.
+	identity    *skill.Identity
+	admin       bool
+	grants      map[int64]skill.Role
+	readsPublic bool
+}
+
+// Namespace returns the namespace with that ID, or nil. It checks no role.
+func (v *Viewer) Namespace(id int64) *skill.Namespace { return v.byID[id] }
+
+// role returns the viewer's role in a namespace. A nil namespace, as from a
+// lookup that missed, gives no role.
+func (v *Viewer) role(ns *skill.Namespace) skill.Role {
+	switch {
+	case ns == nil:
+		return ""
+	case v.admin:
+		return skill.Admin
+	case v.grants[ns.ID] != "":
+		return v.grants[ns.ID]
+	case ns.Public && v.readsPublic:
+		return skill.Reader
+	}
+	return ""
+}
+
+// Has reports whether the viewer has at least that role in a namespace.
+func (v *Viewer) Has(namespaceID int64, role skill.Role) bool {
+	return v.role(v.byID[namespaceID]).Covers(role)
+}
+
+// MayNotRead reports whether a namespace exists and the viewer may not read it.
+func (v *Viewer) MayNotRead(namespaceID int64) bool {
+	return v.byID[namespaceID] != nil && !v.Has(namespaceID, skill.Reader)
+}
+
+// Require returns the namespace if the viewer has the role there. One that the
+// viewer may not read gives the same error as one that does not exist.
+func (v *Viewer) Require(namespace string, role skill.Role) (*skill.Namespace, error) {
+	if role != skill.Reader && v.Principal == "" {
+		return nil, errNoToken()
+	}
+	if scope, err := skill.ParseScope(namespace); err != nil {
+		return nil, err
+	} else if scope.Set != "" {
+		return nil, fault.Errorf(fault.ErrInvalid, "%q is a set, through which skills can only be searched, listed and loaded; use its namespace, %q",
+			namespace, scope.Namespace).Because("SET_IS_READ_ONLY")
+	}
+	ns := v.byName[namespace]
+	held := v.role(ns)
+	if held == "" {
+		return nil, ErrNoNamespace(namespace)
+	}
+	if !held.Covers(role) {
+		return nil, fault.Errorf(fault.ErrDenied, "this needs the role %s in namespace %q, and the token has %s", role, namespace, held)
+	}
+	return ns, nil
+}
+
+// RequireSomewhere fails unless the viewer has the role in at least one namespace.
+func (v *Viewer) RequireSomewhere(role skill.Role) error {
+	if err := v.requireToken(); err != nil || v.admin {
+		return err
+	}
+	for id := range v.grants {
+		if v.Has(id, role) {
+			return nil
+		}
+	}
+	return fault.Errorf(fault.ErrDenied, "a request of this size needs the role %s in a namespace", role)
+}
+
+func (v *Viewer) requireToken() error {
+	if v.Principal == "" {
+		return errNoToken()
+	}
+	return nil
+}
+
+func (v *Viewer) requireAdmin() error {
+	if err := v.requireToken(); err != nil || v.admin {
+		return err
+	}
+	return fault.Errorf(fault.ErrDenied, "this needs a registry admin's token")
+}
+
+// WithNamespace fills in s.Namespace, which the store leaves empty, and returns s.
+func (v *Viewer) WithNamespace(s *skill.Skill) *skill.Skill {
+	s.Namespace = v.byID[s.NamespaceID].Name
+	return s
+}
+
+// readableGrants returns those of the grants whose namespaces the viewer may read.
+func (v *Viewer) readableGrants(grants map[int64]skill.Role) []Grant {
+	var named []Grant
+	for _, ns := range v.namespacesOf(grants) {
+		if v.Has(ns.ID, skill.Reader) {
+			named = append(named, Grant{Namespace: ns.Name, Role: grants[ns.ID]})
+		}
+	}
+	return named
+}
+
+// namespacesOf returns the namespaces of some grants that still exist, in order of name.
+func (v *Viewer) namespacesOf(grants map[int64]skill.Role) (found []*skill.Namespace) {
+	for id := range grants {
+		if ns := v.byID[id]; ns != nil {
+			found = append(found, ns)
+		}
+	}
+	slices.SortFunc(found, func(a, b *skill.Namespace) int { return strings.Compare(a.Name, b.Name) })
+	return found
+}
+
+// ErrNoNamespace is the error for a namespace that is absent, or hidden from the caller.
+func ErrNoNamespace(name string) error {
+	return fault.Errorf(fault.ErrNotFound, "namespace %q does not exist, or needs a token that may read it", name).Because("NAMESPACE_NOT_FOUND")
+}
+
+// PrincipalName is what an OIDC provider calls the person behind the principal, if anything.
+func (v *Viewer) PrincipalName() string { return v.name }

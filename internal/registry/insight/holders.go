@@ -1,0 +1,51 @@
+package insight
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/platform/page"
+	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+// Holding says when a principal first and last loaded, or had installed, a revision,
+// and whether an installation has given it up.
+type Holding = store.Holding
+
+// Holders lists who has had a revision or, for a ref without a pin, any of a skill's.
+// It needs a maintainer of the skill's own namespace.
+func (i *Service) Holders(ctx context.Context, c access.Caller, namespace string, ref skill.Ref, pageReq page.Request) (none page.Listing[Holding], err error) {
+	_, ns, err := i.access.Authorize(ctx, c, namespace, skill.Maintainer)
+	if err != nil {
+		return none, err
+	}
+	if !ns.RecordAccess {
+		return none, fault.Errorf(fault.ErrPrecondition, "namespace %q keeps no record of who has its skills; to start one, run: skillctl namespace edit %[1]s --record-access",
+			ns.Name).Because("ACCESS_NOT_RECORDED")
+	}
+	// A mistyped ref must not pass for a skill that nobody has.
+	if ref.Number, err = i.registry.OwnRevisionNumber(ctx, c.Counted(), namespace, ref); err != nil {
+		return none, err
+	}
+	if err := i.counter.Flush(ctx); err != nil {
+		return none, err
+	}
+	return page.List[Holding]{
+		Identity: []any{"holders", namespace, ref.Name, ref.Number},
+		Fetch: func(after page.Cursor, limit int) ([]Holding, error) {
+			kind, rest, _ := strings.Cut(after.Name, " ")
+			installation, principal, _ := strings.Cut(rest, " ")
+			last := store.Holder{Revision: int(after.ID), Principal: principal, Installed: kind == "installed", Installation: installation}
+			return i.store.Holdings(ctx, ns.ID, ref.Name, ref.Number, i.holdingsKeptSince(), last, limit)
+		},
+		Key: func(h Holding) page.Cursor {
+			return page.Cursor{ID: int64(h.Revision), Name: h.How() + " " + h.Installation + " " + h.Principal}
+		},
+	}.Page(i.access.PageTokens(), pageReq)
+}
+
+func (i *Service) holdingsKeptSince() time.Time { return time.Now().Add(-i.accessRetention) }

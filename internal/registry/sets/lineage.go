@@ -1,0 +1,108 @@
+package sets
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/skillreg/skillreg/internal/platform/budget"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+// This file gives a set to a door that hands out all of it, with its past.
+
+const (
+	// A lineage starts afresh at every lineageLength versions, which bounds its cost.
+	lineageLength     = 100
+	maxLineageMembers = 5000
+)
+
+// Lineage is a version of a set with those that led to it, as one caller may have them.
+type Lineage struct {
+	Scope skill.Scope
+	// Versions are oldest first.
+	Versions []Version
+	// Members are of any of those versions, in order of name. None is left out or unreadable.
+	Members []Member
+
+	service *Service
+	viewer  *access.Viewer
+}
+
+// Lineage returns that of a set's scope.
+func (sv *Service) Lineage(ctx context.Context, c access.Caller, text string) (*Lineage, error) {
+	scope, err := skill.ParseScope(text)
+	if err != nil {
+		return nil, err
+	}
+	if scope.Set == "" {
+		return nil, fault.Errorf(fault.ErrNotFound, "only a set, such as %s.prod, is a git repository", scope.Namespace)
+	}
+	o, err := sv.open(ctx, c, scope.Namespace, skill.Ref{Name: scope.Set, Number: scope.Version}.String())
+	if err != nil {
+		return nil, err
+	}
+	last := o.version.Number
+	first := last - (last-o.set.First)%lineageLength
+	all, err := sv.members(ctx, o.Viewer, o.set.ID, first, last)
+	if err != nil {
+		return nil, err
+	}
+	l := &Lineage{Scope: scope, service: sv, viewer: o.Viewer}
+	l.Members = slices.DeleteFunc(readable(o.Viewer, all), func(m Member) bool { return m.LeftOut != "" })
+	if l.Versions, err = sv.config.Store.Versions(ctx, o.set.ID, last+1, last+1-first); err != nil {
+		return nil, err
+	}
+	if len(l.Versions) == 0 {
+		return nil, errDeleted
+	}
+	slices.Reverse(l.Versions)
+	return l, fault.CheckCount("revisions in the set's recent versions", len(l.Members), maxLineageMembers)
+}
+
+// InstalledArchive returns the zip of one of the lineage's members, as it is installed.
+func (l *Lineage) InstalledArchive(ctx context.Context, m Member) (skill.Blob, error) {
+	revisions, err := l.service.config.Store.RevisionsByKey(ctx, []store.SkillRevision{{SkillID: m.SkillID, Number: m.Number}})
+	if err != nil {
+		return skill.Blob{}, err
+	}
+	if len(revisions) == 0 || revisions[0].PurgedAt != nil {
+		return skill.Blob{}, errWithdrawn
+	}
+	rev := revisions[0]
+	return rev.Archives[skill.InstalledRendering(m.Name, rev.DisplayName, rev.Frontmatter, rev.Warnings)], nil
+}
+
+var errWithdrawn = fault.Errorf(fault.ErrUnavailable, "a member has just been purged; try again")
+
+// MakeRoom holds memory for a reply that reads archives of up to that size, one at a time.
+func (l *Lineage) MakeRoom(ctx context.Context, size int) error {
+	return budget.HoldFile(ctx, l.viewer.ShareKey, size, false)
+}
+
+// Read returns an archive that [Lineage.InstalledArchive] named.
+func (l *Lineage) Read(ctx context.Context, archive skill.Blob) ([]byte, error) {
+	content, err := l.service.config.Store.Blob(ctx, archive.SHA256)
+	if errors.Is(err, store.ErrNoRow) {
+		return nil, errWithdrawn
+	}
+	return content, err
+}
+
+// InTurn runs work that reads many archives, once it is the caller's turn.
+func (l *Lineage) InTurn(ctx context.Context, work func() error) error {
+	return l.service.reading.Do(ctx, l.viewer.ShareKey, work)
+}
+
+// Installed notes that the caller has been sent the members of a version.
+func (l *Lineage) Installed(version int) {
+	for _, m := range l.Members {
+		if m.Since <= version && version < m.Until {
+			l.service.config.Usage.Held(registry.UseOf(l.viewer, m.NamespaceID, m.SkillID, m.Number, true))
+		}
+	}
+}

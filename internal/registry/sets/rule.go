@@ -1,0 +1,250 @@
+package sets
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/search"
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+// maxSelectors bounds a rule's sources, and its plugins.
+const maxSelectors = 100
+
+// Rule says how a set's members are chosen. A skill is a member if any part names it.
+// All but Refs take the default revisions of active skills, and give way to Refs. They
+// also keep a member that has been deprecated, unless its source removed it.
+type Rule struct {
+	Refs []string `json:"refs,omitempty"`
+	// Labels take the skills that have all of them.
+	Labels  map[string]string `json:"labels,omitempty"`
+	Sources []string          `json:"sources,omitempty"`
+	Plugins []string          `json:"plugins,omitempty"`
+	All     bool              `json:"all,omitempty"`
+	// Among are the namespaces that its author could reach. The set goes on choosing
+	// among those alone, so that it never takes in what its author could not see.
+	Among []int64 `json:"among"`
+}
+
+func (r *Rule) empty() bool { return len(r.Refs) == 0 && !r.hasSelectors() }
+
+// hasSelectors reports whether the rule can take skills that it does not name.
+func (r *Rule) hasSelectors() bool { return len(r.Labels)+len(r.Sources)+len(r.Plugins) > 0 || r.All }
+
+// tidy checks a rule, and puts it in the one form by which rules are compared.
+func (r *Rule) tidy() error {
+	err := cmp.Or(fault.CheckCount("refs", len(r.Refs), maxMembers), registry.CheckLabels(r.Labels),
+		fault.CheckCount("sources", len(r.Sources), maxSelectors), fault.CheckCount("plugins", len(r.Plugins), maxSelectors))
+	for _, name := range slices.Concat(r.Sources, r.Plugins) {
+		err = cmp.Or(err, fault.CheckRequired("a source or plugin", name, skill.MaxNameLength))
+	}
+	for _, text := range r.Refs {
+		_, bad := skill.ParseRef(text)
+		err = cmp.Or(err, bad, fault.CheckText("a ref", text, fault.MaxShortText))
+	}
+	for _, list := range []*[]string{&r.Refs, &r.Sources, &r.Plugins} {
+		*list = slices.Compact(slices.Sorted(slices.Values(*list)))
+	}
+	return err
+}
+
+// seenBy reports whether a viewer may be shown the rule, which can name any skill or
+// source of the namespaces that it chooses among.
+func (r *Rule) seenBy(v *access.Viewer) bool {
+	return !slices.ContainsFunc(r.Among, v.MayNotRead)
+}
+
+func (r *Rule) encode() json.RawMessage {
+	encoded, _ := json.Marshal(r) // Strings and numbers always marshal.
+	return encoded
+}
+
+func (sv *Service) ruleOf(ctx context.Context, at skill.SetVersion) (*Rule, error) {
+	encoded, err := sv.config.Store.SetRule(ctx, at)
+	if errors.Is(err, store.ErrNoRow) {
+		return nil, errDeleted
+	} else if err != nil {
+		return nil, err
+	}
+	rule := new(Rule)
+	return rule, json.Unmarshal(encoded, rule)
+}
+
+// faults are the parts of a rule that chose nothing.
+type faults struct{ refs, selectors []error }
+
+// choose returns the members that a rule now means. A ref that means nothing keeps the
+// member of its name that the set had before, if any. It checks no role.
+func (sv *Service) choose(ctx context.Context, v *access.Viewer, ns *skill.Namespace, rule *Rule, before []Member) (members []Member, f faults, err error) {
+	index, err := sv.config.Finder.Index(ctx, v.Head)
+	if err != nil {
+		return nil, f, err
+	}
+	included := map[int64]bool{}
+	for _, id := range v.Included(ns) {
+		included[id] = true
+	}
+	among := slices.DeleteFunc(slices.Clone(rule.Among), func(id int64) bool { return !included[id] })
+	ch := choice{store: sv.config.Store, index: index, among: among, chosen: map[string]Member{}, before: map[string]Member{}}
+	for _, m := range before {
+		ch.before[m.Name] = m
+	}
+	if err := ch.bySelectors(ctx, rule); err != nil {
+		return nil, f, err
+	}
+	if err := ch.byRefs(ctx, rule.Refs); err != nil {
+		return nil, f, err
+	}
+	return slices.SortedFunc(maps.Values(ch.chosen), func(a, b Member) int { return cmp.Compare(a.Name, b.Name) }), ch.faults, nil
+}
+
+// choice is the state of one call of choose.
+type choice struct {
+	store          *store.Store
+	index          *search.Index
+	among          []int64
+	chosen, before map[string]Member
+	faults
+}
+
+func (ch *choice) take(d *search.Document, number int, digest string, yanked bool) {
+	ch.chosen[d.Name] = Member{Member: store.Member{Default: d.DefaultNumber, Yanked: yanked, Pin: store.Pin{
+		Name: d.Name, NamespaceID: d.NamespaceID, SkillID: d.ID, Number: number, Digest: digest,
+		DisplayName: d.CustomDisplayName, Description: d.CustomDescription,
+	}}}
+}
+
+// staying returns the IDs of the earlier members that a selector keeps even if they are
+// deprecated. That is all but those which their sources have removed.
+func (ch *choice) staying(ctx context.Context) (map[int64]bool, error) {
+	stays := make(map[int64]bool, len(ch.before))
+	for _, m := range ch.before {
+		stays[m.SkillID] = true
+	}
+	pruned, err := ch.store.PrunedAmong(ctx, slices.Collect(maps.Keys(stays)))
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range pruned {
+		delete(stays, id)
+	}
+	return stays, nil
+}
+
+func (ch *choice) bySelectors(ctx context.Context, rule *Rule) error {
+	if !rule.hasSelectors() {
+		return nil
+	}
+	stays, err := ch.staying(ctx)
+	if err != nil {
+		return err
+	}
+	served := search.Filter{Namespaces: ch.among, Layered: true, States: skill.ServedStates()}
+	takeAll := func(what string, docs iter.Seq[*search.Document]) {
+		taken := 0
+		for d := range docs {
+			if d != nil && (d.State == skill.Active || stays[d.ID]) {
+				ch.take(d, d.DefaultNumber, d.Digest, false)
+				taken++
+			}
+		}
+		if taken == 0 {
+			ch.selectors = append(ch.selectors, fmt.Errorf("no active skill %s", what))
+		}
+	}
+	if rule.All {
+		takeAll("is served there", ch.index.Documents(served))
+	}
+	if labelled := served; len(rule.Labels) > 0 {
+		labelled.Labels = rule.Labels
+		takeAll("has the labels "+access.FormatMap(rule.Labels), ch.index.Documents(labelled))
+	}
+	for _, plugin := range rule.Plugins {
+		ofPlugin, name := served, skill.Tidy(plugin)
+		ofPlugin.Match = func(d *search.Document) bool { return d.Plugin == name && name != "" }
+		takeAll(fmt.Sprintf("is of the plugin %q", plugin), ch.index.Documents(ofPlugin))
+	}
+	for _, source := range rule.Sources {
+		ids, err := ch.store.SkillsOfSource(ctx, ch.among, source)
+		if err != nil {
+			return err
+		}
+		docs := make([]*search.Document, len(ids))
+		for i, id := range ids {
+			docs[i] = ch.index.Get(served, id)
+		}
+		takeAll(fmt.Sprintf("comes from the source %q", source), slices.Values(docs))
+	}
+	return nil
+}
+
+// byRefs decides as for a reader, whoever is asking. So a set never holds what only a
+// publisher or a maintainer could load, and tells nobody of a pending revision.
+func (ch *choice) byRefs(ctx context.Context, refs []string) error {
+	type wanted struct {
+		ref skill.Ref
+		doc *search.Document
+		key store.SkillRevision
+	}
+	all, keys := make([]wanted, len(refs)), make([]store.SkillRevision, len(refs))
+	for i, text := range refs {
+		ref, err := skill.ParseRef(text)
+		if err != nil {
+			return err
+		}
+		if ref.Qualified != "" {
+			served := search.Filter{Namespaces: ch.among, Layered: true, States: skill.ServedStates()}
+			if d := ch.index.Meant(served, skill.Origin{}, ref.Qualified)[0]; d != nil {
+				ref.Name = d.Name
+			}
+		}
+		d := ch.index.Named(ch.among, ref.Name)
+		if d != nil {
+			if keys[i] = (store.SkillRevision{SkillID: d.ID, Number: cmp.Or(ref.Number, d.DefaultNumber)}); ref.Tag != "" {
+				keys[i].Number = d.Tags[ref.Tag]
+			}
+		}
+		all[i] = wanted{ref, d, keys[i]}
+	}
+	stored, err := ch.store.Standings(ctx, keys)
+	if err != nil {
+		return err
+	}
+	standings, named := map[store.SkillRevision]store.Standing{}, map[string]skill.Ref{}
+	for _, s := range stored {
+		standings[s.SkillRevision] = s
+	}
+	for _, w := range all {
+		s, exists := standings[w.key]
+		other, twice := named[w.ref.Name]
+		var refusal error
+		switch named[w.ref.Name] = w.ref; {
+		case twice && ch.chosen[w.ref.Name].Number != w.key.Number:
+			refusal = fault.Errorf(fault.ErrInvalid, "%s and %s cannot both be members", other, w.ref)
+		case w.doc == nil:
+			refusal = fault.Errorf(fault.ErrNotFound, "there is no released skill %q", w.ref.Name).Because("SKILL_NOT_FOUND")
+		case !exists || !skill.Status(s.LeftOut).Released():
+			refusal = fault.Errorf(fault.ErrPrecondition, "%s means no released revision; one that waits for review cannot be a member", w.ref).Because("NOT_AVAILABLE")
+		case s.LeftOut != "":
+			refusal = fault.Errorf(fault.ErrPrecondition, "%s cannot be a member: it is %s", w.ref, s.LeftOut).Because("NOT_AVAILABLE")
+		default:
+			ch.take(w.doc, s.Number, s.Digest, s.Yanked)
+			continue
+		}
+		ch.refs = append(ch.refs, refusal)
+		if delete(ch.chosen, w.ref.Name); ch.before[w.ref.Name].Name != "" {
+			ch.chosen[w.ref.Name] = ch.before[w.ref.Name]
+		}
+	}
+	return nil
+}

@@ -1,0 +1,323 @@
+// Package sets keeps sets: named lists of exact revisions, which production and laptops
+// point at. It makes and describes their versions. Reading skills through a set is the
+// registry's work, to which a set is only another scope.
+package sets
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/skillreg/skillreg/internal/platform/budget"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/platform/page"
+	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/search/finder"
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+const (
+	maxSets          = 100
+	maxMembers       = 20_000
+	maxSubscriptions = 32
+	// memberBytes is about what a member adds to a reply.
+	memberBytes = 256
+)
+
+// Config is what a [Service] is made from.
+type Config struct {
+	Store  *store.Store
+	Access *access.Service
+	Finder *finder.Finder
+	Usage  registry.UsageCounter
+	Log    *slog.Logger
+}
+
+// Service keeps sets. Each use case takes the caller's credential and checks it itself.
+type Service struct {
+	config    Config
+	following following
+	// reading counts the requests that read all of a set's members.
+	reading *budget.Pool
+}
+
+// New returns a service.
+func New(config Config) *Service {
+	return &Service{
+		config: config, following: following{sets: map[int64]*follower{}, complaints: rate.Sometimes{Interval: time.Minute}},
+		reading: budget.NewPool(budget.Limits{Size: 8, Share: 2, Queue: 1024, What: "reads of sets", Reason: "SETS_BUSY"}),
+	}
+}
+
+// Version describes one version of a set.
+type Version = store.Version
+
+// Set is a version of a set as one caller sees it.
+type Set struct {
+	*skill.Set
+	Namespace string
+	// Shown is the version described, which need not be the current one.
+	Shown Version
+	// The rest are not in lists. Members are those that the caller may read.
+	Members []Member
+	// Rule is nil if it draws on a namespace that the caller may not read.
+	Rule *Rule
+	// Outdated is what choosing the members again would change.
+	Outdated []Change
+}
+
+// Scope returns the scope of the set's current version.
+func (s *Set) Scope() string { return s.Namespace + "." + s.Name }
+
+// Tag returns the set's ETag, which is [Absent] for one that a dry run would make.
+func (s *Set) Tag() string {
+	if s.Version == 0 {
+		return Absent
+	}
+	return s.ETag()
+}
+
+// Member is one skill of a version.
+type Member struct {
+	store.Member
+	Namespace string
+}
+
+// Change is what differs for one name between two lists of members. From is nil for a
+// skill that is added, and To for one that is removed.
+type Change struct {
+	Name     string
+	From, To *Member
+}
+
+// Kind returns "added", "removed" or "changed".
+func (c Change) Kind() string {
+	switch {
+	case c.From == nil:
+		return "added"
+	case c.To == nil:
+		return "removed"
+	}
+	return "changed"
+}
+
+// compare returns the changes from one list to another, in order of name.
+func compare(from, to []Member) (changes []Change) {
+	added := make(map[string]*Member, len(to))
+	for i := range to {
+		added[to[i].Name] = &to[i]
+	}
+	for i, old := range from {
+		if now := added[old.Name]; now == nil || now.Pin != old.Pin {
+			changes = append(changes, Change{old.Name, &from[i], now})
+		}
+		delete(added, old.Name)
+	}
+	for name, m := range added {
+		changes = append(changes, Change{Name: name, To: m})
+	}
+	slices.SortFunc(changes, func(a, b Change) int { return cmp.Compare(a.Name, b.Name) })
+	return changes
+}
+
+// readable returns the members that the viewer may read, with their namespaces named.
+func readable(v *access.Viewer, members []Member) (seen []Member) {
+	for _, m := range members {
+		if v.Has(m.NamespaceID, skill.Reader) && (m.LeftOut != "deleted" || v.Has(m.NamespaceID, skill.Maintainer)) {
+			m.Namespace = v.Namespace(m.NamespaceID).Name
+			seen = append(seen, m)
+		}
+	}
+	return seen
+}
+
+// opened is a version of a set that a viewer may read.
+type opened struct {
+	*access.Viewer
+	ns      *skill.Namespace
+	set     *skill.Set
+	version skill.SetVersion
+}
+
+// open finds the version that ref means, which is "prod" or "prod@3". A set that
+// follows its members catches up first, so that a caller sees their own last publish.
+func (sv *Service) open(ctx context.Context, c access.Caller, namespace, ref string) (o opened, err error) {
+	text := namespace + "." + ref
+	scope, err := skill.ParseScope(text)
+	if err != nil {
+		return o, err
+	}
+	for caughtUp := scope.Version != 0; ; caughtUp, c = true, c.Counted() {
+		if o.Viewer, err = sv.config.Access.Authenticate(ctx, c); err != nil {
+			return o, err
+		}
+		sc, err := o.Scope(text)
+		if err != nil {
+			return o, err
+		}
+		if o.ns, o.set, o.version = sc.Root, o.Set(sc.Root, scope.Set), sc.Set; caughtUp || !o.set.Follow || !sv.catchUp(ctx, o.Viewer, o.set) {
+			return o, nil
+		}
+	}
+}
+
+// members returns all those of the versions from first to last, whoever may read them.
+func (sv *Service) members(ctx context.Context, v *access.Viewer, setID int64, first, last int) (members []Member, err error) {
+	err = sv.reading.Do(ctx, v.ShareKey, func() error {
+		stored, err := sv.config.Store.Members(ctx, setID, first, last)
+		for _, m := range stored {
+			members = append(members, Member{Member: m})
+		}
+		return cmp.Or(err, budget.HoldReply(ctx, v.ShareKey, memberBytes*len(members)))
+	})
+	return members, err
+}
+
+func (sv *Service) membersOf(ctx context.Context, o opened) ([]Member, error) {
+	return sv.members(ctx, o.Viewer, o.set.ID, o.version.Number, o.version.Number)
+}
+
+var errDeleted = fault.Errorf(fault.ErrNotFound, "the set has just been deleted").Because("SET_NOT_FOUND")
+
+func (sv *Service) version(ctx context.Context, at skill.SetVersion) (Version, error) {
+	versions, err := sv.config.Store.Versions(ctx, at.SetID, at.Number+1, 1)
+	if err != nil || len(versions) == 0 {
+		return Version{}, cmp.Or(err, error(errDeleted))
+	}
+	return versions[0], nil
+}
+
+// Subscribed returns some sets with their members alone, as a machine that syncs needs them.
+func (sv *Service) Subscribed(ctx context.Context, c access.Caller, scopes []string) (sets []*Set, err error) {
+	if err := fault.CheckCount("sets", len(scopes), maxSubscriptions); err != nil {
+		return nil, err
+	}
+	members := 0
+	for _, scope := range scopes {
+		namespace, ref, isSet := strings.Cut(scope, ".")
+		if !isSet {
+			return nil, fault.Errorf(fault.ErrInvalid, "%.80q is not a set, such as payments.prod", scope)
+		}
+		set, err := sv.withMembers(ctx, c, namespace, ref)
+		if err != nil {
+			return nil, err
+		}
+		if sets, members = append(sets, set), members+len(set.Members); members > maxMembers {
+			return nil, fault.CheckCount("members in these sets", members, maxMembers)
+		}
+	}
+	return sets, nil
+}
+
+func (sv *Service) withMembers(ctx context.Context, c access.Caller, namespace, ref string) (*Set, error) {
+	o, err := sv.open(ctx, c, namespace, ref)
+	if err != nil {
+		return nil, err
+	}
+	s, _, err := sv.describe(ctx, o)
+	return s, err
+}
+
+func (sv *Service) describe(ctx context.Context, o opened) (s *Set, all []Member, err error) {
+	if all, err = sv.membersOf(ctx, o); err != nil {
+		return nil, nil, err
+	}
+	s = &Set{Set: o.set, Namespace: o.ns.Name, Members: readable(o.Viewer, all)}
+	// This comes second. Had the set been deleted, it would otherwise pass for an empty one.
+	s.Shown, err = sv.version(ctx, o.version)
+	return s, all, err
+}
+
+// Get describes the version that ref means, and what in it is out of date.
+func (sv *Service) Get(ctx context.Context, c access.Caller, namespace, ref string) (*Set, error) {
+	o, err := sv.open(ctx, c, namespace, ref)
+	if err != nil {
+		return nil, err
+	}
+	s, all, err := sv.describe(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	rule, err := sv.ruleOf(ctx, o.version)
+	if err != nil {
+		return nil, err
+	}
+	if rule.seenBy(o.Viewer) {
+		s.Rule = rule
+	}
+	now, _, err := sv.choose(ctx, o.Viewer, o.ns, rule, all)
+	s.Outdated = compare(s.Members, readable(o.Viewer, now))
+	return s, err
+}
+
+// List lists a namespace's sets in order of name.
+func (sv *Service) List(ctx context.Context, c access.Caller, namespace string) (sets []*Set, err error) {
+	v, ns, err := sv.config.Access.Authorize(ctx, c, namespace, skill.Reader)
+	if err != nil {
+		return nil, err
+	}
+	for _, set := range v.Sets(ns) {
+		current, err := sv.version(ctx, set.At(set.Version))
+		if err == nil {
+			sets = append(sets, &Set{Set: set, Namespace: ns.Name, Shown: current})
+		} else if !errors.Is(err, errDeleted) {
+			return nil, err
+		}
+	}
+	return sets, nil
+}
+
+// History lists a set's versions, newest first.
+func (sv *Service) History(ctx context.Context, c access.Caller, namespace, name string, pageReq page.Request) (page.Listing[Version], error) {
+	o, err := sv.open(ctx, c, namespace, name)
+	if err != nil {
+		return page.Listing[Version]{}, err
+	}
+	return page.List[Version]{
+		Identity: []any{"set versions", o.set.ID},
+		Fetch: func(after page.Cursor, limit int) ([]Version, error) {
+			return sv.config.Store.Versions(ctx, o.set.ID, cmp.Or(int(after.ID), math.MaxInt32), limit)
+		},
+		Key: func(v Version) page.Cursor { return page.Cursor{ID: int64(v.Number)} },
+	}.Page(sv.config.Access.PageTokens(), pageReq)
+}
+
+// Diff is what differs between two versions, which are named by their scopes.
+type Diff struct {
+	// From is empty if there is no earlier version to compare with.
+	From, To string
+	Changes  []Change
+}
+
+// Diff compares two versions of a namespace's sets. An empty from is the version before to.
+func (sv *Service) Diff(ctx context.Context, c access.Caller, namespace, from, to string) (diff Diff, err error) {
+	after, err := sv.withMembers(ctx, c, namespace, to)
+	if err != nil {
+		return diff, err
+	}
+	before := &Set{}
+	if diff.To = after.shownScope().String(); from == "" && after.Shown.Number > after.First {
+		from = skill.Ref{Name: after.Name, Number: after.Shown.Number - 1}.String()
+	}
+	if from != "" {
+		if before, err = sv.withMembers(ctx, c.Counted(), namespace, from); err != nil {
+			return diff, err
+		}
+		diff.From = before.shownScope().String()
+	}
+	diff.Changes = compare(before.Members, after.Members)
+	return diff, nil
+}
+
+func (s *Set) shownScope() skill.Scope {
+	return skill.Scope{Namespace: s.Namespace, Set: s.Name, Version: s.Shown.Number}
+}

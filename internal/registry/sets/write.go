@@ -1,0 +1,349 @@
+package sets
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+// The causes of a version. Each is also an action of the audit log, after "set.".
+const (
+	causePut      = "put"
+	causePromote  = "promote"
+	causeRollback = "rollback"
+	causeFollow   = "follow"
+)
+
+const maxWarnings = 100
+
+// Target names the set that a write is for.
+type Target struct {
+	Namespace, Name string
+	// ETag, if set, must be the set's present one, or [Absent].
+	ETag string
+	// Message is kept with the version.
+	Message string
+	// ValidateOnly reports what would change, and stores nothing.
+	ValidateOnly bool
+	// Plan, if set, comes from an earlier dry run. The write is refused if it would now change the
+	// members in any other way, as it can without a change to the set when skills have changed.
+	Plan string
+}
+
+// Absent is the ETag of a set that does not exist.
+const Absent = "none"
+
+// Outcome is what a write did.
+type Outcome struct {
+	// Set has no members.
+	Set *Set
+	// Created is false if there was no need for a new version.
+	Created  bool
+	Changes  []Change
+	Warnings []skill.Warning
+}
+
+// Plan returns a fingerprint of the outcome's changes, for [Target.Plan].
+func (o Outcome) Plan() string {
+	var summary bytes.Buffer
+	for _, c := range o.Changes {
+		fmt.Fprintf(&summary, "%q\n", c.Name)
+		if c.To != nil {
+			fmt.Fprintf(&summary, "%#v\n", c.To.Pin)
+		}
+	}
+	return skill.HashBytes(summary.Bytes())
+}
+
+var errOtherPlan = fault.Errorf(fault.ErrStale, "the set or its skills have changed since the preview, "+
+	"so this would now do something else; nothing was changed").Because("PLAN_CHANGED")
+
+// plan is what a set is to become.
+type plan struct {
+	Version
+	members []Member
+	rule    *Rule
+	follow  bool
+	// faults are reported as warnings.
+	faults []error
+}
+
+// draft is a set as a write finds it. set and rule are nil if there is none.
+type draft struct {
+	opened
+	rule    *Rule
+	members []Member
+}
+
+var errOvertaken = fault.Errorf(fault.ErrStale, "the set keeps being changed by others; try again").Because("STALE_ETAG")
+
+// write plans a change with no lock held, and commits it if the set is still as it
+// was. Otherwise it plans again.
+func (sv *Service) write(ctx context.Context, c access.Caller, t Target, decide func(draft) (plan, error)) (outcome Outcome, err error) {
+	for range 5 {
+		if outcome, err = sv.attempt(ctx, c, t, decide); !errors.Is(err, errOvertaken) {
+			break
+		}
+		c = c.Counted()
+	}
+	return outcome, err
+}
+
+func etagOf(set *skill.Set) string {
+	if set == nil {
+		return Absent
+	}
+	return set.ETag()
+}
+
+func (sv *Service) readDraft(ctx context.Context, c access.Caller, t Target) (d draft, err error) {
+	if d.Viewer, d.ns, err = sv.config.Access.Authorize(ctx, c, t.Namespace, skill.Publisher); err != nil {
+		return d, err
+	}
+	if !skill.PortableName(t.Name) {
+		return d, fault.Errorf(fault.ErrInvalid, "set %.80q must be 1 to %d lower-case letters, digits and single inner hyphens", t.Name, skill.MaxNameLength)
+	}
+	d.set = d.Set(d.ns, t.Name)
+	err = cmp.Or(fault.CheckText("message", t.Message, fault.MaxLongText), fault.CheckETag(t.ETag, etagOf(d.set), "set", t.Name))
+	if err != nil || d.set == nil {
+		return d, err
+	}
+	d.version = d.set.At(d.set.Version)
+	if d.members, err = sv.membersOf(ctx, d.opened); err == nil {
+		d.rule, err = sv.ruleOf(ctx, d.version)
+	}
+	return d, err
+}
+
+func (sv *Service) attempt(ctx context.Context, c access.Caller, t Target, decide func(draft) (plan, error)) (Outcome, error) {
+	d, err := sv.readDraft(ctx, c, t)
+	if err != nil {
+		return Outcome{}, err
+	}
+	p, err := decide(d)
+	if err := cmp.Or(err, fault.CheckCount("members", len(p.members), maxMembers)); err != nil {
+		return Outcome{}, err
+	}
+	p.Author, p.Message = d.Principal, t.Message
+	changes, rule := compare(d.members, p.members), p.rule.encode()
+	if d.rule != nil && bytes.Equal(rule, d.rule.encode()) {
+		rule = nil
+	}
+	if err := d.checkVisible(d.Viewer, p, changes); err != nil {
+		// A following set may only be behind, and about to make the same change itself.
+		if d.follows() && sv.catchUp(ctx, d.Viewer, d.set) {
+			return Outcome{}, errOvertaken
+		}
+		return Outcome{}, err
+	}
+	outcome := Outcome{
+		Set: &Set{Set: d.set, Namespace: d.ns.Name}, Created: len(changes) > 0 || rule != nil,
+		Changes: compare(readable(d.Viewer, d.members), readable(d.Viewer, p.members)), Warnings: d.warnings(p),
+	}
+	if t.Plan != "" && t.Plan != outcome.Plan() {
+		return Outcome{}, errOtherPlan
+	}
+	if !t.ValidateOnly && (outcome.Created || p.follow != d.set.Follow) {
+		err := sv.config.Access.ConfigureAs(ctx, c.Counted(), t.Namespace, skill.Publisher,
+			func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) (events []skill.AuditEvent, err error) {
+				if ns.ID != d.ns.ID || etagOf(v.Set(ns, t.Name)) != etagOf(d.set) {
+					return nil, errOvertaken
+				}
+				if err := d.checkVisible(v, p, changes); err != nil { // The caller's roles may have changed.
+					return nil, err
+				}
+				if d.set == nil && len(v.Sets(ns)) == maxSets {
+					return nil, fault.CheckCount("sets in the namespace", maxSets+1, maxSets)
+				}
+				if outcome.Set.Set, err = p.save(ctx, q, ns, t.Name, outcome.Created, rule, changes); err != nil {
+					return nil, err
+				}
+				// It names no member, since one may be of a namespace that this log's readers cannot read.
+				return []skill.AuditEvent{v.AuditEvent("set."+p.Cause, ns, "set", t.Name, "version", strconv.Itoa(outcome.Set.Version),
+					"from", p.Copied, "follow", strconv.FormatBool(p.follow), "message", p.Message)}, nil
+			})
+		if err != nil {
+			return Outcome{}, err
+		}
+	}
+	if set := outcome.Set; set.Set == nil {
+		set.Set = &skill.Set{Name: t.Name, Follow: p.follow}
+	} else if set.Shown, err = sv.version(ctx, set.At(set.Version)); err != nil {
+		return Outcome{}, err
+	}
+	return outcome, nil
+}
+
+func (p plan) save(ctx context.Context, q *store.Queries, ns *skill.Namespace, name string, newVersion bool, rule json.RawMessage, changes []Change) (*skill.Set, error) {
+	var (
+		ended   []string
+		begun   []store.Pin
+		holders []int64
+	)
+	for _, change := range changes {
+		if change.From != nil {
+			ended = append(ended, change.Name)
+		}
+		if change.To != nil {
+			begun, holders = append(begun, change.To.Pin), append(holders, change.To.NamespaceID)
+		}
+	}
+	set, err := q.SaveSet(ctx, ns.ID, name, p.follow, newVersion, slices.Compact(slices.Sorted(slices.Values(holders))))
+	if err != nil || !newVersion {
+		return set, err
+	}
+	p.Number = set.Version
+	return set, q.InsertVersion(ctx, set.ID, p.Version, rule, ended, begun)
+}
+
+func (d draft) warnings(p plan) (warnings []skill.Warning) {
+	warn := func(code, format string, args ...any) {
+		if len(warnings) < maxWarnings {
+			warnings = append(warnings, skill.Warning{Code: code, Message: fmt.Sprintf(format, args...)})
+		} else if len(warnings) == maxWarnings {
+			warnings = append(warnings, skill.Warning{Code: "more-warnings", Message: "there are more; the set's description shows each member"})
+		}
+	}
+	if d.set != nil && d.set.Follow && !p.follow {
+		warn("stopped-following", "the set no longer follows its members")
+	}
+	if p.rule.seenBy(d.Viewer) {
+		for _, fault := range p.faults {
+			warn("chose-nothing", "%v", fault)
+		}
+	}
+	for _, m := range readable(d.Viewer, p.members) {
+		if ref := (skill.Ref{Name: m.Name, Number: m.Number}); m.LeftOut != "" {
+			warn(skill.CodeNotServed, "%s is %s, so the set leaves it out", ref, m.LeftOut)
+		} else if m.Yanked {
+			warn("yanked", "%s has been yanked, and the set serves it", ref)
+		}
+	}
+	return warnings
+}
+
+// Put gives a set the members that a rule means, and makes the set if need be. A nil
+// rule is the set's own, which brings it up to date; then a nil follow changes nothing.
+func (sv *Service) Put(ctx context.Context, c access.Caller, t Target, rule *Rule, follow *bool) (Outcome, error) {
+	return sv.write(ctx, c, t, func(d draft) (p plan, err error) {
+		if rule == nil {
+			return sv.refreshed(ctx, d, t, causePut, follow)
+		}
+		p = plan{Version: Version{Cause: causePut}, rule: new(*rule), follow: follow != nil && *follow}
+		if rule.empty() {
+			return p, fault.Errorf(fault.ErrInvalid, "a set needs members: give refs, labels, sources or plugins, or ask for all")
+		}
+		sc, err := d.Scope(d.ns.Name)
+		if err := cmp.Or(err, p.rule.tidy()); err != nil {
+			return p, err
+		}
+		p.rule.Among = sc.IDs
+		var f faults
+		if p.members, f, err = sv.choose(ctx, d.Viewer, d.ns, p.rule, d.members); err != nil || len(f.refs) > 0 {
+			return p, cmp.Or(append(f.refs, err)...)
+		}
+		p.faults = f.selectors
+		return p, d.checkChosen(p, f)
+	})
+}
+
+// checkChosen keeps a mistyped label from emptying production. A new set that follows may fill up later.
+func (d draft) checkChosen(p plan, f faults) error {
+	if len(f.selectors) == 0 || p.follow && len(d.members) == 0 {
+		return nil
+	}
+	if !p.rule.seenBy(d.Viewer) {
+		return fault.Errorf(fault.ErrPrecondition, "a part of the set's rule matches no active skill, so nothing was changed")
+	}
+	return fault.Errorf(fault.ErrPrecondition, "%v, so nothing was changed", f.selectors[0])
+}
+
+func (sv *Service) refreshed(ctx context.Context, d draft, t Target, cause string, follow *bool) (p plan, err error) {
+	if d.set == nil {
+		return p, access.ErrNoSet(t.Namespace, t.Name)
+	}
+	if p = (plan{Version: Version{Cause: cause}, rule: d.rule, follow: d.set.Follow}); follow != nil {
+		p.follow = *follow
+	}
+	members, f, err := sv.choose(ctx, d.Viewer, d.ns, d.rule, d.members)
+	p.members, p.faults = members, slices.Concat(f.refs, f.selectors)
+	if err == nil && cause != causeFollow { // A set that follows does so even to the last skill's going.
+		err = d.checkChosen(p, f)
+	}
+	return p, err
+}
+
+// Promote gives a set the members and the rule of another's version, such as "staging"
+// or "staging@3", and makes it if need be. The set then holds still.
+func (sv *Service) Promote(ctx context.Context, c access.Caller, t Target, from string) (Outcome, error) {
+	return sv.write(ctx, c, t, func(draft) (plan, error) { return sv.copyOf(ctx, c, t, causePromote, from) })
+}
+
+// Rollback makes a new version that copies an earlier one: the one numbered or, given 0,
+// the one before the current. After a rollback, that is the one before what it restored.
+func (sv *Service) Rollback(ctx context.Context, c access.Caller, t Target, number int) (Outcome, error) {
+	return sv.write(ctx, c, t, func(d draft) (plan, error) {
+		if d.set == nil {
+			return plan{}, access.ErrNoSet(t.Namespace, t.Name)
+		}
+		to := number
+		if to == 0 {
+			current, err := sv.version(ctx, d.version)
+			if err != nil {
+				return plan{}, err
+			}
+			if to = cmp.Or(current.Restores, current.Number) - 1; to < d.set.First {
+				return plan{}, fault.Errorf(fault.ErrPrecondition, "set %q has no earlier version to roll back to", t.Name)
+			}
+		}
+		return sv.copyOf(ctx, c, t, causeRollback, skill.Ref{Name: t.Name, Number: to}.String())
+	})
+}
+
+func (sv *Service) copyOf(ctx context.Context, c access.Caller, t Target, cause, ref string) (p plan, err error) {
+	o, err := sv.open(ctx, c.Counted(), t.Namespace, ref)
+	if err != nil {
+		return p, err
+	}
+	source, members, err := sv.describe(ctx, o)
+	if err != nil {
+		return p, err
+	}
+	p = plan{Version: Version{Cause: cause, Copied: source.shownScope().String()}, members: members}
+	if source.Name == t.Name {
+		p.Restores = cmp.Or(source.Shown.Restores, source.Shown.Number)
+	}
+	p.rule, err = sv.ruleOf(ctx, o.version)
+	return p, err
+}
+
+// Delete removes a set with all its versions. It needs a maintainer who may read all of its members.
+func (sv *Service) Delete(ctx context.Context, c access.Caller, t Target) error {
+	return sv.config.Access.Configure(ctx, c, t.Namespace, func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) ([]skill.AuditEvent, error) {
+		set := v.Set(ns, t.Name)
+		if set == nil {
+			return nil, access.ErrNoSet(ns.Name, t.Name)
+		}
+		if err := fault.CheckETag(t.ETag, set.ETag(), "set", t.Name); err != nil {
+			return nil, err
+		}
+		members, err := q.Members(ctx, set.ID, set.Version, set.Version)
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(members, func(m store.Member) bool { return v.MayNotRead(m.NamespaceID) }) {
+			return nil, errHiddenMembers
+		}
+		return []skill.AuditEvent{v.AuditEvent("set.delete", ns, "set", t.Name, "version", strconv.Itoa(set.Version))}, q.DeleteSet(ctx, set.ID)
+	})
+}

@@ -1,0 +1,259 @@
+// Package sources follows git repositories into namespaces. What a source brings is
+// published like anything else, under a principal of the source's own.
+package sources
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"strconv"
+
+	"github.com/skillreg/skillreg/internal/platform/budget"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/platform/jobs"
+	"github.com/skillreg/skillreg/internal/platform/outbound"
+	"github.com/skillreg/skillreg/internal/platform/page"
+	"github.com/skillreg/skillreg/internal/platform/seal"
+	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/sources/gitfetch"
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+const (
+	maxSources                = 100
+	tokenPurpose, hookPurpose = "token", "push hook secret"
+)
+
+// Config is what a [Service] is made from.
+type Config struct {
+	Store    *store.Store
+	Access   *access.Service
+	Registry *registry.Registry
+	Jobs     *jobs.Runner
+	Outbound *outbound.Policy
+	Secrets  *seal.Box
+	Limits   gitfetch.Limits
+}
+
+// Service keeps sources and syncs them. Each use case takes the caller's credential
+// and checks it itself.
+type Service struct{ config Config }
+
+// New returns a service.
+func New(config Config) *Service { return &Service{config} }
+
+// Source is a git repository that the daemon follows.
+type Source struct {
+	*store.Source
+	Namespace string
+	Settings  Settings
+	// Report is that of the last whole sync. A list leaves it out.
+	Report Report
+	// NewHookSecret is set by the call that made one, and never again.
+	NewHookSecret access.Secret
+}
+
+// ETag changes with every change to the source's settings.
+func (s *Source) ETag() string { return s.UID[:8] + "-" + strconv.FormatInt(s.Version, 10) }
+
+// Principal is who the source publishes as.
+func (s *Source) Principal() string { return "source:" + s.Namespace + "/" + s.Name }
+
+// HookPath is where a git host's push hook should call.
+func (s *Source) HookPath() string {
+	return "/api/v1/namespaces/" + s.Namespace + "/sources/" + s.Name + "/push"
+}
+
+// importSource is what the registry remembers its skills by. No API shows the UID,
+// so no other import can pass for it.
+func (s *Source) importSource() string { return "source " + s.UID }
+
+func decode(row *store.Source, namespace string) (*Source, error) {
+	s := &Source{Source: row, Namespace: namespace}
+	return s, json.Unmarshal(row.Settings, &s.Settings)
+}
+
+func find(ctx context.Context, q *store.Queries, namespace, name string) (*Source, error) {
+	if skill.PortableName(name) {
+		if row, err := q.SourceNamed(ctx, namespace, name); err == nil {
+			return decode(row, namespace)
+		} else if !errors.Is(err, store.ErrNoRow) {
+			return nil, err
+		}
+	}
+	return nil, fault.Errorf(fault.ErrNotFound, "namespace %q has no source %.80q", namespace, name).Because("SOURCE_NOT_FOUND")
+}
+
+// Create saves a source, and starts its first sync.
+func (sv *Service) Create(ctx context.Context, c access.Caller, namespace, name string, edit Edit) (s *Source, err error) {
+	defer sv.config.Jobs.Wake()
+	err = sv.config.Access.Configure(ctx, c, namespace, func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) ([]skill.AuditEvent, error) {
+		if !skill.PortableName(name) {
+			return nil, fault.Errorf(fault.ErrInvalid, "source %.80q must be 1 to %d lower-case letters, digits and single inner hyphens", name, skill.MaxNameLength)
+		}
+		n, err := q.CountSources(ctx, ns.ID)
+		if err := cmp.Or(err, fault.CheckCount("sources in the namespace", n+1, maxSources)); err != nil {
+			return nil, err
+		}
+		s = &Source{Source: &store.Source{NamespaceID: ns.ID, Name: name}, Namespace: namespace, Settings: Settings{Every: DefaultEvery}}
+		edit.NewHookSecret = true
+		details, err := sv.apply(s, ns, edit)
+		if err != nil {
+			return nil, err
+		}
+		if s.Source, err = q.InsertSource(ctx, s.Source); errors.Is(err, store.ErrDuplicate) {
+			return nil, fault.Errorf(fault.ErrExists, "namespace %q already has a source %q", namespace, name)
+		}
+		return []skill.AuditEvent{v.AuditEvent("source.create", ns, details...)}, err
+	})
+	return s, err
+}
+
+// Update changes a source's settings, and starts a sync if any did change.
+func (sv *Service) Update(ctx context.Context, c access.Caller, namespace, name, etag string, edit Edit) (s *Source, err error) {
+	defer sv.config.Jobs.Wake()
+	err = sv.config.Access.Configure(ctx, c, namespace, func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) (_ []skill.AuditEvent, err error) {
+		if s, err = find(ctx, q, namespace, name); err != nil {
+			return nil, err
+		}
+		if err := fault.CheckETag(etag, s.ETag(), "source", name); err != nil {
+			return nil, err
+		}
+		details, err := sv.apply(s, ns, edit)
+		if err != nil || details == nil {
+			return nil, err
+		}
+		s.Source, err = q.SaveSource(ctx, s.Source)
+		return []skill.AuditEvent{v.AuditEvent("source.update", ns, details...)}, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s, sv.updateCounts(ctx, s)
+}
+
+// Delete stops following a source. Its skills stay as they are, and it no longer owns their names.
+func (sv *Service) Delete(ctx context.Context, c access.Caller, namespace, name string) error {
+	return sv.config.Access.Configure(ctx, c, namespace, func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) ([]skill.AuditEvent, error) {
+		s, err := find(ctx, q, namespace, name)
+		if err != nil {
+			return nil, err
+		}
+		// Without its lease, a sync under way can write no more.
+		if err := q.BreakLease(ctx, ns.ID, registry.LeaseKey(s.importSource())); err != nil {
+			return nil, err
+		}
+		return []skill.AuditEvent{v.AuditEvent("source.delete", ns, "source", name)}, q.DeleteSource(ctx, s.ID)
+	})
+}
+
+// Get describes a source, with its report. It is for maintainers, since a report
+// can tell of work that review has not released.
+func (sv *Service) Get(ctx context.Context, c access.Caller, namespace, name string) (s *Source, err error) {
+	v, _, err := sv.config.Access.Authorize(ctx, c, namespace, skill.Maintainer)
+	if err != nil {
+		return nil, err
+	}
+	err = sv.config.Store.InSnapshot(ctx, func(q *store.Queries) (err error) {
+		if s, err = find(ctx, q, namespace, name); err != nil {
+			return err
+		}
+		stored, err := q.SourceReport(ctx, s.ID)
+		if err != nil {
+			return err
+		}
+		if err := json.Unmarshal(stored, &s.Report); err != nil {
+			return err
+		}
+		return s.updateStates(ctx, q)
+	})
+	if err != nil {
+		return nil, err
+	}
+	report, err := json.Marshal(s.Report)
+	if err != nil {
+		return nil, err
+	}
+	return s, budget.HoldReply(ctx, v.ShareKey, len(report)+len(s.Source.Settings))
+}
+
+// updateCounts reads a source's counts again, as they are at present. They and the skills that
+// they count must be read at one moment, since a sync may have ended since the row was read.
+func (sv *Service) updateCounts(ctx context.Context, s *Source) error {
+	return sv.config.Store.InSnapshot(ctx, func(q *store.Queries) error {
+		row, err := q.SourceByID(ctx, s.ID)
+		if errors.Is(err, store.ErrNoRow) {
+			return nil // It has just been deleted.
+		}
+		if err != nil {
+			return err
+		}
+		s.Counts = row.Counts
+		return s.updateStates(ctx, q)
+	})
+}
+
+// List lists a namespace's sources by name.
+func (sv *Service) List(ctx context.Context, c access.Caller, namespace string, pageReq page.Request) (listing page.Listing[*Source], err error) {
+	v, ns, err := sv.config.Access.Authorize(ctx, c, namespace, skill.Maintainer)
+	if err != nil {
+		return listing, err
+	}
+	list := page.List[*Source]{
+		Identity: []any{"sources", namespace},
+		Fetch: func(after page.Cursor, limit int) ([]*Source, error) {
+			rows, err := sv.config.Store.Sources(ctx, ns.ID, after.Name, limit)
+			sources := make([]*Source, len(rows))
+			for i := 0; i < len(rows) && err == nil; i++ {
+				sources[i], err = decode(rows[i], namespace)
+			}
+			return sources, err
+		},
+		Key: func(s *Source) page.Cursor { return page.Cursor{Name: s.Name} },
+		// This errs high, as it must for the page to go on where the store cut one short.
+		Size: func(s *Source) int { return len(s.Source.Settings) + len(s.Token) + 8*fault.MaxLongText },
+	}
+	if listing, err = list.Page(sv.config.Access.PageTokens(), pageReq); err != nil {
+		return listing, err
+	}
+	for _, s := range listing.Items {
+		if err := sv.updateCounts(ctx, s); err != nil {
+			return listing, err
+		}
+	}
+	return listing, budget.HoldReply(ctx, v.ShareKey, list.SizeOf(listing.Items))
+}
+
+// Sync asks for a sync, and returns at once. The source is Due until it has finished.
+// With force, every skill is looked at even if the commit is the same.
+func (sv *Service) Sync(ctx context.Context, c access.Caller, namespace, name string, force bool) (*Source, error) {
+	if _, _, err := sv.config.Access.Authorize(ctx, c, namespace, skill.Maintainer); err != nil {
+		return nil, err
+	}
+	s, err := find(ctx, &sv.config.Store.Queries, namespace, name)
+	if err != nil {
+		return nil, err
+	}
+	if err := sv.request(ctx, s, force); err != nil {
+		return nil, err
+	}
+	return s, sv.updateCounts(ctx, s)
+}
+
+func (sv *Service) request(ctx context.Context, s *Source, force bool) error {
+	row, err := sv.config.Store.RequestSync(ctx, s.ID, force)
+	if errors.Is(err, store.ErrNoRow) {
+		return fault.Errorf(fault.ErrNotFound, "source %q has just been deleted", s.Name)
+	} else if err != nil {
+		return err
+	}
+	s.Source = row
+	sv.config.Jobs.Wake()
+	return nil
+}
+
+func newHookSecret() access.Secret { return access.Secret(rand.Text() + rand.Text()) }

@@ -1,0 +1,165 @@
+// Package webhooks tells other systems of a namespace's events, by the Standard
+// Webhooks specification. The store queues a delivery with each audit event, in
+// the change's own transaction; this package keeps the webhooks and sends those.
+package webhooks
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/base64"
+	"errors"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/platform/jobs"
+	"github.com/skillreg/skillreg/internal/platform/outbound"
+	"github.com/skillreg/skillreg/internal/platform/page"
+	"github.com/skillreg/skillreg/internal/platform/seal"
+	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+const (
+	maxWebhooks   = 20
+	secretPurpose = "webhook secret"
+)
+
+// Config is what a [Service] is made from.
+type Config struct {
+	Store    *store.Store
+	Access   *access.Service
+	Jobs     *jobs.Runner
+	Outbound *outbound.Policy
+	Secrets  *seal.Box
+	// PublicURL, if set, gives each message a link.
+	PublicURL string
+}
+
+// Service keeps webhooks. Each use case takes the caller's credential, and needs a maintainer.
+type Service struct{ config Config }
+
+// New returns a service.
+func New(config Config) *Service { return &Service{config} }
+
+type (
+	// Webhook is an address that hears of a namespace's events.
+	Webhook = store.Webhook
+	// Delivery is one event on its way to one webhook.
+	Delivery = store.Delivery
+)
+
+// Create adds a webhook for some actions, or kinds of action, or with none for all.
+// Its signing secret is returned this once.
+func (s *Service) Create(ctx context.Context, c access.Caller, namespace, address string, events []string) (w *Webhook, secret access.Secret, err error) {
+	key := make([]byte, 32)
+	_, _ = rand.Read(key) // It never fails.
+	secret = access.Secret("whsec_" + base64.StdEncoding.EncodeToString(key))
+	err = s.config.Access.Configure(ctx, c, namespace, func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) ([]skill.AuditEvent, error) {
+		if u, err := s.config.Outbound.Check(address); err != nil {
+			return nil, fault.InField("url", err)
+		} else if u.Scheme == "file" {
+			return nil, fault.InField("url", fault.Errorf(fault.ErrInvalid, "a webhook's URL must start with https:// or http://"))
+		}
+		events = slices.Compact(slices.Sorted(slices.Values(events)))
+		for _, event := range events {
+			if !slices.ContainsFunc(skill.Actions(), func(action string) bool { return action == event || strings.HasPrefix(action, event+".") }) {
+				return nil, fault.InField("events", fault.Errorf(fault.ErrInvalid, "event %.40q is neither one of %v nor its part before the dot", event, skill.Actions()))
+			}
+		}
+		existing, err := q.Webhooks(ctx, ns.ID)
+		if err := cmp.Or(err, fault.CheckCount("webhooks in the namespace", len(existing)+1, maxWebhooks)); err != nil {
+			return nil, err
+		}
+		w, err = q.InsertWebhook(ctx, &Webhook{
+			ID: strings.ToLower(rand.Text()[:12]), NamespaceID: ns.ID, URL: address, Events: events, Secret: s.config.Secrets.Seal(string(secret), secretPurpose),
+		})
+		if err != nil {
+			return nil, err
+		}
+		return auditEvent(v, ns, "webhook.create", w, "events", strings.Join(events, " ")), nil
+	})
+	return w, secret, err
+}
+
+// auditEvent names only a webhook's host, since a path such as Slack's is a secret.
+func auditEvent(v *access.Viewer, ns *skill.Namespace, action string, w *Webhook, details ...string) []skill.AuditEvent {
+	if u, err := url.Parse(w.URL); err == nil {
+		details = append(details, "host", u.Host)
+	}
+	return []skill.AuditEvent{v.AuditEvent(action, ns, append(details, "webhook", w.ID)...)}
+}
+
+// List returns a namespace's webhooks.
+func (s *Service) List(ctx context.Context, c access.Caller, namespace string) ([]*Webhook, error) {
+	_, ns, err := s.config.Access.Authorize(ctx, c, namespace, skill.Maintainer)
+	if err != nil {
+		return nil, err
+	}
+	return s.config.Store.Webhooks(ctx, ns.ID)
+}
+
+func find(ctx context.Context, q *store.Queries, ns *skill.Namespace, id string) (*Webhook, error) {
+	if err := fault.CheckText("the webhook's ID", id, skill.MaxNameLength); err != nil {
+		return nil, err
+	}
+	w, err := q.Webhook(ctx, id)
+	if errors.Is(err, store.ErrNoRow) || err == nil && w.NamespaceID != ns.ID {
+		return nil, fault.Errorf(fault.ErrNotFound, "namespace %q has no webhook %q", ns.Name, id).Because("WEBHOOK_NOT_FOUND")
+	}
+	return w, err
+}
+
+// Delete removes a webhook, and drops what it has yet to be sent.
+func (s *Service) Delete(ctx context.Context, c access.Caller, namespace, id string) error {
+	return s.config.Access.Configure(ctx, c, namespace, func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) ([]skill.AuditEvent, error) {
+		w, err := find(ctx, q, ns, id)
+		if err != nil {
+			return nil, err
+		}
+		return auditEvent(v, ns, "webhook.delete", w), q.DeleteWebhook(ctx, id)
+	})
+}
+
+// Deliveries returns a webhook, and lists its deliveries newest first.
+func (s *Service) Deliveries(ctx context.Context, c access.Caller, namespace, id string, pageReq page.Request) (w *Webhook, listing page.Listing[*Delivery], err error) {
+	_, ns, err := s.config.Access.Authorize(ctx, c, namespace, skill.Maintainer)
+	if err == nil {
+		w, err = find(ctx, &s.config.Store.Queries, ns, id)
+	}
+	if err != nil {
+		return nil, listing, err
+	}
+	listing, err = page.List[*Delivery]{
+		Identity: []any{"deliveries", id},
+		Fetch: func(after page.Cursor, limit int) ([]*Delivery, error) {
+			return s.config.Store.Deliveries(ctx, id, after.ID, limit)
+		},
+		Key: func(d *Delivery) page.Cursor { return page.Cursor{ID: d.ID} },
+	}.Page(s.config.Access.PageTokens(), pageReq)
+	return w, listing, err
+}
+
+// Redeliver sends one event to a webhook again or, if event is empty, all that
+// failed to reach it. It returns how many it queued.
+func (s *Service) Redeliver(ctx context.Context, c access.Caller, namespace, id, event string) (queued int, err error) {
+	defer s.config.Jobs.Wake()
+	err = s.config.Access.Configure(ctx, c, namespace, func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) ([]skill.AuditEvent, error) {
+		w, err := find(ctx, q, ns, id)
+		if err := cmp.Or(err, fault.CheckText("the event's ID", event, skill.MaxNameLength)); err != nil {
+			return nil, err
+		}
+		switch queued, err = q.Redeliver(ctx, id, event); {
+		case err != nil || queued == 0 && event == "":
+			return nil, err
+		case queued == 0:
+			return nil, fault.Errorf(fault.ErrNotFound, "webhook %q has no delivery of event %q", id, event)
+		}
+		return auditEvent(v, ns, "webhook.redeliver", w, "event", event, "count", strconv.Itoa(queued)), nil
+	})
+	return queued, err
+}

@@ -1,0 +1,108 @@
+package webhooks_test
+
+import (
+	"io/fs"
+	"net/http"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"google.golang.org/grpc/codes"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/skill"
+	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
+)
+
+func add(t *testing.T, tm *rt.Team, to *rt.Receiver, events ...string) string {
+	w := rt.Call(tm.Client.CreateWebhook(tm.AsMaintainer, &pb.CreateWebhookRequest{Namespace: "team", Url: to.URL, Events: events})).OK(t)
+	to.Secret.Store(&w.Secret)
+	return w.Id
+}
+
+func TestWhatAWebhookHears(t *testing.T) {
+	all, some := rt.NewReceiver(t), rt.NewReceiver(t)
+	tm := rt.NewTeam(t, rt.Allow(all.URL, some.URL))
+	add(t, tm, some, "revision", "skill.delete")
+	id := add(t, tm, all)
+	for want, req := range map[string]*pb.CreateWebhookRequest{
+		"--outbound-allow": {Url: all.URL + "s"}, `event "skill.publsh"`: {Url: all.URL, Events: []string{"skill.publsh"}},
+	} {
+		req.Namespace = "team"
+		rt.Call(tm.Client.CreateWebhook(tm.AsMaintainer, req)).Fails(t, codes.InvalidArgument, want)
+	}
+	tm.Publish(t, "default", "elsewhere", "d", "i")
+	dry := rt.Notes("never")
+	dry.ValidateOnly = true
+	rt.Call(tm.Client.PublishSkill(tm.AsPublisher, dry)).OK(t)
+	tm.PublishNotes(tm.AsPublisher, "one")
+	rt.Call(tm.Client.SetRevisionStatus(tm.AsMaintainer, &pb.SetRevisionStatusRequest{
+		Namespace: "team", Name: "notes", Revision: "1", Status: "quarantined", Reason: "<!channel> a & b\n<https://evil.test|click>",
+	})).OK(t)
+
+	const want = "maintainer quarantined notes@1 in team (reason: &lt;!channel&gt; a &amp; b &lt;https://evil.test|click&gt;)"
+	if got := some.Await(t, "revision.quarantine", 1)[0]; got.Text != want || got.Data.Skill != "notes" || len(some.Got("")) != 1 {
+		t.Errorf("the webhook for some events got %+v", some.Got(""))
+	}
+	all.Await(t, "skill.publish", 1)
+	var queued []string
+	for _, d := range rt.Call(tm.Client.ListDeliveries(tm.AsMaintainer, &pb.ListDeliveriesRequest{Namespace: "team", Id: id})).OK(t).Deliveries {
+		queued = append(queued, d.Event)
+	}
+	rt.WantList(t, queued, "revision.quarantine", "skill.publish", "webhook.create")
+	rt.Call(tm.Client.ListDeliveries(tm.AsAdmin, &pb.ListDeliveriesRequest{Namespace: "default", Id: id})).Fails(t, codes.NotFound, "no webhook")
+}
+
+func TestRetriesAndRedelivery(t *testing.T) {
+	to := rt.NewReceiver(t)
+	tm := rt.NewTeam(t, rt.Allow(to.URL))
+	id := add(t, tm, to, "skill")
+	await := func(state string) (d *pb.Delivery) {
+		t.Helper()
+		rt.Eventually(t, "the delivery to be "+state, func() bool {
+			d = rt.Call(tm.Client.ListDeliveries(tm.AsMaintainer, &pb.ListDeliveriesRequest{Namespace: "team", Id: id})).OK(t).Deliveries[0]
+			return d.State == state && d.LastStatus != 0
+		})
+		return d
+	}
+	to.Status.Store(http.StatusInternalServerError)
+	tm.PublishNotes(tm.AsProposer, "one")
+	if d := await("pending"); d.LastStatus != http.StatusInternalServerError || !d.NextAttemptTime.AsTime().After(d.LastAttemptTime.AsTime()) {
+		t.Errorf("after one failure the delivery is %v", d)
+	}
+	to.Status.Store(http.StatusGone)
+	d := await("failed")
+	metrics := tm.HTTP(t, "GET", "/metrics", "", "").Body
+	for _, want := range []string{`skillreg_webhook_deliveries{state="failed"} 1`, "skillreg_reviews_waiting 1", "skillreg_sources_stale 0"} {
+		if !strings.Contains(metrics, want) {
+			t.Errorf("the metrics lack %s", want)
+		}
+	}
+	to.Status.Store(0)
+	rt.Call(tm.Client.Redeliver(tm.AsMaintainer, &pb.RedeliverRequest{Namespace: "team", Id: id, EventId: "absent"})).Fails(t, codes.NotFound, "no delivery")
+	for _, event := range []string{"", d.EventId} {
+		if reply := rt.Call(tm.Client.Redeliver(tm.AsMaintainer, &pb.RedeliverRequest{Namespace: "team", Id: id, EventId: event})).OK(t); reply.Queued != 1 {
+			t.Errorf("redelivering %q queued %d", event, reply.Queued)
+		}
+		await("delivered")
+	}
+	if got := to.Got(""); len(got) < 4 || slices.ContainsFunc(got, func(m rt.Message) bool { return m.ID != d.EventId }) {
+		t.Errorf("want four attempts with the ID %s, got %+v", d.EventId, got)
+	}
+}
+
+func TestEveryActionCanBeSubscribedTo(t *testing.T) {
+	named, met := regexp.MustCompile(`(?:record|Events?)\("([a-z]+\.[a-z]+)"`), 0
+	for _, path := range rt.Call(fs.Glob(os.DirFS(".."), "*/*.go")).OK(t) {
+		for _, m := range named.FindAllSubmatch(rt.Call(os.ReadFile("../"+path)).OK(t), -1) {
+			if met++; !slices.Contains(skill.Actions(), string(m[1])) {
+				t.Errorf("%s records %s, which skill.Actions lacks", path, m[1])
+			}
+		}
+	}
+	if met == 0 {
+		t.Error("no action was found in the source")
+	}
+}

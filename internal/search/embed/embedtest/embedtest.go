@@ -1,0 +1,28 @@
+// Package embedtest shares one real embedding model among a process's tests.
+package embedtest
+
+import (
+	"context"
+	"sync"
+	"testing"
+
+	"github.com/skillreg/skillreg/internal/search/embed"
+)
+
+var open = sync.OnceValues(func() (embed.Embedder, error) {
+	return embed.Open(context.Background(), embed.Config{})
+})
+
+// Default returns the default model, downloaded on first use. Closing it does nothing.
+func Default(t testing.TB) embed.Embedder {
+	t.Helper()
+	embedder, err := open()
+	if err != nil {
+		t.Fatalf("load the embedding model: %v", err)
+	}
+	return shared{embedder}
+}
+
+type shared struct{ embed.Embedder }
+
+func (shared) Close() error { return nil }
