@@ -1,5 +1,5 @@
 // Bench measures a registryd, built from this checkout, through its API.
-// docs/benchmarks.md has the method and the figures.
+// docs/reference/benchmarks.md has the method and the figures.
 package main
 
 import (
@@ -77,7 +77,7 @@ func run(args []string) (err error) {
 	}
 	_ = flags.Parse(args[1:]) // It exits on an error.
 	if *data == "" {
-		return errors.New("-data is required; docs/benchmarks.md describes the format")
+		return errors.New("-data is required; docs/reference/benchmarks.md describes the format")
 	}
 	if b.dataset, err = readDataset(*data); err != nil {
 		return err

@@ -12,7 +12,7 @@ import (
 )
 
 func TestOperationsPageListsEverySetting(t *testing.T) {
-	page, err := os.ReadFile("../../docs/operations.md")
+	page, err := os.ReadFile("../../docs/guides/operations.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -25,7 +25,7 @@ func TestOperationsPageListsEverySetting(t *testing.T) {
 		delete(documented, name)
 		// A default that the daemon works out is described in words.
 		if !listed || (value != "" && got != "`"+value+"`") {
-			t.Errorf("docs/operations.md needs a row for %s, with the default %s", name, cmp.Or(value, "in words"))
+			t.Errorf("docs/guides/operations.md needs a row for %s, with the default %s", name, cmp.Or(value, "in words"))
 		}
 	}
 	s := newSettings()
@@ -40,7 +40,7 @@ func TestOperationsPageListsEverySetting(t *testing.T) {
 		expect(variable(name), "")
 	}
 	for name := range documented {
-		t.Errorf("docs/operations.md lists %s, which is no setting", name)
+		t.Errorf("docs/guides/operations.md lists %s, which is no setting", name)
 	}
 }
 

@@ -23,7 +23,7 @@ type agent struct {
 	files map[string]string
 	// prompt is the arguments of a headless run.
 	prompt []string
-	// connect and the lines below it are commands, as docs/agents.md gives them.
+	// connect and the lines below it are commands, as docs/guides/agents.md gives them.
 	connect, install, update []string
 	// lookUp comes before the model can call MCP tools.
 	lookUp []step
@@ -212,9 +212,9 @@ func (w *world) installsAndUpdates() {
 	})
 }
 
-// syncsAtTheStart uses the hook that docs/installs.md gives.
+// syncsAtTheStart uses the hook that docs/guides/installs.md gives.
 func (w *world) syncsAtTheStart() {
-	page := rt.Call(os.ReadFile("../../docs/installs.md")).OK(w.t)
+	page := rt.Call(os.ReadFile("../../docs/guides/installs.md")).OK(w.t)
 	w.write(".claude/settings.json", string(regexp.MustCompile(`\{"hooks".*`).Find(page)))
 	w.exec("skillctl", "sync", "payments.prod")
 	rt.Call(0, os.RemoveAll(filepath.Join(w.project, ".agents/skills/refunds"))).OK(w.t)

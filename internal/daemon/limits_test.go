@@ -19,7 +19,7 @@ import (
 	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
-// The limits of docs/limits.md outside packages, which package ingest tests.
+// The limits of docs/reference/limits.md outside packages, which package ingest tests.
 func TestEachLimitAndOnePastIt(t *testing.T) {
 	t.Parallel()
 	s := rt.New(t, rt.KeywordsOnly, func(c *daemon.Config) {

@@ -21,7 +21,7 @@ var signalNames = [signalCount]string{"meaning", "words", "prominence", "phrases
 
 // weights turn signals into points, whose sum is the order. A name's is about the
 // gap between a best hit and a poor one. The others were fitted to labelled queries;
-// docs/benchmarks.md has the method and ablations.
+// docs/reference/benchmarks.md has the method and ablations.
 var weights = [signalCount]float64{meaning: 7.5, words: 1.5, prominence: 8.5, phrases: 1.6, name: 8, examples: 8.5}
 
 const (

@@ -12,7 +12,7 @@ const DefaultMinScore = 0.5
 // relative to those candidates. A score rests on evidence that means the same for
 // every query: how far a skill's meaning stands above the background, and its
 // words. The constants are fitted to tell a catalogue that holds a query's skill
-// from one that lacks it; docs/benchmarks.md has the method.
+// from one that lacks it; docs/reference/benchmarks.md has the method.
 const (
 	evidencePerMeaning = 10
 	evidencePerWords   = 1.5
