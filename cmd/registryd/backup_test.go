@@ -21,7 +21,7 @@ func TestRestoreIsLoggedAndSaysWhatToRepeat(t *testing.T) {
 		rt.Call(0, root.ExecuteContext(t.Context())).OK(t)
 		return out.String()
 	}
-	source, path, database := rt.New(t, rt.KeywordsOnly), filepath.Join(t.TempDir(), "export.zip"), testdb.URL(t)
+	source, path, database := rt.New(t, rt.KeywordsOnly), filepath.Join(t.TempDir(), "export.zip"), testdb.Empty(t)
 	run("export", path, "--database-url", source.Config.DatabaseURL)
 	said := run("restore", path, "--database-url", database)
 

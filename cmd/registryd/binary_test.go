@@ -117,7 +117,7 @@ func (b binary) command(t *testing.T, args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, b.path, slices.Concat(args, []string{
-		"--listen", "127.0.0.1:0", "--grpc-listen", "127.0.0.1:0", "--database-url", testdb.URL(t), "--cache-dir", b.cacheDir,
+		"--listen", "127.0.0.1:0", "--grpc-listen", "127.0.0.1:0", "--database-url", testdb.Empty(t), "--cache-dir", b.cacheDir,
 	})...)
 	cmd.Env = []string{"HOME=" + t.TempDir()}
 	return cmd

@@ -42,7 +42,7 @@ func offline(t *testing.T) (bin string) {
 		t.Fatalf("build skillctl: %v\n%s", err, out)
 	}
 	testenv.Node(t, "testdata")
-	if !strings.Contains(testdb.URL(t), "host=%2F") { // A database on a port would be out of reach.
+	if !strings.Contains(testdb.Empty(t), "host=%2F") { // A database on a port would be out of reach.
 		return bin
 	}
 	var out strings.Builder

@@ -120,7 +120,7 @@ func TestKillDuringFirstStart(t *testing.T) {
 }
 
 func TestTerminateDrainsRequests(t *testing.T) {
-	d, book := newDaemon(t, "--database-url", testdb.URL(t)), newLedger(t)
+	d, book := newDaemon(t, "--database-url", testdb.Empty(t)), newLedger(t)
 	d.start()
 
 	// The daemon asks for the body only once a handler is running, and gets it

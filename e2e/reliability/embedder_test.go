@@ -47,7 +47,7 @@ func newEndpoint(t *testing.T, state *atomic.Value) string {
 func TestEmbedderFails(t *testing.T) {
 	var state atomic.Value
 	state.Store(linkUp)
-	d := newDaemon(t, "--database-url", testdb.URL(t), "--embedding-url", newEndpoint(t, &state), "--embedding-model", "minilm")
+	d := newDaemon(t, "--database-url", testdb.Empty(t), "--embedding-url", newEndpoint(t, &state), "--embedding-model", "minilm")
 	d.start()
 	book := newLedger(t)
 	for _, fault := range []linkState{linkCut, linkStalled} {
@@ -84,7 +84,7 @@ func TestModelCannotBeHadAtFirst(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	d, book := newDaemon(t, "--database-url", testdb.URL(t)), newLedger(t)
+	d, book := newDaemon(t, "--database-url", testdb.Empty(t)), newLedger(t)
 	d.env = append(d.env, "REGISTRYD_CACHE_DIR="+cache, "HF_ENDPOINT="+hub.URL)
 	d.start()
 	d.awaitOutput("503")

@@ -151,7 +151,7 @@ func fillWithLargeSkills(t *testing.T, database string) {
 }
 
 func TestCallersWithoutATokenCannotExhaustMemory(t *testing.T) {
-	database := testdb.URL(t)
+	database := testdb.Empty(t)
 	fillWithLargeSkills(t, database)
 	const (
 		skills  = "/api/v1/namespaces/default/skills"
@@ -255,7 +255,7 @@ func TestCallersWithoutATokenCannotExhaustMemory(t *testing.T) {
 // Readers who have stalled share an address with one who has not, as behind a proxy.
 func TestStalledReadersMakeWayForThoseWhoWait(t *testing.T) {
 	t.Parallel()
-	d := newDaemon(t, "--database-url", testdb.URL(t), noModel)
+	d := newDaemon(t, "--database-url", testdb.Empty(t), noModel)
 	d.start()
 	archive := bulky(t, 27<<20, rand.NewChaCha8([32]byte{}), zip.Store)
 	must(d.PublishSkill(t.Context(), &pb.PublishSkillRequest{Namespace: namespace, Source: &pb.PublishSkillRequest_Archive{Archive: archive}}))(t)

@@ -17,7 +17,7 @@ import (
 )
 
 func TestDatabaseLinkFails(t *testing.T) {
-	database := testdb.URL(t)
+	database := testdb.Empty(t)
 	proxy := newLink(t, database)
 	d, other := newDaemon(t, "--database-url", proxy.url), newDaemon(t, "--database-url", database)
 	d.launch()
@@ -80,7 +80,7 @@ func expectUnavailable(t *testing.T, d *daemon, book *ledger) time.Duration {
 }
 
 func TestDatabaseLinkFailsDuringPublishes(t *testing.T) {
-	proxy := newLink(t, testdb.URL(t))
+	proxy := newLink(t, testdb.Empty(t))
 	d, book := newDaemon(t, "--database-url", proxy.url), newLedger(t)
 	d.start()
 	cutOff := 0

@@ -17,7 +17,7 @@ import (
 
 // startReplicas starts three daemons together on one empty database.
 func startReplicas(t *testing.T) (replicas []*daemon, database string) {
-	database = testdb.URL(t)
+	database = testdb.Empty(t)
 	for range 3 {
 		d := newDaemon(t, "--database-url", database)
 		d.launch()

@@ -79,7 +79,7 @@ func TestServerDefaultsThatAreOverridden(t *testing.T) {
 		"default_transaction_isolation = 'repeatable read'", "default_transaction_isolation = 'serializable'", "lock_timeout = '1ms'",
 	} {
 		t.Run(setting, func(t *testing.T) {
-			database := testdb.URL(t)
+			database := testdb.Empty(t)
 			setDefault(t, database, setting)
 			works(t, database, noModel)
 		})
@@ -98,7 +98,7 @@ func TestStartAndDoctorNameTheCauseAndARemedyThatWorks(t *testing.T) {
 		"another program's list of steps": {[]string{`CREATE TABLE schema_versions (name text)`}, "the registry's names: schema_versions"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			database := testdb.URL(t)
+			database := testdb.Empty(t)
 			execute(t, database, tt.arrange...)
 			remedy := remedySQL.FindStringSubmatch(refused(t, database, tt.cause, "run in this database"))
 			execute(t, database, remedy[1])
@@ -106,7 +106,7 @@ func TestStartAndDoctorNameTheCauseAndARemedyThatWorks(t *testing.T) {
 		})
 	}
 	t.Run("read-only", func(t *testing.T) {
-		database := testdb.URL(t)
+		database := testdb.Empty(t)
 		setDefault(t, database, "default_transaction_read_only = on")
 		refused(t, database, "default_transaction_read_only is on", "Turn that off")
 	})
@@ -182,7 +182,7 @@ func newPgBouncer(t *testing.T, database string) string {
 func TestPgBouncerInTransactionMode(t *testing.T) {
 	for _, options := range []string{"", "&default_query_exec_mode=cache_describe"} {
 		t.Run("with"+options, func(t *testing.T) {
-			database := testdb.URL(t)
+			database := testdb.Empty(t)
 			works(t, newPgBouncer(t, database)+options)
 			eventually(t, "no lock is left in the pooler", func() error {
 				if n := value[int](t, database, `SELECT count(*) FROM pg_locks l JOIN pg_database d ON d.oid = l.database
@@ -196,7 +196,7 @@ func TestPgBouncerInTransactionMode(t *testing.T) {
 }
 
 func TestALeakedMigrationLockIsNamed(t *testing.T) {
-	database := testdb.URL(t)
+	database := testdb.Empty(t)
 	holder := must(pgx.Connect(t.Context(), database))(t)
 	defer holder.Close(t.Context())
 	must(holder.Exec(t.Context(), `SELECT pg_advisory_lock(x'736b696c6c726567'::bigint)`))(t)

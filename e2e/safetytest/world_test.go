@@ -174,7 +174,7 @@ func (w *world) exportOrRestore() string {
 		rt.Call(0, os.WriteFile(w.export, file.Bytes(), 0o600)).OK(t)
 		return "export"
 	}
-	database := testdb.URL(t)
+	database := testdb.Empty(t)
 	target := rt.Call(store.Open(t.Context(), database)).OK(t)
 	defer target.Close()
 	file := rt.Call(backup.Open(w.export)).OK(t)

@@ -54,7 +54,7 @@ func (r *restorable) export() (restore func()) {
 	rt.Call(backup.Export(t.Context(), source, &exported)).OK(t)
 	rt.Call(0, os.WriteFile(path, exported.Bytes(), 0o600)).OK(t)
 	return func() {
-		database := testdb.URL(t)
+		database := testdb.Empty(t)
 		target := rt.Call(store.Open(t.Context(), database)).OK(t)
 		defer target.Close()
 		file := rt.Call(backup.Open(path)).OK(t)

@@ -58,7 +58,7 @@ func restore(t *testing.T, path, url string) error {
 // restored returns a daemon on a new database filled from an export.
 func restored(t *testing.T, path, adminToken string, options ...rt.Option) *rt.Server {
 	t.Helper()
-	url := testdb.URL(t)
+	url := testdb.Empty(t)
 	rt.Call(0, restore(t, path, url)).OK(t)
 	s := rt.New(t, append(options, func(c *daemon.Config) { c.DatabaseURL, c.AdminToken = url, "" })...)
 	s.AdminToken = adminToken
@@ -151,7 +151,7 @@ func TestExportAndSweepBesideLivePublishes(t *testing.T) {
 	stop()
 	busy.Wait()
 
-	url := testdb.URL(t)
+	url := testdb.Empty(t)
 	rt.Call(0, restore(t, path, url)).OK(t)
 	if found := damage(t, url); found != nil {
 		t.Errorf("in the copy, verify finds %q", found)
@@ -251,7 +251,7 @@ func TestRestoreRefusals(t *testing.T) {
 		rt.Call(0, archive.Close()).OK(t)
 		return save(t, buffer.Bytes())
 	}
-	target := testdb.URL(t)
+	target := testdb.Empty(t)
 	for _, c := range []struct{ path, url, want string }{
 		{path, source.Config.DatabaseURL, "already holds a registry"},
 		{save(t, whole[:len(whole)/2]), target, "not a whole export"},

@@ -18,7 +18,7 @@ import (
 
 func healthy(t *testing.T) daemon.Config {
 	config := daemon.DefaultConfig()
-	config.DataDir, config.DatabaseURL = filepath.Join(t.TempDir(), "new"), testdb.URL(t)
+	config.DataDir, config.DatabaseURL = filepath.Join(t.TempDir(), "new"), testdb.Empty(t)
 	config.Listen, config.GRPCListen, config.Embedding.Model = "127.0.0.1:0", "127.0.0.1:0", daemon.NoEmbedder
 	return config
 }

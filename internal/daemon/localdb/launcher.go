@@ -27,7 +27,7 @@ var fixedSettings = []string{
 }
 
 var throwawaySettings = []string{
-	"fsync=off", "full_page_writes=off", "max_connections=400", "shared_buffers=64MB",
+	"fsync=off", "full_page_writes=off", "max_connections=1000", "shared_buffers=256MB",
 	"wal_level=minimal", "max_wal_senders=0",
 }
 

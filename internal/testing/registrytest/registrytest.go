@@ -53,7 +53,7 @@ func New(t testing.TB, options ...Option) *Server {
 		option(&config)
 	}
 	if config.DatabaseURL == "" {
-		config.DatabaseURL = testdb.URL(t)
+		config.DatabaseURL = testdb.Migrated(t)
 	}
 	if config.OpenEmbedder == nil && config.Embedding.Model == "" && config.Embedding.URL == "" {
 		model := embedtest.Default(t)

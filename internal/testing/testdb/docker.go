@@ -43,7 +43,7 @@ func dockerConfigured() bool {
 	})
 }
 
-// startContainer leaves removal to testcontainers' reaper, which outlives the tests.
+// startContainer leaves removal to testcontainers' reaper, which outlives the keeper.
 func startContainer(ctx context.Context) (string, error) {
 	password := rand.Text()
 	container, err := testcontainers.Run(ctx, image,
@@ -51,7 +51,7 @@ func startContainer(ctx context.Context) (string, error) {
 			"POSTGRES_PASSWORD":    password,
 			"POSTGRES_INITDB_ARGS": "--encoding=UTF8 --locale=C",
 		}),
-		testcontainers.WithCmd("postgres", "-c", "fsync=off", "-c", "max_connections=400", "-c", "jit=off"),
+		testcontainers.WithCmd("postgres", "-c", "fsync=off", "-c", "max_connections=1000", "-c", "jit=off"),
 		testcontainers.WithExposedPorts("5432/tcp"),
 		testcontainers.WithWaitStrategy(
 			// The image starts Postgres twice: once to initialise, then for good.

@@ -5,14 +5,18 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"syscall"
 
 	"github.com/skillreg/skillreg/internal/daemon/localdb"
 )
 
-// janitor waits for its input to close, which happens however the test process
-// ends, and then stops Postgres and removes its folder. Go has no exit hook
-// that could do this from inside.
+// tempPrefix starts the paths of the server's folder and the keeper's socket. It
+// ignores TMPDIR, which may be too long for a socket or differ between processes.
+const tempPrefix = "/tmp/skillreg-testdb-"
+
+// janitor waits for its input to close, which happens however the keeper ends,
+// even by a kill, and then stops Postgres and removes its folder.
 const janitor = `
 read -r _
 if pid=$(head -n 1 "$1/postgres/home/data/postmaster.pid"); then
@@ -29,9 +33,7 @@ rm -rf "$1"
 var lifeline io.WriteCloser
 
 func startLocal(ctx context.Context) (string, error) {
-	// Not TMPDIR: the path must be short enough to hold the socket, and a test
-	// may have pointed TMPDIR at a folder that ends with the test.
-	dir, err := os.MkdirTemp("/tmp", "skillreg-testdb-")
+	dir, err := os.MkdirTemp(filepath.Split(tempPrefix))
 	if err != nil {
 		return "", err
 	}

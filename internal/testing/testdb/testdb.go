@@ -1,71 +1,84 @@
-// Package testdb gives each test an empty database of its own, on a real
-// Postgres with pgvector. It needs no TestMain.
+// Package testdb gives each test a database of its own, on a real Postgres with
+// pgvector. It needs no TestMain. Start with [Migrated] and [Empty].
 //
-// A test process shares one server: a pgvector/pgvector container where a
-// Docker engine answers, and otherwise a private Postgres. Setting
-// SKILLREG_TEST_POSTGRES to "docker" or "local" makes the choice.
+// All the test processes of a checkout share one server, which shared.go finds or
+// starts. It is a pgvector/pgvector container where a Docker engine answers, and
+// otherwise a private Postgres. Setting SKILLREG_TEST_POSTGRES to "docker" or
+// "local" makes the choice.
 package testdb
 
 import (
 	"context"
-	"fmt"
+	"crypto/rand"
 	"net/url"
-	"os"
+	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 )
 
+// statementTimeout is far above any expected time, so that a busy machine fails nothing.
+const statementTimeout = 2 * time.Minute
+
 var (
-	serverURL = sync.OnceValues(startServer)
-	databases atomic.Int64
+	sharedServer   = sync.OnceValues(joinServer)
+	sharedTemplate = sync.OnceValues(ensureTemplate)
 )
 
-// URL returns the connection string of a new, empty database, which is dropped
-// when the test ends. Its user may create the vector extension.
-func URL(t testing.TB) string {
+// Empty returns the connection string of a new, empty database, which is dropped
+// when the test ends. Its user may create the vector extension. It is for tests of
+// migrations, first starts and restores; [Migrated] is faster for the rest.
+func Empty(t testing.TB) string {
 	t.Helper()
-	server, err := serverURL()
+	return create(t, "template0")
+}
+
+// Migrated returns the connection string of a new database that has the current
+// schema, and is dropped when the test ends. It is a copy of a template, with
+// random values of its own.
+func Migrated(t testing.TB) string {
+	t.Helper()
+	template, err := sharedTemplate()
+	if err != nil {
+		t.Fatalf("make the template database: %v", err)
+	}
+	database := create(t, template)
+	if err := execute(database, redrawRandomValues); err != nil {
+		t.Fatalf("give the test database its own secret: %v", err)
+	}
+	return database
+}
+
+func create(t testing.TB, template string) string {
+	t.Helper()
+	server, err := sharedServer()
 	if err != nil {
 		t.Fatalf("start Postgres for tests: %v", err)
 	}
-	u, err := url.Parse(server)
-	if err != nil {
-		t.Fatal(err)
-	}
-	name := fmt.Sprintf("test_%d", databases.Add(1))
-	if err := execute(server, "CREATE DATABASE "+name+" TEMPLATE template0"); err != nil {
+	name := "test_" + strings.ToLower(rand.Text())
+	if err := execute(server.String(), "CREATE DATABASE "+name+" TEMPLATE "+template); err != nil {
 		t.Fatalf("create a test database: %v", err)
 	}
 	t.Cleanup(func() {
-		if err := execute(server, "DROP DATABASE "+name+" WITH (FORCE)"); err != nil {
+		if err := execute(server.String(), "DROP DATABASE "+name+" WITH (FORCE)"); err != nil {
 			t.Errorf("drop the test database: %v", err)
 		}
 	})
-	u.Path = "/" + name
-	return u.String()
+	return databaseURL(server, name)
 }
 
-func startServer() (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), 9*time.Minute)
-	defer cancel()
-	switch choice := os.Getenv("SKILLREG_TEST_POSTGRES"); {
-	case choice == "docker", choice == "" && dockerAnswers(ctx):
-		return startContainer(ctx)
-	case choice == "local", choice == "":
-		return startLocal(ctx)
-	default:
-		return "", fmt.Errorf(`SKILLREG_TEST_POSTGRES is %q; want "docker" or "local"`, choice)
-	}
+func databaseURL(server *url.URL, name string) string {
+	database := *server
+	database.Path = "/" + name
+	return database.String()
 }
 
-func execute(server, sql string) error {
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
+func execute(database, sql string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), statementTimeout)
 	defer cancel()
-	conn, err := pgx.Connect(ctx, server)
+	conn, err := pgx.Connect(ctx, database)
 	if err != nil {
 		return err
 	}
