@@ -22,24 +22,29 @@ const envPrefix = "REGISTRYD_"
 type settings struct {
 	config daemon.Config
 	flags  *pflag.FlagSet
-	// secrets have only variables, since any user can read a command line.
-	secrets             map[string]*string
+	// secrets are given to no command, so only variables set them: any user can read a command line.
+	secrets             *pflag.FlagSet
 	logLevel, logFormat string
 }
 
 func newSettings() *settings {
-	s := &settings{config: daemon.DefaultConfig(), flags: pflag.NewFlagSet("registryd", pflag.ContinueOnError)}
-	c, f := &s.config, s.flags
-	s.secrets = map[string]*string{
-		"admin-token":        (*string)(&c.AdminToken),
-		"embedding-api-key":  &c.Embedding.APIKey,
-		"secrets-key":        (*string)(&c.SecretsKey),
-		"oidc-client-secret": (*string)(&c.OIDC.ClientSecret),
+	s := &settings{
+		config:  daemon.DefaultConfig(),
+		flags:   pflag.NewFlagSet("registryd", pflag.ContinueOnError),
+		secrets: pflag.NewFlagSet("secrets", pflag.ContinueOnError),
 	}
+	c, f := &s.config, s.flags
+	s.secrets.StringVar((*string)(&c.AdminToken), "admin-token", "",
+		"becomes the admin token at each start, unless that value has been revoked (default: one made at the first start)")
+	s.secrets.StringVar(&c.Embedding.APIKey, "embedding-api-key", "", "bearer token for --embedding-url")
+	s.secrets.StringVar((*string)(&c.OIDC.ClientSecret), "oidc-client-secret", "", "secret of --oidc-client-id")
+	s.secrets.StringVar((*string)(&c.SecretsKey), "secrets-key", "",
+		"part of the key for sources' tokens and webhooks' secrets, kept outside the database")
 
-	f.StringVar(&c.Listen, "listen", c.Listen, "`address` for the console, REST and MCP")
+	f.StringVar(&c.Listen, "listen", c.Listen, "`address` for the console, REST, MCP, probes and metrics")
 	f.StringVar(&c.GRPCListen, "grpc-listen", c.GRPCListen, "`address` for gRPC")
-	f.StringVar(&c.PublicURL, "public-url", "", "`URL` at which users reach the HTTP port, when that is through a proxy")
+	f.StringVar(&c.PublicURL, "public-url", "",
+		"`URL` at which users reach the HTTP port through a proxy; may have a path (default: the request's host)")
 	f.StringVar(&c.TLSCert, "tls-cert", "", "PEM certificate `file` for both ports; read again when it changes")
 	f.StringVar(&c.TLSKey, "tls-key", "", "PEM key `file` for --tls-cert")
 	f.DurationVar(&c.ShutdownDelay, "shutdown-delay", 0, "how long to keep serving after SIGTERM while /readyz fails")
@@ -48,20 +53,23 @@ func newSettings() *settings {
 	f.StringVar(&c.DataDir, "data-dir", "", "`folder` for the private Postgres and the admin token (default: the user's data folder)")
 	f.StringVar(&c.CacheDir, "cache-dir", "", "`folder` for downloaded programs and models (default: the user's cache folder)")
 	f.Var((*size)(&c.DiskReserve), "disk-reserve", "free space below which the private Postgres takes no more packages")
-	f.StringVar(&c.Import, "import", "", "`folder` of skills to publish into the default namespace before reporting ready")
+	f.StringVar(&c.Import, "import", "",
+		"`folder` of skills to publish into the default namespace before reporting ready, found as skillctl import finds them")
 	f.StringSliceVar(&c.ImportCarry, "import-carry", nil,
-		"`path`, from the repository's root, that skills of --import may carry; may be repeated")
+		"`path` of a file or folder, from the repository's root, that skills of --import may carry; may be repeated")
 
 	f.VarPF(choice{&c.AllowAnonymous}, "allow-anonymous", "",
-		"read public namespaces without a token: true, false, or auto for callers on this machine").NoOptDefVal = "true"
-	f.Float64Var(&c.RateLimit, "rate-limit", c.RateLimit, "`requests` a second that one caller may sustain; 0 is no limit")
+		"read public namespaces without a token: true, false, or auto for a loopback listener reached by a loopback name",
+	).NoOptDefVal = "true"
+	f.Float64Var(&c.RateLimit, "rate-limit", c.RateLimit, "`requests` a second that one caller may sustain on one replica; 0 is no limit")
 	f.StringSliceVar(&c.OIDC.Issuers, "oidc-issuer", nil, "`URL` of an OIDC provider whose tokens are accepted; may be repeated")
 	f.StringSliceVar(&c.OIDC.Audiences, "oidc-audience", nil, "`audience` that an OIDC token must name; may be repeated")
 	f.StringSliceVar(&c.OIDC.PrincipalClaims, "oidc-principal-claim", nil,
 		"`ISSUER=CLAIM` that names that issuer's users in place of sub; if repeated, the first that a token has")
 	f.StringVar(&c.OIDC.ClientID, "oidc-client-id", "", "client `ID` with which the console signs people in at the first issuer")
 	f.DurationVar(&c.QueryRetention, "query-retention", c.QueryRetention, "how long queries that found nothing are kept; 0 records none")
-	f.DurationVar(&c.AccessRetention, "access-retention", c.AccessRetention, "how long a namespace with --record-access remembers who had a revision")
+	f.DurationVar(&c.AccessRetention, "access-retention", c.AccessRetention,
+		"how long a namespace with --record-access remembers who had a revision")
 
 	f.StringSliceVar(&c.OutboundAllow, "outbound-allow", c.OutboundAllow,
 		"URL `prefix` that sources and webhooks may reach, or none; may be repeated")
@@ -77,21 +85,24 @@ func newSettings() *settings {
 	f.StringVar(&e.Model, "embedding-model", "",
 		fmt.Sprintf("a known `model`, a folder, the endpoint's name for its model, or %q (default %q)", daemon.NoEmbedder, embed.DefaultModel))
 	f.StringVar(&e.URL, "embedding-url", "", "`URL` of an OpenAI-compatible endpoint, in place of a local model")
-	f.IntVar(&e.Dimensions, "embedding-dimensions", 0, "`width` of vector to ask the endpoint for")
+	f.IntVar(&e.Dimensions, "embedding-dimensions", 0, "`width` of vector to ask the endpoint for (default: the model's own)")
 	f.DurationVar(&e.Timeout, "embedding-timeout", e.Timeout, "how long one request to the endpoint may take")
-	f.StringVar(&e.QueryPrefix, "embedding-query-prefix", "", "`text` to put before each query, for a model trained with one")
-	f.StringVar(&e.DocumentPrefix, "embedding-document-prefix", "", "`text` to put before each skill, for a model trained with one")
-	f.StringVar(&e.RuntimeLibrary, "onnxruntime-library", "", "ONNX Runtime's shared library `file`, in place of a download")
+	f.StringVar(&e.QueryPrefix, "embedding-query-prefix", "",
+		"`text` to put before each query, for a model trained with one (default: the model's own)")
+	f.StringVar(&e.DocumentPrefix, "embedding-document-prefix", "",
+		"`text` to put before each skill, for a model trained with one (default: the model's own)")
+	f.StringVar(&e.RuntimeLibrary, "onnxruntime-library", "",
+		"ONNX Runtime's shared library `file`, version 1.24 or later (default: a download)")
 
 	f.StringVar(&s.logLevel, "log-level", "info", "debug, info, warn or error")
-	f.StringVar(&s.logFormat, "log-format", "text", "text or json")
+	f.StringVar(&s.logFormat, "log-format", "text", "text or json, on standard error")
 	return s
 }
 
 // load fills in from the environment what no flag has set, and checks the result.
 func (s *settings) load(stderr io.Writer) error {
 	var errs []error
-	s.flags.VisitAll(func(f *pflag.Flag) {
+	fill := func(f *pflag.Flag) {
 		if f.Changed {
 			return
 		}
@@ -102,13 +113,9 @@ func (s *settings) load(stderr io.Writer) error {
 		if err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", variable(f.Name), err))
 		}
-	})
-	for name, secret := range s.secrets {
-		var err error
-		if *secret, err = fromEnvironment(name); err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", variable(name), err))
-		}
 	}
+	s.flags.VisitAll(fill)
+	s.secrets.VisitAll(fill)
 	return errors.Join(append(errs, s.startLog(stderr), s.config.Complete())...)
 }
 

@@ -1,7 +1,7 @@
 package main
 
 import (
-	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -9,39 +9,34 @@ import (
 	"testing"
 
 	"github.com/spf13/pflag"
+
+	"github.com/skillreg/skillreg/internal/testing/manual"
 )
 
-func TestOperationsPageListsEverySetting(t *testing.T) {
-	page, err := os.ReadFile("../../docs/guides/operations.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	documented := map[string]string{} // defaults by setting
-	for _, row := range regexp.MustCompile("(?m)^\\| `(--[a-z-]+|"+envPrefix+"[A-Z_]+)` \\|([^|]*)\\|").FindAllStringSubmatch(string(page), -1) {
-		documented[row[1]] = strings.TrimSpace(row[2])
-	}
-	expect := func(name, value string) {
-		got, listed := documented[name]
-		delete(documented, name)
-		// A default that the daemon works out is described in words.
-		if !listed || (value != "" && got != "`"+value+"`") {
-			t.Errorf("docs/guides/operations.md needs a row for %s, with the default %s", name, cmp.Or(value, "in words"))
-		}
-	}
+const referenceIntroduction = "# registryd\n\n" +
+	"With no command, `registryd` serves. [Operations](../guides/operations.md) shows how to run it.\n\n" +
+	"## Settings\n\n" +
+	"Every command takes these. A flag wins over its variable, in which commas separate the values of a flag that may be repeated. " +
+	"With `_FILE` after its name, a variable names a file that holds the value. " +
+	"Sizes are written like `10MiB`, and durations like `90s`.\n\n"
+
+func TestGenerated(t *testing.T) {
 	s := newSettings()
+	s.flags.SortFlags = false // They are declared by subject.
+
+	var page strings.Builder
+	page.WriteString(referenceIntroduction + "| Flag | Variable | Default | Meaning |\n|---|---|---|---|\n")
 	s.flags.VisitAll(func(f *pflag.Flag) {
-		value := strings.Trim(f.DefValue, "[]")
-		if f.Value.Type() == "duration" {
-			value = strings.Replace(value, "h0m0s", "h", 1)
-		}
-		expect("--"+f.Name, value)
+		syntax, value, meaning := manual.Describe(f)
+		fmt.Fprintf(&page, "| %s | `%s` | %s | %s |\n", syntax, variable(f.Name), value, meaning)
 	})
-	for name := range s.secrets {
-		expect(variable(name), "")
-	}
-	for name := range documented {
-		t.Errorf("docs/guides/operations.md lists %s, which is no setting", name)
-	}
+	page.WriteString("\n## Secrets\n\nSecrets have only variables, since any user can read a command line.\n\n" +
+		"| Variable | Default | Meaning |\n|---|---|---|\n")
+	s.secrets.VisitAll(func(f *pflag.Flag) {
+		_, value, meaning := manual.Describe(f)
+		fmt.Fprintf(&page, "| `%s` | %s | %s |\n", variable(f.Name), value, meaning)
+	})
+	manual.CheckPage(t, "../../docs/reference/registryd.md", page.String()+"\n"+manual.Commands(newRoot()))
 }
 
 // The daemon ignores a variable that it does not know, so a misspelt one would go unseen.
@@ -55,7 +50,7 @@ func TestDeploymentsUseRealSettings(t *testing.T) {
 		}
 		for _, match := range regexp.MustCompile(envPrefix+"([A-Z_]+)").FindAllStringSubmatch(string(text), -1) {
 			name := strings.ToLower(strings.ReplaceAll(match[1], "_", "-"))
-			if s.flags.Lookup(name) == nil && s.secrets[name] == nil {
+			if s.flags.Lookup(name) == nil && s.secrets.Lookup(name) == nil {
 				t.Errorf("%s sets %s, which is no setting", file, match[0])
 			}
 		}
