@@ -34,7 +34,7 @@ generate: .tools/bin/buf $(PLUGINS) .tools/googleapis .tools/onnx.binpb ## Regen
 	.tools/bin/buf generate
 	.tools/bin/buf generate --template buf.gen.google.yaml
 	.tools/bin/buf generate --template buf.gen.onnx.yaml
-	go test ./cmd/registryd ./internal/cli -run '^TestGenerated$$' -update
+	go test ./cmd/registryd ./internal/cli ./internal/skill/modeltext -run '^TestGenerated$$' -update
 
 tidy: ## Tidy both modules, after a change to what either imports
 	go mod tidy
@@ -63,7 +63,7 @@ lint-deploy: .tools/bin/docker-compose .tools/bin/goreleaser .tools/bin/kustomiz
 verify: .tools/bin/buf .tools/googleapis ## Check go.mod, the code for other systems, generated code and API compatibility
 	go mod tidy -diff
 	go run ./scripts/crosscheck .goreleaser.yaml
-	@state() { $(FILES) -z api docs/reference internal/api internal/search/embed/onnxpb | xargs -0 cksum; }; \
+	@state() { $(FILES) -z api docs/reference internal/api internal/search/embed/onnxpb python/src | xargs -0 cksum; }; \
 		before=$$(state); $(MAKE) --no-print-directory generate; \
 		diff <(echo "$$before") <(state) || { echo "Generated code was out of date; commit the files above."; exit 1; }
 	.tools/bin/buf build --path api/proto/skillreg --path api/proto/google/cloud --output .tools/api.binpb

@@ -13,7 +13,7 @@ import (
 
 func python(t *testing.T, env []string, args ...string) {
 	t.Helper()
-	checkouttest.DependsOn(t, "src", "tests", "pyproject.toml", "../examples/agents")
+	checkouttest.DependsOn(t, "src", "tests", "pyproject.toml", "../examples/agents", "../internal/skill/modeltext/testdata")
 	cmd := exec.CommandContext(t.Context(), testenv.Python(t, "tests/requirements.txt"), args...)
 	cmd.Env = append(os.Environ(), env...)
 	out, err := cmd.CombinedOutput()

@@ -183,7 +183,7 @@ func transcript(contents []*genai.Content) string {
 			case part.Thought:
 			case part.FunctionCall != nil:
 				fmt.Fprintf(&text, "%s called %s with %s\n", content.Role, part.FunctionCall.Name, asText(part.FunctionCall.Args))
-			case reply != nil && (reply.Name == loadTool || reply.Name == resourceTool) && reply.Response["skill_name"] != nil:
+			case reply != nil && readsSkill(reply) && reply.Response["skill_name"] != nil:
 				fmt.Fprintf(&text, "%s succeeded\n", reply.Name)
 			case reply != nil:
 				fmt.Fprintf(&text, "%s returned %s\n", reply.Name, asText(reply.Response))

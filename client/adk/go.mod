@@ -4,6 +4,7 @@ module github.com/skillreg/skillreg/client/adk
 go 1.26.5
 
 require (
+	github.com/google/jsonschema-go v0.4.3
 	github.com/skillreg/skillreg v0.0.0
 	golang.org/x/sync v0.25.0
 	google.golang.org/adk/v2 v2.2.0
@@ -53,7 +54,6 @@ require (
 	github.com/go-ole/go-ole v1.3.0 // indirect
 	github.com/golang/groupcache v0.0.0-20241129210726-2c02b8208cf8 // indirect
 	github.com/google/go-cmp v0.7.0 // indirect
-	github.com/google/jsonschema-go v0.4.3 // indirect
 	github.com/google/s2a-go v0.1.11 // indirect
 	github.com/google/safehtml v0.1.0 // indirect
 	github.com/google/uuid v1.6.0 // indirect

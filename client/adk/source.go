@@ -18,6 +18,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	skillregv1 "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/skill/modeltext"
 )
 
 const (
@@ -61,7 +62,9 @@ func (s *source) ListFrontmatters(ctx context.Context) ([]*skill.Frontmatter, er
 	}
 	for _, remote := range listed {
 		if s.local[remote.GetName()] == nil {
-			all = append(all, &skill.Frontmatter{Name: remote.GetName(), Description: clip(remote.GetDescription(), maxDescription)})
+			// An ellipsis would put the description over ADK's limit.
+			description := clip(remote.GetDescription(), modeltext.MaxDescription)
+			all = append(all, &skill.Frontmatter{Name: remote.GetName(), Description: description})
 		}
 	}
 	return all, nil

@@ -5,62 +5,70 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/google/jsonschema-go/jsonschema"
 	"google.golang.org/adk/v2/agent"
 	"google.golang.org/adk/v2/tool"
 	"google.golang.org/adk/v2/tool/functiontool"
 	"google.golang.org/adk/v2/tool/skilltoolset/skill"
 
 	skillregv1 "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/skill/modeltext"
 )
 
-// The names of the two loading tools, and of their arguments, are those of
-// ADK's own toolset. The error codes are those of ADK for Python.
-const (
-	loadTool     = "load_skill"
-	resourceTool = "load_skill_resource"
-)
+// maxFileBytes bounds the part of a file that one reply holds.
+const maxFileBytes = 64 << 10
 
-// Bounds on what one reply adds to the prompt.
-const (
-	maxDescription = 1024
-	maxFilesNamed  = 100
-	maxFileBytes   = 64 << 10
-)
+// The arguments are named as in ADK's own toolset, and the error codes are those of ADK for Python.
 
 type searchArgs struct {
-	Query string `json:"query" jsonschema:"One capability, in a few plain words."`
+	Query string `json:"query"`
 }
 
 type loadArgs struct {
-	Name string `json:"name" jsonschema:"The skill's name."`
+	Name string `json:"name"`
 }
 
 type resourceArgs struct {
-	SkillName    string `json:"skill_name" jsonschema:"The skill's name."`
-	ResourcePath string `json:"resource_path" jsonschema:"A path from the skill's list of files."`
-	Offset       int    `json:"offset,omitempty" jsonschema:"The next_offset of the last reply, to read on in a long file."`
+	SkillName    string `json:"skill_name"`
+	ResourcePath string `json:"resource_path"`
+	Offset       int    `json:"offset,omitempty"`
 }
 
 type result = map[string]any
 
 func (c *catalog) tools() ([]tool.Tool, error) {
-	search, searchErr := functiontool.New(functiontool.Config{
-		Name: "search_skills",
-		Description: "Finds skills in the registry. Send one short query for each capability you need. " +
-			"If nothing fits and the skills are written in another language than your query, search again in theirs.",
-	}, c.searchSkills)
-	load, loadErr := functiontool.New(functiontool.Config{
-		Name:        loadTool,
-		Description: "Returns a skill's instructions and the list of its files.",
-	}, c.loadSkill)
-	resource, resourceErr := functiontool.New(functiontool.Config{
-		Name:        resourceTool,
-		Description: "Returns one text file of a skill.",
-	}, c.loadResource)
-	return []tool.Tool{search, load, resource}, errors.Join(searchErr, loadErr, resourceErr)
+	search, err := newTool(modeltext.SearchTool, modeltext.SearchDescription, c.searchSkills,
+		map[string]string{"query": modeltext.QueryArgument})
+	if err != nil {
+		return nil, err
+	}
+	load, err := newTool(modeltext.LoadTool, modeltext.LoadDescription, c.loadSkill,
+		map[string]string{"name": modeltext.NameArgument})
+	if err != nil {
+		return nil, err
+	}
+	resource, err := newTool(modeltext.ResourceTool, modeltext.ResourceDescription, c.loadResource,
+		map[string]string{"skill_name": modeltext.NameArgument, "resource_path": modeltext.PathArgument, "offset": modeltext.OffsetArgument})
+	if err != nil {
+		return nil, err
+	}
+	return []tool.Tool{search, load, resource}, nil
+}
+
+// newTool declares a tool. arguments has the description of each field of Args, by its name in JSON.
+func newTool[Args any](name, description string, run functiontool.Func[Args, result], arguments map[string]string) (tool.Tool, error) {
+	schema, err := jsonschema.For[Args](nil)
+	if err != nil {
+		return nil, err
+	}
+	for argument, text := range arguments {
+		schema.Properties[argument].Description = text
+	}
+	return functiontool.New(functiontool.Config{Name: name, Description: description, InputSchema: schema}, run)
 }
 
 func (c *catalog) searchSkills(ctx agent.Context, args searchArgs) (result, error) {
@@ -74,13 +82,19 @@ func (c *catalog) searchSkills(ctx agent.Context, args searchArgs) (result, erro
 	out := result{"results": summaries(found.GetResults())}
 	if nearest := found.GetNearest(); len(nearest) > 0 {
 		out["nearest"] = summaries(nearest)
-		out["note"] = "Those under nearest are weak matches: load one only if its description plainly fits."
 	}
 	if corrected := found.GetCorrectedQuery(); corrected != "" {
-		out["corrected_query"] = clip(corrected, maxDescription)
+		out["corrected_query"] = modeltext.Brief(corrected)
 	}
-	if shadowed := found.GetShadowed(); len(shadowed) > 0 {
-		out["local_skills_that_match"] = shadowed
+	counts := modeltext.Search{
+		Results: len(found.GetResults()), WeakMatches: len(found.GetNearest()),
+		Local: len(found.GetShadowed()), LocalKey: "local_skills_that_match",
+	}
+	if counts.Local > 0 {
+		out[counts.LocalKey] = found.GetShadowed()
+	}
+	if note := counts.Note(); note != "" {
+		out["note"] = note
 	}
 	return out, nil
 }
@@ -89,7 +103,7 @@ func summaries(hits []*skillregv1.SearchResult) []result {
 	shown := []result{}
 	for _, hit := range hits {
 		shown = append(shown, noteDeprecation(hit.GetDeprecation(),
-			result{"name": hit.GetName(), "description": clip(hit.GetDescription(), maxDescription)}))
+			result{"name": hit.GetName(), "description": modeltext.Brief(hit.GetDescription())}))
 	}
 	return shown
 }
@@ -121,7 +135,7 @@ func (c *catalog) loadResource(ctx agent.Context, args resourceArgs) (result, er
 	}
 	out := s.reply(result{"path": args.ResourcePath})
 	if bytes.IndexByte(content, 0) >= 0 {
-		out["status"] = fmt.Sprintf("This is a binary file of %d bytes, and cannot be shown.", len(content))
+		out["status"] = modeltext.Fill(modeltext.BinaryFile, modeltext.Values{"size": strconv.Itoa(len(content))})
 		return out, nil
 	}
 	if args.Offset < 0 || args.Offset > len(content) {
@@ -135,7 +149,7 @@ func (c *catalog) loadResource(ctx agent.Context, args resourceArgs) (result, er
 	return out, nil
 }
 
-// reply marks a result with its source, by which withdraw finds it again.
+// reply adds the skill's name and revision to a result, so that [withdraw] can find it in a later request.
 func (s opened) reply(out result) result {
 	out["skill_name"] = s.Name
 	if s.rev != nil {
@@ -149,8 +163,8 @@ func (s opened) noteFiles(out result) result {
 	if err != nil {
 		out["files_error"] = err.Error()
 	}
-	if len(paths) > maxFilesNamed {
-		paths, out["files_not_listed"] = paths[:maxFilesNamed], len(paths)-maxFilesNamed
+	if len(paths) > modeltext.MaxFilesListed {
+		paths, out["files_not_listed"] = paths[:modeltext.MaxFilesListed], len(paths)-modeltext.MaxFilesListed
 	}
 	if len(paths) > 0 {
 		out["files"] = paths

@@ -1,7 +1,6 @@
 package adk
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"html"
@@ -14,13 +13,9 @@ import (
 	"google.golang.org/adk/v2/model"
 	"google.golang.org/adk/v2/tool"
 	"google.golang.org/genai"
-)
 
-const guidance = `Skills are packages of instructions for particular tasks. Before a task that one might cover:
-1. If a skill listed below fits, use it. Otherwise call search_skills, with one short query for each capability you need.
-2. Call load_skill on the one that fits, and follow its instructions in this same turn. Loading may give you more tools.
-3. Call load_skill_resource for a file of that skill only when its instructions send you there.
-If no skill fits, or the registry cannot be reached, carry on without one.`
+	"github.com/skillreg/skillreg/internal/skill/modeltext"
+)
 
 // requestProcessor is how ADK asks a tool to declare itself in a request.
 type requestProcessor interface {
@@ -64,13 +59,13 @@ func NewToolset(cfg Config) (tool.Toolset, error) {
 }
 
 func (c *catalog) describe() string {
-	var text strings.Builder
-	text.WriteString(guidance + "\n<available_skills>\n")
+	var skills strings.Builder
 	for _, name := range c.localNames {
-		fmt.Fprintf(&text, "<skill><name>%s</name><description>%s</description></skill>\n",
-			html.EscapeString(name), html.EscapeString(c.local[name].Description))
+		skills.WriteString(modeltext.Fill(modeltext.LocalSkill, modeltext.Values{
+			"name": html.EscapeString(name), "description": html.EscapeString(c.local[name].Description),
+		}))
 	}
-	return text.String() + "</available_skills>"
+	return modeltext.Fill(modeltext.ToolsetGuidance, modeltext.Values{"skills": skills.String()})
 }
 
 func (t *toolset) Name() string { return "skillreg" }
@@ -115,7 +110,10 @@ func (t *toolset) active(ctx agent.ReadonlyContext) map[string]*standing {
 		active[name] = s
 		checks.Go(func() {
 			if s.opened, s.err = t.open(ctx, name, false); s.err != nil && !refused(s.err) {
-				s.err = cmp.Or(t.remote.refusal(ctx, pin), s.err)
+				// An earlier refusal stands through an outage.
+				if refusal := t.remote.refusal(ctx, pin); refusal != nil {
+					s.err = refusal
+				}
 			}
 		})
 	}
@@ -142,29 +140,34 @@ func (t *toolset) unlocked(active map[string]*standing) []tool.Tool {
 	return tools
 }
 
+// readsSkill reports whether a reply is from one of the tools that return a skill's text.
+func readsSkill(reply *genai.FunctionResponse) bool {
+	return reply.Name == modeltext.LoadTool || reply.Name == modeltext.ResourceTool
+}
+
 // withdraw takes out of a request what was read from a revision that the
 // registry now refuses, or that another has replaced. The session keeps it.
 func withdraw(contents []*genai.Content, active map[string]*standing) {
 	for _, content := range contents {
 		for _, part := range content.Parts {
 			reply := part.FunctionResponse
-			if reply == nil || (reply.Name != loadTool && reply.Name != resourceTool) {
+			if reply == nil || !readsSkill(reply) {
 				continue
 			}
 			name, _ := reply.Response["skill_name"].(string)
 			s, served := active[name], asText(reply.Response["revision"])
-			var why string
+			var notice string
 			switch {
 			case s == nil || served == "":
 				continue
 			case refused(s.err):
-				why = s.err.Error()
+				notice = modeltext.Fill(modeltext.Withdrawn, modeltext.Values{"reason": s.err.Error()})
 			case s.rev != nil && served != asText(s.rev.GetRevision().GetNumber()):
-				why = "another revision has been loaded"
+				notice = modeltext.Fill(modeltext.Replaced, modeltext.Values{"number": asText(s.rev.GetRevision().GetNumber())})
 			default:
 				continue
 			}
-			reply.Response = map[string]any{"skill_name": name, "withdrawn": "Do not follow this revision: " + why}
+			reply.Response = map[string]any{"skill_name": name, "withdrawn": notice}
 		}
 	}
 }

@@ -64,6 +64,15 @@ def test_weak_matches_are_marked(world):
     assert "weak_match" not in corrected["result"][0]
 
 
+def test_a_long_list_of_files_is_cut(world):
+    files = [{"path": f"references/{n:03}.md", "text": f"page {n}"} for n in range(102)]
+    world.publish(name="atlas", description="Has many pages.", instructions="Read.", files=files)
+    last = call("load_skill_resource", skill_name="atlas", file_path="references/101.md")
+    loaded, page = Chat(toolset(world)).say("go", load("atlas"), last)
+    assert (len(loaded["resources"]), loaded["files_not_listed"]) == (100, 2)
+    assert page["content"] == "page 101"
+
+
 def test_bundled_script_runs_intact(world):
     script = (
         "import sys\r\nprint(open('assets/a.bin', 'rb').read().hex(), 'é\\\\', sys.argv[1])\r\n"

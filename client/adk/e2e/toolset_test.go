@@ -221,7 +221,7 @@ func TestLocalSkillsWin(t *testing.T) {
 		read("refunds", "../README.md"), read("refunds", ".env"), read("refunds", "a.png"), read("refunds", "long.md"),
 		call("load_skill_resource", object{"skill_name": "refunds", "resource_path": "long.md", "offset": 65535}))
 	for i, want := range [][]string{
-		{`"results":[]`, `"local_skills_that_match":["refunds"]`},
+		{`"results":[]`, `"local_skills_that_match":["refunds"]`, "under local_skills_that_match fit too"},
 		{"Ask a manager.", `"version":"1.10"`, "a --- b"},
 		{"Wave."},
 		{"Ask a manager."},

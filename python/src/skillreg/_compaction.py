@@ -1,6 +1,5 @@
 """Puts back the skill instructions that compaction takes out of a request."""
 
-import json
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,6 +9,7 @@ from google.adk.plugins.base_plugin import BasePlugin
 from google.adk.tools.skill_toolset import LoadSkillTool
 from google.genai import types
 
+from ._restore import restore
 from ._toolset import Toolset
 from ._turn import activated
 
@@ -42,21 +42,8 @@ class KeepSkillsPlugin(BasePlugin):
                 for name, instructions in _missing(tool, callback_context, llm_request).items():
                     missing[name] = missing.get(name) or instructions
 
-        budget, blocks, left_out = self._budget, [], []
-        for name, instructions in reversed(missing.items()):
-            # Half of a procedure is worse than none, so nothing is cut.
-            if instructions is None or _estimate_tokens(instructions) > budget:
-                left_out.append(name)
-                continue
-            budget -= _estimate_tokens(instructions)
-            quoted = json.dumps(name, ensure_ascii=False)
-            blocks.append(f"<skill name={quoted}>\n{instructions}\n</skill>")
-        if blocks:
-            heading = "You loaded these skills earlier. Their instructions still apply."
-            llm_request.append_instructions([heading, *reversed(blocks)])
-        if left_out:
-            notice = "Load these skills again before you use them, as they are no longer shown: "
-            llm_request.append_instructions([notice + ", ".join(left_out)])
+        if text := restore(reversed(missing.items()), self._budget):
+            llm_request.append_instructions([text])
 
 
 def _missing(
@@ -95,10 +82,3 @@ def _loads(tool: str, contents: Iterable[types.Content | None]) -> dict[str, dic
                 loads.pop(name, None)
                 loads[name] = call.response
     return loads
-
-
-def _estimate_tokens(text: str) -> int:
-    """Follows the registry: four ASCII characters a token, two of other alphabets, one of CJK."""
-    if text.isascii():
-        return (len(text) + 3) // 4
-    return (sum(1 if c < "\x80" else 2 if c < "\u2e80" else 4 for c in text) + 3) // 4

@@ -14,6 +14,7 @@ from typing import Any
 from google.adk.agents.readonly_context import ReadonlyContext
 from google.adk.skills import Frontmatter, Skill, SkillRegistry
 
+from . import _texts
 from ._cache import Cache, Key
 from ._errors import RegistryError, foreign, refused
 from ._http import Http, fields, segment
@@ -26,8 +27,6 @@ TokenProvider = Callable[[ReadonlyContext | None], str | Awaitable[str | None] |
 
 The context is None unless the call comes through `skillreg.Toolset`.
 """
-
-_WEAK_MATCH = "This may be unrelated. Load it only if its description plainly fits."
 
 
 @dataclass(frozen=True)
@@ -97,11 +96,7 @@ class Registry(SkillRegistry):
         return await self._search(query, (), None)
 
     def search_tool_description(self) -> str:
-        return (
-            "Finds skills in the registry. Send one short query for each capability"
-            " you need, then call load_skill on the result that fits. If nothing fits and the"
-            " skills are written in another language than your query, search again in theirs."
-        )
+        return _texts.SEARCH_DESCRIPTION
 
     async def publish(
         self, skill: Skill, *, propose: bool = False, context: ReadonlyContext | None = None
@@ -166,7 +161,7 @@ class Registry(SkillRegistry):
         corrected = reply.get("correctedQuery")
         notes = {"corrected_query": corrected} if corrected else {}
         return [_summary(hit, **notes) for hit in results] + [
-            _summary(hit, weak_match=_WEAK_MATCH, **notes) for hit in nearest
+            _summary(hit, weak_match=_texts.WEAK_MATCH, **notes) for hit in nearest
         ]
 
     async def _load(

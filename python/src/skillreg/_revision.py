@@ -10,8 +10,9 @@ from typing import Any
 
 from google.adk.skills import Frontmatter, Resources, Script, Skill
 
+from . import _texts
+
 _log = logging.getLogger("skillreg")
-_MAX_DESCRIPTION = 1024
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def frontmatter(name: str, written: Mapping[str, Any]) -> Frontmatter:
     # Assignment is not validated, which lets a name in any script through.
     out = Frontmatter.model_validate({**others, "name": "x", "description": "x"})
     out.name = name
-    out.description = (written.get("description") or name)[:_MAX_DESCRIPTION]
+    out.description = (written.get("description") or name)[: _texts.MAX_DESCRIPTION]
     out.license = _text(written.get("license"))
     out.compatibility = _text(written.get("compatibility"))
     out.allowed_tools = _text(written.get("allowed-tools") or written.get("allowed_tools"))

@@ -16,6 +16,7 @@ from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.tool_context import ToolContext
 from google.genai import types
 
+from . import _texts
 from ._errors import RegistryError
 from ._registry import Registry
 from ._revision import Revision
@@ -129,7 +130,7 @@ class Toolset(adk.SkillToolset):
         with _serving(tool_context, forgiving=True):
             await super().process_llm_request(tool_context=tool_context, llm_request=llm_request)
         prefix = f"{self.tool_name_prefix}_" if self.tool_name_prefix else ""
-        ours = (f"{prefix}load_skill", f"{prefix}load_skill_resource")
+        ours = (prefix + _texts.LOAD_TOOL, prefix + _texts.RESOURCE_TOOL)
         for i, content in enumerate(llm_request.contents):
             parts = [_withdrawn(part, ours, turn) or part for part in content.parts or []]
             if any(new is not old for new, old in zip(parts, content.parts or [], strict=True)):
@@ -228,7 +229,9 @@ class _Load(_InConversation, adk.LoadSkillTool):
         turn.pin(name, revision, tool_context)
         reply["revision"] = revision.number
         if revision.files:
-            reply["resources"] = list(revision.files)
+            reply["resources"] = list(revision.files)[: _texts.MAX_FILES_LISTED]
+        if len(revision.files) > _texts.MAX_FILES_LISTED:
+            reply["files_not_listed"] = len(revision.files) - _texts.MAX_FILES_LISTED
         if revision.deprecation is not None:
             reply["deprecated"] = revision.deprecation
         return reply

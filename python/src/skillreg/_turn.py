@@ -7,6 +7,7 @@ from typing import Any
 from google.adk.agents.readonly_context import ReadonlyContext
 from google.adk.tools.tool_context import ToolContext
 
+from . import _texts
 from ._errors import RegistryError, refused
 from ._registry import Registry
 from ._revision import Revision
@@ -80,9 +81,9 @@ class Turn:
             return None
         outcome = self.outcomes.get(str(reply.get("skill_name")))
         if refused(outcome):
-            return f"Do not follow this skill: {outcome}"
+            return _texts.WITHDRAWN.format(reason=outcome)
         if isinstance(outcome, Revision) and outcome.number != reply["revision"]:
-            return f"Revision {outcome.number} replaces this one. Load it if you have not."
+            return _texts.REPLACED.format(number=outcome.number)
         return None
 
     async def _ask(
