@@ -14,8 +14,8 @@ import (
 	"github.com/skillreg/skillreg/internal/daemon/datadir"
 	"github.com/skillreg/skillreg/internal/platform/page"
 	"github.com/skillreg/skillreg/internal/platform/version"
-	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -62,11 +62,11 @@ func greet(ctx context.Context, out io.Writer, d *daemon.Daemon, config *daemon.
 		where, token = `made elsewhere; "registryd admin-token reset" replaces a lost one`, "$SKILLREG_TOKEN"
 	}
 	authorization := ` -H "Authorization: Bearer ` + token + `"`
-	ns, err := d.Access().GetNamespace(ctx, access.System(), skill.DefaultNamespace)
+	ns, err := d.Access.GetNamespace(ctx, access.System(), skill.DefaultNamespace)
 	if err == nil && ns.Public && d.AllowsLocalAnonymous() {
 		authorization = ""
 	}
-	search := d.URL() + "/api/v1/namespaces/default/skills:search?query=" + url.QueryEscape(sampleQuery(ctx, d.Registry()))
+	search := d.URL() + "/api/v1/namespaces/default/skills:search?query=" + url.QueryEscape(sampleQuery(ctx, d.Catalog))
 	fmt.Fprintf(out, `
 skillreg is ready.
 
@@ -83,8 +83,8 @@ Try a search:
 }
 
 // sampleQuery returns the words of a skill's name, so that the search finds something.
-func sampleQuery(ctx context.Context, reg *registry.Registry) string {
-	first, err := reg.ListSkills(ctx, access.System(), registry.ListRequest{Namespace: skill.DefaultNamespace, Page: page.Request{Size: 1}})
+func sampleQuery(ctx context.Context, skills *catalog.Service) string {
+	first, err := skills.ListSkills(ctx, access.System(), catalog.ListRequest{Namespace: skill.DefaultNamespace, Page: page.Request{Size: 1}})
 	if err != nil || len(first.Items) == 0 {
 		return "what you need done"
 	}

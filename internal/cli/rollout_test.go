@@ -68,7 +68,7 @@ func TestRolloutPage(t *testing.T) {
 				break
 			}
 			if _, code, asks := strings.Cut(line, "enter the code "); asks {
-				rt.Call(0, server.Access().DecideLogin(t.Context(), access.Caller{Token: access.Secret(tokens[machine])}, strings.TrimSpace(code), true)).OK(t)
+				rt.Call(0, server.Access.DecideLogin(t.Context(), access.Caller{Token: access.Secret(tokens[machine])}, strings.TrimSpace(code), true)).OK(t)
 			}
 		}
 		if err := cmd.Wait(); err != nil {

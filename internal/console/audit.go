@@ -6,14 +6,15 @@ import (
 
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/audit"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
 func (c *console) auditPage(r *request) error {
 	since, badSince := r.day("since", 0)
 	until, badUntil := r.day("until", 1)
-	filter := access.AuditFilter{Principal: r.Query("principal"), Action: r.Query("action"), Skill: r.Query("skill"), Since: since, Until: until}
-	events, err := c.Access.ListAuditEvents(r.ctx, r.caller, cmp.Or(r.Query("namespace"), skill.AllNamespaces), filter, r.listPage(0))
+	filter := audit.Filter{Principal: r.Query("principal"), Action: r.Query("action"), Skill: r.Query("skill"), Since: since, Until: until}
+	events, err := c.Audit.List(r.ctx, r.caller, cmp.Or(r.Query("namespace"), skill.AllNamespaces), filter, r.listPage(0))
 	if err = cmp.Or(err, badSince, badUntil); faultyField(err) != "" {
 		events.Items, events.Next, err = nil, "", r.mistaken(faultyField(err), err)
 	}

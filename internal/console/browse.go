@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -18,8 +18,8 @@ const (
 )
 
 type browseView struct {
-	Hits      []registry.Hit
-	Nearest   []registry.Hit
+	Hits      []catalog.Hit
+	Nearest   []catalog.Hit
 	Corrected string
 	Degraded  string
 	Pager     pager
@@ -48,7 +48,7 @@ func (c *console) browsePage(r *request) error {
 	if err != nil {
 		return err
 	}
-	counts, err := c.Registry.CountSkills(r.ctx, r.caller)
+	counts, err := c.Catalog.CountSkills(r.ctx, r.caller)
 	if err != nil {
 		return err
 	}
@@ -66,13 +66,13 @@ func (c *console) browsePage(r *request) error {
 	}
 	// A namespace's list has the skills that it includes too.
 	for i, f := range page.Namespaces {
-		if page.Namespaces[i].Count, err = c.Registry.CountServed(r.ctx, r.caller.Counted(), f.Name); err != nil {
+		if page.Namespaces[i].Count, err = c.Catalog.CountServed(r.ctx, r.caller.Counted(), f.Name); err != nil {
 			return err
 		}
 	}
 	page.States, page.Origin = skill.States(), r.origin()
 	if page.Total == 0 && page.Filters == nil && r.Query("q") == "" {
-		unserved, err := c.Registry.ListSkills(r.ctx, r.caller, registry.ListRequest{Namespace: skill.AllNamespaces, States: page.States, Page: r.listPage(1)})
+		unserved, err := c.Catalog.ListSkills(r.ctx, r.caller, catalog.ListRequest{Namespace: skill.AllNamespaces, States: page.States, Page: r.listPage(1)})
 		if err != nil {
 			return err
 		}
@@ -93,7 +93,7 @@ func (c *console) resultsFragment(r *request) error {
 }
 
 func (c *console) results(r *request) (*browseView, error) {
-	list := registry.ListRequest{
+	list := catalog.ListRequest{
 		Namespace: cmp.Or(r.Query("namespace"), skill.AllNamespaces), Page: r.listPage(browsePageSize), Deleted: r.Query("state") == deletedState,
 	}
 	if state := r.Query("state"); state != "" && !list.Deleted {
@@ -106,13 +106,13 @@ func (c *console) results(r *request) (*browseView, error) {
 			page.Filters = append(page.Filters, filter{name + ": " + value, r.With("/", name, "")})
 		}
 	}
-	if err := registry.CheckLabels(list.Labels); err != nil {
+	if err := skill.CheckLabels(list.Labels); err != nil {
 		return page, r.mistaken("label", err)
 	}
 
 	query := r.Query("q")
 	if query != "" && !list.Deleted {
-		found, err := c.Registry.Search(r.ctx, r.caller, registry.SearchRequest{
+		found, err := c.Catalog.Search(r.ctx, r.caller, catalog.SearchRequest{
 			Namespace: list.Namespace, Query: query, Page: list.Page, Labels: list.Labels, States: list.States, Explain: true, Untracked: true,
 			Verbatim: r.Query("verbatim") != "",
 		})
@@ -125,9 +125,9 @@ func (c *console) results(r *request) (*browseView, error) {
 	if query != "" { // Deleted skills are not indexed, so only their names are searched.
 		list.Match, list.MatchKey = func(s *skill.Skill) bool { return strings.Contains(s.Name, skill.Tidy(query)) }, query
 	}
-	listed, err := c.Registry.ListSkills(r.ctx, r.caller, list)
+	listed, err := c.Catalog.ListSkills(r.ctx, r.caller, list)
 	for _, s := range listed.Items {
-		page.Hits = append(page.Hits, registry.Hit{Skill: s})
+		page.Hits = append(page.Hits, catalog.Hit{Skill: s})
 	}
 	page.Pager = r.pager("/", listed.Next)
 	return page, err

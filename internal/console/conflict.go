@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/audit"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -71,7 +71,7 @@ func (s *settings) On(name string, value ...string) bool {
 
 // conflict tells the sender of a stale form what they had not seen.
 type conflict struct {
-	Changes []access.Change
+	Changes []audit.Change
 	// Now are the form's settings that have changed.
 	Now []setting
 }
@@ -180,12 +180,12 @@ func asText(value string) string { return value }
 func isTicked(value string) bool { return value != "" }
 
 // explainConflict adds to a conflict who has changed a subject since the form was drawn.
-func (r *request) explainConflict(subject access.Subject, etag string) (err error) {
+func (r *request) explainConflict(subject audit.Subject, etag string) (err error) {
 	if sent := r.field("etag"); sent != "" && sent != etag && r.expired() { // It was refused before its ETag was looked at.
 		r.Conflict = &conflict{}
 	}
 	if r.Conflict != nil && r.field("etag") != etag {
-		r.Conflict.Changes, err = r.console.Access.ChangesBetween(r.ctx, r.caller, subject, r.field("etag"), etag)
+		r.Conflict.Changes, err = r.console.Audit.ChangesBetween(r.ctx, r.caller, subject, r.field("etag"), etag)
 	}
 	return err
 }

@@ -11,23 +11,35 @@ import (
 
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/platform/budget"
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/platform/seal"
 	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/audit"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
+	"github.com/skillreg/skillreg/internal/registry/curate"
 	"github.com/skillreg/skillreg/internal/registry/insight"
+	"github.com/skillreg/skillreg/internal/registry/publish"
+	"github.com/skillreg/skillreg/internal/registry/review"
 	"github.com/skillreg/skillreg/internal/registry/sets"
 	"github.com/skillreg/skillreg/internal/registry/sources"
+	"github.com/skillreg/skillreg/internal/registry/trial"
 	"github.com/skillreg/skillreg/internal/registry/webhooks"
 )
 
 // Config is what a console is made from.
 type Config struct {
-	Access   *access.Service
-	Registry *registry.Registry
-	Insight  *insight.Service
-	Sets     *sets.Service
-	Sources  *sources.Service
-	Webhooks *webhooks.Service
-	Forms    Forms
+	Access    *access.Service
+	Catalog   *catalog.Service
+	Publisher *publish.Service
+	Reviews   *review.Service
+	Curator   *curate.Service
+	Trials    *trial.Service
+	Audit     *audit.Service
+	Insight   *insight.Service
+	Sets      *sets.Service
+	Sources   *sources.Service
+	Webhooks  *webhooks.Service
+	Forms     Forms
+	Keys      seal.Keys
 	// PublicURL is how users reach the console, if not by the Host they send.
 	PublicURL string
 	// SignOn is nil if people sign in only with tokens.
@@ -55,7 +67,7 @@ func Mount(e *edge.Edge, config Config) (err error) {
 			return err
 		}
 	}
-	if c.sealer, err = newSealer(config.Access.Key(cookiePurpose)); err != nil {
+	if c.sealer, err = newSealer(config.Keys.For(cookiePurpose)); err != nil {
 		return err
 	}
 	if c.templates, err = parseTemplates(c.prefix); err != nil {

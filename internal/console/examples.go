@@ -6,8 +6,10 @@ import (
 
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/platform/page"
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
+	"github.com/skillreg/skillreg/internal/registry/curate"
 	"github.com/skillreg/skillreg/internal/registry/insight"
+	"github.com/skillreg/skillreg/internal/registry/skilltx"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -19,14 +21,14 @@ func (c *console) examplesPage(r *request) error {
 	if err != nil {
 		return err
 	}
-	examples, err := c.Registry.Examples(r.ctx, r.caller, v.Skill.Namespace, v.Skill.Name)
+	examples, err := c.Curator.Examples(r.ctx, r.caller, v.Skill.Namespace, v.Skill.Name)
 	if err != nil {
 		return err
 	}
 	r.drawSettings(onLines("requests", "Requests", strings.Join(examples.Own, "\n")))
 	return r.render("examples", v.title("Example requests"), struct {
 		*skillView
-		Examples registry.Examples
+		Examples curate.Examples
 	}{v, examples})
 }
 
@@ -35,7 +37,7 @@ func (c *console) setExamples(r *request) error {
 	if err != nil {
 		return err
 	}
-	if _, err := c.Registry.SetExamples(r.ctx, r.caller, t, skill.RequestLines(r.field("requests"))); err != nil {
+	if _, err := c.Curator.SetExamples(r.ctx, r.caller, t, skill.RequestLines(r.field("requests"))); err != nil {
 		return err
 	}
 	return r.redirect(refURL(t.Namespace, t.Ref)+"/examples", "The examples are saved, and count from the next search.")
@@ -52,7 +54,7 @@ func (c *console) missedPage(r *request) error {
 	}
 	var skills page.Listing[*skill.Skill]
 	if len(missed.Items) > 0 {
-		if skills, err = c.Registry.ListSkills(r.ctx, r.caller, registry.ListRequest{Namespace: v.Namespace.Name, Page: page.Request{Size: maxSuggested}}); err != nil {
+		if skills, err = c.Catalog.ListSkills(r.ctx, r.caller, catalog.ListRequest{Namespace: v.Namespace.Name, Page: page.Request{Size: maxSuggested}}); err != nil {
 			return err
 		}
 	}
@@ -67,12 +69,12 @@ func (c *console) missedPage(r *request) error {
 // assignMissed makes a missed search an example request of a skill, which may be
 // in an included namespace.
 func (c *console) assignMissed(r *request) error {
-	s, err := c.Registry.GetSkill(r.ctx, r.caller, r.Query("namespace"), skill.Tidy(r.field("skill")))
+	s, err := c.Catalog.GetSkill(r.ctx, r.caller, r.Query("namespace"), skill.Tidy(r.field("skill")))
 	if err != nil {
 		return fault.InField("skill", err)
 	}
-	target := registry.Target{Namespace: s.Namespace, Ref: skill.Ref{Name: s.Name}}
-	if _, err := c.Registry.AddExamples(r.ctx, r.caller, target, []string{r.field("query")}); err != nil {
+	target := skilltx.Target{Namespace: s.Namespace, Ref: skill.Ref{Name: s.Name}}
+	if _, err := c.Curator.AddExamples(r.ctx, r.caller, target, []string{r.field("query")}); err != nil {
 		return err
 	}
 	return r.redirect(r.http.URL.RequestURI(), fmt.Sprintf("That search is now an example request of %s.", s.Name))

@@ -6,13 +6,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/platform/seal"
 )
 
 // SessionCookies returns the cookies of a session that has the given time left.
-func SessionCookies(t *testing.T, acc *access.Service, token string, renewAt time.Time, left time.Duration) []*http.Cookie {
+func SessionCookies(t *testing.T, keys seal.Keys, token string, renewAt time.Time, left time.Duration) []*http.Cookie {
 	t.Helper()
-	sealer, err := newSealer(acc.Key(cookiePurpose))
+	sealer, err := newSealer(keys.For(cookiePurpose))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/skillreg/skillreg/internal/api/edge"
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/scan"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -78,13 +78,13 @@ func sourceLines(text string) (lines []string, cut bool) {
 	return lines, cut
 }
 
-func (c *console) loadFile(r *request, ifNoneMatch string) (*registry.Resource, error) {
+func (c *console) loadFile(r *request, ifNoneMatch string) (*catalog.Resource, error) {
 	sel, err := r.selector()
 	if err != nil {
 		return nil, err
 	}
 	sel.IfNoneMatch = ifNoneMatch
-	return c.Registry.LoadFile(r.ctx, r.caller, sel, r.http.PathValue("path"))
+	return c.Catalog.LoadFile(r.ctx, r.caller, sel, r.http.PathValue("path"))
 }
 
 // rawFile keeps the edge's sandbox policy, which only rendered pages replace.
@@ -104,7 +104,7 @@ func (c *console) archive(r *request) error {
 	if err != nil {
 		return err
 	}
-	zip, err := c.Registry.Download(r.ctx, r.caller, sel)
+	zip, err := c.Catalog.Download(r.ctx, r.caller, sel)
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/curate"
+	"github.com/skillreg/skillreg/internal/registry/skilltx"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -22,7 +23,7 @@ func (c *console) managePage(r *request) error {
 	} else if s.TargetState != skill.Deprecated || !v.Namespace.Role.Covers(skill.Maintainer) {
 		states = slices.DeleteFunc(states, func(state skill.State) bool { return state == skill.Decommissioned })
 	}
-	successor, err := c.Registry.Successor(r.ctx, r.caller, s.Namespace, s.Name)
+	successor, err := c.Curator.Successor(r.ctx, r.caller, s.Namespace, s.Name)
 	if err != nil {
 		return err
 	}
@@ -36,13 +37,13 @@ func (c *console) managePage(r *request) error {
 }
 
 // target returns the skill that a form is about, as of when the form was drawn.
-func (r *request) target() (registry.Target, error) {
+func (r *request) target() (skilltx.Target, error) {
 	sel, err := r.selector()
-	return registry.Target{Namespace: sel.Namespace, Ref: sel.Ref, ETag: r.field("etag")}, err
+	return skilltx.Target{Namespace: sel.Namespace, Ref: sel.Ref, ETag: r.field("etag")}, err
 }
 
 // manage runs one change from the Manage tab, and returns to that tab.
-func (r *request) manage(notice string, change func(registry.Target) (registry.Outcome, error)) error {
+func (r *request) manage(notice string, change func(skilltx.Target) (skilltx.Outcome, error)) error {
 	t, err := r.target()
 	if err != nil {
 		return err
@@ -54,35 +55,35 @@ func (r *request) manage(notice string, change func(registry.Target) (registry.O
 	return r.redirect(manageURL(t), notice+served(outcome.Skill), outcome.Warnings...)
 }
 
-func manageURL(t registry.Target) string { return refURL(t.Namespace, t.Ref) + "/manage" }
+func manageURL(t skilltx.Target) string { return refURL(t.Namespace, t.Ref) + "/manage" }
 
 func (c *console) makeDefault(r *request) error {
-	return r.manage("This revision is now the default.", func(t registry.Target) (registry.Outcome, error) {
-		return c.Registry.Rollback(r.ctx, r.caller, t)
+	return r.manage("This revision is now the default.", func(t skilltx.Target) (skilltx.Outcome, error) {
+		return c.Curator.Rollback(r.ctx, r.caller, t)
 	})
 }
 
 func (c *console) tag(r *request) error {
-	return r.manage("The tag is set.", func(t registry.Target) (registry.Outcome, error) {
-		return c.Registry.SetTag(r.ctx, r.caller, t, r.field("tag"))
+	return r.manage("The tag is set.", func(t skilltx.Target) (skilltx.Outcome, error) {
+		return c.Curator.SetTag(r.ctx, r.caller, t, r.field("tag"))
 	})
 }
 
 func (c *console) untag(r *request) error {
-	return r.manage("The tag is removed.", func(t registry.Target) (registry.Outcome, error) {
-		return c.Registry.DeleteTag(r.ctx, r.caller, t, r.field("tag"))
+	return r.manage("The tag is removed.", func(t skilltx.Target) (skilltx.Outcome, error) {
+		return c.Curator.DeleteTag(r.ctx, r.caller, t, r.field("tag"))
 	})
 }
 
 func (c *console) setStatus(r *request) error {
 	status := skill.Status(r.field("status"))
-	return r.manage(fmt.Sprintf("The revision is now %s.", status), func(t registry.Target) (registry.Outcome, error) {
-		return c.Registry.SetStatus(r.ctx, r.caller, t, status, r.field("reason"))
+	return r.manage(fmt.Sprintf("The revision is now %s.", status), func(t skilltx.Target) (skilltx.Outcome, error) {
+		return c.Curator.SetStatus(r.ctx, r.caller, t, status, r.field("reason"))
 	})
 }
 
 func (c *console) editSkill(r *request) error {
-	edit := registry.SkillEdit{State: ifEdited(r, "state", func(text string) skill.State { return skill.State(text) })}
+	edit := skilltx.Edit{State: ifEdited(r, "state", func(text string) skill.State { return skill.State(text) })}
 	if r.edited("deprecation") || r.edited("replacement") {
 		edit.Deprecation = &skill.Deprecation{Reason: r.field("deprecation"), Replacement: r.field("replacement")}
 	}
@@ -103,8 +104,8 @@ func (c *console) editSkill(r *request) error {
 			Text: "No agent can load it again, pinned or not, and it takes no more revisions. This cannot be undone.",
 		})
 	}
-	return r.manage("The settings are saved.", func(t registry.Target) (registry.Outcome, error) {
-		return c.Registry.UpdateSkill(r.ctx, r.caller, t, edit)
+	return r.manage("The settings are saved.", func(t skilltx.Target) (skilltx.Outcome, error) {
+		return c.Curator.UpdateSkill(r.ctx, r.caller, t, edit)
 	})
 }
 
@@ -115,7 +116,7 @@ func (c *console) deleteSkill(r *request) error {
 		return err
 	}
 	confirmed := r.confirmed()
-	outcome, err := c.Registry.DeleteSkill(r.ctx, r.caller, t, registry.DeleteOptions{ValidateOnly: !confirmed})
+	outcome, err := c.Curator.DeleteSkill(r.ctx, r.caller, t, curate.DeleteOptions{ValidateOnly: !confirmed})
 	if err != nil {
 		return err
 	}
@@ -134,7 +135,7 @@ func (c *console) undeleteSkill(r *request) error {
 		return err
 	}
 	t.UID = r.field("uid")
-	outcome, err := c.Registry.Undelete(r.ctx, r.caller, t)
+	outcome, err := c.Curator.Undelete(r.ctx, r.caller, t)
 	if err != nil {
 		return err
 	}

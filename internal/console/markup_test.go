@@ -14,8 +14,10 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/skillreg/skillreg/internal/ingest"
-	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
+	"github.com/skillreg/skillreg/internal/registry/publish"
+	"github.com/skillreg/skillreg/internal/registry/skilltx"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/testing/registrytest"
 )
@@ -34,7 +36,7 @@ func TestMarkupStaysText(t *testing.T) {
 	}))
 	defer remote.Close()
 	s := registrytest.New(t)
-	reg, admin, ctx := s.Registry(), access.Caller{Token: access.Secret(s.AdminToken)}, t.Context()
+	admin, ctx := access.Caller{Token: access.Secret(s.AdminToken)}, t.Context()
 
 	active := strings.ReplaceAll(`</textarea></title><script class=planted>window.ran=1</script><link class=planted rel=stylesheet href="REMOTE/css">`+
 		`<iframe class=planted src="REMOTE/frame"></iframe><img class=planted src="REMOTE/img">`, "REMOTE", remote.URL)
@@ -58,34 +60,34 @@ func TestMarkupStaysText(t *testing.T) {
 		})).OK(t)
 	}
 
-	_, secret, err := s.Access().CreateToken(ctx, admin, access.TokenRequest{Admin: true, Principal: markup("principal"), Description: markup("token")})
+	_, secret, err := s.Access.CreateToken(ctx, admin, access.TokenRequest{Admin: true, Principal: markup("principal"), Description: markup("token")})
 	if err != nil {
 		t.Fatal(err)
 	}
 	author := access.Caller{Token: secret}
-	publish := func(name, extra string, propose bool) registry.Published {
-		return registrytest.Call(reg.Publish(ctx, author, registry.PublishRequest{
-			Namespace: "default", Source: registry.Source{Archive: pack(name, extra)}, Propose: propose,
+	publish := func(name, extra string, propose bool) publish.Result {
+		return registrytest.Call(s.Publisher.Publish(ctx, author, publish.Request{
+			Namespace: "default", Source: publish.Source{Archive: pack(name, extra)}, Propose: propose,
 			Origin: skill.Origin{Repository: markup("repository"), Commit: markup("commit"), Path: markup("path")},
 		})).OK(t)
 	}
-	registrytest.Call(reg.Search(ctx, admin, registry.SearchRequest{Namespace: "default", Query: markup("missed")})).OK(t)
+	registrytest.Call(s.Catalog.Search(ctx, admin, catalog.SearchRequest{Namespace: "default", Query: markup("missed")})).OK(t)
 	name := publish("one", "", false).Skill.Name
 	publish("twin", "", false)
 	s.Publish(t, "default", skill.Tidy(markup("replacement")), "Takes the place of another.", "text")
 	publish("one", markup("change"), true)
 	publish("one", "rejected", true)
-	at := func(n int) registry.Target {
-		return registry.Target{Namespace: "default", Ref: skill.Ref{Name: name, Number: n}}
+	at := func(n int) skilltx.Target {
+		return skilltx.Target{Namespace: "default", Ref: skill.Ref{Name: name, Number: n}}
 	}
-	registrytest.Call(reg.Review(ctx, admin, at(3), false, markup("comment"))).OK(t)
-	registrytest.Call(reg.Waive(ctx, author, at(1), 1, markup("waiver"))).OK(t)
-	registrytest.Call(reg.UpdateSkill(ctx, author, at(0), registry.SkillEdit{
+	registrytest.Call(s.Reviews.Review(ctx, admin, at(3), false, markup("comment"))).OK(t)
+	registrytest.Call(s.Reviews.Waive(ctx, author, at(1), 1, markup("waiver"))).OK(t)
+	registrytest.Call(s.Curator.UpdateSkill(ctx, author, at(0), skilltx.Edit{
 		State: new(skill.Deprecated), Deprecation: &skill.Deprecation{Reason: markup("reason"), Replacement: markup("replacement")},
 		DisplayName: new(markup("display")), Labels: map[string]string{"k": markup("label") + "</textarea>" + markup("")},
 	})).OK(t)
-	registrytest.Call(s.Access().UpdateNamespace(ctx, admin, "default", "", access.NamespaceEdit{Description: new(markup("namespace") + active)})).OK(t)
-	registrytest.Call(reg.SetExamples(ctx, author, at(0), []string{markup("example"), "</textarea>" + markup("")})).OK(t)
+	registrytest.Call(s.Access.UpdateNamespace(ctx, admin, "default", "", access.NamespaceEdit{Description: new(markup("namespace") + active)})).OK(t)
+	registrytest.Call(s.Curator.SetExamples(ctx, author, at(0), []string{markup("example"), "</textarea>" + markup("")})).OK(t)
 
 	b := newBrowser(t, s)
 	b.open("/ui/signin?next=" + url.QueryEscape("/?q="+markup("next")))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/skillreg/skillreg/internal/platform/page"
 	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/audit"
 	"github.com/skillreg/skillreg/internal/scan"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -32,7 +33,7 @@ func (c *console) namespacesPage(r *request) error {
 	if err != nil {
 		return err
 	}
-	counts, err := c.Registry.CountSkills(r.ctx, r.caller)
+	counts, err := c.Catalog.CountSkills(r.ctx, r.caller)
 	if err != nil {
 		return err
 	}
@@ -49,7 +50,7 @@ func (c *console) namespacePage(r *request) error {
 	if err != nil {
 		return err
 	}
-	if err := r.explainConflict(access.Subject{Namespace: ns.Name, Kind: "namespace", Name: ns.Name}, ns.ETag()); err != nil {
+	if err := r.explainConflict(audit.Subject{Namespace: ns.Name, Kind: "namespace", Name: ns.Name}, ns.ETag()); err != nil {
 		return err
 	}
 	r.drawSettings(namespaceSettings(ns)...)

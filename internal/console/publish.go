@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/publish"
+	"github.com/skillreg/skillreg/internal/registry/trial"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -15,8 +16,8 @@ type publishView struct {
 	Chosen     string
 	MaxBytes   int
 	// Report is what publishing the file would do, once it has been checked.
-	Report  *registry.Published
-	Trial   *registry.TrialReport
+	Report  *publish.Result
+	Trial   *trial.Report
 	Changes []fileDiff
 }
 
@@ -29,13 +30,13 @@ func (c *console) showPublish(r *request, page publishView) (err error) {
 	if page.Namespaces, err = c.namespacesWith(r, skill.Proposer); err != nil {
 		return err
 	}
-	page.Chosen, page.MaxBytes = cmp.Or(r.field("namespace"), r.Query("namespace"), skill.DefaultNamespace), int(c.Registry.Limits().UploadBytes)
+	page.Chosen, page.MaxBytes = cmp.Or(r.field("namespace"), r.Query("namespace"), skill.DefaultNamespace), int(c.Publisher.Limits().UploadBytes)
 	return r.render("publish", "Publish", page)
 }
 
-func (r *request) publishRequest() registry.PublishRequest {
-	return registry.PublishRequest{
-		Namespace: r.field("namespace"), Source: registry.Source{Archive: r.upload, Name: r.field("name")}, Propose: r.field("propose") != "",
+func (r *request) publishRequest() publish.Request {
+	return publish.Request{
+		Namespace: r.field("namespace"), Source: publish.Source{Archive: r.upload, Name: r.field("name")}, Propose: r.field("propose") != "",
 	}
 }
 
@@ -44,7 +45,7 @@ func (r *request) publishRequest() registry.PublishRequest {
 func (c *console) checkUpload(r *request) error {
 	req := r.publishRequest()
 	req.ValidateOnly, req.Compare = true, true
-	report, err := c.Registry.Publish(r.ctx, r.caller, req)
+	report, err := c.Publisher.Publish(r.ctx, r.caller, req)
 	if err != nil {
 		return err
 	}
@@ -59,7 +60,7 @@ func (c *console) checkUpload(r *request) error {
 			return err
 		}
 	}
-	page.Trial, err = c.Registry.TrySkill(r.ctx, r.caller, registry.TrialRequest{
+	page.Trial, err = c.Trials.TrySkill(r.ctx, r.caller, trial.Request{
 		Namespace: req.Namespace, Source: req.Source, Requests: skill.RequestLines(r.field("requests")),
 	})
 	if err != nil {
@@ -84,7 +85,7 @@ func (c *console) checkUploadAgain(r *request) error {
 func (c *console) publish(r *request) error {
 	req := r.publishRequest()
 	req.Plan = cmp.Or(r.field("plan"), "unchecked")
-	published, err := c.Registry.Publish(r.ctx, r.caller, req)
+	published, err := c.Publisher.Publish(r.ctx, r.caller, req)
 	if err != nil {
 		return err
 	}

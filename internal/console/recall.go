@@ -13,7 +13,7 @@ func (c *console) recall(r *request) error {
 		return err
 	}
 	lift := r.field("status") == string(skill.Available)
-	recalled, err := c.Registry.Recall(r.ctx, r.caller, t, r.field("reason"), lift)
+	recalled, err := c.Curator.Recall(r.ctx, r.caller, t, r.field("reason"), lift)
 	if err != nil {
 		return err
 	}
@@ -35,7 +35,7 @@ func (c *console) recall(r *request) error {
 	if recalled.Barred {
 		notice += " No namespace takes them until an admin restores them everywhere."
 	}
-	s, err := c.Registry.GetSkill(r.ctx, r.caller.Counted(), t.Namespace, t.Ref.Name)
+	s, err := c.Catalog.GetSkill(r.ctx, r.caller.Counted(), t.Namespace, t.Ref.Name)
 	if err == nil { // The recall has worked either way.
 		notice += served(s)
 	}

@@ -9,26 +9,27 @@ import (
 
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/platform/text"
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
+	"github.com/skillreg/skillreg/internal/registry/review"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
 func (c *console) reviewsPage(r *request) error {
 	namespace := cmp.Or(r.Query("namespace"), skill.AllNamespaces)
-	filter := registry.ReviewFilter{Source: r.Query("source"), Commit: r.Query("commit"), Finding: r.Query("finding"), Author: r.Query("author")}
+	filter := review.Filter{Source: r.Query("source"), Commit: r.Query("commit"), Finding: r.Query("finding"), Author: r.Query("author")}
 	// A batch is what one page shows of one namespace's source, commit or author.
 	batched, size := namespace != skill.AllNamespaces && filter.Source+filter.Commit+filter.Author != "", 0
 	if batched {
-		size = registry.MaxBatch
+		size = review.MaxBatch
 	}
-	pending, err := c.Registry.ListReviews(r.ctx, r.caller, namespace, filter, r.listPage(size))
+	pending, err := c.Reviews.ListReviews(r.ctx, r.caller, namespace, filter, r.listPage(size))
 	if errors.Is(err, fault.ErrNotFound) || faultyField(err) != "" {
 		batched, err = false, r.mistaken(cmp.Or(faultyField(err), "namespace"), err)
 	}
 	if err != nil {
 		return err
 	}
-	var batch []registry.SkillRevision
+	var batch []catalog.SkillRevision
 	approvable := 0
 	if batched {
 		ns, err := c.Access.GetNamespace(r.ctx, r.caller, namespace)
@@ -45,24 +46,24 @@ func (c *console) reviewsPage(r *request) error {
 		}
 	}
 	return r.render("reviews", "Reviews", struct {
-		Pending, Batch []registry.SkillRevision
+		Pending, Batch []catalog.SkillRevision
 		Approvable     int
 		Findings       []string
 		Filtered       bool
 		Pager          pager
 	}{
-		pending.Items, batch, approvable, registry.FindingFilters(),
-		filter != registry.ReviewFilter{} || r.Query("namespace") != "", r.pager("/ui/reviews", pending.Next),
+		pending.Items, batch, approvable, review.FindingFilters(),
+		filter != review.Filter{} || r.Query("namespace") != "", r.pager("/ui/reviews", pending.Next),
 	})
 }
 
 func (c *console) decidedPage(r *request) error {
-	decided, err := c.Registry.ListDecided(r.ctx, r.caller, skill.AllNamespaces, r.listPage(0))
+	decided, err := c.Reviews.ListDecided(r.ctx, r.caller, skill.AllNamespaces, r.listPage(0))
 	if err != nil {
 		return err
 	}
 	return r.render("decided", "Your decided proposals", struct {
-		Decided []registry.Decision
+		Decided []review.Decision
 		Pager   pager
 	}{decided.Items, r.pager("/ui/reviews/decided", decided.Next)})
 }
@@ -78,8 +79,8 @@ func (r *request) verdict() (approve bool, done string, err error) {
 
 // batchOf reads a batch's items. Each is a ref, the default revision that it was compared
 // with, and the kind of review that it was listed for.
-func batchOf(items []string) (registry.Batch, error) {
-	batch := registry.Batch{Kinds: map[skill.Ref]string{}, Defaults: map[string]int{}}
+func batchOf(items []string) (review.Batch, error) {
+	batch := review.Batch{Kinds: map[skill.Ref]string{}, Defaults: map[string]int{}}
 	for _, item := range items {
 		written, shown, guarded := strings.Cut(item, " ")
 		ref, err := skill.ParseRef(written)
@@ -111,11 +112,11 @@ func (c *console) reviewBatch(r *request) error {
 	if err != nil {
 		return err
 	}
-	results, err := c.Registry.ReviewBatch(r.ctx, r.caller, r.Query("namespace"), batch, approve, r.field("comment"))
+	results, err := c.Reviews.ReviewBatch(r.ctx, r.caller, r.Query("namespace"), batch, approve, r.field("comment"))
 	if err != nil {
 		return err
 	}
-	skipped := slices.DeleteFunc(results, func(d registry.Decided) bool { return d.Skipped == "" })
+	skipped := slices.DeleteFunc(results, func(d review.Decided) bool { return d.Skipped == "" })
 	notice := fmt.Sprintf("You %s %s.", done, count(len(items)-len(skipped), "revision"))
 	if len(skipped) > 0 {
 		notice += fmt.Sprintf(" %d changed after you saw the list, and were left, such as %s: %s.", len(skipped), skipped[0].Ref, text.Brief(skipped[0].Skipped, fault.MaxShortText))
@@ -132,7 +133,7 @@ func (c *console) review(r *request) error {
 	if err != nil {
 		return err
 	}
-	outcome, err := c.Registry.Review(r.ctx, r.caller, t, approve, r.field("comment"))
+	outcome, err := c.Reviews.Review(r.ctx, r.caller, t, approve, r.field("comment"))
 	if err != nil {
 		return err
 	}
@@ -150,7 +151,7 @@ func (c *console) waive(r *request) error {
 	if err = cmp.Or(err, badNumber); err != nil {
 		return err
 	}
-	outcome, err := c.Registry.Waive(r.ctx, r.caller, t, finding, r.field("reason"))
+	outcome, err := c.Reviews.Waive(r.ctx, r.caller, t, finding, r.field("reason"))
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
+	"github.com/skillreg/skillreg/internal/registry/trial"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -13,7 +14,7 @@ func (c *console) revisionsPage(r *request) error {
 	if err != nil {
 		return err
 	}
-	_, revisions, err := c.Registry.ListRevisions(r.ctx, r.caller, v.Skill.Namespace, v.Skill.Name, r.listPage(0))
+	_, revisions, err := c.Catalog.ListRevisions(r.ctx, r.caller, v.Skill.Namespace, v.Skill.Name, r.listPage(0))
 	if err != nil {
 		return err
 	}
@@ -25,7 +26,7 @@ func (c *console) revisionsPage(r *request) error {
 }
 
 type fileDiff struct {
-	registry.FileDiff
+	catalog.FileDiff
 	Added, Removed int
 	Lines          []diffLine
 	Cut            bool
@@ -47,7 +48,7 @@ type diffView struct {
 	// Between are the revisions between the two, and Unlisted counts the numbers there that are not shown.
 	Between  []*skill.Revision
 	Unlisted int
-	Trial    *registry.TrialReport
+	Trial    *trial.Report
 }
 
 // diffPage shows what a revision changed, and is where a pending one is reviewed.
@@ -61,18 +62,18 @@ func (c *console) diffPage(r *request) error {
 		return r.render("diff", v.title("Changes"), page)
 	}
 	ref := skill.Ref{Name: v.Skill.Name, Number: v.Revision.Number}
-	var diff registry.Diff
+	var diff catalog.Diff
 	from, err := wholeNumber("from", r.Query("from"))
 	if err == nil {
-		diff, err = c.Registry.Diff(r.ctx, r.caller, v.Skill.Namespace, skill.Ref{Number: from}, ref)
+		diff, err = c.Catalog.Diff(r.ctx, r.caller, v.Skill.Namespace, skill.Ref{Number: from}, ref)
 	}
 	if err != nil && r.Query("from") != "" {
 		if err = r.mistaken("from", err); err == nil {
-			diff, err = c.Registry.Diff(r.ctx, r.caller, v.Skill.Namespace, skill.Ref{}, ref)
+			diff, err = c.Catalog.Diff(r.ctx, r.caller, v.Skill.Namespace, skill.Ref{}, ref)
 		}
 	}
 	if err == nil && v.Revision.Status == skill.Pending && v.Namespace.Role.Covers(skill.Proposer) {
-		page.Trial, err = c.Registry.TrySkill(r.ctx, r.caller, registry.TrialRequest{Namespace: v.Skill.Namespace, Ref: ref})
+		page.Trial, err = c.Trials.TrySkill(r.ctx, r.caller, trial.Request{Namespace: v.Skill.Namespace, Ref: ref})
 	}
 	if err != nil {
 		return err
@@ -83,7 +84,7 @@ func (c *console) diffPage(r *request) error {
 	return r.render("diff", v.title("Changes"), page)
 }
 
-func parsePatches(files []registry.FileDiff) (changes []fileDiff) {
+func parsePatches(files []catalog.FileDiff) (changes []fileDiff) {
 	room := maxShownLines
 	for _, file := range files {
 		change := parsePatch(file, room)
@@ -93,7 +94,7 @@ func parsePatches(files []registry.FileDiff) (changes []fileDiff) {
 }
 
 // parsePatch counts all of a patch's lines, and keeps the first limit.
-func parsePatch(file registry.FileDiff, limit int) fileDiff {
+func parsePatch(file catalog.FileDiff, limit int) fileDiff {
 	d := fileDiff{FileDiff: file}
 	_, hunks, found := strings.Cut(file.Patch, "\n@@ ")
 	if !found {

@@ -109,13 +109,13 @@ func TestSession(t *testing.T) {
 		v.get("/ui/namespaces").is(200, "default").lacks("made-on-a-replica")
 	})
 	t.Run("ends, and cannot be altered", func(t *testing.T) {
-		current := console.SessionCookies(t, s.Access(), s.AdminToken, time.Time{}, time.Hour)
+		current := console.SessionCookies(t, s.Keys, s.AdminToken, time.Time{}, time.Hour)
 		visit(t, s).keep(current).get("/ui/tokens").is(200)
 		if reply := s.HTTP(t, "GET", "/api/v1/tokens", "", "", "Cookie", current[0].Name+"="+current[0].Value); reply.Status != 401 {
 			t.Errorf("the API, which has no CSRF guard, took the cookie: status %d", reply.Status)
 		}
 		current[0].Value = current[0].Value[:20] + "AAAAAAAA" + current[0].Value[28:]
 		visit(t, s).keep(current).get("/ui/tokens").is(401)
-		visit(t, s).keep(console.SessionCookies(t, s.Access(), s.AdminToken, time.Time{}, -time.Second)).get("/ui/tokens").is(401)
+		visit(t, s).keep(console.SessionCookies(t, s.Keys, s.AdminToken, time.Time{}, -time.Second)).get("/ui/tokens").is(401)
 	})
 }

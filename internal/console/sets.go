@@ -9,6 +9,7 @@ import (
 
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/audit"
 	"github.com/skillreg/skillreg/internal/registry/sets"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -62,7 +63,7 @@ func (c *console) setPage(r *request) error {
 		return err
 	}
 	page.History, page.Pager = history.Items, r.pager(setURL(ns.Name, r.http.PathValue("name")), history.Next)
-	if err := r.explainConflict(access.Subject{Namespace: ns.Name, Kind: "set", Name: s.Name}, s.ETag()); err != nil {
+	if err := r.explainConflict(audit.Subject{Namespace: ns.Name, Kind: "set", Name: s.Name}, s.ETag()); err != nil {
 		return err
 	}
 	r.drawSettings(ruleSettings(cmp.Or(s.Rule, &sets.Rule{}), s.Follow)...)
@@ -89,7 +90,7 @@ func (r *request) changeSet(name, verb string, change func(sets.Target) (sets.Ou
 		r.refuse(err)
 		t.ETag, r.Conflict = "", &conflict{}
 		if planned, err = change(t); err == nil {
-			err = r.explainConflict(access.Subject{Namespace: t.Namespace, Kind: "set", Name: name}, planned.Set.Tag())
+			err = r.explainConflict(audit.Subject{Namespace: t.Namespace, Kind: "set", Name: name}, planned.Set.Tag())
 		}
 	}
 	if err != nil {

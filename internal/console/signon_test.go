@@ -57,7 +57,7 @@ func TestSignOn(t *testing.T) {
 		v.get(callback).is(200, "Be kind.", "oidc:finance@")
 		v.get(callback).is(401, "expired")
 
-		v.keep(console.SessionCookies(t, s.Access(), "an.expired.token", time.Now().Add(-time.Minute), time.Hour))
+		v.keep(console.SessionCookies(t, s.Keys, "an.expired.token", time.Now().Add(-time.Minute), time.Hour))
 		v.get(private+"/files").is(200, "SKILL.md", "oidc:finance@")
 	})
 	t.Run("gives a stranger nothing", func(t *testing.T) {

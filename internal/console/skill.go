@@ -8,8 +8,9 @@ import (
 	"slices"
 
 	"github.com/skillreg/skillreg/internal/platform/fault"
-	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/audit"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -33,7 +34,7 @@ func (c *console) openSkill(r *request, tab string) (*skillView, error) {
 		return nil, err
 	}
 	v := &skillView{Ref: sel.Ref, Tab: tab}
-	loaded, err := c.Registry.Load(r.ctx, r.caller, sel)
+	loaded, err := c.Catalog.Load(r.ctx, r.caller, sel)
 	if refusal, ok := errors.AsType[*fault.Error](err); ok && errors.Is(err, fault.ErrPrecondition) {
 		v.Withheld = refusal.Message
 		err = c.describe(r, sel, v)
@@ -54,27 +55,27 @@ func (c *console) openSkill(r *request, tab string) (*skillView, error) {
 	return v, r.explainConflict(subjectOf(v.Skill), v.Skill.ETag())
 }
 
-func subjectOf(s *skill.Skill) access.Subject {
-	return access.Subject{Namespace: s.Namespace, Kind: "skill", Name: s.Name}
+func subjectOf(s *skill.Skill) audit.Subject {
+	return audit.Subject{Namespace: s.Namespace, Kind: "skill", Name: s.Name}
 }
 
 // served says what agents get of a skill, to follow a notice.
 func served(s *skill.Skill) string { return " " + skill.DescribeServed(s.TargetState, s.DefaultNumber) }
 
 // describe fills in what can be told of a skill whose files cannot be read.
-func (c *console) describe(r *request, sel registry.Selector, v *skillView) (err error) {
+func (c *console) describe(r *request, sel catalog.Selector, v *skillView) (err error) {
 	if !sel.Ref.Pinned() {
-		v.Skill, err = c.Registry.GetSkill(r.ctx, r.caller, sel.Namespace, sel.Ref.Name)
+		v.Skill, err = c.Catalog.GetSkill(r.ctx, r.caller, sel.Namespace, sel.Ref.Name)
 		return err
 	}
-	found, err := c.Registry.GetRevision(r.ctx, r.caller, sel.Namespace, sel.Ref)
+	found, err := c.Catalog.GetRevision(r.ctx, r.caller, sel.Namespace, sel.Ref)
 	v.Skill, v.Revision = found.Skill, found.Revision
 	return err
 }
 
-func (r *request) selector() (registry.Selector, error) {
+func (r *request) selector() (catalog.Selector, error) {
 	ref, err := skill.ParseRef(r.http.PathValue("ref"))
-	return registry.Selector{Namespace: r.http.PathValue("namespace"), Ref: ref, Inspect: true}, err
+	return catalog.Selector{Namespace: r.http.PathValue("namespace"), Ref: ref, Inspect: true}, err
 }
 
 // URL returns the skill's page, pinned as the visitor pinned it.

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/skillreg/skillreg/internal/platform/page"
-	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/audit"
 	"github.com/skillreg/skillreg/internal/registry/sources"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -36,7 +36,7 @@ func (c *console) sourcePage(r *request) error {
 	if err != nil {
 		return err
 	}
-	if err := r.explainConflict(access.Subject{Namespace: s.Namespace, Kind: "source", Name: s.Name}, s.ETag()); err != nil {
+	if err := r.explainConflict(audit.Subject{Namespace: s.Namespace, Kind: "source", Name: s.Name}, s.ETag()); err != nil {
 		return err
 	}
 	r.drawSettings(sourceSettings(s.Settings)...)

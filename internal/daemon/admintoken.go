@@ -20,7 +20,7 @@ const minAdminTokenLength = 20
 // ensureAdminToken gives a new database its admin token, or makes the
 // configured token any database's.
 func (d *Daemon) ensureAdminToken(ctx context.Context) error {
-	acc, config := d.access, &d.config
+	acc, config := d.Access, &d.config
 	if config.AdminToken != "" && len(config.AdminToken) < minAdminTokenLength {
 		config.Log.Warn("REGISTRYD_ADMIN_TOKEN is short enough to guess; use at least 20 random characters")
 	}
@@ -92,10 +92,7 @@ func ResetAdminToken(ctx context.Context, config Config) error {
 		if err := db.Migrate(ctx); err != nil {
 			return err
 		}
-		acc, err := access.New(ctx, access.Config{Store: db})
-		if err != nil {
-			return err
-		}
+		acc := access.New(access.Config{Store: db})
 		state, err := acc.EnsureAdminToken(ctx, true, func() (access.Secret, error) { return newAdminToken(&config) })
 		if err == nil {
 			reportReplacement(config.Log, state)

@@ -15,9 +15,6 @@ import (
 
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/daemon/datadir"
-	"github.com/skillreg/skillreg/internal/registry"
-	"github.com/skillreg/skillreg/internal/registry/access"
-	"github.com/skillreg/skillreg/internal/registry/insight"
 )
 
 // Daemon is a running server.
@@ -86,7 +83,7 @@ func (d *Daemon) start(ctx context.Context) (err error) {
 	if err := d.awaitReady(ctx); err != nil || d.config.Import == "" {
 		return err
 	}
-	return importFolder(ctx, d.registry, &d.config)
+	return importFolder(ctx, d.Publisher, &d.config)
 }
 
 func (d *Daemon) onStop(cleanup func(context.Context) error) {
@@ -161,15 +158,6 @@ func (d *Daemon) GRPCAddress() string { return reachable(d.ports.grpc) }
 
 // Failed delivers the error of a port that has stopped serving by itself.
 func (d *Daemon) Failed() <-chan error { return d.ports.failed }
-
-// Registry returns the registry behind the doors.
-func (d *Daemon) Registry() *registry.Registry { return d.registry }
-
-// Access returns what authenticates the doors' callers.
-func (d *Daemon) Access() *access.Service { return d.access }
-
-// Insight returns the reports behind the doors.
-func (d *Daemon) Insight() *insight.Service { return d.insight }
 
 // Edge returns what the doors are registered with.
 func (d *Daemon) Edge() *edge.Edge { return d.edge.Load() }

@@ -19,22 +19,28 @@ import (
 // openDoors mounts every door and starts to serve them.
 func (d *Daemon) openDoors(ctx context.Context) error {
 	e := edge.New(edge.Config{
-		Access: d.access, PathPrefix: d.config.prefix, MaxUploadBytes: d.config.Limits.UploadBytes, Log: d.config.Log, Metrics: d.metrics, TLS: d.ports.tls,
+		Access: d.Access, PathPrefix: d.config.prefix, MaxUploadBytes: d.config.Limits.UploadBytes,
+		Log: d.config.Log, Metrics: d.metrics, TLS: d.ports.tls,
 		HTTPAnonymous: d.anonymous(d.ports.http), GRPCAnonymous: d.anonymous(d.ports.grpc),
 	})
 	if err := native.Mount(ctx, e, native.Config{
-		Access: d.access, Registry: d.registry, Insight: d.insight, Sets: d.sets, Sources: d.sources, Webhooks: d.webhooks,
+		Access: d.Access, Audit: d.Audit, Catalog: d.Catalog, Publisher: d.Publisher, Reviews: d.Reviews, Curator: d.Curator,
+		Trials: d.Trials, Insight: d.Insight, Sets: d.sets, Sources: d.sources, Webhooks: d.webhooks,
 	}); err != nil {
 		return err
 	}
-	if err := google.Mount(ctx, e, d.access, d.registry); err != nil {
+	if err := google.Mount(ctx, e, google.Config{
+		Access: d.Access, Catalog: d.Catalog, Publisher: d.Publisher, Curator: d.Curator, Operations: d.Operations,
+	}); err != nil {
 		return err
 	}
-	if err := mcp.Mount(e, mcp.Config{Access: d.access, Registry: d.registry, PublicURL: d.config.PublicURL, Issuers: d.config.OIDC.Issuers}); err != nil {
+	if err := mcp.Mount(e, mcp.Config{
+		Access: d.Access, Catalog: d.Catalog, Publisher: d.Publisher, PublicURL: d.config.PublicURL, Issuers: d.config.OIDC.Issuers,
+	}); err != nil {
 		return err
 	}
 	gitdoor.Mount(e, d.sets)
-	discovery.Mount(e, d.registry, d.config.PublicURL)
+	discovery.Mount(e, d.Catalog, d.config.PublicURL)
 	if err := console.Mount(e, d.consoleConfig()); err != nil {
 		return err
 	}
@@ -49,8 +55,9 @@ func (d *Daemon) forms() console.Forms { return console.Forms{Store: d.store, Lo
 
 func (d *Daemon) consoleConfig() console.Config {
 	config := console.Config{
-		Access: d.access, Registry: d.registry, Insight: d.insight, Sets: d.sets, Sources: d.sources, Webhooks: d.webhooks,
-		Forms: d.forms(), PublicURL: d.config.PublicURL,
+		Access: d.Access, Audit: d.Audit, Catalog: d.Catalog, Publisher: d.Publisher, Reviews: d.Reviews, Curator: d.Curator,
+		Trials: d.Trials, Insight: d.Insight, Sets: d.sets, Sources: d.sources, Webhooks: d.webhooks,
+		Forms: d.forms(), Keys: d.Keys, PublicURL: d.config.PublicURL,
 	}
 	if settings := d.config.OIDC; settings.ClientID != "" {
 		config.SignOn = &console.SignOn{

@@ -15,14 +15,14 @@ import (
 	"github.com/skillreg/skillreg/internal/ingest"
 	"github.com/skillreg/skillreg/internal/ingest/git"
 	"github.com/skillreg/skillreg/internal/platform/fault"
-	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/publish"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
 // importFolder publishes the skills under config.Import into the default
 // namespace. A refused skill is logged, and stops neither the rest nor the start.
-func importFolder(ctx context.Context, reg *registry.Registry, config *Config) error {
+func importFolder(ctx context.Context, publisher *publish.Service, config *Config) error {
 	root, err := filepath.Abs(config.Import)
 	if err != nil {
 		return err
@@ -61,7 +61,7 @@ func importFolder(ctx context.Context, reg *registry.Registry, config *Config) e
 	group.SetLimit(2 * runtime.GOMAXPROCS(0))
 	for _, candidate := range candidates {
 		group.Go(func() error {
-			result, err := importSkill(ctx, reg, root, candidate)
+			result, err := importSkill(ctx, publisher, root, candidate)
 			if result == "refused" {
 				config.Log.Warn("a skill was refused", "path", candidate.Path, "error", err)
 			} else if err != nil {
@@ -91,7 +91,7 @@ func importFolder(ctx context.Context, reg *registry.Registry, config *Config) e
 
 // importSkill returns what became of a skill, or "" with an error that is no
 // fault of the skill's.
-func importSkill(ctx context.Context, reg *registry.Registry, root string, candidate *ingest.Candidate) (string, error) {
+func importSkill(ctx context.Context, publisher *publish.Service, root string, candidate *ingest.Candidate) (string, error) {
 	if candidate.DuplicateOf != "" {
 		return "unchanged", nil
 	}
@@ -99,8 +99,8 @@ func importSkill(ctx context.Context, reg *registry.Registry, root string, candi
 	if err != nil {
 		return "refused", err
 	}
-	published, err := reg.Publish(ctx, access.System(), registry.PublishRequest{
-		Namespace: skill.DefaultNamespace, Source: registry.Source{Package: pkg},
+	published, err := publisher.Publish(ctx, access.System(), publish.Request{
+		Namespace: skill.DefaultNamespace, Source: publish.Source{Package: pkg},
 		ImportSource: root, Origin: skill.Origin{Path: candidate.Path},
 	})
 	switch {

@@ -13,8 +13,8 @@ import (
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/daemon"
-	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/publish"
 	"github.com/skillreg/skillreg/internal/skill"
 	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
@@ -88,8 +88,8 @@ func TestEachLimitAndOnePastIt(t *testing.T) {
 	}
 
 	for i := 1; i <= 101; i++ {
-		_, err := s.Registry().Publish(t.Context(), access.System(), registry.PublishRequest{
-			Namespace: "default", Alias: fmt.Sprint("id-", i), Source: registry.Source{Archive: []byte("---\nname: a\ndescription: d\n---\n")},
+		_, err := s.Publisher.Publish(t.Context(), access.System(), publish.Request{
+			Namespace: "default", Alias: fmt.Sprint("id-", i), Source: publish.Source{Archive: []byte("---\nname: a\ndescription: d\n---\n")},
 		})
 		if (err == nil) != (i <= 100) {
 			t.Errorf("revision ID %d: got %v", i, err)

@@ -2,19 +2,29 @@ package daemon
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/skillreg/skillreg/internal/daemon/localdb"
 	"github.com/skillreg/skillreg/internal/platform/jobs"
+	"github.com/skillreg/skillreg/internal/platform/page"
 	"github.com/skillreg/skillreg/internal/platform/seal"
-	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/registry/access/oidc"
+	"github.com/skillreg/skillreg/internal/registry/admission"
+	"github.com/skillreg/skillreg/internal/registry/audit"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
+	"github.com/skillreg/skillreg/internal/registry/curate"
 	"github.com/skillreg/skillreg/internal/registry/insight"
+	"github.com/skillreg/skillreg/internal/registry/operations"
+	"github.com/skillreg/skillreg/internal/registry/publish"
+	"github.com/skillreg/skillreg/internal/registry/review"
 	"github.com/skillreg/skillreg/internal/registry/sets"
+	"github.com/skillreg/skillreg/internal/registry/skilltx"
 	"github.com/skillreg/skillreg/internal/registry/sources"
+	"github.com/skillreg/skillreg/internal/registry/trial"
 	"github.com/skillreg/skillreg/internal/registry/webhooks"
 	"github.com/skillreg/skillreg/internal/search/finder"
 	"github.com/skillreg/skillreg/internal/store"
@@ -25,18 +35,28 @@ const sweepInterval = 10 * time.Minute
 
 // services are what stands behind the doors.
 type services struct {
+	// The use cases. Tests and subcommands may call them without a door.
+	Access     *access.Service
+	Audit      *audit.Service
+	Catalog    *catalog.Service
+	Publisher  *publish.Service
+	Reviews    *review.Service
+	Curator    *curate.Service
+	Trials     *trial.Service
+	Operations *operations.Service
+	Insight    *insight.Service
+	sets       *sets.Service
+	sources    *sources.Service
+	webhooks   *webhooks.Service
+
+	// Keys are the same on every replica.
+	Keys seal.Keys
 	// verifier is nil without an OIDC issuer.
 	verifier *oidc.Verifier
 	store    *store.Store
-	access   *access.Service
 	finder   *finder.Finder
 	usage    *insight.Counter
-	registry *registry.Registry
-	insight  *insight.Service
 	jobs     *jobs.Runner
-	sets     *sets.Service
-	sources  *sources.Service
-	webhooks *webhooks.Service
 }
 
 // openServices opens and migrates the database, and builds the services on it.
@@ -65,7 +85,22 @@ func (d *Daemon) openServices(ctx context.Context) error {
 	d.store = db
 	registerPoolMetrics(d.metrics, db)
 
-	accessConfig := access.Config{Store: db, RateLimit: d.config.RateLimit}
+	if d.Keys, err = db.Secret(ctx); err != nil {
+		return fmt.Errorf("read the registry's secret: %w", err)
+	}
+	pages, err := page.NewTokens(d.Keys.For("page tokens"))
+	if err != nil {
+		return err
+	}
+	if err := d.openAccess(pages); err != nil {
+		return err
+	}
+	return d.buildUseCases(pages, checkSpace)
+}
+
+// openAccess builds the service that authenticates callers, with the OIDC issuers that it trusts.
+func (d *Daemon) openAccess(pages *page.Tokens) (err error) {
+	accessConfig := access.Config{Store: d.store, Pages: pages, RateLimit: d.config.RateLimit}
 	if settings := d.config.OIDC; len(settings.Issuers) > 0 {
 		audiences := slices.DeleteFunc(append(slices.Clone(settings.Audiences), settings.ClientID), func(a string) bool { return a == "" })
 		if d.config.PublicURL != "" { // MCP hosts ask for tokens that name the endpoint.
@@ -77,29 +112,46 @@ func (d *Daemon) openServices(ctx context.Context) error {
 			return err
 		}
 	}
-	if d.access, err = access.New(ctx, accessConfig); err != nil {
-		return err
-	}
-	d.finder = finder.New(finder.Config{Store: db, Log: d.config.Log, Metrics: d.metrics, OpenEmbedder: d.config.Embedder()})
-	d.usage = insight.NewCounter(db, d.config.Log, d.config.QueryRetention)
-	d.registry = registry.New(registry.Config{
-		Store: db, Access: d.access, Finder: d.finder, Usage: d.usage, Limits: d.config.Limits, CheckSpace: checkSpace,
-	})
-	d.insight = insight.New(insight.Config{
-		Store: db, Access: d.access, Finder: d.finder, Registry: d.registry, Counter: d.usage, AccessRetention: d.config.AccessRetention,
-	})
-	d.sets = sets.New(sets.Config{Store: db, Access: d.access, Finder: d.finder, Usage: d.usage, Log: d.config.Log})
+	d.Access = access.New(accessConfig)
+	return nil
+}
 
-	secrets, err := seal.New(d.access.Key("stored secrets"), string(d.config.SecretsKey))
+// buildUseCases builds each service after those that it calls.
+func (d *Daemon) buildUseCases(pages *page.Tokens, checkSpace func() error) error {
+	db, log, limits := d.store, d.config.Log, d.config.Limits
+	secrets, err := seal.New(d.Keys.For("stored secrets"), string(d.config.SecretsKey))
 	if err != nil {
 		return err
 	}
-	d.jobs = jobs.New(db.Pool(), d.config.Log)
+	d.finder = finder.New(finder.Config{Store: db, Log: log, Metrics: d.metrics, OpenEmbedder: d.config.Embedder()})
+	d.usage = insight.NewCounter(db, log, d.config.QueryRetention)
+	d.jobs = jobs.New(db.Pool(), log)
+	queues := admission.New(pages)
+	writer := skilltx.NewWriter(db, d.Access, d.finder, queues)
+
+	d.Audit = audit.New(audit.Config{Store: db, Access: d.Access, Pages: pages})
+	d.Operations = operations.New(operations.Config{Store: db, Access: d.Access, Queues: queues})
+	d.Catalog = catalog.New(catalog.Config{Store: db, Access: d.Access, Finder: d.finder, Queues: queues, Pages: pages, Usage: d.usage})
+	d.Publisher = publish.New(publish.Config{
+		Store: db, Access: d.Access, Queues: queues, Writer: writer, Catalog: d.Catalog, Limits: limits, CheckSpace: checkSpace,
+	})
+	d.Reviews = review.New(review.Config{Store: db, Access: d.Access, Queues: queues, Writer: writer, Catalog: d.Catalog})
+	d.Curator = curate.New(curate.Config{Store: db, Access: d.Access, Writer: writer, Catalog: d.Catalog, Loads: d.usage})
+	d.Trials = trial.New(trial.Config{
+		Store: db, Access: d.Access, Finder: d.finder, Queues: queues, Pages: pages, Catalog: d.Catalog, Limits: limits,
+	})
+	d.Insight = insight.New(insight.Config{
+		Store: db, Access: d.Access, Pages: pages, Finder: d.finder, Catalog: d.Catalog, Counter: d.usage,
+		AccessRetention: d.config.AccessRetention,
+	})
+	d.sets = sets.New(sets.Config{Store: db, Access: d.Access, Pages: pages, Finder: d.finder, Usage: d.usage, Log: log})
 	d.sources = sources.New(sources.Config{
-		Store: db, Access: d.access, Registry: d.registry, Jobs: d.jobs, Outbound: d.config.outbound, Secrets: secrets, Limits: d.config.FetchLimits,
+		Store: db, Access: d.Access, Pages: pages, Publisher: d.Publisher, Jobs: d.jobs, Outbound: d.config.outbound, Secrets: secrets,
+		Limits: d.config.FetchLimits,
 	})
 	d.webhooks = webhooks.New(webhooks.Config{
-		Store: db, Access: d.access, Jobs: d.jobs, Outbound: d.config.outbound, Secrets: secrets, PublicURL: d.config.PublicURL,
+		Store: db, Access: d.Access, Pages: pages, Jobs: d.jobs, Outbound: d.config.outbound, Secrets: secrets,
+		PublicURL: d.config.PublicURL,
 	})
 	d.metrics.MustRegister(backlogMetrics{db})
 	return nil
@@ -109,18 +161,18 @@ func (d *Daemon) openServices(ctx context.Context) error {
 func (d *Daemon) runBackground(ctx context.Context) {
 	var work sync.WaitGroup
 	work.Go(func() { d.finder.Run(ctx) })
-	work.Go(func() { d.access.Follow(ctx) })
+	work.Go(func() { d.Access.Follow(ctx) })
 	work.Go(func() { d.every(ctx, insight.FlushInterval, "store usage counts", d.usage.Flush) })
-	work.Go(func() { d.every(ctx, sweepInterval, "erase what has expired", d.registry.Sweep) })
-	work.Go(func() { d.every(ctx, sweepInterval, "erase old missed searches and holders", d.insight.Sweep) })
+	work.Go(func() { d.every(ctx, sweepInterval, "erase what has expired", d.Curator.Sweep) })
+	work.Go(func() { d.every(ctx, sweepInterval, "erase old missed searches and holders", d.Insight.Sweep) })
 	work.Go(func() { d.every(ctx, sweepInterval, "forget old forms", d.forms().Sweep) })
-	work.Go(func() { d.every(ctx, sweepInterval, "erase dead tokens", d.access.Sweep) })
+	work.Go(func() { d.every(ctx, sweepInterval, "erase dead tokens", d.Access.Sweep) })
 	work.Go(func() { d.sets.Follow(ctx) })
 	work.Go(func() { d.every(ctx, sweepInterval, "erase old deliveries", d.webhooks.Sweep) })
 	work.Go(func() { d.jobs.Run(ctx, d.sources.Job(), d.webhooks.Job()) })
 	work.Go(func() {
-		_ = d.registry.DescribeEarlier(ctx) // A failure is tried again, and logged then.
-		d.every(ctx, sweepInterval, "work out what earlier revisions can do", d.registry.DescribeEarlier)
+		_ = d.Curator.DescribeEarlier(ctx) // A failure is tried again, and logged then.
+		d.every(ctx, sweepInterval, "work out what earlier revisions can do", d.Curator.DescribeEarlier)
 	})
 	work.Wait()
 

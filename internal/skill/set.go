@@ -75,3 +75,6 @@ func (s Scope) String() string {
 	}
 	return s.Namespace + "." + s.Set + "@" + strconv.Itoa(s.Version)
 }
+
+// IsSet reports whether a scope names a set, and not a namespace.
+func IsSet(scope string) bool { return strings.Contains(scope, ".") }

@@ -139,3 +139,8 @@ func DescribeDefault(number int) string {
 	}
 	return "Agents that pin nothing get revision " + strconv.Itoa(number) + "."
 }
+
+// Restorable reports whether something was deleted, and within [RestoreWindow].
+func Restorable(deletedAt *time.Time) bool {
+	return deletedAt != nil && time.Since(*deletedAt) < RestoreWindow
+}

@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
 )
 
 // maxCached bounds the namespaces whose indexes are kept.
@@ -23,13 +23,13 @@ type cache struct {
 type slot struct {
 	// turn is held to read or build, so that a crowd waits for one build.
 	turn       *semaphore.Weighted
-	generation registry.Generation
+	generation catalog.Generation
 	indexes    *indexes
 }
 
 func newCache() *cache { return &cache{slots: map[string]*slot{}} }
 
-func (c *cache) get(ctx context.Context, namespace string, generation registry.Generation,
+func (c *cache) get(ctx context.Context, namespace string, generation catalog.Generation,
 	build func(context.Context) (*indexes, error),
 ) (*indexes, error) {
 	s := c.slot(namespace)

@@ -14,21 +14,21 @@ import (
 
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/platform/fault"
-	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
 type door struct {
-	registry  *registry.Registry
+	catalog   *catalog.Service
 	publicURL string
 	prefix    string
 	cache     *cache
 }
 
 // Mount serves the discovery bases. publicURL may be empty.
-func Mount(e *edge.Edge, reg *registry.Registry, publicURL string) {
-	d := &door{registry: reg, publicURL: publicURL, prefix: e.PathPrefix(), cache: newCache()}
+func Mount(e *edge.Edge, skills *catalog.Service, publicURL string) {
+	d := &door{catalog: skills, publicURL: publicURL, prefix: e.PathPrefix(), cache: newCache()}
 	get := func(pattern string, serve func(http.ResponseWriter, *http.Request) error) {
 		e.Handle("GET "+pattern, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if err := serve(w, r); err != nil {
@@ -56,13 +56,13 @@ func anonymous(ctx context.Context) access.Caller {
 // load reads the revision that ref means in the request's namespace. No read of
 // this door counts as usage, since clients fetch all that an index lists,
 // wanted or not.
-func (d *door) load(r *http.Request, text string) (*registry.Loaded, error) {
-	try := func(text string) (*registry.Loaded, error) {
+func (d *door) load(r *http.Request, text string) (*catalog.Loaded, error) {
+	try := func(text string) (*catalog.Loaded, error) {
 		ref, err := skill.ParseRef(text)
 		if err != nil {
 			return nil, err
 		}
-		return d.registry.Load(r.Context(), anonymous(r.Context()), registry.Selector{Namespace: r.PathValue("namespace"), Ref: ref, Untracked: true})
+		return d.catalog.Load(r.Context(), anonymous(r.Context()), catalog.Selector{Namespace: r.PathValue("namespace"), Ref: ref, Untracked: true})
 	}
 	loaded, err := try(text)
 	// Agents paste search results as printed, which is the base, "@" and the name.
@@ -77,13 +77,13 @@ func (d *door) load(r *http.Request, text string) (*registry.Loaded, error) {
 	return loaded, err
 }
 
-func rendering(s registry.SkillRevision) skill.Rendering {
+func rendering(s catalog.SkillRevision) skill.Rendering {
 	return skill.InstalledRendering(s.Skill.Name, s.Revision.DisplayName, s.Revision.Frontmatter, s.Revision.Warnings)
 }
 
 // selector selects the very revision that was loaded, as it is installed.
-func selector(r *http.Request, s registry.SkillRevision) registry.Selector {
-	return registry.Selector{
+func selector(r *http.Request, s catalog.SkillRevision) catalog.Selector {
+	return catalog.Selector{
 		Namespace: s.Skill.Namespace, Ref: skill.Ref{Name: s.Skill.Name, Number: s.Revision.Number},
 		Rendering: rendering(s), IfNoneMatch: r.Header.Get("If-None-Match"), Untracked: true,
 	}
@@ -94,7 +94,7 @@ func (d *door) serveArchive(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	zip, err := d.registry.Download(r.Context(), anonymous(r.Context()), selector(r, loaded.SkillRevision))
+	zip, err := d.catalog.Download(r.Context(), anonymous(r.Context()), selector(r, loaded.SkillRevision))
 	if err != nil {
 		return err
 	}
@@ -114,7 +114,7 @@ func (d *door) serveFile(w http.ResponseWriter, r *http.Request) error {
 	if loaded.Skill.Name != name {
 		return fault.Errorf(fault.ErrNotFound, "this index lists no skill %.80q", name)
 	}
-	file, err := d.registry.LoadFile(r.Context(), anonymous(r.Context()), selector(r, loaded.SkillRevision), r.PathValue("path"))
+	file, err := d.catalog.LoadFile(r.Context(), anonymous(r.Context()), selector(r, loaded.SkillRevision), r.PathValue("path"))
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/skillreg/skillreg/internal/platform/budget"
 	"github.com/skillreg/skillreg/internal/platform/page"
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -65,7 +65,7 @@ func (d *door) newBuilder() *builder {
 	return &builder{prefix: d.prefix, current: []entry{}, legacy: []legacyEntry{}}
 }
 
-func (b *builder) add(s registry.SkillRevision, files []skill.FileInfo) {
+func (b *builder) add(s catalog.SkillRevision, files []skill.FileInfo) {
 	name, digest := s.Skill.Name, "sha256:"+s.Revision.Archives[rendering(s)].SHA256
 	description := cut(cmp.Or(s.Skill.CustomDescription, s.Revision.Description()))
 	b.current = append(b.current, entry{
@@ -140,7 +140,7 @@ func (d *door) skillIndexes(r *http.Request) (*indexes, error) {
 
 func (d *door) namespaceIndexes(r *http.Request) (*indexes, error) {
 	caller, namespace := anonymous(r.Context()), r.PathValue("namespace")
-	generation, err := d.registry.Generation(r.Context(), caller, namespace)
+	generation, err := d.catalog.Generation(r.Context(), caller, namespace)
 	if err != nil {
 		return nil, err
 	}
@@ -148,7 +148,7 @@ func (d *door) namespaceIndexes(r *http.Request) (*indexes, error) {
 		b := d.newBuilder()
 		for next := (page.Request{Size: listPageSize}); ; {
 			// Each page is dropped once it is read, and all callers share the index.
-			listing, err := d.registry.ListContents(budget.Unheld(ctx), caller, namespace, next, false)
+			listing, err := d.catalog.ListContents(budget.Unheld(ctx), caller, namespace, next, false)
 			if err != nil {
 				return nil, err
 			}

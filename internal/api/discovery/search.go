@@ -8,7 +8,7 @@ import (
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/platform/page"
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -27,14 +27,14 @@ func (d *door) serveSearch(w http.ResponseWriter, r *http.Request) error {
 	if err != nil || limit < 0 {
 		return fault.Errorf(fault.ErrInvalid, "limit %.40q is not a count", query.Get("limit"))
 	}
-	var only *registry.Loaded
+	var only *catalog.Loaded
 	if ref := r.PathValue("ref"); ref != "" {
 		if only, err = d.load(r, ref); err != nil {
 			return err
 		}
 	}
 	owner := query.Get("owner")
-	found, err := d.registry.Search(r.Context(), anonymous(r.Context()), registry.SearchRequest{
+	found, err := d.catalog.Search(r.Context(), anonymous(r.Context()), catalog.SearchRequest{
 		Namespace: r.PathValue("namespace"), Query: query.Get("q"), Page: page.Request{Size: limit},
 		// The client searches at each keystroke, which would fill the list of misses.
 		Untracked: true,

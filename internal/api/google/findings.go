@@ -12,7 +12,7 @@ import (
 	"github.com/skillreg/skillreg/internal/api/edge"
 	pb "github.com/skillreg/skillreg/internal/api/google/agentregistrypb"
 	"github.com/skillreg/skillreg/internal/platform/fault"
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -25,7 +25,7 @@ func (p parent) findingName(s *skill.Skill, rev *skill.Revision, number int) str
 	return fmt.Sprintf("%s/findings/%s.%d.%d", p, s.Name, rev.Number, number)
 }
 
-func (p parent) findingMessage(found registry.RevisionFinding) *pb.Finding {
+func (p parent) findingMessage(found catalog.RevisionFinding) *pb.Finding {
 	s, rev := found.Skill, found.Revision
 	f := rev.Findings[found.Number-1]
 	m := &pb.Finding{
@@ -59,7 +59,7 @@ func (a *agentRegistry) GetFinding(ctx context.Context, req *pb.GetFindingReques
 	if len(parts) != 3 || parts[1] == "" {
 		return nil, absent
 	}
-	found, err := a.registry.GetRevision(ctx, edge.Caller(ctx), p.namespace, revisionRef(parts[0], parts[1]))
+	found, err := a.Catalog.GetRevision(ctx, edge.Caller(ctx), p.namespace, revisionRef(parts[0], parts[1]))
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func (a *agentRegistry) GetFinding(ctx context.Context, req *pb.GetFindingReques
 	if err != nil || number < 1 || number > len(found.Revision.Findings) {
 		return nil, absent
 	}
-	return p.findingMessage(registry.RevisionFinding{SkillRevision: found, Number: number}), nil
+	return p.findingMessage(catalog.RevisionFinding{SkillRevision: found, Number: number}), nil
 }
 
 func (a *agentRegistry) ListFindings(ctx context.Context, req *pb.ListFindingsRequest) (*pb.ListFindingsResponse, error) {
@@ -78,7 +78,7 @@ func (a *agentRegistry) ListFindings(ctx context.Context, req *pb.ListFindingsRe
 	if req.GetFilter() != "" {
 		return nil, errLeftOut("findings cannot be filtered: a revision's scanResult names its own")
 	}
-	listing, err := a.registry.ListFindings(ctx, edge.Caller(ctx), p.namespace, pageOf(req.GetPageSize(), req.GetPageToken()))
+	listing, err := a.Catalog.ListFindings(ctx, edge.Caller(ctx), p.namespace, pageOf(req.GetPageSize(), req.GetPageToken()))
 	if err != nil {
 		return nil, err
 	}

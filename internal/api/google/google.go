@@ -15,24 +15,33 @@ import (
 	"github.com/skillreg/skillreg/internal/api/edge"
 	pb "github.com/skillreg/skillreg/internal/api/google/agentregistrypb"
 	"github.com/skillreg/skillreg/internal/api/google/aiplatformpb"
-	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
+	"github.com/skillreg/skillreg/internal/registry/curate"
+	"github.com/skillreg/skillreg/internal/registry/operations"
+	"github.com/skillreg/skillreg/internal/registry/publish"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// door is what the services of both generations share.
-type door struct {
-	access   *access.Service
-	registry *registry.Registry
+// Config holds the use cases that the door calls.
+type Config struct {
+	Access     *access.Service
+	Catalog    *catalog.Service
+	Publisher  *publish.Service
+	Curator    *curate.Service
+	Operations *operations.Service
 }
 
+// door is what the services of both generations share.
+type door struct{ Config }
+
 // Mount serves Google's routes and RPCs.
-func Mount(ctx context.Context, e *edge.Edge, acc *access.Service, reg *registry.Registry) error {
-	d := door{access: acc, registry: reg}
+func Mount(ctx context.Context, e *edge.Edge, config Config) error {
+	d := door{config}
 	sizes := map[string]edge.Size{"CreateSkill": edge.Upload, "CreateSkillRevision": edge.Upload, "SearchSkills": edge.Query}
 	pb.RegisterAgentRegistryServer(e.Sized(sizes), &agentRegistry{door: d})
 	aiplatformpb.RegisterSkillRegistryRestServer(e.InProcess(), &vertex{door: d})
-	longrunningpb.RegisterOperationsServer(e, &operations{door: d})
+	longrunningpb.RegisterOperationsServer(e, &longRunning{door: d})
 	e.HandleUnknown(leftOutMethod)
 
 	gateway := edge.NewGateway(protojson.MarshalOptions{}, protojson.UnmarshalOptions{})

@@ -11,7 +11,8 @@ import (
 
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/platform/fault"
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
+	"github.com/skillreg/skillreg/internal/registry/skilltx"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -88,13 +89,13 @@ type resource struct {
 	path string
 }
 
-func (r resource) target(intent *registry.Intent) registry.Target {
-	return registry.Target{Namespace: r.namespace, Ref: r.ref, Intent: intent}
+func (r resource) target(intent *skilltx.Intent) skilltx.Target {
+	return skilltx.Target{Namespace: r.namespace, Ref: r.ref, Intent: intent}
 }
 
 // selector selects the resource's files as Google's clients can load them.
-func (r resource) selector() registry.Selector {
-	return registry.Selector{Namespace: r.namespace, Ref: r.ref, Rendering: skill.Portable}
+func (r resource) selector() catalog.Selector {
+	return catalog.Selector{Namespace: r.namespace, Ref: r.ref, Rendering: skill.Portable}
 }
 
 // newSkill returns the skill that a create is for.
@@ -154,11 +155,11 @@ func (d door) resolve(ctx context.Context, p parent, id string, use purpose) (st
 		return exact, err
 	}
 	if err == nil { // With the prefix, an ID can be too long to be a name.
-		if _, err := d.registry.GetSkill(ctx, edge.Caller(ctx), p.namespace, exact); !errors.Is(err, fault.ErrNotFound) {
+		if _, err := d.Catalog.GetSkill(ctx, edge.Caller(ctx), p.namespace, exact); !errors.Is(err, fault.ErrNotFound) {
 			return exact, err
 		}
 		if use == toWrite {
-			deleted, err := d.registry.RecentlyDeleted(ctx, edge.Caller(ctx), p.namespace, exact)
+			deleted, err := d.Catalog.RecentlyDeleted(ctx, edge.Caller(ctx), p.namespace, exact)
 			if deleted || err != nil && !errors.Is(err, fault.ErrNotFound) {
 				return exact, err
 			}
@@ -173,6 +174,6 @@ func (d door) getSkill(ctx context.Context, name string) (resource, *skill.Skill
 	if err != nil {
 		return r, nil, err
 	}
-	s, err := d.registry.GetSkill(ctx, edge.Caller(ctx), r.namespace, r.ref.Name)
+	s, err := d.Catalog.GetSkill(ctx, edge.Caller(ctx), r.namespace, r.ref.Name)
 	return r, s, err
 }

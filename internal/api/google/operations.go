@@ -13,7 +13,7 @@ import (
 
 	"github.com/skillreg/skillreg/internal/api/edge"
 	pb "github.com/skillreg/skillreg/internal/api/google/agentregistrypb"
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/skilltx"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -32,19 +32,19 @@ const (
 	deleteVertexSkill write = "v1beta1 delete skill"
 )
 
-func (w write) intent(r resource, requestID string) *registry.Intent {
-	return &registry.Intent{Method: string(w), Subject: r.path, RequestID: requestID}
+func (w write) intent(r resource, requestID string) *skilltx.Intent {
+	return &skilltx.Intent{Method: string(w), Subject: r.path, RequestID: requestID}
 }
 
 // done returns the operation of a write that has just ended.
-func (p parent) done(outcome registry.Outcome, err error) (*longrunningpb.Operation, error) {
+func (p parent) done(outcome skilltx.Outcome, err error) (*longrunningpb.Operation, error) {
 	if err != nil {
 		return nil, err
 	}
 	return p.operationMessage(outcome.Operation)
 }
 
-func (p parent) operationMessage(op *registry.Operation) (*longrunningpb.Operation, error) {
+func (p parent) operationMessage(op *skilltx.Operation) (*longrunningpb.Operation, error) {
 	version, rest, _ := strings.Cut(op.Method, " ")
 	verb, noun, _ := strings.Cut(rest, " ")
 	metadata := &pb.OperationMetadata{
@@ -81,42 +81,42 @@ func (p parent) operationMessage(op *registry.Operation) (*longrunningpb.Operati
 	}, err
 }
 
-// operations is Google's service for long-running operations. Ours are all over.
-type operations struct {
+// longRunning is Google's service for long-running operations. Ours are all over.
+type longRunning struct {
 	longrunningpb.UnimplementedOperationsServer
 	door
 }
 
-func (o *operations) GetOperation(ctx context.Context, req *longrunningpb.GetOperationRequest) (*longrunningpb.Operation, error) {
+func (o *longRunning) GetOperation(ctx context.Context, req *longrunningpb.GetOperationRequest) (*longrunningpb.Operation, error) {
 	p, ids, err := parseName(req.GetName(), "operations")
 	if err != nil {
 		return nil, err
 	}
-	op, err := o.registry.GetOperation(ctx, edge.Caller(ctx), p.namespace, ids[0])
+	op, err := o.Operations.Get(ctx, edge.Caller(ctx), p.namespace, ids[0])
 	if err != nil {
 		return nil, err
 	}
 	return p.operationMessage(op)
 }
 
-func (o *operations) WaitOperation(ctx context.Context, req *longrunningpb.WaitOperationRequest) (*longrunningpb.Operation, error) {
+func (o *longRunning) WaitOperation(ctx context.Context, req *longrunningpb.WaitOperationRequest) (*longrunningpb.Operation, error) {
 	return o.GetOperation(ctx, &longrunningpb.GetOperationRequest{Name: req.GetName()})
 }
 
-func (o *operations) CancelOperation(ctx context.Context, req *longrunningpb.CancelOperationRequest) (*emptypb.Empty, error) {
+func (o *longRunning) CancelOperation(ctx context.Context, req *longrunningpb.CancelOperationRequest) (*emptypb.Empty, error) {
 	_, err := o.GetOperation(ctx, &longrunningpb.GetOperationRequest{Name: req.GetName()})
 	return &emptypb.Empty{}, err
 }
 
-func (o *operations) DeleteOperation(ctx context.Context, req *longrunningpb.DeleteOperationRequest) (*emptypb.Empty, error) {
+func (o *longRunning) DeleteOperation(ctx context.Context, req *longrunningpb.DeleteOperationRequest) (*emptypb.Empty, error) {
 	p, ids, err := parseName(req.GetName(), "operations")
 	if err != nil {
 		return nil, err
 	}
-	return &emptypb.Empty{}, o.registry.DeleteOperation(ctx, edge.Caller(ctx), p.namespace, ids[0])
+	return &emptypb.Empty{}, o.Operations.Delete(ctx, edge.Caller(ctx), p.namespace, ids[0])
 }
 
-func (o *operations) ListOperations(ctx context.Context, req *longrunningpb.ListOperationsRequest) (*longrunningpb.ListOperationsResponse, error) {
+func (o *longRunning) ListOperations(ctx context.Context, req *longrunningpb.ListOperationsRequest) (*longrunningpb.ListOperationsResponse, error) {
 	p, _, err := parseName(strings.TrimSuffix(req.GetName(), "/operations"))
 	if err != nil {
 		return nil, err
@@ -124,7 +124,7 @@ func (o *operations) ListOperations(ctx context.Context, req *longrunningpb.List
 	if req.GetFilter() != "" {
 		return nil, errLeftOut("operations cannot be filtered: all are done, and `skillctl audit` filters changes")
 	}
-	listing, err := o.registry.ListOperations(ctx, edge.Caller(ctx), p.namespace, pageOf(req.GetPageSize(), req.GetPageToken()))
+	listing, err := o.Operations.List(ctx, edge.Caller(ctx), p.namespace, pageOf(req.GetPageSize(), req.GetPageToken()))
 	if err != nil {
 		return nil, err
 	}

@@ -149,7 +149,7 @@ func TestOperationsKeepNoContentAndExpire(t *testing.T) {
 	age := func(by string) (rows string) {
 		_, err := db.Exec(t.Context(), `UPDATE operations SET created_at = now() - $1::interval`, by)
 		check(t, err)
-		check(t, server.Registry().Sweep(t.Context()))
+		check(t, server.Curator.Sweep(t.Context()))
 		check(t, db.QueryRow(t.Context(), `SELECT coalesce(string_agg(o::text, ''), '') FROM operations o`).Scan(&rows))
 		return rows
 	}

@@ -25,7 +25,7 @@ func (a *agentRegistry) GetPublisher(ctx context.Context, req *pb.GetPublisherRe
 		return nil, err
 	}
 	for next := (page.Request{}); ; {
-		origins, err := a.access.ListOrigins(ctx, edge.Caller(ctx), p.namespace, next)
+		origins, err := a.Access.ListOrigins(ctx, edge.Caller(ctx), p.namespace, next)
 		if err != nil {
 			return nil, err
 		}
@@ -45,7 +45,7 @@ func (a *agentRegistry) ListPublishers(ctx context.Context, req *pb.ListPublishe
 	if err != nil {
 		return nil, err
 	}
-	origins, err := a.access.ListOrigins(ctx, edge.Caller(ctx), p.namespace, pageOf(req.GetPageSize(), req.GetPageToken()))
+	origins, err := a.Access.ListOrigins(ctx, edge.Caller(ctx), p.namespace, pageOf(req.GetPageSize(), req.GetPageToken()))
 	if err != nil {
 		return nil, err
 	}

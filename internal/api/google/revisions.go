@@ -9,7 +9,7 @@ import (
 	"github.com/skillreg/skillreg/internal/api/edge"
 	pb "github.com/skillreg/skillreg/internal/api/google/agentregistrypb"
 	"github.com/skillreg/skillreg/internal/platform/fault"
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/publish"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -64,8 +64,8 @@ func (a *agentRegistry) CreateSkillRevision(ctx context.Context, req *pb.CreateS
 		return nil, err
 	}
 	r.path += "/revisions/" + id
-	return a.publish(ctx, r, archive, registry.PublishRequest{
-		Existence: registry.MustExist, Staged: true, Alias: id, Intent: createRevision.intent(r, req.GetRequestId()),
+	return a.publish(ctx, r, archive, publish.Request{
+		Existence: publish.MustExist, Staged: true, Alias: id, Intent: createRevision.intent(r, req.GetRequestId()),
 	})
 }
 
@@ -74,7 +74,7 @@ func (a *agentRegistry) GetSkillRevision(ctx context.Context, req *pb.GetSkillRe
 	if err != nil {
 		return nil, err
 	}
-	found, err := a.registry.GetRevision(ctx, edge.Caller(ctx), r.namespace, r.ref)
+	found, err := a.Catalog.GetRevision(ctx, edge.Caller(ctx), r.namespace, r.ref)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +86,7 @@ func (a *agentRegistry) DeleteSkillRevision(ctx context.Context, req *pb.DeleteS
 	if err != nil {
 		return nil, err
 	}
-	return r.done(a.registry.DeleteRevision(ctx, edge.Caller(ctx), r.target(deleteRevision.intent(r, req.GetRequestId()))))
+	return r.done(a.Curator.DeleteRevision(ctx, edge.Caller(ctx), r.target(deleteRevision.intent(r, req.GetRequestId()))))
 }
 
 func (a *agentRegistry) ListSkillRevisions(ctx context.Context, req *pb.ListSkillRevisionsRequest) (*pb.ListSkillRevisionsResponse, error) {
@@ -94,7 +94,7 @@ func (a *agentRegistry) ListSkillRevisions(ctx context.Context, req *pb.ListSkil
 	if err != nil {
 		return nil, err
 	}
-	s, listing, err := a.registry.ListRevisions(ctx, edge.Caller(ctx), r.namespace, r.ref.Name, pageOf(req.GetPageSize(), req.GetPageToken()))
+	s, listing, err := a.Catalog.ListRevisions(ctx, edge.Caller(ctx), r.namespace, r.ref.Name, pageOf(req.GetPageSize(), req.GetPageToken()))
 	if err != nil {
 		return nil, err
 	}

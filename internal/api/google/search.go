@@ -13,7 +13,7 @@ import (
 	"github.com/skillreg/skillreg/internal/api/google/query"
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/platform/page"
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -45,9 +45,9 @@ func clip(text string, limit int) string {
 // filtered returns a request for the skills that pass a filter, in which a skill
 // is in the state that stateName gives. Unless the filter tests states, only
 // skills that load do.
-func filtered(p parent, text string, stateName func(skill.State) string) (registry.ListRequest, error) {
+func filtered(p parent, text string, stateName func(skill.State) string) (catalog.ListRequest, error) {
 	filter, err := query.ParseFilter(text)
-	req := registry.ListRequest{
+	req := catalog.ListRequest{
 		Namespace: p.namespace,
 		MatchKey:  fmt.Sprintf("google %q", text),
 		Needs:     filter.Needs,
@@ -69,7 +69,7 @@ func recordOf(s *skill.Skill, stateName func(skill.State) string) *query.Record 
 
 // searchable is filtered for a search, whose results ADK gives to a model. It also leaves out the names that ADK
 // refuses, one of which fails the whole search in some of its releases.
-func searchable(p parent, filter string, pageReq page.Request) (registry.ListRequest, error) {
+func searchable(p parent, filter string, pageReq page.Request) (catalog.ListRequest, error) {
 	req, err := filtered(p, filter, plainState)
 	passes := req.Match
 	req.Match = func(s *skill.Skill) bool { return skill.PortableName(s.Name) && passes(s) }
@@ -79,8 +79,8 @@ func searchable(p parent, filter string, pageReq page.Request) (registry.ListReq
 
 // rank orders skills by how well they fit a need. Like Google's search, it cuts
 // off nothing.
-func (d door) rank(ctx context.Context, among registry.ListRequest, need string) (registry.SearchResult, error) {
-	return d.registry.Search(ctx, edge.Caller(ctx), registry.SearchRequest{
+func (d door) rank(ctx context.Context, among catalog.ListRequest, need string) (catalog.SearchResult, error) {
+	return d.Catalog.Search(ctx, edge.Caller(ctx), catalog.SearchRequest{
 		Namespace: among.Namespace, Query: need, Page: among.Page, States: among.States,
 		Match: among.Match, MatchKey: among.MatchKey, MinScore: new(0.0), ForModel: true,
 	})
@@ -100,7 +100,7 @@ func (a *agentRegistry) SearchSkills(ctx context.Context, req *pb.SearchSkillsRe
 	case pb.SearchType_name[int32(kind)] == "":
 		err = fault.Errorf(fault.ErrInvalid, "searchType %d is neither KEYWORD nor SEMANTIC", kind)
 	case strings.TrimSpace(text) == "":
-		found, err = a.registry.ListSkills(ctx, edge.Caller(ctx), among)
+		found, err = a.Catalog.ListSkills(ctx, edge.Caller(ctx), among)
 	case kind == pb.SearchType_KEYWORD:
 		found, err = a.searchKeywords(ctx, p, among, text)
 	default:
@@ -118,22 +118,22 @@ func (a *agentRegistry) SearchSkills(ctx context.Context, req *pb.SearchSkillsRe
 	return reply, nil
 }
 
-func (d door) searchSemantic(ctx context.Context, among registry.ListRequest, need string) (page.Listing[*skill.Skill], error) {
+func (d door) searchSemantic(ctx context.Context, among catalog.ListRequest, need string) (page.Listing[*skill.Skill], error) {
 	result, err := d.rank(ctx, among, need)
 	if err != nil {
 		return page.Listing[*skill.Skill]{}, err
 	}
-	skills, err := d.registry.DescribeHits(ctx, edge.Caller(ctx), among.Namespace, result.Hits)
+	skills, err := d.Catalog.DescribeHits(ctx, edge.Caller(ctx), among.Namespace, result.Hits)
 	return page.Listing[*skill.Skill]{Items: skills, Next: result.Next}, err
 }
 
-func (d door) searchKeywords(ctx context.Context, p parent, among registry.ListRequest, text string) (page.Listing[*skill.Skill], error) {
+func (d door) searchKeywords(ctx context.Context, p parent, among catalog.ListRequest, text string) (page.Listing[*skill.Skill], error) {
 	keywords, err := query.ParseKeywords(text)
 	if err != nil {
 		return page.Listing[*skill.Skill]{}, err
 	}
 	among.MatchKey += fmt.Sprintf(" %q in %q", text, p)
-	return d.registry.ListRanked(ctx, edge.Caller(ctx), among, keywords.Needs, func(s *skill.Skill) (int, bool) {
+	return d.Catalog.ListRanked(ctx, edge.Caller(ctx), among, keywords.Needs, func(s *skill.Skill) (int, bool) {
 		doc := &query.Document{Name: p.skillName(s), URN: p.urn(s), ID: s.Name, DisplayName: s.DisplayName(), Description: s.Description()}
 		if s.Default != nil {
 			from, to := s.Default.Frontmatter, &doc.Frontmatter

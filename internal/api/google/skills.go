@@ -11,7 +11,9 @@ import (
 	"github.com/skillreg/skillreg/internal/api/edge"
 	pb "github.com/skillreg/skillreg/internal/api/google/agentregistrypb"
 	"github.com/skillreg/skillreg/internal/platform/fault"
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/curate"
+	"github.com/skillreg/skillreg/internal/registry/publish"
+	"github.com/skillreg/skillreg/internal/registry/skilltx"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -58,8 +60,8 @@ func frontmatterMessage(f skill.Frontmatter) *pb.Frontmatter {
 }
 
 // settings returns the edit that sets the chosen fields, but for the default revision.
-func settings(sent *pb.Skill, fields fieldSet) (registry.SkillEdit, error) {
-	edit := registry.SkillEdit{
+func settings(sent *pb.Skill, fields fieldSet) (skilltx.Edit, error) {
+	edit := skilltx.Edit{
 		DisplayName: fields.text("display_name", sent.GetDisplayName()),
 		Description: fields.text("description", sent.GetDescription()),
 	}
@@ -99,19 +101,19 @@ func (a *agentRegistry) CreateSkill(ctx context.Context, req *pb.CreateSkillRequ
 	intent := createSkill.intent(r, req.GetRequestId())
 	first := req.GetSkill().GetInitialRevision()
 	if first == nil {
-		return r.done(a.registry.CreateSkill(ctx, edge.Caller(ctx), r.target(intent), edit))
+		return r.done(a.Curator.CreateSkill(ctx, edge.Caller(ctx), r.target(intent), edit))
 	}
 	archive, err := archiveOf(first)
 	if err != nil {
 		return nil, err
 	}
-	return a.publish(ctx, r, archive, registry.PublishRequest{Existence: registry.MustBeNew, Edit: edit, Intent: intent})
+	return a.publish(ctx, r, archive, publish.Request{Existence: publish.MustBeNew, Edit: edit, Intent: intent})
 }
 
 // publish stores an archive as a revision of the resource's skill.
-func (d door) publish(ctx context.Context, r resource, archive []byte, req registry.PublishRequest) (*longrunningpb.Operation, error) {
-	req.Namespace, req.Source = r.namespace, registry.Source{Archive: archive, Name: r.ref.Name}
-	published, err := d.registry.Publish(ctx, edge.Caller(ctx), req)
+func (d door) publish(ctx context.Context, r resource, archive []byte, req publish.Request) (*longrunningpb.Operation, error) {
+	req.Namespace, req.Source = r.namespace, publish.Source{Archive: archive, Name: r.ref.Name}
+	published, err := d.Publisher.Publish(ctx, edge.Caller(ctx), req)
 	return r.done(published.Outcome, err)
 }
 
@@ -145,7 +147,7 @@ func (a *agentRegistry) UpdateSkill(ctx context.Context, req *pb.UpdateSkillRequ
 	if err != nil {
 		return nil, err
 	}
-	return r.done(a.registry.UpdateSkill(ctx, edge.Caller(ctx), r.target(updateSkill.intent(r, req.GetRequestId())), edit))
+	return r.done(a.Curator.UpdateSkill(ctx, edge.Caller(ctx), r.target(updateSkill.intent(r, req.GetRequestId())), edit))
 }
 
 // ownRevision parses the full name or the ID of one of a skill's revisions. The
@@ -167,7 +169,7 @@ func (a *agentRegistry) DeleteSkill(ctx context.Context, req *pb.DeleteSkillRequ
 		return nil, err
 	}
 	target := r.target(deleteSkill.intent(r, req.GetRequestId()))
-	return r.done(a.registry.DeleteSkill(ctx, edge.Caller(ctx), target, registry.DeleteOptions{OnlyIfEmpty: !req.GetForce()}))
+	return r.done(a.Curator.DeleteSkill(ctx, edge.Caller(ctx), target, curate.DeleteOptions{OnlyIfEmpty: !req.GetForce()}))
 }
 
 func (a *agentRegistry) ListSkills(ctx context.Context, req *pb.ListSkillsRequest) (*pb.ListSkillsResponse, error) {
@@ -183,7 +185,7 @@ func (a *agentRegistry) ListSkills(ctx context.Context, req *pb.ListSkillsReques
 	if len(list.States) == 0 { // Publishers look for their drafts here, and no agent does.
 		list.States = skill.States()
 	}
-	listing, err := a.registry.ListSkills(ctx, edge.Caller(ctx), list)
+	listing, err := a.Catalog.ListSkills(ctx, edge.Caller(ctx), list)
 	if err != nil {
 		return nil, err
 	}

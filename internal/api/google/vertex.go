@@ -14,7 +14,10 @@ import (
 	pb "github.com/skillreg/skillreg/internal/api/google/aiplatformpb"
 	"github.com/skillreg/skillreg/internal/api/google/query"
 	"github.com/skillreg/skillreg/internal/platform/fault"
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
+	"github.com/skillreg/skillreg/internal/registry/curate"
+	"github.com/skillreg/skillreg/internal/registry/publish"
+	"github.com/skillreg/skillreg/internal/registry/skilltx"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -81,7 +84,7 @@ func (v *vertex) zip(ctx context.Context, r resource, rev *skill.Revision) ([]by
 	r.ref = skill.Ref{Name: r.ref.Name, Number: rev.Number}
 	selector := r.selector()
 	selector.Encoded = true
-	archive, err := v.registry.Download(ctx, edge.Caller(ctx), selector)
+	archive, err := v.Catalog.Download(ctx, edge.Caller(ctx), selector)
 	switch {
 	case errors.Is(err, fault.ErrPrecondition):
 		return nil, nil
@@ -93,8 +96,8 @@ func (v *vertex) zip(ctx context.Context, r resource, rev *skill.Revision) ([]by
 	return archive.Content, nil
 }
 
-func vertexSettings(sent *pb.Skill, fields fieldSet) registry.SkillEdit {
-	edit := registry.SkillEdit{
+func vertexSettings(sent *pb.Skill, fields fieldSet) skilltx.Edit {
+	edit := skilltx.Edit{
 		DisplayName: fields.text("display_name", sent.GetDisplayName()),
 		Description: fields.text("description", sent.GetDescription()),
 	}
@@ -133,8 +136,8 @@ func (v *vertex) CreateSkill(ctx context.Context, req *pb.CreateSkillRequest) (*
 	if len(sent.GetZippedFilesystem()) == 0 {
 		return nil, errNoZip()
 	}
-	return v.publish(ctx, r, sent.GetZippedFilesystem(), registry.PublishRequest{
-		Existence: registry.MustBeNew, Edit: vertexSettings(sent, fieldsSet(sent)), Intent: createVertexSkill.intent(r, ""),
+	return v.publish(ctx, r, sent.GetZippedFilesystem(), publish.Request{
+		Existence: publish.MustBeNew, Edit: vertexSettings(sent, fieldsSet(sent)), Intent: createVertexSkill.intent(r, ""),
 	})
 }
 
@@ -158,7 +161,7 @@ func (v *vertex) UpdateSkill(ctx context.Context, req *pb.UpdateSkillRequest) (*
 	}
 	archive := sent.GetZippedFilesystem()
 	fields, err := fieldsToUpdate(req.GetUpdateMask(), sent, func() (proto.Message, error) {
-		s, err := v.registry.GetSkill(ctx, edge.Caller(ctx), r.namespace, r.ref.Name)
+		s, err := v.Catalog.GetSkill(ctx, edge.Caller(ctx), r.namespace, r.ref.Name)
 		if err != nil {
 			return nil, err
 		}
@@ -174,11 +177,11 @@ func (v *vertex) UpdateSkill(ctx context.Context, req *pb.UpdateSkillRequest) (*
 	edit, intent := vertexSettings(sent, fields), updateVertexSkill.intent(r, "")
 	switch {
 	case !fields["zipped_filesystem"]:
-		return r.done(v.registry.UpdateSkill(ctx, edge.Caller(ctx), r.target(intent), edit))
+		return r.done(v.Curator.UpdateSkill(ctx, edge.Caller(ctx), r.target(intent), edit))
 	case len(archive) == 0:
 		return nil, errNoZip()
 	}
-	return v.publish(ctx, r, archive, registry.PublishRequest{Existence: registry.MustExist, Edit: edit, Intent: intent})
+	return v.publish(ctx, r, archive, publish.Request{Existence: publish.MustExist, Edit: edit, Intent: intent})
 }
 
 func (v *vertex) DeleteSkill(ctx context.Context, req *pb.DeleteSkillRequest) (*longrunningpb.Operation, error) {
@@ -186,7 +189,7 @@ func (v *vertex) DeleteSkill(ctx context.Context, req *pb.DeleteSkillRequest) (*
 	if err != nil {
 		return nil, err
 	}
-	return r.done(v.registry.DeleteSkill(ctx, edge.Caller(ctx), r.target(deleteVertexSkill.intent(r, "")), registry.DeleteOptions{}))
+	return r.done(v.Curator.DeleteSkill(ctx, edge.Caller(ctx), r.target(deleteVertexSkill.intent(r, "")), curate.DeleteOptions{}))
 }
 
 // ListSkills offers only what loads, and only summaries, because ADK for
@@ -201,7 +204,7 @@ func (v *vertex) ListSkills(ctx context.Context, req *pb.ListSkillsRequest) (*pb
 		return nil, err
 	}
 	list.Page = pageOf(req.GetPageSize(), req.GetPageToken())
-	listing, err := v.registry.ListSkills(ctx, edge.Caller(ctx), list)
+	listing, err := v.Catalog.ListSkills(ctx, edge.Caller(ctx), list)
 	if err != nil {
 		return nil, err
 	}
@@ -230,7 +233,7 @@ func (v *vertex) RetrieveSkills(ctx context.Context, req *pb.RetrieveSkillsReque
 	if err != nil {
 		return nil, err
 	}
-	return &pb.RetrieveSkillsResponse{RetrievedSkills: each(result.Hits, func(hit registry.Hit) *pb.RetrievedSkill {
+	return &pb.RetrieveSkillsResponse{RetrievedSkills: each(result.Hits, func(hit catalog.Hit) *pb.RetrievedSkill {
 		return &pb.RetrievedSkill{SkillName: p.skillName(hit.Skill), Description: summary(hit.Skill)}
 	})}, nil
 }
@@ -240,7 +243,7 @@ func (v *vertex) GetSkillRevision(ctx context.Context, req *pb.GetSkillRevisionR
 	if err != nil {
 		return nil, err
 	}
-	found, err := v.registry.GetRevision(ctx, edge.Caller(ctx), r.namespace, r.ref)
+	found, err := v.Catalog.GetRevision(ctx, edge.Caller(ctx), r.namespace, r.ref)
 	if err != nil {
 		return nil, err
 	}
@@ -258,7 +261,7 @@ func (v *vertex) ListSkillRevisions(ctx context.Context, req *pb.ListSkillRevisi
 	if err != nil {
 		return nil, err
 	}
-	s, listing, err := v.registry.ListRevisions(ctx, edge.Caller(ctx), r.namespace, r.ref.Name, pageOf(req.GetPageSize(), req.GetPageToken()))
+	s, listing, err := v.Catalog.ListRevisions(ctx, edge.Caller(ctx), r.namespace, r.ref.Name, pageOf(req.GetPageSize(), req.GetPageToken()))
 	if err != nil {
 		return nil, err
 	}

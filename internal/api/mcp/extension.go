@@ -15,7 +15,7 @@ import (
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/platform/page"
 	"github.com/skillreg/skillreg/internal/platform/text"
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -102,7 +102,7 @@ func (d *door) listEntries(ctx context.Context, params *extensionParams, result 
 	if params.Cursor != "" && (err != nil || token == "") {
 		return fault.Errorf(fault.ErrInvalid, "the cursor is not one that skills/list gave")
 	}
-	listing, err := d.Registry.ListContents(ctx, edge.Caller(ctx), visitOf(ctx).namespace, page.Request{Size: extensionPageSize, Token: token}, true)
+	listing, err := d.Catalog.ListContents(ctx, edge.Caller(ctx), visitOf(ctx).namespace, page.Request{Size: extensionPageSize, Token: token}, true)
 	if err != nil {
 		return err
 	}
@@ -142,13 +142,13 @@ func (d *door) getEntry(ctx context.Context, params *extensionParams, result *ex
 }
 
 // loadWithFile returns a skill with the SKILL.md of that same revision.
-func (d *door) loadWithFile(ctx context.Context, sel registry.Selector) (*registry.Loaded, []byte, error) {
-	loaded, err := d.Registry.Load(ctx, edge.Caller(ctx), sel)
+func (d *door) loadWithFile(ctx context.Context, sel catalog.Selector) (*catalog.Loaded, []byte, error) {
+	loaded, err := d.Catalog.Load(ctx, edge.Caller(ctx), sel)
 	if err != nil {
 		return nil, nil, err
 	}
 	sel.Namespace, sel.Ref = loaded.Skill.Namespace, pinned(loaded.SkillRevision)
-	file, err := d.Registry.LoadFile(ctx, edge.Caller(ctx), sel, skill.InstructionsFile)
+	file, err := d.Catalog.LoadFile(ctx, edge.Caller(ctx), sel, skill.InstructionsFile)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -178,7 +178,7 @@ func (d *door) read(ctx context.Context, uri string) (*sdk.ResourceContents, err
 func (d *door) content(ctx context.Context, at location) ([]byte, error) {
 	at.Encoded = true
 	if at.path != skill.InstructionsFile {
-		file, err := d.Registry.LoadFile(ctx, edge.Caller(ctx), at.Selector, at.path)
+		file, err := d.Catalog.LoadFile(ctx, edge.Caller(ctx), at.Selector, at.path)
 		if err != nil {
 			return nil, err
 		}
@@ -198,7 +198,7 @@ func (d *door) readDirectory(ctx context.Context, params *extensionParams, resul
 	if err != nil {
 		return err
 	}
-	loaded, err := d.Registry.Load(ctx, edge.Caller(ctx), at.Selector)
+	loaded, err := d.Catalog.Load(ctx, edge.Caller(ctx), at.Selector)
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/skillreg/skillreg/internal/api/mcp/offer"
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/platform/page"
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -47,7 +47,7 @@ func (d *door) search(ctx context.Context, args offer.SearchArguments) (*sdk.Cal
 	if args.Limit < 0 {
 		return nil, fault.Errorf(fault.ErrInvalid, "limit %d is negative", args.Limit)
 	}
-	found, err := d.Registry.Search(ctx, edge.Caller(ctx), registry.SearchRequest{
+	found, err := d.Catalog.Search(ctx, edge.Caller(ctx), catalog.SearchRequest{
 		Namespace: visitOf(ctx).namespace, Query: args.Query, LocalSkills: args.LocalSkills, ForModel: true,
 		Page: page.Request{Size: min(cmp.Or(args.Limit, usualResults), maxResults)},
 	})
@@ -70,7 +70,7 @@ func (d *door) search(ctx context.Context, args offer.SearchArguments) (*sdk.Cal
 	return fitting(reply, reply.Results, reply.Nearest), nil
 }
 
-func scored(hits []registry.Hit) []summary {
+func scored(hits []catalog.Hit) []summary {
 	summaries := make([]summary, len(hits))
 	for i, hit := range hits {
 		summaries[i] = summarize(hit.Skill)
@@ -85,7 +85,7 @@ type listReply struct {
 }
 
 func (d *door) list(ctx context.Context, args offer.ListArguments) (*sdk.CallToolResult, error) {
-	listing, err := d.Registry.ListSkills(ctx, edge.Caller(ctx), registry.ListRequest{
+	listing, err := d.Catalog.ListSkills(ctx, edge.Caller(ctx), catalog.ListRequest{
 		Namespace: visitOf(ctx).namespace, Page: page.Request{Size: listSize, Token: args.Cursor}, ForModel: true,
 	})
 	if err != nil {

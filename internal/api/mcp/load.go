@@ -13,7 +13,7 @@ import (
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/api/mcp/offer"
 	"github.com/skillreg/skillreg/internal/platform/fault"
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -48,7 +48,7 @@ func (d *door) load(ctx context.Context, args offer.LoadArguments) (*sdk.CallToo
 		return nil, err
 	}
 	sel.Untracked = args.Offset != 0
-	loaded, err := d.Registry.Load(ctx, edge.Caller(ctx), sel)
+	loaded, err := d.Catalog.Load(ctx, edge.Caller(ctx), sel)
 	if err != nil {
 		return nil, d.explainMiss(ctx, sel, err)
 	}
@@ -94,23 +94,23 @@ func (d *door) load(ctx context.Context, args offer.LoadArguments) (*sdk.CallToo
 	return withFacts(text, about), nil
 }
 
-func selectorOf(ctx context.Context, name string) (registry.Selector, error) {
+func selectorOf(ctx context.Context, name string) (catalog.Selector, error) {
 	ref, err := skill.ParseRef(name)
-	return registry.Selector{Namespace: visitOf(ctx).namespace, Ref: ref, Rendering: skill.Portable, Encoded: true}, err
+	return catalog.Selector{Namespace: visitOf(ctx).namespace, Ref: ref, Rendering: skill.Portable, Encoded: true}, err
 }
 
-func pinned(s registry.SkillRevision) skill.Ref {
+func pinned(s catalog.SkillRevision) skill.Ref {
 	return skill.Ref{Name: s.Skill.Name, Number: s.Revision.Number}
 }
 
 // explainMiss adds to a miss what to try next, without which a model tends to
 // repeat the call.
-func (d *door) explainMiss(ctx context.Context, sel registry.Selector, miss error) error {
+func (d *door) explainMiss(ctx context.Context, sel catalog.Selector, miss error) error {
 	if !errors.Is(miss, fault.ErrNotFound) {
 		return miss
 	}
 	// The advice is a courtesy, so without names the miss still stands.
-	names, _ := d.Registry.NearestNames(ctx, edge.Caller(ctx), sel.Namespace, sel.Ref.Name, maxSuggestions)
+	names, _ := d.Catalog.NearestNames(ctx, edge.Caller(ctx), sel.Namespace, sel.Ref.Name, maxSuggestions)
 	advice := "Do not guess at names: call search_skills with a short description of the need"
 	switch {
 	case sel.Ref.Pinned() && slices.Contains(names, sel.Ref.Name):

@@ -20,15 +20,17 @@ import (
 	"github.com/skillreg/skillreg/internal/api/mcp/offer"
 	"github.com/skillreg/skillreg/internal/platform/budget"
 	"github.com/skillreg/skillreg/internal/platform/fault"
-	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
+	"github.com/skillreg/skillreg/internal/registry/publish"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
 // Config is what the door is made from.
 type Config struct {
-	Access   *access.Service
-	Registry *registry.Registry
+	Access    *access.Service
+	Catalog   *catalog.Service
+	Publisher *publish.Service
 	// PublicURL and Issuers, which are OIDC's, may be empty.
 	PublicURL string
 	Issuers   []string

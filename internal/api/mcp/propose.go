@@ -8,7 +8,7 @@ import (
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/api/mcp/offer"
 	"github.com/skillreg/skillreg/internal/ingest"
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/publish"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -52,8 +52,8 @@ func (d *door) propose(ctx context.Context, args proposeArguments) (*sdk.CallToo
 		inline.Files = append(inline.Files, skill.File{Path: f.Path, Content: []byte(f.Content), Executable: f.Executable})
 	}
 	// Even a publisher's token only proposes here: it is a model that wrote this.
-	published, err := d.Registry.Publish(ctx, edge.Caller(ctx), registry.PublishRequest{
-		Namespace: visitOf(ctx).namespace, Source: registry.Source{Inline: inline}, Propose: true, ValidateOnly: args.DryRun,
+	published, err := d.Publisher.Publish(ctx, edge.Caller(ctx), publish.Request{
+		Namespace: visitOf(ctx).namespace, Source: publish.Source{Inline: inline}, Propose: true, ValidateOnly: args.DryRun,
 	})
 	if err != nil {
 		return nil, err

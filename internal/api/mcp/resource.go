@@ -16,7 +16,7 @@ import (
 	"github.com/skillreg/skillreg/internal/api/mcp/offer"
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/platform/text"
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -39,7 +39,7 @@ func (d *door) resource(ctx context.Context, args offer.ResourceArguments) (*sdk
 		return nil, err
 	}
 	wanted := path.Clean(args.Path)
-	file, err := d.Registry.LoadFile(ctx, edge.Caller(ctx), sel, wanted)
+	file, err := d.Catalog.LoadFile(ctx, edge.Caller(ctx), sel, wanted)
 	if errors.Is(err, fault.ErrNotFound) {
 		return d.folderOrMiss(ctx, sel, wanted, args.Offset)
 	}
@@ -58,7 +58,7 @@ func (d *door) resource(ctx context.Context, args offer.ResourceArguments) (*sdk
 	}), nil
 }
 
-func textReply(s registry.SkillRevision, whole string, offset int) (*sdk.CallToolResult, error) {
+func textReply(s catalog.SkillRevision, whole string, offset int) (*sdk.CallToolResult, error) {
 	content, next, err := part(whole, offset, maxReplyBytes-2*noteBytes)
 	if err != nil {
 		return nil, err
@@ -75,9 +75,9 @@ func textReply(s registry.SkillRevision, whole string, offset int) (*sdk.CallToo
 	return result, nil
 }
 
-func (d *door) folderOrMiss(ctx context.Context, sel registry.Selector, wanted string, offset int) (*sdk.CallToolResult, error) {
+func (d *door) folderOrMiss(ctx context.Context, sel catalog.Selector, wanted string, offset int) (*sdk.CallToolResult, error) {
 	sel.Untracked = true
-	loaded, err := d.Registry.Load(ctx, edge.Caller(ctx), sel)
+	loaded, err := d.Catalog.Load(ctx, edge.Caller(ctx), sel)
 	if err != nil {
 		return nil, d.explainMiss(ctx, sel, err)
 	}

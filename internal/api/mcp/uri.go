@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/skillreg/skillreg/internal/platform/fault"
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -28,7 +28,7 @@ func setOf(ctx context.Context) string {
 }
 
 // rootOf is pinned, so that no publish can make a listed digest wrong.
-func rootOf(ctx context.Context, s registry.SkillRevision) root {
+func rootOf(ctx context.Context, s catalog.SkillRevision) root {
 	return root(fmt.Sprintf("%s%s/@%d/%s", scheme, cmp.Or(setOf(ctx), s.Skill.Namespace), s.Revision.Number, url.PathEscape(s.Skill.Name)))
 }
 
@@ -43,7 +43,7 @@ func (r root) file(path string) string {
 // location is a parsed URI. Its path is empty for the root.
 type location struct {
 	root root
-	registry.Selector
+	catalog.Selector
 	path string
 }
 
@@ -77,7 +77,7 @@ func parseURI(ctx context.Context, uri string) (location, error) {
 	}
 	return location{
 		root:     root(scheme + strings.Join(written[:depth], "/")),
-		Selector: registry.Selector{Namespace: segments[0], Ref: ref, Rendering: skill.Portable, Untracked: true},
+		Selector: catalog.Selector{Namespace: segments[0], Ref: ref, Rendering: skill.Portable, Untracked: true},
 		path:     strings.Join(segments[depth:], "/"),
 	}, nil
 }

@@ -9,6 +9,7 @@ import (
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/audit"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -91,8 +92,8 @@ func (s *server) ListAuditEvents(ctx context.Context, req *pb.ListAuditEventsReq
 	if err := cmp.Or(badSince, badUntil); err != nil {
 		return nil, err
 	}
-	filter := access.AuditFilter{Principal: req.GetPrincipal(), Action: req.GetAction(), Skill: req.GetSkill(), Since: since, Until: until}
-	listing, err := s.Access.ListAuditEvents(ctx, edge.Caller(ctx), req.GetNamespace(), filter, pageOf(req))
+	filter := audit.Filter{Principal: req.GetPrincipal(), Action: req.GetAction(), Skill: req.GetSkill(), Since: since, Until: until}
+	listing, err := s.Audit.List(ctx, edge.Caller(ctx), req.GetNamespace(), filter, pageOf(req))
 	events := each(listing.Items, func(e skill.AuditEvent) *pb.AuditEvent {
 		return &pb.AuditEvent{
 			Id: e.ID, Time: timeMessage(&e.Time), Principal: e.Principal, PrincipalName: e.PrincipalName, TokenId: e.TokenID, Action: e.Action,

@@ -5,8 +5,9 @@ import (
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/api/edge"
-	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
+	"github.com/skillreg/skillreg/internal/registry/curate"
 	"github.com/skillreg/skillreg/internal/registry/insight"
 )
 
@@ -28,19 +29,19 @@ func (s *server) CheckInstalls(ctx context.Context, req *pb.CheckInstallsRequest
 	if err != nil {
 		return nil, err
 	}
-	from := registry.Installation{ID: req.GetInstallation(), Name: req.GetInstallationName(), Complete: req.GetComplete()}
-	states, err := s.Registry.CheckInstalls(ctx, edge.Caller(ctx), from, each(req.GetSkills(), installOf))
+	from := catalog.Installation{ID: req.GetInstallation(), Name: req.GetInstallationName(), Complete: req.GetComplete()}
+	states, err := s.Catalog.CheckInstalls(ctx, edge.Caller(ctx), from, each(req.GetSkills(), installOf))
 	return &pb.CheckInstallsResponse{Sets: each(subscribed, setMessage), Skills: each(states, installStateMessage)}, err
 }
 
-func installOf(in *pb.Install) registry.Install {
-	return registry.Install{
+func installOf(in *pb.Install) catalog.Install {
+	return catalog.Install{
 		Namespace: in.GetNamespace(), Name: in.GetName(), Digest: in.GetDigest(), Scope: in.GetScope(), Ref: in.GetRef(),
 		Present: in.GetPresent(), Recalled: in.GetRecalled(),
 	}
 }
 
-func installStateMessage(state registry.InstallState) *pb.InstallState {
+func installStateMessage(state catalog.InstallState) *pb.InstallState {
 	message := &pb.InstallState{
 		Recalled: state.Recalled, Reason: state.Reason, Current: state.Current, Unknown: state.Unknown, Barred: state.Barred,
 		RecallTime: timeMessage(state.RecallTime), LiftTime: timeMessage(state.LiftTime), Hidden: state.Hidden,
@@ -57,8 +58,8 @@ func (s *server) RecallRevision(ctx context.Context, req *pb.RecallRevisionReque
 	if err != nil {
 		return nil, err
 	}
-	recalled, err := s.Registry.Recall(ctx, edge.Caller(ctx), target, req.GetReason(), req.GetLift())
-	copies := each(recalled.Copies, func(c registry.Copy) *pb.RecalledCopy {
+	recalled, err := s.Curator.Recall(ctx, edge.Caller(ctx), target, req.GetReason(), req.GetLift())
+	copies := each(recalled.Copies, func(c curate.Copy) *pb.RecalledCopy {
 		return &pb.RecalledCopy{Namespace: c.Namespace, Skill: c.Ref.Name, Revision: count(c.Ref.Number), Status: c.Status, Left: c.Left, DefaultRevision: count(c.Default)}
 	})
 	return &pb.RecallRevisionResponse{Digest: recalled.Digest, Barred: recalled.Barred, Copies: copies, Omitted: count(recalled.Omitted)}, err

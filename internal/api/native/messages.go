@@ -10,7 +10,7 @@ import (
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/platform/page"
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/skilltx"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -48,7 +48,7 @@ type named interface {
 }
 
 // targetOf reads what a write is for, with its revision and etag if it has them.
-func targetOf(req named) (target registry.Target, err error) {
+func targetOf(req named) (target skilltx.Target, err error) {
 	revision := ""
 	if r, ok := req.(interface{ GetRevision() string }); ok {
 		revision = r.GetRevision()
@@ -103,7 +103,7 @@ func skillMessage(s *skill.Skill) *pb.Skill {
 
 // publishedMessage is skillMessage for a skill that may have no default
 // revision yet, and so no description but that of the one just published.
-func publishedMessage(o registry.Outcome) *pb.Skill {
+func publishedMessage(o skilltx.Outcome) *pb.Skill {
 	m := skillMessage(o.Skill)
 	m.Description = cmp.Or(m.GetDescription(), o.Revision.Description())
 	return m

@@ -15,22 +15,32 @@ import (
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/api/edge"
 	gateway "github.com/skillreg/skillreg/internal/api/native/gateway"
-	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/audit"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
+	"github.com/skillreg/skillreg/internal/registry/curate"
 	"github.com/skillreg/skillreg/internal/registry/insight"
+	"github.com/skillreg/skillreg/internal/registry/publish"
+	"github.com/skillreg/skillreg/internal/registry/review"
 	"github.com/skillreg/skillreg/internal/registry/sets"
 	"github.com/skillreg/skillreg/internal/registry/sources"
+	"github.com/skillreg/skillreg/internal/registry/trial"
 	"github.com/skillreg/skillreg/internal/registry/webhooks"
 )
 
 // Config holds the use cases that the API serves.
 type Config struct {
-	Access   *access.Service
-	Registry *registry.Registry
-	Insight  *insight.Service
-	Sets     *sets.Service
-	Sources  *sources.Service
-	Webhooks *webhooks.Service
+	Access    *access.Service
+	Catalog   *catalog.Service
+	Publisher *publish.Service
+	Reviews   *review.Service
+	Curator   *curate.Service
+	Trials    *trial.Service
+	Audit     *audit.Service
+	Insight   *insight.Service
+	Sets      *sets.Service
+	Sources   *sources.Service
+	Webhooks  *webhooks.Service
 }
 
 // server translates between the API's messages and the use cases'.

@@ -6,19 +6,20 @@ import (
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/ingest"
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/publish"
+	"github.com/skillreg/skillreg/internal/registry/skilltx"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
 func (s *server) PublishSkill(ctx context.Context, req *pb.PublishSkillRequest) (*pb.PublishSkillResponse, error) {
 	origin := req.GetOrigin()
-	published, err := s.Registry.Publish(ctx, edge.Caller(ctx), registry.PublishRequest{
+	published, err := s.Publisher.Publish(ctx, edge.Caller(ctx), publish.Request{
 		Namespace: req.GetNamespace(), ETag: req.GetEtag(), ValidateOnly: req.GetValidateOnly(), Propose: req.GetPropose(),
-		Source: registry.Source{
+		Source: publish.Source{
 			Archive: req.GetArchive(), Inline: inlineOf(req.GetInline()), Name: req.GetName(), Folder: req.GetFolder(), RepositoryLicense: req.GetRepositoryLicense(),
 		},
 		Origin: skill.Origin{Repository: origin.GetRepository(), Commit: origin.GetCommit(), Path: origin.GetPath(), Plugin: origin.GetPlugin()},
-		Edit:   registry.SkillEdit{Labels: req.GetLabels()}, Tags: req.GetTags(), ImportSource: req.GetImportSource(),
+		Edit:   skilltx.Edit{Labels: req.GetLabels()}, Tags: req.GetTags(), ImportSource: req.GetImportSource(),
 		Lease: req.GetLease(), NoReplace: req.GetNoReplace(),
 	})
 	if err != nil {
@@ -54,7 +55,7 @@ func inlineOf(m *pb.InlineSkill) *ingest.Inline {
 }
 
 func (s *server) PruneSkills(ctx context.Context, req *pb.PruneSkillsRequest) (*pb.PruneSkillsResponse, error) {
-	pruned, err := s.Registry.Prune(ctx, edge.Caller(ctx), registry.PruneRequest{
+	pruned, err := s.Publisher.Prune(ctx, edge.Caller(ctx), publish.PruneRequest{
 		Namespace: req.GetNamespace(), ImportSource: req.GetImportSource(), Keep: req.GetKeep(), KeepPaths: req.GetKeepPaths(),
 		Lease: req.GetLease(), ValidateOnly: req.GetValidateOnly(), Commit: req.GetCommit(),
 	})
@@ -62,8 +63,8 @@ func (s *server) PruneSkills(ctx context.Context, req *pb.PruneSkillsRequest) (*
 }
 
 func (s *server) CheckImport(ctx context.Context, req *pb.CheckImportRequest) (*pb.CheckImportResponse, error) {
-	skills, err := s.Registry.Unchanged(ctx, edge.Caller(ctx), req.GetNamespace(), each(req.GetSkills(), func(c *pb.ImportCandidate) registry.ImportCandidate {
-		return registry.ImportCandidate{
+	skills, err := s.Publisher.Unchanged(ctx, edge.Caller(ctx), req.GetNamespace(), each(req.GetSkills(), func(c *pb.ImportCandidate) publish.ImportCandidate {
+		return publish.ImportCandidate{
 			Name: c.GetName(), Digest: c.GetDigest(), ImportSource: c.GetImportSource(), Plugin: c.GetPlugin(), RepositoryLicense: c.GetRepositoryLicense(),
 		}
 	}))
@@ -75,13 +76,13 @@ func (s *server) CheckImport(ctx context.Context, req *pb.CheckImportRequest) (*
 }
 
 func (s *server) LeaseImport(ctx context.Context, req *pb.LeaseImportRequest) (_ *pb.LeaseImportResponse, err error) {
-	reply := &pb.LeaseImportResponse{TermSeconds: int32(registry.LeaseTerm.Seconds())}
+	reply := &pb.LeaseImportResponse{TermSeconds: int32(publish.LeaseTerm.Seconds())}
 	if req.GetLease() == "" && !req.GetRelease() {
-		reply.Lease, err = s.Registry.TakeLease(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetImportSource())
+		reply.Lease, err = s.Publisher.TakeLease(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetImportSource())
 		return reply, err
 	}
 	if !req.GetRelease() {
 		reply.Lease = req.GetLease()
 	}
-	return reply, s.Registry.RenewLease(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetLease(), req.GetRelease())
+	return reply, s.Publisher.RenewLease(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetLease(), req.GetRelease())
 }

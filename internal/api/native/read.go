@@ -8,12 +8,12 @@ import (
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/api/edge"
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
 func (s *server) SearchSkills(ctx context.Context, req *pb.SearchSkillsRequest) (*pb.SearchSkillsResponse, error) {
-	found, err := s.Registry.Search(ctx, edge.Caller(ctx), registry.SearchRequest{
+	found, err := s.Catalog.Search(ctx, edge.Caller(ctx), catalog.SearchRequest{
 		Namespace: req.GetNamespace(), Query: req.GetQuery(), LocalSkills: req.GetLocalSkills(), Page: pageOf(req),
 		Labels: req.GetLabels(), States: statesOf(req.GetStates()), MinScore: req.MinScore, Explain: req.GetExplain(),
 		Mode: req.GetMode(), Verbatim: req.GetVerbatim(), Untracked: req.GetUntracked(), ForModel: req.GetForModel(),
@@ -27,12 +27,12 @@ func (s *server) SearchSkills(ctx context.Context, req *pb.SearchSkillsRequest) 
 	}, nil
 }
 
-func hitMessage(hit registry.Hit) *pb.SearchResult {
+func hitMessage(hit catalog.Hit) *pb.SearchResult {
 	s := hit.Skill
 	m := &pb.SearchResult{
 		Name: s.Name, Namespace: s.Namespace, Description: s.Description(), Score: hit.Score, Revision: int32(s.DefaultNumber),
 		State: string(s.State), Labels: s.Labels, Deprecation: deprecationMessage(s),
-		Signals: each(hit.Signals, func(signal registry.Signal) *pb.Signal {
+		Signals: each(hit.Signals, func(signal catalog.Signal) *pb.Signal {
 			return &pb.Signal{Name: signal.Name, Share: signal.Share, Terms: signal.Terms, Points: signal.Points}
 		}),
 	}
@@ -43,7 +43,7 @@ func hitMessage(hit registry.Hit) *pb.SearchResult {
 }
 
 func (s *server) ListSkills(ctx context.Context, req *pb.ListSkillsRequest) (*pb.ListSkillsResponse, error) {
-	listing, err := s.Registry.ListSkills(ctx, edge.Caller(ctx), registry.ListRequest{
+	listing, err := s.Catalog.ListSkills(ctx, edge.Caller(ctx), catalog.ListRequest{
 		Namespace: req.GetNamespace(), Page: pageOf(req), Labels: req.GetLabels(), States: statesOf(req.GetStates()),
 		Deleted: req.GetDeleted(), OwnOnly: req.GetOwnOnly(), ForModel: req.GetForModel(),
 	})
@@ -55,7 +55,7 @@ func (s *server) GetSkill(ctx context.Context, req *pb.GetSkillRequest) (*pb.Ski
 	if err != nil {
 		return nil, err
 	}
-	found, err := s.Registry.GetSkill(ctx, edge.Caller(ctx), req.GetNamespace(), cmp.Or(ref.Qualified, ref.Name))
+	found, err := s.Catalog.GetSkill(ctx, edge.Caller(ctx), req.GetNamespace(), cmp.Or(ref.Qualified, ref.Name))
 	if err != nil {
 		return nil, err
 	}
@@ -68,10 +68,10 @@ func selectorOf(req interface {
 	GetRendering() string
 	GetIfNoneMatch() string
 },
-) (registry.Selector, error) {
+) (catalog.Selector, error) {
 	ref, badRef := skill.ParseRef(req.GetRef())
 	rendering, badRendering := skill.ParseRendering(req.GetRendering())
-	return registry.Selector{Namespace: req.GetNamespace(), Ref: ref, Rendering: rendering, IfNoneMatch: req.GetIfNoneMatch()},
+	return catalog.Selector{Namespace: req.GetNamespace(), Ref: ref, Rendering: rendering, IfNoneMatch: req.GetIfNoneMatch()},
 		cmp.Or(badRef, badRendering)
 }
 
@@ -80,7 +80,7 @@ func (s *server) LoadSkill(ctx context.Context, req *pb.LoadSkillRequest) (*pb.L
 	if err != nil {
 		return nil, err
 	}
-	loaded, err := s.Registry.Load(ctx, edge.Caller(ctx), sel)
+	loaded, err := s.Catalog.Load(ctx, edge.Caller(ctx), sel)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +101,7 @@ func (s *server) LoadSkillResource(ctx context.Context, req *pb.LoadSkillResourc
 	if err != nil {
 		return nil, err
 	}
-	file, err := s.Registry.LoadFile(ctx, edge.Caller(ctx), sel, req.GetPath())
+	file, err := s.Catalog.LoadFile(ctx, edge.Caller(ctx), sel, req.GetPath())
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +115,7 @@ func (s *server) DownloadSkill(ctx context.Context, req *pb.DownloadSkillRequest
 	if err != nil {
 		return nil, err
 	}
-	zip, err := s.Registry.DownloadFor(ctx, edge.Caller(ctx), sel, req.GetInstallation())
+	zip, err := s.Catalog.DownloadFor(ctx, edge.Caller(ctx), sel, req.GetInstallation())
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +129,7 @@ func (s *server) ListRevisions(ctx context.Context, req *pb.ListRevisionsRequest
 	if err != nil {
 		return nil, err
 	}
-	owner, listing, err := s.Registry.ListRevisions(ctx, edge.Caller(ctx), req.GetNamespace(), ref.Name, pageOf(req))
+	owner, listing, err := s.Catalog.ListRevisions(ctx, edge.Caller(ctx), req.GetNamespace(), ref.Name, pageOf(req))
 	revisions := each(listing.Items, func(r *skill.Revision) *pb.Revision { return revisionMessage(owner, r) })
 	return &pb.ListRevisionsResponse{Revisions: revisions, NextPageToken: listing.Next}, err
 }
@@ -139,7 +139,7 @@ func (s *server) GetRevision(ctx context.Context, req *pb.GetRevisionRequest) (*
 	if err != nil {
 		return nil, err
 	}
-	found, err := s.Registry.GetRevision(ctx, edge.Caller(ctx), req.GetNamespace(), ref)
+	found, err := s.Catalog.GetRevision(ctx, edge.Caller(ctx), req.GetNamespace(), ref)
 	if err != nil {
 		return nil, err
 	}
@@ -152,8 +152,8 @@ func (s *server) DiffRevisions(ctx context.Context, req *pb.DiffRevisionsRequest
 	if err := cmp.Or(badFrom, badTo); err != nil {
 		return nil, err
 	}
-	diff, err := s.Registry.Diff(ctx, edge.Caller(ctx), req.GetNamespace(), from, to)
-	files := each(diff.Files, func(f registry.FileDiff) *pb.FileDiff {
+	diff, err := s.Catalog.Diff(ctx, edge.Caller(ctx), req.GetNamespace(), from, to)
+	files := each(diff.Files, func(f catalog.FileDiff) *pb.FileDiff {
 		return &pb.FileDiff{Path: f.Path, Change: f.Change, Patch: f.Patch, Note: f.Note}
 	})
 	return &pb.DiffRevisionsResponse{From: int32(diff.From), To: int32(diff.To), Files: files}, err

@@ -6,14 +6,16 @@ import (
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/platform/fault"
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
+	"github.com/skillreg/skillreg/internal/registry/review"
+	"github.com/skillreg/skillreg/internal/registry/skilltx"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
 func (s *server) ListReviews(ctx context.Context, req *pb.ListReviewsRequest) (*pb.ListReviewsResponse, error) {
-	filter := registry.ReviewFilter{Source: req.GetSource(), Commit: req.GetCommit(), Finding: req.GetFinding(), Author: req.GetAuthor()}
-	listing, err := s.Registry.ListReviews(ctx, edge.Caller(ctx), req.GetNamespace(), filter, pageOf(req))
-	revisions := each(listing.Items, func(item registry.SkillRevision) *pb.Revision { return revisionMessage(item.Skill, item.Revision) })
+	filter := review.Filter{Source: req.GetSource(), Commit: req.GetCommit(), Finding: req.GetFinding(), Author: req.GetAuthor()}
+	listing, err := s.Reviews.ListReviews(ctx, edge.Caller(ctx), req.GetNamespace(), filter, pageOf(req))
+	revisions := each(listing.Items, func(item catalog.SkillRevision) *pb.Revision { return revisionMessage(item.Skill, item.Revision) })
 	return &pb.ListReviewsResponse{Revisions: revisions, NextPageToken: listing.Next}, err
 }
 
@@ -22,14 +24,14 @@ func (s *server) ReviewRevision(ctx context.Context, req *pb.ReviewRevisionReque
 	if err != nil {
 		return nil, err
 	}
-	return write(req, asRevision, func(t registry.Target) (registry.Outcome, error) {
-		return s.Registry.Review(ctx, edge.Caller(ctx), t, approve, req.GetComment())
+	return write(req, asRevision, func(t skilltx.Target) (skilltx.Outcome, error) {
+		return s.Reviews.Review(ctx, edge.Caller(ctx), t, approve, req.GetComment())
 	})
 }
 
 func (s *server) WaiveFinding(ctx context.Context, req *pb.WaiveFindingRequest) (*pb.Revision, error) {
-	return write(req, asRevision, func(t registry.Target) (registry.Outcome, error) {
-		return s.Registry.Waive(ctx, edge.Caller(ctx), t, int(req.GetFinding()), req.GetReason())
+	return write(req, asRevision, func(t skilltx.Target) (skilltx.Outcome, error) {
+		return s.Reviews.Waive(ctx, edge.Caller(ctx), t, int(req.GetFinding()), req.GetReason())
 	})
 }
 
@@ -45,7 +47,7 @@ func (s *server) ReviewRevisions(ctx context.Context, req *pb.ReviewRevisionsReq
 	if err != nil {
 		return nil, err
 	}
-	batch := registry.Batch{Kinds: map[skill.Ref]string{}}
+	batch := review.Batch{Kinds: map[skill.Ref]string{}}
 	for _, text := range req.GetRefs() {
 		ref, err := skill.ParseRef(text)
 		if err != nil {
@@ -53,7 +55,7 @@ func (s *server) ReviewRevisions(ctx context.Context, req *pb.ReviewRevisionsReq
 		}
 		batch.Refs, batch.Kinds[ref] = append(batch.Refs, ref), req.GetKinds()[text]
 	}
-	results, err := s.Registry.ReviewBatch(ctx, edge.Caller(ctx), req.GetNamespace(), batch, approve, req.GetComment())
+	results, err := s.Reviews.ReviewBatch(ctx, edge.Caller(ctx), req.GetNamespace(), batch, approve, req.GetComment())
 	reply := &pb.ReviewRevisionsResponse{Skipped: map[string]string{}}
 	for _, result := range results {
 		if result.Skipped == "" {

@@ -5,12 +5,13 @@ import (
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/api/edge"
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/curate"
+	"github.com/skillreg/skillreg/internal/registry/skilltx"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
 // write parses a request's target, makes the change, and renders its outcome.
-func write[Reply any](req named, render func(registry.Outcome) *Reply, change func(registry.Target) (registry.Outcome, error)) (*Reply, error) {
+func write[Reply any](req named, render func(skilltx.Outcome) *Reply, change func(skilltx.Target) (skilltx.Outcome, error)) (*Reply, error) {
 	target, err := targetOf(req)
 	if err != nil {
 		return nil, err
@@ -22,10 +23,10 @@ func write[Reply any](req named, render func(registry.Outcome) *Reply, change fu
 	return render(outcome), nil
 }
 
-func asSkill(o registry.Outcome) *pb.Skill { return skillMessage(o.Skill) }
+func asSkill(o skilltx.Outcome) *pb.Skill { return skillMessage(o.Skill) }
 
 // asRevision adds the write's warnings to the revision's own.
-func asRevision(o registry.Outcome) *pb.Revision {
+func asRevision(o skilltx.Outcome) *pb.Revision {
 	message := revisionMessage(o.Skill, o.Revision)
 	for _, w := range o.Warnings {
 		message.Warnings = append(message.Warnings, warningMessage(w))
@@ -34,27 +35,27 @@ func asRevision(o registry.Outcome) *pb.Revision {
 }
 
 func (s *server) UpdateSkill(ctx context.Context, req *pb.UpdateSkillRequest) (*pb.UpdateSkillResponse, error) {
-	edit := registry.SkillEdit{
+	edit := skilltx.Edit{
 		State: (*skill.State)(req.State), DisplayName: req.DisplayName, Description: req.Description,
 		Labels: req.GetLabels(), RemoveLabels: req.GetRemoveLabels(),
 	}
 	if d := req.GetDeprecation(); d != nil {
 		edit.Deprecation = &skill.Deprecation{Reason: d.GetReason(), Replacement: d.GetReplacement()}
 	}
-	render := func(o registry.Outcome) *pb.UpdateSkillResponse {
+	render := func(o skilltx.Outcome) *pb.UpdateSkillResponse {
 		return &pb.UpdateSkillResponse{Skill: skillMessage(o.Skill), Warnings: each(o.Warnings, warningMessage)}
 	}
-	return write(req, render, func(t registry.Target) (registry.Outcome, error) {
-		return s.Registry.UpdateSkill(ctx, edge.Caller(ctx), t, edit)
+	return write(req, render, func(t skilltx.Target) (skilltx.Outcome, error) {
+		return s.Curator.UpdateSkill(ctx, edge.Caller(ctx), t, edit)
 	})
 }
 
 func (s *server) DeleteSkill(ctx context.Context, req *pb.DeleteSkillRequest) (*pb.DeleteSkillResponse, error) {
-	render := func(o registry.Outcome) *pb.DeleteSkillResponse {
+	render := func(o skilltx.Outcome) *pb.DeleteSkillResponse {
 		return &pb.DeleteSkillResponse{Skill: skillMessage(o.Skill), Warnings: each(o.Warnings, warningMessage)}
 	}
-	return write(req, render, func(t registry.Target) (registry.Outcome, error) {
-		return s.Registry.DeleteSkill(ctx, edge.Caller(ctx), t, registry.DeleteOptions{ValidateOnly: req.GetValidateOnly()})
+	return write(req, render, func(t skilltx.Target) (skilltx.Outcome, error) {
+		return s.Curator.DeleteSkill(ctx, edge.Caller(ctx), t, curate.DeleteOptions{ValidateOnly: req.GetValidateOnly()})
 	})
 }
 
@@ -63,7 +64,7 @@ func (s *server) UndeleteSkill(ctx context.Context, req *pb.UndeleteSkillRequest
 	if err != nil {
 		return nil, err
 	}
-	outcome, err := s.Registry.Undelete(ctx, edge.Caller(ctx), registry.Target{Namespace: req.GetNamespace(), Ref: ref, UID: req.GetUid()})
+	outcome, err := s.Curator.Undelete(ctx, edge.Caller(ctx), skilltx.Target{Namespace: req.GetNamespace(), Ref: ref, UID: req.GetUid()})
 	if err != nil {
 		return nil, err
 	}
@@ -71,32 +72,32 @@ func (s *server) UndeleteSkill(ctx context.Context, req *pb.UndeleteSkillRequest
 }
 
 func (s *server) RollbackSkill(ctx context.Context, req *pb.RollbackSkillRequest) (*pb.Skill, error) {
-	return write(req, asSkill, func(t registry.Target) (registry.Outcome, error) {
-		return s.Registry.Rollback(ctx, edge.Caller(ctx), t)
+	return write(req, asSkill, func(t skilltx.Target) (skilltx.Outcome, error) {
+		return s.Curator.Rollback(ctx, edge.Caller(ctx), t)
 	})
 }
 
 func (s *server) SetTag(ctx context.Context, req *pb.SetTagRequest) (*pb.Skill, error) {
-	return write(req, asSkill, func(t registry.Target) (registry.Outcome, error) {
-		return s.Registry.SetTag(ctx, edge.Caller(ctx), t, req.GetTag())
+	return write(req, asSkill, func(t skilltx.Target) (skilltx.Outcome, error) {
+		return s.Curator.SetTag(ctx, edge.Caller(ctx), t, req.GetTag())
 	})
 }
 
 func (s *server) DeleteTag(ctx context.Context, req *pb.DeleteTagRequest) (*pb.Skill, error) {
-	return write(req, asSkill, func(t registry.Target) (registry.Outcome, error) {
-		return s.Registry.DeleteTag(ctx, edge.Caller(ctx), t, req.GetTag())
+	return write(req, asSkill, func(t skilltx.Target) (skilltx.Outcome, error) {
+		return s.Curator.DeleteTag(ctx, edge.Caller(ctx), t, req.GetTag())
 	})
 }
 
 func (s *server) SetRevisionStatus(ctx context.Context, req *pb.SetRevisionStatusRequest) (*pb.Revision, error) {
-	return write(req, asRevision, func(t registry.Target) (registry.Outcome, error) {
-		return s.Registry.SetStatus(ctx, edge.Caller(ctx), t, skill.Status(req.GetStatus()), req.GetReason())
+	return write(req, asRevision, func(t skilltx.Target) (skilltx.Outcome, error) {
+		return s.Curator.SetStatus(ctx, edge.Caller(ctx), t, skill.Status(req.GetStatus()), req.GetReason())
 	})
 }
 
 func (s *server) PurgeRevision(ctx context.Context, req *pb.PurgeRevisionRequest) (*pb.Revision, error) {
-	return write(req, asRevision, func(t registry.Target) (registry.Outcome, error) {
-		options := registry.PurgeOptions{Reason: req.GetReason(), File: req.GetFile(), ValidateOnly: req.GetValidateOnly()}
-		return s.Registry.PurgeRevision(ctx, edge.Caller(ctx), t, options)
+	return write(req, asRevision, func(t skilltx.Target) (skilltx.Outcome, error) {
+		options := curate.PurgeOptions{Reason: req.GetReason(), File: req.GetFile(), ValidateOnly: req.GetValidateOnly()}
+		return s.Curator.PurgeRevision(ctx, edge.Caller(ctx), t, options)
 	})
 }

@@ -134,7 +134,7 @@ func TestExportAndSweepBesideLivePublishes(t *testing.T) {
 					})
 				}
 				if err == nil {
-					err = s.Registry().Sweep(t.Context())
+					err = s.Curator.Sweep(t.Context())
 				}
 				if err != nil {
 					t.Error(err)

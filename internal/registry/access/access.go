@@ -1,13 +1,12 @@
-// Package access knows who is calling and what they may do. It authenticates
-// callers, limits their rate, and keeps the namespaces, tokens, role bindings
-// and audit log. Every use case starts by asking it for a [Viewer].
+// Package access knows who is calling and what they may do. It authenticates callers and
+// limits their rate, and keeps the namespaces, tokens and role bindings that give them roles.
+//
+// Start at [Service.Authenticate] and at [Viewer], which every use case begins by asking for.
+// snapshot.go has the cache that makes this cheap, and change.go the transaction that changes it.
 package access
 
 import (
 	"context"
-	"crypto/hkdf"
-	"crypto/sha256"
-	"fmt"
 
 	"github.com/skillreg/skillreg/internal/platform/budget"
 	"github.com/skillreg/skillreg/internal/platform/page"
@@ -19,6 +18,7 @@ import (
 type Config struct {
 	// Store must be migrated.
 	Store *store.Store
+	Pages *page.Tokens
 	// OIDC verifies tokens that are not the registry's own. It may be nil.
 	OIDC Verifier
 	// PrincipalClaims are, by issuer, the claims that name a token's principal in
@@ -41,7 +41,6 @@ type Service struct {
 	oidc            Verifier
 	issuers         []string
 	principalClaims map[string][]string
-	secret          []byte
 	pages           *page.Tokens
 	cache           *snapshotCache
 	limiter         *rateLimiter
@@ -51,30 +50,14 @@ type Service struct {
 }
 
 // New returns a service.
-func New(ctx context.Context, config Config) (*Service, error) {
-	secret, err := config.Store.Secret(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("read the registry's secret: %w", err)
-	}
+func New(config Config) *Service {
 	a := &Service{
-		store: config.Store, oidc: config.OIDC, principalClaims: config.PrincipalClaims, secret: secret,
+		store: config.Store, oidc: config.OIDC, principalClaims: config.PrincipalClaims, pages: config.Pages,
 		cache: newSnapshotCache(config.Store), limiter: newRateLimiter(config.RateLimit),
 		changing: budget.NewPool(budget.Limits{Size: 2, Share: 1, Queue: 1024, What: "changes to access", Reason: "WRITES_BUSY"}),
 	}
 	if config.OIDC != nil {
 		a.issuers = config.OIDC.Issuers()
 	}
-	if a.pages, err = page.NewTokens(a.Key("page tokens")); err != nil {
-		return nil, err
-	}
-	return a, nil
+	return a
 }
-
-// Key returns 32 secret bytes for a purpose, the same on every replica.
-func (a *Service) Key(purpose string) []byte {
-	key, _ := hkdf.Key(sha256.New, a.secret, nil, purpose, sha256.Size) // It fails only for a longer key.
-	return key
-}
-
-// PageTokens returns what every list makes its page tokens with.
-func (a *Service) PageTokens() *page.Tokens { return a.pages }

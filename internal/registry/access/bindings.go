@@ -72,7 +72,7 @@ func (a *Service) completeBinding(v *Viewer, b *RoleBinding) error {
 
 func (v *Viewer) bindingEvents(action string, b *skill.RoleBinding) []skill.AuditEvent {
 	return []skill.AuditEvent{v.AuditEvent(action, v.byID[b.NamespaceID],
-		"binding", b.ID, "role", string(b.Role), "issuer", b.Issuer, "claims", FormatMap(b.Claims))}
+		"binding", b.ID, "role", string(b.Role), "issuer", b.Issuer, "claims", skill.FormatMap(b.Claims))}
 }
 
 func (v *Viewer) managesBinding(b *skill.RoleBinding) bool {

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -191,7 +192,7 @@ func (v *Viewer) editNamespace(ns *skill.Namespace, edit NamespaceEdit) ([]strin
 			return nil, fault.InField("includes", err)
 		}
 	}
-	return ChangedDetails(before, settings()), fault.CheckText("description", ns.Description, fault.MaxLongText)
+	return skill.ChangedDetails(before, settings()), fault.CheckText("description", ns.Description, fault.MaxLongText)
 }
 
 // allIncludes names a namespace's includes for the audit log, even those that the viewer may
@@ -251,4 +252,14 @@ func (a *Service) ListOrigins(ctx context.Context, c Caller, namespace string, p
 	}
 	slices.SortFunc(origins, func(a, b Namespace) int { return strings.Compare(a.Name, b.Name) })
 	return page.Sorted("origins of "+namespace, origins, func(ns Namespace) string { return ns.Name }).Page(a.pages, pageReq)
+}
+
+// HideUnreadableIncludes keeps an audit event from naming a private namespace that
+// someone with more access included. An empty value means that the includes were
+// cleared, so it never leaves one in place of a list.
+func (v *Viewer) HideUnreadableIncludes(details map[string]string) {
+	if names := details[includesDetail]; names != "" && !v.admin {
+		readable := slices.DeleteFunc(strings.Fields(names), func(name string) bool { return v.role(v.byName[name]) == "" })
+		details[includesDetail] = cmp.Or(strings.Join(readable, " "), "(none that you may read)")
+	}
 }

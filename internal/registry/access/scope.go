@@ -2,9 +2,6 @@ package access
 
 import (
 	"cmp"
-	"maps"
-	"slices"
-	"strings"
 
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -41,7 +38,7 @@ func (v *Viewer) Scope(text string) (Scope, error) {
 	}
 	set := v.Set(ns, scope.Set)
 	if set == nil {
-		return Scope{}, ErrNoSet(ns.Name, scope.Set)
+		return Scope{}, skill.ErrNoSet(ns.Name, scope.Set)
 	}
 	number := cmp.Or(scope.Version, set.Version)
 	if number < set.First || number > set.Version {
@@ -89,21 +86,6 @@ func (v *Viewer) Included(ns *skill.Namespace) []int64 {
 	return v.reach(ns, func(id int64) bool { return v.byID[id] != nil })
 }
 
-// Sets returns a namespace's sets, in order of name. It checks no role.
-func (v *Viewer) Sets(ns *skill.Namespace) []*skill.Set { return v.sets[ns.ID] }
-
-// Set returns the set of that name, or nil. It checks no role.
-func (v *Viewer) Set(ns *skill.Namespace, name string) *skill.Set {
-	sets := v.sets[ns.ID]
-	if i, found := slices.BinarySearchFunc(sets, name, func(s *skill.Set, name string) int { return strings.Compare(s.Name, name) }); found {
-		return sets[i]
-	}
-	return nil
-}
-
-// AllSets returns every set. It checks no role.
-func (v *Viewer) AllSets() []*skill.Set { return slices.Concat(slices.Collect(maps.Values(v.sets))...) }
-
 // ScopeOrAll is [Viewer.Scope] for a read that also takes "-", which means every
 // namespace that the viewer may read.
 func (v *Viewer) ScopeOrAll(namespace string) (Scope, error) {
@@ -134,9 +116,4 @@ func (v *Viewer) NamespacesWith(namespace string, role skill.Role) ([]int64, err
 		}
 	}
 	return ids, nil
-}
-
-// ErrNoSet is the error for a set that a namespace lacks.
-func ErrNoSet(namespace, name string) error {
-	return fault.Errorf(fault.ErrNotFound, "namespace %q has no set %.80q", namespace, name).Because("SET_NOT_FOUND")
 }

@@ -120,7 +120,7 @@ func TestDeadTokensAreSwept(t *testing.T) {
 	tm.Exec(`UPDATE tokens SET revoked_at = now() WHERE principal = 'just-revoked'`)
 	tm.Exec(`UPDATE tokens SET revoked_at = now() - interval '1 year' WHERE principal = 'long-revoked'`)
 	tm.Exec(`UPDATE tokens SET expires_at = now() - interval '1 year' WHERE principal = 'long-expired'`)
-	if err := tm.Access().Sweep(t.Context()); err != nil {
+	if err := tm.Access.Sweep(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	for _, principal := range principals {

@@ -147,3 +147,22 @@ func ErrNoNamespace(name string) error {
 
 // PrincipalName is what an OIDC provider calls the person behind the principal, if anything.
 func (v *Viewer) PrincipalName() string { return v.name }
+
+// AuditEvent describes something that the viewer did in a namespace or, if ns is
+// nil, to the registry as a whole. details alternate keys and values.
+func (v *Viewer) AuditEvent(action string, ns *skill.Namespace, details ...string) skill.AuditEvent {
+	e := skill.AuditEvent{Principal: v.Principal, PrincipalName: v.name, Action: action, Details: map[string]string{}}
+	if v.token != nil {
+		e.TokenID = v.token.ID
+	}
+	if ns != nil {
+		e.NamespaceID, e.Namespace = ns.ID, ns.Name
+	}
+	for i := 0; i < len(details); i += 2 {
+		e.Details[details[i]] = details[i+1]
+	}
+	return e
+}
+
+// IsAdmin reports whether the viewer is a registry admin.
+func (v *Viewer) IsAdmin() bool { return v.admin }

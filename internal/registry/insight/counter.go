@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
@@ -61,16 +61,16 @@ func newTally() store.Tally {
 func today() time.Time { return time.Now().UTC().Truncate(24 * time.Hour) }
 
 // Loaded counts a load.
-func (c *Counter) Loaded(asked *skill.Namespace, use registry.Use) {
+func (c *Counter) Loaded(asked *skill.Namespace, use catalog.Use) {
 	c.count(asked, store.Counts{Loads: 1}, use)
 }
 
 // Shown counts the skills that a search showed.
-func (c *Counter) Shown(asked *skill.Namespace, uses []registry.Use) {
+func (c *Counter) Shown(asked *skill.Namespace, uses []catalog.Use) {
 	c.count(asked, store.Counts{Shown: 1}, uses...)
 }
 
-func (c *Counter) count(asked *skill.Namespace, added store.Counts, uses ...registry.Use) {
+func (c *Counter) count(asked *skill.Namespace, added store.Counts, uses ...catalog.Use) {
 	day := today()
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -28,7 +28,7 @@ func (i *Service) Holders(ctx context.Context, c access.Caller, namespace string
 			ns.Name).Because("ACCESS_NOT_RECORDED")
 	}
 	// A mistyped ref must not pass for a skill that nobody has.
-	if ref.Number, err = i.registry.OwnRevisionNumber(ctx, c.Counted(), namespace, ref); err != nil {
+	if ref.Number, err = i.catalog.OwnRevisionNumber(ctx, c.Counted(), namespace, ref); err != nil {
 		return none, err
 	}
 	if err := i.counter.Flush(ctx); err != nil {
@@ -45,7 +45,7 @@ func (i *Service) Holders(ctx context.Context, c access.Caller, namespace string
 		Key: func(h Holding) page.Cursor {
 			return page.Cursor{ID: int64(h.Revision), Name: h.How() + " " + h.Installation + " " + h.Principal}
 		},
-	}.Page(i.access.PageTokens(), pageReq)
+	}.Page(i.pages, pageReq)
 }
 
 func (i *Service) holdingsKeptSince() time.Time { return time.Now().Add(-i.accessRetention) }

@@ -4,14 +4,14 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/store"
 )
 
 // This file is the part of [Counter] that notes who has which revision.
 
 // Held notes who has a revision, if its namespace keeps that.
-func (c *Counter) Held(use registry.Use) {
+func (c *Counter) Held(use catalog.Use) {
 	if use.Namespace.RecordAccess {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -19,12 +19,12 @@ func (c *Counter) Held(use registry.Use) {
 	}
 }
 
-func holdingOf(use registry.Use, at time.Time) store.Holding {
+func holdingOf(use catalog.Use, at time.Time) store.Holding {
 	return store.Holding{Holder: use.Holder, PrincipalName: use.PrincipalName, InstallationName: use.InstallationName, First: at, Last: at}
 }
 
 // Listed notes all that an installation has, so that it has given up whatever else it had.
-func (c *Counter) Listed(of store.Installation, uses []registry.Use, otherDigests []string) {
+func (c *Counter) Listed(of store.Installation, uses []catalog.Use, otherDigests []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	now, lost := time.Now(), c.lostHoldings

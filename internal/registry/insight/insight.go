@@ -11,8 +11,8 @@ import (
 	"github.com/skillreg/skillreg/internal/platform/budget"
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/platform/page"
-	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/search/finder"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
@@ -26,11 +26,12 @@ const (
 
 // Config is what a [Service] is made from.
 type Config struct {
-	Store    *store.Store
-	Access   *access.Service
-	Finder   *finder.Finder
-	Registry *registry.Registry
-	// Counter is the one that Registry counts with.
+	Store   *store.Store
+	Access  *access.Service
+	Pages   *page.Tokens
+	Finder  *finder.Finder
+	Catalog *catalog.Service
+	// Counter is the one that Catalog counts with.
 	Counter *Counter
 	// AccessRetention is how long a holder is kept after it was last seen.
 	AccessRetention time.Duration
@@ -40,8 +41,9 @@ type Config struct {
 type Service struct {
 	store           *store.Store
 	access          *access.Service
+	pages           *page.Tokens
 	finder          *finder.Finder
-	registry        *registry.Registry
+	catalog         *catalog.Service
 	counter         *Counter
 	accessRetention time.Duration
 	// pairing is held for a report of similar skills, which can keep a core busy
@@ -52,7 +54,7 @@ type Service struct {
 // New returns a service.
 func New(config Config) *Service {
 	return &Service{
-		store: config.Store, access: config.Access, finder: config.Finder, registry: config.Registry, counter: config.Counter,
+		store: config.Store, access: config.Access, finder: config.Finder, catalog: config.Catalog, pages: config.Pages, counter: config.Counter,
 		accessRetention: config.AccessRetention,
 		pairing:         budget.NewPool(budget.Limits{Size: 1, Share: 1, Queue: 8, What: "reports of similar skills", Reason: "REPORTS_BUSY"}),
 	}
@@ -83,7 +85,7 @@ func (i *Service) Usage(ctx context.Context, c access.Caller, namespace, name st
 	}
 	subject := &skill.Skill{NamespaceID: ns.ID}
 	if name != "" {
-		if subject, err = i.registry.GetSkill(ctx, c.Counted(), namespace, skill.Tidy(name)); err != nil {
+		if subject, err = i.catalog.GetSkill(ctx, c.Counted(), namespace, skill.Tidy(name)); err != nil {
 			return Usage{}, err
 		}
 	}
@@ -127,8 +129,8 @@ func (i *Service) MissedSearches(ctx context.Context, c access.Caller, namespace
 			return i.store.MissedSearches(ctx, ns.ID, i.queriesKeptSince(), after.ID, limit)
 		},
 		Key:  func(m MissedSearch) page.Cursor { return page.Cursor{ID: m.Place} },
-		Keep: func(m MissedSearch) bool { return !index.IsExample(registry.ServedIn(sc), m.Query) },
-	}.Page(i.access.PageTokens(), pageReq)
+		Keep: func(m MissedSearch) bool { return !index.IsExample(catalog.ServedIn(sc), m.Query) },
+	}.Page(i.pages, pageReq)
 }
 
 // queriesKeptSince returns the first day whose queries have not expired.
@@ -152,5 +154,5 @@ func (i *Service) UnusedSkills(ctx context.Context, c access.Caller, namespace s
 	if err := i.counter.Flush(ctx); err != nil {
 		return page.Listing[*skill.Skill]{}, err
 	}
-	return i.registry.ListSkills(ctx, c.Counted(), registry.ListRequest{Namespace: namespace, Page: pageReq, OwnOnly: true, Unused: true})
+	return i.catalog.ListSkills(ctx, c.Counted(), catalog.ListRequest{Namespace: namespace, Page: pageReq, OwnOnly: true, Unused: true})
 }

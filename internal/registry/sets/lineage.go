@@ -7,8 +7,8 @@ import (
 
 	"github.com/skillreg/skillreg/internal/platform/budget"
 	"github.com/skillreg/skillreg/internal/platform/fault"
-	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
@@ -102,7 +102,7 @@ func (l *Lineage) InTurn(ctx context.Context, work func() error) error {
 func (l *Lineage) Installed(version int) {
 	for _, m := range l.Members {
 		if m.Since <= version && version < m.Until {
-			l.service.config.Usage.Held(registry.UseOf(l.viewer, m.NamespaceID, m.SkillID, m.Number, true))
+			l.service.config.Usage.Held(catalog.UseOf(l.viewer, m.NamespaceID, m.SkillID, m.Number, true))
 		}
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"slices"
 
 	"github.com/skillreg/skillreg/internal/platform/fault"
-	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/search"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -43,7 +42,7 @@ func (r *Rule) hasSelectors() bool { return len(r.Labels)+len(r.Sources)+len(r.P
 
 // tidy checks a rule, and puts it in the one form by which rules are compared.
 func (r *Rule) tidy() error {
-	err := cmp.Or(fault.CheckCount("refs", len(r.Refs), maxMembers), registry.CheckLabels(r.Labels),
+	err := cmp.Or(fault.CheckCount("refs", len(r.Refs), maxMembers), skill.CheckLabels(r.Labels),
 		fault.CheckCount("sources", len(r.Sources), maxSelectors), fault.CheckCount("plugins", len(r.Plugins), maxSelectors))
 	for _, name := range slices.Concat(r.Sources, r.Plugins) {
 		err = cmp.Or(err, fault.CheckRequired("a source or plugin", name, skill.MaxNameLength))
@@ -167,7 +166,7 @@ func (ch *choice) bySelectors(ctx context.Context, rule *Rule) error {
 	}
 	if labelled := served; len(rule.Labels) > 0 {
 		labelled.Labels = rule.Labels
-		takeAll("has the labels "+access.FormatMap(rule.Labels), ch.index.Documents(labelled))
+		takeAll("has the labels "+skill.FormatMap(rule.Labels), ch.index.Documents(labelled))
 	}
 	for _, plugin := range rule.Plugins {
 		ofPlugin, name := served, skill.Tidy(plugin)

@@ -18,8 +18,8 @@ import (
 	"github.com/skillreg/skillreg/internal/platform/budget"
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/platform/page"
-	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/search/finder"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
@@ -37,8 +37,9 @@ const (
 type Config struct {
 	Store  *store.Store
 	Access *access.Service
+	Pages  *page.Tokens
 	Finder *finder.Finder
-	Usage  registry.UsageCounter
+	Usage  catalog.UsageCounter
 	Log    *slog.Logger
 }
 
@@ -288,7 +289,7 @@ func (sv *Service) History(ctx context.Context, c access.Caller, namespace, name
 			return sv.config.Store.Versions(ctx, o.set.ID, cmp.Or(int(after.ID), math.MaxInt32), limit)
 		},
 		Key: func(v Version) page.Cursor { return page.Cursor{ID: int64(v.Number)} },
-	}.Page(sv.config.Access.PageTokens(), pageReq)
+	}.Page(sv.config.Pages, pageReq)
 }
 
 // Diff is what differs between two versions, which are named by their scopes.

@@ -270,7 +270,7 @@ func (d draft) checkChosen(p plan, f faults) error {
 
 func (sv *Service) refreshed(ctx context.Context, d draft, t Target, cause string, follow *bool) (p plan, err error) {
 	if d.set == nil {
-		return p, access.ErrNoSet(t.Namespace, t.Name)
+		return p, skill.ErrNoSet(t.Namespace, t.Name)
 	}
 	if p = (plan{Version: Version{Cause: cause}, rule: d.rule, follow: d.set.Follow}); follow != nil {
 		p.follow = *follow
@@ -294,7 +294,7 @@ func (sv *Service) Promote(ctx context.Context, c access.Caller, t Target, from 
 func (sv *Service) Rollback(ctx context.Context, c access.Caller, t Target, number int) (Outcome, error) {
 	return sv.write(ctx, c, t, func(d draft) (plan, error) {
 		if d.set == nil {
-			return plan{}, access.ErrNoSet(t.Namespace, t.Name)
+			return plan{}, skill.ErrNoSet(t.Namespace, t.Name)
 		}
 		to := number
 		if to == 0 {
@@ -332,7 +332,7 @@ func (sv *Service) Delete(ctx context.Context, c access.Caller, t Target) error 
 	return sv.config.Access.Configure(ctx, c, t.Namespace, func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) ([]skill.AuditEvent, error) {
 		set := v.Set(ns, t.Name)
 		if set == nil {
-			return nil, access.ErrNoSet(ns.Name, t.Name)
+			return nil, skill.ErrNoSet(ns.Name, t.Name)
 		}
 		if err := fault.CheckETag(t.ETag, set.ETag(), "set", t.Name); err != nil {
 			return nil, err

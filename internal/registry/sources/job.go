@@ -10,8 +10,8 @@ import (
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/platform/jobs"
 	"github.com/skillreg/skillreg/internal/platform/text"
-	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/publish"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
@@ -29,7 +29,7 @@ const (
 func (sv *Service) Job() jobs.Kind {
 	const workers, batch = 2, 50
 	claim := func(ctx context.Context) ([]int64, error) {
-		return sv.config.Store.ClaimDueSources(ctx, registry.LeaseTerm, batch)
+		return sv.config.Store.ClaimDueSources(ctx, publish.LeaseTerm, batch)
 	}
 	return jobs.Kind{Name: "sync", Workers: workers, Claim: claim, Work: sv.work}
 }
@@ -53,7 +53,7 @@ func (sv *Service) work(ctx context.Context, id int64) error {
 		return err
 	}
 	var err error
-	if r.lease, err = r.Registry.TakeLease(ctx, r.caller, r.source.Namespace, r.source.importSource()); r.lease == "" {
+	if r.lease, err = r.Publisher.TakeLease(ctx, r.caller, r.source.Namespace, r.source.importSource()); r.lease == "" {
 		return err
 	}
 	working, stop := context.WithCancelCause(ctx)
@@ -77,7 +77,7 @@ func (sv *Service) work(ctx context.Context, id int64) error {
 	if due && err == nil {
 		err = r.finish(last, result)
 	}
-	if released := r.Registry.RenewLease(last, r.caller, r.source.Namespace, r.lease, true); released == nil && (err == nil || ctx.Err() != nil) {
+	if released := r.Publisher.RenewLease(last, r.caller, r.source.Namespace, r.lease, true); released == nil && (err == nil || ctx.Err() != nil) {
 		return r.Store.ExtendSourceClaim(last, id, 0)
 	}
 	return err
@@ -110,12 +110,12 @@ func (r *run) keepLease(ctx context.Context, namespace string, id int64) error {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-time.After(registry.LeaseTerm / 4):
+		case <-time.After(publish.LeaseTerm / 4):
 		}
-		if err := r.Registry.RenewLease(ctx, r.caller, namespace, r.lease, false); errors.Is(err, fault.ErrStale) {
+		if err := r.Publisher.RenewLease(ctx, r.caller, namespace, r.lease, false); errors.Is(err, fault.ErrStale) {
 			return err
 		}
-		_ = r.Store.ExtendSourceClaim(ctx, id, registry.LeaseTerm) // At worst, another job finds the lease taken.
+		_ = r.Store.ExtendSourceClaim(ctx, id, publish.LeaseTerm) // At worst, another job finds the lease taken.
 	}
 }
 

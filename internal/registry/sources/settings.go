@@ -9,7 +9,6 @@ import (
 
 	"github.com/skillreg/skillreg/internal/ingest"
 	"github.com/skillreg/skillreg/internal/platform/fault"
-	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -78,11 +77,11 @@ func (sv *Service) apply(s *Source, ns *skill.Namespace, e Edit) (details []stri
 	if address.RawQuery != "" {
 		return nil, fault.InField("url", fault.Errorf(fault.ErrInvalid, "a repository's URL takes no query; give a token by itself"))
 	}
-	err = cmp.Or(fault.CheckText("ref", settings.Ref, fault.MaxShortText), settings.Check(), registry.CheckLabels(settings.Labels))
+	err = cmp.Or(fault.CheckText("ref", settings.Ref, fault.MaxShortText), settings.Check(), skill.CheckLabels(settings.Labels))
 	if err != nil {
 		return nil, err
 	}
-	details = access.ChangedDetails(before.details(), settings.details())
+	details = skill.ChangedDetails(before.details(), settings.details())
 	tokenDetails, err := sv.applyToken(s, ns, before.URL, e)
 	if err != nil {
 		return nil, err
@@ -102,7 +101,7 @@ func (sv *Service) apply(s *Source, ns *skill.Namespace, e Edit) (details []stri
 func (s Settings) details() []string {
 	return []string{
 		"url", s.URL, "ref", s.Ref, "paths", fmt.Sprintf("%q", s.Paths), "exclude", fmt.Sprintf("%q", s.Exclude), "prefix", s.Prefix,
-		"renames", access.FormatMap(s.Renames), "labels", access.FormatMap(s.Labels), "every", s.Interval(),
+		"renames", skill.FormatMap(s.Renames), "labels", skill.FormatMap(s.Labels), "every", s.Interval(),
 		"carry", fmt.Sprintf("%q", s.Carry),
 	}
 }

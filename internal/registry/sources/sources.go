@@ -16,8 +16,8 @@ import (
 	"github.com/skillreg/skillreg/internal/platform/outbound"
 	"github.com/skillreg/skillreg/internal/platform/page"
 	"github.com/skillreg/skillreg/internal/platform/seal"
-	"github.com/skillreg/skillreg/internal/registry"
 	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/publish"
 	"github.com/skillreg/skillreg/internal/registry/sources/gitfetch"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
@@ -30,13 +30,14 @@ const (
 
 // Config is what a [Service] is made from.
 type Config struct {
-	Store    *store.Store
-	Access   *access.Service
-	Registry *registry.Registry
-	Jobs     *jobs.Runner
-	Outbound *outbound.Policy
-	Secrets  *seal.Box
-	Limits   gitfetch.Limits
+	Store     *store.Store
+	Access    *access.Service
+	Pages     *page.Tokens
+	Publisher *publish.Service
+	Jobs      *jobs.Runner
+	Outbound  *outbound.Policy
+	Secrets   *seal.Box
+	Limits    gitfetch.Limits
 }
 
 // Service keeps sources and syncs them. Each use case takes the caller's credential
@@ -144,7 +145,7 @@ func (sv *Service) Delete(ctx context.Context, c access.Caller, namespace, name 
 			return nil, err
 		}
 		// Without its lease, a sync under way can write no more.
-		if err := q.BreakLease(ctx, ns.ID, registry.LeaseKey(s.importSource())); err != nil {
+		if err := q.BreakLease(ctx, ns.ID, publish.LeaseKey(s.importSource())); err != nil {
 			return nil, err
 		}
 		return []skill.AuditEvent{v.AuditEvent("source.delete", ns, "source", name)}, q.DeleteSource(ctx, s.ID)
@@ -217,7 +218,7 @@ func (sv *Service) List(ctx context.Context, c access.Caller, namespace string, 
 		// This errs high, as it must for the page to go on where the store cut one short.
 		Size: func(s *Source) int { return len(s.Source.Settings) + len(s.Token) + 8*fault.MaxLongText },
 	}
-	if listing, err = list.Page(sv.config.Access.PageTokens(), pageReq); err != nil {
+	if listing, err = list.Page(sv.config.Pages, pageReq); err != nil {
 		return listing, err
 	}
 	for _, s := range listing.Items {

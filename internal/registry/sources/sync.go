@@ -17,7 +17,8 @@ import (
 
 	"github.com/skillreg/skillreg/internal/ingest"
 	"github.com/skillreg/skillreg/internal/platform/fault"
-	"github.com/skillreg/skillreg/internal/registry"
+	"github.com/skillreg/skillreg/internal/registry/publish"
+	"github.com/skillreg/skillreg/internal/registry/skilltx"
 	"github.com/skillreg/skillreg/internal/registry/sources/gitfetch"
 	"github.com/skillreg/skillreg/internal/scan"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -66,7 +67,7 @@ func (r *run) sync(ctx context.Context, token string) (result store.SyncResult, 
 	if err != nil {
 		return result, errFetch(err)
 	}
-	found, err := ingest.Survey(ctx, ingest.Tree{Dir: dir, Submodules: submodules}, settings.Choice, r.Registry.Limits())
+	found, err := ingest.Survey(ctx, ingest.Tree{Dir: dir, Submodules: submodules}, settings.Choice, r.Publisher.Limits())
 	if err != nil {
 		return result, err
 	}
@@ -161,11 +162,11 @@ func (r *run) publish(ctx context.Context, commit string, c *ingest.Candidate, r
 		return err
 	}
 	s := r.source
-	published, err := r.Registry.Publish(ctx, r.caller, registry.PublishRequest{
-		Namespace: s.Namespace, Source: registry.Source{Package: pkg, RepositoryLicense: scan.LicenseOfFiles(c.Licences())},
+	published, err := r.Publisher.Publish(ctx, r.caller, publish.Request{
+		Namespace: s.Namespace, Source: publish.Source{Package: pkg, RepositoryLicense: scan.LicenseOfFiles(c.Licences())},
 		Origin:       skill.Origin{Repository: s.Settings.URL, Commit: commit, Path: c.Path, Plugin: c.Plugin},
 		ImportSource: s.importSource(), Resurveyed: r.resurveyed, Lease: r.lease,
-		Owner: &registry.Owner{ID: s.ID, Name: s.Name}, Edit: registry.SkillEdit{Labels: s.Settings.Labels},
+		Owner: &publish.Owner{ID: s.ID, Name: s.Name}, Edit: skilltx.Edit{Labels: s.Settings.Labels},
 	})
 	if err != nil {
 		return err
@@ -198,7 +199,7 @@ func (r *run) publish(ctx context.Context, commit string, c *ingest.Candidate, r
 // review is required. It spares those that it could not read or see.
 func (r *run) prune(ctx context.Context, commit string, found *ingest.Inventory, skills []Reported) (lost []Reported, err error) {
 	s := r.source
-	request := registry.PruneRequest{Namespace: s.Namespace, ImportSource: s.importSource(), Source: s.Name, Commit: commit, Lease: r.lease}
+	request := publish.PruneRequest{Namespace: s.Namespace, ImportSource: s.importSource(), Source: s.Name, Commit: commit, Lease: r.lease}
 	for _, result := range skills {
 		if result.Outcome != skill.OutcomeExcluded {
 			request.Keep = append(request.Keep, result.Name)
@@ -212,7 +213,7 @@ func (r *run) prune(ctx context.Context, commit string, found *ingest.Inventory,
 			request.KeepPaths = append(request.KeepPaths, folder+"/")
 		}
 	}
-	pruned, err := r.Registry.Prune(ctx, r.caller, request)
+	pruned, err := r.Publisher.Prune(ctx, r.caller, request)
 	if err != nil {
 		return nil, err
 	}

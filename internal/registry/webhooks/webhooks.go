@@ -33,6 +33,7 @@ const (
 type Config struct {
 	Store    *store.Store
 	Access   *access.Service
+	Pages    *page.Tokens
 	Jobs     *jobs.Runner
 	Outbound *outbound.Policy
 	Secrets  *seal.Box
@@ -140,7 +141,7 @@ func (s *Service) Deliveries(ctx context.Context, c access.Caller, namespace, id
 			return s.config.Store.Deliveries(ctx, id, after.ID, limit)
 		},
 		Key: func(d *Delivery) page.Cursor { return page.Cursor{ID: d.ID} },
-	}.Page(s.config.Access.PageTokens(), pageReq)
+	}.Page(s.config.Pages, pageReq)
 	return w, listing, err
 }
 

@@ -94,7 +94,7 @@ func TestRetriesAndRedelivery(t *testing.T) {
 }
 
 func TestEveryActionCanBeSubscribedTo(t *testing.T) {
-	named, met := regexp.MustCompile(`(?:record|Events?)\("([a-z]+\.[a-z]+)"`), 0
+	named, met := regexp.MustCompile(`(?:[rR]ecord|Events?)\("([a-z]+\.[a-z]+)"`), 0
 	for _, path := range rt.Call(fs.Glob(os.DirFS(".."), "*/*.go")).OK(t) {
 		for _, m := range named.FindAllSubmatch(rt.Call(os.ReadFile("../"+path)).OK(t), -1) {
 			if met++; !slices.Contains(skill.Actions(), string(m[1])) {

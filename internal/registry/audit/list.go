@@ -1,0 +1,65 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/platform/page"
+	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+// Filter narrows the audit log. A zero field narrows nothing.
+type Filter = store.AuditFilter
+
+// List lists changes newest first: those of a namespace or, for "-",
+// of all that the caller maintains. An admin's "-" has the registry's own too.
+func (sv *Service) List(ctx context.Context, c access.Caller, namespace string, filter Filter, pageReq page.Request) (page.Listing[skill.AuditEvent], error) {
+	v, err := sv.access.Authenticate(ctx, c)
+	if err != nil {
+		return page.Listing[skill.AuditEvent]{}, err
+	}
+	ids, err := v.NamespacesWith(namespace, skill.Maintainer)
+	err = cmp.Or(err, fault.CheckText("principal", filter.Principal, fault.MaxLongText), fault.CheckText("action", filter.Action, fault.MaxShortText))
+	if err != nil {
+		return page.Listing[skill.AuditEvent]{}, err
+	}
+	if v.IsAdmin() && namespace == skill.AllNamespaces {
+		ids = nil
+	}
+	if err := readSubject(&filter); err != nil {
+		return page.Listing[skill.AuditEvent]{}, fault.InField("skill", err)
+	}
+	return page.List[skill.AuditEvent]{
+		Identity: []any{"audit", namespace, filter.Principal, filter.Action, filter.Skill, filter.Namespace, filter.Revision},
+		Fetch: func(after page.Cursor, limit int) ([]skill.AuditEvent, error) {
+			events, err := sv.store.AuditEvents(ctx, ids, filter, after.ID, limit)
+			for _, e := range events {
+				v.HideUnreadableIncludes(e.Details)
+			}
+			return events, err
+		},
+		Key: func(e skill.AuditEvent) page.Cursor { return page.Cursor{ID: e.Position} },
+	}.Page(sv.pages, pageReq)
+}
+
+// readSubject takes a filter's skill as the log writes one: [namespace/]name[@number].
+func readSubject(filter *Filter) (err error) {
+	name, number, pinned := strings.Cut(strings.TrimSpace(filter.Skill), "@")
+	if namespace, rest, found := strings.Cut(name, "/"); found {
+		filter.Namespace, name = skill.Tidy(namespace), rest
+	}
+	if filter.Skill = skill.Tidy(name); !pinned {
+		return nil
+	}
+	revision, err := strconv.ParseUint(number, 10, 31)
+	if err != nil || revision == 0 {
+		return fault.Errorf(fault.ErrInvalid, "the log knows revisions by number, and %.40q is not one", number)
+	}
+	filter.Revision = int(revision)
+	return nil
+}

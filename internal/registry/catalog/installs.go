@@ -1,0 +1,284 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/skillreg/skillreg/internal/platform/budget"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/search"
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+// maxInstalls bounds the installed skills that one check takes.
+const maxInstalls = 5000
+
+// Install is a skill that a machine has, or is meant to have.
+type Install struct {
+	// Namespace holds the skill, and Digest is that of the files.
+	Namespace, Name, Digest string
+	// Scope and Ref, if set, are what it was asked for by.
+	Scope, Ref string
+	// Present is false if it is not on the machine's disk.
+	Present bool
+	// Recalled says that the machine holds to a recall of the files, and asks when one was last lifted.
+	Recalled bool
+}
+
+// InstallState is the registry's word on an [Install].
+type InstallState struct {
+	// Recalled, unless empty, is why its files must not be used: "quarantined" or
+	// "purged". Reason is the maintainer's.
+	Recalled, Reason string
+	// Current says that its Ref still means those files, which are served. It is false
+	// wherever that is in doubt.
+	Current bool
+	// Unknown says that the caller can read no such revision, so that it would not be told of a recall.
+	Unknown bool
+	// Barred says that an admin has recalled the files from every namespace.
+	Barred bool
+	// RecallTime is when the files were last recalled, if they are recalled. LiftTime is when a
+	// recall of them was last lifted, if they are recalled or the machine holds them to be.
+	RecallTime, LiftTime *time.Time
+	// NamelessDigest is given whenever LiftTime may be. See [skill.NamelessDigest].
+	NamelessDigest string
+	// Hidden says that it may be a member of the set that is its Scope, which the caller cannot see.
+	Hidden bool
+	// Deprecation is nil unless the skill is deprecated.
+	Deprecation *skill.Deprecation
+}
+
+// installKey is what an [Install] is looked up by. Its namespace is 0 if the caller cannot read it.
+type installKey struct {
+	namespace    int64
+	name, digest string
+}
+
+// CheckInstalls tells a machine, for each of its skills, whether it has been recalled or
+// is out of date. It says nothing of a namespace that the caller cannot read.
+func (sv *Service) CheckInstalls(ctx context.Context, c access.Caller, from Installation, installs []Install) ([]InstallState, error) {
+	v, err := sv.access.Authenticate(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	if err := from.check(); err != nil {
+		return nil, err
+	}
+	keys, err := installKeys(v, installs)
+	if err != nil {
+		return nil, err
+	}
+	copies, err := sv.releasedCopies(ctx, keys)
+	if err != nil {
+		return nil, err
+	}
+	deprecations, err := sv.deprecations(ctx, copies)
+	if err != nil {
+		return nil, err
+	}
+	erased, err := sv.erasedRecalls(ctx, keys, copies)
+	if err != nil {
+		return nil, err
+	}
+	states, size, meant := make([]InstallState, len(installs)), 0, sv.meanings(ctx, v)
+	for i, in := range installs {
+		var cp store.Copy
+		if found := copies[keys[i]]; len(found) > 0 {
+			cp = found[len(found)-1] // The latest counts, where a name has had the same files twice.
+		} else {
+			cp.Status = erased[installKey{namespace: keys[i].namespace, digest: in.Digest}]
+		}
+		state := &states[i]
+		_, state.Barred = v.Barred(in.Digest) // The bar's reason may be of a namespace that the caller cannot read.
+		switch {
+		case cp.Status == "purged":
+			state.Recalled = cp.Status
+		case cp.Status == string(skill.Quarantined) || state.Barred:
+			state.Recalled, state.Reason = string(skill.Quarantined), cp.StatusReason
+		case cp.Number == 0:
+			state.Unknown, state.Hidden = true, keys[i].namespace == 0 && hidesMembers(v, in.Scope)
+		case cp.Live && in.Ref != "":
+			if state.Current, err = meant(in, cp); err != nil {
+				return nil, err
+			}
+		}
+		if d := deprecations[cp.SkillID]; d != nil && cp.Live {
+			state.Deprecation = d
+			size += len(d.Reason) + len(d.Replacement)
+		}
+		size += len(state.Reason) + 128
+	}
+	sv.recordInstalls(v, from, installs, keys, copies)
+	if err := sv.dateRecalls(ctx, installs, keys, states); err != nil {
+		return nil, err
+	}
+	return states, budget.HoldReply(ctx, v.ShareKey, size)
+}
+
+// installKeys checks some installs, and returns a key for each.
+func installKeys(v *access.Viewer, installs []Install) ([]installKey, error) {
+	if err := fault.CheckCount("installed skills", len(installs), maxInstalls); err != nil {
+		return nil, err
+	}
+	keys := make([]installKey, len(installs))
+	for i, in := range installs {
+		if err := fault.CheckText("name", in.Name, skill.MaxNameLength); err != nil {
+			return nil, err
+		}
+		if err := fault.CheckText("digest", in.Digest, fault.MaxShortText); err != nil {
+			return nil, err
+		}
+		keys[i] = installKey{name: in.Name, digest: in.Digest}
+		if ns, err := v.Require(in.Namespace, skill.Reader); err == nil {
+			keys[i].namespace = ns.ID
+		}
+	}
+	return keys, nil
+}
+
+// releasedCopies returns the released revisions that each key means, oldest first.
+func (sv *Service) releasedCopies(ctx context.Context, keys []installKey) (map[installKey][]store.Copy, error) {
+	var namespaces []int64
+	var names, digests []string
+	met := map[installKey]bool{}
+	for _, key := range keys {
+		if key.namespace != 0 && !met[key] {
+			met[key] = true
+			namespaces, names, digests = append(namespaces, key.namespace), append(names, key.name), append(digests, key.digest)
+		}
+	}
+	stored, err := sv.store.CopiesNamed(ctx, namespaces, names, digests)
+	if err != nil {
+		return nil, err
+	}
+	copies := map[installKey][]store.Copy{}
+	for _, cp := range stored {
+		if key := (installKey{cp.NamespaceID, cp.Name, cp.Digest}); skill.Status(cp.Status).Released() {
+			copies[key] = append(copies[key], cp)
+		}
+	}
+	return copies, nil
+}
+
+// erasedRecalls returns "quarantined" or "purged" for the files that were recalled and have no revision
+// left. Its keys have no name.
+func (sv *Service) erasedRecalls(
+	ctx context.Context, keys []installKey, copies map[installKey][]store.Copy,
+) (map[installKey]string, error) {
+	var namespaces []int64
+	var digests []string
+	for _, key := range keys {
+		if key.namespace != 0 && len(copies[key]) == 0 {
+			namespaces, digests = append(namespaces, key.namespace), append(digests, key.digest)
+		}
+	}
+	if len(digests) == 0 {
+		return nil, nil
+	}
+	recalls, err := sv.store.ErasedRecalls(ctx, namespaces, digests)
+	if err != nil {
+		return nil, err
+	}
+	statuses := map[installKey]string{}
+	for _, recall := range recalls {
+		status := string(skill.Quarantined)
+		if recall.Purged {
+			status = "purged"
+		}
+		statuses[installKey{namespace: recall.NamespaceID, digest: recall.Digest}] = status
+	}
+	return statuses, nil
+}
+
+// deprecations returns those of the copies' skills, by the skill's ID.
+func (sv *Service) deprecations(ctx context.Context, copies map[installKey][]store.Copy) (map[int64]*skill.Deprecation, error) {
+	if len(copies) == 0 {
+		return nil, nil
+	}
+	var ids []int64
+	for _, found := range copies {
+		ids = append(ids, found[len(found)-1].SkillID)
+	}
+	return sv.store.Deprecations(ctx, ids)
+}
+
+// dateRecalls fills in the times of the files that are recalled, or that the machine holds to be.
+func (sv *Service) dateRecalls(ctx context.Context, installs []Install, keys []installKey, states []InstallState) error {
+	wanted := map[installKey][]*InstallState{} // A recall goes by the files, so these keys have no name.
+	var namespaces []int64
+	var digests []string
+	for i, in := range installs {
+		if in.Recalled || states[i].Recalled != "" {
+			key := installKey{namespace: keys[i].namespace, digest: in.Digest}
+			wanted[key] = append(wanted[key], &states[i])
+			namespaces, digests = append(namespaces, key.namespace), append(digests, key.digest)
+		}
+	}
+	if len(wanted) == 0 {
+		return nil
+	}
+	histories, err := sv.store.RecallHistories(ctx, namespaces, digests)
+	if err != nil {
+		return err
+	}
+	for _, history := range histories {
+		for _, state := range wanted[installKey{namespace: history.NamespaceID, digest: history.Digest}] {
+			state.LiftTime, state.NamelessDigest = history.Lifted, history.NamelessDigest
+			if state.Recalled != "" {
+				state.RecallTime = history.Recalled
+			}
+		}
+	}
+	return nil
+}
+
+// hidesMembers reports whether a scope is a set that has drawn on a namespace that the viewer cannot read.
+func hidesMembers(v *access.Viewer, text string) bool {
+	scope, err := skill.ParseScope(text)
+	if err != nil || scope.Set == "" {
+		return false
+	}
+	ns, err := v.Require(scope.Namespace, skill.Reader)
+	if err != nil {
+		return false
+	}
+	set := v.Set(ns, scope.Set)
+	return set != nil && slices.ContainsFunc(set.Holders, v.MayNotRead)
+}
+
+// meanings returns a test of whether an install's ref still means a revision. It
+// resolves each scope once.
+func (sv *Service) meanings(ctx context.Context, v *access.Viewer) func(Install, store.Copy) (bool, error) {
+	type resolved struct {
+		access.Scope
+		index *search.Index
+	}
+	scopes := map[string]resolved{}
+	return func(in Install, cp store.Copy) (_ bool, err error) {
+		sc, met := scopes[in.Scope]
+		if !met {
+			if sc.Scope, err = v.Scope(in.Scope); err == nil {
+				if sc.index, err = sv.finder.IndexOf(ctx, v.Head, sc.Set); err != nil {
+					return false, err
+				}
+			}
+			scopes[in.Scope] = sc
+		}
+		ref, err := skill.ParseRef(in.Ref)
+		if err != nil || sc.index == nil {
+			return false, nil // Asking for it will give the cause.
+		}
+		d := sc.index.Named(sc.IDs, ref.Name)
+		if d == nil || d.ID != cp.SkillID || !d.TargetState.Served() {
+			return false, nil
+		}
+		if ref.Tag != "" {
+			return d.Tags[ref.Tag] == cp.Number, nil
+		}
+		return cmp.Or(ref.Number, d.DefaultNumber) == cp.Number, nil
+	}
+}

@@ -1,0 +1,38 @@
+package curate
+
+import (
+	"context"
+
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/skilltx"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// Rollback makes the target's revision the default or, given none, the newest
+// available one before the present default that has not been rolled back.
+func (sv *Service) Rollback(ctx context.Context, c access.Caller, t skilltx.Target) (skilltx.Outcome, error) {
+	return sv.writer.Write(ctx, c, t, skill.Publisher, func(ch *skilltx.Change) (err error) {
+		ref := t.Ref
+		if !ref.Pinned() {
+			if ref.Number, err = ch.NewestNotRolledBack(ctx, ch.Skill.DefaultNumber); err != nil {
+				return err
+			}
+			if ref.Number == 0 {
+				return fault.Errorf(fault.ErrPrecondition, "skill %q has no earlier available revision to roll back to; "+
+					"one that was itself rolled back must be named, as NAME@NUMBER", ref.Name)
+			}
+		}
+		return ch.SetDefault(ctx, ref)
+	})
+}
+
+// Successor returns the revision that would become a skill's default if the present
+// one were withdrawn, or 0.
+func (sv *Service) Successor(ctx context.Context, c access.Caller, namespace, name string) (int, error) {
+	s, err := sv.catalog.GetSkill(ctx, c, namespace, name)
+	if err != nil {
+		return 0, err
+	}
+	return skilltx.Successor(ctx, &sv.store.Queries, s)
+}

@@ -1,0 +1,124 @@
+package curate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/skilltx"
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+// recentDays is how long after a load its conversation may still be open.
+const recentDays = 7
+
+// DeleteOptions qualify the deletion of a skill.
+type DeleteOptions struct {
+	// ValidateOnly reports the warnings and deletes nothing.
+	ValidateOnly bool
+	// OnlyIfEmpty refuses to delete a skill that has revisions.
+	OnlyIfEmpty bool
+}
+
+// DeleteSkill deletes a skill, which can be restored for [skill.RestoreWindow].
+func (sv *Service) DeleteSkill(ctx context.Context, c access.Caller, t skilltx.Target, options DeleteOptions) (skilltx.Outcome, error) {
+	return sv.writer.Write(ctx, c, t, skill.Maintainer, func(ch *skilltx.Change) error {
+		if options.OnlyIfEmpty {
+			revisions, err := ch.Store.Revisions(ctx, ch.Skill.ID, math.MaxInt32, 1)
+			if err != nil {
+				return err
+			}
+			if len(revisions) > 0 {
+				return fault.Errorf(fault.ErrPrecondition, "skill %q has revisions; force the deletion to delete them too", ch.Skill.Name)
+			}
+		}
+		if err := sv.warnOfUse(ctx, ch); err != nil {
+			return err
+		}
+		if options.ValidateOnly {
+			return skilltx.ErrDryRun
+		}
+		ch.Skill.DeletedAt = new(time.Now())
+		ch.Record("skill.delete", 0)
+		return nil
+	})
+}
+
+// warnOfUse warns if a skill about to stop being served was loaded lately.
+func (sv *Service) warnOfUse(ctx context.Context, ch *skilltx.Change) error {
+	loads, err := sv.loads.RecentLoads(ctx, ch.Store, ch.Skill, recentDays)
+	if err != nil {
+		return err
+	}
+	if loads > 0 {
+		ch.Warn("recently-loaded", fmt.Sprintf("loads in the last %d days: %d. Agents fetch a loaded skill again on later turns, "+
+			"so this breaks their open conversations; deprecating it would not", recentDays, loads))
+	}
+	return nil
+}
+
+// Undelete restores a deleted skill, by default the last of that name. Given a
+// number, it restores that revision of the live skill instead.
+func (sv *Service) Undelete(ctx context.Context, c access.Caller, t skilltx.Target) (skilltx.Outcome, error) {
+	if t.Ref.Pinned() {
+		return sv.writer.Write(ctx, c, t, skill.Maintainer, func(ch *skilltx.Change) error { return undeleteRevision(ctx, ch, t.Ref) })
+	}
+	return sv.writer.WriteName(ctx, c, t, skill.Maintainer, func(ch *skilltx.Change) error {
+		deleted, err := ch.Store.DeletedSkills(ctx, ch.NS.ID, t.Ref.Name)
+		i := slices.IndexFunc(deleted, func(s *skill.Skill) bool { return skill.Restorable(s.DeletedAt) && (t.UID == "" || t.UID == s.UID) })
+		switch {
+		case err != nil:
+			return err
+		case i < 0:
+			return fault.Errorf(fault.ErrNotFound, "namespace %q has no deleted skill %q that can be restored", ch.NS.Name, t.Ref.Name)
+		case ch.Skill != nil:
+			return fault.Errorf(fault.ErrExists, "namespace %q already has another skill %q; delete that, and then restore the uid %s",
+				ch.NS.Name, t.Ref.Name, deleted[i].UID)
+		}
+		ch.Skill = deleted[i]
+		ch.Skill.DeletedAt = nil
+		ch.Record("skill.undelete", 0)
+		return nil
+	})
+}
+
+// DeleteRevision hides a revision, which can be restored for
+// [skill.RestoreWindow]. If it was the default, the skill is left without one.
+func (sv *Service) DeleteRevision(ctx context.Context, c access.Caller, t skilltx.Target) (skilltx.Outcome, error) {
+	return sv.writer.Write(ctx, c, t, skill.Maintainer, func(ch *skilltx.Change) error {
+		rev, err := ch.FindRevision(ctx, t.Ref)
+		if err != nil {
+			return err
+		}
+		if ch.Skill.DefaultNumber == rev.Number {
+			if err := ch.MoveDefault(ctx, 0); err != nil {
+				return err
+			}
+		}
+		maps.DeleteFunc(ch.Skill.Tags, func(_ string, number int) bool { return number == rev.Number })
+		ch.Revision, rev.DeletedAt = rev, new(time.Now())
+		ch.Record("revision.delete", rev.Number)
+		return ch.Store.SaveRevision(ctx, rev)
+	})
+}
+
+func undeleteRevision(ctx context.Context, ch *skilltx.Change, ref skill.Ref) error {
+	rev, err := ch.Store.RevisionNumbered(ctx, ch.NS.ID, ref.Name, ref.Number)
+	if errors.Is(err, store.ErrNoRow) || err == nil && (rev.SkillID != ch.Skill.ID || !skill.Restorable(rev.DeletedAt)) {
+		return fault.Errorf(fault.ErrNotFound, "there is no deleted revision %q that can be restored", ref)
+	}
+	if err != nil {
+		return err
+	}
+	if err := ch.UndeleteInMemory(ctx, rev); err != nil {
+		return err
+	}
+	return ch.Store.SaveRevision(ctx, rev)
+}

@@ -1,0 +1,43 @@
+package curate
+
+import (
+	"context"
+	"errors"
+
+	"github.com/skillreg/skillreg/internal/scan"
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+// DescribeEarlier works out the capabilities of the revisions that an earlier
+// release stored. It is safe beside live writes, and beside itself.
+func (sv *Service) DescribeEarlier(ctx context.Context) error {
+	for after := int64(0); ; {
+		ids, err := sv.store.Undescribed(ctx, after, sweepBatch)
+		if err != nil || len(ids) == 0 {
+			return err
+		}
+		for _, after = range ids {
+			// A revision can be purged or erased meanwhile.
+			if err := sv.describe(ctx, after); err != nil && !errors.Is(err, store.ErrNoRow) {
+				return err
+			}
+		}
+	}
+}
+
+func (sv *Service) describe(ctx context.Context, revisionID int64) error {
+	m, err := sv.store.RevisionByID(ctx, revisionID, true)
+	if err != nil {
+		return err
+	}
+	pkg := &skill.Package{Frontmatter: m.Revision.Frontmatter, Instructions: m.Instructions}
+	for _, f := range m.Manifest.Files {
+		content, err := sv.store.Blob(ctx, f.SHA256)
+		if err != nil {
+			return err
+		}
+		pkg.Files = append(pkg.Files, skill.File{Path: f.Path, Content: content, Executable: f.Executable})
+	}
+	return sv.store.SetCapabilities(ctx, m.Revision, scan.Capabilities(pkg, ""))
+}

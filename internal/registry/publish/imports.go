@@ -1,0 +1,141 @@
+package publish
+
+import (
+	"context"
+	"fmt"
+	"maps"
+
+	"github.com/skillreg/skillreg/internal/registry/skilltx"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// tracksSource reports whether the publish is an import that the name remembers. A
+// proposer's is not, since it may only propose.
+func (p *publication) tracksSource() bool {
+	return p.req.ImportSource != "" && p.Has(p.NS.ID, skill.Publisher)
+}
+
+// importedBefore reports whether an import brings nothing new: the files of the
+// last import, or old files from a source that another has since taken over from.
+func (p *publication) importedBefore(earlier []*skill.Revision) bool {
+	if p.req.ImportSource == "" || p.Name.ImportSource == "" {
+		return false
+	}
+	return p.Name.ImportDigest == p.prepared.revision.Digest || p.Name.ImportSource != p.req.ImportSource && len(earlier) > 0 && !skilltx.IsSuperseded(earlier[0])
+}
+
+// repeatImport handles an import that brings nothing new. It leaves alone
+// whatever has been done to the skill since.
+func (p *publication) repeatImport(ctx context.Context, earlier []*skill.Revision) error {
+	p.Revision = &p.prepared.revision
+	if len(earlier) > 0 {
+		p.Revision = earlier[0]
+	}
+	if p.Skill != nil {
+		if p.tracksSource() && p.Name.ImportDigest == p.Revision.Digest {
+			p.recordImportSource()
+			// A revision that waits brings the skill back by itself, once it is approved.
+			if p.Removed() && p.Skill.Default != nil && p.Revision.Status != skill.Pending {
+				if err := p.askToRestore(ctx, p.Skill.Default); err != nil {
+					return err
+				}
+			}
+		}
+		if served := p.Skill.Default; served != nil && served.Digest != p.Revision.Digest && p.Revision.Status.Released() && !served.SameOrigin(p.incoming()) {
+			p.Warn(skill.CodeNotServed, fmt.Sprintf("these files, from %s, are not served: agents get revision %d, which came from %s",
+				p.incoming().Provenance(), served.Number, served.Provenance()))
+		}
+		if len(earlier) == 0 || p.Revision.SkillID != p.Skill.ID {
+			return nil
+		}
+		return p.refreshImported(ctx)
+	}
+	p.Warn("deleted", "the skill was deleted or turned down, and its source has not changed since, so it stays deleted")
+	deleted, err := p.Store.DeletedSkills(ctx, p.NS.ID, p.Name.Name)
+	p.Skill = &skill.Skill{NamespaceID: p.NS.ID, Name: p.Name.Name}
+	if len(deleted) > 0 {
+		p.Skill = deleted[0]
+	}
+	return err
+}
+
+// refreshImported updates what an import says about files that have not changed:
+// a plugin or licence that the revision lacks, and a git source's labels.
+func (p *publication) refreshImported(ctx context.Context) error {
+	rev, incoming := p.Revision, p.incoming()
+	if !p.Has(p.NS.ID, skill.Publisher) || p.ProseNeedsReview() || rev.PurgedAt != nil || !rev.SameOrigin(incoming) {
+		return nil
+	}
+	var details []string
+	if gainsPlugin(rev, p.req.Origin.Plugin) {
+		rev.Origin.Plugin, details = p.req.Origin.Plugin, append(details, "plugin", p.req.Origin.Plugin)
+	}
+	if c := incoming.Capabilities; c.LicenseFrom == "repository" && lacksLicense(rev) {
+		rev.Capabilities, details = c, append(details, "license", c.License)
+	}
+	if p.req.Owner != nil && rev.Status == skill.Pending && !maps.Equal(rev.Labels, p.req.Edit.Labels) {
+		rev.Labels, details = p.req.Edit.Labels, append(details, "labels", skill.FormatMap(p.req.Edit.Labels))
+	}
+	if p.req.Owner != nil && !p.Skill.Proposed() {
+		if err := p.ApplyEdit(ctx, skilltx.Edit{Labels: p.req.Edit.Labels}); err != nil {
+			return err
+		}
+	}
+	if details == nil {
+		return nil
+	}
+	p.Record("revision.describe", rev.Number, details...)
+	return p.Store.SaveRevision(ctx, rev)
+}
+
+func gainsPlugin(rev *skill.Revision, plugin string) bool {
+	return rev.Origin.Plugin == "" && plugin != ""
+}
+
+func lacksLicense(rev *skill.Revision) bool {
+	return rev.Capabilities == nil || rev.Capabilities.License == ""
+}
+
+// recordImportSource notes that the skill now comes from this import's source. It undoes
+// an earlier removal, unless that must wait for review.
+func (p *publication) recordImportSource() {
+	p.Name.ImportSource = p.req.ImportSource
+	if !p.needsReview || !p.Removed() {
+		p.restored = p.UndoRemoval()
+	}
+}
+
+// reviseRequest drops the request of an import's own source, if the source no longer stands by it.
+func (p *publication) reviseRequest(ctx context.Context) error {
+	if !p.tracksSource() {
+		return nil
+	}
+	rev, err := p.Requested(ctx)
+	switch {
+	case err != nil || rev == nil || rev.Request.ImportSource != p.req.ImportSource:
+		return err
+	case rev.Request.Digest != p.prepared.revision.Digest:
+		return p.DropRequest(ctx, rev, "its source has changed since")
+	}
+	p.restore = rev.Request
+	if p.restore.Waits() {
+		p.warnOfRestore(rev)
+	}
+	return nil
+}
+
+// askToRestore asks that a revision be served, unless the source has already asked with these files.
+func (p *publication) askToRestore(ctx context.Context, rev *skill.Revision) error {
+	if p.restore != nil {
+		return nil
+	}
+	p.restore = &skill.Request{
+		Kind: skill.Restore, Source: p.incoming().Source, ImportSource: p.req.ImportSource, Commit: p.req.Origin.Commit, Digest: p.prepared.revision.Digest,
+	}
+	p.warnOfRestore(rev)
+	return p.Ask(ctx, rev, *p.restore)
+}
+
+func (p *publication) warnOfRestore(rev *skill.Revision) {
+	p.Warn("pending-review", fmt.Sprintf("the return to revision %d waits for a maintainer's review", rev.Number))
+}

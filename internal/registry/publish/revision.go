@@ -1,0 +1,206 @@
+package publish
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/skilltx"
+	"github.com/skillreg/skillreg/internal/scan"
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+// incoming returns the revision that the publish would store.
+func (p *publication) incoming() *skill.Revision {
+	rev := p.prepared.revision
+	rev.Author, rev.Origin, rev.ImportSource = p.Principal, p.req.Origin, p.req.ImportSource
+	if p.req.Owner != nil {
+		rev.Source = p.req.Owner.Name
+	}
+	return &rev
+}
+
+// checkNotWithdrawn refuses files that were purged or quarantined. sameFiles are the
+// revisions of this name that have them.
+func (p *publication) checkNotWithdrawn(ctx context.Context, sameFiles []*skill.Revision) error {
+	if slices.ContainsFunc(sameFiles, func(rev *skill.Revision) bool { return rev.PurgedAt != nil }) {
+		return fault.Errorf(fault.ErrPrecondition, "an admin purged these very files from %q, so they cannot be published again", p.Name.Name).
+			Because("PURGED")
+	}
+	// Sending a name's own quarantined files again changes nothing, and only warns.
+	latest := slices.IndexFunc(sameFiles, func(rev *skill.Revision) bool { return !skilltx.IsSuperseded(rev) })
+	if latest >= 0 && sameFiles[latest].Status == skill.Quarantined {
+		return nil
+	}
+	return p.RefuseWithdrawn(ctx, &p.prepared.revision, p.prepared.content.Manifest.Files)
+}
+
+// findOrCreateSkill makes the skill if the name has none, unless the request demands otherwise.
+func (p *publication) findOrCreateSkill(ctx context.Context) (err error) {
+	switch {
+	case p.req.Existence == MustExist && (p.Skill == nil || !p.SeesSkill(p.Skill)):
+		return skill.ErrNoSkill(p.NS.Name, p.Name.Name)
+	case p.Skill == nil:
+		p.Skill, err = p.Store.InsertSkill(ctx, p.NS.ID, p.Name.Name)
+		return err
+	case p.req.Existence == MustBeNew && p.SeesSkill(p.Skill):
+		return skill.ErrSkillExists(p.NS.Name, p.Name.Name)
+	}
+	return p.CheckChangeable()
+}
+
+// storeRevision sets p.Revision to the skill's revision with the same files, or else to a new one.
+func (p *publication) storeRevision(ctx context.Context, sameFiles []*skill.Revision) error {
+	if i := slices.IndexFunc(sameFiles, func(rev *skill.Revision) bool { return rev.SkillID == p.Skill.ID }); i >= 0 {
+		return p.reuse(ctx, sameFiles[i])
+	}
+	return p.insert(ctx, sameFiles)
+}
+
+// reuse handles a publish of files that a revision of this skill already has.
+func (p *publication) reuse(ctx context.Context, rev *skill.Revision) error {
+	p.Revision = rev
+	// A stored revision takes no new finding, so a return to it waits for review instead.
+	p.needsReview = p.needsReview || p.repacked != nil && rev.Number != p.Skill.DefaultNumber
+	// A proposer may send its own proposal again, and change nothing else.
+	mayChange := p.SeesRevision(p.Skill, rev) && (p.Has(p.NS.ID, skill.Publisher) || rev.Status == skill.Pending)
+	// Undeleting a released revision serves it again, which a publish that needs
+	// review must not do. A maintainer could undelete it anyway.
+	skipsReview := p.needsReview && rev.Status.Released() && (p.req.Propose || !p.Has(p.NS.ID, skill.Maintainer))
+	if rev.DeletedAt != nil && (!mayChange || skipsReview) {
+		return fault.Errorf(fault.ErrPrecondition, "these files are revision %d of %q, which was deleted; a maintainer can restore it",
+			rev.Number, p.Name.Name).Because("NOT_AVAILABLE")
+	}
+	if !mayChange {
+		if p.req.Alias != "" {
+			p.Warn("settings-not-applied", fmt.Sprintf("these files are revision %d, which was not given the ID %q", rev.Number, p.req.Alias))
+		}
+		return nil
+	}
+	if err := p.checkAliasFree(ctx); err != nil {
+		return err
+	}
+	changed := rev.DeletedAt != nil
+	if rev.DeletedAt != nil {
+		if err := p.UndeleteInMemory(ctx, rev); err != nil {
+			return err
+		}
+	}
+	if p.req.Alias != "" && !slices.Contains(rev.Aliases, p.req.Alias) {
+		rev.Aliases, changed = append(rev.Aliases, p.req.Alias), true
+		p.Record("revision.alias", rev.Number, "alias", p.req.Alias)
+	}
+	if !changed {
+		return nil
+	}
+	return cmp.Or(fault.CheckCount("IDs for one revision", len(rev.Aliases), skill.MaxTags), p.Store.SaveRevision(ctx, rev))
+}
+
+func (p *publication) checkAliasFree(ctx context.Context) error {
+	if p.req.Alias == "" {
+		return nil
+	}
+	taken, err := p.AliasTaken(ctx, p.req.Alias)
+	if taken {
+		return fault.Errorf(fault.ErrExists, "skill %q already has a revision %q", p.Name.Name, p.req.Alias)
+	}
+	return err
+}
+
+// insert stores a new revision. earlier are those of deleted namesakes with the
+// same files.
+func (p *publication) insert(ctx context.Context, earlier []*skill.Revision) (err error) {
+	if err := p.checkAliasFree(ctx); err != nil {
+		return err
+	}
+	p.Name.LastNumber++
+	rev := *p.incoming()
+	rev.SkillID, rev.Number = p.Skill.ID, p.Name.LastNumber
+	for _, f := range []*skill.Finding{scan.LicenseFinding(rev.Capabilities.License, p.NS.AllowedLicenses), p.repacked} {
+		if f != nil {
+			rev.Findings = append(slices.Clip(rev.Findings), *f)
+		}
+	}
+	rev.NeedsApproval, rev.Staged, rev.Status = p.needsReview, p.req.Staged, skill.Available
+	if p.req.Alias != "" {
+		rev.Aliases = []string{p.req.Alias}
+	}
+	verdict, err := p.earlierVerdict(ctx, earlier)
+	if err != nil {
+		return err
+	}
+	holds := scan.HoldingRules(p.NS, rev.Findings)
+	switch {
+	case verdict.Status != "":
+		rev.Status, rev.StatusReason = verdict.Status, verdict.Reason
+		if p.needsReview && rev.Status.Released() {
+			return fault.Errorf(fault.ErrPrecondition, "these files were %s before, under this name or another, so they cannot be proposed",
+				rev.Status).Because("NOT_AVAILABLE")
+		}
+	case len(holds) > 0:
+		rev.Status, rev.StatusReason = skill.Pending, scan.HeldReason(holds)
+	case p.needsReview:
+		rev.Status = skill.Pending
+	}
+	if rev.Status == skill.Pending {
+		if err := p.checkRoomInQueue(ctx, &rev); err != nil {
+			return err
+		}
+		if len(p.req.Edit.Labels) > 0 {
+			rev.Labels = p.req.Edit.Labels
+		}
+	}
+	p.created, p.Revision = true, &rev
+	if !p.req.ValidateOnly {
+		if p.Revision, err = p.Store.InsertRevision(ctx, &rev, p.prepared.content, p.prepared.searched, p.prepared.blobs); err != nil {
+			return err
+		}
+	}
+	action := "skill.publish"
+	if !rev.Status.Released() {
+		action = "skill.propose"
+	}
+	p.Record(action, rev.Number, "digest", rev.Digest, "status", string(rev.Status))
+	return nil
+}
+
+// earlierVerdict returns the status that a new revision takes over from others with the
+// same files, or the zero value. So neither deleting a skill nor renaming it lifts a yank,
+// a quarantine or a rejection. namesakes are the revisions of deleted skills of its name.
+func (p *publication) earlierVerdict(ctx context.Context, namesakes []*skill.Revision) (store.Unrecalled, error) {
+	if len(namesakes) > 0 && namesakes[0].Status != skill.Available && namesakes[0].Status != skill.Pending {
+		return store.Unrecalled{Status: namesakes[0].Status, Reason: namesakes[0].StatusReason}, nil
+	}
+	verdict, err := p.Store.Verdict(ctx, p.NS.ID, p.prepared.revision.Digest)
+	if errors.Is(err, store.ErrNoRow) {
+		return verdict, nil
+	}
+	return verdict, err
+}
+
+// How many revisions one principal may have waiting in a namespace. A publisher may import
+// a large repository at once. A git source is bounded by its own limit on skills instead.
+const maxWaitingOfProposer, maxWaitingOfPublisher = 200, 2000
+
+// checkRoomInQueue refuses a new pending revision whose author has too many already.
+func (p *publication) checkRoomInQueue(ctx context.Context, rev *skill.Revision) error {
+	if p.req.Owner != nil {
+		return nil
+	}
+	limit := maxWaitingOfProposer
+	if p.Has(p.NS.ID, skill.Publisher) {
+		limit = maxWaitingOfPublisher
+	}
+	return p.CheckNowAndAtCommit(func() error {
+		waiting, err := p.Store.CountOtherPending(ctx, p.NS.ID, rev)
+		if err != nil || waiting < limit {
+			return err
+		}
+		return fault.Errorf(fault.ErrPrecondition, "principal %q already has %d revisions waiting for review in namespace %q, and may have %d; "+
+			"a maintainer must decide some first", p.Principal, waiting, p.NS.Name, limit).Because("TOO_MANY_WAITING")
+	})
+}

@@ -1,0 +1,127 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
+	"github.com/skillreg/skillreg/internal/registry/skilltx"
+	"github.com/skillreg/skillreg/internal/scan"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+func checkComment(approve bool, comment string) error {
+	if approve {
+		return fault.CheckText("comment", comment, fault.MaxLongText)
+	}
+	return fault.CheckRequired("comment", comment, fault.MaxLongText)
+}
+
+// Review approves or rejects the target's pending revision, or the request that waits
+// under it. A revision that has been superseded can still be decided by itself.
+func (sv *Service) Review(ctx context.Context, c access.Caller, t skilltx.Target, approve bool, comment string) (skilltx.Outcome, error) {
+	return sv.review(ctx, c, t, approve, comment, func(*skilltx.Change, *skill.Revision) error { return nil })
+}
+
+// review takes a further check of the revision.
+func (sv *Service) review(ctx context.Context, c access.Caller, t skilltx.Target, approve bool, comment string, check func(*skilltx.Change, *skill.Revision) error) (skilltx.Outcome, error) {
+	return sv.writer.Write(ctx, c, t, skill.Maintainer, func(ch *skilltx.Change) error {
+		if err := checkComment(approve, comment); err != nil {
+			return err
+		}
+		rev, err := ch.FindRevision(ctx, t.Ref)
+		if err != nil {
+			return err
+		}
+		if err := catalog.AttachRequest(ctx, ch.Store, ch.Viewer, ch.Skill, rev); err != nil {
+			return err
+		}
+		switch {
+		case rev.PurgedAt != nil:
+			return skill.ErrPurged(ch.Skill, rev)
+		case !rev.Waits() && rev.Status != skill.Superseded:
+			return fault.Errorf(fault.ErrPrecondition, "revision %d of %q is %s, not pending", rev.Number, ch.Skill.Name, rev.Status)
+		case !rev.ReviewableBy(ch.Principal):
+			return fault.Errorf(fault.ErrDenied, "principal %q wrote revision %d, or asked for its change, so another must review it; "+
+				"a token belongs to its creator's principal unless an admin names another", ch.Principal, rev.Number).Because("SELF_REVIEW")
+		}
+		if err := check(ch, rev); err != nil {
+			return err
+		}
+		if rev.Request != nil {
+			return decideRequest(ctx, ch, rev, approve, comment)
+		}
+		ch.Revision, rev.Reviewer, rev.StatusReason = rev, ch.Principal, comment
+		if !approve {
+			rev.Status = skill.Rejected
+			ch.Record("revision.reject", rev.Number, "comment", comment)
+			return ch.Store.SaveRevision(ctx, rev)
+		}
+		rev.Findings = scan.FindingsToday(ch.NS, rev)
+		ch.Record("revision.approve", rev.Number, "comment", comment)
+		return releasePending(ctx, ch, rev)
+	})
+}
+
+// releasePending makes a pending revision available, and sets the labels that came
+// with it. It becomes the default unless a later one has overtaken it while it waited.
+func releasePending(ctx context.Context, ch *skilltx.Change, rev *skill.Revision) error {
+	if err := cmp.Or(ch.CheckChangeable(), ch.AdmitFiles(rev.Digest)); err != nil {
+		return err
+	}
+	if err := ch.RefuseWithdrawn(ctx, rev, nil); err != nil {
+		return err
+	}
+	rev.Status = skill.Available
+	ch.EndProposal(rev.Author)
+	if err := cmp.Or(ch.ApplyEdit(ctx, skilltx.Edit{Labels: rev.Labels}), ch.Store.SaveRevision(ctx, rev)); err != nil {
+		return err
+	}
+	if rev.Staged || rev.Number < ch.Skill.DefaultNumber {
+		return nil
+	}
+	if err := ch.MoveDefault(ctx, rev.Number); err != nil {
+		return err
+	}
+	// A prune supersedes what its source had waiting, so this source has the skill again.
+	if rev.ImportSource == ch.Name.ImportSource && rev.Digest == ch.Name.ImportDigest {
+		ch.UndoRemoval()
+	}
+	waiting, err := ch.Store.PendingOf(ctx, ch.Skill.ID)
+	if err != nil {
+		return err
+	}
+	return ch.SupersedeOvertaken(ctx, waiting)
+}
+
+// decideRequest approves or rejects the request that waits under a revision.
+func decideRequest(ctx context.Context, ch *skilltx.Change, rev *skill.Revision, approve bool, comment string) error {
+	request := rev.Request
+	ch.Revision, rev.Request = rev, nil
+	if !approve {
+		request.Rejected = true
+		ch.Record("change.reject", rev.Number, "kind", string(request.Kind), "comment", comment)
+		ch.Warn(skill.CodeChangeDecided, fmt.Sprintf("the %s is rejected", request.Kind))
+		return ch.Store.SaveRequest(ctx, rev.ID, request)
+	}
+	ch.Record("change.approve", rev.Number, "kind", string(request.Kind), "comment", comment)
+	ch.Warn(skill.CodeChangeDecided, fmt.Sprintf("the %s is approved", request.Kind))
+	if err := ch.Store.SaveRequest(ctx, rev.ID, nil); err != nil {
+		return err
+	}
+	if request.Kind == skill.Removal {
+		ch.Remove(request.ImportSource)
+		return nil
+	}
+	if err := ch.AdmitFiles(rev.Digest); err != nil {
+		return err
+	}
+	if err := ch.RefuseWithdrawn(ctx, rev, nil); err != nil {
+		return err
+	}
+	ch.UndoRemoval()
+	return ch.RollBackTo(ctx, rev.Number)
+}

@@ -1,0 +1,49 @@
+package skilltx
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+// This file takes out of the review queue what no longer needs a decision.
+
+func IsSuperseded(rev *skill.Revision) bool { return rev.Status == skill.Superseded }
+
+func (ch *Change) supersede(ctx context.Context, rev *skill.Revision, reason string) error {
+	rev.Status, rev.StatusReason = skill.Superseded, reason
+	ch.Record("revision.supersede", rev.Number, "reason", reason)
+	return ch.Store.SaveRevision(ctx, rev)
+}
+
+// SupersedeOvertaken handles the waiting revisions that are older than a new default.
+// A staged one was never meant to be the default, so it stays.
+func (ch *Change) SupersedeOvertaken(ctx context.Context, waiting []*skill.Revision) error {
+	for _, rev := range waiting {
+		if rev.Status == skill.Pending && !rev.Staged && rev.Number < ch.Skill.DefaultNumber {
+			if err := ch.supersede(ctx, rev, fmt.Sprintf("revision %d overtook it", ch.Skill.DefaultNumber)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// SupersedeImported handles the waiting revisions from an import's source, which now
+// has the files with that digest, or none. A proposer can withdraw only its own.
+func (ch *Change) SupersedeImported(ctx context.Context, waiting []*skill.Revision, source, digest string) error {
+	reason := "its source has changed since"
+	if digest == "" {
+		reason = PrunedReason
+	}
+	for _, rev := range waiting {
+		mayWithdraw := rev.Author == ch.Principal || ch.Has(ch.NS.ID, skill.Publisher)
+		if source != "" && rev.ImportSource == source && rev.Digest != digest && mayWithdraw {
+			if err := ch.supersede(ctx, rev, reason); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
