@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/skillreg/skillreg/internal/ingest"
+	"github.com/skillreg/skillreg/internal/ingest/repo"
 )
 
 // choiceFlags say which skills of a source are wanted, and under what names.
@@ -32,8 +32,8 @@ func (f *choiceFlags) given() bool {
 	return len(f.paths)+len(f.exclude)+len(f.renames)+len(f.carry)+len(f.prefix) > 0
 }
 
-func (f *choiceFlags) choice() (ingest.Choice, error) {
-	choice := ingest.Choice{Paths: f.paths, Exclude: f.exclude, Prefix: f.prefix, Carry: f.carry, Renames: map[string]string{}}
+func (f *choiceFlags) choice() (repo.Choice, error) {
+	choice := repo.Choice{Paths: f.paths, Exclude: f.exclude, Prefix: f.prefix, Carry: f.carry, Renames: map[string]string{}}
 	for _, rename := range f.renames {
 		at := strings.LastIndexByte(rename, '=') // A folder's name may hold one too.
 		if at < 0 {

@@ -10,15 +10,14 @@ import (
 	"path/filepath"
 	"slices"
 
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
-
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
-	"github.com/skillreg/skillreg/internal/ingest"
+	"github.com/skillreg/skillreg/internal/ingest/repo"
 	"github.com/skillreg/skillreg/internal/scan"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -87,9 +86,9 @@ func (m *importer) run(ctx context.Context, location string) error {
 
 	bar := m.progress("Reading the source", 0)
 	from, err := openSource(ctx, location, m.ref, choice.Paths, scratch)
-	var found *ingest.Inventory
+	var found *repo.Inventory
 	if err == nil {
-		found, err = ingest.Survey(ctx, from.Tree, choice, roomyLimits())
+		found, err = repo.Survey(ctx, from.Tree, choice, roomyLimits())
 	}
 	if bar.end(); err != nil {
 		return err
@@ -116,7 +115,7 @@ func (m *importer) run(ctx context.Context, location string) error {
 	report.Sources = slices.Compact(report.Sources)
 	for _, o := range found.LeftOut {
 		o.Path = path.Join(from.prefix, o.Path)
-		if report.LeftOut = append(report.LeftOut, o); o.Reason == ingest.ReasonIgnored {
+		if report.LeftOut = append(report.LeftOut, o); o.Reason == repo.ReasonIgnored {
 			report.Ignored = append(report.Ignored, o.Path)
 		}
 	}
@@ -163,7 +162,7 @@ func (m *importer) sourceName(from source, under string) string {
 }
 
 // findUnchanged asks the registry, by their digests, about the skills that it already has.
-func (m *importer) findUnchanged(ctx context.Context, registry api, from source, found []*ingest.Candidate) (map[string]*pb.Revision, error) {
+func (m *importer) findUnchanged(ctx context.Context, registry api, from source, found []*repo.Candidate) (map[string]*pb.Revision, error) {
 	var candidates []*pb.ImportCandidate
 	for _, c := range found {
 		if m.before[c.Name] != nil && c.Err == nil && c.ExcludedBy == "" && c.DuplicateOf == "" {
@@ -188,7 +187,7 @@ func (m *importer) findUnchanged(ctx context.Context, registry api, from source,
 
 // publishAll goes on past a fault in one skill, but stops at one, such as a
 // missing role, that every other would meet too.
-func (m *importer) publishAll(ctx context.Context, registry api, from source, found []*ingest.Candidate) ([]imported, error) {
+func (m *importer) publishAll(ctx context.Context, registry api, from source, found []*repo.Candidate) ([]imported, error) {
 	bar := m.progress("Publishing", len(found))
 	defer bar.end()
 	results := make([]imported, len(found))
@@ -234,7 +233,7 @@ func (m *importer) publishAll(ctx context.Context, registry api, from source, fo
 	return results, workers.Wait()
 }
 
-func (m *importer) publishOne(ctx context.Context, registry api, from source, candidate *ingest.Candidate, result *imported) error {
+func (m *importer) publishOne(ctx context.Context, registry api, from source, candidate *repo.Candidate, result *imported) error {
 	pkg, err := candidate.Load()
 	if err != nil {
 		return err
@@ -293,7 +292,7 @@ func notServed(s *pb.Skill, rev *pb.Revision) string {
 }
 
 // conclude prunes, and fails if any skill could not be imported.
-func (m *importer) conclude(ctx context.Context, registry api, from source, found *ingest.Inventory, report *importReport) error {
+func (m *importer) conclude(ctx context.Context, registry api, from source, found *repo.Inventory, report *importReport) error {
 	if m.prune {
 		if err := pruneSources(ctx, registry, from, found, report, m.template.Lease); err != nil {
 			return err

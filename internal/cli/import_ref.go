@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/skillreg/skillreg/internal/ingest/git"
+	"github.com/skillreg/skillreg/internal/ingest/repo/git"
 )
 
 var (

@@ -7,6 +7,7 @@ import (
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/ingest"
+	"github.com/skillreg/skillreg/internal/ingest/repo"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -44,11 +45,11 @@ type importReport struct {
 	// Kept are the names that a prune spared, though this import did not bring them.
 	Kept []string `json:"kept,omitempty"`
 	// Ignored are the paths of LeftOut that git ignores.
-	Ignored  []string          `json:"ignored,omitempty"`
-	LeftOut  []ingest.Omission `json:"leftOut,omitempty"`
-	Warnings []string          `json:"warnings,omitempty"`
+	Ignored  []string        `json:"ignored,omitempty"`
+	LeftOut  []repo.Omission `json:"leftOut,omitempty"`
+	Warnings []string        `json:"warnings,omitempty"`
 	// OutsideFiles are the files that skills mention or link to outside their own folders.
-	OutsideFiles []ingest.OutsideFile `json:"outsideFiles,omitempty"`
+	OutsideFiles []repo.OutsideFile `json:"outsideFiles,omitempty"`
 }
 
 type imported struct {

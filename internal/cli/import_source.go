@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/skillreg/skillreg/internal/ingest/git"
+	"github.com/skillreg/skillreg/internal/ingest/repo/git"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/skillreg/skillreg/internal/daemon"
-	"github.com/skillreg/skillreg/internal/ingest/git"
+	"github.com/skillreg/skillreg/internal/ingest/repo/git"
 	"github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 

@@ -18,7 +18,7 @@ import (
 func (a *app) installCommand() *cobra.Command {
 	cmd := a.skillCommand("install [REF...]", "Install skills for coding agents, or restore the lock file's", cobra.ArbitraryArgs)
 	cmd.Long = `Install skills into .agents/skills, link them from .claude/skills, and record
-them in ` + install.LockFile + `. With no REF, install the very revisions that it
+them in ` + skill.LockFile + `. With no REF, install the very revisions that it
 records. A folder that skillctl did not install, or that was edited, is left alone.`
 	agents, scope := agentFlag(cmd, "install for this `agent`"), scopeFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

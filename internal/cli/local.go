@@ -10,7 +10,8 @@ import (
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/ingest"
-	"github.com/skillreg/skillreg/internal/ingest/git"
+	"github.com/skillreg/skillreg/internal/ingest/repo"
+	"github.com/skillreg/skillreg/internal/ingest/repo/git"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -31,7 +32,7 @@ func isFolder(path string) bool {
 }
 
 // treeOf returns a folder with what git knows of it.
-func (a *app) treeOf(ctx context.Context, dir string, named ...string) ingest.Tree {
+func (a *app) treeOf(ctx context.Context, dir string, named ...string) repo.Tree {
 	folder := git.Describe(ctx, dir, named...)
 	a.noteDoubt(folder)
 	return folder.Tree
@@ -44,7 +45,7 @@ func (a *app) noteDoubt(folder git.Folder) {
 }
 
 // noteLeftOut names what was left out of a folder.
-func (a *app) noteLeftOut(dir string, leftOut []ingest.Omission) {
+func (a *app) noteLeftOut(dir string, leftOut []repo.Omission) {
 	for _, o := range leftOut {
 		a.notef("left out %s: %s", filepath.Join(dir, o.Path), o.Reason)
 	}

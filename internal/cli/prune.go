@@ -9,12 +9,12 @@ import (
 	"time"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
-	"github.com/skillreg/skillreg/internal/ingest"
+	"github.com/skillreg/skillreg/internal/ingest/repo"
 )
 
 // pruneSources deprecates the skills that the import's sources once had and have
 // lost. One that is excluded or has another name now is not lost, and is reported.
-func pruneSources(ctx context.Context, registry api, from source, found *ingest.Inventory, report *importReport, lease string) error {
+func pruneSources(ctx context.Context, registry api, from source, found *repo.Inventory, report *importReport, lease string) error {
 	if len(found.Unseen) > 0 {
 		for _, name := range found.Unseen {
 			report.Warnings = append(report.Warnings, fmt.Sprintf(

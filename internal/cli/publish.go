@@ -7,6 +7,7 @@ import (
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/ingest"
+	"github.com/skillreg/skillreg/internal/ingest/repo"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -66,7 +67,7 @@ func (a *app) attach(ctx context.Context, request *pb.PublishSkillRequest, path 
 		request.Source, request.Folder = &pb.PublishSkillRequest_Archive{Archive: data}, folder
 		return nil, err
 	}
-	pkg, leftOut, err := ingest.FromTree(a.treeOf(ctx, path), ingest.Options{Limits: roomyLimits(), Name: request.Name, Carry: carry})
+	pkg, leftOut, err := repo.FromTree(a.treeOf(ctx, path), carry, ingest.Options{Limits: roomyLimits(), Name: request.Name})
 	if a.noteLeftOut(path, leftOut); err != nil {
 		return nil, err
 	}

@@ -12,7 +12,7 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
-	"github.com/skillreg/skillreg/internal/ingest"
+	"github.com/skillreg/skillreg/internal/ingest/repo"
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/platform/text"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -241,7 +241,7 @@ func (a *app) showSyncReport(report *pb.SyncReport, old bool) {
 		a.linef("%-11s %s", s.Outcome, strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": "))
 	}
 	for _, f := range report.GetOutsideFiles() {
-		a.linef("%s", ingest.OutsideFile{
+		a.linef("%s", repo.OutsideFile{
 			Path: f.Path, Carried: f.Carried, Reason: f.Reason, Skills: f.Skills, MoreSkills: int(f.MoreSkills),
 		})
 	}

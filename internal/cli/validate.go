@@ -8,6 +8,7 @@ import (
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/ingest"
+	"github.com/skillreg/skillreg/internal/ingest/repo"
 	"github.com/skillreg/skillreg/internal/scan"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -85,7 +86,7 @@ func (a *app) validate(ctx context.Context, path string, flags *choiceFlags) ([]
 	}
 	tree := a.treeOf(ctx, path, choice.Paths...)
 	bar := a.progress("Reading", 0)
-	found, err := ingest.Survey(ctx, tree, choice, ingest.DefaultLimits())
+	found, err := repo.Survey(ctx, tree, choice, ingest.DefaultLimits())
 	if bar.end(); err != nil {
 		return nil, err
 	}
@@ -98,7 +99,7 @@ func (a *app) validate(ctx context.Context, path string, flags *choiceFlags) ([]
 	case flags.given():
 		return []verdict{{Path: path, Error: "no SKILL.md in the chosen folders"}}, nil
 	default: // This says what the folder holds instead.
-		pkg, _, err := ingest.FromTree(tree, ingest.Options{})
+		pkg, _, err := repo.FromTree(tree, nil, ingest.Options{})
 		return []verdict{judge(path)(pkg, err)}, nil
 	}
 	bar = a.progress("Checking", len(found.Skills))

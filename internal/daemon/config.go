@@ -38,7 +38,7 @@ type Config struct {
 	DiskReserve       int64
 	// Import is a folder of skills to publish before reporting ready.
 	Import string
-	// ImportCarry are the paths that its skills may carry besides, as in [ingest.Choice].
+	// ImportCarry are the paths that its skills may carry besides, as in [repo.Choice].
 	ImportCarry []string
 
 	// AdminToken, if set, becomes the database's admin token.

@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/skillreg/skillreg/internal/ingest"
-	"github.com/skillreg/skillreg/internal/ingest/git"
+	"github.com/skillreg/skillreg/internal/ingest/repo"
+	"github.com/skillreg/skillreg/internal/ingest/repo/git"
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/registry/publish"
@@ -31,7 +31,7 @@ func importFolder(ctx context.Context, publisher *publish.Service, config *Confi
 	if folder.Doubt != nil {
 		config.Log.Warn("the import may hold files that git ignores", "error", folder.Doubt)
 	}
-	found, err := ingest.Survey(ctx, folder.Tree, ingest.Choice{Carry: config.ImportCarry}, config.Limits)
+	found, err := repo.Survey(ctx, folder.Tree, repo.Choice{Carry: config.ImportCarry}, config.Limits)
 	if err != nil {
 		return fmt.Errorf("--import: %w", err)
 	}
@@ -91,7 +91,7 @@ func importFolder(ctx context.Context, publisher *publish.Service, config *Confi
 
 // importSkill returns what became of a skill, or "" with an error that is no
 // fault of the skill's.
-func importSkill(ctx context.Context, publisher *publish.Service, root string, candidate *ingest.Candidate) (string, error) {
+func importSkill(ctx context.Context, publisher *publish.Service, root string, candidate *repo.Candidate) (string, error) {
 	if candidate.DuplicateOf != "" {
 		return "unchanged", nil
 	}

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding/traditionalchinese"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/skillreg/skillreg/internal/ingest/internal/filetree"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -40,32 +41,32 @@ const maxMentionChecks = 200
 //
 // It runs before paths are split, since half of a double-byte character can
 // look like a backslash.
-func (t *tree) decodeNames(entries []entry) error {
+func decodeNames(t *filetree.Tree, entries []entry) error {
 	var legacy []*entry
 	var instructions *entry
 	for i := range entries {
 		e := &entries[i]
-		name := slashed(e.name)
-		if littered(name) {
+		name := filetree.Slashed(e.name)
+		if filetree.Littered(name) {
 			continue
 		}
 		if !utf8.ValidString(name) {
 			legacy = append(legacy, e)
 		}
-		if e.node.kind == regular && isInstructionsName(path.Base(name)) && (instructions == nil || len(e.name) < len(instructions.name)) {
+		if e.node.Kind == filetree.Regular && filetree.IsInstructionsName(path.Base(name)) && (instructions == nil || len(e.name) < len(instructions.name)) {
 			instructions = e
 		}
 	}
 	if legacy == nil || instructions == nil {
 		return nil
 	}
-	if err := t.limits.checkFileSize(skill.InstructionsFile, instructions.node.size); err != nil {
+	if err := t.Limits.CheckFileSize(skill.InstructionsFile, instructions.node.Size); err != nil {
 		return err
 	}
-	if err := t.load([]*node{instructions.node}); err != nil {
+	if err := t.Load([]*filetree.Node{instructions.node}); err != nil {
 		return err
 	}
-	text, _, err := readSkillMD(instructions.node.content)
+	text, _, err := readSkillMD(instructions.node.Content)
 	if err != nil {
 		return err
 	}
@@ -88,7 +89,7 @@ func (t *tree) decodeNames(entries []entry) error {
 	for i, e := range legacy {
 		e.name = best[i]
 	}
-	t.warnings.add("legacy-file-names", "", 0, "file names are not UTF-8; read them as %s, which gives names that SKILL.md mentions", bestPage)
+	t.Warnings.Add("legacy-file-names", "", 0, "file names are not UTF-8; read them as %s, which gives names that SKILL.md mentions", bestPage)
 	return nil
 }
 
@@ -110,7 +111,7 @@ func decodeAll(entries []*entry, enc encoding.Encoding) []string {
 func mentions(text string, paths []string) int {
 	count, checked := 0, map[string]bool{}
 	for _, name := range paths {
-		for segment := range strings.SplitSeq(slashed(name), "/") {
+		for segment := range strings.SplitSeq(filetree.Slashed(name), "/") {
 			if ascii := utf8.RuneCountInString(segment) == len(segment); ascii || checked[segment] {
 				continue
 			}

@@ -3,6 +3,7 @@ package ingest
 import (
 	"slices"
 
+	"github.com/skillreg/skillreg/internal/ingest/internal/problem"
 	"github.com/skillreg/skillreg/internal/platform/text"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -15,7 +16,7 @@ func exampleRequests(files []skill.File) ([]string, error) {
 	}
 	requests := skill.RequestLines(text.Decode(files[at].Content))
 	if err := skill.CheckExamples(requests); err != nil {
-		return nil, refuse("%s: %v", skill.ExamplesFile, err)
+		return nil, problem.Refuse("%s: %v", skill.ExamplesFile, err)
 	}
 	return skill.DistinctRequests(requests), nil
 }

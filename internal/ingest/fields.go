@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/skillreg/skillreg/internal/ingest/internal/problem"
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -32,13 +33,21 @@ const (
 	codeNameFromFolder = "name-from-folder"
 )
 
-// describe reads the SKILL.md among files, and completes the package.
-func describe(files []skill.File, opts Options, notes warnings) (*skill.Package, error) {
+// NameIsAsWritten reports whether a package's name is exactly the one in its frontmatter.
+func NameIsAsWritten(pkg *skill.Package) bool {
+	return !slices.ContainsFunc(pkg.Warnings, func(w skill.Warning) bool {
+		return w.Code == codeNameTidied || w.Code == codeNameFromFolder
+	})
+}
+
+// FromCollected completes a package from files that a [filetree.Collector] has gathered and checked, by
+// reading the SKILL.md among them. notes are the warnings so far. Other callers want [FromFiles].
+func FromCollected(files []skill.File, opts Options, notes problem.Warnings) (*skill.Package, error) {
 	at := slices.IndexFunc(files, func(f skill.File) bool { return f.Path == skill.InstructionsFile })
 	if at < 0 {
 		return nil, faultAt(0, "is a link to a folder, not a file")
 	}
-	notes.aboutFiles(files)
+	warnAboutFiles(&notes, files)
 	if isLFSPointer(files[at].Content) {
 		return nil, faultAt(0, lfsPointerMessage)
 	}
@@ -47,14 +56,14 @@ func describe(files []skill.File, opts Options, notes warnings) (*skill.Package,
 		return nil, err
 	}
 	if oddity != "" {
-		notes.add("encoding", skill.InstructionsFile, 0, "%s, which strict clients cannot read; the portable copy is plain UTF-8", oddity)
+		notes.Add("encoding", skill.InstructionsFile, 0, "%s, which strict clients cannot read; the portable copy is plain UTF-8", oddity)
 	}
 	s, err := split(text)
 	if err != nil {
 		return nil, err
 	}
 	if s.looseFence != 0 {
-		notes.add("loose-fence", skill.InstructionsFile, s.looseFence,
+		notes.Add("loose-fence", skill.InstructionsFile, s.looseFence,
 			"strict clients need the first --- at the very top, and each --- followed directly by a line end")
 	}
 	h, err := parseHeader(s, opts.Limits, &notes)
@@ -75,7 +84,7 @@ func describe(files []skill.File, opts Options, notes warnings) (*skill.Package,
 	}
 	h.warnOfDepartures()
 	if pkg.Instructions == "" {
-		notes.add("empty-body", skill.InstructionsFile, 0, "has no instructions after the frontmatter")
+		notes.Add("empty-body", skill.InstructionsFile, 0, "has no instructions after the frontmatter")
 	}
 	strict := oddity == "" && s.looseFence == 0 && h.values["name"] == any(pkg.Name) && h.readsAlikeEverywhere(s.header)
 	h.values["name"], h.values["description"] = pkg.Name, pkg.Description
@@ -98,7 +107,7 @@ func (h *header) keepAsWritten() {
 }
 
 func (h *header) warn(code, key, format string, args ...any) {
-	h.notes.add(code, skill.InstructionsFile, h.line(key), format, args...)
+	h.notes.Add(code, skill.InstructionsFile, h.line(key), format, args...)
 }
 
 // text returns a top-level value that must be text if it is anything.
@@ -142,21 +151,21 @@ var (
 	symbolWords   = strings.NewReplacer("#", "sharp", "♯", "sharp", "+", "-plus")
 )
 
-// spellSymbols writes out the symbols that end words such as C++, C# and A+.
+// SpellSymbols writes out the symbols that end words such as C++, C# and A+.
 // Tidying would drop them, and give different skills one name.
-func spellSymbols(name string) string {
+func SpellSymbols(name string) string {
 	return closingSymbol.ReplaceAllStringFunc(doublePlus.ReplaceAllString(name, "${1}pp"), symbolWords.Replace)
 }
 
-// parseName turns a name as someone wrote it into a skill's name.
-func parseName(written string) (string, error) { return skill.ParseName(spellSymbols(written)) }
+// ParseName turns a name as someone wrote it into a skill's name.
+func ParseName(written string) (string, error) { return skill.ParseName(SpellSymbols(written)) }
 
 // name settles the skill's name, and keeps the author's where that differs.
 func (h *header) name(opts Options) (name, display string, err error) {
 	written, err := h.text("name")
 	switch {
 	case opts.Name != "":
-		if name, err = parseName(opts.Name); written == "" {
+		if name, err = ParseName(opts.Name); written == "" {
 			h.warn("name-missing", "name", "name is missing; the portable copy has the publisher's, %q", name)
 		}
 	case err == nil:
@@ -185,7 +194,7 @@ func (h *header) ownName(written, folder string) (string, error) {
 	if written == "" {
 		source = folder
 	}
-	name, err := parseName(source)
+	name, err := ParseName(source)
 	if refusal, ok := errors.AsType[*fault.Error](err); ok {
 		return "", faultAt(h.line("name"), "%s; change it, or rename the skill as you publish or import it", refusal.Message)
 	}
@@ -199,7 +208,7 @@ func (h *header) ownName(written, folder string) (string, error) {
 	case name != written:
 		h.warn(codeNameTidied, "name", "the name %.80q became %q: names are lower-case letters, digits and single hyphens", written, name)
 	}
-	if folder != "" && skill.Tidy(spellSymbols(folder)) != name {
+	if folder != "" && skill.Tidy(SpellSymbols(folder)) != name {
 		h.warn("name-differs-from-folder", "name", "the skill is named %q, not %.80q like its folder", name, folder)
 	}
 	return name, nil
@@ -232,7 +241,7 @@ func (h *header) warnOfDepartures() {
 		}
 	}
 	if unknown := slices.DeleteFunc(slices.Sorted(maps.Keys(h.values)), isSpecKey); len(unknown) > 0 {
-		h.warn("unknown-keys", unknown[0], "keys that the format lacks are kept, and move under metadata in the portable copy: %s", listed(unknown))
+		h.warn("unknown-keys", unknown[0], "keys that the format lacks are kept, and move under metadata in the portable copy: %s", problem.Listed(unknown))
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/skillreg/skillreg/internal/ingest/internal/problem"
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -26,18 +27,18 @@ type header struct {
 	mended bool
 
 	limits       Limits
-	notes        *warnings
+	notes        *problem.Warnings
 	count, bytes int // Of what has been expanded so far.
 }
 
-func parseHeader(s sections, limits Limits, notes *warnings) (*header, error) {
+func parseHeader(s sections, limits Limits, notes *problem.Warnings) (*header, error) {
 	if len(s.header) > limits.FrontmatterBytes {
-		return nil, overLimit("the frontmatter has %d bytes; the limit is %s",
-			len(s.header), byteSize(int64(limits.FrontmatterBytes))).At(skill.InstructionsFile, s.openLine)
+		return nil, problem.OverLimit("the frontmatter has %d bytes; the limit is %s",
+			len(s.header), problem.ByteSize(int64(limits.FrontmatterBytes))).At(skill.InstructionsFile, s.openLine)
 	}
 	if at := strings.IndexFunc(s.header, forbiddenInYAML); at >= 0 {
 		r, _ := utf8.DecodeRuneInString(s.header[at:])
-		return nil, faultAt(s.openLine+lineAt(s.header, at), "the frontmatter holds the control character %U, which YAML forbids", r)
+		return nil, faultAt(s.openLine+problem.LineAt(s.header, at), "the frontmatter holds the control character %U, which YAML forbids", r)
 	}
 	h := &header{limits: limits, notes: notes}
 	// Padding makes the parser count lines as the file does.
@@ -145,7 +146,7 @@ func yamlFault(err error, text string, openLine int) error {
 	if strings.HasPrefix(strings.TrimLeft(lines[low-1], " "), "\t") {
 		cause = "it is indented with a tab; use spaces"
 	}
-	return faultAt(openLine+low, "the frontmatter is not valid YAML: %s", shown(cause))
+	return faultAt(openLine+low, "the frontmatter is not valid YAML: %s", problem.Shown(cause))
 }
 
 // convert turns a node into the values that [skill.Frontmatter] allows.
@@ -186,11 +187,11 @@ func (h *header) spend(n *yaml.Node, line, depth int) error {
 	case depth > h.limits.FrontmatterDepth:
 		fault = tooDeep(h.limits)
 	case h.count > h.limits.FrontmatterValues:
-		fault = overLimit("the frontmatter, with aliases expanded, has more than the limit of %d keys and values", h.limits.FrontmatterValues)
+		fault = problem.OverLimit("the frontmatter, with aliases expanded, has more than the limit of %d keys and values", h.limits.FrontmatterValues)
 	case h.bytes > h.limits.FrontmatterBytes:
-		fault = overLimit("the frontmatter, with aliases expanded, is larger than the limit of %s", byteSize(int64(h.limits.FrontmatterBytes)))
+		fault = problem.OverLimit("the frontmatter, with aliases expanded, is larger than the limit of %s", problem.ByteSize(int64(h.limits.FrontmatterBytes)))
 	case strings.Contains(n.Value, "\x00") || !utf8.ValidString(n.Value):
-		fault = refuse("the frontmatter holds a NUL character or invalid UTF-8")
+		fault = problem.Refuse("the frontmatter holds a NUL character or invalid UTF-8")
 	default:
 		return nil
 	}
@@ -198,7 +199,7 @@ func (h *header) spend(n *yaml.Node, line, depth int) error {
 }
 
 func tooDeep(limits Limits) *fault.Error {
-	return overLimit("the frontmatter nests deeper than the limit of %d levels", limits.FrontmatterDepth)
+	return problem.OverLimit("the frontmatter nests deeper than the limit of %d levels", limits.FrontmatterDepth)
 }
 
 func (h *header) convertMap(n *yaml.Node, depth int) (map[string]any, error) {
@@ -220,7 +221,7 @@ func (h *header) convertMap(n *yaml.Node, depth int) (map[string]any, error) {
 			values[key.Value], lines[key.Value] = value, line
 		case reflect.DeepEqual(values[key.Value], value):
 			h.mended = true
-			h.notes.add("duplicate-key", skill.InstructionsFile, line, "the key %.80q repeats line %d", key.Value, first)
+			h.notes.Add("duplicate-key", skill.InstructionsFile, line, "the key %.80q repeats line %d", key.Value, first)
 		default:
 			return nil, faultAt(line, "the key %.80q has different values on line %d and line %d", key.Value, first, line)
 		}

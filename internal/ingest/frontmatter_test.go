@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	. "github.com/skillreg/skillreg/internal/ingest/internal/ingesttest"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -17,9 +18,9 @@ func TestWaysOfSavingGiveTheSameSkill(t *testing.T) {
 	const plain = "---\nname: tea\ndescription: >\n  Times a pot\n  of thé 🍵.\nlicense: MIT\n---\n\n    Steep it.\n\n---\nPour.\n"
 	crlf := strings.ReplaceAll(plain, "\n", "\r\n")
 	utf16 := func(order unicode.Endianness) string {
-		return must(unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(crlf))
+		return Must(unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(crlf))
 	}
-	want := must(FromBytes([]byte(plain), Options{}))
+	want := Must(FromBytes([]byte(plain), Options{}))
 	if want.Description != "Times a pot of thé 🍵." || want.Instructions != "    Steep it.\n\n---\nPour." {
 		t.Fatalf("read %q and %q", want.Description, want.Instructions)
 	}
@@ -39,7 +40,7 @@ func TestWaysOfSavingGiveTheSameSkill(t *testing.T) {
 		"spaces after fences": {strings.Replace(plain, "---\n", "--- \t\n", 2), "loose-fence"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got := must(FromBytes([]byte(tt.text), Options{}))
+			got := Must(FromBytes([]byte(tt.text), Options{}))
 			if !reflect.DeepEqual(got.Frontmatter, want.Frontmatter) || got.Instructions != want.Instructions {
 				t.Errorf("got %q and %q", got.Frontmatter, got.Instructions)
 			}
@@ -49,8 +50,8 @@ func TestWaysOfSavingGiveTheSameSkill(t *testing.T) {
 			if (got.Portable != nil) != (tt.warnings != "") {
 				t.Errorf("portable copy = %q", got.Portable)
 			}
-			wantWarnings(t, got, tt.warnings)
-			wantSound(t, got)
+			WantWarnings(t, got, tt.warnings)
+			WantSound(t, got)
 		})
 	}
 }
@@ -114,17 +115,17 @@ func TestAcceptedFrontmatter(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if got := string(must(json.Marshal(pkg.Frontmatter[tt.key]))); got != tt.want {
+			if got := string(Must(json.Marshal(pkg.Frontmatter[tt.key]))); got != tt.want {
 				t.Errorf("%s = %s, want %s", tt.key, got, tt.want)
 			}
-			wantWarnings(t, pkg, tt.warnings)
-			wantSound(t, pkg)
+			WantWarnings(t, pkg, tt.warnings)
+			WantSound(t, pkg)
 		})
 	}
 }
 
 func TestEmptyBodyWarns(t *testing.T) {
-	wantWarnings(t, must(FromBytes([]byte("---\n{name: tea, description: d}\n---\n \n"), Options{})), "empty-body")
+	WantWarnings(t, Must(FromBytes([]byte("---\n{name: tea, description: d}\n---\n \n"), Options{})), "empty-body")
 }
 
 func TestRefusedDocuments(t *testing.T) {
@@ -133,8 +134,8 @@ func TestRefusedDocuments(t *testing.T) {
 		{"\n---\nname: tea\n  ---\n", ":2:", "never closed"},
 		{"---\n---\n", ":1:", "empty"},
 		{"---\n- a\n---\n", ":2:", "not a mapping"},
-		{tea + "caf\xe9\n", ":6:", "not valid UTF-8"},
-		{tea + "a\x00\n", ":6:", "NUL"},
+		{Tea + "caf\xe9\n", ":6:", "not valid UTF-8"},
+		{Tea + "a\x00\n", ":6:", "NUL"},
 		{"\xff\xfe-\x00\n\x00\x00\xd8-\x00", ":2:", "not valid UTF-8"},
 		{string(document(`name: tea` + "\n" + `description: "a\0b"`)), ":3:", "NUL"},
 		{string(document("name: tea\ndescription: a\x1bb")), ":3:", "U+001B"},
@@ -142,7 +143,7 @@ func TestRefusedDocuments(t *testing.T) {
 		{"\n\n" + string(document("name: tea\ndescription: a: b\nmetadata:\n  a: b\n c: d\nlicense: MIT")), ":8:", "not valid YAML"},
 		{string(document("name: tea\ndescription: d\nmetadata:\n  a: b\n    c: d")), ":6:", "not valid YAML"},
 		{string(document("name: tea\ndescription: d\nhooks:\n  - run: a: b")), ":5:", "not valid YAML"},
-		{lfsPointer, ":", "Git LFS"},
+		{LFSPointer, ":", "Git LFS"},
 		{string(document("name: tea\n  description: d")), ":3:", "not valid YAML"},
 		{string(document("name: tea\ndescription: d\nstray words\nlicense: MIT")), ":4:", "not valid YAML"},
 		{string(document("name: tea\ndescription: d\nlicense: *gone")), ":4:", "unknown anchor"},
@@ -154,15 +155,15 @@ func TestRefusedDocuments(t *testing.T) {
 		{string(document("name: tea\ndescription: [a]")), ":3:", "description must be text"},
 		{string(document("name: tea\ndescription:\n  a: b")), ":3:", "description must be text"},
 		{string(document("description: d")), ":2:", "name is missing"},
-		{named("[a]"), ":2:", "name must be text"},
-		{named("'!!!'"), ":2:", "no letter or digit"},
-		{named("a/b"), ":2:", "slash"},
-		{named(`a\b`), ":2:", "slash"},
-		{named(strings.Repeat("a", 65)), ":2:", "65 characters"},
+		{Named("[a]"), ":2:", "name must be text"},
+		{Named("'!!!'"), ":2:", "no letter or digit"},
+		{Named("a/b"), ":2:", "slash"},
+		{Named(`a\b`), ":2:", "slash"},
+		{Named(strings.Repeat("a", 65)), ":2:", "65 characters"},
 	} {
 		t.Run(tt.cause, func(t *testing.T) {
 			_, err := FromBytes([]byte(tt.text), Options{})
-			wantRefusal(t, err, "SKILL.md"+tt.at, tt.cause)
+			WantRefusal(t, err, "SKILL.md"+tt.at, tt.cause)
 		})
 	}
 }
@@ -187,12 +188,12 @@ func TestNames(t *testing.T) {
 		{"", "", "own", "own", "", "name-missing"},
 	} {
 		t.Run(tt.want, func(t *testing.T) {
-			pkg := must(FromBytes([]byte(named(tt.written)), Options{Folder: tt.folder, Name: tt.own}))
+			pkg := Must(FromBytes([]byte(Named(tt.written)), Options{Folder: tt.folder, Name: tt.own}))
 			if pkg.Name != tt.want || pkg.Frontmatter["name"] != tt.want || pkg.DisplayName != tt.display {
 				t.Errorf("name = %q (%q), display = %q; want %q, %q", pkg.Name, pkg.Frontmatter["name"], pkg.DisplayName, tt.want, tt.display)
 			}
-			wantWarnings(t, pkg, tt.warnings)
-			wantSound(t, pkg)
+			WantWarnings(t, pkg, tt.warnings)
+			WantSound(t, pkg)
 		})
 	}
 }
@@ -200,16 +201,16 @@ func TestNames(t *testing.T) {
 func TestInline(t *testing.T) {
 	in := Inline{Name: "Green Tea", Description: "Brews: \"well\" --- \n#1", Instructions: "---\nSteep it.",
 		Files: []skill.File{{Path: `references\a.md`, Content: []byte("a")}}}
-	check(json.Unmarshal([]byte(`{"yes": true, "metadata": {"n": 1.5, "l": [{"a": null}, [], {}]}}`), &in.Frontmatter))
-	pkg := must(FromInline(in, Options{}))
+	Check(json.Unmarshal([]byte(`{"yes": true, "metadata": {"n": 1.5, "l": [{"a": null}, [], {}]}}`), &in.Frontmatter))
+	pkg := Must(FromInline(in, Options{}))
 	const want = `{"description":"Brews: \"well\" --- \n#1","metadata":{"l":[{"a":null},[],{}],"n":"1.5"},"name":"green-tea","yes":true}`
-	if got := string(must(json.Marshal(pkg.Frontmatter))); got != want || pkg.Instructions != in.Instructions || pkg.Files[1].Path != "references/a.md" {
-		t.Errorf("got %s, %q, %q", got, pkg.Instructions, pathsOf(pkg))
+	if got := string(Must(json.Marshal(pkg.Frontmatter))); got != want || pkg.Instructions != in.Instructions || pkg.Files[1].Path != "references/a.md" {
+		t.Errorf("got %s, %q, %q", got, pkg.Instructions, PathsOf(pkg))
 	}
-	wantWarnings(t, pkg, "name-tidied structured-value unknown-keys")
-	wantSound(t, pkg)
+	WantWarnings(t, pkg, "name-tidied structured-value unknown-keys")
+	WantSound(t, pkg)
 
-	if plain := must(FromInline(Inline{Name: "tea", Description: "a: b", Instructions: "c"}, Options{})); plain.Portable != nil {
+	if plain := Must(FromInline(Inline{Name: "tea", Description: "a: b", Instructions: "c"}, Options{})); plain.Portable != nil {
 		t.Errorf("a plain inline skill needed the portable copy %q", plain.Portable)
 	}
 	for cause, in := range map[string]Inline{
@@ -222,6 +223,6 @@ func TestInline(t *testing.T) {
 		"leaves the package":     {Name: "tea", Description: "d", Files: []skill.File{{Path: "../a"}}},
 	} {
 		_, err := FromInline(in, Options{})
-		wantRefusal(t, err, cause)
+		WantRefusal(t, err, cause)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	. "github.com/skillreg/skillreg/internal/ingest/internal/ingesttest"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -19,29 +20,29 @@ func wantSoundOrRefused(t *testing.T, data []byte) {
 	opts := Options{Limits: Limits{TotalBytes: 1 << 20, Entries: 500}, Folder: "tea"}
 	pkg, err := FromBytes(data, opts)
 	if err != nil {
-		wantRefusal(t, err)
+		WantRefusal(t, err)
 		if !utf8.ValidString(err.Error()) || strings.ContainsFunc(err.Error(), unicode.IsControl) {
 			t.Errorf("the refusal %q is not fit to print", err)
 		}
 		return
 	}
-	wantSound(t, pkg)
-	for _, path := range pathsOf(pkg) {
+	WantSound(t, pkg)
+	for _, path := range PathsOf(pkg) {
 		if !fs.ValidPath(path) || strings.Contains(path, `\`) {
 			t.Errorf("unsafe path %q", path)
 		}
 	}
-	again, err := FromBytes(must(Zip(pkg.Files)), opts)
+	again, err := FromBytes(Must(Zip(pkg.Files)), opts)
 	if err != nil || skill.Digest(again.Files) != skill.Digest(pkg.Files) {
 		t.Errorf("zipping changed the package: %v", err)
 	}
 }
 
 func FuzzArchive(f *testing.F) {
-	for _, sample := range must(filepath.Glob("testdata/packages/*.[tz]*")) {
-		f.Add(must(os.ReadFile(sample)))
+	for _, sample := range Must(filepath.Glob("testdata/packages/*.[tz]*")) {
+		f.Add(Must(os.ReadFile(sample)))
 	}
-	f.Add(tarOf(file("a/SKILL.md", tea), link("a/b", "SKILL.md")))
+	f.Add(TarOf(File("a/SKILL.md", Tea), Link("a/b", "SKILL.md")))
 	f.Fuzz(wantSoundOrRefused)
 }
 
@@ -52,12 +53,12 @@ func FuzzLayout(f *testing.F) {
 	f.Add("skill.md", `a\..\É`, "e\u0301", "../x")
 	f.Add("SKILL.md", "\xb2\xe8", "c/d", "..")
 	f.Fuzz(func(t *testing.T, instructions, other, linkName, target string) {
-		members := []member{file(instructions, tea+"茶"), file(other, "x"), link(linkName, target)}
+		members := []Member{File(instructions, Tea+"茶"), File(other, "x"), Link(linkName, target)}
 		for i, m := range members {
 			// The zip writer has rules of its own about names.
-			members[i].name = strings.TrimRight(m.name[:min(len(m.name), 2000)], "/")
+			members[i].Name = strings.TrimRight(m.Name[:min(len(m.Name), 2000)], "/")
 		}
-		wantSoundOrRefused(t, zipOf(members...))
+		wantSoundOrRefused(t, ZipOf(members...))
 	})
 }
 

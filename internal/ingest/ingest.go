@@ -1,20 +1,26 @@
-// Package ingest turns what people publish (a zip, a tar.gz, bare Markdown, a
-// folder or inline fields) into a checked [skill.Package].
+// Package ingest turns what people publish (a zip, a tar.gz, bare Markdown or
+// inline fields) into a checked [skill.Package]. Package repo, below it, does the same
+// for a folder or a repository on disk.
 //
 // It accepts whatever has one obvious meaning, warns where that departs from
 // the agentskills.io format, and refuses the ambiguous and the unsafe with a
 // [*fault.Error] of kind [fault.ErrInvalid]. It touches no database.
+//
+// Start at [FromBytes]. It lays an upload out as a tree, collects the skill's files
+// within the limits, and reads SKILL.md in [FromCollected].
 package ingest
 
 import (
-	"fmt"
-	"strconv"
-	"strings"
-	"unicode/utf8"
-
-	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/ingest/internal/filetree"
+	"github.com/skillreg/skillreg/internal/ingest/internal/problem"
 	"github.com/skillreg/skillreg/internal/skill"
 )
+
+// Limits bound a package, and the work of reading it. A zero field takes its default.
+type Limits = filetree.Limits
+
+// DefaultLimits returns limits under which ADK's clients can load any package.
+func DefaultLimits() Limits { return filetree.DefaultLimits() }
 
 // Options adjust how one skill is read.
 type Options struct {
@@ -24,95 +30,61 @@ type Options struct {
 	Name string
 	// Folder is the skill's folder name, for an upload that has none of its own.
 	Folder string
-	// Carry is as in [Choice]. Only [FromTree] uses it.
-	Carry []string
 }
 
 // FromBytes reads a zip, a tar (gzipped or not) or bare Markdown, telling them
 // apart by content.
 func FromBytes(data []byte, opts Options) (*skill.Package, error) {
-	opts.Limits = opts.Limits.orDefaults()
+	opts.Limits = opts.Limits.OrDefaults()
 	if int64(len(data)) > opts.Limits.UploadBytes {
-		return nil, overLimit("the upload is larger than the limit of %s", byteSize(opts.Limits.UploadBytes))
+		return nil, problem.OverLimit("the upload is larger than the limit of %s", problem.ByteSize(opts.Limits.UploadBytes))
 	}
 	t, err := unpack(data, opts.Limits)
 	if err != nil {
 		return nil, err
 	}
-	return t.onlySkill(opts)
+	return onlySkill(t, opts)
 }
 
 // FromFiles reads files that are already in memory. The package shares their
 // contents.
 func FromFiles(files []skill.File, opts Options) (*skill.Package, error) {
-	opts.Limits = opts.Limits.orDefaults()
+	opts.Limits = opts.Limits.OrDefaults()
 	t, err := filesTree(files, opts.Limits)
 	if err != nil {
 		return nil, err
 	}
-	return t.onlySkill(opts)
+	return onlySkill(t, opts)
 }
 
-func filesTree(files []skill.File, limits Limits) (*tree, error) {
+func filesTree(files []skill.File, limits Limits) (*filetree.Tree, error) {
 	if len(files) > limits.Entries {
-		return nil, tooManyEntries(limits)
+		return nil, filetree.TooManyEntries(limits)
 	}
-	t := newTree(limits, func([]*node) error { return nil })
+	t := filetree.New(limits, func([]*filetree.Node) error { return nil })
 	for _, f := range files {
-		n := &node{kind: regular, size: int64(len(f.Content)), content: f.Content, executable: f.Executable}
-		if err := t.add(f.Path, n); err != nil {
+		n := &filetree.Node{Kind: filetree.Regular, Size: int64(len(f.Content)), Content: f.Content, Executable: f.Executable}
+		if err := t.Add(f.Path, n); err != nil {
 			return nil, err
 		}
 	}
 	return t, nil
 }
 
-func refuse(format string, args ...any) *fault.Error {
-	return fault.Errorf(fault.ErrInvalid, format, args...).Because("INVALID_PACKAGE")
-}
-
-func overLimit(format string, args ...any) *fault.Error {
-	return refuse(format, args...).Because("PACKAGE_OVER_LIMIT")
-}
-
-// warnings gathers what a package's author should hear about.
-type warnings []skill.Warning
-
-// maxWarningsPerCode keeps a file that repeats one fault from burying the rest.
-const maxWarningsPerCode = 10
-
-func (w *warnings) add(code, file string, line int, format string, args ...any) {
-	same := 0
-	for _, other := range *w {
-		if other.Code == code {
-			same++
-		}
+// onlySkill reads the one skill of an upload.
+func onlySkill(t *filetree.Tree, opts Options) (*skill.Package, error) {
+	c := &filetree.Collector{Tree: t, Notes: t.Warnings, Uploaded: true}
+	root, err := c.FindOnly(t.Root)
+	if err != nil {
+		return nil, err
 	}
-	if same < maxWarningsPerCode {
-		*w = append(*w, skill.Warning{Code: code, File: file, Line: line, Message: fmt.Sprintf(format, args...)})
+	c.Boundary = root
+	files, err := c.Collect(root)
+	if err != nil {
+		return nil, err
 	}
-}
-
-// shown makes a path fit for a message: as it is when that is harmless, and
-// otherwise quoted and cut.
-func shown(path string) string {
-	const longest = 300
-	if path != "" && len(path) <= longest && utf8.ValidString(path) &&
-		!strings.ContainsFunc(path, func(r rune) bool { return !strconv.IsPrint(r) }) {
-		return path
+	if root != t.Root {
+		opts.Folder = root.Name
 	}
-	return fmt.Sprintf("%.*q", longest, path)
-}
-
-// listed names the first few of paths, and counts the rest.
-func listed(paths []string) string {
-	const most = 10
-	names := make([]string, 0, most)
-	for _, path := range paths[:min(len(paths), most)] {
-		names = append(names, shown(path))
-	}
-	if len(paths) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(paths)-most)
-	}
-	return strings.Join(names, ", ")
+	return FromCollected(files, opts, c.Notes)
 }

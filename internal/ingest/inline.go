@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/skillreg/skillreg/internal/ingest/internal/filetree"
+	"github.com/skillreg/skillreg/internal/ingest/internal/problem"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -23,10 +25,10 @@ type Inline struct {
 // FromInline writes a SKILL.md from the fields and reads it like any other, so
 // the same rules hold. Lines in refusals and warnings are that file's.
 func FromInline(in Inline, opts Options) (*skill.Package, error) {
-	opts.Limits = opts.Limits.orDefaults()
+	opts.Limits = opts.Limits.OrDefaults()
 	for _, f := range in.Files {
-		if isInstructionsName(strings.TrimPrefix(slashed(f.Path), "./")) {
-			return nil, refuse("an inline skill's SKILL.md is written from its fields; leave it out of the files, or upload an archive").At(shown(f.Path), 0)
+		if filetree.IsInstructionsName(strings.TrimPrefix(filetree.Slashed(f.Path), "./")) {
+			return nil, problem.Refuse("an inline skill's SKILL.md is written from its fields; leave it out of the files, or upload an archive").At(problem.Shown(f.Path), 0)
 		}
 	}
 	values := map[string]any{}
@@ -37,7 +39,7 @@ func FromInline(in Inline, opts Options) (*skill.Package, error) {
 			continue
 		}
 		if other, given := values[key]; given && other != any(text) {
-			return nil, refuse("%s is given twice, as a field and in the frontmatter, with different values", key)
+			return nil, problem.Refuse("%s is given twice, as a field and in the frontmatter, with different values", key)
 		}
 		values[key] = text
 	}

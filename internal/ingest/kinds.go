@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/skillreg/skillreg/internal/ingest/internal/filetree"
+	"github.com/skillreg/skillreg/internal/ingest/internal/problem"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -26,9 +28,9 @@ func isLFSPointer(content []byte) bool {
 
 var envTemplateWords = []string{"example", "sample", "template", "tmpl", "tpl", "dist", "defaults", "schema", "md"}
 
-// isEnvFile reports whether a file's name is that of someone's own settings,
+// IsEnvFile reports whether a file's name is that of someone's own settings,
 // such as .env, .env.local or prod.env, and not of a template for them.
-func isEnvFile(name string) bool {
+func IsEnvFile(name string) bool {
 	name = strings.ToLower(name)
 	if name != ".envrc" && !strings.HasPrefix(name, ".env.") && !strings.HasSuffix(name, ".env") {
 		return false
@@ -46,14 +48,14 @@ var (
 var notForAgents = []string{
 	"readme", "readme.md", "readme.txt", "changelog.md", "contributing.md", "code_of_conduct.md", "security.md",
 	".gitignore", ".gitattributes", ".editorconfig", ".claude-plugin/plugin.json", ".claude-plugin/marketplace.json",
-	"agents/openai.yaml", signatureFile, skill.ExamplesFile,
+	"agents/openai.yaml", SignatureFile, skill.ExamplesFile,
 }
 
-// signatureFile holds an OpenSSF signature of a package's other files.
-const signatureFile = "skill.oms.sig"
+// SignatureFile holds an OpenSSF signature of a package's other files.
+const SignatureFile = "skill.oms.sig"
 
-// aboutFiles warns of files that will not serve as their author expects.
-func (w *warnings) aboutFiles(files []skill.File) {
+// warnAboutFiles warns of files that will not serve as their author expects.
+func warnAboutFiles(w *problem.Warnings, files []skill.File) {
 	var instructions []byte
 	if at := slices.IndexFunc(files, func(f skill.File) bool { return f.Path == skill.InstructionsFile }); at >= 0 {
 		instructions = files[at].Content
@@ -62,20 +64,26 @@ func (w *warnings) aboutFiles(files []skill.File) {
 	for _, f := range files {
 		name := path.Base(f.Path)
 		if isLFSPointer(f.Content) {
-			w.add(CodeLFSPointer, f.Path, 0, lfsPointerMessage)
+			w.Add(CodeLFSPointer, f.Path, 0, lfsPointerMessage)
 		}
-		if isEnvFile(name) {
-			w.add("env-file", f.Path, 0, "may hold secrets, and whoever can load the skill can read it; pack the skill without it")
+		if IsEnvFile(name) {
+			w.Add("env-file", f.Path, 0, "may hold secrets, and whoever can load the skill can read it; pack the skill without it")
 		}
 		switch {
-		case f.Path == skill.InstructionsFile, isResource(f.Path), skill.IsLicenseFile(name), noticeName.MatchString(name):
+		case f.Path == skill.InstructionsFile, filetree.IsResource(f.Path), skill.IsLicenseFile(name), noticeName.MatchString(name):
 		case slices.Contains(notForAgents, strings.ToLower(f.Path)) && !bytes.Contains(instructions, []byte(f.Path)):
 		default:
 			unreachable = append(unreachable, f.Path)
 		}
 	}
 	if unreachable != nil {
-		w.add("files-outside-standard-folders", "", 0,
-			"ADK reads files only in references/, assets/ and scripts/, so it will not see %s", listed(unreachable))
+		w.Add("files-outside-standard-folders", "", 0,
+			"ADK reads files only in references/, assets/ and scripts/, so it will not see %s", problem.Listed(unreachable))
 	}
 }
+
+// CarriedFolder is where a package keeps the files carried into it.
+const CarriedFolder = "references/source"
+
+// IsCarried reports whether a path within a package is one that carried files are given.
+func IsCarried(path string) bool { return strings.HasPrefix(path, CarriedFolder) }

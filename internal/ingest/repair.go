@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/skillreg/skillreg/internal/ingest/internal/problem"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -31,13 +32,13 @@ var structuralSpace = regexp.MustCompile(`^(?:\x{A0}[ \x{A0}]*(?:(?:[\w.-]+:|-)\
 // evenSpacing removes the differences in spacing that an author cannot see:
 // no-break spaces where YAML needs plain ones, and spaces at the end of a line,
 // which a block scalar would keep.
-func evenSpacing(header string, openLine int, notes *warnings) string {
+func evenSpacing(header string, openLine int, notes *problem.Warnings) string {
 	lines := strings.Split(header, "\n")
 	for i, line := range lines {
 		if strings.Contains(line, noBreakSpace) {
 			if start := structuralSpace.FindString(line); start != "" {
 				line = strings.ReplaceAll(start, noBreakSpace, " ") + line[len(start):]
-				notes.add("yaml-repaired", skill.InstructionsFile, openLine+i+1, "a no-break space was read as the plain space that YAML needs")
+				notes.Add("yaml-repaired", skill.InstructionsFile, openLine+i+1, "a no-break space was read as the plain space that YAML needs")
 			}
 		}
 		// After a backslash the space may be an escape.
@@ -51,7 +52,7 @@ func evenSpacing(header string, openLine int, notes *warnings) string {
 
 // repair quotes each value that is invalid YAML but plainly text, such as a
 // description with a colon in it. Every line keeps its number.
-func repair(header string, openLine int, notes *warnings) string {
+func repair(header string, openLine int, notes *problem.Warnings) string {
 	lines := strings.Split(header, "\n")
 	repairBlock(lines, openLine+1, 0, notes)
 	return strings.Join(lines, "\n")
@@ -61,7 +62,7 @@ func repair(header string, openLine int, notes *warnings) string {
 const maxRepairDepth = 3
 
 // repairBlock mends, in place, the unindented lines of a map or a list.
-func repairBlock(lines []string, firstLine, depth int, notes *warnings) {
+func repairBlock(lines []string, firstLine, depth int, notes *problem.Warnings) {
 	var end int
 	for start := 0; start < len(lines); start = end {
 		end = start + 1
@@ -77,7 +78,7 @@ func repairBlock(lines []string, firstLine, depth int, notes *warnings) {
 }
 
 // repairField mends, in place, one key or list item with the lines of its value.
-func repairField(field []string, line, depth int, notes *warnings) {
+func repairField(field []string, line, depth int, notes *problem.Warnings) {
 	lead, what := itemLead.FindString(field[0]), "an item of a list"
 	key := ""
 	if match := keyLead.FindStringSubmatch(field[0]); match != nil {
@@ -102,12 +103,12 @@ func repairField(field []string, line, depth int, notes *warnings) {
 	case ok && (key != "name" || depth > 0 || text == first) && (key != "" || !wordKey.MatchString(first)):
 		clear(field)
 		field[0] = strings.TrimRight(lead, " \t") + " " + quote(unwrapped(text))
-		notes.add("yaml-repaired", skill.InstructionsFile, line, "%s is not valid YAML text, so it was taken as plain text; put it in quotes", what)
+		notes.Add("yaml-repaired", skill.InstructionsFile, line, "%s is not valid YAML text, so it was taken as plain text; put it in quotes", what)
 	}
 }
 
 // repairIndented mends a nested block, unless its indentation is what is wrong.
-func repairIndented(lines []string, firstLine, depth int, notes *warnings) {
+func repairIndented(lines []string, firstLine, depth int, notes *problem.Warnings) {
 	at := slices.IndexFunc(lines, holdsValue)
 	if at < 0 {
 		return

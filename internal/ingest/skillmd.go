@@ -6,6 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/skillreg/skillreg/internal/ingest/internal/problem"
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/platform/text"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -18,7 +19,7 @@ const (
 
 // faultAt refuses SKILL.md at a line counted from the top of the file.
 func faultAt(line int, format string, args ...any) *fault.Error {
-	return refuse(format, args...).At(skill.InstructionsFile, line)
+	return problem.Refuse(format, args...).At(skill.InstructionsFile, line)
 }
 
 // readSkillMD returns SKILL.md as UTF-8 with LF line ends. The oddity, if any,
@@ -41,7 +42,7 @@ func readSkillMD(raw []byte) (content, oddity string, err error) {
 		content = strings.ReplaceAll(content, "\r", "\n")
 	}
 	if at := strings.IndexByte(content, 0); at >= 0 {
-		return "", "", faultAt(lineAt(content, at), "holds a NUL byte, so it is binary, or UTF-16 without a byte order mark; save it as UTF-8 text")
+		return "", "", faultAt(problem.LineAt(content, at), "holds a NUL byte, so it is binary, or UTF-16 without a byte order mark; save it as UTF-8 text")
 	}
 	// The decoder writes U+FFFD for half a UTF-16 character. That is damage, unless
 	// the author's bytes hold that very character.
@@ -50,15 +51,13 @@ func readSkillMD(raw []byte) (content, oddity string, err error) {
 		switch {
 		case r != utf8.RuneError:
 		case damaged:
-			return "", "", faultAt(lineAt(content, at), "is not valid UTF-8 or UTF-16: half of a character is missing; save it as UTF-8")
+			return "", "", faultAt(problem.LineAt(content, at), "is not valid UTF-8 or UTF-16: half of a character is missing; save it as UTF-8")
 		case !strings.HasPrefix(content[at:], string(utf8.RuneError)):
-			return "", "", faultAt(lineAt(content, at), "is not valid UTF-8 (byte 0x%02X); save it as UTF-8", content[at])
+			return "", "", faultAt(problem.LineAt(content, at), "is not valid UTF-8 (byte 0x%02X); save it as UTF-8", content[at])
 		}
 	}
 	return content, oddity, nil
 }
-
-func lineAt(text string, offset int) int { return 1 + strings.Count(text[:offset], "\n") }
 
 // sections is SKILL.md cut at its two fences.
 type sections struct {
@@ -71,7 +70,7 @@ type sections struct {
 
 func split(text string) (sections, error) {
 	start := len(text) - len(strings.TrimLeftFunc(text, unicode.IsSpace))
-	s := sections{openLine: lineAt(text, start)}
+	s := sections{openLine: problem.LineAt(text, start)}
 	opening, rest, _ := strings.Cut(text[start:], "\n")
 	if strings.TrimSpace(opening) != fence {
 		return s, faultAt(s.openLine, "has no frontmatter: it must start with a line of ---, then name and description in YAML, then another line of ---")

@@ -8,6 +8,8 @@ import (
 	"io"
 	"strings"
 
+	"github.com/skillreg/skillreg/internal/ingest/internal/filetree"
+	"github.com/skillreg/skillreg/internal/ingest/internal/problem"
 	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
@@ -25,35 +27,35 @@ type tarball struct {
 	limits  Limits
 }
 
-func tarTree(b tarball) (*tree, error) {
+func tarTree(b tarball) (*filetree.Tree, error) {
 	var entries []entry
 	var declared, nameBytes int64
 	err := b.each(func(index int, h *tar.Header, _ io.Reader) error {
 		if index >= b.limits.Entries {
-			return tooManyEntries(b.limits)
+			return filetree.TooManyEntries(b.limits)
 		}
 		// A pax header can give one entry a megabyte of name.
-		if nameBytes += int64(len(h.Name) + len(h.Linkname)); nameBytes > b.limits.UploadBytes || len(h.Linkname) > maxLinkBytes {
-			return overLimit("the archive's file names are too long").At(shown(h.Name), 0)
+		if nameBytes += int64(len(h.Name) + len(h.Linkname)); nameBytes > b.limits.UploadBytes || len(h.Linkname) > filetree.MaxLinkBytes {
+			return problem.OverLimit("the archive's file names are too long").At(problem.Shown(h.Name), 0)
 		}
-		if h.Size > b.limits.streamBytes()-declared {
-			return b.tooLarge().At(shown(h.Name), 0)
+		if h.Size > streamBytes(b.limits)-declared {
+			return b.tooLarge().At(problem.Shown(h.Name), 0)
 		}
 		declared += max(h.Size, 0)
 		// Cloning frees the pax header, of which a name can be a slice.
-		n := &node{index: index, size: h.Size, executable: h.Mode&0o111 != 0, target: strings.Clone(h.Linkname)}
+		n := &filetree.Node{Index: index, Size: h.Size, Executable: h.Mode&0o111 != 0, Target: strings.Clone(h.Linkname)}
 		switch h.Typeflag {
 		case tar.TypeXGlobalHeader:
 			return nil
 		case tar.TypeReg, tar.TypeCont, tar.TypeGNUSparse:
 		case tar.TypeDir:
-			n.kind = folder
+			n.Kind = filetree.Folder
 		case tar.TypeSymlink:
-			n.kind = symlink
+			n.Kind = filetree.Symlink
 		case tar.TypeLink:
-			n.kind = hardLink
+			n.Kind = filetree.HardLink
 		default:
-			n.kind = device
+			n.Kind = filetree.Device
 		}
 		entries = append(entries, entry{name: strings.Clone(h.Name), node: n})
 		return nil
@@ -61,29 +63,29 @@ func tarTree(b tarball) (*tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := newTree(b.limits, b.load)
-	return t, t.fill(entries)
+	t := filetree.New(b.limits, b.load)
+	return t, fill(t, entries)
 }
 
-func (b tarball) load(files []*node) error {
-	wanted := make(map[int]*node, len(files))
+func (b tarball) load(files []*filetree.Node) error {
+	wanted := make(map[int]*filetree.Node, len(files))
 	for _, n := range files {
-		wanted[n.index] = n
+		wanted[n.Index] = n
 	}
 	return b.each(func(index int, _ *tar.Header, r io.Reader) (err error) {
 		if n := wanted[index]; n != nil {
-			n.content, err = readExactly(r, n.size)
+			n.Content, err = filetree.ReadExactly(r, n.Size)
 		}
 		return err
 	})
 }
 
 func (b tarball) each(visit func(index int, h *tar.Header, content io.Reader) error) error {
-	stream := &io.LimitedReader{R: bytes.NewReader(b.data), N: b.limits.streamBytes() + 1}
+	stream := &io.LimitedReader{R: bytes.NewReader(b.data), N: streamBytes(b.limits) + 1}
 	if b.gzipped {
 		unzipped, err := gzip.NewReader(stream.R)
 		if err != nil {
-			return refuse("the tar.gz is truncated or damaged: %v", err)
+			return problem.Refuse("the tar.gz is truncated or damaged: %v", err)
 		}
 		stream.R = unzipped
 	}
@@ -108,9 +110,16 @@ func (b tarball) each(visit func(index int, h *tar.Header, content io.Reader) er
 	case err == nil, errors.Is(err, fault.ErrInvalid):
 		return err
 	}
-	return refuse("the archive is truncated, damaged or not a tar: %v", err)
+	return problem.Refuse("the archive is truncated, damaged or not a tar: %v", err)
 }
 
 func (b tarball) tooLarge() *fault.Error {
-	return overLimit("the archive unpacks to far more than the limit of %s", byteSize(b.limits.TotalBytes))
+	return problem.OverLimit("the archive unpacks to far more than the limit of %s", problem.ByteSize(b.limits.TotalBytes))
+}
+
+// streamBytes bounds all that a tar.gz unpacks to. Dropped entries must be
+// unpacked to be passed over, which costs time though no memory.
+func streamBytes(l Limits) int64 {
+	const headerAndPadding = 2048
+	return 4*l.TotalBytes + int64(l.Entries)*headerAndPadding
 }

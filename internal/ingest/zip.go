@@ -17,6 +17,8 @@ import (
 
 	"github.com/klauspost/compress/flate"
 
+	"github.com/skillreg/skillreg/internal/ingest/internal/filetree"
+	"github.com/skillreg/skillreg/internal/ingest/internal/problem"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -30,22 +32,19 @@ const (
 	zipDirectoryRecord = "PK\x01\x02"
 )
 
-// maxLinkBytes is the longest target that Linux lets a symbolic link have.
-const maxLinkBytes = 4096
-
-func zipTree(data []byte, limits Limits) (*tree, error) {
+func zipTree(data []byte, limits Limits) (*filetree.Tree, error) {
 	// archive/zip builds its whole directory before it can be asked its size.
 	if bytes.Count(data, []byte(zipDirectoryRecord)) > limits.Entries {
-		return nil, tooManyEntries(limits)
+		return nil, filetree.TooManyEntries(limits)
 	}
 	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
-		return nil, refuse("the zip is truncated or damaged: %v", err)
+		return nil, problem.Refuse("the zip is truncated or damaged: %v", err)
 	}
-	t := newTree(limits, func(files []*node) (err error) {
+	t := filetree.New(limits, func(files []*filetree.Node) (err error) {
 		for _, n := range files {
-			if n.content == nil {
-				if n.content, err = unzip(archive.File[n.index], n.size); err != nil {
+			if n.Content == nil {
+				if n.Content, err = unzip(archive.File[n.Index], n.Size); err != nil {
 					return err
 				}
 			}
@@ -55,46 +54,46 @@ func zipTree(data []byte, limits Limits) (*tree, error) {
 	entries := make([]entry, len(archive.File))
 	linkBytes := int64(0)
 	for i, f := range archive.File {
-		n := &node{index: i, size: int64(min(f.UncompressedSize64, math.MaxInt64)), executable: f.Mode()&0o111 != 0}
+		n := &filetree.Node{Index: i, Size: int64(min(f.UncompressedSize64, math.MaxInt64)), Executable: f.Mode()&0o111 != 0}
 		entries[i] = entry{name: f.Name, node: n}
 		if name, ok := unicodePath(f); ok && !utf8.ValidString(f.Name) {
 			entries[i].name = name
-			t.warnings.add("legacy-file-names", shown(name), 0, "the name is in a legacy code page; used the zip's Unicode copy of it")
+			t.Warnings.Add("legacy-file-names", problem.Shown(name), 0, "the name is in a legacy code page; used the zip's Unicode copy of it")
 		}
 		switch mode := f.Mode(); {
-		case mode.IsDir(), n.size == 0 && strings.HasSuffix(f.Name, `\`):
-			n.kind = folder
+		case mode.IsDir(), n.Size == 0 && strings.HasSuffix(f.Name, `\`):
+			n.Kind = filetree.Folder
 		case mode&fs.ModeSymlink != 0:
-			if linkBytes += n.size; n.size > maxLinkBytes || linkBytes > limits.TotalBytes {
-				return nil, overLimit("the link's target is too long").At(shown(f.Name), 0)
+			if linkBytes += n.Size; n.Size > filetree.MaxLinkBytes || linkBytes > limits.TotalBytes {
+				return nil, problem.OverLimit("the link's target is too long").At(problem.Shown(f.Name), 0)
 			}
-			target, err := unzip(f, n.size)
+			target, err := unzip(f, n.Size)
 			if err != nil {
 				return nil, err
 			}
-			n.kind, n.target = symlink, string(target)
+			n.Kind, n.Target = filetree.Symlink, string(target)
 		case !mode.IsRegular():
-			n.kind = device
+			n.Kind = filetree.Device
 		}
 	}
-	return t, t.fill(entries)
+	return t, fill(t, entries)
 }
 
 func unzip(f *zip.File, size int64) ([]byte, error) {
 	if f.Flags&zipEncryptedFlag != 0 {
-		return nil, refuse("the zip is encrypted; pack it again without a password").At(shown(f.Name), 0)
+		return nil, problem.Refuse("the zip is encrypted; pack it again without a password").At(problem.Shown(f.Name), 0)
 	}
 	r, err := f.Open()
 	if errors.Is(err, zip.ErrAlgorithm) {
-		return nil, refuse("zip compression method %d is not supported; pack it again with deflate", f.Method).At(shown(f.Name), 0)
+		return nil, problem.Refuse("zip compression method %d is not supported; pack it again with deflate", f.Method).At(problem.Shown(f.Name), 0)
 	}
 	var content []byte
 	if err == nil {
-		content, err = readExactly(r, size)
+		content, err = filetree.ReadExactly(r, size)
 		err = cmp.Or(err, r.Close())
 	}
 	if err != nil {
-		return nil, refuse("the zip is truncated or damaged: %v", err).At(shown(f.Name), 0)
+		return nil, problem.Refuse("the zip is truncated or damaged: %v", err).At(problem.Shown(f.Name), 0)
 	}
 	return content, nil
 }
@@ -130,7 +129,7 @@ func Zip(files []skill.File) ([]byte, error) {
 
 	var out, deflated bytes.Buffer
 	archive := zip.NewWriter(&out)
-	for _, f := range slices.SortedFunc(slices.Values(files), byPath) {
+	for _, f := range slices.SortedFunc(slices.Values(files), filetree.ByPath) {
 		deflated.Reset()
 		compressor.Reset(&deflated)
 		_, err := compressor.Write(f.Content)
@@ -146,8 +145,6 @@ func Zip(files []skill.File) ([]byte, error) {
 	}
 	return out.Bytes(), nil
 }
-
-func byPath(a, b skill.File) int { return strings.Compare(a.Path, b.Path) }
 
 // writeZipEntry puts sizes ahead of the data, where streaming readers need them.
 func writeZipEntry(archive *zip.Writer, f skill.File, deflated []byte) error {

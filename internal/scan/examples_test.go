@@ -4,12 +4,13 @@ import (
 	"testing"
 
 	"github.com/skillreg/skillreg/internal/ingest"
+	"github.com/skillreg/skillreg/internal/ingest/repo"
 	"github.com/skillreg/skillreg/internal/scan"
 )
 
 // People copy the examples, so they must give no cause for remark.
 func TestExampleSkillsAreClean(t *testing.T) {
-	found, err := ingest.Survey(t.Context(), ingest.Tree{Dir: "../../examples/skills"}, ingest.Choice{}, ingest.DefaultLimits())
+	found, err := repo.Survey(t.Context(), repo.Tree{Dir: "../../examples/skills"}, repo.Choice{}, ingest.DefaultLimits())
 	if err != nil || len(found.Skills) == 0 {
 		t.Fatalf("found %v: %v", found, err)
 	}

@@ -10,7 +10,7 @@ import (
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/api/edge"
-	"github.com/skillreg/skillreg/internal/ingest"
+	"github.com/skillreg/skillreg/internal/ingest/repo"
 	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/registry/sources"
 )
@@ -37,7 +37,7 @@ func sourceMessage(s *sources.Source) *pb.Source {
 	return m
 }
 
-func outsideFileMessage(f ingest.OutsideFile) *pb.OutsideFile {
+func outsideFileMessage(f repo.OutsideFile) *pb.OutsideFile {
 	return &pb.OutsideFile{Path: f.Path, Carried: f.Carried, Reason: f.Reason, Skills: f.Skills, MoreSkills: count(f.MoreSkills)}
 }
 

@@ -41,10 +41,10 @@ func CheckAgents(agents []string) error {
 }
 
 func userSkills(home, folder string) string {
-	if moved := os.Getenv("CLAUDE_CONFIG_DIR"); moved != "" && folder == ".claude" {
-		return filepath.Join(moved, "skills")
+	if moved := os.Getenv("CLAUDE_CONFIG_DIR"); moved != "" && folder == skill.ClaudeFolder {
+		return filepath.Join(moved, skill.SkillsFolder)
 	}
-	return filepath.Join(home, folder, "skills")
+	return filepath.Join(home, folder, skill.SkillsFolder)
 }
 
 // enclosing returns dir and its parents up to the top of its git checkout, or
@@ -72,7 +72,7 @@ func LocalNames(dir, home string, agents []string) []string {
 	for _, agent := range agents {
 		for _, project := range enclosing(dir) {
 			for _, folder := range searched[agent].project {
-				folders[filepath.Join(project, folder, "skills")] = true
+				folders[filepath.Join(project, folder, skill.SkillsFolder)] = true
 			}
 		}
 		for _, folder := range searched[agent].user {

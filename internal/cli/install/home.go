@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/skillreg/skillreg/internal/skill"
 )
 
 // This file keeps the home folder to one lock file. A project in the home folder would install into
@@ -33,9 +35,9 @@ func exists(path string) bool {
 // homeLockFiles returns the lock files that exist over a user's .agents, the scope's own first. The others
 // are a project's: in the home folder, or in a folder of dotfiles whose .agents the user has linked to.
 func homeLockFiles(home, agents string) (found []string) {
-	candidates := []string{filepath.Join(agents, LockFile), filepath.Join(home, LockFile)}
+	candidates := []string{filepath.Join(agents, skill.LockFile), filepath.Join(home, skill.LockFile)}
 	if target, err := resolve(agents); err == nil && filepath.Base(target) == filepath.Base(agents) {
-		candidates = append(candidates, filepath.Join(filepath.Dir(target), LockFile))
+		candidates = append(candidates, filepath.Join(filepath.Dir(target), skill.LockFile))
 	}
 	for _, path := range candidates {
 		if exists(path) && !slices.ContainsFunc(found, func(other string) bool { return samePath(path, other) }) {
@@ -76,7 +78,7 @@ func (in *Installer) retireExtraLocks() error {
 		if err := in.lock.write(in.scope.lockPath); err != nil {
 			return err
 		}
-		kept := filepath.Join(in.scope.state(), []string{"joined-", "also-joined-"}[i]+LockFile)
+		kept := filepath.Join(in.scope.state(), []string{"joined-", "also-joined-"}[i]+skill.LockFile)
 		if err := replaceFile(kept, content); err != nil {
 			return err
 		}

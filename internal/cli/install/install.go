@@ -143,7 +143,7 @@ func (in *Installer) SettleMerge() error {
 		if err := in.lock.write(in.scope.lockPath); err != nil {
 			return err
 		}
-		in.notes = append(in.notes, LockFile+" had a merge conflict, and now has the skills of both sides. "+
+		in.notes = append(in.notes, skill.LockFile+" had a merge conflict, and now has the skills of both sides. "+
 			"Uninstall any that one side had dropped, then git add it.")
 	}
 	return in.retireExtraLocks()

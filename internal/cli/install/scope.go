@@ -7,10 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-)
 
-// LockFile is the name of the file that records what is installed.
-const LockFile = "skillreg-lock.json"
+	"github.com/skillreg/skillreg/internal/skill"
+)
 
 // Scope is a place to install to: a project, or a user's home.
 type Scope struct {
@@ -43,8 +42,8 @@ func Project(dir, home string) (Scope, error) {
 		user = User(home)
 	}
 	for _, parent := range enclosing(dir) {
-		lockPath := filepath.Join(parent, LockFile)
-		isHome := home != "" && samePath(filepath.Join(parent, ".agents"), user.agents)
+		lockPath := filepath.Join(parent, skill.LockFile)
+		isHome := home != "" && samePath(filepath.Join(parent, skill.AgentsFolder), user.agents)
 		if isHome && parent == dir || home != "" && samePath(lockPath, user.lockPath) {
 			return user, nil
 		}
@@ -54,7 +53,8 @@ func Project(dir, home string) (Scope, error) {
 		}
 	}
 	return Scope{
-		lockPath: filepath.Join(dir, LockFile), agents: filepath.Join(dir, ".agents"), claude: filepath.Join(dir, ".claude", "skills"),
+		lockPath: filepath.Join(dir, skill.LockFile), agents: filepath.Join(dir, skill.AgentsFolder),
+		claude:  filepath.Join(dir, skill.ClaudeFolder, skill.SkillsFolder),
 		project: dir, newSeed: rand.Text(),
 	}, nil
 }
@@ -62,8 +62,8 @@ func Project(dir, home string) (Scope, error) {
 // User returns the scope that every project of one user shares. If its only lock file is one
 // that was made for the home folder as a project, it goes on with that, which git may track.
 func User(home string) Scope {
-	agents := filepath.Join(home, ".agents")
-	s := Scope{lockPath: filepath.Join(agents, LockFile), agents: agents, claude: userSkills(home, ".claude"), newSeed: rand.Text()}
+	agents := filepath.Join(home, skill.AgentsFolder)
+	s := Scope{lockPath: filepath.Join(agents, skill.LockFile), agents: agents, claude: userSkills(home, skill.ClaudeFolder), newSeed: rand.Text()}
 	if absolute, err := filepath.Abs(s.claude); err == nil { // It is recorded for runs in other folders.
 		s.claude = absolute
 	}
@@ -76,8 +76,8 @@ func User(home string) Scope {
 // LockPath returns where the scope's lock file is, or would be.
 func (s Scope) LockPath() string { return s.lockPath }
 
-func (s Scope) skills() string   { return filepath.Join(s.agents, "skills") }
-func (s Scope) state() string    { return filepath.Join(s.agents, ".skillreg") }
+func (s Scope) skills() string   { return filepath.Join(s.agents, skill.SkillsFolder) }
+func (s Scope) state() string    { return filepath.Join(s.agents, skill.InstallStateFolder) }
 func (s Scope) receipts() string { return filepath.Join(s.state(), "installed") }
 func (s Scope) recalled() string { return filepath.Join(s.state(), "recalled") }
 func (s Scope) guard() string    { return filepath.Join(s.state(), "running") }

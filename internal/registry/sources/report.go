@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/skillreg/skillreg/internal/ingest"
+	"github.com/skillreg/skillreg/internal/ingest/repo"
 	"github.com/skillreg/skillreg/internal/platform/text"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
@@ -22,7 +22,7 @@ type Report struct {
 	// Notes tell of files left out, and of faults in the repository or the settings.
 	Notes []string `json:"notes"`
 	// Outside tells which files from outside skills' folders were carried, and which were not.
-	Outside []ingest.OutsideFile `json:"outside,omitempty"`
+	Outside []repo.OutsideFile `json:"outside,omitempty"`
 	// Omitted counts the skills, notes and outside files past the limits.
 	Omitted int `json:"omitted"`
 
@@ -75,7 +75,7 @@ func sortByUrgency(skills []Reported) {
 }
 
 // newReport counts the outcomes, and keeps as much as the limits allow.
-func newReport(started time.Time, skills []Reported, found *ingest.Inventory) (Report, map[string]int) {
+func newReport(started time.Time, skills []Reported, found *repo.Inventory) (Report, map[string]int) {
 	counts := map[string]int{}
 	var followed []store.Followed
 	for _, s := range skills {

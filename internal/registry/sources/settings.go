@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/skillreg/skillreg/internal/ingest"
+	"github.com/skillreg/skillreg/internal/ingest/repo"
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -21,7 +21,7 @@ type Settings struct {
 	URL string `json:"url"`
 	// Ref is a branch, a tag or a commit. Empty is the default branch.
 	Ref string `json:"ref,omitempty"`
-	ingest.Choice
+	repo.Choice
 	// Labels are set on each skill that it brings.
 	Labels map[string]string `json:"labels,omitempty"`
 	// Every is 0 to sync only on request.

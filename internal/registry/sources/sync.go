@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/skillreg/skillreg/internal/ingest"
+	"github.com/skillreg/skillreg/internal/ingest/repo"
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry/publish"
 	"github.com/skillreg/skillreg/internal/registry/skilltx"
@@ -67,11 +68,11 @@ func (r *run) sync(ctx context.Context, token string) (result store.SyncResult, 
 	if err != nil {
 		return result, errFetch(err)
 	}
-	found, err := ingest.Survey(ctx, ingest.Tree{Dir: dir, Submodules: submodules}, settings.Choice, r.Publisher.Limits())
+	found, err := repo.Survey(ctx, repo.Tree{Dir: dir, Submodules: submodules}, settings.Choice, r.Publisher.Limits())
 	if err != nil {
 		return result, err
 	}
-	if !slices.ContainsFunc(found.Skills, func(c *ingest.Candidate) bool { return c.ExcludedBy == "" }) {
+	if !slices.ContainsFunc(found.Skills, func(c *repo.Candidate) bool { return c.ExcludedBy == "" }) {
 		return result, fmt.Errorf("commit %.12s has no SKILL.md that is chosen, so nothing was changed", commit.ID)
 	}
 	if err := fault.CheckCount("skills in the repository", len(found.Skills), maxSkills); err != nil {
@@ -115,7 +116,7 @@ func newScratch() (string, error) {
 
 // publishAll publishes the skills whose files have changed, or all of them after a
 // change of settings. It goes on past a fault in one, and stops at any other.
-func (r *run) publishAll(ctx context.Context, commit string, found *ingest.Inventory) ([]Reported, error) {
+func (r *run) publishAll(ctx context.Context, commit string, found *repo.Inventory) ([]Reported, error) {
 	s, digests := r.source, map[string]string{}
 	if s.SyncedVersion == s.Version {
 		imported, err := r.Store.ImportedNames(ctx, s.NamespaceID, s.importSource())
@@ -153,7 +154,7 @@ func (r *run) publishAll(ctx context.Context, commit string, found *ingest.Inven
 	return results, group.Wait()
 }
 
-func (r *run) publish(ctx context.Context, commit string, c *ingest.Candidate, result *Reported) error {
+func (r *run) publish(ctx context.Context, commit string, c *repo.Candidate, result *Reported) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -197,7 +198,7 @@ func (r *run) publish(ctx context.Context, commit string, c *ingest.Candidate, r
 
 // prune deprecates the skills that the source no longer brings, or asks for that where
 // review is required. It spares those that it could not read or see.
-func (r *run) prune(ctx context.Context, commit string, found *ingest.Inventory, skills []Reported) (lost []Reported, err error) {
+func (r *run) prune(ctx context.Context, commit string, found *repo.Inventory, skills []Reported) (lost []Reported, err error) {
 	s := r.source
 	request := publish.PruneRequest{Namespace: s.Namespace, ImportSource: s.importSource(), Source: s.Name, Commit: commit, Lease: r.lease}
 	for _, result := range skills {
