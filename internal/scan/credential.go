@@ -29,6 +29,8 @@ func credential(name, pattern string, markers ...string) credentialKind {
 	return credentialKind{name: name, markers: markers, pattern: regexp.MustCompile("^" + pattern)}
 }
 
+// credentialKinds is our own short list, and not gitleaks' rules, because a finding here holds
+// a publish for review. docs/concepts/packages.md compares the two.
 var credentialKinds = []credentialKind{
 	credential("a skillreg token", `skr_([A-Z2-7]{40})\b`, "skr_"),
 	credential("an AWS access key ID", `A[KS]IA([A-Z2-7]{16})\b`, "AKIA", "ASIA"),
@@ -40,17 +42,30 @@ var credentialKinds = []credentialKind{
 	credential("a Google OAuth client secret", `GOCSPX-([\w-]{28})`, "GOCSPX-"),
 	credential("a GitHub token", `gh[pousr]_([A-Za-z0-9]{36,})`, "ghp_", "gho_", "ghu_", "ghs_", "ghr_"),
 	credential("a GitHub token", `github_pat_(\w{60,})`, "github_pat_"),
-	credential("a GitLab token", `glpat-([\w-]{20,})`, "glpat-"),
+	credential("a GitLab token", `gl(?:pat|dt|rt|ptt)-([\w-]{20,})`, "glpat-", "gldt-", "glrt-", "glptt-"),
 	credential("a Slack token", `xox[abeprs]-(?:\d{8,}-){1,3}([A-Za-z0-9]{24,})`, "xox"),
+	credential("a Slack token", `xapp-\d-[A-Z0-9]{8,}-\d{8,}-([0-9a-f]{64})`, "xapp-"),
 	credential("a Slack webhook", `hooks\.slack\.com/services/T\w{8,}/B\w{8,}/([A-Za-z0-9]{24})`, "hooks.slack.com/"),
 	credential("a Stripe live key", `[sr]k_live_([A-Za-z0-9]{24,})`, "sk_live_", "rk_live_"),
 	credential("an Anthropic API key", `sk-ant-[a-z]+\d\d-([\w-]{80,})`, "sk-ant-"),
 	credential("an OpenAI API key", `sk-(?:(?:proj|svcacct|admin)-([\w-]{40,})|([A-Za-z0-9]{48})\b)`, "sk-"),
+	credential("an OpenRouter API key", `sk-or-v1-([0-9a-f]{64})\b`, "sk-or-v1-"),
+	credential("a Groq API key", `gsk_([A-Za-z0-9]{52})\b`, "gsk_"),
+	credential("a Perplexity API key", `pplx-([A-Za-z0-9]{48})\b`, "pplx-"),
 	credential("a Hugging Face token", `hf_([A-Za-z0-9]{34})\b`, "hf_"),
 	credential("an npm token", `npm_([A-Za-z0-9]{36})\b`, "npm_"),
 	credential("a PyPI token", `pypi-AgEIcHlwaS5vcmc([\w-]{50,})`, "pypi-AgE"),
 	credential("a SendGrid API key", `SG\.[\w-]{22}\.([\w-]{43})`, "SG."),
-	credential("a private key", `PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn]|[A-Z][\w-]+: [^\n]*\n)*((?:[A-Za-z0-9+/]{40,}(?:\s|\\[rn])*){1,8})`, "PRIVATE KEY"),
+	credential("an Atlassian API token", `ATATT3([\w=-]{150,})`, "ATATT3"),
+	credential("a Databricks token", `dapi([0-9a-f]{32})\b`, "dapi"),
+	credential("a DigitalOcean token", `do[opr]_v1_([0-9a-f]{64})\b`, "doo_v1_", "dop_v1_", "dor_v1_"),
+	credential("a Linear API key", `lin_api_([A-Za-z0-9]{40})\b`, "lin_api_"),
+	credential("a Notion token", `ntn_([A-Za-z0-9]{46})\b`, "ntn_"),
+	credential("a Shopify token", `shp(?:at|ca|pa|ss)_([0-9a-f]{32})\b`, "shp"),
+	credential("a Vault token", `hv[sb]\.([\w-]{90,})`, "hvs.", "hvb."),
+	credential("an age secret key", `AGE-SECRET-KEY-1([A-Z0-9]{58})\b`, "AGE-SECRET-KEY-"),
+	credential("a private key",
+		`PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn]|[A-Z][\w-]+: [^\n]*\n)*((?:[A-Za-z0-9+/]{40,}(?:\s|\\[rn])*){1,8})`, "PRIVATE KEY"),
 }
 
 // longestCredential is as much text as a pattern needs to see.

@@ -29,6 +29,14 @@ type knownText struct {
 }
 
 // knownTexts are tried in order, so a licence comes before any whose phrases it has too.
+//
+// They are phrases, and not a library, because the libraries match only whole texts, and a
+// shortened licence must not start to hold a skill for review. google/licensecheck v0.3.1
+// was tried on 397 licence files, of which these phrases name 341. It named 25 more but lost
+// 11 with changed wording, and it lost 9 of 10 short notices written for the trial, as that a
+// work "is licensed under" CC-BY-4.0. It also adds 3.6 MB to each program, and takes 2 seconds
+// and 100 MB to start, or 0.1 seconds for 28 licences. licenseclassifier v2.0.0 knew none of
+// the notices, and keeps 65 MB in memory.
 var knownTexts = []knownText{
 	{"MIT", 1100, []string{"permission is hereby granted free of charge", "without restriction", "shall be included in all copies"}},
 	{"MIT-0", 950, []string{"mit no attribution", "without restriction"}},

@@ -27,6 +27,7 @@ func located(findings []skill.Finding) string {
 const (
 	base32 = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567"
 	base62 = base32 + "abcdefghijklmnopqrstuvwxyz0189"
+	hex    = "0123456789abcdef"
 )
 
 // Credentials are made at run time, so that the repository holds none.
@@ -53,6 +54,10 @@ func TestIssuedCredentialsAreFoundAndMasked(t *testing.T) {
 		{"sk_live_", base62, 24, ""}, {"sk-ant-api03-", base62, 95, ""}, {"sk-proj-", base62, 156, ""}, {"sk-", base62, 48, ""},
 		{"hf_", base62, 34, ""}, {"npm_", base62, 36, ""}, {"pypi-AgEIcHlwaS5vcmc", base62, 70, ""},
 		{"SG." + strings.Repeat("q", 22) + ".", base62, 43, ""},
+		{"gldt-", base62, 20, ""}, {"glrt-", base62, 20, ""}, {"glptt-", hex, 40, ""}, {"xapp-1-" + "A04KQ7ZP2-5091827364-", hex, 64, ""},
+		{"sk-or-v1-", hex, 64, ""}, {"gsk_", base62, 52, ""}, {"pplx-", base62, 48, ""}, {"ATATT3", base62, 186, ""},
+		{"dapi", hex, 32, ""}, {"dop_v1_", hex, 64, ""}, {"lin_api_", base62, 40, ""}, {"ntn_", base62, 46, ""},
+		{"shpat_", hex, 32, ""}, {"hvs.", base62, 95, ""}, {"AGE-SECRET-KEY-1", base32, 58, ""},
 		{"-----BEGIN RSA " + "PRIVATE KEY-----\n", base62, 64, "\n"},
 		{"-----BEGIN " + `PRIVATE KEY-----\n`, base62, 64, `\n`},
 	} {
