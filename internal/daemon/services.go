@@ -125,7 +125,7 @@ func (d *Daemon) buildUseCases(pages *page.Tokens, checkSpace func() error) erro
 	}
 	d.finder = finder.New(finder.Config{Store: db, Log: log, Metrics: d.metrics, OpenEmbedder: d.config.Embedder()})
 	d.usage = insight.NewCounter(db, log, d.config.QueryRetention)
-	d.jobs = jobs.New(db.Pool(), log)
+	d.jobs = jobs.New(log)
 	queues := admission.New(pages)
 	writer := skilltx.NewWriter(db, d.Access, d.finder, queues)
 
@@ -162,17 +162,16 @@ func (d *Daemon) runBackground(ctx context.Context) {
 	var work sync.WaitGroup
 	work.Go(func() { d.finder.Run(ctx) })
 	work.Go(func() { d.Access.Follow(ctx) })
-	work.Go(func() { d.every(ctx, insight.FlushInterval, "store usage counts", d.usage.Flush) })
-	work.Go(func() { d.every(ctx, sweepInterval, "erase what has expired", d.Curator.Sweep) })
-	work.Go(func() { d.every(ctx, sweepInterval, "erase old missed searches and holders", d.Insight.Sweep) })
-	work.Go(func() { d.every(ctx, sweepInterval, "forget old forms", d.forms().Sweep) })
-	work.Go(func() { d.every(ctx, sweepInterval, "erase dead tokens", d.Access.Sweep) })
+	work.Go(func() { d.jobs.Every(ctx, insight.FlushInterval, "store usage counts", d.usage.Flush) })
+	work.Go(func() { d.jobs.Every(ctx, sweepInterval, "erase what has expired", d.Curator.Sweep) })
+	work.Go(func() { d.jobs.Every(ctx, sweepInterval, "erase old missed searches and holders", d.Insight.Sweep) })
+	work.Go(func() { d.jobs.Every(ctx, sweepInterval, "forget old forms", d.forms().Sweep) })
+	work.Go(func() { d.jobs.Every(ctx, sweepInterval, "erase dead tokens", d.Access.Sweep) })
 	work.Go(func() { d.sets.Follow(ctx) })
-	work.Go(func() { d.every(ctx, sweepInterval, "erase old deliveries", d.webhooks.Sweep) })
+	work.Go(func() { d.jobs.Every(ctx, sweepInterval, "erase old deliveries", d.webhooks.Sweep) })
 	work.Go(func() { d.jobs.Run(ctx, d.sources.Job(), d.webhooks.Job()) })
 	work.Go(func() {
-		_ = d.Curator.DescribeEarlier(ctx) // A failure is tried again, and logged then.
-		d.every(ctx, sweepInterval, "work out what earlier revisions can do", d.Curator.DescribeEarlier)
+		d.jobs.UntilDone(ctx, sweepInterval, "work out what earlier revisions can do", d.Curator.DescribeEarlier)
 	})
 	work.Wait()
 
@@ -180,21 +179,5 @@ func (d *Daemon) runBackground(ctx context.Context) {
 	defer cancel()
 	if err := d.usage.Flush(last); err != nil {
 		d.config.Log.Warn("could not store the last usage counts", "error", err)
-	}
-}
-
-// every runs a job at each interval until ctx ends, and logs its failures.
-func (d *Daemon) every(ctx context.Context, interval time.Duration, what string, job func(context.Context) error) {
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		if err := job(ctx); err != nil && ctx.Err() == nil {
-			d.config.Log.Warn("could not "+what, "error", err)
-		}
 	}
 }

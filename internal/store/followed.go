@@ -57,7 +57,7 @@ func (q *Queries) FollowedSkills(ctx context.Context, sourceID int64) ([]Followe
 		LEFT JOIN revisions d ON d.skill_id = s.id AND d.number = s.default_number
 		LEFT JOIN revisions asked ON asked.skill_id = s.id AND asked.request IS NOT NULL
 		LEFT JOIN LATERAL (
-			SELECT skill_id, number, CASE WHEN superseded THEN 'superseded' ELSE status END AS status, status_reason, deleted_at, purged_at
+			SELECT skill_id, number, status, status_reason, deleted_at, purged_at
 			FROM revisions WHERE digest = f.digest AND skill_id IN (
 				SELECT s.id
 				UNION ALL SELECT id FROM skills WHERE namespace_id = g.namespace_id AND name = f.name AND deleted_at IS NOT NULL)

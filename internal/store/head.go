@@ -77,19 +77,12 @@ func (q *Queries) LockReplacements(ctx context.Context) error {
 
 // AdvanceAccess counts a change to access, which may be to tokens only. That
 // holds off every other write until the transaction ends, so it comes last.
-//
-// It fails with [ErrNoRow] if access has changed since the given stamp, as it can
-// during an upgrade: daemons before schema 4 do not take the access lock.
-func (q *Queries) AdvanceAccess(ctx context.Context, from Stamp, tokensOnly bool) error {
-	_, err := one(ctx, q, pgx.RowTo[int64], `
-		UPDATE head SET access_seq = access_seq + 1, marked_seq = marked_seq + 1, token_seq = token_seq + $2::boolean::integer
-		WHERE access_stamp = $1 RETURNING access_seq`, [16]byte(from), tokensOnly)
-	return err
+func (q *Queries) AdvanceAccess(ctx context.Context, tokensOnly bool) error {
+	return q.exec(ctx, `UPDATE head SET access_seq = access_seq + 1, token_seq = token_seq + $1::boolean::integer`, tokensOnly)
 }
 
-// AccessCounts count changes to access: all of them, those that marked the tokens
-// that they changed, and those that changed only tokens.
-type AccessCounts struct{ All, Marked, TokensOnly int64 }
+// AccessCounts count the changes to access: all of them, and those that changed only tokens.
+type AccessCounts struct{ All, TokensOnly int64 }
 
 // AccessSince returns the head and its counts, and whether access has only been added
 // to since an earlier stamp, as [Queries.ContinuesFrom] does for the catalogue.
@@ -98,7 +91,7 @@ func (q *Queries) AccessSince(ctx context.Context, stamp Stamp, earlier AccessCo
 		Head
 		AccessCounts
 		Continues bool
-	}], `SELECT `+headColumns+`, access_seq, marked_seq, token_seq,
+	}], `SELECT `+headColumns+`, access_seq, token_seq,
 		access_stamp = $1 OR EXISTS (SELECT FROM earlier_access_stamps WHERE slot = $2 AND stamp = $1) FROM head`, [16]byte(stamp), earlier.All%earlierStamps)
 	return row.Head, row.AccessCounts, row.Continues, err
 }

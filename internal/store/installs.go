@@ -44,7 +44,7 @@ func (q *Queries) RecallHistories(ctx context.Context, namespaces []int64, diges
 				AND (e.action <> 'revision.restore' OR e.namespace_id = w.namespace_id))
 		SELECT w.namespace_id, w.digest, coalesce((
 				SELECT max(r.nameless_digest) FROM revisions r JOIN skills s ON s.id = r.skill_id
-				WHERE r.digest = w.digest AND s.namespace_id = w.namespace_id AND r.status NOT IN ('pending', 'rejected')), ''),
+				WHERE r.digest = w.digest AND s.namespace_id = w.namespace_id AND r.status IN ('available', 'yanked', 'quarantined')), ''),
 			max(time) FILTER (WHERE recalls), max(time) FILTER (WHERE NOT recalls)
 		FROM wanted w LEFT JOIN events USING (namespace_id, digest) GROUP BY 1, 2`,
 		plannedAfresh, list(namespaces), list(digests))

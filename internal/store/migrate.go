@@ -4,16 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 	"golang.org/x/time/rate"
-
-	"github.com/riverqueue/river/riverdriver/riverpgxv5"
-	"github.com/riverqueue/river/rivermigrate"
 
 	"github.com/skillreg/skillreg/migrations"
 )
@@ -31,22 +27,12 @@ func (s *Store) Migrate(ctx context.Context) error {
 	if err := d.blocker(); err != nil {
 		return err
 	}
-	// River keeps its own tables, and its own record of their version.
-	queue, err := rivermigrate.New(riverpgxv5.New(s.pool), &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
-	if err != nil {
-		return err
-	}
 	if d.Schema == d.KnownSchema {
-		if current, err := queue.Validate(ctx, nil); err != nil || current.OK {
-			return err
-		}
+		return nil
 	}
 	return s.migrating(ctx, func(_ Diagnosis, steps *goose.Provider) error {
 		if _, err := steps.Up(ctx); err != nil {
 			return fmt.Errorf("migrate: %w", err)
-		}
-		if _, err := queue.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
-			return fmt.Errorf("migrate River's tables: %w", err)
 		}
 		return nil
 	})

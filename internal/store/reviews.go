@@ -67,7 +67,7 @@ func (q *Queries) CountOtherPending(ctx context.Context, namespace int64, r *ski
 // starting below the one with ID before. It reads no Content.
 func (q *Queries) DecidedRevisions(ctx context.Context, namespaces []int64, author string, before int64, limit int) ([]Match, error) {
 	return onePage(ctx, q, scanMatch, selectSkills+`FROM revisions r JOIN skills s ON s.id = r.skill_id
-		WHERE r.author = $2 AND (r.reviewer <> '' OR r.superseded) AND r.id < $3 AND r.deleted_at IS NULL
+		WHERE r.author = $2 AND (r.reviewer <> '' OR r.status = 'superseded') AND r.id < $3 AND r.deleted_at IS NULL
 			AND s.namespace_id = ANY($1) AND s.deleted_at IS NULL
 		ORDER BY r.id DESC LIMIT $4`, namespaces, author, before, limit)
 }

@@ -2,6 +2,9 @@ package store
 
 import (
 	"context"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -21,42 +24,54 @@ type Searched struct {
 }
 
 // InsertRevision stores a new revision with its blobs, keyed by hash.
-func (q *Queries) InsertRevision(ctx context.Context, r *skill.Revision, content Content, searched Searched, blobs map[string][]byte) (*skill.Revision, error) {
+func (q *Queries) InsertRevision(
+	ctx context.Context, r *skill.Revision, content Content, searched Searched, blobs map[string][]byte,
+) (*skill.Revision, error) {
 	hashes, err := q.putBlobs(ctx, blobs)
 	if err != nil {
 		return nil, err
 	}
 	authored, portable := r.Archives[skill.Authored], r.Archives[skill.Portable]
+	values := pgx.StrictNamedArgs{
+		"skill_id": r.SkillID, "number": r.Number, "aliases": list(r.Aliases),
+		"digest": r.Digest, "nameless_digest": r.NamelessDigest,
+		"status": r.Status, "status_reason": r.StatusReason,
+		"author": r.Author, "needs_approval": r.NeedsApproval, "staged": r.Staged, "labels": r.Labels,
+		"display_name": r.DisplayName, "frontmatter": r.Frontmatter,
+		"instructions": content.Instructions, "instruction_tokens": r.InstructionTokens, "manifest": content.Manifest,
+		"archive_sha256": authored.SHA256, "archive_size": authored.Size,
+		"portable_sha256": portable.SHA256, "portable_size": portable.Size,
+		"terms": list(searched.Terms), "examples": list(searched.Examples),
+		"origin_repository": r.Origin.Repository, "origin_commit": r.Origin.Commit, "origin_path": r.Origin.Path,
+		"plugin": r.Origin.Plugin, "source": r.Source, "import_source": r.ImportSource,
+		"warnings": list(r.Warnings), "findings": list(r.Findings), "capabilities": r.Capabilities,
+	}
+	columns := slices.Sorted(maps.Keys(values))
+	values["hashes"] = hashes
 	return one(ctx, q, scanRevision, `
 		WITH r AS (
-			INSERT INTO revisions (skill_id, number, aliases, digest, status, status_reason, author, needs_approval, staged,
-				display_name, frontmatter, instructions, instruction_tokens, manifest, archive_sha256, archive_size,
-				portable_sha256, portable_size, terms, origin_repository, origin_commit, origin_path, warnings, findings, examples,
-				source, import_source, plugin, labels, capabilities, nameless_digest, turned_down_at)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $26,
-				$27, $28, $29, $30, $31, $32, CASE WHEN $5 = 'rejected' THEN now() END)
+			INSERT INTO revisions (`+strings.Join(columns, ", ")+`, turned_down_at)
+			VALUES (@`+strings.Join(columns, ", @")+`, CASE WHEN @status IN `+turnedDown+` THEN now() END)
 			RETURNING *),
-		refs AS (INSERT INTO revision_blobs SELECT r.id, unnest($25::text[]) FROM r)
-		SELECT `+revisionColumns+` FROM r`,
-		r.SkillID, r.Number, list(r.Aliases), r.Digest, r.Status, r.StatusReason, r.Author, r.NeedsApproval, r.Staged,
-		r.DisplayName, r.Frontmatter, content.Instructions, r.InstructionTokens, content.Manifest, authored.SHA256, authored.Size,
-		portable.SHA256, portable.Size, list(searched.Terms), r.Origin.Repository, r.Origin.Commit, r.Origin.Path,
-		list(r.Warnings), list(r.Findings), hashes, list(searched.Examples),
-		r.Source, r.ImportSource, r.Origin.Plugin, r.Labels, r.Capabilities, r.NamelessDigest)
+		refs AS (INSERT INTO revision_blobs SELECT r.id, unnest(@hashes::text[]) FROM r)
+		SELECT `+revisionColumns+` FROM r`, values)
 }
+
+// turnedDown are the statuses of a revision that has left the review queue unreleased.
+const turnedDown = `('rejected', 'superseded')`
 
 // SaveRevision stores what can change about a revision: all but its files.
 func (q *Queries) SaveRevision(ctx context.Context, r *skill.Revision) error {
-	status := r.Status
-	if status == skill.Superseded {
-		status = skill.Rejected
-	}
-	return q.exec(ctx, `UPDATE revisions SET aliases = $2, status = $3, status_reason = $4, reviewer = $5, findings = $6,
-		deleted_at = $7, superseded = $8, labels = $9, plugin = $10, capabilities = coalesce($11, capabilities),
-		turned_down_at = CASE WHEN $3 <> 'rejected' THEN NULL WHEN status = $3 AND superseded = $8 THEN turned_down_at ELSE now() END
-		WHERE id = $1`,
-		r.ID, list(r.Aliases), status, r.StatusReason, r.Reviewer, list(r.Findings), r.DeletedAt, r.Status == skill.Superseded,
-		r.Labels, r.Origin.Plugin, r.Capabilities)
+	return q.exec(ctx, `
+		UPDATE revisions SET aliases = @aliases, status = @status, status_reason = @status_reason, reviewer = @reviewer,
+			findings = @findings, deleted_at = @deleted_at, labels = @labels, plugin = @plugin,
+			capabilities = coalesce(@capabilities, capabilities),
+			turned_down_at = CASE WHEN @status NOT IN `+turnedDown+` THEN NULL WHEN status = @status THEN turned_down_at ELSE now() END
+		WHERE id = @id`, pgx.StrictNamedArgs{
+		"id": r.ID, "aliases": list(r.Aliases), "status": r.Status, "status_reason": r.StatusReason, "reviewer": r.Reviewer,
+		"findings": list(r.Findings), "deleted_at": r.DeletedAt, "labels": r.Labels, "plugin": r.Origin.Plugin,
+		"capabilities": r.Capabilities,
+	})
 }
 
 // PurgeRevision erases everything that came from a revision's files, except

@@ -19,7 +19,7 @@ const (
 		r.status, r.status_reason, r.author, r.reviewer, r.needs_approval, r.staged, r.frontmatter, r.instruction_tokens,
 		r.archive_sha256, r.archive_size, r.portable_sha256, r.portable_size, r.origin_repository, r.origin_commit,
 		r.origin_path, r.warnings, r.findings, r.purged_at, r.source, r.import_source, r.plugin, r.labels AS revision_labels,
-		r.capabilities, r.superseded, r.nameless_digest`
+		r.capabilities, r.nameless_digest`
 )
 
 // scanNamed reads each column into the field of T that has its name, ignoring
@@ -92,7 +92,6 @@ type revisionRow struct {
 	NamelessDigest                             string
 	// Request is read only by the queries of the review queue.
 	Request                     *skill.Request
-	Superseded                  bool
 	RevisionCreatedAt           time.Time
 	RevisionDeletedAt, PurgedAt *time.Time
 }
@@ -101,9 +100,6 @@ type revisionRow struct {
 func (r *revisionRow) revision() *skill.Revision {
 	if r.RevisionID == 0 {
 		return nil
-	}
-	if r.Superseded {
-		r.Status = string(skill.Superseded)
 	}
 	return &skill.Revision{
 		ID: r.RevisionID, UID: r.RevisionUID, SkillID: r.SkillID, Number: r.Number, Aliases: r.Aliases, Digest: r.Digest,

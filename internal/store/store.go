@@ -53,9 +53,6 @@ type Queries struct {
 // Close waits for running statements and closes every connection.
 func (s *Store) Close() { s.pool.Close() }
 
-// Pool returns the connections, for River, which brings its own SQL.
-func (s *Store) Pool() *pgxpool.Pool { return s.pool }
-
 // PoolStats describes the connection pool.
 func (s *Store) PoolStats() *pgxpool.Stat { return s.pool.Stat() }
 

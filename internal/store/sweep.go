@@ -38,7 +38,7 @@ func (s *Store) EraseTurnedDown(ctx context.Context, before time.Time, limit int
 	err = s.InTx(ctx, func(q *Queries) error {
 		ids, err := all(ctx, q, pgx.RowTo[int64], `SELECT r.id
 			FROM revisions r JOIN skills s ON s.id = r.skill_id JOIN skill_names n USING (namespace_id, name)
-			WHERE r.turned_down_at < $1 AND r.status = 'rejected' LIMIT $2 FOR UPDATE SKIP LOCKED`, before, limit)
+			WHERE r.turned_down_at < $1 AND r.status IN `+turnedDown+` LIMIT $2 FOR UPDATE SKIP LOCKED`, before, limit)
 		if err != nil || len(ids) == 0 {
 			return err
 		}

@@ -82,13 +82,15 @@ func (q *Queries) Deliveries(ctx context.Context, webhook string, before int64, 
 		WHERE d.webhook_id = $1 AND d.id < coalesce(nullif($2::bigint, 0), 9223372036854775807) ORDER BY d.id DESC LIMIT $3`, webhook, before, limit)
 }
 
-// ClaimDueDeliveries claims for a term the deliveries that are due, as far as that
-// leaves each webhook with at most atOnce claimed.
-func (s *Store) ClaimDueDeliveries(ctx context.Context, term time.Duration, atOnce int) ([]int64, error) {
+// ClaimDueDeliveries claims for a term up to limit deliveries that are due, as far as that
+// leaves each webhook with at most atOnce claimed. It picks among the webhooks at random,
+// so that those with long backlogs do not keep the others waiting.
+func (s *Store) ClaimDueDeliveries(ctx context.Context, term time.Duration, atOnce, limit int) ([]int64, error) {
 	return s.claim(ctx, "webhook_deliveries", term, `SELECT due.id FROM webhook_endpoints w, LATERAL (
 		SELECT id FROM webhook_deliveries WHERE webhook_id = w.id AND state = 'pending' AND next_attempt_at <= now() AND `+unclaimed+`
 		ORDER BY next_attempt_at, id
-		LIMIT greatest(0, $1 - (SELECT count(*) FROM webhook_deliveries WHERE webhook_id = w.id AND queued_until >= now()))) due`, atOnce)
+		LIMIT greatest(0, $1 - (SELECT count(*) FROM webhook_deliveries WHERE webhook_id = w.id AND queued_until >= now()))) due
+		ORDER BY random() LIMIT $2`, atOnce, limit)
 }
 
 // BeginAttempt counts an attempt at a delivery, and holds off another for a term.

@@ -86,6 +86,6 @@ func (q *Queries) RenamedCopies(ctx context.Context, namespace int64, r *skill.R
 func (q *Queries) Verdict(ctx context.Context, namespace int64, digest string) (Unrecalled, error) {
 	return one(ctx, q, pgx.RowToStructByPos[Unrecalled], `SELECT status, status_reason FROM (
 		SELECT r.status, r.status_reason FROM revisions r JOIN skills s ON s.id = r.skill_id
-		WHERE s.namespace_id = $1 AND r.digest = $2 AND r.status IN ('available', 'yanked', 'rejected') AND NOT r.superseded
+		WHERE s.namespace_id = $1 AND r.digest = $2 AND r.status IN ('available', 'yanked', 'rejected')
 		ORDER BY r.status = 'available' DESC, r.id DESC LIMIT 1) latest WHERE status <> 'available'`, namespace, digest)
 }

@@ -104,7 +104,7 @@ func TestRestoredRegistryIsTheSame(t *testing.T) {
 
 	file := rt.Call(backup.Open(path)).OK(t)
 	defer file.Close()
-	for _, table := range query(t, source.Config.DatabaseURL, `SELECT tablename::text FROM pg_tables WHERE schemaname = 'public' AND tablename !~ '^(schema_versions$|river_)'`) {
+	for _, table := range query(t, source.Config.DatabaseURL, `SELECT tablename::text FROM pg_tables WHERE schemaname = 'public' AND tablename <> 'schema_versions'`) {
 		if !slices.ContainsFunc(file.Tables, func(d store.DumpedTable) bool { return d.Name == table }) {
 			t.Errorf("table %s is not exported", table)
 		}

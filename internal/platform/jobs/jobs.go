@@ -1,26 +1,27 @@
-// Package jobs runs work that must survive a restart, on one replica at a time.
+// Package jobs runs a daemon's background work. Start at [Runner.Run], for work that must
+// survive a restart and run on one replica at a time. repeat.go has the chores that every
+// replica does by itself.
 //
-// What is due is kept in the registry's own tables, so that an export carries it.
-// Every replica looks there, claims what it finds for a short time, and hands it to
-// River, which gives each job to one worker on any replica. If that worker dies, the
-// claim runs out and the work is queued again. So a job can run more than once, and
-// must check that it is still due.
+// The queue is the owner's own table, where a row says when it is due and how its attempts
+// have gone. So it is written in the transaction of the change that causes it, and an export
+// carries it. A replica with a free worker claims a row for a short time. If the replica
+// dies, the claim runs out and another takes the row. A job can therefore run more than
+// once, and must check that it is still due.
+//
+// A queue library would hold a second copy of that state. River, for one, cannot limit the
+// jobs in flight for each webhook, and takes a job from a dead replica only once the job's time
+// limit has passed, which for a sync is half an hour.
 package jobs
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"sync"
 	"time"
-
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgxpool"
-	"github.com/riverqueue/river"
-	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 )
 
-// pollInterval is how often a replica looks for due work, and River for jobs.
+// pollInterval is how often a replica looks for due work when nothing wakes it.
 const pollInterval = time.Second
 
 // Kind is one kind of work.
@@ -28,22 +29,22 @@ type Kind struct {
 	Name string
 	// Workers is how many jobs one replica runs at once.
 	Workers int
-	// Claim returns the IDs of what is due, and keeps others from claiming them for a while.
-	Claim func(context.Context) ([]int64, error)
-	// Work does one. Its error is only logged: what is still due is claimed again.
+	// Claim returns the IDs of at most limit jobs that are due, and keeps every replica
+	// from claiming them again for a while.
+	Claim func(ctx context.Context, limit int) ([]int64, error)
+	// Work does one job. Its error is only logged: what is still due is claimed again.
 	Work func(ctx context.Context, id int64) error
 }
 
-// Runner runs jobs.
+// Runner runs background work, and logs its failures.
 type Runner struct {
-	pool *pgxpool.Pool
 	log  *slog.Logger
 	wake chan struct{}
 }
 
 // New returns a runner.
-func New(pool *pgxpool.Pool, log *slog.Logger) *Runner {
-	return &Runner{pool: pool, log: log, wake: make(chan struct{}, 1)}
+func New(log *slog.Logger) *Runner {
+	return &Runner{log: log, wake: make(chan struct{}, 1)}
 }
 
 // Wake makes this replica look for due work now.
@@ -54,97 +55,67 @@ func (r *Runner) Wake() {
 	}
 }
 
-type arguments struct {
-	ID int64 `json:"id"`
-}
-
-func (arguments) Kind() string { return "skillreg" }
-
-func queueOf(k Kind) string { return "skillreg_" + k.Name }
-
-// Run works until ctx ends, and then cancels the jobs under way.
+// Run works until ctx ends, which also cancels the jobs under way. It waits for those.
 func (r *Runner) Run(ctx context.Context, kinds ...Kind) {
-	var client *river.Client[pgx.Tx]
-	for failed := false; ctx.Err() == nil; {
-		var err error
-		if client == nil {
-			client, err = r.start(ctx, kinds)
+	pools := make([]*workers, len(kinds))
+	for i, k := range kinds {
+		pools[i] = &workers{Kind: k, runner: r, busy: make(chan struct{}, k.Workers)}
+		defer pools[i].running.Wait()
+	}
+	for ctx.Err() == nil {
+		for _, pool := range pools {
+			pool.fill(ctx)
 		}
-		for i := 0; i < len(kinds) && err == nil; i++ {
-			err = dispatch(ctx, client, kinds[i])
-		}
-		if err != nil && !failed && ctx.Err() == nil {
-			r.log.Warn("could not queue background jobs", "error", err)
-		}
-		failed = err != nil
 		select {
 		case <-ctx.Done():
 		case <-r.wake:
 		case <-time.After(pollInterval):
 		}
 	}
-	if client != nil {
-		<-client.Stopped()
+}
+
+// workers runs the jobs of one kind on one replica.
+type workers struct {
+	Kind
+	runner *Runner
+	// busy holds one value for each job under way.
+	busy    chan struct{}
+	running sync.WaitGroup
+	// failing is true while claims fail, so that an outage is logged once.
+	failing bool
+}
+
+// fill claims a job for each free worker, as far as any are due, and starts them.
+func (w *workers) fill(ctx context.Context) {
+	free := cap(w.busy) - len(w.busy)
+	if free == 0 {
+		return
+	}
+	ids, err := w.Claim(ctx, free)
+	if err != nil && !w.failing && ctx.Err() == nil {
+		w.runner.log.Warn("could not claim background jobs", "kind", w.Name, "error", err)
+	}
+	if w.failing = err != nil; w.failing {
+		return
+	}
+	for _, id := range ids {
+		w.busy <- struct{}{}
+		w.running.Go(func() {
+			w.work(ctx, id)
+			<-w.busy
+			w.runner.Wake() // Another job may have been waiting for this one.
+		})
 	}
 }
 
-func (r *Runner) start(ctx context.Context, kinds []Kind) (*river.Client[pgx.Tx], error) {
-	queues, byQueue := map[string]river.QueueConfig{}, map[string]Kind{}
-	for _, k := range kinds {
-		queues[queueOf(k)], byQueue[queueOf(k)] = river.QueueConfig{MaxWorkers: k.Workers}, k
-	}
-	workers := river.NewWorkers()
-	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[arguments]) error {
-		defer func() {
-			if value := recover(); value != nil {
-				r.log.Error("a background job panicked", "queue", job.Queue, "panic", value, "stack", string(debug.Stack()))
-			}
-		}()
-		defer r.Wake() // More of the same may have been waiting for this.
-		k := byQueue[job.Queue]
-		if err := k.Work(ctx, job.Args.ID); err != nil && ctx.Err() == nil {
-			r.log.Warn("a background job failed, and will be tried again", "kind", k.Name, "error", err)
+func (w *workers) work(ctx context.Context, id int64) {
+	log := w.runner.log
+	defer func() {
+		if value := recover(); value != nil {
+			log.Error("a background job panicked", "kind", w.Name, "panic", value, "stack", string(debug.Stack()))
 		}
-		return nil
-	}))
-	client, err := river.NewClient(riverpgxv5.New(r.pool), &river.Config{
-		Queues: queues, Workers: workers, MaxAttempts: 1, Logger: slog.New(quiet{r.log.Handler()}),
-		// LISTEN does not work through a pooler in transaction mode.
-		PollOnly: true, FetchPollInterval: pollInterval,
-		// Each kind sets its own time limit.
-		JobTimeout: -1, CompletedJobRetentionPeriod: time.Minute,
-	})
-	if err == nil {
-		err = client.Start(ctx)
+	}()
+	if err := w.Work(ctx, id); err != nil && ctx.Err() == nil {
+		log.Warn("a background job failed, and will be tried again", "kind", w.Name, "error", err)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("start River: %w", err)
-	}
-	return client, nil
-}
-
-func dispatch(ctx context.Context, client *river.Client[pgx.Tx], k Kind) error {
-	ids, err := k.Claim(ctx)
-	if err != nil || len(ids) == 0 {
-		return err
-	}
-	jobs := make([]river.InsertManyParams, len(ids))
-	for i, id := range ids {
-		jobs[i] = river.InsertManyParams{Args: arguments{id}, InsertOpts: &river.InsertOpts{Queue: queueOf(k)}}
-	}
-	_, err = client.InsertMany(ctx, jobs)
-	return err
-}
-
-// quiet logs River's lines at the debug level. While the database is away River
-// complains at every poll, and Run says the same once.
-type quiet struct{ slog.Handler }
-
-func (q quiet) Enabled(ctx context.Context, level slog.Level) bool {
-	return level >= slog.LevelWarn && q.Handler.Enabled(ctx, slog.LevelDebug)
-}
-
-func (q quiet) Handle(ctx context.Context, record slog.Record) error {
-	record.Level = slog.LevelDebug
-	return q.Handler.Handle(ctx, record)
 }

@@ -71,10 +71,7 @@ func (a *Service) change(ctx context.Context, c Caller, allowed rule, apply func
 				return err
 			}
 		}
-		if err = q.AdvanceAccess(ctx, v.Head.AccessStamp, tokensOnly); errors.Is(err, store.ErrNoRow) {
-			return ErrChanged
-		}
-		return err
+		return q.AdvanceAccess(ctx, tokensOnly)
 	})
 }
 

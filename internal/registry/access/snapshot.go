@@ -86,7 +86,7 @@ func (s *snapshot) successor(ctx context.Context, q *store.Queries) (*snapshot, 
 			return nil, err
 		}
 	}
-	if continues && changes == counts.Marked-s.counts.Marked {
+	if continues {
 		changed, err := q.ChangedTokens(ctx, s.counts.All)
 		next.tokens = s.tokens.with(changed)
 		return next, err

@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -94,21 +93,6 @@ func TestAuditLog(t *testing.T) {
 	tm.Exec(`ALTER TABLE audit_events ADD CHECK (action <> 'skill.delete')`)
 	rt.Call(tm.Client.DeleteSkill(tm.AsAdmin, &pb.DeleteSkillRequest{Namespace: "team", Name: "notes"})).Fails(t, codes.Internal, "log has the cause")
 	tm.Serves("notes", "one")
-}
-
-// The last release changes access under the head's lock alone.
-func TestAChangeYieldsToOneByAnOlderDaemon(t *testing.T) {
-	tm := rt.NewTeam(t)
-	older := rt.Call(pgx.Connect(t.Context(), tm.Config.DatabaseURL)).OK(t)
-	defer older.Close(t.Context())
-	rt.Call(older.Exec(t.Context(), `BEGIN; UPDATE head SET access_seq = access_seq + 1`)).OK(t)
-	result := make(chan rt.Result[*pb.CreateTokenResponse])
-	go func() {
-		result <- rt.Call(tm.Client.CreateToken(tm.AsMaintainer, &pb.CreateTokenRequest{Grants: []*pb.Grant{{Namespace: "team", Role: "reader"}}}))
-	}()
-	tm.AwaitBlocked(t, 1)
-	rt.Call(older.Exec(t.Context(), `UPDATE tokens SET revoked_at = now() WHERE principal = 'maintainer'; COMMIT`)).OK(t)
-	(<-result).Fails(t, codes.Unavailable, "nothing was stored")
 }
 
 func TestDeadTokensAreSwept(t *testing.T) {

@@ -9,8 +9,10 @@ import (
 	"github.com/skillreg/skillreg/internal/store"
 )
 
-// DescribeEarlier works out the capabilities of the revisions that an earlier
-// release stored. It is safe beside live writes, and beside itself.
+// DescribeEarlier works out the capabilities of the revisions that were stored before the
+// schema had any. A migration cannot, since that takes the scanner. Every new revision has
+// them, so once this has returned nil there is nothing more to do. It is safe beside live
+// writes, and on several replicas at once.
 func (sv *Service) DescribeEarlier(ctx context.Context) error {
 	for after := int64(0); ; {
 		ids, err := sv.store.Undescribed(ctx, after, sweepBatch)

@@ -47,3 +47,26 @@ func TestUpgradingRecoversPastDefaultsAndNamelessDigests(t *testing.T) {
 		t.Errorf("the migration gives other values for %d revisions", n)
 	}
 }
+
+// Before migration 17, a superseded revision was stored as rejected, with a flag.
+func TestUpgradingTellsSupersededRevisionsFromRejectedOnes(t *testing.T) {
+	tm := rt.NewTeam(t)
+	tm.PublishNotes(tm.AsProposer, "rejected")
+	tm.Review(tm.AsMaintainer, "1", "reject").OK(t)
+	tm.PublishNotes(tm.AsProposer, "overtaken")
+	tm.PublishNotes(tm.AsPublisher, "served")
+
+	tm.Exec(`ALTER TABLE head ADD marked_seq bigint; ALTER TABLE revisions ADD superseded boolean`)
+	tm.Exec(`UPDATE revisions SET superseded = status = 'superseded', status = replace(status, 'superseded', 'rejected')`)
+	if n := tm.Exec(`SELECT FROM revisions WHERE status = 'rejected'`); n != 2 {
+		t.Fatalf("%d revisions are stored as rejected, want 2", n)
+	}
+	tm.Exec(string(rt.Call(migrations.Files.ReadFile("00017_superseded_status.sql")).OK(t)))
+
+	var statuses []string
+	listed := rt.Call(tm.Client.ListRevisions(tm.AsMaintainer, &pb.ListRevisionsRequest{Namespace: "team", Name: "notes"})).OK(t)
+	for _, rev := range listed.GetRevisions() {
+		statuses = append(statuses, rev.GetStatus())
+	}
+	rt.WantList(t, statuses, "available", "superseded", "rejected")
+}

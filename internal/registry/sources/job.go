@@ -27,9 +27,9 @@ const (
 
 // Job returns the work of syncing sources.
 func (sv *Service) Job() jobs.Kind {
-	const workers, batch = 2, 50
-	claim := func(ctx context.Context) ([]int64, error) {
-		return sv.config.Store.ClaimDueSources(ctx, publish.LeaseTerm, batch)
+	const workers = 2
+	claim := func(ctx context.Context, limit int) ([]int64, error) {
+		return sv.config.Store.ClaimDueSources(ctx, publish.LeaseTerm, limit)
 	}
 	return jobs.Kind{Name: "sync", Workers: workers, Claim: claim, Work: sv.work}
 }

@@ -36,8 +36,8 @@ var backoff = []time.Duration{2 * time.Second, 10 * time.Second, time.Minute, 5 
 
 // Job returns the work of sending deliveries.
 func (s *Service) Job() jobs.Kind {
-	claim := func(ctx context.Context) ([]int64, error) {
-		return s.config.Store.ClaimDueDeliveries(ctx, claimTerm, atOnce)
+	claim := func(ctx context.Context, limit int) ([]int64, error) {
+		return s.config.Store.ClaimDueDeliveries(ctx, claimTerm, atOnce, limit)
 	}
 	return jobs.Kind{Name: "webhook", Workers: workers, Claim: claim, Work: s.deliver}
 }

@@ -7,8 +7,6 @@ import (
 	"io/fs"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/riverqueue/river/riverdriver"
-	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
 	"github.com/skillreg/skillreg/internal/store"
 	"github.com/skillreg/skillreg/migrations"
@@ -28,7 +26,7 @@ func ensureTemplate() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	name, err := templateName(migrations.Files, riverpgxv5.New(nil).GetMigrationFS(riverdriver.MigrationLineMain))
+	name, err := templateName(migrations.Files)
 	if err != nil {
 		return "", err
 	}
@@ -64,20 +62,18 @@ func ensureTemplate() (string, error) {
 }
 
 // templateName hashes the migrations, so that a changed schema gets a new template.
-func templateName(sources ...fs.FS) (string, error) {
+func templateName(files fs.FS) (string, error) {
 	hash := sha256.New()
-	for _, files := range sources {
-		err := fs.WalkDir(files, ".", func(path string, entry fs.DirEntry, err error) error {
-			if err != nil || entry.IsDir() {
-				return err
-			}
-			content, err := fs.ReadFile(files, path)
-			fmt.Fprintf(hash, "%q %q\n", path, content)
+	err := fs.WalkDir(files, ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
 			return err
-		})
-		if err != nil {
-			return "", err
 		}
+		content, err := fs.ReadFile(files, path)
+		fmt.Fprintf(hash, "%q %q\n", path, content)
+		return err
+	})
+	if err != nil {
+		return "", err
 	}
 	return fmt.Sprintf("template_%.12x", hash.Sum(nil)), nil
 }

@@ -81,13 +81,8 @@ func TestCopiesDifferJustAsMigratedDatabasesDo(t *testing.T) {
 func TestAnyChangeToTheMigrationsNamesAnotherTemplate(t *testing.T) {
 	one := func(name, content string) fs.FS { return fstest.MapFS{name: {Data: []byte(content)}} }
 	seen := map[string]bool{}
-	for i, sources := range [][]fs.FS{
-		{one("1.sql", "a"), one("main/1.sql", "a")},
-		{one("1.sql", "b"), one("main/1.sql", "a")},
-		{one("2.sql", "a"), one("main/1.sql", "a")},
-		{one("1.sql", "a"), one("main/1.sql", "b")},
-	} {
-		name, err := templateName(sources...)
+	for i, files := range []fs.FS{one("1.sql", "a"), one("1.sql", "b"), one("2.sql", "a")} {
+		name, err := templateName(files)
 		if err != nil || seen[name] {
 			t.Errorf("case %d got %q, %v; want a new name", i, name, err)
 		}
