@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"strings"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/skillreg/skillreg/internal/platform/page"
 	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/skill/modeltext"
 )
 
 const (
@@ -30,7 +30,7 @@ type summary struct {
 }
 
 func summarize(s *skill.Skill) summary {
-	return summary{Name: s.Name, Description: brief(s.Description()), Deprecated: deprecationOf(s)}
+	return summary{Name: s.Name, Description: modeltext.Brief(s.Description()), Deprecated: deprecationOf(s)}
 }
 
 type searchReply struct {
@@ -55,18 +55,12 @@ func (d *door) search(ctx context.Context, args offer.SearchArguments) (*sdk.Cal
 		return nil, err
 	}
 	reply := searchReply{
-		Results: scored(found.Hits), Nearest: scored(found.Nearest), CorrectedQuery: brief(found.Corrected),
+		Results: scored(found.Hits), Nearest: scored(found.Nearest), CorrectedQuery: modeltext.Brief(found.Corrected),
 		Shadowed: found.Shadowed[:min(len(found.Shadowed), maxResults)], Degraded: found.Degraded != "",
 	}
-	switch {
-	case len(reply.Shadowed) > 0:
-		reply.Note = "The names under shadowed fit too, and you have them already: use your own copies."
-	case len(reply.Results) == 0:
-		reply.Note = "No skill fits. Try other words, or the skills' own language, once at most; then do the task without a skill."
-	}
-	if len(reply.Nearest) > 0 {
-		reply.Note = strings.TrimSpace(reply.Note + " Those under nearest are weak matches: load one only if its description plainly fits.")
-	}
+	reply.Note = modeltext.Search{
+		Results: len(reply.Results), WeakMatches: len(reply.Nearest), Local: len(reply.Shadowed), LocalKey: "shadowed",
+	}.Note()
 	return fitting(reply, reply.Results, reply.Nearest), nil
 }
 

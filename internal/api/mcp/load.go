@@ -3,7 +3,6 @@ package mcp
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,10 +14,12 @@ import (
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/skill/modeltext"
 )
 
 const (
-	// maxPathsBytes bounds the paths that come with a skill's instructions.
+	// maxPathsBytes bounds the paths that come with a skill's instructions. The toolsets count
+	// paths instead, but here the whole reply must fit in maxReplyBytes.
 	maxPathsBytes  = 3 << 10
 	maxSuggestions = 3
 )
@@ -53,14 +54,14 @@ func (d *door) load(ctx context.Context, args offer.LoadArguments) (*sdk.CallToo
 		return nil, d.explainMiss(ctx, sel, err)
 	}
 	about := loadFacts{
-		Name: pinned(loaded.SkillRevision).String(), Compatibility: brief(loaded.Revision.Frontmatter.Text("compatibility")),
+		Name: pinned(loaded.SkillRevision).String(), Compatibility: modeltext.Brief(loaded.Revision.Frontmatter.Text("compatibility")),
 		Deprecated: deprecationOf(loaded.Skill), Siblings: map[string]string{}, Files: []string{}, Manual: loaded.Revision.Frontmatter.Manual(),
 	}
 	if skill.PortableName(loaded.Skill.Name) {
 		about.URI = rootOf(ctx, loaded.SkillRevision).file(skill.InstructionsFile)
 	}
 	if rev := loaded.Revision; rev.Status != skill.Available {
-		about.Status, about.StatusReason = rev.Status, brief(rev.StatusReason)
+		about.Status, about.StatusReason = rev.Status, modeltext.Brief(rev.StatusReason)
 	}
 	for _, sibling := range loaded.Revision.Siblings {
 		about.Siblings[sibling.Mention] = sibling.Name
@@ -82,14 +83,14 @@ func (d *door) load(ctx context.Context, args offer.LoadArguments) (*sdk.CallToo
 	}
 	switch about.NextOffset = next; {
 	case loaded.Instructions == "": // Some models refuse an empty block.
-		about.Note = "The skill has no instructions."
+		about.Note = modeltext.NoInstructions
 		return structured(about), nil
 	case next != 0:
-		about.Note = "The instructions go on: call load_skill with this name and next_offset as the offset."
+		about.Note = modeltext.MoreInstructions
 	case about.MoreFiles > 0:
-		about.Note = `Give load_skill_resource this name to read a file, or with the path "." to list them all.`
+		about.Note = modeltext.ReadOrListFiles
 	case len(about.Files) > 0:
-		about.Note = "Give load_skill_resource this name to read a file."
+		about.Note = modeltext.ReadFiles
 	}
 	return withFacts(text, about), nil
 }
@@ -111,14 +112,14 @@ func (d *door) explainMiss(ctx context.Context, sel catalog.Selector, miss error
 	}
 	// The advice is a courtesy, so without names the miss still stands.
 	names, _ := d.Catalog.NearestNames(ctx, edge.Caller(ctx), sel.Namespace, sel.Ref.Name, maxSuggestions)
-	advice := "Do not guess at names: call search_skills with a short description of the need"
+	advice := modeltext.SearchInstead
 	switch {
 	case sel.Ref.Pinned() && slices.Contains(names, sel.Ref.Name):
-		advice = fmt.Sprintf("The name %q alone gives its current revision", sel.Ref.Name)
+		advice = modeltext.Fill(modeltext.DropRevision, modeltext.Values{"name": strconv.Quote(sel.Ref.Name)})
 	case len(names) > 0:
-		advice = "The nearest names are " + quoted(names)
+		advice = modeltext.Fill(modeltext.NearestNames, modeltext.Values{"names": quoted(names)})
 	}
-	return fault.Errorf(fault.ErrNotFound, "%v. %s.", miss, advice)
+	return fault.Errorf(fault.ErrNotFound, "%v. %s", miss, advice)
 }
 
 func quoted(texts []string) string {

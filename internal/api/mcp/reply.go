@@ -9,6 +9,7 @@ import (
 
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/skill/modeltext"
 )
 
 // What one reply may put into a model's context.
@@ -18,8 +19,6 @@ const (
 	maxReplyBytes = 18 << 10
 	// noteBytes is room for the note that is added once the text has been cut.
 	noteBytes = 256
-	// maxSummaryBytes bounds a description or a reason.
-	maxSummaryBytes = 1024
 )
 
 // facts keeps authors' text inside JSON strings, where it cannot pose as ours.
@@ -39,11 +38,11 @@ func withFacts(text *sdk.TextContent, value any) *sdk.CallToolResult {
 // fitting is [structured] for a reply that holds summaries. It shortens their texts
 // until it fits, and so loses no skill.
 func fitting(value any, summaries ...[]summary) *sdk.CallToolResult {
-	for limit := maxSummaryBytes * 3 / 4; limit > 0 && len(facts(value).Text) > maxReplyBytes; limit = limit * 3 / 4 {
+	for limit := modeltext.MaxDescription * 3 / 4; limit > 0 && len(facts(value).Text) > maxReplyBytes; limit = limit * 3 / 4 {
 		for _, list := range summaries {
 			for i := range list {
-				if list[i].Description = cutTo(list[i].Description, limit); list[i].Deprecated != nil {
-					list[i].Deprecated.Reason = cutTo(list[i].Deprecated.Reason, limit)
+				if list[i].Description = modeltext.Shorten(list[i].Description, limit); list[i].Deprecated != nil {
+					list[i].Deprecated.Reason = modeltext.Shorten(list[i].Deprecated.Reason, limit)
 				}
 			}
 		}
@@ -55,15 +54,6 @@ func fitting(value any, summaries ...[]summary) *sdk.CallToolResult {
 // not structured, since some hosts would then show the model only the facts.
 func structured(value any) *sdk.CallToolResult {
 	return &sdk.CallToolResult{Content: []sdk.Content{facts(value)}, StructuredContent: value}
-}
-
-func brief(text string) string { return cutTo(text, maxSummaryBytes) }
-
-func cutTo(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return text[:runeStart(text, limit)] + "…"
 }
 
 func runeStart(text string, at int) int {
@@ -101,5 +91,5 @@ func deprecationOf(s *skill.Skill) *deprecation {
 	if s.State != skill.Deprecated {
 		return nil
 	}
-	return &deprecation{brief(s.Deprecation.Reason), s.Deprecation.Replacement}
+	return &deprecation{modeltext.Brief(s.Deprecation.Reason), s.Deprecation.Replacement}
 }

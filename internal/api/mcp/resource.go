@@ -18,6 +18,7 @@ import (
 	"github.com/skillreg/skillreg/internal/platform/text"
 	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/skill/modeltext"
 )
 
 const maxImageBytes = 1 << 20
@@ -54,7 +55,7 @@ func (d *door) resource(ctx context.Context, args offer.ResourceArguments) (*sdk
 	}
 	return structured(resourceFacts{
 		Name: pinned(file.SkillRevision).String(), Size: file.Size, URI: rootOf(ctx, file.SkillRevision).file(file.Path),
-		Note: "This file is not text. Read its uri as an MCP resource, or put the skill on disk with skillctl pull.",
+		Note: modeltext.BinaryResource,
 	}), nil
 }
 
@@ -66,10 +67,10 @@ func textReply(s catalog.SkillRevision, whole string, offset int) (*sdk.CallTool
 	result, about := &sdk.CallToolResult{Content: []sdk.Content{content}}, resourceFacts{Name: pinned(s).String(), Size: len(whole)}
 	switch {
 	case whole == "": // Some models refuse an empty block.
-		about.Note = "The file is empty."
+		about.Note = modeltext.EmptyFile
 		return structured(about), nil
 	case next != 0:
-		about.NextOffset, about.Note = next, "There is more: if you need it, call again with next_offset as the offset."
+		about.NextOffset, about.Note = next, modeltext.MoreOfFile
 		result = withFacts(content, about)
 	}
 	return result, nil
@@ -90,11 +91,11 @@ func (d *door) folderOrMiss(ctx context.Context, sel catalog.Selector, wanted st
 	if len(within) > 0 {
 		return textReply(loaded.SkillRevision, strings.Join(within, "\n"), offset)
 	}
-	advice := "It has no files beside its instructions"
+	advice := modeltext.NoFiles
 	if nearest := nearestPaths(loaded.Files, wanted); len(nearest) > 0 {
-		advice = "The nearest paths are " + quoted(nearest)
+		advice = modeltext.Fill(modeltext.NearestPaths, modeltext.Values{"paths": quoted(nearest)})
 	}
-	return nil, fault.Errorf(fault.ErrNotFound, "skill %q has no file %.200q. %s.", loaded.Skill.Name, wanted, advice)
+	return nil, fault.Errorf(fault.ErrNotFound, "skill %q has no file %.200q. %s", loaded.Skill.Name, wanted, advice)
 }
 
 // nearestPaths weighs a file's own name above its folder, which is what models

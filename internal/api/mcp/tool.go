@@ -15,6 +15,7 @@ import (
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/api/mcp/offer"
 	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/skill/modeltext"
 )
 
 // addTool serves a tool whose failures are replies, which a model can act on.
@@ -69,7 +70,7 @@ func failure(ctx context.Context, err error) *sdk.CallToolResult {
 	st := edge.Status(ctx, err)
 	message := st.Message()
 	if st.Code() == codes.Unavailable || st.Code() == codes.Internal {
-		message += ". Carry on without the registry, and tell the user."
+		message += ". " + modeltext.RegistryDown
 	}
 	return &sdk.CallToolResult{IsError: true, Content: []sdk.Content{&sdk.TextContent{Text: message}}}
 }

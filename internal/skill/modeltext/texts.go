@@ -78,6 +78,8 @@ const (
 	EmptyFile        = "The file is empty."
 	MoreOfFile       = "There is more: if you need it, call again with next_offset as the offset."
 	BinaryFile       = "This is a binary file of {size} bytes, and cannot be shown."
+	// BinaryResource replaces that over MCP, where a host can still fetch the bytes.
+	BinaryResource = "This file is not text. Read its uri as an MCP resource, or put the skill on disk with skillctl pull."
 )
 
 // What to try after a failure. Without such advice, a model tends to repeat the call.

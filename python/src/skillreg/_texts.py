@@ -56,6 +56,8 @@ READ_OR_LIST_FILES: Final = "Give load_skill_resource this name to read a file, 
 EMPTY_FILE: Final = "The file is empty."
 MORE_OF_FILE: Final = "There is more: if you need it, call again with next_offset as the offset."
 BINARY_FILE: Final = "This is a binary file of {size} bytes, and cannot be shown."
+# BINARY_RESOURCE replaces that over MCP, where a host can still fetch the bytes.
+BINARY_RESOURCE: Final = "This file is not text. Read its uri as an MCP resource, or put the skill on disk with skillctl pull."
 
 # What to try after a failure. Without such advice, a model tends to repeat the call.
 SEARCH_INSTEAD: Final = "Do not guess at names: call search_skills with a short description of the need."

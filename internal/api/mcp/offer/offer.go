@@ -10,13 +10,8 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/skillreg/skillreg/internal/platform/version"
+	"github.com/skillreg/skillreg/internal/skill/modeltext"
 )
-
-// Codex shows its model only the first line of these, up to 250 characters, and Copilot
-// CLI none. So what matters most is on that line, and in the search tool's description.
-const instructions = `Search before you start a task: call search_skills to find this organisation's skills, which are instructions and files for particular tasks.
-Search once for each capability that the task needs. Call load_skill for a result that fits, and follow it.
-Read a skill's files with load_skill_resource only when its instructions call for them.`
 
 // Extension names the Skills extension.
 const Extension = "io.modelcontextprotocol/skills"
@@ -29,7 +24,7 @@ func NewServer() *sdk.Server {
 	capabilities := &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}, Resources: &sdk.ResourceCapabilities{}}
 	capabilities.AddExtension(Extension, map[string]any{"directoryRead": true})
 	return sdk.NewServer(&sdk.Implementation{Name: "skillreg", Version: version.String()}, &sdk.ServerOptions{
-		Instructions: instructions, Capabilities: capabilities,
+		Instructions: modeltext.ServerGuidance, Capabilities: capabilities,
 		SetCacheable: func(_ context.Context, _ sdk.Request, c *sdk.Cacheable) { *c = Uncached },
 	})
 }
@@ -54,6 +49,12 @@ func Define[Arguments any](tool sdk.Tool) Tool[Arguments] {
 	}
 	tool.InputSchema = schema
 	return Tool[Arguments]{&tool}
+}
+
+// describe gives an argument its description, in place of a jsonschema tag, which cannot hold a constant.
+func (t Tool[Arguments]) describe(argument, text string) Tool[Arguments] {
+	t.InputSchema.(*jsonschema.Schema).Properties[argument].Description = text
+	return t
 }
 
 // Tools returns those that every caller gets.

@@ -1,19 +1,20 @@
 package offer
 
-import sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+import (
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/skillreg/skillreg/internal/skill/modeltext"
+)
 
 // Search is the tool search_skills.
 var Search = Define[SearchArguments](sdk.Tool{
-	Name: "search_skills", Title: "Search skills", Annotations: readOnly,
-	Description: "Search before you start a task: this finds the organisation's skills, which are instructions for particular tasks. " +
-		`Give one short query for one capability, such as "fill in a PDF form", and search again for each further capability. ` +
-		"Do not paste the whole task. Returns names and descriptions, best first; call load_skill for one that fits. " +
-		"If nothing fits and the skills are written in another language than your query, search again in theirs.",
-})
+	Name: modeltext.SearchTool, Title: "Search skills", Annotations: readOnly,
+	Description: modeltext.SearchDescription,
+}).describe("query", modeltext.QueryArgument)
 
 // SearchArguments are those of [Search].
 type SearchArguments struct {
-	Query       string   `json:"query" jsonschema:"one capability, in a few words"`
+	Query       string   `json:"query"`
 	LocalSkills []string `json:"local_skills,omitempty" jsonschema:"names of skills that you already have, which are left out of the results"`
 	Limit       int      `json:"limit,omitempty" jsonschema:"how many results to return: 5 by default, at most 20"`
 }
@@ -32,27 +33,26 @@ type ListArguments struct {
 
 // Load is the tool load_skill.
 var Load = Define[LoadArguments](sdk.Tool{
-	Name: "load_skill", Title: "Load a skill", Annotations: readOnly,
-	Description: "Load the instructions of a skill that search_skills found, to follow them. " +
-		"The reply also lists the skill's files. They are not on disk: read one with load_skill_resource when the instructions call for it.",
-})
+	Name: modeltext.LoadTool, Title: "Load a skill", Annotations: readOnly,
+	Description: modeltext.LoadDescription,
+}).describe("name", modeltext.NameArgument).describe("offset", modeltext.OffsetArgument)
 
 // LoadArguments are those of [Load].
 type LoadArguments struct {
-	Name   string `json:"name" jsonschema:"the skill's name; name@3 or name@tag selects a revision"`
-	Offset int    `json:"offset,omitempty" jsonschema:"next_offset from the last reply, to go on with long instructions"`
+	Name   string `json:"name"`
+	Offset int    `json:"offset,omitempty"`
 }
 
 // Resource is the tool load_skill_resource.
 var Resource = Define[ResourceArguments](sdk.Tool{
-	Name: "load_skill_resource", Title: "Read a skill's file", Annotations: readOnly,
-	Description: "Read one file of a loaded skill, such as a reference or a script, when its instructions call for it. " +
-		"A folder's path lists the files in it.",
-})
+	Name: modeltext.ResourceTool, Title: "Read a skill's file", Annotations: readOnly,
+	Description: modeltext.ResourceDescription + " A folder's path lists the files in it.",
+}).describe("path", modeltext.PathArgument).describe("offset", modeltext.OffsetArgument)
 
 // ResourceArguments are those of [Resource].
 type ResourceArguments struct {
+	// Name carries the revision, since this server keeps no session in which to pin one.
 	Name   string `json:"name" jsonschema:"the name that load_skill returned, such as pdf@3"`
-	Path   string `json:"path" jsonschema:"the file's path within the skill, such as references/forms.md"`
-	Offset int    `json:"offset,omitempty" jsonschema:"next_offset from the last reply, to go on with a long file"`
+	Path   string `json:"path"`
+	Offset int    `json:"offset,omitempty"`
 }
