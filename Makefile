@@ -34,7 +34,7 @@ generate: .tools/bin/buf $(PLUGINS) .tools/googleapis .tools/onnx.binpb ## Regen
 	.tools/bin/buf generate
 	.tools/bin/buf generate --template buf.gen.google.yaml
 	.tools/bin/buf generate --template buf.gen.onnx.yaml
-	go test ./cmd/registryd ./internal/cli ./internal/skill/modeltext -run '^TestGenerated$$' -update
+	go test ./cmd/registryd ./internal/cli ./internal/api/accesstest ./internal/skill/modeltext -run '^TestGenerated$$' -update
 
 tidy: ## Tidy both modules, after a change to what either imports
 	go mod tidy

@@ -34,8 +34,8 @@ func route(fullMethod string, request proto.Message, namespace string) (*call, e
 	name := fullMethod[strings.LastIndexByte(fullMethod, '/')+1:]
 	method := skillregv1.File_skillreg_v1_registry_proto.Services().ByName("SkillRegistry").Methods().ByName(protoreflect.Name(name))
 	rule, _ := proto.GetExtension(method.Options(), annotations.E_Http).(*annotations.HttpRule)
-	verb, template := pattern(rule)
-	c := &call{safe: verb == http.MethodGet}
+	// An RPC whose first route is a GET changes nothing, whichever route carries it.
+	c := &call{safe: rule.GetGet() != ""}
 
 	// Fields are cleared from this shallow copy as they find their place.
 	left := request.ProtoReflect().New()
@@ -43,23 +43,22 @@ func route(fullMethod string, request proto.Message, namespace string) (*call, e
 		left.Set(field, value)
 		return true
 	})
-	switch typed := left.Interface().(type) {
-	case *skillregv1.SearchSkillsRequest:
-		// A long query, or many local names, would overflow a URL.
+	// A long query, such as a search with many local names, would overflow a URL.
+	if proto.GetExtension(method.Options(), skillregv1.E_RequestSize) == skillregv1.RequestSize_REQUEST_SIZE_QUERY {
+		rule = postBinding(rule)
+	}
+	// An archive is sent as it is, since base64 would add a third to its size.
+	if publish, ok := left.Interface().(*skillregv1.PublishSkillRequest); ok && len(publish.GetArchive()) > 0 {
 		rule = rule.GetAdditionalBindings()[0]
-		verb, template = pattern(rule)
-	case *skillregv1.PublishSkillRequest:
-		if archive := typed.GetArchive(); len(archive) > 0 {
-			rule = rule.GetAdditionalBindings()[0]
-			verb, template = pattern(rule)
-			c.body, c.contentType, typed.Source = archive, "application/octet-stream", nil
-		}
+		c.body, c.contentType = publish.GetArchive(), "application/octet-stream"
+		publish.Source = nil
 	}
 	if field := left.Descriptor().Fields().ByName("if_none_match"); field != nil {
 		c.ifNoneMatch = left.Get(field).String()
 		left.Clear(field)
 	}
 
+	verb, template := pattern(rule)
 	c.verb = verb
 	var err error
 	if c.target, err = expand(template, left, namespace); err != nil {
@@ -80,6 +79,16 @@ func route(fullMethod string, request proto.Message, namespace string) (*call, e
 		c.target += "?" + query.Encode()
 	}
 	return c, nil
+}
+
+// postBinding returns a rule's additional POST route if it has one, and otherwise the rule.
+func postBinding(rule *annotations.HttpRule) *annotations.HttpRule {
+	for _, binding := range rule.GetAdditionalBindings() {
+		if binding.GetPost() != "" {
+			return binding
+		}
+	}
+	return rule
 }
 
 func pattern(rule *annotations.HttpRule) (verb, template string) {

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/skillreg/skillreg/api/gen/openapi"
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/api/native/rpcs"
 )
 
 // reference is the REST API as its OpenAPI document describes it.
@@ -48,24 +50,6 @@ type schema struct {
 	Properties                                 map[string]*schema
 }
 
-// groups sort operations by a word in their names; the first match wins.
-var groups = []struct {
-	name  string
-	words []string
-}{
-	{"Insight", []string{"Usage", "Missed", "Unused", "Similar", "Holders"}},
-	{"Access", []string{"Caller", "Token", "Binding", "Audit", "Login"}},
-	{"Namespaces", []string{"Namespace"}},
-	{"Webhooks", []string{"Webhook", "eliver"}},
-	{"Sources", []string{"Source"}},
-	{"Sets", []string{"PutSet", "PromoteSet", "RollbackSet", "DeleteSet", "ListSet", "GetSet", "DiffSets", "Installs"}},
-	{"Example requests", []string{"Examples", "Test"}},
-	{"Review", []string{"Review", "Waive"}},
-	{"Releases", []string{"Revision", "Tag", "Rollback"}},
-	{"Publishing", []string{"Publish", "Prune", "Import", "Update", "Delete", "Undelete"}},
-	{"Finding and loading", []string{""}},
-}
-
 func readReference() (*reference, error) {
 	var doc struct {
 		Paths map[string]map[string]struct {
@@ -78,7 +62,7 @@ func readReference() (*reference, error) {
 	if err := json.Unmarshal([]byte(openapi.Document), &doc); err != nil {
 		return nil, fmt.Errorf("read the OpenAPI document: %w", err)
 	}
-	ref := &reference{Groups: make([]operationGroup, len(groups))}
+	byRPC := map[string][]operation{}
 	for path, methods := range doc.Paths {
 		for method, o := range methods {
 			op := operation{
@@ -92,13 +76,10 @@ func readReference() (*reference, error) {
 					op.Fields = append(op.Fields, p.field(p.Name, p.In))
 				}
 			}
-			ref.add(op)
+			byRPC[op.RPC] = append(byRPC[op.RPC], op)
 		}
 	}
-	slices.Reverse(ref.Groups)
-	for _, g := range ref.Groups {
-		slices.SortFunc(g.Operations, func(a, b operation) int { return strings.Compare(a.ID, b.ID) })
-	}
+	ref := &reference{Groups: groupByTopic(byRPC)}
 	for _, name := range slices.Sorted(maps.Keys(doc.Definitions)) {
 		// Requests are spelt out under their operations.
 		if d := doc.Definitions[name]; !strings.HasSuffix(name, "Body") && !strings.HasSuffix(name, "Request") {
@@ -108,13 +89,18 @@ func readReference() (*reference, error) {
 	return ref, nil
 }
 
-func (ref *reference) add(op operation) {
-	for i, g := range groups {
-		if slices.ContainsFunc(g.words, func(word string) bool { return strings.Contains(op.RPC, word) }) {
-			ref.Groups[i] = operationGroup{g.name, append(ref.Groups[i].Operations, op)}
-			return
-		}
+// groupByTopic sorts operations under the topics that their RPCs declare.
+func groupByTopic(byRPC map[string][]operation) []operationGroup {
+	byTopic := map[pb.Topic][]operation{}
+	for _, rpc := range rpcs.All() {
+		byTopic[rpc.Topic] = append(byTopic[rpc.Topic], byRPC[string(rpc.Name())]...)
 	}
+	var groups []operationGroup
+	for _, topic := range slices.Sorted(maps.Keys(byTopic)) {
+		slices.SortFunc(byTopic[topic], func(a, b operation) int { return strings.Compare(a.ID, b.ID) })
+		groups = append(groups, operationGroup{rpcs.Heading(topic), byTopic[topic]})
+	}
+	return groups
 }
 
 func (s *schema) fields(in string) (fields []field) {

@@ -38,7 +38,8 @@ func (e *Edge) newGRPCServer() *grpc.Server {
 }
 
 // Sized returns a registrar like the edge itself, for a service some of whose
-// methods take requests that are not [Ordinary].
+// methods take requests that are not [Ordinary]. The keys of sizes are gRPC's full
+// method names.
 func (e *Edge) Sized(sizes map[string]Size) grpc.ServiceRegistrar { return sizedRegistrar{e, sizes} }
 
 type sizedRegistrar struct {
@@ -59,7 +60,8 @@ func (e *Edge) register(desc *grpc.ServiceDesc, service any, sizes map[string]Si
 	served := *desc
 	served.Methods, served.Streams = nil, nil
 	for _, d := range desc.Methods {
-		name, handler, size := desc.ServiceName+"/"+d.MethodName, d.Handler, sizes[d.MethodName]
+		name, handler := desc.ServiceName+"/"+d.MethodName, d.Handler
+		size := sizes["/"+name]
 		d.Handler = func(_ any, ctx context.Context, _ func(any) error, _ grpc.UnaryServerInterceptor) (reply any, err error) {
 			ctx, memory := e.replies.Begin(ctx)
 			err = e.serveGRPC(ctx, name, func(ctx context.Context) (err error) {

@@ -38,7 +38,12 @@ type door struct{ Config }
 // Mount serves Google's routes and RPCs.
 func Mount(ctx context.Context, e *edge.Edge, config Config) error {
 	d := door{config}
-	sizes := map[string]edge.Size{"CreateSkill": edge.Upload, "CreateSkillRevision": edge.Upload, "SearchSkills": edge.Query}
+	// The sizes are listed here, and not as options, because these protos follow Google's.
+	sizes := map[string]edge.Size{
+		pb.AgentRegistry_CreateSkill_FullMethodName:         edge.Upload,
+		pb.AgentRegistry_CreateSkillRevision_FullMethodName: edge.Upload,
+		pb.AgentRegistry_SearchSkills_FullMethodName:        edge.Query,
+	}
 	pb.RegisterAgentRegistryServer(e.Sized(sizes), &agentRegistry{door: d})
 	aiplatformpb.RegisterSkillRegistryRestServer(e.InProcess(), &vertex{door: d})
 	longrunningpb.RegisterOperationsServer(e, &longRunning{door: d})

@@ -54,9 +54,8 @@ var marshal = protojson.MarshalOptions{EmitDefaultValues: true}
 
 // Mount serves the API on both ports.
 func Mount(ctx context.Context, e *edge.Edge, config Config) error {
-	sizes := map[string]edge.Size{"PublishSkill": edge.Upload, "PruneSkills": edge.Upload, "SearchSkills": edge.Query, "CheckInstalls": edge.Query}
 	s := &server{Config: config}
-	pb.RegisterSkillRegistryServer(e.Sized(sizes), s)
+	pb.RegisterSkillRegistryServer(e.Sized(requestSizes()), s)
 
 	client := pb.NewSkillRegistryClient(writeOptions{e})
 	// An unknown field is refused: dropping a misspelt one would lose what it held.
@@ -67,8 +66,8 @@ func Mount(ctx context.Context, e *edge.Edge, config Config) error {
 	raw := rawRoutes{client: client, gateway: mux}
 	const skills = "/api/v1/namespaces/{namespace}/skills"
 	e.Handle("/api/v1/", withWriteOptions(mux))
-	for _, query := range []string{skills + ":search", "/api/v1/installs:check"} {
-		e.Handle("POST "+query, withWriteOptions(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	for _, pattern := range queryRoutes() {
+		e.Handle(pattern, withWriteOptions(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			edge.AllowQuery(r.Context())
 			mux.ServeHTTP(w, r)
 		})))

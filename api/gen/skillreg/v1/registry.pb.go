@@ -26,85 +26,95 @@ var File_skillreg_v1_registry_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_registry_proto_rawDesc = "" +
 	"\n" +
-	"\x1askillreg/v1/registry.proto\x12\vskillreg.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x18skillreg/v1/access.proto\x1a\x1askillreg/v1/examples.proto\x1a\x19skillreg/v1/insight.proto\x1a\x1askillreg/v1/machines.proto\x1a\x16skillreg/v1/read.proto\x1a\x16skillreg/v1/sets.proto\x1a\x17skillreg/v1/skill.proto\x1a\x19skillreg/v1/sources.proto\x1a\x1askillreg/v1/webhooks.proto\x1a\x17skillreg/v1/write.proto2\x8aK\n" +
-	"\rSkillRegistry\x12\xc6\x01\n" +
-	"\fPublishSkill\x12 .skillreg.v1.PublishSkillRequest\x1a!.skillreg.v1.PublishSkillResponse\"q\x82\xd3\xe4\x93\x02k:\x01*Z7:\aarchive\",/api/v1/namespaces/{namespace}/skills:upload\"-/api/v1/namespaces/{namespace}/skills:publish\x12\xbc\x01\n" +
-	"\fSearchSkills\x12 .skillreg.v1.SearchSkillsRequest\x1a!.skillreg.v1.SearchSkillsResponse\"g\x82\xd3\xe4\x93\x02aZ1:\x01*\",/api/v1/namespaces/{namespace}/skills:search\x12,/api/v1/namespaces/{namespace}/skills:search\x12|\n" +
+	"\x1askillreg/v1/registry.proto\x12\vskillreg.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x18skillreg/v1/access.proto\x1a\x1askillreg/v1/examples.proto\x1a\x19skillreg/v1/insight.proto\x1a\x1askillreg/v1/machines.proto\x1a\x19skillreg/v1/options.proto\x1a\x16skillreg/v1/read.proto\x1a\x16skillreg/v1/sets.proto\x1a\x17skillreg/v1/skill.proto\x1a\x19skillreg/v1/sources.proto\x1a\x1askillreg/v1/webhooks.proto\x1a\x17skillreg/v1/write.proto2\xc2M\n" +
+	"\rSkillRegistry\x12\xce\x01\n" +
+	"\fPublishSkill\x12 .skillreg.v1.PublishSkillRequest\x1a!.skillreg.v1.PublishSkillResponse\"y\xa8\xa0&\x02\xb0\xa0&\x02\x82\xd3\xe4\x93\x02k:\x01*Z7:\aarchive\",/api/v1/namespaces/{namespace}/skills:upload\"-/api/v1/namespaces/{namespace}/skills:publish\x12\xc4\x01\n" +
+	"\fSearchSkills\x12 .skillreg.v1.SearchSkillsRequest\x1a!.skillreg.v1.SearchSkillsResponse\"o\xa8\xa0&\x01\xb0\xa0&\x01\x82\xd3\xe4\x93\x02aZ1:\x01*\",/api/v1/namespaces/{namespace}/skills:search\x12,/api/v1/namespaces/{namespace}/skills:search\x12\x80\x01\n" +
 	"\n" +
-	"ListSkills\x12\x1e.skillreg.v1.ListSkillsRequest\x1a\x1f.skillreg.v1.ListSkillsResponse\"-\x82\xd3\xe4\x93\x02'\x12%/api/v1/namespaces/{namespace}/skills\x12r\n" +
-	"\bGetSkill\x12\x1c.skillreg.v1.GetSkillRequest\x1a\x12.skillreg.v1.Skill\"4\x82\xd3\xe4\x93\x02.\x12,/api/v1/namespaces/{namespace}/skills/{name}\x12\x84\x01\n" +
-	"\tLoadSkill\x12\x1d.skillreg.v1.LoadSkillRequest\x1a\x1e.skillreg.v1.LoadSkillResponse\"8\x82\xd3\xe4\x93\x022\x120/api/v1/namespaces/{namespace}/skills/{ref}:load\x12\xa7\x01\n" +
-	"\x11LoadSkillResource\x12%.skillreg.v1.LoadSkillResourceRequest\x1a&.skillreg.v1.LoadSkillResourceResponse\"C\x82\xd3\xe4\x93\x02=\x12;/api/v1/namespaces/{namespace}/skills/{ref}/files/{path=**}\x12\x93\x01\n" +
-	"\rDownloadSkill\x12!.skillreg.v1.DownloadSkillRequest\x1a\".skillreg.v1.DownloadSkillResponse\";\x82\xd3\xe4\x93\x025\x123/api/v1/namespaces/{namespace}/skills/{ref}/archive\x12\x89\x01\n" +
-	"\vUpdateSkill\x12\x1f.skillreg.v1.UpdateSkillRequest\x1a .skillreg.v1.UpdateSkillResponse\"7\x82\xd3\xe4\x93\x021:\x01*2,/api/v1/namespaces/{namespace}/skills/{name}\x12\x86\x01\n" +
-	"\vDeleteSkill\x12\x1f.skillreg.v1.DeleteSkillRequest\x1a .skillreg.v1.DeleteSkillResponse\"4\x82\xd3\xe4\x93\x02.*,/api/v1/namespaces/{namespace}/skills/{name}\x12\x88\x01\n" +
-	"\rUndeleteSkill\x12!.skillreg.v1.UndeleteSkillRequest\x1a\x12.skillreg.v1.Skill\"@\x82\xd3\xe4\x93\x02::\x01*\"5/api/v1/namespaces/{namespace}/skills/{name}:undelete\x12\x88\x01\n" +
-	"\rRollbackSkill\x12!.skillreg.v1.RollbackSkillRequest\x1a\x12.skillreg.v1.Skill\"@\x82\xd3\xe4\x93\x02::\x01*\"5/api/v1/namespaces/{namespace}/skills/{name}:rollback\x12\x88\x01\n" +
-	"\vPruneSkills\x12\x1f.skillreg.v1.PruneSkillsRequest\x1a .skillreg.v1.PruneSkillsResponse\"6\x82\xd3\xe4\x93\x020:\x01*\"+/api/v1/namespaces/{namespace}/skills:prune\x12\x89\x01\n" +
-	"\vCheckImport\x12\x1f.skillreg.v1.CheckImportRequest\x1a .skillreg.v1.CheckImportResponse\"7\x82\xd3\xe4\x93\x021:\x01*\",/api/v1/namespaces/{namespace}/imports:check\x12\x89\x01\n" +
-	"\vLeaseImport\x12\x1f.skillreg.v1.LeaseImportRequest\x1a .skillreg.v1.LeaseImportResponse\"7\x82\xd3\xe4\x93\x021:\x01*\",/api/v1/namespaces/{namespace}/imports:lease\x12|\n" +
-	"\x06SetTag\x12\x1a.skillreg.v1.SetTagRequest\x1a\x12.skillreg.v1.Skill\"B\x82\xd3\xe4\x93\x02<:\x01*\x1a7/api/v1/namespaces/{namespace}/skills/{name}/tags/{tag}\x12\x7f\n" +
-	"\tDeleteTag\x12\x1d.skillreg.v1.DeleteTagRequest\x1a\x12.skillreg.v1.Skill\"?\x82\xd3\xe4\x93\x029*7/api/v1/namespaces/{namespace}/skills/{name}/tags/{tag}\x12\x84\x01\n" +
-	"\vGetExamples\x12\x1f.skillreg.v1.GetExamplesRequest\x1a\x15.skillreg.v1.Examples\"=\x82\xd3\xe4\x93\x027\x125/api/v1/namespaces/{namespace}/skills/{name}/examples\x12\x87\x01\n" +
-	"\vSetExamples\x12\x1f.skillreg.v1.SetExamplesRequest\x1a\x15.skillreg.v1.Examples\"@\x82\xd3\xe4\x93\x02::\x01*\x1a5/api/v1/namespaces/{namespace}/skills/{name}/examples\x12\x87\x01\n" +
-	"\vAddExamples\x12\x1f.skillreg.v1.AddExamplesRequest\x1a\x15.skillreg.v1.Examples\"@\x82\xd3\xe4\x93\x02::\x01*\"5/api/v1/namespaces/{namespace}/skills/{name}/examples\x12\x81\x01\n" +
-	"\tTestSkill\x12\x1d.skillreg.v1.TestSkillRequest\x1a\x1e.skillreg.v1.TestSkillResponse\"5\x82\xd3\xe4\x93\x02/:\x01*\"*/api/v1/namespaces/{namespace}/skills:test\x12\x89\x01\n" +
-	"\fTestExamples\x12 .skillreg.v1.TestExamplesRequest\x1a!.skillreg.v1.TestExamplesResponse\"4\x82\xd3\xe4\x93\x02.\x12,/api/v1/namespaces/{namespace}/examples:test\x12\x96\x01\n" +
-	"\rListRevisions\x12!.skillreg.v1.ListRevisionsRequest\x1a\".skillreg.v1.ListRevisionsResponse\">\x82\xd3\xe4\x93\x028\x126/api/v1/namespaces/{namespace}/skills/{name}/revisions\x12\x90\x01\n" +
-	"\vGetRevision\x12\x1f.skillreg.v1.GetRevisionRequest\x1a\x15.skillreg.v1.Revision\"I\x82\xd3\xe4\x93\x02C\x12A/api/v1/namespaces/{namespace}/skills/{name}/revisions/{revision}\x12\x91\x01\n" +
-	"\rDiffRevisions\x12!.skillreg.v1.DiffRevisionsRequest\x1a\".skillreg.v1.DiffRevisionsResponse\"9\x82\xd3\xe4\x93\x023\x121/api/v1/namespaces/{namespace}/skills/{name}:diff\x12\xa9\x01\n" +
-	"\x11SetRevisionStatus\x12%.skillreg.v1.SetRevisionStatusRequest\x1a\x15.skillreg.v1.Revision\"V\x82\xd3\xe4\x93\x02P:\x01*\"K/api/v1/namespaces/{namespace}/skills/{name}/revisions/{revision}:setStatus\x12\x80\x01\n" +
-	"\vListReviews\x12\x1f.skillreg.v1.ListReviewsRequest\x1a .skillreg.v1.ListReviewsResponse\".\x82\xd3\xe4\x93\x02(\x12&/api/v1/namespaces/{namespace}/reviews\x12\xa0\x01\n" +
-	"\x0eReviewRevision\x12\".skillreg.v1.ReviewRevisionRequest\x1a\x15.skillreg.v1.Revision\"S\x82\xd3\xe4\x93\x02M:\x01*\"H/api/v1/namespaces/{namespace}/skills/{name}/revisions/{revision}:review\x12\x96\x01\n" +
-	"\x0fReviewRevisions\x12#.skillreg.v1.ReviewRevisionsRequest\x1a$.skillreg.v1.ReviewRevisionsResponse\"8\x82\xd3\xe4\x93\x022:\x01*\"-/api/v1/namespaces/{namespace}/reviews:decide\x12\x9b\x01\n" +
-	"\fWaiveFinding\x12 .skillreg.v1.WaiveFindingRequest\x1a\x15.skillreg.v1.Revision\"R\x82\xd3\xe4\x93\x02L:\x01*\"G/api/v1/namespaces/{namespace}/skills/{name}/revisions/{revision}:waive\x12\x9d\x01\n" +
-	"\rPurgeRevision\x12!.skillreg.v1.PurgeRevisionRequest\x1a\x15.skillreg.v1.Revision\"R\x82\xd3\xe4\x93\x02L:\x01*\"G/api/v1/namespaces/{namespace}/skills/{name}/revisions/{revision}:purge\x12x\n" +
-	"\fCreateSource\x12 .skillreg.v1.CreateSourceRequest\x1a\x13.skillreg.v1.Source\"1\x82\xd3\xe4\x93\x02+:\x01*\"&/api/v1/namespaces/{namespace}/sources\x12\x80\x01\n" +
-	"\vListSources\x12\x1f.skillreg.v1.ListSourcesRequest\x1a .skillreg.v1.ListSourcesResponse\".\x82\xd3\xe4\x93\x02(\x12&/api/v1/namespaces/{namespace}/sources\x12v\n" +
-	"\tGetSource\x12\x1d.skillreg.v1.GetSourceRequest\x1a\x13.skillreg.v1.Source\"5\x82\xd3\xe4\x93\x02/\x12-/api/v1/namespaces/{namespace}/sources/{name}\x12\x7f\n" +
-	"\fUpdateSource\x12 .skillreg.v1.UpdateSourceRequest\x1a\x13.skillreg.v1.Source\"8\x82\xd3\xe4\x93\x022:\x01*2-/api/v1/namespaces/{namespace}/sources/{name}\x12\x7f\n" +
-	"\fDeleteSource\x12 .skillreg.v1.DeleteSourceRequest\x1a\x16.google.protobuf.Empty\"5\x82\xd3\xe4\x93\x02/*-/api/v1/namespaces/{namespace}/sources/{name}\x12\x80\x01\n" +
+	"ListSkills\x12\x1e.skillreg.v1.ListSkillsRequest\x1a\x1f.skillreg.v1.ListSkillsResponse\"1\xa8\xa0&\x01\x82\xd3\xe4\x93\x02'\x12%/api/v1/namespaces/{namespace}/skills\x12v\n" +
+	"\bGetSkill\x12\x1c.skillreg.v1.GetSkillRequest\x1a\x12.skillreg.v1.Skill\"8\xa8\xa0&\x01\x82\xd3\xe4\x93\x02.\x12,/api/v1/namespaces/{namespace}/skills/{name}\x12\x88\x01\n" +
+	"\tLoadSkill\x12\x1d.skillreg.v1.LoadSkillRequest\x1a\x1e.skillreg.v1.LoadSkillResponse\"<\xa8\xa0&\x01\x82\xd3\xe4\x93\x022\x120/api/v1/namespaces/{namespace}/skills/{ref}:load\x12\xab\x01\n" +
+	"\x11LoadSkillResource\x12%.skillreg.v1.LoadSkillResourceRequest\x1a&.skillreg.v1.LoadSkillResourceResponse\"G\xa8\xa0&\x01\x82\xd3\xe4\x93\x02=\x12;/api/v1/namespaces/{namespace}/skills/{ref}/files/{path=**}\x12\x97\x01\n" +
+	"\rDownloadSkill\x12!.skillreg.v1.DownloadSkillRequest\x1a\".skillreg.v1.DownloadSkillResponse\"?\xa8\xa0&\x01\x82\xd3\xe4\x93\x025\x123/api/v1/namespaces/{namespace}/skills/{ref}/archive\x12\x8d\x01\n" +
+	"\vUpdateSkill\x12\x1f.skillreg.v1.UpdateSkillRequest\x1a .skillreg.v1.UpdateSkillResponse\";\xa8\xa0&\x02\x82\xd3\xe4\x93\x021:\x01*2,/api/v1/namespaces/{namespace}/skills/{name}\x12\x8a\x01\n" +
+	"\vDeleteSkill\x12\x1f.skillreg.v1.DeleteSkillRequest\x1a .skillreg.v1.DeleteSkillResponse\"8\xa8\xa0&\x02\x82\xd3\xe4\x93\x02.*,/api/v1/namespaces/{namespace}/skills/{name}\x12\x8c\x01\n" +
+	"\rUndeleteSkill\x12!.skillreg.v1.UndeleteSkillRequest\x1a\x12.skillreg.v1.Skill\"D\xa8\xa0&\x02\x82\xd3\xe4\x93\x02::\x01*\"5/api/v1/namespaces/{namespace}/skills/{name}:undelete\x12\x8c\x01\n" +
+	"\rRollbackSkill\x12!.skillreg.v1.RollbackSkillRequest\x1a\x12.skillreg.v1.Skill\"D\xa8\xa0&\x03\x82\xd3\xe4\x93\x02::\x01*\"5/api/v1/namespaces/{namespace}/skills/{name}:rollback\x12\x90\x01\n" +
+	"\vPruneSkills\x12\x1f.skillreg.v1.PruneSkillsRequest\x1a .skillreg.v1.PruneSkillsResponse\">\xa8\xa0&\x02\xb0\xa0&\x02\x82\xd3\xe4\x93\x020:\x01*\"+/api/v1/namespaces/{namespace}/skills:prune\x12\x8d\x01\n" +
+	"\vCheckImport\x12\x1f.skillreg.v1.CheckImportRequest\x1a .skillreg.v1.CheckImportResponse\";\xa8\xa0&\x02\x82\xd3\xe4\x93\x021:\x01*\",/api/v1/namespaces/{namespace}/imports:check\x12\x8d\x01\n" +
+	"\vLeaseImport\x12\x1f.skillreg.v1.LeaseImportRequest\x1a .skillreg.v1.LeaseImportResponse\";\xa8\xa0&\x02\x82\xd3\xe4\x93\x021:\x01*\",/api/v1/namespaces/{namespace}/imports:lease\x12\x80\x01\n" +
+	"\x06SetTag\x12\x1a.skillreg.v1.SetTagRequest\x1a\x12.skillreg.v1.Skill\"F\xa8\xa0&\x03\x82\xd3\xe4\x93\x02<:\x01*\x1a7/api/v1/namespaces/{namespace}/skills/{name}/tags/{tag}\x12\x83\x01\n" +
+	"\tDeleteTag\x12\x1d.skillreg.v1.DeleteTagRequest\x1a\x12.skillreg.v1.Skill\"C\xa8\xa0&\x03\x82\xd3\xe4\x93\x029*7/api/v1/namespaces/{namespace}/skills/{name}/tags/{tag}\x12\x88\x01\n" +
+	"\vGetExamples\x12\x1f.skillreg.v1.GetExamplesRequest\x1a\x15.skillreg.v1.Examples\"A\xa8\xa0&\x05\x82\xd3\xe4\x93\x027\x125/api/v1/namespaces/{namespace}/skills/{name}/examples\x12\x8b\x01\n" +
+	"\vSetExamples\x12\x1f.skillreg.v1.SetExamplesRequest\x1a\x15.skillreg.v1.Examples\"D\xa8\xa0&\x05\x82\xd3\xe4\x93\x02::\x01*\x1a5/api/v1/namespaces/{namespace}/skills/{name}/examples\x12\x8b\x01\n" +
+	"\vAddExamples\x12\x1f.skillreg.v1.AddExamplesRequest\x1a\x15.skillreg.v1.Examples\"D\xa8\xa0&\x05\x82\xd3\xe4\x93\x02::\x01*\"5/api/v1/namespaces/{namespace}/skills/{name}/examples\x12\x89\x01\n" +
+	"\tTestSkill\x12\x1d.skillreg.v1.TestSkillRequest\x1a\x1e.skillreg.v1.TestSkillResponse\"=\xa8\xa0&\x05\xb0\xa0&\x02\x82\xd3\xe4\x93\x02/:\x01*\"*/api/v1/namespaces/{namespace}/skills:test\x12\x8d\x01\n" +
+	"\fTestExamples\x12 .skillreg.v1.TestExamplesRequest\x1a!.skillreg.v1.TestExamplesResponse\"8\xa8\xa0&\x05\x82\xd3\xe4\x93\x02.\x12,/api/v1/namespaces/{namespace}/examples:test\x12\x9a\x01\n" +
+	"\rListRevisions\x12!.skillreg.v1.ListRevisionsRequest\x1a\".skillreg.v1.ListRevisionsResponse\"B\xa8\xa0&\x03\x82\xd3\xe4\x93\x028\x126/api/v1/namespaces/{namespace}/skills/{name}/revisions\x12\x94\x01\n" +
+	"\vGetRevision\x12\x1f.skillreg.v1.GetRevisionRequest\x1a\x15.skillreg.v1.Revision\"M\xa8\xa0&\x03\x82\xd3\xe4\x93\x02C\x12A/api/v1/namespaces/{namespace}/skills/{name}/revisions/{revision}\x12\x95\x01\n" +
+	"\rDiffRevisions\x12!.skillreg.v1.DiffRevisionsRequest\x1a\".skillreg.v1.DiffRevisionsResponse\"=\xa8\xa0&\x03\x82\xd3\xe4\x93\x023\x121/api/v1/namespaces/{namespace}/skills/{name}:diff\x12\xad\x01\n" +
+	"\x11SetRevisionStatus\x12%.skillreg.v1.SetRevisionStatusRequest\x1a\x15.skillreg.v1.Revision\"Z\xa8\xa0&\x03\x82\xd3\xe4\x93\x02P:\x01*\"K/api/v1/namespaces/{namespace}/skills/{name}/revisions/{revision}:setStatus\x12\x84\x01\n" +
+	"\vListReviews\x12\x1f.skillreg.v1.ListReviewsRequest\x1a .skillreg.v1.ListReviewsResponse\"2\xa8\xa0&\x04\x82\xd3\xe4\x93\x02(\x12&/api/v1/namespaces/{namespace}/reviews\x12\xa4\x01\n" +
+	"\x0eReviewRevision\x12\".skillreg.v1.ReviewRevisionRequest\x1a\x15.skillreg.v1.Revision\"W\xa8\xa0&\x04\x82\xd3\xe4\x93\x02M:\x01*\"H/api/v1/namespaces/{namespace}/skills/{name}/revisions/{revision}:review\x12\x9a\x01\n" +
+	"\x0fReviewRevisions\x12#.skillreg.v1.ReviewRevisionsRequest\x1a$.skillreg.v1.ReviewRevisionsResponse\"<\xa8\xa0&\x04\x82\xd3\xe4\x93\x022:\x01*\"-/api/v1/namespaces/{namespace}/reviews:decide\x12\x9f\x01\n" +
+	"\fWaiveFinding\x12 .skillreg.v1.WaiveFindingRequest\x1a\x15.skillreg.v1.Revision\"V\xa8\xa0&\x04\x82\xd3\xe4\x93\x02L:\x01*\"G/api/v1/namespaces/{namespace}/skills/{name}/revisions/{revision}:waive\x12\xa1\x01\n" +
+	"\rPurgeRevision\x12!.skillreg.v1.PurgeRevisionRequest\x1a\x15.skillreg.v1.Revision\"V\xa8\xa0&\x03\x82\xd3\xe4\x93\x02L:\x01*\"G/api/v1/namespaces/{namespace}/skills/{name}/revisions/{revision}:purge\x12|\n" +
+	"\fCreateSource\x12 .skillreg.v1.CreateSourceRequest\x1a\x13.skillreg.v1.Source\"5\xa8\xa0&\a\x82\xd3\xe4\x93\x02+:\x01*\"&/api/v1/namespaces/{namespace}/sources\x12\x84\x01\n" +
+	"\vListSources\x12\x1f.skillreg.v1.ListSourcesRequest\x1a .skillreg.v1.ListSourcesResponse\"2\xa8\xa0&\a\x82\xd3\xe4\x93\x02(\x12&/api/v1/namespaces/{namespace}/sources\x12z\n" +
+	"\tGetSource\x12\x1d.skillreg.v1.GetSourceRequest\x1a\x13.skillreg.v1.Source\"9\xa8\xa0&\a\x82\xd3\xe4\x93\x02/\x12-/api/v1/namespaces/{namespace}/sources/{name}\x12\x83\x01\n" +
+	"\fUpdateSource\x12 .skillreg.v1.UpdateSourceRequest\x1a\x13.skillreg.v1.Source\"<\xa8\xa0&\a\x82\xd3\xe4\x93\x022:\x01*2-/api/v1/namespaces/{namespace}/sources/{name}\x12\x83\x01\n" +
+	"\fDeleteSource\x12 .skillreg.v1.DeleteSourceRequest\x1a\x16.google.protobuf.Empty\"9\xa8\xa0&\a\x82\xd3\xe4\x93\x02/*-/api/v1/namespaces/{namespace}/sources/{name}\x12\x84\x01\n" +
 	"\n" +
-	"SyncSource\x12\x1e.skillreg.v1.SyncSourceRequest\x1a\x13.skillreg.v1.Source\"=\x82\xd3\xe4\x93\x027:\x01*\"2/api/v1/namespaces/{namespace}/sources/{name}:sync\x12t\n" +
-	"\x06PutSet\x12\x1a.skillreg.v1.PutSetRequest\x1a\x17.skillreg.v1.SetOutcome\"5\x82\xd3\xe4\x93\x02/:\x01*\x1a*/api/v1/namespaces/{namespace}/sets/{name}\x12\x84\x01\n" +
+	"SyncSource\x12\x1e.skillreg.v1.SyncSourceRequest\x1a\x13.skillreg.v1.Source\"A\xa8\xa0&\a\x82\xd3\xe4\x93\x027:\x01*\"2/api/v1/namespaces/{namespace}/sources/{name}:sync\x12x\n" +
+	"\x06PutSet\x12\x1a.skillreg.v1.PutSetRequest\x1a\x17.skillreg.v1.SetOutcome\"9\xa8\xa0&\x06\x82\xd3\xe4\x93\x02/:\x01*\x1a*/api/v1/namespaces/{namespace}/sets/{name}\x12\x88\x01\n" +
 	"\n" +
-	"PromoteSet\x12\x1e.skillreg.v1.PromoteSetRequest\x1a\x17.skillreg.v1.SetOutcome\"=\x82\xd3\xe4\x93\x027:\x01*\"2/api/v1/namespaces/{namespace}/sets/{name}:promote\x12\x87\x01\n" +
-	"\vRollbackSet\x12\x1f.skillreg.v1.RollbackSetRequest\x1a\x17.skillreg.v1.SetOutcome\">\x82\xd3\xe4\x93\x028:\x01*\"3/api/v1/namespaces/{namespace}/sets/{name}:rollback\x12v\n" +
-	"\tDeleteSet\x12\x1d.skillreg.v1.DeleteSetRequest\x1a\x16.google.protobuf.Empty\"2\x82\xd3\xe4\x93\x02,**/api/v1/namespaces/{namespace}/sets/{name}\x12t\n" +
-	"\bListSets\x12\x1c.skillreg.v1.ListSetsRequest\x1a\x1d.skillreg.v1.ListSetsResponse\"+\x82\xd3\xe4\x93\x02%\x12#/api/v1/namespaces/{namespace}/sets\x12j\n" +
-	"\x06GetSet\x12\x1a.skillreg.v1.GetSetRequest\x1a\x10.skillreg.v1.Set\"2\x82\xd3\xe4\x93\x02,\x12*/api/v1/namespaces/{namespace}/sets/{name}\x12\x99\x01\n" +
-	"\x0fListSetVersions\x12#.skillreg.v1.ListSetVersionsRequest\x1a$.skillreg.v1.ListSetVersionsResponse\";\x82\xd3\xe4\x93\x025\x123/api/v1/namespaces/{namespace}/sets/{name}/versions\x12\x80\x01\n" +
-	"\bDiffSets\x12\x1c.skillreg.v1.DiffSetsRequest\x1a\x1d.skillreg.v1.DiffSetsResponse\"7\x82\xd3\xe4\x93\x021\x12//api/v1/namespaces/{namespace}/sets/{name}:diff\x12\xae\x01\n" +
-	"\x0eRecallRevision\x12\".skillreg.v1.RecallRevisionRequest\x1a#.skillreg.v1.RecallRevisionResponse\"S\x82\xd3\xe4\x93\x02M:\x01*\"H/api/v1/namespaces/{namespace}/skills/{name}/revisions/{revision}:recall\x12\x8e\x01\n" +
-	"\vListHolders\x12\x1f.skillreg.v1.ListHoldersRequest\x1a .skillreg.v1.ListHoldersResponse\"<\x82\xd3\xe4\x93\x026\x124/api/v1/namespaces/{namespace}/skills/{name}/holders\x12y\n" +
-	"\rCheckInstalls\x12!.skillreg.v1.CheckInstallsRequest\x1a\".skillreg.v1.CheckInstallsResponse\"!\x82\xd3\xe4\x93\x02\x1b:\x01*\"\x16/api/v1/installs:check\x12[\n" +
+	"PromoteSet\x12\x1e.skillreg.v1.PromoteSetRequest\x1a\x17.skillreg.v1.SetOutcome\"A\xa8\xa0&\x06\x82\xd3\xe4\x93\x027:\x01*\"2/api/v1/namespaces/{namespace}/sets/{name}:promote\x12\x8b\x01\n" +
+	"\vRollbackSet\x12\x1f.skillreg.v1.RollbackSetRequest\x1a\x17.skillreg.v1.SetOutcome\"B\xa8\xa0&\x06\x82\xd3\xe4\x93\x028:\x01*\"3/api/v1/namespaces/{namespace}/sets/{name}:rollback\x12z\n" +
+	"\tDeleteSet\x12\x1d.skillreg.v1.DeleteSetRequest\x1a\x16.google.protobuf.Empty\"6\xa8\xa0&\x06\x82\xd3\xe4\x93\x02,**/api/v1/namespaces/{namespace}/sets/{name}\x12x\n" +
+	"\bListSets\x12\x1c.skillreg.v1.ListSetsRequest\x1a\x1d.skillreg.v1.ListSetsResponse\"/\xa8\xa0&\x06\x82\xd3\xe4\x93\x02%\x12#/api/v1/namespaces/{namespace}/sets\x12n\n" +
+	"\x06GetSet\x12\x1a.skillreg.v1.GetSetRequest\x1a\x10.skillreg.v1.Set\"6\xa8\xa0&\x06\x82\xd3\xe4\x93\x02,\x12*/api/v1/namespaces/{namespace}/sets/{name}\x12\x9d\x01\n" +
+	"\x0fListSetVersions\x12#.skillreg.v1.ListSetVersionsRequest\x1a$.skillreg.v1.ListSetVersionsResponse\"?\xa8\xa0&\x06\x82\xd3\xe4\x93\x025\x123/api/v1/namespaces/{namespace}/sets/{name}/versions\x12\x84\x01\n" +
+	"\bDiffSets\x12\x1c.skillreg.v1.DiffSetsRequest\x1a\x1d.skillreg.v1.DiffSetsResponse\";\xa8\xa0&\x06\x82\xd3\xe4\x93\x021\x12//api/v1/namespaces/{namespace}/sets/{name}:diff\x12\xb2\x01\n" +
+	"\x0eRecallRevision\x12\".skillreg.v1.RecallRevisionRequest\x1a#.skillreg.v1.RecallRevisionResponse\"W\xa8\xa0&\x03\x82\xd3\xe4\x93\x02M:\x01*\"H/api/v1/namespaces/{namespace}/skills/{name}/revisions/{revision}:recall\x12\x92\x01\n" +
+	"\vListHolders\x12\x1f.skillreg.v1.ListHoldersRequest\x1a .skillreg.v1.ListHoldersResponse\"@\xa8\xa0&\v\x82\xd3\xe4\x93\x026\x124/api/v1/namespaces/{namespace}/skills/{name}/holders\x12\x81\x01\n" +
+	"\rCheckInstalls\x12!.skillreg.v1.CheckInstallsRequest\x1a\".skillreg.v1.CheckInstallsResponse\")\xa8\xa0&\x06\xb0\xa0&\x01\x82\xd3\xe4\x93\x02\x1b:\x01*\"\x16/api/v1/installs:check\x12_\n" +
 	"\n" +
-	"StartLogin\x12\x1e.skillreg.v1.StartLoginRequest\x1a\x12.skillreg.v1.Login\"\x19\x82\xd3\xe4\x93\x02\x13:\x01*\"\x0e/api/v1/logins\x12n\n" +
+	"StartLogin\x12\x1e.skillreg.v1.StartLoginRequest\x1a\x12.skillreg.v1.Login\"\x1d\xa8\xa0&\n" +
+	"\x82\xd3\xe4\x93\x02\x13:\x01*\"\x0e/api/v1/logins\x12r\n" +
 	"\n" +
-	"CheckLogin\x12\x1e.skillreg.v1.CheckLoginRequest\x1a\x1f.skillreg.v1.CheckLoginResponse\"\x1f\x82\xd3\xe4\x93\x02\x19:\x01*\"\x14/api/v1/logins:check\x12|\n" +
-	"\rCreateWebhook\x12!.skillreg.v1.CreateWebhookRequest\x1a\x14.skillreg.v1.Webhook\"2\x82\xd3\xe4\x93\x02,:\x01*\"'/api/v1/namespaces/{namespace}/webhooks\x12\x84\x01\n" +
-	"\fListWebhooks\x12 .skillreg.v1.ListWebhooksRequest\x1a!.skillreg.v1.ListWebhooksResponse\"/\x82\xd3\xe4\x93\x02)\x12'/api/v1/namespaces/{namespace}/webhooks\x12\x80\x01\n" +
-	"\rDeleteWebhook\x12!.skillreg.v1.DeleteWebhookRequest\x1a\x16.google.protobuf.Empty\"4\x82\xd3\xe4\x93\x02.*,/api/v1/namespaces/{namespace}/webhooks/{id}\x12\x9a\x01\n" +
-	"\x0eListDeliveries\x12\".skillreg.v1.ListDeliveriesRequest\x1a#.skillreg.v1.ListDeliveriesResponse\"?\x82\xd3\xe4\x93\x029\x127/api/v1/namespaces/{namespace}/webhooks/{id}/deliveries\x12\x8d\x01\n" +
-	"\tRedeliver\x12\x1d.skillreg.v1.RedeliverRequest\x1a\x1e.skillreg.v1.RedeliverResponse\"A\x82\xd3\xe4\x93\x02;:\x01*\"6/api/v1/namespaces/{namespace}/webhooks/{id}:redeliver\x12m\n" +
-	"\x0fCreateNamespace\x12#.skillreg.v1.CreateNamespaceRequest\x1a\x16.skillreg.v1.Namespace\"\x1d\x82\xd3\xe4\x93\x02\x17:\x01*\"\x12/api/v1/namespaces\x12u\n" +
-	"\x0eListNamespaces\x12\".skillreg.v1.ListNamespacesRequest\x1a#.skillreg.v1.ListNamespacesResponse\"\x1a\x82\xd3\xe4\x93\x02\x14\x12\x12/api/v1/namespaces\x12p\n" +
-	"\fGetNamespace\x12 .skillreg.v1.GetNamespaceRequest\x1a\x16.skillreg.v1.Namespace\"&\x82\xd3\xe4\x93\x02 \x12\x1e/api/v1/namespaces/{namespace}\x12y\n" +
-	"\x0fUpdateNamespace\x12#.skillreg.v1.UpdateNamespaceRequest\x1a\x16.skillreg.v1.Namespace\")\x82\xd3\xe4\x93\x02#:\x01*2\x1e/api/v1/namespaces/{namespace}\x12v\n" +
-	"\x0fDeleteNamespace\x12#.skillreg.v1.DeleteNamespaceRequest\x1a\x16.google.protobuf.Empty\"&\x82\xd3\xe4\x93\x02 *\x1e/api/v1/namespaces/{namespace}\x12W\n" +
-	"\tGetCaller\x12\x1d.skillreg.v1.GetCallerRequest\x1a\x13.skillreg.v1.Caller\"\x16\x82\xd3\xe4\x93\x02\x10\x12\x0e/api/v1/caller\x12k\n" +
-	"\vCreateToken\x12\x1f.skillreg.v1.CreateTokenRequest\x1a .skillreg.v1.CreateTokenResponse\"\x19\x82\xd3\xe4\x93\x02\x13:\x01*\"\x0e/api/v1/tokens\x12e\n" +
+	"CheckLogin\x12\x1e.skillreg.v1.CheckLoginRequest\x1a\x1f.skillreg.v1.CheckLoginResponse\"#\xa8\xa0&\n" +
+	"\x82\xd3\xe4\x93\x02\x19:\x01*\"\x14/api/v1/logins:check\x12\x80\x01\n" +
+	"\rCreateWebhook\x12!.skillreg.v1.CreateWebhookRequest\x1a\x14.skillreg.v1.Webhook\"6\xa8\xa0&\b\x82\xd3\xe4\x93\x02,:\x01*\"'/api/v1/namespaces/{namespace}/webhooks\x12\x88\x01\n" +
+	"\fListWebhooks\x12 .skillreg.v1.ListWebhooksRequest\x1a!.skillreg.v1.ListWebhooksResponse\"3\xa8\xa0&\b\x82\xd3\xe4\x93\x02)\x12'/api/v1/namespaces/{namespace}/webhooks\x12\x84\x01\n" +
+	"\rDeleteWebhook\x12!.skillreg.v1.DeleteWebhookRequest\x1a\x16.google.protobuf.Empty\"8\xa8\xa0&\b\x82\xd3\xe4\x93\x02.*,/api/v1/namespaces/{namespace}/webhooks/{id}\x12\x9e\x01\n" +
+	"\x0eListDeliveries\x12\".skillreg.v1.ListDeliveriesRequest\x1a#.skillreg.v1.ListDeliveriesResponse\"C\xa8\xa0&\b\x82\xd3\xe4\x93\x029\x127/api/v1/namespaces/{namespace}/webhooks/{id}/deliveries\x12\x91\x01\n" +
+	"\tRedeliver\x12\x1d.skillreg.v1.RedeliverRequest\x1a\x1e.skillreg.v1.RedeliverResponse\"E\xa8\xa0&\b\x82\xd3\xe4\x93\x02;:\x01*\"6/api/v1/namespaces/{namespace}/webhooks/{id}:redeliver\x12q\n" +
+	"\x0fCreateNamespace\x12#.skillreg.v1.CreateNamespaceRequest\x1a\x16.skillreg.v1.Namespace\"!\xa8\xa0&\t\x82\xd3\xe4\x93\x02\x17:\x01*\"\x12/api/v1/namespaces\x12y\n" +
+	"\x0eListNamespaces\x12\".skillreg.v1.ListNamespacesRequest\x1a#.skillreg.v1.ListNamespacesResponse\"\x1e\xa8\xa0&\t\x82\xd3\xe4\x93\x02\x14\x12\x12/api/v1/namespaces\x12t\n" +
+	"\fGetNamespace\x12 .skillreg.v1.GetNamespaceRequest\x1a\x16.skillreg.v1.Namespace\"*\xa8\xa0&\t\x82\xd3\xe4\x93\x02 \x12\x1e/api/v1/namespaces/{namespace}\x12}\n" +
+	"\x0fUpdateNamespace\x12#.skillreg.v1.UpdateNamespaceRequest\x1a\x16.skillreg.v1.Namespace\"-\xa8\xa0&\t\x82\xd3\xe4\x93\x02#:\x01*2\x1e/api/v1/namespaces/{namespace}\x12z\n" +
+	"\x0fDeleteNamespace\x12#.skillreg.v1.DeleteNamespaceRequest\x1a\x16.google.protobuf.Empty\"*\xa8\xa0&\t\x82\xd3\xe4\x93\x02 *\x1e/api/v1/namespaces/{namespace}\x12[\n" +
+	"\tGetCaller\x12\x1d.skillreg.v1.GetCallerRequest\x1a\x13.skillreg.v1.Caller\"\x1a\xa8\xa0&\n" +
+	"\x82\xd3\xe4\x93\x02\x10\x12\x0e/api/v1/caller\x12o\n" +
+	"\vCreateToken\x12\x1f.skillreg.v1.CreateTokenRequest\x1a .skillreg.v1.CreateTokenResponse\"\x1d\xa8\xa0&\n" +
+	"\x82\xd3\xe4\x93\x02\x13:\x01*\"\x0e/api/v1/tokens\x12i\n" +
 	"\n" +
-	"ListTokens\x12\x1e.skillreg.v1.ListTokensRequest\x1a\x1f.skillreg.v1.ListTokensResponse\"\x16\x82\xd3\xe4\x93\x02\x10\x12\x0e/api/v1/tokens\x12i\n" +
-	"\vRevokeToken\x12\x1f.skillreg.v1.RevokeTokenRequest\x1a\x12.skillreg.v1.Token\"%\x82\xd3\xe4\x93\x02\x1f:\x01*\"\x1a/api/v1/tokens/{id}:revoke\x12u\n" +
-	"\x11CreateRoleBinding\x12%.skillreg.v1.CreateRoleBindingRequest\x1a\x18.skillreg.v1.RoleBinding\"\x1f\x82\xd3\xe4\x93\x02\x19:\x01*\"\x14/api/v1/roleBindings\x12}\n" +
-	"\x10ListRoleBindings\x12$.skillreg.v1.ListRoleBindingsRequest\x1a%.skillreg.v1.ListRoleBindingsResponse\"\x1c\x82\xd3\xe4\x93\x02\x16\x12\x14/api/v1/roleBindings\x12u\n" +
-	"\x11DeleteRoleBinding\x12%.skillreg.v1.DeleteRoleBindingRequest\x1a\x16.google.protobuf.Empty\"!\x82\xd3\xe4\x93\x02\x1b*\x19/api/v1/roleBindings/{id}\x12\x90\x01\n" +
-	"\x0fListAuditEvents\x12#.skillreg.v1.ListAuditEventsRequest\x1a$.skillreg.v1.ListAuditEventsResponse\"2\x82\xd3\xe4\x93\x02,\x12*/api/v1/namespaces/{namespace}/auditEvents\x12j\n" +
-	"\bGetUsage\x12\x1c.skillreg.v1.GetUsageRequest\x1a\x12.skillreg.v1.Usage\",\x82\xd3\xe4\x93\x02&\x12$/api/v1/namespaces/{namespace}/usage\x12\x9c\x01\n" +
-	"\x12ListMissedSearches\x12&.skillreg.v1.ListMissedSearchesRequest\x1a'.skillreg.v1.ListMissedSearchesResponse\"5\x82\xd3\xe4\x93\x02/\x12-/api/v1/namespaces/{namespace}/missedSearches\x12\x94\x01\n" +
-	"\x10ListUnusedSkills\x12$.skillreg.v1.ListUnusedSkillsRequest\x1a%.skillreg.v1.ListUnusedSkillsResponse\"3\x82\xd3\xe4\x93\x02-\x12+/api/v1/namespaces/{namespace}/unusedSkills\x12\x98\x01\n" +
-	"\x11ListSimilarSkills\x12%.skillreg.v1.ListSimilarSkillsRequest\x1a&.skillreg.v1.ListSimilarSkillsResponse\"4\x82\xd3\xe4\x93\x02.\x12,/api/v1/namespaces/{namespace}/similarSkillsB=Z;github.com/skillreg/skillreg/api/gen/skillreg/v1;skillregv1b\x06proto3"
+	"ListTokens\x12\x1e.skillreg.v1.ListTokensRequest\x1a\x1f.skillreg.v1.ListTokensResponse\"\x1a\xa8\xa0&\n" +
+	"\x82\xd3\xe4\x93\x02\x10\x12\x0e/api/v1/tokens\x12m\n" +
+	"\vRevokeToken\x12\x1f.skillreg.v1.RevokeTokenRequest\x1a\x12.skillreg.v1.Token\")\xa8\xa0&\n" +
+	"\x82\xd3\xe4\x93\x02\x1f:\x01*\"\x1a/api/v1/tokens/{id}:revoke\x12y\n" +
+	"\x11CreateRoleBinding\x12%.skillreg.v1.CreateRoleBindingRequest\x1a\x18.skillreg.v1.RoleBinding\"#\xa8\xa0&\n" +
+	"\x82\xd3\xe4\x93\x02\x19:\x01*\"\x14/api/v1/roleBindings\x12\x81\x01\n" +
+	"\x10ListRoleBindings\x12$.skillreg.v1.ListRoleBindingsRequest\x1a%.skillreg.v1.ListRoleBindingsResponse\" \xa8\xa0&\n" +
+	"\x82\xd3\xe4\x93\x02\x16\x12\x14/api/v1/roleBindings\x12y\n" +
+	"\x11DeleteRoleBinding\x12%.skillreg.v1.DeleteRoleBindingRequest\x1a\x16.google.protobuf.Empty\"%\xa8\xa0&\n" +
+	"\x82\xd3\xe4\x93\x02\x1b*\x19/api/v1/roleBindings/{id}\x12\x94\x01\n" +
+	"\x0fListAuditEvents\x12#.skillreg.v1.ListAuditEventsRequest\x1a$.skillreg.v1.ListAuditEventsResponse\"6\xa8\xa0&\n" +
+	"\x82\xd3\xe4\x93\x02,\x12*/api/v1/namespaces/{namespace}/auditEvents\x12n\n" +
+	"\bGetUsage\x12\x1c.skillreg.v1.GetUsageRequest\x1a\x12.skillreg.v1.Usage\"0\xa8\xa0&\v\x82\xd3\xe4\x93\x02&\x12$/api/v1/namespaces/{namespace}/usage\x12\xa0\x01\n" +
+	"\x12ListMissedSearches\x12&.skillreg.v1.ListMissedSearchesRequest\x1a'.skillreg.v1.ListMissedSearchesResponse\"9\xa8\xa0&\v\x82\xd3\xe4\x93\x02/\x12-/api/v1/namespaces/{namespace}/missedSearches\x12\x98\x01\n" +
+	"\x10ListUnusedSkills\x12$.skillreg.v1.ListUnusedSkillsRequest\x1a%.skillreg.v1.ListUnusedSkillsResponse\"7\xa8\xa0&\v\x82\xd3\xe4\x93\x02-\x12+/api/v1/namespaces/{namespace}/unusedSkills\x12\x9c\x01\n" +
+	"\x11ListSimilarSkills\x12%.skillreg.v1.ListSimilarSkillsRequest\x1a&.skillreg.v1.ListSimilarSkillsResponse\"8\xa8\xa0&\v\x82\xd3\xe4\x93\x02.\x12,/api/v1/namespaces/{namespace}/similarSkillsB=Z;github.com/skillreg/skillreg/api/gen/skillreg/v1;skillregv1b\x06proto3"
 
 var file_skillreg_v1_registry_proto_goTypes = []any{
 	(*PublishSkillRequest)(nil),        // 0: skillreg.v1.PublishSkillRequest
@@ -388,6 +398,7 @@ func file_skillreg_v1_registry_proto_init() {
 	file_skillreg_v1_examples_proto_init()
 	file_skillreg_v1_insight_proto_init()
 	file_skillreg_v1_machines_proto_init()
+	file_skillreg_v1_options_proto_init()
 	file_skillreg_v1_read_proto_init()
 	file_skillreg_v1_sets_proto_init()
 	file_skillreg_v1_skill_proto_init()
