@@ -73,7 +73,7 @@ func TestALargeSkillCanBeTriedOverGRPC(t *testing.T) {
 		Files: []*pb.InlineFile{{Path: "assets/big", Data: &pb.InlineFile_Content{Content: make([]byte, overQuerySize)}}},
 	}
 	request := &pb.TestSkillRequest{Namespace: skill.DefaultNamespace, Source: &pb.TestSkillRequest_Inline{Inline: inline}}
-	if got := rt.Call(s.Client.TestSkill(t.Context(), request)).OK(t); got.GetName() != "big" {
+	if got := rt.Call(s.Client.TestSkill(rt.As(t.Context(), s.AdminToken), request)).OK(t); got.GetName() != "big" {
 		t.Errorf("tried %q, want big", got.GetName())
 	}
 }
