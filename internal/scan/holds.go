@@ -7,7 +7,7 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// HoldingRules returns the rules of the findings that hold a revision.
+// HoldingRules returns the rules of the findings that keep a revision waiting for review.
 func HoldingRules(ns *skill.Namespace, findings []skill.Finding) (rules []string) {
 	for _, f := range findings {
 		holds := f.Rule == skill.LicenseRule || f.Rule == skill.RepackedRule || slices.Contains(ns.HoldRules, f.Rule)
@@ -39,4 +39,5 @@ func HeldBy(ns *skill.Namespace, rev *skill.Revision) []string {
 	return HoldingRules(ns, FindingsToday(ns, rev))
 }
 
+// HeldReason is the status reason of a revision that those rules hold.
 func HeldReason(rules []string) string { return "held by findings: " + strings.Join(rules, ", ") }

@@ -23,7 +23,7 @@ type Namespace struct {
 	HoldRules []string
 	// AllowedLicenses, unless empty, are the SPDX IDs that a revision may have without being held.
 	AllowedLicenses []string
-	// RecordAccess keeps who loads or installs its skills.
+	// RecordAccess keeps a record of who loads or installs its skills.
 	RecordAccess bool
 	Version      int64
 	CreatedAt    time.Time
@@ -65,7 +65,7 @@ type Token struct {
 	// ParentID is the token whose revocation also revokes this one, if any.
 	ParentID  string
 	Principal string
-	// PrincipalName is that of the OIDC caller who made the token for themselves.
+	// PrincipalName is the name of the OIDC caller who made the token for themselves.
 	PrincipalName string
 	Description   string
 	Admin         bool

@@ -9,8 +9,8 @@ import (
 // LicenseRule is the rule of the finding that a licence is not on a namespace's list.
 const LicenseRule = "license"
 
-// RepackedRule is the rule of the finding that an import may only have packed anew what
-// agents no longer get.
+// RepackedRule is the rule of the finding that an import may be a withdrawn revision over
+// again, with only its carried files changed.
 const RepackedRule = "repacked"
 
 // Capabilities say on what terms a revision comes, and what it can do.

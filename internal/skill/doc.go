@@ -1,3 +1,5 @@
 // Package skill holds the registry's words: names, refs, packages, skills,
-// revisions, roles and errors. It imports nothing else of this module.
+// revisions, sets and roles. It does no input or output, and every layer may import it.
+//
+// Start at [Skill] and [Revision], and then at [Ref] and [Scope], by which callers name them.
 package skill

@@ -22,8 +22,8 @@ var harmless = []string{
 // InstalledRendering returns the rendering to put in a coding agent's folder.
 // That is the author's wherever it can be, because the portable copy moves
 // keys that such agents obey, like disable-model-invocation, under metadata.
-// A skill that some agents skip is better than one that runs unbidden, so only
-// its encoding can rule out a file with such keys. displayName is the
+// A skill that some agents skip is better than one that runs unasked, so an author's
+// file with such keys is replaced only if its encoding is wrong. displayName is the
 // frontmatter's name, where that is not the skill's.
 func InstalledRendering(name, displayName string, frontmatter Frontmatter, warnings []Warning) Rendering {
 	ownKeys := false

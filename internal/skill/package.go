@@ -93,7 +93,7 @@ const (
 	CodeChangeDecided = "change-decided"
 )
 
-// IsConsequence reports whether a warning's code is one of those, and so is not about the package.
+// IsConsequence reports whether a warning's code is about what a write did, and not about the package.
 func IsConsequence(code string) bool {
 	return slices.Contains([]string{
 		CodeDefaultAdvanced, CodeCopiesChanged, CodeRenamedCopies, CodeAlsoPurged, CodeAlreadyPurged, CodeStillStored,

@@ -33,7 +33,7 @@ type Revision struct {
 	// Aliases are IDs that publishers chose for it through Google's routes.
 	Aliases []string
 	Digest  string
-	// NamelessDigest is that of its files: see [NamelessDigest].
+	// NamelessDigest is a second digest of its files: see [NamelessDigest].
 	NamelessDigest string
 	Status         Status
 	StatusReason   string
@@ -62,7 +62,7 @@ type Revision struct {
 	HeldBy []string
 	// Request is set only where a reviewer needs it.
 	Request *Request
-	// Siblings are set by a load, and when it is read alone.
+	// Siblings are set by a load and by a read of this one revision, and not in lists.
 	Siblings []Sibling
 	Warnings []Warning
 	Findings []Finding

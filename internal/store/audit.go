@@ -44,7 +44,9 @@ type AuditFilter struct {
 
 // AuditEvents lists events newest first, starting below position before unless
 // that is 0. Nil namespaces means all, and the registry's own events too.
-func (q *Queries) AuditEvents(ctx context.Context, namespaces []int64, filter AuditFilter, before int64, limit int) ([]skill.AuditEvent, error) {
+func (q *Queries) AuditEvents(
+	ctx context.Context, namespaces []int64, filter AuditFilter, before int64, limit int,
+) ([]skill.AuditEvent, error) {
 	conditions, args := []string{"true"}, []any{limit}
 	where := func(applies bool, condition string, arg any) {
 		if applies {
@@ -55,7 +57,8 @@ func (q *Queries) AuditEvents(ctx context.Context, namespaces []int64, filter Au
 	where(namespaces != nil, `namespace_id = ANY($%d)`, namespaces)
 	newest, earlier := ` ORDER BY position DESC LIMIT $1`, `position < $%d`
 	if !filter.Until.IsZero() { // The index of times then leads straight to the page.
-		newest, earlier = ` ORDER BY time DESC, position DESC LIMIT $1`, `(time, position) < ((SELECT time FROM audit_events WHERE position = $%[1]d), $%[1]d)`
+		newest = ` ORDER BY time DESC, position DESC LIMIT $1`
+		earlier = `(time, position) < ((SELECT time FROM audit_events WHERE position = $%[1]d), $%[1]d)`
 	}
 	where(before != 0, earlier, before)
 	where(filter.Principal != "", `principal = $%d`, filter.Principal)
@@ -93,7 +96,7 @@ func actionsOf(filter string) (actions []string) {
 	return actions
 }
 
-// LoggedChange is who did what, and no more.
+// LoggedChange is an audit event without its details.
 type LoggedChange struct {
 	Time                             time.Time
 	Principal, PrincipalName, Action string

@@ -63,7 +63,7 @@ func (s *Store) CollectBlobs(ctx context.Context, limit int) (n int, err error) 
 	return n, err
 }
 
-// deleteUnreferenced expects the blobs to be locked.
+// deleteUnreferenced removes those of some locked blobs that no revision refers to.
 func (q *Queries) deleteUnreferenced(ctx context.Context, hashes []string) error {
 	return q.exec(ctx, `DELETE FROM blobs b WHERE sha256 = ANY($1)
 		AND NOT EXISTS (SELECT FROM revision_blobs r WHERE r.sha256 = b.sha256)`, hashes)

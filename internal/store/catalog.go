@@ -16,7 +16,7 @@ type CatalogChange struct {
 	Gone bool
 	// Examples are its own and its default revision's.
 	Examples []string
-	// The rest are the default revision's, and zero without one.
+	// The remaining fields describe the default revision, and are zero without one.
 	RevisionID         int64
 	Digest             string
 	DisplayName        string
@@ -75,7 +75,7 @@ func scanCatalogChange(row pgx.CollectableRow) (CatalogChange, error) {
 	}, err
 }
 
-// RevisionByID returns a [Match] whose skill has only its RowBytes.
+// RevisionByID returns a revision with its content. Of the match's skill, only RowBytes is set.
 func (q *Queries) RevisionByID(ctx context.Context, id int64, instructions bool) (Match, error) {
 	return first(allWithin(ctx, q, probeTimeout, scanMatch, `SELECT `+revisionColumns+`,
 			CASE WHEN $2 THEN r.instructions ELSE '' END AS instructions, r.manifest, head.access_stamp, head.catalog_stamp

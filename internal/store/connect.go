@@ -101,7 +101,7 @@ func (s *Store) Ready(ctx context.Context) error {
 func (s *Store) reconnect() { s.reconnects.Do(s.pool.Reset) }
 
 func poolConfig(url string) (*pgxpool.Config, error) {
-	// The parsers' messages can quote a password.
+	// The parsers' own messages can quote a password, so they are not passed on.
 	malformed := errors.New("the database URL is malformed; it looks like postgres://user:password@host:5432/name")
 	plain, err := pgx.ParseConfig(url)
 	if err != nil {

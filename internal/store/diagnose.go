@@ -30,7 +30,7 @@ type Diagnosis struct {
 	VectorHiddenIn string
 	// Migrated is true if the registry's table of versions exists.
 	Migrated bool
-	// Taken are the names of our tables that something has where we would create them.
+	// Taken lists the names of our tables that another program already uses in our schema.
 	Taken []string
 	// MigrationLockHolder is the server process that holds that lock, or 0.
 	MigrationLockHolder int

@@ -125,7 +125,8 @@ func (s *Store) Restore(ctx context.Context, dump Dump, open func(table string) 
 		if _, err := steps.UpTo(ctx, dump.Schema); err != nil {
 			return fmt.Errorf("migrate: %w", err)
 		}
-		if err := pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{BeginQuery: `BEGIN; ` + longWork}, func(tx pgx.Tx) error { return load(ctx, tx, dump, open) }); err != nil {
+		loadAll := func(tx pgx.Tx) error { return load(ctx, tx, dump, open) }
+		if err := pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{BeginQuery: `BEGIN; ` + longWork}, loadAll); err != nil {
 			return err
 		}
 		if _, err := steps.Up(ctx); err != nil {

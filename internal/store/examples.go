@@ -7,7 +7,7 @@ import (
 	"github.com/pgvector/pgvector-go"
 )
 
-// allExamples are those of skill s and of its default revision, r. They are not
+// allExamples selects the example requests of skill s and of its default revision, r. They are not
 // among a skill's usual columns, since a list or a load has no use for them.
 const allExamples = `s.examples || r.examples`
 
@@ -48,7 +48,7 @@ func (s *Store) PutExampleVectors(ctx context.Context, space VectorSpace, job Ve
 // ExampleID names one example request of one skill.
 type ExampleID struct{ SkillID, Hash int64 }
 
-// ProbeExamples returns about the n nearest example requests but one, by HNSW.
+// ProbeExamples returns about the n nearest example requests, by HNSW, leaving one of them out.
 func (s *Store) ProbeExamples(ctx context.Context, space VectorSpace, query []float32, n int, but ExampleID) ([]Cosine, error) {
 	return s.cosines(ctx, n, `
 		SELECT skill_id, `+space.column()+` <#> $1::halfvec AS distance, true FROM example_vectors
@@ -56,7 +56,9 @@ func (s *Store) ProbeExamples(ctx context.Context, space VectorSpace, query []fl
 }
 
 // ScanExamples is ProbeExamples among some skills' examples, and misses none.
-func (s *Store) ScanExamples(ctx context.Context, space VectorSpace, query []float32, among []int64, n int, but ExampleID) ([]Cosine, error) {
+func (s *Store) ScanExamples(
+	ctx context.Context, space VectorSpace, query []float32, among []int64, n int, but ExampleID,
+) ([]Cosine, error) {
 	return s.cosines(ctx, 1, `
 		SELECT skill_id, min(embedding <#> $1::halfvec) AS distance, true FROM example_vectors
 		WHERE skill_id = ANY($5) AND `+space.rows()+` AND (skill_id, request_hash) <> ($3, $4)

@@ -20,7 +20,7 @@ type Holder struct {
 	Revision  int
 	Principal string
 	Installed bool
-	// Installation is the ID of the one that has the revision, if it gave one.
+	// Installation is the ID of the installation that has the revision, if it gave one.
 	Installation string
 }
 
@@ -75,7 +75,7 @@ func (q *Queries) lockHoldings(ctx context.Context) error {
 	return q.exec(ctx, `SELECT pg_advisory_xact_lock($1)`, int64(holdingsLock))
 }
 
-// addHoldings stores those whose namespaces still keep such a record. It returns
+// addHoldings stores the holdings whose namespaces still record access. It returns
 // the principals for whose installations it has added rows.
 func (q *Queries) addHoldings(ctx context.Context, holdings map[Holder]Holding) (grown []string, err error) {
 	var rows []map[string]any
@@ -132,8 +132,8 @@ func (q *Queries) limitInstallations(ctx context.Context, principals []string) e
 		SET first_at = least(h.first_at, excluded.first_at), last_at = greatest(h.last_at, excluded.last_at)`, principals, MaxInstallations)
 }
 
-// Holdings lists those of any skill that has had a name, or with a number of that one
-// revision, since a time. They go by revision, newest first, and start after a holder.
+// Holdings lists the holdings, seen since a time, of any skill that has had a name. Given a
+// number, it lists only that revision's. They go by revision, newest first, and start after a holder.
 func (q *Queries) Holdings(
 	ctx context.Context, namespace int64, name string, number int, since time.Time, after Holder, limit int,
 ) ([]Holding, error) {
@@ -145,12 +145,12 @@ func (q *Queries) Holdings(
 		namespace, name, number, since, after.Revision, after.Principal, after.Installed, after.Installation, limit)
 }
 
-// EraseHoldings removes those that were last seen before a time.
+// EraseHoldings removes the holdings that were last seen before a time.
 func (s *Store) EraseHoldings(ctx context.Context, before time.Time) error {
 	return s.execInTx(ctx, `DELETE FROM holdings WHERE ctid IN (SELECT ctid FROM holdings WHERE last_at < $1 FOR UPDATE SKIP LOCKED)`, before)
 }
 
-// EraseHoldingsOf removes all of a namespace's.
+// EraseHoldingsOf removes all of a namespace's holdings.
 func (q *Queries) EraseHoldingsOf(ctx context.Context, namespace int64) error {
 	if err := q.lockHoldings(ctx); err != nil {
 		return err

@@ -57,7 +57,7 @@ type ErasedRecall struct {
 	Purged      bool
 }
 
-// ErasedRecalls returns those of each digest within the namespace at the same index.
+// ErasedRecalls returns the erased recalls of each digests[i] within namespaces[i].
 func (q *Queries) ErasedRecalls(ctx context.Context, namespaces []int64, digests []string) ([]ErasedRecall, error) {
 	return all(ctx, q, pgx.RowToStructByPos[ErasedRecall], `SELECT namespace_id, digest, bool_or(purged) FROM withdrawn_files
 		JOIN unnest($1::bigint[], $2::text[]) AS wanted (namespace_id, digest) USING (namespace_id, digest)

@@ -41,7 +41,7 @@ func (q *Queries) Skills(ctx context.Context, query SkillQuery) ([]*skill.Skill,
 	return onePage(ctx, q, scanSkill, selectSkills+from, query.planned(args)...)
 }
 
-// listed returns a statement from its FROM on, which has the skills as s and their
+// listed returns the part of a list's query that starts at FROM. It has the skills as s and their
 // default revisions as r.
 func (q *Queries) listed(ctx context.Context, query SkillQuery) (from string, args arguments, err error) {
 	args = arguments{query.Namespaces, query.Limit}
@@ -148,10 +148,10 @@ func (query SkillQuery) planned(args arguments) []any {
 	return append([]any{plannedAfresh}, args...)
 }
 
-// arguments are those of a statement that is being put together.
+// arguments collects the parameters of a statement that is being put together.
 type arguments []any
 
-// add returns the placeholder of one more.
+// add appends a parameter, and returns its placeholder.
 func (a *arguments) add(value any) string {
 	*a = append(*a, value)
 	return fmt.Sprint("$", len(*a))
@@ -171,7 +171,10 @@ func (a *arguments) meets(c skill.Condition) string {
 	for _, bound := range []struct {
 		test string
 		at   time.Time
-	}{{`s.created_at >= `, c.Created.From}, {`s.created_at <= `, c.Created.To}, {`s.updated_at >= `, c.Updated.From}, {`s.updated_at <= `, c.Updated.To}} {
+	}{
+		{`s.created_at >= `, c.Created.From}, {`s.created_at <= `, c.Created.To},
+		{`s.updated_at >= `, c.Updated.From}, {`s.updated_at <= `, c.Updated.To},
+	} {
 		if !bound.at.IsZero() {
 			tests = append(tests, bound.test+a.add(bound.at))
 		}

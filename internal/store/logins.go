@@ -7,10 +7,10 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// Login is a sign-in from a command line that waits for its user's word.
+// Login is a sign-in from a command line that waits for its user to confirm it.
 type Login struct {
 	Code string
-	// Hash is that of the token that approving it makes.
+	// Hash is the hash of the secret that becomes a token if the login is approved.
 	Hash            []byte
 	Device, Address string
 	ExpiresAt       time.Time
@@ -34,7 +34,7 @@ func (q *Queries) Login(ctx context.Context, code string) (Login, error) {
 	return one(ctx, q, pgx.RowToStructByPos[Login], `SELECT * FROM logins WHERE code = $1 AND expires_at > now()`, code)
 }
 
-// TakeLogin is Login, and removes it.
+// TakeLogin removes the waiting login with that code, and returns it.
 func (q *Queries) TakeLogin(ctx context.Context, code string) (Login, error) {
 	return one(ctx, q, pgx.RowToStructByPos[Login], `DELETE FROM logins WHERE code = $1 AND expires_at > now() RETURNING *`, code)
 }

@@ -22,8 +22,8 @@ const leftOut = `CASE WHEN r.purged_at IS NOT NULL THEN 'purged'
 // the member's revision as its default. The set and the version are the parameter
 // numbered first and the one after it.
 //
-// A description set on the skill is the one that the version was made with. Removing
-// the skill's removes the members' too: see [Queries.lockForSave].
+// A row has the description that was set on the skill when the version was made. Removing
+// that from the skill removes it from the members too: see [Queries.lockForSave].
 func memberSkills(first int) string {
 	return fmt.Sprintf(`(SELECT s.id, s.uid, s.namespace_id, m.name, s.target_state, s.target_state AS state, m.number AS default_number,
 			m.display_name, m.description, s.deprecation_reason, s.replacement, s.labels, s.attributes, s.tags, s.examples, s.proposers, s.version, s.change_seq,
@@ -33,13 +33,16 @@ func memberSkills(first int) string {
 }
 
 var (
-	resolveMember = selectMatches + `FROM ` + memberSkills(7) + ` s LEFT JOIN revisions r ON ` + pinned + ` AND r.number = s.default_number` + whereNamed
-	memberNamed   = selectSkills + `FROM ` + memberSkills(3) + ` s` + joinDefault + whereNamed + ` AND s.served`
+	resolveMember = selectMatches + `FROM ` + memberSkills(7) + ` s LEFT JOIN revisions r ON ` +
+		pinned + ` AND r.number = s.default_number` + whereNamed
+	memberNamed = selectSkills + `FROM ` + memberSkills(3) + ` s` + joinDefault + whereNamed + ` AND s.served`
 )
 
 // ResolveMember is [Queries.Resolve] within a set. Only the member's own revision is
 // found, whether or not it is left out.
-func (q *Queries) ResolveMember(ctx context.Context, set skill.SetVersion, namespaces []int64, ref skill.Ref, instructions bool) ([]Match, error) {
+func (q *Queries) ResolveMember(
+	ctx context.Context, set skill.SetVersion, namespaces []int64, ref skill.Ref, instructions bool,
+) ([]Match, error) {
 	return allWithin(ctx, q, probeTimeout, scanMatch, resolveMember, namespaces, ref.Name, ref.Number, ref.Tag, ref.Alias, instructions, set.SetID, set.Number)
 }
 
@@ -61,7 +64,7 @@ type Pin struct {
 	SkillID     int64  `json:"skill_id"`
 	Number      int    `json:"number"`
 	Digest      string `json:"digest"`
-	// These two are the ones set on the skill, if any.
+	// DisplayName and Description are the overrides that were set on the skill, if any.
 	DisplayName string `json:"display_name"`
 	Description string `json:"description"`
 }

@@ -14,7 +14,7 @@ type NameRecord struct {
 	Name        string
 	// LastNumber is the highest revision number given out.
 	LastNumber int
-	// ImportSource and ImportDigest are those of the last import.
+	// ImportSource and ImportDigest say where the last import came from, and which files it brought.
 	ImportSource string
 	ImportDigest string
 	// Pruned is true if the skill's source has dropped it, and that has taken effect.

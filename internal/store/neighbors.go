@@ -38,7 +38,7 @@ func (v VectorSpace) orAlso(nearest string) string {
 		SELECT skill_id, embedding <#> $1::halfvec, false FROM skill_vectors WHERE skill_id = ANY($2) AND ` + v.rows()
 }
 
-// cosines takes one round trip. Its settings last as long as the batch, and pin
+// cosines runs a query for neighbours in one round trip. Its settings last as long as the batch, and pin
 // the plan to the indexes: right after an import the statistics would say that
 // the table is tiny, and planning anew each time costs as much as the probe.
 func (s *Store) cosines(ctx context.Context, beam int, statement string, query []float32, args ...any) (found []Cosine, err error) {

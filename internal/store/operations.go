@@ -64,7 +64,9 @@ func (q *Queries) Operation(ctx context.Context, namespace int64, id string, sin
 
 // Operations lists, newest first, those below a position that were made after
 // since. An empty principal means anyone's.
-func (q *Queries) Operations(ctx context.Context, namespace int64, principal string, since time.Time, before int64, limit int) ([]*Operation, error) {
+func (q *Queries) Operations(
+	ctx context.Context, namespace int64, principal string, since time.Time, before int64, limit int,
+) ([]*Operation, error) {
 	return q.operations(ctx, `namespace_id = $1 AND $2 IN ('', principal) AND created_at > $3 AND position < $4 AND NOT deleted
 		ORDER BY position DESC LIMIT $5`, namespace, principal, since, before, limit)
 }

@@ -19,7 +19,8 @@ func (q *Queries) RevisionsWithBlob(ctx context.Context, sha256 string) ([]Revis
 		JOIN revision_blobs b ON b.revision_id = r.id WHERE b.sha256 = $1 ORDER BY r.id`, sha256)
 }
 
-// NearestWithBlob returns one revision other than of that has a file, preferring the same skill's newest.
+// NearestWithBlob returns one revision that has a file, apart from the given revision. It
+// prefers the newest of the same skill.
 func (q *Queries) NearestWithBlob(ctx context.Context, sha256 string, of *skill.Revision) (RevisionKey, error) {
 	return one(ctx, q, pgx.RowToStructByPos[RevisionKey], selectKeys+`JOIN revision_blobs b ON b.revision_id = r.id
 		WHERE b.sha256 = $1 AND r.id <> $2 ORDER BY r.skill_id = $3 DESC, r.id DESC LIMIT 1`, sha256, of.ID, of.SkillID)

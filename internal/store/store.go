@@ -1,5 +1,8 @@
 // Package store holds all of the registry's SQL. It keeps what it is given and
 // decides nothing: the rules are in the use cases.
+//
+// Start at store.go, which has transactions and the helpers that run a query. The other
+// files each have the queries of one subject, and rows.go turns rows into skills and revisions.
 package store
 
 import (
@@ -136,7 +139,9 @@ func all[T any](ctx context.Context, q *Queries, scan pgx.RowToFunc[T], sql stri
 	return allWithin(ctx, q, queryTimeout, scan, sql, args...)
 }
 
-func allWithin[T any](ctx context.Context, q *Queries, timeout time.Duration, scan pgx.RowToFunc[T], sql string, args ...any) (values []T, err error) {
+func allWithin[T any](
+	ctx context.Context, q *Queries, timeout time.Duration, scan pgx.RowToFunc[T], sql string, args ...any,
+) (values []T, err error) {
 	err = bounded(ctx, timeout, func(ctx context.Context) error {
 		rows, err := q.db.Query(ctx, sql, args...)
 		if err == nil {

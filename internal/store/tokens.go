@@ -37,7 +37,9 @@ func (q *Queries) Token(ctx context.Context, id string) (*skill.Token, error) {
 
 // Tokens lists tokens newest first. With an ID, it starts after that token. Unless
 // namespaces is nil, it keeps those with a role in one of them, and the token also.
-func (q *Queries) Tokens(ctx context.Context, namespaces []int64, also string, afterTime time.Time, afterID string, limit int) ([]*skill.Token, error) {
+func (q *Queries) Tokens(
+	ctx context.Context, namespaces []int64, also string, afterTime time.Time, afterID string, limit int,
+) ([]*skill.Token, error) {
 	var keys []string
 	for _, id := range namespaces {
 		keys = append(keys, strconv.FormatInt(id, 10))

@@ -49,7 +49,7 @@ type Tally struct {
 	Namespaces map[NamespaceDay]Counts
 	Misses     map[Miss]MissCount
 	Holdings   map[Holder]Holding
-	// Inventories has each installation's latest.
+	// Inventories holds each installation's latest list of what it has.
 	Inventories map[Installation]Inventory
 }
 

@@ -81,10 +81,10 @@ type VectorJob struct {
 	Gone              bool
 	CustomDescription string
 	Description       string
-	// PassageHash is that of the stored vector, if there is one.
+	// PassageHash is the hash of the text that the stored vector was made from, if there is one.
 	PassageHash *int64
 	Examples    []string
-	// ExampleHashes are those of the examples that have vectors in this space.
+	// ExampleHashes are the hashes of the examples that have vectors in this space.
 	ExampleHashes []int64
 }
 

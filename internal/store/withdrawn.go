@@ -44,7 +44,7 @@ func (q *Queries) WithdrawFile(ctx context.Context, namespace int64, hash string
 }
 
 // keepWithdrawals records the withdrawals among revisions that are about to be erased.
-// column is the one of revisions that the IDs are values of.
+// The IDs are values of the given column of the table revisions.
 func (q *Queries) keepWithdrawals(ctx context.Context, column string, ids []int64) error {
 	return q.exec(ctx, `INSERT INTO withdrawn_files
 		SELECT s.namespace_id, r.digest, r.nameless_digest, r.purged_at IS NOT NULL, s.name, r.number

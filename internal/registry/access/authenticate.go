@@ -32,7 +32,7 @@ func (a *Service) Authenticate(ctx context.Context, c Caller) (*Viewer, error) {
 		v, refusal = a.identify(ctx, current, c)
 	}
 	if refusal == nil && v.Head.AccessStamp == head.AccessStamp {
-		v.Head = head // Otherwise the snapshot was read later, and has a later one.
+		v.Head = head // If the stamps differ, the snapshot was read later, and its own head is newer.
 	}
 	return v, refusal
 }

@@ -1,7 +1,6 @@
 package access
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -41,8 +40,11 @@ func (a *Service) CreateRoleBinding(ctx context.Context, c Caller, b RoleBinding
 func (a *Service) completeBinding(v *Viewer, b *RoleBinding) error {
 	b.ID, b.NamespaceID = newID(), 0
 	if b.Role != skill.Admin {
+		if err := b.Role.Check(); err != nil {
+			return err
+		}
 		ns, err := v.Require(b.Namespace, skill.Admin)
-		if err = cmp.Or(b.Role.Check(), err); err != nil {
+		if err != nil {
 			return err
 		}
 		b.NamespaceID = ns.ID
@@ -63,7 +65,10 @@ func (a *Service) completeBinding(v *Viewer, b *RoleBinding) error {
 		return fault.Errorf(fault.ErrInvalid, "a role binding needs a claim, or it would match all of the issuer's users")
 	}
 	for name, value := range b.Claims {
-		if err := cmp.Or(fault.CheckRequired("a claim's name", name, fault.MaxShortText), fault.CheckRequired("a claim's value", value, fault.MaxLongText)); err != nil {
+		if err := fault.CheckRequired("a claim's name", name, fault.MaxShortText); err != nil {
+			return err
+		}
+		if err := fault.CheckRequired("a claim's value", value, fault.MaxLongText); err != nil {
 			return err
 		}
 	}
@@ -81,7 +86,9 @@ func (v *Viewer) managesBinding(b *skill.RoleBinding) bool {
 
 // ListRoleBindings lists the role bindings of a namespace or, given none, of
 // all that the caller maintains.
-func (a *Service) ListRoleBindings(ctx context.Context, c Caller, namespace string, pageReq page.Request) (page.Listing[RoleBinding], error) {
+func (a *Service) ListRoleBindings(
+	ctx context.Context, c Caller, namespace string, pageReq page.Request,
+) (page.Listing[RoleBinding], error) {
 	v, only, err := a.authorizeList(ctx, c, namespace)
 	if err != nil {
 		return page.Listing[RoleBinding]{}, err

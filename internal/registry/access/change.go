@@ -37,7 +37,9 @@ func needsRole(namespace string, role skill.Role) rule {
 // delays nobody. If access has changed by the time the lock is held, the caller
 // is authenticated and checked again: otherwise a token could create another
 // while it was being revoked.
-func (a *Service) change(ctx context.Context, c Caller, allowed rule, apply func(*Viewer, *store.Queries) ([]skill.AuditEvent, error)) error {
+func (a *Service) change(
+	ctx context.Context, c Caller, allowed rule, apply func(*Viewer, *store.Queries) ([]skill.AuditEvent, error),
+) error {
 	v, err := a.Authenticate(ctx, c)
 	if err != nil {
 		return err
@@ -75,16 +77,18 @@ func (a *Service) change(ctx context.Context, c Caller, allowed rule, apply func
 	})
 }
 
+// A Configuration changes something that belongs to a namespace, and returns the events
+// for the audit log. If it returns none, nothing has changed.
+type Configuration func(*Viewer, *skill.Namespace, *store.Queries) ([]skill.AuditEvent, error)
+
 // Configure runs a maintainer's change to something that belongs to a namespace,
-// such as a source, as changes to access are run. They take turns with those.
-func (a *Service) Configure(ctx context.Context, c Caller, namespace string, apply func(*Viewer, *skill.Namespace, *store.Queries) ([]skill.AuditEvent, error)) error {
+// such as a source. It takes the same lock as a change to access, and is checked the same way.
+func (a *Service) Configure(ctx context.Context, c Caller, namespace string, apply Configuration) error {
 	return a.ConfigureAs(ctx, c, namespace, skill.Maintainer, apply)
 }
 
 // ConfigureAs is [Service.Configure] for a change that needs another role.
-func (a *Service) ConfigureAs(ctx context.Context, c Caller, namespace string, role skill.Role,
-	apply func(*Viewer, *skill.Namespace, *store.Queries) ([]skill.AuditEvent, error),
-) error {
+func (a *Service) ConfigureAs(ctx context.Context, c Caller, namespace string, role skill.Role, apply Configuration) error {
 	return a.change(ctx, c, needsRole(namespace, role), func(v *Viewer, q *store.Queries) ([]skill.AuditEvent, error) {
 		return apply(v, v.byName[namespace], q)
 	})

@@ -1,7 +1,6 @@
 package access
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -14,8 +13,8 @@ import (
 	"github.com/skillreg/skillreg/internal/store"
 )
 
-// This file signs a command line in. It asks for a login, and is given a code and a
-// secret. Its user confirms the code in the console, and the secret becomes their token.
+// This file is the server's half of skillctl login. The command asks for a login, and is given
+// a code and a secret. Its user confirms the code in the console, and the secret becomes their token.
 
 const (
 	loginDescription = "skillctl login on "
@@ -25,12 +24,15 @@ const (
 	maxLogins, maxLoginsByAddress = 5000, 500
 )
 
-// Login is a sign-in that waits for its user's word.
+// Login is a sign-in that waits for its user to confirm it.
 type Login = store.Login
 
-// StartLogin needs no token. device is what the machine calls itself.
+// StartLogin begins a sign-in, and needs no token. device is what the machine calls itself.
 func (a *Service) StartLogin(ctx context.Context, c Caller, device string) (Login, Secret, error) {
-	if err := cmp.Or(a.CountStranger(c), fault.CheckText("device", device, skill.MaxNameLength)); err != nil {
+	if err := a.CountStranger(c); err != nil {
+		return Login{}, "", err
+	}
+	if err := fault.CheckText("device", device, skill.MaxNameLength); err != nil {
 		return Login{}, "", err
 	}
 	secret, code := NewSecret(), rand.Text()
@@ -53,7 +55,8 @@ func (a *Service) LoginWaits(ctx context.Context, c Caller, secret Secret) (bool
 	return a.store.LoginWaits(ctx, hash[:])
 }
 
-// findLogin takes a code as people type it. Codes have neither 0, 1 nor 8.
+// findLogin looks up a code as people type it. Codes contain no 0, 1 or 8, so those are
+// read as the letters that they resemble.
 func findLogin(ctx context.Context, code string, find func(context.Context, string) (Login, error)) (Login, error) {
 	code = strings.NewReplacer("-", "", " ", "", "0", "O", "1", "I", "8", "B").Replace(strings.ToUpper(code))
 	l, err := Login{}, store.ErrNoRow

@@ -18,7 +18,8 @@ func (v *Viewer) Sets(ns *skill.Namespace) []*skill.Set { return v.sets[ns.ID] }
 // Set returns the set of that name, or nil. It checks no role.
 func (v *Viewer) Set(ns *skill.Namespace, name string) *skill.Set {
 	sets := v.sets[ns.ID]
-	if i, found := slices.BinarySearchFunc(sets, name, func(s *skill.Set, name string) int { return strings.Compare(s.Name, name) }); found {
+	byName := func(s *skill.Set, name string) int { return strings.Compare(s.Name, name) }
+	if i, found := slices.BinarySearchFunc(sets, name, byName); found {
 		return sets[i]
 	}
 	return nil

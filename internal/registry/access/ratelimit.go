@@ -46,7 +46,7 @@ func (l *rateLimiter) bucket(key string) *rate.Limiter {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if now := time.Now(); now.Sub(l.swept) > time.Minute {
-		// A full bucket is the same as none.
+		// A bucket that has filled up again can be dropped, since a new one starts full.
 		maps.DeleteFunc(l.buckets, func(_ string, b *rate.Limiter) bool { return b.TokensAt(now) >= float64(b.Burst()) })
 		l.swept = now
 	}

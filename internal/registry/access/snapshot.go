@@ -12,9 +12,9 @@ import (
 	"github.com/skillreg/skillreg/internal/store"
 )
 
-// snapshot is access as of one stamp. It is never changed.
+// snapshot is a copy of the tables that decide access, as of one stamp. It is never changed.
 type snapshot struct {
-	// head and counts are those that it was read at.
+	// head and counts are the database's when the snapshot was read.
 	head   store.Head
 	counts store.AccessCounts
 	settings

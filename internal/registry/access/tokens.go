@@ -89,7 +89,10 @@ func (v *Viewer) newToken(req TokenRequest) (*skill.Token, error) {
 	}
 	for _, grant := range req.Grants {
 		ns, err := v.Require(grant.Namespace, skill.Maintainer)
-		if err = cmp.Or(err, grant.Role.Check()); err != nil {
+		if err != nil {
+			return nil, err
+		}
+		if err := grant.Role.Check(); err != nil {
 			return nil, err
 		}
 		if grant.Role.Covers(t.Grants[ns.ID]) {
@@ -104,8 +107,13 @@ func (v *Viewer) newToken(req TokenRequest) (*skill.Token, error) {
 			return nil, err
 		}
 	}
-	return t, cmp.Or(fault.CheckCount("grants", len(t.Grants), maxGrants), fault.CheckText("principal", req.Principal, fault.MaxShortText),
-		fault.CheckText("description", t.Description, fault.MaxShortText))
+	if err := fault.CheckCount("grants", len(t.Grants), maxGrants); err != nil {
+		return nil, err
+	}
+	if err := fault.CheckText("principal", req.Principal, fault.MaxShortText); err != nil {
+		return nil, err
+	}
+	return t, fault.CheckText("description", t.Description, fault.MaxShortText)
 }
 
 // tieToOwner keeps a token that the viewer makes for themselves from outliving the
@@ -213,7 +221,8 @@ func (a *Service) RevokeToken(ctx context.Context, c Caller, id string) (revoked
 	return revoked, err
 }
 
-// checkRevocable takes the result of reading a token.
+// checkRevocable takes the result of reading a token, and gives the same error for one that
+// does not exist as for one that the viewer may not revoke.
 func (v *Viewer) checkRevocable(t *skill.Token, err error) error {
 	if errors.Is(err, store.ErrNoRow) || err == nil && !v.managesToken(t) {
 		// Not quoting the ID, in case it is a secret pasted by mistake.

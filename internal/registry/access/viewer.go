@@ -13,7 +13,7 @@ import (
 // stood when its request began. Use cases ask it what the caller may do and see.
 type Viewer struct {
 	*snapshot
-	// Head is the database's at the start of the request, or soon after. For a
+	// Head is the database's head at the start of the request, or soon after. For a
 	// viewer from [Service.AuthenticateCached] it can be older.
 	Head store.Head
 	// Principal is empty for an anonymous caller.

@@ -37,9 +37,11 @@ func (sv *Service) ChangesBetween(ctx context.Context, c access.Caller, subject 
 	actions, role := []string{subject.Kind + ".update"}, skill.Maintainer
 	switch subject.Kind {
 	case "skill": // A bar names the skill, but does not change it.
-		actions, role = slices.DeleteFunc(skill.Actions(), func(action string) bool { return strings.HasSuffix(action, "bar") }), skill.Proposer
+		actions = slices.DeleteFunc(skill.Actions(), func(action string) bool { return strings.HasSuffix(action, "bar") })
+		role = skill.Proposer
 	case "set":
-		actions, role = slices.DeleteFunc(skill.Actions(), func(action string) bool { return !strings.HasPrefix(action, "set.") }), skill.Publisher
+		actions = slices.DeleteFunc(skill.Actions(), func(action string) bool { return !strings.HasPrefix(action, "set.") })
+		role = skill.Publisher
 	}
 	if !v.Has(ns.ID, role) {
 		return nil, nil

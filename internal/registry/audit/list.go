@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"cmp"
 	"context"
 	"strconv"
 	"strings"
@@ -18,21 +17,28 @@ type Filter = store.AuditFilter
 
 // List lists changes newest first: those of a namespace or, for "-",
 // of all that the caller maintains. An admin's "-" has the registry's own too.
-func (sv *Service) List(ctx context.Context, c access.Caller, namespace string, filter Filter, pageReq page.Request) (page.Listing[skill.AuditEvent], error) {
+func (sv *Service) List(
+	ctx context.Context, c access.Caller, namespace string, filter Filter, pageReq page.Request,
+) (none page.Listing[skill.AuditEvent], err error) {
 	v, err := sv.access.Authenticate(ctx, c)
 	if err != nil {
-		return page.Listing[skill.AuditEvent]{}, err
+		return none, err
 	}
 	ids, err := v.NamespacesWith(namespace, skill.Maintainer)
-	err = cmp.Or(err, fault.CheckText("principal", filter.Principal, fault.MaxLongText), fault.CheckText("action", filter.Action, fault.MaxShortText))
 	if err != nil {
-		return page.Listing[skill.AuditEvent]{}, err
+		return none, err
+	}
+	if err := fault.CheckText("principal", filter.Principal, fault.MaxLongText); err != nil {
+		return none, err
+	}
+	if err := fault.CheckText("action", filter.Action, fault.MaxShortText); err != nil {
+		return none, err
 	}
 	if v.IsAdmin() && namespace == skill.AllNamespaces {
 		ids = nil
 	}
 	if err := readSubject(&filter); err != nil {
-		return page.Listing[skill.AuditEvent]{}, fault.InField("skill", err)
+		return none, fault.InField("skill", err)
 	}
 	return page.List[skill.AuditEvent]{
 		Identity: []any{"audit", namespace, filter.Principal, filter.Action, filter.Skill, filter.Namespace, filter.Revision},

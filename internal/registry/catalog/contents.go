@@ -21,7 +21,9 @@ type Contents struct {
 // ListContents is ListSkills for indexes that name every file, and so would
 // otherwise load each skill. It lists the served skills with portable names,
 // since no such index can hold another, and counts as no load.
-func (sv *Service) ListContents(ctx context.Context, c access.Caller, namespace string, pageReq page.Request, portable bool) (page.Listing[Contents], error) {
+func (sv *Service) ListContents(
+	ctx context.Context, c access.Caller, namespace string, pageReq page.Request, portable bool,
+) (page.Listing[Contents], error) {
 	v, err := sv.access.Authenticate(ctx, c)
 	if err != nil {
 		return page.Listing[Contents]{}, err
@@ -48,7 +50,7 @@ func (sv *Service) ListContents(ctx context.Context, c access.Caller, namespace 
 	}, pageReq)
 }
 
-// Generation stands for one state of a scope's skills.
+// Generation identifies one state of a scope's skills, as the key of a cache.
 type Generation struct {
 	skills search.Generation
 	set    skill.SetVersion

@@ -64,7 +64,8 @@ func (sv *Service) Diff(ctx context.Context, c access.Caller, namespace string, 
 			return Diff{}, err
 		}
 		if after.Revision.Status.Released() && (after.Revision.Request == nil || after.Revision.Number == from.Number) {
-			if from.Number, err = sv.store.NewestRevision(ctx, after.Skill.ID, after.Revision.Number, skill.Available, skill.Yanked); err != nil {
+			from.Number, err = sv.store.NewestRevision(ctx, after.Skill.ID, after.Revision.Number, skill.Available, skill.Yanked)
+			if err != nil {
 				return Diff{}, err
 			}
 		}
@@ -72,7 +73,8 @@ func (sv *Service) Diff(ctx context.Context, c access.Caller, namespace string, 
 	diff := Diff{To: after.Revision.Number}
 	var before store.Match
 	if from.Pinned() {
-		if before, err = sv.servableRevision(ctx, v, Selector{Namespace: after.Skill.Namespace, Ref: from, Inspect: true}, false); err != nil {
+		before, err = sv.servableRevision(ctx, v, Selector{Namespace: after.Skill.Namespace, Ref: from, Inspect: true}, false)
+		if err != nil {
 			return Diff{}, err
 		}
 		diff.From = before.Revision.Number

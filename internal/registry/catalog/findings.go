@@ -18,7 +18,9 @@ type RevisionFinding struct {
 }
 
 // ListFindings lists the findings in a namespace's own revisions, oldest first.
-func (sv *Service) ListFindings(ctx context.Context, c access.Caller, namespace string, pageReq page.Request) (page.Listing[RevisionFinding], error) {
+func (sv *Service) ListFindings(
+	ctx context.Context, c access.Caller, namespace string, pageReq page.Request,
+) (page.Listing[RevisionFinding], error) {
 	v, ns, err := sv.access.Authorize(ctx, c, namespace, skill.Reader)
 	if err != nil {
 		return page.Listing[RevisionFinding]{}, err

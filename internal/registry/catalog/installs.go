@@ -25,11 +25,11 @@ type Install struct {
 	Scope, Ref string
 	// Present is false if it is not on the machine's disk.
 	Present bool
-	// Recalled says that the machine holds to a recall of the files, and asks when one was last lifted.
+	// Recalled says that the machine remembers a recall of the files, and asks when one was last lifted.
 	Recalled bool
 }
 
-// InstallState is the registry's word on an [Install].
+// InstallState is the registry's answer about one [Install].
 type InstallState struct {
 	// Recalled, unless empty, is why its files must not be used: "quarantined" or
 	// "purged". Reason is the maintainer's.
@@ -42,7 +42,7 @@ type InstallState struct {
 	// Barred says that an admin has recalled the files from every namespace.
 	Barred bool
 	// RecallTime is when the files were last recalled, if they are recalled. LiftTime is when a
-	// recall of them was last lifted, if they are recalled or the machine holds them to be.
+	// recall of them was last lifted, if they are recalled or the machine remembers that they were.
 	RecallTime, LiftTime *time.Time
 	// NamelessDigest is given whenever LiftTime may be. See [skill.NamelessDigest].
 	NamelessDigest string
@@ -194,7 +194,7 @@ func (sv *Service) erasedRecalls(
 	return statuses, nil
 }
 
-// deprecations returns those of the copies' skills, by the skill's ID.
+// deprecations returns, by skill ID, the deprecation of each deprecated skill among the copies.
 func (sv *Service) deprecations(ctx context.Context, copies map[installKey][]store.Copy) (map[int64]*skill.Deprecation, error) {
 	if len(copies) == 0 {
 		return nil, nil
@@ -206,7 +206,7 @@ func (sv *Service) deprecations(ctx context.Context, copies map[installKey][]sto
 	return sv.store.Deprecations(ctx, ids)
 }
 
-// dateRecalls fills in the times of the files that are recalled, or that the machine holds to be.
+// dateRecalls fills in the times of the files that are recalled, or that the machine remembers as recalled.
 func (sv *Service) dateRecalls(ctx context.Context, installs []Install, keys []installKey, states []InstallState) error {
 	wanted := map[installKey][]*InstallState{} // A recall goes by the files, so these keys have no name.
 	var namespaces []int64

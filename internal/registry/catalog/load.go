@@ -63,7 +63,7 @@ func (sv *Service) Load(ctx context.Context, c access.Caller, sel Selector) (*Lo
 	if m.Revision.Siblings, err = sv.siblings(ctx, v, sel.Namespace, m); err != nil {
 		return nil, err
 	}
-	// All that a load's reply holds and that can change.
+	// The ETag covers every part of the reply that can change.
 	state := fmt.Sprintf("%s %d %s %q %s %q", m.Revision.UID, sel.Rendering, m.Revision.Status, m.Revision.StatusReason,
 		m.Skill.TargetState, m.Skill.Deprecation)
 	if len(m.Revision.Siblings) > 0 {

@@ -31,7 +31,9 @@ func (sv *Service) NearestNames(ctx context.Context, c access.Caller, namespace,
 
 // NearDuplicates warns of the skills, among those that the publisher can read,
 // that a package is nearly the same as.
-func (sv *Service) NearDuplicates(ctx context.Context, v *access.Viewer, ns *skill.Namespace, pkg *skill.Package) (warnings []skill.Warning) {
+func (sv *Service) NearDuplicates(
+	ctx context.Context, v *access.Viewer, ns *skill.Namespace, pkg *skill.Package,
+) (warnings []skill.Warning) {
 	sc, err := v.Scope(ns.Name)
 	if err != nil {
 		return nil

@@ -18,11 +18,14 @@ import (
 const scanBatch = 64
 
 // ListRanked is ListSkills for the skills that a search covers, with the highest
-// score first. Every page scores all that have the words, which are as in
-// [search.Index.WithWords], so it is for expressions that Search cannot answer.
-// Match and score are given what a [Hit] holds, and MatchKey
-// must identify score too.
-func (sv *Service) ListRanked(ctx context.Context, c access.Caller, req ListRequest, words [][]string, score func(*skill.Skill) (int, bool)) (page.Listing[*skill.Skill], error) {
+// score first. It is for expressions that Search cannot answer, and costs more: each page
+// scores every skill that has the words (see [search.Index.WithWords]).
+//
+// req.Match and score are given only the fields that a [Hit] holds. req.MatchKey must
+// identify score too.
+func (sv *Service) ListRanked(
+	ctx context.Context, c access.Caller, req ListRequest, words [][]string, score func(*skill.Skill) (int, bool),
+) (page.Listing[*skill.Skill], error) {
 	v, err := sv.access.Authenticate(ctx, c)
 	if err != nil {
 		return page.Listing[*skill.Skill]{}, err
@@ -41,7 +44,8 @@ func (sv *Service) ListRanked(ctx context.Context, c access.Caller, req ListRequ
 			start := 0
 			if after.Name != "" {
 				var found bool
-				if start, found = slices.BinarySearchFunc(ranking, rankedSkill{score: after.ID, key: after.Name}, rankedSkill.compare); found {
+				last := rankedSkill{score: after.ID, key: after.Name}
+				if start, found = slices.BinarySearchFunc(ranking, last, rankedSkill.compare); found {
 					start++
 				}
 			}
@@ -75,7 +79,9 @@ func (a rankedSkill) compare(b rankedSkill) int {
 	return cmp.Or(cmp.Compare(b.score, a.score), strings.Compare(a.key, b.key))
 }
 
-func (sv *Service) rankAll(ctx context.Context, v *access.Viewer, req ListRequest, words [][]string, score func(*skill.Skill) (int, bool)) ([]rankedSkill, error) {
+func (sv *Service) rankAll(
+	ctx context.Context, v *access.Viewer, req ListRequest, words [][]string, score func(*skill.Skill) (int, bool),
+) ([]rankedSkill, error) {
 	query, err := skillQuery(v, req)
 	if err != nil {
 		return nil, err

@@ -62,7 +62,9 @@ func (sv *Service) BriefReviewer(ctx context.Context, v *access.Viewer, pending 
 }
 
 // ListRevisions lists a skill's revisions, newest first. A set has only one.
-func (sv *Service) ListRevisions(ctx context.Context, c access.Caller, namespace, name string, pageReq page.Request) (*skill.Skill, page.Listing[*skill.Revision], error) {
+func (sv *Service) ListRevisions(
+	ctx context.Context, c access.Caller, namespace, name string, pageReq page.Request,
+) (*skill.Skill, page.Listing[*skill.Revision], error) {
 	v, err := sv.access.Authenticate(ctx, c)
 	if err != nil {
 		return nil, page.Listing[*skill.Revision]{}, err
@@ -128,8 +130,10 @@ func (sv *Service) OwnRevisionNumber(ctx context.Context, c access.Caller, names
 		skills, err = sv.store.DeletedSkills(ctx, ns.ID, ref.Name)
 	}
 	switch {
-	case err != nil || len(skills) == 0:
-		return 0, cmp.Or(err, skill.ErrNoSkill(namespace, ref.Name))
+	case err != nil:
+		return 0, err
+	case len(skills) == 0:
+		return 0, skill.ErrNoSkill(namespace, ref.Name)
 	case ref.Pinned() && skills[0].Tags[ref.Tag] == 0:
 		return 0, skill.ErrNoRevision(ref)
 	}

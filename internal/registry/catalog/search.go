@@ -20,7 +20,8 @@ import (
 const (
 	defaultSearchSize = 10
 	maxSearchSize     = 100
-	MaxQuery          = 16_000
+	// MaxQuery is the most characters that a query may have.
+	MaxQuery = 16_000
 )
 
 // SearchRequest describes a search.
@@ -126,7 +127,9 @@ func (sv *Service) Search(ctx context.Context, c access.Caller, req SearchReques
 	return result, budget.HoldReply(ctx, v.ShareKey, size)
 }
 
-func (sv *Service) rank(ctx context.Context, v *access.Viewer, sc access.Scope, ranking search.Request, req SearchRequest) (found finder.Found, err error) {
+func (sv *Service) rank(
+	ctx context.Context, v *access.Viewer, sc access.Scope, ranking search.Request, req SearchRequest,
+) (found finder.Found, err error) {
 	err = sv.queues.Searching.Do(ctx, v.ShareKey, func() (err error) {
 		found, err = sv.finder.Search(ctx, v.Head, ranking, finder.Options{Mode: req.Mode, Verbatim: req.Verbatim, Set: sc.Set})
 		return err
@@ -136,7 +139,9 @@ func (sv *Service) rank(ctx context.Context, v *access.Viewer, sc access.Scope, 
 
 // countSearch counts the skills that a search showed, or notes it as missed if
 // it points to a gap in the catalogue.
-func (sv *Service) countSearch(ctx context.Context, v *access.Viewer, sc access.Scope, req SearchRequest, ranking search.Request, found search.Page) error {
+func (sv *Service) countSearch(
+	ctx context.Context, v *access.Viewer, sc access.Scope, req SearchRequest, ranking search.Request, found search.Page,
+) error {
 	var shown []Use
 	for _, hit := range found.Hits {
 		shown = append(shown, UseOf(v, hit.NamespaceID, hit.ID, hit.DefaultNumber, false))
@@ -145,7 +150,8 @@ func (sv *Service) countSearch(ctx context.Context, v *access.Viewer, sc access.
 	missed := len(shown) == 0 && len(found.Shadowed) == 0 && ranking.Offset == 0 && sc.Root != nil
 	// Nor is one that only the caller's filters kept a skill from.
 	if missed && (len(req.Labels) > 0 || len(req.States) > 0 || req.Match != nil || ranking.MinScore > search.DefaultMinScore) {
-		unfiltered, err := sv.rank(ctx, v, sc, search.Request{Text: req.Query, Filter: ServedIn(sc), MinScore: search.DefaultMinScore, Limit: 1}, req)
+		plain := search.Request{Text: req.Query, Filter: ServedIn(sc), MinScore: search.DefaultMinScore, Limit: 1}
+		unfiltered, err := sv.rank(ctx, v, sc, plain, req)
 		if err != nil {
 			return err
 		}
@@ -173,11 +179,13 @@ func (req *SearchRequest) ranking(v *access.Viewer, sc access.Scope) (r search.R
 	if r.Limit, err = page.Size(req.Page.Size, defaultSearchSize, maxSearchSize); err != nil {
 		return r, err
 	}
-	if err := cmp.Or(
-		fault.CheckRequired("query", req.Query, MaxQuery),
-		fault.CheckCount("localSkills", len(req.LocalSkills), skill.MaxLocalSkills),
-		skill.CheckLabels(req.Labels),
-	); err != nil {
+	if err := fault.CheckRequired("query", req.Query, MaxQuery); err != nil {
+		return r, err
+	}
+	if err := fault.CheckCount("localSkills", len(req.LocalSkills), skill.MaxLocalSkills); err != nil {
+		return r, err
+	}
+	if err := skill.CheckLabels(req.Labels); err != nil {
 		return r, err
 	}
 	if !slices.Contains([]string{"", finder.Hybrid, finder.Keyword, finder.Vector}, req.Mode) {

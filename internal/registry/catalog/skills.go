@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -13,7 +12,7 @@ import (
 	"github.com/skillreg/skillreg/internal/store"
 )
 
-// SkillRevision is a revision with its skill, whose Default may not be read.
+// SkillRevision is a revision with its skill. Skill.Default is not always filled in.
 type SkillRevision struct {
 	Skill    *skill.Skill
 	Revision *skill.Revision
@@ -79,7 +78,8 @@ type ListRequest struct {
 	// tokens are bound.
 	Match    func(*skill.Skill) bool
 	MatchKey string
-	// Needs spare Match most skills: one that passes meets some condition of each list.
+	// Needs let the database drop most skills before Match sees them. Any skill that
+	// passes Match must meet at least one condition of each list.
 	Needs [][]skill.Condition
 }
 
@@ -143,10 +143,17 @@ func skillQuery(v *access.Viewer, req ListRequest) (store.SkillQuery, error) {
 			sc.IDs = sc.IDs[:1]
 		}
 	}
-	states, badState := checkStates(req.States)
+	if err != nil {
+		return store.SkillQuery{}, err
+	}
+	states, err := checkStates(req.States)
+	if err != nil {
+		return store.SkillQuery{}, err
+	}
 	return store.SkillQuery{
-		Namespaces: sc.IDs, Set: sc.Set, Layered: sc.Layered(), Deleted: req.Deleted, Unused: req.Unused, States: states, Labels: req.Labels, Needs: req.Needs,
-	}, cmp.Or(err, badState, skill.CheckLabels(req.Labels))
+		Namespaces: sc.IDs, Set: sc.Set, Layered: sc.Layered(),
+		Deleted: req.Deleted, Unused: req.Unused, States: states, Labels: req.Labels, Needs: req.Needs,
+	}, skill.CheckLabels(req.Labels)
 }
 
 // CountSkills returns, by name, how many served skills of its own each

@@ -14,8 +14,8 @@ type UsageCounter interface {
 	Shown(asked *skill.Namespace, uses []Use)
 	// Held notes who has a revision, where its namespace keeps that.
 	Held(use Use)
-	// Listed is Held for all that an installation has, which has given up the rest. It
-	// also has the files with some other digests, for which there are no uses.
+	// Listed takes the whole list of what an installation has. It notes each use as Held
+	// does, and that the installation has given up all else but the files with otherDigests.
 	Listed(of store.Installation, uses []Use, otherDigests []string)
 	Missed(ns *skill.Namespace, query string)
 }

@@ -15,7 +15,7 @@ const maxBars = 10_000
 //
 // It runs as a change to access, so that a write which is under way starts again and meets the bar.
 func (sv *Service) setBar(ctx context.Context, c access.Caller, namespace string, ref skill.Ref, digest, reason string, bar bool) error {
-	return sv.access.ConfigureAs(ctx, c, namespace, skill.Admin, func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) ([]skill.AuditEvent, error) {
+	apply := func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) ([]skill.AuditEvent, error) {
 		event := func(action string) []skill.AuditEvent {
 			e := v.AuditEvent(action, ns, "digest", digest, "reason", reason)
 			e.Skill, e.Revision = ref.Name, ref.Number
@@ -30,5 +30,6 @@ func (sv *Service) setBar(ctx context.Context, c access.Caller, namespace string
 			return nil, fault.CheckCount("barred packages", maxBars+1, maxBars)
 		}
 		return event("revision.bar"), q.Bar(ctx, digest, reason)
-	})
+	}
+	return sv.access.ConfigureAs(ctx, c, namespace, skill.Admin, apply)
 }

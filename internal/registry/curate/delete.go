@@ -16,7 +16,7 @@ import (
 	"github.com/skillreg/skillreg/internal/store"
 )
 
-// recentDays is how long after a load its conversation may still be open.
+// recentDays is how long after a load the conversation that made it may still be open.
 const recentDays = 7
 
 // DeleteOptions qualify the deletion of a skill.
@@ -72,7 +72,9 @@ func (sv *Service) Undelete(ctx context.Context, c access.Caller, t skilltx.Targ
 	}
 	return sv.writer.WriteName(ctx, c, t, skill.Maintainer, func(ch *skilltx.Change) error {
 		deleted, err := ch.Store.DeletedSkills(ctx, ch.NS.ID, t.Ref.Name)
-		i := slices.IndexFunc(deleted, func(s *skill.Skill) bool { return skill.Restorable(s.DeletedAt) && (t.UID == "" || t.UID == s.UID) })
+		i := slices.IndexFunc(deleted, func(s *skill.Skill) bool {
+			return skill.Restorable(s.DeletedAt) && (t.UID == "" || t.UID == s.UID)
+		})
 		switch {
 		case err != nil:
 			return err

@@ -15,7 +15,7 @@ import (
 // Examples are a skill's example requests: what a user would ask when they need it.
 type Examples struct {
 	Skill *skill.Skill
-	// Packaged are the default revision's.
+	// Own are stored with the skill, and Packaged come from its default revision.
 	store.Examples
 }
 
@@ -37,7 +37,9 @@ func (sv *Service) AddExamples(ctx context.Context, c access.Caller, t skilltx.T
 	return sv.editExamples(ctx, c, t, requests, func(own []string) []string { return skill.DistinctRequests(own, requests) })
 }
 
-func (sv *Service) editExamples(ctx context.Context, c access.Caller, t skilltx.Target, sent []string, edit func(own []string) []string) (Examples, error) {
+func (sv *Service) editExamples(
+	ctx context.Context, c access.Caller, t skilltx.Target, sent []string, edit func(own []string) []string,
+) (Examples, error) {
 	var examples store.Examples
 	outcome, err := sv.writer.Write(ctx, c, t, skill.Publisher, func(ch *skilltx.Change) (err error) {
 		if err := skill.CheckExamples(sent); err != nil {

@@ -277,7 +277,8 @@ func (p *purge) eraseAll(ctx context.Context, keys []store.RevisionKey) error {
 }
 
 func (p *purge) erase(ctx context.Context, key store.RevisionKey) (skilltx.Outcome, error) {
-	return p.writer.WriteName(ctx, p.caller, skilltx.Target{Namespace: key.Namespace, Ref: refOf(key)}, skill.Admin, func(ch *skilltx.Change) error {
+	target := skilltx.Target{Namespace: key.Namespace, Ref: refOf(key)}
+	return p.writer.WriteName(ctx, p.caller, target, skill.Admin, func(ch *skilltx.Change) error {
 		rev, err := anyRevision(ctx, ch, refOf(key))
 		if err != nil || rev.PurgedAt != nil {
 			return err

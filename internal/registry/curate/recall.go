@@ -1,7 +1,6 @@
 package curate
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -89,7 +88,7 @@ func (sv *Service) Recall(ctx context.Context, c access.Caller, t skilltx.Target
 		case cp.Left && (!stored.Live || !skill.Status(stored.Status).Released()):
 			continue
 		case !cp.Left:
-			// A namespace has one word on the same files, so a lift names all of its own copies.
+			// Within a namespace the same files have one status, so a lift counts as naming every copy there.
 			named := ns.Name == t.Namespace && (lift || stored.SkillID == found.Revision.SkillID && stored.Number == found.Revision.Number)
 			if err := sv.recallCopy(ctx, c, &cp, reason, lift, named); err != nil {
 				return recalled, fmt.Errorf("%s/%s: %w", cp.Namespace, cp.Ref, err)
@@ -104,9 +103,11 @@ func (sv *Service) Recall(ctx context.Context, c access.Caller, t skilltx.Target
 	return recalled, nil
 }
 
-// recallCopy sees to one copy. named is true for the one that the caller named.
+// recallCopy quarantines or rejects one copy or, with lift, lifts its quarantine. named is
+// true if the caller named this copy.
 func (sv *Service) recallCopy(ctx context.Context, c access.Caller, cp *Copy, reason string, lift, named bool) error {
-	o, err := sv.writer.WriteName(ctx, c, skilltx.Target{Namespace: cp.Namespace, Ref: cp.Ref}, skill.Maintainer, func(ch *skilltx.Change) error {
+	target := skilltx.Target{Namespace: cp.Namespace, Ref: cp.Ref}
+	o, err := sv.writer.WriteName(ctx, c, target, skill.Maintainer, func(ch *skilltx.Change) error {
 		rev, err := anyRevision(ctx, ch, cp.Ref)
 		switch {
 		case err != nil || rev.PurgedAt != nil:
@@ -195,8 +196,11 @@ func anyRevision(ctx context.Context, ch *skilltx.Change, ref skill.Ref) (*skill
 		return nil, err
 	}
 	owners, err := ch.Store.SkillsByID(ctx, rev.SkillID)
-	if err != nil || len(owners) == 0 {
-		return nil, cmp.Or(err, skill.ErrNoRevision(ref))
+	if err != nil {
+		return nil, err
+	}
+	if len(owners) == 0 {
+		return nil, skill.ErrNoRevision(ref)
 	}
 	ch.Skill, ch.Revision = owners[0], rev
 	return rev, nil

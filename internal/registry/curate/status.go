@@ -17,7 +17,9 @@ var statusActions = map[skill.Status]string{
 
 // SetStatus yanks or quarantines the target's revision, or makes it available again.
 // A quarantine, and its lifting, reach the namespace's other revisions with the same files.
-func (sv *Service) SetStatus(ctx context.Context, c access.Caller, t skilltx.Target, status skill.Status, reason string) (skilltx.Outcome, error) {
+func (sv *Service) SetStatus(
+	ctx context.Context, c access.Caller, t skilltx.Target, status skill.Status, reason string,
+) (skilltx.Outcome, error) {
 	role := skill.Publisher
 	if status == skill.Quarantined {
 		role = skill.Maintainer
@@ -78,7 +80,7 @@ func setStatus(ctx context.Context, ch *skilltx.Change, rev *skill.Revision, sta
 			return err
 		}
 	}
-	// This word on it is now the last, and lifting a recall must not undo it.
+	// A status that is set by hand stays, even if a recall of the files is lifted later.
 	if _, err := ch.Store.UnmarkRecalled(ctx, rev.ID); err != nil {
 		return err
 	}

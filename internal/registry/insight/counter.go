@@ -37,9 +37,9 @@ type Counter struct {
 
 	mu    sync.Mutex
 	tally store.Tally
-	// lostHoldings counts those that there was no room for.
+	// lostHoldings counts the holdings that were dropped because the tally was full.
 	lostHoldings int
-	// installations has the IDs of those in the tally, by principal.
+	// installations holds, by principal, the IDs of the installations in the tally.
 	installations map[string]map[string]bool
 	// inventorySize counts the tally's inventories and their digests.
 	inventorySize int

@@ -18,7 +18,9 @@ type Holding = store.Holding
 
 // Holders lists who has had a revision or, for a ref without a pin, any of a skill's.
 // It needs a maintainer of the skill's own namespace.
-func (i *Service) Holders(ctx context.Context, c access.Caller, namespace string, ref skill.Ref, pageReq page.Request) (none page.Listing[Holding], err error) {
+func (i *Service) Holders(
+	ctx context.Context, c access.Caller, namespace string, ref skill.Ref, pageReq page.Request,
+) (none page.Listing[Holding], err error) {
 	_, ns, err := i.access.Authorize(ctx, c, namespace, skill.Maintainer)
 	if err != nil {
 		return none, err

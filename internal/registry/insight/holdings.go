@@ -76,8 +76,8 @@ func (c *Counter) addHolding(h store.Holding) {
 	c.tally.Holdings[h.Holder] = h
 }
 
-// addInventory keeps an installation's latest. One that there is no room for only
-// leaves the installation listed as a holder until its next sync.
+// addInventory keeps an installation's latest list of what it has. If there is no room, the
+// list is dropped, and the installation stays on record as a holder until its next sync.
 func (c *Counter) addInventory(of store.Installation, inventory store.Inventory) {
 	was, known := c.tally.Inventories[of]
 	growth := len(inventory.Kept) - len(was.Kept)

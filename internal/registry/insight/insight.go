@@ -1,5 +1,7 @@
 // Package insight tells maintainers how their catalogue is used: what agents
 // load, what they search for in vain, and which skills they will confuse.
+//
+// Start at [Counter], which counts on the request path, and at [Service.Usage], which reports.
 package insight
 
 import (
@@ -37,7 +39,7 @@ type Config struct {
 	AccessRetention time.Duration
 }
 
-// Service answers reports. Each takes the caller's credential and checks it itself.
+// Service answers reports. Each method takes the caller's credential and checks it itself.
 type Service struct {
 	store           *store.Store
 	access          *access.Service
@@ -107,7 +109,9 @@ func (i *Service) Usage(ctx context.Context, c access.Caller, namespace, name st
 // MissedSearches lists a namespace's recent queries that found nothing, the
 // commonest first, but for those that a skill has since been given as an example.
 // Queries may be sensitive, so it is for maintainers.
-func (i *Service) MissedSearches(ctx context.Context, c access.Caller, namespace string, pageReq page.Request) (none page.Listing[MissedSearch], err error) {
+func (i *Service) MissedSearches(
+	ctx context.Context, c access.Caller, namespace string, pageReq page.Request,
+) (none page.Listing[MissedSearch], err error) {
 	v, ns, err := i.access.Authorize(ctx, c, namespace, skill.Maintainer)
 	if err != nil {
 		return none, err
@@ -147,7 +151,9 @@ func (i *Service) Sweep(ctx context.Context) error {
 }
 
 // UnusedSkills lists a namespace's own served skills that were never loaded.
-func (i *Service) UnusedSkills(ctx context.Context, c access.Caller, namespace string, pageReq page.Request) (page.Listing[*skill.Skill], error) {
+func (i *Service) UnusedSkills(
+	ctx context.Context, c access.Caller, namespace string, pageReq page.Request,
+) (page.Listing[*skill.Skill], error) {
 	if _, err := i.access.Authenticate(ctx, c); err != nil {
 		return page.Listing[*skill.Skill]{}, err
 	}

@@ -59,7 +59,9 @@ func (sv *Service) Get(ctx context.Context, c access.Caller, namespace, id strin
 
 // List lists the caller's own operations, or for a maintainer
 // everyone's, newest first.
-func (sv *Service) List(ctx context.Context, c access.Caller, namespace string, pageReq page.Request) (page.Listing[*skilltx.Operation], error) {
+func (sv *Service) List(
+	ctx context.Context, c access.Caller, namespace string, pageReq page.Request,
+) (page.Listing[*skilltx.Operation], error) {
 	v, ns, err := sv.access.Authorize(ctx, c, namespace, skill.Proposer)
 	if err != nil {
 		return page.Listing[*skilltx.Operation]{}, err

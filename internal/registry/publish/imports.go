@@ -9,8 +9,10 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// tracksSource reports whether the publish is an import that the name remembers. A
-// proposer's is not, since it may only propose.
+// This file has the steps of a publish that only an import takes.
+
+// tracksSource reports whether the publish is an import whose source and digest are recorded
+// on the name. A proposer's import is not, since a proposer may change nothing but the queue.
 func (p *publication) tracksSource() bool {
 	return p.req.ImportSource != "" && p.Has(p.NS.ID, skill.Publisher)
 }
@@ -21,7 +23,8 @@ func (p *publication) importedBefore(earlier []*skill.Revision) bool {
 	if p.req.ImportSource == "" || p.Name.ImportSource == "" {
 		return false
 	}
-	return p.Name.ImportDigest == p.prepared.revision.Digest || p.Name.ImportSource != p.req.ImportSource && len(earlier) > 0 && !skilltx.IsSuperseded(earlier[0])
+	return p.Name.ImportDigest == p.prepared.revision.Digest ||
+		p.Name.ImportSource != p.req.ImportSource && len(earlier) > 0 && !skilltx.IsSuperseded(earlier[0])
 }
 
 // repeatImport handles an import that brings nothing new. It leaves alone
@@ -41,7 +44,8 @@ func (p *publication) repeatImport(ctx context.Context, earlier []*skill.Revisio
 				}
 			}
 		}
-		if served := p.Skill.Default; served != nil && served.Digest != p.Revision.Digest && p.Revision.Status.Released() && !served.SameOrigin(p.incoming()) {
+		served := p.Skill.Default
+		if served != nil && served.Digest != p.Revision.Digest && p.Revision.Status.Released() && !served.SameOrigin(p.incoming()) {
 			p.Warn(skill.CodeNotServed, fmt.Sprintf("these files, from %s, are not served: agents get revision %d, which came from %s",
 				p.incoming().Provenance(), served.Number, served.Provenance()))
 		}

@@ -28,7 +28,9 @@ func (sv *Service) TakeLease(ctx context.Context, c access.Caller, namespace, so
 		return "", err
 	}
 	id = rand.Text()
-	taken, err := sv.writeLease(ctx, v, func(q *store.Queries) (bool, error) { return q.TakeLease(ctx, ns.ID, LeaseKey(source), id, LeaseTerm) })
+	taken, err := sv.writeLease(ctx, v, func(q *store.Queries) (bool, error) {
+		return q.TakeLease(ctx, ns.ID, LeaseKey(source), id, LeaseTerm)
+	})
 	if !taken {
 		id = ""
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/skillreg/skillreg/internal/store"
 )
 
-// This file has the rules for a publish that meets another's skill under its name.
+// This file has the rules for a publish that finds a skill from elsewhere under its name.
 
 // Owner is a git source. It owns the names that it brings.
 type Owner struct {
@@ -18,7 +18,7 @@ type Owner struct {
 	Name string
 }
 
-// NameTaken is the reason of the error that refuses a publish another's name.
+// NameTaken is the reason of the error that refuses a publish because its name belongs to another skill.
 const NameTaken = "NAME_TAKEN"
 
 // holder returns the revision whose place a publish would take: the default or,

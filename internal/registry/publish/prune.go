@@ -1,7 +1,6 @@
 package publish
 
 import (
-	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -23,7 +22,7 @@ type PruneRequest struct {
 	// Keep names the skills that the source still has. KeepPaths are the folders of
 	// those whose names could not be read; one that ends in a slash stands for all below it.
 	Keep, KeepPaths []string
-	// Lease is the import's, if it has one.
+	// Lease is the ID of the import's lease, if it has one.
 	Lease        string
 	ValidateOnly bool
 }
@@ -44,7 +43,10 @@ func (sv *Service) Prune(ctx context.Context, c access.Caller, req PruneRequest)
 	if err != nil {
 		return pruned, err
 	}
-	if err := cmp.Or(fault.CheckRequired("importSource", req.ImportSource, fault.MaxLongText), fault.CheckText("lease", req.Lease, fault.MaxShortText)); err != nil {
+	if err := fault.CheckRequired("importSource", req.ImportSource, fault.MaxLongText); err != nil {
+		return pruned, err
+	}
+	if err := fault.CheckText("lease", req.Lease, fault.MaxShortText); err != nil {
 		return pruned, err
 	}
 	if err := fault.CheckText("commit", req.Commit, fault.MaxShortText); err != nil {
@@ -94,7 +96,8 @@ func (req *PruneRequest) keeper() func(store.ImportedName) bool {
 	}
 }
 
-// prune sees to one skill that its source has lost.
+// prune handles one skill that its source no longer has. It withdraws what the source had
+// waiting for review, and then deprecates the skill or asks a maintainer to.
 func prune(ctx context.Context, ch *skilltx.Change, req PruneRequest) (pruned Pruned, err error) {
 	if ch.Skill == nil {
 		return pruned, nil

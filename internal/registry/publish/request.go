@@ -1,8 +1,6 @@
 package publish
 
 import (
-	"cmp"
-
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/registry/skilltx"
@@ -29,7 +27,8 @@ type Request struct {
 	ValidateOnly bool
 	// Compare adds the result's Diff.
 	Compare bool
-	// Plan, if set, is that of a check. The publish is refused if it would now do anything else.
+	// Plan comes from an earlier dry run. If it is set, the publish is refused when its
+	// outcome would now differ.
 	Plan string
 	// Propose waits for review even if the caller could publish directly.
 	Propose bool
@@ -44,7 +43,7 @@ type Request struct {
 	// Resurveyed says that the import's settings or rules have changed since the last one,
 	// so that a new digest need not mean that anyone has edited the skill.
 	Resurveyed bool
-	// Lease is the import's, if it has one.
+	// Lease is the ID of the import's lease, if it has one.
 	Lease string
 	// Owner is the git source that is publishing, if one is.
 	Owner *Owner
@@ -63,30 +62,41 @@ type Result struct {
 	skilltx.Outcome
 	// Created is false when an earlier revision has the same files.
 	Created bool
-	// Restored is true if such a revision became the default, or a pruned skill returned.
+	// Restored is true if that earlier revision became the default, or a pruned skill returned.
 	Restored bool
-	// Waits is true if either of those waits for review instead.
+	// Waits is true if such a restore waits for review instead.
 	Waits bool
-	// Plan stands for the files, and for what becomes of them and of the default revision.
+	// Plan is a hash of the files and of what became of them, for [Request.Plan].
 	Plan string
-	// Diff is from the default revision that the publish found, if the caller may read that.
+	// Diff compares the package with the earlier default revision, if the caller may read that.
 	Diff *catalog.Diff
 }
 
 func (req *Request) check() error {
-	errs := []error{
-		fault.CheckText("origin.repository", req.Origin.Repository, fault.MaxLongText),
-		fault.CheckText("origin.commit", req.Origin.Commit, fault.MaxShortText),
-		fault.CheckText("origin.path", req.Origin.Path, fault.MaxLongText),
-		fault.CheckText("origin.plugin", req.Origin.Plugin, skill.MaxNameLength),
-		fault.CheckText("repositoryLicense", req.Source.RepositoryLicense, fault.MaxShortText),
-		fault.CheckText("lease", req.Lease, fault.MaxShortText),
-		fault.CheckText("importSource", req.ImportSource, fault.MaxLongText),
-		fault.CheckText("the revision's ID", req.Alias, skill.MaxNameLength),
-		req.Edit.Check(),
+	for _, field := range []struct {
+		name, text string
+		limit      int
+	}{
+		{"origin.repository", req.Origin.Repository, fault.MaxLongText},
+		{"origin.commit", req.Origin.Commit, fault.MaxShortText},
+		{"origin.path", req.Origin.Path, fault.MaxLongText},
+		{"origin.plugin", req.Origin.Plugin, skill.MaxNameLength},
+		{"repositoryLicense", req.Source.RepositoryLicense, fault.MaxShortText},
+		{"lease", req.Lease, fault.MaxShortText},
+		{"importSource", req.ImportSource, fault.MaxLongText},
+		{"the revision's ID", req.Alias, skill.MaxNameLength},
+	} {
+		if err := fault.CheckText(field.name, field.text, field.limit); err != nil {
+			return err
+		}
+	}
+	if err := req.Edit.Check(); err != nil {
+		return err
 	}
 	for _, tag := range req.Tags {
-		errs = append(errs, skill.CheckTag(tag))
+		if err := skill.CheckTag(tag); err != nil {
+			return err
+		}
 	}
-	return cmp.Or(errs...)
+	return nil
 }

@@ -1,7 +1,6 @@
 package publish
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -97,7 +96,10 @@ func (p *publication) reuse(ctx context.Context, rev *skill.Revision) error {
 	if !changed {
 		return nil
 	}
-	return cmp.Or(fault.CheckCount("IDs for one revision", len(rev.Aliases), skill.MaxTags), p.Store.SaveRevision(ctx, rev))
+	if err := fault.CheckCount("IDs for one revision", len(rev.Aliases), skill.MaxTags); err != nil {
+		return err
+	}
+	return p.Store.SaveRevision(ctx, rev)
 }
 
 func (p *publication) checkAliasFree(ctx context.Context) error {
@@ -111,8 +113,8 @@ func (p *publication) checkAliasFree(ctx context.Context) error {
 	return err
 }
 
-// insert stores a new revision. earlier are those of deleted namesakes with the
-// same files.
+// insert stores a new revision. earlier are the revisions with the same files in deleted
+// skills of the same name.
 func (p *publication) insert(ctx context.Context, earlier []*skill.Revision) (err error) {
 	if err := p.checkAliasFree(ctx); err != nil {
 		return err

@@ -16,10 +16,12 @@ const maxImportCandidates = 200
 // ImportCandidate is what an import would publish of a skill, without its files.
 type ImportCandidate struct{ Name, Digest, ImportSource, Plugin, RepositoryLicense string }
 
-// Unchanged returns the skills that serve a candidate's very files, and that its import
-// would neither change nor warn of. It leaves every other case to [Service.Publish],
-// as it does the skills that do not fit in a page.
-func (sv *Service) Unchanged(ctx context.Context, c access.Caller, namespace string, candidates []ImportCandidate) (unchanged []*skill.Skill, err error) {
+// Unchanged lets an import skip uploads. It returns the skills that already serve exactly a
+// candidate's files, and that a publish would neither change nor warn of. The import must
+// publish every other candidate, including any that did not fit in the reply.
+func (sv *Service) Unchanged(
+	ctx context.Context, c access.Caller, namespace string, candidates []ImportCandidate,
+) (unchanged []*skill.Skill, err error) {
 	v, ns, err := sv.access.Authorize(ctx, c, namespace, skill.Proposer)
 	if err != nil {
 		return nil, err

@@ -40,7 +40,9 @@ type Decided struct {
 // ReviewBatch approves or rejects exactly the items of a batch. It skips those that no
 // longer wait for this caller, and approves none that a finding holds. Each is a change
 // of its own, so if the batch fails it can be sent again.
-func (sv *Service) ReviewBatch(ctx context.Context, c access.Caller, namespace string, batch Batch, approve bool, comment string) ([]Decided, error) {
+func (sv *Service) ReviewBatch(
+	ctx context.Context, c access.Caller, namespace string, batch Batch, approve bool, comment string,
+) ([]Decided, error) {
 	if _, _, err := sv.access.Authorize(ctx, c, namespace, skill.Maintainer); err != nil {
 		return nil, err
 	}

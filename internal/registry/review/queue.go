@@ -26,13 +26,21 @@ func FindingFilters() []string {
 
 // ListReviews lists, oldest first, the pending revisions and the requests that the
 // caller wrote or may review.
-func (sv *Service) ListReviews(ctx context.Context, c access.Caller, namespace string, filter Filter, pageReq page.Request) (none page.Listing[catalog.SkillRevision], err error) {
+func (sv *Service) ListReviews(
+	ctx context.Context, c access.Caller, namespace string, filter Filter, pageReq page.Request,
+) (none page.Listing[catalog.SkillRevision], err error) {
 	v, err := sv.access.Authenticate(ctx, c)
 	if err != nil {
 		return none, err
 	}
 	ids, err := v.NamespacesWith(namespace, skill.Proposer)
-	if err := cmp.Or(err, fault.CheckText("source", filter.Source, skill.MaxNameLength), fault.CheckText("commit", filter.Commit, fault.MaxShortText)); err != nil {
+	if err != nil {
+		return none, err
+	}
+	if err := fault.CheckText("source", filter.Source, skill.MaxNameLength); err != nil {
+		return none, err
+	}
+	if err := fault.CheckText("commit", filter.Commit, fault.MaxShortText); err != nil {
 		return none, err
 	}
 	if err := fault.CheckText("author", filter.Author, fault.MaxLongText); err != nil {
@@ -69,7 +77,9 @@ type Decision struct {
 }
 
 // ListDecided lists, newest first, the caller's own proposals that have left the queue.
-func (sv *Service) ListDecided(ctx context.Context, c access.Caller, namespace string, pageReq page.Request) (none page.Listing[Decision], err error) {
+func (sv *Service) ListDecided(
+	ctx context.Context, c access.Caller, namespace string, pageReq page.Request,
+) (none page.Listing[Decision], err error) {
 	v, err := sv.access.Authenticate(ctx, c)
 	if err != nil {
 		return none, err

@@ -1,7 +1,6 @@
 package review
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -26,8 +25,11 @@ func (sv *Service) Review(ctx context.Context, c access.Caller, t skilltx.Target
 	return sv.review(ctx, c, t, approve, comment, func(*skilltx.Change, *skill.Revision) error { return nil })
 }
 
-// review takes a further check of the revision.
-func (sv *Service) review(ctx context.Context, c access.Caller, t skilltx.Target, approve bool, comment string, check func(*skilltx.Change, *skill.Revision) error) (skilltx.Outcome, error) {
+// review is [Service.Review] with a further check, which runs just before the decision.
+func (sv *Service) review(
+	ctx context.Context, c access.Caller, t skilltx.Target, approve bool, comment string,
+	check func(*skilltx.Change, *skill.Revision) error,
+) (skilltx.Outcome, error) {
 	return sv.writer.Write(ctx, c, t, skill.Maintainer, func(ch *skilltx.Change) error {
 		if err := checkComment(approve, comment); err != nil {
 			return err
@@ -69,7 +71,10 @@ func (sv *Service) review(ctx context.Context, c access.Caller, t skilltx.Target
 // releasePending makes a pending revision available, and sets the labels that came
 // with it. It becomes the default unless a later one has overtaken it while it waited.
 func releasePending(ctx context.Context, ch *skilltx.Change, rev *skill.Revision) error {
-	if err := cmp.Or(ch.CheckChangeable(), ch.AdmitFiles(rev.Digest)); err != nil {
+	if err := ch.CheckChangeable(); err != nil {
+		return err
+	}
+	if err := ch.AdmitFiles(rev.Digest); err != nil {
 		return err
 	}
 	if err := ch.RefuseWithdrawn(ctx, rev, nil); err != nil {
@@ -77,7 +82,10 @@ func releasePending(ctx context.Context, ch *skilltx.Change, rev *skill.Revision
 	}
 	rev.Status = skill.Available
 	ch.EndProposal(rev.Author)
-	if err := cmp.Or(ch.ApplyEdit(ctx, skilltx.Edit{Labels: rev.Labels}), ch.Store.SaveRevision(ctx, rev)); err != nil {
+	if err := ch.ApplyEdit(ctx, skilltx.Edit{Labels: rev.Labels}); err != nil {
+		return err
+	}
+	if err := ch.Store.SaveRevision(ctx, rev); err != nil {
 		return err
 	}
 	if rev.Staged || rev.Number < ch.Skill.DefaultNumber {

@@ -23,7 +23,8 @@ const (
 	longestWait = 30 * time.Second
 )
 
-// mark stands for all that a set's next version depends on.
+// mark identifies the state of a set and of the skills that it chooses among. While the
+// mark stays the same, the set needs no new version.
 type mark struct {
 	skills search.Generation
 	set    string
@@ -32,7 +33,8 @@ type mark struct {
 type follower struct {
 	// done is the last mark that the set was brought up to, and seen the last that was looked at.
 	done, seen mark
-	behind     time.Time
+	// behind is when the set began to wait for a quiet moment.
+	behind time.Time
 }
 
 type following struct {
@@ -67,7 +69,7 @@ func (sv *Service) Follow(ctx context.Context) {
 	}
 }
 
-// followQuiet sees to the sets whose namespaces have changed, and are now quiet.
+// followQuiet updates the following sets whose namespaces have changed, and are now quiet.
 func (sv *Service) followQuiet(ctx context.Context) {
 	v, err := sv.config.Access.Authenticate(ctx, access.System())
 	if err != nil {
@@ -112,7 +114,7 @@ func (sv *Service) catchUp(ctx context.Context, v *access.Viewer, set *skill.Set
 	itself := access.Delegate("set:"+t.Namespace+"/"+t.Name, set.NamespaceID, skill.Publisher)
 	ctx = budget.Unheld(ctx)
 	_, err = sv.write(ctx, itself, t, func(d draft) (plan, error) {
-		if d.set != nil && !d.set.Follow { // It has just been told to hold still.
+		if d.set != nil && !d.set.Follow { // Someone has just stopped it from following.
 			return plan{members: d.members, rule: d.rule}, nil
 		}
 		return sv.refreshed(ctx, d, t, causeFollow, nil)

@@ -13,7 +13,7 @@ import (
 	"github.com/skillreg/skillreg/internal/store"
 )
 
-// This file gives a set to a door that hands out all of it, with its past.
+// This file serves the git door, which shows a set as a repository with a commit for each version.
 
 const (
 	// A lineage starts afresh at every lineageLength versions, which bounds its cost.
@@ -21,19 +21,21 @@ const (
 	maxLineageMembers = 5000
 )
 
-// Lineage is a version of a set with those that led to it, as one caller may have them.
+// Lineage is a version of a set and the versions that led to it, as one caller may see them.
 type Lineage struct {
 	Scope skill.Scope
 	// Versions are oldest first.
 	Versions []Version
-	// Members are of any of those versions, in order of name. None is left out or unreadable.
+	// Members are the members of all those versions, in order of name, except any that the
+	// set leaves out or the caller may not read.
 	Members []Member
 
 	service *Service
 	viewer  *access.Viewer
 }
 
-// Lineage returns that of a set's scope.
+// Lineage returns the version of a set that a scope names and the versions that led to it,
+// with only the members that the caller may read.
 func (sv *Service) Lineage(ctx context.Context, c access.Caller, text string) (*Lineage, error) {
 	scope, err := skill.ParseScope(text)
 	if err != nil {

@@ -21,8 +21,9 @@ import (
 const maxSelectors = 100
 
 // Rule says how a set's members are chosen. A skill is a member if any part names it.
-// All but Refs take the default revisions of active skills, and give way to Refs. They
-// also keep a member that has been deprecated, unless its source removed it.
+// The parts other than Refs are selectors. A selector takes the default revisions of active
+// skills, except where a ref names another revision. It also keeps a member that has been
+// deprecated, unless the member's source removed it.
 type Rule struct {
 	Refs []string `json:"refs,omitempty"`
 	// Labels take the skills that have all of them.
@@ -42,19 +43,35 @@ func (r *Rule) hasSelectors() bool { return len(r.Labels)+len(r.Sources)+len(r.P
 
 // tidy checks a rule, and puts it in the one form by which rules are compared.
 func (r *Rule) tidy() error {
-	err := cmp.Or(fault.CheckCount("refs", len(r.Refs), maxMembers), skill.CheckLabels(r.Labels),
-		fault.CheckCount("sources", len(r.Sources), maxSelectors), fault.CheckCount("plugins", len(r.Plugins), maxSelectors))
+	if err := fault.CheckCount("refs", len(r.Refs), maxMembers); err != nil {
+		return err
+	}
+	if err := skill.CheckLabels(r.Labels); err != nil {
+		return err
+	}
+	if err := fault.CheckCount("sources", len(r.Sources), maxSelectors); err != nil {
+		return err
+	}
+	if err := fault.CheckCount("plugins", len(r.Plugins), maxSelectors); err != nil {
+		return err
+	}
 	for _, name := range slices.Concat(r.Sources, r.Plugins) {
-		err = cmp.Or(err, fault.CheckRequired("a source or plugin", name, skill.MaxNameLength))
+		if err := fault.CheckRequired("a source or plugin", name, skill.MaxNameLength); err != nil {
+			return err
+		}
 	}
 	for _, text := range r.Refs {
-		_, bad := skill.ParseRef(text)
-		err = cmp.Or(err, bad, fault.CheckText("a ref", text, fault.MaxShortText))
+		if _, err := skill.ParseRef(text); err != nil {
+			return err
+		}
+		if err := fault.CheckText("a ref", text, fault.MaxShortText); err != nil {
+			return err
+		}
 	}
 	for _, list := range []*[]string{&r.Refs, &r.Sources, &r.Plugins} {
 		*list = slices.Compact(slices.Sorted(slices.Values(*list)))
 	}
-	return err
+	return nil
 }
 
 // seenBy reports whether a viewer may be shown the rule, which can name any skill or
@@ -84,7 +101,9 @@ type faults struct{ refs, selectors []error }
 
 // choose returns the members that a rule now means. A ref that means nothing keeps the
 // member of its name that the set had before, if any. It checks no role.
-func (sv *Service) choose(ctx context.Context, v *access.Viewer, ns *skill.Namespace, rule *Rule, before []Member) (members []Member, f faults, err error) {
+func (sv *Service) choose(
+	ctx context.Context, v *access.Viewer, ns *skill.Namespace, rule *Rule, before []Member,
+) (members []Member, f faults, err error) {
 	index, err := sv.config.Finder.Index(ctx, v.Head)
 	if err != nil {
 		return nil, f, err
@@ -187,8 +206,9 @@ func (ch *choice) bySelectors(ctx context.Context, rule *Rule) error {
 	return nil
 }
 
-// byRefs decides as for a reader, whoever is asking. So a set never holds what only a
-// publisher or a maintainer could load, and tells nobody of a pending revision.
+// byRefs takes the revisions that the refs name. It resolves them with a reader's rights,
+// whoever is asking. So a set never holds what only a publisher or a maintainer could load,
+// and its errors tell nobody of a pending revision.
 func (ch *choice) byRefs(ctx context.Context, refs []string) error {
 	type wanted struct {
 		ref skill.Ref

@@ -1,6 +1,9 @@
 // Package sets keeps sets: named lists of exact revisions, which production and laptops
 // point at. It makes and describes their versions. Reading skills through a set is the
-// registry's work, to which a set is only another scope.
+// work of package catalog, to which a set is only another scope.
+//
+// Start at [Service.Put] in write.go. rule.go chooses the members, and follow.go keeps a
+// following set up to date.
 package sets
 
 import (
@@ -68,7 +71,7 @@ type Set struct {
 	Namespace string
 	// Shown is the version described, which need not be the current one.
 	Shown Version
-	// The rest are not in lists. Members are those that the caller may read.
+	// Members are those that the caller may read. [Service.List] leaves this field and the next two empty.
 	Members []Member
 	// Rule is nil if it draws on a namespace that the caller may not read.
 	Rule *Rule
@@ -165,20 +168,25 @@ func (sv *Service) open(ctx context.Context, c access.Caller, namespace, ref str
 		if err != nil {
 			return o, err
 		}
-		if o.ns, o.set, o.version = sc.Root, o.Set(sc.Root, scope.Set), sc.Set; caughtUp || !o.set.Follow || !sv.catchUp(ctx, o.Viewer, o.set) {
+		o.ns, o.set, o.version = sc.Root, o.Set(sc.Root, scope.Set), sc.Set
+		if caughtUp || !o.set.Follow || !sv.catchUp(ctx, o.Viewer, o.set) {
 			return o, nil
 		}
 	}
 }
 
-// members returns all those of the versions from first to last, whoever may read them.
+// members returns the members of the versions from first to last, including those that
+// the viewer may not read.
 func (sv *Service) members(ctx context.Context, v *access.Viewer, setID int64, first, last int) (members []Member, err error) {
 	err = sv.reading.Do(ctx, v.ShareKey, func() error {
 		stored, err := sv.config.Store.Members(ctx, setID, first, last)
+		if err != nil {
+			return err
+		}
 		for _, m := range stored {
 			members = append(members, Member{Member: m})
 		}
-		return cmp.Or(err, budget.HoldReply(ctx, v.ShareKey, memberBytes*len(members)))
+		return budget.HoldReply(ctx, v.ShareKey, memberBytes*len(members))
 	})
 	return members, err
 }
@@ -191,8 +199,11 @@ var errDeleted = fault.Errorf(fault.ErrNotFound, "the set has just been deleted"
 
 func (sv *Service) version(ctx context.Context, at skill.SetVersion) (Version, error) {
 	versions, err := sv.config.Store.Versions(ctx, at.SetID, at.Number+1, 1)
-	if err != nil || len(versions) == 0 {
-		return Version{}, cmp.Or(err, error(errDeleted))
+	if err != nil {
+		return Version{}, err
+	}
+	if len(versions) == 0 {
+		return Version{}, errDeleted
 	}
 	return versions[0], nil
 }
@@ -233,7 +244,8 @@ func (sv *Service) describe(ctx context.Context, o opened) (s *Set, all []Member
 		return nil, nil, err
 	}
 	s = &Set{Set: o.set, Namespace: o.ns.Name, Members: readable(o.Viewer, all)}
-	// This comes second. Had the set been deleted, it would otherwise pass for an empty one.
+	// The version is read after the members, so that a set that was deleted meanwhile
+	// gives an error and does not look empty.
 	s.Shown, err = sv.version(ctx, o.version)
 	return s, all, err
 }
@@ -278,7 +290,9 @@ func (sv *Service) List(ctx context.Context, c access.Caller, namespace string) 
 }
 
 // History lists a set's versions, newest first.
-func (sv *Service) History(ctx context.Context, c access.Caller, namespace, name string, pageReq page.Request) (page.Listing[Version], error) {
+func (sv *Service) History(
+	ctx context.Context, c access.Caller, namespace, name string, pageReq page.Request,
+) (page.Listing[Version], error) {
 	o, err := sv.open(ctx, c, namespace, name)
 	if err != nil {
 		return page.Listing[Version]{}, err

@@ -45,7 +45,7 @@ const Absent = "none"
 
 // Outcome is what a write did.
 type Outcome struct {
-	// Set has no members.
+	// Set describes the set after the write, without its list of members.
 	Set *Set
 	// Created is false if there was no need for a new version.
 	Created  bool
@@ -114,8 +114,10 @@ func (sv *Service) readDraft(ctx context.Context, c access.Caller, t Target) (d 
 		return d, fault.Errorf(fault.ErrInvalid, "set %.80q must be 1 to %d lower-case letters, digits and single inner hyphens", t.Name, skill.MaxNameLength)
 	}
 	d.set = d.Set(d.ns, t.Name)
-	err = cmp.Or(fault.CheckText("message", t.Message, fault.MaxLongText), fault.CheckETag(t.ETag, etagOf(d.set), "set", t.Name))
-	if err != nil || d.set == nil {
+	if err := fault.CheckText("message", t.Message, fault.MaxLongText); err != nil {
+		return d, err
+	}
+	if err := fault.CheckETag(t.ETag, etagOf(d.set), "set", t.Name); err != nil || d.set == nil {
 		return d, err
 	}
 	d.version = d.set.At(d.set.Version)
@@ -131,7 +133,10 @@ func (sv *Service) attempt(ctx context.Context, c access.Caller, t Target, decid
 		return Outcome{}, err
 	}
 	p, err := decide(d)
-	if err := cmp.Or(err, fault.CheckCount("members", len(p.members), maxMembers)); err != nil {
+	if err != nil {
+		return Outcome{}, err
+	}
+	if err := fault.CheckCount("members", len(p.members), maxMembers); err != nil {
 		return Outcome{}, err
 	}
 	p.Author, p.Message = d.Principal, t.Message
@@ -168,7 +173,7 @@ func (sv *Service) attempt(ctx context.Context, c access.Caller, t Target, decid
 				if outcome.Set.Set, err = p.save(ctx, q, ns, t.Name, outcome.Created, rule, changes); err != nil {
 					return nil, err
 				}
-				// It names no member, since one may be of a namespace that this log's readers cannot read.
+				// The event names no member, since the log's readers may not be able to read every member.
 				return []skill.AuditEvent{v.AuditEvent("set."+p.Cause, ns, "set", t.Name, "version", strconv.Itoa(outcome.Set.Version),
 					"from", p.Copied, "follow", strconv.FormatBool(p.follow), "message", p.Message)}, nil
 			})
@@ -184,7 +189,9 @@ func (sv *Service) attempt(ctx context.Context, c access.Caller, t Target, decid
 	return outcome, nil
 }
 
-func (p plan) save(ctx context.Context, q *store.Queries, ns *skill.Namespace, name string, newVersion bool, rule json.RawMessage, changes []Change) (*skill.Set, error) {
+func (p plan) save(
+	ctx context.Context, q *store.Queries, ns *skill.Namespace, name string, newVersion bool, rule json.RawMessage, changes []Change,
+) (*skill.Set, error) {
 	var (
 		ended   []string
 		begun   []store.Pin
@@ -218,8 +225,8 @@ func (d draft) warnings(p plan) (warnings []skill.Warning) {
 		warn("stopped-following", "the set no longer follows its members")
 	}
 	if p.rule.seenBy(d.Viewer) {
-		for _, fault := range p.faults {
-			warn("chose-nothing", "%v", fault)
+		for _, cause := range p.faults {
+			warn("chose-nothing", "%v", cause)
 		}
 	}
 	for _, m := range readable(d.Viewer, p.members) {
@@ -244,13 +251,19 @@ func (sv *Service) Put(ctx context.Context, c access.Caller, t Target, rule *Rul
 			return p, fault.Errorf(fault.ErrInvalid, "a set needs members: give refs, labels, sources or plugins, or ask for all")
 		}
 		sc, err := d.Scope(d.ns.Name)
-		if err := cmp.Or(err, p.rule.tidy()); err != nil {
+		if err != nil {
+			return p, err
+		}
+		if err := p.rule.tidy(); err != nil {
 			return p, err
 		}
 		p.rule.Among = sc.IDs
 		var f faults
-		if p.members, f, err = sv.choose(ctx, d.Viewer, d.ns, p.rule, d.members); err != nil || len(f.refs) > 0 {
-			return p, cmp.Or(append(f.refs, err)...)
+		if p.members, f, err = sv.choose(ctx, d.Viewer, d.ns, p.rule, d.members); err != nil {
+			return p, err
+		}
+		if len(f.refs) > 0 {
+			return p, f.refs[0]
 		}
 		p.faults = f.selectors
 		return p, d.checkChosen(p, f)
@@ -277,14 +290,14 @@ func (sv *Service) refreshed(ctx context.Context, d draft, t Target, cause strin
 	}
 	members, f, err := sv.choose(ctx, d.Viewer, d.ns, d.rule, d.members)
 	p.members, p.faults = members, slices.Concat(f.refs, f.selectors)
-	if err == nil && cause != causeFollow { // A set that follows does so even to the last skill's going.
+	if err == nil && cause != causeFollow { // A following set may become empty by itself.
 		err = d.checkChosen(p, f)
 	}
 	return p, err
 }
 
 // Promote gives a set the members and the rule of another's version, such as "staging"
-// or "staging@3", and makes it if need be. The set then holds still.
+// or "staging@3", and makes it if need be. The set then does not follow its rule.
 func (sv *Service) Promote(ctx context.Context, c access.Caller, t Target, from string) (Outcome, error) {
 	return sv.write(ctx, c, t, func(draft) (plan, error) { return sv.copyOf(ctx, c, t, causePromote, from) })
 }
@@ -329,7 +342,7 @@ func (sv *Service) copyOf(ctx context.Context, c access.Caller, t Target, cause,
 
 // Delete removes a set with all its versions. It needs a maintainer who may read all of its members.
 func (sv *Service) Delete(ctx context.Context, c access.Caller, t Target) error {
-	return sv.config.Access.Configure(ctx, c, t.Namespace, func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) ([]skill.AuditEvent, error) {
+	apply := func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) ([]skill.AuditEvent, error) {
 		set := v.Set(ns, t.Name)
 		if set == nil {
 			return nil, skill.ErrNoSet(ns.Name, t.Name)
@@ -344,6 +357,8 @@ func (sv *Service) Delete(ctx context.Context, c access.Caller, t Target) error 
 		if slices.ContainsFunc(members, func(m store.Member) bool { return v.MayNotRead(m.NamespaceID) }) {
 			return nil, errHiddenMembers
 		}
-		return []skill.AuditEvent{v.AuditEvent("set.delete", ns, "set", t.Name, "version", strconv.Itoa(set.Version))}, q.DeleteSet(ctx, set.ID)
-	})
+		event := v.AuditEvent("set.delete", ns, "set", t.Name, "version", strconv.Itoa(set.Version))
+		return []skill.AuditEvent{event}, q.DeleteSet(ctx, set.ID)
+	}
+	return sv.config.Access.Configure(ctx, c, t.Namespace, apply)
 }

@@ -14,6 +14,8 @@ import (
 // the revision, it never chooses one that was rolled back or that keeps a purged
 // secret. Only a person who names such a revision can make it the default.
 
+// NewestNotRolledBack returns the highest number below before among the available revisions
+// that were never rolled back, or 0.
 func (ch *Change) NewestNotRolledBack(ctx context.Context, before int) (int, error) {
 	return ch.Store.NewestCandidate(ctx, ch.Skill.ID, before, store.ServedAsDefault, store.NeverDefault)
 }

@@ -1,7 +1,6 @@
 package skilltx
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -24,8 +23,8 @@ type Edit struct {
 	ClearLabels  bool
 	// Attributes are added to the skill's; an empty value removes one.
 	Attributes map[string]string
-	// Choices are Attributes whose values a door takes from a fixed set, and so
-	// hold no words of the caller's.
+	// Choices are Attributes whose values a door takes from a fixed set. They hold no
+	// text that the caller wrote, and so need no review.
 	Choices map[string]string
 	// Default selects the default revision. An unpinned ref leaves none.
 	Default *skill.Ref
@@ -33,26 +32,41 @@ type Edit struct {
 
 // Check refuses an edit with a value that no skill can have.
 func (e *Edit) Check() error {
-	errs := []error{skill.CheckLabels(e.Labels)}
+	if err := skill.CheckLabels(e.Labels); err != nil {
+		return err
+	}
 	if e.State != nil {
-		errs = append(errs, e.State.Check())
+		if err := e.State.Check(); err != nil {
+			return err
+		}
 	}
 	if e.Deprecation != nil {
-		errs = append(errs, fault.CheckText("the deprecation's reason", e.Deprecation.Reason, fault.MaxLongText),
-			fault.CheckText("the replacement", e.Deprecation.Replacement, fault.MaxShortText))
+		if err := fault.CheckText("the deprecation's reason", e.Deprecation.Reason, fault.MaxLongText); err != nil {
+			return err
+		}
+		if err := fault.CheckText("the replacement", e.Deprecation.Replacement, fault.MaxShortText); err != nil {
+			return err
+		}
 	}
 	if e.DisplayName != nil {
-		errs = append(errs, fault.CheckText("displayName", *e.DisplayName, fault.MaxShortText))
+		if err := fault.CheckText("displayName", *e.DisplayName, fault.MaxShortText); err != nil {
+			return err
+		}
 	}
 	if e.Description != nil {
-		errs = append(errs, fault.CheckText("description", *e.Description, fault.MaxLongText))
+		if err := fault.CheckText("description", *e.Description, fault.MaxLongText); err != nil {
+			return err
+		}
 	}
 	for key, value := range e.Attributes {
-		errs = append(errs, fault.CheckText(key, value, fault.MaxLongText))
+		if err := fault.CheckText(key, value, fault.MaxLongText); err != nil {
+			return err
+		}
 	}
-	return cmp.Or(errs...)
+	return nil
 }
 
+// CheckChangeable refuses a skill that is decommissioned.
 func (ch *Change) CheckChangeable() error {
 	if ch.Skill.TargetState == skill.Decommissioned {
 		return fault.Errorf(fault.ErrPrecondition, "skill %q is decommissioned, which is final", ch.Skill.Name).Because("DECOMMISSIONED")
@@ -63,7 +77,10 @@ func (ch *Change) CheckChangeable() error {
 // ApplyEdit applies a checked edit, and records what it really changed.
 func (ch *Change) ApplyEdit(ctx context.Context, e Edit) error {
 	s, before := ch.Skill, *ch.Skill
-	if err := cmp.Or(ch.editState(e), ch.editLabels(e)); err != nil {
+	if err := ch.editState(e); err != nil {
+		return err
+	}
+	if err := ch.editLabels(e); err != nil {
 		return err
 	}
 	if e.DisplayName != nil {
@@ -154,6 +171,7 @@ func (ch *Change) EndProposal(author string) {
 	}
 }
 
+// SetTag points a tag at a revision.
 func (ch *Change) SetTag(tag string, rev *skill.Revision) error {
 	if ch.Skill.Tags[tag] != rev.Number {
 		ch.Skill.Tags[tag] = rev.Number

@@ -1,7 +1,6 @@
 package skilltx
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -41,7 +40,10 @@ func (i *Intent) check() error {
 	if i == nil {
 		return nil
 	}
-	return cmp.Or(fault.CheckText("requestId", i.RequestID, fault.MaxShortText), fault.CheckText("the resource's name", i.Subject, fault.MaxLongText))
+	if err := fault.CheckText("requestId", i.RequestID, fault.MaxShortText); err != nil {
+		return err
+	}
+	return fault.CheckText("the resource's name", i.Subject, fault.MaxLongText)
 }
 
 // Operation is a finished write, with its skill and revision as they now stand.
@@ -111,4 +113,5 @@ func VisibleOperation(v *access.Viewer, o *store.Operation, s *skill.Skill, rev 
 	}
 }
 
+// OperationsKeptSince returns the time before which operations have expired.
 func OperationsKeptSince() time.Time { return time.Now().Add(-OperationLifetime) }

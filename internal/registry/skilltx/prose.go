@@ -26,7 +26,8 @@ func newProse(before, after *skill.Skill) string {
 		return "a description"
 	case changed(before.CustomDisplayName, after.CustomDisplayName):
 		return "a display name"
-	case changed(before.Deprecation.Reason, after.Deprecation.Reason), changed(before.Deprecation.Replacement, after.Deprecation.Replacement):
+	case changed(before.Deprecation.Reason, after.Deprecation.Reason),
+		changed(before.Deprecation.Replacement, after.Deprecation.Replacement):
 		return "a deprecation's reason or replacement"
 	}
 	for key, value := range after.Attributes {

@@ -9,6 +9,7 @@ import (
 
 // This file takes out of the review queue what no longer needs a decision.
 
+// IsSuperseded reports whether a revision has left the review queue without a decision.
 func IsSuperseded(rev *skill.Revision) bool { return rev.Status == skill.Superseded }
 
 func (ch *Change) supersede(ctx context.Context, rev *skill.Revision, reason string) error {
@@ -17,7 +18,7 @@ func (ch *Change) supersede(ctx context.Context, rev *skill.Revision, reason str
 	return ch.Store.SaveRevision(ctx, rev)
 }
 
-// SupersedeOvertaken handles the waiting revisions that are older than a new default.
+// SupersedeOvertaken supersedes the waiting revisions that are older than a new default.
 // A staged one was never meant to be the default, so it stays.
 func (ch *Change) SupersedeOvertaken(ctx context.Context, waiting []*skill.Revision) error {
 	for _, rev := range waiting {
@@ -30,8 +31,9 @@ func (ch *Change) SupersedeOvertaken(ctx context.Context, waiting []*skill.Revis
 	return nil
 }
 
-// SupersedeImported handles the waiting revisions from an import's source, which now
-// has the files with that digest, or none. A proposer can withdraw only its own.
+// SupersedeImported supersedes the waiting revisions that came from an import's source and
+// that the source no longer has. digest is that of the files it has now, or empty if it has
+// dropped the skill. A proposer can supersede only revisions of its own.
 func (ch *Change) SupersedeImported(ctx context.Context, waiting []*skill.Revision, source, digest string) error {
 	reason := "its source has changed since"
 	if digest == "" {

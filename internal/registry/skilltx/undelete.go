@@ -22,6 +22,7 @@ func (ch *Change) UndeleteInMemory(ctx context.Context, rev *skill.Revision) err
 	return nil
 }
 
+// AliasTaken reports whether a revision of the skill that is not deleted has that alias.
 func (ch *Change) AliasTaken(ctx context.Context, alias string) (bool, error) {
 	matches, err := ch.Store.Resolve(ctx, []int64{ch.NS.ID}, skill.Ref{Name: ch.Name.Name, Alias: alias}, false)
 	return len(matches) > 0 && matches[0].Revision != nil, err

@@ -11,7 +11,7 @@ import (
 
 // A withdrawal is of files, not of a name. This file keeps files that were quarantined
 // or purged from being served in the same namespace as another revision: it refuses
-// them on their way in, and stops the copies that are already there.
+// them on their way in. Package curate stops the copies that are already there.
 
 // RefuseWithdrawn fails if the namespace has quarantined or purged a revision's files,
 // or purged one of the given files by itself.
@@ -33,6 +33,7 @@ func (ch *Change) RefuseWithdrawn(ctx context.Context, rev *skill.Revision, file
 	})
 }
 
+// ErrWithdrawn is the error for files that are quarantined or purged as another revision.
 func ErrWithdrawn(w *store.Withdrawal) error {
 	ref := skill.Ref{Name: w.Name, Number: w.Number}
 	if w.Purged {

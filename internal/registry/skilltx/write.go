@@ -8,7 +8,6 @@
 package skilltx
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -43,7 +42,7 @@ type Target struct {
 	ETag string
 	// UID, if set, says which of a name's deleted skills to restore.
 	UID string
-	// Lease, if set, is an import's, which must not have been taken over.
+	// Lease, if set, is the ID of an import's lease. The write fails if that has been taken over.
 	Lease string
 	// Intent, if set, has the write recorded as an operation.
 	Intent *Intent
@@ -69,7 +68,7 @@ func (w *Writer) Write(ctx context.Context, c access.Caller, t Target, role skil
 //
 // A write commits only under the role and the namespace's settings that it was
 // decided by. If those change first, it is authorized and run again, so fn must
-// leave nothing behind but in the change.
+// have no effect outside the change.
 func (w *Writer) WriteName(ctx context.Context, c access.Caller, t Target, role skill.Role, fn func(*Change) error) (Outcome, error) {
 	for attempt := 1; ; attempt++ {
 		v, ns, err := w.access.Authorize(ctx, c, t.Namespace, role)
@@ -127,6 +126,7 @@ func (w *Writer) transact(ctx context.Context, v *access.Viewer, ns *skill.Names
 	return ch.Outcome, nil
 }
 
+// begin locks the name, checks the lease and the ETag, and reads the live skill.
 func (ch *Change) begin(ctx context.Context, t Target) (err error) {
 	if ch.Name, err = ch.Store.LockName(ctx, ch.NS.ID, t.Ref.Name); errors.Is(err, store.ErrNoRow) {
 		return access.ErrNoNamespace(ch.NS.Name) // It was deleted a moment ago.
@@ -134,8 +134,12 @@ func (ch *Change) begin(ctx context.Context, t Target) (err error) {
 		return err
 	}
 	if t.Lease != "" {
-		if held, err := ch.Store.HoldsLease(ctx, ch.NS.ID, t.Lease); err != nil || !held {
-			return cmp.Or(err, ErrLeaseLost())
+		held, err := ch.Store.HoldsLease(ctx, ch.NS.ID, t.Lease)
+		if err != nil {
+			return err
+		}
+		if !held {
+			return ErrLeaseLost()
 		}
 	}
 	if err := ch.findRepeat(ctx, t.Intent); err != nil {
@@ -157,6 +161,8 @@ func (ch *Change) begin(ctx context.Context, t Target) (err error) {
 	return fault.CheckETag(t.ETag, ch.Skill.ETag(), "skill", t.Ref.Name)
 }
 
+// save stores the events and the skill. Saving the skill takes the head's lock, under which
+// the last checks run: no other write can commit between them and this commit.
 func (ch *Change) save(ctx context.Context) error {
 	if len(ch.events) == 0 {
 		return nil
@@ -190,6 +196,7 @@ func (ch *Change) save(ctx context.Context) error {
 // LeaseLost is the reason of the error that ends an import whose lease another has taken.
 const LeaseLost = "LEASE_LOST"
 
+// ErrLeaseLost is the error for a write whose lease another import has taken.
 func ErrLeaseLost() error {
 	return fault.Errorf(fault.ErrStale, "this import stalled, and another of the same source has taken over").Because(LeaseLost)
 }

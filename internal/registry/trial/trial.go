@@ -120,7 +120,9 @@ func (sv *Service) newTrial(ctx context.Context, v *access.Viewer, ns *skill.Nam
 }
 
 // draftOf reads the revision to try, and adds what its skill already has.
-func (sv *Service) draftOf(ctx context.Context, c access.Caller, v *access.Viewer, ns *skill.Namespace, req Request) (d finder.Draft, err error) {
+func (sv *Service) draftOf(
+	ctx context.Context, c access.Caller, v *access.Viewer, ns *skill.Namespace, req Request,
+) (d finder.Draft, err error) {
 	d.NamespaceID = ns.ID
 	var existing *skill.Skill
 	number := 0
@@ -135,7 +137,8 @@ func (sv *Service) draftOf(ctx context.Context, c access.Caller, v *access.Viewe
 		err := sv.queues.Unpacking.Do(ctx, v.ShareKey, func() error {
 			pkg, err := req.Source.Unpack(sv.limits)
 			if err == nil {
-				d.Name, d.DisplayName, d.Frontmatter, d.Instructions, d.Examples = pkg.Name, pkg.DisplayName, pkg.Frontmatter, pkg.Instructions, pkg.Examples
+				d.Name, d.DisplayName, d.Frontmatter = pkg.Name, pkg.DisplayName, pkg.Frontmatter
+				d.Instructions, d.Examples = pkg.Instructions, pkg.Examples
 			}
 			return err
 		})
@@ -204,7 +207,9 @@ type TriedExamples struct {
 
 // TryExamples searches for each example request that a namespace serves, in order
 // of skill.
-func (sv *Service) TryExamples(ctx context.Context, c access.Caller, namespace string, pageReq page.Request) (tried TriedExamples, err error) {
+func (sv *Service) TryExamples(
+	ctx context.Context, c access.Caller, namespace string, pageReq page.Request,
+) (tried TriedExamples, err error) {
 	v, ns, err := sv.access.Authorize(ctx, c, namespace, skill.Proposer)
 	if err != nil {
 		return tried, err

@@ -48,7 +48,7 @@ var phrases = map[string]string{
 
 func bodyOf(e skill.AuditEvent, publicURL string) []byte {
 	details := maps.Clone(e.Details)
-	// It can name private namespaces that this one's maintainers may not know of.
+	// This detail can name private namespaces that this namespace's maintainers may not know of.
 	delete(details, "includes")
 
 	line := cmp.Or(e.PrincipalName, e.Principal) + " " + cmp.Or(phrases[e.Action], "did "+e.Action)

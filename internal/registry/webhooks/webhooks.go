@@ -1,10 +1,11 @@
 // Package webhooks tells other systems of a namespace's events, by the Standard
 // Webhooks specification. The store queues a delivery with each audit event, in
-// the change's own transaction; this package keeps the webhooks and sends those.
+// the change's own transaction; this package keeps the webhooks and sends the deliveries.
+//
+// Start at [Service.Create], and at deliver.go for sending and retries.
 package webhooks
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/base64"
@@ -56,11 +57,13 @@ type (
 
 // Create adds a webhook for some actions, or kinds of action, or with none for all.
 // Its signing secret is returned this once.
-func (s *Service) Create(ctx context.Context, c access.Caller, namespace, address string, events []string) (w *Webhook, secret access.Secret, err error) {
+func (s *Service) Create(
+	ctx context.Context, c access.Caller, namespace, address string, events []string,
+) (w *Webhook, secret access.Secret, err error) {
 	key := make([]byte, 32)
 	_, _ = rand.Read(key) // It never fails.
 	secret = access.Secret("whsec_" + base64.StdEncoding.EncodeToString(key))
-	err = s.config.Access.Configure(ctx, c, namespace, func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) ([]skill.AuditEvent, error) {
+	apply := func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) ([]skill.AuditEvent, error) {
 		if u, err := s.config.Outbound.Check(address); err != nil {
 			return nil, fault.InField("url", err)
 		} else if u.Scheme == "file" {
@@ -68,12 +71,16 @@ func (s *Service) Create(ctx context.Context, c access.Caller, namespace, addres
 		}
 		events = slices.Compact(slices.Sorted(slices.Values(events)))
 		for _, event := range events {
-			if !slices.ContainsFunc(skill.Actions(), func(action string) bool { return action == event || strings.HasPrefix(action, event+".") }) {
+			covers := func(action string) bool { return action == event || strings.HasPrefix(action, event+".") }
+			if !slices.ContainsFunc(skill.Actions(), covers) {
 				return nil, fault.InField("events", fault.Errorf(fault.ErrInvalid, "event %.40q is neither one of %v nor its part before the dot", event, skill.Actions()))
 			}
 		}
 		existing, err := q.Webhooks(ctx, ns.ID)
-		if err := cmp.Or(err, fault.CheckCount("webhooks in the namespace", len(existing)+1, maxWebhooks)); err != nil {
+		if err != nil {
+			return nil, err
+		}
+		if err := fault.CheckCount("webhooks in the namespace", len(existing)+1, maxWebhooks); err != nil {
 			return nil, err
 		}
 		w, err = q.InsertWebhook(ctx, &Webhook{
@@ -83,7 +90,8 @@ func (s *Service) Create(ctx context.Context, c access.Caller, namespace, addres
 			return nil, err
 		}
 		return auditEvent(v, ns, "webhook.create", w, "events", strings.Join(events, " ")), nil
-	})
+	}
+	err = s.config.Access.Configure(ctx, c, namespace, apply)
 	return w, secret, err
 }
 
@@ -117,17 +125,20 @@ func find(ctx context.Context, q *store.Queries, ns *skill.Namespace, id string)
 
 // Delete removes a webhook, and drops what it has yet to be sent.
 func (s *Service) Delete(ctx context.Context, c access.Caller, namespace, id string) error {
-	return s.config.Access.Configure(ctx, c, namespace, func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) ([]skill.AuditEvent, error) {
+	apply := func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) ([]skill.AuditEvent, error) {
 		w, err := find(ctx, q, ns, id)
 		if err != nil {
 			return nil, err
 		}
 		return auditEvent(v, ns, "webhook.delete", w), q.DeleteWebhook(ctx, id)
-	})
+	}
+	return s.config.Access.Configure(ctx, c, namespace, apply)
 }
 
 // Deliveries returns a webhook, and lists its deliveries newest first.
-func (s *Service) Deliveries(ctx context.Context, c access.Caller, namespace, id string, pageReq page.Request) (w *Webhook, listing page.Listing[*Delivery], err error) {
+func (s *Service) Deliveries(
+	ctx context.Context, c access.Caller, namespace, id string, pageReq page.Request,
+) (w *Webhook, listing page.Listing[*Delivery], err error) {
 	_, ns, err := s.config.Access.Authorize(ctx, c, namespace, skill.Maintainer)
 	if err == nil {
 		w, err = find(ctx, &s.config.Store.Queries, ns, id)
@@ -149,9 +160,12 @@ func (s *Service) Deliveries(ctx context.Context, c access.Caller, namespace, id
 // failed to reach it. It returns how many it queued.
 func (s *Service) Redeliver(ctx context.Context, c access.Caller, namespace, id, event string) (queued int, err error) {
 	defer s.config.Jobs.Wake()
-	err = s.config.Access.Configure(ctx, c, namespace, func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) ([]skill.AuditEvent, error) {
+	apply := func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) ([]skill.AuditEvent, error) {
 		w, err := find(ctx, q, ns, id)
-		if err := cmp.Or(err, fault.CheckText("the event's ID", event, skill.MaxNameLength)); err != nil {
+		if err != nil {
+			return nil, err
+		}
+		if err := fault.CheckText("the event's ID", event, skill.MaxNameLength); err != nil {
 			return nil, err
 		}
 		switch queued, err = q.Redeliver(ctx, id, event); {
@@ -161,6 +175,7 @@ func (s *Service) Redeliver(ctx context.Context, c access.Caller, namespace, id,
 			return nil, fault.Errorf(fault.ErrNotFound, "webhook %q has no delivery of event %q", id, event)
 		}
 		return auditEvent(v, ns, "webhook.redeliver", w, "event", event, "count", strconv.Itoa(queued)), nil
-	})
+	}
+	err = s.config.Access.Configure(ctx, c, namespace, apply)
 	return queued, err
 }

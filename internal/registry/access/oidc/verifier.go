@@ -1,4 +1,5 @@
-// Package oidc checks the tokens of OpenID Connect providers.
+// Package oidc checks the tokens of OpenID Connect providers. Start at [Verifier.Verify].
+// It only proves who a caller is; package access turns the claims into roles.
 package oidc
 
 import (
@@ -107,7 +108,8 @@ func (v *Verifier) Verify(ctx context.Context, raw string) (skill.Identity, erro
 	return skill.Identity{Issuer: token.Issuer, Subject: token.Subject, Claims: claims}, nil
 }
 
-// accepts takes an MCP endpoint's URL whatever namespace it asks for, since roles come from bindings.
+// accepts reports whether a token's audience is one of ours. An MCP endpoint's URL counts
+// whatever namespace it names, since roles come from bindings.
 func (v *Verifier) accepts(audience string) bool {
 	endpoint, _, _ := strings.Cut(audience, "?namespace=")
 	return slices.Contains(v.audiences, audience) || strings.HasSuffix(endpoint, "/mcp") && slices.Contains(v.audiences, endpoint)

@@ -1,5 +1,5 @@
 // Package oidctest runs a real OpenID Connect provider, npm's oidc-provider, on
-// loopback.
+// loopback. Start at [Listen].
 package oidctest
 
 import (
