@@ -38,7 +38,8 @@ func (c *Capabilities) Beyond(old *Capabilities) *Capabilities {
 		return slices.DeleteFunc(slices.Clone(now), func(item string) bool { return slices.Contains(before, item) })
 	}
 	more := &Capabilities{
-		AllowedTools: added(c.AllowedTools, old.AllowedTools), Scripts: added(c.Scripts, old.Scripts), Hosts: added(c.Hosts, old.Hosts), Truncated: c.Truncated,
+		AllowedTools: added(c.AllowedTools, old.AllowedTools), Scripts: added(c.Scripts, old.Scripts),
+		Hosts: added(c.Hosts, old.Hosts), Truncated: c.Truncated,
 	}
 	if c.License != old.License {
 		more.License, more.LicenseFrom = c.License, c.LicenseFrom

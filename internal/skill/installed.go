@@ -7,7 +7,9 @@ import (
 
 // unreadable are the warnings that mean some coding agent would skip the
 // author's SKILL.md.
-var unreadable = []string{"encoding", "loose-fence", "yaml-repaired", "duplicate-key", "name-from-folder", "name-missing", "description-too-long"}
+var unreadable = []string{
+	"encoding", "loose-fence", "yaml-repaired", "duplicate-key", "name-from-folder", "name-missing", "description-too-long",
+}
 
 // notText matches the names that YAML reads as something else, unless quoted.
 var notText = regexp.MustCompile(`^(true|false|null|[0-9-]+)$`)

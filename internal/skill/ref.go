@@ -38,7 +38,8 @@ func ParseRef(text string) (ref Ref, err error) {
 	}
 	number, err := strconv.ParseUint(pin, 10, 31)
 	if err != nil || number == 0 {
-		return Ref{}, fault.Errorf(fault.ErrInvalid, "ref %.160q: after @ comes a revision number from 1, or a tag that starts with a letter", text)
+		return Ref{}, fault.Errorf(fault.ErrInvalid,
+			"ref %.160q: after @ comes a revision number from 1, or a tag that starts with a letter", text)
 	}
 	ref.Number = int(number)
 	return ref, nil
@@ -47,7 +48,8 @@ func ParseRef(text string) (ref Ref, err error) {
 // CheckTag refuses text that cannot name a tag.
 func CheckTag(tag string) error {
 	if len(tag) > MaxNameLength || !tagPattern.MatchString(tag) {
-		return fault.Errorf(fault.ErrInvalid, "tag %.80q must be a letter followed by at most %d letters, digits, dots, hyphens or underscores",
+		return fault.Errorf(fault.ErrInvalid,
+			"tag %.80q must be a letter followed by at most %d letters, digits, dots, hyphens or underscores",
 			tag, MaxNameLength-1)
 	}
 	return nil

@@ -57,8 +57,9 @@ func ParseScope(text string) (Scope, error) {
 	set, version, pinned := strings.Cut(set, "@")
 	number, err := strconv.ParseUint(version, 10, 31)
 	if !PortableName(namespace) || !PortableName(set) || pinned && (err != nil || number == 0) {
-		return Scope{}, fault.Errorf(fault.ErrInvalid, "%.160q is not a namespace, such as payments, nor a set, such as payments.prod or payments.prod@3; "+
-			"a name is 1 to %d lower-case letters, digits and single inner hyphens", text, MaxNameLength)
+		return Scope{}, fault.Errorf(fault.ErrInvalid,
+			"%.160q is not a namespace, such as payments, nor a set, such as payments.prod or payments.prod@3; "+
+				"a name is 1 to %d lower-case letters, digits and single inner hyphens", text, MaxNameLength)
 	}
 	return Scope{namespace, set, int(number)}, nil
 }

@@ -23,7 +23,8 @@ func (q *Queries) InsertAuditEvent(ctx context.Context, e skill.AuditEvent) erro
 }
 
 // auditColumns are in the order of skill.AuditEvent's fields.
-const auditColumns = `position, id::text, time, principal, principal_name, token_id, action, namespace_id, namespace, skill, revision, details`
+const auditColumns = `position, id::text, time, principal, principal_name, token_id, action, namespace_id, namespace, skill,
+	revision, details`
 
 // AuditEventAt returns the event at a position.
 func (q *Queries) AuditEventAt(ctx context.Context, position int64) (skill.AuditEvent, error) {
@@ -71,13 +72,15 @@ func (q *Queries) AuditEvents(
 	var runs []string
 	for _, action := range actionsOf(filter.Action) {
 		args = append(args, action)
-		runs = append(runs, fmt.Sprintf(`(SELECT * FROM audit_events WHERE action = $%d AND %s%s)`, len(args), strings.Join(conditions, " AND "), newest))
+		runs = append(runs, fmt.Sprintf(`(SELECT * FROM audit_events WHERE action = $%d AND %s%s)`,
+			len(args), strings.Join(conditions, " AND "), newest))
 	}
 	from := `(` + strings.Join(runs, ` UNION ALL `) + `) e`
 	if filter.Action == "" {
 		from = `audit_events WHERE ` + strings.Join(conditions, " AND ")
 	}
-	return all(ctx, q, pgx.RowToStructByPos[skill.AuditEvent], `SELECT `+auditColumns+` FROM `+from+newest, append([]any{plannedAfresh}, args...)...)
+	return all(ctx, q, pgx.RowToStructByPos[skill.AuditEvent], `SELECT `+auditColumns+` FROM `+from+newest,
+		append([]any{plannedAfresh}, args...)...)
 }
 
 // actionsOf returns the actions that a filter stands for.
@@ -108,7 +111,9 @@ type LoggedChange struct {
 // ChangesTo returns the newest events of a namespace that have one of some actions, and
 // are about the thing of that kind and name.
 func (q *Queries) ChangesTo(ctx context.Context, namespace int64, kind, name string, actions []string, limit int) ([]LoggedChange, error) {
-	return all(ctx, q, pgx.RowToStructByPos[LoggedChange], `SELECT time, principal, principal_name, action, revision, xmin::text FROM audit_events
-		WHERE namespace_id = $1 AND action = ANY($4) AND ($2 = 'namespace' OR $2 = 'skill' AND skill = $3 OR $2 <> 'skill' AND details ->> $2 = $3)
+	return all(ctx, q, pgx.RowToStructByPos[LoggedChange], `SELECT time, principal, principal_name, action, revision, xmin::text
+		FROM audit_events
+		WHERE namespace_id = $1 AND action = ANY($4)
+			AND ($2 = 'namespace' OR $2 = 'skill' AND skill = $3 OR $2 <> 'skill' AND details ->> $2 = $3)
 		ORDER BY position DESC LIMIT $5`, plannedAfresh, namespace, kind, name, actions, limit)
 }

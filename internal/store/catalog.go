@@ -50,7 +50,8 @@ func (q *Queries) CatalogChanges(ctx context.Context, set skill.SetVersion, afte
 			nullif(s.attributes, '{}') AS attributes, nullif(s.tags, '{}') AS tags, s.default_number, s.version, s.created_at, s.updated_at,
 			r.id AS revision_id, r.digest, r.display_name AS revision_display_name, `+revisionDescription+` AS revision_description,
 			r.frontmatter ->> 'license' AS license, r.frontmatter ->> 'compatibility' AS compatibility, nullif(r.aliases, '{}') AS aliases,
-			r.archive_sha256, r.archive_size, r.portable_sha256, r.portable_size, r.instruction_tokens, r.terms, r.origin_repository, r.plugin,
+			r.archive_sha256, r.archive_size, r.portable_sha256, r.portable_size, r.instruction_tokens, r.terms,
+				r.origin_repository, r.plugin,
 			r.frontmatter ->> '`+skill.ManualKey+`' AS manual, nullif(`+allExamples+`, '{}') AS examples
 		FROM (SELECT * FROM `+skills+` s WHERE change_seq > $1 ORDER BY change_seq LIMIT $2) s
 		LEFT JOIN LATERAL (SELECT * FROM revisions WHERE skill_id = s.id AND number = s.default_number LIMIT 1) r ON true
@@ -70,7 +71,8 @@ func scanCatalogChange(row pgx.CollectableRow) (CatalogChange, error) {
 	return CatalogChange{
 		Seq: r.ChangeSeq, Skill: *r.skill(), Gone: r.Gone, RevisionID: r.RevisionID, Digest: r.Digest, DisplayName: r.RevisionDisplayName,
 		Description: r.RevisionDescription, License: r.License, Compatibility: r.Compatibility, Aliases: r.Aliases,
-		Archives: r.archives(), InstructionTokens: r.InstructionTokens, Repository: r.OriginRepository, Plugin: r.Plugin, Terms: r.Terms, Examples: r.Examples,
+		Archives: r.archives(), InstructionTokens: r.InstructionTokens, Repository: r.OriginRepository,
+		Plugin: r.Plugin, Terms: r.Terms, Examples: r.Examples,
 		Manual: skill.Frontmatter{skill.ManualKey: r.Manual}.Manual(),
 	}, err
 }

@@ -113,7 +113,8 @@ func (d Diagnosis) serverCheck() Check {
 		c.Remedy = "Point --database-url at the primary server."
 	case d.ReadOnly:
 		c.Detail += ", but read-only, because default_transaction_read_only is on"
-		c.Remedy = "Turn that off for this role and database, or point --database-url at the primary server. Some providers turn it on when the disk is full."
+		c.Remedy = "Turn that off for this role and database, or point --database-url at the primary server. " +
+			"Some providers turn it on when the disk is full."
 	case !d.CanCreate:
 		c.Detail += ", but this role cannot create tables"
 		c.Remedy = "Make the role the database's owner, or GRANT CREATE ON SCHEMA public to it."
@@ -134,7 +135,8 @@ func (d Diagnosis) vectorCheck() Check {
 		c.Remedy = fmt.Sprintf("Install pgvector 0.8 or later there. On Debian and Ubuntu the package is postgresql-%d-pgvector.", d.Major)
 	case d.VectorHiddenIn != "":
 		c.Detail += fmt.Sprintf(" is in schema %s, which is not on this role's search_path, or is closed to it", d.VectorHiddenIn)
-		c.Remedy = fmt.Sprintf("As an administrator, run in this database: GRANT USAGE ON SCHEMA %[1]s TO %[2]s; ALTER ROLE %[2]s IN DATABASE %[3]s SET search_path = %[4]s, %[1]s",
+		c.Remedy = fmt.Sprintf("As an administrator, run in this database: GRANT USAGE ON SCHEMA %[1]s TO %[2]s; "+
+			"ALTER ROLE %[2]s IN DATABASE %[3]s SET search_path = %[4]s, %[1]s",
 			d.VectorHiddenIn, d.Role, d.Database, d.SearchPath)
 	case major == 0 && minor < 8:
 		c.Remedy = "Install pgvector 0.8 or later on the server, and run: ALTER EXTENSION vector UPDATE"
@@ -152,7 +154,8 @@ func (d Diagnosis) schemaCheck() Check {
 	case d.Schema == 0 && len(d.Taken) > 0:
 		c.Detail = "another program has tables with the registry's names: " + strings.Join(d.Taken, ", ")
 		c.Remedy = fmt.Sprintf("Use a database of the registry's own, or give it a schema. As an administrator, run in this database: "+
-			"CREATE SCHEMA skillreg AUTHORIZATION %[1]s; ALTER ROLE %[1]s IN DATABASE %[2]s SET search_path = skillreg, %[3]s", d.Role, d.Database, d.SearchPath)
+			"CREATE SCHEMA skillreg AUTHORIZATION %[1]s; ALTER ROLE %[1]s IN DATABASE %[2]s SET search_path = skillreg, %[3]s",
+			d.Role, d.Database, d.SearchPath)
 	case d.Schema < d.KnownSchema:
 		c.Detail += fmt.Sprintf("; the next start migrates it to %d", d.KnownSchema)
 	case d.Schema > d.KnownSchema:
@@ -165,7 +168,8 @@ func (d Diagnosis) schemaCheck() Check {
 func (d Diagnosis) lockCheck() Check {
 	return Check{
 		Subject: "migrations", Detail: fmt.Sprintf("server process %d holds their lock", d.MigrationLockHolder), tolerable: true,
-		Remedy: fmt.Sprintf("Wait if a registryd is migrating or restoring. Otherwise the lock was left behind in a pooler; run: SELECT pg_terminate_backend(%d)",
+		Remedy: fmt.Sprintf("Wait if a registryd is migrating or restoring. Otherwise the lock was left behind in a pooler; "+
+			"run: SELECT pg_terminate_backend(%d)",
 			d.MigrationLockHolder),
 	}
 }

@@ -17,9 +17,9 @@ import (
 var tables = []string{
 	"head", "namespaces", "tokens", "role_bindings", "skill_names", "skills", "revisions", "blobs", "revision_blobs",
 	"audit_events", "daily_usage", "missed_searches", "embedding_models", "skill_vectors", "operations", "earlier_catalog_stamps",
-	"example_vectors", "git_sources", "import_leases", "webhook_endpoints", "webhook_deliveries", "skill_sets", "set_versions", "set_members",
-	"barred_digests", "holdings", "revision_usage", "namespace_usage", "logins", "earlier_access_stamps", "recalled_revisions", "sent_forms",
-	"withdrawn_files",
+	"example_vectors", "git_sources", "import_leases", "webhook_endpoints", "webhook_deliveries", "skill_sets",
+	"set_versions", "set_members", "barred_digests", "holdings", "revision_usage", "namespace_usage", "logins",
+	"earlier_access_stamps", "recalled_revisions", "sent_forms", "withdrawn_files",
 }
 
 // Dump describes a copy of a registry's tables.
@@ -120,7 +120,8 @@ func (s *Store) Restore(ctx context.Context, dump Dump, open func(table string) 
 			}
 		}
 		if used {
-			return errors.New("the database already holds a registry; restore into a new database or data folder, before any daemon starts on it")
+			return errors.New("the database already holds a registry; " +
+				"restore into a new database or data folder, before any daemon starts on it")
 		}
 		if _, err := steps.UpTo(ctx, dump.Schema); err != nil {
 			return fmt.Errorf("migrate: %w", err)

@@ -41,5 +41,6 @@ func (s *Store) SettleForm(ctx context.Context, id, answer []byte) error {
 
 // EraseForms forgets the forms that were sent before a time.
 func (s *Store) EraseForms(ctx context.Context, before time.Time) error {
-	return s.execInTx(ctx, `DELETE FROM sent_forms WHERE id IN (SELECT id FROM sent_forms WHERE sent_at < $1 FOR UPDATE SKIP LOCKED)`, before)
+	return s.execInTx(ctx, `DELETE FROM sent_forms WHERE id IN (SELECT id FROM sent_forms WHERE sent_at < $1 FOR UPDATE SKIP LOCKED)`,
+		before)
 }

@@ -92,6 +92,7 @@ func (q *Queries) AccessSince(ctx context.Context, stamp Stamp, earlier AccessCo
 		AccessCounts
 		Continues bool
 	}], `SELECT `+headColumns+`, access_seq, token_seq,
-		access_stamp = $1 OR EXISTS (SELECT FROM earlier_access_stamps WHERE slot = $2 AND stamp = $1) FROM head`, [16]byte(stamp), earlier.All%earlierStamps)
+		access_stamp = $1 OR EXISTS (SELECT FROM earlier_access_stamps WHERE slot = $2 AND stamp = $1) FROM head`,
+		[16]byte(stamp), earlier.All%earlierStamps)
 	return row.Head, row.AccessCounts, row.Continues, err
 }

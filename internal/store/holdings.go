@@ -81,7 +81,8 @@ func (q *Queries) addHoldings(ctx context.Context, holdings map[Holder]Holding) 
 	var rows []map[string]any
 	for _, h := range holdings {
 		rows = append(rows, map[string]any{
-			"skill_id": h.SkillID, "revision": h.Revision, "principal": h.Principal, "installed": h.Installed, "installation": h.Installation,
+			"skill_id": h.SkillID, "revision": h.Revision, "principal": h.Principal,
+			"installed": h.Installed, "installation": h.Installation,
 			"principal_name": h.PrincipalName, "installation_name": h.InstallationName, "first_at": h.First, "last_at": h.Last,
 		})
 	}
@@ -90,7 +91,8 @@ func (q *Queries) addHoldings(ctx context.Context, holdings map[Holder]Holding) 
 			WHERE EXISTS (SELECT FROM skills s JOIN namespaces n ON n.id = s.namespace_id WHERE s.id = added.skill_id AND n.record_access)
 			ORDER BY `+holdingsKey+` ON CONFLICT (`+holdingsKey+`) DO UPDATE
 			SET first_at = least(h.first_at, excluded.first_at), last_at = greatest(h.last_at, excluded.last_at),
-				principal_name = excluded.principal_name, installation_name = coalesce(nullif(excluded.installation_name, ''), h.installation_name),
+				principal_name = excluded.principal_name,
+				installation_name = coalesce(nullif(excluded.installation_name, ''), h.installation_name),
 				given_up_at = CASE WHEN excluded.last_at < h.given_up_at THEN h.given_up_at END
 			RETURNING principal, installation, xmax = 0 AS inserted)
 		SELECT DISTINCT principal FROM saved WHERE inserted AND installation <> ''`, list(rows))
@@ -103,13 +105,16 @@ func (q *Queries) applyInventories(ctx context.Context, inventories map[Installa
 	}
 	var rows []map[string]any
 	for of, inventory := range inventories {
-		rows = append(rows, map[string]any{"principal": of.Principal, "installation": of.ID, "at": inventory.Time, "kept": list(inventory.Kept)})
+		rows = append(rows, map[string]any{
+			"principal": of.Principal, "installation": of.ID, "at": inventory.Time, "kept": list(inventory.Kept),
+		})
 	}
 	return q.exec(ctx, `UPDATE holdings h SET given_up_at = i.at
 		FROM jsonb_to_recordset($1) AS i (principal text, installation text, at timestamptz, kept text[])
 		WHERE h.principal = i.principal AND h.installation = i.installation AND h.installation <> '' AND h.given_up_at IS NULL
 			AND h.last_at < i.at
-			AND NOT EXISTS (SELECT FROM revisions r WHERE r.skill_id = h.skill_id AND r.number = h.revision AND r.digest = ANY(i.kept))`, rows)
+			AND NOT EXISTS (SELECT FROM revisions r WHERE r.skill_id = h.skill_id AND r.number = h.revision AND r.digest = ANY(i.kept))`,
+		rows)
 }
 
 // limitInstallations keeps the [MaxInstallations] of each principal that were seen last. What the
@@ -147,7 +152,8 @@ func (q *Queries) Holdings(
 
 // EraseHoldings removes the holdings that were last seen before a time.
 func (s *Store) EraseHoldings(ctx context.Context, before time.Time) error {
-	return s.execInTx(ctx, `DELETE FROM holdings WHERE ctid IN (SELECT ctid FROM holdings WHERE last_at < $1 FOR UPDATE SKIP LOCKED)`, before)
+	return s.execInTx(ctx, `DELETE FROM holdings WHERE ctid IN (SELECT ctid FROM holdings WHERE last_at < $1 FOR UPDATE SKIP LOCKED)`,
+		before)
 }
 
 // EraseHoldingsOf removes all of a namespace's holdings.

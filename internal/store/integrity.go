@@ -34,7 +34,8 @@ func (q *Queries) WholeRevision(ctx context.Context, id int64) (Match, error) {
 // revision refers to really hold.
 func (q *Queries) Rehash(ctx context.Context, revisionID int64) (map[string]skill.Blob, error) {
 	return one(ctx, q, pgx.RowTo[map[string]skill.Blob], `
-		SELECT coalesce(jsonb_object_agg(sha256, jsonb_build_object('sha256', encode(sha256(content), 'hex'), 'size', length(content))), '{}')
+		SELECT coalesce(jsonb_object_agg(sha256,
+			jsonb_build_object('sha256', encode(sha256(content), 'hex'), 'size', length(content))), '{}')
 		FROM revision_blobs JOIN blobs USING (sha256) WHERE revision_id = $1`, revisionID)
 }
 

@@ -25,7 +25,8 @@ func (q *Queries) ExtendLease(ctx context.Context, namespace int64, id string, t
 // HoldsLease reports whether id still has its lease, and keeps another from taking
 // it over until the transaction ends.
 func (q *Queries) HoldsLease(ctx context.Context, namespace int64, id string) (bool, error) {
-	return found(one(ctx, q, pgx.RowTo[string], `SELECT id FROM import_leases WHERE namespace_id = $1 AND id = $2 FOR KEY SHARE`, namespace, id))
+	return found(one(ctx, q, pgx.RowTo[string], `SELECT id FROM import_leases WHERE namespace_id = $1 AND id = $2 FOR KEY SHARE`,
+		namespace, id))
 }
 
 // BreakLease ends the lease on a source, whoever has it.

@@ -71,7 +71,8 @@ func (query SkillQuery) runs(columns string, args *arguments) string {
 	name := args.add(query.AfterName)
 	return `unnest($1::bigint[]) WITH ORDINALITY AS n (id, position) CROSS JOIN LATERAL (
 		SELECT ` + columns + ` FROM skills s
-		WHERE s.namespace_id = n.id AND ` + liveness + ` AND s.name >= ` + name + ` AND (s.name > ` + name + ` OR s.id > ` + args.add(query.AfterID) + `)
+		WHERE s.namespace_id = n.id AND ` + liveness + ` AND s.name >= ` + name + `
+			AND (s.name > ` + name + ` OR s.id > ` + args.add(query.AfterID) + `)
 			AND ` + query.filter(args) + `
 		ORDER BY s.name, s.id LIMIT $2) s`
 }
@@ -93,8 +94,10 @@ func (q *Queries) unhidden(ctx context.Context, query SkillQuery) (ids []int64, 
 				SELECT namespace_id, name FROM skills
 				WHERE namespace_id = ANY($1) AND name = ANY(ARRAY(SELECT name FROM names)) AND deleted_at IS NULL AND proposers = '{}'),
 			firsts AS (
-				SELECT name, min((` + args.add(positions(query.Namespaces)) + `::jsonb ->> namespace_id::text)::bigint) AS first FROM holders GROUP BY name)
-			SELECT name, last_id, ARRAY(SELECT id FROM unnest(ids, positions) AS s (id, position) WHERE position <= coalesce(first, position) ORDER BY id)
+				SELECT name, min((` + args.add(positions(query.Namespaces)) + `::jsonb ->> namespace_id::text)::bigint) AS first
+					FROM holders GROUP BY name)
+			SELECT name, last_id, ARRAY(SELECT id FROM unnest(ids, positions) AS s (id, position)
+				WHERE position <= coalesce(first, position) ORDER BY id)
 			FROM names LEFT JOIN firsts USING (name) ORDER BY name`
 		names, err := all(ctx, q, pgx.RowToStructByPos[named], sql, query.planned(args)...)
 		if err != nil {

@@ -26,7 +26,8 @@ const leftOut = `CASE WHEN r.purged_at IS NOT NULL THEN 'purged'
 // that from the skill removes it from the members too: see [Queries.lockForSave].
 func memberSkills(first int) string {
 	return fmt.Sprintf(`(SELECT s.id, s.uid, s.namespace_id, m.name, s.target_state, s.target_state AS state, m.number AS default_number,
-			m.display_name, m.description, s.deprecation_reason, s.replacement, s.labels, s.attributes, s.tags, s.examples, s.proposers, s.version, s.change_seq,
+			m.display_name, m.description, s.deprecation_reason, s.replacement, s.labels, s.attributes, s.tags, s.examples,
+				s.proposers, s.version, s.change_seq,
 			s.created_at, s.updated_at, s.deleted_at, `+leftOut+` = '' AS served
 		FROM set_members m JOIN skills s ON s.id = m.skill_id LEFT JOIN revisions r ON r.skill_id = m.skill_id AND r.number = m.number
 		WHERE m.set_id = $%d AND m.since <= $%d AND m.until > $%[2]d)`, first, first+1)
@@ -43,7 +44,8 @@ var (
 func (q *Queries) ResolveMember(
 	ctx context.Context, set skill.SetVersion, namespaces []int64, ref skill.Ref, instructions bool,
 ) ([]Match, error) {
-	return allWithin(ctx, q, probeTimeout, scanMatch, resolveMember, namespaces, ref.Name, ref.Number, ref.Tag, ref.Alias, instructions, set.SetID, set.Number)
+	return allWithin(ctx, q, probeTimeout, scanMatch, resolveMember,
+		namespaces, ref.Name, ref.Number, ref.Tag, ref.Alias, instructions, set.SetID, set.Number)
 }
 
 // MembersNamed is [Queries.SkillsNamed] among the members that a set serves.

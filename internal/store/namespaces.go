@@ -9,7 +9,8 @@ import (
 )
 
 // namespaceColumns are in the order of skill.Namespace's fields.
-const namespaceColumns = `id, uid::text, name, description, public, require_review, includes, hold_rules, allowed_licenses, record_access, version, created_at`
+const namespaceColumns = `id, uid::text, name, description, public, require_review, includes, hold_rules, allowed_licenses,
+	record_access, version, created_at`
 
 var scanNamespace = pgx.RowToAddrOfStructByPos[skill.Namespace]
 
@@ -25,7 +26,8 @@ func (q *Queries) Namespace(ctx context.Context, id int64) (*skill.Namespace, er
 
 // InsertNamespace stores a new namespace, or fails with [ErrDuplicate].
 func (q *Queries) InsertNamespace(ctx context.Context, n *skill.Namespace) (*skill.Namespace, error) {
-	return one(ctx, q, scanNamespace, `INSERT INTO namespaces (name, description, public, require_review, includes, hold_rules, allowed_licenses, record_access)
+	return one(ctx, q, scanNamespace, `
+		INSERT INTO namespaces (name, description, public, require_review, includes, hold_rules, allowed_licenses, record_access)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING `+namespaceColumns,
 		n.Name, n.Description, n.Public, n.RequireReview, list(n.Includes), list(n.HoldRules), list(n.AllowedLicenses), n.RecordAccess)
 }

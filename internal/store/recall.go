@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-
 	"errors"
 
 	"github.com/jackc/pgx/v5"
@@ -43,7 +42,8 @@ func (q *Queries) MarkRecalled(ctx context.Context, revisionID int64, was Unreca
 
 // UnmarkRecalled removes and returns that record, which is the zero value if there is none.
 func (q *Queries) UnmarkRecalled(ctx context.Context, revisionID int64) (Unrecalled, error) {
-	was, err := one(ctx, q, pgx.RowToStructByPos[Unrecalled], `DELETE FROM recalled_revisions WHERE revision_id = $1 RETURNING status, status_reason`, revisionID)
+	was, err := one(ctx, q, pgx.RowToStructByPos[Unrecalled], `DELETE FROM recalled_revisions WHERE revision_id = $1
+		RETURNING status, status_reason`, revisionID)
 	if errors.Is(err, ErrNoRow) {
 		return was, nil
 	}
@@ -68,7 +68,8 @@ const selectCopies = `SELECT s.namespace_id, s.name, r.number, r.digest, CASE WH
 
 // Copies returns the revisions, even deleted ones, that have a digest in some namespaces.
 func (q *Queries) Copies(ctx context.Context, namespaces []int64, digest string) ([]Copy, error) {
-	return all(ctx, q, pgx.RowToStructByPos[Copy], selectCopies+`WHERE r.digest = $2 AND s.namespace_id = ANY($1) ORDER BY 1, 2, 3`, namespaces, digest)
+	return all(ctx, q, pgx.RowToStructByPos[Copy], selectCopies+`WHERE r.digest = $2 AND s.namespace_id = ANY($1) ORDER BY 1, 2, 3`,
+		namespaces, digest)
 }
 
 // CopiesNamed is Copies for many digests, each under one name of one namespace.

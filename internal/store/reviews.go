@@ -81,7 +81,8 @@ func (q *Queries) ReviewComment(ctx context.Context, s *skill.Skill, number int)
 
 // PendingOf returns a skill's revisions that wait for review, oldest first.
 func (q *Queries) PendingOf(ctx context.Context, skillID int64) ([]*skill.Revision, error) {
-	return all(ctx, q, scanRevision, `SELECT `+revisionColumns+` FROM revisions r WHERE r.skill_id = $1 AND `+isPending+` ORDER BY r.number`, skillID)
+	return all(ctx, q, scanRevision, `SELECT `+revisionColumns+` FROM revisions r WHERE r.skill_id = $1 AND `+isPending+`
+		ORDER BY r.number`, skillID)
 }
 
 // CountPending counts the revisions and requests that wait for review in all namespaces.
@@ -92,7 +93,8 @@ func (q *Queries) CountPending(ctx context.Context) (int, error) {
 
 // Undescribed returns the IDs of some revisions after the given one that have no capabilities.
 func (q *Queries) Undescribed(ctx context.Context, after int64, limit int) ([]int64, error) {
-	return all(ctx, q, pgx.RowTo[int64], `SELECT id FROM revisions WHERE capabilities IS NULL AND id > $1 ORDER BY id LIMIT $2`, after, limit)
+	return all(ctx, q, pgx.RowTo[int64], `SELECT id FROM revisions WHERE capabilities IS NULL AND id > $1 ORDER BY id LIMIT $2`,
+		after, limit)
 }
 
 // SetCapabilities fills in a revision's capabilities, if it still has those files and none.

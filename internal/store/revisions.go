@@ -90,7 +90,8 @@ func (q *Queries) PurgeRevision(ctx context.Context, id int64) (*skill.Revision,
 		return nil, err
 	}
 	return one(ctx, q, scanRevision, `UPDATE revisions r SET purged_at = now(), display_name = '', frontmatter = '{}',
-		instructions = '', instruction_tokens = 0, manifest = '{}', terms = '', examples = '{}', capabilities = '{}', warnings = '[]', findings = '[]'
+		instructions = '', instruction_tokens = 0, manifest = '{}', terms = '', examples = '{}', capabilities = '{}',
+			warnings = '[]', findings = '[]'
 		WHERE id = $1 RETURNING `+revisionColumns, id)
 }
 

@@ -114,7 +114,9 @@ func (r *revisionRow) revision() *skill.Revision {
 }
 
 func (r *revisionRow) archives() [2]skill.Blob {
-	return [2]skill.Blob{skill.Authored: {SHA256: r.ArchiveSHA256, Size: r.ArchiveSize}, skill.Portable: {SHA256: r.PortableSHA256, Size: r.PortableSize}}
+	return [2]skill.Blob{
+		skill.Authored: {SHA256: r.ArchiveSHA256, Size: r.ArchiveSize}, skill.Portable: {SHA256: r.PortableSHA256, Size: r.PortableSize},
+	}
 }
 
 // matchRow holds a skill and a revision, and whichever of the rest a query reads.

@@ -23,8 +23,10 @@ func (q *Queries) Sets(ctx context.Context) ([]*skill.Set, error) {
 // SaveSet makes a set, or changes it, and raises its version if asked to. The
 // namespaces are added to its holders.
 func (q *Queries) SaveSet(ctx context.Context, namespace int64, name string, follow, newVersion bool, holders []int64) (*skill.Set, error) {
-	return one(ctx, q, scanSet, `INSERT INTO skill_sets AS s (namespace_id, name, first_version, version, follow, holders) VALUES ($1, $2, 1, 1, $3, $5)
-		ON CONFLICT (namespace_id, name) DO UPDATE SET follow = $3, version = s.version + $4::boolean::integer, stamp = DEFAULT, updated_at = now(),
+	return one(ctx, q, scanSet, `INSERT INTO skill_sets AS s (namespace_id, name, first_version, version, follow, holders)
+		VALUES ($1, $2, 1, 1, $3, $5)
+		ON CONFLICT (namespace_id, name) DO UPDATE SET follow = $3, version = s.version + $4::boolean::integer,
+			stamp = DEFAULT, updated_at = now(),
 			holders = ARRAY(SELECT DISTINCT unnest(s.holders || excluded.holders) ORDER BY 1)
 		RETURNING `+setColumns, namespace, name, follow, newVersion, list(holders))
 }
@@ -60,7 +62,8 @@ func (q *Queries) InsertVersion(ctx context.Context, setID int64, v Version, rul
 	return q.exec(ctx, `
 		WITH ended AS (UPDATE set_members SET until = $2 WHERE set_id = $1 AND until > $2 AND name = ANY($9)),
 		begun AS (INSERT INTO set_members (set_id, since, name, namespace_id, skill_id, number, digest, display_name, description)
-			SELECT $1, $2, name, namespace_id, skill_id, number, digest, display_name, description FROM jsonb_populate_recordset(NULL::set_members, $10))
+			SELECT $1, $2, name, namespace_id, skill_id, number, digest, display_name, description
+				FROM jsonb_populate_recordset(NULL::set_members, $10))
 		INSERT INTO set_versions (set_id, number, rule, cause, copied, restores, author, message) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
 		setID, v.Number, rule, v.Cause, v.Copied, v.Restores, v.Author, v.Message, list(ended), list(begun))
 }
@@ -81,7 +84,8 @@ func (q *Queries) SetRule(ctx context.Context, set skill.SetVersion) (json.RawMe
 // default revision it brought. The second kind outlasts the source.
 func (q *Queries) SkillsOfSource(ctx context.Context, namespaces []int64, source string) ([]int64, error) {
 	return all(ctx, q, pgx.RowTo[int64], `SELECT s.id FROM skills s JOIN skill_names n USING (namespace_id, name)`+joinDefault+`
-		LEFT JOIN git_sources g ON g.id = n.owner_id WHERE s.namespace_id = ANY($1) AND s.deleted_at IS NULL AND $2 IN (r.source, g.name)`, namespaces, source)
+		LEFT JOIN git_sources g ON g.id = n.owner_id WHERE s.namespace_id = ANY($1) AND s.deleted_at IS NULL
+			AND $2 IN (r.source, g.name)`, namespaces, source)
 }
 
 // PrunedAmong returns those of some skills that their sources have removed.

@@ -38,7 +38,8 @@ type Source struct {
 
 const (
 	syncDue       = `(requested > completed OR coalesce(next_sync_at <= now(), false))`
-	sourceColumns = `id, namespace_id, uid::text, name, settings, token, hook_secret, version, created_at, requested, completed, ` + syncDue + `,
+	sourceColumns = `id, namespace_id, uid::text, name, settings, token, hook_secret, version, created_at, requested,
+		completed, ` + syncDue + `,
 		next_sync_at, synced_version, last_commit, last_attempt_at, last_success_at, last_error, up_to_date, counts, followed_ref, now()`
 	unclaimed = `coalesce(queued_until < now(), true)`
 )
@@ -63,7 +64,8 @@ func (q *Queries) SourceName(ctx context.Context, id int64) (string, error) {
 
 // SourcesWithToken names the first of a namespace's sources that have a token.
 func (q *Queries) SourcesWithToken(ctx context.Context, namespace int64, limit int) ([]string, error) {
-	return all(ctx, q, pgx.RowTo[string], `SELECT name FROM git_sources WHERE namespace_id = $1 AND token IS NOT NULL ORDER BY name LIMIT $2`,
+	return all(ctx, q, pgx.RowTo[string], `SELECT name FROM git_sources WHERE namespace_id = $1 AND token IS NOT NULL
+		ORDER BY name LIMIT $2`,
 		namespace, limit)
 }
 
@@ -75,7 +77,8 @@ func (q *Queries) SourceReport(ctx context.Context, id int64) (json.RawMessage, 
 
 // Sources lists a namespace's sources that follow a name, up to a page's bytes.
 func (q *Queries) Sources(ctx context.Context, namespace int64, after string, limit int) ([]*Source, error) {
-	return onePage(ctx, q, scanSource, `SELECT `+sourceColumns+` FROM git_sources WHERE namespace_id = $1 AND name > $2 ORDER BY name LIMIT $3`,
+	return onePage(ctx, q, scanSource, `SELECT `+sourceColumns+` FROM git_sources WHERE namespace_id = $1 AND name > $2
+		ORDER BY name LIMIT $3`,
 		namespace, after, limit)
 }
 
@@ -87,7 +90,8 @@ func (q *Queries) CountSources(ctx context.Context, namespace int64) (int, error
 // CountStaleSources counts the sources whose last sync failed, or whose next is
 // overdue by more than grace.
 func (q *Queries) CountStaleSources(ctx context.Context, grace time.Duration) (int, error) {
-	return one(ctx, q, pgx.RowTo[int], `SELECT count(*) FROM git_sources WHERE last_error <> '' OR next_sync_at < now() - $1::interval`, grace)
+	return one(ctx, q, pgx.RowTo[int], `SELECT count(*) FROM git_sources WHERE last_error <> '' OR next_sync_at < now() - $1::interval`,
+		grace)
 }
 
 // InsertSource stores a new source, whose first sync is then due, or fails with [ErrDuplicate].
@@ -98,7 +102,8 @@ func (q *Queries) InsertSource(ctx context.Context, s *Source) (*Source, error) 
 
 // SaveSource stores a source's settings and secrets, and makes a sync due.
 func (q *Queries) SaveSource(ctx context.Context, s *Source) (*Source, error) {
-	return one(ctx, q, scanSource, `UPDATE git_sources SET settings = $2, token = $3, hook_secret = $4, version = version + 1, requested = requested + 1
+	return one(ctx, q, scanSource, `UPDATE git_sources SET settings = $2, token = $3, hook_secret = $4,
+		version = version + 1, requested = requested + 1
 		WHERE id = $1 RETURNING `+sourceColumns, s.ID, s.Settings, s.Token, s.HookSecret)
 }
 

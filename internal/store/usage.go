@@ -63,7 +63,9 @@ func (s *Store) AddUsage(ctx context.Context, t Tally) error {
 		})
 	}
 	for key, c := range t.Namespaces {
-		namespaceRows = append(namespaceRows, map[string]any{"uid": key.NamespaceUID, "day": key.Day.Format(time.DateOnly), "shown": c.Shown, "loads": c.Loads})
+		namespaceRows = append(namespaceRows, map[string]any{
+			"uid": key.NamespaceUID, "day": key.Day.Format(time.DateOnly), "shown": c.Shown, "loads": c.Loads,
+		})
 	}
 	for key, c := range t.Misses {
 		missRows = append(missRows, map[string]any{
@@ -80,7 +82,8 @@ func (s *Store) AddUsage(ctx context.Context, t Tally) error {
 		{`INSERT INTO namespace_usage AS u SELECT n.id, day, shown, loads
 			FROM jsonb_to_recordset($1) AS added (uid uuid, day date, shown bigint, loads bigint) JOIN namespaces n USING (uid)
 			ORDER BY n.id, day FOR KEY SHARE OF n
-			ON CONFLICT (namespace_id, day) DO UPDATE SET shown = u.shown + excluded.shown, loads = u.loads + excluded.loads`, namespaceRows},
+			ON CONFLICT (namespace_id, day) DO UPDATE SET shown = u.shown + excluded.shown, loads = u.loads + excluded.loads`,
+			namespaceRows},
 		{`INSERT INTO daily_usage AS u SELECT skill_id, day, sum(shown), sum(loads) ` + ofSkills + ` GROUP BY 1, 2 ORDER BY 1, 2
 			ON CONFLICT (skill_id, day) DO UPDATE SET shown = u.shown + excluded.shown, loads = u.loads + excluded.loads`, skillRows},
 		{`INSERT INTO revision_usage AS u SELECT skill_id, day, revision, loads ` + ofSkills + ` AND loads > 0 ORDER BY 1, 2, 3

@@ -88,7 +88,8 @@ type VectorJob struct {
 	ExampleHashes []int64
 }
 
-const selectVectorJobs = `SELECT s.change_seq, s.updated_at, s.id, s.name, ` + gone + `, s.description, ` + revisionDescription + `, v.passage_hash,
+const selectVectorJobs = `SELECT s.change_seq, s.updated_at, s.id, s.name, ` + gone + `, s.description,
+	` + revisionDescription + `, v.passage_hash,
 		` + allExamples + `, ARRAY(SELECT request_hash FROM example_vectors e WHERE e.skill_id = s.id AND e.model_id = $1)
 	FROM skills s` + joinDefault + `LEFT JOIN skill_vectors v ON v.skill_id = s.id AND v.model_id = $1
 	WHERE CASE WHEN ` + gone + ` THEN v.skill_id IS NOT NULL OR EXISTS (SELECT FROM example_vectors e WHERE e.skill_id = s.id)

@@ -27,7 +27,8 @@ var scanWebhook = pgx.RowToAddrOfStructByPos[Webhook]
 
 // Webhooks lists a namespace's webhooks, oldest first.
 func (q *Queries) Webhooks(ctx context.Context, namespace int64) ([]*Webhook, error) {
-	return all(ctx, q, scanWebhook, `SELECT `+webhookColumns+`, count(*) FILTER (WHERE d.state = 'pending'), count(*) FILTER (WHERE d.state = 'failed')
+	return all(ctx, q, scanWebhook, `SELECT `+webhookColumns+`, count(*) FILTER (WHERE d.state = 'pending'),
+		count(*) FILTER (WHERE d.state = 'failed')
 		FROM webhook_endpoints w LEFT JOIN webhook_deliveries d ON d.webhook_id = w.id AND d.state <> 'delivered'
 		WHERE w.namespace_id = $1 GROUP BY w.id ORDER BY w.created_at, w.id`, namespace)
 }
@@ -78,8 +79,10 @@ var scanDelivery = pgx.RowToAddrOfStructByPos[Delivery]
 
 // Deliveries lists a webhook's deliveries newest first, starting below an ID unless that is 0.
 func (q *Queries) Deliveries(ctx context.Context, webhook string, before int64, limit int) ([]*Delivery, error) {
-	return all(ctx, q, scanDelivery, `SELECT `+deliveryColumns+` FROM webhook_deliveries d JOIN audit_events e ON e.position = d.event_position
-		WHERE d.webhook_id = $1 AND d.id < coalesce(nullif($2::bigint, 0), 9223372036854775807) ORDER BY d.id DESC LIMIT $3`, webhook, before, limit)
+	return all(ctx, q, scanDelivery, `SELECT `+deliveryColumns+` FROM webhook_deliveries d
+		JOIN audit_events e ON e.position = d.event_position
+		WHERE d.webhook_id = $1 AND d.id < coalesce(nullif($2::bigint, 0), 9223372036854775807) ORDER BY d.id DESC LIMIT $3`,
+		webhook, before, limit)
 }
 
 // ClaimDueDeliveries claims for a term up to limit deliveries that are due, as far as that
@@ -109,7 +112,8 @@ func (s *Store) BeginAttempt(ctx context.Context, id int64, term time.Duration) 
 // FinishAttempt stores an attempt's state, status and error, unless the delivery has
 // been queued afresh meanwhile. If it is still pending, the next is due after wait.
 func (s *Store) FinishAttempt(ctx context.Context, d *Delivery, wait time.Duration) error {
-	return s.execInTx(ctx, `UPDATE webhook_deliveries SET state = $3, last_status = $4, last_error = $5, next_attempt_at = now() + $6, queued_until = NULL
+	return s.execInTx(ctx, `UPDATE webhook_deliveries SET state = $3, last_status = $4, last_error = $5,
+		next_attempt_at = now() + $6, queued_until = NULL
 		WHERE id = $1 AND attempts = $2`, d.ID, d.Attempts, d.State, d.LastStatus, d.LastError, wait)
 }
 
@@ -118,7 +122,8 @@ func (s *Store) FinishAttempt(ctx context.Context, d *Delivery, wait time.Durati
 func (q *Queries) Redeliver(ctx context.Context, webhook, event string) (int, error) {
 	return one(ctx, q, pgx.RowTo[int], `WITH queued AS (
 		UPDATE webhook_deliveries d SET state = 'pending', attempts = 0, queued_at = now(), next_attempt_at = now(), queued_until = NULL
-		FROM audit_events e WHERE d.webhook_id = $1 AND e.position = d.event_position AND (e.id::text = $2 OR $2 = '' AND d.state = 'failed')
+		FROM audit_events e WHERE d.webhook_id = $1 AND e.position = d.event_position
+			AND (e.id::text = $2 OR $2 = '' AND d.state = 'failed')
 		RETURNING 1) SELECT count(*) FROM queued`, webhook, event)
 }
 
@@ -131,7 +136,8 @@ func (q *Queries) CountDeliveries(ctx context.Context, state string) (int, error
 // FailDeliveries gives up on up to limit pending deliveries that were queued before a time.
 func (s *Store) FailDeliveries(ctx context.Context, before time.Time, reason string, limit int) (int, error) {
 	return s.eraseInTx(ctx, `UPDATE webhook_deliveries SET state = 'failed', last_error = $2 WHERE id IN (
-		SELECT id FROM webhook_deliveries WHERE state = 'pending' AND queued_at < $1 LIMIT $3 FOR UPDATE SKIP LOCKED) RETURNING id`, before, reason, limit)
+		SELECT id FROM webhook_deliveries WHERE state = 'pending' AND queued_at < $1 LIMIT $3 FOR UPDATE SKIP LOCKED) RETURNING id`,
+		before, reason, limit)
 }
 
 // EraseDeliveries removes up to limit deliveries that were queued before a time.

@@ -93,7 +93,8 @@ func (a *Service) authorizeList(ctx context.Context, c Caller, namespace string)
 }
 
 func errNoToken() error {
-	return fault.Errorf(fault.ErrUnauthenticated, "this needs a token: send it as \"Authorization: Bearer <token>\"").Because("TOKEN_MISSING")
+	return fault.Errorf(fault.ErrUnauthenticated, "this needs a token: send it as \"Authorization: Bearer <token>\"").
+		Because("TOKEN_MISSING")
 }
 
 func (a *Service) identify(ctx context.Context, known *snapshot, c Caller) (*Viewer, error) {

@@ -59,7 +59,8 @@ func (a *Service) completeBinding(v *Viewer, b *RoleBinding) error {
 	case b.Issuer == "":
 		return fault.Errorf(fault.ErrPrecondition, "name the binding's issuer, since --oidc-issuer names several: %q", issuers)
 	case !slices.Contains(issuers, b.Issuer):
-		return fault.Errorf(fault.ErrPrecondition, "issuer %.200q is not one that the daemon trusts: --oidc-issuer names %q", b.Issuer, issuers)
+		return fault.Errorf(fault.ErrPrecondition, "issuer %.200q is not one that the daemon trusts: --oidc-issuer names %q",
+			b.Issuer, issuers)
 	}
 	if len(b.Claims) == 0 {
 		return fault.Errorf(fault.ErrInvalid, "a role binding needs a claim, or it would match all of the issuer's users")

@@ -90,7 +90,8 @@ func (a *Service) principalOf(identity *skill.Identity) (string, error) {
 		// Falling back to the subject would give one person a second principal.
 		if id == "" {
 			return "", fault.Errorf(fault.ErrUnauthenticated,
-				"the OIDC token is refused: it has none of the claims %q, by which --oidc-principal-claim names its issuer's users", names).Because("TOKEN_INVALID")
+				"the OIDC token is refused: it has none of the claims %q, by which --oidc-principal-claim names its issuer's users", names).
+				Because("TOKEN_INVALID")
 		}
 	}
 	_, host, _ := strings.Cut(identity.Issuer, "://")

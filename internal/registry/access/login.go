@@ -40,7 +40,10 @@ func (a *Service) StartLogin(ctx context.Context, c Caller, device string) (Logi
 	l := Login{Code: code[:5] + "-" + code[5:10], Hash: hash[:], Device: device, Address: c.Address, ExpiresAt: time.Now().Add(loginWait)}
 	err := a.store.InsertLogin(ctx, l, maxLogins, maxLoginsByAddress)
 	if errors.Is(err, store.ErrNoRow) {
-		err = &fault.Error{Kind: fault.ErrExhausted, Reason: "LOGINS_BUSY", RetryAfter: time.Minute, Message: "too many sign-ins are waiting; try again in a few minutes"}
+		err = &fault.Error{
+			Kind: fault.ErrExhausted, Reason: "LOGINS_BUSY",
+			RetryAfter: time.Minute, Message: "too many sign-ins are waiting; try again in a few minutes",
+		}
 	}
 	return l, secret, err
 }

@@ -177,7 +177,8 @@ func (v *Viewer) editNamespace(ns *skill.Namespace, edit NamespaceEdit) ([]strin
 		}
 		for _, rule := range ns.HoldRules {
 			if !slices.Contains(scan.Rules(), rule) && (rule != holdNothing || len(ns.HoldRules) > 1) {
-				return nil, fault.Errorf(fault.ErrInvalid, "hold rule %.40q is not one of %v, nor %q alone", rule, scan.Rules(), holdNothing)
+				return nil, fault.Errorf(fault.ErrInvalid, "hold rule %.40q is not one of %v, nor %q alone",
+					rule, scan.Rules(), holdNothing)
 			}
 		}
 	}

@@ -71,7 +71,8 @@ func (v *Viewer) Require(namespace string, role skill.Role) (*skill.Namespace, e
 	if scope, err := skill.ParseScope(namespace); err != nil {
 		return nil, err
 	} else if scope.Set != "" {
-		return nil, fault.Errorf(fault.ErrInvalid, "%q is a set, through which skills can only be searched, listed and loaded; use its namespace, %q",
+		return nil, fault.Errorf(fault.ErrInvalid,
+			"%q is a set, through which skills can only be searched, listed and loaded; use its namespace, %q",
 			namespace, scope.Namespace).Because("SET_IS_READ_ONLY")
 	}
 	ns := v.byName[namespace]
@@ -142,7 +143,8 @@ func (v *Viewer) namespacesOf(grants map[int64]skill.Role) (found []*skill.Names
 
 // ErrNoNamespace is the error for a namespace that is absent, or hidden from the caller.
 func ErrNoNamespace(name string) error {
-	return fault.Errorf(fault.ErrNotFound, "namespace %q does not exist, or needs a token that may read it", name).Because("NAMESPACE_NOT_FOUND")
+	return fault.Errorf(fault.ErrNotFound, "namespace %q does not exist, or needs a token that may read it", name).
+		Because("NAMESPACE_NOT_FOUND")
 }
 
 // PrincipalName is what an OIDC provider calls the person behind the principal, if anything.

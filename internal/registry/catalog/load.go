@@ -102,8 +102,8 @@ func FindFile(s *skill.Skill, files []skill.FileInfo, path string) (skill.FileIn
 	path = norm.NFC.String(strings.TrimPrefix(path, "./"))
 	i := slices.IndexFunc(files, func(f skill.FileInfo) bool { return f.Path == path })
 	if i < 0 {
-		return skill.FileInfo{}, fault.Errorf(fault.ErrNotFound, "skill %q has no file %.200q; loading the skill lists its files", s.Name, path).
-			Because("FILE_NOT_FOUND")
+		return skill.FileInfo{}, fault.Errorf(fault.ErrNotFound, "skill %q has no file %.200q; loading the skill lists its files",
+			s.Name, path).Because("FILE_NOT_FOUND")
 	}
 	return files[i], nil
 }
@@ -252,7 +252,8 @@ func errNotMember(scope string, ref skill.Ref, member int) error {
 	if !ref.Pinned() || ref.Number == member { // The revision has been deleted.
 		return skill.ErrNoSkill(scope, ref.Name)
 	}
-	return fault.Errorf(fault.ErrNotFound, "set %s serves revision %d of %q, and no other", scope, member, ref.Name).Because("REVISION_NOT_FOUND")
+	return fault.Errorf(fault.ErrNotFound, "set %s serves revision %d of %q, and no other", scope, member, ref.Name).
+		Because("REVISION_NOT_FOUND")
 }
 
 func errQuarantined(s *skill.Skill, rev *skill.Revision) error {

@@ -40,7 +40,8 @@ func (sv *Service) NearDuplicates(
 	}
 	for _, d := range sv.finder.NearDuplicates(ctx, v.Head, ServedIn(sc), pkg, maxNearDuplicates) {
 		warnings = append(warnings, skill.Warning{Code: "near-duplicate", Message: fmt.Sprintf(
-			"the description is nearly that of %q in namespace %q, so agents will confuse them; improve that skill, or say how this one differs",
+			"the description is nearly that of %q in namespace %q, so agents will confuse them; "+
+				"improve that skill, or say how this one differs",
 			d.Name, v.Namespace(d.NamespaceID).Name)})
 	}
 	return warnings
@@ -62,5 +63,6 @@ func (sv *Service) HidesIncluded(ctx context.Context, v *access.Viewer, ns *skil
 		return nil
 	}
 	return []skill.Warning{{Code: skill.CodeHidesIncluded, Message: fmt.Sprintf(
-		"this hides the skill %q of the included namespace %q from agents that use %q", name, v.Namespace(hidden.NamespaceID).Name, ns.Name)}}
+		"this hides the skill %q of the included namespace %q from agents that use %q",
+		name, v.Namespace(hidden.NamespaceID).Name, ns.Name)}}
 }

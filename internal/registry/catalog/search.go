@@ -115,7 +115,10 @@ func (sv *Service) Search(ctx context.Context, c access.Caller, req SearchReques
 		}
 		return hits
 	}
-	result := SearchResult{Hits: hits(found.Hits), Nearest: hits(found.Nearest), Corrected: found.Corrected, Shadowed: found.Shadowed, Degraded: found.Degraded}
+	result := SearchResult{
+		Hits: hits(found.Hits), Nearest: hits(found.Nearest), Corrected: found.Corrected, Shadowed: found.Shadowed,
+		Degraded: found.Degraded,
+	}
 	if found.More {
 		result.Next = sv.pages.Seal(page.Cursor{ID: int64(ranking.Offset + ranking.Limit)}, identity())
 	}
@@ -189,7 +192,8 @@ func (req *SearchRequest) ranking(v *access.Viewer, sc access.Scope) (r search.R
 		return r, err
 	}
 	if !slices.Contains([]string{"", finder.Hybrid, finder.Keyword, finder.Vector}, req.Mode) {
-		return r, fault.Errorf(fault.ErrInvalid, "mode %.40q is not one of %s, %s and %s", req.Mode, finder.Hybrid, finder.Keyword, finder.Vector)
+		return r, fault.Errorf(fault.ErrInvalid, "mode %.40q is not one of %s, %s and %s",
+			req.Mode, finder.Hybrid, finder.Keyword, finder.Vector)
 	}
 	if req.MinScore != nil {
 		if r.MinScore = *req.MinScore; math.IsNaN(r.MinScore) || r.MinScore < 0 || r.MinScore > 1 {

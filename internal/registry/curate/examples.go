@@ -57,8 +57,9 @@ func (sv *Service) editExamples(
 		}
 		added, removed := without(examples.Own, before), without(before, examples.Own)
 		if len(added) > 0 && ch.ProseNeedsReview() {
-			return fault.Errorf(fault.ErrDenied, "namespace %q requires review, so only a maintainer can add example requests outside a revision; "+
-				"put them in the package's %s", ch.NS.Name, skill.ExamplesFile)
+			return fault.Errorf(fault.ErrDenied,
+				"namespace %q requires review, so only a maintainer can add example requests outside a revision; "+
+					"put them in the package's %s", ch.NS.Name, skill.ExamplesFile)
 		}
 		ch.Record("skill.examples", 0, "added", strings.Join(added, "\n"), "removed", strings.Join(removed, "\n"))
 		return ch.Store.SaveExamples(ctx, ch.Skill.ID, examples.Own)

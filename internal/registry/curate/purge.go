@@ -67,8 +67,9 @@ func (sv *Service) PurgeRevision(ctx context.Context, c access.Caller, t skilltx
 		outcome.Warn(skill.CodeAlsoPurged, "the purge also takes "+text.FirstFew(refs, maxNamedRevisions))
 	}
 	if found.Revision.PurgedAt != nil {
-		outcome.Warn(skill.CodeAlreadyPurged, "a purged revision no longer says what it held, so other revisions were not searched for its secret; "+
-			"if one has it, purge that one with --file")
+		outcome.Warn(skill.CodeAlreadyPurged,
+			"a purged revision no longer says what it held, so other revisions were not searched for its secret; "+
+				"if one has it, purge that one with --file")
 	}
 	outcome.Warnings = append(outcome.Warnings, p.stillStored...)
 	return outcome, nil
@@ -111,7 +112,8 @@ func (p *purge) plan(ctx context.Context) error {
 		return err
 	}
 	if file.Size == 0 {
-		return fault.Errorf(fault.ErrInvalid, "%.200q is empty, so it holds no secret, and purging it would take every revision with an empty file",
+		return fault.Errorf(fault.ErrInvalid,
+			"%.200q is empty, so it holds no secret, and purging it would take every revision with an empty file",
 			p.File)
 	}
 	p.hash = file.SHA256
@@ -142,7 +144,8 @@ func (p *purge) planRevision(ctx context.Context, files []skill.FileInfo) error 
 	secretsIn := func(content []byte) []string { return append(scan.Credentials(content), scan.Passwords(content)...) }
 	err := p.eachWithCredential(ctx, files, secretsIn, func(key store.RevisionKey, path string) {
 		if p.keepers = append(p.keepers, key); len(p.keepers) <= maxStillStored {
-			note("%s has the same credential, and is not erased; to erase every revision that has it, run: %s", refOf(key), command(key, path))
+			note("%s has the same credential, and is not erased; to erase every revision that has it, run: %s",
+				refOf(key), command(key, path))
 		}
 	})
 	if err != nil {
@@ -241,7 +244,9 @@ func (p *purge) eachWithCredential(ctx context.Context, files []skill.FileInfo, 
 }
 
 func (p *purge) carryOut(ctx context.Context) (skilltx.Outcome, error) {
-	named := store.RevisionKey{ID: p.found.Revision.ID, Namespace: p.found.Skill.Namespace, Name: p.found.Skill.Name, Number: p.found.Revision.Number}
+	named := store.RevisionKey{
+		ID: p.found.Revision.ID, Namespace: p.found.Skill.Namespace, Name: p.found.Skill.Name, Number: p.found.Revision.Number,
+	}
 	// Marking comes first, so that no default falls back on the secret even for a moment.
 	for _, key := range slices.Concat(p.keepers, p.others, []store.RevisionKey{named}) {
 		if err := p.store.MarkKeepsSecret(ctx, key.ID); err != nil {

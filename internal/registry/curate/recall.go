@@ -83,7 +83,10 @@ func (sv *Service) Recall(ctx context.Context, c access.Caller, t skilltx.Target
 	}
 	for _, stored := range copies {
 		ns := v.Namespace(stored.NamespaceID)
-		cp := Copy{Namespace: ns.Name, Ref: skill.Ref{Name: stored.Name, Number: stored.Number}, Status: stored.Status, Left: !v.Has(ns.ID, skill.Maintainer)}
+		cp := Copy{
+			Namespace: ns.Name, Ref: skill.Ref{Name: stored.Name, Number: stored.Number}, Status: stored.Status,
+			Left: !v.Has(ns.ID, skill.Maintainer),
+		}
 		switch {
 		case cp.Left && (!stored.Live || !skill.Status(stored.Status).Released()):
 			continue

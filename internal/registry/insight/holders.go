@@ -26,7 +26,8 @@ func (i *Service) Holders(
 		return none, err
 	}
 	if !ns.RecordAccess {
-		return none, fault.Errorf(fault.ErrPrecondition, "namespace %q keeps no record of who has its skills; to start one, run: skillctl namespace edit %[1]s --record-access",
+		return none, fault.Errorf(fault.ErrPrecondition,
+			"namespace %q keeps no record of who has its skills; to start one, run: skillctl namespace edit %[1]s --record-access",
 			ns.Name).Because("ACCESS_NOT_RECORDED")
 	}
 	// A mistyped ref must not pass for a skill that nobody has.

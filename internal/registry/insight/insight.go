@@ -56,9 +56,11 @@ type Service struct {
 // New returns a service.
 func New(config Config) *Service {
 	return &Service{
-		store: config.Store, access: config.Access, finder: config.Finder, catalog: config.Catalog, pages: config.Pages, counter: config.Counter,
-		accessRetention: config.AccessRetention,
-		pairing:         budget.NewPool(budget.Limits{Size: 1, Share: 1, Queue: 8, What: "reports of similar skills", Reason: "REPORTS_BUSY"}),
+		store: config.Store, access: config.Access, finder: config.Finder, catalog: config.Catalog, pages: config.Pages,
+		counter: config.Counter, accessRetention: config.AccessRetention,
+		pairing: budget.NewPool(budget.Limits{
+			Size: 1, Share: 1, Queue: 8, What: "reports of similar skills", Reason: "REPORTS_BUSY",
+		}),
 	}
 }
 

@@ -67,13 +67,15 @@ func (p *publication) finishUnreleased(ctx context.Context, isNew bool) error {
 			return err
 		}
 	case p.Skill.DefaultNumber != rev.Number:
-		p.Warn(skill.CodeNotDefault, fmt.Sprintf("these files are revision %d; a publisher can make it the default by rolling back", rev.Number))
+		p.Warn(skill.CodeNotDefault, fmt.Sprintf("these files are revision %d; a publisher can make it the default by rolling back",
+			rev.Number))
 	}
 	if len(unapplied.Labels) == 0 || rev.Status == skill.Pending && maps.Equal(rev.Labels, unapplied.Labels) {
 		unapplied.Labels = nil
 	}
 	if len(p.req.Tags) > 0 || !reflect.ValueOf(unapplied).IsZero() {
-		p.Warn("settings-not-applied", "the labels, tags and other settings sent with this revision were not applied; set them once it is available")
+		p.Warn("settings-not-applied",
+			"the labels, tags and other settings sent with this revision were not applied; set them once it is available")
 	}
 	return nil
 }

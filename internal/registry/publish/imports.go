@@ -134,7 +134,8 @@ func (p *publication) askToRestore(ctx context.Context, rev *skill.Revision) err
 		return nil
 	}
 	p.restore = &skill.Request{
-		Kind: skill.Restore, Source: p.incoming().Source, ImportSource: p.req.ImportSource, Commit: p.req.Origin.Commit, Digest: p.prepared.revision.Digest,
+		Kind: skill.Restore, Source: p.incoming().Source, ImportSource: p.req.ImportSource, Commit: p.req.Origin.Commit,
+		Digest: p.prepared.revision.Digest,
 	}
 	p.warnOfRestore(rev)
 	return p.Ask(ctx, rev, *p.restore)

@@ -78,9 +78,11 @@ func (sv *Service) prepare(ctx context.Context, v *access.Viewer, source Source)
 			Findings:          scan.Findings(pkg),
 			Capabilities:      scan.Capabilities(pkg, source.RepositoryLicense),
 		},
-		content:  store.Content{Instructions: pkg.Instructions},
-		searched: store.Searched{Terms: search.AnalyzeRevision(pkg.Name, pkg.DisplayName, pkg.Frontmatter, pkg.Instructions), Examples: pkg.Examples},
-		blobs:    map[string][]byte{},
+		content: store.Content{Instructions: pkg.Instructions},
+		searched: store.Searched{
+			Terms: search.AnalyzeRevision(pkg.Name, pkg.DisplayName, pkg.Frontmatter, pkg.Instructions), Examples: pkg.Examples,
+		},
+		blobs: map[string][]byte{},
 	}
 	if err := p.addFiles(); err != nil {
 		return nil, nil, fmt.Errorf("archive %s: %w", pkg.Name, err)

@@ -53,7 +53,8 @@ func (sv *Service) Prune(ctx context.Context, c access.Caller, req PruneRequest)
 		return pruned, err
 	}
 	if len(req.Keep) == 0 {
-		return pruned, fault.Errorf(fault.ErrInvalid, "keep is empty: a source with no skills is more likely a failed scan, so nothing was pruned")
+		return pruned, fault.Errorf(fault.ErrInvalid,
+			"keep is empty: a source with no skills is more likely a failed scan, so nothing was pruned")
 	}
 	imported, err := sv.store.ImportedNames(ctx, ns.ID, req.ImportSource)
 	if err != nil {
@@ -142,7 +143,9 @@ func prune(ctx context.Context, ch *skilltx.Change, req PruneRequest) (pruned Pr
 		pruned.Waiting = name
 	default:
 		pruned.Waiting = name
-		err = ch.Ask(ctx, ch.Skill.Default, skill.Request{Kind: skill.Removal, Source: req.Source, ImportSource: req.ImportSource, Commit: req.Commit})
+		err = ch.Ask(ctx, ch.Skill.Default, skill.Request{
+			Kind: skill.Removal, Source: req.Source, ImportSource: req.ImportSource, Commit: req.Commit,
+		})
 	}
 	return pruned, err
 }

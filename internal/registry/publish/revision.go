@@ -27,8 +27,8 @@ func (p *publication) incoming() *skill.Revision {
 // revisions of this name that have them.
 func (p *publication) checkNotWithdrawn(ctx context.Context, sameFiles []*skill.Revision) error {
 	if slices.ContainsFunc(sameFiles, func(rev *skill.Revision) bool { return rev.PurgedAt != nil }) {
-		return fault.Errorf(fault.ErrPrecondition, "an admin purged these very files from %q, so they cannot be published again", p.Name.Name).
-			Because("PURGED")
+		return fault.Errorf(fault.ErrPrecondition, "an admin purged these very files from %q, so they cannot be published again",
+			p.Name.Name).Because("PURGED")
 	}
 	// Sending a name's own quarantined files again changes nothing, and only warns.
 	latest := slices.IndexFunc(sameFiles, func(rev *skill.Revision) bool { return !skilltx.IsSuperseded(rev) })
@@ -76,7 +76,8 @@ func (p *publication) reuse(ctx context.Context, rev *skill.Revision) error {
 	}
 	if !mayChange {
 		if p.req.Alias != "" {
-			p.Warn("settings-not-applied", fmt.Sprintf("these files are revision %d, which was not given the ID %q", rev.Number, p.req.Alias))
+			p.Warn("settings-not-applied", fmt.Sprintf("these files are revision %d, which was not given the ID %q",
+				rev.Number, p.req.Alias))
 		}
 		return nil
 	}
@@ -202,7 +203,8 @@ func (p *publication) checkRoomInQueue(ctx context.Context, rev *skill.Revision)
 		if err != nil || waiting < limit {
 			return err
 		}
-		return fault.Errorf(fault.ErrPrecondition, "principal %q already has %d revisions waiting for review in namespace %q, and may have %d; "+
-			"a maintainer must decide some first", p.Principal, waiting, p.NS.Name, limit).Because("TOO_MANY_WAITING")
+		return fault.Errorf(fault.ErrPrecondition,
+			"principal %q already has %d revisions waiting for review in namespace %q, and may have %d; "+
+				"a maintainer must decide some first", p.Principal, waiting, p.NS.Name, limit).Because("TOO_MANY_WAITING")
 	})
 }

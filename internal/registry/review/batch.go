@@ -93,10 +93,12 @@ func (b Batch) checkFit(ch *skilltx.Change, ref skill.Ref, rev *skill.Revision, 
 		return nil
 	}
 	if shown, guarded := b.Defaults[ref.Name]; guarded && shown != ch.Skill.DefaultNumber {
-		return fault.Errorf(fault.ErrPrecondition, "it would now replace revision %d, which it was not compared with", ch.Skill.DefaultNumber)
+		return fault.Errorf(fault.ErrPrecondition, "it would now replace revision %d, which it was not compared with",
+			ch.Skill.DefaultNumber)
 	}
 	if rules := scan.HeldBy(ch.NS, rev); len(rules) > 0 {
-		return fault.Errorf(fault.ErrPrecondition, "it is held by findings (%s), so it must be reviewed by itself", strings.Join(rules, ", "))
+		return fault.Errorf(fault.ErrPrecondition, "it is held by findings (%s), so it must be reviewed by itself",
+			strings.Join(rules, ", "))
 	}
 	return nil
 }

@@ -111,7 +111,8 @@ func (sv *Service) readDraft(ctx context.Context, c access.Caller, t Target) (d 
 		return d, err
 	}
 	if !skill.PortableName(t.Name) {
-		return d, fault.Errorf(fault.ErrInvalid, "set %.80q must be 1 to %d lower-case letters, digits and single inner hyphens", t.Name, skill.MaxNameLength)
+		return d, fault.Errorf(fault.ErrInvalid, "set %.80q must be 1 to %d lower-case letters, digits and single inner hyphens",
+			t.Name, skill.MaxNameLength)
 	}
 	d.set = d.Set(d.ns, t.Name)
 	if err := fault.CheckText("message", t.Message, fault.MaxLongText); err != nil {
@@ -218,7 +219,9 @@ func (d draft) warnings(p plan) (warnings []skill.Warning) {
 		if len(warnings) < maxWarnings {
 			warnings = append(warnings, skill.Warning{Code: code, Message: fmt.Sprintf(format, args...)})
 		} else if len(warnings) == maxWarnings {
-			warnings = append(warnings, skill.Warning{Code: "more-warnings", Message: "there are more; the set's description shows each member"})
+			warnings = append(warnings, skill.Warning{
+				Code: "more-warnings", Message: "there are more; the set's description shows each member",
+			})
 		}
 	}
 	if d.set != nil && d.set.Follow && !p.follow {

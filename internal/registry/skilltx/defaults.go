@@ -74,8 +74,9 @@ func (ch *Change) MoveDefaultOff(ctx context.Context, rev *skill.Revision) error
 		return err
 	}
 	if next > rev.Number {
-		ch.Warn(skill.CodeDefaultAdvanced, fmt.Sprintf("revision %d takes the place of revision %d: it is a later one, which was withdrawn "+
-			"and has since been restored; if it is bad, yank it too", next, rev.Number))
+		ch.Warn(skill.CodeDefaultAdvanced,
+			fmt.Sprintf("revision %d takes the place of revision %d: it is a later one, which was withdrawn "+
+				"and has since been restored; if it is bad, yank it too", next, rev.Number))
 	}
 	return ch.MoveDefault(ctx, next)
 }

@@ -91,7 +91,8 @@ func (ch *Change) ApplyEdit(ctx context.Context, e Edit) error {
 	}
 	s.Attributes = merged(s.Attributes, e.Attributes)
 	if field := newProse(&before, s); field != "" && ch.ProseNeedsReview() {
-		return fault.Errorf(fault.ErrDenied, "namespace %q requires review, so only a maintainer can set %s outside a revision", ch.NS.Name, field)
+		return fault.Errorf(fault.ErrDenied, "namespace %q requires review, so only a maintainer can set %s outside a revision",
+			ch.NS.Name, field)
 	}
 	s.Attributes = merged(s.Attributes, e.Choices)
 	maps.DeleteFunc(s.Attributes, func(_, value string) bool { return value == "" })

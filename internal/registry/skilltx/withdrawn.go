@@ -44,7 +44,8 @@ func ErrWithdrawn(w *store.Withdrawal) error {
 	if w.Erased {
 		lift += " --everywhere"
 	}
-	return fault.Errorf(fault.ErrPrecondition, "these files are quarantined as %s, and so under any name; a maintainer can lift that with: %s",
+	return fault.Errorf(fault.ErrPrecondition,
+		"these files are quarantined as %s, and so under any name; a maintainer can lift that with: %s",
 		ref, lift).Because("QUARANTINED")
 }
 
@@ -52,7 +53,8 @@ func ErrWithdrawn(w *store.Withdrawal) error {
 // that it stores or releases, and is checked again as it commits.
 func (ch *Change) AdmitFiles(digest string) error {
 	if reason, barred := ch.Barred(digest); barred {
-		return fault.Errorf(fault.ErrPrecondition, "an admin has recalled these very files from every namespace (reason: %q)", reason).Because("RECALLED")
+		return fault.Errorf(fault.ErrPrecondition, "an admin has recalled these very files from every namespace (reason: %q)", reason).
+			Because("RECALLED")
 	}
 	ch.admitted = digest
 	return nil

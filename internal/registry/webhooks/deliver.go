@@ -32,7 +32,9 @@ const (
 )
 
 // backoff holds the waits between attempts, which span about a day.
-var backoff = []time.Duration{2 * time.Second, 10 * time.Second, time.Minute, 5 * time.Minute, 30 * time.Minute, 2 * time.Hour, 8 * time.Hour, 14 * time.Hour}
+var backoff = []time.Duration{
+	2 * time.Second, 10 * time.Second, time.Minute, 5 * time.Minute, 30 * time.Minute, 2 * time.Hour, 8 * time.Hour, 14 * time.Hour,
+}
 
 // Job returns the work of sending deliveries.
 func (s *Service) Job() jobs.Kind {

@@ -73,7 +73,8 @@ func bodyOf(e skill.AuditEvent, publicURL string) []byte {
 	body, _ := json.Marshal(message{ // Strings and numbers always marshal.
 		Type: e.Action, Timestamp: e.Time.UTC(), Text: line,
 		Data: eventData{
-			ID: e.ID, Namespace: e.Namespace, Principal: e.Principal, PrincipalName: e.PrincipalName, Skill: e.Skill, Revision: e.Revision, Details: details,
+			ID: e.ID, Namespace: e.Namespace, Principal: e.Principal, PrincipalName: e.PrincipalName, Skill: e.Skill,
+			Revision: e.Revision, Details: details,
 		},
 	})
 	return body

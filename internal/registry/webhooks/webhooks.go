@@ -73,7 +73,8 @@ func (s *Service) Create(
 		for _, event := range events {
 			covers := func(action string) bool { return action == event || strings.HasPrefix(action, event+".") }
 			if !slices.ContainsFunc(skill.Actions(), covers) {
-				return nil, fault.InField("events", fault.Errorf(fault.ErrInvalid, "event %.40q is neither one of %v nor its part before the dot", event, skill.Actions()))
+				return nil, fault.InField("events", fault.Errorf(fault.ErrInvalid,
+					"event %.40q is neither one of %v nor its part before the dot", event, skill.Actions()))
 			}
 		}
 		existing, err := q.Webhooks(ctx, ns.ID)
@@ -84,7 +85,8 @@ func (s *Service) Create(
 			return nil, err
 		}
 		w, err = q.InsertWebhook(ctx, &Webhook{
-			ID: strings.ToLower(rand.Text()[:12]), NamespaceID: ns.ID, URL: address, Events: events, Secret: s.config.Secrets.Seal(string(secret), secretPurpose),
+			ID: strings.ToLower(rand.Text()[:12]), NamespaceID: ns.ID, URL: address, Events: events,
+			Secret: s.config.Secrets.Seal(string(secret), secretPurpose),
 		})
 		if err != nil {
 			return nil, err
