@@ -15,7 +15,11 @@ func TestDigestFollowsTheDocumentedManifest(t *testing.T) {
 }
 
 func TestRenderedLeavesTheAuthorsFilesAlone(t *testing.T) {
-	pkg := Package{Files: []File{{Path: "SKILL.md", Content: []byte("authored")}, {Path: "a/SKILL.md", Content: []byte("inner")}}, Portable: []byte("portable")}
+	pkg := Package{
+		Files: []File{
+			{Path: "SKILL.md", Content: []byte("authored")}, {Path: "a/SKILL.md", Content: []byte("inner")},
+		}, Portable: []byte("portable"),
+	}
 	portable, authored := pkg.Rendered(Portable), pkg.Rendered(Authored)
 	if got := fmt.Sprintf("%s %s %s", portable[0].Content, portable[1].Content, authored[0].Content); got != "portable inner authored" {
 		t.Errorf("contents = %s", got)

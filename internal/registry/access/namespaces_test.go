@@ -36,13 +36,16 @@ func TestIncludes(t *testing.T) {
 	tm.Load(tm.AsReader, "plans").Fails(t, codes.NotFound, "no skill")
 	tm.Load(tm.AsReader, "hint").Fails(t, codes.NotFound, "no skill")
 	tm.Load(tm.AsAdmin, "plans").OK(t)
-	rt.WantList(t, tm.Listed(tm.AsReader, &pb.ListSkillsRequest{Namespace: "team", PageSize: 1}), "default/basics", "team/notes", "company/travel")
+	rt.WantList(t, tm.Listed(tm.AsReader, &pb.ListSkillsRequest{
+		Namespace: "team", PageSize: 1,
+	}), "default/basics", "team/notes", "company/travel")
 	rt.WantList(t, tm.Listed(tm.AsReader, &pb.ListSkillsRequest{Namespace: "team", OwnOnly: true}), "team/notes")
 	rt.WantList(t, tm.Listed(t.Context(), &pb.ListSkillsRequest{Namespace: "-", PageSize: 2}),
 		"default/basics", "behind-secret/hint", "company/notes", "company/travel", "default/travel")
 
 	// A write never reaches through, and a proposal hides nothing from anyone's agent.
-	rt.Call(tm.Client.DeleteSkill(tm.AsAdmin, &pb.DeleteSkillRequest{Namespace: "team", Name: "travel"})).Fails(t, codes.NotFound, "no skill")
+	rt.Call(tm.Client.DeleteSkill(tm.AsAdmin, &pb.DeleteSkillRequest{Namespace: "team", Name: "travel"})).
+		Fails(t, codes.NotFound, "no skill")
 	rt.Call(tm.Client.PublishSkill(tm.AsProposer, rt.Inline("team", "travel", "A skill.", "proposed"))).OK(t)
 	if got := tm.Load(tm.AsMaintainer, "travel@1").OK(t).GetInstructions(); got != "from company" {
 		t.Errorf("a maintainer's agent got %q", got)
@@ -52,11 +55,14 @@ func TestIncludes(t *testing.T) {
 	tm.Load(tm.AsReader, "notes").Fails(t, codes.FailedPrecondition, "no default revision")
 
 	// A maintainer can neither see, add nor remove an include that it may not read.
-	logged := rt.Call(tm.Client.ListAuditEvents(tm.AsMaintainer, &pb.ListAuditEventsRequest{Namespace: "team", Action: "namespace.update"})).OK(t)
+	logged := rt.Call(tm.Client.ListAuditEvents(tm.AsMaintainer, &pb.ListAuditEventsRequest{
+		Namespace: "team", Action: "namespace.update",
+	})).OK(t)
 	rt.WantList(t, []string{logged.GetEvents()[0].GetDetails()["includes"]}, "company")
 	include(tm, tm.AsMaintainer, "team", "secret").Fails(t, codes.NotFound, "secret")
 	rt.WantList(t, include(tm, tm.AsMaintainer, "team", "default").OK(t).GetIncludes(), "default")
-	rt.WantList(t, rt.Call(tm.Client.GetNamespace(tm.AsAdmin, &pb.GetNamespaceRequest{Namespace: "team"})).OK(t).GetIncludes(), "secret", "default")
+	rt.WantList(t, rt.Call(tm.Client.GetNamespace(tm.AsAdmin, &pb.GetNamespaceRequest{Namespace: "team"})).OK(t).GetIncludes(), "secret",
+		"default")
 }
 
 func TestNamespaceLife(t *testing.T) {

@@ -18,19 +18,25 @@ func TestTokensDieWithTheirMaker(t *testing.T) {
 	replica := tm.Replica(t)
 	tm.PublishNotes(tm.AsPublisher, "one")
 	create := func(ctx context.Context, role string, expires *timestamppb.Timestamp) *pb.CreateTokenResponse {
-		return rt.Call(tm.Client.CreateToken(ctx, &pb.CreateTokenRequest{Grants: []*pb.Grant{{Namespace: "team", Role: role}}, ExpireTime: expires})).OK(t)
+		return rt.Call(tm.Client.CreateToken(ctx, &pb.CreateTokenRequest{
+			Grants: []*pb.Grant{{Namespace: "team", Role: role}}, ExpireTime: expires,
+		})).OK(t)
 	}
 	parent := create(tm.AsMaintainer, "maintainer", timestamppb.New(time.Now().Add(time.Hour)))
 	child := create(rt.As(t.Context(), parent.GetSecret()), "reader", nil)
-	if c := child.GetToken(); c.GetPrincipal() != "maintainer" || !c.GetExpireTime().AsTime().Equal(parent.GetToken().GetExpireTime().AsTime()) {
+	if c := child.GetToken(); c.GetPrincipal() != "maintainer" ||
+		!c.GetExpireTime().AsTime().Equal(parent.GetToken().GetExpireTime().AsTime()) {
 		t.Errorf("the child is %v, want its parent's principal and expiry", c)
 	}
-	if !strings.HasPrefix(child.GetSecret(), "skr_") || tm.Exec(`SELECT FROM tokens t WHERE t::text LIKE '%' || $1 || '%'`, child.GetSecret()[4:]) != 0 {
+	if !strings.HasPrefix(child.GetSecret(), "skr_") || tm.Exec(`SELECT FROM tokens t WHERE t::text LIKE '%' || $1 || '%'`,
+		child.GetSecret()[4:]) != 0 {
 		t.Error("the secret has no prefix, or is stored")
 	}
 
 	load := func() rt.Result[*pb.LoadSkillResponse] {
-		return rt.Call(replica.Client.LoadSkill(rt.As(t.Context(), child.GetSecret()), &pb.LoadSkillRequest{Namespace: "team", Ref: "notes"}))
+		return rt.Call(replica.Client.LoadSkill(rt.As(t.Context(), child.GetSecret()), &pb.LoadSkillRequest{
+			Namespace: "team", Ref: "notes",
+		}))
 	}
 	load().OK(t)
 	rt.Call(tm.Client.RevokeToken(tm.AsMaintainer, &pb.RevokeTokenRequest{Id: parent.GetToken().GetId()})).OK(t)
@@ -91,7 +97,8 @@ func TestAuditLog(t *testing.T) {
 
 	// A change whose event cannot be written does not happen.
 	tm.Exec(`ALTER TABLE audit_events ADD CHECK (action <> 'skill.delete')`)
-	rt.Call(tm.Client.DeleteSkill(tm.AsAdmin, &pb.DeleteSkillRequest{Namespace: "team", Name: "notes"})).Fails(t, codes.Internal, "log has the cause")
+	rt.Call(tm.Client.DeleteSkill(tm.AsAdmin, &pb.DeleteSkillRequest{Namespace: "team", Name: "notes"})).
+		Fails(t, codes.Internal, "log has the cause")
 	tm.Serves("notes", "one")
 }
 

@@ -47,14 +47,17 @@ func TestNearestAndCorrected(t *testing.T) {
 	if len(reply.Results) != 0 || len(reply.Nearest) != 5 || reply.Nearest[0].Score >= 0.5 || reply.CorrectedQuery != "" {
 		t.Errorf("an off-topic query gets %v", reply)
 	}
-	if reply, _ = s.Search(t, &pb.SearchSkillsRequest{Query: "terrafrom state"}); reply.CorrectedQuery != "terraform state" || len(reply.Results)+len(reply.Nearest) != 5 {
+	if reply, _ = s.Search(t, &pb.SearchSkillsRequest{Query: "terrafrom state"}); reply.CorrectedQuery != "terraform state" ||
+		len(reply.Results)+len(reply.Nearest) != 5 {
 		t.Errorf("a misspelt query gets %v", reply)
 	}
 	reply, _ = s.Search(t, &pb.SearchSkillsRequest{Query: "fusionner deux fichiers PDF"})
 	if offered := slices.Concat(reply.Results, reply.Nearest); offered[0].Name != "pdf" {
 		t.Errorf("a French query gets %v", reply)
 	}
-	for _, req := range []*pb.SearchSkillsRequest{{Query: "terrafrom state", Verbatim: true}, {Query: "a contact lens"}, {Query: "как испечь пирог"}} {
+	for _, req := range []*pb.SearchSkillsRequest{
+		{Query: "terrafrom state", Verbatim: true}, {Query: "a contact lens"}, {Query: "как испечь пирог"},
+	} {
 		if reply, _ = s.Search(t, req); reply.CorrectedQuery != "" || reply.Degraded {
 			t.Errorf("%v gets %v", req, reply)
 		}
@@ -66,7 +69,8 @@ func TestExamplesTeachSearch(t *testing.T) {
 	replica := s.Replica(t)
 	const request, alike = "I cannot get to sleep at night", "how to beat insomnia"
 	wantFirst(t, replica, alike, "-")
-	if reply := s.HTTP(t, "PUT", "/api/v1/namespaces/default/skills/invoice-reconciliation/examples", s.AdminToken, `{"requests": ["`+request+`", "zorblat"]}`); reply.Status != http.StatusOK {
+	if reply := s.HTTP(t, "PUT", "/api/v1/namespaces/default/skills/invoice-reconciliation/examples",
+		s.AdminToken, `{"requests": ["`+request+`", "zorblat"]}`); reply.Status != http.StatusOK {
 		t.Fatal(reply)
 	}
 	s.Publish(t, "default", "invoice-reconciliation", "Match invoices against payments.", "They outlive a revision.")
@@ -74,11 +78,14 @@ func TestExamplesTeachSearch(t *testing.T) {
 		wantFirst(t, replica, query, "invoice-reconciliation")
 	}
 	for _, path := range []string{":search?query=invoices&explain=true", "", "/invoice-reconciliation", "/invoice-reconciliation:load"} {
-		if reply := s.HTTP(t, "GET", "/api/v1/namespaces/default/skills"+path, "", ""); reply.Status != http.StatusOK || strings.Contains(reply.Body, "zorblat") {
+		if reply := s.HTTP(t, "GET", "/api/v1/namespaces/default/skills"+path, "", ""); reply.Status != http.StatusOK ||
+			strings.Contains(reply.Body, "zorblat") {
 			t.Errorf("skills%s answers %v", path, reply)
 		}
 	}
-	events := rt.Call(s.Client.ListAuditEvents(s.Admin(t), &pb.ListAuditEventsRequest{Namespace: "default", Action: "skill.examples"})).OK(t).Events
+	events := rt.Call(s.Client.ListAuditEvents(s.Admin(t), &pb.ListAuditEventsRequest{
+		Namespace: "default", Action: "skill.examples",
+	})).OK(t).Events
 	if len(events) != 1 || events[0].Details["added"] != request+"\nzorblat" {
 		t.Errorf("the audit log has %v", events)
 	}
@@ -88,7 +95,9 @@ func TestExamplesTeachSearch(t *testing.T) {
 
 func TestStuffedExamplesTakeNoName(t *testing.T) {
 	s := catalogue(t)
-	queries := []string{"sql-tuning", "SQL tuning", "sql-tunnig", "use the sql-tuning skill", "load the sql tuning skill", "run sql-tuning on this"}
+	queries := []string{
+		"sql-tuning", "SQL tuning", "sql-tunnig", "use the sql-tuning skill", "load the sql tuning skill", "run sql-tuning on this",
+	}
 	stuffing := slices.Clone(queries)
 	for len(stuffing) < skill.MaxExamples {
 		stuffing = append(stuffing, fmt.Sprint("sql tuning for slow queries ", len(stuffing)))
@@ -145,7 +154,8 @@ func TestExamplesFollowReview(t *testing.T) {
 		return rt.Call(tm.Client.PublishSkill(tm.AsPublisher, rt.Inline("team", "notes", "Writes up notes.", "two", file)))
 	}
 	bring(strings.Repeat("x\n", 51)).Fails(t, codes.InvalidArgument, "example-requests.txt: there are 51")
-	if published := bring("\xff\xfeq\x00u\x00u\x00x\x00\r\x00\n\x00\r\x00\n\x00").OK(t); rt.Warned(published.Warnings, "files-outside-standard-folders") || finds("quux") {
+	published := bring("\xff\xfeq\x00u\x00u\x00x\x00\r\x00\n\x00\r\x00\n\x00").OK(t)
+	if rt.Warned(published.Warnings, "files-outside-standard-folders") || finds("quux") {
 		t.Errorf("a pending revision's examples count already, or it has warnings: %v", published.Warnings)
 	}
 	if tm.Review(tm.AsMaintainer, "2", "approve").OK(t); !finds("quux") {
@@ -186,7 +196,9 @@ func TestMissedSearches(t *testing.T) {
 	if rt.WantList(t, all[:3], "ёлка tax 4", "zebra 3", "q119 1"); len(all) != 122 {
 		t.Errorf("%d searches are listed, want 122", len(all))
 	}
-	rt.Call(tm.Client.AddExamples(tm.AsMaintainer, &pb.AddExamplesRequest{Namespace: "team", Name: "notes", Requests: []string{"Ёлка tax"}})).OK(t)
+	rt.Call(tm.Client.AddExamples(tm.AsMaintainer, &pb.AddExamplesRequest{
+		Namespace: "team", Name: "notes", Requests: []string{"Ёлка tax"},
+	})).OK(t)
 	rt.WantList(t, list(), all[1:]...)
 }
 
@@ -196,11 +208,15 @@ func TestTrial(t *testing.T) {
 	teach(t, s, "sql-tuning", taken)
 	teach(t, s, "meal-planner", "what is for dinner tonight", "zorblat")
 	s.Namespace(t, "team")
-	rt.Call(s.Client.UpdateNamespace(s.Admin(t), &pb.UpdateNamespaceRequest{Namespace: "team", Includes: &pb.Names{Names: []string{"default"}}})).OK(t)
+	rt.Call(s.Client.UpdateNamespace(s.Admin(t), &pb.UpdateNamespaceRequest{
+		Namespace: "team", Includes: &pb.Names{Names: []string{"default"}},
+	})).OK(t)
 	proposer := rt.As(t.Context(), s.Token(t, "ann", "team", skill.Proposer))
 	try := func(name, description string, requests ...string) *pb.TestSkillResponse {
 		inline := rt.Inline("", name, description, "Do it.").GetInline()
-		return rt.Call(s.Client.TestSkill(proposer, &pb.TestSkillRequest{Namespace: "team", Source: &pb.TestSkillRequest_Inline{Inline: inline}, Requests: requests})).OK(t)
+		return rt.Call(s.Client.TestSkill(proposer, &pb.TestSkillRequest{
+			Namespace: "team", Source: &pb.TestSkillRequest_Inline{Inline: inline}, Requests: requests,
+		})).OK(t)
 	}
 	rows := func(placings []*pb.Placing) (rows []string) {
 		for _, p := range placings {
@@ -211,7 +227,8 @@ func TestTrial(t *testing.T) {
 	conn := rt.Call(pgx.Connect(t.Context(), s.Config.DatabaseURL)).OK(t)
 	defer conn.Close(t.Context())
 	stored := func() (state string) {
-		rt.Call(0, conn.QueryRow(t.Context(), `SELECT concat_ws(' ', catalog_seq, (SELECT count(*) FROM skill_names), (SELECT count(*) FROM blobs)) FROM head`).Scan(&state)).OK(t)
+		rt.Call(0, conn.QueryRow(t.Context(), `SELECT concat_ws(' ', catalog_seq, (SELECT count(*) FROM skill_names),
+			(SELECT count(*) FROM blobs)) FROM head`).Scan(&state)).OK(t)
 		return state
 	}
 	before := stored()
@@ -225,7 +242,8 @@ func TestTrial(t *testing.T) {
 		t.Error("a skill that loses its requests passes")
 	}
 	const grabbing = "Use when a query takes ages to run."
-	if taker := try("slow-things", grabbing); taker.Passed || len(taker.Taken) != 1 || taker.Taken[0].Request != taken || taker.Taken[0].Skill != "sql-tuning" {
+	if taker := try("slow-things", grabbing); taker.Passed || len(taker.Taken) != 1 || taker.Taken[0].Request != taken ||
+		taker.Taken[0].Skill != "sql-tuning" {
 		t.Errorf("a skill that takes another's example gets %v", taker)
 	}
 	if now := stored(); now != before {

@@ -102,7 +102,8 @@ func TestSearchRelevance(t *testing.T) {
 			"pageToken was not giv": {Query: "a", Page: page.Request{Token: "x"}},
 		} {
 			req.Namespace = "default"
-			if _, err := s.Catalog.Search(t.Context(), access.System(), req); !errors.Is(err, fault.ErrInvalid) || !strings.Contains(err.Error(), want) {
+			if _, err := s.Catalog.Search(t.Context(), access.System(), req); !errors.Is(err, fault.ErrInvalid) ||
+				!strings.Contains(err.Error(), want) {
 				t.Errorf("error = %v, want %q", err, want)
 			}
 		}
@@ -131,7 +132,9 @@ func TestSearchFollowsEveryReplicasWrites(t *testing.T) {
 
 	writer.Publish(t, "default", "helper", "Plan a week of meals with recipes.", "Shop once.")
 	// The reader's index still has the first revision as the default.
-	if loaded, err := reader.Client.LoadSkill(t.Context(), &pb.LoadSkillRequest{Namespace: "default", Ref: "helper"}); loaded.GetRevision().GetNumber() != 2 {
+	if loaded, err := reader.Client.LoadSkill(t.Context(), &pb.LoadSkillRequest{
+		Namespace: "default", Ref: "helper",
+	}); loaded.GetRevision().GetNumber() != 2 {
 		t.Errorf("a load gives %v, %v, want the second revision", loaded, err)
 	}
 	expect("after a second revision", "what should I cook for dinner", "helper")
@@ -214,7 +217,8 @@ func TestNearDuplicates(t *testing.T) {
 	if warned("private", "secret-notes", description) || warned("default", "release-notes", description) {
 		t.Error("a skill is the duplicate of one in an unrelated namespace")
 	}
-	if warned("default", "release-notes", description+" Keep them short.") || warned("default", "release-checklist", "Check that a release is ready to ship.") {
+	if warned("default", "release-notes", description+" Keep them short.") ||
+		warned("default", "release-checklist", "Check that a release is ready to ship.") {
 		t.Error("a skill is the duplicate of itself, or of one that only shares its subject")
 	}
 	if !warned("default", "changelog-writer", description) {

@@ -33,13 +33,17 @@ func TestListPagesByKey(t *testing.T) {
 		req.PageToken = forged
 		rt.Call(tm.Client.ListSkills(tm.AsReader, req)).Fails(t, codes.InvalidArgument, "pageToken")
 	}
-	rt.Call(tm.Client.ListSkills(tm.AsReader, &pb.ListSkillsRequest{Namespace: "team", PageToken: token})).Fails(t, codes.InvalidArgument, "pageToken")
-	rt.Call(tm.Client.ListSkills(tm.AsReader, &pb.ListSkillsRequest{Namespace: "team", PageSize: -1})).Fails(t, codes.InvalidArgument, "negative")
+	rt.Call(tm.Client.ListSkills(tm.AsReader, &pb.ListSkillsRequest{Namespace: "team", PageToken: token})).
+		Fails(t, codes.InvalidArgument, "pageToken")
+	rt.Call(tm.Client.ListSkills(tm.AsReader, &pb.ListSkillsRequest{Namespace: "team", PageSize: -1})).
+		Fails(t, codes.InvalidArgument, "negative")
 }
 
 func TestAListPagesPastHiddenSkills(t *testing.T) {
 	tm := rt.NewTeam(t, rt.KeywordsOnly)
-	rt.Call(tm.Client.UpdateNamespace(tm.AsAdmin, &pb.UpdateNamespaceRequest{Namespace: "team", Includes: &pb.Names{Names: []string{"default"}}})).OK(t)
+	rt.Call(tm.Client.UpdateNamespace(tm.AsAdmin, &pb.UpdateNamespaceRequest{
+		Namespace: "team", Includes: &pb.Names{Names: []string{"default"}},
+	})).OK(t)
 	for _, name := range []string{"a", "b", "c", "d", "e", "f", "g"} {
 		tm.Publish(t, "default", name, "A skill.", "theirs")
 	}

@@ -95,7 +95,8 @@ func TestAPurgeNamesTheFilesThatOutliveIt(t *testing.T) {
 	config := skill.File{Path: "config.yaml", Content: []byte("password: swordfish\n")}
 	tm.Publish(t, "team", "notes", "Takes notes.", "one", config)
 	tm.Publish(t, "team", "notes", "Takes notes.", "two", config)
-	if told := warningsOf(purge(tm, "notes@2", "").OK(t), "still-stored"); !strings.Contains(told, "purge notes@1 -n team --file config.yaml") {
+	told := warningsOf(purge(tm, "notes@2", "").OK(t), "still-stored")
+	if !strings.Contains(told, "purge notes@1 -n team --file config.yaml") {
 		t.Errorf("the reply says %q", told)
 	}
 }

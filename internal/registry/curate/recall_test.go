@@ -20,7 +20,9 @@ func TestRecall(t *testing.T) {
 		return request
 	}
 	recall := func(ctx context.Context, lift bool) (copies []string) {
-		reply := rt.Call(tm.Client.RecallRevision(ctx, &pb.RecallRevisionRequest{Namespace: "team", Name: "notes", Revision: "2", Reason: "leaks", Lift: lift})).OK(t)
+		reply := rt.Call(tm.Client.RecallRevision(ctx, &pb.RecallRevisionRequest{
+			Namespace: "team", Name: "notes", Revision: "2", Reason: "leaks", Lift: lift,
+		})).OK(t)
 		for _, c := range reply.Copies {
 			copies = append(copies, fmt.Sprint(c.Namespace, " ", c.Status, " ", c.Left))
 		}
@@ -41,20 +43,24 @@ func TestRecall(t *testing.T) {
 	rt.Call(tm.Client.DeleteSkill(tm.AsAdmin, &pb.DeleteSkillRequest{Namespace: "deleted", Name: "notes"})).OK(t)
 	asLead := rt.As(t.Context(), rt.Call(tm.Client.CreateToken(tm.AsAdmin, lead)).OK(t).Secret)
 
-	rt.WantList(t, recall(asLead, false), "default available true", "team quarantined false", "deleted quarantined false", "waiting rejected false")
+	rt.WantList(t, recall(asLead, false), "default available true", "team quarantined false", "deleted quarantined false",
+		"waiting rejected false")
 	tm.Serves("notes", "good")
 	rt.Call(tm.Client.UndeleteSkill(asLead, &pb.UndeleteSkillRequest{Namespace: "deleted", Name: "notes"})).OK(t)
-	rt.Call(tm.Client.LoadSkill(asLead, &pb.LoadSkillRequest{Namespace: "deleted", Ref: "notes@1"})).Fails(t, codes.FailedPrecondition, "leaks")
+	rt.Call(tm.Client.LoadSkill(asLead, &pb.LoadSkillRequest{Namespace: "deleted", Ref: "notes@1"})).
+		Fails(t, codes.FailedPrecondition, "leaks")
 	rt.Call(tm.Client.LoadSkill(tm.AsAdmin, &pb.LoadSkillRequest{Namespace: "hidden", Ref: "notes"})).OK(t)
 
 	replica := tm.Replica(t)
 	recall(tm.AsAdmin, false)
-	rt.Call(replica.Client.LoadSkill(tm.AsAdmin, &pb.LoadSkillRequest{Namespace: "hidden", Ref: "notes@1"})).Fails(t, codes.FailedPrecondition, "quarantined")
+	rt.Call(replica.Client.LoadSkill(tm.AsAdmin, &pb.LoadSkillRequest{Namespace: "hidden", Ref: "notes@1"})).
+		Fails(t, codes.FailedPrecondition, "quarantined")
 	tm.Namespace(t, "later")
 	rt.Call(replica.Client.PublishSkill(tm.AsAdmin, bad("later"))).Fails(t, codes.FailedPrecondition, "recalled")
 	tm.SetStatus(tm.AsMaintainer, "2", "available").Fails(t, codes.FailedPrecondition, "recalled")
 	tm.SetStatus(tm.AsMaintainer, "2", "yanked").Fails(t, codes.FailedPrecondition, "recalled")
-	rt.Call(tm.Client.RecallRevision(asLead, &pb.RecallRevisionRequest{Namespace: "team", Name: "notes", Revision: "2", Lift: true})).Fails(t, codes.FailedPrecondition, "recalled")
+	rt.Call(tm.Client.RecallRevision(asLead, &pb.RecallRevisionRequest{Namespace: "team", Name: "notes", Revision: "2", Lift: true})).
+		Fails(t, codes.FailedPrecondition, "recalled")
 
 	recall(tm.AsAdmin, true)
 	tm.Serves("notes@2", "bad")
@@ -89,7 +95,9 @@ func TestHoldersAndUsageByRevision(t *testing.T) {
 	tm.Serves("notes", "two")
 	tm.Serves("notes@1", "one")
 	rt.Call(tm.Client.DownloadSkill(tm.AsReader, &pb.DownloadSkillRequest{Namespace: "team", Ref: "notes@1"})).OK(t)
-	onDisk := &pb.CheckInstallsRequest{Skills: []*pb.Install{{Namespace: "team", Name: "notes", Digest: first.Revision.Digest, Present: true}}}
+	onDisk := &pb.CheckInstallsRequest{
+		Skills: []*pb.Install{{Namespace: "team", Name: "notes", Digest: first.Revision.Digest, Present: true}},
+	}
 	rt.Call(tm.Client.CheckInstalls(tm.AsPublisher, onDisk)).OK(t)
 	rt.Call(tm.Client.CheckInstalls(rt.As(t.Context(), tm.Token(t, "outsider", "default", skill.Reader)), onDisk)).OK(t)
 	rt.WantList(t, listed(), "2 reader loaded", "1 publisher installed", "1 reader loaded", "1 reader installed")
@@ -118,20 +126,29 @@ func TestLiftingARecallUndoesOnlyTheRecall(t *testing.T) {
 		request := rt.Notes("bad")
 		request.Namespace = status
 		rt.Call(tm.Client.PublishSkill(tm.AsAdmin, request)).OK(t)
-		rt.Call(tm.Client.SetRevisionStatus(tm.AsAdmin, &pb.SetRevisionStatusRequest{Namespace: status, Name: "notes", Revision: "1", Status: status, Reason: "its own"})).OK(t)
+		rt.Call(tm.Client.SetRevisionStatus(tm.AsAdmin, &pb.SetRevisionStatusRequest{
+			Namespace: status, Name: "notes", Revision: "1", Status: status, Reason: "its own",
+		})).OK(t)
 	}
 	after := func(reason string, lift bool) (stand []string) {
-		rt.Call(tm.Client.RecallRevision(tm.AsAdmin, &pb.RecallRevisionRequest{Namespace: "team", Name: "notes", Revision: "1", Reason: reason, Lift: lift})).OK(t)
+		rt.Call(tm.Client.RecallRevision(tm.AsAdmin, &pb.RecallRevisionRequest{
+			Namespace: "team", Name: "notes", Revision: "1", Reason: reason, Lift: lift,
+		})).OK(t)
 		for _, namespace := range []string{"team", "quarantined", "yanked"} {
-			rev := rt.Call(tm.Client.GetRevision(tm.AsAdmin, &pb.GetRevisionRequest{Namespace: namespace, Name: "notes", Revision: "1"})).OK(t)
+			rev := rt.Call(tm.Client.GetRevision(tm.AsAdmin, &pb.GetRevisionRequest{
+				Namespace: namespace, Name: "notes", Revision: "1",
+			})).OK(t)
 			stand = append(stand, rev.Status+": "+rev.StatusReason)
 		}
 		return stand
 	}
 	after("alarm", false)
 	rt.WantList(t, after("incident", false), "quarantined: incident", "quarantined: its own", "quarantined: incident")
-	onDisk := &pb.CheckInstallsRequest{Skills: []*pb.Install{{Namespace: "default", Name: "x", Digest: digest}, {Namespace: "team", Name: "notes", Digest: "other"}}}
-	if told := rt.Call(tm.Client.CheckInstalls(t.Context(), onDisk)).OK(t).Skills; told[0].Recalled == "" || told[0].Reason != "" || !told[1].Unknown {
+	onDisk := &pb.CheckInstallsRequest{
+		Skills: []*pb.Install{{Namespace: "default", Name: "x", Digest: digest}, {Namespace: "team", Name: "notes", Digest: "other"}},
+	}
+	if told := rt.Call(tm.Client.CheckInstalls(t.Context(), onDisk)).OK(t).Skills; told[0].Recalled == "" || told[0].Reason != "" ||
+		!told[1].Unknown {
 		t.Errorf("a stranger is told %v", told)
 	}
 	rt.WantList(t, after("", true), "available: ", "quarantined: its own", "yanked: its own")

@@ -27,7 +27,8 @@ func TestYankServesPinsAndQuarantineDoesNot(t *testing.T) {
 	tm.SetStatus(tm.AsMaintainer, "2", "quarantined").OK(t)
 	tm.Load(tm.AsReader, "notes@stable").Fails(t, codes.FailedPrecondition, "quarantined")
 	tm.Load(tm.AsAdmin, "notes@2").Fails(t, codes.FailedPrecondition, "quarantined")
-	rt.Call(tm.Client.DownloadSkill(tm.AsReader, &pb.DownloadSkillRequest{Namespace: "team", Ref: "notes@2"})).Fails(t, codes.FailedPrecondition, "quarantined")
+	rt.Call(tm.Client.DownloadSkill(tm.AsReader, &pb.DownloadSkillRequest{Namespace: "team", Ref: "notes@2"})).
+		Fails(t, codes.FailedPrecondition, "quarantined")
 	diff := &pb.DiffRevisionsRequest{Namespace: "team", Name: "notes", To: "2"}
 	rt.Call(tm.Client.DiffRevisions(tm.AsPublisher, diff)).Fails(t, codes.FailedPrecondition, "quarantined")
 	rt.Call(tm.Client.DiffRevisions(tm.AsMaintainer, diff)).OK(t)
@@ -45,7 +46,9 @@ func TestStates(t *testing.T) {
 	tm := rt.NewTeam(t)
 	tm.PublishNotes(tm.AsPublisher, "one")
 	set := func(state string, d *pb.Deprecation) rt.Result[*pb.UpdateSkillResponse] {
-		return rt.Call(tm.Client.UpdateSkill(tm.AsMaintainer, &pb.UpdateSkillRequest{Namespace: "team", Name: "notes", State: &state, Deprecation: d}))
+		return rt.Call(tm.Client.UpdateSkill(tm.AsMaintainer, &pb.UpdateSkillRequest{
+			Namespace: "team", Name: "notes", State: &state, Deprecation: d,
+		}))
 	}
 	before := tm.Load(tm.AsReader, "notes").OK(t).GetEtag()
 	set("retired", nil).Fails(t, codes.InvalidArgument, "not one of")
@@ -64,7 +67,8 @@ func TestStates(t *testing.T) {
 	tm.Publish(t, "team", "minutes", "Takes minutes.", "text")
 	set("deprecated", &pb.Deprecation{Reason: "Too wordy.", Replacement: "minutes"}).OK(t)
 	got := rt.Call(tm.Client.LoadSkill(tm.AsReader, &pb.LoadSkillRequest{Namespace: "team", Ref: "notes", IfNoneMatch: before})).OK(t)
-	if got.GetInstructions() != "one" || got.GetDeprecation().GetReplacement() != "minutes" || got.GetDeprecation().GetReason() != "Too wordy." {
+	if got.GetInstructions() != "one" || got.GetDeprecation().GetReplacement() != "minutes" ||
+		got.GetDeprecation().GetReason() != "Too wordy." {
 		t.Errorf("a deprecated skill loads as %v", got)
 	}
 	rt.Call(tm.Client.UpdateSkill(tm.AsPublisher, &pb.UpdateSkillRequest{Namespace: "team", Name: "notes", State: new("decommissioned")})).
@@ -131,7 +135,9 @@ func TestPurgeErasesTheBytes(t *testing.T) {
 	tm := rt.NewTeam(t)
 	shared := skill.File{Path: "references/shared.md", Content: []byte("Kept by revision 1.")}
 	tm.Publish(t, "team", "notes", "Takes notes.", "one", shared)
-	leaky := rt.Inline("team", "notes", "Takes notes, swordfish.", "swordfish", shared, skill.File{Path: "swordfish.txt", Content: []byte("swordfish")})
+	leaky := rt.Inline("team", "notes", "Takes notes, swordfish.", "swordfish", shared, skill.File{
+		Path: "swordfish.txt", Content: []byte("swordfish"),
+	})
 	rt.Call(tm.Client.PublishSkill(tm.AsAdmin, leaky)).OK(t)
 	traces := func() int64 {
 		return tm.Exec(`SELECT FROM blobs WHERE position('swordfish' IN content) > 0`) +
@@ -146,7 +152,9 @@ func TestPurgeErasesTheBytes(t *testing.T) {
 	}
 	tm.Load(tm.AsAdmin, "notes@2").Fails(t, codes.FailedPrecondition, "purged")
 	tm.Serves("notes", "one")
-	rt.Call(tm.Client.LoadSkillResource(tm.AsReader, &pb.LoadSkillResourceRequest{Namespace: "team", Ref: "notes", Path: shared.Path})).OK(t)
+	rt.Call(tm.Client.LoadSkillResource(tm.AsReader, &pb.LoadSkillResourceRequest{
+		Namespace: "team", Ref: "notes", Path: shared.Path,
+	})).OK(t)
 	rt.Call(tm.Client.PublishSkill(tm.AsAdmin, leaky)).Fails(t, codes.FailedPrecondition, "purged")
 
 	tm.DeleteNotes()
@@ -160,17 +168,21 @@ func TestDiff(t *testing.T) {
 	tm := rt.NewTeam(t)
 	file := func(path, content string) skill.File { return skill.File{Path: path, Content: []byte(content)} }
 	script := file("scripts/run.sh", "true\n")
-	tm.Publish(t, "team", "notes", "Takes notes.", "old line", file("references/gone.md", "bye\n"), file("references/same.md", "same\n"), script)
+	tm.Publish(t, "team", "notes", "Takes notes.", "old line", file("references/gone.md", "bye\n"),
+		file("references/same.md", "same\n"), script)
 	script.Executable = true
-	tm.Publish(t, "team", "notes", "Takes notes.", "new line", file("assets/logo.bin", "\x00\x01"), file("assets/wide.txt", "\xff\xfeh\x00i\x00"), file("references/same.md", "same\n"), script)
+	tm.Publish(t, "team", "notes", "Takes notes.", "new line", file("assets/logo.bin", "\x00\x01"),
+		file("assets/wide.txt", "\xff\xfeh\x00i\x00"), file("references/same.md", "same\n"), script)
 
 	diff := rt.Call(tm.Client.DiffRevisions(tm.AsReader, &pb.DiffRevisionsRequest{Namespace: "team", Name: "notes"})).OK(t)
 	var changes []string
 	for _, f := range diff.GetFiles() {
 		changes = append(changes, strings.TrimSpace(f.GetPath()+" "+f.GetChange()+" "+f.GetNote()))
 	}
-	rt.WantList(t, changes, "SKILL.md modified", "assets/logo.bin added not text", "assets/wide.txt added", "references/gone.md removed", "scripts/run.sh modified now executable")
-	if patch := diff.GetFiles()[0].GetPatch(); diff.GetFrom() != 1 || !strings.Contains(patch, "\n-old line") || !strings.Contains(patch, "\n+new line") {
+	rt.WantList(t, changes, "SKILL.md modified", "assets/logo.bin added not text", "assets/wide.txt added",
+		"references/gone.md removed", "scripts/run.sh modified now executable")
+	if patch := diff.GetFiles()[0].GetPatch(); diff.GetFrom() != 1 || !strings.Contains(patch, "\n-old line") ||
+		!strings.Contains(patch, "\n+new line") {
 		t.Errorf("the patch from revision %d is\n%s", diff.GetFrom(), patch)
 	}
 }
@@ -187,7 +199,9 @@ func TestALoadedRevisionFollowsItsChanges(t *testing.T) {
 		tm.Serves("notes", instructions)
 	}
 	loadTwice("two")
-	rt.Call(tm.Replica(t).Client.SetRevisionStatus(tm.AsAdmin, &pb.SetRevisionStatusRequest{Namespace: "team", Name: "notes", Revision: "2", Status: "quarantined"})).OK(t)
+	rt.Call(tm.Replica(t).Client.SetRevisionStatus(tm.AsAdmin, &pb.SetRevisionStatusRequest{
+		Namespace: "team", Name: "notes", Revision: "2", Status: "quarantined",
+	})).OK(t)
 	tm.Serves("notes", "one")
 	loadTwice("one")
 	rt.Call(tm.Client.UpdateNamespace(tm.AsAdmin, &pb.UpdateNamespaceRequest{Namespace: "team", Public: new(true)})).OK(t)

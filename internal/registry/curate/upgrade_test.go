@@ -27,7 +27,9 @@ func TestUpgradingRecoversPastDefaultsAndNamelessDigests(t *testing.T) {
 	tm.PublishNotes(tm.AsProposer, "rejected")
 	tm.Review(tm.AsMaintainer, "9", "reject").OK(t)
 	tm.Publish(t, "team", "files", "Has files.", "text",
-		skill.File{Path: "Assets/é \\.bin", Content: []byte{0, 0xff}}, skill.File{Path: "scripts/run.sh", Content: []byte("#!"), Executable: true})
+		skill.File{Path: "Assets/é \\.bin", Content: []byte{0, 0xff}}, skill.File{
+			Path: "scripts/run.sh", Content: []byte("#!"), Executable: true,
+		})
 	for name, file := range map[string]string{
 		"windows":  "\ufeff---\r\nname: windows\r\ndescription: Has CRLF.\r\n---\r\nText.\r\n",
 		"nameless": "---\ndescription: Has no name.\n---\nIts last line has no end.\nname: x",

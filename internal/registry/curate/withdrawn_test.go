@@ -20,7 +20,9 @@ func publishAs(ctx context.Context, tm *rt.Team, name, instructions string) rt.R
 
 func purge(tm *rt.Team, ref, file string) rt.Result[*pb.Revision] {
 	name, revision, _ := strings.Cut(ref, "@")
-	return rt.Call(tm.Client.PurgeRevision(tm.AsAdmin, &pb.PurgeRevisionRequest{Namespace: "team", Name: name, Revision: revision, File: file}))
+	return rt.Call(tm.Client.PurgeRevision(tm.AsAdmin, &pb.PurgeRevisionRequest{
+		Namespace: "team", Name: name, Revision: revision, File: file,
+	}))
 }
 
 func TestWithdrawnFilesAreRefusedUnderAnyName(t *testing.T) {
@@ -66,7 +68,9 @@ func TestTheQuarantineOfAnErasedRevisionCanBeLifted(t *testing.T) {
 	tm.Exec(`UPDATE skills SET deleted_at = now() - interval '31 days'`)
 	tm.Sweep()
 	publishAs(tm.AsAdmin, tm, "notes", "bad").Fails(t, codes.FailedPrecondition, "restore notes@1 --everywhere")
-	rt.Call(tm.Client.RecallRevision(tm.AsMaintainer, &pb.RecallRevisionRequest{Namespace: "team", Name: "notes", Revision: "1", Lift: true})).OK(t)
+	rt.Call(tm.Client.RecallRevision(tm.AsMaintainer, &pb.RecallRevisionRequest{
+		Namespace: "team", Name: "notes", Revision: "1", Lift: true,
+	})).OK(t)
 	publishAs(tm.AsAdmin, tm, "notes", "bad").OK(t)
 	tm.Serves("notes", "bad")
 }
@@ -92,7 +96,9 @@ func TestAQuarantineReachesEveryCopyInTheNamespace(t *testing.T) {
 	elsewhere.Namespace = "default"
 	rt.Call(tm.Client.PublishSkill(tm.AsAdmin, elsewhere)).OK(t)
 	for _, lift := range []bool{false, true} {
-		rt.Call(tm.Client.RecallRevision(tm.AsAdmin, &pb.RecallRevisionRequest{Namespace: "default", Name: "notes", Revision: "1", Lift: lift})).OK(t)
+		rt.Call(tm.Client.RecallRevision(tm.AsAdmin, &pb.RecallRevisionRequest{
+			Namespace: "default", Name: "notes", Revision: "1", Lift: lift,
+		})).OK(t)
 	}
 	tm.Load(tm.AsReader, "copy@2").Fails(t, codes.FailedPrecondition, "quarantined")
 

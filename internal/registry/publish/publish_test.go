@@ -39,7 +39,8 @@ func TestRepublishingLiftsNothing(t *testing.T) {
 				tm.PublishNotes(tm.AsPublisher, "bad")
 				tm.SetStatus(tm.AsMaintainer, "2", status).OK(t)
 			}
-			if again := tm.PublishNotes(tm.AsAdmin, "bad"); again.GetRevision().GetStatus() != status || !rt.Warned(again.GetWarnings(), "not-served") {
+			if again := tm.PublishNotes(tm.AsAdmin, "bad"); again.GetRevision().GetStatus() != status ||
+				!rt.Warned(again.GetWarnings(), "not-served") {
 				t.Errorf("got %v, want it still %s, and a warning", again, status)
 			}
 			tm.Serves("notes", "good")
@@ -85,7 +86,8 @@ func TestRacingPublishersGetDistinctNumbers(t *testing.T) {
 	var racers sync.WaitGroup
 	for i := range numbers {
 		racers.Go(func() {
-			published, err := tm.Client.PublishSkill(tm.AsPublisher, rt.Inline("team", "notes", "Takes notes.", fmt.Sprint("text ", i), shared))
+			published,
+				err := tm.Client.PublishSkill(tm.AsPublisher, rt.Inline("team", "notes", "Takes notes.", fmt.Sprint("text ", i), shared))
 			if err != nil {
 				t.Error(err)
 			}
@@ -105,7 +107,8 @@ func TestStaleETagIsRefused(t *testing.T) {
 	next := rt.Notes("two")
 	next.Etag = etag
 	rt.Call(tm.Client.PublishSkill(tm.AsPublisher, next)).OK(t)
-	rt.Call(tm.Client.RollbackSkill(tm.AsPublisher, &pb.RollbackSkillRequest{Namespace: "team", Name: "notes", Etag: etag})).Fails(t, codes.Aborted, "changed")
+	rt.Call(tm.Client.RollbackSkill(tm.AsPublisher, &pb.RollbackSkillRequest{Namespace: "team", Name: "notes", Etag: etag})).
+		Fails(t, codes.Aborted, "changed")
 	tm.Serves("notes", "two")
 
 	tm.DeleteNotes()
@@ -121,7 +124,9 @@ func TestImportActsOnlyWhenItsSourceChanged(t *testing.T) {
 		return rt.Call(tm.Client.PublishSkill(tm.AsPublisher, req)).OK(t)
 	}
 	prune := func(source string, dry bool, keep ...string) rt.Result[*pb.PruneSkillsResponse] {
-		return rt.Call(tm.Client.PruneSkills(tm.AsPublisher, &pb.PruneSkillsRequest{Namespace: "team", ImportSource: source, Keep: keep, ValidateOnly: dry}))
+		return rt.Call(tm.Client.PruneSkills(tm.AsPublisher, &pb.PruneSkillsRequest{
+			Namespace: "team", ImportSource: source, Keep: keep, ValidateOnly: dry,
+		}))
 	}
 	deprecated := func() bool { return tm.Load(tm.AsReader, "notes").OK(t).GetDeprecation() != nil }
 	imported("one")

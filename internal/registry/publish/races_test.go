@@ -25,7 +25,9 @@ func stuckPublish(t *testing.T, tm *rt.Team, ctx context.Context) func() rt.Resu
 
 func TestAQueuedPublishCommitsUnderAccessAsItThenStands(t *testing.T) {
 	newToken := func(tm *rt.Team) *pb.CreateTokenResponse {
-		return rt.Call(tm.Client.CreateToken(tm.AsAdmin, &pb.CreateTokenRequest{Grants: []*pb.Grant{{Namespace: "team", Role: "publisher"}}})).OK(t)
+		return rt.Call(tm.Client.CreateToken(tm.AsAdmin, &pb.CreateTokenRequest{
+			Grants: []*pb.Grant{{Namespace: "team", Role: "publisher"}},
+		})).OK(t)
 	}
 	t.Run("its token is revoked", func(t *testing.T) {
 		tm := rt.NewTeam(t)

@@ -90,7 +90,9 @@ func TestAnApprovalRecordsALicenceThatIsNoLongerAllowed(t *testing.T) {
 
 	shown := rt.Call(tm.Client.GetRevision(tm.AsMaintainer, &pb.GetRevisionRequest{Namespace: "team", Name: "notes", Revision: "1"})).OK(t)
 	approval := &pb.ReviewRevisionRequest{Namespace: "team", Name: "notes", Revision: "1", Decision: "approve"}
-	for what, rev := range map[string]*pb.Revision{"shown": shown, "approved": rt.Call(tm.Client.ReviewRevision(tm.AsMaintainer, approval)).OK(t)} {
+	for what, rev := range map[string]*pb.Revision{
+		"shown": shown, "approved": rt.Call(tm.Client.ReviewRevision(tm.AsMaintainer, approval)).OK(t),
+	} {
 		if len(rev.Findings) != 1 || rev.Findings[0].Rule != skill.LicenseRule {
 			t.Errorf("as %s, its findings are %v", what, rev.Findings)
 		}

@@ -88,7 +88,8 @@ func TestARemovalWaitsForReview(t *testing.T) {
 	if got := rt.Call(u.Client.GetRevision(u.AsMaintainer, revision)).OK(t).WaitingChange; got.GetAuthor() != "publisher" {
 		t.Errorf("a maintainer is told of %v", got)
 	}
-	u.Review(rt.As(t.Context(), u.Token(t, "publisher", "team", "maintainer")), "1", "approve").Fails(t, codes.PermissionDenied, "another must review")
+	u.Review(rt.As(t.Context(), u.Token(t, "publisher", "team", "maintainer")), "1", "approve").
+		Fails(t, codes.PermissionDenied, "another must review")
 
 	rt.WantList(t, decideBatch(t, u.Team, "approve", "notes@1").Decided, "notes@1")
 	u.isIn("deprecated")

@@ -51,12 +51,16 @@ func TestUnreleasedRevisionCannotBeServed(t *testing.T) {
 		t.Errorf("a proposal gave %v", got)
 	}
 	for _, status := range []string{"pending", "rejected"} {
-		rt.Call(tm.Client.SetTag(tm.AsAdmin, &pb.SetTagRequest{Namespace: "team", Name: "notes", Tag: "x", Revision: "3"})).Fails(t, codes.FailedPrecondition, status)
-		rt.Call(tm.Client.RollbackSkill(tm.AsAdmin, &pb.RollbackSkillRequest{Namespace: "team", Name: "notes", Revision: "3"})).Fails(t, codes.FailedPrecondition, status)
+		rt.Call(tm.Client.SetTag(tm.AsAdmin, &pb.SetTagRequest{Namespace: "team", Name: "notes", Tag: "x", Revision: "3"})).
+			Fails(t, codes.FailedPrecondition, status)
+		rt.Call(tm.Client.RollbackSkill(tm.AsAdmin, &pb.RollbackSkillRequest{Namespace: "team", Name: "notes", Revision: "3"})).
+			Fails(t, codes.FailedPrecondition, status)
 		tm.SetStatus(tm.AsAdmin, "3", "available").Fails(t, codes.FailedPrecondition, status)
 		tm.Load(tm.AsPublisher, "notes@3").Fails(t, codes.NotFound, "no revision")
-		rt.Call(tm.Client.DiffRevisions(tm.AsReader, &pb.DiffRevisionsRequest{Namespace: "team", Name: "notes", From: "3"})).Fails(t, codes.NotFound, "no revision")
-		if history := rt.Call(tm.Client.ListRevisions(tm.AsReader, &pb.ListRevisionsRequest{Namespace: "team", Name: "notes"})).OK(t); len(history.GetRevisions()) != 2 {
+		rt.Call(tm.Client.DiffRevisions(tm.AsReader, &pb.DiffRevisionsRequest{Namespace: "team", Name: "notes", From: "3"})).
+			Fails(t, codes.NotFound, "no revision")
+		history := rt.Call(tm.Client.ListRevisions(tm.AsReader, &pb.ListRevisionsRequest{Namespace: "team", Name: "notes"})).OK(t)
+		if len(history.GetRevisions()) != 2 {
 			t.Errorf("a reader sees the history %v", history)
 		}
 		if same := tm.PublishNotes(tm.AsPublisher, "three").GetRevision(); same.GetStatus() != status || same.GetAuthor() != "" {
@@ -86,7 +90,9 @@ func TestReviewNeedsAnotherPrincipal(t *testing.T) {
 	rt.Call(tm.Client.CreateToken(tm.AsMaintainer, second)).Fails(t, codes.PermissionDenied, "another principal")
 
 	tm.Review(tm.AsAdmin, "1", "approve").OK(t)
-	rt.Call(tm.Client.UpdateSkill(tm.AsPublisher, &pb.UpdateSkillRequest{Namespace: "team", Name: "notes", Description: new("Unreviewed words.")})).
+	rt.Call(tm.Client.UpdateSkill(tm.AsPublisher, &pb.UpdateSkillRequest{
+		Namespace: "team", Name: "notes", Description: new("Unreviewed words."),
+	})).
 		Fails(t, codes.PermissionDenied, "requires review")
 	deprecate := &pb.UpdateSkillRequest{Namespace: "team", Name: "notes", State: new("deprecated")}
 	rt.Call(tm.Client.UpdateSkill(tm.AsPublisher, deprecate)).OK(t)
@@ -135,7 +141,9 @@ func TestCredentialHoldsUntilWaived(t *testing.T) {
 		t.Fatalf("got %v, want a finding that holds nothing", got)
 	}
 	rules := func(names ...string) rt.Result[*pb.Namespace] {
-		return rt.Call(tm.Client.UpdateNamespace(tm.AsMaintainer, &pb.UpdateNamespaceRequest{Namespace: "team", HoldRules: &pb.Names{Names: names}}))
+		return rt.Call(tm.Client.UpdateNamespace(tm.AsMaintainer, &pb.UpdateNamespaceRequest{
+			Namespace: "team", HoldRules: &pb.Names{Names: names},
+		}))
 	}
 	rules("credentials").Fails(t, codes.InvalidArgument, "not one of")
 	rules("download-and-run").OK(t)

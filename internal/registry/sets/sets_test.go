@@ -52,7 +52,9 @@ func members(set *pb.Set) (refs []string) {
 func TestPutPromoteAndRollBack(t *testing.T) {
 	tm := newTeam(t)
 	promote := func(etag string) rt.Result[*pb.SetOutcome] {
-		return rt.Call(tm.Client.PromoteSet(tm.AsPublisher, &pb.PromoteSetRequest{Namespace: "team", Name: "prod", From: "staging", Etag: etag}))
+		return rt.Call(tm.Client.PromoteSet(tm.AsPublisher, &pb.PromoteSetRequest{
+			Namespace: "team", Name: "prod", From: "staging", Etag: etag,
+		}))
 	}
 	rollBack := func() rt.Result[*pb.SetOutcome] {
 		return rt.Call(tm.Client.RollbackSet(tm.AsPublisher, &pb.RollbackSetRequest{Namespace: "team", Name: "prod"}))
@@ -132,7 +134,9 @@ func TestALaterPublishChangesNothingThroughASet(t *testing.T) {
 	publish("refunds", "Gives a customer their money back.", "Check the order. EDITION-ONE", "the parcel never came")
 	publish("invoices", "Writes an invoice for a customer.", "Add the tax.", "bill the client")
 	publish("tea", "Brews a pot of tea.", "Warm the pot.", "put the kettle on")
-	rt.Call(s.Client.UpdateSkill(s.Admin(t), &pb.UpdateSkillRequest{Namespace: "default", Name: "tea", Description: new("Makes a hot drink.")})).OK(t)
+	rt.Call(s.Client.UpdateSkill(s.Admin(t), &pb.UpdateSkillRequest{
+		Namespace: "default", Name: "tea", Description: new("Makes a hot drink."),
+	})).OK(t)
 	rt.Call(s.Client.PutSet(s.Admin(t), &pb.PutSetRequest{Namespace: "default", Name: "prod", Rule: &pb.SetRule{All: true}})).OK(t)
 	queries := []string{"customer wants a reimbursement", "my parcel did not arrive", "something hot to drink", "zeppelin"}
 	search := func(s *rt.Server, scope, query string) *pb.SearchSkillsResponse {
@@ -154,7 +158,9 @@ func TestALaterPublishChangesNothingThroughASet(t *testing.T) {
 
 	publish("refunds", "Flies a zeppelin.", "EDITION-TWO", "up we go")
 	publish("reimbursements", "Gives a customer a reimbursement.", "Pay.", "my parcel did not arrive")
-	rt.Call(s.Client.UpdateSkill(s.Admin(t), &pb.UpdateSkillRequest{Namespace: "default", Name: "tea", Description: new("Moors a zeppelin.")})).OK(t)
+	rt.Call(s.Client.UpdateSkill(s.Admin(t), &pb.UpdateSkillRequest{
+		Namespace: "default", Name: "tea", Description: new("Moors a zeppelin."),
+	})).OK(t)
 	// The new replica has to embed the old texts again.
 	for _, server := range []*rt.Server{s, s.Replica(t)} {
 		for i, query := range queries {
@@ -165,7 +171,8 @@ func TestALaterPublishChangesNothingThroughASet(t *testing.T) {
 	}
 	const google = "/v1alpha/projects/default.prod/locations/global/skills"
 	mcp := func(method, params string) string {
-		return s.HTTP(t, "POST", "/mcp?namespace=default.prod@1", "", fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, params),
+		return s.HTTP(t, "POST", "/mcp?namespace=default.prod@1", "",
+			fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, params),
 			"Content-Type", "application/json", "Accept", "application/json, text/event-stream").Body
 	}
 	answers := map[string]string{
@@ -173,10 +180,14 @@ func TestALaterPublishChangesNothingThroughASet(t *testing.T) {
 		"resources/read": mcp("resources/read", `{"uri":"skill://default.prod/refunds/SKILL.md"}`),
 	}
 	for _, path := range []string{
-		"/api/v1/namespaces/default.prod/skills", "/api/v1/namespaces/default.prod/skills/refunds", "/api/v1/namespaces/default.prod/skills/refunds/revisions",
-		"/api/v1/namespaces/default.prod@1/skills/refunds/files/SKILL.md", google, google + "/refunds", google + ":search?searchString=money",
-		google + ":search?searchString=money&searchType=KEYWORD", "/v1beta1/projects/default.prod/locations/global/skills:retrieve?query=money",
-		"/n/default.prod/.well-known/agent-skills/index.json", "/n/default.prod/.well-known/skills/refunds/SKILL.md", "/n/default.prod/api/search?q=money",
+		"/api/v1/namespaces/default.prod/skills", "/api/v1/namespaces/default.prod/skills/refunds",
+		"/api/v1/namespaces/default.prod/skills/refunds/revisions",
+		"/api/v1/namespaces/default.prod@1/skills/refunds/files/SKILL.md", google, google + "/refunds",
+		google + ":search?searchString=money",
+		google + ":search?searchString=money&searchType=KEYWORD",
+		"/v1beta1/projects/default.prod/locations/global/skills:retrieve?query=money",
+		"/n/default.prod/.well-known/agent-skills/index.json", "/n/default.prod/.well-known/skills/refunds/SKILL.md",
+		"/n/default.prod/api/search?q=money",
 	} {
 		answers[path] = s.HTTP(t, "GET", path, "", "").Body
 	}
@@ -189,7 +200,9 @@ func TestALaterPublishChangesNothingThroughASet(t *testing.T) {
 		t.Errorf("a URI leads out of the set: %s", body)
 	}
 
-	rt.Call(s.Client.AddExamples(s.Admin(t), &pb.AddExamplesRequest{Namespace: "default", Name: "invoices", Requests: []string{"ask them to cough up"}})).OK(t)
+	rt.Call(s.Client.AddExamples(s.Admin(t), &pb.AddExamplesRequest{
+		Namespace: "default", Name: "invoices", Requests: []string{"ask them to cough up"},
+	})).OK(t)
 	if got := search(s, "default.prod", "ask them to cough up").Results; len(got) == 0 || got[0].Name != "invoices" {
 		t.Errorf("teaching does not reach the set: %v", got)
 	}
@@ -221,7 +234,9 @@ func TestAWithdrawnMemberIsLeftOutOfEveryVersion(t *testing.T) {
 			tm.put(tm.AsAdmin, "prod", "notes", "other").OK(t)
 			replica := tm.Replica(t)
 			found := func(scope string) int {
-				return len(rt.Call(replica.Client.SearchSkills(tm.AsAdmin, &pb.SearchSkillsRequest{Namespace: scope, Query: "notes"})).OK(t).Results)
+				return len(rt.Call(replica.Client.SearchSkills(tm.AsAdmin, &pb.SearchSkillsRequest{
+					Namespace: scope, Query: "notes",
+				})).OK(t).Results)
 			}
 			if found("team.prod@1")+found("team.prod") != 2 {
 				t.Fatal("it is not found to begin with")
@@ -229,12 +244,15 @@ func TestAWithdrawnMemberIsLeftOutOfEveryVersion(t *testing.T) {
 			withdraw(tm)
 			for _, scope := range []string{"team.prod@1", "team.prod"} {
 				for _, ref := range []string{"notes", "notes@2"} {
-					if _, err := replica.Client.LoadSkill(tm.AsAdmin, &pb.LoadSkillRequest{Namespace: scope, Ref: ref}); err == nil || found(scope) > 0 {
+					if _, err := replica.Client.LoadSkill(tm.AsAdmin, &pb.LoadSkillRequest{Namespace: scope, Ref: ref}); err == nil ||
+						found(scope) > 0 {
 						t.Errorf("%s still serves %s", scope, ref)
 					}
 				}
 			}
-			rt.WantList(t, tm.Listed(tm.AsAdmin, &pb.ListSkillsRequest{Namespace: "team.prod", States: []string{"active", "draft", "disabled"}}), "team/other")
+			rt.WantList(t, tm.Listed(tm.AsAdmin, &pb.ListSkillsRequest{
+				Namespace: "team.prod", States: []string{"active", "draft", "disabled"},
+			}), "team/other")
 			rt.WantList(t, members(tm.get(tm.AsMaintainer, "prod")), "notes@2 "+why, "other@1")
 			if seen := members(tm.get(tm.AsReader, "prod")); (len(seen) == 1) != (why == "deleted") {
 				t.Errorf("a reader sees %q", seen)
@@ -259,7 +277,9 @@ func TestOnlyWhatAReaderCouldLoadCanBeAMember(t *testing.T) {
 	}
 	tm.put(tm.AsPublisher, "prod").Fails(t, codes.InvalidArgument, "needs members")
 	tm.put(tm.AsPublisher, "prod", "notes", "notes@1").OK(t)
-	mistyped := &pb.PutSetRequest{Namespace: "team", Name: "prod", Follow: new(true), Rule: &pb.SetRule{Labels: map[string]string{"teir": "gold"}}}
+	mistyped := &pb.PutSetRequest{
+		Namespace: "team", Name: "prod", Follow: new(true), Rule: &pb.SetRule{Labels: map[string]string{"teir": "gold"}},
+	}
 	rt.Call(tm.Client.PutSet(tm.AsPublisher, mistyped)).Fails(t, codes.FailedPrecondition, "no active skill has the labels")
 	tm.serves("team.prod", "one")
 }
@@ -267,7 +287,9 @@ func TestOnlyWhatAReaderCouldLoadCanBeAMember(t *testing.T) {
 func TestASetShowsNothingThatItsReaderCouldNotRead(t *testing.T) {
 	tm := newTeam(t)
 	tm.Namespace(t, "vault")
-	rt.Call(tm.Client.UpdateNamespace(tm.AsAdmin, &pb.UpdateNamespaceRequest{Namespace: "team", Includes: &pb.Names{Names: []string{"vault"}}})).OK(t)
+	rt.Call(tm.Client.UpdateNamespace(tm.AsAdmin, &pb.UpdateNamespaceRequest{
+		Namespace: "team", Includes: &pb.Names{Names: []string{"vault"}},
+	})).OK(t)
 	tm.PublishNotes(tm.AsAdmin, "one")
 	tm.Publish(t, "vault", "classified", "Notes of a classified meeting.", "classified")
 	tm.put(tm.AsAdmin, "prod", "notes").OK(t)
@@ -280,8 +302,10 @@ func TestASetShowsNothingThatItsReaderCouldNotRead(t *testing.T) {
 	token := tm.Token(t, "lead", "team", skill.Maintainer)
 	const n = "/api/v1/namespaces/team"
 	for _, request := range [][3]string{
-		{"GET", n + "/sets"}, {"GET", n + "/sets/prod"}, {"GET", n + "/sets/prod:diff"}, {"GET", n + "/sets/prod/versions"}, {"GET", n + ".prod/skills"},
-		{"GET", n + ".prod/skills:search?query=classifeid+notes&explain=true"}, {"POST", "/api/v1/installs:check", `{"sets":["team.prod"]}`},
+		{"GET", n + "/sets"}, {"GET", n + "/sets/prod"}, {"GET", n + "/sets/prod:diff"},
+		{"GET", n + "/sets/prod/versions"}, {"GET", n + ".prod/skills"},
+		{"GET", n + ".prod/skills:search?query=classifeid+notes&explain=true"}, {"POST", "/api/v1/installs:check",
+			`{"sets":["team.prod"]}`},
 		{"POST", n + "/sets/copy:promote", `{"from":"prod"}`}, {"PUT", n + "/sets/prod", `{"refresh":true}`}, {"GET", n + "/auditEvents"},
 		{"GET", "/ui/namespaces/team/sets/prod"}, {"GET", "/v1/projects/team.prod/locations/global/publishers"},
 	} {
@@ -320,7 +344,8 @@ func TestFollowing(t *testing.T) {
 	s.Publish(t, "default", "mugs", "d", "one")
 	s.Publish(t, "default", "pots", "d", "one")
 	for name, rule := range map[string]*pb.SetRule{
-		"sourced": {Sources: []string{"up"}}, "mixed": {Plugins: []string{"pantry"}, Labels: map[string]string{"tier": "gold"}, Refs: []string{"mugs", "tea@1"}},
+		"sourced": {Sources: []string{"up"}},
+		"mixed":   {Plugins: []string{"pantry"}, Labels: map[string]string{"tier": "gold"}, Refs: []string{"mugs", "tea@1"}},
 	} {
 		rt.Call(s.Client.PutSet(admin, &pb.PutSetRequest{Namespace: "default", Name: name, Rule: rule, Follow: new(true)})).OK(t)
 	}
@@ -330,12 +355,16 @@ func TestFollowing(t *testing.T) {
 	repo.Commit(map[string]string{"tea/SKILL.md": rt.SkillMD("tea", "two")})
 	syncSource()
 	rt.Eventually(t, "an agent to get the change unaided", func() bool {
-		return rt.Call(s.Client.LoadSkill(admin, &pb.LoadSkillRequest{Namespace: "default.sourced", Ref: "tea"})).OK(t).Instructions == "two"
+		return rt.Call(s.Client.LoadSkill(admin, &pb.LoadSkillRequest{
+			Namespace: "default.sourced", Ref: "tea",
+		})).OK(t).Instructions == "two"
 	})
 	rt.WantList(t, members(get("sourced")), "rice@1", "tea@2")
 	rt.WantList(t, members(get("still")), "jam@1", "rice@1", "tea@1")
 
-	rt.Call(s.Client.UpdateSkill(admin, &pb.UpdateSkillRequest{Namespace: "default", Name: "pots", Labels: map[string]string{"tier": "gold"}})).OK(t)
+	rt.Call(s.Client.UpdateSkill(admin, &pb.UpdateSkillRequest{
+		Namespace: "default", Name: "pots", Labels: map[string]string{"tier": "gold"},
+	})).OK(t)
 	rt.Call(s.Client.UpdateSkill(admin, &pb.UpdateSkillRequest{Namespace: "default", Name: "mugs", State: new("disabled")})).OK(t)
 	rt.WantList(t, members(get("mixed")), "mugs@1 disabled", "pots@1", "rice@1", "tea@1")
 
@@ -357,11 +386,13 @@ func TestWhatIsTakenOffASkill(t *testing.T) {
 	rt.Call(tm.Client.PutSet(tm.AsAdmin, &pb.PutSetRequest{Namespace: "team", Name: "prod", Rule: &pb.SetRule{All: true}})).OK(t)
 	edit(&pb.UpdateSkillRequest{Description: new("")})
 	edit(&pb.UpdateSkillRequest{Description: new("NEW")})
-	if got := rt.Call(tm.Client.GetSkill(tm.AsReader, &pb.GetSkillRequest{Namespace: "team.prod", Name: "notes"})).OK(t).Description; got == "OLD" || got == "NEW" {
+	got := rt.Call(tm.Client.GetSkill(tm.AsReader, &pb.GetSkillRequest{Namespace: "team.prod", Name: "notes"})).OK(t).Description
+	if got == "OLD" || got == "NEW" {
 		t.Errorf("the set describes it as %q", got)
 	}
 	edit(&pb.UpdateSkillRequest{State: new("disabled")})
-	rt.Call(tm.Client.PutSet(tm.AsAdmin, &pb.PutSetRequest{Namespace: "team", Name: "prod", Refresh: true})).Fails(t, codes.FailedPrecondition, "nothing was changed")
+	rt.Call(tm.Client.PutSet(tm.AsAdmin, &pb.PutSetRequest{Namespace: "team", Name: "prod", Refresh: true})).
+		Fails(t, codes.FailedPrecondition, "nothing was changed")
 	edit(&pb.UpdateSkillRequest{State: new("active")})
 	tm.serves("team.prod", "one")
 }

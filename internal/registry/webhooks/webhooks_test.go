@@ -48,11 +48,13 @@ func TestWhatAWebhookHears(t *testing.T) {
 	}
 	all.Await(t, "skill.publish", 1)
 	var queued []string
-	for _, d := range rt.Call(tm.Client.ListDeliveries(tm.AsMaintainer, &pb.ListDeliveriesRequest{Namespace: "team", Id: id})).OK(t).Deliveries {
+	for _, d := range rt.Call(tm.Client.ListDeliveries(tm.AsMaintainer, &pb.ListDeliveriesRequest{Namespace: "team",
+		Id: id})).OK(t).Deliveries {
 		queued = append(queued, d.Event)
 	}
 	rt.WantList(t, queued, "revision.quarantine", "skill.publish", "webhook.create")
-	rt.Call(tm.Client.ListDeliveries(tm.AsAdmin, &pb.ListDeliveriesRequest{Namespace: "default", Id: id})).Fails(t, codes.NotFound, "no webhook")
+	rt.Call(tm.Client.ListDeliveries(tm.AsAdmin, &pb.ListDeliveriesRequest{Namespace: "default", Id: id})).
+		Fails(t, codes.NotFound, "no webhook")
 }
 
 func TestRetriesAndRedelivery(t *testing.T) {
@@ -69,21 +71,26 @@ func TestRetriesAndRedelivery(t *testing.T) {
 	}
 	to.Status.Store(http.StatusInternalServerError)
 	tm.PublishNotes(tm.AsProposer, "one")
-	if d := await("pending"); d.LastStatus != http.StatusInternalServerError || !d.NextAttemptTime.AsTime().After(d.LastAttemptTime.AsTime()) {
+	if d := await("pending"); d.LastStatus != http.StatusInternalServerError ||
+		!d.NextAttemptTime.AsTime().After(d.LastAttemptTime.AsTime()) {
 		t.Errorf("after one failure the delivery is %v", d)
 	}
 	to.Status.Store(http.StatusGone)
 	d := await("failed")
 	metrics := tm.HTTP(t, "GET", "/metrics", "", "").Body
-	for _, want := range []string{`skillreg_webhook_deliveries{state="failed"} 1`, "skillreg_reviews_waiting 1", "skillreg_sources_stale 0"} {
+	for _, want := range []string{
+		`skillreg_webhook_deliveries{state="failed"} 1`, "skillreg_reviews_waiting 1", "skillreg_sources_stale 0",
+	} {
 		if !strings.Contains(metrics, want) {
 			t.Errorf("the metrics lack %s", want)
 		}
 	}
 	to.Status.Store(0)
-	rt.Call(tm.Client.Redeliver(tm.AsMaintainer, &pb.RedeliverRequest{Namespace: "team", Id: id, EventId: "absent"})).Fails(t, codes.NotFound, "no delivery")
+	rt.Call(tm.Client.Redeliver(tm.AsMaintainer, &pb.RedeliverRequest{Namespace: "team", Id: id, EventId: "absent"})).
+		Fails(t, codes.NotFound, "no delivery")
 	for _, event := range []string{"", d.EventId} {
-		if reply := rt.Call(tm.Client.Redeliver(tm.AsMaintainer, &pb.RedeliverRequest{Namespace: "team", Id: id, EventId: event})).OK(t); reply.Queued != 1 {
+		reply := rt.Call(tm.Client.Redeliver(tm.AsMaintainer, &pb.RedeliverRequest{Namespace: "team", Id: id, EventId: event})).OK(t)
+		if reply.Queued != 1 {
 			t.Errorf("redelivering %q queued %d", event, reply.Queued)
 		}
 		await("delivered")

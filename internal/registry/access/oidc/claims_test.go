@@ -66,22 +66,32 @@ func TestWhichClaimsMatch(t *testing.T) {
 func TestOnePersonIsOnePrincipal(t *testing.T) {
 	s, as := withProvider(t, "uid", "person")
 	bind(t, s, "groups", "leads")
-	accessToken := as(claims{"groups": "leads", "uid": "00u1", "person": "lead@example.com", "name": "The\x00Lead", "email": "lead@example.com"})
+	accessToken := as(claims{
+		"groups": "leads", "uid": "00u1", "person": "lead@example.com", "name": "The\x00Lead", "email": "lead@example.com",
+	})
 	idToken := as(claims{"groups": "leads", "person": "00u1"})
-	another := as(claims{"groups": "leads", "person": "00u2", "email": "ceo@example.com", "email_verified": false, "preferred_username": "second"})
+	another := as(claims{
+		"groups": "leads", "person": "00u2", "email": "ceo@example.com", "email_verified": false, "preferred_username": "second",
+	})
 
 	// The name goes with a token that the person makes, too.
-	made := rt.Call(s.Client.CreateToken(accessToken, &pb.CreateTokenRequest{Grants: []*pb.Grant{{Namespace: "default", Role: "proposer"}}})).OK(t)
+	made := rt.Call(s.Client.CreateToken(accessToken, &pb.CreateTokenRequest{
+		Grants: []*pb.Grant{{Namespace: "default", Role: "proposer"}},
+	})).OK(t)
 	rt.Call(s.Client.PublishSkill(rt.As(t.Context(), made.GetSecret()), rt.Inline("default", "notes", "Takes notes.", "text"))).OK(t)
 	approve := func(ctx context.Context) rt.Result[*pb.Revision] {
-		return rt.Call(s.Client.ReviewRevision(ctx, &pb.ReviewRevisionRequest{Namespace: "default", Name: "notes", Revision: "1", Decision: "approve"}))
+		return rt.Call(s.Client.ReviewRevision(ctx, &pb.ReviewRevisionRequest{
+			Namespace: "default", Name: "notes", Revision: "1", Decision: "approve",
+		}))
 	}
 	approve(idToken).Fails(t, codes.PermissionDenied, "another must review it")
 	approve(as(claims{"groups": "leads"})).Fails(t, codes.Unauthenticated, "--oidc-principal-claim")
 	approve(another).OK(t)
 
 	var logged []string
-	for _, e := range rt.Call(s.Client.ListAuditEvents(s.Admin(t), &pb.ListAuditEventsRequest{Namespace: "default", PageSize: 3})).OK(t).GetEvents() {
+	for _, e := range rt.Call(s.Client.ListAuditEvents(s.Admin(t), &pb.ListAuditEventsRequest{
+		Namespace: "default", PageSize: 3,
+	})).OK(t).GetEvents() {
 		id, _, _ := strings.Cut(e.GetPrincipal(), "@")
 		logged = append(logged, id+" "+e.GetPrincipalName())
 	}

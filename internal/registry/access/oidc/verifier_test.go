@@ -38,7 +38,8 @@ func TestProviderTokens(t *testing.T) {
 	var used []string
 	publish := func(token string) rt.Result[*pb.PublishSkillResponse] {
 		used = append(used, token)
-		return rt.Call(s.Client.PublishSkill(rt.As(t.Context(), token), rt.Inline("payments", "refunds", "Issues refunds.", "Check the order.")))
+		return rt.Call(s.Client.PublishSkill(rt.As(t.Context(), token), rt.Inline("payments", "refunds", "Issues refunds.",
+			"Check the order.")))
 	}
 	job := trusted.JobToken(t, audience, time.Hour, mainClaims)
 
@@ -52,11 +53,14 @@ func TestProviderTokens(t *testing.T) {
 		branch := trusted.JobToken(t, audience, time.Hour, map[string]any{"repository_id": 123456789012, "ref": "refs/heads/topic"})
 		publish(branch).Fails(t, codes.NotFound, "does not exist")
 		// With no role it is as good as anonymous, which this daemon refuses.
-		rt.Call(s.Client.ListSkills(rt.As(t.Context(), branch), &pb.ListSkillsRequest{Namespace: "default"})).Fails(t, codes.NotFound, "default")
+		rt.Call(s.Client.ListSkills(rt.As(t.Context(), branch), &pb.ListSkillsRequest{Namespace: "default"})).
+			Fails(t, codes.NotFound, "default")
 	})
 	t.Run("a list claim matches by member, and its tokens expire", func(t *testing.T) {
 		lead := rt.As(t.Context(), trusted.JobToken(t, audience, time.Hour, map[string]any{"groups": []string{"staff", "payments-leads"}}))
-		made := rt.Call(s.Client.CreateToken(lead, &pb.CreateTokenRequest{Grants: []*pb.Grant{{Namespace: "payments", Role: "reader"}}})).OK(t)
+		made := rt.Call(s.Client.CreateToken(lead, &pb.CreateTokenRequest{
+			Grants: []*pb.Grant{{Namespace: "payments", Role: "reader"}},
+		})).OK(t)
 		if token := made.GetToken(); !strings.HasPrefix(token.GetPrincipal(), "oidc:") || token.GetExpireTime() == nil {
 			t.Errorf("got %v, want an expiring token of the same principal", token)
 		}
@@ -77,7 +81,8 @@ func TestProviderTokens(t *testing.T) {
 		payload := rt.Call(base64.RawURLEncoding.DecodeString(parts[1])).OK(t)
 		altered := base64.RawURLEncoding.EncodeToString([]byte(strings.Replace(string(payload), "{", `{"groups":"payments-leads",`, 1)))
 		publish(parts[0]+"."+altered+"."+parts[2]).Fails(t, codes.Unauthenticated, "signature")
-		publish(base64.RawURLEncoding.EncodeToString([]byte(`{"alg":"none"}`))+"."+parts[1]+".").Fails(t, codes.Unauthenticated, "signature")
+		publish(base64.RawURLEncoding.EncodeToString([]byte(`{"alg":"none"}`))+"."+parts[1]+".").
+			Fails(t, codes.Unauthenticated, "signature")
 
 		brief := trusted.JobToken(t, audience, time.Second, mainClaims)
 		rt.Eventually(t, "the token to expire", func() bool {
