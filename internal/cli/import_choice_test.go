@@ -43,6 +43,19 @@ func TestEachPathIsPrunedAsIfImportedAlone(t *testing.T) {
 	admin.ok(both...).says("the folder a holds no SKILL.md", "0 deprecated")
 }
 
+func TestAnEmptyPathIsNotPrunedUnderASharedSourceName(t *testing.T) {
+	t.Parallel()
+	admin := adminOf(t, registrytest.New(t, registrytest.KeywordsOnly))
+	dir := writeTree(t, t.TempDir(), map[string]string{
+		"a/one/SKILL.md": skillMD("one", "One."), "b/two/SKILL.md": skillMD("two", "One."), "b/three/SKILL.md": skillMD("three", "One."),
+	})
+	both := []string{"import", dir, "--path", "a", "--path", "b", "--source", "ours", "--prune"}
+	admin.ok(both...).says("3 published")
+	remove(t, dir+"/a/one")
+	remove(t, dir+"/b/three")
+	admin.ok(both...).says("the folder a holds no SKILL.md", "deprecated three", "1 unchanged, 1 deprecated.")
+}
+
 func TestChoicesPruneNothingThatTheSourceStillHas(t *testing.T) {
 	t.Parallel()
 	admin := adminOf(t, registrytest.New(t, registrytest.KeywordsOnly))

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
-	"github.com/skillreg/skillreg/internal/ingest"
+	"github.com/skillreg/skillreg/internal/importer"
 	"github.com/skillreg/skillreg/internal/ingest/repo"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -20,8 +20,8 @@ const (
 	duplicate = skill.OutcomeDuplicate
 	excluded  = skill.OutcomeExcluded
 	refused   = skill.OutcomeRefused
-	failed    = "failed"
-	skipped   = "skipped" // The import stopped before its turn.
+	failed    = importer.OutcomeFailed
+	skipped   = importer.OutcomeSkipped
 )
 
 var outcomes = []string{published, pending, restored, unchanged, duplicate, excluded, refused, failed, skipped}
@@ -70,7 +70,59 @@ type imported struct {
 	NotServed string `json:"notServed,omitempty"`
 }
 
-func (m *importer) show(report *importReport) {
+// newImportReport returns the report of an import that has been surveyed, before any skill has an outcome.
+func newImportReport(imp *importer.Import) *importReport {
+	from, found := imp.Source, imp.Found
+	report := &importReport{
+		Sources: imp.SourceNames(), Repository: from.Repository, Commit: from.Commit,
+		Counts: map[string]int{}, Deprecated: []string{}, Warnings: found.Warnings, OutsideFiles: found.Outside,
+	}
+	for _, outcome := range outcomes {
+		report.Counts[outcome] = 0
+	}
+	for _, o := range found.LeftOut {
+		o.Path = from.PathOf(o.Path)
+		if report.LeftOut = append(report.LeftOut, o); o.Reason == repo.ReasonIgnored {
+			report.Ignored = append(report.Ignored, o.Path)
+		}
+	}
+	return report
+}
+
+// add adds what became of one skill.
+func (r *importReport) add(from importer.Source, result importer.Result, remarks importRemarks) {
+	c := result.Candidate
+	row := imported{
+		Path: from.PathOf(c.Path), Outcome: result.Outcome, Name: c.Name, Plugin: c.Plugin, ExcludedBy: c.ExcludedBy,
+		Revision: int32(result.Receipt.Revision), RestoreWaits: result.Receipt.RestoreWaits,
+		Warnings: remarks.warnings, Findings: remarks.findings, NotServed: remarks.notServed,
+	}
+	if c.OwnName != c.Name {
+		row.OwnName = c.OwnName
+	}
+	if result.Outcome == duplicate {
+		row.DuplicateOf = from.PathOf(c.DuplicateOf)
+	}
+	if result.Err != nil {
+		row.Error = result.Err.Error()
+	}
+	r.Skills = append(r.Skills, row)
+	r.Counts[row.Outcome]++
+}
+
+// failure returns the error with which the command ends if any skill could not be imported.
+func (r *importReport) failure() error {
+	faults, code := r.Counts[refused]+r.Counts[failed], exitRefused
+	if faults == 0 {
+		return nil
+	}
+	if r.Counts[failed] > 0 {
+		code = exitFailed
+	}
+	return exitf(code, "%d of %s could not be imported", faults, counted(len(r.Skills), "skill"))
+}
+
+func (m *importRun) show(report *importReport) {
 	for _, s := range report.Skills {
 		detail := skill.Ref{Name: s.Name, Number: int(s.Revision)}.String()
 		if s.OwnName != "" {
@@ -93,9 +145,8 @@ func (m *importer) show(report *importReport) {
 			detail = "a copy of " + s.DuplicateOf
 		case len(s.Warnings) > 0 && !m.verbose:
 			detail += " (" + counted(len(s.Warnings), "warning") + ")"
-			// These are too grave to be only counted.
 			s.Warnings = slices.DeleteFunc(slices.Clone(s.Warnings), func(w *pb.Warning) bool {
-				return w.Code != ingest.CodeLFSPointer && !skill.ChangesWhatIsServed(w.Code)
+				return !importer.MustBeShown(w.Code)
 			})
 		}
 		m.linef("%-10s %s: %s", s.Outcome, s.Path, detail)

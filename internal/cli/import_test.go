@@ -141,18 +141,6 @@ func TestImportKeepsCredentialsToItself(t *testing.T) {
 	admin.ok("info", "settle@1").says("repository: " + host.URL + "/skills.git commit:")
 }
 
-func TestOneRepositoryHasOneIdentity(t *testing.T) {
-	t.Parallel()
-	for _, remote := range []string{
-		"https://example.com/acme/skills", "https://token@example.com/acme/skills.git/", "https://me:p@ss@example.com/acme/skills",
-		"https://me:pa/s#s@example.com/acme/skills", "git@example.com:acme/skills.git", "ssh://git@example.com/acme/skills.git",
-	} {
-		if got := (source{repository: publicURL(remote), prefix: "a/"}).identity("./b/"); got != "example.com/acme/skills#a/b" {
-			t.Errorf("%s is known as %s", remote, got)
-		}
-	}
-}
-
 func TestImportLeavesOutWhatGitIgnores(t *testing.T) {
 	t.Parallel()
 	admin, repo := adminOf(t, registrytest.New(t, registrytest.KeywordsOnly)), newRepository(t)
@@ -198,31 +186,26 @@ func TestEveryWayInLeavesOutWhatGitIgnores(t *testing.T) {
 
 func TestImportSendsOnlyWhatChanged(t *testing.T) {
 	t.Parallel()
-	for _, older := range []bool{false, true} {
-		server := registrytest.New(t, registrytest.KeywordsOnly)
-		var uploads atomic.Int32
-		forward := httputil.NewSingleHostReverseProxy(registrytest.Call(url.Parse(server.URL())).OK(t))
-		proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if strings.HasSuffix(r.URL.Path, ":publish") || strings.HasSuffix(r.URL.Path, ":upload") {
-				uploads.Add(1)
-			}
-			if older {
-				r.URL.Path, r.URL.RawPath = strings.Replace(r.URL.Path, "imports:check", "no-such-route", 1), ""
-			}
-			forward.ServeHTTP(w, r)
-		}))
-		defer proxy.Close()
-		admin := signIn(t, proxy.URL, server.AdminToken, "default")
-		dir := writeTree(t, t.TempDir(), map[string]string{
-			"a/SKILL.md": skillMD("a", "See [the form](missing.md)."), "b/SKILL.md": skillMD("b", "One."), "c/SKILL.md": skillMD("c", "One."),
-		})
-		admin.ok("import", dir).says("3 published")
-		writeTree(t, dir, map[string]string{"b/SKILL.md": skillMD("b", "Two.")})
-		admin.ok("edit", "c", "--state", "disabled")
-		uploads.Store(0)
-		admin.ok("import", dir, "--verbose").says("1 published", "2 unchanged", "missing.md")
-		if got, want := uploads.Load(), map[bool]int32{false: 2, true: 3}[older]; got != want {
-			t.Errorf("%d skills were sent, want %d", got, want)
+	server := registrytest.New(t, registrytest.KeywordsOnly)
+	var uploads atomic.Int32
+	forward := httputil.NewSingleHostReverseProxy(registrytest.Call(url.Parse(server.URL())).OK(t))
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, ":publish") || strings.HasSuffix(r.URL.Path, ":upload") {
+			uploads.Add(1)
 		}
+		forward.ServeHTTP(w, r)
+	}))
+	defer proxy.Close()
+	admin := signIn(t, proxy.URL, server.AdminToken, "default")
+	dir := writeTree(t, t.TempDir(), map[string]string{
+		"a/SKILL.md": skillMD("a", "See [the form](missing.md)."), "b/SKILL.md": skillMD("b", "One."), "c/SKILL.md": skillMD("c", "One."),
+	})
+	admin.ok("import", dir).says("3 published")
+	writeTree(t, dir, map[string]string{"b/SKILL.md": skillMD("b", "Two.")})
+	admin.ok("edit", "c", "--state", "disabled")
+	uploads.Store(0)
+	admin.ok("import", dir, "--verbose").says("1 published", "2 unchanged", "missing.md")
+	if got := uploads.Load(); got != 2 {
+		t.Errorf("%d skills were sent, want 2", got)
 	}
 }

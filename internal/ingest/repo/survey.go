@@ -26,9 +26,9 @@ const maxTreeEntries = 1_000_000
 type Inventory struct {
 	// Skills are in order of path.
 	Skills []*Candidate
-	// Paths are the chosen paths, cleaned, that hold a skill. One that holds none
-	// is more likely a mistake than emptied on purpose, and should not be pruned.
-	Paths []string
+	// Paths are the chosen paths, cleaned, that hold a skill. EmptyPaths are the others. Those
+	// are more likely mistakes than emptied on purpose, and should not be pruned.
+	Paths, EmptyPaths []string
 	// LeftOut are the files and folders that no package got, and why.
 	LeftOut []Omission
 	// Outside are the files that skills mention or link to outside their own folders.
@@ -215,7 +215,10 @@ func (s *survey) find(ctx context.Context) (*Inventory, error) {
 		}
 		if len(search.found) > before || slices.ContainsFunc(search.found, func(c *Candidate) bool { return c.dir.Within(start) }) {
 			inv.Paths = append(inv.Paths, under)
-		} else if len(s.choice.paths) > 1 {
+			continue
+		}
+		inv.EmptyPaths = append(inv.EmptyPaths, under)
+		if len(s.choice.paths) > 1 {
 			inv.Warnings = append(inv.Warnings, "the folder "+problem.Shown(under)+" holds no SKILL.md")
 		}
 	}

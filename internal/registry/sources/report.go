@@ -2,8 +2,10 @@ package sources
 
 import (
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/skillreg/skillreg/internal/importer"
 	"github.com/skillreg/skillreg/internal/ingest/repo"
 	"github.com/skillreg/skillreg/internal/platform/text"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -47,6 +49,63 @@ type Reported struct {
 	refusal error
 	// dropped is set if the source has lost the skill, and returns if it has gone back to earlier files.
 	dropped, returns bool
+}
+
+// reportResults describes what became of the skills that a sync found.
+func reportResults(results []importer.Result) []Reported {
+	skills := make([]Reported, len(results))
+	for i, result := range results {
+		c, receipt := result.Candidate, result.Receipt
+		s := Reported{
+			Path: c.Path, Name: c.Name, Outcome: result.Outcome, Revision: receipt.Revision,
+			digest: c.Digest, refusal: result.Err, returns: receipt.RestoreWaits,
+		}
+		switch result.Outcome {
+		case skill.OutcomeExcluded:
+			s.Reason = "it matches " + c.ExcludedBy
+		case skill.OutcomeDuplicate:
+			s.Reason = "it is a copy of " + c.DuplicateOf
+		case skill.OutcomeRefused:
+			s.Reason = result.Err.Error()
+		default:
+			s.Reason = graveWarnings(receipt.Warnings)
+		}
+		if receipt.Pending && !receipt.Created && !receipt.RestoreWaits {
+			s.Outcome = skill.OutcomeUnchanged // Whether it still waits is worked out when the report is read.
+		}
+		skills[i] = s
+	}
+	return skills
+}
+
+// graveWarnings joins the warnings that a report must show.
+func graveWarnings(warnings []skill.Warning) string {
+	var shown []string
+	for _, w := range warnings {
+		// Whether agents get these files can change, so that is worked out when the report is read.
+		if importer.MustBeShown(w.Code) && w.Code != skill.CodeNotServed && w.Code != skill.CodeNotDefault {
+			shown = append(shown, w.String())
+		}
+	}
+	return strings.Join(shown, "; ")
+}
+
+// reportLost describes the skills that the source no longer brings. rejected are those whose removal was turned down.
+func reportLost(pruned importer.Pruned, rejected []string) (lost []Reported) {
+	for _, name := range pruned.Deprecated {
+		lost = append(lost, Reported{Name: name, Outcome: skill.OutcomeDeprecated, Reason: reasonDropped, dropped: true})
+	}
+	for _, name := range pruned.Waiting {
+		lost = append(lost, Reported{Name: name, Outcome: skill.OutcomePending, dropped: true})
+	}
+	for _, name := range rejected {
+		lost = append(lost, Reported{Name: name, Outcome: skill.OutcomeRejected, dropped: true})
+	}
+	for _, name := range pruned.Withdrawn {
+		const reason = "the source no longer brings it, so it has left the review queue"
+		lost = append(lost, Reported{Name: name, Outcome: skill.OutcomeWithdrawn, Reason: reason})
+	}
+	return lost
 }
 
 // followed reports whether what becomes of the skill later is the source's concern.

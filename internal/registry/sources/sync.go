@@ -10,18 +10,14 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/skillreg/skillreg/internal/ingest"
+	"github.com/skillreg/skillreg/internal/importer"
 	"github.com/skillreg/skillreg/internal/ingest/repo"
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry/publish"
 	"github.com/skillreg/skillreg/internal/registry/skilltx"
 	"github.com/skillreg/skillreg/internal/registry/sources/gitfetch"
-	"github.com/skillreg/skillreg/internal/scan"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
@@ -68,12 +64,20 @@ func (r *run) sync(ctx context.Context, token string) (result store.SyncResult, 
 	if err != nil {
 		return result, errFetch(err)
 	}
-	found, err := repo.Survey(ctx, repo.Tree{Dir: dir, Submodules: submodules}, settings.Choice, r.Publisher.Limits())
+	from := importer.Source{Repository: settings.URL, Commit: commit.ID}
+	from.Tree = repo.Tree{Dir: dir, Submodules: submodules}
+	imp, err := importer.Survey(ctx, from, settings.Choice, r.Publisher.Limits(), func(string) string { return r.source.importSource() })
 	if err != nil {
 		return result, err
 	}
+	return r.apply(ctx, imp)
+}
+
+// apply publishes and prunes a commit that has been surveyed, and returns the report of that.
+func (r *run) apply(ctx context.Context, imp *importer.Import) (result store.SyncResult, err error) {
+	found, commit := imp.Found, imp.Source.Commit
 	if !slices.ContainsFunc(found.Skills, func(c *repo.Candidate) bool { return c.ExcludedBy == "" }) {
-		return result, fmt.Errorf("commit %.12s has no SKILL.md that is chosen, so nothing was changed", commit.ID)
+		return result, fmt.Errorf("commit %.12s has no SKILL.md that is chosen, so nothing was changed", commit)
 	}
 	if err := fault.CheckCount("skills in the repository", len(found.Skills), maxSkills); err != nil {
 		return result, err
@@ -86,20 +90,27 @@ func (r *run) sync(ctx context.Context, token string) (result store.SyncResult, 
 	if err != nil {
 		return result, err
 	}
-	skills, err := r.publishAll(ctx, commit.ID, found)
+	to := r.target()
+	results, err := imp.Publish(ctx, to, importer.Options{Jobs: publishers})
 	if err != nil {
 		return result, err
 	}
-	lost, err := r.prune(ctx, commit.ID, found, skills)
+	pruned, err := imp.Prune(ctx, to, results, importer.PruneUnchosen)
 	if err != nil {
 		return result, err
 	}
+	// A prune passes over a removal that was rejected, but agents still get that skill.
+	rejected, err := r.Store.RejectedRemovals(ctx, r.source.NamespaceID, r.source.importSource())
+	if err != nil {
+		return result, err
+	}
+	skills, lost := reportResults(results), reportLost(pruned.Pruned, rejected)
 	report, counts := newReport(r.source.ReadAt, append(skills, lost...), found)
 	if report.Retry, err = r.retryOf(ctx, skills, withdrawals); err != nil {
 		return result, err
 	}
 	encoded, err := json.Marshal(report)
-	return store.SyncResult{Commit: commit.ID, Report: encoded, Counts: counts}, err
+	return store.SyncResult{Commit: commit, Report: encoded, Counts: counts}, err
 }
 
 // newScratch makes a temporary folder, and removes any that a killed daemon left.
@@ -114,126 +125,40 @@ func newScratch() (string, error) {
 	return os.MkdirTemp("", pattern)
 }
 
-// publishAll publishes the skills whose files have changed, or all of them after a
-// change of settings. It goes on past a fault in one, and stops at any other.
-func (r *run) publishAll(ctx context.Context, commit string, found *repo.Inventory) ([]Reported, error) {
-	s, digests := r.source, map[string]string{}
-	if s.SyncedVersion == s.Version {
-		imported, err := r.Store.ImportedNames(ctx, s.NamespaceID, s.importSource())
-		if err != nil {
-			return nil, err
-		}
-		for _, name := range imported {
-			digests[name.Name] = name.Digest
-		}
-	}
-	results := make([]Reported, len(found.Skills))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(publishers)
-	for i, c := range found.Skills {
-		result := &results[i]
-		*result = Reported{Path: c.Path, Name: c.Name, Outcome: skill.OutcomeUnchanged, digest: c.Digest}
-		switch {
-		case c.ExcludedBy != "":
-			result.Outcome, result.Reason = skill.OutcomeExcluded, "it matches "+c.ExcludedBy
-		case c.DuplicateOf != "":
-			result.Outcome, result.Reason = skill.OutcomeDuplicate, "it is a copy of "+c.DuplicateOf
-		case c.Err != nil:
-			result.Outcome, result.Reason = skill.OutcomeRefused, c.Err.Error()
-		case c.Digest != digests[c.Name]:
-			group.Go(func() error {
-				err := r.publish(ctx, commit, c, result)
-				if errors.Is(err, fault.ErrInvalid) || errors.Is(err, fault.ErrExists) || errors.Is(err, fault.ErrPrecondition) {
-					result.Outcome, result.Reason, result.refusal = skill.OutcomeRefused, err.Error(), err
-					return nil
-				}
-				return err
-			})
-		}
-	}
-	return results, group.Wait()
+// target is where a source's import writes.
+type target struct {
+	publish.ImportTarget
+	run *run
 }
 
-func (r *run) publish(ctx context.Context, commit string, c *repo.Candidate, result *Reported) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	pkg, err := c.Load()
-	if err != nil {
-		return err
-	}
+func (r *run) target() target {
 	s := r.source
-	published, err := r.Publisher.Publish(ctx, r.caller, publish.Request{
-		Namespace: s.Namespace, Source: publish.Source{Package: pkg, RepositoryLicense: scan.LicenseOfFiles(c.Licences())},
-		Origin:       skill.Origin{Repository: s.Settings.URL, Commit: commit, Path: c.Path, Plugin: c.Plugin},
-		ImportSource: s.importSource(), Resurveyed: r.resurveyed, Lease: r.lease,
+	template := publish.Request{
+		Namespace: s.Namespace, Lease: r.lease, Resurveyed: r.resurveyed,
 		Owner: &publish.Owner{ID: s.ID, Name: s.Name}, Edit: skilltx.Edit{Labels: s.Settings.Labels},
-	})
-	if err != nil {
-		return err
 	}
-	var reasons []string
-	switch rev := published.Revision; {
-	case published.Created && rev.Status == skill.Pending:
-		result.Outcome = skill.OutcomePending
-	case published.Waits:
-		result.Outcome, result.returns = skill.OutcomePending, true
-	case published.Created:
-		result.Outcome = skill.OutcomePublished
-	case published.Restored:
-		result.Outcome = skill.OutcomeRestored
-	}
-	for _, w := range published.Warnings {
-		// Whether agents get these files can change, so that is worked out when the report is read.
-		if w.Code == skill.CodeNotServed || w.Code == skill.CodeNotDefault {
-			continue
-		}
-		if skill.ChangesWhatIsServed(w.Code) || w.Code == ingest.CodeLFSPointer {
-			reasons = append(reasons, w.String())
-		}
-	}
-	result.Revision, result.Reason = published.Revision.Number, strings.Join(reasons, "; ")
-	return nil
+	return target{ImportTarget: publish.ImportTarget{Service: r.Publisher, Caller: r.caller, Template: template}, run: r}
 }
 
-// prune deprecates the skills that the source no longer brings, or asks for that where
-// review is required. It spares those that it could not read or see.
-func (r *run) prune(ctx context.Context, commit string, found *repo.Inventory, skills []Reported) (lost []Reported, err error) {
-	s := r.source
-	request := publish.PruneRequest{Namespace: s.Namespace, ImportSource: s.importSource(), Source: s.Name, Commit: commit, Lease: r.lease}
-	for _, result := range skills {
-		if result.Outcome != skill.OutcomeExcluded {
-			request.Keep = append(request.Keep, result.Name)
-		}
-		if result.Outcome == skill.OutcomeRefused {
-			request.KeepPaths = append(request.KeepPaths, result.Path)
-		}
+// Unchanged returns the skills whose files are those that the source last brought. After a change
+// of settings it returns none, since a publish is what applies the source's labels.
+func (t target) Unchanged(ctx context.Context, skills []*importer.Skill) (map[string]int, error) {
+	s, unchanged := t.run.source, map[string]int{}
+	if s.SyncedVersion != s.Version {
+		return unchanged, nil
 	}
-	for _, folder := range slices.Concat(found.Unseen, s.Settings.Paths) {
-		if folder = path.Clean(folder); !slices.Contains(found.Paths, folder) {
-			request.KeepPaths = append(request.KeepPaths, folder+"/")
-		}
-	}
-	pruned, err := r.Publisher.Prune(ctx, r.caller, request)
+	imported, err := t.run.Store.ImportedNames(ctx, s.NamespaceID, s.importSource())
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range pruned.Deprecated {
-		lost = append(lost, Reported{Name: name, Outcome: skill.OutcomeDeprecated, Reason: reasonDropped, dropped: true})
+	digests := map[string]string{}
+	for _, name := range imported {
+		digests[name.Name] = name.Digest
 	}
-	for _, name := range pruned.Waiting {
-		lost = append(lost, Reported{Name: name, Outcome: skill.OutcomePending, dropped: true})
+	for _, found := range skills {
+		if found.Digest == digests[found.Name] {
+			unchanged[found.Name] = 0 // The report looks its revision up when it is read.
+		}
 	}
-	// A prune passes over a removal that was rejected, but agents still get that skill.
-	rejected, err := r.Store.RejectedRemovals(ctx, s.NamespaceID, s.importSource())
-	if err != nil {
-		return nil, err
-	}
-	for _, name := range rejected {
-		lost = append(lost, Reported{Name: name, Outcome: skill.OutcomeRejected, dropped: true})
-	}
-	for _, name := range pruned.Withdrawn {
-		lost = append(lost, Reported{Name: name, Outcome: skill.OutcomeWithdrawn, Reason: "the source no longer brings it, so it has left the review queue"})
-	}
-	return lost, nil
+	return unchanged, nil
 }

@@ -1,4 +1,4 @@
-package cli
+package importer
 
 import (
 	"cmp"
@@ -12,23 +12,27 @@ import (
 	"strings"
 
 	"github.com/skillreg/skillreg/internal/ingest/repo/git"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// source is a folder of skills to import, and where it came from.
-type source struct {
+// Source is a folder of skills to import, and where it came from.
+type Source struct {
 	git.Folder
-	// repository never holds credentials. For a folder that git does not track,
+	// Repository never holds credentials. For a folder that git does not track,
 	// it is the folder's own file URL.
-	repository string
-	// commit is empty unless the files are known to be that commit's.
-	commit string
-	// prefix is the path of the folder within repository.
-	prefix string
+	Repository string
+	// Commit is empty unless the files are known to be that commit's.
+	Commit string
+	// subfolder is the path of the folder within Repository.
+	subfolder string
 }
 
+// PathOf turns a path from the source's folder into one from its repository's root.
+func (s Source) PathOf(name string) string { return path.Join(s.subfolder, name) }
+
 var (
-	// Parsed by hand because passwords are often not escaped as a URL's should be.
+	// URLs are parsed by hand because passwords are often not escaped as a URL's should be.
 	schemeURL = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*://)(?:([^/]*|[^/:]*:[^/0-9][^@]*)@)?([^?#]*)`)
 	scpURL    = regexp.MustCompile(`^(?:([^/]*)@)?([\w.-]{2,}):(.*)$`)
 )
@@ -51,43 +55,50 @@ func fileURL(dir string) string {
 	return "file://" + filepath.ToSlash(dir)
 }
 
-// identity names a source for the registry, which remembers what each imported.
+// Identity names a source for the registry, which remembers what each imported.
 // It is the same over SSH, over HTTPS and from a checkout, and at any commit.
-func (s source) identity(under string) string {
-	name := skill.RepositoryKey(s.repository)
-	if folder := path.Join(s.prefix, under); folder != "." && folder != "" {
+func (s Source) Identity(under string) string {
+	name := skill.RepositoryKey(s.Repository)
+	if folder := s.PathOf(under); folder != "." && folder != "" {
 		return name + "#" + folder
 	}
 	return name
 }
 
-// openSource returns the files at a location, cloning into scratch if it must.
-func openSource(ctx context.Context, location, ref string, paths []string, scratch string) (source, error) {
-	if isFolder(location) {
+// OpenFolder returns a folder as it is on disk, with what git knows of it. paths are the folders
+// within it that the user chose, if not all of it.
+func OpenFolder(ctx context.Context, dir string, paths ...string) Source {
+	s := describeFolder(ctx, dir)
+	if s.Folder = git.Describe(ctx, dir, paths...); s.NamedIgnored {
+		s.Commit = ""
+	}
+	return s
+}
+
+// Open returns the files at a location, which is a folder or a git URL. For a URL, a bare
+// repository or a ref, it clones into scratch with the user's own git and credentials.
+func Open(ctx context.Context, location, ref string, paths []string, scratch string) (Source, error) {
+	if info, err := os.Stat(location); err == nil && info.IsDir() {
 		_, err := os.Stat(filepath.Join(location, "objects", "info"))
 		if bare := err == nil; ref == "" && !bare {
-			s := describeFolder(ctx, location)
-			if s.Folder = git.Describe(ctx, location, paths...); s.NamedIgnored {
-				s.commit = ""
-			}
-			return s, nil
+			return OpenFolder(ctx, location, paths...), nil
 		}
 		// git -C would read a relative path from the clone.
 		if location, err = filepath.Abs(location); err != nil {
-			return source{}, err
+			return Source{}, err
 		}
 	} else if !schemeURL.MatchString(location) && !scpURL.MatchString(location) {
-		return source{}, exitf(exitNotFound, "%s is neither a folder nor a git URL", location)
+		return Source{}, fault.Errorf(fault.ErrNotFound, "%s is neither a folder nor a git URL", location)
 	}
-	s := source{repository: publicURL(location)}
+	s := Source{Repository: publicURL(location)}
 	// A skill at the root may take its name from this folder.
-	dir := filepath.Join(scratch, path.Base(path.Clean("/"+s.identity("."))))
+	dir := filepath.Join(scratch, path.Base(path.Clean("/"+s.Identity("."))))
 	var err error
-	if s.commit, err = checkOut(ctx, location, cmp.Or(ref, "HEAD"), dir); err != nil {
+	if s.Commit, err = checkOut(ctx, location, cmp.Or(ref, "HEAD"), dir); err != nil {
 		if ctx.Err() != nil {
-			return source{}, ctx.Err()
+			return Source{}, ctx.Err()
 		}
-		return source{}, fmt.Errorf("fetch %s: %s", s.repository, redact(err.Error(), location))
+		return Source{}, fmt.Errorf("fetch %s: %s", s.Repository, redact(err.Error(), location))
 	}
 	s.Folder = git.Describe(ctx, dir)
 	s.Local = false
@@ -96,18 +107,18 @@ func openSource(ctx context.Context, location, ref string, paths []string, scrat
 
 // doubtCommit forgets the commit if any of some files, from outside the folder,
 // differs from that commit's.
-func (s *source) doubtCommit(ctx context.Context, borrowed []string) {
-	if s.commit == "" || len(borrowed) == 0 {
+func (s *Source) doubtCommit(ctx context.Context, borrowed []string) {
+	if s.Commit == "" || len(borrowed) == 0 {
 		return
 	}
 	listing, err := git.Run(ctx, s.Dir, "-c", "diff.relative=false", "diff", "--name-status", "-z", "--no-renames", "HEAD", "--")
 	changed := strings.Split(listing, "\x00")
 	slices.Sort(changed)
 	if err != nil || slices.ContainsFunc(borrowed, func(name string) bool {
-		_, found := slices.BinarySearch(changed, path.Join(s.prefix, name))
+		_, found := slices.BinarySearch(changed, s.PathOf(name))
 		return found
 	}) {
-		s.commit = ""
+		s.Commit = ""
 	}
 }
 
@@ -128,18 +139,18 @@ func redact(message, remote string) string {
 
 // describeFolder asks git where a folder came from. If git cannot say, the
 // folder is its own origin.
-func describeFolder(ctx context.Context, dir string) source {
+func describeFolder(ctx context.Context, dir string) Source {
 	if tracked, err := git.Run(ctx, dir, "ls-tree", "HEAD"); err != nil || tracked == "" {
-		return source{repository: fileURL(dir)}
+		return Source{Repository: fileURL(dir)}
 	}
 	ask := func(args ...string) string {
 		answer, _ := git.Run(ctx, dir, args...) // No answer leaves that part of the origin empty.
 		return answer
 	}
-	s := source{prefix: ask("rev-parse", "--show-prefix")}
-	s.repository = publicURL(cmp.Or(ask("config", "remote.origin.url"), ask("rev-parse", "--show-toplevel")))
+	s := Source{subfolder: ask("rev-parse", "--show-prefix")}
+	s.Repository = publicURL(cmp.Or(ask("config", "remote.origin.url"), ask("rev-parse", "--show-toplevel")))
 	if changes, err := git.Run(ctx, dir, "status", "--porcelain", "--", "."); err == nil && changes == "" {
-		s.commit = ask("rev-parse", "HEAD")
+		s.Commit = ask("rev-parse", "HEAD")
 	}
 	return s
 }
