@@ -58,7 +58,8 @@ func create(t testing.TB, template string) string {
 		t.Fatalf("start Postgres for tests: %v", err)
 	}
 	name := "test_" + strings.ToLower(rand.Text())
-	if err := execute(server.String(), "CREATE DATABASE "+name+" TEMPLATE "+template); err != nil {
+	// Copying the files takes half the CPU of the default, which logs every page.
+	if err := execute(server.String(), "CREATE DATABASE "+name+" TEMPLATE "+template+" STRATEGY FILE_COPY"); err != nil {
 		t.Fatalf("create a test database: %v", err)
 	}
 	t.Cleanup(func() {
