@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/testing/consoletest"
 	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
@@ -18,6 +19,6 @@ func TestHoldersPageSaysWhoStillHasASkill(t *testing.T) {
 	} {
 		rt.Call(tm.Client.CheckInstalls(tm.AsReader, request)).OK(t)
 	}
-	signedIn(t, tm.Server, tm.AdminToken).get("/ui/skills/team/notes/holders").
-		is(200, "laptop: <b>shop</b>", "has it", "desktop: global", "gave it up")
+	consoletest.SignedIn(t, tm.Server, tm.AdminToken).Get("/ui/skills/team/notes/holders").
+		Is(200, "laptop: <b>shop</b>", "has it", "desktop: global", "gave it up")
 }

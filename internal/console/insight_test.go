@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/testing/consoletest"
 	"github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
@@ -35,9 +36,9 @@ func TestCountsAreExact(t *testing.T) {
 	registrytest.Call(s.Client.LoadSkill(t.Context(), &pb.LoadSkillRequest{Namespace: "default", Ref: "refunds"})).OK(t)
 
 	// None of this is an agent's doing, so none of it counts.
-	v := signedIn(t, s, s.AdminToken)
+	v := consoletest.SignedIn(t, s, s.AdminToken)
 	for _, path := range []string{"/?q=refund+an+order", "/ui/results?q=bread", "/ui/results?namespace=default&q=ocarina+nebula", "/ui/skills/default/sourdough", "/ui/skills/default/sourdough/archive"} {
-		v.get(path).is(200)
+		v.Get(path).Is(200)
 	}
 
 	equal := func(what, got, want string) {
@@ -46,20 +47,20 @@ func TestCountsAreExact(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", what, got, want)
 		}
 	}
-	usage := v.get("/ui/insight").is(200, "Loads 4 Shown in results 7 Loads per showing 57%")
-	equal("the table of skills", textOf(usage.find(`id="skills".*?<tbody>(.*?)</tbody>`)), "refunds 5 3 60% pod-debugging 2 1 50%")
+	usage := v.Get("/ui/insight").Is(200, "Loads 4 Shown in results 7 Loads per showing 57%")
+	equal("the table of skills", consoletest.TextOf(usage.Find(`id="skills".*?<tbody>(.*?)</tbody>`)), "refunds 5 3 60% pod-debugging 2 1 50%")
 	for series, want := range map[string]int{"loads": 4, "shown": 7} {
 		sum := 0 // A run across midnight has two bars.
-		for _, bar := range regexp.MustCompile(`: (\d+)</title>`).FindAllStringSubmatch(usage.find(`class="bars `+series+`"(.*?)</svg>`), -1) {
+		for _, bar := range regexp.MustCompile(`: (\d+)</title>`).FindAllStringSubmatch(usage.Find(`class="bars `+series+`"(.*?)</svg>`), -1) {
 			sum += registrytest.Call(strconv.Atoi(bar[1])).OK(t)
 		}
 		equal("the bars of "+series, strconv.Itoa(sum), strconv.Itoa(want))
 	}
-	v.get("/ui/skills/default/refunds/usage?days=7").is(200, "The last 7 days", "Loads 3 Shown in results 5 Loads per showing 60%")
-	v.get("/ui/skills/default/pod-debugging").is(200, "1 load in 30 days")
-	v.get("/ui/insight/missed").is(200, "xylophone quasar 3 ").lacks("ocarina")
-	equal("never loaded", fmt.Sprint(v.get("/ui/insight/unused").names()), "[sourdough sourdough-loaf]")
-	equal("easily confused", fmt.Sprint(slices.Sorted(slices.Values(v.get("/ui/insight/similar").names()))), "[sourdough sourdough-loaf]")
+	v.Get("/ui/skills/default/refunds/usage?days=7").Is(200, "The last 7 days", "Loads 3 Shown in results 5 Loads per showing 60%")
+	v.Get("/ui/skills/default/pod-debugging").Is(200, "1 load in 30 days")
+	v.Get("/ui/insight/missed").Is(200, "xylophone quasar 3 ").Lacks("ocarina")
+	equal("never loaded", fmt.Sprint(v.Get("/ui/insight/unused").Names()), "[sourdough sourdough-loaf]")
+	equal("easily confused", fmt.Sprint(slices.Sorted(slices.Values(v.Get("/ui/insight/similar").Names()))), "[sourdough sourdough-loaf]")
 
 	var rows []string
 	for _, u := range registrytest.Call(s.Client.GetUsage(s.Admin(t), &pb.GetUsageRequest{Namespace: "default"})).OK(t).GetSkills() {

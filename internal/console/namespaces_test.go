@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/testing/consoletest"
 	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
@@ -13,12 +14,12 @@ func TestTurningTheRecordOfAccessOffIsConfirmed(t *testing.T) {
 	recording := func() bool {
 		return rt.Call(tm.Client.GetNamespace(tm.AsAdmin, &pb.GetNamespaceRequest{Namespace: "team"})).OK(t).GetRecordAccess()
 	}
-	v := signedIn(t, tm.Server, tm.AdminToken)
-	v.post("/ui/namespaces/team", "was", "recordAccess=on").is(200, "Erase the record")
+	v := consoletest.SignedIn(t, tm.Server, tm.AdminToken)
+	v.Post("/ui/namespaces/team", "was", "recordAccess=on").Is(200, "Erase the record")
 	if !recording() {
 		t.Fatal("the record was erased before the answer")
 	}
-	v.post("/ui/namespaces/team", "was", "recordAccess=on", "confirmed", "yes").is(200, "The settings are saved")
+	v.Post("/ui/namespaces/team", "was", "recordAccess=on", "confirmed", "yes").Is(200, "The settings are saved")
 	if recording() {
 		t.Error("access is still recorded")
 	}
@@ -32,16 +33,16 @@ func TestMakingASourcesNamespacePublicIsConfirmed(t *testing.T) {
 	public := func() bool {
 		return rt.Call(tm.Client.GetNamespace(tm.AsAdmin, &pb.GetNamespaceRequest{Namespace: "team"})).OK(t).GetPublic()
 	}
-	v := signedIn(t, tm.Server, tm.AdminToken)
+	v := consoletest.SignedIn(t, tm.Server, tm.AdminToken)
 	form := []string{"was", "recordAccess=on", "public", "on"}
-	v.post("/ui/namespaces/team", form...).is(200, "Erase the record")
+	v.Post("/ui/namespaces/team", form...).Is(200, "Erase the record")
 	form = append(form, "confirmed", "yes")
-	asked := v.post("/ui/namespaces/team", form...).is(200, "with a token, such as up", "Make it public")
+	asked := v.Post("/ui/namespaces/team", form...).Is(200, "with a token, such as up", "Make it public")
 	if public() {
 		t.Fatal("the answer to one question was taken for the other's")
 	}
-	form = append(form, "askedAboutPublic", asked.find(`name="askedAboutPublic" value="([^"]+)"`))
-	v.post("/ui/namespaces/team", form...).is(200, "The settings are saved")
+	form = append(form, "askedAboutPublic", asked.Find(`name="askedAboutPublic" value="([^"]+)"`))
+	v.Post("/ui/namespaces/team", form...).Is(200, "The settings are saved")
 	if !public() {
 		t.Error("the namespace is still private")
 	}

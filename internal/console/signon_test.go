@@ -11,6 +11,7 @@ import (
 	"github.com/skillreg/skillreg/internal/console"
 	"github.com/skillreg/skillreg/internal/daemon"
 	"github.com/skillreg/skillreg/internal/registry/access/oidc/oidctest"
+	"github.com/skillreg/skillreg/internal/testing/consoletest"
 	"github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
@@ -33,59 +34,59 @@ func TestSignOn(t *testing.T) {
 
 	// authorize signs in at the provider, after edit has had the request for it,
 	// and returns the address to which the provider sends the browser back.
-	authorize := func(v *visitor, login string, edit func(url.Values)) string {
-		v.t.Helper()
-		request := registrytest.Call(url.Parse(v.stay().get("/ui/oidc/start?next=" + private).is(303).header.Get("Location"))).OK(v.t)
+	authorize := func(v *consoletest.Visitor, login string, edit func(url.Values)) string {
+		v.T.Helper()
+		request := registrytest.Call(url.Parse(v.Stay().Get("/ui/oidc/start?next=" + private).Is(303).Header.Get("Location"))).OK(v.T)
 		query := request.Query()
 		edit(query)
 		request.RawQuery = query.Encode()
-		v.client.CheckRedirect = func(r *http.Request, _ []*http.Request) error {
+		v.Client.CheckRedirect = func(r *http.Request, _ []*http.Request) error {
 			if r.URL.Path == "/ui/oidc/callback" {
 				return http.ErrUseLastResponse
 			}
 			return nil
 		}
-		defer func() { v.client.CheckRedirect = nil }()
-		return v.get(v.get(request.String()).url.String() + "?login=" + login).is(303).header.Get("Location")
+		defer func() { v.Client.CheckRedirect = nil }()
+		return v.Get(v.Get(request.String()).URL.String() + "?login=" + login).Is(303).Header.Get("Location")
 	}
 	asSent := func(url.Values) {}
 
 	t.Run("gives the roles that claims earn, and renews them", func(t *testing.T) {
-		v := visit(t, s)
-		v.get("/ui/signin").is(200, "Continue with single sign-on")
+		v := consoletest.Visit(t, s)
+		v.Get("/ui/signin").Is(200, "Continue with single sign-on")
 		callback := authorize(v, "finance", asSent)
-		v.get(callback).is(200, "Be kind.", "oidc:finance@")
-		v.get(callback).is(401, "expired")
+		v.Get(callback).Is(200, "Be kind.", "oidc:finance@")
+		v.Get(callback).Is(401, "expired")
 
-		v.keep(console.SessionCookies(t, s.Keys, "an.expired.token", time.Now().Add(-time.Minute), time.Hour))
-		v.get(private+"/files").is(200, "SKILL.md", "oidc:finance@")
+		v.Keep(console.SessionCookies(t, s.Keys, "an.expired.token", time.Now().Add(-time.Minute), time.Hour))
+		v.Get(private+"/files").Is(200, "SKILL.md", "oidc:finance@")
 	})
 	t.Run("gives a stranger nothing", func(t *testing.T) {
-		v := visit(t, s)
-		v.get(authorize(v, "stranger", asSent)).is(404, "oidc:stranger@")
+		v := consoletest.Visit(t, s)
+		v.Get(authorize(v, "stranger", asSent)).Is(404, "oidc:stranger@")
 	})
 	t.Run("refuses an answer meant for another browser", func(t *testing.T) {
-		callback := authorize(visit(t, s), "finance", asSent)
-		victim := visit(t, s)
-		victim.get(callback).is(401, "another browser")
-		victim.stay().get("/ui/oidc/start")
-		victim.get(callback).is(401, "another browser")
+		callback := authorize(consoletest.Visit(t, s), "finance", asSent)
+		victim := consoletest.Visit(t, s)
+		victim.Get(callback).Is(401, "another browser")
+		victim.Stay().Get("/ui/oidc/start")
+		victim.Get(callback).Is(401, "another browser")
 	})
 	for parameter, complaint := range map[string]string{"nonce": "not valid for this sign-in", "code_challenge": "would not exchange"} {
 		t.Run("refuses another "+parameter, func(t *testing.T) {
-			v := visit(t, s)
-			v.get(authorize(v, "finance", func(q url.Values) { q.Set(parameter, strings.Repeat("a", 43)) })).is(401, complaint)
+			v := consoletest.Visit(t, s)
+			v.Get(authorize(v, "finance", func(q url.Values) { q.Set(parameter, strings.Repeat("a", 43)) })).Is(401, complaint)
 		})
 	}
 	t.Run("keeps a token too large for one cookie", func(t *testing.T) {
 		token := provider.JobToken(t, audience, time.Hour, map[string]any{"groups": []string{"finance", strings.Repeat("g", 5000)}})
-		v := signedIn(t, s, token)
-		v.get(private).is(200, "Be kind.")
-		for _, c := range v.client.Jar.Cookies(v.get("/").url) {
+		v := consoletest.SignedIn(t, s, token)
+		v.Get(private).Is(200, "Be kind.")
+		for _, c := range v.Client.Jar.Cookies(v.Get("/").URL) {
 			if len(c.Name)+len(c.Value) > 4096 {
 				t.Errorf("a browser would drop %s, of %d bytes", c.Name, len(c.Value))
 			}
 		}
-		v.post("/ui/signin", "token", s.AdminToken).is(200, "Audit")
+		v.Post("/ui/signin", "token", s.AdminToken).Is(200, "Audit")
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/testing/consoletest"
 	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
@@ -22,20 +23,20 @@ func TestASourceWithATokenAsksBeforeAPublicNamespace(t *testing.T) {
 		_, password, _ := r.BasicAuth()
 		return password != token
 	}))
-	v := signedIn(t, s, s.AdminToken)
+	v := consoletest.SignedIn(t, s, s.AdminToken)
 	form := []string{"name", "up", "url", repo.URL, "every", "0", "carry", "docs"}
-	asked := v.post(sources, slices.Concat(form, []string{"token", token})...).is(http.StatusOK, "is public", "Publish them").lacks(token)
-	v.get(sources + "/up").is(http.StatusNotFound)
+	asked := v.Post(sources, slices.Concat(form, []string{"token", token})...).Is(http.StatusOK, "is public", "Publish them").Lacks(token)
+	v.Get(sources + "/up").Is(http.StatusNotFound)
 
-	answer := slices.Concat(form, []string{"confirmed", "yes", "sealedToken", asked.find(`name="sealedToken" value="([^"]+)"`)})
-	other := signedIn(t, s, s.Token(t, "bob", "default", "maintainer"))
-	other.post(sources, answer...).is(http.StatusBadRequest, "Type the token again")
-	v.post(sources, answer...).is(http.StatusOK, "The source is saved")
+	answer := slices.Concat(form, []string{"confirmed", "yes", "sealedToken", asked.Find(`name="sealedToken" value="([^"]+)"`)})
+	other := consoletest.SignedIn(t, s, s.Token(t, "bob", "default", "maintainer"))
+	other.Post(sources, answer...).Is(http.StatusBadRequest, "Type the token again")
+	v.Post(sources, answer...).Is(http.StatusOK, "The source is saved")
 	rt.Eventually(t, "the sync", func() bool {
 		return !rt.Call(s.Client.GetSource(s.Admin(t), &pb.GetSourceRequest{Namespace: "default", Name: "up"})).OK(t).Syncing
 	})
-	shown := v.get(sources+"/up").is(http.StatusOK, "1 published", "docs/a.md tea Yes", "config/b.yaml tea No:", "--carry config/b.yaml")
-	if !strings.Contains(shown.html, ">docs</textarea>") {
+	shown := v.Get(sources+"/up").Is(http.StatusOK, "1 published", "docs/a.md tea Yes", "config/b.yaml tea No:", "--carry config/b.yaml")
+	if !strings.Contains(shown.HTML, ">docs</textarea>") {
 		t.Error("the form lacks the path to carry")
 	}
 }

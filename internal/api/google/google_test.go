@@ -24,12 +24,6 @@ const (
 
 type object = map[string]any
 
-func newPayments(t *testing.T, options ...registrytest.Option) *registrytest.Server {
-	server := registrytest.New(t, options...)
-	server.Namespace(t, "payments")
-	return server
-}
-
 func check(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {

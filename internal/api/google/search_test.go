@@ -10,11 +10,12 @@ import (
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/testing/googletest"
 )
 
 func TestSearch(t *testing.T) {
 	t.Parallel()
-	server, token, _ := catalogue(t)
+	server, token, _ := googletest.Catalogue(t)
 	server.Publish(t, "payments", "経費", "Reconciles a ledger and its balance.", "足す。")
 	server.Publish(t, "payments", "audit", "Checks last year's ledger.", "Check.")
 	reader := as(t, server, token)
@@ -96,7 +97,7 @@ func TestSearch(t *testing.T) {
 
 func TestKeywordsFollowTheDefaultRevision(t *testing.T) {
 	t.Parallel()
-	server := newPayments(t)
+	server := googletest.NewPayments(t)
 	reader := as(t, server, server.Token(t, "reader", "payments", skill.Reader))
 	publish := func(keys string) {
 		text := "---\nname: forms\ndescription: Fills forms.\n" + keys + "---\nFill them.\n"
@@ -117,7 +118,7 @@ func TestKeywordsFollowTheDefaultRevision(t *testing.T) {
 
 func TestFiltersThatAnIndexNarrows(t *testing.T) {
 	t.Parallel()
-	server := newPayments(t)
+	server := googletest.NewPayments(t)
 	reader := as(t, server, server.Token(t, "reader", "payments", skill.Reader))
 	server.Publish(t, "payments", "plain", "A skill.", "text")
 	server.Publish(t, "payments", "Own Title", "A skill.", "text")

@@ -7,11 +7,12 @@ import (
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/testing/googletest"
 	"github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 func newAdmin(t *testing.T) (*registrytest.Server, caller) {
-	server := newPayments(t, registrytest.KeywordsOnly)
+	server := googletest.NewPayments(t, registrytest.KeywordsOnly)
 	return server, as(t, server, server.AdminToken)
 }
 
@@ -19,7 +20,7 @@ func TestEveryDoorServesTheSamePortableZip(t *testing.T) {
 	t.Parallel()
 	server, admin := newAdmin(t)
 	// Without an ID, the frontmatter names the skill.
-	admin.ok("POST", vertex, object{"zippedFilesystem": zipOf(t, "SKILL.md", untidy), "labels": object{"team": "books"}})
+	admin.ok("POST", vertex, object{"zippedFilesystem": zipOf(t, "SKILL.md", googletest.Untidy), "labels": object{"team": "books"}})
 	native := func(rendering string) []byte {
 		archive, err := server.Client.DownloadSkill(server.Admin(t), &pb.DownloadSkillRequest{Namespace: "payments", Ref: "untidy-ledger", Rendering: rendering})
 		check(t, err)

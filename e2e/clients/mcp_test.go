@@ -1,4 +1,4 @@
-package mcp_test
+package clients
 
 import (
 	"bytes"
@@ -60,7 +60,7 @@ func TestOfficialClient(t *testing.T) {
 		}
 	}
 	token := s.Token(t, "agent", "team", skill.Reader)
-	script, err := os.ReadFile("testdata/journey.mjs")
+	script, err := os.ReadFile("testdata/mcp/journey.mjs")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -72,7 +72,7 @@ func TestOfficialClient(t *testing.T) {
 
 	journey := func(t *testing.T, protocol, skillctl string) {
 		cmd := exec.CommandContext(t.Context(), testenv.NodeProgram(t), "--input-type=module", "--eval", string(script))
-		cmd.Dir, cmd.Stderr = testenv.Node(t, "testdata"), t.Output()
+		cmd.Dir, cmd.Stderr = testenv.Node(t, "testdata/mcp"), t.Output()
 		cmd.Env = []string{
 			"SKILLREG_URL=" + s.URL(), "SKILLREG_TOKEN=" + token, "PROTOCOL=" + protocol, "SKILLCTL=" + skillctl,
 			"HOME=" + t.TempDir(), "DISABLE_TELEMETRY=1", "DO_NOT_TRACK=1",

@@ -1,6 +1,6 @@
 // A module of its own, because this release of Google's client needs a newer
 // OpenTelemetry than ADK for Go compiles with.
-module github.com/skillreg/skillreg/internal/api/google/testdata/go
+module github.com/skillreg/skillreg/e2e/clients/testdata/google/go
 
 go 1.26.5
 

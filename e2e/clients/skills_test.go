@@ -1,6 +1,8 @@
-package discovery_test
+package clients
 
 import (
+	"encoding/json"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -8,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/testing/registrytest"
 	"github.com/skillreg/skillreg/internal/testing/testenv"
@@ -24,8 +27,8 @@ func newProject(t *testing.T, release, base string) project {
 
 func (p project) skills(t *testing.T, args ...string) string {
 	t.Helper()
-	guard, _ := filepath.Abs("testdata/loopback.cjs")
-	node, program := testenv.NodeProgram(t), filepath.Join(testenv.Node(t, "testdata"), "node_modules", p.release, "bin", "cli.mjs")
+	guard, _ := filepath.Abs("testdata/skills/loopback.cjs")
+	node, program := testenv.NodeProgram(t), filepath.Join(testenv.Node(t, "testdata/skills"), "node_modules", p.release, "bin", "cli.mjs")
 	cmd := exec.CommandContext(t.Context(), node, append([]string{program}, args...)...)
 	cmd.Dir = p.dir
 	cmd.Env = []string{
@@ -45,6 +48,12 @@ func (p project) has(t *testing.T, path, want string) {
 	if got, err := os.ReadFile(filepath.Join(p.dir, path)); err != nil || !strings.Contains(string(got), want) {
 		t.Errorf("%s holds %q (%v), want %q in it", path, got, err, want)
 	}
+}
+
+func upload(t *testing.T, s *registrytest.Server, text string) {
+	t.Helper()
+	request := &pb.PublishSkillRequest{Namespace: "default", Source: &pb.PublishSkillRequest_Archive{Archive: []byte(text)}}
+	registrytest.Call(s.Client.PublishSkill(s.Admin(t), request)).OK(t)
 }
 
 func TestSkillsCommandLine(t *testing.T) {
@@ -106,7 +115,13 @@ func TestSkillsCommandLineUnderAProxysPath(t *testing.T) {
 	}
 	p.skills(t, "add", base+"/pdf-forms", "-y", "-a", "claude-code")
 	p.has(t, ".claude/skills/pdf-forms/SKILL.md", "Through the proxy.")
-	if got := entries(t, base+"/.well-known/agent-skills/index.json"); !strings.HasPrefix(got[0].URL, "/tools/skills/n/default/") {
+	response := registrytest.Call(http.Get(base + "/.well-known/agent-skills/index.json")).OK(t)
+	defer response.Body.Close()
+	var index struct{ Skills []struct{ URL string } }
+	if err := json.NewDecoder(response.Body).Decode(&index); err != nil || response.StatusCode != http.StatusOK || len(index.Skills) == 0 {
+		t.Fatalf("the index answers %s with %+v (%v)", response.Status, index, err)
+	}
+	if got := index.Skills; !strings.HasPrefix(got[0].URL, "/tools/skills/n/default/") {
 		t.Errorf("the index has %+v", got)
 	}
 }

@@ -1,4 +1,4 @@
-package console_test
+package browser
 
 import (
 	"net/http"
@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/testing/consoletest"
 	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
@@ -53,13 +54,13 @@ func TestSourcesAndBatchReview(t *testing.T) {
 	b.sees("#batch button.danger", "Reject 3")
 
 	repo.Commit(map[string]string{"jam/SKILL.md": rt.SkillMD("jam", "Unseen.")})
-	v := signedIn(t, s, s.AdminToken)
-	v.post("/ui/namespaces/default/sources/up/sync")
+	v := consoletest.SignedIn(t, s, s.AdminToken)
+	v.Post("/ui/namespaces/default/sources/up/sync")
 	hook.Await(t, "source.sync", 2)
 	b.click("#batch button.primary")
 	b.sees("main", "You approved 1 revision. 1 changed after you saw the list")
-	v.get("/ui/reviews").is(http.StatusOK, "jam @2", "held: license").lacks("tea")
-	v.get("/ui/skills/default/held@1/diff").is(http.StatusOK, "What it can do", "Licence ISC", "allows only MIT, NONE")
-	v.post(webhook+"/redeliver", "event", hook.Got("")[0].ID).is(http.StatusOK, "Queued 1 event")
+	v.Get("/ui/reviews").Is(http.StatusOK, "jam @2", "held: license").Lacks("tea")
+	v.Get("/ui/skills/default/held@1/diff").Is(http.StatusOK, "What it can do", "Licence ISC", "allows only MIT, NONE")
+	v.Post(webhook+"/redeliver", "event", hook.Got("")[0].ID).Is(http.StatusOK, "Queued 1 event")
 	hook.Await(t, "source.sync", 3)
 }

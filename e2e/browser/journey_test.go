@@ -1,4 +1,4 @@
-package console_test
+package browser
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/testing/consoletest"
 	"github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
@@ -17,7 +18,7 @@ func TestJourneyInBrowser(t *testing.T) {
 	s := registrytest.New(t)
 	s.Namespace(t, "payments")
 	s.Publish(t, "payments", "invoices", "Drafts an invoice from a timesheet.", "Add the tax.")
-	if reply := s.HTTP(t, "POST", "/api/v1/namespaces/payments/skills:upload", s.AdminToken, string(skillMD("refunds", "# Refunds\n\nRefund up to **50** euros."))); reply.Status != 200 {
+	if reply := s.HTTP(t, "POST", "/api/v1/namespaces/payments/skills:upload", s.AdminToken, string(consoletest.SkillMD("refunds", "# Refunds\n\nRefund up to **50** euros."))); reply.Status != 200 {
 		t.Fatal(reply.Body)
 	}
 	served := func() string {
@@ -55,7 +56,7 @@ func TestJourneyInBrowser(t *testing.T) {
 		document.querySelector(".drop").dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true}));
 	})()`, "---\nname: refunds\n---\n"))
 	b.sees("#report [role=alert]", "description")
-	b.choose("SKILL.md", skillMD("refunds", "# Refunds\n\nRefund up to **200** euros. See [the limits](limits.md)."))
+	b.choose("SKILL.md", consoletest.SkillMD("refunds", "# Refunds\n\nRefund up to **200** euros. See [the limits](limits.md)."))
 	b.sees("#report", "missing-file")
 	if strings.Contains(s.HTTP(t, "GET", "/api/v1/namespaces/payments/reviews", s.AdminToken, "").Body, "refunds") {
 		t.Error("checking the file stored it")

@@ -1,9 +1,11 @@
-package google_test
+package clients
 
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"errors"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,47 +15,21 @@ import (
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/testing/googletest"
 	"github.com/skillreg/skillreg/internal/testing/registrytest"
 	"github.com/skillreg/skillreg/internal/testing/testenv"
 )
 
 const (
-	newestPython = "testdata/python/requirements.txt"
-	oldestPython = "testdata/python/requirements-adk-2.5.txt"
+	newestPython = "testdata/google/python/requirements.txt"
+	oldestPython = "testdata/google/python/requirements-adk-2.5.txt"
 )
 
-// untidy breaks ADK as written: a byte order mark, a name with capitals, a fence
-// inside a value, a list for allowed-tools and a description that is too long.
-var untidy = "\uFEFF---\nname: Untidy Ledger\ndescription: Reconciles a ledger --- and its balance. " + strings.Repeat("Ledger. ", 150) +
-	"\nallowed-tools: [Read, Grep]\nversion: 1.10\n---\nMatch each entry.\n"
-
-// catalogue starts a daemon with the skills that the client programs expect, all
-// published through the native API.
-func catalogue(t *testing.T) (server *registrytest.Server, reader, maintainer string) {
-	server = newPayments(t)
-	server.Namespace(t, "company")
-	_, err := server.Client.UpdateNamespace(server.Admin(t), &pb.UpdateNamespaceRequest{Namespace: "payments", Includes: &pb.Names{Names: []string{"company"}}})
-	check(t, err)
-	expenses := "---\nname: expense-report\ndescription: Files an expense report from receipts.\n" +
-		"metadata:\n  adk_additional_tools: [convert_currency]\n---\nAdd up the receipts.\n"
-	for _, archive := range [][]byte{zipOf(t, "SKILL.md", expenses, "references/rates.md", "Meals: 40 a day.\n"), []byte(untidy)} {
-		_, err := server.Client.PublishSkill(server.Admin(t), &pb.PublishSkillRequest{Namespace: "payments", Source: &pb.PublishSkillRequest_Archive{Archive: archive}})
-		check(t, err)
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
-	server.Publish(t, "payments", "travel-policy", "Says what travel may be booked.", "The remote policy.")
-	server.Publish(t, "company", "house-style", "Says how we write.", "Write plainly.")
-	server.Publish(t, "payments", "retired-ledger", "Reconciles a ledger and its balance.", "Do not.")
-	_, err = server.Client.UpdateSkill(server.Admin(t), &pb.UpdateSkillRequest{Namespace: "payments", Name: "retired-ledger", State: new("disabled")})
-	check(t, err)
-
-	token := func(role skill.Role) string {
-		created, err := server.Client.CreateToken(server.Admin(t), &pb.CreateTokenRequest{Principal: string(role), Grants: []*pb.Grant{
-			{Namespace: "payments", Role: string(role)}, {Namespace: "default", Role: string(role)}, {Namespace: "company", Role: "reader"},
-		}})
-		check(t, err)
-		return created.GetSecret()
-	}
-	return server, token(skill.Reader), token(skill.Maintainer)
 }
 
 // program returns a command that knows the daemon, and no setting of Google's
@@ -75,13 +51,13 @@ func expectOutput(t *testing.T, cmd *exec.Cmd, want string) {
 
 func TestADKStaysOnASet(t *testing.T) {
 	t.Parallel()
-	server, reader, _ := catalogue(t)
+	server, reader, _ := googletest.Catalogue(t)
 	promote := func() {
 		_, err := server.Client.PutSet(server.Admin(t), &pb.PutSetRequest{Namespace: "payments", Name: "prod", Rule: &pb.SetRule{All: true}})
 		check(t, err)
 	}
 	promote()
-	cmd := program(t, server, reader, testenv.Python(t, newestPython), "testdata/python/adk_set.py")
+	cmd := program(t, server, reader, testenv.Python(t, newestPython), "testdata/google/python/adk_set.py")
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	stdin, stdout := registrytest.Call(cmd.StdinPipe()).OK(t), bufio.NewScanner(registrytest.Call(cmd.StdoutPipe()).OK(t))
@@ -108,11 +84,11 @@ func TestADKForPython(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			python := testenv.Python(t, requirements)
-			server, reader, _ := catalogue(t)
+			server, reader, _ := googletest.Catalogue(t)
 			// One hit with this name would fail a whole search in 2.5.0.
 			server.Publish(t, "payments", "経費", "Files an expense report from receipts, in Japanese.", "足す。")
 
-			cmd := program(t, server, reader, python, "testdata/python/adk_agent.py")
+			cmd := program(t, server, reader, python, "testdata/google/python/adk_agent.py")
 			var stderr bytes.Buffer
 			cmd.Stderr = &stderr
 			stdin, err := cmd.StdinPipe()
@@ -137,17 +113,22 @@ func TestADKForPython(t *testing.T) {
 func TestVertexSDK(t *testing.T) {
 	t.Parallel()
 	python := testenv.Python(t, newestPython)
-	server, _, maintainer := catalogue(t)
-	expectOutput(t, program(t, server, maintainer, python, "testdata/python/vertex_sdk.py"), "passed")
+	server, _, maintainer := googletest.Catalogue(t)
+	expectOutput(t, program(t, server, maintainer, python, "testdata/google/python/vertex_sdk.py"), "passed")
 }
 
 func TestGeneratedPythonClientOverGRPC(t *testing.T) {
 	t.Parallel()
 	python := testenv.Python(t, newestPython)
-	server := newPayments(t, registrytest.KeywordsOnly)
-	op := as(t, server, server.AdminToken).ok("POST", skills+"?skillId=made", object{})
-	cmd := program(t, server, server.AdminToken, python, "testdata/python/generated_client.py")
-	cmd.Env = append(cmd.Env, "OPERATION="+op.text("name"))
+	server := googletest.NewPayments(t, registrytest.KeywordsOnly)
+	made := server.HTTP(t, http.MethodPost, "/v1/projects/payments/locations/global/skills?skillId=made", "", "{}",
+		"Content-Type", "application/json", "X-Goog-Api-Key", server.AdminToken)
+	var operation struct{ Name string }
+	if err := json.Unmarshal([]byte(made.Body), &operation); err != nil || made.Status != http.StatusOK {
+		t.Fatalf("creating a skill answers %d %.500s", made.Status, made.Body)
+	}
+	cmd := program(t, server, server.AdminToken, python, "testdata/google/python/generated_client.py")
+	cmd.Env = append(cmd.Env, "OPERATION="+operation.Name)
 	expectOutput(t, cmd, "passed")
 }
 
@@ -155,10 +136,10 @@ func TestADKForJavaScript(t *testing.T) {
 	t.Parallel()
 	// Node looks for packages beside the script, and the shared folder is read-only.
 	dir := t.TempDir()
-	check(t, os.CopyFS(dir, os.DirFS("testdata/javascript")))
-	check(t, os.Symlink(filepath.Join(testenv.Node(t, "testdata/javascript"), "node_modules"), filepath.Join(dir, "node_modules")))
+	check(t, os.CopyFS(dir, os.DirFS("testdata/google/javascript")))
+	check(t, os.Symlink(filepath.Join(testenv.Node(t, "testdata/google/javascript"), "node_modules"), filepath.Join(dir, "node_modules")))
 	node := testenv.NodeProgram(t)
-	server, reader, _ := catalogue(t)
+	server, reader, _ := googletest.Catalogue(t)
 	expectOutput(t, program(t, server, reader, node, filepath.Join(dir, "adk_agent.js")), "passed")
 }
 
@@ -167,9 +148,9 @@ func TestGoRESTClient(t *testing.T) {
 	// One after the other, so that the second finds the first's packages compiled.
 	for _, version := range []string{"v1", "v1alpha"} {
 		t.Run(version, func(t *testing.T) {
-			server := newPayments(t)
+			server := googletest.NewPayments(t)
 			cmd := program(t, server, server.Token(t, "maintainer", "payments", skill.Maintainer),
-				"go", "test", "-C", "testdata/go", "-count=1", "-v", "-tags="+version)
+				"go", "test", "-C", "testdata/google/go", "-count=1", "-v", "-tags="+version)
 			expectOutput(t, cmd, "--- PASS: TestRoutes")
 		})
 	}

@@ -1,4 +1,4 @@
-package e2e_test
+package install
 
 import (
 	"os"
@@ -34,7 +34,7 @@ func main() {
 
 func TestFromAProjectOutsideTheCheckout(t *testing.T) {
 	t.Parallel()
-	checkouttest.DependsOn(t, "..", "../../api/gen")
+	checkouttest.DependsOn(t, "../../client", "../../api/gen")
 	reg := registrytest.New(t, registrytest.KeywordsOnly)
 	project := checkouttest.NewGoProject(t, outsideProgram, map[string]string{"github.com/skillreg/skillreg": "../.."})
 	project.Env = []string{"SKILLREG_URL=" + reg.URL(), "SKILLREG_TOKEN=" + reg.AdminToken}
@@ -48,7 +48,7 @@ func TestFromAProjectOutsideTheCheckout(t *testing.T) {
 			t.Errorf("the client depends on %s", heavy)
 		}
 	}
-	sums := string(must(os.ReadFile(filepath.Join(project.Dir, "go.sum"))))
+	sums := string(registrytest.Call(os.ReadFile(filepath.Join(project.Dir, "go.sum"))).OK(t))
 	for module, want := range map[string]bool{
 		"google.golang.org/protobuf": true, "testcontainers": false, "pgx": false, "onnxruntime": false, "google.golang.org/adk": false,
 	} {

@@ -1,4 +1,4 @@
-package main
+package install
 
 import (
 	"bufio"
@@ -28,6 +28,8 @@ import (
 // The build is the one that "go install PACKAGE@VERSION" makes on a machine with
 // no C compiler: it has no cgo, and our go.mod is not the main module's.
 func TestInstalledWithoutACompiler(t *testing.T) {
+	t.Parallel()
+	checkouttest.DependsOn(t, "../../cmd/registryd", "../../examples/skills")
 	const module, notice = "github.com/skillreg/skillreg", "built without cgo"
 	project := checkouttest.NewGoProject(t, "package main\n", map[string]string{module: "../.."})
 	project.Env = []string{"CGO_ENABLED=0"}
