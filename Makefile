@@ -3,7 +3,7 @@
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DEFAULT_GOAL := help
-.PHONY: help build dist test test-race test-adk generate tidy lint lint-go lint-proto lint-python lint-deploy lint-adk verify verify-adk baseline
+.PHONY: help build dist test test-quick test-race test-adk generate tidy lint lint-go lint-proto lint-python lint-deploy lint-adk verify verify-adk baseline
 
 include scripts/tools.mk
 
@@ -22,11 +22,24 @@ build: ## Build registryd and skillctl into bin/
 dist: .tools/bin/goreleaser ## Build the archives of a release, and their checksums, into dist/
 	VERSION="$(VERSION)" .tools/bin/goreleaser release --snapshot --clean --parallelism 1
 
-# The time allows for a first run, which downloads programs and models.
-test: ## Run the tests of the root module and of Python
-	go test -timeout 45m ./...
+# Many tests mostly wait, so a few more run at once than there are cores. The time
+# allows for a first run, which downloads programs and models.
+TEST_JOBS = $(shell echo $$(($$(getconf _NPROCESSORS_ONLN) + 2)))
+GO_TEST = go test -timeout 45m -p $(TEST_JOBS) -parallel $(TEST_JOBS)
 
-test-race: ## The same under the race detector
+# The folders that test-quick leaves out: e2e, and the two that hold Python.
+SLOW_FOLDERS := e2e python examples
+QUICK_PACKAGES = $(shell go list -e ./... | grep -vF $(SLOW_FOLDERS:%=-e skillreg/skillreg/%))
+
+# The slowest package is named first, so that it does not end up running alone.
+test: ## Run the tests of the root module and of Python
+	$(GO_TEST) ./e2e/reliability ./...
+
+# Go links a test's binary anew for each run unless it has somewhere to keep it.
+test-quick: ## The same without e2e/ and Python, and never from Go's cache of results
+	@$(GO_TEST) -count=1 -ldflags='-s -w' -o .tools/tests/ $(QUICK_PACKAGES)
+
+test-race: ## Run all the tests under the race detector
 	go test -race -timeout 90m ./...
 
 generate: .tools/bin/buf $(PLUGINS) .tools/googleapis .tools/onnx.binpb ## Regenerate code from the protos, and the reference pages

@@ -24,10 +24,12 @@ func python(t *testing.T, env []string, args ...string) {
 }
 
 func TestPackage(t *testing.T) {
+	t.Parallel()
 	reg := registrytest.New(t, registrytest.KeywordsOnly)
 	python(t, []string{"SKILLREG_TEST_URL=" + reg.URL(), "SKILLREG_TEST_ADMIN_TOKEN=" + reg.AdminToken}, "-m", "pytest", "-q")
 }
 
 func TestTypes(t *testing.T) {
+	t.Parallel()
 	python(t, nil, "-m", "mypy")
 }

@@ -19,6 +19,7 @@ import (
 )
 
 func TestKillDaemon(t *testing.T) {
+	parallel(t)
 	d, book := newDaemon(t), newLedger(t)
 	d.start()
 	var restarts []time.Duration
@@ -39,6 +40,7 @@ func TestKillDaemon(t *testing.T) {
 }
 
 func TestKillPostgres(t *testing.T) {
+	parallel(t)
 	d, book := newDaemon(t), newLedger(t)
 	d.start()
 	var recoveries []time.Duration
@@ -79,6 +81,7 @@ func killPostgres(t *testing.T, d *daemon, children bool) int {
 }
 
 func TestKillDuringFirstStart(t *testing.T) {
+	parallel(t)
 	random := newRand(0)
 	kills := 0
 	for round := range rounds(1, 10) {
@@ -120,7 +123,8 @@ func TestKillDuringFirstStart(t *testing.T) {
 }
 
 func TestTerminateDrainsRequests(t *testing.T) {
-	d, book := newDaemon(t, "--database-url", testdb.Empty(t)), newLedger(t)
+	parallel(t)
+	d, book := newDaemon(t, "--database-url", testdb.Migrated(t)), newLedger(t)
 	d.start()
 
 	// The daemon asks for the body only once a handler is running, and gets it

@@ -45,9 +45,10 @@ func newEndpoint(t *testing.T, state *atomic.Value) string {
 }
 
 func TestEmbedderFails(t *testing.T) {
+	parallel(t)
 	var state atomic.Value
 	state.Store(linkUp)
-	d := newDaemon(t, "--database-url", testdb.Empty(t), "--embedding-url", newEndpoint(t, &state), "--embedding-model", "minilm")
+	d := newDaemon(t, "--database-url", testdb.Migrated(t), "--embedding-url", newEndpoint(t, &state), "--embedding-model", "minilm")
 	d.start()
 	book := newLedger(t)
 	for _, fault := range []linkState{linkCut, linkStalled} {
@@ -67,6 +68,7 @@ func TestEmbedderFails(t *testing.T) {
 }
 
 func TestModelCannotBeHadAtFirst(t *testing.T) {
+	parallel(t)
 	embedtest.Default(t) // fills the real cache, from which the hub below serves
 	filled := provision.Cache{}
 	var up atomic.Bool
@@ -84,7 +86,7 @@ func TestModelCannotBeHadAtFirst(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	d, book := newDaemon(t, "--database-url", testdb.Empty(t)), newLedger(t)
+	d, book := newDaemon(t, "--database-url", testdb.Migrated(t)), newLedger(t)
 	d.env = append(d.env, "REGISTRYD_CACHE_DIR="+cache, "HF_ENDPOINT="+hub.URL)
 	d.start()
 	d.awaitOutput("503")

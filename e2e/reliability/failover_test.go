@@ -40,9 +40,11 @@ var losses = map[string]func(primary *postgres) func() *postgres{
 // An idle replica sees none of the loss. When it looks again, the counters and the
 // row IDs that it knew are back, and stand for other things.
 func TestDatabaseLosesChanges(t *testing.T) {
+	parallel(t)
 	for name, prepareLoss := range losses {
 		for _, furtherWrites := range []int{0, 3} {
 			t.Run(fmt.Sprintf("%s, then %d more writes", name, furtherWrites), func(t *testing.T) {
+				parallel(t)
 				var recoveries []time.Duration
 				for range rounds(1, 5) {
 					t.Run("", func(t *testing.T) { recoveries = append(recoveries, loseChanges(t, prepareLoss, furtherWrites)) })
@@ -133,6 +135,7 @@ func loseChanges(t *testing.T, prepareLoss func(*postgres) func() *postgres, fur
 }
 
 func TestAddressMeansAStandbyForAWhile(t *testing.T) {
+	parallel(t)
 	primary := newPostgres(t)
 	proxy := newLink(t, primary.url)
 	d, book := newDaemon(t, "--database-url", proxy.url, "--embedding-model", "none"), newLedger(t)
@@ -163,6 +166,7 @@ func TestAddressMeansAStandbyForAWhile(t *testing.T) {
 }
 
 func TestDatabaseIsReadOnlyForAWhile(t *testing.T) {
+	parallel(t)
 	server := newPostgres(t)
 	proxy := newLink(t, server.url)
 	d, book := newDaemon(t, "--database-url", proxy.url, "--embedding-model", "none"), newLedger(t)

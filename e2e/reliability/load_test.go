@@ -23,6 +23,7 @@ var gauges = []string{
 }
 
 // Publishes revise a fixed set of skills, so the catalogue gives memory no reason to grow.
+// The load takes every core, so the test does not run beside the others.
 func TestSteadyLoad(t *testing.T) {
 	const clients, samples = 64, 40
 	skills, duration := rounds(10, 500), time.Duration(rounds(4, 600))*time.Second

@@ -46,6 +46,13 @@ func rounds(short, full int) int {
 	return short
 }
 
+// parallel lets a test run beside others, except in the long form, whose times are published.
+func parallel(t *testing.T) {
+	if !*long {
+		t.Parallel()
+	}
+}
+
 func newRand(stream uint64) *rand.Rand { return rand.New(rand.NewPCG(*seed, stream)) }
 
 // eventually waits for check to pass, and returns how long that took.

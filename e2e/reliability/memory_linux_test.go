@@ -47,12 +47,24 @@ func (d *daemon) peakMemory() int {
 	return must(strconv.Atoi(string(peak[1])))(d.t) * 1024
 }
 
-// settle waits until the daemon's peak memory has stopped rising.
+// cpuTime returns how long the daemon has run on a core.
+func (d *daemon) cpuTime() time.Duration {
+	stat := string(must(os.ReadFile(fmt.Sprintf("/proc/%d/stat", d.cmd.Process.Pid)))(d.t))
+	fields := strings.Fields(stat[strings.LastIndex(stat, ")")+1:])
+	user, system := must(strconv.Atoi(fields[11]))(d.t), must(strconv.Atoi(fields[12]))(d.t)
+	return time.Duration(user+system) * 10 * time.Millisecond
+}
+
+// settle waits until the daemon's peak memory has stopped rising. On a busy machine
+// memory rises slowly, so time in which the daemon was working does not count.
 func (d *daemon) settle() {
+	began, worked := time.Now(), d.cpuTime()
 	for last, still := 0, 0; still < 6; time.Sleep(500 * time.Millisecond) {
+		before := worked
+		worked = d.cpuTime()
 		if peak := d.peakMemory(); peak > last+4<<20 {
 			last, still = peak, 0
-		} else {
+		} else if worked-before < 50*time.Millisecond || time.Since(began) > time.Minute {
 			still++
 		}
 	}
@@ -150,8 +162,9 @@ func fillWithLargeSkills(t *testing.T, database string) {
 	}
 }
 
+// The cases run beside each other, since they mostly wait, but not beside the other tests.
 func TestCallersWithoutATokenCannotExhaustMemory(t *testing.T) {
-	database := testdb.Empty(t)
+	database := testdb.Migrated(t)
 	fillWithLargeSkills(t, database)
 	const (
 		skills  = "/api/v1/namespaces/default/skills"
@@ -162,6 +175,7 @@ func TestCallersWithoutATokenCannotExhaustMemory(t *testing.T) {
 		return `{"jsonrpc":"2.0","id":1,"method":"` + method + `","params":` + params + `}`
 	}
 	readLargest := mcp("resources/read", `{"uri":"skill://default/bulky/`+largest+`"}`)
+	atOnce := make(chan struct{}, 4) // Each daemon may take half a gigabyte.
 	for name, tt := range map[string]struct {
 		args []string
 		load func(*testing.T, *daemon)
@@ -235,6 +249,9 @@ func TestCallersWithoutATokenCannotExhaustMemory(t *testing.T) {
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
+			parallel(t)
+			atOnce <- struct{}{}
+			t.Cleanup(func() { <-atOnce })
 			d := newDaemon(t, append(tt.args, "--database-url", database)...)
 			d.start()
 			d.capMemory()
@@ -255,7 +272,7 @@ func TestCallersWithoutATokenCannotExhaustMemory(t *testing.T) {
 // Readers who have stalled share an address with one who has not, as behind a proxy.
 func TestStalledReadersMakeWayForThoseWhoWait(t *testing.T) {
 	t.Parallel()
-	d := newDaemon(t, "--database-url", testdb.Empty(t), noModel)
+	d := newDaemon(t, "--database-url", testdb.Migrated(t), noModel)
 	d.start()
 	archive := bulky(t, 27<<20, rand.NewChaCha8([32]byte{}), zip.Store)
 	must(d.PublishSkill(t.Context(), &pb.PublishSkillRequest{Namespace: namespace, Source: &pb.PublishSkillRequest_Archive{Archive: archive}}))(t)

@@ -41,6 +41,7 @@ var modelNames = []string{"amber", "birch", "cedar", "delta", "ember"}
 
 // Every change goes to one replica, and the very next requests to the others.
 func TestReplicasAgreeWithAModel(t *testing.T) {
+	parallel(t)
 	replicas, _ := startReplicas(t)
 	m := &model{t: t, random: newRand(0), live: map[string]*modelSkill{}, deleted: map[string][]*modelSkill{}, numbers: map[string]int32{}}
 	done := map[string]int{}

@@ -17,7 +17,8 @@ import (
 )
 
 func TestDatabaseLinkFails(t *testing.T) {
-	database := testdb.Empty(t)
+	parallel(t)
+	database := testdb.Migrated(t)
 	proxy := newLink(t, database)
 	d, other := newDaemon(t, "--database-url", proxy.url), newDaemon(t, "--database-url", database)
 	d.launch()
@@ -80,7 +81,8 @@ func expectUnavailable(t *testing.T, d *daemon, book *ledger) time.Duration {
 }
 
 func TestDatabaseLinkFailsDuringPublishes(t *testing.T) {
-	proxy := newLink(t, testdb.Empty(t))
+	parallel(t)
+	proxy := newLink(t, testdb.Migrated(t))
 	d, book := newDaemon(t, "--database-url", proxy.url), newLedger(t)
 	d.start()
 	cutOff := 0
@@ -96,6 +98,7 @@ func TestDatabaseLinkFailsDuringPublishes(t *testing.T) {
 
 // A reserve larger than any disk stands in for filling one.
 func TestNearlyFullDisk(t *testing.T) {
+	parallel(t)
 	d, book := newDaemon(t), newLedger(t)
 	d.start()
 	must(book.publish(d, book.next("kept")))(t)

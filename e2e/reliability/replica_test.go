@@ -30,6 +30,7 @@ func startReplicas(t *testing.T) (replicas []*daemon, database string) {
 }
 
 func TestReplicasMigrateOnce(t *testing.T) {
+	parallel(t)
 	for range rounds(1, 10) {
 		replicas, database := startReplicas(t)
 		conn := must(pgx.Connect(t.Context(), database))(t)
@@ -46,6 +47,7 @@ func TestReplicasMigrateOnce(t *testing.T) {
 }
 
 func TestRevocationHoldsOnEveryReplica(t *testing.T) {
+	parallel(t)
 	replicas, _ := startReplicas(t)
 	ctx := t.Context()
 	must(replicas[0].CreateNamespace(ctx, &pb.CreateNamespaceRequest{Name: "private"}))(t)
@@ -70,6 +72,7 @@ func TestRevocationHoldsOnEveryReplica(t *testing.T) {
 }
 
 func TestRacingPublishers(t *testing.T) {
+	parallel(t)
 	replicas, _ := startReplicas(t)
 	book := newLedger(t)
 	const publishers = 6
@@ -111,6 +114,7 @@ func TestRacingPublishers(t *testing.T) {
 }
 
 func TestRollingRestart(t *testing.T) {
+	parallel(t)
 	replicas, _ := startReplicas(t)
 	book := newLedger(t)
 	var requests, retries atomic.Int64

@@ -75,6 +75,7 @@ func setDefault(t *testing.T, database, setting string) {
 }
 
 func TestServerDefaultsThatAreOverridden(t *testing.T) {
+	parallel(t)
 	for _, setting := range []string{
 		"default_transaction_isolation = 'repeatable read'", "default_transaction_isolation = 'serializable'", "lock_timeout = '1ms'",
 	} {
@@ -89,6 +90,7 @@ func TestServerDefaultsThatAreOverridden(t *testing.T) {
 var remedySQL = regexp.MustCompile(`run in this database: (.*)`)
 
 func TestStartAndDoctorNameTheCauseAndARemedyThatWorks(t *testing.T) {
+	parallel(t)
 	for name, tt := range map[string]struct {
 		arrange []string
 		cause   string
@@ -132,6 +134,7 @@ func refused(t *testing.T, database, cause, remedy string) (out string) {
 // A managed Postgres has an administrator who is no superuser, and Azure's lets
 // nobody else so much as ask for an extension that exists.
 func TestDocumentedSetUpOnAManagedServer(t *testing.T) {
+	parallel(t)
 	server := newPostgres(t)
 	as := func(user, database string) string {
 		u := must(url.Parse(server.url))(t)
@@ -180,6 +183,7 @@ func newPgBouncer(t *testing.T, database string) string {
 }
 
 func TestPgBouncerInTransactionMode(t *testing.T) {
+	parallel(t)
 	for _, options := range []string{"", "&default_query_exec_mode=cache_describe"} {
 		t.Run("with"+options, func(t *testing.T) {
 			database := testdb.Empty(t)
@@ -196,6 +200,7 @@ func TestPgBouncerInTransactionMode(t *testing.T) {
 }
 
 func TestALeakedMigrationLockIsNamed(t *testing.T) {
+	parallel(t)
 	database := testdb.Empty(t)
 	holder := must(pgx.Connect(t.Context(), database))(t)
 	defer holder.Close(t.Context())

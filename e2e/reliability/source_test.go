@@ -20,7 +20,7 @@ import (
 
 func TestReplicasFollowASource(t *testing.T) {
 	t.Parallel()
-	url, repo, hook := testdb.Empty(t), rt.NewRepository(t), rt.NewReceiver(t)
+	url, repo, hook := testdb.Migrated(t), rt.NewRepository(t), rt.NewReceiver(t)
 	var replicas []*daemon
 	for range 3 {
 		d := newDaemon(t, "--database-url", url, "--embedding-model", "none", "--outbound-allow", repo.URL, "--outbound-allow", hook.URL)

@@ -54,7 +54,7 @@ func (encoded) Unmarshal(data []byte, v any) error { return proto.Unmarshal(data
 
 func TestLargeUploadsNeitherExhaustMemoryNorStarveSearch(t *testing.T) {
 	t.Parallel()
-	d := newDaemon(t, "--database-url", testdb.Empty(t))
+	d := newDaemon(t, "--database-url", testdb.Migrated(t))
 	d.start()
 	d.capMemory()
 
