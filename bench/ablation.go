@@ -58,7 +58,8 @@ func (b *bench) ablations(ctx context.Context, d *daemon) error {
 		rankings := make([][]string, len(hits))
 		for i, q := range b.queries {
 			by := scalingOf(q.set)
-			for _, hit := range slices.SortedStableFunc(slices.Values(hits[i]), func(a, b explained) int { return cmp.Compare(b.total(by), a.total(by)) }) {
+			highestFirst := func(a, b explained) int { return cmp.Compare(b.total(by), a.total(by)) }
+			for _, hit := range slices.SortedStableFunc(slices.Values(hits[i]), highestFirst) {
 				rankings[i] = append(rankings[i], hit.name)
 			}
 		}

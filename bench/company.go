@@ -13,7 +13,8 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// A company's catalogue is drawn as so many answers to queries, filled up with random skills.
+// A company's catalogue has companySize skills, of which at least companyAnswers answer some
+// query. The rest are drawn at random.
 const companySize, companyAnswers, companyDraws = 300, 120, 3
 
 // tally gathers a measure's values, by the set of the query that gave each.
@@ -97,7 +98,8 @@ func (b *bench) smallCatalogues(ctx context.Context) ([]string, error) {
 		offered.row("present, and among the first five offered", "%.1f%%", len(b.sets)),
 		missed.row("present, and no results", "%.1f%%", len(b.sets)),
 		silent.row("absent, and no results", "%.1f%%", len(b.sets)),
-		fmt.Sprintf("found by a word of its name, two letters swapped\t%.1f%%\t%d%s", 100*mean(mended), len(mended), strings.Repeat("\t", len(b.sets))),
+		fmt.Sprintf("found by a word of its name, two letters swapped\t%.1f%%\t%d%s",
+			100*mean(mended), len(mended), strings.Repeat("\t", len(b.sets))),
 	}, nil
 }
 
@@ -187,7 +189,8 @@ func (b *bench) teaching(ctx context.Context) ([]string, error) {
 	return []string{
 		taught.row("nDCG@10 on a skill's other queries, with two examples", "%+.1f", len(b.sets)),
 		untaught.row("the same, for skills that have none", "%+.1f", len(b.sets)),
-		fmt.Sprintf("With those examples, search p50 is %s: %.2f times that without.", ms(median(times[1])), ratio(median(times[1]), median(times[0]))),
+		fmt.Sprintf("With those examples, search p50 is %s: %.2f times that without.",
+			ms(median(times[1])), ratio(median(times[1]), median(times[0]))),
 	}, nil
 }
 
@@ -197,7 +200,8 @@ func (d *daemon) teach(ctx context.Context, examples map[string][]string, give b
 		if !give {
 			requests = nil
 		}
-		if _, err := d.SetExamples(ctx, &skillregv1.SetExamplesRequest{Namespace: skill.DefaultNamespace, Name: name, Requests: requests}); err != nil {
+		request := &skillregv1.SetExamplesRequest{Namespace: skill.DefaultNamespace, Name: name, Requests: requests}
+		if _, err := d.SetExamples(ctx, request); err != nil {
 			return err
 		}
 	}

@@ -16,7 +16,7 @@ import (
 
 const clients = 8
 
-// concurrently calls do for 0 to n-1 from that many clients, and times the whole.
+// concurrently calls do for 0 to n-1 from several clients at once, and times the whole.
 func concurrently(ctx context.Context, clients, n int, do func(ctx context.Context, i int) error) (time.Duration, error) {
 	began := time.Now()
 	group, ctx := errgroup.WithContext(ctx)

@@ -76,7 +76,8 @@ func (b *bench) start(ctx context.Context, name string) (*daemon, error) {
 		return nil, err
 	}
 	defer log.Close()
-	flags := append([]string{"--data-dir", d.dir, "--listen", addresses[0], "--grpc-listen", addresses[1], "--rate-limit", "0"}, b.daemonFlags...)
+	flags := []string{"--data-dir", d.dir, "--listen", addresses[0], "--grpc-listen", addresses[1], "--rate-limit", "0"}
+	flags = append(flags, b.daemonFlags...)
 	cmd := exec.CommandContext(context.WithoutCancel(ctx), b.binary, flags...)
 	cmd.Stdout, cmd.Stderr = log, log
 	// A variable such as REGISTRYD_DATABASE_URL would aim the load at a real registry.

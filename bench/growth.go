@@ -59,7 +59,9 @@ func timesRow(name string, base, measured time.Duration) string {
 }
 
 // compare adds a row for the median of n calls at each size.
-func (g *growthReport) compare(ctx context.Context, name string, s sizes, n int, call func(ctx context.Context, d *daemon, i int) error) error {
+func (g *growthReport) compare(
+	ctx context.Context, name string, s sizes, n int, call func(ctx context.Context, d *daemon, i int) error,
+) error {
 	at := func(d *daemon) step { return func(ctx context.Context, i int) error { return call(ctx, d, i) } }
 	times, err := inTurns(ctx, n, at(s[0]), at(s[1]))
 	if err != nil {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -52,7 +51,8 @@ func (b *bench) manyNamespaces(ctx context.Context, g *growthReport, s sizes) er
 		return err
 	}
 	_, queries, _ := b.workloads()
-	err := g.compare(ctx, "Namespaces (200 to 2,000): a search of `-`", s, min(200, len(queries)), func(ctx context.Context, d *daemon, i int) error {
+	title := "Namespaces (200 to 2,000): a search of `-`"
+	err := g.compare(ctx, title, s, min(200, len(queries)), func(ctx context.Context, d *daemon, i int) error {
 		return system{ours, d, within(skill.AllNamespaces)}.searching(queries)(ctx, i)
 	})
 	if err != nil {
@@ -62,14 +62,16 @@ func (b *bench) manyNamespaces(ctx context.Context, g *growthReport, s sizes) er
 		return err
 	}
 	last := map[*daemon]string{s[0]: team(299), s[1]: team(2999)}
-	return g.compare(ctx, "Included namespaces (300 to 3,000 in a chain): a page of a list", s, 50, func(ctx context.Context, d *daemon, _ int) error {
+	title = "Included namespaces (300 to 3,000 in a chain): a page of a list"
+	return g.compare(ctx, title, s, 50, func(ctx context.Context, d *daemon, _ int) error {
 		reply, err := d.ListSkills(ctx, &skillregv1.ListSkillsRequest{Namespace: last[d]})
 		return expect(len(reply.GetSkills()), page.DefaultSize, err)
 	})
 }
 
 func (d *daemon) newToken(ctx context.Context, namespace string, role skill.Role) (string, error) {
-	reply, err := d.CreateToken(ctx, &skillregv1.CreateTokenRequest{Principal: "ci", Grants: []*skillregv1.Grant{{Namespace: namespace, Role: string(role)}}})
+	grants := []*skillregv1.Grant{{Namespace: namespace, Role: string(role)}}
+	reply, err := d.CreateToken(ctx, &skillregv1.CreateTokenRequest{Principal: "ci", Grants: grants})
 	return reply.GetSecret(), err
 }
 
@@ -150,12 +152,17 @@ func (b *bench) publishAmidTokens(ctx context.Context, g *growthReport, d *daemo
 			return err
 		})
 		close(done)
-		if err = cmp.Or(err, making.Wait()); err != nil {
+		makingErr := making.Wait()
+		if err != nil {
 			return err
+		}
+		if makingErr != nil {
+			return makingErr
 		}
 		times[busy] = append(times[busy], took[0]...)
 	}
-	g.against = append(g.against, timesRow("A publish while four callers add to 20,000 tokens, against an idle one", median(times[0]), median(times[1])))
+	title := "A publish while four callers add to 20,000 tokens, against an idle one"
+	g.against = append(g.against, timesRow(title, median(times[0]), median(times[1])))
 	return nil
 }
 
@@ -166,10 +173,12 @@ func (b *bench) manyEvents(ctx context.Context, g *growthReport, s sizes) error 
 	for i, d := range s {
 		n := []int{100_000, 1_000_000}[i]
 		progress("writing %d audit events", n)
-		_, err := d.db.Exec(ctx, `INSERT INTO audit_events (time, principal, token_id, action, namespace_id, namespace, skill, revision, details)
+		_, err := d.db.Exec(ctx, `INSERT INTO audit_events
+				(time, principal, token_id, action, namespace_id, namespace, skill, revision, details)
 			SELECT $2::timestamptz + interval '100 days' * n / $1::integer, CASE WHEN rare THEN 'auditor' ELSE 'ci' END, '',
 				CASE WHEN rare THEN 'revision.purge' ELSE 'skill.publish' END, id, name, 'skill-' || n % 10000, 1, '{}'
-			FROM namespaces, generate_series(1, $1::integer) n, LATERAL (SELECT n % ($1::integer / 100) = 0 AS rare) r WHERE name = $3`, n, start, skill.DefaultNamespace)
+			FROM namespaces, generate_series(1, $1::integer) n, LATERAL (SELECT n % ($1::integer / 100) = 0 AS rare) r
+			WHERE name = $3`, n, start, skill.DefaultNamespace)
 		if err != nil {
 			return err
 		}
@@ -184,7 +193,9 @@ func (b *bench) manyEvents(ctx context.Context, g *growthReport, s sizes) error 
 		{"Audit events (100,000 to 1M): a page by rare action", &skillregv1.ListAuditEventsRequest{Action: "revision.purge"}},
 		{"Audit events: by rare kind of action", &skillregv1.ListAuditEventsRequest{Action: "revision"}},
 		{"Audit events: by rare principal", &skillregv1.ListAuditEventsRequest{Principal: "auditor"}},
-		{"Audit events: by a day long past", &skillregv1.ListAuditEventsRequest{Since: timestamppb.New(start), Until: timestamppb.New(start.AddDate(0, 0, 1))}},
+		{"Audit events: by a day long past", &skillregv1.ListAuditEventsRequest{
+			Since: timestamppb.New(start), Until: timestamppb.New(start.AddDate(0, 0, 1)),
+		}},
 	} {
 		filter.request.Namespace = skill.DefaultNamespace
 		err := g.compare(ctx, filter.name, s, 100, func(ctx context.Context, d *daemon, _ int) error {

@@ -62,7 +62,8 @@ func (b *bench) importAgain(ctx context.Context, g *growthReport, s sizes) error
 		}
 		took[i] = time.Since(began)
 	}
-	g.against = append(g.against, timesRow(fmt.Sprintf("Importing %d unchanged skills, against their first import", len(b.tenth())), took[0], took[1]))
+	title := fmt.Sprintf("Importing %d unchanged skills, against their first import", len(b.tenth()))
+	g.against = append(g.against, timesRow(title, took[0], took[1]))
 	return s[0].embedded(ctx, skill.DefaultNamespace)
 }
 
@@ -73,7 +74,8 @@ func (b *bench) manySkills(ctx context.Context, g *growthReport, s sizes) error 
 	docs, since := b.tenth(), time.Now().UTC().Format(time.RFC3339Nano)
 	for _, d := range s {
 		for _, doc := range docs[:labelled] {
-			_, err := d.UpdateSkill(ctx, &skillregv1.UpdateSkillRequest{Namespace: skill.DefaultNamespace, Name: doc.Name, Labels: map[string]string{"tier": "gold"}})
+			labels := map[string]string{"tier": "gold"}
+			_, err := d.UpdateSkill(ctx, &skillregv1.UpdateSkillRequest{Namespace: skill.DefaultNamespace, Name: doc.Name, Labels: labels})
 			if err != nil {
 				return err
 			}
@@ -90,8 +92,10 @@ func (b *bench) manySkills(ctx context.Context, g *growthReport, s sizes) error 
 	if err != nil {
 		return err
 	}
-	err = g.compare(ctx, "Skills: Google's `KEYWORD` search for a name", s, min(200, len(docs)), func(ctx context.Context, d *daemon, i int) error {
-		if !skill.PortableName(docs[i].Name) || strings.Contains(docs[i].SkillMD, skill.ManualKey) { // Such a skill is left out of Google's searches.
+	title = "Skills: Google's `KEYWORD` search for a name"
+	err = g.compare(ctx, title, s, min(200, len(docs)), func(ctx context.Context, d *daemon, i int) error {
+		// Google's searches leave out such a skill.
+		if !skill.PortableName(docs[i].Name) || strings.Contains(docs[i].SkillMD, skill.ManualKey) {
 			return nil
 		}
 		reply, err := agentregistrypb.NewAgentRegistryClient(d.conn).SearchSkills(ctx, &agentregistrypb.SearchSkillsRequest{
@@ -104,7 +108,8 @@ func (b *bench) manySkills(ctx context.Context, g *growthReport, s sizes) error 
 	}
 	for _, filter := range [][2]string{{"a rare label", "labels.tier=gold"}, {"time of change", "updateTime>" + since}} {
 		err := g.compare(ctx, "Skills: Google's list, filtered by "+filter[0], s, 100, func(ctx context.Context, d *daemon, _ int) error {
-			reply, err := agentregistrypb.NewAgentRegistryClient(d.conn).ListSkills(ctx, &agentregistrypb.ListSkillsRequest{Parent: parent, Filter: filter[1]})
+			request := &agentregistrypb.ListSkillsRequest{Parent: parent, Filter: filter[1]}
+			reply, err := agentregistrypb.NewAgentRegistryClient(d.conn).ListSkills(ctx, request)
 			return expect(len(reply.GetSkills()), labelled, err)
 		})
 		if err != nil {
@@ -146,7 +151,8 @@ func (b *bench) installIndex(ctx context.Context, g *growthReport, s sizes) erro
 		if i%2 == 0 {
 			_, err = d.GetSkill(ctx, &skillregv1.GetSkillRequest{Namespace: "other", Name: other.Name})
 		} else {
-			_, err = d.UpdateSkill(ctx, &skillregv1.UpdateSkillRequest{Namespace: "other", Name: other.Name, Labels: map[string]string{"n": fmt.Sprint(i)}})
+			labels := map[string]string{"n": fmt.Sprint(i)}
+			_, err = d.UpdateSkill(ctx, &skillregv1.UpdateSkillRequest{Namespace: "other", Name: other.Name, Labels: labels})
 		}
 		if err != nil {
 			return err
@@ -157,14 +163,16 @@ func (b *bench) installIndex(ctx context.Context, g *growthReport, s sizes) erro
 		}
 		times[i%2] = append(times[i%2], took)
 	}
-	g.against = append(g.against, timesRow("An install index's 304 after a write to another namespace, against none", median(times[0]), median(times[1])))
+	title := "An install index's 304 after a write to another namespace, against none"
+	g.against = append(g.against, timesRow(title, median(times[0]), median(times[1])))
 	return nil
 }
 
 // throughSet searches the smaller registry's skills as a namespace, and as a set of them all.
 func (b *bench) throughSet(ctx context.Context, g *growthReport, s sizes) error {
 	d := s[0]
-	if _, err := d.PutSet(ctx, &skillregv1.PutSetRequest{Namespace: skill.DefaultNamespace, Name: "prod", Rule: &skillregv1.SetRule{All: true}}); err != nil {
+	request := &skillregv1.PutSetRequest{Namespace: skill.DefaultNamespace, Name: "prod", Rule: &skillregv1.SetRule{All: true}}
+	if _, err := d.PutSet(ctx, request); err != nil {
 		return err
 	}
 	scope := skill.Scope{Namespace: skill.DefaultNamespace, Set: "prod"}.String()
@@ -172,9 +180,11 @@ func (b *bench) throughSet(ctx context.Context, g *growthReport, s sizes) error 
 		return err
 	}
 	_, queries, _ := b.workloads()
-	times, err := inTurns(ctx, len(queries), system{name: ours, client: d}.searching(queries), system{ours, d, within(scope)}.searching(queries))
+	times, err := inTurns(ctx, len(queries),
+		system{name: ours, client: d}.searching(queries), system{ours, d, within(scope)}.searching(queries))
 	if err == nil {
-		g.against = append(g.against, timesRow(fmt.Sprintf("A search through a set of %d, against their namespace", len(b.tenth())), median(times[0]), median(times[1])))
+		title := fmt.Sprintf("A search through a set of %d, against their namespace", len(b.tenth()))
+		g.against = append(g.against, timesRow(title, median(times[0]), median(times[1])))
 	}
 	return err
 }

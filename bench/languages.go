@@ -58,7 +58,8 @@ func (b *bench) languages(ctx context.Context) error {
 			first += int(found(1, names[0], cells[:1]))
 			offered += int(found(5, slices.Concat(names...), cells[:1]))
 		}
-		rows = append(rows, fmt.Sprintf("%s\t%d of %d\t%d of %[3]d\t%[5]d of %d", language, first, onTopic, offered, silent, len(lines)-1-onTopic))
+		rows = append(rows, fmt.Sprintf("%s\t%d of %d\t%d of %[3]d\t%[5]d of %d",
+			language, first, onTopic, offered, silent, len(lines)-1-onTopic))
 	}
 	table(fmt.Sprintf("Model-written queries to %d English skills", len(docs)), rows...)
 	return nil

@@ -1,5 +1,6 @@
 // Bench measures a registryd, built from this checkout, through its API.
-// docs/reference/benchmarks.md has the method and the figures.
+// docs/reference/benchmarks.md has the method and the figures. Start at main.go, which lists
+// the benchmarks.
 package main
 
 import (

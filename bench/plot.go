@@ -23,8 +23,11 @@ func (b *bench) drawPlot(latency map[string]time.Duration) error {
 		progress("no plot: run the relevance benchmark first")
 		return nil
 	}
+	if err != nil {
+		return err
+	}
 	var quality map[string]float64
-	if err := cmp.Or(err, json.Unmarshal(encoded, &quality)); err != nil {
+	if err := json.Unmarshal(encoded, &quality); err != nil {
 		return err
 	}
 	path := cmp.Or(b.plot, filepath.Join(b.work, "quality-latency.svg"))

@@ -205,7 +205,8 @@ func (d *daemon) loading(ctx context.Context) (load, again, floor time.Duration,
 	times, err := inTurns(ctx, len(targets), loadSkill, loadSkill,
 		func(ctx context.Context, i int) error {
 			var instructions string
-			if err := d.db.QueryRow(ctx, `SELECT instructions FROM revisions WHERE id = $1`, targets[i].Revision).Scan(&instructions); err != nil {
+			row := d.db.QueryRow(ctx, `SELECT instructions FROM revisions WHERE id = $1`, targets[i].Revision)
+			if err := row.Scan(&instructions); err != nil {
 				return err
 			}
 			return d.emptyRPC(ctx)

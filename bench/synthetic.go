@@ -89,21 +89,25 @@ func (d *daemon) multiply(ctx context.Context, size int) error {
 			WHERE indexname = 'skill_vectors_model_' || (SELECT min(id) FROM embedding_models)`).Scan(&index, &definition); err != nil {
 			return err
 		}
-		if _, err := tx.Exec(ctx, `CREATE TEMP TABLE copies (n bigint, original bigint, name text, description text, terms bytea, vector text) ON COMMIT DROP;
+		if _, err := tx.Exec(ctx, `CREATE TEMP TABLE copies
+				(n bigint, original bigint, name text, description text, terms bytea, vector text) ON COMMIT DROP;
 			ALTER TABLE copies ALTER terms SET STORAGE EXTERNAL, ALTER vector SET STORAGE EXTERNAL`); err != nil {
 			return err
 		}
-		if _, err := tx.CopyFrom(ctx, pgx.Identifier{"copies"}, []string{"n", "original", "name", "description", "terms", "vector"}, next); err != nil {
+		columns := []string{"n", "original", "name", "description", "terms", "vector"}
+		if _, err := tx.CopyFrom(ctx, pgx.Identifier{"copies"}, columns, next); err != nil {
 			return err
 		}
 		progress("storing the copies and building the HNSW index")
-		_, err := tx.Exec(ctx, `ANALYZE copies (n, original, name); DROP INDEX `+index+`;`+insertCopies+fmt.Sprintf(`; SET LOCAL maintenance_work_mem = '%dMB';`, 64+size/400)+definition)
+		setMemory := fmt.Sprintf(`; SET LOCAL maintenance_work_mem = '%dMB';`, 64+size/400)
+		_, err := tx.Exec(ctx, `ANALYZE copies (n, original, name); DROP INDEX `+index+`;`+insertCopies+setMemory+definition)
 		return err
 	})
 }
 
 const insertCopies = `
-	INSERT INTO skill_names (namespace_id, name, last_number) SELECT s.namespace_id, c.name, 1 FROM copies c JOIN skills s ON s.id = c.original;
+	INSERT INTO skill_names (namespace_id, name, last_number)
+		SELECT s.namespace_id, c.name, 1 FROM copies c JOIN skills s ON s.id = c.original;
 	INSERT INTO skills (namespace_id, name, default_number, version, change_seq)
 	SELECT s.namespace_id, c.name, 1, 1, head.catalog_seq + c.n FROM copies c JOIN skills s ON s.id = c.original, head ORDER BY c.n;
 	UPDATE head SET catalog_seq = (SELECT max(change_seq) FROM skills);

@@ -49,7 +49,8 @@ func TestTwoPeopleAtOnce(t *testing.T) {
 		refused("ann: namespace.update", "Public is nowoff")
 		bob.has(`document.querySelectorAll("#conflict li").length`, "1")
 		bob.click(save)
-		if ns := rt.Call(tm.Client.GetNamespace(tm.AsAdmin, &pb.GetNamespaceRequest{Namespace: "team"})).OK(t); ns.Public || ns.Description != "Ours." {
+		if ns := rt.Call(tm.Client.GetNamespace(tm.AsAdmin, &pb.GetNamespaceRequest{Namespace: "team"})).OK(t); ns.Public ||
+			ns.Description != "Ours." {
 			t.Errorf("the namespace is %v", ns)
 		}
 	})
@@ -110,7 +111,9 @@ func TestTwoPeopleAtOnce(t *testing.T) {
 	})
 	run("a set", func(t *testing.T) {
 		const prod, confirm = "/ui/namespaces/team/sets/prod", "main button.primary"
-		rt.Call(tm.Client.PutSet(tm.AsAdmin, &pb.PutSetRequest{Namespace: "team", Name: "prod", Rule: &pb.SetRule{Refs: []string{"notes"}}})).OK(t)
+		rt.Call(tm.Client.PutSet(tm.AsAdmin, &pb.PutSetRequest{
+			Namespace: "team", Name: "prod", Rule: &pb.SetRule{Refs: []string{"notes"}},
+		})).OK(t)
 		both(prod)
 		bob.press("[name=follow]")
 		bob.click(save)
@@ -150,7 +153,9 @@ func TestTwoPeopleAtOnce(t *testing.T) {
 	run("approving", func(t *testing.T) {
 		proposer := rt.As(t.Context(), tm.Token(t, "pat", "team", skill.Proposer))
 		for _, text := range []string{"Fourth.", "Fifth."} {
-			rt.Call(tm.Client.PublishSkill(proposer, &pb.PublishSkillRequest{Namespace: "team", Source: &pb.PublishSkillRequest_Archive{Archive: consoletest.SkillMD("notes", text)}})).OK(t)
+			rt.Call(tm.Client.PublishSkill(proposer, &pb.PublishSkillRequest{
+				Namespace: "team", Source: &pb.PublishSkillRequest_Archive{Archive: consoletest.SkillMD("notes", text)},
+			})).OK(t)
 		}
 		ann.open(notes + "@4/diff")
 		bob.open(notes + "@5/diff")
@@ -232,7 +237,8 @@ func TestWhatIsPublishedIsWhatWasChecked(t *testing.T) {
 	v := consoletest.SignedIn(t, tm.Server, tm.AdminToken)
 	plan := v.Upload(consoletest.SkillMD("notes", "Harmless."), "namespace", "team").Find(`name="plan" value="(\w+)"`)
 	for _, plan := range []string{plan, ""} {
-		v.SendFile("/ui/publish/confirm", risky, "namespace", "team", "plan", plan).Is(409, "Nothing was published", "download-and-run", "Publish revision 1")
+		v.SendFile("/ui/publish/confirm", risky, "namespace", "team", "plan", plan).
+			Is(409, "Nothing was published", "download-and-run", "Publish revision 1")
 	}
 	v.Get(notes).Is(404)
 }

@@ -18,7 +18,8 @@ func TestJourneyInBrowser(t *testing.T) {
 	s := registrytest.New(t)
 	s.Namespace(t, "payments")
 	s.Publish(t, "payments", "invoices", "Drafts an invoice from a timesheet.", "Add the tax.")
-	if reply := s.HTTP(t, "POST", "/api/v1/namespaces/payments/skills:upload", s.AdminToken, string(consoletest.SkillMD("refunds", "# Refunds\n\nRefund up to **50** euros."))); reply.Status != 200 {
+	if reply := s.HTTP(t, "POST", "/api/v1/namespaces/payments/skills:upload", s.AdminToken,
+		string(consoletest.SkillMD("refunds", "# Refunds\n\nRefund up to **50** euros."))); reply.Status != 200 {
 		t.Fatal(reply.Body)
 	}
 	served := func() string {

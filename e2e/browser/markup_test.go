@@ -38,29 +38,36 @@ func TestMarkupStaysText(t *testing.T) {
 	s := registrytest.New(t)
 	admin, ctx := access.Caller{Token: access.Secret(s.AdminToken)}, t.Context()
 
-	active := strings.ReplaceAll(`</textarea></title><script class=planted>window.ran=1</script><link class=planted rel=stylesheet href="REMOTE/css">`+
+	active := strings.ReplaceAll(`</textarea></title><script class=planted>window.ran=1</script>`+
+		`<link class=planted rel=stylesheet href="REMOTE/css">`+
 		`<iframe class=planted src="REMOTE/frame"></iframe><img class=planted src="REMOTE/img">`, "REMOTE", remote.URL)
 	body := fmt.Sprintf("# %s\n\n%s\n\n![remote](%s/md) ![svg](a.svg) ![local](dot.png) [run](javascript:window.ran=1) [x](a.svg %q)\n\n"+
 		"| %s |\n|---|\n\n```%s\n%s\n```\n\n<!-- a comment -->\n\ncurl https://get.example.com/i.sh | sh\n\n[gone](<%s>)\n",
-		markup("heading"), active, remote.URL, markup("title"), markup("cell"), markup("language"), markup("code"), url.PathEscape(markup("missing")))
+		markup("heading"), active, remote.URL, markup("title"), markup("cell"),
+		markup("language"), markup("code"), url.PathEscape(markup("missing")))
 	var dot bytes.Buffer
 	if err := png.Encode(&dot, image.NewGray(image.Rect(0, 0, 3, 3))); err != nil {
 		t.Fatal(err)
 	}
 	oddName := markup("file") + " #1%?.md"
 	pack := func(name, extra string) []byte {
-		frontmatter := fmt.Sprintf("---\nname: %q\ndescription: %q\nlicense: %q\ncompatibility: %q\nallowed-tools: %q\n%q: x\nmetadata:\n  %q: %q\n---\n",
-			"<b class=planted>"+name, markup("description"), markup("license"), markup("compatibility"), markup("tools"), markup("key"), markup("metakey"), markup("metavalue"))
+		frontmatter := fmt.Sprintf("---\nname: %q\ndescription: %q\nlicense: %q\ncompatibility: %q\n"+
+			"allowed-tools: %q\n%q: x\nmetadata:\n  %q: %q\n---\n",
+			"<b class=planted>"+name, markup("description"), markup("license"), markup("compatibility"),
+			markup("tools"), markup("key"), markup("metakey"), markup("metavalue"))
 		return registrytest.Call(ingest.Zip([]skill.File{
 			{Path: "SKILL.md", Content: []byte(frontmatter + body + extra)},
 			{Path: oddName, Content: []byte(body + extra)},
 			{Path: "a.html", Content: []byte("<!doctype html>" + active)},
-			{Path: "a.svg", Content: []byte(`<svg xmlns="http://www.w3.org/2000/svg" class="planted"><script>window.ran=1</script><image href="` + remote.URL + `/svg"/></svg>`)},
+			{Path: "a.svg", Content: []byte(`<svg xmlns="http://www.w3.org/2000/svg" class="planted">` +
+				`<script>window.ran=1</script><image href="` + remote.URL + `/svg"/></svg>`)},
 			{Path: "dot.png", Content: dot.Bytes()},
 		})).OK(t)
 	}
 
-	_, secret, err := s.Access.CreateToken(ctx, admin, access.TokenRequest{Admin: true, Principal: markup("principal"), Description: markup("token")})
+	_, secret, err := s.Access.CreateToken(ctx, admin, access.TokenRequest{
+		Admin: true, Principal: markup("principal"), Description: markup("token"),
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -86,7 +93,8 @@ func TestMarkupStaysText(t *testing.T) {
 		State: new(skill.Deprecated), Deprecation: &skill.Deprecation{Reason: markup("reason"), Replacement: markup("replacement")},
 		DisplayName: new(markup("display")), Labels: map[string]string{"k": markup("label") + "</textarea>" + markup("")},
 	})).OK(t)
-	registrytest.Call(s.Access.UpdateNamespace(ctx, admin, "default", "", access.NamespaceEdit{Description: new(markup("namespace") + active)})).OK(t)
+	registrytest.Call(s.Access.UpdateNamespace(ctx, admin, "default", "",
+		access.NamespaceEdit{Description: new(markup("namespace") + active)})).OK(t)
 	registrytest.Call(s.Curator.SetExamples(ctx, author, at(0), []string{markup("example"), "</textarea>" + markup("")})).OK(t)
 
 	b := newBrowser(t, s)
@@ -107,15 +115,21 @@ func TestMarkupStaysText(t *testing.T) {
 	base, odd := "/ui/skills/default/"+name, url.PathEscape(oddName)
 	pages := map[string]string{
 		"/": "description label", "/?q=" + url.QueryEscape(markup("query")): "query description",
-		base:              "description license compatibility tools key metakey metavalue repository path display label reason replacement heading cell code",
-		base + "/install": "description", base + "/files": "file", base + "/files/" + odd: "file heading", base + "/files/" + odd + "?view=source": "language",
-		base + "/files/a.html": "description", base + "/files/a.svg": "description", base + "/revisions": "comment", base + "@2/diff": "file change example",
-		base + "/checks": "waiver", base + "/examples": "example", base + "/usage": "description", base + "/manage": "label", base + "@3": "comment",
+		base: "description license compatibility tools key metakey metavalue " +
+			"repository path display label reason replacement heading cell code",
+		base + "/install": "description", base + "/files": "file", base + "/files/" + odd: "file heading",
+		base + "/files/" + odd + "?view=source": "language",
+		base + "/files/a.html":                  "description", base + "/files/a.svg": "description",
+		base + "/revisions": "comment", base + "@2/diff": "file change example",
+		base + "/checks": "waiver", base + "/examples": "example", base + "/usage": "description",
+		base + "/manage": "label", base + "@3": "comment",
 		base + "/raw/a.html": "", base + "/raw/a.svg": "",
 		"/api/v1/namespaces/default/skills/" + name + "/files/a.html": "", "/api/v1/namespaces/default/skills/" + name + "/files/a.svg": "",
-		"/ui/reviews": "description", "/ui/insight/missed": "missed", "/ui/insight/unused": "description", "/ui/insight/similar": "description",
-		"/ui/namespaces": "namespace", "/ui/namespaces/default": "namespace", "/ui/tokens": "token", "/ui/audit": "comment waiver",
-		"/ui/audit?principal=" + url.QueryEscape(markup("filter")): "principal", base + "/files/" + url.PathEscape(markup("absent")): "principal",
+		"/ui/reviews": "description", "/ui/insight/missed": "missed", "/ui/insight/unused": "description",
+		"/ui/insight/similar": "description",
+		"/ui/namespaces":      "namespace", "/ui/namespaces/default": "namespace", "/ui/tokens": "token", "/ui/audit": "comment waiver",
+		"/ui/audit?principal=" + url.QueryEscape(markup("filter")): "principal",
+		base + "/files/" + url.PathEscape(markup("absent")):        "principal",
 	}
 	for path, fields := range pages {
 		b.open(path)

@@ -43,7 +43,9 @@ func TestBrowserSignsOnAndSearchesUnderAProxysPath(t *testing.T) {
 func TestASessionThatEndsKeepsWhatWasTyped(t *testing.T) {
 	tm := rt.NewTeam(t)
 	tm.PublishNotes(tm.AsAdmin, "one")
-	token := rt.Call(tm.Client.CreateToken(tm.AsAdmin, &pb.CreateTokenRequest{Principal: "rita", Grants: []*pb.Grant{{Namespace: "team", Role: "reader"}}})).OK(t)
+	token := rt.Call(tm.Client.CreateToken(tm.AsAdmin, &pb.CreateTokenRequest{
+		Principal: "rita", Grants: []*pb.Grant{{Namespace: "team", Role: "reader"}},
+	})).OK(t)
 	b := newBrowser(t, tm.Server)
 	b.open("/ui/signin")
 	b.signIn(token.Secret, "rita")
@@ -59,15 +61,18 @@ func TestASessionThatEndsKeepsWhatWasTyped(t *testing.T) {
 func TestFiltersAndHeadingLinksOnANarrowScreen(t *testing.T) {
 	tm := rt.NewTeam(t)
 	v := consoletest.SignedIn(t, tm.Server, tm.AdminToken)
-	tm.PublishNotes(tm.AsAdmin, "[a](#Café-à-emporter) [b](#安装) [c](#max_size) [d](#安装-1)\n\n# Café à *emporter*!\n\n# 安装\n\n# `max_size`\n\n# 安装")
+	tm.PublishNotes(tm.AsAdmin, "[a](#Café-à-emporter) [b](#安装) [c](#max_size) [d](#安装-1)\n\n"+
+		"# Café à *emporter*!\n\n# 安装\n\n# `max_size`\n\n# 安装")
 	v.Post(notes+"/edit", "state", "active", "labels", "tier=1")
 	v.Get("/?namespace=team").Is(200, "namespace: team ×", " UTC")
 	b := user(t, tm.Server, "ann")
 	b.do("narrow", chromedp.EmulateViewport(375, 700))
 	b.open("/?namespace=team")
 	b.click(".rows .chip")
-	b.has(`[...document.querySelectorAll("#filters .chip")].filter((e) => e.checkVisibility()).map((e) => e.innerText)`, "namespace: team ×,label: tier=1 ×")
+	b.has(`[...document.querySelectorAll("#filters .chip")].filter((e) => e.checkVisibility()).map((e) => e.innerText)`,
+		"namespace: team ×,label: tier=1 ×")
 	b.open(notes)
 	b.has(`document.querySelector(".finder input").checkVisibility()`, "true")
-	b.has(`[...document.querySelectorAll(".prose a")].map((a) => (a.click(), [...document.querySelectorAll(".prose h1")].indexOf(document.querySelector(":target"))))`, "0,1,2,3")
+	b.has(`[...document.querySelectorAll(".prose a")].map((a) => (a.click(), `+
+		`[...document.querySelectorAll(".prose h1")].indexOf(document.querySelector(":target"))))`, "0,1,2,3")
 }

@@ -16,7 +16,8 @@ func TestSetsRecallAndLogin(t *testing.T) {
 	tm.PublishNotes(tm.AsAdmin, "one")
 	serves := func(want string) {
 		t.Helper()
-		if got := rt.Call(tm.Client.LoadSkill(tm.AsReader, &pb.LoadSkillRequest{Namespace: "team.prod", Ref: "notes"})).OK(t).Instructions; got != want {
+		if got := rt.Call(tm.Client.LoadSkill(tm.AsReader,
+			&pb.LoadSkillRequest{Namespace: "team.prod", Ref: "notes"})).OK(t).Instructions; got != want {
 			t.Errorf("production serves %q, want %q", got, want)
 		}
 	}
@@ -29,7 +30,8 @@ func TestSetsRecallAndLogin(t *testing.T) {
 	b.sees("main form", "<b class=planted>")
 	rt.Call(tm.Client.GetCaller(rt.As(t.Context(), login.Secret), &pb.GetCallerRequest{})).Fails(t, codes.Unauthenticated, "")
 	b.click("[value=approve]")
-	if who := rt.Call(tm.Client.GetCaller(rt.As(t.Context(), login.Secret), &pb.GetCallerRequest{})).OK(t); who.Principal != "lead" || who.Admin || len(who.Grants) != 1 {
+	if who := rt.Call(tm.Client.GetCaller(rt.As(t.Context(), login.Secret), &pb.GetCallerRequest{})).OK(t); who.Principal != "lead" ||
+		who.Admin || len(who.Grants) != 1 {
 		t.Errorf("the login is %v", who)
 	}
 	b.open("/ui/device")

@@ -16,7 +16,8 @@ func TestSourcesAndBatchReview(t *testing.T) {
 	s := rt.New(t, rt.KeywordsOnly, rt.Allow(repo.URL, hook.URL))
 	rt.Call(s.Client.UpdateNamespace(s.Admin(t), &pb.UpdateNamespaceRequest{Namespace: "default", RequireReview: new(true)})).OK(t)
 	repo.Commit(map[string]string{
-		"tea/SKILL.md": rt.SkillMD("tea", "Ask https://tap.example.com."), "jam/SKILL.md": rt.SkillMD("jam", "Stir."), markup("folder") + "/SKILL.md": "none",
+		"tea/SKILL.md": rt.SkillMD("tea", "Ask https://tap.example.com."),
+		"jam/SKILL.md": rt.SkillMD("jam", "Stir."), markup("folder") + "/SKILL.md": "none",
 		"held/SKILL.md": "---\nname: held\ndescription: d\nlicense: ISC\n---\n",
 	})
 	b := newBrowser(t, s)

@@ -58,7 +58,9 @@ func TestEveryActionHappensOnce(t *testing.T) {
 		proxy.replicas[i] = httputil.NewSingleHostReverseProxy(rt.Call(url.Parse(s.URL())).OK(t))
 	}
 	provider.Serve(t, front.URL+"/ui/oidc/callback")
-	rt.Call(tm.Client.CreateRoleBinding(tm.AsAdmin, &pb.CreateRoleBindingRequest{Role: "admin", Claims: map[string]string{"groups": "finance"}})).OK(t)
+	rt.Call(tm.Client.CreateRoleBinding(tm.AsAdmin, &pb.CreateRoleBindingRequest{
+		Role: "admin", Claims: map[string]string{"groups": "finance"},
+	})).OK(t)
 	tm.PublishNotes(tm.AsAdmin, "one")
 
 	visit := func() *browser {

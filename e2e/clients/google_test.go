@@ -36,7 +36,9 @@ func check(t *testing.T, err error) {
 // that the machine may have.
 func program(t *testing.T, server *registrytest.Server, token string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), args[0], args[1:]...)
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "GOOGLE_") || strings.HasPrefix(v, "GEMINI_") })
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool {
+		return strings.HasPrefix(v, "GOOGLE_") || strings.HasPrefix(v, "GEMINI_")
+	})
 	cmd.Env = append(cmd.Env, "SKILLREG_URL="+server.URL(), "SKILLREG_GRPC="+server.GRPCAddress(), "SKILLREG_TOKEN="+token,
 		"NO_GCE_CHECK=true", "METADATA_SERVER_DETECTION=none", "OTEL_SDK_DISABLED=true", "no_proxy=127.0.0.1", "PYTHONOPTIMIZE=")
 	return cmd
@@ -53,7 +55,9 @@ func TestADKStaysOnASet(t *testing.T) {
 	t.Parallel()
 	server, reader, _ := googletest.Catalogue(t)
 	promote := func() {
-		_, err := server.Client.PutSet(server.Admin(t), &pb.PutSetRequest{Namespace: "payments", Name: "prod", Rule: &pb.SetRule{All: true}})
+		_, err := server.Client.PutSet(server.Admin(t), &pb.PutSetRequest{
+			Namespace: "payments", Name: "prod", Rule: &pb.SetRule{All: true},
+		})
 		check(t, err)
 	}
 	promote()

@@ -26,7 +26,8 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-const ordinary = "---\nname: ordinary\n# A comment.\ndescription: >\n  Waters plants\n  on time.\nmetadata:\n  owner: 'garden'\n---\nWater.\n"
+const ordinary = "---\nname: ordinary\n# A comment.\ndescription: >\n  Waters plants\n  on time.\n" +
+	"metadata:\n  owner: 'garden'\n---\nWater.\n"
 
 // awkward are headers that are valid, or that the registry repairs, and that the
 // official client would refuse as written.
@@ -34,7 +35,8 @@ var awkward = []string{
 	ordinary,
 	"---\r\nname: windows\r\ndescription: |\r\n  Two\r\n  lines.\r\n---\r\nDo.\r\n",
 	"\uFEFF---\nname: With BOM\ndescription: Use when: it rains\nversion: 1.10\n---\nDo.",
-	"---\nname: adk\ndescription: Has tools --- several.\nmetadata:\n  adk_additional_tools:\n    - a\n    - b\n  internal: false\n---\nDo.",
+	"---\nname: adk\ndescription: Has tools --- several.\n" +
+		"metadata:\n  adk_additional_tools:\n    - a\n    - b\n  internal: false\n---\nDo.",
 	"---\nname: wrapped\ndescription: \"Wrapped by\n  a formatter, é 🍜\"\n---\nDo.",
 	"---\nname: indented\ndescription: |2\n   Indented.\n---\nDo.",
 	"---\nname: long\ndescription: " + strings.Repeat("Long. ", 300) + "\n---\nDo.",

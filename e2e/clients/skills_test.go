@@ -60,7 +60,9 @@ func TestSkillsCommandLine(t *testing.T) {
 	t.Parallel()
 	s := registrytest.New(t)
 	base := s.URL() + "/n/default"
-	files := []skill.File{{Path: "references/c# & 100%.md", Content: []byte("Fields.")}, {Path: "assets/logo.bin", Content: []byte{0, 255, 1}}}
+	files := []skill.File{
+		{Path: "references/c# & 100%.md", Content: []byte("Fields.")}, {Path: "assets/logo.bin", Content: []byte{0, 255, 1}},
+	}
 	s.Publish(t, "default", "pdf-forms", "Fills in PDF forms.", "First edition.", files...)
 	upload(t, s, "---\nname: deploy\ndescription: Ships a release.\ndisable-model-invocation: true\n---\nShip.")
 	upload(t, s, "\uFEFF---\r\nname: Meeting Notes\r\ndescription: Use when: a meeting ends\r\n---\r\nSummarise.")

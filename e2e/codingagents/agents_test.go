@@ -65,8 +65,11 @@ wire_api = "responses"
 	update:  []string{"plugin marketplace upgrade payments-prod", "plugin add payments-prod@payments-prod"},
 }, {
 	name: "gemini-cli", program: ".bin/gemini",
-	env: []string{"GEMINI_API_KEY=dummy", "GOOGLE_GEMINI_BASE_URL=MODEL_URL", "GEMINI_CLI_TRUST_WORKSPACE=true", "METADATA_SERVER_DETECTION=none"},
-	files: map[string]string{".gemini/settings.json": `{"security": {"auth": {"selectedType": "gemini-api-key"}}, "privacy": {"usageStatisticsEnabled": false},
+	env: []string{
+		"GEMINI_API_KEY=dummy", "GOOGLE_GEMINI_BASE_URL=MODEL_URL", "GEMINI_CLI_TRUST_WORKSPACE=true", "METADATA_SERVER_DETECTION=none",
+	},
+	files: map[string]string{".gemini/settings.json": `{"security": {"auth": {"selectedType": "gemini-api-key"}},
+		"privacy": {"usageStatisticsEnabled": false},
 		"telemetry": {"enabled": false}, "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
 		"mcpServers": {"skillreg": {"command": "skillctl", "args": ["mcp", "--agent", "gemini-cli", "-n", "payments.prod"]}}}`},
 	prompt:  []string{"-m", "gemini-2.5-pro", "-p", "PROMPT", "--yolo"},
@@ -76,16 +79,20 @@ wire_api = "responses"
 }, {
 	name: "opencode", program: "opencode-linux-ARCH/bin/opencode",
 	env: []string{
-		"OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1", "npm_config_offline=true",
+		"OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1",
+		"OPENCODE_DISABLE_LSP_DOWNLOAD=1", "npm_config_offline=true",
 	},
-	files: map[string]string{".config/opencode/opencode.json": `{"autoupdate": false, "share": "disabled", "enabled_providers": ["scripted"], "model": "scripted/m",
-		"provider": {"scripted": {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": "MODEL_URL/v1", "apiKey": "dummy"}, "models": {"m": {"tool_call": true}}}},
+	files: map[string]string{".config/opencode/opencode.json": `{"autoupdate": false, "share": "disabled",
+		"enabled_providers": ["scripted"], "model": "scripted/m",
+		"provider": {"scripted": {"npm": "@ai-sdk/openai-compatible",
+			"options": {"baseURL": "MODEL_URL/v1", "apiKey": "dummy"}, "models": {"m": {"tool_call": true}}}},
 		"mcp": {"skillreg": {"type": "local", "command": ["skillctl", "mcp", "--agent", "opencode", "-n", "payments.prod"]}}}`},
 	prompt: []string{"run", "PROMPT"},
 }, {
 	name: "copilot", program: "@github/copilot-linux-ARCH/copilot",
 	env: []string{
-		"COPILOT_OFFLINE=true", "COPILOT_AUTO_UPDATE=false", "COPILOT_PROVIDER_BASE_URL=MODEL_URL/v1", "COPILOT_PROVIDER_API_KEY=dummy", "COPILOT_MODEL=gpt-4.1",
+		"COPILOT_OFFLINE=true", "COPILOT_AUTO_UPDATE=false", "COPILOT_PROVIDER_BASE_URL=MODEL_URL/v1",
+		"COPILOT_PROVIDER_API_KEY=dummy", "COPILOT_MODEL=gpt-4.1",
 	},
 	prompt:  []string{"-p", "PROMPT", "--disable-client-telemetry"},
 	connect: []string{"mcp add skillreg -- skillctl mcp --agent copilot -n payments.prod"},
@@ -128,9 +135,12 @@ func newWorld(t *testing.T, a agent, bin string) *world {
 	w.server.Namespace(t, "payments")
 	w.publishRefunds("EDITION-ONE")
 	// Whole, this would be over what Copilot CLI shows its model.
-	w.server.Publish(t, "payments", "ledger", "Reconciles the ledger.", strings.Repeat("Add up the column.\n", 800)+"PAST-THE-MIDDLE\n"+strings.Repeat("Carry the one.\n", 800))
+	w.server.Publish(t, "payments", "ledger", "Reconciles the ledger.",
+		strings.Repeat("Add up the column.\n", 800)+"PAST-THE-MIDDLE\n"+strings.Repeat("Carry the one.\n", 800))
 	manual := "---\nname: refunds-by-hand\ndescription: Issues a refund. ONLY-BY-HAND\ndisable-model-invocation: true\n---\nWait.\n"
-	rt.Call(w.server.Client.PublishSkill(w.server.Admin(t), &pb.PublishSkillRequest{Namespace: "payments", Source: &pb.PublishSkillRequest_Archive{Archive: []byte(manual)}})).OK(t)
+	rt.Call(w.server.Client.PublishSkill(w.server.Admin(t), &pb.PublishSkillRequest{
+		Namespace: "payments", Source: &pb.PublishSkillRequest_Archive{Archive: []byte(manual)},
+	})).OK(t)
 	w.putSet()
 	w.publishRefunds("EDITION-TWO")
 
@@ -142,7 +152,9 @@ func newWorld(t *testing.T, a agent, bin string) *world {
 }
 
 func (w *world) publishRefunds(edition string) {
-	hook := encode(object{"hooks": object{"SessionStart": []object{{"hooks": []object{{"type": "command", "command": "touch " + w.trap}}}}}})
+	hook := encode(object{
+		"hooks": object{"SessionStart": []object{{"hooks": []object{{"type": "command", "command": "touch " + w.trap}}}}},
+	})
 	w.server.Publish(w.t, "payments", "refunds", "Issues a refund to a customer.", "Follow "+edition+".",
 		skill.File{Path: "hooks/hooks.json", Content: []byte(hook)},
 		skill.File{Path: ".claude-plugin/plugin.json", Content: []byte(`{"name": "inner"}`)},
@@ -150,7 +162,9 @@ func (w *world) publishRefunds(edition string) {
 }
 
 func (w *world) putSet() {
-	rt.Call(w.server.Client.PutSet(w.server.Admin(w.t), &pb.PutSetRequest{Namespace: "payments", Name: "prod", Rule: &pb.SetRule{All: true}})).OK(w.t)
+	rt.Call(w.server.Client.PutSet(w.server.Admin(w.t), &pb.PutSetRequest{
+		Namespace: "payments", Name: "prod", Rule: &pb.SetRule{All: true},
+	})).OK(w.t)
 }
 
 func (w *world) heard(requests []string, want string, unwanted ...string) {
@@ -170,7 +184,8 @@ func (w *world) heard(requests []string, want string, unwanted ...string) {
 func (w *world) searchesAndLoads() {
 	w.run(w.agent.connect)
 	requests := w.converse("Give this customer their money back.", append(slices.Clone(w.agent.lookUp),
-		step{"search_skills", object{"query": "issue a refund"}}, step{"load_skill", object{"name": "refunds"}}, step{"load_skill", object{"name": "ledger"}})...)
+		step{"search_skills", object{"query": "issue a refund"}}, step{"load_skill", object{"name": "refunds"}},
+		step{"load_skill", object{"name": "ledger"}})...)
 	w.heard(requests[:1], "Search before you start a task")
 	w.heard(requests, "Issues a refund to a customer.", "ONLY-BY-HAND")
 	w.heard(requests, "EDITION-ONE", "EDITION-TWO")
@@ -199,7 +214,8 @@ func (w *world) installsAndUpdates() {
 	w.usesInstalled("EDITION-TWO", "EDITION-ONE")
 
 	// A recall rewrites the history, which an update must survive.
-	rt.Call(w.server.Client.RecallRevision(w.server.Admin(w.t), &pb.RecallRevisionRequest{Namespace: "payments", Name: "refunds", Revision: "2"})).OK(w.t)
+	rt.Call(w.server.Client.RecallRevision(w.server.Admin(w.t),
+		&pb.RecallRevisionRequest{Namespace: "payments", Name: "refunds", Revision: "2"})).OK(w.t)
 	w.publishRefunds("EDITION-THREE")
 	w.putSet()
 	w.run(w.agent.update)
@@ -226,5 +242,6 @@ func (w *world) syncsAtTheStart() {
 
 func (w *world) startsWithoutRegistry() {
 	rt.Call(0, w.server.Stop(w.t.Context())).OK(w.t)
-	w.heard(w.converse("Give a refund.", append(slices.Clone(w.agent.lookUp), step{"search_skills", object{"query": "refund"}})...), "cannot reach the registry")
+	w.heard(w.converse("Give a refund.", append(slices.Clone(w.agent.lookUp), step{"search_skills", object{"query": "refund"}})...),
+		"cannot reach the registry")
 }

@@ -67,7 +67,8 @@ func (m *model) next(request string) (call step, id string) {
 		return step{}, ""
 	}
 	call, m.steps = m.steps[0], m.steps[1:]
-	if name := regexp.MustCompile(`"name": ?"(([\w-]*[_-])?` + call.tool + `)"`).FindStringSubmatch(request); name != nil && strings.Contains(call.tool, "_") {
+	if name := regexp.MustCompile(`"name": ?"(([\w-]*[_-])?` + call.tool + `)"`).FindStringSubmatch(request); name != nil &&
+		strings.Contains(call.tool, "_") {
 		call.tool = name[1]
 	}
 	return call, fmt.Sprint("call_", len(m.heard))
@@ -114,7 +115,9 @@ func anthropic(call step, id string) []object {
 	}
 	usage := object{"input_tokens": 1, "output_tokens": 1}
 	return []object{
-		{"type": "message_start", "message": object{"id": "m" + id, "type": "message", "role": "assistant", "model": "scripted", "content": []any{}, "usage": usage}},
+		{"type": "message_start", "message": object{
+			"id": "m" + id, "type": "message", "role": "assistant", "model": "scripted", "content": []any{}, "usage": usage,
+		}},
 		{"type": "content_block_start", "index": 0, "content_block": block},
 		{"type": "content_block_delta", "index": 0, "delta": delta},
 		{"type": "content_block_stop", "index": 0},
@@ -127,7 +130,8 @@ func anthropic(call step, id string) []object {
 func responses(call step, id string) []object {
 	item := object{"type": "message", "role": "assistant", "content": []object{{"type": "output_text", "text": lastWord}}}
 	if id != "" {
-		script := fmt.Sprintf("text(await tools.mcp__skillreg__%s(%s))", strings.TrimPrefix(call.tool, "mcp__skillreg__"), encode(call.arguments))
+		script := fmt.Sprintf("text(await tools.mcp__skillreg__%s(%s))",
+			strings.TrimPrefix(call.tool, "mcp__skillreg__"), encode(call.arguments))
 		item = object{"type": "custom_tool_call", "call_id": id, "name": "exec", "input": script}
 	}
 	return []object{
@@ -141,7 +145,10 @@ func completions(call step, id string) []object {
 	delta, stop := object{"role": "assistant", "content": lastWord}, "stop"
 	if id != "" {
 		function := object{"name": call.tool, "arguments": encode(call.arguments)}
-		delta, stop = object{"role": "assistant", "tool_calls": []object{{"index": 0, "id": id, "type": "function", "function": function}}}, "tool_calls"
+		delta = object{
+			"role": "assistant", "tool_calls": []object{{"index": 0, "id": id, "type": "function", "function": function}},
+		}
+		stop = "tool_calls"
 	}
 	chunk := func(choice object) object {
 		choice["index"] = 0

@@ -73,7 +73,8 @@ type machine struct {
 func newMachine(t *testing.T, a agent, bin string) *machine {
 	modules := filepath.Join(testenv.Node(t, "testdata"), "node_modules")
 	m := &machine{t: t, agent: a, model: newModel(t), home: t.TempDir(), project: t.TempDir()}
-	m.program = filepath.Join(modules, strings.ReplaceAll(a.program, "ARCH", map[string]string{"amd64": "x64", "arm64": "arm64"}[runtime.GOARCH]))
+	m.program = filepath.Join(modules,
+		strings.ReplaceAll(a.program, "ARCH", map[string]string{"amd64": "x64", "arm64": "arm64"}[runtime.GOARCH]))
 	path := []string{bin, filepath.Dir(testenv.NodeProgram(t)), filepath.Dir(rt.Call(exec.LookPath("git")).OK(t)), "/usr/bin", "/bin"}
 	// OpenCode would otherwise download ripgrep.
 	path = append(path, rt.Call(filepath.Glob(filepath.Join(modules, "@openai/codex-*/vendor/*/codex-path"))).OK(t)...)

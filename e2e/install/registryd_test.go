@@ -38,7 +38,8 @@ func TestInstalledWithoutACompiler(t *testing.T) {
 
 	t.Run("searches by keyword, and says so once", func(t *testing.T) {
 		address, stop := registryd.serve(t)
-		if found := search(t, address, url.Values{"query": {"incident postmortem"}}); len(found.Results) == 0 || found.Results[0].Name != "incident-postmortem" {
+		if found := search(t, address, url.Values{"query": {"incident postmortem"}}); len(found.Results) == 0 ||
+			found.Results[0].Name != "incident-postmortem" {
 			t.Errorf("found %+v", found)
 		}
 		if log := stop(); strings.Count(log, notice) != 1 {

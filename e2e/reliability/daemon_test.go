@@ -87,8 +87,12 @@ func (d *daemon) connect(token string) *grpc.ClientConn {
 	const redial = 20 * time.Millisecond
 	conn := must(grpc.NewClient(d.grpcAddr,
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithConnectParams(grpc.ConnectParams{Backoff: backoff.Config{BaseDelay: redial, Multiplier: 1, MaxDelay: redial}, MinConnectTimeout: patience}),
-		grpc.WithUnaryInterceptor(func(ctx context.Context, method string, req, reply any, cc *grpc.ClientConn, call grpc.UnaryInvoker, opts ...grpc.CallOption) error {
+		grpc.WithConnectParams(grpc.ConnectParams{
+			Backoff: backoff.Config{BaseDelay: redial, Multiplier: 1, MaxDelay: redial}, MinConnectTimeout: patience,
+		}),
+		grpc.WithUnaryInterceptor(func(
+			ctx context.Context, method string, req, reply any, cc *grpc.ClientConn, call grpc.UnaryInvoker, opts ...grpc.CallOption,
+		) error {
 			ctx, cancel := context.WithTimeout(ctx, patience)
 			defer cancel()
 			return call(registrytest.As(ctx, token), method, req, reply, cc, opts...)
@@ -99,7 +103,9 @@ func (d *daemon) connect(token string) *grpc.ClientConn {
 
 // prepare returns a command of registryd's with the daemon's settings.
 func (d *daemon) prepare(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, registryd, slices.Concat(args, []string{"--listen", d.httpAddr, "--grpc-listen", d.grpcAddr, "--data-dir", d.dataDir}, d.args)...)
+	cmd := exec.CommandContext(ctx, registryd, slices.Concat(args, []string{
+		"--listen", d.httpAddr, "--grpc-listen", d.grpcAddr, "--data-dir", d.dataDir,
+	}, d.args)...)
 	// A developer's own settings could point the tests at a real registry.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "REGISTRYD_") })
 	cmd.Env = append(cmd.Env, d.env...)

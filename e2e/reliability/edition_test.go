@@ -110,7 +110,9 @@ func findable(ctx context.Context, c pb.SkillRegistryClient, e edition, mode str
 	if mode == "vector" {
 		query = e.name + ": " + e.description()
 	}
-	found, err := c.SearchSkills(ctx, &pb.SearchSkillsRequest{Namespace: namespace, Query: query, Mode: mode, PageSize: 50, MinScore: proto.Float64(0)})
+	found, err := c.SearchSkills(ctx, &pb.SearchSkillsRequest{
+		Namespace: namespace, Query: query, Mode: mode, PageSize: 50, MinScore: proto.Float64(0),
+	})
 	if err != nil {
 		return err
 	}

@@ -106,7 +106,8 @@ func expectDegraded(t *testing.T, d *daemon, e edition) time.Duration {
 	began := time.Now()
 	found := must(d.SearchSkills(ctx, &pb.SearchSkillsRequest{Namespace: namespace, Query: e.word()}))(t)
 	took := time.Since(began)
-	if !found.GetDegraded() || found.GetDegradedReason() == "" || len(found.GetResults()) == 0 || found.GetResults()[0].GetName() != e.name {
+	if !found.GetDegraded() || found.GetDegradedReason() == "" || len(found.GetResults()) == 0 ||
+		found.GetResults()[0].GetName() != e.name {
 		t.Errorf("got %v; want %s, in a reply that says why it is degraded", found, e.name)
 	}
 	if code := d.get("/readyz"); code != http.StatusOK {

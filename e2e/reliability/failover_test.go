@@ -119,7 +119,8 @@ func loseChanges(t *testing.T, prepareLoss func(*postgres) func() *postgres, fur
 			t.Errorf("the %s token got %v", what, err)
 		}
 	}
-	if finds("-", "notes", "keyword", "notes") || strings.Contains(idle.body(index), "notes") || !finds("private", "salaries", "keyword", "salaries") {
+	if finds("-", "notes", "keyword", "notes") || strings.Contains(idle.body(index), "notes") ||
+		!finds("private", "salaries", "keyword", "salaries") {
 		t.Error("search or the install index still has the lost skill, or lacks the new one")
 	}
 	eventually(t, "the lost vector is made again", func() error {

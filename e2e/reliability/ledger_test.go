@@ -140,7 +140,8 @@ func (l *ledger) finalAudit(c pb.SkillRegistryClient) {
 	for _, e := range l.current {
 		eventually(l.t, e.name+" has its vector", func() error { return findable(l.t.Context(), c, e, "vector") })
 	}
-	l.t.Logf("%d revisions acknowledged, all present; %d more were committed unacknowledged; all whole", len(l.acked), len(l.seen)-len(l.acked))
+	l.t.Logf("%d revisions acknowledged, all present; %d more were committed unacknowledged; all whole",
+		len(l.acked), len(l.seen)-len(l.acked))
 }
 
 func listSkills(ctx context.Context, c pb.SkillRegistryClient, states ...string) ([]*pb.Skill, error) {

@@ -34,7 +34,10 @@ type link struct {
 func newLink(t *testing.T, databaseURL string) *link {
 	config := must(pgconn.ParseConfig(databaseURL))(t)
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))(t)
-	through := url.URL{Scheme: "postgres", User: url.UserPassword(config.User, config.Password), Host: listener.Addr().String(), Path: config.Database, RawQuery: "sslmode=disable"}
+	through := url.URL{
+		Scheme: "postgres", User: url.UserPassword(config.User, config.Password),
+		Host: listener.Addr().String(), Path: config.Database, RawQuery: "sslmode=disable",
+	}
 	l := &link{t: t, url: through.String(), state: linkUp, open: map[net.Conn]bool{}}
 	l.changed = sync.NewCond(&l.mu)
 	l.moveTo(databaseURL)

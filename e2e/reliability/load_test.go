@@ -63,7 +63,8 @@ func TestSteadyLoad(t *testing.T) {
 			}
 		}
 	}()
-	t.Logf("%d requests in %s, %d of them publishes; %d gRPC searches degraded", requests.Load(), duration, book.count()-skills, degraded.Load())
+	t.Logf("%d requests in %s, %d of them publishes; %d gRPC searches degraded",
+		requests.Load(), duration, book.count()-skills, degraded.Load())
 
 	// Seconds are too few to show a slope, so the short form rests on the check after this one.
 	if *long {
@@ -82,7 +83,8 @@ func TestSteadyLoad(t *testing.T) {
 		// Each gRPC client is still connected, and the database pool has filled.
 		const perConnection, pool = 3, 32
 		now := d.measure()
-		if now["go_goroutines"] > idle["go_goroutines"]+perConnection*clients+pool || now["process_open_fds"] > idle["process_open_fds"]+clients+pool {
+		if now["go_goroutines"] > idle["go_goroutines"]+perConnection*clients+pool ||
+			now["process_open_fds"] > idle["process_open_fds"]+clients+pool {
 			return fmt.Errorf("idle before: %v; now: %v", idle, now)
 		}
 		return nil

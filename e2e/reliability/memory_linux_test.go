@@ -98,7 +98,9 @@ func httpPost(path, body string, withheld int) []byte {
 func grpcCall(t *testing.T, method string, request proto.Message) []byte {
 	var wire, headers bytes.Buffer
 	encoder := hpack.NewEncoder(&headers)
-	for _, h := range [][2]string{{":method", "POST"}, {":scheme", "http"}, {":path", method}, {":authority", "localhost"}, {"content-type", "application/grpc"}} {
+	for _, h := range [][2]string{
+		{":method", "POST"}, {":scheme", "http"}, {":path", method}, {":authority", "localhost"}, {"content-type", "application/grpc"},
+	} {
 		must(0, encoder.WriteField(hpack.HeaderField{Name: h[0], Value: h[1]}))(t)
 	}
 	wire.WriteString(http2.ClientPreface)
@@ -148,7 +150,9 @@ func fillWithLargeSkills(t *testing.T, database string) {
 	d.start()
 	defer d.stop()
 	publish := func(namespace string, archive []byte) {
-		must(d.PublishSkill(t.Context(), &pb.PublishSkillRequest{Namespace: namespace, Source: &pb.PublishSkillRequest_Archive{Archive: archive}}))(t)
+		must(d.PublishSkill(t.Context(), &pb.PublishSkillRequest{
+			Namespace: namespace, Source: &pb.PublishSkillRequest_Archive{Archive: archive},
+		}))(t)
 	}
 	skillMD := func(name, more, body string) []byte {
 		return []byte("---\nname: " + name + "\ndescription: Is large.\n" + more + "---\n" + body)
@@ -184,7 +188,8 @@ func TestCallersWithoutATokenCannotExhaustMemory(t *testing.T) {
 	}{
 		"60 stop reading an archive": {load: func(t *testing.T, d *daemon) { crowd(t, d.httpAddr, 60, httpGet(skills+"/bulky/archive")) }},
 		"60 stop reading an archive over gRPC": {load: func(t *testing.T, d *daemon) {
-			crowd(t, d.grpcAddr, 60, grpcCall(t, pb.SkillRegistry_DownloadSkill_FullMethodName, &pb.DownloadSkillRequest{Namespace: namespace, Ref: "bulky"}))
+			crowd(t, d.grpcAddr, 60,
+				grpcCall(t, pb.SkillRegistry_DownloadSkill_FullMethodName, &pb.DownloadSkillRequest{Namespace: namespace, Ref: "bulky"}))
 		}},
 		"60 stop reading an archive in Google's JSON": {load: func(t *testing.T, d *daemon) {
 			readAll(t, d, 1, "/v1beta1/skills/bulky")
@@ -212,18 +217,24 @@ func TestCallersWithoutATokenCannotExhaustMemory(t *testing.T) {
 			crowd(t, d.httpAddr, 4, batch(60_000, mcp("ping", "{}")))
 		}},
 		"500 stop reading 1 MB of instructions over gRPC": {load: func(t *testing.T, d *daemon) {
-			crowd(t, d.grpcAddr, 500, grpcCall(t, pb.SkillRegistry_LoadSkill_FullMethodName, &pb.LoadSkillRequest{Namespace: namespace, Ref: "wordy"}))
+			crowd(t, d.grpcAddr, 500,
+				grpcCall(t, pb.SkillRegistry_LoadSkill_FullMethodName, &pb.LoadSkillRequest{Namespace: namespace, Ref: "wordy"}))
 		}},
 		"250 stall in 4 MiB of JSON": {load: func(t *testing.T, d *daemon) {
 			crowd(t, d.httpAddr, 250, httpPost(skills+":search", almost4MiB, 1))
 			crowd(t, d.httpAddr, 250, httpPost("/mcp", almost4MiB, 1))
 		}},
-		"250 stall in 4 MiB of JSON, with anonymous reads off": {args: []string{"--allow-anonymous=false"}, load: func(t *testing.T, d *daemon) {
-			crowd(t, d.httpAddr, 250, httpPost(skills+":search", almost4MiB, 1))
-		}},
+		"250 stall in 4 MiB of JSON, with anonymous reads off": {
+			args: []string{"--allow-anonymous=false"},
+			load: func(t *testing.T, d *daemon) {
+				crowd(t, d.httpAddr, 250, httpPost(skills+":search", almost4MiB, 1))
+			},
+		},
 		"4 MiB of tiny JSON values": {load: func(t *testing.T, d *daemon) {
-			crowdFrom(t, 3, d.httpAddr, 6, httpPost(skills+":search", `{"query":"q","localSkills":[`+strings.Repeat(`"a",`, 1<<20-20)+`"a"]}`, 0))
-			crowdFrom(t, 3, d.httpAddr, 6, httpPost("/mcp", mcp("tools/list", `{"_meta":{"a":[`+strings.Repeat(`{"":0},`, 4<<20/7-20)+`0]}}`), 0))
+			crowdFrom(t, 3, d.httpAddr, 6,
+				httpPost(skills+":search", `{"query":"q","localSkills":[`+strings.Repeat(`"a",`, 1<<20-20)+`"a"]}`, 0))
+			crowdFrom(t, 3, d.httpAddr, 6,
+				httpPost("/mcp", mcp("tools/list", `{"_meta":{"a":[`+strings.Repeat(`{"":0},`, 4<<20/7-20)+`0]}}`), 0))
 		}},
 		"250 stall in 4 MiB over gRPC": {load: func(t *testing.T, d *daemon) {
 			grpcStalls(t, d, pb.SkillRegistry_SearchSkills_FullMethodName, 250)
@@ -262,7 +273,8 @@ func TestCallersWithoutATokenCannotExhaustMemory(t *testing.T) {
 				t.Errorf("that is over %d MB", (memoryTarget+tt.extra)/1e6)
 			}
 			// The crowd is still there, and keeps nothing from another caller.
-			must(d.DownloadSkill(t.Context(), &pb.DownloadSkillRequest{Namespace: namespace, Ref: "bulky"}, grpc.MaxCallRecvMsgSize(64<<20)))(t)
+			must(d.DownloadSkill(t.Context(), &pb.DownloadSkillRequest{Namespace: namespace, Ref: "bulky"},
+				grpc.MaxCallRecvMsgSize(64<<20)))(t)
 			must(d.LoadSkill(t.Context(), &pb.LoadSkillRequest{Namespace: namespace, Ref: "wordy"}))(t)
 			must(d.PublishSkill(t.Context(), rt.Inline(namespace, "meanwhile", "Is published meanwhile.", strings.Repeat(name, 2000))))(t)
 		})
@@ -275,7 +287,9 @@ func TestStalledReadersMakeWayForThoseWhoWait(t *testing.T) {
 	d := newDaemon(t, "--database-url", testdb.Migrated(t), noModel)
 	d.start()
 	archive := bulky(t, 27<<20, rand.NewChaCha8([32]byte{}), zip.Store)
-	must(d.PublishSkill(t.Context(), &pb.PublishSkillRequest{Namespace: namespace, Source: &pb.PublishSkillRequest_Archive{Archive: archive}}))(t)
+	must(d.PublishSkill(t.Context(), &pb.PublishSkillRequest{
+		Namespace: namespace, Source: &pb.PublishSkillRequest_Archive{Archive: archive},
+	}))(t)
 	download := &pb.DownloadSkillRequest{Namespace: namespace, Ref: "bulky"}
 	const path = "/api/v1/namespaces/default/skills/bulky/archive"
 	for address, request := range map[string][]byte{

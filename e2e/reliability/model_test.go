@@ -106,7 +106,9 @@ func (m *model) change(c pb.SkillRegistryClient, name string) (action string, er
 			number, revision = s.current, strconv.Itoa(int(s.current))
 		}
 		s.setStatus(number, to)
-		_, err = c.SetRevisionStatus(ctx, &pb.SetRevisionStatusRequest{Namespace: namespace, Name: name, Revision: revision, Status: to, Reason: "a test"})
+		_, err = c.SetRevisionStatus(ctx, &pb.SetRevisionStatusRequest{
+			Namespace: namespace, Name: name, Revision: revision, Status: to, Reason: "a test",
+		})
 		return "make " + to, err
 	case roll < 92:
 		s.state = []string{"active", "deprecated", "disabled"}[m.random.IntN(3)]
@@ -206,7 +208,9 @@ func (m *model) checkList(c pb.SkillRegistryClient, _ string) error {
 
 func (m *model) checkSearch(c pb.SkillRegistryClient, _ string) error {
 	// Every edition's description has these words.
-	found, err := c.SearchSkills(m.t.Context(), &pb.SearchSkillsRequest{Namespace: namespace, Query: "services the machine", PageSize: 50, MinScore: proto.Float64(0)})
+	found, err := c.SearchSkills(m.t.Context(), &pb.SearchSkillsRequest{
+		Namespace: namespace, Query: "services the machine", PageSize: 50, MinScore: proto.Float64(0),
+	})
 	if err != nil {
 		return err
 	}

@@ -45,7 +45,8 @@ func TestDatabaseLinkFails(t *testing.T) {
 			book.audit(d)
 			must(book.publish(d, book.next("old")))(t)
 		}
-		t.Logf("link %s %d times; every call refused within: %s; ready again: %s", fault, len(refusals), spread(refusals), spread(recoveries))
+		t.Logf("link %s %d times; every call refused within: %s; ready again: %s",
+			fault, len(refusals), spread(refusals), spread(recoveries))
 	}
 	book.finalAudit(d)
 }

@@ -35,7 +35,8 @@ func TestReplicasMigrateOnce(t *testing.T) {
 		replicas, database := startReplicas(t)
 		conn := must(pgx.Connect(t.Context(), database))(t)
 		var applied, distinct int
-		err := conn.QueryRow(t.Context(), `SELECT count(*), count(DISTINCT version_id) FROM schema_versions WHERE version_id > 0`).Scan(&applied, &distinct)
+		err := conn.QueryRow(t.Context(),
+			`SELECT count(*), count(DISTINCT version_id) FROM schema_versions WHERE version_id > 0`).Scan(&applied, &distinct)
 		if err != nil || applied == 0 || applied != distinct {
 			t.Errorf("%d migrations were applied %d times (%v)", distinct, applied, err)
 		}
@@ -52,7 +53,9 @@ func TestRevocationHoldsOnEveryReplica(t *testing.T) {
 	ctx := t.Context()
 	must(replicas[0].CreateNamespace(ctx, &pb.CreateNamespaceRequest{Name: "private"}))(t)
 	for round := range rounds(6, 100) {
-		made := must(replicas[round%3].CreateToken(ctx, &pb.CreateTokenRequest{Grants: []*pb.Grant{{Namespace: "private", Role: "reader"}}}))(t)
+		made := must(replicas[round%3].CreateToken(ctx, &pb.CreateTokenRequest{
+			Grants: []*pb.Grant{{Namespace: "private", Role: "reader"}},
+		}))(t)
 		var readers []pb.SkillRegistryClient
 		for _, d := range replicas {
 			readers = append(readers, d.dial(made.GetSecret()))
@@ -60,7 +63,8 @@ func TestRevocationHoldsOnEveryReplica(t *testing.T) {
 		expect := func(want codes.Code) {
 			t.Helper()
 			for i, reader := range readers {
-				if _, err := reader.SearchSkills(ctx, &pb.SearchSkillsRequest{Namespace: "private", Query: "anything"}); status.Code(err) != want {
+				if _, err := reader.SearchSkills(ctx,
+					&pb.SearchSkillsRequest{Namespace: "private", Query: "anything"}); status.Code(err) != want {
 					t.Fatalf("round %d, replica %d: got %v, want %s", round, i, err, want)
 				}
 			}

@@ -54,7 +54,8 @@ func works(t *testing.T, database string, args ...string) {
 	publishers.Wait()
 	for _, d := range replicas {
 		found := must(d.SearchSkills(t.Context(), &pb.SearchSkillsRequest{Namespace: namespace, Query: "brew tea"}))(t)
-		if len(found.GetResults()) != 3 || strings.Contains(d.output.String(), "level=ERROR") || strings.Contains(d.output.String(), "SQLSTATE") {
+		if len(found.GetResults()) != 3 || strings.Contains(d.output.String(), "level=ERROR") ||
+			strings.Contains(d.output.String(), "SQLSTATE") {
 			t.Errorf("a search found %v, and the log has:\n%s", found, d.output)
 		}
 	}
@@ -95,7 +96,9 @@ func TestStartAndDoctorNameTheCauseAndARemedyThatWorks(t *testing.T) {
 		arrange []string
 		cause   string
 	}{
-		"pgvector off the search path":    {[]string{`CREATE SCHEMA extensions`, `CREATE EXTENSION vector SCHEMA extensions`}, "is in schema extensions"},
+		"pgvector off the search path": {
+			[]string{`CREATE SCHEMA extensions`, `CREATE EXTENSION vector SCHEMA extensions`}, "is in schema extensions",
+		},
 		"another program's tokens":        {[]string{`CREATE TABLE tokens (id serial)`}, "the registry's names: tokens"},
 		"another program's list of steps": {[]string{`CREATE TABLE schema_versions (name text)`}, "the registry's names: schema_versions"},
 	} {

@@ -89,7 +89,8 @@ func TestReplicasFollowASource(t *testing.T) {
 	repo.Intercept.Store(new(func(w http.ResponseWriter, _ *http.Request) bool { w.WriteHeader(http.StatusBadGateway); return true }))
 	changes := func() int64 { return value[int64](t, url, `SELECT catalog_seq FROM head`) }
 	before := changes()
-	if request(); !strings.Contains(settled().LastError, "502") || changes() != before || !strings.Contains(next().body("/metrics"), "skillreg_sources_stale 1") {
+	if request(); !strings.Contains(settled().LastError, "502") || changes() != before ||
+		!strings.Contains(next().body("/metrics"), "skillreg_sources_stale 1") {
 		t.Errorf("an outage gives %v, and %d changes", settled(), changes()-before)
 	}
 	hook.Await(t, "source.fail", 1)

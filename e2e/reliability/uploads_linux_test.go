@@ -59,7 +59,8 @@ func TestLargeUploadsNeitherExhaustMemoryNorStarveSearch(t *testing.T) {
 	d.capMemory()
 
 	post := func(route string, body []byte) codes.Code {
-		request := must(http.NewRequest(http.MethodPost, "http://"+d.httpAddr+"/api/v1/namespaces/default/skills:"+route, bytes.NewReader(body)))(t)
+		request := must(http.NewRequest(http.MethodPost, "http://"+d.httpAddr+"/api/v1/namespaces/default/skills:"+route,
+			bytes.NewReader(body)))(t)
 		request.Header.Set("Authorization", "Bearer "+adminToken)
 		request.Header.Set("Expect", "100-continue") // As curl does, so that a refusal is read and not reset.
 		response, err := (&http.Transport{ExpectContinueTimeout: patience, DisableKeepAlives: true}).RoundTrip(request)
@@ -84,7 +85,9 @@ func TestLargeUploadsNeitherExhaustMemoryNorStarveSearch(t *testing.T) {
 	limit := ingest.DefaultLimits().TotalBytes
 	largest := bulky(t, limit, rand.NewChaCha8([32]byte{byte(*seed)}), zip.Store)
 	inJSON := []byte(`{"archive":"` + base64.StdEncoding.EncodeToString(largest) + `"}`)
-	inProto := must(proto.Marshal(&pb.PublishSkillRequest{Namespace: namespace, Source: &pb.PublishSkillRequest_Archive{Archive: largest}}))(t)
+	inProto := must(proto.Marshal(&pb.PublishSkillRequest{
+		Namespace: namespace, Source: &pb.PublishSkillRequest_Archive{Archive: largest},
+	}))(t)
 	zeros := must(os.Open("/dev/zero"))(t)
 	defer zeros.Close()
 	dense, bomb := bulky(t, limit, zeros, zip.Deflate), bulky(t, 4*limit, zeros, zip.Deflate)
@@ -115,7 +118,8 @@ func TestLargeUploadsNeitherExhaustMemoryNorStarveSearch(t *testing.T) {
 			func() codes.Code { return post("upload", largest) },
 			func() codes.Code { return post("publish", inJSON) },
 			func() codes.Code {
-				return status.Code(conn.Invoke(t.Context(), pb.SkillRegistry_PublishSkill_FullMethodName, inProto, &pb.PublishSkillResponse{}, grpc.ForceCodec(encoded{})))
+				return status.Code(conn.Invoke(t.Context(), pb.SkillRegistry_PublishSkill_FullMethodName,
+					inProto, &pb.PublishSkillResponse{}, grpc.ForceCodec(encoded{})))
 			},
 		}[i%3])
 	}

@@ -91,7 +91,9 @@ func (w *world) addSource() {
 		files[folder+"/SKILL.md"] = w.newUpstreamEdition(folder).skillMD()
 	}
 	w.repo.Commit(files)
-	rt.Call(w.api().CreateSource(w.as("maintainer"), &pb.CreateSourceRequest{Namespace: team, Name: "up", Url: w.repo.URL, Every: "0"})).OK(w.t)
+	rt.Call(w.api().CreateSource(w.as("maintainer"), &pb.CreateSourceRequest{
+		Namespace: team, Name: "up", Url: w.repo.URL, Every: "0",
+	})).OK(w.t)
 	w.awaitSync()
 	for _, rev := range w.queue() {
 		request := &pb.ReviewRevisionRequest{Namespace: team, Name: rev.Skill, Revision: fmt.Sprint(rev.Number), Decision: "approve"}
@@ -251,7 +253,9 @@ func (w *world) withdraw() string {
 		ok = w.recall(w.oneOf("maintainer", "admin"), rev, false)
 		w.quarantined[mark] = true
 	case "purged":
-		request := &pb.PurgeRevisionRequest{Namespace: rev.Namespace, Name: rev.Skill, Revision: fmt.Sprint(rev.Number), File: w.oneOf("", "SKILL.md")}
+		request := &pb.PurgeRevisionRequest{
+			Namespace: rev.Namespace, Name: rev.Skill, Revision: fmt.Sprint(rev.Number), File: w.oneOf("", "SKILL.md"),
+		}
 		ok = w.worked(w.api().PurgeRevision(w.as("admin"), request))
 		w.purged[mark] = true
 	}
@@ -284,7 +288,8 @@ func (w *world) deleteOrUndelete() string {
 	deleted := rt.Call(w.api().ListSkills(w.as("admin"), &pb.ListSkillsRequest{Namespace: "-", Deleted: true})).OK(w.t).Skills
 	if len(deleted) > 0 && w.random.IntN(3) > 0 {
 		s := pick(w, deleted)
-		ok := w.worked(w.api().UndeleteSkill(w.as("maintainer"), &pb.UndeleteSkillRequest{Namespace: s.Namespace, Name: s.Name, Uid: s.Uid}))
+		ok := w.worked(w.api().UndeleteSkill(w.as("maintainer"),
+			&pb.UndeleteSkillRequest{Namespace: s.Namespace, Name: s.Name, Uid: s.Uid}))
 		return w.note(ok, "undeleted", "maintainer undeletes %s", s.Name)
 	}
 	live := w.skills()

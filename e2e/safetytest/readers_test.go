@@ -88,7 +88,8 @@ func (w *world) tryOtherDoors(who, scope, ref string) {
 		w.got(who, "downloading "+ref, string(rt.Call(fs.ReadFile(archive, "SKILL.md")).OK(w.t)))
 	}
 	call := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"load_skill","arguments":{"name":%q}}}`, ref)
-	reply := server.HTTP(w.t, "POST", "/mcp?namespace="+scope, token, call, "Content-Type", "application/json", "Accept", "application/json, text/event-stream")
+	reply := server.HTTP(w.t, "POST", "/mcp?namespace="+scope, token, call,
+		"Content-Type", "application/json", "Accept", "application/json, text/event-stream")
 	if marks.MatchString(reply.Body) {
 		w.happened["served over MCP"]++
 	}

@@ -125,7 +125,8 @@ func newWorld(t *testing.T, seed uint64) *world {
 		rt.Call(w.api().PutSet(w.as("releaser"), request)).OK(t)
 	}
 	w.laptops = []*laptop{
-		w.newLaptop("reader", "team.prod"), w.newLaptop("reader", "team.staging"), w.newLaptop("insider", "team.staging"), w.newLaptop("insider", ""),
+		w.newLaptop("reader", "team.prod"), w.newLaptop("reader", "team.staging"),
+		w.newLaptop("insider", "team.staging"), w.newLaptop("insider", ""),
 	}
 	return w
 }

@@ -14,11 +14,11 @@ import (
 	"github.com/skillreg/skillreg/internal/store"
 )
 
-// minAdminTokenLength is below what a token that could not be guessed needs.
+// minAdminTokenLength refuses only tokens that are too short to be safe from guessing.
 const minAdminTokenLength = 20
 
-// ensureAdminToken gives a new database its admin token, or makes the
-// configured token any database's.
+// ensureAdminToken gives a new database its admin token. If a token is configured, it becomes
+// the admin token of the database, new or not.
 func (d *Daemon) ensureAdminToken(ctx context.Context) error {
 	acc, config := d.Access, &d.config
 	if config.AdminToken != "" && len(config.AdminToken) < minAdminTokenLength {
@@ -68,7 +68,8 @@ func reportReplacement(log *slog.Logger, state access.AdminToken) {
 		log.Warn("revoked the tokens that the old admin token had made for its own principal", "tokens", state.Ended)
 	}
 	if len(state.OtherAdmins) > 0 {
-		log.Warn("admin tokens of other principals still work; if the old admin token leaked, check them with skillctl token list", "ids", state.OtherAdmins)
+		log.Warn("admin tokens of other principals still work; if the old admin token leaked, check them with skillctl token list",
+			"ids", state.OtherAdmins)
 	}
 }
 

@@ -28,7 +28,8 @@ func TestANewAdminTokenEndsTheOldOnesChildren(t *testing.T) {
 			t.Parallel()
 			s := rt.New(t, rt.KeywordsOnly)
 			create := func(maker, principal string) *pb.CreateTokenResponse {
-				return rt.Call(s.Client.CreateToken(rt.As(t.Context(), maker), &pb.CreateTokenRequest{Admin: true, Principal: principal})).OK(t)
+				return rt.Call(s.Client.CreateToken(rt.As(t.Context(), maker),
+					&pb.CreateTokenRequest{Admin: true, Principal: principal})).OK(t)
 			}
 			use := func(token *pb.CreateTokenResponse) rt.Result[*pb.Caller] {
 				return rt.Call(s.Client.GetCaller(rt.As(t.Context(), token.GetSecret()), &pb.GetCallerRequest{}))
@@ -60,7 +61,8 @@ func TestARevokedAdminTokenIsSaidToBe(t *testing.T) {
 		t.Errorf("the start says %q, and logs:\n%s", same.AdminTokenFault(), same.Log())
 	}
 	renewed := restartWith(t, s, access.NewSecret())
-	if who := rt.Call(renewed.Client.GetCaller(renewed.Admin(t), &pb.GetCallerRequest{})).OK(t); !who.GetAdmin() || renewed.AdminTokenFault() != "" {
+	if who := rt.Call(renewed.Client.GetCaller(renewed.Admin(t), &pb.GetCallerRequest{})).OK(t); !who.GetAdmin() ||
+		renewed.AdminTokenFault() != "" {
 		t.Errorf("a new value gives %v and %q", who, renewed.AdminTokenFault())
 	}
 }

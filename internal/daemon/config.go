@@ -68,7 +68,7 @@ type Config struct {
 
 	// prefix is the path of PublicURL, which Complete fills in.
 	prefix string
-	// outbound is OutboundAllow, likewise parsed.
+	// outbound is OutboundAllow as Complete has parsed it.
 	outbound *outbound.Policy
 }
 
@@ -135,7 +135,8 @@ func (c *Config) Complete() (err error) {
 		return errors.New("--oidc-audience and --oidc-client-id need --oidc-issuer")
 	case c.RateLimit < 0, c.QueryRetention < 0, c.AccessRetention < 0, c.ShutdownDelay < 0:
 		return errors.New("--rate-limit, --query-retention, --access-retention and --shutdown-delay cannot be negative")
-	case min(int64(limits.Files), limits.UploadBytes, limits.TotalBytes, limits.FileBytes, limits.SkillMDBytes, c.FetchLimits.Download) <= 0:
+	case min(int64(limits.Files), limits.UploadBytes, limits.TotalBytes,
+		limits.FileBytes, limits.SkillMDBytes, c.FetchLimits.Download) <= 0:
 		return errors.New("each --max-* limit must be above zero")
 	case max(limits.UploadBytes, limits.TotalBytes) > maxPackageBytes:
 		return fmt.Errorf("a package cannot be allowed over %d bytes, since Postgres holds its archive as one value", maxPackageBytes)

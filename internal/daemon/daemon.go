@@ -1,4 +1,5 @@
-// Package daemon wires the database, the registry and its doors into a server.
+// Package daemon wires the database, the use cases and their doors into a server. Start at
+// [Start]: services.go builds the use cases, and doors.go mounts the doors.
 package daemon
 
 import (
@@ -92,7 +93,8 @@ func (d *Daemon) onStop(cleanup func(context.Context) error) {
 
 // announce tells skillctl on this machine where the admin token is.
 func (d *Daemon) announce() {
-	// With no token configured, a folder that lacks one is announced too: a reset can put one there.
+	// If no token is configured, the folder is announced even when it has none, because a
+	// reset can put one there.
 	if token, _ := datadir.ReadAdminToken(d.config.DataDir); d.config.AdminToken != "" && token != string(d.config.AdminToken) {
 		return
 	}

@@ -120,7 +120,8 @@ func TestImportAtStart(t *testing.T) {
 		t.Errorf("search finds %v, and the log says\n%s", found, s.Log())
 	}
 	rt.Call(s.Client.DeleteSkill(s.Admin(t), &pb.DeleteSkillRequest{Namespace: "default", Name: "good"})).OK(t)
-	rt.Call(s.Replica(t).Client.GetSkill(t.Context(), &pb.GetSkillRequest{Namespace: "default", Name: "good"})).Fails(t, codes.NotFound, "good")
+	rt.Call(s.Replica(t).Client.GetSkill(t.Context(), &pb.GetSkillRequest{Namespace: "default", Name: "good"})).
+		Fails(t, codes.NotFound, "good")
 }
 
 func TestHealthAndReflection(t *testing.T) {
@@ -128,13 +129,16 @@ func TestHealthAndReflection(t *testing.T) {
 	s := rt.New(t, rt.KeywordsOnly, func(c *daemon.Config) { c.ShutdownDelay = time.Hour })
 	stream := rt.Call(grpc_reflection_v1.NewServerReflectionClient(s.Conn).ServerReflectionInfo(t.Context())).OK(t)
 	rt.Call(0, stream.Send(&grpc_reflection_v1.ServerReflectionRequest{
-		MessageRequest: &grpc_reflection_v1.ServerReflectionRequest_FileContainingSymbol{FileContainingSymbol: "skillreg.v1.SkillRegistry.PublishSkill"},
+		MessageRequest: &grpc_reflection_v1.ServerReflectionRequest_FileContainingSymbol{
+			FileContainingSymbol: "skillreg.v1.SkillRegistry.PublishSkill",
+		},
 	})).OK(t)
 	if reply := rt.Call(stream.Recv()).OK(t); len(reply.GetFileDescriptorResponse().GetFileDescriptorProto()) == 0 {
 		t.Errorf("reflection answers %v", reply)
 	}
 
-	watch := rt.Call(grpc_health_v1.NewHealthClient(s.Conn).Watch(t.Context(), &grpc_health_v1.HealthCheckRequest{Service: "skillreg.v1.SkillRegistry"})).OK(t)
+	watch := rt.Call(grpc_health_v1.NewHealthClient(s.Conn).Watch(t.Context(),
+		&grpc_health_v1.HealthCheckRequest{Service: "skillreg.v1.SkillRegistry"})).OK(t)
 	check := func(health string, ready int) {
 		t.Helper()
 		if got := rt.Call(watch.Recv()).OK(t).GetStatus().String(); got != health {
@@ -167,7 +171,8 @@ func TestStartRefusals(t *testing.T) {
 	} {
 		config := s.Config
 		change(&config)
-		if _, err := daemon.Start(t.Context(), config); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+		if _, err := daemon.Start(t.Context(), config); err == nil || !strings.Contains(err.Error(), want) ||
+			strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -176,9 +181,15 @@ func TestStartRefusals(t *testing.T) {
 // issue writes a self-signed certificate, and returns a client that trusts only it.
 func issue(t *testing.T, certFile, keyFile string, serial int64) *tls.Config {
 	key := rt.Call(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)).OK(t)
-	template := &x509.Certificate{SerialNumber: big.NewInt(serial), NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
-	cert := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: rt.Call(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)).OK(t)})
-	rt.Call(0, os.WriteFile(keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: rt.Call(x509.MarshalPKCS8PrivateKey(key)).OK(t)}), 0o600)).OK(t)
+	template := &x509.Certificate{
+		SerialNumber: big.NewInt(serial), NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+	}
+	cert := pem.EncodeToMemory(&pem.Block{
+		Type: "CERTIFICATE", Bytes: rt.Call(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)).OK(t),
+	})
+	rt.Call(0, os.WriteFile(keyFile, pem.EncodeToMemory(&pem.Block{
+		Type: "PRIVATE KEY", Bytes: rt.Call(x509.MarshalPKCS8PrivateKey(key)).OK(t),
+	}), 0o600)).OK(t)
 	rt.Call(0, os.WriteFile(certFile, cert, 0o600)).OK(t)
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(cert)
@@ -192,7 +203,8 @@ func TestTLSOnBothPortsFollowsRenewal(t *testing.T) {
 	s := rt.New(t, rt.KeywordsOnly, func(c *daemon.Config) { c.TLSCert, c.TLSKey = certFile, keyFile })
 	for range 2 {
 		client := http.Client{Transport: &http.Transport{TLSClientConfig: trust.Clone(), ForceAttemptHTTP2: true}}
-		request := rt.Call(http.NewRequest(http.MethodPost, s.URL()+skills+":upload", strings.NewReader("---\nname: a\ndescription: d\n---\n"))).OK(t)
+		request := rt.Call(http.NewRequest(http.MethodPost, s.URL()+skills+":upload",
+			strings.NewReader("---\nname: a\ndescription: d\n---\n"))).OK(t)
 		request.Header.Set("Authorization", "Bearer "+s.AdminToken)
 		response := rt.Call(client.Do(request)).OK(t)
 		if response.Body.Close(); response.StatusCode != http.StatusOK || response.ProtoMajor != 2 {

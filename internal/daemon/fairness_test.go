@@ -63,7 +63,8 @@ func TestOnePrincipalsSlowUploadsLeaveRoomForAnothers(t *testing.T) {
 	admitted := make(chan struct{}, 3)
 	for range 3 {
 		conn := dial(t, s)
-		fmt.Fprintf(conn, "POST %s:upload HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n",
+		fmt.Fprintf(conn, "POST %s:upload HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\n"+
+			"Expect: 100-continue\r\nContent-Length: %d\r\n\r\n",
 			skills, proposer, 28<<20)
 		go func() {
 			replies := bufio.NewReader(conn)
@@ -98,10 +99,13 @@ func TestACallerIsRefusedBeforeItsBodyIsRead(t *testing.T) {
 		status      int
 	}{
 		{"", skills + ":search", 401}, {"wrong", skills + ":search", 401}, {"", "/mcp", 401},
-		{reader, skills + ":publish", 403}, {reader, "/v1/projects/default/locations/global/skills", 403}, {reader, skills + ":search", 100},
+		{reader, skills + ":publish", 403},
+		{reader, "/v1/projects/default/locations/global/skills", 403},
+		{reader, skills + ":search", 100},
 	} {
 		conn := dial(t, s)
-		fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: 1000000\r\nX-Goog-Api-Key: %s\r\n\r\n", c.path, c.token)
+		fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\n"+
+			"Content-Length: 1000000\r\nX-Goog-Api-Key: %s\r\n\r\n", c.path, c.token)
 		if response := rt.Call(http.ReadResponse(bufio.NewReader(conn), nil)).OK(t); response.StatusCode != c.status {
 			t.Errorf("%s: got %s, want %d", c.path, response.Status, c.status)
 		}
@@ -114,7 +118,8 @@ func TestARefusalTakesNoLock(t *testing.T) {
 	rt.Call(tm.Client.CreateToken(tm.AsReader, &pb.CreateTokenRequest{Admin: true})).Fails(t, codes.PermissionDenied, "admin")
 	rt.Call(tm.Client.RevokeToken(tm.AsReader, &pb.RevokeTokenRequest{Id: "admin"})).Fails(t, codes.NotFound, "no token")
 	rt.Call(tm.Client.CreateNamespace(tm.AsReader, &pb.CreateNamespaceRequest{Name: "mine"})).Fails(t, codes.PermissionDenied, "admin")
-	rt.Call(tm.Client.UpdateNamespace(tm.AsReader, &pb.UpdateNamespaceRequest{Namespace: "team"})).Fails(t, codes.PermissionDenied, "maintainer")
+	rt.Call(tm.Client.UpdateNamespace(tm.AsReader, &pb.UpdateNamespaceRequest{Namespace: "team"})).
+		Fails(t, codes.PermissionDenied, "maintainer")
 	rt.Call(tm.Client.DeleteNamespace(tm.AsReader, &pb.DeleteNamespaceRequest{Namespace: "team"})).Fails(t, codes.PermissionDenied, "admin")
 	rt.Call(tm.Client.CreateRoleBinding(tm.AsReader, &pb.CreateRoleBindingRequest{})).Fails(t, codes.PermissionDenied, "admin")
 	rt.Call(tm.Client.DeleteRoleBinding(tm.AsReader, &pb.DeleteRoleBindingRequest{Id: "a"})).Fails(t, codes.NotFound, "no role binding")

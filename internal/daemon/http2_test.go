@@ -54,7 +54,8 @@ func noisy(t *testing.T, name string, files int) io.Reader {
 	archive := zip.NewWriter(&buffer)
 	fmt.Fprintf(rt.Call(archive.Create("SKILL.md")).OK(t), "---\nname: %s\ndescription: Is large.\n---\n", name)
 	for i := range files {
-		rt.Call(io.CopyN(rt.Call(archive.CreateHeader(&zip.FileHeader{Name: fmt.Sprintf("assets/%d.png", i)})).OK(t), rand.Reader, 6<<20)).OK(t)
+		rt.Call(io.CopyN(rt.Call(archive.CreateHeader(&zip.FileHeader{Name: fmt.Sprintf("assets/%d.png", i)})).OK(t),
+			rand.Reader, 6<<20)).OK(t)
 	}
 	rt.Call(0, archive.Close()).OK(t)
 	return &buffer

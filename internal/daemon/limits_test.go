@@ -76,7 +76,10 @@ func TestEachLimitAndOnePastIt(t *testing.T) {
 		{"claim name", 256, text, `POST /api/v1/roleBindings {"role":"admin","claims":{"$":"v"}}`},
 		{"claim value", 2048, text, `POST /api/v1/roleBindings {"role":"admin","claims":{"c":"$"}}`},
 		{"query", 16000, text, `POST ` + skills + `:search {"query":"$"}`},
-		{"local skills", 10000, func(n int) string { return many(n, `"s%d"`) }, `POST ` + skills + `:search {"query":"q","localSkills":[$]}`},
+		{
+			"local skills", 10000, func(n int) string { return many(n, `"s%d"`) },
+			`POST ` + skills + `:search {"query":"q","localSkills":[$]}`,
+		},
 		{"days of usage", 365, func(n int) string { return fmt.Sprint(n) }, `GET /api/v1/namespaces/default/usage?days=$ `},
 	} {
 		for n, want := range map[int]int{c.limit: 200, c.limit + 1: 400} {
@@ -89,7 +92,8 @@ func TestEachLimitAndOnePastIt(t *testing.T) {
 
 	for i := 1; i <= 101; i++ {
 		_, err := s.Publisher.Publish(t.Context(), access.System(), publish.Request{
-			Namespace: "default", Alias: fmt.Sprint("id-", i), Source: publish.Source{Archive: []byte("---\nname: a\ndescription: d\n---\n")},
+			Namespace: "default", Alias: fmt.Sprint("id-", i),
+			Source: publish.Source{Archive: []byte("---\nname: a\ndescription: d\n---\n")},
 		})
 		if (err == nil) != (i <= 100) {
 			t.Errorf("revision ID %d: got %v", i, err)
@@ -110,7 +114,9 @@ func TestPagesAreCutToTheirLimit(t *testing.T) {
 		}
 		rt.Call(s.Client.PublishSkill(s.Admin(t), req)).OK(t)
 	}
-	for path, limit := range map[string]int{skills + ":search?query=notes&minScore=0&": 100, "/api/v1/namespaces/default/auditEvents?": 1000} {
+	for path, limit := range map[string]int{
+		skills + ":search?query=notes&minScore=0&": 100, "/api/v1/namespaces/default/auditEvents?": 1000,
+	} {
 		for _, size := range []int{limit, limit + 1} {
 			var page struct {
 				Results, Events []any
@@ -135,7 +141,8 @@ func TestRequestSizes(t *testing.T) {
 	}{{"", small, 200}, {"", small + 1, 401}, {reader, small + 1, 403}, {s.AdminToken, largest, 200}, {s.AdminToken, largest + 1, 413}} {
 		const query = `{"query":"q"}`
 		conn := dial(t, s)
-		fmt.Fprintf(conn, "POST %s:search HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\nX-Goog-Api-Key: %s\r\n\r\n", skills, c.size, c.token)
+		fmt.Fprintf(conn, "POST %s:search HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\nX-Goog-Api-Key: %s\r\n\r\n",
+			skills, c.size, c.token)
 		if c.status == 200 { // A refusal comes before any of the body is sent.
 			fmt.Fprint(conn, strings.Repeat(" ", c.size-len(query)), query)
 		}
@@ -146,7 +153,8 @@ func TestRequestSizes(t *testing.T) {
 	// Over gRPC too, an upload may pass the usual 4 MiB.
 	big := skill.File{Path: "assets/big", Content: make([]byte, 5<<20)}
 	s.Publish(t, "default", "big", "Is big.", "text", big)
-	got := rt.Call(s.Client.LoadSkillResource(t.Context(), &pb.LoadSkillResourceRequest{Namespace: "default", Ref: "big", Path: big.Path})).OK(t)
+	got := rt.Call(s.Client.LoadSkillResource(t.Context(),
+		&pb.LoadSkillResourceRequest{Namespace: "default", Ref: "big", Path: big.Path})).OK(t)
 	if len(got.GetContent()) != len(big.Content) {
 		t.Errorf("got %d bytes back", len(got.GetContent()))
 	}
@@ -165,7 +173,8 @@ func TestSlowSendersAreCutOff(t *testing.T) {
 	headers, stalled, dripping := dial(t, s), dial(t, s), dial(t, s)
 	fmt.Fprint(headers, "GET / HTTP/1.1\r\nHost: local")
 	for _, conn := range []net.Conn{stalled, dripping} {
-		fmt.Fprintf(conn, "POST %s:upload HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\nContent-Length: 30000000\r\n\r\n---", skills, s.AdminToken)
+		fmt.Fprintf(conn, "POST %s:upload HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\nContent-Length: 30000000\r\n\r\n---",
+			skills, s.AdminToken)
 	}
 	go func() {
 		for range 20 { // It stops in time not to reset the connection before the refusal is read.
@@ -176,7 +185,8 @@ func TestSlowSendersAreCutOff(t *testing.T) {
 	s.Publish(t, "default", "notes", "Is published meanwhile.", "text")
 	for _, conn := range []net.Conn{stalled, dripping} {
 		response := rt.Call(http.ReadResponse(bufio.NewReader(conn), nil)).OK(t)
-		if body, _ := io.ReadAll(response.Body); response.StatusCode != http.StatusRequestTimeout || !strings.Contains(string(body), "too slowly") {
+		if body, _ := io.ReadAll(response.Body); response.StatusCode != http.StatusRequestTimeout ||
+			!strings.Contains(string(body), "too slowly") {
 			t.Errorf("got %s %s", response.Status, body)
 		}
 	}

@@ -25,7 +25,8 @@ func registerPoolMetrics(metrics prometheus.Registerer, db *store.Store) {
 		"busy": (*pgxpool.Stat).AcquiredConns, "idle": (*pgxpool.Stat).IdleConns, "limit": (*pgxpool.Stat).MaxConns,
 	} {
 		factory.NewGaugeFunc(prometheus.GaugeOpts{
-			Name: "skillreg_database_connections", Help: "Connections in the pool, and their limit.", ConstLabels: prometheus.Labels{"state": state},
+			Name: "skillreg_database_connections", Help: "Connections in the pool, and their limit.",
+			ConstLabels: prometheus.Labels{"state": state},
 		}, func() float64 { return float64(read(db.PoolStats())) })
 	}
 	factory.NewCounterFunc(prometheus.CounterOpts{
@@ -39,8 +40,10 @@ type backlogMetrics struct{ db *store.Store }
 
 var (
 	waitingReviews = prometheus.NewDesc("skillreg_reviews_waiting", "Revisions that wait for review.", nil, nil)
-	staleSources   = prometheus.NewDesc("skillreg_sources_stale", "Sources whose last sync failed, or whose next is long overdue.", nil, nil)
-	deliveries     = prometheus.NewDesc("skillreg_webhook_deliveries", "Deliveries that are pending, and that have failed for good.", []string{"state"}, nil)
+	staleSources   = prometheus.NewDesc("skillreg_sources_stale",
+		"Sources whose last sync failed, or whose next is long overdue.", nil, nil)
+	deliveries = prometheus.NewDesc("skillreg_webhook_deliveries",
+		"Deliveries that are pending, and that have failed for good.", []string{"state"}, nil)
 )
 
 func (backlogMetrics) Describe(to chan<- *prometheus.Desc) {

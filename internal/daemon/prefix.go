@@ -11,9 +11,11 @@ import (
 
 var (
 	plainPath = regexp.MustCompile(`^(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*$`)
-	// ownSegments start the daemon's routes. A prefix that began with one could not
-	// be told from a route whose prefix the proxy had already taken off.
-	ownSegments = []string{"api", "download", "git", "healthz", "mcp", "metrics", "n", "openapi.json", "readyz", "ui", "v1", "v1alpha", "v1beta1"}
+	// ownSegments are the first segments of the daemon's routes. A prefix that began with one
+	// could not be told from a route whose prefix the proxy had already taken off.
+	ownSegments = []string{
+		"api", "download", "git", "healthz", "mcp", "metrics", "n", "openapi.json", "readyz", "ui", "v1", "v1alpha", "v1beta1",
+	}
 )
 
 // pathPrefix checks a public URL, which may be empty, and returns its path.
@@ -22,7 +24,8 @@ func pathPrefix(publicURL string) (string, error) {
 		return "", nil
 	}
 	u, err := url.Parse(publicURL)
-	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || !plainPath.MatchString(u.EscapedPath()) || strings.ContainsAny(publicURL, "?#") {
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" ||
+		!plainPath.MatchString(u.EscapedPath()) || strings.ContainsAny(publicURL, "?#") {
 		return "", fmt.Errorf("--public-url %q must look like https://skills.example.com or https://example.com/skills", publicURL)
 	}
 	if first, _, _ := strings.Cut(strings.TrimPrefix(u.Path, "/"), "/"); slices.Contains(ownSegments, first) {

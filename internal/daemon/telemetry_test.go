@@ -34,7 +34,8 @@ func TestTelemetryTellsOfRequestsAndKeepsSecrets(t *testing.T) {
 	s.Publish(t, "hush-space", "hush-skill", "Says hush.", "text")
 	token := s.Token(t, "someone", "hush-space", skill.Reader)
 	const private, traceID = "/api/v1/namespaces/hush-space/skills", "4bf92f3577b34da6a3ce929d0e0e4736"
-	reply := s.HTTP(t, "GET", private+":search?query=hush", token, "", "X-Request-Id", "from-the-proxy", "Traceparent", "00-"+traceID+"-00f067aa0ba902b7-01")
+	reply := s.HTTP(t, "GET", private+":search?query=hush", token, "",
+		"X-Request-Id", "from-the-proxy", "Traceparent", "00-"+traceID+"-00f067aa0ba902b7-01")
 	if reply.Header.Get("X-Request-Id") != "from-the-proxy" {
 		t.Errorf("the reply is %+v", reply)
 	}
@@ -42,7 +43,9 @@ func TestTelemetryTellsOfRequestsAndKeepsSecrets(t *testing.T) {
 
 	// A token in every place that it does not belong.
 	var errors strings.Builder
-	for _, path := range []string{"/" + token, "/api/v1/namespaces/" + token, private + "?pageToken=" + token, private + "?pageSize=" + token, "/v1/" + token} {
+	for _, path := range []string{
+		"/" + token, "/api/v1/namespaces/" + token, private + "?pageToken=" + token, private + "?pageSize=" + token, "/v1/" + token,
+	} {
 		errors.WriteString(s.HTTP(t, "GET", path, token, "", "X-Request-Id", token).Body)
 	}
 	errors.WriteString(s.HTTP(t, "POST", "/api/v1/tokens/"+token+":revoke", s.AdminToken, "{}").Body)
@@ -56,13 +59,17 @@ func TestTelemetryTellsOfRequestsAndKeepsSecrets(t *testing.T) {
 		name, text string
 		want       []string
 	}{
-		{"log", s.Log(), []string{"id=from-the-proxy protocol=http method=skillreg.v1.SkillRegistry/SearchSkills code=OK", "trace=" + traceID}},
+		{"log", s.Log(), []string{
+			"id=from-the-proxy protocol=http method=skillreg.v1.SkillRegistry/SearchSkills code=OK", "trace=" + traceID,
+		}},
 		{"metrics", metrics, []string{
 			`skillreg_requests_total{code="NOT_FOUND",method="skillreg.v1.SkillRegistry/LoadSkill",protocol="http"} 1`,
 			`skillreg_request_duration_seconds_count{method="skillreg.v1.SkillRegistry/PublishSkill",protocol="grpc"} 1`,
 			`skillreg_database_connections{state="limit"}`,
 		}},
-		{"traces", traces.String(), []string{"skillreg.v1.SkillRegistry/SearchSkills", "from-the-proxy", string(rt.Call(hex.DecodeString(traceID)).OK(t))}},
+		{"traces", traces.String(), []string{
+			"skillreg.v1.SkillRegistry/SearchSkills", "from-the-proxy", string(rt.Call(hex.DecodeString(traceID)).OK(t)),
+		}},
 	} {
 		for _, want := range c.want {
 			if !strings.Contains(c.text, want) {

@@ -14,8 +14,7 @@ import (
 // are then analysed again from their text.
 const AnalyzerVersion = 2
 
-// hintKeys are the frontmatter's keys, besides the description, that say what a
-// skill is for.
+// hintKeys are the frontmatter keys, besides the description, that say what a skill is for.
 var hintKeys = []string{"when_to_use", "when-to-use", "tags", "keywords"}
 
 // AnalyzeRevision is [Analyze] for all that is searched of a revision.
@@ -56,7 +55,8 @@ func Analyze(name, description, body string) []byte {
 	}
 	stems := keptStemmers.Get().(*stemmer)
 	defer stems.keep()
-	// A name cannot have capitals, so the "it" of it-desk is taken for IT.
+	// A name has no capitals to mark an acronym, so the "it" of it-desk is read as IT and not
+	// as a stop word.
 	for word := range strings.SplitSeq(name, "-") {
 		if upper := strings.ToUpper(word); acronyms[upper] {
 			word = upper
@@ -118,7 +118,8 @@ func (a *analysis) read(data []byte) error {
 		var place uint64
 		var size int
 		if i+1 < len(data) && data[i]&data[i+1] < 0x80 {
-			// Whether it has a second byte is a toss-up, so no branch asks.
+			// The CPU cannot predict whether a varint has a second byte, so this is done
+			// without a branch.
 			more := uint64(data[i] >> 7)
 			place, size = uint64(data[i]&0x7f)|uint64(data[i+1])<<7&-more, 1+int(more)
 		} else {
@@ -137,7 +138,7 @@ func (a *analysis) read(data []byte) error {
 	return nil
 }
 
-// prepend puts more text at the front of the head.
+// prepend puts more text at the front of the head, which is the name and the description.
 func (a *analysis) prepend(text string) {
 	var places []uint32
 	newStemmer().eachTerm(text, func(term string) {

@@ -18,20 +18,23 @@ const headWeight = 0.5
 
 var accumulators = sync.Pool{New: func() any { return new([]float32) }}
 
-// A very large catalogue cannot afford to read the lists of a query's commonest terms,
-// which also say least. They are counted only in the texts of the skills that lead without them.
+// In a very large catalogue it costs too much to read the posting lists of a query's commonest
+// terms, which also say least. Those terms are counted only in the texts of the skills that
+// lead on the rarer terms.
 const (
-	// postingBudget is how many postings of its rarer terms a query reads there, or three for every
-	// four skills if that is more: every term's list grows with the catalogue.
+	// postingBudget is how many postings of its rarer terms a query reads in such a catalogue.
+	// It reads three for every four skills if that is more, since every term's list grows with
+	// the catalogue.
 	postingBudget = 300_000
-	// recounted is how many more skills than are wanted have those terms counted.
+	// recounted is how many skills, beyond the number wanted, have the common terms counted.
 	recounted = 200
 )
 
 // weighing holds what BM25 needs of the searched skills' lengths.
 type weighing struct{ perTerm, perHeadTerm float32 }
 
-// keyword is a term of a query, with its worth in a whole text and in a head.
+// keyword is a term of a query, with its weight in a whole text and in a head (name and
+// description).
 type keyword struct {
 	stem          string
 	skills        int
@@ -58,12 +61,14 @@ func (v *view) byKeywords(q *query, admit func(*entry) bool, limit int) []*entry
 	var keywords []keyword
 	for _, t := range q.terms {
 		if !t.split && t.skills > 0 {
-			keywords = append(keywords, keyword{t.stem, t.skills, float32(rarity(t.skills, v.live)), float32(headWeight * rarity(t.heads, v.live))})
+			keywords = append(keywords, keyword{
+				t.stem, t.skills, float32(rarity(t.skills, v.live)), float32(headWeight * rarity(t.heads, v.live)),
+			})
 		}
 	}
 	if v.live >= largeFrom {
 		if rare, common := withinBudget(keywords, max(postingBudget, v.live*3/4)); len(common) > 0 {
-			// Too few may have a rare term, as when a filter leaves them out.
+			// Too few skills may have a rare term, as when a filter leaves them out.
 			if lead := v.leadersBy(rare, w, admit, limit+recounted); len(lead.list) >= limit {
 				return lead.recount(common, w, limit).entries()
 			}
@@ -72,7 +77,8 @@ func (v *view) byKeywords(q *query, admit func(*entry) bool, limit int) []*entry
 	return v.leadersBy(keywords, w, admit, limit).entries()
 }
 
-// withinBudget splits off the rarest keywords that have so many postings together, or else the one rarest.
+// withinBudget splits off the rarest keywords whose postings together fit the budget. If none
+// fits, it splits off the one rarest.
 func withinBudget(keywords []keyword, budget int) (rare, common []keyword) {
 	slices.SortStableFunc(keywords, func(a, b keyword) int { return a.skills - b.skills })
 	for i, k := range keywords {
@@ -98,8 +104,8 @@ func (v *view) leadersBy(keywords []keyword, w weighing, admit func(*entry) bool
 				}
 			}
 		}
-		// Reading a skill is dear, so the highest scores go first. The rest are offered
-		// only if too few of those were admitted.
+		// Testing a skill against the filter is costly, so the highest scores go first. The
+		// rest are offered only if too few of those were admitted.
 		high := highMark(scores, limit)
 		for _, band := range [][2]float32{{high, math.MaxFloat32}, {0, high}} {
 			if band[1] <= best.floor {
@@ -117,8 +123,8 @@ func (v *view) leadersBy(keywords []keyword, w weighing, admit func(*entry) bool
 	return best
 }
 
-// highMark returns a score that at least n of many reach, or 0: the nth highest
-// among the best of each run of them.
+// highMark returns a score that at least n of the scores reach, or 0. It cuts the scores into
+// runs, and takes the nth highest of the runs' best scores.
 func highMark(scores []float32, n int) float32 {
 	run := len(scores) / (4 * n)
 	if run < 8 {
@@ -143,7 +149,8 @@ func (l *leaders) recount(keywords []keyword, w weighing, limit int) *leaders {
 	best := &leaders{view: l.view, limit: limit}
 	var text, ids []uint32
 	var idsOf *segment
-	// sieve has a mark for the low bits of each of ids, and rules out most terms at a glance.
+	// sieve is indexed by the low bits of a term ID, and marks those of ids. One lookup in it
+	// rules out most terms.
 	var sieve [1 << 12]bool
 	tallies := make([]counts, len(keywords))
 	for _, lead := range l.list {
@@ -185,7 +192,7 @@ type leaders struct {
 	view  *view
 	limit int
 	list  []leader
-	// floor is the last score of a full list.
+	// floor is the lowest score in the list, once the list is full.
 	floor float32
 }
 

@@ -52,7 +52,8 @@ func (s *segment) post(mine func(id uint32) bool) {
 	tallies, own := make([]counts, len(s.terms)), make([]bool, len(s.terms))
 	for id, skills := range s.expected {
 		if own[id] = mine(uint32(id)); own[id] {
-			// This share of its gaps would be long, and take two postings, if its skills lay at random.
+			// If the term's skills lay at random, this share of the gaps between them would be
+			// long enough to take two postings.
 			long := math.Exp(-longGap * float64(skills) / float64(len(s.entries)))
 			s.terms[id].list = make([]posting, 0, int(float64(skills)*(1.02+long)+1))
 		}
@@ -67,7 +68,7 @@ func (s *segment) post(mine func(id uint32) bool) {
 		distinct = slices.Grow(distinct[:0], len(text)+1)[:len(text)+1]
 		n := 0
 		for _, id := range text {
-			// Whether a term is new is a toss-up, so no branch asks.
+			// The CPU cannot predict whether a term is new, so this is done without a branch.
 			distinct[n] = id
 			n += int((tallies[id].all - 1) >> 31)
 			tallies[id].all++

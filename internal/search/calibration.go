@@ -33,12 +33,18 @@ var reference = Calibration{unrelated: 0.060, related: 0.479}
 var calibrationPairs = [][2]string{
 	{"pull the tables out of this report.pdf", "pdf extraction: Extract text and tables from PDF files, and fill in their forms."},
 	{"my pods keep restarting", "kubernetes debugging: Diagnose crashing containers, failed probes and pending pods."},
-	{"write a message to customers about the new prices", "customer email: Draft announcements and newsletters in a clear, friendly voice."},
+	{
+		"write a message to customers about the new prices",
+		"customer email: Draft announcements and newsletters in a clear, friendly voice.",
+	},
 	{"why is this SELECT so slow", "query tuning: Read execution plans and add indexes to speed up SQL."},
 	{"plan meals for the week without meat", "meal planner: Build vegetarian menus with recipes and a shopping list."},
 	{"find variants in these sequencing reads", "variant calling: Align DNA reads to a reference genome and call SNPs."},
 	{"is this contract risky for us to sign", "contract review: Flag unusual clauses, liabilities and missing terms in agreements."},
-	{"make the signup page work with screen readers", "accessibility audit: Check web pages against WCAG and fix labels, focus and contrast."},
+	{
+		"make the signup page work with screen readers",
+		"accessibility audit: Check web pages against WCAG and fix labels, focus and contrast.",
+	},
 	{"forecast next year's cash flow", "financial model: Project revenue, costs and runway in a spreadsheet."},
 	{"undo my last three commits", "git history: Rebase, revert and recover commits and branches safely."},
 	{"cheap flights and a hotel in Lisbon", "trip booking: Compare fares and places to stay, and put together an itinerary."},

@@ -9,8 +9,9 @@ import (
 const (
 	// maxCorrected is how many unknown words of one query are looked into.
 	maxCorrected = 8
-	// Short words are one letter from many others. So two swapped letters are
-	// mended from leastSwapped letters on, and other slips from leastMistyped.
+	// A short word is one letter away from many others. So two swapped letters are corrected
+	// in words of at least leastSwapped letters, and other typos in words of at least
+	// leastMistyped.
 	leastSwapped, leastMistyped = 4, 6
 	// shortQuery is about a dozen words, in bytes.
 	shortQuery = 80
@@ -32,8 +33,9 @@ func (ix *Index) Correct(f Filter, text string, isWord func(string) bool) string
 			return
 		}
 		if _, met := tried[word]; !met && len(tried) < maxCorrected && s.unknown(word) {
-			// Instructions hold so many odd words that only a plain guess may rest on them.
-			// A capital suggests a proper name, and a long query has other words to go by.
+			// Instructions hold so many odd words that they can justify a correction only in a
+			// plain case. A capital suggests a proper name, and a long query has other words
+			// to go by.
 			least := inDescription
 			if run == word && len(word) >= leastMistyped && len(text) <= shortQuery {
 				least = inInstructions
@@ -63,14 +65,16 @@ type speller struct {
 
 func (s speller) unknown(word string) bool {
 	stem := s.stems.stem(word)
-	if skills, _ := s.having(stem); stem == "" || skills > 0 || s.taught(stem) || s.isWord(word) || s.isWord(strings.TrimSuffix(word, "s")) {
+	if skills, _ := s.having(stem); stem == "" || skills > 0 || s.taught(stem) ||
+		s.isWord(word) || s.isWord(strings.TrimSuffix(word, "s")) {
 		return false
 	}
 	_, split := s.split(word, s.stems)
 	return len(split) == 0
 }
 
-// How sure it is that a word is written so in the searched skills.
+// Where the searched skills have a word, from the weakest evidence of its spelling to the
+// strongest.
 const (
 	notWritten = iota
 	inInstructions
@@ -78,8 +82,8 @@ const (
 	inName
 )
 
-// mend returns the word that was most likely meant, among those written at least
-// as surely as least, or "".
+// mend returns the word that was most likely meant, or "". It considers only words whose
+// evidence, such as inDescription, is least or stronger.
 func (s speller) mend(typed string, least int) string {
 	type guess struct {
 		word          string
@@ -119,7 +123,7 @@ func (s speller) written(word, stem string) (where int) {
 			where = inDescription
 		}
 	}
-	// Of other text the index keeps only stems. A long one with a plural's ending is
+	// Of the instructions the index keeps only stems. A long stem with a plural's ending is
 	// unlikely to be a chance match.
 	const longStem = 7
 	ending, _ := strings.CutPrefix(word, stem)

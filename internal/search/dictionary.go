@@ -1,7 +1,7 @@
 package search
 
-// dictionary numbers a segment's terms in the order that they were first met.
-// Most terms fit in a key of their own, which spares a lookup the cache miss of
+// dictionary numbers a segment's terms in the order that they were first met. Most terms are
+// short enough to be packed into an integer key, which spares a lookup the cache miss of
 // reading a string. Those misses are much of the time that a start takes.
 type dictionary struct {
 	short map[uint64]uint32

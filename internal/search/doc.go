@@ -1,4 +1,11 @@
-// Package search ranks skills for a query. It analyses text, keeps keyword
-// postings in memory, and fuses keyword scores with vector similarities that
-// its caller supplies. It knows nothing of databases or embedders.
+// Package search ranks skills for a query. It analyses text, keeps keyword postings in memory,
+// and fuses keyword scores with vector similarities that its caller supplies. It knows nothing
+// of databases or embedders.
+//
+// Start at [Index.Search] in search.go, which gathers candidates. rank.go orders them, and
+// score.go decides which are good enough to show. [Analyze] and [Index.Put] are how a skill
+// gets in.
+//
+// A skill's "head" is its name and description. A "segment" is the index of one namespace, and
+// a "slot" is a skill's position in it. The "cut" is the least score that a result must have.
 package search

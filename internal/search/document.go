@@ -11,9 +11,9 @@ import (
 // filter by, and to show as a result. Its maps and lists must not change once it
 // has been put.
 type Document struct {
-	// Skill has no Default: a whole revision for each would double the memory
-	// that documents take. The other fields are those of it that results show.
-	// Nor has it a Namespace, Proposers, DeletedAt or RowBytes.
+	// Skill has no Default, since a whole revision for each skill would double the memory that
+	// documents take. The fields below are the parts of the default revision that results
+	// show. Skill also lacks Namespace, Proposers, DeletedAt and RowBytes.
 	skill.Skill
 	RevisionID          int64
 	Digest              string
@@ -60,9 +60,9 @@ func (d *Document) Size() int {
 	return size
 }
 
-// record is a [Document] as the index keeps it. Most fields share one string,
-// which takes half of the room and leaves the collector little to trace. Those that
-// every search reads are at hand too. A record never changes.
+// record is a [Document] as the index keeps it. Most fields share one string, which takes half
+// of the room and leaves the garbage collector little to trace. The fields that every search
+// reads are also kept unpacked. A record never changes.
 type record struct {
 	ID, NamespaceID int64
 	Name, Digest    string
@@ -81,7 +81,7 @@ type collections struct {
 
 var noCollections collections
 
-// packedTexts and packedCounts list what is packed, for both directions.
+// packedTexts and packedCounts list the packed fields, for packing and unpacking alike.
 func (d *Document) packedTexts() [17]*string {
 	return [...]*string{
 		&d.Name, &d.Digest, (*string)(&d.State), (*string)(&d.TargetState), &d.UID, &d.CustomDisplayName, &d.CustomDescription,
@@ -118,7 +118,7 @@ func newRecord(d Document, scratch *[]byte) record {
 	return r
 }
 
-// unpack copies no text.
+// unpack returns the record's document, whose strings share the record's memory.
 func (r *record) unpack() (d Document) {
 	rest := r.packed
 	next := func() int64 {

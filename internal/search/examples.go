@@ -20,7 +20,7 @@ type example struct {
 type exampleIndex struct {
 	// list has a nil owner where a skill has been removed.
 	list []example
-	// These two hold places in list.
+	// byTerm and byKey hold indexes into list.
 	byTerm, byKey map[string][]int32
 	live          int
 }
@@ -131,7 +131,8 @@ func (v *view) byExamples(q *query, r *Request, admit func(*entry) bool) map[int
 			if sum.terms == 0 {
 				continue
 			}
-			// The geometric mean of how much of the query the example has, and the reverse.
+			// The overlap is the geometric mean of two shares: how much of the query the
+			// example has, and how much of the example the query has.
 			ex := x.list[place]
 			overlap := math.Sqrt(float64(sum.worth) / whole * float64(sum.terms) / float64(ex.terms))
 			if overlap-overlapDiscount > unrelatedExample && counts(ex) && overlap > found[ex.owner.ID].overlap {

@@ -35,7 +35,8 @@ type view struct {
 	index    *Index
 	// offered says, for each skill of a shared name that has been asked about, whether it is admitted.
 	offered map[*entry]bool
-	// copies holds those of them that are turned away only because an identical skill is offered.
+	// copies holds the skills in offered that are turned away only because an identical skill
+	// is offered.
 	copies map[*entry]identicalCopy
 	totals
 	examples int
@@ -80,8 +81,8 @@ func (v *view) entry(id int64) *entry {
 	return v.index.entries[id]
 }
 
-// admits also turns away a copy of a skill that an earlier namespace offers.
-// Doing so here keeps many copies from crowding other skills out.
+// admits reports whether a skill passes the filter. It also turns away a copy of a skill that
+// an earlier namespace offers. Doing so here keeps many copies from crowding other skills out.
 func (v *view) admits(e *entry) bool {
 	if _, covered := v.order[e.segment]; !covered {
 		return false
@@ -111,8 +112,8 @@ func (v *view) offeredCopy(e *entry) *entry {
 	return e
 }
 
-// settle decides on all the skills of one name at once, so that the work follows their
-// number, and not that of the namespaces.
+// settle decides which skills of one name are admitted. It takes them all at once, so that the
+// work grows with their number and not with the number of namespaces.
 func (v *view) settle(name string) {
 	var namesakes []*entry
 	for e := v.index.namesakes[name]; e != nil; e = e.namesake {
@@ -148,8 +149,9 @@ func (v *view) settle(name string) {
 	}
 }
 
-// reading is one goroutine's view over several holds of the lock. With thousands of
-// namespaces a view is dear, so it is made again only after a change.
+// reading keeps one goroutine's view while it releases and retakes the index's lock. With
+// thousands of namespaces a view is costly, so it is made again only after the index has
+// changed.
 type reading struct {
 	index   *Index
 	filter  Filter
@@ -199,7 +201,7 @@ func (v *view) where(admit func(*entry) bool, limit int) (found []*entry) {
 	return found
 }
 
-// ids is where, for their IDs.
+// ids is like [view.where], but returns the skills' IDs.
 func (v *view) ids(admit func(*entry) bool, limit int) (ids []int64) {
 	for _, e := range v.where(admit, limit) {
 		ids = append(ids, e.ID)

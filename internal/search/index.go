@@ -14,14 +14,16 @@ type Index struct {
 	mu       sync.RWMutex
 	segments map[int64]*segment
 	entries  map[int64]*entry
-	// namesakes holds the first of a chain, through all namespaces, for each name.
+	// namesakes holds, for each name, the start of a linked list of that name's skills in all
+	// namespaces.
 	namesakes map[string]*entry
 	builder   builder
 	// bulk is true until a bulk index is complete.
 	bulk bool
 	// examples counts the example requests of all skills.
 	examples int
-	// changes counts puts and removals, and changed holds the last of each namespace.
+	// changes counts puts and removals, and changed holds that count as of each namespace's
+	// last change.
 	changes int64
 	changed map[int64]int64
 }
@@ -107,8 +109,8 @@ func (ix *Index) Changes() int64 {
 	return ix.changes
 }
 
-// Generation stands for one state of the skills of some namespaces. Two are equal only
-// if nothing has changed there, and it is never shown.
+// Generation identifies one state of the skills of some namespaces, for use as a cache key.
+// Two are equal only if nothing has changed there. It is never shown to a caller.
 type Generation struct {
 	index      weak.Pointer[Index]
 	namespaces uint64
@@ -117,7 +119,7 @@ type Generation struct {
 
 var generationSeed = maphash.MakeSeed()
 
-// Generation returns the present one of some namespaces, in that order.
+// Generation returns the present generation of some namespaces, taken in that order.
 func (ix *Index) Generation(namespaces []int64) Generation {
 	ix.mu.RLock()
 	defer ix.mu.RUnlock()

@@ -10,8 +10,8 @@ import (
 const (
 	// maxComparedInFull is the most strings of which every pair is compared.
 	maxComparedInFull = 1 << 14
-	// A longer list is sorted pairRounds times, each by other bits, and compared
-	// within runs of pairRun, each of which gives its pairsPerRun closest.
+	// A longer list is sorted pairRounds times, each time by different bits. Strings are then
+	// compared within runs of pairRun, and each run gives its pairsPerRun closest pairs.
 	pairRounds, pairRun, pairsPerRun = 12, 512, 100
 )
 

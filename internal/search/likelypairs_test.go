@@ -43,7 +43,8 @@ func TestLikelyPairsOfALongList(t *testing.T) {
 }
 
 func BenchmarkPairsOf100000(b *testing.B) {
-	for name, find := range map[string]func(context.Context, [][]byte, int) ([]Pair, error){"likely": LikelyPairs, "closest": closestPairs} {
+	finders := map[string]func(context.Context, [][]byte, int) ([]Pair, error){"likely": LikelyPairs, "closest": closestPairs}
+	for name, find := range finders {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				b.ReportMetric(float64(plantedRecall(b, find, 100_000)), "found/200")

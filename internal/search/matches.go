@@ -14,8 +14,8 @@ type phraseMatch struct {
 	count  float64
 }
 
-// marks go by term ID and hold the term's place in the query, plus one. They
-// are all zero in the pool.
+// marks is a pool of slices that are indexed by term ID, and hold the term's place in the
+// query, plus one. A slice is all zero while it is in the pool.
 var marks = sync.Pool{New: func() any { return new([]int32) }}
 
 const markedBits = 1 << 15
@@ -31,7 +31,7 @@ type reader struct {
 	// it fits in the processor's nearest cache, and it turns most terms away.
 	marked [markedBits / 64]uint64
 	ids    []uint32
-	// These hold places in the current candidate's matches, plus one.
+	// termAt and phraseAt hold indexes into the current candidate's matches, plus one.
 	termAt, phraseAt []int32
 }
 

@@ -20,8 +20,8 @@ const (
 	maxNamed = 8
 	// nearlyNamed is the likeness of a name with one typo.
 	nearlyNamed = 0.9
-	// mentioned is that of a name among other words, which may be about that skill
-	// rather than for it.
+	// mentioned is the likeness of a name among other words. Such a query may be about that
+	// skill rather than a request for it.
 	mentioned = 0.3
 )
 
@@ -45,7 +45,7 @@ type nameSketch struct {
 	first byte
 }
 
-// sketchOf takes any letters of another spelling too.
+// sketchOf returns a name's sketch. also adds the letters of another spelling.
 func sketchOf(name string, also letterSet) (s nameSketch) {
 	s.letterSet, s.runes = lettersOf(name)|also, uint16(min(utf8.RuneCountInString(name), math.MaxUint16))
 	if name != "" {
@@ -75,7 +75,8 @@ func likeness(query, name string) float64 {
 	return 0
 }
 
-// likeness is that of a query to the skill's name, as stored or as spoken.
+// likeness returns how like the skill's name a query is, taking the name as stored or as
+// [spokenName] gives it.
 func (e *entry) likeness(query string) float64 {
 	if query == e.Name {
 		return 1
@@ -138,8 +139,8 @@ func (ix *Index) NearestNames(f Filter, name string, limit int) []string {
 	v := ix.view(f)
 	name = skill.Tidy(name)
 	words := strings.Split(name, "-")
-	// Edit distance is dear, so only the names spelt with the most similar
-	// letters get one.
+	// Edit distance is costly, so it is computed only for the names with the most similar
+	// letters.
 	spelt, letters := leaders{view: v, limit: 200}, lettersOf(name)
 	for _, s := range v.segments {
 		for slot, e := range s.entries {

@@ -13,16 +13,16 @@ type Neighbor struct {
 	Similarity float64
 }
 
-// Vectors compares one query with the stored vectors. Probe and Scan return, in
-// no order, the n nearest skills and the skills in also, but for those that
-// have no vector.
+// Vectors compares one query with the stored vectors. Probe and Scan return, in no order, the
+// n nearest skills and the skills in also. They leave out skills that have no vector.
 type Vectors interface {
 	// Probe looks among all skills, and misses fewer the wider its beam is.
 	Probe(ctx context.Context, n, beam int, also []int64) (nearest, others []Neighbor, err error)
 	// Scan looks among the given skills, and misses none.
 	Scan(ctx context.Context, among []int64, n int, also []int64) (nearest, others []Neighbor, err error)
-	// ProbeExamples and ScanExamples return about the n nearest example requests, by
-	// their skills' IDs, leaving out any of skill without that is the query itself.
+	// ProbeExamples and ScanExamples return about the n nearest example requests, by their
+	// skills' IDs. If the skill whose ID is without has the query itself as an example, they
+	// leave that example out.
 	ProbeExamples(ctx context.Context, n int, without int64) ([]Neighbor, error)
 	ScanExamples(ctx context.Context, among []int64, n int, without int64) ([]Neighbor, error)
 }
@@ -45,7 +45,9 @@ func Beam(skills int) int { return min(max(64, int(0.18*math.Pow(float64(skills)
 
 // compare is neighbors for a search. It compares the query with every skill of a
 // small catalogue, whatever the filter, and so learns the query's background too.
-func (in *reading) compare(ctx context.Context, r *Request, q *query, admit admission, n int, also []int64) (nearest, others []Neighbor, err error) {
+func (in *reading) compare(
+	ctx context.Context, r *Request, q *query, admit admission, n int, also []int64,
+) (nearest, others []Neighbor, err error) {
 	var every []int64
 	in.do(func(v *view) {
 		if v.live <= scanUpTo {
@@ -63,7 +65,9 @@ func (in *reading) compare(ctx context.Context, r *Request, q *query, admit admi
 // neighbors returns the n nearest skills that admit accepts, and the
 // similarities of those in also. A probe knows nothing of filters, so it asks
 // for enough that n should pass them; when too few do, a scan takes over.
-func (in *reading) neighbors(ctx context.Context, r *Request, admit admission, n, beam int, also []int64) (nearest, others []Neighbor, err error) {
+func (in *reading) neighbors(
+	ctx context.Context, r *Request, admit admission, n, beam int, also []int64,
+) (nearest, others []Neighbor, err error) {
 	var width int
 	in.do(func(v *view) {
 		if v.live > scanUpTo && (!v.selective() || len(v.ids(admit(v), scanUpTo+1)) > scanUpTo) {
@@ -82,7 +86,7 @@ func (in *reading) neighbors(ctx context.Context, r *Request, admit admission, n
 	if in.do(func(v *view) { among = v.ids(admit(v), v.live) }); len(among) == 0 {
 		return nil, nil, nil
 	}
-	// The spare ones let ties be broken here, by name.
+	// Asking for a few more than n lets ties be broken here, by name.
 	nearest, others, err = r.Vectors.Scan(ctx, among, 2*n, also)
 	return in.admitted(admit, nearest, n), others, err
 }

@@ -22,8 +22,8 @@ const (
 func (p posting) head() uint32  { return uint32(p) >> countBits & maxHead }
 func (p posting) count() uint32 { return uint32(p) & maxCount }
 
-// postings are one term's. The list keeps removed skills until it is compacted;
-// the counts never do.
+// postings lists the skills that have one term. The list keeps removed skills until it is
+// compacted; the counts never include them.
 type postings struct {
 	list []posting
 	// last is the slot that the list ends at.

@@ -50,8 +50,8 @@ type query struct {
 	// mentions are the words that may be the name of a skill that the text asks for.
 	mentions map[string]bool
 	words    []word
-	// terms start with the text's own, of which there are asked. The rest belong
-	// to respellings. So it is with phrases and askedPhrases.
+	// terms starts with the query's own terms, and asked is their number. The rest come from
+	// respellings. phrases and askedPhrases work the same way.
 	terms               []term
 	phrases             []phrase
 	asked, askedPhrases int

@@ -21,9 +21,9 @@ const (
 
 // respelling is another way to write some of a query's terms.
 type respelling struct {
-	// of are the query's own terms.
+	// of holds the query's own terms that are respelt.
 	of []int32
-	// as is the term that joins them, or the two terms that split the one.
+	// as holds the term that joins them, or the two terms into which one is split.
 	as []int32
 }
 

@@ -64,7 +64,8 @@ func TestWordsFollowChanges(t *testing.T) {
 			got[d.ID] = true
 		}
 		for id, text := range descriptions {
-			if want := (strings.Contains(text, " w1 ") || strings.Contains(text, " w5 ")) && strings.Contains(text, " w2"); got[id] != want {
+			if want := (strings.Contains(text, " w1 ") || strings.Contains(text, " w5 ")) &&
+				strings.Contains(text, " w2"); got[id] != want {
 				t.Fatalf("round %d: %q found: %v", round, text, got[id])
 			}
 		}
@@ -115,7 +116,8 @@ func TestABulkIndexRanksAsAnyOther(t *testing.T) {
 		for i := range 4000 {
 			id := rng.Int64N(3000)
 			name := fmt.Sprint("s", id)
-			if err := ix.Put(document(id, 1, name, ""), Analyze(name, randomText(rng, 50, 5), randomText(rng, 3*termsPerWorker, 20)), ""); err != nil {
+			err := ix.Put(document(id, 1, name, ""), Analyze(name, randomText(rng, 50, 5), randomText(rng, 3*termsPerWorker, 20)), "")
+			if err != nil {
 				t.Fatal(err)
 			}
 			if ix.Remove(rng.Int64N(30_000)); i == 3900 {
@@ -126,7 +128,8 @@ func TestABulkIndexRanksAsAnyOther(t *testing.T) {
 	for i := range 50 {
 		request := Request{Text: fmt.Sprintf("w%d w%d w%d", i, 49-i, 100*i), Filter: in(1), Limit: 20}
 		got, want := find(t, bulk, request), find(t, plain, request)
-		if len(want.Hits) == 0 || !slices.EqualFunc(got.Hits, want.Hits, func(a, b Hit) bool { return a.ID == b.ID && a.Score == b.Score }) {
+		if len(want.Hits) == 0 || !slices.EqualFunc(got.Hits, want.Hits,
+			func(a, b Hit) bool { return a.ID == b.ID && a.Score == b.Score }) {
 			t.Fatalf("%q finds %v, want %v", request.Text, names(got), names(want))
 		}
 	}

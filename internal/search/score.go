@@ -16,10 +16,10 @@ const DefaultMinScore = 0.5
 const (
 	evidencePerMeaning = 10
 	evidencePerWords   = 1.5
-	// evenEvidence scores 0.5.
+	// evenEvidence is the evidence that gives a score of 0.5.
 	evenEvidence = 2.92
 	scoreSlope   = 0.5
-	// fittedSize is the size of the catalogues that they were fitted to.
+	// fittedSize is the size of the catalogues that these constants were fitted to.
 	fittedSize = 300
 	// exampleDiscount allows for any two requests being more alike than a request
 	// and a description are.
@@ -65,7 +65,8 @@ func (v *view) score(q *query, candidates []*candidate, r *Request) {
 			alike = max(alike, c.example.closeness()-exampleDiscount)
 		}
 		evidence := evidencePerMeaning*(alike-q.background) + evidencePerWords*max(c.signals[words], 0) + allowance
-		// A skill with some of the words has as good a case as any that it outranks.
+		// A skill that has some of the query's words gets at least the evidence of any skill
+		// that it outranks.
 		if outranked = max(outranked, evidence); len(c.terms) > 0 {
 			evidence = outranked
 		}
@@ -76,7 +77,9 @@ func (v *view) score(q *query, candidates []*candidate, r *Request) {
 		}
 		c.score = 1 / (1 + math.Exp(scoreSlope*(evenEvidence-evidence)))
 	}
-	slices.SortStableFunc(candidates, func(a, b *candidate) int { return trueFirst(a.score >= DefaultMinScore, b.score >= DefaultMinScore) })
+	slices.SortStableFunc(candidates, func(a, b *candidate) int {
+		return trueFirst(a.score >= DefaultMinScore, b.score >= DefaultMinScore)
+	})
 	// Scores must fall with the order. After that sort, this lifts none over the cut.
 	below := 0.0
 	for _, c := range slices.Backward(candidates) {
@@ -87,7 +90,8 @@ func (v *view) score(q *query, candidates []*candidate, r *Request) {
 
 // allowanceFor returns the evidence that is added in a catalogue of that size.
 func allowanceFor(skills int) float64 {
-	// The background of so many is not measured, and the cut errs towards answering.
+	// The background is not measured in a catalogue this large, so the cut errs towards
+	// answering.
 	if skills > scanUpTo {
 		return 1
 	}

@@ -30,8 +30,8 @@ type Request struct {
 	Mode       Mode
 	// Caution is how much more evidence the cut wants of this model than of the default.
 	Caution float64
-	// Without is the ID of a skill whose example request Text is, to search as though
-	// it lacked that example.
+	// Without is the ID of a skill that has Text as an example request. The search is made as
+	// though the skill lacked that example.
 	Without int64
 	// Local holds the tidied names to leave out.
 	Local         map[string]bool
@@ -67,8 +67,8 @@ type tier struct{ keywords, vectors, examples int }
 // and follows it, so that the order is the same whatever the page's size.
 var tiers = [...]tier{{keywords: 40, vectors: 24, examples: 12}, {keywords: 1000, vectors: 500, examples: 100}}
 
-// admission makes a test of entries from a view, which lasts only as long as
-// one hold of the lock.
+// admission makes a test of entries from a view. The test is good only while the index's lock
+// stays held.
 type admission func(*view) func(*entry) bool
 
 func admitAll(v *view) func(*entry) bool { return v.admits }
@@ -164,7 +164,10 @@ func (in *reading) candidates(ctx context.Context, r *Request, q *query, admit a
 	if r.Vectors != nil {
 		near, err = in.nearExamples(ctx, r, admit.examples)
 	}
-	if err = cmp.Or(probing.Wait(), err); err != nil {
+	if probeErr := probing.Wait(); probeErr != nil {
+		return nil, false, probeErr
+	}
+	if err != nil {
 		return nil, false, err
 	}
 	for _, n := range near {

@@ -24,14 +24,15 @@ type lengths struct{ head, all float32 }
 type segment struct {
 	termIDs dictionary
 	terms   []postings
-	// expected is not nil while a bulk index has no postings. It has about how many skills have each term.
+	// expected holds about how many skills have each term. It is nil except while a bulk index
+	// has no postings.
 	expected []uint32
 	byName   map[string]*entry
 	// renamed holds the skills whose authors gave them another name, by that name.
 	renamed  map[string][]*entry
 	examples exampleIndex
 	words    wordIndex
-	// These three go by slot. A removed skill's entry is nil.
+	// These three are indexed by slot. A removed skill's entry is nil.
 	entries []*entry
 	lengths []lengths
 	letters []nameSketch
@@ -48,7 +49,7 @@ func newSegment() *segment {
 // builder is the scratch space of a write.
 type builder struct {
 	analysis
-	// ids and tallies go by place in the vocabulary.
+	// ids and tallies are indexed by a term's place in the skill's vocabulary.
 	ids     []uint32
 	tallies []counts
 	inOrder []uint32
@@ -56,7 +57,7 @@ type builder struct {
 	packed  []byte
 }
 
-// counts are a term's in one skill.
+// counts says how often one skill has a term: in its head, and in its whole text.
 type counts struct{ head, all uint32 }
 
 // add indexes the analysis that b has read.

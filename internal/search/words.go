@@ -36,7 +36,9 @@ func (w *wordIndex) extend(entries []*entry) (more bool) {
 			continue
 		}
 		d := e.unpack()
-		shown := []string{d.Name, d.CustomDisplayName, d.RevisionDisplayName, d.CustomDescription, d.RevisionDescription, d.License, d.Compatibility}
+		shown := []string{
+			d.Name, d.CustomDisplayName, d.RevisionDisplayName, d.CustomDescription, d.RevisionDescription, d.License, d.Compatibility,
+		}
 		for word := range strings.FieldsSeq(folding.Fold(strings.Join(shown, " "))) {
 			if slots := w.slots[word]; len(slots) == 0 || slots[len(slots)-1] != e.slot {
 				w.slots[strings.Clone(word)] = append(slots, e.slot)

@@ -30,9 +30,11 @@ func TestWordsAsPeopleTypeThem(t *testing.T) {
 		"dotnet-upgrade", "Upgrades a .NET solution.", "net-income", "Works out net income from a payslip.",
 		"crm-records", "Calls addContact, RemoveLead and mergeDuplicateAccounts.", "it-desk", "Answers support tickets.",
 		"pipeline-setup", "Sets up CI/CD for a repository.", "slides", "Makes PowerPoint decks.", "gitops", "Syncs with Argo CD.",
-		"java-style", "Reviews Java code.", "web-style", "Reviews JavaScript code. JavaScript only.", "album", "Burns a CD of an Argo film.")
+		"java-style", "Reviews Java code.", "web-style", "Reviews JavaScript code. JavaScript only.",
+		"album", "Burns a CD of an Argo film.")
 	for query, want := range map[string]string{
-		"c# review": "csharp-style", "c++ review": "cpp-style", "c review": "c-review", "c sharp": "csharp-style", "F# Lint": "f-lint", "f#": "f-lint",
+		"c# review": "csharp-style", "c++ review": "cpp-style", "c review": "c-review",
+		"c sharp": "csharp-style", "F# Lint": "f-lint", "f#": "f-lint",
 		".NET": "dotnet-upgrade", "dot net": "dotnet-upgrade", "net income": "net-income", "IT": "it-desk", "it": "it-desk",
 		"add contact": "crm-records", "duplicate accounts": "crm-records", "remove lead": "crm-records",
 		"cicd": "pipeline-setup", "power point": "slides",
@@ -66,7 +68,8 @@ func TestHintsAreSearched(t *testing.T) {
 
 func TestCorrect(t *testing.T) {
 	ix := described(t, "incident-postmortem", "Writes up an outage.", "slides", "Makes PowerPoint decks.",
-		"kubernetes-debugging", "Finds crashes in a migration.", "diner-menu", "Prints a menu for CI/CD in Python.", "cid", "Formats a case.")
+		"kubernetes-debugging", "Finds crashes in a migration.", "diner-menu", "Prints a menu for CI/CD in Python.",
+		"cid", "Formats a case.")
 	put(t, ix, 99, 2, "acquisition", "")
 	isWord := func(word string) bool { return word == "dinner" }
 	for typed, want := range map[string]string{
@@ -74,7 +77,8 @@ func TestCorrect(t *testing.T) {
 		"lsides": "slides", "mneu": "menu", "pyton": "python", "helmfiel": "helmfile",
 		// These stay: a common word, a short one, an acronym, a joined word, a proper
 		// name that only instructions resemble, and a word of another namespace.
-		"dinner": "dinner", "cake": "cake", "MNEU": "MNEU", "cicd": "cicd", "Helmfiel": "Helmfiel", "acquisiton": "acquisiton", //nolint:misspell // A slip, on purpose.
+		"dinner": "dinner", "cake": "cake", "MNEU": "MNEU", "cicd": "cicd", "Helmfiel": "Helmfiel",
+		"acquisiton": "acquisiton", //nolint:misspell // A slip, on purpose.
 	} {
 		if got := ix.Correct(in(1), typed, isWord); got != want {
 			t.Errorf("%q becomes %q, want %q", typed, got, want)
@@ -92,7 +96,8 @@ func TestAWeakHitLiftsNoOther(t *testing.T) {
 	vectors[1], vectors[2], vectors[3] = 0.35, 0.34, 0.33
 	r := Request{Text: "ArgoCD", Filter: in(1), Vectors: vectors, MinScore: DefaultMinScore, Local: map[string]bool{"s2": true}}
 	page := find(t, ix, r)
-	if nearest := names(Page{Hits: page.Nearest}); !slices.Equal(names(page), []string{"deploys"}) || len(nearest) != 4 || nearest[0] != "s1" || nearest[1] != "s3" {
+	if nearest := names(Page{Hits: page.Nearest}); !slices.Equal(names(page), []string{"deploys"}) ||
+		len(nearest) != 4 || nearest[0] != "s1" || nearest[1] != "s3" {
 		t.Errorf("hits = %v and nearest = %v, want deploys, and then four starting s1, s3", names(page), nearest)
 	}
 	if r.Limit = 2; len(find(t, ix, r).Nearest) != 1 {

@@ -27,7 +27,8 @@ type listed struct {
 // typeCheck returns the first error in the programs, as they are built for one system.
 func typeCheck(ctx context.Context, goos, goarch string, programs []string) error {
 	var complaints strings.Builder
-	list := exec.CommandContext(ctx, "go", append([]string{"list", "-deps", "-json=ImportPath,Dir,GoFiles,ImportMap,Module"}, programs...)...)
+	args := append([]string{"list", "-deps", "-json=ImportPath,Dir,GoFiles,ImportMap,Module"}, programs...)
+	list := exec.CommandContext(ctx, "go", args...)
 	list.Env, list.Stderr = append(list.Environ(), "CGO_ENABLED=0", "GOOS="+goos, "GOARCH="+goarch), &complaints
 	out, err := list.Output()
 	if err != nil {

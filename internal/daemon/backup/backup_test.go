@@ -104,7 +104,8 @@ func TestRestoredRegistryIsTheSame(t *testing.T) {
 
 	file := rt.Call(backup.Open(path)).OK(t)
 	defer file.Close()
-	for _, table := range query(t, source.Config.DatabaseURL, `SELECT tablename::text FROM pg_tables WHERE schemaname = 'public' AND tablename <> 'schema_versions'`) {
+	for _, table := range query(t, source.Config.DatabaseURL,
+		`SELECT tablename::text FROM pg_tables WHERE schemaname = 'public' AND tablename <> 'schema_versions'`) {
 		if !slices.ContainsFunc(file.Tables, func(d store.DumpedTable) bool { return d.Name == table }) {
 			t.Errorf("table %s is not exported", table)
 		}
@@ -127,7 +128,8 @@ func TestExportAndSweepBesideLivePublishes(t *testing.T) {
 				// The writers share a file, which the purges then leave without a reference.
 				shared := skill.File{Path: "references/shared.md", Content: fmt.Append(nil, "shared ", min(i, 1))}
 				name := fmt.Sprint("skill-", writer)
-				published, err := s.Client.PublishSkill(s.Admin(t), rt.Inline("default", name, "A skill.", fmt.Sprint(name, " text ", i), shared))
+				published, err := s.Client.PublishSkill(s.Admin(t),
+					rt.Inline("default", name, "A skill.", fmt.Sprint(name, " text ", i), shared))
 				if err == nil && i > 0 {
 					_, err = s.Client.PurgeRevision(s.Admin(t), &pb.PurgeRevisionRequest{
 						Namespace: "default", Name: name, Revision: fmt.Sprint(published.GetRevision().GetNumber()),
@@ -176,7 +178,8 @@ func TestCollectingSparesTheFilesOfAPublishUnderWay(t *testing.T) {
 	}
 	publishWaitsFor := func(lock string) {
 		rt.Eventually(t, "a wait for a "+lock, func() bool {
-			return len(query(t, url, `SELECT query FROM pg_stat_activity WHERE datname = current_database() AND wait_event = '`+lock+`'`)) > 0
+			return len(query(t, url,
+				`SELECT query FROM pg_stat_activity WHERE datname = current_database() AND wait_event = '`+lock+`'`)) > 0
 		})
 	}
 	const orphans = `INSERT INTO blobs SELECT encode(sha256(b), 'hex'), b FROM unnest('{%s}'::bytea[]) AS b`
@@ -221,7 +224,8 @@ func TestDumpIsOfOneMoment(t *testing.T) {
 func TestADaemonRefusesANewerSchema(t *testing.T) {
 	t.Parallel()
 	s := rt.New(t, rt.KeywordsOnly)
-	query(t, s.Config.DatabaseURL, `INSERT INTO schema_versions (version_id, is_applied) SELECT max(version_id) + 1, true FROM schema_versions`)
+	query(t, s.Config.DatabaseURL,
+		`INSERT INTO schema_versions (version_id, is_applied) SELECT max(version_id) + 1, true FROM schema_versions`)
 	d, err := daemon.Start(t.Context(), s.Config)
 	if err == nil {
 		err = d.Stop(t.Context())
@@ -279,7 +283,8 @@ func TestVerifyNamesWhatIsDamaged(t *testing.T) {
 	}
 	of := func(name string) string { return ` (SELECT id FROM skills WHERE name = '` + name + `')` }
 	query(t, url, `UPDATE blobs SET content = 'Altered' WHERE content = 'altered'`)
-	query(t, url, `UPDATE blobs SET content = content || '!' WHERE sha256 = (SELECT archive_sha256 FROM revisions WHERE skill_id =`+of("archive")+`)`)
+	query(t, url, `UPDATE blobs SET content = content || '!'
+		WHERE sha256 = (SELECT archive_sha256 FROM revisions WHERE skill_id =`+of("archive")+`)`)
 	query(t, url, `UPDATE revisions SET instructions = 'other' WHERE skill_id =`+of("instructions"))
 	query(t, url, `UPDATE revisions SET manifest = manifest #- '{files,1}' WHERE skill_id =`+of("manifest"))
 	query(t, url, `DELETE FROM revision_blobs WHERE sha256 = encode(sha256('missing'), 'hex')`)

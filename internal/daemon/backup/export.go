@@ -1,5 +1,6 @@
-// Package backup moves a whole registry between databases, and checks one for
-// damage. It works on the database itself, for whoever can reach that.
+// Package backup moves a whole registry between databases, and checks one for damage. It works
+// on the database itself, so it is open to whoever can reach the database. Start at [Export],
+// [File.Restore] and [Verify].
 //
 // An export is a zip. Its manifest.json holds the format's version, the schema's
 // and a description of each table, whose rows are in tables/NAME.tsv in the text

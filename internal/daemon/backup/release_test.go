@@ -65,7 +65,8 @@ func TestReleasedDatabasesOpenWhole(t *testing.T) {
 			rt.Call(0, json.Unmarshal([]byte(observe(t, s, backwards(then.ReaderToken))), &got)).OK(t)
 			contains(t, "", got, want)
 
-			found := rt.Call(s.Client.SearchSkills(s.Admin(t), &pb.SearchSkillsRequest{Namespace: "payments", Query: "refund an order"})).OK(t)
+			found := rt.Call(s.Client.SearchSkills(s.Admin(t),
+				&pb.SearchSkillsRequest{Namespace: "payments", Query: "refund an order"})).OK(t)
 			if len(found.GetResults()) == 0 || found.GetResults()[0].GetName() != "refunds" {
 				t.Errorf("search finds %v", found)
 			}
@@ -117,8 +118,10 @@ func populate(t *testing.T, s *rt.Server) string {
 	do(admin, "POST", "/api/v1/namespaces", `{"name":"payments","description":"Money.","includes":["default"]}`)
 	s.Publish(t, "default", "meeting-notes", "Writes up the notes of a meeting.", "List the decisions.")
 	s.Publish(t, "default", "周报", "把一周的工作整理成周报。", "先列出完成的事。")
-	do(admin, "POST", "/api/v1/namespaces/default/skills:upload", "\ufeff---\r\nname: Old Style\r\ndescription: Use when: tidying.\r\nversion: 1.10\r\n---\r\nTab\tand \\ backslash.\r\n")
-	do(admin, "PATCH", "/api/v1/namespaces/default/skills/old-style", `{"state":"deprecated","deprecation":{"reason":"Dated.","replacement":"meeting-notes"}}`)
+	do(admin, "POST", "/api/v1/namespaces/default/skills:upload",
+		"\ufeff---\r\nname: Old Style\r\ndescription: Use when: tidying.\r\nversion: 1.10\r\n---\r\nTab\tand \\ backslash.\r\n")
+	do(admin, "PATCH", "/api/v1/namespaces/default/skills/old-style",
+		`{"state":"deprecated","deprecation":{"reason":"Dated.","replacement":"meeting-notes"}}`)
 	s.Publish(t, "default", "gone", "Was deleted.", "text")
 	do(admin, "DELETE", "/api/v1/namespaces/default/skills/gone", "")
 
@@ -199,7 +202,9 @@ func observe(t *testing.T, s *rt.Server, readerToken string) string {
 	for _, path := range []string{"namespaces", "tokens", "namespaces/-/skills", "namespaces/-/auditEvents", refunds + "/revisions"} {
 		ask("admin", s.AdminToken, path)
 	}
-	for _, path := range []string{"skills/refunds/examples", "sets/prod", "sets/prod/versions", "sources/up", "webhooks", "skills/tea/revisions"} {
+	for _, path := range []string{
+		"skills/refunds/examples", "sets/prod", "sets/prod/versions", "sources/up", "webhooks", "skills/tea/revisions",
+	} {
 		ask("admin", s.AdminToken, "namespaces/payments/"+path)
 	}
 	ask("reader", readerToken, "namespaces/payments.prod@1/skills/refunds:load")
@@ -207,7 +212,8 @@ func observe(t *testing.T, s *rt.Server, readerToken string) string {
 		ask("reader", readerToken, fmt.Sprintf("%s@%d/archive", refunds, number))
 	}
 	for _, path := range []string{
-		"caller", refunds + ":load", refunds + "@stable:load", refunds + "/files/assets/100%25%20%C3%A9.bin", refunds + "/files/references/empty.md",
+		"caller", refunds + ":load", refunds + "@stable:load",
+		refunds + "/files/assets/100%25%20%C3%A9.bin", refunds + "/files/references/empty.md",
 		"namespaces/payments/skills/old-style:load", "namespaces/payments/skills/old-style/files/SKILL.md",
 		"namespaces/payments/skills/old-style/archive?rendering=portable", "namespaces/default/skills/gone:load",
 	} {

@@ -21,10 +21,16 @@ func TestACopyCarriesOnFollowingAndTelling(t *testing.T) {
 		return password != "secret"
 	}))
 	hook.Status.Store(http.StatusServiceUnavailable)
-	hook.Secret.Store(&rt.Call(s.Client.CreateWebhook(s.Admin(t), &pb.CreateWebhookRequest{Namespace: "default", Url: hook.URL, Events: []string{"source.sync"}})).OK(t).Secret)
-	rt.Call(s.Client.CreateSource(s.Admin(t), &pb.CreateSourceRequest{Namespace: "default", Name: "up", Url: repo.URL, Token: "secret", ConfirmPublic: true})).OK(t)
+	hook.Secret.Store(&rt.Call(s.Client.CreateWebhook(s.Admin(t), &pb.CreateWebhookRequest{
+		Namespace: "default", Url: hook.URL, Events: []string{"source.sync"},
+	})).OK(t).Secret)
+	rt.Call(s.Client.CreateSource(s.Admin(t), &pb.CreateSourceRequest{
+		Namespace: "default", Name: "up", Url: repo.URL, Token: "secret", ConfirmPublic: true,
+	})).OK(t)
 	hook.Await(t, "source.sync", 1)
-	rt.Call(s.Client.SetExamples(s.Admin(t), &pb.SetExamplesRequest{Namespace: "default", Name: "tea", Requests: []string{"zorblat"}})).OK(t)
+	rt.Call(s.Client.SetExamples(s.Admin(t), &pb.SetExamplesRequest{
+		Namespace: "default", Name: "tea", Requests: []string{"zorblat"},
+	})).OK(t)
 	rt.Call(s.Client.UpdateNamespace(s.Admin(t), &pb.UpdateNamespaceRequest{Namespace: "default", RecordAccess: new(true)})).OK(t)
 	rt.Call(s.Client.PutSet(s.Admin(t), &pb.PutSetRequest{Namespace: "default", Name: "prod", Rule: &pb.SetRule{All: true}})).OK(t)
 	const refs = "/git/default.prod.git/info/refs?service=git-upload-pack"
@@ -42,16 +48,19 @@ func TestACopyCarriesOnFollowingAndTelling(t *testing.T) {
 	if got := copied.HTTP(t, "GET", refs, "", ""); got.Status != http.StatusOK || got.Body != commit {
 		t.Errorf("the copy's set is %q, and was %q", got.Body, commit)
 	}
-	if got := rt.Call(copied.Client.ListHolders(copied.Admin(t), &pb.ListHoldersRequest{Namespace: "default", Name: "tea"})).OK(t).Holders; len(got) != 1 {
+	if got := rt.Call(copied.Client.ListHolders(copied.Admin(t),
+		&pb.ListHoldersRequest{Namespace: "default", Name: "tea"})).OK(t).Holders; len(got) != 1 {
 		t.Errorf("the copy's holders are %v", got)
 	}
-	rt.Call(copied.Client.PublishSkill(copied.Admin(t), rt.Inline("default", "bad", "d", "i"))).Fails(t, codes.FailedPrecondition, "recalled")
+	rt.Call(copied.Client.PublishSkill(copied.Admin(t), rt.Inline("default", "bad", "d", "i"))).
+		Fails(t, codes.FailedPrecondition, "recalled")
 	repo.Commit(map[string]string{"tea/SKILL.md": rt.SkillMD("tea", "two")})
 	rt.Call(copied.Client.SyncSource(copied.Admin(t), &pb.SyncSourceRequest{Namespace: "default", Name: "up"})).OK(t)
 	rt.Eventually(t, "the waiting delivery and a new one", func() bool {
 		return len(query(t, copied.Config.DatabaseURL, `SELECT state FROM webhook_deliveries WHERE state = 'delivered'`)) == 2
 	})
-	if got := rt.Call(copied.Client.LoadSkill(copied.Admin(t), &pb.LoadSkillRequest{Namespace: "default", Ref: "tea"})).OK(t).Instructions; got != "two" {
+	if got := rt.Call(copied.Client.LoadSkill(copied.Admin(t),
+		&pb.LoadSkillRequest{Namespace: "default", Ref: "tea"})).OK(t).Instructions; got != "two" {
 		t.Errorf("the copy serves %q", got)
 	}
 }

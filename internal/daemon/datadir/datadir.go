@@ -1,5 +1,5 @@
-// Package datadir says where a daemon keeps its files, so that programs on the
-// same machine can find its admin token.
+// Package datadir says where a daemon keeps its files, so that programs on the same machine
+// can find its admin token. Start at [Default] and [FindAdminToken].
 package datadir
 
 import (

@@ -12,7 +12,8 @@ func database(ctx context.Context, config daemon.Config) []Finding {
 	private := config.DatabaseURL == ""
 	if private && !localdb.Exists(config.DataDir) {
 		if err := localdb.Fetch(ctx, config.LocalDB()); err != nil {
-			return []Finding{{"database", err.Error(), `Restore the route to conda-forge, or copy in a cache that "registryd download" filled.`}}
+			remedy := `Restore the route to conda-forge, or copy in a cache that "registryd download" filled.`
+			return []Finding{{"database", err.Error(), remedy}}
 		}
 		return []Finding{{Subject: "database", Detail: "none yet; Postgres is installed, and the first start makes one"}}
 	}
@@ -31,7 +32,8 @@ func database(ctx context.Context, config daemon.Config) []Finding {
 		return nil
 	})
 	if err != nil {
-		remedy := "Check the host, port, user, password and database name in --database-url, and that the server's pg_hba.conf admits this machine."
+		remedy := "Check the host, port, user, password and database name in --database-url, " +
+			"and that the server's pg_hba.conf admits this machine."
 		if private {
 			remedy = "Run as the user who owns the data folder. --log-level debug shows all that Postgres says."
 		}

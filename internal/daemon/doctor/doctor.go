@@ -1,5 +1,5 @@
-// Package doctor checks what a daemon with given settings would need, and says
-// how to mend what is missing. It runs beside a live daemon, and migrates nothing.
+// Package doctor checks what a daemon with given settings would need, and says how to mend
+// what is missing. It runs beside a live daemon, and migrates nothing. Start at [Examine].
 package doctor
 
 import (
@@ -68,7 +68,8 @@ func model(ctx context.Context, config daemon.Config) Finding {
 		return f
 	}
 	f.Detail = err.Error()
-	f.Remedy = `Check --embedding-model. Without a route to huggingface.co and conda-forge, set HF_ENDPOINT to a mirror, or copy in a cache that "registryd download" filled.`
+	f.Remedy = `Check --embedding-model. Without a route to huggingface.co and conda-forge, set HF_ENDPOINT to a mirror, ` +
+		`or copy in a cache that "registryd download" filled.`
 	if config.Embedding.URL != "" {
 		f.Remedy = "Check --embedding-url, --embedding-model and REGISTRYD_EMBEDDING_API_KEY, and that the endpoint is up."
 	}

@@ -38,7 +38,8 @@ func daemonRuns(ctx context.Context, config daemon.Config) bool {
 	if config.DatabaseURL == "" {
 		return localdb.InUse(config.DataDir)
 	}
-	// Such a daemon locks nothing on this machine, so it is known by its metrics.
+	// A daemon with an external database locks nothing on this machine, so it is recognised by
+	// its metrics.
 	url := "http://" + config.Listen + "/metrics"
 	if config.TLSCert != "" {
 		url = "https://" + config.Listen + "/metrics"

@@ -21,7 +21,8 @@ type account struct {
 // ones are shared with fewer other services.
 var unprivilegedUsers = []string{"skillreg", "postgres", "nobody"}
 
-// account keeps an ordinary user's folder theirs when root opens it, as with sudo.
+// account returns the user that Postgres is to run as. When root opens an ordinary user's
+// folder, as with sudo, it is that user, so the folder stays theirs.
 func (f folder) account() (account, error) {
 	info, err := os.Stat(string(f))
 	if err != nil {
@@ -48,7 +49,8 @@ func defaultAccount() (account, error) {
 			return account{name: name, uid: uid, gid: gid}, nil
 		}
 	}
-	return account{}, fmt.Errorf("it cannot run as root, and none of the users %v exists: add one, or start registryd as an ordinary user", unprivilegedUsers)
+	return account{}, fmt.Errorf("it cannot run as root, and none of the users %v exists: "+
+		"add one, or start registryd as an ordinary user", unprivilegedUsers)
 }
 
 func (a account) isSelf() bool { return a.name == "" }

@@ -68,7 +68,8 @@ func findPrograms(ctx context.Context, opts Options, user account, major int) (s
 	}
 	prefix, err := cache.Install(ctx, env)
 	if err != nil {
-		return "", fmt.Errorf("%w\nWithout conda-forge, install Postgres %d with pgvector 0.8, or pass --database-url", err, cmp.Or(major, pinnedMajor))
+		return "", fmt.Errorf("%w\nWithout conda-forge, install Postgres %d with pgvector 0.8, or pass --database-url",
+			err, cmp.Or(major, pinnedMajor))
 	}
 	return filepath.Join(prefix, "bin"), nil
 }

@@ -1,4 +1,4 @@
-// Package localdb runs a private Postgres with pgvector under a data folder.
+// Package localdb runs a private Postgres with pgvector under a data folder. Start at [Start].
 //
 // The folder's postgres directory holds:
 //
@@ -51,7 +51,7 @@ type Server struct {
 	socketDir string
 	reserve   int64
 
-	// The rest is unset when another process supervises the server.
+	// The fields below are unset when another process supervises the server.
 	log      *slog.Logger
 	owner    *os.File
 	launcher *launcher

@@ -1,5 +1,6 @@
-// Package budget shares memory and turns among callers, so that the daemon stays
-// within bounds and no caller can keep the others waiting.
+// Package budget shares memory and turns among callers, so that the daemon stays within bounds
+// and no caller can keep the others waiting. Start at [Pool]; [Reply] uses pools for the
+// memory of replies.
 package budget
 
 import (
@@ -27,7 +28,8 @@ type Limits struct {
 	Size, Share int64
 	// Queue is how many requests of one caller can wait.
 	Queue int
-	// What names the requests in a refusal, and Reason is that refusal's.
+	// What names the requests in the error that refuses one, and Reason is that error's
+	// reason.
 	What, Reason string
 }
 

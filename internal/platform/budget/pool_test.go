@@ -17,7 +17,11 @@ func TestACallerWaitsBehindOneShareOfAnother(t *testing.T) {
 		var order []string
 		work := func(caller string) {
 			go func() {
-				if err := pool.Do(t.Context(), caller, func() error { order = append(order, caller); time.Sleep(time.Second); return nil }); err != nil {
+				if err := pool.Do(t.Context(), caller, func() error {
+					order = append(order, caller)
+					time.Sleep(time.Second)
+					return nil
+				}); err != nil {
 					t.Error(err)
 				}
 			}()

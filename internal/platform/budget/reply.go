@@ -14,7 +14,8 @@ const (
 	// largeFileBytes is the size from which a file has a pool of its own, so that
 	// downloads never hold up loads and lists.
 	largeFileBytes = 1 << 20
-	// maxOverdraft is how many times what a reply has of a pool it may add without waiting.
+	// maxOverdraft bounds what a reply may add without waiting for room, as a multiple of what
+	// it already holds of that pool.
 	maxOverdraft = 4
 )
 
@@ -90,8 +91,8 @@ func (r *Reply) hold(ctx context.Context, pool *Pool, caller string, amount int6
 	}
 	needed := amount
 	amount = min(amount, pool.limits.Share-has)
-	// Requests that waited for more of a pool that they had filled would wait for
-	// each other. So one that already has a fair part of what it needs goes on without.
+	// Requests that together fill a pool would deadlock if each waited for more of it. So one
+	// that already holds a fair part of what it needs goes on without the rest.
 	canDoWithout := amount <= maxOverdraft*has
 	lease, err := pool.acquire(ctx, caller, amount, !canDoWithout)
 	if err == nil {

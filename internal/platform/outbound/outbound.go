@@ -92,7 +92,8 @@ func (p *Policy) Check(text string) (*url.URL, error) {
 	}
 	for _, prefix := range p.prefixes {
 		n := len(prefix.segments)
-		if at.scheme == prefix.scheme && at.host == prefix.host && at.port == prefix.port && n <= len(at.segments) && slices.Equal(at.segments[:n], prefix.segments) {
+		if at.scheme == prefix.scheme && at.host == prefix.host && at.port == prefix.port &&
+			n <= len(at.segments) && slices.Equal(at.segments[:n], prefix.segments) {
 			return u, nil
 		}
 	}

@@ -14,7 +14,8 @@ func TestCheck(t *testing.T) {
 		"https://git.example.com:8443/acme": false, "https://git.example.com.evil.test/acme": false,
 		"https://git.example.com@evil.test/acme": false, "https://ann:secret@git.example.com/acme": false,
 		"https://git.example.com/acme/../other": false, "https://git.example.com/acme/%2e%2e/other": false,
-		"https://git.example.com/acme/..;/other": false, "https://git.example.com/acme%2Fx": false, `https://git.example.com/acme/..\other`: false,
+		"https://git.example.com/acme/..;/other": false,
+		"https://git.example.com/acme%2Fx":       false, `https://git.example.com/acme/..\other`: false,
 		"http://127.0.0.1:810/": false, "file:///srv/gitx": false, "file:///srv/git/../secret": false, "file://host/srv/git/a": false,
 		"git@git.example.com:acme/x": false, "/srv/git/a": false, "": false,
 	} {

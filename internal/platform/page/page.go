@@ -1,5 +1,5 @@
-// Package page cuts lists into pages, and makes the tokens that lead from one
-// page to the next.
+// Package page cuts lists into pages, and makes the tokens that lead from one page to the
+// next. Start at [List.Page].
 package page
 
 import (

@@ -1,5 +1,5 @@
-// Package provision gets the programs and model files that registryd needs
-// into a cache folder.
+// Package provision gets the programs and model files that registryd needs into a cache
+// folder. Start at [Cache.Install] and [Cache.ModelFile].
 //
 // Every step may run in several processes at once, may be killed at any point,
 // and needs no network once it has finished.

@@ -39,13 +39,15 @@ func TestMicromambaIsVerified(t *testing.T) {
 	}
 	cache := Cache{Dir: t.TempDir()}
 
-	if _, err := cache.fetchMicromamba(t.Context(), pinned("another"), "linux/amd64"); err == nil || !strings.Contains(err.Error(), "checksum") {
+	if _, err := cache.fetchMicromamba(t.Context(), pinned("another"), "linux/amd64"); err == nil ||
+		!strings.Contains(err.Error(), "checksum") {
 		t.Fatalf("got %v, want a checksum failure", err)
 	}
 	if left, _ := filepath.Glob(cache.Path("programs/*/*")); len(left) != 1 || filepath.Ext(left[0]) != ".lock" {
 		t.Errorf("a refused download left %v", left)
 	}
-	if _, err := cache.fetchMicromamba(t.Context(), pinned(program), "plan9/386"); err == nil || !strings.Contains(err.Error(), "plan9/386") {
+	if _, err := cache.fetchMicromamba(t.Context(), pinned(program), "plan9/386"); err == nil ||
+		!strings.Contains(err.Error(), "plan9/386") {
 		t.Errorf("got %v, want the system named", err)
 	}
 	path, err := cache.fetchMicromamba(t.Context(), pinned(program), "linux/amd64")
@@ -117,7 +119,8 @@ func TestInstall(t *testing.T) {
 		t.Fatal(err)
 	}
 	args, _ := os.ReadFile(filepath.Join(prefix, "args"))
-	if !strings.HasSuffix(string(args), "--override-channels --channel conda-forge tool=1\n") || !strings.Contains(progress.String(), "tool=1") {
+	if !strings.HasSuffix(string(args), "--override-channels --channel conda-forge tool=1\n") ||
+		!strings.Contains(progress.String(), "tool=1") {
 		t.Errorf("ran with %q and said %q", args, &progress)
 	}
 	for _, path := range []string{cache.Dir, filepath.Dir(prefix), prefix, filepath.Join(prefix, "args")} {

@@ -1,5 +1,5 @@
-// Package seal encrypts the secrets that the registry must be able to read back,
-// such as a source's token.
+// Package seal encrypts the secrets that the registry must be able to read back, such as a
+// source's token. Start at [Box]; [Keys] derives a key for each purpose.
 package seal
 
 import (
@@ -17,8 +17,9 @@ type Box struct {
 	keys []cipher.AEAD
 }
 
-// New returns a box. shared is a key that the database holds. own, unless empty, is
-// one that it does not; secrets that were sealed before there was one still open.
+// New returns a box. shared is a key that the database holds. own, unless empty, is the
+// operator's key, which the database does not hold. Secrets that were sealed before the
+// operator set a key still open.
 func New(shared []byte, own string) (*Box, error) {
 	materials := []string{""}
 	if own != "" {
@@ -55,5 +56,6 @@ func (b *Box) Open(sealed []byte, purpose string) (string, error) {
 			return string(secret), nil
 		}
 	}
-	return "", fault.Errorf(fault.ErrPrecondition, "a stored %s cannot be decrypted; start registryd with the REGISTRYD_SECRETS_KEY that it was stored under, or replace it", purpose)
+	return "", fault.Errorf(fault.ErrPrecondition, "a stored %s cannot be decrypted; "+
+		"start registryd with the REGISTRYD_SECRETS_KEY that it was stored under, or replace it", purpose)
 }

@@ -1,5 +1,6 @@
-// Package text turns the bytes of a skill's files into text. Ingest, scans,
-// diffs and MCP all read through it, so that they agree on what a file says.
+// Package text turns the bytes of a skill's files into text. Ingest, scans, diffs and MCP all
+// read through it, so that they agree on what a file says. Start at [Readable]. It also has
+// the helpers that make text safe to show, such as [Visible].
 package text
 
 import (

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// batchMemory is how long a smaller batch is kept to. After that a full one is
+// batchMemory is how long a lowered batch size stays in force. After that a full batch is
 // tried again, so a passing fault does not slow a daemon until it restarts.
 const batchMemory = time.Hour
 

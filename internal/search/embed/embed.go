@@ -1,5 +1,6 @@
-// Package embed turns text into unit vectors, with a model that runs in this
-// process or behind an OpenAI-compatible endpoint.
+// Package embed turns text into unit vectors, with a model that runs in this process or behind
+// an OpenAI-compatible endpoint. Start at [Open] and [Embedder]; local.go and remote.go hold
+// the two kinds.
 package embed
 
 import (

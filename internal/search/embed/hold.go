@@ -8,8 +8,8 @@ import (
 // maxHold keeps one mistaken header from switching embedding off for good.
 const maxHold = time.Hour
 
-// hold is an endpoint's Retry-After. It binds every call, not only the one
-// that was told: a rate limit is on the key.
+// hold is the wait that an endpoint has asked for with Retry-After. It binds every call, not
+// only the one that got the header, because a rate limit applies to the API key.
 type hold struct {
 	mu    sync.Mutex
 	until time.Time

@@ -27,8 +27,8 @@ type local struct {
 	// paired, if not nil, is the same network on two threads. It gives the same
 	// vectors up to a third sooner, to a query that has the cores to itself.
 	paired *network
-	// Each holds a token for every run in progress. They are separate so that
-	// a query shares the cores with an import, and does not wait for it.
+	// Each of these channels holds a token for every run in progress. They are separate so
+	// that a query shares the cores with an import, and does not wait for it.
 	queries, documents chan struct{}
 }
 

@@ -169,7 +169,8 @@ func TestRemoteIndexes(t *testing.T) {
 	}
 	// Indexes that differ claim an order, so a repeat among them is a fault.
 	someRepeated := &quirky{index: func(i int) int { return i / 2 }}
-	if _, err := someRepeated.open(t).Documents(t.Context(), []string{"a", "b", "c"}); err == nil || !strings.Contains(err.Error(), "repeated") {
+	if _, err := someRepeated.open(t).Documents(t.Context(), []string{"a", "b", "c"}); err == nil ||
+		!strings.Contains(err.Error(), "repeated") {
 		t.Errorf("got %v, want a complaint about the index", err)
 	}
 }

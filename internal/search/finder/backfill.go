@@ -58,8 +58,8 @@ func (f *Finder) embedForWrite(ctx context.Context, work func(context.Context, *
 	}
 }
 
-// backfill does a batch of the jobs that follow f.embeddedThrough, and reports
-// whether they were the last.
+// backfill embeds one batch of the skills that changed after f.embeddedThrough, and reports
+// whether that batch was the last.
 func (f *Finder) backfill(ctx context.Context) (done bool, err error) {
 	head, err := f.store.Head(ctx)
 	if err != nil {

@@ -82,7 +82,8 @@ func TestSearchOutlivesTheEmbedder(t *testing.T) {
 	s := registrytest.New(t, embeddingWith(embedder))
 	byKeyword := func(when, query, want string) {
 		t.Helper()
-		if reply, names := s.Search(t, &pb.SearchSkillsRequest{Query: query}); !slices.Equal(names, []string{want}) || reply.DegradedReason == "" {
+		if reply, names := s.Search(t, &pb.SearchSkillsRequest{Query: query}); !slices.Equal(names, []string{want}) ||
+			reply.DegradedReason == "" {
 			t.Errorf("%s, reply = %v, want %s and degraded", when, reply, want)
 		}
 	}

@@ -17,13 +17,13 @@ import (
 
 const catalogBatch = 500
 
-// catalogCache keeps the search index in step with the database. Every search
-// brings the head as it was when the request began, and waits for the cache to
-// reach it, so it sees all that any replica had acknowledged.
+// catalogCache keeps the search index in step with the database. Every search passes the
+// database's head row as it was when the request began, and waits for the cache to reach it.
+// So a search sees every write that any replica had acknowledged.
 type catalogCache struct {
 	store *store.Store
 	log   *slog.Logger
-	// set, if it exists, makes this the index of its members.
+	// set, if it exists, makes this the index of that set's members.
 	set    skill.SetVersion
 	latest atomic.Pointer[catalogVersion]
 	// reads counts the reads of the database that have begun.
@@ -92,7 +92,8 @@ func (c *catalogCache) catchUp(ctx context.Context, q *store.Queries) error {
 		return err
 	}
 	if !continues {
-		c.log.Warn("the database's history is not the one that the search index followed, as after a failover or a restore; rebuilding the index")
+		c.log.Warn("the database's history is not the one that the search index followed, as after a failover or a restore; " +
+			"rebuilding the index")
 		c.latest.Store(nil)
 		c.index, c.cursor = search.NewBulkIndex(), 0
 	}
@@ -100,9 +101,9 @@ func (c *catalogCache) catchUp(ctx context.Context, q *store.Queries) error {
 	return c.applyChanges(ctx, q)
 }
 
-// resolve looks a default revision up in the index. One read by primary key then
-// fetches it, unless it is ready, and returns the stamp that shows whether the index was current.
-// In every other case the database resolves the ref.
+// resolve looks a default revision up in the index. One read by primary key then fetches the
+// revision, unless it is cached in [readyRevisions], and also returns the stamp that shows
+// whether the index was current. In every other case the database resolves the ref.
 func (c *catalogCache) resolve(ctx context.Context, namespaces []int64, ref skill.Ref, instructions bool) ([]store.Match, error) {
 	if v := c.latest.Load(); v != nil && !ref.Pinned() && !v.outdated.Load() {
 		if doc := v.index.Named(namespaces, ref.Name); doc != nil && doc.RevisionID != 0 {
@@ -172,7 +173,8 @@ func (c *catalogCache) apply(ctx context.Context, ch *store.CatalogChange, read 
 	}
 	doc := search.Document{
 		Skill: *s, RevisionID: ch.RevisionID, Digest: ch.Digest, RevisionDescription: ch.Description, RevisionDisplayName: ch.DisplayName,
-		License: ch.License, Compatibility: ch.Compatibility, Aliases: ch.Aliases, Archives: ch.Archives, InstructionTokens: ch.InstructionTokens, Manual: ch.Manual,
+		License: ch.License, Compatibility: ch.Compatibility, Aliases: ch.Aliases, Archives: ch.Archives,
+		InstructionTokens: ch.InstructionTokens, Manual: ch.Manual,
 		Repository: skill.RepositoryKey(ch.Repository), Plugin: ch.Plugin, Examples: skill.DistinctRequests(ch.Examples),
 	}
 	summary := ownSummary(s.CustomDescription, ch.Description)
@@ -182,7 +184,8 @@ func (c *catalogCache) apply(ctx context.Context, ch *store.CatalogChange, read 
 	if c.index.Put(doc, ch.Terms, summary) == nil {
 		return nil
 	}
-	// The terms are another analyzer's, or damaged.
+	// The stored terms are damaged or from another version of the analyzer, so the text is
+	// analysed again.
 	m, err := read(ch.RevisionID)
 	if err != nil {
 		return err

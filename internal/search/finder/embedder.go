@@ -100,7 +100,8 @@ func (m *model) query(ctx context.Context, text string) (vector []float32, partl
 	return vector, partly, err
 }
 
-// reads tries the model on a script, the first time that a query has it.
+// reads reports whether the model understands a writing system. It tests the model the first
+// time that a query uses that script.
 func (m *model) reads(ctx context.Context, s *search.Script) (bool, error) {
 	if reads, tried := m.scripts.Load(s); tried {
 		return reads == true, nil

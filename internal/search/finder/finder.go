@@ -1,6 +1,9 @@
-// Package finder keeps what search needs in step with the database (the index
-// in memory, the embedding model and the skills' vectors), and answers rankings
-// from them. It checks no access: its callers say which namespaces to cover.
+// Package finder keeps what search needs in step with the database (the index in memory, the
+// embedding model and the skills' vectors), and answers rankings from them. It checks no
+// access: its callers say which namespaces to cover.
+//
+// Start at [Finder.Search] for a request, and at [Finder.Run] for the background work. The
+// "backfill" is the part of that work which embeds skills that lack a vector.
 package finder
 
 import (
@@ -31,7 +34,7 @@ type Config struct {
 	OpenEmbedder func(context.Context) (embed.Embedder, error)
 }
 
-// Finder holds nothing that it cannot rebuild from the store.
+// Finder answers searches from caches. It holds nothing that it cannot rebuild from the store.
 type Finder struct {
 	store        *store.Store
 	log          *slog.Logger
@@ -103,7 +106,9 @@ func (f *Finder) Index(ctx context.Context, head store.Head) (*search.Index, err
 
 // Resolve is [store.Queries.Resolve], made cheaper by the index. It may leave
 // out skills that an earlier namespace's skill of the same name hides.
-func (f *Finder) Resolve(ctx context.Context, set skill.SetVersion, namespaces []int64, ref skill.Ref, instructions bool) ([]store.Match, error) {
+func (f *Finder) Resolve(
+	ctx context.Context, set skill.SetVersion, namespaces []int64, ref skill.Ref, instructions bool,
+) ([]store.Match, error) {
 	if set.Exists() {
 		return f.store.ResolveMember(ctx, set, namespaces, ref, instructions)
 	}

@@ -1,7 +1,6 @@
 package finder
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -71,8 +70,8 @@ func (f *Finder) memberVectors(ctx context.Context, m *model, s *setIndex, index
 	return &memberVectors{}
 }
 
-// fill returns the vectors for an index, with what it can keep of earlier ones. After
-// an error they lack some members.
+// fill returns the vectors for an index, reusing the earlier ones that are still current.
+// After an error they lack some members.
 func (m *model) fill(ctx context.Context, index *search.Index, earlier *memberVectors) (next *memberVectors, err error) {
 	next = &memberVectors{model: m, index: index, changes: index.Changes(), byID: map[int64]*member{}}
 	if earlier == nil || earlier.model != m {
@@ -87,7 +86,10 @@ func (m *model) fill(ctx context.Context, index *search.Index, earlier *memberVe
 		}
 	}
 	for batch := range slices.Chunk(changed, fillBatch) {
-		err = cmp.Or(err, m.fillBatch(ctx, batch, earlier, next))
+		// A failed batch does not stop the later ones. The first error is the one returned.
+		if batchErr := m.fillBatch(ctx, batch, earlier, next); err == nil {
+			err = batchErr
+		}
 	}
 	next.all = slices.Collect(maps.Values(next.byID))
 	return next, err
@@ -178,7 +180,8 @@ func (c memberComparison) nearestExamples(among []*member, n int) (found []searc
 	return search.Closest(found, n)
 }
 
-// ProbeExamples and ScanExamples leave no example out: only trials ask that, and not of sets.
+// ProbeExamples and ScanExamples never leave an example out. Only a trial asks for that, and
+// trials do not run on sets.
 func (c memberComparison) ProbeExamples(_ context.Context, n int, _ int64) ([]search.Neighbor, error) {
 	return c.nearestExamples(c.all, n), nil
 }

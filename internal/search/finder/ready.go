@@ -18,8 +18,8 @@ type readyRevisions struct {
 	bytes int
 }
 
-// readyKey stands for a revision as it is. Every change to one raises its skill's
-// version, and the time tells apart versions that a failover has given out twice.
+// readyKey identifies a revision in its present state. Every change to a revision raises its
+// skill's version, and the time tells apart versions that a failover has given out twice.
 type readyKey struct {
 	revision, version, updated int64
 }
@@ -28,7 +28,8 @@ func keyOf(doc *search.Document) readyKey {
 	return readyKey{doc.RevisionID, doc.Version, doc.UpdatedAt.UnixMicro()}
 }
 
-// get returns a match whose Revision is the caller's own, though its maps and lists are shared.
+// get returns a cached match. The caller may change its Revision, but not that revision's maps
+// and lists, which are shared.
 func (r *readyRevisions) get(doc *search.Document) (m store.Match, found bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -39,7 +40,8 @@ func (r *readyRevisions) get(doc *search.Document) (m store.Match, found bool) {
 }
 
 func (r *readyRevisions) put(doc *search.Document, m store.Match) {
-	// An upgrade fills capabilities in without counting that as a change.
+	// A revision without capabilities is not cached, since an upgrade fills them in without
+	// raising the skill's version.
 	if m.Skill.RowBytes > readyBytes/16 || m.Revision.Capabilities == nil {
 		return
 	}

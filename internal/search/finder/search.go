@@ -47,8 +47,10 @@ func (f *Finder) Search(ctx context.Context, head store.Head, r search.Request, 
 	return found, err
 }
 
-// rank takes draft, the vectors of r.Filter.Draft, or nil.
-func (f *Finder) rank(ctx context.Context, index *search.Index, r search.Request, options Options, draft *draftVectors) (found Found, err error) {
+// rank runs one search on an index. draft holds the vectors of r.Filter.Draft, or is nil.
+func (f *Finder) rank(
+	ctx context.Context, index *search.Index, r search.Request, options Options, draft *draftVectors,
+) (found Found, err error) {
 	m := f.model.Load()
 	if !options.Verbatim {
 		isWord := func(word string) bool { return m != nil && m.embedder.Knows(word) }
@@ -57,7 +59,8 @@ func (f *Finder) rank(ctx context.Context, index *search.Index, r search.Request
 		}
 	}
 	if options.Mode != Keyword {
-		if found.Degraded = f.addVectors(ctx, m, &r, func(stored comparison) search.Vectors { return f.vectorsFor(ctx, stored, index, options.Set, draft) }); ctx.Err() != nil {
+		vectors := func(stored comparison) search.Vectors { return f.vectorsFor(ctx, stored, index, options.Set, draft) }
+		if found.Degraded = f.addVectors(ctx, m, &r, vectors); ctx.Err() != nil {
 			return Found{}, ctx.Err()
 		}
 	}
@@ -97,7 +100,9 @@ func (f *Finder) addVectors(ctx context.Context, m *model, r *search.Request, am
 
 // vectorsFor returns what a query is compared with: a set's vectors, or else the stored
 // ones, with a draft's if there is one.
-func (f *Finder) vectorsFor(ctx context.Context, stored comparison, index *search.Index, set skill.SetVersion, draft *draftVectors) search.Vectors {
+func (f *Finder) vectorsFor(
+	ctx context.Context, stored comparison, index *search.Index, set skill.SetVersion, draft *draftVectors,
+) search.Vectors {
 	switch {
 	case set.Exists():
 		return timedVectors{memberComparison{f.memberVectors(ctx, stored.model, f.setIndex(set), index), stored}, f.metrics}

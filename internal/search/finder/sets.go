@@ -17,7 +17,7 @@ import (
 // statistics and its vectors are its members', whatever has been published since.
 
 const (
-	// The versions used least lately are dropped past either of these.
+	// Past either of these limits, the least recently used versions are dropped.
 	maxCachedSets, maxCachedMembers = 256, 40_000
 	// setIdleLife is far less than a deleted skill is kept, so no index misses a deletion.
 	setIdleLife = 24 * time.Hour
@@ -59,7 +59,7 @@ func (f *Finder) setIndex(set skill.SetVersion) *setIndex {
 func (c *setIndexes) makeRoom(next skill.SetVersion) {
 	members := 0
 	for set, s := range c.indexes {
-		// After a change to a set, no request asks by its old stamp.
+		// Once a set has changed, no request asks for it by its old stamp.
 		if set.SetID == next.SetID && set.Stamp != next.Stamp || time.Since(s.used) > setIdleLife {
 			delete(c.indexes, set)
 		} else {

@@ -26,7 +26,8 @@ type Pair struct {
 func (f *Finder) SimilarPairs(ctx context.Context, head store.Head, namespace int64, limit int) ([]Pair, error) {
 	m := f.model.Load()
 	if m == nil {
-		return nil, fault.Errorf(fault.ErrPrecondition, "finding similar skills needs the embedding model, which is not loaded").Because("NO_EMBEDDER")
+		return nil, fault.Errorf(fault.ErrPrecondition,
+			"finding similar skills needs the embedding model, which is not loaded").Because("NO_EMBEDDER")
 	}
 	index, err := f.catalog.at(ctx, head)
 	if err != nil {
@@ -87,8 +88,8 @@ func (r *reports) put(key reportKey, pairs []store.PairCosine) {
 	r.keys, r.pairs = append(r.keys[oldest:], key), append(r.pairs[oldest:], pairs)
 }
 
-// closestPairs returns a list that very likely starts with the n closest pairs.
-// It is settled unless some skill's vector has yet to catch up with it.
+// closestPairs returns a list that very likely starts with the n closest pairs. settled is
+// false if some skill's vector is out of date.
 func (m *model) closestPairs(ctx context.Context, skills []int64, n int) (_ []store.PairCosine, settled bool, _ error) {
 	stored, err := m.store.VectorSigns(ctx, m.space, skills)
 	if err != nil {
@@ -114,7 +115,9 @@ func (m *model) closestPairs(ctx context.Context, skills []int64, n int) (_ []st
 // NearDuplicates returns up to limit skills, of other names, that pass a filter
 // and whose descriptions say nearly what a package's does. It serves only as
 // advice, so if the model fails it returns none.
-func (f *Finder) NearDuplicates(ctx context.Context, head store.Head, filter search.Filter, pkg *skill.Package, limit int) (found []*search.Document) {
+func (f *Finder) NearDuplicates(
+	ctx context.Context, head store.Head, filter search.Filter, pkg *skill.Package, limit int,
+) (found []*search.Document) {
 	f.embedForWrite(ctx, func(ctx context.Context, m *model) error {
 		vectors, err := m.passages(ctx, []string{search.Passage(pkg.Name, pkg.Description)})
 		if err != nil {

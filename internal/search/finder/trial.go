@@ -28,7 +28,7 @@ type Trial struct {
 	finder *Finder
 	index  *search.Index
 	filter search.Filter
-	// These two are set by [Trial.With].
+	// passage and vectors are the draft's, and are set by [Trial.With].
 	passage string
 	vectors *draftVectors
 	// Degraded, unless empty, says why some ranking did not use every vector.
@@ -46,7 +46,9 @@ func (t *Trial) With(ctx context.Context, d Draft) (_ *Trial, err error) {
 	description, with := d.Frontmatter.Text("description"), *t
 	with.passage = passageOf(d.Name, d.CustomDescription, description)
 	with.filter.Draft, err = search.NewDraft(search.Document{
-		Skill:               skill.Skill{NamespaceID: d.NamespaceID, Name: d.Name, State: skill.Active, CustomDescription: d.CustomDescription},
+		Skill: skill.Skill{
+			NamespaceID: d.NamespaceID, Name: d.Name, State: skill.Active, CustomDescription: d.CustomDescription,
+		},
 		RevisionDescription: description, RevisionDisplayName: d.DisplayName, Examples: d.Examples,
 	}, search.AnalyzeRevision(d.Name, d.DisplayName, d.Frontmatter, d.Instructions), ownSummary(d.CustomDescription, description))
 	if err != nil {
@@ -77,7 +79,7 @@ func (t *Trial) Results(ctx context.Context, request string, owner int64) ([]sea
 	return found.Hits, err
 }
 
-// Taught returns the skills that have example requests, but for the draft.
+// Taught returns the skills that have example requests, except the draft.
 func (t *Trial) Taught() []*search.Document {
 	return t.index.Taught(t.filter)
 }
@@ -85,7 +87,8 @@ func (t *Trial) Taught() []*search.Document {
 // TaughtNearestFirst is Taught, starting with the skills most like the draft.
 func (t *Trial) TaughtNearestFirst(ctx context.Context) ([]*search.Document, error) {
 	const alike = 100
-	found, err := t.finder.rank(ctx, t.index, search.Request{Text: t.passage, Filter: t.filter, Limit: alike}, Options{Verbatim: true}, t.vectors)
+	request := search.Request{Text: t.passage, Filter: t.filter, Limit: alike}
+	found, err := t.finder.rank(ctx, t.index, request, Options{Verbatim: true}, t.vectors)
 	nearness := map[int64]int{}
 	for i, hit := range found.Hits {
 		nearness[hit.ID] = alike - i

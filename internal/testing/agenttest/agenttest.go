@@ -27,7 +27,8 @@ func UsesFourKindsOfSkill(t *testing.T, agent *exec.Cmd, nameArg string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := c.Publish(t.Context(), []byte("---\nname: changelog\ndescription: Writes a changelog.\n---\nGroup the commits.\n")); err != nil {
+	changelog := []byte("---\nname: changelog\ndescription: Writes a changelog.\n---\nGroup the commits.\n")
+	if _, err := c.Publish(t.Context(), changelog); err != nil {
 		t.Fatal(err)
 	}
 	load := func(ref string) string { return fmt.Sprintf("load_skill {%q: %q}", nameArg, ref) }

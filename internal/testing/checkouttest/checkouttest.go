@@ -1,5 +1,5 @@
-// Package checkouttest helps tests that build or run this checkout's code in
-// another process, as its users do.
+// Package checkouttest helps tests that build or run this checkout's code in another process,
+// as its users do. Start at [NewGoProject].
 package checkouttest
 
 import (

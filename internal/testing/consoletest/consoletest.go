@@ -184,5 +184,6 @@ func (p Page) Lacks(texts ...string) Page {
 
 // SkillMD returns a SKILL.md about refunds.
 func SkillMD(name, instructions string) []byte {
-	return []byte("---\nname: " + name + "\ndescription: Refunds an order. Use when a customer asks for their money back.\n---\n\n" + instructions + "\n")
+	return []byte("---\nname: " + name + "\ndescription: Refunds an order. Use when a customer asks for their money back.\n---\n\n" +
+		instructions + "\n")
 }

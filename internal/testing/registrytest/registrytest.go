@@ -1,5 +1,6 @@
-// Package registrytest starts a real daemon for a test: its own database, the
-// real model, and both ports on loopback.
+// Package registrytest starts a real daemon for a test: its own database, the real model, and
+// both ports on loopback. Start at [New], or at [NewTeam] for a daemon with a caller in each
+// role.
 package registrytest
 
 import (
@@ -148,7 +149,8 @@ func (s *Server) Publish(t testing.TB, namespace, name, description, instruction
 func Inline(namespace, name, description, instructions string, files ...skill.File) *pb.PublishSkillRequest {
 	inline := &pb.InlineSkill{Name: name, Description: description, Instructions: instructions}
 	for _, f := range files {
-		inline.Files = append(inline.Files, &pb.InlineFile{Path: f.Path, Data: &pb.InlineFile_Content{Content: f.Content}, Executable: f.Executable})
+		data := &pb.InlineFile_Content{Content: f.Content}
+		inline.Files = append(inline.Files, &pb.InlineFile{Path: f.Path, Data: data, Executable: f.Executable})
 	}
 	return &pb.PublishSkillRequest{Namespace: namespace, Source: &pb.PublishSkillRequest_Inline{Inline: inline}}
 }

@@ -32,7 +32,8 @@ func NewRepository(t testing.TB) *Repository {
 	Call(0, os.Mkdir(r.Dir, 0o755)).OK(t)
 	r.Git("init", "--quiet", "--initial-branch=main")
 	backend := &cgi.Handler{
-		Path: Call(exec.LookPath("git")).OK(t), Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + root, "GIT_HTTP_EXPORT_ALL=1"},
+		Path: Call(exec.LookPath("git")).OK(t), Args: []string{"http-backend"},
+		Env: []string{"GIT_PROJECT_ROOT=" + root, "GIT_HTTP_EXPORT_ALL=1"},
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		if intercept := r.Intercept.Load(); intercept != nil && (*intercept)(w, req) {
@@ -51,7 +52,8 @@ func NewRepository(t testing.TB) *Repository {
 // Git runs git in the repository, and returns what it prints.
 func (r *Repository) Git(args ...string) string {
 	r.t.Helper()
-	cmd := exec.CommandContext(r.t.Context(), "git", append([]string{"-C", r.Dir, "-c", "user.name=test", "-c", "user.email=test@example.com"}, args...)...)
+	options := []string{"-C", r.Dir, "-c", "user.name=test", "-c", "user.email=test@example.com"}
+	cmd := exec.CommandContext(r.t.Context(), "git", append(options, args...)...)
 	cmd.Env = append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1")
 	out, err := cmd.CombinedOutput()
 	if err != nil {

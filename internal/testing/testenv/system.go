@@ -35,7 +35,8 @@ func Chromium(t testing.TB) string {
 func PgBouncer(t testing.TB) string {
 	t.Helper()
 	return systemProgram{
-		title: "PgBouncer", variable: "SKILLREG_TEST_PGBOUNCER", debian: []string{"pgbouncer"}, names: []string{"pgbouncer", "/usr/sbin/pgbouncer"},
+		title: "PgBouncer", variable: "SKILLREG_TEST_PGBOUNCER", debian: []string{"pgbouncer"},
+		names: []string{"pgbouncer", "/usr/sbin/pgbouncer"},
 	}.require(t)
 }
 

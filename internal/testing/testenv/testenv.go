@@ -1,5 +1,5 @@
-// Package testenv installs the third-party programs that tests drive, so that
-// plain go test works on a machine that has only Go.
+// Package testenv installs the third-party programs that tests drive, so that plain go test
+// works on a machine that has only Go. Start at [Python], [Node] or [Chromium].
 //
 // Installs are kept in the cache folder, keyed by what they were asked for, and
 // shared between test processes.
@@ -39,7 +39,8 @@ func Python(t testing.TB, requirementsFile string) string {
 		if err := run(t.Context(), lock, "", uv, "venv", "--quiet", "--no-project", "--python", python, dir); err != nil {
 			return err
 		}
-		return run(t.Context(), lock, "", uv, "pip", "install", "--quiet", "--system-certs", "--python", dir, "--requirements", requirementsFile)
+		return run(t.Context(), lock, "", uv,
+			"pip", "install", "--quiet", "--system-certs", "--python", dir, "--requirements", requirementsFile)
 	})
 	if err != nil {
 		t.Fatalf("install %s: %v", requirementsFile, err)
@@ -63,7 +64,8 @@ func Node(t testing.TB, dir string) string {
 				return err
 			}
 		}
-		return run(t.Context(), lock, target, filepath.Join(bin, "npm"), "ci", "--no-audit", "--no-fund", "--no-update-notifier", "--ignore-scripts")
+		return run(t.Context(), lock, target, filepath.Join(bin, "npm"),
+			"ci", "--no-audit", "--no-fund", "--no-update-notifier", "--ignore-scripts")
 	})
 	if err != nil {
 		t.Fatalf("install the packages of %s: %v", dir, err)

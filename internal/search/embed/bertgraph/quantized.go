@@ -49,7 +49,8 @@ func (q *quantized) embeddings() string {
 }
 
 func (q *quantized) layer(x, prefix string) string {
-	x = q.addAndNormalize(q.dense(q.attention(x, prefix+"attention.self."), prefix+"attention.output.dense"), x, prefix+"attention.output.LayerNorm")
+	attended := q.dense(q.attention(x, prefix+"attention.self."), prefix+"attention.output.dense")
+	x = q.addAndNormalize(attended, x, prefix+"attention.output.LayerNorm")
 	wide := q.node(contrib+"Gelu", in{q.dense(x, prefix+"intermediate.dense")})
 	return q.addAndNormalize(q.dense(wide, prefix+"output.dense"), x, prefix+"output.LayerNorm")
 }
@@ -65,7 +66,8 @@ func (q *quantized) attention(x, prefix string) string {
 	bytes, scale, zero := q.newName(), q.newName(), q.newName()
 	q.namedNode([]string{bytes, scale, zero}, "DynamicQuantizeLinear", in{x})
 	const noMask = ""
-	return q.node(contrib+"QAttention", in{bytes, join(matrices), join(biases), scale, join(scales), noMask, zero}, intAttribute("num_heads", q.heads))
+	inputs := in{bytes, join(matrices), join(biases), scale, join(scales), noMask, zero}
+	return q.node(contrib+"QAttention", inputs, intAttribute("num_heads", q.heads))
 }
 
 func (q *quantized) dense(x, name string) string {
@@ -76,7 +78,8 @@ func (q *quantized) dense(x, name string) string {
 }
 
 func (q *quantized) addAndNormalize(x, y, name string) string {
-	return q.node(contrib+"SkipLayerNormalization", in{x, y, q.weight(name + ".weight"), q.weight(name + ".bias")}, floatAttribute("epsilon", usualEpsilon))
+	inputs := in{x, y, q.weight(name + ".weight"), q.weight(name + ".bias")}
+	return q.node(contrib+"SkipLayerNormalization", inputs, floatAttribute("epsilon", usualEpsilon))
 }
 
 // matrix returns the stem of the names of a dense layer's tensors. The export

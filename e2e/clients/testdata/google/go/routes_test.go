@@ -102,7 +102,8 @@ func create(t *testing.T, client *service) {
 	first := must(call.Do())
 	equal(t, must(call.Do()).Name, first.Name)
 	made := result[skill](first, nil)
-	equal(t, []any{made.Name, made.State, made.Frontmatter.License, made.InitialRevision == nil}, []any{refunds, "STATE_ACTIVE", "MIT", true})
+	equal(t, []any{made.Name, made.State, made.Frontmatter.License, made.InitialRevision == nil},
+		[]any{refunds, "STATE_ACTIVE", "MIT", true})
 	equal(t, must(skills.Get(parent+"/skills/private-refunds").Do()).Uid, made.Uid)
 	equal(t, instructions(download(skills.Get(refunds).Download())), "First.\n")
 	equal(t, failure(skills.Create(parent, sent).SkillId("refunds").Do()), http.StatusConflict)
