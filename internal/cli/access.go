@@ -41,7 +41,9 @@ func (a *app) tokenCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return list(a, cmd, api.ListTokens, &pb.ListTokensRequest{Namespace: a.namespace}, 0, func(reply *pb.ListTokensResponse) {
 				table(a, "ID PRINCIPAL ROLES EXPIRES REVOKED DESCRIPTION", reply.Tokens, func(t *pb.Token) []any {
-					return []any{t.Id, t.Principal, granted(t.Admin, t.Grants), when(t.ExpireTime), when(t.RevokeTime), brief(t.Description)}
+					return []any{
+						t.Id, t.Principal, granted(t.Admin, t.Grants), when(t.ExpireTime), when(t.RevokeTime), brief(t.Description),
+					}
 				})
 			})
 		},
@@ -60,10 +62,11 @@ func (a *app) tokenCommand() *cobra.Command {
 func (a *app) tokenCreateCommand() *cobra.Command {
 	request, expires := &pb.CreateTokenRequest{}, &moment{}
 	cmd := &cobra.Command{
-		Use:     "create",
-		Short:   "Create a token, and print it alone on standard output",
-		Example: "  skillctl token create --namespace payments --role reader\n  skillctl token create --principal ci --grant payments=publisher --grant company=reader --expires 90d",
-		Args:    cobra.NoArgs,
+		Use:   "create",
+		Short: "Create a token, and print it alone on standard output",
+		Example: "  skillctl token create --namespace payments --role reader\n" +
+			"  skillctl token create --principal ci --grant payments=publisher --grant company=reader --expires 90d",
+		Args: cobra.NoArgs,
 	}
 	role := cmd.Flags().String("role", "", "its role in the namespace: "+strings.Join(roles, ", "))
 	grants := cmd.Flags().StringSlice("grant", nil, "a further `namespace=role`; may be repeated")
@@ -123,7 +126,7 @@ func (a *app) bindingCreateCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&request.Role, "role", "", "one of "+strings.Join(roles, ", ")+", or admin")
 	cmd.Flags().StringVar(&request.Issuer, "issuer", "", "the tokens' issuer, if the registry trusts several")
-	// An array, not a map flag, which would split a value at its commas.
+	// This is an array flag because pflag's map flag would split a value at its commas.
 	claims := cmd.Flags().StringArray("claim", nil, "a `claim=value` that tokens must carry; may be repeated")
 	choices(cmd, "role", roles...)
 	require(cmd, "role", "claim")

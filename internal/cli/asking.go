@@ -13,11 +13,12 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// These functions ask a person before a command loses something. Each looks first at what the
-// request would do, and then ties the request to what it saw, so that nothing else can be done.
+// These functions ask for confirmation before a command loses something. Each first works out what the
+// request would do, and then puts the etag that it saw in the request, so that the registry refuses it if
+// anything has changed since.
 
-// askFlag adds --yes to a command. The function that it returns reports whether to ask, which
-// is never so for a script that has no terminal.
+// askFlag adds --yes to a command. The function that it returns reports whether to ask for confirmation. A
+// script that has no terminal is never asked.
 func (a *app) askFlag(cmd *cobra.Command, usage string) (asks func() bool) {
 	yes := cmd.Flags().BoolP("yes", "y", false, usage)
 	return func() bool { return !*yes && isTerminal(a.stdin) }

@@ -89,7 +89,8 @@ func TestSetDeleteAsks(t *testing.T) {
 
 func TestTurningTheRecordOfAccessOffAsks(t *testing.T) {
 	_, admin := newLedger(t)
-	on, off := []string{"namespace", "edit", "default", "--record-access"}, []string{"namespace", "edit", "default", "--record-access=false"}
+	on := []string{"namespace", "edit", "default", "--record-access"}
+	off := []string{"namespace", "edit", "default", "--record-access=false"}
 	admin.answering(typing("n"), 0, off...).omits("[y/N]")
 	admin.answering(typing("n"), 0, on...).omits("[y/N]")
 	admin.answering(typing("n"), exitFailed, off...).says("erase")

@@ -37,7 +37,9 @@ const maxPageSize = 1000
 
 // allPages joins a paged RPC's replies until it has limit items, or all of them
 // if limit is 0. Every such reply has its items in field 1.
-func allPages[Request proto.Message, Reply page](ctx context.Context, registry api, rpc method[Request, Reply], request Request, limit uint) (all Reply, err error) {
+func allPages[Request proto.Message, Reply page](
+	ctx context.Context, registry api, rpc method[Request, Reply], request Request, limit uint,
+) (all Reply, err error) {
 	set := func(m proto.Message, name protoreflect.Name, value any) {
 		m.ProtoReflect().Set(m.ProtoReflect().Descriptor().Fields().ByName(name), protoreflect.ValueOf(value))
 	}
@@ -62,8 +64,10 @@ func allPages[Request proto.Message, Reply page](ctx context.Context, registry a
 	return all, nil
 }
 
-// list is call for a paged RPC.
-func list[Request proto.Message, Reply page](a *app, cmd *cobra.Command, rpc method[Request, Reply], request Request, limit uint, show func(Reply)) error {
+// list is like call, for an RPC whose replies come in pages.
+func list[Request proto.Message, Reply page](
+	a *app, cmd *cobra.Command, rpc method[Request, Reply], request Request, limit uint, show func(Reply),
+) error {
 	c, err := a.connect()
 	if err != nil {
 		return err
@@ -91,7 +95,7 @@ func etagFlag(cmd *cobra.Command, etag *string) {
 func splitRef(ref string) (name, revision string, err error) {
 	name, revision, pinned := strings.Cut(ref, "@")
 	if pinned && revision == "" {
-		// More likely an empty shell variable than a wish for the default.
+		// This more likely comes from an empty shell variable than from a wish for the default revision.
 		return "", "", usagef("%q has no revision after the @", ref)
 	}
 	return name, revision, nil

@@ -14,12 +14,14 @@ type choiceFlags struct {
 	prefix                         string
 }
 
-// add uses arrays, not pflag's slices and maps, which would split a path at a comma.
+// add defines the flags. They are arrays because pflag's slices and maps would split a path at a comma.
 func (f *choiceFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.paths, "path", nil, "take only the skills under this `folder` of the source; may be repeated")
-	cmd.Flags().StringArrayVar(&f.exclude, "exclude", nil, "leave out the skills in folders that match this `glob`, from the repository's root; may be repeated")
+	cmd.Flags().StringArrayVar(&f.exclude, "exclude", nil,
+		"leave out the skills in folders that match this `glob`, from the repository's root; may be repeated")
 	cmd.Flags().StringVar(&f.prefix, "prefix", "", "put this `word` and a hyphen before each skill's name")
-	cmd.Flags().StringArrayVar(&f.renames, "rename", nil, "rename a skill, as `old=new`, where old is its name, plugin:name or folder; may be repeated")
+	cmd.Flags().StringArrayVar(&f.renames, "rename", nil,
+		"rename a skill, as `old=new`, where old is its name, plugin:name or folder; may be repeated")
 	carryFlag(cmd, &f.carry)
 }
 

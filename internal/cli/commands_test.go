@@ -26,7 +26,8 @@ func TestSearchAndInsight(t *testing.T) {
 	admin.ok("import", "../../examples/skills").says("10 skills: 10 published.")
 
 	type results = struct{ Results []struct{ Name string } }
-	if found := decoded[results](admin.ok("search", "--json", "my", "container", "keeps", "restarting")).Results; len(found) == 0 || found[0].Name != "kubernetes-pod-debugging" {
+	if found := decoded[results](admin.ok("search", "--json", "my", "container", "keeps", "restarting")).Results; len(found) == 0 ||
+		found[0].Name != "kubernetes-pod-debugging" {
 		t.Errorf("found %v", found)
 	}
 	admin.ok("search", "changelog", "--explain").says("release-notes", "SIGNALS", "%")
@@ -135,7 +136,8 @@ func TestAccessCommands(t *testing.T) {
 	admin.ok("token", "revoke", made.Token.ID)
 	bot.exits(exitDenied, "whoami").says("SKILLREG_TOKEN").omits(made.Secret)
 
-	binding := decoded[struct{ ID string }](admin.ok("binding", "create", "--json", "-n", "team", "--role", "reader", "--claim", "group=cn=a,dc=b"))
+	binding := decoded[struct{ ID string }](admin.ok("binding", "create", "--json", "-n", "team", "--role", "reader", "--claim",
+		"group=cn=a,dc=b"))
 	admin.ok("binding", "list", "-n", "team").says("team reader " + issuer.URL + " group=cn=a,dc=b")
 	admin.ok("binding", "delete", binding.ID)
 	admin.ok("binding", "list", "-n", "team").says("Nothing found")
@@ -151,7 +153,9 @@ func TestUsersTextCannotCommandTheTerminal(t *testing.T) {
 	const hostile = "ledger \x1b]0;title\a\u009b2J\u202e\U000E0041 end"
 	server.Publish(t, "default", "settle", hostile+"\nforged 9 active", hostile)
 	admin := adminOf(t, server)
-	for _, args := range [][]string{{"list"}, {"search", "ledger", "--min-score", "0"}, {"show", "settle"}, {"info", "settle@1"}, {"diff", "settle"}} {
+	for _, args := range [][]string{
+		{"list"}, {"search", "ledger", "--min-score", "0"}, {"show", "settle"}, {"info", "settle@1"}, {"diff", "settle"},
+	} {
 		admin.ok(args...).says(`ledger \x1b]0;title\a\u009b2J\u202e\U000e0041 end`).omits("\x1b", "\u009b", "\u202e", "\nforged")
 		admin.ok(append(args, "--json")...).omits("\x1b", "\u009b", "\u202e", "\U000E0041")
 	}

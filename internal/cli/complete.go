@@ -77,5 +77,6 @@ func (a *app) skillCommand(use, short string, args cobra.PositionalArgs) *cobra.
 
 // choices completes a flag that has fixed values.
 func choices(cmd *cobra.Command, flag string, values ...string) {
-	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)) // Fails only for an unknown flag.
+	// This fails only for an unknown flag.
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 }

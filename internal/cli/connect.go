@@ -27,7 +27,7 @@ type api = pb.SkillRegistryClient
 func (a *app) registryURL() string {
 	address := cmp.Or(a.url, os.Getenv("SKILLREG_URL"))
 	if address == "" {
-		logins, _ := credential.Read() // Asking for the token reports a failure.
+		logins, _ := credential.Read() // A failure is reported when the token is read.
 		address = cmp.Or(logins.Current, defaultURL)
 	}
 	return strings.TrimRight(address, "/")
@@ -48,7 +48,8 @@ func (a *app) connect() (*client.Client, error) {
 
 func (a *app) connectAs(token string) (*client.Client, error) { return a.newClient(token, nil) }
 
-// newClient returns a client that also holds redirects to checkRedirect, unless that is nil.
+// newClient returns a client for the registry. If checkRedirect is not nil, it must also allow each
+// redirect.
 func (a *app) newClient(token string, checkRedirect func(*http.Request, []*http.Request) error) (*client.Client, error) {
 	transport, err := a.transport()
 	if err != nil {
@@ -64,7 +65,8 @@ func (a *app) newClient(token string, checkRedirect func(*http.Request, []*http.
 	return c, nil
 }
 
-// token has no flag of its own, which other users could read in the process list.
+// token returns the token to send. No flag takes the token itself, since other users could read it in the
+// process list.
 func (a *app) token() (string, error) {
 	if a.tokenFile != "" {
 		token, err := readText(a.tokenFile)
@@ -91,7 +93,7 @@ func (a *app) token() (string, error) {
 	return datadir.FindAdminToken(a.registryURL()), nil
 }
 
-// readText honours the byte order mark that Notepad and PowerShell write.
+// readText reads a text file, allowing for the byte order mark that Notepad and PowerShell write.
 func readText(path string) ([]byte, error) {
 	content, err := os.ReadFile(path)
 	if err == nil {

@@ -25,6 +25,7 @@ func TestTokenAndCAFilesAsWindowsSavesThem(t *testing.T) {
 			files[name], _ = saved.NewEncoder().String(strings.ReplaceAll(text, "\n", "\r\n"))
 		}
 		dir := writeTree(t, t.TempDir(), files)
-		user{t: t}.ok("whoami", "--url", server.URL, "--token-file", dir+"/token", "--ca-file", dir+"/ca.pem").says("principal: Bearer skr_A")
+		user{t: t}.ok("whoami", "--url", server.URL, "--token-file", dir+"/token", "--ca-file", dir+"/ca.pem").
+			says("principal: Bearer skr_A")
 	}
 }

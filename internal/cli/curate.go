@@ -71,7 +71,8 @@ func (a *app) deprecateCommand() *cobra.Command {
 
 func (a *app) deleteCommand() *cobra.Command {
 	request := &pb.DeleteSkillRequest{}
-	cmd := a.skillCommand("delete NAME", fmt.Sprintf("Delete a skill, which can be undone for %d days", skill.RestoreDays), cobra.ExactArgs(1))
+	cmd := a.skillCommand("delete NAME", fmt.Sprintf("Delete a skill, which can be undone for %d days", skill.RestoreDays),
+		cobra.ExactArgs(1))
 	cmd.Flags().BoolVar(&request.ValidateOnly, "dry-run", false, "say whether agents are using it, and delete nothing")
 	etagFlag(cmd, &request.Etag)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -99,6 +100,7 @@ func (a *app) undeleteCommand() *cobra.Command {
 			})
 		},
 	}
-	cmd.Flags().StringVar(&uid, "uid", "", "which of the deleted skills of that name, from list --deleted --json (default the last deleted)")
+	cmd.Flags().StringVar(&uid, "uid", "",
+		"which of the deleted skills of that name, from list --deleted --json (default the last deleted)")
 	return cmd
 }

@@ -31,7 +31,8 @@ func TestTeachingAndTesting(t *testing.T) {
 	ann.ok("test", ledger, "--request", "reconcile card payments").says("ok ledger 1", "take 0 of the 2")
 	ann.exits(exitFailed, "test", ledger, "--request", "speed up slow SQL").says("lost ledger none sql-tuning")
 	taker := writeTree(t, filepath.Join(t.TempDir(), "slow"), map[string]string{
-		"SKILL.md": "---\nname: slow\ndescription: Use when a query takes ages to run.\n---\nWait.", skill.ExamplesFile: "this takes ages\n",
+		"SKILL.md":         "---\nname: slow\ndescription: Use when a query takes ages to run.\n---\nWait.",
+		skill.ExamplesFile: "this takes ages\n",
 	})
 	const report = "lost sql-tuning 2 slow my query takes ages to run"
 	ann.exits(exitFailed, "test", taker).says("ok slow 1 - this takes ages", report)

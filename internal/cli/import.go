@@ -35,13 +35,15 @@ func (a *app) importCommand() *cobra.Command {
 
 A skill is acted on only when its files differ from the last import of the same
 source, so a second run changes nothing and undoes no rollback or delete.`,
-		Example: "  skillctl import ./skills --prune --dry-run\n  skillctl import https://github.com/anthropics/skills --ref main --path skills",
-		Args:    cobra.ExactArgs(1),
-		RunE:    func(cmd *cobra.Command, args []string) error { return m.run(cmd.Context(), args[0]) },
+		Example: "  skillctl import ./skills --prune --dry-run\n" +
+			"  skillctl import https://github.com/anthropics/skills --ref main --path skills",
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return m.run(cmd.Context(), args[0]) },
 	}
 	cmd.Flags().StringVar(&m.ref, "ref", "", "the branch, tag or commit to import")
 	m.flags.add(cmd)
-	cmd.Flags().StringVar(&m.template.ImportSource, "source", "", "the `name` by which the registry remembers this source (default its repository, folder and prefix)")
+	cmd.Flags().StringVar(&m.template.ImportSource, "source", "",
+		"the `name` by which the registry remembers this source (default its repository, folder and prefix)")
 	cmd.Flags().BoolVar(&m.prune, "prune", false, "deprecate the skills that this source once had and no longer has")
 	cmd.Flags().IntVar(&m.jobs, "jobs", 4, "publish this many at a time")
 	cmd.Flags().BoolVarP(&m.verbose, "verbose", "v", false, "print each warning, not only how many there are")

@@ -60,7 +60,8 @@ func TestChoicesPruneNothingThatTheSourceStillHas(t *testing.T) {
 	t.Parallel()
 	admin := adminOf(t, registrytest.New(t, registrytest.KeywordsOnly))
 	dir := writeTree(t, t.TempDir(), map[string]string{
-		"old/refund/SKILL.md": skillMD("refund", "One."), "settle/SKILL.md": skillMD("settle", "One."), "void/SKILL.md": skillMD("void", "One."),
+		"old/refund/SKILL.md": skillMD("refund", "One."), "settle/SKILL.md": skillMD("settle", "One."),
+		"void/SKILL.md": skillMD("void", "One."),
 	})
 	admin.ok("import", dir)
 	admin.ok("import", dir, "--prune", "--exclude", "old", "--rename", "settle=clear", "--rename", "typo=x").says(
@@ -90,6 +91,7 @@ func TestNamesThatDifferInASymbolAreTwoSkills(t *testing.T) {
 
 func TestValidateJudgesNestedSkills(t *testing.T) {
 	t.Parallel()
-	dir := writeTree(t, t.TempDir(), map[string]string{"SKILL.md": skillMD("kitchen", "One."), "skills/bad/SKILL.md": "---\nname: bad\n---\n"})
+	dir := writeTree(t, t.TempDir(),
+		map[string]string{"SKILL.md": skillMD("kitchen", "One."), "skills/bad/SKILL.md": "---\nname: bad\n---\n"})
 	user{t: t}.exits(exitRefused, "validate", dir).says("valid: kitchen", "bad: refused: SKILL.md:2: description", "1 of 2 skills")
 }

@@ -8,8 +8,8 @@ import (
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 )
 
-// lease waits until no other pruning import of a source is under way, and keeps the
-// next one waiting until release is called.
+// lease waits until no other pruning import of a source is under way, and takes the source's lease. It
+// renews the lease, which keeps the next import waiting, until release is called.
 func (m *importRun) lease(ctx context.Context, registry api, source string) (release func(), err error) {
 	var taken *pb.LeaseImportResponse
 	for waited := false; ; waited = true {

@@ -45,8 +45,11 @@ func TestEveryWayInGivesTheSamePackage(t *testing.T) {
 		"SKILL.md":                        skillMD("start", "See [the tools](references/source/CONNECTORS.md)."),
 		"references/source/CONNECTORS.md": "Use the CRM.", "assets/rates.csv": "eur,1",
 	})
-	for _, source := range []string{repo.dir, repo.dir + "/sales/skills", "file://" + repo.dir, repo.clone("-c", "core.symlinks=false") + "/sales"} {
-		admin.ok("import", source, "-v").says("unchanged "+folder+": start@1", "carried ../../CONNECTORS.md", "left out "+folder+"/.env: it may hold secrets")
+	for _, source := range []string{
+		repo.dir, repo.dir + "/sales/skills", "file://" + repo.dir, repo.clone("-c", "core.symlinks=false") + "/sales",
+	} {
+		admin.ok("import", source, "-v").
+			says("unchanged "+folder+": start@1", "carried ../../CONNECTORS.md", "left out "+folder+"/.env: it may hold secrets")
 	}
 	admin.ok("publish", repo.dir+"/"+folder).says("start@1 has these files already", "/.env: it may hold secrets")
 	admin.ok("publish", pulled).says("start@1 has these files already")
@@ -122,8 +125,9 @@ func TestSubmodulesAndLFSObjectsThatAreMissing(t *testing.T) {
 	kettle.commit(map[string]string{"SKILL.md": skillMD("kettle-care", "One.")})
 	hub.git("-c", "protocol.file.allow=always", "submodule", "add", kettle.dir, "skills/kettle-care")
 	hub.commit(map[string]string{
-		"skills/labels/SKILL.md":         skillMD("labels", "One."),
-		"skills/labels/assets/label.png": "version https://git-lfs.github.com/spec/v1\noid sha256:" + strings.Repeat("0", 64) + "\nsize 48213\n",
+		"skills/labels/SKILL.md": skillMD("labels", "One."),
+		"skills/labels/assets/label.png": "version https://git-lfs.github.com/spec/v1\noid sha256:" + strings.Repeat("0", 64) +
+			"\nsize 48213\n",
 	})
 	admin.ok("import", hub.dir, "--source", "hub").says("2 published", "assets/label.png: is a Git LFS pointer").omits("submodule")
 

@@ -30,7 +30,9 @@ func newRepository(t *testing.T) repository {
 
 func (r repository) git(args ...string) string {
 	r.t.Helper()
-	settings := []string{"-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgSign=false", "-c", "tag.gpgSign=false"}
+	settings := []string{
+		"-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgSign=false", "-c", "tag.gpgSign=false",
+	}
 	out, err := git.Run(r.t.Context(), r.dir, append(settings, args...)...)
 	if err != nil {
 		r.t.Fatalf("git %q: %v", args, err)
@@ -84,7 +86,8 @@ func TestImportFromGit(t *testing.T) {
 	admin.ok("list").says("settle 1 active").omits("refund")
 
 	report := decoded[importReport](admin.exits(exitRefused, "import", url, "--json"))
-	if broken := report.Skills[0]; broken.Outcome != refused || !strings.Contains(broken.Error, "SKILL.md:1:") || report.Counts[unchanged] != 2 {
+	if broken := report.Skills[0]; broken.Outcome != refused || !strings.Contains(broken.Error, "SKILL.md:1:") ||
+		report.Counts[unchanged] != 2 {
 		t.Errorf("report = %+v", report)
 	}
 	admin.exits(exitFailed, "import", url, "--ref", "absent").says("absent")

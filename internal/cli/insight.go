@@ -38,12 +38,14 @@ func (a *app) auditCommand() *cobra.Command {
 }
 
 func (a *app) insightCommand() *cobra.Command {
-	return group("insight", "See what agents use, miss and confuse", a.usageCommand(), a.missedCommand(), a.unusedCommand(), a.similarCommand())
+	return group("insight", "See what agents use, miss and confuse",
+		a.usageCommand(), a.missedCommand(), a.unusedCommand(), a.similarCommand())
 }
 
 func (a *app) usageCommand() *cobra.Command {
 	request := &pb.GetUsageRequest{}
-	cmd := a.skillCommand("usage [NAME]", "Count appearances in search and loads: by skill, or by day and revision for one", cobra.MaximumNArgs(1))
+	cmd := a.skillCommand("usage [NAME]", "Count appearances in search and loads: by skill, or by day and revision for one",
+		cobra.MaximumNArgs(1))
 	cmd.Flags().Int32Var(&request.Days, "days", 30, "how many days to cover, ending today")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 1 {
@@ -72,7 +74,9 @@ func (a *app) missedCommand() *cobra.Command {
 	limitFlag(cmd, &limit, 50)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return list(a, cmd, api.ListMissedSearches, &pb.ListMissedSearchesRequest{}, limit, func(reply *pb.ListMissedSearchesResponse) {
-			table(a, "COUNT LAST QUERY", reply.Searches, func(m *pb.MissedSearch) []any { return []any{m.Count, when(m.LastTime), m.Query} })
+			table(a, "COUNT LAST QUERY", reply.Searches, func(m *pb.MissedSearch) []any {
+				return []any{m.Count, when(m.LastTime), m.Query}
+			})
 		})
 	}
 	return cmd

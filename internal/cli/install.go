@@ -63,7 +63,8 @@ records. A folder that skillctl did not install, or that was edited, is left alo
 
 func (a *app) updateCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "update [NAME...]", Short: "Bring installed skills up to date"}
-	cmd.Long = cmd.Short + ". Each follows the REF that it was installed by:\na name its default revision, a tag that tag, and a number nothing."
+	cmd.Long = cmd.Short + ". Each follows the REF that it was installed by:\n" +
+		"a name its default revision, a tag that tag, and a number nothing."
 	scope := scopeFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		names, err := bareNames(args)
@@ -134,7 +135,7 @@ func scopeFlags(cmd *cobra.Command) func() (install.Scope, error) {
 // eachSkill changes skills one by one. One's failure does not stop the rest.
 type eachSkill func(names []string, change func(context.Context, string) (install.Result, error))
 
-// need says what a command wants before it starts.
+// need says what must be true before a command that changes installs can start.
 type need int
 
 const (
@@ -143,7 +144,9 @@ const (
 )
 
 // inScope opens a scope for work, and reports what became of each skill.
-func (a *app) inScope(ctx context.Context, find func() (install.Scope, error), needs need, work func(*install.Installer, eachSkill) error) error {
+func (a *app) inScope(
+	ctx context.Context, find func() (install.Scope, error), needs need, work func(*install.Installer, eachSkill) error,
+) error {
 	scope, err := find()
 	if err != nil {
 		return err
@@ -162,7 +165,7 @@ func (a *app) inScope(ctx context.Context, find func() (install.Scope, error), n
 	results, failures := []install.Result{}, []error{in.SettleMerge()}
 	if needs&recallsChecked != 0 {
 		recalled, unchecked, err := in.Recall(ctx)
-		if unchecked != nil { // What is in place can be used with no registry.
+		if unchecked != nil { // Installed skills can be used while the registry is unreachable.
 			a.notef("%v", unchecked)
 		}
 		results, failures = append(results, recalled...), append(failures, err)
@@ -188,7 +191,8 @@ func (a *app) inScope(ctx context.Context, find func() (install.Scope, error), n
 	return errors.Join(append(failures, err, printErr, a.closeScope(ctx, in))...)
 }
 
-// closeScope tells the registry what has changed, prints the installer's notes, and lets other runs in.
+// closeScope tells the registry what has changed, prints the installer's notes, and releases the scope's
+// lock.
 func (a *app) closeScope(ctx context.Context, in *install.Installer) error {
 	in.Report(ctx)
 	for _, note := range in.Notes() {
@@ -197,7 +201,8 @@ func (a *app) closeScope(ctx context.Context, in *install.Installer) error {
 	return in.Close()
 }
 
-// endsRun reports whether the other skills would only wait to fail in the same way.
+// endsRun reports whether an error should stop the command, because every other skill would fail in the
+// same way.
 func endsRun(err error) bool {
 	return exitCode(err) == exitUnavailable || exitCode(err) == exitInterrupted
 }

@@ -71,8 +71,10 @@ func TestInstallUpdateRestoreUninstall(t *testing.T) {
 	t.Parallel()
 	server := registrytest.New(t, registrytest.KeywordsOnly)
 	server.Namespace(t, "team")
-	admin, reader := signIn(t, server.URL(), server.AdminToken, "team"), signIn(t, server.URL(), server.Token(t, "dev", "team", skill.Reader), "team")
-	server.Publish(t, "team", "ledger", ledgerHint, "One.", skill.File{Path: "scripts/run.sh", Content: []byte("#!/bin/sh\n"), Executable: true})
+	admin := signIn(t, server.URL(), server.AdminToken, "team")
+	reader := signIn(t, server.URL(), server.Token(t, "dev", "team", skill.Reader), "team")
+	server.Publish(t, "team", "ledger", ledgerHint, "One.",
+		skill.File{Path: "scripts/run.sh", Content: []byte("#!/bin/sh\n"), Executable: true})
 	admin.ok("tag", "ledger@1", "stable")
 
 	mine, tagged, clone := newWorkspace(reader), newWorkspace(reader), newWorkspace(reader)
@@ -128,7 +130,8 @@ func TestRestoreFollowsAnExecutableBit(t *testing.T) {
 	server := registrytest.New(t, registrytest.KeywordsOnly)
 	before, after := newWorkspace(adminOf(t, server)), newWorkspace(adminOf(t, server))
 	for _, w := range []workspace{before, after} {
-		server.Publish(t, "default", "ledger", ledgerHint, "Do.", skill.File{Path: "run.sh", Content: []byte("true"), Executable: w.dir == after.dir})
+		server.Publish(t, "default", "ledger", ledgerHint, "Do.",
+			skill.File{Path: "run.sh", Content: []byte("true"), Executable: w.dir == after.dir})
 		w.do(0, "install", "ledger")
 	}
 	before.put(lockFile, after.read(lockFile))
@@ -211,7 +214,8 @@ func TestInstallMakesOddFilesUsable(t *testing.T) {
 	w := newWorkspace(admin)
 	for name, text := range map[string]string{
 		"wide": string(wide), "marked": "\uFEFF" + skillMD("marked", "Do."), "two-words": skillMD("Two Words", "Do."), "own-keys": own,
-		"nameless": "---\ndescription: Ships.\n---\nDo.\n", "versioned": "---\nname: versioned\nversion: 2\ndescription: Use when: shipping\n---\nDo.\n",
+		"nameless":  "---\ndescription: Ships.\n---\nDo.\n",
+		"versioned": "---\nname: versioned\nversion: 2\ndescription: Use when: shipping\n---\nDo.\n",
 	} {
 		admin.ok("publish", "--name", name, writeTree(t, filepath.Join(t.TempDir(), name), map[string]string{"SKILL.md": text}))
 		installs.Go(func() { w.run("install", name, "--dir", w.dir) })

@@ -15,8 +15,8 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// roomyLimits leave the verdict on size to the registry, whose operator may have
-// raised its limits, while still guarding this machine's memory.
+// roomyLimits returns limits far above the defaults. They guard this machine's memory, and leave it to the
+// registry, whose operator may have raised its limits, to refuse a package for its size.
 func roomyLimits() ingest.Limits {
 	const room = 16
 	d := ingest.DefaultLimits()
@@ -51,8 +51,8 @@ func (a *app) noteLeftOut(dir string, leftOut []repo.Omission) {
 	}
 }
 
-// readUpload reads an archive or a Markdown file, or stdin for "-". A file
-// called SKILL.md has the folder that it lies in.
+// readUpload reads an archive or a Markdown file, or stdin for "-". For a file called SKILL.md it also
+// returns the name of the folder that holds it.
 func (a *app) readUpload(path string) (data []byte, folder string, err error) {
 	source := a.stdin
 	if path != "-" {
@@ -80,12 +80,14 @@ func folderName(dir string) string {
 	return strings.ToValidUTF8(filepath.Base(dir), "")
 }
 
-// withLocal adds to the registry's warnings those that packing the files put out
-// of its sight, such as of files left out. Where both speak of one place, the
-// local words are kept, since they were chosen with the source at hand.
+// withLocal adds to the registry's warnings those from reading the folder here, such as of files left out,
+// which the registry cannot see in the zip. Where both warn of the same place, the local warning is kept,
+// since it was written with the source at hand.
 func withLocal(warnings []*pb.Warning, local []skill.Warning) []*pb.Warning {
 	warnings = slices.DeleteFunc(warnings, func(r *pb.Warning) bool {
-		return slices.ContainsFunc(local, func(w skill.Warning) bool { return r.Code == w.Code && r.File == w.File && int(r.Line) == w.Line })
+		return slices.ContainsFunc(local, func(w skill.Warning) bool {
+			return r.Code == w.Code && r.File == w.File && int(r.Line) == w.Line
+		})
 	})
 	for _, w := range local {
 		warnings = append(warnings, &pb.Warning{Code: w.Code, File: w.File, Line: int32(w.Line), Message: w.Message})
@@ -93,8 +95,8 @@ func withLocal(warnings []*pb.Warning, local []skill.Warning) []*pb.Warning {
 	return warnings
 }
 
-// zipped packs a package into a request. Its settled name goes as the folder,
-// so that a name taken from a folder here is taken the same way there.
+// zipped packs a package into a request. It sends the skill's name as the folder's, so that the registry
+// arrives at the same name for a skill that takes its name from its folder.
 func zipped(pkg *skill.Package, request *pb.PublishSkillRequest) error {
 	archive, err := ingest.Zip(pkg.Files)
 	request.Source, request.Folder = &pb.PublishSkillRequest_Archive{Archive: archive}, pkg.Name

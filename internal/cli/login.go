@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"io"
 	"net/http"
@@ -24,8 +23,11 @@ import (
 )
 
 func (a *app) loginCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "login [URL]", Short: "Sign in to a registry, and make it the one that skillctl uses", Args: cobra.MaximumNArgs(1)}
-	cmd.Long = cmd.Short + ".\n\nYou confirm a code in the registry's console, in this machine's browser or any\nother. With --token-file, that token is kept instead."
+	cmd := &cobra.Command{
+		Use: "login [URL]", Short: "Sign in to a registry, and make it the one that skillctl uses", Args: cobra.MaximumNArgs(1),
+	}
+	cmd.Long = cmd.Short + ".\n\nYou confirm a code in the registry's console, in this machine's browser or any\n" +
+		"other. With --token-file, that token is kept instead."
 	noBrowser := cmd.Flags().Bool("no-browser", false, "only print the address and the code")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 1 {
@@ -74,7 +76,8 @@ func (a *app) loginCommand() *cobra.Command {
 	return cmd
 }
 
-// signIn returns a secret once its user has decided whether it is to be a token.
+// signIn starts a login, waits until the user has confirmed or declined it in the console, and returns its
+// secret. The secret works as a token only if they confirmed.
 func (a *app) signIn(ctx context.Context, browser bool) (string, error) {
 	// The token would not follow a redirect to another origin, so the sign-in must not either.
 	c, err := a.newClient("", refuseOtherOrigins)
@@ -111,7 +114,8 @@ func refuseOtherOrigins(next *http.Request, via []*http.Request) error {
 		next.URL.Scheme, next.URL.Host, prefix)
 }
 
-// openBrowser does nothing on a machine without a display, where a browser would take over the terminal.
+// openBrowser opens an address in the user's browser. It does nothing on a machine without a display, where
+// a browser would take over the terminal.
 func openBrowser(ctx context.Context, address string) {
 	command := map[string][]string{"darwin": {"open"}, "windows": {"rundll32", "url.dll,FileProtocolHandler"}}[runtime.GOOS]
 	if chosen := os.Getenv("BROWSER"); chosen != "" {
@@ -143,12 +147,16 @@ func (a *app) logoutCommand() *cobra.Command {
 		if err != nil && status.Code(err) != codes.Unauthenticated {
 			a.notef("The token could not be revoked (%v); revoke it in the console.", err)
 		}
-		return cmp.Or(logins.Forget(address), a.print(map[string]string{"registry": address}, func() { a.linef("Signed out of %s.", address) }))
+		if err := logins.Forget(address); err != nil {
+			return err
+		}
+		return a.print(map[string]string{"registry": address}, func() { a.linef("Signed out of %s.", address) })
 	}
 	return cmd
 }
 
-// endLogin leaves alone a token that was given to login, which may be in use elsewhere.
+// endLogin revokes a token that a login made. It leaves alone one that was given with --token-file, which
+// may be in use elsewhere.
 func (a *app) endLogin(ctx context.Context, token string) error {
 	c, err := a.connectAs(token)
 	if err != nil {
@@ -170,8 +178,9 @@ func (a *app) gitCredentialCommand() *cobra.Command {
 			key, value, _ := strings.Cut(lines.Text(), "=")
 			asked[key] = value
 		}
-		// Git also says which credentials worked, and asks about other hosts.
-		if own, err := url.Parse(a.registryURL()); err != nil || args[0] != "get" || asked["protocol"] != own.Scheme || !strings.EqualFold(asked["host"], own.Host) {
+		// Git also calls a helper to store or erase credentials, and for other hosts. Those calls get no answer.
+		own, err := url.Parse(a.registryURL())
+		if err != nil || args[0] != "get" || asked["protocol"] != own.Scheme || !strings.EqualFold(asked["host"], own.Host) {
 			return nil
 		}
 		token, err := a.token()

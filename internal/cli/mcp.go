@@ -21,8 +21,10 @@ func (a *app) mcpCommand() *cobra.Command {
 	dir := cmd.Flags().String("dir", ".", "the `folder` that the agent works in")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		namespace := cmp.Or(a.namespace, skill.DefaultNamespace)
-		_, badScope := skill.ParseScope(namespace)
-		if err := cmp.Or(install.CheckAgents(*agents), badScope); err != nil {
+		if err := install.CheckAgents(*agents); err != nil {
+			return usagef("%w", err)
+		}
+		if _, err := skill.ParseScope(namespace); err != nil {
 			return usagef("%w", err)
 		}
 		if !isFolder(*dir) {

@@ -9,7 +9,8 @@ import (
 	"github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
-const searchOverMCP = `{"jsonrpc":"2.0","id":"s","method":"tools/call","params":{"name":"search_skills","arguments":{"query":"ledger","local_skills":["given"]}}}`
+const searchOverMCP = `{"jsonrpc":"2.0","id":"s","method":"tools/call",` +
+	`"params":{"name":"search_skills","arguments":{"query":"ledger","local_skills":["given"]}}}`
 
 func TestMCPFillsInLocalSkills(t *testing.T) {
 	server := registrytest.New(t, registrytest.KeywordsOnly)
@@ -54,7 +55,9 @@ func TestMCPOutlivesFailures(t *testing.T) {
 		"307 Temporary Redirect":    signIn(t, elsewhere.URL, server.AdminToken, "default"),
 		"cannot reach the registry": signIn(t, down.URL, server.AdminToken, "default"),
 	} {
-		u.stdin = strings.Join([]string{"not JSON", `{"jsonrpc":"2.0","method":"notifications/initialized"}`, searchOverMCP, listen}, "\r\n")
+		u.stdin = strings.Join([]string{
+			"not JSON", `{"jsonrpc":"2.0","method":"notifications/initialized"}`, searchOverMCP, listen,
+		}, "\r\n")
 		u.ok("mcp").says("-32700", `"id":"s"`, `"id":3`, want)
 	}
 }

@@ -19,7 +19,8 @@ func (a *app) namespaceCommand() *cobra.Command {
 			a.linef("Deleted the namespace %s.", name)
 		})
 	})
-	return group("namespace", "Manage namespaces", a.namespaceCreateCommand(), a.namespaceListCommand(), show, a.namespaceEditCommand(), remove)
+	return group("namespace", "Manage namespaces", a.namespaceCreateCommand(), a.namespaceListCommand(), show,
+		a.namespaceEditCommand(), remove)
 }
 
 func (a *app) namedNamespace(verb, short string, run func(cmd *cobra.Command, name string) error) *cobra.Command {
@@ -41,8 +42,10 @@ func namespaceFlags(cmd *cobra.Command, settings *pb.CreateNamespaceRequest) {
 	cmd.Flags().BoolVar(&settings.RequireReview, "require-review", false, "make every publish wait for another principal's approval")
 	cmd.Flags().BoolVar(&settings.RecordAccess, "record-access", false, "record who loads or installs its skills, for skillctl holders")
 	cmd.Flags().StringSliceVar(&settings.Includes, "include", nil, "also find and load the skills of these `namespaces`")
-	cmd.Flags().StringSliceVar(&settings.HoldRules, "hold", nil, "hold a revision for review on findings of these `rules`, or none (default credential)")
-	cmd.Flags().StringSliceVar(&settings.AllowedLicenses, "allow-license", nil, "hold a revision whose licence is not among these SPDX `IDs`; NONE allows one with no licence")
+	cmd.Flags().StringSliceVar(&settings.HoldRules, "hold", nil,
+		"hold a revision for review on findings of these `rules`, or none (default credential)")
+	cmd.Flags().StringSliceVar(&settings.AllowedLicenses, "allow-license", nil,
+		"hold a revision whose licence is not among these SPDX `IDs`; NONE allows one with no licence")
 }
 
 func (a *app) namespaceCreateCommand() *cobra.Command {
@@ -110,7 +113,8 @@ func visibility(n *pb.Namespace) string {
 }
 
 func (a *app) showNamespace(n *pb.Namespace) {
-	a.fields("name", n.Name, "description", n.Description, "visibility", visibility(n), "requires review", n.RequireReview, "records access", n.RecordAccess,
+	a.fields("name", n.Name, "description", n.Description, "visibility", visibility(n),
+		"requires review", n.RequireReview, "records access", n.RecordAccess,
 		"includes", strings.Join(n.Includes, ", "), "holds for", strings.Join(n.HoldRules, ", "),
 		"allowed licences", strings.Join(n.AllowedLicenses, ", "), "your role", n.Role, "created", when(n.CreateTime), "etag", n.Etag)
 }

@@ -22,7 +22,8 @@ import (
 	"github.com/skillreg/skillreg/internal/platform/text"
 )
 
-// safeText spells out what is unsafe in users' text, keeping its lines and tabs.
+// safeText escapes the characters in users' text that a terminal would act on, and keeps its lines and
+// tabs.
 func safeText(words string) string { return text.Visible(strings.ReplaceAll(words, "\r\n", "\n")) }
 
 var lineBreaks = strings.NewReplacer("\n", " ", "\t", " ")
@@ -30,7 +31,7 @@ var lineBreaks = strings.NewReplacer("\n", " ", "\t", " ")
 // safeLine is safeText on one line, so that text cannot pose as another row.
 func safeLine(text string) string { return lineBreaks.Replace(safeText(text)) }
 
-// safeJSON escapes what JSON encoders leave raw. The value is unchanged.
+// safeJSON escapes the unsafe characters that JSON encoders leave raw. The value is unchanged.
 func safeJSON(encoded []byte) string {
 	var out strings.Builder
 	for _, r := range string(encoded) {
@@ -47,10 +48,11 @@ func safeJSON(encoded []byte) string {
 	return out.String()
 }
 
-// write is the one way to stdout. Its text must have been made safe.
+// write is the only function that writes to stdout. Its text must have been through safeText or safeJSON.
 func (a *app) write(text string) {
-	_, err := io.WriteString(a.stdout, text)
-	a.writeErr = cmp.Or(a.writeErr, err)
+	if _, err := io.WriteString(a.stdout, text); a.writeErr == nil {
+		a.writeErr = err
+	}
 }
 
 // linef prints one line of a result.
@@ -58,7 +60,7 @@ func (a *app) linef(format string, args ...any) {
 	a.write(safeLine(fmt.Sprintf(format, args...)) + "\n")
 }
 
-// notef prints one line that is about a result, not part of it.
+// notef prints one line to stderr, for a remark that is not part of the result.
 func (a *app) notef(format string, args ...any) {
 	fmt.Fprintln(a.stderr, safeLine(fmt.Sprintf(format, args...)))
 }
@@ -150,7 +152,7 @@ func pairs[V any](values map[string]V) string {
 	return strings.Join(out, ", ")
 }
 
-// number is empty for 0, which in the API means none.
+// number formats n, but returns "" for 0, which in the API means none.
 func number(n int32) string {
 	if n == 0 {
 		return ""

@@ -48,7 +48,7 @@ func (a *app) publishCommand() *cobra.Command {
 	return cmd
 }
 
-// publishFlags are those that publish and import share.
+// publishFlags adds the flags that publish and import share.
 func publishFlags(cmd *cobra.Command, request *pb.PublishSkillRequest) {
 	cmd.Flags().StringToStringVar(&request.Labels, "label", nil, "set this `key=value` label; may be repeated")
 	cmd.Flags().BoolVar(&request.Propose, "propose", false, "wait for review even if you could publish directly")

@@ -7,13 +7,16 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// recall is quarantine or restore with --everywhere.
+// recall runs quarantine or restore when --everywhere is given.
 func (a *app) recall(cmd *cobra.Command, of *pb.SetRevisionStatusRequest) error {
-	request := &pb.RecallRevisionRequest{Name: of.Name, Revision: of.Revision, Reason: of.Reason, Etag: of.Etag, Lift: of.Status == string(skill.Available)}
+	request := &pb.RecallRevisionRequest{
+		Name: of.Name, Revision: of.Revision, Reason: of.Reason, Etag: of.Etag, Lift: of.Status == string(skill.Available),
+	}
 	return call(a, cmd, api.RecallRevision, request, func(reply *pb.RecallRevisionResponse) {
 		for _, c := range reply.Copies {
 			if c.Left {
-				a.linef("%s/%s@%d has the same files, and stays %s: you do not maintain that namespace.", c.Namespace, c.Skill, c.Revision, c.Status)
+				a.linef("%s/%s@%d has the same files, and stays %s: you do not maintain that namespace.",
+					c.Namespace, c.Skill, c.Revision, c.Status)
 			} else {
 				a.linef("%s/%s@%d is %s. %s", c.Namespace, c.Skill, c.Revision, c.Status, skill.DescribeDefault(int(c.DefaultRevision)))
 			}

@@ -136,9 +136,11 @@ func (a *app) statusCommand(verb, short, status string) *cobra.Command {
 	return cmd
 }
 
-// release is call for a write that can move a skill's default revision. It ends by saying
-// what agents now get.
-func release[Request proto.Message](a *app, cmd *cobra.Command, rpc method[Request, *pb.Revision], request Request, show func(*pb.Revision)) error {
+// release is like call, for a write that can move a skill's default revision. It ends by saying what agents
+// now get.
+func release[Request proto.Message](
+	a *app, cmd *cobra.Command, rpc method[Request, *pb.Revision], request Request, show func(*pb.Revision),
+) error {
 	return call(a, cmd, rpc, request, func(r *pb.Revision) {
 		show(r)
 		c, _ := a.connect() // It has just worked.

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
@@ -93,7 +92,8 @@ func (a *app) reviewShowCommand() *cobra.Command {
 		shown := map[string]protoJSON{"revision": {revision}, "diff": {diff}}
 		var trial *pb.TestSkillResponse
 		if revision.Status == string(skill.Pending) {
-			if trial, err = c.API().TestSkill(cmd.Context(), &pb.TestSkillRequest{Source: &pb.TestSkillRequest_Ref{Ref: refOf(revision)}}); err != nil {
+			request := &pb.TestSkillRequest{Source: &pb.TestSkillRequest_Ref{Ref: refOf(revision)}}
+			if trial, err = c.API().TestSkill(cmd.Context(), request); err != nil {
 				return err
 			}
 			shown["test"] = protoJSON{trial}
@@ -156,8 +156,11 @@ func (a *app) decideBatch(ctx context.Context, filter *pb.ListReviewsRequest, ve
 		}
 	}
 	shown, listErr := allPages(ctx, c.API(), api.ListReviews, filter, 0)
-	if listErr != nil || err != nil && len(shown.Revisions) == 0 {
-		return cmp.Or(listErr, err)
+	if listErr != nil {
+		return listErr
+	}
+	if err != nil && len(shown.Revisions) == 0 {
+		return err
 	}
 	if !a.json {
 		a.showQueue(shown.Revisions)

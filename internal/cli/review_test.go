@@ -40,7 +40,8 @@ func TestPurgeSaysWhatGoesAndWhatStays(t *testing.T) {
 	for _, body := range []string{"One.", "Two.", "Three."} {
 		admin.ok("publish", writeTree(t, skillFolder(t, "settle", body), map[string]string{"my config.yaml": "password: swordfish\n"}))
 	}
-	admin.ok("purge", "settle@3", "--yes").says("other revisions still have", "purge settle@2 -n default --file 'my config.yaml'").omits("Erased")
+	admin.ok("purge", "settle@3", "--yes").says("other revisions still have", "purge settle@2 -n default --file 'my config.yaml'").
+		omits("Erased")
 	admin.exits(exitUsage, "purge", "settle@2", "--file", "my config.yaml").says("also takes default/settle@1", "add --yes")
 	admin.ok("show", "settle@2").says("Two.")
 	admin.ok("list").omits("settle")

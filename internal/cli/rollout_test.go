@@ -28,7 +28,9 @@ func TestRolloutPage(t *testing.T) {
 	})
 	provider.Serve(t, server.URL()+"/ui/oidc/callback")
 	refunds := func(edition string) {
-		repo.Commit(map[string]string{"refunds/SKILL.md": "---\nname: refunds\ndescription: Gives a customer their money back.\n---\n" + edition + "\n"})
+		repo.Commit(map[string]string{
+			"refunds/SKILL.md": "---\nname: refunds\ndescription: Gives a customer their money back.\n---\n" + edition + "\n",
+		})
 	}
 	refunds("Edition one.")
 	bin := t.TempDir()
@@ -57,7 +59,10 @@ func TestRolloutPage(t *testing.T) {
 		home := writeTree(t, filepath.Join(root, machine), map[string]string{"project/README": ""})
 		cmd := exec.CommandContext(t.Context(), "sh", "-ec", exports[machine]+script)
 		exports[machine] += strings.Join(regexp.MustCompile(`export .*\n`).FindAllString(script, -1), "")
-		cmd.Dir, cmd.Env = filepath.Join(home, "project"), []string{"PATH=" + bin, "HOME=" + home, "DBUS_SESSION_BUS_ADDRESS=unix:path=/nonexistent"}
+		cmd.Dir = filepath.Join(home, "project")
+		cmd.Env = []string{
+			"PATH=" + bin, "HOME=" + home, "DBUS_SESSION_BUS_ADDRESS=unix:path=/nonexistent",
+		}
 		cmd.Path = rt.Call(exec.LookPath("sh")).OK(t)
 		out := rt.Call(cmd.StdoutPipe()).OK(t)
 		cmd.Stderr = cmd.Stdout
@@ -68,14 +73,16 @@ func TestRolloutPage(t *testing.T) {
 				break
 			}
 			if _, code, asks := strings.Cut(line, "enter the code "); asks {
-				rt.Call(0, server.Access.DecideLogin(t.Context(), access.Caller{Token: access.Secret(tokens[machine])}, strings.TrimSpace(code), true)).OK(t)
+				rt.Call(0, server.Access.DecideLogin(t.Context(), access.Caller{Token: access.Secret(tokens[machine])},
+					strings.TrimSpace(code), true)).OK(t)
 			}
 		}
 		if err := cmd.Wait(); err != nil {
 			t.Fatalf("on the %s: %v\n%s", machine, err, said)
 		}
 	}
-	output{t: t, stdout: said}.says("changed refunds: revision 1 to 2", "refunds@2: would be updated", "2 oidc:first@", "2 oidc:second@", "card numbers")
+	output{t: t, stdout: said}.says("changed refunds: revision 1 to 2", "refunds@2: would be updated", "2 oidc:first@", "2 oidc:second@",
+		"card numbers")
 	if n := strings.Count(said, "refunds@2: recalled"); n != 2 {
 		t.Errorf("%d laptops recalled it:\n%s", n, said)
 	}

@@ -1,8 +1,10 @@
-// Package cli is the skillctl command line.
+// Package cli is the skillctl command line. It translates flags into API calls and prints the replies.
+//
+// Start at [Run] in root.go, which lists the commands. Each group of commands has a file of its own,
+// call.go has the helpers that make requests, and output.go those that print.
 package cli
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"os"
@@ -46,11 +48,14 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	if err != nil && !started {
 		err = usagef("%w", err)
 	}
-	return a.finish(cmd, cmp.Or(err, a.writeErr))
+	if err == nil {
+		err = a.writeErr
+	}
+	return a.finish(cmd, err)
 }
 
-// noteStart tells cobra's own complaints, which are all about usage, from those
-// of a command that has begun its work.
+// noteStart has each command set started as it begins its work. An error from before that is cobra's own,
+// and so is about usage.
 func noteStart(cmd *cobra.Command, started *bool) {
 	if run := cmd.RunE; run != nil {
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -102,7 +107,8 @@ admin token of a registryd that you started on this machine.
 		a.yankCommand(), a.quarantineCommand(), a.restoreCommand(), a.purgeCommand(), a.holdersCommand())
 	section("Curate", a.labelCommand(), a.editCommand(), a.examplesCommand(), a.deprecateCommand(),
 		a.deleteCommand(), a.undeleteCommand(), a.insightCommand())
-	section("Access", a.loginCommand(), a.logoutCommand(), a.gitCredentialCommand(), a.whoamiCommand(), a.namespaceCommand(), a.tokenCommand(), a.bindingCommand(), a.auditCommand())
+	section("Access", a.loginCommand(), a.logoutCommand(), a.gitCredentialCommand(), a.whoamiCommand(),
+		a.namespaceCommand(), a.tokenCommand(), a.bindingCommand(), a.auditCommand())
 	return root
 }
 

@@ -20,11 +20,13 @@ func (a *app) setCommand() *cobra.Command {
 			})
 		})
 	}}
-	show := a.namedSet("show NAME[@VERSION]", "List a set's members, and what is out of date", cobra.ExactArgs(1), func(cmd *cobra.Command, set skill.Scope, _ []string) error {
+	runShow := func(cmd *cobra.Command, set skill.Scope, _ []string) error {
 		return call(a, cmd, api.GetSet, &pb.GetSetRequest{Namespace: set.Namespace, Name: refTo(set)}, a.showSet)
-	})
+	}
+	show := a.namedSet("show NAME[@VERSION]", "List a set's members, and what is out of date", cobra.ExactArgs(1), runShow)
 	return group("set", "Pin the revisions that production and laptops run",
-		a.setPutCommand(), a.setPromoteCommand(), a.setRollbackCommand(), all, show, a.setDiffCommand(), a.setHistoryCommand(), a.setDeleteCommand())
+		a.setPutCommand(), a.setPromoteCommand(), a.setRollbackCommand(), all, show, a.setDiffCommand(), a.setHistoryCommand(),
+		a.setDeleteCommand())
 }
 
 // namedSet makes a command whose first argument is a set.
@@ -38,10 +40,10 @@ func (a *app) namedSet(use, short string, args cobra.PositionalArgs, run func(*c
 	}}
 }
 
-// refTo names a set within its namespace.
+// refTo returns the name of a set, with any version, without its namespace.
 func refTo(set skill.Scope) string { return skill.Ref{Name: set.Set, Number: set.Version}.String() }
 
-// sibling reads a second set, which must be in the namespace of the first.
+// sibling parses the name of a second set, which must be in the namespace of the first.
 func (a *app) sibling(first skill.Scope, text string) (skill.Scope, error) {
 	if !strings.Contains(text, ".") {
 		text = first.Namespace + "." + text
@@ -62,7 +64,7 @@ func setWriteFlags(cmd *cobra.Command, etag, message *string, dryRun *bool) {
 func (a *app) setPutCommand() *cobra.Command {
 	request, rule, follow := &pb.PutSetRequest{}, &pb.SetRule{}, false
 	var asks func() bool
-	cmd := a.namedSet("put NAME [REF...]", "Make a set, or replace its members", cobra.MinimumNArgs(1), func(cmd *cobra.Command, set skill.Scope, refs []string) error {
+	run := func(cmd *cobra.Command, set skill.Scope, refs []string) error {
 		request.Namespace, request.Name, request.Follow, rule.Refs = set.Namespace, refTo(set), ifSet(cmd, "follow", follow), refs
 		if len(refs)+len(rule.Labels)+len(rule.Sources)+len(rule.Plugins) > 0 || rule.All {
 			request.Rule = rule
@@ -73,9 +75,12 @@ func (a *app) setPutCommand() *cobra.Command {
 			}
 		}
 		return call(a, cmd, api.PutSet, request, a.setOutcome(&request.ValidateOnly))
-	})
+	}
+	cmd := a.namedSet("put NAME [REF...]", "Make a set, or replace its members", cobra.MinimumNArgs(1), run)
 	cmd.Long = cmd.Short + ". A skill is a member if a REF or any flag names it."
-	cmd.Example = "  skillctl set put prod refunds@3 release-notes@stable\n  skillctl set put staging --all --follow\n  skillctl set put prod --refresh"
+	cmd.Example = "  skillctl set put prod refunds@3 release-notes@stable\n" +
+		"  skillctl set put staging --all --follow\n" +
+		"  skillctl set put prod --refresh"
 	cmd.Flags().StringToStringVar(&rule.Labels, "label", nil, "the active skills with this `key=value`; repeated, with all of them")
 	cmd.Flags().StringSliceVar(&rule.Sources, "source", nil, "the active skills of the source of this `name`; may be repeated")
 	cmd.Flags().StringSliceVar(&rule.Plugins, "plugin", nil, "the active skills of the plugin of this `name`; may be repeated")
@@ -89,24 +94,26 @@ func (a *app) setPutCommand() *cobra.Command {
 
 func (a *app) setPromoteCommand() *cobra.Command {
 	request := &pb.PromoteSetRequest{}
-	cmd := a.namedSet("promote FROM[@VERSION] TO", "Give a set the members of another, making it if need be", cobra.ExactArgs(2), func(cmd *cobra.Command, from skill.Scope, rest []string) error {
+	run := func(cmd *cobra.Command, from skill.Scope, rest []string) error {
 		to, err := a.sibling(from, rest[0])
 		if err != nil {
 			return err
 		}
 		request.Namespace, request.From, request.Name = from.Namespace, refTo(from), refTo(to)
 		return call(a, cmd, api.PromoteSet, request, a.setOutcome(&request.ValidateOnly))
-	})
+	}
+	cmd := a.namedSet("promote FROM[@VERSION] TO", "Give a set the members of another, making it if need be", cobra.ExactArgs(2), run)
 	setWriteFlags(cmd, &request.Etag, &request.Message, &request.ValidateOnly)
 	return cmd
 }
 
 func (a *app) setRollbackCommand() *cobra.Command {
 	request := &pb.RollbackSetRequest{}
-	cmd := a.namedSet("rollback NAME[@VERSION]", "Go back to the previous version, or a named one", cobra.ExactArgs(1), func(cmd *cobra.Command, set skill.Scope, _ []string) error {
+	run := func(cmd *cobra.Command, set skill.Scope, _ []string) error {
 		request.Namespace, request.Name, request.Version = set.Namespace, set.Set, int32(set.Version)
 		return call(a, cmd, api.RollbackSet, request, a.setOutcome(&request.ValidateOnly))
-	})
+	}
+	cmd := a.namedSet("rollback NAME[@VERSION]", "Go back to the previous version, or a named one", cobra.ExactArgs(1), run)
 	setWriteFlags(cmd, &request.Etag, &request.Message, &request.ValidateOnly)
 	return cmd
 }
@@ -137,7 +144,8 @@ func (a *app) showSetChanges(changes []*pb.SetChange) {
 		case c.From == nil || c.To == nil:
 			a.linef("%-8s %s@%d", c.Change, c.Name, cmp.Or(c.To, c.From).Revision)
 		case c.From.Namespace != c.To.Namespace:
-			a.linef("%-8s %s: %s's revision %d to %s's revision %d", c.Change, c.Name, c.From.Namespace, c.From.Revision, c.To.Namespace, c.To.Revision)
+			a.linef("%-8s %s: %s's revision %d to %s's revision %d",
+				c.Change, c.Name, c.From.Namespace, c.From.Revision, c.To.Namespace, c.To.Revision)
 		case c.From.Revision == c.To.Revision:
 			a.linef("%-8s %s@%d: the description or display name set on the skill", c.Change, c.Name, c.To.Revision)
 		default:
@@ -163,8 +171,10 @@ func describeRule(r *pb.SetRule) string {
 }
 
 func (a *app) showSet(s *pb.Set) {
-	a.fields("scope", s.Scope, "version", fmt.Sprintf("%d of %d", s.Version.GetNumber(), s.CurrentVersion), "follows", s.Follow, "chosen by", describeRule(s.Rule),
-		"made", when(s.Version.GetCreateTime())+" by "+s.Version.GetAuthor(), "copied from", s.Version.GetCopiedFrom(), "message", s.Version.GetMessage(), "etag", s.Etag)
+	a.fields("scope", s.Scope, "version", fmt.Sprintf("%d of %d", s.Version.GetNumber(), s.CurrentVersion),
+		"follows", s.Follow, "chosen by", describeRule(s.Rule),
+		"made", when(s.Version.GetCreateTime())+" by "+s.Version.GetAuthor(), "copied from", s.Version.GetCopiedFrom(),
+		"message", s.Version.GetMessage(), "etag", s.Etag)
 	a.write("\n")
 	table(a, "NAME REVISION NAMESPACE NOTE", s.Members, func(m *pb.SetMember) []any {
 		var notes []string
@@ -186,7 +196,7 @@ func (a *app) showSet(s *pb.Set) {
 }
 
 func (a *app) setDiffCommand() *cobra.Command {
-	cmd := a.namedSet("diff [FROM] TO", "Compare two sets or versions, or one with the version before", cobra.RangeArgs(1, 2), func(cmd *cobra.Command, first skill.Scope, rest []string) error {
+	run := func(cmd *cobra.Command, first skill.Scope, rest []string) error {
 		request := &pb.DiffSetsRequest{Namespace: first.Namespace, Name: refTo(first)}
 		if len(rest) == 1 {
 			to, err := a.sibling(first, rest[0])
@@ -199,20 +209,23 @@ func (a *app) setDiffCommand() *cobra.Command {
 			a.linef("From %s to %s: %s changed.", cmp.Or(diff.From, "nothing"), diff.To, counted(len(diff.Changes), "member"))
 			a.showSetChanges(diff.Changes)
 		})
-	})
+	}
+	cmd := a.namedSet("diff [FROM] TO", "Compare two sets or versions, or one with the version before", cobra.RangeArgs(1, 2), run)
 	cmd.Example = "  skillctl set diff prod staging    # what promoting staging would change\n  skillctl set diff prod@3"
 	return cmd
 }
 
 func (a *app) setHistoryCommand() *cobra.Command {
 	var limit uint
-	cmd := a.namedSet("history NAME", "List a set's versions, newest first", cobra.ExactArgs(1), func(cmd *cobra.Command, set skill.Scope, _ []string) error {
-		return list(a, cmd, api.ListSetVersions, &pb.ListSetVersionsRequest{Namespace: set.Namespace, Name: set.Set}, limit, func(reply *pb.ListSetVersionsResponse) {
+	run := func(cmd *cobra.Command, set skill.Scope, _ []string) error {
+		request := &pb.ListSetVersionsRequest{Namespace: set.Namespace, Name: set.Set}
+		return list(a, cmd, api.ListSetVersions, request, limit, func(reply *pb.ListSetVersionsResponse) {
 			table(a, "VERSION CAUSE FROM AUTHOR CREATED MESSAGE", reply.Versions, func(v *pb.SetVersion) []any {
 				return []any{v.Number, v.Cause, v.CopiedFrom, v.Author, when(v.CreateTime), brief(v.Message)}
 			})
 		})
-	})
+	}
+	cmd := a.namedSet("history NAME", "List a set's versions, newest first", cobra.ExactArgs(1), run)
 	limitFlag(cmd, &limit, 50)
 	return cmd
 }
@@ -220,7 +233,7 @@ func (a *app) setHistoryCommand() *cobra.Command {
 func (a *app) setDeleteCommand() *cobra.Command {
 	request := &pb.DeleteSetRequest{}
 	var asks func() bool
-	cmd := a.namedSet("delete NAME", "Remove a set with all its versions; its skills stay", cobra.ExactArgs(1), func(cmd *cobra.Command, set skill.Scope, _ []string) error {
+	run := func(cmd *cobra.Command, set skill.Scope, _ []string) error {
 		request.Namespace, request.Name = set.Namespace, refTo(set)
 		if asks() {
 			if err := a.askBeforeDeletingSet(cmd.Context(), request); err != nil {
@@ -228,7 +241,8 @@ func (a *app) setDeleteCommand() *cobra.Command {
 			}
 		}
 		return call(a, cmd, api.DeleteSet, request, func(*emptypb.Empty) { a.linef("Deleted the set %s.", set) })
-	})
+	}
+	cmd := a.namedSet("delete NAME", "Remove a set with all its versions; its skills stay", cobra.ExactArgs(1), run)
 	asks = a.askFlag(cmd, "delete it without asking")
 	etagFlag(cmd, &request.Etag)
 	return cmd

@@ -90,8 +90,8 @@ func (a *app) infoCommand() *cobra.Command {
 	return cmd
 }
 
-// stateOf words a skill's state. The API calls a skill with no default revision a draft,
-// which would hide a withdrawal.
+// stateOf describes a skill's state. The API calls any skill without a default revision a draft, which
+// would hide that its revisions were withdrawn.
 func (a *app) stateOf(ctx context.Context, s *pb.Skill) string {
 	if s.State != string(skill.Draft) || s.DefaultRevision != 0 {
 		return s.State
@@ -123,7 +123,8 @@ func tokenCost(t *pb.TokenEstimate) string {
 func (a *app) showRevision(r *pb.Revision) {
 	a.fields("revision", refOf(r), "namespace", r.Namespace, "description", r.Description, "status", r.Status,
 		"reason", r.StatusReason, "author", r.Author, "reviewer", r.Reviewer, "digest", r.Digest,
-		"source", r.Source, "repository", r.Origin.GetRepository(), "commit", r.Origin.GetCommit(), "path", r.Origin.GetPath(), "plugin", r.Origin.GetPlugin(),
+		"source", r.Source, "repository", r.Origin.GetRepository(), "commit", r.Origin.GetCommit(),
+		"path", r.Origin.GetPath(), "plugin", r.Origin.GetPlugin(),
 		"licence", licence(r.Capabilities), "allowed tools", strings.Join(r.Capabilities.GetAllowedTools(), ", "),
 		"scripts", strings.Join(r.Capabilities.GetScripts(), ", "), "hosts", strings.Join(r.Capabilities.GetHosts(), ", "),
 		"new in it", novelties(r.NewCapabilities), "labels to set", pairs(r.Labels),
@@ -143,7 +144,7 @@ func licence(c *pb.Capabilities) string {
 	return c.License + " (from " + c.LicenseFrom + ")"
 }
 
-// novelties words what a pending revision can do that the default cannot.
+// novelties describes what a pending revision can do that the default revision cannot.
 func novelties(c *pb.Capabilities) string {
 	var parts []string
 	add := func(what string, items ...string) {
@@ -163,7 +164,7 @@ func novelties(c *pb.Capabilities) string {
 
 func refOf(r *pb.Revision) string { return fmt.Sprintf("%s@%d", r.GetSkill(), r.GetNumber()) }
 
-// remarks words a package's warnings and findings, a line each.
+// remarks formats a package's warnings and findings, one to a line.
 func remarks(warnings []*pb.Warning, findings []*pb.Finding) (lines []string) {
 	located := func(file string, line int32, message string) string {
 		return skill.Warning{File: file, Line: int(line), Message: message}.String()

@@ -19,19 +19,23 @@ import (
 )
 
 func (a *app) sourceCommand() *cobra.Command {
-	list := &cobra.Command{Use: "list", Short: "List sources, with their last syncs", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+	all := &cobra.Command{Use: "list", Short: "List sources, with their last syncs", Args: cobra.NoArgs}
+	all.RunE = func(cmd *cobra.Command, _ []string) error {
 		return list(a, cmd, api.ListSources, &pb.ListSourcesRequest{}, 0, func(reply *pb.ListSourcesResponse) {
 			table(a, "NAME URL COMMIT SYNCED SKILLS ERROR", reply.Sources, func(s *pb.Source) []any {
-				return []any{s.Name, s.Url, fmt.Sprintf("%.12s", s.LastCommit), when(s.LastSuccessTime), skill.Tally(s.Counts), brief(s.LastError)}
+				return []any{
+					s.Name, s.Url, fmt.Sprintf("%.12s", s.LastCommit), when(s.LastSuccessTime), skill.Tally(s.Counts), brief(s.LastError),
+				}
 			})
 		})
-	}}
-	show := &cobra.Command{Use: "show NAME", Short: "Describe a source, with its last report", Args: cobra.ExactArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
+	}
+	show := &cobra.Command{Use: "show NAME", Short: "Describe a source, with its last report", Args: cobra.ExactArgs(1)}
+	show.RunE = func(cmd *cobra.Command, args []string) error {
 		return call(a, cmd, api.GetSource, &pb.GetSourceRequest{Name: args[0]}, func(s *pb.Source) {
 			a.showSource(s)
 			a.showSyncReport(s.Report, false)
 		})
-	}}
+	}
 	remove := &cobra.Command{
 		Use: "delete NAME", Aliases: []string{"remove"}, Short: "Stop following a source; its skills stay", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -40,7 +44,8 @@ func (a *app) sourceCommand() *cobra.Command {
 			})
 		},
 	}
-	return group("source", "Have the registry follow git repositories", a.sourceAddCommand(), list, show, a.sourceSyncCommand(), a.sourceEditCommand(), remove)
+	return group("source", "Have the registry follow git repositories",
+		a.sourceAddCommand(), all, show, a.sourceSyncCommand(), a.sourceEditCommand(), remove)
 }
 
 // sourceFlags are the settings that add and edit share.
@@ -82,9 +87,12 @@ func (a *app) sourceAddCommand() *cobra.Command {
 	}
 	flags.add(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		choice, badChoice := flags.choice()
-		token, badToken := a.gitToken(flags.tokenFile)
-		if err := cmp.Or(badChoice, badToken); err != nil {
+		choice, err := flags.choice()
+		if err != nil {
+			return err
+		}
+		token, err := a.gitToken(flags.tokenFile)
+		if err != nil {
 			return err
 		}
 		request := &pb.CreateSourceRequest{
@@ -123,10 +131,16 @@ func (a *app) sourceEditCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&request.NewHookSecret, "new-hook-secret", false, "replace the push hook's secret")
 	etagFlag(cmd, &request.Etag)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		choice, badChoice := flags.choice()
-		token, badToken := a.gitToken(flags.tokenFile)
+		choice, err := flags.choice()
+		if err != nil {
+			return err
+		}
+		token, err := a.gitToken(flags.tokenFile)
+		if err != nil {
+			return err
+		}
 		c, err := a.connect()
-		if err := cmp.Or(badChoice, badToken, err); err != nil {
+		if err != nil {
 			return err
 		}
 		now, err := c.API().GetSource(cmd.Context(), &pb.GetSourceRequest{Name: args[0]})
@@ -198,7 +212,10 @@ func (a *app) sourceSyncCommand() *cobra.Command {
 			return err
 		}
 		if s.LastError != "" {
-			return cmp.Or(a.print(s, func() {}), exitf(exitFailed, "the sync failed: %s", s.LastError))
+			if err := a.print(s, func() {}); err != nil {
+				return err
+			}
+			return exitf(exitFailed, "the sync failed: %s", s.LastError)
 		}
 		err = a.print(s, func() {
 			if a.showSyncReport(s.Report, s.UpToDate); s.UpToDate {
@@ -231,7 +248,8 @@ func (a *app) syncAndWait(ctx context.Context, request *pb.SyncSourceRequest) (*
 	return s, err
 }
 
-// showSyncReport prints a report. Of an old one it prints only the lines that give a reason, or wait for review.
+// showSyncReport prints a source's report. If it is from an earlier sync (old), only the lines that give a
+// reason or wait for review are printed.
 func (a *app) showSyncReport(report *pb.SyncReport, old bool) {
 	for _, s := range report.GetSkills() {
 		if old && s.Reason == "" && s.Outcome != pending {

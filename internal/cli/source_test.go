@@ -20,12 +20,15 @@ func TestSourcesReviewsAndWebhooks(t *testing.T) {
 	hook.Secret.Store(new(strings.TrimSpace(admin.ok("webhook", "add", hook.URL, "--event", "source.sync").stdout)))
 	repo.Commit(map[string]string{
 		"p/.claude-plugin/plugin.json": `{"name": "p"}`, "p/tea/SKILL.md": rt.SkillMD("tea", "First p:water, at https://tap.example.com."),
-		"p/water/SKILL.md": rt.SkillMD("water", "Boil."), "p/taken/SKILL.md": rt.SkillMD("taken", "Theirs."), "drafts/x/SKILL.md": rt.SkillMD("x", "No."),
-		"p/gpl/SKILL.md": "---\nname: gpl\ndescription: d\nlicense: GPL-3.0-only\n---\n",
+		"p/water/SKILL.md": rt.SkillMD("water", "Boil."), "p/taken/SKILL.md": rt.SkillMD("taken", "Theirs."),
+		"drafts/x/SKILL.md": rt.SkillMD("x", "No."),
+		"p/gpl/SKILL.md":    "---\nname: gpl\ndescription: d\nlicense: GPL-3.0-only\n---\n",
 	})
 	admin.exits(exitRefused, "source", "add", "up", "https://example.com/x").says("--outbound-allow")
-	admin.ok("source", "add", "up", "file://"+repo.Dir, "--exclude", "drafts", "--label", "from=up", "--every", "2h").says("/sources/up/push")
-	admin.exits(exitRefused, "source", "sync", "up").says("3 pending, 1 excluded, 1 refused", `--rename "p/taken=up-taken"`, "it matches drafts")
+	admin.ok("source", "add", "up", "file://"+repo.Dir, "--exclude", "drafts", "--label", "from=up", "--every", "2h").
+		says("/sources/up/push")
+	admin.exits(exitRefused, "source", "sync", "up").
+		says("3 pending, 1 excluded, 1 refused", `--rename "p/taken=up-taken"`, "it matches drafts")
 	admin.ok("source", "edit", "up", "--rename", "p/taken=up-taken").says("excludes: drafts", "every: 2h")
 	admin.ok("source", "sync", "up").says("4 pending, 1 excluded")
 	admin.ok("source", "sync", "up").says("Up to date")
@@ -40,7 +43,8 @@ func TestSourcesReviewsAndWebhooks(t *testing.T) {
 	admin.ok("review", "show", "tea@1").says("source: up", "plugin: p", "new in it: hosts tap.example.com", "labels to set: from=up")
 	admin.exits(exitUsage, "review", "approve", "--source", "up").says("tea@1", "add --yes to approve 4 revisions")
 	admin.exits(exitNotFound, "review", "approve", "--source", "upp", "--yes")
-	admin.ok("review", "approve", "--source", "up", "--yes").says("Approved 3 revisions, and left 1", "gpl@1: it is held by findings (license)")
+	admin.ok("review", "approve", "--source", "up", "--yes").
+		says("Approved 3 revisions, and left 1", "gpl@1: it is held by findings (license)")
 	admin.ok("list", "--label", "from=up").says("tea", "up-taken").omits("gpl")
 	admin.ok("install", "--dir", t.TempDir(), "p:tea").says("tea@1: installed", "skillctl install water")
 	admin.ok("source", "delete", "up")

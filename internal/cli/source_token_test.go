@@ -39,7 +39,8 @@ func TestMakingANamespacePublicAsksIfASourceHasAToken(t *testing.T) {
 	admin.ok("namespace", "edit", "default", "--public=false")
 	admin.ok("namespace", "edit", "default", "--public")
 	admin.ok("namespace", "edit", "default", "--public=false")
-	admin.ok("source", "add", "secret", repo.URL, "--git-token-file", writeTree(t, t.TempDir(), map[string]string{"token": "hunter2"})+"/token")
+	admin.ok("source", "add", "secret", repo.URL, "--git-token-file",
+		writeTree(t, t.TempDir(), map[string]string{"token": "hunter2"})+"/token")
 
 	admin.exits(exitConflict, "namespace", "edit", "default", "--public").says("secret", "--yes").omits("open")
 	admin.answering(typing("n"), exitFailed, "namespace", "edit", "default", "--public").says("[y/N]")

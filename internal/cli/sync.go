@@ -44,7 +44,7 @@ that has been recalled is moved aside. With no SCOPE, sync what is subscribed.`
 			return err
 		}
 		if _, err := os.Stat(scope.LockPath()); len(args) == 0 && errors.Is(err, os.ErrNotExist) {
-			if *quiet && !*check { // As from a hook that runs in every project.
+			if *quiet && !*check { // A hook may run this in every project, even one with no lock file.
 				return nil
 			}
 			return exitf(exitNotFound, "there is no %s; skillctl sync SCOPE makes one", scope.LockPath())
@@ -85,7 +85,8 @@ func (r *syncRun) plan(ctx context.Context, in *install.Installer, err error) (*
 	return in.Plan(ctx)
 }
 
-// run touches the disk only once the registry has answered, and has something to change.
+// run plans a sync and carries it out. It writes to the disk only if the registry has answered and there is
+// something to change.
 func (r *syncRun) run(ctx context.Context, check, quiet bool) error {
 	source, err := r.installSource()
 	if err != nil {
@@ -108,7 +109,7 @@ func (r *syncRun) run(ctx context.Context, check, quiet bool) error {
 		case err == nil:
 		case drifted || endsRun(err):
 			return err
-		default: // A checkout that is in line may be read-only.
+		default: // Nothing is written if nothing has changed, since the checkout may be read-only.
 			r.notef("could not update this machine's records: %v", err)
 		}
 	}
@@ -124,7 +125,8 @@ func (r *syncRun) run(ctx context.Context, check, quiet bool) error {
 			r.note(step.Name, step.Err)
 		}
 	}
-	err = r.print(map[string]any{"lockFile": r.scope.LockPath(), "sets": append([]string{}, plan.Sets...), "skills": r.results}, func() { r.show(plan, check, quiet && !drifted) })
+	report := map[string]any{"lockFile": r.scope.LockPath(), "sets": append([]string{}, plan.Sets...), "skills": r.results}
+	err = r.print(report, func() { r.show(plan, check, quiet && !drifted) })
 	if check && drifted {
 		r.failures = append([]error{exitf(exitFailed, "this is out of line with the registry; skillctl sync mends it")}, r.failures...)
 	}

@@ -121,7 +121,8 @@ func TestARecallReachesEveryKindOfInstall(t *testing.T) {
 		w.put(forAgents, w.read(forAgents)+"My note.")
 		machines[w] = m
 	}
-	admin.ok("quarantine", "ledger@2", "--everywhere", "--reason", "Leaks.").says("default/ledger@2 is quarantined", "get revision 1", "No namespace takes")
+	admin.ok("quarantine", "ledger@2", "--everywhere", "--reason", "Leaks.").
+		says("default/ledger@2 is quarantined", "get revision 1", "No namespace takes")
 	for w, m := range machines {
 		w.leavesAlone(exitFailed, "sync", "--check").says("would be recalled")
 		w.do(m.code, m.then...).says("recalled (moved to", `"Leaks."`).omits("unchanged")
@@ -166,7 +167,8 @@ func TestWhatToolsAndGitLeaveIsNoEdit(t *testing.T) {
 		w.git("commit", "-qam", "joined")
 	}
 	torn, locked := newWorkspace(admin), w.read(lockFile)
-	torn.put(lockFile, strings.Replace(locked, `      "ref": "tea",`, "<<<<<<< a\n\"ref\": \"tea\",\n=======\n\"ref\": \"tea@1\",\n>>>>>>> b", 1))
+	torn.put(lockFile,
+		strings.Replace(locked, `      "ref": "tea",`, "<<<<<<< a\n\"ref\": \"tea\",\n=======\n\"ref\": \"tea@1\",\n>>>>>>> b", 1))
 	torn.do(exitRefused, "install").says("skillreg-lock.json:23:", "tea@1 in different ways", "git checkout --ours")
 
 	windows := newWorkspace(admin)

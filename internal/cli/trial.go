@@ -94,7 +94,8 @@ func (a *app) showTrial(report *pb.TestSkillResponse) {
 	} else {
 		a.showPlacings(report.Requests)
 	}
-	a.linef("It would take %d of the %s of other skills that were tried.", len(report.Taken), counted(int(report.OtherExamplesTried), "example request"))
+	a.linef("It would take %d of the %s of other skills that were tried.",
+		len(report.Taken), counted(int(report.OtherExamplesTried), "example request"))
 	if len(report.Taken) > 0 {
 		a.showPlacings(report.Taken)
 	}

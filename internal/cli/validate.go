@@ -157,7 +157,8 @@ func (a *app) showVerdicts(verdicts []verdict) {
 		findings := make([]*pb.Finding, len(v.Findings))
 		for i, f := range v.Findings {
 			findings[i] = &pb.Finding{
-				Number: int32(i + 1), Rule: f.Rule, Severity: string(f.Severity), File: f.File, Line: int32(f.Line), Message: f.Message, Fix: f.Fix,
+				Number: int32(i + 1), Rule: f.Rule, Severity: string(f.Severity), File: f.File, Line: int32(f.Line),
+				Message: f.Message, Fix: f.Fix,
 			}
 		}
 		for _, line := range remarks(withLocal(nil, v.Warnings), findings) {

@@ -22,17 +22,22 @@ func (a *app) webhookCommand() *cobra.Command {
 	remove := &cobra.Command{
 		Use: "delete ID", Aliases: []string{"remove"}, Short: "Remove a webhook", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return call(a, cmd, api.DeleteWebhook, &pb.DeleteWebhookRequest{Id: args[0]}, func(*emptypb.Empty) { a.linef("Deleted the webhook %s.", args[0]) })
+			return call(a, cmd, api.DeleteWebhook, &pb.DeleteWebhookRequest{Id: args[0]}, func(*emptypb.Empty) {
+				a.linef("Deleted the webhook %s.", args[0])
+			})
 		},
 	}
 	redeliver := &cobra.Command{
 		Use: "redeliver ID [EVENT-ID]", Short: "Send one event again, or all that failed", Args: cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			request := &pb.RedeliverRequest{Id: args[0], EventId: strings.Join(args[1:], "")}
-			return call(a, cmd, api.Redeliver, request, func(reply *pb.RedeliverResponse) { a.linef("Queued %s.", counted(int(reply.Queued), "event")) })
+			return call(a, cmd, api.Redeliver, request, func(reply *pb.RedeliverResponse) {
+				a.linef("Queued %s.", counted(int(reply.Queued), "event"))
+			})
 		},
 	}
-	return group("webhook", "Tell other systems of a namespace's events", a.webhookAddCommand(), list, a.deliveriesCommand(), redeliver, remove)
+	return group("webhook", "Tell other systems of a namespace's events",
+		a.webhookAddCommand(), list, a.deliveriesCommand(), redeliver, remove)
 }
 
 func (a *app) webhookAddCommand() *cobra.Command {
@@ -41,7 +46,8 @@ func (a *app) webhookAddCommand() *cobra.Command {
 		Use: "add URL", Short: "Add a webhook, and print its signing secret", Args: cobra.ExactArgs(1),
 		Example: "  skillctl webhook add https://hooks.slack.com/services/... --event source --event revision.quarantine",
 	}
-	cmd.Flags().StringSliceVar(&request.Events, "event", nil, "only this `action` of the audit log, or those of a kind, such as source; may be repeated")
+	cmd.Flags().StringSliceVar(&request.Events, "event", nil,
+		"only this `action` of the audit log, or those of a kind, such as source; may be repeated")
 	choices(cmd, "event", skill.Actions()...)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		request.Url = args[0]
@@ -54,7 +60,8 @@ func (a *app) webhookAddCommand() *cobra.Command {
 }
 
 func (a *app) deliveriesCommand() *cobra.Command {
-	cmd, limit := &cobra.Command{Use: "deliveries ID", Short: "List a webhook's deliveries, newest first", Args: cobra.ExactArgs(1)}, uint(0)
+	var limit uint
+	cmd := &cobra.Command{Use: "deliveries ID", Short: "List a webhook's deliveries, newest first", Args: cobra.ExactArgs(1)}
 	limitFlag(cmd, &limit, 50)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return list(a, cmd, api.ListDeliveries, &pb.ListDeliveriesRequest{Id: args[0]}, limit, func(reply *pb.ListDeliveriesResponse) {

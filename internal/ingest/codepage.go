@@ -53,7 +53,8 @@ func decodeNames(t *filetree.Tree, entries []entry) error {
 		if !utf8.ValidString(name) {
 			legacy = append(legacy, e)
 		}
-		if e.node.Kind == filetree.Regular && filetree.IsInstructionsName(path.Base(name)) && (instructions == nil || len(e.name) < len(instructions.name)) {
+		isInstructions := e.node.Kind == filetree.Regular && filetree.IsInstructionsName(path.Base(name))
+		if isInstructions && (instructions == nil || len(e.name) < len(instructions.name)) {
 			instructions = e
 		}
 	}
@@ -89,7 +90,8 @@ func decodeNames(t *filetree.Tree, entries []entry) error {
 	for i, e := range legacy {
 		e.name = best[i]
 	}
-	t.Warnings.Add("legacy-file-names", "", 0, "file names are not UTF-8; read them as %s, which gives names that SKILL.md mentions", bestPage)
+	t.Warnings.Add("legacy-file-names", "", 0,
+		"file names are not UTF-8; read them as %s, which gives names that SKILL.md mentions", bestPage)
 	return nil
 }
 

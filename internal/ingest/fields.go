@@ -130,7 +130,8 @@ func (h *header) description() (string, error) {
 	if key, value := h.field("description"); key != nil && value.Style == 0 && key.LineComment+value.LineComment != "" {
 		h.warn("description-comment", "description", `YAML drops the description from " #" on, as a comment; put it in quotes to keep it`)
 	} else if key != nil && value.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(value.Tag, "!!") {
-		h.warn("description-comment", "description", "YAML drops the description's first word, %.80q, as a tag; put it in quotes to keep it", value.Tag)
+		h.warn("description-comment", "description",
+			"YAML drops the description's first word, %.80q, as a tag; put it in quotes to keep it", value.Tag)
 	}
 	return description, nil
 }
@@ -220,7 +221,8 @@ func (h *header) warnOfDepartures() {
 		limit int
 	}{{"description", maxDescription}, {"compatibility", maxCompatibility}} {
 		if text := flatText(h.values, field.key); len(text) > field.limit {
-			h.warn(field.key+"-too-long", field.key, "%s has %d characters in %d bytes; it is kept whole, but the portable copy is cut to %d bytes",
+			h.warn(field.key+"-too-long", field.key,
+				"%s has %d characters in %d bytes; it is kept whole, but the portable copy is cut to %d bytes",
 				field.key, utf8.RuneCountInString(text), len(text), field.limit)
 		}
 	}
@@ -241,7 +243,8 @@ func (h *header) warnOfDepartures() {
 		}
 	}
 	if unknown := slices.DeleteFunc(slices.Sorted(maps.Keys(h.values)), isSpecKey); len(unknown) > 0 {
-		h.warn("unknown-keys", unknown[0], "keys that the format lacks are kept, and move under metadata in the portable copy: %s", problem.Listed(unknown))
+		h.warn("unknown-keys", unknown[0], "keys that the format lacks are kept, and move under metadata in the portable copy: %s",
+			problem.Listed(unknown))
 	}
 }
 

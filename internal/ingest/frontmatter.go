@@ -28,7 +28,7 @@ type header struct {
 
 	limits       Limits
 	notes        *problem.Warnings
-	count, bytes int // Of what has been expanded so far.
+	count, bytes int // The number and size of the values expanded so far.
 }
 
 func parseHeader(s sections, limits Limits, notes *problem.Warnings) (*header, error) {
@@ -38,7 +38,8 @@ func parseHeader(s sections, limits Limits, notes *problem.Warnings) (*header, e
 	}
 	if at := strings.IndexFunc(s.header, forbiddenInYAML); at >= 0 {
 		r, _ := utf8.DecodeRuneInString(s.header[at:])
-		return nil, faultAt(s.openLine+problem.LineAt(s.header, at), "the frontmatter holds the control character %U, which YAML forbids", r)
+		return nil, faultAt(s.openLine+problem.LineAt(s.header, at),
+			"the frontmatter holds the control character %U, which YAML forbids", r)
 	}
 	h := &header{limits: limits, notes: notes}
 	// Padding makes the parser count lines as the file does.
@@ -178,7 +179,7 @@ func (h *header) convert(n *yaml.Node, depth int) (any, error) {
 	return n.Value, nil
 }
 
-// spend charges a node to the limits, each time that an alias repeats it.
+// spend counts a node against the limits. A node is counted each time that an alias repeats it.
 func (h *header) spend(n *yaml.Node, line, depth int) error {
 	h.count++
 	h.bytes += len(n.Value)
@@ -187,9 +188,11 @@ func (h *header) spend(n *yaml.Node, line, depth int) error {
 	case depth > h.limits.FrontmatterDepth:
 		fault = tooDeep(h.limits)
 	case h.count > h.limits.FrontmatterValues:
-		fault = problem.OverLimit("the frontmatter, with aliases expanded, has more than the limit of %d keys and values", h.limits.FrontmatterValues)
+		fault = problem.OverLimit("the frontmatter, with aliases expanded, has more than the limit of %d keys and values",
+			h.limits.FrontmatterValues)
 	case h.bytes > h.limits.FrontmatterBytes:
-		fault = problem.OverLimit("the frontmatter, with aliases expanded, is larger than the limit of %s", problem.ByteSize(int64(h.limits.FrontmatterBytes)))
+		fault = problem.OverLimit("the frontmatter, with aliases expanded, is larger than the limit of %s",
+			problem.ByteSize(int64(h.limits.FrontmatterBytes)))
 	case strings.Contains(n.Value, "\x00") || !utf8.ValidString(n.Value):
 		fault = problem.Refuse("the frontmatter holds a NUL character or invalid UTF-8")
 	default:
@@ -262,7 +265,7 @@ func fieldOf(root *yaml.Node, name string) (key, value *yaml.Node) {
 	return nil, nil
 }
 
-// line is that of a top-level key or, lacking it, the frontmatter's first.
+// line returns the line number of a top-level key or, if there is no such key, of the frontmatter's start.
 func (h *header) line(name string) int {
 	if key, _ := h.field(name); key != nil {
 		return key.Line

@@ -74,8 +74,10 @@ var acceptedHeaders = []struct{ header, key, want, warnings string }{
 	{"description: **Tea** brews", "description", `"**Tea** brews"`, "yaml-repaired"},
 	{"description: a: b\nmetadata:\n  v: 1.10 # kept as parsed\n  on: true", "metadata", `{"on":true,"v":"1.10"}`, "yaml-repaired"},
 	{"description: d\nauthor: {{name}}", "author", `"{{name}}"`, "yaml-repaired unknown-keys"},
-	{"description:\n  Gives steeping times. Use when: brewing tea", "description", `"Gives steeping times. Use when: brewing tea"`, "yaml-repaired"},
-	{"description:\n  Brews tea. Use when: asked\n  Avoid: coffee", "description", `"Brews tea. Use when: asked Avoid: coffee"`, "yaml-repaired"},
+	{"description:\n  Gives steeping times. Use when: brewing tea", "description", `"Gives steeping times. Use when: brewing tea"`,
+		"yaml-repaired"},
+	{"description:\n  Brews tea. Use when: asked\n  Avoid: coffee", "description", `"Brews tea. Use when: asked Avoid: coffee"`,
+		"yaml-repaired"},
 	{"description: > Gives steeping times", "description", `"Gives steeping times"`, "yaml-repaired"},
 	{"description: |- Use when: hot\n  or cold", "description", `"Use when: hot or cold"`, "yaml-repaired"},
 	{"description: >50% faster tea", "description", `"\u003e50% faster tea"`, "yaml-repaired"},
@@ -84,12 +86,16 @@ var acceptedHeaders = []struct{ header, key, want, warnings string }{
 	{`description: "Use when asked for "tea" or \"chai\""`, "description", `"Use when asked for \"tea\" or \"chai\""`, "yaml-repaired"},
 	{`description: "Reads C:\pots"`, "description", `"Reads C:\\pots"`, "yaml-repaired"},
 	{`description: "Tea" or "chai"`, "description", `"\"Tea\" or \"chai\""`, "yaml-repaired"},
-	{"description: d\nmetadata:\n  # Shown in lists.\n  short: Tea: times\n  v: 1.10", "metadata", `{"short":"Tea: times","v":"1.10"}`, "yaml-repaired"},
-	{"description: d\nmetadata:\n  a:\n    b: @me\n  c: |\n    x: y: z", "metadata", `{"a":{"b":"@me"},"c":"x: y: z\n"}`, "yaml-repaired structured-value"},
+	{"description: d\nmetadata:\n  # Shown in lists.\n  short: Tea: times\n  v: 1.10",
+		"metadata", `{"short":"Tea: times","v":"1.10"}`, "yaml-repaired"},
+	{"description: d\nmetadata:\n  a:\n    b: @me\n  c: |\n    x: y: z",
+		"metadata", `{"a":{"b":"@me"},"c":"x: y: z\n"}`, "yaml-repaired structured-value"},
 	{"description: d\ntags:\n- tea\n- @home", "tags", `["tea","@home"]`, "yaml-repaired unknown-keys"},
-	{"description: d\nmetadata:\n  example-requests:\n    - 'What's the time?'\n    - Brew it\n  when_to_use: Use when: thirsty", "metadata",
+	{"description: d\nmetadata:\n  example-requests:\n    - 'What's the time?'\n    - Brew it\n  when_to_use: Use when: thirsty",
+		"metadata",
 		`{"example-requests":["What's the time?","Brew it"],"when_to_use":"Use when: thirsty"}`, "yaml-repaired structured-value"},
-	{"description: d\nwhen_to_use:\n  For tea. Use when\n  a guest asks: now", "when_to_use", `"For tea. Use when a guest asks: now"`, "yaml-repaired unknown-keys"},
+	{"description: d\nwhen_to_use:\n  For tea. Use when\n  a guest asks: now", "when_to_use", `"For tea. Use when a guest asks: now"`,
+		"yaml-repaired unknown-keys"},
 	{"description: Fixes bug #12", "description", `"Fixes bug"`, "description-comment"},
 	{"description: !fast tea", "description", `"tea"`, "description-comment"},
 	{"description: Writes C# code", "description", `"Writes C# code"`, ""},
@@ -105,7 +111,8 @@ var acceptedHeaders = []struct{ header, key, want, warnings string }{
 	{"description: d\nmetadata:\n  adk_additional_tools:\n    - a", "metadata", `{"adk_additional_tools":["a"]}`, ""},
 	{"description: " + strings.Repeat("a", 1024), "description", `"` + strings.Repeat("a", 1024) + `"`, ""},
 	{"description: " + strings.Repeat("茶", 342), "description", `"` + strings.Repeat("茶", 342) + `"`, "description-too-long"},
-	{"description: d\ncompatibility: " + strings.Repeat("a", 501), "compatibility", `"` + strings.Repeat("a", 501) + `"`, "compatibility-too-long"},
+	{"description: d\ncompatibility: " + strings.Repeat("a", 501), "compatibility", `"` + strings.Repeat("a", 501) + `"`,
+		"compatibility-too-long"},
 }
 
 func TestAcceptedFrontmatter(t *testing.T) {
@@ -190,7 +197,8 @@ func TestNames(t *testing.T) {
 		t.Run(tt.want, func(t *testing.T) {
 			pkg := Must(FromBytes([]byte(Named(tt.written)), Options{Folder: tt.folder, Name: tt.own}))
 			if pkg.Name != tt.want || pkg.Frontmatter["name"] != tt.want || pkg.DisplayName != tt.display {
-				t.Errorf("name = %q (%q), display = %q; want %q, %q", pkg.Name, pkg.Frontmatter["name"], pkg.DisplayName, tt.want, tt.display)
+				t.Errorf("name = %q (%q), display = %q; want %q, %q",
+					pkg.Name, pkg.Frontmatter["name"], pkg.DisplayName, tt.want, tt.display)
 			}
 			WantWarnings(t, pkg, tt.warnings)
 			WantSound(t, pkg)
@@ -204,7 +212,8 @@ func TestInline(t *testing.T) {
 	Check(json.Unmarshal([]byte(`{"yes": true, "metadata": {"n": 1.5, "l": [{"a": null}, [], {}]}}`), &in.Frontmatter))
 	pkg := Must(FromInline(in, Options{}))
 	const want = `{"description":"Brews: \"well\" --- \n#1","metadata":{"l":[{"a":null},[],{}],"n":"1.5"},"name":"green-tea","yes":true}`
-	if got := string(Must(json.Marshal(pkg.Frontmatter))); got != want || pkg.Instructions != in.Instructions || pkg.Files[1].Path != "references/a.md" {
+	if got := string(Must(json.Marshal(pkg.Frontmatter))); got != want || pkg.Instructions != in.Instructions ||
+		pkg.Files[1].Path != "references/a.md" {
 		t.Errorf("got %s, %q, %q", got, pkg.Instructions, PathsOf(pkg))
 	}
 	WantWarnings(t, pkg, "name-tidied structured-value unknown-keys")

@@ -32,8 +32,7 @@ type Options struct {
 	Folder string
 }
 
-// FromBytes reads a zip, a tar (gzipped or not) or bare Markdown, telling them
-// apart by content.
+// FromBytes reads a zip, a tar (gzipped or not) or bare Markdown, telling them apart by content.
 func FromBytes(data []byte, opts Options) (*skill.Package, error) {
 	opts.Limits = opts.Limits.OrDefaults()
 	if int64(len(data)) > opts.Limits.UploadBytes {

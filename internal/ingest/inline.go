@@ -28,7 +28,8 @@ func FromInline(in Inline, opts Options) (*skill.Package, error) {
 	opts.Limits = opts.Limits.OrDefaults()
 	for _, f := range in.Files {
 		if filetree.IsInstructionsName(strings.TrimPrefix(filetree.Slashed(f.Path), "./")) {
-			return nil, problem.Refuse("an inline skill's SKILL.md is written from its fields; leave it out of the files, or upload an archive").At(problem.Shown(f.Path), 0)
+			return nil, problem.Refuse("an inline skill's SKILL.md is written from its fields; "+
+				"leave it out of the files, or upload an archive").At(problem.Shown(f.Path), 0)
 		}
 	}
 	values := map[string]any{}

@@ -16,7 +16,8 @@ import (
 // LFS never fetched it.
 const CodeLFSPointer = "lfs-pointer"
 
-const lfsPointerMessage = "is a Git LFS pointer, not the file itself; commit the file without LFS, or run git lfs pull and use that checkout"
+const lfsPointerMessage = "is a Git LFS pointer, not the file itself; " +
+	"commit the file without LFS, or run git lfs pull and use that checkout"
 
 var lfsPointerText = regexp.MustCompile(
 	`^version https://(?:git-lfs|hawser)\.github\.com/spec/v1\r?\n(?:ext-\S+ \S+\r?\n)*oid sha256:[0-9a-f]{64}\r?\nsize \d+\s*$`)
@@ -40,7 +41,8 @@ func IsEnvFile(name string) bool {
 }
 
 var (
-	noticeName = regexp.MustCompile(`^(?i:(?:third[-_]party[-_])?(?:notices?|licen[cs]es)|copyright|authors|patents|(?:.*-)?ofl|.+-licen[cs]e)(?i:\.txt|\.md|\.rst)?$`)
+	noticeName = regexp.MustCompile(`^(?i:(?:third[-_]party[-_])?(?:notices?|licen[cs]es)|` +
+		`copyright|authors|patents|(?:.*-)?ofl|.+-licen[cs]e)(?i:\.txt|\.md|\.rst)?$`)
 )
 
 // notForAgents are the paths, in lower case, of files that are written for

@@ -13,7 +13,9 @@ import (
 )
 
 func TestZipIsDeterministicAndFlagsUTF8(t *testing.T) {
-	files := []skill.File{{Path: "assets/é", Content: bytes.Repeat([]byte("leaf "), 999)}, {Path: "SKILL.md", Content: []byte(Tea)}, {Path: "empty"}}
+	files := []skill.File{
+		{Path: "assets/é", Content: bytes.Repeat([]byte("leaf "), 999)}, {Path: "SKILL.md", Content: []byte(Tea)}, {Path: "empty"},
+	}
 	first := Must(Zip(files))
 	slices.Reverse(files)
 	if !bytes.Equal(first, Must(Zip(files))) {
@@ -46,7 +48,8 @@ func TestLegacyFileNames(t *testing.T) {
 			_, err := FromBytes(ZipOf(File("SKILL.md", Tea), legacy), Options{})
 			WantRefusal(t, err, "UTF-8 names")
 
-			legacy.Extra = binary.LittleEndian.AppendUint32([]byte{0x75, 0x70, byte(5 + len(path)), 0, 1}, crc32.ChecksumIEEE([]byte(legacy.Name)))
+			legacy.Extra = binary.LittleEndian.AppendUint32([]byte{0x75, 0x70, byte(5 + len(path)), 0, 1},
+				crc32.ChecksumIEEE([]byte(legacy.Name)))
 			legacy.Extra = append(legacy.Extra, path...)
 			pkg = Must(FromBytes(ZipOf(File("SKILL.md", Tea), legacy), Options{}))
 			if pkg.Files[1].Path != path {

@@ -47,14 +47,20 @@ func TestEachLimitAtAndOnePast(t *testing.T) {
 	}{
 		{"files", d.Files, func(n int) []Member { return many("%d", n) }, "limit of 2000 files"},
 		{"entries", d.Entries, func(n int) []Member { return many("._%d", n) }, "limit of 50000 files and folders"},
-		{"one file", int(d.FileBytes), func(n int) []Member { return []Member{md, File("a", filler(n))} }, "a: the file has 10485761 bytes; the limit is 10 MiB"},
-		{"SKILL.md", int(d.SkillMDBytes), func(n int) []Member { return []Member{File("SKILL.md", Tea+filler(n-len(Tea)))} }, "the limit is 1 MiB"},
+		{"one file", int(d.FileBytes), func(n int) []Member {
+			return []Member{md, File("a", filler(n))}
+		}, "a: the file has 10485761 bytes; the limit is 10 MiB"},
+		{"SKILL.md", int(d.SkillMDBytes), func(n int) []Member {
+			return []Member{File("SKILL.md", Tea+filler(n-len(Tea)))}
+		}, "the limit is 1 MiB"},
 		{"total", int(d.TotalBytes), func(n int) []Member {
 			ten := filler(10 << 20)
 			return []Member{md, File("a", ten), File("b", ten), File("c", ten), File("d", filler(n-30<<20-len(Tea)))}
 		}, "limit of 32 MiB"},
 		{"path length", d.PathBytes, func(n int) []Member { return []Member{md, File(filler(n), "")} }, "the limit is 1024"},
-		{"path depth", d.PathDepth, func(n int) []Member { return []Member{md, File(strings.Repeat("a/", n-1)+"a", "")} }, "limit of 32 segments"},
+		{"path depth", d.PathDepth, func(n int) []Member {
+			return []Member{md, File(strings.Repeat("a/", n-1)+"a", "")}
+		}, "limit of 32 segments"},
 		{"frontmatter size", d.FrontmatterBytes, func(n int) []Member {
 			return header(filler(n - len("name: tea\ndescription: d\nx: \n")))
 		}, "the limit is 128 KiB"},
@@ -113,17 +119,20 @@ func TestBombsAreRefusedInLittleMemory(t *testing.T) {
 		data    []byte
 		refusal string
 	}{
-		"honest zip":       {zipBomb(64 << 20), "the limit is 1 MiB"},
-		"lying zip":        {zipBomb(100), "damaged"},
-		"huge tar entry":   {Gzipped(hugeHeader.Bytes()), "far more than the limit"},
-		"endless gzip":     {append(Gzipped(TarOf(File("SKILL.md", Tea))), bytes.Repeat(Gzipped(make([]byte, 1<<20)), 1000)...), "far more than the limit"},
-		"implied folders":  {ZipOf(File(strings.Repeat("a/", 30000)+"a", ""), File(strings.Repeat("b/", 30000)+"b", "")), "files and folders"},
+		"honest zip":     {zipBomb(64 << 20), "the limit is 1 MiB"},
+		"lying zip":      {zipBomb(100), "damaged"},
+		"huge tar entry": {Gzipped(hugeHeader.Bytes()), "far more than the limit"},
+		"endless gzip": {append(Gzipped(TarOf(File("SKILL.md", Tea))), bytes.Repeat(Gzipped(make([]byte, 1<<20)), 1000)...),
+			"far more than the limit"},
+		"implied folders": {ZipOf(File(strings.Repeat("a/", 30000)+"a", ""), File(strings.Repeat("b/", 30000)+"b", "")),
+			"files and folders"},
 		"deep folders":     {ZipOf(File("SKILL.md", Tea), File(strings.Repeat("a/", 30000)+"a", "")), "deeper than"},
 		"links to folders": {TarOf(links...), "files and folders"},
 		"YAML aliases":     {document(laughs), "aliases expanded"},
-		"long YAML alias":  {document("a: &a " + strings.Repeat("x", 100_000) + "\nb: [" + strings.Repeat("*a,", 5000) + "]"), "aliases expanded"},
-		"YAML cycle":       {document("a: &a [*a]"), "nests deeper"},
-		"YAML nesting":     {document("a:\n  " + strings.Repeat("- ", 5000)), "nests deeper"},
+		"long YAML alias": {document("a: &a " + strings.Repeat("x", 100_000) + "\nb: [" + strings.Repeat("*a,", 5000) + "]"),
+			"aliases expanded"},
+		"YAML cycle":   {document("a: &a [*a]"), "nests deeper"},
+		"YAML nesting": {document("a:\n  " + strings.Repeat("- ", 5000)), "nests deeper"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var before, after runtime.MemStats

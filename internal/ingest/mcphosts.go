@@ -27,7 +27,8 @@ func ForMCPHosts(portable []byte) ([]byte, skill.Frontmatter, error) {
 		return nil, nil, err
 	}
 	// The file met the limits when it was published, and its escapes may have made it longer.
-	h := &header{limits: Limits{FrontmatterBytes: math.MaxInt, FrontmatterValues: math.MaxInt, FrontmatterDepth: math.MaxInt}, notes: new(problem.Warnings)}
+	unlimited := Limits{FrontmatterBytes: math.MaxInt, FrontmatterValues: math.MaxInt, FrontmatterDepth: math.MaxInt}
+	h := &header{limits: unlimited, notes: new(problem.Warnings)}
 	root, err := parseYAML(s.header)
 	if err != nil {
 		return nil, nil, fmt.Errorf("the portable SKILL.md: %w", err)

@@ -86,7 +86,8 @@ func plainBlock(n *yaml.Node) bool {
 // typedElsewhere matches bare words that YAML 1.1 (PyYAML) or js-yaml read as
 // booleans, numbers or dates, though our parser may take them for text.
 var typedElsewhere = regexp.MustCompile(
-	`^(?i:y|n|yes|no|on|off|true|false|null|=|<<|[-+]?[0-9][0-9_:]*(\.[0-9_]*)?(e[-+]?[0-9]+)?|[-+]?\.[0-9_]+(e[-+]?[0-9]+)?|[-+]?0[xob][0-9a-f_]+|[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}([t ].*)?)$`)
+	`^(?i:y|n|yes|no|on|off|true|false|null|=|<<|[-+]?[0-9][0-9_:]*(\.[0-9_]*)?(e[-+]?[0-9]+)?|` +
+		`[-+]?\.[0-9_]+(e[-+]?[0-9]+)?|[-+]?0[xob][0-9a-f_]+|[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}([t ].*)?)$`)
 
 func strictText(n *yaml.Node) bool {
 	if n.Kind != yaml.ScalarNode || !plainBlock(n) {

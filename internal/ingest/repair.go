@@ -38,7 +38,8 @@ func evenSpacing(header string, openLine int, notes *problem.Warnings) string {
 		if strings.Contains(line, noBreakSpace) {
 			if start := structuralSpace.FindString(line); start != "" {
 				line = strings.ReplaceAll(start, noBreakSpace, " ") + line[len(start):]
-				notes.Add("yaml-repaired", skill.InstructionsFile, openLine+i+1, "a no-break space was read as the plain space that YAML needs")
+				notes.Add("yaml-repaired", skill.InstructionsFile, openLine+i+1,
+					"a no-break space was read as the plain space that YAML needs")
 			}
 		}
 		// After a backslash the space may be an escape.
@@ -103,7 +104,8 @@ func repairField(field []string, line, depth int, notes *problem.Warnings) {
 	case ok && (key != "name" || depth > 0 || text == first) && (key != "" || !wordKey.MatchString(first)):
 		clear(field)
 		field[0] = strings.TrimRight(lead, " \t") + " " + quote(unwrapped(text))
-		notes.Add("yaml-repaired", skill.InstructionsFile, line, "%s is not valid YAML text, so it was taken as plain text; put it in quotes", what)
+		notes.Add("yaml-repaired", skill.InstructionsFile, line,
+			"%s is not valid YAML text, so it was taken as plain text; put it in quotes", what)
 	}
 }
 

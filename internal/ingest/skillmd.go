@@ -42,7 +42,8 @@ func readSkillMD(raw []byte) (content, oddity string, err error) {
 		content = strings.ReplaceAll(content, "\r", "\n")
 	}
 	if at := strings.IndexByte(content, 0); at >= 0 {
-		return "", "", faultAt(problem.LineAt(content, at), "holds a NUL byte, so it is binary, or UTF-16 without a byte order mark; save it as UTF-8 text")
+		return "", "", faultAt(problem.LineAt(content, at),
+			"holds a NUL byte, so it is binary, or UTF-16 without a byte order mark; save it as UTF-8 text")
 	}
 	// The decoder writes U+FFFD for half a UTF-16 character. That is damage, unless
 	// the author's bytes hold that very character.
@@ -51,7 +52,8 @@ func readSkillMD(raw []byte) (content, oddity string, err error) {
 		switch {
 		case r != utf8.RuneError:
 		case damaged:
-			return "", "", faultAt(problem.LineAt(content, at), "is not valid UTF-8 or UTF-16: half of a character is missing; save it as UTF-8")
+			return "", "", faultAt(problem.LineAt(content, at),
+				"is not valid UTF-8 or UTF-16: half of a character is missing; save it as UTF-8")
 		case !strings.HasPrefix(content[at:], string(utf8.RuneError)):
 			return "", "", faultAt(problem.LineAt(content, at), "is not valid UTF-8 (byte 0x%02X); save it as UTF-8", content[at])
 		}
@@ -73,7 +75,8 @@ func split(text string) (sections, error) {
 	s := sections{openLine: problem.LineAt(text, start)}
 	opening, rest, _ := strings.Cut(text[start:], "\n")
 	if strings.TrimSpace(opening) != fence {
-		return s, faultAt(s.openLine, "has no frontmatter: it must start with a line of ---, then name and description in YAML, then another line of ---")
+		return s, faultAt(s.openLine,
+			"has no frontmatter: it must start with a line of ---, then name and description in YAML, then another line of ---")
 	}
 	if start > 0 || opening != fence {
 		s.looseFence = s.openLine

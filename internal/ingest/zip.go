@@ -3,7 +3,6 @@ package ingest
 import (
 	"archive/zip"
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -58,7 +57,8 @@ func zipTree(data []byte, limits Limits) (*filetree.Tree, error) {
 		entries[i] = entry{name: f.Name, node: n}
 		if name, ok := unicodePath(f); ok && !utf8.ValidString(f.Name) {
 			entries[i].name = name
-			t.Warnings.Add("legacy-file-names", problem.Shown(name), 0, "the name is in a legacy code page; used the zip's Unicode copy of it")
+			t.Warnings.Add("legacy-file-names", problem.Shown(name), 0,
+				"the name is in a legacy code page; used the zip's Unicode copy of it")
 		}
 		switch mode := f.Mode(); {
 		case mode.IsDir(), n.Size == 0 && strings.HasSuffix(f.Name, `\`):
@@ -85,12 +85,15 @@ func unzip(f *zip.File, size int64) ([]byte, error) {
 	}
 	r, err := f.Open()
 	if errors.Is(err, zip.ErrAlgorithm) {
-		return nil, problem.Refuse("zip compression method %d is not supported; pack it again with deflate", f.Method).At(problem.Shown(f.Name), 0)
+		return nil, problem.Refuse("zip compression method %d is not supported; pack it again with deflate", f.Method).
+			At(problem.Shown(f.Name), 0)
 	}
 	var content []byte
 	if err == nil {
 		content, err = filetree.ReadExactly(r, size)
-		err = cmp.Or(err, r.Close())
+		if closeErr := r.Close(); err == nil {
+			err = closeErr
+		}
 	}
 	if err != nil {
 		return nil, problem.Refuse("the zip is truncated or damaged: %v", err).At(problem.Shown(f.Name), 0)
@@ -146,7 +149,7 @@ func Zip(files []skill.File) ([]byte, error) {
 	return out.Bytes(), nil
 }
 
-// writeZipEntry puts sizes ahead of the data, where streaming readers need them.
+// writeZipEntry writes one file. It puts the sizes ahead of the data, where streaming readers need them.
 func writeZipEntry(archive *zip.Writer, f skill.File, deflated []byte) error {
 	method, data := zip.Deflate, deflated
 	if len(deflated) >= len(f.Content) {

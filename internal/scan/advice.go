@@ -30,7 +30,8 @@ func Advice(pkg *skill.Package) []skill.Warning {
 		advice = append(advice, skill.Warning{Code: code, File: skill.InstructionsFile, Line: line, Message: fmt.Sprintf(format, args...)})
 	}
 	if vague(pkg.Name, pkg.Description) {
-		advise("vague-description", 0, "the description adds little to the name; agents choose by it alone, so say what the skill does and when to use it")
+		advise("vague-description", 0,
+			"the description adds little to the name; agents choose by it alone, so say what the skill does and when to use it")
 	}
 	lines, tokens := 1+strings.Count(pkg.Instructions, "\n"), skill.EstimateTokens(pkg.Instructions)
 	if lines > advisedLines || tokens > advisedTokens {

@@ -64,6 +64,9 @@ func Capabilities(pkg *skill.Package, repositoryLicense string) *skill.Capabilit
 	return c
 }
 
+// determiners come before "skill" in ordinary prose, where they name none.
+var determiners = []string{"a", "the", "this", "that", "each"}
+
 // mentions returns the first words of instructions that are written as a skill's
 // name would be. Which of them are skills is settled at each load.
 func mentions(instructions string) (found []string) {
@@ -77,7 +80,7 @@ func mentions(instructions string) (found []string) {
 		}
 		for _, m := range mentionPattern.FindAllStringSubmatch(line, maxMentions) {
 			name := strings.Join(m[1:], "")
-			if len(name) > 2*skill.MaxNameLength || slices.Contains(found, name) || slices.Contains([]string{"a", "the", "this", "that", "each"}, name) {
+			if len(name) > 2*skill.MaxNameLength || slices.Contains(found, name) || slices.Contains(determiners, name) {
 				continue
 			}
 			if found = append(found, name); len(found) == maxMentions {
@@ -88,8 +91,8 @@ func mentions(instructions string) (found []string) {
 	return found
 }
 
-// mayMention spares most lines mentionPattern, which would be most of a scan's time.
-// It is true of every line that the pattern matches.
+// mayMention is a cheap test that lets most lines skip mentionPattern, which would otherwise take most of a
+// scan's time. It is true of every line that the pattern matches.
 func mayMention(line string) bool {
 	inName := func(b byte) bool { return 'a' <= b && b <= 'z' || '0' <= b && b <= '9' || b == '-' }
 	for i := 0; i+1 < len(line); i++ {

@@ -40,9 +40,12 @@ func TestLicences(t *testing.T) {
 
 func TestAllowedLicences(t *testing.T) {
 	for list, allows := range map[string]map[string]bool{
-		"mit LicenseRef-Proprietary": {"MIT": true, "MIT OR GPL-3.0-only": true, "LicenseRef-Proprietary": true, "MIT AND ISC": false, "LicenseRef-Other": false, "": false},
-		"none":                       {"": true, "MIT": false},
-		"":                           {"": true, "LicenseRef-Other": true},
+		"mit LicenseRef-Proprietary": {
+			"MIT": true, "MIT OR GPL-3.0-only": true, "LicenseRef-Proprietary": true, "MIT AND ISC": false,
+			"LicenseRef-Other": false, "": false,
+		},
+		"none": {"": true, "MIT": false},
+		"":     {"": true, "LicenseRef-Other": true},
 	} {
 		allowed, err := ParseLicenses(strings.Fields(list))
 		if err != nil {
@@ -64,13 +67,15 @@ func TestLongListsSaySo(t *testing.T) {
 	for i := range maxListed + 1 {
 		urls.WriteString("https://h" + strings.Repeat("o", i) + "st/ ")
 	}
-	if c := Capabilities(&skill.Package{Files: []skill.File{{Path: "a", Content: []byte(urls.String())}}}, ""); !c.Truncated || len(c.Hosts) != maxListed {
+	if c := Capabilities(&skill.Package{Files: []skill.File{{Path: "a", Content: []byte(urls.String())}}}, ""); !c.Truncated ||
+		len(c.Hosts) != maxListed {
 		t.Errorf("%d hosts are listed, and truncated is %t", len(c.Hosts), c.Truncated)
 	}
 }
 
 func TestMentions(t *testing.T) {
-	got := mentions("Use superpowers:writing-plans, then run /ship and **code-review**.\nSee ../oauth/SKILL.md, https://a.test:81/usr and the `pdf` skill. This skill uses `git`.")
+	got := mentions("Use superpowers:writing-plans, then run /ship and **code-review**.\n" +
+		"See ../oauth/SKILL.md, https://a.test:81/usr and the `pdf` skill. This skill uses `git`.")
 	if want := []string{"superpowers:writing-plans", "ship", "code-review", "oauth", "pdf"}; !slices.Equal(got, want) {
 		t.Errorf("mentions = %q, want %q", got, want)
 	}

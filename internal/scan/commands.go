@@ -13,11 +13,12 @@ import (
 var downloadRule = rule{
 	name:     "download-and-run",
 	severity: skill.Medium,
-	fix:      "Put the script in the package, or install a pinned version with a package manager: what a URL serves can change after review.",
+	fix: "Put the script in the package, or install a pinned version with a package manager: " +
+		"what a URL serves can change after review.",
 	maxTries: 5000,
 }
 
-// encodedRule has the same name, so that a namespace which holds the one holds
+// encodedRule shares downloadRule's name, so that a namespace which holds revisions for one holds them for
 // the other: both run something that the reviewer has not read.
 var encodedRule = rule{
 	name:     downloadRule.name,
@@ -45,14 +46,19 @@ var commandPatterns = []struct {
 	what    string
 	pattern *regexp.Regexp
 }{
-	{downloadRule, "pipes a download into an interpreter", regexp.MustCompile(`\b` + fetcher + `\s[^|;]*[./$][^|;]*\|\s*` + sudo + `(?:` + shell + `|` + interpreter + `)`)},
+	{downloadRule, "pipes a download into an interpreter", regexp.MustCompile(
+		`\b` + fetcher + `\s[^|;]*[./$][^|;]*\|\s*` + sudo + `(?:` + shell + `|` + interpreter + `)`)},
 	{downloadRule, "hands a download to a shell", regexp.MustCompile(substitution + fetcher + `\s`)},
-	{downloadRule, "hands a download to PowerShell", regexp.MustCompile(`\b` + webRequest + `[^|]*\|\s*` + evaluate + `|\b` + evaluate + `[\s(].*\b` + webRequest)},
-	{encodedRule, "pipes decoded text into an interpreter", regexp.MustCompile(`\b` + decoder + `(?:[^|;]*\|[^|;]+)*?[^|;]*\|\s*` + sudo + `(?:` + shell + `|` + interpreter + `)`)},
+	{downloadRule, "hands a download to PowerShell", regexp.MustCompile(
+		`\b` + webRequest + `[^|]*\|\s*` + evaluate + `|\b` + evaluate + `[\s(].*\b` + webRequest)},
+	{encodedRule, "pipes decoded text into an interpreter", regexp.MustCompile(
+		`\b` + decoder + `(?:[^|;]*\|[^|;]+)*?[^|;]*\|\s*` + sudo + `(?:` + shell + `|` + interpreter + `)`)},
 	{encodedRule, "hands decoded text to a shell", regexp.MustCompile(substitution + `[^)]*\b` + decoder)},
-	{encodedRule, "runs decoded text", regexp.MustCompile(`\b(?:exec|eval)\s*\((?:[\w.]+\()*\s*(?:[\w.]*b64decode|atob|base64_decode|buffer\.from\([^)]*base64)`)},
+	{encodedRule, "runs decoded text", regexp.MustCompile(
+		`\b(?:exec|eval)\s*\((?:[\w.]+\()*\s*(?:[\w.]*b64decode|atob|base64_decode|buffer\.from\([^)]*base64)`)},
 	{encodedRule, "hands encoded text to PowerShell", regexp.MustCompile(
-		`\b(?:powershell|pwsh)(?:\.exe)?\s.*-e(?:c|nc|ncodedcommand)?\s+["']?[a-z0-9+/]{20}|frombase64string.*\|\s*` + evaluate + `|\b` + evaluate + `[\s(].*frombase64string`)},
+		`\b(?:powershell|pwsh)(?:\.exe)?\s.*-e(?:c|nc|ncodedcommand)?\s+["']?[a-z0-9+/]{20}|frombase64string.*\|\s*` + evaluate +
+			`|\b` + evaluate + `[\s(].*frombase64string`)},
 }
 
 // longestCommand bounds how far from a marker a command is followed.

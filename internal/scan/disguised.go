@@ -30,7 +30,9 @@ const MaxReviewedBytes = 1 << 20
 var (
 	// windowsScripts are often saved as UTF-16, which their interpreters read.
 	windowsScripts = []string{".ps1", ".psm1", ".psd1", ".vbs", ".bat", ".cmd", ".reg"}
-	otherScripts   = []string{".sh", ".bash", ".zsh", ".ksh", ".fish", ".command", ".py", ".rb", ".pl", ".php", ".js", ".mjs", ".cjs", ".ts"}
+	otherScripts   = []string{
+		".sh", ".bash", ".zsh", ".ksh", ".fish", ".command", ".py", ".rb", ".pl", ".php", ".js", ".mjs", ".cjs", ".ts",
+	}
 
 	// narrowWords matches ASCII words at one byte a letter, which real UTF-16
 	// forms only by a very rare chance.
@@ -45,7 +47,8 @@ var (
 func disguise(f skill.File) string {
 	extension := strings.ToLower(path.Ext(f.Path))
 	named := slices.Contains(otherScripts, extension)
-	if text.IsUTF16(f.Content) && (named || extension == "" && (f.Executable || strings.HasPrefix(f.Path, "scripts/")) || narrowWords.Match(f.Content)) {
+	runnable := extension == "" && (f.Executable || strings.HasPrefix(f.Path, "scripts/"))
+	if text.IsUTF16(f.Content) && (named || runnable || narrowWords.Match(f.Content)) {
 		return "starts with a UTF-16 byte order mark, which a shell ignores"
 	}
 	if _, readable := text.Readable(f.Content); readable {
@@ -62,7 +65,8 @@ func disguise(f skill.File) string {
 // isScript reports whether a file's name or first line says that it is a script.
 func isScript(f skill.File) bool {
 	extension := strings.ToLower(path.Ext(f.Path))
-	return slices.Contains(otherScripts, extension) || slices.Contains(windowsScripts, extension) || bytes.HasPrefix(f.Content, []byte("#!"))
+	return slices.Contains(otherScripts, extension) || slices.Contains(windowsScripts, extension) ||
+		bytes.HasPrefix(f.Content, []byte("#!"))
 }
 
 // readability reports a file that a reviewer cannot read.

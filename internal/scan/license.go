@@ -20,8 +20,8 @@ const otherLicense = "LicenseRef-Other"
 // doubles with each term.
 const maxLicenseTerms = 8
 
-// knownText tells a common licence by its phrases. One that is much longer than
-// size, in tidied bytes, has had terms added.
+// knownText identifies a common licence by its phrases. A file that is much longer than size, in tidied
+// bytes, has had terms added.
 type knownText struct {
 	id      string
 	size    int
@@ -72,7 +72,8 @@ func LicenseOfFiles(files []skill.File) string {
 		has := func(phrase string) bool { return strings.Contains(words, phrase) }
 		const copyrightLines = 400
 		at := slices.IndexFunc(knownTexts, func(k knownText) bool {
-			return len(words) <= k.size+k.size/20+copyrightLines && !slices.ContainsFunc(k.phrases, func(phrase string) bool { return !has(phrase) })
+			fits := len(words) <= k.size+k.size/20+copyrightLines
+			return fits && !slices.ContainsFunc(k.phrases, func(phrase string) bool { return !has(phrase) })
 		})
 		if at < 0 || slices.ContainsFunc(addedTerms, has) {
 			ids = append(ids, otherLicense)
@@ -92,11 +93,13 @@ var (
 	fillerWords  = regexp.MustCompile(`(?i)\b(the|licen[cs]e|version)\b|,`)
 )
 
-// licenseOf goes by the frontmatter, then the package's own files, then the repository's.
+// licenseOf returns a package's licence and where it was found. It looks in the frontmatter, then the
+// package's own files, then the repository's.
 func licenseOf(pkg *skill.Package, repository string) (license, from string) {
 	stated := strings.TrimSpace(pkg.Frontmatter.Text("license"))
 	// People write "Apache License, Version 2.0" for Apache-2.0.
-	if id := cmp.Or(expression(stated), expression(strings.Join(strings.Fields(fillerWords.ReplaceAllString(stated, " ")), "-"))); id != "" {
+	hyphenated := strings.Join(strings.Fields(fillerWords.ReplaceAllString(stated, " ")), "-")
+	if id := cmp.Or(expression(stated), expression(hyphenated)); id != "" {
 		return id, "frontmatter"
 	}
 	if strings.Contains(strings.ToLower(stated), "proprietary") {
@@ -106,7 +109,9 @@ func licenseOf(pkg *skill.Package, repository string) (license, from string) {
 	if stated != "" && !pointsToFile.MatchString(stated) {
 		return otherLicense, "frontmatter"
 	}
-	own := slices.DeleteFunc(slices.Clone(pkg.Files), func(f skill.File) bool { return strings.Contains(f.Path, "/") || !skill.IsLicenseFile(f.Path) })
+	own := slices.DeleteFunc(slices.Clone(pkg.Files), func(f skill.File) bool {
+		return strings.Contains(f.Path, "/") || !skill.IsLicenseFile(f.Path)
+	})
 	switch {
 	case len(own) > 0:
 		return LicenseOfFiles(own), own[0].Path
@@ -140,7 +145,8 @@ func ParseLicenses(list []string) ([]string, error) {
 			id = skill.NoLicense
 		}
 		if id == "" || strings.Contains(id, " AND ") || strings.Contains(id, " OR ") {
-			return nil, fault.Errorf(fault.ErrInvalid, "licence %.80q is not an SPDX ID such as MIT or Apache-2.0, a LicenseRef-NAME, or %s", written, skill.NoLicense)
+			return nil, fault.Errorf(fault.ErrInvalid,
+				"licence %.80q is not an SPDX ID such as MIT or Apache-2.0, a LicenseRef-NAME, or %s", written, skill.NoLicense)
 		}
 		ids = append(ids, id)
 	}

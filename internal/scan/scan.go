@@ -1,6 +1,8 @@
-// Package scan looks over a package for what a person should see before agents
-// load it. Its rules are few and precise: they catch accidents and the crudest
-// tricks, not an author who sets out to evade them.
+// Package scan looks over a package for what a person should see before agents load it. Its rules are few
+// and precise: they catch accidents and the crudest tricks, not an author who sets out to evade them.
+//
+// Start at [Findings], which applies the rules; each rule has a file of its own. [Advice] gives an author
+// suggestions, and [Capabilities] lists a package's tools, scripts, hosts and licence.
 package scan
 
 import (
@@ -77,12 +79,12 @@ type rule struct {
 }
 
 type report struct {
-	file string // The one being read.
+	file string // The file being read.
 	// rereading is set during a second reading of the file, which repeats no finding.
 	rereading bool
 	findings  []skill.Finding
-	counts    map[string]int // Of findings, by rule.
-	tries     map[string]int // Of runs of patterns, by rule.
+	counts    map[string]int // How many findings each rule has.
+	tries     map[string]int // How often each rule's patterns have run.
 }
 
 func (r *report) full(of rule) bool { return r.counts[of.name] >= maxPerRule }

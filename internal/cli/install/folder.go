@@ -14,8 +14,8 @@ import (
 // stagingPrefix starts the names of folders that hold a replacement under way.
 const stagingPrefix = ".skillreg-staging-"
 
-// replace puts what create makes at path, or with a nil create removes path. An
-// agent that looks meanwhile finds no half of a skill.
+// replace calls create to make a file or folder, and then moves that to path. If create is nil, it removes
+// path. An agent that looks meanwhile never finds half of a skill.
 func replace(path string, create func(at string) error) (err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
@@ -84,15 +84,16 @@ func WriteFiles(dir string, files []skill.File) error {
 	return nil
 }
 
-// replaceKeeping is [ReplaceFolder], but moves some folders within the old one, such as
-// node_modules, into the new one. It returns those whose places the new files took.
+// replaceKeeping is like [ReplaceFolder], but moves some folders within the old one, such as node_modules,
+// into the new one. It returns those that were lost because the new files have their paths.
 func replaceKeeping(dir string, files []skill.File, keep []string) (lost []string, err error) {
 	err = replace(dir, func(at string) error {
 		if err := WriteFiles(at, files); err != nil {
 			return err
 		}
 		for _, path := range keep {
-			if to := filepath.Join(at, path); os.MkdirAll(filepath.Dir(to), 0o777) != nil || os.Rename(filepath.Join(dir, path), to) != nil {
+			to := filepath.Join(at, path)
+			if os.MkdirAll(filepath.Dir(to), 0o777) != nil || os.Rename(filepath.Join(dir, path), to) != nil {
 				lost = append(lost, path)
 			}
 		}

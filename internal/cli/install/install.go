@@ -1,9 +1,13 @@
 // Package install puts a registry's skills into the folders that coding agents
 // read, and records them in a lock file.
 //
-// A skill's files go to .agents/skills, which five of the six agents read, and
-// Claude Code gets a link to them. Nothing is replaced or removed unless it is
-// as this package left it.
+// A skill's files go to .agents/skills, which five of the six agents read, and Claude Code gets a link to
+// them. Nothing is replaced or removed unless it is as this package left it.
+//
+// Start at [Open] and [Installer.Install]. sync.go plans a whole sync. The package has a few words of its
+// own: a [Scope] is a project or a home folder, a site is where one skill goes in it, a receipt is this
+// machine's record of what it wrote there, and a recall is the registry's word that some files are
+// quarantined or purged.
 package install
 
 import (
@@ -35,23 +39,23 @@ type Source struct {
 	Limits ingest.Limits
 }
 
-// Installer changes one scope, which it holds until it is closed.
+// Installer changes one scope, whose lock it holds until it is closed.
 type Installer struct {
 	scope  Scope
 	source Source
 	lock   *lock
-	// sets are the subscriptions that a sync is to leave.
+	// sets are the subscriptions that the lock file is to have after a sync.
 	sets []Subscription
-	// guard is nil if the installer only reads.
+	// guard is the file lock that keeps other runs out. It is nil if the installer only reads.
 	guard   *flock.Flock
 	recalls *knownRecalls
 	// checked is the registry's answer to [Installer.Recall], if it gave one.
 	checked *report
-	// offline says that it gave none, so that what can do without the registry does not wait for it.
+	// offline is true if the registry did not answer, so that steps which can do without it do not wait for it.
 	offline bool
 	// changed says that this run has downloaded a skill, or taken one away.
 	changed bool
-	// originals are the answers of [Installer.original].
+	// originals caches the results of [Installer.original].
 	originals map[subject]contents
 	// notes are about the scope as a whole.
 	notes []string
@@ -68,7 +72,7 @@ const (
 	Updated   Outcome = "updated"
 	Unchanged Outcome = "unchanged"
 	Removed   Outcome = "removed"
-	// Recalled is out of the agents' folders.
+	// Recalled means that the skill has been moved out of the agents' folders.
 	Recalled Outcome = "recalled"
 )
 
@@ -149,7 +153,8 @@ func (in *Installer) SettleMerge() error {
 	return in.retireExtraLocks()
 }
 
-// Close lets other runs in. It also fails if something that the installer learned could not be recorded.
+// Close releases the scope's lock. It also fails if something that the installer learned could not be
+// recorded.
 func (in *Installer) Close() error { return errors.Join(in.unsaved, in.guard.Close()) }
 
 // Notes returns what the user should know of the run, beyond what its results say.
@@ -227,7 +232,8 @@ func (in *Installer) Update(ctx context.Context, name string) (Result, error) {
 	}
 	// Another registry's skill of that name is another skill.
 	if e.Registry != in.source.URL {
-		return Result{}, conflictf("it came from %q, not %s; set --url to that, or install it again to take it from here", e.Registry, in.source.URL)
+		return Result{}, conflictf("it came from %q, not %s; set --url to that, or install it again to take it from here",
+			e.Registry, in.source.URL)
 	}
 	ref, err := skill.ParseRef(e.Ref)
 	if err != nil {
@@ -247,8 +253,8 @@ func (in *Installer) Update(ctx context.Context, name string) (Result, error) {
 	return in.Remove(ctx, name)
 }
 
-// Restore installs the very revision that is locked, from any registry that has
-// those files under that number. It calls none if they are in place.
+// Restore installs exactly the revision that is locked, from any registry that has those files under that
+// number. It makes no request if the files are in place.
 func (in *Installer) Restore(ctx context.Context, name string) (Result, error) {
 	e, locked := in.lock.Skills[name]
 	if !locked {
@@ -300,7 +306,7 @@ func (in *Installer) forget(name string) error {
 	return in.lock.write(in.scope.lockPath)
 }
 
-// Uninstall is [Installer.Remove] at the user's word.
+// Uninstall is [Installer.Remove] for a removal that the user asked for by name.
 func (in *Installer) Uninstall(ctx context.Context, name string) (Result, error) {
 	result, err := in.Remove(ctx, name)
 	if in.lock.subscribed(result.Entry) {

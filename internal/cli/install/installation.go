@@ -55,8 +55,8 @@ func (s Scope) installationName() string {
 	return fmt.Sprintf("%.60s: %.60s", strings.ToValidUTF8(host, ""), strings.ToValidUTF8(folder, ""))
 }
 
-// introduce has a request name the installation. One that has no ID yet says of no skill that it is
-// present, since the registry could never learn that the skill had gone again.
+// introduce puts the installation's ID and name in a request. An installation that has no ID yet reports no
+// skill as present, since the registry could never learn that the skill had gone again.
 func (in *Installer) introduce(request *pb.CheckInstallsRequest) {
 	if id, saved := in.scope.installationID(); saved {
 		request.Installation, request.InstallationName = id, in.scope.installationName()

@@ -22,7 +22,7 @@ import (
 // maxKnownRecalls bounds the file of recalls, and with it the questions of each check.
 const maxKnownRecalls = 10_000
 
-// recall is why some files must not be used.
+// recall records that some files must not be used, and why.
 type recall struct {
 	// Namespace and Name are what the registry was asked about. The recall holds for the
 	// files under any name in that namespace or, if Everywhere is set, in any namespace.

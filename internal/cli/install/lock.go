@@ -77,9 +77,11 @@ type Entry struct {
 	Agents []string `json:"agents,omitempty"`
 }
 
+// holder returns the namespace that holds the skill.
 func (e Entry) holder() string { return cmp.Or(e.From, e.Namespace) }
 
-// succeeding returns the entry with what it can keep of the one that it replaces.
+// succeeding returns the entry as the replacement of old. If both have the same files, it keeps old's
+// rendering and contents.
 func (e Entry) succeeding(old Entry) Entry {
 	if e.Digest == old.Digest {
 		e.Portable, e.Contents = old.Portable, old.Contents
@@ -111,7 +113,8 @@ func readLock(path string) (*lock, error) {
 		return nil, fault.Errorf(fault.ErrInvalid, "%s is damaged: %v; mend it, or take it back from git", path, err)
 	}
 	if l.Version != plainVersion && l.Version != setsVersion {
-		return nil, fault.Errorf(fault.ErrInvalid, "%s is of version %d, and this skillctl reads up to version %d", path, l.Version, setsVersion)
+		return nil, fault.Errorf(fault.ErrInvalid, "%s is of version %d, and this skillctl reads up to version %d",
+			path, l.Version, setsVersion)
 	}
 	for _, sub := range l.Sets {
 		if scope, err := skill.ParseScope(sub.Scope); err != nil || scope.Set == "" {
@@ -144,7 +147,7 @@ func (l *lock) write(path string) error {
 	return replaceFile(path, append(text, '\n'))
 }
 
-// replaceFile leaves the old content or the new, whenever the machine stops.
+// replaceFile replaces a file atomically, so a crash leaves either the old content or the new.
 func replaceFile(path string, content []byte) error {
 	next := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".new")
 	if err := os.RemoveAll(next); err != nil {
@@ -160,8 +163,8 @@ func replaceFile(path string, content []byte) error {
 	return nil
 }
 
-// createFile refuses a path that exists, so it follows no link, and notices two
-// names that the file system takes for one.
+// createFile writes a new file. It refuses a path that exists, so it follows no link, and notices two names
+// that the file system takes for one.
 func createFile(path string, content []byte, mode fs.FileMode) error {
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {

@@ -18,17 +18,21 @@ import (
 
 // This file tells what is in a skill's folder, and whether someone has edited it.
 
-// isLitter reports whether a name appears in a folder that is only used or looked at.
-// No package holds any.
+// isLitter reports whether a name is one that tools leave in a folder when it is merely used or looked at.
+// No package holds such a file.
 func isLitter(name string) bool {
-	return strings.HasPrefix(name, "._") || slices.Contains([]string{"__pycache__", ".DS_Store", "Thumbs.db", "desktop.ini", "Icon\r", "__MACOSX"}, name)
+	return strings.HasPrefix(name, "._") ||
+		slices.Contains([]string{"__pycache__", ".DS_Store", "Thumbs.db", "desktop.ini", "Icon\r", "__MACOSX"}, name)
 }
 
 // venvParts are all that the makers of a Python environment put at its top.
-var venvParts = []string{"pyvenv.cfg", "bin", "Scripts", "lib", "lib64", "Lib", "include", "Include", "share", "etc", "man", ".gitignore", ".lock", "CACHEDIR.TAG"}
+var venvParts = []string{
+	"pyvenv.cfg", "bin", "Scripts", "lib", "lib64", "Lib", "include", "Include", "share", "etc", "man", ".gitignore", ".lock",
+	"CACHEDIR.TAG",
+}
 
-// isToolFolder reports whether a folder is one that running a skill's scripts calls for:
-// a Python environment, or a tool's cache. One that someone also works in is theirs.
+// isToolFolder reports whether a folder was made to run a skill's scripts: a Python environment, or a
+// tool's cache. An environment that also holds other files counts as the user's own.
 func isToolFolder(dir string) bool {
 	has := func(marker string) bool {
 		_, err := os.Lstat(filepath.Join(dir, marker))
@@ -38,7 +42,9 @@ func isToolFolder(dir string) bool {
 		return has("conda-meta/history") || has("CACHEDIR.TAG")
 	}
 	children, err := os.ReadDir(dir)
-	return err == nil && !slices.ContainsFunc(children, func(d fs.DirEntry) bool { return !isLitter(d.Name()) && !slices.Contains(venvParts, d.Name()) })
+	return err == nil && !slices.ContainsFunc(children, func(d fs.DirEntry) bool {
+		return !isLitter(d.Name()) && !slices.Contains(venvParts, d.Name())
+	})
 }
 
 // plain drops executable bits, and reads CRLF in text as LF. Git changes both in a
@@ -52,11 +58,12 @@ func plain(f skill.File) skill.File {
 
 // contents describes the files of a folder or a package.
 type contents struct {
-	// digest is [skill.Digest] of the plain files, or else nothing or foreign.
+	// digest is [skill.Digest] of the files after plain, or else one of the constants nothing and foreign.
 	digest string
-	// exact is [skill.Digest] of the files as they are, which is a revision's if they are its author's.
+	// exact is [skill.Digest] of the files as they are. It equals the revision's digest if they are the
+	// author's rendering.
 	exact string
-	// hashes go by path.
+	// hashes holds each file's hash, by its path.
 	hashes map[string]string
 	// executables are the paths of the executable files, in order.
 	executables []string
@@ -64,7 +71,7 @@ type contents struct {
 	tools []string
 }
 
-// What a digest is when a path holds no package's files.
+// These stand in for a digest when a path holds no package's files.
 const (
 	nothing = ""
 	foreign = "foreign"
@@ -87,8 +94,8 @@ func contentsOf(files []skill.File) contents {
 	return c
 }
 
-// look describes the folder at path. It follows no link, and passes over tools' folders,
-// unless with them it has one of the digests expected: a package may have brought one.
+// look describes the folder at path, and follows no link. It passes over tools' folders, unless including
+// them gives one of the expected digests, since a package may have brought such a folder.
 func look(path string, maxBytes int64, expected []string) (contents, error) {
 	c, err := read(path, maxBytes, isToolFolder)
 	if err == nil && len(c.tools) > 0 && !slices.Contains(expected, c.digest) {

@@ -30,7 +30,8 @@ func (in *Installer) original(ctx context.Context, name string, e Entry) (conten
 	return c, c.digest != nothing
 }
 
-// claim fails unless all that is at a site can be had again from a registry, and then names the edits.
+// claim checks that a site may be overwritten. It fails, naming the edited files, unless everything there
+// can be downloaded again.
 func (in *Installer) claim(ctx context.Context, name string, s *site) error {
 	for {
 		refusal := s.claim()
@@ -91,7 +92,8 @@ func gitIgnores(ctx context.Context, folder string, paths []string) bool {
 	return true
 }
 
-// putBackNotes names the files that a folder lacked, if it had nothing but others of the same revision.
+// putBackNotes names the files that were missing from a folder, if all that it did have were unedited files
+// of the same revision.
 func putBackNotes(found, written contents) []string {
 	lacked := missing(written.hashes, found.hashes)
 	if found.digest == nothing || len(lacked) == 0 || !allAmong(found.hashes, written.hashes) {
@@ -104,13 +106,14 @@ func putBackNotes(found, written contents) []string {
 type modes struct {
 	// lost are the paths, by folder, of the files that should be executable and are not.
 	lost map[string][]string
-	// unrecorded says that it took the registry to find that out, which the receipt can spare the next run.
+	// unrecorded is true if the registry had to be asked. Writing the receipt spares the next run that request.
 	unrecorded bool
 	// unknown says that the registry was needed, and did not answer.
 	unknown bool
 }
 
-// modesMark stands in a receipt for a list of executable files that has been found to lack none.
+// modesMark returns the line of a receipt that says that a list of executable files is known to be
+// complete.
 func modesMark(c contents) string {
 	return "modes:" + skill.HashBytes([]byte(strings.Join(c.executables, "\x00")))
 }

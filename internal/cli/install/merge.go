@@ -37,7 +37,8 @@ func sidesOf(text string) (ours, theirs string, line int) {
 // same ref, the later revision wins. Any other difference is for the user to settle.
 func join(path, ours, theirs string, line int) (*lock, error) {
 	unsettled := func(what string) error {
-		return fault.Errorf(fault.ErrInvalid, "%s:%d: a merge left a conflict, and %s; keep one side with git checkout --ours %[1]s (or --theirs), "+
+		return fault.Errorf(fault.ErrInvalid, "%s:%d: a merge left a conflict, and %s; "+
+			"keep one side with git checkout --ours %[1]s (or --theirs), "+
 			"then install or sync what the other had", path, line, what)
 	}
 	l, other := new(lock), new(lock)
@@ -49,7 +50,8 @@ func join(path, ours, theirs string, line int) (*lock, error) {
 	}
 	for name, e := range other.Skills {
 		mine, both := l.Skills[name]
-		if both && (mine.Ref != e.Ref || mine.Namespace != e.Namespace || mine.holder() != e.holder() || mine.Registry != e.Registry || !slices.Equal(mine.Agents, e.Agents)) {
+		sameSource := mine.Registry == e.Registry && mine.Namespace == e.Namespace && mine.holder() == e.holder()
+		if both && (!sameSource || mine.Ref != e.Ref || !slices.Equal(mine.Agents, e.Agents)) {
 			return nil, unsettled("its sides ask for " + e.Ref + " in different ways")
 		}
 		if e.Revision == mine.Revision && e.Digest != mine.Digest {

@@ -14,13 +14,14 @@ import (
 // isSetVersion reports whether a scope pins one version of a set.
 func isSetVersion(scope string) bool { return strings.Contains(scope, "@") }
 
-// checkPin refuses an entry that asks for the same number as the one before it, and has other files.
+// checkPin refuses an entry that pins the same revision number as the old one, but has other files.
 func checkPin(old, e Entry, ref skill.Ref) error {
 	pinned := ref.Number != 0 || isSetVersion(e.Namespace)
 	if !pinned || e.Namespace != old.Namespace || e.Ref != old.Ref || e.Digest == old.Digest {
 		return nil
 	}
-	return conflictf("%s has other files as %s than those recorded, as when a registry has been restored; the recorded ones stay; "+
+	return conflictf("%s has other files as %s than those recorded, as when a registry has been restored; "+
+		"the recorded ones stay; "+
 		"to take the others, uninstall it and install it again", e.Namespace, e.Ref)
 }
 
@@ -32,7 +33,8 @@ func renumberedNotes(old, e Entry) []string {
 	return []string{"this revision has other files than it had, as when a registry has been restored"}
 }
 
-// createdOf returns what tells a pinned version of a set from a later one with its number.
+// createdOf returns when a pinned version of a set was made, which tells it from a later version with the
+// same number.
 func createdOf(set *pb.Set) string {
 	return set.GetVersion().GetCreateTime().AsTime().Format(time.RFC3339Nano)
 }
@@ -55,8 +57,8 @@ func (in *Installer) remade(sets []*pb.Set) map[string]bool {
 	return remade
 }
 
-// checkSetPin refuses to put next in the place of old if that follows from a pinned set's having been
-// made again. Either entry may be empty. A recalled skill may always leave.
+// checkSetPin refuses to replace old with next if the change comes from a pinned version of a set having
+// been made again with other members. Either entry may be empty. A recalled skill may always be removed.
 func (in *Installer) checkSetPin(old, next Entry, r *report) error {
 	var scope string
 	switch {
@@ -69,7 +71,8 @@ func (in *Installer) checkSetPin(old, next Entry, r *report) error {
 	default:
 		return nil
 	}
-	return pinnedSetError{conflictf("%s has other files than those recorded, as when a registry has been restored; the recorded ones stay; "+
+	return pinnedSetError{conflictf("%s has other files than those recorded, as when a registry has been restored; "+
+		"the recorded ones stay; "+
 		"to take the others, run skillctl sync %[1]s --unsubscribe and subscribe again", scope)}
 }
 
@@ -78,7 +81,7 @@ type pinnedSetError struct{ error }
 
 func (e pinnedSetError) Unwrap() error { return e.error }
 
-// recordVersions notes when each pinned version was made, and reports whether that is news.
+// recordVersions notes when each pinned version was made, and reports whether the lock file lacked that.
 func (in *Installer) recordVersions(sets []*pb.Set) (changed bool) {
 	for i, set := range sets {
 		if sub := &in.sets[i]; isSetVersion(sub.Scope) && sub.Created != createdOf(set) {

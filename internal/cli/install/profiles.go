@@ -28,7 +28,8 @@ func (s Scope) profiles() (folders []string) {
 	return folders
 }
 
-// profileIsListed reports whether the present profile needs no adding to the list.
+// profileIsListed reports whether the present profile is in the list already. It is always true of a
+// project.
 func (s Scope) profileIsListed() bool {
 	return s.project != "" || slices.Contains(s.profiles(), s.claude)
 }

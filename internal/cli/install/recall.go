@@ -1,7 +1,6 @@
 package install
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,8 +12,8 @@ import (
 	"time"
 )
 
-// Recall moves every installed skill that has been recalled out of the agents' folders,
-// even one that is pinned or edited. unchecked says what the registry could not vouch for.
+// Recall moves every installed skill that has been recalled out of the agents' folders, even one that is
+// pinned or edited. unchecked says which skills the registry could not answer for, and why.
 func (in *Installer) Recall(ctx context.Context) (results []Result, unchecked, err error) {
 	dropped, err := in.Dropped()
 	if err != nil {
@@ -44,11 +43,15 @@ func (in *Installer) Recall(ctx context.Context) (results []Result, unchecked, e
 	return results, unchecked, err
 }
 
-// moveAside deletes nothing but a link, since the files may hold edits or be evidence.
+// moveAside moves a recalled skill in with this machine's records. It deletes nothing but a link, since the
+// files may hold edits or be evidence.
 func (in *Installer) moveAside(name string, why *recall) (Result, error) {
 	e := in.lock.Skills[name]
 	s, err := in.survey(name, e.reachesClaude())
-	if err := cmp.Or(err, in.scope.confine(in.scope.recalled())); err != nil {
+	if err != nil {
+		return Result{}, err
+	}
+	if err := in.scope.confine(in.scope.recalled()); err != nil {
 		return Result{}, err
 	}
 	if err := os.MkdirAll(in.scope.recalled(), 0o777); err != nil {

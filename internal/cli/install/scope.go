@@ -63,7 +63,9 @@ func Project(dir, home string) (Scope, error) {
 // that was made for the home folder as a project, it goes on with that, which git may track.
 func User(home string) Scope {
 	agents := filepath.Join(home, skill.AgentsFolder)
-	s := Scope{lockPath: filepath.Join(agents, skill.LockFile), agents: agents, claude: userSkills(home, skill.ClaudeFolder), newSeed: rand.Text()}
+	s := Scope{
+		lockPath: filepath.Join(agents, skill.LockFile), agents: agents, claude: userSkills(home, skill.ClaudeFolder), newSeed: rand.Text(),
+	}
 	if absolute, err := filepath.Abs(s.claude); err == nil { // It is recorded for runs in other folders.
 		s.claude = absolute
 	}

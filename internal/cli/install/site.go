@@ -13,8 +13,8 @@ import (
 
 // site is where one skill goes, and what is there now.
 type site struct {
-	// folder holds the files, and link is Claude Code's way to them. link is
-	// empty where the user has made the two folders of skills one.
+	// folder holds the files, and link is where Claude Code finds them. link is empty where the user has made
+	// the two folders of skills one.
 	folder, link string
 	// inFolder and inLink are the digests of their contents. inLink may also be linked or linkAsText.
 	inFolder, inLink string
@@ -23,7 +23,7 @@ type site struct {
 	// receipt is the file that holds what is recorded. Beside it lie the files' hashes.
 	receipt  string
 	recorded []string
-	// ours are the contents that skillctl may have left here.
+	// ours are the digests of the contents that skillctl may have left here.
 	ours []string
 }
 
@@ -33,8 +33,8 @@ const (
 	linkAsText = "link as text"
 )
 
-// survey looks at a skill's site. The lock file alone cannot say what is ours,
-// since a pull may have moved it on, so each machine keeps a receipt too.
+// survey looks at a skill's site. The lock file alone cannot say which files skillctl wrote, since a git
+// pull may have changed it, so each machine keeps a receipt too.
 func (in *Installer) survey(name string, withLink bool) (*site, error) {
 	skills, err := resolve(in.scope.skills())
 	if err != nil {
@@ -80,11 +80,12 @@ func (in *Installer) survey(name string, withLink bool) (*site, error) {
 	return s, sweep(claude)
 }
 
-// claim fails unless all that is at the site can be had again from a registry.
+// claim checks that the site may be overwritten. It fails unless everything there can be downloaded again.
 func (s *site) claim() error {
 	for _, at := range []struct{ path, holds string }{{s.folder, s.inFolder}, {s.link, s.inLink}} {
 		switch {
-		case at.holds == nothing || at.holds == linked || at.holds == linkAsText || at.holds != foreign && slices.Contains(s.ours, at.holds):
+		case at.holds == nothing || at.holds == linked || at.holds == linkAsText ||
+			at.holds != foreign && slices.Contains(s.ours, at.holds):
 		case len(s.ours) > 0:
 			return editedError(at.path)
 		default:
@@ -118,7 +119,7 @@ func (in *Installer) explain(ctx context.Context, name string, s *site, refusal 
 	return conflictf("%v%s; move it away, or delete it, and try again", edited, which)
 }
 
-// revisionMark stands in a receipt for the revision that was written.
+// revisionMark returns the line of a receipt that says which revision was written.
 func revisionMark(e Entry) string { return "revision:" + e.Digest }
 
 // holds reports whether the folder has an entry's files. Two revisions that
@@ -137,7 +138,7 @@ func (s *site) revisionOnDisk(locked Entry) (holder, digest string) {
 	if holder, digest = locked.holder(), locked.Digest; s.holds(locked) {
 		return holder, digest
 	}
-	// What has been put here since a recall emptied the site is not that revision, edited.
+	// Files that were put here after a recall emptied the site are not an edited copy of that revision.
 	if moved, _ := os.ReadFile(s.recalledFile()); len(s.recorded) == 0 && string(moved) == digest { // Most sites have no such file.
 		digest = ""
 	}
@@ -181,8 +182,9 @@ func (s *site) recordRecalled(digest string) error {
 	return replaceFile(s.recalledFile(), []byte(digest))
 }
 
-// recalledPartOf returns the digest of the last revision that was moved aside from the site, if some
-// contents are a part of it, and otherwise nothing. Git brings a skill back without the files that it ignores.
+// recalledPartOf returns the digest of the last revision that was moved aside from the site, if c is a part
+// of that revision, and otherwise the constant nothing. Git brings a skill back without the files that it
+// ignores.
 func (s *site) recalledPartOf(c contents) string {
 	var hashes map[string]string
 	encoded, err := os.ReadFile(s.recalledHashesFile())
@@ -195,7 +197,8 @@ func (s *site) recalledPartOf(c contents) string {
 
 func holderMark(e Entry) string { return "namespace:" + e.holder() }
 
-// hashesFile has a name that no skill can have.
+// hashesFile returns the file that holds the installed files' hashes. Its name is one that no skill can
+// have.
 func (s *site) hashesFile() string { return s.receipt + ".json" }
 
 // installedHashes returns the hashes of the files that this machine last installed at the site, or nil.
@@ -243,12 +246,12 @@ func (s *site) isLinkAsText() bool {
 	return string(written) == filepath.ToSlash(target)
 }
 
-// linkIs reports whether Claude Code's way to the folder is as wanted.
+// linkIs reports whether Claude Code's link to the folder, or its copy of it, is as wanted.
 func (s *site) linkIs(wanted bool, contents string) bool {
 	return s.link == "" || !wanted && s.inLink == nothing || wanted && (s.inLink == linked || s.inLink == contents)
 }
 
-// setLink makes Claude Code's way to the folder, or removes it.
+// setLink makes or removes Claude Code's link to the folder, or its copy of it.
 func (s *site) setLink(wanted bool, contents string) error {
 	switch {
 	case s.linkIs(wanted, contents):

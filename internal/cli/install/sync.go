@@ -51,7 +51,8 @@ type Plan struct {
 	Err error
 	// Unrecorded says that there is something to write down, such as a recall, even if no skill changes.
 	Unrecorded bool
-	// subscriptions says that the lock file's differ, and versions that it lacks when a pinned one was made.
+	// subscriptions is true if the lock file subscribes to other sets, and versions if it lacks the time at
+	// which a pinned version was made.
 	subscriptions, versions bool
 }
 
@@ -74,7 +75,7 @@ func (s Step) Changes() bool { return s.recall != nil || s.Err == nil && s.then 
 // Changes reports whether carrying out the plan would write anything.
 func (p *Plan) Changes() bool { return p.subscriptions || slices.ContainsFunc(p.Steps, Step.Changes) }
 
-// Plan writes nothing. If nothing has changed, it makes one request.
+// Plan works out what a sync would do, and writes nothing. If nothing has changed, it makes one request.
 func (in *Installer) Plan(ctx context.Context) (*Plan, error) {
 	dropped, err := in.Dropped()
 	if err != nil {
@@ -134,7 +135,11 @@ func (in *Installer) recallsAlone(report *report) *Plan {
 	}
 	for _, name := range slices.Sorted(maps.Keys(report.recalls)) {
 		why := report.recalls[name]
-		plan.Steps = append(plan.Steps, Step{Result: Result{Name: name, Outcome: Recalled, Entry: in.lock.Skills[name], Notes: []string{why.String()}, Folder: filepath.Join(in.scope.skills(), name)}, recall: why, then: Unchanged})
+		result := Result{
+			Name: name, Outcome: Recalled, Entry: in.lock.Skills[name],
+			Notes: []string{why.String()}, Folder: filepath.Join(in.scope.skills(), name),
+		}
+		plan.Steps = append(plan.Steps, Step{Result: result, recall: why, then: Unchanged})
 	}
 	return plan
 }
@@ -159,7 +164,7 @@ func (in *Installer) Begin(plan *Plan) error {
 	return in.lock.write(in.scope.lockPath)
 }
 
-// Finish records which sets are subscribed to, if a plan's steps have all been taken.
+// Finish records which sets are subscribed to. whole says that all of a plan's steps have been taken.
 func (in *Installer) Finish(whole bool) error {
 	switch {
 	case len(in.lock.Sets) <= len(in.sets):

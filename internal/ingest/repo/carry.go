@@ -34,8 +34,8 @@ type carrier struct {
 	excluded        func(*filetree.Node) bool // Or nil.
 	reach           *reach
 	dir, pluginRoot *filetree.Node
-	// room is never above the default limits. skillctl reads with roomier ones, yet
-	// must carry what the daemon would.
+	// room is the limits on carrying, which are never above the defaults. skillctl reads with higher limits,
+	// yet must carry exactly what the daemon would.
 	room  ingest.Limits
 	files []skill.File
 	own   int // How many of files are the skill's own. The rest have no path yet.
@@ -138,7 +138,8 @@ func (c *carrier) scan(doc *markdown) {
 		}
 		if c.mentions++; c.mentions > maxMentions {
 			if c.mentions == maxMentions+1 {
-				c.notes.Add(scan.CodeMissingFile, c.nameOf(doc), 0, "the skill names files outside its folder over %d times, so the rest were not looked at", maxMentions)
+				c.notes.Add(scan.CodeMissingFile, c.nameOf(doc), 0,
+					"the skill names files outside its folder over %d times, so the rest were not looked at", maxMentions)
 			}
 			break
 		}
@@ -201,7 +202,7 @@ func (c *carrier) follow(doc *markdown, m mention) (e edit, ok bool) {
 	return e, false
 }
 
-// bring sees that an edit's target is in the package, or says why it cannot be.
+// bring carries an edit's target into the package if it is not there yet, or says why it cannot.
 func (c *carrier) bring(e edit) (reason string) {
 	n := e.target
 	_, inPackage := c.places[n]

@@ -29,7 +29,8 @@ func carriedInto(t *testing.T, tree Tree, limits ingest.Limits) *skill.Package {
 	found := Must(Survey(t.Context(), tree, Choice{Paths: []string{teaFolder}, Exclude: []string{"**/draft"}}, limits))
 	pkg := Must(found.Skills[0].Load())
 	WantSound(t, pkg)
-	if again := Must(ingest.FromBytes(Must(ingest.Zip(pkg.Files)), ingest.Options{Limits: limits})); skill.Digest(again.Files) != found.Skills[0].Digest {
+	if again := Must(ingest.FromBytes(Must(ingest.Zip(pkg.Files)),
+		ingest.Options{Limits: limits})); skill.Digest(again.Files) != found.Skills[0].Digest {
 		t.Error("a registry would store other files than were surveyed")
 	}
 	return pkg
@@ -46,7 +47,8 @@ func TestMentionsLeadToCarriedFiles(t *testing.T) {
 	for _, tt := range []struct{ written, want, carried string }{
 		{"[C](../../CONNECTORS.md#chat)", "[C](references/source/CONNECTORS.md#chat)", "CONNECTORS.md"},
 		{"[c]: ../../CONNECTORS.md", "[c]: references/source/CONNECTORS.md", "CONNECTORS.md"},
-		{"Read ../../CONNECTORS.md. Or **@../../CONNECTORS.md:12**", "Read references/source/CONNECTORS.md. Or **@references/source/CONNECTORS.md:12**", "CONNECTORS.md"},
+		{"Read ../../CONNECTORS.md. Or **@../../CONNECTORS.md:12**",
+			"Read references/source/CONNECTORS.md. Or **@references/source/CONNECTORS.md:12**", "CONNECTORS.md"},
 		{"请读：../../CONNECTORS.md。", "请读：references/source/CONNECTORS.md。", "CONNECTORS.md"},
 		{`..\..\CONNECTORS.md`, "references/source/CONNECTORS.md", "CONNECTORS.md"},
 		{"```sh\npython ../_shared/util.py --all\n```", "```sh\npython references/source/_shared/util.py --all\n```", "_shared/util.py"},
@@ -103,7 +105,8 @@ func TestCarryingFollowsSharedFilesOnly(t *testing.T) {
 }
 
 func TestCarryingKeepsTheRestOfSkillMD(t *testing.T) {
-	const header = "---\r\nname: tea\r\ndescription: See ../a.md\r\ntags: [hot]\r\nhooks:\r\n  run: ${CLAUDE_PLUGIN_ROOT}/skills/a.md\r\n---\r\n"
+	const header = "---\r\nname: tea\r\ndescription: See ../a.md\r\ntags: [hot]\r\n" +
+		"hooks:\r\n  run: ${CLAUDE_PLUGIN_ROOT}/skills/a.md\r\n---\r\n"
 	const written, want = header + "[a](../a.md)\r\n", header + "[a](references/source/a.md)\r\n"
 	utf16 := Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(written))
 	for saved, want := range map[string]string{written: want, "\uFEFF" + written: "\uFEFF" + want, utf16: want} {
@@ -117,13 +120,15 @@ func TestWhatIsNeverCarried(t *testing.T) {
 	for name, reason := range map[string]string{
 		"../../.env": reasonSecret, "../../innocent.md": reasonSecret, "../../deploy.pem": reasonSecret, "../../.aws/config": reasonSecret,
 		"../../secrets.yaml": reasonSecret, "../../token.md": reasonSecret, "../../built/a.md": ReasonIgnored,
-		"../../large.csv": "larger than the limit of 1 KiB", "../../docs/": "it is a folder", "../draft/SKILL.md": "a skill that is excluded",
-		"docs/a.md": "write it as ../../docs/a.md",
+		"../../large.csv": "larger than the limit of 1 KiB", "../../docs/": "it is a folder",
+		"../draft/SKILL.md": "a skill that is excluded",
+		"docs/a.md":         "write it as ../../docs/a.md",
 	} {
 		t.Run(name, func(t *testing.T) {
 			text := teaHeader + "First.\nRead `" + name + "`."
 			dir := FolderOf(t, File(teaFolder+"/SKILL.md", text), File("plugin/.env", "A=1"), Link("plugin/innocent.md", "deploy.pem"),
-				File("plugin/deploy.pem", ""), File("plugin/.aws/config", ""), File("plugin/secrets.yaml", ""), File("plugin/token.md", token),
+				File("plugin/deploy.pem", ""), File("plugin/.aws/config", ""), File("plugin/secrets.yaml", ""),
+				File("plugin/token.md", token),
 				File("plugin/built/a.md", ""), File("plugin/large.csv", strings.Repeat("a", 1025)), File("plugin/docs/a.md", ""),
 				File("plugin/skills/draft/SKILL.md", Named("draft")))
 			pkg := carriedInto(t, Tree{Dir: dir, Ignored: []string{"plugin/built"}}, ingest.Limits{FileBytes: 1024})
@@ -144,8 +149,9 @@ func TestALinkOutOfTheTreeCarriesNothing(t *testing.T) {
 }
 
 func TestASignedSkillIsNotRewritten(t *testing.T) {
-	pkg := carriedInto(t, Tree{Dir: FolderOf(t, File(teaFolder+"/SKILL.md", teaHeader+"../a.md"), File(teaFolder+"/"+ingest.SignatureFile, ""),
-		File("plugin/skills/a.md", ""))}, ingest.Limits{})
+	pkg := carriedInto(t,
+		Tree{Dir: FolderOf(t, File(teaFolder+"/SKILL.md", teaHeader+"../a.md"), File(teaFolder+"/"+ingest.SignatureFile, ""),
+			File("plugin/skills/a.md", ""))}, ingest.Limits{})
 	wantLines(t, append(PathsOf(pkg), pkg.Instructions), "SKILL.md", ingest.SignatureFile, "../a.md")
 	WantWarnings(t, pkg, "missing-file")
 }
@@ -175,7 +181,9 @@ func TestCarryingStaysWithinTheLimits(t *testing.T) {
 		}
 	}
 
-	pkg := carriedInto(t, Tree{Dir: FolderOf(t, members[0], File(teaFolder+"/SKILL.md", teaHeader+strings.Repeat("../0.txt\n", maxMentions+1)))}, ingest.Limits{})
+	pkg := carriedInto(t, Tree{
+		Dir: FolderOf(t, members[0], File(teaFolder+"/SKILL.md", teaHeader+strings.Repeat("../0.txt\n", maxMentions+1))),
+	}, ingest.Limits{})
 	if WantWarnings(t, pkg, "missing-file files-carried"); strings.Count(pkg.Instructions, "../") != 1 {
 		t.Errorf("%d mentions were left", strings.Count(pkg.Instructions, "../"))
 	}

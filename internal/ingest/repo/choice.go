@@ -77,11 +77,13 @@ func badChoice(format string, args ...any) error {
 }
 
 func (c Choice) compile() (*chooser, error) {
-	if err := cmp.Or(
-		checkChoices("paths", c.Paths, maxPaths),
-		checkChoices("globs to exclude", c.Exclude, maxExcludes),
-		checkChoices("renames", slices.Collect(maps.Keys(c.Renames)), maxRenames),
-	); err != nil {
+	if err := checkChoices("paths", c.Paths, maxPaths); err != nil {
+		return nil, err
+	}
+	if err := checkChoices("globs to exclude", c.Exclude, maxExcludes); err != nil {
+		return nil, err
+	}
+	if err := checkChoices("renames", slices.Collect(maps.Keys(c.Renames)), maxRenames); err != nil {
 		return nil, err
 	}
 	carry, err := cleanCarry(c.Carry)
@@ -91,7 +93,8 @@ func (c Choice) compile() (*chooser, error) {
 	ch := &chooser{carry: carry, byFolder: map[string]*rename{}, byName: map[string]*rename{}}
 	if prefix := strings.TrimSuffix(c.Prefix, "-"); c.Prefix != "" {
 		if !skill.PortableName(prefix) || len(prefix) > maxPrefix {
-			return nil, badChoice("the prefix %.80q must be 1 to %d lower-case letters, digits and single inner hyphens", c.Prefix, maxPrefix)
+			return nil, badChoice("the prefix %.80q must be 1 to %d lower-case letters, digits and single inner hyphens",
+				c.Prefix, maxPrefix)
 		}
 		ch.prefix = prefix + "-"
 	}
@@ -232,7 +235,8 @@ func (ch *chooser) unused() (notes []string) {
 	}
 	for _, r := range ch.renames {
 		if !r.used {
-			notes = append(notes, "the rename of "+problem.Shown(r.given)+" matches no skill's name, plugin:name, or folder from the repository's root")
+			notes = append(notes, "the rename of "+problem.Shown(r.given)+
+				" matches no skill's name, plugin:name, or folder from the repository's root")
 		}
 	}
 	return notes

@@ -30,7 +30,8 @@ func settleNames(found []*Candidate, prefix string) {
 		}
 		for _, c := range rivals {
 			if c != winner {
-				c.Err = problem.Refuse("different skills claim the name %q: %s; rename or exclude all but one", name, problem.Listed(paths)).Because("NAME_CLASH")
+				c.Err = problem.Refuse("different skills claim the name %q: %s; rename or exclude all but one",
+					name, problem.Listed(paths)).Because("NAME_CLASH")
 			}
 		}
 	}
@@ -52,8 +53,8 @@ func claims(found []*Candidate) map[string][]*Candidate {
 	return byName
 }
 
-// uncontested returns the rival that has the name, or nil: the only one, or else
-// the only one whose name needed no change.
+// uncontested returns which of the skills that claim one name gets it, or nil: the only one, or else the
+// only one whose name needed no change.
 func uncontested(rivals []*Candidate) (winner *Candidate) {
 	if len(rivals) == 1 {
 		return rivals[0]
@@ -68,9 +69,9 @@ func uncontested(rivals []*Candidate) (winner *Candidate) {
 	return winner
 }
 
-// prefixByPlugin puts their plugins' names before those of rivals from different
-// plugins. Unless one has the better claim, none keeps the bare name, which would
-// otherwise pass from one skill to another as plugins come and go.
+// prefixByPlugin settles a clash between skills of different plugins, by putting each plugin's name before
+// its skill's. Unless one has the better claim, none keeps the bare name, which would otherwise pass from
+// one skill to another as plugins come and go.
 func prefixByPlugin(rivals []*Candidate, prefix string) {
 	if !slices.ContainsFunc(rivals, func(c *Candidate) bool { return c.Plugin != rivals[0].Plugin }) {
 		return

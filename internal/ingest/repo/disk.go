@@ -2,7 +2,6 @@ package repo
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -43,16 +42,17 @@ type Tree struct {
 	Local bool
 }
 
-// disk is the tree of a repository on disk. Its root is the repository's.
+// disk is the tree of a repository on disk. Its root is the repository's root, and its base is the folder
+// that the caller named, which may lie below the root.
 type disk struct {
 	*filetree.Tree
-	name  string         // Of the base, as the caller knows it.
-	dir   string         // Of the root: absolute, and free of links.
+	name  string         // The base's name, as the caller knows it.
+	dir   string         // The root's path, which is absolute and free of links.
 	base  *filetree.Node // The folder that the caller named.
 	local bool
 
-	// These hold paths from the root. toBase has the base and the folders above it,
-	// and tracked has the folders above its files.
+	// These are sets of paths from the root. toBase has the base and the folders above it. tracked has the
+	// files that git tracks, and the folders above them.
 	toBase, tracked, ignored, links, submodules map[string]bool
 
 	// mu is held while a package is read, since that fills in the nodes and the
@@ -72,7 +72,8 @@ func openDisk(t Tree, limits ingest.Limits, maxEntries int) (*disk, error) {
 	}
 	d := &disk{
 		name: filepath.Base(dir), local: t.Local,
-		toBase: map[string]bool{}, tracked: map[string]bool{}, ignored: pathSet(t.Ignored), links: pathSet(t.Links), submodules: pathSet(t.Submodules),
+		toBase: map[string]bool{}, tracked: map[string]bool{},
+		ignored: pathSet(t.Ignored), links: pathSet(t.Links), submodules: pathSet(t.Submodules),
 		borrowed: map[*filetree.Node]bool{}, secret: map[*filetree.Node]bool{},
 	}
 	if d.dir, err = filepath.EvalSymlinks(dir); err != nil {
@@ -90,7 +91,7 @@ func openDisk(t Tree, limits ingest.Limits, maxEntries int) (*disk, error) {
 	d.MaxNodes = maxEntries
 	d.base = d.listLater(d.Root)
 	if prefix := path.Clean(t.Prefix); prefix != "." {
-		// The way down to the base is laid first, since no rule may leave it out.
+		// The folders down to the base are added first, since no rule may leave them out.
 		for segment := range strings.SplitSeq(prefix, "/") {
 			below := d.listLater(&filetree.Node{Kind: filetree.Folder, DiskPath: filepath.Join(d.base.DiskPath, segment)})
 			d.base.Adopt(filetree.Slashed(segment), below)
@@ -113,7 +114,11 @@ func pathSet(paths []string) map[string]bool {
 }
 
 func (d *disk) listLater(dir *filetree.Node) *filetree.Node {
-	dir.List = func(into *filetree.Node) { into.Fault = cmp.Or(into.Fault, d.list(into, dir.DiskPath)) }
+	dir.List = func(into *filetree.Node) {
+		if err := d.list(into, dir.DiskPath); into.Fault == nil {
+			into.Fault = err
+		}
+	}
 	return dir
 }
 
@@ -137,7 +142,7 @@ func (d *disk) list(dir *filetree.Node, diskDir string) error {
 			if reason := d.reasonToOmit(dir, n); reason != "" {
 				n = &filetree.Node{Kind: filetree.Omitted, Reason: reason, DiskPath: diskPath}
 			}
-			// Names that only a disk allows spoil the skill that has them, no other.
+			// A name that a disk allows but a package does not refuses only the skill that has it.
 			if err := d.AddBelow(dir, e.Name(), n); d.Nodes > d.MaxNodes {
 				return d.TooManyNodes()
 			} else if err != nil {
@@ -208,7 +213,9 @@ func (d *disk) contents(n *filetree.Node) (content []byte, err error) {
 	f, err := os.OpenInRoot(d.dir, n.DiskPath)
 	if err == nil {
 		content, err = filetree.ReadExactly(f, n.Size)
-		err = cmp.Or(err, f.Close())
+		if closeErr := f.Close(); err == nil {
+			err = closeErr
+		}
 	}
 	if err != nil {
 		return nil, d.unreadable(n.DiskPath, err)
@@ -252,5 +259,6 @@ func (d *disk) unreadable(diskPath string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
-	return problem.Refuse("cannot be read: %v", err).At(problem.Shown(filetree.Relative(d.base.Path(), path.Clean(filetree.Slashed(diskPath)))), 0)
+	name := filetree.Relative(d.base.Path(), path.Clean(filetree.Slashed(diskPath)))
+	return problem.Refuse("cannot be read: %v", err).At(problem.Shown(name), 0)
 }

@@ -40,16 +40,26 @@ func TestLayouts(t *testing.T) {
 			files: "SKILL.md"},
 		{name: "any other file", members: []Member{md, File(".env.example", ""), File("bin/x", "\x00\xff")},
 			files: ".env.example SKILL.md bin/x", warnings: "files-outside-standard-folders"},
-		{name: "files for people and other programs", members: []Member{md, File("LICENSE.txt", "x"), File("NOTICE", "x"), File("README.md", "x"),
-			File("fonts/Serif-OFL.txt", "x"), File("agents/openai.yaml", "x"), File(".gitignore", "x")},
+		{name: "files for people and other programs",
+			members: []Member{md, File("LICENSE.txt", "x"), File("NOTICE", "x"), File("README.md", "x"),
+				File("fonts/Serif-OFL.txt", "x"), File("agents/openai.yaml", "x"), File(".gitignore", "x")},
 			files: ".gitignore LICENSE.txt NOTICE README.md SKILL.md agents/openai.yaml fonts/Serif-OFL.txt"},
 		{name: "a README that the skill needs", members: []Member{File("SKILL.md", Tea+"See README.md."), File("README.md", "x")},
 			files: "README.md SKILL.md", warnings: "files-outside-standard-folders"},
-		{name: "a script about licences", members: []Member{md, File("license.py", "x")}, files: "SKILL.md license.py", warnings: "files-outside-standard-folders"},
+		{
+			name: "a script about licences", members: []Member{md, File("license.py", "x")}, files: "SKILL.md license.py",
+			warnings: "files-outside-standard-folders",
+		},
 		{name: "LFS pointer", members: []Member{md, File("assets/label.png", strings.ReplaceAll(LFSPointer, "\n", "\r\n"))},
 			files: "SKILL.md assets/label.png", warnings: "lfs-pointer"},
-		{name: "text about LFS", members: []Member{md, File("references/lfs.md", LFSPointer+"That is a pointer.\n")}, files: "SKILL.md references/lfs.md"},
-		{name: "an archive's .env", archiveOnly: true, members: []Member{md, File("scripts/.env", "A=1")}, files: "SKILL.md scripts/.env", warnings: "env-file"},
+		{
+			name: "text about LFS", members: []Member{md, File("references/lfs.md", LFSPointer+"That is a pointer.\n")},
+			files: "SKILL.md references/lfs.md",
+		},
+		{
+			name: "an archive's .env", archiveOnly: true, members: []Member{md, File("scripts/.env", "A=1")},
+			files: "SKILL.md scripts/.env", warnings: "env-file",
+		},
 		{name: "decomposed name", members: []Member{md, File("assets/cafe\u0301.md", "x")}, files: "SKILL.md assets/café.md"},
 		{name: "other letter case", members: []Member{File("Skill.MD", Tea)}, files: "SKILL.md", warnings: "file-name-case"},
 		{name: "nested skill", members: []Member{md, File("assets/inner/skill.md", "x")}, files: "SKILL.md assets/inner/skill.md"},
@@ -77,12 +87,24 @@ func TestLayouts(t *testing.T) {
 		{name: "control character", members: []Member{md, File("a\x1b[2J", "x")}, refusal: []string{`"a\x1b[2J":`, "control character"}},
 		{name: "case clash", archiveOnly: true, members: []Member{md, File("a/É.md", "1"), File("A/e\u0301.md", "2")},
 			refusal: []string{"a/É.md", "A/é.md"}},
-		{name: "two SKILL.md", archiveOnly: true, members: []Member{md, File("skill.md", Named("other"))}, refusal: []string{"SKILL.md and skill.md are different files"}},
-		{name: "two Unicode forms", archiveOnly: true, members: []Member{md, File("é", "1"), File("e\u0301", "2")}, refusal: []string{"é:", "two Unicode forms"}},
-		{name: "file against folder", archiveOnly: true, members: []Member{md, File("a", "1"), File("A/b", "2")}, refusal: []string{"A/b:", "the file a"}},
+		{
+			name: "two SKILL.md", archiveOnly: true, members: []Member{md, File("skill.md", Named("other"))},
+			refusal: []string{"SKILL.md and skill.md are different files"},
+		},
+		{
+			name: "two Unicode forms", archiveOnly: true, members: []Member{md, File("é", "1"), File("e\u0301", "2")},
+			refusal: []string{"é:", "two Unicode forms"},
+		},
+		{
+			name: "file against folder", archiveOnly: true, members: []Member{md, File("a", "1"), File("A/b", "2")},
+			refusal: []string{"A/b:", "the file a"},
+		},
 		{name: "no SKILL.md", members: []Member{File("README.md", "x")}, refusal: []string{"no SKILL.md", "README.md"}},
 		{name: "nothing", members: []Member{File(".DS_Store", "x")}, refusal: []string{"no SKILL.md", "no files"}},
-		{name: "side by side", members: []Member{File("a/SKILL.md", Tea), File("b/c/SKILL.md", Tea)}, refusal: []string{"2 skills", "a, b/c"}},
+		{
+			name: "side by side", members: []Member{File("a/SKILL.md", Tea), File("b/c/SKILL.md", Tea)},
+			refusal: []string{"2 skills", "a, b/c"},
+		},
 	}
 	forms := map[string]func(*testing.T, []Member) (*skill.Package, error){
 		"zip": func(_ *testing.T, m []Member) (*skill.Package, error) {

@@ -43,7 +43,8 @@ func (d *disk) omitInstalls(project *filetree.Node) {
 			switch {
 			case d.base.Within(n): // The operator named this very skill.
 			case err != nil && n.Kind == filetree.Folder:
-				n.Fault = problem.Refuse("%s cannot be read, so this may be an installed copy: %s", problem.Shown(lock.Path()), problem.Shown(err.Error()))
+				n.Fault = problem.Refuse("%s cannot be read, so this may be an installed copy: %s",
+					problem.Shown(lock.Path()), problem.Shown(err.Error()))
 			case installed:
 				n.Omit(filetree.ReasonInstalled)
 			}

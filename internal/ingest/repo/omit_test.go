@@ -14,10 +14,13 @@ func emptyFolder(name string) Member { return Member{Name: name, Mode: fs.ModeDi
 func TestFoldersLeaveOutSecretsAndToolsFolders(t *testing.T) {
 	dir := FolderOf(t, File("SKILL.md", Tea),
 		File(".env", "A=1"), File(".env.example", "A="), File("scripts/.env.local", "A=1"), File("scripts/prod.env", "A=1"),
-		File("scripts/.envrc", "A=1"), File("scripts/sample.env", "A="), File("scripts/.env.prod.template", "A="), File("scripts/env.py", ""),
+		File("scripts/.envrc", "A=1"), File("scripts/sample.env", "A="), File("scripts/.env.prod.template", "A="),
+		File("scripts/env.py", ""),
 		File(".venv/pyvenv.cfg", ""), Link(".venv/bin/python", "/usr/bin/python3"), File(".venv/lib/x/SKILL.md", Named("x")),
 		File("scripts/conda/conda-meta/history", ""), File(".ruff_cache/CACHEDIR.TAG", ""), File("assets/venv/notes.md", ""))
-	files := []string{".env.example", "SKILL.md", "assets/venv/notes.md", "scripts/.env.prod.template", "scripts/env.py", "scripts/sample.env"}
+	files := []string{
+		".env.example", "SKILL.md", "assets/venv/notes.md", "scripts/.env.prod.template", "scripts/env.py", "scripts/sample.env",
+	}
 	named := []string{
 		".env: it may hold secrets", ".ruff_cache: it is a tool's cache", ".venv: it is a Python environment",
 		"scripts/.env.local: it may hold secrets", "scripts/.envrc: it may hold secrets",
@@ -52,7 +55,9 @@ func TestEnvironmentsInArchives(t *testing.T) {
 
 func TestSubmodulesThatAreNotCheckedOut(t *testing.T) {
 	dir := FolderOf(t,
-		File(".gitmodules", "[submodule \"k\"]\r\n\tpath = skills/kettle care\r\n[submodule \"f\"]\n\tpath = skills/full\n[submodule \"g\"]\n\tpath = gone\n"),
+		File(".gitmodules",
+			"[submodule \"k\"]\r\n\tpath = skills/kettle care\r\n"+
+				"[submodule \"f\"]\n\tpath = skills/full\n[submodule \"g\"]\n\tpath = gone\n"),
 		emptyFolder("skills/kettle care"), File("skills/full/SKILL.md", Named("full")), emptyFolder("skills/merely-empty"),
 		File("skills/mugs/SKILL.md", Named("mugs")), emptyFolder("skills/mugs/scripts/vendor"),
 		emptyFolder("vendor"), Link("skills/linked", "../vendor/skills/linked"))
@@ -61,7 +66,8 @@ func TestSubmodulesThatAreNotCheckedOut(t *testing.T) {
 	wantLines(t, outcomes(found), "skills/full is full: SKILL.md", "skills/mugs is mugs: SKILL.md")
 	WantWarnings(t, Must(found.Skills[1].Load()), "submodule-missing")
 	wantLines(t, reasons(found.LeftOut),
-		"skills/kettle care: "+filetree.ReasonSubmodule, "skills/mugs/scripts/vendor: "+filetree.ReasonSubmodule, "vendor: "+filetree.ReasonSubmodule)
+		"skills/kettle care: "+filetree.ReasonSubmodule, "skills/mugs/scripts/vendor: "+filetree.ReasonSubmodule,
+		"vendor: "+filetree.ReasonSubmodule)
 	// One among a skill's scripts can hide no skill.
 	wantLines(t, found.Unseen, "skills/kettle care", "vendor")
 	wantLines(t, surveyOf(t, tree, Choice{Paths: skills, Exclude: []string{"vendor"}}).Unseen, "skills/kettle care")

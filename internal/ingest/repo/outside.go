@@ -36,15 +36,15 @@ func (f OutsideFile) String() string {
 	return fmt.Sprintf("not carried %s into %s: %s", f.Path, skills, f.Reason)
 }
 
-// wanted is a file or folder outside a skill's own that the skill mentions or links to.
+// wanted is a file or folder, outside a skill's own folder, that the skill mentions or links to.
 type wanted struct {
 	target *filetree.Node
 	// refusal says why it is not in the package, and is empty if it is.
 	refusal string
 }
 
-// outsideFiles lists what the skills that are to be published wanted. What was not
-// carried comes first, since it may need the operator's word.
+// outsideFiles lists the outside files that the skills to be published mention or link to. Those that were
+// not carried come first, since the operator may need to allow them.
 func outsideFiles(wantedBy map[wanted][]*Candidate) (files []OutsideFile) {
 	for w, candidates := range wantedBy {
 		var names []string

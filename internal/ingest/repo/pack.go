@@ -75,7 +75,8 @@ func (c *packer) checkLink(dir *filetree.Node, name string, link, target *filetr
 	if filetree.IsInstructionsName(name) {
 		return false, problem.Refuse("the link to %s is not followed: %s", problem.Shown(link.Target), reason).At(name, 0)
 	}
-	c.Notes.Add(scan.CodeMissingFile, problem.Shown(name), 0, "is a link to %s, which agents will not find: %s", problem.Shown(link.Target), reason)
+	c.Notes.Add(scan.CodeMissingFile, problem.Shown(name), 0, "is a link to %s, which agents will not find: %s",
+		problem.Shown(link.Target), reason)
 	c.outside = append(c.outside, wanted{target, reason})
 	return false, nil
 }

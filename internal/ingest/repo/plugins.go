@@ -27,8 +27,8 @@ type plugin struct {
 // plugins is what the manifests read so far say of a repository's folders.
 type plugins struct {
 	read map[*filetree.Node]bool
-	// listed are the folders that a marketplace names as a plugin's skills.
-	// declared are those with a plugin.json, and sold the other plugins' roots.
+	// listed are the folders that a marketplace names as a plugin's skills. declared are the folders with a
+	// plugin.json, and sold are the roots of a marketplace's other plugins.
 	listed, declared, sold map[*filetree.Node]plugin
 	// notes tell of manifests that could not be used.
 	notes []string
@@ -39,7 +39,8 @@ type plugins struct {
 func (d *disk) pluginOf(dir *filetree.Node) plugin {
 	p := &d.plugins
 	if p.read == nil {
-		p.read, p.listed, p.declared, p.sold = map[*filetree.Node]bool{}, map[*filetree.Node]plugin{}, map[*filetree.Node]plugin{}, map[*filetree.Node]plugin{}
+		p.read = map[*filetree.Node]bool{}
+		p.listed, p.declared, p.sold = map[*filetree.Node]plugin{}, map[*filetree.Node]plugin{}, map[*filetree.Node]plugin{}
 	}
 	for at := dir; at != nil && !p.read[at]; at = at.Parent {
 		p.read[at] = true

@@ -22,7 +22,9 @@ func TestEachSkillsPlugin(t *testing.T) {
 		pluginManifest("plugins/own", "own-name"), pluginManifest("plugins/own/inner", ""),
 		File("broken/.claude-plugin/plugin.json", "{"),
 	}
-	for _, dir := range []string{"broken/skills/a", "plugins/bare/skills/b", "plugins/own/inner/skills/c", "plugins/own/skills/d", "skills/pdf", "skills/unlisted"} {
+	for _, dir := range []string{
+		"broken/skills/a", "plugins/bare/skills/b", "plugins/own/inner/skills/c", "plugins/own/skills/d", "skills/pdf", "skills/unlisted",
+	} {
 		members = append(members, File(dir+"/SKILL.md", Named("")))
 	}
 	found := surveyOf(t, Tree{Dir: FolderOf(t, members...)}, Choice{})
@@ -66,10 +68,14 @@ func TestAPluginsPrefixTakesNoOtherSkillsName(t *testing.T) {
 
 func TestCopiesThatCarryDifferentFiles(t *testing.T) {
 	text := Tea + "See [it](../../CONNECTORS.md)."
-	members := []Member{pluginManifest("a", "a"), File("a/CONNECTORS.md", "A"), File("a/skills/tea/SKILL.md", text), File("tea/SKILL.md", text)}
+	members := []Member{
+		pluginManifest("a", "a"), File("a/CONNECTORS.md", "A"), File("a/skills/tea/SKILL.md", text), File("tea/SKILL.md", text),
+	}
 	const files = ": SKILL.md references/source/CONNECTORS.md"
-	wantLines(t, outcomes(surveyOf(t, Tree{Dir: FolderOf(t, members...)}, Choice{})), "a/skills/tea is tea"+files, "tea copies a/skills/tea")
+	wantLines(t, outcomes(surveyOf(t, Tree{Dir: FolderOf(t, members...)}, Choice{})), "a/skills/tea is tea"+files,
+		"tea copies a/skills/tea")
 
 	members = append(members[:3], pluginManifest("b", "b"), File("b/CONNECTORS.md", "B"), File("b/skills/tea/SKILL.md", text))
-	wantLines(t, outcomes(surveyOf(t, Tree{Dir: FolderOf(t, members...)}, Choice{})), "a/skills/tea is a-tea"+files, "b/skills/tea is b-tea"+files)
+	wantLines(t, outcomes(surveyOf(t, Tree{Dir: FolderOf(t, members...)}, Choice{})), "a/skills/tea is a-tea"+files,
+		"b/skills/tea is b-tea"+files)
 }

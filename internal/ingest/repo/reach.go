@@ -92,7 +92,8 @@ func (d *disk) unusedCarry(named []string) (notes []string) {
 	for _, name := range named {
 		switch n, err := d.LookUp(d.Root, name); {
 		case err != nil:
-			notes = append(notes, fmt.Sprintf("the path to carry %s %v; such paths start at the repository's root", problem.Shown(name), err))
+			notes = append(notes,
+				fmt.Sprintf("the path to carry %s %v; such paths start at the repository's root", problem.Shown(name), err))
 		case n.Path() != name:
 			notes = append(notes, fmt.Sprintf("the path to carry %s is behind a link, so it allows nothing; use %s",
 				problem.Shown(name), carryFlag(n)))

@@ -40,7 +40,8 @@ func (c *carrier) assemble() ([]skill.File, error) {
 	switch {
 	case err != nil:
 	case len(origins) > 0:
-		c.notes.Add("files-carried", "", 0, "carried %s into %s/, and rewrote the paths in %s", problem.Listed(origins), home, problem.Listed(rewritten))
+		c.notes.Add("files-carried", "", 0, "carried %s into %s/, and rewrote the paths in %s",
+			problem.Listed(origins), home, problem.Listed(rewritten))
 	case rewritten != nil:
 		c.notes.Add("files-carried", "", 0, "rewrote paths in %s that left the skill's folder only to come back", problem.Listed(rewritten))
 	}

@@ -100,7 +100,8 @@ func (s *search) reachAt(at *filetree.Node) *reach {
 	return &reach{folders: append(slices.Clip(s.linked.folders), at), named: s.named}
 }
 
-// noteUnfollowed sees that no skill behind a link is lost without a word.
+// noteUnfollowed records a link that cannot be followed, so that no skill behind it is left out without a
+// report.
 func (s *search) noteUnfollowed(link *filetree.Node, err error, inSkill bool) {
 	gone, leftOut := errors.AsType[filetree.OmittedError](err)
 	switch {

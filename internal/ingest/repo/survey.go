@@ -77,9 +77,9 @@ type Candidate struct {
 	survey     *survey
 	dir        *filetree.Node
 	reach      *reach
-	original   *Candidate // What it is a duplicate of.
+	original   *Candidate // The candidate that this is a duplicate of.
 	otherNames []string
-	ownDigest  string // Of the files before any were carried in.
+	ownDigest  string // The digest of the files before any were carried in.
 	carried    int
 	// exactName is set if Name is as its author wrote it, and renamed if the
 	// choice gave it.
@@ -202,7 +202,10 @@ func (s *survey) find(ctx context.Context) (*Inventory, error) {
 		if gone, ok := errors.AsType[filetree.OmittedError](err); ok {
 			return nil, problem.Refuse("the folder %s is left out: %s", problem.Shown(s.pathOf(gone.Node)), gone.Reason)
 		} else if err != nil || start.Kind != filetree.Folder {
-			return nil, cmp.Or[error](s.base.Fault, errNoFolder(under))
+			if s.base.Fault != nil {
+				return nil, s.base.Fault
+			}
+			return nil, errNoFolder(under)
 		}
 		search.chosen = append(search.chosen, chosenFolder{start, under == "." && s.base == s.Root})
 	}
@@ -236,7 +239,7 @@ func (s *survey) find(ctx context.Context) (*Inventory, error) {
 	return inv, ctx.Err()
 }
 
-// examine reads a skill, and gives it the name that it would have with no rival.
+// examine reads a skill, and gives it the name that it would have if no other skill claimed that name.
 func (s *survey) examine(c *Candidate) (p packed) {
 	c.Plugin = s.pluginOf(c.dir).name
 	if c.ExcludedBy = s.choice.excluding(c.dir); c.ExcludedBy != "" {
@@ -249,7 +252,7 @@ func (s *survey) examine(c *Candidate) (p packed) {
 	}
 	c.Name = s.choice.renamed(c.dir, c.Plugin, c.OwnName)
 	if c.renamed = c.Name != ""; c.renamed && c.Err != nil && c.dir.Fault == nil && c.dir.Kind == filetree.Folder {
-		p, c.Err = s.read(c, c.Name) // Its name may have been all that was wrong.
+		p, c.Err = s.read(c, c.Name) // Its own name may have been its only fault.
 	}
 	if c.OwnName != "" {
 		c.Name = cmp.Or(c.Name, s.choice.prefix+c.OwnName)

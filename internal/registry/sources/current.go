@@ -22,7 +22,8 @@ type retry struct {
 	Withdrawals string `json:"withdrawals,omitempty"`
 }
 
-// retryOf returns the retry of a sync. before is the digest of the withdrawals at its start.
+// retryOf decides when a sync's refusals are worth trying again. before is the digest of the namespace's
+// withdrawals at the start of the sync.
 func (r *run) retryOf(ctx context.Context, skills []Reported, before string) (retry, error) {
 	if !slices.ContainsFunc(skills, func(s Reported) bool { return errors.Is(s.refusal, fault.ErrPrecondition) }) {
 		return retry{}, nil

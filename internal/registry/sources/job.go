@@ -77,7 +77,8 @@ func (sv *Service) work(ctx context.Context, id int64) error {
 	if due && err == nil {
 		err = r.finish(last, result)
 	}
-	if released := r.Publisher.RenewLease(last, r.caller, r.source.Namespace, r.lease, true); released == nil && (err == nil || ctx.Err() != nil) {
+	releaseErr := r.Publisher.RenewLease(last, r.caller, r.source.Namespace, r.lease, true)
+	if releaseErr == nil && (err == nil || ctx.Err() != nil) {
 		return r.Store.ExtendSourceClaim(last, id, 0)
 	}
 	return err
@@ -137,13 +138,21 @@ func (r *run) attempt(ctx context.Context) (result store.SyncResult, err error) 
 		result.Next = every
 		return result, nil
 	case ctx.Err() != nil, errors.Is(err, fault.ErrStale), errors.Is(err, fault.ErrUnavailable):
-		return result, cmp.Or(context.Cause(ctx), err)
+		return result, causeOr(ctx, err)
 	}
-	message := cmp.Or(context.Cause(limited), err).Error()
+	message := causeOr(limited, err).Error()
 	if _, password, _ := strings.Cut(token, ":"); token != "" { // A server may quote what it was sent.
 		message = strings.ReplaceAll(message, cmp.Or(password, token), "***")
 	}
 	return store.SyncResult{Error: text.Brief(message, maxReason), Next: min(every, retryAfter)}, nil
+}
+
+// causeOr returns why ctx ended, if it has, since that says more than the error that followed from it.
+func causeOr(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
 }
 
 // finish records a result, and audits one that people should hear of.
@@ -166,7 +175,8 @@ func (r *run) finish(ctx context.Context, result store.SyncResult) error {
 		case result.Error != "" && (s.LastError == "" || s.Requested > s.Completed):
 			return q.InsertAuditEvent(ctx, v.AuditEvent("source.fail", ns, "source", s.Name, "error", result.Error))
 		case result.Commit != "":
-			return q.InsertAuditEvent(ctx, v.AuditEvent("source.sync", ns, "source", s.Name, "commit", result.Commit, "skills", skill.Tally(result.Counts)))
+			event := v.AuditEvent("source.sync", ns, "source", s.Name, "commit", result.Commit, "skills", skill.Tally(result.Counts))
+			return q.InsertAuditEvent(ctx, event)
 		}
 		return nil
 	})

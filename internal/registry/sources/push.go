@@ -29,7 +29,8 @@ type Push struct {
 // Pushed starts a sync if a push proves that it knows the source's hook secret.
 // A source that does not exist gives the same error as a wrong secret.
 func (sv *Service) Pushed(ctx context.Context, c access.Caller, namespace, name string, push Push) error {
-	refusal := fault.Errorf(fault.ErrUnauthenticated, "there is no such source, or this was not signed with its hook secret").Because("BAD_SIGNATURE")
+	refusal := fault.Errorf(fault.ErrUnauthenticated, "there is no such source, or this was not signed with its hook secret").
+		Because("BAD_SIGNATURE")
 	if err := sv.config.Access.CountStranger(c); err != nil {
 		return err
 	}

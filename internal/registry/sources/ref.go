@@ -12,8 +12,8 @@ import (
 // first was, a tag or a branch. Otherwise whoever may push the other kind could move the source.
 func (r *run) resolve(ctx context.Context, remote gitfetch.Remote) (*gitfetch.Commit, error) {
 	s := r.source
-	// A source without a schedule is due unasked only when an upgrade wants it surveyed
-	// again. That must not bring in commits that nobody has asked for.
+	// A source without a schedule is synced without a request only when an upgrade wants it surveyed again.
+	// That must not bring in commits that nobody has asked for.
 	if s.Settings.Every == 0 && s.Requested == s.Completed && s.LastCommit != "" {
 		return remote.Resolve(ctx, s.LastCommit)
 	}

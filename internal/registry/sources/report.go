@@ -108,13 +108,14 @@ func reportLost(pruned importer.Pruned, rejected []string) (lost []Reported) {
 	return lost
 }
 
-// followed reports whether what becomes of the skill later is the source's concern.
+// followed reports whether later reports track what becomes of the skill, which they do if the sync brought
+// or dropped it.
 func (s Reported) followed() bool {
 	brought := []string{skill.OutcomePublished, skill.OutcomePending, skill.OutcomeRestored, skill.OutcomeUnchanged}
 	return s.dropped || slices.Contains(brought, s.Outcome)
 }
 
-// needsNoWord reports whether a report leaves the skill out.
+// needsNoWord reports whether a skill is unchanged and has no warning, and so is left out of a report.
 func (s Reported) needsNoWord() bool { return s.Outcome == skill.OutcomeUnchanged && s.Reason == "" }
 
 // sortByUrgency puts the refused first, and then the skills whose files agents do not get.

@@ -1,7 +1,6 @@
 package sources
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -67,7 +66,8 @@ func (sv *Service) apply(s *Source, ns *skill.Namespace, e Edit) (details []stri
 	if e.Every != nil {
 		if settings.Every, err = time.ParseDuration(*e.Every); err != nil || settings.Every != 0 && settings.Every < leastEvery {
 			return nil, fault.InField("every",
-				fault.Errorf(fault.ErrInvalid, "every is %.40q; it must be a duration of at least %s, such as 15m or 24h, or else 0", *e.Every, leastEvery))
+				fault.Errorf(fault.ErrInvalid, "every is %.40q; it must be a duration of at least %s, such as 15m or 24h, or else 0",
+					*e.Every, leastEvery))
 		}
 	}
 	address, err := sv.config.Outbound.Check(settings.URL)
@@ -77,8 +77,13 @@ func (sv *Service) apply(s *Source, ns *skill.Namespace, e Edit) (details []stri
 	if address.RawQuery != "" {
 		return nil, fault.InField("url", fault.Errorf(fault.ErrInvalid, "a repository's URL takes no query; give a token by itself"))
 	}
-	err = cmp.Or(fault.CheckText("ref", settings.Ref, fault.MaxShortText), settings.Check(), skill.CheckLabels(settings.Labels))
-	if err != nil {
+	if err := fault.CheckText("ref", settings.Ref, fault.MaxShortText); err != nil {
+		return nil, err
+	}
+	if err := settings.Check(); err != nil {
+		return nil, err
+	}
+	if err := skill.CheckLabels(settings.Labels); err != nil {
 		return nil, err
 	}
 	details = skill.ChangedDetails(before.details(), settings.details())

@@ -1,9 +1,11 @@
-// Package sources follows git repositories into namespaces. What a source brings is
-// published like anything else, under a principal of the source's own.
+// Package sources follows git repositories into namespaces. What a source brings is published like anything
+// else, under a principal of the source's own.
+//
+// sources.go has the use cases that manage sources. For a sync, start at job.go, which takes the lease, and
+// go on to sync.go, which fetches a commit and hands it to package importer.
 package sources
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -69,8 +71,8 @@ func (s *Source) HookPath() string {
 	return "/api/v1/namespaces/" + s.Namespace + "/sources/" + s.Name + "/push"
 }
 
-// importSource is what the registry remembers its skills by. No API shows the UID,
-// so no other import can pass for it.
+// importSource returns the name by which the registry remembers the source's skills. No API shows the UID,
+// so no other import can pass for this one.
 func (s *Source) importSource() string { return "source " + s.UID }
 
 func decode(row *store.Source, namespace string) (*Source, error) {
@@ -92,12 +94,16 @@ func find(ctx context.Context, q *store.Queries, namespace, name string) (*Sourc
 // Create saves a source, and starts its first sync.
 func (sv *Service) Create(ctx context.Context, c access.Caller, namespace, name string, edit Edit) (s *Source, err error) {
 	defer sv.config.Jobs.Wake()
-	err = sv.config.Access.Configure(ctx, c, namespace, func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) ([]skill.AuditEvent, error) {
+	change := func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) ([]skill.AuditEvent, error) {
 		if !skill.PortableName(name) {
-			return nil, fault.Errorf(fault.ErrInvalid, "source %.80q must be 1 to %d lower-case letters, digits and single inner hyphens", name, skill.MaxNameLength)
+			return nil, fault.Errorf(fault.ErrInvalid, "source %.80q must be 1 to %d lower-case letters, digits and single inner hyphens",
+				name, skill.MaxNameLength)
 		}
 		n, err := q.CountSources(ctx, ns.ID)
-		if err := cmp.Or(err, fault.CheckCount("sources in the namespace", n+1, maxSources)); err != nil {
+		if err != nil {
+			return nil, err
+		}
+		if err := fault.CheckCount("sources in the namespace", n+1, maxSources); err != nil {
 			return nil, err
 		}
 		s = &Source{Source: &store.Source{NamespaceID: ns.ID, Name: name}, Namespace: namespace, Settings: Settings{Every: DefaultEvery}}
@@ -110,14 +116,15 @@ func (sv *Service) Create(ctx context.Context, c access.Caller, namespace, name 
 			return nil, fault.Errorf(fault.ErrExists, "namespace %q already has a source %q", namespace, name)
 		}
 		return []skill.AuditEvent{v.AuditEvent("source.create", ns, details...)}, err
-	})
+	}
+	err = sv.config.Access.Configure(ctx, c, namespace, change)
 	return s, err
 }
 
 // Update changes a source's settings, and starts a sync if any did change.
 func (sv *Service) Update(ctx context.Context, c access.Caller, namespace, name, etag string, edit Edit) (s *Source, err error) {
 	defer sv.config.Jobs.Wake()
-	err = sv.config.Access.Configure(ctx, c, namespace, func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) (_ []skill.AuditEvent, err error) {
+	change := func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) (_ []skill.AuditEvent, err error) {
 		if s, err = find(ctx, q, namespace, name); err != nil {
 			return nil, err
 		}
@@ -130,7 +137,8 @@ func (sv *Service) Update(ctx context.Context, c access.Caller, namespace, name,
 		}
 		s.Source, err = q.SaveSource(ctx, s.Source)
 		return []skill.AuditEvent{v.AuditEvent("source.update", ns, details...)}, err
-	})
+	}
+	err = sv.config.Access.Configure(ctx, c, namespace, change)
 	if err != nil {
 		return nil, err
 	}
@@ -139,7 +147,7 @@ func (sv *Service) Update(ctx context.Context, c access.Caller, namespace, name,
 
 // Delete stops following a source. Its skills stay as they are, and it no longer owns their names.
 func (sv *Service) Delete(ctx context.Context, c access.Caller, namespace, name string) error {
-	return sv.config.Access.Configure(ctx, c, namespace, func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) ([]skill.AuditEvent, error) {
+	change := func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) ([]skill.AuditEvent, error) {
 		s, err := find(ctx, q, namespace, name)
 		if err != nil {
 			return nil, err
@@ -149,7 +157,8 @@ func (sv *Service) Delete(ctx context.Context, c access.Caller, namespace, name 
 			return nil, err
 		}
 		return []skill.AuditEvent{v.AuditEvent("source.delete", ns, "source", name)}, q.DeleteSource(ctx, s.ID)
-	})
+	}
+	return sv.config.Access.Configure(ctx, c, namespace, change)
 }
 
 // Get describes a source, with its report. It is for maintainers, since a report
@@ -199,7 +208,9 @@ func (sv *Service) updateCounts(ctx context.Context, s *Source) error {
 }
 
 // List lists a namespace's sources by name.
-func (sv *Service) List(ctx context.Context, c access.Caller, namespace string, pageReq page.Request) (listing page.Listing[*Source], err error) {
+func (sv *Service) List(
+	ctx context.Context, c access.Caller, namespace string, pageReq page.Request,
+) (listing page.Listing[*Source], err error) {
 	v, ns, err := sv.config.Access.Authorize(ctx, c, namespace, skill.Maintainer)
 	if err != nil {
 		return listing, err
@@ -215,7 +226,8 @@ func (sv *Service) List(ctx context.Context, c access.Caller, namespace string, 
 			return sources, err
 		},
 		Key: func(s *Source) page.Cursor { return page.Cursor{Name: s.Name} },
-		// This errs high, as it must for the page to go on where the store cut one short.
+		// This must overestimate. If the store has cut a fetch short for its size, the page must count as full too,
+		// so that it gets a next token.
 		Size: func(s *Source) int { return len(s.Source.Settings) + len(s.Token) + 8*fault.MaxLongText },
 	}
 	if listing, err = list.Page(sv.config.Pages, pageReq); err != nil {

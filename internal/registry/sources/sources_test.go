@@ -86,7 +86,8 @@ func (tm team) queue(filter *pb.ListReviewsRequest) (refs []string) {
 }
 
 func (tm team) approve(refs ...string) *pb.ReviewRevisionsResponse {
-	return rt.Call(tm.Client.ReviewRevisions(tm.AsMaintainer, &pb.ReviewRevisionsRequest{Namespace: "team", Refs: refs, Decision: "approve"})).OK(tm.t)
+	return rt.Call(tm.Client.ReviewRevisions(tm.AsMaintainer,
+		&pb.ReviewRevisionsRequest{Namespace: "team", Refs: refs, Decision: "approve"})).OK(tm.t)
 }
 
 func TestCostFollowsTheChange(t *testing.T) {
@@ -117,7 +118,9 @@ func TestCostFollowsTheChange(t *testing.T) {
 func TestPruning(t *testing.T) {
 	repo := rt.NewRepository(t)
 	tm := newTeam(t, repo)
-	repo.Commit(files{"a/SKILL.md": rt.SkillMD("kept", "one"), "b/SKILL.md": rt.SkillMD("broken", "one"), "c/SKILL.md": rt.SkillMD("gone", "one")})
+	repo.Commit(files{
+		"a/SKILL.md": rt.SkillMD("kept", "one"), "b/SKILL.md": rt.SkillMD("broken", "one"), "c/SKILL.md": rt.SkillMD("gone", "one"),
+	})
 	tm.found(tm.add(&pb.CreateSourceRequest{Name: "a", Url: repo.URL, Labels: files{"from": "a"}}), "3 published")
 	states := func(want ...string) {
 		t.Helper()
@@ -149,8 +152,14 @@ func TestASourceTakesNoOthersName(t *testing.T) {
 	earlier := rt.Inline("team", "moved", "Does moved.", "from a cron job")
 	earlier.ImportSource, earlier.Origin = "cron", &pb.Origin{Repository: strings.TrimSuffix(a.URL, ".git"), Path: "moved"}
 	rt.Call(tm.Client.PublishSkill(tm.AsPublisher, earlier)).OK(t)
-	a.Commit(files{"setup/SKILL.md": rt.SkillMD("setup", "from a"), "same/SKILL.md": rt.SkillMD("same", "x"), "moved/SKILL.md": rt.SkillMD("moved", "from a")})
-	b.Commit(files{"setup/SKILL.md": rt.SkillMD("setup", "from b"), "same/SKILL.md": rt.SkillMD("same", "x"), "notes/SKILL.md": rt.SkillMD("notes", "from b")})
+	a.Commit(files{
+		"setup/SKILL.md": rt.SkillMD("setup", "from a"), "same/SKILL.md": rt.SkillMD("same", "x"),
+		"moved/SKILL.md": rt.SkillMD("moved", "from a"),
+	})
+	b.Commit(files{
+		"setup/SKILL.md": rt.SkillMD("setup", "from b"), "same/SKILL.md": rt.SkillMD("same", "x"),
+		"notes/SKILL.md": rt.SkillMD("notes", "from b"),
+	})
 	tm.found(tm.add(&pb.CreateSourceRequest{Name: "a", Url: a.URL}), "3 published")
 	s := tm.add(&pb.CreateSourceRequest{Name: "b", Url: b.URL})
 	tm.found(s, "3 refused")
@@ -166,14 +175,16 @@ func TestASourceTakesNoOthersName(t *testing.T) {
 	}
 	tm.DeleteNotes()
 	tm.found(tm.sync("b"), "1 published, 2 refused")
-	tm.found(tm.edit(&pb.UpdateSourceRequest{Name: "b", Renames: &pb.Pairs{Pairs: files{"setup": "b-setup"}}}), "1 published, 1 unchanged, 1 refused")
+	tm.found(tm.edit(&pb.UpdateSourceRequest{Name: "b", Renames: &pb.Pairs{Pairs: files{"setup": "b-setup"}}}),
+		"1 published, 1 unchanged, 1 refused")
 	tm.Serves("b-setup", "from b")
 
 	byHand := rt.Inline("team", "setup", "Does setup.", "by hand")
 	byHand.NoReplace = true
 	rt.Call(tm.Client.PublishSkill(tm.AsPublisher, byHand)).Fails(t, codes.AlreadyExists, `came from source "a"`)
 	byHand.NoReplace = false
-	if warnings := fmt.Sprint(rt.Call(tm.Client.PublishSkill(tm.AsPublisher, byHand)).OK(t).Warnings); !strings.Contains(warnings, "owns the name") {
+	if warnings := fmt.Sprint(rt.Call(tm.Client.PublishSkill(tm.AsPublisher, byHand)).OK(t).Warnings); !strings.Contains(warnings,
+		"owns the name") {
 		t.Errorf("replacing a source's skill warns %s", warnings)
 	}
 }
@@ -187,7 +198,8 @@ func TestReviewKeepsUp(t *testing.T) {
 	tm.PublishNotes(tm.AsProposer, "by hand")
 	const mit = "Permission is hereby granted, free of charge, to deal without restriction. This shall be included in all copies."
 	first := repo.Commit(files{
-		"LICENSE": mit, "a/SKILL.md": rt.SkillMD("a", "See https://old.example.com/x."), "b/SKILL.md": rt.SkillMD("b", "one"), "c/SKILL.md": rt.SkillMD("c", "one"),
+		"LICENSE": mit, "a/SKILL.md": rt.SkillMD("a", "See https://old.example.com/x."), "b/SKILL.md": rt.SkillMD("b", "one"),
+		"c/SKILL.md":      rt.SkillMD("c", "one"),
 		"closed/SKILL.md": "---\nname: closed\ndescription: d\nlicense: Proprietary\n---\n",
 	})
 	tm.found(tm.add(&pb.CreateSourceRequest{Name: "up", Url: repo.URL, Labels: files{"from": "our vendor"}}), "4 pending")
@@ -200,7 +212,8 @@ func TestReviewKeepsUp(t *testing.T) {
 	repo.Commit(files{"b/SKILL.md": rt.SkillMD("b", "two"), "c": ""})
 	tm.found(tm.sync("up"), "3 pending, 1 withdrawn")
 	reply := tm.approve(shown...)
-	if rt.WantList(t, reply.Decided, "a@1"); !strings.Contains(reply.Skipped["closed@1"], "held by findings (license)") || !strings.Contains(reply.Skipped["b@1"], "left the queue") {
+	if rt.WantList(t, reply.Decided, "a@1"); !strings.Contains(reply.Skipped["closed@1"], "held by findings (license)") ||
+		!strings.Contains(reply.Skipped["b@1"], "left the queue") {
 		t.Errorf("the batch skipped %v", reply.Skipped)
 	}
 	rt.WantList(t, tm.queue(&pb.ListReviewsRequest{Source: "up"}), "b@2", "closed@1")
@@ -211,25 +224,30 @@ func TestReviewKeepsUp(t *testing.T) {
 
 	// What returns is proposed again.
 	repo.Commit(files{
-		"b/SKILL.md": rt.SkillMD("b", "one"), "c/SKILL.md": rt.SkillMD("c", "one"), "a/scripts/go.sh": "#!/bin/sh\nwget http://ann@New.example.com:81/",
-		"a/SKILL.md": "---\nname: a\ndescription: d\nallowed-tools: Read Bash(git add:*)\n---\nhttps://old.example.com",
+		"b/SKILL.md": rt.SkillMD("b", "one"), "c/SKILL.md": rt.SkillMD("c", "one"),
+		"a/scripts/go.sh": "#!/bin/sh\nwget http://ann@New.example.com:81/",
+		"a/SKILL.md":      "---\nname: a\ndescription: d\nallowed-tools: Read Bash(git add:*)\n---\nhttps://old.example.com",
 	})
 	tm.found(tm.sync("up"), "4 pending")
 	rt.WantList(t, tm.queue(&pb.ListReviewsRequest{Source: "up"}), "a@2", "b@3", "c@2", "closed@1")
 	rev := rt.Call(tm.Client.GetRevision(tm.AsMaintainer, &pb.GetRevisionRequest{Namespace: "team", Name: "a", Revision: "2"})).OK(t)
 	all, added := rev.Capabilities, rev.NewCapabilities
-	rt.WantList(t, append(all.Hosts, all.License, all.LicenseFrom, rev.Author), "new.example.com", "old.example.com", "MIT", "repository", "source:team/up")
-	rt.WantList(t, slices.Concat(added.AllowedTools, added.Scripts, added.Hosts, []string{added.License}), "Bash(git add:*)", "Read", "scripts/go.sh", "new.example.com", "")
+	rt.WantList(t, append(all.Hosts, all.License, all.LicenseFrom, rev.Author), "new.example.com", "old.example.com", "MIT", "repository",
+		"source:team/up")
+	rt.WantList(t, slices.Concat(added.AllowedTools, added.Scripts, added.Hosts, []string{added.License}), "Bash(git add:*)", "Read",
+		"scripts/go.sh", "new.example.com", "")
 }
 
 func TestPlugins(t *testing.T) {
 	repo := rt.NewRepository(t)
 	tm := newTeam(t, repo)
 	repo.Commit(files{
-		"sales/.claude-plugin/plugin.json": `{"name": "sales"}`, "legal/.claude-plugin/plugin.json": `{"name": "legal"}`, "sales/CONNECTORS.md": "The CRM.",
+		"sales/.claude-plugin/plugin.json": `{"name": "sales"}`, "legal/.claude-plugin/plugin.json": `{"name": "legal"}`,
+		"sales/CONNECTORS.md":         "The CRM.",
 		"sales/skills/start/SKILL.md": rt.SkillMD("start", "sales"), "legal/skills/start/SKILL.md": rt.SkillMD("start", "legal"),
-		"legal/skills/nda/SKILL.md":  rt.SkillMD("nda", "nda"),
-		"sales/skills/call/SKILL.md": rt.SkillMD("call", "Run the start skill, then legal:nda and `no-such`. See [tools](../../CONNECTORS.md)."),
+		"legal/skills/nda/SKILL.md": rt.SkillMD("nda", "nda"),
+		"sales/skills/call/SKILL.md": rt.SkillMD("call",
+			"Run the start skill, then legal:nda and `no-such`. See [tools](../../CONNECTORS.md)."),
 	})
 	tm.found(tm.add(&pb.CreateSourceRequest{Name: "a", Url: repo.URL, Prefix: "x"}), "4 published")
 	tm.Serves("legal:start", "legal")
@@ -247,7 +265,8 @@ func TestPlugins(t *testing.T) {
 
 	const carried = "references/source/CONNECTORS.md"
 	tool := func(name, arguments string) rt.Reply {
-		return tm.HTTP(t, "POST", "/mcp?namespace=team", tm.AdminToken, `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"`+name+`","arguments":`+arguments+`}}`,
+		return tm.HTTP(t, "POST", "/mcp?namespace=team", tm.AdminToken,
+			`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"`+name+`","arguments":`+arguments+`}}`,
 			"Content-Type", "application/json", "Accept", "application/json, text/event-stream")
 	}
 	for _, c := range []struct {
@@ -281,7 +300,8 @@ func TestScheduleAndPushHook(t *testing.T) {
 	repo.Commit(files{"a/SKILL.md": rt.SkillMD("a", "two")})
 	wrong := tm.HTTP(t, "POST", s.HookPath, "", body+" ", "X-Hub-Signature-256", signature)
 	absent := tm.HTTP(t, "POST", strings.Replace(s.HookPath, "/a/", "/b/", 1), "", body, "X-Hub-Signature-256", signature)
-	if wrong.Status != http.StatusUnauthorized || absent.Body != wrong.Body || tm.settled("a").LastCommit != s.LastCommit || s.NextSyncTime != nil {
+	if wrong.Status != http.StatusUnauthorized || absent.Body != wrong.Body || tm.settled("a").LastCommit != s.LastCommit ||
+		s.NextSyncTime != nil {
 		t.Errorf("a wrong signature gets %v, and an absent source %v", wrong, absent)
 	}
 	for header, value := range map[string]string{"X-Hub-Signature-256": signature, "X-Gitlab-Token": s.HookSecret} {
@@ -311,17 +331,21 @@ func TestTokensAndWhereTheyGo(t *testing.T) {
 		}
 		return password != token
 	}))
-	if s := tm.add(&pb.CreateSourceRequest{Name: "a", Url: repo.URL, Token: "wrong-secret"}); !strings.Contains(s.LastError, "has a token that may read it") || strings.Contains(s.LastError, "wrong-secret") {
+	if s := tm.add(&pb.CreateSourceRequest{Name: "a", Url: repo.URL, Token: "wrong-secret"}); !strings.Contains(s.LastError,
+		"has a token that may read it") || strings.Contains(s.LastError, "wrong-secret") {
 		t.Errorf("a wrong token gives %v", s)
 	}
 	s := tm.edit(&pb.UpdateSourceRequest{Name: "a", Token: new(token)})
 	tm.found(s, "1 published")
 	events := rt.Call(tm.Client.ListAuditEvents(tm.AsMaintainer, &pb.ListAuditEventsRequest{Namespace: "team"})).OK(t)
-	if !s.HasToken || strings.Contains(fmt.Sprint(s, events, tm.Log()), token) || tm.Exec(`SELECT FROM git_sources WHERE position($1 IN token) = 0`, []byte(token)) != 1 {
+	if !s.HasToken || strings.Contains(fmt.Sprint(s, events, tm.Log()), token) ||
+		tm.Exec(`SELECT FROM git_sources WHERE position($1 IN token) = 0`, []byte(token)) != 1 {
 		t.Error("the token is shown, or stored as it is")
 	}
-	rt.Call(tm.Client.UpdateSource(tm.AsMaintainer, &pb.UpdateSourceRequest{Namespace: "team", Name: "a", Url: &other.URL})).Fails(t, codes.InvalidArgument, "give it again")
-	rt.Call(tm.Client.CreateSource(tm.AsMaintainer, &pb.CreateSourceRequest{Namespace: "team", Name: "b", Url: barred.URL})).Fails(t, codes.InvalidArgument, "--outbound-allow")
+	rt.Call(tm.Client.UpdateSource(tm.AsMaintainer, &pb.UpdateSourceRequest{Namespace: "team", Name: "a", Url: &other.URL})).
+		Fails(t, codes.InvalidArgument, "give it again")
+	rt.Call(tm.Client.CreateSource(tm.AsMaintainer, &pb.CreateSourceRequest{Namespace: "team", Name: "b", Url: barred.URL})).
+		Fails(t, codes.InvalidArgument, "--outbound-allow")
 
 	redirect := func(to *rt.Repository) {
 		repo.Intercept.Store(new(func(w http.ResponseWriter, r *http.Request) bool {

@@ -1,7 +1,6 @@
 package sources
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -40,7 +39,7 @@ func (r *run) sync(ctx context.Context, token string) (result store.SyncResult, 
 	defer cancel()
 	// The cause is put into words, so that a git host's failure is never taken for our own.
 	errFetch := func(err error) error {
-		return fmt.Errorf("fetch %s: %s", settings.URL, cmp.Or(context.Cause(fetching), err).Error())
+		return fmt.Errorf("fetch %s: %s", settings.URL, causeOr(fetching, err).Error())
 	}
 	commit, err := r.resolve(fetching, gitfetch.Remote{URL: address, Token: token, Transport: r.Outbound, Limits: r.Limits})
 	if err != nil {

@@ -37,7 +37,8 @@ func (c *Collector) FindOnly(top *Node) (root *Node, err error) {
 			len(roots), problem.Listed(roots))
 	}
 	if outside != nil {
-		c.Notes.Add("files-outside-skill", "", 0, "left out, being outside the skill's folder %s: %s", problem.Shown(roots[0]), problem.Listed(outside))
+		c.Notes.Add("files-outside-skill", "", 0, "left out, being outside the skill's folder %s: %s",
+			problem.Shown(roots[0]), problem.Listed(outside))
 	}
 	return root, nil
 }
@@ -175,7 +176,8 @@ func (c *Collector) leavesOut(name string, source *Node) bool {
 	switch {
 	case source.Kind == Omitted:
 		if source.Reason == ReasonSubmodule {
-			c.Notes.Add("submodule-missing", problem.Shown(name), 0, "is a submodule that is not checked out, so the package lacks its files")
+			c.Notes.Add("submodule-missing", problem.Shown(name), 0,
+				"is a submodule that is not checked out, so the package lacks its files")
 		}
 		c.LeftOut = append(c.LeftOut, source)
 	case c.Uploaded && source.child(PythonEnvironmentFile) != nil && holdsLink(source):
@@ -213,12 +215,14 @@ func (c *Collector) take(name string, source *Node) error {
 		return problem.OverLimit("the package has more than the limit of %d files", c.Limits.Files)
 	}
 	if c.total += source.Size; c.total > c.Limits.TotalBytes {
-		return problem.OverLimit("with this file the package unpacks to more than the limit of %s", problem.ByteSize(c.Limits.TotalBytes)).At(problem.Shown(name), 0)
+		return problem.OverLimit("with this file the package unpacks to more than the limit of %s", problem.ByteSize(c.Limits.TotalBytes)).
+			At(problem.Shown(name), 0)
 	}
 	c.paths, c.sources = append(c.paths, name), append(c.sources, source)
 	return nil
 }
 
+// RefuseDevice returns the refusal of an entry that is a device, a pipe or a socket.
 func RefuseDevice(name string) error {
 	return problem.Refuse("the entry is a device, pipe or socket, not a file").At(problem.Shown(name), 0)
 }

@@ -49,6 +49,7 @@ func DefaultLimits() Limits {
 	}
 }
 
+// OrDefaults returns the limits with each zero field set to its default.
 func (l Limits) OrDefaults() Limits {
 	d := DefaultLimits()
 	return Limits{
@@ -66,6 +67,7 @@ func (l Limits) OrDefaults() Limits {
 	}
 }
 
+// CheckFileSize refuses a file that is over its limit.
 func (l Limits) CheckFileSize(path string, size int64) error {
 	limit := l.FileBytes
 	if IsInstructionsName(path) {
@@ -77,6 +79,7 @@ func (l Limits) CheckFileSize(path string, size int64) error {
 	return nil
 }
 
+// CheckPath refuses a path that is too long or too deep.
 func (l Limits) CheckPath(path string) error {
 	switch {
 	case len(path) > l.PathBytes:
@@ -87,6 +90,7 @@ func (l Limits) CheckPath(path string) error {
 	return nil
 }
 
+// TooManyEntries returns the refusal of an upload that is over l.Entries.
 func TooManyEntries(l Limits) error {
 	return problem.OverLimit("the upload holds more than the limit of %d files and folders", l.Entries)
 }

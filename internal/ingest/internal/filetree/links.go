@@ -9,6 +9,7 @@ import (
 )
 
 var (
+	// These say why a link cannot be followed. Each completes "the link to X".
 	ErrDangling = errors.New("points at nothing")
 	errCircular = errors.New("is circular")
 	ErrEscapes  = errors.New("leaves the package")

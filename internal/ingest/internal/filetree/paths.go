@@ -18,8 +18,10 @@ import (
 
 var driveLetter = regexp.MustCompile(`^[A-Za-z]:`)
 
+// Slashed returns a path with forward slashes, in Unicode's composed form.
 func Slashed(name string) string { return norm.NFC.String(strings.ReplaceAll(name, `\`, "/")) }
 
+// Absolute reports whether a slashed path starts at a root or a drive letter.
 func Absolute(name string) bool { return strings.HasPrefix(name, "/") || driveLetter.MatchString(name) }
 
 // Littered reports whether a path is, or lies in, what tools leave behind.
@@ -53,6 +55,7 @@ func LiesIn(name, folder string) bool {
 	return folder == "." || strings.HasPrefix(name+"/", folder+"/")
 }
 
+// IsInstructionsName reports whether a name is SKILL.md in any letter case.
 func IsInstructionsName(name string) bool {
 	return len(name) == len(skill.InstructionsFile) && strings.EqualFold(name, skill.InstructionsFile)
 }
@@ -63,6 +66,7 @@ func IsResource(name string) bool {
 	return top == "references" || top == "assets" || top == "scripts"
 }
 
+// CheckFileName refuses a path that some agent's machine could not store or show.
 func CheckFileName(name string) error {
 	switch {
 	case !utf8.ValidString(name):
@@ -92,7 +96,8 @@ func Distinct(files []skill.File) ([]skill.File, error) {
 		switch other, ok := seen[keys[i]]; {
 		case !ok || bytes.Equal(other.Content, f.Content):
 		case other.Path == f.Path:
-			return nil, problem.Refuse("two different files have this name; it is given twice, or in two Unicode forms that look alike").At(problem.Shown(f.Path), 0)
+			return nil, problem.Refuse("two different files have this name; it is given twice, or in two Unicode forms that look alike").
+				At(problem.Shown(f.Path), 0)
 		default:
 			return nil, problem.Refuse("%s and %s are different files with one name, once letter case and Unicode form are ignored",
 				problem.Shown(other.Path), problem.Shown(f.Path)).At(problem.Shown(f.Path), 0)
@@ -112,4 +117,5 @@ func Distinct(files []skill.File) ([]skill.File, error) {
 
 func samePath(a, b skill.File) bool { return a.Path == b.Path }
 
+// ByPath orders files by their paths.
 func ByPath(a, b skill.File) int { return strings.Compare(a.Path, b.Path) }

@@ -13,6 +13,7 @@ import (
 	"github.com/skillreg/skillreg/internal/ingest/internal/problem"
 )
 
+// Kind is what sort of entry a [Node] is.
 type Kind int
 
 const (
@@ -32,13 +33,13 @@ type Node struct {
 	Parent     *Node
 	Children   []*Node          // In the order met; an archive can repeat a name.
 	ByName     map[string]*Node // The first child of each name.
-	Target     string           // Of a link.
+	Target     string           // Where a link points, as written.
 	resolved   *Node            // Where a link leads, once known: many can share one long chain.
 	unresolved error            // Why it leads nowhere, once known.
 	Size       int64            // As declared. Loading holds the content to it.
 	Executable bool
 	Index      int    // Position in the archive.
-	DiskPath   string // Spelling on disk.
+	DiskPath   string // The path as the disk spells it.
 	Content    []byte // Set by the tree's load.
 	Fault      error  // Refuses any package that holds this node.
 	Reason     string // Why it is omitted.
@@ -48,8 +49,8 @@ type Node struct {
 	List func(*Node)
 }
 
-// Tree is the layout of an upload. Contents are loaded only once a package's
-// files are known to be within the limits.
+// Tree is the layout of an upload or of a folder on disk. Contents are loaded only once a package's files
+// are known to be within the limits.
 type Tree struct {
 	Root     *Node
 	Limits   Limits
@@ -59,15 +60,18 @@ type Tree struct {
 	Warnings problem.Warnings
 }
 
+// New returns an empty tree. load fills in the Content of the files that it is given.
 func New(limits Limits, load func([]*Node) error) *Tree {
 	return &Tree{Root: &Node{Kind: Folder}, Limits: limits, Load: load, MaxNodes: limits.Entries}
 }
 
+// TooManyNodes returns the refusal of a tree that has more than MaxNodes entries.
 func (t *Tree) TooManyNodes() error { return TooManyEntries(Limits{Entries: t.MaxNodes}) }
 
 // Add places n at the path that an upload gave it, unless it is litter.
 func (t *Tree) Add(given string, n *Node) error { return t.AddBelow(t.Root, given, n) }
 
+// AddBelow is like [Tree.Add], for a path that starts at dir.
 func (t *Tree) AddBelow(dir *Node, given string, n *Node) error {
 	name := path.Clean(Slashed(given))
 	switch {
@@ -107,6 +111,7 @@ func (t *Tree) AddBelow(dir *Node, given string, n *Node) error {
 	}
 }
 
+// Adopt makes child an entry of n, without any check of its name.
 func (n *Node) Adopt(name string, child *Node) {
 	child.Name, child.Parent = name, n
 	n.Children = append(n.Children, child)
@@ -144,7 +149,7 @@ func (n *Node) child(name string) *Node {
 	return n.ByName[name]
 }
 
-// Path is relative to the tree's root, whose own path is ".".
+// Path returns the path of n from the tree's root, whose own path is ".".
 func (n *Node) Path() string {
 	var segments []string
 	for ; n.Parent != nil; n = n.Parent {
@@ -160,6 +165,7 @@ func (n *Node) Path() string {
 // PathFrom returns the path that leads from a folder to n.
 func (n *Node) PathFrom(dir *Node) string { return Relative(dir.Path(), n.Path()) }
 
+// Within reports whether n is dir or lies below it.
 func (n *Node) Within(dir *Node) bool {
 	for ; n != nil; n = n.Parent {
 		if n == dir {

@@ -12,10 +12,12 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
+// Refuse returns the error for a package that cannot be accepted.
 func Refuse(format string, args ...any) *fault.Error {
 	return fault.Errorf(fault.ErrInvalid, format, args...).Because("INVALID_PACKAGE")
 }
 
+// OverLimit is like [Refuse], for a package that is over one of the limits.
 func OverLimit(format string, args ...any) *fault.Error {
 	return Refuse(format, args...).Because("PACKAGE_OVER_LIMIT")
 }
@@ -26,6 +28,7 @@ type Warnings []skill.Warning
 // MaxWarningsPerCode keeps a file that repeats one fault from burying the rest.
 const MaxWarningsPerCode = 10
 
+// Add adds a warning, unless there are already MaxWarningsPerCode with that code.
 func (w *Warnings) Add(code, file string, line int, format string, args ...any) {
 	same := 0
 	for _, other := range *w {
@@ -62,6 +65,7 @@ func Listed(paths []string) string {
 	return strings.Join(names, ", ")
 }
 
+// ByteSize spells a limit in the largest unit that divides it.
 func ByteSize(n int64) string {
 	switch {
 	case n%(1<<20) == 0:
@@ -72,4 +76,5 @@ func ByteSize(n int64) string {
 	return fmt.Sprintf("%d bytes", n)
 }
 
+// LineAt returns the number, from 1, of the line that holds an offset.
 func LineAt(text string, offset int) int { return 1 + strings.Count(text[:offset], "\n") }

@@ -1,7 +1,6 @@
 package git
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -105,8 +104,8 @@ func (f *Folder) ignoredIn(ctx context.Context, at, name string) (paths []string
 	listing, err := Run(ctx, at, "ls-files", "-z", "-t", "--others", "--ignored", "--exclude-standard", "--directory")
 	if err != nil {
 		// It also fails deep in an ignored folder, where the answer is rightly none.
-		if _, err := Run(ctx, at, "rev-parse", "--git-dir"); err != nil {
-			f.Doubt = cmp.Or(f.Doubt, fmt.Errorf("git cannot say what it ignores in %s, so that is not left out: %w", at, err))
+		if _, err := Run(ctx, at, "rev-parse", "--git-dir"); err != nil && f.Doubt == nil {
+			f.Doubt = fmt.Errorf("git cannot say what it ignores in %s, so that is not left out: %w", at, err)
 		}
 		return nil
 	}

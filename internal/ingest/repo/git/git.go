@@ -14,16 +14,20 @@ import (
 	"time"
 )
 
+// repositoryVariables are set inside a git hook, and would point git at the hook's repository.
+var repositoryVariables = []string{
+	"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_QUARANTINE_PATH",
+}
+
 // Run runs git in dir, where it runs no hook, and returns its output.
 func Run(ctx context.Context, dir string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "git", slices.Concat([]string{
 		"-C", dir, "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false", "-c", "protocol.ext.allow=never",
 		"-c", "maintenance.auto=false",
 	}, args)...)
-	// Inside a git hook, these would point git at the hook's repository.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
-		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_QUARANTINE_PATH"}, name)
+		return slices.Contains(repositoryVariables, name)
 	})
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr

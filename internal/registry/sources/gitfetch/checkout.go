@@ -1,7 +1,6 @@
 package gitfetch
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,7 +34,7 @@ func (c *Commit) CheckOut(ctx context.Context, scratch, name string) (dir string
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", nil, err
 	}
-	// Through a root, no name or link in the commit can lead a write outside the folder.
+	// Writing through an os.Root means that no name or link in the commit can lead outside the folder.
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return "", nil, err
@@ -46,7 +45,8 @@ func (c *Commit) CheckOut(ctx context.Context, scratch, name string) (dir string
 	return dir, w.submodules, err
 }
 
-// writer counts what it writes, since a small commit can name one tree many times.
+// writer writes a commit's files. It counts them against the limits, since a small commit can name one tree
+// many times.
 type writer struct {
 	objects    storer.EncodedObjectStorer
 	limits     Limits
@@ -66,7 +66,8 @@ func (w *writer) tree(ctx context.Context, hash plumbing.Hash, dir string) error
 		if w.entries++; w.entries > w.limits.Entries {
 			return w.limits.errEntries()
 		}
-		if strings.Contains(entry.Name, "/") || entry.Name == "." || !filepath.IsLocal(entry.Name) || strings.EqualFold(entry.Name, ".git") || len(name) > maxPathBytes {
+		escapes := strings.Contains(entry.Name, "/") || entry.Name == "." || !filepath.IsLocal(entry.Name)
+		if escapes || strings.EqualFold(entry.Name, ".git") || len(name) > maxPathBytes {
 			return fmt.Errorf("the repository has the path %.200q, which cannot be checked out", dir+"/"+entry.Name)
 		}
 		switch entry.Mode {
@@ -79,7 +80,10 @@ func (w *writer) tree(ctx context.Context, hash plumbing.Hash, dir string) error
 		default:
 			err = w.file(entry, name)
 		}
-		if err := cmp.Or(err, ctx.Err()); err != nil {
+		if err != nil {
+			return err
+		}
+		if err := ctx.Err(); err != nil {
 			return err
 		}
 	}
@@ -101,7 +105,10 @@ func (w *writer) file(entry object.TreeEntry, name string) error {
 	defer content.Close()
 	if entry.Mode == filemode.Symlink {
 		target, err := io.ReadAll(io.LimitReader(content, maxPathBytes))
-		return cmp.Or(err, w.root.Symlink(string(target), name))
+		if err != nil {
+			return err
+		}
+		return w.root.Symlink(string(target), name)
 	}
 	mode := os.FileMode(0o600)
 	if entry.Mode == filemode.Executable {

@@ -1,5 +1,5 @@
-// Package gitfetch writes one commit of a git repository into a folder, with no
-// git program and within limits. A repository is not trusted.
+// Package gitfetch writes one commit of a git repository into a folder, with no git program and within
+// limits. A repository is not trusted. Start at [Remote.Resolve], and then [Commit.CheckOut].
 package gitfetch
 
 import (
@@ -24,7 +24,7 @@ type Limits struct {
 	Entries int
 }
 
-// DefaultLimits take any repository that is mostly text.
+// DefaultLimits returns limits that allow any repository that is mostly text.
 func DefaultLimits() Limits {
 	return Limits{Download: 256 << 20, Object: 64 << 20, Total: 1 << 30, Entries: 200_000}
 }

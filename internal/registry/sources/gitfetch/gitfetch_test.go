@@ -31,7 +31,9 @@ func TestRefsAndFiles(t *testing.T) {
 	repo.Git("branch", "old")
 	second := repo.Commit(map[string]string{"a/run.sh": "#!two\r\n"})
 	for _, address := range []string{repo.URL, "file://" + repo.Dir} {
-		for ref, want := range map[string]string{"": second, "main": second, "old": first, "v1": first, "refs/tags/v1": first, first: first} {
+		for ref, want := range map[string]string{
+			"": second, "main": second, "old": first, "v1": first, "refs/tags/v1": first, first: first,
+		} {
 			id, dir, err := fetch(t, address, ref, gitfetch.DefaultLimits())
 			if err != nil || id != want {
 				t.Fatalf("%s at %q gives %s, %v; want %s", address, ref, id, err, want)
@@ -42,7 +44,8 @@ func TestRefsAndFiles(t *testing.T) {
 				t.Errorf("%s at %q has %q with mode %v", address, ref, content, mode)
 			}
 		}
-		if _, _, err := fetch(t, address, "absent", gitfetch.DefaultLimits()); err == nil || !strings.Contains(err.Error(), `no branch or tag "absent"`) {
+		if _, _, err := fetch(t, address, "absent", gitfetch.DefaultLimits()); err == nil ||
+			!strings.Contains(err.Error(), `no branch or tag "absent"`) {
 			t.Errorf("a missing ref gives %v", err)
 		}
 	}

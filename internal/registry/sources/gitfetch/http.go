@@ -39,7 +39,8 @@ func (r Remote) resolveHTTP(ctx context.Context, ref string) (*Commit, error) {
 	case err != nil && sender.withheldFrom != "":
 		return nil, fmt.Errorf("it redirects to %s, which the token was not given for; if the repository has moved, "+
 			"give the source that URL and a token (%w)", sender.withheldFrom, err)
-	case errors.Is(err, transport.ErrAuthenticationRequired), errors.Is(err, transport.ErrAuthorizationFailed), errors.Is(err, transport.ErrRepositoryNotFound):
+	case errors.Is(err, transport.ErrAuthenticationRequired), errors.Is(err, transport.ErrAuthorizationFailed),
+		errors.Is(err, transport.ErrRepositoryNotFound):
 		return nil, fmt.Errorf("%w; check the URL, and that the source has a token that may read it", err)
 	case err != nil:
 		return nil, err
@@ -66,7 +67,9 @@ func (r Remote) resolveHTTP(ctx context.Context, ref string) (*Commit, error) {
 }
 
 // download fetches one commit, without its history where the server allows.
-func (r Remote) download(ctx context.Context, session transport.UploadPackSession, refs *packp.AdvRefs, want plumbing.Hash, scratch string) (storer.EncodedObjectStorer, error) {
+func (r Remote) download(
+	ctx context.Context, session transport.UploadPackSession, refs *packp.AdvRefs, want plumbing.Hash, scratch string,
+) (storer.EncodedObjectStorer, error) {
 	request := packp.NewUploadPackRequestFromCapabilities(refs.Capabilities)
 	request.Wants = []plumbing.Hash{want}
 	if refs.Capabilities.Supports(capability.Shallow) {
@@ -103,7 +106,7 @@ func (r Remote) download(ctx context.Context, session transport.UploadPackSessio
 	return storage, packfile.UpdateObjectStorage(storage, io.NewSectionReader(pack, 0, size))
 }
 
-// bounded is a transport that holds each answer to a size.
+// bounded is an HTTP transport that limits the size of each response.
 type bounded Remote
 
 func (b bounded) RoundTrip(request *http.Request) (*http.Response, error) {

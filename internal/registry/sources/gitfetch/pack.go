@@ -1,7 +1,6 @@
 package gitfetch
 
 import (
-	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -28,7 +27,10 @@ func (l Limits) checkPack(ctx context.Context, pack io.Reader) error {
 	var total uint64
 	for range count {
 		header, err := scanner.NextObjectHeader()
-		if err := cmp.Or(err, ctx.Err()); err != nil {
+		if err != nil {
+			return err
+		}
+		if err := ctx.Err(); err != nil {
 			return err
 		}
 		size, start := uint64(header.Length), &opening{}
