@@ -215,13 +215,36 @@ func (sv *Service) List(
 	if err != nil {
 		return listing, err
 	}
-	list := page.List[*Source]{
-		Identity: []any{"sources", namespace},
+	size := 0
+	// One snapshot reads the sources' counts and the skills that they count at the same moment.
+	err = sv.config.Store.InSnapshot(ctx, func(q *store.Queries) (err error) {
+		list := sourcesOf(ctx, q, ns)
+		if listing, err = list.Page(sv.config.Pages, pageReq); err != nil {
+			return err
+		}
+		for _, s := range listing.Items {
+			if err := s.updateStates(ctx, q); err != nil {
+				return err
+			}
+		}
+		size = list.SizeOf(listing.Items)
+		return nil
+	})
+	if err != nil {
+		return listing, err
+	}
+	return listing, budget.HoldReply(ctx, v.ShareKey, size)
+}
+
+// sourcesOf returns the paged list of a namespace's sources.
+func sourcesOf(ctx context.Context, q *store.Queries, ns *skill.Namespace) page.List[*Source] {
+	return page.List[*Source]{
+		Identity: []any{"sources", ns.Name},
 		Fetch: func(after page.Cursor, limit int) ([]*Source, error) {
-			rows, err := sv.config.Store.Sources(ctx, ns.ID, after.Name, limit)
+			rows, err := q.Sources(ctx, ns.ID, after.Name, limit)
 			sources := make([]*Source, len(rows))
 			for i := 0; i < len(rows) && err == nil; i++ {
-				sources[i], err = decode(rows[i], namespace)
+				sources[i], err = decode(rows[i], ns.Name)
 			}
 			return sources, err
 		},
@@ -230,15 +253,6 @@ func (sv *Service) List(
 		// so that it gets a next token.
 		Size: func(s *Source) int { return len(s.Source.Settings) + len(s.Token) + 8*fault.MaxLongText },
 	}
-	if listing, err = list.Page(sv.config.Pages, pageReq); err != nil {
-		return listing, err
-	}
-	for _, s := range listing.Items {
-		if err := sv.updateCounts(ctx, s); err != nil {
-			return listing, err
-		}
-	}
-	return listing, budget.HoldReply(ctx, v.ShareKey, list.SizeOf(listing.Items))
 }
 
 // Sync asks for a sync, and returns at once. The source is Due until it has finished.
