@@ -36,7 +36,7 @@ func ErrSkillExists(namespace, name string) error {
 
 // ReplacesWarning says that rev takes the place of old, which came from elsewhere.
 func ReplacesWarning(name string, old, rev *Revision) Warning {
-	return Warning{Code: CodeReplaces, Message: fmt.Sprintf("this comes from %s, and ReplacesWarning %s, which came from %s",
+	return Warning{Code: CodeReplaces, Message: fmt.Sprintf("this comes from %s, and replaces %s, which came from %s",
 		rev.Provenance(), Ref{Name: name, Number: old.Number}, old.Provenance())}
 }
 
