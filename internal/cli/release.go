@@ -21,7 +21,7 @@ func (a *app) historyCommand() *cobra.Command {
 			table(a, "REVISION STATUS AUTHOR CREATED DIGEST COMMIT REASON", reply.Revisions, func(r *pb.Revision) []any {
 				status := r.Status
 				if r.PurgeTime != nil {
-					status = "purged"
+					status = skill.Purged
 				}
 				return []any{r.Number, status, r.Author, when(r.CreateTime),
 					fmt.Sprintf("%.19s", r.Digest), fmt.Sprintf("%.10s", r.Origin.GetCommit()), brief(r.StatusReason)}

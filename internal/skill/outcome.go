@@ -31,7 +31,7 @@ const (
 	OutcomeReplaced    = "replaced"
 	OutcomeYanked      = "yanked"
 	OutcomeQuarantined = "quarantined"
-	OutcomePurged      = "purged"
+	OutcomePurged      = Purged
 	OutcomeDeleted     = "deleted"
 	// OutcomeKept means that the source has dropped the skill, and it is active all the same.
 	OutcomeKept = "kept"

@@ -21,6 +21,10 @@ const (
 	Quarantined Status = "quarantined"
 )
 
+// Purged is shown in place of the status of a revision whose files have been erased. It is
+// never stored as a [Status].
+const Purged = "purged"
+
 // Released reports whether the revision ever got past review.
 func (s Status) Released() bool { return s != Pending && s != Rejected && s != Superseded }
 

@@ -147,7 +147,7 @@ func (in *Installer) memberQuestions(r *report, names []string) (asked []*pb.Ins
 			}
 			wins := m.GetLeftOut() == "" && !served[name]
 			served[name] = served[name] || wins
-			recalled := m.GetLeftOut() == string(skill.Quarantined) || m.GetLeftOut() == "purged"
+			recalled := m.GetLeftOut() == string(skill.Quarantined) || m.GetLeftOut() == skill.Purged
 			if (wins || recalled) && r.states[subject{m.GetNamespace(), name, m.GetDigest()}] == nil {
 				asked = append(asked, &pb.Install{Namespace: m.GetNamespace(), Name: name, Digest: m.GetDigest()})
 			}

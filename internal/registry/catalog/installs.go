@@ -95,7 +95,7 @@ func (sv *Service) CheckInstalls(ctx context.Context, c access.Caller, from Inst
 		state := &states[i]
 		_, state.Barred = v.Barred(in.Digest) // The bar's reason may be of a namespace that the caller cannot read.
 		switch {
-		case cp.Status == "purged":
+		case cp.Status == skill.Purged:
 			state.Recalled = cp.Status
 		case cp.Status == string(skill.Quarantined) || state.Barred:
 			state.Recalled, state.Reason = string(skill.Quarantined), cp.StatusReason
@@ -187,7 +187,7 @@ func (sv *Service) erasedRecalls(
 	for _, recall := range recalls {
 		status := string(skill.Quarantined)
 		if recall.Purged {
-			status = "purged"
+			status = skill.Purged
 		}
 		statuses[installKey{namespace: recall.NamespaceID, digest: recall.Digest}] = status
 	}

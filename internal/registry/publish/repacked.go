@@ -53,7 +53,7 @@ func (p *publication) repackedFinding(ctx context.Context) (*skill.Finding, erro
 func (p *publication) whyWithheld(rev *skill.Revision) string {
 	switch {
 	case rev.PurgedAt != nil:
-		return "purged"
+		return skill.Purged
 	case p.Skill == nil || rev.SkillID != p.Skill.ID || rev.DeletedAt != nil:
 		return "deleted"
 	case rev.Status == skill.Pending:
