@@ -54,7 +54,8 @@ func New(cfg Config) (*Client, error) {
 	provider := cfg.TokenProvider
 	if provider == nil {
 		token := cfg.Token
-		// The environment's token is for the environment's registry.
+		// SKILLREG_TOKEN is sent only to the default address, never to one that the caller
+		// chose.
 		if token == "" && cfg.URL == "" {
 			token = os.Getenv("SKILLREG_TOKEN")
 		}

@@ -66,8 +66,8 @@ func (r *reply) failure() error {
 	return &callError{status: status.FromProto(decoded)}
 }
 
-// foreignCode classes a reply from a proxy or from some other server. Its 404
-// is not NotFound, which callers take to mean that a skill is gone.
+// foreignCode returns the gRPC code for a reply from a proxy or from some other server. Such a
+// 404 is not NotFound, which callers take to mean that a skill is gone.
 func foreignCode(httpStatus int) codes.Code {
 	switch {
 	case httpStatus == http.StatusUnauthorized:

@@ -15,7 +15,7 @@ import (
 	skillregv1 "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 )
 
-// lenient lets this client talk to a newer registry.
+// lenient ignores unknown fields, which lets this client talk to a newer registry.
 var lenient = protojson.UnmarshalOptions{DiscardUnknown: true}
 
 // rest carries the generated gRPC client's calls over the REST routes.
@@ -98,7 +98,8 @@ func (r *reply) checkedSum() (string, error) {
 	sum := sha256.Sum256(r.body)
 	got, want := hex.EncodeToString(sum[:]), r.header.Get("Skillreg-Sha256")
 	if got != want {
-		return "", failedf(codes.DataLoss, "the bytes from %s have SHA-256 %s, but its Skillreg-Sha256 header says %.64q", r.host, got, want)
+		return "", failedf(codes.DataLoss,
+			"the bytes from %s have SHA-256 %s, but its Skillreg-Sha256 header says %.64q", r.host, got, want)
 	}
 	return got, nil
 }

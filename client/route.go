@@ -37,7 +37,8 @@ func route(fullMethod string, request proto.Message, namespace string) (*call, e
 	// An RPC whose first route is a GET changes nothing, whichever route carries it.
 	c := &call{safe: rule.GetGet() != ""}
 
-	// Fields are cleared from this shallow copy as they find their place.
+	// Each field is cleared from this shallow copy once it has gone into the path, a header or
+	// the body. What is left goes into the JSON body or the query.
 	left := request.ProtoReflect().New()
 	request.ProtoReflect().Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
 		left.Set(field, value)

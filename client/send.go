@@ -41,7 +41,7 @@ type reply struct {
 	body   []byte
 }
 
-// send makes a call, and repeats it while that is both safe and promising.
+// send makes a call, and retries it while a retry is safe and may succeed.
 func (r *rest) send(ctx context.Context, c *call) (*reply, error) {
 	token, err := r.token(ctx)
 	if err != nil {

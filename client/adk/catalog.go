@@ -29,7 +29,7 @@ type catalog struct {
 	remote     *remote
 }
 
-// opened is a skill from either place.
+// opened is a skill that was found, among the agent's own or in the registry.
 type opened struct {
 	*Skill
 	rev *revision // Nil for a local skill.
@@ -151,7 +151,7 @@ func (c *catalog) read(ctx context.Context, s opened, name string) ([]byte, erro
 	return c.remote.file(ctx, s.rev, name)
 }
 
-// sentinel marks a registry's error with the one that ADK's sources use.
+// sentinel joins a registry's error with the matching sentinel error of ADK's skill package.
 func sentinel(err error) error {
 	switch status.Code(err) {
 	case codes.NotFound:

@@ -53,25 +53,27 @@ type revision struct {
 	archive []byte // Nil unless prefetched.
 }
 
-// pinned names the namespace that holds the skill: through an including one,
-// the same name and number could later mean a different skill.
+// pinned returns the revision's exact address. It names the namespace that holds the skill,
+// because in a namespace that only includes it, the same name and number could later mean a
+// different skill.
 func (r *revision) pinned() address {
 	return address{r.GetNamespace(), fmt.Sprintf("%s@%d", r.GetName(), r.GetRevision().GetNumber())}
 }
 
-// remote reads the registry through a cache that is kept apart by caller.
+// remote reads the registry through a cache that has separate entries for each caller.
 type remote struct {
 	client  *client.Client
 	timeout time.Duration
 	copies  *lru[cacheKey, *revision]
 	// verdicts holds the outcome of a turn's one check of each loaded skill.
 	verdicts *lru[verdictKey, error]
-	// refusals holds each "no" until a "yes" replaces it, so that an outage does
-	// not return withdrawn instructions to a conversation.
+	// refusals holds the registry's refusal of an address until it serves that address again,
+	// so that an outage does not return withdrawn instructions to a conversation.
 	refusals *lru[cacheKey, error]
 }
 
-// bound prepares ctx for calls to the registry.
+// bound gives ctx the timeout for a call to the registry, and the user's ID for the token
+// provider.
 func (r *remote) bound(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.WithValue(ctx, userKey{}, UserID(ctx)), r.timeout)
 }
@@ -81,13 +83,14 @@ func (r *remote) caller(ctx context.Context) (caller, error) {
 	defer cancel()
 	token, err := r.client.Token(ctx)
 	if err != nil {
-		// The provider's trouble is not the registry's refusal.
+		// A failure of the token provider counts as an outage, not as a refusal by the
+		// registry.
 		return caller{}, status.Error(codes.Unavailable, err.Error())
 	}
 	return sha256.Sum256([]byte(token)), nil
 }
 
-// refused tells the registry's answer "no" from a failure to get an answer.
+// refused reports whether the registry answered with a refusal, as opposed to not answering.
 func refused(err error) bool {
 	switch status.Code(err) {
 	case codes.Unauthenticated, codes.PermissionDenied, codes.NotFound, codes.FailedPrecondition, codes.InvalidArgument:
@@ -134,7 +137,8 @@ func (r *remote) load(ctx context.Context, at address, recheck bool) (*revision,
 	return nil, err
 }
 
-// holds looks again, since another call may have met a refusal meanwhile.
+// holds reports whether the cache still has a copy. Another call may have met a refusal, and
+// evicted it, while this one waited.
 func (r *remote) holds(key cacheKey) bool {
 	_, ok := r.copies.get(key)
 	return ok
@@ -150,7 +154,7 @@ func (r *remote) keep(turn string, key cacheKey, rev *revision) *revision {
 	return rev
 }
 
-// refusal returns the registry's last answer about an address, if that was no.
+// refusal returns the registry's last answer about an address, if that was a refusal.
 func (r *remote) refusal(ctx context.Context, at address) error {
 	who, err := r.caller(ctx)
 	if err != nil {

@@ -70,7 +70,8 @@ func (s *source) ListFrontmatters(ctx context.Context) ([]*skill.Frontmatter, er
 	return all, nil
 }
 
-// list returns the last good listing beside the error of an outage.
+// list returns the registry's first skills. In an outage it returns both the last good listing
+// and the error.
 func (s *source) list(ctx context.Context) ([]*skillregv1.Skill, error) {
 	who, err := s.remote.caller(ctx)
 	if err != nil {

@@ -52,7 +52,9 @@ func (c *catalog) tools() ([]tool.Tool, error) {
 		return nil, err
 	}
 	resource, err := newTool(modeltext.ResourceTool, modeltext.ResourceDescription, c.loadResource,
-		map[string]string{"skill_name": modeltext.NameArgument, "resource_path": modeltext.PathArgument, "offset": modeltext.OffsetArgument})
+		map[string]string{
+			"skill_name": modeltext.NameArgument, "resource_path": modeltext.PathArgument, "offset": modeltext.OffsetArgument,
+		})
 	if err != nil {
 		return nil, err
 	}
@@ -179,7 +181,7 @@ func noteDeprecation(deprecation *skillregv1.Deprecation, out result) result {
 	return out
 }
 
-// failure is returned as a result, so that the model can read its code.
+// failure turns an error into a tool's result, so that the model can read its code.
 func failure(err error) result {
 	code := "REGISTRY_ERROR"
 	switch {

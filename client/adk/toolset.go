@@ -92,7 +92,7 @@ func (t *toolset) ProcessRequest(ctx agent.Context, req *model.LLMRequest) error
 	return nil
 }
 
-// standing is what has become of a skill that the conversation loaded.
+// standing is the outcome of this turn's check of a skill that the conversation loaded.
 type standing struct {
 	opened
 	err error

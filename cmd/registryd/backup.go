@@ -83,7 +83,8 @@ func newRestore(s *settings) *cobra.Command {
 				return err
 			}
 			defer file.Close()
-			if err := daemon.WithStore(cmd.Context(), s.config, true, func(db *store.Store) error { return file.Restore(cmd.Context(), db) }); err != nil {
+			restore := func(db *store.Store) error { return file.Restore(cmd.Context(), db) }
+			if err := daemon.WithStore(cmd.Context(), s.config, true, restore); err != nil {
 				return err
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), restoredMessage, summary(file.Manifest), file.Time.Format(time.RFC3339))

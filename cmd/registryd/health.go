@@ -79,7 +79,8 @@ func askHealth(ctx context.Context, target url.URL) error {
 	case resp.StatusCode == http.StatusOK:
 		return nil
 	case resp.StatusCode == http.StatusBadRequest && target.Scheme == "http":
-		// A TLS port answers so. A container's probe does not see the daemon's flags.
+		// This is how a TLS port answers plain HTTP. A container's probe does not see the
+		// daemon's flags, so it may not know that TLS is on.
 		target.Scheme = "https"
 		return askHealth(ctx, target)
 	}

@@ -10,12 +10,14 @@ import (
 )
 
 const (
-	// largeHeap is the live size from which garbage is held to about spareHeap.
+	// Once the live heap reaches largeHeap, the collector is paced to allow about spareHeap of
+	// garbage.
 	largeHeap, spareHeap = 128 << 20, 24 << 20
-	// leastPercent keeps a very large heap, which takes longer to trace, from being collected as often.
+	// leastPercent is the lowest GOGC that is set. It keeps a very large heap, which takes
+	// longer to trace, from being collected as often.
 	leastPercent = 4
-	// startingPercent holds during a start, which makes much garbage. That fits in the
-	// room that the index's postings will take, as they are made last.
+	// startingPercent is GOGC while the daemon starts, which makes much garbage. That garbage
+	// fits in the memory that the index's postings will take, since they are built last.
 	startingPercent = 25
 )
 

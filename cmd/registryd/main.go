@@ -4,6 +4,9 @@
 //go:debug urlmaxqueryparams=20000
 
 // Command registryd runs a registry of agent skills.
+//
+// Start at settings.go, which declares every setting, and serve.go, which runs the daemon.
+// Package daemon does the wiring.
 package main
 
 import (
@@ -70,7 +73,8 @@ func newAdminToken(s *settings) *cobra.Command {
 			if err := daemon.ResetAdminToken(cmd.Context(), s.config); err != nil {
 				return err
 			}
-			fmt.Fprintln(cmd.OutOrStdout(), "The old admin token no longer works. The new one is in", datadir.AdminTokenPath(s.config.DataDir))
+			path := datadir.AdminTokenPath(s.config.DataDir)
+			fmt.Fprintln(cmd.OutOrStdout(), "The old admin token no longer works. The new one is in", path)
 			return nil
 		},
 	})

@@ -84,7 +84,8 @@ Try a search:
 
 // sampleQuery returns the words of a skill's name, so that the search finds something.
 func sampleQuery(ctx context.Context, skills *catalog.Service) string {
-	first, err := skills.ListSkills(ctx, access.System(), catalog.ListRequest{Namespace: skill.DefaultNamespace, Page: page.Request{Size: 1}})
+	request := catalog.ListRequest{Namespace: skill.DefaultNamespace, Page: page.Request{Size: 1}}
+	first, err := skills.ListSkills(ctx, access.System(), request)
 	if err != nil || len(first.Items) == 0 {
 		return "what you need done"
 	}

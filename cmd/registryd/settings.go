@@ -83,7 +83,8 @@ func newSettings() *settings {
 
 	e := &c.Embedding
 	f.StringVar(&e.Model, "embedding-model", "",
-		fmt.Sprintf("a known `model`, a folder, the endpoint's name for its model, or %q (default %q)", daemon.NoEmbedder, embed.DefaultModel))
+		fmt.Sprintf("a known `model`, a folder, the endpoint's name for its model, or %q (default %q)",
+			daemon.NoEmbedder, embed.DefaultModel))
 	f.StringVar(&e.URL, "embedding-url", "", "`URL` of an OpenAI-compatible endpoint, in place of a local model")
 	f.IntVar(&e.Dimensions, "embedding-dimensions", 0, "`width` of vector to ask the endpoint for (default: the model's own)")
 	f.DurationVar(&e.Timeout, "embedding-timeout", e.Timeout, "how long one request to the endpoint may take")

@@ -1,4 +1,5 @@
-// Command skillctl publishes, finds and manages the skills of a skillreg registry.
+// Command skillctl publishes, finds and manages the skills of a skillreg registry. Its
+// commands are in internal/cli.
 package main
 
 import (

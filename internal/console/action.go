@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -16,16 +15,22 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// action is form for a POST that changes something. One that is sent again does
-// nothing more, and lands where it did the first time.
+// action serves a POST that changes something. If the same form is sent again, it does not act
+// again, and redirects to where it did the first time.
 func (c *console) action(act, retry handler) http.Handler {
 	return c.open(func(r *request) error {
 		err := r.openForm()
 		if err != nil {
-			return r.retry(cmp.Or(r.stranger, err), retry)
+			if r.stranger != nil { // A token that does not work matters more than a faulty form.
+				err = r.stranger
+			}
+			return r.retry(err, retry)
+		}
+		if err = r.stranger; err == nil {
+			err = r.needSignIn()
 		}
 		var answer []byte
-		if err = cmp.Or(r.stranger, r.needSignIn()); err == nil {
+		if err == nil {
 			answer, err = c.Forms.once(r.ctx, r.fingerprint(), func(ctx context.Context) ([]byte, error) { return r.act(ctx, act) })
 		} else if errors.Is(err, fault.ErrUnauthenticated) && r.session.Token != "" { // The form may have revoked that very token.
 			if answer, _ = c.Forms.answer(r.ctx, r.fingerprint()); answer != nil {
@@ -35,11 +40,15 @@ func (c *console) action(act, retry handler) http.Handler {
 		if err != nil || answer == nil {
 			return r.retry(err, retry)
 		}
-		return cmp.Or(json.Unmarshal(answer, &r.landing), r.land())
+		if err := json.Unmarshal(answer, &r.landing); err != nil {
+			return err
+		}
+		return r.land()
 	})
 }
 
-// act returns where an action lands, or nil if it has shown a page instead.
+// act runs an action's handler. It returns the action's landing as JSON, or nil if the handler
+// has shown a page instead of redirecting.
 func (r *request) act(ctx context.Context, h handler) ([]byte, error) {
 	defer func(own context.Context) { r.ctx, r.acting = own, false }(r.ctx)
 	r.ctx, r.acting = ctx, true
@@ -49,16 +58,19 @@ func (r *request) act(ctx context.Context, h handler) ([]byte, error) {
 	return json.Marshal(r.landing)
 }
 
-// fingerprint covers the form's "csrf" field, which is secret, and its "once" field.
+// fingerprint identifies one submission of a form. It covers the "csrf" field, which makes it
+// secret, and the "once" field, which tells apart forms that were filled in alike.
 func (r *request) fingerprint() formKey {
-	return sha256.Sum256(fmt.Append(nil, []any{string(r.caller.Token), r.http.URL.RequestURI(), r.fields.Encode(), sha256.Sum256(r.upload)}))
+	parts := []any{string(r.caller.Token), r.http.URL.RequestURI(), r.fields.Encode(), sha256.Sum256(r.upload)}
+	return sha256.Sum256(fmt.Append(nil, parts))
 }
 
 // question is asked before an action that is hard to undo.
 type question struct {
 	Title, Text string
 	Warnings    []skill.Warning
-	// Yes is the button's text, and Back the page to leave by.
+	// Yes is the text of the button that confirms, and Back is the page that cancelling leads
+	// to.
 	Yes, Back string
 }
 

@@ -30,7 +30,8 @@ func serveAsset(w http.ResponseWriter, r *http.Request) {
 		edge.NotFound(w, r)
 		return
 	}
-	// During an upgrade, an old replica may be asked for a new one's version.
+	// During an upgrade, an old replica may be asked for the new version of a file. Its own
+	// version must not be cached under that URL.
 	if r.URL.Query().Get("v") == assetVersion() {
 		w.Header().Set("Cache-Control", "public, max-age=31536000, immutable")
 	}

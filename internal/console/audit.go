@@ -15,7 +15,15 @@ func (c *console) auditPage(r *request) error {
 	until, badUntil := r.day("until", 1)
 	filter := audit.Filter{Principal: r.Query("principal"), Action: r.Query("action"), Skill: r.Query("skill"), Since: since, Until: until}
 	events, err := c.Audit.List(r.ctx, r.caller, cmp.Or(r.Query("namespace"), skill.AllNamespaces), filter, r.listPage(0))
-	if err = cmp.Or(err, badSince, badUntil); faultyField(err) != "" {
+	// A bad date is reported only once the list has been allowed, so that a caller
+	// who may not read the log learns that first.
+	if err == nil {
+		err = badSince
+	}
+	if err == nil {
+		err = badUntil
+	}
+	if faultyField(err) != "" {
 		events.Items, events.Next, err = nil, "", r.mistaken(faultyField(err), err)
 	}
 	if err != nil {
@@ -32,7 +40,7 @@ func (c *console) auditPage(r *request) error {
 	}{events.Items, maintained, r.pager("/ui/audit", events.Next)})
 }
 
-// day returns the start of the UTC day that is offset days after a parameter's.
+// day returns the start of the UTC day that is offset days after the date in a URL parameter.
 func (r *request) day(name string, offset int) (time.Time, error) {
 	if r.Query(name) == "" {
 		return time.Time{}, nil

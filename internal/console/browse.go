@@ -25,13 +25,13 @@ type browseView struct {
 	Pager     pager
 	Filters   []filter
 
-	// The rest is left out of the fragment that each keystroke fetches.
+	// The fields below are left out of the fragment that each keystroke fetches.
 	Total      int
 	Namespaces []facet
 	More       bool
 	States     []skill.State
 	Origin     string
-	// Unserved is the state of some skill, if none is served.
+	// Unserved is set if there are skills but none is served. It is the state of one of them.
 	Unserved skill.State
 }
 
@@ -40,7 +40,7 @@ type facet struct {
 	Count int
 }
 
-// filter is one that is in force, with the link that removes it.
+// filter is a filter that is in force, with the link that removes it.
 type filter struct{ Text, Without string }
 
 func (c *console) browsePage(r *request) error {
@@ -61,7 +61,8 @@ func (c *console) browsePage(r *request) error {
 	if page.More = len(page.Namespaces) > maxFacets; page.More {
 		page.Namespaces = page.Namespaces[:maxFacets]
 	}
-	if chosen != "" && chosen != skill.AllNamespaces && !slices.ContainsFunc(page.Namespaces, func(f facet) bool { return f.Name == chosen }) {
+	listed := slices.ContainsFunc(page.Namespaces, func(f facet) bool { return f.Name == chosen })
+	if chosen != "" && chosen != skill.AllNamespaces && !listed {
 		page.Namespaces = append(page.Namespaces, facet{Name: chosen})
 	}
 	// A namespace's list has the skills that it includes too.
@@ -72,7 +73,8 @@ func (c *console) browsePage(r *request) error {
 	}
 	page.States, page.Origin = skill.States(), r.origin()
 	if page.Total == 0 && page.Filters == nil && r.Query("q") == "" {
-		unserved, err := c.Catalog.ListSkills(r.ctx, r.caller, catalog.ListRequest{Namespace: skill.AllNamespaces, States: page.States, Page: r.listPage(1)})
+		anyOne := catalog.ListRequest{Namespace: skill.AllNamespaces, States: page.States, Page: r.listPage(1)}
+		unserved, err := c.Catalog.ListSkills(r.ctx, r.caller, anyOne)
 		if err != nil {
 			return err
 		}
@@ -94,7 +96,8 @@ func (c *console) resultsFragment(r *request) error {
 
 func (c *console) results(r *request) (*browseView, error) {
 	list := catalog.ListRequest{
-		Namespace: cmp.Or(r.Query("namespace"), skill.AllNamespaces), Page: r.listPage(browsePageSize), Deleted: r.Query("state") == deletedState,
+		Namespace: cmp.Or(r.Query("namespace"), skill.AllNamespaces), Page: r.listPage(browsePageSize),
+		Deleted: r.Query("state") == deletedState,
 	}
 	if state := r.Query("state"); state != "" && !list.Deleted {
 		list.States = []skill.State{skill.State(state)}
@@ -113,7 +116,8 @@ func (c *console) results(r *request) (*browseView, error) {
 	query := r.Query("q")
 	if query != "" && !list.Deleted {
 		found, err := c.Catalog.Search(r.ctx, r.caller, catalog.SearchRequest{
-			Namespace: list.Namespace, Query: query, Page: list.Page, Labels: list.Labels, States: list.States, Explain: true, Untracked: true,
+			Namespace: list.Namespace, Query: query, Page: list.Page, Labels: list.Labels, States: list.States,
+			Explain: true, Untracked: true,
 			Verbatim: r.Query("verbatim") != "",
 		})
 		page.Hits, page.Degraded, page.Pager = found.Hits, found.Degraded, r.pager("/", found.Next)

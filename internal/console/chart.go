@@ -30,7 +30,10 @@ func newChart(series, title string, days []dayCount) chart {
 	for _, d := range days {
 		most = max(most, d.Count)
 	}
-	c := chart{Series: series, Title: title, Top: axisTop(most), First: days[0].Day, Middle: days[len(days)/2].Day, Last: days[len(days)-1].Day}
+	c := chart{
+		Series: series, Title: title, Top: axisTop(most),
+		First: days[0].Day, Middle: days[len(days)/2].Day, Last: days[len(days)-1].Day,
+	}
 	c.Half = c.Top / 2
 	slot := 1 / float64(len(days))
 	for i, d := range days {
@@ -38,12 +41,14 @@ func newChart(series, title string, days []dayCount) chart {
 		if d.Count > 0 {
 			height = max(height, 0.01) // One load beside thousands must not look like none.
 		}
-		c.Bars = append(c.Bars, bar{d, percentage((float64(i) + 0.14) * slot), percentage(1 - height), percentage(0.72 * slot), percentage(height)})
+		c.Bars = append(c.Bars, bar{
+			d, percentage((float64(i) + 0.14) * slot), percentage(1 - height), percentage(0.72 * slot), percentage(height),
+		})
 	}
 	return c
 }
 
-// axisTop returns a round number, with a whole half, that is at least most.
+// axisTop returns the top of a chart's axis: a round, even number that is at least most.
 func axisTop(most int) int {
 	for scale := 1; ; scale *= 10 {
 		for _, step := range []int{2, 4, 6, 8, 10} {

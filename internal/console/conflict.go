@@ -10,9 +10,9 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// A form of settings carries, in its field "was", the values that it was drawn with. So an
-// action can change only what its user changed, and a refused form can be drawn again as
-// the present values with just those changes.
+// A form of settings carries, in its hidden field "was", the values that it was rendered with.
+// So an action can change only what the user changed, and a refused form can be rendered again
+// with the present values plus just those changes.
 
 // setting is a field of such a form, with its present value.
 type setting struct {
@@ -54,10 +54,10 @@ func checkbox(name, label string, on bool) setting {
 	return s
 }
 
-// settings is a form of settings as it is to be drawn.
+// settings holds the values with which a form of settings is rendered.
 type settings struct {
 	shown map[string]string
-	// Was goes into the field of that name.
+	// Was is the value of the hidden field "was".
 	Was string
 }
 
@@ -102,13 +102,13 @@ func (s setting) merge(was, typed string) string {
 	}
 	before, mine, theirs := s.items(was), s.items(typed), s.items(s.Value)
 	inBefore := setOf(before)
-	// Where both gave one key a new value, the user's stands.
+	// If both the user and someone else gave one key a new value, the user's wins.
 	myKeys := map[string]string{}
 	for _, item := range keep(mine, inBefore, false) {
 		myKeys[s.key(item)] = item
 	}
 	theirs = slices.DeleteFunc(theirs, func(item string) bool { return !inBefore[item] && cmp.Or(myKeys[s.key(item)], item) != item })
-	// The order is theirs, unless the user changed it.
+	// The items keep their present order, unless the user reordered them.
 	ordered, other := theirs, mine
 	if !slices.Equal(keep(mine, inBefore, true), keep(before, setOf(mine), true)) {
 		ordered, other = mine, theirs
@@ -179,7 +179,8 @@ func asText(value string) string { return value }
 
 func isTicked(value string) bool { return value != "" }
 
-// explainConflict adds to a conflict who has changed a subject since the form was drawn.
+// explainConflict adds to the request's conflict the changes that were made to a subject since
+// the form was rendered, and by whom.
 func (r *request) explainConflict(subject audit.Subject, etag string) (err error) {
 	if sent := r.field("etag"); sent != "" && sent != etag && r.expired() { // It was refused before its ETag was looked at.
 		r.Conflict = &conflict{}

@@ -1,5 +1,8 @@
 // Package console is the door for people: server-rendered pages over the same
 // use cases, and so the same access rules, as every other door.
+//
+// Start at [Mount], which lists every page and form. request.go serves a page, and action.go
+// serves a form that changes something. The pages' HTML is in templates/.
 package console
 
 import (
@@ -54,7 +57,7 @@ type console struct {
 	origins   *http.CrossOriginProtection
 	templates map[string]func() (*template.Template, error)
 	reference *reference
-	// drawing limits how many pages are being made at once.
+	// drawing limits how many pages are being rendered at once.
 	drawing *budget.Pool
 }
 
@@ -83,7 +86,11 @@ func Mount(e *edge.Edge, config Config) (err error) {
 }
 
 func (c *console) routes() map[string]http.Handler {
-	const skill, sources, webhooks = "/ui/skills/{namespace}/{ref}", "/ui/namespaces/{namespace}/sources", "/ui/namespaces/{namespace}/webhooks"
+	const (
+		skill    = "/ui/skills/{namespace}/{ref}"
+		sources  = "/ui/namespaces/{namespace}/sources"
+		webhooks = "/ui/namespaces/{namespace}/webhooks"
+	)
 	const set = "/ui/namespaces/{namespace}/sets/{name}"
 	return map[string]http.Handler{
 		"GET /ui/static/{name}": http.HandlerFunc(serveAsset),
@@ -172,8 +179,9 @@ func (c *console) routes() map[string]http.Handler {
 	}
 }
 
-// actionPages lead from an address that only takes forms to the page that has the form. A
-// browser is left at one by a question or a refusal, and comes back to it after signing in.
+// actionPages map an address that only takes a POST to the page that has its form. A question
+// or a refusal leaves the browser at such an address, and it asks for it with a GET after
+// signing in.
 var actionPages = []struct {
 	action *regexp.Regexp
 	page   string

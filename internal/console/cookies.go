@@ -40,12 +40,14 @@ const (
 	maxCookieParts  = 4
 )
 
-// session is a visitor. One who has only seen the sign-in form has no token.
+// session is what the session cookie holds. A visitor who has only seen the sign-in form has a
+// session with no token.
 type session struct {
 	Token string `json:"t,omitempty"`
 	// CSRF must come back with every form.
 	CSRF string `json:"c"`
-	// Principal is whose token it is, and SignInCSRF that of the form that they signed in by.
+	// Principal is the token's owner. SignInCSRF is the CSRF token of the form with which they
+	// signed in.
 	Principal  string `json:"p,omitempty"`
 	SignInCSRF string `json:"s,omitempty"`
 	// Name and RenewAt are set for an OIDC token.
@@ -84,13 +86,15 @@ func (r *request) seal(c cookie, value any) error {
 	}
 	text := base64.RawURLEncoding.EncodeToString(r.console.sealer.Seal(nil, nil, plain, []byte(c.name)))
 	if len(text) > cookiePartBytes*maxCookieParts {
-		return fault.Errorf(fault.ErrInvalid, "the token is too large to keep in a browser's cookies; have the provider put fewer claims in it")
+		return fault.Errorf(fault.ErrInvalid,
+			"the token is too large to keep in a browser's cookies; have the provider put fewer claims in it")
 	}
 	r.setCookie(c, text)
 	return nil
 }
 
-// unseal leaves value as it is unless the cookie is ours and still current.
+// unseal decrypts a cookie into value. It leaves value as it is if the cookie is not ours, or
+// has expired.
 func (r *request) unseal(c cookie, value any) bool {
 	var text strings.Builder
 	for part := range maxCookieParts {
@@ -105,10 +109,13 @@ func (r *request) unseal(c cookie, value any) bool {
 	plain, err := r.console.sealer.Open(nil, nil, sealed, []byte(c.name))
 	var content json.RawMessage
 	opened := envelope{Value: &content}
-	return err == nil && json.Unmarshal(plain, &opened) == nil && time.Now().Unix() < opened.Expires && json.Unmarshal(content, value) == nil
+	if err != nil || json.Unmarshal(plain, &opened) != nil {
+		return false
+	}
+	return time.Now().Unix() < opened.Expires && json.Unmarshal(content, value) == nil
 }
 
-// take is unseal for a cookie that is good once.
+// take is like unseal, and also deletes the cookie, so that it is read only once.
 func (r *request) take(c cookie, value any) bool {
 	r.setCookie(c, "")
 	return r.unseal(c, value)

@@ -54,7 +54,8 @@ func (c *console) missedPage(r *request) error {
 	}
 	var skills page.Listing[*skill.Skill]
 	if len(missed.Items) > 0 {
-		if skills, err = c.Catalog.ListSkills(r.ctx, r.caller, catalog.ListRequest{Namespace: v.Namespace.Name, Page: page.Request{Size: maxSuggested}}); err != nil {
+		request := catalog.ListRequest{Namespace: v.Namespace.Name, Page: page.Request{Size: maxSuggested}}
+		if skills, err = c.Catalog.ListSkills(r.ctx, r.caller, request); err != nil {
 			return err
 		}
 	}

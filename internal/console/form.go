@@ -28,7 +28,8 @@ func form(h, retry handler) handler {
 	}
 }
 
-// retry shows a refused form again. If its page cannot be shown either, it returns the refusal.
+// retry shows a refused form again. If the form's page cannot be shown either, it returns the
+// original error.
 func (r *request) retry(refusal error, page handler) error {
 	if _, told := errors.AsType[*fault.Error](refusal); !told || errors.Is(refusal, fault.ErrUnauthenticated) {
 		return refusal
@@ -68,13 +69,14 @@ func (r *request) expired() bool {
 	return ok && e.Reason == "CSRF"
 }
 
-// Unsaved reports whether the page answers a form that surely did nothing. One that
+// Unsaved reports whether the page answers a form that certainly changed nothing. A form that
 // met an outage or a full queue may have done some or all of its work.
 func (r *request) Unsaved() bool {
 	return r.http.Method == http.MethodPost && r.status < http.StatusTooManyRequests
 }
 
-// Written returns what the user typed into a form that cannot be drawn again, but for secrets.
+// Written returns what the user typed into a form that cannot be rendered again, leaving out
+// secrets.
 func (r *request) Written() (texts []string) {
 	for _, name := range slices.Sorted(maps.Keys(r.fields)) {
 		if slices.Contains(proseFields, name) && r.edited(name) && r.field(name) != "" {
@@ -137,7 +139,8 @@ func (r *request) field(name string) string { return asSent(strings.Join(r.field
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-// asSent makes a text equal to what a browser sends back of it.
+// asSent normalises a text as a browser does when it submits it, so that the two can be
+// compared.
 func asSent(text string) string { return strings.TrimSpace(lineEnds.Replace(text)) }
 
 // Typed returns what a refused form held in a field, or else its usual value.

@@ -73,7 +73,8 @@ func count(n int, noun string) string {
 	return number(n) + " " + noun
 }
 
-// ratio writes loads per showing. It can pass 100%, since agents also load by name.
+// ratio formats loads as a percentage of appearances in search. It can pass 100%, since agents
+// also load by name.
 func ratio(loads, shown int) string {
 	if shown == 0 {
 		return "–"
@@ -81,12 +82,13 @@ func ratio(loads, shown int) string {
 	return number(int(math.Round(100*float64(loads)/float64(shown)))) + "%"
 }
 
-// sentence dresses one of the registry's messages for a page. A first word that
+// sentence gives one of the registry's messages a capital and a full stop. A first word that
 // is a file or field name keeps its case.
 func sentence(message string) string {
 	message = visible(message)
 	word, _, _ := strings.Cut(message, " ")
-	if first, size := utf8.DecodeRuneInString(word); size > 0 && !strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsLower(r) }) {
+	lowerCase := !strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsLower(r) })
+	if first, size := utf8.DecodeRuneInString(word); size > 0 && lowerCase {
 		message = string(unicode.ToUpper(first)) + message[size:]
 	}
 	if message == "" || strings.HasSuffix(message, ".") {

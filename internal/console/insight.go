@@ -25,10 +25,11 @@ func (c *console) openInsight(r *request, tab string) (*insightView, error) {
 	if err != nil {
 		return nil, err
 	}
+	isDefault := func(ns access.Namespace) bool { return ns.Name == skill.DefaultNamespace }
 	name := r.Query("namespace")
 	if name == "" && len(r.User.Grants) > 0 {
 		name = r.User.Grants[0].Namespace
-	} else if name == "" && len(readable) > 0 && !slices.ContainsFunc(readable, func(ns access.Namespace) bool { return ns.Name == skill.DefaultNamespace }) {
+	} else if name == "" && len(readable) > 0 && !slices.ContainsFunc(readable, isDefault) {
 		name = readable[0].Name
 	}
 	ns, err := c.Access.GetNamespace(r.ctx, r.caller, cmp.Or(name, skill.DefaultNamespace))

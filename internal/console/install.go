@@ -21,7 +21,8 @@ func (c *console) installPage(r *request) error {
 		NeedsToken bool
 		Recipes    []recipe
 	}{skillView: v, NeedsToken: !v.Namespace.Public || !r.caller.AllowAnonymous}
-	if v.Revision != nil && v.Revision.Status.Released() && v.Revision.Status != skill.Quarantined && v.Withheld == "" && v.Skill.TargetState.Served() {
+	released := v.Revision != nil && v.Revision.Status.Released() && v.Revision.Status != skill.Quarantined
+	if released && v.Withheld == "" && v.Skill.TargetState.Served() {
 		page.Recipes = recipes(r.origin(), v.Skill.Namespace, v.Ref, page.NeedsToken)
 	}
 	return r.render("install", v.title("Use"), page)
@@ -35,6 +36,15 @@ const mcpSettings = `{
     }
   }
 }`
+
+const pythonRecipe = `import os
+import skillreg
+
+registry = skillreg.Registry(url=%q, namespace=%q, token=os.getenv("SKILLREG_TOKEN"))
+skills = skillreg.Toolset(registry=registry)`
+
+const goRecipe = `registry, err := client.New(client.Config{URL: %q, Namespace: %q, Token: os.Getenv("SKILLREG_TOKEN")})
+skills, err := adk.NewToolset(adk.Config{Client: registry})`
 
 func recipes(origin, namespace string, ref skill.Ref, private bool) []recipe {
 	path, mcp := url.PathEscape(ref.String()), origin+"/mcp?namespace="+namespace
@@ -55,15 +65,18 @@ func recipes(origin, namespace string, ref skill.Ref, private bool) []recipe {
 		{"Agents that read a folder", "Installs this skill where coding agents look for skills.",
 			fmt.Sprintf("skillctl install %s --namespace %s --url %s", text.ShellWord(ref.String()), namespace, text.ShellWord(origin))},
 		{"ADK for Python", "Give the toolset to an agent. It reads a token from SKILLREG_TOKEN.",
-			fmt.Sprintf("import os\nimport skillreg\n\nregistry = skillreg.Registry(url=%q, namespace=%q, token=os.getenv(\"SKILLREG_TOKEN\"))\nskills = skillreg.Toolset(registry=registry)", origin, namespace)},
+			fmt.Sprintf(pythonRecipe, origin, namespace)},
 		{"ADK for Go", "Give the toolset to an agent. It reads a token from SKILLREG_TOKEN.",
-			fmt.Sprintf("registry, err := client.New(client.Config{URL: %q, Namespace: %q, Token: os.Getenv(\"SKILLREG_TOKEN\")})\nskills, err := adk.NewToolset(adk.Config{Client: registry})", origin, namespace)},
+			fmt.Sprintf(goRecipe, origin, namespace)},
 		{"HTTP", "Returns the instructions and the list of files as JSON.",
 			fmt.Sprintf("curl%s %s", header, text.ShellWord(origin+"/api/v1/namespaces/"+namespace+"/skills/"+path+":load"))},
 	}
 	if private || !skill.PortableName(ref.Name) { // The installer below sends no token, and takes only ASCII names.
 		return all
 	}
-	return append([]recipe{{"The skills installer", "Installs this skill for Claude Code, Codex, Cursor and other coding agents. It needs only Node.js.",
-		"DISABLE_TELEMETRY=1 npx skills add " + text.ShellWord(origin+"/n/"+namespace+"/"+path)}}, all...)
+	installer := recipe{
+		"The skills installer", "Installs this skill for Claude Code, Codex, Cursor and other coding agents. It needs only Node.js.",
+		"DISABLE_TELEMETRY=1 npx skills add " + text.ShellWord(origin+"/n/"+namespace+"/"+path),
+	}
+	return append([]recipe{installer}, all...)
 }

@@ -36,7 +36,8 @@ func (c *console) managePage(r *request) error {
 	}{v, states, successor})
 }
 
-// target returns the skill that a form is about, as of when the form was drawn.
+// target returns the skill that a form is about, with the ETag that it had when the form was
+// rendered.
 func (r *request) target() (skilltx.Target, error) {
 	sel, err := r.selector()
 	return skilltx.Target{Namespace: sel.Namespace, Ref: sel.Ref, ETag: r.field("etag")}, err
@@ -121,7 +122,8 @@ func (c *console) deleteSkill(r *request) error {
 		return err
 	}
 	if confirmed {
-		return r.redirect("/?state="+deletedState, fmt.Sprintf("%s is deleted. It can be restored here for %d days.", t.Ref.Name, skill.RestoreDays))
+		notice := fmt.Sprintf("%s is deleted. It can be restored here for %d days.", t.Ref.Name, skill.RestoreDays)
+		return r.redirect("/?state="+deletedState, notice)
 	}
 	return r.ask(question{
 		Title: "Delete " + t.Ref.Name + "?", Yes: "Delete the skill", Back: manageURL(t), Warnings: outcome.Warnings,

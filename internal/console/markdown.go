@@ -46,7 +46,8 @@ var sanitizer = func() *bluemonday.Policy {
 	headings := []string{"h1", "h2", "h3", "h4", "h5", "h6"}
 	p := bluemonday.NewPolicy()
 	p.AllowElements(headings...)
-	p.AllowElements("p", "br", "hr", "blockquote", "pre", "code", "em", "strong", "del", "ul", "ol", "li", "table", "thead", "tbody", "tr", "th", "td")
+	p.AllowElements("p", "br", "hr", "blockquote", "pre", "code", "em", "strong", "del", "ul", "ol", "li",
+		"table", "thead", "tbody", "tr", "th", "td")
 	p.AllowAttrs("id").Matching(regexp.MustCompile(`^` + headingPrefix + `[\pL\pM\pN_-]*$`)).OnElements(headings...)
 	p.AllowAttrs("class").Matching(regexp.MustCompile(`^markup$`)).OnElements("pre", "code")
 	p.AllowAttrs("start").Matching(bluemonday.Integer).OnElements("ol")
@@ -107,9 +108,9 @@ func linkBytes(root ast.Node) (size int) {
 
 var deepNesting = regexp.MustCompile(`^(\s*(>|[-+*]\s|\d+[.)]\s)){64}`)
 
-// tangled reports whether parsing would be slow. Its cost grows with the square
-// of a paragraph's marks and of the depth of nesting, and a table's short rows
-// are filled out to its widest.
+// tangled reports whether a text would be slow to parse. The cost grows with the square of the
+// number of marks in a paragraph and of the depth of nesting, and the parser pads a table's
+// short rows to the length of its longest.
 func tangled(source string) bool {
 	const maxWork, maxCells = 20_000_000, 100_000
 	var work, cells, marks, columns int

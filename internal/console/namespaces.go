@@ -91,7 +91,9 @@ func (c *console) updateNamespace(r *request) error {
 	edit := namespaceEdit(r)
 	edit.Includes = ifEdited(r, "includes", func(text string) []string { return strings.Fields(strings.ReplaceAll(text, ",", " ")) })
 	edit.HoldRules = ifEdited(r, "hold", strings.Fields)
-	edit.AllowedLicenses = ifEdited(r, "licenses", func(text string) []string { return skill.RequestLines(strings.ReplaceAll(text, ",", "\n")) })
+	edit.AllowedLicenses = ifEdited(r, "licenses", func(text string) []string {
+		return skill.RequestLines(strings.ReplaceAll(text, ",", "\n"))
+	})
 	if edit.RecordAccess != nil && !*edit.RecordAccess && !r.confirmed() {
 		current, err := c.Access.GetNamespace(r.ctx, r.caller, r.http.PathValue("namespace"))
 		if err != nil {

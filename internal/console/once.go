@@ -17,7 +17,8 @@ const (
 	actionTimeout = 2 * time.Minute
 	// answerLifetime is the least time for which an answer is kept.
 	answerLifetime = time.Hour
-	// answerPoll is how often a repeat looks for the first one's answer.
+	// answerPoll is how often a repeated submission checks whether the first has been
+	// answered.
 	answerPoll = 100 * time.Millisecond
 )
 
@@ -36,8 +37,8 @@ type Forms struct {
 	Log   *slog.Logger
 }
 
-// formKey is a hash of one form as it was filled in, and of a secret of its sender's.
-// The form's answer may hold a new token, so it is stored encrypted with this key.
+// formKey is a hash of one form as it was filled in, and of a secret of its sender's. The
+// form's answer may hold a new token, so that answer is stored encrypted with this key.
 type formKey [sha256.Size]byte
 
 func (f formKey) id() []byte {
@@ -66,7 +67,8 @@ func (f Forms) once(ctx context.Context, form formKey, act func(context.Context)
 	}
 }
 
-// act outlasts its request, since a second click ends the request of the first.
+// act runs an action and stores its answer. It ignores the request's cancellation, since a
+// second click cancels the request of the first.
 func (f Forms) act(ctx context.Context, form formKey, act func(context.Context) ([]byte, error)) ([]byte, error) {
 	ctx = context.WithoutCancel(ctx)
 	limited, cancel := context.WithTimeout(ctx, actionTimeout)
@@ -93,7 +95,8 @@ func (f Forms) answer(ctx context.Context, form formKey) ([]byte, error) {
 		case len(sealed) > 0:
 			return form.sealer().Open(nil, nil, sealed, nil)
 		case sealed != nil || age > actionTimeout:
-			return nil, fault.Errorf(fault.ErrUnavailable, "this form was sent before, and was cut off; see whether it took effect before you fill it in again")
+			return nil, fault.Errorf(fault.ErrUnavailable,
+				"this form was sent before, and was cut off; see whether it took effect before you fill it in again")
 		}
 		select {
 		case <-ctx.Done():

@@ -11,10 +11,10 @@ import (
 	"github.com/skillreg/skillreg/internal/platform/page"
 )
 
-// The registry's page tokens lead only forward. So a URL has its page's number in "p",
-// and repeated "page" parameters with the numbers and tokens of some pages up to it:
-// the last ten, every tenth of the last hundred, and so on. A page that is not among
-// them is reached by reading on from the nearest that is.
+// The registry's page tokens lead only forward. So a URL has its page's number in "p", and in
+// repeated "page" parameters the numbers and tokens of some earlier pages: the last ten, every
+// tenth of the last hundred, and so on. Any other page is reached by reading forward from the
+// nearest of those, through at most maxWalk pages.
 const maxWalk = 100
 
 // pager says where a page of a list is, and links to others. An empty link does not apply.
@@ -67,7 +67,7 @@ func (r *request) toPage(number int, trail []waypoint) url.Values {
 	return query
 }
 
-// pager takes the token that follows the page just read.
+// pager returns the links for a list, given the token of the page after the one just read.
 func (r *request) pager(path, next string) pager {
 	trail := r.trail()
 	p := pager{Number: trail[len(trail)-1].number}
@@ -97,7 +97,8 @@ func withQuery(req *http.Request, query url.Values) *http.Request {
 	return req
 }
 
-// walk makes a page, again and again if its list has yet to reach the page asked for.
+// walk runs a page's handler, and runs it again for each page of its list until it reaches the
+// one that was asked for.
 func (r *request) walk(h handler) error {
 	for range maxWalk {
 		r.walking = false
@@ -105,7 +106,8 @@ func (r *request) walk(h handler) error {
 			return err
 		}
 	}
-	return fault.Errorf(fault.ErrInvalid, "that page is over %d pages from the nearest that this address knows; narrow the list instead", maxWalk)
+	return fault.Errorf(fault.ErrInvalid,
+		"that page is over %d pages from the nearest that this address knows; narrow the list instead", maxWalk)
 }
 
 // Stay returns a link to path with all of this page's parameters.

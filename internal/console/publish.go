@@ -30,18 +30,20 @@ func (c *console) showPublish(r *request, page publishView) (err error) {
 	if page.Namespaces, err = c.namespacesWith(r, skill.Proposer); err != nil {
 		return err
 	}
-	page.Chosen, page.MaxBytes = cmp.Or(r.field("namespace"), r.Query("namespace"), skill.DefaultNamespace), int(c.Publisher.Limits().UploadBytes)
+	page.Chosen = cmp.Or(r.field("namespace"), r.Query("namespace"), skill.DefaultNamespace)
+	page.MaxBytes = int(c.Publisher.Limits().UploadBytes)
 	return r.render("publish", "Publish", page)
 }
 
 func (r *request) publishRequest() publish.Request {
 	return publish.Request{
-		Namespace: r.field("namespace"), Source: publish.Source{Archive: r.upload, Name: r.field("name")}, Propose: r.field("propose") != "",
+		Namespace: r.field("namespace"), Source: publish.Source{Archive: r.upload, Name: r.field("name")},
+		Propose: r.field("propose") != "",
 	}
 }
 
-// checkUpload reports what publishing a file would do. The browser sends the file
-// again for that, so nothing waits on a replica.
+// checkUpload reports what publishing a file would do. To publish it, the browser sends the
+// file again, so no replica has to keep it.
 func (c *console) checkUpload(r *request) error {
 	req := r.publishRequest()
 	req.ValidateOnly, req.Compare = true, true
@@ -69,7 +71,8 @@ func (c *console) checkUpload(r *request) error {
 	return c.showPublish(r, page)
 }
 
-// checkUploadAgain answers a refused publish. If only its check was out of date, it shows a new one.
+// checkUploadAgain answers a refused publish. If it was refused only because its check was out
+// of date, the page shows a new check.
 func (c *console) checkUploadAgain(r *request) error {
 	if r.Conflict == nil {
 		return c.publishPage(r)

@@ -25,7 +25,8 @@ var files embed.FS
 // files' names start with "shared-". They put {{prefix}} before every link. The copies
 // take megabytes, so each is made when it is first drawn.
 func parseTemplates(prefix string) (map[string]func() (*template.Template, error), error) {
-	shared, err := template.New("").Funcs(functions).Funcs(template.FuncMap{"prefix": func() string { return prefix }}).ParseFS(files, "templates/shared-*.html")
+	prefixFunction := template.FuncMap{"prefix": func() string { return prefix }}
+	shared, err := template.New("").Funcs(functions).Funcs(prefixFunction).ParseFS(files, "templates/shared-*.html")
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +51,8 @@ type view struct {
 // CSRF returns the token that a form must send back.
 func (r *request) CSRF() string { return r.session.CSRF }
 
-// Once returns a value that tells a form from every other that is filled in alike.
+// Once returns a random value for a form's "once" field, which tells the form from others that
+// are filled in alike.
 func (r *request) Once() string { return rand.Text() }
 
 // Section names the part of the console that the page is in.
@@ -62,8 +64,8 @@ func (r *request) Section() string {
 // fetched reports whether the page's own script sent the request.
 func (r *request) fetched() bool { return r.http.Header.Get("X-Requested-With") == "console" }
 
-// changedUser reports whether the script's page was drawn for someone else, as after
-// signing out in another tab.
+// changedUser reports whether the request comes from the script of a page that was rendered
+// for another user, as after signing out in another tab.
 func (r *request) changedUser() bool {
 	drawnFor, _ := url.PathUnescape(r.http.Header.Get("X-Console-User")) // A malformed one is nobody's.
 	return r.fetched() && drawnFor != r.User.Principal
@@ -132,7 +134,8 @@ func (c *console) fail(r *request, err error) {
 	if unauthenticated && r.renewable() && c.sendToProvider(r, r.Here()) == nil {
 		return
 	}
-	// The script leaves an ended session in place, for the page that it then loads to tell of.
+	// A request from the page's script leaves an ended session in place, so that the page
+	// which the script then loads can tell the user.
 	if r.refuse(err); unauthenticated && !r.fetched() {
 		err = c.askToSignIn(r)
 	} else {

@@ -29,18 +29,20 @@ type request struct {
 	ctx     context.Context
 	session session
 	caller  access.Caller
-	// fields are a POST's, and upload is its file.
+	// fields are the fields of a POST, and upload is its file.
 	fields url.Values
 	upload []byte
 	status int
-	// turn is nil unless the page is being made in one.
+	// turn is the request's slot among the pages being rendered, or nil if it has none.
 	turn *budget.Lease
-	// stranger is why the caller could not be identified, on a route that serves such callers.
+	// stranger is the error from authenticating the caller, on a route that serves callers who
+	// fail that.
 	stranger error
-	// acting is set while a form acts, which leaves where it ends in landing.
+	// acting is set while an action's handler runs. A redirect is then recorded in landing,
+	// and not yet sent.
 	acting  bool
 	landing landing
-	// refusal is what Problem words.
+	// refusal is the error whose message is in Problem.
 	refusal error
 	// walking is set if the list just read is not yet at the page that was asked for.
 	walking bool
@@ -56,10 +58,10 @@ type request struct {
 
 type handler func(*request) error
 
-// page serves those who may read the registry.
+// page serves a page to callers who may read the registry.
 //
-// Making a page can take far more memory than its data, and several reads. So it
-// is done in a turn, which lasts until there is room for the finished page. A form
+// Rendering a page can take far more memory than its data, and several reads. So a GET waits
+// for one of a few slots, and keeps it until memory is reserved for the finished page. A form
 // is exempt: it may be slow to arrive, and must be answered once it has acted.
 func (c *console) page(h handler) http.Handler {
 	return c.serve(func(r *request) (err error) {
@@ -74,7 +76,7 @@ func (c *console) page(h handler) http.Handler {
 	}, true)
 }
 
-// download is page for a file that is sent as it is.
+// download is like page, for a file that is sent as it is and so needs no slot.
 func (c *console) download(h handler) http.Handler { return c.serve(h, true) }
 
 // open serves anyone, whatever the state of their token.
@@ -83,8 +85,8 @@ func (c *console) open(h handler) http.Handler { return c.serve(h, false) }
 func (c *console) serve(h handler, needsAccess bool) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		r := &request{console: c, w: w, http: req, ctx: req.Context(), status: http.StatusOK}
-		// First, since such a request comes without its cookie, and the sign-in
-		// form would answer it with a new one that ends the visitor's session.
+		// The origin is checked first. A cross-origin request comes without its cookie, and
+		// the sign-in form would answer it with a new cookie that ends the visitor's session.
 		if c.origins.Check(req) != nil {
 			c.fail(r, errForged())
 			return
@@ -112,8 +114,8 @@ func (r *request) refuse(err error) {
 	r.status, r.Problem, r.refusal = edge.HTTPStatus(r.w.Header(), st), st.Message(), err
 }
 
-// mistaken makes the page show, beside one of its filters, why it was refused. It
-// returns any other failure.
+// mistaken makes the page show, beside the filter that field names, why that filter was
+// refused. If err is of another kind, it returns err.
 func (r *request) mistaken(field string, err error) error {
 	if !errors.Is(err, fault.ErrInvalid) && !errors.Is(err, fault.ErrNotFound) && !errors.Is(err, fault.ErrPrecondition) {
 		return err
@@ -201,7 +203,8 @@ func (r *request) Holds(role skill.Role) bool {
 	return r.User.Admin || slices.ContainsFunc(r.User.Grants, func(g access.Grant) bool { return g.Role.Covers(role) })
 }
 
-// MayPublish reports whether to offer publishing. A visitor may have a token to sign in with.
+// MayPublish reports whether to offer publishing. It is offered to anonymous visitors too, who
+// may have a token to sign in with.
 func (r *request) MayPublish() bool { return r.User.Principal == "" || r.Holds(skill.Proposer) }
 
 // origin returns the registry's address as this user reaches it.

@@ -68,7 +68,8 @@ func (c *console) decidedPage(r *request) error {
 	}{decided.Items, r.pager("/ui/reviews/decided", decided.Next)})
 }
 
-// verdict reads which button was pressed, and returns the word for having done that.
+// verdict reads which button was pressed, and returns the past tense of that decision for the
+// notice.
 func (r *request) verdict() (approve bool, done string, err error) {
 	verdict := r.field("verdict")
 	if done = map[string]string{"approve": "approved", "reject": "rejected"}[verdict]; done == "" {
@@ -119,7 +120,8 @@ func (c *console) reviewBatch(r *request) error {
 	skipped := slices.DeleteFunc(results, func(d review.Decided) bool { return d.Skipped == "" })
 	notice := fmt.Sprintf("You %s %s.", done, count(len(items)-len(skipped), "revision"))
 	if len(skipped) > 0 {
-		notice += fmt.Sprintf(" %d changed after you saw the list, and were left, such as %s: %s.", len(skipped), skipped[0].Ref, text.Brief(skipped[0].Skipped, fault.MaxShortText))
+		notice += fmt.Sprintf(" %d changed after you saw the list, and were left, such as %s: %s.",
+			len(skipped), skipped[0].Ref, text.Brief(skipped[0].Skipped, fault.MaxShortText))
 	}
 	return r.redirect(r.With("/ui/reviews"), notice)
 }
@@ -147,8 +149,11 @@ func (c *console) review(r *request) error {
 
 func (c *console) waive(r *request) error {
 	t, err := r.target()
-	finding, badNumber := wholeNumber("finding", r.field("finding"))
-	if err = cmp.Or(err, badNumber); err != nil {
+	if err != nil {
+		return err
+	}
+	finding, err := wholeNumber("finding", r.field("finding"))
+	if err != nil {
 		return err
 	}
 	outcome, err := c.Reviews.Waive(r.ctx, r.caller, t, finding, r.field("reason"))

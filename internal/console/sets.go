@@ -47,7 +47,7 @@ func (c *console) setPage(r *request) error {
 		*sets.Set
 		Role        skill.Role
 		URL, Origin string
-		// Changes are from the version before.
+		// Changes are the differences from the version before.
 		Changes []sets.Change
 		History []sets.Version
 		Pager   pager
@@ -149,7 +149,9 @@ func (c *console) rollBackSet(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.changeSet(r.setName(), "Roll back", func(t sets.Target) (sets.Outcome, error) { return c.Sets.Rollback(r.ctx, r.caller, t, version) })
+	return r.changeSet(r.setName(), "Roll back", func(t sets.Target) (sets.Outcome, error) {
+		return c.Sets.Rollback(r.ctx, r.caller, t, version)
+	})
 }
 
 func (c *console) deleteSet(r *request) error {

@@ -104,7 +104,8 @@ func redeem(r *request, client *oauth2.Config, provider *gooidc.Provider, attemp
 	defer cancel()
 	tokens, err := client.Exchange(ctx, r.Query("code"), oauth2.VerifierOption(attempt.Verifier))
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		return session{}, signOnFailure("the provider would not exchange its code (%.80q); try again, or check the registry's client ID and secret", refusal.ErrorCode)
+		return session{}, signOnFailure("the provider would not exchange its code (%.80q); "+
+			"try again, or check the registry's client ID and secret", refusal.ErrorCode)
 	} else if err != nil {
 		return session{}, fault.Errorf(fault.ErrUnavailable, "the registry got no usable answer from the provider; try again")
 	}

@@ -42,7 +42,8 @@ func (c *console) openSkill(r *request, tab string) (*skillView, error) {
 		v.Skill, v.Revision, v.Files, v.instructions = loaded.Skill, loaded.Revision, loaded.Files, loaded.Instructions
 	}
 	if err == nil && v.Revision != nil && (v.Revision.Status == skill.Pending || tab == "diff") {
-		// A load leaves out what approving it would change, and any request that waits under it.
+		// A load does not say what approving the revision would change, or what request waits
+		// for review on it, so those are read as well.
 		sel.Namespace, sel.Ref = v.Skill.Namespace, skill.Ref{Name: v.Skill.Name, Number: v.Revision.Number}
 		err = c.describe(r, sel, v)
 	}
@@ -59,7 +60,8 @@ func subjectOf(s *skill.Skill) audit.Subject {
 	return audit.Subject{Namespace: s.Namespace, Kind: "skill", Name: s.Name}
 }
 
-// served says what agents get of a skill, to follow a notice.
+// served returns a sentence, to append to a notice, that says which revision of a skill agents
+// get.
 func served(s *skill.Skill) string { return " " + skill.DescribeServed(s.TargetState, s.DefaultNumber) }
 
 // describe fills in what can be told of a skill whose files cannot be read.

@@ -13,13 +13,15 @@ import (
 // A page that asks a question sends its form again in hidden fields. A source's token is
 // never shown, so it goes through that page encrypted, in the field sealedToken.
 
-// wantsPublicConfirmed reports whether saving a source or a namespace was refused until its user confirms.
+// wantsPublicConfirmed reports whether saving a source or a namespace was refused because the
+// user must first confirm that private files become public.
 func wantsPublicConfirmed(err error) bool {
 	e, ok := errors.AsType[*fault.Error](err)
 	return ok && e.Reason == skill.ReasonPublicNamespace
 }
 
-// askAboutPublic asks whether what a token reads may be published into a public namespace.
+// askAboutPublic asks whether the files that a source's token reads may be published into a
+// public namespace.
 func (r *request) askAboutPublic(back string) error {
 	token, err := r.sourceToken()
 	if err != nil {

@@ -49,19 +49,24 @@ func (c *console) sourcePage(r *request) error {
 func sourceSettings(s sources.Settings) []setting {
 	return []setting{
 		oneValue("url", "URL", s.URL), oneValue("ref", "Branch, tag or commit", s.Ref), oneValue("every", "Sync every", s.Interval()),
-		onLines("paths", "Folders to search", strings.Join(s.Paths, "\n")), onLines("exclude", "Folders to leave out", strings.Join(s.Exclude, "\n")),
+		onLines("paths", "Folders to search", strings.Join(s.Paths, "\n")),
+		onLines("exclude", "Folders to leave out", strings.Join(s.Exclude, "\n")),
 		onLines("carry", "Other files that skills may carry", strings.Join(s.Carry, "\n")),
-		byKey("renames", "Renames", pairLines(s.Renames)), byKey("labels", "Labels", pairLines(s.Labels)), oneValue("prefix", "Prefix", s.Prefix),
+		byKey("renames", "Renames", pairLines(s.Renames)),
+		byKey("labels", "Labels", pairLines(s.Labels)),
+		oneValue("prefix", "Prefix", s.Prefix),
 		checkbox("removeToken", "", false), checkbox("newHookSecret", "", false),
 	}
 }
 
 func sourceEdit(r *request) (sources.Edit, error) {
 	edit := sources.Edit{
-		URL: ifEdited(r, "url", asText), Ref: ifEdited(r, "ref", asText), Prefix: ifEdited(r, "prefix", asText), Every: ifEdited(r, "every", asText),
+		URL: ifEdited(r, "url", asText), Ref: ifEdited(r, "ref", asText), Prefix: ifEdited(r, "prefix", asText),
+		Every: ifEdited(r, "every", asText),
 		Paths: ifEdited(r, "paths", skill.RequestLines), Exclude: ifEdited(r, "exclude", skill.RequestLines),
-		Renames: ifEdited(r, "renames", parseRenames), Labels: ifEdited(r, "labels", parseLabels), NewHookSecret: r.field("newHookSecret") != "",
-		Carry: ifEdited(r, "carry", skill.RequestLines), ConfirmPublic: r.confirmed(),
+		Renames: ifEdited(r, "renames", parseRenames), Labels: ifEdited(r, "labels", parseLabels),
+		NewHookSecret: r.field("newHookSecret") != "",
+		Carry:         ifEdited(r, "carry", skill.RequestLines), ConfirmPublic: r.confirmed(),
 	}
 	token, err := r.sourceToken()
 	if token != "" || r.field("removeToken") != "" {

@@ -72,12 +72,19 @@ func (c *console) revokeToken(r *request) error {
 		return err
 	}
 	if (lockout.Own || lockout.LastAdmin) && !r.confirmed() {
-		q := question{Title: "Revoke this token?", Text: "It stops working at once, as do those that it made for itself.", Yes: "Revoke it", Back: list}
+		q := question{
+			Title: "Revoke this token?", Text: "It stops working at once, as do those that it made for itself.",
+			Yes: "Revoke it", Back: list,
+		}
 		if lockout.Own {
-			q.Warnings = append(q.Warnings, skill.Warning{Message: "you are signed in with it, or with one that it made, and will be signed out"})
+			q.Warnings = append(q.Warnings, skill.Warning{
+				Message: "you are signed in with it, or with one that it made, and will be signed out",
+			})
 		}
 		if lockout.LastAdmin {
-			q.Warnings = append(q.Warnings, skill.Warning{Message: "no admin token will be left; whoever runs the registry can make one with registryd admin-token reset"})
+			q.Warnings = append(q.Warnings, skill.Warning{
+				Message: "no admin token will be left; whoever runs the registry can make one with registryd admin-token reset",
+			})
 		}
 		return r.ask(q)
 	}

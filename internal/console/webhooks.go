@@ -42,7 +42,8 @@ func (c *console) webhookPage(r *request) error {
 }
 
 func (c *console) createWebhook(r *request) error {
-	w, secret, err := c.Webhooks.Create(r.ctx, r.caller, r.namespace(), r.field("url"), strings.Fields(strings.ReplaceAll(r.field("events"), ",", " ")))
+	events := strings.Fields(strings.ReplaceAll(r.field("events"), ",", " "))
+	w, secret, err := c.Webhooks.Create(r.ctx, r.caller, r.namespace(), r.field("url"), events)
 	if err != nil {
 		return err
 	}

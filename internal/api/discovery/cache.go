@@ -21,7 +21,8 @@ type cache struct {
 }
 
 type slot struct {
-	// turn is held to read or build, so that a crowd waits for one build.
+	// turn is a lock, held to read or build the indexes, so that concurrent requests wait for
+	// one build.
 	turn       *semaphore.Weighted
 	generation catalog.Generation
 	indexes    *indexes

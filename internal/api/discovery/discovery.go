@@ -1,9 +1,10 @@
-// Package discovery is the door for clients that install skills from a URL: the
-// two well-known indexes, and the search that the skills command line calls.
+// Package discovery is the door for clients that install skills from a URL. It serves the two
+// well-known indexes, and the search that the skills command line calls. Start at [Mount],
+// which lists the routes.
 //
-// A base is /n/{namespace}, or /n/{namespace}/{ref} for one skill. The origin
-// itself is none, because a client that misses a base falls back to the
-// origin's index and installs all that it lists.
+// A base is the URL that a client is given: /n/{namespace}, or /n/{namespace}/{ref} for one
+// skill. The origin itself is not a base, because a client that finds nothing at a base falls
+// back to the origin's index and installs all that it lists.
 package discovery
 
 import (
@@ -45,8 +46,9 @@ func Mount(e *edge.Edge, skills *catalog.Service, publicURL string) {
 	get("/n/{namespace}/{ref}/archive.zip", d.serveArchive)
 }
 
-// anonymous drops any token. These clients cannot send one, so a URL that works
-// with one would mislead, and every caller can share one copy of an index.
+// anonymous returns the caller without its token. These clients cannot send one, so a URL that
+// worked only with a token would mislead, and this way every caller can share one copy of an
+// index.
 func anonymous(ctx context.Context) access.Caller {
 	caller := edge.Caller(ctx)
 	caller.Token = ""
@@ -62,12 +64,15 @@ func (d *door) load(r *http.Request, text string) (*catalog.Loaded, error) {
 		if err != nil {
 			return nil, err
 		}
-		return d.catalog.Load(r.Context(), anonymous(r.Context()), catalog.Selector{Namespace: r.PathValue("namespace"), Ref: ref, Untracked: true})
+		selector := catalog.Selector{Namespace: r.PathValue("namespace"), Ref: ref, Untracked: true}
+		return d.catalog.Load(r.Context(), anonymous(r.Context()), selector)
 	}
 	loaded, err := try(text)
-	// Agents paste search results as printed, which is the base, "@" and the name.
+	// Agents paste a search result as the client printed it: the base, "@" and the skill's
+	// name. If the ref fails and ends that way, it is tried without that ending.
 	name, _, _ := strings.Cut(text, "@")
-	if short, pasted := strings.CutSuffix(text, "@"+name); pasted && (errors.Is(err, fault.ErrNotFound) || errors.Is(err, fault.ErrInvalid)) {
+	missed := errors.Is(err, fault.ErrNotFound) || errors.Is(err, fault.ErrInvalid)
+	if short, pasted := strings.CutSuffix(text, "@"+name); pasted && missed {
 		loaded, err = try(short)
 	}
 	if err == nil && !skill.PortableName(loaded.Skill.Name) {
@@ -81,7 +86,8 @@ func rendering(s catalog.SkillRevision) skill.Rendering {
 	return skill.InstalledRendering(s.Skill.Name, s.Revision.DisplayName, s.Revision.Frontmatter, s.Revision.Warnings)
 }
 
-// selector selects the very revision that was loaded, as it is installed.
+// selector returns a selector for exactly the revision that was loaded, in the rendering that
+// is installed.
 func selector(r *http.Request, s catalog.SkillRevision) catalog.Selector {
 	return catalog.Selector{
 		Namespace: s.Skill.Namespace, Ref: skill.Ref{Name: s.Skill.Name, Number: s.Revision.Number},

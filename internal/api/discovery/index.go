@@ -42,7 +42,8 @@ type legacyEntry struct {
 	Version string `json:"version"`
 }
 
-// indexes are made together, because the skills command line asks for both.
+// indexes are both versions of one index. They are built together, because the skills command
+// line asks for both.
 type indexes struct{ current, legacy document }
 
 type document struct {

@@ -12,7 +12,8 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// result has no count of installs, by which the client would sort it anew.
+// result is one hit of a search. It leaves out the count of installs, because the client would
+// sort the hits by that.
 type result struct {
 	ID          string `json:"id"`
 	Name        string `json:"name"`
@@ -36,7 +37,8 @@ func (d *door) serveSearch(w http.ResponseWriter, r *http.Request) error {
 	owner := query.Get("owner")
 	found, err := d.catalog.Search(r.Context(), anonymous(r.Context()), catalog.SearchRequest{
 		Namespace: r.PathValue("namespace"), Query: query.Get("q"), Page: page.Request{Size: limit},
-		// The client searches at each keystroke, which would fill the list of misses.
+		// The client searches at each keystroke, which would flood the list of searches that
+		// found nothing.
 		Untracked: true,
 		Match: func(s *skill.Skill) bool {
 			return skill.PortableName(s.Name) && (only == nil || s.Name == only.Skill.Name) && (owner == "" || s.Namespace == owner)

@@ -16,13 +16,14 @@ const maxQueryBytes = 4 << 20
 // Size says how large a request may be, and from whom.
 type Size int
 
-// The sizes of request. Up to [budget.FreeBytes], anyone may send any.
+// The sizes of request. Anyone may send a request of up to [budget.FreeBytes], whatever its
+// Size.
 const (
 	// Ordinary requests are large only from a caller who may publish somewhere.
 	Ordinary Size = iota
 	// Query requests, such as a search, may be large from any reader.
 	Query
-	// Upload requests carry packages, and on gRPC only they may pass maxQueryBytes.
+	// Upload requests carry packages. On gRPC, no other request may exceed maxQueryBytes.
 	Upload
 )
 
@@ -32,24 +33,26 @@ func AllowQuery(ctx context.Context) {
 	c.size, c.isJSON = Query, true
 }
 
-// AllowStream marks an HTTP request as one whose body is never kept, and so needs
-// neither room nor a token. Its handler must limit what it reads.
+// AllowStream marks an HTTP request as one whose body is never kept in memory, so it needs
+// neither a reservation of memory nor a token. Its handler must limit what it reads.
 func AllowStream(ctx context.Context) { callOf(ctx).admitted = math.MaxInt64 }
 
-// intake is the memory for requests that are being read or handled. Decoding one
-// costs several times its size.
+// intake holds the pools of memory for requests that are being read or handled. Decoding a
+// request costs several times its size.
 type intake struct{ queries, uploads *budget.Pool }
 
 func newIntake() intake {
 	return intake{
-		queries: budget.NewPool(budget.Limits{Size: 3 * maxQueryBytes, Share: maxQueryBytes, Queue: 64, What: "large requests", Reason: "REQUESTS_BUSY"}),
+		queries: budget.NewPool(budget.Limits{
+			Size: 3 * maxQueryBytes, Share: maxQueryBytes, Queue: 64, What: "large requests", Reason: "REQUESTS_BUSY",
+		}),
 		uploads: budget.NewPool(budget.Limits{Size: 84 << 20, Share: 42 << 20, Queue: 64, What: "uploads", Reason: "UPLOADS_BUSY"}),
 	}
 }
 
-// admit makes sure that a request has room for size bytes before they are read.
-// It authenticates the caller first, so that only those who could be served use
-// any. A request whose size is not known asks again as it grows.
+// admit reserves memory for size bytes of a request before they are read. It authenticates the
+// caller first, so that only callers who could be served use that memory. For a request whose
+// size is not known, it is called again as the request grows.
 func (e *Edge) admit(ctx context.Context, size int64) error {
 	c := callOf(ctx)
 	if size <= max(budget.FreeBytes, c.admitted) {
@@ -73,8 +76,8 @@ func (e *Edge) admit(ctx context.Context, size int64) error {
 	return err
 }
 
-// sizeToAsk returns how much room to ask for when a request of unknown size has
-// reached read bytes.
+// sizeToAsk returns how much memory to reserve once read bytes have arrived of a request whose
+// size is not known.
 func (e *Edge) sizeToAsk(read int64) int64 {
 	switch {
 	case read <= budget.FreeBytes:

@@ -2,7 +2,6 @@ package edge
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"io"
 	"net/http"
@@ -13,8 +12,8 @@ import (
 	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
-// body bounds a request's body in size and time, and makes a large one wait for
-// room before it is read.
+// body bounds a request's body in size and time, and makes a large one wait for memory before
+// it is read.
 type body struct {
 	io.ReadCloser
 	edge    *Edge
@@ -28,7 +27,8 @@ type body struct {
 
 func (e *Edge) newBody(w http.ResponseWriter, r *http.Request) *body {
 	b := &body{ReadCloser: r.Body, edge: e, request: r, control: http.NewResponseController(w)}
-	// Set now, since the server itself reads a body that no handler does.
+	// The deadline is set before any read, since net/http itself drains a body that no handler
+	// reads.
 	b.setDeadline(time.Now().Add(grace))
 	return b
 }
@@ -40,7 +40,10 @@ func (b *body) setDeadline(deadline time.Time) {
 
 func (b *body) Read(p []byte) (int, error) {
 	c := callOf(b.request.Context())
-	if c.bodyErr = cmp.Or(c.bodyErr, b.admit()); c.bodyErr != nil {
+	if c.bodyErr != nil {
+		return 0, c.bodyErr
+	}
+	if c.bodyErr = b.admit(); c.bodyErr != nil {
 		return 0, c.bodyErr
 	}
 	if b.read == 0 { // The time that the handler took to get here is not the sender's.
@@ -81,7 +84,7 @@ func (b *body) admit() error {
 	case size <= max(budget.FreeBytes, callOf(ctx).admitted):
 		return nil
 	}
-	// The time spent waiting is not the sender's.
+	// The time spent waiting for memory does not count against the sender's deadline.
 	b.setDeadline(time.Time{})
 	err := b.edge.admit(ctx, size)
 	b.setDeadline(time.Now().Add(grace))
@@ -94,7 +97,8 @@ func errTooSlow() *fault.Error {
 
 // ReadBody returns a request's whole body.
 func ReadBody(r *http.Request) ([]byte, error) {
-	// The first read waits for room; only then is the stated length believed.
+	// An empty read waits for the body's memory to be reserved. Only then is a buffer of the
+	// stated length allocated.
 	if _, err := r.Body.Read(nil); err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}

@@ -41,14 +41,16 @@ type call struct {
 	// method is an RPC's name or a route's pattern, and never the caller's text.
 	method string
 	code   codes.Code
-	// failure is the cause of a fault on our side, which only the log is told.
+	// failure is the cause of a fault on our side. It goes to the log, and never to the
+	// caller.
 	failure error
 	// isJSON is set if the body is to be decoded as JSON.
 	isJSON bool
 	// bodyErr is why the request's body could not be read.
 	bodyErr error
 
-	// size is the request's kind, and room the memory for its first admitted bytes.
+	// size is the request's kind. room is the memory reserved for it, which covers admitted
+	// bytes.
 	size     Size
 	room     *budget.Lease
 	admitted int64
@@ -87,7 +89,8 @@ func (e *Edge) finish(ctx context.Context, c *call) {
 	e.metrics.duration.WithLabelValues(c.protocol, c.method).Observe(elapsed.Seconds())
 
 	attrs := append(make([]slog.Attr, 0, 8), slog.String("id", c.id), slog.String("protocol", c.protocol),
-		slog.String("method", c.method), slog.String("code", code), slog.Duration("elapsed", elapsed), slog.String("peer", c.caller.Address))
+		slog.String("method", c.method), slog.String("code", code), slog.Duration("elapsed", elapsed),
+		slog.String("peer", c.caller.Address))
 	if c.span.IsRecording() {
 		c.span.SetName(c.method)
 		c.span.SetAttributes(attribute.String("skillreg.request_id", c.id), attribute.String("skillreg.protocol", c.protocol),

@@ -16,8 +16,8 @@ type Anonymous int
 // The policies for callers without a token.
 const (
 	AnonymousNever Anonymous = iota
-	// AnonymousLocal is for a loopback listener. It wants a loopback Host, which
-	// a web page that rebinds its own name cannot send, and no sign of a proxy.
+	// AnonymousLocal is for a loopback listener. It requires a loopback Host header, which a
+	// web page cannot send through DNS rebinding, and no sign of a proxy.
 	AnonymousLocal
 	AnonymousAlways
 )
@@ -25,15 +25,16 @@ const (
 // Caller returns the credential that a request came with.
 func Caller(ctx context.Context) access.Caller { return callOf(ctx).caller }
 
-// UseToken makes token the request's credential, for a door that keeps it in a
-// cookie. Call it before reading the body, which is admitted by who sends it.
+// UseToken makes token the request's credential, for a door that keeps it in a cookie. Call it
+// before reading the body, since the size allowed depends on the caller.
 func UseToken(ctx context.Context, token access.Secret) { callOf(ctx).caller.Token = token }
 
 // newCaller reads a credential from a request's headers or metadata.
 func newCaller(policy Anonymous, header func(name string) string, host, peer string) access.Caller {
 	token := header("x-goog-api-key")
 	if authorization := header("authorization"); authorization != "" {
-		// Under any other scheme the whole value is taken, and refused, as a token.
+		// With a scheme other than Bearer, the whole header is taken as the token, and so
+		// fails authentication.
 		token = authorization
 		if scheme, rest, _ := strings.Cut(authorization, " "); strings.EqualFold(scheme, "bearer") {
 			token = strings.TrimSpace(rest)

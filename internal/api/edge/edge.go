@@ -1,6 +1,8 @@
-// Package edge is what every door shares: it finds the caller, bounds the
-// request, turns errors into statuses, and logs, counts and traces each call.
-// Doors register their services and routes with an [Edge].
+// Package edge is what every door shares: it finds the caller, bounds the request, turns
+// errors into statuses, and logs, counts and traces each call.
+//
+// Doors register their services and routes with an [Edge]. To follow a request, start at
+// [Edge.ServeHTTP] in http.go, or at serveGRPC in grpc.go.
 package edge
 
 import (
@@ -92,5 +94,6 @@ const unroutedPattern = "/"
 
 // NotFound answers a request for which there is no route.
 func NotFound(w http.ResponseWriter, r *http.Request) {
-	WriteError(w, r, fault.Errorf(fault.ErrNotFound, "there is no such route; /openapi.json lists the registry's own").Because("NO_SUCH_ROUTE"))
+	WriteError(w, r, fault.Errorf(fault.ErrNotFound, "there is no such route; /openapi.json lists the registry's own").
+		Because("NO_SUCH_ROUTE"))
 }

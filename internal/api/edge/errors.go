@@ -41,8 +41,9 @@ var codeOfKind = map[error]codes.Code{
 
 func codeName(c codes.Code) string { return code.Code(c).String() }
 
-// Status returns what the caller is told of a failure, and notes the failure
-// for the request's log line. Only a [fault.Error] or a status shows its text.
+// Status returns what the caller is told of a failure, and notes the failure for the request's
+// log line. The caller sees an error's own text only if it is a [fault.Error] or a gRPC
+// status.
 func Status(ctx context.Context, err error) *status.Status {
 	c := callOf(ctx)
 	if c.bodyErr != nil {
@@ -57,7 +58,11 @@ func Status(ctx context.Context, err error) *status.Status {
 	case isKnown:
 		result = describe(known)
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
-		result = status.FromContextError(cmp.Or(ctx.Err(), context.DeadlineExceeded))
+		cause := ctx.Err()
+		if cause == nil { // The caller still waits, so one of our own timeouts ended the work.
+			cause = context.DeadlineExceeded
+		}
+		result = status.FromContextError(cause)
 	default:
 		result = status.Newf(codes.Internal, "internal error; the registry's log has the cause under request %s", c.id)
 	}
@@ -89,8 +94,8 @@ func describe(err *fault.Error) *status.Status {
 
 func errPanic(value any) error { return fmt.Errorf("panic: %v\n%s", value, debug.Stack()) }
 
-// HTTPStatus returns the HTTP status that goes with a failure's, and sets the
-// headers that do.
+// HTTPStatus returns the HTTP status code for a gRPC status, and sets the headers that go with
+// it.
 func HTTPStatus(header http.Header, st *status.Status) int {
 	httpStatus := runtime.HTTPStatusFromCode(st.Code())
 	if st.Code() == codes.Unauthenticated && header.Get("WWW-Authenticate") == "" {
@@ -107,7 +112,7 @@ func HTTPStatus(header http.Header, st *status.Status) int {
 	return httpStatus
 }
 
-// httpStatusOfReason holds the failures for which HTTP has a better word than gRPC.
+// httpStatusOfReason holds the failures for which HTTP has a more exact status than gRPC.
 var httpStatusOfReason = map[string]int{
 	"REQUEST_TOO_LARGE":  http.StatusRequestEntityTooLarge,
 	"REQUEST_TOO_SLOW":   http.StatusRequestTimeout,

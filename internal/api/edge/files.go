@@ -23,7 +23,7 @@ var inertTypes = map[string]string{
 	".zip":  "application/zip",
 }
 
-// ContentType returns a type for a skill's file under which it cannot run.
+// ContentType returns a content type for a skill's file, under which no browser will run it.
 func ContentType(name string, content []byte) string {
 	inert, isText := inertTypes[strings.ToLower(path.Ext(name))], text.IsPlain(content)
 	switch {

@@ -24,7 +24,9 @@ type method struct {
 // NewGateway returns a REST gateway that reads and writes JSON with the given
 // options, whatever content type is sent, and answers failures in Google's
 // envelope. Register handlers on it with a client of the [Edge].
-func NewGateway(marshal protojson.MarshalOptions, unmarshal protojson.UnmarshalOptions, options ...runtime.ServeMuxOption) *runtime.ServeMux {
+func NewGateway(
+	marshal protojson.MarshalOptions, unmarshal protojson.UnmarshalOptions, options ...runtime.ServeMuxOption,
+) *runtime.ServeMux {
 	return runtime.NewServeMux(append([]runtime.ServeMuxOption{
 		runtime.WithMarshalerOption(runtime.MIMEWildcard, &runtime.JSONPb{MarshalOptions: marshal, UnmarshalOptions: unmarshal}),
 		runtime.WithMiddlewares(func(next runtime.HandlerFunc) runtime.HandlerFunc {
@@ -36,17 +38,21 @@ func NewGateway(marshal protojson.MarshalOptions, unmarshal protojson.UnmarshalO
 		// Otherwise a POST with curl's default content type can be taken for a GET.
 		runtime.WithDisablePathLengthFallback(),
 		runtime.WithIncomingHeaderMatcher(func(string) (string, bool) { return "", false }),
-		runtime.WithErrorHandler(func(_ context.Context, _ *runtime.ServeMux, _ runtime.Marshaler, w http.ResponseWriter, r *http.Request, err error) {
-			WriteError(w, r, err)
-		}),
-		runtime.WithRoutingErrorHandler(func(_ context.Context, _ *runtime.ServeMux, _ runtime.Marshaler, w http.ResponseWriter, r *http.Request, status int) {
-			if status != http.StatusMethodNotAllowed {
-				NotFound(w, r)
-				return
-			}
-			WriteError(w, r, fault.Errorf(fault.ErrUnimplemented, "this route does not take %.20q", r.Method).Because("METHOD_NOT_ALLOWED"))
-		}),
+		runtime.WithErrorHandler(writeCallError),
+		runtime.WithRoutingErrorHandler(writeRoutingError),
 	}, options...)...)
+}
+
+func writeCallError(_ context.Context, _ *runtime.ServeMux, _ runtime.Marshaler, w http.ResponseWriter, r *http.Request, err error) {
+	WriteError(w, r, err)
+}
+
+func writeRoutingError(_ context.Context, _ *runtime.ServeMux, _ runtime.Marshaler, w http.ResponseWriter, r *http.Request, status int) {
+	if status != http.StatusMethodNotAllowed {
+		NotFound(w, r)
+		return
+	}
+	WriteError(w, r, fault.Errorf(fault.ErrUnimplemented, "this route does not take %.20q", r.Method).Because("METHOD_NOT_ALLOWED"))
 }
 
 // WriteMessage answers as a gateway would, for a route that is written by hand.

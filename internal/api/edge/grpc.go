@@ -14,8 +14,8 @@ import (
 	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
-// windowBytes is how much of a request that waits for room is buffered, on gRPC
-// and HTTP/2. It is fixed, or gRPC would grow it to megabytes.
+// windowBytes is the flow-control window on gRPC and HTTP/2, and so how much of a request is
+// buffered while it waits for memory. It is fixed, or gRPC would grow it to megabytes.
 const windowBytes = 256 << 10
 
 func (e *Edge) newGRPCServer() *grpc.Server {
@@ -51,8 +51,8 @@ func (s sizedRegistrar) RegisterService(desc *grpc.ServiceDesc, service any) {
 	s.edge.register(desc, service, s.sizes)
 }
 
-// RegisterService serves a service's unary methods on the gRPC port and in
-// process. They return errors as the registry does.
+// RegisterService serves a service's unary methods on the gRPC port and in process. The
+// methods return the use cases' errors as they are, and the edge turns those into statuses.
 func (e *Edge) RegisterService(desc *grpc.ServiceDesc, service any) { e.register(desc, service, nil) }
 
 func (e *Edge) register(desc *grpc.ServiceDesc, service any, sizes map[string]Size) {
@@ -110,8 +110,8 @@ func (e *Edge) serveGRPC(ctx context.Context, name string, serve func(context.Co
 	return serve(ctx)
 }
 
-// HandleUnknown lets a door say why a method is not served. explain returns nil
-// for one that is not that door's.
+// HandleUnknown lets a door say why a method is not served. explain returns nil for a method
+// that does not belong to that door.
 func (e *Edge) HandleUnknown(explain func(fullMethod string) error) { e.unknown = explain }
 
 func (e *Edge) serveUnknown(_ any, stream grpc.ServerStream) error {

@@ -28,7 +28,8 @@ type heldReply struct {
 }
 
 func newHeldReply(ctx context.Context, message any, memory *budget.Reply) *heldReply {
-	// gRPC would keep a compressed copy, of which nothing tells us.
+	// The reply is not compressed, because gRPC would keep a compressed copy and not report
+	// when it frees that.
 	_ = grpc.SetSendCompressor(ctx, encoding.Identity) // Every client takes this one.
 	p, _ := peer.FromContext(ctx)
 	return &heldReply{message.(proto.Message), memory, p.Addr.(grpcPeer).conn}
@@ -44,13 +45,15 @@ func (c replyCodec) Marshal(v any) (mem.BufferSlice, error) {
 	if !ok {
 		return c.CodecV2.Marshal(v)
 	}
-	// gRPC does not report on a buffer with a capacity under 1 KiB, hence the spare.
+	// The buffer has spare capacity, because gRPC does not report freeing one with a capacity
+	// under 1 KiB.
 	encoded, err := proto.MarshalOptions{}.MarshalAppend(make([]byte, 0, proto.Size(held.message)+2<<10), held.message)
 	if err != nil || len(encoded) == 0 {
 		held.memory.Release()
 		return nil, err
 	}
-	// Holding these two, and not held, lets the message itself be collected.
+	// The callbacks capture these two fields, and not held itself, so that the message can be
+	// garbage-collected.
 	memory, conn := held.memory, held.conn
 	report := &chunkReport{memory: memory}
 	report.watch = watchSending(memory, conn.closed.Load, func() {
@@ -83,8 +86,8 @@ func (r *chunkReport) Put(*[]byte) {
 // ServeGRPC serves the gRPC port on a listener until the server stops.
 func (e *Edge) ServeGRPC(listener net.Listener) error { return e.grpc.Serve(grpcListener{listener}) }
 
-// grpcListener's connections can be found from their remote addresses, which are
-// all that gRPC shows a handler of them.
+// grpcListener wraps each connection so that it can be found from its remote address, which is
+// all that gRPC shows a handler of a connection.
 type grpcListener struct{ net.Listener }
 
 func (l grpcListener) Accept() (net.Conn, error) {

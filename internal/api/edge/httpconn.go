@@ -13,21 +13,24 @@ import (
 // maxHTTP2Streams is how many requests one HTTP/2 connection can have open.
 const maxHTTP2Streams = 100
 
-// Prepare sets up the HTTP server that an edge will stand behind, and returns the
-// listener that it should serve.
+// Prepare sets up the HTTP server that an edge will stand behind, and returns the listener
+// that it should serve.
 //
-// A request's line and headers may reach 1 MiB, so that local skill names fit in a
-// URL, and the server reads them before any handler can refuse. So past
-// [budget.FreeBytes] of them, a connection must wait for one of a few turns.
+// A request's line and headers may reach 1 MiB, so that local skill names fit in a URL, and
+// the server reads them before any handler can refuse. So once they pass [budget.FreeBytes],
+// the connection must wait for a turn: one of a few slots for large headers.
 func Prepare(server *http.Server, listener net.Listener) net.Listener {
 	server.ConnState = func(conn net.Conn, state http.ConnState) { ours(conn).enter(state) }
 	server.ConnContext = func(ctx context.Context, conn net.Conn) context.Context {
 		return context.WithValue(ctx, connKey{}, ours(conn))
 	}
-	// A body that waits for room is not read. With a smaller window for the whole
-	// connection, it would starve the bodies beside it that have room.
+	// A body that waits for memory is not read, and keeps its share of the connection's
+	// window. If that window were smaller, such bodies would starve the others on the
+	// connection.
 	server.HTTP2 = &http.HTTP2Config{
-		MaxConcurrentStreams: maxHTTP2Streams, MaxReceiveBufferPerStream: windowBytes, MaxReceiveBufferPerConnection: maxHTTP2Streams * windowBytes,
+		MaxConcurrentStreams:          maxHTTP2Streams,
+		MaxReceiveBufferPerStream:     windowBytes,
+		MaxReceiveBufferPerConnection: maxHTTP2Streams * windowBytes,
 	}
 	turns := budget.NewPool(budget.Limits{Size: 24, Share: 8, Queue: 256, What: "requests with large headers", Reason: "HEADERS_BUSY"})
 	return httpListener{listener, turns}
@@ -44,9 +47,9 @@ func ours(conn net.Conn) *httpConn {
 
 func connOf(r *http.Request) *httpConn { return r.Context().Value(connKey{}).(*httpConn) }
 
-// admitHeaders takes a turn for an HTTP/2 request with large headers, whose
-// connection cannot tell them from other requests' bodies. They are in memory by
-// now, so it does not wait. The turn is nil if none is needed.
+// admitHeaders takes a turn for an HTTP/2 request with large headers. It is done here because,
+// on HTTP/2, the connection cannot tell headers from other requests' bodies. The headers are
+// already in memory, so it does not wait. It returns nil if no turn is needed.
 func admitHeaders(r *http.Request) (*budget.Lease, error) {
 	if r.ProtoMajor < 2 {
 		return nil, nil
@@ -114,8 +117,8 @@ func (c *httpConn) awaitTurn() (err error) {
 	return err
 }
 
-// enter follows the server's view of the connection. A turn lasts until its
-// request has been answered, since the headers are kept that long.
+// enter records a change in the connection's state. A turn lasts until its request has been
+// answered, since the headers are kept that long.
 func (c *httpConn) enter(state http.ConnState) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -125,7 +128,7 @@ func (c *httpConn) enter(state http.ConnState) {
 	}
 }
 
-// endTurn needs the lock held.
+// endTurn gives back the connection's turn. The caller must hold c.mu.
 func (c *httpConn) endTurn() {
 	if c.turn != nil {
 		c.turn.Release()

@@ -19,8 +19,8 @@ import (
 	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
-// maxMessageTimeout caps the time that a message has to arrive, which is
-// otherwise [grace] and what its size earns at [minRate].
+// maxMessageTimeout caps the time that a message has to arrive. Below the cap, it has [grace]
+// plus the time that its size takes at [minRate].
 const maxMessageTimeout = time.Minute
 
 // wire is the part of gRPC's transport that its own RecvMsg uses. That has one
@@ -34,7 +34,7 @@ type wire interface {
 	WriteStatus(*status.Status) error
 }
 
-// message is to a gRPC request what [body] is to an HTTP one.
+// message bounds a gRPC request in size and time, as [body] does an HTTP one.
 type message struct{ edge *Edge }
 
 func (m *message) decode(ctx context.Context, request any) error {
@@ -90,7 +90,7 @@ func within(timeout time.Duration, stream wire, read func() error) error {
 	return nil
 }
 
-// admit waits for room for a message of that size.
+// admit checks a message's size, and waits for memory to read it into.
 func (m *message) admit(ctx context.Context, size int64) error {
 	switch {
 	case size > maxQueryBytes && callOf(ctx).size != Upload:
@@ -111,7 +111,7 @@ func (m *message) decompress(ctx context.Context, name string, data mem.BufferSl
 	defer source.Close()
 	reader, err := compressor.Decompress(source)
 	var plain bytes.Buffer
-	// Each time that the message passes the room that it has, it asks for more.
+	// Each time that the decompressed message outgrows its reserved memory, more is reserved.
 	for limit := int64(budget.FreeBytes); err == nil; {
 		if _, err = io.CopyN(&plain, reader, limit+1-int64(plain.Len())); err != nil {
 			break

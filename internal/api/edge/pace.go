@@ -16,13 +16,13 @@ const (
 	chunkBytes = 64 << 10
 )
 
-// earned returns a deadline moved on by the time that n more bytes have earned.
+// earned extends a deadline by the time that n bytes take at minRate.
 func earned(deadline time.Time, n int) time.Time {
 	return time.Now().Add(min(grace, time.Until(deadline)+time.Duration(n)*time.Second/minRate))
 }
 
-// sending watches a reply that holds memory on its way out. A reader who falls
-// behind is dropped, but only while another request waits for that memory.
+// sending watches the progress of a reply that holds reserved memory. A client that reads too
+// slowly is dropped, but only while another request waits for that memory.
 type sending struct {
 	mu       sync.Mutex
 	deadline time.Time
@@ -30,7 +30,8 @@ type sending struct {
 	over     bool
 }
 
-// watchSending calls drop once if the reader has to go, or if gone says it has.
+// watchSending starts the watch. It calls drop once, if the client must be dropped or if gone
+// signals that it has left.
 func watchSending(reply *budget.Reply, gone func() bool, drop func()) *sending {
 	s := &sending{deadline: time.Now().Add(grace)}
 	s.mu.Lock()

@@ -12,17 +12,18 @@ import (
 	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
-// fetch is one round of a client's request. History is a single line, so each commit is
-// known by its place in it, and -1 is none.
+// fetch is one round of a git client's request. History is linear, so each commit is known by
+// its index in it, and -1 means no commit.
 type fetch struct {
-	// want and oldestWant are the newest and the oldest that it asked for.
+	// want and oldestWant are the newest and the oldest commits that the client asked for.
 	want, oldestWant int
-	// common are those of ours that it has, and shallow those whose parents it lacks.
+	// common are our commits that the client has, and shallow are those whose parents it
+	// lacks.
 	common, shallow []int
 	// depth is 0 for no limit.
 	depth int
-	// negotiating is set once it has named any commit that it has, and done once it
-	// wants the pack.
+	// negotiating is set once the client has named any commit that it has, and done once it
+	// asks for the pack.
 	negotiating, done bool
 }
 
@@ -93,7 +94,8 @@ func (f *fetch) answer(repo *repository) (lines []string) {
 	return lines
 }
 
-// pack returns the commits that the client lacks, without the objects of the newest that it has.
+// pack plans a pack of the commits that the client lacks. It leaves out the objects of the
+// newest commit that the client has.
 func (f *fetch) pack(ctx context.Context, repo *repository) (*pack, error) {
 	has, first := -1, 0
 	for _, at := range f.common {

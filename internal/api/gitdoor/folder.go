@@ -16,18 +16,18 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// folder is one revision's files as git has them. It holds no file's contents.
+// folder is one revision's files as git objects. It holds no file's contents.
 type folder struct {
 	archive skill.Blob
 	root    plumbing.Hash
 	trees   []object
-	// blobs are the files' IDs, by their places in the archive.
+	// blobs are the files' object IDs, in the order of the archive.
 	blobs   map[int]plumbing.Hash
 	omitted []string
 }
 
-// obeyed matches a path that git would act on or refuse, in any spelling that some file
-// system takes for it, or that would make a skill a plugin of its own.
+// obeyed matches a path that git would act on or refuse, or that would make a skill a plugin
+// of its own. It covers each spelling that some file system treats as the same path.
 var obeyed = regexp.MustCompile(`(?i)(^|/)(\.git(attributes|modules)?|git~\d+|gi\w+~\d+|\.(claude|codex|cursor)-plugin)[. ]*(:[^/]*)?(/|$)`)
 
 // invisible are the characters that macOS ignores in a name.
@@ -103,7 +103,7 @@ func (f *folder) addTrees(files []entry) plumbing.Hash {
 	return tree.id
 }
 
-// maxCachedFiles bounds the files of the folders that are kept.
+// maxCachedFiles bounds the total number of files in the cached folders.
 const maxCachedFiles = 200_000
 
 // folderCache spares each request from hashing every file again.
@@ -113,7 +113,7 @@ type folderCache struct {
 	files   int
 }
 
-// folderKey has the digest because IDs can repeat after a failover.
+// folderKey includes the digest, because revisions' IDs can repeat after a failover.
 type folderKey struct {
 	skillID int64
 	number  int

@@ -4,6 +4,8 @@
 // No repository is stored. Its commits are worked out from the set for each request,
 // from nothing but what the database holds, so every replica gives the same ones, and
 // a withdrawn member is in none of them.
+//
+// Start at [Mount]. repository.go builds the commits, and pack.go sends them.
 package gitdoor
 
 import (
@@ -25,7 +27,7 @@ const (
 	service      = "git-upload-pack"
 	branch       = "refs/heads/main"
 	capabilities = "multi_ack_detailed shallow allow-reachable-sha1-in-want symref=HEAD:" + branch + " agent=skillreg"
-	// maxRequestBytes holds about 20,000 of a client's commits.
+	// maxRequestBytes is enough for a client to name about 20,000 commits.
 	maxRequestBytes = 1 << 20
 )
 
@@ -39,7 +41,8 @@ func Mount(e *edge.Edge, sv *sets.Service) {
 	d := &door{sets: sv, folders: newFolderCache()}
 	handle := func(pattern string, serve func(http.ResponseWriter, *http.Request) error) {
 		e.Handle(pattern, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			// A token is the password, or else stands alone in the place of the user.
+			// The token is the password of Basic authentication or, if there is no password,
+			// the user name.
 			if user, password, given := r.BasicAuth(); given && password != "" {
 				edge.UseToken(r.Context(), access.Secret(password))
 			} else if given {
@@ -54,12 +57,13 @@ func Mount(e *edge.Edge, sv *sets.Service) {
 	handle("POST /git/{repository}/"+service, d.upload)
 }
 
-// refuse answers in plain text, which git shows. Git sends credentials only after a
-// 401, so a caller without any gets that for whatever it may not see.
+// refuse answers in plain text, which git shows to its user. Git sends credentials only after
+// a 401, so a caller without any gets a 401 for whatever it may not see.
 func refuse(w http.ResponseWriter, r *http.Request, err error) {
 	st := edge.Status(r.Context(), err)
 	code := edge.HTTPStatus(w.Header(), st)
-	if failure, ok := errors.AsType[*fault.Error](err); ok && failure.Reason == "NAMESPACE_NOT_FOUND" && edge.Caller(r.Context()).Token == "" {
+	anonymous := edge.Caller(r.Context()).Token == ""
+	if failure, ok := errors.AsType[*fault.Error](err); ok && failure.Reason == "NAMESPACE_NOT_FOUND" && anonymous {
 		code = http.StatusUnauthorized
 	}
 	if code == http.StatusUnauthorized {
@@ -78,7 +82,8 @@ func (d *door) open(r *http.Request) (*repository, error) {
 
 func (d *door) advertise(w http.ResponseWriter, r *http.Request) error {
 	if r.URL.Query().Get("service") != service {
-		return fault.Errorf(fault.ErrDenied, "this repository is a set: it can be cloned and fetched over smart HTTP, and is changed with skillctl set")
+		return fault.Errorf(fault.ErrDenied,
+			"this repository is a set: it can be cloned and fetched over smart HTTP, and is changed with skillctl set")
 	}
 	repo, err := d.open(r)
 	if err != nil {

@@ -48,12 +48,12 @@ func newTree(entries []entry) object {
 	return newObject(plumbing.TreeObject, content)
 }
 
-// pack is a run of commits that is to be sent. go-git's encoder wants every object at
-// hand, whereas this one reads a skill's archive as it comes to it.
+// pack is a range of commits that is to be sent. It does not use go-git's encoder, which needs
+// every object at hand: it reads each skill's archive only when it gets to it.
 type pack struct {
 	repo        *repository
 	first, last int
-	// unsent are the objects that it must hold.
+	// unsent are the objects that the pack has yet to send.
 	unsent map[plumbing.Hash]bool
 }
 
@@ -78,7 +78,8 @@ func newPack(ctx context.Context, repo *repository, first, last, has int) (*pack
 	return p, repo.lineage.MakeRoom(ctx, largest)
 }
 
-// walk visits the objects of some commits, but for skills' files: it visits each folder once instead.
+// walk visits the objects of the commits from first to last. For skills' files it calls
+// visitFiles instead, once for each folder.
 func (r *repository) walk(first, last int, visit func(object) error, visitFiles func(*folder) error) (err error) {
 	met := map[*folder]bool{}
 	for at := first; at <= last && err == nil; at++ {
@@ -111,7 +112,10 @@ func (p *pack) write(ctx context.Context, to io.Writer) error {
 		// The header is a varint whose first byte has the kind above four bits of the size.
 		_, _ = out.Write(binary.AppendUvarint(nil, size>>4<<7|uint64(kind)<<4|size&0xf))
 		compressor.Reset(out)
-		return cmp.Or(content(compressor), compressor.Close())
+		if err := content(compressor); err != nil {
+			return err
+		}
+		return compressor.Close()
 	}
 	err := p.repo.walk(p.first, p.last, func(o object) error {
 		return send(o.id, o.kind, uint64(len(o.content)), func(w io.Writer) error {
@@ -124,11 +128,15 @@ func (p *pack) write(ctx context.Context, to io.Writer) error {
 		}
 		files, err := openArchive(ctx, p.repo.lineage, f.archive)
 		for i := 0; i < len(files) && err == nil; i++ {
-			err = send(f.blobs[i], plumbing.BlobObject, files[i].UncompressedSize64, func(w io.Writer) error { return copyFile(w, files[i]) })
+			content := func(w io.Writer) error { return copyFile(w, files[i]) }
+			err = send(f.blobs[i], plumbing.BlobObject, files[i].UncompressedSize64, content)
 		}
 		return err
 	})
-	if err := cmp.Or(err, out.Flush()); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := out.Flush(); err != nil {
 		return err
 	}
 	_, err = to.Write(sum.Sum(nil))

@@ -13,10 +13,10 @@ import (
 	"github.com/skillreg/skillreg/internal/registry/sets"
 )
 
-// repository is a set's lineage as git has it: one commit for each version.
+// repository is a set's history as a git repository, with one commit for each version.
 type repository struct {
 	lineage *sets.Lineage
-	// folders go by the lineage's members.
+	// folders has one entry for each of the lineage's members, in the same order.
 	folders []*folder
 	commits []commit
 }
@@ -86,7 +86,7 @@ func (r *repository) tree(version int) (root plumbing.Hash, made []object, folde
 	scope := r.lineage.Scope
 	name, description := scope.Namespace+"-"+scope.Set, "The skills of the set "+scope.Current().String()
 	top := []entry{
-		// No checkout changes a skill's line ends.
+		// This keeps a checkout from changing a skill's line ends.
 		file(".gitattributes", []byte("* -text\n")),
 		dir(".claude-plugin",
 			file("marketplace.json", asJSON(map[string]any{
@@ -98,9 +98,11 @@ func (r *repository) tree(version int) (root plumbing.Hash, made []object, folde
 	if len(skills) > 0 {
 		top = append(top, dir("skills", skills...))
 	}
-	top = append(top, file("gemini-extension.json", asJSON(map[string]string{"name": name, "version": fmt.Sprint(version, ".0.0"), "description": description})))
+	extension := map[string]string{"name": name, "version": fmt.Sprint(version, ".0.0"), "description": description}
+	top = append(top, file("gemini-extension.json", asJSON(extension)))
 	if len(omitted) > 0 {
-		top = append(top, file("OMITTED.txt", []byte("Git or an agent would obey these files, so they are left out:\n\n"+strings.Join(omitted, ""))))
+		notice := "Git or an agent would obey these files, so they are left out:\n\n" + strings.Join(omitted, "")
+		top = append(top, file("OMITTED.txt", []byte(notice)))
 	}
 	return dir("", top...).id, made, folders
 }

@@ -20,7 +20,7 @@ var severities = map[skill.Severity]pb.Severity{
 	skill.High: pb.Severity_SEVERITY_HIGH, skill.Medium: pb.Severity_SEVERITY_MEDIUM, skill.Low: pb.Severity_SEVERITY_LOW,
 }
 
-// findingName joins with dots, which no skill's name holds.
+// findingName joins the parts of a finding's ID with dots, which no skill's name holds.
 func (p parent) findingName(s *skill.Skill, rev *skill.Revision, number int) string {
 	return fmt.Sprintf("%s/findings/%s.%d.%d", p, s.Name, rev.Number, number)
 }

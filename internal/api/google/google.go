@@ -1,6 +1,9 @@
 // Package google is the door for the clients of Google Cloud's Skill Registry:
 // its first generation at /v1beta1, and its second, Agent Registry, at /v1alpha
 // and /v1 and over gRPC. It serves the portable rendering.
+//
+// Start at [Mount]. skills.go has the second generation's calls, vertex.go has the first's,
+// and names.go maps Google's resource names to namespaces and skills.
 package google
 
 import (
@@ -56,7 +59,8 @@ func Mount(ctx context.Context, e *edge.Edge, config Config) error {
 	); err != nil {
 		return err
 	}
-	// Each route takes the query strings, and refuses the paths, that all do.
+	// Every route goes through screened, so all take the same query strings and refuse the
+	// same paths.
 	handle := func(pattern string, handler http.Handler) { e.Handle(pattern, screened(handler)) }
 	const (
 		parentPath   = "/projects/{project}/locations/{location}"
@@ -84,7 +88,8 @@ func Mount(ctx context.Context, e *edge.Edge, config Config) error {
 	return nil
 }
 
-// screened answers for what is left out, and passes on the rest.
+// screened answers requests for the parts of Google's API that are not served, and passes on
+// the rest.
 func screened(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if err := leftOutPath(r.URL.Path); err != nil {

@@ -6,7 +6,8 @@ import (
 	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
-// What to do instead of each part of Google's API that is not served.
+// Each of these tells the caller what to do in place of a part of Google's API that is not
+// served.
 const (
 	noIAM        = "IAM policies are not supported: roles are per namespace, and `skillctl token create` grants one"
 	noEncryption = "encryption keys are not supported: skills are kept in Postgres, so encrypt its storage"

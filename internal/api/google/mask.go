@@ -11,8 +11,8 @@ import (
 	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
-// fieldSet holds the proto names of the fields that a write is to set. Those
-// that only the server sets may be among them, and are ignored.
+// fieldSet holds the proto names of the fields that a write is to set. It may name fields that
+// only the server sets; those are ignored.
 type fieldSet map[protoreflect.Name]bool
 
 // fieldsToUpdate reads an update mask. Without one, it takes the fields that are

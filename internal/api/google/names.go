@@ -48,8 +48,9 @@ func (p parent) urn(s *skill.Skill) string {
 	return "urn:skill:projects-" + p.of(s).namespace + ":locations:" + p.location + ":" + s.Name
 }
 
-// revisionName names a revision by the ID asked for if it has that one, or else
-// by the last that a publisher gave it, or else by its number.
+// revisionName returns a revision's resource name. It ends in the ID that the caller asked
+// for, if the revision has that ID; or else in the last ID that a publisher gave it; or else
+// in its number.
 func (p parent) revisionName(s *skill.Skill, rev *skill.Revision, asked string) string {
 	id := strconv.Itoa(rev.Number)
 	switch {
@@ -72,9 +73,10 @@ func parseName(name string, collections ...string) (parent, []string, error) {
 		valid = segments[2*i] == collections[i] && ids[i] != ""
 	}
 	if !valid {
-		return parent{}, nil, fault.Errorf(fault.ErrInvalid, "resource name %.200q does not have the form %s/*", name, strings.Join(collections, "/*/"))
+		return parent{}, nil, fault.Errorf(fault.ErrInvalid,
+			"resource name %.200q does not have the form %s/*", name, strings.Join(collections, "/*/"))
 	}
-	// Every name in a reply repeats the location.
+	// The location's length is bounded, because every name in a reply repeats it.
 	if len(ids[1]) > skill.MaxNameLength {
 		return parent{}, nil, fault.Errorf(fault.ErrInvalid, "location %.80q is over %d bytes", ids[1], skill.MaxNameLength)
 	}
@@ -111,7 +113,7 @@ func newSkill(parentName, id string) (resource, error) {
 	return resource{parent: p, ref: skill.Ref{Name: name}, path: "skills/" + id}, err
 }
 
-// purpose is what a name is resolved for.
+// purpose says whether a name is resolved for a read or for a write.
 type purpose bool
 
 const toRead, toWrite purpose = false, true

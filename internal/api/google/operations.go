@@ -61,7 +61,8 @@ func (p parent) operationMessage(op *skilltx.Operation) (*longrunningpb.Operatio
 	case createSkill, updateSkill:
 		result = p.skillMessage(op.Skill)
 		if op.Skill.Attributes[scanningAttribute] != "" {
-			notes = append(notes, "scanningConfig changes nothing: every revision is scanned, and the namespace's hold rules say what a finding stops")
+			notes = append(notes,
+				"scanningConfig changes nothing: every revision is scanned, and the namespace's hold rules say what a finding stops")
 		}
 	case createRevision:
 		result = p.revisionMessage(op.Skill, op.Revision, revisionID)
@@ -81,7 +82,8 @@ func (p parent) operationMessage(op *skilltx.Operation) (*longrunningpb.Operatio
 	}, err
 }
 
-// longRunning is Google's service for long-running operations. Ours are all over.
+// longRunning is Google's service for long-running operations. Every operation here is
+// already done when it is returned.
 type longRunning struct {
 	longrunningpb.UnimplementedOperationsServer
 	door
@@ -116,7 +118,9 @@ func (o *longRunning) DeleteOperation(ctx context.Context, req *longrunningpb.De
 	return &emptypb.Empty{}, o.Operations.Delete(ctx, edge.Caller(ctx), p.namespace, ids[0])
 }
 
-func (o *longRunning) ListOperations(ctx context.Context, req *longrunningpb.ListOperationsRequest) (*longrunningpb.ListOperationsResponse, error) {
+func (o *longRunning) ListOperations(
+	ctx context.Context, req *longrunningpb.ListOperationsRequest,
+) (*longrunningpb.ListOperationsResponse, error) {
 	p, _, err := parseName(strings.TrimSuffix(req.GetName(), "/operations"))
 	if err != nil {
 		return nil, err

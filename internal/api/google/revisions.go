@@ -94,7 +94,8 @@ func (a *agentRegistry) ListSkillRevisions(ctx context.Context, req *pb.ListSkil
 	if err != nil {
 		return nil, err
 	}
-	s, listing, err := a.Catalog.ListRevisions(ctx, edge.Caller(ctx), r.namespace, r.ref.Name, pageOf(req.GetPageSize(), req.GetPageToken()))
+	pageReq := pageOf(req.GetPageSize(), req.GetPageToken())
+	s, listing, err := a.Catalog.ListRevisions(ctx, edge.Caller(ctx), r.namespace, r.ref.Name, pageReq)
 	if err != nil {
 		return nil, err
 	}

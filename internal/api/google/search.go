@@ -42,9 +42,9 @@ func clip(text string, limit int) string {
 	return string([]rune(text)[:limit-1]) + "…"
 }
 
-// filtered returns a request for the skills that pass a filter, in which a skill
-// is in the state that stateName gives. Unless the filter tests states, only
-// skills that load do.
+// filtered returns a request for the skills that pass a filter. stateName spells a skill's
+// state as the filter does. Unless the filter tests states, only skills that can be loaded
+// pass.
 func filtered(p parent, text string, stateName func(skill.State) string) (catalog.ListRequest, error) {
 	filter, err := query.ParseFilter(text)
 	req := catalog.ListRequest{
@@ -54,7 +54,8 @@ func filtered(p parent, text string, stateName func(skill.State) string) (catalo
 		Match:     func(s *skill.Skill) bool { return filter.Match(recordOf(s, stateName)) },
 	}
 	if err == nil && filter.TestsState() {
-		// Naming the states lets the database skip the rest, rather than Match.
+		// Naming the states lets the database skip skills in other states, which is cheaper
+		// than having Match reject them.
 		req.States = slices.DeleteFunc(skill.States(), func(s skill.State) bool { return !filter.Admits(stateName(s)) })
 	}
 	return req, err
@@ -67,8 +68,9 @@ func recordOf(s *skill.Skill, stateName func(skill.State) string) *query.Record 
 	}
 }
 
-// searchable is filtered for a search, whose results ADK gives to a model. It also leaves out the names that ADK
-// refuses, one of which fails the whole search in some of its releases.
+// searchable is like filtered, but for a search, whose results ADK gives to a model. It also
+// leaves out the names that ADK refuses, since in some of its releases one such name fails the
+// whole search.
 func searchable(p parent, filter string, pageReq page.Request) (catalog.ListRequest, error) {
 	req, err := filtered(p, filter, plainState)
 	passes := req.Match

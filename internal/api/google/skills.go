@@ -26,7 +26,7 @@ type agentRegistry struct {
 // scanningAttribute holds the name of the scanning policy that was asked for.
 const scanningAttribute = "google.scanningPolicy"
 
-// plainState spells a state as the second generation does after its prefixes.
+// plainState spells a state as the second generation does, without the enum's prefix.
 func plainState(state skill.State) string { return strings.ToUpper(string(state)) }
 
 func (p parent) skillMessage(s *skill.Skill) *pb.Skill {
@@ -71,7 +71,8 @@ func settings(sent *pb.Skill, fields fieldSet) (skilltx.Edit, error) {
 	if fields["target_state"] {
 		state := skill.State(strings.ToLower(strings.TrimPrefix(sent.GetTargetState().String(), "TARGET_STATE_")))
 		if state.Check() != nil {
-			return edit, fault.Errorf(fault.ErrInvalid, "targetState %s is not a state; use one such as TARGET_STATE_ACTIVE", sent.GetTargetState())
+			return edit, fault.Errorf(fault.ErrInvalid,
+				"targetState %s is not a state; use one such as TARGET_STATE_ACTIVE", sent.GetTargetState())
 		}
 		edit.State = &state
 	}
@@ -138,7 +139,8 @@ func (a *agentRegistry) UpdateSkill(ctx context.Context, req *pb.UpdateSkillRequ
 		return nil, err
 	}
 	if fields["initial_revision"] {
-		return nil, fault.Errorf(fault.ErrInvalid, "initialRevision is read only on create; create a revision and set defaultRevision instead")
+		return nil, fault.Errorf(fault.ErrInvalid,
+			"initialRevision is read only on create; create a revision and set defaultRevision instead")
 	}
 	edit, err := settings(sent, fields)
 	if err == nil && fields["default_revision"] {

@@ -27,7 +27,8 @@ type vertex struct {
 	door
 }
 
-// The first generation's publishers can set these apart from the frontmatter's.
+// In the first generation, a publisher can give these fields values that differ from the
+// frontmatter's.
 const (
 	licenseAttribute       = "google.license"
 	compatibilityAttribute = "google.compatibility"
@@ -78,8 +79,8 @@ func (p parent) vertexRevision(s *skill.Skill, rev *skill.Revision, asked string
 	}
 }
 
-// zip returns a revision's files, or none if they are not served. This
-// generation has no other call that describes a skill, so that is no error.
+// zip returns a revision's files, or none if they are not served. That is not an error,
+// because this generation has no other call that describes a skill.
 func (v *vertex) zip(ctx context.Context, r resource, rev *skill.Revision) ([]byte, error) {
 	r.ref = skill.Ref{Name: r.ref.Name, Number: rev.Number}
 	selector := r.selector()
@@ -261,7 +262,8 @@ func (v *vertex) ListSkillRevisions(ctx context.Context, req *pb.ListSkillRevisi
 	if err != nil {
 		return nil, err
 	}
-	s, listing, err := v.Catalog.ListRevisions(ctx, edge.Caller(ctx), r.namespace, r.ref.Name, pageOf(req.GetPageSize(), req.GetPageToken()))
+	pageReq := pageOf(req.GetPageSize(), req.GetPageToken())
+	s, listing, err := v.Catalog.ListRevisions(ctx, edge.Caller(ctx), r.namespace, r.ref.Name, pageReq)
 	if err != nil {
 		return nil, err
 	}

@@ -64,13 +64,14 @@ func (d *door) addExtension(server *sdk.Server) error {
 		return &sdk.ReadResourceResult{Contents: []*sdk.ResourceContents{contents}}, protocolError(ctx, err)
 	})
 	add := func(method string, serve func(context.Context, *extensionParams, *extensionResult) error) error {
-		return sdk.AddReceivingCustomMethod(server, method, func(ctx context.Context, _ *sdk.ServerSession, params *extensionParams) (*extensionResult, error) {
+		handle := func(ctx context.Context, _ *sdk.ServerSession, params *extensionParams) (*extensionResult, error) {
 			if params == nil {
 				params = &extensionParams{}
 			}
 			result := &extensionResult{Cacheable: offer.Uncached, ResultType: "complete"}
 			return result, protocolError(ctx, serve(ctx, params, result))
-		})
+		}
+		return sdk.AddReceivingCustomMethod(server, method, handle)
 	}
 	return errors.Join(add("skills/list", d.listEntries), add("skills/get", d.getEntry), add("resources/directory/read", d.readDirectory))
 }
@@ -95,14 +96,16 @@ func hostsTake(files []skill.FileInfo) bool {
 	return len(files) <= maxHostFiles && size <= maxHostBytes
 }
 
-// listEntries takes a cursor of the pages given so far, a dot, and a page token.
+// listEntries serves skills/list. Its cursor is the number of pages given so far, a dot, and a
+// page token.
 func (d *door) listEntries(ctx context.Context, params *extensionParams, result *extensionResult) error {
 	count, token, _ := strings.Cut(params.Cursor, ".")
 	pages, err := strconv.Atoi(count)
 	if params.Cursor != "" && (err != nil || token == "") {
 		return fault.Errorf(fault.ErrInvalid, "the cursor is not one that skills/list gave")
 	}
-	listing, err := d.Catalog.ListContents(ctx, edge.Caller(ctx), visitOf(ctx).namespace, page.Request{Size: extensionPageSize, Token: token}, true)
+	pageReq := page.Request{Size: extensionPageSize, Token: token}
+	listing, err := d.Catalog.ListContents(ctx, edge.Caller(ctx), visitOf(ctx).namespace, pageReq, true)
 	if err != nil {
 		return err
 	}
@@ -130,7 +133,8 @@ func (d *door) getEntry(ctx context.Context, params *extensionParams, result *ex
 		return err
 	}
 	if at.path != skill.InstructionsFile {
-		return fault.Errorf(fault.ErrInvalid, "skills/get takes the URI of a skill's own SKILL.md, such as %q", at.root.file(skill.InstructionsFile))
+		return fault.Errorf(fault.ErrInvalid,
+			"skills/get takes the URI of a skill's own SKILL.md, such as %q", at.root.file(skill.InstructionsFile))
 	}
 	loaded, portable, err := d.loadWithFile(ctx, at.Selector)
 	if err != nil {
@@ -222,7 +226,8 @@ func (d *door) readDirectory(ctx context.Context, params *extensionParams, resul
 	return nil
 }
 
-// listedType is the type that reading a file will give, told without its bytes.
+// listedType returns the content type that reading a file will give, worked out without
+// reading its bytes.
 func listedType(f skill.FileInfo) string {
 	likeness := "text"
 	if f.Tokens == 0 && f.Size > 0 {

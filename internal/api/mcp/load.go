@@ -35,7 +35,8 @@ type loadFacts struct {
 	// Status is shown unless it is available.
 	Status       skill.Status `json:"status,omitempty"`
 	StatusReason string       `json:"status_reason,omitempty"`
-	// Siblings are the names that load the skills which the instructions mention, by mention.
+	// Siblings maps each mention of another skill in the instructions to the name that loads
+	// it.
 	Siblings   map[string]string `json:"mentioned_skills,omitempty"`
 	Files      []string          `json:"files"`
 	MoreFiles  int               `json:"more_files,omitempty"`
@@ -55,7 +56,8 @@ func (d *door) load(ctx context.Context, args offer.LoadArguments) (*sdk.CallToo
 	}
 	about := loadFacts{
 		Name: pinned(loaded.SkillRevision).String(), Compatibility: modeltext.Brief(loaded.Revision.Frontmatter.Text("compatibility")),
-		Deprecated: deprecationOf(loaded.Skill), Siblings: map[string]string{}, Files: []string{}, Manual: loaded.Revision.Frontmatter.Manual(),
+		Deprecated: deprecationOf(loaded.Skill), Siblings: map[string]string{}, Files: []string{},
+		Manual: loaded.Revision.Frontmatter.Manual(),
 	}
 	if skill.PortableName(loaded.Skill.Name) {
 		about.URI = rootOf(ctx, loaded.SkillRevision).file(skill.InstructionsFile)
@@ -104,13 +106,14 @@ func pinned(s catalog.SkillRevision) skill.Ref {
 	return skill.Ref{Name: s.Skill.Name, Number: s.Revision.Number}
 }
 
-// explainMiss adds to a miss what to try next, without which a model tends to
-// repeat the call.
+// explainMiss adds advice on what to try next to a not-found error. Without it, a model tends
+// to repeat the call.
 func (d *door) explainMiss(ctx context.Context, sel catalog.Selector, miss error) error {
 	if !errors.Is(miss, fault.ErrNotFound) {
 		return miss
 	}
-	// The advice is a courtesy, so without names the miss still stands.
+	// If the nearest names cannot be read, the original error is still reported, with general
+	// advice.
 	names, _ := d.Catalog.NearestNames(ctx, edge.Caller(ctx), sel.Namespace, sel.Ref.Name, maxSuggestions)
 	advice := modeltext.SearchInstead
 	switch {

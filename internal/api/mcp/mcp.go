@@ -3,6 +3,9 @@
 //
 // It keeps no sessions, so any replica can answer any request, and a token is
 // checked on each.
+//
+// Start at [Mount]. find.go, load.go and resource.go serve the tools, package offer declares
+// them, and package modeltext has the wording that they share with the ADK toolsets.
 package mcp
 
 import (
@@ -38,7 +41,8 @@ type Config struct {
 
 type door struct {
 	Config
-	// A caller is served by one or the other, according to its role.
+	// A caller who may propose is served by proposing, which has one more tool, and any other
+	// by reading.
 	reading, proposing *sdk.Server
 	transport          http.Handler
 	origins            *http.CrossOriginProtection
@@ -57,15 +61,16 @@ func Mount(e *edge.Edge, config Config) (err error) {
 	d.transport = sdk.NewStreamableHTTPHandler(func(r *http.Request) *sdk.Server { return visitOf(r.Context()).server },
 		&sdk.StreamableHTTPOptions{
 			Stateless: true, JSONResponse: true,
-			// The edge bounds bodies, and serves a rebound Host nothing without a
-			// token. The SDK's own check would refuse a proxy on this machine.
+			// The edge already bounds bodies, and guards against DNS rebinding by requiring a
+			// token from any Host that is not loopback. The SDK's own check would refuse a
+			// proxy on this machine.
 			MaxRequestBodyBytes: -1, DisableLocalhostProtection: true,
 		})
 	e.Handle("POST /mcp", d)
 	e.Handle("GET "+metadataPath, http.HandlerFunc(d.serveMetadata))
 	e.Handle("GET "+metadataPath+"/mcp", http.HandlerFunc(d.serveMetadata))
-	// Clients try these for a stream and to end a session. Only a 405 tells them
-	// that there is neither.
+	// Clients send GET to open a stream and DELETE to end a session. Only a 405 tells them
+	// that this server has neither.
 	for _, pattern := range []string{"GET /mcp", "DELETE /mcp"} {
 		e.Handle(pattern, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Allow", http.MethodPost)
@@ -100,12 +105,13 @@ type visitKey struct{}
 
 func visitOf(ctx context.Context) *visit { return ctx.Value(visitKey{}).(*visit) }
 
-// ServeHTTP settles access before MCP begins, because clients ask for a new
-// token only on an HTTP 401, and wait only on a 429.
+// ServeHTTP authenticates the caller and checks the namespace before the SDK sees the request,
+// because clients ask for a new token only on an HTTP 401, and back off only on a 429.
 func (d *door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	ctx := r.Context()
 	if d.origins.Check(r) != nil {
-		edge.WriteError(w, r, fault.Errorf(fault.ErrDenied, "web pages of other origins may not call this endpoint").Because("CROSS_ORIGIN"))
+		edge.WriteError(w, r, fault.Errorf(fault.ErrDenied, "web pages of other origins may not call this endpoint").
+			Because("CROSS_ORIGIN"))
 		return
 	}
 	name := skill.DefaultNamespace
@@ -128,8 +134,9 @@ func (d *door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	d.transport.ServeHTTP(w, r.WithContext(context.WithValue(ctx, visitKey{}, v)))
 }
 
-// withinRequest gives a handler what it loses by running on a goroutine of the
-// SDK's: it ends when the caller leaves, and its panic does not end the daemon.
+// withinRequest is middleware for handlers, which the SDK runs on goroutines of its own. It
+// cancels a handler when the caller leaves, and recovers its panic, which would end the
+// daemon.
 func withinRequest(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, req sdk.Request) (result sdk.Result, err error) {
 		v := visitOf(ctx)
@@ -151,13 +158,15 @@ func withinRequest(next sdk.MethodHandler) sdk.MethodHandler {
 		}()
 		edge.Name(ctx, "mcp/"+method) // The SDK has refused any method that it does not serve.
 		if budget.Held(ctx) > maxBatchMemory {
-			return nil, protocolError(ctx, fault.Errorf(fault.ErrExhausted, "the replies to this batch are too large; send this call alone"))
+			tooLarge := fault.Errorf(fault.ErrExhausted, "the replies to this batch are too large; send this call alone")
+			return nil, protocolError(ctx, tooLarge)
 		}
 		return next(ctx, method, req)
 	}
 }
 
-// protocolError is a failure for a host to read, rather than a model.
+// protocolError turns a failure into a JSON-RPC error, which the host reads, rather than the
+// model.
 func protocolError(ctx context.Context, err error) error {
 	if err == nil {
 		return nil

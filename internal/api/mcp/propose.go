@@ -51,7 +51,7 @@ func (d *door) propose(ctx context.Context, args proposeArguments) (*sdk.CallToo
 	for _, f := range args.Files {
 		inline.Files = append(inline.Files, skill.File{Path: f.Path, Content: []byte(f.Content), Executable: f.Executable})
 	}
-	// Even a publisher's token only proposes here: it is a model that wrote this.
+	// Even a publisher's token only proposes here, because a model wrote this skill.
 	published, err := d.Publisher.Publish(ctx, edge.Caller(ctx), publish.Request{
 		Namespace: visitOf(ctx).namespace, Source: publish.Source{Inline: inline}, Propose: true, ValidateOnly: args.DryRun,
 	})
@@ -61,7 +61,8 @@ func (d *door) propose(ctx context.Context, args proposeArguments) (*sdk.CallToo
 	rev := published.Revision
 	reply := proposeReply{
 		Name: skill.Ref{Name: published.Skill.Name, Number: rev.Number}.String(), Status: rev.Status,
-		Warnings: published.Warnings[:min(len(published.Warnings), maxRemarks)], Findings: rev.Findings[:min(len(rev.Findings), maxRemarks)],
+		Warnings: published.Warnings[:min(len(published.Warnings), maxRemarks)],
+		Findings: rev.Findings[:min(len(rev.Findings), maxRemarks)],
 	}
 	switch {
 	case args.DryRun:

@@ -21,7 +21,8 @@ const (
 	noteBytes = 256
 )
 
-// facts keeps authors' text inside JSON strings, where it cannot pose as ours.
+// facts renders a value as JSON. That keeps authors' text inside JSON strings, where it cannot
+// pose as the registry's.
 func facts(value any) *sdk.TextContent {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
@@ -30,7 +31,8 @@ func facts(value any) *sdk.TextContent {
 	return &sdk.TextContent{Text: strings.TrimSpace(text.String())}
 }
 
-// withFacts is a text followed by facts. Some hosts put nothing between the two.
+// withFacts returns a reply of a text and then a value as JSON. It adds a blank line, since
+// some hosts put nothing between the two.
 func withFacts(text *sdk.TextContent, value any) *sdk.CallToolResult {
 	return &sdk.CallToolResult{Content: []sdk.Content{text, &sdk.TextContent{Text: "\n\n" + facts(value).Text}}}
 }
@@ -50,8 +52,9 @@ func fitting(value any, summaries ...[]summary) *sdk.CallToolResult {
 	return structured(value)
 }
 
-// structured is a reply that is all facts. A reply that holds a skill's text is
-// not structured, since some hosts would then show the model only the facts.
+// structured returns a reply that is only JSON, as both text and structured content. A reply
+// that holds a skill's text is never structured, since some hosts would then show the model
+// only the JSON.
 func structured(value any) *sdk.CallToolResult {
 	return &sdk.CallToolResult{Content: []sdk.Content{facts(value)}, StructuredContent: value}
 }
@@ -67,7 +70,8 @@ func runeStart(text string, at int) int {
 // of the rest or 0.
 func part(text string, offset, room int) (content *sdk.TextContent, next int, err error) {
 	if offset < 0 || offset > len(text) {
-		return nil, 0, fault.Errorf(fault.ErrInvalid, "offset %d is outside the text, which has %d bytes; start without one", offset, len(text))
+		return nil, 0, fault.Errorf(fault.ErrInvalid,
+			"offset %d is outside the text, which has %d bytes; start without one", offset, len(text))
 	}
 	offset = runeStart(text, offset)
 	rest := text[offset:]

@@ -113,7 +113,8 @@ func nearestPaths(files []skill.FileInfo, wanted string) []string {
 	return paths[:min(len(paths), maxSuggestions)]
 }
 
-// edits reads only the ends of long texts, as its cost is their lengths' product.
+// edits returns the edit distance between two texts. It compares only the ends of long ones,
+// since the cost is the product of their lengths.
 func edits(a, b string) int {
 	end := func(text string) string { return strings.ToLower(text[max(0, len(text)-64):]) }
 	return edlib.LevenshteinDistance(end(a), end(b))

@@ -35,22 +35,26 @@ func (d *door) serveMetadata(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Access-Control-Allow-Origin", "*")
-	// Only the first issuer is for people. Any others are such as a CI service.
+	// Only the first issuer signs people in. Any others are for machines, such as a CI
+	// service.
 	_ = json.NewEncoder(w).Encode(map[string]any{
 		"resource": edge.Origin(r, d.PublicURL) + "/mcp" + queryOf(r), "resource_name": "skillreg",
 		"authorization_servers": d.Issuers[:1], "bearer_methods_supported": []string{"header"},
 	})
 }
 
-// refuse answers a request that access has turned away. Hosts sign in only after a 401,
-// so where they can, a caller without a token gets that for whatever it may not see.
+// refuse answers a request that failed authentication or the namespace's check. Hosts sign in
+// only after a 401, so if there is an OIDC provider, a caller without a token gets a 401 for
+// whatever it may not see.
 func (d *door) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	if len(d.Issuers) > 0 {
-		if failure, ok := errors.AsType[*fault.Error](err); ok && failure.Reason == "NAMESPACE_NOT_FOUND" && edge.Caller(r.Context()).Token == "" {
+		anonymous := edge.Caller(r.Context()).Token == ""
+		if failure, ok := errors.AsType[*fault.Error](err); ok && failure.Reason == "NAMESPACE_NOT_FOUND" && anonymous {
 			err = fault.Errorf(fault.ErrUnauthenticated, "%v", err).Because("TOKEN_MISSING")
 		}
 		if errors.Is(err, fault.ErrUnauthenticated) {
-			w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer realm="skillreg", resource_metadata=%q`, edge.Origin(r, d.PublicURL)+metadataPath+"/mcp"+queryOf(r)))
+			metadata := edge.Origin(r, d.PublicURL) + metadataPath + "/mcp" + queryOf(r)
+			w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer realm="skillreg", resource_metadata=%q`, metadata))
 		}
 	}
 	edge.WriteError(w, r, err)

@@ -22,13 +22,16 @@ import (
 //
 // It decodes arguments itself, because some models send null for whatever they
 // leave out, which the tool's schema does not allow.
-func addTool[Arguments any](server *sdk.Server, tool offer.Tool[Arguments], run func(context.Context, Arguments) (*sdk.CallToolResult, error)) {
+func addTool[Arguments any](
+	server *sdk.Server, tool offer.Tool[Arguments], run func(context.Context, Arguments) (*sdk.CallToolResult, error),
+) {
 	schema := tool.InputSchema.(*jsonschema.Schema)
 	server.AddTool(tool.Tool, func(ctx context.Context, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 		edge.Name(ctx, "mcp/"+tool.Name)
 		var args Arguments
 		if err := decodeArguments(req.Params.Arguments, schema.Required, &args); err != nil {
-			return failure(ctx, fault.Errorf(fault.ErrInvalid, "%.200s; %s takes %s", err.Error(), tool.Name, strings.Join(schema.PropertyOrder, ", "))), nil
+			arguments := strings.Join(schema.PropertyOrder, ", ")
+			return failure(ctx, fault.Errorf(fault.ErrInvalid, "%.200s; %s takes %s", err.Error(), tool.Name, arguments)), nil
 		}
 		result, err := run(ctx, args)
 		if err != nil {

@@ -18,8 +18,9 @@ const scheme = "skill://"
 // skill://{namespace}/@{revision}/{name}. Hosts want the name last.
 type root string
 
-// setOf returns the set that a request is to, without its version, or "". A set's URIs
-// have its name in place of the namespace, and lead nowhere else.
+// setOf returns the set that a request reads, without its version, or "" if it reads a
+// namespace. A set's URIs have its name in place of the namespace, and its endpoint serves no
+// other URIs.
 func setOf(ctx context.Context) string {
 	if scope, _ := skill.ParseScope(visitOf(ctx).namespace); scope.Set != "" {
 		return scope.Current().String()
@@ -27,7 +28,8 @@ func setOf(ctx context.Context) string {
 	return ""
 }
 
-// rootOf is pinned, so that no publish can make a listed digest wrong.
+// rootOf returns the URI of a revision's folder. It names the revision, so that a later
+// publish cannot make a listed digest wrong.
 func rootOf(ctx context.Context, s catalog.SkillRevision) root {
 	return root(fmt.Sprintf("%s%s/@%d/%s", scheme, cmp.Or(setOf(ctx), s.Skill.Namespace), s.Revision.Number, url.PathEscape(s.Skill.Name)))
 }
@@ -71,7 +73,8 @@ func parseURI(ctx context.Context, uri string) (location, error) {
 	}
 	if set := setOf(ctx); set != "" {
 		if segments[0] != set {
-			return location{}, fault.Errorf(fault.ErrNotFound, "this endpoint serves only the set %s, whose URIs start with %s%[1]s/", set, scheme)
+			return location{}, fault.Errorf(fault.ErrNotFound,
+				"this endpoint serves only the set %s, whose URIs start with %s%[1]s/", set, scheme)
 		}
 		segments[0] = visitOf(ctx).namespace
 	}

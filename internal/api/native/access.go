@@ -1,7 +1,6 @@
 package native
 
 import (
-	"cmp"
 	"context"
 
 	"google.golang.org/protobuf/types/known/emptypb"
@@ -32,7 +31,9 @@ func bindingMessage(b access.RoleBinding) *pb.RoleBinding {
 
 func (s *server) GetCaller(ctx context.Context, _ *pb.GetCallerRequest) (*pb.Caller, error) {
 	who, err := s.Access.Identify(ctx, edge.Caller(ctx))
-	return &pb.Caller{LoginTokenId: who.LoginTokenID, Principal: who.Principal, Admin: who.Admin, Grants: each(who.Grants, grantMessage)}, err
+	return &pb.Caller{
+		LoginTokenId: who.LoginTokenID, Principal: who.Principal, Admin: who.Admin, Grants: each(who.Grants, grantMessage),
+	}, err
 }
 
 func (s *server) CreateToken(ctx context.Context, req *pb.CreateTokenRequest) (*pb.CreateTokenResponse, error) {
@@ -87,16 +88,20 @@ func (s *server) DeleteRoleBinding(ctx context.Context, req *pb.DeleteRoleBindin
 }
 
 func (s *server) ListAuditEvents(ctx context.Context, req *pb.ListAuditEventsRequest) (*pb.ListAuditEventsResponse, error) {
-	since, badSince := timeOf("since", req.GetSince())
-	until, badUntil := timeOf("until", req.GetUntil())
-	if err := cmp.Or(badSince, badUntil); err != nil {
+	since, err := timeOf("since", req.GetSince())
+	if err != nil {
+		return nil, err
+	}
+	until, err := timeOf("until", req.GetUntil())
+	if err != nil {
 		return nil, err
 	}
 	filter := audit.Filter{Principal: req.GetPrincipal(), Action: req.GetAction(), Skill: req.GetSkill(), Since: since, Until: until}
 	listing, err := s.Audit.List(ctx, edge.Caller(ctx), req.GetNamespace(), filter, pageOf(req))
 	events := each(listing.Items, func(e skill.AuditEvent) *pb.AuditEvent {
 		return &pb.AuditEvent{
-			Id: e.ID, Time: timeMessage(&e.Time), Principal: e.Principal, PrincipalName: e.PrincipalName, TokenId: e.TokenID, Action: e.Action,
+			Id: e.ID, Time: timeMessage(&e.Time), Principal: e.Principal, PrincipalName: e.PrincipalName,
+			TokenId: e.TokenID, Action: e.Action,
 			Namespace: e.Namespace, Skill: e.Skill, Revision: int32(e.Revision), Details: e.Details,
 		}
 	})

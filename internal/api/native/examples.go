@@ -58,7 +58,8 @@ func (s *server) TestSkill(ctx context.Context, req *pb.TestSkillRequest) (_ *pb
 		return nil, err
 	}
 	return &pb.TestSkillResponse{
-		Name: report.Name, Passed: report.Passed(), Requests: each(report.Requests, placingMessage), Taken: each(report.Taken, placingMessage),
+		Name: report.Name, Passed: report.Passed(),
+		Requests: each(report.Requests, placingMessage), Taken: each(report.Taken, placingMessage),
 		OtherExamples: count(report.Examples), OtherExamplesTried: count(report.Checked), DegradedReason: report.Degraded,
 	}, nil
 }
@@ -68,11 +69,16 @@ func (s *server) TestExamples(ctx context.Context, req *pb.TestExamplesRequest) 
 	if err != nil {
 		return nil, err
 	}
-	return &pb.TestExamplesResponse{Examples: each(tried.Items, placingMessage), NextPageToken: tried.Next, DegradedReason: tried.Degraded}, nil
+	return &pb.TestExamplesResponse{
+		Examples: each(tried.Items, placingMessage), NextPageToken: tried.Next, DegradedReason: tried.Degraded,
+	}, nil
 }
 
 func placingMessage(p trial.Placing) *pb.Placing {
-	m := &pb.Placing{Request: p.Request, Example: p.IsExample, Skill: p.Skill.Name, Namespace: p.Skill.Namespace, Rank: count(p.Rank), Passed: p.Passed()}
+	m := &pb.Placing{
+		Request: p.Request, Example: p.IsExample, Skill: p.Skill.Name, Namespace: p.Skill.Namespace,
+		Rank: count(p.Rank), Passed: p.Passed(),
+	}
 	if p.Winner != nil {
 		m.Winner, m.WinnerNamespace = p.Winner.Name, p.Winner.Namespace
 	}

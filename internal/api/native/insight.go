@@ -10,7 +10,8 @@ import (
 	"github.com/skillreg/skillreg/internal/registry/insight"
 )
 
-// count keeps a count that has outgrown its field from turning negative.
+// count converts a count to an int32, and caps one that is too large so that it does not turn
+// negative.
 func count(n int) int32 { return int32(min(n, math.MaxInt32)) }
 
 func (s *server) GetUsage(ctx context.Context, req *pb.GetUsageRequest) (*pb.Usage, error) {

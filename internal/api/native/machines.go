@@ -60,9 +60,14 @@ func (s *server) RecallRevision(ctx context.Context, req *pb.RecallRevisionReque
 	}
 	recalled, err := s.Curator.Recall(ctx, edge.Caller(ctx), target, req.GetReason(), req.GetLift())
 	copies := each(recalled.Copies, func(c curate.Copy) *pb.RecalledCopy {
-		return &pb.RecalledCopy{Namespace: c.Namespace, Skill: c.Ref.Name, Revision: count(c.Ref.Number), Status: c.Status, Left: c.Left, DefaultRevision: count(c.Default)}
+		return &pb.RecalledCopy{
+			Namespace: c.Namespace, Skill: c.Ref.Name, Revision: count(c.Ref.Number),
+			Status: c.Status, Left: c.Left, DefaultRevision: count(c.Default),
+		}
 	})
-	return &pb.RecallRevisionResponse{Digest: recalled.Digest, Barred: recalled.Barred, Copies: copies, Omitted: count(recalled.Omitted)}, err
+	return &pb.RecallRevisionResponse{
+		Digest: recalled.Digest, Barred: recalled.Barred, Copies: copies, Omitted: count(recalled.Omitted),
+	}, err
 }
 
 func (s *server) ListHolders(ctx context.Context, req *pb.ListHoldersRequest) (*pb.ListHoldersResponse, error) {

@@ -149,7 +149,8 @@ func revisionMessage(s *skill.Skill, r *skill.Revision) *pb.Revision {
 	}
 	for i, f := range r.Findings {
 		finding := &pb.Finding{
-			Number: int32(i + 1), Rule: f.Rule, Severity: string(f.Severity), File: f.File, Line: int32(f.Line), Message: f.Message, Fix: f.Fix,
+			Number: int32(i + 1), Rule: f.Rule, Severity: string(f.Severity), File: f.File, Line: int32(f.Line),
+			Message: f.Message, Fix: f.Fix,
 		}
 		if w := f.Waiver; w != nil {
 			finding.Waiver = &pb.Waiver{Principal: w.Principal, Reason: w.Reason, CreateTime: timeMessage(&w.Time)}
@@ -163,7 +164,10 @@ func capabilitiesMessage(c *skill.Capabilities) *pb.Capabilities {
 	if c == nil {
 		return nil
 	}
-	return &pb.Capabilities{License: c.License, LicenseFrom: c.LicenseFrom, AllowedTools: c.AllowedTools, Scripts: c.Scripts, Hosts: c.Hosts, Truncated: c.Truncated}
+	return &pb.Capabilities{
+		License: c.License, LicenseFrom: c.LicenseFrom, AllowedTools: c.AllowedTools,
+		Scripts: c.Scripts, Hosts: c.Hosts, Truncated: c.Truncated,
+	}
 }
 
 func siblingMessage(s skill.Sibling) *pb.Sibling {

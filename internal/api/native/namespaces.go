@@ -33,7 +33,9 @@ func namespaceReply(ns access.Namespace, err error) (*pb.Namespace, error) {
 }
 
 func (s *server) CreateNamespace(ctx context.Context, req *pb.CreateNamespaceRequest) (*pb.Namespace, error) {
-	edit := access.NamespaceEdit{Description: &req.Description, Public: &req.Public, RequireReview: &req.RequireReview, Includes: &req.Includes}
+	edit := access.NamespaceEdit{
+		Description: &req.Description, Public: &req.Public, RequireReview: &req.RequireReview, Includes: &req.Includes,
+	}
 	edit.AllowedLicenses, edit.RecordAccess = &req.AllowedLicenses, &req.RecordAccess
 	if len(req.GetHoldRules()) > 0 {
 		edit.HoldRules = &req.HoldRules

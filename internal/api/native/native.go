@@ -1,5 +1,8 @@
 // Package native is the door for the registry's own API, skillreg.v1, over gRPC
 // and REST.
+//
+// Start at [Mount]. Each handler parses its request, calls one use case and renders the reply.
+// CONTRIBUTING.md says how to add an RPC.
 package native
 
 import (

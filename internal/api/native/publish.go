@@ -16,10 +16,13 @@ func (s *server) PublishSkill(ctx context.Context, req *pb.PublishSkillRequest) 
 	published, err := s.Publisher.Publish(ctx, edge.Caller(ctx), publish.Request{
 		Namespace: req.GetNamespace(), ETag: req.GetEtag(), ValidateOnly: req.GetValidateOnly(), Propose: req.GetPropose(),
 		Source: publish.Source{
-			Archive: req.GetArchive(), Inline: inlineOf(req.GetInline()), Name: req.GetName(), Folder: req.GetFolder(), RepositoryLicense: req.GetRepositoryLicense(),
+			Archive: req.GetArchive(), Inline: inlineOf(req.GetInline()), Name: req.GetName(), Folder: req.GetFolder(),
+			RepositoryLicense: req.GetRepositoryLicense(),
 		},
-		Origin: skill.Origin{Repository: origin.GetRepository(), Commit: origin.GetCommit(), Path: origin.GetPath(), Plugin: origin.GetPlugin()},
-		Edit:   skilltx.Edit{Labels: req.GetLabels()}, Tags: req.GetTags(), ImportSource: req.GetImportSource(),
+		Origin: skill.Origin{
+			Repository: origin.GetRepository(), Commit: origin.GetCommit(), Path: origin.GetPath(), Plugin: origin.GetPlugin(),
+		},
+		Edit: skilltx.Edit{Labels: req.GetLabels()}, Tags: req.GetTags(), ImportSource: req.GetImportSource(),
 		Lease: req.GetLease(), NoReplace: req.GetNoReplace(),
 	})
 	if err != nil {
@@ -36,7 +39,8 @@ func inlineOf(m *pb.InlineSkill) *ingest.Inline {
 		return nil
 	}
 	frontmatter := m.GetFrontmatter().AsMap()
-	for key, value := range map[string]string{"license": m.GetLicense(), "compatibility": m.GetCompatibility(), "allowed-tools": m.GetAllowedTools()} {
+	fields := map[string]string{"license": m.GetLicense(), "compatibility": m.GetCompatibility(), "allowed-tools": m.GetAllowedTools()}
+	for key, value := range fields {
 		if value != "" {
 			frontmatter[key] = value
 		}
@@ -51,7 +55,9 @@ func inlineOf(m *pb.InlineSkill) *ingest.Inline {
 		}
 		return file
 	})
-	return &ingest.Inline{Name: m.GetName(), Description: m.GetDescription(), Instructions: m.GetInstructions(), Frontmatter: frontmatter, Files: files}
+	return &ingest.Inline{
+		Name: m.GetName(), Description: m.GetDescription(), Instructions: m.GetInstructions(), Frontmatter: frontmatter, Files: files,
+	}
 }
 
 func (s *server) PruneSkills(ctx context.Context, req *pb.PruneSkillsRequest) (*pb.PruneSkillsResponse, error) {
@@ -63,11 +69,13 @@ func (s *server) PruneSkills(ctx context.Context, req *pb.PruneSkillsRequest) (*
 }
 
 func (s *server) CheckImport(ctx context.Context, req *pb.CheckImportRequest) (*pb.CheckImportResponse, error) {
-	skills, err := s.Publisher.Unchanged(ctx, edge.Caller(ctx), req.GetNamespace(), each(req.GetSkills(), func(c *pb.ImportCandidate) publish.ImportCandidate {
+	candidates := each(req.GetSkills(), func(c *pb.ImportCandidate) publish.ImportCandidate {
 		return publish.ImportCandidate{
-			Name: c.GetName(), Digest: c.GetDigest(), ImportSource: c.GetImportSource(), Plugin: c.GetPlugin(), RepositoryLicense: c.GetRepositoryLicense(),
+			Name: c.GetName(), Digest: c.GetDigest(), ImportSource: c.GetImportSource(),
+			Plugin: c.GetPlugin(), RepositoryLicense: c.GetRepositoryLicense(),
 		}
-	}))
+	})
+	skills, err := s.Publisher.Unchanged(ctx, edge.Caller(ctx), req.GetNamespace(), candidates)
 	reply := &pb.CheckImportResponse{Unchanged: map[string]*pb.Revision{}}
 	for _, unchanged := range skills {
 		reply.Unchanged[unchanged.Name] = revisionMessage(unchanged, unchanged.Default)

@@ -22,7 +22,8 @@ func (s *server) SearchSkills(ctx context.Context, req *pb.SearchSkillsRequest) 
 		return nil, err
 	}
 	return &pb.SearchSkillsResponse{
-		Results: each(found.Hits, hitMessage), Nearest: each(found.Nearest, hitMessage), CorrectedQuery: found.Corrected, Shadowed: found.Shadowed,
+		Results: each(found.Hits, hitMessage), Nearest: each(found.Nearest, hitMessage),
+		CorrectedQuery: found.Corrected, Shadowed: found.Shadowed,
 		Degraded: found.Degraded != "", DegradedReason: found.Degraded, NextPageToken: found.Next,
 	}, nil
 }
@@ -69,10 +70,15 @@ func selectorOf(req interface {
 	GetIfNoneMatch() string
 },
 ) (catalog.Selector, error) {
-	ref, badRef := skill.ParseRef(req.GetRef())
-	rendering, badRendering := skill.ParseRendering(req.GetRendering())
-	return catalog.Selector{Namespace: req.GetNamespace(), Ref: ref, Rendering: rendering, IfNoneMatch: req.GetIfNoneMatch()},
-		cmp.Or(badRef, badRendering)
+	ref, err := skill.ParseRef(req.GetRef())
+	if err != nil {
+		return catalog.Selector{}, err
+	}
+	rendering, err := skill.ParseRendering(req.GetRendering())
+	if err != nil {
+		return catalog.Selector{}, err
+	}
+	return catalog.Selector{Namespace: req.GetNamespace(), Ref: ref, Rendering: rendering, IfNoneMatch: req.GetIfNoneMatch()}, nil
 }
 
 func (s *server) LoadSkill(ctx context.Context, req *pb.LoadSkillRequest) (*pb.LoadSkillResponse, error) {
@@ -106,7 +112,8 @@ func (s *server) LoadSkillResource(ctx context.Context, req *pb.LoadSkillResourc
 		return nil, err
 	}
 	return &pb.LoadSkillResourceResponse{
-		Content: file.Content, File: fileMessage(file.FileInfo), Revision: int32(file.Revision.Number), Etag: file.ETag, NotModified: file.NotModified,
+		Content: file.Content, File: fileMessage(file.FileInfo), Revision: int32(file.Revision.Number),
+		Etag: file.ETag, NotModified: file.NotModified,
 	}, nil
 }
 
@@ -147,9 +154,12 @@ func (s *server) GetRevision(ctx context.Context, req *pb.GetRevisionRequest) (*
 }
 
 func (s *server) DiffRevisions(ctx context.Context, req *pb.DiffRevisionsRequest) (*pb.DiffRevisionsResponse, error) {
-	from, badFrom := refOf(req.GetName(), req.GetFrom())
-	to, badTo := refOf(req.GetName(), req.GetTo())
-	if err := cmp.Or(badFrom, badTo); err != nil {
+	from, err := refOf(req.GetName(), req.GetFrom())
+	if err != nil {
+		return nil, err
+	}
+	to, err := refOf(req.GetName(), req.GetTo())
+	if err != nil {
 		return nil, err
 	}
 	diff, err := s.Catalog.Diff(ctx, edge.Caller(ctx), req.GetNamespace(), from, to)

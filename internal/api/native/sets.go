@@ -26,7 +26,10 @@ func setMessage(s *sets.Set) *pb.Set {
 }
 
 func versionMessage(v sets.Version) *pb.SetVersion {
-	return &pb.SetVersion{Number: count(v.Number), Cause: v.Cause, CopiedFrom: v.Copied, Author: v.Author, Message: v.Message, CreateTime: timeMessage(&v.CreatedAt)}
+	return &pb.SetVersion{
+		Number: count(v.Number), Cause: v.Cause, CopiedFrom: v.Copied,
+		Author: v.Author, Message: v.Message, CreateTime: timeMessage(&v.CreatedAt),
+	}
 }
 
 func memberMessage(m *sets.Member) *pb.SetMember {
@@ -34,7 +37,8 @@ func memberMessage(m *sets.Member) *pb.SetMember {
 		return nil
 	}
 	return &pb.SetMember{
-		Name: m.Name, Namespace: m.Namespace, Revision: count(m.Number), Digest: m.Digest, LeftOut: m.LeftOut, Yanked: m.Yanked, DefaultRevision: count(m.Default),
+		Name: m.Name, Namespace: m.Namespace, Revision: count(m.Number), Digest: m.Digest,
+		LeftOut: m.LeftOut, Yanked: m.Yanked, DefaultRevision: count(m.Default),
 	}
 }
 
@@ -49,7 +53,10 @@ func setTarget(req interface {
 	GetValidateOnly() bool
 },
 ) sets.Target {
-	return sets.Target{Namespace: req.GetNamespace(), Name: req.GetName(), ETag: req.GetEtag(), Message: req.GetMessage(), ValidateOnly: req.GetValidateOnly()}
+	return sets.Target{
+		Namespace: req.GetNamespace(), Name: req.GetName(), ETag: req.GetEtag(),
+		Message: req.GetMessage(), ValidateOnly: req.GetValidateOnly(),
+	}
 }
 
 func setOutcome(o sets.Outcome, err error) (*pb.SetOutcome, error) {
@@ -83,7 +90,8 @@ func (s *server) RollbackSet(ctx context.Context, req *pb.RollbackSetRequest) (*
 }
 
 func (s *server) DeleteSet(ctx context.Context, req *pb.DeleteSetRequest) (*emptypb.Empty, error) {
-	return &emptypb.Empty{}, s.Sets.Delete(ctx, edge.Caller(ctx), sets.Target{Namespace: req.GetNamespace(), Name: req.GetName(), ETag: req.GetEtag()})
+	target := sets.Target{Namespace: req.GetNamespace(), Name: req.GetName(), ETag: req.GetEtag()}
+	return &emptypb.Empty{}, s.Sets.Delete(ctx, edge.Caller(ctx), target)
 }
 
 func (s *server) GetSet(ctx context.Context, req *pb.GetSetRequest) (*pb.Set, error) {

@@ -20,7 +20,8 @@ func sourceMessage(s *sources.Source) *pb.Source {
 	m := &pb.Source{
 		Name: s.Name, Namespace: s.Namespace, Url: settings.URL, Ref: settings.Ref, Paths: settings.Paths, Exclude: settings.Exclude,
 		Prefix: settings.Prefix, Renames: settings.Renames, Labels: settings.Labels, Every: settings.Interval(), HasToken: s.Token != nil,
-		Principal: s.Principal(), HookPath: s.HookPath(), HookSecret: string(s.NewHookSecret), Etag: s.ETag(), CreateTime: timeMessage(&s.CreatedAt),
+		Principal: s.Principal(), HookPath: s.HookPath(), HookSecret: string(s.NewHookSecret),
+		Etag: s.ETag(), CreateTime: timeMessage(&s.CreatedAt),
 		Syncing: s.Due, LastCommit: s.LastCommit, LastAttemptTime: timeMessage(s.LastAttempt), LastSuccessTime: timeMessage(s.LastSuccess),
 		NextSyncTime: timeMessage(s.NextSyncAt), LastError: s.LastError, UpToDate: s.UpToDate, Counts: map[string]int32{},
 		Carry: settings.Carry,
@@ -29,9 +30,10 @@ func sourceMessage(s *sources.Source) *pb.Source {
 		m.Counts[outcome] = count(n)
 	}
 	if r := s.Report; !r.Started.IsZero() {
-		m.Report = &pb.SyncReport{Notes: r.Notes, Omitted: count(r.Omitted), Skills: each(r.Skills, func(s sources.Reported) *pb.SyncedSkill {
+		m.Report = &pb.SyncReport{Notes: r.Notes, Omitted: count(r.Omitted)}
+		m.Report.Skills = each(r.Skills, func(s sources.Reported) *pb.SyncedSkill {
 			return &pb.SyncedSkill{Path: s.Path, Name: s.Name, Outcome: s.Outcome, Revision: count(s.Revision), Reason: s.Reason}
-		})}
+		})
 		m.Report.OutsideFiles = each(r.Outside, outsideFileMessage)
 	}
 	return m
@@ -50,7 +52,8 @@ func sourceReply(s *sources.Source, err error) (*pb.Source, error) {
 
 func (s *server) CreateSource(ctx context.Context, req *pb.CreateSourceRequest) (*pb.Source, error) {
 	edit := sources.Edit{
-		URL: &req.Url, Ref: &req.Ref, Prefix: &req.Prefix, Paths: &req.Paths, Exclude: &req.Exclude, Renames: &req.Renames, Labels: &req.Labels,
+		URL: &req.Url, Ref: &req.Ref, Prefix: &req.Prefix, Paths: &req.Paths, Exclude: &req.Exclude,
+		Renames: &req.Renames, Labels: &req.Labels,
 		Carry: &req.Carry, Token: (*access.Secret)(&req.Token), ConfirmPublic: req.GetConfirmPublic(),
 	}
 	if req.GetEvery() != "" {
@@ -90,7 +93,8 @@ func (s *server) SyncSource(ctx context.Context, req *pb.SyncSourceRequest) (*pb
 	return sourceReply(s.Sources.Sync(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetName(), req.GetForce()))
 }
 
-// push takes a git host's push hook. It is no RPC, since the signature is of the body's very bytes.
+// push serves a git host's push hook. It is not an RPC, since the signature covers the body's
+// exact bytes.
 func (s *server) push(w http.ResponseWriter, r *http.Request) {
 	edge.AllowStream(r.Context())
 	signature := cmp.Or(r.Header.Get("X-Hub-Signature-256"), r.Header.Get("X-Hub-Signature"))

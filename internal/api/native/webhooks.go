@@ -29,7 +29,8 @@ func (s *server) CreateWebhook(ctx context.Context, req *pb.CreateWebhookRequest
 
 func (s *server) ListWebhooks(ctx context.Context, req *pb.ListWebhooksRequest) (*pb.ListWebhooksResponse, error) {
 	all, err := s.Webhooks.List(ctx, edge.Caller(ctx), req.GetNamespace())
-	return &pb.ListWebhooksResponse{Webhooks: each(all, func(w *webhooks.Webhook) *pb.Webhook { return webhookMessage(req.GetNamespace(), w) })}, err
+	messages := each(all, func(w *webhooks.Webhook) *pb.Webhook { return webhookMessage(req.GetNamespace(), w) })
+	return &pb.ListWebhooksResponse{Webhooks: messages}, err
 }
 
 func (s *server) DeleteWebhook(ctx context.Context, req *pb.DeleteWebhookRequest) (*emptypb.Empty, error) {
@@ -41,7 +42,8 @@ func (s *server) ListDeliveries(ctx context.Context, req *pb.ListDeliveriesReque
 	deliveries := each(listing.Items, func(d *webhooks.Delivery) *pb.Delivery {
 		return &pb.Delivery{
 			EventId: d.EventID, Event: d.Action, State: d.State, Attempts: count(d.Attempts), QueueTime: timeMessage(&d.QueuedAt),
-			LastAttemptTime: timeMessage(d.LastAttempt), NextAttemptTime: timeMessage(d.NextAttempt), LastStatus: count(d.LastStatus), LastError: d.LastError,
+			LastAttemptTime: timeMessage(d.LastAttempt), NextAttemptTime: timeMessage(d.NextAttempt),
+			LastStatus: count(d.LastStatus), LastError: d.LastError,
 		}
 	})
 	return &pb.ListDeliveriesResponse{Deliveries: deliveries, NextPageToken: listing.Next}, err

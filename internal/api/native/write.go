@@ -11,7 +11,9 @@ import (
 )
 
 // write parses a request's target, makes the change, and renders its outcome.
-func write[Reply any](req named, render func(skilltx.Outcome) *Reply, change func(skilltx.Target) (skilltx.Outcome, error)) (*Reply, error) {
+func write[Reply any](
+	req named, render func(skilltx.Outcome) *Reply, change func(skilltx.Target) (skilltx.Outcome, error),
+) (*Reply, error) {
 	target, err := targetOf(req)
 	if err != nil {
 		return nil, err

@@ -53,10 +53,11 @@ const (
 		"The reply also lists the skill's files. They are not on disk: read one with load_skill_resource when the instructions call for it."
 	ResourceDescription = "Read one file of a loaded skill, such as a reference or a script, when its instructions call for it."
 
-	QueryArgument  = "one capability, in a few words"
-	NameArgument   = "the skill's name; name@3 or name@tag selects a revision"
-	PathArgument   = "the file's path within the skill, such as references/forms.md"
-	OffsetArgument = "next_offset from the last reply, to go on with a long text"
+	QueryArgument       = "one capability, in a few words"
+	LocalSkillsArgument = "names of skills that you already have, which are left out of the results"
+	NameArgument        = "the skill's name; name@3 or name@tag selects a revision"
+	PathArgument        = "the file's path within the skill, such as references/forms.md"
+	OffsetArgument      = "next_offset from the last reply, to go on with a long text"
 )
 
 // Notes on a search's results.

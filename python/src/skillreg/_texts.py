@@ -36,6 +36,7 @@ SEARCH_DESCRIPTION: Final = "Search before you start a task: this finds the orga
 LOAD_DESCRIPTION: Final = "Load the instructions of a skill, such as one that search_skills found, to follow them. The reply also lists the skill's files. They are not on disk: read one with load_skill_resource when the instructions call for it."
 RESOURCE_DESCRIPTION: Final = "Read one file of a loaded skill, such as a reference or a script, when its instructions call for it."
 QUERY_ARGUMENT: Final = "one capability, in a few words"
+LOCAL_SKILLS_ARGUMENT: Final = "names of skills that you already have, which are left out of the results"
 NAME_ARGUMENT: Final = "the skill's name; name@3 or name@tag selects a revision"
 PATH_ARGUMENT: Final = "the file's path within the skill, such as references/forms.md"
 OFFSET_ARGUMENT: Final = "next_offset from the last reply, to go on with a long text"

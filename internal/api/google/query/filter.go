@@ -22,13 +22,14 @@ type Record struct {
 type Filter struct {
 	// Match reports whether a record passes.
 	Match func(*Record) bool
-	// Needs is for an index: a skill that passes meets some condition of each list.
+	// Needs lets an index narrow the search. A skill that passes the filter meets at least one
+	// condition of each list.
 	Needs [][]skill.Condition
 	// terms counts the comparisons, and stateTerms those that are of a state.
 	terms, stateTerms int
 }
 
-// TestsState reports whether the filter has its own view on states.
+// TestsState reports whether the filter tests a skill's state.
 func (f Filter) TestsState() bool { return f.stateTerms > 0 }
 
 // Admits reports whether a record in a state could pass, whatever else it holds.
@@ -50,7 +51,7 @@ func ParseFilter(text string) (Filter, error) {
 	return f, err
 }
 
-// conditionOf returns what the database can look up of a term that has compiled.
+// conditionOf returns the part of a valid term that the database can look up.
 func conditionOf(t term) []skill.Condition {
 	if t.operator == "!=" {
 		return nil
@@ -104,7 +105,8 @@ func (f *Filter) compile(t term) (predicate[*Record], error) {
 	case "displayname":
 		return equality(t, func(r *Record) bool { return r.DisplayName == t.value })
 	}
-	return nil, fmt.Errorf("%.40q cannot be filtered on; use state, targetState, createTime, updateTime, displayName or labels.KEY", t.field)
+	return nil, fmt.Errorf("%.40q cannot be filtered on; "+
+		"use state, targetState, createTime, updateTime, displayName or labels.KEY", t.field)
 }
 
 func equality(t term, equal predicate[*Record]) (predicate[*Record], error) {
@@ -133,7 +135,7 @@ func compareTime(t term, field func(*Record) time.Time) (predicate[*Record], err
 	if t.operator == ":" {
 		return nil, fmt.Errorf("%.40q takes =, !=, <, <=, > or >=, not a colon", t.field)
 	}
-	// An operator lists the outcomes that it accepts.
+	// Each character of an operator is an outcome of the comparison that it accepts.
 	accepts := strings.ReplaceAll(t.operator, "!=", "<>")
 	return func(r *Record) bool {
 		return strings.IndexByte(accepts, "<=>"[field(r).Compare(want)+1]) >= 0

@@ -35,9 +35,9 @@ const (
 )
 
 var (
-	// bareFields leaves out the full name and the URN, whose fixed words
-	// ("projects", "skills", "global") would match every skill. Its order is
-	// that of falling weight.
+	// bareFields are the fields that a word without a field is looked for in, by falling
+	// weight. They leave out the full name and the URN, whose fixed words ("projects",
+	// "skills", "global") would match every skill.
 	bareFields = []field{fieldID, fieldDisplayName, fieldFrontmatterName, fieldDescription,
 		fieldFrontmatterDescription, fieldCompatibility, fieldLicense}
 
@@ -65,8 +65,8 @@ func (d *Document) words(f field) string {
 type Keywords struct {
 	// Match reports whether a document satisfies the expression.
 	Match func(*Document) bool
-	// Needs is for an index: a document that matches has some word of each list.
-	// A word that ends in "*" is a prefix.
+	// Needs lets an index narrow the search. A document that matches has at least one word of
+	// each list. A word that ends in "*" is a prefix.
 	Needs [][]string
 	// wanted are the phrases that are not negated.
 	wanted []phrase

@@ -40,10 +40,12 @@ type term struct {
 
 type predicate[T any] func(T) bool
 
-// expression is a test, with what an index can look up to spare most subjects from it.
+// expression is a parsed test, with conditions that an index can look up so that most subjects
+// need not be tested.
 type expression[T, N any] struct {
 	match predicate[T]
-	// needs are lists, of each of which a subject that matches meets at least one.
+	// needs are lists of conditions. A subject that matches meets at least one condition of
+	// each list.
 	needs [][]N
 }
 
@@ -56,9 +58,9 @@ type parser[T, N any] struct {
 	negated bool
 }
 
-// parse builds an expression from text, calling compile for each term, and needs for all
-// that a subject of that term meets. Blank text matches everything. what names the
-// parameter in errors.
+// parse builds an expression from text. For each term it calls compile to get the term's test,
+// and needs to get the conditions that any subject which passes it meets. Blank text matches
+// everything. Errors call the parameter by the name in what.
 func parse[T, N any](what, text string, compile func(term) (predicate[T], error), needs func(term) []N) (none expression[T, N], _ error) {
 	switch {
 	case len(text) > maxLength:

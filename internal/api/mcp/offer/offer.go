@@ -1,5 +1,6 @@
-// Package offer is what the MCP server says of itself: its instructions, and the tools
-// that every caller gets. The relay has it too, to start while the registry is down.
+// Package offer is what the MCP server says of itself: its instructions, and the tools that
+// every caller gets, which tools.go declares. The relay uses it too, so that it can start
+// while the registry is down.
 package offer
 
 import (
@@ -35,8 +36,8 @@ var readOnly = &sdk.ToolAnnotations{ReadOnlyHint: true, IdempotentHint: true, Op
 // Tool is a tool that takes certain arguments.
 type Tool[Arguments any] struct{ *sdk.Tool }
 
-// Define gives a tool the schema of its arguments. No type in it is a list, as in
-// "array or null", which some model APIs refuse.
+// Define gives a tool the schema of its arguments. It reduces a list of types, such as "array
+// or null", to one type, because some model APIs refuse such lists.
 func Define[Arguments any](tool sdk.Tool) Tool[Arguments] {
 	schema, err := jsonschema.For[Arguments](nil)
 	if err != nil {

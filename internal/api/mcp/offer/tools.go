@@ -10,12 +10,12 @@ import (
 var Search = Define[SearchArguments](sdk.Tool{
 	Name: modeltext.SearchTool, Title: "Search skills", Annotations: readOnly,
 	Description: modeltext.SearchDescription,
-}).describe("query", modeltext.QueryArgument)
+}).describe("query", modeltext.QueryArgument).describe("local_skills", modeltext.LocalSkillsArgument)
 
 // SearchArguments are those of [Search].
 type SearchArguments struct {
 	Query       string   `json:"query"`
-	LocalSkills []string `json:"local_skills,omitempty" jsonschema:"names of skills that you already have, which are left out of the results"`
+	LocalSkills []string `json:"local_skills,omitempty"`
 	Limit       int      `json:"limit,omitempty" jsonschema:"how many results to return: 5 by default, at most 20"`
 }
 

@@ -38,8 +38,8 @@ func parse(line []byte) (*message, error) {
 	return m, nil
 }
 
-// addLocalSkills adds names to a search's. It leaves malformed arguments as they
-// are, for the registry to explain.
+// addLocalSkills adds names to the local_skills of a call to search_skills. It leaves
+// malformed arguments as they are, for the registry to explain.
 func (m *message) addLocalSkills(names []string) {
 	var (
 		params, arguments map[string]json.RawMessage

@@ -43,7 +43,9 @@ func (r *relay) post(ctx context.Context, m *message, negotiated string) ([]json
 	}
 	// From revision 2026-07-28 on, headers must repeat these parts of the body.
 	for name, value := range map[string]string{
-		"Mcp-Protocol-Version": cmp.Or(m.params.Meta.ProtocolVersion, negotiated), "Mcp-Method": m.Method, "Mcp-Name": cmp.Or(m.params.Name, m.params.URI),
+		"Mcp-Protocol-Version": cmp.Or(m.params.Meta.ProtocolVersion, negotiated),
+		"Mcp-Method":           m.Method,
+		"Mcp-Name":             cmp.Or(m.params.Name, m.params.URI),
 	} {
 		if value != "" {
 			req.Header.Set(name, value)
@@ -73,8 +75,8 @@ func (r *relay) post(ctx context.Context, m *message, negotiated string) ([]json
 	return nil, fmt.Errorf("the registry at %s answered %s: %s", req.URL.Host, res.Status, explain(res, body))
 }
 
-// messages picks out JSON-RPC, which may come with any status. The registry
-// streams only to end a subscription at once, and puts each event on one line.
+// messages picks the JSON-RPC messages out of a response, whatever its HTTP status. The
+// registry streams only to end a subscription at once, and puts each event on one line.
 func messages(contentType string, body []byte) (found []json.RawMessage) {
 	keep := func(text []byte) {
 		var m struct{ JSONRPC string }

@@ -1,6 +1,8 @@
 // Package relay carries MCP between a host on standard input and output and a
 // registry's HTTP endpoint. The tools stay in the registry, so they never lag
 // behind it and the command line links no server code.
+//
+// Start at [Run].
 package relay
 
 import (
@@ -19,7 +21,8 @@ type Config struct {
 	// Endpoint is the URL of /mcp, with its query.
 	Endpoint  string
 	Transport http.RoundTripper
-	// Token and LocalSkills are asked each time, as a session can outlast both.
+	// Token and LocalSkills are called each time that they are needed, since both can change
+	// during a session.
 	Token       func() (string, error)
 	LocalSkills func() []string
 }
