@@ -28,7 +28,9 @@ func TestRoundTrip(t *testing.T) {
 	paths := []string{"a b/100%25 #1?.md", "notes:load", "résumé+x.txt"}
 	skill := &skillregv1.InlineSkill{Name: "invoices", Description: "Reads totals from invoices.", Instructions: "Add them up."}
 	for _, path := range paths {
-		skill.Files = append(skill.Files, &skillregv1.InlineFile{Path: path, Data: &skillregv1.InlineFile_Text{Text: path}, Executable: true})
+		skill.Files = append(skill.Files, &skillregv1.InlineFile{
+			Path: path, Data: &skillregv1.InlineFile_Text{Text: path}, Executable: true,
+		})
 	}
 	must(c.PublishInline(ctx, skill))
 
@@ -50,8 +52,10 @@ func TestRoundTrip(t *testing.T) {
 		t.Errorf("file %v, archive of revision %d", file, download.GetRevision())
 	}
 	for name, reply := range map[string]interface{ GetNotModified() bool }{
-		"load":    must(c.API().LoadSkill(ctx, &skillregv1.LoadSkillRequest{Ref: "invoices", IfNoneMatch: loaded.GetEtag()})),
-		"file":    must(c.API().LoadSkillResource(ctx, &skillregv1.LoadSkillResourceRequest{Ref: "invoices", Path: paths[0], IfNoneMatch: file.GetEtag()})),
+		"load": must(c.API().LoadSkill(ctx, &skillregv1.LoadSkillRequest{Ref: "invoices", IfNoneMatch: loaded.GetEtag()})),
+		"file": must(c.API().LoadSkillResource(ctx, &skillregv1.LoadSkillResourceRequest{
+			Ref: "invoices", Path: paths[0], IfNoneMatch: file.GetEtag(),
+		})),
 		"archive": must(c.API().DownloadSkill(ctx, &skillregv1.DownloadSkillRequest{Ref: "invoices", IfNoneMatch: download.GetEtag()})),
 	} {
 		if !reply.GetNotModified() {
@@ -66,13 +70,18 @@ func TestRoundTrip(t *testing.T) {
 		t.Error("the same files made a new revision")
 	}
 	for team, want := range map[string]int{"books": 1, "other": 0} {
-		if got := must(c.API().ListSkills(ctx, &skillregv1.ListSkillsRequest{Labels: map[string]string{"team": team}})); len(got.GetSkills()) != want {
+		request := &skillregv1.ListSkillsRequest{Labels: map[string]string{"team": team}}
+		if got := must(c.API().ListSkills(ctx, request)); len(got.GetSkills()) != want {
 			t.Errorf("team %s has %v", team, got)
 		}
 	}
 
-	must(c.API().SetRevisionStatus(ctx, &skillregv1.SetRevisionStatusRequest{Name: "invoices", Revision: "1", Status: "quarantined", Reason: "test"}))
-	reader := must(c.API().CreateToken(ctx, &skillregv1.CreateTokenRequest{Grants: []*skillregv1.Grant{{Namespace: "default", Role: "reader"}}}))
+	must(c.API().SetRevisionStatus(ctx, &skillregv1.SetRevisionStatusRequest{
+		Name: "invoices", Revision: "1", Status: "quarantined", Reason: "test",
+	}))
+	reader := must(c.API().CreateToken(ctx, &skillregv1.CreateTokenRequest{
+		Grants: []*skillregv1.Grant{{Namespace: "default", Role: "reader"}},
+	}))
 	_, err := must(client.New(client.Config{URL: reg.URL(), Token: reader.GetSecret()})).Load(ctx, "invoices@1")
 	if status.Code(err) != codes.FailedPrecondition || client.Reason(err) != "QUARANTINED" {
 		t.Errorf("a quarantined revision: %v (%v, %q)", err, status.Code(err), client.Reason(err))

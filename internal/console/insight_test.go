@@ -29,7 +29,9 @@ func TestCountsAreExact(t *testing.T) {
 			s.HTTP(t, "GET", skills+":search?pageSize=1&query="+url.QueryEscape(query), "", "")
 		}
 	}
-	registrytest.Call(s.Client.SearchSkills(t.Context(), &pb.SearchSkillsRequest{Namespace: "default", Query: "refund an order", PageSize: 1})).OK(t)
+	registrytest.Call(s.Client.SearchSkills(t.Context(), &pb.SearchSkillsRequest{
+		Namespace: "default", Query: "refund an order", PageSize: 1,
+	})).OK(t)
 	for _, name := range []string{"refunds", "refunds", "pod-debugging", "absent"} {
 		s.HTTP(t, "GET", skills+"/"+name+":load", "", "")
 	}
@@ -37,7 +39,10 @@ func TestCountsAreExact(t *testing.T) {
 
 	// None of this is an agent's doing, so none of it counts.
 	v := consoletest.SignedIn(t, s, s.AdminToken)
-	for _, path := range []string{"/?q=refund+an+order", "/ui/results?q=bread", "/ui/results?namespace=default&q=ocarina+nebula", "/ui/skills/default/sourdough", "/ui/skills/default/sourdough/archive"} {
+	for _, path := range []string{
+		"/?q=refund+an+order", "/ui/results?q=bread", "/ui/results?namespace=default&q=ocarina+nebula",
+		"/ui/skills/default/sourdough", "/ui/skills/default/sourdough/archive",
+	} {
 		v.Get(path).Is(200)
 	}
 
@@ -48,10 +53,12 @@ func TestCountsAreExact(t *testing.T) {
 		}
 	}
 	usage := v.Get("/ui/insight").Is(200, "Loads 4 Shown in results 7 Loads per showing 57%")
-	equal("the table of skills", consoletest.TextOf(usage.Find(`id="skills".*?<tbody>(.*?)</tbody>`)), "refunds 5 3 60% pod-debugging 2 1 50%")
+	equal("the table of skills", consoletest.TextOf(usage.Find(`id="skills".*?<tbody>(.*?)</tbody>`)),
+		"refunds 5 3 60% pod-debugging 2 1 50%")
 	for series, want := range map[string]int{"loads": 4, "shown": 7} {
 		sum := 0 // A run across midnight has two bars.
-		for _, bar := range regexp.MustCompile(`: (\d+)</title>`).FindAllStringSubmatch(usage.Find(`class="bars `+series+`"(.*?)</svg>`), -1) {
+		bars := usage.Find(`class="bars ` + series + `"(.*?)</svg>`)
+		for _, bar := range regexp.MustCompile(`: (\d+)</title>`).FindAllStringSubmatch(bars, -1) {
 			sum += registrytest.Call(strconv.Atoi(bar[1])).OK(t)
 		}
 		equal("the bars of "+series, strconv.Itoa(sum), strconv.Itoa(want))
@@ -70,12 +77,15 @@ func TestCountsAreExact(t *testing.T) {
 
 	metrics := s.HTTP(t, "GET", "/metrics", "", "").Body
 	var counted []string
-	for _, m := range regexp.MustCompile(`(?m)^skillreg_requests_total\{code="(\w+)",method="[^"]*(SearchSkills|LoadSkill|/ui/results)",protocol="(\w+)"\} (\d+)$`).FindAllStringSubmatch(metrics, -1) {
+	counter := regexp.MustCompile(
+		`(?m)^skillreg_requests_total\{code="(\w+)",method="[^"]*(SearchSkills|LoadSkill|/ui/results)",protocol="(\w+)"\} (\d+)$`)
+	for _, m := range counter.FindAllStringSubmatch(metrics, -1) {
 		counted = append(counted, strings.Join([]string{m[2], m[3], m[1], m[4]}, " "))
 	}
 	slices.Sort(counted)
 	equal("/metrics", strings.Join(counted, ", "),
-		"/ui/results http OK 2, LoadSkill grpc OK 1, LoadSkill http NOT_FOUND 1, LoadSkill http OK 3, SearchSkills grpc OK 1, SearchSkills http OK 9")
+		"/ui/results http OK 2, LoadSkill grpc OK 1, LoadSkill http NOT_FOUND 1, LoadSkill http OK 3, "+
+			"SearchSkills grpc OK 1, SearchSkills http OK 9")
 	for _, private := range []string{"refunds", "sourdough", "xylophone"} {
 		if strings.Contains(metrics, private) {
 			t.Errorf("/metrics names %q", private)

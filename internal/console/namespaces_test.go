@@ -29,7 +29,9 @@ func TestMakingASourcesNamespacePublicIsConfirmed(t *testing.T) {
 	repo := rt.NewRepository(t)
 	tm := rt.NewTeam(t, rt.Allow(repo.URL))
 	rt.Call(tm.Client.UpdateNamespace(tm.AsAdmin, &pb.UpdateNamespaceRequest{Namespace: "team", RecordAccess: new(true)})).OK(t)
-	rt.Call(tm.Client.CreateSource(tm.AsAdmin, &pb.CreateSourceRequest{Namespace: "team", Name: "up", Url: repo.URL, Token: "hunter2"})).OK(t)
+	rt.Call(tm.Client.CreateSource(tm.AsAdmin, &pb.CreateSourceRequest{
+		Namespace: "team", Name: "up", Url: repo.URL, Token: "hunter2",
+	})).OK(t)
 	public := func() bool {
 		return rt.Call(tm.Client.GetNamespace(tm.AsAdmin, &pb.GetNamespaceRequest{Namespace: "team"})).OK(t).GetPublic()
 	}

@@ -21,7 +21,9 @@ func TestReviewingARemovalAndARestore(t *testing.T) {
 	importNotes("Second words.")
 	rt.Call(tm.Client.UpdateNamespace(tm.AsAdmin, &pb.UpdateNamespaceRequest{Namespace: "team", RequireReview: new(true)})).OK(t)
 	const queue, notes = "/ui/reviews?namespace=team&author=publisher", "/ui/skills/team/notes"
-	lead, reader := consoletest.SignedIn(t, tm.Server, tm.AdminToken), consoletest.SignedIn(t, tm.Server, tm.Token(t, "ann", "team", skill.Reader))
+	lead := consoletest.SignedIn(t, tm.Server, tm.AdminToken)
+	reader :=
+		consoletest.SignedIn(t, tm.Server, tm.Token(t, "ann", "team", skill.Reader))
 
 	importNotes("First words.")
 	lead.Get(queue).Is(http.StatusOK, "notes @1 restore", "by publisher", "Approve 1")

@@ -38,7 +38,8 @@ func TestEveryPostRefusesForgery(t *testing.T) {
 			"an origin not ours": {admin.CSRF, "Origin", "https://elsewhere.example"},
 		} {
 			form := url.Values{"csrf": {forged[0]}, "token": {s.AdminToken}}
-			p := admin.Send(http.MethodPost, "/ui/"+fill.Replace(path), strings.NewReader(form.Encode()), append(forged[1:], "Content-Type", consoletest.FormType)...)
+			p := admin.Send(http.MethodPost, "/ui/"+fill.Replace(path), strings.NewReader(form.Encode()),
+				append(forged[1:], "Content-Type", consoletest.FormType)...)
 			if p.Status != 403 || !strings.Contains(p.HTML, "sent from another site") {
 				t.Errorf("%s with %s: status %d, want it refused as forged", pattern, name, p.Status)
 			}
@@ -66,10 +67,12 @@ func TestCookieFlags(t *testing.T) {
 			t.Fatalf("sign in: status %d", reply.Status)
 		}
 		c := registrytest.Call(http.ParseSetCookie(reply.Header.Get("Set-Cookie"))).OK(t)
-		if secure := public != ""; !c.HttpOnly || c.SameSite != http.SameSiteLaxMode || c.Secure != secure || strings.HasPrefix(c.Name, "__Host-") != secure {
+		secure := public != ""
+		if !c.HttpOnly || c.SameSite != http.SameSiteLaxMode || c.Secure != secure || strings.HasPrefix(c.Name, "__Host-") != secure {
 			t.Errorf("public URL %q: cookie %s", public, c)
 		}
-		if reply := s.HTTP(t, "POST", "/ui/signout", "", "csrf="+csrf, "Content-Type", consoletest.FormType, "Cookie", c.Name+"="+c.Value); reply.Status != 403 {
+		reply = s.HTTP(t, "POST", "/ui/signout", "", "csrf="+csrf, "Content-Type", consoletest.FormType, "Cookie", c.Name+"="+c.Value)
+		if reply.Status != 403 {
 			t.Errorf("the CSRF token from before signing in still works: status %d", reply.Status)
 		}
 		if strings.Contains(c.Value+s.Log(), s.AdminToken) {
@@ -92,7 +95,10 @@ func TestSession(t *testing.T) {
 		v.Get("/ui/audit").Is(401).Lacks("You are signed out")
 	})
 	t.Run("never leaves the site", func(t *testing.T) {
-		for _, next := range []string{"https://elsewhere.example", "//elsewhere.example", `/\elsewhere.example`, `/ui/../\elsewhere.example`, "/ui/..//elsewhere.example", "javascript:1"} {
+		for _, next := range []string{
+			"https://elsewhere.example", "//elsewhere.example", `/\elsewhere.example`,
+			`/ui/../\elsewhere.example`, "/ui/..//elsewhere.example", "javascript:1",
+		} {
 			v := consoletest.Visit(t, s).Stay()
 			v.Get("/ui/signin")
 			if to := v.Post("/ui/signin", "token", s.AdminToken, "next", next).Is(303).Header.Get("Location"); to != "/" {

@@ -21,7 +21,8 @@ func TestSignOn(t *testing.T) {
 	provider := oidctest.Listen(t)
 	s := registrytest.New(t, registrytest.KeywordsOnly, func(c *daemon.Config) {
 		c.OIDC = daemon.OIDCConfig{
-			Issuers: []string{provider.Issuer}, Audiences: []string{audience}, ClientID: oidctest.ClientID, ClientSecret: oidctest.ClientSecret,
+			Issuers: []string{provider.Issuer}, Audiences: []string{audience},
+			ClientID: oidctest.ClientID, ClientSecret: oidctest.ClientSecret,
 		}
 	})
 	provider.Serve(t, s.URL()+"/ui/oidc/callback")

@@ -34,7 +34,9 @@ func beside(p consoletest.Page, field string) string {
 
 func TestPagesSayWhatHappened(t *testing.T) {
 	tm := rt.NewTeam(t)
-	v, publisher := consoletest.SignedIn(t, tm.Server, tm.AdminToken), consoletest.SignedIn(t, tm.Server, tm.Token(t, "bob", "team", skill.Publisher))
+	v := consoletest.SignedIn(t, tm.Server, tm.AdminToken)
+	publisher :=
+		consoletest.SignedIn(t, tm.Server, tm.Token(t, "bob", "team", skill.Publisher))
 	v.Publish(consoletest.SkillMD("notes", "One."), "namespace", "team")
 	publisher.Publish(consoletest.SkillMD("notes", "Two."), "namespace", "team")
 	v.Publish(consoletest.SkillMD("notes", "Three."), "namespace", "team", "propose", "on")
@@ -43,7 +45,8 @@ func TestPagesSayWhatHappened(t *testing.T) {
 	publisher.Get(notes+"/diff?from=1").Is(200, "Revision 4 is by admin", "Revision 2 by bob", "Not listed: 1 revision")
 	v.Post(notes+"@2/status", "status", "quarantined").Is(200, "get revision 4")
 	v.Get(notes+"/diff").Is(200, "From revision 1 to 4", "skipped: quarantined", "skipped: superseded")
-	v.Publish(consoletest.SkillMD("notes", "One."), "namespace", "team").Is(200, "already revision 1. Agents that pin nothing get revision 1")
+	v.Publish(consoletest.SkillMD("notes", "One."), "namespace", "team").
+		Is(200, "already revision 1. Agents that pin nothing get revision 1")
 
 	publisher.Get(notes+"@2/manage").Is(200).Lacks("Make available again", "<option>decommissioned", "/ui/audit")
 	consoletest.SignedIn(t, tm.Server, tm.Token(t, "rita", "team", skill.Reader)).Get("/").Is(200).Lacks("/ui/publish")
@@ -53,7 +56,8 @@ func TestPagesSayWhatHappened(t *testing.T) {
 
 	v.Post(notes+"/edit", "state", "deprecated", "deprecation", "Old.").Is(200)
 	v.Post(notes+"/edit", "state", "decommissioned").Is(200, "Decommission notes?")
-	v.Post(notes+"/edit", "state", "disabled", "deprecation", "Old.", "was", "state=deprecated&deprecation=Old.").Is(200, "disabled, so agents get nothing")
+	v.Post(notes+"/edit", "state", "disabled", "deprecation", "Old.", "was", "state=deprecated&deprecation=Old.").
+		Is(200, "disabled, so agents get nothing")
 	v.Get(notes+"/install").Is(200, "Agents cannot use this")
 	v.Get("/").Is(200, "No skill is served").Lacks("Publish your first")
 
@@ -70,7 +74,8 @@ func TestPagesSayWhatHappened(t *testing.T) {
 		{v.Get("/ui/reviews?namespace=absent&source=x"), "namespace", "absent"},
 		{v.Get("/ui/audit?skill=notes@stable"), "skill", "by number"},
 		{v.Post("/ui/namespaces/team", "includes", "absent"), "includes", "absent"},
-		{v.Post(notes+"/edit", "state", "active", "deprecation", "Typed.", "was", "state=disabled").Is(400, "Nothing was saved", "Typed."), "state", "needs the state deprecated"},
+		{v.Post(notes+"/edit", "state", "active", "deprecation", "Typed.", "was", "state=disabled").Is(400, "Nothing was saved", "Typed."),
+			"state", "needs the state deprecated"},
 	} {
 		if got := beside(mistake.page, mistake.field); !strings.Contains(got, mistake.text) {
 			t.Errorf("%s has %q beside %s, want %q", mistake.page.URL, got, mistake.field, mistake.text)
@@ -116,13 +121,15 @@ func TestSessionsThatEnd(t *testing.T) {
 
 	lapsed := consoletest.Visit(t, tm.Server)
 	lapsed.CSRF = consoletest.SignedIn(t, tm.Server, tm.AdminToken).CSRF
-	lapsed.Post(notes+"/examples", "requests", "long labour").Is(401, "Your session has ended, so nothing was saved", "Sign in with the token", "long labour")
+	lapsed.Post(notes+"/examples", "requests", "long labour").
+		Is(401, "Your session has ended, so nothing was saved", "Sign in with the token", "long labour")
 	again := consoletest.SignedIn(t, tm.Server, tm.AdminToken)
 	again.CSRF = lapsed.CSRF
 	again.Post(notes+"/examples", "requests", "long labour", "was", "").Is(403, "This form has expired", "long labour", "Save")
 
 	send := func() consoletest.Page {
-		return again.Send("POST", notes+"/tag", strings.NewReader(url.Values{"csrf": {again.CSRF}, "once": {"the-same"}, "tag": {"cut"}}.Encode()), "Content-Type", consoletest.FormType)
+		form := url.Values{"csrf": {again.CSRF}, "once": {"the-same"}, "tag": {"cut"}}
+		return again.Send("POST", notes+"/tag", strings.NewReader(form.Encode()), "Content-Type", consoletest.FormType)
 	}
 	send().Is(200)
 	tm.Exec(`UPDATE sent_forms SET answer = NULL, sent_at = now() - interval '1 hour'`)
@@ -143,7 +150,8 @@ func TestKeepingOnesPlace(t *testing.T) {
 	tm := rt.NewTeam(t)
 	const pages = 125
 	tm.Exec(`INSERT INTO audit_events (principal, token_id, action, namespace_id, namespace, skill, revision, details)
-		SELECT 'ci', '', 'tag.set', id, name, 'notes', n, '{}' FROM namespaces, generate_series(1, $1::integer) n WHERE name = 'team'`, 50*pages)
+		SELECT 'ci', '', 'tag.set', id, name, 'notes', n, '{}'
+		FROM namespaces, generate_series(1, $1::integer) n WHERE name = 'team'`, 50*pages)
 	v := consoletest.SignedIn(t, tm.Server, tm.AdminToken)
 	p := v.Get("/ui/audit?action=tag")
 	at := func(n int) {

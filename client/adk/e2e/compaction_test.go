@@ -89,7 +89,9 @@ func TestRestoringKeepsToItsBudget(t *testing.T) {
 	t.Parallel()
 	older := adk.Skill{Name: "older", Description: "x", Instructions: instructions("older")}
 	newer := adk.Skill{Name: "newer", Description: "x", Instructions: instructions("newer")}
-	c := newChat(t, offline(greet, older, newer), must(adk.NewCompaction(adk.CompactionConfig{Model: &summariser{}, Interval: 1, SkillTokens: 1000})))
+	c := newChat(t, offline(greet, older, newer), must(adk.NewCompaction(adk.CompactionConfig{
+		Model: &summariser{}, Interval: 1, SkillTokens: 1000,
+	})))
 	c.say("first", load("greet"), load("older"), load("newer"))
 	c.say("second")
 	expect(t, c.last().text, instructions("newer"), "Wave.", "!Rule older", "no longer shown: older")
@@ -98,7 +100,9 @@ func TestRestoringKeepsToItsBudget(t *testing.T) {
 func TestFailedSummaryLosesNothing(t *testing.T) {
 	t.Parallel()
 	notes := &summariser{}
-	c := newChat(t, offline(greet), must(adk.NewCompaction(adk.CompactionConfig{Model: notes, Interval: 1, Prompt: "Mine: {conversation_history}"})))
+	c := newChat(t, offline(greet), must(adk.NewCompaction(adk.CompactionConfig{
+		Model: notes, Interval: 1, Prompt: "Mine: {conversation_history}",
+	})))
 	c.say("turn-1")
 	c.say("turn-2")
 	for i, fail := range []func() (*model.LLMResponse, error){

@@ -71,14 +71,16 @@ func TestToolsChangeOnlyAfterALoad(t *testing.T) {
 	w.publish("", "one")
 	skills := w.toolset(w.client())
 	c := newChat(t, skills)
-	replies := c.say("refund me", search("refund an order"), read("refunds", "limits.md"), load("absent"), load("refunds"), call("issue_refund", object{}))
+	replies := c.say("refund me", search("refund an order"), read("refunds", "limits.md"),
+		load("absent"), load("refunds"), call("issue_refund", object{}))
 	expect(t, replies[0], `"name":"refunds"`, "!Rule one")
 	expect(t, replies[1], "limits one")
 	expect(t, replies[2], "SKILL_NOT_FOUND")
 	expect(t, replies[3], instructions("one"), "limits.md", "!limits one")
 	expect(t, replies[4], `"ran":"issue_refund"`)
 	weak := newChat(t, skills).say("go",
-		search("a zebra, a lion, two giraffes, three camels, four goats, five tigers, six bears, seven wolves and eight owls to order"), search("refudns"))
+		search("a zebra, a lion, two giraffes, three camels, four goats, five tigers, six bears, seven wolves and eight owls to order"),
+		search("refudns"))
 	expect(t, weak[0], `"results":[]`, `"nearest":[{`, "weak matches")
 	expect(t, weak[1], `"corrected_query":"refunds"`)
 	core := []string{"load_skill", "load_skill_resource", "search_skills"}
@@ -144,7 +146,8 @@ func TestOutageKeepsLocalAndLoadedSkills(t *testing.T) {
 	c := newChat(t, w.toolset(w.client(), greet))
 	c.say("start", load("refunds"))
 	w.down.Store(true)
-	replies := c.say("next", search("anything"), load("other"), load("greet"), read("refunds", "limits.md"), load("refunds"), call("issue_refund", object{}))
+	replies := c.say("next", search("anything"), load("other"), load("greet"),
+		read("refunds", "limits.md"), load("refunds"), call("issue_refund", object{}))
 	for i, want := range []string{"REGISTRY_ERROR", "REGISTRY_ERROR", "Wave.", "limits one", "Rule one", `"ran"`} {
 		expect(t, replies[i], want)
 	}
@@ -179,12 +182,15 @@ func TestEachUserHasTheirOwnSkills(t *testing.T) {
 	must(w.admin.API().CreateNamespace(t.Context(), &skillregv1.CreateNamespaceRequest{Name: "payments"}))
 	w.publish("payments", "one")
 	tokens := map[string]*skillregv1.CreateTokenResponse{"ann": w.token("payments"), "bob": w.token("default")}
-	skills := w.toolset(must(client.New(client.Config{URL: w.url, Namespace: "payments", TokenProvider: func(ctx context.Context) (string, error) {
-		if token := tokens[adk.UserID(ctx)]; token != nil {
-			return token.GetSecret(), nil
-		}
-		return "", errors.New("no such user")
-	}})))
+	skills := w.toolset(must(client.New(client.Config{
+		URL: w.url, Namespace: "payments",
+		TokenProvider: func(ctx context.Context) (string, error) {
+			if token := tokens[adk.UserID(ctx)]; token != nil {
+				return token.GetSecret(), nil
+			}
+			return "", errors.New("no such user")
+		},
+	})))
 	ann, bob, eve := newChat(t, skills), newChat(t, skills), newChat(t, skills)
 	bob.user, eve.user = "bob", "eve"
 	expect(t, strings.Join(ann.say("go", search("refund an order"), load("refunds")), ""), "Rule one", "!error")
@@ -212,7 +218,8 @@ func TestLocalSkillsWin(t *testing.T) {
 		"refunds/.env":    {Data: []byte("KEY=1")},
 		"refunds/long.md": {Data: []byte(strings.Repeat("€", 30_000) + "end")},
 		"refunds/a.png":   {Data: []byte("\x89PNG\x00")},
-		"refunds/SKILL.md": {Data: []byte("\uFEFF---\r\nname: refunds\r\ndescription: a --- b\r\nversion: 1.10\r\nallowed-tools: Read Bash(git add:*)\r\n" +
+		"refunds/SKILL.md": {Data: []byte("\uFEFF---\r\nname: refunds\r\ndescription: a --- b\r\nversion: 1.10\r\n" +
+			"allowed-tools: Read Bash(git add:*)\r\n" +
 			"metadata:\r\n  adk_additional_tools: '[\"issue_refund\"]'\r\n---\r\nAsk a manager.\r\n")},
 	}))
 	c := newChat(t, w.toolset(w.client(), append(onDisk, greet)...))

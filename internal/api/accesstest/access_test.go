@@ -103,10 +103,12 @@ func (w *world) check(t *testing.T, r row, d door, caller string) {
 		t.Errorf("%s: the reply holds another's pending revision: %.300s", label, got.body)
 	}
 	// A new login's code and secret are random, and it names no namespace.
-	if (rank(caller) < rank("reader") || r.rule == nobody) && r.route != native+"StartLogin" && !strings.HasPrefix(r.route, "POST /ui/device") {
+	if (rank(caller) < rank("reader") || r.rule == nobody) && r.route != native+"StartLogin" &&
+		!strings.HasPrefix(r.route, "POST /ui/device") {
 		absent := d.send(t, w.fill(t, missing), token)
 		if absent.status != got.status || strings.ReplaceAll(absent.body, missing, private) != got.body {
-			t.Errorf("%s: a private namespace gives %d %.300s\nand an absent one %d %.300s", label, got.status, got.body, absent.status, absent.body)
+			t.Errorf("%s: a private namespace gives %d %.300s\nand an absent one %d %.300s",
+				label, got.status, got.body, absent.status, absent.body)
 		}
 		named := strings.Contains(r.route+r.request, "$ns") || strings.HasPrefix(r.route, "MCP")
 		if rank(caller) < rank("reader") && (strings.Contains(got.body, secret) || !named && strings.Contains(got.body, private)) {

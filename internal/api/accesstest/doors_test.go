@@ -93,14 +93,16 @@ func (w *world) postForm(t *testing.T, fill func(string) string, path, token, fi
 	for name := range form {
 		rt.Call(0, parts.WriteField(name, form.Get(name))).OK(t)
 	}
-	rt.Call(rt.Call(parts.CreateFormFile("package", "skill.zip")).OK(t).Write(rt.Call(base64.StdEncoding.DecodeString(fill("$zip"))).OK(t))).OK(t)
+	file := rt.Call(parts.CreateFormFile("package", "skill.zip")).OK(t)
+	rt.Call(file.Write(rt.Call(base64.StdEncoding.DecodeString(fill("$zip"))).OK(t))).OK(t)
 	rt.Call(0, parts.Close()).OK(t)
 	return w.http(t, "POST", fill(path), token, body.String(), "Cookie", w.cookie, "Content-Type", parts.FormDataContentType())
 }
 
 // mcp counts a failure inside a reply as 404: MCP has no finer word for one.
 func (w *world) mcp(t *testing.T, namespace, token, method, params string) answer {
-	got := w.http(t, "POST", "/mcp?namespace="+namespace, token, fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, params),
+	got := w.http(t, "POST", "/mcp?namespace="+namespace, token,
+		fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, params),
 		"Content-Type", "application/json", "Accept", "application/json, text/event-stream")
 	var reply struct {
 		Error  any
@@ -141,7 +143,8 @@ func (w *world) rpcDoors(t *testing.T, r row) []door {
 		template := cmp.Or(binding.GetGet(), binding.GetPost(), binding.GetPut(), binding.GetPatch(), binding.GetDelete())
 		doors = append(doors, door{verb + " " + template, writes, func(t *testing.T, fill func(string) string, token string) answer {
 			var fields map[string]any
-			rt.Call(0, json.Unmarshal(rt.Call(protojson.MarshalOptions{UseProtoNames: true}.Marshal(parse(t, fill(r.request)))).OK(t), &fields)).OK(t)
+			encoded := rt.Call(protojson.MarshalOptions{UseProtoNames: true}.Marshal(parse(t, fill(r.request)))).OK(t)
+			rt.Call(0, json.Unmarshal(encoded, &fields)).OK(t)
 			path, body := transcode(t, template, binding.GetBody(), fields)
 			return w.http(t, verb, path, token, body)
 		}})

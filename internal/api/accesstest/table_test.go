@@ -126,7 +126,8 @@ var table = []row{
 	{native + "ListSimilarSkills", reader, inNamespace},
 	{"GET /openapi.json", open, ""},
 
-	{gen2 + "CreateSkill", proposer, inParent + `,"skillId":"$new","skill":{"type":"SIMPLE","targetState":"TARGET_STATE_ACTIVE","initialRevision":` + upload + `}}`},
+	{gen2 + "CreateSkill", proposer,
+		inParent + `,"skillId":"$new","skill":{"type":"SIMPLE","targetState":"TARGET_STATE_ACTIVE","initialRevision":` + upload + `}}`},
 	{gen2 + "CreateSkill", publisher, inParent + `,"skillId":"$new","skill":{"type":"SIMPLE","targetState":"TARGET_STATE_DRAFT"}}`},
 	{gen2 + "GetSkill", reader, byName + `}`},
 	{gen2 + "UpdateSkill", publisher, `{"skill":` + byName + `,"displayName":"d"},"updateMask":"displayName"}`},
@@ -146,7 +147,8 @@ var table = []row{
 	{"GET {/v1,/v1alpha,/download/v1,/download/v1alpha}/" + resource + "{,/revisions/1}?alt=media", reader, ""},
 	{"GET {/v1,/v1alpha,/download/v1,/download/v1alpha}/" + resource + "/revisions/3?alt=media", hiddenBelow(maintainer), ""},
 
-	{gen1 + "CreateSkill", proposer, inParent + `,"skillId":"$new","skill":{"displayName":"d","description":"d","zippedFilesystem":"$zip"}}`},
+	{gen1 + "CreateSkill", proposer,
+		inParent + `,"skillId":"$new","skill":{"displayName":"d","description":"d","zippedFilesystem":"$zip"}}`},
 	{gen1 + "GetSkill", reader, byName + `}`},
 	{gen1 + "ListSkills", reader, inParent + `}`},
 	{gen1 + "UpdateSkill", publisher, `{"skill":` + byName + `,"displayName":"d"},"updateMask":"displayName"}`},
@@ -182,7 +184,8 @@ var table = []row{
 	{"{GET,DELETE} /mcp?namespace=$ns", nobody, ""},
 
 	// These clients cannot sign in, so no token opens a private namespace to them.
-	{"GET /n/$ns{,/$skill}/{.well-known/agent-skills/index.json,.well-known/skills/index.json,.well-known/skills/$skill/SKILL.md,api/search?q=skill}", nobody, ""},
+	{"GET /n/$ns{,/$skill}/{.well-known/agent-skills/index.json,.well-known/skills/index.json," +
+		".well-known/skills/$skill/SKILL.md,api/search?q=skill}", nobody, ""},
 	{"GET /n/$ns/$skill@1/archive.zip", nobody, ""},
 
 	{"GET /ui/{static/base.css,,api,signin}", open, ""},
@@ -195,7 +198,8 @@ var table = []row{
 	{"GET /ui/reviews?namespace=$ns", proposer, ""},
 	{"GET /ui/{publish,reviews,reviews/decided,audit,tokens}", anyToken, ""},
 	{"GET /ui/namespaces/$ns", reader, ""},
-	{"GET " + page + "{,/install,/files,/files/SKILL.md,/raw/SKILL.md,/archive,/revisions,/diff,/checks,/examples,/usage,/manage}", reader, ""},
+	{"GET " + page + "{,/install,/files,/files/SKILL.md,/raw/SKILL.md,/archive,/revisions,/diff,/checks,/examples,/usage,/manage}",
+		reader, ""},
 	{"GET " + page + "@3{,/files/SKILL.md,/raw/SKILL.md,/archive,/diff,/checks}", hiddenBelow(maintainer), ""},
 	{"POST /ui/publish{,/confirm}", proposer, "namespace=$ns&package=file"},
 	{"POST " + page + "@1/default", publisher, ""},

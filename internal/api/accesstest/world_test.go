@@ -68,7 +68,9 @@ func newWorld(t *testing.T) *world {
 	rt.Call(s.Client.RevokeToken(s.Admin(t), &pb.RevokeTokenRequest{Id: revoked.GetToken().GetId()})).OK(t)
 	w.tokens["revoked"] = revoked.GetSecret()
 	expiry := time.Now().Add(3 * time.Second)
-	w.tokens["expired"] = rt.Call(s.Client.CreateToken(s.Admin(t), &pb.CreateTokenRequest{Admin: true, ExpireTime: timestamppb.New(expiry)})).OK(t).GetSecret()
+	w.tokens["expired"] = rt.Call(s.Client.CreateToken(s.Admin(t), &pb.CreateTokenRequest{
+		Admin: true, ExpireTime: timestamppb.New(expiry),
+	})).OK(t).GetSecret()
 
 	signIn := s.HTTP(t, "GET", "/ui/signin", "", "")
 	w.cookie, _, _ = strings.Cut(signIn.Header.Get("Set-Cookie"), ";")
@@ -118,7 +120,9 @@ func (w *world) make(t *testing.T, word, name string) string {
 		rt.Call(w.Client.CreateSource(w.Admin(t), &pb.CreateSourceRequest{Namespace: private, Name: name, Url: nowhere})).OK(t)
 	case "set":
 		for _, pin := range []string{"$skill@1", "$skill@2"} {
-			rt.Call(w.Client.PutSet(w.Admin(t), &pb.PutSetRequest{Namespace: private, Name: name, Rule: &pb.SetRule{Refs: []string{w.fill(t, private)(pin)}}})).OK(t)
+			rt.Call(w.Client.PutSet(w.Admin(t), &pb.PutSetRequest{
+				Namespace: private, Name: name, Rule: &pb.SetRule{Refs: []string{w.fill(t, private)(pin)}},
+			})).OK(t)
 		}
 	case "login":
 		return rt.Call(w.Client.StartLogin(t.Context(), &pb.StartLoginRequest{})).OK(t).GetCode()
@@ -137,7 +141,8 @@ func (w *world) make(t *testing.T, word, name string) string {
 		return rt.Call(w.Client.CreateRoleBinding(w.Admin(t), request)).OK(t).GetId()
 	case "operation":
 		var operation struct{ Name string }
-		reply := w.HTTP(t, "PATCH", w.fill(t, private)("/v1/"+resource+"?updateMask=displayName"), w.AdminToken, `{"displayName":"`+secret+`"}`)
+		reply := w.HTTP(t, "PATCH", w.fill(t, private)("/v1/"+resource+"?updateMask=displayName"),
+			w.AdminToken, `{"displayName":"`+secret+`"}`)
 		rt.Call(0, json.Unmarshal([]byte(reply.Body), &operation)).OK(t)
 		return path.Base(operation.Name)
 	default:

@@ -118,7 +118,9 @@ func TestOnlyPublicSkillsShow(t *testing.T) {
 	t.Parallel()
 	s := registrytest.New(t, registrytest.KeywordsOnly)
 	must[*pb.Namespace](t)(s.Client.CreateNamespace(s.Admin(t), &pb.CreateNamespaceRequest{Name: "vault", Public: true}))
-	must[*pb.Namespace](t)(s.Client.CreateNamespace(s.Admin(t), &pb.CreateNamespaceRequest{Name: "team", Public: true, Includes: []string{"vault"}}))
+	must[*pb.Namespace](t)(s.Client.CreateNamespace(s.Admin(t), &pb.CreateNamespaceRequest{
+		Name: "team", Public: true, Includes: []string{"vault"},
+	}))
 	s.Publish(t, "vault", "keys", "Rotates keys.", "Do.")
 	proposal := registrytest.Inline("team", "draft", "Rotates more keys.", "Do.")
 	proposal.Propose = true

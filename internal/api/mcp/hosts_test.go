@@ -30,7 +30,9 @@ func TestHostsFindTheProvider(t *testing.T) {
 	s.Namespace(t, "team")
 	s.Publish(t, "team", "notes", "d", "i")
 	rt.Call(s.Client.PutSet(s.Admin(t), &pb.PutSetRequest{Namespace: "team", Name: "prod", Rule: &pb.SetRule{All: true}})).OK(t)
-	rt.Call(s.Client.CreateRoleBinding(s.Admin(t), &pb.CreateRoleBindingRequest{Namespace: "team", Role: "reader", Claims: map[string]string{"team": "dev"}})).OK(t)
+	rt.Call(s.Client.CreateRoleBinding(s.Admin(t), &pb.CreateRoleBindingRequest{
+		Namespace: "team", Role: "reader", Claims: map[string]string{"team": "dev"},
+	})).OK(t)
 
 	const query = "?namespace=team.prod@1"
 	endpoint, refused := s.Config.PublicURL+"/mcp"+query, send(t, s, query, "", "tools/list", "{}")
@@ -40,8 +42,11 @@ func TestHostsFindTheProvider(t *testing.T) {
 	}
 	metadata := rt.Call(oauthex.GetProtectedResourceMetadata(t.Context(), challenges[0].Params["resource_metadata"], endpoint, nil)).OK(t)
 	rt.WantList(t, metadata.AuthorizationServers, provider.Issuer)
-	for audience, want := range map[string]int{endpoint: 200, s.Config.PublicURL + "/mcp": 200, s.Config.PublicURL + "/mcp2": 401, "https://example.com/mcp": 401} {
-		if got := send(t, s, query, provider.JobToken(t, audience, time.Hour, map[string]any{"team": "dev"}), "tools/list", "{}"); got.Status != want {
+	for audience, want := range map[string]int{
+		endpoint: 200, s.Config.PublicURL + "/mcp": 200, s.Config.PublicURL + "/mcp2": 401, "https://example.com/mcp": 401,
+	} {
+		got := send(t, s, query, provider.JobToken(t, audience, time.Hour, map[string]any{"team": "dev"}), "tools/list", "{}")
+		if got.Status != want {
 			t.Errorf("a token for %s gets %d %s", audience, got.Status, got.Body)
 		}
 	}
@@ -52,14 +57,18 @@ func TestManualSkillsAreNotOfferedToModels(t *testing.T) {
 	s := rt.New(t, rt.KeywordsOnly)
 	for name, value := range map[string]string{"deploy-by-hand": "true", "deploy-quoted": `"true"`, "deploy-freely": "false"} {
 		text := "---\nname: " + name + "\ndescription: Deploys.\ndisable-model-invocation: " + value + "\n---\nGo.\n"
-		rt.Call(s.Client.PublishSkill(s.Admin(t), &pb.PublishSkillRequest{Namespace: "default", Source: &pb.PublishSkillRequest_Archive{Archive: []byte(text)}})).OK(t)
+		rt.Call(s.Client.PublishSkill(s.Admin(t), &pb.PublishSkillRequest{
+			Namespace: "default", Source: &pb.PublishSkillRequest_Archive{Archive: []byte(text)},
+		})).OK(t)
 	}
 	call := func(tool, arguments string) string {
 		return send(t, s, "", "", "tools/call", fmt.Sprintf(`{"name":%q,"arguments":%s}`, tool, arguments)).Body
 	}
 	for _, body := range []string{
-		call("search_skills", `{"query":"deploy","wait_for_previous":false}`), call("list_skills", `{}`), call("load_skill", `{"name":"deploy"}`),
-		send(t, s, "", "", "skills/list", "{}").Body, s.HTTP(t, "GET", "/v1alpha/projects/default/locations/global/skills:search?searchString=deploy", "", "").Body,
+		call("search_skills", `{"query":"deploy","wait_for_previous":false}`),
+		call("list_skills", `{}`), call("load_skill", `{"name":"deploy"}`),
+		send(t, s, "", "", "skills/list", "{}").Body,
+		s.HTTP(t, "GET", "/v1alpha/projects/default/locations/global/skills:search?searchString=deploy", "", "").Body,
 	} {
 		if !strings.Contains(body, "deploy-freely") || strings.Contains(body, "by-hand") || strings.Contains(body, "quoted") {
 			t.Errorf("a model is given %s", body)

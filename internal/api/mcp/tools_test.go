@@ -24,7 +24,8 @@ func (a agent) post(t *testing.T, method string, params object, header ...string
 	t.Helper()
 	body, _ := json.Marshal(object{"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
 	req, _ := http.NewRequest(http.MethodPost, a.url, bytes.NewReader(body))
-	header = append(header, "Content-Type", "application/json", "Accept", "application/json, text/event-stream", "Authorization", "Bearer "+a.token)
+	header = append(header, "Content-Type", "application/json", "Accept", "application/json, text/event-stream",
+		"Authorization", "Bearer "+a.token)
 	for pair := range slices.Chunk(header, 2) {
 		req.Header.Set(pair[0], pair[1])
 	}
@@ -89,7 +90,8 @@ func TestRepliesTellAModelWhatToDo(t *testing.T) {
 		skill.File{Path: "assets/logo.png", Content: []byte("\x89PNG\r\n\x1a\n\x00")})
 	s.Publish(t, "default", "faxing", "Sends a fax.", "Dial.")
 	if _, err := s.Client.UpdateSkill(s.Admin(t), &pb.UpdateSkillRequest{
-		Namespace: "default", Name: "faxing", State: new("deprecated"), Deprecation: &pb.Deprecation{Reason: "Old.", Replacement: "pdf-forms"},
+		Namespace: "default", Name: "faxing", State: new("deprecated"),
+		Deprecation: &pb.Deprecation{Reason: "Old.", Replacement: "pdf-forms"},
 	}); err != nil {
 		t.Fatal(err)
 	}
@@ -206,7 +208,8 @@ func TestAccess(t *testing.T) {
 	reader, publisher := agent{team, s.Token(t, "r", "team", skill.Reader)}, agent{team, s.Token(t, "p", "team", skill.Publisher)}
 	outsider := agent{s.URL() + "/mcp", s.Token(t, "o", "default", skill.Maintainer)}
 
-	if res, _ := (agent{s.URL() + "/mcp", "wrong"}).post(t, "tools/list", nil); res.StatusCode != http.StatusUnauthorized || res.Header.Get("WWW-Authenticate") == "" {
+	if res, _ := (agent{s.URL() + "/mcp", "wrong"}).post(t, "tools/list", nil); res.StatusCode != http.StatusUnauthorized ||
+		res.Header.Get("WWW-Authenticate") == "" {
 		t.Errorf("a wrong token: %s", res.Status)
 	}
 	if res, _ := reader.post(t, "tools/list", nil, "Origin", "https://example.com"); res.StatusCode != http.StatusForbidden {
@@ -233,8 +236,12 @@ func TestAccess(t *testing.T) {
 		t.Errorf("a miss names a private skill: %s", got)
 	}
 
-	proposal := object{"name": "expenses", "description": "Files expenses.", "instructions": "File.", "files": []object{{"path": "references/a.md", "content": "A."}}}
-	if _, body := reader.post(t, "tools/call", object{"name": "propose_skill", "arguments": proposal}); !strings.Contains(body, "unknown tool") {
+	proposal := object{
+		"name": "expenses", "description": "Files expenses.", "instructions": "File.",
+		"files": []object{{"path": "references/a.md", "content": "A."}},
+	}
+	proposing := object{"name": "propose_skill", "arguments": proposal}
+	if _, body := reader.post(t, "tools/call", proposing); !strings.Contains(body, "unknown tool") {
 		t.Errorf("a reader's proposal: %s", body)
 	}
 	for _, step := range []struct {
@@ -247,10 +254,12 @@ func TestAccess(t *testing.T) {
 		}
 	}
 	read := object{"name": "expenses@1", "path": "references/a.md"}
-	if own, other := publisher.call(t, "load_skill_resource", read), reader.call(t, "load_skill_resource", read); own.text() != "A." || !other.IsError {
+	own, other := publisher.call(t, "load_skill_resource", read), reader.call(t, "load_skill_resource", read)
+	if own.text() != "A." || !other.IsError {
 		t.Errorf("of a proposal, its author reads %+v and another %+v", own, other)
 	}
-	if _, body := reader.post(t, "skills/list", nil); !strings.Contains(body, "payroll") || strings.Contains(body, "expenses") || !strings.Contains(body, `"cacheScope":"private"`) {
+	if _, body := reader.post(t, "skills/list", nil); !strings.Contains(body, "payroll") || strings.Contains(body, "expenses") ||
+		!strings.Contains(body, `"cacheScope":"private"`) {
 		t.Errorf("skills/list = %s", body)
 	}
 	if log := s.Log(); !strings.Contains(log, "method=mcp/propose_skill") || strings.Contains(log, reader.token) {

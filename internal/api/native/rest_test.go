@@ -75,7 +75,8 @@ func TestExamplePackagesThroughTheFrontDoor(t *testing.T) {
 				return
 			}
 			type published struct{ Created bool }
-			again := s.HTTP(t, "POST", skills+":publish", s.AdminToken, fmt.Sprintf(`{"archive":%q}`, base64.StdEncoding.EncodeToString(content)))
+			again := s.HTTP(t, "POST", skills+":publish", s.AdminToken,
+				fmt.Sprintf(`{"archive":%q}`, base64.StdEncoding.EncodeToString(content)))
 			if !decode[published](t, reply, 200).Created || decode[published](t, again, 200).Created {
 				t.Error("the upload and the same bytes in base64 did not make exactly one revision")
 			}
@@ -83,7 +84,8 @@ func TestExamplePackagesThroughTheFrontDoor(t *testing.T) {
 			var paths []string
 			for _, f := range got.Files {
 				paths = append(paths, f.Path)
-				if file := s.HTTP(t, "GET", skills+"/"+c.Name+"/files/"+url.PathEscape(f.Path), "", ""); file.Status != 200 || len(file.Body) != f.Size {
+				file := s.HTTP(t, "GET", skills+"/"+c.Name+"/files/"+url.PathEscape(f.Path), "", "")
+				if file.Status != 200 || len(file.Body) != f.Size {
 					t.Errorf("%s: got %d with %d bytes, want %d", f.Path, file.Status, len(file.Body), f.Size)
 				}
 			}
@@ -105,7 +107,8 @@ func TestInlineFieldsAndLevels(t *testing.T) {
 
 	reply := s.HTTP(t, "GET", skills+"/tea-timer:load", "", "")
 	got := decode[loaded](t, reply, 200)
-	const frontmatter = "map[allowed-tools:Read Bash argument-hint:[tea] description:Times tea. license:MIT metadata:map[adk_additional_tools:[kettle]] name:tea-timer]"
+	const frontmatter = "map[allowed-tools:Read Bash argument-hint:[tea] description:Times tea. license:MIT " +
+		"metadata:map[adk_additional_tools:[kettle]] name:tea-timer]"
 	if fmt.Sprint(got.Frontmatter) != frontmatter || got.Instructions != "LEVEL-TWO" || strings.Contains(reply.Body, "LEVEL-THREE") {
 		t.Errorf("it loads as %s", reply.Body)
 	}
@@ -123,18 +126,22 @@ func TestFilesKeepTheirNamesAndNeverRun(t *testing.T) {
 	t.Parallel()
 	s := rt.New(t, rt.KeywordsOnly)
 	types := map[string]string{
-		"100% a#b?.md": "text/markdown", "a%2Fb.txt": "text/plain", "x:load": "text/plain", "dir/a:b": "text/plain", "archive": "text/plain",
+		"100% a#b?.md": "text/markdown", "a%2Fb.txt": "text/plain", "x:load": "text/plain",
+		"dir/a:b": "text/plain", "archive": "text/plain",
 		`é "q".md`: "text/markdown", "page.html": "text/plain", "logo.svg": "text/plain", "app.js": "text/plain",
 	}
 	var files []skill.File
 	for path := range types {
-		files = append(files, skill.File{Path: "assets/" + path, Content: []byte("<script>1</script>" + path), Executable: path == "app.js"})
+		files = append(files, skill.File{
+			Path: "assets/" + path, Content: []byte("<script>1</script>" + path), Executable: path == "app.js",
+		})
 	}
 	s.Publish(t, "default", "odd", "Has odd names.", "text", files...)
 	for path, contentType := range types {
 		reply := s.HTTP(t, "GET", (&url.URL{Path: skills + "/odd@1/files/assets/" + path}).EscapedPath(), "", "")
 		if reply.Body != "<script>1</script>"+path || !strings.HasPrefix(reply.Header.Get("Content-Type"), contentType) ||
-			!strings.Contains(reply.Header.Get("Content-Security-Policy"), "sandbox") || reply.Header.Get("X-Content-Type-Options") != "nosniff" {
+			!strings.Contains(reply.Header.Get("Content-Security-Policy"), "sandbox") ||
+			reply.Header.Get("X-Content-Type-Options") != "nosniff" {
 			t.Errorf("%s: got %+v", path, reply)
 		}
 	}
@@ -143,7 +150,8 @@ func TestFilesKeepTheirNamesAndNeverRun(t *testing.T) {
 	archive := rt.Call(zip.NewReader(strings.NewReader(body), int64(len(body)))).OK(t)
 	for _, f := range files {
 		entry := rt.Call(archive.Open(f.Path)).OK(t)
-		if content := rt.Call(io.ReadAll(entry)).OK(t); string(content) != string(f.Content) || (rt.Call(entry.Stat()).OK(t).Mode()&0o100 != 0) != f.Executable {
+		content := rt.Call(io.ReadAll(entry)).OK(t)
+		if string(content) != string(f.Content) || (rt.Call(entry.Stat()).OK(t).Mode()&0o100 != 0) != f.Executable {
 			t.Errorf("%s differs in the archive", f.Path)
 		}
 	}
@@ -159,10 +167,12 @@ func TestETagsAndRenderings(t *testing.T) {
 	for _, path := range paths {
 		first := s.HTTP(t, "GET", skills+path, "", "")
 		etags[path] = first.Header.Get("ETag")
-		if again := s.HTTP(t, "GET", skills+path, "", "", "If-None-Match", `"other", W/`+etags[path]); again.Status != 304 || again.Header.Get("ETag") != etags[path] {
+		again := s.HTTP(t, "GET", skills+path, "", "", "If-None-Match", `"other", W/`+etags[path])
+		if again.Status != 304 || again.Header.Get("ETag") != etags[path] {
 			t.Errorf("%s: revalidating gave %+v", path, again)
 		}
-		if portable := s.HTTP(t, "GET", skills+path+"?rendering=portable", "", "", "If-None-Match", etags[path]); portable.Status != 200 || portable.Body == first.Body {
+		portable := s.HTTP(t, "GET", skills+path+"?rendering=portable", "", "", "If-None-Match", etags[path])
+		if portable.Status != 200 || portable.Body == first.Body {
 			t.Errorf("%s: the portable rendering gave %+v", path, portable)
 		}
 		if !strings.Contains(first.Header.Get("Cache-Control"), "private") {
@@ -210,14 +220,16 @@ func TestFailuresUseGooglesEnvelope(t *testing.T) {
 		{"POST", skills, "", 405, "UNIMPLEMENTED", "POST"},
 		{"GET", "/api/v2/skills", "", 404, "NOT_FOUND", "no such route"},
 	} {
-		got := decode[failure](t, s.HTTP(t, c.method, c.path, s.AdminToken, c.body, "Content-Type", "application/x-www-form-urlencoded"), c.code).Error
+		reply := s.HTTP(t, c.method, c.path, s.AdminToken, c.body, "Content-Type", "application/x-www-form-urlencoded")
+		got := decode[failure](t, reply, c.code).Error
 		if got.Code != c.code || got.Status != c.status || !strings.Contains(got.Message, c.message) {
 			t.Errorf("%s %s: got %+v, want %s with %q", c.method, c.path, got, c.status, c.message)
 		}
 	}
 
 	got := decode[failure](t, s.HTTP(t, "POST", skills+":upload", s.AdminToken, "---\nname: a\ndescription: d\nname: b\n---\n"), 400).Error
-	if where := got.Details[0].Metadata; where["file"] != "SKILL.md" || where["line"] != "4" || !strings.HasPrefix(got.Message, "SKILL.md:4: ") {
+	where := got.Details[0].Metadata
+	if where["file"] != "SKILL.md" || where["line"] != "4" || !strings.HasPrefix(got.Message, "SKILL.md:4: ") {
 		t.Errorf("the refusal is %+v, want it placed at SKILL.md:4", got)
 	}
 }

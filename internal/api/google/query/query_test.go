@@ -59,7 +59,8 @@ func TestFilter(t *testing.T) {
 
 func TestAdmits(t *testing.T) {
 	for text, want := range map[string]bool{
-		"state=DRAFT": true, "state=ACTIVE": false, "NOT state=DRAFT": false, "targetState=ACTIVE": true, "state=ACTIVE OR labels.a=b": true,
+		"state=DRAFT": true, "state=ACTIVE": false, "NOT state=DRAFT": false,
+		"targetState=ACTIVE": true, "state=ACTIVE OR labels.a=b": true,
 	} {
 		if f, err := ParseFilter(text); err != nil || f.Admits("DRAFT") != want {
 			t.Errorf("%s should admit a draft: %v (error %v)", text, want, err)
@@ -234,7 +235,8 @@ func FuzzKeywords(f *testing.F) {
 
 func TestNeedsRuleOutNoMatch(t *testing.T) {
 	for text, want := range map[string]string{
-		`pdf-forms`: "[[forms] [pdf]]", `pdf (a OR "b cc") -d`: "[[pdf] [a cc]]", `"pdf for"*`: "[[for*] [pdf]]", `pdf OR NOT excel`: "[]", `*`: "[]",
+		`pdf-forms`: "[[forms] [pdf]]", `pdf (a OR "b cc") -d`: "[[pdf] [a cc]]",
+		`"pdf for"*`: "[[for*] [pdf]]", `pdf OR NOT excel`: "[]", `*`: "[]",
 		`name:skills/pdf`: "[]", `skillId:"urn:skill"`: "[]", `skillId="urn:skill:private-a-b"`: "[[b]]", `skillId="urn:skill:a*"`: "[]",
 	} {
 		if k, err := ParseKeywords(text); err != nil || fmt.Sprint(k.Needs) != want {
