@@ -3,7 +3,7 @@
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DEFAULT_GOAL := help
-.PHONY: help build dist test test-quick test-race test-adk generate tidy lint lint-go lint-proto lint-python lint-deploy lint-adk verify verify-adk baseline
+.PHONY: help build dist test test-quick test-race test-adk generate generate-api tidy lint lint-go lint-proto lint-python lint-deploy lint-adk verify verify-adk baseline
 
 include scripts/tools.mk
 
@@ -42,12 +42,15 @@ test-quick: ## The same without e2e/ and Python, and never from Go's cache of re
 test-race: ## Run all the tests under the race detector
 	go test -race -timeout 90m ./...
 
-generate: .tools/bin/buf $(PLUGINS) .tools/googleapis .tools/onnx.binpb ## Regenerate code from the protos, and the reference pages
+generate: generate-api ## Regenerate code from the protos, the reference pages and Python's texts
+	go test ./cmd/registryd ./internal/cli ./internal/api/accesstest ./internal/skill/modeltext -run '^TestGenerated$$' -update
+
+# This part works while the code does not compile, as when an RPC has no handler yet.
+generate-api: .tools/bin/buf $(PLUGINS) .tools/googleapis .tools/onnx.binpb ## Regenerate only the code from the protos
 	.tools/bin/buf format --write api/proto
 	.tools/bin/buf generate
 	.tools/bin/buf generate --template buf.gen.google.yaml
 	.tools/bin/buf generate --template buf.gen.onnx.yaml
-	go test ./cmd/registryd ./internal/cli ./internal/api/accesstest ./internal/skill/modeltext -run '^TestGenerated$$' -update
 
 tidy: ## Tidy both modules, after a change to what either imports
 	go mod tidy
