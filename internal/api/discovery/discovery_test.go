@@ -67,12 +67,6 @@ func must[T any](t testing.TB) func(T, error) {
 	}
 }
 
-func upload(t *testing.T, s *registrytest.Server, text string) {
-	t.Helper()
-	must[*pb.PublishSkillResponse](t)(s.Client.PublishSkill(s.Admin(t),
-		&pb.PublishSkillRequest{Namespace: "default", Source: &pb.PublishSkillRequest_Archive{Archive: []byte(text)}}))
-}
-
 func TestIndexesFollowReleases(t *testing.T) {
 	t.Parallel()
 	s := registrytest.New(t, registrytest.KeywordsOnly)
