@@ -14,6 +14,7 @@ func TestLicences(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	const bsd = "permits redistribution and use in source and binary forms, but not to endorse or promote"
 	for _, c := range []struct{ stated, file, repository, want string }{
 		{"", "", "", " "},
 		{"mit", string(apache), "ISC", "MIT frontmatter"},
@@ -22,6 +23,8 @@ func TestLicences(t *testing.T) {
 		{"MIT License", "", "", "MIT frontmatter"},
 		{"Complete terms in LICENSE.txt", string(apache), "MIT", "Apache-2.0 LICENSE.txt"},
 		{"", string(apache) + "Commons Clause: no selling.", "", "LicenseRef-Other LICENSE.txt"},
+		{"", "Parts are under the Apache License, Version 2.0, and the rest " + bsd, "", "Apache-2.0 AND BSD-3-Clause LICENSE.txt"},
+		{"", bsd, "", "BSD-3-Clause LICENSE.txt"},
 		{"", "All rights reserved.", "MIT", "LicenseRef-Other LICENSE.txt"},
 		{"Proprietary. LICENSE.txt has complete terms", "", "MIT", "LicenseRef-Proprietary frontmatter"},
 		{"Ask us first", "", "MIT", "LicenseRef-Other frontmatter"},

@@ -32,11 +32,11 @@ type knownText struct {
 //
 // They are phrases, and not a library, because the libraries match only whole texts, and a
 // shortened licence must not start to hold a skill for review. google/licensecheck v0.3.1
-// was tried on 397 licence files, of which these phrases name 341. It named 25 more but lost
-// 11 with changed wording, and it lost 9 of 10 short notices written for the trial, as that a
-// work "is licensed under" CC-BY-4.0. It also adds 3.6 MB to each program, and takes 2 seconds
-// and 100 MB to start, or 0.1 seconds for 28 licences. licenseclassifier v2.0.0 knew none of
-// the notices, and keeps 65 MB in memory.
+// misses 11 of 397 real licence files that these phrases name, because their wording is changed,
+// and 9 of 10 short notices written for the trial, such as that a work "is licensed under"
+// CC-BY-4.0. It also adds 3.6 MB to each program, and takes 2 seconds and 100 MB to start, or
+// 0.1 seconds for 28 licences. licenseclassifier v2.0.0 knows none of the notices, and keeps
+// 65 MB in memory.
 var knownTexts = []knownText{
 	{"MIT", 1100, []string{"permission is hereby granted free of charge", "without restriction", "shall be included in all copies"}},
 	{"MIT-0", 950, []string{"mit no attribution", "without restriction"}},
@@ -68,24 +68,33 @@ var addedTerms = []string{"commons clause", "additional conditions", "modified v
 func LicenseOfFiles(files []skill.File) string {
 	var ids []string
 	for _, f := range files {
-		words := strings.ReplaceAll(skill.Tidy(text.Decode(f.Content[:min(len(f.Content), 128<<10)])), "-", " ")
-		has := func(phrase string) bool { return strings.Contains(words, phrase) }
-		const copyrightLines = 400
-		at := slices.IndexFunc(knownTexts, func(k knownText) bool {
-			fits := len(words) <= k.size+k.size/20+copyrightLines
-			return fits && !slices.ContainsFunc(k.phrases, func(phrase string) bool { return !has(phrase) })
-		})
-		if at < 0 || slices.ContainsFunc(addedTerms, has) {
-			ids = append(ids, otherLicense)
-		} else {
-			ids = append(ids, knownTexts[at].id)
-		}
+		ids = append(ids, licensesIn(f.Content)...)
 	}
 	if ids == nil {
 		return ""
 	}
 	slices.Sort(ids)
 	return cmp.Or(expression(strings.Join(slices.Compact(ids), " AND ")), otherLicense)
+}
+
+// licensesIn returns the IDs of the licences in one file, which can hold more than one.
+func licensesIn(content []byte) (ids []string) {
+	words := strings.ReplaceAll(skill.Tidy(text.Decode(content[:min(len(content), 128<<10)])), "-", " ")
+	has := func(phrase string) bool { return strings.Contains(words, phrase) }
+	// room is how long the file can be if it holds nothing but the licences that were found.
+	const copyrightLines = 400
+	room, families := 0, map[string]bool{}
+	for _, k := range knownTexts {
+		// Variants of one licence, such as BSD's, share their first phrase, and only one of them counts.
+		if family := k.phrases[0]; !families[family] && !slices.ContainsFunc(k.phrases, func(phrase string) bool { return !has(phrase) }) {
+			families[family] = true
+			ids, room = append(ids, k.id), room+k.size+k.size/20+copyrightLines
+		}
+	}
+	if ids == nil || len(words) > room || slices.ContainsFunc(addedTerms, has) {
+		return []string{otherLicense}
+	}
+	return ids
 }
 
 var (
