@@ -29,6 +29,10 @@ func importFolder(ctx context.Context, publisher *publish.Service, config *Confi
 	if from.Doubt != nil {
 		config.Log.Warn("the import may hold files that git ignores", "error", from.Doubt)
 	}
+	// Readers are shown a revision's origin, and a path on the daemon's own disk is none of their business.
+	if strings.HasPrefix(from.Repository, "file:") {
+		from.Repository = ""
+	}
 	imp, err := importer.Survey(ctx, from, repo.Choice{Carry: config.ImportCarry}, config.Limits, func(string) string { return root })
 	if err != nil {
 		return fmt.Errorf("--import: %w", err)

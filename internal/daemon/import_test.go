@@ -23,13 +23,15 @@ func TestImportAtStartRecordsWhereSkillsCameFrom(t *testing.T) {
 		"sales/skills/.copy/SKILL.md":      rt.SkillMD("quote", "One."),
 	})
 	repo.Git("clone", repo.URL, checkout)
+	const remote = "https://example.com/skills.git"
+	repo.Git("-C", checkout, "remote", "set-url", "origin", remote)
 	s := rt.New(t, rt.KeywordsOnly, func(c *daemon.Config) { c.Import = filepath.Join(checkout, "sales", "skills") })
 
 	rev := rt.Call(s.Client.GetRevision(t.Context(), &pb.GetRevisionRequest{Namespace: "default", Name: "quote", Revision: "1"})).OK(t)
 	origin := rev.GetOrigin()
 	for what, pair := range map[string][2]string{
 		"plugin": {origin.GetPlugin(), "sales"}, "licence": {rev.GetCapabilities().GetLicense(), "Apache-2.0"},
-		"commit": {origin.GetCommit(), commit}, "repository": {origin.GetRepository(), repo.URL},
+		"commit": {origin.GetCommit(), commit}, "repository": {origin.GetRepository(), remote},
 		"path": {origin.GetPath(), "sales/skills/quote"},
 	} {
 		if pair[0] != pair[1] {
@@ -38,6 +40,17 @@ func TestImportAtStartRecordsWhereSkillsCameFrom(t *testing.T) {
 	}
 	if want := "published=1 held=0 unchanged=0 refused=0 restored=0 duplicate=1"; !strings.Contains(s.Log(), want) {
 		t.Errorf("the log lacks %q:\n%s", want, s.Log())
+	}
+}
+
+func TestImportAtStartShowsReadersNoPathOfTheDaemons(t *testing.T) {
+	t.Parallel()
+	folder := t.TempDir()
+	rt.Call(0, os.WriteFile(filepath.Join(folder, "SKILL.md"), []byte(rt.SkillMD("quote", "One.")), 0o644)).OK(t)
+	s := rt.New(t, rt.KeywordsOnly, func(c *daemon.Config) { c.Import = folder })
+	reply := s.HTTP(t, "GET", "/api/v1/namespaces/default/skills/quote/revisions/1", "", "")
+	if reply.Status != 200 || strings.Contains(reply.Body, folder) {
+		t.Errorf("a reader gets %d: %s", reply.Status, reply.Body)
 	}
 }
 
