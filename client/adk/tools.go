@@ -19,8 +19,12 @@ import (
 	"github.com/skillreg/skillreg/internal/skill/modeltext"
 )
 
-// maxFileBytes bounds the part of a file that one reply holds.
-const maxFileBytes = 64 << 10
+const (
+	// maxFileBytes bounds the part of a file that one reply holds.
+	maxFileBytes = 64 << 10
+	// maxFilesListed bounds the paths that are listed with a skill's instructions.
+	maxFilesListed = 100
+)
 
 // The arguments are named as in ADK's own toolset, and the error codes are those of ADK for Python.
 
@@ -165,8 +169,8 @@ func (s opened) noteFiles(out result) result {
 	if err != nil {
 		out["files_error"] = err.Error()
 	}
-	if len(paths) > modeltext.MaxFilesListed {
-		paths, out["files_not_listed"] = paths[:modeltext.MaxFilesListed], len(paths)-modeltext.MaxFilesListed
+	if len(paths) > maxFilesListed {
+		paths, out["files_not_listed"] = paths[:maxFilesListed], len(paths)-maxFilesListed
 	}
 	if len(paths) > 0 {
 		out["files"] = paths

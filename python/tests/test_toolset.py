@@ -64,12 +64,12 @@ def test_weak_matches_are_marked(world):
     assert "weak_match" not in corrected["result"][0]
 
 
-def test_a_long_list_of_files_is_cut(world):
+def test_every_file_is_listed(world):
     files = [{"path": f"references/{n:03}.md", "text": f"page {n}"} for n in range(102)]
     world.publish(name="atlas", description="Has many pages.", instructions="Read.", files=files)
     last = call("load_skill_resource", skill_name="atlas", file_path="references/101.md")
     loaded, page = Chat(toolset(world)).say("go", load("atlas"), last)
-    assert (len(loaded["resources"]), loaded["files_not_listed"]) == (100, 2)
+    assert len(loaded["resources"]) == 102
     assert page["content"] == "page 101"
 
 

@@ -11,13 +11,8 @@ const (
 	ResourceTool = "load_skill_resource"
 )
 
-// Bounds on what one reply adds to a prompt.
-const (
-	// MaxDescription bounds a description or a reason. It is also the most that ADK accepts.
-	MaxDescription = 1024
-	// MaxFilesListed bounds the paths that a toolset lists with a skill's instructions.
-	MaxFilesListed = 100
-)
+// MaxDescription bounds a description or a reason in a reply. It is also the most that ADK accepts.
+const MaxDescription = 1024
 
 // How to use the tools. There are two texts, because a toolset lists the agent's own
 // skills in the prompt and can unlock tools, and an MCP server can do neither.

@@ -12,11 +12,8 @@ SEARCH_TOOL: Final = "search_skills"
 LOAD_TOOL: Final = "load_skill"
 RESOURCE_TOOL: Final = "load_skill_resource"
 
-# Bounds on what one reply adds to a prompt.
-# MAX_DESCRIPTION bounds a description or a reason. It is also the most that ADK accepts.
+# MaxDescription bounds a description or a reason in a reply. It is also the most that ADK accepts.
 MAX_DESCRIPTION: Final = 1024
-# MAX_FILES_LISTED bounds the paths that a toolset lists with a skill's instructions.
-MAX_FILES_LISTED: Final = 100
 
 # How to use the tools. There are two texts, because a toolset lists the agent's own
 # skills in the prompt and can unlock tools, and an MCP server can do neither.

@@ -229,9 +229,7 @@ class _Load(_InConversation, adk.LoadSkillTool):
         turn.pin(name, revision, tool_context)
         reply["revision"] = revision.number
         if revision.files:
-            reply["resources"] = list(revision.files)[: _texts.MAX_FILES_LISTED]
-        if len(revision.files) > _texts.MAX_FILES_LISTED:
-            reply["files_not_listed"] = len(revision.files) - _texts.MAX_FILES_LISTED
+            reply["resources"] = list(revision.files)
         if revision.deprecation is not None:
             reply["deprecated"] = revision.deprecation
         return reply
