@@ -47,7 +47,7 @@ func offline(t *testing.T) (bin string) {
 	}
 	var out strings.Builder
 	again := exec.Command(os.Args[0], "-test.v", "-test.run", "^"+t.Name()+"$/"+os.Getenv("SKILLREG_TEST_AGENT"))
-	again.Env, again.Stdout, again.Stderr = append(os.Environ(), offlineVariable+"="+bin, "SKILLREG_TEST_POSTGRES=local"), &out, &out
+	again.Env, again.Stdout, again.Stderr = append(os.Environ(), offlineVariable+"="+bin), &out, &out
 	again.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
 	if err := again.Run(); errors.Is(err, syscall.EPERM) {
 		return bin
