@@ -4,6 +4,7 @@ package python_test
 import (
 	"os"
 	"os/exec"
+	"slices"
 	"testing"
 
 	"github.com/skillreg/skillreg/internal/testing/checkouttest"
@@ -15,7 +16,7 @@ func python(t *testing.T, env []string, args ...string) {
 	t.Helper()
 	checkouttest.DependsOn(t, "src", "tests", "pyproject.toml", "../examples/agents", "../internal/skill/modeltext/testdata")
 	cmd := exec.CommandContext(t.Context(), testenv.Python(t, "tests/requirements.txt"), args...)
-	cmd.Env = append(os.Environ(), env...)
+	cmd.Env = slices.Concat(os.Environ(), testenv.CompileCaches(), env)
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Errorf("python %v: %v", args, err)

@@ -41,6 +41,7 @@ func program(t *testing.T, server *registrytest.Server, token string, args ...st
 	})
 	cmd.Env = append(cmd.Env, "SKILLREG_URL="+server.URL(), "SKILLREG_GRPC="+server.GRPCAddress(), "SKILLREG_TOKEN="+token,
 		"NO_GCE_CHECK=true", "METADATA_SERVER_DETECTION=none", "OTEL_SDK_DISABLED=true", "no_proxy=127.0.0.1", "PYTHONOPTIMIZE=")
+	cmd.Env = append(cmd.Env, testenv.CompileCaches()...)
 	return cmd
 }
 

@@ -79,6 +79,7 @@ func TestOfficialClient(t *testing.T) {
 			"SKILLREG_URL=" + s.URL(), "SKILLREG_TOKEN=" + token, "PROTOCOL=" + protocol, "SKILLCTL=" + skillctl,
 			"HOME=" + t.TempDir(), "DISABLE_TELEMETRY=1", "DO_NOT_TRACK=1",
 		}
+		cmd.Env = append(cmd.Env, testenv.CompileCaches()...)
 		out, err := cmd.Output()
 		var saw struct {
 			Protocol, Instructions, File string

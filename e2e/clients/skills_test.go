@@ -35,6 +35,7 @@ func (p project) skills(t *testing.T, args ...string) string {
 		"HOME=" + p.home, "PATH=" + filepath.Dir(node), "NODE_OPTIONS=--require \"" + guard + `"`,
 		"DISABLE_TELEMETRY=1", "DO_NOT_TRACK=1", "SKILLS_API_URL=" + p.base,
 	}
+	cmd.Env = append(cmd.Env, testenv.CompileCaches()...)
 	out, err := cmd.CombinedOutput()
 	text := colours.ReplaceAllString(string(out), "")
 	if err != nil {

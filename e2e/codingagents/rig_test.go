@@ -82,6 +82,7 @@ func newMachine(t *testing.T, a agent, bin string) *machine {
 		"PATH=" + strings.Join(path, ":"), "HOME=" + m.home, "PWD=" + m.project, "DO_NOT_TRACK=1", "GIT_TERMINAL_PROMPT=0",
 		"HTTPS_PROXY=http://127.0.0.1:1", "NO_PROXY=127.0.0.1,localhost", "DBUS_SESSION_BUS_ADDRESS=unix:path=/nonexistent",
 	}
+	m.env = append(m.env, testenv.CompileCaches()...)
 	for _, variable := range a.env {
 		m.env = append(m.env, strings.ReplaceAll(variable, "MODEL_URL", m.model.url))
 	}

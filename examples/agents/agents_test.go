@@ -15,5 +15,6 @@ func TestPythonExampleUsesFourKindsOfSkill(t *testing.T) {
 	agent := exec.CommandContext(t.Context(), testenv.Python(t, "../../python/tests/requirements.txt"), "examples/agents/python/agent.py")
 	agent.Dir = "../.."
 	agent.Env = append(agent.Environ(), "PYTHONPATH=python/src")
+	agent.Env = append(agent.Env, testenv.CompileCaches()...)
 	agenttest.UsesFourKindsOfSkill(t, agent, "skill_name")
 }

@@ -88,6 +88,15 @@ func NodeProgram(t testing.TB) string {
 	return filepath.Join(install(t, nodePackages), "node")
 }
 
+// CompileCaches returns the variables that have Python and Node keep compiled code in
+// the cache folder. Compiling their libraries is much of what a short script costs.
+func CompileCaches() []string {
+	return []string{
+		"PYTHONDONTWRITEBYTECODE=", "PYTHONPYCACHEPREFIX=" + cache.Path("tests/compiled/python"),
+		"NODE_COMPILE_CACHE=" + cache.Path("tests/compiled/node"),
+	}
+}
+
 // install returns the bin folder of env.
 func install(t testing.TB, env provision.Env) string {
 	t.Helper()

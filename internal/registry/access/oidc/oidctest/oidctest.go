@@ -45,6 +45,7 @@ func Listen(t testing.TB) *Provider {
 	p := &Provider{log: &strings.Builder{}}
 	p.cmd = exec.CommandContext(t.Context(), testenv.NodeProgram(t), filepath.Join(dir, "provider.mjs"))
 	p.cmd.Dir, p.cmd.Stderr = testenv.Node(t, dir), p.log
+	p.cmd.Env = append(p.cmd.Environ(), testenv.CompileCaches()...)
 	var err error
 	if p.input, err = p.cmd.StdinPipe(); err != nil {
 		t.Fatal(err)
