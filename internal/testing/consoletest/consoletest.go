@@ -61,7 +61,10 @@ func (v *Visitor) Send(method, path string, body io.Reader, headers ...string) P
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
-	response := registrytest.Call(v.Client.Do(request)).OK(v.T)
+	response, err := v.Client.Do(request)
+	if err != nil {
+		v.T.Fatal(err)
+	}
 	defer response.Body.Close()
 	p := Page{v.T, response.StatusCode, response.Request.URL, response.Header, string(registrytest.Call(io.ReadAll(response.Body)).OK(v.T))}
 	if csrf := p.Find(`name="csrf" value="(\w+)"`); csrf != "" {

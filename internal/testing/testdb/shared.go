@@ -31,8 +31,8 @@ var (
 	cacheDir    = provision.DefaultCacheDir()
 )
 
-// lease is held here so that the garbage collector does not close it.
-var lease net.Conn
+// lease is this process's connection to the keeper.
+var lease net.Conn //nolint:unused // It is held so that the garbage collector does not close it.
 
 // joinServer returns the URL of the shared server, which then runs until this process ends.
 func joinServer() (*url.URL, error) {
