@@ -41,7 +41,11 @@ func (d *Daemon) ensureAdminToken(ctx context.Context) error {
 	reportReplacement(config.Log, state)
 	if d.adminRevoked = state.Revoked; state.Revoked {
 		config.Log.Warn("the admin token is " + d.AdminTokenFault())
-	} else if kept, _ := datadir.ReadAdminToken(config.DataDir); kept != "" && config.AdminToken == "" {
+	} else if config.AdminToken != "" {
+		// This puts the token in the cache. Until it is there, its requests count against
+		// the rate limit of their address. After a failure, the first request loads it.
+		_, _ = acc.Identify(ctx, access.Caller{Token: config.AdminToken})
+	} else if kept, _ := datadir.ReadAdminToken(config.DataDir); kept != "" {
 		if _, err := acc.Identify(ctx, access.Caller{Token: access.Secret(kept)}); errors.Is(err, fault.ErrUnauthenticated) {
 			config.Log.Warn(`the data folder's admin token is not this database's; "registryd admin-token reset" replaces it`,
 				"file", datadir.AdminTokenPath(config.DataDir))
