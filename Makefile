@@ -31,9 +31,13 @@ GO_TEST = go test -timeout 45m -p $(TEST_JOBS) -parallel $(TEST_JOBS)
 SLOW_FOLDERS := e2e python examples
 QUICK_PACKAGES = $(shell go list -e ./... | grep -vF $(SLOW_FOLDERS:%=-e skillreg/skillreg/%))
 
-# The slowest package is named first, so that it does not end up running alone.
+# The slowest package is named first, so that it does not end up running alone. The
+# coding agents come last, by themselves: on a crowded machine, Claude Code sends its
+# first request before its MCP server has started.
 test: ## Run the tests of the root module and of Python
-	$(GO_TEST) ./e2e/reliability ./...
+	status=0; \
+		$(GO_TEST) ./e2e/reliability $$(go list -e ./... | grep -v '/e2e/codingagents$$') || status=1; \
+		$(GO_TEST) ./e2e/codingagents && exit $$status
 
 # Go links a test's binary anew for each run unless it has somewhere to keep it.
 test-quick: ## The same without e2e/ and Python, and never from Go's cache of results
