@@ -25,6 +25,7 @@ linters:
     - gocheckcompilerdirectives
     - gocritic
     - godox
+    - lll
     - misspell
     - nilnesserr
     - noctx
@@ -45,6 +46,15 @@ linters:
         linters: [revive]
         text: context-as-argument
   settings:
+    gocritic:
+      enabled-checks: [ruleguard]
+      settings:
+        ruleguard:
+          rules: ${base-path}/scripts/lint/rules.go
+          failOn: all
+    lll:
+      line-length: 140
+      tab-width: 4
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -56,106 +66,182 @@ linters:
         - name: error-naming
         - name: error-return
         - name: indent-error-flow
+        - name: package-comments
         - name: receiver-naming
         - name: superfluous-else
         - name: time-naming
         - name: unreachable-code
         - name: var-declaration
-    # Imports point down the picture in docs/architecture.md.
+    # Imports point down the picture in docs/architecture.md. Each layer lists what it may
+    # import from this module, so a new package is barred from the rest until it is added here.
     depguard:
       rules:
+        platform:
+          files:
+            - "**/internal/platform/**"
+          list-mode: lax
+          allow:
+            - github.com/skillreg/skillreg/internal/platform
+          deny:
+            - { pkg: github.com/skillreg/skillreg, desc: "platform knows nothing of skills" }
+            - { pkg: github.com/jackc/pgx, desc: "all SQL is in internal/store" }
+            - { pkg: google.golang.org/grpc, desc: "only doors know the wire format" }
         words:
           files:
-            - "**/internal/platform/page/**"
             - "**/internal/skill/**"
-            - "**/internal/platform/text/**"
           list-mode: lax
-          allow: [github.com/skillreg/skillreg/internal/skill]
+          allow:
+            - github.com/skillreg/skillreg/internal/platform
+            - github.com/skillreg/skillreg/internal/skill
           deny:
-            - { pkg: github.com/skillreg/skillreg, desc: these packages import only the domain's words }
-        parts:
+            - { pkg: github.com/skillreg/skillreg, desc: "every layer imports this one" }
+            - { pkg: github.com/jackc/pgx, desc: "all SQL is in internal/store" }
+            - { pkg: google.golang.org/grpc, desc: "only doors know the wire format" }
+        packages:
           files:
-            - "**/internal/platform/budget/**"
-            - "**/internal/search/embed/**"
-            - "**/internal/registry/sources/gitfetch/**"
             - "**/internal/ingest/**"
-            - "**/internal/daemon/localdb/**"
-            - "**/internal/platform/outbound/**"
-            - "**/internal/platform/provision/**"
             - "**/internal/scan/**"
-            - "**/internal/platform/seal/**"
-            - "**/internal/search/**"
-            - "**/internal/store/**"
+          list-mode: lax
+          allow:
+            - github.com/skillreg/skillreg/internal/ingest
+            - github.com/skillreg/skillreg/internal/platform
+            - github.com/skillreg/skillreg/internal/scan
+            - github.com/skillreg/skillreg/internal/skill
           deny:
-            - { pkg: github.com/skillreg/skillreg/internal/registry/access, desc: it is built on this package }
-            - { pkg: github.com/skillreg/skillreg/internal/search/finder, desc: it is built on this package }
-            - { pkg: github.com/skillreg/skillreg/internal/registry/insight, desc: it is built on this package }
-            - { pkg: github.com/skillreg/skillreg/internal/registry, desc: it is built on this package }
-        base:
+            - { pkg: github.com/skillreg/skillreg, desc: "reading and scanning packages needs no database or daemon" }
+            - { pkg: github.com/jackc/pgx, desc: "all SQL is in internal/store" }
+            - { pkg: google.golang.org/grpc, desc: "only doors know the wire format" }
+        store:
           files:
-            - "**/internal/registry/access/**"
-            - "**/internal/search/finder/**"
-            - "**/internal/platform/jobs/**"
+            - "**/internal/store/**"
+          list-mode: lax
+          allow:
+            - github.com/skillreg/skillreg/internal/platform
+            - github.com/skillreg/skillreg/internal/skill
+            - github.com/skillreg/skillreg/migrations
           deny:
-            - { pkg: github.com/skillreg/skillreg/internal/registry/webhooks, desc: it is built on this package }
-            - { pkg: github.com/skillreg/skillreg/internal/registry/insight, desc: it is built on this package }
-            - { pkg: github.com/skillreg/skillreg/internal/registry, desc: it is built on this package }
-            - { pkg: github.com/skillreg/skillreg/internal/registry/access, desc: access and finder do not know each other }
-            - { pkg: github.com/skillreg/skillreg/internal/search/finder, desc: access and finder do not know each other }
-        registry:
+            - { pkg: github.com/skillreg/skillreg, desc: "the store keeps what it is given, and decides nothing" }
+            - { pkg: google.golang.org/grpc, desc: "only doors know the wire format" }
+        ranking:
+          files:
+            - "**/internal/search/**"
+            - "!**/internal/search/finder/**"
+          list-mode: lax
+          allow:
+            - github.com/skillreg/skillreg/internal/platform
+            - github.com/skillreg/skillreg/internal/search/embed
+            - github.com/skillreg/skillreg/internal/skill
+          deny:
+            - { pkg: github.com/skillreg/skillreg, desc: "of the search packages, only finder reads the database" }
+            - { pkg: github.com/jackc/pgx, desc: "all SQL is in internal/store" }
+            - { pkg: google.golang.org/grpc, desc: "only doors know the wire format" }
+        finder:
+          files:
+            - "**/internal/search/finder/**"
+          list-mode: lax
+          allow:
+            - github.com/skillreg/skillreg/internal/platform
+            - github.com/skillreg/skillreg/internal/search
+            - github.com/skillreg/skillreg/internal/skill
+            - github.com/skillreg/skillreg/internal/store
+          deny:
+            - { pkg: github.com/skillreg/skillreg, desc: "the use cases call the finder, and check access first" }
+            - { pkg: github.com/jackc/pgx, desc: "all SQL is in internal/store" }
+            - { pkg: google.golang.org/grpc, desc: "only doors know the wire format" }
+        importer:
+          files:
+            - "**/internal/importer/**"
+          list-mode: lax
+          allow:
+            - github.com/skillreg/skillreg/internal/ingest
+            - github.com/skillreg/skillreg/internal/platform
+            - github.com/skillreg/skillreg/internal/scan
+            - github.com/skillreg/skillreg/internal/skill
+          deny:
+            - { pkg: github.com/skillreg/skillreg, desc: "skillctl links this package, so it reaches a registry only through its own interface" }
+            - { pkg: github.com/jackc/pgx, desc: "all SQL is in internal/store" }
+            - { pkg: google.golang.org/grpc, desc: "only doors know the wire format" }
+        use-cases:
           files:
             - "**/internal/registry/**"
+            - "!**/internal/registry/access/oidc/oidctest/**"
+          list-mode: lax
+          allow:
+            - github.com/skillreg/skillreg/internal/importer
+            - github.com/skillreg/skillreg/internal/ingest
+            - github.com/skillreg/skillreg/internal/platform
+            - github.com/skillreg/skillreg/internal/registry
+            - github.com/skillreg/skillreg/internal/scan
+            - github.com/skillreg/skillreg/internal/search
+            - github.com/skillreg/skillreg/internal/skill
+            - github.com/skillreg/skillreg/internal/store
           deny:
-            - { pkg: github.com/skillreg/skillreg/internal/registry/insight, desc: it is built on the registry }
-            - { pkg: github.com/skillreg/skillreg/internal/registry/sets, desc: it is built on the registry }
-            - { pkg: github.com/skillreg/skillreg/internal/registry/sources, desc: it is built on the registry }
-        below-the-doors:
+            - { pkg: github.com/skillreg/skillreg, desc: "doors and the daemon call the use cases" }
+            - { pkg: github.com/jackc/pgx, desc: "all SQL is in internal/store" }
+            - { pkg: google.golang.org/grpc, desc: "only doors know the wire format" }
+        base-of-the-use-cases:
           files:
             - "**/internal/registry/access/**"
-            - "**/internal/platform/budget/**"
-            - "**/internal/search/embed/**"
-            - "**/internal/search/finder/**"
-            - "**/internal/registry/sources/gitfetch/**"
-            - "**/internal/ingest/**"
-            - "**/internal/registry/insight/**"
-            - "**/internal/platform/jobs/**"
-            - "**/internal/platform/outbound/**"
-            - "**/internal/platform/seal/**"
-            - "**/internal/registry/sets/**"
-            - "**/internal/registry/sources/**"
-            - "**/internal/registry/webhooks/**"
-            - "**/internal/daemon/localdb/**"
-            - "**/internal/platform/provision/**"
-            - "**/internal/registry/**"
-            - "**/internal/scan/**"
-            - "**/internal/search/**"
-            - "**/internal/store/**"
+            - "**/internal/registry/admission/**"
+            - "**/internal/registry/catalog/**"
+            - "**/internal/registry/skilltx/**"
+          list-mode: lax
+          allow:
+            - github.com/skillreg/skillreg/internal/registry/access
+            - github.com/skillreg/skillreg/internal/registry/admission
           deny:
-            - { pkg: github.com/skillreg/skillreg/api, desc: only doors know the wire format }
-            - { pkg: github.com/skillreg/skillreg/client, desc: only doors know the wire format }
-            - { pkg: github.com/skillreg/skillreg/internal/api, desc: doors use this package }
-            - { pkg: github.com/skillreg/skillreg/internal/console, desc: doors use this package }
-            - { pkg: github.com/skillreg/skillreg/internal/daemon, desc: the daemon wires this package }
-            - { pkg: google.golang.org/grpc, desc: only doors know the wire format }
-        no-database:
-          files: ["**/internal/search/embed/**", "**/internal/ingest/**", "**/internal/scan/**"]
-          deny:
-            - { pkg: github.com/jackc/pgx, desc: this package works without a database }
-            - { pkg: github.com/skillreg/skillreg/internal/store, desc: this package works without a database }
+            - { pkg: github.com/skillreg/skillreg/internal/registry, desc: "the other use cases are built on this package" }
         doors:
-          files: ["**/internal/api/**", "**/internal/console/**"]
+          files:
+            - "**/internal/api/**"
+            - "**/internal/console/**"
+          list-mode: lax
+          allow:
+            - github.com/skillreg/skillreg/api
+            - github.com/skillreg/skillreg/internal/api
+            - github.com/skillreg/skillreg/internal/daemon/datadir
+            - github.com/skillreg/skillreg/internal/ingest
+            - github.com/skillreg/skillreg/internal/platform
+            - github.com/skillreg/skillreg/internal/registry
+            - github.com/skillreg/skillreg/internal/scan
+            - github.com/skillreg/skillreg/internal/skill
           deny:
-            - { pkg: github.com/jackc/pgx, desc: doors go through use cases and their access checks }
-            - { pkg: github.com/skillreg/skillreg/internal/store, desc: doors go through use cases and their access checks }
-            - { pkg: github.com/skillreg/skillreg/internal/search/finder, desc: doors go through use cases and their access checks }
-            - { pkg: github.com/skillreg/skillreg/internal/daemon, desc: the daemon wires the doors }
+            - { pkg: github.com/skillreg/skillreg, desc: "doors go through the use cases and their access checks" }
+            - { pkg: github.com/jackc/pgx, desc: "all SQL is in internal/store" }
+        cli:
+          files:
+            - "**/internal/cli/**"
+          list-mode: lax
+          allow:
+            - github.com/skillreg/skillreg/api
+            - github.com/skillreg/skillreg/client
+            - github.com/skillreg/skillreg/internal/api/mcp/relay
+            - github.com/skillreg/skillreg/internal/cli
+            - github.com/skillreg/skillreg/internal/daemon/datadir
+            - github.com/skillreg/skillreg/internal/importer
+            - github.com/skillreg/skillreg/internal/ingest
+            - github.com/skillreg/skillreg/internal/platform
+            - github.com/skillreg/skillreg/internal/scan
+            - github.com/skillreg/skillreg/internal/skill
+          deny:
+            - { pkg: github.com/skillreg/skillreg, desc: "skillctl does not link the server" }
+            - { pkg: github.com/jackc/pgx, desc: "all SQL is in internal/store" }
+        daemon:
+          files:
+            - "**/internal/daemon/**"
+          list-mode: lax
+          deny:
+            - { pkg: github.com/skillreg/skillreg/internal/cli, desc: "the daemon does not link skillctl" }
+            - { pkg: github.com/skillreg/skillreg/internal/testing, desc: "it is for tests alone" }
         client:
-          files: ["${base-path}/client/**"]
+          files:
+            - "${base-path}/client/**"
+          list-mode: lax
+          allow:
+            - github.com/skillreg/skillreg/api
+            - github.com/skillreg/skillreg/client
+            - github.com/skillreg/skillreg/internal/ingest
+            - github.com/skillreg/skillreg/internal/platform
+            - github.com/skillreg/skillreg/internal/skill
           deny:
-            - { pkg: github.com/skillreg/skillreg/internal/api, desc: a program that links our copy of Google's protos beside Google's own can panic }
-            - { pkg: github.com/skillreg/skillreg/internal/search/embed, desc: clients build without cgo }
-            - { pkg: github.com/skillreg/skillreg/internal/registry/access, desc: clients do not link the server }
-            - { pkg: github.com/skillreg/skillreg/internal/search/finder, desc: clients do not link the server }
-            - { pkg: github.com/skillreg/skillreg/internal/registry/insight, desc: clients do not link the server }
-            - { pkg: github.com/skillreg/skillreg/internal/registry, desc: clients do not link the server }
-            - { pkg: github.com/skillreg/skillreg/internal/store, desc: clients do not link the server }
+            - { pkg: github.com/skillreg/skillreg, desc: "clients link neither the server, nor cgo, nor our copy of Google's protos" }

@@ -5,6 +5,7 @@ go 1.26.5
 
 require (
 	github.com/google/jsonschema-go v0.4.3
+	github.com/quasilyte/go-ruleguard/dsl v0.3.23
 	github.com/skillreg/skillreg v0.0.0
 	golang.org/x/sync v0.25.0
 	google.golang.org/adk/v2 v2.2.0
