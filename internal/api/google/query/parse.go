@@ -8,6 +8,8 @@
 //	any  = one { "OR" one }
 //	one  = ( "NOT" | "-" ) one | "(" all ")" | term
 //	term = text [ operator text ]
+//
+// Start at [ParseFilter] or [ParseKeywords]. parse.go has the grammar that they share.
 package query
 
 import (

@@ -5,6 +5,8 @@
 // The graph copies no matrix. It points into the file, which ONNX Runtime maps
 // into memory, so the rows of a large vocabulary cost nothing until they are used.
 // It takes one unpadded text, and so needs no attention mask.
+//
+// Start at [Build] for a safetensors file, or at [Rebuild] for an ONNX file.
 package bertgraph
 
 import (

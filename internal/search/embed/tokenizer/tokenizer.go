@@ -3,6 +3,8 @@
 //
 // It departs from Hugging Face's default in one way. Text that spells a special
 // token, such as "[SEP]", stays ordinary text.
+//
+// Start at [Load].
 package tokenizer
 
 import (
