@@ -72,7 +72,8 @@ func (w *world) http(t *testing.T, method, path, token, body string, headers ...
 }
 
 // notTheRegistrys matches a form's random field, and what a page gives back of its sender's own text.
-var notTheRegistrys = regexp.MustCompile(`name="once" value="\w+"|id="written">.*</div>`)
+// It also matches a time's tooltip, such as "3 seconds ago", which the clock changes between two requests.
+var notTheRegistrys = regexp.MustCompile(`name="once" value="\w+"|id="written">.*</div>| title="(now|[^"]* ago)"`)
 
 func (w *world) postForm(t *testing.T, fill func(string) string, path, token, fields string) answer {
 	form := rt.Call(url.ParseQuery(fill(fields))).OK(t)
