@@ -45,7 +45,7 @@ func TestSyncKeepsMembersThatItsUserCannotRead(t *testing.T) {
 	database := rt.Call(pgx.Connect(t.Context(), server.Config.DatabaseURL)).OK(t)
 	defer database.Close(t.Context())
 	rt.Call(database.Exec(t.Context(), `UPDATE skills SET deleted_at = now() - interval '31 days' WHERE name = 'keys'`)).OK(t)
-	rt.Call(0, server.Curator.Sweep(t.Context())).OK(t)
+	server.Sweep(t)
 	admin.ok("namespace", "delete", "vault")
 	lockOnly.do(0, "sync").says("keys@1: removed")
 }

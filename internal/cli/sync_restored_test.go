@@ -266,7 +266,7 @@ func TestARecallAndItsLiftingOutlastTheErasedRevision(t *testing.T) {
 	database := rt.Call(pgx.Connect(t.Context(), server.Config.DatabaseURL)).OK(t)
 	defer database.Close(t.Context())
 	rt.Call(database.Exec(t.Context(), `UPDATE skills SET deleted_at = now() - interval '31 days' WHERE name = 'ledger'`)).OK(t)
-	rt.Call(0, server.Curator.Sweep(t.Context())).OK(t)
+	server.Sweep(t)
 	asleep.do(0, "sync").says("recalled (moved to")
 
 	admin.ok("restore", "ledger@1", "--everywhere")

@@ -91,9 +91,7 @@ func TestDeleteCanBeUndoneForThirtyDays(t *testing.T) {
 	rt.WantList(t, tm.Listed(tm.AsMaintainer, &pb.ListSkillsRequest{Namespace: "team", Deleted: true}), "team/notes")
 
 	tm.Exec(`UPDATE skills SET deleted_at = now() - interval '29 days 23 hours'`)
-	if err := tm.Curator.Sweep(t.Context()); err != nil {
-		t.Fatal(err)
-	}
+	tm.Sweep(t)
 	if got := undelete().OK(t).GetUid(); got != uid {
 		t.Errorf("restored skill %s, want %s", got, uid)
 	}
@@ -104,9 +102,7 @@ func TestDeleteCanBeUndoneForThirtyDays(t *testing.T) {
 
 	tm.Exec(`UPDATE skills SET deleted_at = now() - interval '30 days 1 hour'`)
 	undelete().Fails(t, codes.NotFound, "no deleted skill")
-	if err := tm.Curator.Sweep(t.Context()); err != nil {
-		t.Fatal(err)
-	}
+	tm.Sweep(t)
 	if n := tm.Exec(`SELECT FROM blobs`) + tm.Exec(`SELECT FROM revisions`); n != 0 {
 		t.Errorf("%d blobs and revisions outlived their skill", n)
 	}

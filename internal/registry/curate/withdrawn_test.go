@@ -48,7 +48,7 @@ func TestWithdrawnFilesAreRefusedUnderAnyName(t *testing.T) {
 			// The withdrawal outlives the skill.
 			tm.DeleteNotes()
 			tm.Exec(`UPDATE skills SET deleted_at = now() - interval '31 days' WHERE deleted_at IS NOT NULL`)
-			tm.Sweep()
+			tm.Sweep(t)
 			refused()
 			publishAs(tm.AsAdmin, tm, "notes", "bad").Fails(t, codes.FailedPrecondition, status)
 
@@ -66,7 +66,7 @@ func TestTheQuarantineOfAnErasedRevisionCanBeLifted(t *testing.T) {
 	tm.SetStatusOf("notes@1", "quarantined").OK(t)
 	tm.DeleteNotes()
 	tm.Exec(`UPDATE skills SET deleted_at = now() - interval '31 days'`)
-	tm.Sweep()
+	tm.Sweep(t)
 	publishAs(tm.AsAdmin, tm, "notes", "bad").Fails(t, codes.FailedPrecondition, "restore notes@1 --everywhere")
 	rt.Call(tm.Client.RecallRevision(tm.AsMaintainer, &pb.RecallRevisionRequest{
 		Namespace: "team", Name: "notes", Revision: "1", Lift: true,

@@ -65,12 +65,12 @@ func TestWhatWasTurnedDownIsSwept(t *testing.T) {
 
 	// The time counts from the decision, however long the revision had waited.
 	tm.Exec(`UPDATE revisions SET created_at = now() - interval '1 year', turned_down_at = turned_down_at - interval '29 days'`)
-	tm.Sweep()
+	tm.Sweep(t)
 	if stored() < 3 {
 		t.Fatal("files were swept before their time")
 	}
 	tm.Exec(`UPDATE revisions SET turned_down_at = turned_down_at - interval '2 days'`)
-	tm.Sweep()
+	tm.Sweep(t)
 	if n := stored() + tm.Exec(`SELECT FROM skills WHERE name = 'unwanted'`); n != 0 {
 		t.Errorf("%d files and skills are left", n)
 	}

@@ -33,12 +33,6 @@ func (tm *Team) Decide(ref, decision string) Result[*pb.Revision] {
 	}))
 }
 
-// Sweep erases what has expired, as the daemon does from time to time.
-func (tm *Team) Sweep() {
-	tm.t.Helper()
-	Call(0, tm.Curator.Sweep(tm.t.Context())).OK(tm.t)
-}
-
 // RollBack rolls "notes" back to a revision or, given "", to the one before.
 func (tm *Team) RollBack(revision string) Result[*pb.Skill] {
 	return Call(tm.Client.RollbackSkill(tm.AsPublisher, &pb.RollbackSkillRequest{Namespace: "team", Name: "notes", Revision: revision}))
