@@ -25,6 +25,12 @@ func newDownload(s *settings) *cobra.Command {
 					return err
 				}
 				defer embedder.Close()
+				if table := embedder.Table(); table != nil {
+					fmt.Fprintln(cmd.ErrOrStderr(), "Making the model's table of tokens, unless the cache has it")
+					if err := table.Complete(cmd.Context()); err != nil {
+						return err
+					}
+				}
 			}
 			fmt.Fprintln(cmd.OutOrStdout(), "Nothing is left to download.")
 			return nil

@@ -81,6 +81,20 @@ func (c Cache) Folder(ctx context.Context, name string, build func(dir string, l
 	return dir, err
 }
 
+// File returns the path of the file called name, calling write to make it unless an earlier call
+// finished. write is given another path, so the file appears whole or not at all.
+func (c Cache) File(ctx context.Context, name string, write func(partial string) error) (string, error) {
+	path := c.Path(name)
+	return path, c.once(ctx, path, path, func(*os.File) error {
+		partial := path + ".partial"
+		defer os.Remove(partial)
+		if err := write(partial); err != nil {
+			return err
+		}
+		return os.Rename(partial, path)
+	})
+}
+
 // once runs create under path's lock, unless proof exists. A finished cache is
 // only read, so it may be mounted read-only.
 func (c Cache) once(ctx context.Context, path, proof string, create func(lock *os.File) error) error {

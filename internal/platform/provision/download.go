@@ -30,14 +30,8 @@ type remoteFile struct {
 }
 
 func (c Cache) download(ctx context.Context, f remoteFile) (string, error) {
-	dest := c.Path(f.name)
-	err := c.once(ctx, dest, dest, func(*os.File) error {
-		partial := dest + ".partial"
-		defer os.Remove(partial)
-		if err := c.withRetries(ctx, func() error { return c.fetch(ctx, f, partial) }); err != nil {
-			return err
-		}
-		return os.Rename(partial, dest)
+	dest, err := c.File(ctx, f.name, func(partial string) error {
+		return c.withRetries(ctx, func() error { return c.fetch(ctx, f, partial) })
 	})
 	if err != nil {
 		return "", fmt.Errorf("download %s: %w", f.label, err)

@@ -1,6 +1,6 @@
 // Package embed turns text into unit vectors, with a model that runs in this process or behind
 // an OpenAI-compatible endpoint. Start at [Open] and [Embedder]; local.go and remote.go hold
-// the two kinds.
+// the two kinds. The default model also has a [Table], which gives a query a rough vector at once.
 package embed
 
 import (
@@ -26,9 +26,17 @@ type Embedder interface {
 	// Knows reports whether a lower-case word is whole in the model's vocabulary, and
 	// so is common in a language that it reads. A remote model knows none.
 	Knows(word string) bool
+	// Table returns the model's table of tokens, or nil if it has none.
+	Table() *Table
 	// Close waits for work in progress and frees the model.
 	Close() error
 }
+
+type crowdedKey struct{}
+
+// Crowded marks a context as one whose caller has other work for the cores. A query is then
+// embedded on one thread, which takes longer but costs less.
+func Crowded(ctx context.Context) context.Context { return context.WithValue(ctx, crowdedKey{}, true) }
 
 // Model describes what an [Embedder] makes.
 type Model struct {

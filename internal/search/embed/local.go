@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"strings"
 
 	"github.com/skillreg/skillreg/internal/platform/provision"
 	"github.com/skillreg/skillreg/internal/search/embed/tokenizer"
@@ -30,6 +31,7 @@ type local struct {
 	// Each of these channels holds a token for every run in progress. They are separate so
 	// that a query shares the cores with an import, and does not wait for it.
 	queries, documents chan struct{}
+	table              *Table
 }
 
 // maxPairedWeights is the largest model worth holding in memory twice.
@@ -72,10 +74,27 @@ func openLocal(ctx context.Context, cfg Config) (Embedder, error) {
 		return nil, fmt.Errorf("run %s: %w", files.weights.path, err)
 	}
 	l.model = Model{ID: files.id(), Name: files.name, Dimensions: len(probe)}
+	if files.hasTable() {
+		l.table = l.openTable(provision.Cache{Dir: cfg.CacheDir})
+	}
 	return l, nil
 }
 
+func (l *local) openTable(cache provision.Cache) *Table {
+	ends := l.tokenizer.Encode("", 2)
+	return (&Table{
+		tokenizer: l.tokenizer, width: l.model.Dimensions,
+		cache: cache, file: "models/tables/" + strings.TrimPrefix(l.model.ID, "local:"),
+		embed: func(token int64) ([]float32, error) {
+			return l.network.run([]int64{ends[0], token, ends[1]}, l.recipe.firstToken)
+		},
+		busy: func() bool { return len(l.queries)+len(l.documents) > 0 },
+	}).open()
+}
+
 func (l *local) Model() Model { return l.model }
+
+func (l *local) Table() *Table { return l.table }
 
 func (l *local) Knows(word string) bool {
 	const onePiece = 3 // with the special token on either side
@@ -120,7 +139,7 @@ func (l *local) one(ctx context.Context, lane chan struct{}, text string) ([]flo
 		return nil, ctx.Err()
 	}
 	network := l.network
-	if l.paired != nil && lane == l.queries && len(l.queries) == 1 && len(l.documents) == 0 {
+	if l.paired != nil && lane == l.queries && len(l.queries) == 1 && len(l.documents) == 0 && ctx.Value(crowdedKey{}) == nil {
 		network = l.paired
 	}
 	vector, err := network.run(l.tokenizer.Encode(text, l.recipe.maxTokens), l.recipe.firstToken)

@@ -87,6 +87,12 @@ func (m modelFiles) id() string {
 	return "local:" + hex.EncodeToString(sum[:8])
 }
 
+// hasTable is true of the default model alone, by name or in a folder. Search's use of a [Table]
+// was measured for no other, and a multilingual vocabulary would make one eight times as large.
+func (m modelFiles) hasTable() bool {
+	return m.weights.sha256 == miniLMInt8.sha256 && m.tokenizer.sha256 == miniLMTokenizer.sha256 && !m.firstToken && m.queryPrefix == ""
+}
+
 func findModel(ctx context.Context, cache provision.Cache, name string) (modelFiles, error) {
 	name = cmp.Or(name, DefaultModel)
 	for _, known := range knownModels {

@@ -92,6 +92,8 @@ func (r *remote) Model() Model { return r.model }
 
 func (*remote) Knows(string) bool { return false }
 
+func (*remote) Table() *Table { return nil }
+
 func (r *remote) Close() error {
 	r.client.CloseIdleConnections()
 	return nil

@@ -10,7 +10,12 @@ import (
 )
 
 var open = sync.OnceValues(func() (embed.Embedder, error) {
-	return embed.Open(context.Background(), embed.Config{})
+	embedder, err := embed.Open(context.Background(), embed.Config{})
+	if err != nil {
+		return nil, err
+	}
+	// Otherwise each test's daemon would work on the table, and none for long enough to finish.
+	return embedder, embedder.Table().Complete(context.Background())
 })
 
 // Default returns the default model, downloaded on first use. Closing it does nothing.
