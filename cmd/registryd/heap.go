@@ -13,6 +13,8 @@ const (
 	// Once the live heap reaches largeHeap, the collector is paced to allow about spareHeap of
 	// garbage.
 	largeHeap, spareHeap = 128 << 20, 24 << 20
+	// mostGarbage is about what it allows beside a smaller heap.
+	mostGarbage = 56 << 20
 	// leastPercent is the lowest GOGC that is set. It keeps a very large heap, which takes
 	// longer to trace, from being collected as often.
 	leastPercent = 4
@@ -36,8 +38,9 @@ func paceCollector(ctx context.Context, ready *atomic.Bool) {
 		case <-time.After(250 * time.Millisecond):
 		}
 		metrics.Read(sample)
-		percent := 100
-		if live := sample[0].Value.Uint64(); live >= largeHeap && ready.Load() {
+		live := sample[0].Value.Uint64()
+		percent := int(100 * mostGarbage / max(live, mostGarbage))
+		if live >= largeHeap && ready.Load() {
 			percent = max(leastPercent, int(100*spareHeap/live))
 		} else if live >= largeHeap {
 			percent = startingPercent

@@ -30,7 +30,7 @@ func TestSearchAndInsight(t *testing.T) {
 		found[0].Name != "kubernetes-pod-debugging" {
 		t.Errorf("found %v", found)
 	}
-	admin.ok("search", "changelog", "--explain").says("release-notes", "SIGNALS", "%")
+	admin.ok("search", "changelog", "--explain").says("release-notes", "SIGNALS", "%", "Query vector: ")
 	admin.ok("search", "changelog", "--local", "Release Notes").says("Left out as local: release-notes")
 	admin.ok("list", "--limit", "2").says("code-review 1 active", "csv-profile", "There are more").omits("flaky")
 

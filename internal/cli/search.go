@@ -75,6 +75,9 @@ func (a *app) searchCommand() *cobra.Command {
 				}
 				return []any{a.qualified(r.Namespace, r.Name), fmt.Sprintf("%.2f", r.Score), text}
 			})
+			if reply.QueryVector != "" {
+				a.notef("Query vector: %s", reply.QueryVector)
+			}
 			if len(reply.Shadowed) > 0 {
 				a.notef("Left out as local: %s", strings.Join(reply.Shadowed, ", "))
 			}

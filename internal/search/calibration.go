@@ -30,6 +30,10 @@ type Calibration struct{ unrelated, related float64 }
 // reference is the default model's calibration.
 var reference = Calibration{unrelated: 0.060, related: 0.479}
 
+// RoughCalibration is that of the default model's rough vectors of queries, against its full
+// vectors of passages.
+var RoughCalibration = Calibration{unrelated: 0.027, related: 0.376}
+
 var calibrationPairs = [][2]string{
 	{"pull the tables out of this report.pdf", "pdf extraction: Extract text and tables from PDF files, and fill in their forms."},
 	{"my pods keep restarting", "kubernetes debugging: Diagnose crashing containers, failed probes and pending pods."},

@@ -41,6 +41,9 @@ func TestWhichScriptsAModelReads(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer multilingual.Close()
+	if multilingual.Table() != nil {
+		t.Error("the multilingual model has a table, for which search is not calibrated")
+	}
 	for model, want := range map[embed.Embedder]bool{embedtest.Default(t): false, multilingual: true} {
 		vectors := func(texts []string) [][]float32 {
 			vectors, err := model.Queries(t.Context(), texts)
@@ -71,5 +74,26 @@ func TestClosestPairs(t *testing.T) {
 	pairs, err := closestPairs(t.Context(), signs, 2)
 	if err != nil || len(pairs) != 2 || pairs[0] != (Pair{7, 299, 0}) || pairs[1].First != 20 || pairs[1].Second != 150 {
 		t.Errorf("closestPairs = %v, %v", pairs, err)
+	}
+}
+
+func TestRoughCalibration(t *testing.T) {
+	model := embedtest.Default(t)
+	texts, passageTexts := CalibrationTexts()
+	passages, err := model.Documents(t.Context(), passageTexts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var rough [][]float32
+	for _, text := range texts {
+		vector, err := model.Table().Vector(t.Context(), text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		rough = append(rough, vector)
+	}
+	measured := Calibrate(rough, passages)
+	if math.Abs(measured.unrelated-RoughCalibration.unrelated) > 0.01 || math.Abs(measured.related-RoughCalibration.related) > 0.01 {
+		t.Errorf("the table's calibration is %+v, but search uses %+v", measured, RoughCalibration)
 	}
 }

@@ -3,6 +3,7 @@ package search
 import (
 	"encoding/binary"
 	"time"
+	"unique"
 
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -114,7 +115,9 @@ func newRecord(d Document, scratch *[]byte) record {
 		r.collections = &collections{d.Labels, d.Attributes, d.Tags, d.Aliases, d.Examples}
 	}
 	*scratch, d = out, r.unpack()
-	r.Name, r.Digest, r.State = d.Name, d.Digest, d.State // These now point into packed.
+	r.Name, r.Digest = d.Name, d.Digest // These now point into packed.
+	// Filters read the state of many skills, so all share one copy, which stays in the processor's cache.
+	r.State = unique.Make(d.State).Value()
 	return r
 }
 

@@ -93,7 +93,7 @@ type resemblance struct {
 
 const (
 	// unrelatedExample is the closeness that requests on different subjects can have.
-	unrelatedExample = 0.2
+	unrelatedExample = 0.26
 	// Requests share words of phrasing, so overlap says less than the same similarity.
 	overlapDiscount = 0.15
 )

@@ -2,13 +2,19 @@ package search
 
 import "sync"
 
-// phraseSpan is how many terms apart the halves of a phrase may stand.
-const phraseSpan = 2
+const (
+	// phraseSpan is how many terms apart the halves of a phrase may stand.
+	phraseSpan = 2
+	// reversed is what a phrase counts for with its halves the other way round. That is
+	// often chance: "data model" says little of "model data".
+	reversed = 0.25
+)
 
 // termMatch is where and how often a skill has one of the query's terms.
 type termMatch struct{ term, count, first int32 }
 
-// phraseMatch counts a skill's uses of a phrase; one with a gap counts for half.
+// phraseMatch counts a skill's uses of a phrase; one with a gap counts for half, and a
+// [reversed] one for less.
 type phraseMatch struct {
 	phrase int32
 	count  float64
@@ -99,7 +105,11 @@ func (r *reader) read(e *entry) (terms []termMatch, phrases []phraseMatch) {
 					phrases = append(phrases, phraseMatch{phrase: p})
 					r.phraseAt[p] = int32(len(phrases))
 				}
-				phrases[r.phraseAt[p]-1].count += 1 / float64(gap)
+				count := 1 / float64(gap)
+				if r.query.phrases[p][1] != term {
+					count *= reversed
+				}
+				phrases[r.phraseAt[p]-1].count += count
 			}
 		}
 		copy(recent[1:], recent[:])

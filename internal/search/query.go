@@ -36,11 +36,14 @@ type term struct {
 type word struct {
 	text string
 	term int32
+	// written is the run of letters that it came from, with its capitals.
+	written string
 }
 
-// phrase is two terms that follow each other in a query, in either order.
+// phrase is two terms that follow each other in a query.
 type phrase [2]int32
 
+// phraseOf returns the key of a phrase, which is the same in either order.
 func phraseOf(a, b int32) phrase { return phrase{min(a, b), max(a, b)} }
 
 // query is a search's text, analysed.
@@ -56,15 +59,21 @@ type query struct {
 	phrases             []phrase
 	asked, askedPhrases int
 	respellings         []respelling
+	abbreviations       []abbreviation
 	termAt              map[string]int32
+	// respelt is set once respellings are known, and splitIn are the skills that have a split one.
+	respelt bool
+	splitIn []*entry
 	// background is its mean similarity to the skills searched.
 	background float64
 	// phraseAt maps each phrase to its place in phrases.
 	phraseAt map[phrase]int32
+	// read holds the candidates whose texts have been read, for a tier that is ranked twice.
+	read map[*entry]*candidate
 }
 
 func parseQuery(text string) *query {
-	q := &query{termAt: map[string]int32{}, phraseAt: map[phrase]int32{}, mentions: mentionsIn(text), background: usualBackground}
+	q := &query{termAt: map[string]int32{}, phraseAt: map[phrase]int32{}, read: map[*entry]*candidate{}, mentions: mentionsIn(text)}
 	if utf8.RuneCountInString(text) <= 2*skill.MaxNameLength {
 		q.name = skill.Tidy(spellOut(text))
 	}
@@ -80,7 +89,7 @@ func (q *query) addWords(text string) {
 	stems, position, previous := newStemmer(), 0, int32(-1)
 	eachRun(text, func(run string, _, _ int) {
 		eachWord(run, func(text string) {
-			w := word{text: text, term: -1}
+			w := word{text: text, term: -1, written: run}
 			if stem := stems.stem(text); stem != "" {
 				w.term = q.addTerm(term{stem: stem, word: text, weight: meaningIn(text) * (0.5 + 1/(1+float64(position)/openingTerms))})
 				if previous >= 0 {
@@ -122,7 +131,7 @@ func (q *query) addPhrase(first, second int32) int32 {
 	place, ok := q.phraseAt[p]
 	if !ok {
 		place = int32(len(q.phrases))
-		q.phraseAt[p], q.phrases = place, append(q.phrases, p)
+		q.phraseAt[p], q.phrases = place, append(q.phrases, phrase{first, second})
 	}
 	return place
 }

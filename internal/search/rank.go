@@ -28,6 +28,8 @@ const (
 	// meaningAmongFew replaces the weight of meaning in a small catalogue, which has
 	// fewer siblings for words to tell apart.
 	meaningAmongFew = 10
+	// roughShare is how much of that weight a rough vector has.
+	roughShare = 0.75
 	// smoothing is the Dirichlet prior of the words signal, at its usual value.
 	smoothing = 1000
 	// leadTerms is the position at which a term's prominence has halved: about
@@ -43,6 +45,8 @@ type candidate struct {
 	example    resemblance
 	terms      []termMatch
 	phrases    []phraseMatch
+	// onlyTaught is true if nothing but its examples put it forward.
+	onlyTaught bool
 	// taught is true if the query is one of its examples, and that is to count.
 	taught bool
 	// replaces names the deprecated skill whose place it has taken, if any.
@@ -61,6 +65,9 @@ func (v *view) rank(q *query, candidates []*candidate, r *Request) {
 	weights := weights
 	if v.live <= scanUpTo {
 		weights[meaning] = meaningAmongFew
+	}
+	if r.rough() {
+		weights[meaning] *= roughShare
 	}
 	byName := slices.ContainsFunc(candidates, func(c *candidate) bool { return c.askedByName(q) })
 	for _, c := range candidates {
@@ -93,8 +100,19 @@ func (v *view) readSignals(q *query, candidates []*candidate) {
 	r := newReader(q)
 	defer r.close()
 	havingTerm, havingPhrase := make([]int, len(q.terms)), make([]int, len(q.phrases))
+	counted := 0
 	for _, c := range candidates {
-		c.terms, c.phrases = r.read(c.entry)
+		if earlier := q.read[c.entry]; earlier != nil {
+			c.terms, c.phrases = earlier.terms, earlier.phrases
+		} else {
+			c.terms, c.phrases = r.read(c.entry)
+			q.matchAbbreviations(c)
+			q.read[c.entry] = c
+		}
+		if c.onlyTaught {
+			continue // One skill's examples must not change the points of others.
+		}
+		counted++
 		for _, m := range c.terms {
 			havingTerm[m.term]++
 		}
@@ -108,7 +126,7 @@ func (v *view) readSignals(q *query, candidates []*candidate) {
 	telling, expected := make([]float64, len(q.terms)), make([]float64, len(q.terms))
 	totalWeight := 0.0
 	for i, t := range q.terms[:q.asked] {
-		telling[i] = t.weight * rarity(havingTerm[i], len(candidates))
+		telling[i] = t.weight * rarity(havingTerm[i], counted)
 		expected[i] = smoothing * (float64(t.skills) + 0.5) / float64(max(v.distinctTerms, leastDistinctTerms))
 		totalWeight += t.weight
 	}
@@ -126,7 +144,7 @@ func (v *view) readSignals(q *query, candidates []*candidate) {
 		half := saturation * (1 - lengthShare + lengthShare*length/meanLength)
 		for _, m := range c.phrases {
 			p := q.phrases[m.phrase]
-			weight := (q.terms[p[0]].weight + q.terms[p[1]].weight) / 2 * rarity(havingPhrase[m.phrase], len(candidates))
+			weight := (q.terms[p[0]].weight + q.terms[p[1]].weight) / 2 * rarity(havingPhrase[m.phrase], counted)
 			c.signals[phrases] += weight * m.count * (saturation + 1) / (m.count + half) / norm
 		}
 		if c.signals[name] = c.likeness(q.name); q.mentions[c.Name] {

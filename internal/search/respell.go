@@ -28,9 +28,15 @@ type respelling struct {
 }
 
 // respell adds to the query the other spellings that the searched skills have.
-// It returns skills that have a split one, since no single term would find those.
+// It returns skills that have a split one, since no single term would find those. Only the
+// first call does anything.
 func (q *query) respell(v *view) (found []*entry) {
+	if q.respelt {
+		return q.splitIn
+	}
+	defer func() { q.respelt, q.splitIn = true, found }()
 	stems, words := newStemmer(), q.words[:min(len(q.words), respeltWords)]
+	q.abbreviations = slices.DeleteFunc(abbreviationsIn(words), func(a abbreviation) bool { return !a.usedIn(v, stems) })
 	for i, w := range words {
 		if w.term < 0 || !isASCII(w.text) {
 			continue
@@ -131,35 +137,46 @@ func (e *entry) headPhrase(first, second string) int {
 // asAsked turns a skill's matches of other spellings into matches of the query's
 // own terms and phrases.
 func (q *query) asAsked(terms []termMatch, phrases []phraseMatch) ([]termMatch, []phraseMatch) {
-	termAt := func(term int32) int { return slices.IndexFunc(terms, func(m termMatch) bool { return m.term == term }) }
-	phraseAt := func(a, b int32) int {
-		place, known := q.phraseAt[phraseOf(a, b)]
-		return slices.IndexFunc(phrases, func(m phraseMatch) bool { return known && m.phrase == place })
-	}
 	for _, r := range q.respellings {
-		at := termAt(r.as[0])
+		at := indexOfTerm(terms, r.as[0])
 		if at < 0 {
 			continue
 		}
 		met := terms[at]
 		if len(r.as) == 2 {
-			together := phraseAt(r.as[0], r.as[1])
+			together := q.indexOfPhrase(phrases, r.as[0], r.as[1])
 			if together < 0 || phrases[together].count < 1 {
 				continue
 			}
-			met.count, met.first = int32(phrases[together].count), max(met.first, terms[termAt(r.as[1])].first)
+			met.count, met.first = int32(phrases[together].count), max(met.first, terms[indexOfTerm(terms, r.as[1])].first)
 		}
-		for i, term := range r.of {
-			if at := termAt(term); at >= 0 {
-				terms[at].count, terms[at].first = max(terms[at].count, met.count), min(terms[at].first, met.first)
-			} else {
-				terms = append(terms, termMatch{term: term, count: met.count, first: met.first})
-			}
-			if i > 0 && phraseAt(r.of[i-1], term) < 0 {
-				phrases = append(phrases, phraseMatch{phrase: q.phraseAt[phraseOf(r.of[i-1], term)], count: float64(met.count)})
-			}
-		}
+		terms, phrases = q.credit(terms, phrases, r.of, met)
 	}
 	return slices.DeleteFunc(terms, func(m termMatch) bool { return int(m.term) >= q.asked }),
 		slices.DeleteFunc(phrases, func(m phraseMatch) bool { return int(m.phrase) >= q.askedPhrases })
+}
+
+// credit adds to a skill's matches some neighbouring terms of the query, as often and as early as
+// it has met them in another form.
+func (q *query) credit(terms []termMatch, phrases []phraseMatch, asked []int32, met termMatch) ([]termMatch, []phraseMatch) {
+	for i, term := range asked {
+		if at := indexOfTerm(terms, term); at >= 0 {
+			terms[at].count, terms[at].first = max(terms[at].count, met.count), min(terms[at].first, met.first)
+		} else {
+			terms = append(terms, termMatch{term: term, count: met.count, first: met.first})
+		}
+		if i > 0 && q.indexOfPhrase(phrases, asked[i-1], term) < 0 {
+			phrases = append(phrases, phraseMatch{phrase: q.phraseAt[phraseOf(asked[i-1], term)], count: float64(met.count)})
+		}
+	}
+	return terms, phrases
+}
+
+func indexOfTerm(terms []termMatch, term int32) int {
+	return slices.IndexFunc(terms, func(m termMatch) bool { return m.term == term })
+}
+
+func (q *query) indexOfPhrase(phrases []phraseMatch, a, b int32) int {
+	place, known := q.phraseAt[phraseOf(a, b)]
+	return slices.IndexFunc(phrases, func(m phraseMatch) bool { return known && m.phrase == place })
 }

@@ -8,17 +8,21 @@ import (
 // DefaultMinScore cuts plainly unrelated hits.
 const DefaultMinScore = 0.5
 
-// Points order the candidates of one query, but two of their signals are
-// relative to those candidates. A score rests on evidence that means the same for
-// every query: how far a skill's meaning stands above the background, and its
-// words. The constants are fitted to tell a catalogue that holds a query's skill
-// from one that lacks it; docs/reference/benchmarks.md has the method.
+// Points order the candidates of one query, but do not compare between queries. A score
+// rests on evidence that does: how far a skill's meaning stands above the background, its
+// words, and its lead over the fifth candidate. The first five constants are fitted to tell
+// a catalogue that holds a query's skill from one that lacks it; docs/reference/benchmarks.md
+// has the method.
 const (
-	evidencePerMeaning = 10
-	evidencePerWords   = 1.5
+	evidencePerMeaning    = 10
+	evidencePerBackground = -15
+	evidencePerWords      = 1.5
+	evidencePerLead       = 0.5
 	// evenEvidence is the evidence that gives a score of 0.5.
-	evenEvidence = 2.92
-	scoreSlope   = 0.5
+	evenEvidence = 3.3
+	// usualLead is what chance gives a first candidate. It stands in where no lead can be measured.
+	usualLead  = 1.75
+	scoreSlope = 0.5
 	// fittedSize is the size of the catalogues that these constants were fitted to.
 	fittedSize = 300
 	// exampleDiscount allows for any two requests being more alike than a request
@@ -32,7 +36,7 @@ const (
 const (
 	usualBackground = 0.1
 	// In a catalogue on one subject the mean is high because many skills do fit.
-	mostBackground = 0.2
+	mostBackground = 0.12
 	// backgroundPrior is how many skills' worth of weight the usual value has.
 	backgroundPrior = 20
 )
@@ -50,7 +54,12 @@ func backgroundOf(all []Neighbor) float64 {
 // score gives each of the sorted candidates a number from 0 to 1, and moves
 // those under the default cut behind the rest.
 func (v *view) score(q *query, candidates []*candidate, r *Request) {
+	// A lead means little unless both words and meaning have put candidates forward.
+	leads := len(candidates) >= leastOffered && r.Vectors != nil && !r.PartlyRead && r.Mode == Hybrid
 	allowance := allowanceFor(v.live) - r.Caution
+	if leads && v.live > scanUpTo { // In a large catalogue, the fifth candidate often fits too.
+		allowance += evidencePerLead * usualLead
+	}
 	if r.Vectors == nil { // A long query's details dilute the words signal, which is then all there is.
 		allowance += 0.5 * math.Log(float64(min(max(q.asked, 12), 100))/12)
 	}
@@ -64,7 +73,12 @@ func (v *view) score(q *query, candidates []*candidate, r *Request) {
 		if c.signals[examples] > 0 || c.example.exact {
 			alike = max(alike, c.example.closeness()-exampleDiscount)
 		}
-		evidence := evidencePerMeaning*(alike-q.background) + evidencePerWords*max(c.signals[words], 0) + allowance
+		lead := usualLead
+		if leads {
+			lead = leadOf(c, candidates)
+		}
+		evidence := evidencePerMeaning*alike + evidencePerBackground*q.background + evidencePerWords*max(c.signals[words], 0) +
+			evidencePerLead*lead + allowance
 		// A skill that has some of the query's words gets at least the evidence of any skill
 		// that it outranks.
 		if outranked = max(outranked, evidence); len(c.terms) > 0 {
@@ -88,6 +102,11 @@ func (v *view) score(q *query, candidates []*candidate, r *Request) {
 	}
 }
 
+// leadOf returns how many points a candidate has over the fifth of some ranked ones.
+func leadOf(c *candidate, ranked []*candidate) float64 {
+	return max(c.total-ranked[leastOffered-1].total, 0)
+}
+
 // allowanceFor returns the evidence that is added in a catalogue of that size.
 func allowanceFor(skills int) float64 {
 	// The background is not measured in a catalogue this large, so the cut errs towards
@@ -97,7 +116,7 @@ func allowanceFor(skills int) float64 {
 	}
 	// A few skills have few chances to resemble a query by accident, so the same
 	// resemblance says more.
-	return 0.28 * math.Log(fittedSize/float64(min(max(skills, 10), fittedSize)))
+	return 0.2 * math.Log(fittedSize/float64(min(max(skills, 10), fittedSize)))
 }
 
 func trueFirst(a, b bool) int {

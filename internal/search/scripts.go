@@ -62,6 +62,11 @@ func scriptOf(r rune) *Script {
 	return scripts[len(scripts)-1]
 }
 
+// AllLatin reports whether text has no letter of another script.
+func AllLatin(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return scriptOf(r) != nil })
+}
+
 // Reads reports whether a model reads a script, given its vectors of the script's
 // samples and of the calibration's passages. A multilingual model matches the
 // samples to their English passages. A model of that one language tells them apart.

@@ -36,6 +36,7 @@ type segment struct {
 	entries []*entry
 	lengths []lengths
 	letters []nameSketch
+	held    heldVectors
 	totals
 }
 
@@ -137,6 +138,7 @@ func (s *segment) remove(e *entry, b *builder) {
 	}
 	s.live, s.headTerms, s.allTerms = s.live-1, s.headTerms-int(e.length().head), s.allTerms-int(e.length().all)
 	s.entries[e.slot] = nil
+	s.held.remove(e.slot)
 	s.examples.remove(e)
 	if own := e.document().ownName(); own != e.Name {
 		if s.renamed[own] = slices.DeleteFunc(s.renamed[own], func(other *entry) bool { return other == e }); len(s.renamed[own]) == 0 {
@@ -157,6 +159,7 @@ func (s *segment) remove(e *entry, b *builder) {
 func (s *segment) compact() {
 	const removed = ^uint32(0)
 	moved, n := slices.Repeat([]uint32{removed}, len(s.entries)), uint32(0)
+	s.held.compact(s.entries)
 	for slot, e := range s.entries {
 		if e != nil {
 			moved[slot], e.slot = n, n

@@ -23,7 +23,7 @@ func (s *server) SearchSkills(ctx context.Context, req *pb.SearchSkillsRequest) 
 	}
 	return &pb.SearchSkillsResponse{
 		Results: each(found.Hits, hitMessage), Nearest: each(found.Nearest, hitMessage),
-		CorrectedQuery: found.Corrected, Shadowed: found.Shadowed,
+		CorrectedQuery: found.Corrected, Shadowed: found.Shadowed, QueryVector: found.Vector,
 		Degraded: found.Degraded != "", DegradedReason: found.Degraded, NextPageToken: found.Next,
 	}, nil
 }

@@ -62,6 +62,8 @@ type SearchResult struct {
 	Corrected string
 	// Shadowed are the names that LocalSkills kept off this page.
 	Shadowed []string
+	// Vector says which vector of the query ranked the skills, if Explain is set.
+	Vector string
 	// Degraded, unless empty, says why vectors were not used for every skill.
 	Degraded string
 	Next     string
@@ -118,6 +120,9 @@ func (sv *Service) Search(ctx context.Context, c access.Caller, req SearchReques
 	result := SearchResult{
 		Hits: hits(found.Hits), Nearest: hits(found.Nearest), Corrected: found.Corrected, Shadowed: found.Shadowed,
 		Degraded: found.Degraded,
+	}
+	if req.Explain {
+		result.Vector = found.Vector
 	}
 	if found.More {
 		result.Next = sv.pages.Seal(page.Cursor{ID: int64(ranking.Offset + ranking.Limit)}, identity())

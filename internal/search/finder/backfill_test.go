@@ -111,6 +111,8 @@ func (narrowEmbedder) Model() embed.Model {
 	return embed.Model{ID: "narrow", Name: "narrow", Dimensions: 380}
 }
 
+func (narrowEmbedder) Table() *embed.Table { return nil }
+
 func narrow(vectors [][]float32, err error) ([][]float32, error) {
 	for i := range vectors {
 		slices.Reverse(vectors[i])

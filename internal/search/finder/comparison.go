@@ -12,6 +12,8 @@ import (
 type comparison struct {
 	*model
 	vector []float32
+	// calibration is the model's, or that of its table if the vector came from there.
+	calibration search.Calibration
 	// request is the hash that the query would have as an example request.
 	request int64
 }
@@ -32,6 +34,14 @@ func (c comparison) ProbeExamples(ctx context.Context, n int, without int64) ([]
 func (c comparison) ScanExamples(ctx context.Context, among []int64, n int, without int64) ([]search.Neighbor, error) {
 	nearest, _, err := c.split(c.store.ScanExamples(ctx, c.space, c.vector, among, n, store.ExampleID{SkillID: without, Hash: c.request}))
 	return nearest, err
+}
+
+// amongHeld returns the same comparison with the vectors that an index holds.
+func (c comparison) amongHeld(index *search.Index, namespaces []int64) search.Vectors {
+	return index.Compare(search.HeldQuery{
+		Namespaces: namespaces, Vector: search.NewHeld(c.request, c.vector), Calibration: c.calibration,
+		BySigns: c.embedder.Table() != nil, // Only the default model has one, and its signs are known to serve.
+	})
 }
 
 func (c comparison) split(cosines []store.Cosine, err error) (nearest, others []search.Neighbor, _ error) {

@@ -52,6 +52,7 @@ type Finder struct {
 	// failing is set while skills cannot be embedded, and behind while the
 	// backfill has more than a batch to do.
 	failing, behind atomic.Bool
+	crowd           crowd
 	// embeddedThrough is the last change to the catalogue that the backfill has dealt with.
 	embeddedThrough int64
 	// backfilled is the head that the backfill last saw.

@@ -15,6 +15,7 @@ import (
 type metrics struct {
 	tracer       trace.Tracer
 	stages       *prometheus.HistogramVec
+	searches     *prometheus.CounterVec
 	degraded     prometheus.Counter
 	backlog, lag prometheus.Gauge
 }
@@ -25,9 +26,12 @@ func newMetrics(registerer prometheus.Registerer) *metrics {
 		tracer: otel.Tracer("github.com/skillreg/skillreg/internal/search/finder"),
 		stages: factory.NewHistogramVec(prometheus.HistogramOpts{
 			Name:    "skillreg_search_stage_duration_seconds",
-			Help:    "Time in each stage of a search: sync, embed, and rank, of which vectors is a part.",
+			Help:    "Time in each stage of a search: sync, table, embed, vectors and rank. Rank includes vectors, and embed after table.",
 			Buckets: prometheus.ExponentialBuckets(0.0001, 2.5, 12),
 		}, []string{"stage"}),
+		searches: factory.NewCounterVec(prometheus.CounterOpts{
+			Name: "skillreg_search_vectors_total", Help: "Searches, by the query vector that ranked them: table, model or none.",
+		}, []string{"vector"}),
 		degraded: factory.NewCounter(prometheus.CounterOpts{
 			Name: "skillreg_search_degraded_total", Help: "Searches that could not use vectors for every skill.",
 		}),

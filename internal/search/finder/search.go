@@ -30,6 +30,8 @@ type Found struct {
 	search.Page
 	// Corrected is the text that was searched, if that is not the query.
 	Corrected string
+	// Vector is [ByTable], [ByModel] or [ByNone].
+	Vector string
 	// Degraded, unless empty, says why vectors were not used for every skill.
 	Degraded string
 }
@@ -44,6 +46,9 @@ func (f *Finder) Search(ctx context.Context, head store.Head, r search.Request, 
 	if found, err = f.rank(ctx, index, r, options, nil); found.Degraded != "" {
 		f.metrics.degraded.Inc()
 	}
+	if err == nil {
+		f.metrics.searches.WithLabelValues(found.Vector).Inc()
+	}
 	return found, err
 }
 
@@ -51,6 +56,7 @@ func (f *Finder) Search(ctx context.Context, head store.Head, r search.Request, 
 func (f *Finder) rank(
 	ctx context.Context, index *search.Index, r search.Request, options Options, draft *draftVectors,
 ) (found Found, err error) {
+	defer f.crowd.enter()()
 	m := f.model.Load()
 	if !options.Verbatim {
 		isWord := func(word string) bool { return m != nil && m.embedder.Knows(word) }
@@ -58,56 +64,16 @@ func (f *Finder) rank(
 			r.Text, found.Corrected = corrected, corrected
 		}
 	}
-	if options.Mode != Keyword {
-		vectors := func(stored comparison) search.Vectors { return f.vectorsFor(ctx, stored, index, options.Set, draft) }
-		if found.Degraded = f.addVectors(ctx, m, &r, vectors); ctx.Err() != nil {
-			return Found{}, ctx.Err()
-		}
-	}
-	if options.Mode == Vector && r.Vectors != nil {
-		r.Mode = search.VectorsOnly
-	}
+	vectors := queryVectors{Finder: f, model: m, index: index, set: options.Set, draft: draft, used: ByNone}
+	vectors.addTo(ctx, &r, options.Mode)
 	stage, end := f.metrics.stage(ctx, "rank")
 	found.Page, err = index.Search(stage, r)
-	if end(); r.Vectors != nil && (found.Unembedded || !options.Set.Exists() && f.behind.Load()) {
+	if end(); ctx.Err() != nil {
+		return Found{}, ctx.Err()
+	}
+	found.Vector, found.Degraded = vectors.used, vectors.degraded
+	if found.Vector != ByNone && (found.Unembedded || !options.Set.Exists() && f.behind.Load()) {
 		found.Degraded = "some skills are still being embedded, and until then only their keywords find them"
 	}
 	return found, err
-}
-
-// addVectors gives a request its comparison with the skills, or says what went
-// wrong. A query in a script that the model cannot read gets none, which is no fault.
-func (f *Finder) addVectors(ctx context.Context, m *model, r *search.Request, among func(comparison) search.Vectors) (degraded string) {
-	if m == nil {
-		return "no embedding model is loaded, so this search used keywords alone"
-	}
-	ctx, end := f.metrics.stage(ctx, "embed")
-	defer end()
-	vector, partly, err := m.query(ctx, r.Text)
-	if err != nil {
-		if ctx.Err() == nil {
-			f.queryFailures.Do(func() { f.log.Warn("could not embed a query; searching by keyword", "error", err) })
-		}
-		return "the embedder failed or was too slow, so this search used keywords alone"
-	}
-	if vector == nil {
-		return ""
-	}
-	stored := comparison{model: m, vector: vector, request: passageHash(r.Text)}
-	r.Vectors, r.PartlyRead, r.Caution = among(stored), partly, search.Caution(m.embedder.Model().Name)
-	return ""
-}
-
-// vectorsFor returns what a query is compared with: a set's vectors, or else the stored
-// ones, with a draft's if there is one.
-func (f *Finder) vectorsFor(
-	ctx context.Context, stored comparison, index *search.Index, set skill.SetVersion, draft *draftVectors,
-) search.Vectors {
-	switch {
-	case set.Exists():
-		return timedVectors{memberComparison{f.memberVectors(ctx, stored.model, f.setIndex(set), index), stored}, f.metrics}
-	case draft != nil:
-		return withDraft{stored, draft}
-	}
-	return timedVectors{stored, f.metrics}
 }

@@ -3,10 +3,7 @@ package finder
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/singleflight"
 
 	"github.com/skillreg/skillreg/internal/search"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -25,8 +22,6 @@ const (
 
 type setIndex struct {
 	catalog *catalogCache
-	vectors atomic.Pointer[memberVectors]
-	filling singleflight.Group
 	// used is guarded by the lock of [setIndexes].
 	used time.Time
 }

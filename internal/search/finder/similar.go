@@ -127,7 +127,8 @@ func (f *Finder) NearDuplicates(
 		if err != nil {
 			return err
 		}
-		nearest, err := index.NearCopies(ctx, filter, comparison{model: m, vector: vectors[0]}, 1+limit) // One may be the skill itself.
+		stored := comparison{model: m, vector: vectors[0], calibration: m.calibration}
+		nearest, err := index.NearCopies(ctx, filter, stored, 1+limit) // One may be the skill itself.
 		for _, n := range nearest {
 			if d := index.Get(filter, n.ID); d != nil && d.Name != pkg.Name && n.Similarity >= nearDuplicate {
 				found = append(found, d)

@@ -104,39 +104,40 @@ type draftVectors struct {
 	examples map[int64][]float32
 }
 
-// withDraft adds a draft to every comparison with the stored vectors.
+// withDraft adds a draft to every comparison with the other skills' vectors.
 type withDraft struct {
-	comparison
-	draft *draftVectors
+	others search.Vectors
+	query  comparison
+	draft  *draftVectors
 }
 
 func (c withDraft) Probe(ctx context.Context, n, beam int, also []int64) (nearest, others []search.Neighbor, err error) {
-	return c.addSkill(c.comparison.Probe(ctx, n, beam, also))
+	return c.addSkill(c.others.Probe(ctx, n, beam, also))
 }
 
 func (c withDraft) Scan(ctx context.Context, among []int64, n int, also []int64) (nearest, others []search.Neighbor, err error) {
-	return c.addSkill(c.comparison.Scan(ctx, among, n, also))
+	return c.addSkill(c.others.Scan(ctx, among, n, also))
 }
 
 func (c withDraft) addSkill(nearest, others []search.Neighbor, err error) (_, _ []search.Neighbor, _ error) {
-	draft := search.Neighbor{ID: search.DraftID, Similarity: c.calibration.Compare(c.vector, c.draft.passage)}
+	draft := search.Neighbor{ID: search.DraftID, Similarity: c.query.calibration.Compare(c.query.vector, c.draft.passage)}
 	return append(nearest, draft), append(others, draft), err
 }
 
 func (c withDraft) ProbeExamples(ctx context.Context, n int, without int64) ([]search.Neighbor, error) {
-	nearest, err := c.comparison.ProbeExamples(ctx, n, without)
+	nearest, err := c.others.ProbeExamples(ctx, n, without)
 	return c.addExamples(nearest, without), err
 }
 
 func (c withDraft) ScanExamples(ctx context.Context, among []int64, n int, without int64) ([]search.Neighbor, error) {
-	nearest, err := c.comparison.ScanExamples(ctx, among, n, without)
+	nearest, err := c.others.ScanExamples(ctx, among, n, without)
 	return c.addExamples(nearest, without), err
 }
 
 func (c withDraft) addExamples(nearest []search.Neighbor, without int64) []search.Neighbor {
 	for hash, vector := range c.draft.examples {
-		if without != search.DraftID || hash != c.request {
-			nearest = append(nearest, search.Neighbor{ID: search.DraftID, Similarity: c.calibration.Compare(c.vector, vector)})
+		if without != search.DraftID || hash != c.query.request {
+			nearest = append(nearest, search.Neighbor{ID: search.DraftID, Similarity: c.query.calibration.Compare(c.query.vector, vector)})
 		}
 	}
 	return nearest

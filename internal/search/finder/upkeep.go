@@ -67,6 +67,10 @@ func (f *Finder) keepVectors(ctx context.Context) {
 	// while the model downloaded is never searched without its vectors.
 	defer time.AfterFunc(writeEmbedTimeout, attempted).Stop()
 
+	var table sync.WaitGroup
+	defer table.Wait()
+	table.Go(func() { f.completeTable(ctx, m) })
+
 	var beat time.Time
 	for retry := followInterval; ; {
 		done, err := f.backfill(ctx)
@@ -91,6 +95,17 @@ func (f *Finder) keepVectors(ctx context.Context) {
 			retry = followInterval
 		}
 		sleep(ctx, wait)
+	}
+}
+
+// completeTable makes the rest of the model's table, if it has one, so that searches need not
+// make the rows that they use.
+func (f *Finder) completeTable(ctx context.Context, m *model) {
+	<-f.attempted // Becoming ready comes first.
+	if table := m.embedder.Table(); table != nil {
+		if err := table.Complete(ctx); err != nil && ctx.Err() == nil {
+			f.log.Warn("every start will have to make the model's table of tokens again", "error", err)
+		}
 	}
 }
 

@@ -42,7 +42,7 @@ type SearchSkillsRequest struct {
 	// Results scoring below this are left out. Unset, plainly unrelated ones
 	// are; 0 keeps them all.
 	MinScore *float64 `protobuf:"fixed64,8,opt,name=min_score,json=minScore,proto3,oneof" json:"min_score,omitempty"`
-	// Report each signal's share of each score.
+	// Report each signal's share of each score, and the query's vector.
 	Explain bool `protobuf:"varint,9,opt,name=explain,proto3" json:"explain,omitempty"`
 	// "hybrid" (the default), or "keyword" or "vector" for that ranker alone.
 	Mode string `protobuf:"bytes,10,opt,name=mode,proto3" json:"mode,omitempty"`
@@ -194,8 +194,11 @@ type SearchSkillsResponse struct {
 	Nearest []*SearchResult `protobuf:"bytes,6,rep,name=nearest,proto3" json:"nearest,omitempty"`
 	// What was searched for, if the spelling of the query was corrected.
 	CorrectedQuery string `protobuf:"bytes,7,opt,name=corrected_query,json=correctedQuery,proto3" json:"corrected_query,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// With explain, the vector of the query that ranked the skills: "table" for
+	// the rough one, "model" if the model ran, or "none" for keywords alone.
+	QueryVector   string `protobuf:"bytes,8,opt,name=query_vector,json=queryVector,proto3" json:"query_vector,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SearchSkillsResponse) Reset() {
@@ -273,6 +276,13 @@ func (x *SearchSkillsResponse) GetNearest() []*SearchResult {
 func (x *SearchSkillsResponse) GetCorrectedQuery() string {
 	if x != nil {
 		return x.CorrectedQuery
+	}
+	return ""
+}
+
+func (x *SearchSkillsResponse) GetQueryVector() string {
+	if x != nil {
+		return x.QueryVector
 	}
 	return ""
 }
@@ -1251,7 +1261,7 @@ const file_skillreg_v1_read_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\f\n" +
 	"\n" +
-	"_min_score\"\xb2\x02\n" +
+	"_min_score\"\xd5\x02\n" +
 	"\x14SearchSkillsResponse\x123\n" +
 	"\aresults\x18\x01 \x03(\v2\x19.skillreg.v1.SearchResultR\aresults\x12\x1a\n" +
 	"\bshadowed\x18\x02 \x03(\tR\bshadowed\x12\x1a\n" +
@@ -1259,7 +1269,8 @@ const file_skillreg_v1_read_proto_rawDesc = "" +
 	"\x0fdegraded_reason\x18\x04 \x01(\tR\x0edegradedReason\x12&\n" +
 	"\x0fnext_page_token\x18\x05 \x01(\tR\rnextPageToken\x123\n" +
 	"\anearest\x18\x06 \x03(\v2\x19.skillreg.v1.SearchResultR\anearest\x12'\n" +
-	"\x0fcorrected_query\x18\a \x01(\tR\x0ecorrectedQuery\"\xc3\x03\n" +
+	"\x0fcorrected_query\x18\a \x01(\tR\x0ecorrectedQuery\x12!\n" +
+	"\fquery_vector\x18\b \x01(\tR\vqueryVector\"\xc3\x03\n" +
 	"\fSearchResult\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12 \n" +
