@@ -10,6 +10,7 @@ import (
 	"time"
 
 	skillregv1 "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/search/finder"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -67,6 +68,7 @@ func (b *bench) smallCatalogues(ctx context.Context) ([]string, error) {
 	}
 	defer d.stop()
 	offered, missed, silent := tally{}, tally{}, tally{}
+	ranPresent, ranAbsent := tally{}, tally{}
 	var mended []float64
 	for draw := range uint64(companyDraws) {
 		namespace, docs := fmt.Sprint("draw-", draw), b.sample(companySize, companyAnswers, draw)
@@ -76,19 +78,22 @@ func (b *bench) smallCatalogues(ctx context.Context) ([]string, error) {
 		}
 		present, absent := b.split(docs)
 		queries := slices.Concat(present, absent, slips(docs, draw))
-		replies, err := system{ours, d, within(namespace)}.askAll(ctx, queries)
+		explained := func(r *skillregv1.SearchSkillsRequest) { r.Namespace, r.Explain = namespace, true }
+		replies, err := system{ours, d, explained}.askAll(ctx, queries)
 		if err != nil {
 			return nil, err
 		}
 		for i, q := range queries {
 			names := namesOf([][]*skillregv1.SearchResult{replies[i].GetResults(), replies[i].GetNearest()})
-			results, nearest := names[0], names[1]
+			results, nearest, ran := names[0], names[1], replies[i].GetQueryVector() == finder.ByModel
 			switch {
 			case i < len(present):
 				offered.count(q, found(5, slices.Concat(results, nearest), q.relevant) > 0)
 				missed.count(q, len(results) == 0)
+				ranPresent.count(q, ran)
 			case i < len(present)+len(absent):
 				silent.count(q, len(results) == 0)
+				ranAbsent.count(q, ran)
 			default:
 				mended = append(mended, found(depth, results, q.relevant))
 			}
@@ -98,6 +103,8 @@ func (b *bench) smallCatalogues(ctx context.Context) ([]string, error) {
 		offered.row("present, and among the first five offered", "%.1f%%", len(b.sets)),
 		missed.row("present, and no results", "%.1f%%", len(b.sets)),
 		silent.row("absent, and no results", "%.1f%%", len(b.sets)),
+		ranPresent.row("present, and the model ran", "%.1f%%", len(b.sets)),
+		ranAbsent.row("absent, and the model ran", "%.1f%%", len(b.sets)),
 		fmt.Sprintf("found by a word of its name, two letters swapped\t%.1f%%\t%d%s",
 			100*mean(mended), len(mended), strings.Repeat("\t", len(b.sets))),
 	}, nil
@@ -188,7 +195,7 @@ func (b *bench) teaching(ctx context.Context) ([]string, error) {
 	}
 	return []string{
 		taught.row("nDCG@10 on a skill's other queries, with two examples", "%+.1f", len(b.sets)),
-		untaught.row("the same, for skills that have none", "%+.1f", len(b.sets)),
+		untaught.row("the same, for skills that have none", "%+.2f", len(b.sets)),
 		fmt.Sprintf("With those examples, search p50 is %s: %.2f times that without.",
 			ms(median(times[1])), ratio(median(times[1]), median(times[0]))),
 	}, nil

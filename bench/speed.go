@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -96,7 +98,7 @@ func (b *bench) speed(ctx context.Context) error {
 		}
 		steps, concurrentSteps = append(steps, s.searching(single)), append(concurrentSteps, s.searching(concurrent))
 	}
-	floor, err := b.searchFloor(ctx, d, single)
+	floor, err := b.modelFloor(ctx, d, single)
 	if err != nil {
 		return err
 	}
@@ -123,13 +125,15 @@ func (b *bench) speed(ctx context.Context) error {
 			ratio(p50[stockHybrid], p50[ours]), rate[ours]/rate[stockHybrid])
 	}
 
+	if err := d.byVector(ctx, single, times[0], times[len(systems)]); err != nil {
+		return err
+	}
+
 	load, again, loadFloor, err := d.loading(ctx)
 	if err != nil {
 		return err
 	}
-	searchFloor := median(times[len(systems)])
-	table("Floors", "Call\tp50\tIts floor\tRatio",
-		fmt.Sprintf("SearchSkills\t%s\t%s\t%.2f", ms(p50[ours]), ms(searchFloor), ratio(p50[ours], searchFloor)),
+	table("Loads", "Call\tp50\tIts floor\tRatio",
 		fmt.Sprintf("LoadSkill\t%s\t%s\t%.2f", ms(load), ms(loadFloor), ratio(load, loadFloor)),
 		fmt.Sprintf("LoadSkill, again\t%s\t%s\t%.2f", ms(again), ms(loadFloor), ratio(again, loadFloor)))
 	memory, err := d.peakMemory()
@@ -138,6 +142,28 @@ func (b *bench) speed(ctx context.Context) error {
 	}
 	fmt.Printf("\nPeak memory %.0f MB; restart to ready %.1f s.\n", memory, d.startup.Seconds())
 	return b.drawPlot(p50)
+}
+
+// byVector splits the times of some searches, and of [bench.modelFloor] for the same queries, by
+// the vector that ranked each.
+func (d *daemon) byVector(ctx context.Context, queries []query, took, floor []time.Duration) error {
+	replies, err := system{ours, d, func(r *skillregv1.SearchSkillsRequest) { r.Explain = true }}.askAll(ctx, queries)
+	if err != nil {
+		return err
+	}
+	times, floors := map[string][]time.Duration{}, map[string][]time.Duration{}
+	for i, reply := range replies {
+		by := reply.GetQueryVector()
+		times[by], floors[by] = append(times[by], took[i]), append(floors[by], floor[i])
+	}
+	rows := []string{"Vector\tShare of searches\tp50\tp95\tA model run, a probe and an empty RPC\tp50 against that"}
+	for _, by := range slices.Sorted(maps.Keys(times)) {
+		p50, floor := median(times[by]), median(floors[by])
+		rows = append(rows, fmt.Sprintf("%s\t%.1f%%\t%s\t%s\t%s\t%.2f", by, 100*float64(len(times[by]))/float64(len(queries)),
+			ms(p50), ms(percentile(times[by], 95)), ms(floor), ratio(p50, floor)))
+	}
+	table("The same searches, by the query's vector", rows...)
+	return nil
 }
 
 // emptyRPC calls a method that the daemon has but leaves unimplemented. A health
@@ -164,10 +190,10 @@ func (b *bench) vectors(ctx context.Context, d *daemon) (*store.Store, store.Vec
 }
 
 // probeWidth is how many neighbours a search of every skill asks for.
-const probeWidth = 36
+const probeWidth = 24
 
-// searchFloor is what a search cannot do without: an embedding, a probe and an RPC.
-func (b *bench) searchFloor(ctx context.Context, d *daemon, queries []query) (step, error) {
+// modelFloor is what a search that runs the model cannot do without: an embedding, a probe and an RPC.
+func (b *bench) modelFloor(ctx context.Context, d *daemon, queries []query) (step, error) {
 	embedder, err := b.embedder(ctx)
 	if err != nil {
 		return nil, err
