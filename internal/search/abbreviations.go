@@ -9,8 +9,8 @@ import (
 
 // People write "PR" for a pull request and "k8s" for Kubernetes, and so do skills. No list of such
 // forms is kept. A candidate's description is read for the short form of the query's words, and
-// for words that would shorten to one of the query's. This puts no skill forward, but ranks a
-// candidate as though its description had the form that was asked for.
+// for words that would shorten to one of the query's. This finds no new candidate, but ranks and
+// scores one as though its description had the form that was asked for.
 
 // abbreviation is one short form, which a query either uses or spells out.
 type abbreviation struct {
@@ -58,9 +58,10 @@ func abbreviationsIn(words []word) (found []abbreviation) {
 	return found
 }
 
-// contracted writes a long word as "k8s" does "kubernetes". It returns "" for a short one.
+// contracted writes a long word as "k8s" does "kubernetes". It returns "" for a short word, and for
+// an adverb or a participle, which nobody contracts: "a11y" is never "automatically".
 func contracted(word string) string {
-	if len(word) < leastContracted {
+	if len(word) < leastContracted || strings.HasSuffix(word, "ly") || strings.HasSuffix(word, "ing") || strings.HasSuffix(word, "ed") {
 		return ""
 	}
 	return strings.ToLower(word[:1] + strconv.Itoa(len(word)-2) + word[len(word)-1:])

@@ -11,7 +11,7 @@ func TestShortFormsAndWordOrder(t *testing.T) {
 	for id, s := range [][3]string{
 		{"code-review", "Review code changes. Trigger with a PR or a diff.", "Pull the diff. Approve, or request changes."},
 		{"change-request", "Create a change request for review by the board.", "Pull the last record."},
-		{"vendor-review", "Evaluate a vendor.", "Pull the last review."},
+		{"vendor-review", "Evaluate a vendor automatically.", "Pull the last review."},
 		{"press-kit", "Plan PR for a launch.", "Write to journalists."},
 		{"pods", "Diagnose Kubernetes workloads.", "Read the events."},
 		{"contrast", "Check pages for a11y.", "Measure colours."},
@@ -25,7 +25,8 @@ func TestShortFormsAndWordOrder(t *testing.T) {
 		}
 	}
 	for query, want := range map[string][]string{
-		"k8s": {"pods"}, "K8s": {"pods"}, "accessibility": {"contrast"}, "k9s": nil, "EDW": {"schemas", "notes"},
+		"k8s": {"pods"}, "K8s": {"pods"}, "accessibility": {"contrast"}, "k9s": nil,
+		"a11y": {"contrast"}, "automatically": {"vendor-review"}, "EDW": {"schemas", "notes"},
 	} {
 		r := Request{Text: query, Filter: in(1), Vectors: vectors, MinScore: DefaultMinScore}
 		if got := names(find(t, ix, r)); !slices.Equal(got, want) {

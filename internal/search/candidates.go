@@ -34,7 +34,7 @@ func (a admission) and(also func(*entry) bool) admission {
 type admissions struct{ skills, examples admission }
 
 // largeFrom is the number of skills from which keywords have a [postingBudget], and vectors
-// are left to the database.
+// are no longer [Index.WorthHolding].
 const largeFrom = 40_000
 
 // gathering collects one tier's candidates. The index's lock is not held while vectors are
@@ -90,8 +90,9 @@ func (g *gathering) ranked(ctx context.Context) (candidates []*candidate, exhaus
 	)
 	g.do(func(v *view) { size = v.live })
 	g.query.background = usualBackground
-	// A probe can run while the keywords are ranked, at the price of a second comparison, for the
-	// keywords' picks. That pays when there was no wait for the model, or both are slow.
+	// The probe can run while the keywords are ranked, but the keywords' picks then need a
+	// comparison of their own. That pays in a very large catalogue, and for a rough vector, whose
+	// search is so short that the probe is much of it.
 	overlap := r.rough() && size > scanUpTo || r.Vectors != nil && size >= largeFrom
 	if overlap {
 		probing.Go(func() (err error) {

@@ -1,9 +1,12 @@
 package search
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // An index can hold copies of its skills' vectors, which spares a search its queries to the
-// database. Its caller puts them there, and a skill loses them whenever it is put again.
+// database. Its caller puts them there, and a skill loses them when its texts change.
 
 // Held is the vector of one of a skill's texts, with the hash by which its caller knows that text.
 type Held struct {
@@ -104,17 +107,28 @@ func (h *heldVectors) compact(entries []*entry) {
 }
 
 // Hold gives a skill its vectors: that of its [Passage], and those of its examples. It does
-// nothing if the skill has changed since doc was read.
+// nothing if those texts have changed since doc was read.
 func (ix *Index) Hold(doc *Document, passage Held, examples []Held) {
 	ix.mu.Lock()
 	defer ix.mu.Unlock()
-	e := ix.entries[doc.ID]
-	if e == nil || e.passage() != nil {
-		return
-	}
-	if now := e.unpack(); now.Version == doc.Version && now.RevisionID == doc.RevisionID && now.UpdatedAt.Equal(doc.UpdatedAt) {
+	if e := ix.entries[doc.ID]; e != nil && e.passage() == nil && e.embedsAs(doc) {
 		e.segment.held.add(e.slot, passage.vector, examples)
 	}
+}
+
+// heldFor returns the vectors that the index has for a skill, if they also serve a new version of it.
+func (ix *Index) heldFor(doc *Document) (passage fixed, examples []Held) {
+	if e := ix.entries[doc.ID]; e != nil && e.passage() != nil && e.embedsAs(doc) {
+		return e.passage(), e.segment.held.examples[e.slot]
+	}
+	return nil, nil
+}
+
+// embedsAs reports whether a document has the same texts to embed.
+func (e *entry) embedsAs(doc *Document) bool {
+	own := e.unpack()
+	return own.Name == doc.Name && own.CustomDescription == doc.CustomDescription && own.RevisionDescription == doc.RevisionDescription &&
+		slices.Equal(own.Examples, doc.Examples)
 }
 
 func (e *entry) passage() fixed { return e.segment.held.passage(e.slot) }
@@ -133,6 +147,14 @@ func (ix *Index) Unheld(namespaces []int64) (docs []*Document) {
 		}
 	}
 	return docs
+}
+
+// Holds reports whether the index has the vectors of a skill.
+func (ix *Index) Holds(doc *Document) bool {
+	ix.mu.RLock()
+	defer ix.mu.RUnlock()
+	passage, _ := ix.heldFor(doc)
+	return passage != nil
 }
 
 // WorthHolding reports whether some namespaces have few enough skills and examples that held

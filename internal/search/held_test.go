@@ -38,7 +38,7 @@ func TestHeldVectorsFollowEdits(t *testing.T) {
 			delete(final, id)
 		} else {
 			final[id] = vectorNear(rng, query, math.Pow(rng.Float64(), 20)*0.8)
-			put(t, edited, id, 1+id%2, fmt.Sprint("s", id), "")
+			put(t, edited, id, 1+id%2, fmt.Sprint("s", id, "-", step), "")
 		}
 		if step%50 == 0 {
 			hold(edited)
@@ -68,15 +68,46 @@ func TestHeldVectorsFollowEdits(t *testing.T) {
 	}
 }
 
-func TestAChangedSkillIsNotGivenItsOldVector(t *testing.T) {
+func TestOnlyAChangedTextCostsASkillItsVectors(t *testing.T) {
 	ix, doc := NewIndex(), document(1, 1, "notes", "")
-	put(t, ix, 1, 1, "notes", "")
-	asked := ix.Unheld([]int64{1})[0]
-	doc.Version++
-	if err := ix.Put(doc, Analyze("notes", "", ""), ""); err != nil {
-		t.Fatal(err)
+	holds := func(change func()) bool {
+		t.Helper()
+		asked := doc
+		change()
+		if err := ix.Put(doc, Analyze("notes", "", ""), ""); err != nil {
+			t.Fatal(err)
+		}
+		kept := ix.Holds(&doc)
+		if ix.Hold(&asked, NewHeld(0, []float32{1}), nil); ix.Holds(&doc) != kept {
+			t.Error("the skill took a vector that was fetched before it changed")
+		}
+		ix.Hold(&doc, NewHeld(0, []float32{1}), nil)
+		return kept
 	}
-	if ix.Hold(asked, NewHeld(0, []float32{1}), nil); len(ix.Unheld([]int64{1})) != 1 {
-		t.Error("the skill took a vector that was fetched before it changed")
+	if holds(func() { doc.RevisionDescription = "Take notes." }) || holds(func() { doc.CustomDescription = "Minutes." }) ||
+		holds(func() { doc.Examples = []string{"write this down"} }) {
+		t.Error("a skill kept its vectors when a text changed")
+	}
+	if !holds(func() { doc.Labels, doc.Version = map[string]string{"team": "a"}, 2 }) {
+		t.Error("a skill lost its vectors to a new label")
+	}
+}
+
+func TestHeldProbesIgnoreOtherNamespaces(t *testing.T) {
+	rng, ix := rand.New(rand.NewPCG(9, 10)), NewIndex()
+	for id := range int64(1500) {
+		put(t, ix, id, 1, fmt.Sprint("s", id), "")
+	}
+	for _, doc := range ix.Unheld([]int64{1}) {
+		ix.Hold(doc, NewHeld(0, vectorNear(rng, nil, 0)), nil)
+	}
+	query := HeldQuery{Namespaces: []int64{1}, Vector: NewHeld(0, vectorNear(rng, nil, 0)), Calibration: reference, BySigns: true}
+	r := Request{Text: "anything", Filter: in(1), Vectors: ix.Compare(query), ProbesFilter: true, Limit: 16}
+	alone := scored(find(t, ix, r))
+	for id := range int64(15_000) {
+		put(t, ix, 2000+id, 2, fmt.Sprint("s", id), "")
+	}
+	if beside := scored(find(t, ix, r)); len(alone) != 16 || !slices.Equal(beside, alone) {
+		t.Errorf("the skills rank as %v beside others, and as %v alone", beside, alone)
 	}
 }

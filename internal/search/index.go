@@ -44,6 +44,7 @@ func (ix *Index) Put(doc Document, terms []byte, summary string) error {
 	if summary != "" {
 		ix.builder.prepend(summary)
 	}
+	passage, examples := ix.heldFor(&doc)
 	ix.remove(doc.ID)
 	seg := ix.segments[doc.NamespaceID]
 	if seg == nil {
@@ -55,7 +56,9 @@ func (ix *Index) Put(doc Document, terms []byte, summary string) error {
 	ix.examples += len(doc.Examples)
 	ix.noteChange(doc.NamespaceID)
 	e := seg.add(doc, &ix.builder)
-	ix.entries[doc.ID] = e
+	if ix.entries[doc.ID] = e; passage != nil {
+		seg.held.add(e.slot, passage, examples)
+	}
 	e.namesake, ix.namesakes[e.Name] = ix.namesakes[e.Name], e
 	return nil
 }
@@ -102,13 +105,6 @@ func (ix *Index) noteChange(namespace int64) {
 	ix.changed[namespace] = ix.changes
 }
 
-// Changes returns a number that rises with every change to the index.
-func (ix *Index) Changes() int64 {
-	ix.mu.RLock()
-	defer ix.mu.RUnlock()
-	return ix.changes
-}
-
 // Generation identifies one state of the skills of some namespaces, for use as a cache key.
 // Two are equal only if nothing has changed there. It is never shown to a caller.
 type Generation struct {
@@ -131,17 +127,6 @@ func (ix *Index) Generation(namespaces []int64) Generation {
 	}
 	g.namespaces = list.Sum64()
 	return g
-}
-
-// All returns every skill.
-func (ix *Index) All() []*Document {
-	ix.mu.RLock()
-	defer ix.mu.RUnlock()
-	docs := make([]*Document, 0, len(ix.entries))
-	for _, e := range ix.entries {
-		docs = append(docs, e.document())
-	}
-	return docs
 }
 
 // Len returns how many skills the index holds.

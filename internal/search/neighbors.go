@@ -16,7 +16,8 @@ type Neighbor struct {
 // Vectors compares one query with the stored vectors. Probe and Scan return, in no order, the
 // n nearest skills and the skills in also. They leave out skills that have no vector.
 type Vectors interface {
-	// Probe looks among all skills, and misses fewer the wider its beam is.
+	// Probe looks among all skills, unless [Request.ProbesFilter] is set. It may miss some, but
+	// fewer the wider its beam is.
 	Probe(ctx context.Context, n, beam int, also []int64) (nearest, others []Neighbor, err error)
 	// Scan looks among the given skills, and misses none.
 	Scan(ctx context.Context, among []int64, n int, also []int64) (nearest, others []Neighbor, err error)
@@ -71,7 +72,9 @@ func (in *reading) neighbors(
 	var width int
 	in.do(func(v *view) {
 		if v.live > scanUpTo && (!v.selective() || len(v.ids(admit(v), scanUpTo+1)) > scanUpTo) {
-			width = (n + n/2) * len(in.index.entries) / v.live
+			if width = n + n/2; !r.ProbesFilter {
+				width = width * len(in.index.entries) / v.live
+			}
 		}
 	})
 	for ; 0 < width && width <= maxProbe; width = widen(width) {

@@ -22,15 +22,17 @@ func TestOnlyACloseCallIsRefined(t *testing.T) {
 	for name, c := range map[string]struct {
 		rough similarities
 		local map[string]bool
+		least float64
 		first string
 	}{
 		"a clear leader":               {rough: vectors(0.9, 0.1), first: "s0"},
 		"a narrow lead":                {rough: vectors(0.9, 0.8), first: "s7"},
 		"a leader that may not fit":    {rough: vectors(0.3, 0), first: "s7"},
+		"a leader under minScore":      {rough: vectors(0.6, 0.1), least: 0.95, first: "s7"},
 		"a leader that the caller has": {rough: vectors(0.9, 0.1), local: map[string]bool{"s0": true}, first: "s7"},
 	} {
 		refined := 0
-		r := Request{Text: "anything", Filter: in(1), Vectors: c.rough, Local: c.local, Limit: 100}
+		r := Request{Text: "anything", Filter: in(1), Vectors: c.rough, Local: c.local, MinScore: c.least, Limit: 100}
 		r.Refine = func(r *Request) { r.Vectors, refined = better, refined+1 }
 		whole := find(t, ix, r)
 		if names(whole)[0] != c.first || (refined == 1) != (c.first == "s7") {

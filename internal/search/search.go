@@ -23,6 +23,8 @@ type Request struct {
 	// Refine, if set, says that Vectors are rough. If they leave the answer in doubt, Search
 	// calls it to replace them, with better ones or with nil, and ranks again.
 	Refine func(*Request)
+	// ProbesFilter says that the probes of Vectors look only in the filter's namespaces.
+	ProbesFilter bool
 	// PartlyRead says that Vectors stand for only some of the text.
 	PartlyRead bool
 	Mode       Mode
@@ -106,5 +108,5 @@ func settled(ranked []*candidate, r *Request) bool {
 		return false
 	}
 	first := ranked[0]
-	return leadOf(first, ranked) >= clearLead && first.score >= clearScore && !r.Local[first.Name]
+	return leadOf(first, ranked) >= clearLead && first.score >= max(clearScore, r.MinScore) && !r.Local[first.Name]
 }

@@ -45,12 +45,12 @@ type Table struct {
 	kept  atomic.Bool
 
 	// cells holds the rows, one after another, each scaled to fill a signed byte. A row is
-	// written once, under mu, before made says so.
-	cells []byte
-	made  []atomic.Bool
-	mu    sync.Mutex
-	// centre returns what all rows have in common, which says nothing of a query.
-	centre func() ([]float32, error)
+	// written once, under one of making, before made says so.
+	cells  []byte
+	made   []atomic.Bool
+	making [64]sync.Mutex
+	// knownCentre is nil until [Table.centre] has found it.
+	knownCentre atomic.Pointer[[]float32]
 }
 
 // Vector returns a text's unit vector. It is nil for a text that only the model can read well:
@@ -65,7 +65,7 @@ func (t *Table) Vector(ctx context.Context, text string) ([]float32, error) {
 	if len(tokens) == 0 {
 		return nil, nil
 	}
-	centre, err := t.centre()
+	centre, err := t.centre(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -104,54 +104,63 @@ func (t *Table) mean(ctx context.Context, words []int64) ([]float32, error) {
 	return sum, nil
 }
 
-// findCentre returns the vector of a text that has every word as often as English does. By
-// Zipf's law, that is a text of the words whose ranks are evenly spaced on a log scale.
-func (t *Table) findCentre() ([]float32, error) {
+// centre returns what all rows have in common, which says nothing of a query. It is the vector of a
+// text that has every word as often as English does. By Zipf's law, that is a text of the words
+// whose ranks are evenly spaced on a log scale.
+func (t *Table) centre(ctx context.Context) ([]float32, error) {
+	if known := t.knownCentre.Load(); known != nil {
+		return *known, nil
+	}
 	const offset = 10 // The very commonest words are less common than the law says.
 	words := make([]int64, centreSamples)
 	for i := range words {
 		rank := offset * math.Pow(float64(vocabularySize-firstWord)/offset, float64(i)/(centreSamples-1))
 		words[i] = firstWord + int64(math.Round(rank)) - offset
 	}
-	return t.mean(context.Background(), words) // Every search shares it, so none may cancel it.
+	centre, err := t.mean(ctx, words)
+	if err == nil {
+		t.knownCentre.Store(&centre)
+	}
+	return centre, err
 }
 
 // row returns a word's row, which it makes if need be.
 func (t *Table) row(ctx context.Context, word int64) ([]byte, error) {
-	at := int(word - firstWord)
-	row := t.cells[at*t.width:][:t.width]
-	if t.made[at].Load() {
-		return row, nil
-	}
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	vector, err := t.embed(word)
-	if err != nil {
-		return nil, fmt.Errorf("embed token %d: %w", word, err)
-	}
-	scale := math.MaxInt8 / max(slices.Max(vector), -slices.Min(vector))
-	cells := make([]byte, t.width)
-	for i, x := range vector {
-		cells[i] = byte(int8(math.Round(float64(x * scale))))
-	}
-	t.put(at, cells)
-	return row, nil
+	return t.rowOr(int(word-firstWord), func(row []byte) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		vector, err := t.embed(word)
+		if err != nil {
+			return fmt.Errorf("embed token %d: %w", word, err)
+		}
+		scale := math.MaxInt8 / max(slices.Max(vector), -slices.Min(vector))
+		for i, x := range vector {
+			row[i] = byte(int8(math.Round(float64(x * scale))))
+		}
+		return nil
+	})
 }
 
-func (t *Table) put(at int, cells []byte) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if !t.made[at].Load() {
-		copy(t.cells[at*t.width:], cells)
-		t.made[at].Store(true)
+// rowOr returns the row at a place in the table. If that is missing, one caller gets to write it.
+func (t *Table) rowOr(at int, write func(row []byte) error) (row []byte, err error) {
+	if row = t.cells[at*t.width:][:t.width]; t.made[at].Load() {
+		return row, nil
 	}
+	making := &t.making[at%len(t.making)]
+	making.Lock()
+	defer making.Unlock()
+	if !t.made[at].Load() {
+		err = write(row)
+		t.made[at].Store(err == nil)
+	}
+	return row, err
 }
 
 // fill makes every missing row, commonest words first. It uses half of the cores, and only
 // while the model has nothing else to do.
 func (t *Table) fill(ctx context.Context) error {
-	if _, err := t.centre(); err != nil {
+	if _, err := t.centre(ctx); err != nil {
 		return err
 	}
 	return inParallel(ctx, len(t.made), max(1, runtime.GOMAXPROCS(0)/2), func(ctx context.Context, at int) error {

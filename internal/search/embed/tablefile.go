@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"slices"
-	"sync"
 	"sync/atomic"
 )
 
@@ -18,7 +16,7 @@ var errDamagedTable = errors.New("the file is damaged")
 
 // open readies a table whose settings are filled in, with the cache's rows if it has them.
 func (t *Table) open() *Table {
-	t.made, t.centre = make([]atomic.Bool, vocabularySize-firstWord), sync.OnceValues(t.findCentre)
+	t.made = make([]atomic.Bool, vocabularySize-firstWord)
 	t.cells, _ = t.read() // Complete deals with whatever is wrong.
 	if t.cells == nil {
 		t.cells = make([]byte, t.size(), t.size()+sha256.Size)
@@ -81,8 +79,11 @@ func (t *Table) keep(ctx context.Context) error {
 		return err
 	}
 	cells, err := t.read()
-	for at, row := range slices.Collect(slices.Chunk(cells, t.width)) {
-		t.put(at, row)
+	for at := range len(cells) / t.width {
+		_, _ = t.rowOr(at, func(row []byte) error {
+			copy(row, cells[at*t.width:])
+			return nil
+		})
 	}
 	return err
 }

@@ -46,11 +46,7 @@ func (f *Finder) embedForWrite(ctx context.Context, work func(context.Context, *
 	if m == nil || f.failing.Load() {
 		return
 	}
-	timeout := writeEmbedTimeout
-	if deadline, ok := ctx.Deadline(); ok {
-		timeout = min(timeout, time.Until(deadline)/2)
-	}
-	limited, cancel := context.WithTimeout(ctx, timeout)
+	limited, cancel := context.WithTimeout(ctx, embedTimeout(ctx, writeEmbedTimeout))
 	defer cancel()
 	err := work(limited, m)
 	if err != nil && ctx.Err() == nil && !f.failing.Swap(true) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
@@ -30,10 +29,6 @@ type catalogCache struct {
 	// reads counts the reads of the database that have begun.
 	reads atomic.Int64
 	ready readyRevisions
-	// holding is taken while vectors are copied into the index, and holdAgain is when that may next
-	// be tried after a failure.
-	holding   *semaphore.Weighted
-	holdAgain atomic.Pointer[time.Time]
 
 	// loading is held while changes are read, and guards the fields below it.
 	loading *semaphore.Weighted
@@ -57,9 +52,7 @@ type catalogVersion struct {
 }
 
 func newCatalogCache(s *store.Store, log *slog.Logger, set skill.SetVersion) *catalogCache {
-	return &catalogCache{
-		store: s, log: log, set: set, index: search.NewBulkIndex(), loading: semaphore.NewWeighted(1), holding: semaphore.NewWeighted(1),
-	}
+	return &catalogCache{store: s, log: log, set: set, loading: semaphore.NewWeighted(1), index: search.NewBulkIndex()}
 }
 
 // at returns an index no older than head.

@@ -75,10 +75,7 @@ func (m *model) query(ctx context.Context, text string) (vector []float32, partl
 	if until := m.restUntil.Load(); until != nil && time.Now().Before(*until) {
 		return nil, false, errEmbedderResting
 	}
-	timeout := queryEmbedTimeout
-	if deadline, ok := ctx.Deadline(); ok {
-		timeout = min(timeout, time.Until(deadline)/2)
-	}
+	timeout := embedTimeout(ctx, queryEmbedTimeout)
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	text, partly = search.ReadablePart(search.QueryPassage(text), func(s *search.Script) (reads bool) {
@@ -98,6 +95,14 @@ func (m *model) query(ctx context.Context, text string) (vector []float32, partl
 		m.restUntil.Store(new(time.Now().Add(slowEmbedderRest)))
 	}
 	return vector, partly, err
+}
+
+// embedTimeout returns most, or else half of the caller's time if that is less.
+func embedTimeout(ctx context.Context, most time.Duration) time.Duration {
+	if deadline, ok := ctx.Deadline(); ok {
+		return min(most, time.Until(deadline)/2)
+	}
+	return most
 }
 
 // reads reports whether the model understands a writing system. It tests the model the first

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
 	"github.com/skillreg/skillreg/internal/platform/fault"
@@ -53,6 +54,8 @@ type Finder struct {
 	// backfill has more than a batch to do.
 	failing, behind atomic.Bool
 	crowd           crowd
+	// holding is taken while a batch of vectors is copied into the catalogue's index.
+	holding *semaphore.Weighted
 	// embeddedThrough is the last change to the catalogue that the backfill has dealt with.
 	embeddedThrough int64
 	// backfilled is the head that the backfill last saw.
@@ -70,7 +73,7 @@ func New(config Config) *Finder {
 		sets:         setIndexes{indexes: map[skill.SetVersion]*setIndex{}},
 		openEmbedder: config.OpenEmbedder, started: time.Now(), attempted: make(chan struct{}),
 		metrics: newMetrics(config.Metrics), queryFailures: rate.Sometimes{Interval: longestRetry},
-		backlogCounts: rate.Sometimes{Interval: 5 * time.Second},
+		backlogCounts: rate.Sometimes{Interval: 5 * time.Second}, holding: semaphore.NewWeighted(1),
 	}
 }
 

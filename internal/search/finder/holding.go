@@ -6,75 +6,76 @@ import (
 	"time"
 
 	"github.com/skillreg/skillreg/internal/search"
-	"github.com/skillreg/skillreg/internal/skill"
 )
 
 // A search compares its query with copies of the vectors in the index, where it can. Those of a
 // namespace or a set are copied at its first search, and those of a changed skill at the next.
 
 const (
-	// holdTimeout bounds the copying for one search, which goes on when that search gives up waiting.
-	holdTimeout = 5 * time.Minute
-	holdBatch   = 256
+	holdBatch = 256
+	// setHoldTimeout bounds the work on one set's vectors, which goes on when a search gives up waiting.
+	setHoldTimeout = 5 * time.Minute
 )
 
-// holdVectors readies the copies for a search of some namespaces, and reports whether that
-// search is to use them. If not, it uses the store's.
-//
-// A set's search always uses copies, since the store has the vectors of default revisions only.
-// Any other does so if the model has a table, whose speed a query to the store would undo, and
-// every skill searched has its vectors.
-func (f *Finder) holdVectors(ctx context.Context, m *model, set skill.SetVersion, index *search.Index, namespaces []int64) bool {
-	if !set.Exists() && (m.embedder.Table() == nil || f.behind.Load() || !index.WorthHolding(namespaces)) {
+// holdVectors readies the copies for a search of some of the catalogue's namespaces, and reports
+// whether they are whole. If not, that search uses the store's vectors. They are copied only for a
+// model with a table, whose speed a query to the store would undo.
+func (f *Finder) holdVectors(ctx context.Context, m *model, index *search.Index, namespaces []int64) bool {
+	if m.embedder.Table() == nil || !index.WorthHolding(namespaces) {
 		return false
 	}
-	if len(index.Unheld(namespaces)) == 0 {
-		return true
+	unheld := index.Unheld(namespaces)
+	if len(unheld) > 0 && f.behind.Load() { // The store lacks many, and each search would ask for them all.
+		return false
 	}
-	cache := f.catalogOf(set)
-	if retry := cache.holdAgain.Load(); retry != nil && time.Now().Before(*retry) {
-		return set.Exists()
-	}
-	waiting := ctx
-	if set.Exists() { // Its members may have to be embedded, which can take long.
-		var cancel func()
-		waiting, cancel = context.WithTimeout(ctx, queryEmbedTimeout)
-		defer cancel()
-	}
-	// One search copies at a time, so that many which arrive together do the work once.
-	if cache.holding.Acquire(waiting, 1) == nil {
-		done := make(chan struct{})
-		go func() {
-			defer close(done)
-			defer cache.holding.Release(1)
-			copying, cancel := context.WithTimeout(context.WithoutCancel(ctx), holdTimeout)
-			defer cancel()
-			if err := m.hold(copying, index, index.Unheld(namespaces), set.Exists()); err != nil {
-				cache.holdAgain.Store(new(time.Now().Add(slowEmbedderRest)))
-				f.queryFailures.Do(func() { f.log.Warn("could not get the vectors of some skills", "error", err) })
-			}
-		}()
-		select {
-		case <-done:
-		case <-waiting.Done():
+	for batch := range slices.Chunk(unheld, holdBatch) {
+		// Searches take turns by the batch. So those that arrive together share the work, and a
+		// small namespace does not wait for the whole of a large one.
+		if f.holding.Acquire(ctx, 1) != nil {
+			return false
+		}
+		err := m.hold(ctx, index, slices.DeleteFunc(batch, index.Holds), false)
+		// If the store has failed, so will the search's own query to it.
+		if f.holding.Release(1); err != nil {
+			return false
 		}
 	}
-	return set.Exists() || len(index.Unheld(namespaces)) == 0
+	return len(unheld) == 0 || len(index.Unheld(namespaces)) == 0
+}
+
+// holdSetVectors readies the copies for a search of a set, or as many as it can in a short wait. A
+// set cannot do without them, since the store has the vectors of default revisions only.
+func (f *Finder) holdSetVectors(ctx context.Context, m *model, s *setIndex, index *search.Index, namespaces []int64) {
+	waiting, cancel := context.WithTimeout(ctx, queryEmbedTimeout)
+	defer cancel()
+	for waiting.Err() == nil && len(index.Unheld(namespaces)) > 0 {
+		if retry := s.holdAgain.Load(); retry != nil && time.Now().Before(*retry) {
+			return
+		}
+		select {
+		case <-waiting.Done():
+		case <-s.holding.DoChan("", func() (any, error) {
+			copying, cancel := context.WithTimeout(context.WithoutCancel(ctx), setHoldTimeout)
+			defer cancel()
+			// A failed batch does not stop the later ones.
+			for batch := range slices.Chunk(index.Unheld(namespaces), holdBatch) {
+				if err := m.hold(copying, index, batch, true); err != nil {
+					s.holdAgain.Store(new(time.Now().Add(slowEmbedderRest)))
+					f.queryFailures.Do(func() { f.log.Warn("could not embed some members of a set", "error", err) })
+				}
+			}
+			return nil, nil
+		}):
+		}
+	}
 }
 
 // hold copies some skills' vectors from the store into the index. It embeds those that the store
 // lacks if embedMissing is set, and otherwise leaves their skills out.
-func (m *model) hold(ctx context.Context, index *search.Index, docs []*search.Document, embedMissing bool) (err error) {
-	for batch := range slices.Chunk(docs, holdBatch) {
-		// A failed batch does not stop the later ones. The first error is the one returned.
-		if batchErr := m.holdBatch(ctx, index, batch, embedMissing); err == nil {
-			err = batchErr
-		}
+func (m *model) hold(ctx context.Context, index *search.Index, docs []*search.Document, embedMissing bool) error {
+	if len(docs) == 0 {
+		return nil
 	}
-	return err
-}
-
-func (m *model) holdBatch(ctx context.Context, index *search.Index, docs []*search.Document, embedMissing bool) error {
 	ids, known := make([]int64, len(docs)), map[int64][]float32{}
 	for i, doc := range docs {
 		ids[i] = doc.ID

@@ -54,8 +54,10 @@ func (q *queryVectors) byTable(ctx context.Context, r *search.Request) search.Ve
 		return nil
 	}
 	stage, end := q.metrics.stage(ctx, "table")
+	stage, cancel := context.WithTimeout(stage, embedTimeout(ctx, queryEmbedTimeout))
+	defer cancel()
 	vector, err := q.model.embedder.Table().Vector(stage, r.Text)
-	// A table fails only if its model does, and running the model then reports that.
+	// Only a table that is still being made can fail or be slow. The model then reads the query.
 	if end(); err != nil || vector == nil {
 		return nil
 	}
@@ -92,7 +94,10 @@ func (q *queryVectors) byModel(ctx context.Context, r *search.Request) search.Ve
 func (q *queryVectors) compare(ctx context.Context, r *search.Request, vector []float32, calibration search.Calibration) search.Vectors {
 	query := comparison{model: q.model, vector: vector, calibration: calibration, request: passageHash(r.Text)}
 	var vectors search.Vectors = query
-	if q.holdVectors(ctx, q.model, q.set, q.index, r.Filter.Namespaces) {
+	if q.set.Exists() {
+		q.holdSetVectors(ctx, q.model, q.setIndex(q.set), q.index, r.Filter.Namespaces)
+	}
+	if r.ProbesFilter = q.set.Exists() || q.holdVectors(ctx, q.model, q.index, r.Filter.Namespaces); r.ProbesFilter {
 		vectors = query.amongHeld(q.index, r.Filter.Namespaces)
 	}
 	if q.draft != nil {

@@ -3,7 +3,10 @@ package finder
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/singleflight"
 
 	"github.com/skillreg/skillreg/internal/search"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -22,6 +25,9 @@ const (
 
 type setIndex struct {
 	catalog *catalogCache
+	// holding copies the members' vectors, and holdAgain is when that is next tried after a failure.
+	holding   singleflight.Group
+	holdAgain atomic.Pointer[time.Time]
 	// used is guarded by the lock of [setIndexes].
 	used time.Time
 }

@@ -101,11 +101,18 @@ func (f *Finder) keepVectors(ctx context.Context) {
 // completeTable makes the rest of the model's table, if it has one, so that searches need not
 // make the rows that they use.
 func (f *Finder) completeTable(ctx context.Context, m *model) {
-	<-f.attempted // Becoming ready comes first.
-	if table := m.embedder.Table(); table != nil {
-		if err := table.Complete(ctx); err != nil && ctx.Err() == nil {
-			f.log.Warn("every start will have to make the model's table of tokens again", "error", err)
+	table := m.embedder.Table()
+	if table == nil {
+		return
+	}
+	// Becoming ready comes first.
+	for ready := false; !ready; ready = f.Ready(ctx) == nil {
+		if !sleep(ctx, followInterval) {
+			return
 		}
+	}
+	if err := table.Complete(ctx); err != nil && ctx.Err() == nil {
+		f.log.Warn("every start will have to make the model's table of tokens again", "error", err)
 	}
 }
 
