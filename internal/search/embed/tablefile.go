@@ -42,7 +42,7 @@ func (t *Table) read() (cells []byte, err error) {
 	return content[:t.size()], nil
 }
 
-// Complete makes the rows that are still missing, which is most of a minute's work for one core,
+// Complete makes the rows that are still missing, which is half a minute's work for one core,
 // and keeps them in the cache for later starts. Processes that share a cache do that work once.
 // If the cache cannot keep the rows, Complete says why, but makes them all the same.
 func (t *Table) Complete(ctx context.Context) error {
