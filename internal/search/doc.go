@@ -2,10 +2,11 @@
 // and fuses keyword scores with vector similarities that its caller supplies. It knows nothing
 // of databases or embedders.
 //
-// Start at [Index.Search] in search.go, which gathers candidates. rank.go orders them, and
-// score.go decides which are good enough to show. [Analyze] and [Index.Put] are how a skill
-// gets in.
+// Start at [Index.Search] in search.go. candidates.go gathers candidates, rank.go orders them,
+// and score.go decides which are good enough to show. [Analyze] and [Index.Put] are how a skill
+// gets in, and held.go is how its vectors do.
 //
 // A skill's "head" is its name and description. A "segment" is the index of one namespace, and
 // a "slot" is a skill's position in it. The "cut" is the least score that a result must have.
+// A "rough" vector is one that was made without running the model.
 package search

@@ -48,8 +48,8 @@ func (q *queryVectors) addTo(ctx context.Context, r *search.Request, mode string
 	}
 }
 
-// byTable returns nil if there is no table, or the query is one that only the model can read. So it
-// does for a search too large for memory, where a second probe would cost more than the model.
+// byTable returns nil if there is no table, or the query is one that only the model can read. It does
+// so too where vectors are not held, since a second probe of the store costs more than the model.
 func (q *queryVectors) byTable(ctx context.Context, r *search.Request) search.Vectors {
 	if q.model == nil || q.model.embedder.Table() == nil || !search.AllLatin(r.Text) || !q.index.WorthHolding(r.Filter.Namespaces) {
 		return nil
