@@ -18,12 +18,8 @@ const (
 )
 
 // holdVectors readies the copies for a search of some of the catalogue's namespaces, and reports
-// whether they are whole. If not, that search uses the store's vectors. They are copied only for a
-// model with a table, whose speed a query to the store would undo.
+// whether they are whole. If not, that search uses the store's vectors.
 func (f *Finder) holdVectors(ctx context.Context, m *model, index *search.Index, namespaces []int64) bool {
-	if m.embedder.Table() == nil || !index.WorthHolding(namespaces) {
-		return false
-	}
 	unheld := index.Unheld(namespaces)
 	if len(unheld) > 0 && f.behind.Load() { // The store lacks many, and each search would ask for them all.
 		return false

@@ -27,31 +27,33 @@ type queryVectors struct {
 	set   skill.SetVersion
 	draft *draftVectors
 
+	// quick is true if the model has a table and the search is small enough for held vectors. The two
+	// go together: a query to the store would undo a table's speed, and a close call would make two.
+	quick bool
 	// used names the last vector given out, and degraded says why the model gave none.
 	used, degraded string
 }
 
 // addTo gives a request the comparison that its mode calls for.
 func (q *queryVectors) addTo(ctx context.Context, r *search.Request, mode string) {
-	switch mode {
-	case Keyword:
-	case Vector:
+	if mode == Keyword {
+		return
+	}
+	q.quick = q.model != nil && q.model.embedder.Table() != nil && q.index.WorthHolding(r.Filter.Namespaces)
+	if mode == Vector {
 		if r.Vectors = q.byModel(ctx, r); r.Vectors != nil {
 			r.Mode = search.VectorsOnly
 		}
-	default:
-		if r.Vectors = q.byTable(ctx, r); r.Vectors != nil {
-			r.Refine = func(r *search.Request) { r.Vectors = q.byModel(ctx, r) }
-		} else {
-			r.Vectors = q.byModel(ctx, r)
-		}
+	} else if r.Vectors = q.byTable(ctx, r); r.Vectors != nil {
+		r.Refine = func(r *search.Request) { r.Vectors = q.byModel(ctx, r) }
+	} else {
+		r.Vectors = q.byModel(ctx, r)
 	}
 }
 
-// byTable returns nil if there is no table, or the query is one that only the model can read. It does
-// so too where vectors are not held, since a second probe of the store costs more than the model.
+// byTable returns nil if the search is not quick, or the query is one that only the model can read.
 func (q *queryVectors) byTable(ctx context.Context, r *search.Request) search.Vectors {
-	if q.model == nil || q.model.embedder.Table() == nil || !search.AllLatin(r.Text) || !q.index.WorthHolding(r.Filter.Namespaces) {
+	if !q.quick || !search.AllLatin(r.Text) {
 		return nil
 	}
 	stage, end := q.metrics.stage(ctx, "table")
@@ -98,7 +100,7 @@ func (q *queryVectors) compare(ctx context.Context, r *search.Request, vector []
 	if q.set.Exists() {
 		q.holdSetVectors(ctx, q.model, q.setIndex(q.set), q.index, r.Filter.Namespaces)
 	}
-	if r.ProbesFilter = q.set.Exists() || q.holdVectors(ctx, q.model, q.index, r.Filter.Namespaces); r.ProbesFilter {
+	if r.ProbesFilter = q.set.Exists() || q.quick && q.holdVectors(ctx, q.model, q.index, r.Filter.Namespaces); r.ProbesFilter {
 		vectors = query.amongHeld(q.index, r.Filter.Namespaces)
 	}
 	if q.draft != nil {
