@@ -67,10 +67,10 @@ func (g *gathering) byWords() picks {
 		return p
 	}
 	g.do(func(v *view) {
-		split := q.respell(v)
+		q.respell(v)
 		q.measure(v)
 		accepts := g.admit.skills(v)
-		for _, e := range slices.Concat(v.byKeywords(q, accepts, g.tier.keywords), v.named(q), split) {
+		for _, e := range slices.Concat(v.byKeywords(q, accepts, g.tier.keywords), v.named(q), q.splitIn) {
 			if accepts(e) {
 				p.ids = append(p.ids, e.ID)
 			}

@@ -26,8 +26,9 @@ type heldComparison struct {
 	HeldQuery
 }
 
-// shortlisted is how many skills the signs put forward for each that a probe is to return. With
-// the default model, they include over 98% of the ten nearest.
+// shortlisted is how many skills the signs put forward for each that a probe is to return. Among
+// 13,000 skills they include about 97% of the ten nearest to the default model's vector of a query,
+// and about 89% of those nearest to its rough one.
 const shortlisted = 6
 
 func (c heldComparison) Probe(_ context.Context, n, _ int, also []int64) (nearest, others []Neighbor, err error) {

@@ -27,14 +27,14 @@ type respelling struct {
 	as []int32
 }
 
-// respell adds to the query the other spellings that the searched skills have.
-// It returns skills that have a split one, since no single term would find those. Only the
-// first call does anything.
-func (q *query) respell(v *view) (found []*entry) {
+// respell adds to the query the other spellings that the searched skills have. It also notes
+// skills that have a split one, since no single term would find those. Only the first call does
+// anything.
+func (q *query) respell(v *view) {
 	if q.respelt {
-		return q.splitIn
+		return
 	}
-	defer func() { q.respelt, q.splitIn = true, found }()
+	q.respelt = true
 	stems, words := newStemmer(), q.words[:min(len(q.words), respeltWords)]
 	q.abbreviations = slices.DeleteFunc(abbreviationsIn(words), func(a abbreviation) bool { return !a.usedIn(v, stems) })
 	for i, w := range words {
@@ -56,10 +56,9 @@ func (q *query) respell(v *view) (found []*entry) {
 			as := []int32{q.addTerm(term{stem: halves[0], split: true}), q.addTerm(term{stem: halves[1], split: true})}
 			q.addPhrase(as[0], as[1])
 			q.respellings = append(q.respellings, respelling{of: []int32{w.term}, as: as})
-			found = append(found, skills...)
+			q.splitIn = append(q.splitIn, skills...)
 		}
 	}
-	return found
 }
 
 // split cuts a word into two terms that stand side by side in some skills' names
