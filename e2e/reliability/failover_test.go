@@ -123,16 +123,42 @@ func loseChanges(t *testing.T, prepareLoss func(*postgres) func() *postgres, fur
 		!finds("private", "salaries", "keyword", "salaries") {
 		t.Error("search or the install index still has the lost skill, or lacks the new one")
 	}
-	eventually(t, "the lost vector is made again", func() error {
-		if value[int](t, next.url, `SELECT count(*) FROM skills s WHERE NOT EXISTS (SELECT FROM skill_vectors WHERE skill_id = s.id)`) > 0 {
-			return fmt.Errorf("a skill has none")
-		}
-		return nil
-	})
+	awaitVectors(t, next)
 	if !finds(namespace, "my automobile needs a mechanic", "vector", "kept") {
 		t.Error("a search by meaning does not find the skill that was kept")
 	}
 	return recovery
+}
+
+func awaitVectors(t *testing.T, server *postgres) {
+	eventually(t, "the lost vector is made again", func() error {
+		if value[int](t, server.url, `SELECT count(*) FROM skills s WHERE NOT EXISTS (SELECT FROM skill_vectors WHERE skill_id = s.id)`) > 0 {
+			return fmt.Errorf("a skill has none")
+		}
+		return nil
+	})
+}
+
+// The catalogue's history is whole here, so its stamps show nothing amiss.
+func TestDatabaseLosesOnlyAVector(t *testing.T) {
+	parallel(t)
+	for name, prepareLoss := range losses {
+		t.Run(name, func(t *testing.T) {
+			parallel(t)
+			primary := newPostgres(t)
+			link := newLink(t, primary.url)
+			d := newDaemon(t, "--database-url", link.url)
+			d.start()
+			must(d.PublishSkill(t.Context(), rt.Inline(namespace, "kept", "Schedules servicing for a car.", "Keep a log.")))(t)
+			time.Sleep(3 * time.Second) // The backfill, which looks each second, finds the skill's vector in place.
+			execute(t, primary.url, `DELETE FROM skill_vectors`)
+			lose := prepareLoss(primary)
+			link.set(linkCut)
+			next := lose()
+			link.moveTo(next.url)
+			awaitVectors(t, next)
+		})
+	}
 }
 
 func TestAddressMeansAStandbyForAWhile(t *testing.T) {

@@ -19,6 +19,8 @@ type Head struct {
 	AccessStamp Stamp
 	// ServerStart changes when Postgres restarts, or another server takes over.
 	ServerStart int64
+	// TableFile is the file that holds the table. It changes when a dump is restored in place.
+	TableFile uint32
 }
 
 // earlierStamps is the size of the ring in each table of earlier stamps.
@@ -30,7 +32,8 @@ const accessLock = migrationLock + 1
 // replacementLock is the advisory lock that writes which name a skill's replacement take turns on.
 const replacementLock = migrationLock + 3
 
-const headColumns = `catalog_seq, catalog_stamp, access_stamp, (date_part('epoch', pg_postmaster_start_time()) * 1000)::bigint`
+const headColumns = `catalog_seq, catalog_stamp, access_stamp, (date_part('epoch', pg_postmaster_start_time()) * 1000)::bigint,
+	pg_relation_filenode(tableoid)`
 
 // Head reads the head.
 func (q *Queries) Head(ctx context.Context) (Head, error) {

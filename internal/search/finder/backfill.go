@@ -92,11 +92,11 @@ func (f *Finder) backfill(ctx context.Context) (done bool, err error) {
 }
 
 // rewindAfterLoss makes the backfill look at every skill again if the database
-// may have lost vectors. A vector is written after its skill, so a standby that
-// takes over can lack one even if it has every change to the catalogue.
+// may have lost vectors. A vector is written after its skill, so a standby that takes
+// over, or a dump that is restored, can lack one even if it has every change to the catalogue.
 func (f *Finder) rewindAfterLoss(ctx context.Context, head store.Head) (err error) {
 	last := f.backfilled
-	intact := last == store.Head{} || head.ServerStart == last.ServerStart
+	intact := last == store.Head{} || head.ServerStart == last.ServerStart && head.TableFile == last.TableFile
 	if intact && head.CatalogStamp != last.CatalogStamp {
 		intact, err = f.store.ContinuesFrom(ctx, last)
 	}
