@@ -5,6 +5,8 @@ import (
 	"math"
 	"time"
 
+	"google.golang.org/protobuf/types/known/emptypb"
+
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/registry/insight"
@@ -48,4 +50,8 @@ func (s *server) ListSimilarSkills(ctx context.Context, req *pb.ListSimilarSkill
 		return &pb.SimilarSkills{First: skillMessage(p.First), Second: skillMessage(p.Second), Similarity: p.Similarity}
 	})
 	return &pb.ListSimilarSkillsResponse{Pairs: pairs}, err
+}
+
+func (s *server) ReportUse(ctx context.Context, req *pb.ReportUseRequest) (*emptypb.Empty, error) {
+	return &emptypb.Empty{}, s.Catalog.ReportUse(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetName(), int(req.GetRevision()))
 }

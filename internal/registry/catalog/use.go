@@ -1,6 +1,8 @@
 package catalog
 
 import (
+	"context"
+
 	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
@@ -47,4 +49,14 @@ func (sv *Service) countUse(v *access.Viewer, sel Selector, m store.Match, insta
 		asked, _ := v.Require(scope.Namespace, skill.Reader)
 		sv.usage.Loaded(asked, use)
 	}
+}
+
+// ReportUse counts a use of a revision whose instructions the caller already had.
+func (sv *Service) ReportUse(ctx context.Context, c access.Caller, scope, name string, revision int) error {
+	sel := Selector{Namespace: scope, Ref: skill.Ref{Name: skill.Tidy(name), Number: revision}}
+	v, m, err := sv.RevisionFor(ctx, c, sel, false)
+	if err == nil {
+		sv.countUse(v, sel, m, "", false, true)
+	}
+	return err
 }

@@ -22,6 +22,69 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type ReportUseRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The scope that the skill came from.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// The skill's name.
+	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// The number of the revision that was used.
+	Revision      int32 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReportUseRequest) Reset() {
+	*x = ReportUseRequest{}
+	mi := &file_skillreg_v1_insight_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReportUseRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReportUseRequest) ProtoMessage() {}
+
+func (x *ReportUseRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_skillreg_v1_insight_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReportUseRequest.ProtoReflect.Descriptor instead.
+func (*ReportUseRequest) Descriptor() ([]byte, []int) {
+	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *ReportUseRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *ReportUseRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ReportUseRequest) GetRevision() int32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
 type GetUsageRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace.
@@ -36,7 +99,7 @@ type GetUsageRequest struct {
 
 func (x *GetUsageRequest) Reset() {
 	*x = GetUsageRequest{}
-	mi := &file_skillreg_v1_insight_proto_msgTypes[0]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -48,7 +111,7 @@ func (x *GetUsageRequest) String() string {
 func (*GetUsageRequest) ProtoMessage() {}
 
 func (x *GetUsageRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_insight_proto_msgTypes[0]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -61,7 +124,7 @@ func (x *GetUsageRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetUsageRequest.ProtoReflect.Descriptor instead.
 func (*GetUsageRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{0}
+	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{1}
 }
 
 func (x *GetUsageRequest) GetNamespace() string {
@@ -99,7 +162,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_skillreg_v1_insight_proto_msgTypes[1]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -111,7 +174,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_insight_proto_msgTypes[1]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -124,7 +187,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{1}
+	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Usage) GetDays() []*DailyUsage {
@@ -161,7 +224,7 @@ type RevisionUsage struct {
 
 func (x *RevisionUsage) Reset() {
 	*x = RevisionUsage{}
-	mi := &file_skillreg_v1_insight_proto_msgTypes[2]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -173,7 +236,7 @@ func (x *RevisionUsage) String() string {
 func (*RevisionUsage) ProtoMessage() {}
 
 func (x *RevisionUsage) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_insight_proto_msgTypes[2]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -186,7 +249,7 @@ func (x *RevisionUsage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevisionUsage.ProtoReflect.Descriptor instead.
 func (*RevisionUsage) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{2}
+	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *RevisionUsage) GetRevision() int32 {
@@ -217,7 +280,7 @@ type DailyUsage struct {
 
 func (x *DailyUsage) Reset() {
 	*x = DailyUsage{}
-	mi := &file_skillreg_v1_insight_proto_msgTypes[3]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -229,7 +292,7 @@ func (x *DailyUsage) String() string {
 func (*DailyUsage) ProtoMessage() {}
 
 func (x *DailyUsage) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_insight_proto_msgTypes[3]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -242,7 +305,7 @@ func (x *DailyUsage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DailyUsage.ProtoReflect.Descriptor instead.
 func (*DailyUsage) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{3}
+	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *DailyUsage) GetDate() string {
@@ -280,7 +343,7 @@ type SkillUsage struct {
 
 func (x *SkillUsage) Reset() {
 	*x = SkillUsage{}
-	mi := &file_skillreg_v1_insight_proto_msgTypes[4]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -292,7 +355,7 @@ func (x *SkillUsage) String() string {
 func (*SkillUsage) ProtoMessage() {}
 
 func (x *SkillUsage) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_insight_proto_msgTypes[4]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -305,7 +368,7 @@ func (x *SkillUsage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SkillUsage.ProtoReflect.Descriptor instead.
 func (*SkillUsage) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{4}
+	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *SkillUsage) GetName() string {
@@ -343,7 +406,7 @@ type ListMissedSearchesRequest struct {
 
 func (x *ListMissedSearchesRequest) Reset() {
 	*x = ListMissedSearchesRequest{}
-	mi := &file_skillreg_v1_insight_proto_msgTypes[5]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -355,7 +418,7 @@ func (x *ListMissedSearchesRequest) String() string {
 func (*ListMissedSearchesRequest) ProtoMessage() {}
 
 func (x *ListMissedSearchesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_insight_proto_msgTypes[5]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -368,7 +431,7 @@ func (x *ListMissedSearchesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListMissedSearchesRequest.ProtoReflect.Descriptor instead.
 func (*ListMissedSearchesRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{5}
+	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ListMissedSearchesRequest) GetNamespace() string {
@@ -404,7 +467,7 @@ type ListMissedSearchesResponse struct {
 
 func (x *ListMissedSearchesResponse) Reset() {
 	*x = ListMissedSearchesResponse{}
-	mi := &file_skillreg_v1_insight_proto_msgTypes[6]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -416,7 +479,7 @@ func (x *ListMissedSearchesResponse) String() string {
 func (*ListMissedSearchesResponse) ProtoMessage() {}
 
 func (x *ListMissedSearchesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_insight_proto_msgTypes[6]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -429,7 +492,7 @@ func (x *ListMissedSearchesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListMissedSearchesResponse.ProtoReflect.Descriptor instead.
 func (*ListMissedSearchesResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{6}
+	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ListMissedSearchesResponse) GetSearches() []*MissedSearch {
@@ -461,7 +524,7 @@ type MissedSearch struct {
 
 func (x *MissedSearch) Reset() {
 	*x = MissedSearch{}
-	mi := &file_skillreg_v1_insight_proto_msgTypes[7]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -473,7 +536,7 @@ func (x *MissedSearch) String() string {
 func (*MissedSearch) ProtoMessage() {}
 
 func (x *MissedSearch) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_insight_proto_msgTypes[7]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -486,7 +549,7 @@ func (x *MissedSearch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MissedSearch.ProtoReflect.Descriptor instead.
 func (*MissedSearch) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{7}
+	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *MissedSearch) GetQuery() string {
@@ -524,7 +587,7 @@ type ListUnusedSkillsRequest struct {
 
 func (x *ListUnusedSkillsRequest) Reset() {
 	*x = ListUnusedSkillsRequest{}
-	mi := &file_skillreg_v1_insight_proto_msgTypes[8]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -536,7 +599,7 @@ func (x *ListUnusedSkillsRequest) String() string {
 func (*ListUnusedSkillsRequest) ProtoMessage() {}
 
 func (x *ListUnusedSkillsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_insight_proto_msgTypes[8]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -549,7 +612,7 @@ func (x *ListUnusedSkillsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListUnusedSkillsRequest.ProtoReflect.Descriptor instead.
 func (*ListUnusedSkillsRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{8}
+	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ListUnusedSkillsRequest) GetNamespace() string {
@@ -585,7 +648,7 @@ type ListUnusedSkillsResponse struct {
 
 func (x *ListUnusedSkillsResponse) Reset() {
 	*x = ListUnusedSkillsResponse{}
-	mi := &file_skillreg_v1_insight_proto_msgTypes[9]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -597,7 +660,7 @@ func (x *ListUnusedSkillsResponse) String() string {
 func (*ListUnusedSkillsResponse) ProtoMessage() {}
 
 func (x *ListUnusedSkillsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_insight_proto_msgTypes[9]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -610,7 +673,7 @@ func (x *ListUnusedSkillsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListUnusedSkillsResponse.ProtoReflect.Descriptor instead.
 func (*ListUnusedSkillsResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{9}
+	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ListUnusedSkillsResponse) GetSkills() []*Skill {
@@ -639,7 +702,7 @@ type ListSimilarSkillsRequest struct {
 
 func (x *ListSimilarSkillsRequest) Reset() {
 	*x = ListSimilarSkillsRequest{}
-	mi := &file_skillreg_v1_insight_proto_msgTypes[10]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -651,7 +714,7 @@ func (x *ListSimilarSkillsRequest) String() string {
 func (*ListSimilarSkillsRequest) ProtoMessage() {}
 
 func (x *ListSimilarSkillsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_insight_proto_msgTypes[10]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -664,7 +727,7 @@ func (x *ListSimilarSkillsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSimilarSkillsRequest.ProtoReflect.Descriptor instead.
 func (*ListSimilarSkillsRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{10}
+	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ListSimilarSkillsRequest) GetNamespace() string {
@@ -691,7 +754,7 @@ type ListSimilarSkillsResponse struct {
 
 func (x *ListSimilarSkillsResponse) Reset() {
 	*x = ListSimilarSkillsResponse{}
-	mi := &file_skillreg_v1_insight_proto_msgTypes[11]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -703,7 +766,7 @@ func (x *ListSimilarSkillsResponse) String() string {
 func (*ListSimilarSkillsResponse) ProtoMessage() {}
 
 func (x *ListSimilarSkillsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_insight_proto_msgTypes[11]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -716,7 +779,7 @@ func (x *ListSimilarSkillsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSimilarSkillsResponse.ProtoReflect.Descriptor instead.
 func (*ListSimilarSkillsResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{11}
+	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ListSimilarSkillsResponse) GetPairs() []*SimilarSkills {
@@ -741,7 +804,7 @@ type SimilarSkills struct {
 
 func (x *SimilarSkills) Reset() {
 	*x = SimilarSkills{}
-	mi := &file_skillreg_v1_insight_proto_msgTypes[12]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -753,7 +816,7 @@ func (x *SimilarSkills) String() string {
 func (*SimilarSkills) ProtoMessage() {}
 
 func (x *SimilarSkills) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_insight_proto_msgTypes[12]
+	mi := &file_skillreg_v1_insight_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -766,7 +829,7 @@ func (x *SimilarSkills) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SimilarSkills.ProtoReflect.Descriptor instead.
 func (*SimilarSkills) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{12}
+	return file_skillreg_v1_insight_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *SimilarSkills) GetFirst() *Skill {
@@ -794,7 +857,11 @@ var File_skillreg_v1_insight_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_insight_proto_rawDesc = "" +
 	"\n" +
-	"\x19skillreg/v1/insight.proto\x12\vskillreg.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17skillreg/v1/skill.proto\"Y\n" +
+	"\x19skillreg/v1/insight.proto\x12\vskillreg.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17skillreg/v1/skill.proto\"`\n" +
+	"\x10ReportUseRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
+	"\brevision\x18\x03 \x01(\x05R\brevision\"Y\n" +
 	"\x0fGetUsageRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x14\n" +
 	"\x05skill\x18\x02 \x01(\tR\x05skill\x12\x12\n" +
@@ -860,34 +927,35 @@ func file_skillreg_v1_insight_proto_rawDescGZIP() []byte {
 	return file_skillreg_v1_insight_proto_rawDescData
 }
 
-var file_skillreg_v1_insight_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_skillreg_v1_insight_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_skillreg_v1_insight_proto_goTypes = []any{
-	(*GetUsageRequest)(nil),            // 0: skillreg.v1.GetUsageRequest
-	(*Usage)(nil),                      // 1: skillreg.v1.Usage
-	(*RevisionUsage)(nil),              // 2: skillreg.v1.RevisionUsage
-	(*DailyUsage)(nil),                 // 3: skillreg.v1.DailyUsage
-	(*SkillUsage)(nil),                 // 4: skillreg.v1.SkillUsage
-	(*ListMissedSearchesRequest)(nil),  // 5: skillreg.v1.ListMissedSearchesRequest
-	(*ListMissedSearchesResponse)(nil), // 6: skillreg.v1.ListMissedSearchesResponse
-	(*MissedSearch)(nil),               // 7: skillreg.v1.MissedSearch
-	(*ListUnusedSkillsRequest)(nil),    // 8: skillreg.v1.ListUnusedSkillsRequest
-	(*ListUnusedSkillsResponse)(nil),   // 9: skillreg.v1.ListUnusedSkillsResponse
-	(*ListSimilarSkillsRequest)(nil),   // 10: skillreg.v1.ListSimilarSkillsRequest
-	(*ListSimilarSkillsResponse)(nil),  // 11: skillreg.v1.ListSimilarSkillsResponse
-	(*SimilarSkills)(nil),              // 12: skillreg.v1.SimilarSkills
-	(*timestamppb.Timestamp)(nil),      // 13: google.protobuf.Timestamp
-	(*Skill)(nil),                      // 14: skillreg.v1.Skill
+	(*ReportUseRequest)(nil),           // 0: skillreg.v1.ReportUseRequest
+	(*GetUsageRequest)(nil),            // 1: skillreg.v1.GetUsageRequest
+	(*Usage)(nil),                      // 2: skillreg.v1.Usage
+	(*RevisionUsage)(nil),              // 3: skillreg.v1.RevisionUsage
+	(*DailyUsage)(nil),                 // 4: skillreg.v1.DailyUsage
+	(*SkillUsage)(nil),                 // 5: skillreg.v1.SkillUsage
+	(*ListMissedSearchesRequest)(nil),  // 6: skillreg.v1.ListMissedSearchesRequest
+	(*ListMissedSearchesResponse)(nil), // 7: skillreg.v1.ListMissedSearchesResponse
+	(*MissedSearch)(nil),               // 8: skillreg.v1.MissedSearch
+	(*ListUnusedSkillsRequest)(nil),    // 9: skillreg.v1.ListUnusedSkillsRequest
+	(*ListUnusedSkillsResponse)(nil),   // 10: skillreg.v1.ListUnusedSkillsResponse
+	(*ListSimilarSkillsRequest)(nil),   // 11: skillreg.v1.ListSimilarSkillsRequest
+	(*ListSimilarSkillsResponse)(nil),  // 12: skillreg.v1.ListSimilarSkillsResponse
+	(*SimilarSkills)(nil),              // 13: skillreg.v1.SimilarSkills
+	(*timestamppb.Timestamp)(nil),      // 14: google.protobuf.Timestamp
+	(*Skill)(nil),                      // 15: skillreg.v1.Skill
 }
 var file_skillreg_v1_insight_proto_depIdxs = []int32{
-	3,  // 0: skillreg.v1.Usage.days:type_name -> skillreg.v1.DailyUsage
-	4,  // 1: skillreg.v1.Usage.skills:type_name -> skillreg.v1.SkillUsage
-	2,  // 2: skillreg.v1.Usage.revisions:type_name -> skillreg.v1.RevisionUsage
-	7,  // 3: skillreg.v1.ListMissedSearchesResponse.searches:type_name -> skillreg.v1.MissedSearch
-	13, // 4: skillreg.v1.MissedSearch.last_time:type_name -> google.protobuf.Timestamp
-	14, // 5: skillreg.v1.ListUnusedSkillsResponse.skills:type_name -> skillreg.v1.Skill
-	12, // 6: skillreg.v1.ListSimilarSkillsResponse.pairs:type_name -> skillreg.v1.SimilarSkills
-	14, // 7: skillreg.v1.SimilarSkills.first:type_name -> skillreg.v1.Skill
-	14, // 8: skillreg.v1.SimilarSkills.second:type_name -> skillreg.v1.Skill
+	4,  // 0: skillreg.v1.Usage.days:type_name -> skillreg.v1.DailyUsage
+	5,  // 1: skillreg.v1.Usage.skills:type_name -> skillreg.v1.SkillUsage
+	3,  // 2: skillreg.v1.Usage.revisions:type_name -> skillreg.v1.RevisionUsage
+	8,  // 3: skillreg.v1.ListMissedSearchesResponse.searches:type_name -> skillreg.v1.MissedSearch
+	14, // 4: skillreg.v1.MissedSearch.last_time:type_name -> google.protobuf.Timestamp
+	15, // 5: skillreg.v1.ListUnusedSkillsResponse.skills:type_name -> skillreg.v1.Skill
+	13, // 6: skillreg.v1.ListSimilarSkillsResponse.pairs:type_name -> skillreg.v1.SimilarSkills
+	15, // 7: skillreg.v1.SimilarSkills.first:type_name -> skillreg.v1.Skill
+	15, // 8: skillreg.v1.SimilarSkills.second:type_name -> skillreg.v1.Skill
 	9,  // [9:9] is the sub-list for method output_type
 	9,  // [9:9] is the sub-list for method input_type
 	9,  // [9:9] is the sub-list for extension type_name
@@ -907,7 +975,7 @@ func file_skillreg_v1_insight_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_skillreg_v1_insight_proto_rawDesc), len(file_skillreg_v1_insight_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

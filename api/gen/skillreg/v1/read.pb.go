@@ -711,7 +711,9 @@ type LoadSkillRequest struct {
 	// "authored" (the default) or "portable".
 	Rendering string `protobuf:"bytes,3,opt,name=rendering,proto3" json:"rendering,omitempty"`
 	// The etag of a copy that the caller holds. Over HTTP, send If-None-Match.
-	IfNoneMatch   string `protobuf:"bytes,4,opt,name=if_none_match,json=ifNoneMatch,proto3" json:"if_none_match,omitempty"`
+	IfNoneMatch string `protobuf:"bytes,4,opt,name=if_none_match,json=ifNoneMatch,proto3" json:"if_none_match,omitempty"`
+	// Do not count this as a use, as when no model is given the instructions yet.
+	Untracked     bool `protobuf:"varint,5,opt,name=untracked,proto3" json:"untracked,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -772,6 +774,13 @@ func (x *LoadSkillRequest) GetIfNoneMatch() string {
 		return x.IfNoneMatch
 	}
 	return ""
+}
+
+func (x *LoadSkillRequest) GetUntracked() bool {
+	if x != nil {
+		return x.Untracked
+	}
+	return false
 }
 
 type LoadSkillResponse struct {
@@ -1309,12 +1318,13 @@ const file_skillreg_v1_read_proto_rawDesc = "" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"C\n" +
 	"\x0fGetSkillRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\"\x84\x01\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\"\xa2\x01\n" +
 	"\x10LoadSkillRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x10\n" +
 	"\x03ref\x18\x02 \x01(\tR\x03ref\x12\x1c\n" +
 	"\trendering\x18\x03 \x01(\tR\trendering\x12\"\n" +
-	"\rif_none_match\x18\x04 \x01(\tR\vifNoneMatch\"\xdd\x03\n" +
+	"\rif_none_match\x18\x04 \x01(\tR\vifNoneMatch\x12\x1c\n" +
+	"\tuntracked\x18\x05 \x01(\bR\tuntracked\"\xdd\x03\n" +
 	"\x11LoadSkillResponse\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x129\n" +
 	"\vfrontmatter\x18\x02 \x01(\v2\x17.google.protobuf.StructR\vfrontmatter\x12\"\n" +

@@ -26,10 +26,11 @@ var File_skillreg_v1_registry_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_registry_proto_rawDesc = "" +
 	"\n" +
-	"\x1askillreg/v1/registry.proto\x12\vskillreg.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x18skillreg/v1/access.proto\x1a\x1askillreg/v1/examples.proto\x1a\x19skillreg/v1/insight.proto\x1a\x1askillreg/v1/machines.proto\x1a\x19skillreg/v1/options.proto\x1a\x16skillreg/v1/read.proto\x1a\x16skillreg/v1/sets.proto\x1a\x17skillreg/v1/skill.proto\x1a\x19skillreg/v1/sources.proto\x1a\x1askillreg/v1/webhooks.proto\x1a\x17skillreg/v1/write.proto2\xc2M\n" +
+	"\x1askillreg/v1/registry.proto\x12\vskillreg.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x18skillreg/v1/access.proto\x1a\x1askillreg/v1/examples.proto\x1a\x19skillreg/v1/insight.proto\x1a\x1askillreg/v1/machines.proto\x1a\x19skillreg/v1/options.proto\x1a\x16skillreg/v1/read.proto\x1a\x16skillreg/v1/sets.proto\x1a\x17skillreg/v1/skill.proto\x1a\x19skillreg/v1/sources.proto\x1a\x19skillreg/v1/suggest.proto\x1a\x1askillreg/v1/webhooks.proto\x1a\x17skillreg/v1/write.proto2\xe9O\n" +
 	"\rSkillRegistry\x12\xce\x01\n" +
 	"\fPublishSkill\x12 .skillreg.v1.PublishSkillRequest\x1a!.skillreg.v1.PublishSkillResponse\"y\xa8\xa0&\x02\xb0\xa0&\x02\x82\xd3\xe4\x93\x02k:\x01*Z7:\aarchive\",/api/v1/namespaces/{namespace}/skills:upload\"-/api/v1/namespaces/{namespace}/skills:publish\x12\xc4\x01\n" +
-	"\fSearchSkills\x12 .skillreg.v1.SearchSkillsRequest\x1a!.skillreg.v1.SearchSkillsResponse\"o\xa8\xa0&\x01\xb0\xa0&\x01\x82\xd3\xe4\x93\x02aZ1:\x01*\",/api/v1/namespaces/{namespace}/skills:search\x12,/api/v1/namespaces/{namespace}/skills:search\x12\x80\x01\n" +
+	"\fSearchSkills\x12 .skillreg.v1.SearchSkillsRequest\x1a!.skillreg.v1.SearchSkillsResponse\"o\xa8\xa0&\x01\xb0\xa0&\x01\x82\xd3\xe4\x93\x02aZ1:\x01*\",/api/v1/namespaces/{namespace}/skills:search\x12,/api/v1/namespaces/{namespace}/skills:search\x12\x98\x01\n" +
+	"\rSuggestSkills\x12!.skillreg.v1.SuggestSkillsRequest\x1a\".skillreg.v1.SuggestSkillsResponse\"@\xa8\xa0&\x01\xb0\xa0&\x01\x82\xd3\xe4\x93\x022:\x01*\"-/api/v1/namespaces/{namespace}/skills:suggest\x12\x80\x01\n" +
 	"\n" +
 	"ListSkills\x12\x1e.skillreg.v1.ListSkillsRequest\x1a\x1f.skillreg.v1.ListSkillsResponse\"1\xa8\xa0&\x01\x82\xd3\xe4\x93\x02'\x12%/api/v1/namespaces/{namespace}/skills\x12v\n" +
 	"\bGetSkill\x12\x1c.skillreg.v1.GetSkillRequest\x1a\x12.skillreg.v1.Skill\"8\xa8\xa0&\x01\x82\xd3\xe4\x93\x02.\x12,/api/v1/namespaces/{namespace}/skills/{name}\x12\x88\x01\n" +
@@ -75,7 +76,8 @@ const file_skillreg_v1_registry_proto_rawDesc = "" +
 	"\x06GetSet\x12\x1a.skillreg.v1.GetSetRequest\x1a\x10.skillreg.v1.Set\"6\xa8\xa0&\x06\x82\xd3\xe4\x93\x02,\x12*/api/v1/namespaces/{namespace}/sets/{name}\x12\x9d\x01\n" +
 	"\x0fListSetVersions\x12#.skillreg.v1.ListSetVersionsRequest\x1a$.skillreg.v1.ListSetVersionsResponse\"?\xa8\xa0&\x06\x82\xd3\xe4\x93\x025\x123/api/v1/namespaces/{namespace}/sets/{name}/versions\x12\x84\x01\n" +
 	"\bDiffSets\x12\x1c.skillreg.v1.DiffSetsRequest\x1a\x1d.skillreg.v1.DiffSetsResponse\";\xa8\xa0&\x06\x82\xd3\xe4\x93\x021\x12//api/v1/namespaces/{namespace}/sets/{name}:diff\x12\xb2\x01\n" +
-	"\x0eRecallRevision\x12\".skillreg.v1.RecallRevisionRequest\x1a#.skillreg.v1.RecallRevisionResponse\"W\xa8\xa0&\x03\x82\xd3\xe4\x93\x02M:\x01*\"H/api/v1/namespaces/{namespace}/skills/{name}/revisions/{revision}:recall\x12\x92\x01\n" +
+	"\x0eRecallRevision\x12\".skillreg.v1.RecallRevisionRequest\x1a#.skillreg.v1.RecallRevisionResponse\"W\xa8\xa0&\x03\x82\xd3\xe4\x93\x02M:\x01*\"H/api/v1/namespaces/{namespace}/skills/{name}/revisions/{revision}:recall\x12\x89\x01\n" +
+	"\tReportUse\x12\x1d.skillreg.v1.ReportUseRequest\x1a\x16.google.protobuf.Empty\"E\xa8\xa0&\v\x82\xd3\xe4\x93\x02;:\x01*\"6/api/v1/namespaces/{namespace}/skills/{name}:reportUse\x12\x92\x01\n" +
 	"\vListHolders\x12\x1f.skillreg.v1.ListHoldersRequest\x1a .skillreg.v1.ListHoldersResponse\"@\xa8\xa0&\v\x82\xd3\xe4\x93\x026\x124/api/v1/namespaces/{namespace}/skills/{name}/holders\x12\x81\x01\n" +
 	"\rCheckInstalls\x12!.skillreg.v1.CheckInstallsRequest\x1a\".skillreg.v1.CheckInstallsResponse\")\xa8\xa0&\x06\xb0\xa0&\x01\x82\xd3\xe4\x93\x02\x1b:\x01*\"\x16/api/v1/installs:check\x12_\n" +
 	"\n" +
@@ -119,271 +121,278 @@ const file_skillreg_v1_registry_proto_rawDesc = "" +
 var file_skillreg_v1_registry_proto_goTypes = []any{
 	(*PublishSkillRequest)(nil),        // 0: skillreg.v1.PublishSkillRequest
 	(*SearchSkillsRequest)(nil),        // 1: skillreg.v1.SearchSkillsRequest
-	(*ListSkillsRequest)(nil),          // 2: skillreg.v1.ListSkillsRequest
-	(*GetSkillRequest)(nil),            // 3: skillreg.v1.GetSkillRequest
-	(*LoadSkillRequest)(nil),           // 4: skillreg.v1.LoadSkillRequest
-	(*LoadSkillResourceRequest)(nil),   // 5: skillreg.v1.LoadSkillResourceRequest
-	(*DownloadSkillRequest)(nil),       // 6: skillreg.v1.DownloadSkillRequest
-	(*UpdateSkillRequest)(nil),         // 7: skillreg.v1.UpdateSkillRequest
-	(*DeleteSkillRequest)(nil),         // 8: skillreg.v1.DeleteSkillRequest
-	(*UndeleteSkillRequest)(nil),       // 9: skillreg.v1.UndeleteSkillRequest
-	(*RollbackSkillRequest)(nil),       // 10: skillreg.v1.RollbackSkillRequest
-	(*PruneSkillsRequest)(nil),         // 11: skillreg.v1.PruneSkillsRequest
-	(*CheckImportRequest)(nil),         // 12: skillreg.v1.CheckImportRequest
-	(*LeaseImportRequest)(nil),         // 13: skillreg.v1.LeaseImportRequest
-	(*SetTagRequest)(nil),              // 14: skillreg.v1.SetTagRequest
-	(*DeleteTagRequest)(nil),           // 15: skillreg.v1.DeleteTagRequest
-	(*GetExamplesRequest)(nil),         // 16: skillreg.v1.GetExamplesRequest
-	(*SetExamplesRequest)(nil),         // 17: skillreg.v1.SetExamplesRequest
-	(*AddExamplesRequest)(nil),         // 18: skillreg.v1.AddExamplesRequest
-	(*TestSkillRequest)(nil),           // 19: skillreg.v1.TestSkillRequest
-	(*TestExamplesRequest)(nil),        // 20: skillreg.v1.TestExamplesRequest
-	(*ListRevisionsRequest)(nil),       // 21: skillreg.v1.ListRevisionsRequest
-	(*GetRevisionRequest)(nil),         // 22: skillreg.v1.GetRevisionRequest
-	(*DiffRevisionsRequest)(nil),       // 23: skillreg.v1.DiffRevisionsRequest
-	(*SetRevisionStatusRequest)(nil),   // 24: skillreg.v1.SetRevisionStatusRequest
-	(*ListReviewsRequest)(nil),         // 25: skillreg.v1.ListReviewsRequest
-	(*ReviewRevisionRequest)(nil),      // 26: skillreg.v1.ReviewRevisionRequest
-	(*ReviewRevisionsRequest)(nil),     // 27: skillreg.v1.ReviewRevisionsRequest
-	(*WaiveFindingRequest)(nil),        // 28: skillreg.v1.WaiveFindingRequest
-	(*PurgeRevisionRequest)(nil),       // 29: skillreg.v1.PurgeRevisionRequest
-	(*CreateSourceRequest)(nil),        // 30: skillreg.v1.CreateSourceRequest
-	(*ListSourcesRequest)(nil),         // 31: skillreg.v1.ListSourcesRequest
-	(*GetSourceRequest)(nil),           // 32: skillreg.v1.GetSourceRequest
-	(*UpdateSourceRequest)(nil),        // 33: skillreg.v1.UpdateSourceRequest
-	(*DeleteSourceRequest)(nil),        // 34: skillreg.v1.DeleteSourceRequest
-	(*SyncSourceRequest)(nil),          // 35: skillreg.v1.SyncSourceRequest
-	(*PutSetRequest)(nil),              // 36: skillreg.v1.PutSetRequest
-	(*PromoteSetRequest)(nil),          // 37: skillreg.v1.PromoteSetRequest
-	(*RollbackSetRequest)(nil),         // 38: skillreg.v1.RollbackSetRequest
-	(*DeleteSetRequest)(nil),           // 39: skillreg.v1.DeleteSetRequest
-	(*ListSetsRequest)(nil),            // 40: skillreg.v1.ListSetsRequest
-	(*GetSetRequest)(nil),              // 41: skillreg.v1.GetSetRequest
-	(*ListSetVersionsRequest)(nil),     // 42: skillreg.v1.ListSetVersionsRequest
-	(*DiffSetsRequest)(nil),            // 43: skillreg.v1.DiffSetsRequest
-	(*RecallRevisionRequest)(nil),      // 44: skillreg.v1.RecallRevisionRequest
-	(*ListHoldersRequest)(nil),         // 45: skillreg.v1.ListHoldersRequest
-	(*CheckInstallsRequest)(nil),       // 46: skillreg.v1.CheckInstallsRequest
-	(*StartLoginRequest)(nil),          // 47: skillreg.v1.StartLoginRequest
-	(*CheckLoginRequest)(nil),          // 48: skillreg.v1.CheckLoginRequest
-	(*CreateWebhookRequest)(nil),       // 49: skillreg.v1.CreateWebhookRequest
-	(*ListWebhooksRequest)(nil),        // 50: skillreg.v1.ListWebhooksRequest
-	(*DeleteWebhookRequest)(nil),       // 51: skillreg.v1.DeleteWebhookRequest
-	(*ListDeliveriesRequest)(nil),      // 52: skillreg.v1.ListDeliveriesRequest
-	(*RedeliverRequest)(nil),           // 53: skillreg.v1.RedeliverRequest
-	(*CreateNamespaceRequest)(nil),     // 54: skillreg.v1.CreateNamespaceRequest
-	(*ListNamespacesRequest)(nil),      // 55: skillreg.v1.ListNamespacesRequest
-	(*GetNamespaceRequest)(nil),        // 56: skillreg.v1.GetNamespaceRequest
-	(*UpdateNamespaceRequest)(nil),     // 57: skillreg.v1.UpdateNamespaceRequest
-	(*DeleteNamespaceRequest)(nil),     // 58: skillreg.v1.DeleteNamespaceRequest
-	(*GetCallerRequest)(nil),           // 59: skillreg.v1.GetCallerRequest
-	(*CreateTokenRequest)(nil),         // 60: skillreg.v1.CreateTokenRequest
-	(*ListTokensRequest)(nil),          // 61: skillreg.v1.ListTokensRequest
-	(*RevokeTokenRequest)(nil),         // 62: skillreg.v1.RevokeTokenRequest
-	(*CreateRoleBindingRequest)(nil),   // 63: skillreg.v1.CreateRoleBindingRequest
-	(*ListRoleBindingsRequest)(nil),    // 64: skillreg.v1.ListRoleBindingsRequest
-	(*DeleteRoleBindingRequest)(nil),   // 65: skillreg.v1.DeleteRoleBindingRequest
-	(*ListAuditEventsRequest)(nil),     // 66: skillreg.v1.ListAuditEventsRequest
-	(*GetUsageRequest)(nil),            // 67: skillreg.v1.GetUsageRequest
-	(*ListMissedSearchesRequest)(nil),  // 68: skillreg.v1.ListMissedSearchesRequest
-	(*ListUnusedSkillsRequest)(nil),    // 69: skillreg.v1.ListUnusedSkillsRequest
-	(*ListSimilarSkillsRequest)(nil),   // 70: skillreg.v1.ListSimilarSkillsRequest
-	(*PublishSkillResponse)(nil),       // 71: skillreg.v1.PublishSkillResponse
-	(*SearchSkillsResponse)(nil),       // 72: skillreg.v1.SearchSkillsResponse
-	(*ListSkillsResponse)(nil),         // 73: skillreg.v1.ListSkillsResponse
-	(*Skill)(nil),                      // 74: skillreg.v1.Skill
-	(*LoadSkillResponse)(nil),          // 75: skillreg.v1.LoadSkillResponse
-	(*LoadSkillResourceResponse)(nil),  // 76: skillreg.v1.LoadSkillResourceResponse
-	(*DownloadSkillResponse)(nil),      // 77: skillreg.v1.DownloadSkillResponse
-	(*UpdateSkillResponse)(nil),        // 78: skillreg.v1.UpdateSkillResponse
-	(*DeleteSkillResponse)(nil),        // 79: skillreg.v1.DeleteSkillResponse
-	(*PruneSkillsResponse)(nil),        // 80: skillreg.v1.PruneSkillsResponse
-	(*CheckImportResponse)(nil),        // 81: skillreg.v1.CheckImportResponse
-	(*LeaseImportResponse)(nil),        // 82: skillreg.v1.LeaseImportResponse
-	(*Examples)(nil),                   // 83: skillreg.v1.Examples
-	(*TestSkillResponse)(nil),          // 84: skillreg.v1.TestSkillResponse
-	(*TestExamplesResponse)(nil),       // 85: skillreg.v1.TestExamplesResponse
-	(*ListRevisionsResponse)(nil),      // 86: skillreg.v1.ListRevisionsResponse
-	(*Revision)(nil),                   // 87: skillreg.v1.Revision
-	(*DiffRevisionsResponse)(nil),      // 88: skillreg.v1.DiffRevisionsResponse
-	(*ListReviewsResponse)(nil),        // 89: skillreg.v1.ListReviewsResponse
-	(*ReviewRevisionsResponse)(nil),    // 90: skillreg.v1.ReviewRevisionsResponse
-	(*Source)(nil),                     // 91: skillreg.v1.Source
-	(*ListSourcesResponse)(nil),        // 92: skillreg.v1.ListSourcesResponse
-	(*emptypb.Empty)(nil),              // 93: google.protobuf.Empty
-	(*SetOutcome)(nil),                 // 94: skillreg.v1.SetOutcome
-	(*ListSetsResponse)(nil),           // 95: skillreg.v1.ListSetsResponse
-	(*Set)(nil),                        // 96: skillreg.v1.Set
-	(*ListSetVersionsResponse)(nil),    // 97: skillreg.v1.ListSetVersionsResponse
-	(*DiffSetsResponse)(nil),           // 98: skillreg.v1.DiffSetsResponse
-	(*RecallRevisionResponse)(nil),     // 99: skillreg.v1.RecallRevisionResponse
-	(*ListHoldersResponse)(nil),        // 100: skillreg.v1.ListHoldersResponse
-	(*CheckInstallsResponse)(nil),      // 101: skillreg.v1.CheckInstallsResponse
-	(*Login)(nil),                      // 102: skillreg.v1.Login
-	(*CheckLoginResponse)(nil),         // 103: skillreg.v1.CheckLoginResponse
-	(*Webhook)(nil),                    // 104: skillreg.v1.Webhook
-	(*ListWebhooksResponse)(nil),       // 105: skillreg.v1.ListWebhooksResponse
-	(*ListDeliveriesResponse)(nil),     // 106: skillreg.v1.ListDeliveriesResponse
-	(*RedeliverResponse)(nil),          // 107: skillreg.v1.RedeliverResponse
-	(*Namespace)(nil),                  // 108: skillreg.v1.Namespace
-	(*ListNamespacesResponse)(nil),     // 109: skillreg.v1.ListNamespacesResponse
-	(*Caller)(nil),                     // 110: skillreg.v1.Caller
-	(*CreateTokenResponse)(nil),        // 111: skillreg.v1.CreateTokenResponse
-	(*ListTokensResponse)(nil),         // 112: skillreg.v1.ListTokensResponse
-	(*Token)(nil),                      // 113: skillreg.v1.Token
-	(*RoleBinding)(nil),                // 114: skillreg.v1.RoleBinding
-	(*ListRoleBindingsResponse)(nil),   // 115: skillreg.v1.ListRoleBindingsResponse
-	(*ListAuditEventsResponse)(nil),    // 116: skillreg.v1.ListAuditEventsResponse
-	(*Usage)(nil),                      // 117: skillreg.v1.Usage
-	(*ListMissedSearchesResponse)(nil), // 118: skillreg.v1.ListMissedSearchesResponse
-	(*ListUnusedSkillsResponse)(nil),   // 119: skillreg.v1.ListUnusedSkillsResponse
-	(*ListSimilarSkillsResponse)(nil),  // 120: skillreg.v1.ListSimilarSkillsResponse
+	(*SuggestSkillsRequest)(nil),       // 2: skillreg.v1.SuggestSkillsRequest
+	(*ListSkillsRequest)(nil),          // 3: skillreg.v1.ListSkillsRequest
+	(*GetSkillRequest)(nil),            // 4: skillreg.v1.GetSkillRequest
+	(*LoadSkillRequest)(nil),           // 5: skillreg.v1.LoadSkillRequest
+	(*LoadSkillResourceRequest)(nil),   // 6: skillreg.v1.LoadSkillResourceRequest
+	(*DownloadSkillRequest)(nil),       // 7: skillreg.v1.DownloadSkillRequest
+	(*UpdateSkillRequest)(nil),         // 8: skillreg.v1.UpdateSkillRequest
+	(*DeleteSkillRequest)(nil),         // 9: skillreg.v1.DeleteSkillRequest
+	(*UndeleteSkillRequest)(nil),       // 10: skillreg.v1.UndeleteSkillRequest
+	(*RollbackSkillRequest)(nil),       // 11: skillreg.v1.RollbackSkillRequest
+	(*PruneSkillsRequest)(nil),         // 12: skillreg.v1.PruneSkillsRequest
+	(*CheckImportRequest)(nil),         // 13: skillreg.v1.CheckImportRequest
+	(*LeaseImportRequest)(nil),         // 14: skillreg.v1.LeaseImportRequest
+	(*SetTagRequest)(nil),              // 15: skillreg.v1.SetTagRequest
+	(*DeleteTagRequest)(nil),           // 16: skillreg.v1.DeleteTagRequest
+	(*GetExamplesRequest)(nil),         // 17: skillreg.v1.GetExamplesRequest
+	(*SetExamplesRequest)(nil),         // 18: skillreg.v1.SetExamplesRequest
+	(*AddExamplesRequest)(nil),         // 19: skillreg.v1.AddExamplesRequest
+	(*TestSkillRequest)(nil),           // 20: skillreg.v1.TestSkillRequest
+	(*TestExamplesRequest)(nil),        // 21: skillreg.v1.TestExamplesRequest
+	(*ListRevisionsRequest)(nil),       // 22: skillreg.v1.ListRevisionsRequest
+	(*GetRevisionRequest)(nil),         // 23: skillreg.v1.GetRevisionRequest
+	(*DiffRevisionsRequest)(nil),       // 24: skillreg.v1.DiffRevisionsRequest
+	(*SetRevisionStatusRequest)(nil),   // 25: skillreg.v1.SetRevisionStatusRequest
+	(*ListReviewsRequest)(nil),         // 26: skillreg.v1.ListReviewsRequest
+	(*ReviewRevisionRequest)(nil),      // 27: skillreg.v1.ReviewRevisionRequest
+	(*ReviewRevisionsRequest)(nil),     // 28: skillreg.v1.ReviewRevisionsRequest
+	(*WaiveFindingRequest)(nil),        // 29: skillreg.v1.WaiveFindingRequest
+	(*PurgeRevisionRequest)(nil),       // 30: skillreg.v1.PurgeRevisionRequest
+	(*CreateSourceRequest)(nil),        // 31: skillreg.v1.CreateSourceRequest
+	(*ListSourcesRequest)(nil),         // 32: skillreg.v1.ListSourcesRequest
+	(*GetSourceRequest)(nil),           // 33: skillreg.v1.GetSourceRequest
+	(*UpdateSourceRequest)(nil),        // 34: skillreg.v1.UpdateSourceRequest
+	(*DeleteSourceRequest)(nil),        // 35: skillreg.v1.DeleteSourceRequest
+	(*SyncSourceRequest)(nil),          // 36: skillreg.v1.SyncSourceRequest
+	(*PutSetRequest)(nil),              // 37: skillreg.v1.PutSetRequest
+	(*PromoteSetRequest)(nil),          // 38: skillreg.v1.PromoteSetRequest
+	(*RollbackSetRequest)(nil),         // 39: skillreg.v1.RollbackSetRequest
+	(*DeleteSetRequest)(nil),           // 40: skillreg.v1.DeleteSetRequest
+	(*ListSetsRequest)(nil),            // 41: skillreg.v1.ListSetsRequest
+	(*GetSetRequest)(nil),              // 42: skillreg.v1.GetSetRequest
+	(*ListSetVersionsRequest)(nil),     // 43: skillreg.v1.ListSetVersionsRequest
+	(*DiffSetsRequest)(nil),            // 44: skillreg.v1.DiffSetsRequest
+	(*RecallRevisionRequest)(nil),      // 45: skillreg.v1.RecallRevisionRequest
+	(*ReportUseRequest)(nil),           // 46: skillreg.v1.ReportUseRequest
+	(*ListHoldersRequest)(nil),         // 47: skillreg.v1.ListHoldersRequest
+	(*CheckInstallsRequest)(nil),       // 48: skillreg.v1.CheckInstallsRequest
+	(*StartLoginRequest)(nil),          // 49: skillreg.v1.StartLoginRequest
+	(*CheckLoginRequest)(nil),          // 50: skillreg.v1.CheckLoginRequest
+	(*CreateWebhookRequest)(nil),       // 51: skillreg.v1.CreateWebhookRequest
+	(*ListWebhooksRequest)(nil),        // 52: skillreg.v1.ListWebhooksRequest
+	(*DeleteWebhookRequest)(nil),       // 53: skillreg.v1.DeleteWebhookRequest
+	(*ListDeliveriesRequest)(nil),      // 54: skillreg.v1.ListDeliveriesRequest
+	(*RedeliverRequest)(nil),           // 55: skillreg.v1.RedeliverRequest
+	(*CreateNamespaceRequest)(nil),     // 56: skillreg.v1.CreateNamespaceRequest
+	(*ListNamespacesRequest)(nil),      // 57: skillreg.v1.ListNamespacesRequest
+	(*GetNamespaceRequest)(nil),        // 58: skillreg.v1.GetNamespaceRequest
+	(*UpdateNamespaceRequest)(nil),     // 59: skillreg.v1.UpdateNamespaceRequest
+	(*DeleteNamespaceRequest)(nil),     // 60: skillreg.v1.DeleteNamespaceRequest
+	(*GetCallerRequest)(nil),           // 61: skillreg.v1.GetCallerRequest
+	(*CreateTokenRequest)(nil),         // 62: skillreg.v1.CreateTokenRequest
+	(*ListTokensRequest)(nil),          // 63: skillreg.v1.ListTokensRequest
+	(*RevokeTokenRequest)(nil),         // 64: skillreg.v1.RevokeTokenRequest
+	(*CreateRoleBindingRequest)(nil),   // 65: skillreg.v1.CreateRoleBindingRequest
+	(*ListRoleBindingsRequest)(nil),    // 66: skillreg.v1.ListRoleBindingsRequest
+	(*DeleteRoleBindingRequest)(nil),   // 67: skillreg.v1.DeleteRoleBindingRequest
+	(*ListAuditEventsRequest)(nil),     // 68: skillreg.v1.ListAuditEventsRequest
+	(*GetUsageRequest)(nil),            // 69: skillreg.v1.GetUsageRequest
+	(*ListMissedSearchesRequest)(nil),  // 70: skillreg.v1.ListMissedSearchesRequest
+	(*ListUnusedSkillsRequest)(nil),    // 71: skillreg.v1.ListUnusedSkillsRequest
+	(*ListSimilarSkillsRequest)(nil),   // 72: skillreg.v1.ListSimilarSkillsRequest
+	(*PublishSkillResponse)(nil),       // 73: skillreg.v1.PublishSkillResponse
+	(*SearchSkillsResponse)(nil),       // 74: skillreg.v1.SearchSkillsResponse
+	(*SuggestSkillsResponse)(nil),      // 75: skillreg.v1.SuggestSkillsResponse
+	(*ListSkillsResponse)(nil),         // 76: skillreg.v1.ListSkillsResponse
+	(*Skill)(nil),                      // 77: skillreg.v1.Skill
+	(*LoadSkillResponse)(nil),          // 78: skillreg.v1.LoadSkillResponse
+	(*LoadSkillResourceResponse)(nil),  // 79: skillreg.v1.LoadSkillResourceResponse
+	(*DownloadSkillResponse)(nil),      // 80: skillreg.v1.DownloadSkillResponse
+	(*UpdateSkillResponse)(nil),        // 81: skillreg.v1.UpdateSkillResponse
+	(*DeleteSkillResponse)(nil),        // 82: skillreg.v1.DeleteSkillResponse
+	(*PruneSkillsResponse)(nil),        // 83: skillreg.v1.PruneSkillsResponse
+	(*CheckImportResponse)(nil),        // 84: skillreg.v1.CheckImportResponse
+	(*LeaseImportResponse)(nil),        // 85: skillreg.v1.LeaseImportResponse
+	(*Examples)(nil),                   // 86: skillreg.v1.Examples
+	(*TestSkillResponse)(nil),          // 87: skillreg.v1.TestSkillResponse
+	(*TestExamplesResponse)(nil),       // 88: skillreg.v1.TestExamplesResponse
+	(*ListRevisionsResponse)(nil),      // 89: skillreg.v1.ListRevisionsResponse
+	(*Revision)(nil),                   // 90: skillreg.v1.Revision
+	(*DiffRevisionsResponse)(nil),      // 91: skillreg.v1.DiffRevisionsResponse
+	(*ListReviewsResponse)(nil),        // 92: skillreg.v1.ListReviewsResponse
+	(*ReviewRevisionsResponse)(nil),    // 93: skillreg.v1.ReviewRevisionsResponse
+	(*Source)(nil),                     // 94: skillreg.v1.Source
+	(*ListSourcesResponse)(nil),        // 95: skillreg.v1.ListSourcesResponse
+	(*emptypb.Empty)(nil),              // 96: google.protobuf.Empty
+	(*SetOutcome)(nil),                 // 97: skillreg.v1.SetOutcome
+	(*ListSetsResponse)(nil),           // 98: skillreg.v1.ListSetsResponse
+	(*Set)(nil),                        // 99: skillreg.v1.Set
+	(*ListSetVersionsResponse)(nil),    // 100: skillreg.v1.ListSetVersionsResponse
+	(*DiffSetsResponse)(nil),           // 101: skillreg.v1.DiffSetsResponse
+	(*RecallRevisionResponse)(nil),     // 102: skillreg.v1.RecallRevisionResponse
+	(*ListHoldersResponse)(nil),        // 103: skillreg.v1.ListHoldersResponse
+	(*CheckInstallsResponse)(nil),      // 104: skillreg.v1.CheckInstallsResponse
+	(*Login)(nil),                      // 105: skillreg.v1.Login
+	(*CheckLoginResponse)(nil),         // 106: skillreg.v1.CheckLoginResponse
+	(*Webhook)(nil),                    // 107: skillreg.v1.Webhook
+	(*ListWebhooksResponse)(nil),       // 108: skillreg.v1.ListWebhooksResponse
+	(*ListDeliveriesResponse)(nil),     // 109: skillreg.v1.ListDeliveriesResponse
+	(*RedeliverResponse)(nil),          // 110: skillreg.v1.RedeliverResponse
+	(*Namespace)(nil),                  // 111: skillreg.v1.Namespace
+	(*ListNamespacesResponse)(nil),     // 112: skillreg.v1.ListNamespacesResponse
+	(*Caller)(nil),                     // 113: skillreg.v1.Caller
+	(*CreateTokenResponse)(nil),        // 114: skillreg.v1.CreateTokenResponse
+	(*ListTokensResponse)(nil),         // 115: skillreg.v1.ListTokensResponse
+	(*Token)(nil),                      // 116: skillreg.v1.Token
+	(*RoleBinding)(nil),                // 117: skillreg.v1.RoleBinding
+	(*ListRoleBindingsResponse)(nil),   // 118: skillreg.v1.ListRoleBindingsResponse
+	(*ListAuditEventsResponse)(nil),    // 119: skillreg.v1.ListAuditEventsResponse
+	(*Usage)(nil),                      // 120: skillreg.v1.Usage
+	(*ListMissedSearchesResponse)(nil), // 121: skillreg.v1.ListMissedSearchesResponse
+	(*ListUnusedSkillsResponse)(nil),   // 122: skillreg.v1.ListUnusedSkillsResponse
+	(*ListSimilarSkillsResponse)(nil),  // 123: skillreg.v1.ListSimilarSkillsResponse
 }
 var file_skillreg_v1_registry_proto_depIdxs = []int32{
 	0,   // 0: skillreg.v1.SkillRegistry.PublishSkill:input_type -> skillreg.v1.PublishSkillRequest
 	1,   // 1: skillreg.v1.SkillRegistry.SearchSkills:input_type -> skillreg.v1.SearchSkillsRequest
-	2,   // 2: skillreg.v1.SkillRegistry.ListSkills:input_type -> skillreg.v1.ListSkillsRequest
-	3,   // 3: skillreg.v1.SkillRegistry.GetSkill:input_type -> skillreg.v1.GetSkillRequest
-	4,   // 4: skillreg.v1.SkillRegistry.LoadSkill:input_type -> skillreg.v1.LoadSkillRequest
-	5,   // 5: skillreg.v1.SkillRegistry.LoadSkillResource:input_type -> skillreg.v1.LoadSkillResourceRequest
-	6,   // 6: skillreg.v1.SkillRegistry.DownloadSkill:input_type -> skillreg.v1.DownloadSkillRequest
-	7,   // 7: skillreg.v1.SkillRegistry.UpdateSkill:input_type -> skillreg.v1.UpdateSkillRequest
-	8,   // 8: skillreg.v1.SkillRegistry.DeleteSkill:input_type -> skillreg.v1.DeleteSkillRequest
-	9,   // 9: skillreg.v1.SkillRegistry.UndeleteSkill:input_type -> skillreg.v1.UndeleteSkillRequest
-	10,  // 10: skillreg.v1.SkillRegistry.RollbackSkill:input_type -> skillreg.v1.RollbackSkillRequest
-	11,  // 11: skillreg.v1.SkillRegistry.PruneSkills:input_type -> skillreg.v1.PruneSkillsRequest
-	12,  // 12: skillreg.v1.SkillRegistry.CheckImport:input_type -> skillreg.v1.CheckImportRequest
-	13,  // 13: skillreg.v1.SkillRegistry.LeaseImport:input_type -> skillreg.v1.LeaseImportRequest
-	14,  // 14: skillreg.v1.SkillRegistry.SetTag:input_type -> skillreg.v1.SetTagRequest
-	15,  // 15: skillreg.v1.SkillRegistry.DeleteTag:input_type -> skillreg.v1.DeleteTagRequest
-	16,  // 16: skillreg.v1.SkillRegistry.GetExamples:input_type -> skillreg.v1.GetExamplesRequest
-	17,  // 17: skillreg.v1.SkillRegistry.SetExamples:input_type -> skillreg.v1.SetExamplesRequest
-	18,  // 18: skillreg.v1.SkillRegistry.AddExamples:input_type -> skillreg.v1.AddExamplesRequest
-	19,  // 19: skillreg.v1.SkillRegistry.TestSkill:input_type -> skillreg.v1.TestSkillRequest
-	20,  // 20: skillreg.v1.SkillRegistry.TestExamples:input_type -> skillreg.v1.TestExamplesRequest
-	21,  // 21: skillreg.v1.SkillRegistry.ListRevisions:input_type -> skillreg.v1.ListRevisionsRequest
-	22,  // 22: skillreg.v1.SkillRegistry.GetRevision:input_type -> skillreg.v1.GetRevisionRequest
-	23,  // 23: skillreg.v1.SkillRegistry.DiffRevisions:input_type -> skillreg.v1.DiffRevisionsRequest
-	24,  // 24: skillreg.v1.SkillRegistry.SetRevisionStatus:input_type -> skillreg.v1.SetRevisionStatusRequest
-	25,  // 25: skillreg.v1.SkillRegistry.ListReviews:input_type -> skillreg.v1.ListReviewsRequest
-	26,  // 26: skillreg.v1.SkillRegistry.ReviewRevision:input_type -> skillreg.v1.ReviewRevisionRequest
-	27,  // 27: skillreg.v1.SkillRegistry.ReviewRevisions:input_type -> skillreg.v1.ReviewRevisionsRequest
-	28,  // 28: skillreg.v1.SkillRegistry.WaiveFinding:input_type -> skillreg.v1.WaiveFindingRequest
-	29,  // 29: skillreg.v1.SkillRegistry.PurgeRevision:input_type -> skillreg.v1.PurgeRevisionRequest
-	30,  // 30: skillreg.v1.SkillRegistry.CreateSource:input_type -> skillreg.v1.CreateSourceRequest
-	31,  // 31: skillreg.v1.SkillRegistry.ListSources:input_type -> skillreg.v1.ListSourcesRequest
-	32,  // 32: skillreg.v1.SkillRegistry.GetSource:input_type -> skillreg.v1.GetSourceRequest
-	33,  // 33: skillreg.v1.SkillRegistry.UpdateSource:input_type -> skillreg.v1.UpdateSourceRequest
-	34,  // 34: skillreg.v1.SkillRegistry.DeleteSource:input_type -> skillreg.v1.DeleteSourceRequest
-	35,  // 35: skillreg.v1.SkillRegistry.SyncSource:input_type -> skillreg.v1.SyncSourceRequest
-	36,  // 36: skillreg.v1.SkillRegistry.PutSet:input_type -> skillreg.v1.PutSetRequest
-	37,  // 37: skillreg.v1.SkillRegistry.PromoteSet:input_type -> skillreg.v1.PromoteSetRequest
-	38,  // 38: skillreg.v1.SkillRegistry.RollbackSet:input_type -> skillreg.v1.RollbackSetRequest
-	39,  // 39: skillreg.v1.SkillRegistry.DeleteSet:input_type -> skillreg.v1.DeleteSetRequest
-	40,  // 40: skillreg.v1.SkillRegistry.ListSets:input_type -> skillreg.v1.ListSetsRequest
-	41,  // 41: skillreg.v1.SkillRegistry.GetSet:input_type -> skillreg.v1.GetSetRequest
-	42,  // 42: skillreg.v1.SkillRegistry.ListSetVersions:input_type -> skillreg.v1.ListSetVersionsRequest
-	43,  // 43: skillreg.v1.SkillRegistry.DiffSets:input_type -> skillreg.v1.DiffSetsRequest
-	44,  // 44: skillreg.v1.SkillRegistry.RecallRevision:input_type -> skillreg.v1.RecallRevisionRequest
-	45,  // 45: skillreg.v1.SkillRegistry.ListHolders:input_type -> skillreg.v1.ListHoldersRequest
-	46,  // 46: skillreg.v1.SkillRegistry.CheckInstalls:input_type -> skillreg.v1.CheckInstallsRequest
-	47,  // 47: skillreg.v1.SkillRegistry.StartLogin:input_type -> skillreg.v1.StartLoginRequest
-	48,  // 48: skillreg.v1.SkillRegistry.CheckLogin:input_type -> skillreg.v1.CheckLoginRequest
-	49,  // 49: skillreg.v1.SkillRegistry.CreateWebhook:input_type -> skillreg.v1.CreateWebhookRequest
-	50,  // 50: skillreg.v1.SkillRegistry.ListWebhooks:input_type -> skillreg.v1.ListWebhooksRequest
-	51,  // 51: skillreg.v1.SkillRegistry.DeleteWebhook:input_type -> skillreg.v1.DeleteWebhookRequest
-	52,  // 52: skillreg.v1.SkillRegistry.ListDeliveries:input_type -> skillreg.v1.ListDeliveriesRequest
-	53,  // 53: skillreg.v1.SkillRegistry.Redeliver:input_type -> skillreg.v1.RedeliverRequest
-	54,  // 54: skillreg.v1.SkillRegistry.CreateNamespace:input_type -> skillreg.v1.CreateNamespaceRequest
-	55,  // 55: skillreg.v1.SkillRegistry.ListNamespaces:input_type -> skillreg.v1.ListNamespacesRequest
-	56,  // 56: skillreg.v1.SkillRegistry.GetNamespace:input_type -> skillreg.v1.GetNamespaceRequest
-	57,  // 57: skillreg.v1.SkillRegistry.UpdateNamespace:input_type -> skillreg.v1.UpdateNamespaceRequest
-	58,  // 58: skillreg.v1.SkillRegistry.DeleteNamespace:input_type -> skillreg.v1.DeleteNamespaceRequest
-	59,  // 59: skillreg.v1.SkillRegistry.GetCaller:input_type -> skillreg.v1.GetCallerRequest
-	60,  // 60: skillreg.v1.SkillRegistry.CreateToken:input_type -> skillreg.v1.CreateTokenRequest
-	61,  // 61: skillreg.v1.SkillRegistry.ListTokens:input_type -> skillreg.v1.ListTokensRequest
-	62,  // 62: skillreg.v1.SkillRegistry.RevokeToken:input_type -> skillreg.v1.RevokeTokenRequest
-	63,  // 63: skillreg.v1.SkillRegistry.CreateRoleBinding:input_type -> skillreg.v1.CreateRoleBindingRequest
-	64,  // 64: skillreg.v1.SkillRegistry.ListRoleBindings:input_type -> skillreg.v1.ListRoleBindingsRequest
-	65,  // 65: skillreg.v1.SkillRegistry.DeleteRoleBinding:input_type -> skillreg.v1.DeleteRoleBindingRequest
-	66,  // 66: skillreg.v1.SkillRegistry.ListAuditEvents:input_type -> skillreg.v1.ListAuditEventsRequest
-	67,  // 67: skillreg.v1.SkillRegistry.GetUsage:input_type -> skillreg.v1.GetUsageRequest
-	68,  // 68: skillreg.v1.SkillRegistry.ListMissedSearches:input_type -> skillreg.v1.ListMissedSearchesRequest
-	69,  // 69: skillreg.v1.SkillRegistry.ListUnusedSkills:input_type -> skillreg.v1.ListUnusedSkillsRequest
-	70,  // 70: skillreg.v1.SkillRegistry.ListSimilarSkills:input_type -> skillreg.v1.ListSimilarSkillsRequest
-	71,  // 71: skillreg.v1.SkillRegistry.PublishSkill:output_type -> skillreg.v1.PublishSkillResponse
-	72,  // 72: skillreg.v1.SkillRegistry.SearchSkills:output_type -> skillreg.v1.SearchSkillsResponse
-	73,  // 73: skillreg.v1.SkillRegistry.ListSkills:output_type -> skillreg.v1.ListSkillsResponse
-	74,  // 74: skillreg.v1.SkillRegistry.GetSkill:output_type -> skillreg.v1.Skill
-	75,  // 75: skillreg.v1.SkillRegistry.LoadSkill:output_type -> skillreg.v1.LoadSkillResponse
-	76,  // 76: skillreg.v1.SkillRegistry.LoadSkillResource:output_type -> skillreg.v1.LoadSkillResourceResponse
-	77,  // 77: skillreg.v1.SkillRegistry.DownloadSkill:output_type -> skillreg.v1.DownloadSkillResponse
-	78,  // 78: skillreg.v1.SkillRegistry.UpdateSkill:output_type -> skillreg.v1.UpdateSkillResponse
-	79,  // 79: skillreg.v1.SkillRegistry.DeleteSkill:output_type -> skillreg.v1.DeleteSkillResponse
-	74,  // 80: skillreg.v1.SkillRegistry.UndeleteSkill:output_type -> skillreg.v1.Skill
-	74,  // 81: skillreg.v1.SkillRegistry.RollbackSkill:output_type -> skillreg.v1.Skill
-	80,  // 82: skillreg.v1.SkillRegistry.PruneSkills:output_type -> skillreg.v1.PruneSkillsResponse
-	81,  // 83: skillreg.v1.SkillRegistry.CheckImport:output_type -> skillreg.v1.CheckImportResponse
-	82,  // 84: skillreg.v1.SkillRegistry.LeaseImport:output_type -> skillreg.v1.LeaseImportResponse
-	74,  // 85: skillreg.v1.SkillRegistry.SetTag:output_type -> skillreg.v1.Skill
-	74,  // 86: skillreg.v1.SkillRegistry.DeleteTag:output_type -> skillreg.v1.Skill
-	83,  // 87: skillreg.v1.SkillRegistry.GetExamples:output_type -> skillreg.v1.Examples
-	83,  // 88: skillreg.v1.SkillRegistry.SetExamples:output_type -> skillreg.v1.Examples
-	83,  // 89: skillreg.v1.SkillRegistry.AddExamples:output_type -> skillreg.v1.Examples
-	84,  // 90: skillreg.v1.SkillRegistry.TestSkill:output_type -> skillreg.v1.TestSkillResponse
-	85,  // 91: skillreg.v1.SkillRegistry.TestExamples:output_type -> skillreg.v1.TestExamplesResponse
-	86,  // 92: skillreg.v1.SkillRegistry.ListRevisions:output_type -> skillreg.v1.ListRevisionsResponse
-	87,  // 93: skillreg.v1.SkillRegistry.GetRevision:output_type -> skillreg.v1.Revision
-	88,  // 94: skillreg.v1.SkillRegistry.DiffRevisions:output_type -> skillreg.v1.DiffRevisionsResponse
-	87,  // 95: skillreg.v1.SkillRegistry.SetRevisionStatus:output_type -> skillreg.v1.Revision
-	89,  // 96: skillreg.v1.SkillRegistry.ListReviews:output_type -> skillreg.v1.ListReviewsResponse
-	87,  // 97: skillreg.v1.SkillRegistry.ReviewRevision:output_type -> skillreg.v1.Revision
-	90,  // 98: skillreg.v1.SkillRegistry.ReviewRevisions:output_type -> skillreg.v1.ReviewRevisionsResponse
-	87,  // 99: skillreg.v1.SkillRegistry.WaiveFinding:output_type -> skillreg.v1.Revision
-	87,  // 100: skillreg.v1.SkillRegistry.PurgeRevision:output_type -> skillreg.v1.Revision
-	91,  // 101: skillreg.v1.SkillRegistry.CreateSource:output_type -> skillreg.v1.Source
-	92,  // 102: skillreg.v1.SkillRegistry.ListSources:output_type -> skillreg.v1.ListSourcesResponse
-	91,  // 103: skillreg.v1.SkillRegistry.GetSource:output_type -> skillreg.v1.Source
-	91,  // 104: skillreg.v1.SkillRegistry.UpdateSource:output_type -> skillreg.v1.Source
-	93,  // 105: skillreg.v1.SkillRegistry.DeleteSource:output_type -> google.protobuf.Empty
-	91,  // 106: skillreg.v1.SkillRegistry.SyncSource:output_type -> skillreg.v1.Source
-	94,  // 107: skillreg.v1.SkillRegistry.PutSet:output_type -> skillreg.v1.SetOutcome
-	94,  // 108: skillreg.v1.SkillRegistry.PromoteSet:output_type -> skillreg.v1.SetOutcome
-	94,  // 109: skillreg.v1.SkillRegistry.RollbackSet:output_type -> skillreg.v1.SetOutcome
-	93,  // 110: skillreg.v1.SkillRegistry.DeleteSet:output_type -> google.protobuf.Empty
-	95,  // 111: skillreg.v1.SkillRegistry.ListSets:output_type -> skillreg.v1.ListSetsResponse
-	96,  // 112: skillreg.v1.SkillRegistry.GetSet:output_type -> skillreg.v1.Set
-	97,  // 113: skillreg.v1.SkillRegistry.ListSetVersions:output_type -> skillreg.v1.ListSetVersionsResponse
-	98,  // 114: skillreg.v1.SkillRegistry.DiffSets:output_type -> skillreg.v1.DiffSetsResponse
-	99,  // 115: skillreg.v1.SkillRegistry.RecallRevision:output_type -> skillreg.v1.RecallRevisionResponse
-	100, // 116: skillreg.v1.SkillRegistry.ListHolders:output_type -> skillreg.v1.ListHoldersResponse
-	101, // 117: skillreg.v1.SkillRegistry.CheckInstalls:output_type -> skillreg.v1.CheckInstallsResponse
-	102, // 118: skillreg.v1.SkillRegistry.StartLogin:output_type -> skillreg.v1.Login
-	103, // 119: skillreg.v1.SkillRegistry.CheckLogin:output_type -> skillreg.v1.CheckLoginResponse
-	104, // 120: skillreg.v1.SkillRegistry.CreateWebhook:output_type -> skillreg.v1.Webhook
-	105, // 121: skillreg.v1.SkillRegistry.ListWebhooks:output_type -> skillreg.v1.ListWebhooksResponse
-	93,  // 122: skillreg.v1.SkillRegistry.DeleteWebhook:output_type -> google.protobuf.Empty
-	106, // 123: skillreg.v1.SkillRegistry.ListDeliveries:output_type -> skillreg.v1.ListDeliveriesResponse
-	107, // 124: skillreg.v1.SkillRegistry.Redeliver:output_type -> skillreg.v1.RedeliverResponse
-	108, // 125: skillreg.v1.SkillRegistry.CreateNamespace:output_type -> skillreg.v1.Namespace
-	109, // 126: skillreg.v1.SkillRegistry.ListNamespaces:output_type -> skillreg.v1.ListNamespacesResponse
-	108, // 127: skillreg.v1.SkillRegistry.GetNamespace:output_type -> skillreg.v1.Namespace
-	108, // 128: skillreg.v1.SkillRegistry.UpdateNamespace:output_type -> skillreg.v1.Namespace
-	93,  // 129: skillreg.v1.SkillRegistry.DeleteNamespace:output_type -> google.protobuf.Empty
-	110, // 130: skillreg.v1.SkillRegistry.GetCaller:output_type -> skillreg.v1.Caller
-	111, // 131: skillreg.v1.SkillRegistry.CreateToken:output_type -> skillreg.v1.CreateTokenResponse
-	112, // 132: skillreg.v1.SkillRegistry.ListTokens:output_type -> skillreg.v1.ListTokensResponse
-	113, // 133: skillreg.v1.SkillRegistry.RevokeToken:output_type -> skillreg.v1.Token
-	114, // 134: skillreg.v1.SkillRegistry.CreateRoleBinding:output_type -> skillreg.v1.RoleBinding
-	115, // 135: skillreg.v1.SkillRegistry.ListRoleBindings:output_type -> skillreg.v1.ListRoleBindingsResponse
-	93,  // 136: skillreg.v1.SkillRegistry.DeleteRoleBinding:output_type -> google.protobuf.Empty
-	116, // 137: skillreg.v1.SkillRegistry.ListAuditEvents:output_type -> skillreg.v1.ListAuditEventsResponse
-	117, // 138: skillreg.v1.SkillRegistry.GetUsage:output_type -> skillreg.v1.Usage
-	118, // 139: skillreg.v1.SkillRegistry.ListMissedSearches:output_type -> skillreg.v1.ListMissedSearchesResponse
-	119, // 140: skillreg.v1.SkillRegistry.ListUnusedSkills:output_type -> skillreg.v1.ListUnusedSkillsResponse
-	120, // 141: skillreg.v1.SkillRegistry.ListSimilarSkills:output_type -> skillreg.v1.ListSimilarSkillsResponse
-	71,  // [71:142] is the sub-list for method output_type
-	0,   // [0:71] is the sub-list for method input_type
+	2,   // 2: skillreg.v1.SkillRegistry.SuggestSkills:input_type -> skillreg.v1.SuggestSkillsRequest
+	3,   // 3: skillreg.v1.SkillRegistry.ListSkills:input_type -> skillreg.v1.ListSkillsRequest
+	4,   // 4: skillreg.v1.SkillRegistry.GetSkill:input_type -> skillreg.v1.GetSkillRequest
+	5,   // 5: skillreg.v1.SkillRegistry.LoadSkill:input_type -> skillreg.v1.LoadSkillRequest
+	6,   // 6: skillreg.v1.SkillRegistry.LoadSkillResource:input_type -> skillreg.v1.LoadSkillResourceRequest
+	7,   // 7: skillreg.v1.SkillRegistry.DownloadSkill:input_type -> skillreg.v1.DownloadSkillRequest
+	8,   // 8: skillreg.v1.SkillRegistry.UpdateSkill:input_type -> skillreg.v1.UpdateSkillRequest
+	9,   // 9: skillreg.v1.SkillRegistry.DeleteSkill:input_type -> skillreg.v1.DeleteSkillRequest
+	10,  // 10: skillreg.v1.SkillRegistry.UndeleteSkill:input_type -> skillreg.v1.UndeleteSkillRequest
+	11,  // 11: skillreg.v1.SkillRegistry.RollbackSkill:input_type -> skillreg.v1.RollbackSkillRequest
+	12,  // 12: skillreg.v1.SkillRegistry.PruneSkills:input_type -> skillreg.v1.PruneSkillsRequest
+	13,  // 13: skillreg.v1.SkillRegistry.CheckImport:input_type -> skillreg.v1.CheckImportRequest
+	14,  // 14: skillreg.v1.SkillRegistry.LeaseImport:input_type -> skillreg.v1.LeaseImportRequest
+	15,  // 15: skillreg.v1.SkillRegistry.SetTag:input_type -> skillreg.v1.SetTagRequest
+	16,  // 16: skillreg.v1.SkillRegistry.DeleteTag:input_type -> skillreg.v1.DeleteTagRequest
+	17,  // 17: skillreg.v1.SkillRegistry.GetExamples:input_type -> skillreg.v1.GetExamplesRequest
+	18,  // 18: skillreg.v1.SkillRegistry.SetExamples:input_type -> skillreg.v1.SetExamplesRequest
+	19,  // 19: skillreg.v1.SkillRegistry.AddExamples:input_type -> skillreg.v1.AddExamplesRequest
+	20,  // 20: skillreg.v1.SkillRegistry.TestSkill:input_type -> skillreg.v1.TestSkillRequest
+	21,  // 21: skillreg.v1.SkillRegistry.TestExamples:input_type -> skillreg.v1.TestExamplesRequest
+	22,  // 22: skillreg.v1.SkillRegistry.ListRevisions:input_type -> skillreg.v1.ListRevisionsRequest
+	23,  // 23: skillreg.v1.SkillRegistry.GetRevision:input_type -> skillreg.v1.GetRevisionRequest
+	24,  // 24: skillreg.v1.SkillRegistry.DiffRevisions:input_type -> skillreg.v1.DiffRevisionsRequest
+	25,  // 25: skillreg.v1.SkillRegistry.SetRevisionStatus:input_type -> skillreg.v1.SetRevisionStatusRequest
+	26,  // 26: skillreg.v1.SkillRegistry.ListReviews:input_type -> skillreg.v1.ListReviewsRequest
+	27,  // 27: skillreg.v1.SkillRegistry.ReviewRevision:input_type -> skillreg.v1.ReviewRevisionRequest
+	28,  // 28: skillreg.v1.SkillRegistry.ReviewRevisions:input_type -> skillreg.v1.ReviewRevisionsRequest
+	29,  // 29: skillreg.v1.SkillRegistry.WaiveFinding:input_type -> skillreg.v1.WaiveFindingRequest
+	30,  // 30: skillreg.v1.SkillRegistry.PurgeRevision:input_type -> skillreg.v1.PurgeRevisionRequest
+	31,  // 31: skillreg.v1.SkillRegistry.CreateSource:input_type -> skillreg.v1.CreateSourceRequest
+	32,  // 32: skillreg.v1.SkillRegistry.ListSources:input_type -> skillreg.v1.ListSourcesRequest
+	33,  // 33: skillreg.v1.SkillRegistry.GetSource:input_type -> skillreg.v1.GetSourceRequest
+	34,  // 34: skillreg.v1.SkillRegistry.UpdateSource:input_type -> skillreg.v1.UpdateSourceRequest
+	35,  // 35: skillreg.v1.SkillRegistry.DeleteSource:input_type -> skillreg.v1.DeleteSourceRequest
+	36,  // 36: skillreg.v1.SkillRegistry.SyncSource:input_type -> skillreg.v1.SyncSourceRequest
+	37,  // 37: skillreg.v1.SkillRegistry.PutSet:input_type -> skillreg.v1.PutSetRequest
+	38,  // 38: skillreg.v1.SkillRegistry.PromoteSet:input_type -> skillreg.v1.PromoteSetRequest
+	39,  // 39: skillreg.v1.SkillRegistry.RollbackSet:input_type -> skillreg.v1.RollbackSetRequest
+	40,  // 40: skillreg.v1.SkillRegistry.DeleteSet:input_type -> skillreg.v1.DeleteSetRequest
+	41,  // 41: skillreg.v1.SkillRegistry.ListSets:input_type -> skillreg.v1.ListSetsRequest
+	42,  // 42: skillreg.v1.SkillRegistry.GetSet:input_type -> skillreg.v1.GetSetRequest
+	43,  // 43: skillreg.v1.SkillRegistry.ListSetVersions:input_type -> skillreg.v1.ListSetVersionsRequest
+	44,  // 44: skillreg.v1.SkillRegistry.DiffSets:input_type -> skillreg.v1.DiffSetsRequest
+	45,  // 45: skillreg.v1.SkillRegistry.RecallRevision:input_type -> skillreg.v1.RecallRevisionRequest
+	46,  // 46: skillreg.v1.SkillRegistry.ReportUse:input_type -> skillreg.v1.ReportUseRequest
+	47,  // 47: skillreg.v1.SkillRegistry.ListHolders:input_type -> skillreg.v1.ListHoldersRequest
+	48,  // 48: skillreg.v1.SkillRegistry.CheckInstalls:input_type -> skillreg.v1.CheckInstallsRequest
+	49,  // 49: skillreg.v1.SkillRegistry.StartLogin:input_type -> skillreg.v1.StartLoginRequest
+	50,  // 50: skillreg.v1.SkillRegistry.CheckLogin:input_type -> skillreg.v1.CheckLoginRequest
+	51,  // 51: skillreg.v1.SkillRegistry.CreateWebhook:input_type -> skillreg.v1.CreateWebhookRequest
+	52,  // 52: skillreg.v1.SkillRegistry.ListWebhooks:input_type -> skillreg.v1.ListWebhooksRequest
+	53,  // 53: skillreg.v1.SkillRegistry.DeleteWebhook:input_type -> skillreg.v1.DeleteWebhookRequest
+	54,  // 54: skillreg.v1.SkillRegistry.ListDeliveries:input_type -> skillreg.v1.ListDeliveriesRequest
+	55,  // 55: skillreg.v1.SkillRegistry.Redeliver:input_type -> skillreg.v1.RedeliverRequest
+	56,  // 56: skillreg.v1.SkillRegistry.CreateNamespace:input_type -> skillreg.v1.CreateNamespaceRequest
+	57,  // 57: skillreg.v1.SkillRegistry.ListNamespaces:input_type -> skillreg.v1.ListNamespacesRequest
+	58,  // 58: skillreg.v1.SkillRegistry.GetNamespace:input_type -> skillreg.v1.GetNamespaceRequest
+	59,  // 59: skillreg.v1.SkillRegistry.UpdateNamespace:input_type -> skillreg.v1.UpdateNamespaceRequest
+	60,  // 60: skillreg.v1.SkillRegistry.DeleteNamespace:input_type -> skillreg.v1.DeleteNamespaceRequest
+	61,  // 61: skillreg.v1.SkillRegistry.GetCaller:input_type -> skillreg.v1.GetCallerRequest
+	62,  // 62: skillreg.v1.SkillRegistry.CreateToken:input_type -> skillreg.v1.CreateTokenRequest
+	63,  // 63: skillreg.v1.SkillRegistry.ListTokens:input_type -> skillreg.v1.ListTokensRequest
+	64,  // 64: skillreg.v1.SkillRegistry.RevokeToken:input_type -> skillreg.v1.RevokeTokenRequest
+	65,  // 65: skillreg.v1.SkillRegistry.CreateRoleBinding:input_type -> skillreg.v1.CreateRoleBindingRequest
+	66,  // 66: skillreg.v1.SkillRegistry.ListRoleBindings:input_type -> skillreg.v1.ListRoleBindingsRequest
+	67,  // 67: skillreg.v1.SkillRegistry.DeleteRoleBinding:input_type -> skillreg.v1.DeleteRoleBindingRequest
+	68,  // 68: skillreg.v1.SkillRegistry.ListAuditEvents:input_type -> skillreg.v1.ListAuditEventsRequest
+	69,  // 69: skillreg.v1.SkillRegistry.GetUsage:input_type -> skillreg.v1.GetUsageRequest
+	70,  // 70: skillreg.v1.SkillRegistry.ListMissedSearches:input_type -> skillreg.v1.ListMissedSearchesRequest
+	71,  // 71: skillreg.v1.SkillRegistry.ListUnusedSkills:input_type -> skillreg.v1.ListUnusedSkillsRequest
+	72,  // 72: skillreg.v1.SkillRegistry.ListSimilarSkills:input_type -> skillreg.v1.ListSimilarSkillsRequest
+	73,  // 73: skillreg.v1.SkillRegistry.PublishSkill:output_type -> skillreg.v1.PublishSkillResponse
+	74,  // 74: skillreg.v1.SkillRegistry.SearchSkills:output_type -> skillreg.v1.SearchSkillsResponse
+	75,  // 75: skillreg.v1.SkillRegistry.SuggestSkills:output_type -> skillreg.v1.SuggestSkillsResponse
+	76,  // 76: skillreg.v1.SkillRegistry.ListSkills:output_type -> skillreg.v1.ListSkillsResponse
+	77,  // 77: skillreg.v1.SkillRegistry.GetSkill:output_type -> skillreg.v1.Skill
+	78,  // 78: skillreg.v1.SkillRegistry.LoadSkill:output_type -> skillreg.v1.LoadSkillResponse
+	79,  // 79: skillreg.v1.SkillRegistry.LoadSkillResource:output_type -> skillreg.v1.LoadSkillResourceResponse
+	80,  // 80: skillreg.v1.SkillRegistry.DownloadSkill:output_type -> skillreg.v1.DownloadSkillResponse
+	81,  // 81: skillreg.v1.SkillRegistry.UpdateSkill:output_type -> skillreg.v1.UpdateSkillResponse
+	82,  // 82: skillreg.v1.SkillRegistry.DeleteSkill:output_type -> skillreg.v1.DeleteSkillResponse
+	77,  // 83: skillreg.v1.SkillRegistry.UndeleteSkill:output_type -> skillreg.v1.Skill
+	77,  // 84: skillreg.v1.SkillRegistry.RollbackSkill:output_type -> skillreg.v1.Skill
+	83,  // 85: skillreg.v1.SkillRegistry.PruneSkills:output_type -> skillreg.v1.PruneSkillsResponse
+	84,  // 86: skillreg.v1.SkillRegistry.CheckImport:output_type -> skillreg.v1.CheckImportResponse
+	85,  // 87: skillreg.v1.SkillRegistry.LeaseImport:output_type -> skillreg.v1.LeaseImportResponse
+	77,  // 88: skillreg.v1.SkillRegistry.SetTag:output_type -> skillreg.v1.Skill
+	77,  // 89: skillreg.v1.SkillRegistry.DeleteTag:output_type -> skillreg.v1.Skill
+	86,  // 90: skillreg.v1.SkillRegistry.GetExamples:output_type -> skillreg.v1.Examples
+	86,  // 91: skillreg.v1.SkillRegistry.SetExamples:output_type -> skillreg.v1.Examples
+	86,  // 92: skillreg.v1.SkillRegistry.AddExamples:output_type -> skillreg.v1.Examples
+	87,  // 93: skillreg.v1.SkillRegistry.TestSkill:output_type -> skillreg.v1.TestSkillResponse
+	88,  // 94: skillreg.v1.SkillRegistry.TestExamples:output_type -> skillreg.v1.TestExamplesResponse
+	89,  // 95: skillreg.v1.SkillRegistry.ListRevisions:output_type -> skillreg.v1.ListRevisionsResponse
+	90,  // 96: skillreg.v1.SkillRegistry.GetRevision:output_type -> skillreg.v1.Revision
+	91,  // 97: skillreg.v1.SkillRegistry.DiffRevisions:output_type -> skillreg.v1.DiffRevisionsResponse
+	90,  // 98: skillreg.v1.SkillRegistry.SetRevisionStatus:output_type -> skillreg.v1.Revision
+	92,  // 99: skillreg.v1.SkillRegistry.ListReviews:output_type -> skillreg.v1.ListReviewsResponse
+	90,  // 100: skillreg.v1.SkillRegistry.ReviewRevision:output_type -> skillreg.v1.Revision
+	93,  // 101: skillreg.v1.SkillRegistry.ReviewRevisions:output_type -> skillreg.v1.ReviewRevisionsResponse
+	90,  // 102: skillreg.v1.SkillRegistry.WaiveFinding:output_type -> skillreg.v1.Revision
+	90,  // 103: skillreg.v1.SkillRegistry.PurgeRevision:output_type -> skillreg.v1.Revision
+	94,  // 104: skillreg.v1.SkillRegistry.CreateSource:output_type -> skillreg.v1.Source
+	95,  // 105: skillreg.v1.SkillRegistry.ListSources:output_type -> skillreg.v1.ListSourcesResponse
+	94,  // 106: skillreg.v1.SkillRegistry.GetSource:output_type -> skillreg.v1.Source
+	94,  // 107: skillreg.v1.SkillRegistry.UpdateSource:output_type -> skillreg.v1.Source
+	96,  // 108: skillreg.v1.SkillRegistry.DeleteSource:output_type -> google.protobuf.Empty
+	94,  // 109: skillreg.v1.SkillRegistry.SyncSource:output_type -> skillreg.v1.Source
+	97,  // 110: skillreg.v1.SkillRegistry.PutSet:output_type -> skillreg.v1.SetOutcome
+	97,  // 111: skillreg.v1.SkillRegistry.PromoteSet:output_type -> skillreg.v1.SetOutcome
+	97,  // 112: skillreg.v1.SkillRegistry.RollbackSet:output_type -> skillreg.v1.SetOutcome
+	96,  // 113: skillreg.v1.SkillRegistry.DeleteSet:output_type -> google.protobuf.Empty
+	98,  // 114: skillreg.v1.SkillRegistry.ListSets:output_type -> skillreg.v1.ListSetsResponse
+	99,  // 115: skillreg.v1.SkillRegistry.GetSet:output_type -> skillreg.v1.Set
+	100, // 116: skillreg.v1.SkillRegistry.ListSetVersions:output_type -> skillreg.v1.ListSetVersionsResponse
+	101, // 117: skillreg.v1.SkillRegistry.DiffSets:output_type -> skillreg.v1.DiffSetsResponse
+	102, // 118: skillreg.v1.SkillRegistry.RecallRevision:output_type -> skillreg.v1.RecallRevisionResponse
+	96,  // 119: skillreg.v1.SkillRegistry.ReportUse:output_type -> google.protobuf.Empty
+	103, // 120: skillreg.v1.SkillRegistry.ListHolders:output_type -> skillreg.v1.ListHoldersResponse
+	104, // 121: skillreg.v1.SkillRegistry.CheckInstalls:output_type -> skillreg.v1.CheckInstallsResponse
+	105, // 122: skillreg.v1.SkillRegistry.StartLogin:output_type -> skillreg.v1.Login
+	106, // 123: skillreg.v1.SkillRegistry.CheckLogin:output_type -> skillreg.v1.CheckLoginResponse
+	107, // 124: skillreg.v1.SkillRegistry.CreateWebhook:output_type -> skillreg.v1.Webhook
+	108, // 125: skillreg.v1.SkillRegistry.ListWebhooks:output_type -> skillreg.v1.ListWebhooksResponse
+	96,  // 126: skillreg.v1.SkillRegistry.DeleteWebhook:output_type -> google.protobuf.Empty
+	109, // 127: skillreg.v1.SkillRegistry.ListDeliveries:output_type -> skillreg.v1.ListDeliveriesResponse
+	110, // 128: skillreg.v1.SkillRegistry.Redeliver:output_type -> skillreg.v1.RedeliverResponse
+	111, // 129: skillreg.v1.SkillRegistry.CreateNamespace:output_type -> skillreg.v1.Namespace
+	112, // 130: skillreg.v1.SkillRegistry.ListNamespaces:output_type -> skillreg.v1.ListNamespacesResponse
+	111, // 131: skillreg.v1.SkillRegistry.GetNamespace:output_type -> skillreg.v1.Namespace
+	111, // 132: skillreg.v1.SkillRegistry.UpdateNamespace:output_type -> skillreg.v1.Namespace
+	96,  // 133: skillreg.v1.SkillRegistry.DeleteNamespace:output_type -> google.protobuf.Empty
+	113, // 134: skillreg.v1.SkillRegistry.GetCaller:output_type -> skillreg.v1.Caller
+	114, // 135: skillreg.v1.SkillRegistry.CreateToken:output_type -> skillreg.v1.CreateTokenResponse
+	115, // 136: skillreg.v1.SkillRegistry.ListTokens:output_type -> skillreg.v1.ListTokensResponse
+	116, // 137: skillreg.v1.SkillRegistry.RevokeToken:output_type -> skillreg.v1.Token
+	117, // 138: skillreg.v1.SkillRegistry.CreateRoleBinding:output_type -> skillreg.v1.RoleBinding
+	118, // 139: skillreg.v1.SkillRegistry.ListRoleBindings:output_type -> skillreg.v1.ListRoleBindingsResponse
+	96,  // 140: skillreg.v1.SkillRegistry.DeleteRoleBinding:output_type -> google.protobuf.Empty
+	119, // 141: skillreg.v1.SkillRegistry.ListAuditEvents:output_type -> skillreg.v1.ListAuditEventsResponse
+	120, // 142: skillreg.v1.SkillRegistry.GetUsage:output_type -> skillreg.v1.Usage
+	121, // 143: skillreg.v1.SkillRegistry.ListMissedSearches:output_type -> skillreg.v1.ListMissedSearchesResponse
+	122, // 144: skillreg.v1.SkillRegistry.ListUnusedSkills:output_type -> skillreg.v1.ListUnusedSkillsResponse
+	123, // 145: skillreg.v1.SkillRegistry.ListSimilarSkills:output_type -> skillreg.v1.ListSimilarSkillsResponse
+	73,  // [73:146] is the sub-list for method output_type
+	0,   // [0:73] is the sub-list for method input_type
 	0,   // [0:0] is the sub-list for extension type_name
 	0,   // [0:0] is the sub-list for extension extendee
 	0,   // [0:0] is the sub-list for field type_name
@@ -403,6 +412,7 @@ func file_skillreg_v1_registry_proto_init() {
 	file_skillreg_v1_sets_proto_init()
 	file_skillreg_v1_skill_proto_init()
 	file_skillreg_v1_sources_proto_init()
+	file_skillreg_v1_suggest_proto_init()
 	file_skillreg_v1_webhooks_proto_init()
 	file_skillreg_v1_write_proto_init()
 	type x struct{}

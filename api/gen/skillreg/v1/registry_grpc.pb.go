@@ -22,6 +22,7 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	SkillRegistry_PublishSkill_FullMethodName       = "/skillreg.v1.SkillRegistry/PublishSkill"
 	SkillRegistry_SearchSkills_FullMethodName       = "/skillreg.v1.SkillRegistry/SearchSkills"
+	SkillRegistry_SuggestSkills_FullMethodName      = "/skillreg.v1.SkillRegistry/SuggestSkills"
 	SkillRegistry_ListSkills_FullMethodName         = "/skillreg.v1.SkillRegistry/ListSkills"
 	SkillRegistry_GetSkill_FullMethodName           = "/skillreg.v1.SkillRegistry/GetSkill"
 	SkillRegistry_LoadSkill_FullMethodName          = "/skillreg.v1.SkillRegistry/LoadSkill"
@@ -65,6 +66,7 @@ const (
 	SkillRegistry_ListSetVersions_FullMethodName    = "/skillreg.v1.SkillRegistry/ListSetVersions"
 	SkillRegistry_DiffSets_FullMethodName           = "/skillreg.v1.SkillRegistry/DiffSets"
 	SkillRegistry_RecallRevision_FullMethodName     = "/skillreg.v1.SkillRegistry/RecallRevision"
+	SkillRegistry_ReportUse_FullMethodName          = "/skillreg.v1.SkillRegistry/ReportUse"
 	SkillRegistry_ListHolders_FullMethodName        = "/skillreg.v1.SkillRegistry/ListHolders"
 	SkillRegistry_CheckInstalls_FullMethodName      = "/skillreg.v1.SkillRegistry/CheckInstalls"
 	SkillRegistry_StartLogin_FullMethodName         = "/skillreg.v1.SkillRegistry/StartLogin"
@@ -105,6 +107,8 @@ type SkillRegistryClient interface {
 	PublishSkill(ctx context.Context, in *PublishSkillRequest, opts ...grpc.CallOption) (*PublishSkillResponse, error)
 	// Finds the skills that best fit a need. Results hold no instructions.
 	SearchSkills(ctx context.Context, in *SearchSkillsRequest, opts ...grpc.CallOption) (*SearchSkillsResponse, error)
+	// Offers up to three skills for a user's prompt, or more often none.
+	SuggestSkills(ctx context.Context, in *SuggestSkillsRequest, opts ...grpc.CallOption) (*SuggestSkillsResponse, error)
 	// Lists skills by name, without their instructions.
 	ListSkills(ctx context.Context, in *ListSkillsRequest, opts ...grpc.CallOption) (*ListSkillsResponse, error)
 	// Describes a skill, without its instructions.
@@ -206,6 +210,9 @@ type SkillRegistryClient interface {
 	// Quarantines a revision's files in every namespace that the caller maintains.
 	// An admin's recall also bars them from coming back.
 	RecallRevision(ctx context.Context, in *RecallRevisionRequest, opts ...grpc.CallOption) (*RecallRevisionResponse, error)
+	// Counts a use of a copy that the caller already had, on disk or in a cache.
+	// A load counts by itself.
+	ReportUse(ctx context.Context, in *ReportUseRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	// Lists who has loaded or installed a skill, where its namespace records that.
 	// Needs the role maintainer.
 	ListHolders(ctx context.Context, in *ListHoldersRequest, opts ...grpc.CallOption) (*ListHoldersResponse, error)
@@ -285,6 +292,16 @@ func (c *skillRegistryClient) SearchSkills(ctx context.Context, in *SearchSkills
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(SearchSkillsResponse)
 	err := c.cc.Invoke(ctx, SkillRegistry_SearchSkills_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) SuggestSkills(ctx context.Context, in *SuggestSkillsRequest, opts ...grpc.CallOption) (*SuggestSkillsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SuggestSkillsResponse)
+	err := c.cc.Invoke(ctx, SkillRegistry_SuggestSkills_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -721,6 +738,16 @@ func (c *skillRegistryClient) RecallRevision(ctx context.Context, in *RecallRevi
 	return out, nil
 }
 
+func (c *skillRegistryClient) ReportUse(ctx context.Context, in *ReportUseRequest, opts ...grpc.CallOption) (*emptypb.Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(emptypb.Empty)
+	err := c.cc.Invoke(ctx, SkillRegistry_ReportUse_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *skillRegistryClient) ListHolders(ctx context.Context, in *ListHoldersRequest, opts ...grpc.CallOption) (*ListHoldersResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListHoldersResponse)
@@ -993,6 +1020,8 @@ type SkillRegistryServer interface {
 	PublishSkill(context.Context, *PublishSkillRequest) (*PublishSkillResponse, error)
 	// Finds the skills that best fit a need. Results hold no instructions.
 	SearchSkills(context.Context, *SearchSkillsRequest) (*SearchSkillsResponse, error)
+	// Offers up to three skills for a user's prompt, or more often none.
+	SuggestSkills(context.Context, *SuggestSkillsRequest) (*SuggestSkillsResponse, error)
 	// Lists skills by name, without their instructions.
 	ListSkills(context.Context, *ListSkillsRequest) (*ListSkillsResponse, error)
 	// Describes a skill, without its instructions.
@@ -1094,6 +1123,9 @@ type SkillRegistryServer interface {
 	// Quarantines a revision's files in every namespace that the caller maintains.
 	// An admin's recall also bars them from coming back.
 	RecallRevision(context.Context, *RecallRevisionRequest) (*RecallRevisionResponse, error)
+	// Counts a use of a copy that the caller already had, on disk or in a cache.
+	// A load counts by itself.
+	ReportUse(context.Context, *ReportUseRequest) (*emptypb.Empty, error)
 	// Lists who has loaded or installed a skill, where its namespace records that.
 	// Needs the role maintainer.
 	ListHolders(context.Context, *ListHoldersRequest) (*ListHoldersResponse, error)
@@ -1164,6 +1196,9 @@ func (UnimplementedSkillRegistryServer) PublishSkill(context.Context, *PublishSk
 }
 func (UnimplementedSkillRegistryServer) SearchSkills(context.Context, *SearchSkillsRequest) (*SearchSkillsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method SearchSkills not implemented")
+}
+func (UnimplementedSkillRegistryServer) SuggestSkills(context.Context, *SuggestSkillsRequest) (*SuggestSkillsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SuggestSkills not implemented")
 }
 func (UnimplementedSkillRegistryServer) ListSkills(context.Context, *ListSkillsRequest) (*ListSkillsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListSkills not implemented")
@@ -1293,6 +1328,9 @@ func (UnimplementedSkillRegistryServer) DiffSets(context.Context, *DiffSetsReque
 }
 func (UnimplementedSkillRegistryServer) RecallRevision(context.Context, *RecallRevisionRequest) (*RecallRevisionResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RecallRevision not implemented")
+}
+func (UnimplementedSkillRegistryServer) ReportUse(context.Context, *ReportUseRequest) (*emptypb.Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReportUse not implemented")
 }
 func (UnimplementedSkillRegistryServer) ListHolders(context.Context, *ListHoldersRequest) (*ListHoldersResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListHolders not implemented")
@@ -1425,6 +1463,24 @@ func _SkillRegistry_SearchSkills_Handler(srv interface{}, ctx context.Context, d
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(SkillRegistryServer).SearchSkills(ctx, req.(*SearchSkillsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_SuggestSkills_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SuggestSkillsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).SuggestSkills(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_SuggestSkills_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).SuggestSkills(ctx, req.(*SuggestSkillsRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -2203,6 +2259,24 @@ func _SkillRegistry_RecallRevision_Handler(srv interface{}, ctx context.Context,
 	return interceptor(ctx, in, info, handler)
 }
 
+func _SkillRegistry_ReportUse_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReportUseRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).ReportUse(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_ReportUse_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).ReportUse(ctx, req.(*ReportUseRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _SkillRegistry_ListHolders_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ListHoldersRequest)
 	if err := dec(in); err != nil {
@@ -2687,6 +2761,10 @@ var SkillRegistry_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _SkillRegistry_SearchSkills_Handler,
 		},
 		{
+			MethodName: "SuggestSkills",
+			Handler:    _SkillRegistry_SuggestSkills_Handler,
+		},
+		{
 			MethodName: "ListSkills",
 			Handler:    _SkillRegistry_ListSkills_Handler,
 		},
@@ -2857,6 +2935,10 @@ var SkillRegistry_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RecallRevision",
 			Handler:    _SkillRegistry_RecallRevision_Handler,
+		},
+		{
+			MethodName: "ReportUse",
+			Handler:    _SkillRegistry_ReportUse_Handler,
 		},
 		{
 			MethodName: "ListHolders",
