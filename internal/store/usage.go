@@ -9,10 +9,13 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// Counts say how often something was shown in search results, and loaded.
-type Counts struct {
-	Shown int
-	Loads int
+// Counts say how often something was suggested for a prompt, shown in search results, and used.
+// The tables call uses "loads".
+type Counts struct{ Suggested, Shown, Loads int }
+
+// Plus returns the sum of two counts.
+func (c Counts) Plus(d Counts) Counts {
+	return Counts{Suggested: c.Suggested + d.Suggested, Shown: c.Shown + d.Shown, Loads: c.Loads + d.Loads}
 }
 
 // SkillDay is one revision of a skill on one UTC day.
@@ -59,12 +62,14 @@ func (s *Store) AddUsage(ctx context.Context, t Tally) error {
 	var skillRows, namespaceRows, missRows []map[string]any
 	for key, c := range t.Skills {
 		skillRows = append(skillRows, map[string]any{
-			"skill_id": key.SkillID, "revision": key.Revision, "day": key.Day.Format(time.DateOnly), "shown": c.Shown, "loads": c.Loads,
+			"skill_id": key.SkillID, "revision": key.Revision, "day": key.Day.Format(time.DateOnly),
+			"suggested": c.Suggested, "shown": c.Shown, "loads": c.Loads,
 		})
 	}
 	for key, c := range t.Namespaces {
 		namespaceRows = append(namespaceRows, map[string]any{
-			"uid": key.NamespaceUID, "day": key.Day.Format(time.DateOnly), "shown": c.Shown, "loads": c.Loads,
+			"uid": key.NamespaceUID, "day": key.Day.Format(time.DateOnly),
+			"suggested": c.Suggested, "shown": c.Shown, "loads": c.Loads,
 		})
 	}
 	for key, c := range t.Misses {
@@ -73,19 +78,20 @@ func (s *Store) AddUsage(ctx context.Context, t Tally) error {
 			"count": c.Count, "last_at": c.Last,
 		})
 	}
-	const ofSkills = `FROM jsonb_to_recordset($1) AS added (skill_id bigint, revision integer, day date, shown bigint, loads bigint)
+	const counts = `shown bigint, loads bigint, suggested bigint`
+	const addCounts = `SET shown = u.shown + excluded.shown, loads = u.loads + excluded.loads, suggested = u.suggested + excluded.suggested`
+	const ofSkills = `FROM jsonb_to_recordset($1) AS added (skill_id bigint, revision integer, day date, ` + counts + `)
 		WHERE EXISTS (SELECT FROM skills WHERE id = added.skill_id)`
 	statements := []struct {
 		sql  string
 		rows []map[string]any
 	}{
-		{`INSERT INTO namespace_usage AS u SELECT n.id, day, shown, loads
-			FROM jsonb_to_recordset($1) AS added (uid uuid, day date, shown bigint, loads bigint) JOIN namespaces n USING (uid)
+		{`INSERT INTO namespace_usage AS u SELECT n.id, day, shown, loads, suggested
+			FROM jsonb_to_recordset($1) AS added (uid uuid, day date, ` + counts + `) JOIN namespaces n USING (uid)
 			ORDER BY n.id, day FOR KEY SHARE OF n
-			ON CONFLICT (namespace_id, day) DO UPDATE SET shown = u.shown + excluded.shown, loads = u.loads + excluded.loads`,
-			namespaceRows},
-		{`INSERT INTO daily_usage AS u SELECT skill_id, day, sum(shown), sum(loads) ` + ofSkills + ` GROUP BY 1, 2 ORDER BY 1, 2
-			ON CONFLICT (skill_id, day) DO UPDATE SET shown = u.shown + excluded.shown, loads = u.loads + excluded.loads`, skillRows},
+			ON CONFLICT (namespace_id, day) DO UPDATE ` + addCounts, namespaceRows},
+		{`INSERT INTO daily_usage AS u SELECT skill_id, day, sum(shown), sum(loads), sum(suggested) ` + ofSkills + `
+			GROUP BY 1, 2 ORDER BY 1, 2 ON CONFLICT (skill_id, day) DO UPDATE ` + addCounts, skillRows},
 		{`INSERT INTO revision_usage AS u SELECT skill_id, day, revision, loads ` + ofSkills + ` AND loads > 0 ORDER BY 1, 2, 3
 			ON CONFLICT (skill_id, day, revision) DO UPDATE SET loads = u.loads + excluded.loads`, skillRows},
 		{`INSERT INTO missed_searches AS m SELECT n.id, day, query, count, last_at, folded
@@ -127,10 +133,10 @@ const usageOf = `daily_usage u JOIN skills s ON s.id = u.skill_id
 // each day from since to until, with no gaps.
 func (q *Queries) UsageByDay(ctx context.Context, namespace, skillID int64, since, until time.Time) ([]DayUsage, error) {
 	return all(ctx, q, pgx.RowToStructByPos[DayUsage], `
-		SELECT day, coalesce(shown, 0), coalesce(loads, 0)
+		SELECT day, coalesce(suggested, 0), coalesce(shown, 0), coalesce(loads, 0)
 		FROM (SELECT $3::date + generate_series(0, $4::date - $3::date) AS day) days
-		LEFT JOIN (SELECT day, shown, loads FROM namespace_usage WHERE namespace_id = $1 AND $2::bigint = 0 AND day >= $3::date
-			UNION ALL SELECT day, shown, loads FROM daily_usage WHERE skill_id = $2 AND day >= $3::date) sums USING (day)
+		LEFT JOIN (SELECT day, suggested, shown, loads FROM namespace_usage WHERE namespace_id = $1 AND $2::bigint = 0 AND day >= $3::date
+			UNION ALL SELECT day, suggested, shown, loads FROM daily_usage WHERE skill_id = $2 AND day >= $3::date) sums USING (day)
 		ORDER BY day`, namespace, skillID, since, until)
 }
 
@@ -145,8 +151,9 @@ func (q *Queries) UsageByRevision(ctx context.Context, skillID int64, since time
 
 // UsageBySkill sums usage for each skill, the most loaded first.
 func (q *Queries) UsageBySkill(ctx context.Context, namespace, skillID int64, since time.Time, limit int) ([]SkillUsage, error) {
-	return all(ctx, q, pgx.RowToStructByPos[SkillUsage], `SELECT s.name, sum(shown)::bigint, sum(loads)::bigint FROM `+usageOf+`
-		GROUP BY s.name ORDER BY 3 DESC, 2 DESC, 1 LIMIT $4`, namespace, skillID, since, limit)
+	return all(ctx, q, pgx.RowToStructByPos[SkillUsage], `
+		SELECT s.name, sum(suggested)::bigint, sum(shown)::bigint, sum(loads)::bigint FROM `+usageOf+`
+		GROUP BY s.name ORDER BY 4 DESC, 3 DESC, 1 LIMIT $4`, namespace, skillID, since, limit)
 }
 
 // MissedSearch is a query that found nothing.

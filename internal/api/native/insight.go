@@ -20,10 +20,12 @@ func (s *server) GetUsage(ctx context.Context, req *pb.GetUsageRequest) (*pb.Usa
 	usage, err := s.Insight.Usage(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetSkill(), int(req.GetDays()))
 	m := &pb.Usage{}
 	for _, d := range usage.Days {
-		m.Days = append(m.Days, &pb.DailyUsage{Date: d.Day.Format(time.DateOnly), Shown: count(d.Shown), Loads: count(d.Loads)})
+		m.Days = append(m.Days, &pb.DailyUsage{
+			Date: d.Day.Format(time.DateOnly), Suggested: count(d.Suggested), Shown: count(d.Shown), Loads: count(d.Loads),
+		})
 	}
 	for _, u := range usage.Skills {
-		m.Skills = append(m.Skills, &pb.SkillUsage{Name: u.Name, Shown: count(u.Shown), Loads: count(u.Loads)})
+		m.Skills = append(m.Skills, &pb.SkillUsage{Name: u.Name, Suggested: count(u.Suggested), Shown: count(u.Shown), Loads: count(u.Loads)})
 	}
 	for _, u := range usage.Revisions {
 		m.Revisions = append(m.Revisions, &pb.RevisionUsage{Revision: count(u.Number), Loads: count(u.Loads)})

@@ -10,10 +10,11 @@ import (
 
 // UsageCounter is told what agents load and search for. Package insight has it.
 type UsageCounter interface {
-	// Loaded and Shown count for a skill, for its namespace, and for the namespace
+	// Loaded, Shown and Suggested count for a skill, for its namespace, and for the namespace
 	// that was asked, unless that is nil.
 	Loaded(asked *skill.Namespace, use Use)
 	Shown(asked *skill.Namespace, uses []Use)
+	Suggested(asked *skill.Namespace, uses []Use)
 	// Held notes who has a revision, where its namespace keeps that.
 	Held(use Use)
 	// Listed takes the whole list of what an installation has. It notes each use as Held

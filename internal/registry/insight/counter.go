@@ -70,6 +70,11 @@ func (c *Counter) Shown(asked *skill.Namespace, uses []catalog.Use) {
 	c.count(asked, store.Counts{Shown: 1}, uses...)
 }
 
+// Suggested counts the skills that were suggested for a prompt.
+func (c *Counter) Suggested(asked *skill.Namespace, uses []catalog.Use) {
+	c.count(asked, store.Counts{Suggested: 1}, uses...)
+}
+
 func (c *Counter) count(asked *skill.Namespace, added store.Counts, uses ...catalog.Use) {
 	day := today()
 	c.mu.Lock()
@@ -84,8 +89,7 @@ func (c *Counter) count(asked *skill.Namespace, added store.Counts, uses ...cata
 }
 
 func add[Key comparable](counts map[Key]store.Counts, key Key, added store.Counts) {
-	was := counts[key]
-	counts[key] = store.Counts{Shown: was.Shown + added.Shown, Loads: was.Loads + added.Loads}
+	counts[key] = counts[key].Plus(added)
 }
 
 // Missed notes a query that found nothing in a namespace.

@@ -154,7 +154,7 @@ type Usage struct {
 	Days []*DailyUsage `protobuf:"bytes,1,rep,name=days,proto3" json:"days,omitempty"`
 	// The 100 skills most used in the period.
 	Skills []*SkillUsage `protobuf:"bytes,2,rep,name=skills,proto3" json:"skills,omitempty"`
-	// For one skill: its latest 100 revisions that were loaded in the period.
+	// For one skill: its latest 100 revisions that were used in the period.
 	Revisions     []*RevisionUsage `protobuf:"bytes,3,rep,name=revisions,proto3" json:"revisions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -211,12 +211,12 @@ func (x *Usage) GetRevisions() []*RevisionUsage {
 	return nil
 }
 
-// How often one revision was loaded.
+// How often one revision was used.
 type RevisionUsage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The revision's number.
 	Revision int32 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
-	// Loads and downloads.
+	// Uses, as in SkillUsage.
 	Loads         int32 `protobuf:"varint,2,opt,name=loads,proto3" json:"loads,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -272,8 +272,10 @@ type DailyUsage struct {
 	Date string `protobuf:"bytes,1,opt,name=date,proto3" json:"date,omitempty"`
 	// Appearances in search results.
 	Shown int32 `protobuf:"varint,2,opt,name=shown,proto3" json:"shown,omitempty"`
-	// How many loads agents made that day.
-	Loads         int32 `protobuf:"varint,3,opt,name=loads,proto3" json:"loads,omitempty"`
+	// Uses, as in SkillUsage.
+	Loads int32 `protobuf:"varint,3,opt,name=loads,proto3" json:"loads,omitempty"`
+	// Suggestions for users' prompts.
+	Suggested     int32 `protobuf:"varint,4,opt,name=suggested,proto3" json:"suggested,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -329,14 +331,26 @@ func (x *DailyUsage) GetLoads() int32 {
 	return 0
 }
 
+func (x *DailyUsage) GetSuggested() int32 {
+	if x != nil {
+		return x.Suggested
+	}
+	return 0
+}
+
 type SkillUsage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The skill's name.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// Appearances in search results.
 	Shown int32 `protobuf:"varint,2,opt,name=shown,proto3" json:"shown,omitempty"`
-	// How often agents loaded it.
-	Loads         int32 `protobuf:"varint,3,opt,name=loads,proto3" json:"loads,omitempty"`
+	// Uses: how often an agent took its instructions, from the registry or from disk. An install,
+	// a sync or a pull is not a use.
+	Loads int32 `protobuf:"varint,3,opt,name=loads,proto3" json:"loads,omitempty"`
+	// How often it was suggested for a user's prompt.
+	Suggested int32 `protobuf:"varint,4,opt,name=suggested,proto3" json:"suggested,omitempty"`
+	// How many installations have it on disk now, of those that have reported in the last 30 days.
+	Installed     int32 `protobuf:"varint,5,opt,name=installed,proto3" json:"installed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -388,6 +402,20 @@ func (x *SkillUsage) GetShown() int32 {
 func (x *SkillUsage) GetLoads() int32 {
 	if x != nil {
 		return x.Loads
+	}
+	return 0
+}
+
+func (x *SkillUsage) GetSuggested() int32 {
+	if x != nil {
+		return x.Suggested
+	}
+	return 0
+}
+
+func (x *SkillUsage) GetInstalled() int32 {
+	if x != nil {
+		return x.Installed
 	}
 	return 0
 }
@@ -872,17 +900,20 @@ const file_skillreg_v1_insight_proto_rawDesc = "" +
 	"\trevisions\x18\x03 \x03(\v2\x1a.skillreg.v1.RevisionUsageR\trevisions\"A\n" +
 	"\rRevisionUsage\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x05R\brevision\x12\x14\n" +
-	"\x05loads\x18\x02 \x01(\x05R\x05loads\"L\n" +
+	"\x05loads\x18\x02 \x01(\x05R\x05loads\"j\n" +
 	"\n" +
 	"DailyUsage\x12\x12\n" +
 	"\x04date\x18\x01 \x01(\tR\x04date\x12\x14\n" +
 	"\x05shown\x18\x02 \x01(\x05R\x05shown\x12\x14\n" +
-	"\x05loads\x18\x03 \x01(\x05R\x05loads\"L\n" +
+	"\x05loads\x18\x03 \x01(\x05R\x05loads\x12\x1c\n" +
+	"\tsuggested\x18\x04 \x01(\x05R\tsuggested\"\x88\x01\n" +
 	"\n" +
 	"SkillUsage\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05shown\x18\x02 \x01(\x05R\x05shown\x12\x14\n" +
-	"\x05loads\x18\x03 \x01(\x05R\x05loads\"u\n" +
+	"\x05loads\x18\x03 \x01(\x05R\x05loads\x12\x1c\n" +
+	"\tsuggested\x18\x04 \x01(\x05R\tsuggested\x12\x1c\n" +
+	"\tinstalled\x18\x05 \x01(\x05R\tinstalled\"u\n" +
 	"\x19ListMissedSearchesRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
