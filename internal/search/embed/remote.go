@@ -73,7 +73,7 @@ func openRemote(ctx context.Context, cfg Config) (Embedder, error) {
 	// One attempt: a daemon waits for this before it reports ready, and tries again later.
 	probe, err := r.post(ctx, []string{"probe"})
 	if err != nil {
-		return nil, r.describe(err)
+		return nil, r.describe(quoting(err))
 	}
 	width := len(probe[0])
 	if cfg.Dimensions != 0 && width != cfg.Dimensions {
@@ -104,7 +104,8 @@ func (r *remote) Queries(ctx context.Context, texts []string) ([][]float32, erro
 }
 
 func (r *remote) Documents(ctx context.Context, texts []string) ([][]float32, error) {
-	return r.all(ctx, r.cfg.DocumentPrefix, texts)
+	vectors, err := r.all(ctx, r.cfg.DocumentPrefix, texts)
+	return vectors, quoting(err)
 }
 
 func (r *remote) all(ctx context.Context, prefix string, texts []string) ([][]float32, error) {
@@ -216,7 +217,7 @@ func (r *remote) refusal(resp *http.Response, body string) error {
 	if r.cfg.APIKey != "" {
 		body = strings.ReplaceAll(body, r.cfg.APIKey, "[key]")
 	}
-	err := fmt.Errorf("answered %d %s: %.300q", code, http.StatusText(code), body)
+	var err error = refusalError{code, body}
 	switch code {
 	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity, http.StatusInternalServerError:
 		err = batchError{err}
@@ -228,6 +229,25 @@ func (r *remote) refusal(resp *http.Response, body string) error {
 		r.hold.extend(wait)
 	}
 	return transientError{err}
+}
+
+// refusalError leaves the endpoint's own words out of its message. They may quote the text that
+// was sent, and a user's query or prompt must reach no log.
+type refusalError struct {
+	code int
+	body string
+}
+
+func (e refusalError) Error() string {
+	return fmt.Sprintf("answered %d %s", e.code, http.StatusText(e.code))
+}
+
+// quoting adds the endpoint's own words to an error about a text that is not private.
+func quoting(err error) error {
+	if refused, ok := errors.AsType[refusalError](err); ok {
+		return fmt.Errorf("%w: %.300q", err, refused.body)
+	}
+	return err
 }
 
 // embedding is one item of a reply.
