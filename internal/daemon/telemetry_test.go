@@ -15,7 +15,8 @@ import (
 	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
-func TestTelemetryTellsOfRequestsAndKeepsSecrets(t *testing.T) {
+// collectTraces turns tracing on. The function that it returns turns it off, and gives all that was exported.
+func collectTraces(t *testing.T) func() string {
 	var (
 		mu     sync.Mutex
 		traces strings.Builder
@@ -25,10 +26,19 @@ func TestTelemetryTellsOfRequestsAndKeepsSecrets(t *testing.T) {
 		defer mu.Unlock()
 		_, _ = io.Copy(&traces, r.Body)
 	}))
-	defer collector.Close()
+	t.Cleanup(collector.Close)
 	t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", collector.URL)
 	stopTracing := rt.Call(daemon.StartTracing(t.Context(), slog.Default())).OK(t)
+	return func() string {
+		rt.Call(0, stopTracing(t.Context())).OK(t)
+		mu.Lock()
+		defer mu.Unlock()
+		return traces.String()
+	}
+}
 
+func TestTelemetryTellsOfRequestsAndKeepsSecrets(t *testing.T) {
+	traces := collectTraces(t)
 	s := rt.New(t)
 	s.Namespace(t, "hush-space")
 	s.Publish(t, "hush-space", "hush-skill", "Says hush.", "text")
@@ -54,7 +64,6 @@ func TestTelemetryTellsOfRequestsAndKeepsSecrets(t *testing.T) {
 	errors.WriteString(s.HTTP(t, "HUSH", private, token, "").Body)
 
 	metrics := s.HTTP(t, "GET", "/metrics", "", "").Body
-	rt.Call(0, stopTracing(t.Context())).OK(t)
 	for _, c := range []struct {
 		name, text string
 		want       []string
@@ -67,7 +76,7 @@ func TestTelemetryTellsOfRequestsAndKeepsSecrets(t *testing.T) {
 			`skillreg_request_duration_seconds_count{method="skillreg.v1.SkillRegistry/PublishSkill",protocol="grpc"} 1`,
 			`skillreg_database_connections{state="limit"}`,
 		}},
-		{"traces", traces.String(), []string{
+		{"traces", traces(), []string{
 			"skillreg.v1.SkillRegistry/SearchSkills", "from-the-proxy", string(rt.Call(hex.DecodeString(traceID)).OK(t)),
 		}},
 	} {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
 	otelcodes "go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/propagation"
@@ -23,12 +22,9 @@ import (
 
 const requestIDHeader = "x-request-id"
 
-var (
-	tracer = otel.Tracer("github.com/skillreg/skillreg/internal/api/edge")
-	// A caller's request ID is kept only in the shapes that proxies make, so
-	// that neither a token nor markup can be put into the log through it.
-	requestIDShape = regexp.MustCompile(`^[A-Za-z0-9-]{1,64}$`)
-)
+// A caller's request ID is kept only in the shapes that proxies make, so
+// that neither a token nor markup can be put into the log through it.
+var requestIDShape = regexp.MustCompile(`^[A-Za-z0-9-]{1,64}$`)
 
 // call is one request, from either port.
 type call struct {
@@ -69,7 +65,7 @@ func callOf(ctx context.Context) *call {
 // that serves several. It must come from a fixed set.
 func Name(ctx context.Context, method string) { callOf(ctx).method = method }
 
-func begin(ctx context.Context, protocol string, caller access.Caller, header func(string) string) (context.Context, *call) {
+func (e *Edge) begin(ctx context.Context, protocol string, caller access.Caller, header func(string) string) (context.Context, *call) {
 	c := &call{id: header(requestIDHeader), protocol: protocol, caller: caller, started: time.Now()}
 	if c.id == "" || c.id == string(caller.Token) || !requestIDShape.MatchString(c.id) {
 		c.id = strings.ToLower(rand.Text()[:16])
@@ -77,7 +73,7 @@ func begin(ctx context.Context, protocol string, caller access.Caller, header fu
 	if parent := header("traceparent"); parent != "" {
 		ctx = propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{"traceparent": parent, "tracestate": header("tracestate")})
 	}
-	ctx, c.span = tracer.Start(ctx, protocol, trace.WithSpanKind(trace.SpanKindServer))
+	ctx, c.span = e.tracer.Start(ctx, protocol, trace.WithSpanKind(trace.SpanKindServer))
 	return context.WithValue(ctx, callKey{}, c), c
 }
 

@@ -13,6 +13,8 @@ import (
 	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/grpc"
 
 	"github.com/skillreg/skillreg/internal/platform/budget"
@@ -42,6 +44,7 @@ type Config struct {
 type Edge struct {
 	config  Config
 	metrics *metrics
+	tracer  trace.Tracer
 	// maxRequestBytes fits the largest upload in base64, with its other fields.
 	maxRequestBytes int64
 	intake          intake
@@ -60,6 +63,7 @@ func New(config Config) *Edge {
 	e := &Edge{
 		config:          config,
 		metrics:         newMetrics(config.Metrics),
+		tracer:          otel.Tracer("github.com/skillreg/skillreg/internal/api/edge"),
 		maxRequestBytes: max(maxQueryBytes, config.MaxUploadBytes/3*4+1<<20),
 		intake:          newIntake(),
 		replies:         budget.NewReplies(),

@@ -95,7 +95,7 @@ func (e *Edge) serveGRPC(ctx context.Context, name string, serve func(context.Co
 	if p, ok := peer.FromContext(ctx); ok {
 		address = p.Addr.String()
 	}
-	ctx, c := begin(ctx, "grpc", newCaller(e.config.GRPCAnonymous, header, header(":authority"), address), header)
+	ctx, c := e.begin(ctx, "grpc", newCaller(e.config.GRPCAnonymous, header, header(":authority"), address), header)
 	c.method = name
 	defer func() {
 		if value := recover(); value != nil {

@@ -18,7 +18,7 @@ const HeaderTimeout = 10 * time.Second
 // ServeHTTP serves the routes given to Handle.
 func (e *Edge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	caller := newCaller(e.config.HTTPAnonymous, r.Header.Get, r.Host, r.RemoteAddr)
-	ctx, c := begin(r.Context(), "http", caller, r.Header.Get)
+	ctx, c := e.begin(r.Context(), "http", caller, r.Header.Get)
 	ctx, memory := e.replies.Begin(ctx)
 	r = r.WithContext(ctx)
 	recorder := &response{ResponseWriter: w, request: r, memory: memory}
