@@ -27,15 +27,18 @@ func TestTeachingAndTesting(t *testing.T) {
 	ann.ok("examples", "list", "incident-postmortem").says("skill the site was down")
 	ann.ok("test").says("2 of 2 example requests passed")
 
+	ann.ok("suggest", "speed", "up", "my", "slow", "SQL", "queries").says("sql-tuning Speeds up")
+	ann.ok("suggest", "--local", "sql-tuning", "speed up my slow SQL queries").says("No skill would be suggested")
+
 	ledger := skillFolder(t, "ledger", "Settle.")
-	ann.ok("test", ledger, "--request", "reconcile card payments").says("ok ledger 1", "take 0 of the 2")
-	ann.exits(exitFailed, "test", ledger, "--request", "speed up slow SQL").says("lost ledger none sql-tuning")
+	ann.ok("test", ledger, "--request", "reconcile card payments").says("ok ledger 1 yes", "take 0 of the 2")
+	ann.exits(exitFailed, "test", ledger, "--request", "speed up slow SQL").says("lost ledger none no sql-tuning")
 	taker := writeTree(t, filepath.Join(t.TempDir(), "slow"), map[string]string{
 		"SKILL.md":         "---\nname: slow\ndescription: Use when a query takes ages to run.\n---\nWait.",
 		skill.ExamplesFile: "this takes ages\n",
 	})
-	const report = "lost sql-tuning 2 slow my query takes ages to run"
-	ann.exits(exitFailed, "test", taker).says("ok slow 1 - this takes ages", report)
+	const report = "lost sql-tuning 2 no slow my query takes ages to run"
+	ann.exits(exitFailed, "test", taker).says("ok slow 1 yes - this takes ages", report)
 	ann.ok("publish", "--dry-run", taker).says(report)
 	ann.ok("publish", taker)
 	admin.ok("review", "show", "slow@1").says(report)

@@ -99,7 +99,7 @@ admin token of a registryd that you started on this machine.
 			root.AddCommand(cmd)
 		}
 	}
-	section("Find and read", a.searchCommand(), a.listCommand(), a.showCommand(), a.infoCommand(), a.pullCommand())
+	section("Find and read", a.searchCommand(), a.suggestCommand(), a.listCommand(), a.showCommand(), a.infoCommand(), a.pullCommand())
 	section("Agents", a.syncCommand(), a.installCommand(), a.updateCommand(), a.uninstallCommand(), a.mcpCommand())
 	section("Publish", a.validateCommand(), a.testCommand(), a.publishCommand(), a.importCommand(), a.reviewCommand(), a.waiveCommand())
 	section("Follow and notify", a.sourceCommand(), a.webhookCommand())

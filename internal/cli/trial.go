@@ -18,7 +18,8 @@ func (a *app) testCommand() *cobra.Command {
 		Short: "See how a skill would rank, before publishing it",
 		Long: `Rank an unpublished skill against a namespace and those it includes, storing nothing.
 The test fails if the skill loses one of its requests, or takes another skill's
-example request. With no PATH, every example request in the namespace is checked.`,
+example request. It also says whether each request, as a prompt, would get the
+skill suggested. With no PATH, every example request in the namespace is checked.`,
 		Example: `  skillctl test ./refunds --request "give the customer their money back"`,
 		Args:    cobra.MaximumNArgs(1),
 	}
@@ -105,15 +106,18 @@ func (a *app) showTrial(report *pb.TestSkillResponse) {
 }
 
 func (a *app) showPlacings(placings []*pb.Placing) {
-	table(a, "RESULT SKILL RANK WINNER REQUEST", placings, func(p *pb.Placing) []any {
-		result, winner := "lost", ""
+	table(a, "RESULT SKILL RANK SUGGESTED WINNER REQUEST", placings, func(p *pb.Placing) []any {
+		result, suggested, winner := "lost", "no", ""
+		if p.Suggested {
+			suggested = "yes"
+		}
 		if p.Passed {
 			result = "ok"
 		}
 		if p.Winner != "" {
 			winner = a.qualified(p.WinnerNamespace, p.Winner)
 		}
-		return []any{result, a.qualified(p.Namespace, p.Skill), cmp.Or(number(p.Rank), "none"), winner, brief(p.Request)}
+		return []any{result, a.qualified(p.Namespace, p.Skill), cmp.Or(number(p.Rank), "none"), suggested, winner, brief(p.Request)}
 	})
 }
 

@@ -33,6 +33,9 @@ func (a admission) and(also func(*entry) bool) admission {
 // admissions say which skills a tier may find by their own text, and which by their example requests.
 type admissions struct{ skills, examples admission }
 
+// admitEverything leaves the choice to the filter.
+var admitEverything = admissions{skills: admitAll, examples: func(v *view) func(*entry) bool { return v.admitsExamples }}
+
 // largeFrom is the number of skills from which keywords have a [postingBudget], and vectors
 // are no longer [Index.WorthHolding].
 const largeFrom = 40_000

@@ -66,6 +66,8 @@ type query struct {
 	splitIn []*entry
 	// background is its mean similarity to the skills searched.
 	background float64
+	// length is its [query.norm], once it has been measured.
+	length float64
 	// phraseAt maps each phrase to its place in phrases.
 	phraseAt map[phrase]int32
 	// read holds the candidates whose texts have been read, for a tier that is ranked twice.
@@ -142,6 +144,7 @@ func (q *query) measure(v *view) {
 		t := &q.terms[i]
 		t.skills, t.heads = v.having(t.stem)
 	}
+	q.length = q.norm(v)
 }
 
 // having counts the skills that have a term anywhere, and in their heads.

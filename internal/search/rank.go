@@ -130,7 +130,7 @@ func (v *view) readSignals(q *query, candidates []*candidate) {
 		expected[i] = smoothing * (float64(t.skills) + 0.5) / float64(max(v.distinctTerms, leastDistinctTerms))
 		totalWeight += t.weight
 	}
-	norm, meanLength := q.norm(v), float64(max(v.allTerms, 1))/float64(max(v.live, 1))
+	norm, meanLength := q.length, float64(max(v.allTerms, 1))/float64(max(v.live, 1))
 	for _, c := range candidates {
 		length := float64(c.length().all)
 		// The words signal is query likelihood. Unlike BM25, it holds against a

@@ -69,15 +69,11 @@ func (v *view) score(q *query, candidates []*candidate, r *Request) {
 	}
 	outranked := math.Inf(-1)
 	for _, c := range slices.Backward(candidates) {
-		alike := c.signals[meaning]
-		if c.signals[examples] > 0 || c.example.exact {
-			alike = max(alike, c.example.closeness()-exampleDiscount)
-		}
 		lead := usualLead
 		if leads {
 			lead = leadOf(c, candidates)
 		}
-		evidence := evidencePerMeaning*alike + evidencePerBackground*q.background + evidencePerWords*max(c.signals[words], 0) +
+		evidence := evidencePerMeaning*c.alike() + evidencePerBackground*q.background + evidencePerWords*max(c.signals[words], 0) +
 			evidencePerLead*lead + allowance
 		// A skill that has some of the query's words gets at least the evidence of any skill
 		// that it outranks.
@@ -100,6 +96,14 @@ func (v *view) score(q *query, candidates []*candidate, r *Request) {
 		c.score = max(below, c.score)
 		below = c.score
 	}
+}
+
+// alike is the similarity of a candidate's description to the query, or that of its closest example.
+func (c *candidate) alike() float64 {
+	if c.signals[examples] > 0 || c.example.exact {
+		return max(c.signals[meaning], c.example.closeness()-exampleDiscount)
+	}
+	return c.signals[meaning]
 }
 
 // leadOf returns how many points a candidate has over the fifth of some ranked ones.

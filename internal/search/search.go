@@ -40,7 +40,12 @@ type Request struct {
 	Explain       bool
 }
 
-func (r *Request) rough() bool { return r.Refine != nil }
+func (r *Request) rough() bool { return r.Refine != nil && r.Vectors != nil }
+
+func (r *Request) refine() {
+	r.Refine(r)
+	r.Refine = nil
+}
 
 // Page is a run of hits, best first.
 type Page struct {
@@ -67,14 +72,13 @@ func (ix *Index) Search(ctx context.Context, r Request) (Page, error) {
 	q := parseQuery(r.Text)
 	p := pager{request: &r, query: q, ceiling: 1, ranked: map[int64]bool{}, sources: map[string]int64{}}
 	in := ix.reading(r.Filter)
-	admit := admissions{skills: admitAll, examples: func(v *view) func(*entry) bool { return v.admitsExamples }}
+	admit := admitEverything
 	for i, t := range tiers {
 		g := in.gather(&r, q, admit, t)
 		candidates, exhausted, err := g.ranked(ctx)
 		// The first tier alone decides this, so every page of a search is ranked alike.
 		if err == nil && i == 0 && r.rough() && !settled(candidates, &r) {
-			r.Refine(&r)
-			r.Refine = nil
+			r.refine()
 			candidates, exhausted, err = g.ranked(ctx)
 		}
 		if err != nil {

@@ -77,7 +77,7 @@ func (s *server) TestExamples(ctx context.Context, req *pb.TestExamplesRequest) 
 func placingMessage(p trial.Placing) *pb.Placing {
 	m := &pb.Placing{
 		Request: p.Request, Example: p.IsExample, Skill: p.Skill.Name, Namespace: p.Skill.Namespace,
-		Rank: count(p.Rank), Passed: p.Passed(),
+		Rank: count(p.Rank), Passed: p.Passed(), Suggested: p.Suggested,
 	}
 	if p.Winner != nil {
 		m.Winner, m.WinnerNamespace = p.Winner.Name, p.Winner.Namespace

@@ -110,17 +110,9 @@ func (sv *Service) Search(ctx context.Context, c access.Caller, req SearchReques
 	if err != nil {
 		return SearchResult{}, err
 	}
-	size := len(found.Corrected)
-	hits := func(ranked []search.Hit) (hits []Hit) {
-		for _, hit := range ranked {
-			hits, size = append(hits, Hit{Skill: v.WithNamespace(hit.Listing()), Score: hit.Score, Signals: hit.Signals}), size+hit.Size()
-		}
-		return hits
-	}
-	result := SearchResult{
-		Hits: hits(found.Hits), Nearest: hits(found.Nearest), Corrected: found.Corrected, Shadowed: found.Shadowed,
-		Degraded: found.Degraded,
-	}
+	hits, size := hitsOf(v, found.Hits)
+	nearest, nearestSize := hitsOf(v, found.Nearest)
+	result := SearchResult{Hits: hits, Nearest: nearest, Corrected: found.Corrected, Shadowed: found.Shadowed, Degraded: found.Degraded}
 	if req.Explain {
 		result.Vector = found.Vector
 	}
@@ -132,7 +124,31 @@ func (sv *Service) Search(ctx context.Context, c access.Caller, req SearchReques
 			return SearchResult{}, err
 		}
 	}
-	return result, budget.HoldReply(ctx, v.ShareKey, size)
+	return result, budget.HoldReply(ctx, v.ShareKey, size+nearestSize+len(found.Corrected))
+}
+
+// hitsOf describes ranked skills, and says about how many bytes they add to a reply.
+func hitsOf(v *access.Viewer, ranked []search.Hit) (hits []Hit, size int) {
+	for _, hit := range ranked {
+		hits, size = append(hits, Hit{Skill: v.WithNamespace(hit.Listing()), Score: hit.Score, Signals: hit.Signals}), size+hit.Size()
+	}
+	return hits, size
+}
+
+func usesOf(v *access.Viewer, hits []search.Hit) (uses []Use) {
+	for _, hit := range hits {
+		uses = append(uses, UseOf(v, hit.NamespaceID, hit.ID, hit.DefaultNumber, false))
+	}
+	return uses
+}
+
+// nameSet tidies names that a caller has sent.
+func nameSet(names []string) map[string]bool {
+	set := make(map[string]bool, len(names))
+	for _, name := range names {
+		set[skill.Tidy(name)] = true
+	}
+	return set
 }
 
 func (sv *Service) rank(
@@ -150,10 +166,7 @@ func (sv *Service) rank(
 func (sv *Service) countSearch(
 	ctx context.Context, v *access.Viewer, sc access.Scope, req SearchRequest, ranking search.Request, found search.Page,
 ) error {
-	var shown []Use
-	for _, hit := range found.Hits {
-		shown = append(shown, UseOf(v, hit.NamespaceID, hit.ID, hit.DefaultNumber, false))
-	}
+	shown := usesOf(v, found.Hits)
 	// A need that the caller's own skills meet is no gap.
 	missed := len(shown) == 0 && len(found.Shadowed) == 0 && ranking.Offset == 0 && sc.Root != nil
 	// Nor is one that only the caller's filters kept a skill from.
@@ -205,10 +218,7 @@ func (req *SearchRequest) ranking(v *access.Viewer, sc access.Scope) (r search.R
 			return r, fault.Errorf(fault.ErrInvalid, "minScore %v is not between 0 and 1", r.MinScore)
 		}
 	}
-	r.Local = make(map[string]bool, len(req.LocalSkills))
-	for _, name := range req.LocalSkills {
-		r.Local[skill.Tidy(name)] = true
-	}
+	r.Local = nameSet(req.LocalSkills)
 	if req.Match != nil {
 		r.Filter.Match = func(d *search.Document) bool { return req.Match(v.WithNamespace(d.Listing())) }
 	}

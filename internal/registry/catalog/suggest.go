@@ -2,11 +2,14 @@ package catalog
 
 import (
 	"context"
+	"slices"
 
+	"github.com/skillreg/skillreg/internal/platform/budget"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/search"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/skill/modeltext"
-	"slices"
 )
 
 // SuggestRequest asks which skills to offer for a user's prompt.
@@ -30,23 +33,52 @@ type Suggested struct {
 
 // Suggest returns the few skills that are fairly sure to fit a prompt, which is usually none.
 func (sv *Service) Suggest(ctx context.Context, c access.Caller, req SuggestRequest) (Suggested, error) {
-	prompt := []rune(skill.CutPrompt(req.Prompt))
-	found, err := sv.Search(ctx, c, SearchRequest{
-		Namespace: req.Namespace, Query: "the " + string(prompt[:min(len(prompt), 4000)]),
-		LocalSkills: slices.Concat(req.LocalSkills, req.Exclude),
-		States:      []skill.State{skill.Active}, MinScore: new(0.8), ForModel: true, Untracked: true,
-	})
+	v, err := sv.access.Authenticate(ctx, c)
 	if err != nil {
 		return Suggested{}, err
 	}
-	hits := found.Hits[:min(len(found.Hits), skill.MaxSuggestions)]
-	var offered []modeltext.Suggestion
-	for _, hit := range hits {
-		take := modeltext.TakeByTool
-		if slices.Contains(req.InstalledSkills, hit.Skill.Name) {
-			take = modeltext.TakeInstalled
-		}
-		offered = append(offered, modeltext.Suggestion{Name: hit.Skill.Name, Description: hit.Skill.Description(), Take: take})
+	sc, err := v.ScopeOrAll(req.Namespace)
+	if err != nil {
+		return Suggested{}, err
 	}
-	return Suggested{Hits: hits, Context: modeltext.Suggest(offered)}, nil
+	leftOut, installed, err := req.names()
+	if err != nil {
+		return Suggested{}, err
+	}
+	var found []search.Hit
+	err = sv.queues.Searching.Do(ctx, v.ShareKey, func() (err error) {
+		prompt := search.Prompt{Text: skill.CutPrompt(req.Prompt), Filter: ServedIn(sc), LeaveOut: leftOut}
+		found, err = sv.finder.Suggest(ctx, v.Head, prompt, sc.Set)
+		return err
+	})
+	if err != nil || len(found) == 0 {
+		return Suggested{}, err
+	}
+	hits, size := hitsOf(v, found)
+	var offers []modeltext.Suggestion
+	for _, hit := range hits {
+		s, take := hit.Skill, modeltext.TakeByTool
+		if installed[s.Name] {
+			take = modeltext.TakeInstalled
+		} else if req.Namespace == skill.AllNamespaces {
+			take = modeltext.Fill(modeltext.TakeFromNamespace, modeltext.Values{"namespace": s.Namespace})
+		}
+		offers = append(offers, modeltext.Suggestion{Name: s.Name, Description: s.Description(), Take: take})
+	}
+	if !req.Untracked {
+		sv.usage.Suggested(sc.Root, usesOf(v, found))
+	}
+	return Suggested{Hits: hits, Context: modeltext.Suggest(offers)}, budget.HoldReply(ctx, v.ShareKey, size)
+}
+
+// names checks the request's lists of skills, and makes sets of them.
+func (req SuggestRequest) names() (leftOut, installed map[string]bool, err error) {
+	for field, names := range map[string][]string{
+		"localSkills": req.LocalSkills, "installedSkills": req.InstalledSkills, "exclude": req.Exclude,
+	} {
+		if err := fault.CheckCount(field, len(names), skill.MaxLocalSkills); err != nil {
+			return nil, nil, err
+		}
+	}
+	return nameSet(slices.Concat(req.LocalSkills, req.Exclude)), nameSet(req.InstalledSkills), nil
 }

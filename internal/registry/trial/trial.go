@@ -60,22 +60,36 @@ type Placing struct {
 	Rank int
 	// Winner is the skill that comes first instead, if one does.
 	Winner *skill.Skill
+	// Suggested is true if the request, as a prompt, gets the skill suggested.
+	Suggested bool
 }
 
 // Passed is true if the skill comes first. An example that finds nothing without
 // itself passes too: it was given for that very reason, and has no rival.
 func (p Placing) Passed() bool { return p.Rank == 1 || p.IsExample && p.Winner == nil }
 
+// owner returns the ID of the skill that must do without the request as an example, or 0.
+func (p Placing) owner() int64 {
+	if p.IsExample {
+		return p.Skill.ID
+	}
+	return 0
+}
+
 // place searches for a request that is meant for the skill of.
 func place(ctx context.Context, v *access.Viewer, trial *finder.Trial, of *skill.Skill, request string, isExample bool) (Placing, error) {
-	p, owner := Placing{Request: request, IsExample: isExample, Skill: of}, int64(0)
-	if isExample {
-		owner = of.ID
-	}
-	hits, err := trial.Results(ctx, request, owner)
+	p := Placing{Request: request, IsExample: isExample, Skill: of}
+	hits, err := trial.Results(ctx, request, p.owner())
 	if p.Rank = 1 + slices.IndexFunc(hits, func(hit search.Hit) bool { return hit.ID == of.ID }); p.Rank != 1 && len(hits) > 0 {
 		p.Winner = v.WithNamespace(hits[0].Listing())
 	}
+	return p, err
+}
+
+// withSuggested completes a placing that is to be reported.
+func (p Placing) withSuggested(ctx context.Context, trial *finder.Trial) (Placing, error) {
+	hits, err := trial.Suggestions(ctx, p.Request, p.owner())
+	p.Suggested = slices.ContainsFunc(hits, func(hit search.Hit) bool { return hit.ID == p.Skill.ID })
 	return p, err
 }
 
@@ -165,6 +179,9 @@ func tryDraft(ctx context.Context, v *access.Viewer, today *finder.Trial, draft 
 	self := v.WithNamespace(&skill.Skill{ID: search.DraftID, NamespaceID: draft.NamespaceID, Name: draft.Name})
 	for i, request := range slices.Concat(requests, draft.Examples) {
 		p, err := place(ctx, v, published, self, request, i >= len(requests))
+		if err == nil {
+			p, err = p.withSuggested(ctx, published)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -189,9 +206,13 @@ func tryDraft(ctx context.Context, v *access.Viewer, today *finder.Trial, draft 
 			// What the present revision takes already is not this one's doing.
 			if before, err := place(ctx, v, today, after.Skill, request, true); err != nil {
 				return nil, err
-			} else if !wins(before) {
-				report.Taken = append(report.Taken, after)
+			} else if wins(before) {
+				continue
 			}
+			if after, err = after.withSuggested(ctx, published); err != nil {
+				return nil, err
+			}
+			report.Taken = append(report.Taken, after)
 		}
 	}
 	report.Degraded = published.Degraded
@@ -236,7 +257,10 @@ func (sv *Service) TryExamples(
 		})
 		tried.Listing, err = page.Sorted("examples "+namespace, all, key).Page(sv.pages, pageReq)
 		for i := 0; i < len(tried.Items) && err == nil; i++ {
-			tried.Items[i], err = place(ctx, v, trial, tried.Items[i].Skill, tried.Items[i].Request, true)
+			p := &tried.Items[i]
+			if *p, err = place(ctx, v, trial, p.Skill, p.Request, true); err == nil {
+				*p, err = p.withSuggested(ctx, trial)
+			}
 		}
 		tried.Degraded = trial.Degraded
 		return err

@@ -16,6 +16,7 @@ type metrics struct {
 	tracer       trace.Tracer
 	stages       *prometheus.HistogramVec
 	searches     *prometheus.CounterVec
+	prompts      *prometheus.CounterVec
 	degraded     prometheus.Counter
 	backlog, lag prometheus.Gauge
 }
@@ -31,6 +32,9 @@ func newMetrics(registerer prometheus.Registerer) *metrics {
 		}, []string{"stage"}),
 		searches: factory.NewCounterVec(prometheus.CounterOpts{
 			Name: "skillreg_search_vectors_total", Help: "Searches, by the query vector that ranked them: table, model or none.",
+		}, []string{"vector"}),
+		prompts: factory.NewCounterVec(prometheus.CounterOpts{
+			Name: "skillreg_suggest_vectors_total", Help: "Prompts, by the vector that decided their suggestions: table, model or none.",
 		}, []string{"vector"}),
 		degraded: factory.NewCounter(prometheus.CounterOpts{
 			Name: "skillreg_search_degraded_total", Help: "Searches that could not use vectors for every skill.",

@@ -22,10 +22,11 @@ const (
 type queryVectors struct {
 	*Finder
 	// model is nil if none has loaded, and draft if the search has none.
-	model *model
-	index *search.Index
-	set   skill.SetVersion
-	draft *draftVectors
+	model  *model
+	index  *search.Index
+	filter search.Filter
+	set    skill.SetVersion
+	draft  *draftVectors
 
 	// quick is true if the model has a table and the search is small enough for held vectors. The two
 	// go together: a query to the store would undo a table's speed, and a close call would make two.
@@ -34,12 +35,22 @@ type queryVectors struct {
 	used, degraded string
 }
 
+func (f *Finder) queryVectors(index *search.Index, filter search.Filter, set skill.SetVersion, draft *draftVectors) *queryVectors {
+	m := f.model.Load()
+	quick := m != nil && m.embedder.Table() != nil && index.WorthHolding(filter.Namespaces)
+	return &queryVectors{Finder: f, model: m, index: index, filter: filter, set: set, draft: draft, quick: quick, used: ByNone}
+}
+
+// correct mends typing slips, but leaves alone the words that the model knows.
+func (q *queryVectors) correct(text string) string {
+	return q.index.Correct(q.filter, text, func(word string) bool { return q.model != nil && q.model.embedder.Knows(word) })
+}
+
 // addTo gives a request the comparison that its mode calls for.
 func (q *queryVectors) addTo(ctx context.Context, r *search.Request, mode string) {
 	if mode == Keyword {
 		return
 	}
-	q.quick = q.model != nil && q.model.embedder.Table() != nil && q.index.WorthHolding(r.Filter.Namespaces)
 	if mode == Vector {
 		if r.Vectors = q.byModel(ctx, r); r.Vectors != nil {
 			r.Mode = search.VectorsOnly

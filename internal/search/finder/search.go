@@ -57,14 +57,12 @@ func (f *Finder) rank(
 	ctx context.Context, index *search.Index, r search.Request, options Options, draft *draftVectors,
 ) (found Found, err error) {
 	defer f.crowd.enter()()
-	m := f.model.Load()
+	vectors := f.queryVectors(index, r.Filter, options.Set, draft)
 	if !options.Verbatim {
-		isWord := func(word string) bool { return m != nil && m.embedder.Knows(word) }
-		if corrected := index.Correct(r.Filter, r.Text, isWord); corrected != r.Text {
+		if corrected := vectors.correct(r.Text); corrected != r.Text {
 			r.Text, found.Corrected = corrected, corrected
 		}
 	}
-	vectors := queryVectors{Finder: f, model: m, index: index, set: options.Set, draft: draft, used: ByNone}
 	vectors.addTo(ctx, &r, options.Mode)
 	stage, end := f.metrics.stage(ctx, "rank")
 	found.Page, err = index.Search(stage, r)

@@ -50,6 +50,7 @@ func (t *Trial) With(ctx context.Context, d Draft) (_ *Trial, err error) {
 			NamespaceID: d.NamespaceID, Name: d.Name, State: skill.Active, CustomDescription: d.CustomDescription,
 		},
 		RevisionDescription: description, RevisionDisplayName: d.DisplayName, Examples: d.Examples,
+		Manual: d.Frontmatter.Manual(),
 	}, search.AnalyzeRevision(d.Name, d.DisplayName, d.Frontmatter, d.Instructions), ownSummary(d.CustomDescription, description))
 	if err != nil {
 		return nil, err
@@ -77,6 +78,12 @@ func (t *Trial) Results(ctx context.Context, request string, owner int64) ([]sea
 		t.Degraded = found.Degraded
 	}
 	return found.Hits, err
+}
+
+// Suggestions returns what request would be offered as a prompt. owner is as in [Trial.Results].
+func (t *Trial) Suggestions(ctx context.Context, request string, owner int64) ([]search.Hit, error) {
+	p := search.Prompt{Text: skill.CutPrompt(request), Filter: t.filter, Without: owner}
+	return t.finder.suggest(ctx, t.finder.queryVectors(t.index, p.Filter, skill.SetVersion{}, t.vectors), p)
 }
 
 // Taught returns the skills that have example requests, except the draft.

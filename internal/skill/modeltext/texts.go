@@ -73,6 +73,8 @@ const (
 	SuggestedSkill = "- {name}: {description} {take}"
 	TakeByTool     = "Call load_skill with this name."
 	TakeInstalled  = "It is installed: use your copy."
+	// TakeFromNamespace is for a caller that asked all namespaces, where a name is not enough.
+	TakeFromNamespace = "Load it from the namespace {namespace}."
 )
 
 // Notes on a loaded skill or file.

@@ -52,6 +52,8 @@ SUGGESTION_HEADING: Final = "These skills of your organisation may fit the user'
 SUGGESTED_SKILL: Final = "- {name}: {description} {take}"
 TAKE_BY_TOOL: Final = "Call load_skill with this name."
 TAKE_INSTALLED: Final = "It is installed: use your copy."
+# TAKE_FROM_NAMESPACE is for a caller that asked all namespaces, where a name is not enough.
+TAKE_FROM_NAMESPACE: Final = "Load it from the namespace {namespace}."
 
 # Notes on a loaded skill or file.
 NO_INSTRUCTIONS: Final = "The skill has no instructions."

@@ -656,7 +656,10 @@ type Placing struct {
 	// That skill's namespace.
 	WinnerNamespace string `protobuf:"bytes,7,opt,name=winner_namespace,json=winnerNamespace,proto3" json:"winner_namespace,omitempty"`
 	// True if the skill comes first, or the request is an example with no rival.
-	Passed        bool `protobuf:"varint,8,opt,name=passed,proto3" json:"passed,omitempty"`
+	Passed bool `protobuf:"varint,8,opt,name=passed,proto3" json:"passed,omitempty"`
+	// True if the request, as a user's prompt, gets the skill suggested. This does
+	// not affect passed.
+	Suggested     bool `protobuf:"varint,9,opt,name=suggested,proto3" json:"suggested,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -747,6 +750,13 @@ func (x *Placing) GetPassed() bool {
 	return false
 }
 
+func (x *Placing) GetSuggested() bool {
+	if x != nil {
+		return x.Suggested
+	}
+	return false
+}
+
 var File_skillreg_v1_examples_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_examples_proto_rawDesc = "" +
@@ -793,7 +803,7 @@ const file_skillreg_v1_examples_proto_rawDesc = "" +
 	"\x14TestExamplesResponse\x120\n" +
 	"\bexamples\x18\x01 \x03(\v2\x14.skillreg.v1.PlacingR\bexamples\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12'\n" +
-	"\x0fdegraded_reason\x18\x03 \x01(\tR\x0edegradedReason\"\xe0\x01\n" +
+	"\x0fdegraded_reason\x18\x03 \x01(\tR\x0edegradedReason\"\xfe\x01\n" +
 	"\aPlacing\x12\x18\n" +
 	"\arequest\x18\x01 \x01(\tR\arequest\x12\x18\n" +
 	"\aexample\x18\x02 \x01(\bR\aexample\x12\x14\n" +
@@ -802,7 +812,8 @@ const file_skillreg_v1_examples_proto_rawDesc = "" +
 	"\x04rank\x18\x05 \x01(\x05R\x04rank\x12\x16\n" +
 	"\x06winner\x18\x06 \x01(\tR\x06winner\x12)\n" +
 	"\x10winner_namespace\x18\a \x01(\tR\x0fwinnerNamespace\x12\x16\n" +
-	"\x06passed\x18\b \x01(\bR\x06passedB=Z;github.com/skillreg/skillreg/api/gen/skillreg/v1;skillregv1b\x06proto3"
+	"\x06passed\x18\b \x01(\bR\x06passed\x12\x1c\n" +
+	"\tsuggested\x18\t \x01(\bR\tsuggestedB=Z;github.com/skillreg/skillreg/api/gen/skillreg/v1;skillregv1b\x06proto3"
 
 var (
 	file_skillreg_v1_examples_proto_rawDescOnce sync.Once
