@@ -171,7 +171,7 @@ func (b *bench) teaching(ctx context.Context) ([]string, error) {
 		var scores [2][]float64
 		for round := range scores {
 			if round == 1 {
-				err = d.teach(ctx, examples, true)
+				err = d.teach(ctx, skill.DefaultNamespace, examples, true)
 			}
 			for i := 0; i < len(queries) && err == nil; i++ {
 				var results []*skillregv1.SearchResult
@@ -182,7 +182,7 @@ func (b *bench) teaching(ctx context.Context) ([]string, error) {
 			}
 		}
 		// The corpus is kept for other benchmarks, so it must lose its examples whatever happens.
-		if err = errors.Join(err, d.teach(context.WithoutCancel(ctx), examples, false)); err != nil {
+		if err = errors.Join(err, d.teach(context.WithoutCancel(ctx), skill.DefaultNamespace, examples, false)); err != nil {
 			return nil, err
 		}
 		for i, q := range queries {
@@ -202,12 +202,12 @@ func (b *bench) teaching(ctx context.Context) ([]string, error) {
 }
 
 // teach gives skills their examples, or takes them away again.
-func (d *daemon) teach(ctx context.Context, examples map[string][]string, give bool) error {
+func (d *daemon) teach(ctx context.Context, namespace string, examples map[string][]string, give bool) error {
 	for name, requests := range examples {
 		if !give {
 			requests = nil
 		}
-		request := &skillregv1.SetExamplesRequest{Namespace: skill.DefaultNamespace, Name: name, Requests: requests}
+		request := &skillregv1.SetExamplesRequest{Namespace: namespace, Name: name, Requests: requests}
 		if _, err := d.SetExamples(ctx, request); err != nil {
 			return err
 		}

@@ -67,6 +67,9 @@ func (d *daemon) fill(ctx context.Context, namespace string, docs []document) er
 
 // embedded waits until searches stop reporting that vectors are missing.
 func (d *daemon) embedded(ctx context.Context, namespace string) error {
+	if d.keywordsOnly {
+		return nil
+	}
 	for waited := 0; ; waited++ {
 		reply, err := d.SearchSkills(ctx, &skillregv1.SearchSkillsRequest{Namespace: namespace, Query: "anything", Untracked: true})
 		if err != nil || !reply.GetDegraded() {

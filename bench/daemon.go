@@ -36,6 +36,8 @@ type daemon struct {
 	pid         int
 	startup     time.Duration
 	stop        func()
+	// keywordsOnly is true if it was started with no embedding model.
+	keywordsOnly bool
 }
 
 func (b *bench) build(ctx context.Context) (err error) {
@@ -67,6 +69,7 @@ func (b *bench) fresh(ctx context.Context, name string) (*daemon, error) {
 // start runs a daemon on a folder under the work folder, and waits until it is ready.
 func (b *bench) start(ctx context.Context, name string) (*daemon, error) {
 	d := &daemon{dir: filepath.Join(b.work, name)}
+	d.keywordsOnly = strings.Contains(strings.Join(b.daemonFlags, "="), "--embedding-model=none")
 	addresses, err := freeAddresses(ctx, 2)
 	if err != nil {
 		return nil, err

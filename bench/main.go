@@ -21,6 +21,7 @@ const usage = `usage: go run ./bench BENCHMARK -data DIR [flags] [-- registryd f
   relevance  nDCG against the baselines, ablations, and the cost of the cut
   cut        how often small namespaces answer "nothing fits"
   company    catalogues of 300 skills, typing slips, and example requests
+  suggest    how often a prompt is offered a skill, rightly and wrongly, and the cost
   languages  off-topic and translated queries, in a small catalogue of our own
   speed      latency, throughput, floors, memory and restart; draws the plot
   import     publishing everything, against embedding it alone
@@ -34,6 +35,7 @@ var benchmarks = map[string]func(*bench, context.Context) error{
 	"relevance": (*bench).relevance,
 	"cut":       (*bench).cut,
 	"company":   (*bench).company,
+	"suggest":   (*bench).suggest,
 	"languages": (*bench).languages,
 	"speed":     (*bench).speed,
 	"import":    (*bench).importing,
@@ -45,12 +47,12 @@ var benchmarks = map[string]func(*bench, context.Context) error{
 // bench is one run.
 type bench struct {
 	*dataset
-	work, plot  string
-	baselines   bool
-	prepareOnly bool
-	size        int
-	daemonFlags []string
-	binary      string
+	data, work, plot string
+	baselines        bool
+	prepareOnly      bool
+	size             int
+	daemonFlags      []string
+	binary           string
 	// cleanups run in reverse when the benchmark ends.
 	cleanups []func()
 }
@@ -66,21 +68,22 @@ func run(args []string) (err error) {
 	b := new(bench)
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	flags.Usage = func() { fmt.Fprint(os.Stderr, usage); flags.PrintDefaults() }
-	data := flags.String("data", "", "the folder of corpus-*.jsonl[.gz] and the query sets")
+	flags.StringVar(&b.data, "data", "", "the folder of corpus-*.jsonl[.gz] and the query sets")
 	flags.StringVar(&b.work, "work", filepath.Join(os.TempDir(), "skillreg-bench"), "where imported corpora are kept between runs")
 	flags.StringVar(&b.plot, "plot", "", "where speed writes its plot (default: in the work folder)")
 	flags.BoolVar(&b.baselines, "baselines", true, "measure the stock hybrid and BM25 too")
 	flags.BoolVar(&b.prepareOnly, "prepare", false, "for scale: make the synthetic corpus, and measure nothing")
-	flags.IntVar(&b.size, "size", 0, "for scale: how many skills the synthetic corpus has (default: ten times the corpus)")
+	flags.IntVar(&b.size, "size", 0,
+		"for scale: how many skills the synthetic corpus has (default: ten times the corpus); for suggest: only catalogues of that size")
 	if len(args) == 0 || benchmarks[args[0]] == nil {
 		flags.Usage()
 		return errors.New("name a benchmark")
 	}
 	_ = flags.Parse(args[1:]) // It exits on an error.
-	if *data == "" {
+	if b.data == "" {
 		return errors.New("-data is required; docs/reference/benchmarks.md describes the format")
 	}
-	if b.dataset, err = readDataset(*data); err != nil {
+	if b.dataset, err = readDataset(b.data); err != nil {
 		return err
 	}
 	b.daemonFlags = flags.Args()
