@@ -17,4 +17,4 @@ CREATE TABLE installed_skills (
     seen_at      timestamptz NOT NULL,
     PRIMARY KEY (installation, namespace_id)
 );
-CREATE INDEX ON installed_skills (namespace_id);
+CREATE INDEX ON installed_skills (namespace_id, seen_at);

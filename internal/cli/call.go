@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -36,7 +37,7 @@ type page interface {
 const maxPageSize = 1000
 
 // allPages joins a paged RPC's replies until it has limit items, or all of them
-// if limit is 0. Every such reply has its items in field 1.
+// if limit is 0. Every such reply has its items in field 1, unless a later one lists skills.
 func allPages[Request proto.Message, Reply page](
 	ctx context.Context, registry api, rpc method[Request, Reply], request Request, limit uint,
 ) (all Reply, err error) {
@@ -44,7 +45,8 @@ func allPages[Request proto.Message, Reply page](
 		m.ProtoReflect().Set(m.ProtoReflect().Descriptor().Fields().ByName(name), protoreflect.ValueOf(value))
 	}
 	all = all.ProtoReflect().Type().New().Interface().(Reply)
-	items := all.ProtoReflect().Descriptor().Fields().ByNumber(1)
+	fields := all.ProtoReflect().Descriptor().Fields()
+	items := cmp.Or(fields.ByName("skills"), fields.ByNumber(1))
 	for count := uint(0); limit == 0 || count < limit; count = uint(all.ProtoReflect().Get(items).List().Len()) {
 		size := uint(maxPageSize)
 		if limit > 0 {

@@ -35,8 +35,8 @@ func TestSearchAndInsight(t *testing.T) {
 	admin.ok("list", "--limit", "2").says("code-review 1 active", "csv-profile", "There are more").omits("flaky")
 
 	admin.ok("show", "csv-profile").says("# Profile a table", "scripts/profile_csv.py")
-	admin.ok("insight", "usage").says("csv-profile 0 1")
-	admin.ok("insight", "usage", "csv-profile", "--days", "2").says("DATE", " 0 1")
+	admin.ok("insight", "usage").says("csv-profile 0 0 1 0")
+	admin.ok("insight", "usage", "csv-profile", "--days", "2").says("DATE", " 0 0 1")
 	admin.ok("insight", "unused").says("code-review").omits("csv-profile")
 	admin.ok("insight", "missed").says("Nothing found")
 	admin.ok("publish", "../../examples/skills/code-review", "--name", "review-code").says("Published review-code@1")

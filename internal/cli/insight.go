@@ -43,23 +43,39 @@ func (a *app) insightCommand() *cobra.Command {
 }
 
 func (a *app) usageCommand() *cobra.Command {
-	request := &pb.GetUsageRequest{}
-	cmd := a.skillCommand("usage [NAME]", "Count appearances in search and loads: by skill, or by day and revision for one",
+	request, limit := &pb.GetUsageRequest{}, uint(0)
+	cmd := a.skillCommand("usage [NAME]", "Count how often skills were suggested, shown in searches and used, and their installs",
 		cobra.MaximumNArgs(1))
+	cmd.Long = cmd.Short + ".\nWith a name, count by day and by revision too. A use is an agent taking a skill's\n" +
+		"instructions, from the registry or from disk. An install or a sync is not one."
+	cmd.Example = "  skillctl insight usage --only seldom-taken\n  skillctl insight usage --only installed-unused --days 90"
 	cmd.Flags().Int32Var(&request.Days, "days", 30, "how many days to cover, ending today")
+	cmd.Flags().StringVar(&request.Only, "only", "",
+		"list only the skills that are seldom-taken (often suggested, seldom used) or installed-unused")
+	limitFlag(cmd, &limit, 100)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 1 {
-			request.Skill = args[0]
+			if request.Skill = args[0]; request.Only != "" {
+				return usagef("--only chooses among a namespace's skills, so it takes no name")
+			}
 		}
-		return call(a, cmd, api.GetUsage, request, func(usage *pb.Usage) {
-			if request.Skill != "" {
-				table(a, "DATE SHOWN LOADS", usage.Days, func(d *pb.DailyUsage) []any { return []any{d.Date, d.Shown, d.Loads} })
-				if len(usage.Revisions) > 0 {
-					a.write("\n")
-					table(a, "REVISION LOADS", usage.Revisions, func(r *pb.RevisionUsage) []any { return []any{r.Revision, r.Loads} })
-				}
-			} else {
-				table(a, "NAME SHOWN LOADS", usage.Skills, func(s *pb.SkillUsage) []any { return []any{s.Name, s.Shown, s.Loads} })
+		return list(a, cmd, api.GetUsage, request, limit, func(usage *pb.Usage) {
+			if request.Skill != "" && len(usage.Skills) == 0 {
+				usage.Skills = []*pb.SkillUsage{{Name: request.Skill}}
+			}
+			table(a, "NAME SUGGESTED SHOWN USED INSTALLED", usage.Skills, func(s *pb.SkillUsage) []any {
+				return []any{s.Name, s.Suggested, s.Shown, s.Loads, s.Installed}
+			})
+			if request.Skill == "" {
+				return
+			}
+			a.write("\n")
+			table(a, "DATE SUGGESTED SHOWN USED", usage.Days, func(d *pb.DailyUsage) []any {
+				return []any{d.Date, d.Suggested, d.Shown, d.Loads}
+			})
+			if len(usage.Revisions) > 0 {
+				a.write("\n")
+				table(a, "REVISION USED", usage.Revisions, func(r *pb.RevisionUsage) []any { return []any{r.Revision, r.Loads} })
 			}
 		})
 	}
@@ -83,10 +99,16 @@ func (a *app) missedCommand() *cobra.Command {
 }
 
 func (a *app) unusedCommand() *cobra.Command {
-	cmd, limit := &cobra.Command{Use: "unused", Short: "List the skills that have never been loaded", Args: cobra.NoArgs}, uint(0)
+	request, limit := &pb.ListUnusedSkillsRequest{}, uint(0)
+	cmd := &cobra.Command{
+		Use: "unused", Short: "List the skills that have never been used", Args: cobra.NoArgs,
+		Long: "List the skills that have never been used. For those that are installed and not used,\n" +
+			"run: skillctl insight usage --only installed-unused",
+	}
+	cmd.Flags().Int32Var(&request.Days, "days", 0, "list those with no use in this many days, ending today")
 	limitFlag(cmd, &limit, 0)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return list(a, cmd, api.ListUnusedSkills, &pb.ListUnusedSkillsRequest{}, limit,
+		return list(a, cmd, api.ListUnusedSkills, request, limit,
 			func(reply *pb.ListUnusedSkillsResponse) { a.showSkills(reply.Skills) })
 	}
 	return cmd

@@ -25,7 +25,7 @@ var functions = template.FuncMap{
 	"count":               count,
 	"size":                func(n int) string { return humanize.IBytes(uint64(n)) },
 	"percent":             func(share float64) int { return int(math.Round(100 * share)) },
-	"ratio":               ratio,
+	"rate":                rate,
 	"ago":                 humanize.Time,
 	"timestamp":           func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 	"date":                func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") },
@@ -73,13 +73,13 @@ func count(n int, noun string) string {
 	return number(n) + " " + noun
 }
 
-// ratio formats loads as a percentage of appearances in search. It can pass 100%, since agents
-// also load by name.
-func ratio(loads, shown int) string {
-	if shown == 0 {
+// rate formats uses as a percentage of suggestions and appearances in search. It can pass 100%,
+// since agents also take skills by name.
+func rate(uses, suggested, shown int) string {
+	if suggested+shown == 0 {
 		return "–"
 	}
-	return number(int(math.Round(100*float64(loads)/float64(shown)))) + "%"
+	return number(int(math.Round(100*float64(uses)/float64(suggested+shown)))) + "%"
 }
 
 // sentence gives one of the registry's messages a capital and a full stop. A first word that

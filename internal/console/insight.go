@@ -39,35 +39,42 @@ func (c *console) openInsight(r *request, tab string) (*insightView, error) {
 // usageView is the usage of a namespace or a skill over some days.
 type usageView struct {
 	insight.Usage
-	Loads, Shown           int
-	LoadsChart, ShownChart chart
+	Total                                  usageCounts
+	LoadsChart, SuggestedChart, ShownChart chart
 	// Most is the largest count of any one skill, which its bar fills.
 	Most int
 	// Others are the totals less the counts of the skills that are listed.
-	Others struct{ Loads, Shown int }
+	Others usageCounts
 }
 
-func (c *console) usage(r *request, namespace, name string) (*usageView, error) {
-	days, err := wholeNumber("days", r.Query("days"))
-	if err != nil {
+type usageCounts struct{ Suggested, Shown, Loads int }
+
+// Any reports whether anything was counted.
+func (c usageCounts) Any() bool { return c != usageCounts{} }
+
+// usage reports on what req selects, over the days that the page was asked for.
+func (c *console) usage(r *request, req insight.UsageRequest) (_ *usageView, err error) {
+	if req.Days, err = wholeNumber("days", r.Query("days")); err != nil {
 		return nil, err
 	}
-	usage, err := c.Insight.Usage(r.ctx, r.caller, namespace, name, days)
+	usage, err := c.Insight.Usage(r.ctx, r.caller, req)
 	if err != nil {
 		return nil, err
 	}
 	v := &usageView{Usage: usage}
-	var loads, shown []dayCount
+	var loads, suggested, shown []dayCount
 	for _, day := range usage.Days {
-		v.Loads, v.Shown = v.Loads+day.Loads, v.Shown+day.Shown
+		v.Total = usageCounts{v.Total.Suggested + day.Suggested, v.Total.Shown + day.Shown, v.Total.Loads + day.Loads}
 		loads, shown = append(loads, dayCount{day.Day, day.Loads}), append(shown, dayCount{day.Day, day.Shown})
+		suggested = append(suggested, dayCount{day.Day, day.Suggested})
 	}
-	v.Others.Loads, v.Others.Shown = v.Loads, v.Shown
-	for _, s := range usage.Skills {
-		v.Others.Loads, v.Others.Shown = max(0, v.Others.Loads-s.Loads), max(0, v.Others.Shown-s.Shown)
-		v.Most = max(v.Most, s.Loads, s.Shown)
+	v.Others = v.Total
+	for _, s := range usage.Skills.Items {
+		v.Others = usageCounts{max(0, v.Others.Suggested-s.Suggested), max(0, v.Others.Shown-s.Shown), max(0, v.Others.Loads-s.Loads)}
+		v.Most = max(v.Most, s.Suggested, s.Shown, s.Loads)
 	}
-	v.LoadsChart, v.ShownChart = newChart("loads", "Loads per day", loads), newChart("shown", "Shown in results per day", shown)
+	v.LoadsChart, v.ShownChart = newChart("loads", "Uses per day", loads), newChart("shown", "Shown in searches per day", shown)
+	v.SuggestedChart = newChart("suggested", "Suggested per day", suggested)
 	return v, nil
 }
 
@@ -79,14 +86,18 @@ func (c *console) usagePage(r *request) error {
 	if err != nil {
 		return err
 	}
-	usage, err := c.usage(r, v.Namespace.Name, "")
+	only := r.Query("only")
+	usage, err := c.usage(r, insight.UsageRequest{Namespace: v.Namespace.Name, Only: only, Page: r.listPage(0)})
 	if err != nil {
 		return err
 	}
 	return r.render("usage", "Usage", struct {
 		*insightView
-		Usage *usageView
-	}{v, usage})
+		Usage                             *usageView
+		Only                              string
+		OftenSuggested, SuggestionsPerUse int
+		Pager                             pager
+	}{v, usage, only, insight.OftenSuggested, insight.SuggestionsPerUse, r.pager(v.Path, usage.Skills.Next)})
 }
 
 func (c *console) unusedPage(r *request) error {
@@ -94,15 +105,20 @@ func (c *console) unusedPage(r *request) error {
 	if err != nil {
 		return err
 	}
-	unused, err := c.Insight.UnusedSkills(r.ctx, r.caller, v.Namespace.Name, r.listPage(0))
+	days, err := wholeNumber("days", r.Query("days"))
 	if err != nil {
 		return err
 	}
-	return r.render("unused", "Skills never loaded", struct {
+	unused, err := c.Insight.UnusedSkills(r.ctx, r.caller, v.Namespace.Name, days, r.listPage(0))
+	if err != nil {
+		return err
+	}
+	return r.render("unused", "Unused skills", struct {
 		*insightView
+		Days   int
 		Skills []*skill.Skill
 		Pager  pager
-	}{v, unused.Items, r.pager(v.Path, unused.Next)})
+	}{v, days, unused.Items, r.pager(v.Path, unused.Next)})
 }
 
 func (c *console) similarPage(r *request) error {

@@ -52,9 +52,9 @@ func TestCountsAreExact(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", what, got, want)
 		}
 	}
-	usage := v.Get("/ui/insight").Is(200, "Loads 4 Shown in results 7 Loads per showing 57%")
+	usage := v.Get("/ui/insight").Is(200, "Suggested 0 Shown in searches 7 Used 4 Installations now 0")
 	equal("the table of skills", consoletest.TextOf(usage.Find(`id="skills".*?<tbody>(.*?)</tbody>`)),
-		"refunds 5 3 60% pod-debugging 2 1 50%")
+		"refunds 0 5 3 60% 0 pod-debugging 0 2 1 50% 0")
 	for series, want := range map[string]int{"loads": 4, "shown": 7} {
 		sum := 0 // A run across midnight has two bars.
 		bars := usage.Find(`class="bars ` + series + `"(.*?)</svg>`)
@@ -63,10 +63,10 @@ func TestCountsAreExact(t *testing.T) {
 		}
 		equal("the bars of "+series, strconv.Itoa(sum), strconv.Itoa(want))
 	}
-	v.Get("/ui/skills/default/refunds/usage?days=7").Is(200, "The last 7 days", "Loads 3 Shown in results 5 Loads per showing 60%")
-	v.Get("/ui/skills/default/pod-debugging").Is(200, "1 load in 30 days")
+	v.Get("/ui/skills/default/refunds/usage?days=7").Is(200, "The last 7 days", "Shown in searches 5 Used 3")
+	v.Get("/ui/skills/default/pod-debugging").Is(200, "1 use in 30 days")
 	v.Get("/ui/insight/missed").Is(200, "xylophone quasar 3 ").Lacks("ocarina")
-	equal("never loaded", fmt.Sprint(v.Get("/ui/insight/unused").Names()), "[sourdough sourdough-loaf]")
+	equal("never used", fmt.Sprint(v.Get("/ui/insight/unused").Names()), "[sourdough sourdough-loaf]")
 	equal("easily confused", fmt.Sprint(slices.Sorted(slices.Values(v.Get("/ui/insight/similar").Names()))), "[sourdough sourdough-loaf]")
 
 	var rows []string
@@ -91,4 +91,29 @@ func TestCountsAreExact(t *testing.T) {
 			t.Errorf("/metrics names %q", private)
 		}
 	}
+}
+
+func TestInsightListsTheSkillsThatNeedAttention(t *testing.T) {
+	tm := registrytest.NewTeam(t)
+	var onDisk []*pb.Install
+	for i := range 101 {
+		name := fmt.Sprintf("skill-%03d", i)
+		digest := tm.Publish(t, "team", name, "Is a skill.", name).GetRevision().GetDigest()
+		onDisk = append(onDisk, &pb.Install{Namespace: "team", Name: name, Digest: digest, Present: true})
+	}
+	sync := &pb.CheckInstallsRequest{Installation: "laptop", Complete: true, Skills: onDisk}
+	registrytest.Call(tm.Client.CheckInstalls(tm.AsReader, sync)).OK(t)
+	tm.Exec(`INSERT INTO daily_usage (skill_id, day, suggested, shown, loads)
+		SELECT id, (now() AT TIME ZONE 'UTC')::date - 40 * (name = 'skill-000')::int, 15, 5, 2 FROM skills WHERE name < 'skill-002'`)
+	v := consoletest.SignedIn(t, tm.Server, tm.AdminToken)
+	const insight = "/ui/insight?namespace=team"
+	v.Get(insight).Is(200, "Installations now 1", "skill-001 15 5 2 10% 1", "skill-099 0 0 0 – 1").Lacks("skill-100")
+	v.Get(insight+"&p=2").Is(200, "The last 30 days", "skill-100").Lacks("skill-099")
+	v.Get(insight+"&only=seldom-taken").Is(200, "at least 10 times", "skill-001").Lacks("skill-000")
+	v.Get(insight+"&only=installed-unused").Is(200, "skill-000", "skill-100").Lacks("skill-001")
+	v.Get(insight+"&only=other").Is(400, "seldom-taken")
+	v.Get("/ui/insight/unused?namespace=team").Is(200, "Skills never used", "skill-002").Lacks("skill-000")
+	v.Get("/ui/insight/unused?namespace=team&days=30").Is(200, "not used in 30 days", "skill-000").Lacks("skill-001")
+	v.Get("/ui/skills/team/skill-001/usage").Is(200, "Suggested 15 Shown in searches 5 Used 2 Installations now 1")
+	v.Get("/ui/skills/team/skill-001").Is(200, "2 uses in 30 days, and 1 install")
 }

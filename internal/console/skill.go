@@ -11,6 +11,7 @@ import (
 	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/registry/audit"
 	"github.com/skillreg/skillreg/internal/registry/catalog"
+	"github.com/skillreg/skillreg/internal/registry/insight"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -152,7 +153,7 @@ func (c *console) instructionsPage(r *request) error {
 			return err
 		}
 		page.Properties = properties(v.Revision.Frontmatter)
-		if page.Usage, err = c.usage(r, v.Skill.Namespace, v.Skill.Name); err != nil {
+		if page.Usage, err = c.usage(r, insight.UsageRequest{Namespace: v.Skill.Namespace, Skill: v.Skill.Name}); err != nil {
 			return err
 		}
 	}
@@ -186,7 +187,7 @@ func (c *console) skillUsagePage(r *request) error {
 	if err != nil {
 		return err
 	}
-	usage, err := c.usage(r, v.Skill.Namespace, v.Skill.Name)
+	usage, err := c.usage(r, insight.UsageRequest{Namespace: v.Skill.Namespace, Skill: v.Skill.Name})
 	if err != nil {
 		return err
 	}

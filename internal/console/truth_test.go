@@ -96,11 +96,11 @@ func TestIncludedSkillsCount(t *testing.T) {
 
 	const insight = "/ui/insight?namespace=team"
 	tm.Load(tm.AsAdmin, "tea").OK(t)
-	v.Get(insight).Is(200, "Loads 1", "skills that the namespace includes").Lacks("No agent")
+	v.Get(insight).Is(200, "Used 1", "skills that the namespace includes").Lacks("No agent")
 	tm.Load(tm.AsAdmin, "notes").OK(t)
-	v.Get(insight).Is(200, "Loads 2", "Included, deleted and other skills 0 1")
+	v.Get(insight).Is(200, "Used 2", "Included, deleted and other skills 0 0 1")
 	tm.DeleteNotes()
-	v.Get(insight).Is(200, "Loads 2")
+	v.Get(insight).Is(200, "Used 2")
 }
 
 func TestTheWelcomePagesCommandWorksAnywhere(t *testing.T) {

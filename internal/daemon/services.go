@@ -136,7 +136,7 @@ func (d *Daemon) buildUseCases(pages *page.Tokens, checkSpace func() error) erro
 		Store: db, Access: d.Access, Queues: queues, Writer: writer, Catalog: d.Catalog, Limits: limits, CheckSpace: checkSpace,
 	})
 	d.Reviews = review.New(review.Config{Store: db, Access: d.Access, Queues: queues, Writer: writer, Catalog: d.Catalog})
-	d.Curator = curate.New(curate.Config{Store: db, Access: d.Access, Writer: writer, Catalog: d.Catalog, Loads: d.usage})
+	d.Curator = curate.New(curate.Config{Store: db, Access: d.Access, Writer: writer, Catalog: d.Catalog, Usage: d.usage})
 	d.Trials = trial.New(trial.Config{
 		Store: db, Access: d.Access, Finder: d.finder, Queues: queues, Pages: pages, Catalog: d.Catalog, Limits: limits,
 	})
@@ -164,7 +164,7 @@ func (d *Daemon) runBackground(ctx context.Context) {
 	work.Go(func() { d.Access.Follow(ctx) })
 	work.Go(func() { d.jobs.Every(ctx, insight.FlushInterval, "store usage counts", d.usage.Flush) })
 	work.Go(func() { d.jobs.Every(ctx, sweepInterval, "erase what has expired", d.Curator.Sweep) })
-	work.Go(func() { d.jobs.Every(ctx, sweepInterval, "erase old missed searches and holders", d.Insight.Sweep) })
+	work.Go(func() { d.jobs.Every(ctx, sweepInterval, "erase what Insight no longer keeps", d.Insight.Sweep) })
 	work.Go(func() { d.jobs.Every(ctx, sweepInterval, "forget old forms", d.forms().Sweep) })
 	work.Go(func() { d.jobs.Every(ctx, sweepInterval, "erase dead tokens", d.Access.Sweep) })
 	work.Go(func() { d.sets.Follow(ctx) })

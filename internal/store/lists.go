@@ -20,10 +20,11 @@ type SkillQuery struct {
 	// Layered leaves out a skill whose name an earlier namespace has.
 	Layered bool
 	Deleted bool
-	// Unused keeps only the skills that have never been loaded.
-	Unused bool
-	States []skill.State
-	Labels map[string]string
+	// Unused keeps only the skills that have had no use from the day UnusedSince on.
+	Unused      bool
+	UnusedSince time.Time
+	States      []skill.State
+	Labels      map[string]string
 	// Needs keeps the skills that meet some condition of each list.
 	Needs [][]skill.Condition
 	// AfterName and AfterID are the key of the last skill already seen.
@@ -126,7 +127,8 @@ func positions(ids []int64) map[int64]int {
 func (query SkillQuery) filter(args *arguments) string {
 	tests := []string{`s.state = ANY(` + args.add(query.States) + `)`, args.meets(skill.Condition{Labels: query.Labels})}
 	if query.Unused {
-		tests = append(tests, `NOT EXISTS (SELECT FROM daily_usage u WHERE u.skill_id = s.id AND u.loads > 0)`)
+		tests = append(tests, `NOT EXISTS (SELECT FROM daily_usage u
+			WHERE u.skill_id = s.id AND u.loads > 0 AND u.day >= `+args.add(query.UnusedSince)+`::date)`)
 	}
 	for _, conditions := range query.Needs {
 		var either []string

@@ -59,6 +59,13 @@ func (q *Queries) MembersByID(ctx context.Context, set skill.SetVersion, ids []i
 		JOIN `+memberSkills(2)+` s USING (id)`+joinDefault+`WHERE s.served ORDER BY wanted.position`, ids, set.SetID, set.Number)
 }
 
+// SkillsEverMembers returns the skills of a name whose revision of that number any version of a set has had.
+// The given version's member comes first, and then the latest to have joined.
+func (q *Queries) SkillsEverMembers(ctx context.Context, set skill.SetVersion, name string, number int) ([]int64, error) {
+	return all(ctx, q, pgx.RowTo[int64], `SELECT skill_id FROM set_members WHERE set_id = $1 AND name = $3 AND number = $4
+		GROUP BY skill_id ORDER BY bool_or(since <= $2 AND until > $2) DESC, max(since) DESC`, set.SetID, set.Number, name, number)
+}
+
 // Pin is what a version records of a member.
 type Pin struct {
 	Name        string `json:"name"`

@@ -54,6 +54,8 @@ type Tally struct {
 	Holdings   map[Holder]Holding
 	// Inventories holds each installation's latest list of what it has.
 	Inventories map[Installation]Inventory
+	// Installed is keyed by a hash that stands for the installation.
+	Installed map[string]InstalledList
 }
 
 // AddUsage adds to the stored counts. Rows are taken in key order, so that
@@ -108,6 +110,9 @@ func (s *Store) AddUsage(ctx context.Context, t Tally) error {
 				}
 			}
 		}
+		if err := q.saveInstalled(ctx, t.Installed); err != nil {
+			return err
+		}
 		return q.saveHoldings(ctx, t)
 	})
 }
@@ -117,17 +122,6 @@ type DayUsage struct {
 	Day time.Time
 	Counts
 }
-
-// SkillUsage is the counts of one skill.
-type SkillUsage struct {
-	Name string
-	Counts
-}
-
-// usageOf selects the usage, as u, of namespace $1's live skills (or only skill
-// $2, unless that is 0) from day $3 on.
-const usageOf = `daily_usage u JOIN skills s ON s.id = u.skill_id
-	WHERE s.namespace_id = $1 AND $2::bigint IN (0, s.id) AND u.day >= $3::date AND s.deleted_at IS NULL`
 
 // UsageByDay returns a namespace's totals, or unless skillID is 0 that skill's counts, for
 // each day from since to until, with no gaps.
@@ -140,20 +134,65 @@ func (q *Queries) UsageByDay(ctx context.Context, namespace, skillID int64, sinc
 		ORDER BY day`, namespace, skillID, since, until)
 }
 
-// RevisionUsage is how often one revision was loaded.
+// RevisionUsage is how often one revision was used.
 type RevisionUsage struct{ Number, Loads int }
 
-// UsageByRevision sums a skill's loads for each revision, newest first.
+// UsageByRevision sums a skill's uses for each revision, newest first.
 func (q *Queries) UsageByRevision(ctx context.Context, skillID int64, since time.Time, limit int) ([]RevisionUsage, error) {
 	return all(ctx, q, pgx.RowToStructByPos[RevisionUsage], `SELECT revision, sum(loads)::bigint FROM revision_usage
 		WHERE skill_id = $1 AND day >= $2::date GROUP BY 1 ORDER BY 1 DESC LIMIT $3`, skillID, since, limit)
 }
 
-// UsageBySkill sums usage for each skill, the most loaded first.
-func (q *Queries) UsageBySkill(ctx context.Context, namespace, skillID int64, since time.Time, limit int) ([]SkillUsage, error) {
-	return all(ctx, q, pgx.RowToStructByPos[SkillUsage], `
-		SELECT s.name, sum(suggested)::bigint, sum(shown)::bigint, sum(loads)::bigint FROM `+usageOf+`
-		GROUP BY s.name ORDER BY 4 DESC, 3 DESC, 1 LIMIT $4`, namespace, skillID, since, limit)
+// SkillUsage is the counts of one skill.
+type SkillUsage struct {
+	Name string
+	Counts
+	// Installed counts the installations that have it.
+	Installed int
+	// Place counts from 1 in the list.
+	Place int64
+}
+
+// UsageQuery selects the live skills of a namespace that have any count.
+type UsageQuery struct {
+	Namespace int64
+	// SkillID, unless it is 0, selects only that skill.
+	SkillID int64
+	// Since is the first day to count. An installation counts if it was seen from InstalledSince on.
+	Since, InstalledSince time.Time
+	// MinSuggested, unless it is 0, keeps the skills that were suggested so often, and more than
+	// SuggestionsPerUse times for each use. The most suggested then come first.
+	MinSuggested, SuggestionsPerUse int
+	// InstalledUnused keeps those that are installed and had no use. The most installed then come first.
+	InstalledUnused bool
+}
+
+// UsageBySkill sums usage for each skill, the most used first, starting after a place in that order.
+func (q *Queries) UsageBySkill(ctx context.Context, query UsageQuery, after int64, limit int) ([]SkillUsage, error) {
+	args := arguments{query.Namespace, query.SkillID, query.InstalledSince, query.Since, after, limit}
+	test, first := `true`, `loads`
+	switch {
+	case query.MinSuggested > 0:
+		test = `suggested >= ` + args.add(query.MinSuggested) + ` AND suggested > loads * ` + args.add(query.SuggestionsPerUse)
+		first = `suggested`
+	case query.InstalledUnused:
+		test, first = `installed > 0 AND loads = 0`, `installed`
+	}
+	// Many machines have the same list, so each distinct one is taken apart once.
+	return all(ctx, q, pgx.RowToStructByPos[SkillUsage], `WITH counts AS (
+			SELECT u.skill_id, suggested, shown, loads, 0 AS installed FROM daily_usage u JOIN skills s ON s.id = u.skill_id
+			WHERE s.namespace_id = $1 AND $2::bigint IN (0, s.id) AND u.day >= $4::date
+			UNION ALL
+			SELECT id, 0, 0, 0, sum(machines) FROM (SELECT unnest(ids) AS id, machines FROM (
+				SELECT CASE WHEN $2 = 0 THEN skill_ids ELSE ARRAY[$2] END AS ids, count(*) AS machines FROM `+installedIn+` GROUP BY 1
+			) lists) installs GROUP BY id),
+		sums AS (
+			SELECT skill_id, sum(suggested)::bigint AS suggested, sum(shown)::bigint AS shown, sum(loads)::bigint AS loads,
+				sum(installed)::bigint AS installed FROM counts GROUP BY skill_id)
+		SELECT s.name, suggested, shown, loads, installed,
+			row_number() OVER (ORDER BY `+first+` DESC, shown DESC, suggested DESC, installed DESC, s.name) AS place
+		FROM sums JOIN skills s ON s.id = skill_id WHERE s.namespace_id = $1 AND s.deleted_at IS NULL AND `+test+`
+		ORDER BY place OFFSET $5 LIMIT $6`, append([]any{plannedAfresh}, args...)...)
 }
 
 // MissedSearch is a query that found nothing.

@@ -35,7 +35,7 @@ func (d door) download(w http.ResponseWriter, r *http.Request) {
 	}
 	selector := wanted.selector()
 	selector.IfNoneMatch = strings.Join(r.Header.Values("If-None-Match"), ",")
-	archive, err := d.Catalog.Download(ctx, edge.Caller(ctx), selector)
+	archive, err := d.Catalog.LoadArchive(ctx, edge.Caller(ctx), selector)
 	if err != nil {
 		edge.WriteError(w, r, err)
 		return

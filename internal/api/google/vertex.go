@@ -85,7 +85,7 @@ func (v *vertex) zip(ctx context.Context, r resource, rev *skill.Revision) ([]by
 	r.ref = skill.Ref{Name: r.ref.Name, Number: rev.Number}
 	selector := r.selector()
 	selector.Encoded = true
-	archive, err := v.Catalog.Download(ctx, edge.Caller(ctx), selector)
+	archive, err := v.Catalog.LoadArchive(ctx, edge.Caller(ctx), selector)
 	switch {
 	case errors.Is(err, fault.ErrPrecondition):
 		return nil, nil

@@ -17,15 +17,22 @@ import (
 func count(n int) int32 { return int32(min(n, math.MaxInt32)) }
 
 func (s *server) GetUsage(ctx context.Context, req *pb.GetUsageRequest) (*pb.Usage, error) {
-	usage, err := s.Insight.Usage(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetSkill(), int(req.GetDays()))
-	m := &pb.Usage{}
+	usage, err := s.Insight.Usage(ctx, edge.Caller(ctx), insight.UsageRequest{
+		Namespace: req.GetNamespace(), Skill: req.GetSkill(), Days: int(req.GetDays()), Only: req.GetOnly(), Page: pageOf(req),
+	})
+	m := &pb.Usage{Installed: count(usage.Installed), NextPageToken: usage.Skills.Next}
+	if req.GetPageToken() != "" { // Pages can then be joined.
+		usage.Days = nil
+	}
 	for _, d := range usage.Days {
 		m.Days = append(m.Days, &pb.DailyUsage{
 			Date: d.Day.Format(time.DateOnly), Suggested: count(d.Suggested), Shown: count(d.Shown), Loads: count(d.Loads),
 		})
 	}
-	for _, u := range usage.Skills {
-		m.Skills = append(m.Skills, &pb.SkillUsage{Name: u.Name, Suggested: count(u.Suggested), Shown: count(u.Shown), Loads: count(u.Loads)})
+	for _, u := range usage.Skills.Items {
+		m.Skills = append(m.Skills, &pb.SkillUsage{
+			Name: u.Name, Suggested: count(u.Suggested), Shown: count(u.Shown), Loads: count(u.Loads), Installed: count(u.Installed),
+		})
 	}
 	for _, u := range usage.Revisions {
 		m.Revisions = append(m.Revisions, &pb.RevisionUsage{Revision: count(u.Number), Loads: count(u.Loads)})
@@ -42,7 +49,7 @@ func (s *server) ListMissedSearches(ctx context.Context, req *pb.ListMissedSearc
 }
 
 func (s *server) ListUnusedSkills(ctx context.Context, req *pb.ListUnusedSkillsRequest) (*pb.ListUnusedSkillsResponse, error) {
-	listing, err := s.Insight.UnusedSkills(ctx, edge.Caller(ctx), req.GetNamespace(), pageOf(req))
+	listing, err := s.Insight.UnusedSkills(ctx, edge.Caller(ctx), req.GetNamespace(), int(req.GetDays()), pageOf(req))
 	return &pb.ListUnusedSkillsResponse{Skills: each(listing.Items, skillMessage), NextPageToken: listing.Next}, err
 }
 

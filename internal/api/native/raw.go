@@ -8,6 +8,7 @@ import (
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -36,8 +37,14 @@ func (h rawRoutes) load(w http.ResponseWriter, r *http.Request) {
 		h.gateway.ServeHTTP(w, r)
 		return
 	}
+	untracked, err := strconv.ParseBool(cmp.Or(r.FormValue("untracked"), "false"))
+	if err != nil {
+		edge.WriteError(w, r, fault.Errorf(fault.ErrInvalid, "untracked is %.40q; it must be true or false", r.FormValue("untracked")))
+		return
+	}
 	reply, err := h.client.LoadSkill(r.Context(), &pb.LoadSkillRequest{
 		Namespace: r.PathValue("namespace"), Ref: ref, Rendering: r.FormValue("rendering"), IfNoneMatch: ifNoneMatch(r),
+		Untracked: untracked,
 	})
 	if err == nil {
 		w.Header().Set("ETag", reply.GetEtag())

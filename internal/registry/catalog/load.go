@@ -80,7 +80,7 @@ func (sv *Service) Load(ctx context.Context, c access.Caller, sel Selector) (*Lo
 			return nil, err
 		}
 	}
-	sv.countUse(v, sel, m, "", false, !loaded.NotModified)
+	sv.noteLoad(v, sel, m, !loaded.NotModified)
 	return loaded, nil
 }
 
@@ -108,7 +108,21 @@ func FindFile(s *skill.Skill, files []skill.FileInfo, path string) (skill.FileIn
 	return files[i], nil
 }
 
-// Download returns a whole skill as a zip. It counts as a load.
+// LoadArchive returns a whole skill as a zip, to an agent that loads skills in that way, as Google's clients do.
+func (sv *Service) LoadArchive(ctx context.Context, c access.Caller, sel Selector) (*Resource, error) {
+	v, m, err := sv.RevisionFor(ctx, c, sel, false)
+	if err != nil {
+		return nil, err
+	}
+	archive, err := sv.resource(ctx, v, sel, m, archiveOf(m, sel))
+	if err != nil {
+		return nil, err
+	}
+	sv.noteLoad(v, sel, m, !archive.NotModified)
+	return archive, nil
+}
+
+// Download returns a whole skill as a zip, to be kept on a disk or in a cache. That is not a use.
 func (sv *Service) Download(ctx context.Context, c access.Caller, sel Selector) (*Resource, error) {
 	return sv.DownloadFor(ctx, c, sel, "")
 }
@@ -120,16 +134,20 @@ func (sv *Service) DownloadFor(ctx context.Context, c access.Caller, sel Selecto
 	if err != nil {
 		return nil, err
 	}
-	if err := (Installation{ID: id}).check(); err != nil {
+	to := Installation{ID: id}
+	if err := to.check(); err != nil {
 		return nil, err
 	}
-	archive, err := sv.resource(ctx, v, sel, m, skill.FileInfo{Path: m.Skill.Name + ".zip", Blob: m.Revision.Archives[sel.Rendering]})
+	archive, err := sv.resource(ctx, v, sel, m, archiveOf(m, sel))
 	if err != nil {
 		return nil, err
 	}
-	// Google's clients load a skill by downloading its portable archive.
-	sv.countUse(v, sel, m, id, id != "" || sel.Rendering == skill.Authored, !archive.NotModified)
+	sv.noteHolder(sel, m, to.use(v, m.Skill.NamespaceID, m.Skill.ID, m.Revision.Number))
 	return archive, nil
+}
+
+func archiveOf(m store.Match, sel Selector) skill.FileInfo {
+	return skill.FileInfo{Path: m.Skill.Name + ".zip", Blob: m.Revision.Archives[sel.Rendering]}
 }
 
 func (sv *Service) resource(ctx context.Context, v *access.Viewer, sel Selector, m store.Match, file skill.FileInfo) (*Resource, error) {
@@ -224,11 +242,7 @@ func (sv *Service) visibleRevision(ctx context.Context, v *access.Viewer, sel Se
 	if err != nil {
 		return store.Match{}, err
 	}
-	namesakes := make([]*skill.Skill, len(matches))
-	for i, m := range matches {
-		namesakes[i] = m.Skill
-	}
-	i := v.ChooseNamesake(sc, namesakes, sel.Inspect && sel.Ref.Pinned())
+	i := v.ChooseNamesake(sc, skillsOf(matches), sel.Inspect && sel.Ref.Pinned())
 	if i < 0 {
 		return store.Match{}, skill.ErrNoSkill(sel.Namespace, sel.Ref.Name)
 	}
@@ -241,6 +255,14 @@ func (sv *Service) visibleRevision(ctx context.Context, v *access.Viewer, sel Se
 	}
 	v.WithNamespace(m.Skill)
 	return m, nil
+}
+
+func skillsOf(matches []store.Match) []*skill.Skill {
+	skills := make([]*skill.Skill, len(matches))
+	for i, m := range matches {
+		skills[i] = m.Skill
+	}
+	return skills
 }
 
 // outage reports whether err means that the database gave no answer, rather than a refusal.

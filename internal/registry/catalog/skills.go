@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/skillreg/skillreg/internal/platform/budget"
 	"github.com/skillreg/skillreg/internal/platform/page"
@@ -72,8 +73,9 @@ type ListRequest struct {
 	Deleted bool
 	// ForModel leaves out the skills that only a user may ask for.
 	ForModel bool
-	// Unused keeps only the skills that have never been loaded.
-	Unused bool
+	// Unused keeps only the skills that have had no use from the day UnusedSince on.
+	Unused      bool
+	UnusedSince time.Time
 	// Match, if set, is a further filter. MatchKey is its text, to which page
 	// tokens are bound.
 	Match    func(*skill.Skill) bool
@@ -152,7 +154,7 @@ func skillQuery(v *access.Viewer, req ListRequest) (store.SkillQuery, error) {
 	}
 	return store.SkillQuery{
 		Namespaces: sc.IDs, Set: sc.Set, Layered: sc.Layered(),
-		Deleted: req.Deleted, Unused: req.Unused, States: states, Labels: req.Labels, Needs: req.Needs,
+		Deleted: req.Deleted, Unused: req.Unused, UnusedSince: req.UnusedSince, States: states, Labels: req.Labels, Needs: req.Needs,
 	}, skill.CheckLabels(req.Labels)
 }
 

@@ -2,19 +2,23 @@ package catalog
 
 import (
 	"context"
+	"slices"
 
+	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
 
-// UsageCounter is told what agents load and search for. Package insight has it.
+// UsageCounter is told what agents are offered, take and have installed. Package insight has it.
 type UsageCounter interface {
-	// Loaded, Shown and Suggested count for a skill, for its namespace, and for the namespace
+	// Used, Shown and Suggested count for a skill, for its namespace, and for the namespace
 	// that was asked, unless that is nil.
-	Loaded(asked *skill.Namespace, use Use)
+	Used(asked *skill.Namespace, use Use)
 	Shown(asked *skill.Namespace, uses []Use)
 	Suggested(asked *skill.Namespace, uses []Use)
+	// Installed counts the skills that an installation has. If the list is complete, it has no others.
+	Installed(of store.Installation, uses []Use, complete bool)
 	// Held notes who has a revision, where its namespace keeps that.
 	Held(use Use)
 	// Listed takes the whole list of what an installation has. It notes each use as Held
@@ -23,7 +27,7 @@ type UsageCounter interface {
 	Missed(ns *skill.Namespace, query string)
 }
 
-// Use is one caller's use of one revision.
+// Use is one revision that one caller is offered, takes or has.
 type Use struct {
 	// Namespace holds the skill.
 	Namespace *skill.Namespace
@@ -37,27 +41,80 @@ func UseOf(v *access.Viewer, namespaceID, skillID int64, revision int, installed
 	return Use{Namespace: v.Namespace(namespaceID), Holder: holder, PrincipalName: v.PrincipalName()}
 }
 
-// countUse notes that an agent has been given a revision or, if it is not fresh, has
-// checked the copy that it has. installation is the ID of the one that asked, if it gave one.
-func (sv *Service) countUse(v *access.Viewer, sel Selector, m store.Match, installation string, installed, fresh bool) {
+// noteHolder notes that the viewer has been given a revision, or has checked the copy that it has.
+// It reports whether the read is one that Insight follows.
+func (sv *Service) noteHolder(sel Selector, m store.Match, use Use) (tracked bool) {
 	if sel.Untracked || sel.Inspect || !m.Revision.Status.Released() {
-		return
+		return false
 	}
-	use := UseOf(v, m.Skill.NamespaceID, m.Skill.ID, m.Revision.Number, installed)
-	use.Installation = installation
-	if sv.usage.Held(use); fresh {
+	sv.usage.Held(use)
+	return true
+}
+
+// noteLoad notes that an agent has been given a revision's instructions, which is a use. If they are not
+// fresh, it has only checked the copy that it has, as it may on every turn.
+func (sv *Service) noteLoad(v *access.Viewer, sel Selector, m store.Match, fresh bool) {
+	use := UseOf(v, m.Skill.NamespaceID, m.Skill.ID, m.Revision.Number, false)
+	if sv.noteHolder(sel, m, use) && fresh {
 		scope, _ := skill.ParseScope(sel.Namespace) // The load has checked it.
 		asked, _ := v.Require(scope.Namespace, skill.Reader)
-		sv.usage.Loaded(asked, use)
+		sv.usage.Used(asked, use)
 	}
 }
 
-// ReportUse counts a use of a revision whose instructions the caller already had.
+// ReportUse counts a use of a revision whose instructions the caller already had. The copy may be old, so
+// the scope need not serve that revision any more. A report gives the caller nothing, and so makes it no holder.
 func (sv *Service) ReportUse(ctx context.Context, c access.Caller, scope, name string, revision int) error {
-	sel := Selector{Namespace: scope, Ref: skill.Ref{Name: skill.Tidy(name), Number: revision}}
-	v, m, err := sv.RevisionFor(ctx, c, sel, false)
-	if err == nil {
-		sv.countUse(v, sel, m, "", false, true)
+	v, err := sv.access.Authenticate(ctx, c)
+	if err != nil {
+		return err
 	}
-	return err
+	sc, err := v.Scope(scope)
+	if err != nil {
+		return err
+	}
+	ref := skill.Ref{Number: revision}
+	if ref.Name, err = skill.ParseName(name); err != nil {
+		return fault.InField("name", err)
+	}
+	if revision < 1 {
+		return fault.InField("revision",
+			fault.Errorf(fault.ErrInvalid, "revision is %d; it must be the number of the revision that was used, from 1", revision))
+	}
+	m, err := sv.onceServed(ctx, v, sc, ref)
+	if err != nil {
+		return err
+	}
+	if m == nil {
+		return fault.Errorf(fault.ErrNotFound, "%s has no revision %q", scope, ref).Because("REVISION_NOT_FOUND")
+	}
+	if m.Revision.Status.Released() {
+		sv.usage.Used(sc.Root, UseOf(v, m.Skill.NamespaceID, m.Skill.ID, revision, false))
+	}
+	return nil
+}
+
+// onceServed returns the revision that a scope has meant by a numbered ref, if the viewer may know of it. Its
+// skill may since have been hidden by a namesake that has no such revision, or have left the set.
+func (sv *Service) onceServed(ctx context.Context, v *access.Viewer, sc access.Scope, ref skill.Ref) (*store.Match, error) {
+	matches, err := sv.finder.Resolve(ctx, skill.SetVersion{}, sc.IDs, ref, false)
+	if err != nil {
+		return nil, err
+	}
+	matches = slices.DeleteFunc(slices.Clone(matches), func(m store.Match) bool {
+		return m.Revision == nil || !v.SeesSkill(m.Skill) || !v.SeesRevision(m.Skill, m.Revision)
+	})
+	if !sc.Set.Exists() {
+		if i := v.ChooseNamesake(sc, skillsOf(matches), false); i >= 0 {
+			return &matches[i], nil
+		}
+		return nil, nil
+	}
+	members, err := sv.store.SkillsEverMembers(ctx, sc.Set, ref.Name, ref.Number)
+	for _, id := range members {
+		if i := slices.IndexFunc(matches, func(m store.Match) bool { return m.Skill.ID == id }); i >= 0 {
+			return &matches[i], nil
+		}
+	}
+	return nil, err
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/skillreg/skillreg/internal/platform/fault"
@@ -51,15 +52,22 @@ func (sv *Service) DeleteSkill(ctx context.Context, c access.Caller, t skilltx.T
 	})
 }
 
-// warnOfUse warns if a skill about to stop being served was loaded lately.
+// warnOfUse warns if a skill about to stop being served was used lately, or is installed.
 func (sv *Service) warnOfUse(ctx context.Context, ch *skilltx.Change) error {
-	loads, err := sv.loads.RecentLoads(ctx, ch.Store, ch.Skill, recentDays)
+	uses, installed, err := sv.usage.InUse(ctx, ch.Store, ch.Skill, recentDays)
 	if err != nil {
 		return err
 	}
-	if loads > 0 {
-		ch.Warn("recently-loaded", fmt.Sprintf("loads in the last %d days: %d. Agents fetch a loaded skill again on later turns, "+
-			"so this breaks their open conversations; deprecating it would not", recentDays, loads))
+	var harms []string
+	if uses > 0 {
+		harms = append(harms, fmt.Sprintf("uses in the last %d days: %d. Agents fetch a loaded skill again on later turns, "+
+			"so this breaks their open conversations", recentDays, uses))
+	}
+	if installed > 0 {
+		harms = append(harms, fmt.Sprintf("installations that have it: %d. This stops them from fetching it again", installed))
+	}
+	if len(harms) > 0 {
+		ch.Warn("recently-loaded", strings.Join(harms, "; ")+"; deprecating it would not")
 	}
 	return nil
 }

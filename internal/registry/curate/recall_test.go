@@ -106,7 +106,7 @@ func TestHoldersAndUsageByRevision(t *testing.T) {
 		t.Errorf("revision 2 has %v", got)
 	}
 	usage := rt.Call(tm.Client.GetUsage(tm.AsReader, &pb.GetUsageRequest{Namespace: "team", Skill: "notes"})).OK(t).Revisions
-	if len(usage) != 2 || usage[0].Revision != 2 || usage[0].Loads != 2 || usage[1].Loads != 2 {
+	if len(usage) != 2 || usage[0].Revision != 2 || usage[0].Loads != 2 || usage[1].Loads != 1 { // The download is not a use.
 		t.Errorf("usage by revision: %v", usage)
 	}
 

@@ -15,9 +15,9 @@ import (
 	"github.com/skillreg/skillreg/internal/store"
 )
 
-// LoadCounter says how often agents have loaded a skill lately. Package insight has it.
-type LoadCounter interface {
-	RecentLoads(ctx context.Context, q *store.Queries, s *skill.Skill, days int) (int, error)
+// UseCounter says how often agents have used a skill lately, and how many installations have it. Package insight has it.
+type UseCounter interface {
+	InUse(ctx context.Context, q *store.Queries, s *skill.Skill, days int) (uses, installed int, err error)
 }
 
 // Config is what a [Service] is made from.
@@ -26,7 +26,7 @@ type Config struct {
 	Access  *access.Service
 	Writer  *skilltx.Writer
 	Catalog *catalog.Service
-	Loads   LoadCounter
+	Usage   UseCounter
 }
 
 // Service changes published skills. Each method checks the caller's credential itself.
@@ -35,10 +35,10 @@ type Service struct {
 	access  *access.Service
 	writer  *skilltx.Writer
 	catalog *catalog.Service
-	loads   LoadCounter
+	usage   UseCounter
 }
 
 // New returns a service.
 func New(c Config) *Service {
-	return &Service{store: c.Store, access: c.Access, writer: c.Writer, catalog: c.Catalog, loads: c.Loads}
+	return &Service{store: c.Store, access: c.Access, writer: c.Writer, catalog: c.Catalog, usage: c.Usage}
 }

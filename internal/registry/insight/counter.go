@@ -37,12 +37,16 @@ type Counter struct {
 
 	mu    sync.Mutex
 	tally store.Tally
+	// storing is the tally that a flush is writing.
+	storing store.Tally
 	// lostHoldings counts the holdings that were dropped because the tally was full.
 	lostHoldings int
 	// installations holds, by principal, the IDs of the installations in the tally.
 	installations map[string]map[string]bool
 	// inventorySize counts the tally's inventories and their digests.
 	inventorySize int
+	// installedWeight is that of the tally's lists of installed skills, and lostLists counts those that did not fit.
+	installedWeight, lostLists int
 }
 
 // NewCounter returns a counter that keeps missed searches for queryRetention.
@@ -54,14 +58,14 @@ func newTally() store.Tally {
 	return store.Tally{
 		Skills: map[store.SkillDay]store.Counts{}, Namespaces: map[store.NamespaceDay]store.Counts{},
 		Misses: map[store.Miss]store.MissCount{}, Holdings: map[store.Holder]store.Holding{},
-		Inventories: map[store.Installation]store.Inventory{},
+		Inventories: map[store.Installation]store.Inventory{}, Installed: map[string]store.InstalledList{},
 	}
 }
 
 func today() time.Time { return time.Now().UTC().Truncate(24 * time.Hour) }
 
-// Loaded counts a load.
-func (c *Counter) Loaded(asked *skill.Namespace, use catalog.Use) {
+// Used counts a use.
+func (c *Counter) Used(asked *skill.Namespace, use catalog.Use) {
 	c.count(asked, store.Counts{Loads: 1}, use)
 }
 
@@ -109,22 +113,31 @@ func (c *Counter) addMiss(key store.Miss, added store.MissCount) {
 	}
 }
 
-// RecentLoads returns how often a skill was loaded in the last few UTC days,
-// with this replica's counts that are not stored yet. It reads through q, so
+// InUse returns how often a skill was used in the last few UTC days, and how many installations
+// have it, with this replica's counts that are not stored yet. It reads through q, so
 // that a transaction which calls it needs no second connection.
-func (c *Counter) RecentLoads(ctx context.Context, q *store.Queries, s *skill.Skill, days int) (loads int, err error) {
-	stored, err := q.UsageBySkill(ctx, s.NamespaceID, s.ID, today().AddDate(0, 0, 1-days), 1)
-	for _, usage := range stored {
-		loads += usage.Loads
-	}
+func (c *Counter) InUse(ctx context.Context, q *store.Queries, s *skill.Skill, days int) (uses, installed int, err error) {
+	// Memory is read first, so that a flush in between can count a use twice but cannot hide it.
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	for key, counts := range c.tally.Skills {
-		if key.SkillID == s.ID {
-			loads += counts.Loads
+	for _, tally := range []store.Tally{c.storing, c.tally} {
+		for key, counts := range tally.Skills {
+			if key.SkillID == s.ID {
+				uses += counts.Loads
+			}
 		}
 	}
-	return loads, err
+	outdated, having := c.unflushedInstalls(s)
+	c.mu.Unlock()
+	until := today()
+	stored, err := q.UsageByDay(ctx, s.NamespaceID, s.ID, firstOf(days, until), until)
+	if err != nil {
+		return 0, 0, err
+	}
+	for _, day := range stored {
+		uses += day.Loads
+	}
+	installed, err = q.CountInstalled(ctx, s.NamespaceID, s.ID, installedSince(), outdated)
+	return uses, installed + having, err
 }
 
 // Flush stores the counts, or keeps them for the next try.
@@ -132,14 +145,23 @@ func (c *Counter) Flush(ctx context.Context) error {
 	c.flushing.Lock()
 	defer c.flushing.Unlock()
 	c.mu.Lock()
-	tally, lost := c.tally, c.lostHoldings
-	c.tally, c.lostHoldings, c.inventorySize = newTally(), 0, 0
+	tally, lost, lostLists := c.tally, c.lostHoldings, c.lostLists
+	c.tally, c.lostHoldings, c.inventorySize, c.installedWeight, c.lostLists = newTally(), 0, 0, 0, 0
+	c.storing = tally
 	clear(c.installations)
 	c.mu.Unlock()
+	defer func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.storing = store.Tally{}
+	}()
 	if lost > 0 {
 		c.log.Warn("the record of who holds which revision has a gap, because it could not be stored in time", "lost", lost)
 	}
-	if len(tally.Skills)+len(tally.Misses)+len(tally.Holdings)+len(tally.Inventories) == 0 {
+	if lostLists > 0 {
+		c.log.Warn("some installs are not counted until their next sync, because they could not be stored in time", "lost", lostLists)
+	}
+	if len(tally.Skills)+len(tally.Misses)+len(tally.Holdings)+len(tally.Inventories)+len(tally.Installed) == 0 {
 		return nil
 	}
 	// Cancelled during its commit, a flush could not tell whether to try again.
@@ -163,6 +185,9 @@ func (c *Counter) putBack(t store.Tally) {
 	}
 	for key, n := range t.Misses {
 		c.addMiss(key, n)
+	}
+	for key, list := range t.Installed {
+		c.addInstalled(key, list)
 	}
 	for _, h := range t.Holdings {
 		c.addHolding(h)

@@ -24,7 +24,7 @@ const (
 
 type ReportUseRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The scope that the skill came from.
+	// The scope that the skill came from. It need not serve that revision any more.
 	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// The skill's name.
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
@@ -92,7 +92,15 @@ type GetUsageRequest struct {
 	// One skill; unset, the whole namespace.
 	Skill string `protobuf:"bytes,2,opt,name=skill,proto3" json:"skill,omitempty"`
 	// How many UTC days to cover, ending today: 30 by default, at most 365.
-	Days          int32 `protobuf:"varint,3,opt,name=days,proto3" json:"days,omitempty"`
+	Days int32 `protobuf:"varint,3,opt,name=days,proto3" json:"days,omitempty"`
+	// Narrows the list of skills. "seldom-taken" keeps those that were suggested at least 10 times
+	// in the period, and more than 5 times for each use, the most suggested first. "installed-unused"
+	// keeps those that are installed and had no use in the period, the most installed first.
+	Only string `protobuf:"bytes,4,opt,name=only,proto3" json:"only,omitempty"`
+	// How many skills to list: 100 by default, at most 1,000.
+	PageSize int32 `protobuf:"varint,5,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The next_page_token of the page before.
+	PageToken     string `protobuf:"bytes,6,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -148,14 +156,39 @@ func (x *GetUsageRequest) GetDays() int32 {
 	return 0
 }
 
+func (x *GetUsageRequest) GetOnly() string {
+	if x != nil {
+		return x.Only
+	}
+	return ""
+}
+
+func (x *GetUsageRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *GetUsageRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
 type Usage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Every day of the period, oldest first.
+	// Every day of the period, oldest first. Only the first page has them.
 	Days []*DailyUsage `protobuf:"bytes,1,rep,name=days,proto3" json:"days,omitempty"`
-	// The 100 skills most used in the period.
+	// The skills that have any count, the most used first.
 	Skills []*SkillUsage `protobuf:"bytes,2,rep,name=skills,proto3" json:"skills,omitempty"`
 	// For one skill: its latest 100 revisions that were used in the period.
-	Revisions     []*RevisionUsage `protobuf:"bytes,3,rep,name=revisions,proto3" json:"revisions,omitempty"`
+	Revisions []*RevisionUsage `protobuf:"bytes,3,rep,name=revisions,proto3" json:"revisions,omitempty"`
+	// Empty on the last page.
+	NextPageToken string `protobuf:"bytes,4,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// How many installations have the skill, or any of the namespace's own skills.
+	Installed     int32 `protobuf:"varint,5,opt,name=installed,proto3" json:"installed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -209,6 +242,20 @@ func (x *Usage) GetRevisions() []*RevisionUsage {
 		return x.Revisions
 	}
 	return nil
+}
+
+func (x *Usage) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+func (x *Usage) GetInstalled() int32 {
+	if x != nil {
+		return x.Installed
+	}
+	return 0
 }
 
 // How often one revision was used.
@@ -608,7 +655,9 @@ type ListUnusedSkillsRequest struct {
 	// 50 by default, at most 1,000.
 	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// The next_page_token of the page before.
-	PageToken     string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Only uses in this many UTC days count, ending today; at most 365. Unset, all do.
+	Days          int32 `protobuf:"varint,4,opt,name=days,proto3" json:"days,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -662,6 +711,13 @@ func (x *ListUnusedSkillsRequest) GetPageToken() string {
 		return x.PageToken
 	}
 	return ""
+}
+
+func (x *ListUnusedSkillsRequest) GetDays() int32 {
+	if x != nil {
+		return x.Days
+	}
+	return 0
 }
 
 type ListUnusedSkillsResponse struct {
@@ -889,15 +945,21 @@ const file_skillreg_v1_insight_proto_rawDesc = "" +
 	"\x10ReportUseRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
-	"\brevision\x18\x03 \x01(\x05R\brevision\"Y\n" +
+	"\brevision\x18\x03 \x01(\x05R\brevision\"\xa9\x01\n" +
 	"\x0fGetUsageRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x14\n" +
 	"\x05skill\x18\x02 \x01(\tR\x05skill\x12\x12\n" +
-	"\x04days\x18\x03 \x01(\x05R\x04days\"\x9f\x01\n" +
+	"\x04days\x18\x03 \x01(\x05R\x04days\x12\x12\n" +
+	"\x04only\x18\x04 \x01(\tR\x04only\x12\x1b\n" +
+	"\tpage_size\x18\x05 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x06 \x01(\tR\tpageToken\"\xe5\x01\n" +
 	"\x05Usage\x12+\n" +
 	"\x04days\x18\x01 \x03(\v2\x17.skillreg.v1.DailyUsageR\x04days\x12/\n" +
 	"\x06skills\x18\x02 \x03(\v2\x17.skillreg.v1.SkillUsageR\x06skills\x128\n" +
-	"\trevisions\x18\x03 \x03(\v2\x1a.skillreg.v1.RevisionUsageR\trevisions\"A\n" +
+	"\trevisions\x18\x03 \x03(\v2\x1a.skillreg.v1.RevisionUsageR\trevisions\x12&\n" +
+	"\x0fnext_page_token\x18\x04 \x01(\tR\rnextPageToken\x12\x1c\n" +
+	"\tinstalled\x18\x05 \x01(\x05R\tinstalled\"A\n" +
 	"\rRevisionUsage\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x05R\brevision\x12\x14\n" +
 	"\x05loads\x18\x02 \x01(\x05R\x05loads\"j\n" +
@@ -925,12 +987,13 @@ const file_skillreg_v1_insight_proto_rawDesc = "" +
 	"\fMissedSearch\x12\x14\n" +
 	"\x05query\x18\x01 \x01(\tR\x05query\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x05R\x05count\x127\n" +
-	"\tlast_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\blastTime\"s\n" +
+	"\tlast_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\blastTime\"\x87\x01\n" +
 	"\x17ListUnusedSkillsRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x03 \x01(\tR\tpageToken\"n\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\x12\x12\n" +
+	"\x04days\x18\x04 \x01(\x05R\x04days\"n\n" +
 	"\x18ListUnusedSkillsResponse\x12*\n" +
 	"\x06skills\x18\x01 \x03(\v2\x12.skillreg.v1.SkillR\x06skills\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"U\n" +

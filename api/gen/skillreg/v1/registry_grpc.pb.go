@@ -260,11 +260,11 @@ type SkillRegistryClient interface {
 	DeleteRoleBinding(ctx context.Context, in *DeleteRoleBindingRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	// Lists changes, newest first. Needs the role maintainer.
 	ListAuditEvents(ctx context.Context, in *ListAuditEventsRequest, opts ...grpc.CallOption) (*ListAuditEventsResponse, error)
-	// Counts, by day and by skill, appearances in search and loads.
+	// Counts, by day and by skill, suggestions, appearances in search, uses and installs.
 	GetUsage(ctx context.Context, in *GetUsageRequest, opts ...grpc.CallOption) (*Usage, error)
 	// Lists recent queries that found nothing. Needs the role maintainer.
 	ListMissedSearches(ctx context.Context, in *ListMissedSearchesRequest, opts ...grpc.CallOption) (*ListMissedSearchesResponse, error)
-	// Lists the skills that have never been loaded.
+	// Lists the skills that have never been used, or not lately.
 	ListUnusedSkills(ctx context.Context, in *ListUnusedSkillsRequest, opts ...grpc.CallOption) (*ListUnusedSkillsResponse, error)
 	// Lists pairs of skills that agents are likely to confuse.
 	ListSimilarSkills(ctx context.Context, in *ListSimilarSkillsRequest, opts ...grpc.CallOption) (*ListSimilarSkillsResponse, error)
@@ -1173,11 +1173,11 @@ type SkillRegistryServer interface {
 	DeleteRoleBinding(context.Context, *DeleteRoleBindingRequest) (*emptypb.Empty, error)
 	// Lists changes, newest first. Needs the role maintainer.
 	ListAuditEvents(context.Context, *ListAuditEventsRequest) (*ListAuditEventsResponse, error)
-	// Counts, by day and by skill, appearances in search and loads.
+	// Counts, by day and by skill, suggestions, appearances in search, uses and installs.
 	GetUsage(context.Context, *GetUsageRequest) (*Usage, error)
 	// Lists recent queries that found nothing. Needs the role maintainer.
 	ListMissedSearches(context.Context, *ListMissedSearchesRequest) (*ListMissedSearchesResponse, error)
-	// Lists the skills that have never been loaded.
+	// Lists the skills that have never been used, or not lately.
 	ListUnusedSkills(context.Context, *ListUnusedSkillsRequest) (*ListUnusedSkillsResponse, error)
 	// Lists pairs of skills that agents are likely to confuse.
 	ListSimilarSkills(context.Context, *ListSimilarSkillsRequest) (*ListSimilarSkillsResponse, error)
