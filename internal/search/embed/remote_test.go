@@ -139,9 +139,12 @@ func TestRemoteBadReplies(t *testing.T) {
 			fmt.Fprint(w, c.body)
 			return true
 		})
-		_, err := embedder.Queries(t.Context(), []string{"text"})
+		_, err := embedder.Documents(t.Context(), []string{"text"})
 		if err == nil || !strings.Contains(err.Error(), c.complaint) || strings.Contains(err.Error(), testKey[:9]) || calls.Load() != 1 {
 			t.Errorf("%d %s: got %v after %d requests; want %q, once, without the key", c.status, c.body, err, calls.Load(), c.complaint)
+		}
+		if _, err := embedder.Queries(t.Context(), []string{"text"}); err == nil || strings.Contains(err.Error(), "no such model") {
+			t.Errorf("%d %s: a query got %v; want an error without the endpoint's own words", c.status, c.body, err)
 		}
 	}
 }
