@@ -2,11 +2,15 @@
 package python_test
 
 import (
+	"encoding/json"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
+	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/testing/checkouttest"
 	"github.com/skillreg/skillreg/internal/testing/registrytest"
 	"github.com/skillreg/skillreg/internal/testing/testenv"
@@ -27,7 +31,32 @@ func python(t *testing.T, env []string, args ...string) {
 func TestPackage(t *testing.T) {
 	t.Parallel()
 	reg := registrytest.New(t, registrytest.KeywordsOnly)
-	python(t, []string{"SKILLREG_TEST_URL=" + reg.URL(), "SKILLREG_TEST_ADMIN_TOKEN=" + reg.AdminToken}, "-m", "pytest", "-q")
+	python(t, []string{
+		"SKILLREG_TEST_URL=" + reg.URL(), "SKILLREG_TEST_ADMIN_TOKEN=" + reg.AdminToken, "SKILLREG_TEST_CUTS=" + writeCuts(t),
+	}, "-m", "pytest", "-q")
+}
+
+// writeCuts writes a file of prompts and what Go makes of each, which Python has to match.
+func writeCuts(t *testing.T) string {
+	t.Helper()
+	long := strings.Repeat("0123456789", 100_000)
+	limit := len(skill.CutPrompt(long))
+	cuts := map[string]string{}
+	for _, prompt := range []string{
+		"", "short", long, long[:limit], long[:limit+1],
+		strings.Repeat("€", limit), "a" + strings.Repeat("😀", limit) + "z",
+	} {
+		cuts[prompt] = skill.CutPrompt(prompt)
+	}
+	data, err := json.Marshal(cuts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	path := filepath.Join(t.TempDir(), "cuts.json")
+	if err := os.WriteFile(path, data, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
 }
 
 func TestTypes(t *testing.T) {

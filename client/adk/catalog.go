@@ -33,6 +33,8 @@ type catalog struct {
 type opened struct {
 	*Skill
 	rev *revision // Nil for a local skill.
+	// scope is where the registry was asked for it. It is empty for the client's own.
+	scope string
 }
 
 func newCatalog(cfg Config) (*catalog, error) {
@@ -88,13 +90,13 @@ func (c *catalog) open(ctx context.Context, ref string, recheck bool) (opened, e
 			return c.open(ctx, rev.GetName(), false)
 		}
 	}
-	return fromRegistry(rev), nil
+	return fromRegistry(rev, at.Namespace), nil
 }
 
-func fromRegistry(rev *revision) opened {
+func fromRegistry(rev *revision, scope string) opened {
 	frontmatter := rev.GetFrontmatter().AsMap()
 	description, _ := frontmatter["description"].(string)
-	return opened{rev: rev, Skill: &Skill{
+	return opened{rev: rev, scope: scope, Skill: &Skill{
 		Name:            rev.GetName(),
 		Description:     description,
 		Instructions:    rev.GetInstructions(),
@@ -109,7 +111,7 @@ func (c *catalog) load(ctx context.Context, ref string, recheck bool) (opened, e
 	s, err := c.open(ctx, ref, recheck)
 	if refused(err) && pins(ctx)[ref].Ref != "" {
 		if rev, again := c.remote.load(ctx, address{Ref: ref}, true); again == nil {
-			s, err = fromRegistry(rev), nil
+			s, err = fromRegistry(rev, ""), nil
 		}
 	}
 	conversation, ok := ctx.(agent.Context)
@@ -117,6 +119,15 @@ func (c *catalog) load(ctx context.Context, ref string, recheck bool) (opened, e
 		return s, err
 	}
 	return s, conversation.State().Set(pinPrefix(conversation)+s.Name, s.pin())
+}
+
+// use is load for a caller that gives the instructions to a model, which the registry counts.
+func (c *catalog) use(ctx context.Context, ref string, recheck bool) (opened, error) {
+	s, err := c.load(ctx, ref, recheck)
+	if err == nil && s.rev != nil {
+		c.remote.reportUse(ctx, s.scope, s.rev)
+	}
+	return s, err
 }
 
 // files lists what a skill holds beside its SKILL.md.

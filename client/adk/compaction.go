@@ -160,12 +160,7 @@ func (cfg CompactionConfig) summarise(ctx context.Context, earlier string, windo
 func turnStarts(contents []*genai.Content) []int {
 	var starts []int
 	for i, content := range contents {
-		if content.Role != genai.RoleUser || len(content.Parts) == 0 ||
-			slices.ContainsFunc(content.Parts, func(p *genai.Part) bool { return p.FunctionResponse != nil }) {
-			continue
-		}
-		// ADK speaks as the user to relay other agents and to prompt this one.
-		if text := content.Parts[0].Text; text != "For context:" && !strings.HasPrefix(text, "Continue processing previous requests") {
+		if isMessage(content) {
 			starts = append(starts, i)
 		}
 	}
@@ -175,14 +170,26 @@ func turnStarts(contents []*genai.Content) []int {
 	return starts
 }
 
+// isMessage reports whether the user wrote content.
+func isMessage(content *genai.Content) bool {
+	if content.Role != genai.RoleUser || len(content.Parts) == 0 ||
+		slices.ContainsFunc(content.Parts, func(p *genai.Part) bool { return p.FunctionResponse != nil }) {
+		return false
+	}
+	// ADK speaks as the user to relay other agents and to prompt this one.
+	text := content.Parts[0].Text
+	return text != "For context:" && !strings.HasPrefix(text, "Continue processing previous requests")
+}
+
 // transcript writes contents out for the summariser. It leaves out what skills
-// said: instructions are restored whole, and a file can be read again.
+// said: instructions are restored whole, and a file can be read again. It leaves
+// out suggestions too, which would pass for the user's words.
 func transcript(contents []*genai.Content) string {
 	var text strings.Builder
 	for _, content := range contents {
-		for _, part := range content.Parts {
+		for i, part := range content.Parts {
 			switch reply := part.FunctionResponse; {
-			case part.Thought:
+			case part.Thought, isOffer(i, part):
 			case part.FunctionCall != nil:
 				fmt.Fprintf(&text, "%s called %s with %s\n", content.Role, part.FunctionCall.Name, asText(part.FunctionCall.Args))
 			case reply != nil && readsSkill(reply) && reply.Response["skill_name"] != nil:

@@ -2,7 +2,8 @@
 // skillreg registry.
 //
 // [NewToolset] gives an agent search_skills, load_skill and
-// load_skill_resource. [NewSource] serves ADK's own skill toolset instead.
+// load_skill_resource, and can suggest skills that the model did not search for.
+// [NewSource] serves ADK's own skill toolset instead.
 // [NewCompaction] keeps long conversations short without losing their skills.
 package adk
 
@@ -32,6 +33,11 @@ type Config struct {
 	// Timeout is how long to wait for the registry before treating it as down.
 	// It defaults to 10 seconds.
 	Timeout time.Duration
+	// Suggest sends each of the user's messages to the registry, and tells the model of
+	// the few skills, if any, that fit it. See also [KeepSuggestions]. [NewSource] ignores it.
+	Suggest bool
+	// SuggestTimeout is how long a turn waits for suggestions. It defaults to a second.
+	SuggestTimeout time.Duration
 }
 
 type userKey struct{}
@@ -44,6 +50,11 @@ func UserID(ctx context.Context) string {
 	}
 	id, _ := ctx.Value(userKey{}).(string)
 	return id
+}
+
+// withUser lets [UserID] find the user in the contexts that are derived from ctx.
+func withUser(ctx context.Context) context.Context {
+	return context.WithValue(ctx, userKey{}, UserID(ctx))
 }
 
 // appendInstruction adds text to the system instruction. The old one may be

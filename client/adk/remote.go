@@ -27,6 +27,8 @@ const (
 	prefetchBytes = 4 << 20
 	// maxVerdicts bounds the record of checks made in turns now under way.
 	maxVerdicts = 4096
+	// reportWait is how long a load waits for its use to be counted.
+	reportWait = time.Second
 )
 
 // caller stands for a token, so that the cache holds no credential.
@@ -75,7 +77,7 @@ type remote struct {
 // bound gives ctx the timeout for a call to the registry, and the user's ID for the token
 // provider.
 func (r *remote) bound(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithValue(ctx, userKey{}, UserID(ctx)), r.timeout)
+	return context.WithTimeout(withUser(ctx), r.timeout)
 }
 
 func (r *remote) caller(ctx context.Context) (caller, error) {
@@ -188,7 +190,8 @@ func (r *remote) evict(key cacheKey, refusal error) {
 func (r *remote) fetch(ctx context.Context, at address, held *revision) (*revision, error) {
 	ctx, cancel := r.bound(ctx)
 	defer cancel()
-	request := &skillregv1.LoadSkillRequest{Namespace: at.Namespace, Ref: at.Ref}
+	// Most loads only check a copy, or read a file. Those that reach a model call reportUse.
+	request := &skillregv1.LoadSkillRequest{Namespace: at.Namespace, Ref: at.Ref, Untracked: true}
 	if held != nil {
 		request.IfNoneMatch = held.GetEtag()
 	}
@@ -216,6 +219,36 @@ func (r *remote) fetch(ctx context.Context, at address, held *revision) (*revisi
 		fresh.archive = download.GetArchive() // Without it, files are fetched as needed.
 	}
 	return fresh, nil
+}
+
+// reportUse has the registry count a use of a revision that came from a scope. It waits a
+// moment, so that a program which is about to exit loses no count, and then leaves the call to finish.
+func (r *remote) reportUse(turn context.Context, scope string, rev *revision) {
+	ctx, cancel := r.bound(context.WithoutCancel(withUser(turn)))
+	go func() {
+		defer cancel()
+		if err := r.sendUse(ctx, scope, rev); err != nil {
+			slog.WarnContext(ctx, "cannot report the use of a skill", "skill", rev.GetName(), "error", err)
+		}
+	}()
+	select {
+	case <-ctx.Done():
+	case <-turn.Done():
+	case <-time.After(reportWait):
+	}
+}
+
+// sendUse starts with a tracked check of the copy, since only a load puts its caller among the
+// holders of a revision. If the copy is out of date, that load is the use.
+func (r *remote) sendUse(ctx context.Context, scope string, rev *revision) error {
+	checked, err := r.client.API().LoadSkill(ctx,
+		&skillregv1.LoadSkillRequest{Namespace: scope, Ref: rev.pinned().Ref, IfNoneMatch: rev.GetEtag()})
+	if err != nil || !checked.GetNotModified() {
+		return err
+	}
+	_, err = r.client.API().ReportUse(ctx,
+		&skillregv1.ReportUseRequest{Namespace: scope, Name: rev.GetName(), Revision: rev.GetRevision().GetNumber()})
+	return err
 }
 
 func (r *remote) file(ctx context.Context, rev *revision, path string) ([]byte, error) {

@@ -105,7 +105,7 @@ func (s *source) LoadFrontmatter(ctx context.Context, name string) (*skill.Front
 }
 
 func (s *source) LoadInstructions(ctx context.Context, name string) (string, error) {
-	found, err := s.load(ctx, name, false)
+	found, err := s.use(ctx, name, false)
 	if err != nil {
 		return "", sentinel(err)
 	}

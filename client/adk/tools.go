@@ -115,7 +115,7 @@ func summaries(hits []*skillregv1.SearchResult) []result {
 }
 
 func (c *catalog) loadSkill(ctx agent.Context, args loadArgs) (result, error) {
-	s, err := c.load(ctx, args.Name, true)
+	s, err := c.use(ctx, args.Name, true)
 	if err != nil {
 		return failure(sentinel(err)), nil
 	}

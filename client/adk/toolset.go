@@ -1,6 +1,7 @@
 package adk
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"html"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"google.golang.org/adk/v2/agent"
 	"google.golang.org/adk/v2/model"
@@ -27,6 +29,7 @@ type toolset struct {
 	instruction string
 	core        []tool.Tool
 	additional  map[string]tool.Tool
+	offers      *offers // Nil unless suggestions are on.
 }
 
 // NewToolset returns the tools search_skills, load_skill and
@@ -44,6 +47,15 @@ func NewToolset(cfg Config) (tool.Toolset, error) {
 	t := &toolset{catalog: c, instruction: c.describe(), additional: map[string]tool.Tool{}}
 	if t.core, err = c.tools(); err != nil {
 		return nil, err
+	}
+	if cfg.SuggestTimeout < 0 {
+		return nil, fmt.Errorf("the timeout for suggestions is %v, and must not be negative", cfg.SuggestTimeout)
+	}
+	if cfg.Suggest {
+		t.offers = &offers{
+			suggester: &suggester{remote: c.remote, timeout: cmp.Or(cfg.SuggestTimeout, time.Second), local: c.localNames},
+			recent:    newLRU[offerKey, madeOffer](offerBytes),
+		}
 	}
 	for _, extra := range cfg.AdditionalTools {
 		if _, ok := extra.(requestProcessor); !ok {
@@ -89,7 +101,10 @@ func (t *toolset) ProcessRequest(ctx agent.Context, req *model.LLMRequest) error
 			}
 		}
 	}
-	return nil
+	if t.offers == nil {
+		return nil
+	}
+	return t.offers.add(ctx, req)
 }
 
 // standing is the outcome of this turn's check of a skill that the conversation loaded.

@@ -52,12 +52,17 @@ class Scripted(BaseLlm):
     steps: list[Any] = []
     prompts: list[str] = []
     tools: list[set[str]] = []
+    # Every request of the conversation, where the two above hold only the last turn's.
+    history: list[Any] = []
 
     async def generate_content_async(self, llm_request, stream=False):
         sent = llm_request.model_dump(include={"contents", "config"}, exclude_none=True)
         self.prompts.append(json.dumps(sent, default=str, ensure_ascii=False))
         self.tools.append(set(llm_request.tools_dict))
+        self.history.append(sent)
         parts = self.steps.pop(0) if self.steps else [types.Part(text=self.last_word)]
+        if callable(parts):
+            parts = parts(self.prompts[-1])
         usage = types.GenerateContentResponseUsageMetadata(
             prompt_token_count=len(self.prompts[-1]) // 4
         )
@@ -65,16 +70,16 @@ class Scripted(BaseLlm):
 
 
 class Chat:
-    def __init__(self, toolset, user="ann", **app):
+    def __init__(self, toolset, user="ann", sessions=None, **app):
         self.model = Scripted()
         self.user = user
-        self.sessions = InMemorySessionService()
+        self.sessions = sessions or InMemorySessionService()
         asyncio.run(self.sessions.create_session(app_name="test", user_id=user, session_id="s"))
         self.restart(toolset, **app)
 
-    def restart(self, toolset, **app):
+    def restart(self, toolset, agent=None, **app):
         """Keeps nothing but the sessions, as another process would."""
-        agent = LlmAgent(name="assistant", model=self.model, tools=[toolset])
+        agent = agent or LlmAgent(name="assistant", model=self.model, tools=[toolset])
         self.runner = Runner(
             app=App(name="test", root_agent=agent, **app), session_service=self.sessions
         )
@@ -90,6 +95,12 @@ class Chat:
             return [r.response async for event in events for r in event.get_function_responses()]
 
         return asyncio.run(turn())
+
+    @property
+    def session(self):
+        return asyncio.run(
+            self.sessions.get_session(app_name="test", user_id=self.user, session_id="s")
+        )
 
     @property
     def prompt(self):

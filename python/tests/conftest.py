@@ -1,7 +1,9 @@
 """These tests need a daemon: run them with `go test ./python`."""
 
+import json
 import os
 import threading
+import time
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -21,6 +23,12 @@ class World:
         self.url = ""
         self.down = False
         self.damage = False
+        # While it is cleared, the proxy takes requests and does not answer.
+        self.answering = threading.Event()
+        self.answering.set()
+        # As a release from before suggestions, it knows neither their route nor ReportUse.
+        self.old = False
+        self.asked = []
         self.statuses = []
         self.bodies = []
         self.post("namespaces", name=self.namespace)
@@ -46,6 +54,16 @@ class World:
         path = f"namespaces/{self.namespace}/skills/refunds/revisions/{revision}:setStatus"
         self.post(path, status=status, reason="test")
 
+    def uses(self, want):
+        """Returns Insight's count of uses, once it has reached want or has had ample time to."""
+        deadline = time.monotonic() + 60
+        while True:
+            usage = self.admin.get(f"/api/v1/namespaces/{self.namespace}/usage").json()
+            count = sum(skill["loads"] for skill in usage["skills"])
+            if count >= want or time.monotonic() > deadline:
+                return count
+            time.sleep(0.05)
+
     def token(self, role="reader", namespace=None):
         grant = {"namespace": namespace or self.namespace, "role": role}
         return self.post("tokens", principal=f"user-{uuid.uuid4().hex}", grants=[grant])
@@ -69,6 +87,8 @@ def world():
         world.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         yield world
+        world.down = True
+        world.answering.set()
         server.shutdown()
         server.server_close()
 
@@ -77,6 +97,11 @@ def proxy(world, upstream):
     class Proxy(BaseHTTPRequestHandler):
         def do_GET(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            if self.path.endswith(":suggest"):
+                world.asked.append(json.loads(body))
+            if world.old:
+                self.path = self.path.replace(":suggest", ":x").replace(":reportUse", ":x")
+            world.answering.wait()
             if world.down:
                 return  # Hangs up.
             sent = {k: v for k, v in self.headers.items() if k != "Host"}

@@ -157,8 +157,50 @@ def test_pins_keep_their_form(world):
     world.publish_refunds("one")
     chat = Chat(toolset(world))
     chat.say("start", load("refunds"))
-    session = asyncio.run(chat.sessions.get_session(app_name="test", user_id="ann", session_id="s"))
-    assert session.state["skillreg:loaded:assistant:refunds"] == f"{world.namespace}/refunds@1"
+    assert chat.session.state["skillreg:loaded:assistant:refunds"] == f"{world.namespace}/refunds@1"
+
+
+def test_each_load_is_one_use(world):
+    world.publish_refunds("one")
+    skills = toolset(world, local("greet", "Wave."))
+    chat = Chat(skills)
+    chat.say("none of these", read("refunds", LIMITS), load("absent"), load("greet"))
+    assert world.uses(0) == 0
+    chat.say("after a 304, and then from the turn's copy", load("refunds"), load("refunds"))
+    assert world.uses(2) == 2
+    chat.restart(toolset(world))
+    chat.say("a new process fetches it to check it", read("refunds", LIMITS))
+    assert world.uses(2) == 2
+    Chat(toolset(world)).say("fetched afresh", load("Refunds"))
+    assert world.uses(3) == 3
+
+
+def test_a_load_through_a_set_is_a_use_and_on_record(world):
+    path = f"/api/v1/namespaces/{world.namespace}"
+    world.admin.patch(path, json={"recordAccess": True}).raise_for_status()
+    world.publish(name="returns", description="Takes returns.", instructions="Go.")
+    world.admin.put(f"{path}/sets/prod", json={"rule": {"all": True}}).raise_for_status()
+    token = world.token()["secret"]
+    registry = skillreg.Registry(world.url, token, namespace=f"{world.namespace}.prod", timeout=60)
+    Chat(toolset(world, registry=registry)).say("go", load("returns"), load("returns"))
+    assert world.uses(2) == 2
+    holders = world.admin.get(f"{path}/skills/returns/holders").json()["holders"]
+    assert [holder["how"] for holder in holders] == ["loaded"]
+
+
+def test_list_skills_tells_of_the_registry(world):
+    def listed(tool, *skills, **options):
+        chat = Chat(toolset(world, *skills, **options))
+        [reply] = chat.say("go", call(tool))
+        assert "Lists all available skills" not in chat.prompt
+        return reply["result"]
+
+    none = listed("team_list_skills", tool_name_prefix="team")
+    assert "Call team_search_skills" in none and "available_skills" not in none
+    some = listed("list_skills", local("greet", "Wave."))
+    assert "greet" in some and "Call search_skills" in some
+    unsearchable = listed("list_skills", tool_filter=["list_skills", "load_skill"])
+    assert "registry" in unsearchable and "search_skills" not in unsearchable
 
 
 def test_local_skills_win(world):

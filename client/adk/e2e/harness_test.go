@@ -1,14 +1,17 @@
 package e2e_test
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"io"
 	"iter"
 	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -25,6 +28,7 @@ import (
 	"google.golang.org/adk/v2/tool"
 	"google.golang.org/adk/v2/tool/functiontool"
 	"google.golang.org/genai"
+	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/types/known/structpb"
 
 	skillregv1 "github.com/skillreg/skillreg/api/gen/skillreg/v1"
@@ -46,9 +50,14 @@ type world struct {
 	admin *client.Client
 	url   string
 	down  atomic.Bool
+	// hung makes the proxy take requests and never answer.
+	hung atomic.Bool
+	// old makes it a release from before suggestions, which knows neither their route nor ReportUse.
+	old atomic.Bool
 
 	mu       sync.Mutex
 	statuses []int
+	asked    []*skillregv1.SuggestSkillsRequest
 }
 
 func newWorld(t *testing.T) *world {
@@ -63,6 +72,24 @@ func newWorld(t *testing.T) *world {
 		return nil
 	}
 	front := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		asked := new(skillregv1.SuggestSkillsRequest)
+		if strings.HasSuffix(r.URL.Path, ":suggest") && protojson.Unmarshal(body, asked) == nil {
+			w.mu.Lock()
+			w.asked = append(w.asked, asked)
+			w.mu.Unlock()
+		}
+		if w.old.Load() {
+			r.URL.Path = strings.NewReplacer(":suggest", ":x", ":reportUse", ":x").Replace(r.URL.Path)
+		}
+		if w.hung.Load() {
+			select {
+			case <-r.Context().Done():
+			case <-t.Context().Done():
+			}
+			return
+		}
 		if w.down.Load() {
 			out.Header().Set("Retry-After", "600")
 			out.WriteHeader(http.StatusServiceUnavailable)
@@ -82,6 +109,32 @@ func (w *world) traffic() []int {
 	seen := w.statuses
 	w.statuses = nil
 	return seen
+}
+
+// prompts returns the requests for suggestions since it was last called.
+func (w *world) prompts() []*skillregv1.SuggestSkillsRequest {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	seen := w.asked
+	w.asked = nil
+	return seen
+}
+
+// expectUses checks Insight's count of uses, once it has reached want or has had ample time to.
+func (w *world) expectUses(want int) {
+	w.t.Helper()
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
+		got := 0
+		for _, skill := range must(w.admin.API().GetUsage(w.t.Context(), &skillregv1.GetUsageRequest{})).GetSkills() {
+			got += int(skill.GetLoads())
+		}
+		if got == want {
+			return
+		}
+		if got > want || time.Now().After(deadline) {
+			w.t.Fatalf("Insight counts %d uses, want %d", got, want)
+		}
+	}
 }
 
 func (w *world) token(namespace string) *skillregv1.CreateTokenResponse {
@@ -135,24 +188,43 @@ type request struct {
 	text     string
 	tools    []string
 	contents []*genai.Content
+	// config holds the system instruction and the tools' declarations.
+	config string
 }
 
 // scripted is a model that answers with its steps, and then with "done".
 type scripted struct {
 	steps    []*genai.Content
 	requests []request
+	// history is every request of the conversation, where requests holds only the last turn's.
+	history []request
 }
 
 func (m *scripted) Name() string { return "scripted" }
 
 func (m *scripted) GenerateContent(_ context.Context, req *model.LLMRequest, _ bool) iter.Seq2[*model.LLMResponse, error] {
-	m.requests = append(m.requests, request{string(must(json.Marshal(req))), slices.Sorted(maps.Keys(req.Tools)), req.Contents})
+	sent := request{asJSON(req), slices.Sorted(maps.Keys(req.Tools)), req.Contents, asJSON(req.Config)}
+	m.requests, m.history = append(m.requests, sent), append(m.history, sent)
 	next := genai.NewContentFromText("done", genai.RoleModel)
 	if len(m.steps) > 0 {
 		next, m.steps = m.steps[0], m.steps[1:]
 	}
+	if next == takeSuggestion {
+		next = genai.NewContentFromText("nothing was suggested", genai.RoleModel)
+		if found := suggested.FindStringSubmatch(sent.text); found != nil {
+			next = load(found[1])
+		}
+	}
 	return func(yield func(*model.LLMResponse, error) bool) { yield(&model.LLMResponse{Content: next}, nil) }
 }
+
+// takeSuggestion is the step that loads the first skill which the request suggests.
+var (
+	takeSuggestion = &genai.Content{}
+	suggested      = regexp.MustCompile(`\\n- ([a-z-]+): \\"`)
+)
+
+func asJSON(value any) string { return string(must(json.Marshal(value))) }
 
 func call(name string, args object) *genai.Content {
 	return genai.NewContentFromFunctionCall(name, args, genai.RoleModel)
@@ -183,9 +255,13 @@ func newChat(t *testing.T, skills tool.Toolset, plugins ...*plugin.Plugin) *chat
 
 // restart keeps nothing but the sessions, as another process would.
 func (c *chat) restart(skills tool.Toolset, plugins ...*plugin.Plugin) {
+	c.start(must(llmagent.New(llmagent.Config{Name: "assistant", Model: c.model, Toolsets: []tool.Toolset{skills}})), plugins...)
+}
+
+func (c *chat) start(root agent.Agent, plugins ...*plugin.Plugin) {
 	c.runner = must(runner.New(runner.Config{
 		AppName:           "test",
-		Agent:             must(llmagent.New(llmagent.Config{Name: "assistant", Model: c.model, Toolsets: []tool.Toolset{skills}})),
+		Agent:             root,
 		SessionService:    c.sessions,
 		AutoCreateSession: true,
 		PluginConfig:      runner.PluginConfig{Plugins: plugins},
@@ -210,7 +286,7 @@ func (c *chat) send(message *genai.Content, steps ...*genai.Content) (replies []
 		}
 		for _, part := range event.Content.Parts {
 			if part.FunctionResponse != nil {
-				replies = append(replies, string(must(json.Marshal(part.FunctionResponse.Response))))
+				replies = append(replies, asJSON(part.FunctionResponse.Response))
 			}
 		}
 	}

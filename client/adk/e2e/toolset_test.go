@@ -139,6 +139,40 @@ func TestPinsKeepTheirForm(t *testing.T) {
 	}
 }
 
+func TestEachLoadIsOneUse(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.publish("", "one")
+	c := newChat(t, w.toolset(w.client(), greet))
+	c.say("none of these", read("refunds", "limits.md"), load("absent"), load("greet"))
+	w.expectUses(0)
+	c.say("each after a 304", load("refunds"), load("refunds"))
+	w.expectUses(2)
+	c.restart(w.toolset(w.client()))
+	c.say("a new process fetches it to check it", read("refunds", "limits.md"))
+	w.expectUses(2)
+	newChat(t, w.toolset(w.client())).say("fetched afresh", load("Refunds"))
+	w.expectUses(3)
+	newChat(t, stock(t, adk.Config{Client: w.client()})).say("through the source", load("refunds"), read("refunds", "limits.md"))
+	w.expectUses(4)
+}
+
+func TestALoadThroughASetIsAUseAndOnRecord(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	api := w.admin.API()
+	must(api.UpdateNamespace(t.Context(), &skillregv1.UpdateNamespaceRequest{RecordAccess: new(true)}))
+	must(w.admin.PublishInline(t.Context(), &skillregv1.InlineSkill{Name: "returns", Description: "Takes returns.", Instructions: "Go."}))
+	must(api.PutSet(t.Context(), &skillregv1.PutSetRequest{Name: "prod", Rule: &skillregv1.SetRule{All: true}}))
+	prod := must(client.New(client.Config{URL: w.url, Token: w.token("default").GetSecret(), Namespace: "default.prod"}))
+	newChat(t, w.toolset(prod)).say("go", load("returns"), load("returns"))
+	w.expectUses(2)
+	holders := must(api.ListHolders(t.Context(), &skillregv1.ListHoldersRequest{Name: "returns"})).GetHolders()
+	if len(holders) != 1 || holders[0].GetHow() != "loaded" {
+		t.Errorf("the holders are %v, want one who loaded it", holders)
+	}
+}
+
 func TestOutageKeepsLocalAndLoadedSkills(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
@@ -281,6 +315,7 @@ func TestBadConfigurations(t *testing.T) {
 		"two skills of one name": {Skills: []adk.Skill{greet, greet}},
 		"no description":         {Skills: []adk.Skill{{Name: "a"}}},
 		"tool name taken":        {AdditionalTools: []tool.Tool{echo("load_skill")}},
+		"negative wait":          {Suggest: true, SuggestTimeout: -1},
 		"nil tool":               {AdditionalTools: []tool.Tool{nil}},
 	} {
 		if _, err := adk.NewToolset(cfg); err == nil {

@@ -94,7 +94,12 @@ func newRunner(llm model.LLM, folder string) (*runner.Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	skills, err := adk.NewToolset(adk.Config{Client: registry, Skills: append(onDisk, skillWriter), AdditionalTools: tools})
+	skills, err := adk.NewToolset(adk.Config{
+		Client:          registry,
+		Skills:          append(onDisk, skillWriter),
+		AdditionalTools: tools,
+		Suggest:         true, // Sends each request to the registry, which names the skills that fit it.
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -103,6 +108,8 @@ func newRunner(llm model.LLM, folder string) (*runner.Runner, error) {
 		Model:       llm,
 		Instruction: "You help with writing and engineering tasks.",
 		Toolsets:    []tool.Toolset{skills},
+
+		BeforeModelCallbacks: []llmagent.BeforeModelCallback{adk.KeepSuggestions},
 	})
 	if err != nil {
 		return nil, err

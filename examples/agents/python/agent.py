@@ -69,6 +69,8 @@ app = App(
                 [*on_disk, skill_writer],
                 registry=registry,
                 additional_tools=[save_skill, count_words],
+                # Sends each request to the registry, which names the skills that fit it.
+                suggest=True,
             )
         ],
     ),

@@ -55,6 +55,15 @@ const (
 	OffsetArgument      = "next_offset from the last reply, to go on with a long text"
 )
 
+// What ADK for Python's list_skills says, since it lists only the agent's own skills.
+const (
+	ListDescription = "Lists the skills that this agent carries itself. The organisation's registry has others, which are not listed."
+	// SearchForMore takes the name of the search tool, which may have a prefix.
+	SearchForMore = "The organisation's skills are in a registry, and are not listed here. Call {tool} to find those that fit the task."
+	// LoadByName replaces that where the model has no search tool.
+	LoadByName = "The organisation's skills are in a registry, and are not listed here. Load one by name if you are told of it."
+)
+
 // Notes on a search's results.
 const (
 	NothingFits = "No skill fits. Try other words, or the skills' own language, once at most; then do the task without a skill."

@@ -8,9 +8,12 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os/exec"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/skillreg/skillreg/client"
@@ -18,8 +21,8 @@ import (
 )
 
 // UsesFourKindsOfSkill runs agent, and checks that it loads an imported skill, one
-// on disk, an inline one and one that it writes itself. nameArg is what the
-// agent's load_skill tool calls the skill's name.
+// on disk, an inline one and one that it writes itself, and that it asks for
+// suggestions. nameArg is what the agent's load_skill tool calls the skill's name.
 func UsesFourKindsOfSkill(t *testing.T, agent *exec.Cmd, nameArg string) {
 	t.Helper()
 	reg := registrytest.New(t, registrytest.KeywordsOnly)
@@ -43,12 +46,16 @@ func UsesFourKindsOfSkill(t *testing.T, agent *exec.Cmd, nameArg string) {
 	}}
 	server := httptest.NewServer(model)
 	defer server.Close()
+	front, asked := countSuggestionCalls(t, reg.URL())
 	agent.Stdin = strings.NewReader("Announce the release.\n")
-	agent.Env = append(agent.Environ(), "SKILLREG_URL="+reg.URL(), "SKILLREG_TOKEN="+reg.AdminToken,
+	agent.Env = append(agent.Environ(), "SKILLREG_URL="+front, "SKILLREG_TOKEN="+reg.AdminToken,
 		"AGENT_MODEL=", "GOOGLE_API_KEY=test", "GOOGLE_GEMINI_BASE_URL="+server.URL,
 		"GOOGLE_GENAI_USE_VERTEXAI=false", "GOOGLE_GENAI_USE_ENTERPRISE=false")
 	if out, err := agent.CombinedOutput(); err != nil || !strings.Contains(string(out), "All done.") {
 		t.Fatalf("%v\n%s", err, out)
+	}
+	if got := asked.Load(); got != 1 {
+		t.Errorf("the agent asked for suggestions %d times in its one turn", got)
 	}
 	model.mu.Lock()
 	defer model.mu.Unlock()
@@ -61,6 +68,25 @@ func UsesFourKindsOfSkill(t *testing.T, agent *exec.Cmd, nameArg string) {
 			t.Errorf("the model saw %q %d times, want %d, in %s", want, got, times, model.last)
 		}
 	}
+}
+
+// countSuggestionCalls starts a proxy before a registry, and returns its URL. The calls are
+// counted, and not their effect, since on a busy machine an agent may stop waiting for one.
+func countSuggestionCalls(t *testing.T, registry string) (string, *atomic.Int32) {
+	t.Helper()
+	target, err := url.Parse(registry)
+	if err != nil {
+		t.Fatal(err)
+	}
+	calls := new(atomic.Int32)
+	front := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+		if strings.HasSuffix(r.In.URL.Path, ":suggest") {
+			calls.Add(1)
+		}
+		r.SetURL(target)
+	}})
+	t.Cleanup(front.Close)
+	return front.URL, calls
 }
 
 // gemini stands in for the hosted model. It makes the given calls in order, and

@@ -19,6 +19,8 @@ from ._cache import Cache, Key
 from ._errors import RegistryError, foreign, refused
 from ._http import Http, fields, segment
 from ._revision import Revision, frontmatter, unpack
+from ._suggest import Offer, Suggester
+from ._use import Use, report
 
 _log = logging.getLogger("skillreg")
 
@@ -86,10 +88,11 @@ class Registry(SkillRegistry):
         self._namespace = namespace
         self._local_skills = frozenset(local_skills)
         self._cache = Cache()
+        self._suggester = Suggester(self._http, namespace)
 
     async def get_skill(self, *, name: str) -> Skill:
         """Returns the skill that "name", "name@3" or "name@tag" refers to."""
-        return (await self._load(name, None)).skill.model_copy(deep=True)
+        return (await self._load(name, None, tracked=True)).skill.model_copy(deep=True)
 
     async def search_skills(self, *, query: str) -> list[Frontmatter]:
         """Returns the names and descriptions of the skills that best fit a need."""
@@ -164,14 +167,38 @@ class Registry(SkillRegistry):
             _summary(hit, weak_match=_texts.WEAK_MATCH, **notes) for hit in nearest
         ]
 
+    async def _suggest(
+        self,
+        prompt: str,
+        local_skills: Iterable[str],
+        exclude: Iterable[str],
+        context: ReadonlyContext,
+        timeout: float,
+    ) -> Offer | None:
+        own = self._local_skills.union(local_skills)
+        return await self._suggester.ask(
+            prompt, own, exclude, lambda: self._token(context), timeout
+        )
+
+    async def _report_use(self, revision: Revision, scope: str, context: ReadonlyContext) -> None:
+        """Has the registry count a use of a revision that came from scope, or from our own."""
+        use = Use(scope or self._namespace, revision.skill.name, revision.number, revision.etag)
+        await report(self._http, use, lambda: self._token(context))
+
     async def _load(
-        self, ref: str, context: ReadonlyContext | None, namespace: str = ""
+        self,
+        ref: str,
+        context: ReadonlyContext | None,
+        namespace: str = "",
+        *,
+        tracked: bool = False,
     ) -> Revision:
+        """Unless it is tracked, a load counts as no use until `_report_use` says so."""
         token = await self._token(context)
         key = Key(_caller(token), namespace or self._namespace, ref)
         held = self._cache.get(key)
         try:
-            revision = await self._fetch(key, token, held)
+            revision = await self._fetch(key, token, held, tracked)
         except RegistryError as error:
             self._cache.evict(key, error)
             # Another call may have met a refusal while this one waited.
@@ -186,9 +213,10 @@ class Registry(SkillRegistry):
         self._cache.put(key, revision)
         return revision
 
-    async def _fetch(self, key: Key, token: str, held: Revision | None) -> Revision:
+    async def _fetch(self, key: Key, token: str, held: Revision | None, tracked: bool) -> Revision:
+        query = "" if tracked else "?untracked=true"
         response = await self._http.send(
-            f"{segment(key.namespace)}/skills/{segment(key.ref)}:load",
+            f"{segment(key.namespace)}/skills/{segment(key.ref)}:load{query}",
             token,
             etag=held.etag if held else "",
             # With a copy in hand, retrying would only hold up the turn.

@@ -38,6 +38,13 @@ NAME_ARGUMENT: Final = "the skill's name; name@3 or name@tag selects a revision"
 PATH_ARGUMENT: Final = "the file's path within the skill, such as references/forms.md"
 OFFSET_ARGUMENT: Final = "next_offset from the last reply, to go on with a long text"
 
+# What ADK for Python's list_skills says, since it lists only the agent's own skills.
+LIST_DESCRIPTION: Final = "Lists the skills that this agent carries itself. The organisation's registry has others, which are not listed."
+# SEARCH_FOR_MORE takes the name of the search tool, which may have a prefix.
+SEARCH_FOR_MORE: Final = "The organisation's skills are in a registry, and are not listed here. Call {tool} to find those that fit the task."
+# LOAD_BY_NAME replaces that where the model has no search tool.
+LOAD_BY_NAME: Final = "The organisation's skills are in a registry, and are not listed here. Load one by name if you are told of it."
+
 # Notes on a search's results.
 NOTHING_FITS: Final = "No skill fits. Try other words, or the skills' own language, once at most; then do the task without a skill."
 # LOCAL_SKILLS_FIT names the key of the reply that lists them.

@@ -18,9 +18,10 @@ from google.genai import types
 
 from . import _texts
 from ._errors import RegistryError
+from ._offers import Offers
 from ._registry import Registry
 from ._revision import Revision
-from ._turn import Turn, activated
+from ._turn import Turn, activated, loaded
 
 # A turn that is forgotten early only asks the registry again.
 _TURNS_REMEMBERED = 256
@@ -100,6 +101,9 @@ class Toolset(adk.SkillToolset):
         skills: The agent's own skills. Each hides a registry skill of its name.
         registry: Defaults to `Registry()`.
         pin: Keep, for the whole conversation, the revision that it first loaded.
+        suggest: Send each of the user's messages to the registry, and tell the
+            model of the few skills, if any, that fit it.
+        suggest_timeout: Seconds that a turn waits for suggestions.
         **options: Any other argument of `SkillToolset`, such as code_executor.
     """
 
@@ -109,8 +113,14 @@ class Toolset(adk.SkillToolset):
         *,
         registry: Registry | None = None,
         pin: bool = True,
+        suggest: bool = False,
+        suggest_timeout: float = 1.0,
         **options: Any,
     ) -> None:
+        if not suggest_timeout > 0:
+            raise ValueError("suggest_timeout must be more than 0 seconds")
+        self._suggest = suggest
+        self._suggest_timeout = suggest_timeout
         self._view = _View(registry or Registry(), skills or [], pin)
         self._options = options
         super().__init__(skills or [], registry=self._view, **options)
@@ -129,13 +139,14 @@ class Toolset(adk.SkillToolset):
         turn = await self._check(tool_context)
         with _serving(tool_context, forgiving=True):
             await super().process_llm_request(tool_context=tool_context, llm_request=llm_request)
-        prefix = f"{self.tool_name_prefix}_" if self.tool_name_prefix else ""
-        ours = (prefix + _texts.LOAD_TOOL, prefix + _texts.RESOURCE_TOOL)
+        ours = (self._prefixed(_texts.LOAD_TOOL), self._prefixed(_texts.RESOURCE_TOOL))
         for i, content in enumerate(llm_request.contents):
             parts = [_withdrawn(part, ours, turn) or part for part in content.parts or []]
             if any(new is not old for new, old in zip(parts, content.parts or [], strict=True)):
                 # The session shares these objects, so they are replaced and not edited.
                 llm_request.contents[i] = content.model_copy(update={"parts": parts})
+        if self._suggest and self._has_tool(_texts.LOAD_TOOL, tool_context):
+            await self._add_offers(turn, tool_context, llm_request)
 
     async def load_skill(self, ctx: ToolContext, skill_name: str) -> bool:
         """Activates a skill without the model, in the ADK releases that can."""
@@ -146,7 +157,33 @@ class Toolset(adk.SkillToolset):
         return fresh
 
     def clone_with_updated_skills(self, skills: list[Skill]) -> "Toolset":
-        return Toolset(skills, registry=self._view.registry, pin=self._view.pin, **self._options)
+        return Toolset(
+            skills,
+            registry=self._view.registry,
+            pin=self._view.pin,
+            suggest=self._suggest,
+            suggest_timeout=self._suggest_timeout,
+            **self._options,
+        )
+
+    def _prefixed(self, tool: str) -> str:
+        return f"{self.tool_name_prefix}_{tool}" if self.tool_name_prefix else tool
+
+    def _has_tool(self, name: str, context: ReadonlyContext) -> bool:
+        return any(t.name == name and self._is_tool_selected(t, context) for t in self._tools)
+
+    async def _add_offers(self, turn: Turn, context: ToolContext, request: LlmRequest) -> None:
+        tool = self._prefixed(_texts.LOAD_TOOL)
+        offers = Offers(context, request.contents, tool)
+        if (message := offers.unanswered()) and message.key not in turn.asked:
+            turn.asked.add(message.key)
+            exclude = offers.skills() | loaded(context)
+            offer = await self._view.registry._suggest(
+                message.prompt, self._view.local, exclude, context, self._suggest_timeout
+            )
+            if offer:
+                offers.store(message, offer.taken_by(tool))
+        offers.show()
 
     async def _get_or_fetch_skill(
         self, skill_name: str, invocation_id: str | None = None
@@ -203,6 +240,24 @@ class _InConversation(BaseTool):
             await super().process_llm_request(tool_context=tool_context, llm_request=llm_request)
 
 
+class _List(_InConversation, adk.ListSkillsTool):
+    """ADK's lists only the agent's own skills, which a model would take for all that there are."""
+
+    def _get_declaration(self) -> types.FunctionDeclaration | None:
+        declaration = super()._get_declaration()
+        return declaration and declaration.model_copy(
+            update={"description": _texts.LIST_DESCRIPTION}
+        )
+
+    async def run_async(self, *, args: dict[str, Any], tool_context: ToolContext) -> Any:
+        note: str = _texts.LOAD_BY_NAME
+        if self.owner._has_tool(_texts.SEARCH_TOOL, tool_context):
+            note = _texts.SEARCH_FOR_MORE.format(tool=self.owner._prefixed(_texts.SEARCH_TOOL))
+        if not self.owner._view.local:
+            return note
+        return f"{await super().run_async(args=args, tool_context=tool_context)}\n{note}"
+
+
 class _Search(_InConversation, adk.SearchSkillsTool):
     pass
 
@@ -213,8 +268,15 @@ class _RunScript(_InConversation, adk.RunSkillScriptTool):
 
 class _Load(_InConversation, adk.LoadSkillTool):
     async def run_async(self, *, args: dict[str, Any], tool_context: ToolContext) -> Any:
-        async with self.owner._view.turn(tool_context).loading:
-            return await self._load(args, tool_context)
+        view, name = self.owner._view, str(args.get("skill_name"))
+        turn = view.turn(tool_context)
+        async with turn.loading:
+            scope, _ = turn.pinned(name, tool_context)
+            reply = await self._load(args, tool_context)
+            revision = self.owner._revision(name, tool_context)
+        if revision and "revision" in reply:
+            await view.registry._report_use(revision, scope, tool_context)
+        return reply
 
     async def _load(self, args: dict[str, Any], tool_context: ToolContext) -> Any:
         name, view = args.get("skill_name"), self.owner._view
@@ -250,6 +312,7 @@ class _LoadResource(_InConversation, adk.LoadSkillResourceTool):
 
 
 _ADAPTED: dict[type[BaseTool], type[BaseTool]] = {
+    adk.ListSkillsTool: _List,
     adk.SearchSkillsTool: _Search,
     adk.LoadSkillTool: _Load,
     adk.LoadSkillResourceTool: _LoadResource,

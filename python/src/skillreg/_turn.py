@@ -18,6 +18,13 @@ def activated(context: ReadonlyContext) -> list[str]:
     return list(context.state.get(f"_adk_activated_skill_{context.agent_name}") or [])
 
 
+def loaded(context: ToolContext) -> set[str]:
+    """Returns the names of all the skills that this agent has loaded, active or not."""
+    prefix = _pin_key(context, "")
+    pins = [key.removeprefix(prefix) for key in context.state.to_dict() if key.startswith(prefix)]
+    return {name.partition("@")[0] for name in (*activated(context), *pins)}
+
+
 class Turn:
     """Asks the registry about each skill once, so that a turn sees one revision of it."""
 
@@ -25,6 +32,8 @@ class Turn:
         self._registry = registry
         self._pin = pin
         self.outcomes: dict[str, Revision | RegistryError] = {}
+        # The messages for which suggestions have been sought.
+        self.asked: set[str] = set()
         # A turn that is resumed may run on another event loop.
         self._locks: dict[asyncio.AbstractEventLoop, asyncio.Lock] = {}
 
@@ -37,11 +46,16 @@ class Turn:
         """
         return self._locks.setdefault(asyncio.get_running_loop(), asyncio.Lock())
 
+    def pinned(self, name: str, context: ReadonlyContext) -> tuple[str, str]:
+        """Returns the namespace and the ref that name is pinned to, which are empty if it is not."""
+        pin = context.state.get(_pin_key(context, name)) if self._pin else None
+        namespace, _, ref = (pin or "").partition("/")
+        return namespace, ref
+
     async def open(self, name: str, context: ReadonlyContext) -> Revision | RegistryError:
         """Returns the revision that the conversation pinned, or else what name means now."""
         if name not in self.outcomes:
-            pin = context.state.get(_pin_key(context, name)) if self._pin else None
-            namespace, _, ref = (pin or "").partition("/")
+            namespace, ref = self.pinned(name, context)
             outcome = await self._ask(ref or name, context, namespace)
             self.outcomes.setdefault(name, outcome)
         return self.outcomes[name]
