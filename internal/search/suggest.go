@@ -11,7 +11,7 @@ import (
 // A search must answer whenever it can, but a suggestion must keep quiet unless it is fairly
 // sure. So a prompt's best skill has to pass a gate: a weighted sum of evidence, which must
 // reach 0. The first six constants are a logistic regression that tells prompts whose skill is
-// in the catalogue from those that need none. docs/concepts/suggestions.md has the method.
+// in the catalogue from those that need none. docs/reference/benchmarks.md has the method.
 const (
 	gatePerMeaning = 3.65
 	// The next three weigh logarithms, so that a long prompt gains little from its many words.

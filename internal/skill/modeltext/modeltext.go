@@ -1,5 +1,5 @@
-// Package modeltext is the one home of what a model is told about a search or a load,
-// whether through MCP, the Go toolset or the Python package.
+// Package modeltext is the one home of what a model is told about a search, a suggestion or a
+// load, whether through MCP, a hook, the Go toolset or the Python package.
 //
 // Start at texts.go, which holds the wording. Python's copy of it, _texts.py, is
 // generated. Where both languages put texts together, as [Restore] does, the cases in
