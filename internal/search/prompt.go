@@ -20,9 +20,9 @@ const (
 	lineSample = 200
 )
 
-// requestsIn returns the one or two parts of a prompt that may be what its user asks for. That is
+// requestsIn returns the one to three parts of a prompt that may be what its user asks for. That is
 // its prose, without what was pasted. If even the prose is long, it may hold a pasted document, so
-// only its opening and its closing are taken.
+// its first line, its opening and its closing are each taken by themselves.
 func requestsIn(prompt string) []string {
 	prompt = strings.TrimSpace(prompt)
 	prose := cmp.Or(proseOf(prompt), prompt) // An error's message alone can be a request.
@@ -32,7 +32,7 @@ func requestsIn(prompt string) []string {
 	case len(prose) <= longestRequest:
 		return []string{prose}
 	}
-	return []string{openingOf(prose), closingOf(prose)}
+	return slices.Compact([]string{firstLineOf(prose), strings.TrimSpace(startOf(prose, longestRequest)), closingOf(prose)})
 }
 
 // proseOf returns what a prompt says before, between and after its pasted lines.
@@ -138,8 +138,8 @@ func endsSentence(text string, at int) bool {
 	return strings.ContainsRune("。？！：", last) || text[at] == ' ' && strings.ContainsRune(".?!:", last)
 }
 
-// openingOf returns the first line of a long text, or the start of that.
-func openingOf(text string) string {
+// firstLineOf returns the first line of a long text, or the start of that.
+func firstLineOf(text string) string {
 	text = startOf(text, longestRequest)
 	if at := strings.IndexByte(text[shortestRequest:], '\n'); at >= 0 {
 		text = text[:shortestRequest+at]

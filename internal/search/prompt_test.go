@@ -11,7 +11,8 @@ func TestRequestsInAPrompt(t *testing.T) {
 	const ask = "Write a postmortem of last night's outage."
 	log := strings.Repeat("2030-01-31T10:00:00Z ERROR the cache server refused a connection\n", 40)
 	code := strings.Repeat("def total(rows):\n    # Add up the prices of all the rows\n    return sum(rows)\n\n# A comment by itself here\n\n", 20)
-	document := strings.Repeat("We then spoke about the budget, and agreed to meet again.\n", 40)
+	const minute = "We then spoke about the budget, and agreed to meet again."
+	document := strings.Repeat(minute+"\n", 40)
 	for name, c := range map[string]struct {
 		prompt string
 		want   []string
@@ -26,7 +27,7 @@ func TestRequestsInAPrompt(t *testing.T) {
 		"around a fence":          {"Look:\n```\n" + document + "```\n" + ask, []string{"Look:\n" + ask}},
 		"before an open fence":    {ask + "\n```\n" + document, []string{ask}},
 		"on one line with a log":  {ask + " " + strings.ReplaceAll(log, "\n", " "), []string{ask}},
-		"before a document":       {ask + "\n" + document, []string{ask, "We then spoke about the budget, and agreed to meet again."}},
+		"before a document":       {ask + "\n" + document, []string{ask, (ask + "\n" + document)[:longestRequest], minute}},
 		"a short one with code":   {"Run it:\nx = f(1)", []string{"Run it:", "Run it:\nx = f(1)"}},
 		"an error alone":          {"[ERROR] CrashLoopBackOff", []string{"[ERROR] CrashLoopBackOff"}},
 		"in Chinese, after a log": {log + "请写一份事故报告。", []string{"请写一份事故报告。"}},
@@ -46,7 +47,7 @@ func FuzzRequestsIn(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, prompt string) {
 		requests := requestsIn(strings.ToValidUTF8(prompt, ""))
-		if len(requests) > 2 || slices.ContainsFunc(requests, func(r string) bool { return len(r) > longestRequest || !utf8.ValidString(r) }) {
+		if len(requests) > 3 || slices.ContainsFunc(requests, func(r string) bool { return len(r) > longestRequest || !utf8.ValidString(r) }) {
 			t.Errorf("got %q", requests)
 		}
 	})

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -22,8 +23,8 @@ const (
 	gatePerBackground = 12.6
 	gateHeight        = 7.6
 
-	// roughSlack is how far under the gate a rough vector may leave a skill for the model to run.
-	roughSlack = 1.25
+	// closeCall is how far from the gate a skill must be, on either side, to be judged without the model.
+	closeCall = 1
 	// keywordCaution is how much more the gate wants when it has only words to go by.
 	keywordCaution = 1.35
 	// sureMeaning is a similarity that passes by itself, as a paraphrase or a translation must.
@@ -53,22 +54,28 @@ type Reader struct {
 }
 
 // Suggest returns the skills that are fairly sure to fit a prompt, best first. It asks for exact
-// vectors only for a part of the prompt whose rough ones show that something may pass.
+// vectors at most once, for the likeliest of the prompt's requests, and not at all if rough ones
+// show that nothing will pass.
 func (ix *Index) Suggest(ctx context.Context, p Prompt, reader Reader) ([]Hit, error) {
 	p.Filter.States, p.Filter.ForModel = []skill.State{skill.Active}, true
-	in := ix.reading(p.Filter)
-	var fitting []*candidate
-	for _, text := range requestsIn(p.Text) {
-		r := &Request{Text: reader.Correct(text), Filter: p.Filter, Without: p.Without}
-		found, err := in.fitting(ctx, r, reader)
-		if err != nil {
-			return nil, err
+	attempts, err := ix.reading(p.Filter).attempts(ctx, p, reader)
+	if err != nil || len(attempts) == 0 || attempts[0].request.rough() && attempts[0].over < -closeCall {
+		return nil, err
+	}
+	attempts[0].request.refine()
+	if err := attempts[0].weigh(ctx); err != nil {
+		return nil, err
+	}
+	// Each request's best skill comes before any runner-up.
+	var firsts, others []*candidate
+	for i, a := range attempts {
+		if a.over >= closeCall || i == 0 && a.over >= 0 {
+			firsts, others = append(firsts, a.candidates[0]), append(others, a.runnersUp()...)
 		}
-		fitting = interleave(fitting, found)
 	}
 	var hits []Hit
 	copies, met := pager{sources: map[string]int64{}}, map[int64]bool{}
-	for _, c := range fitting {
+	for _, c := range append(firsts, others...) {
 		if !met[c.ID] && !copies.repeatedCopy(c) && !p.LeaveOut[c.Name] && len(hits) < skill.MaxSuggestions {
 			hits = append(hits, Hit{Document: c.document(), Score: c.score})
 		}
@@ -77,46 +84,50 @@ func (ix *Index) Suggest(ctx context.Context, p Prompt, reader Reader) ([]Hit, e
 	return hits, nil
 }
 
-// interleave takes from two lists in turn, so that both have their first among the first few.
-func interleave(a, b []*candidate) (both []*candidate) {
-	for i := range max(len(a), len(b)) {
-		both = append(append(both, a[min(i, len(a)):min(i+1, len(a))]...), b[min(i, len(b)):min(i+1, len(b))]...)
-	}
-	return both
+// attempt is the ranking of one of a prompt's requests.
+type attempt struct {
+	*gathering
+	candidates []*candidate
+	// over is how far over the gate the first candidate is.
+	over float64
 }
 
-// fitting returns a request's best skill and those close behind it, if that skill passes the gate.
-func (in *reading) fitting(ctx context.Context, r *Request, reader Reader) ([]*candidate, error) {
-	q := parseQuery(r.Text)
-	if q.asked == 0 {
-		return nil, nil
-	}
-	g := in.gather(r, q, admitEverything, tiers[0])
-	r.Vectors, r.Refine = reader.Rough(r), func(r *Request) { r.Vectors = reader.Exact(r) }
-	if r.rough() {
-		if ranked, _, err := g.ranked(ctx); err != nil || overGate(ranked, q, r) < -roughSlack {
-			return nil, err
+// attempts ranks a prompt's requests without the model, and puts the likeliest first.
+func (in *reading) attempts(ctx context.Context, p Prompt, reader Reader) (attempts []*attempt, err error) {
+	texts := requestsIn(p.Text)
+	for _, text := range texts {
+		r := &Request{Text: reader.Correct(text), Filter: p.Filter, Without: p.Without}
+		a := &attempt{gathering: in.gather(r, parseQuery(r.Text), admitEverything, tiers[0])}
+		if a.query.asked == 0 {
+			continue
 		}
+		r.Vectors, r.Refine = reader.Rough(r), func(r *Request) { r.Vectors = reader.Exact(r) }
+		// Keywords alone turn nothing away, since a translation has none. They only choose among requests.
+		if r.rough() || len(texts) > 1 {
+			if err := a.weigh(ctx); err != nil {
+				return nil, err
+			}
+		}
+		attempts = append(attempts, a)
 	}
-	r.refine()
-	ranked, _, err := g.ranked(ctx)
-	if err != nil || overGate(ranked, q, r) < 0 {
-		return nil, err
-	}
-	least := ranked[0].total - (1-closeBehind)*firstLead(ranked, q)
-	return slices.DeleteFunc(ranked, func(c *candidate) bool { return c.total < least }), nil
+	slices.SortStableFunc(attempts, func(a, b *attempt) int { return cmp.Compare(b.over, a.over) })
+	return attempts, nil
 }
 
-// overGate returns how far over the gate the first of some ranked candidates is.
-func overGate(ranked []*candidate, q *query, r *Request) float64 {
-	if len(ranked) == 0 {
-		return math.Inf(-1)
+func (a *attempt) weigh(ctx context.Context) (err error) {
+	a.over = math.Inf(-1)
+	if a.candidates, _, err = a.ranked(ctx); len(a.candidates) > 0 {
+		a.over = a.overGate()
 	}
-	first := ranked[0]
+	return err
+}
+
+func (a *attempt) overGate() float64 {
+	first, q, r := a.candidates[0], a.query, a.request
 	// The signals of words are shares of the query. The gate wants amounts, or else "why?"
 	// would be wholly matched by any skill that has that word.
 	over := gatePerMeaning*first.alike() + gatePerWords*math.Log1p(max(first.signals[words], 0)*q.length) +
-		gatePerProminence*math.Log1p(first.signals[prominence]*q.length) + gatePerLead*math.Log1p(firstLead(ranked, q)) +
+		gatePerProminence*math.Log1p(first.signals[prominence]*q.length) + gatePerLead*math.Log1p(a.lead()) +
 		gatePerBackground*q.background - gateHeight - r.Caution
 	byMeaning := first.hasVector && !r.PartlyRead
 	if !byMeaning {
@@ -128,10 +139,16 @@ func overGate(ranked []*candidate, q *query, r *Request) float64 {
 	return over
 }
 
-// firstLead is the first candidate's lead over the fifth. If there is none, an unrelated skill stands in for it.
-func firstLead(ranked []*candidate, q *query) float64 {
-	if len(ranked) < leastOffered {
-		return max(ranked[0].total-meaningAmongFew*q.background, 0)
+// lead is the first candidate's lead over the fifth. If there is none, an unrelated skill stands in for it.
+func (a *attempt) lead() float64 {
+	if len(a.candidates) < leastOffered {
+		return max(a.candidates[0].total-meaningAmongFew*a.query.background, 0)
 	}
-	return leadOf(ranked[0], ranked)
+	return leadOf(a.candidates[0], a.candidates)
+}
+
+// runnersUp returns the candidates that are close behind the first.
+func (a *attempt) runnersUp() []*candidate {
+	least := a.candidates[0].total - (1-closeBehind)*a.lead()
+	return slices.DeleteFunc(slices.Clone(a.candidates[1:]), func(c *candidate) bool { return c.total < least })
 }
