@@ -29,6 +29,10 @@ type agent struct {
 	lookUp []step
 	// invoke has the model use an installed skill. Without it, the prompt does.
 	invoke func(name string) step
+	// shell has the model run a command.
+	shell func(command string) step
+	// typing is the arguments of a run in which the user names a skill, if the agent then loads it without its tool.
+	typing []string
 }
 
 const plugin = "payments-prod"
@@ -39,12 +43,14 @@ var agents = []agent{{
 		"ANTHROPIC_BASE_URL=MODEL_URL", "ANTHROPIC_API_KEY=dummy", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_TELEMETRY=1",
 		"DISABLE_ERROR_REPORTING=1", "DISABLE_AUTOUPDATER=1", "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL=1",
 	},
-	prompt:  []string{"-p", "PROMPT", "--allowedTools", "mcp__skillreg", "Skill"},
+	prompt:  []string{"-p", "PROMPT", "--permission-mode", "default", "--allowedTools", "mcp__skillreg", "Skill"},
 	connect: []string{"mcp add skillreg -- skillctl mcp --agent claude-code -n payments.prod"},
 	lookUp:  []step{{"ToolSearch", object{"query": "select:mcp__skillreg__search_skills,mcp__skillreg__load_skill"}}},
 	install: []string{"plugin marketplace add REPOSITORY", "plugin install payments-prod@payments-prod"},
 	update:  []string{"plugin marketplace update payments-prod", "plugin update payments-prod@payments-prod"},
-	invoke:  func(name string) step { return step{"Skill", object{"skill": plugin + ":" + name}} },
+	invoke:  func(name string) step { return step{"Skill", object{"skill": name}} },
+	shell:   func(command string) step { return step{"Bash", object{"command": command}} },
+	typing:  []string{"-p", "/ledger now"},
 }, {
 	name: "codex", program: ".bin/codex", env: []string{"DUMMY_KEY=dummy"},
 	files: map[string]string{".codex/config.toml": `model_provider = "scripted"
@@ -58,8 +64,12 @@ name = "scripted"
 base_url = "MODEL_URL/v1"
 env_key = "DUMMY_KEY"
 wire_api = "responses"
+[projects."PROJECT"]
+trust_level = "trusted"
 `},
-	prompt:  []string{"exec", "PROMPT"},
+	prompt:  []string{"exec", "--dangerously-bypass-hook-trust", "PROMPT"},
+	shell:   func(command string) step { return step{"exec_command", object{"cmd": command}} },
+	typing:  []string{"exec", "--dangerously-bypass-hook-trust", "Use $ledger now."},
 	connect: []string{"mcp add skillreg -- skillctl mcp --agent codex -n payments.prod"},
 	install: []string{"plugin marketplace add REPOSITORY", "plugin add payments-prod@payments-prod"},
 	update:  []string{"plugin marketplace upgrade payments-prod", "plugin add payments-prod@payments-prod"},
@@ -76,6 +86,7 @@ wire_api = "responses"
 	install: []string{"extensions install WITH_TOKEN --consent"},
 	update:  []string{"extensions update payments-prod"},
 	invoke:  func(name string) step { return step{"activate_skill", object{"name": name}} },
+	shell:   func(command string) step { return step{"run_shell_command", object{"command": command}} },
 }, {
 	name: "opencode", program: "opencode-linux-ARCH/bin/opencode",
 	env: []string{
@@ -88,18 +99,26 @@ wire_api = "responses"
 			"options": {"baseURL": "MODEL_URL/v1", "apiKey": "dummy"}, "models": {"m": {"tool_call": true}}}},
 		"mcp": {"skillreg": {"type": "local", "command": ["skillctl", "mcp", "--agent", "opencode", "-n", "payments.prod"]}}}`},
 	prompt: []string{"run", "PROMPT"},
+	invoke: func(name string) step { return step{"skill", object{"name": name}} },
+	shell:  bash,
+	typing: []string{"run", "--command", "ledger", "now"},
 }, {
 	name: "copilot", program: "@github/copilot-linux-ARCH/copilot",
 	env: []string{
 		"COPILOT_OFFLINE=true", "COPILOT_AUTO_UPDATE=false", "COPILOT_PROVIDER_BASE_URL=MODEL_URL/v1",
-		"COPILOT_PROVIDER_API_KEY=dummy", "COPILOT_MODEL=gpt-4.1",
+		"COPILOT_PROVIDER_API_KEY=dummy", "COPILOT_MODEL=gpt-4.1", "GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS=true",
 	},
 	prompt:  []string{"-p", "PROMPT", "--disable-client-telemetry"},
 	connect: []string{"mcp add skillreg -- skillctl mcp --agent copilot -n payments.prod"},
 	install: []string{"plugin marketplace add REPOSITORY", "plugin install payments-prod@payments-prod"},
 	update:  []string{"plugin marketplace update payments-prod", "plugin update payments-prod@payments-prod"},
 	invoke:  func(name string) step { return step{"skill", object{"skill": name}} },
+	shell:   bash,
 }}
+
+func bash(command string) step {
+	return step{"bash", object{"command": command, "description": "Run it"}}
+}
 
 func TestCodingAgents(t *testing.T) {
 	bin := offline(t)
@@ -110,9 +129,8 @@ func TestCodingAgents(t *testing.T) {
 		t.Run(a.name, func(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t, a, bin)
-			if a.name == "claude-code" {
-				w.syncsAtTheStart()
-			}
+			w.takesSuggestions()
+			w.answersWithoutTheHook()
 			if w.searchesAndLoads(); a.install != nil {
 				w.installsAndUpdates()
 			}
@@ -131,7 +149,7 @@ type world struct {
 }
 
 func newWorld(t *testing.T, a agent, bin string) *world {
-	w := &world{newMachine(t, a, bin), rt.New(t, rt.KeywordsOnly), filepath.Join(t.TempDir(), "hook-ran"), ""}
+	w := &world{newMachine(t, a, bin), rt.New(t), filepath.Join(t.TempDir(), "hook-ran"), ""}
 	w.server.Namespace(t, "payments")
 	w.publishRefunds("EDITION-ONE")
 	// Whole, this would be over what Copilot CLI shows its model.
@@ -194,11 +212,19 @@ func (w *world) searchesAndLoads() {
 
 func (w *world) usesInstalled(edition string, others ...string) {
 	w.t.Helper()
-	if w.agent.invoke == nil {
-		w.heard(w.converse("Use $"+plugin+":refunds now."), edition, append(others, "PLANTED-AGENT")...)
-	} else {
-		w.heard(w.converse("Give a refund.", w.agent.invoke("refunds")), edition, append(others, "PLANTED-AGENT")...)
+	name := "refunds"
+	if w.agent.name == "claude-code" || w.agent.name == "codex" {
+		name = plugin + ":refunds"
 	}
+	w.countsOneUse("refunds", func() {
+		if w.agent.invoke == nil {
+			w.heard(w.converse("Use $"+name+" now."), edition, append(others, "PLANTED-AGENT")...)
+			return
+		}
+		requests := w.converse(refundPrompt, w.agent.invoke(name))
+		w.suggested(requests, name, "It is installed")
+		w.heard(requests, edition, append(others, "PLANTED-AGENT")...)
+	})
 	if _, err := os.Stat(w.trap); err == nil {
 		w.t.Error("a skill's file ran as a hook")
 	}
@@ -208,6 +234,7 @@ func (w *world) installsAndUpdates() {
 	repository := w.server.URL() + "/git/payments.prod.git"
 	// Gemini CLI runs git without the user's settings, and so without a credential helper.
 	w.run(w.agent.install, "REPOSITORY", repository, "WITH_TOKEN", strings.Replace(repository, "://", "://token:"+w.token+"@", 1))
+	w.exec("skillctl", "hook", "install", "--global", "--agent", w.agent.name)
 	w.usesInstalled("EDITION-ONE", "EDITION-TWO")
 	w.putSet()
 	w.run(w.agent.update)
@@ -226,18 +253,6 @@ func (w *world) installsAndUpdates() {
 		}
 		return nil
 	})
-}
-
-// syncsAtTheStart uses the hook that docs/guides/installs.md gives.
-func (w *world) syncsAtTheStart() {
-	page := rt.Call(os.ReadFile("../../docs/guides/installs.md")).OK(w.t)
-	w.write(".claude/settings.json", string(regexp.MustCompile(`\{"hooks".*`).Find(page)))
-	w.exec("skillctl", "sync", "payments.prod")
-	rt.Call(0, os.RemoveAll(filepath.Join(w.project, ".agents/skills/refunds"))).OK(w.t)
-	w.converse("Hello.")
-	w.heard(w.converse("Give a refund.", step{"Skill", object{"skill": "refunds"}}), "EDITION-ONE")
-	w.exec("skillctl", "sync", "payments.prod", "--unsubscribe")
-	w.write(".claude/settings.json", "{}")
 }
 
 func (w *world) startsWithoutRegistry() {

@@ -126,12 +126,14 @@ func anthropic(call step, id string) []object {
 	}
 }
 
-// responses is for Codex, whose model calls MCP tools from JavaScript.
+// responses is for Codex, whose model calls its tools from JavaScript.
 func responses(call step, id string) []object {
 	item := object{"type": "message", "role": "assistant", "content": []object{{"type": "output_text", "text": lastWord}}}
 	if id != "" {
-		script := fmt.Sprintf("text(await tools.mcp__skillreg__%s(%s))",
-			strings.TrimPrefix(call.tool, "mcp__skillreg__"), encode(call.arguments))
+		if call.tool != "exec_command" {
+			call.tool = "mcp__skillreg__" + strings.TrimPrefix(call.tool, "mcp__skillreg__")
+		}
+		script := fmt.Sprintf("text(await tools.%s(%s))", call.tool, encode(call.arguments))
 		item = object{"type": "custom_tool_call", "call_id": id, "name": "exec", "input": script}
 	}
 	return []object{

@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/skillreg/skillreg/internal/search/embed/embedtest"
 	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 	"github.com/skillreg/skillreg/internal/testing/testdb"
 	"github.com/skillreg/skillreg/internal/testing/testenv"
@@ -42,6 +43,7 @@ func offline(t *testing.T) (bin string) {
 		t.Fatalf("build skillctl: %v\n%s", err, out)
 	}
 	testenv.Node(t, "testdata")
+	embedtest.Default(t)
 	if !strings.Contains(testdb.Empty(t), "host=%2F") { // A database on a port would be out of reach.
 		return bin
 	}
@@ -87,7 +89,7 @@ func newMachine(t *testing.T, a agent, bin string) *machine {
 		m.env = append(m.env, strings.ReplaceAll(variable, "MODEL_URL", m.model.url))
 	}
 	for name, content := range a.files {
-		m.write(name, strings.ReplaceAll(content, "MODEL_URL", m.model.url))
+		m.write(name, strings.NewReplacer("MODEL_URL", m.model.url, "PROJECT", m.project).Replace(content))
 	}
 	m.exec("git", "init", "-q")
 	return m
@@ -127,9 +129,14 @@ func (m *machine) run(lines []string, replacements ...string) {
 // converse gives the agent a prompt and its model some steps, and returns the model's requests.
 func (m *machine) converse(prompt string, steps ...step) []string {
 	m.t.Helper()
-	m.model.script(steps)
 	args := slices.Clone(m.agent.prompt)
 	args[slices.Index(args, "PROMPT")] = prompt
+	return m.converseBy(args, steps...)
+}
+
+func (m *machine) converseBy(args []string, steps ...step) []string {
+	m.t.Helper()
+	m.model.script(steps)
 	if out := m.exec(m.program, args...); !strings.Contains(out, lastWord) || len(m.model.requests()) <= len(steps) {
 		m.t.Fatalf("the conversation ended after %d requests:\n%.3000s", len(m.model.requests()), out)
 	}

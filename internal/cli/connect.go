@@ -80,7 +80,7 @@ func (a *app) token() (string, error) {
 	}
 	// A variable that is set but empty is a token that went missing, or a wish to
 	// be anonymous. Neither should turn into the admin's.
-	if token, set := os.LookupEnv("SKILLREG_TOKEN"); set {
+	if token, set := os.LookupEnv("SKILLREG_TOKEN"); set && !a.foreignToken {
 		return token, nil
 	}
 	logins, err := credential.Read()

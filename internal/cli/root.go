@@ -23,6 +23,8 @@ type app struct {
 	tokenFile string
 	caFile    string
 	json      bool
+	// foreignToken says that SKILLREG_TOKEN is meant for another registry.
+	foreignToken bool
 
 	stdin          io.Reader
 	stdout, stderr io.Writer
@@ -100,7 +102,7 @@ admin token of a registryd that you started on this machine.
 		}
 	}
 	section("Find and read", a.searchCommand(), a.suggestCommand(), a.listCommand(), a.showCommand(), a.infoCommand(), a.pullCommand())
-	section("Agents", a.syncCommand(), a.installCommand(), a.updateCommand(), a.uninstallCommand(), a.mcpCommand())
+	section("Agents", a.hookCommand(), a.syncCommand(), a.installCommand(), a.updateCommand(), a.uninstallCommand(), a.mcpCommand())
 	section("Publish", a.validateCommand(), a.testCommand(), a.publishCommand(), a.importCommand(), a.reviewCommand(), a.waiveCommand())
 	section("Follow and notify", a.sourceCommand(), a.webhookCommand())
 	section("Release", a.setCommand(), a.historyCommand(), a.diffCommand(), a.tagCommand(), a.rollbackCommand(),

@@ -21,7 +21,7 @@ func newHome(t *testing.T) workspace {
 	return home
 }
 
-// startSession runs the hook of docs/guides/installs.md in a folder, and checks that the home folder still has some skills.
+// startSession syncs as an agent does at its start in a folder, and checks that the home folder still has some skills.
 func (w workspace) startSession(dir string, keeps ...string) {
 	w.t.Helper()
 	w.ok("sync", "--quiet", "--global").omits("removed")

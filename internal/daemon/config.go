@@ -164,6 +164,15 @@ func (c *Config) LocalDB() localdb.Options {
 	return localdb.Options{DataDir: c.DataDir, CacheDir: c.CacheDir, Log: c.Log, Progress: c.Progress, Reserve: cmp.Or(c.DiskReserve, -1)}
 }
 
+// embedderHost returns the host of the embedding endpoint, or "" if there is none. The rest of its URL may hold a secret.
+func (c *Config) embedderHost() string {
+	endpoint, err := url.Parse(c.Embedding.URL)
+	if err != nil || c.Embedding.Model == NoEmbedder {
+		return ""
+	}
+	return endpoint.Host
+}
+
 // Embedder returns the function that opens the embedder, or nil if there is to be
 // none. If that is because this build cannot run the model, it logs a warning.
 func (c *Config) Embedder() func(context.Context) (embed.Embedder, error) {

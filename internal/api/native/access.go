@@ -33,6 +33,7 @@ func (s *server) GetCaller(ctx context.Context, _ *pb.GetCallerRequest) (*pb.Cal
 	who, err := s.Access.Identify(ctx, edge.Caller(ctx))
 	return &pb.Caller{
 		LoginTokenId: who.LoginTokenID, Principal: who.Principal, Admin: who.Admin, Grants: each(who.Grants, grantMessage),
+		EmbedderHost: s.EmbedderHost,
 	}, err
 }
 

@@ -44,6 +44,8 @@ type Config struct {
 	Sets      *sets.Service
 	Sources   *sources.Service
 	Webhooks  *webhooks.Service
+	// EmbedderHost is where callers' searches and prompts are sent on to, if anywhere.
+	EmbedderHost string
 }
 
 // server translates between the API's messages and the use cases'.

@@ -62,12 +62,8 @@ func enclosing(dir string) []string {
 	}
 }
 
-// LocalNames returns the names of the skills on disk that the given agents, or
-// any if none is given, have when they work in dir. home may be empty.
-func LocalNames(dir, home string, agents []string) []string {
-	if len(agents) == 0 {
-		agents = Agents()
-	}
+// skillFolders returns the folders of skills that some agents read when they work in dir. home may be empty.
+func skillFolders(dir, home string, agents []string) map[string]bool {
 	folders := map[string]bool{}
 	for _, agent := range agents {
 		for _, project := range enclosing(dir) {
@@ -81,8 +77,17 @@ func LocalNames(dir, home string, agents []string) []string {
 			}
 		}
 	}
+	return folders
+}
+
+// LocalNames returns the names of the skills on disk that the given agents, or
+// any if none is given, have when they work in dir. home may be empty.
+func LocalNames(dir, home string, agents []string) []string {
+	if len(agents) == 0 {
+		agents = Agents()
+	}
 	names := map[string]bool{}
-	for folder := range folders {
+	for folder := range skillFolders(dir, home, agents) {
 		children, _ := os.ReadDir(folder) // What we cannot read, the agent cannot either.
 		for _, child := range children {
 			names[localName(filepath.Join(folder, child.Name()))] = true

@@ -11,6 +11,9 @@ import (
 // sidesOf returns the two texts of a file in which git has marked conflicts, and the
 // line of the first marker, which is 0 if there is none.
 func sidesOf(text string) (ours, theirs string, line int) {
+	if !strings.ContainsAny(text, "<|=>") { // The hook reads a lock file for every prompt.
+		return text, text, 0
+	}
 	var sides [2]strings.Builder
 	takes := [2]bool{true, true}
 	for i, l := range slices.Collect(strings.Lines(text)) {

@@ -78,6 +78,17 @@ func User(home string) Scope {
 // LockPath returns where the scope's lock file is, or would be.
 func (s Scope) LockPath() string { return s.lockPath }
 
+// Folder returns the project's folder, or "" for the user's scope.
+func (s Scope) Folder() string { return s.project }
+
+// Follow returns where a path of the scope leads, which need not exist. It refuses to leave a project.
+func (s Scope) Follow(path string) (string, error) {
+	if err := s.confine(path); err != nil {
+		return "", err
+	}
+	return resolve(path)
+}
+
 func (s Scope) skills() string   { return filepath.Join(s.agents, skill.SkillsFolder) }
 func (s Scope) state() string    { return filepath.Join(s.agents, skill.InstallStateFolder) }
 func (s Scope) receipts() string { return filepath.Join(s.state(), "installed") }

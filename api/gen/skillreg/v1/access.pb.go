@@ -1476,7 +1476,10 @@ type Caller struct {
 	// Its roles, in the namespaces that the caller may read.
 	Grants []*Grant `protobuf:"bytes,3,rep,name=grants,proto3" json:"grants,omitempty"`
 	// The ID of the token that was sent, if skillctl login made it.
-	LoginTokenId  string `protobuf:"bytes,4,opt,name=login_token_id,json=loginTokenId,proto3" json:"login_token_id,omitempty"`
+	LoginTokenId string `protobuf:"bytes,4,opt,name=login_token_id,json=loginTokenId,proto3" json:"login_token_id,omitempty"`
+	// The host of the embedding endpoint to which the registry sends searches and
+	// prompts. Empty if it has none, and they stay in the registry.
+	EmbedderHost  string `protobuf:"bytes,5,opt,name=embedder_host,json=embedderHost,proto3" json:"embedder_host,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1535,6 +1538,13 @@ func (x *Caller) GetGrants() []*Grant {
 func (x *Caller) GetLoginTokenId() string {
 	if x != nil {
 		return x.LoginTokenId
+	}
+	return ""
+}
+
+func (x *Caller) GetEmbedderHost() string {
+	if x != nil {
+		return x.EmbedderHost
 	}
 	return ""
 }
@@ -1955,12 +1965,13 @@ const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"*\n" +
 	"\x18DeleteRoleBindingRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"\x12\n" +
-	"\x10GetCallerRequest\"\x8e\x01\n" +
+	"\x10GetCallerRequest\"\xb3\x01\n" +
 	"\x06Caller\x12\x1c\n" +
 	"\tprincipal\x18\x01 \x01(\tR\tprincipal\x12\x14\n" +
 	"\x05admin\x18\x02 \x01(\bR\x05admin\x12*\n" +
 	"\x06grants\x18\x03 \x03(\v2\x12.skillreg.v1.GrantR\x06grants\x12$\n" +
-	"\x0elogin_token_id\x18\x04 \x01(\tR\floginTokenId\"\x90\x03\n" +
+	"\x0elogin_token_id\x18\x04 \x01(\tR\floginTokenId\x12#\n" +
+	"\rembedder_host\x18\x05 \x01(\tR\fembedderHost\"\x90\x03\n" +
 	"\n" +
 	"AuditEvent\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12.\n" +

@@ -1,0 +1,299 @@
+package hook
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/platform/text"
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/skill/modeltext"
+)
+
+const (
+	// patience is how long the hook waits for anything. It leaves the process time to start and end within a second.
+	patience = 900 * time.Millisecond
+	// syncPatience is how long a session's start waits for a sync, once the registry has answered.
+	syncPatience = 30 * time.Second
+	// maxContext is the most tokens, by estimate, that are added to a prompt.
+	maxContext = 250
+)
+
+// Call is how skillctl was run.
+type Call struct {
+	Agent string
+	// Installed is [InProject] or [ForUser] on a command line that [Machine.Install] wrote, which does nothing without a [Choice].
+	Installed string
+	// Flags are the parts of a target that the command line gives. Default returns the one that any other command would use.
+	Flags   Target
+	Default func() Target
+}
+
+// run is the work for one agent in one folder.
+type run struct {
+	Machine
+	call         Call
+	agent        agent
+	dir, session string
+	// choice is nil for a command line of the user's own, where the hook is not installed.
+	choice *Choice
+	target Target
+
+	onDisk   *shelf
+	registry pb.SkillRegistryClient
+}
+
+var errOff = errors.New("the hook is not on here")
+
+// start decides where a call's requests go. Once the user has chosen a registry, no flag or variable leads to another.
+func (m Machine) start(call Call, dir string) (r *run, err error) {
+	r = &run{Machine: m, call: call, agent: agentNamed(call.Agent)}
+	if r.dir, err = filepath.Abs(dir); err == nil {
+		r.dir, err = filepath.EvalSymlinks(r.dir)
+	}
+	if err == nil {
+		r.choice, err = m.choiceFor(call.Agent, r.dir)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case r.choice == nil && call.Installed != "":
+		return nil, errOff
+	case r.choice == nil:
+		r.target = call.Default()
+	case call.Flags.URL != "" && call.Flags.URL != r.choice.URL:
+		return nil, fmt.Errorf("the hook is installed for %s, not %s", r.choice.URL, call.Flags.URL)
+	default:
+		r.target = r.choice.Target
+		r.target.Scope = cmp.Or(call.Flags.Scope, r.target.Scope)
+		r.target.TokenFile, r.target.CAFile = cmp.Or(call.Flags.TokenFile, r.target.TokenFile), cmp.Or(call.Flags.CAFile, r.target.CAFile)
+	}
+	return r, nil
+}
+
+// Run reads an agent's event, and returns the answer to print as JSON, or nil. It cannot fail: [Machine.Status] tells what went wrong.
+func (m Machine) Run(parent context.Context, call Call, in io.Reader) map[string]any {
+	ctx, cancel := context.WithTimeout(parent, patience)
+	defer cancel()
+	a := agentNamed(call.Agent)
+	e, _ := within(ctx, func() (event, error) { return a.readEvent(in), nil })
+	if e.kind == 0 {
+		return nil
+	}
+	// An agent that has both hooks runs both. The user's answers for the project's too, since it needs no trust in the folder.
+	if call.Installed == InProject && bytes.Contains(readAll(a.settingsFile(m.Home, "")), []byte(a.runLine(ForUser))) {
+		return nil
+	}
+	r, err := m.start(call, e.dir)
+	if err != nil {
+		return nil
+	}
+	if r.session = e.session; r.choice != nil && !exists(m.ranFile(r.choice)) {
+		_ = writeCache(m.ranFile(r.choice), nil) // Status says if the cache cannot be written.
+	}
+	switch e.kind {
+	case sessionStart:
+		return r.startSession(parent, ctx)
+	case prompt:
+		return r.prompted(ctx, e)
+	case beforeShell:
+		return r.beforeShell(ctx, e)
+	}
+	r.used(ctx, e.skills)
+	return nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// within gives up on work that takes no context, such as reading standard input or a locked keyring.
+func within[T any](ctx context.Context, work func() (T, error)) (T, error) {
+	type result struct {
+		value T
+		err   error
+	}
+	done := make(chan result, 1)
+	go func() {
+		value, err := work()
+		done <- result{value, err}
+	}()
+	select {
+	case r := <-done:
+		return r.value, r.err
+	case <-ctx.Done():
+		return *new(T), ctx.Err()
+	}
+}
+
+// connect reads the token, so it is put off until there is something to send.
+func (r *run) connect(ctx context.Context) (_ pb.SkillRegistryClient, err error) {
+	if r.registry == nil {
+		r.registry, err = within(ctx, func() (pb.SkillRegistryClient, error) { return r.Connect(r.target) })
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot sign in: %w", err)
+	}
+	return r.registry, nil
+}
+
+func (r *run) paused() bool { return recall[health](r.healthFile(r.target.URL)).paused() }
+
+// ask makes calls to the registry, notes how they went, and reports whether they succeeded.
+// It keeps no message of the registry's, in case that quotes a prompt.
+func (r *run) ask(ctx context.Context, what string, calls func(pb.SkillRegistryClient) error) bool {
+	registry, err := r.connect(ctx)
+	if err != nil {
+		r.noteFailure(r.target.URL, what+": "+err.Error(), ctx.Err() != nil)
+		return false
+	}
+	switch code := status.Code(calls(registry)); code {
+	case codes.OK:
+		r.noteAnswer(r.target.URL)
+		return true
+	case codes.Canceled:
+	case codes.DeadlineExceeded:
+		r.noteFailure(r.target.URL, what+": the registry did not answer within a second", true)
+	case codes.Unavailable, codes.ResourceExhausted:
+		r.noteFailure(r.target.URL, what+": the registry was down or busy", true)
+	default:
+		r.noteFailure(r.target.URL, what+": the call failed as "+code.String(), false)
+	}
+	return false
+}
+
+// startSession syncs, if the registry answers before quick ends. It tries even in a pause, since a sync removes recalled skills.
+func (r *run) startSession(ctx, quick context.Context) object {
+	defer sweep(filepath.Dir(r.conversationFile()), conversationLife, maxConversations)
+	defer r.sweepLoads()
+	scopes := r.shelf().Scopes
+	if len(scopes) == 0 || slices.ContainsFunc(r.settingsFiles(), func(file string) bool { return r.agent.syncsByHand(readAll(file)) }) {
+		return nil
+	}
+	if !r.ask(quick, "sync", func(registry pb.SkillRegistryClient) error {
+		_, err := registry.GetCaller(quick, &pb.GetCallerRequest{})
+		return err
+	}) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, syncPatience)
+	defer cancel()
+	news := ""
+	for _, scope := range scopes {
+		said, err := r.Sync(ctx, r.target, scope)
+		if news += said; err != nil {
+			news += err.Error() + "\n"
+			r.noteFailure(r.target.URL, modeltext.Brief("sync of "+scope.LockPath()+": "+err.Error()), false)
+		}
+	}
+	if news == "" || r.agent.name == copilot { // It has no such message to the user.
+		return nil
+	}
+	return object{"systemMessage": "skillctl sync: " + modeltext.Brief(text.Visible(strings.TrimSpace(news)))}
+}
+
+// prompted suggests skills for a prompt, unless it names the skill to use.
+func (r *run) prompted(ctx context.Context, e event) object {
+	c := r.conversation()
+	if len(c.Taken) > 0 {
+		r.changeConversation(ctx, func(c *conversation) { c.Taken = nil })
+	}
+	if r.used(ctx, e.skills) || strings.TrimSpace(e.prompt) == "" || r.paused() {
+		return nil
+	}
+	request := &pb.SuggestSkillsRequest{Namespace: r.scope(), Prompt: skill.CutPrompt(e.prompt), Exclude: c.Met}
+	request.LocalSkills, request.InstalledSkills = r.shelf().names(request.Namespace)
+	var reply *pb.SuggestSkillsResponse
+	if !r.ask(ctx, "suggestion", func(registry pb.SkillRegistryClient) (err error) {
+		reply, err = registry.SuggestSkills(ctx, request)
+		return err
+	}) || len(reply.Suggestions) == 0 {
+		return nil
+	}
+	var offered []modeltext.Suggestion
+	r.changeConversation(ctx, func(c *conversation) {
+		for _, found := range reply.Suggestions[:min(len(reply.Suggestions), skill.MaxSuggestions)] {
+			next := append(offered, r.suggestion(found)) //nolint:gocritic // It is kept only if it fits.
+			// The name goes into a shell line, and another run of the hook may have suggested it meanwhile.
+			if isName(found.Name) && skill.EstimateTokens(modeltext.Suggest(next)) <= maxContext && addName(&c.Met, found.Name) {
+				offered = next
+			}
+		}
+	})
+	if len(offered) == 0 {
+		return nil
+	}
+	return r.agent.answer(e, object{"additionalContext": modeltext.Suggest(offered)})
+}
+
+func isName(text string) bool {
+	name, err := skill.ParseName(text)
+	return err == nil && name == text
+}
+
+// suggestion says how this agent takes a skill.
+func (r *run) suggestion(found *pb.SearchResult) modeltext.Suggestion {
+	s := modeltext.Suggestion{Name: found.Name, Description: found.Description}
+	h, installed := r.find(found.Name)
+	file := filepath.Join(h.folder, skill.InstructionsFile)
+	switch {
+	case !installed || !exists(file):
+		s.Take = modeltext.Fill(modeltext.TakeByCommand, modeltext.Values{"command": r.loadLine() + found.Name})
+	case r.agent.skillTool != "":
+		s.Name, s.Take = h.known, modeltext.Fill(modeltext.TakeByAgentTool, modeltext.Values{"tool": r.agent.skillTool})
+	default:
+		if short, err := filepath.Rel(r.dir, file); err == nil && filepath.IsLocal(short) {
+			file = short
+		}
+		s.Name, s.Take = h.known, modeltext.Fill(modeltext.TakeByReading, modeltext.Values{"path": strconv.Quote(file)})
+	}
+	return s
+}
+
+// used reports the use of those skills that came from the registry, and returns whether any of the names is a skill's.
+func (r *run) used(ctx context.Context, names []string) (isSkill bool) {
+	for _, name := range names {
+		h, found := r.find(strings.TrimPrefix(name, "/"))
+		if isSkill = isSkill || found || r.shelf().Own[name]; found {
+			r.report(ctx, h)
+		}
+	}
+	return isSkill
+}
+
+func (r *run) report(ctx context.Context, h held) {
+	first := false
+	r.changeConversation(ctx, func(c *conversation) {
+		addName(&c.Met, h.name)
+		first = addName(&c.Taken, h.name)
+	})
+	if !first || r.paused() || h.copy != nil && !h.copy.IsRecorded() {
+		return
+	}
+	r.ask(ctx, "report of a use", func(registry pb.SkillRegistryClient) error {
+		use := &pb.ReportUseRequest{Namespace: h.scope, Name: h.name}
+		if h.copy != nil {
+			use.Revision = int32(h.copy.Revision)
+		} else if member, err := registry.GetSkill(ctx, &pb.GetSkillRequest{Namespace: h.scope, Name: h.name}); err != nil {
+			return err
+		} else { // A plugin says only which version of the set it is.
+			use.Revision = member.DefaultRevision
+		}
+		_, err := registry.ReportUse(ctx, use)
+		return err
+	})
+}

@@ -1,0 +1,18 @@
+package modeltext
+
+// How a coding agent's model takes a skill that skillctl's hook suggests. Python has no use for these.
+const (
+	// TakeByAgentTool names the agent's own tool for installed skills.
+	TakeByAgentTool = "It is installed: call the {tool} tool with this name."
+	// TakeByReading takes the path of a SKILL.md in double quotes.
+	TakeByReading = "It is installed: read {path}."
+	TakeByCommand = "Run `{command}` in the shell."
+)
+
+// Notes on what that command prints.
+const (
+	LoadedByCommand = "These are the instructions of the skill {name}."
+	FilesByCommand  = "Its files are not on disk. When the instructions call for one, print it with `{command} PATH`:"
+	MoreFiles       = "… and {count} more"
+	MoreByCommand   = "The text goes on: run `{command}`."
+)
