@@ -15,7 +15,7 @@ import (
 )
 
 // BenchmarkHook runs the hook and a search for the same words in turn, as processes, against 300 skills.
-// It reports their median times, and the ratio.
+// It reports their median times, and the ratio. The ratio to skillctl suggest tells the hook's own cost from the registry's.
 func BenchmarkHook(b *testing.B) {
 	bin, home, project := b.TempDir(), b.TempDir(), b.TempDir()
 	if out, err := exec.Command("go", "build", "-o", bin, "../../cmd/skillctl").CombinedOutput(); err != nil {
@@ -53,7 +53,7 @@ func BenchmarkHook(b *testing.B) {
 			{"none", "Why does this loop never end when the list is empty?"}, {"suggested", refundPrompt},
 		} {
 			b.Run(fmt.Sprintf("installed=%d/%s", installed, c.name), func(b *testing.B) {
-				var hooks, searches []time.Duration
+				var hooks, searches, suggests []time.Duration
 				for b.Loop() {
 					session++
 					event := encode(object{"hook_event_name": "UserPromptSubmit", "session_id": fmt.Sprint(session), "prompt": c.prompt})
@@ -62,7 +62,8 @@ func BenchmarkHook(b *testing.B) {
 						b.Fatalf("the hook answered %q", answer)
 					}
 					_, search := skillctl(b, "", "search", "-n", "default.prod", c.prompt)
-					hooks, searches = append(hooks, hook), append(searches, search)
+					_, suggest := skillctl(b, "", "suggest", "-n", "default.prod", c.prompt)
+					hooks, searches, suggests = append(hooks, hook), append(searches, search), append(suggests, suggest)
 				}
 				median := func(times []time.Duration) float64 {
 					return 1000 * slices.Sorted(slices.Values(times))[len(times)/2].Seconds()
@@ -71,6 +72,7 @@ func BenchmarkHook(b *testing.B) {
 				b.ReportMetric(median(hooks), "hook-ms")
 				b.ReportMetric(median(searches), "search-ms")
 				b.ReportMetric(median(hooks)/median(searches), "hook/search")
+				b.ReportMetric(median(hooks)/median(suggests), "hook/suggest")
 			})
 		}
 	}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/skillreg/skillreg/internal/cli/install"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -52,6 +51,16 @@ func writeCache(path string, content []byte) error {
 		return err
 	}
 	return replaceFile(path, content, 0o600, false)
+}
+
+func countFiles(folder string) int {
+	f, err := os.Open(folder)
+	if err != nil {
+		return 0
+	}
+	defer f.Close()
+	names, _ := f.Readdirnames(0) // The next count can try again.
+	return len(names)
 }
 
 // sweep removes a folder's files that are older than life, and the oldest of the rest if there are more than limit.
@@ -109,7 +118,7 @@ func (r *run) changeConversation(ctx context.Context, change func(*conversation)
 	}
 	_ = remember(path, c)
 	// A sweep looks at every file, so it waits for the next session's start unless there are too many.
-	if first && len(install.FolderNames(filepath.Dir(path))) > maxConversations {
+	if first && countFiles(filepath.Dir(path)) > maxConversations {
 		sweep(filepath.Dir(path), conversationLife, maxConversations/2)
 	}
 }
