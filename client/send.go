@@ -142,7 +142,7 @@ func (r *rest) transportError(ctx context.Context, err error) error {
 // guardRedirects returns a copy of given that refuses a redirect which would change
 // what a call means. By itself net/http forwards the token to another port, scheme or
 // subdomain, drops it for any other host so that the call is anonymous, and turns a
-// redirected write into a GET that seems to succeed.
+// redirected write into a GET that seems to succeed. A prompt is kept to its origin as a token is.
 func guardRedirects(given *http.Client) *http.Client {
 	var guarded http.Client
 	if given != nil {
@@ -158,9 +158,15 @@ func guardRedirects(given *http.Client) *http.Client {
 			return fmt.Errorf("%w: it would turn a %s into a %s; is the URL %s://%s?",
 				errRedirect, first.Method, next.Method, next.URL.Scheme, next.URL.Host)
 		}
-		if first.Header.Get("Authorization") != "" && (next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host) {
-			return fmt.Errorf("%w: it redirects to %s, where the token is not sent; if the registry has moved there, use that URL",
-				errRedirect, baseOf(next.URL))
+		private := ""
+		if first.Header.Get("Authorization") != "" {
+			private = "token"
+		} else if strings.HasSuffix(first.URL.Path, ":suggest") {
+			private = "prompt"
+		}
+		if private != "" && (next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host) {
+			return fmt.Errorf("%w: it redirects to %s, where the %s is not sent; if the registry has moved there, use that URL",
+				errRedirect, baseOf(next.URL), private)
 		}
 		if theirs != nil {
 			return theirs(next, via)
