@@ -195,10 +195,15 @@ func (a *app) hookLoadCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "load REF [FILE]", Short: "Print a suggested skill, or one of its files; models run this"}
 	cmd.Long = cmd.Short + ".\nIt reads from the registry and the scope that the agent's hook does."
 	call, number := a.hookCall(cmd), cmd.Flags().Int("page", 1, "print this `part` of a long text")
+	project := cmd.Flags().String("project", "", "use the hook that is installed in this `folder`, whatever the working one")
 	require(cmd, "agent")
 	cmd.Args = cobra.RangeArgs(1, 2)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		m, err := hookMachine(call().Agent)
+		call := call()
+		m, err := hookMachine(call.Agent)
+		if err == nil && *project != "" {
+			call.Project, err = filepath.Abs(*project)
+		}
 		if err != nil {
 			return err
 		} else if *number < 1 {
@@ -206,7 +211,7 @@ func (a *app) hookLoadCommand() *cobra.Command {
 		}
 		ctx, cancel := context.WithTimeout(cmd.Context(), 20*time.Second)
 		defer cancel()
-		text, err := m.Load(ctx, call(), ".", hook.Page{Ref: args[0], Path: strings.Join(args[1:], ""), Number: *number})
+		text, err := m.Load(ctx, call, ".", hook.Page{Ref: args[0], Path: strings.Join(args[1:], ""), Number: *number})
 		if err != nil {
 			return err
 		}
@@ -240,9 +245,10 @@ func (a *app) hookTarget() hook.Target {
 		return path
 	}
 	_, inVariable := os.LookupEnv("SKILLREG_TOKEN")
+	meantFor := strings.TrimRight(os.Getenv("SKILLREG_URL"), "/")
 	return hook.Target{
 		URL: a.registryURL(), Scope: a.namespace, TokenFile: absolute(a.tokenFile), CAFile: absolute(a.caFile),
-		TokenVariable: inVariable && a.tokenFile == "",
+		TokenVariable: inVariable && a.tokenFile == "" && (meantFor == "" || meantFor == a.registryURL()),
 	}
 }
 

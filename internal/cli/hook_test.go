@@ -302,7 +302,10 @@ func TestHookReportsUsesOfTheRegistrysSkillsAlone(t *testing.T) {
 	l.hasUses("refunds", 2)
 	l.event("claude-code", map[string]any{"hook_event_name": "SessionStart"}).says(`"systemMessage"`, "refunds@2: updated")
 
-	for _, command := range []string{"git add .agents/skills/ledger/SKILL.md", "cat src/ledger/SKILL.md"} {
+	for _, command := range []string{
+		"git add .agents/skills/ledger/SKILL.md", "cat src/ledger/SKILL.md", "sed -i s/a/b/ .agents/skills/ledger/SKILL.md",
+		"cat > .agents/skills/ledger/SKILL.md <<EOF\nx\nEOF", "cd src && cat .agents/skills/ledger/SKILL.md",
+	} {
 		l.tool("codex", "PreToolUse", "Bash", map[string]any{"command": command}).isSilent()
 	}
 	l.hasUses("ledger", 0)
@@ -322,6 +325,98 @@ func TestHookReportsUsesOfTheRegistrysSkillsAlone(t *testing.T) {
 	l.hasUses("refunds", 3)
 }
 
+func TestHookCountsEachUseOfACopyOnce(t *testing.T) {
+	l := newLaptop(t)
+	l.ok("install", "refunds", "ledger")
+	l.ok("hook", "install")
+	// A line of the user's own runs beside the installed one, in either order.
+	for i, lines := range [][]string{{"", "project"}, {"project", ""}, {"project", ""}} {
+		for _, line := range lines {
+			l.prompt("s", "/refunds", "--installed", line)
+		}
+		l.hasUses("refunds", int32(i+1))
+	}
+	writeTree(t, l.project, map[string]string{".agents/skills/ledger/output.txt": "Left by its script."})
+	l.tool("codex", "PreToolUse", "Bash", map[string]any{"command": "cd .agents/skills/ledger && cat SKILL.md 2>/dev/null"})
+	l.hasUses("ledger", 1)
+
+	rt.Call(0, os.RemoveAll(".agents/skills/ledger")).OK(t)
+	writeTree(t, l.project, map[string]string{".agents/skills/ledger/SKILL.md": skillMD("ledger", "Mine.")})
+	l.prompt("s", "/ledger")
+	l.hasUses("ledger", 1)
+}
+
+func TestHookKeepsChoicesApart(t *testing.T) {
+	l := newLaptop(t)
+	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if request, _ := httputil.DumpRequest(r, true); strings.Contains(string(request), refundPrompt) ||
+			strings.Contains(string(request), "the-first-one's") {
+			t.Errorf("the other registry got %s", request)
+		}
+		http.NotFound(w, r)
+	}))
+	defer other.Close()
+	profile := func(name string) { t.Setenv("CLAUDE_CONFIG_DIR", filepath.Join(l.home, name)) }
+	profile("work")
+	l.ok("hook", "install", "-a", "claude-code", "--global")
+	profile("play")
+	t.Setenv("SKILLREG_URL", l.url)
+	t.Setenv("SKILLREG_TOKEN", "the-first-one's")
+	l.agent.ok("hook", "install", "-a", "claude-code", "--global", "--url", other.URL)
+	t.Setenv("SKILLREG_URL", "")
+	l.prompt("play", "Tell me a story.", "--installed", "global")
+	profile("work/")
+	l.prompt("work", refundPrompt, "--installed", "global").says("- refunds:")
+
+	// A conversation that leaves its project keeps the project's registry and set.
+	profile("play")
+	l.ok("set", "put", "prod", "refunds")
+	l.ok("sync", "prod", "--agent", "codex")
+	l.ok("hook", "install", "-a", "claude-code")
+	l.prompt("s", "ok", "--installed", "global")
+	project := l.project
+	l.project = t.TempDir()
+	t.Chdir(l.project)
+	l.sent()
+	l.prompt("s", refundPrompt, "--installed", "global").says("skillctl hook load -a claude-code --project " + project + " refunds")
+	if sent := l.sent(); len(sent) != 1 || !strings.Contains(sent[0], "default.prod") {
+		t.Errorf("the hook sent %q", sent)
+	}
+	l.agent.ok("hook", "load", "-a", "claude-code", "--project", project, "refunds").says("Pay it back.")
+
+	l.ok("hook", "uninstall", "--dir", project).says("still go to "+l.url, "still go to "+other.URL, filepath.Join(l.home, "work"))
+	l.prompt("s", refundPrompt, "--installed", "global").isSilent()
+}
+
+func TestHookLeavesToAPastedSyncOnlyItsOwnScope(t *testing.T) {
+	l := newLaptop(t)
+	l.ok("install", "refunds")
+	l.ok("install", "ledger", "--global")
+	writeTree(t, l.project, map[string]string{
+		".claude/settings.json": `{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "skillctl sync --quiet"}]}]}}`,
+	})
+	l.ok("hook", "install").says("already sync the project skills").omits("global skills")
+	rt.Call(0, os.RemoveAll(".agents/skills/refunds")).OK(t)
+	rt.Call(0, os.RemoveAll(filepath.Join(l.home, ".agents/skills/ledger"))).OK(t)
+	l.event("claude-code", map[string]any{"hook_event_name": "SessionStart"}).says("ledger@1").omits("refunds")
+}
+
+func TestHookLeavesEditedLinesAndReadOnlyFiles(t *testing.T) {
+	l := newLaptop(t)
+	writeTree(t, l.project, map[string]string{".gemini/settings.json": "{}"})
+	rt.Call(0, os.Chmod(".gemini/settings.json", 0o444)).OK(t)
+	l.exits(exitRefused, "hook", "install").says("settings.json is read-only")
+	installed := string(rt.Call(os.ReadFile(".claude/settings.json")).OK(t))
+	writeTree(t, l.project, map[string]string{".claude/settings.json": strings.Replace(installed, `"skillctl`, `"./audit.sh; skillctl`, 1)})
+	rt.Call(0, os.Chmod(".codex/hooks.json", 0o444)).OK(t)
+	l.exits(exitRefused, "hook", "uninstall").says("an edited line", "hooks.json is read-only")
+	for file, want := range map[string]int{".claude/settings.json": 1, ".gemini/settings.json": 0, ".codex/hooks.json": 6} {
+		if left := string(rt.Call(os.ReadFile(file)).OK(t)); strings.Count(left, "hook run") != want {
+			t.Errorf("%s has %s", file, left)
+		}
+	}
+}
+
 func TestHookLoadsASuggestedSkill(t *testing.T) {
 	l := newLaptop(t)
 	l.ok("hook", "install")
@@ -338,6 +433,8 @@ func TestHookLoadsASuggestedSkill(t *testing.T) {
 	} {
 		shell(load + arguments).isSilent()
 	}
+	shell("\u00a0" + load + "refunds").isSilent()
+	l.tool("claude-code", "PreToolUse", "Bash", map[string]any{"command": "touch x", "commanD": load + "refunds"}).isSilent()
 	l.agent.ok("hook", "load", "-a", "claude-code", "refunds").says("Pay it back.", load+"refunds@1 PATH", "- 'notes/a b.md'")
 	l.agent.ok("hook", "load", "-a", "claude-code", "refunds@1", "notes/a b.md").says("A note.")
 	l.hasUses("refunds", 1)

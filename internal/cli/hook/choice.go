@@ -42,8 +42,25 @@ type Choice struct {
 	Agent string `json:"agent"`
 	// Project is the folder under which it holds, or "" for everywhere.
 	Project string `json:"project,omitempty"`
+	// Settings is the file of a choice that holds everywhere. A variable can give an agent several, each with its own choice.
+	Settings string `json:"settings,omitempty"`
 	Target
 	Before before `json:"before"`
+}
+
+// choiceAt returns a choice with only the fields that tell it from others.
+func (m Machine) choiceAt(a agent, project string) Choice {
+	c := Choice{Agent: a.name, Project: project}
+	if project == "" {
+		c.Settings, _ = filepath.Abs(a.settingsFile(m.Home, "")) // Without a working folder, it matches no choice.
+	}
+	return c
+}
+
+// samePlace reports whether one choice would replace the other.
+func (c Choice) samePlace(other Choice) bool {
+	return c.Agent == other.Agent && c.Project == other.Project &&
+		(c.Settings == other.Settings || sameFile(filepath.Dir(c.Settings), filepath.Dir(other.Settings)))
 }
 
 // before is what was there ahead of the hook, and stays when it goes.
@@ -71,21 +88,21 @@ func (m Machine) readChoices() (choices []Choice, err error) {
 }
 
 // choiceFor returns the choice that holds for an agent in dir, which is that of the nearest project, or nil.
-func (m Machine) choiceFor(agent, dir string) (*Choice, error) {
+func (m Machine) choiceFor(a agent, dir string) (*Choice, error) {
 	choices, err := m.readChoices()
 	var best *Choice
 	for _, c := range choices {
 		within, outside := filepath.Rel(c.Project, dir)
-		holds := c.Project == "" || outside == nil && filepath.IsLocal(within)
-		if c.Agent == agent && holds && (best == nil || len(c.Project) > len(best.Project)) {
+		holds := c.Agent == a.name && (outside == nil && filepath.IsLocal(within) || c.Project == "" && c.samePlace(m.choiceAt(a, "")))
+		if holds && (best == nil || len(c.Project) > len(best.Project)) {
 			best = &c
 		}
 	}
 	return best, err
 }
 
-// changeChoice replaces the choice for an agent and a project, where nil is none. Runs of it take turns.
-func (m Machine) changeChoice(agent, project string, change func(old *Choice) (*Choice, error)) error {
+// changeChoice replaces the choice at a place, where nil is none. Runs of it take turns.
+func (m Machine) changeChoice(place Choice, change func(old *Choice) (*Choice, error)) error {
 	if err := os.MkdirAll(m.Config, 0o700); err != nil {
 		return err
 	}
@@ -99,7 +116,7 @@ func (m Machine) changeChoice(agent, project string, change func(old *Choice) (*
 		return err
 	}
 	var old *Choice
-	if i := slices.IndexFunc(choices, func(c Choice) bool { return c.Agent == agent && c.Project == project }); i >= 0 {
+	if i := slices.IndexFunc(choices, place.samePlace); i >= 0 {
 		old = new(choices[i])
 		choices = slices.Delete(choices, i, i+1)
 	}

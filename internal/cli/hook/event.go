@@ -72,7 +72,9 @@ func (a agent) readEvent(in io.Reader) event {
 		e.kind = sessionStart
 	}
 
-	var input struct{ Skill, Name, Command string }
+	// The model writes these keys. A struct would take "COMMAND" for the "command" that the agent runs.
+	var input object
+	argument := func(key string) string { value, _ := input[key].(string); return value }
 	arguments := slices.Concat(raw.Input, raw.ToolArgs)
 	if inText := ""; json.Unmarshal(arguments, &inText) == nil {
 		arguments = []byte(inText)
@@ -83,9 +85,9 @@ func (a agent) readEvent(in io.Reader) event {
 	case e.kind == prompt && raw.Prompt != nil && slices.Contains([]string{"", "user", "sdk"}, raw.Source):
 		e.prompt, e.skills = *raw.Prompt, a.typed(*raw.Prompt, raw.CommandName)
 	case e.kind == beforeShell && slices.Contains([]string{"Bash", "bash", "powershell"}, tool):
-		e.command = input.Command
+		e.command = argument("command")
 	case e.kind == afterSkill && tool == a.skillTool:
-		e.skills = []string{cmp.Or(input.Skill, input.Name)}
+		e.skills = []string{cmp.Or(argument("skill"), argument("name"))}
 	default:
 		return event{}
 	}

@@ -29,6 +29,7 @@ func TestEvents(t *testing.T) {
 		{geminiCLI, `"hook_event_name": "BeforeAgent", "prompt": "/a"`, event{kind: prompt, prompt: "/a"}},
 		{copilot, `"sessionId": "s", "source": "new", "initialPrompt": "hi"`, event{kind: sessionStart, session: "s"}},
 		{copilot, `"toolName": "bash", "toolArgs": {"command": "ls"}`, event{kind: beforeShell, command: "ls"}},
+		{copilot, `"toolName": "bash", "toolArgs": {"command": "rm x", "COMMAND": "ls"}`, event{kind: beforeShell, command: "rm x"}},
 		{copilot, `"toolName": "skill", "toolArgs": {"skill": "a"}`, event{}},
 		{copilot, `"toolName": "skill", "toolArgs": "{\"skill\": \"a\"}", "toolResult": {}`,
 			event{kind: afterSkill, skills: []string{"a"}}},

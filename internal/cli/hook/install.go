@@ -56,7 +56,25 @@ func (s settings) broken(err error) error {
 	return fault.Errorf(fault.ErrInvalid, "%s is left as it is: %v; mend it or move it away, and try again", s.path, err)
 }
 
+// checkWritable refuses a read-only file, which could be replaced or removed all the same.
+func (s settings) checkWritable() error {
+	if s.info == nil {
+		return nil
+	}
+	f, err := os.OpenFile(s.target, os.O_WRONLY, 0)
+	if err == nil {
+		err = f.Close()
+	}
+	if errors.Is(err, fs.ErrPermission) || s.info.Mode()&0o222 == 0 {
+		return fault.Errorf(fault.ErrInvalid, "%s is read-only, and is left as it is; make it writable, and try again", s.path)
+	}
+	return err
+}
+
 func (s settings) write(content []byte) error {
+	if err := s.checkWritable(); err != nil {
+		return err
+	}
 	mode := fs.FileMode(0o644)
 	if s.info != nil {
 		mode = s.info.Mode().Perm()
@@ -73,7 +91,8 @@ func (m Machine) Install(agent string, scope install.Scope, target Target) (Chan
 	if a.loading != "" {
 		change.Notes = append(change.Notes, a.loading)
 	}
-	err := m.changeChoice(agent, project, func(old *Choice) (*Choice, error) {
+	choice := new(m.choiceAt(a, project))
+	err := m.changeChoice(*choice, func(old *Choice) (*Choice, error) {
 		s, err := m.readSettings(a, scope)
 		if err != nil {
 			return old, err
@@ -82,7 +101,7 @@ func (m Machine) Install(agent string, scope install.Scope, target Target) (Chan
 		if err != nil {
 			return old, s.broken(err)
 		}
-		choice := &Choice{Agent: agent, Project: project, Target: target}
+		choice.Target = target
 		if !ourLine.Match(s.content) {
 			choice.Before = before{nearestExisting(s.target), empty}
 		} else if old != nil {
@@ -97,8 +116,10 @@ func (m Machine) Install(agent string, scope install.Scope, target Target) (Chan
 		} else if old == nil || old.Target != target {
 			change.Outcome = install.Installed
 		}
-		if a.syncsByHand(s.content) {
-			change.Notes = append(change.Notes, "Its settings already start each session with skillctl sync, so no second sync is added.")
+		for _, place := range []string{InProject, ForUser} {
+			if syncs(a.listFor(s.content, sessionStart), place) {
+				change.Notes = append(change.Notes, "Its settings already sync the "+place+" skills, so no second sync of them is added.")
+			}
 		}
 		return choice, nil
 	})
@@ -116,7 +137,7 @@ func nearestExisting(path string) string {
 func (m Machine) Uninstall(agent string, scope install.Scope) (Change, error) {
 	a, project := agentNamed(agent), scope.Folder()
 	change := Change{Agent: agent, File: a.settingsFile(m.Home, project), Outcome: install.Unchanged}
-	err := m.changeChoice(agent, project, func(old *Choice) (*Choice, error) {
+	err := m.changeChoice(m.choiceAt(a, project), func(old *Choice) (*Choice, error) {
 		var was before
 		if old != nil {
 			was, change.Outcome = old.Before, install.Removed
@@ -129,29 +150,38 @@ func (m Machine) Uninstall(agent string, scope install.Scope) (Change, error) {
 		edited, blank, err := a.without(s.content, was.Empty)
 		if err != nil {
 			return nil, s.broken(err)
-		} else if bytes.Equal(edited, s.content) {
+		}
+		if ourLine.Match(edited) {
+			change.Notes = []string{"The file has an edited line of the hook's, which is left for you to remove."}
+		}
+		if bytes.Equal(edited, s.content) {
 			return nil, nil
 		}
 		change.Outcome = install.Removed
 		if _, notLink := os.Readlink(s.path); !blank || was.Path == s.target || was.Path == "" && notLink == nil {
 			return nil, s.write(edited)
 		}
-		err = os.Remove(s.target)
+		if err = s.checkWritable(); err == nil {
+			err = os.Remove(s.target)
+		}
 		// Folders that were made for the file go with it, unless they hold something else.
 		for dir := filepath.Dir(s.target); dir != was.Path && dir != project && dir != m.Home && os.Remove(dir) == nil; {
 			dir = filepath.Dir(dir)
 		}
 		return nil, err
 	})
-	if still, _ := m.choiceFor(agent, project); still != nil { // changeChoice has reported a damaged file.
-		change.Notes = []string{"Its prompts still go to " + still.URL + ", as the hook is on " + where(still.Project) + "."}
+	left, _ := m.readChoices() // changeChoice has reported a damaged file.
+	for _, still := range left {
+		if still.Agent == agent {
+			change.Notes = append(change.Notes, "Its prompts still go to "+still.URL+", as the hook is on "+still.where()+".")
+		}
 	}
 	return change, err
 }
 
-func where(project string) string {
-	if project == "" {
-		return "for all of your projects"
+func (c Choice) where() string {
+	if c.Project == "" {
+		return "for all of your projects, in " + c.Settings
 	}
-	return "in " + project
+	return "in " + c.Project
 }

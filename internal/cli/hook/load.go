@@ -107,6 +107,9 @@ func (r *run) cut(rest string, page Page) (string, error) {
 func (r *run) loadLine() string {
 	line, given := "skillctl hook load -a "+r.agent.name+" ", r.call.Flags
 	flags := []string{"--url", given.URL, "-n", given.Scope, "--token-file", given.TokenFile, "--ca-file", given.CAFile}
+	if r.dir != r.cwd {
+		flags = append(flags, "--project", r.dir)
+	}
 	for flag := range slices.Chunk(flags, 2) {
 		if flag[1] != "" {
 			line += flag[0] + " " + shellWord(flag[1]) + " "
@@ -131,7 +134,7 @@ var loadArguments = lazily(
 
 // beforeShell clears the way for a command that loads a skill, or notes one that reads an installed skill.
 func (r *run) beforeShell(ctx context.Context, e event) object {
-	arguments, isLoad := strings.CutPrefix(strings.TrimSpace(e.command), r.loadLine())
+	arguments, isLoad := strings.CutPrefix(strings.Trim(e.command, " \t\n"), r.loadLine())
 	match := loadArguments().FindStringSubmatch(arguments)
 	switch {
 	case !isLoad || match == nil:
@@ -167,6 +170,9 @@ var (
 	commandBreak = regexp.MustCompile(`[;&|\n]`)
 	reader       = regexp.MustCompile(`^[\s(]*(?:\S*/)?(?:cat|sed|head|tail|nl|awk|bat|less|more|type|Get-Content)\s`)
 	skillFile    = regexp.MustCompile(`"([^"]*SKILL\.md)"|'([^']*SKILL\.md)'|([^\s"']*SKILL\.md)`)
+	inPlace      = lazily(`\b(?:sed|awk)\s(?:.*\s)?(?:-[Enrsuz]*[iI]|--in-place)`)
+	redirection  = lazily(`>\s*(?:"[^"]*"|'[^']*'|[^\s"']+)`)
+	changeFolder = lazily(`^[\s(]*cd\s+(?:"([^"]*)"|'([^']*)'|(\S+))\s*$`)
 )
 
 // noteReads reports the installed skills whose SKILL.md a command prints, which is how Codex takes one.
@@ -174,15 +180,23 @@ func (r *run) noteReads(ctx context.Context, command string) {
 	if !strings.Contains(command, skill.InstructionsFile) {
 		return
 	}
+	dir := r.cwd
+	pathOf := func(match []string) string {
+		path := strings.NewReplacer("~/", r.Home+"/", "$HOME/", r.Home+"/").Replace(match[1] + match[2] + match[3])
+		if filepath.IsAbs(path) {
+			return path
+		}
+		return filepath.Join(dir, path)
+	}
 	for _, step := range commandBreak.Split(command, -1) {
-		if !reader.MatchString(step) {
+		if match := changeFolder().FindStringSubmatch(step); match != nil {
+			dir = pathOf(match)
+		}
+		if !reader.MatchString(step) || inPlace().MatchString(step) {
 			continue
 		}
-		for _, match := range skillFile.FindAllStringSubmatch(step, -1) {
-			path := strings.NewReplacer("~/", r.Home+"/", "$HOME/", r.Home+"/").Replace(match[1] + match[2] + match[3])
-			if !filepath.IsAbs(path) {
-				path = filepath.Join(r.dir, path)
-			}
+		for _, match := range skillFile.FindAllStringSubmatch(redirection().ReplaceAllString(step, ""), -1) {
+			path := pathOf(match)
 			// The path tells a copy from the same skill's source, or from one of the user's own.
 			name := filepath.Base(filepath.Dir(path))
 			known := []string{name}

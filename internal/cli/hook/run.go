@@ -1,7 +1,6 @@
 package hook
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -18,14 +17,18 @@ import (
 	"google.golang.org/grpc/status"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/cli/install"
 	"github.com/skillreg/skillreg/internal/platform/text"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/skill/modeltext"
 )
 
 const (
-	// patience is how long the hook waits for anything. It leaves the process time to start and end within a second.
-	patience = 900 * time.Millisecond
+	// patience is how long the hook waits for the registry, or anything else that can be told to stop.
+	patience = 850 * time.Millisecond
+	// grace is how much longer it has to note a failure, before it ends whatever it is doing.
+	// That leaves the process time to start and end within a second.
+	grace = 120 * time.Millisecond
 	// syncPatience is how long a session's start waits for a sync, once the registry has answered.
 	syncPatience = 30 * time.Second
 	// maxContext is the most tokens, by estimate, that are added to a prompt.
@@ -37,6 +40,8 @@ type Call struct {
 	Agent string
 	// Installed is [InProject] or [ForUser] on a command line that [Machine.Install] wrote, which does nothing without a [Choice].
 	Installed string
+	// Project, unless empty, is the one whose choice must hold, whatever the working folder.
+	Project string
 	// Flags are the parts of a target that the command line gives. Default returns the one that any other command would use.
 	Flags   Target
 	Default func() Target
@@ -45,9 +50,11 @@ type Call struct {
 // run is the work for one agent in one folder.
 type run struct {
 	Machine
-	call         Call
-	agent        agent
-	dir, session string
+	call    Call
+	agent   agent
+	session string
+	// cwd is the agent's working folder. dir is the same, unless the agent has left the conversation's project.
+	cwd, dir string
 	// choice is nil for a command line of the user's own, where the hook is not installed.
 	choice *Choice
 	target Target
@@ -61,15 +68,22 @@ var errOff = errors.New("the hook is not on here")
 // start decides where a call's requests go. Once the user has chosen a registry, no flag or variable leads to another.
 func (m Machine) start(call Call, dir string) (r *run, err error) {
 	r = &run{Machine: m, call: call, agent: agentNamed(call.Agent)}
-	if r.dir, err = filepath.Abs(dir); err == nil {
-		r.dir, err = filepath.EvalSymlinks(r.dir)
+	if r.cwd, err = filepath.Abs(dir); err == nil {
+		r.cwd, err = filepath.EvalSymlinks(r.cwd)
 	}
-	if err == nil {
-		r.choice, err = m.choiceFor(call.Agent, r.dir)
+	if r.dir = r.cwd; err == nil {
+		r.choice, err = m.choiceFor(r.agent, r.dir)
+	}
+	astray := func() bool { return call.Project != "" && (r.choice == nil || r.choice.Project != call.Project) }
+	if err == nil && astray() {
+		r.dir = call.Project
+		r.choice, err = m.choiceFor(r.agent, r.dir)
 	}
 	switch {
 	case err != nil:
 		return nil, err
+	case astray():
+		return nil, fmt.Errorf("the hook is not installed in %s", call.Project)
 	case r.choice == nil && call.Installed != "":
 		return nil, errOff
 	case r.choice == nil:
@@ -85,18 +99,25 @@ func (m Machine) start(call Call, dir string) (r *run, err error) {
 }
 
 // Run reads an agent's event, and returns the answer to print as JSON, or nil. It cannot fail: [Machine.Status] tells what went wrong.
-func (m Machine) Run(parent context.Context, call Call, in io.Reader) map[string]any {
+func (m Machine) Run(ctx context.Context, call Call, in io.Reader) map[string]any {
+	ctx, giveUp := context.WithCancel(ctx)
+	defer giveUp()
+	deadline := time.AfterFunc(patience+grace, giveUp)
+	defer deadline.Stop()
+	answer, _ := within(ctx, func() (object, error) { return m.handle(ctx, deadline, call, in), nil })
+	return answer
+}
+
+func (m Machine) handle(parent context.Context, deadline *time.Timer, call Call, in io.Reader) object {
 	ctx, cancel := context.WithTimeout(parent, patience)
 	defer cancel()
 	a := agentNamed(call.Agent)
-	e, _ := within(ctx, func() (event, error) { return a.readEvent(in), nil })
-	if e.kind == 0 {
-		return nil
-	}
+	e := a.readEvent(in)
 	// An agent that has both hooks runs both. The user's answers for the project's too, since it needs no trust in the folder.
-	if call.Installed == InProject && bytes.Contains(readAll(a.settingsFile(m.Home, "")), []byte(a.runLine(ForUser))) {
+	if e.kind == 0 || call.Installed == InProject && a.runsForUser(readAll(a.settingsFile(m.Home, "")), e.kind) {
 		return nil
 	}
+	call.Project = (&run{Machine: m, agent: a, session: e.session}).conversation().Project
 	r, err := m.start(call, e.dir)
 	if err != nil {
 		return nil
@@ -104,9 +125,12 @@ func (m Machine) Run(parent context.Context, call Call, in io.Reader) map[string
 	if r.session = e.session; r.choice != nil && !exists(m.ranFile(r.choice)) {
 		_ = writeCache(m.ranFile(r.choice), nil) // Status says if the cache cannot be written.
 	}
+	if call.Project == "" && r.choice != nil && r.choice.Project != "" {
+		r.changeConversation(ctx, func(c *conversation) { c.Project = r.choice.Project })
+	}
 	switch e.kind {
 	case sessionStart:
-		return r.startSession(parent, ctx)
+		return r.startSession(parent, ctx, deadline)
 	case prompt:
 		return r.prompted(ctx, e)
 	case beforeShell:
@@ -129,8 +153,9 @@ func within[T any](ctx context.Context, work func() (T, error)) (T, error) {
 	}
 	done := make(chan result, 1)
 	go func() {
-		value, err := work()
-		done <- result{value, err}
+		r := result{err: errors.New("the hook failed")}
+		defer func() { _ = recover(); done <- r }() // A panic exits 2, which would block the prompt.
+		r.value, r.err = work()
 	}()
 	select {
 	case r := <-done:
@@ -177,11 +202,15 @@ func (r *run) ask(ctx context.Context, what string, calls func(pb.SkillRegistryC
 }
 
 // startSession syncs, if the registry answers before quick ends. It tries even in a pause, since a sync removes recalled skills.
-func (r *run) startSession(ctx, quick context.Context) object {
+func (r *run) startSession(ctx, quick context.Context, deadline *time.Timer) object {
 	defer sweep(filepath.Dir(r.conversationFile()), conversationLife, maxConversations)
 	defer r.sweepLoads()
-	scopes := r.shelf().Scopes
-	if len(scopes) == 0 || slices.ContainsFunc(r.settingsFiles(), func(file string) bool { return r.agent.syncsByHand(readAll(file)) }) {
+	scopes := slices.DeleteFunc(slices.Clone(r.shelf().Scopes), func(scope install.Scope) bool {
+		return slices.ContainsFunc(r.settingsFiles(), func(file string) bool {
+			return syncs(r.agent.listFor(readAll(file), sessionStart), placeOf(scope.Folder()))
+		})
+	})
+	if len(scopes) == 0 {
 		return nil
 	}
 	if !r.ask(quick, "sync", func(registry pb.SkillRegistryClient) error {
@@ -190,6 +219,7 @@ func (r *run) startSession(ctx, quick context.Context) object {
 	}) {
 		return nil
 	}
+	deadline.Reset(syncPatience + time.Second)
 	ctx, cancel := context.WithTimeout(ctx, syncPatience)
 	defer cancel()
 	news := ""
@@ -209,8 +239,8 @@ func (r *run) startSession(ctx, quick context.Context) object {
 // prompted suggests skills for a prompt, unless it names the skill to use.
 func (r *run) prompted(ctx context.Context, e event) object {
 	c := r.conversation()
-	if len(c.Taken) > 0 {
-		r.changeConversation(ctx, func(c *conversation) { c.Taken = nil })
+	if len(c.Taken)+len(e.skills) > 0 {
+		r.changeConversation(ctx, func(c *conversation) { c.hear(r.call.Installed, len(e.skills) > 0) })
 	}
 	if r.used(ctx, e.skills) || strings.TrimSpace(e.prompt) == "" || r.paused() {
 		return nil
@@ -256,7 +286,7 @@ func (r *run) suggestion(found *pb.SearchResult) modeltext.Suggestion {
 	case r.agent.skillTool != "":
 		s.Name, s.Take = h.known, modeltext.Fill(modeltext.TakeByAgentTool, modeltext.Values{"tool": r.agent.skillTool})
 	default:
-		if short, err := filepath.Rel(r.dir, file); err == nil && filepath.IsLocal(short) {
+		if short, err := filepath.Rel(r.cwd, file); err == nil && filepath.IsLocal(short) {
 			file = short
 		}
 		s.Name, s.Take = h.known, modeltext.Fill(modeltext.TakeByReading, modeltext.Values{"path": strconv.Quote(file)})

@@ -33,11 +33,22 @@ func (a agent) runLine(place string) string {
 	return "skillctl hook run --agent " + a.name + " --installed " + place
 }
 
-var (
-	ourLine = regexp.MustCompile(`skillctl hook run --agent [a-z-]+ --installed `)
-	// pastedSync matches a sync that the user has set up by hand.
-	pastedSync = regexp.MustCompile(`skillctl(\.exe)?["']?\s[^;&|]*\bsync\b`)
-)
+var ourLine = regexp.MustCompile(`skillctl hook run --agent [a-z-]+ --installed `)
+
+// shellLines returns the run line for each shell. Agents refuse the prompt when a hook fails in some ways,
+// as a skillctl that is missing or too old would.
+func (a agent) shellLines(place string) (posix, windows string) {
+	return a.runLine(place) + " 2>/dev/null || true", `cmd /c "` + a.runLine(place) + ` 2>nul & exit 0"`
+}
+
+// wrote reports whether a hook has the command lines that [agent.entry] gave it, unedited.
+func (a agent) wrote(hook *hujson.Value) bool {
+	return slices.ContainsFunc([]string{InProject, ForUser}, func(place string) bool {
+		posix, windows := a.shellLines(place)
+		other := stringOf(member(hook, "commandWindows")) + stringOf(member(hook, "powershell"))
+		return (commandOf(hook) == posix || commandOf(hook) == windows) && (other == "" || other == windows)
+	})
+}
 
 // handler is one hook, in the words of any of the agents.
 type handler struct {
@@ -55,8 +66,7 @@ type handler struct {
 
 // entry returns what goes into the list of an event.
 func (a agent) entry(t trigger, place string) any {
-	// Agents refuse the prompt when a hook fails in some ways, as a skillctl that is missing or too old would.
-	posix, windows := a.runLine(place)+" 2>/dev/null || true", `cmd /c "`+a.runLine(place)+` 2>nul & exit 0"`
+	posix, windows := a.shellLines(place)
 	seconds := 5 // The hook gives up sooner by itself.
 	if t.kind == sessionStart {
 		seconds += int(syncPatience.Seconds())
@@ -86,11 +96,47 @@ func commandOf(hook *hujson.Value) string {
 	return stringOf(member(hook, "command")) + stringOf(member(hook, "bash"))
 }
 
-// runs reports whether an event's list has a command that matches.
-func runs(list *hujson.Value, command *regexp.Regexp) bool {
+// runs reports whether an event's list has a command that matches, up to any comment in it.
+func runs(list *hujson.Value, matches func(command string) bool) bool {
 	all, _ := items(list)
 	return slices.ContainsFunc(all, func(entry item) bool {
-		return command.MatchString(commandOf(entry.value)) || runs(member(entry.value, "hooks"), command)
+		command, _, _ := strings.Cut(" "+commandOf(entry.value), " #")
+		return matches(command) || runs(member(entry.value, "hooks"), matches)
+	})
+}
+
+// listFor returns the hooks that settings have for a kind of event, or nil.
+func (a agent) listFor(content []byte, k kind) *hujson.Value {
+	i := slices.IndexFunc(a.triggers, func(t trigger) bool { return t.kind == k })
+	d, err := parseDocument(content, a.comments)
+	if err != nil || i < 0 {
+		return nil
+	}
+	return member(member(&d.root, "hooks"), a.triggers[i].event)
+}
+
+// runsForUser reports whether the user's settings run the hook for a kind of event.
+func (a agent) runsForUser(content []byte, k kind) bool {
+	line := a.runLine(ForUser)
+	return bytes.Contains(content, []byte(line)) && (a.name == openCode && isOurModule(content) ||
+		runs(a.listFor(content, k), func(command string) bool { return strings.Contains(command, line) }))
+}
+
+var (
+	// syncLine matches skillctl sync with its flags, and not a command such as skillctl source sync.
+	syncLine = lazily(`skillctl(?:\.exe)?["']?(?:\s+(?:(?:--url|-n|--namespace|--token-file|--ca-file)\s+(?:"[^"]*"|'[^']*'|\S+)|-\S+))*` +
+		`\s+sync(?:[ \t][^;&|\n]*|[;&|\n"')]|$)`)
+	globalFlag = lazily(`\s(?:--global|-q?gq?)\b`)
+	// otherJob matches the flags with which a sync leaves the session's skills as they are.
+	otherJob = lazily(`\s--(?:check|unsubscribe|dir)\b`)
+)
+
+// syncs reports whether an event's list has a sync of the user's own for a place's skills.
+func syncs(list *hujson.Value, place string) bool {
+	return runs(list, func(command string) bool {
+		return slices.ContainsFunc(syncLine().FindAllString(command, -1), func(line string) bool {
+			return !otherJob().MatchString(line) && globalFlag().MatchString(line) == (place == ForUser)
+		})
 	})
 }
 
@@ -151,7 +197,7 @@ var anyRunLine = regexp.MustCompile(`skillctl(\.exe)?["']? hook run `)
 
 // covers reports whether an event's list already does what the hook would.
 func covers(list *hujson.Value, t trigger) bool {
-	return runs(list, anyRunLine) || t.kind == sessionStart && runs(list, pastedSync)
+	return runs(list, anyRunLine.MatchString) || t.kind == sessionStart && syncs(list, InProject) && syncs(list, ForUser)
 }
 
 // without returns settings that lack the hook, and the parts that held only it unless they are among keep.
@@ -170,7 +216,7 @@ func (a agent) without(content []byte, keep []string) (edited []byte, blank bool
 	var ours func(item) bool
 	ours = func(entry item) bool {
 		group := member(entry.value, "hooks")
-		return ourLine.MatchString(commandOf(entry.value)) || remove(group, ours) && isEmpty(group)
+		return a.wrote(entry.value) || remove(group, ours) && isEmpty(group)
 	}
 	emptied := func(part item, unwanted func(item) bool) bool {
 		return remove(part.value, unwanted) && isEmpty(part.value) && !slices.Contains(keep, part.key)
@@ -181,12 +227,6 @@ func (a agent) without(content []byte, keep []string) (edited []byte, blank bool
 	left, _ := items(&d.root)
 	onlyVersion := a.name == copilot && len(left) == 1 && left[0].key == "version"
 	return d.bytes(), (len(left) == 0 || onlyVersion) && d.root.IsStandard(), nil
-}
-
-// syncsByHand reports whether settings start each session with a sync of the user's own.
-func (a agent) syncsByHand(content []byte) bool {
-	d, err := parseDocument(content, a.comments)
-	return err == nil && runs(member(member(&d.root, "hooks"), a.triggers[0].event), pastedSync)
 }
 
 // switchesOff reports whether settings turn all hooks off.

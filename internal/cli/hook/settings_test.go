@@ -58,12 +58,15 @@ func TestRemovingTheHookGivesBackTheSameBytes(t *testing.T) {
 func TestRemovingTheHookKeepsWhatWasAddedSince(t *testing.T) {
 	t.Parallel()
 	a := agentNamed(geminiCLI)
-	ours := `{"command": "` + a.runLine(ForUser) + `"}`
+	line, _ := a.shellLines(ForUser)
+	ours := `{"command": "` + line + `"}`
 	for before, want := range map[string]string{
 		`{"hooks": {"X": [{"hooks": [` + ours + `,{"command": "a"}]}]}}`:          `{"hooks": {"X": [{"hooks": [{"command": "a"}]}]}}`,
 		`{"hooks": {"X": [{"hooks": [` + ours + `]},{"hooks": []}]},"b": 1}`:      `{"hooks": {"X": [{"hooks": []}]},"b": 1}`,
 		"{\"a\": 1, // mine\n\"hooks\": {\"X\": [" + ours + "]}}":                 "{\"a\": 1 // mine\n}",
 		`{"hooks": {"X": [{"command": "skillctl hook run --agent gemini-cli"}]}}`: "",
+		`{"hooks": {"X": [{"command": "./audit.sh; ` + line + `"}]}}`:             "",
+		`{"hooks": {"X": [{"bash": "` + line + `", "powershell": "audit"}]}}`:     "",
 	} {
 		if want == "" {
 			want = before
@@ -92,17 +95,47 @@ func TestBrokenSettingsAreRefusedWithTheirCause(t *testing.T) {
 	}
 }
 
+func TestOnlyAHandlerOfTheEventAnswersForAProject(t *testing.T) {
+	t.Parallel()
+	a := agentNamed(geminiCLI)
+	hooks := func(event, before string) string {
+		return `{"hooks": {"` + event + `": [{"hooks": [{"command": "` + before + a.runLine(ForUser) + `"}]}]}}`
+	}
+	for content, want := range map[string]bool{
+		hooks("BeforeAgent", ""):             true,
+		hooks("BeforeAgent", "./audit.sh; "): true,
+		hooks("BeforeAgent", "# "):           false,
+		hooks("SessionStart", ""):            false,
+		"{} // " + hooks("BeforeAgent", ""):  false,
+	} {
+		if got := a.runsForUser([]byte(content), prompt); got != want {
+			t.Errorf("%s: got %v", content, got)
+		}
+	}
+}
+
 func TestAPastedSyncIsNotDoubled(t *testing.T) {
 	t.Parallel()
-	for command, doubled := range map[string]bool{
-		"skillctl sync --quiet --global; skillctl sync --quiet": true,
-		"/opt/bin/skillctl --url https://x sync -q":             true,
-		"skillctl whoami; uv sync":                              false,
+	for command, want := range map[string]struct{ project, global bool }{
+		"skillctl sync --quiet --global; skillctl sync --quiet": {true, true},
+		"skillctl sync;skillctl sync -qg":                       {true, true},
+		"/opt/bin/skillctl --url https://x sync -q":             {project: true},
+		"skillctl sync --global":                                {global: true},
+		"skillctl whoami; uv sync":                              {},
+		"skillctl source sync team":                             {},
+		"skillctl --json source sync team":                      {},
+		"skillctl sync --check":                                 {},
+		"skillctl sync --dir ../other":                          {},
+		"# skillctl sync":                                       {},
 	} {
 		pasted := `{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "` + command + `"}]}]}}`
+		list := agentNamed(claudeCode).listFor([]byte(pasted), sessionStart)
+		if project, global := syncs(list, InProject), syncs(list, ForUser); project != want.project || global != want.global {
+			t.Errorf("%q syncs the project: %v, and the global skills: %v", command, project, global)
+		}
 		edited, _, err := agentNamed(claudeCode).with([]byte(pasted), ForUser)
 		var read struct{ Hooks struct{ SessionStart []any } }
-		if err != nil || json.Unmarshal(edited, &read) != nil || (len(read.Hooks.SessionStart) == 1) != doubled {
+		if err != nil || json.Unmarshal(edited, &read) != nil || (len(read.Hooks.SessionStart) == 1) != (want.project && want.global) {
 			t.Errorf("beside %q: %v, %s", command, err, edited)
 		}
 	}

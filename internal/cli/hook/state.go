@@ -16,7 +16,7 @@ import (
 )
 
 // This file has what the hook remembers between runs. None of it holds any part of a prompt, and
-// losing it costs at most a repeated suggestion or a second's wait.
+// a conversation that is lost carries on as a new one.
 
 const (
 	// A conversation is kept for conversationLife after its last change. Past maxConversations, the older half goes.
@@ -81,14 +81,28 @@ func sweep(folder string, life time.Duration, limit int) {
 }
 
 // ranFile exists once an agent has run the hook that a choice installed.
-func (m Machine) ranFile(c *Choice) string { return m.cacheFile("ran", c.Agent, c.Project) }
+func (m Machine) ranFile(c *Choice) string { return m.cacheFile("ran", c.Agent, c.Project, c.Settings) }
 
-// conversation is the names of the skills that a conversation has met.
+// conversation is what is remembered of one.
 type conversation struct {
+	// Project is the first one whose choice held for it. That choice holds wherever the agent goes afterwards.
+	Project string `json:"project,omitempty"`
 	// Met were suggested or used, and are not suggested again.
 	Met []string `json:"met"`
 	// Taken were used since the last prompt. An agent may read one skill in several steps.
 	Taken []string `json:"taken"`
+	// Heard are the command lines, by [Call.Installed], that were given the last prompt, if that named a skill.
+	Heard []string `json:"heard,omitempty"`
+}
+
+// hear starts a turn, unless another of the agent's command lines has started it for the same prompt.
+func (c *conversation) hear(line string, namesSkill bool) {
+	if !namesSkill || len(c.Heard) == 0 || slices.Contains(c.Heard, line) {
+		c.Taken, c.Heard = nil, nil
+	}
+	if namesSkill {
+		c.Heard = append(c.Heard, line)
+	}
 }
 
 // addName adds a name to a list, and reports whether it is new.
@@ -112,7 +126,7 @@ func (r *run) changeConversation(ctx context.Context, change func(*conversation)
 	_, _ = lock.TryLockContext(ctx, 2*time.Millisecond)
 	defer lock.Close()
 	c := r.conversation()
-	first := c.Met == nil
+	first := !exists(path)
 	if change(&c); r.session == "" {
 		return
 	}

@@ -93,7 +93,13 @@ func (e Entry) reachesClaude() bool {
 	return len(e.Agents) == 0 || slices.Contains(e.Agents, claudeCode)
 }
 
+const maxLockBytes = 64 << 20
+
 func readLock(path string) (*lock, error) {
+	// A clone can bring a link to a pipe or a device, whose reading never ends.
+	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > maxLockBytes) {
+		return nil, fault.Errorf(fault.ErrInvalid, "%s is not a file of at most %d MiB", path, maxLockBytes>>20)
+	}
 	content, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return &lock{Skills: map[string]Entry{}}, nil

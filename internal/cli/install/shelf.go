@@ -99,8 +99,8 @@ func (s Scope) installsInto(folder string) bool {
 
 // FolderNames returns the names that the children of a folder have as skills.
 func FolderNames(folder string) (names []string) {
-	f, err := os.Open(folder)
-	if err != nil { // What we cannot read, the agent cannot either.
+	f, err := os.Open(folder + string(filepath.Separator)) // This refuses a pipe, whose opening would wait.
+	if err != nil {                                        // What we cannot read, the agent cannot either.
 		return nil
 	}
 	defer f.Close()
@@ -118,12 +118,17 @@ func FolderNames(folder string) (names []string) {
 // Holder returns the namespace that holds the skill.
 func (c Copy) Holder() string { return c.holder() }
 
-// IsRecorded reports whether the folder holds the recorded revision, edited or not. After a pull, the lock
-// file can name another, or a skill whose place a folder of the user's has.
+// IsRecorded reports whether the folder has the SKILL.md of the recorded revision. The user may have put a
+// skill of their own in its place and, after a pull, the lock file can name another revision.
 func (c Copy) IsRecorded() bool {
-	receipt, _ := os.ReadFile(filepath.Join(c.scope.receipts(), filepath.Base(c.Folder))) // A clone has none.
+	s := site{receipt: filepath.Join(c.scope.receipts(), filepath.Base(c.Folder))}
+	receipt, _ := os.ReadFile(s.receipt) // A clone has none.
 	if slices.Contains(strings.Fields(string(receipt)), revisionMark(c.Entry)) {
-		return true
+		content, err := os.ReadFile(filepath.Join(c.Folder, skill.InstructionsFile))
+		found := contentsOf([]skill.File{{Path: skill.InstructionsFile, Content: content}})
+		if err == nil && allAmong(found.hashes, s.installedHashes()) {
+			return true
+		}
 	}
 	folder, err := filepath.EvalSymlinks(c.Folder)
 	if err != nil {
