@@ -145,11 +145,14 @@ func TestRedirectKeepsTokenHome(t *testing.T) {
 
 func TestRedirectKeepsPromptHome(t *testing.T) {
 	t.Parallel()
-	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the other origin got the prompt") }))
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		t.Error("the other origin got the prompt")
+	}))
 	defer elsewhere.Close()
 	moved := httptest.NewServer(http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect))
 	defer moved.Close()
-	_, err := must(client.New(client.Config{URL: moved.URL})).API().SuggestSkills(t.Context(), &skillregv1.SuggestSkillsRequest{Prompt: "hi"})
+	anonymous := must(client.New(client.Config{URL: moved.URL}))
+	_, err := anonymous.API().SuggestSkills(t.Context(), &skillregv1.SuggestSkillsRequest{Prompt: "hi"})
 	if err == nil || !strings.Contains(err.Error(), "where the prompt is not sent") {
 		t.Errorf("got %v", err)
 	}
