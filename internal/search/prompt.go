@@ -20,19 +20,17 @@ const (
 	lineSample = 200
 )
 
-// requestsIn returns the one to three parts of a prompt that may be what its user asks for. That is
-// its prose, without what was pasted. If even the prose is long, it may hold a pasted document, so
-// its first line, its opening and its closing are each taken by themselves.
+// requestsIn returns the one to three parts of a prompt that may be what its user asks for. They
+// come from its prose, without what was pasted. Even that may hold a pasted document, or comments
+// from pasted code, so a long prompt's first and last lines are also taken by themselves.
 func requestsIn(prompt string) []string {
 	prompt = strings.TrimSpace(prompt)
 	prose := cmp.Or(proseOf(prompt), prompt) // An error's message alone can be a request.
-	switch {
-	case len(prompt) <= longestRequest: // The whole is cheap to try too, in case a line was misjudged.
+	if len(prompt) <= longestRequest {
+		// The whole is cheap to try too, in case a line was misjudged.
 		return slices.Compact([]string{prose, prompt})
-	case len(prose) <= longestRequest:
-		return []string{prose}
 	}
-	return slices.Compact([]string{firstLineOf(prose), strings.TrimSpace(startOf(prose, longestRequest)), closingOf(prose)})
+	return slices.Compact([]string{firstLineOf(prose), strings.TrimSpace(startOf(prose, longestRequest)), lastLineOf(prose)})
 }
 
 // proseOf returns what a prompt says before, between and after its pasted lines.
@@ -40,26 +38,25 @@ func proseOf(prompt string) string {
 	var prose, run strings.Builder
 	// run holds the latest lines of prose. Amid what was pasted they may be a comment or a message,
 	// so there they count only as a paragraph that stands apart.
-	pasted, fenced, apart := false, false, true
+	pasted, apart := false, true
 	end := func(keep bool) {
 		if keep || !pasted {
 			prose.WriteString(run.String())
 		}
 		run.Reset()
 	}
-	for line := range linesOf(prompt) {
-		text := strings.TrimSpace(line)
-		switch {
-		case strings.HasPrefix(text, "```") || strings.HasPrefix(text, "~~~"):
-			end(apart)
-			pasted, fenced, apart = true, !fenced, true
-		case fenced:
-		case text == "":
-			run.WriteString(line)
+	lines := slices.Collect(linesOf(prompt))
+	for i := 0; i < len(lines); i++ {
+		switch last := endOfFence(lines, i); {
+		case last > i:
+			end(true)
+			i, pasted, apart = last, true, true
+		case strings.TrimSpace(lines[i]) == "":
+			run.WriteString(lines[i])
 			end(apart && isParagraph(run.String()))
 			apart = true
-		case isProse(line):
-			run.WriteString(line)
+		case isProse(lines[i]) && !isRecord(lines, i):
+			run.WriteString(lines[i])
 		default:
 			end(false)
 			pasted, apart = true, false
@@ -67,6 +64,21 @@ func proseOf(prompt string) string {
 	}
 	end(true)
 	return strings.TrimSpace(prose.String())
+}
+
+// endOfFence returns the place of the line that closes a block of Markdown which opens at a
+// line, or else -1. A fence that is never closed hides nothing, since the request may follow it.
+func endOfFence(lines []string, at int) int {
+	const fence = "```"
+	if language, opens := strings.CutPrefix(lines[at], fence); !opens || strings.Contains(strings.TrimLeft(language, "`"), "`") {
+		return -1
+	}
+	for i := at + 1; i < len(lines); i++ {
+		if strings.Contains(lines[i], fence) {
+			return i
+		}
+	}
+	return -1
 }
 
 // linesOf yields a text's lines, and a very long one as its sentences, since a paste can lose its line breaks.
@@ -95,11 +107,10 @@ func isParagraph(text string) bool {
 	return unicode.IsLetter(first) && len(text) > shortestRequest
 }
 
-// isProse reports whether a line reads like a sentence, and not like a line of code or of a log.
+// isProse reports whether a line reads like a sentence, and not like a line of code.
 func isProse(line string) bool {
 	fields := strings.Fields(startOf(line, lineSample))
-	if len(fields) == 0 || opensRecord(fields[0]) || strings.HasPrefix(line, "\t") || strings.HasPrefix(line, "    ") ||
-		strings.ContainsAny(endOf(strings.TrimSpace(line), 1), "{};") {
+	if strings.HasPrefix(line, "\t") || strings.HasPrefix(line, "    ") || strings.ContainsAny(endOf(strings.TrimSpace(line), 1), "{};") {
 		return false
 	}
 	plain := 0
@@ -109,6 +120,37 @@ func isProse(line string) bool {
 		}
 	}
 	return 2*plain > len(fields)
+}
+
+// isRecord reports whether a line starts as those of a log do, and as one of its neighbours does. A
+// request can start with a ticket's number or a tag too, but not twice running.
+func isRecord(lines []string, at int) bool {
+	opening := func(at int) string {
+		if at < 0 || at == len(lines) {
+			return ""
+		}
+		field, _, _ := strings.Cut(strings.TrimSpace(startOf(lines[at], lineSample)), " ")
+		return field
+	}
+	own := opening(at)
+	if own == "" || !opensRecord(own) {
+		return false
+	}
+	// A line this long is many records that have lost their line breaks.
+	return len(lines[at]) > longestRequest || shapeOf(own) == shapeOf(opening(at-1)) || shapeOf(own) == shapeOf(opening(at+1))
+}
+
+// shapeOf writes each run of letters as "a", and of digits as "0".
+func shapeOf(field string) string {
+	shape := []rune(field)
+	for i, r := range shape {
+		if unicode.IsLetter(r) {
+			shape[i] = 'a'
+		} else if unicode.IsDigit(r) {
+			shape[i] = '0'
+		}
+	}
+	return string(slices.Compact(shape))
 }
 
 // opensRecord reports whether a line's first field is a time, a level or a sign that programs start lines with.
@@ -138,26 +180,26 @@ func endsSentence(text string, at int) bool {
 	return strings.ContainsRune("。？！：", last) || text[at] == ' ' && strings.ContainsRune(".?!:", last)
 }
 
-// firstLineOf returns the first line of a long text, or the start of that.
+// firstLineOf returns a text's first line, or the start of that.
 func firstLineOf(text string) string {
 	text = startOf(text, longestRequest)
-	if at := strings.IndexByte(text[shortestRequest:], '\n'); at >= 0 {
+	if at := strings.IndexByte(text[min(shortestRequest, len(text)):], '\n'); at >= 0 {
 		text = text[:shortestRequest+at]
 	}
 	return strings.TrimSpace(text)
 }
 
-// closingOf returns the last line of a long text or, if that is long too, its last sentence.
-func closingOf(text string) string {
-	text = endOf(text, longestRequest)
-	latest := len(text) - shortestRequest
-	at := strings.LastIndexByte(text[:latest], '\n')
-	if at < 0 {
-		for at = latest; at > 0 && !endsSentence(text, at); {
+// lastLineOf returns a text's last line or, if that is too long, its last sentence.
+func lastLineOf(text string) string {
+	ending := endOf(text, longestRequest)
+	latest := max(len(ending)-shortestRequest, 0)
+	at := strings.LastIndexByte(ending[:latest], '\n')
+	if at < 0 && ending != text {
+		for at = latest; at > 0 && !endsSentence(ending, at); {
 			at--
 		}
 	}
-	return strings.TrimSpace(text[at:])
+	return strings.TrimSpace(ending[max(at, 0):])
 }
 
 // startOf and endOf return up to n bytes of text, without part of a character.

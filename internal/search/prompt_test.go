@@ -17,20 +17,25 @@ func TestRequestsInAPrompt(t *testing.T) {
 		prompt string
 		want   []string
 	}{
-		"a request alone":         {" " + ask + "\n", []string{ask}},
-		"nothing":                 {" \n", []string{""}},
-		"before a log":            {ask + "\n" + log, []string{ask}},
-		"after a log":             {log + ask, []string{ask}},
-		"with Windows' line ends": {strings.ReplaceAll(log+"\n"+ask+"\n", "\n", "\r\n"), []string{ask}},
-		"between two logs":        {log + "\n" + ask + "\n\n" + log, []string{ask}},
-		"after code":              {code + ask, []string{ask}},
-		"around a fence":          {"Look:\n```\n" + document + "```\n" + ask, []string{"Look:\n" + ask}},
-		"before an open fence":    {ask + "\n```\n" + document, []string{ask}},
-		"on one line with a log":  {ask + " " + strings.ReplaceAll(log, "\n", " "), []string{ask}},
-		"before a document":       {ask + "\n" + document, []string{ask, (ask + "\n" + document)[:longestRequest], minute}},
-		"a short one with code":   {"Run it:\nx = f(1)", []string{"Run it:", "Run it:\nx = f(1)"}},
-		"an error alone":          {"[ERROR] CrashLoopBackOff", []string{"[ERROR] CrashLoopBackOff"}},
-		"in Chinese, after a log": {log + "请写一份事故报告。", []string{"请写一份事故报告。"}},
+		"a request alone":           {" " + ask + "\n", []string{ask}},
+		"nothing":                   {" \n", []string{""}},
+		"before a log":              {ask + "\n" + log, []string{ask}},
+		"after a log":               {log + ask, []string{ask}},
+		"with Windows' line ends":   {strings.ReplaceAll(log+"\n"+ask+"\n", "\n", "\r\n"), []string{ask}},
+		"between two logs":          {log + "\n" + ask + "\n\n" + log, []string{ask}},
+		"after code":                {code + ask, []string{ask}},
+		"around a fence":            {"Look:\n```\n" + document + "```\n" + ask, []string{"Look:\n" + ask, ask}},
+		"after an open fence":       {"```\n" + log + ask, []string{ask}},
+		"after a fence of one line": {"```make test```\n" + log + ask + "\n```\nx\n```", []string{ask}},
+		"after a fence closed late": {"```\n" + log + "done```\n" + ask, []string{ask}},
+		"after a traceback":         {log + "    foo(a + b)\n    ~~~^^^^^^^\n\n" + ask, []string{ask}},
+		"with a ticket":             {"OPS-1234: " + ask + "\n" + log + "Thanks!", []string{"OPS-1234: " + ask, "OPS-1234: " + ask + "\nThanks!"}},
+		"with a tag":                {"[urgent] " + ask + "\n" + log, []string{"[urgent] " + ask}},
+		"on one line with a log":    {ask + " " + strings.ReplaceAll(log, "\n", " "), []string{ask}},
+		"before a document":         {ask + "\n" + document, []string{ask, (ask + "\n" + document)[:longestRequest], minute}},
+		"a short one with code":     {"Run it:\nx = f(1)", []string{"Run it:", "Run it:\nx = f(1)"}},
+		"an error alone":            {"[ERROR] CrashLoopBackOff", []string{"[ERROR] CrashLoopBackOff"}},
+		"in Chinese, after a log":   {log + "请写一份事故报告。", []string{"请写一份事故报告。"}},
 	} {
 		if got := requestsIn(c.prompt); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
@@ -42,7 +47,7 @@ func TestRequestsInAPrompt(t *testing.T) {
 }
 
 func FuzzRequestsIn(f *testing.F) {
-	for _, seed := range []string{"", "```", strings.Repeat("语", 400), strings.Repeat("a. ", 400), strings.Repeat("x", 481) + "\n."} {
+	for _, seed := range []string{"", "```", strings.Repeat("[1]\n", 200) + "a", strings.Repeat("语", 400), strings.Repeat("a. ", 400), strings.Repeat("x", 481) + "\n."} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, prompt string) {
