@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -10,12 +11,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	skillregv1 "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 )
 
-// pastedLength is how many characters a prompt has with something pasted into it.
-const pastedLength = 16_000
+// A short prompt has up to shortLength bytes, and one with something pasted into it has pastedLength.
+const shortLength, pastedLength = 160, 16_000
 
 // suggestionCosts times suggestions against searches, and tries requests with long pastes.
 func (b *bench) suggestionCosts(ctx context.Context, d *daemon, quiet noSkill) error {
@@ -40,23 +42,19 @@ func (b *bench) suggestionCosts(ctx context.Context, d *daemon, quiet noSkill) e
 	if _, err := ratesInTurns(ctx, len(idle), steps...); err != nil { // The first round warms up.
 		return err
 	}
-	before, err := d.promptsByModel(ctx)
-	if err != nil {
+	var rates []float64
+	ran, err := d.modelRuns(ctx, func() (err error) {
+		rates, err = ratesInTurns(ctx, len(idle), steps...)
 		return err
-	}
-	rates, err := ratesInTurns(ctx, len(idle), steps...)
-	if err != nil {
-		return err
-	}
-	after, err := d.promptsByModel(ctx)
+	})
 	if err != nil {
 		return err
 	}
 	fmt.Printf("\nIn %d skills, %.0f%% of the prompts that need no skill ran the model. %d clients were served %.0f of them a second:\n"+
 		"%.2f times the searches that have an answer (%.0f), and %.2f times the same prompts as searches (%.0f).\n", companySize,
-		100*(after-before)/float64(len(idle)), clients, rates[0], rates[0]/rates[1], rates[1], rates[0]/rates[2], rates[2])
+		100*ran/float64(len(idle)), clients, rates[0], rates[0]/rates[1], rates[1], rates[0]/rates[2], rates[2])
 
-	rows := []string{"Prompt\tPresent, and suggested\tp50\tAgainst the request alone"}
+	rows := []string{"Prompt\tPresent, and suggested\tp50\tAgainst a short request that runs the model"}
 	titles, lots := []string{"The request alone"}, [][]query{present}
 	for _, paste := range data.pastes() {
 		for _, first := range []bool{true, false} {
@@ -72,6 +70,15 @@ func (b *bench) suggestionCosts(ctx context.Context, d *daemon, quiet noSkill) e
 	if err != nil {
 		return err
 	}
+	// The requests are asked once more, to learn which of them run the model.
+	var short []time.Duration
+	for i, q := range present {
+		if ran, err := d.modelRuns(ctx, func() error { return steps[0](ctx, i) }); err != nil {
+			return err
+		} else if ran > 0 && len(q.Text) <= shortLength {
+			short = append(short, times[0][i])
+		}
+	}
 	for i, lot := range lots {
 		offers, err := d.suggestAll(ctx, namespace, lot)
 		if err != nil {
@@ -82,10 +89,19 @@ func (b *bench) suggestionCosts(ctx context.Context, d *daemon, quiet noSkill) e
 			right = append(right, min(found(len(names), names, lot[j].relevant), 1))
 		}
 		p50 := median(times[i])
-		rows = append(rows, fmt.Sprintf("%s\t%.1f%%\t%s\t%.2f", titles[i], 100*mean(right), ms(p50), ratio(p50, median(times[0]))))
+		rows = append(rows, fmt.Sprintf("%s\t%.1f%%\t%s\t%.2f", titles[i], 100*mean(right), ms(p50), ratio(p50, median(short))))
 	}
-	table(fmt.Sprintf("Requests in prompts of %d characters", pastedLength), rows...)
+	table(fmt.Sprintf("Requests in prompts of %d characters; a short one that runs the model takes %s",
+		pastedLength, ms(median(short))), rows...)
 	return nil
+}
+
+// modelRuns returns how many prompts ran the model during some work.
+func (d *daemon) modelRuns(ctx context.Context, work func() error) (float64, error) {
+	before, beforeErr := d.promptsByModel(ctx)
+	workErr := work()
+	after, afterErr := d.promptsByModel(ctx)
+	return after - before, errors.Join(beforeErr, workErr, afterErr)
 }
 
 var byModelMetric = regexp.MustCompile(`(?m)^skillreg_suggest_vectors_total\{vector="model"\} (.+)$`)

@@ -19,7 +19,8 @@ func (a *app) testCommand() *cobra.Command {
 		Long: `Rank an unpublished skill against a namespace and those it includes, storing nothing.
 The test fails if the skill loses one of its requests, or takes another skill's
 example request. It also says whether each request, as a prompt, would get the
-skill suggested. With no PATH, every example request in the namespace is checked.`,
+skill suggested. An example request is tried as though its skill lacked that one.
+With no PATH, every example request in the namespace is checked.`,
 		Example: `  skillctl test ./refunds --request "give the customer their money back"`,
 		Args:    cobra.MaximumNArgs(1),
 	}

@@ -23,8 +23,8 @@ const (
 	gatePerBackground = 12.6
 	gateHeight        = 7.6
 
-	// closeCall is how far from the gate a skill must be, on either side, to be judged without the model.
-	closeCall = 1
+	// Between these distances from the gate, a ranking by a rough vector is a close call, and the model runs.
+	clearlyUnder, clearlyOver = -1, 1.5
 	// keywordCaution is how much more the gate wants when it has only words to go by.
 	keywordCaution = 1.35
 	// sureMeaning is a similarity that passes by itself, as a paraphrase or a translation must.
@@ -35,14 +35,18 @@ const (
 
 // Prompt asks which skills to suggest for what a user wrote.
 type Prompt struct {
-	Text string
-	// Filter is narrowed to active skills that a model may use.
+	Text   string
 	Filter Filter
 	// Without is as in [Request].
 	Without int64
-	// LeaveOut holds tidied names. Those skills are still ranked, so that leaving the right one out
-	// does not put a wrong one in its place.
+	// LeaveOut holds tidied names.
 	LeaveOut map[string]bool
+}
+
+// offers reports whether a skill may be suggested. The others are still ranked, so that leaving
+// the right skill out does not put a wrong one in its place.
+func (p Prompt) offers(c *candidate) bool {
+	return c.State == skill.Active && !c.Manual && !p.LeaveOut[c.Name]
 }
 
 // Reader makes what a [Prompt] needs of an embedding model.
@@ -54,32 +58,34 @@ type Reader struct {
 }
 
 // Suggest returns the skills that are fairly sure to fit a prompt, best first. It asks for exact
-// vectors at most once, for the likeliest of the prompt's requests, and not at all if rough ones
-// show that nothing will pass.
+// vectors at most once, for the likeliest of the prompt's requests, and only if that is a close call.
 func (ix *Index) Suggest(ctx context.Context, p Prompt, reader Reader) ([]Hit, error) {
-	p.Filter.States, p.Filter.ForModel = []skill.State{skill.Active}, true
-	attempts, err := ix.reading(p.Filter).attempts(ctx, p, reader)
-	if err != nil || len(attempts) == 0 || attempts[0].request.rough() && attempts[0].over < -closeCall {
+	in := ix.reading(p.Filter)
+	attempts, err := in.attempts(ctx, p, reader)
+	if err != nil || len(attempts) == 0 {
 		return nil, err
 	}
-	attempts[0].request.refine()
-	if err := attempts[0].weigh(ctx); err != nil {
-		return nil, err
+	if a := attempts[0]; !a.request.rough() || clearlyUnder <= a.over && a.over < clearlyOver {
+		a.request.refine()
+		if err := a.weigh(ctx); err != nil {
+			return nil, err
+		}
 	}
 	// Each request's best skill comes before any runner-up.
-	var firsts, others []*candidate
-	for i, a := range attempts {
-		if a.over >= closeCall || i == 0 && a.over >= 0 {
-			firsts, others = append(firsts, a.candidates[0]), append(others, a.runnersUp()...)
+	var fitting, runnersUp []*candidate
+	for _, a := range attempts {
+		if refined := a.request.Refine == nil; a.over >= clearlyOver || refined && a.over >= 0 {
+			fitting, runnersUp = append(fitting, a.candidates[0]), append(runnersUp, a.runnersUp()...)
 		}
 	}
+	// This also drops a skill that two requests have found.
+	in.do(func(v *view) { fitting = v.replacementsFirst(append(fitting, runnersUp...), attempts[0].request, nil) })
 	var hits []Hit
-	copies, met := pager{sources: map[string]int64{}}, map[int64]bool{}
-	for _, c := range append(firsts, others...) {
-		if !met[c.ID] && !copies.repeatedCopy(c) && !p.LeaveOut[c.Name] && len(hits) < skill.MaxSuggestions {
+	copies := pager{sources: map[string]int64{}}
+	for _, c := range fitting {
+		if !copies.repeatedCopy(c) && p.offers(c) && len(hits) < skill.MaxSuggestions {
 			hits = append(hits, Hit{Document: c.document(), Score: c.score})
 		}
-		met[c.ID] = true
 	}
 	return hits, nil
 }
@@ -96,7 +102,11 @@ type attempt struct {
 func (in *reading) attempts(ctx context.Context, p Prompt, reader Reader) (attempts []*attempt, err error) {
 	texts := requestsIn(p.Text)
 	for _, text := range texts {
-		r := &Request{Text: reader.Correct(text), Filter: p.Filter, Without: p.Without}
+		// Correcting is costly, and a long prompt has other words to go by.
+		if len(p.Text) <= longestRequest {
+			text = reader.Correct(text)
+		}
+		r := &Request{Text: text, Filter: p.Filter, Without: p.Without}
 		a := &attempt{gathering: in.gather(r, parseQuery(r.Text), admitEverything, tiers[0])}
 		if a.query.asked == 0 {
 			continue

@@ -46,7 +46,9 @@ func wantSuggested(t *testing.T, s *rt.Server, prompt string, want ...string) {
 	}
 }
 
-var needNoSkill = []string{"", " \n", "?", "ok", "try again", "why?", "rename foo to bar", "make the button blue", "how far away is the moon"}
+var needNoSkill = []string{
+	"", " \n", "?", "ok", "try again", "why?", "rename foo to bar", "make the button blue", "how far away is the moon",
+}
 
 func TestSuggestionsKeepQuietUnlessASkillFits(t *testing.T) {
 	s := exampleSkills(t)
@@ -88,7 +90,9 @@ func TestPastedTextDoesNotDrownTheRequest(t *testing.T) {
 
 func TestWhatIsNeverSuggested(t *testing.T) {
 	s := exampleSkills(t)
-	for _, req := range []*pb.SuggestSkillsRequest{{LocalSkills: []string{"Incident Postmortem"}}, {Exclude: []string{"incident-postmortem"}}} {
+	for _, req := range []*pb.SuggestSkillsRequest{
+		{LocalSkills: []string{"Incident Postmortem"}}, {Exclude: []string{"incident-postmortem"}},
+	} {
 		req.Prompt = outagePrompt
 		if _, got := suggest(t, s, req); len(got) > 0 {
 			t.Errorf("%v is offered %v", req, got)
@@ -97,10 +101,18 @@ func TestWhatIsNeverSuggested(t *testing.T) {
 	rt.Call(s.Client.SuggestSkills(s.Admin(t), &pb.SuggestSkillsRequest{Namespace: "default", Exclude: make([]string, 10_001)})).
 		Fails(t, codes.InvalidArgument, "exclude")
 
-	rt.Call(s.Client.UpdateSkill(s.Admin(t), &pb.UpdateSkillRequest{
-		Namespace: "default", Name: "incident-postmortem", State: new("deprecated"),
+	for replacement, want := range map[string][]string{"": nil, "csv-profile": {"csv-profile"}} {
+		rt.Call(s.Client.UpdateSkill(s.Admin(t), &pb.UpdateSkillRequest{
+			Namespace: "default", Name: "release-notes", State: new("deprecated"), Deprecation: &pb.Deprecation{Replacement: replacement},
+		})).OK(t)
+		wantSuggested(t, s, "write release notes", want...)
+	}
+	retried := rt.Call(s.Client.TestSkill(s.Admin(t), &pb.TestSkillRequest{
+		Namespace: "default", Source: &pb.TestSkillRequest_Ref{Ref: "release-notes@1"}, Requests: []string{"write release notes"},
 	})).OK(t)
-	wantSuggested(t, s, outagePrompt)
+	if placing := retried.Requests[0]; placing.Suggested || !placing.Passed {
+		t.Errorf("a trial of a deprecated skill gives %v", placing)
+	}
 
 	const prompt, skillMD = "deploy the shop to production", "---\nname: deploy\ndescription: Deploys the shop to production.\n%s---\nGo."
 	for frontmatter, want := range map[string][]string{"": {"deploy"}, "disable-model-invocation: true\n": nil} {
@@ -144,10 +156,13 @@ func TestSuggestionsInEachScope(t *testing.T) {
 			t.Errorf("%s gives %v", scope, reply)
 		}
 	}
-	if reply := rt.Call(s.Client.SuggestSkills(t.Context(), &pb.SuggestSkillsRequest{Namespace: "-", Prompt: prompt})).OK(t); reply.Context != "" {
+	reply := rt.Call(s.Client.SuggestSkills(t.Context(), &pb.SuggestSkillsRequest{Namespace: "-", Prompt: prompt})).OK(t)
+	if reply.Context != "" {
 		t.Errorf("an anonymous caller is offered %v", reply)
 	}
-	reply, _ := suggest(t, s, &pb.SuggestSkillsRequest{Namespace: "private", Prompt: prompt, InstalledSkills: []string{"payroll"}, Untracked: true})
+	reply, _ = suggest(t, s, &pb.SuggestSkillsRequest{
+		Namespace: "private", Prompt: prompt, InstalledSkills: []string{"payroll"}, Untracked: true,
+	})
 	if !strings.Contains(reply.Context, "It is installed") {
 		t.Errorf("an installed skill gives %v", reply)
 	}

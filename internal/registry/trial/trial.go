@@ -60,7 +60,8 @@ type Placing struct {
 	Rank int
 	// Winner is the skill that comes first instead, if one does.
 	Winner *skill.Skill
-	// Suggested is true if the request, as a prompt, gets the skill suggested.
+	// Suggested is true if the request, as a prompt, gets the skill suggested. An example
+	// always does, so for one it says whether prompts like it will.
 	Suggested bool
 }
 
@@ -165,6 +166,7 @@ func (sv *Service) draftOf(
 		}
 		existing = live[0]
 	}
+	d.Deprecated = existing.TargetState.HasDeprecation()
 	stored, err := sv.store.Examples(ctx, existing.ID, number)
 	d.CustomDescription, d.Examples = existing.CustomDescription, skill.DistinctRequests(stored.Own, stored.Packaged, d.Examples)
 	return d, err

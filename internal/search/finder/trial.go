@@ -21,6 +21,8 @@ type Draft struct {
 	// CustomDescription and Examples are all that the skill would then have.
 	CustomDescription string
 	Examples          []string
+	// Deprecated is true if its skill is, which a new revision does not change.
+	Deprecated bool
 }
 
 // Trial runs searches as agents would, and stores and counts nothing.
@@ -45,9 +47,13 @@ func (f *Finder) NewTrial(ctx context.Context, head store.Head, filter search.Fi
 func (t *Trial) With(ctx context.Context, d Draft) (_ *Trial, err error) {
 	description, with := d.Frontmatter.Text("description"), *t
 	with.passage = passageOf(d.Name, d.CustomDescription, description)
+	state := skill.Active
+	if d.Deprecated {
+		state = skill.Deprecated
+	}
 	with.filter.Draft, err = search.NewDraft(search.Document{
 		Skill: skill.Skill{
-			NamespaceID: d.NamespaceID, Name: d.Name, State: skill.Active, CustomDescription: d.CustomDescription,
+			NamespaceID: d.NamespaceID, Name: d.Name, State: state, CustomDescription: d.CustomDescription,
 		},
 		RevisionDescription: description, RevisionDisplayName: d.DisplayName, Examples: d.Examples,
 		Manual: d.Frontmatter.Manual(),

@@ -657,8 +657,8 @@ type Placing struct {
 	WinnerNamespace string `protobuf:"bytes,7,opt,name=winner_namespace,json=winnerNamespace,proto3" json:"winner_namespace,omitempty"`
 	// True if the skill comes first, or the request is an example with no rival.
 	Passed bool `protobuf:"varint,8,opt,name=passed,proto3" json:"passed,omitempty"`
-	// True if the request, as a user's prompt, gets the skill suggested. This does
-	// not affect passed.
+	// True if the request, as a user's prompt, gets the skill suggested. An example
+	// is tried as though the skill lacked it. This does not affect passed.
 	Suggested     bool `protobuf:"varint,9,opt,name=suggested,proto3" json:"suggested,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
