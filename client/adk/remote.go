@@ -227,7 +227,8 @@ func (r *remote) reportUse(turn context.Context, scope string, rev *revision) {
 	ctx, cancel := r.bound(context.WithoutCancel(withUser(turn)))
 	go func() {
 		defer cancel()
-		if err := r.sendUse(ctx, scope, rev); err != nil {
+		use := &skillregv1.ReportUseRequest{Namespace: scope, Name: rev.GetName(), Revision: rev.GetRevision().GetNumber()}
+		if _, err := r.client.API().ReportUse(ctx, use); err != nil {
 			slog.WarnContext(ctx, "cannot report the use of a skill", "skill", rev.GetName(), "error", err)
 		}
 	}()
@@ -236,19 +237,6 @@ func (r *remote) reportUse(turn context.Context, scope string, rev *revision) {
 	case <-turn.Done():
 	case <-time.After(reportWait):
 	}
-}
-
-// sendUse starts with a tracked check of the copy, since only a load puts its caller among the
-// holders of a revision. If the copy is out of date, that load is the use.
-func (r *remote) sendUse(ctx context.Context, scope string, rev *revision) error {
-	checked, err := r.client.API().LoadSkill(ctx,
-		&skillregv1.LoadSkillRequest{Namespace: scope, Ref: rev.pinned().Ref, IfNoneMatch: rev.GetEtag()})
-	if err != nil || !checked.GetNotModified() {
-		return err
-	}
-	_, err = r.client.API().ReportUse(ctx,
-		&skillregv1.ReportUseRequest{Namespace: scope, Name: rev.GetName(), Revision: rev.GetRevision().GetNumber()})
-	return err
 }
 
 func (r *remote) file(ctx context.Context, rev *revision, path string) ([]byte, error) {

@@ -28,7 +28,9 @@ func (a *app) showCommand() *cobra.Command {
 	portable := cmd.Flags().Bool("portable", false, portableHelp)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 1 {
-			return call(a, cmd, api.LoadSkill, &pb.LoadSkillRequest{Ref: args[0], Rendering: rendering(*portable)}, a.showLoaded)
+			// A person who reads a skill does not use it, but an agent's shell is no terminal.
+			request := &pb.LoadSkillRequest{Ref: args[0], Rendering: rendering(*portable), Untracked: isTerminal(a.stdout)}
+			return call(a, cmd, api.LoadSkill, request, a.showLoaded)
 		}
 		request := &pb.LoadSkillResourceRequest{Ref: args[0], Path: args[1], Rendering: rendering(*portable)}
 		return call(a, cmd, api.LoadSkillResource, request, func(reply *pb.LoadSkillResourceResponse) {

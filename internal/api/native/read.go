@@ -86,7 +86,7 @@ func (s *server) LoadSkill(ctx context.Context, req *pb.LoadSkillRequest) (*pb.L
 	if err != nil {
 		return nil, err
 	}
-	sel.Untracked = req.GetUntracked()
+	sel.NoUse = req.GetUntracked()
 	loaded, err := s.Catalog.Load(ctx, edge.Caller(ctx), sel)
 	if err != nil {
 		return nil, err

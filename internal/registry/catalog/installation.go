@@ -62,7 +62,7 @@ func (sv *Service) recordInstalls(
 	}
 	of := store.Installation{Principal: v.Principal, ID: from.ID}
 	if from.Complete || from.ID != "" && len(uses) > 0 {
-		sv.usage.Installed(of, uses, from.Complete)
+		sv.usage.Installed(from.ID, uses, from.Complete)
 	}
 	if from.Complete {
 		sv.usage.Listed(of, uses, otherDigests)

@@ -27,8 +27,10 @@ type Selector struct {
 	// Encoded says that the door puts a file into JSON or HTML, which takes more
 	// memory than sending it as it is.
 	Encoded bool
-	// Untracked leaves the read out of usage counts.
+	// Untracked leaves the read out of usage counts and of the record of holders.
 	Untracked bool
+	// NoUse leaves it out of usage counts alone. It is all that a caller may ask for.
+	NoUse bool
 	// Inspect is for people rather than agents. It lets publishers read a skill
 	// in any state and maintainers a quarantined revision, and is untracked.
 	Inspect bool

@@ -17,8 +17,8 @@ type UsageCounter interface {
 	Used(asked *skill.Namespace, use Use)
 	Shown(asked *skill.Namespace, uses []Use)
 	Suggested(asked *skill.Namespace, uses []Use)
-	// Installed counts the skills that an installation has. If the list is complete, it has no others.
-	Installed(of store.Installation, uses []Use, complete bool)
+	// Installed counts the skills that the installation with an ID has. If the list is complete, it has no others.
+	Installed(installation string, uses []Use, complete bool)
 	// Held notes who has a revision, where its namespace keeps that.
 	Held(use Use)
 	// Listed takes the whole list of what an installation has. It notes each use as Held
@@ -55,7 +55,7 @@ func (sv *Service) noteHolder(sel Selector, m store.Match, use Use) (tracked boo
 // fresh, it has only checked the copy that it has, as it may on every turn.
 func (sv *Service) noteLoad(v *access.Viewer, sel Selector, m store.Match, fresh bool) {
 	use := UseOf(v, m.Skill.NamespaceID, m.Skill.ID, m.Revision.Number, false)
-	if sv.noteHolder(sel, m, use) && fresh {
+	if sv.noteHolder(sel, m, use) && fresh && !sel.NoUse {
 		scope, _ := skill.ParseScope(sel.Namespace) // The load has checked it.
 		asked, _ := v.Require(scope.Namespace, skill.Reader)
 		sv.usage.Used(asked, use)

@@ -24,7 +24,7 @@ const (
 func installedSince() time.Time { return time.Now().Add(-installedFor) }
 
 // Installed notes the skills that an installation has on disk. If the list is complete, it has given up any other.
-func (c *Counter) Installed(of store.Installation, uses []catalog.Use, complete bool) {
+func (c *Counter) Installed(installation string, uses []catalog.Use, complete bool) {
 	list := store.InstalledList{Skills: map[int64][]int64{}, Complete: complete, Time: time.Now()}
 	for _, use := range uses {
 		list.Skills[use.Namespace.ID] = append(list.Skills[use.Namespace.ID], use.SkillID)
@@ -32,7 +32,8 @@ func (c *Counter) Installed(of store.Installation, uses []catalog.Use, complete 
 	for namespace, ids := range list.Skills {
 		list.Skills[namespace] = union(ids, nil)
 	}
-	key := skill.HashBytes([]byte(of.Principal + "\x00" + of.ID))[:32]
+	// The principal is no part of the key, or a machine would count again when its user signs in.
+	key := skill.HashBytes([]byte(installation))[:32]
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.addInstalled(key, list)

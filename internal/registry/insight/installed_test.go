@@ -38,8 +38,9 @@ func TestInstallsAreCountedOnceAndGivenUp(t *testing.T) {
 	rt.WantList(t, rows(tm.usage(&pb.GetUsageRequest{Namespace: "team", Skill: "tea"})), "tea 0 0 0 1")
 	rt.WantList(t, tm.unused(0), "notes", "tea")
 
-	// Nobody answers for another's installation, and a list that names none cannot be counted once.
-	rt.Call(tm.Client.CheckInstalls(tm.AsReader, &pb.CheckInstallsRequest{Installation: "laptop", Complete: true})).OK(t)
+	// An installation is the same whoever is signed in there, and a list that names none cannot be counted once.
+	again := &pb.CheckInstallsRequest{Installation: "laptop", Complete: true, Skills: []*pb.Install{notes, tea, jam}}
+	rt.Call(tm.Client.CheckInstalls(tm.AsReader, again)).OK(t)
 	rt.Call(tm.Client.CheckInstalls(tm.AsReader, &pb.CheckInstallsRequest{Skills: []*pb.Install{tea}})).OK(t)
 	tm.counts("team", "notes 0 0 0 2", "tea 0 0 0 1")
 
@@ -108,7 +109,7 @@ func TestTheLaterListWinsWhicheverIsStoredFirst(t *testing.T) {
 	tm.publish("team", "tea", "one")
 	slow := tm.ownCounter()
 	fast := tm.ownCounter()
-	laptop := store.Installation{Principal: "dev", ID: "laptop"}
+	const laptop = "laptop"
 	slow.Installed(laptop, []catalog.Use{tm.useOf("notes")}, true)
 	fast.Installed(laptop, []catalog.Use{tm.useOf("tea")}, true)
 	rt.Call(0, fast.Flush(t.Context())).OK(t)
@@ -122,7 +123,7 @@ func TestListsOutlastAFailedFlushWithinABound(t *testing.T) {
 	counter := tm.ownCounter()
 	uses := []catalog.Use{tm.useOf("notes")}
 	for i := range 6000 {
-		counter.Installed(store.Installation{ID: fmt.Sprint(i)}, uses, true)
+		counter.Installed(fmt.Sprint(i), uses, true)
 	}
 	tm.Exec(`ALTER TABLE installed_skills RENAME TO away`)
 	if counter.Flush(t.Context()) == nil {

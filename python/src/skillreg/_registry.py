@@ -182,7 +182,7 @@ class Registry(SkillRegistry):
 
     async def _report_use(self, revision: Revision, scope: str, context: ReadonlyContext) -> None:
         """Has the registry count a use of a revision that came from scope, or from our own."""
-        use = Use(scope or self._namespace, revision.skill.name, revision.number, revision.etag)
+        use = Use(scope or self._namespace, revision.skill.name, revision.number)
         await report(self._http, use, lambda: self._token(context))
 
     async def _load(

@@ -21,7 +21,6 @@ class Use(NamedTuple):
     scope: str
     name: str
     revision: int
-    etag: str
 
 
 async def report(http: Http, use: Use, get_token: Callable[[], Awaitable[str]]) -> None:
@@ -40,15 +39,9 @@ async def report(http: Http, use: Use, get_token: Callable[[], Awaitable[str]]) 
 
 
 async def _send(http: Http, use: Use, token: str) -> None:
-    """Starts with a tracked check of the copy, since only a load makes its caller a holder.
-
-    If the copy is out of date, that load is the use. Nothing is repeated: it could count twice.
-    """
-    path = f"{segment(use.scope)}/skills/{segment(use.name)}"
+    """Is never repeated, since that could count twice."""
+    path = f"{segment(use.scope)}/skills/{segment(use.name)}:reportUse"
     try:
-        checked = await http.send(f"{path}@{use.revision}:load", token, etag=use.etag, retry=False)
-        if checked.status_code == 304:
-            body = {"revision": use.revision}
-            await http.send(f"{path}:reportUse", token, body=body, retry=False)
+        await http.send(path, token, body={"revision": use.revision}, retry=False)
     except RegistryError as error:
         _log.warning("cannot report the use of %r: %s", use.name, error)

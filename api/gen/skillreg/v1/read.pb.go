@@ -713,6 +713,7 @@ type LoadSkillRequest struct {
 	// The etag of a copy that the caller holds. Over HTTP, send If-None-Match.
 	IfNoneMatch string `protobuf:"bytes,4,opt,name=if_none_match,json=ifNoneMatch,proto3" json:"if_none_match,omitempty"`
 	// Do not count this as a use, as when no model is given the instructions yet.
+	// A namespace that records access still lists the caller as a holder.
 	Untracked     bool `protobuf:"varint,5,opt,name=untracked,proto3" json:"untracked,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
