@@ -59,7 +59,9 @@ func TestPromptsReachNoTableLogOrTrace(t *testing.T) {
 	for name, s := range map[string]*rt.Server{"local": rt.New(t), "remote": rt.New(t, quotingEmbedder(t, &refused))} {
 		s.Publish(t, "default", "release-notes", "Writes release notes from the git history between two tags.", "List the changes.")
 		const path = "/api/v1/namespaces/default/skills:suggest"
-		for prompt, want := range map[string]int{"write release notes from the git history of " + canary: 1, "bake a " + canary + " cake": 0} {
+		for prompt, want := range map[string]int{
+			"write release notes from the git history of " + canary: 1, "bake a " + canary + " cake": 0,
+		} {
 			reply := rt.Call(s.Client.SuggestSkills(s.Admin(t), &pb.SuggestSkillsRequest{Namespace: "default", Prompt: prompt})).OK(t)
 			if len(reply.Suggestions) != want {
 				t.Errorf("%s: %q is offered %v", name, prompt, reply)

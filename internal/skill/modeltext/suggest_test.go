@@ -12,7 +12,8 @@ func TestSuggestionsFitTheirBudget(t *testing.T) {
 	for _, unit := range []string{"word ", "语", "<", "\x00"} {
 		s := Suggestion{Name: name, Description: strings.Repeat(unit, 2000), Take: Fill(TakeFromNamespace, Values{"namespace": name})}
 		text := Suggest([]Suggestion{s, s, s})
-		if tokens := skill.EstimateTokens(text); tokens > suggestionTokens || tokens < suggestionTokens-10 || strings.Count(text, s.Take) != 3 {
+		tokens := skill.EstimateTokens(text)
+		if tokens > suggestionTokens || tokens < suggestionTokens-10 || strings.Count(text, s.Take) != 3 {
 			t.Errorf("descriptions of %q give %d tokens: %s", unit, tokens, text)
 		}
 	}

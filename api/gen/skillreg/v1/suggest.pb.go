@@ -25,8 +25,8 @@ type SuggestSkillsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Any scope, as in a search.
 	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
-	// What the user asked the agent. A long one is cut, not refused. It is never
-	// stored, logged or traced.
+	// What the user asked the agent. Of a long one only the first and last 16 KiB
+	// are read; the whole request may have 4 MiB. It is never stored, logged or traced.
 	Prompt string `protobuf:"bytes,2,opt,name=prompt,proto3" json:"prompt,omitempty"`
 	// Names of the caller's own skills, at most 10,000, which are left out.
 	LocalSkills []string `protobuf:"bytes,3,rep,name=local_skills,json=localSkills,proto3" json:"local_skills,omitempty"`
