@@ -246,7 +246,7 @@ func (r *run) prompted(ctx context.Context, e event) object {
 		return nil
 	}
 	request := &pb.SuggestSkillsRequest{Namespace: r.scope(), Prompt: skill.CutPrompt(e.prompt), Exclude: c.Met}
-	request.LocalSkills, request.InstalledSkills = r.shelf().names(request.Namespace)
+	request.LocalSkills = r.shelf().localNames(request.Namespace)
 	var reply *pb.SuggestSkillsResponse
 	if !r.ask(ctx, "suggestion", func(registry pb.SkillRegistryClient) (err error) {
 		reply, err = registry.SuggestSkills(ctx, request)

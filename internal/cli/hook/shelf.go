@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -76,28 +77,23 @@ func (r *run) find(known string) (held, bool) {
 	return held{}, false
 }
 
-// names sorts the shelf for a suggestion from a scope. A copy from another namespace is not that scope's skill.
-func (s *shelf) names(scope string) (own, installed []string) {
+// localNames returns the skills that must not be suggested from a scope, since the agent has others by
+// those names. A copy from another namespace is one. The scope's own copies need not be sent, because
+// the hook writes its own context.
+func (s *shelf) localNames(scope string) []string {
 	namespace, _, _ := strings.Cut(scope, ".")
-	for name := range s.Own {
-		own = append(own, name)
-	}
+	names := slices.Collect(maps.Keys(s.Own))
 	for name, c := range s.Copies {
-		if asked, _, _ := strings.Cut(c.Namespace, "."); asked == namespace || c.Holder() == namespace {
-			installed = append(installed, name)
-		} else {
-			own = append(own, name)
+		if asked, _, _ := strings.Cut(c.Namespace, "."); asked != namespace && c.Holder() != namespace {
+			names = append(names, name)
 		}
 	}
 	for _, p := range s.plugins {
-		if p.scope.Namespace == namespace {
-			installed = append(installed, p.skills...)
-		} else {
-			own = append(own, p.skills...)
+		if p.scope.Namespace != namespace {
+			names = append(names, p.skills...)
 		}
 	}
-	const most = 10_000 // The registry takes no more.
-	return own[:min(len(own), most)], installed[:min(len(installed), most)]
+	return names[:min(len(names), skill.MaxLocalSkills)]
 }
 
 // readPlugins finds the sets' repositories in the agent's record of where its plugins came from.
