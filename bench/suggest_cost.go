@@ -134,8 +134,9 @@ type paste struct {
 // The code has no fences, as when it comes from an editor.
 func (d *dataset) pastes() []paste {
 	var log, code, prose []string
+	messages := []string{"INFO request served", "WARN slow query on the orders table", "ERROR connection refused by the cache server"}
 	for i := range 1000 {
-		message := []string{"INFO request served", "WARN slow query on the orders table", "ERROR connection refused by the cache server"}[i%3]
+		message := messages[i%len(messages)]
 		log = append(log, fmt.Sprintf("2030-01-31T10:%02d:%02d.%03dZ %s id=%x worker=%d\n", i/60, i%60, i, message, i*7919, i%8))
 	}
 	for _, doc := range shuffled(d.corpus, 2)[:min(500, len(d.corpus))] {

@@ -132,7 +132,8 @@ func loseChanges(t *testing.T, prepareLoss func(*postgres) func() *postgres, fur
 
 func awaitVectors(t *testing.T, server *postgres) {
 	eventually(t, "the lost vector is made again", func() error {
-		if value[int](t, server.url, `SELECT count(*) FROM skills s WHERE NOT EXISTS (SELECT FROM skill_vectors WHERE skill_id = s.id)`) > 0 {
+		const lacking = `SELECT count(*) FROM skills s WHERE NOT EXISTS (SELECT FROM skill_vectors WHERE skill_id = s.id)`
+		if value[int](t, server.url, lacking) > 0 {
 			return fmt.Errorf("a skill has none")
 		}
 		return nil

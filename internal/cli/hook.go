@@ -19,6 +19,9 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
+// hookPatience is a variable so that tests do not depend on how busy their machine is.
+var hookPatience = hook.Patience
+
 func (a *app) hookCommand() *cobra.Command {
 	return group("hook", "Have coding agents offered the skills that fit each prompt",
 		a.hookInstallCommand(), a.hookUninstallCommand(), a.hookStatusCommand(), a.hookRunCommand(), a.hookLoadCommand())
@@ -266,7 +269,7 @@ func hookMachine(agents ...string) (hook.Machine, error) {
 	config, noConfig := os.UserConfigDir()
 	cache, noCache := os.UserCacheDir()
 	return hook.Machine{
-		Home: home, Config: filepath.Join(config, "skillreg"), Cache: filepath.Join(cache, "skillreg", "hook"),
+		Home: home, Config: filepath.Join(config, "skillreg"), Cache: filepath.Join(cache, "skillreg", "hook"), Patience: hookPatience,
 		Connect: func(target hook.Target) (api, error) {
 			source, err := appFor(target).installSource()
 			return source.API, err

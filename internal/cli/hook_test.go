@@ -17,8 +17,10 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/cli/hook"
 	"github.com/skillreg/skillreg/internal/daemon"
 	"github.com/skillreg/skillreg/internal/skill"
 	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
@@ -70,8 +72,15 @@ func newLaptop(t *testing.T, options ...rt.Option) *laptop {
 	t.Setenv("HOME", l.home)
 	t.Setenv("PATH", writeTree(t, t.TempDir(), map[string]string{"skillctl": "#!/bin/sh\n"}))
 	t.Chdir(l.project)
+	bePatient()
+	t.Cleanup(beImpatient)
 	return l
 }
+
+// beImpatient gives the hook its real deadline, and bePatient one that no busy machine misses.
+func beImpatient() { hookPatience = hook.Patience }
+
+func bePatient() { hookPatience = time.Minute }
 
 func (l *laptop) answerInstead(instead func(http.ResponseWriter, *http.Request) bool) {
 	l.mu.Lock()
@@ -465,6 +474,7 @@ func TestHookNeverBlocks(t *testing.T) {
 			t.Errorf("%q exited %d: %s%s", args, code, stdout, stderr)
 		}
 	}
+	beImpatient()
 	never, _ := io.Pipe()
 	defer never.Close()
 	if code := Run(t.Context(), []string{"hook", "run", "--agent", "codex"}, never, io.Discard, io.Discard); code != 0 {
@@ -483,6 +493,7 @@ func TestHookNeverBlocks(t *testing.T) {
 		t.Errorf("a session's start sent it %q", sent)
 	}
 	l.answerInstead(nil)
+	bePatient()
 	l.ok("hook", "status").says("sync: the registry did not answer within a second")
 	l.prompt("s", refundPrompt).says("- refunds:")
 

@@ -21,6 +21,7 @@ func TestHookDoesNotWaitForPipes(t *testing.T) {
 	l.event("claude-code", map[string]any{"hook_event_name": "SessionStart"}).says(lockFile + " is not a file")
 
 	// Only the deadline ends the wait for this one.
+	beImpatient()
 	record := filepath.Join(rt.Call(os.UserConfigDir()).OK(t), "skillreg", "hooks.json")
 	rt.Call(0, os.Remove(record)).OK(t)
 	rt.Call(0, syscall.Mkfifo(record, 0o600)).OK(t)

@@ -9,8 +9,10 @@ import (
 
 func TestRequestsInAPrompt(t *testing.T) {
 	const ask = "Write a postmortem of last night's outage."
+	const ticket = "OPS-1234: " + ask
 	log := strings.Repeat("2030-01-31T10:00:00Z ERROR the cache server refused a connection\n", 40)
-	code := strings.Repeat("def total(rows):\n    # Add up the prices of all the rows\n    return sum(rows)\n\n# A comment by itself here\n\n", 20)
+	code := strings.Repeat("def total(rows):\n    # Add up the prices of all the rows\n    return sum(rows)\n\n"+
+		"# A comment by itself here\n\n", 20)
 	const minute = "We then spoke about the budget, and agreed to meet again."
 	document := strings.Repeat(minute+"\n", 40)
 	for name, c := range map[string]struct {
@@ -29,7 +31,7 @@ func TestRequestsInAPrompt(t *testing.T) {
 		"after a fence of one line": {"```make test```\n" + log + ask + "\n```\nx\n```", []string{ask}},
 		"after a fence closed late": {"```\n" + log + "done```\n" + ask, []string{ask}},
 		"after a traceback":         {log + "    foo(a + b)\n    ~~~^^^^^^^\n\n" + ask, []string{ask}},
-		"with a ticket":             {"OPS-1234: " + ask + "\n" + log + "Thanks!", []string{"OPS-1234: " + ask, "OPS-1234: " + ask + "\nThanks!"}},
+		"with a ticket":             {ticket + "\n" + log + "Thanks!", []string{ticket, ticket + "\nThanks!"}},
 		"with a tag":                {"[urgent] " + ask + "\n" + log, []string{"[urgent] " + ask}},
 		"on one line with a log":    {ask + " " + strings.ReplaceAll(log, "\n", " "), []string{ask}},
 		"before a document":         {ask + "\n" + document, []string{ask, (ask + "\n" + document)[:longestRequest], minute}},
@@ -47,12 +49,16 @@ func TestRequestsInAPrompt(t *testing.T) {
 }
 
 func FuzzRequestsIn(f *testing.F) {
-	for _, seed := range []string{"", "```", strings.Repeat("[1]\n", 200) + "a", strings.Repeat("语", 400), strings.Repeat("a. ", 400), strings.Repeat("x", 481) + "\n."} {
+	for _, seed := range []string{
+		"", "```", strings.Repeat("[1]\n", 200) + "a", strings.Repeat("语", 400),
+		strings.Repeat("a. ", 400), strings.Repeat("x", 481) + "\n.",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, prompt string) {
 		requests := requestsIn(strings.ToValidUTF8(prompt, ""))
-		if len(requests) > 3 || slices.ContainsFunc(requests, func(r string) bool { return len(r) > longestRequest || !utf8.ValidString(r) }) {
+		unfit := func(r string) bool { return len(r) > longestRequest || !utf8.ValidString(r) }
+		if len(requests) > 3 || slices.ContainsFunc(requests, unfit) {
 			t.Errorf("got %q", requests)
 		}
 	})

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -22,6 +23,8 @@ type Machine struct {
 	// Home is the user's folder. Config and Cache are folders of the hook's within theirs.
 	Home, Config, Cache string
 	Connect             func(Target) (pb.SkillRegistryClient, error)
+	// Patience is [Patience], except in tests.
+	Patience time.Duration
 	// Sync brings a scope in line, and returns what it has to tell the user.
 	Sync func(context.Context, Target, install.Scope) (string, error)
 }

@@ -24,8 +24,8 @@ import (
 )
 
 const (
-	// patience is how long the hook waits for the registry, or anything else that can be told to stop.
-	patience = 850 * time.Millisecond
+	// Patience is how long the hook waits for the registry, or anything else that can be told to stop.
+	Patience = 850 * time.Millisecond
 	// grace is how much longer it has to note a failure, before it ends whatever it is doing.
 	// That leaves the process time to start and end within a second.
 	grace = 120 * time.Millisecond
@@ -102,14 +102,14 @@ func (m Machine) start(call Call, dir string) (r *run, err error) {
 func (m Machine) Run(ctx context.Context, call Call, in io.Reader) map[string]any {
 	ctx, giveUp := context.WithCancel(ctx)
 	defer giveUp()
-	deadline := time.AfterFunc(patience+grace, giveUp)
+	deadline := time.AfterFunc(m.Patience+grace, giveUp)
 	defer deadline.Stop()
 	answer, _ := within(ctx, func() (object, error) { return m.handle(ctx, deadline, call, in), nil })
 	return answer
 }
 
 func (m Machine) handle(parent context.Context, deadline *time.Timer, call Call, in io.Reader) object {
-	ctx, cancel := context.WithTimeout(parent, patience)
+	ctx, cancel := context.WithTimeout(parent, m.Patience)
 	defer cancel()
 	a := agentNamed(call.Agent)
 	e := a.readEvent(in)

@@ -159,7 +159,7 @@ func (r *run) tryRegistry(ctx context.Context, d *Destination) error {
 	switch {
 	case status.Code(err) == codes.NotFound && caller.Principal == "":
 		return fmt.Errorf("%w; if it is private, you are not signed in: run skillctl login %s", err, d.Registry)
-	case err == nil && took > patience:
+	case err == nil && took > r.Patience:
 		return fmt.Errorf("the registry took %.1f s to answer, and the hook waits less than one", took.Seconds())
 	}
 	return err

@@ -139,7 +139,8 @@ func TestExampleRequestsGetASkillSuggested(t *testing.T) {
 
 func TestSuggestionsInEachScope(t *testing.T) {
 	s := exampleSkills(t)
-	const prompt, description = "calculate this month's payroll and salaries", "Calculates the payroll: each employee's salary for the month."
+	const prompt = "calculate this month's payroll and salaries"
+	const description = "Calculates the payroll: each employee's salary for the month."
 	s.Namespace(t, "private")
 	s.Publish(t, "private", "payroll", description, "Add it up.")
 	rt.Call(s.Client.PutSet(s.Admin(t), &pb.PutSetRequest{
