@@ -26,13 +26,13 @@ type event struct {
 	command string
 }
 
-// lazily compiles a pattern on first use. Unicode's classes would cost every run of skillctl a millisecond.
+// lazily compiles a pattern on first use. Every run of skillctl would otherwise pay for all of them, and most need none.
 func lazily(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
 var (
-	slashName  = regexp.MustCompile(`^\s*/(\S+)`)
+	slashName  = lazily(`^\s*/(\S+)`)
 	dollarName = lazily(`(?:^|[^\w$])\$([\p{L}\p{N}_-]+(?::[\p{L}\p{N}_-]+)?)`)
 )
 
@@ -101,7 +101,7 @@ func (a agent) typed(prompt, command string) (names []string) {
 	case command != "":
 		return []string{command}
 	case a.name == claudeCode:
-		found = slashName.FindAllStringSubmatch(prompt, 1)
+		found = slashName().FindAllStringSubmatch(prompt, 1)
 	case a.name == codex && strings.Contains(prompt, "$"):
 		found = dollarName().FindAllStringSubmatch(skill.CutPrompt(prompt), -1)
 	}

@@ -39,17 +39,9 @@ func (m Machine) readSettings(a agent, scope install.Scope) (s settings, err err
 	if s.info, err = os.Stat(s.target); errors.Is(err, fs.ErrNotExist) {
 		return s, nil
 	} else if err == nil {
-		s.content, err = readFile(s.target)
+		s.content, err = install.ReadBounded(s.target, maxSettings)
 	}
 	return s, err
-}
-
-// readFile reads one of an agent's files, which may have come with a clone.
-func readFile(path string) ([]byte, error) {
-	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > maxSettings) {
-		return nil, fault.Errorf(fault.ErrInvalid, "%s is not a file of at most %d MiB", path, maxSettings>>20)
-	}
-	return os.ReadFile(path)
 }
 
 func (s settings) broken(err error) error {
@@ -102,7 +94,7 @@ func (m Machine) Install(agent string, scope install.Scope, target Target) (Chan
 			return old, s.broken(err)
 		}
 		choice.Target = target
-		if !ourLine.Match(s.content) {
+		if !ourLine().Match(s.content) {
 			choice.Before = before{nearestExisting(s.target), empty}
 		} else if old != nil {
 			choice.Before = old.Before
@@ -151,7 +143,7 @@ func (m Machine) Uninstall(agent string, scope install.Scope) (Change, error) {
 		if err != nil {
 			return nil, s.broken(err)
 		}
-		if ourLine.Match(edited) {
+		if ourLine().Match(edited) {
 			change.Notes = []string{"The file has an edited line of the hook's, which is left for you to remove."}
 		}
 		if bytes.Equal(edited, s.content) {

@@ -5,15 +5,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/platform/text"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/skill/modeltext"
 )
@@ -52,7 +51,7 @@ func (r *run) load(ctx context.Context, page Page) (string, error) {
 		file, err := registry.LoadSkillResource(ctx, &pb.LoadSkillResourceRequest{Namespace: r.scope(), Ref: page.Ref, Path: page.Path})
 		if err != nil {
 			return "", err
-		} else if !utf8.Valid(file.Content) || slices.Contains(file.Content, 0) {
+		} else if !text.IsPlain(file.Content) {
 			return modeltext.Fill(modeltext.BinaryFile, modeltext.Values{"size": strconv.Itoa(len(file.Content))}) + "\n", nil
 		}
 		return r.cut(string(file.Content), page)
@@ -118,10 +117,10 @@ func (r *run) loadLine() string {
 	return line
 }
 
-var plainWord = regexp.MustCompile(`^[\w./:@-]*$`)
+var plainWord = lazily(`^[\w./:@-]*$`)
 
 func shellWord(word string) string {
-	if plainWord.MatchString(word) {
+	if plainWord().MatchString(word) {
 		return word
 	}
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
@@ -152,13 +151,13 @@ func (r *run) beforeShell(ctx context.Context, e event) object {
 
 // loadForSandbox loads a page here, and has the agent print it from a file. Codex runs commands without a network, and hooks with one.
 func (r *run) loadForSandbox(ctx context.Context, e event, page Page) object {
-	text, err := r.load(ctx, page)
+	loaded, err := r.load(ctx, page)
 	if err != nil {
-		text = fmt.Sprintf("skillctl: %v\n%s\n", err, modeltext.RegistryDown)
+		loaded = fmt.Sprintf("skillctl: %v\n%s\n", err, modeltext.RegistryDown)
 	}
 	r.sweepLoads()
-	file := r.cacheFile("loads", text)
-	if writeCache(file, []byte(text)) != nil {
+	file := r.cacheFile("loads", loaded)
+	if writeCache(file, []byte(loaded)) != nil {
 		return nil
 	}
 	return r.agent.answer(e, object{"permissionDecision": "allow", "updatedInput": object{"command": "cat " + shellWord(file)}})
@@ -167,9 +166,9 @@ func (r *run) loadForSandbox(ctx context.Context, e event, page Page) object {
 func (m Machine) sweepLoads() { sweep(filepath.Join(m.Cache, "loads"), time.Hour, 100) }
 
 var (
-	commandBreak = regexp.MustCompile(`[;&|\n]`)
-	reader       = regexp.MustCompile(`^[\s(]*(?:\S*/)?(?:cat|sed|head|tail|nl|awk|bat|less|more|type|Get-Content)\s`)
-	skillFile    = regexp.MustCompile(`"([^"]*SKILL\.md)"|'([^']*SKILL\.md)'|([^\s"']*SKILL\.md)`)
+	commandBreak = lazily(`[;&|\n]`)
+	reader       = lazily(`^[\s(]*(?:\S*/)?(?:cat|sed|head|tail|nl|awk|bat|less|more|type|Get-Content)\s`)
+	skillFile    = lazily(`"([^"]*SKILL\.md)"|'([^']*SKILL\.md)'|([^\s"']*SKILL\.md)`)
 	inPlace      = lazily(`\b(?:sed|awk)\s(?:.*\s)?(?:-[Enrsuz]*[iI]|--in-place)`)
 	redirection  = lazily(`>\s*(?:"[^"]*"|'[^']*'|[^\s"']+)`)
 	changeFolder = lazily(`^[\s(]*cd\s+(?:"([^"]*)"|'([^']*)'|(\S+))\s*$`)
@@ -188,14 +187,14 @@ func (r *run) noteReads(ctx context.Context, command string) {
 		}
 		return filepath.Join(dir, path)
 	}
-	for _, step := range commandBreak.Split(command, -1) {
+	for _, step := range commandBreak().Split(command, -1) {
 		if match := changeFolder().FindStringSubmatch(step); match != nil {
 			dir = pathOf(match)
 		}
-		if !reader.MatchString(step) || inPlace().MatchString(step) {
+		if !reader().MatchString(step) || inPlace().MatchString(step) {
 			continue
 		}
-		for _, match := range skillFile.FindAllStringSubmatch(redirection().ReplaceAllString(step, ""), -1) {
+		for _, match := range skillFile().FindAllStringSubmatch(redirection().ReplaceAllString(step, ""), -1) {
 			path := pathOf(match)
 			// The path tells a copy from the same skill's source, or from one of the user's own.
 			name := filepath.Base(filepath.Dir(path))

@@ -5,7 +5,6 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -33,7 +32,7 @@ func (a agent) runLine(place string) string {
 	return "skillctl hook run --agent " + a.name + " --installed " + place
 }
 
-var ourLine = regexp.MustCompile(`skillctl hook run --agent [a-z-]+ --installed `)
+var ourLine = lazily(`skillctl hook run --agent [a-z-]+ --installed `)
 
 // shellLines returns the run line for each shell. Agents refuse the prompt when a hook fails in some ways,
 // as a skillctl that is missing or too old would.
@@ -193,11 +192,11 @@ func (a agent) with(content []byte, place string) (edited []byte, empty []string
 	return d.bytes(), empty, nil
 }
 
-var anyRunLine = regexp.MustCompile(`skillctl(\.exe)?["']? hook run `)
+var anyRunLine = lazily(`skillctl(\.exe)?["']? hook run `)
 
 // covers reports whether an event's list already does what the hook would.
 func covers(list *hujson.Value, t trigger) bool {
-	return runs(list, anyRunLine.MatchString) || t.kind == sessionStart && syncs(list, InProject) && syncs(list, ForUser)
+	return runs(list, anyRunLine().MatchString) || t.kind == sessionStart && syncs(list, InProject) && syncs(list, ForUser)
 }
 
 // without returns settings that lack the hook, and the parts that held only it unless they are among keep.
@@ -206,7 +205,7 @@ func (a agent) without(content []byte, keep []string) (edited []byte, blank bool
 	if a.name == openCode && isOurModule(content) {
 		return nil, true, nil
 	}
-	if !ourLine.Match(content) {
+	if !ourLine().Match(content) {
 		return content, false, nil
 	}
 	d, err := parseDocument(content, true)

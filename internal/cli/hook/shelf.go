@@ -161,7 +161,7 @@ func glob(folder, pattern string) []string {
 
 func readAll(paths ...string) (all []byte) {
 	for _, path := range paths {
-		content, _ := readFile(path) // What we cannot read, the agent cannot either.
+		content, _ := install.ReadBounded(path, maxSettings) // What we cannot read, the agent cannot either.
 		all = append(all, content...)
 	}
 	return all

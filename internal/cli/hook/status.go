@@ -94,7 +94,7 @@ func (m Machine) Status(ctx context.Context, agents []string, dir string) (Statu
 func (m Machine) whileOff(a agent, dir string) AgentStatus {
 	s := AgentStatus{Agent: a.name}
 	for _, file := range (&run{Machine: m, agent: a, dir: dir}).settingsFiles() {
-		if ourLine.Match(readAll(file)) {
+		if ourLine().Match(readAll(file)) {
 			s.Notes = []string{file + " has the hook, which sends nothing until you run skillctl hook install."}
 		}
 	}

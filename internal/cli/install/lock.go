@@ -95,12 +95,17 @@ func (e Entry) reachesClaude() bool {
 
 const maxLockBytes = 64 << 20
 
-func readLock(path string) (*lock, error) {
-	// A clone can bring a link to a pipe or a device, whose reading never ends.
-	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > maxLockBytes) {
-		return nil, fault.Errorf(fault.ErrInvalid, "%s is not a file of at most %d MiB", path, maxLockBytes>>20)
+// ReadBounded reads a regular file of at most limit bytes. It is for files that may have come with
+// a clone, which can bring a link to a pipe or a device, whose reading never ends.
+func ReadBounded(path string, limit int64) ([]byte, error) {
+	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > limit) {
+		return nil, fault.Errorf(fault.ErrInvalid, "%s is not a file of at most %d MiB", path, limit>>20)
 	}
-	content, err := os.ReadFile(path)
+	return os.ReadFile(path)
+}
+
+func readLock(path string) (*lock, error) {
+	content, err := ReadBounded(path, maxLockBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return &lock{Skills: map[string]Entry{}}, nil
 	}

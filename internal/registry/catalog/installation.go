@@ -60,12 +60,11 @@ func (sv *Service) recordInstalls(
 			otherDigests = append(otherDigests, in.Digest)
 		}
 	}
-	of := store.Installation{Principal: v.Principal, ID: from.ID}
 	if from.Complete || from.ID != "" && len(uses) > 0 {
 		sv.usage.Installed(from.ID, uses, from.Complete)
 	}
 	if from.Complete {
-		sv.usage.Listed(of, uses, otherDigests)
+		sv.usage.Listed(store.Installation{Principal: v.Principal, ID: from.ID}, uses, otherDigests)
 		return
 	}
 	for _, use := range uses {
