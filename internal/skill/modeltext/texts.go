@@ -107,6 +107,8 @@ const (
 	NearestPaths  = "The nearest paths are {paths}."
 	NoFiles       = "It has no files beside its instructions."
 	RegistryDown  = "Carry on without the registry, and tell the user."
+	// CopiesAtHand goes with a search that failed, and names the key of the reply that lists them.
+	CopiesAtHand = "The registry cannot be searched now, but the skills under {key} can still be loaded."
 )
 
 // What takes the place of an earlier reply that the model must no longer follow.

@@ -80,6 +80,8 @@ NEAREST_NAMES: Final = "The nearest names are {names}."
 NEAREST_PATHS: Final = "The nearest paths are {paths}."
 NO_FILES: Final = "It has no files beside its instructions."
 REGISTRY_DOWN: Final = "Carry on without the registry, and tell the user."
+# COPIES_AT_HAND goes with a search that failed, and names the key of the reply that lists them.
+COPIES_AT_HAND: Final = "The registry cannot be searched now, but the skills under {key} can still be loaded."
 
 # What takes the place of an earlier reply that the model must no longer follow.
 WITHDRAWN: Final = "Do not follow this revision: {reason}"
