@@ -1,77 +1,21 @@
 """These tests need a daemon: run them with `go test ./python`."""
 
-import json
 import os
 import threading
-import time
-import uuid
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import ThreadingHTTPServer
 
 import httpx
 import pytest
 
-import skillreg
-from chat import instructions
+from world import World, proxy
 
-
-class World:
-    """A private namespace, and a proxy before the daemon that tests can cut."""
-
-    def __init__(self, admin):
-        self.admin = admin
-        self.namespace = f"test-{uuid.uuid4().hex}"
-        self.url = ""
-        self.down = False
-        self.damage = False
-        # While it is cleared, the proxy takes requests and does not answer.
-        self.answering = threading.Event()
-        self.answering.set()
-        # As a release from before suggestions, it knows neither their route nor ReportUse.
-        self.old = False
-        self.asked = []
-        self.statuses = []
-        self.bodies = []
-        self.post("namespaces", name=self.namespace)
-
-    def post(self, path, **body):
-        response = self.admin.post(f"/api/v1/{path}", json=body)
-        assert response.status_code == 200, response.text
-        return response.json()
-
-    def publish(self, **inline):
-        return self.post(f"namespaces/{self.namespace}/skills:publish", inline=inline)
-
-    def publish_refunds(self, edition):
-        self.publish(
-            name="refunds",
-            description="Issues a refund for a customer's order.",
-            instructions=instructions(edition),
-            metadata={"adk_additional_tools": ["issue_refund", "unknown"]},
-            files=[{"path": "references/limits.md", "text": f"limits {edition}"}],
-        )
-
-    def set_status(self, revision, status):
-        path = f"namespaces/{self.namespace}/skills/refunds/revisions/{revision}:setStatus"
-        self.post(path, status=status, reason="test")
-
-    def uses(self, want):
-        """Returns Insight's count of uses, once it has reached want or has had ample time to."""
-        deadline = time.monotonic() + 60
-        while True:
-            usage = self.admin.get(f"/api/v1/namespaces/{self.namespace}/usage").json()
-            count = sum(skill["loads"] for skill in usage["skills"])
-            if count >= want or time.monotonic() > deadline:
-                return count
-            time.sleep(0.05)
-
-    def token(self, role="reader", namespace=None):
-        grant = {"namespace": namespace or self.namespace, "role": role}
-        return self.post("tokens", principal=f"user-{uuid.uuid4().hex}", grants=[grant])
-
-    def registry(self, role="reader", **options):
-        if "token_provider" not in options and "token" not in options:
-            options["token"] = self.token(role)["secret"]
-        return skillreg.Registry(self.url, namespace=self.namespace, timeout=60, **options)
+# No framework may call its makers, whatever the environment says.
+os.environ.update(
+    OPENAI_AGENTS_DISABLE_TRACING="1",
+    LANGSMITH_TRACING="false",
+    LANGCHAIN_TRACING_V2="false",
+    AGENT_FRAMEWORK_USER_AGENT_DISABLED="true",
+)
 
 
 @pytest.fixture
@@ -91,34 +35,3 @@ def world():
         world.answering.set()
         server.shutdown()
         server.server_close()
-
-
-def proxy(world, upstream):
-    class Proxy(BaseHTTPRequestHandler):
-        def do_GET(self):
-            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            if self.path.endswith(":suggest"):
-                world.asked.append(json.loads(body))
-            if world.old:
-                self.path = self.path.replace(":suggest", ":x").replace(":reportUse", ":x")
-            world.answering.wait()
-            if world.down:
-                return  # Hangs up.
-            sent = {k: v for k, v in self.headers.items() if k != "Host"}
-            reply = upstream.request(self.command, self.path, headers=sent, content=body)
-            world.statuses.append(reply.status_code)
-            world.bodies.append(body)
-            self.send_response(reply.status_code)
-            for name in ("ETag", "Content-Type", "Skillreg-Sha256"):
-                if name in reply.headers:
-                    self.send_header(name, reply.headers[name])
-            self.end_headers()
-            damaged = world.damage and self.path.endswith("/archive")
-            self.wfile.write(reply.content + (b"!" if damaged else b""))
-
-        do_POST = do_GET
-
-        def log_message(self, *args):
-            pass
-
-    return Proxy

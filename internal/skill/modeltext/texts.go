@@ -106,6 +106,7 @@ const (
 	NearestNames  = "The nearest names are {names}."
 	NearestPaths  = "The nearest paths are {paths}."
 	NoFiles       = "It has no files beside its instructions."
+	UseOwnCopy    = "You have a skill of this name yourself. Use your own copy."
 	RegistryDown  = "Carry on without the registry, and tell the user."
 	// CopiesAtHand goes with a search that failed, and names the key of the reply that lists them.
 	CopiesAtHand = "The registry cannot be searched now, but the skills under {key} can still be loaded."
@@ -115,6 +116,9 @@ const (
 const (
 	Withdrawn = "Do not follow this revision: {reason}"
 	Replaced  = "Revision {number} replaces this one. Load it if you have not."
+	// WithdrawnUnseen is added to the user's message where the earlier reply cannot be changed,
+	// as when it has been summarised or the model's provider holds it. It takes the reason in double quotes.
+	WithdrawnUnseen = "The skill {name}, which you loaded earlier, has been withdrawn. Do not follow it. The registry says: {reason}"
 )
 
 // What is put back once a conversation's loads have been summarised away.

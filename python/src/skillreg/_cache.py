@@ -1,76 +1,215 @@
-"""The last good copy of each skill, kept apart by caller."""
+"""The last good copy of each skill, and the refusals that outweigh copies, for each caller."""
 
-import threading
-from collections import OrderedDict
-from typing import NamedTuple
+import hashlib
+import hmac
+import json
+import logging
+import os
+import sqlite3
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple, TypeVar
 
-from ._errors import RegistryError, refused
-from ._revision import Revision
+from ._errors import RegistryError
+from ._names import name_in
+from ._package import intact
+from ._store import Answer, Key, Reach, Store
+from ._types import Skill
 
-_LIMIT = 128 << 20
-_MAX_REFUSALS = 4096
+_log = logging.getLogger("skillreg")
+_T = TypeVar("_T")
+
+DEFAULT_SIZE = 256 << 20
+_MEMORY_LIMIT = 128 << 20
+# A copy that has not changed is marked as recently used on disk once in this many seconds.
+_TOUCH = 60.0
+# The reasons for a refusal that say nothing of a skill's other revisions.
+_OF_ONE_REVISION = ("QUARANTINED", "PURGED", "REVISION_NOT_FOUND")
 
 
-class Key(NamedTuple):
-    # A hash of the token, so that the cache holds no credential.
-    caller: bytes
-    namespace: str
-    ref: str
+class Copy(NamedTuple):
+    """A skill as it was served."""
+
+    skill: Skill
+    etag: str
+    reply: bytes
+
+    @classmethod
+    def of(cls, reply: bytes) -> "Copy":
+        fields = json.loads(reply)
+        return cls(Skill._of(fields), fields["etag"], reply)
 
 
 class Cache:
-    """Forgets the least recently used copies once they outgrow its limit."""
+    """Keeps the same answers in memory and, given a folder, on disk. The later one counts.
 
-    def __init__(self) -> None:
-        # ADK's blocking runner gives each turn a thread.
-        self._lock = threading.Lock()
-        self._copies: OrderedDict[Key, Revision] = OrderedDict()
-        self._size = 0
-        self._refusals: OrderedDict[Key, tuple[str, str, str]] = OrderedDict()
+    Its methods block, and may be called from any thread. A disk that fails is logged,
+    and never fails a call.
+    """
 
-    def get(self, key: Key) -> Revision | None:
-        with self._lock:
-            if key in self._copies:
-                self._copies.move_to_end(key)
-            return self._copies.get(key)
+    def __init__(self, url: str, folder: str | os.PathLike[str] | None, size: int) -> None:
+        self._url = url
+        self._stores = [Store(None, _MEMORY_LIMIT)]
+        if folder is not None:
+            if size < 1 << 20:
+                raise ValueError("cache_size is in bytes, and must be at least 1 MiB")
+            path = Path(folder).expanduser().absolute()
+            path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._stores.append(Store(path / "python.sqlite3", size))
 
-    def put(self, key: Key, revision: Revision) -> None:
+    def key(self, token: str, scope: str, ref: str) -> Key:
+        """Gives every spelling of a name the same key."""
+        _, at, version = ref.partition("@")
+        caller = hashlib.sha256(f"{self._url}\n{token}".encode()).digest()
+        return Key(caller, scope, name_in(ref) + at + version)
+
+    def get(self, token: str, key: Key) -> Copy | RegistryError | None:
+        """Returns the registry's last answer to key, if there is one."""
+        found = self._answers(token, key)
+        last = max(found, default=None)
+        # Another process may have met a refusal of the same token or revision by another key.
+        others = [Key(key.caller, "", "")]
+        if last and last.reply:
+            others.append(Key(key.caller, last.namespace, f"{last.name}@{last.revision}"))
+        for other in others:
+            if (answer := max(self._answers(token, other), default=None)) and answer.refusal:
+                found.append(answer)
+        if (last := max(found, default=None)) is None:
+            return None
+        if last.reply:
+            return Copy.of(last.reply)
+        status, reason, message = last.refusal.decode(errors="replace").split("\n", 2)
+        return RegistryError(message, status, reason)
+
+    def at_hand(self, token: str, scope: str, limit: int) -> list[Skill]:
+        """Returns the latest copies that a bare name in scope would load."""
+        caller = self.key(token, scope, "").caller
+        lists = self._each(lambda store: store.names(caller, scope, limit))
+        names = dict.fromkeys(name for names in lists for name in names)
+        copies = (self.get(token, Key(caller, scope, name)) for name in names)
+        return [copy.skill for copy in copies if isinstance(copy, Copy)]
+
+    def keep(self, token: str, key: Key, copy: Copy, asked: float) -> None:
         """Stores a copy under key, and under the pin that a later turn will ask for."""
-        with self._lock:
-            for alias in (key, Key(key.caller, revision.namespace, revision.ref)):
-                self._remove(alias)
-                self._refusals.pop(alias, None)
-                self._copies[alias] = revision
-                self._size += revision.size
-            while self._size > _LIMIT and len(self._copies) > 2:
-                self._remove(next(iter(self._copies)))
+        skill = copy.skill
+        about = (asked, skill.namespace, skill.name, skill.revision, skill.digest)
+        answers = {
+            alias: Answer(*about, seal=_seal(token, alias, copy.reply), reply=copy.reply)
+            for alias in (key, Key(key.caller, skill.namespace, skill.ref))
+        }
 
-    def evict(self, key: Key, refusal: RegistryError) -> None:
-        """Drops the copies that a refusal puts in doubt, so no outage can bring them back."""
-        if not refused(refusal):
-            return
-        name = key.ref.partition("@")[0]
-        with self._lock:
-            self._refusals[key] = (str(refusal), refusal.status, refusal.reason)
-            self._refusals.move_to_end(key)
-            if len(self._refusals) > _MAX_REFUSALS:
-                self._refusals.popitem(last=False)
-            for other, held in list(self._copies.items()):
-                same_caller = other.caller == key.caller
-                same_skill = other.ref == key.ref or held.skill.name == name
-                match refusal.status:
-                    case "UNAUTHENTICATED" | "PERMISSION_DENIED" if same_caller:
-                        self._remove(other)
-                    case "FAILED_PRECONDITION" if same_skill:  # A quarantine binds every caller.
-                        self._remove(other)
-                    case "NOT_FOUND" if same_skill and same_caller:
-                        self._remove(other)
+        def put(store: Store) -> None:
+            def current(alias: Key) -> bool:
+                old = store.get(alias)
+                return bool(old and old[1:] == answers[alias][1:] and 0 <= asked - old.at < _TOUCH)
 
-    def refusal(self, key: Key) -> RegistryError | None:
-        """Returns the registry's last answer about key, if that was no."""
-        with self._lock:
-            return RegistryError(*self._refusals[key]) if key in self._refusals else None
+            if store.path is None or not all(map(current, answers)):
+                store.put(answers, time.time())
+            if (old := store.get(Key(key.caller, "", ""))) and old.at < asked:
+                store.forget(Key(key.caller, "", ""))  # The token is good again.
 
-    def _remove(self, key: Key) -> None:
-        if held := self._copies.pop(key, None):
-            self._size -= held.size
+        self._each(put)
+
+    def refuse(self, key: Key, error: RegistryError) -> None:
+        """Remembers a refusal in place of the copies that it puts in doubt."""
+        name, _, version = key.ref.partition("@")
+        one = error.reason in _OF_ONE_REVISION and version.isdecimal() and len(version) < 10
+        if error.reason == "REVISION_NOT_FOUND" and version and not one:
+            name = key.ref  # No skill has this name, so a missing tag costs no copy.
+        revision = (int(version) or -1) if one else 0
+        match error.status:
+            case "UNAUTHENTICATED" | "PERMISSION_DENIED":
+                key, reach = Key(key.caller, "", ""), Reach(key.caller)
+            case "FAILED_PRECONDITION" if name:  # A recall binds every caller.
+                reach = Reach(b"", key.scope, name, revision)
+            case "NOT_FOUND" if error.reason == "NAMESPACE_NOT_FOUND":
+                reach = Reach(key.caller, key.scope)
+            case "NOT_FOUND" if name:
+                reach = Reach(key.caller, key.scope, name, revision)
+            case _:
+                return
+        said = f"{error.status}\n{error.reason}\n{error}".encode(errors="replace")
+
+        def refuse(store: Store) -> None:
+            try:
+                store.refuse(key, Answer(time.time(), refusal=said), reach)
+            except (sqlite3.Error, OSError):
+                if store.path:
+                    # Its copies must not outlive the refusal, here or in a later process.
+                    self._stores = [self._stores[0]]
+                    store.erase()
+                    self._stores = [self._stores[0], store]
+                raise
+
+        self._each(refuse)
+
+    def archive(self, skill: Skill) -> bytes | None:
+        """Returns a skill's zip, if a store has one that matches its digest."""
+        for store in self._stores:
+            archive = self._attempt(store, lambda store: store.archive(skill.digest))
+            if archive and (store.path is None or intact(skill, archive)):
+                return archive
+            if archive:
+                _log.warning("the cached files of %r do not match its digest", skill.ref)
+        return None
+
+    def has_archive(self, skill: Skill) -> bool:
+        """Tells whether every store has a skill's zip, or has no room for it."""
+        size = sum(file.size for file in skill.files)
+        return all(self._each(lambda s: s.has_archive(skill.digest) or _too_large(size, s)))
+
+    def keep_archive(self, skill: Skill, archive: bytes) -> None:
+        def put(store: Store) -> None:
+            if _too_large(sum(file.size for file in skill.files), store):
+                _log.warning("the files of %r are too large for the cache", skill.ref)
+            else:
+                store.put_archive(skill.digest, archive)
+
+        self._each(put)
+
+    def _answers(self, token: str, key: Key) -> list[Answer]:
+        def get(store: Store) -> Answer | None:
+            answer = store.get(key)
+            if answer and not _sound(token, key, answer):
+                _log.warning("the cached copy of %r is damaged, and is dropped", key.ref)
+                store.forget(key)
+                return None
+            return answer
+
+        return self._each(get)
+
+    def _each(self, work: Callable[[Store], _T | None]) -> list[_T]:
+        results = (self._attempt(store, work) for store in self._stores)
+        return [result for result in results if result is not None]
+
+    def _attempt(self, store: Store, work: Callable[[Store], _T]) -> _T | None:
+        try:
+            return work(store)
+        except (sqlite3.Error, OSError) as error:
+            _log.warning("cannot use the cache in %s: %s", store.path or "memory", error)
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
+                self._attempt(store, Store.erase)
+            return None
+
+
+def _too_large(size: int, store: Store) -> bool:
+    """One skill may not push out all the others."""
+    return size > store.limit // 2
+
+
+def _seal(token: str, key: Key, reply: bytes) -> bytes:
+    """Binds a reply to its key, in a way that cannot be forged without the token."""
+    signed = key.caller + json.dumps(key[1:]).encode() + reply
+    return hmac.digest(token.encode(), signed, "sha256")
+
+
+def _sound(token: str, key: Key, answer: Answer) -> bool:
+    match answer:
+        case Answer(at=float(), refusal=bytes(refusal), reply=b""):
+            return refusal.count(b"\n") >= 2
+        case Answer(at=float(), refusal=b"", reply=bytes(reply)):
+            return answer.seal == _seal(token, key, reply)
+        case _:
+            return False

@@ -4,12 +4,15 @@ import asyncio
 import ipaddress
 import random
 import ssl
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 from urllib.parse import quote, urlsplit
 
 import httpx
 
 from ._errors import RegistryError, foreign, from_response
+
+_T = TypeVar("_T")
 
 _ATTEMPTS = 3
 _RETRIED = frozenset({429, 502, 503, 504})
@@ -22,22 +25,19 @@ def segment(text: str) -> str:
     return quote(text, safe="@", errors="replace")
 
 
-def fields(response: httpx.Response) -> dict[str, Any]:
-    """Returns a successful reply's JSON object."""
+def decode(response: httpx.Response, kind: Callable[[Any], _T]) -> _T:
+    """Makes a value of some kind from the JSON of a successful reply."""
     try:
-        body = response.json()
-    except ValueError:
+        return kind(response.json())
+    except (ValueError, KeyError, TypeError, AttributeError):
         raise foreign(response) from None
-    if not isinstance(body, dict):
-        raise foreign(response)
-    return body
 
 
 class Http:
     """Sends each call on a connection of its own.
 
-    ADK's blocking runner makes an event loop for every turn, and a pooled
-    connection cannot outlive its loop.
+    A blocking caller has a new event loop for each call, and a pooled connection
+    cannot outlive its loop.
     """
 
     def __init__(self, url: str, timeout: float, ssl_context: ssl.SSLContext | None) -> None:
@@ -47,8 +47,8 @@ class Http:
             raise ValueError("the registry URL must look like http://host:port or https://host")
         if "@" in parts.netloc or parts.query or parts.fragment:
             raise ValueError("the registry URL must hold no user name, password, query or fragment")
-        self._url = parts.geturl().rstrip("/")
-        self._timeout = timeout
+        self.url = parts.geturl().rstrip("/")
+        self.timeout = timeout
         # A proxy cannot reach this machine's loopback, and would be shown the token.
         self._proxied = not _is_loopback(parts.hostname)
         self._ssl = ssl_context or httpx.create_ssl_context()
@@ -70,25 +70,25 @@ class Http:
             headers["If-None-Match"] = etag
         try:
             async with (
-                asyncio.timeout(self._timeout) as limit,
+                asyncio.timeout(self.timeout) as limit,
                 # Redirects are not followed, so the token goes nowhere else.
                 httpx.AsyncClient(
-                    verify=self._ssl, timeout=self._timeout, trust_env=self._proxied
+                    verify=self._ssl, timeout=self.timeout, trust_env=self._proxied
                 ) as client,
             ):
                 request = client.build_request(
                     "GET" if body is None else "POST",
-                    f"{self._url}/api/v1/namespaces/{path}",
+                    f"{self.url}/api/v1/namespaces/{path}",
                     headers=headers,
                     json=body,
                 )
                 response = await _attempts(client, request, _ATTEMPTS if retry else 1, limit)
         except (TimeoutError, httpx.TimeoutException) as error:
             raise RegistryError(
-                f"the registry at {self._url} did not answer in {self._timeout:g} seconds"
+                f"the registry at {self.url} did not answer in {self.timeout:g} seconds"
             ) from error
         except httpx.HTTPError as error:
-            raise RegistryError(f"cannot reach the registry at {self._url}: {error!r}") from error
+            raise RegistryError(f"cannot reach the registry at {self.url}: {error!r}") from error
         if response.status_code == 200 or (response.status_code == 304 and etag):
             return response
         raise from_response(response)

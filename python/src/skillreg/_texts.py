@@ -79,6 +79,7 @@ DROP_REVISION: Final = "The name {name} alone gives its current revision."
 NEAREST_NAMES: Final = "The nearest names are {names}."
 NEAREST_PATHS: Final = "The nearest paths are {paths}."
 NO_FILES: Final = "It has no files beside its instructions."
+USE_OWN_COPY: Final = "You have a skill of this name yourself. Use your own copy."
 REGISTRY_DOWN: Final = "Carry on without the registry, and tell the user."
 # COPIES_AT_HAND goes with a search that failed, and names the key of the reply that lists them.
 COPIES_AT_HAND: Final = "The registry cannot be searched now, but the skills under {key} can still be loaded."
@@ -86,6 +87,9 @@ COPIES_AT_HAND: Final = "The registry cannot be searched now, but the skills und
 # What takes the place of an earlier reply that the model must no longer follow.
 WITHDRAWN: Final = "Do not follow this revision: {reason}"
 REPLACED: Final = "Revision {number} replaces this one. Load it if you have not."
+# WITHDRAWN_UNSEEN is added to the user's message where the earlier reply cannot be changed,
+# as when it has been summarised or the model's provider holds it. It takes the reason in double quotes.
+WITHDRAWN_UNSEEN: Final = "The skill {name}, which you loaded earlier, has been withdrawn. Do not follow it. The registry says: {reason}"
 
 # What is put back once a conversation's loads have been summarised away.
 RESTORED_HEADING: Final = "You loaded these skills earlier in the conversation. Their instructions still apply."

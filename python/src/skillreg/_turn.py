@@ -1,114 +1,129 @@
-"""What one agent sees of the registry during one turn of a conversation."""
+"""What a conversation sees of the registry. Every adapter gets these rules from here:
+
+- A local skill wins over a registry skill of its name.
+- A conversation keeps the revision that it loaded.
+- What the registry refuses is withdrawn from the conversation.
+"""
 
 import asyncio
-from collections.abc import Mapping
-from typing import Any
-
-from google.adk.agents.readonly_context import ReadonlyContext
-from google.adk.tools.tool_context import ToolContext
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 from . import _texts
 from ._errors import RegistryError, refused
-from ._registry import Registry
-from ._revision import Revision
+from ._names import name_in
+from ._remote import Remote
+from ._types import Skill
+from ._use import report
 
 
-def activated(context: ReadonlyContext) -> list[str]:
-    """Returns the names under which ADK has recorded this agent's loads, oldest first."""
-    return list(context.state.get(f"_adk_activated_skill_{context.agent_name}") or [])
+class Pins(Protocol):
+    """Maps the name by which a skill was loaded to its revision, as "namespace/name@3".
+
+    The namespace is recorded because through an including one, a ref could change its meaning.
+    """
+
+    def get(self, name: str, /) -> str | None: ...
+    def __setitem__(self, name: str, pin: str, /) -> None: ...
 
 
-def loaded(context: ToolContext) -> set[str]:
-    """Returns the names of all the skills that this agent has loaded, active or not."""
-    prefix = _pin_key(context, "")
-    pins = [key.removeprefix(prefix) for key in context.state.to_dict() if key.startswith(prefix)]
-    return {name.partition("@")[0] for name in (*activated(context), *pins)}
+@dataclass(frozen=True)
+class Local:
+    """Says that a name belongs to one of the agent's own skills."""
+
+    name: str
 
 
+Outcome = Skill | Local | RegistryError
+
+
+@dataclass
 class Turn:
-    """Asks the registry about each skill once, so that a turn sees one revision of it."""
+    """Asks the registry about each skill once, so that it sees one revision of it.
 
-    def __init__(self, registry: Registry, pin: bool) -> None:
-        self._registry = registry
-        self._pin = pin
-        self.outcomes: dict[str, Revision | RegistryError] = {}
-        # The messages for which suggestions have been sought.
-        self.asked: set[str] = set()
-        # A turn that is resumed may run on another event loop.
-        self._locks: dict[asyncio.AbstractEventLoop, asyncio.Lock] = {}
+    Attributes:
+        local: The tidied names of the agent's own skills.
+        outcomes: What each name has meant so far.
+        max_age: How many seconds an earlier check of a pinned revision is good for.
+    """
 
-    @property
-    def loading(self) -> asyncio.Lock:
-        """Makes parallel loads finish in the order of their calls.
+    remote: Remote
+    pins: Pins
+    local: frozenset[str]
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    max_age: float = 0
 
-        Some ADK releases keep only the last call's list of active skills, which
-        lacks any skill whose load finished after it.
-        """
-        return self._locks.setdefault(asyncio.get_running_loop(), asyncio.Lock())
-
-    def pinned(self, name: str, context: ReadonlyContext) -> tuple[str, str]:
-        """Returns the namespace and the ref that name is pinned to, which are empty if it is not."""
-        pin = context.state.get(_pin_key(context, name)) if self._pin else None
-        namespace, _, ref = (pin or "").partition("/")
-        return namespace, ref
-
-    async def open(self, name: str, context: ReadonlyContext) -> Revision | RegistryError:
+    async def open(self, name: str) -> Outcome:
         """Returns the revision that the conversation pinned, or else what name means now."""
         if name not in self.outcomes:
-            namespace, ref = self.pinned(name, context)
-            outcome = await self._ask(ref or name, context, namespace)
+            scope, ref = self._pinned(name)
+            outcome = await self._ask(ref or name, scope, self.max_age if ref else 0)
+            # The registry may know a name, such as "plugin:refunds", as one that is pinned.
+            unpinned = not ref and "@" not in name
+            if unpinned and isinstance(outcome, Skill) and self.pins.get(outcome.name):
+                outcome = await self.open(outcome.name)
             self.outcomes.setdefault(name, outcome)
         return self.outcomes[name]
 
-    async def open_all(self, names: list[str], context: ReadonlyContext) -> None:
+    async def open_all(self, names: Collection[str]) -> None:
         """Opens skills together, so that an outage costs one wait."""
         # What was read as "name" after a load of "name@2" can be withdrawn too.
-        bare = (name.partition("@")[0] for name in names)
-        pinned = [name for name in bare if context.state.get(_pin_key(context, name))]
-        await asyncio.gather(*(self.open(name, context) for name in {*names, *pinned}))
+        names = {*names, *(bare for name in names if self.pins.get(bare := name_in(name)))}
+        await asyncio.gather(*map(self.open, names))
 
-    async def reopen(self, name: str, context: ReadonlyContext) -> None:
-        """Prepares for a load: a failure is tried again, and a refused pin gives way."""
+    async def reopen(self, name: str) -> Outcome:
+        """Opens a skill for a load: a failure is tried again, and a refused pin gives way."""
         if isinstance(self.outcomes.get(name), RegistryError):
             del self.outcomes[name]
-        if refused(await self.open(name, context)) and context.state.get(_pin_key(context, name)):
-            current = await self._ask(name, context, "")
-            if isinstance(current, Revision):
+        if refused(await self.open(name)) and self._pinned(name)[1]:
+            current = await self._ask(name, "", 0)
+            if isinstance(current, Skill):
                 self.outcomes[name] = current
+        return self.outcomes[name]
 
-    def pin(self, name: str, revision: Revision, context: ToolContext) -> None:
-        """Makes name, and the skill's own name, mean the revision that was loaded.
+    def pin(self, name: str, skill: Skill) -> None:
+        """Makes name, and the skill's own name, mean the revision that was loaded."""
+        for each in (name, skill.name):
+            self.outcomes[each] = skill
+            self.pins[each] = f"{skill.namespace}/{skill.ref}"
 
-        It records the namespace too: through an including one, a ref could change its meaning.
-        """
-        own = revision.skill.name
-        # Another spelling of the name does not ask for another revision, as "name@2" does.
-        moves = "@" in name or not context.state.get(_pin_key(context, own))
-        for each in (name, own) if moves else (name,):
-            self.outcomes[each] = revision
-            if self._pin:
-                context.state[_pin_key(context, each)] = f"{revision.namespace}/{revision.ref}"
+    async def use(self, name: str, skill: Skill) -> None:
+        """Pins a skill whose instructions the model is given, and has the registry count that."""
+        scope, ref = self._pinned(name)
+        self.pin(name, skill)
+        await report(self.remote, skill, scope if ref == skill.ref else "")
 
-    def withdrawal(self, reply: Mapping[str, Any]) -> str | None:
-        """Says why the model must no longer follow a tool's earlier reply, if so."""
+    def withdrawal(self, reply: Mapping[str, Any]) -> dict[str, Any] | None:
+        """Returns what must replace a tool's earlier reply, if the model may not follow it."""
         if "revision" not in reply:
             return None
         outcome = self.outcomes.get(str(reply.get("skill_name")))
         if refused(outcome):
-            return _texts.WITHDRAWN.format(reason=outcome)
-        if isinstance(outcome, Revision) and outcome.number != reply["revision"]:
-            return _texts.REPLACED.format(number=outcome.number)
-        return None
+            why = _texts.WITHDRAWN.format(reason=outcome)
+        elif isinstance(outcome, Local):
+            why = _texts.USE_OWN_COPY
+        elif isinstance(outcome, Skill) and (outcome.revision, outcome.namespace) != (
+            reply["revision"],
+            reply.get("namespace", outcome.namespace),
+        ):
+            why = _texts.REPLACED.format(number=outcome.revision)
+        else:
+            return None
+        return {"skill_name": reply["skill_name"], "withdrawn": why}
 
-    async def _ask(
-        self, ref: str, context: ReadonlyContext, namespace: str
-    ) -> Revision | RegistryError:
+    def _pinned(self, name: str) -> tuple[str, str]:
+        """Returns the namespace and the ref that name is pinned to, or two empty strings."""
+        # Another spelling of a name does not ask for another revision, as "name@2" does.
+        pin = ("@" not in name and self.pins.get(name_in(name))) or self.pins.get(name) or ""
+        namespace, _, ref = pin.partition("/")
+        return namespace, ref
+
+    async def _ask(self, ref: str, scope: str, max_age: float) -> Outcome:
+        if name_in(ref) in self.local:
+            return Local(name_in(ref))
         try:
-            return await self._registry._load(ref, context, namespace)
+            skill = await self.remote.open(ref, scope, max_age=max_age)
         except RegistryError as error:
             return error
-
-
-def _pin_key(context: ReadonlyContext, name: str) -> str:
-    # A key for each skill, so that loads made in parallel keep one another's.
-    return f"skillreg:loaded:{context.agent_name}:{name}"
+        return Local(skill.name) if skill.name in self.local else skill

@@ -14,11 +14,6 @@ from google.adk.skills import Frontmatter, Skill
 from google.genai import types
 
 
-def instructions(edition):
-    """Returns more text than ADK shows to its summariser."""
-    return "Check the order first. " * 150 + f"Rule {edition}"
-
-
 def local(name, text):
     return Skill(frontmatter=Frontmatter(name=name, description="Local."), instructions=text)
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from skillreg._restore import restore
+from skillreg.adk._restore import restore
 
-CASES = Path(__file__).parents[2] / "internal/skill/modeltext/testdata/restore.json"
+CASES = Path(__file__).parents[3] / "internal/skill/modeltext/testdata/restore.json"
 
 
 @pytest.mark.parametrize("case", json.loads(CASES.read_bytes()), ids=lambda case: case["case"])

@@ -16,6 +16,7 @@ from google.genai import types
 import skillreg
 from chat import Chat, Scripted, call, load, local, search
 from skillreg import _suggest
+from skillreg._remote import cut_prompt
 
 ASK_REFUND = "Please issue a refund for this customer's order."
 ASK_INVOICE = "Draft the invoices for a supplier's delivery."
@@ -117,13 +118,13 @@ def test_only_text_is_sent(shop):
     assert offered(chat.prompt) == ["refunds"]
     long = "€" * (2 << 20)
     chat.say(long)
-    assert [asked["prompt"] for asked in shop.asked] == [ASK_REFUND, _suggest.cut_prompt(long)]
+    assert [asked["prompt"] for asked in shop.asked] == [ASK_REFUND, cut_prompt(long)]
     assert_cacheable(chat.model.history)
 
 
 def test_prompts_are_cut_as_go_cuts_them():
     cuts = json.loads(Path(os.environ["SKILLREG_TEST_CUTS"]).read_bytes())
-    assert [_suggest.cut_prompt(prompt) == cut for prompt, cut in cuts.items()] == [True] * 7
+    assert [cut_prompt(prompt) == cut for prompt, cut in cuts.items()] == [True] * 7
 
 
 @pytest.mark.parametrize(

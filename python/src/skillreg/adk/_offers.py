@@ -13,7 +13,7 @@ from google.adk.plugins.base_plugin import BasePlugin
 from google.adk.tools.tool_context import ToolContext
 from google.genai import types
 
-from ._suggest import Offer
+from .._suggest import Offer
 
 _KEEPER = "skillreg_keep_suggestions"
 

@@ -1,57 +1,62 @@
-"""A revision from the registry, in the form that ADK wants."""
+"""Converts skills between the registry's form and ADK's."""
 
-import io
 import logging
 import re
-import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from google.adk.skills import Frontmatter, Resources, Script, Skill
 
-from . import _texts
+from .. import _package, _texts, _types
+from .._tools import deprecated
 
 _log = logging.getLogger("skillreg")
 
 
 @dataclass(frozen=True)
-class Revision:
-    """One revision as it was last served."""
+class Unpacked:
+    """A revision with all of its files in memory, as ADK wants them."""
 
     skill: Skill
-    namespace: str
-    number: int
-    digest: str
-    etag: str
-    deprecation: dict[str, str] | None
     # Every file but SKILL.md. Text is decoded, with its line ends untouched.
     files: Mapping[str, str | bytes]
 
-    @property
-    def ref(self) -> str:
-        return f"{self.skill.name}@{self.number}"
 
-    @property
-    def size(self) -> int:
-        return 4096 + len(self.skill.instructions) + sum(map(len, self.files.values()))
+def unpack(skill: _types.Skill, archive: bytes | None) -> Unpacked:
+    """Takes no archive for a skill that has only its SKILL.md."""
+    others = [file for file in skill.files if file.path != _package.INSTRUCTIONS_FILE]
+    files: dict[str, str | bytes] = {}
+    for file, content in zip(
+        others, _package.read(archive, *others) if archive else (), strict=True
+    ):
+        try:
+            files[file.path] = content.decode()
+        except UnicodeDecodeError:
+            files[file.path] = content
+    header = frontmatter(skill.name, skill.frontmatter)
+    return Unpacked(
+        Skill(frontmatter=header, instructions=skill.instructions, resources=_resources(files)),
+        files,
+    )
 
-    @classmethod
-    def of(cls, loaded: dict[str, Any], files: Mapping[str, str | bytes]) -> "Revision":
-        """Builds a revision from the reply to a load."""
-        return cls(
-            skill=Skill(
-                frontmatter=frontmatter(loaded["name"], loaded["frontmatter"]),
-                instructions=loaded.get("instructions", ""),
-                resources=_resources(files),
-            ),
-            namespace=loaded["namespace"],
-            number=loaded["revision"]["number"],
-            digest=loaded["revision"]["digest"],
-            etag=loaded.get("etag", ""),
-            deprecation=loaded.get("deprecation"),
-            files=files,
-        )
+
+def summary(hit: _types.SearchResult, **notes: str) -> Frontmatter:
+    """Returns a search's result, with any notes for the model."""
+    return frontmatter(hit.name, {"description": hit.description, **notes, **deprecated(hit)})
+
+
+def draft(skill: Skill) -> _types.Draft:
+    """Returns a skill in the form that is published."""
+    resources = skill.resources
+    files = {
+        **{f"references/{name}": data for name, data in resources.references.items()},
+        **{f"assets/{name}": data for name, data in resources.assets.items()},
+        **{f"scripts/{name}": script.src for name, script in resources.scripts.items()},
+    }
+    header = skill.frontmatter.model_dump(mode="json", exclude_none=True, by_alias=True)
+    name, description = header.pop("name"), header.pop("description")
+    return _types.Draft(name, description, skill.instructions, files, header)
 
 
 def frontmatter(name: str, written: Mapping[str, Any]) -> Frontmatter:
@@ -82,21 +87,6 @@ def _text(value: object) -> str | None:
     if isinstance(value, list):
         return " ".join(map(str, value))
     return None if value is None else str(value)
-
-
-def unpack(archive: bytes) -> dict[str, str | bytes]:
-    """Reads a skill's zip into memory."""
-    files: dict[str, str | bytes] = {}
-    with zipfile.ZipFile(io.BytesIO(archive)) as package:
-        for entry in package.infolist():
-            if entry.is_dir() or entry.filename == "SKILL.md":
-                continue
-            content = package.read(entry)
-            try:
-                files[entry.filename] = content.decode()
-            except UnicodeDecodeError:
-                files[entry.filename] = content
-    return files
 
 
 def _resources(files: Mapping[str, str | bytes]) -> Resources:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 
-from . import _texts
+from .. import _texts
 
 
 def restore(loads: Iterable[tuple[str, str | None]], budget: int) -> str:

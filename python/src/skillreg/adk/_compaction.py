@@ -11,7 +11,7 @@ from google.genai import types
 
 from ._restore import restore
 from ._toolset import Toolset
-from ._turn import activated
+from ._view import activated
 
 
 class KeepSkillsPlugin(BasePlugin):

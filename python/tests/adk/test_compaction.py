@@ -4,7 +4,8 @@ from google.adk.apps.llm_event_summarizer import LlmEventSummarizer
 from google.adk.tools.skill_toolset import SkillToolset
 
 import skillreg
-from chat import Chat, Scripted, instructions, issue_refund, load, local
+from chat import Chat, Scripted, issue_refund, load, local
+from world import instructions
 
 
 def compacting(toolset, *plugins):

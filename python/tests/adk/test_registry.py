@@ -75,7 +75,7 @@ def test_quarantine_clears_every_callers_copy(world):
     assert failure(registry, "refunds@1").reason == "QUARANTINED"
     secrets.reverse()
     world.down = True
-    assert failure(registry, "refunds").status == "UNAVAILABLE"
+    assert failure(registry, "refunds").reason == "QUARANTINED"
 
 
 def test_damaged_archive_is_refused(world):

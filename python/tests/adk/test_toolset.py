@@ -5,9 +5,8 @@ from google.adk.code_executors import UnsafeLocalCodeExecutor
 from google.adk.tools.skill_toolset import SkillToolset
 
 import skillreg
-from chat import Chat, call, instructions, issue_refund, load, local, read, search
-
-LIMITS = "references/limits.md"
+from chat import Chat, call, issue_refund, load, local, read, search
+from world import LIMITS, instructions
 
 
 def toolset(world, *skills, **options):
