@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler
 
 import skillreg
 
+ASK_REFUND = "Please issue a refund for this customer's order."
 LIMITS = "references/limits.md"
 
 
@@ -71,6 +72,9 @@ class World:
     def token(self, role="reader", namespace=None):
         grant = {"namespace": namespace or self.namespace, "role": role}
         return self.post("tokens", principal=f"user-{uuid.uuid4().hex}", grants=[grant])
+
+    def revoke(self, token):
+        self.post(f"tokens/{token['token']['id']}:revoke")
 
     def settings(self, role="reader", **options):
         """Returns a client's arguments, with a new token unless options have one."""

@@ -17,8 +17,8 @@ import skillreg
 from chat import Chat, Scripted, call, load, local, search
 from skillreg import _suggest
 from skillreg._remote import cut_prompt
+from world import ASK_REFUND
 
-ASK_REFUND = "Please issue a refund for this customer's order."
 ASK_INVOICE = "Draft the invoices for a supplier's delivery."
 
 

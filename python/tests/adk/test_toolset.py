@@ -265,7 +265,7 @@ def test_each_user_has_their_own_skills(world):
             replies = chat.say("go", search("refund an order"), load("refunds"))
             assert [reply["error_code"] for reply in replies] == ["REGISTRY_ERROR"] * 2
 
-    world.post(f"tokens/{tokens['ann']['token']['id']}:revoke")
+    world.revoke(tokens["ann"])
     for world.down in (False, True):
         [reply] = ann.say("go", load("refunds"))
         assert reply["error_code"] == "REGISTRY_ERROR"
