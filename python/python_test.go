@@ -32,12 +32,12 @@ func TestPackage(t *testing.T) {
 	t.Parallel()
 	reg := registrytest.New(t, registrytest.KeywordsOnly)
 	python(t, []string{
-		"SKILLREG_TEST_URL=" + reg.URL(), "SKILLREG_TEST_ADMIN_TOKEN=" + reg.AdminToken, "SKILLREG_TEST_CUTS=" + writeCuts(t),
+		"SKILLREG_TEST_URL=" + reg.URL(), "SKILLREG_TEST_ADMIN_TOKEN=" + reg.AdminToken, "SKILLREG_TEST_RESULTS=" + writeResults(t),
 	}, "-m", "pytest", "-q")
 }
 
-// writeCuts writes a file of prompts and what Go makes of each, which Python has to match.
-func writeCuts(t *testing.T) string {
+// writeResults writes a file of texts and what two Go functions make of each, which Python has to match.
+func writeResults(t *testing.T) string {
 	t.Helper()
 	long := strings.Repeat("0123456789", 100_000)
 	limit := len(skill.CutPrompt(long))
@@ -48,11 +48,18 @@ func writeCuts(t *testing.T) string {
 	} {
 		cuts[prompt] = skill.CutPrompt(prompt)
 	}
-	data, err := json.Marshal(cuts)
+	names := map[string]string{}
+	for _, name := range []string{
+		"", "pdf", " Release  Notes! ", "my_skill", "Crème Brûlée", "STRAẞE-Øl-Þing", "İstanbul", "ΟΔΟΣ", "Ёлка й", "ガイド", "ｶﾞｲﾄﾞ", "हिन्दी",
+		"한국어", "葛\U000E0100", "ﬁle²", "٣ Ⅳ", "a😀b",
+	} {
+		names[name] = skill.Tidy(name)
+	}
+	data, err := json.Marshal(map[string]any{"cut_prompt": cuts, "tidy": names})
 	if err != nil {
 		t.Fatal(err)
 	}
-	path := filepath.Join(t.TempDir(), "cuts.json")
+	path := filepath.Join(t.TempDir(), "results.json")
 	if err := os.WriteFile(path, data, 0o600); err != nil {
 		t.Fatal(err)
 	}

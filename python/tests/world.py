@@ -8,6 +8,8 @@ import uuid
 import zipfile
 from http.server import BaseHTTPRequestHandler
 
+import pytest
+
 import skillreg
 
 ASK_REFUND = "Please issue a refund for this customer's order."
@@ -17,6 +19,12 @@ LIMITS = "references/limits.md"
 def instructions(edition):
     """Returns more text than ADK shows to its summariser."""
     return "Check the order first. " * 150 + f"Rule {edition}"
+
+
+def failure(call, *arguments):
+    with pytest.raises(skillreg.RegistryError) as caught:
+        call(*arguments)
+    return caught.value
 
 
 class World:

@@ -5,11 +5,13 @@ import hmac
 import json
 import logging
 import os
+import re
 import sqlite3
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple, TypeVar
+from urllib.parse import quote
 
 from ._errors import RegistryError
 from ._names import name_in
@@ -62,7 +64,7 @@ class Cache:
         """Gives every spelling of a name the same key."""
         _, at, version = ref.partition("@")
         caller = hashlib.sha256(f"{self._url}\n{token}".encode()).digest()
-        return Key(caller, scope, name_in(ref) + at + version)
+        return Key(caller, scope, name_in(ref) + at + quote(version, errors="replace"))
 
     def get(self, token: str, key: Key) -> Copy | RegistryError | None:
         """Returns the registry's last answer to key, if there is one."""
@@ -112,23 +114,11 @@ class Cache:
         self._each(put)
 
     def refuse(self, key: Key, error: RegistryError) -> None:
-        """Remembers a refusal in place of the copies that it puts in doubt."""
-        name, _, version = key.ref.partition("@")
-        one = error.reason in _OF_ONE_REVISION and version.isdecimal() and len(version) < 10
-        if error.reason == "REVISION_NOT_FOUND" and version and not one:
-            name = key.ref  # No skill has this name, so a missing tag costs no copy.
-        revision = (int(version) or -1) if one else 0
-        match error.status:
-            case "UNAUTHENTICATED" | "PERMISSION_DENIED":
-                key, reach = Key(key.caller, "", ""), Reach(key.caller)
-            case "FAILED_PRECONDITION" if name:  # A recall binds every caller.
-                reach = Reach(b"", key.scope, name, revision)
-            case "NOT_FOUND" if error.reason == "NAMESPACE_NOT_FOUND":
-                reach = Reach(key.caller, key.scope)
-            case "NOT_FOUND" if name:
-                reach = Reach(key.caller, key.scope, name, revision)
-            case _:
-                return
+        """If an error is a refusal, remembers it in place of the copies that it puts in doubt."""
+        if (reach := _reach(key, error)) is None:
+            return
+        if not reach.scope:
+            key = Key(key.caller, "", "")
         said = f"{error.status}\n{error.reason}\n{error}".encode(errors="replace")
 
         def refuse(store: Store) -> None:
@@ -191,6 +181,27 @@ class Cache:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
                 self._attempt(store, Store.erase)
+            return None
+
+
+def _reach(key: Key, refusal: RegistryError) -> Reach | None:
+    """Returns the copies that a refusal of key applies to, or None if it says nothing of any."""
+    name, _, version = key.ref.partition("@")
+    revision = 0
+    if refusal.reason in _OF_ONE_REVISION and re.fullmatch(r"[1-9][0-9]{0,8}", version):
+        revision = int(version)
+    elif refusal.reason == "REVISION_NOT_FOUND":
+        revision = -1  # A tag that does not exist matches no other copy.
+    match refusal.status:
+        case "UNAUTHENTICATED" | "PERMISSION_DENIED":
+            return Reach(key.caller)
+        case "NOT_FOUND" if refusal.reason == "NAMESPACE_NOT_FOUND":
+            return Reach(key.caller, key.scope)
+        case "NOT_FOUND" if name:
+            return Reach(key.caller, key.scope, name, revision)
+        case "FAILED_PRECONDITION" if name:  # A recall binds every caller.
+            return Reach(b"", key.scope, name, revision)
+        case _:
             return None
 
 

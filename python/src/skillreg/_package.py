@@ -45,10 +45,11 @@ def write(skill: Skill, archive: bytes, folder: Path) -> None:
         # A sandbox that shares the folder may have left a link in it.
         if target.resolve() != target or not target.is_relative_to(folder):
             raise FileExistsError(f"{target} is a link or leads elsewhere; use an empty folder")
-        if not target.exists():
+        there = next(path for path in (target, *target.parents) if path.exists())
+        if there != target and there.is_dir():
             missing.append((file, content))
-        elif not target.is_file() or target.read_bytes() != content:
-            raise FileExistsError(f"{target} is not the file of {skill.ref}; use an empty folder")
+        elif there != target or not there.is_file() or there.read_bytes() != content:
+            raise FileExistsError(f"{there} is not a file of {skill.ref}; use an empty folder")
     # SKILL.md comes last, so that a folder which has it is whole.
     for file, content in sorted(missing, key=lambda each: each[0].path == INSTRUCTIONS_FILE):
         target = folder / file.path

@@ -80,6 +80,7 @@ class Remote:
         return token
 
     async def search(self, query: str, local: Iterable[str], limit: int = 10) -> SearchResults:
+        query = query.encode(errors="replace").decode()  # A model may cut a surrogate pair.
         body = {"query": query, "localSkills": sorted(local), "pageSize": limit, "forModel": True}
         return await self._ask("search", await self.token(), body, SearchResults, retry=True)
 
@@ -110,8 +111,7 @@ class Remote:
         try:
             return await self._fetch(path, token, key, last if isinstance(last, Copy) else None)
         except RegistryError as error:
-            if refused(error):
-                await asyncio.to_thread(self.cache.refuse, key, error)
+            await asyncio.to_thread(self.cache.refuse, key, error)
             self.asked.put(key, _Asked(time.monotonic(), RegistryError(str(error), error.status)))
             if refused(error):
                 raise
@@ -163,10 +163,7 @@ class Remote:
         try:
             return decode(await self.http.send(path, token, body=body, retry=retry), kind)
         except RegistryError as error:
-            # A registry that is too old for a route also says NOT_FOUND, but gives no reason.
-            if refused(error) and (error.reason or error.status != "NOT_FOUND"):
-                key = self.cache.key(token, self.scope, "")
-                await asyncio.to_thread(self.cache.refuse, key, error)
+            await asyncio.to_thread(self.cache.refuse, self.cache.key(token, self.scope, ""), error)
             raise
 
     async def _fetch(self, path: str, token: str, key: Key, held: Copy | None) -> Skill:

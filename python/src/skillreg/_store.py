@@ -125,8 +125,8 @@ class Store:
 
         A copy is overwritten and not just marked, so forgetting a refusal cannot revive it.
         """
-        match = [f"{field} = :{field}" for field in ("caller", "name", "revision")]
-        where = " AND ".join(m for m in match if getattr(reach, m.partition(" ")[0]))
+        fields = (field for field in ("caller", "name", "revision") if getattr(reach, field))
+        where = " AND ".join(f"{field} = :{field}" for field in fields)
         # A scope can serve the skills of other namespaces, under which they are pinned.
         in_scope = f"""AND (namespace = :scope OR namespace IN (
             SELECT namespace FROM answers WHERE {where} AND scope = :scope))"""

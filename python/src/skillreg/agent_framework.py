@@ -12,6 +12,7 @@ with needs("agent-framework"):
 
 __all__ = ["SkillsProvider"]
 
+_SOURCE = "skillreg"
 # Returns a run's conversation, given its messages.
 _Opener = Callable[[Iterable[Message]], Conversation]
 
@@ -30,7 +31,7 @@ class SkillsProvider(af.ContextProvider):
         suggest_timeout: float = 1.0,
         local_skills: Iterable[str] = (),
     ) -> None:
-        super().__init__("skillreg")
+        super().__init__(_SOURCE)
         self._toolkit = Toolkit(
             client, suggest=suggest, suggest_timeout=suggest_timeout, local_skills=local_skills
         )
@@ -74,21 +75,25 @@ class _Requests(af.ChatMiddleware):
         messages = list(context.messages)
         parts = list(_translate(messages))
         changes = await self._conversation(part for _, _, part in parts).prepare()
-        for k, text in (changes.replace | changes.append).items():
+        for k, text in changes.replace.items():
             i, j, _ = parts[k]
             if messages[i] is context.messages[i]:
                 messages[i] = copy.copy(messages[i])
                 messages[i].contents = list(messages[i].contents)
                 context.record_message_replacement(messages[i], context.messages[i])
-            contents = messages[i].contents
-            if k in changes.append:
-                contents.append(af.Content.from_text(text))
-            else:
-                contents[j] = af.Content.from_function_result(
-                    contents[j].call_id or "", result=text
-                )
+            call_id = messages[i].contents[j].call_id or ""
+            messages[i].contents[j] = af.Content.from_function_result(call_id, result=text)
+        for k, text in sorted(changes.append.items(), reverse=True):
+            messages.insert(parts[k][0] + 1, _added(text))
         context.messages = messages
         await call_next()
+
+
+def _added(text: str) -> af.Message:
+    """Returns a message that is marked as a provider's, which keeps it out of the history."""
+    marker = af.SessionContext(input_messages=[])
+    marker.extend_messages(_SOURCE, [af.Message("user", [text])])
+    return marker.get_messages()[0]
 
 
 def _translate(messages: Sequence[af.Message]) -> Iterable[tuple[int, int, Message]]:

@@ -2,9 +2,7 @@ import asyncio
 import itertools
 import json
 import logging
-import os
 import re
-from pathlib import Path
 
 import pytest
 from google.adk.agents import LlmAgent, LoopAgent, ParallelAgent
@@ -120,11 +118,6 @@ def test_only_text_is_sent(shop):
     chat.say(long)
     assert [asked["prompt"] for asked in shop.asked] == [ASK_REFUND, cut_prompt(long)]
     assert_cacheable(chat.model.history)
-
-
-def test_prompts_are_cut_as_go_cuts_them():
-    cuts = json.loads(Path(os.environ["SKILLREG_TEST_CUTS"]).read_bytes())
-    assert [cut_prompt(prompt) == cut for prompt, cut in cuts.items()] == [True] * 7
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,110 @@
+"""What every adapter gets from the toolkit, beyond the table of scenarios."""
+
+import asyncio
+import json
+
+import skillreg
+from skillreg import Message, _toolkit
+from world import ASK_REFUND, LIMITS
+
+
+def call(conversation, tool, **arguments):
+    return json.loads(asyncio.run(conversation.call(tool, arguments)))
+
+
+def prepare(conversation):
+    return asyncio.run(conversation.prepare())
+
+
+def loaded(toolkit, name):
+    reply = asyncio.run(toolkit.conversation().call("load_skill", {"name": name}))
+    return [Message("user", "go"), Message("model"), Message("tool", reply, "load_skill")]
+
+
+def test_long_texts_come_in_pages(world):
+    text = "".join(f"línea {n}\n" for n in range(8000))
+    files = [{"path": "long.md", "text": text}, {"path": "a.bin", "content": "AAE="}]
+    world.publish(name="long", description="Goes on.", instructions=text, files=files)
+    conversation = skillreg.Toolkit(world.client()).conversation()
+    for tool, key, more in (
+        ("load_skill", "instructions", {}),
+        ("load_skill_resource", "content", {"path": "long.md"}),
+    ):
+        pages = [call(conversation, tool, name="long", offset=None, **more)]
+        while offset := pages[-1].get("next_offset"):
+            pages.append(call(conversation, tool, name="long", offset=offset, **more))
+        assert len(pages) == 3 and "".join(page[key] for page in pages).strip() == text.strip()
+    assert "binary" in call(conversation, "load_skill_resource", name="long", path="a.bin")["note"]
+    assert world.uses(1) == 1
+
+
+def test_bad_arguments_are_a_reply(world):
+    world.publish_refunds("one")
+    conversation = skillreg.Toolkit(world.client()).conversation()
+    for tool, arguments in (
+        ("search_skills", {"query": " "}),
+        ("load_skill", {"skill": "refunds"}),
+        ("load_skill", {"name": 3}),
+        ("load_skill", {"name": "../refunds"}),
+        ("load_skill", {"name": "refunds", "offset": -1}),
+        ("load_skill_resource", {"name": "refunds"}),
+    ):
+        assert call(conversation, tool, **arguments)["error_code"] == "INVALID_ARGUMENTS"
+
+
+def test_another_tool_cannot_set_a_pin(world):
+    world.publish_refunds("one")
+    toolkit = skillreg.Toolkit(world.client())
+    *_, reply = loaded(toolkit, "refunds")
+    world.publish_refunds("two")
+    for tool, revision in (("load_skill", 1), ("fetch_page", 2)):
+        conversation = toolkit.conversation([reply._replace(tool=tool)])
+        assert call(conversation, "load_skill", name="refunds")["revision"] == revision
+
+
+def test_a_recall_reaches_a_long_turn(world, monkeypatch):
+    world.publish_refunds("one")
+    toolkit = skillreg.Toolkit(world.client())
+    messages = loaded(toolkit, "refunds")
+    world.set_status(1, "quarantined")
+    monkeypatch.setattr(_toolkit, "_RECHECK", 3600)
+    assert prepare(toolkit.conversation(messages)).replace == {}
+    monkeypatch.setattr(_toolkit, "_RECHECK", 0)
+    assert "quarantined" in prepare(toolkit.conversation(messages)).replace[2]
+
+
+def test_a_failed_search_names_the_copies_that_a_model_may_load(world):
+    world.publish_refunds("one")
+    manual = {"disable-model-invocation": True}
+    world.publish(name="purge", description="Refunds all.", instructions="Go.", frontmatter=manual)
+    for name in ("invoices", "mine"):
+        world.publish(name=name, description="Drafts a letter.", instructions="Go.")
+    client = world.client()
+    for name in ("refunds", "purge", "invoices", "mine"):
+        client.load(name)
+    world.down = True
+    conversation = skillreg.Toolkit(client, local_skills=["Mine"]).conversation()
+    copies = call(conversation, "search_skills", query="a refund")["copies"]
+    assert [copy["name"] for copy in copies] == ["refunds", "invoices"]
+
+
+def test_one_users_offer_is_not_shown_to_another(world):
+    world.publish_refunds("one")
+    tokens = {"ann": world.token()["secret"], "bob": world.token(namespace="default")["secret"]}
+    client = world.client(token_provider=tokens.get)
+    toolkit = skillreg.Toolkit(client, suggest=True, suggest_timeout=60)
+    state, asked = {}, [Message("user", ASK_REFUND)]
+    assert list(prepare(toolkit.conversation(asked, context="ann", state=state)).append) == [0]
+    assert ASK_REFUND not in json.dumps(state)
+    for user, offers in (("ann", [0]), ("bob", [])):
+        later = toolkit.conversation([*asked, Message("model")], context=user)
+        assert list(prepare(later).append) == offers
+
+
+def test_a_file_that_was_only_read_is_withdrawn(world):
+    world.publish_refunds("one")
+    toolkit = skillreg.Toolkit(world.client())
+    reply = call(toolkit.conversation(), "load_skill_resource", name="refunds", path=LIMITS)
+    world.set_status(1, "quarantined")
+    messages = [Message("tool", json.dumps(reply), "load_skill_resource"), Message("user", "next")]
+    assert "limits one" not in prepare(toolkit.conversation(messages)).replace[0]
