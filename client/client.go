@@ -89,6 +89,12 @@ func parseURL(text string) (string, error) {
 // ignored.
 func (c *Client) API() skillregv1.SkillRegistryClient { return c.api }
 
+// URL returns the registry's address, without a final slash.
+func (c *Client) URL() string { return c.rest.base }
+
+// Namespace returns the namespace of the calls that name none.
+func (c *Client) Namespace() string { return c.rest.namespace }
+
 // Token returns the token that a call made with ctx would send, so that what
 // is cached for one caller can be kept from another.
 func (c *Client) Token(ctx context.Context) (string, error) { return c.rest.token(ctx) }
