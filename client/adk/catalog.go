@@ -44,12 +44,15 @@ func newCatalog(cfg Config) (*catalog, error) {
 			return nil, err
 		}
 	}
+	cache, err := newCache(cfg.CacheDir, cfg.CacheSize)
+	if err != nil {
+		return nil, err
+	}
 	c := &catalog{local: map[string]*Skill{}, remote: &remote{
 		client:   cfg.Client,
 		timeout:  cmp.Or(cfg.Timeout, 10*time.Second),
-		copies:   newLRU[cacheKey, *revision](cacheBytes),
+		cache:    cache,
 		verdicts: newLRU[verdictKey, error](maxVerdicts),
-		refusals: newLRU[cacheKey, error](maxVerdicts),
 	}}
 	for _, s := range cfg.Skills {
 		name := core.Tidy(s.Name)
@@ -95,10 +98,9 @@ func (c *catalog) open(ctx context.Context, ref string, recheck bool) (opened, e
 
 func fromRegistry(rev *revision, scope string) opened {
 	frontmatter := rev.GetFrontmatter().AsMap()
-	description, _ := frontmatter["description"].(string)
 	return opened{rev: rev, scope: scope, Skill: &Skill{
 		Name:            rev.GetName(),
-		Description:     description,
+		Description:     rev.description(),
 		Instructions:    rev.GetInstructions(),
 		AdditionalTools: additionalTools(frontmatter),
 		frontmatter:     frontmatter,

@@ -33,6 +33,13 @@ type Config struct {
 	// Timeout is how long to wait for the registry before treating it as down.
 	// It defaults to 10 seconds.
 	Timeout time.Duration
+	// CacheDir is a folder in which loaded skills, and the registry's refusals, are kept for a
+	// process that starts during an outage. Processes may share it. If it is empty, they are
+	// kept only in memory.
+	CacheDir string
+	// CacheSize bounds the copies in CacheDir, in bytes. The least recently used go first.
+	// It defaults to 256 MiB.
+	CacheSize int64
 	// Suggest sends each of the user's messages to the registry, and tells the model of
 	// the few skills, if any, that fit it. See also [KeepSuggestions]. [NewSource] ignores it.
 	Suggest bool

@@ -4,6 +4,7 @@ module github.com/skillreg/skillreg/client/adk
 go 1.26.5
 
 require (
+	github.com/gofrs/flock v0.13.2
 	github.com/google/jsonschema-go v0.4.3
 	github.com/quasilyte/go-ruleguard/dsl v0.3.23
 	github.com/skillreg/skillreg v0.0.0

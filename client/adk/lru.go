@@ -2,6 +2,8 @@ package adk
 
 import (
 	"container/list"
+	"maps"
+	"slices"
 	"sync"
 )
 
@@ -50,11 +52,17 @@ func (c *lru[K, V]) put(key K, value V, cost int) {
 	}
 }
 
-func (c *lru[K, V]) forget(match func(K, V) bool) {
+func (c *lru[K, V]) keys() []K {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Collect(maps.Keys(c.entries))
+}
+
+func (c *lru[K, V]) forget(match func(K) bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for key, element := range c.entries {
-		if match(key, c.entry(element).value) {
+		if match(key) {
 			c.remove(element)
 		}
 	}

@@ -1,27 +1,19 @@
 package adk
 
 import (
-	"archive/zip"
-	"bytes"
 	"context"
-	"crypto/sha256"
-	"fmt"
-	"io/fs"
 	"log/slog"
-	"strings"
 	"time"
 
 	"google.golang.org/adk/v2/agent"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/proto"
 
 	skillregv1 "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/client"
 )
 
 const (
-	cacheBytes = 64 << 20
 	// A skill up to prefetchBytes is downloaded whole when it is loaded, so that
 	// its files outlast an outage too. A larger one's are fetched one by one.
 	prefetchBytes = 4 << 20
@@ -31,47 +23,18 @@ const (
 	reportWait = time.Second
 )
 
-// caller stands for a token, so that the cache holds no credential.
-type caller [sha256.Size]byte
-
-// address locates a revision. An empty namespace is the client's.
-type address struct {
-	Namespace, Ref string
-}
-
-type cacheKey struct {
-	caller caller
-	address
-}
-
 type verdictKey struct {
 	turn string
-	cacheKey
-}
-
-// revision is a registry skill as it was last served. It is never changed.
-type revision struct {
-	*skillregv1.LoadSkillResponse
-	archive []byte // Nil unless prefetched.
-}
-
-// pinned returns the revision's exact address. It names the namespace that holds the skill,
-// because in a namespace that only includes it, the same name and number could later mean a
-// different skill.
-func (r *revision) pinned() address {
-	return address{r.GetNamespace(), fmt.Sprintf("%s@%d", r.GetName(), r.GetRevision().GetNumber())}
+	slot slot
 }
 
 // remote reads the registry through a cache that has separate entries for each caller.
 type remote struct {
 	client  *client.Client
 	timeout time.Duration
-	copies  *lru[cacheKey, *revision]
+	cache   *cache
 	// verdicts holds the outcome of a turn's one check of each loaded skill.
 	verdicts *lru[verdictKey, error]
-	// refusals holds the registry's refusal of an address until it serves that address again,
-	// so that an outage does not return withdrawn instructions to a conversation.
-	refusals *lru[cacheKey, error]
 }
 
 // bound gives ctx the timeout for a call to the registry, and the user's ID for the token
@@ -89,17 +52,7 @@ func (r *remote) caller(ctx context.Context) (caller, error) {
 		// registry.
 		return caller{}, status.Error(codes.Unavailable, err.Error())
 	}
-	return sha256.Sum256([]byte(token)), nil
-}
-
-// refused reports whether the registry answered with a refusal, as opposed to not answering.
-func refused(err error) bool {
-	switch status.Code(err) {
-	case codes.Unauthenticated, codes.PermissionDenied, codes.NotFound, codes.FailedPrecondition, codes.InvalidArgument:
-		return true
-	default:
-		return false
-	}
+	return newCaller(r.client.URL(), r.client.Namespace(), token), nil
 }
 
 // load returns the revision at an address. It asks the registry once a turn, or
@@ -109,8 +62,8 @@ func (r *remote) load(ctx context.Context, at address, recheck bool) (*revision,
 	if err != nil {
 		return nil, err
 	}
-	key := cacheKey{who, at}
-	held, _ := r.copies.get(key)
+	key := who.slot(at)
+	held, moment := r.cache.get(who, at)
 	var turn string
 	if conversation, ok := ctx.(agent.ReadonlyContext); ok {
 		turn = conversation.InvocationID()
@@ -124,70 +77,47 @@ func (r *remote) load(ctx context.Context, at address, recheck bool) (*revision,
 		}
 	}
 
-	fresh, err := r.fetch(ctx, at, held)
+	rev, err := r.fetch(ctx, who, at, held)
 	switch {
 	case err == nil:
-		return r.keep(turn, key, fresh), nil
+		r.cache.keep(who, at, rev, moment)
 	case refused(err):
-		r.evict(key, err)
-		r.refusals.put(key, err, 1)
-	case r.holds(key) && held != nil && ctx.Err() == nil:
-		slog.WarnContext(ctx, "skill registry is unavailable; using the last good copy", "skill", at.Ref, "error", err)
-		return r.keep(turn, key, held), nil
+		meant := key
+		if held != nil {
+			meant = who.slot(held.pinned())
+		}
+		r.cache.refuse(refusalEvents(err, key, meant)...)
+	case ctx.Err() == nil:
+		// Another call may have met a refusal, and removed the copy, while this one waited.
+		if rev, _ = r.cache.get(who, at); rev != nil {
+			slog.WarnContext(ctx, "skill registry is unavailable; using the last good copy", "skill", at.Ref, "error", err)
+			err = nil
+		}
 	}
 	r.verdicts.put(verdictKey{turn, key}, err, 1)
-	return nil, err
-}
-
-// holds reports whether the cache still has a copy. Another call may have met a refusal, and
-// evicted it, while this one waited.
-func (r *remote) holds(key cacheKey) bool {
-	_, ok := r.copies.get(key)
-	return ok
-}
-
-// keep stores rev under key, and under the pin that later calls will ask for.
-func (r *remote) keep(turn string, key cacheKey, rev *revision) *revision {
-	for _, alias := range []cacheKey{key, {key.caller, rev.pinned()}} {
-		r.copies.put(alias, rev, proto.Size(rev.LoadSkillResponse)+len(rev.archive))
-		r.verdicts.put(verdictKey{turn, alias}, nil, 1)
-		r.refusals.put(alias, nil, 1)
+	if err == nil { // Later calls will ask for the pin.
+		r.verdicts.put(verdictKey{turn, who.slot(rev.pinned())}, nil, 1)
 	}
-	return rev
+	return rev, err
 }
 
-// refusal returns the registry's last answer about an address, if that was a refusal.
+// refusal returns an error if the registry's last word on an address was a refusal.
 func (r *remote) refusal(ctx context.Context, at address) error {
 	who, err := r.caller(ctx)
 	if err != nil {
 		return nil //nolint:nilerr // An unknown caller has been refused nothing.
 	}
-	refusal, _ := r.refusals.get(cacheKey{who, at})
-	return refusal
+	return r.cache.refusal(who.slot(at))
 }
 
-// evict drops the copies that a refusal puts in doubt, so that a later outage
-// cannot bring them back.
-func (r *remote) evict(key cacheKey, refusal error) {
-	code := status.Code(refusal)
-	if !refused(refusal) || code == codes.InvalidArgument {
-		return
+// checkToken drops a caller's copies if a call that was about no one skill failed for its token.
+func (r *remote) checkToken(who caller, err error) {
+	if status.Code(err) == codes.Unauthenticated {
+		r.cache.refuse(event{Reach: who.slot(address{}).reach(wholeCaller), Code: codes.Unauthenticated})
 	}
-	name, _, _ := strings.Cut(key.Ref, "@")
-	r.copies.forget(func(other cacheKey, held *revision) bool {
-		sameSkill := other.address == key.address || held.GetName() == name
-		switch code {
-		case codes.Unauthenticated, codes.PermissionDenied:
-			return other.caller == key.caller
-		case codes.FailedPrecondition: // A quarantine binds every caller.
-			return sameSkill
-		default:
-			return sameSkill && other.caller == key.caller
-		}
-	})
 }
 
-func (r *remote) fetch(ctx context.Context, at address, held *revision) (*revision, error) {
+func (r *remote) fetch(ctx context.Context, who caller, at address, held *revision) (*revision, error) {
 	ctx, cancel := r.bound(ctx)
 	defer cancel()
 	// Most loads only check a copy, or read a file. Those that reach a model call reportUse.
@@ -199,24 +129,23 @@ func (r *remote) fetch(ctx context.Context, at address, held *revision) (*revisi
 	if err != nil {
 		return nil, err
 	}
-	if loaded.GetNotModified() {
-		return held, nil
-	}
 	fresh := &revision{LoadSkillResponse: loaded}
-	if held != nil && held.GetRevision().GetDigest() == loaded.GetRevision().GetDigest() {
-		fresh.archive = held.archive
+	if loaded.GetNotModified() {
+		*fresh = *held
+	} else if old, _ := r.cache.get(who, fresh.pinned()); old != nil && old.GetRevision().GetDigest() == loaded.GetRevision().GetDigest() {
+		fresh.archive = old.archive
 	}
 	size := 0
-	for _, file := range loaded.GetFiles() {
+	for _, file := range fresh.GetFiles() {
 		size += int(file.GetSize())
 	}
-	if fresh.archive == nil && len(loaded.GetFiles()) > 1 && size <= prefetchBytes {
+	if fresh.archive == nil && len(fresh.GetFiles()) > 1 && size <= prefetchBytes {
 		pin := fresh.pinned()
 		download, err := r.client.API().DownloadSkill(ctx, &skillregv1.DownloadSkillRequest{Namespace: pin.Namespace, Ref: pin.Ref})
 		if refused(err) {
 			return nil, err
 		}
-		fresh.archive = download.GetArchive() // Without it, files are fetched as needed.
+		fresh.archive = download.GetArchive() // Without it, files are fetched as needed, and the next check tries again.
 	}
 	return fresh, nil
 }
@@ -240,16 +169,21 @@ func (r *remote) reportUse(turn context.Context, scope string, rev *revision) {
 }
 
 func (r *remote) file(ctx context.Context, rev *revision, path string) ([]byte, error) {
-	if files, err := zip.NewReader(bytes.NewReader(rev.archive), int64(len(rev.archive))); err == nil {
-		if content, err := fs.ReadFile(files, path); err == nil {
-			return content, nil
-		}
+	if content, ok := rev.file(path); ok {
+		return content, nil
+	}
+	who, err := r.caller(ctx)
+	if err != nil {
+		return nil, err
 	}
 	ctx, cancel := r.bound(ctx)
 	defer cancel()
 	pin := rev.pinned()
 	reply, err := r.client.API().LoadSkillResource(ctx,
 		&skillregv1.LoadSkillResourceRequest{Namespace: pin.Namespace, Ref: pin.Ref, Path: path})
+	if refused(err) {
+		r.cache.refuse(refusalEvents(err, who.slot(pin), who.slot(pin))...)
+	}
 	return reply.GetContent(), err
 }
 
@@ -261,8 +195,6 @@ func (r *remote) search(ctx context.Context, query string, local []string) (*ski
 	ctx, cancel := r.bound(ctx)
 	defer cancel()
 	found, err := r.client.API().SearchSkills(ctx, &skillregv1.SearchSkillsRequest{Query: query, LocalSkills: local, ForModel: true})
-	if status.Code(err) == codes.Unauthenticated {
-		r.evict(cacheKey{caller: who}, err)
-	}
+	r.checkToken(who, err)
 	return found, err
 }

@@ -14,8 +14,6 @@ import (
 	"time"
 
 	"google.golang.org/adk/v2/tool/skilltoolset/skill"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	skillregv1 "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/skill/modeltext"
@@ -35,8 +33,9 @@ type source struct {
 }
 
 type listing struct {
-	skills  []*skillregv1.Skill
-	fetched time.Time
+	// served is the registry's last answer, and shown what the model is told.
+	served, shown []*skillregv1.Skill
+	fetched       time.Time
 }
 
 // NewSource returns a source for ADK's own skilltoolset. It loads any skill by
@@ -70,8 +69,8 @@ func (s *source) ListFrontmatters(ctx context.Context) ([]*skill.Frontmatter, er
 	return all, nil
 }
 
-// list returns the registry's first skills. In an outage it returns both the last good listing
-// and the error.
+// list returns the registry's first skills. In an outage it returns the error, and the copies
+// followed by the last good listing.
 func (s *source) list(ctx context.Context) ([]*skillregv1.Skill, error) {
 	who, err := s.remote.caller(ctx)
 	if err != nil {
@@ -79,21 +78,35 @@ func (s *source) list(ctx context.Context) ([]*skillregv1.Skill, error) {
 	}
 	held, ok := s.listings.get(who)
 	if ok && time.Since(held.fetched) < listingTTL {
-		return held.skills, nil
+		return held.shown, nil
 	}
 	bounded, cancel := s.remote.bound(ctx)
 	defer cancel()
 	page, err := s.remote.client.API().ListSkills(bounded, &skillregv1.ListSkillsRequest{PageSize: maxListed, ForModel: true})
 	if err == nil || refused(err) {
-		held.skills = page.GetSkills()
+		held.served, held.shown = page.GetSkills(), page.GetSkills()
+	} else {
+		held.shown = s.withCopies(ctx, held.served)
 	}
-	if status.Code(err) == codes.Unauthenticated {
-		s.remote.evict(cacheKey{caller: who}, err)
-	}
+	s.remote.checkToken(who, err)
 	if ctx.Err() == nil {
-		s.listings.put(who, listing{held.skills, time.Now()}, 1)
+		held.fetched = time.Now()
+		s.listings.put(who, held, 1)
 	}
-	return held.skills, err
+	return held.shown, err
+}
+
+func (s *source) withCopies(ctx context.Context, served []*skillregv1.Skill) []*skillregv1.Skill {
+	var all []*skillregv1.Skill
+	for _, rev := range s.copies(ctx, "") {
+		all = append(all, &skillregv1.Skill{Name: rev.GetName(), Description: rev.description()})
+	}
+	for _, listed := range served {
+		if !slices.ContainsFunc(all, func(held *skillregv1.Skill) bool { return held.GetName() == listed.GetName() }) {
+			all = append(all, listed)
+		}
+	}
+	return all[:min(len(all), maxListed)]
 }
 
 func (s *source) LoadFrontmatter(ctx context.Context, name string) (*skill.Frontmatter, error) {

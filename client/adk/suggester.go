@@ -46,12 +46,14 @@ func (s *suggester) ask(turn context.Context, prompt string, exclude []string) o
 	ctx, cancel := context.WithTimeout(withUser(turn), s.timeout)
 	defer cancel()
 	// One user's missing token is no reason to pause for the others.
-	if _, err := s.remote.caller(ctx); err != nil {
+	who, err := s.remote.caller(ctx)
+	if err != nil {
 		slog.WarnContext(ctx, "no skills are suggested, because the token provider failed")
 		return offer{}
 	}
 	reply, err := s.remote.client.API().SuggestSkills(ctx,
 		&skillregv1.SuggestSkillsRequest{Prompt: core.CutPrompt(prompt), LocalSkills: s.local, Exclude: exclude})
+	s.remote.checkToken(who, err)
 	if turn.Err() != nil {
 		return offer{}
 	}

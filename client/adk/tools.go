@@ -83,7 +83,7 @@ func (c *catalog) searchSkills(ctx agent.Context, args searchArgs) (result, erro
 	}
 	found, err := c.remote.search(ctx, args.Query, c.localNames)
 	if err != nil {
-		return result{"error": err.Error(), "error_code": "REGISTRY_ERROR"}, nil //nolint:nilerr // The model is told.
+		return c.searchFailure(ctx, args.Query, err), nil
 	}
 	out := result{"results": summaries(found.GetResults())}
 	if nearest := found.GetNearest(); len(nearest) > 0 {
@@ -103,6 +103,22 @@ func (c *catalog) searchSkills(ctx agent.Context, args searchArgs) (result, erro
 		out["note"] = note
 	}
 	return out, nil
+}
+
+// searchFailure tells the model of an error and, in an outage, of the skills that it can still load.
+func (c *catalog) searchFailure(ctx agent.Context, query string, err error) result {
+	out := result{"error": err.Error(), "error_code": "REGISTRY_ERROR"}
+	if refused(err) {
+		return out
+	}
+	var shown []result
+	for _, rev := range c.copies(ctx, query) {
+		shown = append(shown, result{"name": rev.GetName(), "description": modeltext.Brief(rev.description())})
+	}
+	if len(shown) > 0 {
+		out["copies"], out["note"] = shown, modeltext.Fill(modeltext.CopiesAtHand, modeltext.Values{"key": "copies"})
+	}
+	return out
 }
 
 func summaries(hits []*skillregv1.SearchResult) []result {

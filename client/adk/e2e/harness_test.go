@@ -54,6 +54,8 @@ type world struct {
 	hung atomic.Bool
 	// old makes it a release from before suggestions, which knows neither their route nor ReportUse.
 	old atomic.Bool
+	// delay, if set, is run once, between the daemon's next reply and its delivery.
+	delay atomic.Pointer[func()]
 
 	mu       sync.Mutex
 	statuses []int
@@ -66,6 +68,9 @@ func newWorld(t *testing.T) *world {
 	w := &world{t: t, admin: must(client.New(client.Config{URL: reg.URL(), Token: reg.AdminToken}))}
 	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(reg.URL())))
 	proxy.ModifyResponse = func(r *http.Response) error {
+		if delay := w.delay.Swap(nil); delay != nil {
+			(*delay)()
+		}
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		w.statuses = append(w.statuses, r.StatusCode)

@@ -316,6 +316,7 @@ func TestBadConfigurations(t *testing.T) {
 		"no description":         {Skills: []adk.Skill{{Name: "a"}}},
 		"tool name taken":        {AdditionalTools: []tool.Tool{echo("load_skill")}},
 		"negative wait":          {Suggest: true, SuggestTimeout: -1},
+		"negative cache size":    {CacheSize: -1},
 		"nil tool":               {AdditionalTools: []tool.Tool{nil}},
 	} {
 		if _, err := adk.NewToolset(cfg); err == nil {

@@ -1,0 +1,100 @@
+package adk
+
+import (
+	"slices"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/skillreg/skillreg/client"
+)
+
+// maxEvents bounds a journal. A refusal is at most two events.
+const maxEvents = 2048
+
+// refusalReasons has the codes by which the registry refuses, and what a model is told of each
+// during an outage. The registry's own words are not kept: every caller reads the journal, so
+// no token can seal it, and whoever could edit it would be writing to the model.
+var refusalReasons = map[codes.Code]string{
+	codes.Unauthenticated:    "the registry refused the token",
+	codes.PermissionDenied:   "the registry denied access",
+	codes.NotFound:           "the registry no longer has it",
+	codes.FailedPrecondition: "the registry no longer serves it",
+	codes.InvalidArgument:    "the registry refused its name",
+}
+
+// refused reports whether the registry answered with a refusal, as opposed to not answering.
+func refused(err error) bool { return refusalReasons[status.Code(err)] != "" }
+
+// event is a refusal of the slots in a reach, or with the code OK, the lifting of one.
+type event struct {
+	Number int
+	Reach  reach
+	Code   codes.Code
+}
+
+func (e event) lifts() bool { return e.Code == codes.OK }
+
+// refusalEvents says what a refusal puts in doubt. asked is the slot that was refused, and meant
+// that of the revision which it last led to, or else asked again.
+//
+// The address has an event of its own, which stands when another revision's success lifts the
+// wider one. That one spans namespaces, since a refusal does not say which holds the skill.
+func refusalEvents(refusal error, asked, meant slot) []event {
+	code, reason := status.Code(refusal), client.Reason(refusal)
+	reaches := []reach{asked.reach(oneAddress)}
+	switch {
+	case code == codes.Unauthenticated || code == codes.PermissionDenied:
+		reaches = append(reaches, asked.reach(wholeCaller))
+	case asked.numbered() && slices.Contains([]string{"QUARANTINED", "PURGED", "REVISION_NOT_FOUND"}, reason):
+		reaches = append(reaches, meant.reach(oneRevision))
+	case code != codes.InvalidArgument && reason != "REVISION_NOT_FOUND":
+		reaches = append(reaches, meant.reach(wholeSkill))
+	}
+	var events []event
+	for _, r := range reaches {
+		if code == codes.FailedPrecondition { // A quarantine binds every caller.
+			r = r.forEveryCaller()
+		}
+		events = append(events, event{Reach: r, Code: code})
+	}
+	return events
+}
+
+// journal holds the latest events, oldest first.
+type journal struct {
+	// ID tells a journal on disk from one that was begun in its place.
+	ID string
+	// Last is the number of the newest event, and Forgotten that of the newest which was lost.
+	Last, Forgotten int
+	Events          []event
+}
+
+func (j *journal) add(e event) {
+	j.Last++
+	e.Number = j.Last
+	j.Events = slices.DeleteFunc(j.Events, func(old event) bool { return old.Reach == e.Reach && old.lifts() == e.lifts() })
+	if j.Events = append(j.Events, e); len(j.Events) > maxEvents {
+		j.Forgotten, j.Events = max(j.Forgotten, j.Events[0].Number), j.Events[1:]
+	}
+}
+
+// standing returns the refusals of any of the slots that have not been lifted.
+func (j *journal) standing(slots ...slot) []event {
+	var found []event
+	for _, e := range j.Events {
+		if e.lifts() {
+			found = slices.DeleteFunc(found, func(old event) bool { return old.Reach == e.Reach })
+		} else if slices.ContainsFunc(slots, e.Reach.covers) {
+			found = append(found, e)
+		}
+	}
+	return found
+}
+
+// refusedSince reports whether any of the slots may have been refused after the event with a number.
+func (j *journal) refusedSince(number int, slots ...slot) bool {
+	return j.Forgotten > number || slices.ContainsFunc(j.Events, func(e event) bool {
+		return e.Number > number && !e.lifts() && slices.ContainsFunc(slots, e.Reach.covers)
+	})
+}

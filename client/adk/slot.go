@@ -1,0 +1,90 @@
+package adk
+
+import (
+	"cmp"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	core "github.com/skillreg/skillreg/internal/skill"
+)
+
+// address locates a revision. An empty namespace is the client's.
+type address struct {
+	Namespace, Ref string
+}
+
+// caller stands for a token at one registry, so that the cache holds no credential.
+type caller struct {
+	// id is written to disk. The key, which seals the caller's entries, never is.
+	id, key             string
+	registry, namespace string
+}
+
+func newCaller(registry, namespace, token string) caller {
+	return caller{
+		id:       hex.EncodeToString(mac(token, "id "+registry, nil)[:16]),
+		key:      string(mac(token, "key "+registry, nil)),
+		registry: registry, namespace: namespace,
+	}
+}
+
+func mac(key, label string, content []byte) []byte {
+	sum := hmac.New(sha256.New, []byte(key))
+	sum.Write([]byte(label + "\n"))
+	sum.Write(content)
+	return sum.Sum(nil)
+}
+
+// hashLength is the length of what [hash] returns.
+const hashLength = 32
+
+func hash(parts ...string) string {
+	return core.HashBytes(fmt.Appendf(nil, "%q", parts))[:hashLength]
+}
+
+// slot is the name, in memory and on disk, of what a caller has for an address. It is
+// "CALLER.SKILL.NUMBER.ADDRESS", so that a refusal finds its copies without the tokens that open
+// them. NUMBER is 0 if the address has none, and the other parts are hashes.
+type slot string
+
+var slotPattern = regexp.MustCompile(`^[0-9a-f]{32}\.[0-9a-f]{32}\.[0-9]+\.[0-9a-f]{32}$`)
+
+func (who caller) slot(at address) slot {
+	ref, err := core.ParseRef(at.Ref)
+	if err == nil && ref.Qualified == "" {
+		at.Ref = ref.String()
+	}
+	place := hash(cmp.Or(at.Namespace, who.namespace), at.Ref)
+	return slot(strings.Join([]string{who.id, hash(who.registry, ref.Name), strconv.Itoa(ref.Number), place}, "."))
+}
+
+func (s slot) numbered() bool { return strings.Split(string(s), ".")[2] != "0" }
+
+// reach is a set of slots: those that start with it. A first part of "*" stands for every caller.
+type reach string
+
+// How many of a slot's parts a reach keeps.
+const (
+	wholeCaller = iota + 1
+	wholeSkill
+	oneRevision
+	oneAddress
+)
+
+func (s slot) reach(parts int) reach {
+	return reach(strings.Join(strings.SplitAfter(string(s), ".")[:parts], ""))
+}
+
+func (r reach) forEveryCaller() reach { return "*" + r[hashLength:] }
+
+func (r reach) covers(s slot) bool {
+	if rest, everyone := strings.CutPrefix(string(r), "*"); everyone {
+		return strings.HasPrefix(string(s[hashLength:]), rest)
+	}
+	return strings.HasPrefix(string(s), string(r))
+}
