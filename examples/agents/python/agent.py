@@ -3,7 +3,7 @@
 One is written inline, some are in a folder, some were imported into the
 registry, and some it writes itself. It answers each line of standard input.
 
-    pip install ./python
+    pip install './python[adk]'
     GOOGLE_API_KEY=... SKILLREG_TOKEN=... python examples/agents/python/agent.py
 """
 
