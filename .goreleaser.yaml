@@ -66,3 +66,5 @@ archives:
 
 checksum:
   name_template: checksums.txt
+  # The wheel and the source archive, which the Makefile builds.
+  extra_files: [{ glob: .tools/python-dist/skillreg-* }]

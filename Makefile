@@ -19,8 +19,12 @@ help: ## List these targets
 build: ## Build registryd and skillctl into bin/
 	go build -trimpath -o bin/ ./cmd/...
 
-dist: .tools/bin/goreleaser ## Build the archives of a release, and their checksums, into dist/
+# goreleaser starts by emptying dist/, so Python's archives wait elsewhere while it sums them.
+dist: .tools/bin/goreleaser .tools/venv ## Build the programs' archives, the Python package and their checksums into dist/
+	SOURCE_DATE_EPOCH=$$(git log -1 --format=%ct) .tools/bin/uv build python --quiet --system-certs --python .tools/venv \
+		--build-constraints python/tests/requirements.txt --clear --out-dir .tools/python-dist
 	VERSION="$(VERSION)" .tools/bin/goreleaser release --snapshot --clean --parallelism 1
+	mv .tools/python-dist/skillreg-* dist/
 
 # Many tests mostly wait, so a few more run at once than there are cores. The time
 # allows for a first run, which downloads programs and models.

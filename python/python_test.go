@@ -18,7 +18,8 @@ import (
 
 func python(t *testing.T, env []string, args ...string) {
 	t.Helper()
-	checkouttest.DependsOn(t, "src", "tests", "pyproject.toml", "../examples/agents", "../internal/skill/modeltext/testdata")
+	checkouttest.DependsOn(t, "src", "tests", "pyproject.toml", "README.md",
+		"../examples/agents", "../internal/skill/modeltext/testdata")
 	cmd := exec.CommandContext(t.Context(), testenv.Python(t, "tests/requirements.txt"), args...)
 	cmd.Env = slices.Concat(os.Environ(), testenv.CompileCaches(), env)
 	out, err := cmd.CombinedOutput()
