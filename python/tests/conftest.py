@@ -15,6 +15,7 @@ os.environ.update(
     LANGSMITH_TRACING="false",
     LANGCHAIN_TRACING_V2="false",
     AGENT_FRAMEWORK_USER_AGENT_DISABLED="true",
+    PYDANTIC_AI_NO_VERSION_CHECK="1",
 )
 
 

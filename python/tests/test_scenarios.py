@@ -7,6 +7,7 @@ from drivers.for_adk import Adk
 from drivers.for_agent_framework import AgentFramework, AgentFrameworkHosted, AgentFrameworkStreamed
 from drivers.for_langchain import DeepAgents, LangChain, LangChainAsync
 from drivers.for_openai_agents import OpenAIAgents, OpenAIAgentsHosted, OpenAIAgentsStreamed
+from drivers.for_pydantic_ai import PydanticAI
 from world import ASK_REFUND, LIMITS, instructions
 
 pytestmark = pytest.mark.parametrize(
@@ -22,6 +23,7 @@ pytestmark = pytest.mark.parametrize(
         OpenAIAgents,
         OpenAIAgentsHosted,
         OpenAIAgentsStreamed,
+        PydanticAI,
     ],
 )
 
