@@ -198,6 +198,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/skillreg/skillreg/api
+            - github.com/skillreg/skillreg/examples/agents
             - github.com/skillreg/skillreg/internal/api
             - github.com/skillreg/skillreg/internal/daemon/datadir
             - github.com/skillreg/skillreg/internal/ingest

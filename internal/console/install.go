@@ -3,7 +3,9 @@ package console
 import (
 	"fmt"
 	"net/url"
+	"strings"
 
+	"github.com/skillreg/skillreg/examples/agents"
 	"github.com/skillreg/skillreg/internal/platform/text"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -20,10 +22,12 @@ func (c *console) installPage(r *request) error {
 		*skillView
 		NeedsToken bool
 		Recipes    []recipe
+		Python     []agents.Example
 	}{skillView: v, NeedsToken: !v.Namespace.Public || !r.caller.AllowAnonymous}
 	released := v.Revision != nil && v.Revision.Status.Released() && v.Revision.Status != skill.Quarantined
 	if released && v.Withheld == "" && v.Skill.TargetState.Served() {
 		page.Recipes = recipes(r.origin(), v.Skill.Namespace, v.Ref, page.NeedsToken)
+		page.Python = pythonExamples(r.origin(), v.Skill.Namespace, page.NeedsToken)
 	}
 	return r.render("install", v.title("Use"), page)
 }
@@ -36,12 +40,6 @@ const mcpSettings = `{
     }
   }
 }`
-
-const pythonRecipe = `import os
-import skillreg
-
-registry = skillreg.Registry(url=%q, namespace=%q, token=os.getenv("SKILLREG_TOKEN"))
-skills = skillreg.Toolset(registry=registry)`
 
 const goRecipe = `registry, err := client.New(client.Config{URL: %q, Namespace: %q, Token: os.Getenv("SKILLREG_TOKEN")})
 skills, err := adk.NewToolset(adk.Config{Client: registry})`
@@ -64,8 +62,6 @@ func recipes(origin, namespace string, ref skill.Ref, private bool) []recipe {
 			fmt.Sprintf(mcpSettings, mcp, mcpHeaders)},
 		{"Agents that read a folder", "Installs this skill where coding agents look for skills.",
 			fmt.Sprintf("skillctl install %s --namespace %s --url %s", text.ShellWord(ref.String()), namespace, text.ShellWord(origin))},
-		{"ADK for Python", "Give the toolset to an agent. It reads a token from SKILLREG_TOKEN.",
-			fmt.Sprintf(pythonRecipe, origin, namespace)},
 		{"ADK for Go", "Give the toolset to an agent. It reads a token from SKILLREG_TOKEN.",
 			fmt.Sprintf(goRecipe, origin, namespace)},
 		{"HTTP", "Returns the instructions and the list of files as JSON.",
@@ -79,4 +75,28 @@ func recipes(origin, namespace string, ref skill.Ref, private bool) []recipe {
 		"DISABLE_TELEMETRY=1 npx skills add " + text.ShellWord(origin+"/n/"+namespace+"/"+path),
 	}
 	return append([]recipe{installer}, all...)
+}
+
+// pythonExamples points each example's client at a namespace of this registry.
+func pythonExamples(origin, namespace string, private bool) []agents.Example {
+	// Each of Go's escapes is Python's too.
+	arguments := fmt.Sprintf("url=%q, namespace=%q", origin, namespace)
+	if private {
+		// A client that is given a url does not look for a token in the environment.
+		arguments += `, token=os.environ["SKILLREG_TOKEN"]`
+	}
+	connect := strings.NewReplacer(
+		"skillreg.Client()", "skillreg.Client("+arguments+")",
+		"skillreg.AsyncClient()", "skillreg.AsyncClient("+arguments+")",
+		"skillreg.Registry()", "skillreg.Registry("+arguments+")",
+	)
+	examples := agents.Python()
+	for i, example := range examples {
+		source := example.Source
+		if private && !strings.Contains(source, "\nimport os\n") {
+			source = strings.Replace(source, "\nimport sys\n", "\nimport os, sys\n", 1) // One line, so that it grows no longer.
+		}
+		examples[i].Source = connect.Replace(source)
+	}
+	return examples
 }
