@@ -140,8 +140,28 @@ func (c *cache) keep(who caller, at address, rev *revision, moment int) {
 	}
 }
 
-// refuse records a refusal's events, and removes the copies that they reach.
-func (c *cache) refuse(events ...event) {
+// refuse takes the registry's refusal of an address. If that last led to a pin whose fate the
+// refusal leaves open, it returns the pin, for the registry to be asked about it.
+func (c *cache) refuse(who caller, at address, refusal error) (pin address, open bool) {
+	asked, code := who.slot(at), status.Code(refusal)
+	_, leave := c.enter(false)
+	held := c.entry(who, asked)
+	leave()
+	var events []event
+	for _, r := range reaches(refusal, asked) {
+		events = append(events, event{Reach: r, Code: code})
+	}
+	// A mistyped name is not worth a write, nor a recall's place in the journal. Only pins name a namespace.
+	mistyped := (code == codes.NotFound || code == codes.InvalidArgument) && at.Namespace == "" && held == (entry{})
+	if mistyped && (!asked.numbered() || !slices.ContainsFunc(c.slots(), func(s slot) bool { return anyCovers(events, s) })) {
+		return address{}, false
+	}
+	c.record(events)
+	return held.link.Pin, held.link.Pin.Ref != "" && !refusesToken(refusal)
+}
+
+// record adds refusals to the journal, and removes the copies that they reach.
+func (c *cache) record(events []event) {
 	writable, leave := c.enter(true)
 	defer leave()
 	if c.apply(events); c.disk != nil {
@@ -162,8 +182,8 @@ func (c *cache) refusal(slots ...slot) error {
 	return nil
 }
 
-// links returns where the bare names in the client's namespace last led a caller.
-func (c *cache) links(who caller) []link {
+// slots lists what is held, in memory or on disk.
+func (c *cache) slots() []slot {
 	slots := c.entries.keys()
 	if c.disk != nil {
 		stored, err := c.disk.slots()
@@ -171,8 +191,13 @@ func (c *cache) links(who caller) []link {
 		slots = append(slots, stored...)
 	}
 	slices.Sort(slots)
+	return slices.Compact(slots)
+}
+
+// links returns where the bare names in the client's namespace last led a caller.
+func (c *cache) links(who caller) []link {
 	var links []link
-	for _, s := range slices.Compact(slots) {
+	for _, s := range c.slots() {
 		if !strings.HasPrefix(string(s), who.id) || s.numbered() {
 			continue
 		}

@@ -69,7 +69,7 @@ func (d *disk) purge(events []event) {
 	slots, err := d.slots()
 	d.warn("cannot read the cache of skills", err)
 	for _, s := range slots {
-		if slices.ContainsFunc(events, func(e event) bool { return e.Reach.covers(s) }) {
+		if anyCovers(events, s) {
 			if err := d.remove(string(s)); err != nil {
 				d.stuck[s] = true
 				d.warn("cannot remove a refused copy of a skill", err)

@@ -26,6 +26,10 @@ var refusalReasons = map[codes.Code]string{
 // refused reports whether the registry answered with a refusal, as opposed to not answering.
 func refused(err error) bool { return refusalReasons[status.Code(err)] != "" }
 
+func refusesToken(err error) bool {
+	return status.Code(err) == codes.Unauthenticated || status.Code(err) == codes.PermissionDenied
+}
+
 // event is a refusal of the slots in a reach, or with the code OK, the lifting of one.
 type event struct {
 	Number int
@@ -35,30 +39,33 @@ type event struct {
 
 func (e event) lifts() bool { return e.Code == codes.OK }
 
-// refusalEvents says what a refusal puts in doubt. asked is the slot that was refused, and meant
-// that of the revision which it last led to, or else asked again.
+func anyCovers(events []event, s slot) bool {
+	return slices.ContainsFunc(events, func(e event) bool { return e.Reach.covers(s) })
+}
+
+// reaches says which slots the refusal of one puts in doubt.
 //
-// The address has an event of its own, which stands when another revision's success lifts the
-// wider one. That one spans namespaces, since a refusal does not say which holds the skill.
-func refusalEvents(refusal error, asked, meant slot) []event {
-	code, reason := status.Code(refusal), client.Reason(refusal)
-	reaches := []reach{asked.reach(oneAddress)}
-	switch {
-	case code == codes.Unauthenticated || code == codes.PermissionDenied:
-		reaches = append(reaches, asked.reach(wholeCaller))
-	case asked.numbered() && slices.Contains([]string{"QUARANTINED", "PURGED", "REVISION_NOT_FOUND"}, reason):
-		reaches = append(reaches, meant.reach(oneRevision))
-	case code != codes.InvalidArgument && reason != "REVISION_NOT_FOUND":
-		reaches = append(reaches, meant.reach(wholeSkill))
+// A name or a tag is refused both when its revision is recalled and when it has only moved on, so
+// that refusal reaches no further. A pin has a reach of its own beside any wider one, which stands
+// when another revision's success lifts that.
+func reaches(refusal error, asked slot) []reach {
+	own, skill := asked.reach(oneAddress), asked.reach(wholeSkill)
+	switch reason := client.Reason(refusal); {
+	case refusesToken(refusal) && asked.numbered():
+		return []reach{own, asked.reach(wholeCaller)}
+	case refusesToken(refusal):
+		return []reach{asked.reach(wholeCaller)}
+	case !asked.numbered():
+		return []reach{own}
+	case reason == "QUARANTINED" || reason == "PURGED":
+		return []reach{own.forEveryCaller()}
+	case reason == "NOT_SERVED":
+		return []reach{own.forEveryCaller(), skill.forEveryCaller()}
+	case reason == "SKILL_NOT_FOUND" || reason == "NAMESPACE_NOT_FOUND": // It may be hidden from this caller alone.
+		return []reach{own, skill}
+	default:
+		return []reach{own}
 	}
-	var events []event
-	for _, r := range reaches {
-		if code == codes.FailedPrecondition { // A quarantine binds every caller.
-			r = r.forEveryCaller()
-		}
-		events = append(events, event{Reach: r, Code: code})
-	}
-	return events
 }
 
 // journal holds the latest events, oldest first.

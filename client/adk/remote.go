@@ -82,11 +82,10 @@ func (r *remote) load(ctx context.Context, at address, recheck bool) (*revision,
 	case err == nil:
 		r.cache.keep(who, at, rev, moment)
 	case refused(err):
-		meant := key
-		if held != nil {
-			meant = who.slot(held.pinned())
+		if pin, open := r.cache.refuse(who, at, err); open {
+			// The registry is up, so it can say whether that revision was recalled. The cache takes the answer.
+			_, _ = r.load(ctx, pin, true)
 		}
-		r.cache.refuse(refusalEvents(err, key, meant)...)
 	case ctx.Err() == nil:
 		// Another call may have met a refusal, and removed the copy, while this one waited.
 		if rev, _ = r.cache.get(who, at); rev != nil {
@@ -105,7 +104,7 @@ func (r *remote) load(ctx context.Context, at address, recheck bool) (*revision,
 func (r *remote) refusal(ctx context.Context, at address) error {
 	who, err := r.caller(ctx)
 	if err != nil {
-		return nil //nolint:nilerr // An unknown caller has been refused nothing.
+		who = unknownCaller(r.client.URL())
 	}
 	return r.cache.refusal(who.slot(at))
 }
@@ -113,7 +112,7 @@ func (r *remote) refusal(ctx context.Context, at address) error {
 // checkToken drops a caller's copies if a call that was about no one skill failed for its token.
 func (r *remote) checkToken(who caller, err error) {
 	if status.Code(err) == codes.Unauthenticated {
-		r.cache.refuse(event{Reach: who.slot(address{}).reach(wholeCaller), Code: codes.Unauthenticated})
+		r.cache.refuse(who, address{}, err)
 	}
 }
 
@@ -143,6 +142,7 @@ func (r *remote) fetch(ctx context.Context, who caller, at address, held *revisi
 		pin := fresh.pinned()
 		download, err := r.client.API().DownloadSkill(ctx, &skillregv1.DownloadSkillRequest{Namespace: pin.Namespace, Ref: pin.Ref})
 		if refused(err) {
+			r.cache.refuse(who, pin, err)
 			return nil, err
 		}
 		fresh.archive = download.GetArchive() // Without it, files are fetched as needed, and the next check tries again.
@@ -182,7 +182,7 @@ func (r *remote) file(ctx context.Context, rev *revision, path string) ([]byte, 
 	reply, err := r.client.API().LoadSkillResource(ctx,
 		&skillregv1.LoadSkillResourceRequest{Namespace: pin.Namespace, Ref: pin.Ref, Path: path})
 	if refused(err) {
-		r.cache.refuse(refusalEvents(err, who.slot(pin), who.slot(pin))...)
+		r.cache.refuse(who, pin, err)
 	}
 	return reply.GetContent(), err
 }

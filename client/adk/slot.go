@@ -7,7 +7,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 
 	core "github.com/skillreg/skillreg/internal/skill"
@@ -33,6 +32,11 @@ func newCaller(registry, namespace, token string) caller {
 	}
 }
 
+// unknownCaller stands for a token that could not be had. Only refusals of every caller reach it.
+func unknownCaller(registry string) caller {
+	return caller{id: strings.Repeat("0", hashLength), registry: registry}
+}
+
 func mac(key, label string, content []byte) []byte {
 	sum := hmac.New(sha256.New, []byte(key))
 	sum.Write([]byte(label + "\n"))
@@ -48,22 +52,30 @@ func hash(parts ...string) string {
 }
 
 // slot is the name, in memory and on disk, of what a caller has for an address. It is
-// "CALLER.SKILL.NUMBER.ADDRESS", so that a refusal finds its copies without the tokens that open
-// them. NUMBER is 0 if the address has none, and the other parts are hashes.
+// "CALLER.SKILL.NUMBER", so that a refusal finds its copies without the tokens that open them.
+//
+// For "name@number", SKILL is a hash of the registry, the namespace and the name. For any other
+// ref it is a hash of the whole address, and NUMBER is noNumber.
 type slot string
 
-var slotPattern = regexp.MustCompile(`^[0-9a-f]{32}\.[0-9a-f]{32}\.[0-9]+\.[0-9a-f]{32}$`)
+// Numbers have a fixed width, so that no slot starts with another.
+const noNumber = "0000000000"
+
+var slotPattern = regexp.MustCompile(`^[0-9a-f]{32}\.[0-9a-f]{32}\.[0-9]{10}$`)
 
 func (who caller) slot(at address) slot {
+	namespace := cmp.Or(at.Namespace, who.namespace)
 	ref, err := core.ParseRef(at.Ref)
 	if err == nil && ref.Qualified == "" {
+		if ref.Number != 0 {
+			return slot(fmt.Sprintf("%s.%s.%010d", who.id, hash("skill", who.registry, namespace, ref.Name), ref.Number))
+		}
 		at.Ref = ref.String()
 	}
-	place := hash(cmp.Or(at.Namespace, who.namespace), at.Ref)
-	return slot(strings.Join([]string{who.id, hash(who.registry, ref.Name), strconv.Itoa(ref.Number), place}, "."))
+	return slot(who.id + "." + hash("address", who.registry, namespace, at.Ref) + "." + noNumber)
 }
 
-func (s slot) numbered() bool { return strings.Split(string(s), ".")[2] != "0" }
+func (s slot) numbered() bool { return !strings.HasSuffix(string(s), noNumber) }
 
 // reach is a set of slots: those that start with it. A first part of "*" stands for every caller.
 type reach string
@@ -72,7 +84,6 @@ type reach string
 const (
 	wholeCaller = iota + 1
 	wholeSkill
-	oneRevision
 	oneAddress
 )
 

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/adk/v2/session"
 	"google.golang.org/adk/v2/tool"
 	"google.golang.org/adk/v2/tool/skilltoolset/skill"
 	"google.golang.org/protobuf/types/known/structpb"
@@ -313,9 +314,16 @@ func TestLosingARefusalRevivesNoCopy(t *testing.T) {
 	for name, lose := range map[string]func(t *testing.T, s setup){
 		"damaged": func(t *testing.T, s setup) { check(t, os.Truncate(cacheFile(s.CacheDir, "refusals"), 50)) },
 		"crowded out": func(t *testing.T, s setup) {
-			source := s.source()
-			for range 1100 {
-				_, _ = source.LoadFrontmatter(t.Context(), rand.Text())
+			skills := s.toolset()
+			for range 220 { // Conversations whose skills have all been deleted.
+				c, pins := newChat(t, skills), object{}
+				for range 5 {
+					name := strings.ToLower(rand.Text())
+					pins["skillreg:loaded:assistant:"+name] = "default/" + name + "@1"
+				}
+				stored := &session.CreateRequest{AppName: "test", UserID: c.user, SessionID: "session", State: pins}
+				must(c.sessions.Create(t.Context(), stored))
+				c.say("carry on")
 			}
 			if events := bytes.Count(must(os.ReadFile(cacheFile(s.CacheDir, "refusals"))), []byte("Reach")); events != 2048 {
 				t.Errorf("the record holds %d events, want 2,048", events)
