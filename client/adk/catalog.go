@@ -18,8 +18,13 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/skillreg/skillreg/client"
+	"github.com/skillreg/skillreg/client/adk/internal/cache"
+	"github.com/skillreg/skillreg/client/adk/internal/lru"
 	core "github.com/skillreg/skillreg/internal/skill"
 )
+
+// maxCopiesListed bounds the copies that a model is told of during an outage.
+const maxCopiesListed = 20
 
 // catalog merges an agent's own skills with the registry's, and remembers in
 // each conversation's state which revisions it has loaded.
@@ -32,7 +37,7 @@ type catalog struct {
 // opened is a skill that was found, among the agent's own or in the registry.
 type opened struct {
 	*Skill
-	rev *revision // Nil for a local skill.
+	rev *cache.Revision // Nil for a local skill.
 	// scope is where the registry was asked for it. It is empty for the client's own.
 	scope string
 }
@@ -44,15 +49,15 @@ func newCatalog(cfg Config) (*catalog, error) {
 			return nil, err
 		}
 	}
-	cache, err := newCache(cfg.CacheDir, cfg.CacheSize)
+	copies, err := cache.New(cfg.CacheDir, cfg.CacheSize)
 	if err != nil {
 		return nil, err
 	}
 	c := &catalog{local: map[string]*Skill{}, remote: &remote{
 		client:   cfg.Client,
 		timeout:  cmp.Or(cfg.Timeout, 10*time.Second),
-		cache:    cache,
-		verdicts: newLRU[verdictKey, error](maxVerdicts),
+		cache:    copies,
+		verdicts: lru.New[verdictKey, error](maxVerdicts),
 	}}
 	for _, s := range cfg.Skills {
 		name := core.Tidy(s.Name)
@@ -78,7 +83,7 @@ func (c *catalog) open(ctx context.Context, ref string, recheck bool) (opened, e
 	if local := c.local[core.Tidy(name)]; local != nil {
 		return opened{Skill: local}, nil
 	}
-	at := address{Ref: ref}
+	at := cache.Address{Ref: ref}
 	pin := pins(ctx)[name]
 	if pin.Ref != "" && !exact {
 		at = pin
@@ -96,11 +101,11 @@ func (c *catalog) open(ctx context.Context, ref string, recheck bool) (opened, e
 	return fromRegistry(rev, at.Namespace), nil
 }
 
-func fromRegistry(rev *revision, scope string) opened {
+func fromRegistry(rev *cache.Revision, scope string) opened {
 	frontmatter := rev.GetFrontmatter().AsMap()
 	return opened{rev: rev, scope: scope, Skill: &Skill{
 		Name:            rev.GetName(),
-		Description:     rev.description(),
+		Description:     rev.Description(),
 		Instructions:    rev.GetInstructions(),
 		AdditionalTools: additionalTools(frontmatter),
 		frontmatter:     frontmatter,
@@ -111,8 +116,8 @@ func fromRegistry(rev *revision, scope string) opened {
 // way only if its revision is withdrawn, or if ref asks for another.
 func (c *catalog) load(ctx context.Context, ref string, recheck bool) (opened, error) {
 	s, err := c.open(ctx, ref, recheck)
-	if refused(err) && pins(ctx)[ref].Ref != "" {
-		if rev, again := c.remote.load(ctx, address{Ref: ref}, true); again == nil {
+	if cache.Refused(err) && pins(ctx)[ref].Ref != "" {
+		if rev, again := c.remote.load(ctx, cache.Address{Ref: ref}, true); again == nil {
 			s, err = fromRegistry(rev, ""), nil
 		}
 	}
@@ -130,6 +135,24 @@ func (c *catalog) use(ctx context.Context, ref string, recheck bool) (opened, er
 		c.remote.reportUse(ctx, s.scope, s.rev)
 	}
 	return s, err
+}
+
+// copies returns the caller's copies that a model could load by name during an outage, the best for a query first.
+func (c *catalog) copies(ctx context.Context, query string) []*cache.Revision {
+	who, err := c.remote.caller(ctx)
+	if err != nil {
+		return nil
+	}
+	var found []*cache.Revision
+	for rev := range c.remote.cache.Copies(who, query) {
+		if c.local[rev.GetName()] != nil || core.Frontmatter(rev.GetFrontmatter().AsMap()).Manual() {
+			continue
+		}
+		if found = append(found, rev); len(found) == maxCopiesListed {
+			break
+		}
+	}
+	return found
 }
 
 // files lists what a skill holds beside its SKILL.md.

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/adk/v2/session"
 	"google.golang.org/genai"
 
+	"github.com/skillreg/skillreg/client/adk/internal/lru"
 	"github.com/skillreg/skillreg/internal/skill/modeltext"
 )
 
@@ -25,7 +26,7 @@ const offerBytes = 16 << 20
 type offers struct {
 	*suggester
 	// recent serves the sessions whose agents lack [KeepSuggestions].
-	recent *lru[offerKey, madeOffer]
+	recent *lru.Map[offerKey, madeOffer]
 }
 
 type offerKey struct {
@@ -55,7 +56,7 @@ func (o *offers) add(ctx agent.Context, req *model.LLMRequest) error {
 			// The key has an offer already if the agent is shown no history, and the user repeats a message.
 			replaces := made.Text != ""
 			made = madeOffer{o.ask(ctx, textOf(ctx.UserContent()), exclude), ctx.InvocationID()}
-			o.recent.put(key, made, 512+len(made.Text))
+			o.recent.Put(key, made, 512+len(made.Text))
 			if made.Text != "" || replaces {
 				if err := stage(ctx, stateKey, made.offer); err != nil {
 					return fmt.Errorf("store the suggestions: %w", err)
@@ -73,7 +74,7 @@ func (o *offers) add(ctx agent.Context, req *model.LLMRequest) error {
 
 // find returns the offer that was made for a message, which is empty if there was none.
 func (o *offers) find(ctx agent.Context, key offerKey) madeOffer {
-	made, _ := o.recent.get(key)
+	made, _ := o.recent.Get(key)
 	stored, _ := ctx.State().Get(key.stateKey) // A missing key is an error.
 	var kept offer
 	if json.Unmarshal([]byte(asText(stored)), &kept) == nil {

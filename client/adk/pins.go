@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"google.golang.org/adk/v2/agent"
+
+	"github.com/skillreg/skillreg/client/adk/internal/cache"
 )
 
 // pinPrefix starts the state keys of an agent's loaded skills. Each skill has a
@@ -15,12 +17,12 @@ func pinPrefix(conversation agent.ReadonlyContext) string {
 
 // pins returns where each of a conversation's loaded skills came from. A local
 // skill has the zero address.
-func pins(ctx context.Context) map[string]address {
+func pins(ctx context.Context) map[string]cache.Address {
 	conversation, ok := ctx.(agent.ReadonlyContext)
 	if !ok {
 		return nil
 	}
-	found, prefix := map[string]address{}, pinPrefix(conversation)
+	found, prefix := map[string]cache.Address{}, pinPrefix(conversation)
 	for key, value := range conversation.ReadonlyState().All() {
 		name, ours := strings.CutPrefix(key, prefix)
 		if text, ok := value.(string); ours && ok {
@@ -36,11 +38,11 @@ func (s opened) pin() string {
 	if s.rev == nil {
 		return ""
 	}
-	at := s.rev.pinned()
+	at := s.rev.Pin()
 	return at.Namespace + "/" + at.Ref
 }
 
-func parsePin(pin string) address {
+func parsePin(pin string) cache.Address {
 	namespace, ref, _ := strings.Cut(pin, "/")
-	return address{namespace, ref}
+	return cache.Address{Namespace: namespace, Ref: ref}
 }

@@ -11,6 +11,8 @@ import (
 
 	skillregv1 "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/client"
+	"github.com/skillreg/skillreg/client/adk/internal/cache"
+	"github.com/skillreg/skillreg/client/adk/internal/lru"
 )
 
 const (
@@ -25,16 +27,17 @@ const (
 
 type verdictKey struct {
 	turn string
-	slot slot
+	who  cache.Caller
+	at   cache.Address
 }
 
 // remote reads the registry through a cache that has separate entries for each caller.
 type remote struct {
 	client  *client.Client
 	timeout time.Duration
-	cache   *cache
+	cache   *cache.Cache
 	// verdicts holds the outcome of a turn's one check of each loaded skill.
-	verdicts *lru[verdictKey, error]
+	verdicts *lru.Map[verdictKey, error]
 }
 
 // bound gives ctx the timeout for a call to the registry, and the user's ID for the token
@@ -43,32 +46,31 @@ func (r *remote) bound(ctx context.Context) (context.Context, context.CancelFunc
 	return context.WithTimeout(withUser(ctx), r.timeout)
 }
 
-func (r *remote) caller(ctx context.Context) (caller, error) {
+func (r *remote) caller(ctx context.Context) (cache.Caller, error) {
 	ctx, cancel := r.bound(ctx)
 	defer cancel()
 	token, err := r.client.Token(ctx)
 	if err != nil {
 		// A failure of the token provider counts as an outage, not as a refusal by the
 		// registry.
-		return caller{}, status.Error(codes.Unavailable, err.Error())
+		return cache.Caller{}, status.Error(codes.Unavailable, err.Error())
 	}
-	return newCaller(r.client.URL(), r.client.Namespace(), token), nil
+	return cache.NewCaller(r.client.URL(), r.client.Namespace(), token), nil
 }
 
 // load returns the revision at an address. It asks the registry once a turn, or
 // now if recheck is set, and falls back on its copy only when no answer comes.
-func (r *remote) load(ctx context.Context, at address, recheck bool) (*revision, error) {
+func (r *remote) load(ctx context.Context, at cache.Address, recheck bool) (*cache.Revision, error) {
 	who, err := r.caller(ctx)
 	if err != nil {
 		return nil, err
 	}
-	key := who.slot(at)
-	held, moment := r.cache.get(who, at)
+	held, moment := r.cache.Get(who, at)
 	var turn string
 	if conversation, ok := ctx.(agent.ReadonlyContext); ok {
 		turn = conversation.InvocationID()
 	}
-	if verdict, checked := r.verdicts.get(verdictKey{turn, key}); checked && turn != "" && !recheck {
+	if verdict, checked := r.verdicts.Get(verdictKey{turn, who, at}); checked && turn != "" && !recheck {
 		if verdict != nil {
 			return nil, verdict
 		}
@@ -80,43 +82,43 @@ func (r *remote) load(ctx context.Context, at address, recheck bool) (*revision,
 	rev, err := r.fetch(ctx, who, at, held)
 	switch {
 	case err == nil:
-		r.cache.keep(who, at, rev, moment)
-	case refused(err):
-		if pin, open := r.cache.refuse(who, at, err); open {
+		r.cache.Keep(who, at, rev, moment)
+	case cache.Refused(err):
+		if pin, open := r.cache.Refuse(who, at, err); open {
 			// The registry is up, so it can say whether that revision was recalled. The cache takes the answer.
 			_, _ = r.load(ctx, pin, true)
 		}
 	case ctx.Err() == nil:
 		// Another call may have met a refusal, and removed the copy, while this one waited.
-		if rev, _ = r.cache.get(who, at); rev != nil {
+		if rev, _ = r.cache.Get(who, at); rev != nil {
 			slog.WarnContext(ctx, "skill registry is unavailable; using the last good copy", "skill", at.Ref, "error", err)
 			err = nil
 		}
 	}
-	r.verdicts.put(verdictKey{turn, key}, err, 1)
+	r.verdicts.Put(verdictKey{turn, who, at}, err, 1)
 	if err == nil { // Later calls will ask for the pin.
-		r.verdicts.put(verdictKey{turn, who.slot(rev.pinned())}, nil, 1)
+		r.verdicts.Put(verdictKey{turn, who, rev.Pin()}, nil, 1)
 	}
 	return rev, err
 }
 
 // refusal returns an error if the registry's last word on an address was a refusal.
-func (r *remote) refusal(ctx context.Context, at address) error {
+func (r *remote) refusal(ctx context.Context, at cache.Address) error {
 	who, err := r.caller(ctx)
 	if err != nil {
-		who = unknownCaller(r.client.URL())
+		who = cache.UnknownCaller(r.client.URL())
 	}
-	return r.cache.refusal(who.slot(at))
+	return r.cache.Refusal(who, at)
 }
 
 // checkToken drops a caller's copies if a call that was about no one skill failed for its token.
-func (r *remote) checkToken(who caller, err error) {
+func (r *remote) checkToken(who cache.Caller, err error) {
 	if status.Code(err) == codes.Unauthenticated {
-		r.cache.refuse(who, address{}, err)
+		r.cache.Refuse(who, cache.Address{}, err)
 	}
 }
 
-func (r *remote) fetch(ctx context.Context, who caller, at address, held *revision) (*revision, error) {
+func (r *remote) fetch(ctx context.Context, who cache.Caller, at cache.Address, held *cache.Revision) (*cache.Revision, error) {
 	ctx, cancel := r.bound(ctx)
 	defer cancel()
 	// Most loads only check a copy, or read a file. Those that reach a model call reportUse.
@@ -128,31 +130,31 @@ func (r *remote) fetch(ctx context.Context, who caller, at address, held *revisi
 	if err != nil {
 		return nil, err
 	}
-	fresh := &revision{LoadSkillResponse: loaded}
+	fresh := &cache.Revision{LoadSkillResponse: loaded}
 	if loaded.GetNotModified() {
 		*fresh = *held
-	} else if old, _ := r.cache.get(who, fresh.pinned()); old != nil && old.GetRevision().GetDigest() == loaded.GetRevision().GetDigest() {
-		fresh.archive = old.archive
+	} else if old, _ := r.cache.Get(who, fresh.Pin()); old != nil && old.GetRevision().GetDigest() == loaded.GetRevision().GetDigest() {
+		fresh.Archive = old.Archive
 	}
 	size := 0
 	for _, file := range fresh.GetFiles() {
 		size += int(file.GetSize())
 	}
-	if fresh.archive == nil && len(fresh.GetFiles()) > 1 && size <= prefetchBytes {
-		pin := fresh.pinned()
+	if fresh.Archive == nil && len(fresh.GetFiles()) > 1 && size <= prefetchBytes {
+		pin := fresh.Pin()
 		download, err := r.client.API().DownloadSkill(ctx, &skillregv1.DownloadSkillRequest{Namespace: pin.Namespace, Ref: pin.Ref})
-		if refused(err) {
-			r.cache.refuse(who, pin, err)
+		if cache.Refused(err) {
+			r.cache.Refuse(who, pin, err)
 			return nil, err
 		}
-		fresh.archive = download.GetArchive() // Without it, files are fetched as needed, and the next check tries again.
+		fresh.Archive = download.GetArchive() // Without it, files are fetched as needed, and the next check tries again.
 	}
 	return fresh, nil
 }
 
 // reportUse has the registry count a use of a revision that came from a scope. It waits a
 // moment, so that a program which is about to exit loses no count, and then leaves the call to finish.
-func (r *remote) reportUse(turn context.Context, scope string, rev *revision) {
+func (r *remote) reportUse(turn context.Context, scope string, rev *cache.Revision) {
 	ctx, cancel := r.bound(context.WithoutCancel(withUser(turn)))
 	go func() {
 		defer cancel()
@@ -168,8 +170,8 @@ func (r *remote) reportUse(turn context.Context, scope string, rev *revision) {
 	}
 }
 
-func (r *remote) file(ctx context.Context, rev *revision, path string) ([]byte, error) {
-	if content, ok := rev.file(path); ok {
+func (r *remote) file(ctx context.Context, rev *cache.Revision, path string) ([]byte, error) {
+	if content, ok := rev.File(path); ok {
 		return content, nil
 	}
 	who, err := r.caller(ctx)
@@ -178,11 +180,11 @@ func (r *remote) file(ctx context.Context, rev *revision, path string) ([]byte, 
 	}
 	ctx, cancel := r.bound(ctx)
 	defer cancel()
-	pin := rev.pinned()
+	pin := rev.Pin()
 	reply, err := r.client.API().LoadSkillResource(ctx,
 		&skillregv1.LoadSkillResourceRequest{Namespace: pin.Namespace, Ref: pin.Ref, Path: path})
-	if refused(err) {
-		r.cache.refuse(who, pin, err)
+	if cache.Refused(err) {
+		r.cache.Refuse(who, pin, err)
 	}
 	return reply.GetContent(), err
 }

@@ -16,6 +16,8 @@ import (
 	"google.golang.org/adk/v2/tool/skilltoolset/skill"
 
 	skillregv1 "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/client/adk/internal/cache"
+	"github.com/skillreg/skillreg/client/adk/internal/lru"
 	"github.com/skillreg/skillreg/internal/skill/modeltext"
 )
 
@@ -29,7 +31,7 @@ const (
 
 type source struct {
 	*catalog
-	listings *lru[caller, listing]
+	listings *lru.Map[cache.Caller, listing]
 }
 
 type listing struct {
@@ -46,7 +48,7 @@ func NewSource(cfg Config) (skill.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &source{catalog: c, listings: newLRU[caller, listing](maxCallers)}, nil
+	return &source{catalog: c, listings: lru.New[cache.Caller, listing](maxCallers)}, nil
 }
 
 // ListFrontmatters never fails, since ADK would fail the model's request too.
@@ -76,14 +78,14 @@ func (s *source) list(ctx context.Context) ([]*skillregv1.Skill, error) {
 	if err != nil {
 		return nil, err
 	}
-	held, ok := s.listings.get(who)
+	held, ok := s.listings.Get(who)
 	if ok && time.Since(held.fetched) < listingTTL {
 		return held.shown, nil
 	}
 	bounded, cancel := s.remote.bound(ctx)
 	defer cancel()
 	page, err := s.remote.client.API().ListSkills(bounded, &skillregv1.ListSkillsRequest{PageSize: maxListed, ForModel: true})
-	if err == nil || refused(err) {
+	if err == nil || cache.Refused(err) {
 		held.served, held.shown = page.GetSkills(), page.GetSkills()
 	} else {
 		held.shown = s.withCopies(ctx, held.served)
@@ -91,7 +93,7 @@ func (s *source) list(ctx context.Context) ([]*skillregv1.Skill, error) {
 	s.remote.checkToken(who, err)
 	if ctx.Err() == nil {
 		held.fetched = time.Now()
-		s.listings.put(who, held, 1)
+		s.listings.Put(who, held, 1)
 	}
 	return held.shown, err
 }
@@ -99,7 +101,7 @@ func (s *source) list(ctx context.Context) ([]*skillregv1.Skill, error) {
 func (s *source) withCopies(ctx context.Context, served []*skillregv1.Skill) []*skillregv1.Skill {
 	var all []*skillregv1.Skill
 	for _, rev := range s.copies(ctx, "") {
-		all = append(all, &skillregv1.Skill{Name: rev.GetName(), Description: rev.description()})
+		all = append(all, &skillregv1.Skill{Name: rev.GetName(), Description: rev.Description()})
 	}
 	for _, listed := range served {
 		if !slices.ContainsFunc(all, func(held *skillregv1.Skill) bool { return held.GetName() == listed.GetName() }) {

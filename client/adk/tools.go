@@ -16,6 +16,7 @@ import (
 	"google.golang.org/adk/v2/tool/skilltoolset/skill"
 
 	skillregv1 "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/client/adk/internal/cache"
 	"github.com/skillreg/skillreg/internal/skill/modeltext"
 )
 
@@ -108,12 +109,12 @@ func (c *catalog) searchSkills(ctx agent.Context, args searchArgs) (result, erro
 // searchFailure tells the model of an error and, in an outage, of the skills that it can still load.
 func (c *catalog) searchFailure(ctx agent.Context, query string, err error) result {
 	out := result{"error": err.Error(), "error_code": "REGISTRY_ERROR"}
-	if refused(err) {
+	if cache.Refused(err) {
 		return out
 	}
 	var shown []result
 	for _, rev := range c.copies(ctx, query) {
-		shown = append(shown, result{"name": rev.GetName(), "description": modeltext.Brief(rev.description())})
+		shown = append(shown, result{"name": rev.GetName(), "description": modeltext.Brief(rev.Description())})
 	}
 	if len(shown) > 0 {
 		out["copies"], out["note"] = shown, modeltext.Fill(modeltext.CopiesAtHand, modeltext.Values{"key": "copies"})

@@ -16,6 +16,8 @@ import (
 	"google.golang.org/adk/v2/tool"
 	"google.golang.org/genai"
 
+	"github.com/skillreg/skillreg/client/adk/internal/cache"
+	"github.com/skillreg/skillreg/client/adk/internal/lru"
 	"github.com/skillreg/skillreg/internal/skill/modeltext"
 )
 
@@ -54,7 +56,7 @@ func NewToolset(cfg Config) (tool.Toolset, error) {
 	if cfg.Suggest {
 		t.offers = &offers{
 			suggester: &suggester{remote: c.remote, timeout: cmp.Or(cfg.SuggestTimeout, time.Second), local: c.localNames},
-			recent:    newLRU[offerKey, madeOffer](offerBytes),
+			recent:    lru.New[offerKey, madeOffer](offerBytes),
 		}
 	}
 	for _, extra := range cfg.AdditionalTools {
@@ -124,7 +126,7 @@ func (t *toolset) active(ctx agent.ReadonlyContext) map[string]*standing {
 		s := &standing{}
 		active[name] = s
 		checks.Go(func() {
-			if s.opened, s.err = t.open(ctx, name, false); s.err != nil && !refused(s.err) {
+			if s.opened, s.err = t.open(ctx, name, false); s.err != nil && !cache.Refused(s.err) {
 				// An earlier refusal stands through an outage.
 				if refusal := t.remote.refusal(ctx, pin); refusal != nil {
 					s.err = refusal
@@ -175,7 +177,7 @@ func withdraw(contents []*genai.Content, active map[string]*standing) {
 			switch {
 			case s == nil || served == "":
 				continue
-			case refused(s.err):
+			case cache.Refused(s.err):
 				notice = modeltext.Fill(modeltext.Withdrawn, modeltext.Values{"reason": s.err.Error()})
 			case s.rev != nil && served != asText(s.rev.GetRevision().GetNumber()):
 				notice = modeltext.Fill(modeltext.Replaced, modeltext.Values{"number": asText(s.rev.GetRevision().GetNumber())})

@@ -1,4 +1,4 @@
-package adk
+package cache
 
 import (
 	"archive/zip"
@@ -19,26 +19,27 @@ import (
 	core "github.com/skillreg/skillreg/internal/skill"
 )
 
-// revision is a registry skill as it was last served. It is never changed.
-type revision struct {
+// Revision is a registry skill as it was last served. It is never changed.
+type Revision struct {
 	*skillregv1.LoadSkillResponse
-	archive []byte // Nil unless prefetched.
+	Archive []byte // Nil unless prefetched.
 }
 
-// pinned returns the revision's exact address. It names the namespace that holds the skill,
+// Pin returns the revision's exact address. It names the namespace that holds the skill,
 // because in a namespace that only includes it, the same name and number could later mean a
 // different skill.
-func (r *revision) pinned() address {
-	return address{r.GetNamespace(), fmt.Sprintf("%s@%d", r.GetName(), r.GetRevision().GetNumber())}
+func (r *Revision) Pin() Address {
+	return Address{r.GetNamespace(), fmt.Sprintf("%s@%d", r.GetName(), r.GetRevision().GetNumber())}
 }
 
-func (r *revision) description() string {
+// Description returns the description in the frontmatter.
+func (r *Revision) Description() string {
 	return r.GetFrontmatter().GetFields()["description"].GetStringValue()
 }
 
-// file returns a file from the archive, if it is there and has the SHA-256 that the revision lists.
-func (r *revision) file(path string) ([]byte, bool) {
-	files, err := zip.NewReader(bytes.NewReader(r.archive), int64(len(r.archive)))
+// File returns a file from the archive, if it is there and has the SHA-256 that the revision lists.
+func (r *Revision) File(path string) ([]byte, bool) {
+	files, err := zip.NewReader(bytes.NewReader(r.Archive), int64(len(r.Archive)))
 	if err != nil {
 		return nil, false
 	}
@@ -51,12 +52,12 @@ func (r *revision) file(path string) ([]byte, bool) {
 // entry is what a slot holds. A revision is kept once, in the slot of its pin, and each other
 // address that led to it has a link.
 type entry struct {
-	rev  *revision
+	rev  *Revision
 	link link
 }
 
 type link struct {
-	Pin address
+	Pin Address
 	// Description lets copies be ranked without reading them.
 	Description string
 }
@@ -78,7 +79,7 @@ func (e entry) size() int {
 	if e.rev == nil {
 		return overhead + len(e.link.Description)
 	}
-	return overhead + proto.Size(e.rev.LoadSkillResponse) + len(e.rev.archive)
+	return overhead + proto.Size(e.rev.LoadSkillResponse) + len(e.rev.Archive)
 }
 
 // version changes whenever the entry needs to be written again.
@@ -86,18 +87,18 @@ func (e entry) version() string {
 	if e.rev == nil {
 		return hash(e.link.Pin.Namespace, e.link.Pin.Ref, e.link.Description)
 	}
-	return hash(e.rev.GetEtag(), strconv.Itoa(len(e.rev.archive)))
+	return hash(e.rev.GetEtag(), strconv.Itoa(len(e.rev.Archive)))
 }
 
 // seal encodes an entry so that only its caller's token could have made it, and only for one slot.
-func (who caller) seal(s slot, e entry) ([]byte, error) {
+func (who Caller) seal(s slot, e entry) ([]byte, error) {
 	stored := storedEntry{Link: e.link}
 	if e.rev != nil {
 		reply, err := proto.Marshal(e.rev.LoadSkillResponse)
 		if err != nil {
 			return nil, err
 		}
-		stored.Reply, stored.Archive = reply, e.rev.archive
+		stored.Reply, stored.Archive = reply, e.rev.Archive
 	}
 	var body bytes.Buffer
 	if err := gob.NewEncoder(&body).Encode(stored); err != nil {
@@ -106,7 +107,7 @@ func (who caller) seal(s slot, e entry) ([]byte, error) {
 	return append(mac(who.key, string(s), body.Bytes()), body.Bytes()...), nil
 }
 
-func (who caller) unseal(s slot, sealed []byte) (entry, error) {
+func (who Caller) unseal(s slot, sealed []byte) (entry, error) {
 	if len(sealed) < sha256.Size || !hmac.Equal(sealed[:sha256.Size], mac(who.key, string(s), sealed[sha256.Size:])) {
 		return entry{}, errors.New("it does not match its checksum")
 	}
@@ -114,6 +115,6 @@ func (who caller) unseal(s slot, sealed []byte) (entry, error) {
 	if err := gob.NewDecoder(bytes.NewReader(sealed[sha256.Size:])).Decode(&stored); err != nil || stored.Reply == nil {
 		return entry{link: stored.Link}, err
 	}
-	rev := &revision{LoadSkillResponse: new(skillregv1.LoadSkillResponse), archive: stored.Archive}
+	rev := &Revision{LoadSkillResponse: new(skillregv1.LoadSkillResponse), Archive: stored.Archive}
 	return entry{rev: rev}, proto.Unmarshal(stored.Reply, rev.LoadSkillResponse)
 }

@@ -1,4 +1,4 @@
-package adk
+package cache
 
 import (
 	"cmp"
@@ -12,29 +12,30 @@ import (
 	core "github.com/skillreg/skillreg/internal/skill"
 )
 
-// address locates a revision. An empty namespace is the client's.
-type address struct {
+// Address locates a revision. An empty namespace is the client's.
+type Address struct {
 	Namespace, Ref string
 }
 
-// caller stands for a token at one registry, so that the cache holds no credential.
-type caller struct {
+// Caller stands for a token at one registry, so that the cache holds no credential.
+type Caller struct {
 	// id is written to disk. The key, which seals the caller's entries, never is.
 	id, key             string
 	registry, namespace string
 }
 
-func newCaller(registry, namespace, token string) caller {
-	return caller{
+// NewCaller returns the caller for a token, and for the URL and namespace of its client.
+func NewCaller(registry, namespace, token string) Caller {
+	return Caller{
 		id:       hex.EncodeToString(mac(token, "id "+registry, nil)[:16]),
 		key:      string(mac(token, "key "+registry, nil)),
 		registry: registry, namespace: namespace,
 	}
 }
 
-// unknownCaller stands for a token that could not be had. Only refusals of every caller reach it.
-func unknownCaller(registry string) caller {
-	return caller{id: strings.Repeat("0", hashLength), registry: registry}
+// UnknownCaller stands for a token that could not be had. Only refusals of every caller reach it.
+func UnknownCaller(registry string) Caller {
+	return Caller{id: strings.Repeat("0", hashLength), registry: registry}
 }
 
 func mac(key, label string, content []byte) []byte {
@@ -63,7 +64,7 @@ const noNumber = "0000000000"
 
 var slotPattern = regexp.MustCompile(`^[0-9a-f]{32}\.[0-9a-f]{32}\.[0-9]{10}$`)
 
-func (who caller) slot(at address) slot {
+func (who Caller) slot(at Address) slot {
 	namespace := cmp.Or(at.Namespace, who.namespace)
 	ref, err := core.ParseRef(at.Ref)
 	if err == nil && ref.Qualified == "" {

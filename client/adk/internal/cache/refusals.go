@@ -1,4 +1,4 @@
-package adk
+package cache
 
 import (
 	"slices"
@@ -23,8 +23,8 @@ var refusalReasons = map[codes.Code]string{
 	codes.InvalidArgument:    "the registry refused its name",
 }
 
-// refused reports whether the registry answered with a refusal, as opposed to not answering.
-func refused(err error) bool { return refusalReasons[status.Code(err)] != "" }
+// Refused reports whether the registry answered with a refusal, as opposed to not answering.
+func Refused(err error) bool { return refusalReasons[status.Code(err)] != "" }
 
 func refusesToken(err error) bool {
 	return status.Code(err) == codes.Unauthenticated || status.Code(err) == codes.PermissionDenied

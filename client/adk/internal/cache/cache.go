@@ -1,14 +1,26 @@
-package adk
+// Package cache keeps what the registry last said of each skill, so that agents outlast an outage.
+// It makes no calls of its own.
+//
+// Start with [Cache] in cache.go. The toolset takes a copy with [Cache.Get], asks the registry, and
+// hands the answer to [Cache.Keep] or [Cache.Refuse]. Beneath that:
+//
+//   - slot.go names what a [Caller] has for an [Address], and sets of such slots.
+//   - entry.go is what a slot holds: a [Revision], or a link to one.
+//   - refusals.go says which slots a refusal reaches, and has the journal that remembers it.
+//   - copies.go ranks copies for a search that got no answer.
+//   - disk.go shares entries and the journal between processes, in the files of folder.go.
+package cache
 
 import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+
+	"github.com/skillreg/skillreg/client/adk/internal/lru"
 )
 
 const (
@@ -16,23 +28,24 @@ const (
 	defaultCacheSize = 256 << 20
 )
 
-// cache holds each caller's copies, and the registry's refusals, in memory and optionally on disk.
+// Cache holds each caller's copies, and the registry's refusals, in memory and optionally on disk.
 //
 // A refusal removes the copies that it reaches, and only a request that began after it puts one
 // back. So a copy that is there may be served, and forgetting a refusal revives none.
-type cache struct {
+type Cache struct {
 	mu      sync.Mutex
-	entries *lru[slot, entry]
+	entries *lru.Map[slot, entry]
 	// journal has this process's events and those that it has read from disk.
 	journal journal
 	disk    *disk // Nil without a CacheDir.
 }
 
-func newCache(dir string, size int64) (*cache, error) {
+// New returns a cache that also keeps size bytes in dir, unless that is empty. A size of 0 means the default.
+func New(dir string, size int64) (*Cache, error) {
 	if size < 0 {
 		return nil, fmt.Errorf("CacheSize is %d, and must not be negative", size)
 	}
-	c := &cache{entries: newLRU[slot, entry](cacheBytes)}
+	c := &Cache{entries: lru.New[slot, entry](cacheBytes)}
 	if dir == "" {
 		return c, nil
 	}
@@ -50,7 +63,7 @@ func newCache(dir string, size int64) (*cache, error) {
 }
 
 // enter locks the cache, and if asked to its folder, and applies what other processes have seen.
-func (c *cache) enter(write bool) (writable bool, leave func()) {
+func (c *Cache) enter(write bool) (writable bool, leave func()) {
 	leave = c.mu.Unlock
 	if write && c.disk != nil {
 		// The folder comes first, so that readers do not wait for another process.
@@ -67,7 +80,7 @@ func (c *cache) enter(write bool) (writable bool, leave func()) {
 	events, missed, err := c.disk.news()
 	c.disk.warn("cannot read the record of refusals", err)
 	if missed { // Any copy may have been refused. Those that were not are still on disk.
-		c.entries.forget(func(slot) bool { return true })
+		c.entries.Forget(func(slot) bool { return true })
 		c.journal.Last++
 		c.journal.Forgotten = c.journal.Last
 	}
@@ -75,17 +88,17 @@ func (c *cache) enter(write bool) (writable bool, leave func()) {
 	return writable && err == nil, leave
 }
 
-func (c *cache) apply(events []event) {
+func (c *Cache) apply(events []event) {
 	for _, e := range events {
 		c.journal.add(e)
 		if !e.lifts() {
-			c.entries.forget(e.Reach.covers)
+			c.entries.Forget(e.Reach.covers)
 		}
 	}
 }
 
-// get returns the copy for an address, or nil. The moment is for [cache.keep].
-func (c *cache) get(who caller, at address) (rev *revision, moment int) {
+// Get returns the copy for an address, or nil. The moment is for [Cache.Keep].
+func (c *Cache) Get(who Caller, at Address) (rev *Revision, moment int) {
 	_, leave := c.enter(false)
 	defer leave()
 	e := c.entry(who, who.slot(at))
@@ -96,28 +109,28 @@ func (c *cache) get(who caller, at address) (rev *revision, moment int) {
 }
 
 // entry returns the zero entry for an empty slot.
-func (c *cache) entry(who caller, s slot) entry {
-	e, ok := c.entries.get(s)
+func (c *Cache) entry(who Caller, s slot) entry {
+	e, ok := c.entries.Get(s)
 	if c.disk == nil {
 		return e
 	}
 	if !ok && len(c.journal.standing(s)) == 0 {
 		if stored, ok := c.disk.get(who, s); ok {
 			e = stored
-			c.entries.put(s, e, e.size())
+			c.entries.Put(s, e, e.size())
 		}
 	}
 	c.disk.touch(s)
 	return e
 }
 
-// keep stores the answer to a request that began at a moment, and lifts the refusals of it. If
+// Keep stores the answer to a request that began at a moment, and lifts the refusals of it. If
 // another has come since that moment, it does neither.
-func (c *cache) keep(who caller, at address, rev *revision, moment int) {
+func (c *Cache) Keep(who Caller, at Address, rev *Revision, moment int) {
 	// The revision comes before any link to it, so that a kill between the two loses nothing.
-	slots, entries := []slot{who.slot(rev.pinned())}, []entry{{rev: rev}}
+	slots, entries := []slot{who.slot(rev.Pin())}, []entry{{rev: rev}}
 	if asked := who.slot(at); asked != slots[0] {
-		slots, entries = append(slots, asked), append(entries, entry{link: link{rev.pinned(), rev.description()}})
+		slots, entries = append(slots, asked), append(entries, entry{link: link{rev.Pin(), rev.Description()}})
 	}
 	// Most answers only confirm what the folder has, and need not wait for its lock.
 	unchanged := c.disk == nil || c.refusal(slots...) == nil && slices.EqualFunc(slots, entries, c.disk.has)
@@ -135,14 +148,14 @@ func (c *cache) keep(who caller, at address, rev *revision, moment int) {
 		c.disk.announce(lifts)
 	}
 	for i, e := range entries {
-		c.entries.put(slots[i], e, e.size())
+		c.entries.Put(slots[i], e, e.size())
 		writable = writable && c.disk.save(who, slots[i], e)
 	}
 }
 
-// refuse takes the registry's refusal of an address. If that last led to a pin whose fate the
+// Refuse takes the registry's refusal of an address. If that last led to a pin whose fate the
 // refusal leaves open, it returns the pin, for the registry to be asked about it.
-func (c *cache) refuse(who caller, at address, refusal error) (pin address, open bool) {
+func (c *Cache) Refuse(who Caller, at Address, refusal error) (pin Address, open bool) {
 	asked, code := who.slot(at), status.Code(refusal)
 	_, leave := c.enter(false)
 	held := c.entry(who, asked)
@@ -154,14 +167,14 @@ func (c *cache) refuse(who caller, at address, refusal error) (pin address, open
 	// A mistyped name is not worth a write, nor a recall's place in the journal. Only pins name a namespace.
 	mistyped := (code == codes.NotFound || code == codes.InvalidArgument) && at.Namespace == "" && held == (entry{})
 	if mistyped && (!asked.numbered() || !slices.ContainsFunc(c.slots(), func(s slot) bool { return anyCovers(events, s) })) {
-		return address{}, false
+		return Address{}, false
 	}
 	c.record(events)
 	return held.link.Pin, held.link.Pin.Ref != "" && !refusesToken(refusal)
 }
 
 // record adds refusals to the journal, and removes the copies that they reach.
-func (c *cache) record(events []event) {
+func (c *Cache) record(events []event) {
 	writable, leave := c.enter(true)
 	defer leave()
 	if c.apply(events); c.disk != nil {
@@ -172,8 +185,11 @@ func (c *cache) record(events []event) {
 	}
 }
 
+// Refusal returns an error if the registry's last word on an address was a refusal.
+func (c *Cache) Refusal(who Caller, at Address) error { return c.refusal(who.slot(at)) }
+
 // refusal returns an error if a refusal of any of the slots stands.
-func (c *cache) refusal(slots ...slot) error {
+func (c *Cache) refusal(slots ...slot) error {
 	_, leave := c.enter(false)
 	defer leave()
 	if standing := c.journal.standing(slots...); len(standing) > 0 {
@@ -183,8 +199,8 @@ func (c *cache) refusal(slots ...slot) error {
 }
 
 // slots lists what is held, in memory or on disk.
-func (c *cache) slots() []slot {
-	slots := c.entries.keys()
+func (c *Cache) slots() []slot {
+	slots := c.entries.Keys()
 	if c.disk != nil {
 		stored, err := c.disk.slots()
 		c.disk.warn("cannot read the cache of skills", err)
@@ -192,21 +208,4 @@ func (c *cache) slots() []slot {
 	}
 	slices.Sort(slots)
 	return slices.Compact(slots)
-}
-
-// links returns where the bare names in the client's namespace last led a caller.
-func (c *cache) links(who caller) []link {
-	var links []link
-	for _, s := range c.slots() {
-		if !strings.HasPrefix(string(s), who.id) || s.numbered() {
-			continue
-		}
-		c.mu.Lock()
-		found := c.entry(who, s).link
-		c.mu.Unlock()
-		if s == who.slot(address{Ref: found.name()}) {
-			links = append(links, found)
-		}
-	}
-	return links
 }

@@ -1,4 +1,4 @@
-package adk
+package cache
 
 import (
 	"cmp"
@@ -29,7 +29,7 @@ func (d *disk) warn(message string, err error) {
 	}
 }
 
-func (d *disk) get(who caller, s slot) (entry, bool) {
+func (d *disk) get(who Caller, s slot) (entry, bool) {
 	version, sealed, err := d.read(string(s), cacheBytes)
 	if version == "" || err != nil || d.stuck[s] {
 		d.warn("cannot read the cache of skills", err)
@@ -49,7 +49,7 @@ func (d *disk) has(s slot, e entry) bool {
 }
 
 // save reports whether it succeeded. It needs the lock.
-func (d *disk) save(who caller, s slot, e entry) bool {
+func (d *disk) save(who Caller, s slot, e entry) bool {
 	if !d.has(s, e) {
 		sealed, err := who.seal(s, e)
 		if err == nil {
