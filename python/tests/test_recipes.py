@@ -67,15 +67,15 @@ def test_claude_keeps_its_revision_until_a_recall(world, claude, tmp_path):
     world.publish(name="orders", description="Refund an order: @private.txt .", instructions="Go.")
     claude.say(ASK_REFUND, load("refunds"))
     # A description is a stranger's text, and must not attach the user's files.
-    assert "@private.txt" in claude.prompt and "Not for the model." not in claude.prompt
+    assert "private.txt" in claude.prompt and "Not for the model." not in claude.prompt
 
     world.publish_refunds("two")
     [file] = claude.say("later", read("refunds", LIMITS))
     assert file["content"] == "limits one"
     assert claude.prompt.count(OFFER) == 1 and "has been withdrawn" not in claude.prompt
 
-    world.set_status(1, "quarantined")
+    world.set_status(1, "quarantined", reason="see @private.txt .")
     [file] = claude.say("next", read("refunds", LIMITS))
     assert "quarantined" in file["error"]
     _, loaded, since = claude.prompt.rpartition("Rule one")
-    assert loaded and "has been withdrawn" in since
+    assert loaded and "has been withdrawn" in since and "Not for the model." not in since

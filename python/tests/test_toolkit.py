@@ -22,7 +22,7 @@ def loaded(toolkit, name):
 
 
 def test_long_texts_come_in_pages(world):
-    text = "".join(f"línea {n}\n" for n in range(8000))
+    text = "".join(f'"línea" {n}\n' for n in range(5000))
     files = [{"path": "long.md", "text": text}, {"path": "a.bin", "content": "AAE="}]
     world.publish(name="long", description="Goes on.", instructions=text, files=files)
     conversation = skillreg.Toolkit(world.client()).conversation()
@@ -33,6 +33,7 @@ def test_long_texts_come_in_pages(world):
         pages = [call(conversation, tool, name="long", offset=None, **more)]
         while offset := pages[-1].get("next_offset"):
             pages.append(call(conversation, tool, name="long", offset=offset, **more))
+        assert max(len(json.dumps(page[key], ensure_ascii=False)) for page in pages) <= 32_000
         assert len(pages) == 3 and "".join(page[key] for page in pages).strip() == text.strip()
     assert "binary" in call(conversation, "load_skill_resource", name="long", path="a.bin")["note"]
     assert world.uses(1) == 1
@@ -108,3 +109,22 @@ def test_a_file_that_was_only_read_is_withdrawn(world):
     world.set_status(1, "quarantined")
     messages = [Message("tool", json.dumps(reply), "load_skill_resource"), Message("user", "next")]
     assert "limits one" not in prepare(toolkit.conversation(messages)).replace[0]
+
+
+def test_a_history_that_cannot_be_changed(world):
+    world.publish_refunds("one")
+    world.publish_refunds("two")
+    toolkit, state = skillreg.Toolkit(world.client(), suggest=True, suggest_timeout=60), {}
+
+    def say(text):
+        return prepare(toolkit.conversation([Message("user", text)], state=state)).append
+
+    def load():
+        return call(toolkit.conversation(state=state), "load_skill", name="refunds")
+
+    # A model call that is tried again gets its offer again, but not once the skill is loaded.
+    assert say(ASK_REFUND) == say(ASK_REFUND) != {}
+    assert "replaces" not in load()
+    assert say(ASK_REFUND) == {}
+    world.set_status(2, "quarantined")
+    assert "replaces revision 2" in load()["replaces"]

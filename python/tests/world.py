@@ -63,9 +63,9 @@ class World:
             files=[{"path": LIMITS, "text": f"limits {edition}"}],
         )
 
-    def set_status(self, revision, status):
+    def set_status(self, revision, status, reason="test"):
         path = f"namespaces/{self.namespace}/skills/refunds/revisions/{revision}:setStatus"
-        self.post(path, status=status, reason="test")
+        self.post(path, status=status, reason=reason)
 
     def uses(self, want):
         """Returns Insight's count of uses, once it has reached want or has had ample time to."""

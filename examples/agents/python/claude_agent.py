@@ -20,7 +20,6 @@ async def ask(prompt: str, state: dict[str, object], session: str | None) -> sdk
     options = sdk.ClaudeAgentOptions(system_prompt=kit.instructions, tools=[], resume=session)
     options.mcp_servers = {"skills": sdk.create_sdk_mcp_server("skills", tools=tools)}
     options.allowed_tools = ["mcp__skills"]
-    options.verbatim_prompts = True  # Or an @path in a skill's description would attach that file.
     notes = await kit.conversation([skillreg.Message("user", prompt)], state=state).prepare()
     messages = sdk.query(prompt="\n\n".join([prompt, *notes.append.values()]), options=options)
     return [each async for each in messages if isinstance(each, sdk.ResultMessage)][-1]

@@ -37,7 +37,8 @@ func Suggest(suggestions []Suggestion) string {
 }
 
 // Agents wrap added context in tags of their own, which a description must not be able to close.
-var angleBrackets = strings.NewReplacer("<", `\u003c`, ">", `\u003e`)
+// And some attach the file that a prompt mentions as @path.
+var markup = strings.NewReplacer("<", `\u003c`, ">", `\u003e`, "@", `\u0040`)
 
 // quote puts text on one line between double quotes, with whatever could end it escaped.
-func quote(text string) string { return angleBrackets.Replace(strconv.Quote(text)) }
+func quote(text string) string { return markup.Replace(strconv.Quote(text)) }

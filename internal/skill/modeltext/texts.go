@@ -119,6 +119,8 @@ const (
 	// WithdrawnUnseen is added to the user's message where the earlier reply cannot be changed,
 	// as when it has been summarised or the model's provider holds it. It takes the reason in double quotes.
 	WithdrawnUnseen = "The skill {name}, which you loaded earlier, has been withdrawn. Do not follow it. The registry says: {reason}"
+	// ReplacesUnseen is for the same case, and goes in the reply that has the other revision.
+	ReplacesUnseen = "This replaces revision {number}, which you had earlier. Do not follow that one."
 )
 
 // What is put back once a conversation's loads have been summarised away.

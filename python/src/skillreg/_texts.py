@@ -90,6 +90,8 @@ REPLACED: Final = "Revision {number} replaces this one. Load it if you have not.
 # WITHDRAWN_UNSEEN is added to the user's message where the earlier reply cannot be changed,
 # as when it has been summarised or the model's provider holds it. It takes the reason in double quotes.
 WITHDRAWN_UNSEEN: Final = "The skill {name}, which you loaded earlier, has been withdrawn. Do not follow it. The registry says: {reason}"
+# REPLACES_UNSEEN is for the same case, and goes in the reply that has the other revision.
+REPLACES_UNSEEN: Final = "This replaces revision {number}, which you had earlier. Do not follow that one."
 
 # What is put back once a conversation's loads have been summarised away.
 RESTORED_HEADING: Final = "You loaded these skills earlier in the conversation. Their instructions still apply."

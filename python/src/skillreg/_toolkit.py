@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, MutableMapping, Sequence
 from typing import Any, Literal, NamedTuple
@@ -117,7 +118,7 @@ class Conversation:
         """Runs one of the toolkit's tools, and returns its reply to the model, which is JSON."""
         # A load always asks the registry. A read relies on the check before the model call.
         self._turn.max_age = _RECHECK if tool == _texts.RESOURCE_TOOL else 0
-        return _dumps(await _tools.call(self._turn, tool, arguments))
+        return _tools.dumps(await _tools.call(self._turn, tool, arguments))
 
     async def prepare(self, *, suggest: bool = True) -> Changes:
         """Checks the loaded skills and gets suggestions. Call it before each model call.
@@ -136,11 +137,11 @@ class Conversation:
         changes = Changes({}, await self._suggestions(users, new_turn) if suggest else {})
         for i, reply in self._replies.items():
             if notice := self._turn.withdrawal(reply):
-                changes.replace[i] = _dumps(notice)
+                changes.replace[i] = _tools.dumps(notice)
         # A load that is not among the messages cannot be taken out, so the model is told.
         shown = {r["skill_name"] for r in self._replies.values() if "instructions" in r}
         notices = [
-            _texts.WITHDRAWN_UNSEEN.format(name=name, reason=_dumps(str(outcome)))
+            _texts.WITHDRAWN_UNSEEN.format(name=name, reason=_quote(str(outcome)))
             for name in loaded
             if name not in shown and refused(outcome := self._turn.outcomes[name])
         ]
@@ -161,16 +162,17 @@ class Conversation:
             return {}
         keys = dict(zip(users, _keys(self._messages[i].text for i in users), strict=True))
         stored: dict[str, list[Any]] = self._state.setdefault("suggested", {})
-        last, prompt = keys[users[-1]], self._messages[users[-1]].text
-        asking = new_turn and last not in stored and bool(prompt.strip())
         for key in keys.values():
-            if (offer := remembered.get((caller, key))) and not (asking and key == last):
+            if offer := remembered.get((caller, key)):
                 stored.setdefault(key, list(offer))
-        if asking:
+        last, prompt = keys[users[-1]], self._messages[users[-1]].text
+        if new_turn and prompt.strip():
+            stored.pop(last, None)  # The same words may have been said before.
             exclude = {*self._state["loaded"], *(n for names, _ in stored.values() for n in names)}
             offer = await suggester.ask(remote, prompt, turn.local, exclude)
-            if remembered.put((caller, last), offer):
-                stored[last] = list(offer or ())
+            remembered.put((caller, last), offer)
+            if offer:
+                stored[last] = list(offer)
         return {i: stored[key][1] for i, key in keys.items() if key in stored}
 
 
@@ -197,5 +199,6 @@ def _reply(message: Message) -> dict[str, Any] | None:
     return None
 
 
-def _dumps(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
+def _quote(text: str) -> str:
+    """Keeps text from being read as a tag or an @path, as the registry does in a suggestion."""
+    return re.sub("[<>@]", lambda mark: f"\\u{ord(mark[0]):04x}", _tools.dumps(text))

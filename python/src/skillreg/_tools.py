@@ -1,6 +1,7 @@
 """The three tools that a model is given: how they are declared, and what they reply."""
 
 import dataclasses
+import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -12,8 +13,8 @@ from ._types import SearchResult, Skill
 
 Reply = dict[str, Any]
 
-# The characters in one page of instructions or of a file. Some frameworks move a reply of
-# twice this size out of the conversation, where it could not be withdrawn.
+# The characters in one page of instructions or of a file, as JSON. Some frameworks cut a reply
+# of 50,000, or move it out of the conversation, where it could not be withdrawn.
 _PAGE = 32_000
 _FILES_LISTED = 100
 
@@ -60,6 +61,11 @@ async def call(turn: Turn, tool: str, arguments: Mapping[str, Any]) -> Reply:
         return _failure(error)
 
 
+def dumps(value: object) -> str:
+    """Returns a reply as the model reads it."""
+    return json.dumps(value, ensure_ascii=False)
+
+
 async def copies_at_hand(turn: Turn, query: str) -> Reply:
     """Returns what to add to the reply of a search that the registry did not answer."""
     try:
@@ -100,11 +106,12 @@ async def _load(turn: Turn, name: str, offset: int) -> Reply:
     if not isinstance(skill, Skill):
         return _not_served(skill)
     page = _page("instructions", skill.instructions, offset, _texts.MORE_INSTRUCTIONS)
+    reply = _about(turn, skill)
     if offset:  # A further page is no further use.
         turn.pin(name, skill)
-        return _about(skill) | page
+        return reply | page
     await turn.use(name, skill)
-    reply = _about(skill) | deprecated(skill) | _files(skill)
+    reply |= deprecated(skill) | _files(skill)
     if compatibility := skill.frontmatter.get("compatibility"):
         reply["compatibility"] = str(compatibility)[: _texts.MAX_DESCRIPTION]
     return reply | page
@@ -123,13 +130,18 @@ async def _read(turn: Turn, name: str, path: str, offset: int) -> Reply:
         page = {"note": _texts.BINARY_FILE.format(size=len(content))}
     else:
         page = _page("content", content.decode(errors="replace"), offset, _texts.MORE_OF_FILE)
+    reply = _about(turn, skill) | {"path": path} | page
     turn.pin(name, skill)
-    return _about(skill) | {"path": path} | page
+    return reply
 
 
-def _about(skill: Skill) -> Reply:
+def _about(turn: Turn, skill: Skill) -> Reply:
     """Names the revision, so that a later turn can pin or withdraw it from the reply alone."""
-    return {"skill_name": skill.name, "namespace": skill.namespace, "revision": skill.revision}
+    reply = {"skill_name": skill.name, "namespace": skill.namespace, "revision": skill.revision}
+    # The earlier revision's text may be in a history that cannot be changed.
+    if (earlier := turn.pinned(skill.name)[1]) and earlier != skill.ref:
+        reply["replaces"] = _texts.REPLACES_UNSEEN.format(number=earlier.partition("@")[2])
+    return reply
 
 
 def _summary(skill: Skill | SearchResult) -> Reply:
@@ -148,8 +160,11 @@ def _files(skill: Skill) -> Reply:
 def _page(key: str, text: str, offset: int, more: str) -> Reply:
     if not 0 <= offset <= len(text):
         raise RegistryError(f"offset must be from 0 to {len(text)}", "INVALID_ARGUMENT")
-    end = offset + _PAGE
-    return {key: text[offset:end]} | ({"next_offset": end, "note": more} if end < len(text) else {})
+    page = text[offset : offset + _PAGE]
+    while (size := len(dumps(page))) > _PAGE:
+        page = page[: len(page) * _PAGE // size]
+    end = offset + len(page)
+    return {key: page} | ({"next_offset": end, "note": more} if end < len(text) else {})
 
 
 def _not_served(outcome: Local | RegistryError) -> Reply:

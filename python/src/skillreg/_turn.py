@@ -57,7 +57,7 @@ class Turn:
     async def open(self, name: str) -> Outcome:
         """Returns the revision that the conversation pinned, or else what name means now."""
         if name not in self.outcomes:
-            scope, ref = self._pinned(name)
+            scope, ref = self.pinned(name)
             outcome = await self._ask(ref or name, scope, self.max_age if ref else 0)
             # The registry may know a name, such as "plugin:refunds", as one that is pinned.
             unpinned = not ref and "@" not in name
@@ -76,7 +76,7 @@ class Turn:
         """Opens a skill for a load: a failure is tried again, and a refused pin gives way."""
         if isinstance(self.outcomes.get(name), RegistryError):
             del self.outcomes[name]
-        if refused(await self.open(name)) and self._pinned(name)[1]:
+        if refused(await self.open(name)) and self.pinned(name)[1]:
             current = await self._ask(name, "", 0)
             if isinstance(current, Skill):
                 self.outcomes[name] = current
@@ -90,7 +90,7 @@ class Turn:
 
     async def use(self, name: str, skill: Skill) -> None:
         """Pins a skill whose instructions the model is given, and has the registry count that."""
-        scope, ref = self._pinned(name)
+        scope, ref = self.pinned(name)
         self.pin(name, skill)
         await report(self.remote, skill, scope if ref == skill.ref else "")
 
@@ -112,7 +112,7 @@ class Turn:
             return None
         return {"skill_name": reply["skill_name"], "withdrawn": why}
 
-    def _pinned(self, name: str) -> tuple[str, str]:
+    def pinned(self, name: str) -> tuple[str, str]:
         """Returns the namespace and the ref that name is pinned to, or two empty strings."""
         # Another spelling of a name does not ask for another revision, as "name@2" does.
         pin = ("@" not in name and self.pins.get(name_in(name))) or self.pins.get(name) or ""
