@@ -51,8 +51,8 @@ func writeResults(t *testing.T) string {
 	}
 	names := map[string]string{}
 	for _, name := range []string{
-		"", "pdf", " Release  Notes! ", "my_skill", "Crème Brûlée", "STRAẞE-Øl-Þing", "İstanbul", "ΟΔΟΣ", "Ёлка й", "ガイド", "ｶﾞｲﾄﾞ", "हिन्दी",
-		"한국어", "葛\U000E0100", "ﬁle²", "٣ Ⅳ", "a😀b",
+		"", "pdf", " Release  Notes! ", "my_skill", "Crème Brûlée", "STRAẞE-Øl-Þing", "İstanbul", "ΟΔΟΣ", "Ёлка й",
+		"ガイド", "ｶﾞｲﾄﾞ", "हिन्दी", "한국어", "葛\U000E0100", "ﬁle²", "٣ Ⅳ", "a😀b",
 	} {
 		names[name] = skill.Tidy(name)
 	}

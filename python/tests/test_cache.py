@@ -73,8 +73,8 @@ def test_a_damaged_copy_is_not_served_and_is_mended(world, start, damage):
     if damage == "instructions":
         start.file.write_bytes(data.replace(b"Rule one", b"Rule two"))
     elif damage == "files":
-        [(archive,)] = sql(start.file, "SELECT zip FROM archives")
-        sql(start.file, "UPDATE archives SET zip = ?", with_other_files(archive))
+        for (zip,) in sql(start.file, "SELECT zip FROM archives"):
+            sql(start.file, "UPDATE archives SET zip = ? WHERE zip = ?", with_other_files(zip), zip)
     elif damage == "moved":
         other = "SELECT seal, reply FROM answers WHERE ref = 'returns'"
         sql(start.file, f"UPDATE answers SET (seal, reply) = ({other})")
@@ -112,9 +112,49 @@ def test_a_recall_through_a_set_reaches_the_pin(world, start):
     prod = {"namespace": f"{world.namespace}.prod"}
     skill = start(**prod).load("refunds")
     world.set_status(1, "quarantined")
-    refusal = failure(start(**prod).load, "refunds")
+    failure(start(**prod).load, "refunds")
     world.down = True
-    assert str(failure(start(**prod).load, skill)) == str(refusal)
+    assert failure(start(**prod).load, skill).reason == "QUARANTINED"
+
+
+def test_a_name_that_has_moved_on_leaves_its_pin(world, start):
+    world.publish(name="returns", description="Takes returns.", instructions="Go.")
+    path = f"/api/v1/namespaces/{world.namespace}/sets/prod"
+    world.admin.put(path, json={"rule": {"all": True}}).raise_for_status()
+    prod = {"namespace": f"{world.namespace}.prod"}
+    skill = start(**prod).load("refunds")
+    world.admin.put(path, json={"rule": {"refs": ["returns"]}}).raise_for_status()
+    world.set_status(1, "yanked")
+    for world.down in (False, True):
+        for client in (start(), start(**prod)):
+            assert failure(client.load, "refunds").status != "UNAVAILABLE"
+            assert client.read_file(skill, LIMITS) == b"limits one"
+
+
+def test_a_recall_binds_a_caller_whose_token_has_changed(world, start):
+    world.set_status(1, "quarantined", reason="private words")
+    failure(start().load, "refunds@1")
+    rotated = start(token=world.token()["secret"])
+    tokenless = start(token=None, token_provider=lambda _: 1 / 0)
+    world.down = True
+    for client in (rotated, tokenless):
+        refusal = failure(client.load, "refunds@1")
+        assert refusal.reason == "QUARANTINED" and "private" not in str(refusal)
+
+
+def test_a_firewall_that_denies_a_prompt_costs_no_copy(world, start):
+    world.firewall = True
+    for call in (start().suggest, start().search):
+        assert failure(call, "drop table").status == "PERMISSION_DENIED"
+    world.down = True
+    assert start().load("refunds").revision == 1
+
+
+def test_a_skill_of_one_file_is_kept_whole(world, start):
+    world.publish(name="returns", description="Takes returns.", instructions="Go.")
+    start().load("returns")
+    world.down = True
+    assert start().read_file("returns", "SKILL.md").endswith(b"Go.\n")
 
 
 def test_a_refusal_costs_no_unrelated_copy(world, start):

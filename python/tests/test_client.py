@@ -117,10 +117,12 @@ def test_files_that_do_not_match_the_digest_are_refused(world, tmp_path):
 def test_publish(world, tmp_path):
     client = world.client("publisher")
     files = {"a.md": "é", "b.bin": b"\xff"}
-    draft = skillreg.Draft("notes", "Takes notes.", "Go.", files, {"license": "MIT", "x": ["y"]})
+    draft = skillreg.Draft(
+        "notes", "Takes notes.", "Go.", files, {"license": "MIT", "allowed-tools": ["Read"]}
+    )
     assert client.publish(draft).ref == "notes@1"
     skill = client.load("notes")
-    assert (skill.frontmatter["license"], skill.frontmatter["x"]) == ("MIT", ["y"])
+    assert (skill.frontmatter["license"], skill.frontmatter["allowed-tools"]) == ("MIT", ["Read"])
     assert [client.read_file(skill, path) for path in files] == ["é".encode(), b"\xff"]
 
     assert client.publish(skill_file("notes").encode(), propose=True).status == "pending"
@@ -189,3 +191,18 @@ def test_loopback_takes_no_proxy(world, monkeypatch):
         for name in ("no_proxy", "NO_PROXY"):
             monkeypatch.delenv(name, raising=False)
         assert world.client().load("refunds").name == "refunds"
+
+
+def test_a_folder_that_cannot_be_published_says_why(world, tmp_path, monkeypatch):
+    write(tmp_path, {"lower/skill.md": skill_file("lower"), "linked/a": "", "empty/a": ""})
+    (tmp_path / "linked/SKILL.md").symlink_to("../lower/skill.md")
+    client = world.client("publisher")
+    assert client.publish(tmp_path / "lower").ref == "lower@1"
+    with pytest.raises(ValueError, match="is a link"):
+        client.publish(tmp_path / "linked")
+    with pytest.raises(FileNotFoundError, match="has no SKILL.md"):
+        client.publish(tmp_path / "empty")
+    (tmp_path / ".git").mkdir()
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(FileNotFoundError, match="git is needed"):
+        client.publish(tmp_path / "lower")

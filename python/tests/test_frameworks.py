@@ -1,11 +1,10 @@
 """What is particular to one framework."""
 
 import asyncio
-import gc
 import json
 
 import pytest
-from agents import Agent, RunConfig, Runner, UserError
+from agents import Agent, RunConfig, Runner, UserError, function_tool
 from agents.run_config import ModelInputData
 from deepagents.backends import FilesystemBackend
 from langchain.agents.middleware import SummarizationMiddleware
@@ -78,6 +77,41 @@ def test_openai_agents_refuses_to_run_unguarded(world):
     chat.agent.model = chat.model()
     with pytest.raises(UserError, match="run_config"):
         asyncio.run(Runner.run(chat.agent, "go"))
+    chat.steps = [load("refunds")]
+    chat.agent.model = chat.model()
+    another = OpenAIAgents(world.settings()).skills.run_config()
+    with pytest.raises(UserError, match="same Skills"):
+        asyncio.run(Runner.run(chat.agent, "go", run_config=another))
+
+
+def test_openai_agents_keeps_a_pin_through_an_approval(world):
+    @function_tool(needs_approval=True)
+    def pay():
+        return "paid"
+
+    world.publish_refunds("one")
+    chat = OpenAIAgents(world.settings())
+    chat.steps = [load("refunds"), ("pay", {}), read("refunds", LIMITS)]
+    agent = chat.agent.clone(tools=[*chat.skills.tools, pay], model=chat.model())
+    paused = asyncio.run(Runner.run(agent, "go", run_config=chat.skills.run_config())).to_state()
+    paused.approve(paused.get_interruptions()[0])
+    world.publish_refunds("two")
+    asyncio.run(Runner.run(agent, paused, run_config=chat.skills.run_config()))
+    assert "Rule one" in chat.prompt and "limits one" in chat.prompt
+
+
+def test_openai_agents_gives_an_agent_as_a_tool_its_own_pins(world):
+    world.publish_refunds("one")
+    world.publish_refunds("two")
+    chat, helper = OpenAIAgents(world.settings()), OpenAIAgents(world.settings())
+    helper.steps = [load("refunds@1")]
+    tool = chat.agent.clone(name="helper", model=helper.model()).as_tool("helper", "Helps.")
+    chat.agent.tools = [*chat.skills.tools, tool]
+    chat.say("go", load("refunds"))
+    chat.steps = [("helper", {"input": "go"}), read("refunds", LIMITS)]
+    chat.run("next")
+    assert "Rule one" in helper.prompt
+    assert "Rule two" in chat.prompt and "limits two" in chat.prompt
 
 
 def test_openai_agents_shares_one_configuration_between_conversations(world):
@@ -93,8 +127,6 @@ def test_openai_agents_shares_one_configuration_between_conversations(world):
         chat.steps = [load(first), read("refunds", LIMITS)]
         asyncio.run(Runner.run(chat.agent.clone(model=chat.model()), "go", run_config=config))
         assert want in chat.prompt and "Be brief." in chat.prompt
-    gc.collect()
-    assert chat.skills._replies == {}
 
     # An agent that cannot load a skill is offered none.
     asyncio.run(Runner.run(Agent("other", model=chat.model()), ASK_REFUND, run_config=config))

@@ -128,3 +128,55 @@ def test_a_history_that_cannot_be_changed(world):
     assert say(ASK_REFUND) == {}
     world.set_status(2, "quarantined")
     assert "replaces revision 2" in load()["replaces"]
+
+
+def test_such_a_history_is_told_once_of_a_recall_in_a_long_turn(world, monkeypatch):
+    world.publish_refunds("one")
+    toolkit, state = skillreg.Toolkit(world.client()), {}
+    call(toolkit.conversation(state=state), "load_skill", name="refunds")
+    world.set_status(1, "quarantined")
+    monkeypatch.setattr(_toolkit, "_RECHECK", 0)
+    reply = [Message("tool", "42", "calculator")]
+    assert "withdrawn" in prepare(toolkit.conversation(reply, state=state)).append[0]
+    assert prepare(toolkit.conversation(reply, state=state)).append == {}
+
+
+def test_a_new_process_brings_nothing_back_during_an_outage(world):
+    world.publish_refunds("one")
+    world.publish_refunds("two")
+    settings, state = world.settings(), {}
+    toolkit = skillreg.Toolkit(skillreg.Client(**settings))
+    messages = [*loaded(toolkit, "refunds@1"), *loaded(toolkit, "refunds@2"), Message("user", "go")]
+    world.set_status(2, "quarantined")
+    for world.down in (False, True):
+        toolkit = skillreg.Toolkit(skillreg.Client(**settings))
+        assert list(prepare(toolkit.conversation(messages, state=state)).replace) == [2, 5]
+    # With no state, the history still shows that the first was replaced.
+    assert list(prepare(toolkit.conversation(messages)).replace) == [2]
+
+
+def test_a_file_of_another_revision_moves_no_pin(world):
+    world.publish_refunds("one")
+    toolkit = skillreg.Toolkit(world.client())
+    messages = loaded(toolkit, "refunds")
+    world.publish_refunds("two")
+    reply = call(
+        toolkit.conversation(messages), "load_skill_resource", name="refunds@2", path=LIMITS
+    )
+    assert reply["content"] == "limits two"
+    messages += [Message("tool", json.dumps(reply), "load_skill_resource"), Message("user", "next")]
+    assert prepare(toolkit.conversation(messages)) == ({}, {})
+    assert call(toolkit.conversation(messages), "load_skill", name="refunds")["revision"] == 1
+    world.set_status(2, "quarantined")
+    assert list(prepare(toolkit.conversation(messages)).replace) == [3]
+
+
+def test_conversations_that_say_the_same_keep_their_own_offers(world):
+    world.publish_refunds("one")
+    toolkit = skillreg.Toolkit(world.client(), suggest=True, suggest_timeout=60)
+    offered = [Message("user", ASK_REFUND)]
+    not_offered = [*loaded(toolkit, "refunds"), *offered]
+    for _ in range(2):
+        for messages, want in ((offered, [0]), (not_offered, [])):
+            assert list(prepare(toolkit.conversation(messages)).append) == want
+        offered, not_offered = [*offered, Message("model")], [*not_offered, Message("model")]

@@ -36,6 +36,8 @@ class World:
         self.url = ""
         self.down = False
         self.damage = False
+        # Answers each POST with a 403 of its own.
+        self.firewall = False
         # While it is cleared, the proxy takes requests and does not answer.
         self.answering = threading.Event()
         self.answering.set()
@@ -117,6 +119,8 @@ def proxy(world, upstream):
             world.answering.wait()
             if world.down:
                 return  # Hangs up.
+            if world.firewall and self.command == "POST":
+                return self.send_error(403)
             sent = {k: v for k, v in self.headers.items() if k != "Host"}
             reply = upstream.request(self.command, self.path, headers=sent, content=body)
             world.statuses.append(reply.status_code)

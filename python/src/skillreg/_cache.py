@@ -5,7 +5,6 @@ import hmac
 import json
 import logging
 import os
-import re
 import sqlite3
 import time
 from collections.abc import Callable
@@ -13,10 +12,11 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 from urllib.parse import quote
 
+from . import _refusals
 from ._errors import RegistryError
 from ._names import name_in
 from ._package import intact
-from ._store import Answer, Key, Reach, Store
+from ._store import Answer, Key, Store
 from ._types import Skill
 
 _log = logging.getLogger("skillreg")
@@ -26,8 +26,8 @@ DEFAULT_SIZE = 256 << 20
 _MEMORY_LIMIT = 128 << 20
 # A copy that has not changed is marked as recently used on disk once in this many seconds.
 _TOUCH = 60.0
-# The reasons for a refusal that say nothing of a skill's other revisions.
-_OF_ONE_REVISION = ("QUARANTINED", "PURGED", "REVISION_NOT_FOUND")
+# A disk that another process keeps locked is left alone for this many seconds.
+_PAUSE = 30.0
 
 
 class Copy(NamedTuple):
@@ -53,6 +53,7 @@ class Cache:
     def __init__(self, url: str, folder: str | os.PathLike[str] | None, size: int) -> None:
         self._url = url
         self._stores = [Store(None, _MEMORY_LIMIT)]
+        self._resume = 0.0
         if folder is not None:
             if size < 1 << 20:
                 raise ValueError("cache_size is in bytes, and must be at least 1 MiB")
@@ -70,8 +71,8 @@ class Cache:
         """Returns the registry's last answer to key, if there is one."""
         found = self._answers(token, key)
         last = max(found, default=None)
-        # Another process may have met a refusal of the same token or revision by another key.
-        others = [Key(key.caller, "", "")]
+        # A refusal of the same token or revision may have come by another key.
+        others = [Key(key.caller, "", ""), key._replace(caller=_refusals.EVERYONE)]
         if last and last.reply:
             others.append(Key(key.caller, last.namespace, f"{last.name}@{last.revision}"))
         for other in others:
@@ -79,10 +80,13 @@ class Cache:
                 found.append(answer)
         if (last := max(found, default=None)) is None:
             return None
-        if last.reply:
-            return Copy.of(last.reply)
-        status, reason, message = last.refusal.decode(errors="replace").split("\n", 2)
-        return RegistryError(message, status, reason)
+        return Copy.of(last.reply) if last.reply else _refusals.decode(last.refusal)
+
+    def recall(self, scope: str, ref: str) -> RegistryError | None:
+        """Returns the refusal of ref that binds every caller, if one stands."""
+        key = self.key("", scope, ref)._replace(caller=_refusals.EVERYONE)
+        last = max(self._answers("", key), default=None)
+        return _refusals.decode(last.refusal) if last else None
 
     def at_hand(self, token: str, scope: str, limit: int) -> list[Skill]:
         """Returns the latest copies that a bare name in scope would load."""
@@ -101,6 +105,12 @@ class Cache:
             for alias in (key, Key(key.caller, skill.namespace, skill.ref))
         }
 
+        # The token is good again, and the revision is served again.
+        lifted = [
+            Key(key.caller, "", ""),
+            *(a._replace(caller=_refusals.EVERYONE) for a in answers),
+        ]
+
         def put(store: Store) -> None:
             def current(alias: Key) -> bool:
                 old = store.get(alias)
@@ -108,22 +118,23 @@ class Cache:
 
             if store.path is None or not all(map(current, answers)):
                 store.put(answers, time.time())
-            if (old := store.get(Key(key.caller, "", ""))) and old.at < asked:
-                store.forget(Key(key.caller, "", ""))  # The token is good again.
+            for wider in lifted:
+                if (old := store.get(wider)) and old.at < asked:
+                    store.forget(wider)
 
         self._each(put)
 
     def refuse(self, key: Key, error: RegistryError) -> None:
         """If an error is a refusal, remembers it in place of the copies that it puts in doubt."""
-        if (reach := _reach(key, error)) is None:
+        if (reach := _refusals.reach(key, error)) is None:
             return
-        if not reach.scope:
-            key = Key(key.caller, "", "")
-        said = f"{error.status}\n{error.reason}\n{error}".encode(errors="replace")
+        keys = [key if reach.scope else Key(key.caller, "", "")]
+        if not reach.caller:
+            keys.append(key._replace(caller=_refusals.EVERYONE))
 
         def refuse(store: Store) -> None:
             try:
-                store.refuse(key, Answer(time.time(), refusal=said), reach)
+                store.refuse(keys, Answer(time.time(), refusal=_refusals.encode(error)), reach)
             except (sqlite3.Error, OSError):
                 if store.path:
                     # Its copies must not outlive the refusal, here or in a later process.
@@ -132,6 +143,7 @@ class Cache:
                     self._stores = [self._stores[0], store]
                 raise
 
+        self._resume = 0.0  # This is worth waiting for.
         self._each(refuse)
 
     def archive(self, skill: Skill) -> bytes | None:
@@ -174,34 +186,17 @@ class Cache:
         return [result for result in results if result is not None]
 
     def _attempt(self, store: Store, work: Callable[[Store], _T]) -> _T | None:
+        if store.path and time.monotonic() < self._resume:
+            return None
         try:
             return work(store)
         except (sqlite3.Error, OSError) as error:
             _log.warning("cannot use the cache in %s: %s", store.path or "memory", error)
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
+            if code == sqlite3.SQLITE_BUSY:
+                self._resume = time.monotonic() + _PAUSE
+            elif code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
                 self._attempt(store, Store.erase)
-            return None
-
-
-def _reach(key: Key, refusal: RegistryError) -> Reach | None:
-    """Returns the copies that a refusal of key applies to, or None if it says nothing of any."""
-    name, _, version = key.ref.partition("@")
-    revision = 0
-    if refusal.reason in _OF_ONE_REVISION and re.fullmatch(r"[1-9][0-9]{0,8}", version):
-        revision = int(version)
-    elif refusal.reason == "REVISION_NOT_FOUND":
-        revision = -1  # A tag that does not exist matches no other copy.
-    match refusal.status:
-        case "UNAUTHENTICATED" | "PERMISSION_DENIED":
-            return Reach(key.caller)
-        case "NOT_FOUND" if refusal.reason == "NAMESPACE_NOT_FOUND":
-            return Reach(key.caller, key.scope)
-        case "NOT_FOUND" if name:
-            return Reach(key.caller, key.scope, name, revision)
-        case "FAILED_PRECONDITION" if name:  # A recall binds every caller.
-            return Reach(b"", key.scope, name, revision)
-        case _:
             return None
 
 
@@ -219,7 +214,7 @@ def _seal(token: str, key: Key, reply: bytes) -> bytes:
 def _sound(token: str, key: Key, answer: Answer) -> bool:
     match answer:
         case Answer(at=float(), refusal=bytes(refusal), reply=b""):
-            return refusal.count(b"\n") >= 2
+            return _refusals.decode(refusal) is not None
         case Answer(at=float(), refusal=b"", reply=bytes(reply)):
             return answer.seal == _seal(token, key, reply)
         case _:

@@ -25,6 +25,14 @@ def intact(skill: Skill, archive: bytes) -> bool:
     return skill.digest == f"sha256:{manifest.hexdigest()}"
 
 
+def pack(instructions_file: bytes) -> bytes:
+    """Returns the zip of a skill that has no other file."""
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as package:
+        package.writestr(INSTRUCTIONS_FILE, instructions_file)
+    return archive.getvalue()
+
+
 def read(archive: bytes, *files: File) -> list[bytes]:
     """Returns the contents of some files in a zip that is intact."""
     with zipfile.ZipFile(io.BytesIO(archive)) as package:

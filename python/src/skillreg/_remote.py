@@ -8,6 +8,7 @@ import re
 import time
 import unicodedata
 from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
 from . import _texts
@@ -15,7 +16,7 @@ from ._cache import Cache, Copy
 from ._errors import RegistryError, refused
 from ._http import Http, decode, segment
 from ._lru import LRU
-from ._package import intact, read
+from ._package import INSTRUCTIONS_FILE, intact, pack, read
 from ._store import Key
 from ._types import SearchResults, Skill, Suggestions
 
@@ -101,26 +102,42 @@ class Remote:
             max_age: Do not ask if the registry was asked in this many seconds.
             tracked: Have the registry count a use if it sends the instructions.
         """
-        token, scope = await self.token(), scope or self.scope
+        scope = scope or self.scope
         path = f"{segment(scope)}/skills/{segment(ref)}:load{'' if tracked else '?untracked=true'}"
+        try:
+            token = await self.token()
+        except RegistryError as error:
+            raise (
+                await asyncio.to_thread(self.cache.recall, scope, ref) or error
+            ) from error.__cause__
         key = self.cache.key(token, scope, ref)
         last = await asyncio.to_thread(self.cache.get, token, key)
+        held = last if isinstance(last, Copy) else None
         asked = self.asked.get(key)
-        if asked and time.monotonic() - asked.at < max_age and (known := last or asked.failure):
+        recent = asked if asked and time.monotonic() - asked.at < max_age else None
+        if recent and not held and refused(recent.failure):
+            last = recent.failure  # It has the registry's own words, which the cache does not.
+        if recent and (known := last or recent.failure):
             return _served(known)
         try:
-            return await self._fetch(path, token, key, last if isinstance(last, Copy) else None)
+            return await self._fetch(path, token, key, held)
         except RegistryError as error:
             await asyncio.to_thread(self.cache.refuse, key, error)
-            self.asked.put(key, _Asked(time.monotonic(), RegistryError(str(error), error.status)))
-            if refused(error):
-                raise
-            # Another call may have met a refusal while this one waited. It stands through
-            # the outage, or withdrawn instructions would return.
-            last = await asyncio.to_thread(self.cache.get, token, key)
-            if isinstance(last, Copy):
-                _log.warning("using the last good copy of %r: %s", ref, error)
-            return _served(last or error)
+            failure = RegistryError(str(error), error.status, error.reason)  # With no traceback.
+            self.asked.put(key, _Asked(time.monotonic(), failure))
+            if not refused(error):
+                # Another call may have met a refusal while this one waited. It stands through
+                # the outage, or withdrawn instructions would return.
+                last = await asyncio.to_thread(self.cache.get, token, key)
+                if isinstance(last, Copy):
+                    _log.warning("using the last good copy of %r: %s", ref, error)
+                return _served(last or error)
+            # A name or a tag is refused both when its revision is recalled and when it has
+            # only moved on. Asking for the revision itself tells the cache which.
+            if held and (held.skill.namespace, held.skill.ref) != key[1:]:
+                with suppress(RegistryError):
+                    await self.open(held.skill.ref, held.skill.namespace)
+            raise
 
     async def read(self, skill: Skill, path: str) -> bytes:
         """Returns one file of a skill that has just been opened."""
@@ -163,7 +180,10 @@ class Remote:
         try:
             return decode(await self.http.send(path, token, body=body, retry=retry), kind)
         except RegistryError as error:
-            await asyncio.to_thread(self.cache.refuse, self.cache.key(token, self.scope, ""), error)
+            # A firewall may deny one request for the words in it, which says nothing of the token.
+            if error.status != "PERMISSION_DENIED":
+                key = self.cache.key(token, self.scope, "")
+                await asyncio.to_thread(self.cache.refuse, key, error)
             raise
 
     async def _fetch(self, path: str, token: str, key: Key, held: Copy | None) -> Skill:
@@ -176,7 +196,7 @@ class Remote:
             copy = decode(response, lambda _: Copy.of(response.content))
         skill, archive = copy.skill, None
         # The files come at once, so that they outlast an outage too.
-        if len(skill.files) > 1 and not await asyncio.to_thread(self.cache.has_archive, skill):
+        if not await asyncio.to_thread(self.cache.has_archive, skill):
             archive = await asyncio.to_thread(self.cache.archive, skill)
             archive = archive or await self._download(skill, token)
         await asyncio.to_thread(self.cache.keep, token, key, copy, began)
@@ -188,8 +208,13 @@ class Remote:
 
     async def _download(self, skill: Skill, token: str) -> bytes:
         # By number, in case the default has moved since the load.
-        path = f"{segment(skill.namespace)}/skills/{segment(skill.ref)}/archive"
-        archive = (await self.http.send(path, token)).content
+        path = f"{segment(skill.namespace)}/skills/{segment(skill.ref)}"
+        if len(skill.files) > 1:
+            archive = (await self.http.send(f"{path}/archive", token)).content
+        else:  # The registry records whoever takes an archive as having installed the skill.
+            archive = pack(
+                (await self.http.send(f"{path}/files/{INSTRUCTIONS_FILE}", token)).content
+            )
         if not await asyncio.to_thread(intact, skill, archive):
             raise RegistryError(f"the files of {skill.ref!r} do not match its digest", "DATA_LOSS")
         return archive

@@ -120,8 +120,8 @@ class Store:
         with self._change() as db:
             db.execute(query, (archive, digest))
 
-    def refuse(self, key: Key, refusal: Answer, reach: Reach) -> None:
-        """Puts a refusal in the place of each copy that it reaches.
+    def refuse(self, keys: list[Key], refusal: Answer, reach: Reach) -> None:
+        """Stores a refusal under keys, and in the place of each copy that it reaches.
 
         A copy is overwritten and not just marked, so forgetting a refusal cannot revive it.
         """
@@ -136,7 +136,7 @@ class Store:
                 WHERE {where} AND digest != '' {in_scope if reach.scope else ""}""",
                 {**reach._asdict(), "at": refusal.at, "refusal": refusal.refusal},
             )
-            db.execute(_PUT, (*key, *refusal))
+            db.executemany(_PUT, [(*key, *refusal) for key in keys])
 
     def forget(self, key: Key) -> None:
         with self._change() as db:

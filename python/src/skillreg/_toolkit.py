@@ -1,23 +1,20 @@
 """Gives a model the registry in any framework. An adapter only translates its messages."""
 
-import hashlib
 import json
 import re
-from collections import Counter
-from collections.abc import Iterable, Mapping, MutableMapping, Sequence
+from collections.abc import Iterable, Mapping, MutableMapping
 from typing import Any, Literal, NamedTuple
 
 from . import _texts, _tools
 from ._client import AsyncClient, Client
 from ._errors import RegistryError, refused
-from ._lru import LRU
-from ._names import name_set
-from ._suggest import Offer, Suggester
+from ._names import name_in, name_set
+from ._offers import Offers
+from ._remote import Remote
 from ._turn import Turn
 
 # Loaded skills are checked when the user speaks, and in a long turn after this many seconds.
 _RECHECK = 60.0
-_OFFERS_REMEMBERED = 4096
 
 
 class Message(NamedTuple):
@@ -37,7 +34,7 @@ class Changes(NamedTuple):
 
     Attributes:
         replace: The new text of tools' replies, by their positions among the messages.
-        append: The text to add after users' messages, by their positions.
+        append: The text to add after messages, by their positions.
     """
 
     replace: dict[int, str]
@@ -71,10 +68,8 @@ class Toolkit:
     ) -> None:
         self.tools = _tools.declare()
         self._remote = (client or Client())._remote
-        self._suggester = Suggester(suggest_timeout) if suggest else None
+        self._offers = Offers(suggest_timeout) if suggest else None
         self._local = name_set(local_skills)
-        # For conversations that have no state, by a hash of the caller and the message.
-        self._offers: LRU[tuple[bytes, str], Offer | None] = LRU(_OFFERS_REMEMBERED)
 
     def conversation(
         self,
@@ -93,32 +88,36 @@ class Toolkit:
             context: What the client's token provider is given.
             local_skills: More names of the agent's own skills.
         """
-        state = {} if state is None else state
-        local = self._local | name_set(local_skills)
-        turn = Turn(self._remote.acting_for(context), state.setdefault("loaded", {}), local)
-        return Conversation(self, turn, list(messages), state)
+        remote, local = self._remote.acting_for(context), self._local | name_set(local_skills)
+        return Conversation(remote, local, self._offers, messages, {} if state is None else state)
 
 
 class Conversation:
     """One conversation, at one moment. `Toolkit.conversation` makes it."""
 
     def __init__(
-        self, toolkit: Toolkit, turn: Turn, messages: list[Message], state: MutableMapping[str, Any]
+        self,
+        remote: Remote,
+        local: frozenset[str],
+        offers: Offers | None,
+        messages: Iterable[Message],
+        state: MutableMapping[str, Any],
     ) -> None:
-        self._toolkit = toolkit
-        self._turn = turn
-        self._messages = messages
+        self._remote = remote
+        self._local = local
+        self._offers = offers
+        self._messages = list(messages)
         self._state = state
-        self._replies = {i: reply for i, each in enumerate(messages) if (reply := _reply(each))}
-        for reply in self._replies.values():
-            name = reply["skill_name"]
-            turn.pins[name] = f"{reply['namespace']}/{name}@{reply['revision']}"
+        self._pins: dict[str, str] = state.setdefault("loaded", {})
+        self._replies = {i: r for i, each in enumerate(self._messages) if (r := self._note(each))}
 
     async def call(self, tool: str, arguments: Mapping[str, Any]) -> str:
         """Runs one of the toolkit's tools, and returns its reply to the model, which is JSON."""
         # A load always asks the registry. A read relies on the check before the model call.
-        self._turn.max_age = _RECHECK if tool == _texts.RESOURCE_TOOL else 0
-        return _tools.dumps(await _tools.call(self._turn, tool, arguments))
+        turn = self._turn(_RECHECK if tool == _texts.RESOURCE_TOOL else 0)
+        reply = _tools.dumps(await _tools.call(turn, tool, arguments))
+        self._note(Message("tool", reply, tool))
+        return reply
 
     async def prepare(self, *, suggest: bool = True) -> Changes:
         """Checks the loaded skills and gets suggestions. Call it before each model call.
@@ -126,63 +125,61 @@ class Conversation:
         Args:
             suggest: False if this model call has no tool with which to take a suggestion.
         """
-        users = [i for i, message in enumerate(self._messages) if message.role == "user"]
-        after = self._messages[users[-1] + 1 :] if users else ()
-        new_turn = bool(users) and all(message.role == "other" for message in after)
-        # Other spellings are pinned too, and need no check of their own.
-        loaded = [name for name, pin in self._state["loaded"].items() if f"/{name}@" in pin]
-        self._turn.max_age = 0 if new_turn else _RECHECK
-        await self._turn.open_all(loaded)
+        said = {i: message for i, message in enumerate(self._messages) if message.role != "other"}
+        prompts = {i: message.text for i, message in said.items() if message.role == "user"}
+        new_turn = bool(said) and max(said) in prompts
+        turn = self._turn(0 if new_turn else _RECHECK)
+        known = set(self._state.get("withdrawn", ()))
+        withdrawn = await self._check(turn)
 
-        changes = Changes({}, await self._suggestions(users, new_turn) if suggest else {})
+        changes = Changes({}, {})
         for i, reply in self._replies.items():
-            if notice := self._turn.withdrawal(reply):
+            if notice := turn.withdrawal(reply):
                 changes.replace[i] = _tools.dumps(notice)
-        # A load that is not among the messages cannot be taken out, so the model is told.
+        if self._offers and suggest and prompts:
+            stored = self._state.setdefault("suggested", {})
+            offers = self._offers.beside(turn, prompts, stored, ask=new_turn, loaded=self._pins)
+            changes.append.update(await offers)
+        # A load that is not among the messages cannot be taken out, so the model is told. With no
+        # user's message in sight, the history is held elsewhere, and keeps what it was told before.
         shown = {r["skill_name"] for r in self._replies.values() if "instructions" in r}
         notices = [
-            _texts.WITHDRAWN_UNSEEN.format(name=name, reason=_quote(str(outcome)))
-            for name in loaded
-            if name not in shown and refused(outcome := self._turn.outcomes[name])
+            _texts.WITHDRAWN_UNSEEN.format(name=name, reason=_quote(withdrawn[pin]))
+            for name, pin in self._pins.items()
+            if pin in withdrawn and name not in shown and (prompts or pin not in known)
         ]
-        if notices and users:
-            offer = changes.append.get(users[-1])
-            changes.append[users[-1]] = "\n".join([*notices, offer] if offer else notices)
+        if notices and said:
+            last = max(prompts or said)
+            changes.append[last] = "\n".join(filter(None, [*notices, changes.append.get(last)]))
         return changes
 
-    async def _suggestions(self, users: Sequence[int], new_turn: bool) -> dict[int, str]:
-        """Returns each offer for where it first stood, so that a provider's prompt cache holds."""
-        suggester, remembered = self._toolkit._suggester, self._toolkit._offers
-        if suggester is None or not users:
-            return {}
-        remote, turn = self._turn.remote, self._turn
-        try:
-            caller = remote.cache.key(await remote.token(), remote.scope, "").caller
-        except RegistryError:
-            return {}
-        keys = dict(zip(users, _keys(self._messages[i].text for i in users), strict=True))
-        stored: dict[str, list[Any]] = self._state.setdefault("suggested", {})
-        for key in keys.values():
-            if offer := remembered.get((caller, key)):
-                stored.setdefault(key, list(offer))
-        last, prompt = keys[users[-1]], self._messages[users[-1]].text
-        if new_turn and prompt.strip():
-            stored.pop(last, None)  # The same words may have been said before.
-            exclude = {*self._state["loaded"], *(n for names, _ in stored.values() for n in names)}
-            offer = await suggester.ask(remote, prompt, turn.local, exclude)
-            remembered.put((caller, last), offer)
-            if offer:
-                stored[last] = list(offer)
-        return {i: stored[key][1] for i, key in keys.items() if key in stored}
+    async def _check(self, turn: Turn) -> dict[str, str]:
+        """Opens the pins, and returns the reason for each that is withdrawn.
 
+        The state keeps the reasons, so that an outage brings nothing back in another process.
+        """
+        await turn.open_all(self._pins)
+        earlier, withdrawn = self._state.get("withdrawn", {}), {}
+        for name, pin in self._pins.items():
+            outcome = turn.outcomes.get(name)
+            if isinstance(outcome, RegistryError) and not refused(outcome) and pin in earlier:
+                outcome = turn.outcomes[name] = RegistryError(earlier[pin], "FAILED_PRECONDITION")
+            if refused(outcome):
+                withdrawn[pin] = str(outcome)
+        self._state["withdrawn"] = withdrawn
+        return withdrawn
 
-def _keys(prompts: Iterable[str]) -> Iterable[str]:
-    """Identifies messages by their text, since they may have no IDs, without keeping the text."""
-    seen: Counter[str] = Counter()
-    for prompt in prompts:
-        digest = hashlib.sha256(prompt.encode(errors="ignore")).hexdigest()[:32]
-        seen[digest] += 1
-        yield f"{digest}:{seen[digest]}"
+    def _turn(self, max_age: float) -> Turn:
+        # It gets a copy of the pins, so that only replies move ours, with a state or without.
+        return Turn(self._remote, dict(self._pins), self._local, max_age=max_age)
+
+    def _note(self, message: Message) -> dict[str, Any] | None:
+        """Pins the revision that a reply came from. A file does not move a pin, as a load does."""
+        if reply := _reply(message):
+            name = reply["skill_name"]
+            if "instructions" in reply or name not in self._pins:
+                self._pins[name] = f"{reply['namespace']}/{name_in(name)}@{reply['revision']}"
+        return reply
 
 
 def _reply(message: Message) -> dict[str, Any] | None:

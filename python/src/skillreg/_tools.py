@@ -106,9 +106,11 @@ async def _load(turn: Turn, name: str, offset: int) -> Reply:
     if not isinstance(skill, Skill):
         return _not_served(skill)
     page = _page("instructions", skill.instructions, offset, _texts.MORE_INSTRUCTIONS)
-    reply = _about(turn, skill)
+    reply = _about(skill.name, skill)
+    # The earlier revision's text may be in a history that cannot be changed.
+    if (earlier := turn.pinned(skill.name)[1]) and earlier != skill.ref:
+        reply["replaces"] = _texts.REPLACES_UNSEEN.format(number=earlier.partition("@")[2])
     if offset:  # A further page is no further use.
-        turn.pin(name, skill)
         return reply | page
     await turn.use(name, skill)
     reply |= deprecated(skill) | _files(skill)
@@ -130,18 +132,14 @@ async def _read(turn: Turn, name: str, path: str, offset: int) -> Reply:
         page = {"note": _texts.BINARY_FILE.format(size=len(content))}
     else:
         page = _page("content", content.decode(errors="replace"), offset, _texts.MORE_OF_FILE)
-    reply = _about(turn, skill) | {"path": path} | page
-    turn.pin(name, skill)
-    return reply
+    # A file of another revision than the pinned one goes under a name of its own.
+    other = "@" in name and turn.pinned(skill.name)[1] not in ("", skill.ref)
+    return _about(skill.ref if other else skill.name, skill) | {"path": path} | page
 
 
-def _about(turn: Turn, skill: Skill) -> Reply:
+def _about(name: str, skill: Skill) -> Reply:
     """Names the revision, so that a later turn can pin or withdraw it from the reply alone."""
-    reply = {"skill_name": skill.name, "namespace": skill.namespace, "revision": skill.revision}
-    # The earlier revision's text may be in a history that cannot be changed.
-    if (earlier := turn.pinned(skill.name)[1]) and earlier != skill.ref:
-        reply["replaces"] = _texts.REPLACES_UNSEEN.format(number=earlier.partition("@")[2])
-    return reply
+    return {"skill_name": name, "namespace": skill.namespace, "revision": skill.revision}
 
 
 def _summary(skill: Skill | SearchResult) -> Reply:

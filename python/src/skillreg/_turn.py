@@ -98,16 +98,20 @@ class Turn:
         """Returns what must replace a tool's earlier reply, if the model may not follow it."""
         if "revision" not in reply:
             return None
-        outcome = self.outcomes.get(str(reply.get("skill_name")))
+        name = str(reply.get("skill_name"))
+        outcome = self.outcomes.get(name)
+        namespace, ref = self.pinned(name)  # This is all that is known during an outage.
+        if isinstance(outcome, Skill):
+            namespace, ref = outcome.namespace, outcome.ref
+        number = ref.partition("@")[2]
         if refused(outcome):
             why = _texts.WITHDRAWN.format(reason=outcome)
         elif isinstance(outcome, Local):
             why = _texts.USE_OWN_COPY
-        elif isinstance(outcome, Skill) and (outcome.revision, outcome.namespace) != (
-            reply["revision"],
-            reply.get("namespace", outcome.namespace),
+        elif ref and (
+            int(number) != reply["revision"] or namespace != reply.get("namespace", namespace)
         ):
-            why = _texts.REPLACED.format(number=outcome.revision)
+            why = _texts.REPLACED.format(number=number)
         else:
             return None
         return {"skill_name": reply["skill_name"], "withdrawn": why}

@@ -4,6 +4,7 @@ import base64
 import io
 import os
 import re
+import shutil
 import subprocess
 import zipfile
 from pathlib import Path
@@ -34,9 +35,11 @@ def upload(source: Source) -> tuple[dict[str, Any], list[str]]:
         _check_size(path, [path])
         folder = path.parent.name if path.name == INSTRUCTIONS_FILE else ""
         return {"archive": _base64(path.read_bytes()), "folder": folder}, []
-    if not (path / INSTRUCTIONS_FILE).is_file():
+    if not any(each.name.lower() == INSTRUCTIONS_FILE.lower() for each in path.iterdir()):
         raise FileNotFoundError(f"{path} has no {INSTRUCTIONS_FILE}")
     files, left_out = _choose(path)
+    if why := dict(left_out).get(path / INSTRUCTIONS_FILE):
+        raise ValueError(f"cannot publish {path / INSTRUCTIONS_FILE}: {why}")
     _check_size(path, files)
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as package:
@@ -56,6 +59,8 @@ def _choose(folder: Path) -> tuple[list[Path], list[tuple[Path, str]]]:
                 continue
             if path in ignored:
                 left_out.append((path, "git ignores it"))
+            elif path.name != path.name.encode(errors="replace").decode():
+                raise ValueError(f"the name of {str(path)!a} is not UTF-8")
             elif path.is_symlink():
                 left_out.append((path, "it is a link, which only skillctl publish follows"))
             elif any((path / mark).exists() for mark in _ENVIRONMENT_MARKS):
@@ -75,6 +80,8 @@ def _ignored(folder: Path) -> set[Path]:
     """Asks git, if the folder is in a checkout. One that is itself ignored is sent whole."""
     if not any((each / ".git").exists() for each in (folder, *folder.parents)):
         return set()
+    if shutil.which("git") is None:
+        raise FileNotFoundError(f"git is needed, to leave out what it ignores in {folder}")
     git = ("git", "-c", "core.fsmonitor=false", "-C", folder)
     itself = subprocess.run((*git, "check-ignore", "-q", INSTRUCTIONS_FILE), capture_output=True)
     if itself.returncode == 0:
@@ -92,16 +99,11 @@ def _check_size(source: Path, files: list[Path]) -> None:
 
 
 def _inline(draft: Draft) -> dict[str, Any]:
-    others = dict(draft.frontmatter)
     return {
         "name": draft.name,
         "description": draft.description,
         "instructions": draft.instructions,
-        "license": others.pop("license", ""),
-        "compatibility": others.pop("compatibility", ""),
-        "allowedTools": others.pop("allowed-tools", ""),
-        "metadata": others.pop("metadata", None) or None,
-        "frontmatter": others,
+        "frontmatter": dict(draft.frontmatter),
         "files": [
             {"path": path, "content": _base64(data.encode() if isinstance(data, str) else data)}
             for path, data in draft.files.items()

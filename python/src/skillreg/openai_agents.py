@@ -3,9 +3,9 @@
 import dataclasses
 import inspect
 import json
-import weakref
 from collections.abc import Iterable, Mapping, MutableMapping
-from typing import Any
+from contextvars import ContextVar
+from typing import Any, NamedTuple
 
 from . import AsyncClient, Client, Message, Toolkit
 from . import Tool as Declaration
@@ -17,6 +17,18 @@ with needs("openai-agents"):
     from agents.tool_context import ToolContext
 
 __all__ = ["Skills"]
+
+
+class _Step(NamedTuple):
+    """One model call, with the state that its tool calls go on from."""
+
+    agent: object
+    config: "_Filter"
+    state: MutableMapping[str, Any]
+
+
+# A tool is shown the run's input but not what the run has added since, and the filter sees both.
+_step: ContextVar[_Step | None] = ContextVar("skillreg_step", default=None)
 
 
 class Skills:
@@ -40,8 +52,6 @@ class Skills:
             client, suggest=suggest, suggest_timeout=suggest_timeout, local_skills=local_skills
         )
         self.tools: list[Tool] = [self._tool(tool) for tool in self._toolkit.tools]
-        # The items of each run under way that our tools have added, by the ID of its usage.
-        self._replies: dict[int, list[Message]] = {}
 
     def run_config(
         self, base: RunConfig | None = None, *, state: MutableMapping[str, Any] | None = None
@@ -51,7 +61,7 @@ class Skills:
         Args:
             base: Your own configuration. Its call_model_input_filter runs before ours.
             state: A dictionary that you keep with one conversation. It is needed only if
-                OpenAI holds the history, as with previous_response_id.
+                earlier replies leave the input, as with previous_response_id.
         """
         base = base or RunConfig()
         ours = _Filter(self, state, base.call_model_input_filter)
@@ -60,23 +70,17 @@ class Skills:
     def _tool(self, tool: Declaration) -> FunctionTool:
         async def call(run: ToolContext[Any], text: str) -> str:
             ours = run.run_config and run.run_config.call_model_input_filter
-            if not isinstance(ours, _Filter):
+            if not isinstance(ours, _Filter) or ours.skills is not self:
                 raise UserError(
-                    "run the agent with run_config=skills.run_config(),"
-                    " or a skill that is recalled would stay in its conversation"
+                    "run the agent with run_config=skills.run_config(), from the same Skills as"
+                    " its tools, or a skill that is recalled would stay in its conversation"
                 )
-            # A tool is shown the run's input, but not what the run has added since. Its
-            # usage is the one object that all of a run's tool calls share.
-            if id(run.usage) not in self._replies:
-                weakref.finalize(run.usage, self._replies.pop, id(run.usage))
-            replies = self._replies.setdefault(id(run.usage), [])
-            messages = [*_translate(run.turn_input), *replies]
-            conversation = self._toolkit.conversation(
-                messages, state=ours.state, context=run.context
-            )
-            reply = await conversation.call(tool.name, _arguments(text))
-            replies.append(Message("tool", reply, tool.name))
-            return reply
+            step, messages, state = _step.get(), _translate(run.turn_input), ours.state
+            # A tool that has waited for approval runs before any model call.
+            if step and step.agent is run.agent and step.config is ours:
+                messages, state = (), step.state
+            conversation = self._toolkit.conversation(messages, state=state, context=run.context)
+            return await conversation.call(tool.name, _arguments(text))
 
         return FunctionTool(
             tool.name, tool.description, tool.schema, call, strict_json_schema=False
@@ -92,15 +96,18 @@ class _Filter:
     before: CallModelInputFilter | None
 
     async def __call__(self, call: CallModelData[Any]) -> ModelInputData:
+        toolkit, state = self.skills._toolkit, {} if self.state is None else self.state
+        _step.set(_Step(call.agent, self, state))
+        if self.before:  # It may trim replies, so their pins are read first.
+            toolkit.conversation(_translate(call.model_data.input), state=state)
         data = self.before(call) if self.before else call.model_data
         if inspect.isawaitable(data):
             data = await data
-        toolkit = self.skills._toolkit
         # An agent that was handed the conversation may lack the tools, and still sees their replies.
         names = {tool.name for tool in call.agent.tools}
         equipped = all(tool.name in names for tool in toolkit.tools)
         conversation = toolkit.conversation(
-            _translate(data.input), state=self.state, context=call.context
+            _translate(data.input), state=state, context=call.context
         )
         changes = await conversation.prepare(suggest=equipped)
         items: list[Any] = []

@@ -55,6 +55,8 @@ def draft(skill: Skill) -> _types.Draft:
         **{f"scripts/{name}": script.src for name, script in resources.scripts.items()},
     }
     header = skill.frontmatter.model_dump(mode="json", exclude_none=True, by_alias=True)
+    if not header["metadata"]:
+        del header["metadata"]
     name, description = header.pop("name"), header.pop("description")
     return _types.Draft(name, description, skill.instructions, files, header)
 
