@@ -7,16 +7,10 @@ from http.server import ThreadingHTTPServer
 import httpx
 import pytest
 
+from examples import QUIET_FRAMEWORKS
 from world import World, proxy
 
-# No framework may call its makers, whatever the environment says.
-os.environ.update(
-    OPENAI_AGENTS_DISABLE_TRACING="1",
-    LANGSMITH_TRACING="false",
-    LANGCHAIN_TRACING_V2="false",
-    AGENT_FRAMEWORK_USER_AGENT_DISABLED="true",
-    PYDANTIC_AI_NO_VERSION_CHECK="1",
-)
+os.environ.update(QUIET_FRAMEWORKS)
 
 
 @pytest.fixture

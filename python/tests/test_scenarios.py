@@ -8,7 +8,7 @@ from drivers.for_agent_framework import AgentFramework, AgentFrameworkHosted, Ag
 from drivers.for_langchain import DeepAgents, LangChain, LangChainAsync
 from drivers.for_openai_agents import OpenAIAgents, OpenAIAgentsHosted, OpenAIAgentsStreamed
 from drivers.for_pydantic_ai import PydanticAI
-from world import ASK_REFUND, LIMITS, instructions
+from world import ASK_REFUND, LIMITS, OFFER, instructions
 
 pytestmark = pytest.mark.parametrize(
     "driver",
@@ -26,8 +26,6 @@ pytestmark = pytest.mark.parametrize(
         PydanticAI,
     ],
 )
-
-OFFER = "- refunds: "
 
 
 @pytest.fixture(autouse=True)

@@ -13,6 +13,7 @@ import pytest
 import skillreg
 
 ASK_REFUND = "Please issue a refund for this customer's order."
+OFFER = "- refunds: "
 LIMITS = "references/limits.md"
 
 

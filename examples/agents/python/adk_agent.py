@@ -1,6 +1,6 @@
 """An ADK agent that finds and loads skills.
 
-pip install 'skillreg[adk]'
+pip install './python[adk]'
 GOOGLE_API_KEY=... python adk_agent.py "Write the release notes"
 """
 

@@ -1,6 +1,6 @@
 """A deepagents agent that finds and loads skills.
 
-pip install 'skillreg[langchain]' deepagents langchain-openai
+pip install './python[langchain]' deepagents langchain-openai
 OPENAI_API_KEY=... python deep_agent.py "Write the release notes"
 """
 

@@ -1,6 +1,6 @@
 """A LangChain agent that finds and loads skills.
 
-pip install 'skillreg[langchain]' langchain-openai
+pip install './python[langchain]' langchain-openai
 OPENAI_API_KEY=... python langchain_agent.py "Write the release notes"
 """
 

@@ -1,6 +1,6 @@
 """A Microsoft Agent Framework agent that finds and loads skills.
 
-pip install 'skillreg[agent-framework]' agent-framework-openai
+pip install './python[agent-framework]' agent-framework-openai
 OPENAI_API_KEY=... python microsoft_agent.py "Write the release notes"
 """
 

@@ -1,6 +1,6 @@
 """An agent of the OpenAI Agents SDK that finds and loads skills.
 
-pip install 'skillreg[openai-agents]'
+pip install './python[openai-agents]'
 OPENAI_API_KEY=... python openai_agent.py "Write the release notes"
 """
 

@@ -1,6 +1,6 @@
 """Prints the instructions of the skill that best fits a need. It uses no framework.
 
-pip install skillreg
+pip install ./python
 python plain_client.py "Write the release notes"
 """
 

@@ -6,6 +6,11 @@ from . import Driver
 RENAMED = {"name": "skill_name", "path": "file_path"}
 
 
+def in_adks_words(step):
+    tool, arguments = step
+    return tool, {RENAMED.get(key, key): value for key, value in arguments.items()}
+
+
 class Adk(Driver):
     chat = None
 
@@ -18,10 +23,7 @@ class Adk(Driver):
             self.chat = Chat(toolset)
 
     def run(self, text):
-        calls = [
-            call(tool, **{RENAMED.get(key, key): value for key, value in arguments.items()})
-            for tool, arguments in self.steps
-        ]
+        calls = [call(tool, **arguments) for tool, arguments in map(in_adks_words, self.steps)]
         self.steps = []
         replies = self.chat.say(text, *calls)
         self.requests += self.chat.model.prompts

@@ -1,6 +1,6 @@
 import asyncio
 
-import recipes
+import examples
 
 from . import Driver
 
@@ -8,7 +8,7 @@ from . import Driver
 class Claude(Driver):
     """Runs the recipe in examples/. Each turn starts a program, which is too slow for the table.
 
-    Its caller serves `answer` with `recipes.model`, and sets `recipes.environment`.
+    Its caller serves `answer` with `providers.serve`, and sets `examples.environment`.
     """
 
     edits_history = False
@@ -18,7 +18,7 @@ class Claude(Driver):
         super().__init__(settings, **options)
 
     def start(self, settings, options):
-        self.ask = recipes.definitions("claude_agent.py", settings, options)["ask"]
+        self.ask = examples.definitions("claude_agent.py", settings, options)["ask"]
 
     def answer(self, request):
         self.messages = request["messages"]

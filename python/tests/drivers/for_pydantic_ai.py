@@ -5,7 +5,7 @@ from unittest import mock
 from pydantic_ai import ModelResponse, TextPart, ToolCallPart, ToolReturnPart
 from pydantic_ai.models.function import FunctionModel
 
-import recipes
+import examples
 
 from . import Driver
 
@@ -21,7 +21,7 @@ class PydanticAI(Driver):
 
     def start(self, settings, options):
         with mock.patch.dict(os.environ, OPENAI_API_KEY="dummy"):
-            self.recipe = recipes.definitions("pydantic_ai_agent.py", settings, options)
+            self.recipe = examples.definitions("pydantic_ai_agent.py", settings, options)
         self.recipe["agent"].model = FunctionModel(self.respond)
 
     def respond(self, messages, info):

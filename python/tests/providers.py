@@ -1,68 +1,22 @@
-"""Opens the recipes in examples/, and gives them a scripted model on loopback."""
+"""A model on loopback, which speaks the protocols of OpenAI, Anthropic and Gemini."""
 
 import contextlib
 import json
 import threading
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
-EXAMPLES = Path(__file__).parents[2] / "examples/agents/python"
 ANSWER = "All done."
 
 
-def source(recipe, settings, options):
-    """Returns a recipe's text, with more arguments for its client and its toolkit."""
-    text = (EXAMPLES / recipe).read_text()
-    for old, new in {
-        "skillreg.AsyncClient()": f"skillreg.AsyncClient(**{settings})",
-        "suggest=True": f"**{options}",
-    }.items():
-        assert text.count(old) == 1
-        text = text.replace(old, new)
-    return text
-
-
-def definitions(recipe, settings, options):
-    """Runs a recipe but for its last line, which asks one question, and returns its names."""
-    names = {"__name__": "recipe", "SETTINGS": settings, "OPTIONS": options}
-    text, _, _ = source(recipe, "SETTINGS", "OPTIONS").rstrip().rpartition("\n")
-    exec(compile(text, EXAMPLES / recipe, "exec"), names)
-    return names
-
-
-def environment(home, url):
-    """Returns all the variables for a recipe, with which only loopback is called."""
-    return {
-        "HOME": str(home),
-        "PATH": "/usr/bin:/bin",
-        "HTTPS_PROXY": "http://127.0.0.1:1",
-        "NO_PROXY": "127.0.0.1,localhost",
-        "ANTHROPIC_API_KEY": "dummy",
-        "ANTHROPIC_BASE_URL": url,
-        "OPENAI_API_KEY": "dummy",
-        "OPENAI_BASE_URL": url,
-        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-        "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",
-        "DISABLE_AUTOUPDATER": "1",
-        "DISABLE_ERROR_REPORTING": "1",
-        "DISABLE_TELEMETRY": "1",
-        "DO_NOT_TRACK": "1",
-        "PYDANTIC_AI_NO_VERSION_CHECK": "1",
-        # A busy machine can take longer to start Claude's program than these allow by default.
-        "CLAUDE_CODE_STREAM_CLOSE_TIMEOUT": "300000",
-        "MCP_TIMEOUT": "300000",
-    }
-
-
 @contextlib.contextmanager
-def model(answer):
-    """Serves OpenAI's and Anthropic's APIs, and gives their URL. See `Driver.answer`."""
+def serve(answer):
+    """Serves a scripted model, and gives their URL. See `Driver.answer`."""
 
     class Model(BaseHTTPRequestHandler):
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            protocol = _PROTOCOLS.get(self.path.partition("?")[0])
+            protocol = _PROTOCOLS.get(self.path.partition("?")[0].rpartition(":")[2])
             if protocol is None:
                 return self.send_error(404)
             # A request without tools is the framework's own, such as for a title.
@@ -83,14 +37,38 @@ def model(answer):
             server.shutdown()
 
 
-def _openai(call):
+def _function(call):
+    return {"name": call[1], "arguments": json.dumps(call[2])}
+
+
+def _chat_completions(call):
     message = {"role": "assistant", "content": None if call else ANSWER}
     if call:
-        function = {"name": call[1], "arguments": json.dumps(call[2])}
-        message["tool_calls"] = [{"id": call[0], "type": "function", "function": function}]
+        message["tool_calls"] = [{"id": call[0], "type": "function", "function": _function(call)}]
     choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if call else "stop"}
     reply = {"id": "c", "object": "chat.completion", "created": 1, "model": "scripted"}
     return "application/json", json.dumps(reply | {"choices": [choice]})
+
+
+def _responses(call):
+    text = {"type": "output_text", "text": ANSWER, "annotations": []}
+    item = {"type": "message", "id": "msg_1", "role": "assistant", "content": [text]}
+    if call:
+        item = {
+            "type": "function_call",
+            "id": f"fc_{call[0]}",
+            "call_id": call[0],
+            **_function(call),
+        }
+    reply = {"id": f"resp_{item['id']}", "object": "response", "created_at": 1, "model": "scripted"}
+    done = {"status": "completed"}
+    return "application/json", json.dumps(reply | done | {"output": [item | done]})
+
+
+def _gemini(call):
+    part = {"functionCall": {"name": call[1], "args": call[2]}} if call else {"text": ANSWER}
+    candidate = {"finishReason": "STOP", "content": {"role": "model", "parts": [part]}}
+    return "application/json", json.dumps({"candidates": [candidate]})
 
 
 def _anthropic(call):
@@ -115,4 +93,9 @@ def _anthropic(call):
     )
 
 
-_PROTOCOLS = {"/chat/completions": _openai, "/v1/messages": _anthropic}
+_PROTOCOLS = {
+    "/chat/completions": _chat_completions,
+    "/responses": _responses,
+    "/v1/messages": _anthropic,
+    "generateContent": _gemini,
+}
