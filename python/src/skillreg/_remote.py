@@ -4,14 +4,12 @@ import asyncio
 import dataclasses
 import inspect
 import logging
-import re
 import time
 import unicodedata
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
-from . import _texts
 from ._cache import Cache, Copy
 from ._errors import RegistryError, refused
 from ._http import Http, decode, segment
@@ -22,12 +20,10 @@ from ._types import SearchResults, Skill, Suggestions
 
 _log = logging.getLogger("skillreg")
 _T = TypeVar("_T")
+_Answer = Copy | RegistryError
 
 # How many bytes of each end of a long prompt are sent.
 _PROMPT_END = 16 << 10
-# When a search fails, the model is told of this many copies, chosen among this many.
-_COPIES_SHOWN = 20
-_COPIES_RANKED = 1000
 
 TokenProvider = Callable[[Any], str | Awaitable[str | None] | None]
 """Returns the token for a call, or None to call anonymously.
@@ -107,37 +103,28 @@ class Remote:
         try:
             token = await self.token()
         except RegistryError as error:
-            raise (
-                await asyncio.to_thread(self.cache.recall, scope, ref) or error
-            ) from error.__cause__
+            if recall := await asyncio.to_thread(self.cache.recall, scope, ref):
+                raise recall from error
+            raise
         key = self.cache.key(token, scope, ref)
         last = await asyncio.to_thread(self.cache.get, token, key)
+        if recent := self._recent(key, last, max_age):
+            return _served(recent)
         held = last if isinstance(last, Copy) else None
-        asked = self.asked.get(key)
-        recent = asked if asked and time.monotonic() - asked.at < max_age else None
-        if recent and not held and refused(recent.failure):
-            last = recent.failure  # It has the registry's own words, which the cache does not.
-        if recent and (known := last or recent.failure):
-            return _served(known)
         try:
             return await self._fetch(path, token, key, held)
         except RegistryError as error:
-            await asyncio.to_thread(self.cache.refuse, key, error)
             failure = RegistryError(str(error), error.status, error.reason)  # With no traceback.
+            if refused(error):
+                await self._refuse(key, failure, held)
+                raise
             self.asked.put(key, _Asked(time.monotonic(), failure))
-            if not refused(error):
-                # Another call may have met a refusal while this one waited. It stands through
-                # the outage, or withdrawn instructions would return.
-                last = await asyncio.to_thread(self.cache.get, token, key)
-                if isinstance(last, Copy):
-                    _log.warning("using the last good copy of %r: %s", ref, error)
-                return _served(last or error)
-            # A name or a tag is refused both when its revision is recalled and when it has
-            # only moved on. Asking for the revision itself tells the cache which.
-            if held and (held.skill.namespace, held.skill.ref) != key[1:]:
-                with suppress(RegistryError):
-                    await self.open(held.skill.ref, held.skill.namespace)
-            raise
+            # Another call may have met a refusal while this one waited. It stands through
+            # the outage, or withdrawn instructions would return.
+            last = await asyncio.to_thread(self.cache.get, token, key)
+            if isinstance(last, Copy):
+                _log.warning("using the last good copy of %r: %s", ref, error)
+            return _served(last or error)
 
     async def read(self, skill: Skill, path: str) -> bytes:
         """Returns one file of a skill that has just been opened."""
@@ -157,21 +144,27 @@ class Remote:
             await asyncio.to_thread(self.cache.keep_archive, skill, archive)
         return archive
 
-    async def at_hand(self, query: str, local: frozenset[str]) -> list[Skill]:
-        """Returns the copies that a model could load, those with most of a query's words first."""
-        copies = await asyncio.to_thread(
-            self.cache.at_hand, await self.token(), self.scope, _COPIES_RANKED
-        )
-        manual = ("true", "yes", "on", "1")
-        offered = [
-            skill
-            for skill in copies
-            if skill.name not in local
-            and str(skill.frontmatter.get("disable-model-invocation")).lower() not in manual
-        ]
-        wanted = _words(query)
-        offered.sort(key=lambda s: -len(wanted & _words(f"{s.name} {s.description}")))
-        return offered[:_COPIES_SHOWN]
+    async def copies(self, limit: int) -> list[Skill]:
+        """Returns the caller's latest copies that would load by name."""
+        return await asyncio.to_thread(self.cache.at_hand, await self.token(), self.scope, limit)
+
+    def _recent(self, key: Key, last: _Answer | None, max_age: float) -> _Answer | None:
+        """Returns the answer to go on with, if the registry was asked about key within max_age."""
+        asked = self.asked.get(key)
+        if asked is None or time.monotonic() - asked.at >= max_age:
+            return None
+        if refused(asked.failure) and not isinstance(last, Copy):
+            return asked.failure  # It has the registry's own words, which the cache does not.
+        return last or asked.failure
+
+    async def _refuse(self, key: Key, refusal: RegistryError, held: Copy | None) -> None:
+        await asyncio.to_thread(self.cache.refuse, key, refusal)
+        self.asked.put(key, _Asked(time.monotonic(), refusal))
+        # A name or a tag is refused both when its revision is recalled and when it has
+        # only moved on. Asking for the revision itself tells the cache which.
+        if held and (held.skill.namespace, held.skill.ref) != (key.scope, key.ref):
+            with suppress(RegistryError):
+                await self.open(held.skill.ref, held.skill.namespace)
 
     async def _ask(
         self, verb: str, token: str, body: dict[str, Any], kind: Callable[[Any], _T], retry: bool
@@ -212,19 +205,14 @@ class Remote:
         if len(skill.files) > 1:
             archive = (await self.http.send(f"{path}/archive", token)).content
         else:  # The registry records whoever takes an archive as having installed the skill.
-            archive = pack(
-                (await self.http.send(f"{path}/files/{INSTRUCTIONS_FILE}", token)).content
-            )
+            response = await self.http.send(f"{path}/files/{INSTRUCTIONS_FILE}", token)
+            archive = pack(response.content)
         if not await asyncio.to_thread(intact, skill, archive):
             raise RegistryError(f"the files of {skill.ref!r} do not match its digest", "DATA_LOSS")
         return archive
 
 
-def _served(answer: Copy | RegistryError) -> Skill:
+def _served(answer: _Answer) -> Skill:
     if isinstance(answer, RegistryError):
         raise answer
     return answer.skill
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"[^\W_]+", text[: _texts.MAX_DESCRIPTION].casefold()))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from . import _texts
 from ._errors import RegistryError, refused
+from ._names import tidy
 from ._package import INSTRUCTIONS_FILE
 from ._turn import Local, Turn
 from ._types import SearchResult, Skill
@@ -17,6 +18,9 @@ Reply = dict[str, Any]
 # of 50,000, or move it out of the conversation, where it could not be withdrawn.
 _PAGE = 32_000
 _FILES_LISTED = 100
+# When a search fails, the model is told of this many copies, chosen among this many.
+_COPIES_SHOWN = 20
+_COPIES_RANKED = 1000
 
 
 class Tool(NamedTuple):
@@ -69,11 +73,14 @@ def dumps(value: object) -> str:
 async def copies_at_hand(turn: Turn, query: str) -> Reply:
     """Returns what to add to the reply of a search that the registry did not answer."""
     try:
-        copies = await turn.remote.at_hand(query, turn.local)
+        held = await turn.remote.copies(_COPIES_RANKED)
     except RegistryError:  # There is no token to find copies by.
-        copies = []
-    note = _texts.COPIES_AT_HAND.format(key="copies")
-    return {"copies": [_summary(skill) for skill in copies], "note": note} if copies else {}
+        return {}
+    copies = [skill for skill in held if skill.name not in turn.local and not _manual(skill)]
+    wanted = _words(query)
+    copies.sort(key=lambda skill: -len(wanted & _words(f"{skill.name} {skill.description}")))
+    shown = [_summary(skill) for skill in copies[:_COPIES_SHOWN]]
+    return {"copies": shown, "note": _texts.COPIES_AT_HAND.format(key="copies")} if shown else {}
 
 
 def deprecated(skill: Skill | SearchResult) -> Reply:
@@ -140,6 +147,16 @@ async def _read(turn: Turn, name: str, path: str, offset: int) -> Reply:
 def _about(name: str, skill: Skill) -> Reply:
     """Names the revision, so that a later turn can pin or withdraw it from the reply alone."""
     return {"skill_name": name, "namespace": skill.namespace, "revision": skill.revision}
+
+
+def _manual(skill: Skill) -> bool:
+    """Tells whether only a person may ask for a skill, as the registry reads that key."""
+    switch = str(skill.frontmatter.get("disable-model-invocation"))
+    return switch.lower() in ("true", "yes", "on", "1")
+
+
+def _words(text: str) -> set[str]:
+    return set(tidy(text[: _texts.MAX_DESCRIPTION]).split("-"))
 
 
 def _summary(skill: Skill | SearchResult) -> Reply:

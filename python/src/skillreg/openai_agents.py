@@ -98,11 +98,12 @@ class _Filter:
     async def __call__(self, call: CallModelData[Any]) -> ModelInputData:
         toolkit, state = self.skills._toolkit, {} if self.state is None else self.state
         _step.set(_Step(call.agent, self, state))
-        if self.before:  # It may trim replies, so their pins are read first.
-            toolkit.conversation(_translate(call.model_data.input), state=state)
-        data = self.before(call) if self.before else call.model_data
-        if inspect.isawaitable(data):
-            data = await data
+        data = call.model_data
+        if self.before:
+            # It may trim replies, so their pins are read into the state first.
+            toolkit.conversation(_translate(data.input), state=state)
+            filtered = self.before(call)
+            data = await filtered if inspect.isawaitable(filtered) else filtered
         # An agent that was handed the conversation may lack the tools, and still sees their replies.
         names = {tool.name for tool in call.agent.tools}
         equipped = all(tool.name in names for tool in toolkit.tools)
