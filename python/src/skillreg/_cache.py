@@ -42,6 +42,10 @@ class Copy(NamedTuple):
         fields = json.loads(reply)
         return cls(Skill._of(fields), fields["etag"], reply)
 
+    def pin(self, key: Key) -> Key:
+        """Returns the key by which the caller of key asks for this very revision."""
+        return key.of_pin(self.skill.namespace, self.skill.name, self.skill.revision)
+
 
 class Cache:
     """Keeps the same answers in memory and, given a folder, on disk. The later one counts.
@@ -61,20 +65,27 @@ class Cache:
             path.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._stores.append(Store(path / "python.sqlite3", size))
 
+    def caller(self, token: str) -> bytes:
+        """Returns what stands for a token at this registry."""
+        return hashlib.sha256(f"{self._url}\n{token}".encode()).digest()
+
     def key(self, token: str, scope: str, ref: str) -> Key:
         """Gives every spelling of a name the same key."""
         _, at, version = ref.partition("@")
-        caller = hashlib.sha256(f"{self._url}\n{token}".encode()).digest()
-        return Key(caller, scope, name_in(ref) + at + quote(version, errors="replace"))
+        return Key(self.caller(token), scope, name_in(ref) + at + quote(version, errors="replace"))
 
     def get(self, token: str, key: Key) -> Copy | RegistryError | None:
         """Returns the registry's last answer to key, if there is one."""
         found = self._answers(token, key)
         last = max(found, default=None)
         # A refusal of the same token or revision may have come by another key.
-        others = [Key(key.caller, "", ""), key._replace(caller=_refusals.EVERYONE)]
-        if last and last.reply:
-            others.append(Key(key.caller, last.namespace, f"{last.name}@{last.revision}"))
+        others = [key.of_token(), key.of_everyone()]
+        if (
+            last
+            and last.reply
+            and (pin := key.of_pin(last.namespace, last.name, last.revision)) != key
+        ):
+            others.append(pin)
         for other in others:
             if (answer := max(self._answers(token, other), default=None)) and answer.refusal:
                 found.append(answer)
@@ -84,13 +95,13 @@ class Cache:
 
     def recall(self, scope: str, ref: str) -> RegistryError | None:
         """Returns the refusal of ref that binds every caller, if one stands."""
-        key = self.key("", scope, ref)._replace(caller=_refusals.EVERYONE)
+        key = self.key("", scope, ref).of_everyone()
         last = max(self._answers("", key), default=None)
         return _refusals.decode(last.refusal) if last else None
 
     def at_hand(self, token: str, scope: str, limit: int) -> list[Skill]:
         """Returns the latest copies that a bare name in scope would load."""
-        caller = self.key(token, scope, "").caller
+        caller = self.caller(token)
         lists = self._each(lambda store: store.names(caller, scope, limit))
         names = dict.fromkeys(name for names in lists for name in names)
         copies = (self.get(token, Key(caller, scope, name)) for name in names)
@@ -102,14 +113,10 @@ class Cache:
         about = (asked, skill.namespace, skill.name, skill.revision, skill.digest)
         answers = {
             alias: Answer(*about, seal=_seal(token, alias, copy.reply), reply=copy.reply)
-            for alias in (key, Key(key.caller, skill.namespace, skill.ref))
+            for alias in (key, copy.pin(key))
         }
-
         # The token is good again, and the revision is served again.
-        lifted = [
-            Key(key.caller, "", ""),
-            *(a._replace(caller=_refusals.EVERYONE) for a in answers),
-        ]
+        lifted = [key.of_token(), *(alias.of_everyone() for alias in answers)]
 
         def put(store: Store) -> None:
             def current(alias: Key) -> bool:
@@ -128,9 +135,9 @@ class Cache:
         """If an error is a refusal, remembers it in place of the copies that it puts in doubt."""
         if (reach := _refusals.reach(key, error)) is None:
             return
-        keys = [key if reach.scope else Key(key.caller, "", "")]
+        keys = [key if reach.scope else key.of_token()]
         if not reach.caller:
-            keys.append(key._replace(caller=_refusals.EVERYONE))
+            keys.append(key.of_everyone())
 
         def refuse(store: Store) -> None:
             try:

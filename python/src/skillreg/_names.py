@@ -16,13 +16,13 @@ def tidy(text: str) -> str:
     # Each letter is lowered alone, as in Go: Python would give a word's last sigma another form.
     lowered = "".join(map(str.lower, unicodedata.normalize("NFKD", text)))
     for char in lowered.translate(_UNACCENTED):
-        category, name = unicodedata.category(char), unicodedata.name(char, "")
+        category = unicodedata.category(char)
         if category.startswith("M"):
-            if keep_marks and "VARIATION SELECTOR" not in name:
+            if keep_marks and "VARIATION SELECTOR" not in unicodedata.name(char, ""):
                 kept.append(char)
         elif category.startswith("L") or category == "Nd":
             kept.append(char)
-            keep_marks = not (char.isascii() or name.startswith("LATIN"))
+            keep_marks = not (char.isascii() or unicodedata.name(char, "").startswith("LATIN"))
         else:
             kept.append(" ")
             keep_marks = False

@@ -46,7 +46,7 @@ class Offers:
             token = ""
             ask = False
         # In memory, conversations are told apart by their caller and all that they have said.
-        so_far = hashlib.sha256(turn.remote.cache.key(token, "", "").caller)
+        so_far = hashlib.sha256(turn.remote.cache.caller(token))
         repeats: Counter[str] = Counter()
         keys: dict[int, str] = {}
         for position, prompt in prompts.items():

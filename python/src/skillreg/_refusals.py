@@ -5,8 +5,6 @@ import re
 from ._errors import RegistryError, refused
 from ._store import Key, Reach
 
-# The caller under which a recall is kept for tokens that have not met it.
-EVERYONE = b"*"
 # The revision that no copy has, for a refusal that concerns its own key alone.
 _NO_OTHER = -1
 

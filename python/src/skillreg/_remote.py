@@ -162,7 +162,7 @@ class Remote:
         self.asked.put(key, _Asked(time.monotonic(), refusal))
         # A name or a tag is refused both when its revision is recalled and when it has
         # only moved on. Asking for the revision itself tells the cache which.
-        if held and (held.skill.namespace, held.skill.ref) != (key.scope, key.ref):
+        if held and held.pin(key) != key:
             with suppress(RegistryError):
                 await self.open(held.skill.ref, held.skill.namespace)
 
@@ -195,7 +195,7 @@ class Remote:
         await asyncio.to_thread(self.cache.keep, token, key, copy, began)
         if archive:
             await asyncio.to_thread(self.cache.keep_archive, skill, archive)
-        for alias in (key, Key(key.caller, skill.namespace, skill.ref)):
+        for alias in (key, copy.pin(key)):
             self.asked.put(alias, _Asked(time.monotonic()))
         return skill
 

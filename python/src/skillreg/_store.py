@@ -52,6 +52,18 @@ class Key(NamedTuple):
     scope: str
     ref: str
 
+    def of_token(self) -> "Key":
+        """Returns where a refusal of the caller's token is kept."""
+        return Key(self.caller, "", "")
+
+    def of_everyone(self) -> "Key":
+        """Returns where a recall is kept for the tokens that have not met it."""
+        return self._replace(caller=b"*")
+
+    def of_pin(self, namespace: str, name: str, revision: int) -> "Key":
+        """Returns the caller's key for one exact revision."""
+        return Key(self.caller, namespace, f"{name}@{revision}")
+
 
 class Answer(NamedTuple):
     """The registry's last answer to a key. It has either a refusal or a reply."""

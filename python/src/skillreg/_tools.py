@@ -10,7 +10,7 @@ from ._errors import RegistryError, refused
 from ._names import tidy
 from ._package import INSTRUCTIONS_FILE
 from ._turn import Local, Turn
-from ._types import SearchResult, Skill
+from ._types import SearchResult, Skill, is_on
 
 Reply = dict[str, Any]
 
@@ -76,7 +76,12 @@ async def copies_at_hand(turn: Turn, query: str) -> Reply:
         held = await turn.remote.copies(_COPIES_RANKED)
     except RegistryError:  # There is no token to find copies by.
         return {}
-    copies = [skill for skill in held if skill.name not in turn.local and not _manual(skill)]
+    copies = [
+        skill
+        for skill in held
+        if skill.name not in turn.local
+        and not is_on(skill.frontmatter.get("disable-model-invocation"))
+    ]
     wanted = _words(query)
     copies.sort(key=lambda skill: -len(wanted & _words(f"{skill.name} {skill.description}")))
     shown = [_summary(skill) for skill in copies[:_COPIES_SHOWN]]
@@ -147,12 +152,6 @@ async def _read(turn: Turn, name: str, path: str, offset: int) -> Reply:
 def _about(name: str, skill: Skill) -> Reply:
     """Names the revision, so that a later turn can pin or withdraw it from the reply alone."""
     return {"skill_name": name, "namespace": skill.namespace, "revision": skill.revision}
-
-
-def _manual(skill: Skill) -> bool:
-    """Tells whether only a person may ask for a skill, as the registry reads that key."""
-    switch = str(skill.frontmatter.get("disable-model-invocation"))
-    return switch.lower() in ("true", "yes", "on", "1")
 
 
 def _words(text: str) -> set[str]:

@@ -156,3 +156,8 @@ class Publication:
             status=reply["revision"]["status"],
             warnings=tuple(warning["message"] for warning in reply["warnings"]),
         )
+
+
+def is_on(switch: object) -> bool:
+    """Reads a switch in a skill's frontmatter as the registry does."""
+    return str(switch).lower() in ("true", "yes", "on", "1")

@@ -80,8 +80,7 @@ def frontmatter(name: str, written: Mapping[str, Any]) -> Frontmatter:
         tools = _text(out.metadata["adk_additional_tools"]) or ""
         out.metadata["adk_additional_tools"] = re.findall(r"""[^\s,\[\]"']+""", tools)
     if "adk_inject_state" in out.metadata:
-        switch = str(out.metadata["adk_inject_state"]).lower()
-        out.metadata["adk_inject_state"] = switch in ("true", "yes", "on", "1")
+        out.metadata["adk_inject_state"] = _types.is_on(out.metadata["adk_inject_state"])
     return out
 
 
