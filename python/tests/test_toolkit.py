@@ -180,3 +180,14 @@ def test_conversations_that_say_the_same_keep_their_own_offers(world):
         for messages, want in ((offered, [0]), (not_offered, [])):
             assert list(prepare(toolkit.conversation(messages)).append) == want
         offered, not_offered = [*offered, Message("model")], [*not_offered, Message("model")]
+
+
+def test_a_token_that_does_not_come_costs_only_the_wait_for_suggestions(world, caplog):
+    async def never(_):
+        await asyncio.Event().wait()
+
+    client = world.client(token_provider=never, timeout=None)
+    toolkit = skillreg.Toolkit(client, suggest=True, suggest_timeout=0.01)
+    turn = toolkit.conversation([Message("user", ASK_REFUND)]).prepare()
+    assert asyncio.run(asyncio.wait_for(turn, 60)) == ({}, {})
+    assert "token provider failed" in caplog.text

@@ -1,6 +1,8 @@
 """Keeps each suggestion where it first stood, so that a provider's prompt cache holds."""
 
+import asyncio
 import hashlib
+import logging
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -9,6 +11,8 @@ from ._errors import RegistryError
 from ._lru import LRU
 from ._suggest import Offer, Suggester
 from ._turn import Turn
+
+_log = logging.getLogger("skillreg")
 
 _REMEMBERED = 4096
 
@@ -41,8 +45,9 @@ class Offers:
             loaded: The skills that the conversation has, and need not be offered.
         """
         try:
-            token = await turn.remote.token()
-        except RegistryError:
+            token = await asyncio.wait_for(turn.remote.token(), self._suggester.timeout)
+        except (RegistryError, TimeoutError):
+            _log.warning("no skills are suggested, because the token provider failed")
             token = ""
             ask = False
         # In memory, conversations are told apart by their caller and all that they have said.
