@@ -10,7 +10,7 @@ func Actions() []string {
 		"revision.undelete", "revision.yank",
 		"set.delete", "set.follow", "set.promote", "set.put", "set.rollback",
 		"skill.create", "skill.delete", "skill.examples", "skill.propose", "skill.propose-removal", "skill.propose-restore",
-		"skill.prune", "skill.publish", "skill.rollback", "skill.undelete", "skill.update",
+		"skill.prune", "skill.publish", "skill.rollback", "skill.transfer", "skill.undelete", "skill.update",
 		"source.create", "source.delete", "source.fail", "source.sync", "source.update",
 		"tag.delete", "tag.set", "token.create", "token.reset", "token.revoke", "webhook.create", "webhook.delete", "webhook.redeliver",
 	}

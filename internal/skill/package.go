@@ -78,6 +78,7 @@ const (
 	CodeHidesIncluded = "hides-included"
 	CodeNotServed     = "not-served"
 	CodeNotDefault    = "not-default"
+	CodeNamePassed    = "name-passed"
 )
 
 // The codes of warnings about what a write to a revision did, or left undone, beside it.
@@ -103,7 +104,7 @@ func IsConsequence(code string) bool {
 // ChangesWhatIsServed reports whether a warning's code is about which skill agents will get,
 // which a report must spell out even where it only counts the others.
 func ChangesWhatIsServed(code string) bool {
-	return slices.Contains([]string{CodeReplaces, CodeHidesIncluded, CodeNotServed, CodeNotDefault}, code)
+	return slices.Contains([]string{CodeReplaces, CodeHidesIncluded, CodeNotServed, CodeNotDefault, CodeNamePassed}, code)
 }
 
 func (w Warning) String() string { return fault.Locate(w.File, w.Line, w.Message) }

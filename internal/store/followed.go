@@ -40,6 +40,8 @@ type FollowedSkill struct {
 	// Request is the live skill's, if it has one, and waits under revision RequestNumber.
 	Request       *skill.Request
 	RequestNumber int
+	// OtherOwner is the source that owns the name, if that is another one.
+	OtherOwner string
 }
 
 // FollowedSkills returns the present facts about the skills in a source's report. It leaves
@@ -49,7 +51,8 @@ func (q *Queries) FollowedSkills(ctx context.Context, sourceID int64) ([]Followe
 		SELECT f.name, f.path, f.digest, f.outcome, f.returns, coalesce(s.target_state, ''), coalesce(n.pruned, false),
 			coalesce(d.number, 0), coalesce(d.author, ''), coalesce(d.import_source, ''),
 			coalesce(r.number, 0), coalesce(r.status, ''), coalesce(r.status_reason, ''),
-			coalesce(r.skill_id = s.id, false), r.deleted_at IS NOT NULL, r.purged_at IS NOT NULL, asked.request, coalesce(asked.number, 0)
+			coalesce(r.skill_id = s.id, false), r.deleted_at IS NOT NULL, r.purged_at IS NOT NULL, asked.request, coalesce(asked.number, 0),
+			coalesce((SELECT name FROM git_sources WHERE id = n.owner_id AND id <> g.id), '')
 		FROM git_sources g
 		CROSS JOIN jsonb_to_recordset(g.report -> 'followed') AS f (name text, path text, digest text, outcome text, returns boolean)
 		LEFT JOIN skill_names n ON n.namespace_id = g.namespace_id AND n.name = f.name

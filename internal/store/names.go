@@ -21,6 +21,8 @@ type NameRecord struct {
 	Pruned bool
 	// OwnerID is the git source that owns the name, if that source still exists.
 	OwnerID int64
+	// Released is true if that source has dropped the skill, whether or not that has taken effect.
+	Released bool
 }
 
 // LockName returns a name's record, making one if need be, and holds off other
@@ -30,13 +32,14 @@ func (q *Queries) LockName(ctx context.Context, namespace int64, name string) (N
 	return one(ctx, q, pgx.RowToStructByPos[NameRecord], `
 		INSERT INTO skill_names (namespace_id, name) SELECT id, $2 FROM namespaces WHERE id = $1 FOR KEY SHARE
 		ON CONFLICT (namespace_id, name) DO UPDATE SET pruned = skill_names.pruned
-		RETURNING namespace_id, name, last_number, import_source, import_digest, pruned, owner_id`, namespace, name)
+		RETURNING namespace_id, name, last_number, import_source, import_digest, pruned, owner_id, released`, namespace, name)
 }
 
 // SaveName stores a locked name's record.
 func (q *Queries) SaveName(ctx context.Context, n NameRecord) error {
-	return q.exec(ctx, `UPDATE skill_names SET last_number = $3, import_source = $4, import_digest = $5, pruned = $6, owner_id = $7
-		WHERE namespace_id = $1 AND name = $2`, n.NamespaceID, n.Name, n.LastNumber, n.ImportSource, n.ImportDigest, n.Pruned, n.OwnerID)
+	return q.exec(ctx, `UPDATE skill_names SET last_number = $3, import_source = $4, import_digest = $5, pruned = $6, owner_id = $7,
+		released = $8 WHERE namespace_id = $1 AND name = $2`,
+		n.NamespaceID, n.Name, n.LastNumber, n.ImportSource, n.ImportDigest, n.Pruned, n.OwnerID, n.Released)
 }
 
 // ImportedName is a live skill, as its last import left it.
@@ -49,20 +52,25 @@ type ImportedName struct {
 	// Served is true if it is served and has not been pruned. Pending is true if the source
 	// has a revision of it waiting, or has made a request.
 	Served, Pending bool
+	// Held is true if the source owns the name, and has not released it.
+	Held bool
 }
 
 // ImportedNames returns the skills last imported from source and not pruned since,
-// and those of which source has a revision waiting or has made a request.
-func (q *Queries) ImportedNames(ctx context.Context, namespace int64, source string) ([]ImportedName, error) {
+// and those of which source has a revision waiting or has made a request. If source is a git
+// source, ownerID is its ID, and the names that it holds are returned too.
+func (q *Queries) ImportedNames(ctx context.Context, namespace int64, source string, ownerID int64) ([]ImportedName, error) {
 	return all(ctx, q, pgx.RowToStructByPos[ImportedName], `
-		SELECT name, CASE WHEN own AND asked IS DISTINCT FROM 'removal' THEN n.import_digest ELSE '' END,
+		SELECT name, CASE WHEN own AND (held OR $3::bigint = 0) AND asked IS DISTINCT FROM 'removal' THEN n.import_digest ELSE '' END,
 			coalesce((SELECT origin_path FROM revisions WHERE skill_id = s.id AND origin_path <> '' ORDER BY number DESC LIMIT 1), ''),
-			own AND s.state IN ('active', 'deprecated'), pending OR asked IS NOT NULL
+			own AND s.state IN ('active', 'deprecated'), pending OR asked IS NOT NULL, held
 		FROM skill_names n JOIN skills s USING (namespace_id, name), LATERAL (SELECT n.import_source = $2 AND NOT n.pruned AS own,
+			$3 <> 0 AND n.owner_id = $3 AND NOT n.released AS held,
 			EXISTS (SELECT FROM revisions r WHERE r.skill_id = s.id AND `+isPending+` AND r.import_source = $2) AS pending,
 			(SELECT request ->> 'kind' FROM revisions
 				WHERE skill_id = s.id AND request IS NOT NULL AND request ->> 'importSource' = $2) AS asked) has
-		WHERE namespace_id = $1 AND s.deleted_at IS NULL AND (own OR pending OR asked IS NOT NULL) ORDER BY name`, namespace, source)
+		WHERE namespace_id = $1 AND s.deleted_at IS NULL AND (own OR held OR pending OR asked IS NOT NULL) ORDER BY name`,
+		namespace, source, ownerID)
 }
 
 // LastImport is a live skill, with the source and digest of its last import.

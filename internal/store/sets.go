@@ -81,11 +81,12 @@ func (q *Queries) SetRule(ctx context.Context, set skill.SetVersion) (json.RawMe
 }
 
 // SkillsOfSource returns the live skills that a git source of that name owns, or whose
-// default revision it brought. The second kind outlasts the source.
+// default revision it brought. The second kind outlasts the source. A skill whose name has
+// passed from another source counts once the files that it serves are its new owner's.
 func (q *Queries) SkillsOfSource(ctx context.Context, namespaces []int64, source string) ([]int64, error) {
 	return all(ctx, q, pgx.RowTo[int64], `SELECT s.id FROM skills s JOIN skill_names n USING (namespace_id, name)`+joinDefault+`
 		LEFT JOIN git_sources g ON g.id = n.owner_id WHERE s.namespace_id = ANY($1) AND s.deleted_at IS NULL
-			AND $2 IN (r.source, g.name)`, namespaces, source)
+			AND (r.source = $2 OR g.name = $2 AND (coalesce(r.source, '') = '' OR r.digest = n.import_digest))`, namespaces, source)
 }
 
 // PrunedAmong returns those of some skills that their sources have removed.

@@ -182,3 +182,14 @@ func (q *Queries) NamesChanged(ctx context.Context, namespace int64, names []str
 	return one(ctx, q, pgx.RowTo[bool], `SELECT EXISTS (SELECT FROM skills WHERE namespace_id = $1 AND name = ANY($2) AND updated_at > $3)`,
 		namespace, names, since)
 }
+
+// WakeWaitingSources makes a whole sync due for each source of a namespace that awaits a
+// name which its owner no longer holds. A report lists those names under retry.names.
+func (s *Store) WakeWaitingSources(ctx context.Context, namespace int64) error {
+	return s.execInTx(ctx, `UPDATE git_sources SET synced_version = 0, next_sync_at = now() WHERE id IN (
+		SELECT id FROM git_sources g WHERE namespace_id = $1 AND counts ? 'refused' AND EXISTS (
+			SELECT FROM jsonb_array_elements_text(g.report #> '{retry,names}') awaited (name)
+			JOIN skill_names n ON n.namespace_id = $1 AND n.name = awaited.name
+			WHERE n.released OR NOT EXISTS (SELECT FROM git_sources WHERE id = n.owner_id))
+		ORDER BY id FOR UPDATE)`, namespace)
+}

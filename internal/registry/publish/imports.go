@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/skillreg/skillreg/internal/registry/skilltx"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -20,8 +21,16 @@ func (p *publication) tracksSource() bool {
 // importedBefore reports whether an import brings nothing new: the files of the
 // last import, or old files from a source that another has since taken over from.
 func (p *publication) importedBefore(earlier []*skill.Revision) bool {
-	if p.req.ImportSource == "" || p.Name.ImportSource == "" {
+	switch {
+	case p.req.ImportSource == "" || p.Name.ImportSource == "":
 		return false
+	case p.Skill == nil && p.req.Owner != nil && p.Name.ImportSource != p.req.ImportSource:
+		// Deleting a skill turns down the place that it came from, and not another source that has the same files.
+		return slices.ContainsFunc(earlier, func(rev *skill.Revision) bool {
+			return !skilltx.IsSuperseded(rev) && rev.SameOrigin(p.incoming())
+		})
+	case p.passed != nil:
+		return p.Name.ImportDigest == p.prepared.revision.Digest
 	}
 	return p.Name.ImportDigest == p.prepared.revision.Digest ||
 		p.Name.ImportSource != p.req.ImportSource && len(earlier) > 0 && !skilltx.IsSuperseded(earlier[0])
@@ -54,6 +63,9 @@ func (p *publication) repeatImport(ctx context.Context, earlier []*skill.Revisio
 		}
 		return p.refreshImported(ctx)
 	}
+	if p.req.Owner != nil { // This remembers the files after their revision has been erased.
+		p.Name.ImportSource, p.Name.ImportDigest = p.req.ImportSource, p.prepared.revision.Digest
+	}
 	p.Warn("deleted", "the skill was deleted or turned down, and its source has not changed since, so it stays deleted")
 	deleted, err := p.Store.DeletedSkills(ctx, p.NS.ID, p.Name.Name)
 	p.Skill = &skill.Skill{NamespaceID: p.NS.ID, Name: p.Name.Name}
@@ -67,8 +79,14 @@ func (p *publication) repeatImport(ctx context.Context, earlier []*skill.Revisio
 // a plugin or licence that the revision lacks, and a git source's labels.
 func (p *publication) refreshImported(ctx context.Context) error {
 	rev, incoming := p.Revision, p.incoming()
-	if !p.Has(p.NS.ID, skill.Publisher) || p.ProseNeedsReview() || rev.PurgedAt != nil || !rev.SameOrigin(incoming) {
+	if !p.Has(p.NS.ID, skill.Publisher) || p.ProseNeedsReview() || rev.PurgedAt != nil {
 		return nil
+	}
+	if !rev.SameOrigin(incoming) {
+		if p.req.Owner == nil || p.needsReview || p.Skill.Proposed() {
+			return nil
+		}
+		return p.ApplyEdit(ctx, skilltx.Edit{Labels: p.req.Edit.Labels}) // The revision is from the name's former owner.
 	}
 	var details []string
 	if gainsPlugin(rev, p.req.Origin.Plugin) {

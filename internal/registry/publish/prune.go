@@ -16,9 +16,10 @@ import (
 type PruneRequest struct {
 	Namespace    string
 	ImportSource string
-	// Source is the name of the git source that is pruning, if one is, and Commit is the one
+	// Owner is the git source that is pruning, if one is, and Commit is the one
 	// that lacks the skills. Reviewers choose a batch of removals by them.
-	Source, Commit string
+	Owner  Owner
+	Commit string
 	// Keep names the skills that the source still has. KeepPaths are the folders of
 	// those whose names could not be read; one that ends in a slash stands for all below it.
 	Keep, KeepPaths []string
@@ -56,7 +57,7 @@ func (sv *Service) Prune(ctx context.Context, c access.Caller, req PruneRequest)
 		return pruned, fault.Errorf(fault.ErrInvalid,
 			"keep is empty: a source with no skills is more likely a failed scan, so nothing was pruned")
 	}
-	imported, err := sv.store.ImportedNames(ctx, ns.ID, req.ImportSource)
+	imported, err := sv.store.ImportedNames(ctx, ns.ID, req.ImportSource, req.Owner.ID)
 	if err != nil {
 		return pruned, err
 	}
@@ -89,7 +90,7 @@ func (req *PruneRequest) keeper() func(store.ImportedName) bool {
 		paths[folder] = true
 	}
 	return func(n store.ImportedName) bool {
-		kept := !n.Served && !n.Pending || names[n.Name] || paths[n.Path]
+		kept := !n.Served && !n.Pending && !n.Held || names[n.Name] || paths[n.Path]
 		for folder := n.Path; !kept && folder != path.Dir(folder); folder = path.Dir(folder) {
 			kept = paths[folder+"/"]
 		}
@@ -97,11 +98,14 @@ func (req *PruneRequest) keeper() func(store.ImportedName) bool {
 	}
 }
 
-// prune handles one skill that its source no longer has. It withdraws what the source had
-// waiting for review, and then deprecates the skill or asks a maintainer to.
+// prune handles one skill that its source no longer has. It releases the name, withdraws what the
+// source had waiting for review, and then deprecates the skill or asks a maintainer to.
 func prune(ctx context.Context, ch *skilltx.Change, req PruneRequest) (pruned Pruned, err error) {
 	if ch.Skill == nil {
 		return pruned, nil
+	}
+	if req.Owner.ID != 0 && ch.Name.OwnerID == req.Owner.ID {
+		ch.Name.Released = true
 	}
 	name := []string{ch.Name.Name}
 	waiting, err := ch.Store.PendingOf(ctx, ch.Skill.ID)
@@ -144,7 +148,7 @@ func prune(ctx context.Context, ch *skilltx.Change, req PruneRequest) (pruned Pr
 	default:
 		pruned.Waiting = name
 		err = ch.Ask(ctx, ch.Skill.Default, skill.Request{
-			Kind: skill.Removal, Source: req.Source, ImportSource: req.ImportSource, Commit: req.Commit,
+			Kind: skill.Removal, Source: req.Owner.Name, ImportSource: req.ImportSource, Commit: req.Commit,
 		})
 	}
 	return pruned, err

@@ -83,6 +83,8 @@ type publication struct {
 	created, restored bool
 	// restore is the request to serve an earlier revision that the import's source has made, now or earlier.
 	restore *skill.Request
+	// passed is set if the name has passed to the publishing source from another.
+	passed *passing
 	// repacked, if set, is a finding that holds the revision: see [publication.repackedFinding].
 	repacked *skill.Finding
 }
@@ -107,10 +109,6 @@ func (p *publication) apply(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	sameFiles, err := p.Store.RevisionsWithDigest(ctx, p.NS.ID, p.Name.Name, p.prepared.revision.Digest)
-	if err != nil {
-		return err
-	}
 
 	// A git source must own the name, and an import that brings nothing new stops here.
 	if err := p.claimName(ctx); err != nil {
@@ -119,7 +117,15 @@ func (p *publication) apply(ctx context.Context) (err error) {
 	if err := p.reviseRequest(ctx); err != nil {
 		return err
 	}
-	if p.importedBefore(sameFiles) {
+	sameFiles, err := p.Store.RevisionsWithDigest(ctx, p.NS.ID, p.Name.Name, p.prepared.revision.Digest)
+	if err != nil {
+		return err
+	}
+	repeats := p.importedBefore(sameFiles)
+	if !repeats || p.Skill != nil { // Nothing has passed if the skill stays deleted.
+		p.announcePassing()
+	}
+	if repeats {
 		return p.repeatImport(ctx, sameFiles)
 	}
 

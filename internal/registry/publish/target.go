@@ -60,7 +60,7 @@ func (t ImportTarget) Prune(ctx context.Context, prune importer.PruneRequest) (i
 		Keep: prune.Keep, KeepPaths: prune.KeepPaths, ValidateOnly: prune.ValidateOnly,
 	}
 	if t.Template.Owner != nil {
-		req.Source = t.Template.Owner.Name
+		req.Owner = *t.Template.Owner
 	}
 	pruned, err := t.Service.Prune(ctx, t.Caller, req)
 	return importer.Pruned(pruned), err

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/publish"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -20,16 +21,24 @@ type retry struct {
 	Always bool `json:"always,omitempty"`
 	// Withdrawals, if set, is the digest of what the namespace had withdrawn at the time.
 	Withdrawals string `json:"withdrawals,omitempty"`
+	// Names are those that other sources held. The source syncs again as soon as one of them is let go.
+	Names []string `json:"names,omitempty"`
 }
 
 // retryOf decides when a sync's refusals are worth trying again. before is the digest of the namespace's
 // withdrawals at the start of the sync.
-func (r *run) retryOf(ctx context.Context, skills []Reported, before string) (retry, error) {
-	if !slices.ContainsFunc(skills, func(s Reported) bool { return errors.Is(s.refusal, fault.ErrPrecondition) }) {
-		return retry{}, nil
+func (r *run) retryOf(ctx context.Context, skills []Reported, before string) (again retry, err error) {
+	for _, s := range skills {
+		if errors.Is(s.refusal, publish.ErrHeld) {
+			again.Names = append(again.Names, s.Name)
+		}
 	}
-	after, err := r.Store.WithdrawalsDigest(ctx, r.source.NamespaceID)
-	return retry{Always: after != before, Withdrawals: after}, err
+	if !slices.ContainsFunc(skills, func(s Reported) bool { return errors.Is(s.refusal, fault.ErrPrecondition) }) {
+		return again, nil
+	}
+	again.Withdrawals, err = r.Store.WithdrawalsDigest(ctx, r.source.NamespaceID)
+	again.Always = again.Withdrawals != before
+	return again, err
 }
 
 func (r *run) lastReport(ctx context.Context) (last Report, err error) {

@@ -77,6 +77,10 @@ func (sv *Service) work(ctx context.Context, id int64) error {
 	if due && err == nil {
 		err = r.finish(last, result)
 	}
+	// This follows the commit of the report, so that of two syncs that overlap, the later sees both.
+	if due && err == nil && result.Error == "" {
+		err = r.Store.WakeWaitingSources(last, r.source.NamespaceID)
+	}
 	releaseErr := r.Publisher.RenewLease(last, r.caller, r.source.Namespace, r.lease, true)
 	if releaseErr == nil && (err == nil || ctx.Err() != nil) {
 		return r.Store.ExtendSourceClaim(last, id, 0)

@@ -147,9 +147,10 @@ func (sv *Service) Update(ctx context.Context, c access.Caller, namespace, name,
 
 // Delete stops following a source. Its skills stay as they are, and it no longer owns their names.
 func (sv *Service) Delete(ctx context.Context, c access.Caller, namespace, name string) error {
-	change := func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) ([]skill.AuditEvent, error) {
-		s, err := find(ctx, q, namespace, name)
-		if err != nil {
+	defer sv.config.Jobs.Wake()
+	var s *Source
+	change := func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) (_ []skill.AuditEvent, err error) {
+		if s, err = find(ctx, q, namespace, name); err != nil {
 			return nil, err
 		}
 		// Without its lease, a sync under way can write no more.
@@ -158,7 +159,11 @@ func (sv *Service) Delete(ctx context.Context, c access.Caller, namespace, name 
 		}
 		return []skill.AuditEvent{v.AuditEvent("source.delete", ns, "source", name)}, q.DeleteSource(ctx, s.ID)
 	}
-	return sv.config.Access.Configure(ctx, c, namespace, change)
+	if err := sv.config.Access.Configure(ctx, c, namespace, change); err != nil {
+		return err
+	}
+	_ = sv.config.Store.WakeWaitingSources(ctx, s.NamespaceID) // The source is gone either way, and every sync does this too.
+	return nil
 }
 
 // Get describes a source, with its report. It is for maintainers, since a report

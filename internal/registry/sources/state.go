@@ -92,6 +92,8 @@ func (s *Source) stateOfDropped(f store.FollowedSkill) Reported {
 	switch {
 	case f.State == "":
 		state.Outcome = skill.OutcomeDeleted
+	case f.OtherOwner != "":
+		state.Outcome, state.Reason = skill.OutcomeReplaced, fmt.Sprintf("its name has passed to source %q", f.OtherOwner)
 	case asked && f.Request.Waits():
 		state.Outcome, state.Revision, state.Reason = skill.OutcomePending, f.RequestNumber, "its removal waits for review"
 	case asked:

@@ -146,7 +146,7 @@ func (t target) Unchanged(ctx context.Context, skills []*importer.Skill) (map[st
 	if s.SyncedVersion != s.Version {
 		return unchanged, nil
 	}
-	imported, err := t.run.Store.ImportedNames(ctx, s.NamespaceID, s.importSource())
+	imported, err := t.run.Store.ImportedNames(ctx, s.NamespaceID, s.importSource(), s.ID)
 	if err != nil {
 		return nil, err
 	}
