@@ -25,8 +25,8 @@ func (a *app) setCommand() *cobra.Command {
 	}
 	show := a.namedSet("show NAME[@VERSION]", "List a set's members, and what is out of date", cobra.ExactArgs(1), runShow)
 	return group("set", "Pin the revisions that production and laptops run",
-		a.setPutCommand(), a.setPromoteCommand(), a.setRollbackCommand(), all, show, a.setDiffCommand(), a.setHistoryCommand(),
-		a.setDeleteCommand())
+		a.setPutCommand(), a.setAddCommand(), a.setRemoveCommand(), a.setPromoteCommand(), a.setRollbackCommand(),
+		all, show, a.setDiffCommand(), a.setHistoryCommand(), a.setDeleteCommand())
 }
 
 // namedSet makes a command whose first argument is a set.
@@ -66,7 +66,7 @@ func (a *app) setPutCommand() *cobra.Command {
 	var asks func() bool
 	run := func(cmd *cobra.Command, set skill.Scope, refs []string) error {
 		request.Namespace, request.Name, request.Follow, rule.Refs = set.Namespace, refTo(set), ifSet(cmd, "follow", follow), refs
-		if len(refs)+len(rule.Labels)+len(rule.Sources)+len(rule.Plugins) > 0 || rule.All {
+		if len(refs)+len(rule.Labels)+len(rule.Sources)+len(rule.Plugins)+len(rule.Except) > 0 || rule.All {
 			request.Rule = rule
 		}
 		if !request.ValidateOnly && asks() {
@@ -77,7 +77,7 @@ func (a *app) setPutCommand() *cobra.Command {
 		return call(a, cmd, api.PutSet, request, a.setOutcome(&request.ValidateOnly))
 	}
 	cmd := a.namedSet("put NAME [REF...]", "Make a set, or replace its members", cobra.MinimumNArgs(1), run)
-	cmd.Long = cmd.Short + ". A skill is a member if a REF or any flag names it."
+	cmd.Long = cmd.Short + ". A skill is a member if a REF or any flag names it.\n\nTo change some members and keep the rest, use set add and set remove."
 	cmd.Example = "  skillctl set put prod refunds@3 release-notes@stable\n" +
 		"  skillctl set put staging --all --follow\n" +
 		"  skillctl set put prod --refresh"
@@ -85,9 +85,32 @@ func (a *app) setPutCommand() *cobra.Command {
 	cmd.Flags().StringSliceVar(&rule.Sources, "source", nil, "the active skills of the source of this `name`; may be repeated")
 	cmd.Flags().StringSliceVar(&rule.Plugins, "plugin", nil, "the active skills of the plugin of this `name`; may be repeated")
 	cmd.Flags().BoolVar(&rule.All, "all", false, "every active skill, those of included namespaces too")
+	cmd.Flags().StringSliceVar(&rule.Except, "except", nil, "not the skill of this `name`, unless a REF names it; may be repeated")
 	cmd.Flags().BoolVar(&follow, "follow", false, "make a new version whenever these come to mean other revisions")
 	cmd.Flags().BoolVar(&request.Refresh, "refresh", false, "choose the members again as they were chosen before")
 	asks = a.askFlag(cmd, "remove members without asking")
+	setWriteFlags(cmd, &request.Etag, &request.Message, &request.ValidateOnly)
+	return cmd
+}
+
+func (a *app) setAddCommand() *cobra.Command {
+	request := &pb.EditSetRequest{}
+	cmd := a.setEditCommand("add NAME REF...", "Add skills to a set, or change their revisions, and keep the rest", request, &request.Add)
+	cmd.Example = "  skillctl set add prod refunds@4 --dry-run"
+	return cmd
+}
+
+func (a *app) setRemoveCommand() *cobra.Command {
+	request := &pb.EditSetRequest{}
+	return a.setEditCommand("remove NAME SKILL...", "Take skills out of a set, and keep the rest", request, &request.Remove)
+}
+
+// setEditCommand makes a command whose arguments after the first are one of the request's lists.
+func (a *app) setEditCommand(use, short string, request *pb.EditSetRequest, list *[]string) *cobra.Command {
+	cmd := a.namedSet(use, short, cobra.MinimumNArgs(2), func(cmd *cobra.Command, set skill.Scope, rest []string) error {
+		request.Namespace, request.Name, *list = set.Namespace, refTo(set), rest
+		return call(a, cmd, api.EditSet, request, a.setOutcome(&request.ValidateOnly))
+	})
 	setWriteFlags(cmd, &request.Etag, &request.Message, &request.ValidateOnly)
 	return cmd
 }
@@ -99,10 +122,15 @@ func (a *app) setPromoteCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if cmd.Flags().Changed("only") && len(request.Only) == 0 { // An empty shell variable must not promote everything.
+			return usagef("--only needs a skill's name")
+		}
 		request.Namespace, request.From, request.Name = from.Namespace, refTo(from), refTo(to)
 		return call(a, cmd, api.PromoteSet, request, a.setOutcome(&request.ValidateOnly))
 	}
 	cmd := a.namedSet("promote FROM[@VERSION] TO", "Give a set the members of another, making it if need be", cobra.ExactArgs(2), run)
+	cmd.Example = "  skillctl set promote staging prod\n  skillctl set promote staging prod --only refunds"
+	cmd.Flags().StringSliceVar(&request.Only, "only", nil, "promote only the `skill` of this name, or its removal; may be repeated")
 	setWriteFlags(cmd, &request.Etag, &request.Message, &request.ValidateOnly)
 	return cmd
 }
@@ -166,6 +194,9 @@ func describeRule(r *pb.SetRule) string {
 	}
 	if r.GetAll() {
 		parts = append(parts, "every active skill")
+	}
+	if len(r.GetExcept()) > 0 {
+		parts = append(parts, "except "+brief(strings.Join(r.GetExcept(), " ")))
 	}
 	return strings.Join(parts, "; ")
 }

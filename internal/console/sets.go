@@ -74,7 +74,8 @@ func ruleSettings(rule *sets.Rule, follow bool) []setting {
 	return []setting{
 		byKey("refs", "Skills", strings.Join(rule.Refs, "\n")), byKey("labels", "Labels", pairLines(rule.Labels)),
 		onLines("sources", "Sources", strings.Join(rule.Sources, "\n")), onLines("plugins", "Plugins", strings.Join(rule.Plugins, "\n")),
-		checkbox("all", "Every other active skill", rule.All), checkbox("follow", "Follow the members", follow),
+		checkbox("all", "Every other active skill", rule.All), onLines("except", "Exceptions", strings.Join(rule.Except, "\n")),
+		checkbox("follow", "Follow the members", follow),
 	}
 }
 
@@ -124,6 +125,7 @@ func (c *console) putSet(r *request) error {
 	rule := &sets.Rule{
 		Refs: strings.Fields(r.field("refs")), Labels: parseLabels(r.field("labels")), All: r.field("all") != "",
 		Sources: skill.RequestLines(r.field("sources")), Plugins: skill.RequestLines(r.field("plugins")),
+		Except: strings.Fields(r.field("except")),
 	}
 	name := r.setName()
 	if name == "" {
@@ -140,7 +142,13 @@ func (c *console) refreshSet(r *request) error {
 
 func (c *console) promoteSet(r *request) error {
 	return r.changeSet(r.field("to"), "Promote to", func(t sets.Target) (sets.Outcome, error) {
-		return c.Sets.Promote(r.ctx, r.caller, t, r.http.PathValue("name"))
+		return c.Sets.Promote(r.ctx, r.caller, t, r.http.PathValue("name"), strings.Fields(r.field("only")))
+	})
+}
+
+func (c *console) editSet(r *request) error {
+	return r.changeSet(r.setName(), "Change", func(t sets.Target) (sets.Outcome, error) {
+		return c.Sets.Edit(r.ctx, r.caller, t, strings.Fields(r.field("add")), strings.Fields(r.field("remove")))
 	})
 }
 

@@ -8,7 +8,7 @@ func Actions() []string {
 		"revision.alias", "revision.approve", "revision.bar", "revision.delete", "revision.describe", "revision.purge",
 		"revision.quarantine", "revision.reject", "revision.release", "revision.restore", "revision.supersede", "revision.unbar",
 		"revision.undelete", "revision.yank",
-		"set.delete", "set.follow", "set.promote", "set.put", "set.rollback",
+		"set.add", "set.delete", "set.edit", "set.follow", "set.promote", "set.put", "set.remove", "set.rollback",
 		"skill.create", "skill.delete", "skill.examples", "skill.propose", "skill.propose-removal", "skill.propose-restore",
 		"skill.prune", "skill.publish", "skill.rollback", "skill.transfer", "skill.undelete", "skill.update",
 		"source.create", "source.delete", "source.fail", "source.sync", "source.update",

@@ -20,7 +20,7 @@ func setMessage(s *sets.Set) *pb.Set {
 		m.Version = versionMessage(s.Shown)
 	}
 	if r := s.Rule; r != nil {
-		m.Rule = &pb.SetRule{Refs: r.Refs, Labels: r.Labels, Sources: r.Sources, Plugins: r.Plugins, All: r.All}
+		m.Rule = &pb.SetRule{Refs: r.Refs, Labels: r.Labels, Sources: r.Sources, Plugins: r.Plugins, All: r.All, Except: r.Except}
 	}
 	return m
 }
@@ -72,7 +72,10 @@ func setOutcome(o sets.Outcome, err error) (*pb.SetOutcome, error) {
 func (s *server) PutSet(ctx context.Context, req *pb.PutSetRequest) (*pb.SetOutcome, error) {
 	var rule *sets.Rule
 	if r := req.GetRule(); !req.GetRefresh() {
-		rule = &sets.Rule{Refs: r.GetRefs(), Labels: r.GetLabels(), Sources: r.GetSources(), Plugins: r.GetPlugins(), All: r.GetAll()}
+		rule = &sets.Rule{
+			Refs: r.GetRefs(), Labels: r.GetLabels(), Sources: r.GetSources(), Plugins: r.GetPlugins(), All: r.GetAll(),
+			Except: r.GetExcept(),
+		}
 	} else if r != nil {
 		return nil, fault.Errorf(fault.ErrInvalid, "a refresh uses the rule that the set has, so it takes no members")
 	}
@@ -81,8 +84,16 @@ func (s *server) PutSet(ctx context.Context, req *pb.PutSetRequest) (*pb.SetOutc
 	return setOutcome(s.Sets.Put(ctx, edge.Caller(ctx), target, rule, req.Follow))
 }
 
+func (s *server) EditSet(ctx context.Context, req *pb.EditSetRequest) (*pb.SetOutcome, error) {
+	target := setTarget(req)
+	target.Plan = req.GetPlan()
+	return setOutcome(s.Sets.Edit(ctx, edge.Caller(ctx), target, req.GetAdd(), req.GetRemove()))
+}
+
 func (s *server) PromoteSet(ctx context.Context, req *pb.PromoteSetRequest) (*pb.SetOutcome, error) {
-	return setOutcome(s.Sets.Promote(ctx, edge.Caller(ctx), setTarget(req), req.GetFrom()))
+	target := setTarget(req)
+	target.Plan = req.GetPlan()
+	return setOutcome(s.Sets.Promote(ctx, edge.Caller(ctx), target, req.GetFrom(), req.GetOnly()))
 }
 
 func (s *server) RollbackSet(ctx context.Context, req *pb.RollbackSetRequest) (*pb.SetOutcome, error) {

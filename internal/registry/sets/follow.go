@@ -2,6 +2,8 @@ package sets
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -28,6 +30,8 @@ const (
 type mark struct {
 	skills search.Generation
 	set    string
+	// includes changes when the set may have another namespace to take in.
+	includes string
 }
 
 type follower struct {
@@ -54,7 +58,10 @@ func (f *following) update(id int64, change func(*follower)) {
 }
 
 func markOf(v *access.Viewer, index *search.Index, set *skill.Set) mark {
-	return mark{index.Generation(v.Included(v.Namespace(set.NamespaceID))), set.Stamp}
+	ns := v.Namespace(set.NamespaceID)
+	included := v.Included(ns)
+	public := slices.DeleteFunc(slices.Clone(included), func(id int64) bool { return !v.Namespace(id).Public })
+	return mark{index.Generation(included), set.Stamp, fmt.Sprint(ns.Includes, public)}
 }
 
 // Follow keeps the sets that follow their members up to date until ctx ends.

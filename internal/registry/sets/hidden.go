@@ -23,8 +23,8 @@ func (d draft) follows() bool { return d.set != nil && d.set.Follow }
 // checkVisible refuses a plan that adds, changes or removes a member that is hidden from
 // the viewer, or that makes the set start following such members.
 //
-// A set's own update needs no check, since its rule's author could read all that it chooses
-// among.
+// A set's own update needs no check, since each namespace that it chooses among was asked
+// for by someone who could read it.
 func (d draft) checkVisible(v *access.Viewer, p plan, changes []Change) error {
 	if p.Cause == causeFollow {
 		return nil

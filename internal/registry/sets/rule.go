@@ -31,9 +31,16 @@ type Rule struct {
 	Sources []string          `json:"sources,omitempty"`
 	Plugins []string          `json:"plugins,omitempty"`
 	All     bool              `json:"all,omitempty"`
-	// Among are the namespaces that its author could reach. The set goes on choosing
-	// among those alone, so that it never takes in what its author could not see.
+	// Except names the skills that no selector takes.
+	Except []string `json:"except,omitempty"`
+	// Among are the namespaces that its author could reach. The set goes on choosing among
+	// those, so that it never takes in what its author could not see. widen.go adds to them.
 	Among []int64 `json:"among"`
+	// Passed are the namespaces that were included already, and that its author could not read.
+	Passed []int64 `json:"passed,omitempty"`
+	// Homes hold, by name, the namespace of each skill that was added by itself, where Among
+	// would lead to another skill or to none.
+	Homes map[string]int64 `json:"homes,omitempty"`
 }
 
 func (r *Rule) empty() bool { return len(r.Refs) == 0 && !r.hasSelectors() }
@@ -42,7 +49,10 @@ func (r *Rule) empty() bool { return len(r.Refs) == 0 && !r.hasSelectors() }
 func (r *Rule) hasSelectors() bool { return len(r.Labels)+len(r.Sources)+len(r.Plugins) > 0 || r.All }
 
 // tidy checks a rule, and puts it in the one form by which rules are compared.
-func (r *Rule) tidy() error {
+func (r *Rule) tidy() (err error) {
+	if r.Except, err = memberNames(r.Except); err != nil {
+		return err
+	}
 	if err := fault.CheckCount("refs", len(r.Refs), maxMembers); err != nil {
 		return err
 	}
@@ -77,7 +87,7 @@ func (r *Rule) tidy() error {
 // seenBy reports whether a viewer may be shown the rule, which can name any skill or
 // source of the namespaces that it chooses among.
 func (r *Rule) seenBy(v *access.Viewer) bool {
-	return !slices.ContainsFunc(r.Among, v.MayNotRead)
+	return !slices.ContainsFunc(slices.AppendSeq(slices.Clone(r.Among), maps.Values(r.Homes)), v.MayNotRead)
 }
 
 func (r *Rule) encode() json.RawMessage {
@@ -104,18 +114,9 @@ type faults struct{ refs, selectors []error }
 func (sv *Service) choose(
 	ctx context.Context, v *access.Viewer, ns *skill.Namespace, rule *Rule, before []Member,
 ) (members []Member, f faults, err error) {
-	index, err := sv.config.Finder.Index(ctx, v.Head)
+	ch, err := sv.newChoice(ctx, v, ns, rule, before)
 	if err != nil {
 		return nil, f, err
-	}
-	included := map[int64]bool{}
-	for _, id := range v.Included(ns) {
-		included[id] = true
-	}
-	among := slices.DeleteFunc(slices.Clone(rule.Among), func(id int64) bool { return !included[id] })
-	ch := choice{store: sv.config.Store, index: index, among: among, chosen: map[string]Member{}, before: map[string]Member{}}
-	for _, m := range before {
-		ch.before[m.Name] = m
 	}
 	if err := ch.bySelectors(ctx, rule); err != nil {
 		return nil, f, err
@@ -123,7 +124,7 @@ func (sv *Service) choose(
 	if err := ch.byRefs(ctx, rule.Refs); err != nil {
 		return nil, f, err
 	}
-	return slices.SortedFunc(maps.Values(ch.chosen), func(a, b Member) int { return cmp.Compare(a.Name, b.Name) }), ch.faults, nil
+	return inOrder(ch.chosen), ch.faults, nil
 }
 
 // choice is the state of one call of choose.
@@ -131,8 +132,44 @@ type choice struct {
 	store          *store.Store
 	index          *search.Index
 	among          []int64
+	homes          map[string]int64
+	included       map[int64]bool
 	chosen, before map[string]Member
 	faults
+}
+
+func (sv *Service) newChoice(ctx context.Context, v *access.Viewer, ns *skill.Namespace, rule *Rule, before []Member) (*choice, error) {
+	index, err := sv.config.Finder.Index(ctx, v.Head)
+	if err != nil {
+		return nil, err
+	}
+	included := map[int64]bool{}
+	for _, id := range v.Included(ns) {
+		included[id] = true
+	}
+	return &choice{
+		store: sv.config.Store, index: index, homes: rule.Homes, included: included, chosen: map[string]Member{}, before: byName(before),
+		among: slices.DeleteFunc(slices.Clone(rule.Among), func(id int64) bool { return !included[id] }),
+	}, nil
+}
+
+// find returns the skill that one of a rule's refs or names means, or nil, and the ref with that skill's name.
+func (ch *choice) find(text string) (skill.Ref, *search.Document, error) {
+	ref, err := skill.ParseRef(text)
+	if err != nil {
+		return ref, nil, err
+	}
+	if ref.Qualified != "" {
+		served := search.Filter{Namespaces: ch.among, Layered: true, States: skill.ServedStates()}
+		if d := ch.index.Meant(served, skill.Origin{}, ref.Qualified)[0]; d != nil {
+			ref.Name = d.Name
+		}
+	}
+	among := ch.among
+	if home, has := ch.homes[ref.Name]; has && ch.included[home] {
+		among = []int64{home}
+	}
+	return ref, ch.index.Named(among, ref.Name), nil
 }
 
 func (ch *choice) take(d *search.Document, number int, digest string, yanked bool) {
@@ -167,13 +204,22 @@ func (ch *choice) bySelectors(ctx context.Context, rule *Rule) error {
 	if err != nil {
 		return err
 	}
+	excepted := map[string]bool{}
+	for _, name := range rule.Except {
+		ref, _, err := ch.find(name)
+		if err != nil {
+			return err
+		}
+		excepted[ref.Name] = true
+	}
 	served := search.Filter{Namespaces: ch.among, Layered: true, States: skill.ServedStates()}
 	takeAll := func(what string, docs iter.Seq[*search.Document]) {
 		taken := 0
 		for d := range docs {
 			if d != nil && (d.State == skill.Active || stays[d.ID]) {
-				ch.take(d, d.DefaultNumber, d.Digest, false)
-				taken++
+				if taken++; !excepted[d.Name] {
+					ch.take(d, d.DefaultNumber, d.Digest, false)
+				}
 			}
 		}
 		if taken == 0 {
@@ -217,17 +263,10 @@ func (ch *choice) byRefs(ctx context.Context, refs []string) error {
 	}
 	all, keys := make([]wanted, len(refs)), make([]store.SkillRevision, len(refs))
 	for i, text := range refs {
-		ref, err := skill.ParseRef(text)
+		ref, d, err := ch.find(text)
 		if err != nil {
 			return err
 		}
-		if ref.Qualified != "" {
-			served := search.Filter{Namespaces: ch.among, Layered: true, States: skill.ServedStates()}
-			if d := ch.index.Meant(served, skill.Origin{}, ref.Qualified)[0]; d != nil {
-				ref.Name = d.Name
-			}
-		}
-		d := ch.index.Named(ch.among, ref.Name)
 		if d != nil {
 			if keys[i] = (store.SkillRevision{SkillID: d.ID, Number: cmp.Or(ref.Number, d.DefaultNumber)}); ref.Tag != "" {
 				keys[i].Number = d.Tags[ref.Tag]

@@ -2,8 +2,8 @@
 // point at. It makes and describes their versions. Reading skills through a set is the
 // work of package catalog, to which a set is only another scope.
 //
-// Start at [Service.Put] in write.go. rule.go chooses the members, and follow.go keeps a
-// following set up to date.
+// Start at [Service.Put] in write.go. rule.go chooses the members, members.go changes a few
+// of them, and follow.go keeps a following set up to date.
 package sets
 
 import (
@@ -267,7 +267,7 @@ func (sv *Service) Get(ctx context.Context, c access.Caller, namespace, ref stri
 	if rule.seenBy(o.Viewer) {
 		s.Rule = rule
 	}
-	now, _, err := sv.choose(ctx, o.Viewer, o.ns, rule, all)
+	now, _, err := sv.choose(ctx, o.Viewer, o.ns, rule.widened(o.Viewer, o.ns, o.Reachable(o.ns)), all)
 	s.Outdated = compare(s.Members, readable(o.Viewer, now))
 	return s, err
 }

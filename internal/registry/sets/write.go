@@ -19,6 +19,9 @@ import (
 // The causes of a version. Each is also an action of the audit log, after "set.".
 const (
 	causePut      = "put"
+	causeAdd      = "add"
+	causeRemove   = "remove"
+	causeEdit     = "edit" // It both adds and removes.
 	causePromote  = "promote"
 	causeRollback = "rollback"
 	causeFollow   = "follow"
@@ -260,7 +263,9 @@ func (sv *Service) Put(ctx context.Context, c access.Caller, t Target, rule *Rul
 		if err := p.rule.tidy(); err != nil {
 			return p, err
 		}
-		p.rule.Among = sc.IDs
+		if p.rule.Among = sc.IDs; p.rule.All {
+			p.rule.Passed = passedOver(d.ns, sc.IDs)
+		}
 		var f faults
 		if p.members, f, err = sv.choose(ctx, d.Viewer, d.ns, p.rule, d.members); err != nil {
 			return p, err
@@ -291,8 +296,16 @@ func (sv *Service) refreshed(ctx context.Context, d draft, t Target, cause strin
 	if p = (plan{Version: Version{Cause: cause}, rule: d.rule, follow: d.set.Follow}); follow != nil {
 		p.follow = *follow
 	}
-	members, f, err := sv.choose(ctx, d.Viewer, d.ns, d.rule, d.members)
+	more := d.Reachable(d.ns)
+	if cause == causeFollow {
+		more = d.rule.includedSince(d.Viewer, d.ns)
+	}
+	wider := d.rule.widened(d.Viewer, d.ns, more)
+	members, f, err := sv.choose(ctx, d.Viewer, d.ns, wider, d.members)
 	p.members, p.faults = members, slices.Concat(f.refs, f.selectors)
+	if cause != causeFollow || len(compare(d.members, members)) > 0 { // A namespace that brings nothing yet is not worth a version.
+		p.rule = wider
+	}
 	if err == nil && cause != causeFollow { // A following set may become empty by itself.
 		err = d.checkChosen(p, f)
 	}
@@ -301,7 +314,11 @@ func (sv *Service) refreshed(ctx context.Context, d draft, t Target, cause strin
 
 // Promote gives a set the members and the rule of another's version, such as "staging"
 // or "staging@3", and makes it if need be. The set then does not follow its rule.
-func (sv *Service) Promote(ctx context.Context, c access.Caller, t Target, from string) (Outcome, error) {
+// If only names any skills, it promotes those and changes nothing else.
+func (sv *Service) Promote(ctx context.Context, c access.Caller, t Target, from string, only []string) (Outcome, error) {
+	if len(only) > 0 {
+		return sv.promoteOnly(ctx, c, t, from, only)
+	}
 	return sv.write(ctx, c, t, func(draft) (plan, error) { return sv.copyOf(ctx, c, t, causePromote, from) })
 }
 

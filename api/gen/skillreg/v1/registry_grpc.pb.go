@@ -58,6 +58,7 @@ const (
 	SkillRegistry_DeleteSource_FullMethodName       = "/skillreg.v1.SkillRegistry/DeleteSource"
 	SkillRegistry_SyncSource_FullMethodName         = "/skillreg.v1.SkillRegistry/SyncSource"
 	SkillRegistry_PutSet_FullMethodName             = "/skillreg.v1.SkillRegistry/PutSet"
+	SkillRegistry_EditSet_FullMethodName            = "/skillreg.v1.SkillRegistry/EditSet"
 	SkillRegistry_PromoteSet_FullMethodName         = "/skillreg.v1.SkillRegistry/PromoteSet"
 	SkillRegistry_RollbackSet_FullMethodName        = "/skillreg.v1.SkillRegistry/RollbackSet"
 	SkillRegistry_DeleteSet_FullMethodName          = "/skillreg.v1.SkillRegistry/DeleteSet"
@@ -192,7 +193,10 @@ type SkillRegistryClient interface {
 	// Gives a set the members that a rule means, and makes it if need be. Needs the
 	// role publisher.
 	PutSet(ctx context.Context, in *PutSetRequest, opts ...grpc.CallOption) (*SetOutcome, error)
-	// Gives a set the members of another. It then holds still. Needs the role publisher.
+	// Adds or removes some members of a set, and changes no others. Needs the role publisher.
+	EditSet(ctx context.Context, in *EditSetRequest, opts ...grpc.CallOption) (*SetOutcome, error)
+	// Gives a set the members of another, after which it holds still, or only some of them.
+	// Needs the role publisher.
 	PromoteSet(ctx context.Context, in *PromoteSetRequest, opts ...grpc.CallOption) (*SetOutcome, error)
 	// Makes a new version of a set that copies an earlier one. It then holds still.
 	// Needs the role publisher.
@@ -658,6 +662,16 @@ func (c *skillRegistryClient) PutSet(ctx context.Context, in *PutSetRequest, opt
 	return out, nil
 }
 
+func (c *skillRegistryClient) EditSet(ctx context.Context, in *EditSetRequest, opts ...grpc.CallOption) (*SetOutcome, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetOutcome)
+	err := c.cc.Invoke(ctx, SkillRegistry_EditSet_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *skillRegistryClient) PromoteSet(ctx context.Context, in *PromoteSetRequest, opts ...grpc.CallOption) (*SetOutcome, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(SetOutcome)
@@ -1105,7 +1119,10 @@ type SkillRegistryServer interface {
 	// Gives a set the members that a rule means, and makes it if need be. Needs the
 	// role publisher.
 	PutSet(context.Context, *PutSetRequest) (*SetOutcome, error)
-	// Gives a set the members of another. It then holds still. Needs the role publisher.
+	// Adds or removes some members of a set, and changes no others. Needs the role publisher.
+	EditSet(context.Context, *EditSetRequest) (*SetOutcome, error)
+	// Gives a set the members of another, after which it holds still, or only some of them.
+	// Needs the role publisher.
 	PromoteSet(context.Context, *PromoteSetRequest) (*SetOutcome, error)
 	// Makes a new version of a set that copies an earlier one. It then holds still.
 	// Needs the role publisher.
@@ -1304,6 +1321,9 @@ func (UnimplementedSkillRegistryServer) SyncSource(context.Context, *SyncSourceR
 }
 func (UnimplementedSkillRegistryServer) PutSet(context.Context, *PutSetRequest) (*SetOutcome, error) {
 	return nil, status.Error(codes.Unimplemented, "method PutSet not implemented")
+}
+func (UnimplementedSkillRegistryServer) EditSet(context.Context, *EditSetRequest) (*SetOutcome, error) {
+	return nil, status.Error(codes.Unimplemented, "method EditSet not implemented")
 }
 func (UnimplementedSkillRegistryServer) PromoteSet(context.Context, *PromoteSetRequest) (*SetOutcome, error) {
 	return nil, status.Error(codes.Unimplemented, "method PromoteSet not implemented")
@@ -2115,6 +2135,24 @@ func _SkillRegistry_PutSet_Handler(srv interface{}, ctx context.Context, dec fun
 	return interceptor(ctx, in, info, handler)
 }
 
+func _SkillRegistry_EditSet_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(EditSetRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).EditSet(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_EditSet_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).EditSet(ctx, req.(*EditSetRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _SkillRegistry_PromoteSet_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(PromoteSetRequest)
 	if err := dec(in); err != nil {
@@ -2903,6 +2941,10 @@ var SkillRegistry_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "PutSet",
 			Handler:    _SkillRegistry_PutSet_Handler,
+		},
+		{
+			MethodName: "EditSet",
+			Handler:    _SkillRegistry_EditSet_Handler,
 		},
 		{
 			MethodName: "PromoteSet",

@@ -156,7 +156,7 @@ type SetVersion struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Counts from 1, and is never reused.
 	Number int32 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
-	// One of put, promote, rollback or follow.
+	// One of put, add, remove, edit (both of those), promote, rollback or follow.
 	Cause string `protobuf:"bytes,2,opt,name=cause,proto3" json:"cause,omitempty"`
 	// The version that a promotion or a rollback copied, as a scope.
 	CopiedFrom string `protobuf:"bytes,3,opt,name=copied_from,json=copiedFrom,proto3" json:"copied_from,omitempty"`
@@ -357,7 +357,9 @@ type SetRule struct {
 	// The skills of these plugins.
 	Plugins []string `protobuf:"bytes,4,rep,name=plugins,proto3" json:"plugins,omitempty"`
 	// Every skill of the namespace, and of those that it includes.
-	All           bool `protobuf:"varint,5,opt,name=all,proto3" json:"all,omitempty"`
+	All bool `protobuf:"varint,5,opt,name=all,proto3" json:"all,omitempty"`
+	// The names of skills that only a ref can take. Removing a member adds to them.
+	Except        []string `protobuf:"bytes,6,rep,name=except,proto3" json:"except,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -425,6 +427,13 @@ func (x *SetRule) GetAll() bool {
 		return x.All
 	}
 	return false
+}
+
+func (x *SetRule) GetExcept() []string {
+	if x != nil {
+		return x.Except
+	}
+	return nil
 }
 
 // What differs for one skill between two lists of members.
@@ -620,6 +629,114 @@ func (x *PutSetRequest) GetPlan() string {
 	return ""
 }
 
+type EditSetRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The namespace.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// The set's name.
+	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// Each "name", "name@3" or "name@tag". It takes the place of any member of its name.
+	Add []string `protobuf:"bytes,3,rep,name=add,proto3" json:"add,omitempty"`
+	// The names of members to remove.
+	Remove []string `protobuf:"bytes,4,rep,name=remove,proto3" json:"remove,omitempty"`
+	// The set's etag, to refuse the change if it has changed.
+	Etag string `protobuf:"bytes,5,opt,name=etag,proto3" json:"etag,omitempty"`
+	// What to record with the version.
+	Message string `protobuf:"bytes,6,opt,name=message,proto3" json:"message,omitempty"`
+	// Report what would change, and store nothing.
+	ValidateOnly bool `protobuf:"varint,7,opt,name=validate_only,json=validateOnly,proto3" json:"validate_only,omitempty"`
+	// The plan of an earlier dry run, as in PutSet.
+	Plan          string `protobuf:"bytes,8,opt,name=plan,proto3" json:"plan,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EditSetRequest) Reset() {
+	*x = EditSetRequest{}
+	mi := &file_skillreg_v1_sets_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EditSetRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EditSetRequest) ProtoMessage() {}
+
+func (x *EditSetRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_skillreg_v1_sets_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EditSetRequest.ProtoReflect.Descriptor instead.
+func (*EditSetRequest) Descriptor() ([]byte, []int) {
+	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *EditSetRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *EditSetRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *EditSetRequest) GetAdd() []string {
+	if x != nil {
+		return x.Add
+	}
+	return nil
+}
+
+func (x *EditSetRequest) GetRemove() []string {
+	if x != nil {
+		return x.Remove
+	}
+	return nil
+}
+
+func (x *EditSetRequest) GetEtag() string {
+	if x != nil {
+		return x.Etag
+	}
+	return ""
+}
+
+func (x *EditSetRequest) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *EditSetRequest) GetValidateOnly() bool {
+	if x != nil {
+		return x.ValidateOnly
+	}
+	return false
+}
+
+func (x *EditSetRequest) GetPlan() string {
+	if x != nil {
+		return x.Plan
+	}
+	return ""
+}
+
 type PromoteSetRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace.
@@ -633,14 +750,19 @@ type PromoteSetRequest struct {
 	// What to record with the version.
 	Message string `protobuf:"bytes,5,opt,name=message,proto3" json:"message,omitempty"`
 	// Report what would change, and store nothing.
-	ValidateOnly  bool `protobuf:"varint,6,opt,name=validate_only,json=validateOnly,proto3" json:"validate_only,omitempty"`
+	ValidateOnly bool `protobuf:"varint,6,opt,name=validate_only,json=validateOnly,proto3" json:"validate_only,omitempty"`
+	// If any are named, only these skills are promoted, and one that the other set lacks
+	// is removed. The set keeps its other members and its rule, and goes on following.
+	Only []string `protobuf:"bytes,7,rep,name=only,proto3" json:"only,omitempty"`
+	// The plan of an earlier dry run, as in PutSet.
+	Plan          string `protobuf:"bytes,8,opt,name=plan,proto3" json:"plan,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PromoteSetRequest) Reset() {
 	*x = PromoteSetRequest{}
-	mi := &file_skillreg_v1_sets_proto_msgTypes[6]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -652,7 +774,7 @@ func (x *PromoteSetRequest) String() string {
 func (*PromoteSetRequest) ProtoMessage() {}
 
 func (x *PromoteSetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sets_proto_msgTypes[6]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -665,7 +787,7 @@ func (x *PromoteSetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PromoteSetRequest.ProtoReflect.Descriptor instead.
 func (*PromoteSetRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{6}
+	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *PromoteSetRequest) GetNamespace() string {
@@ -710,6 +832,20 @@ func (x *PromoteSetRequest) GetValidateOnly() bool {
 	return false
 }
 
+func (x *PromoteSetRequest) GetOnly() []string {
+	if x != nil {
+		return x.Only
+	}
+	return nil
+}
+
+func (x *PromoteSetRequest) GetPlan() string {
+	if x != nil {
+		return x.Plan
+	}
+	return ""
+}
+
 type RollbackSetRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace.
@@ -731,7 +867,7 @@ type RollbackSetRequest struct {
 
 func (x *RollbackSetRequest) Reset() {
 	*x = RollbackSetRequest{}
-	mi := &file_skillreg_v1_sets_proto_msgTypes[7]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -743,7 +879,7 @@ func (x *RollbackSetRequest) String() string {
 func (*RollbackSetRequest) ProtoMessage() {}
 
 func (x *RollbackSetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sets_proto_msgTypes[7]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -756,7 +892,7 @@ func (x *RollbackSetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackSetRequest.ProtoReflect.Descriptor instead.
 func (*RollbackSetRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{7}
+	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *RollbackSetRequest) GetNamespace() string {
@@ -812,7 +948,7 @@ type SetOutcome struct {
 	Changes []*SetChange `protobuf:"bytes,3,rep,name=changes,proto3" json:"changes,omitempty"`
 	// Such as members that are left out.
 	Warnings []*Warning `protobuf:"bytes,4,rep,name=warnings,proto3" json:"warnings,omitempty"`
-	// A fingerprint of the changes. Send a dry run's with PutSet to make only those changes.
+	// A fingerprint of the changes. Send a dry run's with the request to make only those changes.
 	Plan          string `protobuf:"bytes,5,opt,name=plan,proto3" json:"plan,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -820,7 +956,7 @@ type SetOutcome struct {
 
 func (x *SetOutcome) Reset() {
 	*x = SetOutcome{}
-	mi := &file_skillreg_v1_sets_proto_msgTypes[8]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -832,7 +968,7 @@ func (x *SetOutcome) String() string {
 func (*SetOutcome) ProtoMessage() {}
 
 func (x *SetOutcome) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sets_proto_msgTypes[8]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -845,7 +981,7 @@ func (x *SetOutcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetOutcome.ProtoReflect.Descriptor instead.
 func (*SetOutcome) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{8}
+	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *SetOutcome) GetSet() *Set {
@@ -895,7 +1031,7 @@ type GetSetRequest struct {
 
 func (x *GetSetRequest) Reset() {
 	*x = GetSetRequest{}
-	mi := &file_skillreg_v1_sets_proto_msgTypes[9]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -907,7 +1043,7 @@ func (x *GetSetRequest) String() string {
 func (*GetSetRequest) ProtoMessage() {}
 
 func (x *GetSetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sets_proto_msgTypes[9]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -920,7 +1056,7 @@ func (x *GetSetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSetRequest.ProtoReflect.Descriptor instead.
 func (*GetSetRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{9}
+	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *GetSetRequest) GetNamespace() string {
@@ -951,7 +1087,7 @@ type DeleteSetRequest struct {
 
 func (x *DeleteSetRequest) Reset() {
 	*x = DeleteSetRequest{}
-	mi := &file_skillreg_v1_sets_proto_msgTypes[10]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -963,7 +1099,7 @@ func (x *DeleteSetRequest) String() string {
 func (*DeleteSetRequest) ProtoMessage() {}
 
 func (x *DeleteSetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sets_proto_msgTypes[10]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -976,7 +1112,7 @@ func (x *DeleteSetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteSetRequest.ProtoReflect.Descriptor instead.
 func (*DeleteSetRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{10}
+	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *DeleteSetRequest) GetNamespace() string {
@@ -1010,7 +1146,7 @@ type ListSetsRequest struct {
 
 func (x *ListSetsRequest) Reset() {
 	*x = ListSetsRequest{}
-	mi := &file_skillreg_v1_sets_proto_msgTypes[11]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1022,7 +1158,7 @@ func (x *ListSetsRequest) String() string {
 func (*ListSetsRequest) ProtoMessage() {}
 
 func (x *ListSetsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sets_proto_msgTypes[11]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1035,7 +1171,7 @@ func (x *ListSetsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSetsRequest.ProtoReflect.Descriptor instead.
 func (*ListSetsRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{11}
+	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ListSetsRequest) GetNamespace() string {
@@ -1055,7 +1191,7 @@ type ListSetsResponse struct {
 
 func (x *ListSetsResponse) Reset() {
 	*x = ListSetsResponse{}
-	mi := &file_skillreg_v1_sets_proto_msgTypes[12]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1067,7 +1203,7 @@ func (x *ListSetsResponse) String() string {
 func (*ListSetsResponse) ProtoMessage() {}
 
 func (x *ListSetsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sets_proto_msgTypes[12]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1080,7 +1216,7 @@ func (x *ListSetsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSetsResponse.ProtoReflect.Descriptor instead.
 func (*ListSetsResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{12}
+	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ListSetsResponse) GetSets() []*Set {
@@ -1106,7 +1242,7 @@ type ListSetVersionsRequest struct {
 
 func (x *ListSetVersionsRequest) Reset() {
 	*x = ListSetVersionsRequest{}
-	mi := &file_skillreg_v1_sets_proto_msgTypes[13]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1118,7 +1254,7 @@ func (x *ListSetVersionsRequest) String() string {
 func (*ListSetVersionsRequest) ProtoMessage() {}
 
 func (x *ListSetVersionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sets_proto_msgTypes[13]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1131,7 +1267,7 @@ func (x *ListSetVersionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSetVersionsRequest.ProtoReflect.Descriptor instead.
 func (*ListSetVersionsRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{13}
+	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ListSetVersionsRequest) GetNamespace() string {
@@ -1174,7 +1310,7 @@ type ListSetVersionsResponse struct {
 
 func (x *ListSetVersionsResponse) Reset() {
 	*x = ListSetVersionsResponse{}
-	mi := &file_skillreg_v1_sets_proto_msgTypes[14]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1186,7 +1322,7 @@ func (x *ListSetVersionsResponse) String() string {
 func (*ListSetVersionsResponse) ProtoMessage() {}
 
 func (x *ListSetVersionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sets_proto_msgTypes[14]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1199,7 +1335,7 @@ func (x *ListSetVersionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSetVersionsResponse.ProtoReflect.Descriptor instead.
 func (*ListSetVersionsResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{14}
+	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ListSetVersionsResponse) GetVersions() []*SetVersion {
@@ -1230,7 +1366,7 @@ type DiffSetsRequest struct {
 
 func (x *DiffSetsRequest) Reset() {
 	*x = DiffSetsRequest{}
-	mi := &file_skillreg_v1_sets_proto_msgTypes[15]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1242,7 +1378,7 @@ func (x *DiffSetsRequest) String() string {
 func (*DiffSetsRequest) ProtoMessage() {}
 
 func (x *DiffSetsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sets_proto_msgTypes[15]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1255,7 +1391,7 @@ func (x *DiffSetsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffSetsRequest.ProtoReflect.Descriptor instead.
 func (*DiffSetsRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{15}
+	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *DiffSetsRequest) GetNamespace() string {
@@ -1293,7 +1429,7 @@ type DiffSetsResponse struct {
 
 func (x *DiffSetsResponse) Reset() {
 	*x = DiffSetsResponse{}
-	mi := &file_skillreg_v1_sets_proto_msgTypes[16]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1305,7 +1441,7 @@ func (x *DiffSetsResponse) String() string {
 func (*DiffSetsResponse) ProtoMessage() {}
 
 func (x *DiffSetsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sets_proto_msgTypes[16]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1318,7 +1454,7 @@ func (x *DiffSetsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffSetsResponse.ProtoReflect.Descriptor instead.
 func (*DiffSetsResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{16}
+	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *DiffSetsResponse) GetFrom() string {
@@ -1376,13 +1512,14 @@ const file_skillreg_v1_sets_proto_rawDesc = "" +
 	"\x06digest\x18\x04 \x01(\tR\x06digest\x12\x19\n" +
 	"\bleft_out\x18\x05 \x01(\tR\aleftOut\x12\x16\n" +
 	"\x06yanked\x18\x06 \x01(\bR\x06yanked\x12)\n" +
-	"\x10default_revision\x18\a \x01(\x05R\x0fdefaultRevision\"\xd8\x01\n" +
+	"\x10default_revision\x18\a \x01(\x05R\x0fdefaultRevision\"\xf0\x01\n" +
 	"\aSetRule\x12\x12\n" +
 	"\x04refs\x18\x01 \x03(\tR\x04refs\x128\n" +
 	"\x06labels\x18\x02 \x03(\v2 .skillreg.v1.SetRule.LabelsEntryR\x06labels\x12\x18\n" +
 	"\asources\x18\x03 \x03(\tR\asources\x12\x18\n" +
 	"\aplugins\x18\x04 \x03(\tR\aplugins\x12\x10\n" +
-	"\x03all\x18\x05 \x01(\bR\x03all\x1a9\n" +
+	"\x03all\x18\x05 \x01(\bR\x03all\x12\x16\n" +
+	"\x06except\x18\x06 \x03(\tR\x06except\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8b\x01\n" +
@@ -1401,14 +1538,25 @@ const file_skillreg_v1_sets_proto_rawDesc = "" +
 	"\amessage\x18\a \x01(\tR\amessage\x12#\n" +
 	"\rvalidate_only\x18\b \x01(\bR\fvalidateOnly\x12\x12\n" +
 	"\x04plan\x18\t \x01(\tR\x04planB\t\n" +
-	"\a_follow\"\xac\x01\n" +
+	"\a_follow\"\xd3\x01\n" +
+	"\x0eEditSetRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
+	"\x03add\x18\x03 \x03(\tR\x03add\x12\x16\n" +
+	"\x06remove\x18\x04 \x03(\tR\x06remove\x12\x12\n" +
+	"\x04etag\x18\x05 \x01(\tR\x04etag\x12\x18\n" +
+	"\amessage\x18\x06 \x01(\tR\amessage\x12#\n" +
+	"\rvalidate_only\x18\a \x01(\bR\fvalidateOnly\x12\x12\n" +
+	"\x04plan\x18\b \x01(\tR\x04plan\"\xd4\x01\n" +
 	"\x11PromoteSetRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
 	"\x04from\x18\x03 \x01(\tR\x04from\x12\x12\n" +
 	"\x04etag\x18\x04 \x01(\tR\x04etag\x12\x18\n" +
 	"\amessage\x18\x05 \x01(\tR\amessage\x12#\n" +
-	"\rvalidate_only\x18\x06 \x01(\bR\fvalidateOnly\"\xb3\x01\n" +
+	"\rvalidate_only\x18\x06 \x01(\bR\fvalidateOnly\x12\x12\n" +
+	"\x04only\x18\a \x03(\tR\x04only\x12\x12\n" +
+	"\x04plan\x18\b \x01(\tR\x04plan\"\xb3\x01\n" +
 	"\x12RollbackSetRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
@@ -1464,7 +1612,7 @@ func file_skillreg_v1_sets_proto_rawDescGZIP() []byte {
 	return file_skillreg_v1_sets_proto_rawDescData
 }
 
-var file_skillreg_v1_sets_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_skillreg_v1_sets_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_skillreg_v1_sets_proto_goTypes = []any{
 	(*Set)(nil),                     // 0: skillreg.v1.Set
 	(*SetVersion)(nil),              // 1: skillreg.v1.SetVersion
@@ -1472,34 +1620,35 @@ var file_skillreg_v1_sets_proto_goTypes = []any{
 	(*SetRule)(nil),                 // 3: skillreg.v1.SetRule
 	(*SetChange)(nil),               // 4: skillreg.v1.SetChange
 	(*PutSetRequest)(nil),           // 5: skillreg.v1.PutSetRequest
-	(*PromoteSetRequest)(nil),       // 6: skillreg.v1.PromoteSetRequest
-	(*RollbackSetRequest)(nil),      // 7: skillreg.v1.RollbackSetRequest
-	(*SetOutcome)(nil),              // 8: skillreg.v1.SetOutcome
-	(*GetSetRequest)(nil),           // 9: skillreg.v1.GetSetRequest
-	(*DeleteSetRequest)(nil),        // 10: skillreg.v1.DeleteSetRequest
-	(*ListSetsRequest)(nil),         // 11: skillreg.v1.ListSetsRequest
-	(*ListSetsResponse)(nil),        // 12: skillreg.v1.ListSetsResponse
-	(*ListSetVersionsRequest)(nil),  // 13: skillreg.v1.ListSetVersionsRequest
-	(*ListSetVersionsResponse)(nil), // 14: skillreg.v1.ListSetVersionsResponse
-	(*DiffSetsRequest)(nil),         // 15: skillreg.v1.DiffSetsRequest
-	(*DiffSetsResponse)(nil),        // 16: skillreg.v1.DiffSetsResponse
-	nil,                             // 17: skillreg.v1.SetRule.LabelsEntry
-	(*timestamppb.Timestamp)(nil),   // 18: google.protobuf.Timestamp
-	(*Warning)(nil),                 // 19: skillreg.v1.Warning
+	(*EditSetRequest)(nil),          // 6: skillreg.v1.EditSetRequest
+	(*PromoteSetRequest)(nil),       // 7: skillreg.v1.PromoteSetRequest
+	(*RollbackSetRequest)(nil),      // 8: skillreg.v1.RollbackSetRequest
+	(*SetOutcome)(nil),              // 9: skillreg.v1.SetOutcome
+	(*GetSetRequest)(nil),           // 10: skillreg.v1.GetSetRequest
+	(*DeleteSetRequest)(nil),        // 11: skillreg.v1.DeleteSetRequest
+	(*ListSetsRequest)(nil),         // 12: skillreg.v1.ListSetsRequest
+	(*ListSetsResponse)(nil),        // 13: skillreg.v1.ListSetsResponse
+	(*ListSetVersionsRequest)(nil),  // 14: skillreg.v1.ListSetVersionsRequest
+	(*ListSetVersionsResponse)(nil), // 15: skillreg.v1.ListSetVersionsResponse
+	(*DiffSetsRequest)(nil),         // 16: skillreg.v1.DiffSetsRequest
+	(*DiffSetsResponse)(nil),        // 17: skillreg.v1.DiffSetsResponse
+	nil,                             // 18: skillreg.v1.SetRule.LabelsEntry
+	(*timestamppb.Timestamp)(nil),   // 19: google.protobuf.Timestamp
+	(*Warning)(nil),                 // 20: skillreg.v1.Warning
 }
 var file_skillreg_v1_sets_proto_depIdxs = []int32{
 	1,  // 0: skillreg.v1.Set.version:type_name -> skillreg.v1.SetVersion
 	2,  // 1: skillreg.v1.Set.members:type_name -> skillreg.v1.SetMember
 	3,  // 2: skillreg.v1.Set.rule:type_name -> skillreg.v1.SetRule
 	4,  // 3: skillreg.v1.Set.outdated:type_name -> skillreg.v1.SetChange
-	18, // 4: skillreg.v1.SetVersion.create_time:type_name -> google.protobuf.Timestamp
-	17, // 5: skillreg.v1.SetRule.labels:type_name -> skillreg.v1.SetRule.LabelsEntry
+	19, // 4: skillreg.v1.SetVersion.create_time:type_name -> google.protobuf.Timestamp
+	18, // 5: skillreg.v1.SetRule.labels:type_name -> skillreg.v1.SetRule.LabelsEntry
 	2,  // 6: skillreg.v1.SetChange.from:type_name -> skillreg.v1.SetMember
 	2,  // 7: skillreg.v1.SetChange.to:type_name -> skillreg.v1.SetMember
 	3,  // 8: skillreg.v1.PutSetRequest.rule:type_name -> skillreg.v1.SetRule
 	0,  // 9: skillreg.v1.SetOutcome.set:type_name -> skillreg.v1.Set
 	4,  // 10: skillreg.v1.SetOutcome.changes:type_name -> skillreg.v1.SetChange
-	19, // 11: skillreg.v1.SetOutcome.warnings:type_name -> skillreg.v1.Warning
+	20, // 11: skillreg.v1.SetOutcome.warnings:type_name -> skillreg.v1.Warning
 	0,  // 12: skillreg.v1.ListSetsResponse.sets:type_name -> skillreg.v1.Set
 	1,  // 13: skillreg.v1.ListSetVersionsResponse.versions:type_name -> skillreg.v1.SetVersion
 	4,  // 14: skillreg.v1.DiffSetsResponse.changes:type_name -> skillreg.v1.SetChange
@@ -1523,7 +1672,7 @@ func file_skillreg_v1_sets_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_skillreg_v1_sets_proto_rawDesc), len(file_skillreg_v1_sets_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   18,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
