@@ -6,6 +6,7 @@
 package webhooks
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/base64"
@@ -71,8 +72,7 @@ func (s *Service) Create(
 		}
 		events = slices.Compact(slices.Sorted(slices.Values(events)))
 		for _, event := range events {
-			covers := func(action string) bool { return action == event || strings.HasPrefix(action, event+".") }
-			if !slices.ContainsFunc(skill.Actions(), covers) {
+			if !slices.ContainsFunc(skill.Actions(), func(action string) bool { return covers(event, action) }) {
 				return nil, fault.InField("events", fault.Errorf(fault.ErrInvalid,
 					"event %.40q is neither one of %v nor its part before the dot", event, skill.Actions()))
 			}
@@ -80,6 +80,11 @@ func (s *Service) Create(
 		existing, err := q.Webhooks(ctx, ns.ID)
 		if err != nil {
 			return nil, err
+		}
+		// Configure holds the access lock, so two that arrive together cannot both pass.
+		if i := slices.IndexFunc(existing, func(old *Webhook) bool { return sends(old, address, events) }); i >= 0 {
+			return nil, fault.InField("url", fault.Errorf(fault.ErrExists,
+				"webhook %s already sends these events to that URL; for a new secret, delete it first", existing[i].ID).Because("WEBHOOK_EXISTS"))
 		}
 		if err := fault.CheckCount("webhooks in the namespace", len(existing)+1, maxWebhooks); err != nil {
 			return nil, err
@@ -95,6 +100,27 @@ func (s *Service) Create(
 	}
 	err = s.config.Access.Configure(ctx, c, namespace, apply)
 	return w, secret, err
+}
+
+// covers reports whether a webhook's event is another one, or the kind of it.
+func covers(event, other string) bool { return other == event || strings.HasPrefix(other, event+".") }
+
+// sends reports whether a webhook already sends all of some events to an address.
+func sends(w *Webhook, address string, events []string) bool {
+	lacks := func(event string) bool {
+		return !slices.ContainsFunc(w.Events, func(own string) bool { return covers(own, event) })
+	}
+	return destination(w.URL) == destination(address) && (len(w.Events) == 0 || len(events) > 0 && !slices.ContainsFunc(events, lacks))
+}
+
+// destination is the same for the usual spellings of one URL.
+func destination(address string) string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return address
+	}
+	port := cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
+	return u.Scheme + "://" + strings.ToLower(u.Hostname()) + ":" + port + u.RequestURI()
 }
 
 // auditEvent names only a webhook's host, since a path such as Slack's is a secret.

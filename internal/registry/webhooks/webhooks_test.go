@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"google.golang.org/grpc/codes"
@@ -112,4 +113,38 @@ func TestEveryActionCanBeSubscribedTo(t *testing.T) {
 	if met == 0 {
 		t.Error("no action was found in the source")
 	}
+}
+
+func TestTheSameWebhookIsRefused(t *testing.T) {
+	to := rt.NewReceiver(t)
+	tm := rt.NewTeam(t, rt.Allow(to.URL))
+	create := func(on *rt.Server, url string, events ...string) (*pb.Webhook, error) {
+		return on.Client.CreateWebhook(tm.AsMaintainer, &pb.CreateWebhookRequest{Namespace: "team", Url: url, Events: events})
+	}
+	var racing sync.WaitGroup
+	for _, on := range []*rt.Server{tm.Server, tm.Replica(t), tm.Replica(t)} {
+		racing.Go(func() { _, _ = create(on, to.URL, "set", "skill.delete") }) // The list tells.
+	}
+	racing.Wait()
+	list := func() []*pb.Webhook {
+		return rt.Call(tm.Client.ListWebhooks(tm.AsMaintainer, &pb.ListWebhooksRequest{Namespace: "team"})).OK(t).GetWebhooks()
+	}
+	if len(list()) != 1 {
+		t.Fatalf("a race left %v", list())
+	}
+	first := list()[0].GetId()
+	rt.Call(create(tm.Server, to.URL, "skill.delete", "set")).Fails(t, codes.AlreadyExists, first)
+	rt.Call(create(tm.Server, strings.Replace(to.URL, "http", "HTTP", 1), "set.put")).Fails(t, codes.AlreadyExists, first)
+	rt.Call(create(tm.Server, to.URL+"?another", "set")).OK(t)
+	rt.Call(create(tm.Server, to.URL, "tag")).OK(t)
+	all := rt.Call(create(tm.Server, to.URL)).OK(t).GetId()
+	rt.Call(create(tm.Server, to.URL)).Fails(t, codes.AlreadyExists, all)
+
+	// An earlier release may have stored one twice.
+	tm.Exec(`INSERT INTO webhook_endpoints (id, namespace_id, url, events, secret)
+		SELECT 'twin', namespace_id, url, events, secret FROM webhook_endpoints WHERE id = $1`, first)
+	if len(list()) != 5 {
+		t.Errorf("with a stored twin, the webhooks are %v", list())
+	}
+	rt.Call(tm.Client.DeleteWebhook(tm.AsMaintainer, &pb.DeleteWebhookRequest{Namespace: "team", Id: "twin"})).OK(t)
 }
