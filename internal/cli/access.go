@@ -18,7 +18,8 @@ func (a *app) whoamiCommand() *cobra.Command {
 		Use: "whoami", Short: "Say who the registry takes you to be", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return call(a, cmd, api.GetCaller, &pb.GetCallerRequest{}, func(c *pb.Caller) {
-				a.fields("registry", a.registryURL(), "principal", cmp.Or(c.Principal, "(anonymous)"), "roles", granted(c.Admin, c.Grants))
+				a.fields("registry", a.registryURL(), "principal", cmp.Or(c.Principal, "(anonymous)"), "roles", granted(c.Admin, c.Grants),
+					"only the set", c.Set)
 			})
 		},
 	}
@@ -35,6 +36,17 @@ func granted(admin bool, grants []*pb.Grant) string {
 	return strings.Join(parts, ",")
 }
 
+// reachOf says what a token may do.
+func reachOf(t *pb.Token) string {
+	switch {
+	case t.SetDeleted:
+		return "deleted-set=" + t.Set
+	case t.Set != "":
+		return "set=" + t.Set
+	}
+	return granted(t.Admin, t.Grants)
+}
+
 func (a *app) tokenCommand() *cobra.Command {
 	show := &cobra.Command{
 		Use: "list", Short: "List your own token and those you may revoke", Args: cobra.NoArgs,
@@ -42,7 +54,7 @@ func (a *app) tokenCommand() *cobra.Command {
 			return list(a, cmd, api.ListTokens, &pb.ListTokensRequest{Namespace: a.namespace}, 0, func(reply *pb.ListTokensResponse) {
 				table(a, "ID PRINCIPAL ROLES EXPIRES REVOKED DESCRIPTION", reply.Tokens, func(t *pb.Token) []any {
 					return []any{
-						t.Id, t.Principal, granted(t.Admin, t.Grants), when(t.ExpireTime), when(t.RevokeTime), brief(t.Description),
+						t.Id, t.Principal, reachOf(t), when(t.ExpireTime), when(t.RevokeTime), brief(t.Description),
 					}
 				})
 			})
@@ -65,18 +77,24 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 		Use:   "create",
 		Short: "Create a token, and print it alone on standard output",
 		Example: "  skillctl token create --namespace payments --role reader\n" +
+			"  skillctl token create --namespace payments --set prod\n" +
 			"  skillctl token create --principal ci --grant payments=publisher --grant company=reader --expires 90d",
 		Args: cobra.NoArgs,
 	}
 	role := cmd.Flags().String("role", "", "its role in the namespace: "+strings.Join(roles, ", "))
 	grants := cmd.Flags().StringSlice("grant", nil, "a further `namespace=role`; may be repeated")
+	set := cmd.Flags().String("set", "", "in place of a role, read through the set of this `name` and nothing else")
 	cmd.Flags().BoolVar(&request.Admin, "admin", false, "make a registry admin's token")
 	cmd.Flags().StringVar(&request.Principal, "principal", "", "whom it acts for (default you); only an admin may name another")
 	cmd.Flags().StringVar(&request.Description, "description", "", "what it is for")
 	cmd.Flags().Var(expires, "expires", "when it stops working: 12h, 90d, 2030-01-31 or an RFC 3339 time")
 	choices(cmd, "role", roles...)
-	cmd.MarkFlagsOneRequired("role", "grant", "admin")
+	cmd.MarkFlagsOneRequired("role", "grant", "admin", "set")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if request.Set = *set; cmd.Flags().Changed("set") && !skill.IsSet(*set) {
+			namespace, _, _ := strings.Cut(a.namespace, ".")
+			request.Set = cmp.Or(namespace, skill.DefaultNamespace) + "." + *set
+		}
 		if *role != "" {
 			request.Grants = append(request.Grants, &pb.Grant{Namespace: cmp.Or(a.namespace, skill.DefaultNamespace), Role: *role})
 		}

@@ -48,6 +48,12 @@ func (c *console) browsePage(r *request) error {
 	if err != nil {
 		return err
 	}
+	if page.States = skill.States(); r.User.Set != "" {
+		if page.Total, err = c.Catalog.CountServed(r.ctx, r.caller.Counted(), r.User.Set); err != nil {
+			return err
+		}
+		return r.render("browse", cmp.Or(r.Query("q"), "Skills"), page)
+	}
 	counts, err := c.Catalog.CountSkills(r.ctx, r.caller)
 	if err != nil {
 		return err
@@ -71,7 +77,7 @@ func (c *console) browsePage(r *request) error {
 			return err
 		}
 	}
-	page.States, page.Origin = skill.States(), r.origin()
+	page.Origin = r.origin()
 	if page.Total == 0 && page.Filters == nil && r.Query("q") == "" {
 		anyOne := catalog.ListRequest{Namespace: skill.AllNamespaces, States: page.States, Page: r.listPage(1)}
 		unserved, err := c.Catalog.ListSkills(r.ctx, r.caller, anyOne)
@@ -96,7 +102,7 @@ func (c *console) resultsFragment(r *request) error {
 
 func (c *console) results(r *request) (*browseView, error) {
 	list := catalog.ListRequest{
-		Namespace: cmp.Or(r.Query("namespace"), skill.AllNamespaces), Page: r.listPage(browsePageSize),
+		Namespace: cmp.Or(r.Query("namespace"), r.User.Set, skill.AllNamespaces), Page: r.listPage(browsePageSize),
 		Deleted: r.Query("state") == deletedState,
 	}
 	if state := r.Query("state"); state != "" && !list.Deleted {

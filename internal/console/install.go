@@ -26,8 +26,12 @@ func (c *console) installPage(r *request) error {
 	}{skillView: v, NeedsToken: !v.Namespace.Public || !r.caller.AllowAnonymous}
 	released := v.Revision != nil && v.Revision.Status.Released() && v.Revision.Status != skill.Quarantined
 	if released && v.Withheld == "" && v.Skill.TargetState.Served() {
-		page.Recipes = recipes(r.origin(), v.Skill.Namespace, v.Ref, page.NeedsToken)
-		page.Python = pythonExamples(r.origin(), v.Skill.Namespace, page.NeedsToken)
+		scope, ref := v.Skill.Namespace, v.Ref
+		if r.User.Set != "" {
+			scope, ref = r.User.Set, skill.Ref{Name: v.Skill.Name}
+		}
+		page.Recipes = recipes(r.origin(), scope, ref, page.NeedsToken)
+		page.Python = pythonExamples(r.origin(), scope, page.NeedsToken)
 	}
 	return r.render("install", v.title("Use"), page)
 }

@@ -35,7 +35,11 @@ func (c *console) setsPage(r *request) error {
 }
 
 func (c *console) setPage(r *request) error {
-	ns, err := c.Access.GetNamespace(r.ctx, r.caller, r.namespace())
+	scope := r.namespace()
+	if r.User.Set != "" { // Such a token knows of its namespace only through its set.
+		scope += "." + r.http.PathValue("name")
+	}
+	ns, err := c.Access.GetNamespace(r.ctx, r.caller, scope)
 	if err != nil {
 		return err
 	}

@@ -51,7 +51,7 @@ func (c *console) openSkill(r *request, tab string) (*skillView, error) {
 	if err != nil {
 		return nil, err
 	}
-	if v.Namespace, err = c.Access.GetNamespace(r.ctx, r.caller, v.Skill.Namespace); err != nil {
+	if v.Namespace, err = c.Access.GetNamespace(r.ctx, r.caller, cmp.Or(r.User.Set, v.Skill.Namespace)); err != nil {
 		return nil, err
 	}
 	return v, r.explainConflict(subjectOf(v.Skill), v.Skill.ETag())
@@ -153,6 +153,8 @@ func (c *console) instructionsPage(r *request) error {
 			return err
 		}
 		page.Properties = properties(v.Revision.Frontmatter)
+	}
+	if v.Withheld == "" && r.User.Set == "" {
 		if page.Usage, err = c.usage(r, insight.UsageRequest{Namespace: v.Skill.Namespace, Skill: v.Skill.Name}); err != nil {
 			return err
 		}

@@ -47,8 +47,11 @@ func (c *console) createToken(r *request) error {
 	req := access.TokenRequest{Principal: r.field("principal"), Description: r.field("description")}
 	if role := skill.Role(r.field("role")); role == skill.Admin {
 		req.Admin = true
-	} else {
+	} else if role != skill.Reader || r.field("set") == "" {
 		req.Grants = []access.Grant{{Namespace: r.field("namespace"), Role: role}}
+	}
+	if req.Set = r.field("set"); req.Set != "" && !skill.IsSet(req.Set) {
+		req.Set = r.field("namespace") + "." + req.Set
 	}
 	days, err := wholeNumber("days", r.field("days"))
 	if err != nil {

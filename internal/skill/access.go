@@ -77,6 +77,20 @@ type Token struct {
 	// Basis is set if the token descends from an OIDC caller and belongs to that caller. Admin
 	// and Grants are then only the most that it can have, and role bindings decide the rest.
 	Basis *TokenBasis
+	// Set is nil unless the token reads through one set and nothing else. It then has no roles.
+	Set *SetLimit
+}
+
+// SetLimit says which set a token is for. It is stored as JSON.
+type SetLimit struct {
+	NamespaceID int64  `json:"namespace"`
+	Scope       string `json:"scope"`
+	// First is the set's first version, which a later set of that name cannot have.
+	First int `json:"first"`
+	// MakerAdmin and MakerGrants are the roles of the token's maker, which decide whose members it
+	// gets. The token's Basis applies to them.
+	MakerAdmin  bool           `json:"admin,omitempty"`
+	MakerGrants map[int64]Role `json:"grants,omitempty"`
 }
 
 // TokenBasis is what a token's roles rest on. It is stored as JSON.

@@ -19,7 +19,7 @@ var tables = []string{
 	"audit_events", "daily_usage", "missed_searches", "embedding_models", "skill_vectors", "operations", "earlier_catalog_stamps",
 	"example_vectors", "git_sources", "import_leases", "webhook_endpoints", "webhook_deliveries", "skill_sets",
 	"set_versions", "set_members", "barred_digests", "holdings", "revision_usage", "namespace_usage", "logins",
-	"earlier_access_stamps", "recalled_revisions", "sent_forms", "withdrawn_files", "installed_skills",
+	"earlier_access_stamps", "recalled_revisions", "sent_forms", "withdrawn_files", "installed_skills", "sign_outs",
 }
 
 // Dump describes a copy of a registry's tables.

@@ -66,6 +66,20 @@ func (q *Queries) SkillsEverMembers(ctx context.Context, set skill.SetVersion, n
 		GROUP BY skill_id ORDER BY bool_or(since <= $2 AND until > $2) DESC, max(since) DESC`, set.SetID, set.Number, name, number)
 }
 
+// EverMember reports whether that version of a set, or an earlier one, has had a revision.
+func (q *Queries) EverMember(ctx context.Context, set skill.SetVersion, rev SkillRevision) (bool, error) {
+	return first(allWithin(ctx, q, probeTimeout, pgx.RowTo[bool], `SELECT EXISTS (SELECT FROM set_members
+		WHERE set_id = $1 AND since <= $2 AND skill_id = $3 AND number = $4)`, set.SetID, set.Number, rev.SkillID, rev.Number))
+}
+
+// EverMembersByDigest returns, for each of some digests, the revisions with it for which [Queries.EverMember] holds.
+func (q *Queries) EverMembersByDigest(ctx context.Context, set skill.SetVersion, digests []string) (map[string][]SkillRevision, error) {
+	return one(ctx, q, pgx.RowTo[map[string][]SkillRevision], `SELECT coalesce(jsonb_object_agg(digest, revisions), '{}') FROM (
+		SELECT digest, jsonb_agg(DISTINCT jsonb_build_object('SkillID', skill_id, 'Number', number)) AS revisions FROM set_members
+		WHERE set_id = $1 AND since <= $2 AND digest IN (SELECT unnest($3::text[])) GROUP BY digest) had`,
+		set.SetID, set.Number, list(digests))
+}
+
 // Pin is what a version records of a member.
 type Pin struct {
 	Name        string `json:"name"`

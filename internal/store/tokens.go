@@ -12,7 +12,7 @@ import (
 
 // tokenColumns are in the order of skill.Token's fields.
 const tokenColumns = `id, hash, coalesce(parent_id, ''), principal, principal_name, description, admin, grants,
-	created_at, expires_at, revoked_at, basis`
+	created_at, expires_at, revoked_at, basis, set_limit`
 
 var scanToken = pgx.RowToAddrOfStructByPos[skill.Token]
 
@@ -36,7 +36,7 @@ func (q *Queries) Token(ctx context.Context, id string) (*skill.Token, error) {
 }
 
 // Tokens lists tokens newest first. With an ID, it starts after that token. Unless
-// namespaces is nil, it keeps those with a role in one of them, and the token also.
+// namespaces is nil, it keeps those with a role or a set in one of them, and the token also.
 func (q *Queries) Tokens(
 	ctx context.Context, namespaces []int64, also string, afterTime time.Time, afterID string, limit int,
 ) ([]*skill.Token, error) {
@@ -45,7 +45,7 @@ func (q *Queries) Tokens(
 		keys = append(keys, strconv.FormatInt(id, 10))
 	}
 	return all(ctx, q, scanToken, `SELECT `+tokenColumns+` FROM tokens
-		WHERE ($2 = '' OR (created_at, id) < ($1, $2)) AND ($4 OR grants ?| $5 OR id = $6)
+		WHERE ($2 = '' OR (created_at, id) < ($1, $2)) AND ($4 OR grants ?| $5 OR set_limit ->> 'namespace' = ANY($5) OR id = $6)
 		ORDER BY created_at DESC, id DESC LIMIT $3`, plannedAfresh, afterTime, afterID, limit, namespaces == nil, list(keys), also)
 }
 
@@ -61,11 +61,12 @@ func (s *Store) EraseTokens(ctx context.Context, before time.Time, keep string, 
 // token's secret and lifts its revocation.
 func (q *Queries) PutToken(ctx context.Context, t *skill.Token) (*skill.Token, error) {
 	return one(ctx, q, scanToken, `
-		INSERT INTO tokens (id, hash, parent_id, principal, description, admin, grants, expires_at, principal_name, basis, change_seq)
-		VALUES ($1, $2, nullif($3, ''), $4, $5, $6, $7, $8, $9, $10, `+nextAccessSeq+`)
+		INSERT INTO tokens (id, hash, parent_id, principal, description, admin, grants, expires_at, principal_name, basis, set_limit,
+			change_seq)
+		VALUES ($1, $2, nullif($3, ''), $4, $5, $6, $7, $8, $9, $10, $11, `+nextAccessSeq+`)
 		ON CONFLICT (id) DO UPDATE SET hash = excluded.hash, revoked_at = NULL, change_seq = excluded.change_seq
 		RETURNING `+tokenColumns,
-		t.ID, t.Hash, t.ParentID, t.Principal, t.Description, t.Admin, object(t.Grants), t.ExpiresAt, t.PrincipalName, t.Basis)
+		t.ID, t.Hash, t.ParentID, t.Principal, t.Description, t.Admin, object(t.Grants), t.ExpiresAt, t.PrincipalName, t.Basis, t.Set)
 }
 
 // tokenFamily selects token $1 and its descendants.

@@ -125,6 +125,28 @@ def test_new_revision(world, driver):
     assert fresh["revision"] == 2
 
 
+def test_a_token_for_one_set_across_a_promotion(world, driver):
+    def promote():
+        path = f"/api/v1/namespaces/{world.namespace}/sets/prod"
+        assert world.admin.put(path, json={"rule": {"all": True}}).status_code == 200
+
+    promote()
+    prod = f"{world.namespace}.prod"
+    settings = world.settings(namespace=prod, token=world.post("tokens", set=prod)["secret"])
+    chat = driver(settings)
+    chat.say("go", load("refunds"))
+    world.publish_refunds("two")
+    promote()
+    world.publish_refunds("three")
+    chat.restart(settings)
+    file, _ = chat.say("later", read("refunds", LIMITS), load("refunds"))
+    assert file["content"] == "limits one"
+    assert "Rule one" in chat.prompt and "Rule two" not in chat.prompt
+    fresh, unreleased = driver(settings).say("go", load("refunds"), load("refunds@3"))
+    assert fresh["revision"] == 2 and "error" in unreleased
+    assert world.uses(3) == 3
+
+
 def test_recall(world, driver):
     world.publish_refunds("two")
     chat = driver(world.settings())

@@ -173,6 +173,31 @@ func TestALoadThroughASetIsAUseAndOnRecord(t *testing.T) {
 	}
 }
 
+func TestATokenForOneSetAcrossAPromotion(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.publish("", "one")
+	w.putSet("refunds")
+	token := must(w.admin.API().CreateToken(t.Context(), &skillregv1.CreateTokenRequest{Set: "default.prod"})).GetSecret()
+	through := func(scope string) tool.Toolset {
+		return w.toolset(must(client.New(client.Config{URL: w.url, Token: token, Namespace: scope})))
+	}
+	c := newChat(t, through("default.prod"))
+	expect(t, c.say("go", load("refunds"))[0], "Rule one")
+	w.publish("", "two")
+	w.putSet("refunds")
+	w.publish("", "three")
+	c.restart(through("default.prod"))
+	replies := c.say("later", read("refunds", "limits.md"), load("refunds"))
+	expect(t, replies[0], "limits one")
+	expect(t, replies[1], "Rule one")
+	expect(t, newChat(t, through("default.prod")).say("go", load("refunds"))[0], "Rule two")
+	w.expectUses(3)
+	for _, reply := range newChat(t, through("default")).say("go", load("refunds"), load("refunds@3")) {
+		expect(t, reply, "error", "default.prod")
+	}
+}
+
 func TestOutageKeepsLocalAndLoadedSkills(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

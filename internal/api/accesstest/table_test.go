@@ -115,6 +115,7 @@ var table = []row{
 	{native + "DeleteNamespace", admin, `{"namespace":"$empty"}`},
 	{native + "GetCaller", anyone, `{}`},
 	{native + "CreateToken", maintainer, `{"grants":[{"namespace":"$ns","role":"reader"}]}`},
+	{native + "CreateToken", maintainer, `{"set":"$ns.$set"}`},
 	{native + "CreateToken", adminAnywhere, `{"admin":true}`},
 	{native + "ListTokens", maintainer, inNamespace},
 	{native + "ListTokens", anyToken, `{}`},
@@ -236,5 +237,6 @@ var table = []row{
 	{"GET /ui/device?code=$login", anyToken, ""},
 	{"POST /ui/device", anyToken, "code=$login"},
 	{"POST /ui/tokens", maintainer, "namespace=$ns&role=reader"},
+	{"POST /ui/tokens", maintainer, "namespace=$ns&role=reader&set=$set"},
 	{"POST /ui/tokens/$token/revoke", hiddenBelow(maintainer), ""},
 }

@@ -1,6 +1,7 @@
 package native
 
 import (
+	"cmp"
 	"context"
 
 	"google.golang.org/protobuf/types/known/emptypb"
@@ -20,6 +21,7 @@ func tokenMessage(t access.Token) *pb.Token {
 	return &pb.Token{
 		Id: t.ID, Principal: t.Principal, Description: t.Description, Admin: t.Admin, Grants: each(t.Roles, grantMessage),
 		CreateTime: timeMessage(&t.CreatedAt), ExpireTime: timeMessage(t.ExpiresAt), RevokeTime: timeMessage(t.RevokedAt),
+		Set: cmp.Or(t.Set, &skill.SetLimit{}).Scope, SetDeleted: t.SetDeleted,
 	}
 }
 
@@ -33,7 +35,7 @@ func (s *server) GetCaller(ctx context.Context, _ *pb.GetCallerRequest) (*pb.Cal
 	who, err := s.Access.Identify(ctx, edge.Caller(ctx))
 	return &pb.Caller{
 		LoginTokenId: who.LoginTokenID, Principal: who.Principal, Admin: who.Admin, Grants: each(who.Grants, grantMessage),
-		EmbedderHost: s.EmbedderHost,
+		EmbedderHost: s.EmbedderHost, Set: who.Set,
 	}, err
 }
 
@@ -43,7 +45,7 @@ func (s *server) CreateToken(ctx context.Context, req *pb.CreateTokenRequest) (*
 		return nil, err
 	}
 	request := access.TokenRequest{
-		Admin: req.GetAdmin(), Principal: req.GetPrincipal(), Description: req.GetDescription(),
+		Admin: req.GetAdmin(), Set: req.GetSet(), Principal: req.GetPrincipal(), Description: req.GetDescription(),
 		Grants: each(req.GetGrants(), func(g *pb.Grant) access.Grant {
 			return access.Grant{Namespace: g.GetNamespace(), Role: skill.Role(g.GetRole())}
 		}),

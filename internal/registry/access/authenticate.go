@@ -131,8 +131,10 @@ func (a *Service) checkCredential(ctx context.Context, known *snapshot, c Caller
 	if t := known.tokens.live(c.Token.hash()); t != nil {
 		roles := a.rolesOfToken(known, t)
 		v.Principal, v.name, v.token, v.admin, v.grants = t.Principal, t.PrincipalName, t, roles.admin, roles.grants
-		// A token that has lost all of its roles is worth no more than an OIDC token that no binding matches.
-		v.readsPublic = t.Basis == nil || c.AllowAnonymous || v.admin || len(v.grants) > 0
+		v.readsPublic = t.Set == nil && roles.readPublic(t, c.AllowAnonymous)
+		if t.Set != nil {
+			v.maker = a.makerOf(known, t, c.AllowAnonymous)
+		}
 		return v, nil
 	}
 	if a.oidc == nil || strings.Count(string(c.Token), ".") != 2 {
@@ -163,6 +165,8 @@ type Identity struct {
 	Grants   []Grant
 	// LoginTokenID is the ID of the caller's token, if a login made that.
 	LoginTokenID string
+	// Set is [Viewer.OnlySet].
+	Set string
 }
 
 // Grant is a role in a namespace.
@@ -177,8 +181,8 @@ func (a *Service) Identify(ctx context.Context, c Caller) (Identity, error) {
 	if err != nil {
 		return Identity{}, err
 	}
-	identity := Identity{Principal: v.Principal, ShareKey: v.ShareKey, Admin: v.admin, Grants: v.readableGrants(v.grants)}
-	if v.token != nil && strings.HasPrefix(v.token.Description, loginDescription) {
+	identity := Identity{Principal: v.Principal, ShareKey: v.ShareKey, Admin: v.admin, Grants: v.readableGrants(v.grants), Set: v.OnlySet()}
+	if v.token != nil && isLogin(v.token) {
 		identity.LoginTokenID = v.token.ID
 	}
 	return identity, nil

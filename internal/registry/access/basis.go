@@ -22,6 +22,12 @@ type tokenRoles struct {
 	grants map[int64]skill.Role
 }
 
+// readPublic reports whether a token with these roles reads public namespaces. One that has
+// lost all of its roles is worth no more than an OIDC token that no binding matches.
+func (r tokenRoles) readPublic(t *skill.Token, allowAnonymous bool) bool {
+	return t.Basis == nil || allowAnonymous || r.admin || len(r.grants) > 0
+}
+
 // basis returns what the viewer's roles rest on, or nil if they rest on no binding.
 func (v *Viewer) basis() (*skill.TokenBasis, error) {
 	if v.token != nil {

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -26,6 +27,11 @@ const (
 
 // Login is a sign-in that waits for its user to confirm it.
 type Login = store.Login
+
+// isLogin reports whether a login made a token.
+func isLogin(t *skill.Token) bool {
+	return t.Set == nil && strings.HasPrefix(t.Description, loginDescription)
+}
 
 // StartLogin begins a sign-in, and needs no token. device is what the machine calls itself.
 func (a *Service) StartLogin(ctx context.Context, c Caller, device string) (Login, Secret, error) {
@@ -75,7 +81,7 @@ func findLogin(ctx context.Context, code string, find func(context.Context, stri
 // mayLogIn keeps an OIDC identity that no binding matches from getting a token, with
 // which it could read the public namespaces.
 func (v *Viewer) mayLogIn() error {
-	if err := v.requireToken(); err != nil || v.admin || len(v.grants) > 0 {
+	if err := cmp.Or(v.requireToken(), v.RefuseSetToken()); err != nil || v.admin || len(v.grants) > 0 {
 		return err
 	}
 	return fault.Errorf(fault.ErrDenied, "you have no role in any namespace; ask an admin for a role binding")

@@ -16,6 +16,8 @@ type Scope struct {
 	IDs []int64
 	// Set, if it exists, narrows the read to its members, which have no two of one name.
 	Set skill.SetVersion
+	// ServedBy, if it exists, narrows it to the revisions that a set has had up to that version. See [Viewer.PinScope].
+	ServedBy skill.SetVersion
 }
 
 // Layered reports whether one of the scope's skills can hide another.
@@ -28,11 +30,10 @@ func (v *Viewer) Scope(text string) (Scope, error) {
 	if err != nil {
 		return Scope{}, err
 	}
-	ns, err := v.Require(scope.Namespace, skill.Reader)
+	ns, err := v.requireScope(scope)
 	if err != nil {
 		return Scope{}, err
 	}
-	readable := func(id int64) bool { return v.Has(id, skill.Reader) }
 	if scope.Set == "" {
 		return Scope{Root: ns, IDs: v.Reachable(ns)}, nil
 	}
@@ -46,7 +47,7 @@ func (v *Viewer) Scope(text string) (Scope, error) {
 	}
 	ids := []int64{ns.ID}
 	for _, id := range set.Holders {
-		if id != ns.ID && readable(id) {
+		if id != ns.ID && v.ReadsMembersOf(id) {
 			ids = append(ids, id)
 		}
 	}
@@ -115,5 +116,5 @@ func (v *Viewer) NamespacesWith(namespace string, role skill.Role) ([]int64, err
 			ids = append(ids, ns.ID)
 		}
 	}
-	return ids, nil
+	return ids, v.RefuseSetToken()
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -36,17 +38,21 @@ type Token struct {
 	// was made with. Roles leaves out the namespaces that the caller may not read.
 	Admin bool
 	Roles []Grant
+	// SetDeleted is true if the token is for a set that has been deleted.
+	SetDeleted bool
 }
 
 func (a *Service) describeToken(v *Viewer, t *skill.Token) Token {
 	roles := a.rolesOfToken(v.snapshot, t)
-	return Token{Token: t, Admin: roles.admin, Roles: v.readableGrants(roles.grants)}
+	return Token{Token: t, Admin: roles.admin, Roles: v.readableGrants(roles.grants), SetDeleted: t.Set != nil && v.setOf(t.Set) == nil}
 }
 
 // TokenRequest describes a token to create.
 type TokenRequest struct {
 	Grants []Grant
 	Admin  bool
+	// Set, in place of those two, is the scope of the one set that it reads through.
+	Set string
 	// Principal is the caller's own by default. Only an admin may name another.
 	Principal   string
 	Description string
@@ -81,11 +87,21 @@ func (v *Viewer) newToken(req TokenRequest) (*skill.Token, error) {
 		ID: newID(), Principal: cmp.Or(req.Principal, v.Principal), Description: req.Description,
 		Admin: req.Admin, Grants: map[int64]skill.Role{}, ExpiresAt: req.ExpiresAt,
 	}
+	if err := v.RefuseSetToken(); err != nil {
+		return nil, err
+	}
 	if (t.Admin || t.Principal != v.Principal) && !v.admin {
 		return nil, fault.Errorf(fault.ErrDenied, "only a registry admin can make an admin token, or a token for another principal")
 	}
-	if len(req.Grants) == 0 && !t.Admin {
-		return nil, fault.Errorf(fault.ErrInvalid, "a token needs a role in a namespace")
+	switch hasRole := len(req.Grants) > 0 || t.Admin; {
+	case req.Set == "" && !hasRole:
+		return nil, fault.Errorf(fault.ErrInvalid, "a token needs a role in a namespace, or a set")
+	case req.Set != "" && hasRole:
+		return nil, fault.InField("set", fault.Errorf(fault.ErrInvalid, "a token for one set can have no role besides"))
+	case req.Set != "":
+		if err := v.limitToSet(t, req.Set); err != nil {
+			return nil, fault.InField("set", err)
+		}
 	}
 	for _, grant := range req.Grants {
 		ns, err := v.Require(grant.Namespace, skill.Maintainer)
@@ -136,6 +152,9 @@ func (v *Viewer) tieToOwner(t *skill.Token) error {
 
 // tokenEvents returns an event for each namespace whose access a token bears on.
 func (v *Viewer) tokenEvents(action string, t *skill.Token) (events []skill.AuditEvent) {
+	if t.Set != nil {
+		return []skill.AuditEvent{v.AuditEvent(action, v.byID[t.Set.NamespaceID], "token", t.ID, "principal", t.Principal, "scope", t.Set.Scope)}
+	}
 	add := func(ns *skill.Namespace, role skill.Role) {
 		events = append(events, v.AuditEvent(action, ns, "token", t.ID, "principal", t.Principal, "role", string(role)))
 	}
@@ -150,13 +169,21 @@ func (v *Viewer) tokenEvents(action string, t *skill.Token) (events []skill.Audi
 	return events
 }
 
+// namespacesOfToken returns the IDs of the namespaces in which a token was given a role, or its set.
+func namespacesOfToken(t *skill.Token) []int64 {
+	if t.Set != nil {
+		return []int64{t.Set.NamespaceID}
+	}
+	return slices.Collect(maps.Keys(t.Grants))
+}
+
 // managesToken reports whether the viewer may see and revoke a token.
 func (v *Viewer) managesToken(t *skill.Token) bool {
 	if v.admin || v.token != nil && v.token.ID == t.ID {
 		return true
 	}
 	maintained := 0
-	for id := range t.Grants {
+	for _, id := range namespacesOfToken(t) {
 		if v.Has(id, skill.Maintainer) {
 			maintained++
 		} else if v.byID[id] != nil {
@@ -167,7 +194,7 @@ func (v *Viewer) managesToken(t *skill.Token) bool {
 }
 
 // ListTokens lists, newest first, the tokens that the caller may revoke. Given
-// a namespace, it keeps those with a role there.
+// a namespace, it keeps those with a role or a set there.
 func (a *Service) ListTokens(ctx context.Context, c Caller, namespace string, pageReq page.Request) (page.Listing[Token], error) {
 	v, only, err := a.authorizeList(ctx, c, namespace)
 	if err != nil {
@@ -178,7 +205,7 @@ func (a *Service) ListTokens(ctx context.Context, c Caller, namespace string, pa
 	if only != nil {
 		among = []int64{only.ID}
 	} else if !v.admin {
-		among, _ = v.NamespacesWith(skill.AllNamespaces, skill.Maintainer) // It fails only without a token.
+		among, _ = v.NamespacesWith(skill.AllNamespaces, skill.Maintainer) // If it fails, there are none.
 	}
 	if v.token != nil {
 		own = v.token.ID
@@ -193,8 +220,10 @@ func (a *Service) ListTokens(ctx context.Context, c Caller, namespace string, pa
 			}
 			return items, err
 		},
-		Key:  func(t Token) page.Cursor { return page.Cursor{Name: t.ID, ID: t.CreatedAt.UnixMicro()} },
-		Keep: func(t Token) bool { return v.managesToken(t.Token) && (only == nil || t.Grants[only.ID] != "") },
+		Key: func(t Token) page.Cursor { return page.Cursor{Name: t.ID, ID: t.CreatedAt.UnixMicro()} },
+		Keep: func(t Token) bool {
+			return v.managesToken(t.Token) && (only == nil || slices.Contains(namespacesOfToken(t.Token), only.ID))
+		},
 	}.Page(a.pages, pageReq)
 }
 

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -31,6 +32,8 @@ type Viewer struct {
 	admin       bool
 	grants      map[int64]skill.Role
 	readsPublic bool
+	// maker is nil unless the token is for one set. See settoken.go.
+	maker *Viewer
 }
 
 // Namespace returns the namespace with that ID, or nil. It checks no role.
@@ -57,9 +60,9 @@ func (v *Viewer) Has(namespaceID int64, role skill.Role) bool {
 	return v.role(v.byID[namespaceID]).Covers(role)
 }
 
-// MayNotRead reports whether a namespace exists and the viewer may not read it.
+// MayNotRead reports whether a namespace exists and the viewer may not read a set's members from it.
 func (v *Viewer) MayNotRead(namespaceID int64) bool {
-	return v.byID[namespaceID] != nil && !v.Has(namespaceID, skill.Reader)
+	return v.byID[namespaceID] != nil && !v.ReadsMembersOf(namespaceID)
 }
 
 // Require returns the namespace if the viewer has the role there. One that the
@@ -69,6 +72,8 @@ func (v *Viewer) Require(namespace string, role skill.Role) (*skill.Namespace, e
 		return nil, errNoToken()
 	}
 	if scope, err := skill.ParseScope(namespace); err != nil {
+		return nil, err
+	} else if err := v.RefuseSetToken(); err != nil {
 		return nil, err
 	} else if scope.Set != "" {
 		return nil, fault.Errorf(fault.ErrInvalid,
@@ -113,9 +118,14 @@ func (v *Viewer) requireAdmin() error {
 	return fault.Errorf(fault.ErrDenied, "this needs a registry admin's token")
 }
 
-// WithNamespace fills in s.Namespace, which the store leaves empty, and returns s.
+// WithNamespace fills in s.Namespace, which the store leaves empty, and returns s. For a token
+// for one set, it also drops the tags of other revisions than the member.
 func (v *Viewer) WithNamespace(s *skill.Skill) *skill.Skill {
 	s.Namespace = v.byID[s.NamespaceID].Name
+	if v.maker != nil {
+		s.Tags = maps.Clone(s.Tags)
+		maps.DeleteFunc(s.Tags, func(_ string, number int) bool { return number != s.DefaultNumber })
+	}
 	return s
 }
 

@@ -54,6 +54,9 @@ func (sv *Service) Diff(ctx context.Context, c access.Caller, namespace string, 
 	if err != nil {
 		return Diff{}, err
 	}
+	if err := v.RefuseSetToken(); err != nil { // A diff tells of the revisions before and between.
+		return Diff{}, err
+	}
 	after, err := sv.servableRevision(ctx, v, Selector{Namespace: namespace, Ref: to, Inspect: true}, false)
 	if err != nil {
 		return Diff{}, err

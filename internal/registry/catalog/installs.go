@@ -72,7 +72,11 @@ func (sv *Service) CheckInstalls(ctx context.Context, c access.Caller, from Inst
 	if err != nil {
 		return nil, err
 	}
-	copies, err := sv.releasedCopies(ctx, keys)
+	served, err := sv.keepServed(ctx, v, keys)
+	if err != nil {
+		return nil, err
+	}
+	copies, err := sv.releasedCopies(ctx, keys, served)
 	if err != nil {
 		return nil, err
 	}
@@ -132,16 +136,13 @@ func installKeys(v *access.Viewer, installs []Install) ([]installKey, error) {
 		if err := fault.CheckText("digest", in.Digest, fault.MaxShortText); err != nil {
 			return nil, err
 		}
-		keys[i] = installKey{name: in.Name, digest: in.Digest}
-		if ns, err := v.Require(in.Namespace, skill.Reader); err == nil {
-			keys[i].namespace = ns.ID
-		}
+		keys[i] = installKey{v.MembersNamespace(in.Namespace), in.Name, in.Digest}
 	}
 	return keys, nil
 }
 
-// releasedCopies returns the released revisions that each key means, oldest first.
-func (sv *Service) releasedCopies(ctx context.Context, keys []installKey) (map[installKey][]store.Copy, error) {
+// releasedCopies returns the released revisions that each key means and that pass a test, oldest first.
+func (sv *Service) releasedCopies(ctx context.Context, keys []installKey, keep func(store.Copy) bool) (map[installKey][]store.Copy, error) {
 	var namespaces []int64
 	var names, digests []string
 	met := map[installKey]bool{}
@@ -157,7 +158,7 @@ func (sv *Service) releasedCopies(ctx context.Context, keys []installKey) (map[i
 	}
 	copies := map[installKey][]store.Copy{}
 	for _, cp := range stored {
-		if key := (installKey{cp.NamespaceID, cp.Name, cp.Digest}); skill.Status(cp.Status).Released() {
+		if key := (installKey{cp.NamespaceID, cp.Name, cp.Digest}); skill.Status(cp.Status).Released() && keep(cp) {
 			copies[key] = append(copies[key], cp)
 		}
 	}
@@ -242,12 +243,8 @@ func hidesMembers(v *access.Viewer, text string) bool {
 	if err != nil || scope.Set == "" {
 		return false
 	}
-	ns, err := v.Require(scope.Namespace, skill.Reader)
-	if err != nil {
-		return false
-	}
-	set := v.Set(ns, scope.Set)
-	return set != nil && slices.ContainsFunc(set.Holders, v.MayNotRead)
+	sc, err := v.Scope(scope.Current().String())
+	return err == nil && slices.ContainsFunc(v.Set(sc.Root, scope.Set).Holders, v.MayNotRead)
 }
 
 // meanings returns a test of whether an install's ref still means a revision. It

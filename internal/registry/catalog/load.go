@@ -233,7 +233,7 @@ func (sv *Service) servableRevision(ctx context.Context, v *access.Viewer, sel S
 
 // visibleRevision returns the revision that sel selects, if the viewer may know of it.
 func (sv *Service) visibleRevision(ctx context.Context, v *access.Viewer, sel Selector, instructions bool) (store.Match, error) {
-	sc, err := v.Scope(sel.Namespace)
+	sc, err := v.PinScope(sel.Namespace, sel.Ref)
 	if err != nil {
 		return store.Match{}, err
 	}
@@ -243,6 +243,9 @@ func (sv *Service) visibleRevision(ctx context.Context, v *access.Viewer, sel Se
 	matches, err := sv.finder.Resolve(ctx, sc.Set, sc.IDs, sel.Ref, instructions)
 	if err != nil {
 		return store.Match{}, err
+	}
+	if sc.ServedBy.Exists() {
+		return sv.servedPin(ctx, v, sc, sel.Ref, matches)
 	}
 	i := v.ChooseNamesake(sc, skillsOf(matches), sel.Inspect && sel.Ref.Pinned())
 	if i < 0 {

@@ -186,6 +186,6 @@ func (sv *Service) readable(ctx context.Context, v *access.Viewer, scope string,
 		return size, err
 	})
 	return slices.DeleteFunc(skills, func(s *skill.Skill) bool {
-		return s.DeletedAt != nil || !v.Has(s.NamespaceID, skill.Reader) || !v.SeesSkill(v.WithNamespace(s))
+		return s.DeletedAt != nil || !v.ReadsMembersOf(s.NamespaceID) || !v.SeesSkill(v.WithNamespace(s))
 	}), err
 }

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -13,6 +14,9 @@ import (
 func (sv *Service) siblings(ctx context.Context, v *access.Viewer, namespace string, m store.Match) (found []skill.Sibling, err error) {
 	if m.Revision.Capabilities == nil || len(m.Revision.Capabilities.Mentions) == 0 {
 		return nil, nil
+	}
+	if !skill.IsSet(namespace) {
+		namespace = cmp.Or(v.OnlySet(), namespace)
 	}
 	sc, err := v.Scope(namespace)
 	if err != nil {

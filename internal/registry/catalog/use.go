@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -56,9 +57,8 @@ func (sv *Service) noteHolder(sel Selector, m store.Match, use Use) (tracked boo
 func (sv *Service) noteLoad(v *access.Viewer, sel Selector, m store.Match, fresh bool) {
 	use := UseOf(v, m.Skill.NamespaceID, m.Skill.ID, m.Revision.Number, false)
 	if sv.noteHolder(sel, m, use) && fresh && !sel.NoUse {
-		scope, _ := skill.ParseScope(sel.Namespace) // The load has checked it.
-		asked, _ := v.Require(scope.Namespace, skill.Reader)
-		sv.usage.Used(asked, use)
+		scope, _ := skill.ParseScope(cmp.Or(v.OnlySet(), sel.Namespace)) // The load has checked it.
+		sv.usage.Used(v.Namespace(v.MembersNamespace(scope.Namespace)), use)
 	}
 }
 
@@ -69,11 +69,11 @@ func (sv *Service) ReportUse(ctx context.Context, c access.Caller, scope, name s
 	if err != nil {
 		return err
 	}
-	sc, err := v.Scope(scope)
+	ref := skill.Ref{Number: revision}
+	sc, err := v.PinScope(scope, ref)
 	if err != nil {
 		return err
 	}
-	ref := skill.Ref{Number: revision}
 	if ref.Name, err = skill.ParseName(name); err != nil {
 		return fault.InField("name", err)
 	}
@@ -100,6 +100,10 @@ func (sv *Service) onceServed(ctx context.Context, v *access.Viewer, sc access.S
 	matches, err := sv.finder.Resolve(ctx, skill.SetVersion{}, sc.IDs, ref, false)
 	if err != nil {
 		return nil, err
+	}
+	if sc.ServedBy.Exists() {
+		m, err := sv.servedPin(ctx, v, sc, ref, matches)
+		return &m, err
 	}
 	matches = slices.DeleteFunc(slices.Clone(matches), func(m store.Match) bool {
 		return m.Revision == nil || !v.SeesSkill(m.Skill) || !v.SeesRevision(m.Skill, m.Revision)

@@ -136,8 +136,11 @@ func compare(from, to []Member) (changes []Change) {
 // readable returns the members that the viewer may read, with their namespaces named.
 func readable(v *access.Viewer, members []Member) (seen []Member) {
 	for _, m := range members {
-		if v.Has(m.NamespaceID, skill.Reader) && (m.LeftOut != "deleted" || v.Has(m.NamespaceID, skill.Maintainer)) {
+		if v.ReadsMembersOf(m.NamespaceID) && (m.LeftOut != "deleted" || v.Has(m.NamespaceID, skill.Maintainer)) {
 			m.Namespace = v.Namespace(m.NamespaceID).Name
+			if v.OnlySet() != "" { // It is told of no other revision.
+				m.Default = m.Number
+			}
 			seen = append(seen, m)
 		}
 	}
@@ -257,8 +260,8 @@ func (sv *Service) Get(ctx context.Context, c access.Caller, namespace, ref stri
 		return nil, err
 	}
 	s, all, err := sv.describe(ctx, o)
-	if err != nil {
-		return nil, err
+	if err != nil || o.OnlySet() != "" { // The rest tells of revisions that the set has never had.
+		return s, err
 	}
 	rule, err := sv.ruleOf(ctx, o.version)
 	if err != nil {

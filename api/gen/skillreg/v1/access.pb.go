@@ -717,7 +717,11 @@ type Token struct {
 	// When it stops working. Unset if it never does.
 	ExpireTime *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
 	// Set once it has been revoked.
-	RevokeTime    *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=revoke_time,json=revokeTime,proto3" json:"revoke_time,omitempty"`
+	RevokeTime *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=revoke_time,json=revokeTime,proto3" json:"revoke_time,omitempty"`
+	// The scope of the one set that it reads through, if it is such a token. It then has no roles.
+	Set string `protobuf:"bytes,9,opt,name=set,proto3" json:"set,omitempty"`
+	// True if that set has been deleted. The token reads no later set of that name.
+	SetDeleted    bool `protobuf:"varint,10,opt,name=set_deleted,json=setDeleted,proto3" json:"set_deleted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -808,6 +812,20 @@ func (x *Token) GetRevokeTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Token) GetSet() string {
+	if x != nil {
+		return x.Set
+	}
+	return ""
+}
+
+func (x *Token) GetSetDeleted() bool {
+	if x != nil {
+		return x.SetDeleted
+	}
+	return false
+}
+
 type CreateTokenRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The caller must maintain each namespace named.
@@ -819,7 +837,10 @@ type CreateTokenRequest struct {
 	// What the token is for.
 	Description string `protobuf:"bytes,4,opt,name=description,proto3" json:"description,omitempty"`
 	// Never later than the caller's own token expires.
-	ExpireTime    *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
+	ExpireTime *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
+	// In place of grants: the scope of a set, such as "payments.prod", in a namespace that
+	// the caller maintains. The token reads through that set and nothing else.
+	Set           string `protobuf:"bytes,6,opt,name=set,proto3" json:"set,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -889,6 +910,13 @@ func (x *CreateTokenRequest) GetExpireTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *CreateTokenRequest) GetSet() string {
+	if x != nil {
+		return x.Set
+	}
+	return ""
+}
+
 type CreateTokenResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The new token.
@@ -945,7 +973,7 @@ func (x *CreateTokenResponse) GetSecret() string {
 
 type ListTokensRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Only tokens with a role in this namespace.
+	// Only tokens with a role or a set in this namespace.
 	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// 50 by default, at most 1,000.
 	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
@@ -1479,7 +1507,9 @@ type Caller struct {
 	LoginTokenId string `protobuf:"bytes,4,opt,name=login_token_id,json=loginTokenId,proto3" json:"login_token_id,omitempty"`
 	// The host of the embedding endpoint to which the registry sends searches and
 	// prompts. Empty if it has none, and they stay in the registry.
-	EmbedderHost  string `protobuf:"bytes,5,opt,name=embedder_host,json=embedderHost,proto3" json:"embedder_host,omitempty"`
+	EmbedderHost string `protobuf:"bytes,5,opt,name=embedder_host,json=embedderHost,proto3" json:"embedder_host,omitempty"`
+	// The scope of the one set that the caller's token is for, if it is such a token.
+	Set           string `protobuf:"bytes,6,opt,name=set,proto3" json:"set,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1545,6 +1575,13 @@ func (x *Caller) GetLoginTokenId() string {
 func (x *Caller) GetEmbedderHost() string {
 	if x != nil {
 		return x.EmbedderHost
+	}
+	return ""
+}
+
+func (x *Caller) GetSet() string {
+	if x != nil {
+		return x.Set
 	}
 	return ""
 }
@@ -1903,7 +1940,7 @@ const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"9\n" +
 	"\x05Grant\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
-	"\x04role\x18\x02 \x01(\tR\x04role\"\xd0\x02\n" +
+	"\x04role\x18\x02 \x01(\tR\x04role\"\x83\x03\n" +
 	"\x05Token\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n" +
 	"\tprincipal\x18\x02 \x01(\tR\tprincipal\x12 \n" +
@@ -1915,14 +1952,19 @@ const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\vexpire_time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"expireTime\x12;\n" +
 	"\vrevoke_time\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"revokeTime\"\xd3\x01\n" +
+	"revokeTime\x12\x10\n" +
+	"\x03set\x18\t \x01(\tR\x03set\x12\x1f\n" +
+	"\vset_deleted\x18\n" +
+	" \x01(\bR\n" +
+	"setDeleted\"\xe5\x01\n" +
 	"\x12CreateTokenRequest\x12*\n" +
 	"\x06grants\x18\x01 \x03(\v2\x12.skillreg.v1.GrantR\x06grants\x12\x14\n" +
 	"\x05admin\x18\x02 \x01(\bR\x05admin\x12\x1c\n" +
 	"\tprincipal\x18\x03 \x01(\tR\tprincipal\x12 \n" +
 	"\vdescription\x18\x04 \x01(\tR\vdescription\x12;\n" +
 	"\vexpire_time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"expireTime\"W\n" +
+	"expireTime\x12\x10\n" +
+	"\x03set\x18\x06 \x01(\tR\x03set\"W\n" +
 	"\x13CreateTokenResponse\x12(\n" +
 	"\x05token\x18\x01 \x01(\v2\x12.skillreg.v1.TokenR\x05token\x12\x16\n" +
 	"\x06secret\x18\x02 \x01(\tR\x06secret\"m\n" +
@@ -1965,13 +2007,14 @@ const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"*\n" +
 	"\x18DeleteRoleBindingRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"\x12\n" +
-	"\x10GetCallerRequest\"\xb3\x01\n" +
+	"\x10GetCallerRequest\"\xc5\x01\n" +
 	"\x06Caller\x12\x1c\n" +
 	"\tprincipal\x18\x01 \x01(\tR\tprincipal\x12\x14\n" +
 	"\x05admin\x18\x02 \x01(\bR\x05admin\x12*\n" +
 	"\x06grants\x18\x03 \x03(\v2\x12.skillreg.v1.GrantR\x06grants\x12$\n" +
 	"\x0elogin_token_id\x18\x04 \x01(\tR\floginTokenId\x12#\n" +
-	"\rembedder_host\x18\x05 \x01(\tR\fembedderHost\"\x90\x03\n" +
+	"\rembedder_host\x18\x05 \x01(\tR\fembedderHost\x12\x10\n" +
+	"\x03set\x18\x06 \x01(\tR\x03set\"\x90\x03\n" +
 	"\n" +
 	"AuditEvent\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12.\n" +

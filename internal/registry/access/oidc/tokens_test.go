@@ -194,3 +194,25 @@ func TestTokensThatWereStoredWithoutClaims(t *testing.T) {
 	unbindAdmin()
 	rt.WantList(t, rolesOn(t, s, root, given), "", "late=reader")
 }
+
+func TestASetTokenLosesWhatItsMakerDoes(t *testing.T) {
+	s, as := withProvider(t)
+	s.Namespace(t, "vault")
+	rt.Call(s.Client.CreateNamespace(s.Admin(t), &pb.CreateNamespaceRequest{Name: "team", Includes: []string{"vault"}})).OK(t)
+	s.Publish(t, "team", "notes", "Takes notes.", "text")
+	s.Publish(t, "vault", "keys", "Keeps keys.", "text")
+	rt.Call(s.Client.PutSet(s.Admin(t), &pb.PutSetRequest{Namespace: "team", Name: "prod", Rule: &pb.SetRule{All: true}})).OK(t)
+	leaveTeam, leaveVault := bindRole(t, s, "team", "maintainer", "groups", "leads"), bindRole(t, s, "vault", "reader", "groups", "leads")
+	token := makeToken(as(claims{"groups": []string{"leads"}}), t, s, &pb.CreateTokenRequest{Set: "team.prod"})
+	load := func(scope, ref string) rt.Result[*pb.LoadSkillResponse] {
+		return rt.Call(s.Client.LoadSkill(token, &pb.LoadSkillRequest{Namespace: scope, Ref: ref}))
+	}
+	load("team.prod", "keys").OK(t)
+	leaveVault()
+	load("team.prod", "keys").Fails(t, codes.NotFound, "keys")
+	load("vault", "keys@1").Fails(t, codes.NotFound, "keys@1")
+	load("team.prod", "notes").OK(t)
+	leaveTeam()
+	load("team.prod", "notes").Fails(t, codes.PermissionDenied, "may no longer read")
+	load("team", "notes@1").Fails(t, codes.PermissionDenied, "may no longer read")
+}
