@@ -40,7 +40,7 @@ folder, or a folder with many skills below it. A folder is read as import
 would read it, and takes the same flags for choosing skills.`,
 		Args: cobra.MinimumNArgs(1),
 	}
-	strict := cmd.Flags().Bool("strict", false, "fail on warnings and findings too")
+	strict := cmd.Flags().Bool("strict", false, "fail on warnings and findings too, such as a script that is named and missing")
 	var flags choiceFlags
 	flags.add(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

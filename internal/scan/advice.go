@@ -2,14 +2,9 @@ package scan
 
 import (
 	"fmt"
-	"net/url"
-	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
-
-	"golang.org/x/text/unicode/norm"
 
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -38,12 +33,12 @@ func Advice(pkg *skill.Package) []skill.Warning {
 		advise("long-body", 0, "the instructions have %d lines and about %d tokens; keep under %d and %d by moving detail into references/",
 			lines, tokens, advisedLines, advisedTokens)
 	}
-	for _, link := range missingLinks(pkg) {
+	for _, missing := range missingFiles(pkg) {
 		// Whoever read the package from its source may already have said why.
 		if !slices.ContainsFunc(pkg.Warnings, func(w skill.Warning) bool {
-			return w.Code == CodeMissingFile && w.File == skill.InstructionsFile && w.Line == link.line
+			return w.Code == CodeMissingFile && w.File == skill.InstructionsFile && w.Line == missing.line
 		}) {
-			advise(CodeMissingFile, link.line, "links to %.200q, which is not in the package", link.target)
+			advise(CodeMissingFile, missing.line, "%s %.200q, which is not in the package", missing.how, missing.path)
 		}
 	}
 	return advice
@@ -77,72 +72,4 @@ func vague(name, description string) bool {
 		}
 	}
 	return true
-}
-
-type link struct {
-	target string
-	line   int
-}
-
-var (
-	codeSpan     = regexp.MustCompile("`[^`]*`")
-	markdownLink = regexp.MustCompile(`\]\(\s*(?:<([^>]+)>|([^()\s]+))(?:\s+"[^"]*")?\s*\)`)
-)
-
-// missingLinks finds Markdown links in the body, outside code, to files that
-// the package lacks.
-func missingLinks(pkg *skill.Package) (missing []link) {
-	const most = 10
-	if !strings.Contains(pkg.Instructions, "](") {
-		return nil
-	}
-	known := map[string]bool{".": true}
-	number := 0 // Of the line before the body's first.
-	for _, f := range pkg.Files {
-		for name := f.Path; !known[name]; name = path.Dir(name) {
-			known[name] = true
-		}
-		if f.Path == skill.InstructionsFile {
-			text, _ := readable(f.Content)
-			number = lineAt(text, max(0, strings.LastIndex(text, pkg.Instructions))) - 1
-		}
-	}
-	fence := ""
-	for line := range strings.Lines(pkg.Instructions) {
-		number++
-		line = strings.TrimSpace(line)
-		switch {
-		case fence != "":
-			if strings.HasPrefix(line, fence) && strings.Trim(line, fence[:1]) == "" {
-				fence = ""
-			}
-		case strings.HasPrefix(line, "```"), strings.HasPrefix(line, "~~~"):
-			fence = line[:len(line)-len(strings.TrimLeft(line, line[:1]))]
-		case strings.Contains(line, "]("):
-			for _, match := range markdownLink.FindAllStringSubmatch(codeSpan.ReplaceAllString(line, ""), -1) {
-				if target, ok := localFile(match[1] + match[2]); ok && !known[target] {
-					known[target] = true // Once is enough.
-					if missing = append(missing, link{target, number}); len(missing) == most {
-						return missing
-					}
-				}
-			}
-		}
-	}
-	return missing
-}
-
-// localFile returns the path that a link names, unless it is a URL, an anchor,
-// or a blank to fill in such as "url" or "{path}".
-func localFile(target string) (string, bool) {
-	if strings.ContainsAny(target, ":{$") || strings.HasPrefix(target, "/") {
-		return "", false
-	}
-	if end := strings.IndexAny(target, "#?"); end >= 0 {
-		target = target[:end]
-	}
-	if unescaped, err := url.PathUnescape(target); err == nil {
-		target = unescaped
-	}
-	return norm.NFC.String(path.Clean(target)), strings.ContainsAny(strings.Trim(target, "."), "./")
 }

@@ -205,11 +205,26 @@ func TestAdvice(t *testing.T) {
 		{clear, "[a](./references/a%20b.md#top) [b](references/) [c](https://example.com/c.md) [d](#d) [e](url)\n" +
 			"`[f](f.md)`\n````\n```\n[g](g.md)\n````", nil},
 		{clear, "a\n[b](references/b.md \"B\") [b](references/b.md)\n![c](<../c d.png>)", []string{"missing-file:6", "missing-file:7"}},
+
+		// Scripts that the package should have.
+		{clear, "Run `python scripts/fill.py`.\nAgain: scripts/fill.py\nSee ./scripts/b.sh.", []string{"missing-file:5", "missing-file:7"}},
+		{clear, "For example:\n```bash\n# Create the form\nuv run scripts/fill.py in.pdf\n```", []string{"missing-file:8"}},
+		{clear, "For example, `node scripts/lib/a.mjs`, or `pwsh .\\scripts\\b.ps1`.", []string{"missing-file:5", "missing-file:5"}},
+		{clear, "In your project, run `${CLAUDE_SKILL_DIR}/scripts/x`\n\"{baseDir}/y.sh\"", []string{"missing-file:5", "missing-file:6"}},
+		{clear, "Run [it](scripts/fill.py) with `python scripts/fill.py`.", []string{"missing-file:5"}},
+		{clear, "Create the project's report with `python scripts/fill.py`.", []string{"missing-file:5"}},
+		// Scripts that it has, or that are not its own.
+		{clear, "`python scripts/has.py`, `$CLAUDE_SKILL_DIR/scripts/has.py`, `${CLAUDE_SKILL_DIR}/scripts/`, scripts/has.py.", nil},
+		{clear, "`python manage.py`, infra/scripts/a.sh, https://example.com/scripts/a.sh, scripts/<name>.py, scripts/*.sh", nil},
+		{clear, "Run the project's `scripts/test.sh`.\nFrom the repository root:\n\n```sh\n./scripts/lint.sh\n```", nil},
+		{clear, "A `scripts/rotate.py` script would help.", nil},
+		{clear, "Create `scripts/seed.ts`.\nThen run `npx tsx scripts/seed.ts`.", nil},
+		{clear, "Avoid side effects (e.g., `./scripts/deploy.sh`).\nCite `scripts/tool.py:15`.\n```yaml\nrun: sh scripts/ci.sh\n```", nil},
 	} {
 		authored := strings.ReplaceAll("---\nname: green-tea\n---\n\n"+tt.body, "\n", "\r\n")
 		var got []string
 		for _, w := range Advice(&skill.Package{Name: "green-tea", Description: tt.description, Instructions: tt.body,
-			Files: []skill.File{{Path: "SKILL.md", Content: []byte(authored)}, {Path: "references/a b.md"}}}) {
+			Files: []skill.File{{Path: "SKILL.md", Content: []byte(authored)}, {Path: "references/a b.md"}, {Path: "scripts/has.py"}}}) {
 			got = append(got, fmt.Sprintf("%s:%d", w.Code, w.Line))
 		}
 		if !slices.Equal(got, tt.want) {
