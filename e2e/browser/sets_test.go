@@ -72,8 +72,9 @@ func TestSetsRecallAndLogin(t *testing.T) {
 	serves("three")
 
 	b.open("/ui/skills/team/notes@3/manage")
-	b.eval(`window.confirm = () => true`)
 	b.click("[formaction$=recall]")
+	b.sees("main form", "team.prod, team.staging")
+	b.click("[name=confirmed]")
 	b.click("a[href$=holders]")
 	b.sees("#holders", "reader")
 	b.open("/ui/namespaces/team/sets/prod")

@@ -8,13 +8,14 @@ import (
 
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
 // These functions ask for confirmation before a command loses something. Each first works out what the
-// request would do, and then puts the etag that it saw in the request, so that the registry refuses it if
+// request would do. Most then put the etag that it saw in the request, so that the registry refuses it if
 // anything has changed since.
 
 // askFlag adds --yes to a command. The function that it returns reports whether to ask for confirmation. A
@@ -46,6 +47,41 @@ func (a *app) askBeforeRemovingMembers(ctx context.Context, request *pb.PutSetRe
 		a.notef("  %s@%d", change.Name, change.From.GetRevision())
 	}
 	return a.confirm(fmt.Sprintf("remove %s from %s", counted(len(removed), "member"), preview.Set.GetScope()))
+}
+
+const dontAskIfAffected = "do not ask first, even if sets or other skills rely on it"
+
+// warned is a reply that has warnings.
+type warned interface {
+	proto.Message
+	GetWarnings() []*pb.Warning
+}
+
+// askIfAffected makes a request's dry run, and asks for confirmation if sets or other skills would lose
+// something. It sets no etag, since another's change must not make a recall fail.
+func askIfAffected[Request proto.Message, Reply warned](
+	a *app, cmd *cobra.Command, rpc method[Request, Reply], request Request, action string,
+) error {
+	dryRun := proto.CloneOf(request)
+	validateOnly := dryRun.ProtoReflect().Descriptor().Fields().ByName("validate_only")
+	if a.json || dryRun.ProtoReflect().Get(validateOnly).Bool() {
+		return nil
+	}
+	dryRun.ProtoReflect().Set(validateOnly, protoreflect.ValueOfBool(true))
+	c, err := a.connect()
+	if err != nil {
+		return err
+	}
+	preview, err := rpc(c.API(), cmd.Context(), dryRun)
+	if err != nil {
+		return err
+	}
+	affected := slices.DeleteFunc(preview.GetWarnings(), func(w *pb.Warning) bool { return !skill.NamesAffected(w.Code) })
+	if len(affected) == 0 {
+		return nil
+	}
+	a.remark(affected, nil)
+	return a.confirm(action)
 }
 
 func (a *app) askBeforeDeletingSet(ctx context.Context, request *pb.DeleteSetRequest) error {

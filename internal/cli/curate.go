@@ -12,8 +12,11 @@ import (
 
 func (a *app) updateSkill(cmd *cobra.Command, request *pb.UpdateSkillRequest) error {
 	return call(a, cmd, api.UpdateSkill, request, func(reply *pb.UpdateSkillResponse) {
-		a.remark(reply.Warnings, nil)
-		a.showSkill(reply.Skill)
+		if a.remark(reply.Warnings, nil); request.ValidateOnly {
+			a.linef("Would change %s.", reply.Skill.GetName())
+		} else {
+			a.showSkill(reply.Skill)
+		}
 	})
 }
 
@@ -48,9 +51,16 @@ func (a *app) editCommand() *cobra.Command {
 	choices(cmd, "state", stateNames()...)
 	cmd.MarkFlagsOneRequired("state", "display-name", "description")
 	etagFlag(cmd, &request.Etag)
+	cmd.Flags().BoolVar(&request.ValidateOnly, "dry-run", false, "say who would lose the skill, and change nothing")
+	asks := a.askFlag(cmd, dontAskIfAffected)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		request.Name, request.State = args[0], ifSet(cmd, "state", *state)
 		request.DisplayName, request.Description = ifSet(cmd, "display-name", *display), ifSet(cmd, "description", *description)
+		if asks() && request.State != nil && !skill.State(*state).Served() {
+			if err := askIfAffected(a, cmd, api.UpdateSkill, request, "stop serving "+request.Name); err != nil {
+				return err
+			}
+		}
 		return a.updateSkill(cmd, request)
 	}
 	return cmd
@@ -73,11 +83,17 @@ func (a *app) deleteCommand() *cobra.Command {
 	request := &pb.DeleteSkillRequest{}
 	cmd := a.skillCommand("delete NAME", fmt.Sprintf("Delete a skill, which can be undone for %d days", skill.RestoreDays),
 		cobra.ExactArgs(1))
-	cmd.Flags().BoolVar(&request.ValidateOnly, "dry-run", false, "say whether agents are using it, and delete nothing")
+	cmd.Flags().BoolVar(&request.ValidateOnly, "dry-run", false, "say who is using it or would lose it, and delete nothing")
+	asks := a.askFlag(cmd, dontAskIfAffected)
 	etagFlag(cmd, &request.Etag)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if request.Name = args[0]; strings.Contains(request.Name, "@") {
 			return usagef("delete takes a whole skill; to withdraw one revision, use yank or quarantine")
+		}
+		if asks() {
+			if err := askIfAffected(a, cmd, api.DeleteSkill, request, "delete "+request.Name); err != nil {
+				return err
+			}
 		}
 		return call(a, cmd, api.DeleteSkill, request, func(reply *pb.DeleteSkillResponse) {
 			if a.remark(reply.Warnings, nil); request.ValidateOnly {

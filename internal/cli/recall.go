@@ -8,23 +8,33 @@ import (
 )
 
 // recall runs quarantine or restore when --everywhere is given.
-func (a *app) recall(cmd *cobra.Command, of *pb.SetRevisionStatusRequest) error {
+func (a *app) recall(cmd *cobra.Command, of *pb.SetRevisionStatusRequest, asks bool) error {
 	request := &pb.RecallRevisionRequest{
 		Name: of.Name, Revision: of.Revision, Reason: of.Reason, Etag: of.Etag, Lift: of.Status == string(skill.Available),
+		ValidateOnly: of.ValidateOnly,
+	}
+	if asks {
+		if err := askIfAffected(a, cmd, api.RecallRevision, request, "quarantine "+of.Name+"@"+of.Revision+" everywhere"); err != nil {
+			return err
+		}
 	}
 	return call(a, cmd, api.RecallRevision, request, func(reply *pb.RecallRevisionResponse) {
 		for _, c := range reply.Copies {
-			if c.Left {
+			switch {
+			case c.Left:
 				a.linef("%s/%s@%d has the same files, and stays %s: you do not maintain that namespace.",
 					c.Namespace, c.Skill, c.Revision, c.Status)
-			} else {
+			case request.ValidateOnly:
+				a.linef("Would stop %s/%s@%d, which is %s.", c.Namespace, c.Skill, c.Revision, c.Status)
+			default:
 				a.linef("%s/%s@%d is %s. %s", c.Namespace, c.Skill, c.Revision, c.Status, skill.DescribeDefault(int(c.DefaultRevision)))
 			}
 		}
 		if reply.Omitted > 0 {
 			a.linef("There are %d more.", reply.Omitted)
 		}
-		switch {
+		switch a.remark(reply.Warnings, nil); {
+		case request.ValidateOnly:
 		case reply.Barred:
 			a.linef("No namespace takes these files until an admin runs skillctl restore --everywhere.")
 		case !request.Lift:

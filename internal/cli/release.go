@@ -124,12 +124,27 @@ func (a *app) statusCommand(verb, short, status string) *cobra.Command {
 	if status != string(skill.Yanked) {
 		cmd.Flags().BoolVar(&everywhere, "everywhere", false, "do so for the same files in every namespace that you maintain")
 	}
+	asks := func() bool { return false }
+	if status == string(skill.Quarantined) {
+		cmd.Flags().BoolVar(&request.ValidateOnly, "dry-run", false, "say who would lose it, and change nothing")
+		asks = a.askFlag(cmd, dontAskIfAffected)
+	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if request.Name, request.Revision, err = splitPinned(args[0]); err != nil {
 			return err
 		}
-		if everywhere {
-			return a.recall(cmd, request)
+		switch {
+		case everywhere:
+			return a.recall(cmd, request, asks())
+		case request.ValidateOnly:
+			return call(a, cmd, api.SetRevisionStatus, request, func(r *pb.Revision) {
+				a.showConsequences(r)
+				a.linef("Would quarantine %s.", refOf(r))
+			})
+		case asks():
+			if err := askIfAffected(a, cmd, api.SetRevisionStatus, request, "quarantine "+args[0]); err != nil {
+				return err
+			}
 		}
 		return release(a, cmd, api.SetRevisionStatus, request, a.showStatus)
 	}

@@ -78,9 +78,29 @@ func (c *console) untag(r *request) error {
 
 func (c *console) setStatus(r *request) error {
 	status := skill.Status(r.field("status"))
+	if status == skill.Quarantined && !r.confirmed() {
+		t, err := r.target()
+		if err != nil {
+			return err
+		}
+		preview, err := c.Curator.SetStatus(r.ctx, r.caller, t, status, r.field("reason"), true)
+		if err != nil {
+			return err
+		}
+		if namesAffected(preview.Warnings) {
+			return r.ask(question{
+				Title: "Quarantine " + t.Ref.String() + "?", Yes: "Quarantine it", Back: manageURL(t), Warnings: preview.Warnings,
+				Text: "No agent can load these files from this namespace, pinned or not. This can be undone.",
+			})
+		}
+	}
 	return r.manage(fmt.Sprintf("The revision is now %s.", status), func(t skilltx.Target) (skilltx.Outcome, error) {
-		return c.Curator.SetStatus(r.ctx, r.caller, t, status, r.field("reason"))
+		return c.Curator.SetStatus(r.ctx, r.caller, t, status, r.field("reason"), false)
 	})
+}
+
+func namesAffected(warnings []skill.Warning) bool {
+	return slices.ContainsFunc(warnings, func(w skill.Warning) bool { return skill.NamesAffected(w.Code) })
 }
 
 func (c *console) editSkill(r *request) error {
@@ -99,11 +119,22 @@ func (c *console) editSkill(r *request) error {
 			delete(edit.Labels, key)
 		}
 	}
-	if t, err := r.target(); err == nil && edit.State != nil && *edit.State == skill.Decommissioned && !r.confirmed() {
-		return r.ask(question{
-			Title: "Decommission " + t.Ref.Name + "?", Yes: "Decommission it", Back: manageURL(t),
-			Text: "No agent can load it again, pinned or not, and it takes no more revisions. This cannot be undone.",
-		})
+	if t, err := r.target(); err == nil && edit.State != nil && !edit.State.Served() && !r.confirmed() {
+		preview, err := c.Curator.PreviewUpdate(r.ctx, r.caller, t, edit)
+		switch {
+		case err != nil:
+			return err
+		case *edit.State == skill.Decommissioned:
+			return r.ask(question{
+				Title: "Decommission " + t.Ref.Name + "?", Yes: "Decommission it", Back: manageURL(t), Warnings: preview.Warnings,
+				Text: "No agent can load it again, pinned or not, and it takes no more revisions. This cannot be undone.",
+			})
+		case namesAffected(preview.Warnings):
+			return r.ask(question{
+				Title: "Stop serving " + t.Ref.Name + "?", Yes: "Stop serving it", Back: manageURL(t), Warnings: preview.Warnings,
+				Text: fmt.Sprintf("No agent can load it, pinned or not, while its state is %s. This can be undone.", *edit.State),
+			})
+		}
 	}
 	return r.manage("The settings are saved.", func(t skilltx.Target) (skilltx.Outcome, error) {
 		return c.Curator.UpdateSkill(r.ctx, r.caller, t, edit)
@@ -123,7 +154,7 @@ func (c *console) deleteSkill(r *request) error {
 	}
 	if confirmed {
 		notice := fmt.Sprintf("%s is deleted. It can be restored here for %d days.", t.Ref.Name, skill.RestoreDays)
-		return r.redirect("/?state="+deletedState, notice)
+		return r.redirect("/?state="+deletedState, notice, outcome.Warnings...)
 	}
 	return r.ask(question{
 		Title: "Delete " + t.Ref.Name + "?", Yes: "Delete the skill", Back: manageURL(t), Warnings: outcome.Warnings,

@@ -3,6 +3,7 @@ package console
 import (
 	"fmt"
 
+	"github.com/skillreg/skillreg/internal/registry/curate"
 	"github.com/skillreg/skillreg/internal/registry/insight"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -13,9 +14,16 @@ func (c *console) recall(r *request) error {
 		return err
 	}
 	lift := r.field("status") == string(skill.Available)
-	recalled, err := c.Curator.Recall(r.ctx, r.caller, t, r.field("reason"), lift)
+	options := curate.RecallOptions{Reason: r.field("reason"), Lift: lift, ValidateOnly: !lift && !r.confirmed()}
+	recalled, err := c.Curator.Recall(r.ctx, r.caller, t, options)
 	if err != nil {
 		return err
+	}
+	if options.ValidateOnly {
+		return r.ask(question{
+			Title: "Quarantine " + t.Ref.String() + " everywhere?", Yes: "Quarantine everywhere", Back: manageURL(t),
+			Text: "This stops these files in every namespace that you maintain. It can be undone.", Warnings: recalled.Warnings,
+		})
 	}
 	changed, left := recalled.Omitted, 0
 	for _, cp := range recalled.Copies {
@@ -39,7 +47,7 @@ func (c *console) recall(r *request) error {
 	if err == nil { // The recall has worked either way.
 		notice += served(s)
 	}
-	return r.redirect(manageURL(t), notice)
+	return r.redirect(manageURL(t), notice, recalled.Warnings...)
 }
 
 func (c *console) holdersPage(r *request) error {

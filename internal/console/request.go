@@ -12,6 +12,7 @@ import (
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/platform/budget"
 	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/platform/text"
 	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -150,6 +151,8 @@ func (r *request) redirect(to, notice string, warnings ...skill.Warning) error {
 	for _, w := range warnings {
 		notice += " Note: " + w.Message + "."
 	}
+	const fitsInCookies = 2500 // Characters.
+	notice = text.Brief(notice, fitsInCookies)
 	if r.landing.To, r.landing.Notice = to, notice; r.acting {
 		return nil
 	}

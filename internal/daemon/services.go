@@ -14,6 +14,7 @@ import (
 	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/registry/access/oidc"
 	"github.com/skillreg/skillreg/internal/registry/admission"
+	"github.com/skillreg/skillreg/internal/registry/affected"
 	"github.com/skillreg/skillreg/internal/registry/audit"
 	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/registry/curate"
@@ -136,7 +137,8 @@ func (d *Daemon) buildUseCases(pages *page.Tokens, checkSpace func() error) erro
 		Store: db, Access: d.Access, Queues: queues, Writer: writer, Catalog: d.Catalog, Limits: limits, CheckSpace: checkSpace,
 	})
 	d.Reviews = review.New(review.Config{Store: db, Access: d.Access, Queues: queues, Writer: writer, Catalog: d.Catalog})
-	d.Curator = curate.New(curate.Config{Store: db, Access: d.Access, Writer: writer, Catalog: d.Catalog, Usage: d.usage})
+	reliance := affected.New(db, d.finder)
+	d.Curator = curate.New(curate.Config{Store: db, Access: d.Access, Writer: writer, Catalog: d.Catalog, Usage: d.usage, Affected: reliance})
 	d.Trials = trial.New(trial.Config{
 		Store: db, Access: d.Access, Finder: d.finder, Queues: queues, Pages: pages, Catalog: d.Catalog, Limits: limits,
 	})

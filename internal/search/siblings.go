@@ -11,6 +11,16 @@ import (
 // ownName is the name that its author gave the skill, before any prefix or rename.
 func (d *Document) ownName() string { return cmp.Or(skill.Tidy(d.RevisionDisplayName), d.Name) }
 
+// MentionsOf returns every name by which [Index.Meant] can mean a skill that has a default revision.
+func MentionsOf(s *skill.Skill) []string {
+	d := Document{Skill: *s, RevisionDisplayName: s.Default.DisplayName}
+	names := []string{d.Name, d.ownName()}
+	if plugin := s.Default.Origin.Plugin; plugin != "" {
+		names = append(names, plugin+":"+d.Name, plugin+":"+d.ownName())
+	}
+	return names
+}
+
 // Meant returns the skill that the instructions of a skill from an origin mean by
 // each of some names, or nil. "plugin:name" means that plugin's skill. A bare name
 // means a skill of the same repository, and best of the same plugin.

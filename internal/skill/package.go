@@ -94,9 +94,22 @@ const (
 	CodeChangeDecided = "change-decided"
 )
 
+// The codes of warnings about who relies on a skill that is taken away.
+const (
+	CodeAffectsSets   = "affects-sets"
+	CodeAffectsSkills = "affects-skills"
+	// CodeAffectsUnknown says that the lists of the other two may be incomplete.
+	CodeAffectsUnknown = "affects-unknown"
+)
+
+// NamesAffected reports whether a warning's code is about who relies on a skill that is taken away.
+func NamesAffected(code string) bool {
+	return code == CodeAffectsSets || code == CodeAffectsSkills || code == CodeAffectsUnknown
+}
+
 // IsConsequence reports whether a warning's code is about what a write did, and not about the package.
 func IsConsequence(code string) bool {
-	return slices.Contains([]string{
+	return NamesAffected(code) || slices.Contains([]string{
 		CodeDefaultAdvanced, CodeCopiesChanged, CodeRenamedCopies, CodeAlsoPurged, CodeAlreadyPurged, CodeStillStored,
 	}, code)
 }

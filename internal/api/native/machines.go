@@ -58,7 +58,8 @@ func (s *server) RecallRevision(ctx context.Context, req *pb.RecallRevisionReque
 	if err != nil {
 		return nil, err
 	}
-	recalled, err := s.Curator.Recall(ctx, edge.Caller(ctx), target, req.GetReason(), req.GetLift())
+	options := curate.RecallOptions{Reason: req.GetReason(), Lift: req.GetLift(), ValidateOnly: req.GetValidateOnly()}
+	recalled, err := s.Curator.Recall(ctx, edge.Caller(ctx), target, options)
 	copies := each(recalled.Copies, func(c curate.Copy) *pb.RecalledCopy {
 		return &pb.RecalledCopy{
 			Namespace: c.Namespace, Skill: c.Ref.Name, Revision: count(c.Ref.Number),
@@ -67,6 +68,7 @@ func (s *server) RecallRevision(ctx context.Context, req *pb.RecallRevisionReque
 	})
 	return &pb.RecallRevisionResponse{
 		Digest: recalled.Digest, Barred: recalled.Barred, Copies: copies, Omitted: count(recalled.Omitted),
+		Warnings: each(recalled.Warnings, warningMessage),
 	}, err
 }
 

@@ -48,6 +48,9 @@ func (s *server) UpdateSkill(ctx context.Context, req *pb.UpdateSkillRequest) (*
 		return &pb.UpdateSkillResponse{Skill: skillMessage(o.Skill), Warnings: each(o.Warnings, warningMessage)}
 	}
 	return write(req, render, func(t skilltx.Target) (skilltx.Outcome, error) {
+		if req.GetValidateOnly() {
+			return s.Curator.PreviewUpdate(ctx, edge.Caller(ctx), t, edit)
+		}
 		return s.Curator.UpdateSkill(ctx, edge.Caller(ctx), t, edit)
 	})
 }
@@ -93,7 +96,7 @@ func (s *server) DeleteTag(ctx context.Context, req *pb.DeleteTagRequest) (*pb.S
 
 func (s *server) SetRevisionStatus(ctx context.Context, req *pb.SetRevisionStatusRequest) (*pb.Revision, error) {
 	return write(req, asRevision, func(t skilltx.Target) (skilltx.Outcome, error) {
-		return s.Curator.SetStatus(ctx, edge.Caller(ctx), t, skill.Status(req.GetStatus()), req.GetReason())
+		return s.Curator.SetStatus(ctx, edge.Caller(ctx), t, skill.Status(req.GetStatus()), req.GetReason(), req.GetValidateOnly())
 	})
 }
 

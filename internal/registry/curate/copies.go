@@ -24,9 +24,9 @@ func purgeOf(ctx context.Context, ch *skilltx.Change, rev *skill.Revision) (*sto
 }
 
 // alignCopies quarantines the other revisions of a namespace that have the files of the
-// outcome's revision or, with lift, lifts their quarantine. It adds what it did to the
+// outcome's revision or, if so ordered, lifts their quarantine. It adds what it did to the
 // outcome's warnings. Each copy is changed in a transaction of its own.
-func (sv *Service) alignCopies(ctx context.Context, c access.Caller, o *skilltx.Outcome, reason string, lift bool) error {
+func (sv *Service) alignCopies(ctx context.Context, c access.Caller, o *skilltx.Outcome, order recallOrder) error {
 	copies, err := sv.store.Copies(ctx, []int64{o.Skill.NamespaceID}, o.Revision.Digest)
 	if err != nil {
 		return err
@@ -37,7 +37,7 @@ func (sv *Service) alignCopies(ctx context.Context, c access.Caller, o *skilltx.
 			continue
 		}
 		cp := Copy{Namespace: o.Skill.Namespace, Ref: skill.Ref{Name: stored.Name, Number: stored.Number}, Status: stored.Status}
-		if err := sv.recallCopy(ctx, c.Counted(), &cp, reason, lift, lift); err != nil {
+		if err := sv.recallCopy(ctx, c.Counted(), &cp, order, order.lift); err != nil {
 			return fmt.Errorf("%s has the same files, and was not changed: %w", cp.Ref, err)
 		}
 		if cp.Status != stored.Status {
@@ -47,7 +47,7 @@ func (sv *Service) alignCopies(ctx context.Context, c access.Caller, o *skilltx.
 	if changed != nil {
 		o.Warn(skill.CodeCopiesChanged, "other revisions have the same files: "+text.FirstFew(changed, maxNamedRevisions))
 	}
-	if lift {
+	if order.lift {
 		return nil
 	}
 	return sv.warnOfRenamedCopies(ctx, o)

@@ -30,7 +30,7 @@ type DeleteOptions struct {
 
 // DeleteSkill deletes a skill, which can be restored for [skill.RestoreWindow].
 func (sv *Service) DeleteSkill(ctx context.Context, c access.Caller, t skilltx.Target, options DeleteOptions) (skilltx.Outcome, error) {
-	return sv.writer.Write(ctx, c, t, skill.Maintainer, func(ch *skilltx.Change) error {
+	outcome, _, err := sv.withdraw(ctx, c, t, skill.Maintainer, wholeSkill, func(ch *skilltx.Change) error {
 		if options.OnlyIfEmpty {
 			revisions, err := ch.Store.Revisions(ctx, ch.Skill.ID, math.MaxInt32, 1)
 			if err != nil {
@@ -50,6 +50,7 @@ func (sv *Service) DeleteSkill(ctx context.Context, c access.Caller, t skilltx.T
 		ch.Record("skill.delete", 0)
 		return nil
 	})
+	return outcome, err
 }
 
 // warnOfUse warns if a skill about to stop being served was used lately, or is installed.
@@ -102,7 +103,7 @@ func (sv *Service) Undelete(ctx context.Context, c access.Caller, t skilltx.Targ
 // DeleteRevision hides a revision, which can be restored for
 // [skill.RestoreWindow]. If it was the default, the skill is left without one.
 func (sv *Service) DeleteRevision(ctx context.Context, c access.Caller, t skilltx.Target) (skilltx.Outcome, error) {
-	return sv.writer.Write(ctx, c, t, skill.Maintainer, func(ch *skilltx.Change) error {
+	outcome, _, err := sv.withdraw(ctx, c, t, skill.Maintainer, oneRevision, func(ch *skilltx.Change) error {
 		rev, err := ch.FindRevision(ctx, t.Ref)
 		if err != nil {
 			return err
@@ -117,6 +118,7 @@ func (sv *Service) DeleteRevision(ctx context.Context, c access.Caller, t skillt
 		ch.Record("revision.delete", rev.Number)
 		return ch.Store.SaveRevision(ctx, rev)
 	})
+	return outcome, err
 }
 
 func undeleteRevision(ctx context.Context, ch *skilltx.Change, ref skill.Ref) error {

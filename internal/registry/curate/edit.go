@@ -1,6 +1,7 @@
 package curate
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/skillreg/skillreg/internal/registry/access"
@@ -30,7 +31,23 @@ func (sv *Service) CreateSkill(ctx context.Context, c access.Caller, t skilltx.T
 
 // UpdateSkill changes a skill's settings.
 func (sv *Service) UpdateSkill(ctx context.Context, c access.Caller, t skilltx.Target, edit skilltx.Edit) (skilltx.Outcome, error) {
-	return sv.writer.Write(ctx, c, t, skill.Publisher, func(ch *skilltx.Change) error {
+	return sv.updateSkill(ctx, c, t, edit, nil)
+}
+
+// PreviewUpdate is the dry run of [Service.UpdateSkill].
+func (sv *Service) PreviewUpdate(ctx context.Context, c access.Caller, t skilltx.Target, edit skilltx.Edit) (skilltx.Outcome, error) {
+	return sv.updateSkill(ctx, c, t, edit, skilltx.ErrDryRun)
+}
+
+// updateSkill ends its change with end, which is nil or [skilltx.ErrDryRun].
+func (sv *Service) updateSkill(
+	ctx context.Context, c access.Caller, t skilltx.Target, edit skilltx.Edit, end error,
+) (skilltx.Outcome, error) {
+	takes := nothing
+	if edit.State != nil && !edit.State.Served() {
+		takes = wholeSkill
+	}
+	outcome, _, err := sv.withdraw(ctx, c, t, skill.Publisher, takes, func(ch *skilltx.Change) error {
 		if err := edit.Check(); err != nil {
 			return err
 		}
@@ -39,10 +56,11 @@ func (sv *Service) UpdateSkill(ctx context.Context, c access.Caller, t skilltx.T
 			return err
 		}
 		if wasServed && (!ch.Skill.TargetState.Served() || ch.Skill.DefaultNumber == 0) {
-			return sv.warnOfUse(ctx, ch)
+			return cmp.Or(sv.warnOfUse(ctx, ch), end)
 		}
-		return nil
+		return end
 	})
+	return outcome, err
 }
 
 // editSettings applies a checked edit that may name a replacement. One that the skill

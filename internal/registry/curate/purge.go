@@ -9,6 +9,7 @@ import (
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/platform/text"
 	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/affected"
 	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/registry/skilltx"
 	"github.com/skillreg/skillreg/internal/scan"
@@ -36,7 +37,9 @@ type PurgeOptions struct {
 // Each revision is erased in a transaction of its own. The one that was named goes
 // last, so a purge that fails can be run again.
 func (sv *Service) PurgeRevision(ctx context.Context, c access.Caller, t skilltx.Target, options PurgeOptions) (skilltx.Outcome, error) {
+	var v *access.Viewer
 	found, err := sv.writer.WriteName(ctx, c, t, skill.Admin, func(ch *skilltx.Change) error {
+		v = ch.Viewer
 		if t.Ref.Number == 0 {
 			return fault.Errorf(fault.ErrInvalid, "a purge cannot be undone, so it needs the revision's number")
 		}
@@ -51,6 +54,9 @@ func (sv *Service) PurgeRevision(ctx context.Context, c access.Caller, t skilltx
 	}
 	p := &purge{Service: sv, PurgeOptions: options, caller: c.Counted(), found: found}
 	if err := p.plan(ctx); err != nil {
+		return skilltx.Outcome{}, err
+	}
+	if err := p.findAffected(ctx, v); err != nil {
 		return skilltx.Outcome{}, err
 	}
 	outcome := found
@@ -71,7 +77,7 @@ func (sv *Service) PurgeRevision(ctx context.Context, c access.Caller, t skilltx
 			"a purged revision no longer says what it held, so other revisions were not searched for its secret; "+
 				"if one has it, purge that one with --file")
 	}
-	outcome.Warnings = append(outcome.Warnings, p.stillStored...)
+	outcome.Warnings = slices.Concat(outcome.Warnings, p.report.Warnings(), p.stillStored)
 	return outcome, nil
 }
 
@@ -88,6 +94,8 @@ type purge struct {
 	// holding one of its credentials.
 	others, keepers []store.RevisionKey
 	stillStored     []skill.Warning
+	// report says who loses the revisions.
+	report affected.Report
 }
 
 func refOf(key store.RevisionKey) skill.Ref { return skill.Ref{Name: key.Name, Number: key.Number} }
@@ -243,6 +251,21 @@ func (p *purge) eachWithCredential(ctx context.Context, files []skill.FileInfo, 
 	return nil
 }
 
+// findAffected works out who loses the revisions that the purge erases, and the copies that it quarantines.
+func (p *purge) findAffected(ctx context.Context, v *access.Viewer) error {
+	rev := p.found.Revision
+	copies, err := p.store.Copies(ctx, []int64{p.found.Skill.NamespaceID}, rev.Digest)
+	if err != nil {
+		return err
+	}
+	others, err := p.store.SkillRevisionsOf(ctx, p.others)
+	if err != nil {
+		return err
+	}
+	p.report = p.affected.Withdrawing(ctx, v, append(maintainedAmong(v, copies), others...)...)
+	return nil
+}
+
 func (p *purge) carryOut(ctx context.Context) (skilltx.Outcome, error) {
 	named := store.RevisionKey{
 		ID: p.found.Revision.ID, Namespace: p.found.Skill.Namespace, Name: p.found.Skill.Name, Number: p.found.Revision.Number,
@@ -261,7 +284,9 @@ func (p *purge) carryOut(ctx context.Context) (skilltx.Outcome, error) {
 		return skilltx.Outcome{}, err
 	}
 	if p.File == "" {
-		return outcome, p.alignCopies(ctx, p.caller, &outcome, "the same files were purged as "+refOf(named).String(), false)
+		order := recallOrder{reason: "the same files were purged as " + refOf(named).String(), report: p.report}
+		err := p.alignCopies(ctx, p.caller, &outcome, order)
+		return outcome, err
 	}
 	// A publish that committed since the plan was made may have brought the file once more.
 	late, err := p.store.RevisionsWithBlob(ctx, p.hash)
@@ -297,6 +322,7 @@ func (p *purge) erase(ctx context.Context, key store.RevisionKey) (skilltx.Outco
 			return err
 		}
 		ch.Record("revision.purge", rev.Number, "reason", p.Reason, "digest", rev.Digest)
+		p.report.Audit(ch)
 		return ch.MoveDefaultOff(ctx, rev)
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/platform/page"
 	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/affected"
 	"github.com/skillreg/skillreg/internal/registry/skilltx"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
@@ -22,6 +23,25 @@ type Recalled struct {
 	// stand, up to a page's worth. Omitted counts the rest.
 	Copies  []Copy
 	Omitted int
+	// Warnings say who is affected.
+	Warnings []skill.Warning
+}
+
+// RecallOptions qualify a recall.
+type RecallOptions struct {
+	Reason string
+	// Lift undoes a recall.
+	Lift bool
+	// ValidateOnly reports the copies as they stand, and who would be affected. It changes nothing.
+	ValidateOnly bool
+}
+
+// recallOrder is what is to be done to each copy of some files.
+type recallOrder struct {
+	reason string
+	lift   bool
+	// report says who loses the copies.
+	report affected.Report
 }
 
 // Copy is one revision that has a recall's files.
@@ -37,10 +57,11 @@ type Copy struct {
 
 // Recall quarantines the files of the target's revision in every namespace that the
 // caller maintains, and rejects them where they wait for review. An admin's recall
-// also bars them. With lift, it undoes that, and an admin's lifts the bar.
+// also bars them. With Lift, it undoes that, and an admin's lifts the bar.
 //
 // Each skill is changed in a transaction of its own, so a recall that fails is run again.
-func (sv *Service) Recall(ctx context.Context, c access.Caller, t skilltx.Target, reason string, lift bool) (recalled Recalled, err error) {
+func (sv *Service) Recall(ctx context.Context, c access.Caller, t skilltx.Target, options RecallOptions) (recalled Recalled, err error) {
+	reason, lift := options.Reason, options.Lift
 	var v *access.Viewer
 	found, err := sv.writer.WriteName(ctx, c, t, skill.Maintainer, func(ch *skilltx.Change) (err error) {
 		switch v = ch.Viewer; {
@@ -59,6 +80,9 @@ func (sv *Service) Recall(ctx context.Context, c access.Caller, t skilltx.Target
 		if err := fault.CheckText("reason", reason, fault.MaxLongText); err != nil || !lift {
 			return err
 		}
+		if options.ValidateOnly {
+			return skilltx.ErrDryRun
+		}
 		return ch.Store.ForgetErasedQuarantines(ctx, ch.NS.ID, ch.Revision.Digest)
 	})
 	if err != nil {
@@ -66,7 +90,7 @@ func (sv *Service) Recall(ctx context.Context, c access.Caller, t skilltx.Target
 	}
 	c, recalled.Digest = c.Counted(), found.Revision.Digest
 	// The bar comes first, so that no copy can arrive behind the search for them.
-	if v.IsAdmin() {
+	if v.IsAdmin() && !options.ValidateOnly {
 		ref := skill.Ref{Name: t.Ref.Name, Number: found.Revision.Number}
 		if err := sv.setBar(ctx, c, t.Namespace, ref, recalled.Digest, reason, !lift); err != nil {
 			return recalled, err
@@ -81,6 +105,11 @@ func (sv *Service) Recall(ctx context.Context, c access.Caller, t skilltx.Target
 	if err != nil {
 		return recalled, err
 	}
+	order := recallOrder{reason: reason, lift: lift}
+	if !lift {
+		order.report = sv.affected.Withdrawing(ctx, v, maintainedAmong(v, copies)...)
+	}
+	recalled.Warnings = order.report.Warnings()
 	for _, stored := range copies {
 		ns := v.Namespace(stored.NamespaceID)
 		cp := Copy{
@@ -90,10 +119,10 @@ func (sv *Service) Recall(ctx context.Context, c access.Caller, t skilltx.Target
 		switch {
 		case cp.Left && (!stored.Live || !skill.Status(stored.Status).Released()):
 			continue
-		case !cp.Left:
+		case !cp.Left && !options.ValidateOnly:
 			// Within a namespace the same files have one status, so a lift counts as naming every copy there.
 			named := ns.Name == t.Namespace && (lift || stored.SkillID == found.Revision.SkillID && stored.Number == found.Revision.Number)
-			if err := sv.recallCopy(ctx, c, &cp, reason, lift, named); err != nil {
+			if err := sv.recallCopy(ctx, c, &cp, order, named); err != nil {
 				return recalled, fmt.Errorf("%s/%s: %w", cp.Namespace, cp.Ref, err)
 			}
 		}
@@ -106,9 +135,9 @@ func (sv *Service) Recall(ctx context.Context, c access.Caller, t skilltx.Target
 	return recalled, nil
 }
 
-// recallCopy quarantines or rejects one copy or, with lift, lifts its quarantine. named is
+// recallCopy quarantines or rejects one copy or, if so ordered, lifts its quarantine. named is
 // true if the caller named this copy.
-func (sv *Service) recallCopy(ctx context.Context, c access.Caller, cp *Copy, reason string, lift, named bool) error {
+func (sv *Service) recallCopy(ctx context.Context, c access.Caller, cp *Copy, order recallOrder, named bool) error {
 	target := skilltx.Target{Namespace: cp.Namespace, Ref: cp.Ref}
 	o, err := sv.writer.WriteName(ctx, c, target, skill.Maintainer, func(ch *skilltx.Change) error {
 		rev, err := anyRevision(ctx, ch, cp.Ref)
@@ -116,11 +145,12 @@ func (sv *Service) recallCopy(ctx context.Context, c access.Caller, cp *Copy, re
 		case err != nil || rev.PurgedAt != nil:
 			return err
 		case rev.Status.Released():
-			return recallReleased(ctx, ch, rev, reason, lift, named)
-		case lift || rev.Status == skill.Rejected:
+			defer order.report.Audit(ch)
+			return recallReleased(ctx, ch, rev, order.reason, order.lift, named)
+		case order.lift || rev.Status == skill.Rejected:
 			return nil
 		}
-		rev.Status, rev.StatusReason, rev.Reviewer = skill.Rejected, "recalled: "+reason, ch.Principal
+		rev.Status, rev.StatusReason, rev.Reviewer = skill.Rejected, "recalled: "+order.reason, ch.Principal
 		ch.Record("revision.reject", rev.Number, "comment", rev.StatusReason)
 		return ch.Store.SaveRevision(ctx, rev)
 	})

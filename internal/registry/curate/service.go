@@ -9,6 +9,7 @@ import (
 	"context"
 
 	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/affected"
 	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/registry/skilltx"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -22,23 +23,25 @@ type UseCounter interface {
 
 // Config is what a [Service] is made from.
 type Config struct {
-	Store   *store.Store
-	Access  *access.Service
-	Writer  *skilltx.Writer
-	Catalog *catalog.Service
-	Usage   UseCounter
+	Store    *store.Store
+	Access   *access.Service
+	Writer   *skilltx.Writer
+	Catalog  *catalog.Service
+	Usage    UseCounter
+	Affected *affected.Service
 }
 
 // Service changes published skills. Each method checks the caller's credential itself.
 type Service struct {
-	store   *store.Store
-	access  *access.Service
-	writer  *skilltx.Writer
-	catalog *catalog.Service
-	usage   UseCounter
+	store    *store.Store
+	access   *access.Service
+	writer   *skilltx.Writer
+	catalog  *catalog.Service
+	usage    UseCounter
+	affected *affected.Service
 }
 
 // New returns a service.
 func New(c Config) *Service {
-	return &Service{store: c.Store, access: c.Access, writer: c.Writer, catalog: c.Catalog, usage: c.Usage}
+	return &Service{store: c.Store, access: c.Access, writer: c.Writer, catalog: c.Catalog, usage: c.Usage, affected: c.Affected}
 }

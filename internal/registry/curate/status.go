@@ -17,15 +17,16 @@ var statusActions = map[skill.Status]string{
 
 // SetStatus yanks or quarantines the target's revision, or makes it available again.
 // A quarantine, and its lifting, reach the namespace's other revisions with the same files.
+// With validateOnly it says who would be affected, and changes nothing.
 func (sv *Service) SetStatus(
-	ctx context.Context, c access.Caller, t skilltx.Target, status skill.Status, reason string,
+	ctx context.Context, c access.Caller, t skilltx.Target, status skill.Status, reason string, validateOnly bool,
 ) (skilltx.Outcome, error) {
-	role := skill.Publisher
+	role, takes := skill.Publisher, nothing
 	if status == skill.Quarantined {
-		role = skill.Maintainer
+		role, takes = skill.Maintainer, withCopies
 	}
 	var lifts bool
-	outcome, err := sv.writer.Write(ctx, c, t, role, func(ch *skilltx.Change) error {
+	outcome, report, err := sv.withdraw(ctx, c, t, role, takes, func(ch *skilltx.Change) error {
 		if statusActions[status] == "" {
 			return fault.Errorf(fault.ErrInvalid, "status %.40q is not one of available, yanked or quarantined", status)
 		}
@@ -43,12 +44,15 @@ func (sv *Service) SetStatus(
 		if err := checkComingBack(ctx, ch, rev, status); err != nil {
 			return err
 		}
-		return setStatus(ctx, ch, rev, status, reason)
+		if err := setStatus(ctx, ch, rev, status, reason); err != nil || !validateOnly {
+			return err
+		}
+		return skilltx.ErrDryRun
 	})
-	if err != nil || status != skill.Quarantined && !lifts {
+	if err != nil || validateOnly || status != skill.Quarantined && !lifts {
 		return outcome, err
 	}
-	err = sv.alignCopies(ctx, c, &outcome, reason, lifts)
+	err = sv.alignCopies(ctx, c, &outcome, recallOrder{reason: reason, lift: lifts, report: report})
 	return outcome, err
 }
 

@@ -56,6 +56,14 @@ func (ch *Change) Record(action string, revision int, details ...string) {
 	ch.events = append(ch.events, event)
 }
 
+// AddDetail adds a detail to the first event that the change has recorded. It does nothing if
+// there is none, or the value is empty.
+func (ch *Change) AddDetail(key, value string) {
+	if len(ch.events) > 0 && value != "" {
+		ch.events[0].Details[key] = value
+	}
+}
+
 // CheckNowAndAtCommit runs a check of rows that the name's lock does not cover. It runs
 // it again under the head's lock, when no write to another skill can still come first.
 func (ch *Change) CheckNowAndAtCommit(check func() error) error {

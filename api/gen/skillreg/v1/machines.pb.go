@@ -612,7 +612,9 @@ type RecallRevisionRequest struct {
 	// Undo a recall of these files instead.
 	Lift bool `protobuf:"varint,5,opt,name=lift,proto3" json:"lift,omitempty"`
 	// The skill's etag, to refuse the recall if it has changed.
-	Etag          string `protobuf:"bytes,6,opt,name=etag,proto3" json:"etag,omitempty"`
+	Etag string `protobuf:"bytes,6,opt,name=etag,proto3" json:"etag,omitempty"`
+	// Report the copies as they stand and who would lose them, but change nothing.
+	ValidateOnly  bool `protobuf:"varint,7,opt,name=validate_only,json=validateOnly,proto3" json:"validate_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -689,6 +691,13 @@ func (x *RecallRevisionRequest) GetEtag() string {
 	return ""
 }
 
+func (x *RecallRevisionRequest) GetValidateOnly() bool {
+	if x != nil {
+		return x.ValidateOnly
+	}
+	return false
+}
+
 type RecallRevisionResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The digest of the files.
@@ -698,7 +707,9 @@ type RecallRevisionResponse struct {
 	// Up to 1,000 of the revisions that have them, as they now stand.
 	Copies []*RecalledCopy `protobuf:"bytes,3,rep,name=copies,proto3" json:"copies,omitempty"`
 	// How many more there are.
-	Omitted       int32 `protobuf:"varint,4,opt,name=omitted,proto3" json:"omitted,omitempty"`
+	Omitted int32 `protobuf:"varint,4,opt,name=omitted,proto3" json:"omitted,omitempty"`
+	// The sets that lose these files, and the skills that depend on them.
+	Warnings      []*Warning `protobuf:"bytes,5,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -759,6 +770,13 @@ func (x *RecallRevisionResponse) GetOmitted() int32 {
 		return x.Omitted
 	}
 	return 0
+}
+
+func (x *RecallRevisionResponse) GetWarnings() []*Warning {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
 }
 
 // One revision that has a recall's files.
@@ -1152,19 +1170,21 @@ const file_skillreg_v1_machines_proto_rawDesc = "" +
 	"\x06hidden\x18\b \x01(\bR\x06hidden\x12:\n" +
 	"\vdeprecation\x18\t \x01(\v2\x18.skillreg.v1.DeprecationR\vdeprecation\x12'\n" +
 	"\x0fnameless_digest\x18\n" +
-	" \x01(\tR\x0enamelessDigest\"\xa5\x01\n" +
+	" \x01(\tR\x0enamelessDigest\"\xca\x01\n" +
 	"\x15RecallRevisionRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
 	"\brevision\x18\x03 \x01(\tR\brevision\x12\x16\n" +
 	"\x06reason\x18\x04 \x01(\tR\x06reason\x12\x12\n" +
 	"\x04lift\x18\x05 \x01(\bR\x04lift\x12\x12\n" +
-	"\x04etag\x18\x06 \x01(\tR\x04etag\"\x95\x01\n" +
+	"\x04etag\x18\x06 \x01(\tR\x04etag\x12#\n" +
+	"\rvalidate_only\x18\a \x01(\bR\fvalidateOnly\"\xc7\x01\n" +
 	"\x16RecallRevisionResponse\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\tR\x06digest\x12\x16\n" +
 	"\x06barred\x18\x02 \x01(\bR\x06barred\x121\n" +
 	"\x06copies\x18\x03 \x03(\v2\x19.skillreg.v1.RecalledCopyR\x06copies\x12\x18\n" +
-	"\aomitted\x18\x04 \x01(\x05R\aomitted\"\xb5\x01\n" +
+	"\aomitted\x18\x04 \x01(\x05R\aomitted\x120\n" +
+	"\bwarnings\x18\x05 \x03(\v2\x14.skillreg.v1.WarningR\bwarnings\"\xb5\x01\n" +
 	"\fRecalledCopy\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x14\n" +
 	"\x05skill\x18\x02 \x01(\tR\x05skill\x12\x1a\n" +
@@ -1226,6 +1246,7 @@ var file_skillreg_v1_machines_proto_goTypes = []any{
 	(*timestamppb.Timestamp)(nil),  // 14: google.protobuf.Timestamp
 	(*Set)(nil),                    // 15: skillreg.v1.Set
 	(*Deprecation)(nil),            // 16: skillreg.v1.Deprecation
+	(*Warning)(nil),                // 17: skillreg.v1.Warning
 }
 var file_skillreg_v1_machines_proto_depIdxs = []int32{
 	14, // 0: skillreg.v1.Login.expire_time:type_name -> google.protobuf.Timestamp
@@ -1236,15 +1257,16 @@ var file_skillreg_v1_machines_proto_depIdxs = []int32{
 	14, // 5: skillreg.v1.InstallState.lift_time:type_name -> google.protobuf.Timestamp
 	16, // 6: skillreg.v1.InstallState.deprecation:type_name -> skillreg.v1.Deprecation
 	10, // 7: skillreg.v1.RecallRevisionResponse.copies:type_name -> skillreg.v1.RecalledCopy
-	13, // 8: skillreg.v1.ListHoldersResponse.holders:type_name -> skillreg.v1.Holder
-	14, // 9: skillreg.v1.Holder.first_time:type_name -> google.protobuf.Timestamp
-	14, // 10: skillreg.v1.Holder.last_time:type_name -> google.protobuf.Timestamp
-	14, // 11: skillreg.v1.Holder.give_up_time:type_name -> google.protobuf.Timestamp
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	17, // 8: skillreg.v1.RecallRevisionResponse.warnings:type_name -> skillreg.v1.Warning
+	13, // 9: skillreg.v1.ListHoldersResponse.holders:type_name -> skillreg.v1.Holder
+	14, // 10: skillreg.v1.Holder.first_time:type_name -> google.protobuf.Timestamp
+	14, // 11: skillreg.v1.Holder.last_time:type_name -> google.protobuf.Timestamp
+	14, // 12: skillreg.v1.Holder.give_up_time:type_name -> google.protobuf.Timestamp
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_skillreg_v1_machines_proto_init() }

@@ -800,7 +800,9 @@ type UpdateSkillRequest struct {
 	// Overrides the frontmatter's in listings; empty removes the override.
 	DisplayName *string `protobuf:"bytes,8,opt,name=display_name,json=displayName,proto3,oneof" json:"display_name,omitempty"`
 	// Overrides the frontmatter's in listings; empty removes the override.
-	Description   *string `protobuf:"bytes,9,opt,name=description,proto3,oneof" json:"description,omitempty"`
+	Description *string `protobuf:"bytes,9,opt,name=description,proto3,oneof" json:"description,omitempty"`
+	// Report the warnings, such as who would lose the skill, but change nothing.
+	ValidateOnly  bool `protobuf:"varint,10,opt,name=validate_only,json=validateOnly,proto3" json:"validate_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -896,6 +898,13 @@ func (x *UpdateSkillRequest) GetDescription() string {
 		return *x.Description
 	}
 	return ""
+}
+
+func (x *UpdateSkillRequest) GetValidateOnly() bool {
+	if x != nil {
+		return x.ValidateOnly
+	}
+	return false
 }
 
 type UpdateSkillResponse struct {
@@ -1780,7 +1789,9 @@ type SetRevisionStatusRequest struct {
 	// Why, for the record.
 	Reason string `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
 	// If set, nothing changes unless this is still the current ETag.
-	Etag          string `protobuf:"bytes,6,opt,name=etag,proto3" json:"etag,omitempty"`
+	Etag string `protobuf:"bytes,6,opt,name=etag,proto3" json:"etag,omitempty"`
+	// Report the warnings, such as who would lose the revision, but change nothing.
+	ValidateOnly  bool `protobuf:"varint,7,opt,name=validate_only,json=validateOnly,proto3" json:"validate_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1855,6 +1866,13 @@ func (x *SetRevisionStatusRequest) GetEtag() string {
 		return x.Etag
 	}
 	return ""
+}
+
+func (x *SetRevisionStatusRequest) GetValidateOnly() bool {
+	if x != nil {
+		return x.ValidateOnly
+	}
+	return false
 }
 
 type ListReviewsRequest struct {
@@ -2472,7 +2490,7 @@ const file_skillreg_v1_write_proto_rawDesc = "" +
 	"\arelease\x18\x04 \x01(\bR\arelease\"N\n" +
 	"\x13LeaseImportResponse\x12\x14\n" +
 	"\x05lease\x18\x01 \x01(\tR\x05lease\x12!\n" +
-	"\fterm_seconds\x18\x02 \x01(\x05R\vtermSeconds\"\xd0\x03\n" +
+	"\fterm_seconds\x18\x02 \x01(\x05R\vtermSeconds\"\xf5\x03\n" +
 	"\x12UpdateSkillRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -2482,7 +2500,9 @@ const file_skillreg_v1_write_proto_rawDesc = "" +
 	"\x06labels\x18\x06 \x03(\v2+.skillreg.v1.UpdateSkillRequest.LabelsEntryR\x06labels\x12#\n" +
 	"\rremove_labels\x18\a \x03(\tR\fremoveLabels\x12&\n" +
 	"\fdisplay_name\x18\b \x01(\tH\x01R\vdisplayName\x88\x01\x01\x12%\n" +
-	"\vdescription\x18\t \x01(\tH\x02R\vdescription\x88\x01\x01\x1a9\n" +
+	"\vdescription\x18\t \x01(\tH\x02R\vdescription\x88\x01\x01\x12#\n" +
+	"\rvalidate_only\x18\n" +
+	" \x01(\bR\fvalidateOnly\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\b\n" +
@@ -2546,14 +2566,15 @@ const file_skillreg_v1_write_proto_rawDesc = "" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06change\x18\x02 \x01(\tR\x06change\x12\x14\n" +
 	"\x05patch\x18\x03 \x01(\tR\x05patch\x12\x12\n" +
-	"\x04note\x18\x04 \x01(\tR\x04note\"\xac\x01\n" +
+	"\x04note\x18\x04 \x01(\tR\x04note\"\xd1\x01\n" +
 	"\x18SetRevisionStatusRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
 	"\brevision\x18\x03 \x01(\tR\brevision\x12\x16\n" +
 	"\x06status\x18\x04 \x01(\tR\x06status\x12\x16\n" +
 	"\x06reason\x18\x05 \x01(\tR\x06reason\x12\x12\n" +
-	"\x04etag\x18\x06 \x01(\tR\x04etag\"\xd0\x01\n" +
+	"\x04etag\x18\x06 \x01(\tR\x04etag\x12#\n" +
+	"\rvalidate_only\x18\a \x01(\bR\fvalidateOnly\"\xd0\x01\n" +
 	"\x12ListReviewsRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +

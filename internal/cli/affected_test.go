@@ -1,0 +1,40 @@
+//go:build unix
+
+package cli
+
+import (
+	"slices"
+	"testing"
+)
+
+func TestAWithdrawalAsksIfOthersRelyOnIt(t *testing.T) {
+	for name, command := range map[string][]string{
+		"delete": {"delete", "tea"}, "disable": {"edit", "tea", "--state", "disabled"},
+		"quarantine": {"quarantine", "tea@1"}, "recall": {"quarantine", "tea@1", "--everywhere"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			server, admin := newLedger(t)
+			server.Publish(t, "default", "picnic", ledgerHint, "Use the tea skill.")
+			admin.ok("set", "put", "prod", "tea")
+			affected := []string{"sets that lose it: default.prod", "skills that depend on it: default/picnic"}
+			with := func(flag string) []string { return append(slices.Clip(command), flag) }
+
+			admin.answering(typing("n"), 0, with("--dry-run")...).says(affected...).says("Would").omits("[y/N]")
+			admin.answering(typing("n"), exitFailed, command...).says(affected...).says("[y/N]")
+			admin.ok("show", "tea").says("One.")
+			admin.answering(typing("y"), 0, command...).says(affected...)
+			admin.ok("set", "show", "prod").says("left out")
+		})
+	}
+}
+
+func TestAWithdrawalAsksNoOneElse(t *testing.T) {
+	_, admin := newLedger(t)
+	admin.ok("set", "put", "prod", "tea", "jam")
+	admin.answering(typing("n"), 0, "quarantine", "ledger@1").omits("[y/N]")
+	admin.answering(typing("n"), 0, "deprecate", "tea").omits("[y/N]", "lose it")
+	admin.answering(typing("n"), 0, "quarantine", "tea@1", "--yes").omits("[y/N]").says("sets that lose it: default.prod")
+	admin.ok("edit", "jam", "--state", "disabled").says("sets that lose it: default.prod")
+	admin.ok("edit", "jam", "--state", "active")
+	admin.answering(typing("n"), 0, "delete", "jam", "--json").omits("[y/N]").says("affects-sets")
+}

@@ -1,0 +1,31 @@
+package console_test
+
+import (
+	"testing"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/testing/consoletest"
+	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
+)
+
+func TestAWithdrawalSaysWhoIsAffectedBeforeAndAfter(t *testing.T) {
+	for action, fields := range map[string][]string{
+		"delete": nil, "edit": {"state", "disabled"}, "status": {"status", "quarantined"}, "recall": {"status", "quarantined"},
+	} {
+		t.Run(action, func(t *testing.T) {
+			tm := rt.NewTeam(t)
+			tm.PublishNotes(tm.AsAdmin, "one")
+			tm.Publish(t, "team", "minutes", "Writes the minutes of a meeting.", "Use the notes skill.")
+			rt.Call(tm.Client.PutSet(tm.AsAdmin, &pb.PutSetRequest{Namespace: "team", Name: "prod", Rule: &pb.SetRule{All: true}})).OK(t)
+			v, url := consoletest.SignedIn(t, tm.Server, tm.AdminToken), "/ui/skills/team/notes@1/"+action
+
+			v.Post(url, fields...).Is(200, "that lose it: team.prod", "that depend on it: team/minutes", "Cancel")
+			tm.Serves("notes", "one")
+			v.Post(url, append(fields, "confirmed", "yes")...).
+				Is(200, "Note: sets that lose it: team.prod", "Note: skills that depend on it: team/minutes")
+			if _, err := tm.Client.LoadSkill(tm.AsReader, &pb.LoadSkillRequest{Namespace: "team", Ref: "notes"}); err == nil {
+				t.Error("the skill is still served")
+			}
+		})
+	}
+}

@@ -1,0 +1,171 @@
+// Package affected works out who relies on a skill that is about to be taken away: the sets that
+// serve it, and the skills that have it as a sibling. Curation and sets tell people what it finds.
+//
+// Start at [Service.Withdrawing]. report.go words the answer, and members.go asks the same of a set.
+package affected
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
+	"github.com/skillreg/skillreg/internal/registry/skilltx"
+	"github.com/skillreg/skillreg/internal/search"
+	"github.com/skillreg/skillreg/internal/search/finder"
+	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/store"
+)
+
+const (
+	// patience bounds how long a withdrawal waits to learn who is affected.
+	patience = 2 * time.Second
+	// maxMentioners is how many revisions that mention one skill's name are looked at.
+	maxMentioners = 2000
+)
+
+// Service finds who is affected. Its callers have checked the viewer's role. It looks only
+// in the namespaces that the viewer may read.
+type Service struct {
+	store  *store.Store
+	finder *finder.Finder
+}
+
+// New returns a service.
+func New(s *store.Store, f *finder.Finder) *Service { return &Service{store: s, finder: f} }
+
+// Withdrawing reports who would lose some revisions if they stopped being served. The number 0 stands for
+// a whole skill. It never fails, since nothing may stand in the way of a recall: the report says if it is incomplete.
+func (sv *Service) Withdrawing(ctx context.Context, v *access.Viewer, lost ...store.SkillRevision) Report {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	w := &withdrawal{Service: sv, v: v, report: Report{losses: map[int64]*loss{}}}
+	w.readable, _ = v.NamespacesWith(skill.AllNamespaces, skill.Reader) // It cannot fail for a reader.
+	if err := w.survey(ctx, lost); err != nil {
+		w.report.incomplete = true
+	}
+	return w.report
+}
+
+// withdrawal is the state of one call of [Service.Withdrawing].
+type withdrawal struct {
+	*Service
+	v        *access.Viewer
+	readable []int64
+	report   Report
+}
+
+func (w *withdrawal) survey(ctx context.Context, lost []store.SkillRevision) error {
+	numbers := map[int64][]int{}
+	for _, key := range lost {
+		numbers[key.SkillID] = append(numbers[key.SkillID], key.Number)
+	}
+	memberships, err := w.store.Memberships(ctx, w.readable, lost)
+	if err != nil {
+		return err
+	}
+	places := map[int64][]store.Membership{}
+	for _, m := range memberships {
+		places[m.SkillID] = append(places[m.SkillID], m)
+	}
+	for _, id := range slices.Sorted(maps.Keys(numbers)) {
+		if err := w.surveySkill(ctx, id, numbers[id], places[id]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// surveySkill notes who loses some revisions of one skill. places are where sets serve those.
+func (w *withdrawal) surveySkill(ctx context.Context, id int64, numbers []int, places []store.Membership) error {
+	found, err := w.store.SkillsByID(ctx, id)
+	if err != nil || len(found) == 0 || found[0].DeletedAt != nil {
+		return err
+	}
+	s, l := found[0], &loss{}
+	w.report.losses[id] = l
+	next, err := w.nextDefault(ctx, s, numbers)
+	if err != nil {
+		return err
+	}
+	// A dependent misses the skill in each set that loses it and, if no default is left, everywhere.
+	setHomes := map[int64]int64{}
+	for _, m := range places {
+		set := w.party(m.SetNamespaceID, m.SetName)
+		if m.Follow && m.Number == s.DefaultNumber && next != 0 {
+			set.name += fmt.Sprintf(" (unless it follows to revision %d)", next)
+		} else {
+			setHomes[m.SetID] = m.SetNamespaceID
+		}
+		l.sets = append(l.sets, set)
+	}
+	var namespaces []int64
+	if next == 0 {
+		namespaces = slices.DeleteFunc(slices.Clone(w.readable), func(ns int64) bool {
+			return !slices.Contains(w.v.Reachable(w.v.Namespace(ns)), s.NamespaceID)
+		})
+	}
+	if s.Default == nil || len(namespaces)+len(setHomes) == 0 {
+		return nil
+	}
+	l.dependents, err = w.dependents(ctx, s, namespaces, setHomes)
+	return err
+}
+
+// nextDefault returns the default revision that a skill would have without some revisions, or 0.
+func (w *withdrawal) nextDefault(ctx context.Context, s *skill.Skill, without []int) (int, error) {
+	if slices.Contains(without, 0) {
+		return 0, nil
+	}
+	if !slices.Contains(without, s.DefaultNumber) {
+		return s.DefaultNumber, nil
+	}
+	next, err := skilltx.Successor(ctx, &w.store.Queries, s)
+	for err == nil && slices.Contains(without, next) {
+		next, err = w.store.NewestCandidate(ctx, s.ID, next, store.ServedAsDefault)
+	}
+	return next, err
+}
+
+// dependents returns the skills that have s as a sibling, among those of some namespaces and some
+// sets. setHomes has each set's namespace.
+func (w *withdrawal) dependents(
+	ctx context.Context, s *skill.Skill, namespaces []int64, setHomes map[int64]int64,
+) (found []party, err error) {
+	words := search.MentionsOf(s)
+	mentioners, err := w.store.Mentioners(ctx, words, namespaces, slices.Collect(maps.Keys(setHomes)), maxMentioners)
+	if err != nil || len(mentioners) == 0 {
+		return nil, err
+	}
+	w.report.incomplete = w.report.incomplete || len(mentioners) == maxMentioners
+	index, err := w.finder.Index(ctx, w.v.Head)
+	if err != nil {
+		return nil, err
+	}
+	for _, m := range mentioners {
+		if m.SkillID == s.ID || !w.v.Has(m.NamespaceID, skill.Reader) {
+			continue
+		}
+		m.Mentions = slices.DeleteFunc(m.Mentions, func(word string) bool { return !slices.Contains(words, word) })
+		home := w.v.Namespace(cmp.Or(setHomes[m.SetID], m.NamespaceID))
+		if slices.ContainsFunc(siblingsOf(index, w.v, home, m), func(d *search.Document) bool { return d.ID == s.ID }) {
+			found = append(found, w.party(m.NamespaceID, m.Name))
+		}
+	}
+	return found, nil
+}
+
+func (w *withdrawal) party(namespaceID int64, name string) party {
+	return party{namespace: w.v.Namespace(namespaceID).Name, name: name}
+}
+
+// siblingsOf returns the skills that a load of a revision through a namespace lists as its siblings.
+func siblingsOf(index *search.Index, v *access.Viewer, through *skill.Namespace, m store.Mentioner) []*search.Document {
+	scope := catalog.ServedIn(access.Scope{Root: through, IDs: v.Reachable(through)})
+	meant := index.Meant(scope, skill.Origin{Repository: m.Repository, Plugin: m.Plugin}, m.Mentions...)
+	return slices.DeleteFunc(meant, func(d *search.Document) bool { return d == nil || d.Name == m.Name })
+}
