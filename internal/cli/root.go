@@ -109,7 +109,7 @@ admin token of a registryd that you started on this machine.
 	section("Release", a.setCommand(), a.historyCommand(), a.diffCommand(), a.tagCommand(), a.rollbackCommand(),
 		a.yankCommand(), a.quarantineCommand(), a.restoreCommand(), a.purgeCommand(), a.holdersCommand())
 	section("Curate", a.labelCommand(), a.editCommand(), a.examplesCommand(), a.deprecateCommand(),
-		a.deleteCommand(), a.undeleteCommand(), a.insightCommand())
+		a.renameCommand(), a.deleteCommand(), a.undeleteCommand(), a.insightCommand())
 	section("Access", a.loginCommand(), a.logoutCommand(), a.gitCredentialCommand(), a.whoamiCommand(),
 		a.namespaceCommand(), a.tokenCommand(), a.bindingCommand(), a.auditCommand())
 	return root

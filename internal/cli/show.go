@@ -48,6 +48,7 @@ func (a *app) showLoaded(loaded *pb.LoadSkillResponse) {
 	frontmatter := skill.Frontmatter(loaded.Frontmatter.AsMap())
 	header := []any{
 		"name", a.qualified(loaded.Namespace, loaded.Name),
+		"renamed", renamed(loaded.Renamed),
 		"revision", loaded.Revision.GetNumber(),
 		"deprecated", deprecation(loaded.Deprecation),
 		"description", frontmatter.Text("description"),
@@ -109,7 +110,8 @@ func (a *app) stateOf(ctx context.Context, s *pb.Skill) string {
 }
 
 func (a *app) showSkill(s *pb.Skill) {
-	a.fields("name", s.Name, "namespace", s.Namespace, "display name", s.DisplayName, "description", s.Description,
+	a.fields("name", s.Name, "namespace", s.Namespace, "renamed", renamed(s.Renamed), "old names", strings.Join(s.OldNames, ", "),
+		"display name", s.DisplayName, "description", s.Description,
 		"state", s.State, "deprecated", deprecation(s.Deprecation), "default revision", number(s.DefaultRevision),
 		"digest", s.Digest, "tags", pairs(s.Tags), "labels", pairs(s.Labels), "tokens", tokenCost(s.Tokens),
 		"created", when(s.CreateTime), "updated", when(s.UpdateTime), "etag", s.Etag)

@@ -130,6 +130,8 @@ func (c *console) routes() map[string]http.Handler {
 		"POST " + skill + "/recall":         c.action(c.recall, c.managePage),
 		"GET " + skill + "/holders":         c.page(c.holdersPage),
 		"POST " + skill + "/edit":           c.action(c.editSkill, c.managePage),
+		"POST " + skill + "/rename":         c.action(c.renameSkill, c.managePage),
+		"POST " + skill + "/free-name":   c.action(c.freeName, c.managePage),
 		"POST " + skill + "/delete":         c.action(c.deleteSkill, c.managePage),
 		"POST " + skill + "/undelete":       c.action(c.undeleteSkill, c.browsePage),
 
@@ -190,7 +192,7 @@ var actionPages = []struct {
 	{regexp.MustCompile(`^(/ui/skills/[^/]+/[^/]+)/review$`), "$1/diff"},
 	{regexp.MustCompile(`^(/ui/skills/[^/]+/[^/]+)/waive$`), "$1/checks"},
 	{regexp.MustCompile(`^/ui/skills/[^/]+/[^/]+/undelete$`), "/"},
-	{regexp.MustCompile(`^(/ui/skills/[^/]+/[^/]+)/(default|tag|untag|status|recall|edit|delete)$`), "$1/manage"},
+	{regexp.MustCompile(`^(/ui/skills/[^/]+/[^/]+)/(default|tag|untag|status|recall|edit|rename|free-name|delete)$`), "$1/manage"},
 	{regexp.MustCompile(`^(/ui/namespaces/.+)/(refresh|members|promote|rollback|sync|redeliver|delete)$`), "$1"},
 	{regexp.MustCompile(`^(/ui/tokens)/[^/]+/revoke$`), "$1"},
 	{regexp.MustCompile(`^(/ui/publish)/confirm$`), "$1"},

@@ -27,13 +27,18 @@ func (c *console) managePage(r *request) error {
 	if err != nil {
 		return err
 	}
+	described, err := c.Catalog.GetSkill(r.ctx, r.caller, s.Namespace, s.Name)
+	if err != nil {
+		return err
+	}
 	r.drawSettings(oneValue("state", "State", string(s.TargetState)), oneValue("deprecation", "If deprecated, why", s.Deprecation.Reason),
 		oneValue("replacement", "What to use instead", s.Deprecation.Replacement), byKey("labels", "Labels", pairLines(s.Labels)))
 	return r.render("manage", v.title("Manage"), struct {
 		*skillView
 		States    []skill.State
 		Successor int
-	}{v, states, successor})
+		OldNames  []skill.FullName
+	}{v, states, successor, described.OldNames})
 }
 
 // target returns the skill that a form is about, with the ETag that it had when the form was

@@ -25,7 +25,9 @@ type skillView struct {
 	Tab       string
 	Files     []skill.FileInfo
 	// Withheld, unless empty, says why there are no instructions or files.
-	Withheld     string
+	Withheld string
+	// Renamed is set if the URL has an old name. The other fields then have the present one.
+	Renamed      *skill.Renamed
 	instructions string
 }
 
@@ -34,6 +36,24 @@ func (c *console) openSkill(r *request, tab string) (*skillView, error) {
 	if err != nil {
 		return nil, err
 	}
+	v, err := c.readSkill(r, sel, tab)
+	if err != nil {
+		return nil, err
+	}
+	if renamed := v.Skill.Renamed; renamed != nil && !skill.IsSet(sel.Namespace) && r.User.Set == "" {
+		sel.Namespace, sel.Ref.Name = renamed.To.Namespace, renamed.To.Name
+		if v, err = c.readSkill(r, sel, tab); err != nil {
+			return nil, err
+		}
+		v.Renamed = renamed
+	}
+	if v.Namespace, err = c.Access.GetNamespace(r.ctx, r.caller, cmp.Or(r.User.Set, v.Skill.Namespace)); err != nil {
+		return nil, err
+	}
+	return v, r.explainConflict(subjectOf(v.Skill), v.Skill.ETag())
+}
+
+func (c *console) readSkill(r *request, sel catalog.Selector, tab string) (*skillView, error) {
 	v := &skillView{Ref: sel.Ref, Tab: tab}
 	loaded, err := c.Catalog.Load(r.ctx, r.caller, sel)
 	if refusal, ok := errors.AsType[*fault.Error](err); ok && errors.Is(err, fault.ErrPrecondition) {
@@ -42,19 +62,13 @@ func (c *console) openSkill(r *request, tab string) (*skillView, error) {
 	} else if err == nil {
 		v.Skill, v.Revision, v.Files, v.instructions = loaded.Skill, loaded.Revision, loaded.Files, loaded.Instructions
 	}
-	if err == nil && v.Revision != nil && (v.Revision.Status == skill.Pending || tab == "diff") {
+	if err == nil && v.Revision != nil && v.Skill.Renamed == nil && (v.Revision.Status == skill.Pending || tab == "diff") {
 		// A load does not say what approving the revision would change, or what request waits
 		// for review on it, so those are read as well.
 		sel.Namespace, sel.Ref = v.Skill.Namespace, skill.Ref{Name: v.Skill.Name, Number: v.Revision.Number}
 		err = c.describe(r, sel, v)
 	}
-	if err != nil {
-		return nil, err
-	}
-	if v.Namespace, err = c.Access.GetNamespace(r.ctx, r.caller, cmp.Or(r.User.Set, v.Skill.Namespace)); err != nil {
-		return nil, err
-	}
-	return v, r.explainConflict(subjectOf(v.Skill), v.Skill.ETag())
+	return v, err
 }
 
 func subjectOf(s *skill.Skill) audit.Subject {

@@ -78,6 +78,7 @@ type collections struct {
 	Labels, Attributes map[string]string
 	Tags               map[string]int
 	Aliases, Examples  []string
+	FormerNames        []skill.FormerName
 }
 
 var noCollections collections
@@ -111,8 +112,8 @@ func newRecord(d Document, scratch *[]byte) record {
 		out = append(binary.AppendVarint(out, int64(len(*text))), *text...)
 	}
 	r := record{ID: d.ID, NamespaceID: d.NamespaceID, Manual: d.Manual, collections: &noCollections, packed: string(out)}
-	if len(d.Labels)+len(d.Attributes)+len(d.Tags)+len(d.Aliases)+len(d.Examples) > 0 {
-		r.collections = &collections{d.Labels, d.Attributes, d.Tags, d.Aliases, d.Examples}
+	if len(d.Labels)+len(d.Attributes)+len(d.Tags)+len(d.Aliases)+len(d.Examples)+len(d.FormerNames) > 0 {
+		r.collections = &collections{d.Labels, d.Attributes, d.Tags, d.Aliases, d.Examples, d.FormerNames}
 	}
 	*scratch, d = out, r.unpack()
 	r.Name, r.Digest = d.Name, d.Digest // These now point into packed.
@@ -142,6 +143,7 @@ func (r *record) unpack() (d Document) {
 	}
 	d.ID, d.NamespaceID, d.Manual = r.ID, r.NamespaceID, r.Manual
 	d.Labels, d.Attributes, d.Tags, d.Aliases, d.Examples = r.Labels, r.Attributes, r.Tags, r.Aliases, r.Examples
+	d.FormerNames = r.FormerNames
 	return d
 }
 

@@ -90,6 +90,11 @@ func (v *view) admits(e *entry) bool {
 	if v.Draft != nil && e.Name == v.Draft.entry.Name {
 		return e == v.Draft.entry && v.matches(e)
 	}
+	if v.Layered && len(v.index.former[e.Name]) > 0 { // A former name hides later namespaces' skills, as a present one does.
+		if meant, led := v.index.named(v.Namespaces, e.Name); led {
+			return e == meant && v.matches(e)
+		}
+	}
 	if len(v.segments) == 1 || e.namesake == nil && v.index.namesakes[e.Name] == e {
 		return v.matches(e)
 	}

@@ -17,7 +17,9 @@ type Index struct {
 	// namesakes holds, for each name, the start of a linked list of that name's skills in all
 	// namespaces.
 	namesakes map[string]*entry
-	builder   builder
+	// former holds, for each name, the skills that have had it.
+	former  map[string][]*entry
+	builder builder
 	// bulk is true until a bulk index is complete.
 	bulk bool
 	// examples counts the example requests of all skills.
@@ -30,7 +32,10 @@ type Index struct {
 
 // NewIndex returns an empty index.
 func NewIndex() *Index {
-	return &Index{segments: map[int64]*segment{}, entries: map[int64]*entry{}, namesakes: map[string]*entry{}, changed: map[int64]int64{}}
+	return &Index{
+		segments: map[int64]*segment{}, entries: map[int64]*entry{}, namesakes: map[string]*entry{}, former: map[string][]*entry{},
+		changed: map[int64]int64{},
+	}
 }
 
 // Put adds a skill, or replaces the one with its ID. Terms are from [Analyze].
@@ -60,6 +65,7 @@ func (ix *Index) Put(doc Document, terms []byte, summary string) error {
 		seg.held.add(e.slot, passage, examples)
 	}
 	e.namesake, ix.namesakes[e.Name] = ix.namesakes[e.Name], e
+	ix.addFormerNames(e)
 	return nil
 }
 
@@ -77,6 +83,7 @@ func (ix *Index) remove(id int64) {
 	}
 	delete(ix.entries, id)
 	ix.unchain(e)
+	ix.removeFormerNames(e)
 	ix.noteChange(e.NamespaceID)
 	ix.examples -= len(e.Examples)
 	e.segment.remove(e, &ix.builder)
@@ -146,14 +153,13 @@ func (ix *Index) Get(f Filter, id int64) *Document {
 	return nil
 }
 
-// Named returns the skill of that name in the first namespace to have one, or nil.
+// Named returns the skill that a name means in the first namespace to have it, or nil. If that is
+// a former name, the skill has another, or is in another namespace, which need not be among those given.
 func (ix *Index) Named(namespaces []int64, name string) *Document {
 	ix.mu.RLock()
 	defer ix.mu.RUnlock()
-	for _, id := range namespaces {
-		if s := ix.segments[id]; s != nil && s.byName[name] != nil {
-			return s.byName[name].document()
-		}
+	if e, _ := ix.named(namespaces, name); e != nil {
+		return e.document()
 	}
 	return nil
 }

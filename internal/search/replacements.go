@@ -26,10 +26,8 @@ func (v *view) replacement(e *entry) *entry {
 	if v.Reach != nil {
 		namespaces = v.Reach(e.NamespaceID)
 	}
-	for _, id := range namespaces {
-		if s := v.index.segments[id]; s != nil && s.byName[ref.Name] != nil {
-			return v.offeredCopy(s.byName[ref.Name])
-		}
+	if next, _ := v.index.named(namespaces, ref.Name); next != nil {
+		return v.offeredCopy(next)
 	}
 	return nil
 }

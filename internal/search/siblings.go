@@ -40,15 +40,20 @@ func (v *view) meant(from skill.Origin, name string) *Document {
 	if !qualified {
 		plugin, own = from.Plugin, name
 	}
-	var fit []*Document
+	var candidates []*entry
+	if e, led := v.index.named(v.Namespaces, own); led {
+		candidates = append(candidates, e)
+	}
 	for _, s := range v.segments {
-		for _, e := range append([]*entry{s.byName[own]}, s.renamed[own]...) {
-			if e == nil || !v.admits(e) {
-				continue
-			}
-			if d := e.document(); qualified && d.Plugin == plugin || !qualified && d.Repository == repository {
-				fit = append(fit, d)
-			}
+		candidates = append(append(candidates, s.byName[own]), s.renamed[own]...)
+	}
+	var fit []*Document
+	for _, e := range candidates {
+		if e == nil || !v.admits(e) {
+			continue
+		}
+		if d := e.document(); qualified && d.Plugin == plugin || !qualified && d.Repository == repository {
+			fit = append(fit, d)
 		}
 	}
 	if len(fit) == 0 {

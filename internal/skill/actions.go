@@ -9,8 +9,8 @@ func Actions() []string {
 		"revision.quarantine", "revision.reject", "revision.release", "revision.restore", "revision.supersede", "revision.unbar",
 		"revision.undelete", "revision.yank",
 		"set.add", "set.delete", "set.edit", "set.follow", "set.promote", "set.put", "set.remove", "set.rollback",
-		"skill.create", "skill.delete", "skill.examples", "skill.propose", "skill.propose-removal", "skill.propose-restore",
-		"skill.prune", "skill.publish", "skill.rollback", "skill.transfer", "skill.undelete", "skill.update",
+		"skill.create", "skill.delete", "skill.examples", "skill.free-name", "skill.propose", "skill.propose-removal", "skill.propose-restore",
+		"skill.prune", "skill.publish", "skill.rename", "skill.rollback", "skill.transfer", "skill.undelete", "skill.update",
 		"source.create", "source.delete", "source.fail", "source.sync", "source.update",
 		"tag.delete", "tag.set", "token.create", "token.reset", "token.revoke", "webhook.create", "webhook.delete", "webhook.redeliver",
 	}

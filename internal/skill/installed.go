@@ -9,6 +9,7 @@ import (
 // author's SKILL.md.
 var unreadable = []string{
 	"encoding", "loose-fence", "yaml-repaired", "duplicate-key", "name-from-folder", "name-missing", "description-too-long",
+	CodeOtherName,
 }
 
 // notText matches the names that YAML reads as something else, unless quoted.

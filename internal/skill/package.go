@@ -128,6 +128,9 @@ func HashBytes(content []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
+// BlobOf returns the hash and the size of content.
+func BlobOf(content []byte) Blob { return Blob{SHA256: HashBytes(content), Size: len(content)} }
+
 // Digest identifies a set of files whatever archive they came in. It is
 // "sha256:" and the hash of this manifest, with files in byte order of path:
 //

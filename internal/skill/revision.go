@@ -53,7 +53,9 @@ type Revision struct {
 	InstructionTokens int
 	// Archives are its zips, indexed by Rendering.
 	Archives [2]Blob
-	Origin   Origin
+	// NamedCopies has an entry for each name of a skill that has been renamed since the revision was made.
+	NamedCopies map[string]NamedCopy
+	Origin      Origin
 	// Source is the name of the git source that brought it. ImportSource is set for any import.
 	Source, ImportSource string
 	// Labels are to be given to its skill when it is released.

@@ -73,6 +73,12 @@ type Skill struct {
 	Default *Revision
 	// Proposers are the authors of a skill that review has yet to let in.
 	Proposers []string
+	// FormerNames are oldest first. They can be in namespaces that the caller may not read.
+	FormerNames []FormerName
+	// Renamed is set if the skill was asked for by a former name, and the caller may know of the present one.
+	Renamed *Renamed
+	// OldNames are the former names that lead to it and that the caller may know of, where one skill is described.
+	OldNames  []FullName
 	Version   int64
 	CreatedAt time.Time
 	UpdatedAt time.Time

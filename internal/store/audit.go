@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -38,8 +39,10 @@ type AuditFilter struct {
 	Action string
 	Skill  string
 	// Namespace and Revision go with Skill.
-	Namespace    string
-	Revision     int
+	Namespace string
+	Revision  int
+	// OtherNames are names of the same skill. Their events count too, up to their Time unless that is zero.
+	OtherNames   []skill.FormerName
 	Since, Until time.Time
 }
 
@@ -63,8 +66,18 @@ func (q *Queries) AuditEvents(
 	}
 	where(before != 0, earlier, before)
 	where(filter.Principal != "", `principal = $%d`, filter.Principal)
+	present := len(conditions)
 	where(filter.Skill != "", `skill = $%d`, filter.Skill)
 	where(filter.Namespace != "", `namespace = $%d`, filter.Namespace)
+	if len(filter.OtherNames) > 0 {
+		subjects := []string{strings.Join(conditions[present:], " AND ")}
+		for _, f := range filter.OtherNames {
+			args = append(args, f.Name, f.NamespaceID, zeronull.Timestamptz(f.Time))
+			subjects = append(subjects, fmt.Sprintf(`skill = $%d AND namespace_id = $%d AND time <= coalesce($%d, time)`,
+				len(args)-2, len(args)-1, len(args)))
+		}
+		conditions = append(conditions[:present], `(`+strings.Join(subjects, " OR ")+`)`)
+	}
 	where(filter.Revision != 0, `revision = $%d`, filter.Revision)
 	where(!filter.Since.IsZero(), `time >= $%d`, filter.Since)
 	where(!filter.Until.IsZero(), `time < $%d`, filter.Until)

@@ -29,6 +29,8 @@ type CatalogChange struct {
 	InstructionTokens  int
 	Manual             bool
 	Terms              []byte
+	// Renamed is true if the skill has had another name since the revision was made, which Terms may have.
+	Renamed bool
 }
 
 const (
@@ -51,7 +53,7 @@ func (q *Queries) CatalogChanges(ctx context.Context, set skill.SetVersion, afte
 			r.id AS revision_id, r.digest, r.display_name AS revision_display_name, `+revisionDescription+` AS revision_description,
 			r.frontmatter ->> 'license' AS license, r.frontmatter ->> 'compatibility' AS compatibility, nullif(r.aliases, '{}') AS aliases,
 			r.archive_sha256, r.archive_size, r.portable_sha256, r.portable_size, r.instruction_tokens, r.terms,
-				r.origin_repository, r.plugin,
+				r.origin_repository, r.plugin, r.named_copies, nullif(s.former_names, '[]') AS former_names,
 			r.frontmatter ->> '`+skill.ManualKey+`' AS manual, nullif(`+allExamples+`, '{}') AS examples
 		FROM (SELECT * FROM `+skills+` s WHERE change_seq > $1 ORDER BY change_seq LIMIT $2) s
 		LEFT JOIN LATERAL (SELECT * FROM revisions WHERE skill_id = s.id AND number = s.default_number LIMIT 1) r ON true
@@ -68,11 +70,15 @@ func scanCatalogChange(row pgx.CollectableRow) (CatalogChange, error) {
 		Terms                                               []byte
 		Examples                                            []string
 	}](row)
+	named, renamed := r.NamedCopies[r.Name]
+	if renamed {
+		r.PortableSHA256, r.PortableSize, r.RevisionDisplayName = named.Archive.SHA256, named.Archive.Size, named.DisplayName
+	}
 	return CatalogChange{
 		Seq: r.ChangeSeq, Skill: *r.skill(), Gone: r.Gone, RevisionID: r.RevisionID, Digest: r.Digest, DisplayName: r.RevisionDisplayName,
 		Description: r.RevisionDescription, License: r.License, Compatibility: r.Compatibility, Aliases: r.Aliases,
 		Archives: r.archives(), InstructionTokens: r.InstructionTokens, Repository: r.OriginRepository,
-		Plugin: r.Plugin, Terms: r.Terms, Examples: r.Examples,
+		Plugin: r.Plugin, Terms: r.Terms, Examples: r.Examples, Renamed: renamed,
 		Manual: skill.Frontmatter{skill.ManualKey: r.Manual}.Manual(),
 	}, err
 }

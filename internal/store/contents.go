@@ -34,7 +34,7 @@ func (q *Queries) Contents(ctx context.Context, query SkillQuery, portable bool)
 	withFile := args.add(portable)
 	return onePage(ctx, q, scan, selectSkills+`, r.manifest, CASE WHEN `+withFile+` THEN (
 		SELECT content FROM blobs WHERE sha256 = coalesce(
-			r.manifest #>> '{portable,sha256}',
+			r.named_copies #>> ARRAY[s.name, 'portable', 'sha256'], r.manifest #>> '{portable,sha256}',
 			jsonb_path_query_first(r.manifest, '$.files[*] ? (@.path == "SKILL.md")') ->> 'sha256')) END AS portable_file `+from,
 		query.planned(args)...)
 }

@@ -59,13 +59,15 @@ func (q *Queries) saveInstalled(ctx context.Context, lists map[string]InstalledL
 }
 
 // installedIn selects the lists, seen since $3, that have skill $2 of namespace $1 or, if that is 0, any of its skills.
-const installedIn = `installed_skills WHERE namespace_id = $1 AND seen_at >= $3
+// A skill that has moved can still be listed under a namespace that it has left.
+const installedIn = `installed_skills WHERE seen_at >= $3 AND namespace_id = ANY($1::bigint || ARRAY(
+		SELECT (f ->> 'namespace')::bigint FROM skills, jsonb_array_elements(former_names) f WHERE id = $2))
 	AND CASE WHEN $2::bigint = 0 THEN skill_ids <> '{}' ELSE $2 = ANY(skill_ids) END`
 
 // CountInstalled counts the installations, seen since a time, that have a skill or, if skillID
 // is 0, any skill of the namespace. It leaves out those with the keys in except.
 func (q *Queries) CountInstalled(ctx context.Context, namespace, skillID int64, since time.Time, except []string) (int, error) {
-	return one(ctx, q, pgx.RowTo[int], `SELECT count(*) FROM `+installedIn+` AND installation <> ALL($4)`,
+	return one(ctx, q, pgx.RowTo[int], `SELECT count(DISTINCT installation) FROM `+installedIn+` AND installation <> ALL($4)`,
 		namespace, skillID, since, list(except))
 }
 

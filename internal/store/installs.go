@@ -31,8 +31,9 @@ func (q *Queries) RecallHistories(ctx context.Context, namespaces []int64, diges
 		WITH wanted AS (SELECT DISTINCT * FROM unnest($1::bigint[], $2::text[]) AS asked (namespace_id, digest)),
 		statuses AS (
 			SELECT w.namespace_id, w.digest, e.time, e.action, lag(e.action) OVER (PARTITION BY r.id ORDER BY e.position) AS previous
-			FROM wanted w JOIN revisions r ON r.digest = w.digest JOIN skills s ON s.id = r.skill_id AND s.namespace_id = w.namespace_id
-			JOIN audit_events e ON e.skill = s.name AND e.namespace_id = s.namespace_id AND e.revision = r.number
+			FROM wanted w JOIN revisions r ON r.digest = w.digest JOIN skills s ON s.id = r.skill_id AND `+wasIn(`w.namespace_id`)+`
+			CROSS JOIN `+knownAs+`
+			JOIN audit_events e ON e.skill = known.name AND e.namespace_id = known.namespace_id AND e.revision = r.number
 			WHERE e.action IN ('revision.quarantine', 'revision.purge', 'revision.restore', 'revision.yank')),
 		events AS (
 			SELECT namespace_id, digest, time, action IN ('revision.quarantine', 'revision.purge') AS recalls FROM statuses
@@ -44,7 +45,7 @@ func (q *Queries) RecallHistories(ctx context.Context, namespaces []int64, diges
 				AND (e.action <> 'revision.restore' OR e.namespace_id = w.namespace_id))
 		SELECT w.namespace_id, w.digest, coalesce((
 				SELECT max(r.nameless_digest) FROM revisions r JOIN skills s ON s.id = r.skill_id
-				WHERE r.digest = w.digest AND s.namespace_id = w.namespace_id AND r.status IN ('available', 'yanked', 'quarantined')), ''),
+				WHERE r.digest = w.digest AND `+wasIn(`w.namespace_id`)+` AND r.status IN ('available', 'yanked', 'quarantined')), ''),
 			max(time) FILTER (WHERE recalls), max(time) FILTER (WHERE NOT recalls)
 		FROM wanted w LEFT JOIN events USING (namespace_id, digest) GROUP BY 1, 2`,
 		plannedAfresh, list(namespaces), list(digests))

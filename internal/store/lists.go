@@ -78,7 +78,7 @@ func (query SkillQuery) runs(columns string, args *arguments) string {
 		ORDER BY s.name, s.id LIMIT $2) s`
 }
 
-// unhidden returns the next skills that no earlier namespace's skill hides. What hides
+// unhidden returns the next skills that no earlier namespace's skill, or former name, hides. What hides
 // one need not pass the filter, so a round can yield fewer than it looked at.
 func (q *Queries) unhidden(ctx context.Context, query SkillQuery) (ids []int64, err error) {
 	type named struct {
@@ -94,12 +94,16 @@ func (q *Queries) unhidden(ctx context.Context, query SkillQuery) (ids []int64, 
 			holders AS MATERIALIZED (
 				SELECT namespace_id, name FROM skills
 				WHERE namespace_id = ANY($1) AND name = ANY(ARRAY(SELECT name FROM names)) AND deleted_at IS NULL AND proposers = '{}'),
+			leads AS MATERIALIZED (
+				SELECT DISTINCT ON (name) name, id, position FROM (` + leadingNames + `) f
+				JOIN unnest($1::bigint[]) WITH ORDINALITY AS n (namespace_id, position) USING (namespace_id)
+				WHERE name = ANY(ARRAY(SELECT name FROM names)) ORDER BY name, position),
 			firsts AS (
 				SELECT name, min((` + args.add(positions(query.Namespaces)) + `::jsonb ->> namespace_id::text)::bigint) AS first
 					FROM holders GROUP BY name)
-			SELECT name, last_id, ARRAY(SELECT id FROM unnest(ids, positions) AS s (id, position)
-				WHERE position <= coalesce(first, position) ORDER BY id)
-			FROM names LEFT JOIN firsts USING (name) ORDER BY name`
+			SELECT name, last_id, ARRAY(SELECT s.id FROM unnest(ids, positions) AS s (id, position)
+				WHERE CASE WHEN leads.position < first THEN s.id = leads.id ELSE s.position <= coalesce(first, s.position) END ORDER BY s.id)
+			FROM names LEFT JOIN firsts USING (name) LEFT JOIN leads USING (name) ORDER BY name`
 		names, err := all(ctx, q, pgx.RowToStructByPos[named], sql, query.planned(args)...)
 		if err != nil {
 			return nil, err

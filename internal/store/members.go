@@ -22,24 +22,25 @@ const leftOut = `CASE WHEN r.purged_at IS NOT NULL THEN 'purged'
 // the member's revision as its default. The set and the version are the parameter
 // numbered first and the one after it.
 //
-// A row has the description that was set on the skill when the version was made. Removing
+// A row has the name and the namespace that the skill had when it joined, whatever it is called now.
+// It has the description that was set on the skill when the version was made. Removing
 // that from the skill removes it from the members too: see [Queries.lockForSave].
 func memberSkills(first int) string {
-	return fmt.Sprintf(`(SELECT s.id, s.uid, s.namespace_id, m.name, s.target_state, s.target_state AS state, m.number AS default_number,
+	return fmt.Sprintf(`(SELECT s.id, s.uid, m.namespace_id, m.name, s.target_state, s.target_state AS state, m.number AS default_number,
 			m.display_name, m.description, s.deprecation_reason, s.replacement, s.labels, s.attributes, s.tags, s.examples,
-				s.proposers, s.version, s.change_seq,
+				s.proposers, s.former_names, s.version, s.change_seq,
 			s.created_at, s.updated_at, s.deleted_at, `+leftOut+` = '' AS served
 		FROM set_members m JOIN skills s ON s.id = m.skill_id LEFT JOIN revisions r ON r.skill_id = m.skill_id AND r.number = m.number
 		WHERE m.set_id = $%d AND m.since <= $%d AND m.until > $%[2]d)`, first, first+1)
 }
 
 var (
-	resolveMember = selectMatches + `FROM ` + memberSkills(7) + ` s LEFT JOIN revisions r ON ` +
-		pinned + ` AND r.number = s.default_number` + whereNamed
-	memberNamed = selectSkills + `FROM ` + memberSkills(3) + ` s` + joinDefault + whereNamed + ` AND s.served`
+	resolveMember = selectMatches + `FROM ` + everCalled(memberSkills(7)) + ` s LEFT JOIN revisions r ON ` +
+		pinned + ` AND r.number = s.default_number`
+	memberCalled = selectSkills + `FROM ` + everCalled(memberSkills(3)) + ` s` + joinDefault + `WHERE s.served`
 )
 
-// ResolveMember is [Queries.Resolve] within a set. Only the member's own revision is
+// ResolveMember is [Queries.ResolveEver] within a set. Only the member's own revision is
 // found, whether or not it is left out.
 func (q *Queries) ResolveMember(
 	ctx context.Context, set skill.SetVersion, namespaces []int64, ref skill.Ref, instructions bool,
@@ -48,9 +49,9 @@ func (q *Queries) ResolveMember(
 		namespaces, ref.Name, ref.Number, ref.Tag, ref.Alias, instructions, set.SetID, set.Number)
 }
 
-// MembersNamed is [Queries.SkillsNamed] among the members that a set serves.
-func (q *Queries) MembersNamed(ctx context.Context, set skill.SetVersion, namespaces []int64, name string) ([]*skill.Skill, error) {
-	return all(ctx, q, scanSkill, memberNamed, namespaces, name, set.SetID, set.Number)
+// MembersEverCalled is [Queries.SkillsEverCalled] among the members that a set serves.
+func (q *Queries) MembersEverCalled(ctx context.Context, set skill.SetVersion, namespaces []int64, name string) ([]*skill.Skill, error) {
+	return all(ctx, q, scanSkill, memberCalled, namespaces, name, set.SetID, set.Number)
 }
 
 // MembersByID is [Queries.SkillsByID] among the members that a set serves.

@@ -45,8 +45,8 @@ func (q *Queries) SaveNamespace(ctx context.Context, n *skill.Namespace) (*skill
 type NamespaceContents struct {
 	// Skills is true if it has any, even deleted ones.
 	Skills bool
-	// Sources are names, and Webhooks are IDs.
-	Sources, Webhooks []string
+	// Sources are names, and Webhooks are IDs. FormerNames lead to skills that have moved away.
+	Sources, Webhooks, FormerNames []string
 }
 
 // NamespaceContents returns what a namespace holds. Live and deleted skills each have an index of their own.
@@ -55,7 +55,8 @@ func (q *Queries) NamespaceContents(ctx context.Context, id int64) (NamespaceCon
 		EXISTS (SELECT FROM skills WHERE namespace_id = $1 AND deleted_at IS NULL)
 			OR EXISTS (SELECT FROM skills WHERE namespace_id = $1 AND deleted_at IS NOT NULL),
 		ARRAY(SELECT name FROM git_sources WHERE namespace_id = $1 ORDER BY name),
-		ARRAY(SELECT id FROM webhook_endpoints WHERE namespace_id = $1 ORDER BY id)`, id)
+		ARRAY(SELECT id FROM webhook_endpoints WHERE namespace_id = $1 ORDER BY id),
+		ARRAY(SELECT name FROM (`+leadingNames+`) f WHERE namespace_id = $1 ORDER BY name)`, id)
 }
 
 // DeleteNamespace removes a namespace, or fails with [ErrReferenced] if it

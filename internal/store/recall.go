@@ -63,8 +63,11 @@ type Copy struct {
 	SkillID int64
 }
 
-const selectCopies = `SELECT s.namespace_id, s.name, r.number, r.digest, CASE WHEN r.purged_at IS NULL THEN r.status ELSE 'purged' END,
-	r.status_reason, r.deleted_at IS NULL AND s.deleted_at IS NULL, s.id FROM revisions r JOIN skills s ON s.id = r.skill_id `
+const (
+	copyColumns = `r.number, r.digest, CASE WHEN r.purged_at IS NULL THEN r.status ELSE 'purged' END,
+		r.status_reason, r.deleted_at IS NULL AND s.deleted_at IS NULL, s.id`
+	selectCopies = `SELECT s.namespace_id, s.name, ` + copyColumns + ` FROM revisions r JOIN skills s ON s.id = r.skill_id `
+)
 
 // Copies returns the revisions, even deleted ones, that have a digest in some namespaces.
 func (q *Queries) Copies(ctx context.Context, namespaces []int64, digest string) ([]Copy, error) {
@@ -72,10 +75,13 @@ func (q *Queries) Copies(ctx context.Context, namespaces []int64, digest string)
 		namespaces, digest)
 }
 
-// CopiesNamed is Copies for many digests, each under one name of one namespace.
+// CopiesNamed is Copies for many digests, each under one name of one namespace. That may be a
+// skill's former name, and the copy then has it too.
 func (q *Queries) CopiesNamed(ctx context.Context, namespaces []int64, names, digests []string) ([]Copy, error) {
-	return all(ctx, q, pgx.RowToStructByPos[Copy], selectCopies+`
-		JOIN unnest($1::bigint[], $2::text[], $3::text[]) AS wanted (namespace_id, name, digest)
-			ON wanted.digest = r.digest AND wanted.namespace_id = s.namespace_id AND wanted.name = s.name
-		ORDER BY r.number`, list(namespaces), list(names), list(digests))
+	return all(ctx, q, pgx.RowToStructByPos[Copy], `WITH wanted (namespace_id, name, digest) AS (
+			SELECT * FROM unnest($1::bigint[], $2::text[], $3::text[]))
+		`+selectCopies+`JOIN wanted ON wanted.digest = r.digest AND wanted.namespace_id = s.namespace_id AND wanted.name = s.name
+		UNION ALL SELECT wanted.namespace_id, wanted.name, `+copyColumns+` FROM wanted
+			JOIN revisions r USING (digest) JOIN skills s ON s.id = r.skill_id AND `+wasCalled(`wanted.namespace_id`, `wanted.name`)+`
+		ORDER BY 3`, list(namespaces), list(names), list(digests))
 }

@@ -74,9 +74,11 @@ func (q *Queries) DecidedRevisions(ctx context.Context, namespaces []int64, auth
 
 // ReviewComment returns what the log has of a revision's approval or rejection, if anything.
 func (q *Queries) ReviewComment(ctx context.Context, s *skill.Skill, number int) (string, error) {
-	return one(ctx, q, pgx.RowTo[string], `SELECT coalesce((SELECT details ->> 'comment' FROM audit_events
-		WHERE skill = $2 AND namespace_id = $1 AND revision = $3 AND action IN ('revision.approve', 'revision.reject')
-		ORDER BY position DESC LIMIT 1), '')`, s.NamespaceID, s.Name, number)
+	return one(ctx, q, pgx.RowTo[string], `SELECT coalesce((SELECT details ->> 'comment'
+		FROM revisions r JOIN skills s ON s.id = r.skill_id CROSS JOIN `+knownAs+`
+		JOIN audit_events e ON e.skill = known.name AND e.namespace_id = known.namespace_id AND e.revision = r.number
+		WHERE s.id = $1 AND r.number = $2 AND action IN ('revision.approve', 'revision.reject')
+		ORDER BY position DESC LIMIT 1), '')`, s.ID, number)
 }
 
 // PendingOf returns a skill's revisions that wait for review, oldest first.

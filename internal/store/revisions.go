@@ -90,7 +90,7 @@ func (q *Queries) PurgeRevision(ctx context.Context, id int64) (*skill.Revision,
 		return nil, err
 	}
 	return one(ctx, q, scanRevision, `UPDATE revisions r SET purged_at = now(), display_name = '', frontmatter = '{}',
-		instructions = '', instruction_tokens = 0, manifest = '{}', terms = '', examples = '{}', capabilities = '{}',
+		instructions = '', instruction_tokens = 0, manifest = '{}', terms = '', examples = '{}', capabilities = '{}', named_copies = NULL,
 			warnings = '[]', findings = '[]'
 		WHERE id = $1 RETURNING `+revisionColumns, id)
 }
@@ -113,8 +113,7 @@ type Match struct {
 	AccessStamp, CatalogStamp Stamp
 }
 
-// Resolve returns what ref names in each of the given namespaces. It is the
-// only query of a load, so it also reports whether cached access is current.
+// Resolve returns what ref names in each of the given namespaces, going by present names alone.
 func (q *Queries) Resolve(ctx context.Context, namespaces []int64, ref skill.Ref, instructions bool) ([]Match, error) {
 	return allWithin(ctx, q, probeTimeout, scanMatch, selectMatches+`FROM skills s LEFT JOIN revisions r ON `+pinned+whereNamed,
 		namespaces, ref.Name, ref.Number, ref.Tag, ref.Alias, instructions)

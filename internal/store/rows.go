@@ -13,13 +13,13 @@ import (
 const (
 	skillColumns = `s.id, s.uid::text, s.namespace_id, s.name, s.display_name, s.description, s.target_state, s.state,
 		s.deprecation_reason, s.replacement, s.labels, s.attributes, s.tags, s.default_number, s.proposers,
-		s.version, s.created_at, s.updated_at, s.deleted_at`
+		nullif(s.former_names, '[]') AS former_names, s.version, s.created_at, s.updated_at, s.deleted_at`
 	revisionColumns = `r.id AS revision_id, r.uid::text AS revision_uid, r.display_name AS revision_display_name,
 		r.created_at AS revision_created_at, r.deleted_at AS revision_deleted_at, r.skill_id, r.number, r.aliases, r.digest,
 		r.status, r.status_reason, r.author, r.reviewer, r.needs_approval, r.staged, r.frontmatter, r.instruction_tokens,
 		r.archive_sha256, r.archive_size, r.portable_sha256, r.portable_size, r.origin_repository, r.origin_commit,
 		r.origin_path, r.warnings, r.findings, r.purged_at, r.source, r.import_source, r.plugin, r.labels AS revision_labels,
-		r.capabilities, r.nameless_digest`
+		r.capabilities, r.nameless_digest, r.named_copies`
 )
 
 // scanNamed reads each column into the field of T that has its name, ignoring
@@ -58,6 +58,7 @@ type skillRow struct {
 	Tags                           map[string]int
 	DefaultNumber                  int
 	Proposers                      []string
+	FormerNames                    []skill.FormerName
 	CreatedAt, UpdatedAt           time.Time
 	DeletedAt                      *time.Time
 }
@@ -68,7 +69,7 @@ func (r *skillRow) skill() *skill.Skill {
 		TargetState: skill.State(r.TargetState), State: skill.State(r.State),
 		Deprecation: skill.Deprecation{Reason: r.DeprecationReason, Replacement: r.Replacement},
 		Labels:      r.Labels, Attributes: r.Attributes, Tags: r.Tags, DefaultNumber: r.DefaultNumber, Proposers: r.Proposers,
-		Version: r.Version, CreatedAt: r.CreatedAt, UpdatedAt: r.UpdatedAt, DeletedAt: r.DeletedAt,
+		FormerNames: r.FormerNames, Version: r.Version, CreatedAt: r.CreatedAt, UpdatedAt: r.UpdatedAt, DeletedAt: r.DeletedAt,
 	}
 }
 
@@ -90,6 +91,7 @@ type revisionRow struct {
 	RevisionLabels                             map[string]string
 	Capabilities                               *skill.Capabilities
 	NamelessDigest                             string
+	NamedCopies                                map[string]skill.NamedCopy
 	// Request is read only by the queries of the review queue.
 	Request                     *skill.Request
 	RevisionCreatedAt           time.Time
@@ -103,7 +105,7 @@ func (r *revisionRow) revision() *skill.Revision {
 	}
 	return &skill.Revision{
 		ID: r.RevisionID, UID: r.RevisionUID, SkillID: r.SkillID, Number: r.Number, Aliases: r.Aliases, Digest: r.Digest,
-		NamelessDigest: r.NamelessDigest, Request: r.Request,
+		NamelessDigest: r.NamelessDigest, Request: r.Request, NamedCopies: r.NamedCopies,
 		Status: skill.Status(r.Status), StatusReason: r.StatusReason, Author: r.Author, Reviewer: r.Reviewer,
 		NeedsApproval: r.NeedsApproval, Staged: r.Staged, DisplayName: r.RevisionDisplayName, Frontmatter: r.Frontmatter,
 		InstructionTokens: r.InstructionTokens, Archives: r.archives(),
@@ -125,6 +127,15 @@ type matchRow struct {
 	revisionRow
 	Content
 	AccessStamp, CatalogStamp Stamp
+}
+
+// revision returns the revision as it is served under the skill's name. It changes the manifest to match.
+func (r *matchRow) revision() *skill.Revision {
+	rev := r.revisionRow.revision()
+	if rev != nil {
+		rev.ServeAs(r.Name, &r.Manifest)
+	}
+	return rev
 }
 
 // scanSkill reads a skill and its default revision.
@@ -149,5 +160,6 @@ func scanMatch(row pgx.CollectableRow) (Match, error) {
 	r, err := scanNamed[matchRow](row)
 	s := r.skill()
 	s.RowBytes = rowBytes(row)
-	return Match{Skill: s, Revision: r.revision(), Content: r.Content, AccessStamp: r.AccessStamp, CatalogStamp: r.CatalogStamp}, err
+	rev := r.revision()
+	return Match{Skill: s, Revision: rev, Content: r.Content, AccessStamp: r.AccessStamp, CatalogStamp: r.CatalogStamp}, err
 }

@@ -22,6 +22,11 @@ func (s *Store) EraseDeleted(ctx context.Context, before time.Time, limit int) (
 			if err := q.keepWithdrawals(ctx, of.column, ids); err != nil {
 				return err
 			}
+			if of.table == "skills" {
+				if err := q.retireNumbers(ctx, ids); err != nil {
+					return err
+				}
+			}
 			return q.exec(ctx, `DELETE FROM `+of.table+` WHERE id = ANY($1)`, ids)
 		})
 		if err != nil {

@@ -21,12 +21,13 @@ type Withdrawal struct {
 }
 
 // WithdrawalOf returns a withdrawal in a namespace of a revision's files under any name,
-// or of one of the files with those hashes. It prefers a purge, and returns nil if there is none.
+// or of one of the files with those hashes. A revision that has moved away still counts. It prefers
+// a purge, and returns nil if there is none.
 func (q *Queries) WithdrawalOf(ctx context.Context, namespace int64, r *skill.Revision, hashes []string) (*Withdrawal, error) {
 	w, err := one(ctx, q, pgx.RowToAddrOfStructByPos[Withdrawal], `
-		SELECT s.name, r.number, r.digest, r.purged_at IS NOT NULL AS purged, false AS erased
-		FROM revisions r JOIN skills s ON s.id = r.skill_id
-		WHERE s.namespace_id = $1 AND (r.digest = $2 OR r.nameless_digest = nullif($3, ''))
+		SELECT known.name, r.number, r.digest, r.purged_at IS NOT NULL AS purged, false AS erased
+		FROM revisions r JOIN skills s ON s.id = r.skill_id, `+knownAs+`
+		WHERE known.namespace_id = $1 AND (r.digest = $2 OR r.nameless_digest = nullif($3, ''))
 			AND (r.status = 'quarantined' OR r.purged_at IS NOT NULL)
 		UNION ALL SELECT name, number, digest, purged, true FROM withdrawn_files
 		WHERE namespace_id = $1 AND (digest = $2 OR digest = ANY($4) OR nameless_digest = nullif($3, ''))
@@ -47,9 +48,10 @@ func (q *Queries) WithdrawFile(ctx context.Context, namespace int64, hash string
 // The IDs are values of the given column of the table revisions.
 func (q *Queries) keepWithdrawals(ctx context.Context, column string, ids []int64) error {
 	return q.exec(ctx, `INSERT INTO withdrawn_files
-		SELECT s.namespace_id, r.digest, r.nameless_digest, r.purged_at IS NOT NULL, s.name, r.number
-		FROM revisions r JOIN skills s ON s.id = r.skill_id
-		WHERE r.`+column+` = ANY($1) AND (r.status = 'quarantined' OR r.purged_at IS NOT NULL)`, ids)
+		SELECT known.namespace_id, r.digest, r.nameless_digest, r.purged_at IS NOT NULL, known.name, r.number
+		FROM revisions r JOIN skills s ON s.id = r.skill_id, `+knownAs+`
+		WHERE r.`+column+` = ANY($1) AND (r.status = 'quarantined' OR r.purged_at IS NOT NULL)
+			AND EXISTS (SELECT FROM namespaces WHERE id = known.namespace_id)`, ids)
 }
 
 // ErasedQuarantine returns the digest of a revision that was erased while it was quarantined.

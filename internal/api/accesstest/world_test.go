@@ -113,6 +113,9 @@ func (w *world) make(t *testing.T, word, name string) string {
 	case "deleted":
 		w.Publish(t, private, name, description, secret)
 		rt.Call(w.Client.DeleteSkill(w.Admin(t), &pb.DeleteSkillRequest{Namespace: private, Name: name})).OK(t)
+	case "renamed":
+		w.Publish(t, private, name, description, secret)
+		rt.Call(w.Client.RenameSkill(w.Admin(t), &pb.RenameSkillRequest{Namespace: private, Name: name, NewName: name + "-now"})).OK(t)
 	case "zip":
 		files := []skill.File{{Path: "SKILL.md", Content: []byte("---\nname: " + name + "\ndescription: d\n---\n")}}
 		return base64.StdEncoding.EncodeToString(rt.Call(ingest.Zip(files)).OK(t))

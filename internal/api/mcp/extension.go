@@ -151,7 +151,7 @@ func (d *door) loadWithFile(ctx context.Context, sel catalog.Selector) (*catalog
 	if err != nil {
 		return nil, nil, err
 	}
-	sel.Namespace, sel.Ref = loaded.Skill.Namespace, pinned(loaded.SkillRevision)
+	sel.Namespace, sel.Ref = loaded.Skill.Namespace, skill.Ref{Name: loaded.Skill.Name, Number: loaded.Revision.Number}
 	file, err := d.Catalog.LoadFile(ctx, edge.Caller(ctx), sel, skill.InstructionsFile)
 	if err != nil {
 		return nil, nil, err

@@ -30,6 +30,8 @@ type loadFacts struct {
 	URI           string       `json:"uri,omitempty"`
 	Compatibility string       `json:"compatibility,omitempty"`
 	Deprecated    *deprecation `json:"deprecated,omitempty"`
+	// Renamed is set if the model asked by an old name.
+	Renamed string `json:"renamed,omitempty"`
 	// Manual marks a skill that is only for a user who asks for it by name.
 	Manual bool `json:"only_when_the_user_asks,omitempty"`
 	// Status is shown unless it is available.
@@ -58,6 +60,9 @@ func (d *door) load(ctx context.Context, args offer.LoadArguments) (*sdk.CallToo
 		Name: pinned(loaded.SkillRevision).String(), Compatibility: modeltext.Brief(loaded.Revision.Frontmatter.Text("compatibility")),
 		Deprecated: deprecationOf(loaded.Skill), Siblings: map[string]string{}, Files: []string{},
 		Manual: loaded.Revision.Frontmatter.Manual(),
+	}
+	if r := loaded.Skill.Renamed; r != nil && r.From.Name != r.To.Name {
+		about.Renamed = r.From.Name + " is now " + r.To.Name
 	}
 	if skill.PortableName(loaded.Skill.Name) {
 		about.URI = rootOf(ctx, loaded.SkillRevision).file(skill.InstructionsFile)
@@ -102,7 +107,12 @@ func selectorOf(ctx context.Context, name string) (catalog.Selector, error) {
 	return catalog.Selector{Namespace: visitOf(ctx).namespace, Ref: ref, Rendering: skill.Portable, Encoded: true}, err
 }
 
+// pinned returns the ref by which the caller can ask for the same revision again. It keeps an
+// old name, since in the caller's scope the new one may mean another skill, or none.
 func pinned(s catalog.SkillRevision) skill.Ref {
+	if r := s.Skill.Renamed; r != nil {
+		return skill.Ref{Name: r.From.Name, Number: s.Revision.Number}
+	}
 	return skill.Ref{Name: s.Skill.Name, Number: s.Revision.Number}
 }
 

@@ -86,7 +86,7 @@ func skillMessage(s *skill.Skill) *pb.Skill {
 	m := &pb.Skill{
 		Name: s.Name, Namespace: s.Namespace, Description: s.Description(), DisplayName: s.DisplayName(), Uid: s.UID,
 		State: string(s.State), Labels: s.Labels, DefaultRevision: int32(s.DefaultNumber), Tags: map[string]int32{},
-		Deprecation: deprecationMessage(s), Etag: s.ETag(),
+		Deprecation: deprecationMessage(s), Etag: s.ETag(), Renamed: renamedMessage(s), OldNames: each(s.OldNames, skill.FullName.String),
 		CreateTime: timeMessage(&s.CreatedAt), UpdateTime: timeMessage(&s.UpdatedAt), DeleteTime: timeMessage(s.DeletedAt),
 	}
 	if s.Default != nil {
@@ -99,6 +99,13 @@ func skillMessage(s *skill.Skill) *pb.Skill {
 		m.ExpireTime = timestamppb.New(s.DeletedAt.Add(skill.RestoreWindow))
 	}
 	return m
+}
+
+func renamedMessage(s *skill.Skill) *pb.Renamed {
+	if s.Renamed == nil {
+		return nil
+	}
+	return &pb.Renamed{OldName: s.Renamed.From.String(), NewName: s.Renamed.To.String()}
 }
 
 // publishedMessage is skillMessage for a skill that may have no default

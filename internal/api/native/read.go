@@ -100,6 +100,7 @@ func (s *server) LoadSkill(ctx context.Context, req *pb.LoadSkillRequest) (*pb.L
 		Name: loaded.Skill.Name, Namespace: loaded.Skill.Namespace, Frontmatter: frontmatter, Instructions: loaded.Instructions,
 		Files: each(loaded.Files, fileMessage), Revision: revision, Tokens: revision.GetTokens(),
 		Deprecation: deprecationMessage(loaded.Skill), Etag: loaded.ETag, Siblings: each(loaded.Revision.Siblings, siblingMessage),
+		Renamed: renamedMessage(loaded.Skill),
 	}, err
 }
 

@@ -76,6 +76,19 @@ func (s *server) UndeleteSkill(ctx context.Context, req *pb.UndeleteSkillRequest
 	return asSkill(outcome), nil
 }
 
+func (s *server) RenameSkill(ctx context.Context, req *pb.RenameSkillRequest) (*pb.RenameSkillResponse, error) {
+	render := func(o skilltx.Outcome) *pb.RenameSkillResponse {
+		return &pb.RenameSkillResponse{Skill: skillMessage(o.Skill), Warnings: each(o.Warnings, warningMessage)}
+	}
+	return write(req, render, func(t skilltx.Target) (skilltx.Outcome, error) {
+		return s.Curator.Rename(ctx, edge.Caller(ctx), t, curate.RenameOptions{NewName: req.GetNewName(), ValidateOnly: req.GetValidateOnly()})
+	})
+}
+
+func (s *server) FreeSkillName(ctx context.Context, req *pb.FreeSkillNameRequest) (*pb.FreeSkillNameResponse, error) {
+	return &pb.FreeSkillNameResponse{}, s.Curator.FreeName(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetName())
+}
+
 func (s *server) RollbackSkill(ctx context.Context, req *pb.RollbackSkillRequest) (*pb.Skill, error) {
 	return write(req, asSkill, func(t skilltx.Target) (skilltx.Outcome, error) {
 		return s.Curator.Rollback(ctx, edge.Caller(ctx), t)

@@ -9,28 +9,43 @@ import (
 	"strings"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/client"
 	"github.com/skillreg/skillreg/internal/ingest"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// lookUp completes an entry with the revision that its ref now means, and
-// returns what the user should know of that revision.
+// lookUp completes an entry with the revision that its ref now means, and returns what the user should
+// know of that revision. If the skill has been renamed, the entry gets the new name, unless the ref pins a
+// revision that had the old one.
 func (in *Installer) lookUp(ctx context.Context, ref skill.Ref, e *Entry) (notes []string, err error) {
 	about, err := in.source.API.GetSkill(ctx, &pb.GetSkillRequest{Namespace: e.Namespace, Name: ref.Name})
-	if err != nil {
+	// A pin can outlast its name, which may have been freed, or lead where the user cannot follow.
+	if err != nil && (ref.Number == 0 || client.Reason(err) != "SKILL_NOT_FOUND") {
 		return nil, err
 	}
 	revision := cmp.Or(ref.Tag, strconv.Itoa(cmp.Or(ref.Number, int(about.GetDefaultRevision()))))
 	if revision == "0" {
 		return nil, conflictf("it has no default revision, as none is released or all are withdrawn; see skillctl history %s", ref.Name)
 	}
-	within := about.GetNamespace()
-	if isSet(e.Namespace) { // A set serves one revision, whatever the ref pins.
+	within, name := about.GetNamespace(), about.GetName()
+	if ref.Number != 0 && (about == nil || about.GetRenamed() != nil) {
+		within, name = e.Namespace, ref.Name
+	} else if isSet(e.Namespace) { // A set serves one revision, whatever the ref pins.
 		within = e.Namespace
 	}
-	rev, err := in.source.API.GetRevision(ctx, &pb.GetRevisionRequest{Namespace: within, Name: ref.Name, Revision: revision})
+	rev, err := in.source.API.GetRevision(ctx, &pb.GetRevisionRequest{Namespace: within, Name: name, Revision: revision})
 	if err != nil {
 		return nil, err
+	}
+	if rev.GetSkill() != ref.Name {
+		if !isFolderName(rev.GetSkill()) {
+			return nil, fmt.Errorf("the registry calls it %.80q, which is no skill's name", rev.GetSkill())
+		}
+		notes = append(notes, fmt.Sprintf("%s has been renamed to %s", ref.Name, rev.GetSkill()))
+		ref.Name = rev.GetSkill()
+		if e.Ref = ref.String(); !isSet(e.Namespace) && !strings.HasPrefix(about.GetRenamed().GetOldName(), rev.GetNamespace()+"/") {
+			e.Namespace = rev.GetNamespace() // It has moved too, and the namespace that it left may not know the new name.
+		}
 	}
 	e.Revision, e.Digest, e.From = int(rev.GetNumber()), rev.GetDigest(), ""
 	if rev.GetNamespace() != e.Namespace {
@@ -45,7 +60,7 @@ func (in *Installer) lookUp(ctx context.Context, ref skill.Ref, e *Entry) (notes
 	}
 	if about.GetDeprecation() != nil {
 		notes = append(notes, deprecationNote(about.GetDeprecation()))
-	} else if about.GetState() != string(skill.Active) {
+	} else if about != nil && about.GetState() != string(skill.Active) {
 		notes = append(notes, "it is "+about.GetState())
 	}
 	var missing []string

@@ -191,14 +191,23 @@ func (in *Installer) Install(ctx context.Context, namespace string, ref skill.Re
 			return Result{}, err
 		}
 	}
-	if old := in.lock.Skills[ref.Name]; in.lock.subscribed(old) && namespace != old.Namespace {
-		return Result{}, conflictf("it follows the set %s; change that set, or run skillctl sync --unsubscribe %[1]s", old.Namespace)
+	checkOwn := func(name string) error {
+		if old := in.lock.Skills[name]; in.lock.subscribed(old) && namespace != old.Namespace {
+			return conflictf("it follows the set %s; change that set, or run skillctl sync --unsubscribe %[1]s", old.Namespace)
+		}
+		return nil
+	}
+	if err := checkOwn(ref.Name); err != nil {
+		return Result{}, err
 	}
 	e, notes, err := in.entryFor(ctx, namespace, ref, agents)
 	if err != nil {
 		return Result{}, err
 	}
-	result, err := in.place(ctx, ref.Name, e)
+	if err := checkOwn(e.name()); err != nil {
+		return Result{}, err
+	}
+	result, err := in.swap(ctx, ref.Name, e)
 	result.Notes = append(notes, result.Notes...)
 	return result, err
 }
@@ -221,7 +230,7 @@ func (in *Installer) entryFor(ctx context.Context, namespace string, ref skill.R
 	if was, is := old.holder(), e.holder(); old.Digest != "" && was != is {
 		notes = append(notes, fmt.Sprintf("it came from namespace %s, and now comes from %s", was, is))
 	}
-	return e.succeeding(old), notes, nil
+	return e.succeeding(in.lock.Skills[e.name()]), notes, nil
 }
 
 // Update installs what a locked skill's ref now means.

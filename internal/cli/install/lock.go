@@ -80,6 +80,12 @@ type Entry struct {
 // holder returns the namespace that holds the skill.
 func (e Entry) holder() string { return cmp.Or(e.From, e.Namespace) }
 
+// name returns the name of the entry's folder.
+func (e Entry) name() string {
+	name, _, _ := strings.Cut(e.Ref, "@")
+	return name
+}
+
 // succeeding returns the entry as the replacement of old. If both have the same files, it keeps old's
 // rendering and contents.
 func (e Entry) succeeding(old Entry) Entry {

@@ -6,6 +6,29 @@ import (
 	"slices"
 )
 
+// swap is [Installer.place] for an entry that may have another name than the one that was asked for. The
+// folder of the old name then goes, once the new one is there. If it has been edited, nothing changes.
+func (in *Installer) swap(ctx context.Context, name string, e Entry) (Result, error) {
+	old, locked := in.lock.Skills[name]
+	if e.name() == name || !locked {
+		return in.place(ctx, e.name(), e)
+	}
+	s, err := in.survey(name, old.reachesClaude())
+	if err == nil {
+		err = in.claim(ctx, name, s)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	result, err := in.place(ctx, e.name(), e)
+	if err != nil {
+		return result, err
+	}
+	removed, err := in.Remove(ctx, name)
+	result.Outcome, result.Notes = Updated, append(result.Notes, removed.Notes...)
+	return result, err
+}
+
 // place makes the disk and the lock file agree with an entry.
 func (in *Installer) place(ctx context.Context, name string, e Entry) (Result, error) {
 	if err := in.recalls.refuse(e); err != nil {

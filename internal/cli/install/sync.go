@@ -193,7 +193,7 @@ func (in *Installer) Take(ctx context.Context, step Step) (done []Result, err er
 	case step.then == Removed:
 		result, err = in.Remove(ctx, step.Name)
 	case step.then != Unchanged || step.unrecorded:
-		if result, err = in.place(ctx, step.Name, step.Entry); result.Outcome == Unchanged {
+		if result, err = in.swap(ctx, step.Name, step.Entry); result.Outcome == Unchanged {
 			result.Outcome = step.then // Only its link or its record was behind.
 		}
 	case step.recall != nil:

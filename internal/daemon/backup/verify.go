@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/skillreg/skillreg/internal/ingest"
@@ -98,6 +99,12 @@ func check(ctx context.Context, q *store.Queries, id int64) (problems []string, 
 	}
 	for i, archive := range slices.Compact(m.Revision.Archives[:]) {
 		sound([]string{"the archive", "the portable archive"}[i], archive)
+	}
+	for _, name := range slices.Sorted(maps.Keys(m.Revision.NamedCopies)) {
+		if named := m.Revision.NamedCopies[name]; name != m.Skill.Name && named.Portable != nil {
+			sound(fmt.Sprintf("the portable SKILL.md for the name %q", name), named.Portable.Blob)
+			sound(fmt.Sprintf("the portable archive for the name %q", name), named.Archive)
+		}
 	}
 	return problems, nil
 }

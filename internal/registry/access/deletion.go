@@ -70,6 +70,7 @@ func (v *Viewer) checkUnused(ctx context.Context, q *store.Queries, ns *skill.Na
 	note("delete its sets", sets)
 	note("delete its sources", held.Sources)
 	note("delete its webhooks", held.Webhooks)
+	note("free the old names of the skills that have moved, with skillctl rename --free", held.FormerNames)
 	note("change the includes of the namespaces that reach others through it", v.reachingThrough(ns))
 	if len(obstacles) == 0 {
 		return nil

@@ -32,7 +32,9 @@ func TestASetTokenGetsTheMembersThatItsMakerMayRead(t *testing.T) {
 		Namespace: "team", Includes: &pb.Names{Names: []string{"vault", "default"}},
 	})).OK(t)
 	putProd(t, tm, "notes", "keys", "tea")
-	members := func(ctx context.Context) []string { return tm.Listed(ctx, &pb.ListSkillsRequest{Namespace: "team.prod"}) }
+	members := func(ctx context.Context) []string {
+		return tm.Listed(ctx, &pb.ListSkillsRequest{Namespace: "team.prod"})
+	}
 	pin := func(ctx context.Context, namespace, ref string) rt.Result[*pb.LoadSkillResponse] {
 		return rt.Call(tm.Client.LoadSkill(ctx, &pb.LoadSkillRequest{Namespace: namespace, Ref: ref}))
 	}

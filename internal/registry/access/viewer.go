@@ -129,6 +129,11 @@ func (v *Viewer) WithNamespace(s *skill.Skill) *skill.Skill {
 	return s
 }
 
+// FullName names an address's namespace. It checks no role.
+func (v *Viewer) FullName(a skill.Address) skill.FullName {
+	return skill.FullName{Namespace: v.byID[a.NamespaceID].Name, Name: a.Name}
+}
+
 // readableGrants returns those of the grants whose namespaces the viewer may read.
 func (v *Viewer) readableGrants(grants map[int64]skill.Role) []Grant {
 	var named []Grant

@@ -23,21 +23,3 @@ func (v *Viewer) SeesRevision(s *skill.Skill, rev *skill.Revision) bool {
 func (v *Viewer) SeesUnreleased(namespaceID int64, authors ...string) bool {
 	return v.Has(namespaceID, skill.Maintainer) || v.Has(namespaceID, skill.Proposer) && slices.Contains(authors, v.Principal)
 }
-
-// ChooseNamesake returns the index of the skill that a name means among
-// the skills of that name in a scope, or -1. A skill that is only proposed must
-// not hide an included one from agents, so it comes last unless the viewer is
-// reviewing.
-func (v *Viewer) ChooseNamesake(sc Scope, namesakes []*skill.Skill, reviewing bool) int {
-	best, bestRank := -1, 0
-	for i, s := range namesakes {
-		rank := slices.Index(sc.IDs, s.NamespaceID)
-		if s.Proposed() && !reviewing {
-			rank += len(sc.IDs)
-		}
-		if v.SeesSkill(s) && (best < 0 || rank < bestRank) {
-			best, bestRank = i, rank
-		}
-	}
-	return best
-}

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 	"strings"
@@ -40,6 +41,9 @@ func (sv *Service) List(
 	if err := readSubject(&filter); err != nil {
 		return none, fault.InField("skill", err)
 	}
+	if filter.OtherNames, err = sv.otherNames(ctx, v, filter); err != nil {
+		return none, err
+	}
 	return page.List[skill.AuditEvent]{
 		Identity: []any{"audit", namespace, filter.Principal, filter.Action, filter.Skill, filter.Namespace, filter.Revision},
 		Fetch: func(after page.Cursor, limit int) ([]skill.AuditEvent, error) {
@@ -51,6 +55,21 @@ func (sv *Service) List(
 		},
 		Key: func(e skill.AuditEvent) page.Cursor { return page.Cursor{ID: e.Position} },
 	}.Page(sv.pages, pageReq)
+}
+
+// otherNames returns all the names that a filter's skill has had, so that its history follows a rename.
+func (sv *Service) otherNames(ctx context.Context, v *access.Viewer, filter Filter) (names []skill.FormerName, err error) {
+	maintained, unknown := v.NamespacesWith(cmp.Or(filter.Namespace, skill.AllNamespaces), skill.Maintainer)
+	if filter.Skill == "" || unknown != nil {
+		return nil, nil //nolint:nilerr // The log outlives a namespace, so its name is still a good filter.
+	}
+	skills, err := sv.store.SkillsEverCalled(ctx, maintained, filter.Skill)
+	for _, s := range skills {
+		if s.FormerNames != nil {
+			names = append(append(names, s.FormerNames...), skill.FormerName{Address: s.Address()})
+		}
+	}
+	return names, err
 }
 
 // readSubject takes a filter's skill as the log writes one: [namespace/]name[@number].

@@ -273,6 +273,9 @@ func (sv *Service) meanings(ctx context.Context, v *access.Viewer) func(Install,
 		if d == nil || d.ID != cp.SkillID || !d.TargetState.Served() {
 			return false, nil
 		}
+		if d.Address() != (skill.Address{NamespaceID: cp.NamespaceID, Name: in.Name}) && ref.Number == 0 {
+			return false, nil // It has been renamed, so the machine has another folder to make.
+		}
 		if ref.Tag != "" {
 			return d.Tags[ref.Tag] == cp.Number, nil
 		}

@@ -71,6 +71,9 @@ func (sv *Service) Load(ctx context.Context, c access.Caller, sel Selector) (*Lo
 	if len(m.Revision.Siblings) > 0 {
 		state += fmt.Sprint(m.Revision.Siblings)
 	}
+	if m.Skill.FormerNames != nil {
+		state += fmt.Sprint(m.Skill.Address(), m.Skill.Renamed)
+	}
 	loaded := &Loaded{
 		SkillRevision: SkillRevision{m.Skill, m.Revision},
 		Instructions:  m.Instructions,
@@ -247,27 +250,17 @@ func (sv *Service) visibleRevision(ctx context.Context, v *access.Viewer, sel Se
 	if sc.ServedBy.Exists() {
 		return sv.servedPin(ctx, v, sc, sel.Ref, matches)
 	}
-	i := v.ChooseNamesake(sc, skillsOf(matches), sel.Inspect && sel.Ref.Pinned())
-	if i < 0 {
+	m, found := meant(v, sc, sel.Ref, matches, sel.Inspect && sel.Ref.Pinned())
+	if !found {
 		return store.Match{}, skill.ErrNoSkill(sel.Namespace, sel.Ref.Name)
 	}
-	m := matches[i]
 	if m.Revision == nil && sc.Set.Exists() {
 		return store.Match{}, errNotMember(sel.Namespace, sel.Ref, m.Skill.DefaultNumber)
 	}
 	if m.Revision == nil || !v.SeesRevision(m.Skill, m.Revision) {
 		return store.Match{}, skill.ErrNoRevision(sel.Ref)
 	}
-	v.WithNamespace(m.Skill)
 	return m, nil
-}
-
-func skillsOf(matches []store.Match) []*skill.Skill {
-	skills := make([]*skill.Skill, len(matches))
-	for i, m := range matches {
-		skills[i] = m.Skill
-	}
-	return skills
 }
 
 // outage reports whether err means that the database gave no answer, rather than a refusal.

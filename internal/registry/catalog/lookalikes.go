@@ -59,10 +59,10 @@ func (sv *Service) HidesIncluded(ctx context.Context, v *access.Viewer, ns *skil
 		return nil
 	}
 	hidden := index.Named(sc.IDs[1:], name)
-	if hidden == nil || !hidden.State.Served() {
+	if hidden == nil || !hidden.State.Served() || !v.Has(hidden.NamespaceID, skill.Reader) {
 		return nil
 	}
 	return []skill.Warning{{Code: skill.CodeHidesIncluded, Message: fmt.Sprintf(
 		"this hides the skill %q of the included namespace %q from agents that use %q",
-		name, v.Namespace(hidden.NamespaceID).Name, ns.Name)}}
+		hidden.Name, v.Namespace(hidden.NamespaceID).Name, ns.Name)}}
 }

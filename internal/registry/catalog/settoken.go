@@ -16,8 +16,9 @@ import (
 // servedPin returns the one of the matches for a numbered ref that the set sc.ServedBy has had.
 // Its refusal is the same whether or not the namespace, the skill or the revision exists.
 func (sv *Service) servedPin(ctx context.Context, v *access.Viewer, sc access.Scope, ref skill.Ref, matches []store.Match) (store.Match, error) {
-	for _, m := range matches {
-		if m.Revision == nil || !v.ReadsMembersOf(m.Skill.NamespaceID) || !v.SeesRevision(m.Skill, m.Revision) {
+	for i := range matches {
+		m, found := meant(v, sc, ref, matches[i:i+1], false)
+		if !found || m.Revision == nil || !v.ReadsMembersOf(m.Skill.NamespaceID) || !v.SeesRevision(m.Skill, m.Revision) {
 			continue
 		}
 		had, err := sv.store.EverMember(ctx, sc.ServedBy, store.SkillRevision{SkillID: m.Skill.ID, Number: m.Revision.Number})

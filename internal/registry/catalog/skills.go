@@ -29,6 +29,11 @@ func (sv *Service) GetSkill(ctx context.Context, c access.Caller, namespace, nam
 	if err != nil {
 		return nil, err
 	}
+	for _, f := range s.FormerNames {
+		if f.Leads() && f.Address != s.Address() && v.Has(f.NamespaceID, skill.Reader) {
+			s.OldNames = append(s.OldNames, v.FullName(f.Address))
+		}
+	}
 	return s, budget.HoldReply(ctx, v.ShareKey, s.RowBytes)
 }
 
@@ -45,18 +50,22 @@ func (sv *Service) skillNamed(ctx context.Context, v *access.Viewer, namespace, 
 	}
 	var namesakes []*skill.Skill
 	if sc.Set.Exists() {
-		namesakes, err = sv.store.MembersNamed(ctx, sc.Set, sc.IDs, name)
+		namesakes, err = sv.store.MembersEverCalled(ctx, sc.Set, sc.IDs, name)
 	} else {
-		namesakes, err = sv.store.SkillsNamed(ctx, sc.IDs, name)
+		namesakes, err = sv.store.SkillsEverCalled(ctx, sc.IDs, name)
 	}
 	if err != nil {
 		return nil, err
 	}
-	i := v.ChooseNamesake(sc, namesakes, reviewing)
-	if i < 0 {
+	matches := make([]store.Match, len(namesakes))
+	for i, s := range namesakes {
+		matches[i].Skill = s
+	}
+	m, found := meant(v, sc, skill.Ref{Name: name}, matches, reviewing)
+	if !found {
 		return nil, skill.ErrNoSkill(namespace, name)
 	}
-	return v.WithNamespace(namesakes[i]), nil
+	return m.Skill, nil
 }
 
 // ListRequest selects skills to list.

@@ -109,8 +109,8 @@ func (sv *Service) onceServed(ctx context.Context, v *access.Viewer, sc access.S
 		return m.Revision == nil || !v.SeesSkill(m.Skill) || !v.SeesRevision(m.Skill, m.Revision)
 	})
 	if !sc.Set.Exists() {
-		if i := v.ChooseNamesake(sc, skillsOf(matches), false); i >= 0 {
-			return &matches[i], nil
+		if m, found := meant(v, sc, ref, matches, false); found {
+			return &m, nil
 		}
 		return nil, nil
 	}

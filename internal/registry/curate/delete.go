@@ -93,6 +93,9 @@ func (sv *Service) Undelete(ctx context.Context, c access.Caller, t skilltx.Targ
 			return fault.Errorf(fault.ErrExists, "namespace %q already has another skill %q; delete that, and then restore the uid %s",
 				ch.NS.Name, t.Ref.Name, deleted[i].UID)
 		}
+		if err := ch.CheckNotFormer(ctx); err != nil {
+			return err
+		}
 		ch.Skill = deleted[i]
 		ch.Skill.DeletedAt = nil
 		ch.Record("skill.undelete", 0)
@@ -122,7 +125,7 @@ func (sv *Service) DeleteRevision(ctx context.Context, c access.Caller, t skillt
 }
 
 func undeleteRevision(ctx context.Context, ch *skilltx.Change, ref skill.Ref) error {
-	rev, err := ch.Store.RevisionNumbered(ctx, ch.NS.ID, ref.Name, ref.Number)
+	rev, err := ch.Store.RevisionNumbered(ctx, ch.NS.ID, ch.Name.Name, ref.Number)
 	if errors.Is(err, store.ErrNoRow) || err == nil && (rev.SkillID != ch.Skill.ID || !skill.Restorable(rev.DeletedAt)) {
 		return fault.Errorf(fault.ErrNotFound, "there is no deleted revision %q that can be restored", ref)
 	}

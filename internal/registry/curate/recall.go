@@ -64,13 +64,14 @@ func (sv *Service) Recall(ctx context.Context, c access.Caller, t skilltx.Target
 	reason, lift := options.Reason, options.Lift
 	var v *access.Viewer
 	found, err := sv.writer.WriteName(ctx, c, t, skill.Maintainer, func(ch *skilltx.Change) (err error) {
+		t.Namespace, t.Ref.Name = ch.NS.Name, ch.Name.Name // A pin may have had a former name.
 		switch v = ch.Viewer; {
 		case t.Ref.Number != 0: // A deleted skill's files can be recalled too.
 			if _, err = anyRevision(ctx, ch, t.Ref); lift && errors.Is(err, fault.ErrNotFound) {
 				err = erasedRevision(ctx, ch, t.Ref)
 			}
 		case ch.Skill == nil:
-			err = skill.ErrNoSkill(t.Namespace, t.Ref.Name)
+			err = ch.ErrNoSkill(ctx)
 		default:
 			ch.Revision, err = ch.FindRevision(ctx, t.Ref)
 		}
@@ -221,7 +222,7 @@ func erasedRevision(ctx context.Context, ch *skilltx.Change, ref skill.Ref) erro
 
 // anyRevision makes a numbered revision and its skill the change's, even if they are deleted.
 func anyRevision(ctx context.Context, ch *skilltx.Change, ref skill.Ref) (*skill.Revision, error) {
-	rev, err := ch.Store.RevisionNumbered(ctx, ch.NS.ID, ref.Name, ref.Number)
+	rev, err := ch.Store.RevisionNumbered(ctx, ch.NS.ID, ch.Name.Name, ref.Number)
 	if errors.Is(err, store.ErrNoRow) {
 		return nil, skill.ErrNoRevision(ref)
 	}

@@ -132,7 +132,7 @@ func (p *prepared) addFile(f skill.File) skill.FileInfo {
 }
 
 func (p *prepared) addBlob(content []byte) skill.Blob {
-	blob := skill.Blob{SHA256: skill.HashBytes(content), Size: len(content)}
+	blob := skill.BlobOf(content)
 	p.blobs[blob.SHA256] = content
 	p.size += int64(len(content))
 	return blob

@@ -108,6 +108,8 @@ func (p *publication) apply(ctx context.Context) (err error) {
 		if p.waiting, err = p.Store.PendingOf(ctx, p.Skill.ID); err != nil {
 			return err
 		}
+	} else if err := p.CheckNotFormer(ctx); err != nil {
+		return err
 	}
 
 	// A git source must own the name, and an import that brings nothing new stops here.

@@ -76,6 +76,7 @@ func (l *Lineage) InstalledArchive(ctx context.Context, m Member) (skill.Blob, e
 		return skill.Blob{}, errWithdrawn
 	}
 	rev := revisions[0]
+	rev.ServeAs(m.Name, nil)
 	return rev.Archives[skill.InstalledRendering(m.Name, rev.DisplayName, rev.Frontmatter, rev.Warnings)], nil
 }
 

@@ -3,6 +3,7 @@ package skilltx
 import (
 	"context"
 
+	"github.com/skillreg/skillreg/internal/platform/budget"
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -41,6 +42,10 @@ type Change struct {
 	Vouched bool
 
 	events []skill.AuditEvent
+	// left is the namespace that a renamed skill was in.
+	left *skill.Namespace
+	// unpacking bounds how many archives are worked on at once.
+	unpacking *budget.Pool
 	// admitted is the digest of the files that the change stores or releases, if any.
 	admitted string
 	// lastChecks must all pass just before the commit.

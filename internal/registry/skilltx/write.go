@@ -58,10 +58,22 @@ const maxWriteAttempts = 3
 func (w *Writer) Write(ctx context.Context, c access.Caller, t Target, role skill.Role, fn func(*Change) error) (Outcome, error) {
 	return w.WriteName(ctx, c, t, role, func(ch *Change) error {
 		if ch.Skill == nil || !ch.SeesSkill(ch.Skill) {
-			return skill.ErrNoSkill(ch.NS.Name, t.Ref.Name)
+			return ch.ErrNoSkill(ctx)
 		}
 		return fn(ch)
 	})
+}
+
+// ErrNoSkill is the error for a write to a name that has no skill which the caller can see.
+func (ch *Change) ErrNoSkill(ctx context.Context) error {
+	renamed, err := ch.RenamedSkill(ctx)
+	if err != nil {
+		return err
+	}
+	if renamed != nil && renamed.DeletedAt == nil {
+		return ch.errRenamed(renamed)
+	}
+	return skill.ErrNoSkill(ch.NS.Name, ch.Name.Name)
 }
 
 // WriteName locks a name and runs fn, with Skill nil if no live skill has it.
@@ -76,6 +88,9 @@ func (w *Writer) WriteName(ctx context.Context, c access.Caller, t Target, role 
 			return Outcome{}, err
 		}
 		outcome, err := w.transact(ctx, v, ns, t, fn)
+		if present, ok := errors.AsType[*pinRenamed](err); ok {
+			t.Namespace, t.Ref.Name, err = present.namespace, present.name, access.ErrChanged
+		}
 		if !errors.Is(err, access.ErrChanged) || attempt == maxWriteAttempts {
 			return outcome, err
 		}
@@ -85,7 +100,7 @@ func (w *Writer) WriteName(ctx context.Context, c access.Caller, t Target, role 
 
 // transact is one attempt of WriteName.
 func (w *Writer) transact(ctx context.Context, v *access.Viewer, ns *skill.Namespace, t Target, fn func(*Change) error) (Outcome, error) {
-	ch := &Change{Viewer: v, NS: ns}
+	ch := &Change{Viewer: v, NS: ns, unpacking: w.queues.Unpacking}
 	attempt := func(q *store.Queries) error {
 		ch.Store = q
 		if err := ch.begin(ctx, t); err != nil {
@@ -145,6 +160,9 @@ func (ch *Change) begin(ctx context.Context, t Target) (err error) {
 	if err := ch.findRepeat(ctx, t.Intent); err != nil {
 		return err
 	}
+	if err := ch.followPin(ctx, t.Ref); err != nil {
+		return err
+	}
 	live, err := ch.Store.SkillsNamed(ctx, []int64{ch.NS.ID}, t.Ref.Name)
 	if err != nil {
 		return err
@@ -156,7 +174,7 @@ func (ch *Change) begin(ctx context.Context, t Target) (err error) {
 	case t.ETag == "":
 		return nil
 	case ch.Skill == nil || !ch.SeesSkill(ch.Skill):
-		return skill.ErrNoSkill(ch.NS.Name, t.Ref.Name)
+		return ch.ErrNoSkill(ctx)
 	}
 	return fault.CheckETag(t.ETag, ch.Skill.ETag(), "skill", t.Ref.Name)
 }
@@ -183,6 +201,9 @@ func (ch *Change) save(ctx context.Context) error {
 		}
 	}
 	holds, err := ch.StillHolds(ctx, ch.Store, stamp, ch.NS)
+	if holds && ch.left != nil {
+		holds, err = ch.StillHolds(ctx, ch.Store, stamp, ch.left)
+	}
 	if holds && ch.admitted != "" && stamp != ch.Head.AccessStamp {
 		barred, failure := ch.Store.IsBarred(ctx, ch.admitted)
 		holds, err = !barred, failure

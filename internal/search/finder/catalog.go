@@ -115,6 +115,7 @@ func (c *catalogCache) resolve(ctx context.Context, namespaces []int64, ref skil
 				m, err = c.store.RevisionByID(ctx, doc.RevisionID, instructions)
 			}
 			if err == nil && m.CatalogStamp == v.head.CatalogStamp {
+				m.Revision.ServeAs(doc.Name, &m.Manifest)
 				if instructions && !ready {
 					c.ready.put(doc, m)
 				}
@@ -129,7 +130,7 @@ func (c *catalogCache) resolve(ctx context.Context, namespaces []int64, ref skil
 			v.outdated.Store(true)
 		}
 	}
-	return c.store.Resolve(ctx, namespaces, ref, instructions)
+	return c.store.ResolveEver(ctx, namespaces, ref, instructions)
 }
 
 // applyChanges applies changes until there are no more, reading each batch while the
@@ -181,16 +182,19 @@ func (c *catalogCache) apply(ctx context.Context, ch *store.CatalogChange, read 
 	if ch.RevisionID == 0 {
 		return c.index.Put(doc, search.Analyze(s.Name, "", ""), summary)
 	}
-	if c.index.Put(doc, ch.Terms, summary) == nil {
+	if !ch.Renamed && c.index.Put(doc, ch.Terms, summary) == nil {
 		return nil
 	}
-	// The stored terms are damaged or from another version of the analyzer, so the text is
-	// analysed again.
+	// The stored terms are damaged, from another version of the analyzer or of another name, so the
+	// text is analysed again.
 	m, err := read(ch.RevisionID)
 	if err != nil {
 		return err
 	}
 	terms := search.AnalyzeRevision(s.Name, ch.DisplayName, m.Revision.Frontmatter, m.Instructions)
+	if ch.Renamed { // Sets can serve the revision under several names, so none of their terms is stored.
+		return c.index.Put(doc, terms, summary)
+	}
 	if err := c.store.ReplaceTerms(ctx, ch.RevisionID, ch.Digest, terms); err != nil {
 		c.log.Warn("could not store a revision's new search terms", "skill", s.Name, "error", err)
 	}

@@ -108,7 +108,7 @@ func (f *Finder) Index(ctx context.Context, head store.Head) (*search.Index, err
 	return f.catalog.at(ctx, head)
 }
 
-// Resolve is [store.Queries.Resolve], made cheaper by the index. It may leave
+// Resolve is [store.Queries.ResolveEver], made cheaper by the index. It may leave
 // out skills that an earlier namespace's skill of the same name hides.
 func (f *Finder) Resolve(
 	ctx context.Context, set skill.SetVersion, namespaces []int64, ref skill.Ref, instructions bool,

@@ -808,7 +808,11 @@ type LoadSkillResponse struct {
 	// True, with only etag set beside it, when if_none_match is current.
 	NotModified bool `protobuf:"varint,10,opt,name=not_modified,json=notModified,proto3" json:"not_modified,omitempty"`
 	// The served skills that the instructions name.
-	Siblings      []*Sibling `protobuf:"bytes,11,rep,name=siblings,proto3" json:"siblings,omitempty"`
+	Siblings []*Sibling `protobuf:"bytes,11,rep,name=siblings,proto3" json:"siblings,omitempty"`
+	// Set if the skill was asked for by an old name. The other fields then have
+	// the new one, except that a revision pinned by number, or a set's member,
+	// keeps the name that it had.
+	Renamed       *Renamed `protobuf:"bytes,12,opt,name=renamed,proto3" json:"renamed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -916,6 +920,13 @@ func (x *LoadSkillResponse) GetNotModified() bool {
 func (x *LoadSkillResponse) GetSiblings() []*Sibling {
 	if x != nil {
 		return x.Siblings
+	}
+	return nil
+}
+
+func (x *LoadSkillResponse) GetRenamed() *Renamed {
+	if x != nil {
+		return x.Renamed
 	}
 	return nil
 }
@@ -1325,7 +1336,7 @@ const file_skillreg_v1_read_proto_rawDesc = "" +
 	"\x03ref\x18\x02 \x01(\tR\x03ref\x12\x1c\n" +
 	"\trendering\x18\x03 \x01(\tR\trendering\x12\"\n" +
 	"\rif_none_match\x18\x04 \x01(\tR\vifNoneMatch\x12\x1c\n" +
-	"\tuntracked\x18\x05 \x01(\bR\tuntracked\"\xdd\x03\n" +
+	"\tuntracked\x18\x05 \x01(\bR\tuntracked\"\x8d\x04\n" +
 	"\x11LoadSkillResponse\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x129\n" +
 	"\vfrontmatter\x18\x02 \x01(\v2\x17.google.protobuf.StructR\vfrontmatter\x12\"\n" +
@@ -1338,7 +1349,8 @@ const file_skillreg_v1_read_proto_rawDesc = "" +
 	"\x04etag\x18\t \x01(\tR\x04etag\x12!\n" +
 	"\fnot_modified\x18\n" +
 	" \x01(\bR\vnotModified\x120\n" +
-	"\bsiblings\x18\v \x03(\v2\x14.skillreg.v1.SiblingR\bsiblings\"\xa0\x01\n" +
+	"\bsiblings\x18\v \x03(\v2\x14.skillreg.v1.SiblingR\bsiblings\x12.\n" +
+	"\arenamed\x18\f \x01(\v2\x14.skillreg.v1.RenamedR\arenamed\"\xa0\x01\n" +
 	"\x18LoadSkillResourceRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x10\n" +
 	"\x03ref\x18\x02 \x01(\tR\x03ref\x12\x12\n" +
@@ -1401,6 +1413,7 @@ var file_skillreg_v1_read_proto_goTypes = []any{
 	(*FileInfo)(nil),                  // 20: skillreg.v1.FileInfo
 	(*Revision)(nil),                  // 21: skillreg.v1.Revision
 	(*Sibling)(nil),                   // 22: skillreg.v1.Sibling
+	(*Renamed)(nil),                   // 23: skillreg.v1.Renamed
 }
 var file_skillreg_v1_read_proto_depIdxs = []int32{
 	13, // 0: skillreg.v1.SearchSkillsRequest.labels:type_name -> skillreg.v1.SearchSkillsRequest.LabelsEntry
@@ -1418,12 +1431,13 @@ var file_skillreg_v1_read_proto_depIdxs = []int32{
 	16, // 12: skillreg.v1.LoadSkillResponse.tokens:type_name -> skillreg.v1.TokenEstimate
 	17, // 13: skillreg.v1.LoadSkillResponse.deprecation:type_name -> skillreg.v1.Deprecation
 	22, // 14: skillreg.v1.LoadSkillResponse.siblings:type_name -> skillreg.v1.Sibling
-	20, // 15: skillreg.v1.LoadSkillResourceResponse.file:type_name -> skillreg.v1.FileInfo
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	23, // 15: skillreg.v1.LoadSkillResponse.renamed:type_name -> skillreg.v1.Renamed
+	20, // 16: skillreg.v1.LoadSkillResourceResponse.file:type_name -> skillreg.v1.FileInfo
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_skillreg_v1_read_proto_init() }

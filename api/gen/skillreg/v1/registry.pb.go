@@ -26,7 +26,7 @@ var File_skillreg_v1_registry_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_registry_proto_rawDesc = "" +
 	"\n" +
-	"\x1askillreg/v1/registry.proto\x12\vskillreg.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x18skillreg/v1/access.proto\x1a\x1askillreg/v1/examples.proto\x1a\x19skillreg/v1/insight.proto\x1a\x1askillreg/v1/machines.proto\x1a\x19skillreg/v1/options.proto\x1a\x16skillreg/v1/read.proto\x1a\x16skillreg/v1/sets.proto\x1a\x17skillreg/v1/skill.proto\x1a\x19skillreg/v1/sources.proto\x1a\x19skillreg/v1/suggest.proto\x1a\x1askillreg/v1/webhooks.proto\x1a\x17skillreg/v1/write.proto2\xeaP\n" +
+	"\x1askillreg/v1/registry.proto\x12\vskillreg.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x18skillreg/v1/access.proto\x1a\x1askillreg/v1/examples.proto\x1a\x19skillreg/v1/insight.proto\x1a\x1askillreg/v1/machines.proto\x1a\x19skillreg/v1/options.proto\x1a\x16skillreg/v1/read.proto\x1a\x16skillreg/v1/sets.proto\x1a\x17skillreg/v1/skill.proto\x1a\x19skillreg/v1/sources.proto\x1a\x19skillreg/v1/suggest.proto\x1a\x1askillreg/v1/webhooks.proto\x1a\x17skillreg/v1/write.proto2\xa0S\n" +
 	"\rSkillRegistry\x12\xce\x01\n" +
 	"\fPublishSkill\x12 .skillreg.v1.PublishSkillRequest\x1a!.skillreg.v1.PublishSkillResponse\"y\xa8\xa0&\x02\xb0\xa0&\x02\x82\xd3\xe4\x93\x02k:\x01*Z7:\aarchive\",/api/v1/namespaces/{namespace}/skills:upload\"-/api/v1/namespaces/{namespace}/skills:publish\x12\xc4\x01\n" +
 	"\fSearchSkills\x12 .skillreg.v1.SearchSkillsRequest\x1a!.skillreg.v1.SearchSkillsResponse\"o\xa8\xa0&\x01\xb0\xa0&\x01\x82\xd3\xe4\x93\x02aZ1:\x01*\",/api/v1/namespaces/{namespace}/skills:search\x12,/api/v1/namespaces/{namespace}/skills:search\x12\x98\x01\n" +
@@ -39,7 +39,9 @@ const file_skillreg_v1_registry_proto_rawDesc = "" +
 	"\rDownloadSkill\x12!.skillreg.v1.DownloadSkillRequest\x1a\".skillreg.v1.DownloadSkillResponse\"?\xa8\xa0&\x01\x82\xd3\xe4\x93\x025\x123/api/v1/namespaces/{namespace}/skills/{ref}/archive\x12\x8d\x01\n" +
 	"\vUpdateSkill\x12\x1f.skillreg.v1.UpdateSkillRequest\x1a .skillreg.v1.UpdateSkillResponse\";\xa8\xa0&\x02\x82\xd3\xe4\x93\x021:\x01*2,/api/v1/namespaces/{namespace}/skills/{name}\x12\x8a\x01\n" +
 	"\vDeleteSkill\x12\x1f.skillreg.v1.DeleteSkillRequest\x1a .skillreg.v1.DeleteSkillResponse\"8\xa8\xa0&\x02\x82\xd3\xe4\x93\x02.*,/api/v1/namespaces/{namespace}/skills/{name}\x12\x8c\x01\n" +
-	"\rUndeleteSkill\x12!.skillreg.v1.UndeleteSkillRequest\x1a\x12.skillreg.v1.Skill\"D\xa8\xa0&\x02\x82\xd3\xe4\x93\x02::\x01*\"5/api/v1/namespaces/{namespace}/skills/{name}:undelete\x12\x8c\x01\n" +
+	"\rUndeleteSkill\x12!.skillreg.v1.UndeleteSkillRequest\x1a\x12.skillreg.v1.Skill\"D\xa8\xa0&\x02\x82\xd3\xe4\x93\x02::\x01*\"5/api/v1/namespaces/{namespace}/skills/{name}:undelete\x12\x94\x01\n" +
+	"\vRenameSkill\x12\x1f.skillreg.v1.RenameSkillRequest\x1a .skillreg.v1.RenameSkillResponse\"B\xa8\xa0&\x02\x82\xd3\xe4\x93\x028:\x01*\"3/api/v1/namespaces/{namespace}/skills/{name}:rename\x12\x9c\x01\n" +
+	"\rFreeSkillName\x12!.skillreg.v1.FreeSkillNameRequest\x1a\".skillreg.v1.FreeSkillNameResponse\"D\xa8\xa0&\x02\x82\xd3\xe4\x93\x02::\x01*\"5/api/v1/namespaces/{namespace}/skills/{name}:freeName\x12\x8c\x01\n" +
 	"\rRollbackSkill\x12!.skillreg.v1.RollbackSkillRequest\x1a\x12.skillreg.v1.Skill\"D\xa8\xa0&\x03\x82\xd3\xe4\x93\x02::\x01*\"5/api/v1/namespaces/{namespace}/skills/{name}:rollback\x12\x90\x01\n" +
 	"\vPruneSkills\x12\x1f.skillreg.v1.PruneSkillsRequest\x1a .skillreg.v1.PruneSkillsResponse\">\xa8\xa0&\x02\xb0\xa0&\x02\x82\xd3\xe4\x93\x020:\x01*\"+/api/v1/namespaces/{namespace}/skills:prune\x12\x8d\x01\n" +
 	"\vCheckImport\x12\x1f.skillreg.v1.CheckImportRequest\x1a .skillreg.v1.CheckImportResponse\";\xa8\xa0&\x02\x82\xd3\xe4\x93\x021:\x01*\",/api/v1/namespaces/{namespace}/imports:check\x12\x8d\x01\n" +
@@ -131,120 +133,124 @@ var file_skillreg_v1_registry_proto_goTypes = []any{
 	(*UpdateSkillRequest)(nil),         // 8: skillreg.v1.UpdateSkillRequest
 	(*DeleteSkillRequest)(nil),         // 9: skillreg.v1.DeleteSkillRequest
 	(*UndeleteSkillRequest)(nil),       // 10: skillreg.v1.UndeleteSkillRequest
-	(*RollbackSkillRequest)(nil),       // 11: skillreg.v1.RollbackSkillRequest
-	(*PruneSkillsRequest)(nil),         // 12: skillreg.v1.PruneSkillsRequest
-	(*CheckImportRequest)(nil),         // 13: skillreg.v1.CheckImportRequest
-	(*LeaseImportRequest)(nil),         // 14: skillreg.v1.LeaseImportRequest
-	(*SetTagRequest)(nil),              // 15: skillreg.v1.SetTagRequest
-	(*DeleteTagRequest)(nil),           // 16: skillreg.v1.DeleteTagRequest
-	(*GetExamplesRequest)(nil),         // 17: skillreg.v1.GetExamplesRequest
-	(*SetExamplesRequest)(nil),         // 18: skillreg.v1.SetExamplesRequest
-	(*AddExamplesRequest)(nil),         // 19: skillreg.v1.AddExamplesRequest
-	(*TestSkillRequest)(nil),           // 20: skillreg.v1.TestSkillRequest
-	(*TestExamplesRequest)(nil),        // 21: skillreg.v1.TestExamplesRequest
-	(*ListRevisionsRequest)(nil),       // 22: skillreg.v1.ListRevisionsRequest
-	(*GetRevisionRequest)(nil),         // 23: skillreg.v1.GetRevisionRequest
-	(*DiffRevisionsRequest)(nil),       // 24: skillreg.v1.DiffRevisionsRequest
-	(*SetRevisionStatusRequest)(nil),   // 25: skillreg.v1.SetRevisionStatusRequest
-	(*ListReviewsRequest)(nil),         // 26: skillreg.v1.ListReviewsRequest
-	(*ReviewRevisionRequest)(nil),      // 27: skillreg.v1.ReviewRevisionRequest
-	(*ReviewRevisionsRequest)(nil),     // 28: skillreg.v1.ReviewRevisionsRequest
-	(*WaiveFindingRequest)(nil),        // 29: skillreg.v1.WaiveFindingRequest
-	(*PurgeRevisionRequest)(nil),       // 30: skillreg.v1.PurgeRevisionRequest
-	(*CreateSourceRequest)(nil),        // 31: skillreg.v1.CreateSourceRequest
-	(*ListSourcesRequest)(nil),         // 32: skillreg.v1.ListSourcesRequest
-	(*GetSourceRequest)(nil),           // 33: skillreg.v1.GetSourceRequest
-	(*UpdateSourceRequest)(nil),        // 34: skillreg.v1.UpdateSourceRequest
-	(*DeleteSourceRequest)(nil),        // 35: skillreg.v1.DeleteSourceRequest
-	(*SyncSourceRequest)(nil),          // 36: skillreg.v1.SyncSourceRequest
-	(*PutSetRequest)(nil),              // 37: skillreg.v1.PutSetRequest
-	(*EditSetRequest)(nil),             // 38: skillreg.v1.EditSetRequest
-	(*PromoteSetRequest)(nil),          // 39: skillreg.v1.PromoteSetRequest
-	(*RollbackSetRequest)(nil),         // 40: skillreg.v1.RollbackSetRequest
-	(*DeleteSetRequest)(nil),           // 41: skillreg.v1.DeleteSetRequest
-	(*ListSetsRequest)(nil),            // 42: skillreg.v1.ListSetsRequest
-	(*GetSetRequest)(nil),              // 43: skillreg.v1.GetSetRequest
-	(*ListSetVersionsRequest)(nil),     // 44: skillreg.v1.ListSetVersionsRequest
-	(*DiffSetsRequest)(nil),            // 45: skillreg.v1.DiffSetsRequest
-	(*RecallRevisionRequest)(nil),      // 46: skillreg.v1.RecallRevisionRequest
-	(*ReportUseRequest)(nil),           // 47: skillreg.v1.ReportUseRequest
-	(*ListHoldersRequest)(nil),         // 48: skillreg.v1.ListHoldersRequest
-	(*CheckInstallsRequest)(nil),       // 49: skillreg.v1.CheckInstallsRequest
-	(*StartLoginRequest)(nil),          // 50: skillreg.v1.StartLoginRequest
-	(*CheckLoginRequest)(nil),          // 51: skillreg.v1.CheckLoginRequest
-	(*CreateWebhookRequest)(nil),       // 52: skillreg.v1.CreateWebhookRequest
-	(*ListWebhooksRequest)(nil),        // 53: skillreg.v1.ListWebhooksRequest
-	(*DeleteWebhookRequest)(nil),       // 54: skillreg.v1.DeleteWebhookRequest
-	(*ListDeliveriesRequest)(nil),      // 55: skillreg.v1.ListDeliveriesRequest
-	(*RedeliverRequest)(nil),           // 56: skillreg.v1.RedeliverRequest
-	(*CreateNamespaceRequest)(nil),     // 57: skillreg.v1.CreateNamespaceRequest
-	(*ListNamespacesRequest)(nil),      // 58: skillreg.v1.ListNamespacesRequest
-	(*GetNamespaceRequest)(nil),        // 59: skillreg.v1.GetNamespaceRequest
-	(*UpdateNamespaceRequest)(nil),     // 60: skillreg.v1.UpdateNamespaceRequest
-	(*DeleteNamespaceRequest)(nil),     // 61: skillreg.v1.DeleteNamespaceRequest
-	(*GetCallerRequest)(nil),           // 62: skillreg.v1.GetCallerRequest
-	(*CreateTokenRequest)(nil),         // 63: skillreg.v1.CreateTokenRequest
-	(*ListTokensRequest)(nil),          // 64: skillreg.v1.ListTokensRequest
-	(*RevokeTokenRequest)(nil),         // 65: skillreg.v1.RevokeTokenRequest
-	(*CreateRoleBindingRequest)(nil),   // 66: skillreg.v1.CreateRoleBindingRequest
-	(*ListRoleBindingsRequest)(nil),    // 67: skillreg.v1.ListRoleBindingsRequest
-	(*DeleteRoleBindingRequest)(nil),   // 68: skillreg.v1.DeleteRoleBindingRequest
-	(*ListAuditEventsRequest)(nil),     // 69: skillreg.v1.ListAuditEventsRequest
-	(*GetUsageRequest)(nil),            // 70: skillreg.v1.GetUsageRequest
-	(*ListMissedSearchesRequest)(nil),  // 71: skillreg.v1.ListMissedSearchesRequest
-	(*ListUnusedSkillsRequest)(nil),    // 72: skillreg.v1.ListUnusedSkillsRequest
-	(*ListSimilarSkillsRequest)(nil),   // 73: skillreg.v1.ListSimilarSkillsRequest
-	(*PublishSkillResponse)(nil),       // 74: skillreg.v1.PublishSkillResponse
-	(*SearchSkillsResponse)(nil),       // 75: skillreg.v1.SearchSkillsResponse
-	(*SuggestSkillsResponse)(nil),      // 76: skillreg.v1.SuggestSkillsResponse
-	(*ListSkillsResponse)(nil),         // 77: skillreg.v1.ListSkillsResponse
-	(*Skill)(nil),                      // 78: skillreg.v1.Skill
-	(*LoadSkillResponse)(nil),          // 79: skillreg.v1.LoadSkillResponse
-	(*LoadSkillResourceResponse)(nil),  // 80: skillreg.v1.LoadSkillResourceResponse
-	(*DownloadSkillResponse)(nil),      // 81: skillreg.v1.DownloadSkillResponse
-	(*UpdateSkillResponse)(nil),        // 82: skillreg.v1.UpdateSkillResponse
-	(*DeleteSkillResponse)(nil),        // 83: skillreg.v1.DeleteSkillResponse
-	(*PruneSkillsResponse)(nil),        // 84: skillreg.v1.PruneSkillsResponse
-	(*CheckImportResponse)(nil),        // 85: skillreg.v1.CheckImportResponse
-	(*LeaseImportResponse)(nil),        // 86: skillreg.v1.LeaseImportResponse
-	(*Examples)(nil),                   // 87: skillreg.v1.Examples
-	(*TestSkillResponse)(nil),          // 88: skillreg.v1.TestSkillResponse
-	(*TestExamplesResponse)(nil),       // 89: skillreg.v1.TestExamplesResponse
-	(*ListRevisionsResponse)(nil),      // 90: skillreg.v1.ListRevisionsResponse
-	(*Revision)(nil),                   // 91: skillreg.v1.Revision
-	(*DiffRevisionsResponse)(nil),      // 92: skillreg.v1.DiffRevisionsResponse
-	(*ListReviewsResponse)(nil),        // 93: skillreg.v1.ListReviewsResponse
-	(*ReviewRevisionsResponse)(nil),    // 94: skillreg.v1.ReviewRevisionsResponse
-	(*Source)(nil),                     // 95: skillreg.v1.Source
-	(*ListSourcesResponse)(nil),        // 96: skillreg.v1.ListSourcesResponse
-	(*emptypb.Empty)(nil),              // 97: google.protobuf.Empty
-	(*SetOutcome)(nil),                 // 98: skillreg.v1.SetOutcome
-	(*ListSetsResponse)(nil),           // 99: skillreg.v1.ListSetsResponse
-	(*Set)(nil),                        // 100: skillreg.v1.Set
-	(*ListSetVersionsResponse)(nil),    // 101: skillreg.v1.ListSetVersionsResponse
-	(*DiffSetsResponse)(nil),           // 102: skillreg.v1.DiffSetsResponse
-	(*RecallRevisionResponse)(nil),     // 103: skillreg.v1.RecallRevisionResponse
-	(*ListHoldersResponse)(nil),        // 104: skillreg.v1.ListHoldersResponse
-	(*CheckInstallsResponse)(nil),      // 105: skillreg.v1.CheckInstallsResponse
-	(*Login)(nil),                      // 106: skillreg.v1.Login
-	(*CheckLoginResponse)(nil),         // 107: skillreg.v1.CheckLoginResponse
-	(*Webhook)(nil),                    // 108: skillreg.v1.Webhook
-	(*ListWebhooksResponse)(nil),       // 109: skillreg.v1.ListWebhooksResponse
-	(*ListDeliveriesResponse)(nil),     // 110: skillreg.v1.ListDeliveriesResponse
-	(*RedeliverResponse)(nil),          // 111: skillreg.v1.RedeliverResponse
-	(*Namespace)(nil),                  // 112: skillreg.v1.Namespace
-	(*ListNamespacesResponse)(nil),     // 113: skillreg.v1.ListNamespacesResponse
-	(*Caller)(nil),                     // 114: skillreg.v1.Caller
-	(*CreateTokenResponse)(nil),        // 115: skillreg.v1.CreateTokenResponse
-	(*ListTokensResponse)(nil),         // 116: skillreg.v1.ListTokensResponse
-	(*Token)(nil),                      // 117: skillreg.v1.Token
-	(*RoleBinding)(nil),                // 118: skillreg.v1.RoleBinding
-	(*ListRoleBindingsResponse)(nil),   // 119: skillreg.v1.ListRoleBindingsResponse
-	(*ListAuditEventsResponse)(nil),    // 120: skillreg.v1.ListAuditEventsResponse
-	(*Usage)(nil),                      // 121: skillreg.v1.Usage
-	(*ListMissedSearchesResponse)(nil), // 122: skillreg.v1.ListMissedSearchesResponse
-	(*ListUnusedSkillsResponse)(nil),   // 123: skillreg.v1.ListUnusedSkillsResponse
-	(*ListSimilarSkillsResponse)(nil),  // 124: skillreg.v1.ListSimilarSkillsResponse
+	(*RenameSkillRequest)(nil),         // 11: skillreg.v1.RenameSkillRequest
+	(*FreeSkillNameRequest)(nil),       // 12: skillreg.v1.FreeSkillNameRequest
+	(*RollbackSkillRequest)(nil),       // 13: skillreg.v1.RollbackSkillRequest
+	(*PruneSkillsRequest)(nil),         // 14: skillreg.v1.PruneSkillsRequest
+	(*CheckImportRequest)(nil),         // 15: skillreg.v1.CheckImportRequest
+	(*LeaseImportRequest)(nil),         // 16: skillreg.v1.LeaseImportRequest
+	(*SetTagRequest)(nil),              // 17: skillreg.v1.SetTagRequest
+	(*DeleteTagRequest)(nil),           // 18: skillreg.v1.DeleteTagRequest
+	(*GetExamplesRequest)(nil),         // 19: skillreg.v1.GetExamplesRequest
+	(*SetExamplesRequest)(nil),         // 20: skillreg.v1.SetExamplesRequest
+	(*AddExamplesRequest)(nil),         // 21: skillreg.v1.AddExamplesRequest
+	(*TestSkillRequest)(nil),           // 22: skillreg.v1.TestSkillRequest
+	(*TestExamplesRequest)(nil),        // 23: skillreg.v1.TestExamplesRequest
+	(*ListRevisionsRequest)(nil),       // 24: skillreg.v1.ListRevisionsRequest
+	(*GetRevisionRequest)(nil),         // 25: skillreg.v1.GetRevisionRequest
+	(*DiffRevisionsRequest)(nil),       // 26: skillreg.v1.DiffRevisionsRequest
+	(*SetRevisionStatusRequest)(nil),   // 27: skillreg.v1.SetRevisionStatusRequest
+	(*ListReviewsRequest)(nil),         // 28: skillreg.v1.ListReviewsRequest
+	(*ReviewRevisionRequest)(nil),      // 29: skillreg.v1.ReviewRevisionRequest
+	(*ReviewRevisionsRequest)(nil),     // 30: skillreg.v1.ReviewRevisionsRequest
+	(*WaiveFindingRequest)(nil),        // 31: skillreg.v1.WaiveFindingRequest
+	(*PurgeRevisionRequest)(nil),       // 32: skillreg.v1.PurgeRevisionRequest
+	(*CreateSourceRequest)(nil),        // 33: skillreg.v1.CreateSourceRequest
+	(*ListSourcesRequest)(nil),         // 34: skillreg.v1.ListSourcesRequest
+	(*GetSourceRequest)(nil),           // 35: skillreg.v1.GetSourceRequest
+	(*UpdateSourceRequest)(nil),        // 36: skillreg.v1.UpdateSourceRequest
+	(*DeleteSourceRequest)(nil),        // 37: skillreg.v1.DeleteSourceRequest
+	(*SyncSourceRequest)(nil),          // 38: skillreg.v1.SyncSourceRequest
+	(*PutSetRequest)(nil),              // 39: skillreg.v1.PutSetRequest
+	(*EditSetRequest)(nil),             // 40: skillreg.v1.EditSetRequest
+	(*PromoteSetRequest)(nil),          // 41: skillreg.v1.PromoteSetRequest
+	(*RollbackSetRequest)(nil),         // 42: skillreg.v1.RollbackSetRequest
+	(*DeleteSetRequest)(nil),           // 43: skillreg.v1.DeleteSetRequest
+	(*ListSetsRequest)(nil),            // 44: skillreg.v1.ListSetsRequest
+	(*GetSetRequest)(nil),              // 45: skillreg.v1.GetSetRequest
+	(*ListSetVersionsRequest)(nil),     // 46: skillreg.v1.ListSetVersionsRequest
+	(*DiffSetsRequest)(nil),            // 47: skillreg.v1.DiffSetsRequest
+	(*RecallRevisionRequest)(nil),      // 48: skillreg.v1.RecallRevisionRequest
+	(*ReportUseRequest)(nil),           // 49: skillreg.v1.ReportUseRequest
+	(*ListHoldersRequest)(nil),         // 50: skillreg.v1.ListHoldersRequest
+	(*CheckInstallsRequest)(nil),       // 51: skillreg.v1.CheckInstallsRequest
+	(*StartLoginRequest)(nil),          // 52: skillreg.v1.StartLoginRequest
+	(*CheckLoginRequest)(nil),          // 53: skillreg.v1.CheckLoginRequest
+	(*CreateWebhookRequest)(nil),       // 54: skillreg.v1.CreateWebhookRequest
+	(*ListWebhooksRequest)(nil),        // 55: skillreg.v1.ListWebhooksRequest
+	(*DeleteWebhookRequest)(nil),       // 56: skillreg.v1.DeleteWebhookRequest
+	(*ListDeliveriesRequest)(nil),      // 57: skillreg.v1.ListDeliveriesRequest
+	(*RedeliverRequest)(nil),           // 58: skillreg.v1.RedeliverRequest
+	(*CreateNamespaceRequest)(nil),     // 59: skillreg.v1.CreateNamespaceRequest
+	(*ListNamespacesRequest)(nil),      // 60: skillreg.v1.ListNamespacesRequest
+	(*GetNamespaceRequest)(nil),        // 61: skillreg.v1.GetNamespaceRequest
+	(*UpdateNamespaceRequest)(nil),     // 62: skillreg.v1.UpdateNamespaceRequest
+	(*DeleteNamespaceRequest)(nil),     // 63: skillreg.v1.DeleteNamespaceRequest
+	(*GetCallerRequest)(nil),           // 64: skillreg.v1.GetCallerRequest
+	(*CreateTokenRequest)(nil),         // 65: skillreg.v1.CreateTokenRequest
+	(*ListTokensRequest)(nil),          // 66: skillreg.v1.ListTokensRequest
+	(*RevokeTokenRequest)(nil),         // 67: skillreg.v1.RevokeTokenRequest
+	(*CreateRoleBindingRequest)(nil),   // 68: skillreg.v1.CreateRoleBindingRequest
+	(*ListRoleBindingsRequest)(nil),    // 69: skillreg.v1.ListRoleBindingsRequest
+	(*DeleteRoleBindingRequest)(nil),   // 70: skillreg.v1.DeleteRoleBindingRequest
+	(*ListAuditEventsRequest)(nil),     // 71: skillreg.v1.ListAuditEventsRequest
+	(*GetUsageRequest)(nil),            // 72: skillreg.v1.GetUsageRequest
+	(*ListMissedSearchesRequest)(nil),  // 73: skillreg.v1.ListMissedSearchesRequest
+	(*ListUnusedSkillsRequest)(nil),    // 74: skillreg.v1.ListUnusedSkillsRequest
+	(*ListSimilarSkillsRequest)(nil),   // 75: skillreg.v1.ListSimilarSkillsRequest
+	(*PublishSkillResponse)(nil),       // 76: skillreg.v1.PublishSkillResponse
+	(*SearchSkillsResponse)(nil),       // 77: skillreg.v1.SearchSkillsResponse
+	(*SuggestSkillsResponse)(nil),      // 78: skillreg.v1.SuggestSkillsResponse
+	(*ListSkillsResponse)(nil),         // 79: skillreg.v1.ListSkillsResponse
+	(*Skill)(nil),                      // 80: skillreg.v1.Skill
+	(*LoadSkillResponse)(nil),          // 81: skillreg.v1.LoadSkillResponse
+	(*LoadSkillResourceResponse)(nil),  // 82: skillreg.v1.LoadSkillResourceResponse
+	(*DownloadSkillResponse)(nil),      // 83: skillreg.v1.DownloadSkillResponse
+	(*UpdateSkillResponse)(nil),        // 84: skillreg.v1.UpdateSkillResponse
+	(*DeleteSkillResponse)(nil),        // 85: skillreg.v1.DeleteSkillResponse
+	(*RenameSkillResponse)(nil),        // 86: skillreg.v1.RenameSkillResponse
+	(*FreeSkillNameResponse)(nil),      // 87: skillreg.v1.FreeSkillNameResponse
+	(*PruneSkillsResponse)(nil),        // 88: skillreg.v1.PruneSkillsResponse
+	(*CheckImportResponse)(nil),        // 89: skillreg.v1.CheckImportResponse
+	(*LeaseImportResponse)(nil),        // 90: skillreg.v1.LeaseImportResponse
+	(*Examples)(nil),                   // 91: skillreg.v1.Examples
+	(*TestSkillResponse)(nil),          // 92: skillreg.v1.TestSkillResponse
+	(*TestExamplesResponse)(nil),       // 93: skillreg.v1.TestExamplesResponse
+	(*ListRevisionsResponse)(nil),      // 94: skillreg.v1.ListRevisionsResponse
+	(*Revision)(nil),                   // 95: skillreg.v1.Revision
+	(*DiffRevisionsResponse)(nil),      // 96: skillreg.v1.DiffRevisionsResponse
+	(*ListReviewsResponse)(nil),        // 97: skillreg.v1.ListReviewsResponse
+	(*ReviewRevisionsResponse)(nil),    // 98: skillreg.v1.ReviewRevisionsResponse
+	(*Source)(nil),                     // 99: skillreg.v1.Source
+	(*ListSourcesResponse)(nil),        // 100: skillreg.v1.ListSourcesResponse
+	(*emptypb.Empty)(nil),              // 101: google.protobuf.Empty
+	(*SetOutcome)(nil),                 // 102: skillreg.v1.SetOutcome
+	(*ListSetsResponse)(nil),           // 103: skillreg.v1.ListSetsResponse
+	(*Set)(nil),                        // 104: skillreg.v1.Set
+	(*ListSetVersionsResponse)(nil),    // 105: skillreg.v1.ListSetVersionsResponse
+	(*DiffSetsResponse)(nil),           // 106: skillreg.v1.DiffSetsResponse
+	(*RecallRevisionResponse)(nil),     // 107: skillreg.v1.RecallRevisionResponse
+	(*ListHoldersResponse)(nil),        // 108: skillreg.v1.ListHoldersResponse
+	(*CheckInstallsResponse)(nil),      // 109: skillreg.v1.CheckInstallsResponse
+	(*Login)(nil),                      // 110: skillreg.v1.Login
+	(*CheckLoginResponse)(nil),         // 111: skillreg.v1.CheckLoginResponse
+	(*Webhook)(nil),                    // 112: skillreg.v1.Webhook
+	(*ListWebhooksResponse)(nil),       // 113: skillreg.v1.ListWebhooksResponse
+	(*ListDeliveriesResponse)(nil),     // 114: skillreg.v1.ListDeliveriesResponse
+	(*RedeliverResponse)(nil),          // 115: skillreg.v1.RedeliverResponse
+	(*Namespace)(nil),                  // 116: skillreg.v1.Namespace
+	(*ListNamespacesResponse)(nil),     // 117: skillreg.v1.ListNamespacesResponse
+	(*Caller)(nil),                     // 118: skillreg.v1.Caller
+	(*CreateTokenResponse)(nil),        // 119: skillreg.v1.CreateTokenResponse
+	(*ListTokensResponse)(nil),         // 120: skillreg.v1.ListTokensResponse
+	(*Token)(nil),                      // 121: skillreg.v1.Token
+	(*RoleBinding)(nil),                // 122: skillreg.v1.RoleBinding
+	(*ListRoleBindingsResponse)(nil),   // 123: skillreg.v1.ListRoleBindingsResponse
+	(*ListAuditEventsResponse)(nil),    // 124: skillreg.v1.ListAuditEventsResponse
+	(*Usage)(nil),                      // 125: skillreg.v1.Usage
+	(*ListMissedSearchesResponse)(nil), // 126: skillreg.v1.ListMissedSearchesResponse
+	(*ListUnusedSkillsResponse)(nil),   // 127: skillreg.v1.ListUnusedSkillsResponse
+	(*ListSimilarSkillsResponse)(nil),  // 128: skillreg.v1.ListSimilarSkillsResponse
 }
 var file_skillreg_v1_registry_proto_depIdxs = []int32{
 	0,   // 0: skillreg.v1.SkillRegistry.PublishSkill:input_type -> skillreg.v1.PublishSkillRequest
@@ -258,145 +264,149 @@ var file_skillreg_v1_registry_proto_depIdxs = []int32{
 	8,   // 8: skillreg.v1.SkillRegistry.UpdateSkill:input_type -> skillreg.v1.UpdateSkillRequest
 	9,   // 9: skillreg.v1.SkillRegistry.DeleteSkill:input_type -> skillreg.v1.DeleteSkillRequest
 	10,  // 10: skillreg.v1.SkillRegistry.UndeleteSkill:input_type -> skillreg.v1.UndeleteSkillRequest
-	11,  // 11: skillreg.v1.SkillRegistry.RollbackSkill:input_type -> skillreg.v1.RollbackSkillRequest
-	12,  // 12: skillreg.v1.SkillRegistry.PruneSkills:input_type -> skillreg.v1.PruneSkillsRequest
-	13,  // 13: skillreg.v1.SkillRegistry.CheckImport:input_type -> skillreg.v1.CheckImportRequest
-	14,  // 14: skillreg.v1.SkillRegistry.LeaseImport:input_type -> skillreg.v1.LeaseImportRequest
-	15,  // 15: skillreg.v1.SkillRegistry.SetTag:input_type -> skillreg.v1.SetTagRequest
-	16,  // 16: skillreg.v1.SkillRegistry.DeleteTag:input_type -> skillreg.v1.DeleteTagRequest
-	17,  // 17: skillreg.v1.SkillRegistry.GetExamples:input_type -> skillreg.v1.GetExamplesRequest
-	18,  // 18: skillreg.v1.SkillRegistry.SetExamples:input_type -> skillreg.v1.SetExamplesRequest
-	19,  // 19: skillreg.v1.SkillRegistry.AddExamples:input_type -> skillreg.v1.AddExamplesRequest
-	20,  // 20: skillreg.v1.SkillRegistry.TestSkill:input_type -> skillreg.v1.TestSkillRequest
-	21,  // 21: skillreg.v1.SkillRegistry.TestExamples:input_type -> skillreg.v1.TestExamplesRequest
-	22,  // 22: skillreg.v1.SkillRegistry.ListRevisions:input_type -> skillreg.v1.ListRevisionsRequest
-	23,  // 23: skillreg.v1.SkillRegistry.GetRevision:input_type -> skillreg.v1.GetRevisionRequest
-	24,  // 24: skillreg.v1.SkillRegistry.DiffRevisions:input_type -> skillreg.v1.DiffRevisionsRequest
-	25,  // 25: skillreg.v1.SkillRegistry.SetRevisionStatus:input_type -> skillreg.v1.SetRevisionStatusRequest
-	26,  // 26: skillreg.v1.SkillRegistry.ListReviews:input_type -> skillreg.v1.ListReviewsRequest
-	27,  // 27: skillreg.v1.SkillRegistry.ReviewRevision:input_type -> skillreg.v1.ReviewRevisionRequest
-	28,  // 28: skillreg.v1.SkillRegistry.ReviewRevisions:input_type -> skillreg.v1.ReviewRevisionsRequest
-	29,  // 29: skillreg.v1.SkillRegistry.WaiveFinding:input_type -> skillreg.v1.WaiveFindingRequest
-	30,  // 30: skillreg.v1.SkillRegistry.PurgeRevision:input_type -> skillreg.v1.PurgeRevisionRequest
-	31,  // 31: skillreg.v1.SkillRegistry.CreateSource:input_type -> skillreg.v1.CreateSourceRequest
-	32,  // 32: skillreg.v1.SkillRegistry.ListSources:input_type -> skillreg.v1.ListSourcesRequest
-	33,  // 33: skillreg.v1.SkillRegistry.GetSource:input_type -> skillreg.v1.GetSourceRequest
-	34,  // 34: skillreg.v1.SkillRegistry.UpdateSource:input_type -> skillreg.v1.UpdateSourceRequest
-	35,  // 35: skillreg.v1.SkillRegistry.DeleteSource:input_type -> skillreg.v1.DeleteSourceRequest
-	36,  // 36: skillreg.v1.SkillRegistry.SyncSource:input_type -> skillreg.v1.SyncSourceRequest
-	37,  // 37: skillreg.v1.SkillRegistry.PutSet:input_type -> skillreg.v1.PutSetRequest
-	38,  // 38: skillreg.v1.SkillRegistry.EditSet:input_type -> skillreg.v1.EditSetRequest
-	39,  // 39: skillreg.v1.SkillRegistry.PromoteSet:input_type -> skillreg.v1.PromoteSetRequest
-	40,  // 40: skillreg.v1.SkillRegistry.RollbackSet:input_type -> skillreg.v1.RollbackSetRequest
-	41,  // 41: skillreg.v1.SkillRegistry.DeleteSet:input_type -> skillreg.v1.DeleteSetRequest
-	42,  // 42: skillreg.v1.SkillRegistry.ListSets:input_type -> skillreg.v1.ListSetsRequest
-	43,  // 43: skillreg.v1.SkillRegistry.GetSet:input_type -> skillreg.v1.GetSetRequest
-	44,  // 44: skillreg.v1.SkillRegistry.ListSetVersions:input_type -> skillreg.v1.ListSetVersionsRequest
-	45,  // 45: skillreg.v1.SkillRegistry.DiffSets:input_type -> skillreg.v1.DiffSetsRequest
-	46,  // 46: skillreg.v1.SkillRegistry.RecallRevision:input_type -> skillreg.v1.RecallRevisionRequest
-	47,  // 47: skillreg.v1.SkillRegistry.ReportUse:input_type -> skillreg.v1.ReportUseRequest
-	48,  // 48: skillreg.v1.SkillRegistry.ListHolders:input_type -> skillreg.v1.ListHoldersRequest
-	49,  // 49: skillreg.v1.SkillRegistry.CheckInstalls:input_type -> skillreg.v1.CheckInstallsRequest
-	50,  // 50: skillreg.v1.SkillRegistry.StartLogin:input_type -> skillreg.v1.StartLoginRequest
-	51,  // 51: skillreg.v1.SkillRegistry.CheckLogin:input_type -> skillreg.v1.CheckLoginRequest
-	52,  // 52: skillreg.v1.SkillRegistry.CreateWebhook:input_type -> skillreg.v1.CreateWebhookRequest
-	53,  // 53: skillreg.v1.SkillRegistry.ListWebhooks:input_type -> skillreg.v1.ListWebhooksRequest
-	54,  // 54: skillreg.v1.SkillRegistry.DeleteWebhook:input_type -> skillreg.v1.DeleteWebhookRequest
-	55,  // 55: skillreg.v1.SkillRegistry.ListDeliveries:input_type -> skillreg.v1.ListDeliveriesRequest
-	56,  // 56: skillreg.v1.SkillRegistry.Redeliver:input_type -> skillreg.v1.RedeliverRequest
-	57,  // 57: skillreg.v1.SkillRegistry.CreateNamespace:input_type -> skillreg.v1.CreateNamespaceRequest
-	58,  // 58: skillreg.v1.SkillRegistry.ListNamespaces:input_type -> skillreg.v1.ListNamespacesRequest
-	59,  // 59: skillreg.v1.SkillRegistry.GetNamespace:input_type -> skillreg.v1.GetNamespaceRequest
-	60,  // 60: skillreg.v1.SkillRegistry.UpdateNamespace:input_type -> skillreg.v1.UpdateNamespaceRequest
-	61,  // 61: skillreg.v1.SkillRegistry.DeleteNamespace:input_type -> skillreg.v1.DeleteNamespaceRequest
-	62,  // 62: skillreg.v1.SkillRegistry.GetCaller:input_type -> skillreg.v1.GetCallerRequest
-	63,  // 63: skillreg.v1.SkillRegistry.CreateToken:input_type -> skillreg.v1.CreateTokenRequest
-	64,  // 64: skillreg.v1.SkillRegistry.ListTokens:input_type -> skillreg.v1.ListTokensRequest
-	65,  // 65: skillreg.v1.SkillRegistry.RevokeToken:input_type -> skillreg.v1.RevokeTokenRequest
-	66,  // 66: skillreg.v1.SkillRegistry.CreateRoleBinding:input_type -> skillreg.v1.CreateRoleBindingRequest
-	67,  // 67: skillreg.v1.SkillRegistry.ListRoleBindings:input_type -> skillreg.v1.ListRoleBindingsRequest
-	68,  // 68: skillreg.v1.SkillRegistry.DeleteRoleBinding:input_type -> skillreg.v1.DeleteRoleBindingRequest
-	69,  // 69: skillreg.v1.SkillRegistry.ListAuditEvents:input_type -> skillreg.v1.ListAuditEventsRequest
-	70,  // 70: skillreg.v1.SkillRegistry.GetUsage:input_type -> skillreg.v1.GetUsageRequest
-	71,  // 71: skillreg.v1.SkillRegistry.ListMissedSearches:input_type -> skillreg.v1.ListMissedSearchesRequest
-	72,  // 72: skillreg.v1.SkillRegistry.ListUnusedSkills:input_type -> skillreg.v1.ListUnusedSkillsRequest
-	73,  // 73: skillreg.v1.SkillRegistry.ListSimilarSkills:input_type -> skillreg.v1.ListSimilarSkillsRequest
-	74,  // 74: skillreg.v1.SkillRegistry.PublishSkill:output_type -> skillreg.v1.PublishSkillResponse
-	75,  // 75: skillreg.v1.SkillRegistry.SearchSkills:output_type -> skillreg.v1.SearchSkillsResponse
-	76,  // 76: skillreg.v1.SkillRegistry.SuggestSkills:output_type -> skillreg.v1.SuggestSkillsResponse
-	77,  // 77: skillreg.v1.SkillRegistry.ListSkills:output_type -> skillreg.v1.ListSkillsResponse
-	78,  // 78: skillreg.v1.SkillRegistry.GetSkill:output_type -> skillreg.v1.Skill
-	79,  // 79: skillreg.v1.SkillRegistry.LoadSkill:output_type -> skillreg.v1.LoadSkillResponse
-	80,  // 80: skillreg.v1.SkillRegistry.LoadSkillResource:output_type -> skillreg.v1.LoadSkillResourceResponse
-	81,  // 81: skillreg.v1.SkillRegistry.DownloadSkill:output_type -> skillreg.v1.DownloadSkillResponse
-	82,  // 82: skillreg.v1.SkillRegistry.UpdateSkill:output_type -> skillreg.v1.UpdateSkillResponse
-	83,  // 83: skillreg.v1.SkillRegistry.DeleteSkill:output_type -> skillreg.v1.DeleteSkillResponse
-	78,  // 84: skillreg.v1.SkillRegistry.UndeleteSkill:output_type -> skillreg.v1.Skill
-	78,  // 85: skillreg.v1.SkillRegistry.RollbackSkill:output_type -> skillreg.v1.Skill
-	84,  // 86: skillreg.v1.SkillRegistry.PruneSkills:output_type -> skillreg.v1.PruneSkillsResponse
-	85,  // 87: skillreg.v1.SkillRegistry.CheckImport:output_type -> skillreg.v1.CheckImportResponse
-	86,  // 88: skillreg.v1.SkillRegistry.LeaseImport:output_type -> skillreg.v1.LeaseImportResponse
-	78,  // 89: skillreg.v1.SkillRegistry.SetTag:output_type -> skillreg.v1.Skill
-	78,  // 90: skillreg.v1.SkillRegistry.DeleteTag:output_type -> skillreg.v1.Skill
-	87,  // 91: skillreg.v1.SkillRegistry.GetExamples:output_type -> skillreg.v1.Examples
-	87,  // 92: skillreg.v1.SkillRegistry.SetExamples:output_type -> skillreg.v1.Examples
-	87,  // 93: skillreg.v1.SkillRegistry.AddExamples:output_type -> skillreg.v1.Examples
-	88,  // 94: skillreg.v1.SkillRegistry.TestSkill:output_type -> skillreg.v1.TestSkillResponse
-	89,  // 95: skillreg.v1.SkillRegistry.TestExamples:output_type -> skillreg.v1.TestExamplesResponse
-	90,  // 96: skillreg.v1.SkillRegistry.ListRevisions:output_type -> skillreg.v1.ListRevisionsResponse
-	91,  // 97: skillreg.v1.SkillRegistry.GetRevision:output_type -> skillreg.v1.Revision
-	92,  // 98: skillreg.v1.SkillRegistry.DiffRevisions:output_type -> skillreg.v1.DiffRevisionsResponse
-	91,  // 99: skillreg.v1.SkillRegistry.SetRevisionStatus:output_type -> skillreg.v1.Revision
-	93,  // 100: skillreg.v1.SkillRegistry.ListReviews:output_type -> skillreg.v1.ListReviewsResponse
-	91,  // 101: skillreg.v1.SkillRegistry.ReviewRevision:output_type -> skillreg.v1.Revision
-	94,  // 102: skillreg.v1.SkillRegistry.ReviewRevisions:output_type -> skillreg.v1.ReviewRevisionsResponse
-	91,  // 103: skillreg.v1.SkillRegistry.WaiveFinding:output_type -> skillreg.v1.Revision
-	91,  // 104: skillreg.v1.SkillRegistry.PurgeRevision:output_type -> skillreg.v1.Revision
-	95,  // 105: skillreg.v1.SkillRegistry.CreateSource:output_type -> skillreg.v1.Source
-	96,  // 106: skillreg.v1.SkillRegistry.ListSources:output_type -> skillreg.v1.ListSourcesResponse
-	95,  // 107: skillreg.v1.SkillRegistry.GetSource:output_type -> skillreg.v1.Source
-	95,  // 108: skillreg.v1.SkillRegistry.UpdateSource:output_type -> skillreg.v1.Source
-	97,  // 109: skillreg.v1.SkillRegistry.DeleteSource:output_type -> google.protobuf.Empty
-	95,  // 110: skillreg.v1.SkillRegistry.SyncSource:output_type -> skillreg.v1.Source
-	98,  // 111: skillreg.v1.SkillRegistry.PutSet:output_type -> skillreg.v1.SetOutcome
-	98,  // 112: skillreg.v1.SkillRegistry.EditSet:output_type -> skillreg.v1.SetOutcome
-	98,  // 113: skillreg.v1.SkillRegistry.PromoteSet:output_type -> skillreg.v1.SetOutcome
-	98,  // 114: skillreg.v1.SkillRegistry.RollbackSet:output_type -> skillreg.v1.SetOutcome
-	97,  // 115: skillreg.v1.SkillRegistry.DeleteSet:output_type -> google.protobuf.Empty
-	99,  // 116: skillreg.v1.SkillRegistry.ListSets:output_type -> skillreg.v1.ListSetsResponse
-	100, // 117: skillreg.v1.SkillRegistry.GetSet:output_type -> skillreg.v1.Set
-	101, // 118: skillreg.v1.SkillRegistry.ListSetVersions:output_type -> skillreg.v1.ListSetVersionsResponse
-	102, // 119: skillreg.v1.SkillRegistry.DiffSets:output_type -> skillreg.v1.DiffSetsResponse
-	103, // 120: skillreg.v1.SkillRegistry.RecallRevision:output_type -> skillreg.v1.RecallRevisionResponse
-	97,  // 121: skillreg.v1.SkillRegistry.ReportUse:output_type -> google.protobuf.Empty
-	104, // 122: skillreg.v1.SkillRegistry.ListHolders:output_type -> skillreg.v1.ListHoldersResponse
-	105, // 123: skillreg.v1.SkillRegistry.CheckInstalls:output_type -> skillreg.v1.CheckInstallsResponse
-	106, // 124: skillreg.v1.SkillRegistry.StartLogin:output_type -> skillreg.v1.Login
-	107, // 125: skillreg.v1.SkillRegistry.CheckLogin:output_type -> skillreg.v1.CheckLoginResponse
-	108, // 126: skillreg.v1.SkillRegistry.CreateWebhook:output_type -> skillreg.v1.Webhook
-	109, // 127: skillreg.v1.SkillRegistry.ListWebhooks:output_type -> skillreg.v1.ListWebhooksResponse
-	97,  // 128: skillreg.v1.SkillRegistry.DeleteWebhook:output_type -> google.protobuf.Empty
-	110, // 129: skillreg.v1.SkillRegistry.ListDeliveries:output_type -> skillreg.v1.ListDeliveriesResponse
-	111, // 130: skillreg.v1.SkillRegistry.Redeliver:output_type -> skillreg.v1.RedeliverResponse
-	112, // 131: skillreg.v1.SkillRegistry.CreateNamespace:output_type -> skillreg.v1.Namespace
-	113, // 132: skillreg.v1.SkillRegistry.ListNamespaces:output_type -> skillreg.v1.ListNamespacesResponse
-	112, // 133: skillreg.v1.SkillRegistry.GetNamespace:output_type -> skillreg.v1.Namespace
-	112, // 134: skillreg.v1.SkillRegistry.UpdateNamespace:output_type -> skillreg.v1.Namespace
-	97,  // 135: skillreg.v1.SkillRegistry.DeleteNamespace:output_type -> google.protobuf.Empty
-	114, // 136: skillreg.v1.SkillRegistry.GetCaller:output_type -> skillreg.v1.Caller
-	115, // 137: skillreg.v1.SkillRegistry.CreateToken:output_type -> skillreg.v1.CreateTokenResponse
-	116, // 138: skillreg.v1.SkillRegistry.ListTokens:output_type -> skillreg.v1.ListTokensResponse
-	117, // 139: skillreg.v1.SkillRegistry.RevokeToken:output_type -> skillreg.v1.Token
-	118, // 140: skillreg.v1.SkillRegistry.CreateRoleBinding:output_type -> skillreg.v1.RoleBinding
-	119, // 141: skillreg.v1.SkillRegistry.ListRoleBindings:output_type -> skillreg.v1.ListRoleBindingsResponse
-	97,  // 142: skillreg.v1.SkillRegistry.DeleteRoleBinding:output_type -> google.protobuf.Empty
-	120, // 143: skillreg.v1.SkillRegistry.ListAuditEvents:output_type -> skillreg.v1.ListAuditEventsResponse
-	121, // 144: skillreg.v1.SkillRegistry.GetUsage:output_type -> skillreg.v1.Usage
-	122, // 145: skillreg.v1.SkillRegistry.ListMissedSearches:output_type -> skillreg.v1.ListMissedSearchesResponse
-	123, // 146: skillreg.v1.SkillRegistry.ListUnusedSkills:output_type -> skillreg.v1.ListUnusedSkillsResponse
-	124, // 147: skillreg.v1.SkillRegistry.ListSimilarSkills:output_type -> skillreg.v1.ListSimilarSkillsResponse
-	74,  // [74:148] is the sub-list for method output_type
-	0,   // [0:74] is the sub-list for method input_type
+	11,  // 11: skillreg.v1.SkillRegistry.RenameSkill:input_type -> skillreg.v1.RenameSkillRequest
+	12,  // 12: skillreg.v1.SkillRegistry.FreeSkillName:input_type -> skillreg.v1.FreeSkillNameRequest
+	13,  // 13: skillreg.v1.SkillRegistry.RollbackSkill:input_type -> skillreg.v1.RollbackSkillRequest
+	14,  // 14: skillreg.v1.SkillRegistry.PruneSkills:input_type -> skillreg.v1.PruneSkillsRequest
+	15,  // 15: skillreg.v1.SkillRegistry.CheckImport:input_type -> skillreg.v1.CheckImportRequest
+	16,  // 16: skillreg.v1.SkillRegistry.LeaseImport:input_type -> skillreg.v1.LeaseImportRequest
+	17,  // 17: skillreg.v1.SkillRegistry.SetTag:input_type -> skillreg.v1.SetTagRequest
+	18,  // 18: skillreg.v1.SkillRegistry.DeleteTag:input_type -> skillreg.v1.DeleteTagRequest
+	19,  // 19: skillreg.v1.SkillRegistry.GetExamples:input_type -> skillreg.v1.GetExamplesRequest
+	20,  // 20: skillreg.v1.SkillRegistry.SetExamples:input_type -> skillreg.v1.SetExamplesRequest
+	21,  // 21: skillreg.v1.SkillRegistry.AddExamples:input_type -> skillreg.v1.AddExamplesRequest
+	22,  // 22: skillreg.v1.SkillRegistry.TestSkill:input_type -> skillreg.v1.TestSkillRequest
+	23,  // 23: skillreg.v1.SkillRegistry.TestExamples:input_type -> skillreg.v1.TestExamplesRequest
+	24,  // 24: skillreg.v1.SkillRegistry.ListRevisions:input_type -> skillreg.v1.ListRevisionsRequest
+	25,  // 25: skillreg.v1.SkillRegistry.GetRevision:input_type -> skillreg.v1.GetRevisionRequest
+	26,  // 26: skillreg.v1.SkillRegistry.DiffRevisions:input_type -> skillreg.v1.DiffRevisionsRequest
+	27,  // 27: skillreg.v1.SkillRegistry.SetRevisionStatus:input_type -> skillreg.v1.SetRevisionStatusRequest
+	28,  // 28: skillreg.v1.SkillRegistry.ListReviews:input_type -> skillreg.v1.ListReviewsRequest
+	29,  // 29: skillreg.v1.SkillRegistry.ReviewRevision:input_type -> skillreg.v1.ReviewRevisionRequest
+	30,  // 30: skillreg.v1.SkillRegistry.ReviewRevisions:input_type -> skillreg.v1.ReviewRevisionsRequest
+	31,  // 31: skillreg.v1.SkillRegistry.WaiveFinding:input_type -> skillreg.v1.WaiveFindingRequest
+	32,  // 32: skillreg.v1.SkillRegistry.PurgeRevision:input_type -> skillreg.v1.PurgeRevisionRequest
+	33,  // 33: skillreg.v1.SkillRegistry.CreateSource:input_type -> skillreg.v1.CreateSourceRequest
+	34,  // 34: skillreg.v1.SkillRegistry.ListSources:input_type -> skillreg.v1.ListSourcesRequest
+	35,  // 35: skillreg.v1.SkillRegistry.GetSource:input_type -> skillreg.v1.GetSourceRequest
+	36,  // 36: skillreg.v1.SkillRegistry.UpdateSource:input_type -> skillreg.v1.UpdateSourceRequest
+	37,  // 37: skillreg.v1.SkillRegistry.DeleteSource:input_type -> skillreg.v1.DeleteSourceRequest
+	38,  // 38: skillreg.v1.SkillRegistry.SyncSource:input_type -> skillreg.v1.SyncSourceRequest
+	39,  // 39: skillreg.v1.SkillRegistry.PutSet:input_type -> skillreg.v1.PutSetRequest
+	40,  // 40: skillreg.v1.SkillRegistry.EditSet:input_type -> skillreg.v1.EditSetRequest
+	41,  // 41: skillreg.v1.SkillRegistry.PromoteSet:input_type -> skillreg.v1.PromoteSetRequest
+	42,  // 42: skillreg.v1.SkillRegistry.RollbackSet:input_type -> skillreg.v1.RollbackSetRequest
+	43,  // 43: skillreg.v1.SkillRegistry.DeleteSet:input_type -> skillreg.v1.DeleteSetRequest
+	44,  // 44: skillreg.v1.SkillRegistry.ListSets:input_type -> skillreg.v1.ListSetsRequest
+	45,  // 45: skillreg.v1.SkillRegistry.GetSet:input_type -> skillreg.v1.GetSetRequest
+	46,  // 46: skillreg.v1.SkillRegistry.ListSetVersions:input_type -> skillreg.v1.ListSetVersionsRequest
+	47,  // 47: skillreg.v1.SkillRegistry.DiffSets:input_type -> skillreg.v1.DiffSetsRequest
+	48,  // 48: skillreg.v1.SkillRegistry.RecallRevision:input_type -> skillreg.v1.RecallRevisionRequest
+	49,  // 49: skillreg.v1.SkillRegistry.ReportUse:input_type -> skillreg.v1.ReportUseRequest
+	50,  // 50: skillreg.v1.SkillRegistry.ListHolders:input_type -> skillreg.v1.ListHoldersRequest
+	51,  // 51: skillreg.v1.SkillRegistry.CheckInstalls:input_type -> skillreg.v1.CheckInstallsRequest
+	52,  // 52: skillreg.v1.SkillRegistry.StartLogin:input_type -> skillreg.v1.StartLoginRequest
+	53,  // 53: skillreg.v1.SkillRegistry.CheckLogin:input_type -> skillreg.v1.CheckLoginRequest
+	54,  // 54: skillreg.v1.SkillRegistry.CreateWebhook:input_type -> skillreg.v1.CreateWebhookRequest
+	55,  // 55: skillreg.v1.SkillRegistry.ListWebhooks:input_type -> skillreg.v1.ListWebhooksRequest
+	56,  // 56: skillreg.v1.SkillRegistry.DeleteWebhook:input_type -> skillreg.v1.DeleteWebhookRequest
+	57,  // 57: skillreg.v1.SkillRegistry.ListDeliveries:input_type -> skillreg.v1.ListDeliveriesRequest
+	58,  // 58: skillreg.v1.SkillRegistry.Redeliver:input_type -> skillreg.v1.RedeliverRequest
+	59,  // 59: skillreg.v1.SkillRegistry.CreateNamespace:input_type -> skillreg.v1.CreateNamespaceRequest
+	60,  // 60: skillreg.v1.SkillRegistry.ListNamespaces:input_type -> skillreg.v1.ListNamespacesRequest
+	61,  // 61: skillreg.v1.SkillRegistry.GetNamespace:input_type -> skillreg.v1.GetNamespaceRequest
+	62,  // 62: skillreg.v1.SkillRegistry.UpdateNamespace:input_type -> skillreg.v1.UpdateNamespaceRequest
+	63,  // 63: skillreg.v1.SkillRegistry.DeleteNamespace:input_type -> skillreg.v1.DeleteNamespaceRequest
+	64,  // 64: skillreg.v1.SkillRegistry.GetCaller:input_type -> skillreg.v1.GetCallerRequest
+	65,  // 65: skillreg.v1.SkillRegistry.CreateToken:input_type -> skillreg.v1.CreateTokenRequest
+	66,  // 66: skillreg.v1.SkillRegistry.ListTokens:input_type -> skillreg.v1.ListTokensRequest
+	67,  // 67: skillreg.v1.SkillRegistry.RevokeToken:input_type -> skillreg.v1.RevokeTokenRequest
+	68,  // 68: skillreg.v1.SkillRegistry.CreateRoleBinding:input_type -> skillreg.v1.CreateRoleBindingRequest
+	69,  // 69: skillreg.v1.SkillRegistry.ListRoleBindings:input_type -> skillreg.v1.ListRoleBindingsRequest
+	70,  // 70: skillreg.v1.SkillRegistry.DeleteRoleBinding:input_type -> skillreg.v1.DeleteRoleBindingRequest
+	71,  // 71: skillreg.v1.SkillRegistry.ListAuditEvents:input_type -> skillreg.v1.ListAuditEventsRequest
+	72,  // 72: skillreg.v1.SkillRegistry.GetUsage:input_type -> skillreg.v1.GetUsageRequest
+	73,  // 73: skillreg.v1.SkillRegistry.ListMissedSearches:input_type -> skillreg.v1.ListMissedSearchesRequest
+	74,  // 74: skillreg.v1.SkillRegistry.ListUnusedSkills:input_type -> skillreg.v1.ListUnusedSkillsRequest
+	75,  // 75: skillreg.v1.SkillRegistry.ListSimilarSkills:input_type -> skillreg.v1.ListSimilarSkillsRequest
+	76,  // 76: skillreg.v1.SkillRegistry.PublishSkill:output_type -> skillreg.v1.PublishSkillResponse
+	77,  // 77: skillreg.v1.SkillRegistry.SearchSkills:output_type -> skillreg.v1.SearchSkillsResponse
+	78,  // 78: skillreg.v1.SkillRegistry.SuggestSkills:output_type -> skillreg.v1.SuggestSkillsResponse
+	79,  // 79: skillreg.v1.SkillRegistry.ListSkills:output_type -> skillreg.v1.ListSkillsResponse
+	80,  // 80: skillreg.v1.SkillRegistry.GetSkill:output_type -> skillreg.v1.Skill
+	81,  // 81: skillreg.v1.SkillRegistry.LoadSkill:output_type -> skillreg.v1.LoadSkillResponse
+	82,  // 82: skillreg.v1.SkillRegistry.LoadSkillResource:output_type -> skillreg.v1.LoadSkillResourceResponse
+	83,  // 83: skillreg.v1.SkillRegistry.DownloadSkill:output_type -> skillreg.v1.DownloadSkillResponse
+	84,  // 84: skillreg.v1.SkillRegistry.UpdateSkill:output_type -> skillreg.v1.UpdateSkillResponse
+	85,  // 85: skillreg.v1.SkillRegistry.DeleteSkill:output_type -> skillreg.v1.DeleteSkillResponse
+	80,  // 86: skillreg.v1.SkillRegistry.UndeleteSkill:output_type -> skillreg.v1.Skill
+	86,  // 87: skillreg.v1.SkillRegistry.RenameSkill:output_type -> skillreg.v1.RenameSkillResponse
+	87,  // 88: skillreg.v1.SkillRegistry.FreeSkillName:output_type -> skillreg.v1.FreeSkillNameResponse
+	80,  // 89: skillreg.v1.SkillRegistry.RollbackSkill:output_type -> skillreg.v1.Skill
+	88,  // 90: skillreg.v1.SkillRegistry.PruneSkills:output_type -> skillreg.v1.PruneSkillsResponse
+	89,  // 91: skillreg.v1.SkillRegistry.CheckImport:output_type -> skillreg.v1.CheckImportResponse
+	90,  // 92: skillreg.v1.SkillRegistry.LeaseImport:output_type -> skillreg.v1.LeaseImportResponse
+	80,  // 93: skillreg.v1.SkillRegistry.SetTag:output_type -> skillreg.v1.Skill
+	80,  // 94: skillreg.v1.SkillRegistry.DeleteTag:output_type -> skillreg.v1.Skill
+	91,  // 95: skillreg.v1.SkillRegistry.GetExamples:output_type -> skillreg.v1.Examples
+	91,  // 96: skillreg.v1.SkillRegistry.SetExamples:output_type -> skillreg.v1.Examples
+	91,  // 97: skillreg.v1.SkillRegistry.AddExamples:output_type -> skillreg.v1.Examples
+	92,  // 98: skillreg.v1.SkillRegistry.TestSkill:output_type -> skillreg.v1.TestSkillResponse
+	93,  // 99: skillreg.v1.SkillRegistry.TestExamples:output_type -> skillreg.v1.TestExamplesResponse
+	94,  // 100: skillreg.v1.SkillRegistry.ListRevisions:output_type -> skillreg.v1.ListRevisionsResponse
+	95,  // 101: skillreg.v1.SkillRegistry.GetRevision:output_type -> skillreg.v1.Revision
+	96,  // 102: skillreg.v1.SkillRegistry.DiffRevisions:output_type -> skillreg.v1.DiffRevisionsResponse
+	95,  // 103: skillreg.v1.SkillRegistry.SetRevisionStatus:output_type -> skillreg.v1.Revision
+	97,  // 104: skillreg.v1.SkillRegistry.ListReviews:output_type -> skillreg.v1.ListReviewsResponse
+	95,  // 105: skillreg.v1.SkillRegistry.ReviewRevision:output_type -> skillreg.v1.Revision
+	98,  // 106: skillreg.v1.SkillRegistry.ReviewRevisions:output_type -> skillreg.v1.ReviewRevisionsResponse
+	95,  // 107: skillreg.v1.SkillRegistry.WaiveFinding:output_type -> skillreg.v1.Revision
+	95,  // 108: skillreg.v1.SkillRegistry.PurgeRevision:output_type -> skillreg.v1.Revision
+	99,  // 109: skillreg.v1.SkillRegistry.CreateSource:output_type -> skillreg.v1.Source
+	100, // 110: skillreg.v1.SkillRegistry.ListSources:output_type -> skillreg.v1.ListSourcesResponse
+	99,  // 111: skillreg.v1.SkillRegistry.GetSource:output_type -> skillreg.v1.Source
+	99,  // 112: skillreg.v1.SkillRegistry.UpdateSource:output_type -> skillreg.v1.Source
+	101, // 113: skillreg.v1.SkillRegistry.DeleteSource:output_type -> google.protobuf.Empty
+	99,  // 114: skillreg.v1.SkillRegistry.SyncSource:output_type -> skillreg.v1.Source
+	102, // 115: skillreg.v1.SkillRegistry.PutSet:output_type -> skillreg.v1.SetOutcome
+	102, // 116: skillreg.v1.SkillRegistry.EditSet:output_type -> skillreg.v1.SetOutcome
+	102, // 117: skillreg.v1.SkillRegistry.PromoteSet:output_type -> skillreg.v1.SetOutcome
+	102, // 118: skillreg.v1.SkillRegistry.RollbackSet:output_type -> skillreg.v1.SetOutcome
+	101, // 119: skillreg.v1.SkillRegistry.DeleteSet:output_type -> google.protobuf.Empty
+	103, // 120: skillreg.v1.SkillRegistry.ListSets:output_type -> skillreg.v1.ListSetsResponse
+	104, // 121: skillreg.v1.SkillRegistry.GetSet:output_type -> skillreg.v1.Set
+	105, // 122: skillreg.v1.SkillRegistry.ListSetVersions:output_type -> skillreg.v1.ListSetVersionsResponse
+	106, // 123: skillreg.v1.SkillRegistry.DiffSets:output_type -> skillreg.v1.DiffSetsResponse
+	107, // 124: skillreg.v1.SkillRegistry.RecallRevision:output_type -> skillreg.v1.RecallRevisionResponse
+	101, // 125: skillreg.v1.SkillRegistry.ReportUse:output_type -> google.protobuf.Empty
+	108, // 126: skillreg.v1.SkillRegistry.ListHolders:output_type -> skillreg.v1.ListHoldersResponse
+	109, // 127: skillreg.v1.SkillRegistry.CheckInstalls:output_type -> skillreg.v1.CheckInstallsResponse
+	110, // 128: skillreg.v1.SkillRegistry.StartLogin:output_type -> skillreg.v1.Login
+	111, // 129: skillreg.v1.SkillRegistry.CheckLogin:output_type -> skillreg.v1.CheckLoginResponse
+	112, // 130: skillreg.v1.SkillRegistry.CreateWebhook:output_type -> skillreg.v1.Webhook
+	113, // 131: skillreg.v1.SkillRegistry.ListWebhooks:output_type -> skillreg.v1.ListWebhooksResponse
+	101, // 132: skillreg.v1.SkillRegistry.DeleteWebhook:output_type -> google.protobuf.Empty
+	114, // 133: skillreg.v1.SkillRegistry.ListDeliveries:output_type -> skillreg.v1.ListDeliveriesResponse
+	115, // 134: skillreg.v1.SkillRegistry.Redeliver:output_type -> skillreg.v1.RedeliverResponse
+	116, // 135: skillreg.v1.SkillRegistry.CreateNamespace:output_type -> skillreg.v1.Namespace
+	117, // 136: skillreg.v1.SkillRegistry.ListNamespaces:output_type -> skillreg.v1.ListNamespacesResponse
+	116, // 137: skillreg.v1.SkillRegistry.GetNamespace:output_type -> skillreg.v1.Namespace
+	116, // 138: skillreg.v1.SkillRegistry.UpdateNamespace:output_type -> skillreg.v1.Namespace
+	101, // 139: skillreg.v1.SkillRegistry.DeleteNamespace:output_type -> google.protobuf.Empty
+	118, // 140: skillreg.v1.SkillRegistry.GetCaller:output_type -> skillreg.v1.Caller
+	119, // 141: skillreg.v1.SkillRegistry.CreateToken:output_type -> skillreg.v1.CreateTokenResponse
+	120, // 142: skillreg.v1.SkillRegistry.ListTokens:output_type -> skillreg.v1.ListTokensResponse
+	121, // 143: skillreg.v1.SkillRegistry.RevokeToken:output_type -> skillreg.v1.Token
+	122, // 144: skillreg.v1.SkillRegistry.CreateRoleBinding:output_type -> skillreg.v1.RoleBinding
+	123, // 145: skillreg.v1.SkillRegistry.ListRoleBindings:output_type -> skillreg.v1.ListRoleBindingsResponse
+	101, // 146: skillreg.v1.SkillRegistry.DeleteRoleBinding:output_type -> google.protobuf.Empty
+	124, // 147: skillreg.v1.SkillRegistry.ListAuditEvents:output_type -> skillreg.v1.ListAuditEventsResponse
+	125, // 148: skillreg.v1.SkillRegistry.GetUsage:output_type -> skillreg.v1.Usage
+	126, // 149: skillreg.v1.SkillRegistry.ListMissedSearches:output_type -> skillreg.v1.ListMissedSearchesResponse
+	127, // 150: skillreg.v1.SkillRegistry.ListUnusedSkills:output_type -> skillreg.v1.ListUnusedSkillsResponse
+	128, // 151: skillreg.v1.SkillRegistry.ListSimilarSkills:output_type -> skillreg.v1.ListSimilarSkillsResponse
+	76,  // [76:152] is the sub-list for method output_type
+	0,   // [0:76] is the sub-list for method input_type
 	0,   // [0:0] is the sub-list for extension type_name
 	0,   // [0:0] is the sub-list for extension extendee
 	0,   // [0:0] is the sub-list for field type_name

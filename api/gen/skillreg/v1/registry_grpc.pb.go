@@ -31,6 +31,8 @@ const (
 	SkillRegistry_UpdateSkill_FullMethodName        = "/skillreg.v1.SkillRegistry/UpdateSkill"
 	SkillRegistry_DeleteSkill_FullMethodName        = "/skillreg.v1.SkillRegistry/DeleteSkill"
 	SkillRegistry_UndeleteSkill_FullMethodName      = "/skillreg.v1.SkillRegistry/UndeleteSkill"
+	SkillRegistry_RenameSkill_FullMethodName        = "/skillreg.v1.SkillRegistry/RenameSkill"
+	SkillRegistry_FreeSkillName_FullMethodName      = "/skillreg.v1.SkillRegistry/FreeSkillName"
 	SkillRegistry_RollbackSkill_FullMethodName      = "/skillreg.v1.SkillRegistry/RollbackSkill"
 	SkillRegistry_PruneSkills_FullMethodName        = "/skillreg.v1.SkillRegistry/PruneSkills"
 	SkillRegistry_CheckImport_FullMethodName        = "/skillreg.v1.SkillRegistry/CheckImport"
@@ -126,6 +128,13 @@ type SkillRegistryClient interface {
 	DeleteSkill(ctx context.Context, in *DeleteSkillRequest, opts ...grpc.CallOption) (*DeleteSkillResponse, error)
 	// Restores a deleted skill, if its name is free. Needs the role maintainer.
 	UndeleteSkill(ctx context.Context, in *UndeleteSkillRequest, opts ...grpc.CallOption) (*Skill, error)
+	// Gives a skill another name, or moves it to another namespace. The old name
+	// leads to it, and old pins and set versions serve what they did. Needs the
+	// role maintainer in both namespaces.
+	RenameSkill(ctx context.Context, in *RenameSkillRequest, opts ...grpc.CallOption) (*RenameSkillResponse, error)
+	// Frees a renamed skill's old name for another skill. Old pins go on working.
+	// Needs the role maintainer.
+	FreeSkillName(ctx context.Context, in *FreeSkillNameRequest, opts ...grpc.CallOption) (*FreeSkillNameResponse, error)
 	// Makes another available revision the default. Needs the role publisher.
 	RollbackSkill(ctx context.Context, in *RollbackSkillRequest, opts ...grpc.CallOption) (*Skill, error)
 	// Deprecates the skills that an import source no longer has or, where review is
@@ -386,6 +395,26 @@ func (c *skillRegistryClient) UndeleteSkill(ctx context.Context, in *UndeleteSki
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(Skill)
 	err := c.cc.Invoke(ctx, SkillRegistry_UndeleteSkill_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) RenameSkill(ctx context.Context, in *RenameSkillRequest, opts ...grpc.CallOption) (*RenameSkillResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RenameSkillResponse)
+	err := c.cc.Invoke(ctx, SkillRegistry_RenameSkill_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) FreeSkillName(ctx context.Context, in *FreeSkillNameRequest, opts ...grpc.CallOption) (*FreeSkillNameResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(FreeSkillNameResponse)
+	err := c.cc.Invoke(ctx, SkillRegistry_FreeSkillName_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -1052,6 +1081,13 @@ type SkillRegistryServer interface {
 	DeleteSkill(context.Context, *DeleteSkillRequest) (*DeleteSkillResponse, error)
 	// Restores a deleted skill, if its name is free. Needs the role maintainer.
 	UndeleteSkill(context.Context, *UndeleteSkillRequest) (*Skill, error)
+	// Gives a skill another name, or moves it to another namespace. The old name
+	// leads to it, and old pins and set versions serve what they did. Needs the
+	// role maintainer in both namespaces.
+	RenameSkill(context.Context, *RenameSkillRequest) (*RenameSkillResponse, error)
+	// Frees a renamed skill's old name for another skill. Old pins go on working.
+	// Needs the role maintainer.
+	FreeSkillName(context.Context, *FreeSkillNameRequest) (*FreeSkillNameResponse, error)
 	// Makes another available revision the default. Needs the role publisher.
 	RollbackSkill(context.Context, *RollbackSkillRequest) (*Skill, error)
 	// Deprecates the skills that an import source no longer has or, where review is
@@ -1240,6 +1276,12 @@ func (UnimplementedSkillRegistryServer) DeleteSkill(context.Context, *DeleteSkil
 }
 func (UnimplementedSkillRegistryServer) UndeleteSkill(context.Context, *UndeleteSkillRequest) (*Skill, error) {
 	return nil, status.Error(codes.Unimplemented, "method UndeleteSkill not implemented")
+}
+func (UnimplementedSkillRegistryServer) RenameSkill(context.Context, *RenameSkillRequest) (*RenameSkillResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RenameSkill not implemented")
+}
+func (UnimplementedSkillRegistryServer) FreeSkillName(context.Context, *FreeSkillNameRequest) (*FreeSkillNameResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method FreeSkillName not implemented")
 }
 func (UnimplementedSkillRegistryServer) RollbackSkill(context.Context, *RollbackSkillRequest) (*Skill, error) {
 	return nil, status.Error(codes.Unimplemented, "method RollbackSkill not implemented")
@@ -1645,6 +1687,42 @@ func _SkillRegistry_UndeleteSkill_Handler(srv interface{}, ctx context.Context, 
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(SkillRegistryServer).UndeleteSkill(ctx, req.(*UndeleteSkillRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_RenameSkill_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RenameSkillRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).RenameSkill(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_RenameSkill_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).RenameSkill(ctx, req.(*RenameSkillRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_FreeSkillName_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(FreeSkillNameRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).FreeSkillName(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_FreeSkillName_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).FreeSkillName(ctx, req.(*FreeSkillNameRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -2833,6 +2911,14 @@ var SkillRegistry_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "UndeleteSkill",
 			Handler:    _SkillRegistry_UndeleteSkill_Handler,
+		},
+		{
+			MethodName: "RenameSkill",
+			Handler:    _SkillRegistry_RenameSkill_Handler,
+		},
+		{
+			MethodName: "FreeSkillName",
+			Handler:    _SkillRegistry_FreeSkillName_Handler,
 		},
 		{
 			MethodName: "RollbackSkill",

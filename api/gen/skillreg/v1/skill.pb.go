@@ -61,7 +61,12 @@ type Skill struct {
 	// Set on a deleted skill, which can be restored until expire_time.
 	DeleteTime *timestamppb.Timestamp `protobuf:"bytes,16,opt,name=delete_time,json=deleteTime,proto3" json:"delete_time,omitempty"`
 	// When a deleted skill is erased for good.
-	ExpireTime    *timestamppb.Timestamp `protobuf:"bytes,17,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
+	ExpireTime *timestamppb.Timestamp `protobuf:"bytes,17,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
+	// Set if it was asked for by an old name.
+	Renamed *Renamed `protobuf:"bytes,18,opt,name=renamed,proto3" json:"renamed,omitempty"`
+	// The old names that lead to it, as "namespace/name", as far as the caller
+	// may read their namespaces. Lists and searches leave them out.
+	OldNames      []string `protobuf:"bytes,19,rep,name=old_names,json=oldNames,proto3" json:"old_names,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -215,6 +220,76 @@ func (x *Skill) GetExpireTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Skill) GetRenamed() *Renamed {
+	if x != nil {
+		return x.Renamed
+	}
+	return nil
+}
+
+func (x *Skill) GetOldNames() []string {
+	if x != nil {
+		return x.OldNames
+	}
+	return nil
+}
+
+// Says that a skill was asked for by a name that it has left. It is given only
+// to a caller who may read the namespace that the skill is in now.
+type Renamed struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The old name, as "namespace/name".
+	OldName string `protobuf:"bytes,1,opt,name=old_name,json=oldName,proto3" json:"old_name,omitempty"`
+	// The present name, as "namespace/name".
+	NewName       string `protobuf:"bytes,2,opt,name=new_name,json=newName,proto3" json:"new_name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Renamed) Reset() {
+	*x = Renamed{}
+	mi := &file_skillreg_v1_skill_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Renamed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Renamed) ProtoMessage() {}
+
+func (x *Renamed) ProtoReflect() protoreflect.Message {
+	mi := &file_skillreg_v1_skill_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Renamed.ProtoReflect.Descriptor instead.
+func (*Renamed) Descriptor() ([]byte, []int) {
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Renamed) GetOldName() string {
+	if x != nil {
+		return x.OldName
+	}
+	return ""
+}
+
+func (x *Renamed) GetNewName() string {
+	if x != nil {
+		return x.NewName
+	}
+	return ""
+}
+
 // What a skill is estimated to cost in a model's prompt.
 type TokenEstimate struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -228,7 +303,7 @@ type TokenEstimate struct {
 
 func (x *TokenEstimate) Reset() {
 	*x = TokenEstimate{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[1]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -240,7 +315,7 @@ func (x *TokenEstimate) String() string {
 func (*TokenEstimate) ProtoMessage() {}
 
 func (x *TokenEstimate) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[1]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -253,7 +328,7 @@ func (x *TokenEstimate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TokenEstimate.ProtoReflect.Descriptor instead.
 func (*TokenEstimate) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{1}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *TokenEstimate) GetL1() int32 {
@@ -283,7 +358,7 @@ type Deprecation struct {
 
 func (x *Deprecation) Reset() {
 	*x = Deprecation{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[2]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -295,7 +370,7 @@ func (x *Deprecation) String() string {
 func (*Deprecation) ProtoMessage() {}
 
 func (x *Deprecation) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[2]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -308,7 +383,7 @@ func (x *Deprecation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Deprecation.ProtoReflect.Descriptor instead.
 func (*Deprecation) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{2}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Deprecation) GetReason() string {
@@ -382,7 +457,7 @@ type Revision struct {
 
 func (x *Revision) Reset() {
 	*x = Revision{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[3]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -394,7 +469,7 @@ func (x *Revision) String() string {
 func (*Revision) ProtoMessage() {}
 
 func (x *Revision) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[3]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -407,7 +482,7 @@ func (x *Revision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Revision.ProtoReflect.Descriptor instead.
 func (*Revision) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{3}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Revision) GetNumber() int32 {
@@ -592,7 +667,7 @@ type WaitingChange struct {
 
 func (x *WaitingChange) Reset() {
 	*x = WaitingChange{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[4]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -604,7 +679,7 @@ func (x *WaitingChange) String() string {
 func (*WaitingChange) ProtoMessage() {}
 
 func (x *WaitingChange) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[4]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -617,7 +692,7 @@ func (x *WaitingChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitingChange.ProtoReflect.Descriptor instead.
 func (*WaitingChange) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{4}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *WaitingChange) GetKind() string {
@@ -677,7 +752,7 @@ type Capabilities struct {
 
 func (x *Capabilities) Reset() {
 	*x = Capabilities{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[5]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -689,7 +764,7 @@ func (x *Capabilities) String() string {
 func (*Capabilities) ProtoMessage() {}
 
 func (x *Capabilities) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[5]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -702,7 +777,7 @@ func (x *Capabilities) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Capabilities.ProtoReflect.Descriptor instead.
 func (*Capabilities) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{5}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Capabilities) GetLicense() string {
@@ -760,7 +835,7 @@ type Sibling struct {
 
 func (x *Sibling) Reset() {
 	*x = Sibling{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[6]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -772,7 +847,7 @@ func (x *Sibling) String() string {
 func (*Sibling) ProtoMessage() {}
 
 func (x *Sibling) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[6]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -785,7 +860,7 @@ func (x *Sibling) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sibling.ProtoReflect.Descriptor instead.
 func (*Sibling) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{6}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Sibling) GetMention() string {
@@ -819,7 +894,7 @@ type Origin struct {
 
 func (x *Origin) Reset() {
 	*x = Origin{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[7]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -831,7 +906,7 @@ func (x *Origin) String() string {
 func (*Origin) ProtoMessage() {}
 
 func (x *Origin) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[7]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -844,7 +919,7 @@ func (x *Origin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Origin.ProtoReflect.Descriptor instead.
 func (*Origin) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{7}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Origin) GetRepository() string {
@@ -894,7 +969,7 @@ type FileInfo struct {
 
 func (x *FileInfo) Reset() {
 	*x = FileInfo{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[8]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -906,7 +981,7 @@ func (x *FileInfo) String() string {
 func (*FileInfo) ProtoMessage() {}
 
 func (x *FileInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[8]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -919,7 +994,7 @@ func (x *FileInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileInfo.ProtoReflect.Descriptor instead.
 func (*FileInfo) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{8}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *FileInfo) GetPath() string {
@@ -974,7 +1049,7 @@ type Warning struct {
 
 func (x *Warning) Reset() {
 	*x = Warning{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[9]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -986,7 +1061,7 @@ func (x *Warning) String() string {
 func (*Warning) ProtoMessage() {}
 
 func (x *Warning) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[9]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -999,7 +1074,7 @@ func (x *Warning) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Warning.ProtoReflect.Descriptor instead.
 func (*Warning) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{9}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Warning) GetCode() string {
@@ -1055,7 +1130,7 @@ type Finding struct {
 
 func (x *Finding) Reset() {
 	*x = Finding{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[10]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1067,7 +1142,7 @@ func (x *Finding) String() string {
 func (*Finding) ProtoMessage() {}
 
 func (x *Finding) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[10]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1080,7 +1155,7 @@ func (x *Finding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finding.ProtoReflect.Descriptor instead.
 func (*Finding) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{10}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Finding) GetNumber() int32 {
@@ -1154,7 +1229,7 @@ type Waiver struct {
 
 func (x *Waiver) Reset() {
 	*x = Waiver{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[11]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1166,7 +1241,7 @@ func (x *Waiver) String() string {
 func (*Waiver) ProtoMessage() {}
 
 func (x *Waiver) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[11]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1179,7 +1254,7 @@ func (x *Waiver) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Waiver.ProtoReflect.Descriptor instead.
 func (*Waiver) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{11}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Waiver) GetPrincipal() string {
@@ -1230,7 +1305,7 @@ type InlineSkill struct {
 
 func (x *InlineSkill) Reset() {
 	*x = InlineSkill{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[12]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1242,7 +1317,7 @@ func (x *InlineSkill) String() string {
 func (*InlineSkill) ProtoMessage() {}
 
 func (x *InlineSkill) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[12]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1255,7 +1330,7 @@ func (x *InlineSkill) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InlineSkill.ProtoReflect.Descriptor instead.
 func (*InlineSkill) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{12}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *InlineSkill) GetName() string {
@@ -1341,7 +1416,7 @@ type InlineFile struct {
 
 func (x *InlineFile) Reset() {
 	*x = InlineFile{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[13]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1353,7 +1428,7 @@ func (x *InlineFile) String() string {
 func (*InlineFile) ProtoMessage() {}
 
 func (x *InlineFile) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[13]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1366,7 +1441,7 @@ func (x *InlineFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InlineFile.ProtoReflect.Descriptor instead.
 func (*InlineFile) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{13}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *InlineFile) GetPath() string {
@@ -1430,7 +1505,7 @@ var File_skillreg_v1_skill_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_skill_proto_rawDesc = "" +
 	"\n" +
-	"\x17skillreg/v1/skill.proto\x12\vskillreg.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbf\x06\n" +
+	"\x17skillreg/v1/skill.proto\x12\vskillreg.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8c\a\n" +
 	"\x05Skill\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12 \n" +
@@ -1453,13 +1528,18 @@ const file_skillreg_v1_skill_proto_rawDesc = "" +
 	"\vdelete_time\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"deleteTime\x12;\n" +
 	"\vexpire_time\x18\x11 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"expireTime\x1a9\n" +
+	"expireTime\x12.\n" +
+	"\arenamed\x18\x12 \x01(\v2\x14.skillreg.v1.RenamedR\arenamed\x12\x1b\n" +
+	"\told_names\x18\x13 \x03(\tR\boldNames\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a7\n" +
 	"\tTagsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"/\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"?\n" +
+	"\aRenamed\x12\x19\n" +
+	"\bold_name\x18\x01 \x01(\tR\aoldName\x12\x19\n" +
+	"\bnew_name\x18\x02 \x01(\tR\anewName\"/\n" +
 	"\rTokenEstimate\x12\x0e\n" +
 	"\x02l1\x18\x01 \x01(\x05R\x02l1\x12\x0e\n" +
 	"\x02l2\x18\x02 \x01(\x05R\x02l2\"G\n" +
@@ -1579,59 +1659,61 @@ func file_skillreg_v1_skill_proto_rawDescGZIP() []byte {
 	return file_skillreg_v1_skill_proto_rawDescData
 }
 
-var file_skillreg_v1_skill_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_skillreg_v1_skill_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_skillreg_v1_skill_proto_goTypes = []any{
 	(*Skill)(nil),                 // 0: skillreg.v1.Skill
-	(*TokenEstimate)(nil),         // 1: skillreg.v1.TokenEstimate
-	(*Deprecation)(nil),           // 2: skillreg.v1.Deprecation
-	(*Revision)(nil),              // 3: skillreg.v1.Revision
-	(*WaitingChange)(nil),         // 4: skillreg.v1.WaitingChange
-	(*Capabilities)(nil),          // 5: skillreg.v1.Capabilities
-	(*Sibling)(nil),               // 6: skillreg.v1.Sibling
-	(*Origin)(nil),                // 7: skillreg.v1.Origin
-	(*FileInfo)(nil),              // 8: skillreg.v1.FileInfo
-	(*Warning)(nil),               // 9: skillreg.v1.Warning
-	(*Finding)(nil),               // 10: skillreg.v1.Finding
-	(*Waiver)(nil),                // 11: skillreg.v1.Waiver
-	(*InlineSkill)(nil),           // 12: skillreg.v1.InlineSkill
-	(*InlineFile)(nil),            // 13: skillreg.v1.InlineFile
-	nil,                           // 14: skillreg.v1.Skill.LabelsEntry
-	nil,                           // 15: skillreg.v1.Skill.TagsEntry
-	nil,                           // 16: skillreg.v1.Revision.LabelsEntry
-	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
-	(*structpb.Struct)(nil),       // 18: google.protobuf.Struct
+	(*Renamed)(nil),               // 1: skillreg.v1.Renamed
+	(*TokenEstimate)(nil),         // 2: skillreg.v1.TokenEstimate
+	(*Deprecation)(nil),           // 3: skillreg.v1.Deprecation
+	(*Revision)(nil),              // 4: skillreg.v1.Revision
+	(*WaitingChange)(nil),         // 5: skillreg.v1.WaitingChange
+	(*Capabilities)(nil),          // 6: skillreg.v1.Capabilities
+	(*Sibling)(nil),               // 7: skillreg.v1.Sibling
+	(*Origin)(nil),                // 8: skillreg.v1.Origin
+	(*FileInfo)(nil),              // 9: skillreg.v1.FileInfo
+	(*Warning)(nil),               // 10: skillreg.v1.Warning
+	(*Finding)(nil),               // 11: skillreg.v1.Finding
+	(*Waiver)(nil),                // 12: skillreg.v1.Waiver
+	(*InlineSkill)(nil),           // 13: skillreg.v1.InlineSkill
+	(*InlineFile)(nil),            // 14: skillreg.v1.InlineFile
+	nil,                           // 15: skillreg.v1.Skill.LabelsEntry
+	nil,                           // 16: skillreg.v1.Skill.TagsEntry
+	nil,                           // 17: skillreg.v1.Revision.LabelsEntry
+	(*timestamppb.Timestamp)(nil), // 18: google.protobuf.Timestamp
+	(*structpb.Struct)(nil),       // 19: google.protobuf.Struct
 }
 var file_skillreg_v1_skill_proto_depIdxs = []int32{
-	14, // 0: skillreg.v1.Skill.labels:type_name -> skillreg.v1.Skill.LabelsEntry
-	15, // 1: skillreg.v1.Skill.tags:type_name -> skillreg.v1.Skill.TagsEntry
-	1,  // 2: skillreg.v1.Skill.tokens:type_name -> skillreg.v1.TokenEstimate
-	2,  // 3: skillreg.v1.Skill.deprecation:type_name -> skillreg.v1.Deprecation
-	17, // 4: skillreg.v1.Skill.create_time:type_name -> google.protobuf.Timestamp
-	17, // 5: skillreg.v1.Skill.update_time:type_name -> google.protobuf.Timestamp
-	17, // 6: skillreg.v1.Skill.delete_time:type_name -> google.protobuf.Timestamp
-	17, // 7: skillreg.v1.Skill.expire_time:type_name -> google.protobuf.Timestamp
-	1,  // 8: skillreg.v1.Revision.tokens:type_name -> skillreg.v1.TokenEstimate
-	7,  // 9: skillreg.v1.Revision.origin:type_name -> skillreg.v1.Origin
-	9,  // 10: skillreg.v1.Revision.warnings:type_name -> skillreg.v1.Warning
-	10, // 11: skillreg.v1.Revision.findings:type_name -> skillreg.v1.Finding
-	17, // 12: skillreg.v1.Revision.create_time:type_name -> google.protobuf.Timestamp
-	17, // 13: skillreg.v1.Revision.purge_time:type_name -> google.protobuf.Timestamp
-	5,  // 14: skillreg.v1.Revision.capabilities:type_name -> skillreg.v1.Capabilities
-	5,  // 15: skillreg.v1.Revision.new_capabilities:type_name -> skillreg.v1.Capabilities
-	16, // 16: skillreg.v1.Revision.labels:type_name -> skillreg.v1.Revision.LabelsEntry
-	6,  // 17: skillreg.v1.Revision.siblings:type_name -> skillreg.v1.Sibling
-	4,  // 18: skillreg.v1.Revision.waiting_change:type_name -> skillreg.v1.WaitingChange
-	17, // 19: skillreg.v1.WaitingChange.create_time:type_name -> google.protobuf.Timestamp
-	11, // 20: skillreg.v1.Finding.waiver:type_name -> skillreg.v1.Waiver
-	17, // 21: skillreg.v1.Waiver.create_time:type_name -> google.protobuf.Timestamp
-	13, // 22: skillreg.v1.InlineSkill.files:type_name -> skillreg.v1.InlineFile
-	18, // 23: skillreg.v1.InlineSkill.metadata:type_name -> google.protobuf.Struct
-	18, // 24: skillreg.v1.InlineSkill.frontmatter:type_name -> google.protobuf.Struct
-	25, // [25:25] is the sub-list for method output_type
-	25, // [25:25] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	15, // 0: skillreg.v1.Skill.labels:type_name -> skillreg.v1.Skill.LabelsEntry
+	16, // 1: skillreg.v1.Skill.tags:type_name -> skillreg.v1.Skill.TagsEntry
+	2,  // 2: skillreg.v1.Skill.tokens:type_name -> skillreg.v1.TokenEstimate
+	3,  // 3: skillreg.v1.Skill.deprecation:type_name -> skillreg.v1.Deprecation
+	18, // 4: skillreg.v1.Skill.create_time:type_name -> google.protobuf.Timestamp
+	18, // 5: skillreg.v1.Skill.update_time:type_name -> google.protobuf.Timestamp
+	18, // 6: skillreg.v1.Skill.delete_time:type_name -> google.protobuf.Timestamp
+	18, // 7: skillreg.v1.Skill.expire_time:type_name -> google.protobuf.Timestamp
+	1,  // 8: skillreg.v1.Skill.renamed:type_name -> skillreg.v1.Renamed
+	2,  // 9: skillreg.v1.Revision.tokens:type_name -> skillreg.v1.TokenEstimate
+	8,  // 10: skillreg.v1.Revision.origin:type_name -> skillreg.v1.Origin
+	10, // 11: skillreg.v1.Revision.warnings:type_name -> skillreg.v1.Warning
+	11, // 12: skillreg.v1.Revision.findings:type_name -> skillreg.v1.Finding
+	18, // 13: skillreg.v1.Revision.create_time:type_name -> google.protobuf.Timestamp
+	18, // 14: skillreg.v1.Revision.purge_time:type_name -> google.protobuf.Timestamp
+	6,  // 15: skillreg.v1.Revision.capabilities:type_name -> skillreg.v1.Capabilities
+	6,  // 16: skillreg.v1.Revision.new_capabilities:type_name -> skillreg.v1.Capabilities
+	17, // 17: skillreg.v1.Revision.labels:type_name -> skillreg.v1.Revision.LabelsEntry
+	7,  // 18: skillreg.v1.Revision.siblings:type_name -> skillreg.v1.Sibling
+	5,  // 19: skillreg.v1.Revision.waiting_change:type_name -> skillreg.v1.WaitingChange
+	18, // 20: skillreg.v1.WaitingChange.create_time:type_name -> google.protobuf.Timestamp
+	12, // 21: skillreg.v1.Finding.waiver:type_name -> skillreg.v1.Waiver
+	18, // 22: skillreg.v1.Waiver.create_time:type_name -> google.protobuf.Timestamp
+	14, // 23: skillreg.v1.InlineSkill.files:type_name -> skillreg.v1.InlineFile
+	19, // 24: skillreg.v1.InlineSkill.metadata:type_name -> google.protobuf.Struct
+	19, // 25: skillreg.v1.InlineSkill.frontmatter:type_name -> google.protobuf.Struct
+	26, // [26:26] is the sub-list for method output_type
+	26, // [26:26] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_skillreg_v1_skill_proto_init() }
@@ -1639,7 +1721,7 @@ func file_skillreg_v1_skill_proto_init() {
 	if File_skillreg_v1_skill_proto != nil {
 		return
 	}
-	file_skillreg_v1_skill_proto_msgTypes[13].OneofWrappers = []any{
+	file_skillreg_v1_skill_proto_msgTypes[14].OneofWrappers = []any{
 		(*InlineFile_Content)(nil),
 		(*InlineFile_Text)(nil),
 	}
@@ -1649,7 +1731,7 @@ func file_skillreg_v1_skill_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_skillreg_v1_skill_proto_rawDesc), len(file_skillreg_v1_skill_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   17,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1150,6 +1150,231 @@ func (x *UndeleteSkillRequest) GetUid() string {
 	return ""
 }
 
+type RenameSkillRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The namespace.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// The skill's name.
+	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// "name", or "namespace/name" to move the skill.
+	NewName string `protobuf:"bytes,3,opt,name=new_name,json=newName,proto3" json:"new_name,omitempty"`
+	// If set, nothing changes unless this is still the current ETag.
+	Etag string `protobuf:"bytes,4,opt,name=etag,proto3" json:"etag,omitempty"`
+	// Report the warnings, but rename nothing.
+	ValidateOnly  bool `protobuf:"varint,5,opt,name=validate_only,json=validateOnly,proto3" json:"validate_only,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RenameSkillRequest) Reset() {
+	*x = RenameSkillRequest{}
+	mi := &file_skillreg_v1_write_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RenameSkillRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RenameSkillRequest) ProtoMessage() {}
+
+func (x *RenameSkillRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_skillreg_v1_write_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RenameSkillRequest.ProtoReflect.Descriptor instead.
+func (*RenameSkillRequest) Descriptor() ([]byte, []int) {
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *RenameSkillRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *RenameSkillRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *RenameSkillRequest) GetNewName() string {
+	if x != nil {
+		return x.NewName
+	}
+	return ""
+}
+
+func (x *RenameSkillRequest) GetEtag() string {
+	if x != nil {
+		return x.Etag
+	}
+	return ""
+}
+
+func (x *RenameSkillRequest) GetValidateOnly() bool {
+	if x != nil {
+		return x.ValidateOnly
+	}
+	return false
+}
+
+type RenameSkillResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The skill under its new name.
+	Skill *Skill `protobuf:"bytes,1,opt,name=skill,proto3" json:"skill,omitempty"`
+	// Advice, and consequences that the caller may not expect.
+	Warnings      []*Warning `protobuf:"bytes,2,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RenameSkillResponse) Reset() {
+	*x = RenameSkillResponse{}
+	mi := &file_skillreg_v1_write_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RenameSkillResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RenameSkillResponse) ProtoMessage() {}
+
+func (x *RenameSkillResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_skillreg_v1_write_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RenameSkillResponse.ProtoReflect.Descriptor instead.
+func (*RenameSkillResponse) Descriptor() ([]byte, []int) {
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *RenameSkillResponse) GetSkill() *Skill {
+	if x != nil {
+		return x.Skill
+	}
+	return nil
+}
+
+func (x *RenameSkillResponse) GetWarnings() []*Warning {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
+type FreeSkillNameRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The namespace that the skill was in.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// The name that it had there.
+	Name          string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FreeSkillNameRequest) Reset() {
+	*x = FreeSkillNameRequest{}
+	mi := &file_skillreg_v1_write_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FreeSkillNameRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FreeSkillNameRequest) ProtoMessage() {}
+
+func (x *FreeSkillNameRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_skillreg_v1_write_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FreeSkillNameRequest.ProtoReflect.Descriptor instead.
+func (*FreeSkillNameRequest) Descriptor() ([]byte, []int) {
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *FreeSkillNameRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *FreeSkillNameRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type FreeSkillNameResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FreeSkillNameResponse) Reset() {
+	*x = FreeSkillNameResponse{}
+	mi := &file_skillreg_v1_write_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FreeSkillNameResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FreeSkillNameResponse) ProtoMessage() {}
+
+func (x *FreeSkillNameResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_skillreg_v1_write_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FreeSkillNameResponse.ProtoReflect.Descriptor instead.
+func (*FreeSkillNameResponse) Descriptor() ([]byte, []int) {
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{17}
+}
+
 type RollbackSkillRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace.
@@ -1167,7 +1392,7 @@ type RollbackSkillRequest struct {
 
 func (x *RollbackSkillRequest) Reset() {
 	*x = RollbackSkillRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[14]
+	mi := &file_skillreg_v1_write_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1179,7 +1404,7 @@ func (x *RollbackSkillRequest) String() string {
 func (*RollbackSkillRequest) ProtoMessage() {}
 
 func (x *RollbackSkillRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[14]
+	mi := &file_skillreg_v1_write_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1192,7 +1417,7 @@ func (x *RollbackSkillRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackSkillRequest.ProtoReflect.Descriptor instead.
 func (*RollbackSkillRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{14}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *RollbackSkillRequest) GetNamespace() string {
@@ -1241,7 +1466,7 @@ type SetTagRequest struct {
 
 func (x *SetTagRequest) Reset() {
 	*x = SetTagRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[15]
+	mi := &file_skillreg_v1_write_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1253,7 +1478,7 @@ func (x *SetTagRequest) String() string {
 func (*SetTagRequest) ProtoMessage() {}
 
 func (x *SetTagRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[15]
+	mi := &file_skillreg_v1_write_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1266,7 +1491,7 @@ func (x *SetTagRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetTagRequest.ProtoReflect.Descriptor instead.
 func (*SetTagRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{15}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *SetTagRequest) GetNamespace() string {
@@ -1320,7 +1545,7 @@ type DeleteTagRequest struct {
 
 func (x *DeleteTagRequest) Reset() {
 	*x = DeleteTagRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[16]
+	mi := &file_skillreg_v1_write_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1332,7 +1557,7 @@ func (x *DeleteTagRequest) String() string {
 func (*DeleteTagRequest) ProtoMessage() {}
 
 func (x *DeleteTagRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[16]
+	mi := &file_skillreg_v1_write_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1345,7 +1570,7 @@ func (x *DeleteTagRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteTagRequest.ProtoReflect.Descriptor instead.
 func (*DeleteTagRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{16}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *DeleteTagRequest) GetNamespace() string {
@@ -1392,7 +1617,7 @@ type ListRevisionsRequest struct {
 
 func (x *ListRevisionsRequest) Reset() {
 	*x = ListRevisionsRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[17]
+	mi := &file_skillreg_v1_write_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1404,7 +1629,7 @@ func (x *ListRevisionsRequest) String() string {
 func (*ListRevisionsRequest) ProtoMessage() {}
 
 func (x *ListRevisionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[17]
+	mi := &file_skillreg_v1_write_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1417,7 +1642,7 @@ func (x *ListRevisionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRevisionsRequest.ProtoReflect.Descriptor instead.
 func (*ListRevisionsRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{17}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ListRevisionsRequest) GetNamespace() string {
@@ -1460,7 +1685,7 @@ type ListRevisionsResponse struct {
 
 func (x *ListRevisionsResponse) Reset() {
 	*x = ListRevisionsResponse{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[18]
+	mi := &file_skillreg_v1_write_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1472,7 +1697,7 @@ func (x *ListRevisionsResponse) String() string {
 func (*ListRevisionsResponse) ProtoMessage() {}
 
 func (x *ListRevisionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[18]
+	mi := &file_skillreg_v1_write_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1485,7 +1710,7 @@ func (x *ListRevisionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRevisionsResponse.ProtoReflect.Descriptor instead.
 func (*ListRevisionsResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{18}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ListRevisionsResponse) GetRevisions() []*Revision {
@@ -1516,7 +1741,7 @@ type GetRevisionRequest struct {
 
 func (x *GetRevisionRequest) Reset() {
 	*x = GetRevisionRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[19]
+	mi := &file_skillreg_v1_write_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1528,7 +1753,7 @@ func (x *GetRevisionRequest) String() string {
 func (*GetRevisionRequest) ProtoMessage() {}
 
 func (x *GetRevisionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[19]
+	mi := &file_skillreg_v1_write_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1541,7 +1766,7 @@ func (x *GetRevisionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRevisionRequest.ProtoReflect.Descriptor instead.
 func (*GetRevisionRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{19}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *GetRevisionRequest) GetNamespace() string {
@@ -1582,7 +1807,7 @@ type DiffRevisionsRequest struct {
 
 func (x *DiffRevisionsRequest) Reset() {
 	*x = DiffRevisionsRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[20]
+	mi := &file_skillreg_v1_write_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1594,7 +1819,7 @@ func (x *DiffRevisionsRequest) String() string {
 func (*DiffRevisionsRequest) ProtoMessage() {}
 
 func (x *DiffRevisionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[20]
+	mi := &file_skillreg_v1_write_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1607,7 +1832,7 @@ func (x *DiffRevisionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffRevisionsRequest.ProtoReflect.Descriptor instead.
 func (*DiffRevisionsRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{20}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *DiffRevisionsRequest) GetNamespace() string {
@@ -1652,7 +1877,7 @@ type DiffRevisionsResponse struct {
 
 func (x *DiffRevisionsResponse) Reset() {
 	*x = DiffRevisionsResponse{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[21]
+	mi := &file_skillreg_v1_write_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1664,7 +1889,7 @@ func (x *DiffRevisionsResponse) String() string {
 func (*DiffRevisionsResponse) ProtoMessage() {}
 
 func (x *DiffRevisionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[21]
+	mi := &file_skillreg_v1_write_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1677,7 +1902,7 @@ func (x *DiffRevisionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffRevisionsResponse.ProtoReflect.Descriptor instead.
 func (*DiffRevisionsResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{21}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *DiffRevisionsResponse) GetFrom() int32 {
@@ -1718,7 +1943,7 @@ type FileDiff struct {
 
 func (x *FileDiff) Reset() {
 	*x = FileDiff{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[22]
+	mi := &file_skillreg_v1_write_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1730,7 +1955,7 @@ func (x *FileDiff) String() string {
 func (*FileDiff) ProtoMessage() {}
 
 func (x *FileDiff) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[22]
+	mi := &file_skillreg_v1_write_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1743,7 +1968,7 @@ func (x *FileDiff) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileDiff.ProtoReflect.Descriptor instead.
 func (*FileDiff) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{22}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *FileDiff) GetPath() string {
@@ -1798,7 +2023,7 @@ type SetRevisionStatusRequest struct {
 
 func (x *SetRevisionStatusRequest) Reset() {
 	*x = SetRevisionStatusRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[23]
+	mi := &file_skillreg_v1_write_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1810,7 +2035,7 @@ func (x *SetRevisionStatusRequest) String() string {
 func (*SetRevisionStatusRequest) ProtoMessage() {}
 
 func (x *SetRevisionStatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[23]
+	mi := &file_skillreg_v1_write_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1823,7 +2048,7 @@ func (x *SetRevisionStatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetRevisionStatusRequest.ProtoReflect.Descriptor instead.
 func (*SetRevisionStatusRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{23}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *SetRevisionStatusRequest) GetNamespace() string {
@@ -1898,7 +2123,7 @@ type ListReviewsRequest struct {
 
 func (x *ListReviewsRequest) Reset() {
 	*x = ListReviewsRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[24]
+	mi := &file_skillreg_v1_write_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1910,7 +2135,7 @@ func (x *ListReviewsRequest) String() string {
 func (*ListReviewsRequest) ProtoMessage() {}
 
 func (x *ListReviewsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[24]
+	mi := &file_skillreg_v1_write_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1923,7 +2148,7 @@ func (x *ListReviewsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReviewsRequest.ProtoReflect.Descriptor instead.
 func (*ListReviewsRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{24}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ListReviewsRequest) GetNamespace() string {
@@ -1988,7 +2213,7 @@ type ListReviewsResponse struct {
 
 func (x *ListReviewsResponse) Reset() {
 	*x = ListReviewsResponse{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[25]
+	mi := &file_skillreg_v1_write_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2000,7 +2225,7 @@ func (x *ListReviewsResponse) String() string {
 func (*ListReviewsResponse) ProtoMessage() {}
 
 func (x *ListReviewsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[25]
+	mi := &file_skillreg_v1_write_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2013,7 +2238,7 @@ func (x *ListReviewsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReviewsResponse.ProtoReflect.Descriptor instead.
 func (*ListReviewsResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{25}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ListReviewsResponse) GetRevisions() []*Revision {
@@ -2049,7 +2274,7 @@ type ReviewRevisionRequest struct {
 
 func (x *ReviewRevisionRequest) Reset() {
 	*x = ReviewRevisionRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[26]
+	mi := &file_skillreg_v1_write_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2061,7 +2286,7 @@ func (x *ReviewRevisionRequest) String() string {
 func (*ReviewRevisionRequest) ProtoMessage() {}
 
 func (x *ReviewRevisionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[26]
+	mi := &file_skillreg_v1_write_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2074,7 +2299,7 @@ func (x *ReviewRevisionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReviewRevisionRequest.ProtoReflect.Descriptor instead.
 func (*ReviewRevisionRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{26}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ReviewRevisionRequest) GetNamespace() string {
@@ -2131,7 +2356,7 @@ type ReviewRevisionsRequest struct {
 
 func (x *ReviewRevisionsRequest) Reset() {
 	*x = ReviewRevisionsRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[27]
+	mi := &file_skillreg_v1_write_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2143,7 +2368,7 @@ func (x *ReviewRevisionsRequest) String() string {
 func (*ReviewRevisionsRequest) ProtoMessage() {}
 
 func (x *ReviewRevisionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[27]
+	mi := &file_skillreg_v1_write_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2156,7 +2381,7 @@ func (x *ReviewRevisionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReviewRevisionsRequest.ProtoReflect.Descriptor instead.
 func (*ReviewRevisionsRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{27}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *ReviewRevisionsRequest) GetNamespace() string {
@@ -2206,7 +2431,7 @@ type ReviewRevisionsResponse struct {
 
 func (x *ReviewRevisionsResponse) Reset() {
 	*x = ReviewRevisionsResponse{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[28]
+	mi := &file_skillreg_v1_write_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2218,7 +2443,7 @@ func (x *ReviewRevisionsResponse) String() string {
 func (*ReviewRevisionsResponse) ProtoMessage() {}
 
 func (x *ReviewRevisionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[28]
+	mi := &file_skillreg_v1_write_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2231,7 +2456,7 @@ func (x *ReviewRevisionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReviewRevisionsResponse.ProtoReflect.Descriptor instead.
 func (*ReviewRevisionsResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{28}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ReviewRevisionsResponse) GetDecided() []string {
@@ -2266,7 +2491,7 @@ type WaiveFindingRequest struct {
 
 func (x *WaiveFindingRequest) Reset() {
 	*x = WaiveFindingRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[29]
+	mi := &file_skillreg_v1_write_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2278,7 +2503,7 @@ func (x *WaiveFindingRequest) String() string {
 func (*WaiveFindingRequest) ProtoMessage() {}
 
 func (x *WaiveFindingRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[29]
+	mi := &file_skillreg_v1_write_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2291,7 +2516,7 @@ func (x *WaiveFindingRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaiveFindingRequest.ProtoReflect.Descriptor instead.
 func (*WaiveFindingRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{29}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *WaiveFindingRequest) GetNamespace() string {
@@ -2351,7 +2576,7 @@ type PurgeRevisionRequest struct {
 
 func (x *PurgeRevisionRequest) Reset() {
 	*x = PurgeRevisionRequest{}
-	mi := &file_skillreg_v1_write_proto_msgTypes[30]
+	mi := &file_skillreg_v1_write_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2363,7 +2588,7 @@ func (x *PurgeRevisionRequest) String() string {
 func (*PurgeRevisionRequest) ProtoMessage() {}
 
 func (x *PurgeRevisionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_write_proto_msgTypes[30]
+	mi := &file_skillreg_v1_write_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2376,7 +2601,7 @@ func (x *PurgeRevisionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PurgeRevisionRequest.ProtoReflect.Descriptor instead.
 func (*PurgeRevisionRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{30}
+	return file_skillreg_v1_write_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *PurgeRevisionRequest) GetNamespace() string {
@@ -2523,7 +2748,20 @@ const file_skillreg_v1_write_proto_rawDesc = "" +
 	"\x14UndeleteSkillRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
-	"\x03uid\x18\x03 \x01(\tR\x03uid\"x\n" +
+	"\x03uid\x18\x03 \x01(\tR\x03uid\"\x9a\x01\n" +
+	"\x12RenameSkillRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x19\n" +
+	"\bnew_name\x18\x03 \x01(\tR\anewName\x12\x12\n" +
+	"\x04etag\x18\x04 \x01(\tR\x04etag\x12#\n" +
+	"\rvalidate_only\x18\x05 \x01(\bR\fvalidateOnly\"q\n" +
+	"\x13RenameSkillResponse\x12(\n" +
+	"\x05skill\x18\x01 \x01(\v2\x12.skillreg.v1.SkillR\x05skill\x120\n" +
+	"\bwarnings\x18\x02 \x03(\v2\x14.skillreg.v1.WarningR\bwarnings\"H\n" +
+	"\x14FreeSkillNameRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\"\x17\n" +
+	"\x15FreeSkillNameResponse\"x\n" +
 	"\x14RollbackSkillRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
@@ -2635,7 +2873,7 @@ func file_skillreg_v1_write_proto_rawDescGZIP() []byte {
 	return file_skillreg_v1_write_proto_rawDescData
 }
 
-var file_skillreg_v1_write_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
+var file_skillreg_v1_write_proto_msgTypes = make([]protoimpl.MessageInfo, 40)
 var file_skillreg_v1_write_proto_goTypes = []any{
 	(*PublishSkillRequest)(nil),      // 0: skillreg.v1.PublishSkillRequest
 	(*PublishSkillResponse)(nil),     // 1: skillreg.v1.PublishSkillResponse
@@ -2651,61 +2889,67 @@ var file_skillreg_v1_write_proto_goTypes = []any{
 	(*DeleteSkillRequest)(nil),       // 11: skillreg.v1.DeleteSkillRequest
 	(*DeleteSkillResponse)(nil),      // 12: skillreg.v1.DeleteSkillResponse
 	(*UndeleteSkillRequest)(nil),     // 13: skillreg.v1.UndeleteSkillRequest
-	(*RollbackSkillRequest)(nil),     // 14: skillreg.v1.RollbackSkillRequest
-	(*SetTagRequest)(nil),            // 15: skillreg.v1.SetTagRequest
-	(*DeleteTagRequest)(nil),         // 16: skillreg.v1.DeleteTagRequest
-	(*ListRevisionsRequest)(nil),     // 17: skillreg.v1.ListRevisionsRequest
-	(*ListRevisionsResponse)(nil),    // 18: skillreg.v1.ListRevisionsResponse
-	(*GetRevisionRequest)(nil),       // 19: skillreg.v1.GetRevisionRequest
-	(*DiffRevisionsRequest)(nil),     // 20: skillreg.v1.DiffRevisionsRequest
-	(*DiffRevisionsResponse)(nil),    // 21: skillreg.v1.DiffRevisionsResponse
-	(*FileDiff)(nil),                 // 22: skillreg.v1.FileDiff
-	(*SetRevisionStatusRequest)(nil), // 23: skillreg.v1.SetRevisionStatusRequest
-	(*ListReviewsRequest)(nil),       // 24: skillreg.v1.ListReviewsRequest
-	(*ListReviewsResponse)(nil),      // 25: skillreg.v1.ListReviewsResponse
-	(*ReviewRevisionRequest)(nil),    // 26: skillreg.v1.ReviewRevisionRequest
-	(*ReviewRevisionsRequest)(nil),   // 27: skillreg.v1.ReviewRevisionsRequest
-	(*ReviewRevisionsResponse)(nil),  // 28: skillreg.v1.ReviewRevisionsResponse
-	(*WaiveFindingRequest)(nil),      // 29: skillreg.v1.WaiveFindingRequest
-	(*PurgeRevisionRequest)(nil),     // 30: skillreg.v1.PurgeRevisionRequest
-	nil,                              // 31: skillreg.v1.PublishSkillRequest.LabelsEntry
-	nil,                              // 32: skillreg.v1.CheckImportResponse.UnchangedEntry
-	nil,                              // 33: skillreg.v1.UpdateSkillRequest.LabelsEntry
-	nil,                              // 34: skillreg.v1.ReviewRevisionsRequest.KindsEntry
-	nil,                              // 35: skillreg.v1.ReviewRevisionsResponse.SkippedEntry
-	(*InlineSkill)(nil),              // 36: skillreg.v1.InlineSkill
-	(*Origin)(nil),                   // 37: skillreg.v1.Origin
-	(*Skill)(nil),                    // 38: skillreg.v1.Skill
-	(*Revision)(nil),                 // 39: skillreg.v1.Revision
-	(*Warning)(nil),                  // 40: skillreg.v1.Warning
-	(*Deprecation)(nil),              // 41: skillreg.v1.Deprecation
+	(*RenameSkillRequest)(nil),       // 14: skillreg.v1.RenameSkillRequest
+	(*RenameSkillResponse)(nil),      // 15: skillreg.v1.RenameSkillResponse
+	(*FreeSkillNameRequest)(nil),     // 16: skillreg.v1.FreeSkillNameRequest
+	(*FreeSkillNameResponse)(nil),    // 17: skillreg.v1.FreeSkillNameResponse
+	(*RollbackSkillRequest)(nil),     // 18: skillreg.v1.RollbackSkillRequest
+	(*SetTagRequest)(nil),            // 19: skillreg.v1.SetTagRequest
+	(*DeleteTagRequest)(nil),         // 20: skillreg.v1.DeleteTagRequest
+	(*ListRevisionsRequest)(nil),     // 21: skillreg.v1.ListRevisionsRequest
+	(*ListRevisionsResponse)(nil),    // 22: skillreg.v1.ListRevisionsResponse
+	(*GetRevisionRequest)(nil),       // 23: skillreg.v1.GetRevisionRequest
+	(*DiffRevisionsRequest)(nil),     // 24: skillreg.v1.DiffRevisionsRequest
+	(*DiffRevisionsResponse)(nil),    // 25: skillreg.v1.DiffRevisionsResponse
+	(*FileDiff)(nil),                 // 26: skillreg.v1.FileDiff
+	(*SetRevisionStatusRequest)(nil), // 27: skillreg.v1.SetRevisionStatusRequest
+	(*ListReviewsRequest)(nil),       // 28: skillreg.v1.ListReviewsRequest
+	(*ListReviewsResponse)(nil),      // 29: skillreg.v1.ListReviewsResponse
+	(*ReviewRevisionRequest)(nil),    // 30: skillreg.v1.ReviewRevisionRequest
+	(*ReviewRevisionsRequest)(nil),   // 31: skillreg.v1.ReviewRevisionsRequest
+	(*ReviewRevisionsResponse)(nil),  // 32: skillreg.v1.ReviewRevisionsResponse
+	(*WaiveFindingRequest)(nil),      // 33: skillreg.v1.WaiveFindingRequest
+	(*PurgeRevisionRequest)(nil),     // 34: skillreg.v1.PurgeRevisionRequest
+	nil,                              // 35: skillreg.v1.PublishSkillRequest.LabelsEntry
+	nil,                              // 36: skillreg.v1.CheckImportResponse.UnchangedEntry
+	nil,                              // 37: skillreg.v1.UpdateSkillRequest.LabelsEntry
+	nil,                              // 38: skillreg.v1.ReviewRevisionsRequest.KindsEntry
+	nil,                              // 39: skillreg.v1.ReviewRevisionsResponse.SkippedEntry
+	(*InlineSkill)(nil),              // 40: skillreg.v1.InlineSkill
+	(*Origin)(nil),                   // 41: skillreg.v1.Origin
+	(*Skill)(nil),                    // 42: skillreg.v1.Skill
+	(*Revision)(nil),                 // 43: skillreg.v1.Revision
+	(*Warning)(nil),                  // 44: skillreg.v1.Warning
+	(*Deprecation)(nil),              // 45: skillreg.v1.Deprecation
 }
 var file_skillreg_v1_write_proto_depIdxs = []int32{
-	36, // 0: skillreg.v1.PublishSkillRequest.inline:type_name -> skillreg.v1.InlineSkill
-	31, // 1: skillreg.v1.PublishSkillRequest.labels:type_name -> skillreg.v1.PublishSkillRequest.LabelsEntry
-	37, // 2: skillreg.v1.PublishSkillRequest.origin:type_name -> skillreg.v1.Origin
-	38, // 3: skillreg.v1.PublishSkillResponse.skill:type_name -> skillreg.v1.Skill
-	39, // 4: skillreg.v1.PublishSkillResponse.revision:type_name -> skillreg.v1.Revision
-	40, // 5: skillreg.v1.PublishSkillResponse.warnings:type_name -> skillreg.v1.Warning
+	40, // 0: skillreg.v1.PublishSkillRequest.inline:type_name -> skillreg.v1.InlineSkill
+	35, // 1: skillreg.v1.PublishSkillRequest.labels:type_name -> skillreg.v1.PublishSkillRequest.LabelsEntry
+	41, // 2: skillreg.v1.PublishSkillRequest.origin:type_name -> skillreg.v1.Origin
+	42, // 3: skillreg.v1.PublishSkillResponse.skill:type_name -> skillreg.v1.Skill
+	43, // 4: skillreg.v1.PublishSkillResponse.revision:type_name -> skillreg.v1.Revision
+	44, // 5: skillreg.v1.PublishSkillResponse.warnings:type_name -> skillreg.v1.Warning
 	5,  // 6: skillreg.v1.CheckImportRequest.skills:type_name -> skillreg.v1.ImportCandidate
-	32, // 7: skillreg.v1.CheckImportResponse.unchanged:type_name -> skillreg.v1.CheckImportResponse.UnchangedEntry
-	41, // 8: skillreg.v1.UpdateSkillRequest.deprecation:type_name -> skillreg.v1.Deprecation
-	33, // 9: skillreg.v1.UpdateSkillRequest.labels:type_name -> skillreg.v1.UpdateSkillRequest.LabelsEntry
-	38, // 10: skillreg.v1.UpdateSkillResponse.skill:type_name -> skillreg.v1.Skill
-	40, // 11: skillreg.v1.UpdateSkillResponse.warnings:type_name -> skillreg.v1.Warning
-	38, // 12: skillreg.v1.DeleteSkillResponse.skill:type_name -> skillreg.v1.Skill
-	40, // 13: skillreg.v1.DeleteSkillResponse.warnings:type_name -> skillreg.v1.Warning
-	39, // 14: skillreg.v1.ListRevisionsResponse.revisions:type_name -> skillreg.v1.Revision
-	22, // 15: skillreg.v1.DiffRevisionsResponse.files:type_name -> skillreg.v1.FileDiff
-	39, // 16: skillreg.v1.ListReviewsResponse.revisions:type_name -> skillreg.v1.Revision
-	34, // 17: skillreg.v1.ReviewRevisionsRequest.kinds:type_name -> skillreg.v1.ReviewRevisionsRequest.KindsEntry
-	35, // 18: skillreg.v1.ReviewRevisionsResponse.skipped:type_name -> skillreg.v1.ReviewRevisionsResponse.SkippedEntry
-	39, // 19: skillreg.v1.CheckImportResponse.UnchangedEntry.value:type_name -> skillreg.v1.Revision
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	36, // 7: skillreg.v1.CheckImportResponse.unchanged:type_name -> skillreg.v1.CheckImportResponse.UnchangedEntry
+	45, // 8: skillreg.v1.UpdateSkillRequest.deprecation:type_name -> skillreg.v1.Deprecation
+	37, // 9: skillreg.v1.UpdateSkillRequest.labels:type_name -> skillreg.v1.UpdateSkillRequest.LabelsEntry
+	42, // 10: skillreg.v1.UpdateSkillResponse.skill:type_name -> skillreg.v1.Skill
+	44, // 11: skillreg.v1.UpdateSkillResponse.warnings:type_name -> skillreg.v1.Warning
+	42, // 12: skillreg.v1.DeleteSkillResponse.skill:type_name -> skillreg.v1.Skill
+	44, // 13: skillreg.v1.DeleteSkillResponse.warnings:type_name -> skillreg.v1.Warning
+	42, // 14: skillreg.v1.RenameSkillResponse.skill:type_name -> skillreg.v1.Skill
+	44, // 15: skillreg.v1.RenameSkillResponse.warnings:type_name -> skillreg.v1.Warning
+	43, // 16: skillreg.v1.ListRevisionsResponse.revisions:type_name -> skillreg.v1.Revision
+	26, // 17: skillreg.v1.DiffRevisionsResponse.files:type_name -> skillreg.v1.FileDiff
+	43, // 18: skillreg.v1.ListReviewsResponse.revisions:type_name -> skillreg.v1.Revision
+	38, // 19: skillreg.v1.ReviewRevisionsRequest.kinds:type_name -> skillreg.v1.ReviewRevisionsRequest.KindsEntry
+	39, // 20: skillreg.v1.ReviewRevisionsResponse.skipped:type_name -> skillreg.v1.ReviewRevisionsResponse.SkippedEntry
+	43, // 21: skillreg.v1.CheckImportResponse.UnchangedEntry.value:type_name -> skillreg.v1.Revision
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_skillreg_v1_write_proto_init() }
@@ -2725,7 +2969,7 @@ func file_skillreg_v1_write_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_skillreg_v1_write_proto_rawDesc), len(file_skillreg_v1_write_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   36,
+			NumMessages:   40,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
