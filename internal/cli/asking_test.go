@@ -104,3 +104,17 @@ func TestTurningTheRecordOfAccessOffAsks(t *testing.T) {
 	admin.ok(on...)
 	admin.ok(off...)
 }
+
+func TestSetApproveDecidesOnlyWhatItShowed(t *testing.T) {
+	server, admin := newLedger(t)
+	bob := signIn(t, server.URL(), server.Token(t, "bob", "default", "maintainer"), "default")
+	admin.ok("set", "put", "prod", "ledger")
+	admin.ok("set", "protect", "prod")
+	admin.ok("set", "add", "prod", "tea")
+	bob.answering(typing("n"), exitFailed, "set", "approve", "prod").says("added tea@1", "nothing was changed")
+	bob.answering(func() string {
+		admin.ok("set", "remove", "prod", "ledger")
+		return "y"
+	}, exitConflict, "set", "approve", "prod").says("added tea@1", "not the change that now waits")
+	bob.answering(typing("y"), 0, "set", "approve", "prod").says("removed ledger@1", "now serves version 2")
+}

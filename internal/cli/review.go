@@ -33,11 +33,11 @@ func queueFlags(cmd *cobra.Command, filter *pb.ListReviewsRequest) {
 
 func (a *app) reviewListCommand() *cobra.Command {
 	request, limit := &pb.ListReviewsRequest{}, uint(0)
-	cmd := &cobra.Command{Use: "list", Short: "List pending revisions, oldest first", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "list", Short: "List pending revisions and changes to sets, oldest first", Args: cobra.NoArgs}
 	limitFlag(cmd, &limit, 0)
 	queueFlags(cmd, request)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return list(a, cmd, api.ListReviews, request, limit, func(reply *pb.ListReviewsResponse) { a.showQueue(reply.Revisions) })
+		return list(a, cmd, api.ListReviews, request, limit, a.showReviews)
 	}
 	return cmd
 }

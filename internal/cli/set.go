@@ -15,8 +15,8 @@ import (
 func (a *app) setCommand() *cobra.Command {
 	all := &cobra.Command{Use: "list", Short: "List sets", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
 		return call(a, cmd, api.ListSets, &pb.ListSetsRequest{}, func(reply *pb.ListSetsResponse) {
-			table(a, "SCOPE VERSION FOLLOWS CHANGED BY", reply.Sets, func(s *pb.Set) []any {
-				return []any{s.Scope, s.CurrentVersion, s.Follow, when(s.Version.GetCreateTime()), s.Version.GetAuthor()}
+			table(a, "SCOPE VERSION FOLLOWS CHANGED BY PROTECTED", reply.Sets, func(s *pb.Set) []any {
+				return []any{s.Scope, s.CurrentVersion, s.Follow, when(s.Version.GetCreateTime()), s.Version.GetAuthor(), s.Protected}
 			})
 		})
 	}}
@@ -26,7 +26,11 @@ func (a *app) setCommand() *cobra.Command {
 	show := a.namedSet("show NAME[@VERSION]", "List a set's members, and what is out of date", cobra.ExactArgs(1), runShow)
 	return group("set", "Pin the revisions that production and laptops run",
 		a.setPutCommand(), a.setAddCommand(), a.setRemoveCommand(), a.setPromoteCommand(), a.setRollbackCommand(),
-		all, show, a.setDiffCommand(), a.setHistoryCommand(), a.setDeleteCommand())
+		all, show, a.setDiffCommand(), a.setHistoryCommand(), a.setDeleteCommand(),
+		a.setProtectCommand("protect", "Make changes to a set wait for a second person"),
+		a.setProtectCommand("unprotect", "End a set's protection, with a second person or as an admin"),
+		a.setDecisionCommand("approve", "Approve the change that waits for a protected set"),
+		a.setDecisionCommand("reject", "Turn down the change that waits for a protected set, or withdraw your own"))
 }
 
 // namedSet makes a command whose first argument is a set.
@@ -77,7 +81,8 @@ func (a *app) setPutCommand() *cobra.Command {
 		return call(a, cmd, api.PutSet, request, a.setOutcome(&request.ValidateOnly))
 	}
 	cmd := a.namedSet("put NAME [REF...]", "Make a set, or replace its members", cobra.MinimumNArgs(1), run)
-	cmd.Long = cmd.Short + ". A skill is a member if a REF or any flag names it.\n\nTo change some members and keep the rest, use set add and set remove."
+	cmd.Long = cmd.Short + ". A skill is a member if a REF or any flag names it.\n\n" +
+		"To change some members and keep the rest, use set add and set remove."
 	cmd.Example = "  skillctl set put prod refunds@3 release-notes@stable\n" +
 		"  skillctl set put staging --all --follow\n" +
 		"  skillctl set put prod --refresh"
@@ -148,22 +153,25 @@ func (a *app) setRollbackCommand() *cobra.Command {
 
 func (a *app) setOutcome(dryRun *bool) func(*pb.SetOutcome) {
 	return func(o *pb.SetOutcome) {
-		for _, line := range remarks(o.Warnings, nil) {
-			a.notef("%s", line)
-		}
-		state := "holds still"
-		if a.showSetChanges(o.Changes); o.Set.Follow {
-			state = "follows its members"
-		}
-		switch {
+		a.remark(o.Warnings, nil)
+		switch a.showSetChanges(o.Changes); {
 		case *dryRun:
 			a.linef("This was a dry run: %s would change.", counted(len(o.Changes), "member"))
+		case o.Proposal != nil:
+			a.showWaits(o)
 		case o.Created:
-			a.linef("%s is now version %d, and %s.", o.Set.Scope, o.Set.CurrentVersion, state)
+			a.linef("%s is now version %d, and %s.", o.Set.Scope, o.Set.CurrentVersion, movement(o.Set))
 		default:
-			a.linef("%s is still version %d, and %s.", o.Set.Scope, o.Set.CurrentVersion, state)
+			a.linef("%s is still version %d, and %s.", o.Set.Scope, o.Set.CurrentVersion, movement(o.Set))
 		}
 	}
+}
+
+func movement(s *pb.Set) string {
+	if s.Follow {
+		return "follows its members"
+	}
+	return "holds still"
 }
 
 func (a *app) showSetChanges(changes []*pb.SetChange) {
@@ -179,13 +187,20 @@ func (a *app) showSetChanges(changes []*pb.SetChange) {
 		default:
 			a.linef("%-8s %s: revision %d to %d", c.Change, c.Name, c.From.Revision, c.To.Revision)
 		}
+		if c.DisplayName != "" {
+			a.linef("%-8s its display name is set to: %s", "", c.DisplayName)
+		}
+		if c.Description != "" {
+			a.linef("%-8s its description is set to: %s", "", c.Description)
+		}
 	}
 }
 
-func describeRule(r *pb.SetRule) string {
+// describeRule words a rule. cut may shorten its lists of skills.
+func describeRule(r *pb.SetRule, cut func(string) string) string {
 	var parts []string
 	for _, part := range [][2]string{
-		{"refs ", brief(strings.Join(r.GetRefs(), " "))}, {"labels ", pairs(r.GetLabels())},
+		{"refs ", cut(strings.Join(r.GetRefs(), " "))}, {"labels ", pairs(r.GetLabels())},
 		{"sources ", strings.Join(r.GetSources(), " ")}, {"plugins ", strings.Join(r.GetPlugins(), " ")},
 	} {
 		if part[1] != "" {
@@ -196,16 +211,16 @@ func describeRule(r *pb.SetRule) string {
 		parts = append(parts, "every active skill")
 	}
 	if len(r.GetExcept()) > 0 {
-		parts = append(parts, "except "+brief(strings.Join(r.GetExcept(), " ")))
+		parts = append(parts, "except "+cut(strings.Join(r.GetExcept(), " ")))
 	}
 	return strings.Join(parts, "; ")
 }
 
 func (a *app) showSet(s *pb.Set) {
 	a.fields("scope", s.Scope, "version", fmt.Sprintf("%d of %d", s.Version.GetNumber(), s.CurrentVersion),
-		"follows", s.Follow, "chosen by", describeRule(s.Rule),
-		"made", when(s.Version.GetCreateTime())+" by "+s.Version.GetAuthor(), "copied from", s.Version.GetCopiedFrom(),
-		"message", s.Version.GetMessage(), "etag", s.Etag)
+		"follows", s.Follow, "protected", s.Protected, "chosen by", describeRule(s.Rule, brief),
+		"made", when(s.Version.GetCreateTime())+" by "+s.Version.GetAuthor(), "approved by", s.Version.GetApprover(),
+		"copied from", s.Version.GetCopiedFrom(), "message", s.Version.GetMessage(), "etag", s.Etag)
 	a.write("\n")
 	table(a, "NAME REVISION NAMESPACE NOTE", s.Members, func(m *pb.SetMember) []any {
 		var notes []string
@@ -223,6 +238,11 @@ func (a *app) showSet(s *pb.Set) {
 		a.write("\n")
 		a.linef("It is out of date. Choosing its members again would change:")
 		a.showSetChanges(s.Outdated)
+	}
+	if s.Proposal != nil {
+		a.write("\n")
+		a.linef("A change waits for review.")
+		a.showProposal(s.Proposal)
 	}
 }
 
@@ -251,8 +271,8 @@ func (a *app) setHistoryCommand() *cobra.Command {
 	run := func(cmd *cobra.Command, set skill.Scope, _ []string) error {
 		request := &pb.ListSetVersionsRequest{Namespace: set.Namespace, Name: set.Set}
 		return list(a, cmd, api.ListSetVersions, request, limit, func(reply *pb.ListSetVersionsResponse) {
-			table(a, "VERSION CAUSE FROM AUTHOR CREATED MESSAGE", reply.Versions, func(v *pb.SetVersion) []any {
-				return []any{v.Number, v.Cause, v.CopiedFrom, v.Author, when(v.CreateTime), brief(v.Message)}
+			table(a, "VERSION CAUSE FROM AUTHOR APPROVER CREATED MESSAGE", reply.Versions, func(v *pb.SetVersion) []any {
+				return []any{v.Number, v.Cause, v.CopiedFrom, v.Author, v.Approver, when(v.CreateTime), brief(v.Message)}
 			})
 		})
 	}
@@ -271,7 +291,12 @@ func (a *app) setDeleteCommand() *cobra.Command {
 				return err
 			}
 		}
-		return call(a, cmd, api.DeleteSet, request, func(*emptypb.Empty) { a.linef("Deleted the set %s.", set) })
+		err := call(a, cmd, api.DeleteSet, request, func(*emptypb.Empty) { a.linef("Deleted the set %s.", set) })
+		if reasonOf(err) != skill.ReasonSetProtected {
+			return err
+		}
+		proposal := &pb.ProposeSetDeletionRequest{Namespace: request.Namespace, Name: request.Name, Etag: request.Etag}
+		return call(a, cmd, api.ProposeSetDeletion, proposal, a.showProtection)
 	}
 	cmd := a.namedSet("delete NAME", "Remove a set with all its versions; its skills stay", cobra.ExactArgs(1), run)
 	asks = a.askFlag(cmd, "delete it without asking")

@@ -1,6 +1,10 @@
 package cli
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/skillreg/skillreg/internal/skill"
+)
 
 func TestChangingOneSkillOfASet(t *testing.T) {
 	_, admin := newLedger(t)
@@ -13,4 +17,29 @@ func TestChangingOneSkillOfASet(t *testing.T) {
 	admin.ok("set", "promote", "staging", "prod", "--only", "tea").says("added tea@1", "now version 3").omits("ledger")
 	admin.ok("set", "add", "staging", "ledger@1").says("added ledger@1").omits("tea")
 	admin.ok("set", "history", "prod").says("remove", "promote")
+}
+
+func TestAProtectedSetNeedsTwoPeople(t *testing.T) {
+	server, admin := newLedger(t)
+	as := func(principal string, role skill.Role) user {
+		return signIn(t, server.URL(), server.Token(t, principal, "default", role), "default")
+	}
+	ann, bob, cat := as("ann", skill.Publisher), as("bob", skill.Maintainer), as("cat", skill.Maintainer)
+	admin.ok("set", "put", "prod", "ledger")
+	bob.ok("set", "protect", "prod").says("default.prod is protected")
+	bob.exits(exitConflict, "set", "approve", "prod").says("no change")
+	ann.ok("set", "add", "prod", "tea", "--dry-run").says("would wait")
+	first := decoded[struct{ Proposal struct{ ID string } }](ann.ok("set", "add", "prod", "tea", "--json")).Proposal.ID
+	ann.ok("set", "add", "prod", "tea", "-m", "For the kitchen.").says("nothing has changed yet", "still serves version 1", first)
+	bob.ok("review", "list").says("default.prod@1, by ann", "For the kitchen.", "added tea@1").omits("Nothing found")
+	ann.ok("set", "show", "prod").says("A change waits", "added tea@1")
+	bob.exits(exitConflict, "set", "approve", "prod", "--proposal", first).says("not the change that now waits")
+	bob.exits(exitUsage, "set", "approve", "prod", "--proposal", "").says("needs an ID")
+	bob.ok("set", "approve", "prod").says("added tea@1", "now serves version 2")
+	ann.ok("set", "history", "prod").says("add - ann bob")
+
+	bob.ok("set", "unprotect", "prod").says("waits for review")
+	bob.ok("set", "reject", "prod").says("end its protection", "Rejected")
+	bob.ok("set", "delete", "prod").says("waits for review").omits("Deleted")
+	cat.ok("set", "approve", "prod").says("delete it with all its versions", "is deleted")
 }

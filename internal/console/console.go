@@ -150,6 +150,8 @@ func (c *console) routes() map[string]http.Handler {
 		"POST " + set + "/members":             c.action(c.editSet, c.setPage),
 		"POST " + set + "/promote":             c.action(c.promoteSet, c.setPage),
 		"POST " + set + "/rollback":            c.action(c.rollBackSet, c.setPage),
+		"POST " + set + "/protect":             c.action(c.protectSet, c.setPage),
+		"POST " + set + "/review":              c.action(c.reviewSet, c.setPage),
 		"POST " + set + "/delete":              c.action(c.deleteSet, c.setPage),
 
 		"GET " + sources:                       c.page(c.sourcesPage),
@@ -193,7 +195,7 @@ var actionPages = []struct {
 	{regexp.MustCompile(`^(/ui/skills/[^/]+/[^/]+)/waive$`), "$1/checks"},
 	{regexp.MustCompile(`^/ui/skills/[^/]+/[^/]+/undelete$`), "/"},
 	{regexp.MustCompile(`^(/ui/skills/[^/]+/[^/]+)/(default|tag|untag|status|recall|edit|rename|free-name|delete)$`), "$1/manage"},
-	{regexp.MustCompile(`^(/ui/namespaces/.+)/(refresh|members|promote|rollback|sync|redeliver|delete)$`), "$1"},
+	{regexp.MustCompile(`^(/ui/namespaces/.+)/(refresh|members|promote|rollback|protect|review|sync|redeliver|delete)$`), "$1"},
 	{regexp.MustCompile(`^(/ui/tokens)/[^/]+/revoke$`), "$1"},
 	{regexp.MustCompile(`^(/ui/publish)/confirm$`), "$1"},
 	{regexp.MustCompile(`^/ui/signout$`), "/"},

@@ -11,6 +11,7 @@ import (
 	"github.com/skillreg/skillreg/internal/platform/text"
 	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/registry/review"
+	"github.com/skillreg/skillreg/internal/registry/sets"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -23,11 +24,18 @@ func (c *console) reviewsPage(r *request) error {
 		size = review.MaxBatch
 	}
 	pending, err := c.Reviews.ListReviews(r.ctx, r.caller, namespace, filter, r.listPage(size))
+	listed := err == nil
 	if errors.Is(err, fault.ErrNotFound) || faultyField(err) != "" {
 		batched, err = false, r.mistaken(cmp.Or(faultyField(err), "namespace"), err)
 	}
 	if err != nil {
 		return err
+	}
+	var proposals sets.Queue
+	if listed && r.listPage(size).Token == "" {
+		if proposals, err = c.Sets.Queue(r.ctx, r.caller, namespace, filter); err != nil {
+			return err
+		}
 	}
 	var batch []catalog.SkillRevision
 	approvable := 0
@@ -47,12 +55,13 @@ func (c *console) reviewsPage(r *request) error {
 	}
 	return r.render("reviews", "Reviews", struct {
 		Pending, Batch []catalog.SkillRevision
+		Sets           sets.Queue
 		Approvable     int
 		Findings       []string
 		Filtered       bool
 		Pager          pager
 	}{
-		pending.Items, batch, approvable, review.FindingFilters(),
+		pending.Items, batch, proposals, approvable, review.FindingFilters(),
 		filter != review.Filter{} || r.Query("namespace") != "", r.pager("/ui/reviews", pending.Next),
 	})
 }

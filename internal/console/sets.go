@@ -117,7 +117,7 @@ func (r *request) changeSet(name, verb string, change func(sets.Target) (sets.Ou
 	if err != nil {
 		return err
 	}
-	return r.redirect(setURL(t.Namespace, t.Name), fmt.Sprintf("%s is at version %d.", done.Set.Scope(), done.Set.Version))
+	return r.landOnSet(done, fmt.Sprintf("%s is at version %d.", done.Set.Scope(), done.Set.Version))
 }
 
 func (r *request) setName() string {
@@ -164,11 +164,4 @@ func (c *console) rollBackSet(r *request) error {
 	return r.changeSet(r.setName(), "Roll back", func(t sets.Target) (sets.Outcome, error) {
 		return c.Sets.Rollback(r.ctx, r.caller, t, version)
 	})
-}
-
-func (c *console) deleteSet(r *request) error {
-	if err := c.Sets.Delete(r.ctx, r.caller, sets.Target{Namespace: r.namespace(), Name: r.setName(), ETag: r.field("etag")}); err != nil {
-		return err
-	}
-	return r.redirect(setsURL(r.namespace()), "The set is deleted. Its skills are as they were.")
 }

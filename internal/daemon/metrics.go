@@ -39,7 +39,7 @@ func registerPoolMetrics(metrics prometheus.Registerer, db *store.Store) {
 type backlogMetrics struct{ db *store.Store }
 
 var (
-	waitingReviews = prometheus.NewDesc("skillreg_reviews_waiting", "Revisions that wait for review.", nil, nil)
+	waitingReviews = prometheus.NewDesc("skillreg_reviews_waiting", "Revisions and changes to sets that wait for review.", nil, nil)
 	staleSources   = prometheus.NewDesc("skillreg_sources_stale",
 		"Sources whose last sync failed, or whose next is long overdue.", nil, nil)
 	deliveries = prometheus.NewDesc("skillreg_webhook_deliveries",

@@ -19,10 +19,19 @@ type Set struct {
 	First, Version int
 	// Follow makes a new version whenever the set's rule comes to mean other revisions.
 	Follow bool
+	// Protected makes a change wait for a second person.
+	Protected bool
 	// Holders are the namespaces that any version has a member from.
 	Holders   []int64
 	UpdatedAt time.Time
 }
+
+const (
+	// ReasonSetProtected is the reason of the error that refuses to delete a protected set outright.
+	ReasonSetProtected = "SET_PROTECTED"
+	// CodeWaitsForReview is the code of the warning that a change to a protected set has not been made yet.
+	CodeWaitsForReview = "waits-for-review"
+)
 
 // ETag changes with every change to the set.
 func (s *Set) ETag() string { return entityTag(s.Stamp, int64(s.Version)) }

@@ -105,13 +105,17 @@ type Member struct {
 	Default int
 }
 
+const (
+	// memberColumns are in the order of Member's fields. They are of the pins m, and of joinPinned.
+	memberColumns = `m.name, m.namespace_id, m.skill_id, m.number, m.digest, m.display_name, m.description, m.since, m.until,
+		` + leftOut + `, coalesce(r.status = 'yanked', false), coalesce(s.default_number, 0)`
+	joinPinned = ` LEFT JOIN skills s ON s.id = m.skill_id LEFT JOIN revisions r ON r.skill_id = m.skill_id AND r.number = m.number`
+)
+
 // Members returns the members of a set's versions from first to last, in order of
 // name and then of version.
 func (q *Queries) Members(ctx context.Context, setID int64, first, last int) ([]Member, error) {
-	return all(ctx, q, pgx.RowToStructByPos[Member], `
-		SELECT m.name, m.namespace_id, m.skill_id, m.number, m.digest, m.display_name, m.description, m.since, m.until,
-			`+leftOut+`, coalesce(r.status = 'yanked', false), coalesce(s.default_number, 0)
-		FROM set_members m LEFT JOIN skills s ON s.id = m.skill_id LEFT JOIN revisions r ON r.skill_id = m.skill_id AND r.number = m.number
+	return all(ctx, q, pgx.RowToStructByPos[Member], `SELECT `+memberColumns+` FROM set_members m`+joinPinned+`
 		WHERE m.set_id = $1 AND m.until > $2 AND m.since <= $3 ORDER BY m.name, m.since`, setID, first, last)
 }
 

@@ -14,7 +14,8 @@ import (
 // same rows. Both lock the skills' rows first, then the members' in key order, and then the head.
 
 // lockForSave locks a skill's row. If the save will remove the skill's display name or
-// description, it also removes that text from the skill's members in every set.
+// description, it also removes that text from the skill's members in every set, and in
+// every proposed version.
 func (q *Queries) lockForSave(ctx context.Context, s *skill.Skill) error {
 	noName, noDescription := s.CustomDisplayName == "", s.CustomDescription == ""
 	removes, err := one(ctx, q, pgx.RowTo[bool], `SELECT $2 AND display_name <> '' OR $3 AND description <> ''
@@ -23,11 +24,17 @@ func (q *Queries) lockForSave(ctx context.Context, s *skill.Skill) error {
 		return err
 	}
 	// This is a statement of its own so that it sees the members that were added while it waited for the lock.
-	return q.exec(ctx, `UPDATE set_members
+	err = q.exec(ctx, `UPDATE set_members
 		SET display_name = CASE WHEN $2 THEN '' ELSE display_name END, description = CASE WHEN $3 THEN '' ELSE description END
 		WHERE (set_id, name, since) IN (SELECT set_id, name, since FROM set_members
 			WHERE skill_id = $1 AND ($2 AND display_name <> '' OR $3 AND description <> '') ORDER BY set_id, name, since FOR UPDATE)`,
 		s.ID, noName, noDescription)
+	if err != nil {
+		return err
+	}
+	return q.exec(ctx, `UPDATE set_proposed_members
+		SET display_name = CASE WHEN $2 THEN '' ELSE display_name END, description = CASE WHEN $3 THEN '' ELSE description END
+		WHERE skill_id = $1 AND ($2 AND display_name <> '' OR $3 AND description <> '')`, s.ID, noName, noDescription)
 }
 
 // withoutRemovedText returns the pins without any text that has been removed from their

@@ -87,10 +87,10 @@ func (q *Queries) PendingOf(ctx context.Context, skillID int64) ([]*skill.Revisi
 		ORDER BY r.number`, skillID)
 }
 
-// CountPending counts the revisions and requests that wait for review in all namespaces.
+// CountPending counts the revisions, requests and changes to sets that wait for review in all namespaces.
 func (q *Queries) CountPending(ctx context.Context) (int, error) {
-	return one(ctx, q, pgx.RowTo[int], `SELECT count(*) FROM revisions r JOIN skills s ON s.id = r.skill_id
-		WHERE `+isWaiting+` AND s.deleted_at IS NULL`)
+	return one(ctx, q, pgx.RowTo[int], `SELECT count(*) + (SELECT count(*) FROM set_proposals)
+		FROM revisions r JOIN skills s ON s.id = r.skill_id WHERE `+isWaiting+` AND s.deleted_at IS NULL`)
 }
 
 // Undescribed returns the IDs of some revisions after the given one that have no capabilities.

@@ -11,7 +11,7 @@ import (
 )
 
 // setColumns are in the order of skill.Set's fields.
-const setColumns = `id, namespace_id, name, stamp::text, first_version, version, follow, holders, updated_at`
+const setColumns = `id, namespace_id, name, stamp::text, first_version, version, follow, protected, holders, updated_at`
 
 var scanSet = pgx.RowToAddrOfStructByPos[skill.Set]
 
@@ -37,7 +37,7 @@ func (q *Queries) DeleteSet(ctx context.Context, id int64) error {
 		WITH members AS (DELETE FROM set_members WHERE set_id = $1 AND (name, since) IN (
 			SELECT name, since FROM set_members WHERE set_id = $1 ORDER BY name, since FOR UPDATE)),
 		versions AS (DELETE FROM set_versions WHERE set_id = $1)
-		UPDATE skill_sets SET first_version = version + 1, holders = '{}', stamp = DEFAULT WHERE id = $1`, id)
+		UPDATE skill_sets SET first_version = version + 1, holders = '{}', protected = false, stamp = DEFAULT WHERE id = $1`, id)
 }
 
 // Version describes one version of a set.
@@ -49,7 +49,9 @@ type Version struct {
 	Copied          string
 	Restores        int
 	Author, Message string
-	CreatedAt       time.Time
+	// Approver is the second person, if the version waited for one.
+	Approver  string
+	CreatedAt time.Time
 }
 
 // InsertVersion stores a version as its difference from the one before: the names that
@@ -64,13 +66,14 @@ func (q *Queries) InsertVersion(ctx context.Context, setID int64, v Version, rul
 		begun AS (INSERT INTO set_members (set_id, since, name, namespace_id, skill_id, number, digest, display_name, description)
 			SELECT $1, $2, name, namespace_id, skill_id, number, digest, display_name, description
 				FROM jsonb_populate_recordset(NULL::set_members, $10))
-		INSERT INTO set_versions (set_id, number, rule, cause, copied, restores, author, message) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
-		setID, v.Number, rule, v.Cause, v.Copied, v.Restores, v.Author, v.Message, list(ended), list(begun))
+		INSERT INTO set_versions (set_id, number, rule, cause, copied, restores, author, message, approver)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $11)`,
+		setID, v.Number, rule, v.Cause, v.Copied, v.Restores, v.Author, v.Message, list(ended), list(begun), v.Approver)
 }
 
 // Versions lists a set's versions numbered below before, newest first.
 func (q *Queries) Versions(ctx context.Context, setID int64, before, limit int) ([]Version, error) {
-	return all(ctx, q, pgx.RowToStructByPos[Version], `SELECT number, cause, copied, restores, author, message, created_at
+	return all(ctx, q, pgx.RowToStructByPos[Version], `SELECT number, cause, copied, restores, author, message, approver, created_at
 		FROM set_versions WHERE set_id = $1 AND number < $2 ORDER BY number DESC LIMIT $3`, setID, before, limit)
 }
 

@@ -9,6 +9,7 @@ const (
 	ofSkill     = `{"namespace":"$ns","name":"$skill"`
 	ofSource    = `{"namespace":"$ns","name":"$source"`
 	ofSet       = `{"namespace":"$ns","name":"$set"`
+	ofProtected = `{"namespace":"$ns","name":"$protected"`
 	ofWebhook   = `{"namespace":"$ns","id":"$webhook"}`
 	// nowhere is a URL that the daemon may reach, and at which nothing listens.
 	nowhere = "http://127.0.0.1:1/classified"
@@ -88,6 +89,11 @@ var table = []row{
 	{native + "PromoteSet", publisher, ofSet + `,"from":"$set"}`},
 	{native + "RollbackSet", publisher, ofSet + `}`},
 	{native + "DeleteSet", maintainer, ofSet + `}`},
+	{native + "ProtectSet", maintainer, ofSet + `}`},
+	{native + "ProtectSet", maintainer, ofProtected + `,"unprotect":true}`},
+	{native + "ProposeSetDeletion", maintainer, ofProtected + `}`},
+	{native + "ReviewSet", maintainer, ofProtected + `,"proposal":"$proposal","decision":"approve"}`},
+	{native + "ReviewSet", maintainer, ofProtected + `,"proposal":"$proposal","decision":"reject"}`},
 	{native + "ListSets", reader, inNamespace},
 	{native + "GetSet", reader, ofSet + `}`},
 	{native + "ListSetVersions", reader, ofSet + `}`},
@@ -235,7 +241,8 @@ var table = []row{
 	{"GET /ui/namespaces/$ns/sets{,/$set}", reader, ""},
 	{"POST /ui/namespaces/$ns/sets{,/$set,/$set/refresh,/$set/promote,/$set/rollback}", publisher, "name=$new&to=$new&refs=$skill"},
 	{"POST /ui/namespaces/$ns/sets/$set/members", publisher, "add=$skill"},
-	{"POST /ui/namespaces/$ns/sets/$set/delete", maintainer, ""},
+	{"POST /ui/namespaces/$ns/sets/$set/{protect,delete}", maintainer, ""},
+	{"POST /ui/namespaces/$ns/sets/$protected/review", maintainer, "verdict=approve&proposal=$proposal"},
 	{"POST " + page + "@1/recall", maintainer, ""},
 	{"GET " + page + "/holders", maintainer, ""},
 	{"GET /ui/device?code=$login", anyToken, ""},

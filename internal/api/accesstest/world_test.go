@@ -127,6 +127,14 @@ func (w *world) make(t *testing.T, word, name string) string {
 				Namespace: private, Name: name, Rule: &pb.SetRule{Refs: []string{w.fill(t, private)(pin)}},
 			})).OK(t)
 		}
+	case "protected":
+		name = w.fill(t, private)("$set")
+		rt.Call(w.Client.ProtectSet(w.Admin(t), &pb.ProtectSetRequest{Namespace: private, Name: name})).OK(t)
+	case "proposal":
+		fill := w.fill(t, private)
+		request := &pb.EditSetRequest{Namespace: private, Name: fill("$protected"), Add: []string{fill("$skill@1")}}
+		author := w.Token(t, "author-of-"+name, private, skill.Publisher)
+		return rt.Call(w.Client.EditSet(rt.As(t.Context(), author), request)).OK(t).GetProposal().GetId()
 	case "login":
 		return rt.Call(w.Client.StartLogin(t.Context(), &pb.StartLoginRequest{})).OK(t).GetCode()
 	case "webhook":

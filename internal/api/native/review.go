@@ -16,7 +16,13 @@ func (s *server) ListReviews(ctx context.Context, req *pb.ListReviewsRequest) (*
 	filter := review.Filter{Source: req.GetSource(), Commit: req.GetCommit(), Finding: req.GetFinding(), Author: req.GetAuthor()}
 	listing, err := s.Reviews.ListReviews(ctx, edge.Caller(ctx), req.GetNamespace(), filter, pageOf(req))
 	revisions := each(listing.Items, func(item catalog.SkillRevision) *pb.Revision { return revisionMessage(item.Skill, item.Revision) })
-	return &pb.ListReviewsResponse{Revisions: revisions, NextPageToken: listing.Next}, err
+	reply := &pb.ListReviewsResponse{Revisions: revisions, NextPageToken: listing.Next}
+	if err != nil || req.GetPageToken() != "" {
+		return reply, err
+	}
+	queue, err := s.Sets.Queue(ctx, edge.Caller(ctx).Counted(), req.GetNamespace(), filter)
+	reply.SetProposals, reply.MoreSetProposals = each(queue.Proposals, proposalMessage), queue.More
+	return reply, err
 }
 
 func (s *server) ReviewRevision(ctx context.Context, req *pb.ReviewRevisionRequest) (*pb.Revision, error) {

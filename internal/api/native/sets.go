@@ -15,20 +15,25 @@ func setMessage(s *sets.Set) *pb.Set {
 	m := &pb.Set{
 		Name: s.Name, Namespace: s.Namespace, Scope: s.Scope(), CurrentVersion: count(s.Version), Follow: s.Follow, Etag: s.Tag(),
 		Members: each(s.Members, func(m sets.Member) *pb.SetMember { return memberMessage(&m) }), Outdated: each(s.Outdated, changeMessage),
+		Rule: ruleMessage(s.Rule), Protected: s.Protected, Proposal: proposalMessage(s.Proposal),
 	}
 	if s.Version != 0 {
 		m.Version = versionMessage(s.Shown)
 	}
-	if r := s.Rule; r != nil {
-		m.Rule = &pb.SetRule{Refs: r.Refs, Labels: r.Labels, Sources: r.Sources, Plugins: r.Plugins, All: r.All, Except: r.Except}
-	}
 	return m
+}
+
+func ruleMessage(r *sets.Rule) *pb.SetRule {
+	if r == nil {
+		return nil
+	}
+	return &pb.SetRule{Refs: r.Refs, Labels: r.Labels, Sources: r.Sources, Plugins: r.Plugins, All: r.All, Except: r.Except}
 }
 
 func versionMessage(v sets.Version) *pb.SetVersion {
 	return &pb.SetVersion{
 		Number: count(v.Number), Cause: v.Cause, CopiedFrom: v.Copied,
-		Author: v.Author, Message: v.Message, CreateTime: timeMessage(&v.CreatedAt),
+		Author: v.Author, Approver: v.Approver, Message: v.Message, CreateTime: timeMessage(&v.CreatedAt),
 	}
 }
 
@@ -43,7 +48,11 @@ func memberMessage(m *sets.Member) *pb.SetMember {
 }
 
 func changeMessage(c sets.Change) *pb.SetChange {
-	return &pb.SetChange{Name: c.Name, Change: c.Kind(), From: memberMessage(c.From), To: memberMessage(c.To)}
+	text := c.NewText()
+	return &pb.SetChange{
+		Name: c.Name, Change: c.Kind(), From: memberMessage(c.From), To: memberMessage(c.To),
+		Description: text.Description, DisplayName: text.DisplayName,
+	}
 }
 
 func setTarget(req interface {
@@ -65,7 +74,7 @@ func setOutcome(o sets.Outcome, err error) (*pb.SetOutcome, error) {
 	}
 	return &pb.SetOutcome{
 		Set: setMessage(o.Set), Created: o.Created, Changes: each(o.Changes, changeMessage), Warnings: each(o.Warnings, warningMessage),
-		Plan: o.Plan(),
+		Plan: o.Plan(), Proposal: proposalMessage(o.Proposal),
 	}, nil
 }
 

@@ -70,6 +70,7 @@ func TestReleasedDatabasesOpenWhole(t *testing.T) {
 			if len(found.GetResults()) == 0 || found.GetResults()[0].GetName() != "refunds" {
 				t.Errorf("search finds %v", found)
 			}
+			hasNoProtectedSet(t, s, then)
 			carriesOn(t, s)
 		})
 	}
@@ -221,6 +222,22 @@ func observe(t *testing.T, s *rt.Server, readerToken string) string {
 	}
 	ask("anyone", "", refunds+":load")
 	return string(rt.Call(json.Marshal(answers)).OK(t))
+}
+
+// hasNoProtectedSet checks that a release's sets open unprotected, so that one publisher still changes them at once.
+func hasNoProtectedSet(t *testing.T, s *rt.Server, then recording) {
+	if protected := query(t, s.Config.DatabaseURL, `SELECT name FROM skill_sets WHERE protected`); len(protected) > 0 {
+		t.Errorf("the sets %q are protected", protected)
+	}
+	if !strings.Contains(string(then.Answers), "sets/prod") { // The release had no sets.
+		return
+	}
+	publisher := rt.As(t.Context(), s.Token(t, "alone", "payments", skill.Publisher))
+	request := &pb.EditSetRequest{Namespace: "payments", Name: "prod", Add: []string{"refunds@1"}}
+	changed := rt.Call(s.Client.EditSet(publisher, request)).OK(t)
+	if changed.Set.Protected || changed.Proposal != nil || changed.Set.CurrentVersion != 3 {
+		t.Errorf("a change to a release's set gives %v", changed)
+	}
 }
 
 // carriesOn checks that a restored registry reuses no number and no ID.

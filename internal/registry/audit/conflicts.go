@@ -24,6 +24,9 @@ type Subject struct {
 var unreleasedActions = []string{"skill.propose", "revision.reject", "revision.supersede", "revision.alias", "revision.describe",
 	"revision.delete", "revision.undelete", "revision.purge", "finding.waive"}
 
+// proposalActions concern what waits for a set, and do not change the set itself.
+var proposalActions = []string{"set.propose", "set.approve", "set.reject", "set.supersede"}
+
 // Change is an audit event without its details.
 type Change = store.LoggedChange
 
@@ -40,7 +43,9 @@ func (sv *Service) ChangesBetween(ctx context.Context, c access.Caller, subject 
 		actions = slices.DeleteFunc(skill.Actions(), func(action string) bool { return strings.HasSuffix(action, "bar") })
 		role = skill.Proposer
 	case "set":
-		actions = slices.DeleteFunc(skill.Actions(), func(action string) bool { return !strings.HasPrefix(action, "set.") })
+		actions = slices.DeleteFunc(skill.Actions(), func(action string) bool {
+			return !strings.HasPrefix(action, "set.") || slices.Contains(proposalActions, action)
+		})
 		role = skill.Publisher
 	}
 	if !v.Has(ns.ID, role) {

@@ -3,12 +3,15 @@ package sets_test
 import (
 	"context"
 	"fmt"
+	"io/fs"
+	"strings"
 	"testing"
 
 	"google.golang.org/grpc/codes"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
+	"github.com/skillreg/skillreg/migrations"
 )
 
 func (tm team) add(ctx context.Context, name string, refs ...string) rt.Result[*pb.SetOutcome] {
@@ -70,7 +73,8 @@ func TestChangingOneSkillMovesNoOther(t *testing.T) {
 			tm.publish("two", "notes", "moved", "tagged", "newcomer")
 			tag("2")
 			tm.Publish(t, "vault", "classified", "d", "two")
-			rt.Call(tm.Client.UpdateSkill(tm.AsAdmin, &pb.UpdateSkillRequest{Namespace: "team", Name: "described", Description: new("NEW")})).OK(t)
+			describe := &pb.UpdateSkillRequest{Namespace: "team", Name: "described", Description: new("NEW")}
+			rt.Call(tm.Client.UpdateSkill(tm.AsAdmin, describe)).OK(t)
 			tm.SetStatusOf("withdrawn@1", "quarantined").OK(t)
 			tm.putRule(tm.AsAdmin, "staging", &pb.SetRule{All: true}, false).OK(t)
 
@@ -116,7 +120,8 @@ func TestPromotingOnlySomeCarriesARemoval(t *testing.T) {
 	tm.publish("one", "jam", "rice", "tea")
 	tm.put(tm.AsPublisher, "prod", "jam", "rice").OK(t)
 	tm.put(tm.AsPublisher, "staging", "tea").OK(t)
-	tm.promote(tm.AsPublisher, "staging", "prod", "jam", "tae").Fails(t, codes.NotFound, `neither team.staging@1 nor team.prod has a member "tae"`)
+	tm.promote(tm.AsPublisher, "staging", "prod", "jam", "tae").
+		Fails(t, codes.NotFound, `neither team.staging@1 nor team.prod has a member "tae"`)
 	rt.WantList(t, changed(tm.promote(tm.AsPublisher, "staging", "prod", "jam", "tea").OK(t).Changes), "jam 1>0", "tea 0>1")
 	tm.putRule(tm.AsPublisher, "prod", nil, false).OK(t)
 	tm.has("prod", "rice@1", "tea@1")
@@ -145,7 +150,8 @@ func TestAnEditThatIsRefusedChangesNothing(t *testing.T) {
 	preview := edit(&pb.EditSetRequest{Add: []string{"tea"}, Remove: []string{"notes"}, ValidateOnly: true}).OK(t)
 	rt.WantList(t, changed(preview.Changes), "notes 1>0", "tea 0>1")
 	tm.publish("two", "tea")
-	edit(&pb.EditSetRequest{Add: []string{"tea"}, Remove: []string{"notes"}, Plan: preview.Plan}).Fails(t, codes.Aborted, "since the preview")
+	edit(&pb.EditSetRequest{Add: []string{"tea"}, Remove: []string{"notes"}, Plan: preview.Plan}).
+		Fails(t, codes.Aborted, "since the preview")
 	tm.has("prod", "classified@1", "notes@1")
 }
 
@@ -193,4 +199,15 @@ func TestFollowingAllTakesInALaterNamespace(t *testing.T) {
 	rt.WantList(t, changed(tm.get(tm.AsAdmin, "staging").Outdated), "classified 0>1", "of-theirs 0>1")
 	tm.putRule(tm.AsAdmin, "staging", nil, true).OK(t)
 	tm.has("staging", "classified@1", "notes@1", "of-open@1", "of-shared@1", "of-theirs@1")
+}
+
+func TestAnUpgradeGivesAFollowingSetNoHiddenNamespace(t *testing.T) {
+	tm := newTeamWithVault(t)
+	tm.putRule(tm.AsPublisher, "staging", &pb.SetRule{All: true}, true).OK(t)
+	// One statement stores the rule as earlier releases did, and the migration's last one upgrades it.
+	file := rt.Call(fs.Glob(migrations.Files, "*_protected_sets.sql")).OK(t)[0]
+	_, upgrade, _ := strings.Cut(string(rt.Call(fs.ReadFile(migrations.Files, file)).OK(t)), "UPDATE set_versions")
+	tm.Exec(`UPDATE set_versions SET rule = rule - 'passed'; UPDATE set_versions` + upgrade)
+	tm.PublishNotes(tm.AsPublisher, "two")
+	tm.has("staging", "notes@2")
 }

@@ -3,7 +3,8 @@
 // work of package catalog, to which a set is only another scope.
 //
 // Start at [Service.Put] in write.go. rule.go chooses the members, members.go changes a few
-// of them, and follow.go keeps a following set up to date.
+// of them, and follow.go keeps a following set up to date. protect.go makes a change wait
+// for a second person.
 package sets
 
 import (
@@ -77,6 +78,8 @@ type Set struct {
 	Rule *Rule
 	// Outdated is what choosing the members again would change.
 	Outdated []Change
+	// Proposal is the change that waits, if the caller may know of it. Only [Service.Get] gives it.
+	Proposal *Proposal
 }
 
 // Scope returns the scope of the set's current version.
@@ -112,6 +115,18 @@ func (c Change) Kind() string {
 		return "removed"
 	}
 	return "changed"
+}
+
+// NewText returns the display name and the description set on the skill that come with the
+// change. Each is empty unless it is new to the set.
+func (c Change) NewText() (text struct{ DisplayName, Description string }) {
+	if c.To != nil && (c.From == nil || c.From.DisplayName != c.To.DisplayName) {
+		text.DisplayName = c.To.DisplayName
+	}
+	if c.To != nil && (c.From == nil || c.From.Description != c.To.Description) {
+		text.Description = c.To.Description
+	}
+	return text
 }
 
 // compare returns the changes from one list to another, in order of name.
@@ -269,6 +284,9 @@ func (sv *Service) Get(ctx context.Context, c access.Caller, namespace, ref stri
 	}
 	if rule.seenBy(o.Viewer) {
 		s.Rule = rule
+	}
+	if s.Proposal, err = sv.waitingFor(ctx, o.Viewer, o.set); err != nil {
+		return nil, err
 	}
 	now, _, err := sv.choose(ctx, o.Viewer, o.ns, rule.widened(o.Viewer, o.ns, o.Reachable(o.ns)), all)
 	s.Outdated = compare(s.Members, readable(o.Viewer, now))

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry/access"
@@ -50,8 +49,10 @@ const Absent = "none"
 type Outcome struct {
 	// Set describes the set after the write, without its list of members.
 	Set *Set
-	// Created is false if there was no need for a new version.
-	Created  bool
+	// Created is false if there was no need for a new version, or if it waits.
+	Created bool
+	// Proposal is set if the change waits for a second person. Its own list of changes is empty.
+	Proposal *Proposal
 	Changes  []Change
 	Warnings []skill.Warning
 }
@@ -79,6 +80,17 @@ type plan struct {
 	follow  bool
 	// faults are reported as warnings.
 	faults []error
+	// undoes is set for a rollback to the version that was served before, which never waits.
+	undoes bool
+	// approval is set if the plan is a proposal that the caller approves.
+	approval *Decision
+}
+
+func (p plan) role() skill.Role {
+	if p.approval != nil {
+		return skill.Maintainer
+	}
+	return skill.Publisher
 }
 
 // draft is a set as a write finds it. set and rule are nil if there is none.
@@ -143,7 +155,9 @@ func (sv *Service) attempt(ctx context.Context, c access.Caller, t Target, decid
 	if err := fault.CheckCount("members", len(p.members), maxMembers); err != nil {
 		return Outcome{}, err
 	}
-	p.Author, p.Message = d.Principal, t.Message
+	if p.approval == nil {
+		p.Author, p.Message = d.Principal, t.Message
+	}
 	changes, rule := compare(d.members, p.members), p.rule.encode()
 	if d.rule != nil && bytes.Equal(rule, d.rule.encode()) {
 		rule = nil
@@ -162,28 +176,19 @@ func (sv *Service) attempt(ctx context.Context, c access.Caller, t Target, decid
 	if t.Plan != "" && t.Plan != outcome.Plan() {
 		return Outcome{}, errOtherPlan
 	}
-	if !t.ValidateOnly && (outcome.Created || p.follow != d.set.Follow) {
-		err := sv.config.Access.ConfigureAs(ctx, c.Counted(), t.Namespace, skill.Publisher,
-			func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) (events []skill.AuditEvent, err error) {
-				if ns.ID != d.ns.ID || etagOf(v.Set(ns, t.Name)) != etagOf(d.set) {
-					return nil, errOvertaken
-				}
-				if err := d.checkVisible(v, p, changes); err != nil { // The caller's roles may have changed.
-					return nil, err
-				}
-				if d.set == nil && len(v.Sets(ns)) == maxSets {
-					return nil, fault.CheckCount("sets in the namespace", maxSets+1, maxSets)
-				}
-				if outcome.Set.Set, err = p.save(ctx, q, ns, t.Name, outcome.Created, rule, changes); err != nil {
-					return nil, err
-				}
-				// The event names no member, since the log's readers may not be able to read every member.
-				return []skill.AuditEvent{v.AuditEvent("set."+p.Cause, ns, "set", t.Name, "version", strconv.Itoa(outcome.Set.Version),
-					"from", p.Copied, "follow", strconv.FormatBool(p.follow), "message", p.Message)}, nil
-			})
+	switch {
+	case !outcome.Created && p.follow == d.set.Follow && p.approval == nil: // There is nothing to do.
+	case t.ValidateOnly:
+		if err := sv.foresee(ctx, d, p, &outcome); err != nil {
+			return Outcome{}, err
+		}
+	default:
+		x, err := sv.inTx(ctx, c.Counted(), t, p.role(), func(x *tx) error { return x.commit(ctx, d, p, rule, changes) })
 		if err != nil {
 			return Outcome{}, err
 		}
+		outcome.Set.Set, outcome.Proposal, outcome.Created = x.set, x.proposal, outcome.Created && x.proposal == nil
+		outcome.Warnings = append(outcome.Warnings, x.warnings...)
 	}
 	if set := outcome.Set; set.Set == nil {
 		set.Set = &skill.Set{Name: t.Name, Follow: p.follow}
@@ -228,7 +233,7 @@ func (d draft) warnings(p plan) (warnings []skill.Warning) {
 		}
 	}
 	if d.set != nil && d.set.Follow && !p.follow {
-		warn("stopped-following", "the set no longer follows its members")
+		warn("stopped-following", "with this change, the set no longer follows its members")
 	}
 	if p.rule.seenBy(d.Viewer) {
 		for _, cause := range p.faults {
@@ -329,17 +334,18 @@ func (sv *Service) Rollback(ctx context.Context, c access.Caller, t Target, numb
 		if d.set == nil {
 			return plan{}, skill.ErrNoSet(t.Namespace, t.Name)
 		}
-		to := number
-		if to == 0 {
-			current, err := sv.version(ctx, d.version)
-			if err != nil {
-				return plan{}, err
-			}
-			if to = cmp.Or(current.Restores, current.Number) - 1; to < d.set.First {
-				return plan{}, fault.Errorf(fault.ErrPrecondition, "set %q has no earlier version to roll back to", t.Name)
-			}
+		current, err := sv.version(ctx, d.version)
+		if err != nil {
+			return plan{}, err
 		}
-		return sv.copyOf(ctx, c, t, causeRollback, skill.Ref{Name: t.Name, Number: to}.String())
+		to := cmp.Or(number, cmp.Or(current.Restores, current.Number)-1)
+		if number == 0 && to < d.set.First {
+			return plan{}, fault.Errorf(fault.ErrPrecondition, "set %q has no earlier version to roll back to", t.Name)
+		}
+		p, err := sv.copyOf(ctx, c, t, causeRollback, skill.Ref{Name: t.Name, Number: to}.String())
+		// After a rollback, the version before the current one is the one that was rolled back.
+		p.undoes = to == current.Number-1 && current.Restores == 0
+		return p, err
 	})
 }
 
@@ -360,25 +366,19 @@ func (sv *Service) copyOf(ctx context.Context, c access.Caller, t Target, cause,
 	return p, err
 }
 
-// Delete removes a set with all its versions. It needs a maintainer who may read all of its members.
+// Delete removes a set with all its versions. It needs a maintainer who may read all of its
+// members or, if the set is protected, an admin.
 func (sv *Service) Delete(ctx context.Context, c access.Caller, t Target) error {
-	apply := func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) ([]skill.AuditEvent, error) {
-		set := v.Set(ns, t.Name)
-		if set == nil {
-			return nil, skill.ErrNoSet(ns.Name, t.Name)
+	_, err := sv.configure(ctx, c, t, skill.Maintainer, func(x *tx) error {
+		if x.set.Protected && !x.IsAdmin() {
+			return ErrProtected
 		}
-		if err := fault.CheckETag(t.ETag, set.ETag(), "set", t.Name); err != nil {
-			return nil, err
+		if err := x.deleteSet(ctx); err != nil {
+			return err
 		}
-		members, err := q.Members(ctx, set.ID, set.Version, set.Version)
-		if err != nil {
-			return nil, err
-		}
-		if slices.ContainsFunc(members, func(m store.Member) bool { return v.MayNotRead(m.NamespaceID) }) {
-			return nil, errHiddenMembers
-		}
-		event := v.AuditEvent("set.delete", ns, "set", t.Name, "version", strconv.Itoa(set.Version))
-		return []skill.AuditEvent{event}, q.DeleteSet(ctx, set.ID)
-	}
-	return sv.config.Access.Configure(ctx, c, t.Namespace, apply)
+		err := x.dropProposal(ctx, "the set is deleted")
+		x.set = nil
+		return err
+	})
+	return err
 }

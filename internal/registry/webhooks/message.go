@@ -44,6 +44,8 @@ var phrases = map[string]string{
 	"skill.publish": "published", "skill.propose": "asks for review of", "revision.approve": "approved", "revision.reject": "rejected",
 	"revision.quarantine": "quarantined", "revision.yank": "yanked", "skill.delete": "deleted", "skill.prune": "deprecated",
 	"source.sync": "synced", "source.fail": "could not sync",
+	"set.propose": "asks for review of a change to a set", "set.approve": "approved a change to a set",
+	"set.reject": "rejected a change to a set",
 }
 
 func bodyOf(e skill.AuditEvent, publicURL string) []byte {
@@ -69,6 +71,9 @@ func bodyOf(e skill.AuditEvent, publicURL string) []byte {
 	line = slackEscapes.Replace(text.Brief(text.Visible(line), fault.MaxLongText))
 	if publicURL != "" && e.Revision != 0 {
 		line += fmt.Sprintf(" %s/ui/skills/%s/%s@%d/diff", publicURL, e.Namespace, url.PathEscape(e.Skill), e.Revision)
+	}
+	if publicURL != "" && e.Action == "set.propose" {
+		line += fmt.Sprintf(" %s/ui/namespaces/%s/sets/%s", publicURL, e.Namespace, url.PathEscape(details["set"]))
 	}
 	body, _ := json.Marshal(message{ // Strings and numbers always marshal.
 		Type: e.Action, Timestamp: e.Time.UTC(), Text: line,

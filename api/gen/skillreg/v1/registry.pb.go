@@ -26,7 +26,7 @@ var File_skillreg_v1_registry_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_registry_proto_rawDesc = "" +
 	"\n" +
-	"\x1askillreg/v1/registry.proto\x12\vskillreg.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x18skillreg/v1/access.proto\x1a\x1askillreg/v1/examples.proto\x1a\x19skillreg/v1/insight.proto\x1a\x1askillreg/v1/machines.proto\x1a\x19skillreg/v1/options.proto\x1a\x16skillreg/v1/read.proto\x1a\x16skillreg/v1/sets.proto\x1a\x17skillreg/v1/skill.proto\x1a\x19skillreg/v1/sources.proto\x1a\x19skillreg/v1/suggest.proto\x1a\x1askillreg/v1/webhooks.proto\x1a\x17skillreg/v1/write.proto2\xa0S\n" +
+	"\x1askillreg/v1/registry.proto\x12\vskillreg.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x18skillreg/v1/access.proto\x1a\x1askillreg/v1/examples.proto\x1a\x19skillreg/v1/insight.proto\x1a\x1askillreg/v1/machines.proto\x1a\x19skillreg/v1/options.proto\x1a\x16skillreg/v1/read.proto\x1a\x16skillreg/v1/sets.proto\x1a\x17skillreg/v1/skill.proto\x1a\x19skillreg/v1/sources.proto\x1a\x19skillreg/v1/suggest.proto\x1a\x1askillreg/v1/webhooks.proto\x1a\x17skillreg/v1/write.proto2\xd6V\n" +
 	"\rSkillRegistry\x12\xce\x01\n" +
 	"\fPublishSkill\x12 .skillreg.v1.PublishSkillRequest\x1a!.skillreg.v1.PublishSkillResponse\"y\xa8\xa0&\x02\xb0\xa0&\x02\x82\xd3\xe4\x93\x02k:\x01*Z7:\aarchive\",/api/v1/namespaces/{namespace}/skills:upload\"-/api/v1/namespaces/{namespace}/skills:publish\x12\xc4\x01\n" +
 	"\fSearchSkills\x12 .skillreg.v1.SearchSkillsRequest\x1a!.skillreg.v1.SearchSkillsResponse\"o\xa8\xa0&\x01\xb0\xa0&\x01\x82\xd3\xe4\x93\x02aZ1:\x01*\",/api/v1/namespaces/{namespace}/skills:search\x12,/api/v1/namespaces/{namespace}/skills:search\x12\x98\x01\n" +
@@ -74,7 +74,11 @@ const file_skillreg_v1_registry_proto_rawDesc = "" +
 	"\n" +
 	"PromoteSet\x12\x1e.skillreg.v1.PromoteSetRequest\x1a\x17.skillreg.v1.SetOutcome\"A\xa8\xa0&\x06\x82\xd3\xe4\x93\x027:\x01*\"2/api/v1/namespaces/{namespace}/sets/{name}:promote\x12\x8b\x01\n" +
 	"\vRollbackSet\x12\x1f.skillreg.v1.RollbackSetRequest\x1a\x17.skillreg.v1.SetOutcome\"B\xa8\xa0&\x06\x82\xd3\xe4\x93\x028:\x01*\"3/api/v1/namespaces/{namespace}/sets/{name}:rollback\x12z\n" +
-	"\tDeleteSet\x12\x1d.skillreg.v1.DeleteSetRequest\x1a\x16.google.protobuf.Empty\"6\xa8\xa0&\x06\x82\xd3\xe4\x93\x02,**/api/v1/namespaces/{namespace}/sets/{name}\x12x\n" +
+	"\tDeleteSet\x12\x1d.skillreg.v1.DeleteSetRequest\x1a\x16.google.protobuf.Empty\"6\xa8\xa0&\x06\x82\xd3\xe4\x93\x02,**/api/v1/namespaces/{namespace}/sets/{name}\x12\x88\x01\n" +
+	"\n" +
+	"ProtectSet\x12\x1e.skillreg.v1.ProtectSetRequest\x1a\x17.skillreg.v1.SetOutcome\"A\xa8\xa0&\x06\x82\xd3\xe4\x93\x027:\x01*\"2/api/v1/namespaces/{namespace}/sets/{name}:protect\x12\xa0\x01\n" +
+	"\x12ProposeSetDeletion\x12&.skillreg.v1.ProposeSetDeletionRequest\x1a\x17.skillreg.v1.SetOutcome\"I\xa8\xa0&\x06\x82\xd3\xe4\x93\x02?:\x01*\":/api/v1/namespaces/{namespace}/sets/{name}:proposeDeletion\x12\x85\x01\n" +
+	"\tReviewSet\x12\x1d.skillreg.v1.ReviewSetRequest\x1a\x17.skillreg.v1.SetOutcome\"@\xa8\xa0&\x06\x82\xd3\xe4\x93\x026:\x01*\"1/api/v1/namespaces/{namespace}/sets/{name}:review\x12x\n" +
 	"\bListSets\x12\x1c.skillreg.v1.ListSetsRequest\x1a\x1d.skillreg.v1.ListSetsResponse\"/\xa8\xa0&\x06\x82\xd3\xe4\x93\x02%\x12#/api/v1/namespaces/{namespace}/sets\x12n\n" +
 	"\x06GetSet\x12\x1a.skillreg.v1.GetSetRequest\x1a\x10.skillreg.v1.Set\"6\xa8\xa0&\x06\x82\xd3\xe4\x93\x02,\x12*/api/v1/namespaces/{namespace}/sets/{name}\x12\x9d\x01\n" +
 	"\x0fListSetVersions\x12#.skillreg.v1.ListSetVersionsRequest\x1a$.skillreg.v1.ListSetVersionsResponse\"?\xa8\xa0&\x06\x82\xd3\xe4\x93\x025\x123/api/v1/namespaces/{namespace}/sets/{name}/versions\x12\x84\x01\n" +
@@ -166,91 +170,94 @@ var file_skillreg_v1_registry_proto_goTypes = []any{
 	(*PromoteSetRequest)(nil),          // 41: skillreg.v1.PromoteSetRequest
 	(*RollbackSetRequest)(nil),         // 42: skillreg.v1.RollbackSetRequest
 	(*DeleteSetRequest)(nil),           // 43: skillreg.v1.DeleteSetRequest
-	(*ListSetsRequest)(nil),            // 44: skillreg.v1.ListSetsRequest
-	(*GetSetRequest)(nil),              // 45: skillreg.v1.GetSetRequest
-	(*ListSetVersionsRequest)(nil),     // 46: skillreg.v1.ListSetVersionsRequest
-	(*DiffSetsRequest)(nil),            // 47: skillreg.v1.DiffSetsRequest
-	(*RecallRevisionRequest)(nil),      // 48: skillreg.v1.RecallRevisionRequest
-	(*ReportUseRequest)(nil),           // 49: skillreg.v1.ReportUseRequest
-	(*ListHoldersRequest)(nil),         // 50: skillreg.v1.ListHoldersRequest
-	(*CheckInstallsRequest)(nil),       // 51: skillreg.v1.CheckInstallsRequest
-	(*StartLoginRequest)(nil),          // 52: skillreg.v1.StartLoginRequest
-	(*CheckLoginRequest)(nil),          // 53: skillreg.v1.CheckLoginRequest
-	(*CreateWebhookRequest)(nil),       // 54: skillreg.v1.CreateWebhookRequest
-	(*ListWebhooksRequest)(nil),        // 55: skillreg.v1.ListWebhooksRequest
-	(*DeleteWebhookRequest)(nil),       // 56: skillreg.v1.DeleteWebhookRequest
-	(*ListDeliveriesRequest)(nil),      // 57: skillreg.v1.ListDeliveriesRequest
-	(*RedeliverRequest)(nil),           // 58: skillreg.v1.RedeliverRequest
-	(*CreateNamespaceRequest)(nil),     // 59: skillreg.v1.CreateNamespaceRequest
-	(*ListNamespacesRequest)(nil),      // 60: skillreg.v1.ListNamespacesRequest
-	(*GetNamespaceRequest)(nil),        // 61: skillreg.v1.GetNamespaceRequest
-	(*UpdateNamespaceRequest)(nil),     // 62: skillreg.v1.UpdateNamespaceRequest
-	(*DeleteNamespaceRequest)(nil),     // 63: skillreg.v1.DeleteNamespaceRequest
-	(*GetCallerRequest)(nil),           // 64: skillreg.v1.GetCallerRequest
-	(*CreateTokenRequest)(nil),         // 65: skillreg.v1.CreateTokenRequest
-	(*ListTokensRequest)(nil),          // 66: skillreg.v1.ListTokensRequest
-	(*RevokeTokenRequest)(nil),         // 67: skillreg.v1.RevokeTokenRequest
-	(*CreateRoleBindingRequest)(nil),   // 68: skillreg.v1.CreateRoleBindingRequest
-	(*ListRoleBindingsRequest)(nil),    // 69: skillreg.v1.ListRoleBindingsRequest
-	(*DeleteRoleBindingRequest)(nil),   // 70: skillreg.v1.DeleteRoleBindingRequest
-	(*ListAuditEventsRequest)(nil),     // 71: skillreg.v1.ListAuditEventsRequest
-	(*GetUsageRequest)(nil),            // 72: skillreg.v1.GetUsageRequest
-	(*ListMissedSearchesRequest)(nil),  // 73: skillreg.v1.ListMissedSearchesRequest
-	(*ListUnusedSkillsRequest)(nil),    // 74: skillreg.v1.ListUnusedSkillsRequest
-	(*ListSimilarSkillsRequest)(nil),   // 75: skillreg.v1.ListSimilarSkillsRequest
-	(*PublishSkillResponse)(nil),       // 76: skillreg.v1.PublishSkillResponse
-	(*SearchSkillsResponse)(nil),       // 77: skillreg.v1.SearchSkillsResponse
-	(*SuggestSkillsResponse)(nil),      // 78: skillreg.v1.SuggestSkillsResponse
-	(*ListSkillsResponse)(nil),         // 79: skillreg.v1.ListSkillsResponse
-	(*Skill)(nil),                      // 80: skillreg.v1.Skill
-	(*LoadSkillResponse)(nil),          // 81: skillreg.v1.LoadSkillResponse
-	(*LoadSkillResourceResponse)(nil),  // 82: skillreg.v1.LoadSkillResourceResponse
-	(*DownloadSkillResponse)(nil),      // 83: skillreg.v1.DownloadSkillResponse
-	(*UpdateSkillResponse)(nil),        // 84: skillreg.v1.UpdateSkillResponse
-	(*DeleteSkillResponse)(nil),        // 85: skillreg.v1.DeleteSkillResponse
-	(*RenameSkillResponse)(nil),        // 86: skillreg.v1.RenameSkillResponse
-	(*FreeSkillNameResponse)(nil),      // 87: skillreg.v1.FreeSkillNameResponse
-	(*PruneSkillsResponse)(nil),        // 88: skillreg.v1.PruneSkillsResponse
-	(*CheckImportResponse)(nil),        // 89: skillreg.v1.CheckImportResponse
-	(*LeaseImportResponse)(nil),        // 90: skillreg.v1.LeaseImportResponse
-	(*Examples)(nil),                   // 91: skillreg.v1.Examples
-	(*TestSkillResponse)(nil),          // 92: skillreg.v1.TestSkillResponse
-	(*TestExamplesResponse)(nil),       // 93: skillreg.v1.TestExamplesResponse
-	(*ListRevisionsResponse)(nil),      // 94: skillreg.v1.ListRevisionsResponse
-	(*Revision)(nil),                   // 95: skillreg.v1.Revision
-	(*DiffRevisionsResponse)(nil),      // 96: skillreg.v1.DiffRevisionsResponse
-	(*ListReviewsResponse)(nil),        // 97: skillreg.v1.ListReviewsResponse
-	(*ReviewRevisionsResponse)(nil),    // 98: skillreg.v1.ReviewRevisionsResponse
-	(*Source)(nil),                     // 99: skillreg.v1.Source
-	(*ListSourcesResponse)(nil),        // 100: skillreg.v1.ListSourcesResponse
-	(*emptypb.Empty)(nil),              // 101: google.protobuf.Empty
-	(*SetOutcome)(nil),                 // 102: skillreg.v1.SetOutcome
-	(*ListSetsResponse)(nil),           // 103: skillreg.v1.ListSetsResponse
-	(*Set)(nil),                        // 104: skillreg.v1.Set
-	(*ListSetVersionsResponse)(nil),    // 105: skillreg.v1.ListSetVersionsResponse
-	(*DiffSetsResponse)(nil),           // 106: skillreg.v1.DiffSetsResponse
-	(*RecallRevisionResponse)(nil),     // 107: skillreg.v1.RecallRevisionResponse
-	(*ListHoldersResponse)(nil),        // 108: skillreg.v1.ListHoldersResponse
-	(*CheckInstallsResponse)(nil),      // 109: skillreg.v1.CheckInstallsResponse
-	(*Login)(nil),                      // 110: skillreg.v1.Login
-	(*CheckLoginResponse)(nil),         // 111: skillreg.v1.CheckLoginResponse
-	(*Webhook)(nil),                    // 112: skillreg.v1.Webhook
-	(*ListWebhooksResponse)(nil),       // 113: skillreg.v1.ListWebhooksResponse
-	(*ListDeliveriesResponse)(nil),     // 114: skillreg.v1.ListDeliveriesResponse
-	(*RedeliverResponse)(nil),          // 115: skillreg.v1.RedeliverResponse
-	(*Namespace)(nil),                  // 116: skillreg.v1.Namespace
-	(*ListNamespacesResponse)(nil),     // 117: skillreg.v1.ListNamespacesResponse
-	(*Caller)(nil),                     // 118: skillreg.v1.Caller
-	(*CreateTokenResponse)(nil),        // 119: skillreg.v1.CreateTokenResponse
-	(*ListTokensResponse)(nil),         // 120: skillreg.v1.ListTokensResponse
-	(*Token)(nil),                      // 121: skillreg.v1.Token
-	(*RoleBinding)(nil),                // 122: skillreg.v1.RoleBinding
-	(*ListRoleBindingsResponse)(nil),   // 123: skillreg.v1.ListRoleBindingsResponse
-	(*ListAuditEventsResponse)(nil),    // 124: skillreg.v1.ListAuditEventsResponse
-	(*Usage)(nil),                      // 125: skillreg.v1.Usage
-	(*ListMissedSearchesResponse)(nil), // 126: skillreg.v1.ListMissedSearchesResponse
-	(*ListUnusedSkillsResponse)(nil),   // 127: skillreg.v1.ListUnusedSkillsResponse
-	(*ListSimilarSkillsResponse)(nil),  // 128: skillreg.v1.ListSimilarSkillsResponse
+	(*ProtectSetRequest)(nil),          // 44: skillreg.v1.ProtectSetRequest
+	(*ProposeSetDeletionRequest)(nil),  // 45: skillreg.v1.ProposeSetDeletionRequest
+	(*ReviewSetRequest)(nil),           // 46: skillreg.v1.ReviewSetRequest
+	(*ListSetsRequest)(nil),            // 47: skillreg.v1.ListSetsRequest
+	(*GetSetRequest)(nil),              // 48: skillreg.v1.GetSetRequest
+	(*ListSetVersionsRequest)(nil),     // 49: skillreg.v1.ListSetVersionsRequest
+	(*DiffSetsRequest)(nil),            // 50: skillreg.v1.DiffSetsRequest
+	(*RecallRevisionRequest)(nil),      // 51: skillreg.v1.RecallRevisionRequest
+	(*ReportUseRequest)(nil),           // 52: skillreg.v1.ReportUseRequest
+	(*ListHoldersRequest)(nil),         // 53: skillreg.v1.ListHoldersRequest
+	(*CheckInstallsRequest)(nil),       // 54: skillreg.v1.CheckInstallsRequest
+	(*StartLoginRequest)(nil),          // 55: skillreg.v1.StartLoginRequest
+	(*CheckLoginRequest)(nil),          // 56: skillreg.v1.CheckLoginRequest
+	(*CreateWebhookRequest)(nil),       // 57: skillreg.v1.CreateWebhookRequest
+	(*ListWebhooksRequest)(nil),        // 58: skillreg.v1.ListWebhooksRequest
+	(*DeleteWebhookRequest)(nil),       // 59: skillreg.v1.DeleteWebhookRequest
+	(*ListDeliveriesRequest)(nil),      // 60: skillreg.v1.ListDeliveriesRequest
+	(*RedeliverRequest)(nil),           // 61: skillreg.v1.RedeliverRequest
+	(*CreateNamespaceRequest)(nil),     // 62: skillreg.v1.CreateNamespaceRequest
+	(*ListNamespacesRequest)(nil),      // 63: skillreg.v1.ListNamespacesRequest
+	(*GetNamespaceRequest)(nil),        // 64: skillreg.v1.GetNamespaceRequest
+	(*UpdateNamespaceRequest)(nil),     // 65: skillreg.v1.UpdateNamespaceRequest
+	(*DeleteNamespaceRequest)(nil),     // 66: skillreg.v1.DeleteNamespaceRequest
+	(*GetCallerRequest)(nil),           // 67: skillreg.v1.GetCallerRequest
+	(*CreateTokenRequest)(nil),         // 68: skillreg.v1.CreateTokenRequest
+	(*ListTokensRequest)(nil),          // 69: skillreg.v1.ListTokensRequest
+	(*RevokeTokenRequest)(nil),         // 70: skillreg.v1.RevokeTokenRequest
+	(*CreateRoleBindingRequest)(nil),   // 71: skillreg.v1.CreateRoleBindingRequest
+	(*ListRoleBindingsRequest)(nil),    // 72: skillreg.v1.ListRoleBindingsRequest
+	(*DeleteRoleBindingRequest)(nil),   // 73: skillreg.v1.DeleteRoleBindingRequest
+	(*ListAuditEventsRequest)(nil),     // 74: skillreg.v1.ListAuditEventsRequest
+	(*GetUsageRequest)(nil),            // 75: skillreg.v1.GetUsageRequest
+	(*ListMissedSearchesRequest)(nil),  // 76: skillreg.v1.ListMissedSearchesRequest
+	(*ListUnusedSkillsRequest)(nil),    // 77: skillreg.v1.ListUnusedSkillsRequest
+	(*ListSimilarSkillsRequest)(nil),   // 78: skillreg.v1.ListSimilarSkillsRequest
+	(*PublishSkillResponse)(nil),       // 79: skillreg.v1.PublishSkillResponse
+	(*SearchSkillsResponse)(nil),       // 80: skillreg.v1.SearchSkillsResponse
+	(*SuggestSkillsResponse)(nil),      // 81: skillreg.v1.SuggestSkillsResponse
+	(*ListSkillsResponse)(nil),         // 82: skillreg.v1.ListSkillsResponse
+	(*Skill)(nil),                      // 83: skillreg.v1.Skill
+	(*LoadSkillResponse)(nil),          // 84: skillreg.v1.LoadSkillResponse
+	(*LoadSkillResourceResponse)(nil),  // 85: skillreg.v1.LoadSkillResourceResponse
+	(*DownloadSkillResponse)(nil),      // 86: skillreg.v1.DownloadSkillResponse
+	(*UpdateSkillResponse)(nil),        // 87: skillreg.v1.UpdateSkillResponse
+	(*DeleteSkillResponse)(nil),        // 88: skillreg.v1.DeleteSkillResponse
+	(*RenameSkillResponse)(nil),        // 89: skillreg.v1.RenameSkillResponse
+	(*FreeSkillNameResponse)(nil),      // 90: skillreg.v1.FreeSkillNameResponse
+	(*PruneSkillsResponse)(nil),        // 91: skillreg.v1.PruneSkillsResponse
+	(*CheckImportResponse)(nil),        // 92: skillreg.v1.CheckImportResponse
+	(*LeaseImportResponse)(nil),        // 93: skillreg.v1.LeaseImportResponse
+	(*Examples)(nil),                   // 94: skillreg.v1.Examples
+	(*TestSkillResponse)(nil),          // 95: skillreg.v1.TestSkillResponse
+	(*TestExamplesResponse)(nil),       // 96: skillreg.v1.TestExamplesResponse
+	(*ListRevisionsResponse)(nil),      // 97: skillreg.v1.ListRevisionsResponse
+	(*Revision)(nil),                   // 98: skillreg.v1.Revision
+	(*DiffRevisionsResponse)(nil),      // 99: skillreg.v1.DiffRevisionsResponse
+	(*ListReviewsResponse)(nil),        // 100: skillreg.v1.ListReviewsResponse
+	(*ReviewRevisionsResponse)(nil),    // 101: skillreg.v1.ReviewRevisionsResponse
+	(*Source)(nil),                     // 102: skillreg.v1.Source
+	(*ListSourcesResponse)(nil),        // 103: skillreg.v1.ListSourcesResponse
+	(*emptypb.Empty)(nil),              // 104: google.protobuf.Empty
+	(*SetOutcome)(nil),                 // 105: skillreg.v1.SetOutcome
+	(*ListSetsResponse)(nil),           // 106: skillreg.v1.ListSetsResponse
+	(*Set)(nil),                        // 107: skillreg.v1.Set
+	(*ListSetVersionsResponse)(nil),    // 108: skillreg.v1.ListSetVersionsResponse
+	(*DiffSetsResponse)(nil),           // 109: skillreg.v1.DiffSetsResponse
+	(*RecallRevisionResponse)(nil),     // 110: skillreg.v1.RecallRevisionResponse
+	(*ListHoldersResponse)(nil),        // 111: skillreg.v1.ListHoldersResponse
+	(*CheckInstallsResponse)(nil),      // 112: skillreg.v1.CheckInstallsResponse
+	(*Login)(nil),                      // 113: skillreg.v1.Login
+	(*CheckLoginResponse)(nil),         // 114: skillreg.v1.CheckLoginResponse
+	(*Webhook)(nil),                    // 115: skillreg.v1.Webhook
+	(*ListWebhooksResponse)(nil),       // 116: skillreg.v1.ListWebhooksResponse
+	(*ListDeliveriesResponse)(nil),     // 117: skillreg.v1.ListDeliveriesResponse
+	(*RedeliverResponse)(nil),          // 118: skillreg.v1.RedeliverResponse
+	(*Namespace)(nil),                  // 119: skillreg.v1.Namespace
+	(*ListNamespacesResponse)(nil),     // 120: skillreg.v1.ListNamespacesResponse
+	(*Caller)(nil),                     // 121: skillreg.v1.Caller
+	(*CreateTokenResponse)(nil),        // 122: skillreg.v1.CreateTokenResponse
+	(*ListTokensResponse)(nil),         // 123: skillreg.v1.ListTokensResponse
+	(*Token)(nil),                      // 124: skillreg.v1.Token
+	(*RoleBinding)(nil),                // 125: skillreg.v1.RoleBinding
+	(*ListRoleBindingsResponse)(nil),   // 126: skillreg.v1.ListRoleBindingsResponse
+	(*ListAuditEventsResponse)(nil),    // 127: skillreg.v1.ListAuditEventsResponse
+	(*Usage)(nil),                      // 128: skillreg.v1.Usage
+	(*ListMissedSearchesResponse)(nil), // 129: skillreg.v1.ListMissedSearchesResponse
+	(*ListUnusedSkillsResponse)(nil),   // 130: skillreg.v1.ListUnusedSkillsResponse
+	(*ListSimilarSkillsResponse)(nil),  // 131: skillreg.v1.ListSimilarSkillsResponse
 }
 var file_skillreg_v1_registry_proto_depIdxs = []int32{
 	0,   // 0: skillreg.v1.SkillRegistry.PublishSkill:input_type -> skillreg.v1.PublishSkillRequest
@@ -297,116 +304,122 @@ var file_skillreg_v1_registry_proto_depIdxs = []int32{
 	41,  // 41: skillreg.v1.SkillRegistry.PromoteSet:input_type -> skillreg.v1.PromoteSetRequest
 	42,  // 42: skillreg.v1.SkillRegistry.RollbackSet:input_type -> skillreg.v1.RollbackSetRequest
 	43,  // 43: skillreg.v1.SkillRegistry.DeleteSet:input_type -> skillreg.v1.DeleteSetRequest
-	44,  // 44: skillreg.v1.SkillRegistry.ListSets:input_type -> skillreg.v1.ListSetsRequest
-	45,  // 45: skillreg.v1.SkillRegistry.GetSet:input_type -> skillreg.v1.GetSetRequest
-	46,  // 46: skillreg.v1.SkillRegistry.ListSetVersions:input_type -> skillreg.v1.ListSetVersionsRequest
-	47,  // 47: skillreg.v1.SkillRegistry.DiffSets:input_type -> skillreg.v1.DiffSetsRequest
-	48,  // 48: skillreg.v1.SkillRegistry.RecallRevision:input_type -> skillreg.v1.RecallRevisionRequest
-	49,  // 49: skillreg.v1.SkillRegistry.ReportUse:input_type -> skillreg.v1.ReportUseRequest
-	50,  // 50: skillreg.v1.SkillRegistry.ListHolders:input_type -> skillreg.v1.ListHoldersRequest
-	51,  // 51: skillreg.v1.SkillRegistry.CheckInstalls:input_type -> skillreg.v1.CheckInstallsRequest
-	52,  // 52: skillreg.v1.SkillRegistry.StartLogin:input_type -> skillreg.v1.StartLoginRequest
-	53,  // 53: skillreg.v1.SkillRegistry.CheckLogin:input_type -> skillreg.v1.CheckLoginRequest
-	54,  // 54: skillreg.v1.SkillRegistry.CreateWebhook:input_type -> skillreg.v1.CreateWebhookRequest
-	55,  // 55: skillreg.v1.SkillRegistry.ListWebhooks:input_type -> skillreg.v1.ListWebhooksRequest
-	56,  // 56: skillreg.v1.SkillRegistry.DeleteWebhook:input_type -> skillreg.v1.DeleteWebhookRequest
-	57,  // 57: skillreg.v1.SkillRegistry.ListDeliveries:input_type -> skillreg.v1.ListDeliveriesRequest
-	58,  // 58: skillreg.v1.SkillRegistry.Redeliver:input_type -> skillreg.v1.RedeliverRequest
-	59,  // 59: skillreg.v1.SkillRegistry.CreateNamespace:input_type -> skillreg.v1.CreateNamespaceRequest
-	60,  // 60: skillreg.v1.SkillRegistry.ListNamespaces:input_type -> skillreg.v1.ListNamespacesRequest
-	61,  // 61: skillreg.v1.SkillRegistry.GetNamespace:input_type -> skillreg.v1.GetNamespaceRequest
-	62,  // 62: skillreg.v1.SkillRegistry.UpdateNamespace:input_type -> skillreg.v1.UpdateNamespaceRequest
-	63,  // 63: skillreg.v1.SkillRegistry.DeleteNamespace:input_type -> skillreg.v1.DeleteNamespaceRequest
-	64,  // 64: skillreg.v1.SkillRegistry.GetCaller:input_type -> skillreg.v1.GetCallerRequest
-	65,  // 65: skillreg.v1.SkillRegistry.CreateToken:input_type -> skillreg.v1.CreateTokenRequest
-	66,  // 66: skillreg.v1.SkillRegistry.ListTokens:input_type -> skillreg.v1.ListTokensRequest
-	67,  // 67: skillreg.v1.SkillRegistry.RevokeToken:input_type -> skillreg.v1.RevokeTokenRequest
-	68,  // 68: skillreg.v1.SkillRegistry.CreateRoleBinding:input_type -> skillreg.v1.CreateRoleBindingRequest
-	69,  // 69: skillreg.v1.SkillRegistry.ListRoleBindings:input_type -> skillreg.v1.ListRoleBindingsRequest
-	70,  // 70: skillreg.v1.SkillRegistry.DeleteRoleBinding:input_type -> skillreg.v1.DeleteRoleBindingRequest
-	71,  // 71: skillreg.v1.SkillRegistry.ListAuditEvents:input_type -> skillreg.v1.ListAuditEventsRequest
-	72,  // 72: skillreg.v1.SkillRegistry.GetUsage:input_type -> skillreg.v1.GetUsageRequest
-	73,  // 73: skillreg.v1.SkillRegistry.ListMissedSearches:input_type -> skillreg.v1.ListMissedSearchesRequest
-	74,  // 74: skillreg.v1.SkillRegistry.ListUnusedSkills:input_type -> skillreg.v1.ListUnusedSkillsRequest
-	75,  // 75: skillreg.v1.SkillRegistry.ListSimilarSkills:input_type -> skillreg.v1.ListSimilarSkillsRequest
-	76,  // 76: skillreg.v1.SkillRegistry.PublishSkill:output_type -> skillreg.v1.PublishSkillResponse
-	77,  // 77: skillreg.v1.SkillRegistry.SearchSkills:output_type -> skillreg.v1.SearchSkillsResponse
-	78,  // 78: skillreg.v1.SkillRegistry.SuggestSkills:output_type -> skillreg.v1.SuggestSkillsResponse
-	79,  // 79: skillreg.v1.SkillRegistry.ListSkills:output_type -> skillreg.v1.ListSkillsResponse
-	80,  // 80: skillreg.v1.SkillRegistry.GetSkill:output_type -> skillreg.v1.Skill
-	81,  // 81: skillreg.v1.SkillRegistry.LoadSkill:output_type -> skillreg.v1.LoadSkillResponse
-	82,  // 82: skillreg.v1.SkillRegistry.LoadSkillResource:output_type -> skillreg.v1.LoadSkillResourceResponse
-	83,  // 83: skillreg.v1.SkillRegistry.DownloadSkill:output_type -> skillreg.v1.DownloadSkillResponse
-	84,  // 84: skillreg.v1.SkillRegistry.UpdateSkill:output_type -> skillreg.v1.UpdateSkillResponse
-	85,  // 85: skillreg.v1.SkillRegistry.DeleteSkill:output_type -> skillreg.v1.DeleteSkillResponse
-	80,  // 86: skillreg.v1.SkillRegistry.UndeleteSkill:output_type -> skillreg.v1.Skill
-	86,  // 87: skillreg.v1.SkillRegistry.RenameSkill:output_type -> skillreg.v1.RenameSkillResponse
-	87,  // 88: skillreg.v1.SkillRegistry.FreeSkillName:output_type -> skillreg.v1.FreeSkillNameResponse
-	80,  // 89: skillreg.v1.SkillRegistry.RollbackSkill:output_type -> skillreg.v1.Skill
-	88,  // 90: skillreg.v1.SkillRegistry.PruneSkills:output_type -> skillreg.v1.PruneSkillsResponse
-	89,  // 91: skillreg.v1.SkillRegistry.CheckImport:output_type -> skillreg.v1.CheckImportResponse
-	90,  // 92: skillreg.v1.SkillRegistry.LeaseImport:output_type -> skillreg.v1.LeaseImportResponse
-	80,  // 93: skillreg.v1.SkillRegistry.SetTag:output_type -> skillreg.v1.Skill
-	80,  // 94: skillreg.v1.SkillRegistry.DeleteTag:output_type -> skillreg.v1.Skill
-	91,  // 95: skillreg.v1.SkillRegistry.GetExamples:output_type -> skillreg.v1.Examples
-	91,  // 96: skillreg.v1.SkillRegistry.SetExamples:output_type -> skillreg.v1.Examples
-	91,  // 97: skillreg.v1.SkillRegistry.AddExamples:output_type -> skillreg.v1.Examples
-	92,  // 98: skillreg.v1.SkillRegistry.TestSkill:output_type -> skillreg.v1.TestSkillResponse
-	93,  // 99: skillreg.v1.SkillRegistry.TestExamples:output_type -> skillreg.v1.TestExamplesResponse
-	94,  // 100: skillreg.v1.SkillRegistry.ListRevisions:output_type -> skillreg.v1.ListRevisionsResponse
-	95,  // 101: skillreg.v1.SkillRegistry.GetRevision:output_type -> skillreg.v1.Revision
-	96,  // 102: skillreg.v1.SkillRegistry.DiffRevisions:output_type -> skillreg.v1.DiffRevisionsResponse
-	95,  // 103: skillreg.v1.SkillRegistry.SetRevisionStatus:output_type -> skillreg.v1.Revision
-	97,  // 104: skillreg.v1.SkillRegistry.ListReviews:output_type -> skillreg.v1.ListReviewsResponse
-	95,  // 105: skillreg.v1.SkillRegistry.ReviewRevision:output_type -> skillreg.v1.Revision
-	98,  // 106: skillreg.v1.SkillRegistry.ReviewRevisions:output_type -> skillreg.v1.ReviewRevisionsResponse
-	95,  // 107: skillreg.v1.SkillRegistry.WaiveFinding:output_type -> skillreg.v1.Revision
-	95,  // 108: skillreg.v1.SkillRegistry.PurgeRevision:output_type -> skillreg.v1.Revision
-	99,  // 109: skillreg.v1.SkillRegistry.CreateSource:output_type -> skillreg.v1.Source
-	100, // 110: skillreg.v1.SkillRegistry.ListSources:output_type -> skillreg.v1.ListSourcesResponse
-	99,  // 111: skillreg.v1.SkillRegistry.GetSource:output_type -> skillreg.v1.Source
-	99,  // 112: skillreg.v1.SkillRegistry.UpdateSource:output_type -> skillreg.v1.Source
-	101, // 113: skillreg.v1.SkillRegistry.DeleteSource:output_type -> google.protobuf.Empty
-	99,  // 114: skillreg.v1.SkillRegistry.SyncSource:output_type -> skillreg.v1.Source
-	102, // 115: skillreg.v1.SkillRegistry.PutSet:output_type -> skillreg.v1.SetOutcome
-	102, // 116: skillreg.v1.SkillRegistry.EditSet:output_type -> skillreg.v1.SetOutcome
-	102, // 117: skillreg.v1.SkillRegistry.PromoteSet:output_type -> skillreg.v1.SetOutcome
-	102, // 118: skillreg.v1.SkillRegistry.RollbackSet:output_type -> skillreg.v1.SetOutcome
-	101, // 119: skillreg.v1.SkillRegistry.DeleteSet:output_type -> google.protobuf.Empty
-	103, // 120: skillreg.v1.SkillRegistry.ListSets:output_type -> skillreg.v1.ListSetsResponse
-	104, // 121: skillreg.v1.SkillRegistry.GetSet:output_type -> skillreg.v1.Set
-	105, // 122: skillreg.v1.SkillRegistry.ListSetVersions:output_type -> skillreg.v1.ListSetVersionsResponse
-	106, // 123: skillreg.v1.SkillRegistry.DiffSets:output_type -> skillreg.v1.DiffSetsResponse
-	107, // 124: skillreg.v1.SkillRegistry.RecallRevision:output_type -> skillreg.v1.RecallRevisionResponse
-	101, // 125: skillreg.v1.SkillRegistry.ReportUse:output_type -> google.protobuf.Empty
-	108, // 126: skillreg.v1.SkillRegistry.ListHolders:output_type -> skillreg.v1.ListHoldersResponse
-	109, // 127: skillreg.v1.SkillRegistry.CheckInstalls:output_type -> skillreg.v1.CheckInstallsResponse
-	110, // 128: skillreg.v1.SkillRegistry.StartLogin:output_type -> skillreg.v1.Login
-	111, // 129: skillreg.v1.SkillRegistry.CheckLogin:output_type -> skillreg.v1.CheckLoginResponse
-	112, // 130: skillreg.v1.SkillRegistry.CreateWebhook:output_type -> skillreg.v1.Webhook
-	113, // 131: skillreg.v1.SkillRegistry.ListWebhooks:output_type -> skillreg.v1.ListWebhooksResponse
-	101, // 132: skillreg.v1.SkillRegistry.DeleteWebhook:output_type -> google.protobuf.Empty
-	114, // 133: skillreg.v1.SkillRegistry.ListDeliveries:output_type -> skillreg.v1.ListDeliveriesResponse
-	115, // 134: skillreg.v1.SkillRegistry.Redeliver:output_type -> skillreg.v1.RedeliverResponse
-	116, // 135: skillreg.v1.SkillRegistry.CreateNamespace:output_type -> skillreg.v1.Namespace
-	117, // 136: skillreg.v1.SkillRegistry.ListNamespaces:output_type -> skillreg.v1.ListNamespacesResponse
-	116, // 137: skillreg.v1.SkillRegistry.GetNamespace:output_type -> skillreg.v1.Namespace
-	116, // 138: skillreg.v1.SkillRegistry.UpdateNamespace:output_type -> skillreg.v1.Namespace
-	101, // 139: skillreg.v1.SkillRegistry.DeleteNamespace:output_type -> google.protobuf.Empty
-	118, // 140: skillreg.v1.SkillRegistry.GetCaller:output_type -> skillreg.v1.Caller
-	119, // 141: skillreg.v1.SkillRegistry.CreateToken:output_type -> skillreg.v1.CreateTokenResponse
-	120, // 142: skillreg.v1.SkillRegistry.ListTokens:output_type -> skillreg.v1.ListTokensResponse
-	121, // 143: skillreg.v1.SkillRegistry.RevokeToken:output_type -> skillreg.v1.Token
-	122, // 144: skillreg.v1.SkillRegistry.CreateRoleBinding:output_type -> skillreg.v1.RoleBinding
-	123, // 145: skillreg.v1.SkillRegistry.ListRoleBindings:output_type -> skillreg.v1.ListRoleBindingsResponse
-	101, // 146: skillreg.v1.SkillRegistry.DeleteRoleBinding:output_type -> google.protobuf.Empty
-	124, // 147: skillreg.v1.SkillRegistry.ListAuditEvents:output_type -> skillreg.v1.ListAuditEventsResponse
-	125, // 148: skillreg.v1.SkillRegistry.GetUsage:output_type -> skillreg.v1.Usage
-	126, // 149: skillreg.v1.SkillRegistry.ListMissedSearches:output_type -> skillreg.v1.ListMissedSearchesResponse
-	127, // 150: skillreg.v1.SkillRegistry.ListUnusedSkills:output_type -> skillreg.v1.ListUnusedSkillsResponse
-	128, // 151: skillreg.v1.SkillRegistry.ListSimilarSkills:output_type -> skillreg.v1.ListSimilarSkillsResponse
-	76,  // [76:152] is the sub-list for method output_type
-	0,   // [0:76] is the sub-list for method input_type
+	44,  // 44: skillreg.v1.SkillRegistry.ProtectSet:input_type -> skillreg.v1.ProtectSetRequest
+	45,  // 45: skillreg.v1.SkillRegistry.ProposeSetDeletion:input_type -> skillreg.v1.ProposeSetDeletionRequest
+	46,  // 46: skillreg.v1.SkillRegistry.ReviewSet:input_type -> skillreg.v1.ReviewSetRequest
+	47,  // 47: skillreg.v1.SkillRegistry.ListSets:input_type -> skillreg.v1.ListSetsRequest
+	48,  // 48: skillreg.v1.SkillRegistry.GetSet:input_type -> skillreg.v1.GetSetRequest
+	49,  // 49: skillreg.v1.SkillRegistry.ListSetVersions:input_type -> skillreg.v1.ListSetVersionsRequest
+	50,  // 50: skillreg.v1.SkillRegistry.DiffSets:input_type -> skillreg.v1.DiffSetsRequest
+	51,  // 51: skillreg.v1.SkillRegistry.RecallRevision:input_type -> skillreg.v1.RecallRevisionRequest
+	52,  // 52: skillreg.v1.SkillRegistry.ReportUse:input_type -> skillreg.v1.ReportUseRequest
+	53,  // 53: skillreg.v1.SkillRegistry.ListHolders:input_type -> skillreg.v1.ListHoldersRequest
+	54,  // 54: skillreg.v1.SkillRegistry.CheckInstalls:input_type -> skillreg.v1.CheckInstallsRequest
+	55,  // 55: skillreg.v1.SkillRegistry.StartLogin:input_type -> skillreg.v1.StartLoginRequest
+	56,  // 56: skillreg.v1.SkillRegistry.CheckLogin:input_type -> skillreg.v1.CheckLoginRequest
+	57,  // 57: skillreg.v1.SkillRegistry.CreateWebhook:input_type -> skillreg.v1.CreateWebhookRequest
+	58,  // 58: skillreg.v1.SkillRegistry.ListWebhooks:input_type -> skillreg.v1.ListWebhooksRequest
+	59,  // 59: skillreg.v1.SkillRegistry.DeleteWebhook:input_type -> skillreg.v1.DeleteWebhookRequest
+	60,  // 60: skillreg.v1.SkillRegistry.ListDeliveries:input_type -> skillreg.v1.ListDeliveriesRequest
+	61,  // 61: skillreg.v1.SkillRegistry.Redeliver:input_type -> skillreg.v1.RedeliverRequest
+	62,  // 62: skillreg.v1.SkillRegistry.CreateNamespace:input_type -> skillreg.v1.CreateNamespaceRequest
+	63,  // 63: skillreg.v1.SkillRegistry.ListNamespaces:input_type -> skillreg.v1.ListNamespacesRequest
+	64,  // 64: skillreg.v1.SkillRegistry.GetNamespace:input_type -> skillreg.v1.GetNamespaceRequest
+	65,  // 65: skillreg.v1.SkillRegistry.UpdateNamespace:input_type -> skillreg.v1.UpdateNamespaceRequest
+	66,  // 66: skillreg.v1.SkillRegistry.DeleteNamespace:input_type -> skillreg.v1.DeleteNamespaceRequest
+	67,  // 67: skillreg.v1.SkillRegistry.GetCaller:input_type -> skillreg.v1.GetCallerRequest
+	68,  // 68: skillreg.v1.SkillRegistry.CreateToken:input_type -> skillreg.v1.CreateTokenRequest
+	69,  // 69: skillreg.v1.SkillRegistry.ListTokens:input_type -> skillreg.v1.ListTokensRequest
+	70,  // 70: skillreg.v1.SkillRegistry.RevokeToken:input_type -> skillreg.v1.RevokeTokenRequest
+	71,  // 71: skillreg.v1.SkillRegistry.CreateRoleBinding:input_type -> skillreg.v1.CreateRoleBindingRequest
+	72,  // 72: skillreg.v1.SkillRegistry.ListRoleBindings:input_type -> skillreg.v1.ListRoleBindingsRequest
+	73,  // 73: skillreg.v1.SkillRegistry.DeleteRoleBinding:input_type -> skillreg.v1.DeleteRoleBindingRequest
+	74,  // 74: skillreg.v1.SkillRegistry.ListAuditEvents:input_type -> skillreg.v1.ListAuditEventsRequest
+	75,  // 75: skillreg.v1.SkillRegistry.GetUsage:input_type -> skillreg.v1.GetUsageRequest
+	76,  // 76: skillreg.v1.SkillRegistry.ListMissedSearches:input_type -> skillreg.v1.ListMissedSearchesRequest
+	77,  // 77: skillreg.v1.SkillRegistry.ListUnusedSkills:input_type -> skillreg.v1.ListUnusedSkillsRequest
+	78,  // 78: skillreg.v1.SkillRegistry.ListSimilarSkills:input_type -> skillreg.v1.ListSimilarSkillsRequest
+	79,  // 79: skillreg.v1.SkillRegistry.PublishSkill:output_type -> skillreg.v1.PublishSkillResponse
+	80,  // 80: skillreg.v1.SkillRegistry.SearchSkills:output_type -> skillreg.v1.SearchSkillsResponse
+	81,  // 81: skillreg.v1.SkillRegistry.SuggestSkills:output_type -> skillreg.v1.SuggestSkillsResponse
+	82,  // 82: skillreg.v1.SkillRegistry.ListSkills:output_type -> skillreg.v1.ListSkillsResponse
+	83,  // 83: skillreg.v1.SkillRegistry.GetSkill:output_type -> skillreg.v1.Skill
+	84,  // 84: skillreg.v1.SkillRegistry.LoadSkill:output_type -> skillreg.v1.LoadSkillResponse
+	85,  // 85: skillreg.v1.SkillRegistry.LoadSkillResource:output_type -> skillreg.v1.LoadSkillResourceResponse
+	86,  // 86: skillreg.v1.SkillRegistry.DownloadSkill:output_type -> skillreg.v1.DownloadSkillResponse
+	87,  // 87: skillreg.v1.SkillRegistry.UpdateSkill:output_type -> skillreg.v1.UpdateSkillResponse
+	88,  // 88: skillreg.v1.SkillRegistry.DeleteSkill:output_type -> skillreg.v1.DeleteSkillResponse
+	83,  // 89: skillreg.v1.SkillRegistry.UndeleteSkill:output_type -> skillreg.v1.Skill
+	89,  // 90: skillreg.v1.SkillRegistry.RenameSkill:output_type -> skillreg.v1.RenameSkillResponse
+	90,  // 91: skillreg.v1.SkillRegistry.FreeSkillName:output_type -> skillreg.v1.FreeSkillNameResponse
+	83,  // 92: skillreg.v1.SkillRegistry.RollbackSkill:output_type -> skillreg.v1.Skill
+	91,  // 93: skillreg.v1.SkillRegistry.PruneSkills:output_type -> skillreg.v1.PruneSkillsResponse
+	92,  // 94: skillreg.v1.SkillRegistry.CheckImport:output_type -> skillreg.v1.CheckImportResponse
+	93,  // 95: skillreg.v1.SkillRegistry.LeaseImport:output_type -> skillreg.v1.LeaseImportResponse
+	83,  // 96: skillreg.v1.SkillRegistry.SetTag:output_type -> skillreg.v1.Skill
+	83,  // 97: skillreg.v1.SkillRegistry.DeleteTag:output_type -> skillreg.v1.Skill
+	94,  // 98: skillreg.v1.SkillRegistry.GetExamples:output_type -> skillreg.v1.Examples
+	94,  // 99: skillreg.v1.SkillRegistry.SetExamples:output_type -> skillreg.v1.Examples
+	94,  // 100: skillreg.v1.SkillRegistry.AddExamples:output_type -> skillreg.v1.Examples
+	95,  // 101: skillreg.v1.SkillRegistry.TestSkill:output_type -> skillreg.v1.TestSkillResponse
+	96,  // 102: skillreg.v1.SkillRegistry.TestExamples:output_type -> skillreg.v1.TestExamplesResponse
+	97,  // 103: skillreg.v1.SkillRegistry.ListRevisions:output_type -> skillreg.v1.ListRevisionsResponse
+	98,  // 104: skillreg.v1.SkillRegistry.GetRevision:output_type -> skillreg.v1.Revision
+	99,  // 105: skillreg.v1.SkillRegistry.DiffRevisions:output_type -> skillreg.v1.DiffRevisionsResponse
+	98,  // 106: skillreg.v1.SkillRegistry.SetRevisionStatus:output_type -> skillreg.v1.Revision
+	100, // 107: skillreg.v1.SkillRegistry.ListReviews:output_type -> skillreg.v1.ListReviewsResponse
+	98,  // 108: skillreg.v1.SkillRegistry.ReviewRevision:output_type -> skillreg.v1.Revision
+	101, // 109: skillreg.v1.SkillRegistry.ReviewRevisions:output_type -> skillreg.v1.ReviewRevisionsResponse
+	98,  // 110: skillreg.v1.SkillRegistry.WaiveFinding:output_type -> skillreg.v1.Revision
+	98,  // 111: skillreg.v1.SkillRegistry.PurgeRevision:output_type -> skillreg.v1.Revision
+	102, // 112: skillreg.v1.SkillRegistry.CreateSource:output_type -> skillreg.v1.Source
+	103, // 113: skillreg.v1.SkillRegistry.ListSources:output_type -> skillreg.v1.ListSourcesResponse
+	102, // 114: skillreg.v1.SkillRegistry.GetSource:output_type -> skillreg.v1.Source
+	102, // 115: skillreg.v1.SkillRegistry.UpdateSource:output_type -> skillreg.v1.Source
+	104, // 116: skillreg.v1.SkillRegistry.DeleteSource:output_type -> google.protobuf.Empty
+	102, // 117: skillreg.v1.SkillRegistry.SyncSource:output_type -> skillreg.v1.Source
+	105, // 118: skillreg.v1.SkillRegistry.PutSet:output_type -> skillreg.v1.SetOutcome
+	105, // 119: skillreg.v1.SkillRegistry.EditSet:output_type -> skillreg.v1.SetOutcome
+	105, // 120: skillreg.v1.SkillRegistry.PromoteSet:output_type -> skillreg.v1.SetOutcome
+	105, // 121: skillreg.v1.SkillRegistry.RollbackSet:output_type -> skillreg.v1.SetOutcome
+	104, // 122: skillreg.v1.SkillRegistry.DeleteSet:output_type -> google.protobuf.Empty
+	105, // 123: skillreg.v1.SkillRegistry.ProtectSet:output_type -> skillreg.v1.SetOutcome
+	105, // 124: skillreg.v1.SkillRegistry.ProposeSetDeletion:output_type -> skillreg.v1.SetOutcome
+	105, // 125: skillreg.v1.SkillRegistry.ReviewSet:output_type -> skillreg.v1.SetOutcome
+	106, // 126: skillreg.v1.SkillRegistry.ListSets:output_type -> skillreg.v1.ListSetsResponse
+	107, // 127: skillreg.v1.SkillRegistry.GetSet:output_type -> skillreg.v1.Set
+	108, // 128: skillreg.v1.SkillRegistry.ListSetVersions:output_type -> skillreg.v1.ListSetVersionsResponse
+	109, // 129: skillreg.v1.SkillRegistry.DiffSets:output_type -> skillreg.v1.DiffSetsResponse
+	110, // 130: skillreg.v1.SkillRegistry.RecallRevision:output_type -> skillreg.v1.RecallRevisionResponse
+	104, // 131: skillreg.v1.SkillRegistry.ReportUse:output_type -> google.protobuf.Empty
+	111, // 132: skillreg.v1.SkillRegistry.ListHolders:output_type -> skillreg.v1.ListHoldersResponse
+	112, // 133: skillreg.v1.SkillRegistry.CheckInstalls:output_type -> skillreg.v1.CheckInstallsResponse
+	113, // 134: skillreg.v1.SkillRegistry.StartLogin:output_type -> skillreg.v1.Login
+	114, // 135: skillreg.v1.SkillRegistry.CheckLogin:output_type -> skillreg.v1.CheckLoginResponse
+	115, // 136: skillreg.v1.SkillRegistry.CreateWebhook:output_type -> skillreg.v1.Webhook
+	116, // 137: skillreg.v1.SkillRegistry.ListWebhooks:output_type -> skillreg.v1.ListWebhooksResponse
+	104, // 138: skillreg.v1.SkillRegistry.DeleteWebhook:output_type -> google.protobuf.Empty
+	117, // 139: skillreg.v1.SkillRegistry.ListDeliveries:output_type -> skillreg.v1.ListDeliveriesResponse
+	118, // 140: skillreg.v1.SkillRegistry.Redeliver:output_type -> skillreg.v1.RedeliverResponse
+	119, // 141: skillreg.v1.SkillRegistry.CreateNamespace:output_type -> skillreg.v1.Namespace
+	120, // 142: skillreg.v1.SkillRegistry.ListNamespaces:output_type -> skillreg.v1.ListNamespacesResponse
+	119, // 143: skillreg.v1.SkillRegistry.GetNamespace:output_type -> skillreg.v1.Namespace
+	119, // 144: skillreg.v1.SkillRegistry.UpdateNamespace:output_type -> skillreg.v1.Namespace
+	104, // 145: skillreg.v1.SkillRegistry.DeleteNamespace:output_type -> google.protobuf.Empty
+	121, // 146: skillreg.v1.SkillRegistry.GetCaller:output_type -> skillreg.v1.Caller
+	122, // 147: skillreg.v1.SkillRegistry.CreateToken:output_type -> skillreg.v1.CreateTokenResponse
+	123, // 148: skillreg.v1.SkillRegistry.ListTokens:output_type -> skillreg.v1.ListTokensResponse
+	124, // 149: skillreg.v1.SkillRegistry.RevokeToken:output_type -> skillreg.v1.Token
+	125, // 150: skillreg.v1.SkillRegistry.CreateRoleBinding:output_type -> skillreg.v1.RoleBinding
+	126, // 151: skillreg.v1.SkillRegistry.ListRoleBindings:output_type -> skillreg.v1.ListRoleBindingsResponse
+	104, // 152: skillreg.v1.SkillRegistry.DeleteRoleBinding:output_type -> google.protobuf.Empty
+	127, // 153: skillreg.v1.SkillRegistry.ListAuditEvents:output_type -> skillreg.v1.ListAuditEventsResponse
+	128, // 154: skillreg.v1.SkillRegistry.GetUsage:output_type -> skillreg.v1.Usage
+	129, // 155: skillreg.v1.SkillRegistry.ListMissedSearches:output_type -> skillreg.v1.ListMissedSearchesResponse
+	130, // 156: skillreg.v1.SkillRegistry.ListUnusedSkills:output_type -> skillreg.v1.ListUnusedSkillsResponse
+	131, // 157: skillreg.v1.SkillRegistry.ListSimilarSkills:output_type -> skillreg.v1.ListSimilarSkillsResponse
+	79,  // [79:158] is the sub-list for method output_type
+	0,   // [0:79] is the sub-list for method input_type
 	0,   // [0:0] is the sub-list for extension type_name
 	0,   // [0:0] is the sub-list for extension extendee
 	0,   // [0:0] is the sub-list for field type_name

@@ -64,6 +64,9 @@ const (
 	SkillRegistry_PromoteSet_FullMethodName         = "/skillreg.v1.SkillRegistry/PromoteSet"
 	SkillRegistry_RollbackSet_FullMethodName        = "/skillreg.v1.SkillRegistry/RollbackSet"
 	SkillRegistry_DeleteSet_FullMethodName          = "/skillreg.v1.SkillRegistry/DeleteSet"
+	SkillRegistry_ProtectSet_FullMethodName         = "/skillreg.v1.SkillRegistry/ProtectSet"
+	SkillRegistry_ProposeSetDeletion_FullMethodName = "/skillreg.v1.SkillRegistry/ProposeSetDeletion"
+	SkillRegistry_ReviewSet_FullMethodName          = "/skillreg.v1.SkillRegistry/ReviewSet"
 	SkillRegistry_ListSets_FullMethodName           = "/skillreg.v1.SkillRegistry/ListSets"
 	SkillRegistry_GetSet_FullMethodName             = "/skillreg.v1.SkillRegistry/GetSet"
 	SkillRegistry_ListSetVersions_FullMethodName    = "/skillreg.v1.SkillRegistry/ListSetVersions"
@@ -172,7 +175,7 @@ type SkillRegistryClient interface {
 	// Yanks, quarantines or restores a revision. Yanking needs the role publisher;
 	// imposing or lifting a quarantine needs maintainer.
 	SetRevisionStatus(ctx context.Context, in *SetRevisionStatusRequest, opts ...grpc.CallOption) (*Revision, error)
-	// Lists the revisions, removals and restores that wait for review.
+	// Lists the revisions, removals, restores and changes to sets that wait for review.
 	ListReviews(ctx context.Context, in *ListReviewsRequest, opts ...grpc.CallOption) (*ListReviewsResponse, error)
 	// Approves or rejects a pending revision, or a revision's waiting change. Needs a
 	// maintainer who is not its author.
@@ -210,8 +213,17 @@ type SkillRegistryClient interface {
 	// Makes a new version of a set that copies an earlier one. It then holds still.
 	// Needs the role publisher.
 	RollbackSet(ctx context.Context, in *RollbackSetRequest, opts ...grpc.CallOption) (*SetOutcome, error)
-	// Removes a set with all its versions. Needs the role maintainer.
+	// Removes a set with all its versions. Needs the role maintainer or, if the set is
+	// protected, an admin.
 	DeleteSet(ctx context.Context, in *DeleteSetRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
+	// Makes changes to a set wait for a second person, and stops it from following. Ending
+	// that waits too, unless an admin asks. Needs the role maintainer.
+	ProtectSet(ctx context.Context, in *ProtectSetRequest, opts ...grpc.CallOption) (*SetOutcome, error)
+	// Asks for a second person's approval to delete a protected set. Needs the role maintainer.
+	ProposeSetDeletion(ctx context.Context, in *ProposeSetDeletionRequest, opts ...grpc.CallOption) (*SetOutcome, error)
+	// Approves or rejects the change that waits for a protected set. Needs a maintainer,
+	// who approves only another's change. Its author may reject it as a publisher.
+	ReviewSet(ctx context.Context, in *ReviewSetRequest, opts ...grpc.CallOption) (*SetOutcome, error)
 	// Lists a namespace's sets.
 	ListSets(ctx context.Context, in *ListSetsRequest, opts ...grpc.CallOption) (*ListSetsResponse, error)
 	// Describes a version of a set, with its members and what is out of date.
@@ -731,6 +743,36 @@ func (c *skillRegistryClient) DeleteSet(ctx context.Context, in *DeleteSetReques
 	return out, nil
 }
 
+func (c *skillRegistryClient) ProtectSet(ctx context.Context, in *ProtectSetRequest, opts ...grpc.CallOption) (*SetOutcome, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetOutcome)
+	err := c.cc.Invoke(ctx, SkillRegistry_ProtectSet_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) ProposeSetDeletion(ctx context.Context, in *ProposeSetDeletionRequest, opts ...grpc.CallOption) (*SetOutcome, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetOutcome)
+	err := c.cc.Invoke(ctx, SkillRegistry_ProposeSetDeletion_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) ReviewSet(ctx context.Context, in *ReviewSetRequest, opts ...grpc.CallOption) (*SetOutcome, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetOutcome)
+	err := c.cc.Invoke(ctx, SkillRegistry_ReviewSet_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *skillRegistryClient) ListSets(ctx context.Context, in *ListSetsRequest, opts ...grpc.CallOption) (*ListSetsResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListSetsResponse)
@@ -1125,7 +1167,7 @@ type SkillRegistryServer interface {
 	// Yanks, quarantines or restores a revision. Yanking needs the role publisher;
 	// imposing or lifting a quarantine needs maintainer.
 	SetRevisionStatus(context.Context, *SetRevisionStatusRequest) (*Revision, error)
-	// Lists the revisions, removals and restores that wait for review.
+	// Lists the revisions, removals, restores and changes to sets that wait for review.
 	ListReviews(context.Context, *ListReviewsRequest) (*ListReviewsResponse, error)
 	// Approves or rejects a pending revision, or a revision's waiting change. Needs a
 	// maintainer who is not its author.
@@ -1163,8 +1205,17 @@ type SkillRegistryServer interface {
 	// Makes a new version of a set that copies an earlier one. It then holds still.
 	// Needs the role publisher.
 	RollbackSet(context.Context, *RollbackSetRequest) (*SetOutcome, error)
-	// Removes a set with all its versions. Needs the role maintainer.
+	// Removes a set with all its versions. Needs the role maintainer or, if the set is
+	// protected, an admin.
 	DeleteSet(context.Context, *DeleteSetRequest) (*emptypb.Empty, error)
+	// Makes changes to a set wait for a second person, and stops it from following. Ending
+	// that waits too, unless an admin asks. Needs the role maintainer.
+	ProtectSet(context.Context, *ProtectSetRequest) (*SetOutcome, error)
+	// Asks for a second person's approval to delete a protected set. Needs the role maintainer.
+	ProposeSetDeletion(context.Context, *ProposeSetDeletionRequest) (*SetOutcome, error)
+	// Approves or rejects the change that waits for a protected set. Needs a maintainer,
+	// who approves only another's change. Its author may reject it as a publisher.
+	ReviewSet(context.Context, *ReviewSetRequest) (*SetOutcome, error)
 	// Lists a namespace's sets.
 	ListSets(context.Context, *ListSetsRequest) (*ListSetsResponse, error)
 	// Describes a version of a set, with its members and what is out of date.
@@ -1375,6 +1426,15 @@ func (UnimplementedSkillRegistryServer) RollbackSet(context.Context, *RollbackSe
 }
 func (UnimplementedSkillRegistryServer) DeleteSet(context.Context, *DeleteSetRequest) (*emptypb.Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method DeleteSet not implemented")
+}
+func (UnimplementedSkillRegistryServer) ProtectSet(context.Context, *ProtectSetRequest) (*SetOutcome, error) {
+	return nil, status.Error(codes.Unimplemented, "method ProtectSet not implemented")
+}
+func (UnimplementedSkillRegistryServer) ProposeSetDeletion(context.Context, *ProposeSetDeletionRequest) (*SetOutcome, error) {
+	return nil, status.Error(codes.Unimplemented, "method ProposeSetDeletion not implemented")
+}
+func (UnimplementedSkillRegistryServer) ReviewSet(context.Context, *ReviewSetRequest) (*SetOutcome, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReviewSet not implemented")
 }
 func (UnimplementedSkillRegistryServer) ListSets(context.Context, *ListSetsRequest) (*ListSetsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListSets not implemented")
@@ -2285,6 +2345,60 @@ func _SkillRegistry_DeleteSet_Handler(srv interface{}, ctx context.Context, dec 
 	return interceptor(ctx, in, info, handler)
 }
 
+func _SkillRegistry_ProtectSet_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ProtectSetRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).ProtectSet(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_ProtectSet_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).ProtectSet(ctx, req.(*ProtectSetRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_ProposeSetDeletion_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ProposeSetDeletionRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).ProposeSetDeletion(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_ProposeSetDeletion_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).ProposeSetDeletion(ctx, req.(*ProposeSetDeletionRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_ReviewSet_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReviewSetRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).ReviewSet(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_ReviewSet_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).ReviewSet(ctx, req.(*ReviewSetRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _SkillRegistry_ListSets_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ListSetsRequest)
 	if err := dec(in); err != nil {
@@ -3043,6 +3157,18 @@ var SkillRegistry_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "DeleteSet",
 			Handler:    _SkillRegistry_DeleteSet_Handler,
+		},
+		{
+			MethodName: "ProtectSet",
+			Handler:    _SkillRegistry_ProtectSet_Handler,
+		},
+		{
+			MethodName: "ProposeSetDeletion",
+			Handler:    _SkillRegistry_ProposeSetDeletion_Handler,
+		},
+		{
+			MethodName: "ReviewSet",
+			Handler:    _SkillRegistry_ReviewSet_Handler,
 		},
 		{
 			MethodName: "ListSets",

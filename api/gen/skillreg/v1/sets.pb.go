@@ -46,7 +46,11 @@ type Set struct {
 	// namespace that it chooses among.
 	Rule *SetRule `protobuf:"bytes,9,opt,name=rule,proto3" json:"rule,omitempty"`
 	// What choosing them again would change. Only GetSet gives it.
-	Outdated      []*SetChange `protobuf:"bytes,10,rep,name=outdated,proto3" json:"outdated,omitempty"`
+	Outdated []*SetChange `protobuf:"bytes,10,rep,name=outdated,proto3" json:"outdated,omitempty"`
+	// Whether a change to it waits for a second person.
+	Protected bool `protobuf:"varint,11,opt,name=protected,proto3" json:"protected,omitempty"`
+	// The change that waits, if any. Only GetSet gives it, to a publisher.
+	Proposal      *SetProposal `protobuf:"bytes,12,opt,name=proposal,proto3" json:"proposal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -151,6 +155,195 @@ func (x *Set) GetOutdated() []*SetChange {
 	return nil
 }
 
+func (x *Set) GetProtected() bool {
+	if x != nil {
+		return x.Protected
+	}
+	return false
+}
+
+func (x *Set) GetProposal() *SetProposal {
+	if x != nil {
+		return x.Proposal
+	}
+	return nil
+}
+
+// A change to a protected set that waits for a second person. No scope can read it, and
+// it has no version number until it is approved.
+type SetProposal struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What a decision on it must name. A dry run's is empty.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// The namespace.
+	Namespace string `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// The set's name.
+	Set string `protobuf:"bytes,3,opt,name=set,proto3" json:"set,omitempty"`
+	// The cause of the version that it would make, or else unprotect or delete.
+	Cause string `protobuf:"bytes,4,opt,name=cause,proto3" json:"cause,omitempty"`
+	// What approving it does, in a few words.
+	Summary string `protobuf:"bytes,5,opt,name=summary,proto3" json:"summary,omitempty"`
+	// The version that it changes.
+	BaseVersion int32 `protobuf:"varint,6,opt,name=base_version,json=baseVersion,proto3" json:"base_version,omitempty"`
+	// The version that a promotion or a rollback copies, as a scope.
+	CopiedFrom string `protobuf:"bytes,7,opt,name=copied_from,json=copiedFrom,proto3" json:"copied_from,omitempty"`
+	// Whether the set would then follow its rule.
+	Follow bool `protobuf:"varint,8,opt,name=follow,proto3" json:"follow,omitempty"`
+	// The principal that proposed it.
+	Author string `protobuf:"bytes,9,opt,name=author,proto3" json:"author,omitempty"`
+	// What its author said of it.
+	Message string `protobuf:"bytes,10,opt,name=message,proto3" json:"message,omitempty"`
+	// When it was proposed.
+	CreateTime *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	// What it changes of the members that the caller may read. GetSet gives all, and
+	// ListReviews the first 20. A SetOutcome has them in its own field.
+	Changes []*SetChange `protobuf:"bytes,12,rep,name=changes,proto3" json:"changes,omitempty"`
+	// True if ListReviews has left out some of the changes.
+	MoreChanges bool `protobuf:"varint,13,opt,name=more_changes,json=moreChanges,proto3" json:"more_changes,omitempty"`
+	// The set's new rule, if that changes. Only GetSet gives it, as it does the set's own.
+	Rule *SetRule `protobuf:"bytes,14,opt,name=rule,proto3" json:"rule,omitempty"`
+	// Unless empty, why the caller cannot approve it, such as a revision that has been
+	// withdrawn since.
+	Obstacle      string `protobuf:"bytes,15,opt,name=obstacle,proto3" json:"obstacle,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetProposal) Reset() {
+	*x = SetProposal{}
+	mi := &file_skillreg_v1_sets_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetProposal) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetProposal) ProtoMessage() {}
+
+func (x *SetProposal) ProtoReflect() protoreflect.Message {
+	mi := &file_skillreg_v1_sets_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetProposal.ProtoReflect.Descriptor instead.
+func (*SetProposal) Descriptor() ([]byte, []int) {
+	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *SetProposal) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *SetProposal) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *SetProposal) GetSet() string {
+	if x != nil {
+		return x.Set
+	}
+	return ""
+}
+
+func (x *SetProposal) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
+}
+
+func (x *SetProposal) GetSummary() string {
+	if x != nil {
+		return x.Summary
+	}
+	return ""
+}
+
+func (x *SetProposal) GetBaseVersion() int32 {
+	if x != nil {
+		return x.BaseVersion
+	}
+	return 0
+}
+
+func (x *SetProposal) GetCopiedFrom() string {
+	if x != nil {
+		return x.CopiedFrom
+	}
+	return ""
+}
+
+func (x *SetProposal) GetFollow() bool {
+	if x != nil {
+		return x.Follow
+	}
+	return false
+}
+
+func (x *SetProposal) GetAuthor() string {
+	if x != nil {
+		return x.Author
+	}
+	return ""
+}
+
+func (x *SetProposal) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *SetProposal) GetCreateTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CreateTime
+	}
+	return nil
+}
+
+func (x *SetProposal) GetChanges() []*SetChange {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+func (x *SetProposal) GetMoreChanges() bool {
+	if x != nil {
+		return x.MoreChanges
+	}
+	return false
+}
+
+func (x *SetProposal) GetRule() *SetRule {
+	if x != nil {
+		return x.Rule
+	}
+	return nil
+}
+
+func (x *SetProposal) GetObstacle() string {
+	if x != nil {
+		return x.Obstacle
+	}
+	return ""
+}
+
 // One version of a set.
 type SetVersion struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -160,19 +353,21 @@ type SetVersion struct {
 	Cause string `protobuf:"bytes,2,opt,name=cause,proto3" json:"cause,omitempty"`
 	// The version that a promotion or a rollback copied, as a scope.
 	CopiedFrom string `protobuf:"bytes,3,opt,name=copied_from,json=copiedFrom,proto3" json:"copied_from,omitempty"`
-	// The principal that made it.
+	// The principal that made it, or proposed it.
 	Author string `protobuf:"bytes,4,opt,name=author,proto3" json:"author,omitempty"`
 	// What its author said of it.
 	Message string `protobuf:"bytes,5,opt,name=message,proto3" json:"message,omitempty"`
 	// When it was made.
-	CreateTime    *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	CreateTime *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	// The principal that approved it, if it waited for a second person.
+	Approver      string `protobuf:"bytes,7,opt,name=approver,proto3" json:"approver,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SetVersion) Reset() {
 	*x = SetVersion{}
-	mi := &file_skillreg_v1_sets_proto_msgTypes[1]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -184,7 +379,7 @@ func (x *SetVersion) String() string {
 func (*SetVersion) ProtoMessage() {}
 
 func (x *SetVersion) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sets_proto_msgTypes[1]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -197,7 +392,7 @@ func (x *SetVersion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetVersion.ProtoReflect.Descriptor instead.
 func (*SetVersion) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{1}
+	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *SetVersion) GetNumber() int32 {
@@ -242,6 +437,13 @@ func (x *SetVersion) GetCreateTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *SetVersion) GetApprover() string {
+	if x != nil {
+		return x.Approver
+	}
+	return ""
+}
+
 // One skill of a version.
 type SetMember struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -266,7 +468,7 @@ type SetMember struct {
 
 func (x *SetMember) Reset() {
 	*x = SetMember{}
-	mi := &file_skillreg_v1_sets_proto_msgTypes[2]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -278,7 +480,7 @@ func (x *SetMember) String() string {
 func (*SetMember) ProtoMessage() {}
 
 func (x *SetMember) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sets_proto_msgTypes[2]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -291,7 +493,7 @@ func (x *SetMember) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetMember.ProtoReflect.Descriptor instead.
 func (*SetMember) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{2}
+	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *SetMember) GetName() string {
@@ -366,7 +568,7 @@ type SetRule struct {
 
 func (x *SetRule) Reset() {
 	*x = SetRule{}
-	mi := &file_skillreg_v1_sets_proto_msgTypes[3]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -378,7 +580,7 @@ func (x *SetRule) String() string {
 func (*SetRule) ProtoMessage() {}
 
 func (x *SetRule) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sets_proto_msgTypes[3]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -391,7 +593,7 @@ func (x *SetRule) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetRule.ProtoReflect.Descriptor instead.
 func (*SetRule) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{3}
+	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *SetRule) GetRefs() []string {
@@ -447,14 +649,18 @@ type SetChange struct {
 	// The member before; unset for one that is added.
 	From *SetMember `protobuf:"bytes,3,opt,name=from,proto3" json:"from,omitempty"`
 	// The member after; unset for one that is removed.
-	To            *SetMember `protobuf:"bytes,4,opt,name=to,proto3" json:"to,omitempty"`
+	To *SetMember `protobuf:"bytes,4,opt,name=to,proto3" json:"to,omitempty"`
+	// The description set on the skill, if it is new to the set.
+	Description string `protobuf:"bytes,5,opt,name=description,proto3" json:"description,omitempty"`
+	// The display name set on the skill, if it is new to the set.
+	DisplayName   string `protobuf:"bytes,6,opt,name=display_name,json=displayName,proto3" json:"display_name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SetChange) Reset() {
 	*x = SetChange{}
-	mi := &file_skillreg_v1_sets_proto_msgTypes[4]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -466,7 +672,7 @@ func (x *SetChange) String() string {
 func (*SetChange) ProtoMessage() {}
 
 func (x *SetChange) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sets_proto_msgTypes[4]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -479,7 +685,7 @@ func (x *SetChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetChange.ProtoReflect.Descriptor instead.
 func (*SetChange) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{4}
+	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *SetChange) GetName() string {
@@ -510,6 +716,20 @@ func (x *SetChange) GetTo() *SetMember {
 	return nil
 }
 
+func (x *SetChange) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
+func (x *SetChange) GetDisplayName() string {
+	if x != nil {
+		return x.DisplayName
+	}
+	return ""
+}
+
 type PutSetRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace.
@@ -538,7 +758,7 @@ type PutSetRequest struct {
 
 func (x *PutSetRequest) Reset() {
 	*x = PutSetRequest{}
-	mi := &file_skillreg_v1_sets_proto_msgTypes[5]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -550,7 +770,7 @@ func (x *PutSetRequest) String() string {
 func (*PutSetRequest) ProtoMessage() {}
 
 func (x *PutSetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sets_proto_msgTypes[5]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -563,7 +783,7 @@ func (x *PutSetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutSetRequest.ProtoReflect.Descriptor instead.
 func (*PutSetRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{5}
+	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *PutSetRequest) GetNamespace() string {
@@ -653,7 +873,7 @@ type EditSetRequest struct {
 
 func (x *EditSetRequest) Reset() {
 	*x = EditSetRequest{}
-	mi := &file_skillreg_v1_sets_proto_msgTypes[6]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -665,7 +885,7 @@ func (x *EditSetRequest) String() string {
 func (*EditSetRequest) ProtoMessage() {}
 
 func (x *EditSetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sets_proto_msgTypes[6]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -678,7 +898,7 @@ func (x *EditSetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EditSetRequest.ProtoReflect.Descriptor instead.
 func (*EditSetRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{6}
+	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *EditSetRequest) GetNamespace() string {
@@ -762,7 +982,7 @@ type PromoteSetRequest struct {
 
 func (x *PromoteSetRequest) Reset() {
 	*x = PromoteSetRequest{}
-	mi := &file_skillreg_v1_sets_proto_msgTypes[7]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -774,7 +994,7 @@ func (x *PromoteSetRequest) String() string {
 func (*PromoteSetRequest) ProtoMessage() {}
 
 func (x *PromoteSetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sets_proto_msgTypes[7]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -787,7 +1007,7 @@ func (x *PromoteSetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PromoteSetRequest.ProtoReflect.Descriptor instead.
 func (*PromoteSetRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{7}
+	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *PromoteSetRequest) GetNamespace() string {
@@ -867,7 +1087,7 @@ type RollbackSetRequest struct {
 
 func (x *RollbackSetRequest) Reset() {
 	*x = RollbackSetRequest{}
-	mi := &file_skillreg_v1_sets_proto_msgTypes[8]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -879,7 +1099,7 @@ func (x *RollbackSetRequest) String() string {
 func (*RollbackSetRequest) ProtoMessage() {}
 
 func (x *RollbackSetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sets_proto_msgTypes[8]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -892,7 +1112,7 @@ func (x *RollbackSetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackSetRequest.ProtoReflect.Descriptor instead.
 func (*RollbackSetRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{8}
+	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *RollbackSetRequest) GetNamespace() string {
@@ -942,21 +1162,23 @@ type SetOutcome struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The set as it now stands, without its members.
 	Set *Set `protobuf:"bytes,1,opt,name=set,proto3" json:"set,omitempty"`
-	// False if there was no need for a new version.
+	// False if there was no need for a new version, or if it waits.
 	Created bool `protobuf:"varint,2,opt,name=created,proto3" json:"created,omitempty"`
 	// What differs from the version before.
 	Changes []*SetChange `protobuf:"bytes,3,rep,name=changes,proto3" json:"changes,omitempty"`
 	// Such as members that are left out.
 	Warnings []*Warning `protobuf:"bytes,4,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	// A fingerprint of the changes. Send a dry run's with the request to make only those changes.
-	Plan          string `protobuf:"bytes,5,opt,name=plan,proto3" json:"plan,omitempty"`
+	Plan string `protobuf:"bytes,5,opt,name=plan,proto3" json:"plan,omitempty"`
+	// Set if the change waits for a second person. Nothing of it is served until then.
+	Proposal      *SetProposal `protobuf:"bytes,6,opt,name=proposal,proto3" json:"proposal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SetOutcome) Reset() {
 	*x = SetOutcome{}
-	mi := &file_skillreg_v1_sets_proto_msgTypes[9]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -968,7 +1190,7 @@ func (x *SetOutcome) String() string {
 func (*SetOutcome) ProtoMessage() {}
 
 func (x *SetOutcome) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sets_proto_msgTypes[9]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -981,7 +1203,7 @@ func (x *SetOutcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetOutcome.ProtoReflect.Descriptor instead.
 func (*SetOutcome) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{9}
+	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *SetOutcome) GetSet() *Set {
@@ -1019,6 +1241,13 @@ func (x *SetOutcome) GetPlan() string {
 	return ""
 }
 
+func (x *SetOutcome) GetProposal() *SetProposal {
+	if x != nil {
+		return x.Proposal
+	}
+	return nil
+}
+
 type GetSetRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace.
@@ -1031,7 +1260,7 @@ type GetSetRequest struct {
 
 func (x *GetSetRequest) Reset() {
 	*x = GetSetRequest{}
-	mi := &file_skillreg_v1_sets_proto_msgTypes[10]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1043,7 +1272,7 @@ func (x *GetSetRequest) String() string {
 func (*GetSetRequest) ProtoMessage() {}
 
 func (x *GetSetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sets_proto_msgTypes[10]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1056,7 +1285,7 @@ func (x *GetSetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSetRequest.ProtoReflect.Descriptor instead.
 func (*GetSetRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{10}
+	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GetSetRequest) GetNamespace() string {
@@ -1087,7 +1316,7 @@ type DeleteSetRequest struct {
 
 func (x *DeleteSetRequest) Reset() {
 	*x = DeleteSetRequest{}
-	mi := &file_skillreg_v1_sets_proto_msgTypes[11]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1099,7 +1328,7 @@ func (x *DeleteSetRequest) String() string {
 func (*DeleteSetRequest) ProtoMessage() {}
 
 func (x *DeleteSetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sets_proto_msgTypes[11]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1112,7 +1341,7 @@ func (x *DeleteSetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteSetRequest.ProtoReflect.Descriptor instead.
 func (*DeleteSetRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{11}
+	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *DeleteSetRequest) GetNamespace() string {
@@ -1136,6 +1365,240 @@ func (x *DeleteSetRequest) GetEtag() string {
 	return ""
 }
 
+type ProtectSetRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The namespace.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// The set's name.
+	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// End its protection instead.
+	Unprotect bool `protobuf:"varint,3,opt,name=unprotect,proto3" json:"unprotect,omitempty"`
+	// The set's etag, to refuse the change if it has changed.
+	Etag string `protobuf:"bytes,4,opt,name=etag,proto3" json:"etag,omitempty"`
+	// Why, for the record.
+	Message       string `protobuf:"bytes,5,opt,name=message,proto3" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ProtectSetRequest) Reset() {
+	*x = ProtectSetRequest{}
+	mi := &file_skillreg_v1_sets_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ProtectSetRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ProtectSetRequest) ProtoMessage() {}
+
+func (x *ProtectSetRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_skillreg_v1_sets_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ProtectSetRequest.ProtoReflect.Descriptor instead.
+func (*ProtectSetRequest) Descriptor() ([]byte, []int) {
+	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *ProtectSetRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *ProtectSetRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ProtectSetRequest) GetUnprotect() bool {
+	if x != nil {
+		return x.Unprotect
+	}
+	return false
+}
+
+func (x *ProtectSetRequest) GetEtag() string {
+	if x != nil {
+		return x.Etag
+	}
+	return ""
+}
+
+func (x *ProtectSetRequest) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+type ProposeSetDeletionRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The namespace.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// The set's name.
+	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// The set's etag, to refuse the proposal if it has changed.
+	Etag string `protobuf:"bytes,3,opt,name=etag,proto3" json:"etag,omitempty"`
+	// What to tell the reviewer.
+	Message       string `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ProposeSetDeletionRequest) Reset() {
+	*x = ProposeSetDeletionRequest{}
+	mi := &file_skillreg_v1_sets_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ProposeSetDeletionRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ProposeSetDeletionRequest) ProtoMessage() {}
+
+func (x *ProposeSetDeletionRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_skillreg_v1_sets_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ProposeSetDeletionRequest.ProtoReflect.Descriptor instead.
+func (*ProposeSetDeletionRequest) Descriptor() ([]byte, []int) {
+	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *ProposeSetDeletionRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *ProposeSetDeletionRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ProposeSetDeletionRequest) GetEtag() string {
+	if x != nil {
+		return x.Etag
+	}
+	return ""
+}
+
+func (x *ProposeSetDeletionRequest) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+type ReviewSetRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The namespace.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// The set's name.
+	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// The id of the proposal that the reviewer was shown. If another waits, nothing is decided.
+	Proposal string `protobuf:"bytes,3,opt,name=proposal,proto3" json:"proposal,omitempty"`
+	// "approve" or "reject".
+	Decision string `protobuf:"bytes,4,opt,name=decision,proto3" json:"decision,omitempty"`
+	// Why, for the audit log and webhooks.
+	Comment       string `protobuf:"bytes,5,opt,name=comment,proto3" json:"comment,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReviewSetRequest) Reset() {
+	*x = ReviewSetRequest{}
+	mi := &file_skillreg_v1_sets_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReviewSetRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReviewSetRequest) ProtoMessage() {}
+
+func (x *ReviewSetRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_skillreg_v1_sets_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReviewSetRequest.ProtoReflect.Descriptor instead.
+func (*ReviewSetRequest) Descriptor() ([]byte, []int) {
+	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *ReviewSetRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *ReviewSetRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ReviewSetRequest) GetProposal() string {
+	if x != nil {
+		return x.Proposal
+	}
+	return ""
+}
+
+func (x *ReviewSetRequest) GetDecision() string {
+	if x != nil {
+		return x.Decision
+	}
+	return ""
+}
+
+func (x *ReviewSetRequest) GetComment() string {
+	if x != nil {
+		return x.Comment
+	}
+	return ""
+}
+
 type ListSetsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace.
@@ -1146,7 +1609,7 @@ type ListSetsRequest struct {
 
 func (x *ListSetsRequest) Reset() {
 	*x = ListSetsRequest{}
-	mi := &file_skillreg_v1_sets_proto_msgTypes[12]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1158,7 +1621,7 @@ func (x *ListSetsRequest) String() string {
 func (*ListSetsRequest) ProtoMessage() {}
 
 func (x *ListSetsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sets_proto_msgTypes[12]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1171,7 +1634,7 @@ func (x *ListSetsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSetsRequest.ProtoReflect.Descriptor instead.
 func (*ListSetsRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{12}
+	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ListSetsRequest) GetNamespace() string {
@@ -1191,7 +1654,7 @@ type ListSetsResponse struct {
 
 func (x *ListSetsResponse) Reset() {
 	*x = ListSetsResponse{}
-	mi := &file_skillreg_v1_sets_proto_msgTypes[13]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1203,7 +1666,7 @@ func (x *ListSetsResponse) String() string {
 func (*ListSetsResponse) ProtoMessage() {}
 
 func (x *ListSetsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sets_proto_msgTypes[13]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1216,7 +1679,7 @@ func (x *ListSetsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSetsResponse.ProtoReflect.Descriptor instead.
 func (*ListSetsResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{13}
+	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ListSetsResponse) GetSets() []*Set {
@@ -1242,7 +1705,7 @@ type ListSetVersionsRequest struct {
 
 func (x *ListSetVersionsRequest) Reset() {
 	*x = ListSetVersionsRequest{}
-	mi := &file_skillreg_v1_sets_proto_msgTypes[14]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1254,7 +1717,7 @@ func (x *ListSetVersionsRequest) String() string {
 func (*ListSetVersionsRequest) ProtoMessage() {}
 
 func (x *ListSetVersionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sets_proto_msgTypes[14]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1267,7 +1730,7 @@ func (x *ListSetVersionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSetVersionsRequest.ProtoReflect.Descriptor instead.
 func (*ListSetVersionsRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{14}
+	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ListSetVersionsRequest) GetNamespace() string {
@@ -1310,7 +1773,7 @@ type ListSetVersionsResponse struct {
 
 func (x *ListSetVersionsResponse) Reset() {
 	*x = ListSetVersionsResponse{}
-	mi := &file_skillreg_v1_sets_proto_msgTypes[15]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1322,7 +1785,7 @@ func (x *ListSetVersionsResponse) String() string {
 func (*ListSetVersionsResponse) ProtoMessage() {}
 
 func (x *ListSetVersionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sets_proto_msgTypes[15]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1335,7 +1798,7 @@ func (x *ListSetVersionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSetVersionsResponse.ProtoReflect.Descriptor instead.
 func (*ListSetVersionsResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{15}
+	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ListSetVersionsResponse) GetVersions() []*SetVersion {
@@ -1366,7 +1829,7 @@ type DiffSetsRequest struct {
 
 func (x *DiffSetsRequest) Reset() {
 	*x = DiffSetsRequest{}
-	mi := &file_skillreg_v1_sets_proto_msgTypes[16]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1378,7 +1841,7 @@ func (x *DiffSetsRequest) String() string {
 func (*DiffSetsRequest) ProtoMessage() {}
 
 func (x *DiffSetsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sets_proto_msgTypes[16]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1391,7 +1854,7 @@ func (x *DiffSetsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffSetsRequest.ProtoReflect.Descriptor instead.
 func (*DiffSetsRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{16}
+	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *DiffSetsRequest) GetNamespace() string {
@@ -1429,7 +1892,7 @@ type DiffSetsResponse struct {
 
 func (x *DiffSetsResponse) Reset() {
 	*x = DiffSetsResponse{}
-	mi := &file_skillreg_v1_sets_proto_msgTypes[17]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1441,7 +1904,7 @@ func (x *DiffSetsResponse) String() string {
 func (*DiffSetsResponse) ProtoMessage() {}
 
 func (x *DiffSetsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_sets_proto_msgTypes[17]
+	mi := &file_skillreg_v1_sets_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1454,7 +1917,7 @@ func (x *DiffSetsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffSetsResponse.ProtoReflect.Descriptor instead.
 func (*DiffSetsResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{17}
+	return file_skillreg_v1_sets_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *DiffSetsResponse) GetFrom() string {
@@ -1482,7 +1945,7 @@ var File_skillreg_v1_sets_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_sets_proto_rawDesc = "" +
 	"\n" +
-	"\x16skillreg/v1/sets.proto\x12\vskillreg.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17skillreg/v1/skill.proto\"\xe5\x02\n" +
+	"\x16skillreg/v1/sets.proto\x12\vskillreg.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17skillreg/v1/skill.proto\"\xb9\x03\n" +
 	"\x03Set\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x14\n" +
@@ -1494,7 +1957,28 @@ const file_skillreg_v1_sets_proto_rawDesc = "" +
 	"\amembers\x18\b \x03(\v2\x16.skillreg.v1.SetMemberR\amembers\x12(\n" +
 	"\x04rule\x18\t \x01(\v2\x14.skillreg.v1.SetRuleR\x04rule\x122\n" +
 	"\boutdated\x18\n" +
-	" \x03(\v2\x16.skillreg.v1.SetChangeR\boutdated\"\xca\x01\n" +
+	" \x03(\v2\x16.skillreg.v1.SetChangeR\boutdated\x12\x1c\n" +
+	"\tprotected\x18\v \x01(\bR\tprotected\x124\n" +
+	"\bproposal\x18\f \x01(\v2\x18.skillreg.v1.SetProposalR\bproposal\"\xe3\x03\n" +
+	"\vSetProposal\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n" +
+	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x10\n" +
+	"\x03set\x18\x03 \x01(\tR\x03set\x12\x14\n" +
+	"\x05cause\x18\x04 \x01(\tR\x05cause\x12\x18\n" +
+	"\asummary\x18\x05 \x01(\tR\asummary\x12!\n" +
+	"\fbase_version\x18\x06 \x01(\x05R\vbaseVersion\x12\x1f\n" +
+	"\vcopied_from\x18\a \x01(\tR\n" +
+	"copiedFrom\x12\x16\n" +
+	"\x06follow\x18\b \x01(\bR\x06follow\x12\x16\n" +
+	"\x06author\x18\t \x01(\tR\x06author\x12\x18\n" +
+	"\amessage\x18\n" +
+	" \x01(\tR\amessage\x12;\n" +
+	"\vcreate_time\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"createTime\x120\n" +
+	"\achanges\x18\f \x03(\v2\x16.skillreg.v1.SetChangeR\achanges\x12!\n" +
+	"\fmore_changes\x18\r \x01(\bR\vmoreChanges\x12(\n" +
+	"\x04rule\x18\x0e \x01(\v2\x14.skillreg.v1.SetRuleR\x04rule\x12\x1a\n" +
+	"\bobstacle\x18\x0f \x01(\tR\bobstacle\"\xe6\x01\n" +
 	"\n" +
 	"SetVersion\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x05R\x06number\x12\x14\n" +
@@ -1504,7 +1988,8 @@ const file_skillreg_v1_sets_proto_rawDesc = "" +
 	"\x06author\x18\x04 \x01(\tR\x06author\x12\x18\n" +
 	"\amessage\x18\x05 \x01(\tR\amessage\x12;\n" +
 	"\vcreate_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"createTime\"\xcf\x01\n" +
+	"createTime\x12\x1a\n" +
+	"\bapprover\x18\a \x01(\tR\bapprover\"\xcf\x01\n" +
 	"\tSetMember\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x1a\n" +
@@ -1522,12 +2007,14 @@ const file_skillreg_v1_sets_proto_rawDesc = "" +
 	"\x06except\x18\x06 \x03(\tR\x06except\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8b\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd0\x01\n" +
 	"\tSetChange\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06change\x18\x02 \x01(\tR\x06change\x12*\n" +
 	"\x04from\x18\x03 \x01(\v2\x16.skillreg.v1.SetMemberR\x04from\x12&\n" +
-	"\x02to\x18\x04 \x01(\v2\x16.skillreg.v1.SetMemberR\x02to\"\x94\x02\n" +
+	"\x02to\x18\x04 \x01(\v2\x16.skillreg.v1.SetMemberR\x02to\x12 \n" +
+	"\vdescription\x18\x05 \x01(\tR\vdescription\x12!\n" +
+	"\fdisplay_name\x18\x06 \x01(\tR\vdisplayName\"\x94\x02\n" +
 	"\rPutSetRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12(\n" +
@@ -1563,21 +2050,39 @@ const file_skillreg_v1_sets_proto_rawDesc = "" +
 	"\aversion\x18\x03 \x01(\x05R\aversion\x12\x12\n" +
 	"\x04etag\x18\x04 \x01(\tR\x04etag\x12\x18\n" +
 	"\amessage\x18\x05 \x01(\tR\amessage\x12#\n" +
-	"\rvalidate_only\x18\x06 \x01(\bR\fvalidateOnly\"\xc2\x01\n" +
+	"\rvalidate_only\x18\x06 \x01(\bR\fvalidateOnly\"\xf8\x01\n" +
 	"\n" +
 	"SetOutcome\x12\"\n" +
 	"\x03set\x18\x01 \x01(\v2\x10.skillreg.v1.SetR\x03set\x12\x18\n" +
 	"\acreated\x18\x02 \x01(\bR\acreated\x120\n" +
 	"\achanges\x18\x03 \x03(\v2\x16.skillreg.v1.SetChangeR\achanges\x120\n" +
 	"\bwarnings\x18\x04 \x03(\v2\x14.skillreg.v1.WarningR\bwarnings\x12\x12\n" +
-	"\x04plan\x18\x05 \x01(\tR\x04plan\"A\n" +
+	"\x04plan\x18\x05 \x01(\tR\x04plan\x124\n" +
+	"\bproposal\x18\x06 \x01(\v2\x18.skillreg.v1.SetProposalR\bproposal\"A\n" +
 	"\rGetSetRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\"X\n" +
 	"\x10DeleteSetRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
-	"\x04etag\x18\x03 \x01(\tR\x04etag\"/\n" +
+	"\x04etag\x18\x03 \x01(\tR\x04etag\"\x91\x01\n" +
+	"\x11ProtectSetRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1c\n" +
+	"\tunprotect\x18\x03 \x01(\bR\tunprotect\x12\x12\n" +
+	"\x04etag\x18\x04 \x01(\tR\x04etag\x12\x18\n" +
+	"\amessage\x18\x05 \x01(\tR\amessage\"{\n" +
+	"\x19ProposeSetDeletionRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
+	"\x04etag\x18\x03 \x01(\tR\x04etag\x12\x18\n" +
+	"\amessage\x18\x04 \x01(\tR\amessage\"\x96\x01\n" +
+	"\x10ReviewSetRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
+	"\bproposal\x18\x03 \x01(\tR\bproposal\x12\x1a\n" +
+	"\bdecision\x18\x04 \x01(\tR\bdecision\x12\x18\n" +
+	"\acomment\x18\x05 \x01(\tR\acomment\"/\n" +
 	"\x0fListSetsRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"8\n" +
 	"\x10ListSetsResponse\x12$\n" +
@@ -1612,51 +2117,60 @@ func file_skillreg_v1_sets_proto_rawDescGZIP() []byte {
 	return file_skillreg_v1_sets_proto_rawDescData
 }
 
-var file_skillreg_v1_sets_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_skillreg_v1_sets_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_skillreg_v1_sets_proto_goTypes = []any{
-	(*Set)(nil),                     // 0: skillreg.v1.Set
-	(*SetVersion)(nil),              // 1: skillreg.v1.SetVersion
-	(*SetMember)(nil),               // 2: skillreg.v1.SetMember
-	(*SetRule)(nil),                 // 3: skillreg.v1.SetRule
-	(*SetChange)(nil),               // 4: skillreg.v1.SetChange
-	(*PutSetRequest)(nil),           // 5: skillreg.v1.PutSetRequest
-	(*EditSetRequest)(nil),          // 6: skillreg.v1.EditSetRequest
-	(*PromoteSetRequest)(nil),       // 7: skillreg.v1.PromoteSetRequest
-	(*RollbackSetRequest)(nil),      // 8: skillreg.v1.RollbackSetRequest
-	(*SetOutcome)(nil),              // 9: skillreg.v1.SetOutcome
-	(*GetSetRequest)(nil),           // 10: skillreg.v1.GetSetRequest
-	(*DeleteSetRequest)(nil),        // 11: skillreg.v1.DeleteSetRequest
-	(*ListSetsRequest)(nil),         // 12: skillreg.v1.ListSetsRequest
-	(*ListSetsResponse)(nil),        // 13: skillreg.v1.ListSetsResponse
-	(*ListSetVersionsRequest)(nil),  // 14: skillreg.v1.ListSetVersionsRequest
-	(*ListSetVersionsResponse)(nil), // 15: skillreg.v1.ListSetVersionsResponse
-	(*DiffSetsRequest)(nil),         // 16: skillreg.v1.DiffSetsRequest
-	(*DiffSetsResponse)(nil),        // 17: skillreg.v1.DiffSetsResponse
-	nil,                             // 18: skillreg.v1.SetRule.LabelsEntry
-	(*timestamppb.Timestamp)(nil),   // 19: google.protobuf.Timestamp
-	(*Warning)(nil),                 // 20: skillreg.v1.Warning
+	(*Set)(nil),                       // 0: skillreg.v1.Set
+	(*SetProposal)(nil),               // 1: skillreg.v1.SetProposal
+	(*SetVersion)(nil),                // 2: skillreg.v1.SetVersion
+	(*SetMember)(nil),                 // 3: skillreg.v1.SetMember
+	(*SetRule)(nil),                   // 4: skillreg.v1.SetRule
+	(*SetChange)(nil),                 // 5: skillreg.v1.SetChange
+	(*PutSetRequest)(nil),             // 6: skillreg.v1.PutSetRequest
+	(*EditSetRequest)(nil),            // 7: skillreg.v1.EditSetRequest
+	(*PromoteSetRequest)(nil),         // 8: skillreg.v1.PromoteSetRequest
+	(*RollbackSetRequest)(nil),        // 9: skillreg.v1.RollbackSetRequest
+	(*SetOutcome)(nil),                // 10: skillreg.v1.SetOutcome
+	(*GetSetRequest)(nil),             // 11: skillreg.v1.GetSetRequest
+	(*DeleteSetRequest)(nil),          // 12: skillreg.v1.DeleteSetRequest
+	(*ProtectSetRequest)(nil),         // 13: skillreg.v1.ProtectSetRequest
+	(*ProposeSetDeletionRequest)(nil), // 14: skillreg.v1.ProposeSetDeletionRequest
+	(*ReviewSetRequest)(nil),          // 15: skillreg.v1.ReviewSetRequest
+	(*ListSetsRequest)(nil),           // 16: skillreg.v1.ListSetsRequest
+	(*ListSetsResponse)(nil),          // 17: skillreg.v1.ListSetsResponse
+	(*ListSetVersionsRequest)(nil),    // 18: skillreg.v1.ListSetVersionsRequest
+	(*ListSetVersionsResponse)(nil),   // 19: skillreg.v1.ListSetVersionsResponse
+	(*DiffSetsRequest)(nil),           // 20: skillreg.v1.DiffSetsRequest
+	(*DiffSetsResponse)(nil),          // 21: skillreg.v1.DiffSetsResponse
+	nil,                               // 22: skillreg.v1.SetRule.LabelsEntry
+	(*timestamppb.Timestamp)(nil),     // 23: google.protobuf.Timestamp
+	(*Warning)(nil),                   // 24: skillreg.v1.Warning
 }
 var file_skillreg_v1_sets_proto_depIdxs = []int32{
-	1,  // 0: skillreg.v1.Set.version:type_name -> skillreg.v1.SetVersion
-	2,  // 1: skillreg.v1.Set.members:type_name -> skillreg.v1.SetMember
-	3,  // 2: skillreg.v1.Set.rule:type_name -> skillreg.v1.SetRule
-	4,  // 3: skillreg.v1.Set.outdated:type_name -> skillreg.v1.SetChange
-	19, // 4: skillreg.v1.SetVersion.create_time:type_name -> google.protobuf.Timestamp
-	18, // 5: skillreg.v1.SetRule.labels:type_name -> skillreg.v1.SetRule.LabelsEntry
-	2,  // 6: skillreg.v1.SetChange.from:type_name -> skillreg.v1.SetMember
-	2,  // 7: skillreg.v1.SetChange.to:type_name -> skillreg.v1.SetMember
-	3,  // 8: skillreg.v1.PutSetRequest.rule:type_name -> skillreg.v1.SetRule
-	0,  // 9: skillreg.v1.SetOutcome.set:type_name -> skillreg.v1.Set
-	4,  // 10: skillreg.v1.SetOutcome.changes:type_name -> skillreg.v1.SetChange
-	20, // 11: skillreg.v1.SetOutcome.warnings:type_name -> skillreg.v1.Warning
-	0,  // 12: skillreg.v1.ListSetsResponse.sets:type_name -> skillreg.v1.Set
-	1,  // 13: skillreg.v1.ListSetVersionsResponse.versions:type_name -> skillreg.v1.SetVersion
-	4,  // 14: skillreg.v1.DiffSetsResponse.changes:type_name -> skillreg.v1.SetChange
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	2,  // 0: skillreg.v1.Set.version:type_name -> skillreg.v1.SetVersion
+	3,  // 1: skillreg.v1.Set.members:type_name -> skillreg.v1.SetMember
+	4,  // 2: skillreg.v1.Set.rule:type_name -> skillreg.v1.SetRule
+	5,  // 3: skillreg.v1.Set.outdated:type_name -> skillreg.v1.SetChange
+	1,  // 4: skillreg.v1.Set.proposal:type_name -> skillreg.v1.SetProposal
+	23, // 5: skillreg.v1.SetProposal.create_time:type_name -> google.protobuf.Timestamp
+	5,  // 6: skillreg.v1.SetProposal.changes:type_name -> skillreg.v1.SetChange
+	4,  // 7: skillreg.v1.SetProposal.rule:type_name -> skillreg.v1.SetRule
+	23, // 8: skillreg.v1.SetVersion.create_time:type_name -> google.protobuf.Timestamp
+	22, // 9: skillreg.v1.SetRule.labels:type_name -> skillreg.v1.SetRule.LabelsEntry
+	3,  // 10: skillreg.v1.SetChange.from:type_name -> skillreg.v1.SetMember
+	3,  // 11: skillreg.v1.SetChange.to:type_name -> skillreg.v1.SetMember
+	4,  // 12: skillreg.v1.PutSetRequest.rule:type_name -> skillreg.v1.SetRule
+	0,  // 13: skillreg.v1.SetOutcome.set:type_name -> skillreg.v1.Set
+	5,  // 14: skillreg.v1.SetOutcome.changes:type_name -> skillreg.v1.SetChange
+	24, // 15: skillreg.v1.SetOutcome.warnings:type_name -> skillreg.v1.Warning
+	1,  // 16: skillreg.v1.SetOutcome.proposal:type_name -> skillreg.v1.SetProposal
+	0,  // 17: skillreg.v1.ListSetsResponse.sets:type_name -> skillreg.v1.Set
+	2,  // 18: skillreg.v1.ListSetVersionsResponse.versions:type_name -> skillreg.v1.SetVersion
+	5,  // 19: skillreg.v1.DiffSetsResponse.changes:type_name -> skillreg.v1.SetChange
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_skillreg_v1_sets_proto_init() }
@@ -1665,14 +2179,14 @@ func file_skillreg_v1_sets_proto_init() {
 		return
 	}
 	file_skillreg_v1_skill_proto_init()
-	file_skillreg_v1_sets_proto_msgTypes[5].OneofWrappers = []any{}
+	file_skillreg_v1_sets_proto_msgTypes[6].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_skillreg_v1_sets_proto_rawDesc), len(file_skillreg_v1_sets_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   19,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

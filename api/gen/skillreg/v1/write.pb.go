@@ -2207,8 +2207,13 @@ type ListReviewsResponse struct {
 	Revisions []*Revision `protobuf:"bytes,1,rep,name=revisions,proto3" json:"revisions,omitempty"`
 	// Empty on the last page.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// The changes to protected sets that the caller proposed or may review. The first
+	// page has the oldest 100, and later pages none.
+	SetProposals []*SetProposal `protobuf:"bytes,3,rep,name=set_proposals,json=setProposals,proto3" json:"set_proposals,omitempty"`
+	// True if more of those wait.
+	MoreSetProposals bool `protobuf:"varint,4,opt,name=more_set_proposals,json=moreSetProposals,proto3" json:"more_set_proposals,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *ListReviewsResponse) Reset() {
@@ -2253,6 +2258,20 @@ func (x *ListReviewsResponse) GetNextPageToken() string {
 		return x.NextPageToken
 	}
 	return ""
+}
+
+func (x *ListReviewsResponse) GetSetProposals() []*SetProposal {
+	if x != nil {
+		return x.SetProposals
+	}
+	return nil
+}
+
+func (x *ListReviewsResponse) GetMoreSetProposals() bool {
+	if x != nil {
+		return x.MoreSetProposals
+	}
+	return false
 }
 
 type ReviewRevisionRequest struct {
@@ -2650,7 +2669,7 @@ var File_skillreg_v1_write_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_write_proto_rawDesc = "" +
 	"\n" +
-	"\x17skillreg/v1/write.proto\x12\vskillreg.v1\x1a\x17skillreg/v1/skill.proto\"\xd7\x04\n" +
+	"\x17skillreg/v1/write.proto\x12\vskillreg.v1\x1a\x16skillreg/v1/sets.proto\x1a\x17skillreg/v1/skill.proto\"\xd7\x04\n" +
 	"\x13PublishSkillRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1a\n" +
 	"\aarchive\x18\x02 \x01(\fH\x00R\aarchive\x122\n" +
@@ -2821,10 +2840,12 @@ const file_skillreg_v1_write_proto_rawDesc = "" +
 	"\x06source\x18\x04 \x01(\tR\x06source\x12\x16\n" +
 	"\x06commit\x18\x05 \x01(\tR\x06commit\x12\x18\n" +
 	"\afinding\x18\x06 \x01(\tR\afinding\x12\x16\n" +
-	"\x06author\x18\a \x01(\tR\x06author\"r\n" +
+	"\x06author\x18\a \x01(\tR\x06author\"\xdf\x01\n" +
 	"\x13ListReviewsResponse\x123\n" +
 	"\trevisions\x18\x01 \x03(\v2\x15.skillreg.v1.RevisionR\trevisions\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x9b\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12=\n" +
+	"\rset_proposals\x18\x03 \x03(\v2\x18.skillreg.v1.SetProposalR\fsetProposals\x12,\n" +
+	"\x12more_set_proposals\x18\x04 \x01(\bR\x10moreSetProposals\"\x9b\x01\n" +
 	"\x15ReviewRevisionRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
@@ -2921,6 +2942,7 @@ var file_skillreg_v1_write_proto_goTypes = []any{
 	(*Revision)(nil),                 // 43: skillreg.v1.Revision
 	(*Warning)(nil),                  // 44: skillreg.v1.Warning
 	(*Deprecation)(nil),              // 45: skillreg.v1.Deprecation
+	(*SetProposal)(nil),              // 46: skillreg.v1.SetProposal
 }
 var file_skillreg_v1_write_proto_depIdxs = []int32{
 	40, // 0: skillreg.v1.PublishSkillRequest.inline:type_name -> skillreg.v1.InlineSkill
@@ -2942,14 +2964,15 @@ var file_skillreg_v1_write_proto_depIdxs = []int32{
 	43, // 16: skillreg.v1.ListRevisionsResponse.revisions:type_name -> skillreg.v1.Revision
 	26, // 17: skillreg.v1.DiffRevisionsResponse.files:type_name -> skillreg.v1.FileDiff
 	43, // 18: skillreg.v1.ListReviewsResponse.revisions:type_name -> skillreg.v1.Revision
-	38, // 19: skillreg.v1.ReviewRevisionsRequest.kinds:type_name -> skillreg.v1.ReviewRevisionsRequest.KindsEntry
-	39, // 20: skillreg.v1.ReviewRevisionsResponse.skipped:type_name -> skillreg.v1.ReviewRevisionsResponse.SkippedEntry
-	43, // 21: skillreg.v1.CheckImportResponse.UnchangedEntry.value:type_name -> skillreg.v1.Revision
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	46, // 19: skillreg.v1.ListReviewsResponse.set_proposals:type_name -> skillreg.v1.SetProposal
+	38, // 20: skillreg.v1.ReviewRevisionsRequest.kinds:type_name -> skillreg.v1.ReviewRevisionsRequest.KindsEntry
+	39, // 21: skillreg.v1.ReviewRevisionsResponse.skipped:type_name -> skillreg.v1.ReviewRevisionsResponse.SkippedEntry
+	43, // 22: skillreg.v1.CheckImportResponse.UnchangedEntry.value:type_name -> skillreg.v1.Revision
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_skillreg_v1_write_proto_init() }
@@ -2957,6 +2980,7 @@ func file_skillreg_v1_write_proto_init() {
 	if File_skillreg_v1_write_proto != nil {
 		return
 	}
+	file_skillreg_v1_sets_proto_init()
 	file_skillreg_v1_skill_proto_init()
 	file_skillreg_v1_write_proto_msgTypes[0].OneofWrappers = []any{
 		(*PublishSkillRequest_Archive)(nil),
