@@ -29,15 +29,17 @@ func (sv *Service) Edit(ctx context.Context, c access.Caller, t Target, add, rem
 		case len(add) == 0:
 			cause = causeRemove
 		}
-		names, err := memberNames(remove)
+		asked, err := sv.lookUp(ctx, d, remove)
 		if err != nil {
 			return plan{}, err
 		}
-		seen, e := byName(readable(d.Viewer, d.members)), edit{put: map[string]placed{}, drop: names}
-		for _, name := range names {
-			if _, isMember := seen[name]; !isMember {
-				return plan{}, errNoMember("set %q has no member %q, so nothing was changed", t.Name, name)
+		seen, e := rosterOf(readable(d.Viewer, d.members)), edit{put: map[string]placed{}, drop: map[int64]Member{}}
+		for _, s := range asked {
+			m, isMember := seen.find(s.name, s.id)
+			if !isMember {
+				return plan{}, errNoMember("set %q has no member %q, so nothing was changed", t.Name, s.name)
 			}
+			e.drop[m.SkillID] = m
 		}
 		if err := sv.resolve(ctx, d, add, e); err != nil {
 			return plan{}, err
@@ -50,7 +52,7 @@ func (sv *Service) Edit(ctx context.Context, c access.Caller, t Target, add, rem
 // lacks is removed. The set keeps its own rule, in which each promoted revision is pinned.
 func (sv *Service) promoteOnly(ctx context.Context, c access.Caller, t Target, from string, only []string) (Outcome, error) {
 	return sv.write(ctx, c, t, func(d draft) (plan, error) {
-		names, err := memberNames(only)
+		asked, err := sv.lookUp(ctx, d, only)
 		if err != nil {
 			return plan{}, err
 		}
@@ -58,17 +60,18 @@ func (sv *Service) promoteOnly(ctx context.Context, c access.Caller, t Target, f
 		if err != nil {
 			return plan{}, err
 		}
-		theirs, seen := byName(source.members), byName(readable(d.Viewer, slices.Concat(d.members, source.members)))
-		e := edit{put: map[string]placed{}}
-		for _, name := range names {
-			if _, known := seen[name]; !known {
+		theirs, seen := rosterOf(source.members), rosterOf(readable(d.Viewer, slices.Concat(d.members, source.members)))
+		e := edit{put: map[string]placed{}, drop: map[int64]Member{}}
+		for _, s := range asked {
+			known, isKnown := seen.find(s.name, s.id)
+			if !isKnown {
 				return plan{}, errNoMember("neither %s nor %s.%s has a member %q, so nothing was changed",
-					source.Copied, t.Namespace, t.Name, name)
+					source.Copied, t.Namespace, t.Name, s.name)
 			}
-			if m, has := theirs[name]; has {
-				e.put[name] = placed{m, skill.Ref{Name: name, Number: m.Number}.String()}
+			if m, has := theirs.find(s.name, known.SkillID); has {
+				e.put[m.Name] = placed{m, skill.Ref{Name: m.Name, Number: m.Number}.String()}
 			} else {
-				e.drop = append(e.drop, name)
+				e.drop[known.SkillID] = known
 			}
 		}
 		if d.set == nil {
@@ -108,14 +111,66 @@ func byName(members []Member) map[string]Member {
 	return named
 }
 
+// roster finds members. A member keeps the name that it joined under, so its skill can have another by now.
+type roster struct {
+	byName map[string]Member
+	byID   map[int64]Member
+}
+
+func rosterOf(members []Member) roster {
+	r := roster{byName(members), make(map[int64]Member, len(members))}
+	for _, m := range members {
+		r.byID[m.SkillID] = m
+	}
+	return r
+}
+
+// find returns the member of that name or, failing that, of that skill.
+func (r roster) find(name string, skillID int64) (m Member, found bool) {
+	if m, found = r.byName[name]; !found {
+		m, found = r.byID[skillID]
+	}
+	return m, found
+}
+
+// sought is a name that a caller gave, and the skill that it now means to them, if any.
+type sought struct {
+	name string
+	id   int64
+}
+
+func (sv *Service) lookUp(ctx context.Context, d draft, texts []string) ([]sought, error) {
+	names, err := memberNames(texts)
+	if err != nil {
+		return nil, err
+	}
+	ch, err := sv.newChoice(ctx, d.Viewer, d.ns, &Rule{Among: d.Reachable(d.ns)}, nil)
+	if err != nil {
+		return nil, err
+	}
+	all := make([]sought, len(names))
+	for i, name := range names {
+		all[i] = sought{name, ch.idOf(name)}
+	}
+	return all, nil
+}
+
+// idOf returns the ID of the skill that a ref or a name means, or 0.
+func (ch *choice) idOf(text string) int64 {
+	if _, d, _ := ch.find(text); d != nil { // Text that is no ref means no skill.
+		return d.ID
+	}
+	return 0
+}
+
 func inOrder(members map[string]Member) []Member {
 	return slices.SortedFunc(maps.Values(members), func(a, b Member) int { return cmp.Compare(a.Name, b.Name) })
 }
 
-// edit is a change to some members: those to put in, by name, and the names to drop.
+// edit is a change to some members: those to put in, by name, and those to drop, by skill.
 type edit struct {
 	put  map[string]placed
-	drop []string
+	drop map[int64]Member
 }
 
 // placed is a member, and the ref that is to keep it in the rule.
@@ -145,7 +200,7 @@ func (sv *Service) resolve(ctx context.Context, d draft, refs []string, e edit) 
 		if err != nil {
 			return err
 		}
-		if _, dropped := slices.BinarySearch(e.drop, ref.Name); dropped {
+		if _, dropped := e.drop[ch.chosen[ref.Name].SkillID]; dropped {
 			return fault.Errorf(fault.ErrInvalid, "%q cannot be both added and removed", ref.Name)
 		}
 		ref.Qualified = "" // The rule may choose among other namespaces, where the plugin is unknown.
@@ -160,43 +215,39 @@ func (sv *Service) edited(ctx context.Context, d draft, v Version, e edit) (plan
 	if err != nil {
 		return plan{}, err
 	}
-	members, touched, arriving := byName(d.members), map[string]bool{}, map[int64]bool{}
+	// A skill is touched under whatever name the set or its rule has it, since it may have been renamed.
+	members, names, skills := byName(d.members), map[string]bool{}, map[int64]bool{}
 	for name, m := range e.put {
-		touched[name], arriving[m.SkillID] = true, true
-	}
-	for _, name := range e.drop {
-		touched[name] = true
+		names[name], skills[m.SkillID] = true, true
 	}
 	for _, m := range d.members {
-		// A skill that has been renamed takes the place that it has under its old name.
-		if touched[m.Name] || arriving[m.SkillID] {
-			touched[m.Name] = true
+		if _, dropped := e.drop[m.SkillID]; dropped || names[m.Name] || skills[m.SkillID] {
+			names[m.Name], skills[m.SkillID] = true, true
 			delete(members, m.Name)
 		}
 	}
+	touched := func(text string) bool {
+		ref, _ := skill.ParseRef(text) // A stored rule's refs have been checked.
+		return names[ref.Name] || skills[ch.idOf(text)]
+	}
 	rule := new(*d.rule)
-	rule.Refs, rule.Except, rule.Homes = ch.without(rule.Refs, touched), ch.without(rule.Except, touched), map[string]int64{}
+	rule.Refs, rule.Except = slices.DeleteFunc(slices.Clone(rule.Refs), touched), slices.DeleteFunc(slices.Clone(rule.Except), touched)
+	rule.Homes = map[string]int64{}
 	for name, home := range d.rule.Homes {
-		if !touched[name] {
+		if !touched(name) {
 			rule.Homes[name] = home
 		}
 	}
-	if rule.hasSelectors() {
-		rule.Except = append(rule.Except, e.drop...)
+	for _, m := range e.drop {
+		if rule.hasSelectors() {
+			rule.Except = append(rule.Except, m.Name)
+		}
 	}
+	ch.homes = rule.Homes
 	for name, m := range e.put {
-		members[name], rule.Refs = m.Member, append(rule.Refs, m.ref)
-		if usual := ch.index.Named(ch.among, name); usual == nil || usual.ID != m.SkillID {
+		if members[name], rule.Refs = m.Member, append(rule.Refs, m.ref); ch.idOf(name) != m.SkillID {
 			rule.Homes[name] = m.NamespaceID
 		}
 	}
 	return plan{Version: v, members: inOrder(members), rule: rule, follow: d.follows()}, rule.tidy()
-}
-
-// without returns a rule's refs or names, less those that mean one of some skills.
-func (ch *choice) without(texts []string, names map[string]bool) []string {
-	return slices.DeleteFunc(slices.Clone(texts), func(text string) bool {
-		ref, _, err := ch.find(text)
-		return err == nil && names[ref.Name]
-	})
 }

@@ -129,12 +129,13 @@ func (sv *Service) choose(
 
 // choice is the state of one call of choose.
 type choice struct {
-	store          *store.Store
-	index          *search.Index
-	among          []int64
-	homes          map[string]int64
-	included       map[int64]bool
-	chosen, before map[string]Member
+	store    *store.Store
+	index    *search.Index
+	among    []int64
+	homes    map[string]int64
+	included map[int64]bool
+	chosen   map[string]Member
+	before   roster
 	faults
 }
 
@@ -148,12 +149,13 @@ func (sv *Service) newChoice(ctx context.Context, v *access.Viewer, ns *skill.Na
 		included[id] = true
 	}
 	return &choice{
-		store: sv.config.Store, index: index, homes: rule.Homes, included: included, chosen: map[string]Member{}, before: byName(before),
+		store: sv.config.Store, index: index, homes: rule.Homes, included: included, chosen: map[string]Member{}, before: rosterOf(before),
 		among: slices.DeleteFunc(slices.Clone(rule.Among), func(id int64) bool { return !included[id] }),
 	}, nil
 }
 
-// find returns the skill that one of a rule's refs or names means, or nil, and the ref with that skill's name.
+// find returns the skill that one of a rule's refs or names means, or nil, and the ref with that skill's
+// present name. A former name leads only as far as the namespaces that the rule chooses among.
 func (ch *choice) find(text string) (skill.Ref, *search.Document, error) {
 	ref, err := skill.ParseRef(text)
 	if err != nil {
@@ -169,7 +171,12 @@ func (ch *choice) find(text string) (skill.Ref, *search.Document, error) {
 	if home, has := ch.homes[ref.Name]; has && ch.included[home] {
 		among = []int64{home}
 	}
-	return ref, ch.index.Named(among, ref.Name), nil
+	d := ch.index.Named(among, ref.Name)
+	if d == nil || !slices.Contains(among, d.NamespaceID) && !slices.Contains(ch.among, d.NamespaceID) {
+		return ref, nil, nil
+	}
+	ref.Name = d.Name
+	return ref, d, nil
 }
 
 func (ch *choice) take(d *search.Document, number int, digest string, yanked bool) {
@@ -182,8 +189,8 @@ func (ch *choice) take(d *search.Document, number int, digest string, yanked boo
 // staying returns the IDs of the earlier members that a selector keeps even if they are
 // deprecated. That is all but those which their sources have removed.
 func (ch *choice) staying(ctx context.Context) (map[int64]bool, error) {
-	stays := make(map[int64]bool, len(ch.before))
-	for _, m := range ch.before {
+	stays := make(map[int64]bool, len(ch.before.byID))
+	for _, m := range ch.before.byID {
 		stays[m.SkillID] = true
 	}
 	pruned, err := ch.store.PrunedAmong(ctx, slices.Collect(maps.Keys(stays)))
@@ -282,6 +289,7 @@ func (ch *choice) byRefs(ctx context.Context, refs []string) error {
 	for _, s := range stored {
 		standings[s.SkillRevision] = s
 	}
+	kept := map[int64]Member{}
 	for _, w := range all {
 		s, exists := standings[w.key]
 		other, twice := named[w.ref.Name]
@@ -301,9 +309,15 @@ func (ch *choice) byRefs(ctx context.Context, refs []string) error {
 			continue
 		}
 		ch.refs = append(ch.refs, refusal)
-		if delete(ch.chosen, w.ref.Name); ch.before[w.ref.Name].Name != "" {
-			ch.chosen[w.ref.Name] = ch.before[w.ref.Name]
+		delete(ch.chosen, w.ref.Name)
+		if m, had := ch.before.find(w.ref.Name, w.key.SkillID); had {
+			kept[m.SkillID] = m
 		}
+	}
+	// A member that is kept under a former name must not come in under its present one too.
+	maps.DeleteFunc(ch.chosen, func(_ string, m Member) bool { return kept[m.SkillID].SkillID != 0 })
+	for _, m := range kept {
+		ch.chosen[m.Name] = m
 	}
 	return nil
 }
