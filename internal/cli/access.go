@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
@@ -49,26 +51,27 @@ func reachOf(t *pb.Token) string {
 
 func (a *app) tokenCommand() *cobra.Command {
 	show := &cobra.Command{
-		Use: "list", Short: "List your own token and those you may revoke", Args: cobra.NoArgs,
+		Use: "list", Short: "List your own token and logins, and the tokens you may revoke", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return list(a, cmd, api.ListTokens, &pb.ListTokensRequest{Namespace: a.namespace}, 0, func(reply *pb.ListTokensResponse) {
-				table(a, "ID PRINCIPAL ROLES EXPIRES REVOKED DESCRIPTION", reply.Tokens, func(t *pb.Token) []any {
-					return []any{
-						t.Id, t.Principal, reachOf(t), when(t.ExpireTime), when(t.RevokeTime), brief(t.Description),
-					}
-				})
-			})
+			listIn := func(namespace string) error {
+				return list(a, cmd, api.ListTokens, &pb.ListTokensRequest{Namespace: namespace}, 0,
+					func(reply *pb.ListTokensResponse) { a.showTokens(reply.Tokens) })
+			}
+			// Those who only read their usual namespace or set still have their own logins to see.
+			if err := listIn(a.namespace); status.Code(err) != codes.PermissionDenied && reasonOf(err) != "SET_IS_READ_ONLY" {
+				return err
+			}
+			a.notef("Only a maintainer lists the tokens of %s. These are the ones that you may revoke.", a.namespace)
+			return listIn(skill.AllNamespaces)
 		},
 	}
-	revoke := &cobra.Command{
-		Use: "revoke ID", Short: "Revoke a token, and those it made for the same principal", Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return call(a, cmd, api.RevokeToken, &pb.RevokeTokenRequest{Id: args[0]}, func(t *pb.Token) {
-				a.linef("Revoked the token %s of %s.", t.Id, t.Principal)
-			})
-		},
-	}
-	return group("token", "Manage tokens", a.tokenCreateCommand(), show, revoke)
+	return group("token", "Manage tokens", a.tokenCreateCommand(), show, a.tokenRevokeCommand())
+}
+
+func (a *app) showTokens(tokens []*pb.Token) {
+	table(a, "ID PRINCIPAL ROLES EXPIRES REVOKED DESCRIPTION NAME", tokens, func(t *pb.Token) []any {
+		return []any{t.Id, t.Principal, reachOf(t), when(t.ExpireTime), when(t.RevokeTime), brief(t.Description), t.PrincipalName}
+	})
 }
 
 func (a *app) tokenCreateCommand() *cobra.Command {

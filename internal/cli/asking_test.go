@@ -118,3 +118,12 @@ func TestSetApproveDecidesOnlyWhatItShowed(t *testing.T) {
 	}, exitConflict, "set", "approve", "prod").says("added tea@1", "not the change that now waits")
 	bob.answering(typing("y"), 0, "set", "approve", "prod").says("removed ledger@1", "now serves version 2")
 }
+
+func TestRevokingAPrincipalAsks(t *testing.T) {
+	server, admin := newLedger(t)
+	ann := signIn(t, server.URL(), server.Token(t, "ann", "default", "reader"), "default")
+	admin.answering(typing("n"), exitFailed, "token", "revoke", "--principal", "ann").says("default=reader", "revoke 1 token of ann?")
+	ann.ok("whoami")
+	admin.answering(typing("y"), 0, "token", "revoke", "--principal", "ann").says("Revoked 1 token")
+	ann.exits(exitDenied, "whoami")
+}

@@ -131,7 +131,7 @@ func (c *console) routes() map[string]http.Handler {
 		"GET " + skill + "/holders":         c.page(c.holdersPage),
 		"POST " + skill + "/edit":           c.action(c.editSkill, c.managePage),
 		"POST " + skill + "/rename":         c.action(c.renameSkill, c.managePage),
-		"POST " + skill + "/free-name":   c.action(c.freeName, c.managePage),
+		"POST " + skill + "/free-name":      c.action(c.freeName, c.managePage),
 		"POST " + skill + "/delete":         c.action(c.deleteSkill, c.managePage),
 		"POST " + skill + "/undelete":       c.action(c.undeleteSkill, c.browsePage),
 
@@ -179,6 +179,8 @@ func (c *console) routes() map[string]http.Handler {
 		"POST /ui/namespaces/{namespace}/delete": c.action(c.deleteNamespace, c.namespacePage),
 		"GET /ui/tokens":                         c.page(c.tokensPage),
 		"POST /ui/tokens":                        c.action(c.createToken, c.tokensPage),
+		"GET /ui/tokens/principal":               c.page(c.leaverPage),
+		"POST /ui/tokens/revoke":                 c.action(c.revokePrincipal, c.tokensPage),
 		"POST /ui/tokens/{id}/revoke":            c.action(c.revokeToken, c.tokensPage),
 		"GET /ui/audit":                          c.page(c.auditPage),
 	}
@@ -196,7 +198,7 @@ var actionPages = []struct {
 	{regexp.MustCompile(`^/ui/skills/[^/]+/[^/]+/undelete$`), "/"},
 	{regexp.MustCompile(`^(/ui/skills/[^/]+/[^/]+)/(default|tag|untag|status|recall|edit|rename|free-name|delete)$`), "$1/manage"},
 	{regexp.MustCompile(`^(/ui/namespaces/.+)/(refresh|members|promote|rollback|protect|review|sync|redeliver|delete)$`), "$1"},
-	{regexp.MustCompile(`^(/ui/tokens)/[^/]+/revoke$`), "$1"},
+	{regexp.MustCompile(`^(/ui/tokens)(/[^/]+)?/revoke$`), "$1"},
 	{regexp.MustCompile(`^(/ui/publish)/confirm$`), "$1"},
 	{regexp.MustCompile(`^/ui/signout$`), "/"},
 }

@@ -1,6 +1,8 @@
 package console
 
 import (
+	"fmt"
+	"net/url"
 	"time"
 
 	"github.com/skillreg/skillreg/internal/platform/fault"
@@ -98,4 +100,31 @@ func (c *console) revokeToken(r *request) error {
 		list = "/ui/signin"
 	}
 	return r.redirect(list, "The token is revoked.")
+}
+
+// leaverPage shows what revoking a principal would end, and what would outlive it.
+func (c *console) leaverPage(r *request) error {
+	leaver, err := c.Access.RevokePrincipal(r.ctx, r.caller, r.Query("principal"), true)
+	if err != nil {
+		if err := r.mistaken("leaver", err); err != nil {
+			return err
+		}
+		return c.tokensPage(r)
+	}
+	return r.render("leaver", "Revoke a principal", leaver)
+}
+
+func (c *console) revokePrincipal(r *request) error {
+	leaver, err := c.Access.RevokePrincipal(r.ctx, r.caller, r.field("principal"), false)
+	if err != nil {
+		return err
+	}
+	if leaver.EndsCaller {
+		return r.redirect("/ui/signin", "You are signed out, and your logins are revoked.")
+	}
+	notice := fmt.Sprintf("Tokens revoked: %d.", leaver.RevokedCount)
+	if leaver.SignedOut {
+		notice += " Their OIDC sessions have ended."
+	}
+	return r.redirect("/ui/tokens/principal?principal="+url.QueryEscape(leaver.Principal), notice)
 }

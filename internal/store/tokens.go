@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"strconv"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -16,10 +15,11 @@ const tokenColumns = `id, hash, coalesce(parent_id, ''), principal, principal_na
 
 var scanToken = pgx.RowToAddrOfStructByPos[skill.Token]
 
+const liveToken = `revoked_at IS NULL AND (expires_at IS NULL OR expires_at > now())`
+
 // LiveTokens returns the tokens that are neither revoked nor expired.
 func (q *Queries) LiveTokens(ctx context.Context) ([]*skill.Token, error) {
-	return all(ctx, q, scanToken, `SELECT `+tokenColumns+` FROM tokens
-		WHERE revoked_at IS NULL AND (expires_at IS NULL OR expires_at > now())`)
+	return all(ctx, q, scanToken, `SELECT `+tokenColumns+` FROM tokens WHERE `+liveToken)
 }
 
 // nextAccessSeq marks a token with the change that is under way, which holds the access lock.
@@ -36,17 +36,14 @@ func (q *Queries) Token(ctx context.Context, id string) (*skill.Token, error) {
 }
 
 // Tokens lists tokens newest first. With an ID, it starts after that token. Unless
-// namespaces is nil, it keeps those with a role or a set in one of them, and the token also.
+// namespaces is nil, it keeps those with a role or a set in one of them, and all of the principal also.
 func (q *Queries) Tokens(
 	ctx context.Context, namespaces []int64, also string, afterTime time.Time, afterID string, limit int,
 ) ([]*skill.Token, error) {
-	var keys []string
-	for _, id := range namespaces {
-		keys = append(keys, strconv.FormatInt(id, 10))
-	}
 	return all(ctx, q, scanToken, `SELECT `+tokenColumns+` FROM tokens
-		WHERE ($2 = '' OR (created_at, id) < ($1, $2)) AND ($4 OR grants ?| $5 OR set_limit ->> 'namespace' = ANY($5) OR id = $6)
-		ORDER BY created_at DESC, id DESC LIMIT $3`, plannedAfresh, afterTime, afterID, limit, namespaces == nil, list(keys), also)
+		WHERE ($2 = '' OR (created_at, id) < ($1, $2)) AND ($4 OR grants ?| $5 OR set_limit ->> 'namespace' = ANY($5) OR principal = $6)
+		ORDER BY created_at DESC, id DESC LIMIT $3`,
+		plannedAfresh, afterTime, afterID, limit, namespaces == nil, namespaceKeys(namespaces), also)
 }
 
 // EraseTokens removes up to limit tokens that expired or were revoked before a time,
@@ -90,8 +87,7 @@ type Lockout struct {
 
 // AdminTokens returns the live tokens that were made with the role admin.
 func (q *Queries) AdminTokens(ctx context.Context) ([]*skill.Token, error) {
-	return all(ctx, q, scanToken, `SELECT `+tokenColumns+` FROM tokens
-		WHERE admin AND revoked_at IS NULL AND (expires_at IS NULL OR expires_at > now())`)
+	return all(ctx, q, scanToken, `SELECT `+tokenColumns+` FROM tokens WHERE admin AND `+liveToken)
 }
 
 // Lockout returns what revoking a token would do to a caller whose own token is own.

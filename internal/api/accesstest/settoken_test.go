@@ -123,7 +123,8 @@ func TestEveryRouteAgainstATokenForOneSet(t *testing.T) {
 			}, token)
 			label := fmt.Sprintf("%s %s gave %d %.300s", d.name, r.request, got.status, got.body)
 			// A refusal may repeat the request, and a console page its form.
-			if told := strings.Contains(got.body, secret) && !strings.Contains(r.request, secret); told || strings.Contains(got.body, unreleased) {
+			told := strings.Contains(got.body, secret) && !strings.Contains(r.request, secret)
+			if told || strings.Contains(got.body, unreleased) {
 				t.Errorf("%s, which tells of more than the set", label)
 			}
 			check(label, got)

@@ -128,6 +128,7 @@ var table = []row{
 	{native + "ListTokens", maintainer, inNamespace},
 	{native + "ListTokens", anyToken, `{}`},
 	{native + "RevokeToken", hiddenBelow(maintainer), `{"id":"$token"}`},
+	{native + "RevokePrincipal", maintainer, `{"principal":"$leaver"}`},
 	{native + "CreateRoleBinding", adminAnywhere, `{"namespace":"$ns","role":"reader","claims":{"c":"classified"}}`},
 	{native + "ListRoleBindings", maintainer, inNamespace},
 	{native + "ListRoleBindings", anyToken, `{}`},
@@ -249,5 +250,7 @@ var table = []row{
 	{"POST /ui/device", anyToken, "code=$login"},
 	{"POST /ui/tokens", maintainer, "namespace=$ns&role=reader"},
 	{"POST /ui/tokens", maintainer, "namespace=$ns&role=reader&set=$set"},
+	{"GET /ui/tokens/principal?principal=$leaver", maintainer, ""},
+	{"POST /ui/tokens/revoke", maintainer, "principal=$leaver"},
 	{"POST /ui/tokens/$token/revoke", hiddenBelow(maintainer), ""},
 }

@@ -147,6 +147,8 @@ func (w *world) make(t *testing.T, word, name string) string {
 	case "token":
 		request := &pb.CreateTokenRequest{Principal: secret, Grants: []*pb.Grant{{Namespace: private, Role: "reader"}}}
 		return rt.Call(w.Client.CreateToken(w.Admin(t), request)).OK(t).GetToken().GetId()
+	case "leaver":
+		w.Token(t, name, private, skill.Reader)
 	case "binding":
 		request := &pb.CreateRoleBindingRequest{Namespace: private, Role: "reader", Claims: map[string]string{"c": secret}}
 		return rt.Call(w.Client.CreateRoleBinding(w.Admin(t), request)).OK(t).GetId()

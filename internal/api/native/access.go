@@ -21,7 +21,7 @@ func tokenMessage(t access.Token) *pb.Token {
 	return &pb.Token{
 		Id: t.ID, Principal: t.Principal, Description: t.Description, Admin: t.Admin, Grants: each(t.Roles, grantMessage),
 		CreateTime: timeMessage(&t.CreatedAt), ExpireTime: timeMessage(t.ExpiresAt), RevokeTime: timeMessage(t.RevokedAt),
-		Set: cmp.Or(t.Set, &skill.SetLimit{}).Scope, SetDeleted: t.SetDeleted,
+		Set: cmp.Or(t.Set, &skill.SetLimit{}).Scope, SetDeleted: t.SetDeleted, PrincipalName: t.PrincipalName, Login: t.Login,
 	}
 }
 
@@ -71,6 +71,17 @@ func (s *server) RevokeToken(ctx context.Context, req *pb.RevokeTokenRequest) (*
 		return nil, err
 	}
 	return tokenMessage(token), nil
+}
+
+func (s *server) RevokePrincipal(ctx context.Context, req *pb.RevokePrincipalRequest) (*pb.RevokePrincipalResponse, error) {
+	l, err := s.Access.RevokePrincipal(ctx, edge.Caller(ctx), req.GetPrincipal(), req.GetValidateOnly())
+	return &pb.RevokePrincipalResponse{
+		Principal: l.Principal, PrincipalName: l.Name, SignedOut: l.SignedOut, Warnings: each(l.Warnings, warningMessage),
+		Revoked: each(l.Revoked, tokenMessage), RevokedCount: count(l.RevokedCount), MadeTokens: each(l.Made, tokenMessage),
+		Integrations: each(l.Integrations, func(in access.Integration) *pb.Integration {
+			return &pb.Integration{Kind: in.Kind, Namespace: in.Namespace, Name: in.Name, Host: in.Host}
+		}),
+	}, err
 }
 
 func (s *server) CreateRoleBinding(ctx context.Context, req *pb.CreateRoleBindingRequest) (*pb.RoleBinding, error) {

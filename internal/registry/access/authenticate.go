@@ -147,6 +147,10 @@ func (a *Service) checkCredential(ctx context.Context, known *snapshot, c Caller
 	if v.Principal, err = a.principalOf(&identity); err != nil {
 		return nil, err
 	}
+	if signedOut(known.signOuts, v.Principal, &identity) {
+		return nil, fault.Errorf(fault.ErrUnauthenticated, "the OIDC token is from before its principal was revoked; sign in again").
+			Because("TOKEN_INVALID")
+	}
 	v.name, v.identity = personName(identity.Claims), &identity
 	v.admin, v.grants = rolesOf(&identity, known.bindings)
 	// Anyone can get a token from an issuer such as a public CI service, so one

@@ -78,6 +78,10 @@ func claimText(value any) string {
 	return fmt.Sprint(value)
 }
 
+const oidcPrefix = "oidc:"
+
+func isOIDC(principal string) bool { return strings.HasPrefix(principal, oidcPrefix) }
+
 // principalOf names an identity by the first of its issuer's principal claims
 // that it has, or by its subject if the issuer has none set.
 func (a *Service) principalOf(identity *skill.Identity) (string, error) {
@@ -95,7 +99,7 @@ func (a *Service) principalOf(identity *skill.Identity) (string, error) {
 		}
 	}
 	_, host, _ := strings.Cut(identity.Issuer, "://")
-	return "oidc:" + id + "@" + host, nil
+	return oidcPrefix + id + "@" + host, nil
 }
 
 // personName returns what people would call an identity, such as

@@ -1,7 +1,6 @@
 package access
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -31,6 +30,23 @@ type Login = store.Login
 // isLogin reports whether a login made a token.
 func isLogin(t *skill.Token) bool {
 	return t.Set == nil && strings.HasPrefix(t.Description, loginDescription)
+}
+
+// isPerson reports whether the viewer has its principal's own credential: an OIDC token, a login
+// made with one, or a token that an admin issued. The tokens that people make for their agents
+// carry their principal too, and must not be able to sign them out.
+func (v *Viewer) isPerson() bool {
+	t := v.token
+	return v.identity != nil || t != nil && t.ParentID == "" && t.Set == nil && (t.Basis == nil || isLogin(t))
+}
+
+// ownsLogin reports whether a token is one of the viewer's own logins. A viewer who is not the
+// person has only the logins that its token approved, or that were approved as its own login was.
+func (v *Viewer) ownsLogin(t *skill.Token) bool {
+	if !isLogin(t) || t.Principal != v.Principal {
+		return false
+	}
+	return v.isPerson() || v.token != nil && (t.ParentID == v.token.ID || isLogin(v.token) && t.ParentID == v.token.ParentID)
 }
 
 // StartLogin begins a sign-in, and needs no token. device is what the machine calls itself.
@@ -81,7 +97,10 @@ func findLogin(ctx context.Context, code string, find func(context.Context, stri
 // mayLogIn keeps an OIDC identity that no binding matches from getting a token, with
 // which it could read the public namespaces.
 func (v *Viewer) mayLogIn() error {
-	if err := cmp.Or(v.requireToken(), v.RefuseSetToken()); err != nil || v.admin || len(v.grants) > 0 {
+	if err := v.RefuseSetToken(); err != nil {
+		return err
+	}
+	if err := v.requireToken(); err != nil || v.admin || len(v.grants) > 0 {
 		return err
 	}
 	return fault.Errorf(fault.ErrDenied, "you have no role in any namespace; ask an admin for a role binding")

@@ -2,6 +2,7 @@ package access_test
 
 import (
 	"context"
+	"strings"
 	"testing"
 
 	"google.golang.org/grpc/codes"
@@ -106,4 +107,42 @@ func TestASetTokenIsToldOfNoOtherRevision(t *testing.T) {
 		}
 	}
 	tm.Load(token, "notes@1").Fails(t, codes.FailedPrecondition, "quarantined")
+}
+
+func TestASetTokensPinsOutlastARename(t *testing.T) {
+	tm := rt.NewTeam(t)
+	tm.Namespace(t, "vault")
+	served := tm.PublishNotes(tm.AsAdmin, "one").GetRevision().GetDigest()
+	putProd(t, tm, "notes")
+	token := prodToken(tm.AsMaintainer, t, tm)
+	tm.PublishNotes(tm.AsAdmin, "two")
+	for _, rename := range [][2]string{{"notes", "minutes"}, {"minutes", "vault/minutes"}} {
+		rt.Call(tm.Client.RenameSkill(tm.AsAdmin, &pb.RenameSkillRequest{Namespace: "team", Name: rename[0], NewName: rename[1]})).OK(t)
+		for _, scope := range []string{"team", "team.prod"} {
+			loaded := rt.Call(tm.Client.LoadSkill(token, &pb.LoadSkillRequest{Namespace: scope, Ref: "notes@1"})).OK(t)
+			if loaded.GetRevision().GetDigest() != served || strings.Contains(loaded.String(), "vault") {
+				t.Errorf("after the rename to %s, %s serves %v", rename[1], scope, loaded)
+			}
+		}
+		rt.Call(tm.Client.ReportUse(token, &pb.ReportUseRequest{Namespace: "team", Name: "notes", Revision: 1})).OK(t)
+		for _, ref := range []string{"notes@2", "minutes@2", "minutes@3"} {
+			tm.Load(token, ref).Fails(t, codes.NotFound, "only what the set team.prod has served")
+		}
+	}
+}
+
+func TestASetTokenGetsNothingOfAChangeThatWaits(t *testing.T) {
+	tm := rt.NewTeam(t)
+	tm.PublishNotes(tm.AsAdmin, "one")
+	putProd(t, tm, "notes")
+	rt.Call(tm.Client.ProtectSet(tm.AsMaintainer, &pb.ProtectSetRequest{Namespace: "team", Name: "prod"})).OK(t)
+	token, proposed := prodToken(tm.AsMaintainer, t, tm), tm.PublishNotes(tm.AsAdmin, "two").GetRevision().GetDigest()
+	rt.Call(tm.Client.PutSet(tm.AsPublisher, &pb.PutSetRequest{Namespace: "team", Name: "prod", Rule: &pb.SetRule{All: true}})).OK(t)
+	tm.Load(token, "notes@2").Fails(t, codes.NotFound, "only what the set team.prod has served")
+	for ctx, sees := range map[context.Context]bool{tm.AsMaintainer: true, token: false} {
+		set := rt.Call(tm.Client.GetSet(ctx, &pb.GetSetRequest{Namespace: "team", Name: "prod"})).OK(t)
+		if strings.Contains(set.String(), proposed) != sees {
+			t.Errorf("the set is described as %v", set)
+		}
+	}
 }

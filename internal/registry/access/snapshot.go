@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -33,6 +34,8 @@ type settings struct {
 	sets map[int64][]*skill.Set
 	// barred holds the reason for each digest that an admin has barred.
 	barred map[string]string
+	// signOuts holds, by principal, the time up to which its OIDC tokens are refused.
+	signOuts map[string]time.Time
 }
 
 // snapshotCache keeps the latest snapshot. Every request compares its stamp
@@ -112,6 +115,9 @@ func readSettings(ctx context.Context, q *store.Queries) (s settings, err error)
 		s.sets[set.NamespaceID] = append(s.sets[set.NamespaceID], set)
 	}
 	if s.barred, err = q.BarredDigests(ctx); err != nil {
+		return s, err
+	}
+	if s.signOuts, err = q.SignOuts(ctx); err != nil {
 		return s, err
 	}
 	s.boundRoles = new(sync.Map)

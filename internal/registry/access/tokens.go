@@ -40,11 +40,16 @@ type Token struct {
 	Roles []Grant
 	// SetDeleted is true if the token is for a set that has been deleted.
 	SetDeleted bool
+	// Login is true if skillctl login made it.
+	Login bool
 }
 
 func (a *Service) describeToken(v *Viewer, t *skill.Token) Token {
 	roles := a.rolesOfToken(v.snapshot, t)
-	return Token{Token: t, Admin: roles.admin, Roles: v.readableGrants(roles.grants), SetDeleted: t.Set != nil && v.setOf(t.Set) == nil}
+	return Token{
+		Token: t, Admin: roles.admin, Roles: v.readableGrants(roles.grants),
+		SetDeleted: t.Set != nil && v.setOf(t.Set) == nil, Login: isLogin(t),
+	}
 }
 
 // TokenRequest describes a token to create.
@@ -153,7 +158,8 @@ func (v *Viewer) tieToOwner(t *skill.Token) error {
 // tokenEvents returns an event for each namespace whose access a token bears on.
 func (v *Viewer) tokenEvents(action string, t *skill.Token) (events []skill.AuditEvent) {
 	if t.Set != nil {
-		return []skill.AuditEvent{v.AuditEvent(action, v.byID[t.Set.NamespaceID], "token", t.ID, "principal", t.Principal, "scope", t.Set.Scope)}
+		ns := v.byID[t.Set.NamespaceID]
+		return []skill.AuditEvent{v.AuditEvent(action, ns, "token", t.ID, "principal", t.Principal, "scope", t.Set.Scope)}
 	}
 	add := func(ns *skill.Namespace, role skill.Role) {
 		events = append(events, v.AuditEvent(action, ns, "token", t.ID, "principal", t.Principal, "role", string(role)))
@@ -179,7 +185,7 @@ func namespacesOfToken(t *skill.Token) []int64 {
 
 // managesToken reports whether the viewer may see and revoke a token.
 func (v *Viewer) managesToken(t *skill.Token) bool {
-	if v.admin || v.token != nil && v.token.ID == t.ID {
+	if v.admin || v.token != nil && v.token.ID == t.ID || v.ownsLogin(t) {
 		return true
 	}
 	maintained := 0
@@ -200,21 +206,15 @@ func (a *Service) ListTokens(ctx context.Context, c Caller, namespace string, pa
 	if err != nil {
 		return page.Listing[Token]{}, err
 	}
-	var among []int64
-	var own string
+	among := v.maintained()
 	if only != nil {
 		among = []int64{only.ID}
-	} else if !v.admin {
-		among, _ = v.NamespacesWith(skill.AllNamespaces, skill.Maintainer) // If it fails, there are none.
-	}
-	if v.token != nil {
-		own = v.token.ID
 	}
 	return page.List[Token]{
 		Identity: []any{"tokens", namespace},
 		Fetch: func(after page.Cursor, limit int) (items []Token, err error) {
 			var tokens []*skill.Token
-			tokens, err = a.store.Tokens(ctx, among, own, time.UnixMicro(after.ID), after.Name, limit)
+			tokens, err = a.store.Tokens(ctx, among, v.Principal, time.UnixMicro(after.ID), after.Name, limit)
 			for _, t := range tokens {
 				items = append(items, a.describeToken(v, t))
 			}
@@ -269,22 +269,30 @@ func (a *Service) Lockout(ctx context.Context, c Caller, id string) (store.Locko
 	if err != nil {
 		return store.Lockout{}, err
 	}
-	tokens, err := a.store.AdminTokens(ctx)
+	admins, err := a.adminTokens(ctx, v, &a.store.Queries)
 	if err != nil {
 		return store.Lockout{}, err
-	}
-	var admins []string
-	for _, t := range tokens {
-		if a.rolesOfToken(v.snapshot, t).admin {
-			admins = append(admins, t.ID)
-		}
 	}
 	own := cmp.Or(v.token, &skill.Token{})
 	return a.store.Lockout(ctx, id, own.ID, admins)
 }
 
-// Sweep erases the tokens that have been dead for a while. The audit log still tells of them.
+// adminTokens returns the IDs of the live tokens that have the role admin.
+func (a *Service) adminTokens(ctx context.Context, v *Viewer, q *store.Queries) (ids []string, _ error) {
+	tokens, err := q.AdminTokens(ctx)
+	for _, t := range tokens {
+		if a.rolesOfToken(v.snapshot, t).admin {
+			ids = append(ids, t.ID)
+		}
+	}
+	return ids, err
+}
+
+// Sweep erases old sign-outs, and the tokens that have been dead for a while. The audit log still tells of them.
 func (a *Service) Sweep(ctx context.Context) error {
+	if err := a.store.EraseSignOuts(ctx, time.Now().Add(-signOutLife)); err != nil {
+		return err
+	}
 	for {
 		if n, err := a.store.EraseTokens(ctx, time.Now().Add(-deadTokenLife), adminTokenID, 1000); n == 0 {
 			return err

@@ -15,7 +15,9 @@ import (
 
 // servedPin returns the one of the matches for a numbered ref that the set sc.ServedBy has had.
 // Its refusal is the same whether or not the namespace, the skill or the revision exists.
-func (sv *Service) servedPin(ctx context.Context, v *access.Viewer, sc access.Scope, ref skill.Ref, matches []store.Match) (store.Match, error) {
+func (sv *Service) servedPin(
+	ctx context.Context, v *access.Viewer, sc access.Scope, ref skill.Ref, matches []store.Match,
+) (store.Match, error) {
 	for i := range matches {
 		m, found := meant(v, sc, ref, matches[i:i+1], false)
 		if !found || m.Revision == nil || !v.ReadsMembersOf(m.Skill.NamespaceID) || !v.SeesRevision(m.Skill, m.Revision) {

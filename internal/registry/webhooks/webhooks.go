@@ -84,7 +84,8 @@ func (s *Service) Create(
 		// Configure holds the access lock, so two that arrive together cannot both pass.
 		if i := slices.IndexFunc(existing, func(old *Webhook) bool { return sends(old, address, events) }); i >= 0 {
 			return nil, fault.InField("url", fault.Errorf(fault.ErrExists,
-				"webhook %s already sends these events to that URL; for a new secret, delete it first", existing[i].ID).Because("WEBHOOK_EXISTS"))
+				"webhook %s already sends these events to that URL; for a new secret, delete it first", existing[i].ID).
+				Because("WEBHOOK_EXISTS"))
 		}
 		if err := fault.CheckCount("webhooks in the namespace", len(existing)+1, maxWebhooks); err != nil {
 			return nil, err

@@ -721,7 +721,11 @@ type Token struct {
 	// The scope of the one set that it reads through, if it is such a token. It then has no roles.
 	Set string `protobuf:"bytes,9,opt,name=set,proto3" json:"set,omitempty"`
 	// True if that set has been deleted. The token reads no later set of that name.
-	SetDeleted    bool `protobuf:"varint,10,opt,name=set_deleted,json=setDeleted,proto3" json:"set_deleted,omitempty"`
+	SetDeleted bool `protobuf:"varint,10,opt,name=set_deleted,json=setDeleted,proto3" json:"set_deleted,omitempty"`
+	// The person's name and email address, if an OIDC caller made it for themselves.
+	PrincipalName string `protobuf:"bytes,11,opt,name=principal_name,json=principalName,proto3" json:"principal_name,omitempty"`
+	// True if skillctl login made it.
+	Login         bool `protobuf:"varint,12,opt,name=login,proto3" json:"login,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -822,6 +826,20 @@ func (x *Token) GetSet() string {
 func (x *Token) GetSetDeleted() bool {
 	if x != nil {
 		return x.SetDeleted
+	}
+	return false
+}
+
+func (x *Token) GetPrincipalName() string {
+	if x != nil {
+		return x.PrincipalName
+	}
+	return ""
+}
+
+func (x *Token) GetLogin() bool {
+	if x != nil {
+		return x.Login
 	}
 	return false
 }
@@ -1133,6 +1151,244 @@ func (x *RevokeTokenRequest) GetId() string {
 	return ""
 }
 
+type RevokePrincipalRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The principal, exactly. The error for an unknown one lists those whose principal,
+	// name or email address holds this text.
+	Principal string `protobuf:"bytes,1,opt,name=principal,proto3" json:"principal,omitempty"`
+	// Only say what would happen.
+	ValidateOnly  bool `protobuf:"varint,2,opt,name=validate_only,json=validateOnly,proto3" json:"validate_only,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RevokePrincipalRequest) Reset() {
+	*x = RevokePrincipalRequest{}
+	mi := &file_skillreg_v1_access_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RevokePrincipalRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RevokePrincipalRequest) ProtoMessage() {}
+
+func (x *RevokePrincipalRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_skillreg_v1_access_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RevokePrincipalRequest.ProtoReflect.Descriptor instead.
+func (*RevokePrincipalRequest) Descriptor() ([]byte, []int) {
+	return file_skillreg_v1_access_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *RevokePrincipalRequest) GetPrincipal() string {
+	if x != nil {
+		return x.Principal
+	}
+	return ""
+}
+
+func (x *RevokePrincipalRequest) GetValidateOnly() bool {
+	if x != nil {
+		return x.ValidateOnly
+	}
+	return false
+}
+
+// Each list has at most 1,000 items, and only what the caller may manage.
+type RevokePrincipalResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The principal.
+	Principal string `protobuf:"bytes,1,opt,name=principal,proto3" json:"principal,omitempty"`
+	// Their name and email address, if an OIDC provider gave them.
+	PrincipalName string `protobuf:"bytes,2,opt,name=principal_name,json=principalName,proto3" json:"principal_name,omitempty"`
+	// The tokens and logins that were revoked, oldest first.
+	Revoked []*Token `protobuf:"bytes,3,rep,name=revoked,proto3" json:"revoked,omitempty"`
+	// How many were revoked.
+	RevokedCount int32 `protobuf:"varint,4,opt,name=revoked_count,json=revokedCount,proto3" json:"revoked_count,omitempty"`
+	// True if the OIDC tokens that they were issued until now, and so their console
+	// sessions, are refused too. The provider can still issue new ones.
+	SignedOut bool `protobuf:"varint,5,opt,name=signed_out,json=signedOut,proto3" json:"signed_out,omitempty"`
+	// The webhooks that they added, and the sources that they added or changed. These go on working.
+	Integrations []*Integration `protobuf:"bytes,6,rep,name=integrations,proto3" json:"integrations,omitempty"`
+	// The tokens that they made for other principals. These go on working.
+	MadeTokens []*Token `protobuf:"bytes,7,rep,name=made_tokens,json=madeTokens,proto3" json:"made_tokens,omitempty"`
+	// What has not ended, and whom this shuts out.
+	Warnings      []*Warning `protobuf:"bytes,8,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RevokePrincipalResponse) Reset() {
+	*x = RevokePrincipalResponse{}
+	mi := &file_skillreg_v1_access_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RevokePrincipalResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RevokePrincipalResponse) ProtoMessage() {}
+
+func (x *RevokePrincipalResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_skillreg_v1_access_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RevokePrincipalResponse.ProtoReflect.Descriptor instead.
+func (*RevokePrincipalResponse) Descriptor() ([]byte, []int) {
+	return file_skillreg_v1_access_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *RevokePrincipalResponse) GetPrincipal() string {
+	if x != nil {
+		return x.Principal
+	}
+	return ""
+}
+
+func (x *RevokePrincipalResponse) GetPrincipalName() string {
+	if x != nil {
+		return x.PrincipalName
+	}
+	return ""
+}
+
+func (x *RevokePrincipalResponse) GetRevoked() []*Token {
+	if x != nil {
+		return x.Revoked
+	}
+	return nil
+}
+
+func (x *RevokePrincipalResponse) GetRevokedCount() int32 {
+	if x != nil {
+		return x.RevokedCount
+	}
+	return 0
+}
+
+func (x *RevokePrincipalResponse) GetSignedOut() bool {
+	if x != nil {
+		return x.SignedOut
+	}
+	return false
+}
+
+func (x *RevokePrincipalResponse) GetIntegrations() []*Integration {
+	if x != nil {
+		return x.Integrations
+	}
+	return nil
+}
+
+func (x *RevokePrincipalResponse) GetMadeTokens() []*Token {
+	if x != nil {
+		return x.MadeTokens
+	}
+	return nil
+}
+
+func (x *RevokePrincipalResponse) GetWarnings() []*Warning {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
+// A webhook or a source.
+type Integration struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// "webhook" or "source".
+	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	// Its namespace.
+	Namespace string `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// A webhook's ID, or a source's name.
+	Name string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	// The host of its URL.
+	Host          string `protobuf:"bytes,4,opt,name=host,proto3" json:"host,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Integration) Reset() {
+	*x = Integration{}
+	mi := &file_skillreg_v1_access_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Integration) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Integration) ProtoMessage() {}
+
+func (x *Integration) ProtoReflect() protoreflect.Message {
+	mi := &file_skillreg_v1_access_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Integration.ProtoReflect.Descriptor instead.
+func (*Integration) Descriptor() ([]byte, []int) {
+	return file_skillreg_v1_access_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *Integration) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Integration) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *Integration) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Integration) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
 // Gives a role to the OIDC tokens that carry certain claims.
 type RoleBinding struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1154,7 +1410,7 @@ type RoleBinding struct {
 
 func (x *RoleBinding) Reset() {
 	*x = RoleBinding{}
-	mi := &file_skillreg_v1_access_proto_msgTypes[15]
+	mi := &file_skillreg_v1_access_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1166,7 +1422,7 @@ func (x *RoleBinding) String() string {
 func (*RoleBinding) ProtoMessage() {}
 
 func (x *RoleBinding) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_access_proto_msgTypes[15]
+	mi := &file_skillreg_v1_access_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1179,7 +1435,7 @@ func (x *RoleBinding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoleBinding.ProtoReflect.Descriptor instead.
 func (*RoleBinding) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_access_proto_rawDescGZIP(), []int{15}
+	return file_skillreg_v1_access_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *RoleBinding) GetId() string {
@@ -1240,7 +1496,7 @@ type CreateRoleBindingRequest struct {
 
 func (x *CreateRoleBindingRequest) Reset() {
 	*x = CreateRoleBindingRequest{}
-	mi := &file_skillreg_v1_access_proto_msgTypes[16]
+	mi := &file_skillreg_v1_access_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1252,7 +1508,7 @@ func (x *CreateRoleBindingRequest) String() string {
 func (*CreateRoleBindingRequest) ProtoMessage() {}
 
 func (x *CreateRoleBindingRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_access_proto_msgTypes[16]
+	mi := &file_skillreg_v1_access_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1265,7 +1521,7 @@ func (x *CreateRoleBindingRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateRoleBindingRequest.ProtoReflect.Descriptor instead.
 func (*CreateRoleBindingRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_access_proto_rawDescGZIP(), []int{16}
+	return file_skillreg_v1_access_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *CreateRoleBindingRequest) GetNamespace() string {
@@ -1310,7 +1566,7 @@ type ListRoleBindingsRequest struct {
 
 func (x *ListRoleBindingsRequest) Reset() {
 	*x = ListRoleBindingsRequest{}
-	mi := &file_skillreg_v1_access_proto_msgTypes[17]
+	mi := &file_skillreg_v1_access_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1322,7 +1578,7 @@ func (x *ListRoleBindingsRequest) String() string {
 func (*ListRoleBindingsRequest) ProtoMessage() {}
 
 func (x *ListRoleBindingsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_access_proto_msgTypes[17]
+	mi := &file_skillreg_v1_access_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1335,7 +1591,7 @@ func (x *ListRoleBindingsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRoleBindingsRequest.ProtoReflect.Descriptor instead.
 func (*ListRoleBindingsRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_access_proto_rawDescGZIP(), []int{17}
+	return file_skillreg_v1_access_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListRoleBindingsRequest) GetNamespace() string {
@@ -1371,7 +1627,7 @@ type ListRoleBindingsResponse struct {
 
 func (x *ListRoleBindingsResponse) Reset() {
 	*x = ListRoleBindingsResponse{}
-	mi := &file_skillreg_v1_access_proto_msgTypes[18]
+	mi := &file_skillreg_v1_access_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1383,7 +1639,7 @@ func (x *ListRoleBindingsResponse) String() string {
 func (*ListRoleBindingsResponse) ProtoMessage() {}
 
 func (x *ListRoleBindingsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_access_proto_msgTypes[18]
+	mi := &file_skillreg_v1_access_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1396,7 +1652,7 @@ func (x *ListRoleBindingsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRoleBindingsResponse.ProtoReflect.Descriptor instead.
 func (*ListRoleBindingsResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_access_proto_rawDescGZIP(), []int{18}
+	return file_skillreg_v1_access_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ListRoleBindingsResponse) GetRoleBindings() []*RoleBinding {
@@ -1423,7 +1679,7 @@ type DeleteRoleBindingRequest struct {
 
 func (x *DeleteRoleBindingRequest) Reset() {
 	*x = DeleteRoleBindingRequest{}
-	mi := &file_skillreg_v1_access_proto_msgTypes[19]
+	mi := &file_skillreg_v1_access_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1435,7 +1691,7 @@ func (x *DeleteRoleBindingRequest) String() string {
 func (*DeleteRoleBindingRequest) ProtoMessage() {}
 
 func (x *DeleteRoleBindingRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_access_proto_msgTypes[19]
+	mi := &file_skillreg_v1_access_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1448,7 +1704,7 @@ func (x *DeleteRoleBindingRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteRoleBindingRequest.ProtoReflect.Descriptor instead.
 func (*DeleteRoleBindingRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_access_proto_rawDescGZIP(), []int{19}
+	return file_skillreg_v1_access_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *DeleteRoleBindingRequest) GetId() string {
@@ -1466,7 +1722,7 @@ type GetCallerRequest struct {
 
 func (x *GetCallerRequest) Reset() {
 	*x = GetCallerRequest{}
-	mi := &file_skillreg_v1_access_proto_msgTypes[20]
+	mi := &file_skillreg_v1_access_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1478,7 +1734,7 @@ func (x *GetCallerRequest) String() string {
 func (*GetCallerRequest) ProtoMessage() {}
 
 func (x *GetCallerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_access_proto_msgTypes[20]
+	mi := &file_skillreg_v1_access_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1491,7 +1747,7 @@ func (x *GetCallerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCallerRequest.ProtoReflect.Descriptor instead.
 func (*GetCallerRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_access_proto_rawDescGZIP(), []int{20}
+	return file_skillreg_v1_access_proto_rawDescGZIP(), []int{23}
 }
 
 // Who the registry takes the caller to be.
@@ -1516,7 +1772,7 @@ type Caller struct {
 
 func (x *Caller) Reset() {
 	*x = Caller{}
-	mi := &file_skillreg_v1_access_proto_msgTypes[21]
+	mi := &file_skillreg_v1_access_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1528,7 +1784,7 @@ func (x *Caller) String() string {
 func (*Caller) ProtoMessage() {}
 
 func (x *Caller) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_access_proto_msgTypes[21]
+	mi := &file_skillreg_v1_access_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1541,7 +1797,7 @@ func (x *Caller) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Caller.ProtoReflect.Descriptor instead.
 func (*Caller) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_access_proto_rawDescGZIP(), []int{21}
+	return file_skillreg_v1_access_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Caller) GetPrincipal() string {
@@ -1616,7 +1872,7 @@ type AuditEvent struct {
 
 func (x *AuditEvent) Reset() {
 	*x = AuditEvent{}
-	mi := &file_skillreg_v1_access_proto_msgTypes[22]
+	mi := &file_skillreg_v1_access_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1628,7 +1884,7 @@ func (x *AuditEvent) String() string {
 func (*AuditEvent) ProtoMessage() {}
 
 func (x *AuditEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_access_proto_msgTypes[22]
+	mi := &file_skillreg_v1_access_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1641,7 +1897,7 @@ func (x *AuditEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditEvent.ProtoReflect.Descriptor instead.
 func (*AuditEvent) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_access_proto_rawDescGZIP(), []int{22}
+	return file_skillreg_v1_access_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *AuditEvent) GetId() string {
@@ -1738,7 +1994,7 @@ type ListAuditEventsRequest struct {
 
 func (x *ListAuditEventsRequest) Reset() {
 	*x = ListAuditEventsRequest{}
-	mi := &file_skillreg_v1_access_proto_msgTypes[23]
+	mi := &file_skillreg_v1_access_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1750,7 +2006,7 @@ func (x *ListAuditEventsRequest) String() string {
 func (*ListAuditEventsRequest) ProtoMessage() {}
 
 func (x *ListAuditEventsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_access_proto_msgTypes[23]
+	mi := &file_skillreg_v1_access_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1763,7 +2019,7 @@ func (x *ListAuditEventsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAuditEventsRequest.ProtoReflect.Descriptor instead.
 func (*ListAuditEventsRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_access_proto_rawDescGZIP(), []int{23}
+	return file_skillreg_v1_access_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ListAuditEventsRequest) GetNamespace() string {
@@ -1834,7 +2090,7 @@ type ListAuditEventsResponse struct {
 
 func (x *ListAuditEventsResponse) Reset() {
 	*x = ListAuditEventsResponse{}
-	mi := &file_skillreg_v1_access_proto_msgTypes[24]
+	mi := &file_skillreg_v1_access_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1846,7 +2102,7 @@ func (x *ListAuditEventsResponse) String() string {
 func (*ListAuditEventsResponse) ProtoMessage() {}
 
 func (x *ListAuditEventsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_access_proto_msgTypes[24]
+	mi := &file_skillreg_v1_access_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1859,7 +2115,7 @@ func (x *ListAuditEventsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAuditEventsResponse.ProtoReflect.Descriptor instead.
 func (*ListAuditEventsResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_access_proto_rawDescGZIP(), []int{24}
+	return file_skillreg_v1_access_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ListAuditEventsResponse) GetEvents() []*AuditEvent {
@@ -1880,7 +2136,7 @@ var File_skillreg_v1_access_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\n" +
-	"\x18skillreg/v1/access.proto\x12\vskillreg.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf0\x02\n" +
+	"\x18skillreg/v1/access.proto\x12\vskillreg.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17skillreg/v1/skill.proto\"\xf0\x02\n" +
 	"\tNamespace\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x16\n" +
@@ -1940,7 +2196,7 @@ const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"9\n" +
 	"\x05Grant\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
-	"\x04role\x18\x02 \x01(\tR\x04role\"\x83\x03\n" +
+	"\x04role\x18\x02 \x01(\tR\x04role\"\xc0\x03\n" +
 	"\x05Token\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n" +
 	"\tprincipal\x18\x02 \x01(\tR\tprincipal\x12 \n" +
@@ -1956,7 +2212,9 @@ const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\x03set\x18\t \x01(\tR\x03set\x12\x1f\n" +
 	"\vset_deleted\x18\n" +
 	" \x01(\bR\n" +
-	"setDeleted\"\xe5\x01\n" +
+	"setDeleted\x12%\n" +
+	"\x0eprincipal_name\x18\v \x01(\tR\rprincipalName\x12\x14\n" +
+	"\x05login\x18\f \x01(\bR\x05login\"\xe5\x01\n" +
 	"\x12CreateTokenRequest\x12*\n" +
 	"\x06grants\x18\x01 \x03(\v2\x12.skillreg.v1.GrantR\x06grants\x12\x14\n" +
 	"\x05admin\x18\x02 \x01(\bR\x05admin\x12\x1c\n" +
@@ -1977,7 +2235,26 @@ const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\x06tokens\x18\x01 \x03(\v2\x12.skillreg.v1.TokenR\x06tokens\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"$\n" +
 	"\x12RevokeTokenRequest\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id\"\x9d\x02\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"[\n" +
+	"\x16RevokePrincipalRequest\x12\x1c\n" +
+	"\tprincipal\x18\x01 \x01(\tR\tprincipal\x12#\n" +
+	"\rvalidate_only\x18\x02 \x01(\bR\fvalidateOnly\"\xf5\x02\n" +
+	"\x17RevokePrincipalResponse\x12\x1c\n" +
+	"\tprincipal\x18\x01 \x01(\tR\tprincipal\x12%\n" +
+	"\x0eprincipal_name\x18\x02 \x01(\tR\rprincipalName\x12,\n" +
+	"\arevoked\x18\x03 \x03(\v2\x12.skillreg.v1.TokenR\arevoked\x12#\n" +
+	"\rrevoked_count\x18\x04 \x01(\x05R\frevokedCount\x12\x1d\n" +
+	"\n" +
+	"signed_out\x18\x05 \x01(\bR\tsignedOut\x12<\n" +
+	"\fintegrations\x18\x06 \x03(\v2\x18.skillreg.v1.IntegrationR\fintegrations\x123\n" +
+	"\vmade_tokens\x18\a \x03(\v2\x12.skillreg.v1.TokenR\n" +
+	"madeTokens\x120\n" +
+	"\bwarnings\x18\b \x03(\v2\x14.skillreg.v1.WarningR\bwarnings\"g\n" +
+	"\vIntegration\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1c\n" +
+	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x12\n" +
+	"\x04host\x18\x04 \x01(\tR\x04host\"\x9d\x02\n" +
 	"\vRoleBinding\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
@@ -2057,7 +2334,7 @@ func file_skillreg_v1_access_proto_rawDescGZIP() []byte {
 	return file_skillreg_v1_access_proto_rawDescData
 }
 
-var file_skillreg_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_skillreg_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
 var file_skillreg_v1_access_proto_goTypes = []any{
 	(*Namespace)(nil),                // 0: skillreg.v1.Namespace
 	(*CreateNamespaceRequest)(nil),   // 1: skillreg.v1.CreateNamespaceRequest
@@ -2074,50 +2351,58 @@ var file_skillreg_v1_access_proto_goTypes = []any{
 	(*ListTokensRequest)(nil),        // 12: skillreg.v1.ListTokensRequest
 	(*ListTokensResponse)(nil),       // 13: skillreg.v1.ListTokensResponse
 	(*RevokeTokenRequest)(nil),       // 14: skillreg.v1.RevokeTokenRequest
-	(*RoleBinding)(nil),              // 15: skillreg.v1.RoleBinding
-	(*CreateRoleBindingRequest)(nil), // 16: skillreg.v1.CreateRoleBindingRequest
-	(*ListRoleBindingsRequest)(nil),  // 17: skillreg.v1.ListRoleBindingsRequest
-	(*ListRoleBindingsResponse)(nil), // 18: skillreg.v1.ListRoleBindingsResponse
-	(*DeleteRoleBindingRequest)(nil), // 19: skillreg.v1.DeleteRoleBindingRequest
-	(*GetCallerRequest)(nil),         // 20: skillreg.v1.GetCallerRequest
-	(*Caller)(nil),                   // 21: skillreg.v1.Caller
-	(*AuditEvent)(nil),               // 22: skillreg.v1.AuditEvent
-	(*ListAuditEventsRequest)(nil),   // 23: skillreg.v1.ListAuditEventsRequest
-	(*ListAuditEventsResponse)(nil),  // 24: skillreg.v1.ListAuditEventsResponse
-	nil,                              // 25: skillreg.v1.RoleBinding.ClaimsEntry
-	nil,                              // 26: skillreg.v1.CreateRoleBindingRequest.ClaimsEntry
-	nil,                              // 27: skillreg.v1.AuditEvent.DetailsEntry
-	(*timestamppb.Timestamp)(nil),    // 28: google.protobuf.Timestamp
+	(*RevokePrincipalRequest)(nil),   // 15: skillreg.v1.RevokePrincipalRequest
+	(*RevokePrincipalResponse)(nil),  // 16: skillreg.v1.RevokePrincipalResponse
+	(*Integration)(nil),              // 17: skillreg.v1.Integration
+	(*RoleBinding)(nil),              // 18: skillreg.v1.RoleBinding
+	(*CreateRoleBindingRequest)(nil), // 19: skillreg.v1.CreateRoleBindingRequest
+	(*ListRoleBindingsRequest)(nil),  // 20: skillreg.v1.ListRoleBindingsRequest
+	(*ListRoleBindingsResponse)(nil), // 21: skillreg.v1.ListRoleBindingsResponse
+	(*DeleteRoleBindingRequest)(nil), // 22: skillreg.v1.DeleteRoleBindingRequest
+	(*GetCallerRequest)(nil),         // 23: skillreg.v1.GetCallerRequest
+	(*Caller)(nil),                   // 24: skillreg.v1.Caller
+	(*AuditEvent)(nil),               // 25: skillreg.v1.AuditEvent
+	(*ListAuditEventsRequest)(nil),   // 26: skillreg.v1.ListAuditEventsRequest
+	(*ListAuditEventsResponse)(nil),  // 27: skillreg.v1.ListAuditEventsResponse
+	nil,                              // 28: skillreg.v1.RoleBinding.ClaimsEntry
+	nil,                              // 29: skillreg.v1.CreateRoleBindingRequest.ClaimsEntry
+	nil,                              // 30: skillreg.v1.AuditEvent.DetailsEntry
+	(*timestamppb.Timestamp)(nil),    // 31: google.protobuf.Timestamp
+	(*Warning)(nil),                  // 32: skillreg.v1.Warning
 }
 var file_skillreg_v1_access_proto_depIdxs = []int32{
-	28, // 0: skillreg.v1.Namespace.create_time:type_name -> google.protobuf.Timestamp
+	31, // 0: skillreg.v1.Namespace.create_time:type_name -> google.protobuf.Timestamp
 	0,  // 1: skillreg.v1.ListNamespacesResponse.namespaces:type_name -> skillreg.v1.Namespace
 	6,  // 2: skillreg.v1.UpdateNamespaceRequest.includes:type_name -> skillreg.v1.Names
 	6,  // 3: skillreg.v1.UpdateNamespaceRequest.hold_rules:type_name -> skillreg.v1.Names
 	6,  // 4: skillreg.v1.UpdateNamespaceRequest.allowed_licenses:type_name -> skillreg.v1.Names
 	8,  // 5: skillreg.v1.Token.grants:type_name -> skillreg.v1.Grant
-	28, // 6: skillreg.v1.Token.create_time:type_name -> google.protobuf.Timestamp
-	28, // 7: skillreg.v1.Token.expire_time:type_name -> google.protobuf.Timestamp
-	28, // 8: skillreg.v1.Token.revoke_time:type_name -> google.protobuf.Timestamp
+	31, // 6: skillreg.v1.Token.create_time:type_name -> google.protobuf.Timestamp
+	31, // 7: skillreg.v1.Token.expire_time:type_name -> google.protobuf.Timestamp
+	31, // 8: skillreg.v1.Token.revoke_time:type_name -> google.protobuf.Timestamp
 	8,  // 9: skillreg.v1.CreateTokenRequest.grants:type_name -> skillreg.v1.Grant
-	28, // 10: skillreg.v1.CreateTokenRequest.expire_time:type_name -> google.protobuf.Timestamp
+	31, // 10: skillreg.v1.CreateTokenRequest.expire_time:type_name -> google.protobuf.Timestamp
 	9,  // 11: skillreg.v1.CreateTokenResponse.token:type_name -> skillreg.v1.Token
 	9,  // 12: skillreg.v1.ListTokensResponse.tokens:type_name -> skillreg.v1.Token
-	25, // 13: skillreg.v1.RoleBinding.claims:type_name -> skillreg.v1.RoleBinding.ClaimsEntry
-	28, // 14: skillreg.v1.RoleBinding.create_time:type_name -> google.protobuf.Timestamp
-	26, // 15: skillreg.v1.CreateRoleBindingRequest.claims:type_name -> skillreg.v1.CreateRoleBindingRequest.ClaimsEntry
-	15, // 16: skillreg.v1.ListRoleBindingsResponse.role_bindings:type_name -> skillreg.v1.RoleBinding
-	8,  // 17: skillreg.v1.Caller.grants:type_name -> skillreg.v1.Grant
-	28, // 18: skillreg.v1.AuditEvent.time:type_name -> google.protobuf.Timestamp
-	27, // 19: skillreg.v1.AuditEvent.details:type_name -> skillreg.v1.AuditEvent.DetailsEntry
-	28, // 20: skillreg.v1.ListAuditEventsRequest.since:type_name -> google.protobuf.Timestamp
-	28, // 21: skillreg.v1.ListAuditEventsRequest.until:type_name -> google.protobuf.Timestamp
-	22, // 22: skillreg.v1.ListAuditEventsResponse.events:type_name -> skillreg.v1.AuditEvent
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	9,  // 13: skillreg.v1.RevokePrincipalResponse.revoked:type_name -> skillreg.v1.Token
+	17, // 14: skillreg.v1.RevokePrincipalResponse.integrations:type_name -> skillreg.v1.Integration
+	9,  // 15: skillreg.v1.RevokePrincipalResponse.made_tokens:type_name -> skillreg.v1.Token
+	32, // 16: skillreg.v1.RevokePrincipalResponse.warnings:type_name -> skillreg.v1.Warning
+	28, // 17: skillreg.v1.RoleBinding.claims:type_name -> skillreg.v1.RoleBinding.ClaimsEntry
+	31, // 18: skillreg.v1.RoleBinding.create_time:type_name -> google.protobuf.Timestamp
+	29, // 19: skillreg.v1.CreateRoleBindingRequest.claims:type_name -> skillreg.v1.CreateRoleBindingRequest.ClaimsEntry
+	18, // 20: skillreg.v1.ListRoleBindingsResponse.role_bindings:type_name -> skillreg.v1.RoleBinding
+	8,  // 21: skillreg.v1.Caller.grants:type_name -> skillreg.v1.Grant
+	31, // 22: skillreg.v1.AuditEvent.time:type_name -> google.protobuf.Timestamp
+	30, // 23: skillreg.v1.AuditEvent.details:type_name -> skillreg.v1.AuditEvent.DetailsEntry
+	31, // 24: skillreg.v1.ListAuditEventsRequest.since:type_name -> google.protobuf.Timestamp
+	31, // 25: skillreg.v1.ListAuditEventsRequest.until:type_name -> google.protobuf.Timestamp
+	25, // 26: skillreg.v1.ListAuditEventsResponse.events:type_name -> skillreg.v1.AuditEvent
+	27, // [27:27] is the sub-list for method output_type
+	27, // [27:27] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_skillreg_v1_access_proto_init() }
@@ -2125,6 +2410,7 @@ func file_skillreg_v1_access_proto_init() {
 	if File_skillreg_v1_access_proto != nil {
 		return
 	}
+	file_skillreg_v1_skill_proto_init()
 	file_skillreg_v1_access_proto_msgTypes[5].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -2132,7 +2418,7 @@ func file_skillreg_v1_access_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_skillreg_v1_access_proto_rawDesc), len(file_skillreg_v1_access_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   28,
+			NumMessages:   31,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

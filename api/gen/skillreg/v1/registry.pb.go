@@ -26,7 +26,7 @@ var File_skillreg_v1_registry_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_registry_proto_rawDesc = "" +
 	"\n" +
-	"\x1askillreg/v1/registry.proto\x12\vskillreg.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x18skillreg/v1/access.proto\x1a\x1askillreg/v1/examples.proto\x1a\x19skillreg/v1/insight.proto\x1a\x1askillreg/v1/machines.proto\x1a\x19skillreg/v1/options.proto\x1a\x16skillreg/v1/read.proto\x1a\x16skillreg/v1/sets.proto\x1a\x17skillreg/v1/skill.proto\x1a\x19skillreg/v1/sources.proto\x1a\x19skillreg/v1/suggest.proto\x1a\x1askillreg/v1/webhooks.proto\x1a\x17skillreg/v1/write.proto2\xd6V\n" +
+	"\x1askillreg/v1/registry.proto\x12\vskillreg.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x18skillreg/v1/access.proto\x1a\x1askillreg/v1/examples.proto\x1a\x19skillreg/v1/insight.proto\x1a\x1askillreg/v1/machines.proto\x1a\x19skillreg/v1/options.proto\x1a\x16skillreg/v1/read.proto\x1a\x16skillreg/v1/sets.proto\x1a\x17skillreg/v1/skill.proto\x1a\x19skillreg/v1/sources.proto\x1a\x19skillreg/v1/suggest.proto\x1a\x1askillreg/v1/webhooks.proto\x1a\x17skillreg/v1/write.proto2\xe4W\n" +
 	"\rSkillRegistry\x12\xce\x01\n" +
 	"\fPublishSkill\x12 .skillreg.v1.PublishSkillRequest\x1a!.skillreg.v1.PublishSkillResponse\"y\xa8\xa0&\x02\xb0\xa0&\x02\x82\xd3\xe4\x93\x02k:\x01*Z7:\aarchive\",/api/v1/namespaces/{namespace}/skills:upload\"-/api/v1/namespaces/{namespace}/skills:publish\x12\xc4\x01\n" +
 	"\fSearchSkills\x12 .skillreg.v1.SearchSkillsRequest\x1a!.skillreg.v1.SearchSkillsResponse\"o\xa8\xa0&\x01\xb0\xa0&\x01\x82\xd3\xe4\x93\x02aZ1:\x01*\",/api/v1/namespaces/{namespace}/skills:search\x12,/api/v1/namespaces/{namespace}/skills:search\x12\x98\x01\n" +
@@ -111,7 +111,9 @@ const file_skillreg_v1_registry_proto_rawDesc = "" +
 	"ListTokens\x12\x1e.skillreg.v1.ListTokensRequest\x1a\x1f.skillreg.v1.ListTokensResponse\"\x1a\xa8\xa0&\n" +
 	"\x82\xd3\xe4\x93\x02\x10\x12\x0e/api/v1/tokens\x12m\n" +
 	"\vRevokeToken\x12\x1f.skillreg.v1.RevokeTokenRequest\x1a\x12.skillreg.v1.Token\")\xa8\xa0&\n" +
-	"\x82\xd3\xe4\x93\x02\x1f:\x01*\"\x1a/api/v1/tokens/{id}:revoke\x12y\n" +
+	"\x82\xd3\xe4\x93\x02\x1f:\x01*\"\x1a/api/v1/tokens/{id}:revoke\x12\x8b\x01\n" +
+	"\x0fRevokePrincipal\x12#.skillreg.v1.RevokePrincipalRequest\x1a$.skillreg.v1.RevokePrincipalResponse\"-\xa8\xa0&\n" +
+	"\x82\xd3\xe4\x93\x02#:\x01*\"\x1e/api/v1/tokens:revokePrincipal\x12y\n" +
 	"\x11CreateRoleBinding\x12%.skillreg.v1.CreateRoleBindingRequest\x1a\x18.skillreg.v1.RoleBinding\"#\xa8\xa0&\n" +
 	"\x82\xd3\xe4\x93\x02\x19:\x01*\"\x14/api/v1/roleBindings\x12\x81\x01\n" +
 	"\x10ListRoleBindings\x12$.skillreg.v1.ListRoleBindingsRequest\x1a%.skillreg.v1.ListRoleBindingsResponse\" \xa8\xa0&\n" +
@@ -197,67 +199,69 @@ var file_skillreg_v1_registry_proto_goTypes = []any{
 	(*CreateTokenRequest)(nil),         // 68: skillreg.v1.CreateTokenRequest
 	(*ListTokensRequest)(nil),          // 69: skillreg.v1.ListTokensRequest
 	(*RevokeTokenRequest)(nil),         // 70: skillreg.v1.RevokeTokenRequest
-	(*CreateRoleBindingRequest)(nil),   // 71: skillreg.v1.CreateRoleBindingRequest
-	(*ListRoleBindingsRequest)(nil),    // 72: skillreg.v1.ListRoleBindingsRequest
-	(*DeleteRoleBindingRequest)(nil),   // 73: skillreg.v1.DeleteRoleBindingRequest
-	(*ListAuditEventsRequest)(nil),     // 74: skillreg.v1.ListAuditEventsRequest
-	(*GetUsageRequest)(nil),            // 75: skillreg.v1.GetUsageRequest
-	(*ListMissedSearchesRequest)(nil),  // 76: skillreg.v1.ListMissedSearchesRequest
-	(*ListUnusedSkillsRequest)(nil),    // 77: skillreg.v1.ListUnusedSkillsRequest
-	(*ListSimilarSkillsRequest)(nil),   // 78: skillreg.v1.ListSimilarSkillsRequest
-	(*PublishSkillResponse)(nil),       // 79: skillreg.v1.PublishSkillResponse
-	(*SearchSkillsResponse)(nil),       // 80: skillreg.v1.SearchSkillsResponse
-	(*SuggestSkillsResponse)(nil),      // 81: skillreg.v1.SuggestSkillsResponse
-	(*ListSkillsResponse)(nil),         // 82: skillreg.v1.ListSkillsResponse
-	(*Skill)(nil),                      // 83: skillreg.v1.Skill
-	(*LoadSkillResponse)(nil),          // 84: skillreg.v1.LoadSkillResponse
-	(*LoadSkillResourceResponse)(nil),  // 85: skillreg.v1.LoadSkillResourceResponse
-	(*DownloadSkillResponse)(nil),      // 86: skillreg.v1.DownloadSkillResponse
-	(*UpdateSkillResponse)(nil),        // 87: skillreg.v1.UpdateSkillResponse
-	(*DeleteSkillResponse)(nil),        // 88: skillreg.v1.DeleteSkillResponse
-	(*RenameSkillResponse)(nil),        // 89: skillreg.v1.RenameSkillResponse
-	(*FreeSkillNameResponse)(nil),      // 90: skillreg.v1.FreeSkillNameResponse
-	(*PruneSkillsResponse)(nil),        // 91: skillreg.v1.PruneSkillsResponse
-	(*CheckImportResponse)(nil),        // 92: skillreg.v1.CheckImportResponse
-	(*LeaseImportResponse)(nil),        // 93: skillreg.v1.LeaseImportResponse
-	(*Examples)(nil),                   // 94: skillreg.v1.Examples
-	(*TestSkillResponse)(nil),          // 95: skillreg.v1.TestSkillResponse
-	(*TestExamplesResponse)(nil),       // 96: skillreg.v1.TestExamplesResponse
-	(*ListRevisionsResponse)(nil),      // 97: skillreg.v1.ListRevisionsResponse
-	(*Revision)(nil),                   // 98: skillreg.v1.Revision
-	(*DiffRevisionsResponse)(nil),      // 99: skillreg.v1.DiffRevisionsResponse
-	(*ListReviewsResponse)(nil),        // 100: skillreg.v1.ListReviewsResponse
-	(*ReviewRevisionsResponse)(nil),    // 101: skillreg.v1.ReviewRevisionsResponse
-	(*Source)(nil),                     // 102: skillreg.v1.Source
-	(*ListSourcesResponse)(nil),        // 103: skillreg.v1.ListSourcesResponse
-	(*emptypb.Empty)(nil),              // 104: google.protobuf.Empty
-	(*SetOutcome)(nil),                 // 105: skillreg.v1.SetOutcome
-	(*ListSetsResponse)(nil),           // 106: skillreg.v1.ListSetsResponse
-	(*Set)(nil),                        // 107: skillreg.v1.Set
-	(*ListSetVersionsResponse)(nil),    // 108: skillreg.v1.ListSetVersionsResponse
-	(*DiffSetsResponse)(nil),           // 109: skillreg.v1.DiffSetsResponse
-	(*RecallRevisionResponse)(nil),     // 110: skillreg.v1.RecallRevisionResponse
-	(*ListHoldersResponse)(nil),        // 111: skillreg.v1.ListHoldersResponse
-	(*CheckInstallsResponse)(nil),      // 112: skillreg.v1.CheckInstallsResponse
-	(*Login)(nil),                      // 113: skillreg.v1.Login
-	(*CheckLoginResponse)(nil),         // 114: skillreg.v1.CheckLoginResponse
-	(*Webhook)(nil),                    // 115: skillreg.v1.Webhook
-	(*ListWebhooksResponse)(nil),       // 116: skillreg.v1.ListWebhooksResponse
-	(*ListDeliveriesResponse)(nil),     // 117: skillreg.v1.ListDeliveriesResponse
-	(*RedeliverResponse)(nil),          // 118: skillreg.v1.RedeliverResponse
-	(*Namespace)(nil),                  // 119: skillreg.v1.Namespace
-	(*ListNamespacesResponse)(nil),     // 120: skillreg.v1.ListNamespacesResponse
-	(*Caller)(nil),                     // 121: skillreg.v1.Caller
-	(*CreateTokenResponse)(nil),        // 122: skillreg.v1.CreateTokenResponse
-	(*ListTokensResponse)(nil),         // 123: skillreg.v1.ListTokensResponse
-	(*Token)(nil),                      // 124: skillreg.v1.Token
-	(*RoleBinding)(nil),                // 125: skillreg.v1.RoleBinding
-	(*ListRoleBindingsResponse)(nil),   // 126: skillreg.v1.ListRoleBindingsResponse
-	(*ListAuditEventsResponse)(nil),    // 127: skillreg.v1.ListAuditEventsResponse
-	(*Usage)(nil),                      // 128: skillreg.v1.Usage
-	(*ListMissedSearchesResponse)(nil), // 129: skillreg.v1.ListMissedSearchesResponse
-	(*ListUnusedSkillsResponse)(nil),   // 130: skillreg.v1.ListUnusedSkillsResponse
-	(*ListSimilarSkillsResponse)(nil),  // 131: skillreg.v1.ListSimilarSkillsResponse
+	(*RevokePrincipalRequest)(nil),     // 71: skillreg.v1.RevokePrincipalRequest
+	(*CreateRoleBindingRequest)(nil),   // 72: skillreg.v1.CreateRoleBindingRequest
+	(*ListRoleBindingsRequest)(nil),    // 73: skillreg.v1.ListRoleBindingsRequest
+	(*DeleteRoleBindingRequest)(nil),   // 74: skillreg.v1.DeleteRoleBindingRequest
+	(*ListAuditEventsRequest)(nil),     // 75: skillreg.v1.ListAuditEventsRequest
+	(*GetUsageRequest)(nil),            // 76: skillreg.v1.GetUsageRequest
+	(*ListMissedSearchesRequest)(nil),  // 77: skillreg.v1.ListMissedSearchesRequest
+	(*ListUnusedSkillsRequest)(nil),    // 78: skillreg.v1.ListUnusedSkillsRequest
+	(*ListSimilarSkillsRequest)(nil),   // 79: skillreg.v1.ListSimilarSkillsRequest
+	(*PublishSkillResponse)(nil),       // 80: skillreg.v1.PublishSkillResponse
+	(*SearchSkillsResponse)(nil),       // 81: skillreg.v1.SearchSkillsResponse
+	(*SuggestSkillsResponse)(nil),      // 82: skillreg.v1.SuggestSkillsResponse
+	(*ListSkillsResponse)(nil),         // 83: skillreg.v1.ListSkillsResponse
+	(*Skill)(nil),                      // 84: skillreg.v1.Skill
+	(*LoadSkillResponse)(nil),          // 85: skillreg.v1.LoadSkillResponse
+	(*LoadSkillResourceResponse)(nil),  // 86: skillreg.v1.LoadSkillResourceResponse
+	(*DownloadSkillResponse)(nil),      // 87: skillreg.v1.DownloadSkillResponse
+	(*UpdateSkillResponse)(nil),        // 88: skillreg.v1.UpdateSkillResponse
+	(*DeleteSkillResponse)(nil),        // 89: skillreg.v1.DeleteSkillResponse
+	(*RenameSkillResponse)(nil),        // 90: skillreg.v1.RenameSkillResponse
+	(*FreeSkillNameResponse)(nil),      // 91: skillreg.v1.FreeSkillNameResponse
+	(*PruneSkillsResponse)(nil),        // 92: skillreg.v1.PruneSkillsResponse
+	(*CheckImportResponse)(nil),        // 93: skillreg.v1.CheckImportResponse
+	(*LeaseImportResponse)(nil),        // 94: skillreg.v1.LeaseImportResponse
+	(*Examples)(nil),                   // 95: skillreg.v1.Examples
+	(*TestSkillResponse)(nil),          // 96: skillreg.v1.TestSkillResponse
+	(*TestExamplesResponse)(nil),       // 97: skillreg.v1.TestExamplesResponse
+	(*ListRevisionsResponse)(nil),      // 98: skillreg.v1.ListRevisionsResponse
+	(*Revision)(nil),                   // 99: skillreg.v1.Revision
+	(*DiffRevisionsResponse)(nil),      // 100: skillreg.v1.DiffRevisionsResponse
+	(*ListReviewsResponse)(nil),        // 101: skillreg.v1.ListReviewsResponse
+	(*ReviewRevisionsResponse)(nil),    // 102: skillreg.v1.ReviewRevisionsResponse
+	(*Source)(nil),                     // 103: skillreg.v1.Source
+	(*ListSourcesResponse)(nil),        // 104: skillreg.v1.ListSourcesResponse
+	(*emptypb.Empty)(nil),              // 105: google.protobuf.Empty
+	(*SetOutcome)(nil),                 // 106: skillreg.v1.SetOutcome
+	(*ListSetsResponse)(nil),           // 107: skillreg.v1.ListSetsResponse
+	(*Set)(nil),                        // 108: skillreg.v1.Set
+	(*ListSetVersionsResponse)(nil),    // 109: skillreg.v1.ListSetVersionsResponse
+	(*DiffSetsResponse)(nil),           // 110: skillreg.v1.DiffSetsResponse
+	(*RecallRevisionResponse)(nil),     // 111: skillreg.v1.RecallRevisionResponse
+	(*ListHoldersResponse)(nil),        // 112: skillreg.v1.ListHoldersResponse
+	(*CheckInstallsResponse)(nil),      // 113: skillreg.v1.CheckInstallsResponse
+	(*Login)(nil),                      // 114: skillreg.v1.Login
+	(*CheckLoginResponse)(nil),         // 115: skillreg.v1.CheckLoginResponse
+	(*Webhook)(nil),                    // 116: skillreg.v1.Webhook
+	(*ListWebhooksResponse)(nil),       // 117: skillreg.v1.ListWebhooksResponse
+	(*ListDeliveriesResponse)(nil),     // 118: skillreg.v1.ListDeliveriesResponse
+	(*RedeliverResponse)(nil),          // 119: skillreg.v1.RedeliverResponse
+	(*Namespace)(nil),                  // 120: skillreg.v1.Namespace
+	(*ListNamespacesResponse)(nil),     // 121: skillreg.v1.ListNamespacesResponse
+	(*Caller)(nil),                     // 122: skillreg.v1.Caller
+	(*CreateTokenResponse)(nil),        // 123: skillreg.v1.CreateTokenResponse
+	(*ListTokensResponse)(nil),         // 124: skillreg.v1.ListTokensResponse
+	(*Token)(nil),                      // 125: skillreg.v1.Token
+	(*RevokePrincipalResponse)(nil),    // 126: skillreg.v1.RevokePrincipalResponse
+	(*RoleBinding)(nil),                // 127: skillreg.v1.RoleBinding
+	(*ListRoleBindingsResponse)(nil),   // 128: skillreg.v1.ListRoleBindingsResponse
+	(*ListAuditEventsResponse)(nil),    // 129: skillreg.v1.ListAuditEventsResponse
+	(*Usage)(nil),                      // 130: skillreg.v1.Usage
+	(*ListMissedSearchesResponse)(nil), // 131: skillreg.v1.ListMissedSearchesResponse
+	(*ListUnusedSkillsResponse)(nil),   // 132: skillreg.v1.ListUnusedSkillsResponse
+	(*ListSimilarSkillsResponse)(nil),  // 133: skillreg.v1.ListSimilarSkillsResponse
 }
 var file_skillreg_v1_registry_proto_depIdxs = []int32{
 	0,   // 0: skillreg.v1.SkillRegistry.PublishSkill:input_type -> skillreg.v1.PublishSkillRequest
@@ -331,95 +335,97 @@ var file_skillreg_v1_registry_proto_depIdxs = []int32{
 	68,  // 68: skillreg.v1.SkillRegistry.CreateToken:input_type -> skillreg.v1.CreateTokenRequest
 	69,  // 69: skillreg.v1.SkillRegistry.ListTokens:input_type -> skillreg.v1.ListTokensRequest
 	70,  // 70: skillreg.v1.SkillRegistry.RevokeToken:input_type -> skillreg.v1.RevokeTokenRequest
-	71,  // 71: skillreg.v1.SkillRegistry.CreateRoleBinding:input_type -> skillreg.v1.CreateRoleBindingRequest
-	72,  // 72: skillreg.v1.SkillRegistry.ListRoleBindings:input_type -> skillreg.v1.ListRoleBindingsRequest
-	73,  // 73: skillreg.v1.SkillRegistry.DeleteRoleBinding:input_type -> skillreg.v1.DeleteRoleBindingRequest
-	74,  // 74: skillreg.v1.SkillRegistry.ListAuditEvents:input_type -> skillreg.v1.ListAuditEventsRequest
-	75,  // 75: skillreg.v1.SkillRegistry.GetUsage:input_type -> skillreg.v1.GetUsageRequest
-	76,  // 76: skillreg.v1.SkillRegistry.ListMissedSearches:input_type -> skillreg.v1.ListMissedSearchesRequest
-	77,  // 77: skillreg.v1.SkillRegistry.ListUnusedSkills:input_type -> skillreg.v1.ListUnusedSkillsRequest
-	78,  // 78: skillreg.v1.SkillRegistry.ListSimilarSkills:input_type -> skillreg.v1.ListSimilarSkillsRequest
-	79,  // 79: skillreg.v1.SkillRegistry.PublishSkill:output_type -> skillreg.v1.PublishSkillResponse
-	80,  // 80: skillreg.v1.SkillRegistry.SearchSkills:output_type -> skillreg.v1.SearchSkillsResponse
-	81,  // 81: skillreg.v1.SkillRegistry.SuggestSkills:output_type -> skillreg.v1.SuggestSkillsResponse
-	82,  // 82: skillreg.v1.SkillRegistry.ListSkills:output_type -> skillreg.v1.ListSkillsResponse
-	83,  // 83: skillreg.v1.SkillRegistry.GetSkill:output_type -> skillreg.v1.Skill
-	84,  // 84: skillreg.v1.SkillRegistry.LoadSkill:output_type -> skillreg.v1.LoadSkillResponse
-	85,  // 85: skillreg.v1.SkillRegistry.LoadSkillResource:output_type -> skillreg.v1.LoadSkillResourceResponse
-	86,  // 86: skillreg.v1.SkillRegistry.DownloadSkill:output_type -> skillreg.v1.DownloadSkillResponse
-	87,  // 87: skillreg.v1.SkillRegistry.UpdateSkill:output_type -> skillreg.v1.UpdateSkillResponse
-	88,  // 88: skillreg.v1.SkillRegistry.DeleteSkill:output_type -> skillreg.v1.DeleteSkillResponse
-	83,  // 89: skillreg.v1.SkillRegistry.UndeleteSkill:output_type -> skillreg.v1.Skill
-	89,  // 90: skillreg.v1.SkillRegistry.RenameSkill:output_type -> skillreg.v1.RenameSkillResponse
-	90,  // 91: skillreg.v1.SkillRegistry.FreeSkillName:output_type -> skillreg.v1.FreeSkillNameResponse
-	83,  // 92: skillreg.v1.SkillRegistry.RollbackSkill:output_type -> skillreg.v1.Skill
-	91,  // 93: skillreg.v1.SkillRegistry.PruneSkills:output_type -> skillreg.v1.PruneSkillsResponse
-	92,  // 94: skillreg.v1.SkillRegistry.CheckImport:output_type -> skillreg.v1.CheckImportResponse
-	93,  // 95: skillreg.v1.SkillRegistry.LeaseImport:output_type -> skillreg.v1.LeaseImportResponse
-	83,  // 96: skillreg.v1.SkillRegistry.SetTag:output_type -> skillreg.v1.Skill
-	83,  // 97: skillreg.v1.SkillRegistry.DeleteTag:output_type -> skillreg.v1.Skill
-	94,  // 98: skillreg.v1.SkillRegistry.GetExamples:output_type -> skillreg.v1.Examples
-	94,  // 99: skillreg.v1.SkillRegistry.SetExamples:output_type -> skillreg.v1.Examples
-	94,  // 100: skillreg.v1.SkillRegistry.AddExamples:output_type -> skillreg.v1.Examples
-	95,  // 101: skillreg.v1.SkillRegistry.TestSkill:output_type -> skillreg.v1.TestSkillResponse
-	96,  // 102: skillreg.v1.SkillRegistry.TestExamples:output_type -> skillreg.v1.TestExamplesResponse
-	97,  // 103: skillreg.v1.SkillRegistry.ListRevisions:output_type -> skillreg.v1.ListRevisionsResponse
-	98,  // 104: skillreg.v1.SkillRegistry.GetRevision:output_type -> skillreg.v1.Revision
-	99,  // 105: skillreg.v1.SkillRegistry.DiffRevisions:output_type -> skillreg.v1.DiffRevisionsResponse
-	98,  // 106: skillreg.v1.SkillRegistry.SetRevisionStatus:output_type -> skillreg.v1.Revision
-	100, // 107: skillreg.v1.SkillRegistry.ListReviews:output_type -> skillreg.v1.ListReviewsResponse
-	98,  // 108: skillreg.v1.SkillRegistry.ReviewRevision:output_type -> skillreg.v1.Revision
-	101, // 109: skillreg.v1.SkillRegistry.ReviewRevisions:output_type -> skillreg.v1.ReviewRevisionsResponse
-	98,  // 110: skillreg.v1.SkillRegistry.WaiveFinding:output_type -> skillreg.v1.Revision
-	98,  // 111: skillreg.v1.SkillRegistry.PurgeRevision:output_type -> skillreg.v1.Revision
-	102, // 112: skillreg.v1.SkillRegistry.CreateSource:output_type -> skillreg.v1.Source
-	103, // 113: skillreg.v1.SkillRegistry.ListSources:output_type -> skillreg.v1.ListSourcesResponse
-	102, // 114: skillreg.v1.SkillRegistry.GetSource:output_type -> skillreg.v1.Source
-	102, // 115: skillreg.v1.SkillRegistry.UpdateSource:output_type -> skillreg.v1.Source
-	104, // 116: skillreg.v1.SkillRegistry.DeleteSource:output_type -> google.protobuf.Empty
-	102, // 117: skillreg.v1.SkillRegistry.SyncSource:output_type -> skillreg.v1.Source
-	105, // 118: skillreg.v1.SkillRegistry.PutSet:output_type -> skillreg.v1.SetOutcome
-	105, // 119: skillreg.v1.SkillRegistry.EditSet:output_type -> skillreg.v1.SetOutcome
-	105, // 120: skillreg.v1.SkillRegistry.PromoteSet:output_type -> skillreg.v1.SetOutcome
-	105, // 121: skillreg.v1.SkillRegistry.RollbackSet:output_type -> skillreg.v1.SetOutcome
-	104, // 122: skillreg.v1.SkillRegistry.DeleteSet:output_type -> google.protobuf.Empty
-	105, // 123: skillreg.v1.SkillRegistry.ProtectSet:output_type -> skillreg.v1.SetOutcome
-	105, // 124: skillreg.v1.SkillRegistry.ProposeSetDeletion:output_type -> skillreg.v1.SetOutcome
-	105, // 125: skillreg.v1.SkillRegistry.ReviewSet:output_type -> skillreg.v1.SetOutcome
-	106, // 126: skillreg.v1.SkillRegistry.ListSets:output_type -> skillreg.v1.ListSetsResponse
-	107, // 127: skillreg.v1.SkillRegistry.GetSet:output_type -> skillreg.v1.Set
-	108, // 128: skillreg.v1.SkillRegistry.ListSetVersions:output_type -> skillreg.v1.ListSetVersionsResponse
-	109, // 129: skillreg.v1.SkillRegistry.DiffSets:output_type -> skillreg.v1.DiffSetsResponse
-	110, // 130: skillreg.v1.SkillRegistry.RecallRevision:output_type -> skillreg.v1.RecallRevisionResponse
-	104, // 131: skillreg.v1.SkillRegistry.ReportUse:output_type -> google.protobuf.Empty
-	111, // 132: skillreg.v1.SkillRegistry.ListHolders:output_type -> skillreg.v1.ListHoldersResponse
-	112, // 133: skillreg.v1.SkillRegistry.CheckInstalls:output_type -> skillreg.v1.CheckInstallsResponse
-	113, // 134: skillreg.v1.SkillRegistry.StartLogin:output_type -> skillreg.v1.Login
-	114, // 135: skillreg.v1.SkillRegistry.CheckLogin:output_type -> skillreg.v1.CheckLoginResponse
-	115, // 136: skillreg.v1.SkillRegistry.CreateWebhook:output_type -> skillreg.v1.Webhook
-	116, // 137: skillreg.v1.SkillRegistry.ListWebhooks:output_type -> skillreg.v1.ListWebhooksResponse
-	104, // 138: skillreg.v1.SkillRegistry.DeleteWebhook:output_type -> google.protobuf.Empty
-	117, // 139: skillreg.v1.SkillRegistry.ListDeliveries:output_type -> skillreg.v1.ListDeliveriesResponse
-	118, // 140: skillreg.v1.SkillRegistry.Redeliver:output_type -> skillreg.v1.RedeliverResponse
-	119, // 141: skillreg.v1.SkillRegistry.CreateNamespace:output_type -> skillreg.v1.Namespace
-	120, // 142: skillreg.v1.SkillRegistry.ListNamespaces:output_type -> skillreg.v1.ListNamespacesResponse
-	119, // 143: skillreg.v1.SkillRegistry.GetNamespace:output_type -> skillreg.v1.Namespace
-	119, // 144: skillreg.v1.SkillRegistry.UpdateNamespace:output_type -> skillreg.v1.Namespace
-	104, // 145: skillreg.v1.SkillRegistry.DeleteNamespace:output_type -> google.protobuf.Empty
-	121, // 146: skillreg.v1.SkillRegistry.GetCaller:output_type -> skillreg.v1.Caller
-	122, // 147: skillreg.v1.SkillRegistry.CreateToken:output_type -> skillreg.v1.CreateTokenResponse
-	123, // 148: skillreg.v1.SkillRegistry.ListTokens:output_type -> skillreg.v1.ListTokensResponse
-	124, // 149: skillreg.v1.SkillRegistry.RevokeToken:output_type -> skillreg.v1.Token
-	125, // 150: skillreg.v1.SkillRegistry.CreateRoleBinding:output_type -> skillreg.v1.RoleBinding
-	126, // 151: skillreg.v1.SkillRegistry.ListRoleBindings:output_type -> skillreg.v1.ListRoleBindingsResponse
-	104, // 152: skillreg.v1.SkillRegistry.DeleteRoleBinding:output_type -> google.protobuf.Empty
-	127, // 153: skillreg.v1.SkillRegistry.ListAuditEvents:output_type -> skillreg.v1.ListAuditEventsResponse
-	128, // 154: skillreg.v1.SkillRegistry.GetUsage:output_type -> skillreg.v1.Usage
-	129, // 155: skillreg.v1.SkillRegistry.ListMissedSearches:output_type -> skillreg.v1.ListMissedSearchesResponse
-	130, // 156: skillreg.v1.SkillRegistry.ListUnusedSkills:output_type -> skillreg.v1.ListUnusedSkillsResponse
-	131, // 157: skillreg.v1.SkillRegistry.ListSimilarSkills:output_type -> skillreg.v1.ListSimilarSkillsResponse
-	79,  // [79:158] is the sub-list for method output_type
-	0,   // [0:79] is the sub-list for method input_type
+	71,  // 71: skillreg.v1.SkillRegistry.RevokePrincipal:input_type -> skillreg.v1.RevokePrincipalRequest
+	72,  // 72: skillreg.v1.SkillRegistry.CreateRoleBinding:input_type -> skillreg.v1.CreateRoleBindingRequest
+	73,  // 73: skillreg.v1.SkillRegistry.ListRoleBindings:input_type -> skillreg.v1.ListRoleBindingsRequest
+	74,  // 74: skillreg.v1.SkillRegistry.DeleteRoleBinding:input_type -> skillreg.v1.DeleteRoleBindingRequest
+	75,  // 75: skillreg.v1.SkillRegistry.ListAuditEvents:input_type -> skillreg.v1.ListAuditEventsRequest
+	76,  // 76: skillreg.v1.SkillRegistry.GetUsage:input_type -> skillreg.v1.GetUsageRequest
+	77,  // 77: skillreg.v1.SkillRegistry.ListMissedSearches:input_type -> skillreg.v1.ListMissedSearchesRequest
+	78,  // 78: skillreg.v1.SkillRegistry.ListUnusedSkills:input_type -> skillreg.v1.ListUnusedSkillsRequest
+	79,  // 79: skillreg.v1.SkillRegistry.ListSimilarSkills:input_type -> skillreg.v1.ListSimilarSkillsRequest
+	80,  // 80: skillreg.v1.SkillRegistry.PublishSkill:output_type -> skillreg.v1.PublishSkillResponse
+	81,  // 81: skillreg.v1.SkillRegistry.SearchSkills:output_type -> skillreg.v1.SearchSkillsResponse
+	82,  // 82: skillreg.v1.SkillRegistry.SuggestSkills:output_type -> skillreg.v1.SuggestSkillsResponse
+	83,  // 83: skillreg.v1.SkillRegistry.ListSkills:output_type -> skillreg.v1.ListSkillsResponse
+	84,  // 84: skillreg.v1.SkillRegistry.GetSkill:output_type -> skillreg.v1.Skill
+	85,  // 85: skillreg.v1.SkillRegistry.LoadSkill:output_type -> skillreg.v1.LoadSkillResponse
+	86,  // 86: skillreg.v1.SkillRegistry.LoadSkillResource:output_type -> skillreg.v1.LoadSkillResourceResponse
+	87,  // 87: skillreg.v1.SkillRegistry.DownloadSkill:output_type -> skillreg.v1.DownloadSkillResponse
+	88,  // 88: skillreg.v1.SkillRegistry.UpdateSkill:output_type -> skillreg.v1.UpdateSkillResponse
+	89,  // 89: skillreg.v1.SkillRegistry.DeleteSkill:output_type -> skillreg.v1.DeleteSkillResponse
+	84,  // 90: skillreg.v1.SkillRegistry.UndeleteSkill:output_type -> skillreg.v1.Skill
+	90,  // 91: skillreg.v1.SkillRegistry.RenameSkill:output_type -> skillreg.v1.RenameSkillResponse
+	91,  // 92: skillreg.v1.SkillRegistry.FreeSkillName:output_type -> skillreg.v1.FreeSkillNameResponse
+	84,  // 93: skillreg.v1.SkillRegistry.RollbackSkill:output_type -> skillreg.v1.Skill
+	92,  // 94: skillreg.v1.SkillRegistry.PruneSkills:output_type -> skillreg.v1.PruneSkillsResponse
+	93,  // 95: skillreg.v1.SkillRegistry.CheckImport:output_type -> skillreg.v1.CheckImportResponse
+	94,  // 96: skillreg.v1.SkillRegistry.LeaseImport:output_type -> skillreg.v1.LeaseImportResponse
+	84,  // 97: skillreg.v1.SkillRegistry.SetTag:output_type -> skillreg.v1.Skill
+	84,  // 98: skillreg.v1.SkillRegistry.DeleteTag:output_type -> skillreg.v1.Skill
+	95,  // 99: skillreg.v1.SkillRegistry.GetExamples:output_type -> skillreg.v1.Examples
+	95,  // 100: skillreg.v1.SkillRegistry.SetExamples:output_type -> skillreg.v1.Examples
+	95,  // 101: skillreg.v1.SkillRegistry.AddExamples:output_type -> skillreg.v1.Examples
+	96,  // 102: skillreg.v1.SkillRegistry.TestSkill:output_type -> skillreg.v1.TestSkillResponse
+	97,  // 103: skillreg.v1.SkillRegistry.TestExamples:output_type -> skillreg.v1.TestExamplesResponse
+	98,  // 104: skillreg.v1.SkillRegistry.ListRevisions:output_type -> skillreg.v1.ListRevisionsResponse
+	99,  // 105: skillreg.v1.SkillRegistry.GetRevision:output_type -> skillreg.v1.Revision
+	100, // 106: skillreg.v1.SkillRegistry.DiffRevisions:output_type -> skillreg.v1.DiffRevisionsResponse
+	99,  // 107: skillreg.v1.SkillRegistry.SetRevisionStatus:output_type -> skillreg.v1.Revision
+	101, // 108: skillreg.v1.SkillRegistry.ListReviews:output_type -> skillreg.v1.ListReviewsResponse
+	99,  // 109: skillreg.v1.SkillRegistry.ReviewRevision:output_type -> skillreg.v1.Revision
+	102, // 110: skillreg.v1.SkillRegistry.ReviewRevisions:output_type -> skillreg.v1.ReviewRevisionsResponse
+	99,  // 111: skillreg.v1.SkillRegistry.WaiveFinding:output_type -> skillreg.v1.Revision
+	99,  // 112: skillreg.v1.SkillRegistry.PurgeRevision:output_type -> skillreg.v1.Revision
+	103, // 113: skillreg.v1.SkillRegistry.CreateSource:output_type -> skillreg.v1.Source
+	104, // 114: skillreg.v1.SkillRegistry.ListSources:output_type -> skillreg.v1.ListSourcesResponse
+	103, // 115: skillreg.v1.SkillRegistry.GetSource:output_type -> skillreg.v1.Source
+	103, // 116: skillreg.v1.SkillRegistry.UpdateSource:output_type -> skillreg.v1.Source
+	105, // 117: skillreg.v1.SkillRegistry.DeleteSource:output_type -> google.protobuf.Empty
+	103, // 118: skillreg.v1.SkillRegistry.SyncSource:output_type -> skillreg.v1.Source
+	106, // 119: skillreg.v1.SkillRegistry.PutSet:output_type -> skillreg.v1.SetOutcome
+	106, // 120: skillreg.v1.SkillRegistry.EditSet:output_type -> skillreg.v1.SetOutcome
+	106, // 121: skillreg.v1.SkillRegistry.PromoteSet:output_type -> skillreg.v1.SetOutcome
+	106, // 122: skillreg.v1.SkillRegistry.RollbackSet:output_type -> skillreg.v1.SetOutcome
+	105, // 123: skillreg.v1.SkillRegistry.DeleteSet:output_type -> google.protobuf.Empty
+	106, // 124: skillreg.v1.SkillRegistry.ProtectSet:output_type -> skillreg.v1.SetOutcome
+	106, // 125: skillreg.v1.SkillRegistry.ProposeSetDeletion:output_type -> skillreg.v1.SetOutcome
+	106, // 126: skillreg.v1.SkillRegistry.ReviewSet:output_type -> skillreg.v1.SetOutcome
+	107, // 127: skillreg.v1.SkillRegistry.ListSets:output_type -> skillreg.v1.ListSetsResponse
+	108, // 128: skillreg.v1.SkillRegistry.GetSet:output_type -> skillreg.v1.Set
+	109, // 129: skillreg.v1.SkillRegistry.ListSetVersions:output_type -> skillreg.v1.ListSetVersionsResponse
+	110, // 130: skillreg.v1.SkillRegistry.DiffSets:output_type -> skillreg.v1.DiffSetsResponse
+	111, // 131: skillreg.v1.SkillRegistry.RecallRevision:output_type -> skillreg.v1.RecallRevisionResponse
+	105, // 132: skillreg.v1.SkillRegistry.ReportUse:output_type -> google.protobuf.Empty
+	112, // 133: skillreg.v1.SkillRegistry.ListHolders:output_type -> skillreg.v1.ListHoldersResponse
+	113, // 134: skillreg.v1.SkillRegistry.CheckInstalls:output_type -> skillreg.v1.CheckInstallsResponse
+	114, // 135: skillreg.v1.SkillRegistry.StartLogin:output_type -> skillreg.v1.Login
+	115, // 136: skillreg.v1.SkillRegistry.CheckLogin:output_type -> skillreg.v1.CheckLoginResponse
+	116, // 137: skillreg.v1.SkillRegistry.CreateWebhook:output_type -> skillreg.v1.Webhook
+	117, // 138: skillreg.v1.SkillRegistry.ListWebhooks:output_type -> skillreg.v1.ListWebhooksResponse
+	105, // 139: skillreg.v1.SkillRegistry.DeleteWebhook:output_type -> google.protobuf.Empty
+	118, // 140: skillreg.v1.SkillRegistry.ListDeliveries:output_type -> skillreg.v1.ListDeliveriesResponse
+	119, // 141: skillreg.v1.SkillRegistry.Redeliver:output_type -> skillreg.v1.RedeliverResponse
+	120, // 142: skillreg.v1.SkillRegistry.CreateNamespace:output_type -> skillreg.v1.Namespace
+	121, // 143: skillreg.v1.SkillRegistry.ListNamespaces:output_type -> skillreg.v1.ListNamespacesResponse
+	120, // 144: skillreg.v1.SkillRegistry.GetNamespace:output_type -> skillreg.v1.Namespace
+	120, // 145: skillreg.v1.SkillRegistry.UpdateNamespace:output_type -> skillreg.v1.Namespace
+	105, // 146: skillreg.v1.SkillRegistry.DeleteNamespace:output_type -> google.protobuf.Empty
+	122, // 147: skillreg.v1.SkillRegistry.GetCaller:output_type -> skillreg.v1.Caller
+	123, // 148: skillreg.v1.SkillRegistry.CreateToken:output_type -> skillreg.v1.CreateTokenResponse
+	124, // 149: skillreg.v1.SkillRegistry.ListTokens:output_type -> skillreg.v1.ListTokensResponse
+	125, // 150: skillreg.v1.SkillRegistry.RevokeToken:output_type -> skillreg.v1.Token
+	126, // 151: skillreg.v1.SkillRegistry.RevokePrincipal:output_type -> skillreg.v1.RevokePrincipalResponse
+	127, // 152: skillreg.v1.SkillRegistry.CreateRoleBinding:output_type -> skillreg.v1.RoleBinding
+	128, // 153: skillreg.v1.SkillRegistry.ListRoleBindings:output_type -> skillreg.v1.ListRoleBindingsResponse
+	105, // 154: skillreg.v1.SkillRegistry.DeleteRoleBinding:output_type -> google.protobuf.Empty
+	129, // 155: skillreg.v1.SkillRegistry.ListAuditEvents:output_type -> skillreg.v1.ListAuditEventsResponse
+	130, // 156: skillreg.v1.SkillRegistry.GetUsage:output_type -> skillreg.v1.Usage
+	131, // 157: skillreg.v1.SkillRegistry.ListMissedSearches:output_type -> skillreg.v1.ListMissedSearchesResponse
+	132, // 158: skillreg.v1.SkillRegistry.ListUnusedSkills:output_type -> skillreg.v1.ListUnusedSkillsResponse
+	133, // 159: skillreg.v1.SkillRegistry.ListSimilarSkills:output_type -> skillreg.v1.ListSimilarSkillsResponse
+	80,  // [80:160] is the sub-list for method output_type
+	0,   // [0:80] is the sub-list for method input_type
 	0,   // [0:0] is the sub-list for extension type_name
 	0,   // [0:0] is the sub-list for extension extendee
 	0,   // [0:0] is the sub-list for field type_name

@@ -91,6 +91,7 @@ const (
 	SkillRegistry_CreateToken_FullMethodName        = "/skillreg.v1.SkillRegistry/CreateToken"
 	SkillRegistry_ListTokens_FullMethodName         = "/skillreg.v1.SkillRegistry/ListTokens"
 	SkillRegistry_RevokeToken_FullMethodName        = "/skillreg.v1.SkillRegistry/RevokeToken"
+	SkillRegistry_RevokePrincipal_FullMethodName    = "/skillreg.v1.SkillRegistry/RevokePrincipal"
 	SkillRegistry_CreateRoleBinding_FullMethodName  = "/skillreg.v1.SkillRegistry/CreateRoleBinding"
 	SkillRegistry_ListRoleBindings_FullMethodName   = "/skillreg.v1.SkillRegistry/ListRoleBindings"
 	SkillRegistry_DeleteRoleBinding_FullMethodName  = "/skillreg.v1.SkillRegistry/DeleteRoleBinding"
@@ -277,6 +278,8 @@ type SkillRegistryClient interface {
 	// Revokes a token, and those that it created for its own principal. A token may
 	// revoke itself; otherwise the caller must maintain all of its namespaces.
 	RevokeToken(ctx context.Context, in *RevokeTokenRequest, opts ...grpc.CallOption) (*Token, error)
+	// Revokes those of a principal's tokens and logins that the caller may revoke, and lists what they set up.
+	RevokePrincipal(ctx context.Context, in *RevokePrincipalRequest, opts ...grpc.CallOption) (*RevokePrincipalResponse, error)
 	// Maps OIDC claims to a role. For admins.
 	CreateRoleBinding(ctx context.Context, in *CreateRoleBindingRequest, opts ...grpc.CallOption) (*RoleBinding, error)
 	// Lists the role bindings of the namespaces that the caller maintains.
@@ -1013,6 +1016,16 @@ func (c *skillRegistryClient) RevokeToken(ctx context.Context, in *RevokeTokenRe
 	return out, nil
 }
 
+func (c *skillRegistryClient) RevokePrincipal(ctx context.Context, in *RevokePrincipalRequest, opts ...grpc.CallOption) (*RevokePrincipalResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RevokePrincipalResponse)
+	err := c.cc.Invoke(ctx, SkillRegistry_RevokePrincipal_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *skillRegistryClient) CreateRoleBinding(ctx context.Context, in *CreateRoleBindingRequest, opts ...grpc.CallOption) (*RoleBinding, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(RoleBinding)
@@ -1269,6 +1282,8 @@ type SkillRegistryServer interface {
 	// Revokes a token, and those that it created for its own principal. A token may
 	// revoke itself; otherwise the caller must maintain all of its namespaces.
 	RevokeToken(context.Context, *RevokeTokenRequest) (*Token, error)
+	// Revokes those of a principal's tokens and logins that the caller may revoke, and lists what they set up.
+	RevokePrincipal(context.Context, *RevokePrincipalRequest) (*RevokePrincipalResponse, error)
 	// Maps OIDC claims to a role. For admins.
 	CreateRoleBinding(context.Context, *CreateRoleBindingRequest) (*RoleBinding, error)
 	// Lists the role bindings of the namespaces that the caller maintains.
@@ -1507,6 +1522,9 @@ func (UnimplementedSkillRegistryServer) ListTokens(context.Context, *ListTokensR
 }
 func (UnimplementedSkillRegistryServer) RevokeToken(context.Context, *RevokeTokenRequest) (*Token, error) {
 	return nil, status.Error(codes.Unimplemented, "method RevokeToken not implemented")
+}
+func (UnimplementedSkillRegistryServer) RevokePrincipal(context.Context, *RevokePrincipalRequest) (*RevokePrincipalResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RevokePrincipal not implemented")
 }
 func (UnimplementedSkillRegistryServer) CreateRoleBinding(context.Context, *CreateRoleBindingRequest) (*RoleBinding, error) {
 	return nil, status.Error(codes.Unimplemented, "method CreateRoleBinding not implemented")
@@ -2831,6 +2849,24 @@ func _SkillRegistry_RevokeToken_Handler(srv interface{}, ctx context.Context, de
 	return interceptor(ctx, in, info, handler)
 }
 
+func _SkillRegistry_RevokePrincipal_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RevokePrincipalRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).RevokePrincipal(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_RevokePrincipal_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).RevokePrincipal(ctx, req.(*RevokePrincipalRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _SkillRegistry_CreateRoleBinding_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(CreateRoleBindingRequest)
 	if err := dec(in); err != nil {
@@ -3265,6 +3301,10 @@ var SkillRegistry_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RevokeToken",
 			Handler:    _SkillRegistry_RevokeToken_Handler,
+		},
+		{
+			MethodName: "RevokePrincipal",
+			Handler:    _SkillRegistry_RevokePrincipal_Handler,
 		},
 		{
 			MethodName: "CreateRoleBinding",

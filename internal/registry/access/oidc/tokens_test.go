@@ -216,3 +216,43 @@ func TestASetTokenLosesWhatItsMakerDoes(t *testing.T) {
 	load("team.prod", "notes").Fails(t, codes.PermissionDenied, "may no longer read")
 	load("team", "notes@1").Fails(t, codes.PermissionDenied, "may no longer read")
 }
+
+func TestRevokingAPrincipalEndsItsOIDCSessions(t *testing.T) {
+	s, as := withProvider(t)
+	s.Namespace(t, "team")
+	bindRole(t, s, "team", "reader", "groups", "staff")
+	ann := claims{"groups": []string{"staff"}, "name": "Ann Lee", "email": "ann@example.com"}
+	session, replica := as(ann), s.Replica(t)
+	laptop, desk := logIn(session, t, s), logIn(session, t, s)
+	whoIs := func(ctx context.Context) rt.Result[*pb.Caller] {
+		return rt.Call(replica.Client.GetCaller(ctx, &pb.GetCallerRequest{}))
+	}
+	revoke := func(ctx context.Context, principal string) rt.Result[*pb.RevokePrincipalResponse] {
+		return rt.Call(s.Client.RevokePrincipal(ctx, &pb.RevokePrincipalRequest{Principal: principal}))
+	}
+	principal := whoIs(session).OK(t).GetPrincipal()
+	for _, own := range []context.Context{session, laptop} {
+		if tokens := rt.Call(s.Client.ListTokens(own, &pb.ListTokensRequest{})).OK(t).GetTokens(); len(tokens) != 2 {
+			t.Errorf("she sees %v, want her two logins", tokens)
+		}
+	}
+	revoke(s.Admin(t), "Ann@example.com").Fails(t, codes.NotFound, `"`+principal+`" ("Ann Lee <ann@example.com>")`)
+
+	if l := revoke(rt.As(t.Context(), s.Token(t, "lead", "team", "maintainer")), principal).OK(t); l.GetSignedOut() {
+		t.Errorf("a maintainer's revocation gave %v", l)
+	}
+	whoIs(desk).Fails(t, codes.Unauthenticated, "revoked")
+	whoIs(session).OK(t)
+
+	for _, by := range []func() context.Context{func() context.Context { return s.Admin(t) }, func() context.Context { return session }} {
+		if l := revoke(by(), principal).OK(t); !l.GetSignedOut() || !rt.Warned(l.GetWarnings(), "provider") {
+			t.Errorf("the revocation gave %v", l)
+		}
+		whoIs(session).Fails(t, codes.Unauthenticated, "before its principal was revoked")
+		rt.Eventually(t, "a token that the provider issues later to work", func() bool {
+			session = as(ann)
+			_, err := replica.Client.GetCaller(session, &pb.GetCallerRequest{})
+			return err == nil
+		})
+	}
+}
