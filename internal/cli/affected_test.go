@@ -38,3 +38,16 @@ func TestAWithdrawalAsksNoOneElse(t *testing.T) {
 	admin.ok("edit", "jam", "--state", "active")
 	admin.answering(typing("n"), 0, "delete", "jam", "--json").omits("[y/N]").says("affects-sets")
 }
+
+func TestARemovalFromASetAsksIfMembersDependOnIt(t *testing.T) {
+	server, admin := newLedger(t)
+	server.Publish(t, "default", "picnic", ledgerHint, "Use the tea skill.")
+	admin.ok("set", "put", "staging", "picnic").says("the set lacks default/tea, on which these members depend: default/picnic")
+	admin.ok("set", "put", "prod", "picnic", "tea", "jam").omits("depend")
+	const loses = "the set loses default/tea, on which these members depend: default/picnic"
+	admin.answering(typing("n"), 0, "set", "remove", "prod", "jam").omits("[y/N]")
+	admin.answering(typing("n"), exitFailed, "set", "remove", "prod", "tea").says(loses, "remove tea from default.prod?")
+	admin.answering(typing("n"), exitFailed, "set", "put", "prod", "picnic").says(loses)
+	admin.answering(typing("n"), exitFailed, "set", "promote", "staging", "prod").says(loses)
+	admin.answering(typing("y"), 0, "set", "remove", "prod", "tea").says("removed tea@1")
+}

@@ -46,6 +46,7 @@ func (a *app) askBeforeRemovingMembers(ctx context.Context, request *pb.PutSetRe
 	for _, change := range removed {
 		a.notef("  %s@%d", change.Name, change.From.GetRevision())
 	}
+	a.remark(namingAffected(preview.Warnings), nil)
 	return a.confirm(fmt.Sprintf("remove %s from %s", counted(len(removed), "member"), preview.Set.GetScope()))
 }
 
@@ -76,12 +77,17 @@ func askIfAffected[Request proto.Message, Reply warned](
 	if err != nil {
 		return err
 	}
-	affected := slices.DeleteFunc(preview.GetWarnings(), func(w *pb.Warning) bool { return !skill.NamesAffected(w.Code) })
+	affected := namingAffected(preview.GetWarnings())
 	if len(affected) == 0 {
 		return nil
 	}
 	a.remark(affected, nil)
 	return a.confirm(action)
+}
+
+// namingAffected keeps only the warnings that say who is affected.
+func namingAffected(warnings []*pb.Warning) []*pb.Warning {
+	return slices.DeleteFunc(warnings, func(w *pb.Warning) bool { return !skill.NamesAffected(w.Code) })
 }
 
 func (a *app) askBeforeDeletingSet(ctx context.Context, request *pb.DeleteSetRequest) error {

@@ -112,16 +112,26 @@ func (a *app) setRemoveCommand() *cobra.Command {
 
 // setEditCommand makes a command whose arguments after the first are one of the request's lists.
 func (a *app) setEditCommand(use, short string, request *pb.EditSetRequest, list *[]string) *cobra.Command {
+	asks := func() bool { return false }
 	cmd := a.namedSet(use, short, cobra.MinimumNArgs(2), func(cmd *cobra.Command, set skill.Scope, rest []string) error {
 		request.Namespace, request.Name, *list = set.Namespace, refTo(set), rest
+		if asks() {
+			if err := askIfAffected(a, cmd, api.EditSet, request, "remove "+strings.Join(rest, ", ")+" from "+set.String()); err != nil {
+				return err
+			}
+		}
 		return call(a, cmd, api.EditSet, request, a.setOutcome(&request.ValidateOnly))
 	})
+	if list == &request.Remove {
+		asks = a.askFlag(cmd, "do not ask first, even if other members depend on them")
+	}
 	setWriteFlags(cmd, &request.Etag, &request.Message, &request.ValidateOnly)
 	return cmd
 }
 
 func (a *app) setPromoteCommand() *cobra.Command {
 	request := &pb.PromoteSetRequest{}
+	var asks func() bool
 	run := func(cmd *cobra.Command, from skill.Scope, rest []string) error {
 		to, err := a.sibling(from, rest[0])
 		if err != nil {
@@ -131,11 +141,17 @@ func (a *app) setPromoteCommand() *cobra.Command {
 			return usagef("--only needs a skill's name")
 		}
 		request.Namespace, request.From, request.Name = from.Namespace, refTo(from), refTo(to)
+		if asks() {
+			if err := askIfAffected(a, cmd, api.PromoteSet, request, "change "+to.String()); err != nil {
+				return err
+			}
+		}
 		return call(a, cmd, api.PromoteSet, request, a.setOutcome(&request.ValidateOnly))
 	}
 	cmd := a.namedSet("promote FROM[@VERSION] TO", "Give a set the members of another, making it if need be", cobra.ExactArgs(2), run)
 	cmd.Example = "  skillctl set promote staging prod\n  skillctl set promote staging prod --only refunds"
 	cmd.Flags().StringSliceVar(&request.Only, "only", nil, "promote only the `skill` of this name, or its removal; may be repeated")
+	asks = a.askFlag(cmd, "do not ask first, even if it removes a skill that other members depend on")
 	setWriteFlags(cmd, &request.Etag, &request.Message, &request.ValidateOnly)
 	return cmd
 }

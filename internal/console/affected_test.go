@@ -29,3 +29,14 @@ func TestAWithdrawalSaysWhoIsAffectedBeforeAndAfter(t *testing.T) {
 		})
 	}
 }
+
+func TestARemovalFromASetNamesItsDependents(t *testing.T) {
+	tm := rt.NewTeam(t)
+	tm.PublishNotes(tm.AsAdmin, "one")
+	tm.Publish(t, "team", "minutes", "Writes the minutes of a meeting.", "Use the notes skill.")
+	rt.Call(tm.Client.PutSet(tm.AsAdmin, &pb.PutSetRequest{Namespace: "team", Name: "prod", Rule: &pb.SetRule{All: true}})).OK(t)
+	v := consoletest.SignedIn(t, tm.Server, tm.AdminToken)
+	const url, loses = "/ui/namespaces/team/sets/prod/members", "set loses team/notes, on which these members depend: team/minutes"
+	seen := v.Post(url, "remove", "notes").Is(200, "Nothing has changed yet", loses).Find(`name="seen" value="([^"]*)"`)
+	v.Post(url, "remove", "notes", "seen", seen).Is(200, "is at version 2", loses)
+}

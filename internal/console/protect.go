@@ -3,8 +3,10 @@ package console
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/skillreg/skillreg/internal/registry/sets"
+	"github.com/skillreg/skillreg/internal/skill"
 )
 
 // This file has the forms of protected sets, whose changes wait for a second person.
@@ -19,7 +21,10 @@ func (r *request) landOnSet(done sets.Outcome, notice string) error {
 		notice = fmt.Sprintf("This waits for another maintainer's approval. Nothing has changed yet: %s still serves version %d.",
 			done.Set.Scope(), done.Set.Version)
 	}
-	return r.redirect(setURL(done.Set.Namespace, done.Set.Name), notice)
+	gaps := slices.DeleteFunc(done.Warnings, func(w skill.Warning) bool {
+		return !skill.NamesAffected(w.Code) && w.Code != skill.CodeMissingSibling
+	})
+	return r.redirect(setURL(done.Set.Namespace, done.Set.Name), notice, gaps...)
 }
 
 func (c *console) protectSet(r *request) error {

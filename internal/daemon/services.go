@@ -138,7 +138,9 @@ func (d *Daemon) buildUseCases(pages *page.Tokens, checkSpace func() error) erro
 	})
 	d.Reviews = review.New(review.Config{Store: db, Access: d.Access, Queues: queues, Writer: writer, Catalog: d.Catalog})
 	reliance := affected.New(db, d.finder)
-	d.Curator = curate.New(curate.Config{Store: db, Access: d.Access, Writer: writer, Catalog: d.Catalog, Usage: d.usage, Affected: reliance})
+	d.Curator = curate.New(curate.Config{
+		Store: db, Access: d.Access, Writer: writer, Catalog: d.Catalog, Usage: d.usage, Affected: reliance,
+	})
 	d.Trials = trial.New(trial.Config{
 		Store: db, Access: d.Access, Finder: d.finder, Queues: queues, Pages: pages, Catalog: d.Catalog, Limits: limits,
 	})
@@ -146,7 +148,7 @@ func (d *Daemon) buildUseCases(pages *page.Tokens, checkSpace func() error) erro
 		Store: db, Access: d.Access, Pages: pages, Finder: d.finder, Catalog: d.Catalog, Counter: d.usage,
 		AccessRetention: d.config.AccessRetention,
 	})
-	d.sets = sets.New(sets.Config{Store: db, Access: d.Access, Pages: pages, Finder: d.finder, Usage: d.usage, Log: log})
+	d.sets = sets.New(sets.Config{Store: db, Access: d.Access, Pages: pages, Finder: d.finder, Usage: d.usage, Affected: reliance, Log: log})
 	d.sources = sources.New(sources.Config{
 		Store: db, Access: d.Access, Pages: pages, Publisher: d.Publisher, Jobs: d.jobs, Outbound: d.config.outbound, Secrets: secrets,
 		Limits: d.config.FetchLimits,

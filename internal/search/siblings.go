@@ -15,8 +15,13 @@ func (d *Document) ownName() string { return cmp.Or(skill.Tidy(d.RevisionDisplay
 func MentionsOf(s *skill.Skill) []string {
 	d := Document{Skill: *s, RevisionDisplayName: s.Default.DisplayName}
 	names := []string{d.Name, d.ownName()}
+	for _, former := range s.FormerNames {
+		names = append(names, former.Name)
+	}
 	if plugin := s.Default.Origin.Plugin; plugin != "" {
-		names = append(names, plugin+":"+d.Name, plugin+":"+d.ownName())
+		for _, name := range slices.Clone(names) {
+			names = append(names, plugin+":"+name)
+		}
 	}
 	return names
 }

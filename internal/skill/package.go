@@ -102,6 +102,9 @@ const (
 	CodeAffectsUnknown = "affects-unknown"
 )
 
+// CodeMissingSibling is the warning that a set lacks a skill on which a member depends.
+const CodeMissingSibling = "missing-sibling"
+
 // NamesAffected reports whether a warning's code is about who relies on a skill that is taken away.
 func NamesAffected(code string) bool {
 	return code == CodeAffectsSets || code == CodeAffectsSkills || code == CodeAffectsUnknown

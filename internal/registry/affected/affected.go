@@ -95,7 +95,7 @@ func (w *withdrawal) surveySkill(ctx context.Context, id int64, numbers []int, p
 	// A dependent misses the skill in each set that loses it and, if no default is left, everywhere.
 	setHomes := map[int64]int64{}
 	for _, m := range places {
-		set := w.party(m.SetNamespaceID, m.SetName)
+		set := partyIn(w.v, m.SetNamespaceID, m.SetName)
 		if m.Follow && m.Number == s.DefaultNumber && next != 0 {
 			set.name += fmt.Sprintf(" (unless it follows to revision %d)", next)
 		} else {
@@ -153,14 +153,14 @@ func (w *withdrawal) dependents(
 		m.Mentions = slices.DeleteFunc(m.Mentions, func(word string) bool { return !slices.Contains(words, word) })
 		home := w.v.Namespace(cmp.Or(setHomes[m.SetID], m.NamespaceID))
 		if slices.ContainsFunc(siblingsOf(index, w.v, home, m), func(d *search.Document) bool { return d.ID == s.ID }) {
-			found = append(found, w.party(m.NamespaceID, m.Name))
+			found = append(found, partyIn(w.v, m.NamespaceID, m.Name))
 		}
 	}
 	return found, nil
 }
 
-func (w *withdrawal) party(namespaceID int64, name string) party {
-	return party{namespace: w.v.Namespace(namespaceID).Name, name: name}
+func partyIn(v *access.Viewer, namespaceID int64, name string) party {
+	return party{namespace: v.Namespace(namespaceID).Name, name: name}
 }
 
 // siblingsOf returns the skills that a load of a revision through a namespace lists as its siblings.

@@ -191,3 +191,13 @@ func TestAFailedSearchDoesNotStopAQuarantine(t *testing.T) {
 	}
 	w.Load(w.AsReader, "notes@1").Fails(t, codes.FailedPrecondition, "quarantined")
 }
+
+func TestARenamedSkillKeepsItsSetsAndDependents(t *testing.T) {
+	w := newWorld(t)
+	rt.Call(w.Client.RenameSkill(w.AsAdmin, &pb.RenameSkillRequest{Namespace: "team", Name: "notes", NewName: "jottings"})).OK(t)
+	w.names(w.wouldDelete(w.AsMaintainer, "jottings"), setsLose+"team.prod", skillsDepend+"team/minutes")
+	promoted := rt.Call(w.Client.PromoteSet(w.AsAdmin, &pb.PromoteSetRequest{Namespace: "team", From: "prod", Name: "copy"})).OK(t)
+	if rt.Warned(promoted.Warnings, skill.CodeMissingSibling) {
+		t.Errorf("a member under its old name is missed: %v", promoted.Warnings)
+	}
+}

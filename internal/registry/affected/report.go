@@ -33,6 +33,10 @@ func list(parties []party, separator string) string {
 	return text.FirstFew(slices.Compact(names), maxNamed)
 }
 
+func within(namespace string, parties []party) []party {
+	return slices.DeleteFunc(slices.Clone(parties), func(p party) bool { return p.namespace != namespace })
+}
+
 // Warnings words the report for the caller.
 func (r Report) Warnings() (warnings []skill.Warning) {
 	var all loss
@@ -59,9 +63,6 @@ func (r Report) Audit(ch *skilltx.Change) {
 	if l == nil {
 		return
 	}
-	own := func(parties []party) []party {
-		return slices.DeleteFunc(slices.Clone(parties), func(p party) bool { return p.namespace != ch.NS.Name })
-	}
-	ch.AddDetail("sets", list(own(l.sets), "."))
-	ch.AddDetail("dependents", list(own(l.dependents), "/"))
+	ch.AddDetail("sets", list(within(ch.NS.Name, l.sets), "."))
+	ch.AddDetail("dependents", list(within(ch.NS.Name, l.dependents), "/"))
 }

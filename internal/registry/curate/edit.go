@@ -1,7 +1,6 @@
 package curate
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/skillreg/skillreg/internal/registry/access"
@@ -56,7 +55,9 @@ func (sv *Service) updateSkill(
 			return err
 		}
 		if wasServed && (!ch.Skill.TargetState.Served() || ch.Skill.DefaultNumber == 0) {
-			return cmp.Or(sv.warnOfUse(ctx, ch), end)
+			if err := sv.warnOfUse(ctx, ch); err != nil {
+				return err
+			}
 		}
 		return end
 	})

@@ -118,8 +118,8 @@ func (x *tx) propose(ctx context.Context, p plan, rule json.RawMessage, changes 
 		return err
 	}
 	x.proposal = proposal
-	x.record("set.propose", "proposal", proposal.ID, "change", proposal.Summary(), "members", ownChanges(x.ns, changes),
-		"message", p.Message)
+	details := []string{"proposal", proposal.ID, "change", proposal.Summary(), "members", ownChanges(x.ns, changes), "message", p.Message}
+	x.record("set.propose", append(details, p.gaps.AuditDetails()...)...)
 	x.warn(skill.CodeWaitsForReview, "the set is protected, so nothing has changed yet: this waits for another maintainer's approval")
 	return nil
 }

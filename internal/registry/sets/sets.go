@@ -23,6 +23,7 @@ import (
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/platform/page"
 	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/affected"
 	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/search/finder"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -39,12 +40,13 @@ const (
 
 // Config is what a [Service] is made from.
 type Config struct {
-	Store  *store.Store
-	Access *access.Service
-	Pages  *page.Tokens
-	Finder *finder.Finder
-	Usage  catalog.UsageCounter
-	Log    *slog.Logger
+	Store    *store.Store
+	Access   *access.Service
+	Pages    *page.Tokens
+	Finder   *finder.Finder
+	Usage    catalog.UsageCounter
+	Affected *affected.Service
+	Log      *slog.Logger
 }
 
 // Service keeps sets. Each use case takes the caller's credential and checks it itself.

@@ -95,6 +95,7 @@ func (x *tx) commit(ctx context.Context, d draft, p plan, rule json.RawMessage, 
 	details := []string{
 		"version", strconv.Itoa(x.set.Version), "from", p.Copied, "follow", strconv.FormatBool(p.follow), "message", p.Message,
 	}
+	details = append(details, p.gaps.AuditDetails()...)
 	if p.approval == nil {
 		x.record("set."+p.Cause, details...)
 		return x.dropOvertaken(ctx)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/affected"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
@@ -84,6 +85,8 @@ type plan struct {
 	undoes bool
 	// approval is set if the plan is a proposal that the caller approves.
 	approval *Decision
+	// gaps are the siblings that its members lack.
+	gaps affected.Gaps
 }
 
 func (p plan) role() skill.Role {
@@ -169,6 +172,7 @@ func (sv *Service) attempt(ctx context.Context, c access.Caller, t Target, decid
 		}
 		return Outcome{}, err
 	}
+	p.gaps = sv.gaps(ctx, d, p, changes)
 	outcome := Outcome{
 		Set: &Set{Set: d.set, Namespace: d.ns.Name}, Created: len(changes) > 0 || rule != nil,
 		Changes: compare(readable(d.Viewer, d.members), readable(d.Viewer, p.members)), Warnings: d.warnings(p),
@@ -247,7 +251,7 @@ func (d draft) warnings(p plan) (warnings []skill.Warning) {
 			warn("yanked", "%s has been yanked, and the set serves it", ref)
 		}
 	}
-	return warnings
+	return append(warnings, p.gaps.Warnings()...)
 }
 
 // Put gives a set the members that a rule means, and makes the set if need be. A nil
