@@ -147,6 +147,22 @@ def test_a_token_for_one_set_across_a_promotion(world, driver):
     assert world.uses(3) == 3
 
 
+def test_a_rename_leaves_an_open_conversation_alone(world, driver):
+    chat = driver(world.settings())
+    chat.say("go", load("refunds"))
+    world.publish_refunds("two")
+    world.post(f"namespaces/{world.namespace}/skills/refunds:rename", newName="money-back")
+    chat.restart(world.settings())
+    file, _ = chat.say("later", read("refunds", LIMITS), load("refunds"))
+    assert file["content"] == "limits one"
+    assert "Rule one" in chat.prompt and "Rule two" not in chat.prompt
+    assert "withdrawn" not in chat.prompt
+
+    fresh = driver(world.settings())
+    _, file = fresh.say("go", load("refunds"), read("refunds", LIMITS))
+    assert "Rule two" in fresh.prompt and file["content"] == "limits two"
+
+
 def test_recall(world, driver):
     world.publish_refunds("two")
     chat = driver(world.settings())

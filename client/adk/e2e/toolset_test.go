@@ -198,6 +198,23 @@ func TestATokenForOneSetAcrossAPromotion(t *testing.T) {
 	}
 }
 
+func TestARenameLeavesAnOpenConversationAlone(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.publish("", "one")
+	c := newChat(t, w.toolset(w.admin))
+	expect(t, c.say("go", load("refunds"))[0], "Rule one")
+	w.publish("", "two")
+	must(w.admin.API().RenameSkill(t.Context(), &skillregv1.RenameSkillRequest{Name: "refunds", NewName: "returns"}))
+	replies := c.say("later", read("refunds", "limits.md"), load("refunds"))
+	expect(t, replies[0], "limits one")
+	expect(t, replies[1], "Rule one")
+	replies = newChat(t, w.toolset(w.admin)).say("go", load("refunds"), read("refunds", "limits.md"), read("returns", "limits.md"))
+	expect(t, replies[0], "Rule two", "returns")
+	expect(t, replies[1], "limits two")
+	expect(t, replies[2], "limits two")
+}
+
 func TestOutageKeepsLocalAndLoadedSkills(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
