@@ -63,7 +63,7 @@ func (a *app) showQueue(revisions []*pb.Revision) {
 	}
 }
 
-// showWaitingChange says what approving a revision's removal or restore would do, if one waits.
+// showWaitingChange says what approving a revision's removal, restore or rename would do, if one waits.
 func (a *app) showWaitingChange(r *pb.Revision) {
 	if change := r.WaitingChange; change != nil {
 		a.linef("%s: %s", refOf(r), skill.RequestKind(change.Kind).Describe())
@@ -105,7 +105,7 @@ func (a *app) reviewShowCommand() *cobra.Command {
 			}
 			a.write("\n")
 			a.showWaitingChange(revision)
-			if revision.WaitingChange.GetKind() != string(skill.Removal) {
+			if change := revision.WaitingChange; change == nil || change.Kind == string(skill.Restore) {
 				a.showDiff(diff)
 			}
 		})

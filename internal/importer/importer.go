@@ -63,6 +63,8 @@ type Receipt struct {
 	Created, Pending bool
 	// Restored is true if an earlier revision is served again, and RestoreWaits if that waits for review.
 	Restored, RestoreWaits bool
+	// Renamed is true if an existing skill has taken this one's name.
+	Renamed bool
 	// Warnings are the registry's. A target that reports them itself may leave them out.
 	Warnings []skill.Warning
 }

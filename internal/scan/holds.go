@@ -31,9 +31,9 @@ func FindingsToday(ns *skill.Namespace, rev *skill.Revision) []skill.Finding {
 }
 
 // HeldBy returns the rules that hold a stored revision under its namespace's present
-// settings. A removal serves nothing new, so nothing holds it.
+// settings. A removal or a rename serves nothing new, so nothing holds it.
 func HeldBy(ns *skill.Namespace, rev *skill.Revision) []string {
-	if rev.ReviewKind() == string(skill.Removal) {
+	if rev.ServesNothingNew() {
 		return nil
 	}
 	return HoldingRules(ns, FindingsToday(ns, rev))

@@ -10,7 +10,9 @@ const (
 	OutcomePublished = "published"
 	OutcomePending   = "pending"
 	// OutcomeRestored means that an earlier revision is the default again, or a pruned skill is back.
-	OutcomeRestored  = "restored"
+	OutcomeRestored = "restored"
+	// OutcomeRenamed means that an existing skill has taken its name, and its files if they differ.
+	OutcomeRenamed   = "renamed"
 	OutcomeUnchanged = "unchanged"
 	OutcomeDuplicate = "duplicate"
 	OutcomeExcluded  = "excluded"
@@ -40,8 +42,8 @@ const (
 // SyncOutcomes returns the outcomes of a sync, in the order that reports give them.
 func SyncOutcomes() []string {
 	return []string{
-		OutcomePublished, OutcomePending, OutcomeRestored, OutcomeUnchanged, OutcomeDuplicate, OutcomeExcluded, OutcomeRefused,
-		OutcomeDeprecated, OutcomeWithdrawn, OutcomeRejected, OutcomeSuperseded, OutcomeRolledBack, OutcomeReplaced, OutcomeYanked,
+		OutcomePublished, OutcomePending, OutcomeRestored, OutcomeRenamed, OutcomeUnchanged, OutcomeDuplicate, OutcomeExcluded,
+		OutcomeRefused, OutcomeDeprecated, OutcomeWithdrawn, OutcomeRejected, OutcomeSuperseded, OutcomeRolledBack, OutcomeReplaced, OutcomeYanked,
 		OutcomeQuarantined, OutcomePurged, OutcomeDeleted, string(Draft), string(Disabled), string(Decommissioned), OutcomeKept,
 	}
 }

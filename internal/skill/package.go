@@ -76,6 +76,7 @@ type Warning struct {
 const (
 	CodeReplaces      = "replaces-other-origin"
 	CodeHidesIncluded = "hides-included"
+	CodeRenames       = "renames"
 	CodeNotServed     = "not-served"
 	CodeNotDefault    = "not-default"
 	CodeNamePassed    = "name-passed"
@@ -120,7 +121,7 @@ func IsConsequence(code string) bool {
 // ChangesWhatIsServed reports whether a warning's code is about which skill agents will get,
 // which a report must spell out even where it only counts the others.
 func ChangesWhatIsServed(code string) bool {
-	return slices.Contains([]string{CodeReplaces, CodeHidesIncluded, CodeNotServed, CodeNotDefault, CodeNamePassed}, code)
+	return slices.Contains([]string{CodeReplaces, CodeRenames, CodeHidesIncluded, CodeNotServed, CodeNotDefault, CodeNamePassed}, code)
 }
 
 func (w Warning) String() string { return fault.Locate(w.File, w.Line, w.Message) }
@@ -139,12 +140,14 @@ func BlobOf(content []byte) Blob { return Blob{SHA256: HashBytes(content), Size:
 //
 //	skillreg-manifest-v1 LF
 //	(hex SHA-256 of content, SP, "x" or "-", SP, path, NUL) for each file
-func Digest(files []File) string {
-	var m Manifest
+func Digest(files []File) string { return ManifestOf(files).Digest() }
+
+// ManifestOf lists some files by their hashes.
+func ManifestOf(files []File) (m Manifest) {
 	for _, f := range files {
-		m.Files = append(m.Files, FileInfo{Path: f.Path, Blob: Blob{SHA256: HashBytes(f.Content)}, Executable: f.Executable})
+		m.Files = append(m.Files, FileInfo{Path: f.Path, Blob: BlobOf(f.Content), Executable: f.Executable})
 	}
-	return m.Digest()
+	return m
 }
 
 // Digest returns the [Digest] of the author's files.

@@ -11,11 +11,13 @@ const (
 	Removal RequestKind = "removal"
 	// Restore makes an earlier revision the default again, and undoes a removal.
 	Restore RequestKind = "restore"
+	// Rename gives a skill the name that its source now has for the same files.
+	Rename RequestKind = "rename"
 )
 
 // Request is a change upstream that brings no new files, and so makes no revision
 // that review could hold back. It waits in the queue under an existing revision
-// instead: a removal under the default, and a restore under the revision that it would
+// instead: a removal or a rename under the default, and a restore under the revision that it would
 // serve. A skill has at most one.
 type Request struct {
 	Kind RequestKind `json:"kind"`
@@ -27,6 +29,8 @@ type Request struct {
 	Commit       string `json:"commit"`
 	// Digest is that of the files that the source had. It is empty for a removal.
 	Digest string `json:"digest,omitempty"`
+	// NewName is the name that the source now has for the skill, if that has changed. A restore can have one too.
+	NewName string `json:"newName,omitempty"`
 	// LastNumber was the skill's highest revision number. A later revision can overtake a restore.
 	LastNumber int       `json:"lastNumber"`
 	CreatedAt  time.Time `json:"createdAt"`
@@ -40,8 +44,12 @@ func (r *Request) Waits() bool { return r != nil && !r.Rejected }
 
 // Describe says, as a sentence, what approving a request of this kind does.
 func (k RequestKind) Describe() string {
-	if k == Removal {
+	switch k {
+	case Removal:
 		return "Its source has dropped the skill. Approval deprecates it, and takes it out of the sets that follow."
+	case Rename:
+		return "Its source has the same files under another name."
+	case Restore:
 	}
 	return "Its source has gone back to these files, or has the skill again. Approval makes this revision the default."
 }

@@ -45,6 +45,8 @@ type Revision struct {
 	Reviewer       string
 	// NeedsApproval is false for a pending revision that only findings hold.
 	NeedsApproval bool
+	// RenamesTo is the name that releasing it gives its skill, where its source has renamed that.
+	RenamesTo string
 	// Staged is true if releasing it must not make it the default.
 	Staged bool
 
@@ -94,6 +96,14 @@ func (r *Revision) Proposer() string {
 	return r.Author
 }
 
+// NewName returns the name that approving the revision, or the request under it, would give its skill, if any.
+func (r *Revision) NewName() string {
+	if r.Request.Waits() {
+		return r.Request.NewName
+	}
+	return r.RenamesTo
+}
+
 // RevisionReview is the kind of review that decides a revision itself.
 const RevisionReview = "revision"
 
@@ -104,6 +114,9 @@ func (r *Revision) ReviewKind() string {
 	}
 	return RevisionReview
 }
+
+// ServesNothingNew reports whether what waits under the revision would give agents no other files.
+func (r *Revision) ServesNothingNew() bool { return r.Request.Waits() && r.Request.Kind != Restore }
 
 // ReviewableBy reports whether a principal may approve or reject the revision or its
 // request, given the role for it. Nobody reviews their own work.

@@ -34,9 +34,12 @@ func (s *Store) MarkKeepsSecret(ctx context.Context, revisionID int64) error {
 }
 
 // NewestCandidate returns the highest number below before among a skill's available
-// revisions that have one of those pasts and keep no purged secret, or 0.
+// revisions that have one of those pasts and keep no purged secret, or 0. It passes over one
+// whose files were withdrawn later, under the skill's next name.
 func (q *Queries) NewestCandidate(ctx context.Context, skillID int64, before int, pasts ...AsDefault) (int, error) {
-	return one(ctx, q, pgx.RowTo[int], `SELECT coalesce(max(number), 0) FROM revisions
+	return one(ctx, q, pgx.RowTo[int], `SELECT coalesce(max(number), 0) FROM revisions r
 		WHERE skill_id = $1 AND number < $2 AND as_default = ANY($3) AND NOT keeps_secret
-			AND status = 'available' AND deleted_at IS NULL AND purged_at IS NULL`, skillID, before, pasts)
+			AND status = 'available' AND deleted_at IS NULL AND purged_at IS NULL
+			AND NOT EXISTS (SELECT FROM revisions twin WHERE `+twins+` AND twin.number > r.number AND twin.status IN ('yanked', 'quarantined'))`,
+		skillID, before, pasts)
 }

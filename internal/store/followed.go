@@ -42,6 +42,9 @@ type FollowedSkill struct {
 	RequestNumber int
 	// OtherOwner is the source that owns the name, if that is another one.
 	OtherOwner string
+	// Renamed is true if the name is a former one. The other fields then describe the skill that it leads to,
+	// unless Moved says that this has left the namespace.
+	Renamed, Moved bool
 }
 
 // FollowedSkills returns the present facts about the skills in a source's report. It leaves
@@ -52,11 +55,15 @@ func (q *Queries) FollowedSkills(ctx context.Context, sourceID int64) ([]Followe
 			coalesce(d.number, 0), coalesce(d.author, ''), coalesce(d.import_source, ''),
 			coalesce(r.number, 0), coalesce(r.status, ''), coalesce(r.status_reason, ''),
 			coalesce(r.skill_id = s.id, false), r.deleted_at IS NOT NULL, r.purged_at IS NOT NULL, asked.request, coalesce(asked.number, 0),
-			coalesce((SELECT name FROM git_sources WHERE id = n.owner_id AND id <> g.id), '')
+			coalesce((SELECT name FROM git_sources WHERE id = n.owner_id AND id <> g.id), ''),
+			led.id IS NOT NULL, coalesce(led.namespace_id <> g.namespace_id, false)
 		FROM git_sources g
 		CROSS JOIN jsonb_to_recordset(g.report -> 'followed') AS f (name text, path text, digest text, outcome text, returns boolean)
-		LEFT JOIN skill_names n ON n.namespace_id = g.namespace_id AND n.name = f.name
-		LEFT JOIN skills s ON s.namespace_id = g.namespace_id AND s.name = f.name AND s.deleted_at IS NULL
+		LEFT JOIN (`+leadingNames+`) former ON former.namespace_id = g.namespace_id AND former.name = f.name
+		LEFT JOIN skills led ON led.id = former.id
+		CROSS JOIN LATERAL (SELECT CASE WHEN led.namespace_id = g.namespace_id THEN led.name ELSE f.name END) present (name)
+		LEFT JOIN skill_names n ON n.namespace_id = g.namespace_id AND n.name = present.name
+		LEFT JOIN skills s ON s.namespace_id = g.namespace_id AND s.name = present.name AND s.deleted_at IS NULL
 		LEFT JOIN revisions d ON d.skill_id = s.id AND d.number = s.default_number
 		LEFT JOIN revisions asked ON asked.skill_id = s.id AND asked.request IS NOT NULL
 		LEFT JOIN LATERAL (

@@ -69,10 +69,12 @@ const (
 	selectCopies = `SELECT s.namespace_id, s.name, ` + copyColumns + ` FROM revisions r JOIN skills s ON s.id = r.skill_id `
 )
 
-// Copies returns the revisions, even deleted ones, that have a digest in some namespaces.
+// Copies returns the revisions, even deleted ones, that have a digest in some namespaces. It adds
+// those of the same skills that differ only because the skill was renamed between them.
 func (q *Queries) Copies(ctx context.Context, namespaces []int64, digest string) ([]Copy, error) {
-	return all(ctx, q, pgx.RowToStructByPos[Copy], selectCopies+`WHERE r.digest = $2 AND s.namespace_id = ANY($1) ORDER BY 1, 2, 3`,
-		namespaces, digest)
+	return all(ctx, q, pgx.RowToStructByPos[Copy], selectCopies+`WHERE s.namespace_id = ANY($1) AND r.id IN (
+		SELECT id FROM revisions WHERE digest = $2 UNION SELECT twin.id FROM revisions r JOIN revisions twin ON `+twins+` WHERE r.digest = $2)
+		ORDER BY 1, 2, 3`, namespaces, digest)
 }
 
 // CopiesNamed is Copies for many digests, each under one name of one namespace. That may be a

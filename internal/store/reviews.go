@@ -21,7 +21,7 @@ type ReviewFilter struct {
 	Source string
 	// Commit is the start of one.
 	Commit string
-	// Finding is a rule, "any" or "none". Waived findings do not count, and a removal has none.
+	// Finding is a rule, "any" or "none". Waived findings do not count, and a removal or a rename has none.
 	Finding string
 	// Author is a principal.
 	Author string
@@ -37,7 +37,7 @@ func (q *Queries) PendingRevisions(ctx context.Context, namespaces []int64, filt
 			AND $7 IN ('', coalesce(r.request ->> 'author', r.author))
 			AND ($6 = '' OR ($6 <> 'none') = EXISTS (
 				SELECT FROM jsonb_array_elements(r.findings) f WHERE NOT f ? 'waiver' AND $6 IN (f ->> 'rule', 'any', 'none')
-					AND r.request ->> 'kind' IS DISTINCT FROM 'removal'))
+					AND coalesce(r.request ->> 'kind', 'restore') = 'restore'))
 		ORDER BY r.id LIMIT $3`, namespaces, after, limit, filter.Source, filter.Commit, filter.Finding, filter.Author)
 }
 

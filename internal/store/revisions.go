@@ -36,7 +36,7 @@ func (q *Queries) InsertRevision(
 		"skill_id": r.SkillID, "number": r.Number, "aliases": list(r.Aliases),
 		"digest": r.Digest, "nameless_digest": r.NamelessDigest,
 		"status": r.Status, "status_reason": r.StatusReason,
-		"author": r.Author, "needs_approval": r.NeedsApproval, "staged": r.Staged, "labels": r.Labels,
+		"author": r.Author, "needs_approval": r.NeedsApproval, "staged": r.Staged, "labels": r.Labels, "renames_to": r.RenamesTo,
 		"display_name": r.DisplayName, "frontmatter": r.Frontmatter,
 		"instructions": content.Instructions, "instruction_tokens": r.InstructionTokens, "manifest": content.Manifest,
 		"archive_sha256": authored.SHA256, "archive_size": authored.Size,
@@ -64,13 +64,13 @@ const turnedDown = `('rejected', 'superseded')`
 func (q *Queries) SaveRevision(ctx context.Context, r *skill.Revision) error {
 	return q.exec(ctx, `
 		UPDATE revisions SET aliases = @aliases, status = @status, status_reason = @status_reason, reviewer = @reviewer,
-			findings = @findings, deleted_at = @deleted_at, labels = @labels, plugin = @plugin,
+			findings = @findings, deleted_at = @deleted_at, labels = @labels, plugin = @plugin, renames_to = @renames_to,
 			capabilities = coalesce(@capabilities, capabilities),
 			turned_down_at = CASE WHEN @status NOT IN `+turnedDown+` THEN NULL WHEN status = @status THEN turned_down_at ELSE now() END
 		WHERE id = @id`, pgx.StrictNamedArgs{
 		"id": r.ID, "aliases": list(r.Aliases), "status": r.Status, "status_reason": r.StatusReason, "reviewer": r.Reviewer,
 		"findings": list(r.Findings), "deleted_at": r.DeletedAt, "labels": r.Labels, "plugin": r.Origin.Plugin,
-		"capabilities": r.Capabilities,
+		"capabilities": r.Capabilities, "renames_to": r.RenamesTo,
 	})
 }
 

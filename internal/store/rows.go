@@ -19,7 +19,7 @@ const (
 		r.status, r.status_reason, r.author, r.reviewer, r.needs_approval, r.staged, r.frontmatter, r.instruction_tokens,
 		r.archive_sha256, r.archive_size, r.portable_sha256, r.portable_size, r.origin_repository, r.origin_commit,
 		r.origin_path, r.warnings, r.findings, r.purged_at, r.source, r.import_source, r.plugin, r.labels AS revision_labels,
-		r.capabilities, r.nameless_digest, r.named_copies`
+		r.capabilities, r.nameless_digest, r.named_copies, r.renames_to`
 )
 
 // scanNamed reads each column into the field of T that has its name, ignoring
@@ -90,7 +90,7 @@ type revisionRow struct {
 	Source, ImportSource, Plugin               string
 	RevisionLabels                             map[string]string
 	Capabilities                               *skill.Capabilities
-	NamelessDigest                             string
+	NamelessDigest, RenamesTo                  string
 	NamedCopies                                map[string]skill.NamedCopy
 	// Request is read only by the queries of the review queue.
 	Request                     *skill.Request
@@ -105,7 +105,7 @@ func (r *revisionRow) revision() *skill.Revision {
 	}
 	return &skill.Revision{
 		ID: r.RevisionID, UID: r.RevisionUID, SkillID: r.SkillID, Number: r.Number, Aliases: r.Aliases, Digest: r.Digest,
-		NamelessDigest: r.NamelessDigest, Request: r.Request, NamedCopies: r.NamedCopies,
+		NamelessDigest: r.NamelessDigest, Request: r.Request, NamedCopies: r.NamedCopies, RenamesTo: r.RenamesTo,
 		Status: skill.Status(r.Status), StatusReason: r.StatusReason, Author: r.Author, Reviewer: r.Reviewer,
 		NeedsApproval: r.NeedsApproval, Staged: r.Staged, DisplayName: r.RevisionDisplayName, Frontmatter: r.Frontmatter,
 		InstructionTokens: r.InstructionTokens, Archives: r.archives(),

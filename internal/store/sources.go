@@ -177,9 +177,10 @@ func (s *Store) ForgetSyncedCommit(ctx context.Context, id int64) error {
 	return s.execInTx(ctx, `UPDATE git_sources SET synced_version = 0 WHERE id = $1`, id)
 }
 
-// NamesChanged reports whether, since a time, a skill of one of those names has changed.
+// NamesChanged reports whether, since a time, a skill of one of those names has changed, or one of them has been freed.
 func (q *Queries) NamesChanged(ctx context.Context, namespace int64, names []string, since time.Time) (bool, error) {
-	return one(ctx, q, pgx.RowTo[bool], `SELECT EXISTS (SELECT FROM skills WHERE namespace_id = $1 AND name = ANY($2) AND updated_at > $3)`,
+	return one(ctx, q, pgx.RowTo[bool], `SELECT EXISTS (SELECT FROM skills WHERE namespace_id = $1 AND name = ANY($2) AND updated_at > $3)
+		OR EXISTS (SELECT FROM audit_events WHERE action = 'skill.free-name' AND namespace_id = $1 AND skill = ANY($2) AND time > $3)`,
 		namespace, names, since)
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 
@@ -36,7 +37,11 @@ func AttachRequest(ctx context.Context, q *store.Queries, v *access.Viewer, s *s
 func (sv *Service) BriefReviewer(ctx context.Context, v *access.Viewer, pending ...SkillRevision) error {
 	for _, item := range pending {
 		s, rev, ns := item.Skill, item.Revision, v.Namespace(item.Skill.NamespaceID)
-		if rev.ReviewKind() == string(skill.Removal) {
+		if name := rev.NewName(); name != "" && name != s.Name {
+			rev.Warnings = slices.Insert(rev.Warnings, 0, skill.Warning{Code: skill.CodeRenames, Message: fmt.Sprintf(
+				"approval renames the skill to %q, as its source has; the old name will lead to it", name)})
+		}
+		if rev.ServesNothingNew() {
 			continue
 		}
 		if rev.HeldBy = scan.HeldBy(ns, rev); rev.Status == skill.Pending {

@@ -136,11 +136,11 @@ func (p *publication) reviseRequest(ctx context.Context) error {
 	switch {
 	case err != nil || rev == nil || rev.Request.ImportSource != p.req.ImportSource:
 		return err
-	case rev.Request.Digest != p.prepared.revision.Digest:
+	case rev.Request.Digest != p.prepared.revision.Digest, rev.Request.NewName != p.renamesTo():
 		return p.DropRequest(ctx, rev, "its source has changed since")
 	}
 	p.restore = rev.Request
-	if p.restore.Waits() {
+	if p.restore.Waits() && p.restore.Kind == skill.Restore {
 		p.warnOfRestore(rev)
 	}
 	return nil
@@ -151,12 +151,17 @@ func (p *publication) askToRestore(ctx context.Context, rev *skill.Revision) err
 	if p.restore != nil {
 		return nil
 	}
-	p.restore = &skill.Request{
-		Kind: skill.Restore, Source: p.incoming().Source, ImportSource: p.req.ImportSource, Commit: p.req.Origin.Commit,
-		Digest: p.prepared.revision.Digest,
-	}
+	p.restore = p.request(skill.Restore)
 	p.warnOfRestore(rev)
 	return p.Ask(ctx, rev, *p.restore)
+}
+
+// request describes a change that the import asks for, with its present files and name.
+func (p *publication) request(kind skill.RequestKind) *skill.Request {
+	return &skill.Request{
+		Kind: kind, Source: p.incoming().Source, ImportSource: p.req.ImportSource, Commit: p.req.Origin.Commit,
+		Digest: p.prepared.revision.Digest, NewName: p.renamesTo(),
+	}
 }
 
 func (p *publication) warnOfRestore(rev *skill.Revision) {

@@ -90,7 +90,7 @@ func (req *PruneRequest) keeper() func(store.ImportedName) bool {
 		paths[folder] = true
 	}
 	return func(n store.ImportedName) bool {
-		kept := !n.Served && !n.Pending && !n.Held || names[n.Name] || paths[n.Path]
+		kept := !n.Served && !n.Pending && !n.Held || names[n.Name] || n.ImportName != "" && names[n.ImportName] || paths[n.Path]
 		for folder := n.Path; !kept && folder != path.Dir(folder); folder = path.Dir(folder) {
 			kept = paths[folder+"/"]
 		}
@@ -125,7 +125,7 @@ func prune(ctx context.Context, ch *skilltx.Change, req PruneRequest) (pruned Pr
 	if err != nil {
 		return pruned, err
 	}
-	if asked != nil && asked.Request.Kind == skill.Restore {
+	if asked != nil && asked.Request.Kind != skill.Removal {
 		if asked.Request.Waits() {
 			pruned.Withdrawn = name
 		}

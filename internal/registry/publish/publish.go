@@ -3,9 +3,11 @@ package publish
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/skillreg/skillreg/internal/ingest"
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/registry/skilltx"
@@ -27,7 +29,17 @@ func (sv *Service) Publish(ctx context.Context, c access.Caller, req Request) (R
 			return Result{}, err
 		}
 	}
+	result, err := sv.publish(ctx, c, v, req)
+	if present, ok := errors.AsType[*importRenamed](err); ok {
+		req.importName = present.pkg.Name
+		req.Source = Source{Package: ingest.Renamed(present.pkg, present.name), RepositoryLicense: req.Source.RepositoryLicense}
+		return sv.publish(ctx, c, v, req)
+	}
+	return result, err
+}
 
+// publish is [Service.Publish] for a request that has been checked.
+func (sv *Service) publish(ctx context.Context, c access.Caller, v *access.Viewer, req Request) (Result, error) {
 	// The slow work of unpacking, scanning and zipping is done before any lock is taken.
 	upload, room, err := sv.prepare(ctx, v, req.Source)
 	if err != nil {
@@ -38,11 +50,15 @@ func (sv *Service) Publish(ctx context.Context, c access.Caller, req Request) (R
 	// The writer authorizes the caller again, since it may have queued for long.
 	var p *publication
 	target := skilltx.Target{
-		Namespace: req.Namespace, Ref: skill.Ref{Name: upload.pkg.Name}, ETag: req.ETag, Lease: req.Lease, Intent: req.Intent,
+		Namespace: req.Namespace, Ref: skill.Ref{Name: cmp.Or(req.RenamedFrom, upload.pkg.Name)},
+		ETag: req.ETag, Lease: req.Lease, Intent: req.Intent,
 	}
 	outcome, err := sv.writer.WriteName(ctx, c.Counted(), target, skill.Proposer, func(ch *skilltx.Change) error {
 		p = newPublication(ch, &req, upload)
 		if err := p.apply(ctx); err != nil {
+			return err
+		}
+		if err := p.askToRename(ctx); err != nil {
 			return err
 		}
 		if req.Plan != "" && req.Plan != p.plan() {
@@ -79,9 +95,9 @@ type publication struct {
 	// waiting are the skill's pending revisions before the publish.
 	waiting []*skill.Revision
 
-	// created and restored become the fields of the same names in [Result].
-	created, restored bool
-	// restore is the request to serve an earlier revision that the import's source has made, now or earlier.
+	// These become the fields of the same names in [Result].
+	created, restored, renamed bool
+	// restore is the request, to serve an earlier revision or to rename, that the import's source has made, now or earlier.
 	restore *skill.Request
 	// passed is set if the name has passed to the publishing source from another.
 	passed *passing
@@ -108,12 +124,15 @@ func (p *publication) apply(ctx context.Context) (err error) {
 		if p.waiting, err = p.Store.PendingOf(ctx, p.Skill.ID); err != nil {
 			return err
 		}
-	} else if err := p.CheckNotFormer(ctx); err != nil {
+	} else if err := p.checkName(ctx); err != nil {
 		return err
 	}
 
 	// A git source must own the name, and an import that brings nothing new stops here.
 	if err := p.claimName(ctx); err != nil {
+		return err
+	}
+	if err := p.followSource(ctx); err != nil {
 		return err
 	}
 	if err := p.reviseRequest(ctx); err != nil {
@@ -194,10 +213,10 @@ func (sv *Service) report(ctx context.Context, p *publication, outcome skilltx.O
 	}
 	result = Result{
 		Outcome: skilltx.HideOthersProposal(p.Viewer, outcome),
-		Created: p.created, Restored: p.restored, Waits: p.restore.Waits(), Plan: p.plan(),
+		Created: p.created, Restored: p.restored, Renamed: p.renamed, Waits: p.restore.Waits(), Plan: p.plan(),
 	}
 	if p.req.Compare && p.defaultBefore != 0 {
-		before := skill.Ref{Name: pkg.Name, Number: p.defaultBefore}
+		before := skill.Ref{Name: p.Name.Name, Number: p.defaultBefore}
 		result.Diff, err = sv.catalog.DiffUpload(ctx, p.Viewer, p.NS.Name, before, p.prepared.content.Manifest, p.prepared.blobs)
 	}
 	return result, err

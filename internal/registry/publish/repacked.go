@@ -34,6 +34,7 @@ func (p *publication) repackedFinding(ctx context.Context) (*skill.Finding, erro
 		}
 		withheld = fmt.Sprintf("revision %d, which is %s", last.Number, state)
 		repacks = repacks || last.Origin.Commit != "" && last.Origin.Commit == p.req.Origin.Commit && last.Origin.Path == p.req.Origin.Path
+		repacks = repacks || p.req.RenamedFrom != "" && last.NamelessDigest == p.prepared.revision.NamelessDigest
 		if !repacks {
 			repacks, err = p.differsOnlyInWhatItCarries(ctx, last)
 		}
@@ -43,7 +44,7 @@ func (p *publication) repackedFinding(ctx context.Context) (*skill.Finding, erro
 	}
 	return &skill.Finding{
 		Rule: skill.RepackedRule, Severity: skill.Medium, File: skill.InstructionsFile,
-		Message: "apart from the files that it carries, this may be the same as " + withheld,
+		Message: "apart from its name or the files that it carries, this may be the same as " + withheld,
 		Fix:     "have a maintainer waive this if agents should get the skill, or else reject it",
 	}, nil
 }

@@ -47,6 +47,8 @@ type Request struct {
 	Lease string
 	// Owner is the git source that is publishing, if one is.
 	Owner *Owner
+	// RenamedFrom is the skill that the git source has renamed to this package's name, if any.
+	RenamedFrom string
 	// NoReplace refuses to replace a skill that came from elsewhere.
 	NoReplace bool
 	// Edit and Tags are applied with the publish. If it waits for review, only the
@@ -55,6 +57,9 @@ type Request struct {
 	Tags []string
 	// Intent, if set, has the publish recorded as an operation.
 	Intent *skilltx.Intent
+
+	// importName is the name that the package came with, if it has been given its renamed skill's.
+	importName string
 }
 
 // Result is the result of a publish.
@@ -64,7 +69,9 @@ type Result struct {
 	Created bool
 	// Restored is true if that earlier revision became the default, or a pruned skill returned.
 	Restored bool
-	// Waits is true if such a restore waits for review instead.
+	// Renamed is true if the skill named by [Request.RenamedFrom] has taken the package's name.
+	Renamed bool
+	// Waits is true if a restore, or a rename with no new revision, waits for review instead.
 	Waits bool
 	// Plan is a hash of the files and of what became of them, for [Request.Plan].
 	Plan string

@@ -122,7 +122,7 @@ func (p *publication) insert(ctx context.Context, earlier []*skill.Revision) (er
 	}
 	p.Name.LastNumber++
 	rev := *p.incoming()
-	rev.SkillID, rev.Number = p.Skill.ID, p.Name.LastNumber
+	rev.SkillID, rev.Number, rev.RenamesTo = p.Skill.ID, p.Name.LastNumber, p.renamesTo()
 	for _, f := range []*skill.Finding{scan.LicenseFinding(rev.Capabilities.License, p.NS.AllowedLicenses), p.repacked} {
 		if f != nil {
 			rev.Findings = append(slices.Clip(rev.Findings), *f)

@@ -49,7 +49,7 @@ func (t ImportTarget) Publish(ctx context.Context, s *importer.Skill, pkg *skill
 	}
 	return importer.Receipt{
 		Revision: result.Revision.Number, Created: result.Created, Pending: result.Revision.Status == skill.Pending,
-		Restored: result.Restored, RestoreWaits: result.Waits, Warnings: result.Warnings,
+		Restored: result.Restored, Renamed: result.Renamed, RestoreWaits: result.Waits, Warnings: result.Warnings,
 	}, nil
 }
 

@@ -46,6 +46,9 @@ func (sv *Service) review(
 			return skill.ErrPurged(ch.Skill, rev)
 		case !rev.Waits() && rev.Status != skill.Superseded:
 			return fault.Errorf(fault.ErrPrecondition, "revision %d of %q is %s, not pending", rev.Number, ch.Skill.Name, rev.Status)
+		case approve && rev.Status == skill.Superseded && rev.RenamesTo != "":
+			return fault.Errorf(fault.ErrPrecondition, "revision %d came with a rename to %q, which has left the queue; "+
+				"rename the skill yourself, or publish its files", rev.Number, rev.RenamesTo)
 		case !rev.ReviewableBy(ch.Principal):
 			return fault.Errorf(fault.ErrDenied, "principal %q wrote revision %d, or asked for its change, so another must review it; "+
 				"a token belongs to its creator's principal unless an admin names another", ch.Principal, rev.Number).Because("SELF_REVIEW")
@@ -80,7 +83,10 @@ func releasePending(ctx context.Context, ch *skilltx.Change, rev *skill.Revision
 	if err := ch.RefuseWithdrawn(ctx, rev, nil); err != nil {
 		return err
 	}
-	rev.Status = skill.Available
+	if err := ch.TakeSourcesName(ctx, rev.RenamesTo); err != nil {
+		return err
+	}
+	rev.Status, rev.RenamesTo = skill.Available, ""
 	ch.EndProposal(rev.Author)
 	if err := ch.ApplyEdit(ctx, skilltx.Edit{Labels: rev.Labels}); err != nil {
 		return err
@@ -123,6 +129,9 @@ func decideRequest(ctx context.Context, ch *skilltx.Change, rev *skill.Revision,
 	if request.Kind == skill.Removal {
 		ch.Remove(request.ImportSource)
 		return nil
+	}
+	if err := ch.TakeSourcesName(ctx, request.NewName); err != nil || request.Kind == skill.Rename {
+		return err
 	}
 	if err := ch.AdmitFiles(rev.Digest); err != nil {
 		return err

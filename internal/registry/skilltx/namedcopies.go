@@ -16,20 +16,22 @@ func (ch *Change) storeNamedCopies(ctx context.Context, name string) error {
 		return err
 	}
 	for _, rev := range revisions {
-		if err := ch.StoreNamedCopy(ctx, rev, name); err != nil {
-			return err
+		// A revision that brings a rename was published under the new name, and lacks a copy for the present one.
+		for _, each := range []string{ch.Skill.Name, name} {
+			if err := ch.storeNamedCopy(ctx, rev, each); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-// StoreNamedCopy makes one revision ready to be served under a name, unless it is.
-func (ch *Change) StoreNamedCopy(ctx context.Context, rev *skill.Revision, name string) error {
-	if _, made := rev.NamedCopies[name]; made || rev.PurgedAt != nil {
+// storeNamedCopy makes one revision ready to be served under a name, unless it is.
+func (ch *Change) storeNamedCopy(ctx context.Context, rev *skill.Revision, name string) error {
+	if _, made := rev.NamedCopies[name]; made || rev.PurgedAt != nil || rev.Frontmatter.Text("name") == name {
 		return nil
 	}
 	return ch.unpacking.Do(ctx, ch.ShareKey, func() error {
-		// This is the revision as it was published, whatever its skill has been called since.
 		m, err := ch.Store.RevisionByID(ctx, rev.ID, true)
 		if err != nil {
 			return err
@@ -38,9 +40,6 @@ func (ch *Change) StoreNamedCopy(ctx context.Context, rev *skill.Revision, name 
 		pkg := &skill.Package{
 			Name: stored.Frontmatter.Text("name"), DisplayName: stored.DisplayName, Frontmatter: stored.Frontmatter,
 			Instructions: m.Instructions, Warnings: stored.Warnings,
-		}
-		if pkg.Name == name {
-			return nil
 		}
 		if stored.NamedCopies == nil {
 			stored.NamedCopies = map[string]skill.NamedCopy{pkg.Name: namedCopy(pkg, m.Manifest.Portable, stored.Archives[skill.Portable])}

@@ -1,6 +1,7 @@
 package skilltx
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,6 +43,9 @@ func (ch *Change) Rename(ctx context.Context, to *skill.Namespace, name string, 
 	if to.ID == ch.NS.ID {
 		record = ch.Name
 		record.Name = name
+		if record.ImportName = cmp.Or(record.ImportName, from.Name); record.ImportName == name || record.ImportSource == "" {
+			record.ImportName = ""
+		}
 	}
 	record.LastNumber = ch.Name.LastNumber
 	if to.ID != ch.NS.ID {
@@ -55,6 +59,16 @@ func (ch *Change) Rename(ctx context.Context, to *skill.Namespace, name string, 
 		ch.Record("skill.rename", 0, "uid", s.UID, "from", shownOutside(was, from.Name))
 	}
 	return ch.Store.SaveName(ctx, left)
+}
+
+// TakeSourcesName gives the change's skill the name that its source has for it, unless that is empty or it has it.
+func (ch *Change) TakeSourcesName(ctx context.Context, name string) error {
+	if name == "" || name == ch.Skill.Name {
+		return nil
+	}
+	err := ch.Rename(ctx, ch.NS, name, false)
+	ch.Name.ImportName = ""
+	return err
 }
 
 // shownOutside is what another namespace's log and webhooks are told of a name. They can match a move's two events by the uid.

@@ -58,9 +58,9 @@ func (ch *Change) dropMootRequest(ctx context.Context) error {
 		reason = fmt.Sprintf("revision %d is gone", rev.Number)
 	case s.TargetState == skill.Decommissioned:
 		reason = "the skill is decommissioned"
-	case request.Kind == skill.Removal && ch.Name.Pruned, request.Kind == skill.Restore && s.DefaultNumber == rev.Number && !ch.Removed():
+	case ch.isDone(rev):
 		reason = "it has been done"
-	case request.Kind == skill.Removal || request.Rejected:
+	case request.Kind != skill.Restore || request.Rejected:
 		return nil
 	case rev.Status != skill.Available:
 		reason = fmt.Sprintf("revision %d is %s", rev.Number, rev.Status)
@@ -70,4 +70,14 @@ func (ch *Change) dropMootRequest(ctx context.Context) error {
 		return nil
 	}
 	return ch.DropRequest(ctx, rev, reason)
+}
+
+// isDone reports whether the skill is already as the request under a revision would leave it.
+func (ch *Change) isDone(rev *skill.Revision) bool {
+	request := rev.Request
+	if request.Kind == skill.Removal {
+		return ch.Name.Pruned
+	}
+	named := request.NewName == "" || request.NewName == ch.Skill.Name
+	return named && (request.Kind == skill.Rename || ch.Skill.DefaultNumber == rev.Number && !ch.Removed())
 }

@@ -111,7 +111,7 @@ func reportLost(pruned importer.Pruned, rejected []string) (lost []Reported) {
 // followed reports whether later reports track what becomes of the skill, which they do if the sync brought
 // or dropped it.
 func (s Reported) followed() bool {
-	brought := []string{skill.OutcomePublished, skill.OutcomePending, skill.OutcomeRestored, skill.OutcomeUnchanged}
+	brought := []string{skill.OutcomePublished, skill.OutcomePending, skill.OutcomeRestored, skill.OutcomeRenamed, skill.OutcomeUnchanged}
 	return s.dropped || slices.Contains(brought, s.Outcome)
 }
 
@@ -126,7 +126,8 @@ func sortByUrgency(skills []Reported) {
 			return 0
 		case skill.OutcomePending:
 			return 2
-		case skill.OutcomePublished, skill.OutcomeRestored, skill.OutcomeUnchanged, skill.OutcomeDuplicate, skill.OutcomeExcluded:
+		case skill.OutcomePublished, skill.OutcomeRestored, skill.OutcomeRenamed, skill.OutcomeUnchanged,
+			skill.OutcomeDuplicate, skill.OutcomeExcluded:
 			return 3
 		}
 		return 1

@@ -24,9 +24,12 @@ func (s *Source) updateStates(ctx context.Context, q *store.Queries) error {
 	}
 	states := make([]Reported, len(followed))
 	for i, f := range followed {
-		if f.Digest == "" {
+		switch {
+		case f.Moved:
+			states[i] = Reported{Path: f.Path, Name: f.Name, Outcome: skill.OutcomeRenamed, Reason: "it has moved to another namespace"}
+		case f.Digest == "":
 			states[i] = s.stateOfDropped(f)
-		} else {
+		default:
 			states[i] = s.stateOfBrought(f)
 		}
 		s.Counts[f.Outcome]--
@@ -48,7 +51,7 @@ func (s *Source) stateOfBrought(f store.FollowedSkill) Reported {
 	gone := func(outcome, reason string) Reported {
 		return Reported{Path: f.Path, Name: f.Name, Outcome: outcome, Reason: reason}
 	}
-	asked := f.Request != nil && f.Request.Kind == skill.Restore && f.Request.Digest == f.Digest
+	asked := f.Request != nil && f.Request.Digest == f.Digest
 	fromElsewhere := f.DefaultNumber > f.Number && f.DefaultImportSource != s.importSource()
 	switch {
 	case f.Purged:
@@ -66,9 +69,9 @@ func (s *Source) stateOfBrought(f store.FollowedSkill) Reported {
 	case f.Status != skill.Available: // The other statuses are outcomes of the same names.
 		return is(string(f.Status), joinReasons(f.StatusReason, served(f)))
 	case asked && f.Request.Waits():
-		return is(skill.OutcomePending, "the return to these files waits for review")
+		return is(skill.OutcomePending, askedFor(f.Request)+" waits for review")
 	case asked:
-		return is(skill.OutcomeRejected, "the return to these files was rejected; "+served(f))
+		return is(skill.OutcomeRejected, askedFor(f.Request)+" was rejected; "+served(f))
 	case !f.State.Served():
 		return is(string(f.State), served(f))
 	case fromElsewhere:
@@ -77,12 +80,21 @@ func (s *Source) stateOfBrought(f store.FollowedSkill) Reported {
 		return is(skill.OutcomeRolledBack, served(f))
 	case f.Pruned && f.State == skill.Deprecated:
 		return is(skill.OutcomeDeprecated, "it was dropped earlier, and has not been brought back")
+	case f.Renamed && f.Outcome == skill.OutcomePending:
+		return is(skill.OutcomeRenamed, "")
 	case f.Returns:
 		return is(skill.OutcomeRestored, "")
 	case f.Outcome == skill.OutcomePending:
 		return is(skill.OutcomePublished, "")
 	}
 	return is(f.Outcome, "")
+}
+
+func askedFor(request *skill.Request) string {
+	if request.Kind == skill.Rename {
+		return "the rename"
+	}
+	return "the return to these files"
 }
 
 // stateOfDropped returns the state of a skill that the source has lost.

@@ -1,6 +1,7 @@
 package sources
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -90,6 +91,9 @@ func (r *run) apply(ctx context.Context, imp *importer.Import) (result store.Syn
 		return result, err
 	}
 	to := r.target()
+	if to.renames, err = r.renames(ctx, found); err != nil {
+		return result, err
+	}
 	results, err := imp.Publish(ctx, to, importer.Options{Jobs: publishers})
 	if err != nil {
 		return result, err
@@ -104,6 +108,7 @@ func (r *run) apply(ctx context.Context, imp *importer.Import) (result store.Syn
 		return result, err
 	}
 	skills, lost := reportResults(results), reportLost(pruned.Pruned, rejected)
+	noteRenames(skills, results, to.renames)
 	report, counts := newReport(r.source.ReadAt, append(skills, lost...), found)
 	if report.Retry, err = r.retryOf(ctx, skills, withdrawals); err != nil {
 		return result, err
@@ -128,6 +133,8 @@ func newScratch() (string, error) {
 type target struct {
 	publish.ImportTarget
 	run *run
+	// renames has the present name of each skill that the commit renames, by its new one.
+	renames map[string]string
 }
 
 func (r *run) target() target {
@@ -152,7 +159,7 @@ func (t target) Unchanged(ctx context.Context, skills []*importer.Skill) (map[st
 	}
 	digests := map[string]string{}
 	for _, name := range imported {
-		digests[name.Name] = name.Digest
+		digests[cmp.Or(name.ImportName, name.Name)] = name.Digest
 	}
 	for _, found := range skills {
 		if found.Digest == digests[found.Name] {

@@ -651,7 +651,8 @@ func (x *Revision) GetWaitingChange() *WaitingChange {
 type WaitingChange struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// "removal" deprecates the skill, because its source has dropped it. "restore"
-	// makes this revision the default, and undoes a removal.
+	// makes this revision the default, and undoes a removal. "rename" gives the
+	// skill its source's new name for it, which the revision's warnings have.
 	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
 	// The principal who asked for it.
 	Author string `protobuf:"bytes,2,opt,name=author,proto3" json:"author,omitempty"`
