@@ -148,7 +148,9 @@ func (d *Daemon) buildUseCases(pages *page.Tokens, checkSpace func() error) erro
 		Store: db, Access: d.Access, Pages: pages, Finder: d.finder, Catalog: d.Catalog, Counter: d.usage,
 		AccessRetention: d.config.AccessRetention,
 	})
-	d.sets = sets.New(sets.Config{Store: db, Access: d.Access, Pages: pages, Finder: d.finder, Usage: d.usage, Affected: reliance, Log: log})
+	d.sets = sets.New(sets.Config{
+		Store: db, Access: d.Access, Pages: pages, Finder: d.finder, Usage: d.usage, Affected: reliance, Log: log,
+	})
 	d.sources = sources.New(sources.Config{
 		Store: db, Access: d.Access, Pages: pages, Publisher: d.Publisher, Jobs: d.jobs, Outbound: d.config.outbound, Secrets: secrets,
 		Limits: d.config.FetchLimits,
