@@ -29,7 +29,8 @@ func TestOneSkillIsChangedByEitherOfItsNames(t *testing.T) {
 			tm.add(tm.AsPublisher, "added", name).OK(t)
 			tm.remove(tm.AsPublisher, "removed", name).OK(t)
 			tm.promote(tm.AsPublisher, "staging", "promoted", name).OK(t)
-			for set, want := range map[string][]string{"added": {"brew@2", "jam@1"}, "removed": {"jam@1"}, "promoted": {"brew@2", "jam@1"}} {
+			both := []string{"brew@2", "jam@1"}
+			for set, want := range map[string][]string{"added": both, "removed": {"jam@1"}, "promoted": both} {
 				tm.has(set, want...)
 				if o := tm.putRule(tm.AsPublisher, set, nil, false).OK(t); o.Created || len(o.Warnings) > 0 {
 					t.Errorf("refreshing %s gives %v", set, o)
