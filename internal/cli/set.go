@@ -195,6 +195,8 @@ func (a *app) showSetChanges(changes []*pb.SetChange) {
 		switch {
 		case c.From == nil || c.To == nil:
 			a.linef("%-8s %s@%d", c.Change, c.Name, cmp.Or(c.To, c.From).Revision)
+		case c.From.Name != c.To.Name:
+			a.linef("%-8s %s@%d to %s@%d", c.Change, c.From.Name, c.From.Revision, a.qualified(c.To.Namespace, c.To.Name), c.To.Revision)
 		case c.From.Namespace != c.To.Namespace:
 			a.linef("%-8s %s: %s's revision %d to %s's revision %d",
 				c.Change, c.Name, c.From.Namespace, c.From.Revision, c.To.Namespace, c.To.Revision)

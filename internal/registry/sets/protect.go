@@ -108,10 +108,13 @@ func (x *tx) propose(ctx context.Context, p plan, rule json.RawMessage, changes 
 	if earlier != nil {
 		x.superseded(earlier, "proposal "+proposal.ID+" takes its place")
 	}
-	changed := make([]store.Member, len(changes))
-	for i, c := range changes {
-		if changed[i].Name = c.Name; c.To != nil {
-			changed[i] = c.To.Member
+	var changed []store.Member
+	for _, c := range changes {
+		if c.To == nil || c.Kind() == "renamed" { // A member with nothing but a name leaves.
+			changed = append(changed, store.Member{Pin: store.Pin{Name: c.From.Name}})
+		}
+		if c.To != nil {
+			changed = append(changed, c.To.Member)
 		}
 	}
 	if proposal.CreatedAt, err = x.q.SaveProposal(ctx, &proposal.Proposal, rule, changed); err != nil {
@@ -135,6 +138,8 @@ func ownChanges(ns *skill.Namespace, changes []Change) string {
 			lines = append(lines, fmt.Sprintf("add %s@%d", c.Name, c.To.Number))
 		case c.To == nil:
 			lines = append(lines, fmt.Sprintf("remove %s@%d", c.Name, c.From.Number))
+		case c.From.Name != c.To.Name:
+			lines = append(lines, fmt.Sprintf("rename %s@%d to %s@%d", c.From.Name, c.From.Number, c.Name, c.To.Number))
 		default:
 			lines = append(lines, fmt.Sprintf("change %s@%d to @%d", c.Name, c.From.Number, c.To.Number))
 		}

@@ -51,6 +51,25 @@ func TestARuleSurvivesARename(t *testing.T) {
 		tm.rename(from, to)
 	}
 	tm.has("prod", "jelly@1", "rice@1 quarantined")
+
+	for _, name := range []string{"jam", "tea"} {
+		rt.Call(tm.Client.FreeSkillName(tm.AsAdmin, &pb.FreeSkillNameRequest{Namespace: "team", Name: name})).OK(t)
+	}
+	tm.publish("new", "jam")
+	tm.has("prod", "jam@3", "jelly@1", "rice@1 quarantined")
+}
+
+func TestARenameIsOneChangeToASet(t *testing.T) {
+	tm := newTeam(t)
+	tm.publish("one", "jam", "tea")
+	tm.put(tm.AsPublisher, "prod", "jam", "tea").OK(t)
+	tm.rename("tea", "brew")
+	o := tm.putRule(tm.AsPublisher, "prod", nil, false).OK(t)
+	if c := o.Changes; len(c) != 1 || c[0].Change != "renamed" || c[0].From.Name != "tea" || c[0].Name != "brew" || len(o.Warnings) > 0 {
+		t.Errorf("refreshing gives %v", o)
+	}
+	tm.has("prod", "brew@1", "jam@1")
+	tm.has("prod@1", "jam@1", "tea@1")
 }
 
 func TestAFormerNameLeadsNoSetIntoAHiddenNamespace(t *testing.T) {

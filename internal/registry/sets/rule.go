@@ -175,8 +175,36 @@ func (ch *choice) find(text string) (skill.Ref, *search.Document, error) {
 	if d == nil || !slices.Contains(among, d.NamespaceID) && !slices.Contains(ch.among, d.NamespaceID) {
 		return ref, nil, nil
 	}
+	if d.Name != ref.Name {
+		if rival := ch.index.Named(ch.among, d.Name); rival != nil && rival.ID != d.ID { // Another skill hides its new name.
+			return ref, nil, nil
+		}
+	}
 	ref.Name = d.Name
 	return ref, d, nil
+}
+
+// respelt returns the rule with the present name of each skill that it has by a former one. The set
+// then keeps those skills in, or out, even if their old names are freed and others take them.
+func (ch *choice) respelt(rule *Rule) (*Rule, error) {
+	now := new(*rule)
+	now.Refs, now.Except, now.Homes = slices.Clone(rule.Refs), slices.Clone(rule.Except), maps.Clone(rule.Homes)
+	for _, texts := range [][]string{now.Refs, now.Except} {
+		for i, text := range texts {
+			written, _ := skill.ParseRef(text) // find reports any fault.
+			ref, d, err := ch.find(text)
+			if err != nil {
+				return nil, err
+			}
+			if written.Qualified == "" && ref.Name != written.Name {
+				if texts[i] = ref.String(); !slices.Contains(ch.among, d.NamespaceID) {
+					now.Homes[ref.Name] = d.NamespaceID
+				}
+				delete(now.Homes, written.Name)
+			}
+		}
+	}
+	return now, now.tidy()
 }
 
 func (ch *choice) take(d *search.Document, number int, digest string, yanked bool) {

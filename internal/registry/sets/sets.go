@@ -101,20 +101,22 @@ type Member struct {
 	Namespace string
 }
 
-// Change is what differs for one name between two lists of members. From is nil for a
-// skill that is added, and To for one that is removed.
+// Change is what differs for one name between two lists of members. From is nil for a skill that
+// is added, and To for one that is removed. A skill that is renamed has one change, under its new name.
 type Change struct {
 	Name     string
 	From, To *Member
 }
 
-// Kind returns "added", "removed" or "changed".
+// Kind returns "added", "removed", "renamed" or "changed".
 func (c Change) Kind() string {
 	switch {
 	case c.From == nil:
 		return "added"
 	case c.To == nil:
 		return "removed"
+	case c.From.Name != c.To.Name:
+		return "renamed"
 	}
 	return "changed"
 }
@@ -137,14 +139,21 @@ func compare(from, to []Member) (changes []Change) {
 	for i := range to {
 		added[to[i].Name] = &to[i]
 	}
+	removed := map[int64]*Member{}
 	for i, old := range from {
-		if now := added[old.Name]; now == nil || now.Pin != old.Pin {
+		if now := added[old.Name]; now == nil {
+			removed[old.SkillID] = &from[i]
+		} else if now.Pin != old.Pin {
 			changes = append(changes, Change{old.Name, &from[i], now})
 		}
 		delete(added, old.Name)
 	}
 	for name, m := range added {
-		changes = append(changes, Change{Name: name, To: m})
+		changes = append(changes, Change{name, removed[m.SkillID], m})
+		delete(removed, m.SkillID)
+	}
+	for _, m := range removed {
+		changes = append(changes, Change{Name: m.Name, From: m})
 	}
 	slices.SortFunc(changes, func(a, b Change) int { return cmp.Compare(a.Name, b.Name) })
 	return changes

@@ -212,7 +212,7 @@ func (p plan) save(
 	)
 	for _, change := range changes {
 		if change.From != nil {
-			ended = append(ended, change.Name)
+			ended = append(ended, change.From.Name)
 		}
 		if change.To != nil {
 			begun, holders = append(begun, change.To.Pin), append(holders, change.To.NamespaceID)
@@ -317,6 +317,13 @@ func (sv *Service) refreshed(ctx context.Context, d draft, t Target, cause strin
 	}
 	if err == nil && cause != causeFollow { // A following set may become empty by itself.
 		err = d.checkChosen(p, f)
+	}
+	if err != nil {
+		return p, err
+	}
+	ch, err := sv.newChoice(ctx, d.Viewer, d.ns, p.rule, nil)
+	if err == nil {
+		p.rule, err = ch.respelt(p.rule)
 	}
 	return p, err
 }
