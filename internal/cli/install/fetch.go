@@ -131,6 +131,9 @@ func renderingNotes(pkg *skill.Package, portable bool) (notes []string) {
 	switch {
 	case portable:
 		notes = []string{"agents could not read the author's SKILL.md, so this is the portable copy"}
+		if pkg.DisplayName != "" {
+			notes = []string{fmt.Sprintf("the author's SKILL.md has the name %q, so this is the portable copy", pkg.DisplayName)}
+		}
 		if i := slices.IndexFunc(pkg.Warnings, func(w skill.Warning) bool { return w.Code == "unknown-keys" }); i >= 0 {
 			notes = append(notes, "agents will not obey some of its keys: "+pkg.Warnings[i].Message)
 		}

@@ -643,8 +643,8 @@ type SetChange struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The skill's name.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// One of added, removed or changed. If a changed one has the same revision, the
-	// description or display name set on the skill differs.
+	// One of added, removed, renamed or changed. If a changed one has the same
+	// revision, its namespace, or the description or display name set on it, differs.
 	Change string `protobuf:"bytes,2,opt,name=change,proto3" json:"change,omitempty"`
 	// The member before; unset for one that is added.
 	From *SetMember `protobuf:"bytes,3,opt,name=from,proto3" json:"from,omitempty"`
