@@ -21,7 +21,8 @@ func (ix *Index) addFormerNames(e *entry) {
 func (ix *Index) removeFormerNames(e *entry) {
 	for _, f := range e.FormerNames {
 		ix.noteChange(f.NamespaceID)
-		if ix.former[f.Name] = slices.DeleteFunc(ix.former[f.Name], func(other *entry) bool { return other == e }); len(ix.former[f.Name]) == 0 {
+		ix.former[f.Name] = slices.DeleteFunc(ix.former[f.Name], func(other *entry) bool { return other == e })
+		if len(ix.former[f.Name]) == 0 {
 			delete(ix.former, f.Name)
 		}
 	}
@@ -34,7 +35,8 @@ func (ix *Index) named(namespaces []int64, name string) (e *entry, led bool) {
 			return s.byName[name], false
 		}
 		for _, e := range ix.former[name] {
-			if slices.ContainsFunc(e.FormerNames, func(f skill.FormerName) bool { return f.NamespaceID == id && f.Name == name && f.Leads() }) {
+			here := skill.Address{NamespaceID: id, Name: name}
+			if slices.ContainsFunc(e.FormerNames, func(f skill.FormerName) bool { return f.Address == here && f.Leads() }) {
 				return e, true
 			}
 		}

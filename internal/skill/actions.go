@@ -10,8 +10,9 @@ func Actions() []string {
 		"revision.undelete", "revision.yank",
 		"set.add", "set.approve", "set.delete", "set.edit", "set.follow", "set.promote", "set.propose", "set.protect", "set.put",
 		"set.reject", "set.remove", "set.rollback", "set.supersede", "set.unprotect",
-		"skill.create", "skill.delete", "skill.examples", "skill.free-name", "skill.propose", "skill.propose-removal", "skill.propose-rename", "skill.propose-restore",
-		"skill.prune", "skill.publish", "skill.rename", "skill.rollback", "skill.transfer", "skill.undelete", "skill.update",
+		"skill.create", "skill.delete", "skill.examples", "skill.free-name", "skill.propose", "skill.propose-removal",
+		"skill.propose-rename", "skill.propose-restore", "skill.prune", "skill.publish", "skill.rename", "skill.rollback",
+		"skill.transfer", "skill.undelete", "skill.update",
 		"source.create", "source.delete", "source.fail", "source.sync", "source.update",
 		"tag.delete", "tag.set", "token.create", "token.reset", "token.revoke", "webhook.create", "webhook.delete", "webhook.redeliver",
 	}

@@ -43,8 +43,9 @@ const (
 func SyncOutcomes() []string {
 	return []string{
 		OutcomePublished, OutcomePending, OutcomeRestored, OutcomeRenamed, OutcomeUnchanged, OutcomeDuplicate, OutcomeExcluded,
-		OutcomeRefused, OutcomeDeprecated, OutcomeWithdrawn, OutcomeRejected, OutcomeSuperseded, OutcomeRolledBack, OutcomeReplaced, OutcomeYanked,
-		OutcomeQuarantined, OutcomePurged, OutcomeDeleted, string(Draft), string(Disabled), string(Decommissioned), OutcomeKept,
+		OutcomeRefused, OutcomeDeprecated, OutcomeWithdrawn, OutcomeRejected, OutcomeSuperseded, OutcomeRolledBack, OutcomeReplaced,
+		OutcomeYanked, OutcomeQuarantined, OutcomePurged, OutcomeDeleted, string(Draft), string(Disabled), string(Decommissioned),
+		OutcomeKept,
 	}
 }
 

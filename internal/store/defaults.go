@@ -40,6 +40,6 @@ func (q *Queries) NewestCandidate(ctx context.Context, skillID int64, before int
 	return one(ctx, q, pgx.RowTo[int], `SELECT coalesce(max(number), 0) FROM revisions r
 		WHERE skill_id = $1 AND number < $2 AND as_default = ANY($3) AND NOT keeps_secret
 			AND status = 'available' AND deleted_at IS NULL AND purged_at IS NULL
-			AND NOT EXISTS (SELECT FROM revisions twin WHERE `+twins+` AND twin.number > r.number AND twin.status IN ('yanked', 'quarantined'))`,
-		skillID, before, pasts)
+			AND NOT EXISTS (SELECT FROM revisions twin WHERE `+twins+`
+				AND twin.number > r.number AND twin.status IN ('yanked', 'quarantined'))`, skillID, before, pasts)
 }

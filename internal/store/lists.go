@@ -102,7 +102,8 @@ func (q *Queries) unhidden(ctx context.Context, query SkillQuery) (ids []int64, 
 				SELECT name, min((` + args.add(positions(query.Namespaces)) + `::jsonb ->> namespace_id::text)::bigint) AS first
 					FROM holders GROUP BY name)
 			SELECT name, last_id, ARRAY(SELECT s.id FROM unnest(ids, positions) AS s (id, position)
-				WHERE CASE WHEN leads.position < first THEN s.id = leads.id ELSE s.position <= coalesce(first, s.position) END ORDER BY s.id)
+				WHERE CASE WHEN leads.position < first THEN s.id = leads.id ELSE s.position <= coalesce(first, s.position) END
+				ORDER BY s.id)
 			FROM names LEFT JOIN firsts USING (name) LEFT JOIN leads USING (name) ORDER BY name`
 		names, err := all(ctx, q, pgx.RowToStructByPos[named], sql, query.planned(args)...)
 		if err != nil {

@@ -65,13 +65,15 @@ type ImportedName struct {
 // source, ownerID is its ID, and the names that it holds are returned too.
 func (q *Queries) ImportedNames(ctx context.Context, namespace int64, source string, ownerID int64) ([]ImportedName, error) {
 	return all(ctx, q, pgx.RowToStructByPos[ImportedName], `
-		SELECT name, CASE WHEN own AND (held OR $3::bigint = 0) AND asked IS DISTINCT FROM 'removal' AND NOT renaming THEN n.import_digest ELSE '' END,
+		SELECT name, CASE WHEN own AND (held OR $3::bigint = 0) AND asked IS DISTINCT FROM 'removal' AND NOT renaming
+				THEN n.import_digest ELSE '' END,
 			coalesce((SELECT origin_path FROM revisions WHERE skill_id = s.id AND origin_path <> '' ORDER BY number DESC LIMIT 1), ''),
 			own AND s.state IN ('active', 'deprecated'), pending OR asked IS NOT NULL, held, n.import_name
 		FROM skill_names n JOIN skills s USING (namespace_id, name), LATERAL (SELECT n.import_source = $2 AND NOT n.pruned AS own,
 			$3 <> 0 AND n.owner_id = $3 AND NOT n.released AS held,
 			EXISTS (SELECT FROM revisions r WHERE r.skill_id = s.id AND `+isPending+` AND r.import_source = $2) AS pending,
-			EXISTS (SELECT FROM revisions r WHERE r.skill_id = s.id AND `+isWaiting+` AND (r.renames_to <> '' OR r.request ? 'newName')) AS renaming,
+			EXISTS (SELECT FROM revisions r WHERE r.skill_id = s.id AND `+isWaiting+`
+				AND (r.renames_to <> '' OR r.request ? 'newName')) AS renaming,
 			(SELECT request ->> 'kind' FROM revisions
 				WHERE skill_id = s.id AND request IS NOT NULL AND request ->> 'importSource' = $2) AS asked) has
 		WHERE namespace_id = $1 AND s.deleted_at IS NULL AND (own OR held OR pending OR asked IS NOT NULL) ORDER BY name`,
@@ -128,7 +130,8 @@ func (q *Queries) LatestImported(ctx context.Context, namespace int64, source st
 // UsedNames returns those of some names that a skill has had. Each maps to the present name of the
 // skill of that namespace to which it leads as a former name, or to "".
 func (q *Queries) UsedNames(ctx context.Context, namespace int64, names []string) (map[string]string, error) {
-	return one(ctx, q, pgx.RowTo[map[string]string], `SELECT coalesce(jsonb_object_agg(n.name, coalesce(s.name, '')), '{}') FROM skill_names n
-		LEFT JOIN (`+leadingNames+`) f USING (namespace_id, name) LEFT JOIN skills s ON s.id = f.id AND s.namespace_id = $1
+	return one(ctx, q, pgx.RowTo[map[string]string], `SELECT coalesce(jsonb_object_agg(n.name, coalesce(s.name, '')), '{}')
+		FROM skill_names n LEFT JOIN (`+leadingNames+`) f USING (namespace_id, name)
+		LEFT JOIN skills s ON s.id = f.id AND s.namespace_id = $1
 		WHERE n.namespace_id = $1 AND n.name = ANY($2) AND n.last_number > 0`, plannedAfresh, namespace, list(names))
 }

@@ -73,7 +73,8 @@ const (
 // those of the same skills that differ only because the skill was renamed between them.
 func (q *Queries) Copies(ctx context.Context, namespaces []int64, digest string) ([]Copy, error) {
 	return all(ctx, q, pgx.RowToStructByPos[Copy], selectCopies+`WHERE s.namespace_id = ANY($1) AND r.id IN (
-		SELECT id FROM revisions WHERE digest = $2 UNION SELECT twin.id FROM revisions r JOIN revisions twin ON `+twins+` WHERE r.digest = $2)
+		SELECT id FROM revisions WHERE digest = $2
+		UNION SELECT twin.id FROM revisions r JOIN revisions twin ON `+twins+` WHERE r.digest = $2)
 		ORDER BY 1, 2, 3`, namespaces, digest)
 }
 

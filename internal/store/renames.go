@@ -35,7 +35,8 @@ const (
 		SELECT (f ->> 'namespace')::bigint, f ->> 'name' FROM unnest(ARRAY(SELECT jsonb_array_elements(s.former_names))) f
 		WHERE r.number <= (f ->> 'lastNumber')::integer) known`
 	// twins is the condition that revisions r and twin are of one skill, and differ only because it was renamed between them.
-	twins = `twin.skill_id = r.skill_id AND twin.nameless_digest = r.nameless_digest AND twin.frontmatter ->> 'name' <> r.frontmatter ->> 'name'`
+	twins = `twin.skill_id = r.skill_id AND twin.nameless_digest = r.nameless_digest
+		AND twin.frontmatter ->> 'name' <> r.frontmatter ->> 'name'`
 	// leadingNames selects the former names that lead to live skills.
 	leadingNames = `SELECT s.id, (f ->> 'namespace')::bigint AS namespace_id, f ->> 'name' COLLATE "C" AS name
 		FROM skills s, jsonb_array_elements(s.former_names) f WHERE ` + wasRenamed + ` AND s.deleted_at IS NULL AND f -> 'freedAt' = '0'`

@@ -81,7 +81,8 @@ func (s *server) RenameSkill(ctx context.Context, req *pb.RenameSkillRequest) (*
 		return &pb.RenameSkillResponse{Skill: skillMessage(o.Skill), Warnings: each(o.Warnings, warningMessage)}
 	}
 	return write(req, render, func(t skilltx.Target) (skilltx.Outcome, error) {
-		return s.Curator.Rename(ctx, edge.Caller(ctx), t, curate.RenameOptions{NewName: req.GetNewName(), ValidateOnly: req.GetValidateOnly()})
+		options := curate.RenameOptions{NewName: req.GetNewName(), ValidateOnly: req.GetValidateOnly()}
+		return s.Curator.Rename(ctx, edge.Caller(ctx), t, options)
 	})
 }
 

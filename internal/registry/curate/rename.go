@@ -113,7 +113,8 @@ func warnOfRename(ch *skilltx.Change, to *skill.Namespace, name string) {
 		return
 	}
 	if !slices.Contains(ch.Included(from), to.ID) {
-		warnf("leaves-scope", "namespace %q does not include %q, so its searches, and its sets that follow, lose the skill", from.Name, to.Name)
+		warnf("leaves-scope", "namespace %q does not include %q, so its searches, and its sets that follow, lose the skill",
+			from.Name, to.Name)
 	}
 	switch {
 	case !to.Public:
@@ -126,14 +127,15 @@ func warnOfRename(ch *skilltx.Change, to *skill.Namespace, name string) {
 		warnf("access-not-recorded", "namespace %q keeps no record of who has its skills, so that record ends for this one", to.Name)
 	}
 	if ch.Name.ImportSource != "" && !ch.Name.Pruned {
-		warnf("leaves-source", "the import or source that brought it cannot follow it to %q, and will be refused until it drops the skill", to.Name)
+		warnf("leaves-source", "the import or source that brought it cannot follow it to %q, "+
+			"and will be refused until it drops the skill", to.Name)
 	}
 }
 
 // FreeName frees a former name for another skill. Pins of the revisions that it had go on working.
 // It needs a maintainer of the name's namespace, wherever the skill is now.
 func (sv *Service) FreeName(ctx context.Context, c access.Caller, namespace, name string) error {
-	return sv.access.Configure(ctx, c, namespace, func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) ([]skill.AuditEvent, error) {
+	free := func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) ([]skill.AuditEvent, error) {
 		name, err := skill.ParseName(name)
 		if err != nil {
 			return nil, err
@@ -163,5 +165,6 @@ func (sv *Service) FreeName(ctx context.Context, c access.Caller, namespace, nam
 		event := v.AuditEvent("skill.free-name", ns, "uid", s.UID)
 		event.Skill = name
 		return []skill.AuditEvent{event}, q.TouchSkill(ctx, s.ID)
-	})
+	}
+	return sv.access.Configure(ctx, c, namespace, free)
 }

@@ -46,7 +46,8 @@ func TestARenameKeepsOldPinsAndBringsTheRest(t *testing.T) {
 	second := rt.Notes("Two.")
 	second.Tags, second.Labels = []string{"stable"}, map[string]string{"team": "ops"}
 	rt.Call(tm.Client.PublishSkill(tm.AsPublisher, second)).OK(t)
-	rt.Call(tm.Client.AddExamples(tm.AsPublisher, &pb.AddExamplesRequest{Namespace: "team", Name: "notes", Requests: []string{"jot it"}})).OK(t)
+	examples := &pb.AddExamplesRequest{Namespace: "team", Name: "notes", Requests: []string{"jot it"}}
+	rt.Call(tm.Client.AddExamples(tm.AsPublisher, examples)).OK(t)
 	rt.Call(tm.Client.PutSet(tm.AsAdmin, &pb.PutSetRequest{Namespace: "team", Name: "prod", Rule: &pb.SetRule{All: true}})).OK(t)
 	pins := [][2]string{{"team", "notes@1"}, {"team", "notes@2"}, {"team.prod", "notes"}, {"team.prod@1", "notes@2"}}
 	loads, zips := map[[2]string]*pb.LoadSkillResponse{}, map[[2]string]string{}
@@ -107,7 +108,8 @@ func TestARenameKeepsOldPinsAndBringsTheRest(t *testing.T) {
 	}
 	for _, name := range []string{"minutes", "notes"} {
 		var actions []string
-		for _, e := range rt.Call(tm.Client.ListAuditEvents(tm.AsAdmin, &pb.ListAuditEventsRequest{Namespace: "team", Skill: name})).OK(t).Events {
+		filter := &pb.ListAuditEventsRequest{Namespace: "team", Skill: name}
+		for _, e := range rt.Call(tm.Client.ListAuditEvents(tm.AsAdmin, filter)).OK(t).Events {
 			actions = append(actions, e.Action)
 		}
 		if got := strings.Join(actions, " "); strings.Count(got, "skill.rename") != 2 || strings.Count(got, "skill.publish") != 2 {
@@ -267,7 +269,8 @@ func TestAMoveEmptiesNoSetAndRevealsNoNamespace(t *testing.T) {
 	tm.PublishRenamed(tm.AsPublisher, "copy", "One.").Fails(t, codes.FailedPrecondition, "quarantined as notes@1")
 
 	rt.Call(tm.Client.DeleteSet(tm.AsAdmin, &pb.DeleteSetRequest{Namespace: "team", Name: "prod"})).OK(t)
-	rt.Call(tm.Client.DeleteNamespace(tm.AsAdmin, &pb.DeleteNamespaceRequest{Namespace: "team"})).Fails(t, codes.FailedPrecondition, "notes")
+	rt.Call(tm.Client.DeleteNamespace(tm.AsAdmin, &pb.DeleteNamespaceRequest{Namespace: "team"})).
+		Fails(t, codes.FailedPrecondition, "notes")
 	free(tm, "notes").OK(t)
 	rt.Call(tm.Client.DeleteNamespace(tm.AsAdmin, &pb.DeleteNamespaceRequest{Namespace: "team"})).OK(t)
 	loadFrom(tm.AsAdmin, tm, "vault", "keys").OK(t)
@@ -310,7 +313,8 @@ func TestAMoveMeetsTheRulesOfItsNewNamespace(t *testing.T) {
 	rename(colleague, tm, "default/notes", "team/harmless").Fails(t, codes.FailedPrecondition, "quarantined as notes@1")
 	rename(author, tm, "default/draft", "team/draft").Fails(t, codes.PermissionDenied, "another maintainer")
 	allow := func(licenses ...string) {
-		rt.Call(tm.Client.UpdateNamespace(tm.AsAdmin, &pb.UpdateNamespaceRequest{Namespace: "team", AllowedLicenses: &pb.Names{Names: licenses}})).OK(t)
+		request := &pb.UpdateNamespaceRequest{Namespace: "team", AllowedLicenses: &pb.Names{Names: licenses}}
+		rt.Call(tm.Client.UpdateNamespace(tm.AsAdmin, request)).OK(t)
 	}
 	allow("MIT")
 	rename(colleague, tm, "default/draft", "team/draft").Fails(t, codes.FailedPrecondition, "license")

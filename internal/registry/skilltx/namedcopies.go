@@ -52,7 +52,8 @@ func (ch *Change) storeNamedCopy(ctx context.Context, rev *skill.Revision, name 
 		if archive, err = ingest.WithInstructionsFile(archive, pkg.Portable); err != nil {
 			return err
 		}
-		file := m.Manifest.Files[slices.IndexFunc(m.Manifest.Files, func(f skill.FileInfo) bool { return f.Path == skill.InstructionsFile })]
+		files := m.Manifest.Files
+		file := files[slices.IndexFunc(files, func(f skill.FileInfo) bool { return f.Path == skill.InstructionsFile })]
 		file.Blob, file.Tokens = skill.BlobOf(pkg.Portable), skill.EstimateTokens(string(pkg.Portable))
 		named := namedCopy(pkg, &file, skill.BlobOf(archive))
 		stored.NamedCopies[name] = named

@@ -155,9 +155,6 @@ func (ch *Change) CheckNotFormer(ctx context.Context) error {
 	return err
 }
 
-// Renamed is the reason of the error for a write to a former name.
-const Renamed = "RENAMED"
-
 // errRenamed refuses a write to the change's name, which leads to s. It names no namespace that the caller may not read.
 func (ch *Change) errRenamed(s *skill.Skill) error {
 	what := fmt.Sprintf("skill %q has left namespace %q", ch.Name.Name, ch.NS.Name)
@@ -165,7 +162,7 @@ func (ch *Change) errRenamed(s *skill.Skill) error {
 		what = fmt.Sprintf("skill %q has been renamed to %s, so use that name", ch.Name.Name, ch.FullName(s.Address()))
 	}
 	return fault.Errorf(fault.ErrPrecondition, "%s; to free the old name for another skill, a maintainer can run: "+
-		"skillctl rename --free %s -n %s", what, ch.Name.Name, ch.NS.Name).Because(Renamed)
+		"skillctl rename --free %s -n %s", what, ch.Name.Name, ch.NS.Name).Because("RENAMED")
 }
 
 // pinRenamed ends an attempt whose target pins a revision by a former name. The write starts again under the present one.

@@ -34,8 +34,8 @@ func (l likeness) nearlySame(other likeness) bool {
 
 // wordPairs returns each word of a text with the one before it.
 func wordPairs(text string) (pairs []string) {
-	last := ""
-	for word := range strings.FieldsFuncSeq(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+	last, between := "", func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	for word := range strings.FieldsFuncSeq(strings.ToLower(text), between) {
 		if pairs, last = append(pairs, last+" "+word), word; len(pairs) == maxWords {
 			break
 		}
