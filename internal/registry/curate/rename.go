@@ -80,12 +80,15 @@ func admitRevisions(ctx context.Context, ch *skilltx.Change) error {
 		return err
 	}
 	for _, rev := range revisions {
-		if rev.PurgedAt != nil || rev.Status == skill.Rejected || rev.Status == skill.Quarantined {
+		if rev.PurgedAt != nil || rev.Status == skill.Rejected {
 			continue
 		}
 		if ch.NS.RequireReview && rev.Author == ch.Principal && rev.Reviewer == "" && !rev.NeedsApproval {
 			return fault.Errorf(fault.ErrDenied, "namespace %q requires review, and nobody has reviewed revision %d, which you wrote; "+
 				"another maintainer of both namespaces must move the skill", ch.NS.Name, rev.Number).Because("SELF_REVIEW")
+		}
+		if rev.Status == skill.Quarantined { // It needed the check above, since one maintainer can lift that.
+			continue
 		}
 		if rules := scan.HeldBy(ch.NS, rev); len(rules) > 0 && rev.Status == skill.Available && rev.DeletedAt == nil {
 			return fault.Errorf(fault.ErrPrecondition, "namespace %q would hold revision %d for its findings (%s); "+

@@ -324,6 +324,17 @@ func TestAMoveMeetsTheRulesOfItsNewNamespace(t *testing.T) {
 	tm.Serves("draft", "Unread.")
 }
 
+func TestAQuarantineTakesNoRevisionPastReviewInAMove(t *testing.T) {
+	tm := rt.NewTeam(t)
+	tm.RequireReview()
+	rt.Call(tm.Client.PublishSkill(tm.AsAdmin, rt.Inline("default", "draft", "Does a thing.", "Unread."))).OK(t)
+	rt.Call(tm.Client.SetRevisionStatus(tm.AsAdmin, &pb.SetRevisionStatusRequest{
+		Namespace: "default", Name: "draft", Revision: "1", Status: "quarantined",
+	})).OK(t)
+	// Its writer could lift the quarantine alone once it was there.
+	rename(tm.AsAdmin, tm, "default/draft", "team/draft").Fails(t, codes.PermissionDenied, "another maintainer")
+}
+
 func TestAnErasedSkillsOldNameReusesNoNumber(t *testing.T) {
 	tm := rt.NewTeam(t)
 	tm.PublishNotes(tm.AsPublisher, "One.")
