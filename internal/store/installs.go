@@ -51,18 +51,24 @@ func (q *Queries) RecallHistories(ctx context.Context, namespaces []int64, diges
 		plannedAfresh, list(namespaces), list(digests))
 }
 
-// ErasedRecall is a recall of files whose revision has since been erased.
-type ErasedRecall struct {
+// RecalledFiles are files that a namespace has quarantined or purged.
+type RecalledFiles struct {
 	NamespaceID int64
 	Digest      string
 	Purged      bool
 }
 
-// ErasedRecalls returns the erased recalls of each digests[i] within namespaces[i].
-func (q *Queries) ErasedRecalls(ctx context.Context, namespaces []int64, digests []string) ([]ErasedRecall, error) {
-	return all(ctx, q, pgx.RowToStructByPos[ErasedRecall], `SELECT namespace_id, digest, bool_or(purged) FROM withdrawn_files
-		JOIN unnest($1::bigint[], $2::text[]) AS wanted (namespace_id, digest) USING (namespace_id, digest)
-		WHERE digest LIKE 'sha256:%' GROUP BY 1, 2`, list(namespaces), list(digests))
+// RecalledAmong returns each digests[i] that is recalled within namespaces[i], under any name and even if its revision has been erased.
+func (q *Queries) RecalledAmong(ctx context.Context, namespaces []int64, digests []string) ([]RecalledFiles, error) {
+	return all(ctx, q, pgx.RowToStructByPos[RecalledFiles], `
+		WITH wanted AS (SELECT DISTINCT * FROM unnest($1::bigint[], $2::text[]) AS asked (namespace_id, digest))
+		SELECT namespace_id, digest, bool_or(purged) FROM (
+			SELECT namespace_id, digest, purged FROM withdrawn_files JOIN wanted USING (namespace_id, digest) WHERE digest LIKE 'sha256:%'
+			UNION ALL SELECT w.namespace_id, w.digest, r.purged_at IS NOT NULL
+			FROM wanted w JOIN revisions r USING (digest) JOIN skills s ON s.id = r.skill_id, `+knownAs+`
+			WHERE known.namespace_id = w.namespace_id
+				AND (r.status = 'quarantined' OR r.purged_at IS NOT NULL AND r.status IN ('available', 'yanked'))) recalled
+		GROUP BY 1, 2`, plannedAfresh, list(namespaces), list(digests))
 }
 
 // Deprecations returns, by ID, the deprecation of each of some skills that is deprecated.

@@ -84,7 +84,7 @@ func (sv *Service) CheckInstalls(ctx context.Context, c access.Caller, from Inst
 	if err != nil {
 		return nil, err
 	}
-	erased, err := sv.erasedRecalls(ctx, keys, copies)
+	byFiles, err := sv.recallsByFiles(ctx, keys, copies)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +94,7 @@ func (sv *Service) CheckInstalls(ctx context.Context, c access.Caller, from Inst
 		if found := copies[keys[i]]; len(found) > 0 {
 			cp = found[len(found)-1] // The latest counts, where a name has had the same files twice.
 		} else {
-			cp.Status = erased[installKey{namespace: keys[i].namespace, digest: in.Digest}]
+			cp.Status = byFiles[installKey{namespace: keys[i].namespace, digest: in.Digest}]
 		}
 		state := &states[i]
 		_, state.Barred = v.Barred(in.Digest) // The bar's reason may be of a namespace that the caller cannot read.
@@ -165,9 +165,9 @@ func (sv *Service) releasedCopies(ctx context.Context, keys []installKey, keep f
 	return copies, nil
 }
 
-// erasedRecalls returns "quarantined" or "purged" for the files that were recalled and have no revision
-// left. Its keys have no name.
-func (sv *Service) erasedRecalls(
+// recallsByFiles returns "quarantined" or "purged" for the recalled files that have no revision under the machine's name
+// for them. It may have been erased, or a restore may have lost a rename. Its keys have no name.
+func (sv *Service) recallsByFiles(
 	ctx context.Context, keys []installKey, copies map[installKey][]store.Copy,
 ) (map[installKey]string, error) {
 	var namespaces []int64
@@ -180,7 +180,7 @@ func (sv *Service) erasedRecalls(
 	if len(digests) == 0 {
 		return nil, nil
 	}
-	recalls, err := sv.store.ErasedRecalls(ctx, namespaces, digests)
+	recalls, err := sv.store.RecalledAmong(ctx, namespaces, digests)
 	if err != nil {
 		return nil, err
 	}

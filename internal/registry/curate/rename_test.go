@@ -335,6 +335,25 @@ func TestAQuarantineTakesNoRevisionPastReviewInAMove(t *testing.T) {
 	rename(tm.AsAdmin, tm, "default/draft", "team/draft").Fails(t, codes.PermissionDenied, "another maintainer")
 }
 
+// A restore can lose a rename, and leave a machine with files under a name that the registry has never heard of.
+func TestAMachineLearnsOfAWithdrawalUnderAnyName(t *testing.T) {
+	tm := rt.NewTeam(t)
+	digest := tm.PublishNotes(tm.AsPublisher, "Harmful.").Revision.Digest
+	told := func(namespace, want string) {
+		t.Helper()
+		request := &pb.CheckInstallsRequest{Skills: []*pb.Install{{Namespace: namespace, Name: "minutes", Digest: digest, Present: true}}}
+		if state := rt.Call(tm.Client.CheckInstalls(tm.AsReader, request)).OK(t).Skills[0]; state.Recalled != want {
+			t.Errorf("%s/minutes is %v, want recalled %q", namespace, state, want)
+		}
+	}
+	told("team", "")
+	tm.SetStatus(tm.AsMaintainer, "1", "quarantined").OK(t)
+	told("team", "quarantined")
+	told("default", "")
+	rt.Call(tm.Client.PurgeRevision(tm.AsAdmin, &pb.PurgeRevisionRequest{Namespace: "team", Name: "notes", Revision: "1"})).OK(t)
+	told("team", "purged")
+}
+
 func TestAnErasedSkillsOldNameReusesNoNumber(t *testing.T) {
 	tm := rt.NewTeam(t)
 	tm.PublishNotes(tm.AsPublisher, "One.")
