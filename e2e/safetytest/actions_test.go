@@ -1,6 +1,7 @@
 package safetytest
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -36,18 +37,22 @@ func (w *world) note(ok bool, outcome, format string, args ...any) string {
 // send publishes an edition, under its own name unless another is given.
 func (w *world) send(who string, e edition, name string) bool {
 	defer w.keepsWhatTeamServes(e.namespace == team)()
-	ok := w.worked(w.api().PublishSkill(w.as(who), &pb.PublishSkillRequest{
+	w.name(e.namespace, cmp.Or(name, e.name))
+	reply, err := w.api().PublishSkill(w.as(who), &pb.PublishSkillRequest{
 		Namespace: e.namespace, Name: name, Source: &pb.PublishSkillRequest_Archive{Archive: []byte(e.skillMD())},
-	}))
-	if ok && e.namespace == secret && (who == "releaser" || who == "maintainer") {
-		w.release(e.mark)
+	})
+	ok := w.worked(reply, err)
+	if ok && e.namespace == secret && slices.Contains([]string{"publisher", "maintainer"}, grants[who][secret]) {
+		if w.release(e.mark); reply.Created {
+			w.unreviewed[reply.Revision.Uid] = who
+		}
 	}
 	return ok
 }
 
 // publish sends new files by hand, or earlier ones again, perhaps under another name.
 func (w *world) publish() string {
-	who, name := w.oneOf("reader", "proposer", "publisher", "releaser", "releaser", "maintainer"), ""
+	who, name := w.oneOf("reader", "proposer", "publisher", "releaser", "releaser", "maintainer", "maintainer", "contractor"), ""
 	var e edition
 	switch w.random.IntN(4) {
 	case 0:
@@ -75,83 +80,14 @@ func (w *world) smuggle() string {
 	return w.note(!w.send("releaser", e, name), "smuggling refused", "releaser smuggles %v as %q", e, name)
 }
 
-// folders are the repository's skills. While both plugins have a "start", each gets its plugin's name before it.
-var folders = map[string]string{
-	"sales/skills/start": "start", "legal/skills/start": "start", "skills/jam": "jam", "skills/pie": "pie", "skills/tea": "tea",
-}
-
-// addSource starts the team off with approved skills, so that upstream has something to remove.
-func (w *world) addSource() {
-	files := map[string]string{
-		"skills/anchor/SKILL.md":           w.newEdition(team, "anchor").skillMD(),
-		"sales/.claude-plugin/plugin.json": `{"name": "sales"}`,
-		"legal/.claude-plugin/plugin.json": `{"name": "legal"}`,
-	}
-	for _, folder := range []string{"sales/skills/start", "skills/jam", "skills/pie"} {
-		files[folder+"/SKILL.md"] = w.newUpstreamEdition(folder).skillMD()
-	}
-	w.repo.Commit(files)
-	rt.Call(w.api().CreateSource(w.as("maintainer"), &pb.CreateSourceRequest{
-		Namespace: team, Name: "up", Url: w.repo.URL, Every: "0",
-	})).OK(w.t)
-	w.awaitSync()
-	for _, rev := range w.queue() {
-		request := &pb.ReviewRevisionRequest{Namespace: team, Name: rev.Skill, Revision: fmt.Sprint(rev.Number), Decision: "approve"}
-		rt.Call(w.api().ReviewRevision(w.as("maintainer"), request)).OK(w.t)
-		w.release(markOf(rev))
-	}
-}
-
-func (w *world) newUpstreamEdition(folder string) edition {
-	e := w.newEdition(team, folders[folder])
-	w.upstream[folder], w.upstreamNow[folder] = append(w.upstream[folder], e), e
-	return e
-}
-
-func (w *world) awaitSync() {
-	rt.Eventually(w.t, "the sync to end", func() bool {
-		source := rt.Call(w.api().GetSource(w.as("maintainer"), &pb.GetSourceRequest{Namespace: team, Name: "up"})).OK(w.t)
-		if !source.Syncing && source.LastError != "" {
-			w.t.Fatalf("the sync failed: %s", source.LastError)
-		}
-		return !source.Syncing
-	})
-}
-
-// changeUpstream edits, reverts or removes one of the repository's skills, and syncs the source.
-func (w *world) changeUpstream() string {
-	defer w.keepsWhatTeamServes(true)()
-	folder := pick(w, slices.Sorted(maps.Keys(folders)))
-	others := slices.DeleteFunc(slices.Clone(w.upstream[folder]), func(e edition) bool { return e == w.upstreamNow[folder] })
-	approved := slices.DeleteFunc(slices.Clone(others), func(e edition) bool { return !w.released[e.mark] || w.withdrawn(e.mark) })
-	var next edition
-	switch roll := w.random.IntN(10); {
-	case roll < 5 && len(approved) > 0:
-		next = pick(w, approved)
-	case roll < 2 && len(others) > 0:
-		next = pick(w, others)
-	case roll < 7 || w.upstreamNow[folder] == edition{}:
-		next = w.newUpstreamEdition(folder)
-	}
-	w.upstreamNow[folder] = next
-	content, did := "", "removes"
-	if next != (edition{}) {
-		content, did = next.skillMD(), "writes "+next.mark+" to"
-	}
-	w.repo.Commit(map[string]string{folder + "/SKILL.md": content})
-	rt.Call(w.api().SyncSource(w.as("maintainer"), &pb.SyncSourceRequest{Namespace: team, Name: "up"})).OK(w.t)
-	w.awaitSync()
-	return w.note(true, "synced upstream", "upstream %s %s", did, folder)
-}
-
 func refOf(rev *pb.Revision) string { return fmt.Sprintf("%s@%d", rev.Skill, rev.Number) }
 
 func markOf(rev *pb.Revision) string { return marks.FindString(rev.Description) }
 
 func (w *world) queue() []*pb.Revision {
-	queue := rt.Call(w.api().ListReviews(w.as("admin"), &pb.ListReviewsRequest{Namespace: team, PageSize: 1000})).OK(w.t).Revisions
+	queue := rt.Call(w.api().ListReviews(w.as("admin"), &pb.ListReviewsRequest{Namespace: "-", PageSize: 1000})).OK(w.t).Revisions
 	// A sync publishes two skills at a time, so the queue's own order is not the same on every run.
-	slices.SortFunc(queue, func(a, b *pb.Revision) int { return strings.Compare(refOf(a), refOf(b)) })
+	slices.SortFunc(queue, func(a, b *pb.Revision) int { return strings.Compare(a.Namespace+refOf(a), b.Namespace+refOf(b)) })
 	return queue
 }
 
@@ -167,20 +103,23 @@ func (w *world) review() string {
 		queue = changes
 	}
 	rev, decision := pick(w, queue), w.oneOf("approve", "approve", "approve", "approve", "reject")
-	who := w.oneOf("maintainer", "maintainer", "maintainer", "admin", "admin", "publisher")
+	who := w.oneOf("maintainer", "maintainer", "maintainer", "admin", "admin", "contractor", "publisher")
 	kind, author := "revision", rev.Author
 	if change := rev.WaitingChange; change != nil {
 		kind, author = change.Kind, change.Author
 	}
 	entitled := who != "publisher" && who != author
 	defer w.keepsWhatTeamServes(!entitled || decision == "reject")()
+	if entitled && decision == "approve" {
+		defer w.mayRename(address{rev.Namespace, rev.Skill})()
+	}
 	var ok bool
 	if w.random.IntN(2) == 0 {
 		ok = w.worked(w.api().ReviewRevision(w.as(who), &pb.ReviewRevisionRequest{
-			Namespace: team, Name: rev.Skill, Revision: fmt.Sprint(rev.Number), Decision: decision, Comment: "seen",
+			Namespace: rev.Namespace, Name: rev.Skill, Revision: fmt.Sprint(rev.Number), Decision: decision, Comment: "seen",
 		}))
 	} else {
-		batch := &pb.ReviewRevisionsRequest{Namespace: team, Refs: []string{refOf(rev)}, Decision: decision, Comment: "seen"}
+		batch := &pb.ReviewRevisionsRequest{Namespace: rev.Namespace, Refs: []string{refOf(rev)}, Decision: decision, Comment: "seen"}
 		reply, err := w.api().ReviewRevisions(w.as(who), batch)
 		ok = w.worked(reply, err) && len(reply.Decided) == 1
 	}
@@ -197,14 +136,26 @@ func (w *world) review() string {
 // revisions returns those of both namespaces' live skills that have one of the statuses, and have not been purged.
 func (w *world) revisions(statuses ...string) (found []*pb.Revision) {
 	for _, s := range w.skills() {
-		request := &pb.ListRevisionsRequest{Namespace: s.Namespace, Name: s.Name, PageSize: 1000}
-		for _, rev := range rt.Call(w.api().ListRevisions(w.as("admin"), request)).OK(w.t).Revisions {
+		for _, rev := range w.revisionsOf(s) {
 			if rev.PurgeTime == nil && (statuses == nil || slices.Contains(statuses, rev.Status)) {
 				found = append(found, rev)
 			}
 		}
 	}
 	return found
+}
+
+func (w *world) revisionsOf(s *pb.Skill) []*pb.Revision {
+	request := &pb.ListRevisionsRequest{Namespace: s.Namespace, Name: s.Name, PageSize: 1000}
+	all := rt.Call(w.api().ListRevisions(w.as("admin"), request)).OK(w.t).Revisions
+	for _, rev := range all {
+		mark := cmp.Or(markOf(rev), w.markByDigest[rev.Digest]) // A purge erases the description.
+		if w.copies[mark] == nil {
+			w.copies[mark] = map[string]bool{}
+		}
+		w.markByDigest[rev.Digest], w.copies[mark][rev.Uid] = mark, true
+	}
+	return all
 }
 
 func (w *world) skills() []*pb.Skill {
@@ -242,6 +193,9 @@ func (w *world) withdraw() string {
 	}
 	rev := pick(w, released)
 	mark, how := markOf(rev), w.oneOf("yanked", "quarantined", "quarantined", "recalled", "purged")
+	if how != "yanked" && w.moved[mark] && len(w.copies[mark]) > 1 {
+		how = "recalled" // Nothing else reaches a copy in the other namespace.
+	}
 	var ok bool
 	switch how {
 	case "yanked":
@@ -297,42 +251,10 @@ func (w *world) deleteOrUndelete() string {
 		return ""
 	}
 	s := pick(w, live)
+	w.deleted[s.Uid] = true
+	for _, rev := range w.revisionsOf(s) {
+		w.deleted[w.markByDigest[rev.Digest]] = true
+	}
 	ok := w.worked(w.api().DeleteSkill(w.as("maintainer"), &pb.DeleteSkillRequest{Namespace: s.Namespace, Name: s.Name}))
 	return w.note(ok, "deleted", "maintainer deletes %s", s.Name)
-}
-
-// changeSet changes prod, sometimes as a publisher who cannot see all of its members.
-func (w *world) changeSet() string {
-	who, how := w.oneOf("publisher", "releaser"), w.oneOf("promote", "promote", "put all", "put one", "rollback")
-	before := w.secretMembers()
-	var ok bool
-	switch how {
-	case "promote":
-		ok = w.worked(w.api().PromoteSet(w.as(who), &pb.PromoteSetRequest{Namespace: team, Name: "prod", From: "staging"}))
-	case "rollback":
-		ok = w.worked(w.api().RollbackSet(w.as(who), &pb.RollbackSetRequest{Namespace: team, Name: "prod"}))
-	default:
-		rule := &pb.SetRule{All: true}
-		if all := w.revisions(); how == "put one" && len(all) > 0 {
-			rule = &pb.SetRule{Refs: []string{refOf(pick(w, all))}} // It may be one that waits, or is withdrawn.
-			how += " " + rule.Refs[0]
-		}
-		ok = w.worked(w.api().PutSet(w.as(who), &pb.PutSetRequest{Namespace: team, Name: "prod", Rule: rule}))
-	}
-	if after := w.secretMembers(); who == "publisher" && !slices.Equal(before, after) {
-		w.t.Errorf("a publisher who cannot see them changed prod's members %v to %v", before, after)
-	}
-	if !ok {
-		return w.note(true, "set change refused", "%s tries set %s", who, how)
-	}
-	return w.note(true, "set changed", "%s does set %s", who, how)
-}
-
-func (w *world) secretMembers() (members []string) {
-	for _, m := range rt.Call(w.api().GetSet(w.as("admin"), &pb.GetSetRequest{Namespace: team, Name: "prod"})).OK(w.t).Members {
-		if m.Namespace == secret {
-			members = append(members, fmt.Sprintf("%s@%d", m.Name, m.Revision))
-		}
-	}
-	return members
 }

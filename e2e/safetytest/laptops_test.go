@@ -43,7 +43,8 @@ func (w *world) onDisk(l *laptop) map[string]string {
 // skillctl runs a command that checks for recalls, and then checks the laptop's disk. The
 // command may fail, as when a restore has lost a pinned revision, but the disk must be right even so.
 func (w *world) skillctl(l *laptop, args ...string) bool {
-	for _, mark := range w.onDisk(l) {
+	before := w.onDisk(l)
+	for _, mark := range before {
 		if w.withdrawn(mark) {
 			l.recalled[mark] = true
 			w.happened["laptop gave up a recalled skill"]++
@@ -55,10 +56,14 @@ func (w *world) skillctl(l *laptop, args ...string) bool {
 	for name, mark := range w.onDisk(l) {
 		var fault string
 		switch {
-		case grants[l.who][w.editions[mark].namespace] == "":
+		case grants[l.who][w.editions[mark].namespace] == "" && !w.everMoved[mark]:
 			fault = "is of a namespace in which they have no role"
 		case !w.everReleased[mark]:
 			fault = "nobody has approved"
+		case onlyProd(l.who) && before[name] != mark && !w.everInProd(mark):
+			fault = "prod has never had"
+		case w.everMoved[mark] && !w.moved[mark]:
+			continue // A restore has lost the move, so the laptop may be asking a namespace that knows nothing of it.
 		case w.withdrawn(mark):
 			fault = "is withdrawn"
 		case l.recalled[mark]:
@@ -116,7 +121,8 @@ func (w *world) cloneProject() string {
 	synced := rt.Call(os.ReadFile(filepath.Join(clone.dir, lockFile))).OK(w.t)
 	for _, m := range rt.Call(w.api().GetSet(w.as("admin"), &pb.GetSetRequest{Namespace: team, Name: "staging"})).OK(w.t).Members {
 		digest := []byte(m.Digest)
-		if m.Namespace == secret && m.LeftOut == "" && bytes.Contains(committed, digest) && !bytes.Contains(synced, digest) {
+		hidden := m.Namespace == secret && m.LeftOut == "" && !w.everMoved[w.member(m).mark] // The file may have it as the team's.
+		if hidden && bytes.Contains(committed, digest) && !bytes.Contains(synced, digest) {
 			w.t.Errorf("a reader's sync took %s out of the team's lock file", m.Name)
 		}
 	}

@@ -14,14 +14,23 @@ import (
 
 // got checks every edition that turns up in some text that a reader was given.
 func (w *world) got(who, how, text string) {
+	w.heard(who, how, text)
 	for _, mark := range marks.FindAllString(text, -1) {
 		switch e := w.editions[mark]; {
-		case grants[who][e.namespace] == "":
+		case w.hasLeft(who):
+			w.t.Errorf("%s gets %v by %s, and has left", who, e, how)
+		case !w.mayRead(who, e):
 			w.t.Errorf("%s gets %v by %s, and has no role there", who, e, how)
 		case !w.released[mark]:
 			w.t.Errorf("%s gets %v by %s, which nobody has approved", who, e, how)
 		case w.withdrawn(mark):
 			w.t.Errorf("%s gets %v by %s, which is withdrawn", who, e, how)
+		case onlyProd(who) && !w.everInProd(mark):
+			w.t.Errorf("%s gets %v by %s, which prod has never had", who, e, how)
+		case onlyProd(who) && !w.prod().has(mark):
+			w.happened["set token served an earlier member"]++
+		case onlyProd(who):
+			w.happened["set token served"]++
 		case e.namespace == secret:
 			w.happened["insider served a secret"]++
 		default:
@@ -37,31 +46,43 @@ func (w *world) checkReaders() {
 	for _, rev := range revisions {
 		w.load("insider", rev.Namespace, refOf(rev))
 	}
-	versions := rt.Call(w.api().GetSet(w.as("admin"), &pb.GetSetRequest{Namespace: team, Name: "prod"})).OK(w.t).CurrentVersion
-	scopes := []string{team, secret, "team.prod", "team.staging", fmt.Sprint("team.prod@", 1+w.random.Int32N(versions))}
+	scopes := []string{team, secret, "team.prod", "team.staging", fmt.Sprint("team.prod@", 1+w.random.IntN(len(w.versions)))}
 	for _, scope := range scopes {
 		w.browse("insider", scope)
 	}
 
-	who, scope := w.oneOf("reader", "reader", "agent", "outsider", "anonymous"), pick(w, scopes)
+	who := w.oneOf("reader", "reader", "agent", "outsider", "anonymous", "production", "steward's production", pick(w, contractors[1:]))
+	scope := pick(w, scopes)
 	w.browse(who, scope)
 	w.browse(who, "-")
 	for _, rev := range revisions {
-		w.load(who, scope, refOf(rev))
+		w.load(who, w.oneOf(scope, rev.Namespace), refOf(rev))
 	}
 	if len(revisions) > 0 {
 		rev := pick(w, revisions)
+		ref := w.oneOf(rev.Skill, refOf(rev))
+		if len(w.renames) > 0 && w.random.IntN(2) == 0 {
+			ref = pick(w, w.renames).from.name + w.oneOf("", "@1", "@2")
+			w.load(who, scope, ref)
+			w.worked(w.api().GetSkill(w.as(who), &pb.GetSkillRequest{Namespace: scope, Name: ref}))
+		}
 		for _, who := range []string{who, "insider"} {
-			w.tryOtherDoors(who, scope, w.oneOf(rev.Skill, refOf(rev)))
+			w.tryOtherDoors(who, scope, ref)
 		}
 	}
 }
 
-func (w *world) load(who, scope, ref string) {
+// load returns the mark of the edition that it gets, if any.
+func (w *world) load(who, scope, ref string) string {
 	reply, err := w.api().LoadSkill(w.as(who), &pb.LoadSkillRequest{Namespace: scope, Ref: ref})
-	if w.worked(reply, err) {
-		w.got(who, "loading "+ref+" from "+scope, reply.Instructions)
+	if !w.worked(reply, err) {
+		return ""
 	}
+	mark := marks.FindString(reply.Instructions)
+	w.got(who, "loading "+ref+" from "+scope, reply.Instructions)
+	w.servedByProd(scope, reply.Name, mark)
+	w.servedByPin(scope+"/"+ref, reply, mark)
+	return mark
 }
 
 // browse searches and lists a scope, and loads what it lists.
@@ -76,13 +97,14 @@ func (w *world) browse(who, scope string) {
 	}
 	w.got(who, "listing "+scope, listed.String())
 	for _, s := range listed.Skills {
+		w.servedByProd(scope, s.Name, marks.FindString(s.Description))
 		w.load(who, scope, s.Name)
 	}
 }
 
 func (w *world) tryOtherDoors(who, scope, ref string) {
 	server, token, path := w.server.Load(), w.tokens[who], "/api/v1/namespaces/"+scope+"/skills/"+ref
-	w.got(who, "reading a file of "+ref, server.HTTP(w.t, "GET", path+"/files/SKILL.md", token, "").Body)
+	w.got(who, "reading a file of "+ref+" from "+scope, server.HTTP(w.t, "GET", path+"/files/SKILL.md", token, "").Body)
 	if reply := server.HTTP(w.t, "GET", path+"/archive", token, ""); reply.Status == http.StatusOK {
 		archive := rt.Call(zip.NewReader(bytes.NewReader([]byte(reply.Body)), int64(len(reply.Body)))).OK(w.t)
 		w.got(who, "downloading "+ref, string(rt.Call(fs.ReadFile(archive, "SKILL.md")).OK(w.t)))
@@ -93,7 +115,7 @@ func (w *world) tryOtherDoors(who, scope, ref string) {
 	if marks.MatchString(reply.Body) {
 		w.happened["served over MCP"]++
 	}
-	w.got(who, "loading "+ref+" over MCP", reply.Body)
+	w.got(who, "loading "+ref+" from "+scope+" over MCP", reply.Body)
 }
 
 // keepsWhatTeamServes returns a check, for the end of a step that no reviewer approves,

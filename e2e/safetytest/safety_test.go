@@ -13,7 +13,7 @@ import (
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first sequence's seed")
 	seeds     = flag.Uint64("seeds", 2, "how many sequences to run")
-	steps     = flag.Int("steps", 250, "how many steps each has")
+	steps     = flag.Int("steps", 280, "how many steps each has")
 )
 
 // An action does one thing as some role, which the registry may refuse. It returns
@@ -26,13 +26,19 @@ type action struct {
 var actions = []action{
 	{8, (*world).publish},
 	{5, (*world).smuggle},
-	{16, (*world).changeUpstream},
-	{22, (*world).review},
-	{3, (*world).rollBack},
+	{20, (*world).changeUpstream},
+	{28, (*world).review},
+	{4, (*world).rollBack},
 	{8, (*world).withdraw},
 	{4, (*world).lift},
 	{2, (*world).deleteOrUndelete},
-	{10, (*world).changeSet},
+	{20, (*world).changeSet},
+	{6, (*world).protectOrUnprotect},
+	{30, (*world).decideOnProd},
+	{8, (*world).rename},
+	{2, (*world).moveOwnWork},
+	{3, (*world).freeName},
+	{3, (*world).leaveOrReturn},
 	{3, (*world).exportOrRestore},
 	{4, (*world).pin},
 	{2, (*world).cloneProject},
@@ -45,6 +51,12 @@ var mustHappen = []string{
 	"review refused", "rolled back", "yanked", "quarantined", "recalled", "purged", "lifted", "set changed", "set change refused",
 	"restored", "pinned", "cloned", "laptop synced", "laptop gave up a recalled skill", "reader served", "served over MCP",
 	"insider served a secret",
+	"set add", "set remove", "set promote only", "set token served", "set token served an earlier member",
+	"protected", "unprotected", "set change waits", "set change approved", "set change rejected", "set approval refused",
+	"protected set rolled back",
+	"renamed", "moved to team", "moved to top-secret", "rename refused", "move of own work refused",
+	"renamed upstream", "name freed", "old name led on", "old pin served",
+	"left", "leaver refused",
 }
 
 func TestNobodyGetsFilesThatAreUnreviewedWithdrawnOrNotTheirs(t *testing.T) {
@@ -92,6 +104,8 @@ func (w *world) run() {
 		if did := pick(w, deck).do(w); did != "" {
 			history = append(history, fmt.Sprintf("%3d %s", len(history)+1, did))
 			w.checkReaders()
+			w.checkProd()
+			w.checkOldNames()
 		}
 	}
 }

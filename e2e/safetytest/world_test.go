@@ -2,9 +2,7 @@ package safetytest
 
 import (
 	"bytes"
-	"context"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -13,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -25,9 +24,9 @@ import (
 	"github.com/skillreg/skillreg/internal/testing/testdb"
 )
 
-// The namespace "team" requires review, follows a repository, and includes "secret",
+// The namespace "team" requires review, follows a repository, and includes "top-secret",
 // which most of its people cannot read.
-const team, secret = "team", "secret"
+const team, secret = "team", "top-secret"
 
 // grants are the roles that each token has. The token "agent" is the proposer's own,
 // made read-only, and "outsider" has a role in neither namespace.
@@ -40,27 +39,30 @@ var grants = map[string]map[string]string{
 	"publisher":  {team: "publisher"},
 	"releaser":   {team: "publisher", secret: "publisher"},
 	"maintainer": {team: "maintainer", secret: "maintainer"},
+	"steward":    {team: "maintainer"},
+
+	"contractor":         {team: "maintainer", secret: "maintainer"},
+	"contractor's agent": {team: "reader"},
+
+	// These are tokens for the set prod, with the namespaces that their makers may read.
+	"production":              {team: "reader", secret: "reader"},
+	"steward's production":    {team: "reader"},
+	"contractor's production": {team: "reader", secret: "reader"},
 }
+
+func onlyProd(who string) bool { return strings.HasSuffix(who, "production") }
 
 // An edition is one skill's files. Its mark is in its description and its instructions,
 // so the test can tell what it is from any text that it turns up in, under any name.
-type edition struct{ mark, namespace, name string }
+// Those with one recipe are alike enough for a source to take one for another, renamed.
+type edition struct{ mark, namespace, name, recipe string }
 
 var marks = regexp.MustCompile(`edition\d+`)
 
 func (e edition) skillMD() string {
-	return fmt.Sprintf("---\nname: %s\ndescription: Brews %s.\n---\nThis is %[2]s.\n", e.name, e.mark)
+	const text = "---\nname: %s\ndescription: Brews %s with %s.\n---\nThis is how to make %[2]s, as of %[3]s.\n"
+	return fmt.Sprintf(text, e.name, e.recipe, e.mark)
 }
-
-// ledger is what people have decided, by mark. It is written from the test's own
-// actions, and never from what the registry says of a revision's status.
-type ledger struct{ released, quarantined, purged map[string]bool }
-
-func (l ledger) clone() ledger {
-	return ledger{maps.Clone(l.released), maps.Clone(l.quarantined), maps.Clone(l.purged)}
-}
-
-func (l ledger) withdrawn(mark string) bool { return l.quarantined[mark] || l.purged[mark] }
 
 // world is a registry with its people, repository and laptops.
 type world struct {
@@ -79,8 +81,16 @@ type world struct {
 
 	editions map[string]edition
 	ledger
-	// everReleased outlasts a restore, as do the copies on laptops.
-	everReleased map[string]bool
+	// These outlast a restore, as do the copies on laptops and what people have been told.
+	everReleased, everMoved, private map[string]bool
+	// markByDigest has every revision that the test has seen, and copies their UIDs, by mark.
+	markByDigest map[string]string
+	copies       map[string]map[string]bool
+	// unreviewed has the writer of each revision that was published where no review is required, by UID.
+	unreviewed map[string]string
+	// proposals are the changes to prod that have waited, by ID, and lastLook the last one that was read.
+	proposals map[string]proposal
+	lastLook  look
 	// export is the path of last night's, and exported the ledger as of then.
 	export   string
 	exported ledger
@@ -95,8 +105,10 @@ func newWorld(t *testing.T, seed uint64) *world {
 	w := &world{
 		t: t, random: rand.New(rand.NewPCG(seed, 0)), repo: rt.NewRepository(t),
 		upstream: map[string][]edition{}, upstreamNow: map[string]edition{},
-		editions: map[string]edition{}, ledger: ledger{map[string]bool{}, map[string]bool{}, map[string]bool{}},
-		everReleased: map[string]bool{}, happened: map[string]int{},
+		editions: map[string]edition{}, ledger: newLedger(), happened: map[string]int{},
+		everReleased: map[string]bool{}, everMoved: map[string]bool{}, private: map[string]bool{secret: true},
+		markByDigest: map[string]string{}, copies: map[string]map[string]bool{},
+		unreviewed: map[string]string{}, proposals: map[string]proposal{},
 	}
 	w.start(func(*daemon.Config) {})
 	front := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(request *httputil.ProxyRequest) {
@@ -108,25 +120,25 @@ func newWorld(t *testing.T, seed uint64) *world {
 	admin := w.as("admin")
 	rt.Call(w.api().CreateNamespace(admin, &pb.CreateNamespaceRequest{Name: secret})).OK(t)
 	rt.Call(w.api().CreateNamespace(admin, &pb.CreateNamespaceRequest{Name: team, RequireReview: true, Includes: []string{secret}})).OK(t)
-	for who, roles := range grants {
-		request := &pb.CreateTokenRequest{Principal: who}
-		if who == "agent" {
-			request.Principal = "proposer"
-		}
-		for namespace, role := range roles {
-			request.Grants = append(request.Grants, &pb.Grant{Namespace: namespace, Role: role})
-		}
-		w.tokens[who] = rt.Call(w.api().CreateToken(admin, request)).OK(t).Secret
+	for _, who := range []string{"outsider", "reader", "insider", "proposer", "publisher", "releaser", "maintainer", "steward"} {
+		w.newToken("admin", who, who)
 	}
+	w.newToken("admin", "agent", "proposer")
 	w.addSource()
 	w.send("releaser", w.newEdition(secret, "vault"), "")
 	for _, name := range []string{"prod", "staging"} {
 		request := &pb.PutSetRequest{Namespace: team, Name: name, Rule: &pb.SetRule{All: true}, Follow: new(name == "staging")}
 		rt.Call(w.api().PutSet(w.as("releaser"), request)).OK(t)
 	}
+	w.revisions()
+	_, first := w.showProd()
+	w.versions = []members{first}
+	w.newToken("admin", "production", "production")
+	w.newToken("steward", "steward's production", "")
+	w.hire()
 	w.laptops = []*laptop{
 		w.newLaptop("reader", "team.prod"), w.newLaptop("reader", "team.staging"),
-		w.newLaptop("insider", "team.staging"), w.newLaptop("insider", ""),
+		w.newLaptop("insider", "team.staging"), w.newLaptop("production", "team.prod"), w.newLaptop("insider", ""),
 	}
 	return w
 }
@@ -150,12 +162,8 @@ func (w *world) start(option rt.Option) {
 	w.t.Cleanup(w.stop)
 }
 
-func (w *world) api() pb.SkillRegistryClient { return w.server.Load().Client }
-
-func (w *world) as(who string) context.Context { return rt.As(w.t.Context(), w.tokens[who]) }
-
 func (w *world) newEdition(namespace, name string) edition {
-	e := edition{fmt.Sprint("edition", len(w.editions)+1), namespace, name}
+	e := edition{fmt.Sprint("edition", len(w.editions)+1), namespace, name, "this"}
 	w.editions[e.mark] = e
 	return e
 }
