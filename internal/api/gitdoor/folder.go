@@ -113,17 +113,18 @@ type folderCache struct {
 	files   int
 }
 
-// folderKey includes the digest, because revisions' IDs can repeat after a failover.
+// folderKey includes the digest, because revisions' IDs can repeat after a failover, and the
+// name, because a renamed skill's SKILL.md differs from one of its names to another.
 type folderKey struct {
-	skillID int64
-	number  int
-	digest  string
+	skillID      int64
+	number       int
+	digest, name string
 }
 
 func newFolderCache() *folderCache { return &folderCache{folders: map[folderKey]*folder{}} }
 
 func (c *folderCache) get(ctx context.Context, lineage *sets.Lineage, m sets.Member) (*folder, error) {
-	key := folderKey{m.SkillID, m.Number, m.Digest}
+	key := folderKey{m.SkillID, m.Number, m.Digest, m.Name}
 	c.mu.Lock()
 	f := c.folders[key]
 	c.mu.Unlock()

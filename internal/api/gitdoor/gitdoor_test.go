@@ -152,3 +152,20 @@ func TestHistoryIsBoundedAndPrivate(t *testing.T) {
 		}
 	}
 }
+
+// One revision has other files under each of its skill's names, whichever a replica reads first.
+func TestARenamedSkillHasItsNewNameInGit(t *testing.T) {
+	tm := rt.NewTeam(t)
+	release(t, tm, "one")
+	f := clone(t, urlOf(tm.Server, tm.AdminToken, "team.prod"))
+	rt.Call(tm.Client.RenameSkill(tm.AsAdmin, &pb.RenameSkillRequest{Namespace: "team", Name: "notes", NewName: "minutes"})).OK(t)
+	rt.Call(tm.Client.PutSet(tm.AsAdmin, &pb.PutSetRequest{Namespace: "team", Name: "prod", Rule: &pb.SetRule{All: true}})).OK(t)
+	f.git("pull", "--ff-only")
+	if file := f.git("show", "HEAD:skills/minutes/SKILL.md"); !strings.Contains(file, `name: "minutes"`) {
+		t.Errorf("the new folder has %s", file)
+	}
+	other := clone(t, urlOf(tm.Replica(t), tm.AdminToken, "team.prod"))
+	if here, there := f.git("rev-parse", "HEAD"), other.git("rev-parse", "HEAD"); here != there {
+		t.Errorf("one replica has commit %s, and another %s", here, there)
+	}
+}
