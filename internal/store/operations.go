@@ -71,9 +71,11 @@ func (q *Queries) Operations(
 		ORDER BY position DESC LIMIT $5`, namespace, principal, since, before, limit)
 }
 
-// operations reads the rows that a WHERE clause selects, with what they refer to.
+// operations reads the rows that a WHERE clause selects, with what they refer to. It leaves out
+// those whose skills have moved to another namespace, which their readers may not be able to read.
 func (q *Queries) operations(ctx context.Context, where string, args ...any) ([]*Operation, error) {
-	rows, err := all(ctx, q, scanOperation, `SELECT `+operationColumns+` FROM operations WHERE `+where, args...)
+	rows, err := all(ctx, q, scanOperation, `SELECT `+operationColumns+` FROM operations o
+		WHERE namespace_id = (SELECT s.namespace_id FROM skills s WHERE s.id = o.skill_id) AND `+where, args...)
 	if err != nil || len(rows) == 0 {
 		return nil, err
 	}
@@ -93,16 +95,17 @@ func (q *Queries) operations(ctx context.Context, where string, args ...any) ([]
 	whole := rows[:0]
 	for _, o := range rows {
 		for _, s := range skills {
-			if s.ID == o.skillID {
+			if s.ID == o.skillID && s.NamespaceID == o.NamespaceID {
 				o.Skill = s
 			}
 		}
 		for _, r := range revisions {
-			if r.SkillID == o.skillID && r.Number == o.number {
-				o.Revision = r
+			if o.Skill != nil && r.SkillID == o.skillID && r.Number == o.number {
+				o.Revision = new(*r)
+				o.Revision.ServeAs(o.Skill.Name, nil)
 			}
 		}
-		// A sweep may have erased either since the first query.
+		// A sweep may have erased either since the first query, or the skill may have moved.
 		if o.Skill != nil && (o.number == 0 || o.Revision != nil) {
 			whole = append(whole, o)
 		}

@@ -81,8 +81,11 @@ func (p parent) vertexRevision(s *skill.Skill, rev *skill.Revision, asked string
 
 // zip returns a revision's files, or none if they are not served. That is not an error,
 // because this generation has no other call that describes a skill.
-func (v *vertex) zip(ctx context.Context, r resource, rev *skill.Revision) ([]byte, error) {
-	r.ref = skill.Ref{Name: r.ref.Name, Number: rev.Number}
+func (v *vertex) zip(ctx context.Context, r resource, s *skill.Skill, rev *skill.Revision) ([]byte, error) {
+	// An old name with a number would give the zip from before the rename.
+	if r.ref = (skill.Ref{Name: s.Name, Number: rev.Number}); s.Renamed != nil && !skill.IsSet(r.namespace) {
+		r.namespace = s.Namespace
+	}
 	selector := r.selector()
 	selector.Encoded = true
 	archive, err := v.Catalog.LoadArchive(ctx, edge.Caller(ctx), selector)
@@ -149,7 +152,7 @@ func (v *vertex) GetSkill(ctx context.Context, req *pb.GetSkillRequest) (*pb.Ski
 	}
 	m := r.vertexSkill(s, s.Default)
 	if s.State.Served() {
-		m.ZippedFilesystem, err = v.zip(ctx, r, s.Default)
+		m.ZippedFilesystem, err = v.zip(ctx, r, s, s.Default)
 	}
 	return m, err
 }
@@ -249,7 +252,7 @@ func (v *vertex) GetSkillRevision(ctx context.Context, req *pb.GetSkillRevisionR
 		return nil, err
 	}
 	m := r.vertexRevision(found.Skill, found.Revision, r.ref.Alias)
-	m.Skill.ZippedFilesystem, err = v.zip(ctx, r, found.Revision)
+	m.Skill.ZippedFilesystem, err = v.zip(ctx, r, found.Skill, found.Revision)
 	return m, err
 }
 

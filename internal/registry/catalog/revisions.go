@@ -84,7 +84,11 @@ func (sv *Service) ListRevisions(
 			if skill.IsSet(namespace) {
 				return []*skill.Revision{s.Default}, nil
 			}
-			return sv.store.Revisions(ctx, s.ID, cmp.Or(int(after.ID), math.MaxInt32), limit)
+			revisions, err := sv.store.Revisions(ctx, s.ID, cmp.Or(int(after.ID), math.MaxInt32), limit)
+			for _, rev := range revisions {
+				rev.ServeAs(s.Name, nil)
+			}
+			return revisions, err
 		},
 		Key:  func(rev *skill.Revision) page.Cursor { return page.Cursor{ID: int64(rev.Number)} },
 		Keep: func(rev *skill.Revision) bool { return v.SeesRevision(s, rev) },
