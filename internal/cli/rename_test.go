@@ -1,6 +1,11 @@
 package cli
 
-import "testing"
+import (
+	"testing"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
+)
 
 func TestSyncSwapsTheFolderOfARenamedSkill(t *testing.T) {
 	server, admin := newLedger(t)
@@ -62,4 +67,16 @@ func TestAnInstallFollowsASkillThatMovesAway(t *testing.T) {
 	w.do(0, "sync")
 	w.holds(".agents/skills/books/SKILL.md", "Later.")
 	w.lacks(".agents/skills/ledger")
+}
+
+func TestHookLoadGoesOnByAnOldName(t *testing.T) {
+	l := newLaptop(t)
+	l.ok("hook", "install")
+	l.server.Namespace(t, "other")
+	rt.Call(l.server.Client.RenameSkill(l.server.Admin(t), &pb.RenameSkillRequest{
+		Namespace: "default", Name: "refunds", NewName: "other/returns",
+	})).OK(t)
+	rt.Call(l.server.Client.UpdateNamespace(l.server.Admin(t), &pb.UpdateNamespaceRequest{Namespace: "other", Public: new(true)})).OK(t)
+	l.agent.ok("hook", "load", "-a", "claude-code", "refunds").says("Pay it back.", "claude-code refunds@1 PATH")
+	l.agent.ok("hook", "load", "-a", "claude-code", "refunds@1", "notes/a b.md").says("A note.")
 }

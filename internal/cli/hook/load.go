@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -61,7 +62,9 @@ func (r *run) load(ctx context.Context, page Page) (string, error) {
 		return "", err
 	}
 	// Further pages and files are of this revision, even if another is published meanwhile.
-	page.Ref = skill.Ref{Name: loaded.Name, Number: int(loaded.Revision.GetNumber())}.String()
+	// An old name is kept, since in this scope the new one may mean another skill, or none.
+	_, oldName, _ := strings.Cut(loaded.Renamed.GetOldName(), "/")
+	page.Ref = skill.Ref{Name: cmp.Or(oldName, loaded.Name), Number: int(loaded.Revision.GetNumber())}.String()
 	instructions, err := r.cut(strings.TrimSpace(loaded.Instructions)+"\n", page)
 	if err != nil || page.Number > 1 {
 		return instructions, err
