@@ -48,6 +48,14 @@ func meant(v *access.Viewer, sc access.Scope, ref skill.Ref, matches []store.Mat
 	return m, true
 }
 
+// Meant returns the one of [store.Queries.ResolveEver]'s matches that a load of a ref would give the viewer, or nil.
+func Meant(v *access.Viewer, sc access.Scope, ref skill.Ref, matches []store.Match) *store.Match {
+	if m, found := meant(v, sc, ref, matches, false); found {
+		return &m
+	}
+	return nil
+}
+
 // claimsOn returns the claims on a ref's name of the skills that the viewer can see. A skill that is only
 // proposed must not hide an included one from agents, so it comes last unless the viewer is reviewing.
 // In a set, a member that has the name comes before any that had it. Elsewhere, the claims of former

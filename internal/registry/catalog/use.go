@@ -109,10 +109,7 @@ func (sv *Service) onceServed(ctx context.Context, v *access.Viewer, sc access.S
 		return m.Revision == nil || !v.SeesSkill(m.Skill) || !v.SeesRevision(m.Skill, m.Revision)
 	})
 	if !sc.Set.Exists() {
-		if m, found := meant(v, sc, ref, matches, false); found {
-			return &m, nil
-		}
-		return nil, nil
+		return Meant(v, sc, ref, matches), nil
 	}
 	members, err := sv.store.SkillsEverMembers(ctx, sc.Set, ref.Name, ref.Number)
 	for _, id := range members {

@@ -33,6 +33,14 @@ func (sv *Service) whoLoses(
 	if err != nil {
 		return none, err
 	}
+	if t.Ref.Number != 0 { // The write follows a pin that has an old name.
+		if t.Namespace, t.Ref, err = sv.catalog.PresentName(ctx, c.Counted(), t.Namespace, t.Ref); err != nil {
+			return none, err
+		}
+		if v, ns, err = sv.access.Authorize(ctx, c.Counted(), t.Namespace, role); err != nil {
+			return none, err
+		}
+	}
 	matches, err := sv.store.Resolve(ctx, []int64{ns.ID}, t.Ref, false)
 	if err != nil || len(matches) == 0 {
 		return none, err

@@ -380,3 +380,51 @@ func TestAPurgeErasesTheCopiesForEveryName(t *testing.T) {
 	tm.Load(tm.AsReader, "notes@1").Fails(t, codes.FailedPrecondition, "purged")
 	rename(tm.AsMaintainer, tm, "minutes", "record").OK(t)
 }
+
+func TestAReplacementMeansWhatALoadWould(t *testing.T) {
+	tm := rt.NewTeam(t)
+	tm.Namespace(t, "vault")
+	tm.PublishNotes(tm.AsPublisher, "One.")
+	tm.Publish(t, "team", "jottings", "Jots things down.", "Old.")
+	tm.Publish(t, "team", "keys", "Keeps keys.", "Keys.")
+	rename(tm.AsAdmin, tm, "notes", "minutes").OK(t)
+	rename(tm.AsAdmin, tm, "keys", "vault/keys").OK(t)
+	replace := func(ctx context.Context, name, by string) rt.Result[*pb.UpdateSkillResponse] {
+		return rt.Call(tm.Client.UpdateSkill(ctx, &pb.UpdateSkillRequest{
+			Namespace: "team", Name: name, State: new("deprecated"), Deprecation: &pb.Deprecation{Replacement: by},
+		}))
+	}
+	replace(tm.AsAdmin, "minutes", "notes").Fails(t, codes.FailedPrecondition, "replaced by itself")
+	replace(tm.AsAdmin, "jottings", "keys").Fails(t, codes.FailedPrecondition, `private namespace "vault"`)
+	replace(tm.AsMaintainer, "jottings", "keys").Fails(t, codes.FailedPrecondition, "has no released skill")
+	replace(tm.AsAdmin, "jottings", "notes").OK(t)
+	replace(tm.AsAdmin, "minutes", "jottings").Fails(t, codes.FailedPrecondition, "leads back")
+}
+
+func TestWithdrawingAnOldPinSaysWhoIsAffected(t *testing.T) {
+	tm := rt.NewTeam(t)
+	tm.PublishNotes(tm.AsPublisher, "One.")
+	rt.Call(tm.Client.PutSet(tm.AsAdmin, &pb.PutSetRequest{Namespace: "team", Name: "prod", Rule: &pb.SetRule{All: true}})).OK(t)
+	rename(tm.AsAdmin, tm, "notes", "default/minutes").OK(t)
+	if warnings := tm.SetStatus(tm.AsAdmin, "1", "quarantined").OK(t).Warnings; !rt.Warned(warnings, "affects-sets") {
+		t.Errorf("the warnings are %v", warnings)
+	}
+}
+
+func TestATrialByAnOldNameIsNotItsOwnRival(t *testing.T) {
+	tm := rt.NewTeam(t)
+	tm.PublishNotes(tm.AsPublisher, "One.")
+	rt.Call(tm.Client.AddExamples(tm.AsPublisher, &pb.AddExamplesRequest{
+		Namespace: "team", Name: "notes", Requests: []string{"write up the meeting"},
+	})).OK(t)
+	rename(tm.AsMaintainer, tm, "notes", "minutes").OK(t)
+	for _, req := range []*pb.TestSkillRequest{
+		{Namespace: "team", Source: &pb.TestSkillRequest_Inline{Inline: rt.Notes("Two.").GetInline()}},
+		{Namespace: "team", Source: &pb.TestSkillRequest_Ref{Ref: "notes@1"}},
+	} {
+		report := rt.Call(tm.Client.TestSkill(tm.AsPublisher, req)).OK(t)
+		if report.Name != "minutes" || !report.Passed || len(report.Requests) != 1 {
+			t.Errorf("%v is reported as %v", req, report)
+		}
+	}
+}

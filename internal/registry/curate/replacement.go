@@ -6,6 +6,7 @@ import (
 
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/registry/skilltx"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
@@ -34,7 +35,7 @@ func (sv *Service) checkNewReplacement(ctx context.Context, ch *skilltx.Change) 
 		return err
 	}
 	switch {
-	case m == nil:
+	case m == nil, m.Skill.NamespaceID != ch.NS.ID && !ch.Namespace(m.Skill.NamespaceID).Public: // An old name can lead anywhere.
 		return sv.explainMissingReplacement(ctx, ch, ref)
 	case m.Skill.ID == ch.Skill.ID:
 		return errReplacement("skill %q cannot be replaced by itself", ch.Skill.Name)
@@ -48,21 +49,16 @@ func (sv *Service) checkNewReplacement(ctx context.Context, ch *skilltx.Change) 
 
 // findReplacement returns what a ref means to a reader of some namespaces, or nil.
 func (sv *Service) findReplacement(ctx context.Context, ch *skilltx.Change, namespaces []int64, ref skill.Ref) (*store.Match, error) {
-	ref, err := sv.catalog.Unqualified(ctx, access.Scope{Root: ch.NS, IDs: namespaces}, ref)
+	sc := access.Scope{Root: ch.NS, IDs: namespaces}
+	ref, err := sv.catalog.Unqualified(ctx, sc, ref)
 	if err != nil {
 		return nil, err
 	}
-	matches, err := ch.Store.Resolve(ctx, namespaces, ref, false)
+	matches, err := ch.Store.ResolveEver(ctx, namespaces, ref, false)
 	if err != nil {
 		return nil, err
 	}
-	matches = slices.DeleteFunc(matches, func(m store.Match) bool { return m.Skill.Proposed() })
-	if len(matches) == 0 {
-		return nil, nil
-	}
-	return new(slices.MinFunc(matches, func(a, b store.Match) int {
-		return slices.Index(namespaces, a.Skill.NamespaceID) - slices.Index(namespaces, b.Skill.NamespaceID)
-	})), nil
+	return catalog.Meant(ch.Viewer, sc, ref, slices.DeleteFunc(matches, func(m store.Match) bool { return m.Skill.Proposed() })), nil
 }
 
 // explainMissingReplacement tells of a skill in another namespace only if the caller may read it.

@@ -160,11 +160,19 @@ func (sv *Service) draftOf(
 		if err != nil {
 			return d, err
 		}
-		live, err := sv.store.SkillsNamed(ctx, []int64{ns.ID}, d.Name)
-		if err != nil || len(live) == 0 || !v.SeesSkill(live[0]) {
+		holders, err := sv.store.SkillsEverCalled(ctx, []int64{ns.ID}, d.Name)
+		i := slices.IndexFunc(holders, func(s *skill.Skill) bool {
+			former := s.Formerly(skill.Address{NamespaceID: ns.ID, Name: d.Name})
+			return s.NamespaceID == ns.ID && v.SeesSkill(s) && (s.Name == d.Name || former != nil && former.Leads())
+		})
+		if err != nil || i < 0 {
 			return d, err
 		}
-		existing = live[0]
+		existing = holders[i]
+	}
+	// Under an old name, the draft would compete with its own skill.
+	if now := existing.Present(); now.NamespaceID == ns.ID {
+		d.Name = now.Name
 	}
 	d.Deprecated = existing.TargetState.HasDeprecation()
 	stored, err := sv.store.Examples(ctx, existing.ID, number)
