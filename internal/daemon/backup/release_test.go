@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -71,6 +72,7 @@ func TestReleasedDatabasesOpenWhole(t *testing.T) {
 				t.Errorf("search finds %v", found)
 			}
 			hasNoProtectedSet(t, s, then)
+			knowsWhatALeaverSetUp(t, s, then)
 			carriesOn(t, s)
 		})
 	}
@@ -238,6 +240,23 @@ func hasNoProtectedSet(t *testing.T, s *rt.Server, then recording) {
 	if changed.Set.Protected || changed.Proposal != nil || changed.Set.CurrentVersion != 3 {
 		t.Errorf("a change to a release's set gives %v", changed)
 	}
+}
+
+// knowsWhatALeaverSetUp checks that a release's audit log says who added its webhook and its source, and made its tokens.
+func knowsWhatALeaverSetUp(t *testing.T, s *rt.Server, then recording) {
+	leaver := rt.Call(s.Client.RevokePrincipal(s.Admin(t), &pb.RevokePrincipalRequest{Principal: "admin", ValidateOnly: true})).OK(t)
+	if !slices.ContainsFunc(leaver.MadeTokens, func(made *pb.Token) bool { return made.Principal == "reader" }) {
+		t.Errorf("the tokens that the admin made are %v", leaver.MadeTokens)
+	}
+	var got, want []string
+	for _, in := range leaver.Integrations {
+		got = append(got, fmt.Sprint(in.Kind, " ", in.Namespace, " ", in.Name, " ", strings.Split(in.Host, ":")[0]))
+	}
+	if strings.Contains(string(then.Answers), "sources/up") { // The first release had neither.
+		hooks := rt.Call(s.Client.ListWebhooks(s.Admin(t), &pb.ListWebhooksRequest{Namespace: "payments"})).OK(t).Webhooks
+		want = []string{"source payments up 127.0.0.1", "webhook payments " + hooks[0].Id + " 127.0.0.1"}
+	}
+	rt.WantList(t, got, want...)
 }
 
 // carriesOn checks that a restored registry reuses no number and no ID.
