@@ -26,6 +26,12 @@ func MentionsOf(s *skill.Skill) []string {
 	return names
 }
 
+// MayMean reports whether [Index.Meant] could answer a name with a skill, if the index had its default revision.
+func MayMean(s *skill.Skill, from skill.Origin, name string) bool {
+	return slices.Contains(MentionsOf(s), name) &&
+		(strings.Contains(name, ":") || skill.RepositoryKey(from.Repository) == skill.RepositoryKey(s.Default.Origin.Repository))
+}
+
 // Meant returns the skill that the instructions of a skill from an origin mean by
 // each of some names, or nil. "plugin:name" means that plugin's skill. A bare name
 // means a skill of the same repository, and best of the same plugin.

@@ -37,6 +37,9 @@ type Mentioner struct {
 	Mentions           []string
 	// SetID is the set that serves it, or 0 where it is served as its skill's default.
 	SetID int64
+	// These are its namespace and name in that set, which it keeps if its skill is renamed or moved.
+	MemberNamespaceID int64
+	MemberName        string
 }
 
 const mentionerColumns = `s.id, s.namespace_id, s.name, r.origin_repository, r.plugin, r.capabilities -> 'mentions'`
@@ -44,12 +47,12 @@ const mentionerColumns = `s.id, s.namespace_id, s.name, r.origin_repository, r.p
 // Mentioners returns, up to a limit, the served revisions that mention any of some words: the
 // default revisions in some namespaces, and the members of some sets.
 func (q *Queries) Mentioners(ctx context.Context, words []string, namespaces, sets []int64, limit int) ([]Mentioner, error) {
-	return all(ctx, q, pgx.RowToStructByPos[Mentioner], `SELECT `+mentionerColumns+`, served.set_id
+	return all(ctx, q, pgx.RowToStructByPos[Mentioner], `SELECT `+mentionerColumns+`, served.*
 		FROM revisions r JOIN skills s ON s.id = r.skill_id, LATERAL (
-			SELECT 0::bigint WHERE r.number = s.default_number AND s.namespace_id = ANY($2)
-			UNION ALL SELECT m.set_id FROM set_members m JOIN skill_sets t ON t.id = m.set_id
+			SELECT 0::bigint, 0::bigint, '' WHERE r.number = s.default_number AND s.namespace_id = ANY($2)
+			UNION ALL SELECT m.set_id, m.namespace_id, m.name FROM set_members m JOIN skill_sets t ON t.id = m.set_id
 			WHERE m.skill_id = s.id AND m.number = r.number AND m.set_id = ANY($3)
-				AND m.since <= t.version AND m.until > t.version) served (set_id)
+				AND m.since <= t.version AND m.until > t.version) served
 		WHERE r.capabilities -> 'mentions' ?| $1 AND `+leftOut+` = '' LIMIT $4`,
 		plannedAfresh, words, list(namespaces), list(sets), limit)
 }
@@ -57,7 +60,7 @@ func (q *Queries) Mentioners(ctx context.Context, words []string, namespaces, se
 // MentionersAmong returns those of some revisions that are served to pins, and mention anything.
 func (q *Queries) MentionersAmong(ctx context.Context, keys []SkillRevision) ([]Mentioner, error) {
 	skills, numbers := splitKeys(keys)
-	return all(ctx, q, pgx.RowToStructByPos[Mentioner], `SELECT `+mentionerColumns+`, 0::bigint
+	return all(ctx, q, pgx.RowToStructByPos[Mentioner], `SELECT `+mentionerColumns+`, 0::bigint, 0::bigint, ''
 		FROM unnest($1::bigint[], $2::integer[]) AS wanted (skill_id, number)
 		JOIN revisions r USING (skill_id, number) JOIN skills s ON s.id = r.skill_id
 		WHERE r.capabilities ? 'mentions' AND `+leftOut+` = '' ORDER BY s.name`, skills, numbers)

@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	// patience bounds how long a withdrawal waits to learn who is affected.
-	patience = 2 * time.Second
+	// Patience bounds how long a request waits to learn who is affected.
+	Patience = 2 * time.Second
 	// maxMentioners is how many revisions that mention one skill's name are looked at.
 	maxMentioners = 2000
 )
@@ -41,7 +41,7 @@ func New(s *store.Store, f *finder.Finder) *Service { return &Service{store: s, 
 // Withdrawing reports who would lose some revisions if they stopped being served. The number 0 stands for
 // a whole skill. It never fails, since nothing may stand in the way of a recall: the report says if it is incomplete.
 func (sv *Service) Withdrawing(ctx context.Context, v *access.Viewer, lost ...store.SkillRevision) Report {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()
 	w := &withdrawal{Service: sv, v: v, report: Report{losses: map[int64]*loss{}}}
 	w.readable, _ = v.NamespacesWith(skill.AllNamespaces, skill.Reader) // It cannot fail for a reader.
@@ -93,26 +93,26 @@ func (w *withdrawal) surveySkill(ctx context.Context, id int64, numbers []int, p
 		return err
 	}
 	// A dependent misses the skill in each set that loses it and, if no default is left, everywhere.
-	setHomes := map[int64]int64{}
+	var losing []store.Membership
 	for _, m := range places {
 		set := partyIn(w.v, m.SetNamespaceID, m.SetName)
 		if m.Follow && m.Number == s.DefaultNumber && next != 0 {
 			set.name += fmt.Sprintf(" (unless it follows to revision %d)", next)
 		} else {
-			setHomes[m.SetID] = m.SetNamespaceID
+			losing = append(losing, m)
 		}
 		l.sets = append(l.sets, set)
 	}
 	var namespaces []int64
-	if next == 0 {
+	if next == 0 && s.Default != nil {
 		namespaces = slices.DeleteFunc(slices.Clone(w.readable), func(ns int64) bool {
 			return !slices.Contains(w.v.Reachable(w.v.Namespace(ns)), s.NamespaceID)
 		})
 	}
-	if s.Default == nil || len(namespaces)+len(setHomes) == 0 {
+	if len(namespaces)+len(losing) == 0 {
 		return nil
 	}
-	l.dependents, err = w.dependents(ctx, s, namespaces, setHomes)
+	l.dependents, err = w.dependents(ctx, s, namespaces, losing)
 	return err
 }
 
@@ -131,13 +131,27 @@ func (w *withdrawal) nextDefault(ctx context.Context, s *skill.Skill, without []
 	return next, err
 }
 
-// dependents returns the skills that have s as a sibling, among those of some namespaces and some
-// sets. setHomes has each set's namespace.
+// dependents returns the skills that have s as a sibling, among those of some namespaces and of the sets in which it has some places.
 func (w *withdrawal) dependents(
-	ctx context.Context, s *skill.Skill, namespaces []int64, setHomes map[int64]int64,
+	ctx context.Context, s *skill.Skill, namespaces []int64, places []store.Membership,
 ) (found []party, err error) {
-	words := search.MentionsOf(s)
-	mentioners, err := w.store.Mentioners(ctx, words, namespaces, slices.Collect(maps.Keys(setHomes)), maxMentioners)
+	placeIn, keys := map[int64]store.Membership{}, map[store.SkillRevision]bool{}
+	for _, m := range places {
+		placeIn[m.SetID], keys[m.SkillRevision] = m, true
+	}
+	members, err := w.asMembers(ctx, slices.Collect(maps.Keys(keys)))
+	if err != nil {
+		return nil, err
+	}
+	var words []string
+	if s.Default != nil {
+		words = search.MentionsOf(s)
+	}
+	for _, member := range members {
+		words = append(words, search.MentionsOf(member)...)
+	}
+	words = slices.Compact(slices.Sorted(slices.Values(words)))
+	mentioners, err := w.store.Mentioners(ctx, words, namespaces, slices.Collect(maps.Keys(placeIn)), maxMentioners)
 	if err != nil || len(mentioners) == 0 {
 		return nil, err
 	}
@@ -147,25 +161,66 @@ func (w *withdrawal) dependents(
 		return nil, err
 	}
 	for _, m := range mentioners {
+		if !w.v.Has(m.NamespaceID, skill.Reader) { // It may have moved there since it joined a set.
+			m.NamespaceID, m.Name = m.MemberNamespaceID, m.MemberName
+		}
 		if m.SkillID == s.ID || !w.v.Has(m.NamespaceID, skill.Reader) {
 			continue
 		}
 		m.Mentions = slices.DeleteFunc(m.Mentions, func(word string) bool { return !slices.Contains(words, word) })
-		home := w.v.Namespace(cmp.Or(setHomes[m.SetID], m.NamespaceID))
-		if slices.ContainsFunc(siblingsOf(index, w.v, home, m), func(d *search.Document) bool { return d.ID == s.ID }) {
+		place := placeIn[m.SetID]
+		scope := servedThrough(w.v, w.v.Namespace(cmp.Or(place.SetNamespaceID, m.NamespaceID)))
+		depends := slices.ContainsFunc(siblingsOf(index, scope, m), func(d *search.Document) bool { return d.ID == s.ID })
+		if member := members[place.SkillRevision]; member != nil && index.Get(scope, s.ID) == nil {
+			depends = slices.ContainsFunc(m.Mentions, func(word string) bool { return search.MayMean(member, originOf(m), word) })
+		}
+		if depends {
 			found = append(found, partyIn(w.v, m.NamespaceID, m.Name))
 		}
 	}
 	return found, nil
 }
 
+// asMembers returns the skills of some revisions as a set has them, each with that revision as its default.
+// A set can serve a skill that its namespace's index does not: one that has no default, or that another hides.
+func (sv *Service) asMembers(ctx context.Context, keys []store.SkillRevision) (map[store.SkillRevision]*skill.Skill, error) {
+	if len(keys) == 0 {
+		return nil, nil
+	}
+	revisions, err := sv.store.RevisionsByKey(ctx, keys)
+	if err != nil {
+		return nil, err
+	}
+	bySkill := map[int64][]*skill.Revision{}
+	for _, rev := range revisions {
+		bySkill[rev.SkillID] = append(bySkill[rev.SkillID], rev)
+	}
+	skills, err := sv.store.SkillsByID(ctx, slices.Collect(maps.Keys(bySkill))...)
+	members := map[store.SkillRevision]*skill.Skill{}
+	for _, s := range skills {
+		for _, rev := range bySkill[s.ID] {
+			member := new(*s)
+			member.Default = rev
+			members[store.SkillRevision{SkillID: s.ID, Number: rev.Number}] = member
+		}
+	}
+	return members, err
+}
+
 func partyIn(v *access.Viewer, namespaceID int64, name string) party {
 	return party{namespace: v.Namespace(namespaceID).Name, name: name}
 }
 
+func servedThrough(v *access.Viewer, ns *skill.Namespace) search.Filter {
+	return catalog.ServedIn(access.Scope{Root: ns, IDs: v.Reachable(ns)})
+}
+
+func originOf(m store.Mentioner) skill.Origin {
+	return skill.Origin{Repository: m.Repository, Plugin: m.Plugin}
+}
+
 // siblingsOf returns the skills that a load of a revision through a namespace lists as its siblings.
-func siblingsOf(index *search.Index, v *access.Viewer, through *skill.Namespace, m store.Mentioner) []*search.Document {
-	scope := catalog.ServedIn(access.Scope{Root: through, IDs: v.Reachable(through)})
-	meant := index.Meant(scope, skill.Origin{Repository: m.Repository, Plugin: m.Plugin}, m.Mentions...)
+func siblingsOf(index *search.Index, scope search.Filter, m store.Mentioner) []*search.Document {
+	meant := index.Meant(scope, originOf(m), m.Mentions...)
 	return slices.DeleteFunc(meant, func(d *search.Document) bool { return d == nil || d.Name == m.Name })
 }

@@ -201,3 +201,34 @@ func TestARenamedSkillKeepsItsSetsAndDependents(t *testing.T) {
 		t.Errorf("a member under its old name is missed: %v", promoted.Warnings)
 	}
 }
+
+func TestASkillThatOnlySetsServeHasDependentsThere(t *testing.T) {
+	w := newWorld(t)
+	stranger := rt.Inline("team", "stranger", "Comes from another repository.", "Use the notes skill.")
+	stranger.Origin = &pb.Origin{Repository: "https://example.com/other", Path: "stranger"}
+	rt.Call(w.Client.PublishSkill(w.AsAdmin, stranger)).OK(t)
+	w.put("team", "prod", "notes", "minutes", "stranger")
+	w.put("vault", "hidden", "notes", "secret")
+
+	// In vault, a newcomer hides it from all but the set.
+	w.publish("vault", "notes", "The vault's own.")
+	everyone := []string{setsLose + "team.prod, vault.hidden", skillsDepend + "team/minutes, vault/secret"}
+	w.names(w.wouldDelete(w.AsAdmin, "notes"), everyone...)
+
+	// It is left with no default revision. A skill outside the sets has lost it already.
+	w.publish("team", "outsider", "Use the notes skill.")
+	w.SetStatus(w.AsAdmin, "1", "yanked").OK(t)
+	w.names(w.wouldDelete(w.AsAdmin, "notes"), everyone...)
+	w.names(w.quarantine(w.AsAdmin, "1", true), everyone...)
+	removed := rt.Call(w.Client.EditSet(w.AsAdmin, &pb.EditSetRequest{Namespace: "team", Name: "prod", Remove: []string{"notes"}})).OK(t)
+	w.names(removed.Warnings, "the set loses team/notes, on which these members depend: team/minutes")
+}
+
+func TestAMemberThatMovedKeepsItsNewAddressPrivate(t *testing.T) {
+	w := newWorld(t)
+	rt.Call(w.Client.RenameSkill(w.AsAdmin, &pb.RenameSkillRequest{Namespace: "team", Name: "minutes", NewName: "vault/takeover"})).OK(t)
+	request := &pb.EditSetRequest{Namespace: "team", Name: "prod", Remove: []string{"notes"}, ValidateOnly: true}
+	w.names(rt.Call(w.Client.EditSet(w.AsPublisher, request)).OK(t).Warnings,
+		"the set loses team/notes, on which these members depend: team/minutes")
+	w.names(w.wouldDelete(w.AsMaintainer, "notes"), setsLose+"team.prod", skillsDepend+"team/minutes")
+}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/search"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
@@ -28,10 +29,13 @@ type gap struct {
 	removed bool
 }
 
+// UnknownGaps stands for the gaps of a set whose members could not be read.
+func UnknownGaps() Gaps { return Gaps{incomplete: true} }
+
 // GapsIn finds the gaps that a set of a namespace has after its members change. It never fails, since
 // nothing may stand in the way of a rollback.
 func (sv *Service) GapsIn(ctx context.Context, v *access.Viewer, ns *skill.Namespace, before, after []store.Member) Gaps {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()
 	gaps, err := sv.findGaps(ctx, v, ns, before, after)
 	slices.SortFunc(gaps, func(a, b *gap) int {
@@ -48,8 +52,11 @@ func (sv *Service) GapsIn(ctx context.Context, v *access.Viewer, ns *skill.Names
 
 func (sv *Service) findGaps(ctx context.Context, v *access.Viewer, ns *skill.Namespace, before, after []store.Member) ([]*gap, error) {
 	var keys []store.SkillRevision
+	// A member is named as it joined the set. Its skill may since have moved to where the viewer cannot read.
+	named := map[int64]party{}
 	for _, m := range after {
 		if v.Has(m.NamespaceID, skill.Reader) {
+			named[m.SkillID] = partyIn(v, m.NamespaceID, m.Name)
 			keys = append(keys, store.SkillRevision{SkillID: m.SkillID, Number: m.Number})
 		}
 	}
@@ -61,20 +68,48 @@ func (sv *Service) findGaps(ctx context.Context, v *access.Viewer, ns *skill.Nam
 	if err != nil {
 		return nil, err
 	}
-	had, has := servedOf(before), servedOf(after)
+	scope, had, has := servedThrough(v, ns), servedOf(before), servedOf(after)
+	var unlisted []store.SkillRevision
+	for _, m := range before {
+		if m.LeftOut == "" && !has.includes(m.SkillID, m.Name) && index.Get(scope, m.SkillID) == nil {
+			unlisted = append(unlisted, store.SkillRevision{SkillID: m.SkillID, Number: m.Number})
+		}
+	}
+	leaving, err := sv.asMembers(ctx, unlisted)
+	if err != nil {
+		return nil, err
+	}
+	leavingByWord := map[string][]*skill.Skill{}
+	for _, m := range before {
+		if s := leaving[store.SkillRevision{SkillID: m.SkillID, Number: m.Number}]; s != nil {
+			s.NamespaceID, s.Name = m.NamespaceID, m.Name
+			for _, word := range search.MentionsOf(s) {
+				leavingByWord[word] = append(leavingByWord[word], s)
+			}
+		}
+	}
 	var gaps []*gap
-	bySibling := map[int64]*gap{}
+	byName := map[string]*gap{}
+	note := func(m store.Mentioner, sibling *skill.Skill) {
+		g := byName[sibling.Name]
+		if g == nil {
+			g = &gap{sibling: partyIn(v, sibling.NamespaceID, sibling.Name), removed: had.includes(sibling.ID, sibling.Name)}
+			byName[sibling.Name], gaps = g, append(gaps, g)
+		}
+		g.dependents = append(g.dependents, named[m.SkillID])
+	}
 	for _, m := range mentioners {
-		for _, d := range siblingsOf(index, v, ns, m) {
-			if has.includes(d.ID, d.Name) {
-				continue
+		for _, word := range m.Mentions {
+			for _, s := range leavingByWord[word] {
+				if search.MayMean(s, originOf(m), word) {
+					note(m, s)
+				}
 			}
-			g := bySibling[d.ID]
-			if g == nil {
-				g = &gap{sibling: partyIn(v, d.NamespaceID, d.Name), removed: had.includes(d.ID, d.Name)}
-				bySibling[d.ID], gaps = g, append(gaps, g)
+		}
+		for _, d := range siblingsOf(index, scope, m) {
+			if !has.includes(d.ID, d.Name) {
+				note(m, &d.Skill)
 			}
-			g.dependents = append(g.dependents, partyIn(v, m.NamespaceID, m.Name))
 		}
 	}
 	return gaps, nil
