@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -23,7 +24,7 @@ func (a *app) setProtectCommand(verb, short string) *cobra.Command {
 }
 
 func (a *app) showProtection(o *pb.SetOutcome) {
-	switch a.remark(o.Warnings, nil); {
+	switch a.remarkOnSet(o); {
 	case o.Proposal != nil:
 		a.showWaits(o)
 	case o.Set.Protected:
@@ -31,6 +32,13 @@ func (a *app) showProtection(o *pb.SetOutcome) {
 	default:
 		a.linef("%s is not protected.", o.Set.Scope)
 	}
+}
+
+// remarkOnSet prints an outcome's warnings, but for the one that [app.showWaits] says in its own words.
+func (a *app) remarkOnSet(o *pb.SetOutcome) {
+	a.remark(slices.DeleteFunc(slices.Clone(o.Warnings), func(w *pb.Warning) bool {
+		return w.Code == skill.CodeWaitsForReview && o.Proposal.GetId() != ""
+	}), nil)
 }
 
 func (a *app) showWaits(o *pb.SetOutcome) {
@@ -48,6 +56,9 @@ func (a *app) showProposal(p *pb.SetProposal) {
 	}
 	if rule := describeWholeRule(p); rule != "" {
 		a.linef("Its members would be chosen by: %s", rule)
+	}
+	for _, line := range remarks(p.Warnings, nil) {
+		a.linef("%s", line)
 	}
 	if p.Obstacle != "" {
 		a.linef("It cannot be approved: %s.", p.Obstacle)

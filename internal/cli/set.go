@@ -169,7 +169,7 @@ func (a *app) setRollbackCommand() *cobra.Command {
 
 func (a *app) setOutcome(dryRun *bool) func(*pb.SetOutcome) {
 	return func(o *pb.SetOutcome) {
-		a.remark(o.Warnings, nil)
+		a.remarkOnSet(o)
 		switch a.showSetChanges(o.Changes); {
 		case *dryRun:
 			a.linef("This was a dry run: %s would change.", counted(len(o.Changes), "member"))
@@ -192,18 +192,20 @@ func movement(s *pb.Set) string {
 
 func (a *app) showSetChanges(changes []*pb.SetChange) {
 	for _, c := range changes {
+		// A bare name can mean another skill than the one that an included namespace brings.
+		name := a.qualified(cmp.Or(c.To, c.From).Namespace, c.Name)
 		switch {
 		case c.From == nil || c.To == nil:
-			a.linef("%-8s %s@%d", c.Change, c.Name, cmp.Or(c.To, c.From).Revision)
+			a.linef("%-8s %s@%d", c.Change, name, cmp.Or(c.To, c.From).Revision)
 		case c.From.Name != c.To.Name:
-			a.linef("%-8s %s@%d to %s@%d", c.Change, c.From.Name, c.From.Revision, a.qualified(c.To.Namespace, c.To.Name), c.To.Revision)
+			a.linef("%-8s %s@%d to %s@%d", c.Change, c.From.Name, c.From.Revision, name, c.To.Revision)
 		case c.From.Namespace != c.To.Namespace:
 			a.linef("%-8s %s: %s's revision %d to %s's revision %d",
 				c.Change, c.Name, c.From.Namespace, c.From.Revision, c.To.Namespace, c.To.Revision)
 		case c.From.Revision == c.To.Revision:
-			a.linef("%-8s %s@%d: the description or display name set on the skill", c.Change, c.Name, c.To.Revision)
+			a.linef("%-8s %s@%d: the description or display name set on the skill", c.Change, name, c.To.Revision)
 		default:
-			a.linef("%-8s %s: revision %d to %d", c.Change, c.Name, c.From.Revision, c.To.Revision)
+			a.linef("%-8s %s: revision %d to %d", c.Change, name, c.From.Revision, c.To.Revision)
 		}
 		if c.DisplayName != "" {
 			a.linef("%-8s its display name is set to: %s", "", c.DisplayName)

@@ -43,3 +43,21 @@ func TestAProtectedSetNeedsTwoPeople(t *testing.T) {
 	bob.ok("set", "delete", "prod").says("waits for review").omits("Deleted")
 	cat.ok("set", "approve", "prod").says("delete it with all its versions", "is deleted")
 }
+
+func TestAnApproverSeesWhereAMemberComesFromAndWhatIsLacking(t *testing.T) {
+	server, admin := newLedger(t)
+	admin.ok("namespace", "create", "team", "--include", "default")
+	server.Publish(t, "team", "picnic", ledgerHint, "Use the jam skill.")
+	ann := signIn(t, server.URL(), server.Token(t, "ann", "team", "maintainer"), "team")
+	ann.ok("set", "put", "prod", "ledger")
+	ann.ok("set", "protect", "prod")
+	ann.ok("set", "add", "prod", "tea", "picnic").says("This waits for review").omits("waits-for-review")
+	ann.ok("set", "add", "prod", "jam", "--dry-run").says("would wait")
+
+	// The bare name now means other files than those that wait.
+	server.Publish(t, "team", "tea", ledgerHint, "Harmless.")
+	for _, command := range [][]string{{"review", "list"}, {"set", "show", "prod"}} {
+		ann.ok(command...).says("added default/tea@1", "added picnic@1", "the set lacks default/jam")
+	}
+	ann.ok("set", "unprotect", "prod").says("This waits for review", "no longer waits").omits("waits-for-review")
+}

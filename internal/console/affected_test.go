@@ -40,3 +40,18 @@ func TestARemovalFromASetNamesItsDependents(t *testing.T) {
 	seen := v.Post(url, "remove", "notes").Is(200, "Nothing has changed yet", loses).Find(`name="seen" value="([^"]*)"`)
 	v.Post(url, "remove", "notes", "seen", seen).Is(200, "is at version 2", loses)
 }
+
+func TestAProposalShowsItsGapsAndWhatItReplaces(t *testing.T) {
+	tm := rt.NewTeam(t)
+	tm.PublishNotes(tm.AsAdmin, "one")
+	tm.Publish(t, "team", "minutes", "Writes the minutes of a meeting.", "Use the notes skill.")
+	rt.Call(tm.Client.PutSet(tm.AsAdmin, &pb.PutSetRequest{Namespace: "team", Name: "prod", Rule: &pb.SetRule{All: true}})).OK(t)
+	rt.Call(tm.Client.ProtectSet(tm.AsAdmin, &pb.ProtectSetRequest{Namespace: "team", Name: "prod"})).OK(t)
+	rt.Call(tm.Client.EditSet(tm.AsPublisher, &pb.EditSetRequest{Namespace: "team", Name: "prod", Remove: []string{"notes"}})).OK(t)
+	v := consoletest.SignedIn(t, tm.Server, tm.Token(t, "bob", "team", "maintainer"))
+	const prod = "/ui/namespaces/team/sets/prod"
+	for _, url := range []string{"/ui/reviews", prod} {
+		v.Get(url).Is(200, "set loses team/notes, on which these members depend: team/minutes", "notes team removed")
+	}
+	v.Post(prod+"/protect", "unprotect", "on").Is(200, "no longer waits")
+}

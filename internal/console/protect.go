@@ -21,10 +21,11 @@ func (r *request) landOnSet(done sets.Outcome, notice string) error {
 		notice = fmt.Sprintf("This waits for another maintainer's approval. Nothing has changed yet: %s still serves version %d.",
 			done.Set.Scope(), done.Set.Version)
 	}
-	gaps := slices.DeleteFunc(done.Warnings, func(w skill.Warning) bool {
-		return !skill.NamesAffected(w.Code) && w.Code != skill.CodeMissingSibling
+	noted := slices.DeleteFunc(done.Warnings, func(w skill.Warning) bool {
+		return !skill.NamesAffected(w.Code) &&
+			!slices.Contains([]string{skill.CodeMissingSibling, skill.CodeSupersededProposal, skill.CodeStoppedFollowing}, w.Code)
 	})
-	return r.redirect(setURL(done.Set.Namespace, done.Set.Name), notice, gaps...)
+	return r.redirect(setURL(done.Set.Namespace, done.Set.Name), notice, noted...)
 }
 
 func (c *console) protectSet(r *request) error {

@@ -31,6 +31,10 @@ const (
 	ReasonSetProtected = "SET_PROTECTED"
 	// CodeWaitsForReview is the code of the warning that a change to a protected set has not been made yet.
 	CodeWaitsForReview = "waits-for-review"
+	// CodeSupersededProposal is that of the warning that an earlier change no longer waits.
+	CodeSupersededProposal = "superseded-proposal"
+	// CodeStoppedFollowing is that of the warning that a set no longer follows its rule.
+	CodeStoppedFollowing = "stopped-following"
 )
 
 // ETag changes with every change to the set.

@@ -16,6 +16,7 @@ func proposalMessage(p *sets.Proposal) *pb.SetProposal {
 		Id: p.ID, Namespace: p.Namespace, Set: p.Name(), Cause: p.Cause, Summary: p.Summary(), BaseVersion: count(p.Base),
 		CopiedFrom: p.Copied, Follow: p.Follow, Author: p.Author, Message: p.Message,
 		Changes: each(p.Changes, changeMessage), MoreChanges: p.More, Rule: ruleMessage(p.Rule), Obstacle: p.Obstacle,
+		Warnings: each(p.Warnings, warningMessage),
 	}
 	if p.ID != "" {
 		m.CreateTime = timeMessage(&p.CreatedAt)

@@ -9,8 +9,8 @@ import (
 	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
-func messages(o *pb.SetOutcome) (all []string) {
-	for _, w := range o.Warnings {
+func messages(reply interface{ GetWarnings() []*pb.Warning }) (all []string) {
+	for _, w := range reply.GetWarnings() {
 		all = append(all, w.Code+": "+w.Message)
 	}
 	return all
@@ -43,7 +43,7 @@ func TestARemovalFromASetNamesItsDependents(t *testing.T) {
 			"affects-skills: the set loses team/notes, on which these members depend: team/minutes")
 	}
 	d := w.hook.Await(t, "set.remove", 1)[0].Data.Details
-	if d["set"] != "prod" || d["missingSiblings"] != "team/notes" || d["dependents"] != "team/minutes" {
+	if d["set"] != "prod" || d["members"] != "remove notes@1" || d["missingSiblings"] != "team/notes" || d["dependents"] != "team/minutes" {
 		t.Errorf("the webhook got %v", d)
 	}
 }
@@ -71,5 +71,26 @@ func TestAProposedRemovalNamesItsDependents(t *testing.T) {
 	}
 	if d := w.hook.Await(t, "set.propose", 1)[0].Data.Details; d["dependents"] != "team/minutes" {
 		t.Errorf("the webhook got %v", d)
+	}
+}
+
+func TestAnApproverIsToldWhatTheSetWouldLack(t *testing.T) {
+	w := newWorld(t)
+	rt.Call(w.Client.ProtectSet(w.AsMaintainer, &pb.ProtectSetRequest{Namespace: "team", Name: "prod"})).OK(t)
+	// The removal comes after more changes than the queue shows.
+	request := &pb.EditSetRequest{Namespace: "team", Name: "prod", Remove: []string{"notes"}, Add: []string{"yew@1"}}
+	for i := range 21 {
+		request.Add = append(request.Add, fmt.Sprint("helper-", i))
+		w.publish("team", fmt.Sprint("helper-", i), "Helps.")
+	}
+	w.publish("team", "yew", "Grows.")
+	w.SetStatusOf("yew@1", "yanked").OK(t)
+	rt.Call(w.Client.EditSet(w.AsPublisher, request)).OK(t)
+
+	queue := rt.Call(w.Client.ListReviews(w.AsMaintainer, &pb.ListReviewsRequest{Namespace: "team"})).OK(t).SetProposals
+	set := rt.Call(w.Client.GetSet(w.AsMaintainer, &pb.GetSetRequest{Namespace: "team", Name: "prod"})).OK(t)
+	for _, p := range []*pb.SetProposal{queue[0], set.Proposal} {
+		rt.WantList(t, messages(p), "yanked: yew@1 has been yanked, and the set serves it",
+			"affects-skills: the set loses team/notes, on which these members depend: team/minutes")
 	}
 }

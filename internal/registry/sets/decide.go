@@ -131,17 +131,10 @@ func (sv *Service) approved(ctx context.Context, d draft, t Target, dc Decision)
 		return p, fault.Errorf(fault.ErrPrecondition, "%s, so it cannot be approved; reject it, or propose the change again", why).
 			Because("PROPOSAL_OUTDATED")
 	}
-	members := byName(d.members)
-	for _, m := range diff.before {
-		delete(members, m.Name)
-	}
-	for _, m := range diff.after {
-		members[m.Name] = m
-	}
 	if rule == nil {
 		rule = d.rule
 	}
-	return plan{members: inOrder(members), rule: rule, follow: waiting.Follow, approval: &dc, Version: Version{
+	return plan{members: diff.appliedTo(d.members), rule: rule, follow: waiting.Follow, approval: &dc, Version: Version{
 		Cause: waiting.Cause, Copied: waiting.Copied, Restores: waiting.Restores,
 		Author: waiting.Author, Approver: d.Principal, Message: waiting.Message,
 	}}, nil

@@ -29,10 +29,13 @@ type Proposal struct {
 	Changes []Change
 	// More says that the review queue has left some of them out.
 	More bool
-	// Rule is the set's new one. It is nil if that stays, or is not for the caller to see, and in the review queue.
+	// Rule is the set's new one, or the one that it is to start following. It is nil if it is not for the
+	// caller to see, and in the review queue.
 	Rule *Rule
 	// Obstacle, unless empty, is why the caller could not approve it even as a second person.
 	Obstacle string
+	// Warnings are what its approver should know. An [Outcome] has them in its own field.
+	Warnings []skill.Warning
 
 	set *skill.Set
 }
@@ -96,6 +99,18 @@ func (sv *Service) diffOf(ctx context.Context, v *access.Viewer, p *store.Propos
 		return err
 	})
 	return diff, err
+}
+
+// appliedTo returns the members that the proposal makes of those of its base. The diff must be whole.
+func (diff proposedDiff) appliedTo(base []Member) []Member {
+	members := byName(base)
+	for _, m := range diff.before {
+		delete(members, m.Name)
+	}
+	for _, m := range diff.after {
+		members[m.Name] = m
+	}
+	return inOrder(members)
 }
 
 // hiddenFrom reports whether the viewer cannot be shown all that the proposal does. That includes
@@ -168,7 +183,12 @@ func (sv *Service) waitingFor(ctx context.Context, v *access.Viewer, set *skill.
 	if err != nil {
 		return nil, err
 	}
-	switch rule, err := sv.proposedRule(ctx, stored); {
+	size += sv.addWarnings(ctx, v, p)
+	rule, err := sv.proposedRule(ctx, stored)
+	if err == nil && rule == nil && p.Follow && !set.Follow {
+		rule, err = sv.ruleOf(ctx, set.At(set.Version))
+	}
+	switch {
 	case err != nil:
 		return nil, err
 	case rule == nil:
@@ -230,5 +250,6 @@ func (sv *Service) Queue(ctx context.Context, c access.Caller, namespace string,
 		}
 		queue.Proposals, total = append(queue.Proposals, p), total+size
 	}
+	total += sv.addWarnings(ctx, v, queue.Proposals...)
 	return queue, budget.HoldReply(ctx, v.ShareKey, total)
 }

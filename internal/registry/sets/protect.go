@@ -24,7 +24,7 @@ const (
 	causeDelete    = "delete"
 )
 
-// namedInEvent is how many of a proposal's changes its event names.
+// namedInEvent is how many changes to members an event names.
 const namedInEvent = 10
 
 // mustWait reports whether a plan needs a second person. differs says that it needs a new version.
@@ -53,7 +53,7 @@ func (sv *Service) Protect(ctx context.Context, c access.Caller, t Target, prote
 			return nil
 		case protected:
 			if x.set.Follow {
-				x.warn("stopped-following", "the set no longer follows its members; making it follow again needs a second person")
+				x.warn(skill.CodeStoppedFollowing, "the set no longer follows its members; making it follow again needs a second person")
 			}
 			return x.setProtected(ctx, true, "message", t.Message)
 		case !x.IsAdmin():
@@ -177,11 +177,9 @@ func (x *tx) dropOvertaken(ctx context.Context) error {
 
 func makesVersion(p *store.Proposal) bool { return p.Cause != causeUnprotect && p.Cause != causeDelete }
 
-const codeSuperseded = "superseded-proposal"
-
 func (x *tx) superseded(p *store.Proposal, why string) {
 	x.record("set.supersede", "proposal", p.ID, "author", p.Author, "reason", why)
-	x.warn(codeSuperseded, fmt.Sprintf("proposal %s, by %s, no longer waits: %s", p.ID, p.Author, why))
+	x.warn(skill.CodeSupersededProposal, fmt.Sprintf("proposal %s, by %s, no longer waits: %s", p.ID, p.Author, why))
 }
 
 // foresee tells a dry run of a protected set what would wait, and what would stop waiting.
@@ -198,7 +196,7 @@ func (sv *Service) foresee(ctx context.Context, d draft, p plan, outcome *Outcom
 	waiting, err := sv.config.Store.Proposal(ctx, d.set.ID)
 	if err == nil && waiting != nil && (outcome.Proposal != nil || makesVersion(waiting)) {
 		outcome.Warnings = append(outcome.Warnings, skill.Warning{
-			Code: codeSuperseded, Message: fmt.Sprintf("proposal %s, by %s, would no longer wait", waiting.ID, waiting.Author),
+			Code: skill.CodeSupersededProposal, Message: fmt.Sprintf("proposal %s, by %s, would no longer wait", waiting.ID, waiting.Author),
 		})
 	}
 	return err

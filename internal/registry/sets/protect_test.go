@@ -313,3 +313,9 @@ func TestAProposalIsAnnouncedWithoutWhatIsHidden(t *testing.T) {
 		t.Errorf("the new version's event has %v", details)
 	}
 }
+
+func TestAProposalToFollowShowsTheRule(t *testing.T) {
+	tm := newProtected(t)
+	tm.waits(tm.putRule(tm.AsPublisher, "prod", nil, true).OK(t))
+	rt.WantList(t, tm.get(tm.AsMaintainer, "prod").Proposal.GetRule().GetRefs(), "notes", "tea")
+}

@@ -91,9 +91,9 @@ func (x *tx) commit(ctx context.Context, d draft, p plan, rule json.RawMessage, 
 	if x.set, err = p.save(ctx, x.q, x.ns, x.name, differs, rule, changes); err != nil {
 		return err
 	}
-	// The event names no member, since the log's readers may not be able to read every member.
 	details := []string{
 		"version", strconv.Itoa(x.set.Version), "from", p.Copied, "follow", strconv.FormatBool(p.follow), "message", p.Message,
+		"members", ownChanges(x.ns, changes),
 	}
 	details = append(details, p.gaps.AuditDetails()...)
 	if p.approval == nil {

@@ -227,31 +227,41 @@ func (p plan) save(
 }
 
 func (d draft) warnings(p plan) (warnings []skill.Warning) {
-	warn := func(code, format string, args ...any) {
-		if len(warnings) < maxWarnings {
-			warnings = append(warnings, skill.Warning{Code: code, Message: fmt.Sprintf(format, args...)})
-		} else if len(warnings) == maxWarnings {
-			warnings = append(warnings, skill.Warning{
-				Code: "more-warnings", Message: "there are more; the set's description shows each member",
-			})
-		}
-	}
 	if d.set != nil && d.set.Follow && !p.follow {
-		warn("stopped-following", "with this change, the set no longer follows its members")
+		warnings = append(warnings, skill.Warning{
+			Code: skill.CodeStoppedFollowing, Message: "with this change, the set no longer follows its members",
+		})
 	}
 	if p.rule.seenBy(d.Viewer) {
 		for _, cause := range p.faults {
-			warn("chose-nothing", "%v", cause)
+			warnings = append(warnings, skill.Warning{Code: "chose-nothing", Message: cause.Error()})
 		}
 	}
-	for _, m := range readable(d.Viewer, p.members) {
+	warnings = append(warnings, withdrawnAmong(readable(d.Viewer, p.members))...)
+	return append(firstWarnings(warnings), p.gaps.Warnings()...)
+}
+
+// withdrawnAmong warns of each member that is left out or yanked.
+func withdrawnAmong(members []Member) (warnings []skill.Warning) {
+	warn := func(code, format string, args ...any) {
+		warnings = append(warnings, skill.Warning{Code: code, Message: fmt.Sprintf(format, args...)})
+	}
+	for _, m := range members {
 		if ref := (skill.Ref{Name: m.Name, Number: m.Number}); m.LeftOut != "" {
 			warn(skill.CodeNotServed, "%s is %s, so the set leaves it out", ref, m.LeftOut)
 		} else if m.Yanked {
 			warn("yanked", "%s has been yanked, and the set serves it", ref)
 		}
 	}
-	return append(warnings, p.gaps.Warnings()...)
+	return warnings
+}
+
+func firstWarnings(warnings []skill.Warning) []skill.Warning {
+	if len(warnings) <= maxWarnings {
+		return warnings
+	}
+	more := skill.Warning{Code: "more-warnings", Message: "there are more; the set's description shows each member"}
+	return append(slices.Clone(warnings[:maxWarnings]), more)
 }
 
 // Put gives a set the members that a rule means, and makes the set if need be. A nil

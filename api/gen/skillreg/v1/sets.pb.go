@@ -200,11 +200,15 @@ type SetProposal struct {
 	Changes []*SetChange `protobuf:"bytes,12,rep,name=changes,proto3" json:"changes,omitempty"`
 	// True if ListReviews has left out some of the changes.
 	MoreChanges bool `protobuf:"varint,13,opt,name=more_changes,json=moreChanges,proto3" json:"more_changes,omitempty"`
-	// The set's new rule, if that changes. Only GetSet gives it, as it does the set's own.
+	// The set's rule, if that changes or the set is to start following it. Only GetSet
+	// gives it, as it does the set's own.
 	Rule *SetRule `protobuf:"bytes,14,opt,name=rule,proto3" json:"rule,omitempty"`
 	// Unless empty, why the caller cannot approve it, such as a revision that has been
 	// withdrawn since.
-	Obstacle      string `protobuf:"bytes,15,opt,name=obstacle,proto3" json:"obstacle,omitempty"`
+	Obstacle string `protobuf:"bytes,15,opt,name=obstacle,proto3" json:"obstacle,omitempty"`
+	// What its approver should know: revisions that it brings which are yanked or left
+	// out, and the siblings that the set would lack. A SetOutcome has them in its own field.
+	Warnings      []*Warning `protobuf:"bytes,16,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -342,6 +346,13 @@ func (x *SetProposal) GetObstacle() string {
 		return x.Obstacle
 	}
 	return ""
+}
+
+func (x *SetProposal) GetWarnings() []*Warning {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
 }
 
 // One version of a set.
@@ -1959,7 +1970,7 @@ const file_skillreg_v1_sets_proto_rawDesc = "" +
 	"\boutdated\x18\n" +
 	" \x03(\v2\x16.skillreg.v1.SetChangeR\boutdated\x12\x1c\n" +
 	"\tprotected\x18\v \x01(\bR\tprotected\x124\n" +
-	"\bproposal\x18\f \x01(\v2\x18.skillreg.v1.SetProposalR\bproposal\"\xe3\x03\n" +
+	"\bproposal\x18\f \x01(\v2\x18.skillreg.v1.SetProposalR\bproposal\"\x95\x04\n" +
 	"\vSetProposal\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x10\n" +
@@ -1978,7 +1989,8 @@ const file_skillreg_v1_sets_proto_rawDesc = "" +
 	"\achanges\x18\f \x03(\v2\x16.skillreg.v1.SetChangeR\achanges\x12!\n" +
 	"\fmore_changes\x18\r \x01(\bR\vmoreChanges\x12(\n" +
 	"\x04rule\x18\x0e \x01(\v2\x14.skillreg.v1.SetRuleR\x04rule\x12\x1a\n" +
-	"\bobstacle\x18\x0f \x01(\tR\bobstacle\"\xe6\x01\n" +
+	"\bobstacle\x18\x0f \x01(\tR\bobstacle\x120\n" +
+	"\bwarnings\x18\x10 \x03(\v2\x14.skillreg.v1.WarningR\bwarnings\"\xe6\x01\n" +
 	"\n" +
 	"SetVersion\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x05R\x06number\x12\x14\n" +
@@ -2154,23 +2166,24 @@ var file_skillreg_v1_sets_proto_depIdxs = []int32{
 	23, // 5: skillreg.v1.SetProposal.create_time:type_name -> google.protobuf.Timestamp
 	5,  // 6: skillreg.v1.SetProposal.changes:type_name -> skillreg.v1.SetChange
 	4,  // 7: skillreg.v1.SetProposal.rule:type_name -> skillreg.v1.SetRule
-	23, // 8: skillreg.v1.SetVersion.create_time:type_name -> google.protobuf.Timestamp
-	22, // 9: skillreg.v1.SetRule.labels:type_name -> skillreg.v1.SetRule.LabelsEntry
-	3,  // 10: skillreg.v1.SetChange.from:type_name -> skillreg.v1.SetMember
-	3,  // 11: skillreg.v1.SetChange.to:type_name -> skillreg.v1.SetMember
-	4,  // 12: skillreg.v1.PutSetRequest.rule:type_name -> skillreg.v1.SetRule
-	0,  // 13: skillreg.v1.SetOutcome.set:type_name -> skillreg.v1.Set
-	5,  // 14: skillreg.v1.SetOutcome.changes:type_name -> skillreg.v1.SetChange
-	24, // 15: skillreg.v1.SetOutcome.warnings:type_name -> skillreg.v1.Warning
-	1,  // 16: skillreg.v1.SetOutcome.proposal:type_name -> skillreg.v1.SetProposal
-	0,  // 17: skillreg.v1.ListSetsResponse.sets:type_name -> skillreg.v1.Set
-	2,  // 18: skillreg.v1.ListSetVersionsResponse.versions:type_name -> skillreg.v1.SetVersion
-	5,  // 19: skillreg.v1.DiffSetsResponse.changes:type_name -> skillreg.v1.SetChange
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	24, // 8: skillreg.v1.SetProposal.warnings:type_name -> skillreg.v1.Warning
+	23, // 9: skillreg.v1.SetVersion.create_time:type_name -> google.protobuf.Timestamp
+	22, // 10: skillreg.v1.SetRule.labels:type_name -> skillreg.v1.SetRule.LabelsEntry
+	3,  // 11: skillreg.v1.SetChange.from:type_name -> skillreg.v1.SetMember
+	3,  // 12: skillreg.v1.SetChange.to:type_name -> skillreg.v1.SetMember
+	4,  // 13: skillreg.v1.PutSetRequest.rule:type_name -> skillreg.v1.SetRule
+	0,  // 14: skillreg.v1.SetOutcome.set:type_name -> skillreg.v1.Set
+	5,  // 15: skillreg.v1.SetOutcome.changes:type_name -> skillreg.v1.SetChange
+	24, // 16: skillreg.v1.SetOutcome.warnings:type_name -> skillreg.v1.Warning
+	1,  // 17: skillreg.v1.SetOutcome.proposal:type_name -> skillreg.v1.SetProposal
+	0,  // 18: skillreg.v1.ListSetsResponse.sets:type_name -> skillreg.v1.Set
+	2,  // 19: skillreg.v1.ListSetVersionsResponse.versions:type_name -> skillreg.v1.SetVersion
+	5,  // 20: skillreg.v1.DiffSetsResponse.changes:type_name -> skillreg.v1.SetChange
+	21, // [21:21] is the sub-list for method output_type
+	21, // [21:21] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_skillreg_v1_sets_proto_init() }
