@@ -31,7 +31,11 @@ func (a *app) tokenRevokeCommand() *cobra.Command {
 			return call(a, cmd, api.RevokeToken, &pb.RevokeTokenRequest{Id: args[0]}, func(t *pb.Token) {
 				a.linef("Revoked the token %s of %s.", t.Id, t.Principal)
 			})
-		case !request.ValidateOnly && asks():
+		}
+		if cmd.Flags().Changed("namespace") {
+			a.notef("--namespace does not narrow this: it covers every namespace that you maintain.")
+		}
+		if !request.ValidateOnly && asks() {
 			if err := a.askBeforeRevoking(cmd.Context(), request.Principal); err != nil {
 				return err
 			}

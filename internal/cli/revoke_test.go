@@ -20,7 +20,8 @@ func TestRevokingAPrincipal(t *testing.T) {
 	admin.exits(exitUsage, "token", "revoke", "admin", "--principal", "ann")
 	admin.exits(exitUsage, "token", "revoke", "admin", "--dry-run")
 	admin.exits(exitNotFound, "token", "revoke", "--principal", "an").says(`these match: "ann"`)
-	admin.ok("token", "revoke", "--principal", "ann", "--dry-run").says("would revoke 2 tokens of ann", "webhook default").omits("hush")
+	admin.ok("token", "revoke", "--principal", "ann", "--dry-run").says("would revoke 2 tokens of ann", "webhook default").omits("hush").
+		says("--namespace does not narrow this")
 	ann.ok("whoami")
 	admin.ok("token", "revoke", "--principal", "ann").says("Revoked 2 tokens of ann", "Her agent", "webhook default")
 	ann.exits(exitDenied, "whoami")
