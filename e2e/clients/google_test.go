@@ -54,7 +54,7 @@ func expectOutput(t *testing.T, cmd *exec.Cmd, want string) {
 
 func TestADKStaysOnASet(t *testing.T) {
 	t.Parallel()
-	server, reader, _ := googletest.Catalogue(t)
+	server, _, _ := googletest.Catalogue(t)
 	promote := func() {
 		_, err := server.Client.PutSet(server.Admin(t), &pb.PutSetRequest{
 			Namespace: "payments", Name: "prod", Rule: &pb.SetRule{All: true},
@@ -62,7 +62,8 @@ func TestADKStaysOnASet(t *testing.T) {
 		check(t, err)
 	}
 	promote()
-	cmd := program(t, server, reader, testenv.Python(t, newestPython), "testdata/google/python/adk_set.py")
+	token := registrytest.Call(server.Client.CreateToken(server.Admin(t), &pb.CreateTokenRequest{Set: "payments.prod"})).OK(t).Secret
+	cmd := program(t, server, token, testenv.Python(t, newestPython), "testdata/google/python/adk_set.py")
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	stdin, stdout := registrytest.Call(cmd.StdinPipe()).OK(t), bufio.NewScanner(registrytest.Call(cmd.StdoutPipe()).OK(t))
