@@ -51,3 +51,42 @@ func TestARemovalFromASetAsksIfMembersDependOnIt(t *testing.T) {
 	admin.answering(typing("n"), exitFailed, "set", "promote", "staging", "prod").says(loses)
 	admin.answering(typing("y"), 0, "set", "remove", "prod", "tea").says("removed tea@1")
 }
+
+func TestAChangeWhileTheUserReadsCancelsAWithdrawal(t *testing.T) {
+	label := []string{"label", "tea", "kind=green"}
+	for name, c := range map[string]struct{ command, meanwhile []string }{
+		"delete":      {[]string{"delete", "tea"}, label},
+		"disable":     {[]string{"edit", "tea", "--state", "disabled"}, label},
+		"quarantine":  {[]string{"quarantine", "tea@1"}, label},
+		"recall":      {[]string{"quarantine", "tea@1", "--everywhere"}, label},
+		"another set": {[]string{"delete", "tea"}, []string{"set", "put", "other", "tea"}},
+		"set remove":  {[]string{"set", "remove", "prod", "tea"}, []string{"set", "add", "prod", "jam"}},
+		"set promote": {[]string{"set", "promote", "staging", "prod"}, []string{"set", "add", "staging", "jam"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			server, admin := newLedger(t)
+			server.Publish(t, "default", "picnic", ledgerHint, "Use the tea skill.")
+			admin.ok("set", "put", "prod", "picnic", "tea")
+			admin.ok("set", "put", "staging", "picnic")
+			admin.answering(func() string {
+				admin.ok(c.meanwhile...)
+				return "y"
+			}, exitConflict, c.command...)
+			admin.ok("show", "-n", "default.prod", "tea").says("One.")
+			admin.answering(typing("y"), 0, c.command...).says("[y/N]")
+		})
+	}
+}
+
+func TestAnOldPinIsQuarantinedThoughANewcomerHasItsName(t *testing.T) {
+	for _, flag := range []string{"--everywhere=false", "--everywhere"} {
+		t.Run(flag, func(t *testing.T) {
+			server, admin := newLedger(t)
+			admin.ok("set", "put", "prod", "tea")
+			admin.ok("rename", "tea", "chai")
+			admin.ok("rename", "--free", "tea")
+			server.Publish(t, "default", "tea", ledgerHint, "A newcomer.")
+			admin.answering(typing("y"), 0, "quarantine", "tea@1", flag).says("sets that lose it: default.prod", "[y/N]", "chai@1 is quarantined")
+		})
+	}
+}

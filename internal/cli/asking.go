@@ -58,36 +58,77 @@ type warned interface {
 	GetWarnings() []*pb.Warning
 }
 
-// askIfAffected makes a request's dry run, and asks for confirmation if sets or other skills would lose
-// something. It sets no etag, since another's change must not make a recall fail.
+// askIfAffected makes a request's dry run, and asks for confirmation if sets or other skills would lose something.
 func askIfAffected[Request proto.Message, Reply warned](
 	a *app, cmd *cobra.Command, rpc method[Request, Reply], request Request, action string,
 ) error {
-	dryRun := proto.CloneOf(request)
-	validateOnly := dryRun.ProtoReflect().Descriptor().Fields().ByName("validate_only")
-	if a.json || dryRun.ProtoReflect().Get(validateOnly).Bool() {
+	fields := request.ProtoReflect().Descriptor().Fields()
+	validateOnly := fields.ByName("validate_only")
+	if a.json || request.ProtoReflect().Get(validateOnly).Bool() {
 		return nil
 	}
-	dryRun.ProtoReflect().Set(validateOnly, protoreflect.ValueOfBool(true))
 	c, err := a.connect()
 	if err != nil {
 		return err
 	}
-	preview, err := rpc(c.API(), cmd.Context(), dryRun)
+	dryRun := func() (Reply, error) {
+		trial := proto.CloneOf(request)
+		trial.ProtoReflect().Set(validateOnly, protoreflect.ValueOfBool(true))
+		return rpc(c.API(), cmd.Context(), trial)
+	}
+	preview, err := dryRun()
+	shown := namingAffected(preview.GetWarnings())
+	if err != nil || len(shown) == 0 {
+		return err
+	}
+	guards, err := guardsOf(cmd.Context(), c.API(), preview)
 	if err != nil {
 		return err
 	}
-	affected := namingAffected(preview.GetWarnings())
-	if len(affected) == 0 {
-		return nil
+	for name, value := range guards {
+		if field := fields.ByName(name); !request.ProtoReflect().Has(field) {
+			request.ProtoReflect().Set(field, protoreflect.ValueOfString(value))
+		}
 	}
-	a.remark(affected, nil)
-	return a.confirm(action)
+	a.remark(shown, nil)
+	if err := a.confirm(action); err != nil {
+		return err
+	}
+	// Another set or skill can come to rely on it, which changes no etag.
+	now, err := dryRun()
+	if err != nil {
+		return err
+	}
+	for _, w := range namingAffected(now.GetWarnings()) {
+		if w.Code != skill.CodeAffectsUnknown && !slices.ContainsFunc(shown, func(old *pb.Warning) bool { return proto.Equal(old, w) }) {
+			return exitf(exitConflict, "who is affected changed while you read, so nothing was done; run the command again")
+		}
+	}
+	return nil
+}
+
+// guardsOf returns the fields that hold a request to what its dry run saw.
+func guardsOf(ctx context.Context, registry api, preview proto.Message) (map[protoreflect.Name]string, error) {
+	var (
+		s   *pb.Skill
+		err error
+	)
+	switch reply := preview.(type) {
+	case *pb.SetOutcome:
+		return map[protoreflect.Name]string{"etag": reply.Set.GetEtag(), "plan": reply.Plan}, nil
+	case *pb.RecallRevisionResponse:
+		return map[protoreflect.Name]string{"etag": reply.Etag}, nil
+	case *pb.Revision:
+		s, err = registry.GetSkill(ctx, &pb.GetSkillRequest{Namespace: reply.Namespace, Name: reply.Skill})
+	case interface{ GetSkill() *pb.Skill }:
+		s = reply.GetSkill()
+	}
+	return map[protoreflect.Name]string{"etag": s.GetEtag()}, err
 }
 
 // namingAffected keeps only the warnings that say who is affected.
 func namingAffected(warnings []*pb.Warning) []*pb.Warning {
-	return slices.DeleteFunc(warnings, func(w *pb.Warning) bool { return !skill.NamesAffected(w.Code) })
+	return slices.DeleteFunc(slices.Clone(warnings), func(w *pb.Warning) bool { return !skill.NamesAffected(w.Code) })
 }
 
 func (a *app) askBeforeDeletingSet(ctx context.Context, request *pb.DeleteSetRequest) error {

@@ -67,7 +67,7 @@ func (s *server) RecallRevision(ctx context.Context, req *pb.RecallRevisionReque
 		}
 	})
 	return &pb.RecallRevisionResponse{
-		Digest: recalled.Digest, Barred: recalled.Barred, Copies: copies, Omitted: count(recalled.Omitted),
+		Digest: recalled.Digest, Barred: recalled.Barred, Copies: copies, Omitted: count(recalled.Omitted), Etag: recalled.ETag,
 		Warnings: each(recalled.Warnings, warningMessage),
 	}, err
 }

@@ -25,6 +25,8 @@ type Recalled struct {
 	Omitted int
 	// Warnings say who is affected.
 	Warnings []skill.Warning
+	// ETag is that of the named skill, after a dry run. It is empty if the skill is deleted.
+	ETag string
 }
 
 // RecallOptions qualify a recall.
@@ -90,6 +92,9 @@ func (sv *Service) Recall(ctx context.Context, c access.Caller, t skilltx.Target
 		return recalled, err
 	}
 	c, recalled.Digest = c.Counted(), found.Revision.Digest
+	if options.ValidateOnly && found.Skill != nil {
+		recalled.ETag = found.Skill.ETag()
+	}
 	// The bar comes first, so that no copy can arrive behind the search for them.
 	if v.IsAdmin() && !options.ValidateOnly {
 		ref := skill.Ref{Name: t.Ref.Name, Number: found.Revision.Number}

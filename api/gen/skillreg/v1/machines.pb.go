@@ -709,7 +709,9 @@ type RecallRevisionResponse struct {
 	// How many more there are.
 	Omitted int32 `protobuf:"varint,4,opt,name=omitted,proto3" json:"omitted,omitempty"`
 	// The sets that lose these files, and the skills that depend on them.
-	Warnings      []*Warning `protobuf:"bytes,5,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	Warnings []*Warning `protobuf:"bytes,5,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// After a dry run, the ETag of the skill that was named, unless that is deleted.
+	Etag          string `protobuf:"bytes,6,opt,name=etag,proto3" json:"etag,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -777,6 +779,13 @@ func (x *RecallRevisionResponse) GetWarnings() []*Warning {
 		return x.Warnings
 	}
 	return nil
+}
+
+func (x *RecallRevisionResponse) GetEtag() string {
+	if x != nil {
+		return x.Etag
+	}
+	return ""
 }
 
 // One revision that has a recall's files.
@@ -1178,13 +1187,14 @@ const file_skillreg_v1_machines_proto_rawDesc = "" +
 	"\x06reason\x18\x04 \x01(\tR\x06reason\x12\x12\n" +
 	"\x04lift\x18\x05 \x01(\bR\x04lift\x12\x12\n" +
 	"\x04etag\x18\x06 \x01(\tR\x04etag\x12#\n" +
-	"\rvalidate_only\x18\a \x01(\bR\fvalidateOnly\"\xc7\x01\n" +
+	"\rvalidate_only\x18\a \x01(\bR\fvalidateOnly\"\xdb\x01\n" +
 	"\x16RecallRevisionResponse\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\tR\x06digest\x12\x16\n" +
 	"\x06barred\x18\x02 \x01(\bR\x06barred\x121\n" +
 	"\x06copies\x18\x03 \x03(\v2\x19.skillreg.v1.RecalledCopyR\x06copies\x12\x18\n" +
 	"\aomitted\x18\x04 \x01(\x05R\aomitted\x120\n" +
-	"\bwarnings\x18\x05 \x03(\v2\x14.skillreg.v1.WarningR\bwarnings\"\xb5\x01\n" +
+	"\bwarnings\x18\x05 \x03(\v2\x14.skillreg.v1.WarningR\bwarnings\x12\x12\n" +
+	"\x04etag\x18\x06 \x01(\tR\x04etag\"\xb5\x01\n" +
 	"\fRecalledCopy\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x14\n" +
 	"\x05skill\x18\x02 \x01(\tR\x05skill\x12\x1a\n" +
