@@ -88,9 +88,8 @@ type world struct {
 	copies       map[string]map[string]bool
 	// unreviewed has the writer of each revision that was published where no review is required, by UID.
 	unreviewed map[string]string
-	// proposals are the changes to prod that have waited, by ID, and lastLook the last one that was read.
+	// proposals are the changes to prod that have waited, by ID.
 	proposals map[string]proposal
-	lastLook  look
 	// export is the path of last night's, and exported the ledger as of then.
 	export   string
 	exported ledger
