@@ -86,7 +86,8 @@ func TestAnOldPinIsQuarantinedThoughANewcomerHasItsName(t *testing.T) {
 			admin.ok("rename", "tea", "chai")
 			admin.ok("rename", "--free", "tea")
 			server.Publish(t, "default", "tea", ledgerHint, "A newcomer.")
-			admin.answering(typing("y"), 0, "quarantine", "tea@1", flag).says("sets that lose it: default.prod", "[y/N]", "chai@1 is quarantined")
+			admin.answering(typing("y"), 0, "quarantine", "tea@1", flag).
+				says("sets that lose it: default.prod", "[y/N]", "chai@1 is quarantined")
 		})
 	}
 }

@@ -196,7 +196,8 @@ func (sv *Service) foresee(ctx context.Context, d draft, p plan, outcome *Outcom
 	waiting, err := sv.config.Store.Proposal(ctx, d.set.ID)
 	if err == nil && waiting != nil && (outcome.Proposal != nil || makesVersion(waiting)) {
 		outcome.Warnings = append(outcome.Warnings, skill.Warning{
-			Code: skill.CodeSupersededProposal, Message: fmt.Sprintf("proposal %s, by %s, would no longer wait", waiting.ID, waiting.Author),
+			Code:    skill.CodeSupersededProposal,
+			Message: fmt.Sprintf("proposal %s, by %s, would no longer wait", waiting.ID, waiting.Author),
 		})
 	}
 	return err
