@@ -59,7 +59,7 @@ func (q *Queries) FollowedSkills(ctx context.Context, sourceID int64) ([]Followe
 			led.id IS NOT NULL, coalesce(led.namespace_id <> g.namespace_id, false)
 		FROM git_sources g
 		CROSS JOIN jsonb_to_recordset(g.report -> 'followed') AS f (name text, path text, digest text, outcome text, returns boolean)
-		LEFT JOIN (`+leadingNames+`) former ON former.namespace_id = g.namespace_id AND former.name = f.name
+		LEFT JOIN (`+leadingNames(`'namespace', (SELECT namespace_id FROM git_sources WHERE id = $1)`)+`) former ON former.name = f.name
 		LEFT JOIN skills led ON led.id = former.id
 		CROSS JOIN LATERAL (SELECT CASE WHEN led.namespace_id = g.namespace_id THEN led.name ELSE f.name END) present (name)
 		LEFT JOIN skill_names n ON n.namespace_id = g.namespace_id AND n.name = present.name

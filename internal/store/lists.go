@@ -95,9 +95,10 @@ func (q *Queries) unhidden(ctx context.Context, query SkillQuery) (ids []int64, 
 				SELECT namespace_id, name FROM skills
 				WHERE namespace_id = ANY($1) AND name = ANY(ARRAY(SELECT name FROM names)) AND deleted_at IS NULL AND proposers = '{}'),
 			leads AS MATERIALIZED (
-				SELECT DISTINCT ON (name) name, id, position FROM (` + leadingNames + `) f
-				JOIN unnest($1::bigint[]) WITH ORDINALITY AS n (namespace_id, position) USING (namespace_id)
-				WHERE name = ANY(ARRAY(SELECT name FROM names)) ORDER BY name, position),
+				SELECT names.name, earliest.* FROM names CROSS JOIN LATERAL (
+					SELECT id, position FROM (` + leadingNames(`'name', names.name`) + `) f
+					JOIN unnest($1::bigint[]) WITH ORDINALITY AS n (namespace_id, position) USING (namespace_id)
+					ORDER BY position LIMIT 1) earliest),
 			firsts AS (
 				SELECT name, min((` + args.add(positions(query.Namespaces)) + `::jsonb ->> namespace_id::text)::bigint) AS first
 					FROM holders GROUP BY name)

@@ -131,7 +131,7 @@ func (q *Queries) LatestImported(ctx context.Context, namespace int64, source st
 // skill of that namespace to which it leads as a former name, or to "".
 func (q *Queries) UsedNames(ctx context.Context, namespace int64, names []string) (map[string]string, error) {
 	return one(ctx, q, pgx.RowTo[map[string]string], `SELECT coalesce(jsonb_object_agg(n.name, coalesce(s.name, '')), '{}')
-		FROM skill_names n LEFT JOIN (`+leadingNames+`) f USING (namespace_id, name)
+		FROM skill_names n LEFT JOIN (`+leadingNames(`'namespace', $1::bigint`)+`) f USING (namespace_id, name)
 		LEFT JOIN skills s ON s.id = f.id AND s.namespace_id = $1
 		WHERE n.namespace_id = $1 AND n.name = ANY($2) AND n.last_number > 0`, plannedAfresh, namespace, list(names))
 }

@@ -56,7 +56,7 @@ func (q *Queries) NamespaceContents(ctx context.Context, id int64) (NamespaceCon
 			OR EXISTS (SELECT FROM skills WHERE namespace_id = $1 AND deleted_at IS NOT NULL),
 		ARRAY(SELECT name FROM git_sources WHERE namespace_id = $1 ORDER BY name),
 		ARRAY(SELECT id FROM webhook_endpoints WHERE namespace_id = $1 ORDER BY id),
-		ARRAY(SELECT name FROM (`+leadingNames+`) f WHERE namespace_id = $1 ORDER BY name)`, id)
+		ARRAY(SELECT name FROM (`+leadingNames(`'namespace', $1::bigint`)+`) f ORDER BY name)`, id)
 }
 
 // DeleteNamespace removes a namespace, or fails with [ErrReferenced] if it

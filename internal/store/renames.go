@@ -37,10 +37,14 @@ const (
 	// twins is the condition that revisions r and twin are of one skill, and differ only because it was renamed between them.
 	twins = `twin.skill_id = r.skill_id AND twin.nameless_digest = r.nameless_digest
 		AND twin.frontmatter ->> 'name' <> r.frontmatter ->> 'name'`
-	// leadingNames selects the former names that lead to live skills.
-	leadingNames = `SELECT s.id, (f ->> 'namespace')::bigint AS namespace_id, f ->> 'name' COLLATE "C" AS name
-		FROM skills s, jsonb_array_elements(s.former_names) f WHERE ` + wasRenamed + ` AND s.deleted_at IS NULL AND f -> 'freedAt' = '0'`
 )
+
+// leadingNames selects the former names that lead to live skills, and have the given fields, as in [hadName].
+func leadingNames(fields string) string {
+	return `SELECT s.id, (f ->> 'namespace')::bigint AS namespace_id, f ->> 'name' COLLATE "C" AS name
+		FROM skills s, jsonb_array_elements(s.former_names) f
+		WHERE ` + hadName(fields) + ` AND s.deleted_at IS NULL AND f @> jsonb_build_object('freedAt', 0, ` + fields + `)`
+}
 
 // everCalled selects, from a table of skills, the live ones that have the name $2 in one of the
 // namespaces $1, or have had it anywhere. It is in two halves because each has an index of its own.
