@@ -58,6 +58,9 @@ type ImportedName struct {
 	Held bool
 	// ImportName is as in [NameRecord].
 	ImportName string
+	// Brought is true if its last import was from the source, has not been pruned and is more than
+	// a proposal. Unlike Served, it holds for a skill that has been disabled or has no default revision.
+	Brought bool
 }
 
 // ImportedNames returns the skills last imported from source and not pruned since,
@@ -68,7 +71,8 @@ func (q *Queries) ImportedNames(ctx context.Context, namespace int64, source str
 		SELECT name, CASE WHEN own AND (held OR $3::bigint = 0) AND asked IS DISTINCT FROM 'removal' AND NOT renaming
 				THEN n.import_digest ELSE '' END,
 			coalesce((SELECT origin_path FROM revisions WHERE skill_id = s.id AND origin_path <> '' ORDER BY number DESC LIMIT 1), ''),
-			own AND s.state IN ('active', 'deprecated'), pending OR asked IS NOT NULL, held, n.import_name
+			own AND s.state IN ('active', 'deprecated'), pending OR asked IS NOT NULL, held, n.import_name,
+			own AND s.proposers = '{}'
 		FROM skill_names n JOIN skills s USING (namespace_id, name), LATERAL (SELECT n.import_source = $2 AND NOT n.pruned AS own,
 			$3 <> 0 AND n.owner_id = $3 AND NOT n.released AS held,
 			EXISTS (SELECT FROM revisions r WHERE r.skill_id = s.id AND `+isPending+` AND r.import_source = $2) AS pending,

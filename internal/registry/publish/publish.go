@@ -99,6 +99,8 @@ type publication struct {
 	created, restored, renamed bool
 	// restore is the request, to serve an earlier revision or to rename, that the import's source has made, now or earlier.
 	restore *skill.Request
+	// proposedAgain is the digest of the last import, if that waited for review and has left the queue because of a rename.
+	proposedAgain string
 	// passed is set if the name has passed to the publishing source from another.
 	passed *passing
 	// repacked, if set, is a finding that holds the revision: see [publication.repackedFinding].

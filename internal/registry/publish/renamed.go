@@ -55,7 +55,8 @@ func (p *publication) followSource(ctx context.Context) error {
 	name := p.renamesTo()
 	for _, rev := range p.waiting {
 		if rev.ImportSource != "" && rev.ImportSource == p.req.ImportSource && rev.RenamesTo != name && p.Name.ImportDigest == rev.Digest {
-			p.Name.ImportDigest = "" // The same files must be proposed again, under the name that they have now.
+			// The same files must be proposed again, under the name that they have now.
+			p.Name.ImportDigest, p.proposedAgain = "", rev.Digest
 			if err := p.SupersedeImported(ctx, p.waiting, rev.ImportSource, ""); err != nil {
 				return err
 			}

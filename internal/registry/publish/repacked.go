@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -17,10 +18,11 @@ import (
 // repackedFinding returns the finding that holds an import which may only repack what the last
 // one brought, if agents do not get that. It returns nil for any other publish.
 func (p *publication) repackedFinding(ctx context.Context) (*skill.Finding, error) {
-	if p.req.ImportSource == "" || p.Name.ImportDigest == "" || p.req.Staged {
+	digest := cmp.Or(p.Name.ImportDigest, p.proposedAgain)
+	if p.req.ImportSource == "" || digest == "" || p.req.Staged {
 		return nil, nil
 	}
-	found, err := p.Store.RevisionsWithDigest(ctx, p.NS.ID, p.Name.Name, p.Name.ImportDigest)
+	found, err := p.Store.RevisionsWithDigest(ctx, p.NS.ID, p.Name.Name, digest)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +59,7 @@ func (p *publication) whyWithheld(rev *skill.Revision) string {
 		return skill.Purged
 	case p.Skill == nil || rev.SkillID != p.Skill.ID || rev.DeletedAt != nil:
 		return "deleted"
-	case rev.Status == skill.Pending:
+	case rev.Status == skill.Pending, rev.Digest == p.proposedAgain:
 		if slices.ContainsFunc(rev.Findings, func(f skill.Finding) bool { return f.Rule == skill.RepackedRule }) {
 			return "held for the same reason"
 		}

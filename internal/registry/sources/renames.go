@@ -43,7 +43,8 @@ func (r *run) renames(ctx context.Context, found *repo.Inventory) (map[string]st
 	return renames, pairAlike(renames, gone, fresh)
 }
 
-// goneSkills returns the served skills that the source brought, and whose names the commit lacks.
+// goneSkills returns the skills that the source brought, and whose names the commit lacks. Those that
+// agents do not get count too, or a new name would bring them back.
 func (r *run) goneSkills(ctx context.Context, found *repo.Inventory) (gone []side, err error) {
 	imported, err := r.Store.ImportedNames(ctx, r.source.NamespaceID, r.source.importSource(), r.source.ID)
 	if err != nil {
@@ -56,7 +57,7 @@ func (r *run) goneSkills(ctx context.Context, found *repo.Inventory) (gone []sid
 	}
 	var names []string
 	for _, n := range imported {
-		if n.Served && n.Held && !present[n.Name] && !present[n.ImportName] && !unread[n.Path] {
+		if n.Brought && n.Held && !present[n.Name] && !present[n.ImportName] && !unread[n.Path] {
 			names = append(names, n.Name)
 		}
 	}

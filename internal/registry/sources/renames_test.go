@@ -188,3 +188,25 @@ func TestARenameUndoesNoWithdrawal(t *testing.T) {
 		})
 	}
 }
+
+func TestARenameServesNoSkillThatWasNotServed(t *testing.T) {
+	for how, withdraw := range map[string]func(k kitchen){
+		"disabled": func(k kitchen) {
+			rt.Call(k.Client.UpdateSkill(k.AsAdmin, &pb.UpdateSkillRequest{Namespace: "team", Name: "tea", State: new("disabled")})).OK(k.t)
+		},
+		"wholly yanked": func(k kitchen) { k.SetStatusOf("tea@1", "yanked").OK(k.t) },
+	} {
+		t.Run(how, func(t *testing.T) {
+			k := newKitchen(t)
+			withdraw(k)
+			k.renameUpstream("tea", "chai", brewing)
+			rt.WantList(t, k.Listed(k.AsReader, &pb.ListSkillsRequest{Namespace: "team"}), "team/jam")
+			rt.Call(k.Client.UpdateSource(k.AsAdmin, &pb.UpdateSourceRequest{Namespace: "team", Name: "up", Prefix: new("up-")})).OK(t)
+			k.sync("up")
+			rt.WantList(t, k.Listed(k.AsReader, &pb.ListSkillsRequest{Namespace: "team"}), "team/up-jam")
+			if s := k.get("tea"); s.Uid != k.uid {
+				t.Errorf("tea is now %v", s)
+			}
+		})
+	}
+}
