@@ -16,7 +16,9 @@ func TestARenamedSkillsZipHasTheHashThatIsStated(t *testing.T) {
 	made := admin.ok("POST", vertex+"?skillId=notes", object{"zippedFilesystem": packageOf(t, "Writes up a meeting.", "One.")})
 	skills := "/" + parent + "/skills/"
 	before := admin.get("/v1beta1" + skills + "notes").text("sha256")
-	rt.Call(server.Client.RenameSkill(server.Admin(t), &pb.RenameSkillRequest{Namespace: "payments", Name: "notes", NewName: "minutes"})).OK(t)
+	rt.Call(server.Client.RenameSkill(server.Admin(t), &pb.RenameSkillRequest{
+		Namespace: "payments", Name: "notes", NewName: "minutes",
+	})).OK(t)
 
 	now := skill.HashBytes(admin.get("/v1" + skills + "minutes/revisions/1?alt=media").body)
 	if now == before {
@@ -43,7 +45,9 @@ func TestAnOperationTellsNothingOfASkillThatHasMoved(t *testing.T) {
 	ann := as(t, server, server.Token(t, "ann", "payments", skill.Maintainer))
 	made := admin.create("notes", "Writes up a meeting.")
 	ann.get("/v1/" + made.text("name"))
-	rt.Call(server.Client.RenameSkill(server.Admin(t), &pb.RenameSkillRequest{Namespace: "payments", Name: "notes", NewName: "vault/hush"})).OK(t)
+	rt.Call(server.Client.RenameSkill(server.Admin(t), &pb.RenameSkillRequest{
+		Namespace: "payments", Name: "notes", NewName: "vault/hush",
+	})).OK(t)
 
 	expect(t, "operations", ann.get("/v1/"+parent+"/operations").ids("operations"), "")
 	ann.refuses("GET", "/v1/"+made.text("name"), nil, "NOT_FOUND", "operation")
