@@ -103,14 +103,12 @@ func (w *world) move(who string, revisions []*pb.Revision, to string) {
 
 // moveOwnWork has a maintainer write a skill where no review is required, perhaps withdraw it for the time being, and move it to the team.
 func (w *world) moveOwnWork() string {
-	e := w.newEdition(secret, "sketch")
+	e := w.newEdition(secret, fmt.Sprint("sketch-", len(w.editions)))
 	if !w.send("maintainer", e, "") {
 		return ""
 	}
-	revisions := w.revisionsOf(&pb.Skill{Namespace: secret, Name: e.name})
-	i := slices.IndexFunc(revisions, func(rev *pb.Revision) bool { return markOf(rev) == e.mark })
 	status := w.oneOf("available", "yanked", "quarantined")
-	if w.setStatus("maintainer", revisions[i], status) && status == "quarantined" {
+	if w.setStatus("maintainer", &pb.Revision{Namespace: secret, Skill: e.name, Number: 1}, status) && status == "quarantined" {
 		w.quarantined[e.mark] = true
 	}
 	request := &pb.RenameSkillRequest{Namespace: secret, Name: e.name, NewName: team + "/own-work"}
