@@ -77,6 +77,8 @@ type Skill struct {
 	FormerNames []FormerName
 	// Renamed is set if the skill was asked for by a former name, and the caller may know of the present one.
 	Renamed *Renamed
+	// OutOfReach is true if it was read under a former name, and the caller may not read where it is now.
+	OutOfReach bool
 	// OldNames are the former names that lead to it and that the caller may know of, where one skill is described.
 	OldNames  []FullName
 	Version   int64

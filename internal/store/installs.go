@@ -71,9 +71,15 @@ func (q *Queries) RecalledAmong(ctx context.Context, namespaces []int64, digests
 		GROUP BY 1, 2`, plannedAfresh, list(namespaces), list(digests))
 }
 
+// Deprecated is a skill's deprecation, and the namespace that the skill is in now.
+type Deprecated struct {
+	skill.Deprecation
+	NamespaceID int64
+}
+
 // Deprecations returns, by ID, the deprecation of each of some skills that is deprecated.
-func (q *Queries) Deprecations(ctx context.Context, skillIDs []int64) (map[int64]*skill.Deprecation, error) {
-	return one(ctx, q, pgx.RowTo[map[int64]*skill.Deprecation], `
-		SELECT coalesce(jsonb_object_agg(id, jsonb_build_object('Reason', deprecation_reason, 'Replacement', replacement)), '{}')
+func (q *Queries) Deprecations(ctx context.Context, skillIDs []int64) (map[int64]*Deprecated, error) {
+	return one(ctx, q, pgx.RowTo[map[int64]*Deprecated], `SELECT coalesce(jsonb_object_agg(id,
+			jsonb_build_object('Reason', deprecation_reason, 'Replacement', replacement, 'NamespaceID', namespace_id)), '{}')
 		FROM skills WHERE id = ANY($1) AND target_state = 'deprecated'`, list(skillIDs))
 }

@@ -81,6 +81,13 @@ func (q *Queries) SkillOnceCalled(ctx context.Context, namespace int64, ref skil
 	return nil, err
 }
 
+// NeverServed reports whether all that a name has had were proposals, which have since been erased.
+func (q *Queries) NeverServed(ctx context.Context, name skill.Address) (bool, error) {
+	return one(ctx, q, pgx.RowTo[bool], `SELECT NOT EXISTS (`+everNamed+`) AND NOT EXISTS (SELECT FROM audit_events
+		WHERE skill = $2 AND namespace_id = $1 AND action IN ('skill.publish', 'revision.approve', 'revision.release', 'skill.rename'))`,
+		name.NamespaceID, name.Name)
+}
+
 // LowestNumber returns the lowest number among a skill's stored revisions, or 0.
 func (q *Queries) LowestNumber(ctx context.Context, skillID int64) (int, error) {
 	return one(ctx, q, pgx.RowTo[int], `SELECT coalesce(min(number), 0) FROM revisions WHERE skill_id = $1`, skillID)

@@ -120,8 +120,14 @@ func (v *Viewer) requireAdmin() error {
 
 // WithNamespace fills in s.Namespace, which the store leaves empty, and returns s. For a token
 // for one set, it also drops the tags of other revisions than the member.
+//
+// An old pin or a set's member can be of a skill that has since moved where the viewer may not read.
+// What is set on the skill is then that namespace's, so it is dropped too.
 func (v *Viewer) WithNamespace(s *skill.Skill) *skill.Skill {
 	s.Namespace = v.byID[s.NamespaceID].Name
+	if now := s.Present().NamespaceID; now != s.NamespaceID && !v.ReadsMembersOf(now) {
+		s.OutOfReach, s.Labels, s.Attributes, s.Tags, s.Deprecation = true, nil, nil, nil, skill.Deprecation{}
+	}
 	if v.maker != nil {
 		s.Tags = maps.Clone(s.Tags)
 		maps.DeleteFunc(s.Tags, func(_ string, number int) bool { return number != s.DefaultNumber })

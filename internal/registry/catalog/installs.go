@@ -110,8 +110,8 @@ func (sv *Service) CheckInstalls(ctx context.Context, c access.Caller, from Inst
 				return nil, err
 			}
 		}
-		if d := deprecations[cp.SkillID]; d != nil && cp.Live {
-			state.Deprecation = d
+		if d := deprecations[cp.SkillID]; d != nil && cp.Live && v.ReadsMembersOf(d.NamespaceID) {
+			state.Deprecation = &d.Deprecation
 			size += len(d.Reason) + len(d.Replacement)
 		}
 		size += len(state.Reason) + 128
@@ -196,7 +196,7 @@ func (sv *Service) recallsByFiles(
 }
 
 // deprecations returns, by skill ID, the deprecation of each deprecated skill among the copies.
-func (sv *Service) deprecations(ctx context.Context, copies map[installKey][]store.Copy) (map[int64]*skill.Deprecation, error) {
+func (sv *Service) deprecations(ctx context.Context, copies map[installKey][]store.Copy) (map[int64]*store.Deprecated, error) {
 	if len(copies) == 0 {
 		return nil, nil
 	}

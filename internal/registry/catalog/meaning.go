@@ -44,7 +44,9 @@ func meant(v *access.Viewer, sc access.Scope, ref skill.Ref, matches []store.Mat
 	if now := m.Skill.Present(); now != asked && v.ReadsMembersOf(now.NamespaceID) {
 		m.Skill.Renamed = &skill.Renamed{From: v.FullName(asked), To: v.FullName(now)}
 	}
-	v.WithNamespace(m.Skill)
+	if v.WithNamespace(m.Skill).OutOfReach && !sc.Set.Exists() { // A set's member has these frozen.
+		m.Skill.DefaultNumber, m.Skill.CustomDescription, m.Skill.CustomDisplayName = 0, "", ""
+	}
 	return m, true
 }
 

@@ -21,8 +21,11 @@ type Examples struct {
 
 // Examples returns a skill's example requests.
 func (sv *Service) Examples(ctx context.Context, c access.Caller, namespace, name string) (e Examples, err error) {
-	if e.Skill, err = sv.catalog.GetSkill(ctx, c, namespace, name); err == nil {
-		e.Examples, err = sv.store.Examples(ctx, e.Skill.ID, e.Skill.DefaultNumber)
+	if e.Skill, err = sv.catalog.GetSkill(ctx, c, namespace, name); err != nil {
+		return e, err
+	}
+	if e.Examples, err = sv.store.Examples(ctx, e.Skill.ID, e.Skill.DefaultNumber); e.Skill.OutOfReach {
+		e.Own = nil
 	}
 	return e, err
 }

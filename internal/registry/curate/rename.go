@@ -122,8 +122,7 @@ func warnOfRename(ch *skilltx.Change, to *skill.Namespace, name string) {
 	switch {
 	case !to.Public:
 		warnf("readers-change", "the readers of %q get the skill's whole history; those of %q who cannot read %[1]q "+
-			"keep its present revisions, by number and in sets, and go on seeing its labels, tags, examples and deprecation",
-			to.Name, from.Name)
+			"keep its present revisions, by number and in sets", to.Name, from.Name)
 	case !from.Public:
 		warnf("readers-change", "namespace %q is public, so the skill and its whole history become public", to.Name)
 	}

@@ -167,6 +167,21 @@ func TestNobodyTakesAnOldNameUnnoticed(t *testing.T) {
 	}
 }
 
+func TestAProposalUsesNoNameUp(t *testing.T) {
+	tm := rt.NewTeam(t)
+	tm.Publish(t, "team", "minutes", "Writes up a meeting.", "Ours.")
+	tm.Publish(t, "team", "served", "Does a thing.", "Once served.")
+	rt.Call(tm.Client.DeleteSkill(tm.AsMaintainer, &pb.DeleteSkillRequest{Namespace: "team", Name: "served"})).OK(t)
+	tm.PublishNotes(tm.AsProposer, "Proposed.")
+	tm.Review(tm.AsMaintainer, "1", "reject").OK(t)
+	tm.Exec(`UPDATE revisions SET turned_down_at = turned_down_at - interval '31 days'`)
+	tm.Exec(`UPDATE skills SET deleted_at = deleted_at - interval '31 days'`)
+	tm.Sweep(t)
+	rename(tm.AsMaintainer, tm, "minutes", "served").Fails(t, codes.AlreadyExists, "another skill has had the name")
+	rename(tm.AsMaintainer, tm, "minutes", "notes").OK(t)
+	tm.Serves("notes@1", "Ours.")
+}
+
 func TestRenamingBackMakesNoLoop(t *testing.T) {
 	tm := rt.NewTeam(t)
 	tm.PublishNotes(tm.AsPublisher, "One.")
@@ -223,6 +238,12 @@ func TestAMoveEmptiesNoSetAndRevealsNoNamespace(t *testing.T) {
 		t.Errorf("the warnings are %v", moved.Warnings)
 	}
 	tm.Publish(t, "vault", "keys", "Keeps keys.", "Two.")
+	rt.Call(tm.Client.UpdateSkill(tm.AsAdmin, &pb.UpdateSkillRequest{
+		Namespace: "vault", Name: "keys", State: new("deprecated"), Deprecation: &pb.Deprecation{Reason: "See the vault."},
+		Labels: map[string]string{"kept": "vault"}, Description: new("Opens the vault."),
+	})).OK(t)
+	rt.Call(tm.Client.SetTag(tm.AsAdmin, &pb.SetTagRequest{Namespace: "vault", Name: "keys", Tag: "vault", Revision: "1"})).OK(t)
+	rt.Call(tm.Client.AddExamples(tm.AsAdmin, &pb.AddExamplesRequest{Namespace: "vault", Name: "keys", Requests: []string{"vault"}})).OK(t)
 	if loaded := tm.Load(tm.AsAdmin, "notes").OK(t); loaded.Namespace != "vault" || loaded.Instructions != "Two." {
 		t.Errorf("the old name gives an admin %v", loaded)
 	}
@@ -235,6 +256,13 @@ func TestAMoveEmptiesNoSetAndRevealsNoNamespace(t *testing.T) {
 				t.Errorf("%s serves %v", pin, loaded)
 			}
 		}
+		held := []*pb.Install{{Namespace: "team", Name: "notes", Digest: loadFrom(ctx, tm, "team", "notes@1").OK(t).Revision.Digest}}
+		told = append(told,
+			rt.Call(tm.Client.CheckInstalls(ctx, &pb.CheckInstallsRequest{Skills: held})).OK(t).String(),
+			rt.Call(tm.Client.GetRevision(ctx, &pb.GetRevisionRequest{Namespace: "team", Name: "notes", Revision: "1"})).OK(t).String(),
+			rt.Call(tm.Client.GetExamples(ctx, &pb.GetExamplesRequest{Namespace: "team.prod", Name: "notes"})).OK(t).String(),
+			rt.Call(tm.Client.ListSkills(ctx, &pb.ListSkillsRequest{Namespace: "team.prod"})).OK(t).String(),
+			rt.Call(tm.Client.SearchSkills(ctx, &pb.SearchSkillsRequest{Namespace: "team.prod", Query: "meeting"})).OK(t).String())
 		for _, ref := range []string{"notes", "notes@2"} {
 			_, err := tm.Client.LoadSkill(ctx, &pb.LoadSkillRequest{Namespace: "team", Ref: ref})
 			if told = append(told, fmt.Sprint(err)); err == nil {

@@ -108,8 +108,12 @@ func (ch *Change) takeName(ctx context.Context, to *skill.Namespace, next skill.
 		return record, err
 	}
 	own := ch.Skill.Formerly(next)
-	if record.LastNumber == 0 || own != nil && (own.Leads() || own.FreedAt == record.LastNumber) {
-		return store.NameRecord{NamespaceID: to.ID, Name: next.Name}, nil
+	free := record.LastNumber == 0 || own != nil && (own.Leads() || own.FreedAt == record.LastNumber)
+	if !free {
+		free, err = ch.Store.NeverServed(ctx, next) // Or else any proposer could use a name up.
+	}
+	if free || err != nil {
+		return store.NameRecord{NamespaceID: to.ID, Name: next.Name}, err
 	}
 	return record, fault.Errorf(fault.ErrExists, "another skill has had the name %q in namespace %q, and a pin such as %[1]s@%[3]d "+
 		"must never come to mean other files; choose another name, or publish the files under this one as a new skill",
