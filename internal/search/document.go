@@ -14,7 +14,7 @@ import (
 type Document struct {
 	// Skill has no Default, since a whole revision for each skill would double the memory that
 	// documents take. The fields below are the parts of the default revision that results
-	// show. Skill also lacks Namespace, Proposers, DeletedAt and RowBytes.
+	// show. Skill also lacks Proposers, DeletedAt, RowBytes and what is filled in for each caller, such as Namespace.
 	skill.Skill
 	RevisionID          int64
 	Digest              string

@@ -44,6 +44,7 @@ func TestDocumentsComeBackWhole(t *testing.T) {
 	var full Document
 	fill(reflect.ValueOf(&full).Elem(), new(int64))
 	full.Namespace, full.Proposers, full.RowBytes = "", nil, 0
+	full.Renamed, full.OutOfReach, full.OldNames = nil, false, nil
 	oneArchive := full
 	oneArchive.Archives[skill.Portable] = oneArchive.Archives[skill.Authored]
 	for _, want := range []Document{full, oneArchive} {
