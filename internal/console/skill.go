@@ -169,8 +169,7 @@ func (c *console) instructionsPage(r *request) error {
 		page.Properties = properties(v.Revision.Frontmatter)
 	}
 	// An old pin is served even to someone from whom its skill, and so its usage, has moved away.
-	lost := v.Skill.Renamed == nil && v.Skill.Present() != v.Skill.Address()
-	if v.Withheld == "" && r.User.Set == "" && !lost {
+	if v.Withheld == "" && r.User.Set == "" && !v.Skill.OutOfReach {
 		if page.Usage, err = c.usage(r, insight.UsageRequest{Namespace: v.Skill.Namespace, Skill: v.Skill.Name}); err != nil {
 			return err
 		}

@@ -83,13 +83,10 @@ func claimsOn(v *access.Viewer, sc access.Scope, ref skill.Ref, matches []store.
 	return claims
 }
 
-// PresentName returns the namespace and the ref that a namespace's own former name stands for today, if the
-// caller may read them. Otherwise it returns those that it was given.
-func (sv *Service) PresentName(ctx context.Context, c access.Caller, namespace string, ref skill.Ref) (string, skill.Ref, error) {
-	v, ns, err := sv.access.Authorize(ctx, c, namespace, skill.Reader)
-	if err != nil {
-		return "", ref, err
-	}
+// PresentName returns the namespace and the ref that a former name in ns stands for today, if the viewer
+// may read them. Otherwise it returns those that it was given. The caller has checked the viewer's role in ns.
+func (sv *Service) PresentName(ctx context.Context, v *access.Viewer, ns *skill.Namespace, ref skill.Ref) (string, skill.Ref, error) {
+	namespace := ns.Name
 	s, err := sv.store.SkillOnceCalled(ctx, ns.ID, ref)
 	if s != nil && v.Has(s.NamespaceID, skill.Reader) {
 		namespace, ref.Name = v.Namespace(s.NamespaceID).Name, s.Name

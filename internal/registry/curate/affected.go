@@ -34,7 +34,7 @@ func (sv *Service) whoLoses(
 		return none, err
 	}
 	if t.Ref.Number != 0 { // The write follows a pin that has an old name.
-		if t.Namespace, t.Ref, err = sv.catalog.PresentName(ctx, c.Counted(), t.Namespace, t.Ref); err != nil {
+		if t.Namespace, t.Ref, err = sv.catalog.PresentName(ctx, v, ns, t.Ref); err != nil {
 			return none, err
 		}
 		if v, ns, err = sv.access.Authorize(ctx, c.Counted(), t.Namespace, role); err != nil {

@@ -21,15 +21,15 @@ type Holding = store.Holding
 func (i *Service) Holders(
 	ctx context.Context, c access.Caller, namespace string, ref skill.Ref, pageReq page.Request,
 ) (none page.Listing[Holding], err error) {
-	if _, _, err := i.access.Authorize(ctx, c, namespace, skill.Maintainer); err != nil {
+	v, ns, err := i.access.Authorize(ctx, c, namespace, skill.Maintainer)
+	if err != nil {
 		return none, err
 	}
 	// Machines and old versions of sets still go by a skill's former names.
-	if namespace, ref, err = i.catalog.PresentName(ctx, c.Counted(), namespace, ref); err != nil {
+	if namespace, ref, err = i.catalog.PresentName(ctx, v, ns, ref); err != nil {
 		return none, err
 	}
-	_, ns, err := i.access.Authorize(ctx, c.Counted(), namespace, skill.Maintainer)
-	if err != nil {
+	if _, ns, err = i.access.Authorize(ctx, c.Counted(), namespace, skill.Maintainer); err != nil {
 		return none, err
 	}
 	if !ns.RecordAccess {

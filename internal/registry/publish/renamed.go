@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/registry/skilltx"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -35,7 +36,7 @@ func (p *publication) checkName(ctx context.Context) error {
 			return &importRenamed{p.prepared.pkg, renamed.Name}
 		}
 	}
-	return p.CheckNotFormer(ctx)
+	return p.ErrRenamed(renamed)
 }
 
 // renamesTo returns the name that the publish's source wants the skill to have, until it has it.
@@ -62,7 +63,7 @@ func (p *publication) followSource(ctx context.Context) error {
 			}
 		}
 	}
-	p.waiting = slices.DeleteFunc(p.waiting, func(rev *skill.Revision) bool { return rev.Status == skill.Superseded })
+	p.waiting = slices.DeleteFunc(p.waiting, skilltx.IsSuperseded)
 	switch {
 	case name == "":
 		return nil

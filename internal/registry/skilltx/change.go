@@ -42,7 +42,7 @@ type Change struct {
 	Vouched bool
 
 	events []skill.AuditEvent
-	// left is the namespace that a renamed skill was in.
+	// left is the namespace that a moved skill was in.
 	left *skill.Namespace
 	// unpacking bounds how many archives are worked on at once.
 	unpacking *budget.Pool

@@ -25,8 +25,7 @@ func (ch *Change) Rename(ctx context.Context, to *skill.Namespace, name string, 
 	if s.Proposed() || ch.Name.LastNumber == 0 {
 		return fault.Errorf(fault.ErrPrecondition, "skill %q has no released revision yet; publish it under the name that you want", s.Name)
 	}
-	record, err := ch.takeName(ctx, to, next)
-	if err != nil {
+	if err := ch.takeName(ctx, to, next); err != nil {
 		return err
 	}
 	if name != s.Name && !trial {
@@ -38,25 +37,19 @@ func (ch *Change) Rename(ctx context.Context, to *skill.Namespace, name string, 
 		return err
 	}
 
-	// Within a namespace, the import that brought the skill goes on owning it.
 	left := store.NameRecord{NamespaceID: from.NamespaceID, Name: from.Name, LastNumber: ch.Name.LastNumber}
 	if to.ID == ch.NS.ID {
-		record = ch.Name
-		record.Name = name
-		if record.ImportName = cmp.Or(record.ImportName, from.Name); record.ImportName == name || record.ImportSource == "" {
-			record.ImportName = ""
+		// Within a namespace, the import that brought the skill goes on owning it.
+		ch.Name.Name = name
+		if ch.Name.ImportName = cmp.Or(ch.Name.ImportName, from.Name); ch.Name.ImportName == name || ch.Name.ImportSource == "" {
+			ch.Name.ImportName = ""
 		}
-	}
-	record.LastNumber = ch.Name.LastNumber
-	if to.ID != ch.NS.ID {
-		ch.Record("skill.rename", 0, "uid", s.UID, "to", shownOutside(to, name))
-	}
-	was := ch.NS
-	ch.left, ch.NS, ch.Name = was, to, record
-	if to.ID == was.ID {
 		ch.Record("skill.rename", 0, "uid", s.UID, "from", from.Name)
 	} else {
-		ch.Record("skill.rename", 0, "uid", s.UID, "from", shownOutside(was, from.Name))
+		// A move is in the logs of both namespaces.
+		ch.Record("skill.rename", 0, "uid", s.UID, "to", shownOutside(to, name))
+		ch.left, ch.NS, ch.Name = ch.NS, to, store.NameRecord{NamespaceID: to.ID, Name: name, LastNumber: left.LastNumber}
+		ch.Record("skill.rename", 0, "uid", s.UID, "from", shownOutside(ch.left, from.Name))
 	}
 	return ch.Store.SaveName(ctx, left)
 }
@@ -79,10 +72,10 @@ func shownOutside(ns *skill.Namespace, name string) string {
 	return ns.Name + "/" + name
 }
 
-// takeName locks the name that the change's skill is to have, and returns its record if the skill may have it.
-func (ch *Change) takeName(ctx context.Context, to *skill.Namespace, next skill.Address) (record store.NameRecord, err error) {
+// takeName locks the name that the change's skill is to have, and checks that the skill may have it.
+func (ch *Change) takeName(ctx context.Context, to *skill.Namespace, next skill.Address) error {
 	if next == ch.Skill.Address() {
-		return record, fault.Errorf(fault.ErrInvalid, "skill %q already has that name", next.Name)
+		return fault.Errorf(fault.ErrInvalid, "skill %q already has that name", next.Name)
 	}
 	checkFree := func() error {
 		live, err := ch.Store.SkillsNamed(ctx, []int64{to.ID}, next.Name)
@@ -93,19 +86,20 @@ func (ch *Change) takeName(ctx context.Context, to *skill.Namespace, next skill.
 	}
 	// Looking before the lock too keeps two skills that are swapping names from waiting for each other.
 	if err := checkFree(); err != nil {
-		return record, err
+		return err
 	}
-	if record, err = ch.Store.LockName(ctx, to.ID, next.Name); errors.Is(err, store.ErrNoRow) {
-		return record, access.ErrNoNamespace(to.Name)
+	record, err := ch.Store.LockName(ctx, to.ID, next.Name)
+	if errors.Is(err, store.ErrNoRow) {
+		return access.ErrNoNamespace(to.Name)
 	} else if err != nil {
-		return record, err
+		return err
 	}
 	if err := checkFree(); err != nil {
-		return record, err
+		return err
 	}
 	// A revision keeps its number, so a name that has given out numbers to another skill would give them out twice.
 	if ch.Skill.FormerNames, _, err = ch.Store.LockNames(ctx, ch.Skill.ID); err != nil {
-		return record, err
+		return err
 	}
 	own := ch.Skill.Formerly(next)
 	free := record.LastNumber == 0 || own != nil && (own.Leads() || own.FreedAt == record.LastNumber)
@@ -113,9 +107,9 @@ func (ch *Change) takeName(ctx context.Context, to *skill.Namespace, next skill.
 		free, err = ch.Store.NeverServed(ctx, next) // Or else any proposer could use a name up.
 	}
 	if free || err != nil {
-		return store.NameRecord{NamespaceID: to.ID, Name: next.Name}, err
+		return err
 	}
-	return record, fault.Errorf(fault.ErrExists, "another skill has had the name %q in namespace %q, and a pin such as %[1]s@%[3]d "+
+	return fault.Errorf(fault.ErrExists, "another skill has had the name %q in namespace %q, and a pin such as %[1]s@%[3]d "+
 		"must never come to mean other files; choose another name, or publish the files under this one as a new skill",
 		next.Name, to.Name, record.LastNumber).Because("NAME_USED")
 }
@@ -154,13 +148,13 @@ func (ch *Change) RenamedSkill(ctx context.Context) (*skill.Skill, error) {
 func (ch *Change) CheckNotFormer(ctx context.Context) error {
 	s, err := ch.RenamedSkill(ctx)
 	if s != nil {
-		return ch.errRenamed(s)
+		return ch.ErrRenamed(s)
 	}
 	return err
 }
 
-// errRenamed refuses a write to the change's name, which leads to s. It names no namespace that the caller may not read.
-func (ch *Change) errRenamed(s *skill.Skill) error {
+// ErrRenamed refuses a write to the change's name, which leads to s. It names no namespace that the caller may not read.
+func (ch *Change) ErrRenamed(s *skill.Skill) error {
 	what := fmt.Sprintf("skill %q has left namespace %q", ch.Name.Name, ch.NS.Name)
 	if ch.Has(s.NamespaceID, skill.Reader) {
 		what = fmt.Sprintf("skill %q has been renamed to %s, so use that name", ch.Name.Name, ch.FullName(s.Address()))
@@ -185,7 +179,7 @@ func (ch *Change) followPin(ctx context.Context, ref skill.Ref) error {
 	case err != nil || s == nil:
 		return err
 	case !ch.Has(s.NamespaceID, skill.Reader):
-		return ch.errRenamed(s)
+		return ch.ErrRenamed(s)
 	}
 	return &pinRenamed{ch.Namespace(s.NamespaceID).Name, s.Name}
 }

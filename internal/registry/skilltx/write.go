@@ -71,7 +71,7 @@ func (ch *Change) ErrNoSkill(ctx context.Context) error {
 		return err
 	}
 	if renamed != nil && renamed.DeletedAt == nil {
-		return ch.errRenamed(renamed)
+		return ch.ErrRenamed(renamed)
 	}
 	return skill.ErrNoSkill(ch.NS.Name, ch.Name.Name)
 }
