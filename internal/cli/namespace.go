@@ -46,6 +46,7 @@ func namespaceFlags(cmd *cobra.Command, settings *pb.CreateNamespaceRequest) {
 		"hold a revision for review on findings of these `rules`, or none (default credential)")
 	cmd.Flags().StringSliceVar(&settings.AllowedLicenses, "allow-license", nil,
 		"hold a revision whose licence is not among these SPDX `IDs`; NONE allows one with no licence")
+	cmd.Flags().StringSliceVar(&settings.RequiredChecks, "require-check", nil, "hold a revision until it passes each of these `checks`")
 }
 
 func (a *app) namespaceCreateCommand() *cobra.Command {
@@ -76,6 +77,9 @@ func (a *app) namespaceEditCommand() *cobra.Command {
 		if cmd.Flags().Changed("allow-license") {
 			request.AllowedLicenses = &pb.Names{Names: given.AllowedLicenses}
 		}
+		if cmd.Flags().Changed("require-check") {
+			request.RequiredChecks = &pb.Names{Names: given.RequiredChecks}
+		}
 		if request.RecordAccess != nil && !*request.RecordAccess && asks() {
 			if err := a.askBeforeErasingAccessRecord(cmd.Context(), request); err != nil {
 				return err
@@ -87,7 +91,7 @@ func (a *app) namespaceEditCommand() *cobra.Command {
 	asks = a.askFlag(cmd, "do not ask before erasing the record of access, or making a private repository's skills public")
 	cmd.Example = "  skillctl namespace edit default --public=false\n  skillctl namespace edit payments --include company --require-review"
 	namespaceFlags(cmd, given)
-	cmd.MarkFlagsOneRequired("description", "public", "require-review", "include", "hold", "allow-license", "record-access")
+	cmd.MarkFlagsOneRequired("description", "public", "require-review", "include", "hold", "allow-license", "record-access", "require-check")
 	etagFlag(cmd, &request.Etag)
 	return cmd
 }
@@ -116,5 +120,6 @@ func (a *app) showNamespace(n *pb.Namespace) {
 	a.fields("name", n.Name, "description", n.Description, "visibility", visibility(n),
 		"requires review", n.RequireReview, "records access", n.RecordAccess,
 		"includes", strings.Join(n.Includes, ", "), "holds for", strings.Join(n.HoldRules, ", "),
-		"allowed licences", strings.Join(n.AllowedLicenses, ", "), "your role", n.Role, "created", when(n.CreateTime), "etag", n.Etag)
+		"allowed licences", strings.Join(n.AllowedLicenses, ", "), "required checks", strings.Join(n.RequiredChecks, ", "),
+		"your role", n.Role, "created", when(n.CreateTime), "etag", n.Etag)
 }

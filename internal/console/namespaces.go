@@ -66,7 +66,7 @@ func namespaceSettings(ns access.Namespace) []setting {
 		oneValue("description", "Description", ns.Description), checkbox("public", "Public", ns.Public),
 		checkbox("requireReview", "Require review", ns.RequireReview), checkbox("recordAccess", "Record access", ns.RecordAccess),
 		withCommas("includes", "Includes", ns.Included), onLines("hold", "Findings that hold a revision", strings.Join(held, "\n")),
-		withCommas("licenses", "Allowed licences", ns.AllowedLicenses),
+		withCommas("licenses", "Allowed licences", ns.AllowedLicenses), withCommas("checks", "Required checks", ns.RequiredChecks),
 	}
 }
 
@@ -76,6 +76,9 @@ func namespaceEdit(r *request) access.NamespaceEdit {
 		RequireReview: ifEdited(r, "requireReview", isTicked), RecordAccess: ifEdited(r, "recordAccess", isTicked),
 	}
 }
+
+// asNames reads names that have commas or spaces between them.
+func asNames(text string) []string { return strings.Fields(strings.ReplaceAll(text, ",", " ")) }
 
 func namespaceURL(name string) string { return "/ui/namespaces/" + url.PathEscape(name) }
 
@@ -89,7 +92,7 @@ func (c *console) createNamespace(r *request) error {
 
 func (c *console) updateNamespace(r *request) error {
 	edit := namespaceEdit(r)
-	edit.Includes = ifEdited(r, "includes", func(text string) []string { return strings.Fields(strings.ReplaceAll(text, ",", " ")) })
+	edit.Includes, edit.RequiredChecks = ifEdited(r, "includes", asNames), ifEdited(r, "checks", asNames)
 	edit.HoldRules = ifEdited(r, "hold", strings.Fields)
 	edit.AllowedLicenses = ifEdited(r, "licenses", func(text string) []string {
 		return skill.RequestLines(strings.ReplaceAll(text, ",", "\n"))

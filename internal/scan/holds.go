@@ -1,42 +1,70 @@
 package scan
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// HoldingRules returns the rules of the findings that keep a revision waiting for review.
-func HoldingRules(ns *skill.Namespace, findings []skill.Finding) (rules []string) {
-	for _, f := range findings {
-		holds := f.Rule == skill.LicenseRule || f.Rule == skill.RepackedRule || slices.Contains(ns.HoldRules, f.Rule)
-		if f.Waiver == nil && holds && !slices.Contains(rules, f.Rule) {
+// FindingsToday returns a revision's findings, with a new one for each thing that its namespace
+// now demands and it lacks: an allowed licence, or a verdict of a required check.
+func FindingsToday(ns *skill.Namespace, rev *skill.Revision) []skill.Finding {
+	today := skill.Revision{Findings: rev.Findings}
+	if rev.Capabilities != nil && !rev.HasFinding(skill.LicenseRule) {
+		if f := LicenseFinding(rev.Capabilities.License, ns.AllowedLicenses); f != nil {
+			today.AddFinding(*f)
+		}
+	}
+	for _, check := range ns.RequiredChecks {
+		if rev.VerdictOf(check) == nil && !rev.HasFinding(skill.CheckRule(check)) {
+			today.AddFinding(skill.Finding{
+				Rule: skill.CheckRule(check), Severity: skill.Medium,
+				Message: fmt.Sprintf("the required check %q has not been reported on these files", check),
+				Fix:     "wait for the check to run, or have a maintainer waive this",
+			})
+		}
+	}
+	return today.Findings
+}
+
+// HeldBy returns the rules that hold a revision under its namespace's present
+// settings. A removal or a rename serves nothing new, so nothing holds it.
+func HeldBy(ns *skill.Namespace, rev *skill.Revision) []string {
+	return rulesOf(ns, rev, func(rule string) bool {
+		return rule == skill.LicenseRule || rule == skill.RepackedRule || slices.Contains(ns.HoldRules, rule) || isUnmet(ns, rev, rule)
+	})
+}
+
+// Unmet returns those of the rules of [HeldBy] that an approval does not override. Each must
+// be met, or waived with a reason.
+func Unmet(ns *skill.Namespace, rev *skill.Revision) []string {
+	return rulesOf(ns, rev, func(rule string) bool { return isUnmet(ns, rev, rule) })
+}
+
+// isUnmet reports whether a rule is that of a required signer, a required check or a failed one.
+func isUnmet(ns *skill.Namespace, rev *skill.Revision, rule string) bool {
+	if check, ok := skill.CheckOfRule(rule); ok {
+		if verdict := rev.VerdictOf(check); verdict != nil {
+			return !verdict.Passed
+		}
+		return slices.Contains(ns.RequiredChecks, check)
+	}
+	return rule == skill.SignerRule && len(ns.RequiredSigners) > 0
+}
+
+// rulesOf returns the chosen rules among those of a revision's findings that are not waived.
+func rulesOf(ns *skill.Namespace, rev *skill.Revision, chosen func(rule string) bool) (rules []string) {
+	if rev.ServesNothingNew() {
+		return nil
+	}
+	for _, f := range FindingsToday(ns, rev) {
+		if f.Waiver == nil && chosen(f.Rule) && !slices.Contains(rules, f.Rule) {
 			rules = append(rules, f.Rule)
 		}
 	}
 	return rules
-}
-
-// FindingsToday returns a stored revision's findings, with a new one if its namespace has
-// since disallowed its licence. Findings are known by their place, so none is removed.
-func FindingsToday(ns *skill.Namespace, rev *skill.Revision) []skill.Finding {
-	if rev.Capabilities == nil || slices.ContainsFunc(rev.Findings, func(f skill.Finding) bool { return f.Rule == skill.LicenseRule }) {
-		return rev.Findings
-	}
-	if f := LicenseFinding(rev.Capabilities.License, ns.AllowedLicenses); f != nil {
-		return append(slices.Clip(rev.Findings), *f)
-	}
-	return rev.Findings
-}
-
-// HeldBy returns the rules that hold a stored revision under its namespace's present
-// settings. A removal or a rename serves nothing new, so nothing holds it.
-func HeldBy(ns *skill.Namespace, rev *skill.Revision) []string {
-	if rev.ServesNothingNew() {
-		return nil
-	}
-	return HoldingRules(ns, FindingsToday(ns, rev))
 }
 
 // HeldReason is the status reason of a revision that those rules hold.

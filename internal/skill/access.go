@@ -25,8 +25,14 @@ type Namespace struct {
 	AllowedLicenses []string
 	// RecordAccess keeps a record of who loads or installs its skills.
 	RecordAccess bool
-	Version      int64
-	CreatedAt    time.Time
+	// RequiredChecks must each pass a revision, or be waived, before it is served.
+	RequiredChecks []string
+	// RequiredSigners, unless empty, are the signers of whom one must have signed a revision.
+	RequiredSigners []string
+	Version         int64
+	CreatedAt       time.Time
+	// Policy is the registry's. It is not stored with the namespace.
+	Policy Policy `db:"-"`
 }
 
 // ETag changes with every change to the namespace's settings.
@@ -43,6 +49,14 @@ const (
 	Maintainer Role = "maintainer"
 	// Admin holds in every namespace and over the registry itself.
 	Admin Role = "admin"
+)
+
+// The roles outside that ladder.
+const (
+	// Checker fetches what awaits a check, and reports verdicts.
+	Checker Role = "checker"
+	// Auditor reads the records and the settings, and changes nothing.
+	Auditor Role = "auditor"
 )
 
 var roles = []Role{Reader, Proposer, Publisher, Maintainer, Admin}

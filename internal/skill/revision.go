@@ -74,6 +74,10 @@ type Revision struct {
 	Siblings []Sibling
 	Warnings []Warning
 	Findings []Finding
+	// Checks are the verdicts that it has been given, oldest first.
+	Checks []Verdict
+	// Signature is nil if it is unsigned.
+	Signature *Signature
 
 	CreatedAt time.Time
 	DeletedAt *time.Time

@@ -12,7 +12,7 @@ import (
 type FindingRow struct {
 	Skill    *skill.Skill
 	Revision *skill.Revision
-	// Number counts from 1 within Revision.Findings.
+	// Number is that of one of Revision.Findings.
 	Number int
 }
 
@@ -29,7 +29,8 @@ func (q *Queries) Findings(ctx context.Context, namespace, revision int64, numbe
 		return FindingRow{Skill: s, Revision: r.revision(), Number: r.Finding}, err
 	}
 	return onePage(ctx, q, scan, selectSkills+`, n AS finding FROM revisions r JOIN skills s ON s.id = r.skill_id,
-			generate_series(1, jsonb_array_length(r.findings)) AS n
+			jsonb_array_elements(r.findings) WITH ORDINALITY AS f (finding, place),
+			coalesce((f.finding ->> 'number')::integer, f.place::integer) AS n
 		WHERE r.findings <> '[]' AND r.id >= $2 AND (r.id > $2 OR n > $3) AND r.deleted_at IS NULL
 			AND s.namespace_id = $1 AND s.deleted_at IS NULL
 		ORDER BY r.id, n LIMIT $4`, namespace, revision, number, limit)

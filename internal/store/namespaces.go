@@ -10,7 +10,7 @@ import (
 
 // namespaceColumns are in the order of skill.Namespace's fields.
 const namespaceColumns = `id, uid::text, name, description, public, require_review, includes, hold_rules, allowed_licenses,
-	record_access, version, created_at`
+	record_access, required_checks, required_signers, version, created_at`
 
 var scanNamespace = pgx.RowToAddrOfStructByPos[skill.Namespace]
 
@@ -27,18 +27,21 @@ func (q *Queries) Namespace(ctx context.Context, id int64) (*skill.Namespace, er
 // InsertNamespace stores a new namespace, or fails with [ErrDuplicate].
 func (q *Queries) InsertNamespace(ctx context.Context, n *skill.Namespace) (*skill.Namespace, error) {
 	return one(ctx, q, scanNamespace, `
-		INSERT INTO namespaces (name, description, public, require_review, includes, hold_rules, allowed_licenses, record_access)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING `+namespaceColumns,
-		n.Name, n.Description, n.Public, n.RequireReview, list(n.Includes), list(n.HoldRules), list(n.AllowedLicenses), n.RecordAccess)
+		INSERT INTO namespaces (name, description, public, require_review, includes, hold_rules, allowed_licenses, record_access,
+			required_checks, required_signers)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING `+namespaceColumns,
+		n.Name, n.Description, n.Public, n.RequireReview, list(n.Includes), list(n.HoldRules), list(n.AllowedLicenses), n.RecordAccess,
+		list(n.RequiredChecks), list(n.RequiredSigners))
 }
 
 // SaveNamespace stores a namespace's settings.
 func (q *Queries) SaveNamespace(ctx context.Context, n *skill.Namespace) (*skill.Namespace, error) {
 	return one(ctx, q, scanNamespace, `UPDATE namespaces
 		SET description = $2, public = $3, require_review = $4, includes = $5, hold_rules = $6, allowed_licenses = $7, record_access = $8,
-			 version = version + 1
+			required_checks = $9, required_signers = $10, version = version + 1
 		WHERE id = $1 RETURNING `+namespaceColumns,
-		n.ID, n.Description, n.Public, n.RequireReview, list(n.Includes), list(n.HoldRules), list(n.AllowedLicenses), n.RecordAccess)
+		n.ID, n.Description, n.Public, n.RequireReview, list(n.Includes), list(n.HoldRules), list(n.AllowedLicenses), n.RecordAccess,
+		list(n.RequiredChecks), list(n.RequiredSigners))
 }
 
 // NamespaceContents are things that belong to a namespace and are not in the access snapshot.

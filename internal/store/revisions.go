@@ -45,6 +45,7 @@ func (q *Queries) InsertRevision(
 		"origin_repository": r.Origin.Repository, "origin_commit": r.Origin.Commit, "origin_path": r.Origin.Path,
 		"plugin": r.Origin.Plugin, "source": r.Source, "import_source": r.ImportSource,
 		"warnings": list(r.Warnings), "findings": list(r.Findings), "capabilities": r.Capabilities,
+		"checks": r.Checks, "signature": r.Signature,
 	}
 	columns := slices.Sorted(maps.Keys(values))
 	values["hashes"] = hashes
@@ -65,12 +66,12 @@ func (q *Queries) SaveRevision(ctx context.Context, r *skill.Revision) error {
 	return q.exec(ctx, `
 		UPDATE revisions SET aliases = @aliases, status = @status, status_reason = @status_reason, reviewer = @reviewer,
 			findings = @findings, deleted_at = @deleted_at, labels = @labels, plugin = @plugin, renames_to = @renames_to,
-			capabilities = coalesce(@capabilities, capabilities),
+			capabilities = coalesce(@capabilities, capabilities), checks = @checks, signature = @signature,
 			turned_down_at = CASE WHEN @status NOT IN `+turnedDown+` THEN NULL WHEN status = @status THEN turned_down_at ELSE now() END
 		WHERE id = @id`, pgx.StrictNamedArgs{
 		"id": r.ID, "aliases": list(r.Aliases), "status": r.Status, "status_reason": r.StatusReason, "reviewer": r.Reviewer,
 		"findings": list(r.Findings), "deleted_at": r.DeletedAt, "labels": r.Labels, "plugin": r.Origin.Plugin,
-		"capabilities": r.Capabilities, "renames_to": r.RenamesTo,
+		"capabilities": r.Capabilities, "renames_to": r.RenamesTo, "checks": r.Checks, "signature": r.Signature,
 	})
 }
 

@@ -27,7 +27,7 @@ func (p parent) findingName(s *skill.Skill, rev *skill.Revision, number int) str
 
 func (p parent) findingMessage(found catalog.RevisionFinding) *pb.Finding {
 	s, rev := found.Skill, found.Revision
-	f := rev.Findings[found.Number-1]
+	f := rev.Finding(found.Number)
 	m := &pb.Finding{
 		Name:         p.findingName(s, rev, found.Number),
 		Uid:          uuid.NewSHA1(uuid.Nil, fmt.Appendf(nil, "%s %d", rev.UID, found.Number)).String(),
@@ -35,9 +35,11 @@ func (p parent) findingMessage(found catalog.RevisionFinding) *pb.Finding {
 		UpdateTime:   timestamppb.New(rev.CreatedAt),
 		Severity:     severities[f.Severity],
 		FindingClass: pb.Finding_VULNERABILITY,
-		Files:        []*pb.Finding_File{{Path: f.File, LineNumber: int64(f.Line)}},
 		Detail:       fmt.Sprintf("%s: %s\nFix: %s", f.Rule, f.Message, f.Fix),
 		Resource:     p.revisionName(s, rev, ""),
+	}
+	if f.File != "" {
+		m.Files = []*pb.Finding_File{{Path: f.File, LineNumber: int64(f.Line)}}
 	}
 	if f.Rule == skill.CredentialRule {
 		m.FindingClass = pb.Finding_SECRET
@@ -64,7 +66,7 @@ func (a *agentRegistry) GetFinding(ctx context.Context, req *pb.GetFindingReques
 		return nil, err
 	}
 	number, err := strconv.Atoi(parts[2])
-	if err != nil || number < 1 || number > len(found.Revision.Findings) {
+	if err != nil || found.Revision.Finding(number) == nil {
 		return nil, absent
 	}
 	return p.findingMessage(catalog.RevisionFinding{SkillRevision: found, Number: number}), nil

@@ -32,8 +32,8 @@ func (p parent) revisionMessage(s *skill.Skill, rev *skill.Revision, asked strin
 	m.CreateTime, m.Frontmatter = timestamppb.New(rev.CreatedAt), frontmatterMessage(rev.Frontmatter)
 	m.Sha256Hash, m.SizeBytes = rev.Archives[skill.Portable].SHA256, int64(rev.Archives[skill.Portable].Size)
 	m.ScanResult = &pb.SkillRevision_ScanResult{ScanState: pb.SkillRevision_ScanResult_SUCCEEDED, ScanTime: m.GetCreateTime()}
-	for i := range rev.Findings {
-		m.ScanResult.Findings = append(m.ScanResult.Findings, p.findingName(s, rev, i+1))
+	for _, f := range rev.Findings {
+		m.ScanResult.Findings = append(m.ScanResult.Findings, p.findingName(s, rev, f.Number))
 	}
 	return m
 }

@@ -154,9 +154,9 @@ func revisionMessage(s *skill.Skill, r *skill.Revision) *pb.Revision {
 			CreateTime: timeMessage(&request.CreatedAt),
 		}
 	}
-	for i, f := range r.Findings {
+	for _, f := range r.Findings {
 		finding := &pb.Finding{
-			Number: int32(i + 1), Rule: f.Rule, Severity: string(f.Severity), File: f.File, Line: int32(f.Line),
+			Number: int32(f.Number), Rule: f.Rule, Severity: string(f.Severity), File: f.File, Line: int32(f.Line),
 			Message: f.Message, Fix: f.Fix,
 		}
 		if w := f.Waiver; w != nil {

@@ -13,7 +13,7 @@ import (
 func namespaceMessage(ns access.Namespace) *pb.Namespace {
 	return &pb.Namespace{
 		Name: ns.Name, Description: ns.Description, Public: ns.Public, RequireReview: ns.RequireReview, Includes: ns.Included,
-		HoldRules: ns.HoldRules, AllowedLicenses: ns.AllowedLicenses, RecordAccess: ns.RecordAccess,
+		HoldRules: ns.HoldRules, AllowedLicenses: ns.AllowedLicenses, RecordAccess: ns.RecordAccess, RequiredChecks: ns.RequiredChecks,
 		Role: string(ns.Role), Etag: ns.ETag(), CreateTime: timeMessage(&ns.CreatedAt),
 	}
 }
@@ -36,7 +36,7 @@ func (s *server) CreateNamespace(ctx context.Context, req *pb.CreateNamespaceReq
 	edit := access.NamespaceEdit{
 		Description: &req.Description, Public: &req.Public, RequireReview: &req.RequireReview, Includes: &req.Includes,
 	}
-	edit.AllowedLicenses, edit.RecordAccess = &req.AllowedLicenses, &req.RecordAccess
+	edit.AllowedLicenses, edit.RecordAccess, edit.RequiredChecks = &req.AllowedLicenses, &req.RecordAccess, &req.RequiredChecks
 	if len(req.GetHoldRules()) > 0 {
 		edit.HoldRules = &req.HoldRules
 	}
@@ -56,7 +56,7 @@ func (s *server) UpdateNamespace(ctx context.Context, req *pb.UpdateNamespaceReq
 	return namespaceReply(s.Access.UpdateNamespace(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetEtag(), access.NamespaceEdit{
 		Description: req.Description, Public: req.Public, RequireReview: req.RequireReview, RecordAccess: req.RecordAccess,
 		Includes: names(req.GetIncludes()), HoldRules: names(req.GetHoldRules()), AllowedLicenses: names(req.GetAllowedLicenses()),
-		ConfirmPublic: req.GetConfirmPublic(),
+		RequiredChecks: names(req.GetRequiredChecks()), ConfirmPublic: req.GetConfirmPublic(),
 	}))
 }
 

@@ -39,6 +39,7 @@ type NamespaceEdit struct {
 	Includes        *[]string
 	HoldRules       *[]string
 	AllowedLicenses *[]string
+	RequiredChecks  *[]string
 	// ConfirmPublic says that the namespace may become public though a source of its has a token.
 	ConfirmPublic bool
 }
@@ -155,6 +156,7 @@ func (v *Viewer) editNamespace(ns *skill.Namespace, edit NamespaceEdit) ([]strin
 			"description", ns.Description, "public", strconv.FormatBool(ns.Public), "requireReview", strconv.FormatBool(ns.RequireReview),
 			includesDetail, v.allIncludes(ns), "holdRules", strings.Join(ns.HoldRules, " "),
 			"allowedLicenses", strings.Join(ns.AllowedLicenses, ", "), "recordAccess", strconv.FormatBool(ns.RecordAccess),
+			"requiredChecks", strings.Join(ns.RequiredChecks, " "),
 		}
 	}
 	before := settings()
@@ -186,6 +188,12 @@ func (v *Viewer) editNamespace(ns *skill.Namespace, edit NamespaceEdit) ([]strin
 		var err error
 		if ns.AllowedLicenses, err = scan.ParseLicenses(*edit.AllowedLicenses); err != nil {
 			return nil, fault.InField("licenses", err)
+		}
+	}
+	if edit.RequiredChecks != nil {
+		var err error
+		if ns.RequiredChecks, err = skill.ParseChecks(*edit.RequiredChecks); err != nil {
+			return nil, fault.InField("checks", err)
 		}
 	}
 	if edit.Includes != nil {

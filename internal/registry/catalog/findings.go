@@ -11,7 +11,7 @@ import (
 	"github.com/skillreg/skillreg/internal/store"
 )
 
-// RevisionFinding is Revision.Findings[Number-1].
+// RevisionFinding is the finding of a revision that has that number.
 type RevisionFinding struct {
 	SkillRevision
 	Number int

@@ -44,9 +44,7 @@ func (sv *Service) BriefReviewer(ctx context.Context, v *access.Viewer, pending 
 		if rev.ServesNothingNew() {
 			continue
 		}
-		if rev.HeldBy = scan.HeldBy(ns, rev); rev.Status == skill.Pending {
-			rev.Findings = scan.FindingsToday(ns, rev)
-		}
+		rev.HeldBy, rev.Findings = scan.HeldBy(ns, rev), scan.FindingsToday(ns, rev)
 		served := &skill.Revision{}
 		if s.DefaultNumber != 0 {
 			var err error

@@ -87,7 +87,11 @@ func admitRevisions(ctx context.Context, ch *skilltx.Change) error {
 			return fault.Errorf(fault.ErrDenied, "namespace %q requires review, and nobody has reviewed revision %d, which you wrote; "+
 				"another maintainer of both namespaces must move the skill", ch.NS.Name, rev.Number).Because("SELF_REVIEW")
 		}
-		if rev.Status == skill.Quarantined { // It needed the check above, since one maintainer can lift that.
+		if unmet := scan.Unmet(ch.NS, rev); len(unmet) > 0 && rev.Status.Released() {
+			return fault.Errorf(fault.ErrPrecondition, "namespace %q would hold revision %d for %s; it must pass that before it moves",
+				ch.NS.Name, rev.Number, strings.Join(unmet, ", ")).Because("REQUIREMENT_UNMET")
+		}
+		if rev.Status == skill.Quarantined { // It needed the checks above, since one maintainer can lift that.
 			continue
 		}
 		if rules := scan.HeldBy(ch.NS, rev); len(rules) > 0 && rev.Status == skill.Available && rev.DeletedAt == nil {

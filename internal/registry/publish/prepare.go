@@ -75,7 +75,7 @@ func (sv *Service) prepare(ctx context.Context, v *access.Viewer, source Source)
 			Frontmatter:       pkg.Frontmatter,
 			InstructionTokens: skill.EstimateTokens(pkg.Instructions),
 			Warnings:          append(pkg.Warnings[:len(pkg.Warnings):len(pkg.Warnings)], scan.Advice(pkg)...),
-			Findings:          scan.Findings(pkg),
+			Findings:          skill.Numbered(scan.Findings(pkg)),
 			Capabilities:      scan.Capabilities(pkg, source.RepositoryLicense),
 		},
 		content: store.Content{Instructions: pkg.Instructions},

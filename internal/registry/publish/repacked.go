@@ -60,7 +60,7 @@ func (p *publication) whyWithheld(rev *skill.Revision) string {
 	case p.Skill == nil || rev.SkillID != p.Skill.ID || rev.DeletedAt != nil:
 		return "deleted"
 	case rev.Status == skill.Pending, rev.Digest == p.proposedAgain:
-		if slices.ContainsFunc(rev.Findings, func(f skill.Finding) bool { return f.Rule == skill.RepackedRule }) {
+		if rev.HasFinding(skill.RepackedRule) {
 			return "held for the same reason"
 		}
 		return ""

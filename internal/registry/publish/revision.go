@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry/skilltx"
@@ -63,8 +64,9 @@ func (p *publication) storeRevision(ctx context.Context, sameFiles []*skill.Revi
 // reuse handles a publish of files that a revision of this skill already has.
 func (p *publication) reuse(ctx context.Context, rev *skill.Revision) error {
 	p.Revision = rev
-	// A stored revision takes no new finding, so a return to it waits for review instead.
-	p.needsReview = p.needsReview || p.repacked != nil && rev.Number != p.Skill.DefaultNumber
+	// A released revision cannot be held, so a return to it waits for review instead.
+	held := p.repacked != nil || rev.Status.Released() && len(scan.Unmet(p.NS, rev)) > 0
+	p.needsReview = p.needsReview || held && rev.Number != p.Skill.DefaultNumber
 	// A proposer may send its own proposal again, and change nothing else.
 	mayChange := p.SeesRevision(p.Skill, rev) && (p.Has(p.NS.ID, skill.Publisher) || rev.Status == skill.Pending)
 	// Undeleting a released revision serves it again, which a publish that needs
@@ -123,10 +125,9 @@ func (p *publication) insert(ctx context.Context, earlier []*skill.Revision) (er
 	p.Name.LastNumber++
 	rev := *p.incoming()
 	rev.SkillID, rev.Number, rev.RenamesTo = p.Skill.ID, p.Name.LastNumber, p.renamesTo()
-	for _, f := range []*skill.Finding{scan.LicenseFinding(rev.Capabilities.License, p.NS.AllowedLicenses), p.repacked} {
-		if f != nil {
-			rev.Findings = append(slices.Clip(rev.Findings), *f)
-		}
+	rev.Findings = scan.FindingsToday(p.NS, &rev)
+	if p.repacked != nil {
+		rev.AddFinding(*p.repacked)
 	}
 	rev.NeedsApproval, rev.Staged, rev.Status = p.needsReview, p.req.Staged, skill.Available
 	if p.req.Alias != "" {
@@ -136,13 +137,18 @@ func (p *publication) insert(ctx context.Context, earlier []*skill.Revision) (er
 	if err != nil {
 		return err
 	}
-	holds := scan.HoldingRules(p.NS, rev.Findings)
+	holds := scan.HeldBy(p.NS, &rev)
 	switch {
 	case verdict.Status != "":
 		rev.Status, rev.StatusReason = verdict.Status, verdict.Reason
 		if p.needsReview && rev.Status.Released() {
 			return fault.Errorf(fault.ErrPrecondition, "these files were %s before, under this name or another, so they cannot be proposed",
 				rev.Status).Because("NOT_AVAILABLE")
+		}
+		// A yanked revision is served by its pin, and could be restored.
+		if unmet := scan.Unmet(p.NS, &rev); len(unmet) > 0 && rev.Status.Released() {
+			return fault.Errorf(fault.ErrPrecondition, "these files were %s before, under this name or another, so they cannot wait for %s",
+				rev.Status, strings.Join(unmet, ", ")).Because("NOT_AVAILABLE")
 		}
 	case len(holds) > 0:
 		rev.Status, rev.StatusReason = skill.Pending, scan.HeldReason(holds)

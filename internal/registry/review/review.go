@@ -3,6 +3,7 @@ package review
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry/access"
@@ -56,6 +57,11 @@ func (sv *Service) review(
 		if err := check(ch, rev); err != nil {
 			return err
 		}
+		if unmet := scan.Unmet(ch.NS, rev); approve && len(unmet) > 0 {
+			return fault.Errorf(fault.ErrPrecondition, "revision %d of %q is held by %s, which an approval does not override; "+
+				"it must pass first, or a maintainer must waive that finding",
+				rev.Number, ch.Skill.Name, strings.Join(unmet, ", ")).Because("REQUIREMENT_UNMET")
+		}
 		if rev.Request != nil {
 			return decideRequest(ctx, ch, rev, approve, comment)
 		}
@@ -67,48 +73,8 @@ func (sv *Service) review(
 		}
 		rev.Findings = scan.FindingsToday(ch.NS, rev)
 		ch.Record("revision.approve", rev.Number, "comment", comment)
-		return releasePending(ctx, ch, rev)
+		return ch.Release(ctx, rev)
 	})
-}
-
-// releasePending makes a pending revision available, and sets the labels that came
-// with it. It becomes the default unless a later one has overtaken it while it waited.
-func releasePending(ctx context.Context, ch *skilltx.Change, rev *skill.Revision) error {
-	if err := ch.CheckChangeable(); err != nil {
-		return err
-	}
-	if err := ch.AdmitFiles(rev.Digest); err != nil {
-		return err
-	}
-	if err := ch.RefuseWithdrawn(ctx, rev, nil); err != nil {
-		return err
-	}
-	if err := ch.TakeSourcesName(ctx, rev.RenamesTo); err != nil {
-		return err
-	}
-	rev.Status, rev.RenamesTo = skill.Available, ""
-	ch.EndProposal(rev.Author)
-	if err := ch.ApplyEdit(ctx, skilltx.Edit{Labels: rev.Labels}); err != nil {
-		return err
-	}
-	if err := ch.Store.SaveRevision(ctx, rev); err != nil {
-		return err
-	}
-	if rev.Staged || rev.Number < ch.Skill.DefaultNumber {
-		return nil
-	}
-	if err := ch.MoveDefault(ctx, rev.Number); err != nil {
-		return err
-	}
-	// A prune supersedes what its source had waiting, so this source has the skill again.
-	if rev.ImportSource == ch.Name.ImportSource && rev.Digest == ch.Name.ImportDigest {
-		ch.UndoRemoval()
-	}
-	waiting, err := ch.Store.PendingOf(ctx, ch.Skill.ID)
-	if err != nil {
-		return err
-	}
-	return ch.SupersedeOvertaken(ctx, waiting)
 }
 
 // decideRequest approves or rejects the request that waits under a revision.

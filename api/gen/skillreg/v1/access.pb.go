@@ -51,9 +51,11 @@ type Namespace struct {
 	AllowedLicenses []string `protobuf:"bytes,10,rep,name=allowed_licenses,json=allowedLicenses,proto3" json:"allowed_licenses,omitempty"`
 	// Whether it records who loads or installs its skills. Turning this off erases
 	// the record.
-	RecordAccess  bool `protobuf:"varint,11,opt,name=record_access,json=recordAccess,proto3" json:"record_access,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	RecordAccess bool `protobuf:"varint,11,opt,name=record_access,json=recordAccess,proto3" json:"record_access,omitempty"`
+	// The checks that must each pass a revision, or be waived, before it is served.
+	RequiredChecks []string `protobuf:"bytes,12,rep,name=required_checks,json=requiredChecks,proto3" json:"required_checks,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Namespace) Reset() {
@@ -163,6 +165,13 @@ func (x *Namespace) GetRecordAccess() bool {
 	return false
 }
 
+func (x *Namespace) GetRequiredChecks() []string {
+	if x != nil {
+		return x.RequiredChecks
+	}
+	return nil
+}
+
 type CreateNamespaceRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Lower-case letters, digits and single inner hyphens.
@@ -180,9 +189,11 @@ type CreateNamespaceRequest struct {
 	// As in Namespace.
 	AllowedLicenses []string `protobuf:"bytes,7,rep,name=allowed_licenses,json=allowedLicenses,proto3" json:"allowed_licenses,omitempty"`
 	// As in Namespace.
-	RecordAccess  bool `protobuf:"varint,8,opt,name=record_access,json=recordAccess,proto3" json:"record_access,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	RecordAccess bool `protobuf:"varint,8,opt,name=record_access,json=recordAccess,proto3" json:"record_access,omitempty"`
+	// The checks that a revision must pass.
+	RequiredChecks []string `protobuf:"bytes,9,rep,name=required_checks,json=requiredChecks,proto3" json:"required_checks,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *CreateNamespaceRequest) Reset() {
@@ -269,6 +280,13 @@ func (x *CreateNamespaceRequest) GetRecordAccess() bool {
 		return x.RecordAccess
 	}
 	return false
+}
+
+func (x *CreateNamespaceRequest) GetRequiredChecks() []string {
+	if x != nil {
+		return x.RequiredChecks
+	}
+	return nil
 }
 
 type GetNamespaceRequest struct {
@@ -447,8 +465,10 @@ type UpdateNamespaceRequest struct {
 	RecordAccess *bool `protobuf:"varint,9,opt,name=record_access,json=recordAccess,proto3,oneof" json:"record_access,omitempty"`
 	// Needed to make a namespace public if one of its sources has a token.
 	ConfirmPublic bool `protobuf:"varint,10,opt,name=confirm_public,json=confirmPublic,proto3" json:"confirm_public,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// Replaces the checks that a revision must pass.
+	RequiredChecks *Names `protobuf:"bytes,11,opt,name=required_checks,json=requiredChecks,proto3" json:"required_checks,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *UpdateNamespaceRequest) Reset() {
@@ -549,6 +569,13 @@ func (x *UpdateNamespaceRequest) GetConfirmPublic() bool {
 		return x.ConfirmPublic
 	}
 	return false
+}
+
+func (x *UpdateNamespaceRequest) GetRequiredChecks() *Names {
+	if x != nil {
+		return x.RequiredChecks
+	}
+	return nil
 }
 
 // A list that can be told from an absent one.
@@ -2136,7 +2163,7 @@ var File_skillreg_v1_access_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\n" +
-	"\x18skillreg/v1/access.proto\x12\vskillreg.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17skillreg/v1/skill.proto\"\xf0\x02\n" +
+	"\x18skillreg/v1/access.proto\x12\vskillreg.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17skillreg/v1/skill.proto\"\x99\x03\n" +
 	"\tNamespace\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x16\n" +
@@ -2151,7 +2178,8 @@ const file_skillreg_v1_access_proto_rawDesc = "" +
 	"createTime\x12)\n" +
 	"\x10allowed_licenses\x18\n" +
 	" \x03(\tR\x0fallowedLicenses\x12#\n" +
-	"\rrecord_access\x18\v \x01(\bR\frecordAccess\"\x98\x02\n" +
+	"\rrecord_access\x18\v \x01(\bR\frecordAccess\x12'\n" +
+	"\x0frequired_checks\x18\f \x03(\tR\x0erequiredChecks\"\xc1\x02\n" +
 	"\x16CreateNamespaceRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x16\n" +
@@ -2161,7 +2189,8 @@ const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\n" +
 	"hold_rules\x18\x06 \x03(\tR\tholdRules\x12)\n" +
 	"\x10allowed_licenses\x18\a \x03(\tR\x0fallowedLicenses\x12#\n" +
-	"\rrecord_access\x18\b \x01(\bR\frecordAccess\"3\n" +
+	"\rrecord_access\x18\b \x01(\bR\frecordAccess\x12'\n" +
+	"\x0frequired_checks\x18\t \x03(\tR\x0erequiredChecks\"3\n" +
 	"\x13GetNamespaceRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"S\n" +
 	"\x15ListNamespacesRequest\x12\x1b\n" +
@@ -2172,7 +2201,7 @@ const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\n" +
 	"namespaces\x18\x01 \x03(\v2\x16.skillreg.v1.NamespaceR\n" +
 	"namespaces\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xed\x03\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xaa\x04\n" +
 	"\x16UpdateNamespaceRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04etag\x18\x02 \x01(\tR\x04etag\x12%\n" +
@@ -2185,7 +2214,8 @@ const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\x10allowed_licenses\x18\b \x01(\v2\x12.skillreg.v1.NamesR\x0fallowedLicenses\x12(\n" +
 	"\rrecord_access\x18\t \x01(\bH\x03R\frecordAccess\x88\x01\x01\x12%\n" +
 	"\x0econfirm_public\x18\n" +
-	" \x01(\bR\rconfirmPublicB\x0e\n" +
+	" \x01(\bR\rconfirmPublic\x12;\n" +
+	"\x0frequired_checks\x18\v \x01(\v2\x12.skillreg.v1.NamesR\x0erequiredChecksB\x0e\n" +
 	"\f_descriptionB\t\n" +
 	"\a_publicB\x11\n" +
 	"\x0f_require_reviewB\x10\n" +
@@ -2376,33 +2406,34 @@ var file_skillreg_v1_access_proto_depIdxs = []int32{
 	6,  // 2: skillreg.v1.UpdateNamespaceRequest.includes:type_name -> skillreg.v1.Names
 	6,  // 3: skillreg.v1.UpdateNamespaceRequest.hold_rules:type_name -> skillreg.v1.Names
 	6,  // 4: skillreg.v1.UpdateNamespaceRequest.allowed_licenses:type_name -> skillreg.v1.Names
-	8,  // 5: skillreg.v1.Token.grants:type_name -> skillreg.v1.Grant
-	31, // 6: skillreg.v1.Token.create_time:type_name -> google.protobuf.Timestamp
-	31, // 7: skillreg.v1.Token.expire_time:type_name -> google.protobuf.Timestamp
-	31, // 8: skillreg.v1.Token.revoke_time:type_name -> google.protobuf.Timestamp
-	8,  // 9: skillreg.v1.CreateTokenRequest.grants:type_name -> skillreg.v1.Grant
-	31, // 10: skillreg.v1.CreateTokenRequest.expire_time:type_name -> google.protobuf.Timestamp
-	9,  // 11: skillreg.v1.CreateTokenResponse.token:type_name -> skillreg.v1.Token
-	9,  // 12: skillreg.v1.ListTokensResponse.tokens:type_name -> skillreg.v1.Token
-	9,  // 13: skillreg.v1.RevokePrincipalResponse.revoked:type_name -> skillreg.v1.Token
-	17, // 14: skillreg.v1.RevokePrincipalResponse.integrations:type_name -> skillreg.v1.Integration
-	9,  // 15: skillreg.v1.RevokePrincipalResponse.made_tokens:type_name -> skillreg.v1.Token
-	32, // 16: skillreg.v1.RevokePrincipalResponse.warnings:type_name -> skillreg.v1.Warning
-	28, // 17: skillreg.v1.RoleBinding.claims:type_name -> skillreg.v1.RoleBinding.ClaimsEntry
-	31, // 18: skillreg.v1.RoleBinding.create_time:type_name -> google.protobuf.Timestamp
-	29, // 19: skillreg.v1.CreateRoleBindingRequest.claims:type_name -> skillreg.v1.CreateRoleBindingRequest.ClaimsEntry
-	18, // 20: skillreg.v1.ListRoleBindingsResponse.role_bindings:type_name -> skillreg.v1.RoleBinding
-	8,  // 21: skillreg.v1.Caller.grants:type_name -> skillreg.v1.Grant
-	31, // 22: skillreg.v1.AuditEvent.time:type_name -> google.protobuf.Timestamp
-	30, // 23: skillreg.v1.AuditEvent.details:type_name -> skillreg.v1.AuditEvent.DetailsEntry
-	31, // 24: skillreg.v1.ListAuditEventsRequest.since:type_name -> google.protobuf.Timestamp
-	31, // 25: skillreg.v1.ListAuditEventsRequest.until:type_name -> google.protobuf.Timestamp
-	25, // 26: skillreg.v1.ListAuditEventsResponse.events:type_name -> skillreg.v1.AuditEvent
-	27, // [27:27] is the sub-list for method output_type
-	27, // [27:27] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	6,  // 5: skillreg.v1.UpdateNamespaceRequest.required_checks:type_name -> skillreg.v1.Names
+	8,  // 6: skillreg.v1.Token.grants:type_name -> skillreg.v1.Grant
+	31, // 7: skillreg.v1.Token.create_time:type_name -> google.protobuf.Timestamp
+	31, // 8: skillreg.v1.Token.expire_time:type_name -> google.protobuf.Timestamp
+	31, // 9: skillreg.v1.Token.revoke_time:type_name -> google.protobuf.Timestamp
+	8,  // 10: skillreg.v1.CreateTokenRequest.grants:type_name -> skillreg.v1.Grant
+	31, // 11: skillreg.v1.CreateTokenRequest.expire_time:type_name -> google.protobuf.Timestamp
+	9,  // 12: skillreg.v1.CreateTokenResponse.token:type_name -> skillreg.v1.Token
+	9,  // 13: skillreg.v1.ListTokensResponse.tokens:type_name -> skillreg.v1.Token
+	9,  // 14: skillreg.v1.RevokePrincipalResponse.revoked:type_name -> skillreg.v1.Token
+	17, // 15: skillreg.v1.RevokePrincipalResponse.integrations:type_name -> skillreg.v1.Integration
+	9,  // 16: skillreg.v1.RevokePrincipalResponse.made_tokens:type_name -> skillreg.v1.Token
+	32, // 17: skillreg.v1.RevokePrincipalResponse.warnings:type_name -> skillreg.v1.Warning
+	28, // 18: skillreg.v1.RoleBinding.claims:type_name -> skillreg.v1.RoleBinding.ClaimsEntry
+	31, // 19: skillreg.v1.RoleBinding.create_time:type_name -> google.protobuf.Timestamp
+	29, // 20: skillreg.v1.CreateRoleBindingRequest.claims:type_name -> skillreg.v1.CreateRoleBindingRequest.ClaimsEntry
+	18, // 21: skillreg.v1.ListRoleBindingsResponse.role_bindings:type_name -> skillreg.v1.RoleBinding
+	8,  // 22: skillreg.v1.Caller.grants:type_name -> skillreg.v1.Grant
+	31, // 23: skillreg.v1.AuditEvent.time:type_name -> google.protobuf.Timestamp
+	30, // 24: skillreg.v1.AuditEvent.details:type_name -> skillreg.v1.AuditEvent.DetailsEntry
+	31, // 25: skillreg.v1.ListAuditEventsRequest.since:type_name -> google.protobuf.Timestamp
+	31, // 26: skillreg.v1.ListAuditEventsRequest.until:type_name -> google.protobuf.Timestamp
+	25, // 27: skillreg.v1.ListAuditEventsResponse.events:type_name -> skillreg.v1.AuditEvent
+	28, // [28:28] is the sub-list for method output_type
+	28, // [28:28] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_skillreg_v1_access_proto_init() }
