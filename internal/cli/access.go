@@ -13,7 +13,9 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-var roles = []string{"reader", "proposer", "publisher", "maintainer"}
+var roles = []string{"reader", "proposer", "publisher", "maintainer", "auditor", "checker"}
+
+const everywhere = "; with -n -, an auditor or a checker has it in every namespace"
 
 func (a *app) whoamiCommand() *cobra.Command {
 	return &cobra.Command{
@@ -51,7 +53,7 @@ func reachOf(t *pb.Token) string {
 
 func (a *app) tokenCommand() *cobra.Command {
 	show := &cobra.Command{
-		Use: "list", Short: "List your own token and logins, and the tokens you may revoke", Args: cobra.NoArgs,
+		Use: "list", Short: "List your own token and logins, and the tokens you may revoke or audit", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			listIn := func(namespace string) error {
 				return list(a, cmd, api.ListTokens, &pb.ListTokensRequest{Namespace: namespace}, 0,
@@ -61,7 +63,7 @@ func (a *app) tokenCommand() *cobra.Command {
 			if err := listIn(a.namespace); status.Code(err) != codes.PermissionDenied && reasonOf(err) != "SET_IS_READ_ONLY" {
 				return err
 			}
-			a.notef("Only a maintainer lists the tokens of %s. These are the ones that you may revoke.", a.namespace)
+			a.notef("Only a maintainer or an auditor lists the tokens of %s. These are the ones that you may revoke.", a.namespace)
 			return listIn(skill.AllNamespaces)
 		},
 	}
@@ -81,10 +83,11 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 		Short: "Create a token, and print it alone on standard output",
 		Example: "  skillctl token create --namespace payments --role reader\n" +
 			"  skillctl token create --namespace payments --set prod\n" +
+			"  skillctl token create -n - --role auditor --principal audit-team\n" +
 			"  skillctl token create --principal ci --grant payments=publisher --grant company=reader --expires 90d",
 		Args: cobra.NoArgs,
 	}
-	role := cmd.Flags().String("role", "", "its role in the namespace: "+strings.Join(roles, ", "))
+	role := cmd.Flags().String("role", "", "its role in the namespace: "+strings.Join(roles, ", ")+everywhere)
 	grants := cmd.Flags().StringSlice("grant", nil, "a further `namespace=role`; may be repeated")
 	set := cmd.Flags().String("set", "", "in place of a role, read through the set of this `name` and nothing else")
 	cmd.Flags().BoolVar(&request.Admin, "admin", false, "make a registry admin's token")
@@ -120,7 +123,7 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 
 func (a *app) bindingCommand() *cobra.Command {
 	show := &cobra.Command{
-		Use: "list", Short: "List the role bindings of the namespaces you maintain", Args: cobra.NoArgs,
+		Use: "list", Short: "List the role bindings of the namespaces you maintain or audit", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return list(a, cmd, api.ListRoleBindings, &pb.ListRoleBindingsRequest{Namespace: a.namespace}, 0,
 				func(reply *pb.ListRoleBindingsResponse) { a.showBindings(reply.RoleBindings...) })
@@ -145,7 +148,7 @@ func (a *app) bindingCreateCommand() *cobra.Command {
 		Example: "  skillctl binding create -n payments --role publisher --claim repository=acme/skills --claim ref=refs/heads/main",
 		Args:    cobra.NoArgs,
 	}
-	cmd.Flags().StringVar(&request.Role, "role", "", "one of "+strings.Join(roles, ", ")+", or admin")
+	cmd.Flags().StringVar(&request.Role, "role", "", "one of "+strings.Join(roles, ", ")+", or admin"+everywhere)
 	cmd.Flags().StringVar(&request.Issuer, "issuer", "", "the tokens' issuer, if the registry trusts several")
 	// This is an array flag because pflag's map flag would split a value at its commas.
 	claims := cmd.Flags().StringArray("claim", nil, "a `claim=value` that tokens must carry; may be repeated")

@@ -102,7 +102,7 @@ func (a *app) namespaceListCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return list(a, cmd, api.ListNamespaces, &pb.ListNamespacesRequest{}, 0, func(reply *pb.ListNamespacesResponse) {
 				table(a, "NAME VISIBILITY ROLE INCLUDES DESCRIPTION", reply.Namespaces, func(n *pb.Namespace) []any {
-					return []any{n.Name, visibility(n), n.Role, strings.Join(n.Includes, ","), brief(n.Description)}
+					return []any{n.Name, visibility(n), strings.Join(n.Roles, ","), strings.Join(n.Includes, ","), brief(n.Description)}
 				})
 			})
 		},
@@ -121,5 +121,5 @@ func (a *app) showNamespace(n *pb.Namespace) {
 		"requires review", n.RequireReview, "records access", n.RecordAccess,
 		"includes", strings.Join(n.Includes, ", "), "holds for", strings.Join(n.HoldRules, ", "),
 		"allowed licences", strings.Join(n.AllowedLicenses, ", "), "required checks", strings.Join(n.RequiredChecks, ", "),
-		"your role", n.Role, "created", when(n.CreateTime), "etag", n.Etag)
+		"your role", strings.Join(n.Roles, ", "), "created", when(n.CreateTime), "etag", n.Etag)
 }

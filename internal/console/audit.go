@@ -29,7 +29,7 @@ func (c *console) auditPage(r *request) error {
 	if err != nil {
 		return err
 	}
-	maintained, err := c.namespacesWith(r, skill.Maintainer)
+	audited, err := c.namespacesWith(r, skill.Auditor)
 	if err != nil {
 		return err
 	}
@@ -37,7 +37,7 @@ func (c *console) auditPage(r *request) error {
 		Events     []skill.AuditEvent
 		Namespaces []access.Namespace
 		Pager      pager
-	}{events.Items, maintained, r.pager("/ui/audit", events.Next)})
+	}{events.Items, audited, r.pager("/ui/audit", events.Next)})
 }
 
 // day returns the start of the UTC day that is offset days after the date in a URL parameter.

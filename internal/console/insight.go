@@ -27,8 +27,11 @@ func (c *console) openInsight(r *request, tab string) (*insightView, error) {
 	}
 	isDefault := func(ns access.Namespace) bool { return ns.Name == skill.DefaultNamespace }
 	name := r.Query("namespace")
-	if name == "" && len(r.User.Grants) > 0 {
-		name = r.User.Grants[0].Namespace
+	own := slices.IndexFunc(r.User.Grants, func(g access.Grant) bool {
+		return g.Namespace != skill.AllNamespaces && g.Role.Roles().Covers(skill.Reader)
+	})
+	if name == "" && own >= 0 {
+		name = r.User.Grants[own].Namespace
 	} else if name == "" && len(readable) > 0 && !slices.ContainsFunc(readable, isDefault) {
 		name = readable[0].Name
 	}

@@ -203,7 +203,12 @@ func wholeNumber(name, text string) (int, error) {
 // Holds reports whether the user has a role in any namespace. Like every test
 // of a role in this package, it only decides which controls to draw.
 func (r *request) Holds(role skill.Role) bool {
-	return r.User.Admin || slices.ContainsFunc(r.User.Grants, func(g access.Grant) bool { return g.Role.Covers(role) })
+	return r.User.Admin || slices.ContainsFunc(r.User.Grants, func(g access.Grant) bool { return g.Role.Roles().Covers(role) })
+}
+
+// Maintains reports whether the user maintains a namespace.
+func (r *request) Maintains(namespace string) bool {
+	return r.User.Admin || slices.Contains(r.User.Grants, access.Grant{Namespace: namespace, Role: skill.Maintainer})
 }
 
 // MayPublish reports whether to offer publishing. It is offered to anonymous visitors too, who

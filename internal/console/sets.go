@@ -49,7 +49,7 @@ func (c *console) setPage(r *request) error {
 	}
 	page := struct {
 		*sets.Set
-		Role        skill.Role
+		Role        skill.Roles
 		URL, Origin string
 		// Changes are the differences from the version before.
 		Changes []sets.Change

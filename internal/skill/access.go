@@ -3,10 +3,7 @@ package skill
 import (
 	"bytes"
 	"encoding/json"
-	"slices"
 	"time"
-
-	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
 // Namespace is a catalogue in which names are unique, and the unit of access.
@@ -38,40 +35,6 @@ type Namespace struct {
 // ETag changes with every change to the namespace's settings.
 func (n *Namespace) ETag() string { return entityTag(n.UID, n.Version) }
 
-// Role is what a caller may do in a namespace. The zero Role is none.
-type Role string
-
-// The roles. Each can do all that those before it can.
-const (
-	Reader     Role = "reader"
-	Proposer   Role = "proposer"
-	Publisher  Role = "publisher"
-	Maintainer Role = "maintainer"
-	// Admin holds in every namespace and over the registry itself.
-	Admin Role = "admin"
-)
-
-// The roles outside that ladder.
-const (
-	// Checker fetches what awaits a check, and reports verdicts.
-	Checker Role = "checker"
-	// Auditor reads the records and the settings, and changes nothing.
-	Auditor Role = "auditor"
-)
-
-var roles = []Role{Reader, Proposer, Publisher, Maintainer, Admin}
-
-// Covers reports whether r can do all that other can.
-func (r Role) Covers(other Role) bool { return slices.Index(roles, r) >= slices.Index(roles, other) }
-
-// Check refuses a role that cannot be granted in a namespace.
-func (r Role) Check() error {
-	if grantable := roles[:len(roles)-1]; !slices.Contains(grantable, r) {
-		return fault.Errorf(fault.ErrInvalid, "role %.40q is not one of %v", r, grantable)
-	}
-	return nil
-}
-
 // Token is a credential of the registry's own. Only its hash is stored.
 type Token struct {
 	ID   string
@@ -83,11 +46,10 @@ type Token struct {
 	PrincipalName string
 	Description   string
 	Admin         bool
-	// Grants are roles by namespace ID.
-	Grants    map[int64]Role
-	CreatedAt time.Time
-	ExpiresAt *time.Time
-	RevokedAt *time.Time
+	Grants        Grants
+	CreatedAt     time.Time
+	ExpiresAt     *time.Time
+	RevokedAt     *time.Time
 	// Basis is set if the token descends from an OIDC caller and belongs to that caller. Admin
 	// and Grants are then only the most that it can have, and role bindings decide the rest.
 	Basis *TokenBasis
@@ -103,8 +65,8 @@ type SetLimit struct {
 	First int `json:"first"`
 	// MakerAdmin and MakerGrants are the roles of the token's maker, which decide whose members it
 	// gets. The token's Basis applies to them.
-	MakerAdmin  bool           `json:"admin,omitempty"`
-	MakerGrants map[int64]Role `json:"grants,omitempty"`
+	MakerAdmin  bool   `json:"admin,omitempty"`
+	MakerGrants Grants `json:"grants,omitempty"`
 }
 
 // TokenBasis is what a token's roles rest on. It is stored as JSON.
@@ -140,7 +102,7 @@ type Identity struct {
 // RoleBinding gives a role to the OIDC tokens that carry certain claims.
 type RoleBinding struct {
 	ID string
-	// NamespaceID is 0 for the role Admin.
+	// NamespaceID is [Everywhere] for the role Admin, and for an auditor or a checker of all namespaces.
 	NamespaceID int64
 	Role        Role
 	Issuer      string

@@ -1,8 +1,10 @@
 package accesstest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -19,15 +21,25 @@ type row struct {
 	request string
 }
 
-// callers are in order of power. The outsider maintains another namespace.
-var callers = []string{"expired", "revoked", "anonymous", "outsider", "reader", "proposer", "publisher", "maintainer", "admin"}
+// ladder is in order of power. The outsider maintains another namespace.
+var ladder = []string{"expired", "revoked", "anonymous", "outsider", "reader", "proposer", "publisher", "maintainer", "admin"}
+
+// beside are the callers outside the ladder. Each has its role, and what a caller of the ladder has.
+// A maintainer has their roles too.
+var beside = map[string]struct{ role, rung string }{
+	"checker": {"checker", "outsider"}, "checker of all": {"checker", "outsider"},
+	"auditor": {"auditor", "reader"}, "auditor of all": {"auditor", "reader"},
+}
+
+// callers has the weaker ones first, since a write that succeeds makes the world be built again.
+var callers = slices.Insert(slices.Clone(ladder), rank("proposer"), slices.Sorted(maps.Keys(beside))...)
 
 // rule says whom a route serves, and how it turns the others away.
 type rule struct {
 	// least is the weakest caller served; with none, nobody is.
 	least string
-	// refusal is the status for a caller who can read the namespace, and
-	// outside that for one with a token who cannot.
+	// refusal is the status for a caller who has a role in the namespace, and
+	// outside that for one with a token who has none.
 	refusal, outside int
 }
 
@@ -39,6 +51,8 @@ var (
 	proposer      = rule{"proposer", 403, 404}
 	publisher     = rule{"publisher", 403, 404}
 	maintainer    = rule{"maintainer", 403, 404}
+	checker       = rule{"checker", 403, 404}
+	auditor       = rule{"auditor", 403, 404}
 	admin         = rule{"admin", 403, 404}
 	adminAnywhere = rule{"admin", 403, 403}
 	nobody        = rule{}
@@ -47,14 +61,21 @@ var (
 // hiddenBelow is for something whose very existence weaker callers cannot see.
 func hiddenBelow(r rule) rule { return rule{r.least, 404, 404} }
 
-func rank(caller string) int { return slices.Index(callers, caller) }
+func rank(caller string) int { return slices.Index(ladder, cmp.Or(beside[caller].rung, caller)) }
+
+func (r rule) serves(caller string) bool {
+	if _, outside := beside[r.least]; outside {
+		return beside[caller].role == r.least || rank(caller) >= rank("maintainer")
+	}
+	return rank(caller) >= rank(r.least)
+}
 
 // statuses returns the HTTP statuses that a caller may get, 200 for any success.
 func (r rule) statuses(caller string) []int {
 	switch {
 	case r == nobody:
 		return []int{401, 404, 405}
-	case rank(caller) >= rank(r.least):
+	case r.serves(caller):
 		return []int{200}
 	case caller == "anonymous":
 		return []int{401, 404}
@@ -62,6 +83,8 @@ func (r rule) statuses(caller string) []int {
 		return []int{401}
 	case caller == "outsider":
 		return []int{r.outside}
+	case beside[caller].role == "checker": // What is hidden from a reader is refused before it is looked for.
+		return []int{r.refusal, 403}
 	}
 	return []int{r.refusal}
 }
@@ -99,11 +122,19 @@ func (w *world) check(t *testing.T, r row, d door, caller string) {
 	if token != "" && strings.Contains(got.body, token) {
 		t.Errorf("%s: the reply holds the token", label)
 	}
+	checks := beside[caller].role == "checker"
+	if checks && slices.ContainsFunc(table, func(other row) bool { return other.route == r.route && other.rule.least == "checker" }) {
+		w.noteWrite(d, got)
+		return // It reads what waits.
+	}
 	if rank(caller) < rank("maintainer") && strings.Contains(got.body, unreleased) {
 		t.Errorf("%s: the reply holds another's pending revision: %.300s", label, got.body)
 	}
+	if checks && strings.Contains(got.body, secret) && !strings.Contains(r.request, secret) {
+		t.Errorf("%s: the reply tells of the private namespace's contents: %.300s", label, got.body)
+	}
 	// A new login's code and secret are random, and it names no namespace.
-	if (rank(caller) < rank("reader") || r.rule == nobody) && r.route != native+"StartLogin" &&
+	if (rank(caller) < rank("reader") && !checks || r.rule == nobody) && r.route != native+"StartLogin" &&
 		!strings.HasPrefix(r.route, "POST /ui/device") {
 		absent := d.send(t, w.fill(t, missing), token)
 		if absent.status != got.status || strings.ReplaceAll(absent.body, missing, private) != got.body {
@@ -115,6 +146,10 @@ func (w *world) check(t *testing.T, r row, d door, caller string) {
 			t.Errorf("%s: the reply tells of the private namespace: %.300s", label, got.body)
 		}
 	}
+	w.noteWrite(d, got)
+}
+
+func (w *world) noteWrite(d door, got answer) {
 	if got.status == 200 && d.writes {
 		clear(w.made)
 	}

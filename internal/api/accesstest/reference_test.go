@@ -69,7 +69,7 @@ func leastRole(t *testing.T, name string) string {
 	if at < 0 {
 		t.Fatalf("%s needs a row in table_test.go", name)
 	}
-	if least := table[at].rule.least; rank(least) >= rank("reader") {
+	if least := table[at].rule.least; rank(least) >= rank("reader") || least == "checker" {
 		return least
 	}
 	return "none"

@@ -57,12 +57,15 @@ func newWorld(t *testing.T) *world {
 		w.empty = append(w.empty, fmt.Sprint("empty-", i))
 		s.Namespace(t, w.empty[i])
 	}
-	for _, role := range []string{"reader", "proposer", "publisher", "maintainer"} {
+	for _, role := range []string{"reader", "proposer", "publisher", "maintainer", "auditor", "checker"} {
 		request := &pb.CreateTokenRequest{Principal: role}
 		for _, namespace := range append([]string{private}, w.empty...) {
 			request.Grants = append(request.Grants, &pb.Grant{Namespace: namespace, Role: role})
 		}
 		w.tokens[role] = rt.Call(s.Client.CreateToken(s.Admin(t), request)).OK(t).GetSecret()
+	}
+	for _, role := range []skill.Role{skill.Auditor, skill.Checker} {
+		w.tokens[string(role)+" of all"] = s.Token(t, string(role)+"-of-all", skill.AllNamespaces, role)
 	}
 	revoked := rt.Call(s.Client.CreateToken(s.Admin(t), &pb.CreateTokenRequest{Admin: true})).OK(t)
 	rt.Call(s.Client.RevokeToken(s.Admin(t), &pb.RevokeTokenRequest{Id: revoked.GetToken().GetId()})).OK(t)
@@ -122,6 +125,12 @@ func (w *world) make(t *testing.T, word, name string) string {
 	case "source":
 		rt.Call(w.Client.CreateSource(w.Admin(t), &pb.CreateSourceRequest{Namespace: private, Name: name, Url: nowhere})).OK(t)
 	case "set":
+		// A namespace may have only so many.
+		for _, old := range rt.Call(w.Client.ListSets(w.Admin(t), &pb.ListSetsRequest{Namespace: private})).OK(t).GetSets() {
+			if strings.HasPrefix(old.GetName(), "made-") {
+				rt.Call(w.Client.DeleteSet(w.Admin(t), &pb.DeleteSetRequest{Namespace: private, Name: old.GetName()})).OK(t)
+			}
+		}
 		for _, pin := range []string{"$skill@1", "$skill@2"} {
 			rt.Call(w.Client.PutSet(w.Admin(t), &pb.PutSetRequest{
 				Namespace: private, Name: name, Rule: &pb.SetRule{Refs: []string{w.fill(t, private)(pin)}},

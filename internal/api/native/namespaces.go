@@ -1,6 +1,7 @@
 package native
 
 import (
+	"cmp"
 	"context"
 
 	"google.golang.org/protobuf/types/known/emptypb"
@@ -8,13 +9,15 @@ import (
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/skill"
 )
 
 func namespaceMessage(ns access.Namespace) *pb.Namespace {
+	roles := each(ns.Role.Names(), func(role skill.Role) string { return string(role) })
 	return &pb.Namespace{
 		Name: ns.Name, Description: ns.Description, Public: ns.Public, RequireReview: ns.RequireReview, Includes: ns.Included,
 		HoldRules: ns.HoldRules, AllowedLicenses: ns.AllowedLicenses, RecordAccess: ns.RecordAccess, RequiredChecks: ns.RequiredChecks,
-		Role: string(ns.Role), Etag: ns.ETag(), CreateTime: timeMessage(&ns.CreatedAt),
+		Role: cmp.Or(roles...), Roles: roles, Etag: ns.ETag(), CreateTime: timeMessage(&ns.CreatedAt),
 	}
 }
 

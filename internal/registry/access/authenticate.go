@@ -80,10 +80,10 @@ func (a *Service) Authorize(ctx context.Context, c Caller, namespace string, rol
 func (a *Service) CountStranger(c Caller) error { return a.limiter.charge(c, nil) }
 
 // authorizeList admits a caller to a list that needs a token. If the list is
-// narrowed to one namespace, the caller must maintain it, and it is returned.
+// narrowed to one namespace, the caller must audit it, and it is returned.
 func (a *Service) authorizeList(ctx context.Context, c Caller, namespace string) (*Viewer, *skill.Namespace, error) {
 	if namespace != "" && namespace != skill.AllNamespaces {
-		return a.Authorize(ctx, c, namespace, skill.Maintainer)
+		return a.Authorize(ctx, c, namespace, skill.Auditor)
 	}
 	v, err := a.Authenticate(ctx, c)
 	if err != nil {
@@ -173,7 +173,7 @@ type Identity struct {
 	Set string
 }
 
-// Grant is a role in a namespace.
+// Grant is a role in a namespace or, for "-", in all.
 type Grant struct {
 	Namespace string
 	Role      skill.Role
@@ -185,7 +185,7 @@ func (a *Service) Identify(ctx context.Context, c Caller) (Identity, error) {
 	if err != nil {
 		return Identity{}, err
 	}
-	identity := Identity{Principal: v.Principal, ShareKey: v.ShareKey, Admin: v.admin, Grants: v.readableGrants(v.grants), Set: v.OnlySet()}
+	identity := Identity{Principal: v.Principal, ShareKey: v.ShareKey, Admin: v.admin, Grants: v.knownGrants(v.grants), Set: v.OnlySet()}
 	if v.token != nil && isLogin(v.token) {
 		identity.LoginTokenID = v.token.ID
 	}

@@ -19,7 +19,7 @@ const maxClaimsBytes = 64 << 10
 // tokenRoles are the roles that a token has under some role bindings.
 type tokenRoles struct {
 	admin  bool
-	grants map[int64]skill.Role
+	grants skill.Grants
 }
 
 // readPublic reports whether a token with these roles reads public namespaces. One that has
@@ -76,16 +76,7 @@ func boundRoles(t *skill.Token, bindings []*skill.RoleBinding) tokenRoles {
 	if own.admin {
 		return earned
 	}
-	lesser := map[int64]skill.Role{}
-	for id, role := range own.grants {
-		if !earned.grants[id].Covers(role) {
-			role = earned.grants[id]
-		}
-		if role != "" {
-			lesser[id] = role
-		}
-	}
-	return tokenRoles{grants: lesser}
+	return tokenRoles{grants: own.grants.Within(earned.grants)}
 }
 
 // rolesWithoutClaims is for a token that was stored without claims. Nobody can tell which binding

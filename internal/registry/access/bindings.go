@@ -13,7 +13,7 @@ import (
 const maxBindingClaims = 16
 
 // RoleBinding is a role binding with its namespace's name, which is empty for
-// the role admin.
+// the role admin, and "-" for another role that holds in all.
 type RoleBinding struct {
 	skill.RoleBinding
 	Namespace string
@@ -38,16 +38,12 @@ func (a *Service) CreateRoleBinding(ctx context.Context, c Caller, b RoleBinding
 }
 
 func (a *Service) completeBinding(v *Viewer, b *RoleBinding) error {
-	b.ID, b.NamespaceID = newID(), 0
+	b.ID, b.NamespaceID = newID(), skill.Everywhere
 	if b.Role != skill.Admin {
-		if err := b.Role.Check(); err != nil {
+		var err error
+		if b.NamespaceID, err = v.grantedIn(b.Namespace, b.Role, skill.Admin); err != nil {
 			return err
 		}
-		ns, err := v.Require(b.Namespace, skill.Admin)
-		if err != nil {
-			return err
-		}
-		b.NamespaceID = ns.ID
 	} else if b.Namespace != "" {
 		return fault.Errorf(fault.ErrInvalid, "the role admin holds in every namespace, so its binding names none")
 	}
@@ -81,12 +77,13 @@ func (v *Viewer) bindingEvents(action string, b *skill.RoleBinding) []skill.Audi
 		"binding", b.ID, "role", string(b.Role), "issuer", b.Issuer, "claims", skill.FormatMap(b.Claims))}
 }
 
-func (v *Viewer) managesBinding(b *skill.RoleBinding) bool {
-	return v.admin || v.Has(b.NamespaceID, skill.Maintainer)
+// hasIn is [Viewer.Has] for an ID that may be [skill.Everywhere].
+func (v *Viewer) hasIn(namespaceID int64, role skill.Role) bool {
+	return v.HasEverywhere(role) || v.Has(namespaceID, role)
 }
 
 // ListRoleBindings lists the role bindings of a namespace or, given none, of
-// all that the caller maintains.
+// all that the caller maintains or audits.
 func (a *Service) ListRoleBindings(
 	ctx context.Context, c Caller, namespace string, pageReq page.Request,
 ) (page.Listing[RoleBinding], error) {
@@ -96,10 +93,12 @@ func (a *Service) ListRoleBindings(
 	}
 	var bindings []RoleBinding
 	for _, b := range v.bindings {
-		if v.managesBinding(b) && (only == nil || only.ID == b.NamespaceID) {
+		if v.hasIn(b.NamespaceID, skill.Auditor) && (only == nil || only.ID == b.NamespaceID) {
 			named := RoleBinding{RoleBinding: *b}
 			if ns := v.byID[b.NamespaceID]; ns != nil {
 				named.Namespace = ns.Name
+			} else if b.Role != skill.Admin {
+				named.Namespace = skill.AllNamespaces
 			}
 			bindings = append(bindings, named)
 		}
@@ -111,8 +110,8 @@ func (a *Service) ListRoleBindings(
 func (a *Service) DeleteRoleBinding(ctx context.Context, c Caller, id string) error {
 	var binding *skill.RoleBinding
 	manages := func(v *Viewer) error {
-		i := slices.IndexFunc(v.bindings, func(b *skill.RoleBinding) bool { return b.ID == id && v.managesBinding(b) })
-		if i < 0 {
+		i := slices.IndexFunc(v.bindings, func(b *skill.RoleBinding) bool { return b.ID == id })
+		if i < 0 || !v.hasIn(v.bindings[i].NamespaceID, skill.Maintainer) {
 			return fault.Errorf(fault.ErrNotFound, "the caller may delete no role binding with that ID")
 		}
 		binding = v.bindings[i]

@@ -47,12 +47,12 @@ func System() Caller { return Caller{system: true} }
 
 // Delegate returns the daemon acting as a principal that has one role in one namespace.
 func Delegate(principal string, namespaceID int64, role skill.Role) Caller {
-	return Caller{delegate: &delegate{principal, map[int64]skill.Role{namespaceID: role}}, counted: true}
+	return Caller{delegate: &delegate{principal, skill.Grants{namespaceID: role.Roles()}}, counted: true}
 }
 
 type delegate struct {
 	principal string
-	grants    map[int64]skill.Role
+	grants    skill.Grants
 }
 
 const systemPrincipal = "registryd"

@@ -139,14 +139,14 @@ func (v *Viewer) StillHolds(ctx context.Context, q *store.Queries, now store.Sta
 			return false, err
 		}
 		roles := boundRoles(t, bindings)
-		return roles.admin == v.admin && roles.grants[ns.ID] == v.grants[ns.ID], nil
+		return roles.admin == v.admin && roles.grants.In(ns.ID) == v.grants.In(ns.ID), nil
 	case v.identity != nil:
 		if signOuts, err := q.SignOuts(ctx); err != nil || signedOut(signOuts, v.Principal, v.identity) {
 			return false, err
 		}
 		bindings, err := q.RoleBindings(ctx)
 		admin, grants := rolesOf(v.identity, bindings)
-		return admin == v.admin && grants[ns.ID] == v.grants[ns.ID], err
+		return admin == v.admin && grants.In(ns.ID) == v.grants.In(ns.ID), err
 	}
 	return true, nil
 }

@@ -11,16 +11,16 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// rolesOf returns the roles, by namespace ID, that an identity's claims earn.
-func rolesOf(identity *skill.Identity, bindings []*skill.RoleBinding) (admin bool, grants map[int64]skill.Role) {
-	grants = map[int64]skill.Role{}
+// rolesOf returns the roles that an identity's claims earn.
+func rolesOf(identity *skill.Identity, bindings []*skill.RoleBinding) (admin bool, grants skill.Grants) {
+	grants = skill.Grants{}
 	for _, b := range bindings {
 		switch {
 		case b.Issuer != identity.Issuer || !claimsMatch(b.Claims, identity.Claims):
 		case b.Role == skill.Admin:
 			admin = true
-		case b.Role.Covers(grants[b.NamespaceID]):
-			grants[b.NamespaceID] = b.Role
+		default:
+			grants[b.NamespaceID] |= b.Role.Roles()
 		}
 	}
 	return admin, grants

@@ -95,18 +95,18 @@ func (v *Viewer) mayRevokePrincipal(principal string) error {
 	if err := v.RefuseSetToken(); err != nil {
 		return err
 	}
-	if principal != v.Principal && !v.admin && len(v.maintained()) == 0 {
+	if principal != v.Principal && !v.admin && len(v.holding(skill.Maintainer)) == 0 {
 		return fault.Errorf(fault.ErrDenied, "revoking another principal's tokens needs the role maintainer in a namespace, or an admin")
 	}
 	return fault.InField("principal", fault.CheckRequired("principal", principal, fault.MaxLongText))
 }
 
-// maintained returns the IDs of the namespaces that the viewer maintains, or nil for an admin.
-func (v *Viewer) maintained() []int64 {
-	if v.admin {
+// holding returns the IDs of the namespaces in which the viewer has a role, or nil if it has the role everywhere.
+func (v *Viewer) holding(role skill.Role) []int64 {
+	if v.HasEverywhere(role) {
 		return nil
 	}
-	ids, _ := v.NamespacesWith(skill.AllNamespaces, skill.Maintainer) // If it fails, there are none.
+	ids, _ := v.NamespacesWith(skill.AllNamespaces, role) // If it fails, there are none.
 	return append([]int64{}, ids...)
 }
 
@@ -116,11 +116,11 @@ func (a *Service) findPerson(ctx context.Context, v *Viewer, principal string) (
 	if principal == v.Principal {
 		return store.Person{Principal: principal, Name: v.name}, nil
 	}
-	person, err := a.store.Person(ctx, v.maintained(), principal)
+	person, err := a.store.Person(ctx, v.holding(skill.Maintainer), principal)
 	if !errors.Is(err, store.ErrNoRow) {
 		return person, err
 	}
-	people, err := a.store.People(ctx, v.maintained(), principal, maxCandidates+1)
+	people, err := a.store.People(ctx, v.holding(skill.Maintainer), principal, maxCandidates+1)
 	if err != nil {
 		return person, err
 	}

@@ -27,7 +27,7 @@ type Namespace struct {
 	*skill.Namespace
 	// Included names those of its includes that the caller may read.
 	Included []string
-	Role     skill.Role
+	Role     skill.Roles
 }
 
 // NamespaceEdit is a change to a namespace's settings. A nil field changes nothing.
@@ -67,7 +67,7 @@ func (a *Service) GetNamespace(ctx context.Context, c Caller, name string) (Name
 	}
 	described := v.describeNamespace(sc.Root)
 	if sc.Set.Exists() {
-		described.Role = skill.Reader
+		described.Role = skill.Reader.Roles()
 	}
 	return described, nil
 }
@@ -267,8 +267,8 @@ func (a *Service) ListOrigins(ctx context.Context, c Caller, namespace string, p
 // someone with more access included. An empty value means that the includes were
 // cleared, so it never leaves one in place of a list.
 func (v *Viewer) HideUnreadableIncludes(details map[string]string) {
-	if names := details[includesDetail]; names != "" && !v.admin {
-		readable := slices.DeleteFunc(strings.Fields(names), func(name string) bool { return v.role(v.byName[name]) == "" })
+	if names := details[includesDetail]; names != "" && !v.HasEverywhere(skill.Reader) {
+		readable := slices.DeleteFunc(strings.Fields(names), func(name string) bool { return !v.role(v.byName[name]).Covers(skill.Reader) })
 		details[includesDetail] = cmp.Or(strings.Join(readable, " "), "(none that you may read)")
 	}
 }

@@ -35,20 +35,22 @@ func newID() string { return strings.ToLower(rand.Text()[:12]) }
 type Token struct {
 	*skill.Token
 	// Admin and Roles are what it has under today's role bindings, which can be less than it
-	// was made with. Roles leaves out the namespaces that the caller may not read.
+	// was made with. Roles leaves out the namespaces that are hidden from the caller.
 	Admin bool
 	Roles []Grant
 	// SetDeleted is true if the token is for a set that has been deleted.
 	SetDeleted bool
 	// Login is true if skillctl login made it.
 	Login bool
+	// Revocable is false if the caller may only see it.
+	Revocable bool
 }
 
 func (a *Service) describeToken(v *Viewer, t *skill.Token) Token {
 	roles := a.rolesOfToken(v.snapshot, t)
 	return Token{
-		Token: t, Admin: roles.admin, Roles: v.readableGrants(roles.grants),
-		SetDeleted: t.Set != nil && v.setOf(t.Set) == nil, Login: isLogin(t),
+		Token: t, Admin: roles.admin, Roles: v.knownGrants(roles.grants),
+		SetDeleted: t.Set != nil && v.setOf(t.Set) == nil, Login: isLogin(t), Revocable: v.managesToken(t),
 	}
 }
 
@@ -90,7 +92,7 @@ func (a *Service) CreateToken(ctx context.Context, c Caller, req TokenRequest) (
 func (v *Viewer) newToken(req TokenRequest) (*skill.Token, error) {
 	t := &skill.Token{
 		ID: newID(), Principal: cmp.Or(req.Principal, v.Principal), Description: req.Description,
-		Admin: req.Admin, Grants: map[int64]skill.Role{}, ExpiresAt: req.ExpiresAt,
+		Admin: req.Admin, Grants: skill.Grants{}, ExpiresAt: req.ExpiresAt,
 	}
 	if err := v.RefuseSetToken(); err != nil {
 		return nil, err
@@ -109,15 +111,12 @@ func (v *Viewer) newToken(req TokenRequest) (*skill.Token, error) {
 		}
 	}
 	for _, grant := range req.Grants {
-		ns, err := v.Require(grant.Namespace, skill.Maintainer)
+		id, err := v.grantedIn(grant.Namespace, grant.Role, skill.Maintainer)
 		if err != nil {
 			return nil, err
 		}
-		if err := grant.Role.Check(); err != nil {
-			return nil, err
-		}
-		if grant.Role.Covers(t.Grants[ns.ID]) {
-			t.Grants[ns.ID] = grant.Role
+		if t.Grants[id] |= grant.Role.Roles(); !v.admin {
+			t.Grants[id] = t.Grants[id].Unappointed()
 		}
 	}
 	if t.ExpiresAt != nil && !t.ExpiresAt.After(time.Now()) {
@@ -161,16 +160,16 @@ func (v *Viewer) tokenEvents(action string, t *skill.Token) (events []skill.Audi
 		ns := v.byID[t.Set.NamespaceID]
 		return []skill.AuditEvent{v.AuditEvent(action, ns, "token", t.ID, "principal", t.Principal, "scope", t.Set.Scope)}
 	}
-	add := func(ns *skill.Namespace, role skill.Role) {
-		events = append(events, v.AuditEvent(action, ns, "token", t.ID, "principal", t.Principal, "role", string(role)))
+	add := func(ns *skill.Namespace, roles skill.Roles) {
+		events = append(events, v.AuditEvent(action, ns, "token", t.ID, "principal", t.Principal, "role", roles.String()))
 	}
 	for _, ns := range v.namespacesOf(t.Grants) {
 		add(ns, t.Grants[ns.ID])
 	}
 	if t.Admin {
-		add(nil, skill.Admin)
-	} else if len(events) == 0 {
-		add(nil, "")
+		add(nil, skill.Admin.Roles())
+	} else if everywhere := t.Grants[skill.Everywhere]; everywhere != 0 || len(events) == 0 {
+		add(nil, everywhere)
 	}
 	return events
 }
@@ -184,29 +183,32 @@ func namespacesOfToken(t *skill.Token) []int64 {
 }
 
 // managesToken reports whether the viewer may see and revoke a token.
-func (v *Viewer) managesToken(t *skill.Token) bool {
-	if v.admin || v.token != nil && v.token.ID == t.ID || v.ownsLogin(t) {
+func (v *Viewer) managesToken(t *skill.Token) bool { return v.overseesToken(t, skill.Maintainer) }
+
+// overseesToken reports whether a token is the viewer's own, or reaches only where the viewer has a role.
+func (v *Viewer) overseesToken(t *skill.Token, role skill.Role) bool {
+	if v.HasEverywhere(role) || v.token != nil && v.token.ID == t.ID || v.ownsLogin(t) {
 		return true
 	}
-	maintained := 0
+	overseen := 0
 	for _, id := range namespacesOfToken(t) {
-		if v.Has(id, skill.Maintainer) {
-			maintained++
-		} else if v.byID[id] != nil {
+		if v.Has(id, role) {
+			overseen++
+		} else if v.byID[id] != nil || id == skill.Everywhere {
 			return false
 		}
 	}
-	return maintained > 0 && !t.Admin
+	return overseen > 0 && !t.Admin
 }
 
-// ListTokens lists, newest first, the tokens that the caller may revoke. Given
+// ListTokens lists, newest first, the tokens that the caller may revoke or audits. Given
 // a namespace, it keeps those with a role or a set there.
 func (a *Service) ListTokens(ctx context.Context, c Caller, namespace string, pageReq page.Request) (page.Listing[Token], error) {
 	v, only, err := a.authorizeList(ctx, c, namespace)
 	if err != nil {
 		return page.Listing[Token]{}, err
 	}
-	among := v.maintained()
+	among := v.holding(skill.Auditor)
 	if only != nil {
 		among = []int64{only.ID}
 	}
@@ -222,7 +224,7 @@ func (a *Service) ListTokens(ctx context.Context, c Caller, namespace string, pa
 		},
 		Key: func(t Token) page.Cursor { return page.Cursor{Name: t.ID, ID: t.CreatedAt.UnixMicro()} },
 		Keep: func(t Token) bool {
-			return v.managesToken(t.Token) && (only == nil || slices.Contains(namespacesOfToken(t.Token), only.ID))
+			return v.overseesToken(t.Token, skill.Auditor) && (only == nil || slices.Contains(namespacesOfToken(t.Token), only.ID))
 		},
 	}.Page(a.pages, pageReq)
 }

@@ -30,7 +30,7 @@ type Viewer struct {
 	// identity is nil unless it sent an OIDC token.
 	identity    *skill.Identity
 	admin       bool
-	grants      map[int64]skill.Role
+	grants      skill.Grants
 	readsPublic bool
 	// maker is nil unless the token is for one set. See settoken.go.
 	maker *Viewer
@@ -39,25 +39,43 @@ type Viewer struct {
 // Namespace returns the namespace with that ID, or nil. It checks no role.
 func (v *Viewer) Namespace(id int64) *skill.Namespace { return v.byID[id] }
 
-// role returns the viewer's role in a namespace. A nil namespace, as from a
-// lookup that missed, gives no role.
-func (v *Viewer) role(ns *skill.Namespace) skill.Role {
+// role returns the viewer's roles in a namespace. A nil namespace, as from a
+// lookup that missed, gives none.
+func (v *Viewer) role(ns *skill.Namespace) skill.Roles {
 	switch {
 	case ns == nil:
-		return ""
+		return 0
 	case v.admin:
-		return skill.Admin
-	case v.grants[ns.ID] != "":
-		return v.grants[ns.ID]
+		return skill.Admin.Roles()
 	case ns.Public && v.readsPublic:
-		return skill.Reader
+		return v.grants.In(ns.ID) | skill.Reader.Roles()
 	}
-	return ""
+	return v.grants.In(ns.ID)
 }
 
-// Has reports whether the viewer has at least that role in a namespace.
+// Has reports whether the viewer can do all that a role can in a namespace.
 func (v *Viewer) Has(namespaceID int64, role skill.Role) bool {
 	return v.role(v.byID[namespaceID]).Covers(role)
+}
+
+// HasEverywhere reports whether the viewer has a role over the whole registry, and so in later namespaces too.
+func (v *Viewer) HasEverywhere(role skill.Role) bool {
+	return v.admin || v.grants[skill.Everywhere].Covers(role)
+}
+
+// CheckerOf says where the viewer's verdict on a check counts: everywhere, or else in those
+// namespaces. A team does not vouch for itself on a check that the policy requires, so only
+// a checker whom an admin appointed counts for one.
+func (v *Viewer) CheckerOf(check string) (everywhere bool, namespaces []int64) {
+	if v.HasEverywhere(skill.Checker) {
+		return true, nil
+	}
+	for _, ns := range v.namespacesOf(v.grants) {
+		if held := v.role(ns); held.Covers(skill.Checker) && (held.Appointed() || !slices.Contains(ns.Policy.RequiredChecks, check)) {
+			namespaces = append(namespaces, ns.ID)
+		}
+	}
+	return false, namespaces
 }
 
 // MayNotRead reports whether a namespace exists and the viewer may not read a set's members from it.
@@ -65,8 +83,8 @@ func (v *Viewer) MayNotRead(namespaceID int64) bool {
 	return v.byID[namespaceID] != nil && !v.ReadsMembersOf(namespaceID)
 }
 
-// Require returns the namespace if the viewer has the role there. One that the
-// viewer may not read gives the same error as one that does not exist.
+// Require returns the namespace if the viewer has the role there. One in which the
+// viewer has no role gives the same error as one that does not exist.
 func (v *Viewer) Require(namespace string, role skill.Role) (*skill.Namespace, error) {
 	if role != skill.Reader && v.Principal == "" {
 		return nil, errNoToken()
@@ -82,18 +100,23 @@ func (v *Viewer) Require(namespace string, role skill.Role) (*skill.Namespace, e
 	}
 	ns := v.byName[namespace]
 	held := v.role(ns)
-	if held == "" {
+	if held == 0 {
 		return nil, ErrNoNamespace(namespace)
 	}
 	if !held.Covers(role) {
-		return nil, fault.Errorf(fault.ErrDenied, "this needs the role %s in namespace %q, and the token has %s", role, namespace, held)
+		advice := ""
+		if !held.Covers(skill.Reader) {
+			advice = "; a checker only reads what awaits a check and reports on it: see skillctl check list"
+		}
+		return nil, fault.Errorf(fault.ErrDenied, "this needs the role %s in namespace %q, and the token has %s%s",
+			role, namespace, held, advice)
 	}
 	return ns, nil
 }
 
 // RequireSomewhere fails unless the viewer has the role in at least one namespace.
 func (v *Viewer) RequireSomewhere(role skill.Role) error {
-	if err := v.requireToken(); err != nil || v.admin {
+	if err := v.requireToken(); err != nil || v.HasEverywhere(role) {
 		return err
 	}
 	for id := range v.grants {
@@ -140,19 +163,43 @@ func (v *Viewer) FullName(a skill.Address) skill.FullName {
 	return skill.FullName{Namespace: v.byID[a.NamespaceID].Name, Name: a.Name}
 }
 
-// readableGrants returns those of the grants whose namespaces the viewer may read.
-func (v *Viewer) readableGrants(grants map[int64]skill.Role) []Grant {
+// knownGrants names the grants, but for those in namespaces that are hidden from the viewer.
+func (v *Viewer) knownGrants(grants skill.Grants) []Grant {
 	var named []Grant
+	add := func(namespace string, roles skill.Roles) {
+		for _, role := range roles.Names() {
+			named = append(named, Grant{Namespace: namespace, Role: role})
+		}
+	}
+	add(skill.AllNamespaces, grants[skill.Everywhere])
 	for _, ns := range v.namespacesOf(grants) {
-		if v.Has(ns.ID, skill.Reader) {
-			named = append(named, Grant{Namespace: ns.Name, Role: grants[ns.ID]})
+		if v.role(ns) != 0 {
+			add(ns.Name, grants[ns.ID])
 		}
 	}
 	return named
 }
 
+// grantedIn returns the key under which the viewer may give a role in a namespace or, for "-", in all.
+func (v *Viewer) grantedIn(namespace string, role, needed skill.Role) (int64, error) {
+	if namespace != skill.AllNamespaces {
+		ns, err := v.Require(namespace, needed)
+		if err != nil {
+			return 0, err
+		}
+		return ns.ID, role.Check()
+	}
+	if !v.admin {
+		return 0, fault.Errorf(fault.ErrDenied, "only a registry admin can give a role in all namespaces")
+	}
+	if role != skill.Auditor && role != skill.Checker {
+		return 0, fault.Errorf(fault.ErrInvalid, "only the roles auditor and checker can be given in all namespaces, and not %.40q", role)
+	}
+	return skill.Everywhere, nil
+}
+
 // namespacesOf returns the namespaces of some grants that still exist, in order of name.
-func (v *Viewer) namespacesOf(grants map[int64]skill.Role) (found []*skill.Namespace) {
+func (v *Viewer) namespacesOf(grants skill.Grants) (found []*skill.Namespace) {
 	for id := range grants {
 		if ns := v.byID[id]; ns != nil {
 			found = append(found, ns)

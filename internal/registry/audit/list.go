@@ -17,7 +17,7 @@ import (
 type Filter = store.AuditFilter
 
 // List lists changes newest first: those of a namespace or, for "-",
-// of all that the caller maintains. An admin's "-" has the registry's own too.
+// of all that the caller audits. For one who audits them all, "-" has the registry's own too.
 func (sv *Service) List(
 	ctx context.Context, c access.Caller, namespace string, filter Filter, pageReq page.Request,
 ) (none page.Listing[skill.AuditEvent], err error) {
@@ -25,7 +25,7 @@ func (sv *Service) List(
 	if err != nil {
 		return none, err
 	}
-	ids, err := v.NamespacesWith(namespace, skill.Maintainer)
+	ids, err := v.NamespacesWith(namespace, skill.Auditor)
 	if err != nil {
 		return none, err
 	}
@@ -35,7 +35,7 @@ func (sv *Service) List(
 	if err := fault.CheckText("action", filter.Action, fault.MaxShortText); err != nil {
 		return none, err
 	}
-	if v.IsAdmin() && namespace == skill.AllNamespaces {
+	if v.HasEverywhere(skill.Auditor) && namespace == skill.AllNamespaces {
 		ids = nil
 	}
 	if err := readSubject(&filter); err != nil {
@@ -59,11 +59,11 @@ func (sv *Service) List(
 
 // otherNames returns all the names that a filter's skill has had, so that its history follows a rename.
 func (sv *Service) otherNames(ctx context.Context, v *access.Viewer, filter Filter) (names []skill.FormerName, err error) {
-	maintained, unknown := v.NamespacesWith(cmp.Or(filter.Namespace, skill.AllNamespaces), skill.Maintainer)
+	audited, unknown := v.NamespacesWith(cmp.Or(filter.Namespace, skill.AllNamespaces), skill.Auditor)
 	if filter.Skill == "" || unknown != nil {
 		return nil, nil //nolint:nilerr // The log outlives a namespace, so its name is still a good filter.
 	}
-	skills, err := sv.store.SkillsEverCalled(ctx, maintained, filter.Skill)
+	skills, err := sv.store.SkillsEverCalled(ctx, audited, filter.Skill)
 	for _, s := range skills {
 		if s.FormerNames != nil {
 			names = append(append(names, s.FormerNames...), skill.FormerName{Address: s.Address()})

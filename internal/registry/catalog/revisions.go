@@ -120,9 +120,9 @@ func (sv *Service) GetRevision(ctx context.Context, c access.Caller, namespace s
 }
 
 // OwnRevisionNumber checks that a namespace itself has, or lately had, what a ref names.
-// It returns the number that the ref pins, or 0. It needs a maintainer.
+// It returns the number that the ref pins, or 0. It needs an auditor.
 func (sv *Service) OwnRevisionNumber(ctx context.Context, c access.Caller, namespace string, ref skill.Ref) (int, error) {
-	_, ns, err := sv.access.Authorize(ctx, c, namespace, skill.Maintainer)
+	_, ns, err := sv.access.Authorize(ctx, c, namespace, skill.Auditor)
 	if err != nil {
 		return 0, err
 	}

@@ -17,11 +17,11 @@ import (
 type Holding = store.Holding
 
 // Holders lists who has had a revision or, for a ref without a pin, any of a skill's.
-// It needs a maintainer of the skill's own namespace.
+// It needs an auditor of the skill's own namespace.
 func (i *Service) Holders(
 	ctx context.Context, c access.Caller, namespace string, ref skill.Ref, pageReq page.Request,
 ) (none page.Listing[Holding], err error) {
-	v, ns, err := i.access.Authorize(ctx, c, namespace, skill.Maintainer)
+	v, ns, err := i.access.Authorize(ctx, c, namespace, skill.Auditor)
 	if err != nil {
 		return none, err
 	}
@@ -29,7 +29,7 @@ func (i *Service) Holders(
 	if namespace, ref, err = i.catalog.PresentName(ctx, v, ns, ref); err != nil {
 		return none, err
 	}
-	if _, ns, err = i.access.Authorize(ctx, c.Counted(), namespace, skill.Maintainer); err != nil {
+	if _, ns, err = i.access.Authorize(ctx, c.Counted(), namespace, skill.Auditor); err != nil {
 		return none, err
 	}
 	if !ns.RecordAccess {

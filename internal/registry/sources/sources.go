@@ -216,7 +216,7 @@ func (sv *Service) updateCounts(ctx context.Context, s *Source) error {
 func (sv *Service) List(
 	ctx context.Context, c access.Caller, namespace string, pageReq page.Request,
 ) (listing page.Listing[*Source], err error) {
-	v, ns, err := sv.config.Access.Authorize(ctx, c, namespace, skill.Maintainer)
+	v, ns, err := sv.config.Access.Authorize(ctx, c, namespace, skill.Auditor)
 	if err != nil {
 		return listing, err
 	}

@@ -43,7 +43,7 @@ type Config struct {
 	PublicURL string
 }
 
-// Service keeps webhooks. Each use case takes the caller's credential, and needs a maintainer.
+// Service keeps webhooks. Each use case takes the caller's credential, and all but List need a maintainer.
 type Service struct{ config Config }
 
 // New returns a service.
@@ -132,13 +132,26 @@ func auditEvent(v *access.Viewer, ns *skill.Namespace, action string, w *Webhook
 	return []skill.AuditEvent{v.AuditEvent(action, ns, append(details, "webhook", w.ID)...)}
 }
 
-// List returns a namespace's webhooks.
+// List returns a namespace's webhooks. An auditor gets each URL only as far as its host.
 func (s *Service) List(ctx context.Context, c access.Caller, namespace string) ([]*Webhook, error) {
-	_, ns, err := s.config.Access.Authorize(ctx, c, namespace, skill.Maintainer)
+	v, ns, err := s.config.Access.Authorize(ctx, c, namespace, skill.Auditor)
 	if err != nil {
 		return nil, err
 	}
-	return s.config.Store.Webhooks(ctx, ns.ID)
+	all, err := s.config.Store.Webhooks(ctx, ns.ID)
+	if !v.Has(ns.ID, skill.Maintainer) {
+		hideSecretURLs(all)
+	}
+	return all, err
+}
+
+// hideSecretURLs cuts each URL after its host, since a path such as Slack's is a secret.
+func hideSecretURLs(all []*Webhook) {
+	for _, w := range all {
+		u, _ := url.Parse(w.URL) // It was checked when it was stored.
+		u = cmp.Or(u, &url.URL{})
+		w.URL = u.Scheme + "://" + u.Host + "/…"
+	}
 }
 
 func find(ctx context.Context, q *store.Queries, ns *skill.Namespace, id string) (*Webhook, error) {

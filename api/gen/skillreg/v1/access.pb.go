@@ -40,7 +40,7 @@ type Namespace struct {
 	// The rules whose findings hold a revision for review. Setting it to
 	// ["none"] holds nothing; it starts as ["credential"].
 	HoldRules []string `protobuf:"bytes,6,rep,name=hold_rules,json=holdRules,proto3" json:"hold_rules,omitempty"`
-	// The caller's role here; empty when there is none.
+	// The first of roles; empty when there is none.
 	Role string `protobuf:"bytes,7,opt,name=role,proto3" json:"role,omitempty"`
 	// Changes with every change to the settings.
 	Etag string `protobuf:"bytes,8,opt,name=etag,proto3" json:"etag,omitempty"`
@@ -54,8 +54,10 @@ type Namespace struct {
 	RecordAccess bool `protobuf:"varint,11,opt,name=record_access,json=recordAccess,proto3" json:"record_access,omitempty"`
 	// The checks that must each pass a revision, or be waived, before it is served.
 	RequiredChecks []string `protobuf:"bytes,12,rep,name=required_checks,json=requiredChecks,proto3" json:"required_checks,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The caller's roles here, such as publisher and auditor. Those that another covers are left out.
+	Roles         []string `protobuf:"bytes,14,rep,name=roles,proto3" json:"roles,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Namespace) Reset() {
@@ -168,6 +170,13 @@ func (x *Namespace) GetRecordAccess() bool {
 func (x *Namespace) GetRequiredChecks() []string {
 	if x != nil {
 		return x.RequiredChecks
+	}
+	return nil
+}
+
+func (x *Namespace) GetRoles() []string {
+	if x != nil {
+		return x.Roles
 	}
 	return nil
 }
@@ -672,10 +681,11 @@ func (x *DeleteNamespaceRequest) GetNamespace() string {
 // A role in a namespace.
 type Grant struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The namespace that the role is in.
+	// The namespace that the role is in. An admin can give auditor and checker
+	// in "-", which is every namespace, including later ones.
 	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
-	// One of reader, proposer, publisher or maintainer; each can do all that
-	// those before it can.
+	// One of reader, proposer, publisher or maintainer, each of which can do all that
+	// those before it can; or auditor or checker, which a maintainer covers.
 	Role          string `protobuf:"bytes,2,opt,name=role,proto3" json:"role,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -736,7 +746,7 @@ type Token struct {
 	Description string `protobuf:"bytes,3,opt,name=description,proto3" json:"description,omitempty"`
 	// True for an admin of the whole registry.
 	Admin bool `protobuf:"varint,4,opt,name=admin,proto3" json:"admin,omitempty"`
-	// Its roles, in the namespaces that the caller may read. For a token that an OIDC caller
+	// Its roles, in the namespaces where the caller has one. For a token that an OIDC caller
 	// made for themselves, these and admin are only those that today's role bindings give.
 	Grants []*Grant `protobuf:"bytes,5,rep,name=grants,proto3" json:"grants,omitempty"`
 	// When it was made.
@@ -1421,9 +1431,9 @@ type RoleBinding struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The binding's ID.
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	// Empty for the role "admin".
+	// Empty for the role "admin", and "-" for an auditor or a checker of every namespace.
 	Namespace string `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
-	// One of reader, proposer, publisher, maintainer or admin.
+	// One of reader, proposer, publisher, maintainer, auditor, checker or admin.
 	Role string `protobuf:"bytes,3,opt,name=role,proto3" json:"role,omitempty"`
 	// The OIDC issuer whose tokens it matches.
 	Issuer string `protobuf:"bytes,4,opt,name=issuer,proto3" json:"issuer,omitempty"`
@@ -1509,9 +1519,10 @@ func (x *RoleBinding) GetCreateTime() *timestamppb.Timestamp {
 
 type CreateRoleBindingRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The namespace that the role is in. Empty for the role "admin".
+	// The namespace that the role is in. Empty for the role "admin". For auditor
+	// and checker it can be "-", which is every namespace, including later ones.
 	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
-	// One of reader, proposer, publisher, maintainer or admin.
+	// One of reader, proposer, publisher, maintainer, auditor, checker or admin.
 	Role string `protobuf:"bytes,2,opt,name=role,proto3" json:"role,omitempty"`
 	// May be left out when the daemon trusts one issuer.
 	Issuer string `protobuf:"bytes,3,opt,name=issuer,proto3" json:"issuer,omitempty"`
@@ -1784,7 +1795,7 @@ type Caller struct {
 	Principal string `protobuf:"bytes,1,opt,name=principal,proto3" json:"principal,omitempty"`
 	// True for an admin of the whole registry.
 	Admin bool `protobuf:"varint,2,opt,name=admin,proto3" json:"admin,omitempty"`
-	// Its roles, in the namespaces that the caller may read.
+	// Its roles. A namespace can have several.
 	Grants []*Grant `protobuf:"bytes,3,rep,name=grants,proto3" json:"grants,omitempty"`
 	// The ID of the token that was sent, if skillctl login made it.
 	LoginTokenId string `protobuf:"bytes,4,opt,name=login_token_id,json=loginTokenId,proto3" json:"login_token_id,omitempty"`
@@ -1999,7 +2010,7 @@ func (x *AuditEvent) GetPrincipalName() string {
 
 type ListAuditEventsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The namespace; "-" for all that the caller maintains.
+	// The namespace; "-" for all that the caller maintains or audits.
 	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// 50 by default, at most 1,000.
 	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
@@ -2163,7 +2174,7 @@ var File_skillreg_v1_access_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\n" +
-	"\x18skillreg/v1/access.proto\x12\vskillreg.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17skillreg/v1/skill.proto\"\x99\x03\n" +
+	"\x18skillreg/v1/access.proto\x12\vskillreg.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17skillreg/v1/skill.proto\"\xaf\x03\n" +
 	"\tNamespace\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x16\n" +
@@ -2179,7 +2190,8 @@ const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\x10allowed_licenses\x18\n" +
 	" \x03(\tR\x0fallowedLicenses\x12#\n" +
 	"\rrecord_access\x18\v \x01(\bR\frecordAccess\x12'\n" +
-	"\x0frequired_checks\x18\f \x03(\tR\x0erequiredChecks\"\xc1\x02\n" +
+	"\x0frequired_checks\x18\f \x03(\tR\x0erequiredChecks\x12\x14\n" +
+	"\x05roles\x18\x0e \x03(\tR\x05roles\"\xc1\x02\n" +
 	"\x16CreateNamespaceRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x16\n" +

@@ -192,7 +192,7 @@ type SkillRegistryClient interface {
 	PurgeRevision(ctx context.Context, in *PurgeRevisionRequest, opts ...grpc.CallOption) (*Revision, error)
 	// Saves a source, and starts its first sync. Needs the role maintainer.
 	CreateSource(ctx context.Context, in *CreateSourceRequest, opts ...grpc.CallOption) (*Source, error)
-	// Lists a namespace's sources. Needs the role maintainer.
+	// Lists a namespace's sources. Needs the role auditor.
 	ListSources(ctx context.Context, in *ListSourcesRequest, opts ...grpc.CallOption) (*ListSourcesResponse, error)
 	// Describes a source, with the report of its sync. Needs the role maintainer.
 	GetSource(ctx context.Context, in *GetSourceRequest, opts ...grpc.CallOption) (*Source, error)
@@ -240,7 +240,7 @@ type SkillRegistryClient interface {
 	// A load counts by itself.
 	ReportUse(ctx context.Context, in *ReportUseRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	// Lists who has loaded or installed a skill, where its namespace records that.
-	// Needs the role maintainer.
+	// Needs the role auditor.
 	ListHolders(ctx context.Context, in *ListHoldersRequest, opts ...grpc.CallOption) (*ListHoldersResponse, error)
 	// Tells a machine what its sets hold, and which of its skills are recalled or out
 	// of date.
@@ -251,7 +251,8 @@ type SkillRegistryClient interface {
 	CheckLogin(ctx context.Context, in *CheckLoginRequest, opts ...grpc.CallOption) (*CheckLoginResponse, error)
 	// Adds a webhook. Needs the role maintainer.
 	CreateWebhook(ctx context.Context, in *CreateWebhookRequest, opts ...grpc.CallOption) (*Webhook, error)
-	// Lists a namespace's webhooks. Needs the role maintainer.
+	// Lists a namespace's webhooks. Needs the role auditor, and only a maintainer
+	// gets more of a URL than its host.
 	ListWebhooks(ctx context.Context, in *ListWebhooksRequest, opts ...grpc.CallOption) (*ListWebhooksResponse, error)
 	// Removes a webhook. Needs the role maintainer.
 	DeleteWebhook(ctx context.Context, in *DeleteWebhookRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
@@ -273,7 +274,7 @@ type SkillRegistryClient interface {
 	GetCaller(ctx context.Context, in *GetCallerRequest, opts ...grpc.CallOption) (*Caller, error)
 	// Creates a token. Needs the role maintainer in each namespace it grants.
 	CreateToken(ctx context.Context, in *CreateTokenRequest, opts ...grpc.CallOption) (*CreateTokenResponse, error)
-	// Lists the caller's own token and those it may revoke.
+	// Lists the caller's own token, and those that it may revoke or audits.
 	ListTokens(ctx context.Context, in *ListTokensRequest, opts ...grpc.CallOption) (*ListTokensResponse, error)
 	// Revokes a token, and those that it created for its own principal. A token may
 	// revoke itself; otherwise the caller must maintain all of its namespaces.
@@ -282,11 +283,11 @@ type SkillRegistryClient interface {
 	RevokePrincipal(ctx context.Context, in *RevokePrincipalRequest, opts ...grpc.CallOption) (*RevokePrincipalResponse, error)
 	// Maps OIDC claims to a role. For admins.
 	CreateRoleBinding(ctx context.Context, in *CreateRoleBindingRequest, opts ...grpc.CallOption) (*RoleBinding, error)
-	// Lists the role bindings of the namespaces that the caller maintains.
+	// Lists the role bindings of the namespaces that the caller maintains or audits.
 	ListRoleBindings(ctx context.Context, in *ListRoleBindingsRequest, opts ...grpc.CallOption) (*ListRoleBindingsResponse, error)
 	// Removes a role binding. Needs the role maintainer in its namespace.
 	DeleteRoleBinding(ctx context.Context, in *DeleteRoleBindingRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
-	// Lists changes, newest first. Needs the role maintainer.
+	// Lists changes, newest first. Needs the role auditor.
 	ListAuditEvents(ctx context.Context, in *ListAuditEventsRequest, opts ...grpc.CallOption) (*ListAuditEventsResponse, error)
 	// Counts, by day and by skill, suggestions, appearances in search, uses and installs.
 	GetUsage(ctx context.Context, in *GetUsageRequest, opts ...grpc.CallOption) (*Usage, error)
@@ -1196,7 +1197,7 @@ type SkillRegistryServer interface {
 	PurgeRevision(context.Context, *PurgeRevisionRequest) (*Revision, error)
 	// Saves a source, and starts its first sync. Needs the role maintainer.
 	CreateSource(context.Context, *CreateSourceRequest) (*Source, error)
-	// Lists a namespace's sources. Needs the role maintainer.
+	// Lists a namespace's sources. Needs the role auditor.
 	ListSources(context.Context, *ListSourcesRequest) (*ListSourcesResponse, error)
 	// Describes a source, with the report of its sync. Needs the role maintainer.
 	GetSource(context.Context, *GetSourceRequest) (*Source, error)
@@ -1244,7 +1245,7 @@ type SkillRegistryServer interface {
 	// A load counts by itself.
 	ReportUse(context.Context, *ReportUseRequest) (*emptypb.Empty, error)
 	// Lists who has loaded or installed a skill, where its namespace records that.
-	// Needs the role maintainer.
+	// Needs the role auditor.
 	ListHolders(context.Context, *ListHoldersRequest) (*ListHoldersResponse, error)
 	// Tells a machine what its sets hold, and which of its skills are recalled or out
 	// of date.
@@ -1255,7 +1256,8 @@ type SkillRegistryServer interface {
 	CheckLogin(context.Context, *CheckLoginRequest) (*CheckLoginResponse, error)
 	// Adds a webhook. Needs the role maintainer.
 	CreateWebhook(context.Context, *CreateWebhookRequest) (*Webhook, error)
-	// Lists a namespace's webhooks. Needs the role maintainer.
+	// Lists a namespace's webhooks. Needs the role auditor, and only a maintainer
+	// gets more of a URL than its host.
 	ListWebhooks(context.Context, *ListWebhooksRequest) (*ListWebhooksResponse, error)
 	// Removes a webhook. Needs the role maintainer.
 	DeleteWebhook(context.Context, *DeleteWebhookRequest) (*emptypb.Empty, error)
@@ -1277,7 +1279,7 @@ type SkillRegistryServer interface {
 	GetCaller(context.Context, *GetCallerRequest) (*Caller, error)
 	// Creates a token. Needs the role maintainer in each namespace it grants.
 	CreateToken(context.Context, *CreateTokenRequest) (*CreateTokenResponse, error)
-	// Lists the caller's own token and those it may revoke.
+	// Lists the caller's own token, and those that it may revoke or audits.
 	ListTokens(context.Context, *ListTokensRequest) (*ListTokensResponse, error)
 	// Revokes a token, and those that it created for its own principal. A token may
 	// revoke itself; otherwise the caller must maintain all of its namespaces.
@@ -1286,11 +1288,11 @@ type SkillRegistryServer interface {
 	RevokePrincipal(context.Context, *RevokePrincipalRequest) (*RevokePrincipalResponse, error)
 	// Maps OIDC claims to a role. For admins.
 	CreateRoleBinding(context.Context, *CreateRoleBindingRequest) (*RoleBinding, error)
-	// Lists the role bindings of the namespaces that the caller maintains.
+	// Lists the role bindings of the namespaces that the caller maintains or audits.
 	ListRoleBindings(context.Context, *ListRoleBindingsRequest) (*ListRoleBindingsResponse, error)
 	// Removes a role binding. Needs the role maintainer in its namespace.
 	DeleteRoleBinding(context.Context, *DeleteRoleBindingRequest) (*emptypb.Empty, error)
-	// Lists changes, newest first. Needs the role maintainer.
+	// Lists changes, newest first. Needs the role auditor.
 	ListAuditEvents(context.Context, *ListAuditEventsRequest) (*ListAuditEventsResponse, error)
 	// Counts, by day and by skill, suggestions, appearances in search, uses and installs.
 	GetUsage(context.Context, *GetUsageRequest) (*Usage, error)
