@@ -217,6 +217,7 @@ linters:
             - github.com/skillreg/skillreg/api
             - github.com/skillreg/skillreg/client
             - github.com/skillreg/skillreg/internal/api/mcp/relay
+            - github.com/skillreg/skillreg/internal/api/setreport
             - github.com/skillreg/skillreg/internal/cli
             - github.com/skillreg/skillreg/internal/daemon/datadir
             - github.com/skillreg/skillreg/internal/importer

@@ -21,6 +21,15 @@ func (m *moment) String() string { return m.text }
 
 func (m *moment) Type() string { return "time" }
 
+// dayOrTime returns a date as it was given, for a call that takes it as the whole day, and
+// anything else as an RFC 3339 time.
+func (m *moment) dayOrTime() string {
+	if _, err := time.Parse(time.DateOnly, m.text); err == nil || m.time == nil {
+		return m.text
+	}
+	return m.time.AsTime().Format(time.RFC3339Nano)
+}
+
 func (m *moment) Set(text string) error {
 	m.text = text
 	for _, layout := range []string{time.RFC3339, time.DateOnly} {

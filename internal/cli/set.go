@@ -26,7 +26,7 @@ func (a *app) setCommand() *cobra.Command {
 	show := a.namedSet("show NAME[@VERSION]", "List a set's members, and what is out of date", cobra.ExactArgs(1), runShow)
 	return group("set", "Pin the revisions that production and laptops run",
 		a.setPutCommand(), a.setAddCommand(), a.setRemoveCommand(), a.setPromoteCommand(), a.setRollbackCommand(),
-		all, show, a.setDiffCommand(), a.setHistoryCommand(), a.setDeleteCommand(),
+		all, show, a.setDiffCommand(), a.setHistoryCommand(), a.setReportCommand(), a.setDeleteCommand(),
 		a.setProtectCommand("protect", "Make changes to a set wait for a second person"),
 		a.setProtectCommand("unprotect", "End a set's protection, with a second person or as an admin"),
 		a.setDecisionCommand("approve", "Approve the change that waits for a protected set"),
@@ -318,7 +318,7 @@ func (a *app) setDeleteCommand() *cobra.Command {
 		proposal := &pb.ProposeSetDeletionRequest{Namespace: request.Namespace, Name: request.Name, Etag: request.Etag}
 		return call(a, cmd, api.ProposeSetDeletion, proposal, a.showProtection)
 	}
-	cmd := a.namedSet("delete NAME", "Remove a set with all its versions; its skills stay", cobra.ExactArgs(1), run)
+	cmd := a.namedSet("delete NAME", "Remove a set with all its versions; its skills and its reports stay", cobra.ExactArgs(1), run)
 	asks = a.askFlag(cmd, "delete it without asking")
 	etagFlag(cmd, &request.Etag)
 	return cmd

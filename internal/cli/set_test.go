@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/skillreg/skillreg/internal/skill"
+	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
 func TestChangingOneSkillOfASet(t *testing.T) {
@@ -60,4 +61,26 @@ func TestAnApproverSeesWhereAMemberComesFromAndWhatIsLacking(t *testing.T) {
 		ann.ok(command...).says("added default/tea@1", "added picnic@1", "the set lacks default/jam")
 	}
 	ann.ok("set", "unprotect", "prod").says("This waits for review", "no longer waits").omits("waits-for-review")
+}
+
+func TestReportingOnASet(t *testing.T) {
+	_, admin := newLedger(t)
+	admin.ok("set", "put", "staging", "--all", "--follow")
+	admin.ok("publish", skillFolder(t, "keys", "Use "+rt.LeakedKey))
+	admin.ok("waive", "keys@1", "1", "--reason", "A test key.")
+	admin.ok("set", "promote", "staging", "prod")
+	admin.ok("quarantine", "tea@1", "--reason", "Bad.")
+	admin.ok("set", "report", "staging").says("Version 2 has been current", "made it by itself")
+	admin.ok("set", "report", "prod").says("default.prod at", "promoted from default.staging@2 by admin, with no second person",
+		"default/tea@1 1 no: quarantined", "default/jam@1 1 yes", "admin - - credential unsigned", "was waived by admin", "A test key.")
+	admin.ok("set", "report", "prod@1").says("default.prod from", "default/tea@1: served partly: quarantined from")
+	admin.ok("set", "report", "prod", "--at", "2020-01-31").says("from 2020-01-31T00:00:00Z to 2020-01-31T23:59:59Z", "no such set then")
+	admin.ok("set", "report", "prod", "--at", "30d").says("default.prod at", "no such set then")
+	admin.exits(exitUsage, "set", "report", "prod", "--format", "spdx").says("neither table nor cyclonedx")
+	admin.exits(exitNotFound, "set", "report", "prdo", "--format", "cyclonedx").omits("bomFormat")
+	report := decoded[struct{ Members, Versions []any }](admin.ok("set", "report", "prod", "--json"))
+	bom := decoded[struct{ Components []any }](admin.ok("set", "report", "prod", "--format", "cyclonedx"))
+	if len(report.Members) != 4 || len(report.Versions) != 1 || len(bom.Components) != 4 {
+		t.Errorf("the report is %v, and the document %v", report, bom)
+	}
 }

@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"strings"
 
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/platform/budget"
 	"github.com/skillreg/skillreg/internal/platform/seal"
@@ -59,11 +60,13 @@ type console struct {
 	reference *reference
 	// drawing limits how many pages are being rendered at once.
 	drawing *budget.Pool
+	// api is the native API in process, for a download that is made from its replies.
+	api pb.SkillRegistryClient
 }
 
 // Mount serves the console at / and under /ui/.
 func Mount(e *edge.Edge, config Config) (err error) {
-	c := &console{Config: config, prefix: e.PathPrefix(), origins: http.NewCrossOriginProtection()}
+	c := &console{Config: config, prefix: e.PathPrefix(), origins: http.NewCrossOriginProtection(), api: pb.NewSkillRegistryClient(e)}
 	c.drawing = budget.NewPool(budget.Limits{Size: 8, Share: 2, Queue: 256, What: "pages", Reason: "PAGES_BUSY"})
 	if config.PublicURL != "" { // A proxy may have rewritten the Host.
 		if err := c.origins.AddTrustedOrigin(strings.TrimSuffix(config.PublicURL, c.prefix)); err != nil {
@@ -145,6 +148,8 @@ func (c *console) routes() map[string]http.Handler {
 		"GET /ui/namespaces/{namespace}/sets":  c.page(c.setsPage),
 		"POST /ui/namespaces/{namespace}/sets": c.action(c.putSet, c.setsPage),
 		"GET " + set:                           c.page(c.setPage),
+		"GET " + set + "/report":               c.page(c.setReportPage),
+		"GET " + set + "/report/cyclonedx":     c.download(c.downloadSetReport),
 		"POST " + set:                          c.action(c.putSet, c.setPage),
 		"POST " + set + "/refresh":             c.action(c.refreshSet, c.setPage),
 		"POST " + set + "/members":             c.action(c.editSet, c.setPage),

@@ -31,12 +31,17 @@ func (q *Queries) SaveSet(ctx context.Context, namespace int64, name string, fol
 		RETURNING `+setColumns, namespace, name, follow, newVersion, list(holders))
 }
 
-// DeleteSet removes all of a set's versions. It locks the members in key order, as [Queries.lockForSave] does.
+// DeleteSet moves all of a set's versions to where only reports read them. It locks the members
+// in key order, as [Queries.lockForSave] does.
 func (q *Queries) DeleteSet(ctx context.Context, id int64) error {
 	return q.exec(ctx, `
 		WITH members AS (DELETE FROM set_members WHERE set_id = $1 AND (name, since) IN (
-			SELECT name, since FROM set_members WHERE set_id = $1 ORDER BY name, since FOR UPDATE)),
-		versions AS (DELETE FROM set_versions WHERE set_id = $1)
+			SELECT name, since FROM set_members WHERE set_id = $1 ORDER BY name, since FOR UPDATE) RETURNING *),
+		versions AS (DELETE FROM set_versions WHERE set_id = $1 RETURNING *),
+		kept_members AS (INSERT INTO deleted_set_members SELECT set_id, name, since,
+			least(until, (SELECT version + 1 FROM skill_sets WHERE id = $1)), namespace_id, skill_id, number, digest FROM members),
+		kept_versions AS (INSERT INTO deleted_set_versions
+			SELECT set_id, number, cause, copied, author, message, approver, created_at, now(), true FROM versions)
 		UPDATE skill_sets SET first_version = version + 1, holders = '{}', protected = false, stamp = DEFAULT WHERE id = $1`, id)
 }
 

@@ -154,15 +154,17 @@ func revisionMessage(s *skill.Skill, r *skill.Revision) *pb.Revision {
 			CreateTime: timeMessage(&request.CreatedAt),
 		}
 	}
-	for _, f := range r.Findings {
-		finding := &pb.Finding{
-			Number: int32(f.Number), Rule: f.Rule, Severity: string(f.Severity), File: f.File, Line: int32(f.Line),
-			Message: f.Message, Fix: f.Fix,
-		}
-		if w := f.Waiver; w != nil {
-			finding.Waiver = &pb.Waiver{Principal: w.Principal, Reason: w.Reason, CreateTime: timeMessage(&w.Time)}
-		}
-		m.Findings = append(m.Findings, finding)
+	m.Findings = each(r.Findings, findingMessage)
+	return m
+}
+
+func findingMessage(f skill.Finding) *pb.Finding {
+	m := &pb.Finding{
+		Number: count(f.Number), Rule: f.Rule, Severity: string(f.Severity), File: f.File, Line: count(f.Line),
+		Message: f.Message, Fix: f.Fix,
+	}
+	if w := f.Waiver; w != nil {
+		m.Waiver = &pb.Waiver{Principal: w.Principal, Reason: w.Reason, CreateTime: timeMessage(&w.Time)}
 	}
 	return m
 }

@@ -81,6 +81,7 @@ func Mount(ctx context.Context, e *edge.Edge, config Config) error {
 	e.Handle("GET "+skills+"/{ref}", http.HandlerFunc(raw.load))
 	e.Handle("GET "+skills+"/{ref}/files/{path...}", http.HandlerFunc(raw.file))
 	e.Handle("GET "+skills+"/{ref}/archive", http.HandlerFunc(raw.archive))
+	e.Handle("GET /api/v1/namespaces/{namespace}/sets/{name}/report/cyclonedx", http.HandlerFunc(raw.cycloneDX))
 	e.Handle("POST /api/v1/namespaces/{namespace}/sources/{name}/push", http.HandlerFunc(s.push))
 	document := openapi.Document
 	if prefix := e.PathPrefix(); prefix != "" {

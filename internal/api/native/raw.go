@@ -8,6 +8,7 @@ import (
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/api/edge"
+	"github.com/skillreg/skillreg/internal/api/setreport"
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -84,6 +85,12 @@ func (h rawRoutes) archive(w http.ResponseWriter, r *http.Request) {
 	name, _, _ := strings.Cut(r.PathValue("ref"), "@")
 	describeBytes(w.Header(), reply.GetRevision(), reply.GetSha256())
 	edge.WriteFile(w, skill.Tidy(name)+".zip", reply.GetArchive(), reply.GetEtag(), reply.GetNotModified())
+}
+
+func (h rawRoutes) cycloneDX(w http.ResponseWriter, r *http.Request) {
+	if err := setreport.ServeCycloneDX(w, r, h.client); err != nil {
+		edge.WriteError(w, r, err)
+	}
 }
 
 func ifNoneMatch(r *http.Request) string {

@@ -47,7 +47,7 @@ func (sv *Service) DeleteSkill(ctx context.Context, c access.Caller, t skilltx.T
 			return skilltx.ErrDryRun
 		}
 		ch.Skill.DeletedAt = new(time.Now())
-		ch.Record("skill.delete", 0)
+		ch.Record("skill.delete", 0, "uid", ch.Skill.UID)
 		return nil
 	})
 	return outcome, err
@@ -98,7 +98,7 @@ func (sv *Service) Undelete(ctx context.Context, c access.Caller, t skilltx.Targ
 		}
 		ch.Skill = deleted[i]
 		ch.Skill.DeletedAt = nil
-		ch.Record("skill.undelete", 0)
+		ch.Record("skill.undelete", 0, "uid", ch.Skill.UID)
 		return nil
 	})
 }

@@ -165,8 +165,9 @@ func differences(before, after *skill.Skill) []string {
 // that its first proposer chose is kept only if the released work is theirs.
 func (ch *Change) EndProposal(author string) {
 	if s := ch.Skill; s.Proposed() {
-		if s.Proposers[0] != author {
+		if s.Proposers[0] != author && s.TargetState != skill.Active {
 			s.TargetState = skill.Active
+			ch.Record("skill.update", 0, "state", string(s.TargetState))
 		}
 		s.Proposers = nil
 	}

@@ -71,6 +71,7 @@ const (
 	SkillRegistry_GetSet_FullMethodName             = "/skillreg.v1.SkillRegistry/GetSet"
 	SkillRegistry_ListSetVersions_FullMethodName    = "/skillreg.v1.SkillRegistry/ListSetVersions"
 	SkillRegistry_DiffSets_FullMethodName           = "/skillreg.v1.SkillRegistry/DiffSets"
+	SkillRegistry_GetSetReport_FullMethodName       = "/skillreg.v1.SkillRegistry/GetSetReport"
 	SkillRegistry_RecallRevision_FullMethodName     = "/skillreg.v1.SkillRegistry/RecallRevision"
 	SkillRegistry_ReportUse_FullMethodName          = "/skillreg.v1.SkillRegistry/ReportUse"
 	SkillRegistry_ListHolders_FullMethodName        = "/skillreg.v1.SkillRegistry/ListHolders"
@@ -233,6 +234,9 @@ type SkillRegistryClient interface {
 	ListSetVersions(ctx context.Context, in *ListSetVersionsRequest, opts ...grpc.CallOption) (*ListSetVersionsResponse, error)
 	// Compares two versions of a namespace's sets.
 	DiffSets(ctx context.Context, in *DiffSetsRequest, opts ...grpc.CallOption) (*DiffSetsResponse, error)
+	// Says what a set served at some time, and who allowed it. Needs the role auditor.
+	// Adding /cyclonedx to the route gives the whole report as one CycloneDX document.
+	GetSetReport(ctx context.Context, in *GetSetReportRequest, opts ...grpc.CallOption) (*SetReport, error)
 	// Quarantines a revision's files in every namespace that the caller maintains.
 	// An admin's recall also bars them from coming back.
 	RecallRevision(ctx context.Context, in *RecallRevisionRequest, opts ...grpc.CallOption) (*RecallRevisionResponse, error)
@@ -817,6 +821,16 @@ func (c *skillRegistryClient) DiffSets(ctx context.Context, in *DiffSetsRequest,
 	return out, nil
 }
 
+func (c *skillRegistryClient) GetSetReport(ctx context.Context, in *GetSetReportRequest, opts ...grpc.CallOption) (*SetReport, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetReport)
+	err := c.cc.Invoke(ctx, SkillRegistry_GetSetReport_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *skillRegistryClient) RecallRevision(ctx context.Context, in *RecallRevisionRequest, opts ...grpc.CallOption) (*RecallRevisionResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(RecallRevisionResponse)
@@ -1238,6 +1252,9 @@ type SkillRegistryServer interface {
 	ListSetVersions(context.Context, *ListSetVersionsRequest) (*ListSetVersionsResponse, error)
 	// Compares two versions of a namespace's sets.
 	DiffSets(context.Context, *DiffSetsRequest) (*DiffSetsResponse, error)
+	// Says what a set served at some time, and who allowed it. Needs the role auditor.
+	// Adding /cyclonedx to the route gives the whole report as one CycloneDX document.
+	GetSetReport(context.Context, *GetSetReportRequest) (*SetReport, error)
 	// Quarantines a revision's files in every namespace that the caller maintains.
 	// An admin's recall also bars them from coming back.
 	RecallRevision(context.Context, *RecallRevisionRequest) (*RecallRevisionResponse, error)
@@ -1464,6 +1481,9 @@ func (UnimplementedSkillRegistryServer) ListSetVersions(context.Context, *ListSe
 }
 func (UnimplementedSkillRegistryServer) DiffSets(context.Context, *DiffSetsRequest) (*DiffSetsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method DiffSets not implemented")
+}
+func (UnimplementedSkillRegistryServer) GetSetReport(context.Context, *GetSetReportRequest) (*SetReport, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetSetReport not implemented")
 }
 func (UnimplementedSkillRegistryServer) RecallRevision(context.Context, *RecallRevisionRequest) (*RecallRevisionResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RecallRevision not implemented")
@@ -2491,6 +2511,24 @@ func _SkillRegistry_DiffSets_Handler(srv interface{}, ctx context.Context, dec f
 	return interceptor(ctx, in, info, handler)
 }
 
+func _SkillRegistry_GetSetReport_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetSetReportRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).GetSetReport(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_GetSetReport_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).GetSetReport(ctx, req.(*GetSetReportRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _SkillRegistry_RecallRevision_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(RecallRevisionRequest)
 	if err := dec(in); err != nil {
@@ -3223,6 +3261,10 @@ var SkillRegistry_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "DiffSets",
 			Handler:    _SkillRegistry_DiffSets_Handler,
+		},
+		{
+			MethodName: "GetSetReport",
+			Handler:    _SkillRegistry_GetSetReport_Handler,
 		},
 		{
 			MethodName: "RecallRevision",

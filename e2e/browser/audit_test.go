@@ -1,0 +1,39 @@
+package browser
+
+import (
+	"testing"
+
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/skill"
+	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
+)
+
+func TestReadingASetsReport(t *testing.T) {
+	tm := rt.NewTeam(t)
+	request := rt.Notes("Use " + rt.LeakedKey)
+	request.GetInline().License, request.Origin = "MIT", &pb.Origin{Repository: markup("repository"), Commit: "abc123"}
+	rt.Call(tm.Client.PublishSkill(tm.AsPublisher, request)).OK(t)
+	rt.Call(tm.Client.WaiveFinding(tm.AsMaintainer, &pb.WaiveFindingRequest{
+		Namespace: "team", Name: "notes", Revision: "1", Finding: 1, Reason: markup("reason"),
+	})).OK(t)
+	tm.Publish(t, "team", "tea", "Brews tea.", "Boil water.")
+	rt.Call(tm.Client.PutSet(tm.AsAdmin, &pb.PutSetRequest{Namespace: "team", Name: "prod", Rule: &pb.SetRule{All: true}})).OK(t)
+	tm.SetStatusOf("tea@1", "quarantined").OK(t)
+	b := newBrowser(t, tm.Server)
+	b.open("/ui/signin")
+	b.signIn(tm.Token(t, "ann", "team", skill.Auditor), "ann")
+
+	b.open("/ui/namespaces/team/sets/prod")
+	b.click("a[href$=report]")
+	for _, want := range []string{markup("repository"), markup("reason"), "with no approver", "did not run"} {
+		b.sees("#members", want)
+	}
+	b.click("#versions a")
+	b.sees("#members", "served for part of the time")
+	b.typeInto("[name=at]", "2020-01-31")
+	b.click("main form button")
+	b.sees("main", "There was no such set then")
+	b.has(`document.querySelector("a[href*=cyclonedx]").search`, "?at=2020-01-31")
+	b.open("/ui/namespaces/team/sets/prod/report?at=soon")
+	b.sees("[role=alert]", "neither a UTC date")
+}
