@@ -159,6 +159,9 @@ func (a *app) askBeforeErasingAccessRecord(ctx context.Context, request *pb.Upda
 	if !namespace.RecordAccess {
 		return nil
 	}
+	if policy, _ := c.API().GetPolicy(ctx, &pb.GetPolicyRequest{}); policy.GetRecordAccess() {
+		return nil // The registry refuses, and says why.
+	}
 	return a.confirm("erase the record of who has loaded or installed the skills of " + namespace.Name)
 }
 

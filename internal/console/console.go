@@ -182,6 +182,8 @@ func (c *console) routes() map[string]http.Handler {
 		"GET /ui/namespaces/{namespace}":         c.page(c.namespacePage),
 		"POST /ui/namespaces/{namespace}":        c.action(c.updateNamespace, c.namespacePage),
 		"POST /ui/namespaces/{namespace}/delete": c.action(c.deleteNamespace, c.namespacePage),
+		"GET /ui/policy":                         c.page(c.policyPage),
+		"POST /ui/policy":                        c.action(c.setPolicy, c.policyPage),
 		"GET /ui/tokens":                         c.page(c.tokensPage),
 		"POST /ui/tokens":                        c.action(c.createToken, c.tokensPage),
 		"GET /ui/tokens/principal":               c.page(c.leaverPage),

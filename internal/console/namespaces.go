@@ -37,12 +37,17 @@ func (c *console) namespacesPage(r *request) error {
 	if err != nil {
 		return err
 	}
-	r.drawSettings(namespaceSettings(access.Namespace{Namespace: &skill.Namespace{}})...)
+	var policy skill.Policy
+	if len(listed.Items) > 0 {
+		policy = listed.Items[0].Policy
+	}
+	r.drawSettings(namespaceSettings(&skill.Namespace{}, nil)...)
 	return r.render("namespaces", "Namespaces", struct {
 		Namespaces []access.Namespace
 		Counts     map[string]int
+		Policy     skill.Policy
 		Pager      pager
-	}{listed.Items, counts, r.pager("/ui/namespaces", listed.Next)})
+	}{listed.Items, counts, policy, r.pager("/ui/namespaces", listed.Next)})
 }
 
 func (c *console) namespacePage(r *request) error {
@@ -53,19 +58,25 @@ func (c *console) namespacePage(r *request) error {
 	if err := r.explainConflict(audit.Subject{Namespace: ns.Name, Kind: "namespace", Name: ns.Name}, ns.ETag()); err != nil {
 		return err
 	}
-	r.drawSettings(namespaceSettings(ns)...)
+	r.drawSettings(namespaceSettings(ns.Own, ns.Included)...)
 	return r.render("namespace", ns.Name, struct {
 		access.Namespace
-		Rules []string
-	}{ns, scan.Rules()})
+		Rules       []string
+		PolicyHolds map[string]bool
+	}{ns, scan.Rules(), setOf(ns.Policy.HoldRules)})
 }
 
-func namespaceSettings(ns access.Namespace) []setting {
-	held := slices.DeleteFunc(scan.Rules(), func(rule string) bool { return !slices.Contains(ns.HoldRules, rule) })
+func heldRules(rules []string) setting {
+	held := slices.DeleteFunc(scan.Rules(), func(rule string) bool { return !slices.Contains(rules, rule) })
+	return onLines("hold", "Findings that hold a revision", strings.Join(held, "\n"))
+}
+
+// namespaceSettings takes a namespace's own settings, so that saving the form does not copy the policy into it.
+func namespaceSettings(ns *skill.Namespace, included []string) []setting {
 	return []setting{
 		oneValue("description", "Description", ns.Description), checkbox("public", "Public", ns.Public),
 		checkbox("requireReview", "Require review", ns.RequireReview), checkbox("recordAccess", "Record access", ns.RecordAccess),
-		withCommas("includes", "Includes", ns.Included), onLines("hold", "Findings that hold a revision", strings.Join(held, "\n")),
+		withCommas("includes", "Includes", included), heldRules(ns.HoldRules),
 		withCommas("licenses", "Allowed licences", ns.AllowedLicenses), withCommas("checks", "Required checks", ns.RequiredChecks),
 	}
 }
@@ -79,6 +90,9 @@ func namespaceEdit(r *request) access.NamespaceEdit {
 
 // asNames reads names that have commas or spaces between them.
 func asNames(text string) []string { return strings.Fields(strings.ReplaceAll(text, ",", " ")) }
+
+// asLicenses reads licences that have commas between them. One can have spaces in it.
+func asLicenses(text string) []string { return skill.RequestLines(strings.ReplaceAll(text, ",", "\n")) }
 
 func namespaceURL(name string) string { return "/ui/namespaces/" + url.PathEscape(name) }
 
@@ -94,15 +108,13 @@ func (c *console) updateNamespace(r *request) error {
 	edit := namespaceEdit(r)
 	edit.Includes, edit.RequiredChecks = ifEdited(r, "includes", asNames), ifEdited(r, "checks", asNames)
 	edit.HoldRules = ifEdited(r, "hold", strings.Fields)
-	edit.AllowedLicenses = ifEdited(r, "licenses", func(text string) []string {
-		return skill.RequestLines(strings.ReplaceAll(text, ",", "\n"))
-	})
+	edit.AllowedLicenses = ifEdited(r, "licenses", asLicenses)
 	if edit.RecordAccess != nil && !*edit.RecordAccess && !r.confirmed() {
 		current, err := c.Access.GetNamespace(r.ctx, r.caller, r.http.PathValue("namespace"))
 		if err != nil {
 			return err
 		}
-		if current.RecordAccess && current.Role.Covers(skill.Maintainer) {
+		if current.RecordAccess && !current.Policy.RecordAccess && current.Role.Covers(skill.Maintainer) {
 			return r.ask(question{
 				Title: "Stop recording access?", Yes: "Erase the record and save", Back: namespaceURL(current.Name),
 				Text: "The record of who has loaded or installed this namespace's skills is erased, and cannot be brought back.",

@@ -55,7 +55,7 @@ func TestAllowedLicences(t *testing.T) {
 			t.Fatal(err)
 		}
 		for license, want := range allows {
-			if finding := LicenseFinding(license, allowed); (finding == nil) != want {
+			if finding := LicenseFinding(license, &skill.Namespace{AllowedLicenses: allowed}); (finding == nil) != want {
 				t.Errorf("%q under %q gives %v", license, allowed, finding)
 			}
 		}

@@ -13,7 +13,7 @@ import (
 func FindingsToday(ns *skill.Namespace, rev *skill.Revision) []skill.Finding {
 	today := skill.Revision{Findings: rev.Findings}
 	if rev.Capabilities != nil && !rev.HasFinding(skill.LicenseRule) {
-		if f := LicenseFinding(rev.Capabilities.License, ns.AllowedLicenses); f != nil {
+		if f := LicenseFinding(rev.Capabilities.License, ns); f != nil {
 			today.AddFinding(*f)
 		}
 	}

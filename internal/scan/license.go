@@ -163,23 +163,32 @@ func ParseLicenses(list []string) ([]string, error) {
 	return slices.Compact(ids), nil
 }
 
-// LicenseFinding returns the finding that a licence is not on a list, or nil if it
-// is, or if the list is empty.
-func LicenseFinding(license string, allowed []string) *skill.Finding {
-	named := slices.DeleteFunc(slices.Clone(allowed), func(id string) bool { return id == skill.NoLicense })
-	message := "no licence is stated"
-	if len(allowed) == 0 || license == "" && len(named) < len(allowed) {
+// LicenseFinding returns the finding that a namespace does not allow a licence, or nil if it does.
+func LicenseFinding(license string, ns *skill.Namespace) *skill.Finding {
+	if allows(ns.AllowedLicenses, license) {
 		return nil
 	}
+	message, reason := "no licence is stated", "the namespace allows only "+strings.Join(ns.AllowedLicenses, ", ")
 	if license != "" {
-		if satisfied, _ := spdxexp.Satisfies(license, named); satisfied { // It fails for an empty list, which allows nothing.
-			return nil
-		}
 		message = "the licence is " + license
 	}
-	return &skill.Finding{
-		Rule: skill.LicenseRule, Severity: skill.Medium, File: skill.InstructionsFile,
-		Message: message + ", and the namespace allows only " + strings.Join(allowed, ", "),
-		Fix:     "state an allowed licence in the frontmatter, or have a maintainer read the terms and waive this",
+	if !allows(ns.Policy.AllowedLicenses, license) {
+		reason = "the registry's policy allows only " + strings.Join(ns.Policy.AllowedLicenses, ", ")
+	} else if slices.Contains(ns.AllowedLicenses, skill.AllowNothing) {
+		reason = "the namespace allows none of the licences that the registry's policy does"
 	}
+	return &skill.Finding{
+		Rule: skill.LicenseRule, Severity: skill.Medium, File: skill.InstructionsFile, Message: message + ", and " + reason,
+		Fix: "state an allowed licence in the frontmatter, or have a maintainer read the terms and waive this",
+	}
+}
+
+// allows reports whether a licence is on a list, or the list is empty.
+func allows(list []string, license string) bool {
+	if len(list) == 0 || license == "" {
+		return len(list) == 0 || slices.Contains(list, skill.NoLicense)
+	}
+	named := slices.DeleteFunc(slices.Clone(list), func(id string) bool { return id == skill.NoLicense || id == skill.AllowNothing })
+	satisfied, _ := spdxexp.Satisfies(license, named) // It fails for an empty list, which allows nothing.
+	return satisfied
 }

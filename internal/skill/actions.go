@@ -4,7 +4,7 @@ package skill
 func Actions() []string {
 	return []string{
 		"binding.create", "binding.delete", "change.approve", "change.reject", "change.supersede", "finding.waive",
-		"namespace.create", "namespace.delete", "namespace.update", "principal.sign-out", "registry.restore",
+		"namespace.create", "namespace.delete", "namespace.update", "policy.update", "principal.sign-out", "registry.restore",
 		"revision.alias", "revision.approve", "revision.bar", "revision.delete", "revision.describe", "revision.purge",
 		"revision.quarantine", "revision.reject", "revision.release", "revision.restore", "revision.supersede", "revision.unbar",
 		"revision.undelete", "revision.yank",

@@ -20,7 +20,7 @@ var tables = []string{
 	"example_vectors", "git_sources", "import_leases", "webhook_endpoints", "webhook_deliveries", "skill_sets",
 	"set_versions", "set_members", "barred_digests", "holdings", "revision_usage", "namespace_usage", "logins",
 	"earlier_access_stamps", "recalled_revisions", "sent_forms", "withdrawn_files", "installed_skills", "sign_outs",
-	"set_proposals", "set_proposed_members", "check_reports",
+	"set_proposals", "set_proposed_members", "check_reports", "policy",
 	"deleted_set_versions", "deleted_set_members",
 }
 

@@ -88,7 +88,8 @@ func (q *Queries) addHoldings(ctx context.Context, holdings map[Holder]Holding) 
 	}
 	return all(ctx, q, pgx.RowTo[string], `WITH saved AS (
 			INSERT INTO holdings AS h SELECT added.* FROM jsonb_populate_recordset(NULL::holdings, $1) added
-			WHERE EXISTS (SELECT FROM skills s JOIN namespaces n ON n.id = s.namespace_id WHERE s.id = added.skill_id AND n.record_access)
+			WHERE EXISTS (SELECT FROM skills s JOIN namespaces n ON n.id = s.namespace_id WHERE s.id = added.skill_id
+				AND (n.record_access OR (SELECT record_access FROM policy)))
 			ORDER BY `+holdingsKey+` ON CONFLICT (`+holdingsKey+`) DO UPDATE
 			SET first_at = least(h.first_at, excluded.first_at), last_at = greatest(h.last_at, excluded.last_at),
 				principal_name = excluded.principal_name,
@@ -156,10 +157,10 @@ func (s *Store) EraseHoldings(ctx context.Context, before time.Time) error {
 		before)
 }
 
-// EraseHoldingsOf removes all of a namespace's holdings.
-func (q *Queries) EraseHoldingsOf(ctx context.Context, namespace int64) error {
+// EraseHoldingsOf removes all the holdings of some namespaces.
+func (q *Queries) EraseHoldingsOf(ctx context.Context, namespaces ...int64) error {
 	if err := q.lockHoldings(ctx); err != nil {
 		return err
 	}
-	return q.exec(ctx, `DELETE FROM holdings WHERE skill_id IN (SELECT id FROM skills WHERE namespace_id = $1)`, namespace)
+	return q.exec(ctx, `DELETE FROM holdings WHERE skill_id IN (SELECT id FROM skills WHERE namespace_id = ANY($1))`, namespaces)
 }

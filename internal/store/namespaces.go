@@ -14,7 +14,8 @@ const namespaceColumns = `id, uid::text, name, description, public, require_revi
 
 var scanNamespace = pgx.RowToAddrOfStructByPos[skill.Namespace]
 
-// Namespaces returns every namespace, in order of name.
+// Namespaces returns every namespace, in order of name. Like all in this file, it gives
+// their own settings, without the policy.
 func (q *Queries) Namespaces(ctx context.Context) ([]*skill.Namespace, error) {
 	return all(ctx, q, scanNamespace, `SELECT `+namespaceColumns+` FROM namespaces ORDER BY name`)
 }

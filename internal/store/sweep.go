@@ -7,14 +7,17 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
+// notOnRecord keeps a skill while the policy requires its record of access, which would go with it.
+const notOnRecord = `NOT ((SELECT record_access FROM policy) AND EXISTS (SELECT FROM holdings WHERE skill_id = skills.id))`
+
 // EraseDeleted removes up to limit skills, and as many revisions, that were
 // deleted before the given time. It reports how many it removed.
 func (s *Store) EraseDeleted(ctx context.Context, before time.Time, limit int) (int, error) {
 	erased := 0
-	for _, of := range []struct{ table, column string }{{"revisions", "id"}, {"skills", "skill_id"}} {
+	for _, of := range []struct{ table, column, erasable string }{{"revisions", "id", "true"}, {"skills", "skill_id", notOnRecord}} {
 		err := s.InTx(ctx, func(q *Queries) error {
 			ids, err := all(ctx, q, pgx.RowTo[int64],
-				`SELECT id FROM `+of.table+` WHERE deleted_at < $1 LIMIT $2 FOR UPDATE SKIP LOCKED`, before, limit)
+				`SELECT id FROM `+of.table+` WHERE deleted_at < $1 AND `+of.erasable+` LIMIT $2 FOR UPDATE SKIP LOCKED`, before, limit)
 			if err != nil || len(ids) == 0 {
 				return err
 			}

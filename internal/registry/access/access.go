@@ -1,5 +1,5 @@
 // Package access knows who is calling and what they may do. It authenticates callers and
-// limits their rate, and keeps the namespaces, tokens and role bindings that give them roles.
+// limits their rate, and keeps the namespaces, the policy, and the tokens and role bindings that give roles.
 //
 // Start at [Service.Authenticate] and at [Viewer], which every use case begins by asking for.
 // snapshot.go has the cache that makes this cheap, and change.go the transaction that changes it.

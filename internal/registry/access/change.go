@@ -30,7 +30,7 @@ func needsRole(namespace string, role skill.Role) rule {
 	}
 }
 
-// change runs a transaction on namespaces, tokens or role bindings, and writes
+// change runs a transaction on namespaces, the policy, tokens or role bindings, and writes
 // the events that apply returns to the audit log.
 //
 // allowed is checked before any lock is taken, so that a caller without the role
@@ -110,8 +110,8 @@ func (a *Service) lockAs(ctx context.Context, q *store.Queries, v *Viewer, c Cal
 	return a.identify(ctx, current, c)
 }
 
-// StillHolds reports whether the viewer's role in a namespace, and that
-// namespace's settings, are what they were when the request began. A write asks
+// StillHolds reports whether the viewer's role in a namespace, that namespace's
+// settings and the policy are what they were when the request began. A write asks
 // just before it commits, with the access stamp that it read under the head's lock.
 // It reads only the rows that bear on this caller.
 func (v *Viewer) StillHolds(ctx context.Context, q *store.Queries, now store.Stamp, ns *skill.Namespace) (bool, error) {
@@ -120,6 +120,9 @@ func (v *Viewer) StillHolds(ctx context.Context, q *store.Queries, now store.Sta
 	}
 	stored, err := q.Namespace(ctx, ns.ID)
 	if err != nil || stored.ETag() != ns.ETag() {
+		return false, err
+	}
+	if policy, err := q.Policy(ctx); err != nil || policy.Version != v.policy.Version {
 		return false, err
 	}
 	switch {

@@ -94,9 +94,9 @@ func findLogin(ctx context.Context, code string, find func(context.Context, stri
 	return l, err
 }
 
-// mayLogIn keeps an OIDC identity that no binding matches from getting a token, with
-// which it could read the public namespaces.
-func (v *Viewer) mayLogIn() error {
+// requireAnyRole turns away an OIDC identity that no binding matches. If that could log in, it
+// would get a token with which it could read the public namespaces.
+func (v *Viewer) requireAnyRole() error {
 	if err := v.RefuseSetToken(); err != nil {
 		return err
 	}
@@ -110,7 +110,7 @@ func (v *Viewer) mayLogIn() error {
 func (a *Service) DescribeLogin(ctx context.Context, c Caller, code string) (Login, error) {
 	v, err := a.Authenticate(ctx, c)
 	if err == nil {
-		err = v.mayLogIn()
+		err = v.requireAnyRole()
 	}
 	if err != nil {
 		return Login{}, err
@@ -121,7 +121,7 @@ func (a *Service) DescribeLogin(ctx context.Context, c Caller, code string) (Log
 // DecideLogin ends a login. Approving it gives its command line a token with the
 // caller's own principal and roles.
 func (a *Service) DecideLogin(ctx context.Context, c Caller, code string, approve bool) error {
-	return a.change(ctx, c, (*Viewer).mayLogIn, func(v *Viewer, q *store.Queries) ([]skill.AuditEvent, error) {
+	return a.change(ctx, c, (*Viewer).requireAnyRole, func(v *Viewer, q *store.Queries) ([]skill.AuditEvent, error) {
 		l, err := findLogin(ctx, code, q.TakeLogin)
 		if err != nil || !approve {
 			return nil, err

@@ -18,13 +18,13 @@ import (
 const (
 	maxIncludes    = 32
 	includesDetail = "includes"
-	// holdNothing, alone in a list of hold rules, says that no finding holds a revision.
-	holdNothing = "none"
 )
 
 // Namespace is a namespace as one caller sees it.
 type Namespace struct {
 	*skill.Namespace
+	// Own has the settings that it would have without the policy.
+	Own *skill.Namespace
 	// Included names those of its includes that the caller may read.
 	Included []string
 	Role     skill.Roles
@@ -44,8 +44,10 @@ type NamespaceEdit struct {
 	ConfirmPublic bool
 }
 
-func (v *Viewer) describeNamespace(ns *skill.Namespace) Namespace {
-	described := Namespace{Namespace: ns, Role: v.role(ns)}
+// describeNamespace takes a namespace as it is stored.
+func (v *Viewer) describeNamespace(own *skill.Namespace) Namespace {
+	ns := v.policy.Over(own)
+	described := Namespace{Namespace: ns, Own: own, Role: v.role(ns)}
 	for _, id := range ns.Includes {
 		if v.Has(id, skill.Reader) {
 			described.Included = append(described.Included, v.byID[id].Name)
@@ -65,7 +67,7 @@ func (a *Service) GetNamespace(ctx context.Context, c Caller, name string) (Name
 	if err != nil {
 		return Namespace{}, err
 	}
-	described := v.describeNamespace(sc.Root)
+	described := v.describeNamespace(v.own[sc.Root.ID])
 	if sc.Set.Exists() {
 		described.Role = skill.Reader.Roles()
 	}
@@ -81,7 +83,7 @@ func (a *Service) ListNamespaces(ctx context.Context, c Caller, pageReq page.Req
 	var readable []Namespace
 	for _, ns := range v.namespaces {
 		if v.Has(ns.ID, skill.Reader) {
-			readable = append(readable, v.describeNamespace(ns))
+			readable = append(readable, v.describeNamespace(v.own[ns.ID]))
 		}
 	}
 	return page.Sorted("namespaces", readable, func(ns Namespace) string { return ns.Name }).Page(a.pages, pageReq)
@@ -98,6 +100,9 @@ func (a *Service) CreateNamespace(ctx context.Context, c Caller, name string, ed
 		if err != nil {
 			return nil, err
 		}
+		if err := checkPolicy(v.policy, nil, ns, edit); err != nil {
+			return nil, err
+		}
 		if ns, err = q.InsertNamespace(ctx, ns); errors.Is(err, store.ErrDuplicate) {
 			return nil, fault.InField("name", fault.Errorf(fault.ErrExists, "namespace %q already exists", name))
 		} else if err != nil {
@@ -112,12 +117,15 @@ func (a *Service) CreateNamespace(ctx context.Context, c Caller, name string, ed
 // UpdateNamespace changes a namespace's settings.
 func (a *Service) UpdateNamespace(ctx context.Context, c Caller, name, etag string, edit NamespaceEdit) (updated Namespace, err error) {
 	err = a.change(ctx, c, needsRole(name, skill.Maintainer), func(v *Viewer, q *store.Queries) ([]skill.AuditEvent, error) {
-		current := v.byName[name]
+		current := v.own[v.byName[name].ID]
 		if err := fault.CheckETag(etag, current.ETag(), "namespace", name); err != nil {
 			return nil, err
 		}
 		ns := new(*current)
 		details, err := v.editNamespace(ns, edit)
+		if err == nil {
+			err = checkPolicy(v.policy, current, ns, edit)
+		}
 		if updated = v.describeNamespace(current); err != nil || len(details) == 0 {
 			return nil, err
 		}
@@ -129,7 +137,7 @@ func (a *Service) UpdateNamespace(ctx context.Context, c Caller, name, etag stri
 		if ns, err = q.SaveNamespace(ctx, ns); err != nil {
 			return nil, err
 		}
-		if updated = v.describeNamespace(ns); current.RecordAccess && !ns.RecordAccess {
+		if updated = v.describeNamespace(ns); current.RecordAccess && !updated.RecordAccess {
 			err = q.EraseHoldingsOf(ctx, ns.ID)
 		}
 		return []skill.AuditEvent{v.AuditEvent("namespace.update", ns, details...)}, err
@@ -149,59 +157,71 @@ func checkNoPrivateSources(ctx context.Context, q *store.Queries, ns *skill.Name
 		ns.Name, strings.Join(sources, ", ")).Because(skill.ReasonPublicNamespace)
 }
 
-// editNamespace applies an edit, and returns what changed for the audit log.
-func (v *Viewer) editNamespace(ns *skill.Namespace, edit NamespaceEdit) ([]string, error) {
-	settings := func() []string {
-		return []string{
-			"description", ns.Description, "public", strconv.FormatBool(ns.Public), "requireReview", strconv.FormatBool(ns.RequireReview),
-			includesDetail, v.allIncludes(ns), "holdRules", strings.Join(ns.HoldRules, " "),
-			"allowedLicenses", strings.Join(ns.AllowedLicenses, ", "), "recordAccess", strconv.FormatBool(ns.RecordAccess),
-			"requiredChecks", strings.Join(ns.RequiredChecks, " "),
-		}
+// namespaceDetails returns a namespace's settings as the audit log writes them.
+func (v *Viewer) namespaceDetails(ns *skill.Namespace) []string {
+	return []string{
+		"description", ns.Description, "public", strconv.FormatBool(ns.Public), "requireReview", strconv.FormatBool(ns.RequireReview),
+		includesDetail, v.allIncludes(ns), "holdRules", strings.Join(ns.HoldRules, " "),
+		"allowedLicenses", strings.Join(ns.AllowedLicenses, ", "), "recordAccess", strconv.FormatBool(ns.RecordAccess),
+		"requiredChecks", strings.Join(ns.RequiredChecks, " "),
 	}
-	before := settings()
-	if edit.Description != nil {
-		ns.Description = *edit.Description
+}
+
+func set[T any](field, to *T) {
+	if to != nil {
+		*field = *to
 	}
-	if edit.Public != nil {
-		ns.Public = *edit.Public
-	}
-	if edit.RequireReview != nil {
-		ns.RequireReview = *edit.RequireReview
-	}
-	if edit.RecordAccess != nil {
-		ns.RecordAccess = *edit.RecordAccess
-	}
+}
+
+// editNamespace applies an edit to a namespace's own settings, and returns what changed for the audit log.
+func (v *Viewer) editNamespace(ns *skill.Namespace, edit NamespaceEdit) (_ []string, err error) {
+	before := v.namespaceDetails(ns)
+	set(&ns.Description, edit.Description)
+	set(&ns.Public, edit.Public)
+	set(&ns.RequireReview, edit.RequireReview)
+	set(&ns.RecordAccess, edit.RecordAccess)
 	if edit.HoldRules != nil {
-		ns.HoldRules = slices.Compact(slices.Sorted(slices.Values(*edit.HoldRules)))
-		if len(ns.HoldRules) == 0 {
-			ns.HoldRules = []string{holdNothing}
-		}
-		for _, rule := range ns.HoldRules {
-			if !slices.Contains(scan.Rules(), rule) && (rule != holdNothing || len(ns.HoldRules) > 1) {
-				return nil, fault.Errorf(fault.ErrInvalid, "hold rule %.40q is not one of %v, nor %q alone",
-					rule, scan.Rules(), holdNothing)
-			}
+		if ns.HoldRules, err = parseHoldRules(*edit.HoldRules); err != nil {
+			return nil, err
 		}
 	}
-	if edit.AllowedLicenses != nil {
-		var err error
-		if ns.AllowedLicenses, err = scan.ParseLicenses(*edit.AllowedLicenses); err != nil {
-			return nil, fault.InField("licenses", err)
-		}
-	}
-	if edit.RequiredChecks != nil {
-		var err error
-		if ns.RequiredChecks, err = skill.ParseChecks(*edit.RequiredChecks); err != nil {
-			return nil, fault.InField("checks", err)
-		}
+	if err := parseRequirements(&ns.AllowedLicenses, edit.AllowedLicenses, &ns.RequiredChecks, edit.RequiredChecks); err != nil {
+		return nil, err
 	}
 	if edit.Includes != nil {
 		if err := v.setIncludes(ns, *edit.Includes); err != nil {
 			return nil, fault.InField("includes", err)
 		}
 	}
-	return skill.ChangedDetails(before, settings()), fault.CheckText("description", ns.Description, fault.MaxLongText)
+	return skill.ChangedDetails(before, v.namespaceDetails(ns)), fault.CheckText("description", ns.Description, fault.MaxLongText)
+}
+
+func parseHoldRules(given []string) ([]string, error) {
+	rules := slices.Compact(slices.Sorted(slices.Values(given)))
+	if len(rules) == 0 {
+		return []string{skill.HoldNothing}, nil
+	}
+	for _, rule := range rules {
+		if !slices.Contains(scan.Rules(), rule) && (rule != skill.HoldNothing || len(rules) > 1) {
+			return nil, fault.Errorf(fault.ErrInvalid, "hold rule %.40q is not one of %v, nor %q alone", rule, scan.Rules(), skill.HoldNothing)
+		}
+	}
+	return rules, nil
+}
+
+// parseRequirements sets the allowed licences and the required checks, each if it is given.
+func parseRequirements(licenses, givenLicenses, checks, givenChecks *[]string) (err error) {
+	if givenLicenses != nil {
+		if *licenses, err = scan.ParseLicenses(*givenLicenses); err != nil {
+			return fault.InField("licenses", err)
+		}
+	}
+	if givenChecks != nil {
+		if *checks, err = skill.ParseChecks(*givenChecks); err != nil {
+			return fault.InField("checks", err)
+		}
+	}
+	return nil
 }
 
 // allIncludes names a namespace's includes for the audit log, even those that the viewer may
@@ -257,7 +277,7 @@ func (a *Service) ListOrigins(ctx context.Context, c Caller, namespace string, p
 	}
 	origins := make([]Namespace, len(sc.IDs))
 	for i, id := range sc.IDs {
-		origins[i] = v.describeNamespace(v.byID[id])
+		origins[i] = v.describeNamespace(v.own[id])
 	}
 	slices.SortFunc(origins, func(a, b Namespace) int { return strings.Compare(a.Name, b.Name) })
 	return page.Sorted("origins of "+namespace, origins, func(ns Namespace) string { return ns.Name }).Page(a.pages, pageReq)

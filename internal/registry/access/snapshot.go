@@ -24,9 +24,11 @@ type snapshot struct {
 
 // settings are all of a snapshot but its tokens, which change far more often.
 type settings struct {
+	policy skill.Policy
+	// These have the settings in force, and own those that are stored.
 	namespaces []*skill.Namespace // in order of name
 	byName     map[string]*skill.Namespace
-	byID       map[int64]*skill.Namespace
+	byID, own  map[int64]*skill.Namespace
 	bindings   []*skill.RoleBinding
 	// boundRoles caches, by token ID, the tokenRoles that these bindings leave to a token.
 	boundRoles *sync.Map
@@ -104,8 +106,13 @@ func readSettings(ctx context.Context, q *store.Queries) (s settings, err error)
 		return s, err
 	}
 	s.byName, s.byID, s.sets = map[string]*skill.Namespace{}, map[int64]*skill.Namespace{}, map[int64][]*skill.Set{}
-	for _, ns := range s.namespaces {
-		s.byName[ns.Name], s.byID[ns.ID] = ns, ns
+	if s.policy, err = q.Policy(ctx); err != nil {
+		return s, err
+	}
+	s.own = map[int64]*skill.Namespace{}
+	for i, own := range s.namespaces {
+		ns := s.policy.Over(own)
+		s.namespaces[i], s.byName[ns.Name], s.byID[ns.ID], s.own[ns.ID] = ns, ns, ns, own
 	}
 	sets, err := q.Sets(ctx)
 	if err != nil {

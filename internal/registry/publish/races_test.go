@@ -46,6 +46,14 @@ func TestAQueuedPublishCommitsUnderAccessAsItThenStands(t *testing.T) {
 		}
 		tm.Load(tm.AsReader, "notes").Fails(t, codes.NotFound, "no skill")
 	})
+	t.Run("the policy comes to require review", func(t *testing.T) {
+		tm := rt.NewTeam(t)
+		finish := stuckPublish(t, tm, tm.AsPublisher)
+		tm.SetPolicy(&pb.UpdatePolicyRequest{RequireReview: new(true)})
+		if rev := finish().OK(t).GetRevision(); rev.GetStatus() != "pending" {
+			t.Errorf("it made %v", rev)
+		}
+	})
 	t.Run("only another's token changes", func(t *testing.T) {
 		tm := rt.NewTeam(t)
 		finish := stuckPublish(t, tm, tm.AsPublisher)

@@ -38,6 +38,12 @@ func (tm *Team) RollBack(revision string) Result[*pb.Skill] {
 	return Call(tm.Client.RollbackSkill(tm.AsPublisher, &pb.RollbackSkillRequest{Namespace: "team", Name: "notes", Revision: revision}))
 }
 
+// SetPolicy changes the policy, which must work.
+func (tm *Team) SetPolicy(request *pb.UpdatePolicyRequest) *pb.UpdatePolicyResponse {
+	tm.t.Helper()
+	return Call(tm.Client.UpdatePolicy(tm.AsAdmin, request)).OK(tm.t)
+}
+
 // RequireReview makes the namespace require review.
 func (tm *Team) RequireReview() {
 	Call(tm.Client.UpdateNamespace(tm.AsMaintainer, &pb.UpdateNamespaceRequest{Namespace: "team", RequireReview: new(true)})).OK(tm.t)

@@ -22,7 +22,8 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// A catalogue in which skill names are unique, and the unit of access.
+// A catalogue in which skill names are unique, and the unit of access. Its
+// settings are those in force: the stricter of its own and the policy's.
 type Namespace struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// In kebab case.
@@ -47,7 +48,8 @@ type Namespace struct {
 	// When it was made.
 	CreateTime *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
 	// SPDX IDs, and NONE for a skill that states no licence. A revision with any
-	// other is held for review. An empty list holds none.
+	// other is held for review. An empty list holds none. If the policy allows none
+	// of the namespace's own list, it is ["(nothing)"].
 	AllowedLicenses []string `protobuf:"bytes,10,rep,name=allowed_licenses,json=allowedLicenses,proto3" json:"allowed_licenses,omitempty"`
 	// Whether it records who loads or installs its skills. Turning this off erases
 	// the record.

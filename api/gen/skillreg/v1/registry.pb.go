@@ -26,7 +26,7 @@ var File_skillreg_v1_registry_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_registry_proto_rawDesc = "" +
 	"\n" +
-	"\x1askillreg/v1/registry.proto\x12\vskillreg.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x18skillreg/v1/access.proto\x1a\x1askillreg/v1/examples.proto\x1a\x19skillreg/v1/insight.proto\x1a\x1askillreg/v1/machines.proto\x1a\x19skillreg/v1/options.proto\x1a\x16skillreg/v1/read.proto\x1a\x18skillreg/v1/report.proto\x1a\x16skillreg/v1/sets.proto\x1a\x17skillreg/v1/skill.proto\x1a\x19skillreg/v1/sources.proto\x1a\x19skillreg/v1/suggest.proto\x1a\x1askillreg/v1/webhooks.proto\x1a\x17skillreg/v1/write.proto2\xeeX\n" +
+	"\x1askillreg/v1/registry.proto\x12\vskillreg.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x18skillreg/v1/access.proto\x1a\x1askillreg/v1/examples.proto\x1a\x19skillreg/v1/insight.proto\x1a\x1askillreg/v1/machines.proto\x1a\x19skillreg/v1/options.proto\x1a\x18skillreg/v1/policy.proto\x1a\x16skillreg/v1/read.proto\x1a\x18skillreg/v1/report.proto\x1a\x16skillreg/v1/sets.proto\x1a\x17skillreg/v1/skill.proto\x1a\x19skillreg/v1/sources.proto\x1a\x19skillreg/v1/suggest.proto\x1a\x1askillreg/v1/webhooks.proto\x1a\x17skillreg/v1/write.proto2\xbfZ\n" +
 	"\rSkillRegistry\x12\xce\x01\n" +
 	"\fPublishSkill\x12 .skillreg.v1.PublishSkillRequest\x1a!.skillreg.v1.PublishSkillResponse\"y\xa8\xa0&\x02\xb0\xa0&\x02\x82\xd3\xe4\x93\x02k:\x01*Z7:\aarchive\",/api/v1/namespaces/{namespace}/skills:upload\"-/api/v1/namespaces/{namespace}/skills:publish\x12\xc4\x01\n" +
 	"\fSearchSkills\x12 .skillreg.v1.SearchSkillsRequest\x1a!.skillreg.v1.SearchSkillsResponse\"o\xa8\xa0&\x01\xb0\xa0&\x01\x82\xd3\xe4\x93\x02aZ1:\x01*\",/api/v1/namespaces/{namespace}/skills:search\x12,/api/v1/namespaces/{namespace}/skills:search\x12\x98\x01\n" +
@@ -104,6 +104,8 @@ const file_skillreg_v1_registry_proto_rawDesc = "" +
 	"\fGetNamespace\x12 .skillreg.v1.GetNamespaceRequest\x1a\x16.skillreg.v1.Namespace\"*\xa8\xa0&\t\x82\xd3\xe4\x93\x02 \x12\x1e/api/v1/namespaces/{namespace}\x12}\n" +
 	"\x0fUpdateNamespace\x12#.skillreg.v1.UpdateNamespaceRequest\x1a\x16.skillreg.v1.Namespace\"-\xa8\xa0&\t\x82\xd3\xe4\x93\x02#:\x01*2\x1e/api/v1/namespaces/{namespace}\x12z\n" +
 	"\x0fDeleteNamespace\x12#.skillreg.v1.DeleteNamespaceRequest\x1a\x16.google.protobuf.Empty\"*\xa8\xa0&\t\x82\xd3\xe4\x93\x02 *\x1e/api/v1/namespaces/{namespace}\x12[\n" +
+	"\tGetPolicy\x12\x1d.skillreg.v1.GetPolicyRequest\x1a\x13.skillreg.v1.Policy\"\x1a\xa8\xa0&\t\x82\xd3\xe4\x93\x02\x10\x12\x0e/api/v1/policy\x12r\n" +
+	"\fUpdatePolicy\x12 .skillreg.v1.UpdatePolicyRequest\x1a!.skillreg.v1.UpdatePolicyResponse\"\x1d\xa8\xa0&\t\x82\xd3\xe4\x93\x02\x13:\x01*2\x0e/api/v1/policy\x12[\n" +
 	"\tGetCaller\x12\x1d.skillreg.v1.GetCallerRequest\x1a\x13.skillreg.v1.Caller\"\x1a\xa8\xa0&\n" +
 	"\x82\xd3\xe4\x93\x02\x10\x12\x0e/api/v1/caller\x12o\n" +
 	"\vCreateToken\x12\x1f.skillreg.v1.CreateTokenRequest\x1a .skillreg.v1.CreateTokenResponse\"\x1d\xa8\xa0&\n" +
@@ -197,74 +199,78 @@ var file_skillreg_v1_registry_proto_goTypes = []any{
 	(*GetNamespaceRequest)(nil),        // 65: skillreg.v1.GetNamespaceRequest
 	(*UpdateNamespaceRequest)(nil),     // 66: skillreg.v1.UpdateNamespaceRequest
 	(*DeleteNamespaceRequest)(nil),     // 67: skillreg.v1.DeleteNamespaceRequest
-	(*GetCallerRequest)(nil),           // 68: skillreg.v1.GetCallerRequest
-	(*CreateTokenRequest)(nil),         // 69: skillreg.v1.CreateTokenRequest
-	(*ListTokensRequest)(nil),          // 70: skillreg.v1.ListTokensRequest
-	(*RevokeTokenRequest)(nil),         // 71: skillreg.v1.RevokeTokenRequest
-	(*RevokePrincipalRequest)(nil),     // 72: skillreg.v1.RevokePrincipalRequest
-	(*CreateRoleBindingRequest)(nil),   // 73: skillreg.v1.CreateRoleBindingRequest
-	(*ListRoleBindingsRequest)(nil),    // 74: skillreg.v1.ListRoleBindingsRequest
-	(*DeleteRoleBindingRequest)(nil),   // 75: skillreg.v1.DeleteRoleBindingRequest
-	(*ListAuditEventsRequest)(nil),     // 76: skillreg.v1.ListAuditEventsRequest
-	(*GetUsageRequest)(nil),            // 77: skillreg.v1.GetUsageRequest
-	(*ListMissedSearchesRequest)(nil),  // 78: skillreg.v1.ListMissedSearchesRequest
-	(*ListUnusedSkillsRequest)(nil),    // 79: skillreg.v1.ListUnusedSkillsRequest
-	(*ListSimilarSkillsRequest)(nil),   // 80: skillreg.v1.ListSimilarSkillsRequest
-	(*PublishSkillResponse)(nil),       // 81: skillreg.v1.PublishSkillResponse
-	(*SearchSkillsResponse)(nil),       // 82: skillreg.v1.SearchSkillsResponse
-	(*SuggestSkillsResponse)(nil),      // 83: skillreg.v1.SuggestSkillsResponse
-	(*ListSkillsResponse)(nil),         // 84: skillreg.v1.ListSkillsResponse
-	(*Skill)(nil),                      // 85: skillreg.v1.Skill
-	(*LoadSkillResponse)(nil),          // 86: skillreg.v1.LoadSkillResponse
-	(*LoadSkillResourceResponse)(nil),  // 87: skillreg.v1.LoadSkillResourceResponse
-	(*DownloadSkillResponse)(nil),      // 88: skillreg.v1.DownloadSkillResponse
-	(*UpdateSkillResponse)(nil),        // 89: skillreg.v1.UpdateSkillResponse
-	(*DeleteSkillResponse)(nil),        // 90: skillreg.v1.DeleteSkillResponse
-	(*RenameSkillResponse)(nil),        // 91: skillreg.v1.RenameSkillResponse
-	(*FreeSkillNameResponse)(nil),      // 92: skillreg.v1.FreeSkillNameResponse
-	(*PruneSkillsResponse)(nil),        // 93: skillreg.v1.PruneSkillsResponse
-	(*CheckImportResponse)(nil),        // 94: skillreg.v1.CheckImportResponse
-	(*LeaseImportResponse)(nil),        // 95: skillreg.v1.LeaseImportResponse
-	(*Examples)(nil),                   // 96: skillreg.v1.Examples
-	(*TestSkillResponse)(nil),          // 97: skillreg.v1.TestSkillResponse
-	(*TestExamplesResponse)(nil),       // 98: skillreg.v1.TestExamplesResponse
-	(*ListRevisionsResponse)(nil),      // 99: skillreg.v1.ListRevisionsResponse
-	(*Revision)(nil),                   // 100: skillreg.v1.Revision
-	(*DiffRevisionsResponse)(nil),      // 101: skillreg.v1.DiffRevisionsResponse
-	(*ListReviewsResponse)(nil),        // 102: skillreg.v1.ListReviewsResponse
-	(*ReviewRevisionsResponse)(nil),    // 103: skillreg.v1.ReviewRevisionsResponse
-	(*Source)(nil),                     // 104: skillreg.v1.Source
-	(*ListSourcesResponse)(nil),        // 105: skillreg.v1.ListSourcesResponse
-	(*emptypb.Empty)(nil),              // 106: google.protobuf.Empty
-	(*SetOutcome)(nil),                 // 107: skillreg.v1.SetOutcome
-	(*ListSetsResponse)(nil),           // 108: skillreg.v1.ListSetsResponse
-	(*Set)(nil),                        // 109: skillreg.v1.Set
-	(*ListSetVersionsResponse)(nil),    // 110: skillreg.v1.ListSetVersionsResponse
-	(*DiffSetsResponse)(nil),           // 111: skillreg.v1.DiffSetsResponse
-	(*SetReport)(nil),                  // 112: skillreg.v1.SetReport
-	(*RecallRevisionResponse)(nil),     // 113: skillreg.v1.RecallRevisionResponse
-	(*ListHoldersResponse)(nil),        // 114: skillreg.v1.ListHoldersResponse
-	(*CheckInstallsResponse)(nil),      // 115: skillreg.v1.CheckInstallsResponse
-	(*Login)(nil),                      // 116: skillreg.v1.Login
-	(*CheckLoginResponse)(nil),         // 117: skillreg.v1.CheckLoginResponse
-	(*Webhook)(nil),                    // 118: skillreg.v1.Webhook
-	(*ListWebhooksResponse)(nil),       // 119: skillreg.v1.ListWebhooksResponse
-	(*ListDeliveriesResponse)(nil),     // 120: skillreg.v1.ListDeliveriesResponse
-	(*RedeliverResponse)(nil),          // 121: skillreg.v1.RedeliverResponse
-	(*Namespace)(nil),                  // 122: skillreg.v1.Namespace
-	(*ListNamespacesResponse)(nil),     // 123: skillreg.v1.ListNamespacesResponse
-	(*Caller)(nil),                     // 124: skillreg.v1.Caller
-	(*CreateTokenResponse)(nil),        // 125: skillreg.v1.CreateTokenResponse
-	(*ListTokensResponse)(nil),         // 126: skillreg.v1.ListTokensResponse
-	(*Token)(nil),                      // 127: skillreg.v1.Token
-	(*RevokePrincipalResponse)(nil),    // 128: skillreg.v1.RevokePrincipalResponse
-	(*RoleBinding)(nil),                // 129: skillreg.v1.RoleBinding
-	(*ListRoleBindingsResponse)(nil),   // 130: skillreg.v1.ListRoleBindingsResponse
-	(*ListAuditEventsResponse)(nil),    // 131: skillreg.v1.ListAuditEventsResponse
-	(*Usage)(nil),                      // 132: skillreg.v1.Usage
-	(*ListMissedSearchesResponse)(nil), // 133: skillreg.v1.ListMissedSearchesResponse
-	(*ListUnusedSkillsResponse)(nil),   // 134: skillreg.v1.ListUnusedSkillsResponse
-	(*ListSimilarSkillsResponse)(nil),  // 135: skillreg.v1.ListSimilarSkillsResponse
+	(*GetPolicyRequest)(nil),           // 68: skillreg.v1.GetPolicyRequest
+	(*UpdatePolicyRequest)(nil),        // 69: skillreg.v1.UpdatePolicyRequest
+	(*GetCallerRequest)(nil),           // 70: skillreg.v1.GetCallerRequest
+	(*CreateTokenRequest)(nil),         // 71: skillreg.v1.CreateTokenRequest
+	(*ListTokensRequest)(nil),          // 72: skillreg.v1.ListTokensRequest
+	(*RevokeTokenRequest)(nil),         // 73: skillreg.v1.RevokeTokenRequest
+	(*RevokePrincipalRequest)(nil),     // 74: skillreg.v1.RevokePrincipalRequest
+	(*CreateRoleBindingRequest)(nil),   // 75: skillreg.v1.CreateRoleBindingRequest
+	(*ListRoleBindingsRequest)(nil),    // 76: skillreg.v1.ListRoleBindingsRequest
+	(*DeleteRoleBindingRequest)(nil),   // 77: skillreg.v1.DeleteRoleBindingRequest
+	(*ListAuditEventsRequest)(nil),     // 78: skillreg.v1.ListAuditEventsRequest
+	(*GetUsageRequest)(nil),            // 79: skillreg.v1.GetUsageRequest
+	(*ListMissedSearchesRequest)(nil),  // 80: skillreg.v1.ListMissedSearchesRequest
+	(*ListUnusedSkillsRequest)(nil),    // 81: skillreg.v1.ListUnusedSkillsRequest
+	(*ListSimilarSkillsRequest)(nil),   // 82: skillreg.v1.ListSimilarSkillsRequest
+	(*PublishSkillResponse)(nil),       // 83: skillreg.v1.PublishSkillResponse
+	(*SearchSkillsResponse)(nil),       // 84: skillreg.v1.SearchSkillsResponse
+	(*SuggestSkillsResponse)(nil),      // 85: skillreg.v1.SuggestSkillsResponse
+	(*ListSkillsResponse)(nil),         // 86: skillreg.v1.ListSkillsResponse
+	(*Skill)(nil),                      // 87: skillreg.v1.Skill
+	(*LoadSkillResponse)(nil),          // 88: skillreg.v1.LoadSkillResponse
+	(*LoadSkillResourceResponse)(nil),  // 89: skillreg.v1.LoadSkillResourceResponse
+	(*DownloadSkillResponse)(nil),      // 90: skillreg.v1.DownloadSkillResponse
+	(*UpdateSkillResponse)(nil),        // 91: skillreg.v1.UpdateSkillResponse
+	(*DeleteSkillResponse)(nil),        // 92: skillreg.v1.DeleteSkillResponse
+	(*RenameSkillResponse)(nil),        // 93: skillreg.v1.RenameSkillResponse
+	(*FreeSkillNameResponse)(nil),      // 94: skillreg.v1.FreeSkillNameResponse
+	(*PruneSkillsResponse)(nil),        // 95: skillreg.v1.PruneSkillsResponse
+	(*CheckImportResponse)(nil),        // 96: skillreg.v1.CheckImportResponse
+	(*LeaseImportResponse)(nil),        // 97: skillreg.v1.LeaseImportResponse
+	(*Examples)(nil),                   // 98: skillreg.v1.Examples
+	(*TestSkillResponse)(nil),          // 99: skillreg.v1.TestSkillResponse
+	(*TestExamplesResponse)(nil),       // 100: skillreg.v1.TestExamplesResponse
+	(*ListRevisionsResponse)(nil),      // 101: skillreg.v1.ListRevisionsResponse
+	(*Revision)(nil),                   // 102: skillreg.v1.Revision
+	(*DiffRevisionsResponse)(nil),      // 103: skillreg.v1.DiffRevisionsResponse
+	(*ListReviewsResponse)(nil),        // 104: skillreg.v1.ListReviewsResponse
+	(*ReviewRevisionsResponse)(nil),    // 105: skillreg.v1.ReviewRevisionsResponse
+	(*Source)(nil),                     // 106: skillreg.v1.Source
+	(*ListSourcesResponse)(nil),        // 107: skillreg.v1.ListSourcesResponse
+	(*emptypb.Empty)(nil),              // 108: google.protobuf.Empty
+	(*SetOutcome)(nil),                 // 109: skillreg.v1.SetOutcome
+	(*ListSetsResponse)(nil),           // 110: skillreg.v1.ListSetsResponse
+	(*Set)(nil),                        // 111: skillreg.v1.Set
+	(*ListSetVersionsResponse)(nil),    // 112: skillreg.v1.ListSetVersionsResponse
+	(*DiffSetsResponse)(nil),           // 113: skillreg.v1.DiffSetsResponse
+	(*SetReport)(nil),                  // 114: skillreg.v1.SetReport
+	(*RecallRevisionResponse)(nil),     // 115: skillreg.v1.RecallRevisionResponse
+	(*ListHoldersResponse)(nil),        // 116: skillreg.v1.ListHoldersResponse
+	(*CheckInstallsResponse)(nil),      // 117: skillreg.v1.CheckInstallsResponse
+	(*Login)(nil),                      // 118: skillreg.v1.Login
+	(*CheckLoginResponse)(nil),         // 119: skillreg.v1.CheckLoginResponse
+	(*Webhook)(nil),                    // 120: skillreg.v1.Webhook
+	(*ListWebhooksResponse)(nil),       // 121: skillreg.v1.ListWebhooksResponse
+	(*ListDeliveriesResponse)(nil),     // 122: skillreg.v1.ListDeliveriesResponse
+	(*RedeliverResponse)(nil),          // 123: skillreg.v1.RedeliverResponse
+	(*Namespace)(nil),                  // 124: skillreg.v1.Namespace
+	(*ListNamespacesResponse)(nil),     // 125: skillreg.v1.ListNamespacesResponse
+	(*Policy)(nil),                     // 126: skillreg.v1.Policy
+	(*UpdatePolicyResponse)(nil),       // 127: skillreg.v1.UpdatePolicyResponse
+	(*Caller)(nil),                     // 128: skillreg.v1.Caller
+	(*CreateTokenResponse)(nil),        // 129: skillreg.v1.CreateTokenResponse
+	(*ListTokensResponse)(nil),         // 130: skillreg.v1.ListTokensResponse
+	(*Token)(nil),                      // 131: skillreg.v1.Token
+	(*RevokePrincipalResponse)(nil),    // 132: skillreg.v1.RevokePrincipalResponse
+	(*RoleBinding)(nil),                // 133: skillreg.v1.RoleBinding
+	(*ListRoleBindingsResponse)(nil),   // 134: skillreg.v1.ListRoleBindingsResponse
+	(*ListAuditEventsResponse)(nil),    // 135: skillreg.v1.ListAuditEventsResponse
+	(*Usage)(nil),                      // 136: skillreg.v1.Usage
+	(*ListMissedSearchesResponse)(nil), // 137: skillreg.v1.ListMissedSearchesResponse
+	(*ListUnusedSkillsResponse)(nil),   // 138: skillreg.v1.ListUnusedSkillsResponse
+	(*ListSimilarSkillsResponse)(nil),  // 139: skillreg.v1.ListSimilarSkillsResponse
 }
 var file_skillreg_v1_registry_proto_depIdxs = []int32{
 	0,   // 0: skillreg.v1.SkillRegistry.PublishSkill:input_type -> skillreg.v1.PublishSkillRequest
@@ -335,102 +341,106 @@ var file_skillreg_v1_registry_proto_depIdxs = []int32{
 	65,  // 65: skillreg.v1.SkillRegistry.GetNamespace:input_type -> skillreg.v1.GetNamespaceRequest
 	66,  // 66: skillreg.v1.SkillRegistry.UpdateNamespace:input_type -> skillreg.v1.UpdateNamespaceRequest
 	67,  // 67: skillreg.v1.SkillRegistry.DeleteNamespace:input_type -> skillreg.v1.DeleteNamespaceRequest
-	68,  // 68: skillreg.v1.SkillRegistry.GetCaller:input_type -> skillreg.v1.GetCallerRequest
-	69,  // 69: skillreg.v1.SkillRegistry.CreateToken:input_type -> skillreg.v1.CreateTokenRequest
-	70,  // 70: skillreg.v1.SkillRegistry.ListTokens:input_type -> skillreg.v1.ListTokensRequest
-	71,  // 71: skillreg.v1.SkillRegistry.RevokeToken:input_type -> skillreg.v1.RevokeTokenRequest
-	72,  // 72: skillreg.v1.SkillRegistry.RevokePrincipal:input_type -> skillreg.v1.RevokePrincipalRequest
-	73,  // 73: skillreg.v1.SkillRegistry.CreateRoleBinding:input_type -> skillreg.v1.CreateRoleBindingRequest
-	74,  // 74: skillreg.v1.SkillRegistry.ListRoleBindings:input_type -> skillreg.v1.ListRoleBindingsRequest
-	75,  // 75: skillreg.v1.SkillRegistry.DeleteRoleBinding:input_type -> skillreg.v1.DeleteRoleBindingRequest
-	76,  // 76: skillreg.v1.SkillRegistry.ListAuditEvents:input_type -> skillreg.v1.ListAuditEventsRequest
-	77,  // 77: skillreg.v1.SkillRegistry.GetUsage:input_type -> skillreg.v1.GetUsageRequest
-	78,  // 78: skillreg.v1.SkillRegistry.ListMissedSearches:input_type -> skillreg.v1.ListMissedSearchesRequest
-	79,  // 79: skillreg.v1.SkillRegistry.ListUnusedSkills:input_type -> skillreg.v1.ListUnusedSkillsRequest
-	80,  // 80: skillreg.v1.SkillRegistry.ListSimilarSkills:input_type -> skillreg.v1.ListSimilarSkillsRequest
-	81,  // 81: skillreg.v1.SkillRegistry.PublishSkill:output_type -> skillreg.v1.PublishSkillResponse
-	82,  // 82: skillreg.v1.SkillRegistry.SearchSkills:output_type -> skillreg.v1.SearchSkillsResponse
-	83,  // 83: skillreg.v1.SkillRegistry.SuggestSkills:output_type -> skillreg.v1.SuggestSkillsResponse
-	84,  // 84: skillreg.v1.SkillRegistry.ListSkills:output_type -> skillreg.v1.ListSkillsResponse
-	85,  // 85: skillreg.v1.SkillRegistry.GetSkill:output_type -> skillreg.v1.Skill
-	86,  // 86: skillreg.v1.SkillRegistry.LoadSkill:output_type -> skillreg.v1.LoadSkillResponse
-	87,  // 87: skillreg.v1.SkillRegistry.LoadSkillResource:output_type -> skillreg.v1.LoadSkillResourceResponse
-	88,  // 88: skillreg.v1.SkillRegistry.DownloadSkill:output_type -> skillreg.v1.DownloadSkillResponse
-	89,  // 89: skillreg.v1.SkillRegistry.UpdateSkill:output_type -> skillreg.v1.UpdateSkillResponse
-	90,  // 90: skillreg.v1.SkillRegistry.DeleteSkill:output_type -> skillreg.v1.DeleteSkillResponse
-	85,  // 91: skillreg.v1.SkillRegistry.UndeleteSkill:output_type -> skillreg.v1.Skill
-	91,  // 92: skillreg.v1.SkillRegistry.RenameSkill:output_type -> skillreg.v1.RenameSkillResponse
-	92,  // 93: skillreg.v1.SkillRegistry.FreeSkillName:output_type -> skillreg.v1.FreeSkillNameResponse
-	85,  // 94: skillreg.v1.SkillRegistry.RollbackSkill:output_type -> skillreg.v1.Skill
-	93,  // 95: skillreg.v1.SkillRegistry.PruneSkills:output_type -> skillreg.v1.PruneSkillsResponse
-	94,  // 96: skillreg.v1.SkillRegistry.CheckImport:output_type -> skillreg.v1.CheckImportResponse
-	95,  // 97: skillreg.v1.SkillRegistry.LeaseImport:output_type -> skillreg.v1.LeaseImportResponse
-	85,  // 98: skillreg.v1.SkillRegistry.SetTag:output_type -> skillreg.v1.Skill
-	85,  // 99: skillreg.v1.SkillRegistry.DeleteTag:output_type -> skillreg.v1.Skill
-	96,  // 100: skillreg.v1.SkillRegistry.GetExamples:output_type -> skillreg.v1.Examples
-	96,  // 101: skillreg.v1.SkillRegistry.SetExamples:output_type -> skillreg.v1.Examples
-	96,  // 102: skillreg.v1.SkillRegistry.AddExamples:output_type -> skillreg.v1.Examples
-	97,  // 103: skillreg.v1.SkillRegistry.TestSkill:output_type -> skillreg.v1.TestSkillResponse
-	98,  // 104: skillreg.v1.SkillRegistry.TestExamples:output_type -> skillreg.v1.TestExamplesResponse
-	99,  // 105: skillreg.v1.SkillRegistry.ListRevisions:output_type -> skillreg.v1.ListRevisionsResponse
-	100, // 106: skillreg.v1.SkillRegistry.GetRevision:output_type -> skillreg.v1.Revision
-	101, // 107: skillreg.v1.SkillRegistry.DiffRevisions:output_type -> skillreg.v1.DiffRevisionsResponse
-	100, // 108: skillreg.v1.SkillRegistry.SetRevisionStatus:output_type -> skillreg.v1.Revision
-	102, // 109: skillreg.v1.SkillRegistry.ListReviews:output_type -> skillreg.v1.ListReviewsResponse
-	100, // 110: skillreg.v1.SkillRegistry.ReviewRevision:output_type -> skillreg.v1.Revision
-	103, // 111: skillreg.v1.SkillRegistry.ReviewRevisions:output_type -> skillreg.v1.ReviewRevisionsResponse
-	100, // 112: skillreg.v1.SkillRegistry.WaiveFinding:output_type -> skillreg.v1.Revision
-	100, // 113: skillreg.v1.SkillRegistry.PurgeRevision:output_type -> skillreg.v1.Revision
-	104, // 114: skillreg.v1.SkillRegistry.CreateSource:output_type -> skillreg.v1.Source
-	105, // 115: skillreg.v1.SkillRegistry.ListSources:output_type -> skillreg.v1.ListSourcesResponse
-	104, // 116: skillreg.v1.SkillRegistry.GetSource:output_type -> skillreg.v1.Source
-	104, // 117: skillreg.v1.SkillRegistry.UpdateSource:output_type -> skillreg.v1.Source
-	106, // 118: skillreg.v1.SkillRegistry.DeleteSource:output_type -> google.protobuf.Empty
-	104, // 119: skillreg.v1.SkillRegistry.SyncSource:output_type -> skillreg.v1.Source
-	107, // 120: skillreg.v1.SkillRegistry.PutSet:output_type -> skillreg.v1.SetOutcome
-	107, // 121: skillreg.v1.SkillRegistry.EditSet:output_type -> skillreg.v1.SetOutcome
-	107, // 122: skillreg.v1.SkillRegistry.PromoteSet:output_type -> skillreg.v1.SetOutcome
-	107, // 123: skillreg.v1.SkillRegistry.RollbackSet:output_type -> skillreg.v1.SetOutcome
-	106, // 124: skillreg.v1.SkillRegistry.DeleteSet:output_type -> google.protobuf.Empty
-	107, // 125: skillreg.v1.SkillRegistry.ProtectSet:output_type -> skillreg.v1.SetOutcome
-	107, // 126: skillreg.v1.SkillRegistry.ProposeSetDeletion:output_type -> skillreg.v1.SetOutcome
-	107, // 127: skillreg.v1.SkillRegistry.ReviewSet:output_type -> skillreg.v1.SetOutcome
-	108, // 128: skillreg.v1.SkillRegistry.ListSets:output_type -> skillreg.v1.ListSetsResponse
-	109, // 129: skillreg.v1.SkillRegistry.GetSet:output_type -> skillreg.v1.Set
-	110, // 130: skillreg.v1.SkillRegistry.ListSetVersions:output_type -> skillreg.v1.ListSetVersionsResponse
-	111, // 131: skillreg.v1.SkillRegistry.DiffSets:output_type -> skillreg.v1.DiffSetsResponse
-	112, // 132: skillreg.v1.SkillRegistry.GetSetReport:output_type -> skillreg.v1.SetReport
-	113, // 133: skillreg.v1.SkillRegistry.RecallRevision:output_type -> skillreg.v1.RecallRevisionResponse
-	106, // 134: skillreg.v1.SkillRegistry.ReportUse:output_type -> google.protobuf.Empty
-	114, // 135: skillreg.v1.SkillRegistry.ListHolders:output_type -> skillreg.v1.ListHoldersResponse
-	115, // 136: skillreg.v1.SkillRegistry.CheckInstalls:output_type -> skillreg.v1.CheckInstallsResponse
-	116, // 137: skillreg.v1.SkillRegistry.StartLogin:output_type -> skillreg.v1.Login
-	117, // 138: skillreg.v1.SkillRegistry.CheckLogin:output_type -> skillreg.v1.CheckLoginResponse
-	118, // 139: skillreg.v1.SkillRegistry.CreateWebhook:output_type -> skillreg.v1.Webhook
-	119, // 140: skillreg.v1.SkillRegistry.ListWebhooks:output_type -> skillreg.v1.ListWebhooksResponse
-	106, // 141: skillreg.v1.SkillRegistry.DeleteWebhook:output_type -> google.protobuf.Empty
-	120, // 142: skillreg.v1.SkillRegistry.ListDeliveries:output_type -> skillreg.v1.ListDeliveriesResponse
-	121, // 143: skillreg.v1.SkillRegistry.Redeliver:output_type -> skillreg.v1.RedeliverResponse
-	122, // 144: skillreg.v1.SkillRegistry.CreateNamespace:output_type -> skillreg.v1.Namespace
-	123, // 145: skillreg.v1.SkillRegistry.ListNamespaces:output_type -> skillreg.v1.ListNamespacesResponse
-	122, // 146: skillreg.v1.SkillRegistry.GetNamespace:output_type -> skillreg.v1.Namespace
-	122, // 147: skillreg.v1.SkillRegistry.UpdateNamespace:output_type -> skillreg.v1.Namespace
-	106, // 148: skillreg.v1.SkillRegistry.DeleteNamespace:output_type -> google.protobuf.Empty
-	124, // 149: skillreg.v1.SkillRegistry.GetCaller:output_type -> skillreg.v1.Caller
-	125, // 150: skillreg.v1.SkillRegistry.CreateToken:output_type -> skillreg.v1.CreateTokenResponse
-	126, // 151: skillreg.v1.SkillRegistry.ListTokens:output_type -> skillreg.v1.ListTokensResponse
-	127, // 152: skillreg.v1.SkillRegistry.RevokeToken:output_type -> skillreg.v1.Token
-	128, // 153: skillreg.v1.SkillRegistry.RevokePrincipal:output_type -> skillreg.v1.RevokePrincipalResponse
-	129, // 154: skillreg.v1.SkillRegistry.CreateRoleBinding:output_type -> skillreg.v1.RoleBinding
-	130, // 155: skillreg.v1.SkillRegistry.ListRoleBindings:output_type -> skillreg.v1.ListRoleBindingsResponse
-	106, // 156: skillreg.v1.SkillRegistry.DeleteRoleBinding:output_type -> google.protobuf.Empty
-	131, // 157: skillreg.v1.SkillRegistry.ListAuditEvents:output_type -> skillreg.v1.ListAuditEventsResponse
-	132, // 158: skillreg.v1.SkillRegistry.GetUsage:output_type -> skillreg.v1.Usage
-	133, // 159: skillreg.v1.SkillRegistry.ListMissedSearches:output_type -> skillreg.v1.ListMissedSearchesResponse
-	134, // 160: skillreg.v1.SkillRegistry.ListUnusedSkills:output_type -> skillreg.v1.ListUnusedSkillsResponse
-	135, // 161: skillreg.v1.SkillRegistry.ListSimilarSkills:output_type -> skillreg.v1.ListSimilarSkillsResponse
-	81,  // [81:162] is the sub-list for method output_type
-	0,   // [0:81] is the sub-list for method input_type
+	68,  // 68: skillreg.v1.SkillRegistry.GetPolicy:input_type -> skillreg.v1.GetPolicyRequest
+	69,  // 69: skillreg.v1.SkillRegistry.UpdatePolicy:input_type -> skillreg.v1.UpdatePolicyRequest
+	70,  // 70: skillreg.v1.SkillRegistry.GetCaller:input_type -> skillreg.v1.GetCallerRequest
+	71,  // 71: skillreg.v1.SkillRegistry.CreateToken:input_type -> skillreg.v1.CreateTokenRequest
+	72,  // 72: skillreg.v1.SkillRegistry.ListTokens:input_type -> skillreg.v1.ListTokensRequest
+	73,  // 73: skillreg.v1.SkillRegistry.RevokeToken:input_type -> skillreg.v1.RevokeTokenRequest
+	74,  // 74: skillreg.v1.SkillRegistry.RevokePrincipal:input_type -> skillreg.v1.RevokePrincipalRequest
+	75,  // 75: skillreg.v1.SkillRegistry.CreateRoleBinding:input_type -> skillreg.v1.CreateRoleBindingRequest
+	76,  // 76: skillreg.v1.SkillRegistry.ListRoleBindings:input_type -> skillreg.v1.ListRoleBindingsRequest
+	77,  // 77: skillreg.v1.SkillRegistry.DeleteRoleBinding:input_type -> skillreg.v1.DeleteRoleBindingRequest
+	78,  // 78: skillreg.v1.SkillRegistry.ListAuditEvents:input_type -> skillreg.v1.ListAuditEventsRequest
+	79,  // 79: skillreg.v1.SkillRegistry.GetUsage:input_type -> skillreg.v1.GetUsageRequest
+	80,  // 80: skillreg.v1.SkillRegistry.ListMissedSearches:input_type -> skillreg.v1.ListMissedSearchesRequest
+	81,  // 81: skillreg.v1.SkillRegistry.ListUnusedSkills:input_type -> skillreg.v1.ListUnusedSkillsRequest
+	82,  // 82: skillreg.v1.SkillRegistry.ListSimilarSkills:input_type -> skillreg.v1.ListSimilarSkillsRequest
+	83,  // 83: skillreg.v1.SkillRegistry.PublishSkill:output_type -> skillreg.v1.PublishSkillResponse
+	84,  // 84: skillreg.v1.SkillRegistry.SearchSkills:output_type -> skillreg.v1.SearchSkillsResponse
+	85,  // 85: skillreg.v1.SkillRegistry.SuggestSkills:output_type -> skillreg.v1.SuggestSkillsResponse
+	86,  // 86: skillreg.v1.SkillRegistry.ListSkills:output_type -> skillreg.v1.ListSkillsResponse
+	87,  // 87: skillreg.v1.SkillRegistry.GetSkill:output_type -> skillreg.v1.Skill
+	88,  // 88: skillreg.v1.SkillRegistry.LoadSkill:output_type -> skillreg.v1.LoadSkillResponse
+	89,  // 89: skillreg.v1.SkillRegistry.LoadSkillResource:output_type -> skillreg.v1.LoadSkillResourceResponse
+	90,  // 90: skillreg.v1.SkillRegistry.DownloadSkill:output_type -> skillreg.v1.DownloadSkillResponse
+	91,  // 91: skillreg.v1.SkillRegistry.UpdateSkill:output_type -> skillreg.v1.UpdateSkillResponse
+	92,  // 92: skillreg.v1.SkillRegistry.DeleteSkill:output_type -> skillreg.v1.DeleteSkillResponse
+	87,  // 93: skillreg.v1.SkillRegistry.UndeleteSkill:output_type -> skillreg.v1.Skill
+	93,  // 94: skillreg.v1.SkillRegistry.RenameSkill:output_type -> skillreg.v1.RenameSkillResponse
+	94,  // 95: skillreg.v1.SkillRegistry.FreeSkillName:output_type -> skillreg.v1.FreeSkillNameResponse
+	87,  // 96: skillreg.v1.SkillRegistry.RollbackSkill:output_type -> skillreg.v1.Skill
+	95,  // 97: skillreg.v1.SkillRegistry.PruneSkills:output_type -> skillreg.v1.PruneSkillsResponse
+	96,  // 98: skillreg.v1.SkillRegistry.CheckImport:output_type -> skillreg.v1.CheckImportResponse
+	97,  // 99: skillreg.v1.SkillRegistry.LeaseImport:output_type -> skillreg.v1.LeaseImportResponse
+	87,  // 100: skillreg.v1.SkillRegistry.SetTag:output_type -> skillreg.v1.Skill
+	87,  // 101: skillreg.v1.SkillRegistry.DeleteTag:output_type -> skillreg.v1.Skill
+	98,  // 102: skillreg.v1.SkillRegistry.GetExamples:output_type -> skillreg.v1.Examples
+	98,  // 103: skillreg.v1.SkillRegistry.SetExamples:output_type -> skillreg.v1.Examples
+	98,  // 104: skillreg.v1.SkillRegistry.AddExamples:output_type -> skillreg.v1.Examples
+	99,  // 105: skillreg.v1.SkillRegistry.TestSkill:output_type -> skillreg.v1.TestSkillResponse
+	100, // 106: skillreg.v1.SkillRegistry.TestExamples:output_type -> skillreg.v1.TestExamplesResponse
+	101, // 107: skillreg.v1.SkillRegistry.ListRevisions:output_type -> skillreg.v1.ListRevisionsResponse
+	102, // 108: skillreg.v1.SkillRegistry.GetRevision:output_type -> skillreg.v1.Revision
+	103, // 109: skillreg.v1.SkillRegistry.DiffRevisions:output_type -> skillreg.v1.DiffRevisionsResponse
+	102, // 110: skillreg.v1.SkillRegistry.SetRevisionStatus:output_type -> skillreg.v1.Revision
+	104, // 111: skillreg.v1.SkillRegistry.ListReviews:output_type -> skillreg.v1.ListReviewsResponse
+	102, // 112: skillreg.v1.SkillRegistry.ReviewRevision:output_type -> skillreg.v1.Revision
+	105, // 113: skillreg.v1.SkillRegistry.ReviewRevisions:output_type -> skillreg.v1.ReviewRevisionsResponse
+	102, // 114: skillreg.v1.SkillRegistry.WaiveFinding:output_type -> skillreg.v1.Revision
+	102, // 115: skillreg.v1.SkillRegistry.PurgeRevision:output_type -> skillreg.v1.Revision
+	106, // 116: skillreg.v1.SkillRegistry.CreateSource:output_type -> skillreg.v1.Source
+	107, // 117: skillreg.v1.SkillRegistry.ListSources:output_type -> skillreg.v1.ListSourcesResponse
+	106, // 118: skillreg.v1.SkillRegistry.GetSource:output_type -> skillreg.v1.Source
+	106, // 119: skillreg.v1.SkillRegistry.UpdateSource:output_type -> skillreg.v1.Source
+	108, // 120: skillreg.v1.SkillRegistry.DeleteSource:output_type -> google.protobuf.Empty
+	106, // 121: skillreg.v1.SkillRegistry.SyncSource:output_type -> skillreg.v1.Source
+	109, // 122: skillreg.v1.SkillRegistry.PutSet:output_type -> skillreg.v1.SetOutcome
+	109, // 123: skillreg.v1.SkillRegistry.EditSet:output_type -> skillreg.v1.SetOutcome
+	109, // 124: skillreg.v1.SkillRegistry.PromoteSet:output_type -> skillreg.v1.SetOutcome
+	109, // 125: skillreg.v1.SkillRegistry.RollbackSet:output_type -> skillreg.v1.SetOutcome
+	108, // 126: skillreg.v1.SkillRegistry.DeleteSet:output_type -> google.protobuf.Empty
+	109, // 127: skillreg.v1.SkillRegistry.ProtectSet:output_type -> skillreg.v1.SetOutcome
+	109, // 128: skillreg.v1.SkillRegistry.ProposeSetDeletion:output_type -> skillreg.v1.SetOutcome
+	109, // 129: skillreg.v1.SkillRegistry.ReviewSet:output_type -> skillreg.v1.SetOutcome
+	110, // 130: skillreg.v1.SkillRegistry.ListSets:output_type -> skillreg.v1.ListSetsResponse
+	111, // 131: skillreg.v1.SkillRegistry.GetSet:output_type -> skillreg.v1.Set
+	112, // 132: skillreg.v1.SkillRegistry.ListSetVersions:output_type -> skillreg.v1.ListSetVersionsResponse
+	113, // 133: skillreg.v1.SkillRegistry.DiffSets:output_type -> skillreg.v1.DiffSetsResponse
+	114, // 134: skillreg.v1.SkillRegistry.GetSetReport:output_type -> skillreg.v1.SetReport
+	115, // 135: skillreg.v1.SkillRegistry.RecallRevision:output_type -> skillreg.v1.RecallRevisionResponse
+	108, // 136: skillreg.v1.SkillRegistry.ReportUse:output_type -> google.protobuf.Empty
+	116, // 137: skillreg.v1.SkillRegistry.ListHolders:output_type -> skillreg.v1.ListHoldersResponse
+	117, // 138: skillreg.v1.SkillRegistry.CheckInstalls:output_type -> skillreg.v1.CheckInstallsResponse
+	118, // 139: skillreg.v1.SkillRegistry.StartLogin:output_type -> skillreg.v1.Login
+	119, // 140: skillreg.v1.SkillRegistry.CheckLogin:output_type -> skillreg.v1.CheckLoginResponse
+	120, // 141: skillreg.v1.SkillRegistry.CreateWebhook:output_type -> skillreg.v1.Webhook
+	121, // 142: skillreg.v1.SkillRegistry.ListWebhooks:output_type -> skillreg.v1.ListWebhooksResponse
+	108, // 143: skillreg.v1.SkillRegistry.DeleteWebhook:output_type -> google.protobuf.Empty
+	122, // 144: skillreg.v1.SkillRegistry.ListDeliveries:output_type -> skillreg.v1.ListDeliveriesResponse
+	123, // 145: skillreg.v1.SkillRegistry.Redeliver:output_type -> skillreg.v1.RedeliverResponse
+	124, // 146: skillreg.v1.SkillRegistry.CreateNamespace:output_type -> skillreg.v1.Namespace
+	125, // 147: skillreg.v1.SkillRegistry.ListNamespaces:output_type -> skillreg.v1.ListNamespacesResponse
+	124, // 148: skillreg.v1.SkillRegistry.GetNamespace:output_type -> skillreg.v1.Namespace
+	124, // 149: skillreg.v1.SkillRegistry.UpdateNamespace:output_type -> skillreg.v1.Namespace
+	108, // 150: skillreg.v1.SkillRegistry.DeleteNamespace:output_type -> google.protobuf.Empty
+	126, // 151: skillreg.v1.SkillRegistry.GetPolicy:output_type -> skillreg.v1.Policy
+	127, // 152: skillreg.v1.SkillRegistry.UpdatePolicy:output_type -> skillreg.v1.UpdatePolicyResponse
+	128, // 153: skillreg.v1.SkillRegistry.GetCaller:output_type -> skillreg.v1.Caller
+	129, // 154: skillreg.v1.SkillRegistry.CreateToken:output_type -> skillreg.v1.CreateTokenResponse
+	130, // 155: skillreg.v1.SkillRegistry.ListTokens:output_type -> skillreg.v1.ListTokensResponse
+	131, // 156: skillreg.v1.SkillRegistry.RevokeToken:output_type -> skillreg.v1.Token
+	132, // 157: skillreg.v1.SkillRegistry.RevokePrincipal:output_type -> skillreg.v1.RevokePrincipalResponse
+	133, // 158: skillreg.v1.SkillRegistry.CreateRoleBinding:output_type -> skillreg.v1.RoleBinding
+	134, // 159: skillreg.v1.SkillRegistry.ListRoleBindings:output_type -> skillreg.v1.ListRoleBindingsResponse
+	108, // 160: skillreg.v1.SkillRegistry.DeleteRoleBinding:output_type -> google.protobuf.Empty
+	135, // 161: skillreg.v1.SkillRegistry.ListAuditEvents:output_type -> skillreg.v1.ListAuditEventsResponse
+	136, // 162: skillreg.v1.SkillRegistry.GetUsage:output_type -> skillreg.v1.Usage
+	137, // 163: skillreg.v1.SkillRegistry.ListMissedSearches:output_type -> skillreg.v1.ListMissedSearchesResponse
+	138, // 164: skillreg.v1.SkillRegistry.ListUnusedSkills:output_type -> skillreg.v1.ListUnusedSkillsResponse
+	139, // 165: skillreg.v1.SkillRegistry.ListSimilarSkills:output_type -> skillreg.v1.ListSimilarSkillsResponse
+	83,  // [83:166] is the sub-list for method output_type
+	0,   // [0:83] is the sub-list for method input_type
 	0,   // [0:0] is the sub-list for extension type_name
 	0,   // [0:0] is the sub-list for extension extendee
 	0,   // [0:0] is the sub-list for field type_name
@@ -446,6 +456,7 @@ func file_skillreg_v1_registry_proto_init() {
 	file_skillreg_v1_insight_proto_init()
 	file_skillreg_v1_machines_proto_init()
 	file_skillreg_v1_options_proto_init()
+	file_skillreg_v1_policy_proto_init()
 	file_skillreg_v1_read_proto_init()
 	file_skillreg_v1_report_proto_init()
 	file_skillreg_v1_sets_proto_init()

@@ -88,6 +88,8 @@ const (
 	SkillRegistry_GetNamespace_FullMethodName       = "/skillreg.v1.SkillRegistry/GetNamespace"
 	SkillRegistry_UpdateNamespace_FullMethodName    = "/skillreg.v1.SkillRegistry/UpdateNamespace"
 	SkillRegistry_DeleteNamespace_FullMethodName    = "/skillreg.v1.SkillRegistry/DeleteNamespace"
+	SkillRegistry_GetPolicy_FullMethodName          = "/skillreg.v1.SkillRegistry/GetPolicy"
+	SkillRegistry_UpdatePolicy_FullMethodName       = "/skillreg.v1.SkillRegistry/UpdatePolicy"
 	SkillRegistry_GetCaller_FullMethodName          = "/skillreg.v1.SkillRegistry/GetCaller"
 	SkillRegistry_CreateToken_FullMethodName        = "/skillreg.v1.SkillRegistry/CreateToken"
 	SkillRegistry_ListTokens_FullMethodName         = "/skillreg.v1.SkillRegistry/ListTokens"
@@ -274,6 +276,10 @@ type SkillRegistryClient interface {
 	UpdateNamespace(ctx context.Context, in *UpdateNamespaceRequest, opts ...grpc.CallOption) (*Namespace, error)
 	// Deletes a namespace that holds no skill, live or restorable. For admins.
 	DeleteNamespace(ctx context.Context, in *DeleteNamespaceRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
+	// Describes the policy, to anyone who has a role.
+	GetPolicy(ctx context.Context, in *GetPolicyRequest, opts ...grpc.CallOption) (*Policy, error)
+	// Changes the policy, and says what that changes in each namespace. For admins.
+	UpdatePolicy(ctx context.Context, in *UpdatePolicyRequest, opts ...grpc.CallOption) (*UpdatePolicyResponse, error)
 	// Says who the registry takes the caller to be.
 	GetCaller(ctx context.Context, in *GetCallerRequest, opts ...grpc.CallOption) (*Caller, error)
 	// Creates a token. Needs the role maintainer in each namespace it grants.
@@ -991,6 +997,26 @@ func (c *skillRegistryClient) DeleteNamespace(ctx context.Context, in *DeleteNam
 	return out, nil
 }
 
+func (c *skillRegistryClient) GetPolicy(ctx context.Context, in *GetPolicyRequest, opts ...grpc.CallOption) (*Policy, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Policy)
+	err := c.cc.Invoke(ctx, SkillRegistry_GetPolicy_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) UpdatePolicy(ctx context.Context, in *UpdatePolicyRequest, opts ...grpc.CallOption) (*UpdatePolicyResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(UpdatePolicyResponse)
+	err := c.cc.Invoke(ctx, SkillRegistry_UpdatePolicy_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *skillRegistryClient) GetCaller(ctx context.Context, in *GetCallerRequest, opts ...grpc.CallOption) (*Caller, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(Caller)
@@ -1292,6 +1318,10 @@ type SkillRegistryServer interface {
 	UpdateNamespace(context.Context, *UpdateNamespaceRequest) (*Namespace, error)
 	// Deletes a namespace that holds no skill, live or restorable. For admins.
 	DeleteNamespace(context.Context, *DeleteNamespaceRequest) (*emptypb.Empty, error)
+	// Describes the policy, to anyone who has a role.
+	GetPolicy(context.Context, *GetPolicyRequest) (*Policy, error)
+	// Changes the policy, and says what that changes in each namespace. For admins.
+	UpdatePolicy(context.Context, *UpdatePolicyRequest) (*UpdatePolicyResponse, error)
 	// Says who the registry takes the caller to be.
 	GetCaller(context.Context, *GetCallerRequest) (*Caller, error)
 	// Creates a token. Needs the role maintainer in each namespace it grants.
@@ -1532,6 +1562,12 @@ func (UnimplementedSkillRegistryServer) UpdateNamespace(context.Context, *Update
 }
 func (UnimplementedSkillRegistryServer) DeleteNamespace(context.Context, *DeleteNamespaceRequest) (*emptypb.Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method DeleteNamespace not implemented")
+}
+func (UnimplementedSkillRegistryServer) GetPolicy(context.Context, *GetPolicyRequest) (*Policy, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetPolicy not implemented")
+}
+func (UnimplementedSkillRegistryServer) UpdatePolicy(context.Context, *UpdatePolicyRequest) (*UpdatePolicyResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method UpdatePolicy not implemented")
 }
 func (UnimplementedSkillRegistryServer) GetCaller(context.Context, *GetCallerRequest) (*Caller, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetCaller not implemented")
@@ -2817,6 +2853,42 @@ func _SkillRegistry_DeleteNamespace_Handler(srv interface{}, ctx context.Context
 	return interceptor(ctx, in, info, handler)
 }
 
+func _SkillRegistry_GetPolicy_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetPolicyRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).GetPolicy(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_GetPolicy_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).GetPolicy(ctx, req.(*GetPolicyRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_UpdatePolicy_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(UpdatePolicyRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).UpdatePolicy(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_UpdatePolicy_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).UpdatePolicy(ctx, req.(*UpdatePolicyRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _SkillRegistry_GetCaller_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(GetCallerRequest)
 	if err := dec(in); err != nil {
@@ -3329,6 +3401,14 @@ var SkillRegistry_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "DeleteNamespace",
 			Handler:    _SkillRegistry_DeleteNamespace_Handler,
+		},
+		{
+			MethodName: "GetPolicy",
+			Handler:    _SkillRegistry_GetPolicy_Handler,
+		},
+		{
+			MethodName: "UpdatePolicy",
+			Handler:    _SkillRegistry_UpdatePolicy_Handler,
 		},
 		{
 			MethodName: "GetCaller",

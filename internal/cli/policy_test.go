@@ -1,0 +1,24 @@
+//go:build unix
+
+package cli
+
+import "testing"
+
+func TestPolicySetPreviewsAsksAndKeepsWhatIsNotGiven(t *testing.T) {
+	_, admin := newLedger(t)
+	admin.ok("policy", "set", "--no-public", "--dry-run").says("default", "public", "stay private", "nothing was changed")
+	admin.answering(typing("n"), exitFailed, "policy", "set", "--no-public").says("stay private", "change the policy?")
+	admin.ok("namespace", "list").says("public")
+
+	meanwhile := func() string {
+		admin.ok("policy", "set", "--require-check", "scanner", "--hold", "hidden-unicode").says("requiredChecks", "skillctl rescan")
+		return "y"
+	}
+	admin.answering(meanwhile, exitConflict, "policy", "set", "--no-public")
+	admin.answering(typing("y"), 0, "policy", "set", "--no-public")
+	admin.answering(typing("n"), 0, "policy", "set", "--no-public").says("already so").omits("[y/N]")
+	admin.exits(exitConflict, "namespace", "edit", "default", "--public").says("policy allows no public namespace")
+
+	admin.ok("policy", "set", "--require-check", "")
+	admin.ok("policy", "show", "--json").says("noPublic", "hidden-unicode").omits("scanner")
+}

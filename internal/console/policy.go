@@ -1,0 +1,41 @@
+package console
+
+import (
+	"strings"
+
+	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/scan"
+	"github.com/skillreg/skillreg/internal/skill"
+)
+
+func (c *console) policyPage(r *request) error {
+	p, err := c.Access.GetPolicy(r.ctx, r.caller)
+	if err != nil {
+		return err
+	}
+	r.drawSettings(checkbox("requireReview", "Require review", p.RequireReview), checkbox("recordAccess", "Record access", p.RecordAccess),
+		checkbox("noPublic", "No public namespaces", p.NoPublic), heldRules(p.HoldRules),
+		withCommas("licenses", "Allowed licences", p.AllowedLicenses), withCommas("checks", "Required checks", p.RequiredChecks))
+	return r.render("policy", "Policy", struct {
+		skill.Policy
+		Rules []string
+	}{p, scan.Rules()})
+}
+
+// setPolicy shows what the form would change, and makes the change once that is confirmed.
+func (c *console) setPolicy(r *request) error {
+	o, err := c.Access.SetPolicy(r.ctx, r.caller, r.field("etag"), access.PolicyEdit{
+		RequireReview: ifEdited(r, "requireReview", isTicked), RecordAccess: ifEdited(r, "recordAccess", isTicked),
+		NoPublic: ifEdited(r, "noPublic", isTicked), HoldRules: ifEdited(r, "hold", strings.Fields),
+		AllowedLicenses: ifEdited(r, "licenses", asLicenses), RequiredChecks: ifEdited(r, "checks", asNames),
+	}, !r.confirmed())
+	switch {
+	case err != nil:
+		return err
+	case !o.Changed:
+		return r.redirect("/ui/policy", "The policy is already so.")
+	case !r.confirmed():
+		return r.render("policy-change", "Change the policy?", o)
+	}
+	return r.redirect("/ui/policy", "The policy is saved.", o.Warnings...)
+}
