@@ -104,7 +104,7 @@ admin token of a registryd that you started on this machine.
 	section("Find and read", a.searchCommand(), a.suggestCommand(), a.listCommand(), a.showCommand(), a.infoCommand(), a.pullCommand())
 	section("Agents", a.hookCommand(), a.syncCommand(), a.installCommand(), a.updateCommand(), a.uninstallCommand(), a.mcpCommand())
 	section("Publish", a.initCommand(), a.validateCommand(), a.testCommand(), a.publishCommand(), a.importCommand(),
-		a.reviewCommand(), a.waiveCommand())
+		a.reviewCommand(), a.checkCommand(), a.waiveCommand())
 	section("Follow and notify", a.sourceCommand(), a.webhookCommand())
 	section("Release", a.setCommand(), a.historyCommand(), a.diffCommand(), a.tagCommand(), a.rollbackCommand(),
 		a.yankCommand(), a.quarantineCommand(), a.restoreCommand(), a.purgeCommand(), a.holdersCommand())

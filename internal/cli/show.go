@@ -133,6 +133,9 @@ func (a *app) showRevision(r *pb.Revision) {
 		"scripts", strings.Join(r.Capabilities.GetScripts(), ", "), "hosts", strings.Join(r.Capabilities.GetHosts(), ", "),
 		"new in it", novelties(r.NewCapabilities), "labels to set", pairs(r.Labels),
 		"tokens", tokenCost(r.Tokens), "created", when(r.CreateTime), "purged", when(r.PurgeTime))
+	for _, v := range r.Checks {
+		a.linef("check %s: %s", v.Check, describeVerdict(v))
+	}
 	if r.Capabilities.GetTruncated() {
 		a.linef("It has more tools, scripts or hosts than can be listed.")
 	}
@@ -180,7 +183,7 @@ func remarks(warnings []*pb.Warning, findings []*pb.Finding) (lines []string) {
 		lines = append(lines, fmt.Sprintf("finding %d (%s): %s [%s]", f.Number, f.Severity, located(f.File, f.Line, f.Message), f.Rule))
 		if f.Waiver != nil {
 			lines = append(lines, fmt.Sprintf("  waived by %s: %s", f.Waiver.Principal, f.Waiver.Reason))
-		} else {
+		} else if f.Fix != "" {
 			lines = append(lines, "  fix: "+f.Fix)
 		}
 	}

@@ -25,6 +25,7 @@ func (d *Daemon) openDoors(ctx context.Context) error {
 	})
 	if err := native.Mount(ctx, e, native.Config{
 		Access: d.Access, Audit: d.Audit, Catalog: d.Catalog, Publisher: d.Publisher, Reviews: d.Reviews, Curator: d.Curator,
+		Checks: d.Checks,
 		Trials: d.Trials, Insight: d.Insight, Sets: d.sets, Sources: d.sources, Webhooks: d.webhooks,
 		EmbedderHost: d.config.embedderHost(),
 	}); err != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/skillreg/skillreg/internal/registry/affected"
 	"github.com/skillreg/skillreg/internal/registry/audit"
 	"github.com/skillreg/skillreg/internal/registry/catalog"
+	"github.com/skillreg/skillreg/internal/registry/checks"
 	"github.com/skillreg/skillreg/internal/registry/curate"
 	"github.com/skillreg/skillreg/internal/registry/insight"
 	"github.com/skillreg/skillreg/internal/registry/operations"
@@ -42,6 +43,7 @@ type services struct {
 	Catalog    *catalog.Service
 	Publisher  *publish.Service
 	Reviews    *review.Service
+	Checks     *checks.Service
 	Curator    *curate.Service
 	Trials     *trial.Service
 	Operations *operations.Service
@@ -136,6 +138,7 @@ func (d *Daemon) buildUseCases(pages *page.Tokens, checkSpace func() error) erro
 	d.Publisher = publish.New(publish.Config{
 		Store: db, Access: d.Access, Queues: queues, Writer: writer, Catalog: d.Catalog, Limits: limits, CheckSpace: checkSpace,
 	})
+	d.Checks = checks.New(checks.Config{Store: db, Access: d.Access, Queues: queues, Writer: writer})
 	d.Reviews = review.New(review.Config{Store: db, Access: d.Access, Queues: queues, Writer: writer, Catalog: d.Catalog})
 	reliance := affected.New(db, d.finder)
 	d.Curator = curate.New(curate.Config{

@@ -116,6 +116,18 @@ func (r *report) credentials(text string, binary bool) {
 	}
 }
 
+// Masked returns the start of another program's words, up to the first credential that they quote.
+func Masked(words string) string {
+	words = window(words, 0, 2*longestCredential)
+	masked := words
+	for s := range sightings(words, func() bool { return true }) {
+		if upTo := words[:s.at] + s.marker + "********"; masked == words || len(upTo) < len(masked) {
+			masked = upTo
+		}
+	}
+	return masked
+}
+
 // keyLayout removes the line breaks and indents that one private key can be written with.
 var keyLayout = strings.NewReplacer(`\n`, "", `\r`, "", "\n", "", " ", "", "\t", "")
 

@@ -1,6 +1,7 @@
 package skill
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +11,9 @@ import (
 
 // MaxChecks bounds the checks that a namespace or the policy can require.
 const MaxChecks = 10
+
+// ReasonNotAwaiting is the reason of the error for fetching a revision that no longer awaits a check.
+const ReasonNotAwaiting = "NOT_AWAITING"
 
 // Verdict is what an outside program, such as a scanner or an eval, made of a revision's files.
 // It is stored as JSON.
@@ -87,4 +91,66 @@ func ParseChecks(names []string) ([]string, error) {
 		}
 	}
 	return names, fault.CheckCount("required checks", len(names), MaxChecks)
+}
+
+// maxVerdicts bounds the history of a revision's verdicts. The audit log has them all.
+const maxVerdicts = 100
+
+// MaxChecksOfRevision bounds how many different checks can report on one revision.
+const MaxChecksOfRevision = 20
+
+// CheckReport is a verdict with the findings that came with it.
+type CheckReport struct {
+	Verdict Verdict
+	// Results have rules made by [ResultRule].
+	Results []Finding
+}
+
+// ResultRule is the rule of a finding that a check reported under a rule of its own.
+func ResultRule(check, rule string) string { return check + "/" + rule }
+
+// TakeReport gives the revision a verdict, whose findings replace those of that check's last one.
+// It reports false, and changes nothing, if the same reporter has already said the same.
+func (r *Revision) TakeReport(report CheckReport) bool {
+	v := report.Verdict
+	if last := r.VerdictOf(v.Check); last != nil {
+		repeat := v
+		if repeat.Time = last.Time; repeat == *last {
+			return false
+		}
+	}
+	if r.Checks = append(slices.Clip(r.Checks), v); len(r.Checks) > maxVerdicts {
+		// Each check keeps its latest verdict, however old.
+		oldest := max(0, slices.IndexFunc(r.Checks, func(old Verdict) bool { return *r.VerdictOf(old.Check) != old }))
+		r.Checks = slices.Delete(r.Checks, oldest, oldest+1)
+	}
+	// The old findings go only after the new ones are numbered, so that a waiver
+	// which was meant for an old one cannot land on a new one.
+	earlier := len(r.Findings)
+	if !v.Passed {
+		r.AddFinding(v.failure())
+	}
+	r.AddFinding(report.Results...)
+	added := slices.Clone(r.Findings[earlier:])
+	r.Findings = r.Findings[:earlier]
+	r.DropFindings(func(f Finding) bool { return f.IsOfCheck(v.Check) })
+	r.Findings = append(r.Findings, added...)
+	return true
+}
+
+// IsOfCheck reports whether a finding is a check's failure or absence, or one of its results.
+func (f Finding) IsOfCheck(check string) bool {
+	return f.Rule == CheckRule(check) || strings.HasPrefix(f.Rule, ResultRule(check, ""))
+}
+
+// failure is the one finding by which a failed check holds a revision, however many results it has.
+func (v Verdict) failure() Finding {
+	message := fmt.Sprintf("the check %q failed, as reported by %s", v.Check, v.Reporter)
+	if v.Summary != "" {
+		message += ": " + v.Summary
+	}
+	return Finding{
+		Rule: CheckRule(v.Check), Severity: High, Message: message,
+		Fix: "publish a revision that passes, or have a maintainer waive this",
+	}
 }

@@ -15,6 +15,12 @@ const (
 	Low    Severity = "low"
 )
 
+// Compare orders the graver of two severities first.
+func (s Severity) Compare(other Severity) int {
+	order := []Severity{High, Medium, Low}
+	return slices.Index(order, s) - slices.Index(order, other)
+}
+
 // CredentialRule is the one rule whose findings hold a revision by default.
 const CredentialRule = "credential"
 

@@ -68,6 +68,8 @@ type Revision struct {
 	// the default revision cannot, and the rules of the findings that hold it.
 	New    *Capabilities
 	HeldBy []string
+	// Unmet are those of HeldBy that an approval does not override.
+	Unmet []string
 	// Request is set only where a reviewer needs it.
 	Request *Request
 	// Siblings are set by a load and by a read of this one revision, and not in lists.

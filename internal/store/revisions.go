@@ -90,9 +90,14 @@ func (q *Queries) PurgeRevision(ctx context.Context, id int64) (*skill.Revision,
 	if err := q.deleteUnreferenced(ctx, hashes); err != nil {
 		return nil, err
 	}
+	// A scanner's words can quote the files.
+	if err := q.exec(ctx, `DELETE FROM check_reports WHERE digest = (SELECT digest FROM revisions WHERE id = $1)`, id); err != nil {
+		return nil, err
+	}
 	return one(ctx, q, scanRevision, `UPDATE revisions r SET purged_at = now(), display_name = '', frontmatter = '{}',
 		instructions = '', instruction_tokens = 0, manifest = '{}', terms = '', examples = '{}', capabilities = '{}', named_copies = NULL,
-			warnings = '[]', findings = '[]'
+			warnings = '[]', findings = '[]',
+			checks = (SELECT jsonb_agg(v - 'summary') FROM jsonb_array_elements(checks) v)
 		WHERE id = $1 RETURNING `+revisionColumns, id)
 }
 

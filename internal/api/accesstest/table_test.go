@@ -10,6 +10,7 @@ const (
 	ofSource    = `{"namespace":"$ns","name":"$source"`
 	ofSet       = `{"namespace":"$ns","name":"$set"`
 	ofProtected = `{"namespace":"$ns","name":"$protected"`
+	ofUnchecked = ofSkill + `,"revision":"3","check":"$check"`
 	ofWebhook   = `{"namespace":"$ns","id":"$webhook"}`
 	// nowhere is a URL that the daemon may reach, and at which nothing listens.
 	nowhere = "http://127.0.0.1:1/classified"
@@ -77,6 +78,9 @@ var table = []row{
 	{native + "CheckImport", proposer, `{"namespace":"$ns","skills":[{"name":"$skill","digest":"d","importSource":"s"}]}`},
 	{native + "LeaseImport", publisher, `{"namespace":"$ns","importSource":"s"}`},
 	{native + "ReviewRevisions", maintainer, `{"namespace":"$ns","refs":["$skill@3"],"decision":"reject","comment":"c"}`},
+	{native + "ListAwaitingCheck", checker, `{"namespace":"$ns","check":"$check"}`},
+	{native + "FetchForCheck", checker, ofUnchecked + `}`},
+	{native + "ReportCheck", checker, ofUnchecked + `,"verdict":"pass"}`},
 	{native + "CreateSource", maintainer, `{"namespace":"$ns","name":"$new","url":"` + nowhere + `"}`},
 	{native + "ListSources", auditor, inNamespace},
 	{native + "GetSource", maintainer, ofSource + `}`},

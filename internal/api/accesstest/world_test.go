@@ -42,6 +42,8 @@ type world struct {
 	// made holds what fill has made, until a write may have used it up.
 	made      map[string]string
 	requested map[[2]string]bool
+	// checking is true while the namespace requires a check.
+	checking bool
 }
 
 func newWorld(t *testing.T) *world {
@@ -101,8 +103,13 @@ func (w *world) fill(t *testing.T, namespace string) func(string) string {
 func (w *world) make(t *testing.T, word, name string) string {
 	// Each skill's text is its own, since withdrawing one withdraws those that differ only in name.
 	description := "A " + secret + " skill, " + name + "."
+	if w.checking { // A required check would hold the skills that are made next.
+		w.requireChecks(t)
+	}
 	switch word {
 	case "new":
+	case "check":
+		w.requireChecks(t, name)
 	case "empty":
 		name, w.empty = w.empty[0], w.empty[1:]
 	case "skill":
@@ -171,4 +178,11 @@ func (w *world) make(t *testing.T, word, name string) string {
 		t.Fatalf("the table uses the unknown word $%s", word)
 	}
 	return name
+}
+
+func (w *world) requireChecks(t *testing.T, checks ...string) {
+	request := &pb.UpdateNamespaceRequest{Namespace: private, RequiredChecks: &pb.Names{Names: checks}}
+	rt.Call(w.Client.UpdateNamespace(w.Admin(t), request)).OK(t)
+	w.checking = len(checks) > 0
+	delete(w.made, "check")
 }

@@ -64,7 +64,8 @@ func (e *Edge) admit(ctx context.Context, size int64) error {
 	}
 	pool := e.intake.queries
 	if c.size != Query || size > maxQueryBytes {
-		if err := v.RequireSomewhere(skill.Proposer); err != nil {
+		// A proposer sends packages, and a checker sends scanners' logs.
+		if err := v.RequireSomewhere(skill.Proposer); err != nil && v.RequireSomewhere(skill.Checker) != nil {
 			return err
 		}
 		pool = e.intake.uploads

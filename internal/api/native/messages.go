@@ -154,7 +154,7 @@ func revisionMessage(s *skill.Skill, r *skill.Revision) *pb.Revision {
 			CreateTime: timeMessage(&request.CreatedAt),
 		}
 	}
-	m.Findings = each(r.Findings, findingMessage)
+	m.Findings, m.Checks = each(r.Findings, findingMessage), each(r.Verdicts(), verdictMessage)
 	return m
 }
 

@@ -21,6 +21,7 @@ import (
 	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/registry/audit"
 	"github.com/skillreg/skillreg/internal/registry/catalog"
+	"github.com/skillreg/skillreg/internal/registry/checks"
 	"github.com/skillreg/skillreg/internal/registry/curate"
 	"github.com/skillreg/skillreg/internal/registry/insight"
 	"github.com/skillreg/skillreg/internal/registry/publish"
@@ -37,6 +38,7 @@ type Config struct {
 	Catalog   *catalog.Service
 	Publisher *publish.Service
 	Reviews   *review.Service
+	Checks    *checks.Service
 	Curator   *curate.Service
 	Trials    *trial.Service
 	Audit     *audit.Service

@@ -44,7 +44,7 @@ func (sv *Service) BriefReviewer(ctx context.Context, v *access.Viewer, pending 
 		if rev.ServesNothingNew() {
 			continue
 		}
-		rev.HeldBy, rev.Findings = scan.HeldBy(ns, rev), scan.FindingsToday(ns, rev)
+		rev.HeldBy, rev.Unmet, rev.Findings = scan.HeldBy(ns, rev), scan.Unmet(ns, rev), scan.FindingsToday(ns, rev)
 		served := &skill.Revision{}
 		if s.DefaultNumber != 0 {
 			var err error

@@ -23,6 +23,7 @@ func (sv *Service) Sweep(ctx context.Context) error {
 		},
 		func() (int, error) { return sv.store.EraseOperations(ctx, skilltx.OperationsKeptSince(), sweepBatch) },
 		func() (int, error) { return sv.store.EraseLeases(ctx, time.Now().Add(-time.Hour), sweepBatch) },
+		func() (int, error) { return sv.store.EraseCheckReports(ctx, sweepBatch) },
 		func() (int, error) { return sv.store.CollectBlobs(ctx, sweepBatch) },
 	}
 	for _, step := range steps {

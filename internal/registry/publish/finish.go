@@ -6,8 +6,10 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/skillreg/skillreg/internal/registry/skilltx"
+	"github.com/skillreg/skillreg/internal/scan"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -57,7 +59,10 @@ func (p *publication) finishUnreleased(ctx context.Context, isNew bool) error {
 		}
 		unapplied.State = nil
 	}
-	switch {
+	switch unmet := scan.Unmet(p.NS, rev); {
+	case rev.Status == skill.Pending && len(unmet) > 0:
+		p.Warn("pending-review", fmt.Sprintf("revision %d is not served until it passes %s, or a maintainer waives that",
+			rev.Number, strings.Join(unmet, ", ")))
 	case rev.Status == skill.Pending:
 		p.Warn("pending-review", fmt.Sprintf("revision %d waits for a maintainer's review", rev.Number))
 	case rev.Status != skill.Available:

@@ -125,6 +125,9 @@ func (p *publication) insert(ctx context.Context, earlier []*skill.Revision) (er
 	p.Name.LastNumber++
 	rev := *p.incoming()
 	rev.SkillID, rev.Number, rev.RenamesTo = p.Skill.ID, p.Name.LastNumber, p.renamesTo()
+	if err := p.takeCheckReports(ctx, &rev); err != nil {
+		return err
+	}
 	rev.Findings = scan.FindingsToday(p.NS, &rev)
 	if p.repacked != nil {
 		rev.AddFinding(*p.repacked)
@@ -175,6 +178,18 @@ func (p *publication) insert(ctx context.Context, earlier []*skill.Revision) (er
 	}
 	p.Record(action, rev.Number, "digest", rev.Digest, "status", string(rev.Status))
 	return nil
+}
+
+// takeCheckReports gives a new revision the verdicts that its files have had, so that they are
+// not checked twice. A pass that its own author reported does not count.
+func (p *publication) takeCheckReports(ctx context.Context, rev *skill.Revision) error {
+	reports, err := p.Store.CheckReports(ctx, p.NS.ID, rev.Digest)
+	for _, report := range reports {
+		if v := report.Verdict; !v.Passed || v.Reporter != rev.Author {
+			rev.TakeReport(report)
+		}
+	}
+	return err
 }
 
 // earlierVerdict returns the status that a new revision takes over from others with the

@@ -46,8 +46,12 @@ func (sv *Service) ListReviews(
 	if err := fault.CheckText("author", filter.Author, fault.MaxLongText); err != nil {
 		return none, err
 	}
-	if filter.Finding != "" && !slices.Contains(FindingFilters(), filter.Finding) {
-		return none, fault.Errorf(fault.ErrInvalid, "finding %.40q is not one of %v", filter.Finding, FindingFilters())
+	if check, ok := skill.CheckOfRule(filter.Finding); ok {
+		if err := skill.CheckCheckName(check); err != nil {
+			return none, err
+		}
+	} else if filter.Finding != "" && !slices.Contains(FindingFilters(), filter.Finding) {
+		return none, fault.Errorf(fault.ErrInvalid, "finding %.40q is not check:NAME, nor one of %v", filter.Finding, FindingFilters())
 	}
 	return admission.ReadPage(ctx, sv.queues, v, page.List[catalog.SkillRevision]{
 		Identity: []any{"reviews", namespace, filter},

@@ -54,13 +54,13 @@ func (sv *Service) review(
 			return fault.Errorf(fault.ErrDenied, "principal %q wrote revision %d, or asked for its change, so another must review it; "+
 				"a token belongs to its creator's principal unless an admin names another", ch.Principal, rev.Number).Because("SELF_REVIEW")
 		}
-		if err := check(ch, rev); err != nil {
-			return err
-		}
 		if unmet := scan.Unmet(ch.NS, rev); approve && len(unmet) > 0 {
 			return fault.Errorf(fault.ErrPrecondition, "revision %d of %q is held by %s, which an approval does not override; "+
 				"it must pass first, or a maintainer must waive that finding",
 				rev.Number, ch.Skill.Name, strings.Join(unmet, ", ")).Because("REQUIREMENT_UNMET")
+		}
+		if err := check(ch, rev); err != nil {
+			return err
 		}
 		if rev.Request != nil {
 			return decideRequest(ctx, ch, rev, approve, comment)

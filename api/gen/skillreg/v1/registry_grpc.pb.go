@@ -52,6 +52,9 @@ const (
 	SkillRegistry_ReviewRevision_FullMethodName     = "/skillreg.v1.SkillRegistry/ReviewRevision"
 	SkillRegistry_ReviewRevisions_FullMethodName    = "/skillreg.v1.SkillRegistry/ReviewRevisions"
 	SkillRegistry_WaiveFinding_FullMethodName       = "/skillreg.v1.SkillRegistry/WaiveFinding"
+	SkillRegistry_ListAwaitingCheck_FullMethodName  = "/skillreg.v1.SkillRegistry/ListAwaitingCheck"
+	SkillRegistry_FetchForCheck_FullMethodName      = "/skillreg.v1.SkillRegistry/FetchForCheck"
+	SkillRegistry_ReportCheck_FullMethodName        = "/skillreg.v1.SkillRegistry/ReportCheck"
 	SkillRegistry_PurgeRevision_FullMethodName      = "/skillreg.v1.SkillRegistry/PurgeRevision"
 	SkillRegistry_CreateSource_FullMethodName       = "/skillreg.v1.SkillRegistry/CreateSource"
 	SkillRegistry_ListSources_FullMethodName        = "/skillreg.v1.SkillRegistry/ListSources"
@@ -190,6 +193,13 @@ type SkillRegistryClient interface {
 	// Accepts a finding, on the record. A revision held only by its findings is
 	// released when the last is waived. Needs the role maintainer.
 	WaiveFinding(ctx context.Context, in *WaiveFindingRequest, opts ...grpc.CallOption) (*Revision, error)
+	// Lists the revisions that have no verdict of a required check. Needs the role checker.
+	ListAwaitingCheck(ctx context.Context, in *ListAwaitingCheckRequest, opts ...grpc.CallOption) (*ListAwaitingCheckResponse, error)
+	// Gives the files of a revision that has yet to pass a required check. Needs the role checker.
+	FetchForCheck(ctx context.Context, in *FetchForCheckRequest, opts ...grpc.CallOption) (*FetchForCheckResponse, error)
+	// Records a check's verdict on a revision's files, and releases the revision if
+	// nothing else holds it. Needs the role checker, and another principal than its author.
+	ReportCheck(ctx context.Context, in *ReportCheckRequest, opts ...grpc.CallOption) (*ReportCheckResponse, error)
 	// Erases a revision's bytes for good, or those of every revision that has one of
 	// its files. For admins.
 	PurgeRevision(ctx context.Context, in *PurgeRevisionRequest, opts ...grpc.CallOption) (*Revision, error)
@@ -631,6 +641,36 @@ func (c *skillRegistryClient) WaiveFinding(ctx context.Context, in *WaiveFinding
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(Revision)
 	err := c.cc.Invoke(ctx, SkillRegistry_WaiveFinding_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) ListAwaitingCheck(ctx context.Context, in *ListAwaitingCheckRequest, opts ...grpc.CallOption) (*ListAwaitingCheckResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListAwaitingCheckResponse)
+	err := c.cc.Invoke(ctx, SkillRegistry_ListAwaitingCheck_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) FetchForCheck(ctx context.Context, in *FetchForCheckRequest, opts ...grpc.CallOption) (*FetchForCheckResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(FetchForCheckResponse)
+	err := c.cc.Invoke(ctx, SkillRegistry_FetchForCheck_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) ReportCheck(ctx context.Context, in *ReportCheckRequest, opts ...grpc.CallOption) (*ReportCheckResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReportCheckResponse)
+	err := c.cc.Invoke(ctx, SkillRegistry_ReportCheck_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -1232,6 +1272,13 @@ type SkillRegistryServer interface {
 	// Accepts a finding, on the record. A revision held only by its findings is
 	// released when the last is waived. Needs the role maintainer.
 	WaiveFinding(context.Context, *WaiveFindingRequest) (*Revision, error)
+	// Lists the revisions that have no verdict of a required check. Needs the role checker.
+	ListAwaitingCheck(context.Context, *ListAwaitingCheckRequest) (*ListAwaitingCheckResponse, error)
+	// Gives the files of a revision that has yet to pass a required check. Needs the role checker.
+	FetchForCheck(context.Context, *FetchForCheckRequest) (*FetchForCheckResponse, error)
+	// Records a check's verdict on a revision's files, and releases the revision if
+	// nothing else holds it. Needs the role checker, and another principal than its author.
+	ReportCheck(context.Context, *ReportCheckRequest) (*ReportCheckResponse, error)
 	// Erases a revision's bytes for good, or those of every revision that has one of
 	// its files. For admins.
 	PurgeRevision(context.Context, *PurgeRevisionRequest) (*Revision, error)
@@ -1454,6 +1501,15 @@ func (UnimplementedSkillRegistryServer) ReviewRevisions(context.Context, *Review
 }
 func (UnimplementedSkillRegistryServer) WaiveFinding(context.Context, *WaiveFindingRequest) (*Revision, error) {
 	return nil, status.Error(codes.Unimplemented, "method WaiveFinding not implemented")
+}
+func (UnimplementedSkillRegistryServer) ListAwaitingCheck(context.Context, *ListAwaitingCheckRequest) (*ListAwaitingCheckResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListAwaitingCheck not implemented")
+}
+func (UnimplementedSkillRegistryServer) FetchForCheck(context.Context, *FetchForCheckRequest) (*FetchForCheckResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method FetchForCheck not implemented")
+}
+func (UnimplementedSkillRegistryServer) ReportCheck(context.Context, *ReportCheckRequest) (*ReportCheckResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReportCheck not implemented")
 }
 func (UnimplementedSkillRegistryServer) PurgeRevision(context.Context, *PurgeRevisionRequest) (*Revision, error) {
 	return nil, status.Error(codes.Unimplemented, "method PurgeRevision not implemented")
@@ -2201,6 +2257,60 @@ func _SkillRegistry_WaiveFinding_Handler(srv interface{}, ctx context.Context, d
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(SkillRegistryServer).WaiveFinding(ctx, req.(*WaiveFindingRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_ListAwaitingCheck_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListAwaitingCheckRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).ListAwaitingCheck(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_ListAwaitingCheck_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).ListAwaitingCheck(ctx, req.(*ListAwaitingCheckRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_FetchForCheck_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(FetchForCheckRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).FetchForCheck(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_FetchForCheck_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).FetchForCheck(ctx, req.(*FetchForCheckRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_ReportCheck_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReportCheckRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).ReportCheck(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_ReportCheck_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).ReportCheck(ctx, req.(*ReportCheckRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -3257,6 +3367,18 @@ var SkillRegistry_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "WaiveFinding",
 			Handler:    _SkillRegistry_WaiveFinding_Handler,
+		},
+		{
+			MethodName: "ListAwaitingCheck",
+			Handler:    _SkillRegistry_ListAwaitingCheck_Handler,
+		},
+		{
+			MethodName: "FetchForCheck",
+			Handler:    _SkillRegistry_FetchForCheck_Handler,
+		},
+		{
+			MethodName: "ReportCheck",
+			Handler:    _SkillRegistry_ReportCheck_Handler,
 		},
 		{
 			MethodName: "PurgeRevision",

@@ -451,6 +451,8 @@ type Revision struct {
 	Siblings []*Sibling `protobuf:"bytes,22,rep,name=siblings,proto3" json:"siblings,omitempty"`
 	// Set in the review queue, and by GetRevision for those who may see the queue.
 	WaitingChange *WaitingChange `protobuf:"bytes,23,opt,name=waiting_change,json=waitingChange,proto3" json:"waiting_change,omitempty"`
+	// The latest verdict of each check that has reported on its files. Left out of a load.
+	Checks        []*Verdict `protobuf:"bytes,30,rep,name=checks,proto3" json:"checks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -646,6 +648,95 @@ func (x *Revision) GetWaitingChange() *WaitingChange {
 	return nil
 }
 
+func (x *Revision) GetChecks() []*Verdict {
+	if x != nil {
+		return x.Checks
+	}
+	return nil
+}
+
+// What an outside program, such as a scanner or an eval, made of a revision's files.
+type Verdict struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The check's name.
+	Check string `protobuf:"bytes,1,opt,name=check,proto3" json:"check,omitempty"`
+	// Whether the files passed it.
+	Passed bool `protobuf:"varint,2,opt,name=passed,proto3" json:"passed,omitempty"`
+	// The principal who reported it.
+	Reporter string `protobuf:"bytes,3,opt,name=reporter,proto3" json:"reporter,omitempty"`
+	// The reporter's own words, or the name and version of the program.
+	Summary string `protobuf:"bytes,4,opt,name=summary,proto3" json:"summary,omitempty"`
+	// When it was reported.
+	CreateTime    *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Verdict) Reset() {
+	*x = Verdict{}
+	mi := &file_skillreg_v1_skill_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Verdict) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Verdict) ProtoMessage() {}
+
+func (x *Verdict) ProtoReflect() protoreflect.Message {
+	mi := &file_skillreg_v1_skill_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Verdict.ProtoReflect.Descriptor instead.
+func (*Verdict) Descriptor() ([]byte, []int) {
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Verdict) GetCheck() string {
+	if x != nil {
+		return x.Check
+	}
+	return ""
+}
+
+func (x *Verdict) GetPassed() bool {
+	if x != nil {
+		return x.Passed
+	}
+	return false
+}
+
+func (x *Verdict) GetReporter() string {
+	if x != nil {
+		return x.Reporter
+	}
+	return ""
+}
+
+func (x *Verdict) GetSummary() string {
+	if x != nil {
+		return x.Summary
+	}
+	return ""
+}
+
+func (x *Verdict) GetCreateTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CreateTime
+	}
+	return nil
+}
+
 // A change that an import or a source asks for, which brings no new files and
 // waits for review. It is approved or rejected under the revision that has it.
 type WaitingChange struct {
@@ -668,7 +759,7 @@ type WaitingChange struct {
 
 func (x *WaitingChange) Reset() {
 	*x = WaitingChange{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[5]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -680,7 +771,7 @@ func (x *WaitingChange) String() string {
 func (*WaitingChange) ProtoMessage() {}
 
 func (x *WaitingChange) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[5]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -693,7 +784,7 @@ func (x *WaitingChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitingChange.ProtoReflect.Descriptor instead.
 func (*WaitingChange) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{5}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *WaitingChange) GetKind() string {
@@ -753,7 +844,7 @@ type Capabilities struct {
 
 func (x *Capabilities) Reset() {
 	*x = Capabilities{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[6]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -765,7 +856,7 @@ func (x *Capabilities) String() string {
 func (*Capabilities) ProtoMessage() {}
 
 func (x *Capabilities) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[6]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -778,7 +869,7 @@ func (x *Capabilities) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Capabilities.ProtoReflect.Descriptor instead.
 func (*Capabilities) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{6}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Capabilities) GetLicense() string {
@@ -836,7 +927,7 @@ type Sibling struct {
 
 func (x *Sibling) Reset() {
 	*x = Sibling{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[7]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -848,7 +939,7 @@ func (x *Sibling) String() string {
 func (*Sibling) ProtoMessage() {}
 
 func (x *Sibling) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[7]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -861,7 +952,7 @@ func (x *Sibling) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sibling.ProtoReflect.Descriptor instead.
 func (*Sibling) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{7}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Sibling) GetMention() string {
@@ -895,7 +986,7 @@ type Origin struct {
 
 func (x *Origin) Reset() {
 	*x = Origin{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[8]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -907,7 +998,7 @@ func (x *Origin) String() string {
 func (*Origin) ProtoMessage() {}
 
 func (x *Origin) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[8]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -920,7 +1011,7 @@ func (x *Origin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Origin.ProtoReflect.Descriptor instead.
 func (*Origin) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{8}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Origin) GetRepository() string {
@@ -970,7 +1061,7 @@ type FileInfo struct {
 
 func (x *FileInfo) Reset() {
 	*x = FileInfo{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[9]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -982,7 +1073,7 @@ func (x *FileInfo) String() string {
 func (*FileInfo) ProtoMessage() {}
 
 func (x *FileInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[9]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -995,7 +1086,7 @@ func (x *FileInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileInfo.ProtoReflect.Descriptor instead.
 func (*FileInfo) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{9}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *FileInfo) GetPath() string {
@@ -1050,7 +1141,7 @@ type Warning struct {
 
 func (x *Warning) Reset() {
 	*x = Warning{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[10]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1062,7 +1153,7 @@ func (x *Warning) String() string {
 func (*Warning) ProtoMessage() {}
 
 func (x *Warning) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[10]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1075,7 +1166,7 @@ func (x *Warning) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Warning.ProtoReflect.Descriptor instead.
 func (*Warning) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{10}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Warning) GetCode() string {
@@ -1109,9 +1200,10 @@ func (x *Warning) GetMessage() string {
 // Something in a package that a person should look at.
 type Finding struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Counts from 1 within the revision.
+	// Tells it from the revision's other findings, and never changes.
 	Number int32 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
-	// The check that found it.
+	// The rule that found it. An outside check's failure or absence is check:NAME,
+	// and one of its results is NAME/RULE.
 	Rule string `protobuf:"bytes,2,opt,name=rule,proto3" json:"rule,omitempty"`
 	// One of high, medium or low.
 	Severity string `protobuf:"bytes,3,opt,name=severity,proto3" json:"severity,omitempty"`
@@ -1131,7 +1223,7 @@ type Finding struct {
 
 func (x *Finding) Reset() {
 	*x = Finding{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[11]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1143,7 +1235,7 @@ func (x *Finding) String() string {
 func (*Finding) ProtoMessage() {}
 
 func (x *Finding) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[11]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1156,7 +1248,7 @@ func (x *Finding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finding.ProtoReflect.Descriptor instead.
 func (*Finding) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{11}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Finding) GetNumber() int32 {
@@ -1230,7 +1322,7 @@ type Waiver struct {
 
 func (x *Waiver) Reset() {
 	*x = Waiver{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[12]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1242,7 +1334,7 @@ func (x *Waiver) String() string {
 func (*Waiver) ProtoMessage() {}
 
 func (x *Waiver) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[12]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1255,7 +1347,7 @@ func (x *Waiver) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Waiver.ProtoReflect.Descriptor instead.
 func (*Waiver) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{12}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Waiver) GetPrincipal() string {
@@ -1306,7 +1398,7 @@ type InlineSkill struct {
 
 func (x *InlineSkill) Reset() {
 	*x = InlineSkill{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[13]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1318,7 +1410,7 @@ func (x *InlineSkill) String() string {
 func (*InlineSkill) ProtoMessage() {}
 
 func (x *InlineSkill) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[13]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1331,7 +1423,7 @@ func (x *InlineSkill) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InlineSkill.ProtoReflect.Descriptor instead.
 func (*InlineSkill) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{13}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *InlineSkill) GetName() string {
@@ -1417,7 +1509,7 @@ type InlineFile struct {
 
 func (x *InlineFile) Reset() {
 	*x = InlineFile{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[14]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1429,7 +1521,7 @@ func (x *InlineFile) String() string {
 func (*InlineFile) ProtoMessage() {}
 
 func (x *InlineFile) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[14]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1442,7 +1534,7 @@ func (x *InlineFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InlineFile.ProtoReflect.Descriptor instead.
 func (*InlineFile) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{14}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *InlineFile) GetPath() string {
@@ -1546,7 +1638,7 @@ const file_skillreg_v1_skill_proto_rawDesc = "" +
 	"\x02l2\x18\x02 \x01(\x05R\x02l2\"G\n" +
 	"\vDeprecation\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12 \n" +
-	"\vreplacement\x18\x02 \x01(\tR\vreplacement\"\xf1\a\n" +
+	"\vreplacement\x18\x02 \x01(\tR\vreplacement\"\x9f\b\n" +
 	"\bRevision\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x05R\x06number\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x10\n" +
@@ -1573,10 +1665,18 @@ const file_skillreg_v1_skill_proto_rawDesc = "" +
 	"\aheld_by\x18\x14 \x03(\tR\x06heldBy\x129\n" +
 	"\x06labels\x18\x15 \x03(\v2!.skillreg.v1.Revision.LabelsEntryR\x06labels\x120\n" +
 	"\bsiblings\x18\x16 \x03(\v2\x14.skillreg.v1.SiblingR\bsiblings\x12A\n" +
-	"\x0ewaiting_change\x18\x17 \x01(\v2\x1a.skillreg.v1.WaitingChangeR\rwaitingChange\x1a9\n" +
+	"\x0ewaiting_change\x18\x17 \x01(\v2\x1a.skillreg.v1.WaitingChangeR\rwaitingChange\x12,\n" +
+	"\x06checks\x18\x1e \x03(\v2\x14.skillreg.v1.VerdictR\x06checks\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa8\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xaa\x01\n" +
+	"\aVerdict\x12\x14\n" +
+	"\x05check\x18\x01 \x01(\tR\x05check\x12\x16\n" +
+	"\x06passed\x18\x02 \x01(\bR\x06passed\x12\x1a\n" +
+	"\breporter\x18\x03 \x01(\tR\breporter\x12\x18\n" +
+	"\asummary\x18\x04 \x01(\tR\asummary\x12;\n" +
+	"\vcreate_time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"createTime\"\xa8\x01\n" +
 	"\rWaitingChange\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x16\n" +
 	"\x06author\x18\x02 \x01(\tR\x06author\x12\x16\n" +
@@ -1660,61 +1760,64 @@ func file_skillreg_v1_skill_proto_rawDescGZIP() []byte {
 	return file_skillreg_v1_skill_proto_rawDescData
 }
 
-var file_skillreg_v1_skill_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_skillreg_v1_skill_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_skillreg_v1_skill_proto_goTypes = []any{
 	(*Skill)(nil),                 // 0: skillreg.v1.Skill
 	(*Renamed)(nil),               // 1: skillreg.v1.Renamed
 	(*TokenEstimate)(nil),         // 2: skillreg.v1.TokenEstimate
 	(*Deprecation)(nil),           // 3: skillreg.v1.Deprecation
 	(*Revision)(nil),              // 4: skillreg.v1.Revision
-	(*WaitingChange)(nil),         // 5: skillreg.v1.WaitingChange
-	(*Capabilities)(nil),          // 6: skillreg.v1.Capabilities
-	(*Sibling)(nil),               // 7: skillreg.v1.Sibling
-	(*Origin)(nil),                // 8: skillreg.v1.Origin
-	(*FileInfo)(nil),              // 9: skillreg.v1.FileInfo
-	(*Warning)(nil),               // 10: skillreg.v1.Warning
-	(*Finding)(nil),               // 11: skillreg.v1.Finding
-	(*Waiver)(nil),                // 12: skillreg.v1.Waiver
-	(*InlineSkill)(nil),           // 13: skillreg.v1.InlineSkill
-	(*InlineFile)(nil),            // 14: skillreg.v1.InlineFile
-	nil,                           // 15: skillreg.v1.Skill.LabelsEntry
-	nil,                           // 16: skillreg.v1.Skill.TagsEntry
-	nil,                           // 17: skillreg.v1.Revision.LabelsEntry
-	(*timestamppb.Timestamp)(nil), // 18: google.protobuf.Timestamp
-	(*structpb.Struct)(nil),       // 19: google.protobuf.Struct
+	(*Verdict)(nil),               // 5: skillreg.v1.Verdict
+	(*WaitingChange)(nil),         // 6: skillreg.v1.WaitingChange
+	(*Capabilities)(nil),          // 7: skillreg.v1.Capabilities
+	(*Sibling)(nil),               // 8: skillreg.v1.Sibling
+	(*Origin)(nil),                // 9: skillreg.v1.Origin
+	(*FileInfo)(nil),              // 10: skillreg.v1.FileInfo
+	(*Warning)(nil),               // 11: skillreg.v1.Warning
+	(*Finding)(nil),               // 12: skillreg.v1.Finding
+	(*Waiver)(nil),                // 13: skillreg.v1.Waiver
+	(*InlineSkill)(nil),           // 14: skillreg.v1.InlineSkill
+	(*InlineFile)(nil),            // 15: skillreg.v1.InlineFile
+	nil,                           // 16: skillreg.v1.Skill.LabelsEntry
+	nil,                           // 17: skillreg.v1.Skill.TagsEntry
+	nil,                           // 18: skillreg.v1.Revision.LabelsEntry
+	(*timestamppb.Timestamp)(nil), // 19: google.protobuf.Timestamp
+	(*structpb.Struct)(nil),       // 20: google.protobuf.Struct
 }
 var file_skillreg_v1_skill_proto_depIdxs = []int32{
-	15, // 0: skillreg.v1.Skill.labels:type_name -> skillreg.v1.Skill.LabelsEntry
-	16, // 1: skillreg.v1.Skill.tags:type_name -> skillreg.v1.Skill.TagsEntry
+	16, // 0: skillreg.v1.Skill.labels:type_name -> skillreg.v1.Skill.LabelsEntry
+	17, // 1: skillreg.v1.Skill.tags:type_name -> skillreg.v1.Skill.TagsEntry
 	2,  // 2: skillreg.v1.Skill.tokens:type_name -> skillreg.v1.TokenEstimate
 	3,  // 3: skillreg.v1.Skill.deprecation:type_name -> skillreg.v1.Deprecation
-	18, // 4: skillreg.v1.Skill.create_time:type_name -> google.protobuf.Timestamp
-	18, // 5: skillreg.v1.Skill.update_time:type_name -> google.protobuf.Timestamp
-	18, // 6: skillreg.v1.Skill.delete_time:type_name -> google.protobuf.Timestamp
-	18, // 7: skillreg.v1.Skill.expire_time:type_name -> google.protobuf.Timestamp
+	19, // 4: skillreg.v1.Skill.create_time:type_name -> google.protobuf.Timestamp
+	19, // 5: skillreg.v1.Skill.update_time:type_name -> google.protobuf.Timestamp
+	19, // 6: skillreg.v1.Skill.delete_time:type_name -> google.protobuf.Timestamp
+	19, // 7: skillreg.v1.Skill.expire_time:type_name -> google.protobuf.Timestamp
 	1,  // 8: skillreg.v1.Skill.renamed:type_name -> skillreg.v1.Renamed
 	2,  // 9: skillreg.v1.Revision.tokens:type_name -> skillreg.v1.TokenEstimate
-	8,  // 10: skillreg.v1.Revision.origin:type_name -> skillreg.v1.Origin
-	10, // 11: skillreg.v1.Revision.warnings:type_name -> skillreg.v1.Warning
-	11, // 12: skillreg.v1.Revision.findings:type_name -> skillreg.v1.Finding
-	18, // 13: skillreg.v1.Revision.create_time:type_name -> google.protobuf.Timestamp
-	18, // 14: skillreg.v1.Revision.purge_time:type_name -> google.protobuf.Timestamp
-	6,  // 15: skillreg.v1.Revision.capabilities:type_name -> skillreg.v1.Capabilities
-	6,  // 16: skillreg.v1.Revision.new_capabilities:type_name -> skillreg.v1.Capabilities
-	17, // 17: skillreg.v1.Revision.labels:type_name -> skillreg.v1.Revision.LabelsEntry
-	7,  // 18: skillreg.v1.Revision.siblings:type_name -> skillreg.v1.Sibling
-	5,  // 19: skillreg.v1.Revision.waiting_change:type_name -> skillreg.v1.WaitingChange
-	18, // 20: skillreg.v1.WaitingChange.create_time:type_name -> google.protobuf.Timestamp
-	12, // 21: skillreg.v1.Finding.waiver:type_name -> skillreg.v1.Waiver
-	18, // 22: skillreg.v1.Waiver.create_time:type_name -> google.protobuf.Timestamp
-	14, // 23: skillreg.v1.InlineSkill.files:type_name -> skillreg.v1.InlineFile
-	19, // 24: skillreg.v1.InlineSkill.metadata:type_name -> google.protobuf.Struct
-	19, // 25: skillreg.v1.InlineSkill.frontmatter:type_name -> google.protobuf.Struct
-	26, // [26:26] is the sub-list for method output_type
-	26, // [26:26] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	9,  // 10: skillreg.v1.Revision.origin:type_name -> skillreg.v1.Origin
+	11, // 11: skillreg.v1.Revision.warnings:type_name -> skillreg.v1.Warning
+	12, // 12: skillreg.v1.Revision.findings:type_name -> skillreg.v1.Finding
+	19, // 13: skillreg.v1.Revision.create_time:type_name -> google.protobuf.Timestamp
+	19, // 14: skillreg.v1.Revision.purge_time:type_name -> google.protobuf.Timestamp
+	7,  // 15: skillreg.v1.Revision.capabilities:type_name -> skillreg.v1.Capabilities
+	7,  // 16: skillreg.v1.Revision.new_capabilities:type_name -> skillreg.v1.Capabilities
+	18, // 17: skillreg.v1.Revision.labels:type_name -> skillreg.v1.Revision.LabelsEntry
+	8,  // 18: skillreg.v1.Revision.siblings:type_name -> skillreg.v1.Sibling
+	6,  // 19: skillreg.v1.Revision.waiting_change:type_name -> skillreg.v1.WaitingChange
+	5,  // 20: skillreg.v1.Revision.checks:type_name -> skillreg.v1.Verdict
+	19, // 21: skillreg.v1.Verdict.create_time:type_name -> google.protobuf.Timestamp
+	19, // 22: skillreg.v1.WaitingChange.create_time:type_name -> google.protobuf.Timestamp
+	13, // 23: skillreg.v1.Finding.waiver:type_name -> skillreg.v1.Waiver
+	19, // 24: skillreg.v1.Waiver.create_time:type_name -> google.protobuf.Timestamp
+	15, // 25: skillreg.v1.InlineSkill.files:type_name -> skillreg.v1.InlineFile
+	20, // 26: skillreg.v1.InlineSkill.metadata:type_name -> google.protobuf.Struct
+	20, // 27: skillreg.v1.InlineSkill.frontmatter:type_name -> google.protobuf.Struct
+	28, // [28:28] is the sub-list for method output_type
+	28, // [28:28] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_skillreg_v1_skill_proto_init() }
@@ -1722,7 +1825,7 @@ func file_skillreg_v1_skill_proto_init() {
 	if File_skillreg_v1_skill_proto != nil {
 		return
 	}
-	file_skillreg_v1_skill_proto_msgTypes[14].OneofWrappers = []any{
+	file_skillreg_v1_skill_proto_msgTypes[15].OneofWrappers = []any{
 		(*InlineFile_Content)(nil),
 		(*InlineFile_Text)(nil),
 	}
@@ -1732,7 +1835,7 @@ func file_skillreg_v1_skill_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_skillreg_v1_skill_proto_rawDesc), len(file_skillreg_v1_skill_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   18,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
