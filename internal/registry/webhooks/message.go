@@ -43,7 +43,7 @@ var slackEscapes = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 var phrases = map[string]string{
 	"skill.publish": "published", "skill.propose": "asks for review of", "revision.approve": "approved", "revision.reject": "rejected",
 	"revision.quarantine": "quarantined", "revision.yank": "yanked", "skill.delete": "deleted", "skill.prune": "deprecated",
-	"check.passed": "passed", "check.failed": "failed",
+	"check.passed": "reports a passed check of", "check.failed": "reports a failed check of",
 	"source.sync": "synced", "source.fail": "could not sync",
 	"set.propose": "asks for review of a change to a set", "set.approve": "approved a change to a set",
 	"set.reject": "rejected a change to a set",

@@ -26,7 +26,7 @@ var File_skillreg_v1_registry_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_registry_proto_rawDesc = "" +
 	"\n" +
-	"\x1askillreg/v1/registry.proto\x12\vskillreg.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x18skillreg/v1/access.proto\x1a\x1askillreg/v1/examples.proto\x1a\x19skillreg/v1/insight.proto\x1a\x1askillreg/v1/machines.proto\x1a\x19skillreg/v1/options.proto\x1a\x18skillreg/v1/policy.proto\x1a\x16skillreg/v1/read.proto\x1a\x18skillreg/v1/report.proto\x1a\x16skillreg/v1/sets.proto\x1a\x17skillreg/v1/skill.proto\x1a\x19skillreg/v1/sources.proto\x1a\x19skillreg/v1/suggest.proto\x1a\x1askillreg/v1/webhooks.proto\x1a\x17skillreg/v1/write.proto2\xbfZ\n" +
+	"\x1askillreg/v1/registry.proto\x12\vskillreg.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x18skillreg/v1/access.proto\x1a\x17skillreg/v1/check.proto\x1a\x1askillreg/v1/examples.proto\x1a\x19skillreg/v1/insight.proto\x1a\x1askillreg/v1/machines.proto\x1a\x19skillreg/v1/options.proto\x1a\x18skillreg/v1/policy.proto\x1a\x16skillreg/v1/read.proto\x1a\x18skillreg/v1/report.proto\x1a\x16skillreg/v1/sets.proto\x1a\x17skillreg/v1/skill.proto\x1a\x19skillreg/v1/sources.proto\x1a\x19skillreg/v1/suggest.proto\x1a\x1askillreg/v1/webhooks.proto\x1a\x17skillreg/v1/write.proto2\xdf^\n" +
 	"\rSkillRegistry\x12\xce\x01\n" +
 	"\fPublishSkill\x12 .skillreg.v1.PublishSkillRequest\x1a!.skillreg.v1.PublishSkillResponse\"y\xa8\xa0&\x02\xb0\xa0&\x02\x82\xd3\xe4\x93\x02k:\x01*Z7:\aarchive\",/api/v1/namespaces/{namespace}/skills:upload\"-/api/v1/namespaces/{namespace}/skills:publish\x12\xc4\x01\n" +
 	"\fSearchSkills\x12 .skillreg.v1.SearchSkillsRequest\x1a!.skillreg.v1.SearchSkillsResponse\"o\xa8\xa0&\x01\xb0\xa0&\x01\x82\xd3\xe4\x93\x02aZ1:\x01*\",/api/v1/namespaces/{namespace}/skills:search\x12,/api/v1/namespaces/{namespace}/skills:search\x12\x98\x01\n" +
@@ -60,7 +60,10 @@ const file_skillreg_v1_registry_proto_rawDesc = "" +
 	"\vListReviews\x12\x1f.skillreg.v1.ListReviewsRequest\x1a .skillreg.v1.ListReviewsResponse\"2\xa8\xa0&\x04\x82\xd3\xe4\x93\x02(\x12&/api/v1/namespaces/{namespace}/reviews\x12\xa4\x01\n" +
 	"\x0eReviewRevision\x12\".skillreg.v1.ReviewRevisionRequest\x1a\x15.skillreg.v1.Revision\"W\xa8\xa0&\x04\x82\xd3\xe4\x93\x02M:\x01*\"H/api/v1/namespaces/{namespace}/skills/{name}/revisions/{revision}:review\x12\x9a\x01\n" +
 	"\x0fReviewRevisions\x12#.skillreg.v1.ReviewRevisionsRequest\x1a$.skillreg.v1.ReviewRevisionsResponse\"<\xa8\xa0&\x04\x82\xd3\xe4\x93\x022:\x01*\"-/api/v1/namespaces/{namespace}/reviews:decide\x12\x9f\x01\n" +
-	"\fWaiveFinding\x12 .skillreg.v1.WaiveFindingRequest\x1a\x15.skillreg.v1.Revision\"V\xa8\xa0&\x04\x82\xd3\xe4\x93\x02L:\x01*\"G/api/v1/namespaces/{namespace}/skills/{name}/revisions/{revision}:waive\x12\xa1\x01\n" +
+	"\fWaiveFinding\x12 .skillreg.v1.WaiveFindingRequest\x1a\x15.skillreg.v1.Revision\"V\xa8\xa0&\x04\x82\xd3\xe4\x93\x02L:\x01*\"G/api/v1/namespaces/{namespace}/skills/{name}/revisions/{revision}:waive\x12\xa7\x01\n" +
+	"\x11ListAwaitingCheck\x12%.skillreg.v1.ListAwaitingCheckRequest\x1a&.skillreg.v1.ListAwaitingCheckResponse\"C\xa8\xa0&\x04\x82\xd3\xe4\x93\x029\x127/api/v1/namespaces/{namespace}/checks/{check}/revisions\x12\xb4\x01\n" +
+	"\rFetchForCheck\x12!.skillreg.v1.FetchForCheckRequest\x1a\".skillreg.v1.FetchForCheckResponse\"\\\xa8\xa0&\x04\x82\xd3\xe4\x93\x02R\x12P/api/v1/namespaces/{namespace}/checks/{check}/skills/{name}/revisions/{revision}\x12\xbc\x01\n" +
+	"\vReportCheck\x12\x1f.skillreg.v1.ReportCheckRequest\x1a .skillreg.v1.ReportCheckResponse\"j\xa8\xa0&\x04\xb0\xa0&\x02\x82\xd3\xe4\x93\x02\\:\x01*\"W/api/v1/namespaces/{namespace}/checks/{check}/skills/{name}/revisions/{revision}:report\x12\xa1\x01\n" +
 	"\rPurgeRevision\x12!.skillreg.v1.PurgeRevisionRequest\x1a\x15.skillreg.v1.Revision\"V\xa8\xa0&\x03\x82\xd3\xe4\x93\x02L:\x01*\"G/api/v1/namespaces/{namespace}/skills/{name}/revisions/{revision}:purge\x12|\n" +
 	"\fCreateSource\x12 .skillreg.v1.CreateSourceRequest\x1a\x13.skillreg.v1.Source\"5\xa8\xa0&\a\x82\xd3\xe4\x93\x02+:\x01*\"&/api/v1/namespaces/{namespace}/sources\x12\x84\x01\n" +
 	"\vListSources\x12\x1f.skillreg.v1.ListSourcesRequest\x1a .skillreg.v1.ListSourcesResponse\"2\xa8\xa0&\a\x82\xd3\xe4\x93\x02(\x12&/api/v1/namespaces/{namespace}/sources\x12z\n" +
@@ -163,114 +166,120 @@ var file_skillreg_v1_registry_proto_goTypes = []any{
 	(*ReviewRevisionRequest)(nil),      // 29: skillreg.v1.ReviewRevisionRequest
 	(*ReviewRevisionsRequest)(nil),     // 30: skillreg.v1.ReviewRevisionsRequest
 	(*WaiveFindingRequest)(nil),        // 31: skillreg.v1.WaiveFindingRequest
-	(*PurgeRevisionRequest)(nil),       // 32: skillreg.v1.PurgeRevisionRequest
-	(*CreateSourceRequest)(nil),        // 33: skillreg.v1.CreateSourceRequest
-	(*ListSourcesRequest)(nil),         // 34: skillreg.v1.ListSourcesRequest
-	(*GetSourceRequest)(nil),           // 35: skillreg.v1.GetSourceRequest
-	(*UpdateSourceRequest)(nil),        // 36: skillreg.v1.UpdateSourceRequest
-	(*DeleteSourceRequest)(nil),        // 37: skillreg.v1.DeleteSourceRequest
-	(*SyncSourceRequest)(nil),          // 38: skillreg.v1.SyncSourceRequest
-	(*PutSetRequest)(nil),              // 39: skillreg.v1.PutSetRequest
-	(*EditSetRequest)(nil),             // 40: skillreg.v1.EditSetRequest
-	(*PromoteSetRequest)(nil),          // 41: skillreg.v1.PromoteSetRequest
-	(*RollbackSetRequest)(nil),         // 42: skillreg.v1.RollbackSetRequest
-	(*DeleteSetRequest)(nil),           // 43: skillreg.v1.DeleteSetRequest
-	(*ProtectSetRequest)(nil),          // 44: skillreg.v1.ProtectSetRequest
-	(*ProposeSetDeletionRequest)(nil),  // 45: skillreg.v1.ProposeSetDeletionRequest
-	(*ReviewSetRequest)(nil),           // 46: skillreg.v1.ReviewSetRequest
-	(*ListSetsRequest)(nil),            // 47: skillreg.v1.ListSetsRequest
-	(*GetSetRequest)(nil),              // 48: skillreg.v1.GetSetRequest
-	(*ListSetVersionsRequest)(nil),     // 49: skillreg.v1.ListSetVersionsRequest
-	(*DiffSetsRequest)(nil),            // 50: skillreg.v1.DiffSetsRequest
-	(*GetSetReportRequest)(nil),        // 51: skillreg.v1.GetSetReportRequest
-	(*RecallRevisionRequest)(nil),      // 52: skillreg.v1.RecallRevisionRequest
-	(*ReportUseRequest)(nil),           // 53: skillreg.v1.ReportUseRequest
-	(*ListHoldersRequest)(nil),         // 54: skillreg.v1.ListHoldersRequest
-	(*CheckInstallsRequest)(nil),       // 55: skillreg.v1.CheckInstallsRequest
-	(*StartLoginRequest)(nil),          // 56: skillreg.v1.StartLoginRequest
-	(*CheckLoginRequest)(nil),          // 57: skillreg.v1.CheckLoginRequest
-	(*CreateWebhookRequest)(nil),       // 58: skillreg.v1.CreateWebhookRequest
-	(*ListWebhooksRequest)(nil),        // 59: skillreg.v1.ListWebhooksRequest
-	(*DeleteWebhookRequest)(nil),       // 60: skillreg.v1.DeleteWebhookRequest
-	(*ListDeliveriesRequest)(nil),      // 61: skillreg.v1.ListDeliveriesRequest
-	(*RedeliverRequest)(nil),           // 62: skillreg.v1.RedeliverRequest
-	(*CreateNamespaceRequest)(nil),     // 63: skillreg.v1.CreateNamespaceRequest
-	(*ListNamespacesRequest)(nil),      // 64: skillreg.v1.ListNamespacesRequest
-	(*GetNamespaceRequest)(nil),        // 65: skillreg.v1.GetNamespaceRequest
-	(*UpdateNamespaceRequest)(nil),     // 66: skillreg.v1.UpdateNamespaceRequest
-	(*DeleteNamespaceRequest)(nil),     // 67: skillreg.v1.DeleteNamespaceRequest
-	(*GetPolicyRequest)(nil),           // 68: skillreg.v1.GetPolicyRequest
-	(*UpdatePolicyRequest)(nil),        // 69: skillreg.v1.UpdatePolicyRequest
-	(*GetCallerRequest)(nil),           // 70: skillreg.v1.GetCallerRequest
-	(*CreateTokenRequest)(nil),         // 71: skillreg.v1.CreateTokenRequest
-	(*ListTokensRequest)(nil),          // 72: skillreg.v1.ListTokensRequest
-	(*RevokeTokenRequest)(nil),         // 73: skillreg.v1.RevokeTokenRequest
-	(*RevokePrincipalRequest)(nil),     // 74: skillreg.v1.RevokePrincipalRequest
-	(*CreateRoleBindingRequest)(nil),   // 75: skillreg.v1.CreateRoleBindingRequest
-	(*ListRoleBindingsRequest)(nil),    // 76: skillreg.v1.ListRoleBindingsRequest
-	(*DeleteRoleBindingRequest)(nil),   // 77: skillreg.v1.DeleteRoleBindingRequest
-	(*ListAuditEventsRequest)(nil),     // 78: skillreg.v1.ListAuditEventsRequest
-	(*GetUsageRequest)(nil),            // 79: skillreg.v1.GetUsageRequest
-	(*ListMissedSearchesRequest)(nil),  // 80: skillreg.v1.ListMissedSearchesRequest
-	(*ListUnusedSkillsRequest)(nil),    // 81: skillreg.v1.ListUnusedSkillsRequest
-	(*ListSimilarSkillsRequest)(nil),   // 82: skillreg.v1.ListSimilarSkillsRequest
-	(*PublishSkillResponse)(nil),       // 83: skillreg.v1.PublishSkillResponse
-	(*SearchSkillsResponse)(nil),       // 84: skillreg.v1.SearchSkillsResponse
-	(*SuggestSkillsResponse)(nil),      // 85: skillreg.v1.SuggestSkillsResponse
-	(*ListSkillsResponse)(nil),         // 86: skillreg.v1.ListSkillsResponse
-	(*Skill)(nil),                      // 87: skillreg.v1.Skill
-	(*LoadSkillResponse)(nil),          // 88: skillreg.v1.LoadSkillResponse
-	(*LoadSkillResourceResponse)(nil),  // 89: skillreg.v1.LoadSkillResourceResponse
-	(*DownloadSkillResponse)(nil),      // 90: skillreg.v1.DownloadSkillResponse
-	(*UpdateSkillResponse)(nil),        // 91: skillreg.v1.UpdateSkillResponse
-	(*DeleteSkillResponse)(nil),        // 92: skillreg.v1.DeleteSkillResponse
-	(*RenameSkillResponse)(nil),        // 93: skillreg.v1.RenameSkillResponse
-	(*FreeSkillNameResponse)(nil),      // 94: skillreg.v1.FreeSkillNameResponse
-	(*PruneSkillsResponse)(nil),        // 95: skillreg.v1.PruneSkillsResponse
-	(*CheckImportResponse)(nil),        // 96: skillreg.v1.CheckImportResponse
-	(*LeaseImportResponse)(nil),        // 97: skillreg.v1.LeaseImportResponse
-	(*Examples)(nil),                   // 98: skillreg.v1.Examples
-	(*TestSkillResponse)(nil),          // 99: skillreg.v1.TestSkillResponse
-	(*TestExamplesResponse)(nil),       // 100: skillreg.v1.TestExamplesResponse
-	(*ListRevisionsResponse)(nil),      // 101: skillreg.v1.ListRevisionsResponse
-	(*Revision)(nil),                   // 102: skillreg.v1.Revision
-	(*DiffRevisionsResponse)(nil),      // 103: skillreg.v1.DiffRevisionsResponse
-	(*ListReviewsResponse)(nil),        // 104: skillreg.v1.ListReviewsResponse
-	(*ReviewRevisionsResponse)(nil),    // 105: skillreg.v1.ReviewRevisionsResponse
-	(*Source)(nil),                     // 106: skillreg.v1.Source
-	(*ListSourcesResponse)(nil),        // 107: skillreg.v1.ListSourcesResponse
-	(*emptypb.Empty)(nil),              // 108: google.protobuf.Empty
-	(*SetOutcome)(nil),                 // 109: skillreg.v1.SetOutcome
-	(*ListSetsResponse)(nil),           // 110: skillreg.v1.ListSetsResponse
-	(*Set)(nil),                        // 111: skillreg.v1.Set
-	(*ListSetVersionsResponse)(nil),    // 112: skillreg.v1.ListSetVersionsResponse
-	(*DiffSetsResponse)(nil),           // 113: skillreg.v1.DiffSetsResponse
-	(*SetReport)(nil),                  // 114: skillreg.v1.SetReport
-	(*RecallRevisionResponse)(nil),     // 115: skillreg.v1.RecallRevisionResponse
-	(*ListHoldersResponse)(nil),        // 116: skillreg.v1.ListHoldersResponse
-	(*CheckInstallsResponse)(nil),      // 117: skillreg.v1.CheckInstallsResponse
-	(*Login)(nil),                      // 118: skillreg.v1.Login
-	(*CheckLoginResponse)(nil),         // 119: skillreg.v1.CheckLoginResponse
-	(*Webhook)(nil),                    // 120: skillreg.v1.Webhook
-	(*ListWebhooksResponse)(nil),       // 121: skillreg.v1.ListWebhooksResponse
-	(*ListDeliveriesResponse)(nil),     // 122: skillreg.v1.ListDeliveriesResponse
-	(*RedeliverResponse)(nil),          // 123: skillreg.v1.RedeliverResponse
-	(*Namespace)(nil),                  // 124: skillreg.v1.Namespace
-	(*ListNamespacesResponse)(nil),     // 125: skillreg.v1.ListNamespacesResponse
-	(*Policy)(nil),                     // 126: skillreg.v1.Policy
-	(*UpdatePolicyResponse)(nil),       // 127: skillreg.v1.UpdatePolicyResponse
-	(*Caller)(nil),                     // 128: skillreg.v1.Caller
-	(*CreateTokenResponse)(nil),        // 129: skillreg.v1.CreateTokenResponse
-	(*ListTokensResponse)(nil),         // 130: skillreg.v1.ListTokensResponse
-	(*Token)(nil),                      // 131: skillreg.v1.Token
-	(*RevokePrincipalResponse)(nil),    // 132: skillreg.v1.RevokePrincipalResponse
-	(*RoleBinding)(nil),                // 133: skillreg.v1.RoleBinding
-	(*ListRoleBindingsResponse)(nil),   // 134: skillreg.v1.ListRoleBindingsResponse
-	(*ListAuditEventsResponse)(nil),    // 135: skillreg.v1.ListAuditEventsResponse
-	(*Usage)(nil),                      // 136: skillreg.v1.Usage
-	(*ListMissedSearchesResponse)(nil), // 137: skillreg.v1.ListMissedSearchesResponse
-	(*ListUnusedSkillsResponse)(nil),   // 138: skillreg.v1.ListUnusedSkillsResponse
-	(*ListSimilarSkillsResponse)(nil),  // 139: skillreg.v1.ListSimilarSkillsResponse
+	(*ListAwaitingCheckRequest)(nil),   // 32: skillreg.v1.ListAwaitingCheckRequest
+	(*FetchForCheckRequest)(nil),       // 33: skillreg.v1.FetchForCheckRequest
+	(*ReportCheckRequest)(nil),         // 34: skillreg.v1.ReportCheckRequest
+	(*PurgeRevisionRequest)(nil),       // 35: skillreg.v1.PurgeRevisionRequest
+	(*CreateSourceRequest)(nil),        // 36: skillreg.v1.CreateSourceRequest
+	(*ListSourcesRequest)(nil),         // 37: skillreg.v1.ListSourcesRequest
+	(*GetSourceRequest)(nil),           // 38: skillreg.v1.GetSourceRequest
+	(*UpdateSourceRequest)(nil),        // 39: skillreg.v1.UpdateSourceRequest
+	(*DeleteSourceRequest)(nil),        // 40: skillreg.v1.DeleteSourceRequest
+	(*SyncSourceRequest)(nil),          // 41: skillreg.v1.SyncSourceRequest
+	(*PutSetRequest)(nil),              // 42: skillreg.v1.PutSetRequest
+	(*EditSetRequest)(nil),             // 43: skillreg.v1.EditSetRequest
+	(*PromoteSetRequest)(nil),          // 44: skillreg.v1.PromoteSetRequest
+	(*RollbackSetRequest)(nil),         // 45: skillreg.v1.RollbackSetRequest
+	(*DeleteSetRequest)(nil),           // 46: skillreg.v1.DeleteSetRequest
+	(*ProtectSetRequest)(nil),          // 47: skillreg.v1.ProtectSetRequest
+	(*ProposeSetDeletionRequest)(nil),  // 48: skillreg.v1.ProposeSetDeletionRequest
+	(*ReviewSetRequest)(nil),           // 49: skillreg.v1.ReviewSetRequest
+	(*ListSetsRequest)(nil),            // 50: skillreg.v1.ListSetsRequest
+	(*GetSetRequest)(nil),              // 51: skillreg.v1.GetSetRequest
+	(*ListSetVersionsRequest)(nil),     // 52: skillreg.v1.ListSetVersionsRequest
+	(*DiffSetsRequest)(nil),            // 53: skillreg.v1.DiffSetsRequest
+	(*GetSetReportRequest)(nil),        // 54: skillreg.v1.GetSetReportRequest
+	(*RecallRevisionRequest)(nil),      // 55: skillreg.v1.RecallRevisionRequest
+	(*ReportUseRequest)(nil),           // 56: skillreg.v1.ReportUseRequest
+	(*ListHoldersRequest)(nil),         // 57: skillreg.v1.ListHoldersRequest
+	(*CheckInstallsRequest)(nil),       // 58: skillreg.v1.CheckInstallsRequest
+	(*StartLoginRequest)(nil),          // 59: skillreg.v1.StartLoginRequest
+	(*CheckLoginRequest)(nil),          // 60: skillreg.v1.CheckLoginRequest
+	(*CreateWebhookRequest)(nil),       // 61: skillreg.v1.CreateWebhookRequest
+	(*ListWebhooksRequest)(nil),        // 62: skillreg.v1.ListWebhooksRequest
+	(*DeleteWebhookRequest)(nil),       // 63: skillreg.v1.DeleteWebhookRequest
+	(*ListDeliveriesRequest)(nil),      // 64: skillreg.v1.ListDeliveriesRequest
+	(*RedeliverRequest)(nil),           // 65: skillreg.v1.RedeliverRequest
+	(*CreateNamespaceRequest)(nil),     // 66: skillreg.v1.CreateNamespaceRequest
+	(*ListNamespacesRequest)(nil),      // 67: skillreg.v1.ListNamespacesRequest
+	(*GetNamespaceRequest)(nil),        // 68: skillreg.v1.GetNamespaceRequest
+	(*UpdateNamespaceRequest)(nil),     // 69: skillreg.v1.UpdateNamespaceRequest
+	(*DeleteNamespaceRequest)(nil),     // 70: skillreg.v1.DeleteNamespaceRequest
+	(*GetPolicyRequest)(nil),           // 71: skillreg.v1.GetPolicyRequest
+	(*UpdatePolicyRequest)(nil),        // 72: skillreg.v1.UpdatePolicyRequest
+	(*GetCallerRequest)(nil),           // 73: skillreg.v1.GetCallerRequest
+	(*CreateTokenRequest)(nil),         // 74: skillreg.v1.CreateTokenRequest
+	(*ListTokensRequest)(nil),          // 75: skillreg.v1.ListTokensRequest
+	(*RevokeTokenRequest)(nil),         // 76: skillreg.v1.RevokeTokenRequest
+	(*RevokePrincipalRequest)(nil),     // 77: skillreg.v1.RevokePrincipalRequest
+	(*CreateRoleBindingRequest)(nil),   // 78: skillreg.v1.CreateRoleBindingRequest
+	(*ListRoleBindingsRequest)(nil),    // 79: skillreg.v1.ListRoleBindingsRequest
+	(*DeleteRoleBindingRequest)(nil),   // 80: skillreg.v1.DeleteRoleBindingRequest
+	(*ListAuditEventsRequest)(nil),     // 81: skillreg.v1.ListAuditEventsRequest
+	(*GetUsageRequest)(nil),            // 82: skillreg.v1.GetUsageRequest
+	(*ListMissedSearchesRequest)(nil),  // 83: skillreg.v1.ListMissedSearchesRequest
+	(*ListUnusedSkillsRequest)(nil),    // 84: skillreg.v1.ListUnusedSkillsRequest
+	(*ListSimilarSkillsRequest)(nil),   // 85: skillreg.v1.ListSimilarSkillsRequest
+	(*PublishSkillResponse)(nil),       // 86: skillreg.v1.PublishSkillResponse
+	(*SearchSkillsResponse)(nil),       // 87: skillreg.v1.SearchSkillsResponse
+	(*SuggestSkillsResponse)(nil),      // 88: skillreg.v1.SuggestSkillsResponse
+	(*ListSkillsResponse)(nil),         // 89: skillreg.v1.ListSkillsResponse
+	(*Skill)(nil),                      // 90: skillreg.v1.Skill
+	(*LoadSkillResponse)(nil),          // 91: skillreg.v1.LoadSkillResponse
+	(*LoadSkillResourceResponse)(nil),  // 92: skillreg.v1.LoadSkillResourceResponse
+	(*DownloadSkillResponse)(nil),      // 93: skillreg.v1.DownloadSkillResponse
+	(*UpdateSkillResponse)(nil),        // 94: skillreg.v1.UpdateSkillResponse
+	(*DeleteSkillResponse)(nil),        // 95: skillreg.v1.DeleteSkillResponse
+	(*RenameSkillResponse)(nil),        // 96: skillreg.v1.RenameSkillResponse
+	(*FreeSkillNameResponse)(nil),      // 97: skillreg.v1.FreeSkillNameResponse
+	(*PruneSkillsResponse)(nil),        // 98: skillreg.v1.PruneSkillsResponse
+	(*CheckImportResponse)(nil),        // 99: skillreg.v1.CheckImportResponse
+	(*LeaseImportResponse)(nil),        // 100: skillreg.v1.LeaseImportResponse
+	(*Examples)(nil),                   // 101: skillreg.v1.Examples
+	(*TestSkillResponse)(nil),          // 102: skillreg.v1.TestSkillResponse
+	(*TestExamplesResponse)(nil),       // 103: skillreg.v1.TestExamplesResponse
+	(*ListRevisionsResponse)(nil),      // 104: skillreg.v1.ListRevisionsResponse
+	(*Revision)(nil),                   // 105: skillreg.v1.Revision
+	(*DiffRevisionsResponse)(nil),      // 106: skillreg.v1.DiffRevisionsResponse
+	(*ListReviewsResponse)(nil),        // 107: skillreg.v1.ListReviewsResponse
+	(*ReviewRevisionsResponse)(nil),    // 108: skillreg.v1.ReviewRevisionsResponse
+	(*ListAwaitingCheckResponse)(nil),  // 109: skillreg.v1.ListAwaitingCheckResponse
+	(*FetchForCheckResponse)(nil),      // 110: skillreg.v1.FetchForCheckResponse
+	(*ReportCheckResponse)(nil),        // 111: skillreg.v1.ReportCheckResponse
+	(*Source)(nil),                     // 112: skillreg.v1.Source
+	(*ListSourcesResponse)(nil),        // 113: skillreg.v1.ListSourcesResponse
+	(*emptypb.Empty)(nil),              // 114: google.protobuf.Empty
+	(*SetOutcome)(nil),                 // 115: skillreg.v1.SetOutcome
+	(*ListSetsResponse)(nil),           // 116: skillreg.v1.ListSetsResponse
+	(*Set)(nil),                        // 117: skillreg.v1.Set
+	(*ListSetVersionsResponse)(nil),    // 118: skillreg.v1.ListSetVersionsResponse
+	(*DiffSetsResponse)(nil),           // 119: skillreg.v1.DiffSetsResponse
+	(*SetReport)(nil),                  // 120: skillreg.v1.SetReport
+	(*RecallRevisionResponse)(nil),     // 121: skillreg.v1.RecallRevisionResponse
+	(*ListHoldersResponse)(nil),        // 122: skillreg.v1.ListHoldersResponse
+	(*CheckInstallsResponse)(nil),      // 123: skillreg.v1.CheckInstallsResponse
+	(*Login)(nil),                      // 124: skillreg.v1.Login
+	(*CheckLoginResponse)(nil),         // 125: skillreg.v1.CheckLoginResponse
+	(*Webhook)(nil),                    // 126: skillreg.v1.Webhook
+	(*ListWebhooksResponse)(nil),       // 127: skillreg.v1.ListWebhooksResponse
+	(*ListDeliveriesResponse)(nil),     // 128: skillreg.v1.ListDeliveriesResponse
+	(*RedeliverResponse)(nil),          // 129: skillreg.v1.RedeliverResponse
+	(*Namespace)(nil),                  // 130: skillreg.v1.Namespace
+	(*ListNamespacesResponse)(nil),     // 131: skillreg.v1.ListNamespacesResponse
+	(*Policy)(nil),                     // 132: skillreg.v1.Policy
+	(*UpdatePolicyResponse)(nil),       // 133: skillreg.v1.UpdatePolicyResponse
+	(*Caller)(nil),                     // 134: skillreg.v1.Caller
+	(*CreateTokenResponse)(nil),        // 135: skillreg.v1.CreateTokenResponse
+	(*ListTokensResponse)(nil),         // 136: skillreg.v1.ListTokensResponse
+	(*Token)(nil),                      // 137: skillreg.v1.Token
+	(*RevokePrincipalResponse)(nil),    // 138: skillreg.v1.RevokePrincipalResponse
+	(*RoleBinding)(nil),                // 139: skillreg.v1.RoleBinding
+	(*ListRoleBindingsResponse)(nil),   // 140: skillreg.v1.ListRoleBindingsResponse
+	(*ListAuditEventsResponse)(nil),    // 141: skillreg.v1.ListAuditEventsResponse
+	(*Usage)(nil),                      // 142: skillreg.v1.Usage
+	(*ListMissedSearchesResponse)(nil), // 143: skillreg.v1.ListMissedSearchesResponse
+	(*ListUnusedSkillsResponse)(nil),   // 144: skillreg.v1.ListUnusedSkillsResponse
+	(*ListSimilarSkillsResponse)(nil),  // 145: skillreg.v1.ListSimilarSkillsResponse
 }
 var file_skillreg_v1_registry_proto_depIdxs = []int32{
 	0,   // 0: skillreg.v1.SkillRegistry.PublishSkill:input_type -> skillreg.v1.PublishSkillRequest
@@ -305,142 +314,148 @@ var file_skillreg_v1_registry_proto_depIdxs = []int32{
 	29,  // 29: skillreg.v1.SkillRegistry.ReviewRevision:input_type -> skillreg.v1.ReviewRevisionRequest
 	30,  // 30: skillreg.v1.SkillRegistry.ReviewRevisions:input_type -> skillreg.v1.ReviewRevisionsRequest
 	31,  // 31: skillreg.v1.SkillRegistry.WaiveFinding:input_type -> skillreg.v1.WaiveFindingRequest
-	32,  // 32: skillreg.v1.SkillRegistry.PurgeRevision:input_type -> skillreg.v1.PurgeRevisionRequest
-	33,  // 33: skillreg.v1.SkillRegistry.CreateSource:input_type -> skillreg.v1.CreateSourceRequest
-	34,  // 34: skillreg.v1.SkillRegistry.ListSources:input_type -> skillreg.v1.ListSourcesRequest
-	35,  // 35: skillreg.v1.SkillRegistry.GetSource:input_type -> skillreg.v1.GetSourceRequest
-	36,  // 36: skillreg.v1.SkillRegistry.UpdateSource:input_type -> skillreg.v1.UpdateSourceRequest
-	37,  // 37: skillreg.v1.SkillRegistry.DeleteSource:input_type -> skillreg.v1.DeleteSourceRequest
-	38,  // 38: skillreg.v1.SkillRegistry.SyncSource:input_type -> skillreg.v1.SyncSourceRequest
-	39,  // 39: skillreg.v1.SkillRegistry.PutSet:input_type -> skillreg.v1.PutSetRequest
-	40,  // 40: skillreg.v1.SkillRegistry.EditSet:input_type -> skillreg.v1.EditSetRequest
-	41,  // 41: skillreg.v1.SkillRegistry.PromoteSet:input_type -> skillreg.v1.PromoteSetRequest
-	42,  // 42: skillreg.v1.SkillRegistry.RollbackSet:input_type -> skillreg.v1.RollbackSetRequest
-	43,  // 43: skillreg.v1.SkillRegistry.DeleteSet:input_type -> skillreg.v1.DeleteSetRequest
-	44,  // 44: skillreg.v1.SkillRegistry.ProtectSet:input_type -> skillreg.v1.ProtectSetRequest
-	45,  // 45: skillreg.v1.SkillRegistry.ProposeSetDeletion:input_type -> skillreg.v1.ProposeSetDeletionRequest
-	46,  // 46: skillreg.v1.SkillRegistry.ReviewSet:input_type -> skillreg.v1.ReviewSetRequest
-	47,  // 47: skillreg.v1.SkillRegistry.ListSets:input_type -> skillreg.v1.ListSetsRequest
-	48,  // 48: skillreg.v1.SkillRegistry.GetSet:input_type -> skillreg.v1.GetSetRequest
-	49,  // 49: skillreg.v1.SkillRegistry.ListSetVersions:input_type -> skillreg.v1.ListSetVersionsRequest
-	50,  // 50: skillreg.v1.SkillRegistry.DiffSets:input_type -> skillreg.v1.DiffSetsRequest
-	51,  // 51: skillreg.v1.SkillRegistry.GetSetReport:input_type -> skillreg.v1.GetSetReportRequest
-	52,  // 52: skillreg.v1.SkillRegistry.RecallRevision:input_type -> skillreg.v1.RecallRevisionRequest
-	53,  // 53: skillreg.v1.SkillRegistry.ReportUse:input_type -> skillreg.v1.ReportUseRequest
-	54,  // 54: skillreg.v1.SkillRegistry.ListHolders:input_type -> skillreg.v1.ListHoldersRequest
-	55,  // 55: skillreg.v1.SkillRegistry.CheckInstalls:input_type -> skillreg.v1.CheckInstallsRequest
-	56,  // 56: skillreg.v1.SkillRegistry.StartLogin:input_type -> skillreg.v1.StartLoginRequest
-	57,  // 57: skillreg.v1.SkillRegistry.CheckLogin:input_type -> skillreg.v1.CheckLoginRequest
-	58,  // 58: skillreg.v1.SkillRegistry.CreateWebhook:input_type -> skillreg.v1.CreateWebhookRequest
-	59,  // 59: skillreg.v1.SkillRegistry.ListWebhooks:input_type -> skillreg.v1.ListWebhooksRequest
-	60,  // 60: skillreg.v1.SkillRegistry.DeleteWebhook:input_type -> skillreg.v1.DeleteWebhookRequest
-	61,  // 61: skillreg.v1.SkillRegistry.ListDeliveries:input_type -> skillreg.v1.ListDeliveriesRequest
-	62,  // 62: skillreg.v1.SkillRegistry.Redeliver:input_type -> skillreg.v1.RedeliverRequest
-	63,  // 63: skillreg.v1.SkillRegistry.CreateNamespace:input_type -> skillreg.v1.CreateNamespaceRequest
-	64,  // 64: skillreg.v1.SkillRegistry.ListNamespaces:input_type -> skillreg.v1.ListNamespacesRequest
-	65,  // 65: skillreg.v1.SkillRegistry.GetNamespace:input_type -> skillreg.v1.GetNamespaceRequest
-	66,  // 66: skillreg.v1.SkillRegistry.UpdateNamespace:input_type -> skillreg.v1.UpdateNamespaceRequest
-	67,  // 67: skillreg.v1.SkillRegistry.DeleteNamespace:input_type -> skillreg.v1.DeleteNamespaceRequest
-	68,  // 68: skillreg.v1.SkillRegistry.GetPolicy:input_type -> skillreg.v1.GetPolicyRequest
-	69,  // 69: skillreg.v1.SkillRegistry.UpdatePolicy:input_type -> skillreg.v1.UpdatePolicyRequest
-	70,  // 70: skillreg.v1.SkillRegistry.GetCaller:input_type -> skillreg.v1.GetCallerRequest
-	71,  // 71: skillreg.v1.SkillRegistry.CreateToken:input_type -> skillreg.v1.CreateTokenRequest
-	72,  // 72: skillreg.v1.SkillRegistry.ListTokens:input_type -> skillreg.v1.ListTokensRequest
-	73,  // 73: skillreg.v1.SkillRegistry.RevokeToken:input_type -> skillreg.v1.RevokeTokenRequest
-	74,  // 74: skillreg.v1.SkillRegistry.RevokePrincipal:input_type -> skillreg.v1.RevokePrincipalRequest
-	75,  // 75: skillreg.v1.SkillRegistry.CreateRoleBinding:input_type -> skillreg.v1.CreateRoleBindingRequest
-	76,  // 76: skillreg.v1.SkillRegistry.ListRoleBindings:input_type -> skillreg.v1.ListRoleBindingsRequest
-	77,  // 77: skillreg.v1.SkillRegistry.DeleteRoleBinding:input_type -> skillreg.v1.DeleteRoleBindingRequest
-	78,  // 78: skillreg.v1.SkillRegistry.ListAuditEvents:input_type -> skillreg.v1.ListAuditEventsRequest
-	79,  // 79: skillreg.v1.SkillRegistry.GetUsage:input_type -> skillreg.v1.GetUsageRequest
-	80,  // 80: skillreg.v1.SkillRegistry.ListMissedSearches:input_type -> skillreg.v1.ListMissedSearchesRequest
-	81,  // 81: skillreg.v1.SkillRegistry.ListUnusedSkills:input_type -> skillreg.v1.ListUnusedSkillsRequest
-	82,  // 82: skillreg.v1.SkillRegistry.ListSimilarSkills:input_type -> skillreg.v1.ListSimilarSkillsRequest
-	83,  // 83: skillreg.v1.SkillRegistry.PublishSkill:output_type -> skillreg.v1.PublishSkillResponse
-	84,  // 84: skillreg.v1.SkillRegistry.SearchSkills:output_type -> skillreg.v1.SearchSkillsResponse
-	85,  // 85: skillreg.v1.SkillRegistry.SuggestSkills:output_type -> skillreg.v1.SuggestSkillsResponse
-	86,  // 86: skillreg.v1.SkillRegistry.ListSkills:output_type -> skillreg.v1.ListSkillsResponse
-	87,  // 87: skillreg.v1.SkillRegistry.GetSkill:output_type -> skillreg.v1.Skill
-	88,  // 88: skillreg.v1.SkillRegistry.LoadSkill:output_type -> skillreg.v1.LoadSkillResponse
-	89,  // 89: skillreg.v1.SkillRegistry.LoadSkillResource:output_type -> skillreg.v1.LoadSkillResourceResponse
-	90,  // 90: skillreg.v1.SkillRegistry.DownloadSkill:output_type -> skillreg.v1.DownloadSkillResponse
-	91,  // 91: skillreg.v1.SkillRegistry.UpdateSkill:output_type -> skillreg.v1.UpdateSkillResponse
-	92,  // 92: skillreg.v1.SkillRegistry.DeleteSkill:output_type -> skillreg.v1.DeleteSkillResponse
-	87,  // 93: skillreg.v1.SkillRegistry.UndeleteSkill:output_type -> skillreg.v1.Skill
-	93,  // 94: skillreg.v1.SkillRegistry.RenameSkill:output_type -> skillreg.v1.RenameSkillResponse
-	94,  // 95: skillreg.v1.SkillRegistry.FreeSkillName:output_type -> skillreg.v1.FreeSkillNameResponse
-	87,  // 96: skillreg.v1.SkillRegistry.RollbackSkill:output_type -> skillreg.v1.Skill
-	95,  // 97: skillreg.v1.SkillRegistry.PruneSkills:output_type -> skillreg.v1.PruneSkillsResponse
-	96,  // 98: skillreg.v1.SkillRegistry.CheckImport:output_type -> skillreg.v1.CheckImportResponse
-	97,  // 99: skillreg.v1.SkillRegistry.LeaseImport:output_type -> skillreg.v1.LeaseImportResponse
-	87,  // 100: skillreg.v1.SkillRegistry.SetTag:output_type -> skillreg.v1.Skill
-	87,  // 101: skillreg.v1.SkillRegistry.DeleteTag:output_type -> skillreg.v1.Skill
-	98,  // 102: skillreg.v1.SkillRegistry.GetExamples:output_type -> skillreg.v1.Examples
-	98,  // 103: skillreg.v1.SkillRegistry.SetExamples:output_type -> skillreg.v1.Examples
-	98,  // 104: skillreg.v1.SkillRegistry.AddExamples:output_type -> skillreg.v1.Examples
-	99,  // 105: skillreg.v1.SkillRegistry.TestSkill:output_type -> skillreg.v1.TestSkillResponse
-	100, // 106: skillreg.v1.SkillRegistry.TestExamples:output_type -> skillreg.v1.TestExamplesResponse
-	101, // 107: skillreg.v1.SkillRegistry.ListRevisions:output_type -> skillreg.v1.ListRevisionsResponse
-	102, // 108: skillreg.v1.SkillRegistry.GetRevision:output_type -> skillreg.v1.Revision
-	103, // 109: skillreg.v1.SkillRegistry.DiffRevisions:output_type -> skillreg.v1.DiffRevisionsResponse
-	102, // 110: skillreg.v1.SkillRegistry.SetRevisionStatus:output_type -> skillreg.v1.Revision
-	104, // 111: skillreg.v1.SkillRegistry.ListReviews:output_type -> skillreg.v1.ListReviewsResponse
-	102, // 112: skillreg.v1.SkillRegistry.ReviewRevision:output_type -> skillreg.v1.Revision
-	105, // 113: skillreg.v1.SkillRegistry.ReviewRevisions:output_type -> skillreg.v1.ReviewRevisionsResponse
-	102, // 114: skillreg.v1.SkillRegistry.WaiveFinding:output_type -> skillreg.v1.Revision
-	102, // 115: skillreg.v1.SkillRegistry.PurgeRevision:output_type -> skillreg.v1.Revision
-	106, // 116: skillreg.v1.SkillRegistry.CreateSource:output_type -> skillreg.v1.Source
-	107, // 117: skillreg.v1.SkillRegistry.ListSources:output_type -> skillreg.v1.ListSourcesResponse
-	106, // 118: skillreg.v1.SkillRegistry.GetSource:output_type -> skillreg.v1.Source
-	106, // 119: skillreg.v1.SkillRegistry.UpdateSource:output_type -> skillreg.v1.Source
-	108, // 120: skillreg.v1.SkillRegistry.DeleteSource:output_type -> google.protobuf.Empty
-	106, // 121: skillreg.v1.SkillRegistry.SyncSource:output_type -> skillreg.v1.Source
-	109, // 122: skillreg.v1.SkillRegistry.PutSet:output_type -> skillreg.v1.SetOutcome
-	109, // 123: skillreg.v1.SkillRegistry.EditSet:output_type -> skillreg.v1.SetOutcome
-	109, // 124: skillreg.v1.SkillRegistry.PromoteSet:output_type -> skillreg.v1.SetOutcome
-	109, // 125: skillreg.v1.SkillRegistry.RollbackSet:output_type -> skillreg.v1.SetOutcome
-	108, // 126: skillreg.v1.SkillRegistry.DeleteSet:output_type -> google.protobuf.Empty
-	109, // 127: skillreg.v1.SkillRegistry.ProtectSet:output_type -> skillreg.v1.SetOutcome
-	109, // 128: skillreg.v1.SkillRegistry.ProposeSetDeletion:output_type -> skillreg.v1.SetOutcome
-	109, // 129: skillreg.v1.SkillRegistry.ReviewSet:output_type -> skillreg.v1.SetOutcome
-	110, // 130: skillreg.v1.SkillRegistry.ListSets:output_type -> skillreg.v1.ListSetsResponse
-	111, // 131: skillreg.v1.SkillRegistry.GetSet:output_type -> skillreg.v1.Set
-	112, // 132: skillreg.v1.SkillRegistry.ListSetVersions:output_type -> skillreg.v1.ListSetVersionsResponse
-	113, // 133: skillreg.v1.SkillRegistry.DiffSets:output_type -> skillreg.v1.DiffSetsResponse
-	114, // 134: skillreg.v1.SkillRegistry.GetSetReport:output_type -> skillreg.v1.SetReport
-	115, // 135: skillreg.v1.SkillRegistry.RecallRevision:output_type -> skillreg.v1.RecallRevisionResponse
-	108, // 136: skillreg.v1.SkillRegistry.ReportUse:output_type -> google.protobuf.Empty
-	116, // 137: skillreg.v1.SkillRegistry.ListHolders:output_type -> skillreg.v1.ListHoldersResponse
-	117, // 138: skillreg.v1.SkillRegistry.CheckInstalls:output_type -> skillreg.v1.CheckInstallsResponse
-	118, // 139: skillreg.v1.SkillRegistry.StartLogin:output_type -> skillreg.v1.Login
-	119, // 140: skillreg.v1.SkillRegistry.CheckLogin:output_type -> skillreg.v1.CheckLoginResponse
-	120, // 141: skillreg.v1.SkillRegistry.CreateWebhook:output_type -> skillreg.v1.Webhook
-	121, // 142: skillreg.v1.SkillRegistry.ListWebhooks:output_type -> skillreg.v1.ListWebhooksResponse
-	108, // 143: skillreg.v1.SkillRegistry.DeleteWebhook:output_type -> google.protobuf.Empty
-	122, // 144: skillreg.v1.SkillRegistry.ListDeliveries:output_type -> skillreg.v1.ListDeliveriesResponse
-	123, // 145: skillreg.v1.SkillRegistry.Redeliver:output_type -> skillreg.v1.RedeliverResponse
-	124, // 146: skillreg.v1.SkillRegistry.CreateNamespace:output_type -> skillreg.v1.Namespace
-	125, // 147: skillreg.v1.SkillRegistry.ListNamespaces:output_type -> skillreg.v1.ListNamespacesResponse
-	124, // 148: skillreg.v1.SkillRegistry.GetNamespace:output_type -> skillreg.v1.Namespace
-	124, // 149: skillreg.v1.SkillRegistry.UpdateNamespace:output_type -> skillreg.v1.Namespace
-	108, // 150: skillreg.v1.SkillRegistry.DeleteNamespace:output_type -> google.protobuf.Empty
-	126, // 151: skillreg.v1.SkillRegistry.GetPolicy:output_type -> skillreg.v1.Policy
-	127, // 152: skillreg.v1.SkillRegistry.UpdatePolicy:output_type -> skillreg.v1.UpdatePolicyResponse
-	128, // 153: skillreg.v1.SkillRegistry.GetCaller:output_type -> skillreg.v1.Caller
-	129, // 154: skillreg.v1.SkillRegistry.CreateToken:output_type -> skillreg.v1.CreateTokenResponse
-	130, // 155: skillreg.v1.SkillRegistry.ListTokens:output_type -> skillreg.v1.ListTokensResponse
-	131, // 156: skillreg.v1.SkillRegistry.RevokeToken:output_type -> skillreg.v1.Token
-	132, // 157: skillreg.v1.SkillRegistry.RevokePrincipal:output_type -> skillreg.v1.RevokePrincipalResponse
-	133, // 158: skillreg.v1.SkillRegistry.CreateRoleBinding:output_type -> skillreg.v1.RoleBinding
-	134, // 159: skillreg.v1.SkillRegistry.ListRoleBindings:output_type -> skillreg.v1.ListRoleBindingsResponse
-	108, // 160: skillreg.v1.SkillRegistry.DeleteRoleBinding:output_type -> google.protobuf.Empty
-	135, // 161: skillreg.v1.SkillRegistry.ListAuditEvents:output_type -> skillreg.v1.ListAuditEventsResponse
-	136, // 162: skillreg.v1.SkillRegistry.GetUsage:output_type -> skillreg.v1.Usage
-	137, // 163: skillreg.v1.SkillRegistry.ListMissedSearches:output_type -> skillreg.v1.ListMissedSearchesResponse
-	138, // 164: skillreg.v1.SkillRegistry.ListUnusedSkills:output_type -> skillreg.v1.ListUnusedSkillsResponse
-	139, // 165: skillreg.v1.SkillRegistry.ListSimilarSkills:output_type -> skillreg.v1.ListSimilarSkillsResponse
-	83,  // [83:166] is the sub-list for method output_type
-	0,   // [0:83] is the sub-list for method input_type
+	32,  // 32: skillreg.v1.SkillRegistry.ListAwaitingCheck:input_type -> skillreg.v1.ListAwaitingCheckRequest
+	33,  // 33: skillreg.v1.SkillRegistry.FetchForCheck:input_type -> skillreg.v1.FetchForCheckRequest
+	34,  // 34: skillreg.v1.SkillRegistry.ReportCheck:input_type -> skillreg.v1.ReportCheckRequest
+	35,  // 35: skillreg.v1.SkillRegistry.PurgeRevision:input_type -> skillreg.v1.PurgeRevisionRequest
+	36,  // 36: skillreg.v1.SkillRegistry.CreateSource:input_type -> skillreg.v1.CreateSourceRequest
+	37,  // 37: skillreg.v1.SkillRegistry.ListSources:input_type -> skillreg.v1.ListSourcesRequest
+	38,  // 38: skillreg.v1.SkillRegistry.GetSource:input_type -> skillreg.v1.GetSourceRequest
+	39,  // 39: skillreg.v1.SkillRegistry.UpdateSource:input_type -> skillreg.v1.UpdateSourceRequest
+	40,  // 40: skillreg.v1.SkillRegistry.DeleteSource:input_type -> skillreg.v1.DeleteSourceRequest
+	41,  // 41: skillreg.v1.SkillRegistry.SyncSource:input_type -> skillreg.v1.SyncSourceRequest
+	42,  // 42: skillreg.v1.SkillRegistry.PutSet:input_type -> skillreg.v1.PutSetRequest
+	43,  // 43: skillreg.v1.SkillRegistry.EditSet:input_type -> skillreg.v1.EditSetRequest
+	44,  // 44: skillreg.v1.SkillRegistry.PromoteSet:input_type -> skillreg.v1.PromoteSetRequest
+	45,  // 45: skillreg.v1.SkillRegistry.RollbackSet:input_type -> skillreg.v1.RollbackSetRequest
+	46,  // 46: skillreg.v1.SkillRegistry.DeleteSet:input_type -> skillreg.v1.DeleteSetRequest
+	47,  // 47: skillreg.v1.SkillRegistry.ProtectSet:input_type -> skillreg.v1.ProtectSetRequest
+	48,  // 48: skillreg.v1.SkillRegistry.ProposeSetDeletion:input_type -> skillreg.v1.ProposeSetDeletionRequest
+	49,  // 49: skillreg.v1.SkillRegistry.ReviewSet:input_type -> skillreg.v1.ReviewSetRequest
+	50,  // 50: skillreg.v1.SkillRegistry.ListSets:input_type -> skillreg.v1.ListSetsRequest
+	51,  // 51: skillreg.v1.SkillRegistry.GetSet:input_type -> skillreg.v1.GetSetRequest
+	52,  // 52: skillreg.v1.SkillRegistry.ListSetVersions:input_type -> skillreg.v1.ListSetVersionsRequest
+	53,  // 53: skillreg.v1.SkillRegistry.DiffSets:input_type -> skillreg.v1.DiffSetsRequest
+	54,  // 54: skillreg.v1.SkillRegistry.GetSetReport:input_type -> skillreg.v1.GetSetReportRequest
+	55,  // 55: skillreg.v1.SkillRegistry.RecallRevision:input_type -> skillreg.v1.RecallRevisionRequest
+	56,  // 56: skillreg.v1.SkillRegistry.ReportUse:input_type -> skillreg.v1.ReportUseRequest
+	57,  // 57: skillreg.v1.SkillRegistry.ListHolders:input_type -> skillreg.v1.ListHoldersRequest
+	58,  // 58: skillreg.v1.SkillRegistry.CheckInstalls:input_type -> skillreg.v1.CheckInstallsRequest
+	59,  // 59: skillreg.v1.SkillRegistry.StartLogin:input_type -> skillreg.v1.StartLoginRequest
+	60,  // 60: skillreg.v1.SkillRegistry.CheckLogin:input_type -> skillreg.v1.CheckLoginRequest
+	61,  // 61: skillreg.v1.SkillRegistry.CreateWebhook:input_type -> skillreg.v1.CreateWebhookRequest
+	62,  // 62: skillreg.v1.SkillRegistry.ListWebhooks:input_type -> skillreg.v1.ListWebhooksRequest
+	63,  // 63: skillreg.v1.SkillRegistry.DeleteWebhook:input_type -> skillreg.v1.DeleteWebhookRequest
+	64,  // 64: skillreg.v1.SkillRegistry.ListDeliveries:input_type -> skillreg.v1.ListDeliveriesRequest
+	65,  // 65: skillreg.v1.SkillRegistry.Redeliver:input_type -> skillreg.v1.RedeliverRequest
+	66,  // 66: skillreg.v1.SkillRegistry.CreateNamespace:input_type -> skillreg.v1.CreateNamespaceRequest
+	67,  // 67: skillreg.v1.SkillRegistry.ListNamespaces:input_type -> skillreg.v1.ListNamespacesRequest
+	68,  // 68: skillreg.v1.SkillRegistry.GetNamespace:input_type -> skillreg.v1.GetNamespaceRequest
+	69,  // 69: skillreg.v1.SkillRegistry.UpdateNamespace:input_type -> skillreg.v1.UpdateNamespaceRequest
+	70,  // 70: skillreg.v1.SkillRegistry.DeleteNamespace:input_type -> skillreg.v1.DeleteNamespaceRequest
+	71,  // 71: skillreg.v1.SkillRegistry.GetPolicy:input_type -> skillreg.v1.GetPolicyRequest
+	72,  // 72: skillreg.v1.SkillRegistry.UpdatePolicy:input_type -> skillreg.v1.UpdatePolicyRequest
+	73,  // 73: skillreg.v1.SkillRegistry.GetCaller:input_type -> skillreg.v1.GetCallerRequest
+	74,  // 74: skillreg.v1.SkillRegistry.CreateToken:input_type -> skillreg.v1.CreateTokenRequest
+	75,  // 75: skillreg.v1.SkillRegistry.ListTokens:input_type -> skillreg.v1.ListTokensRequest
+	76,  // 76: skillreg.v1.SkillRegistry.RevokeToken:input_type -> skillreg.v1.RevokeTokenRequest
+	77,  // 77: skillreg.v1.SkillRegistry.RevokePrincipal:input_type -> skillreg.v1.RevokePrincipalRequest
+	78,  // 78: skillreg.v1.SkillRegistry.CreateRoleBinding:input_type -> skillreg.v1.CreateRoleBindingRequest
+	79,  // 79: skillreg.v1.SkillRegistry.ListRoleBindings:input_type -> skillreg.v1.ListRoleBindingsRequest
+	80,  // 80: skillreg.v1.SkillRegistry.DeleteRoleBinding:input_type -> skillreg.v1.DeleteRoleBindingRequest
+	81,  // 81: skillreg.v1.SkillRegistry.ListAuditEvents:input_type -> skillreg.v1.ListAuditEventsRequest
+	82,  // 82: skillreg.v1.SkillRegistry.GetUsage:input_type -> skillreg.v1.GetUsageRequest
+	83,  // 83: skillreg.v1.SkillRegistry.ListMissedSearches:input_type -> skillreg.v1.ListMissedSearchesRequest
+	84,  // 84: skillreg.v1.SkillRegistry.ListUnusedSkills:input_type -> skillreg.v1.ListUnusedSkillsRequest
+	85,  // 85: skillreg.v1.SkillRegistry.ListSimilarSkills:input_type -> skillreg.v1.ListSimilarSkillsRequest
+	86,  // 86: skillreg.v1.SkillRegistry.PublishSkill:output_type -> skillreg.v1.PublishSkillResponse
+	87,  // 87: skillreg.v1.SkillRegistry.SearchSkills:output_type -> skillreg.v1.SearchSkillsResponse
+	88,  // 88: skillreg.v1.SkillRegistry.SuggestSkills:output_type -> skillreg.v1.SuggestSkillsResponse
+	89,  // 89: skillreg.v1.SkillRegistry.ListSkills:output_type -> skillreg.v1.ListSkillsResponse
+	90,  // 90: skillreg.v1.SkillRegistry.GetSkill:output_type -> skillreg.v1.Skill
+	91,  // 91: skillreg.v1.SkillRegistry.LoadSkill:output_type -> skillreg.v1.LoadSkillResponse
+	92,  // 92: skillreg.v1.SkillRegistry.LoadSkillResource:output_type -> skillreg.v1.LoadSkillResourceResponse
+	93,  // 93: skillreg.v1.SkillRegistry.DownloadSkill:output_type -> skillreg.v1.DownloadSkillResponse
+	94,  // 94: skillreg.v1.SkillRegistry.UpdateSkill:output_type -> skillreg.v1.UpdateSkillResponse
+	95,  // 95: skillreg.v1.SkillRegistry.DeleteSkill:output_type -> skillreg.v1.DeleteSkillResponse
+	90,  // 96: skillreg.v1.SkillRegistry.UndeleteSkill:output_type -> skillreg.v1.Skill
+	96,  // 97: skillreg.v1.SkillRegistry.RenameSkill:output_type -> skillreg.v1.RenameSkillResponse
+	97,  // 98: skillreg.v1.SkillRegistry.FreeSkillName:output_type -> skillreg.v1.FreeSkillNameResponse
+	90,  // 99: skillreg.v1.SkillRegistry.RollbackSkill:output_type -> skillreg.v1.Skill
+	98,  // 100: skillreg.v1.SkillRegistry.PruneSkills:output_type -> skillreg.v1.PruneSkillsResponse
+	99,  // 101: skillreg.v1.SkillRegistry.CheckImport:output_type -> skillreg.v1.CheckImportResponse
+	100, // 102: skillreg.v1.SkillRegistry.LeaseImport:output_type -> skillreg.v1.LeaseImportResponse
+	90,  // 103: skillreg.v1.SkillRegistry.SetTag:output_type -> skillreg.v1.Skill
+	90,  // 104: skillreg.v1.SkillRegistry.DeleteTag:output_type -> skillreg.v1.Skill
+	101, // 105: skillreg.v1.SkillRegistry.GetExamples:output_type -> skillreg.v1.Examples
+	101, // 106: skillreg.v1.SkillRegistry.SetExamples:output_type -> skillreg.v1.Examples
+	101, // 107: skillreg.v1.SkillRegistry.AddExamples:output_type -> skillreg.v1.Examples
+	102, // 108: skillreg.v1.SkillRegistry.TestSkill:output_type -> skillreg.v1.TestSkillResponse
+	103, // 109: skillreg.v1.SkillRegistry.TestExamples:output_type -> skillreg.v1.TestExamplesResponse
+	104, // 110: skillreg.v1.SkillRegistry.ListRevisions:output_type -> skillreg.v1.ListRevisionsResponse
+	105, // 111: skillreg.v1.SkillRegistry.GetRevision:output_type -> skillreg.v1.Revision
+	106, // 112: skillreg.v1.SkillRegistry.DiffRevisions:output_type -> skillreg.v1.DiffRevisionsResponse
+	105, // 113: skillreg.v1.SkillRegistry.SetRevisionStatus:output_type -> skillreg.v1.Revision
+	107, // 114: skillreg.v1.SkillRegistry.ListReviews:output_type -> skillreg.v1.ListReviewsResponse
+	105, // 115: skillreg.v1.SkillRegistry.ReviewRevision:output_type -> skillreg.v1.Revision
+	108, // 116: skillreg.v1.SkillRegistry.ReviewRevisions:output_type -> skillreg.v1.ReviewRevisionsResponse
+	105, // 117: skillreg.v1.SkillRegistry.WaiveFinding:output_type -> skillreg.v1.Revision
+	109, // 118: skillreg.v1.SkillRegistry.ListAwaitingCheck:output_type -> skillreg.v1.ListAwaitingCheckResponse
+	110, // 119: skillreg.v1.SkillRegistry.FetchForCheck:output_type -> skillreg.v1.FetchForCheckResponse
+	111, // 120: skillreg.v1.SkillRegistry.ReportCheck:output_type -> skillreg.v1.ReportCheckResponse
+	105, // 121: skillreg.v1.SkillRegistry.PurgeRevision:output_type -> skillreg.v1.Revision
+	112, // 122: skillreg.v1.SkillRegistry.CreateSource:output_type -> skillreg.v1.Source
+	113, // 123: skillreg.v1.SkillRegistry.ListSources:output_type -> skillreg.v1.ListSourcesResponse
+	112, // 124: skillreg.v1.SkillRegistry.GetSource:output_type -> skillreg.v1.Source
+	112, // 125: skillreg.v1.SkillRegistry.UpdateSource:output_type -> skillreg.v1.Source
+	114, // 126: skillreg.v1.SkillRegistry.DeleteSource:output_type -> google.protobuf.Empty
+	112, // 127: skillreg.v1.SkillRegistry.SyncSource:output_type -> skillreg.v1.Source
+	115, // 128: skillreg.v1.SkillRegistry.PutSet:output_type -> skillreg.v1.SetOutcome
+	115, // 129: skillreg.v1.SkillRegistry.EditSet:output_type -> skillreg.v1.SetOutcome
+	115, // 130: skillreg.v1.SkillRegistry.PromoteSet:output_type -> skillreg.v1.SetOutcome
+	115, // 131: skillreg.v1.SkillRegistry.RollbackSet:output_type -> skillreg.v1.SetOutcome
+	114, // 132: skillreg.v1.SkillRegistry.DeleteSet:output_type -> google.protobuf.Empty
+	115, // 133: skillreg.v1.SkillRegistry.ProtectSet:output_type -> skillreg.v1.SetOutcome
+	115, // 134: skillreg.v1.SkillRegistry.ProposeSetDeletion:output_type -> skillreg.v1.SetOutcome
+	115, // 135: skillreg.v1.SkillRegistry.ReviewSet:output_type -> skillreg.v1.SetOutcome
+	116, // 136: skillreg.v1.SkillRegistry.ListSets:output_type -> skillreg.v1.ListSetsResponse
+	117, // 137: skillreg.v1.SkillRegistry.GetSet:output_type -> skillreg.v1.Set
+	118, // 138: skillreg.v1.SkillRegistry.ListSetVersions:output_type -> skillreg.v1.ListSetVersionsResponse
+	119, // 139: skillreg.v1.SkillRegistry.DiffSets:output_type -> skillreg.v1.DiffSetsResponse
+	120, // 140: skillreg.v1.SkillRegistry.GetSetReport:output_type -> skillreg.v1.SetReport
+	121, // 141: skillreg.v1.SkillRegistry.RecallRevision:output_type -> skillreg.v1.RecallRevisionResponse
+	114, // 142: skillreg.v1.SkillRegistry.ReportUse:output_type -> google.protobuf.Empty
+	122, // 143: skillreg.v1.SkillRegistry.ListHolders:output_type -> skillreg.v1.ListHoldersResponse
+	123, // 144: skillreg.v1.SkillRegistry.CheckInstalls:output_type -> skillreg.v1.CheckInstallsResponse
+	124, // 145: skillreg.v1.SkillRegistry.StartLogin:output_type -> skillreg.v1.Login
+	125, // 146: skillreg.v1.SkillRegistry.CheckLogin:output_type -> skillreg.v1.CheckLoginResponse
+	126, // 147: skillreg.v1.SkillRegistry.CreateWebhook:output_type -> skillreg.v1.Webhook
+	127, // 148: skillreg.v1.SkillRegistry.ListWebhooks:output_type -> skillreg.v1.ListWebhooksResponse
+	114, // 149: skillreg.v1.SkillRegistry.DeleteWebhook:output_type -> google.protobuf.Empty
+	128, // 150: skillreg.v1.SkillRegistry.ListDeliveries:output_type -> skillreg.v1.ListDeliveriesResponse
+	129, // 151: skillreg.v1.SkillRegistry.Redeliver:output_type -> skillreg.v1.RedeliverResponse
+	130, // 152: skillreg.v1.SkillRegistry.CreateNamespace:output_type -> skillreg.v1.Namespace
+	131, // 153: skillreg.v1.SkillRegistry.ListNamespaces:output_type -> skillreg.v1.ListNamespacesResponse
+	130, // 154: skillreg.v1.SkillRegistry.GetNamespace:output_type -> skillreg.v1.Namespace
+	130, // 155: skillreg.v1.SkillRegistry.UpdateNamespace:output_type -> skillreg.v1.Namespace
+	114, // 156: skillreg.v1.SkillRegistry.DeleteNamespace:output_type -> google.protobuf.Empty
+	132, // 157: skillreg.v1.SkillRegistry.GetPolicy:output_type -> skillreg.v1.Policy
+	133, // 158: skillreg.v1.SkillRegistry.UpdatePolicy:output_type -> skillreg.v1.UpdatePolicyResponse
+	134, // 159: skillreg.v1.SkillRegistry.GetCaller:output_type -> skillreg.v1.Caller
+	135, // 160: skillreg.v1.SkillRegistry.CreateToken:output_type -> skillreg.v1.CreateTokenResponse
+	136, // 161: skillreg.v1.SkillRegistry.ListTokens:output_type -> skillreg.v1.ListTokensResponse
+	137, // 162: skillreg.v1.SkillRegistry.RevokeToken:output_type -> skillreg.v1.Token
+	138, // 163: skillreg.v1.SkillRegistry.RevokePrincipal:output_type -> skillreg.v1.RevokePrincipalResponse
+	139, // 164: skillreg.v1.SkillRegistry.CreateRoleBinding:output_type -> skillreg.v1.RoleBinding
+	140, // 165: skillreg.v1.SkillRegistry.ListRoleBindings:output_type -> skillreg.v1.ListRoleBindingsResponse
+	114, // 166: skillreg.v1.SkillRegistry.DeleteRoleBinding:output_type -> google.protobuf.Empty
+	141, // 167: skillreg.v1.SkillRegistry.ListAuditEvents:output_type -> skillreg.v1.ListAuditEventsResponse
+	142, // 168: skillreg.v1.SkillRegistry.GetUsage:output_type -> skillreg.v1.Usage
+	143, // 169: skillreg.v1.SkillRegistry.ListMissedSearches:output_type -> skillreg.v1.ListMissedSearchesResponse
+	144, // 170: skillreg.v1.SkillRegistry.ListUnusedSkills:output_type -> skillreg.v1.ListUnusedSkillsResponse
+	145, // 171: skillreg.v1.SkillRegistry.ListSimilarSkills:output_type -> skillreg.v1.ListSimilarSkillsResponse
+	86,  // [86:172] is the sub-list for method output_type
+	0,   // [0:86] is the sub-list for method input_type
 	0,   // [0:0] is the sub-list for extension type_name
 	0,   // [0:0] is the sub-list for extension extendee
 	0,   // [0:0] is the sub-list for field type_name
@@ -452,6 +467,7 @@ func file_skillreg_v1_registry_proto_init() {
 		return
 	}
 	file_skillreg_v1_access_proto_init()
+	file_skillreg_v1_check_proto_init()
 	file_skillreg_v1_examples_proto_init()
 	file_skillreg_v1_insight_proto_init()
 	file_skillreg_v1_machines_proto_init()
