@@ -50,11 +50,8 @@ var (
 var notForAgents = []string{
 	"readme", "readme.md", "readme.txt", "changelog.md", "contributing.md", "code_of_conduct.md", "security.md",
 	".gitignore", ".gitattributes", ".editorconfig", ".claude-plugin/plugin.json", ".claude-plugin/marketplace.json",
-	"agents/openai.yaml", SignatureFile, skill.ExamplesFile,
+	"agents/openai.yaml", skill.SignatureFile, skill.ExamplesFile,
 }
-
-// SignatureFile holds an OpenSSF signature of a package's other files.
-const SignatureFile = "skill.oms.sig"
 
 // warnAboutFiles warns of files that will not serve as their author expects.
 func warnAboutFiles(w *problem.Warnings, files []skill.File) {

@@ -213,7 +213,7 @@ func (c *carrier) bring(e edit) (reason string) {
 			reason += " and, if every reader may have it, add " + carryFlag(n)
 		}
 		return reason
-	case c.has[ingest.SignatureFile]:
+	case c.has[skill.SignatureFile]:
 		return "the skill is signed, so its text cannot be changed"
 	case inPackage, n.Within(c.dir):
 		return ""

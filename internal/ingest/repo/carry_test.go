@@ -150,9 +150,9 @@ func TestALinkOutOfTheTreeCarriesNothing(t *testing.T) {
 
 func TestASignedSkillIsNotRewritten(t *testing.T) {
 	pkg := carriedInto(t,
-		Tree{Dir: FolderOf(t, File(teaFolder+"/SKILL.md", teaHeader+"../a.md"), File(teaFolder+"/"+ingest.SignatureFile, ""),
+		Tree{Dir: FolderOf(t, File(teaFolder+"/SKILL.md", teaHeader+"../a.md"), File(teaFolder+"/"+skill.SignatureFile, ""),
 			File("plugin/skills/a.md", ""))}, ingest.Limits{})
-	wantLines(t, append(PathsOf(pkg), pkg.Instructions), "SKILL.md", ingest.SignatureFile, "../a.md")
+	wantLines(t, append(PathsOf(pkg), pkg.Instructions), "SKILL.md", skill.SignatureFile, "../a.md")
 	WantWarnings(t, pkg, "missing-file")
 }
 
