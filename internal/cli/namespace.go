@@ -47,6 +47,8 @@ func namespaceFlags(cmd *cobra.Command, settings *pb.CreateNamespaceRequest) {
 	cmd.Flags().StringSliceVar(&settings.AllowedLicenses, "allow-license", nil,
 		"hold a revision whose licence is not among these SPDX `IDs`; NONE allows one with no licence")
 	cmd.Flags().StringSliceVar(&settings.RequiredChecks, "require-check", nil, "hold a revision until it passes each of these `checks`")
+	cmd.Flags().StringSliceVar(&settings.RequiredSigners, "require-signer", nil,
+		"hold a revision that lacks a good signature by one of these `signers`")
 }
 
 func (a *app) namespaceCreateCommand() *cobra.Command {
@@ -55,6 +57,9 @@ func (a *app) namespaceCreateCommand() *cobra.Command {
 		request.Name = name
 		return call(a, cmd, api.CreateNamespace, request, func(n *pb.Namespace) {
 			a.linef("Created the %s namespace %s.", visibility(n), n.Name)
+			if len(n.UnknownSigners) > 0 {
+				a.notef("It requires the signer %s.", requiredSigners(n))
+			}
 		})
 	})
 	namespaceFlags(cmd, request)
@@ -80,6 +85,9 @@ func (a *app) namespaceEditCommand() *cobra.Command {
 		if cmd.Flags().Changed("require-check") {
 			request.RequiredChecks = &pb.Names{Names: given.RequiredChecks}
 		}
+		if cmd.Flags().Changed("require-signer") {
+			request.RequiredSigners = &pb.Names{Names: given.RequiredSigners}
+		}
 		if request.RecordAccess != nil && !*request.RecordAccess && asks() {
 			if err := a.askBeforeErasingAccessRecord(cmd.Context(), request); err != nil {
 				return err
@@ -91,7 +99,8 @@ func (a *app) namespaceEditCommand() *cobra.Command {
 	asks = a.askFlag(cmd, "do not ask before erasing the record of access, or making a private repository's skills public")
 	cmd.Example = "  skillctl namespace edit default --public=false\n  skillctl namespace edit payments --include company --require-review"
 	namespaceFlags(cmd, given)
-	cmd.MarkFlagsOneRequired("description", "public", "require-review", "include", "hold", "allow-license", "record-access", "require-check")
+	cmd.MarkFlagsOneRequired("description", "public", "require-review", "include", "hold", "allow-license", "record-access",
+		"require-check", "require-signer")
 	etagFlag(cmd, &request.Etag)
 	return cmd
 }
@@ -121,5 +130,6 @@ func (a *app) showNamespace(n *pb.Namespace) {
 		"requires review", n.RequireReview, "records access", n.RecordAccess,
 		"includes", strings.Join(n.Includes, ", "), "holds for", strings.Join(n.HoldRules, ", "),
 		"allowed licences", strings.Join(n.AllowedLicenses, ", "), "required checks", strings.Join(n.RequiredChecks, ", "),
+		"required signer", requiredSigners(n),
 		"your role", strings.Join(n.Roles, ", "), "created", when(n.CreateTime), "etag", n.Etag)
 }

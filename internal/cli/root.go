@@ -111,7 +111,7 @@ admin token of a registryd that you started on this machine.
 	section("Curate", a.labelCommand(), a.editCommand(), a.examplesCommand(), a.deprecateCommand(),
 		a.renameCommand(), a.deleteCommand(), a.undeleteCommand(), a.insightCommand())
 	section("Access", a.loginCommand(), a.logoutCommand(), a.gitCredentialCommand(), a.whoamiCommand(),
-		a.namespaceCommand(), a.policyCommand(), a.tokenCommand(), a.bindingCommand(), a.auditCommand())
+		a.namespaceCommand(), a.policyCommand(), a.signerCommand(), a.tokenCommand(), a.bindingCommand(), a.auditCommand())
 	return root
 }
 

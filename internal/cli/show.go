@@ -86,6 +86,7 @@ func (a *app) infoCommand() *cobra.Command {
 			return call(a, cmd, api.GetSkill, &pb.GetSkillRequest{Name: name}, func(s *pb.Skill) {
 				s.State = a.stateOf(cmd.Context(), s)
 				a.showSkill(s)
+				a.showDefaultSignature(cmd.Context(), s)
 			})
 		}
 		return call(a, cmd, api.GetRevision, &pb.GetRevisionRequest{Name: name, Revision: revision}, a.showRevision)
@@ -117,6 +118,18 @@ func (a *app) showSkill(s *pb.Skill) {
 		"created", when(s.CreateTime), "updated", when(s.UpdateTime), "etag", s.Etag)
 }
 
+// showDefaultSignature says how a skill's default revision is signed, if it is.
+func (a *app) showDefaultSignature(ctx context.Context, s *pb.Skill) {
+	if s.DefaultRevision == 0 {
+		return
+	}
+	c, _ := a.connect() // It has just worked.
+	r, _ := c.API().GetRevision(ctx, &pb.GetRevisionRequest{Name: s.Name, Revision: number(s.DefaultRevision)})
+	if signature := r.GetSignature(); signature != nil && signature.State != string(skill.Unsigned) && r.Digest == s.Digest {
+		a.linef("Revision %d is %s.", r.Number, signature.Summary)
+	}
+}
+
 func tokenCost(t *pb.TokenEstimate) string {
 	if t.GetL1() == 0 {
 		return ""
@@ -131,6 +144,7 @@ func (a *app) showRevision(r *pb.Revision) {
 		"path", r.Origin.GetPath(), "plugin", r.Origin.GetPlugin(),
 		"licence", licence(r.Capabilities), "allowed tools", strings.Join(r.Capabilities.GetAllowedTools(), ", "),
 		"scripts", strings.Join(r.Capabilities.GetScripts(), ", "), "hosts", strings.Join(r.Capabilities.GetHosts(), ", "),
+		"signature", r.Signature.GetSummary(), "signed as", r.Signature.GetSubject(), "not covered", unvouched(r.Signature),
 		"new in it", novelties(r.NewCapabilities), "labels to set", pairs(r.Labels),
 		"tokens", tokenCost(r.Tokens), "created", when(r.CreateTime), "purged", when(r.PurgeTime))
 	for _, v := range r.Checks {

@@ -10,6 +10,7 @@ import (
 	"github.com/skillreg/skillreg/internal/ingest"
 	"github.com/skillreg/skillreg/internal/ingest/repo"
 	"github.com/skillreg/skillreg/internal/scan"
+	"github.com/skillreg/skillreg/internal/scan/signature"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -133,6 +134,9 @@ func judge(path string) func(*skill.Package, error) verdict {
 		v := verdict{
 			Path: path, Valid: true, Name: pkg.Name, Digest: skill.Digest(pkg.Files), Frontmatter: pkg.Frontmatter,
 			Warnings: pkg.Warnings, Findings: scan.Findings(pkg),
+		}
+		if f := scan.SignatureFinding(signature.Read(pkg.Files)); f != nil {
+			v.Findings = append(v.Findings, *f)
 		}
 		v.Warnings = append(v.Warnings, scan.Advice(pkg)...)
 		for _, f := range pkg.Files {

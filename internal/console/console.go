@@ -92,6 +92,7 @@ func (c *console) routes() map[string]http.Handler {
 	const (
 		skill    = "/ui/skills/{namespace}/{ref}"
 		sources  = "/ui/namespaces/{namespace}/sources"
+		signers  = "/ui/namespaces/{namespace}/signers"
 		webhooks = "/ui/namespaces/{namespace}/webhooks"
 	)
 	const set = "/ui/namespaces/{namespace}/sets/{name}"
@@ -165,6 +166,9 @@ func (c *console) routes() map[string]http.Handler {
 		"POST " + sources + "/{name}":          c.action(c.updateSource, c.sourcePage),
 		"POST " + sources + "/{name}/sync":     c.action(c.syncSource, c.sourcePage),
 		"POST " + sources + "/{name}/delete":   c.action(c.deleteSource, c.sourcePage),
+		"GET " + signers:                       c.page(c.signersPage),
+		"POST " + signers:                      c.action(c.addSigner, c.signersPage),
+		"POST " + signers + "/{name}/remove":   c.action(c.removeSigner, c.signersPage),
 		"GET " + webhooks:                      c.page(c.webhooksPage),
 		"POST " + webhooks:                     c.action(c.createWebhook, c.webhooksPage),
 		"GET " + webhooks + "/{id}":            c.page(c.webhookPage),
@@ -205,6 +209,7 @@ var actionPages = []struct {
 	{regexp.MustCompile(`^/ui/skills/[^/]+/[^/]+/undelete$`), "/"},
 	{regexp.MustCompile(`^(/ui/skills/[^/]+/[^/]+)/(default|tag|untag|status|recall|edit|rename|free-name|delete)$`), "$1/manage"},
 	{regexp.MustCompile(`^(/ui/namespaces/.+)/(refresh|members|promote|rollback|protect|review|sync|redeliver|delete)$`), "$1"},
+	{regexp.MustCompile(`^(/ui/namespaces/[^/]+/signers)/[^/]+/remove$`), "$1"},
 	{regexp.MustCompile(`^(/ui/tokens)(/[^/]+)?/revoke$`), "$1"},
 	{regexp.MustCompile(`^(/ui/publish)/confirm$`), "$1"},
 	{regexp.MustCompile(`^/ui/signout$`), "/"},

@@ -14,6 +14,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/skillreg/skillreg/internal/scan/signature"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -30,6 +31,7 @@ var functions = template.FuncMap{
 	"timestamp":           func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 	"date":                func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") },
 	"hasSuffix":           strings.HasSuffix,
+	"signature":           signature.Judge,
 	"sentence":            sentence,
 	"visible":             visible,
 	"hasPrefix":           strings.HasPrefix,

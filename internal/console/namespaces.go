@@ -78,6 +78,7 @@ func namespaceSettings(ns *skill.Namespace, included []string) []setting {
 		checkbox("requireReview", "Require review", ns.RequireReview), checkbox("recordAccess", "Record access", ns.RecordAccess),
 		withCommas("includes", "Includes", included), heldRules(ns.HoldRules),
 		withCommas("licenses", "Allowed licences", ns.AllowedLicenses), withCommas("checks", "Required checks", ns.RequiredChecks),
+		withCommas("signers", "Required signers", ns.RequiredSigners),
 	}
 }
 
@@ -107,7 +108,7 @@ func (c *console) createNamespace(r *request) error {
 func (c *console) updateNamespace(r *request) error {
 	edit := namespaceEdit(r)
 	edit.Includes, edit.RequiredChecks = ifEdited(r, "includes", asNames), ifEdited(r, "checks", asNames)
-	edit.HoldRules = ifEdited(r, "hold", strings.Fields)
+	edit.HoldRules, edit.RequiredSigners = ifEdited(r, "hold", strings.Fields), ifEdited(r, "signers", asNames)
 	edit.AllowedLicenses = ifEdited(r, "licenses", asLicenses)
 	if edit.RecordAccess != nil && !*edit.RecordAccess && !r.confirmed() {
 		current, err := c.Access.GetNamespace(r.ctx, r.caller, r.http.PathValue("namespace"))

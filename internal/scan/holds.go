@@ -9,7 +9,8 @@ import (
 )
 
 // FindingsToday returns a revision's findings, with a new one for each thing that its namespace
-// now demands and it lacks: an allowed licence, or a verdict of a required check.
+// now demands and it lacks: an allowed licence, a signer, or a verdict of a required check. A signer is the one
+// thing that can turn up later, and its finding then goes.
 func FindingsToday(ns *skill.Namespace, rev *skill.Revision) []skill.Finding {
 	today := skill.Revision{Findings: rev.Findings}
 	if rev.Capabilities != nil && !rev.HasFinding(skill.LicenseRule) {
@@ -17,6 +18,7 @@ func FindingsToday(ns *skill.Namespace, rev *skill.Revision) []skill.Finding {
 			today.AddFinding(*f)
 		}
 	}
+	judgeSignature(ns, &today, rev.Signature)
 	for _, check := range ns.RequiredChecks {
 		if rev.VerdictOf(check) == nil && !rev.HasFinding(skill.CheckRule(check)) {
 			today.AddFinding(skill.Finding{

@@ -30,6 +30,8 @@ type Namespace struct {
 	CreatedAt       time.Time
 	// Policy is the registry's. It is not stored with the namespace.
 	Policy Policy `db:"-"`
+	// Signers are those that it trusts, its own last. They are not stored with it either.
+	Signers []Signer `db:"-"`
 }
 
 // ETag changes with every change to the namespace's settings.

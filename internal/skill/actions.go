@@ -10,6 +10,7 @@ func Actions() []string {
 		"revision.undelete", "revision.yank",
 		"set.add", "set.approve", "set.delete", "set.edit", "set.follow", "set.promote", "set.propose", "set.protect", "set.put",
 		"set.reject", "set.remove", "set.rollback", "set.supersede", "set.unprotect",
+		"signer.add", "signer.remove",
 		"skill.create", "skill.delete", "skill.examples", "skill.free-name", "skill.propose", "skill.propose-removal",
 		"skill.propose-rename", "skill.propose-restore", "skill.prune", "skill.publish", "skill.rename", "skill.rollback",
 		"skill.transfer", "skill.undelete", "skill.update",

@@ -78,7 +78,7 @@ type Revision struct {
 	Findings []Finding
 	// Checks are the verdicts that it has been given, oldest first.
 	Checks []Verdict
-	// Signature is nil if it is unsigned.
+	// Signature is nil if it is unsigned. It is as stored, and does not say who is trusted.
 	Signature *Signature
 
 	CreatedAt time.Time

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/platform/text"
 )
 
@@ -39,6 +40,48 @@ type Signer struct {
 	Fingerprint string
 	CreatedBy   string
 	CreatedAt   time.Time
+	RemovedAt   *time.Time
+}
+
+// MaxSigners bounds a namespace's own signers, those of all namespaces, and those that one requires.
+const MaxSigners = 50
+
+// CheckSignerName refuses text that cannot name a signer.
+func CheckSignerName(name string) error {
+	if !PortableName(name) {
+		return fault.Errorf(fault.ErrInvalid, "signer %.80q must be 1 to %d lower-case letters, digits and single inner hyphens",
+			name, MaxNameLength)
+	}
+	return nil
+}
+
+// ParseSigners returns a list of required signers in order, without repeats.
+func ParseSigners(names []string) ([]string, error) {
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	for _, name := range names {
+		if err := CheckSignerName(name); err != nil {
+			return nil, err
+		}
+	}
+	return names, fault.CheckCount("required signers", len(names), MaxSigners)
+}
+
+// SignerNamed returns the one of some signers that has that name, or nil.
+func SignerNamed(signers []Signer, name string) *Signer {
+	if i := slices.IndexFunc(signers, func(s Signer) bool { return s.Name == name }); i >= 0 {
+		return &signers[i]
+	}
+	return nil
+}
+
+// UnknownSigners returns the names of the required signers that have not been added, or have been removed.
+func (n *Namespace) UnknownSigners() (names []string) {
+	for _, name := range n.RequiredSigners {
+		if SignerNamed(n.Signers, name) == nil {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // SignerKind says what a signer is known by.
@@ -117,6 +160,9 @@ const (
 	FileIgnored FileProblem = "ignored"
 )
 
+// Unread reports whether there is a signature that a daemon has yet to read.
+func (s *Signature) Unread() bool { return s != nil && s.State == Unread }
+
 // Paths returns the paths of the listed files that have one of those problems.
 func (s *Signature) Paths(problems ...FileProblem) (paths []string) {
 	for _, f := range s.Files {
@@ -165,4 +211,6 @@ func (s *Signature) describeBroken(by string) string {
 	return fmt.Sprintf("broken: %s (%s)", strings.Join(parts, "; "), by)
 }
 
-func (s *Signature) few(problems ...FileProblem) string { return text.FirstFew(s.Paths(problems...), 3) }
+func (s *Signature) few(problems ...FileProblem) string {
+	return text.FirstFew(s.Paths(problems...), 3)
+}

@@ -53,7 +53,9 @@ type Skill struct {
 	UID         string
 	NamespaceID int64
 	Namespace   string
-	Name        string
+	// Signers are those that its namespace trusts. They are filled in with Namespace.
+	Signers []Signer
+	Name    string
 	// CustomDisplayName and CustomDescription override the default revision's.
 	CustomDisplayName string
 	CustomDescription string

@@ -93,10 +93,10 @@ func (q *Queries) CountPending(ctx context.Context) (int, error) {
 		FROM revisions r JOIN skills s ON s.id = r.skill_id WHERE `+isWaiting+` AND s.deleted_at IS NULL`)
 }
 
-// Undescribed returns the IDs of some revisions after the given one that have no capabilities.
+// Undescribed returns the IDs of some revisions after the given one that have no capabilities, or an unread signature.
 func (q *Queries) Undescribed(ctx context.Context, after int64, limit int) ([]int64, error) {
-	return all(ctx, q, pgx.RowTo[int64], `SELECT id FROM revisions WHERE capabilities IS NULL AND id > $1 ORDER BY id LIMIT $2`,
-		after, limit)
+	return all(ctx, q, pgx.RowTo[int64], `SELECT id FROM revisions
+		WHERE (capabilities IS NULL OR `+unreadSignature+`) AND id > $1 ORDER BY id LIMIT $2`, after, limit)
 }
 
 // SetCapabilities fills in a revision's capabilities, if it still has those files and none.

@@ -66,12 +66,12 @@ func (q *Queries) SaveRevision(ctx context.Context, r *skill.Revision) error {
 	return q.exec(ctx, `
 		UPDATE revisions SET aliases = @aliases, status = @status, status_reason = @status_reason, reviewer = @reviewer,
 			findings = @findings, deleted_at = @deleted_at, labels = @labels, plugin = @plugin, renames_to = @renames_to,
-			capabilities = coalesce(@capabilities, capabilities), checks = @checks, signature = @signature,
+			capabilities = coalesce(@capabilities, capabilities), checks = @checks,
 			turned_down_at = CASE WHEN @status NOT IN `+turnedDown+` THEN NULL WHEN status = @status THEN turned_down_at ELSE now() END
 		WHERE id = @id`, pgx.StrictNamedArgs{
 		"id": r.ID, "aliases": list(r.Aliases), "status": r.Status, "status_reason": r.StatusReason, "reviewer": r.Reviewer,
 		"findings": list(r.Findings), "deleted_at": r.DeletedAt, "labels": r.Labels, "plugin": r.Origin.Plugin,
-		"capabilities": r.Capabilities, "renames_to": r.RenamesTo, "checks": r.Checks, "signature": r.Signature,
+		"capabilities": r.Capabilities, "renames_to": r.RenamesTo, "checks": r.Checks,
 	})
 }
 
@@ -96,7 +96,7 @@ func (q *Queries) PurgeRevision(ctx context.Context, id int64) (*skill.Revision,
 	}
 	return one(ctx, q, scanRevision, `UPDATE revisions r SET purged_at = now(), display_name = '', frontmatter = '{}',
 		instructions = '', instruction_tokens = 0, manifest = '{}', terms = '', examples = '{}', capabilities = '{}', named_copies = NULL,
-			warnings = '[]', findings = '[]',
+			warnings = '[]', findings = '[]', signature = NULL,
 			checks = (SELECT jsonb_agg(v - 'summary') FROM jsonb_array_elements(checks) v)
 		WHERE id = $1 RETURNING `+revisionColumns, id)
 }

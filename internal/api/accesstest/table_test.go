@@ -1,5 +1,15 @@
 package accesstest
 
+import (
+	"net/url"
+	"strconv"
+)
+
+const publicKey = `-----BEGIN PUBLIC KEY-----
+MFkwEwYHKoZIzj0CAQYIKoZIzj0DAQcDQgAEWWh1R5wJK1kt5KMMv/tlFJmkInPl
+72k3dBLRqK0r++sflcWaJ8NKymHsTalycRQaGp6cim/woMlazbBfCWgr9A==
+-----END PUBLIC KEY-----`
+
 // Requests are templates over the words of world.fill. $ns is a private
 // namespace, and $skill has revisions 1, 2 (the default, tagged) and 3 (pending,
 // with a finding).
@@ -123,6 +133,12 @@ var table = []row{
 	{native + "ListDeliveries", maintainer, ofWebhook},
 	{native + "Redeliver", maintainer, ofWebhook},
 	{native + "DeleteWebhook", maintainer, ofWebhook},
+	{native + "AddSigner", maintainer, `{"namespace":"$ns","name":"$new","key":` + strconv.Quote(publicKey) + `}`},
+	{native + "AddSigner", adminAnywhere, `{"namespace":"-","name":"everywhere","key":` + strconv.Quote(publicKey) + `}`},
+	{native + "ListSigners", reader, inNamespace},
+	{native + "ListSigners", anyone, inAll},
+	{native + "RemoveSigner", maintainer, `{"namespace":"$ns","name":"$signer"}`},
+	{native + "RemoveSigner", adminAnywhere, `{"namespace":"-","name":"$common"}`},
 	{native + "CreateNamespace", adminAnywhere, `{"name":"$new"}`},
 	{native + "ListNamespaces", anyone, `{}`},
 	{native + "GetNamespace", reader, inNamespace},
@@ -223,6 +239,9 @@ var table = []row{
 	{"GET /ui/{audit,tokens}?namespace=$ns", auditor, ""},
 	{"GET /ui/reviews?namespace=$ns", proposer, ""},
 	{"GET /ui/{publish,reviews,reviews/decided,audit,tokens,policy}", anyToken, ""},
+	{"GET /ui/namespaces/$ns/signers", reader, ""},
+	{"POST /ui/namespaces/$ns/signers", maintainer, "name=$new&kind=key&pem=" + url.QueryEscape(publicKey)},
+	{"POST /ui/namespaces/$ns/signers/$signer/remove", maintainer, ""},
 	{"GET /ui/namespaces/$ns", reader, ""},
 	{"GET " + page + "{,/install,/files,/files/SKILL.md,/raw/SKILL.md,/archive,/revisions,/diff,/checks,/examples,/usage,/manage}",
 		reader, ""},

@@ -153,6 +153,14 @@ func (w *world) make(t *testing.T, word, name string) string {
 		return rt.Call(w.Client.EditSet(rt.As(t.Context(), author), request)).OK(t).GetProposal().GetId()
 	case "login":
 		return rt.Call(w.Client.StartLogin(t.Context(), &pb.StartLoginRequest{})).OK(t).GetCode()
+	case "signer", "common":
+		// There may be only a few.
+		in := map[string]string{"signer": private, "common": skill.AllNamespaces}[word]
+		for _, old := range rt.Call(w.Client.ListSigners(w.Admin(t), &pb.ListSignersRequest{Namespace: in})).OK(t).GetSigners() {
+			rt.Call(w.Client.RemoveSigner(w.Admin(t), &pb.RemoveSignerRequest{Namespace: old.GetNamespace(), Name: old.GetName()})).OK(t)
+		}
+		request := &pb.AddSignerRequest{Namespace: in, Name: name, Material: &pb.AddSignerRequest_Key{Key: publicKey}}
+		rt.Call(w.Client.AddSigner(w.Admin(t), request)).OK(t)
 	case "webhook":
 		// A namespace may have only a few.
 		for _, old := range rt.Call(w.Client.ListWebhooks(w.Admin(t), &pb.ListWebhooksRequest{Namespace: private})).OK(t).GetWebhooks() {

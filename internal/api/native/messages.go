@@ -143,7 +143,7 @@ func briefRevisionMessage(s *skill.Skill, r *skill.Revision) *pb.Revision {
 
 func revisionMessage(s *skill.Skill, r *skill.Revision) *pb.Revision {
 	m := briefRevisionMessage(s, r)
-	m.Warnings = each(r.Warnings, warningMessage)
+	m.Warnings, m.Signature = each(r.Warnings, warningMessage), signatureMessage(s, r)
 	m.Capabilities, m.NewCapabilities, m.HeldBy = capabilitiesMessage(r.Capabilities), capabilitiesMessage(r.New), r.HeldBy
 	if m.Siblings = each(r.Siblings, siblingMessage); r.Status == skill.Pending {
 		m.Labels = r.Labels

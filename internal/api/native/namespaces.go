@@ -17,6 +17,7 @@ func namespaceMessage(ns access.Namespace) *pb.Namespace {
 	return &pb.Namespace{
 		Name: ns.Name, Description: ns.Description, Public: ns.Public, RequireReview: ns.RequireReview, Includes: ns.Included,
 		HoldRules: ns.HoldRules, AllowedLicenses: ns.AllowedLicenses, RecordAccess: ns.RecordAccess, RequiredChecks: ns.RequiredChecks,
+		RequiredSigners: ns.RequiredSigners, UnknownSigners: ns.UnknownSigners(),
 		Role: cmp.Or(roles...), Roles: roles, Etag: ns.ETag(), CreateTime: timeMessage(&ns.CreatedAt),
 	}
 }
@@ -40,6 +41,7 @@ func (s *server) CreateNamespace(ctx context.Context, req *pb.CreateNamespaceReq
 		Description: &req.Description, Public: &req.Public, RequireReview: &req.RequireReview, Includes: &req.Includes,
 	}
 	edit.AllowedLicenses, edit.RecordAccess, edit.RequiredChecks = &req.AllowedLicenses, &req.RecordAccess, &req.RequiredChecks
+	edit.RequiredSigners = &req.RequiredSigners
 	if len(req.GetHoldRules()) > 0 {
 		edit.HoldRules = &req.HoldRules
 	}
@@ -59,7 +61,8 @@ func (s *server) UpdateNamespace(ctx context.Context, req *pb.UpdateNamespaceReq
 	return namespaceReply(s.Access.UpdateNamespace(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetEtag(), access.NamespaceEdit{
 		Description: req.Description, Public: req.Public, RequireReview: req.RequireReview, RecordAccess: req.RecordAccess,
 		Includes: names(req.GetIncludes()), HoldRules: names(req.GetHoldRules()), AllowedLicenses: names(req.GetAllowedLicenses()),
-		RequiredChecks: names(req.GetRequiredChecks()), ConfirmPublic: req.GetConfirmPublic(),
+		RequiredChecks: names(req.GetRequiredChecks()), RequiredSigners: names(req.GetRequiredSigners()),
+		ConfirmPublic: req.GetConfirmPublic(),
 	}))
 }
 

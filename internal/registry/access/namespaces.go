@@ -40,6 +40,7 @@ type NamespaceEdit struct {
 	HoldRules       *[]string
 	AllowedLicenses *[]string
 	RequiredChecks  *[]string
+	RequiredSigners *[]string
 	// ConfirmPublic says that the namespace may become public though a source of its has a token.
 	ConfirmPublic bool
 }
@@ -108,6 +109,7 @@ func (a *Service) CreateNamespace(ctx context.Context, c Caller, name string, ed
 		} else if err != nil {
 			return nil, err
 		}
+		ns.Signers = v.signers
 		created = v.describeNamespace(ns)
 		return []skill.AuditEvent{v.AuditEvent("namespace.create", ns, details...)}, nil
 	})
@@ -137,6 +139,7 @@ func (a *Service) UpdateNamespace(ctx context.Context, c Caller, name, etag stri
 		if ns, err = q.SaveNamespace(ctx, ns); err != nil {
 			return nil, err
 		}
+		ns.Signers = current.Signers
 		if updated = v.describeNamespace(ns); current.RecordAccess && !updated.RecordAccess {
 			err = q.EraseHoldingsOf(ctx, ns.ID)
 		}
@@ -163,7 +166,7 @@ func (v *Viewer) namespaceDetails(ns *skill.Namespace) []string {
 		"description", ns.Description, "public", strconv.FormatBool(ns.Public), "requireReview", strconv.FormatBool(ns.RequireReview),
 		includesDetail, v.allIncludes(ns), "holdRules", strings.Join(ns.HoldRules, " "),
 		"allowedLicenses", strings.Join(ns.AllowedLicenses, ", "), "recordAccess", strconv.FormatBool(ns.RecordAccess),
-		"requiredChecks", strings.Join(ns.RequiredChecks, " "),
+		"requiredChecks", strings.Join(ns.RequiredChecks, " "), "requiredSigners", strings.Join(ns.RequiredSigners, " "),
 	}
 }
 
@@ -187,6 +190,11 @@ func (v *Viewer) editNamespace(ns *skill.Namespace, edit NamespaceEdit) (_ []str
 	}
 	if err := parseRequirements(&ns.AllowedLicenses, edit.AllowedLicenses, &ns.RequiredChecks, edit.RequiredChecks); err != nil {
 		return nil, err
+	}
+	if edit.RequiredSigners != nil {
+		if ns.RequiredSigners, err = skill.ParseSigners(*edit.RequiredSigners); err != nil {
+			return nil, fault.InField("signers", err)
+		}
 	}
 	if edit.Includes != nil {
 		if err := v.setIncludes(ns, *edit.Includes); err != nil {

@@ -30,6 +30,8 @@ type settings struct {
 	byName     map[string]*skill.Namespace
 	byID, own  map[int64]*skill.Namespace
 	bindings   []*skill.RoleBinding
+	// signers are those that are trusted in every namespace.
+	signers []skill.Signer
 	// boundRoles caches, by token ID, the tokenRoles that these bindings leave to a token.
 	boundRoles *sync.Map
 	// sets go by namespace ID, in order of name.
@@ -107,6 +109,9 @@ func readSettings(ctx context.Context, q *store.Queries) (s settings, err error)
 	}
 	s.byName, s.byID, s.sets = map[string]*skill.Namespace{}, map[int64]*skill.Namespace{}, map[int64][]*skill.Set{}
 	if s.policy, err = q.Policy(ctx); err != nil {
+		return s, err
+	}
+	if err := s.readSigners(ctx, q); err != nil {
 		return s, err
 	}
 	s.own = map[int64]*skill.Namespace{}

@@ -141,13 +141,14 @@ func (v *Viewer) requireAdmin() error {
 	return fault.Errorf(fault.ErrDenied, "this needs a registry admin's token")
 }
 
-// WithNamespace fills in s.Namespace, which the store leaves empty, and returns s. For a token
+// WithNamespace fills in s.Namespace and s.Signers, which the store leaves empty, and returns s. For a token
 // for one set, it also drops the tags of other revisions than the member.
 //
 // An old pin or a set's member can be of a skill that has since moved where the viewer may not read.
 // What is set on the skill is then that namespace's, so it is dropped too.
 func (v *Viewer) WithNamespace(s *skill.Skill) *skill.Skill {
-	s.Namespace = v.byID[s.NamespaceID].Name
+	ns := v.byID[s.NamespaceID]
+	s.Namespace, s.Signers = ns.Name, ns.Signers
 	if now := s.Present().NamespaceID; now != s.NamespaceID && !v.ReadsMembersOf(now) {
 		s.OutOfReach, s.Labels, s.Attributes, s.Tags, s.Deprecation = true, nil, nil, nil, skill.Deprecation{}
 	}

@@ -5,12 +5,13 @@ import (
 	"errors"
 
 	"github.com/skillreg/skillreg/internal/scan"
+	"github.com/skillreg/skillreg/internal/scan/signature"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
 
-// DescribeEarlier works out the capabilities of the revisions that were stored before the
-// schema had any. A migration cannot, since that takes the scanner. Every new revision has
+// DescribeEarlier works out the capabilities and the signatures of the revisions that were stored before the
+// schema had those. A migration cannot, since that takes the scanner. Every new revision has
 // them, so once this has returned nil there is nothing more to do. It is safe beside live
 // writes, and on several replicas at once.
 func (sv *Service) DescribeEarlier(ctx context.Context) error {
@@ -40,6 +41,11 @@ func (sv *Service) describe(ctx context.Context, revisionID int64) error {
 			return err
 		}
 		pkg.Files = append(pkg.Files, skill.File{Path: f.Path, Content: content, Executable: f.Executable})
+	}
+	if m.Revision.Signature.Unread() {
+		if err := sv.store.SetSignature(ctx, m.Revision, signature.Read(pkg.Files)); err != nil {
+			return err
+		}
 	}
 	return sv.store.SetCapabilities(ctx, m.Revision, scan.Capabilities(pkg, ""))
 }

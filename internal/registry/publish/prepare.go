@@ -10,6 +10,7 @@ import (
 	"github.com/skillreg/skillreg/internal/platform/text"
 	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/scan"
+	"github.com/skillreg/skillreg/internal/scan/signature"
 	"github.com/skillreg/skillreg/internal/search"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
@@ -77,6 +78,7 @@ func (sv *Service) prepare(ctx context.Context, v *access.Viewer, source Source)
 			Warnings:          append(pkg.Warnings[:len(pkg.Warnings):len(pkg.Warnings)], scan.Advice(pkg)...),
 			Findings:          skill.Numbered(scan.Findings(pkg)),
 			Capabilities:      scan.Capabilities(pkg, source.RepositoryLicense),
+			Signature:         signature.Read(pkg.Files),
 		},
 		content: store.Content{Instructions: pkg.Instructions},
 		searched: store.Searched{

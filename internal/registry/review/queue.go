@@ -21,7 +21,7 @@ type Filter = store.ReviewFilter
 
 // FindingFilters returns what [ReviewFilter.Finding] can be.
 func FindingFilters() []string {
-	return slices.Concat([]string{"any", "none", skill.LicenseRule, skill.RepackedRule}, scan.Rules())
+	return slices.Concat([]string{"any", "none", skill.LicenseRule, skill.RepackedRule, skill.SignerRule}, scan.Rules())
 }
 
 // ListReviews lists, oldest first, the pending revisions and the requests that the

@@ -274,10 +274,18 @@ func (in *inquiry) members(ctx context.Context, after page.Cursor, limit int) ([
 	if err != nil {
 		return nil, err
 	}
+	namespaces := make([]int64, len(members))
+	for i, m := range members {
+		namespaces[i] = m.NamespaceID
+	}
+	signers, err := in.q.SignersBetween(ctx, namespaces, in.Start, in.End)
+	if err != nil {
+		return nil, err
+	}
 	all, err := stories(ctx, in.q, members)
 	reported := make([]ReportedMember, len(all))
 	for i, st := range all {
-		reported[i] = in.describe(members[i], st)
+		reported[i] = in.describe(members[i], st, signers)
 	}
 	return reported, err
 }

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
+	"github.com/skillreg/skillreg/internal/scan/signature"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
@@ -66,7 +68,7 @@ func (m ReportedMember) size() int {
 	return size
 }
 
-func (in *inquiry) describe(pm store.PastMember, st story) ReportedMember {
+func (in *inquiry) describe(pm store.PastMember, st story, signers []skill.Signer) ReportedMember {
 	m := ReportedMember{
 		Name: pm.Name, Number: pm.Number, Digest: pm.Digest, since: pm.Since, hidden: in.hides(pm),
 		FirstVersion: max(pm.Since, in.first), LastVersion: min(pm.Until-1, in.last), Period: in.within(pm.JoinedAt, pm.LeftAt),
@@ -89,6 +91,7 @@ func (in *inquiry) describe(pm store.PastMember, st story) ReportedMember {
 		m.Notes = append(m.Notes, "it has been erased, so its repository, commit, licence, checks and signer are no longer known")
 	} else {
 		m.addStored(st.revision, until)
+		m.addSignature(st.revision, pm.NamespaceID, signers, until)
 	}
 	m.addLogged(st, until)
 	return m
@@ -110,13 +113,10 @@ func (in *inquiry) leftReach(st story) (left time.Time) {
 
 // addStored adds what the revision's row says of the time up to until.
 func (m *ReportedMember) addStored(rev *skill.Revision, until time.Time) {
-	m.Origin, m.Author, m.Signature = rev.Origin, rev.Author, rev.Signature.String()
+	m.Origin, m.Author = rev.Origin, rev.Author
 	m.Origin.Plugin = "" // It can have been added later.
-	if rev.Signature != nil {
-		m.Signer = rev.Signature.Signer
-	}
 	if rev.PurgedAt != nil {
-		m.Notes = append(m.Notes, "its files were purged at "+stamp(*rev.PurgedAt)+", so its licence is no longer known")
+		m.Notes = append(m.Notes, "its files were purged at "+stamp(*rev.PurgedAt)+", so its licence and signer are no longer known")
 	} else if rev.Capabilities != nil {
 		m.License = rev.Capabilities.License
 	}
@@ -134,6 +134,20 @@ func (m *ReportedMember) addStored(rev *skill.Revision, until time.Time) {
 		if f.Waiver != nil && !f.Waiver.Time.After(until) {
 			m.Waived = append(m.Waived, f)
 		}
+	}
+}
+
+// addSignature judges a revision's signature by the signers that its namespace trusted during its stay, up to until.
+func (m *ReportedMember) addSignature(rev *skill.Revision, namespace int64, signers []skill.Signer, until time.Time) {
+	if rev.PurgedAt != nil {
+		return
+	}
+	trusted := slices.DeleteFunc(slices.Clone(signers), func(s skill.Signer) bool {
+		return s.NamespaceID != 0 && s.NamespaceID != namespace || s.CreatedAt.After(until) || s.RemovedAt != nil && !s.RemovedAt.After(m.Start)
+	})
+	judged := signature.Judge(rev.Signature, trusted)
+	if m.Signature = judged.String(); judged != nil && judged.State == skill.Verified {
+		m.Signer = strings.Join(judged.Signers, ", ")
 	}
 }
 

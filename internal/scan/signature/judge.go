@@ -23,7 +23,7 @@ func Judge(stored *skill.Signature, signers []skill.Signer) *skill.Signature {
 	for _, signer := range signers {
 		switch {
 		case answers.get(question{id, signer.PEM}, func() bool { return made(signer, s.Evidence) }):
-			s.Signers = append(s.Signers, signer.Name)
+			s.Signers = slices.Compact(append(s.Signers, signer.Name)) // Over time, a name can have been added twice.
 		case signer.Kind == skill.KeySigner && signer.Fingerprint == s.Evidence.KeyHint:
 			return &skill.Signature{State: skill.Broken, Fault: skill.SignatureFile + " " + errForged.Error()}
 		}

@@ -32,7 +32,9 @@ func ParseSigner(kind skill.SignerKind, content []byte) (skill.Signer, error) {
 	return skill.Signer{}, invalid("a signer is a certificate or a key, not %.40q", kind)
 }
 
-func invalid(format string, args ...any) error { return fault.Errorf(fault.ErrInvalid, format, args...) }
+func invalid(format string, args ...any) error {
+	return fault.Errorf(fault.ErrInvalid, format, args...)
+}
 
 // publicBlocks returns the one or more PEM blocks of a file that has no private key.
 func publicBlocks(content []byte) (blocks []*pem.Block, err error) {

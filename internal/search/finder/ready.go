@@ -40,9 +40,9 @@ func (r *readyRevisions) get(doc *search.Document) (m store.Match, found bool) {
 }
 
 func (r *readyRevisions) put(doc *search.Document, m store.Match) {
-	// A revision without capabilities is not cached, since an upgrade fills them in without
-	// raising the skill's version.
-	if m.Skill.RowBytes > readyBytes/16 || m.Revision.Capabilities == nil {
+	// A revision without capabilities or with an unread signature is not cached, since an upgrade fills
+	// those in without raising the skill's version.
+	if m.Skill.RowBytes > readyBytes/16 || m.Revision.Capabilities == nil || m.Revision.Signature.Unread() {
 		return
 	}
 	r.mu.Lock()

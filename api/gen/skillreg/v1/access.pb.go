@@ -57,9 +57,14 @@ type Namespace struct {
 	// The checks that must each pass a revision, or be waived, before it is served.
 	RequiredChecks []string `protobuf:"bytes,12,rep,name=required_checks,json=requiredChecks,proto3" json:"required_checks,omitempty"`
 	// The caller's roles here, such as publisher and auditor. Those that another covers are left out.
-	Roles         []string `protobuf:"bytes,14,rep,name=roles,proto3" json:"roles,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Roles []string `protobuf:"bytes,14,rep,name=roles,proto3" json:"roles,omitempty"`
+	// Unless empty, a revision is not served until one of these signers has given
+	// it a good signature, or that is waived.
+	RequiredSigners []string `protobuf:"bytes,15,rep,name=required_signers,json=requiredSigners,proto3" json:"required_signers,omitempty"`
+	// Those of the required signers that have not been added.
+	UnknownSigners []string `protobuf:"bytes,16,rep,name=unknown_signers,json=unknownSigners,proto3" json:"unknown_signers,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Namespace) Reset() {
@@ -183,6 +188,20 @@ func (x *Namespace) GetRoles() []string {
 	return nil
 }
 
+func (x *Namespace) GetRequiredSigners() []string {
+	if x != nil {
+		return x.RequiredSigners
+	}
+	return nil
+}
+
+func (x *Namespace) GetUnknownSigners() []string {
+	if x != nil {
+		return x.UnknownSigners
+	}
+	return nil
+}
+
 type CreateNamespaceRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Lower-case letters, digits and single inner hyphens.
@@ -203,8 +222,10 @@ type CreateNamespaceRequest struct {
 	RecordAccess bool `protobuf:"varint,8,opt,name=record_access,json=recordAccess,proto3" json:"record_access,omitempty"`
 	// The checks that a revision must pass.
 	RequiredChecks []string `protobuf:"bytes,9,rep,name=required_checks,json=requiredChecks,proto3" json:"required_checks,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The signers of whom one must have signed a revision.
+	RequiredSigners []string `protobuf:"bytes,10,rep,name=required_signers,json=requiredSigners,proto3" json:"required_signers,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *CreateNamespaceRequest) Reset() {
@@ -296,6 +317,13 @@ func (x *CreateNamespaceRequest) GetRecordAccess() bool {
 func (x *CreateNamespaceRequest) GetRequiredChecks() []string {
 	if x != nil {
 		return x.RequiredChecks
+	}
+	return nil
+}
+
+func (x *CreateNamespaceRequest) GetRequiredSigners() []string {
+	if x != nil {
+		return x.RequiredSigners
 	}
 	return nil
 }
@@ -478,8 +506,10 @@ type UpdateNamespaceRequest struct {
 	ConfirmPublic bool `protobuf:"varint,10,opt,name=confirm_public,json=confirmPublic,proto3" json:"confirm_public,omitempty"`
 	// Replaces the checks that a revision must pass.
 	RequiredChecks *Names `protobuf:"bytes,11,opt,name=required_checks,json=requiredChecks,proto3" json:"required_checks,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Replaces the signers of whom one must have signed a revision.
+	RequiredSigners *Names `protobuf:"bytes,12,opt,name=required_signers,json=requiredSigners,proto3" json:"required_signers,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *UpdateNamespaceRequest) Reset() {
@@ -585,6 +615,13 @@ func (x *UpdateNamespaceRequest) GetConfirmPublic() bool {
 func (x *UpdateNamespaceRequest) GetRequiredChecks() *Names {
 	if x != nil {
 		return x.RequiredChecks
+	}
+	return nil
+}
+
+func (x *UpdateNamespaceRequest) GetRequiredSigners() *Names {
+	if x != nil {
+		return x.RequiredSigners
 	}
 	return nil
 }
@@ -2176,7 +2213,7 @@ var File_skillreg_v1_access_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\n" +
-	"\x18skillreg/v1/access.proto\x12\vskillreg.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17skillreg/v1/skill.proto\"\xaf\x03\n" +
+	"\x18skillreg/v1/access.proto\x12\vskillreg.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17skillreg/v1/skill.proto\"\x83\x04\n" +
 	"\tNamespace\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x16\n" +
@@ -2193,7 +2230,9 @@ const file_skillreg_v1_access_proto_rawDesc = "" +
 	" \x03(\tR\x0fallowedLicenses\x12#\n" +
 	"\rrecord_access\x18\v \x01(\bR\frecordAccess\x12'\n" +
 	"\x0frequired_checks\x18\f \x03(\tR\x0erequiredChecks\x12\x14\n" +
-	"\x05roles\x18\x0e \x03(\tR\x05roles\"\xc1\x02\n" +
+	"\x05roles\x18\x0e \x03(\tR\x05roles\x12)\n" +
+	"\x10required_signers\x18\x0f \x03(\tR\x0frequiredSigners\x12'\n" +
+	"\x0funknown_signers\x18\x10 \x03(\tR\x0eunknownSigners\"\xec\x02\n" +
 	"\x16CreateNamespaceRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x16\n" +
@@ -2204,7 +2243,9 @@ const file_skillreg_v1_access_proto_rawDesc = "" +
 	"hold_rules\x18\x06 \x03(\tR\tholdRules\x12)\n" +
 	"\x10allowed_licenses\x18\a \x03(\tR\x0fallowedLicenses\x12#\n" +
 	"\rrecord_access\x18\b \x01(\bR\frecordAccess\x12'\n" +
-	"\x0frequired_checks\x18\t \x03(\tR\x0erequiredChecks\"3\n" +
+	"\x0frequired_checks\x18\t \x03(\tR\x0erequiredChecks\x12)\n" +
+	"\x10required_signers\x18\n" +
+	" \x03(\tR\x0frequiredSigners\"3\n" +
 	"\x13GetNamespaceRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"S\n" +
 	"\x15ListNamespacesRequest\x12\x1b\n" +
@@ -2215,7 +2256,7 @@ const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\n" +
 	"namespaces\x18\x01 \x03(\v2\x16.skillreg.v1.NamespaceR\n" +
 	"namespaces\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xaa\x04\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xe9\x04\n" +
 	"\x16UpdateNamespaceRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04etag\x18\x02 \x01(\tR\x04etag\x12%\n" +
@@ -2229,7 +2270,8 @@ const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\rrecord_access\x18\t \x01(\bH\x03R\frecordAccess\x88\x01\x01\x12%\n" +
 	"\x0econfirm_public\x18\n" +
 	" \x01(\bR\rconfirmPublic\x12;\n" +
-	"\x0frequired_checks\x18\v \x01(\v2\x12.skillreg.v1.NamesR\x0erequiredChecksB\x0e\n" +
+	"\x0frequired_checks\x18\v \x01(\v2\x12.skillreg.v1.NamesR\x0erequiredChecks\x12=\n" +
+	"\x10required_signers\x18\f \x01(\v2\x12.skillreg.v1.NamesR\x0frequiredSignersB\x0e\n" +
 	"\f_descriptionB\t\n" +
 	"\a_publicB\x11\n" +
 	"\x0f_require_reviewB\x10\n" +
@@ -2421,33 +2463,34 @@ var file_skillreg_v1_access_proto_depIdxs = []int32{
 	6,  // 3: skillreg.v1.UpdateNamespaceRequest.hold_rules:type_name -> skillreg.v1.Names
 	6,  // 4: skillreg.v1.UpdateNamespaceRequest.allowed_licenses:type_name -> skillreg.v1.Names
 	6,  // 5: skillreg.v1.UpdateNamespaceRequest.required_checks:type_name -> skillreg.v1.Names
-	8,  // 6: skillreg.v1.Token.grants:type_name -> skillreg.v1.Grant
-	31, // 7: skillreg.v1.Token.create_time:type_name -> google.protobuf.Timestamp
-	31, // 8: skillreg.v1.Token.expire_time:type_name -> google.protobuf.Timestamp
-	31, // 9: skillreg.v1.Token.revoke_time:type_name -> google.protobuf.Timestamp
-	8,  // 10: skillreg.v1.CreateTokenRequest.grants:type_name -> skillreg.v1.Grant
-	31, // 11: skillreg.v1.CreateTokenRequest.expire_time:type_name -> google.protobuf.Timestamp
-	9,  // 12: skillreg.v1.CreateTokenResponse.token:type_name -> skillreg.v1.Token
-	9,  // 13: skillreg.v1.ListTokensResponse.tokens:type_name -> skillreg.v1.Token
-	9,  // 14: skillreg.v1.RevokePrincipalResponse.revoked:type_name -> skillreg.v1.Token
-	17, // 15: skillreg.v1.RevokePrincipalResponse.integrations:type_name -> skillreg.v1.Integration
-	9,  // 16: skillreg.v1.RevokePrincipalResponse.made_tokens:type_name -> skillreg.v1.Token
-	32, // 17: skillreg.v1.RevokePrincipalResponse.warnings:type_name -> skillreg.v1.Warning
-	28, // 18: skillreg.v1.RoleBinding.claims:type_name -> skillreg.v1.RoleBinding.ClaimsEntry
-	31, // 19: skillreg.v1.RoleBinding.create_time:type_name -> google.protobuf.Timestamp
-	29, // 20: skillreg.v1.CreateRoleBindingRequest.claims:type_name -> skillreg.v1.CreateRoleBindingRequest.ClaimsEntry
-	18, // 21: skillreg.v1.ListRoleBindingsResponse.role_bindings:type_name -> skillreg.v1.RoleBinding
-	8,  // 22: skillreg.v1.Caller.grants:type_name -> skillreg.v1.Grant
-	31, // 23: skillreg.v1.AuditEvent.time:type_name -> google.protobuf.Timestamp
-	30, // 24: skillreg.v1.AuditEvent.details:type_name -> skillreg.v1.AuditEvent.DetailsEntry
-	31, // 25: skillreg.v1.ListAuditEventsRequest.since:type_name -> google.protobuf.Timestamp
-	31, // 26: skillreg.v1.ListAuditEventsRequest.until:type_name -> google.protobuf.Timestamp
-	25, // 27: skillreg.v1.ListAuditEventsResponse.events:type_name -> skillreg.v1.AuditEvent
-	28, // [28:28] is the sub-list for method output_type
-	28, // [28:28] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	6,  // 6: skillreg.v1.UpdateNamespaceRequest.required_signers:type_name -> skillreg.v1.Names
+	8,  // 7: skillreg.v1.Token.grants:type_name -> skillreg.v1.Grant
+	31, // 8: skillreg.v1.Token.create_time:type_name -> google.protobuf.Timestamp
+	31, // 9: skillreg.v1.Token.expire_time:type_name -> google.protobuf.Timestamp
+	31, // 10: skillreg.v1.Token.revoke_time:type_name -> google.protobuf.Timestamp
+	8,  // 11: skillreg.v1.CreateTokenRequest.grants:type_name -> skillreg.v1.Grant
+	31, // 12: skillreg.v1.CreateTokenRequest.expire_time:type_name -> google.protobuf.Timestamp
+	9,  // 13: skillreg.v1.CreateTokenResponse.token:type_name -> skillreg.v1.Token
+	9,  // 14: skillreg.v1.ListTokensResponse.tokens:type_name -> skillreg.v1.Token
+	9,  // 15: skillreg.v1.RevokePrincipalResponse.revoked:type_name -> skillreg.v1.Token
+	17, // 16: skillreg.v1.RevokePrincipalResponse.integrations:type_name -> skillreg.v1.Integration
+	9,  // 17: skillreg.v1.RevokePrincipalResponse.made_tokens:type_name -> skillreg.v1.Token
+	32, // 18: skillreg.v1.RevokePrincipalResponse.warnings:type_name -> skillreg.v1.Warning
+	28, // 19: skillreg.v1.RoleBinding.claims:type_name -> skillreg.v1.RoleBinding.ClaimsEntry
+	31, // 20: skillreg.v1.RoleBinding.create_time:type_name -> google.protobuf.Timestamp
+	29, // 21: skillreg.v1.CreateRoleBindingRequest.claims:type_name -> skillreg.v1.CreateRoleBindingRequest.ClaimsEntry
+	18, // 22: skillreg.v1.ListRoleBindingsResponse.role_bindings:type_name -> skillreg.v1.RoleBinding
+	8,  // 23: skillreg.v1.Caller.grants:type_name -> skillreg.v1.Grant
+	31, // 24: skillreg.v1.AuditEvent.time:type_name -> google.protobuf.Timestamp
+	30, // 25: skillreg.v1.AuditEvent.details:type_name -> skillreg.v1.AuditEvent.DetailsEntry
+	31, // 26: skillreg.v1.ListAuditEventsRequest.since:type_name -> google.protobuf.Timestamp
+	31, // 27: skillreg.v1.ListAuditEventsRequest.until:type_name -> google.protobuf.Timestamp
+	25, // 28: skillreg.v1.ListAuditEventsResponse.events:type_name -> skillreg.v1.AuditEvent
+	29, // [29:29] is the sub-list for method output_type
+	29, // [29:29] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_skillreg_v1_access_proto_init() }

@@ -26,7 +26,7 @@ var File_skillreg_v1_registry_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_registry_proto_rawDesc = "" +
 	"\n" +
-	"\x1askillreg/v1/registry.proto\x12\vskillreg.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x18skillreg/v1/access.proto\x1a\x17skillreg/v1/check.proto\x1a\x1askillreg/v1/examples.proto\x1a\x19skillreg/v1/insight.proto\x1a\x1askillreg/v1/machines.proto\x1a\x19skillreg/v1/options.proto\x1a\x18skillreg/v1/policy.proto\x1a\x16skillreg/v1/read.proto\x1a\x18skillreg/v1/report.proto\x1a\x16skillreg/v1/sets.proto\x1a\x17skillreg/v1/skill.proto\x1a\x19skillreg/v1/sources.proto\x1a\x19skillreg/v1/suggest.proto\x1a\x1askillreg/v1/webhooks.proto\x1a\x17skillreg/v1/write.proto2\xdf^\n" +
+	"\x1askillreg/v1/registry.proto\x12\vskillreg.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x18skillreg/v1/access.proto\x1a\x17skillreg/v1/check.proto\x1a\x1askillreg/v1/examples.proto\x1a\x19skillreg/v1/insight.proto\x1a\x1askillreg/v1/machines.proto\x1a\x19skillreg/v1/options.proto\x1a\x18skillreg/v1/policy.proto\x1a\x16skillreg/v1/read.proto\x1a\x18skillreg/v1/report.proto\x1a\x16skillreg/v1/sets.proto\x1a\x19skillreg/v1/signers.proto\x1a\x17skillreg/v1/skill.proto\x1a\x19skillreg/v1/sources.proto\x1a\x19skillreg/v1/suggest.proto\x1a\x1askillreg/v1/webhooks.proto\x1a\x17skillreg/v1/write.proto2\xf0a\n" +
 	"\rSkillRegistry\x12\xce\x01\n" +
 	"\fPublishSkill\x12 .skillreg.v1.PublishSkillRequest\x1a!.skillreg.v1.PublishSkillResponse\"y\xa8\xa0&\x02\xb0\xa0&\x02\x82\xd3\xe4\x93\x02k:\x01*Z7:\aarchive\",/api/v1/namespaces/{namespace}/skills:upload\"-/api/v1/namespaces/{namespace}/skills:publish\x12\xc4\x01\n" +
 	"\fSearchSkills\x12 .skillreg.v1.SearchSkillsRequest\x1a!.skillreg.v1.SearchSkillsResponse\"o\xa8\xa0&\x01\xb0\xa0&\x01\x82\xd3\xe4\x93\x02aZ1:\x01*\",/api/v1/namespaces/{namespace}/skills:search\x12,/api/v1/namespaces/{namespace}/skills:search\x12\x98\x01\n" +
@@ -125,7 +125,10 @@ const file_skillreg_v1_registry_proto_rawDesc = "" +
 	"\x10ListRoleBindings\x12$.skillreg.v1.ListRoleBindingsRequest\x1a%.skillreg.v1.ListRoleBindingsResponse\" \xa8\xa0&\n" +
 	"\x82\xd3\xe4\x93\x02\x16\x12\x14/api/v1/roleBindings\x12y\n" +
 	"\x11DeleteRoleBinding\x12%.skillreg.v1.DeleteRoleBindingRequest\x1a\x16.google.protobuf.Empty\"%\xa8\xa0&\n" +
-	"\x82\xd3\xe4\x93\x02\x1b*\x19/api/v1/roleBindings/{id}\x12\x94\x01\n" +
+	"\x82\xd3\xe4\x93\x02\x1b*\x19/api/v1/roleBindings/{id}\x12\x81\x01\n" +
+	"\tAddSigner\x12\x1d.skillreg.v1.AddSignerRequest\x1a\x1e.skillreg.v1.AddSignerResponse\"5\xa8\xa0&\x04\x82\xd3\xe4\x93\x02+:\x01*\"&/api/v1/namespaces/{namespace}/signers\x12\x84\x01\n" +
+	"\vListSigners\x12\x1f.skillreg.v1.ListSignersRequest\x1a .skillreg.v1.ListSignersResponse\"2\xa8\xa0&\x04\x82\xd3\xe4\x93\x02(\x12&/api/v1/namespaces/{namespace}/signers\x12\x83\x01\n" +
+	"\fRemoveSigner\x12 .skillreg.v1.RemoveSignerRequest\x1a\x16.google.protobuf.Empty\"9\xa8\xa0&\x04\x82\xd3\xe4\x93\x02/*-/api/v1/namespaces/{namespace}/signers/{name}\x12\x94\x01\n" +
 	"\x0fListAuditEvents\x12#.skillreg.v1.ListAuditEventsRequest\x1a$.skillreg.v1.ListAuditEventsResponse\"6\xa8\xa0&\n" +
 	"\x82\xd3\xe4\x93\x02,\x12*/api/v1/namespaces/{namespace}/auditEvents\x12n\n" +
 	"\bGetUsage\x12\x1c.skillreg.v1.GetUsageRequest\x1a\x12.skillreg.v1.Usage\"0\xa8\xa0&\v\x82\xd3\xe4\x93\x02&\x12$/api/v1/namespaces/{namespace}/usage\x12\xa0\x01\n" +
@@ -215,71 +218,76 @@ var file_skillreg_v1_registry_proto_goTypes = []any{
 	(*CreateRoleBindingRequest)(nil),   // 78: skillreg.v1.CreateRoleBindingRequest
 	(*ListRoleBindingsRequest)(nil),    // 79: skillreg.v1.ListRoleBindingsRequest
 	(*DeleteRoleBindingRequest)(nil),   // 80: skillreg.v1.DeleteRoleBindingRequest
-	(*ListAuditEventsRequest)(nil),     // 81: skillreg.v1.ListAuditEventsRequest
-	(*GetUsageRequest)(nil),            // 82: skillreg.v1.GetUsageRequest
-	(*ListMissedSearchesRequest)(nil),  // 83: skillreg.v1.ListMissedSearchesRequest
-	(*ListUnusedSkillsRequest)(nil),    // 84: skillreg.v1.ListUnusedSkillsRequest
-	(*ListSimilarSkillsRequest)(nil),   // 85: skillreg.v1.ListSimilarSkillsRequest
-	(*PublishSkillResponse)(nil),       // 86: skillreg.v1.PublishSkillResponse
-	(*SearchSkillsResponse)(nil),       // 87: skillreg.v1.SearchSkillsResponse
-	(*SuggestSkillsResponse)(nil),      // 88: skillreg.v1.SuggestSkillsResponse
-	(*ListSkillsResponse)(nil),         // 89: skillreg.v1.ListSkillsResponse
-	(*Skill)(nil),                      // 90: skillreg.v1.Skill
-	(*LoadSkillResponse)(nil),          // 91: skillreg.v1.LoadSkillResponse
-	(*LoadSkillResourceResponse)(nil),  // 92: skillreg.v1.LoadSkillResourceResponse
-	(*DownloadSkillResponse)(nil),      // 93: skillreg.v1.DownloadSkillResponse
-	(*UpdateSkillResponse)(nil),        // 94: skillreg.v1.UpdateSkillResponse
-	(*DeleteSkillResponse)(nil),        // 95: skillreg.v1.DeleteSkillResponse
-	(*RenameSkillResponse)(nil),        // 96: skillreg.v1.RenameSkillResponse
-	(*FreeSkillNameResponse)(nil),      // 97: skillreg.v1.FreeSkillNameResponse
-	(*PruneSkillsResponse)(nil),        // 98: skillreg.v1.PruneSkillsResponse
-	(*CheckImportResponse)(nil),        // 99: skillreg.v1.CheckImportResponse
-	(*LeaseImportResponse)(nil),        // 100: skillreg.v1.LeaseImportResponse
-	(*Examples)(nil),                   // 101: skillreg.v1.Examples
-	(*TestSkillResponse)(nil),          // 102: skillreg.v1.TestSkillResponse
-	(*TestExamplesResponse)(nil),       // 103: skillreg.v1.TestExamplesResponse
-	(*ListRevisionsResponse)(nil),      // 104: skillreg.v1.ListRevisionsResponse
-	(*Revision)(nil),                   // 105: skillreg.v1.Revision
-	(*DiffRevisionsResponse)(nil),      // 106: skillreg.v1.DiffRevisionsResponse
-	(*ListReviewsResponse)(nil),        // 107: skillreg.v1.ListReviewsResponse
-	(*ReviewRevisionsResponse)(nil),    // 108: skillreg.v1.ReviewRevisionsResponse
-	(*ListAwaitingCheckResponse)(nil),  // 109: skillreg.v1.ListAwaitingCheckResponse
-	(*FetchForCheckResponse)(nil),      // 110: skillreg.v1.FetchForCheckResponse
-	(*ReportCheckResponse)(nil),        // 111: skillreg.v1.ReportCheckResponse
-	(*Source)(nil),                     // 112: skillreg.v1.Source
-	(*ListSourcesResponse)(nil),        // 113: skillreg.v1.ListSourcesResponse
-	(*emptypb.Empty)(nil),              // 114: google.protobuf.Empty
-	(*SetOutcome)(nil),                 // 115: skillreg.v1.SetOutcome
-	(*ListSetsResponse)(nil),           // 116: skillreg.v1.ListSetsResponse
-	(*Set)(nil),                        // 117: skillreg.v1.Set
-	(*ListSetVersionsResponse)(nil),    // 118: skillreg.v1.ListSetVersionsResponse
-	(*DiffSetsResponse)(nil),           // 119: skillreg.v1.DiffSetsResponse
-	(*SetReport)(nil),                  // 120: skillreg.v1.SetReport
-	(*RecallRevisionResponse)(nil),     // 121: skillreg.v1.RecallRevisionResponse
-	(*ListHoldersResponse)(nil),        // 122: skillreg.v1.ListHoldersResponse
-	(*CheckInstallsResponse)(nil),      // 123: skillreg.v1.CheckInstallsResponse
-	(*Login)(nil),                      // 124: skillreg.v1.Login
-	(*CheckLoginResponse)(nil),         // 125: skillreg.v1.CheckLoginResponse
-	(*Webhook)(nil),                    // 126: skillreg.v1.Webhook
-	(*ListWebhooksResponse)(nil),       // 127: skillreg.v1.ListWebhooksResponse
-	(*ListDeliveriesResponse)(nil),     // 128: skillreg.v1.ListDeliveriesResponse
-	(*RedeliverResponse)(nil),          // 129: skillreg.v1.RedeliverResponse
-	(*Namespace)(nil),                  // 130: skillreg.v1.Namespace
-	(*ListNamespacesResponse)(nil),     // 131: skillreg.v1.ListNamespacesResponse
-	(*Policy)(nil),                     // 132: skillreg.v1.Policy
-	(*UpdatePolicyResponse)(nil),       // 133: skillreg.v1.UpdatePolicyResponse
-	(*Caller)(nil),                     // 134: skillreg.v1.Caller
-	(*CreateTokenResponse)(nil),        // 135: skillreg.v1.CreateTokenResponse
-	(*ListTokensResponse)(nil),         // 136: skillreg.v1.ListTokensResponse
-	(*Token)(nil),                      // 137: skillreg.v1.Token
-	(*RevokePrincipalResponse)(nil),    // 138: skillreg.v1.RevokePrincipalResponse
-	(*RoleBinding)(nil),                // 139: skillreg.v1.RoleBinding
-	(*ListRoleBindingsResponse)(nil),   // 140: skillreg.v1.ListRoleBindingsResponse
-	(*ListAuditEventsResponse)(nil),    // 141: skillreg.v1.ListAuditEventsResponse
-	(*Usage)(nil),                      // 142: skillreg.v1.Usage
-	(*ListMissedSearchesResponse)(nil), // 143: skillreg.v1.ListMissedSearchesResponse
-	(*ListUnusedSkillsResponse)(nil),   // 144: skillreg.v1.ListUnusedSkillsResponse
-	(*ListSimilarSkillsResponse)(nil),  // 145: skillreg.v1.ListSimilarSkillsResponse
+	(*AddSignerRequest)(nil),           // 81: skillreg.v1.AddSignerRequest
+	(*ListSignersRequest)(nil),         // 82: skillreg.v1.ListSignersRequest
+	(*RemoveSignerRequest)(nil),        // 83: skillreg.v1.RemoveSignerRequest
+	(*ListAuditEventsRequest)(nil),     // 84: skillreg.v1.ListAuditEventsRequest
+	(*GetUsageRequest)(nil),            // 85: skillreg.v1.GetUsageRequest
+	(*ListMissedSearchesRequest)(nil),  // 86: skillreg.v1.ListMissedSearchesRequest
+	(*ListUnusedSkillsRequest)(nil),    // 87: skillreg.v1.ListUnusedSkillsRequest
+	(*ListSimilarSkillsRequest)(nil),   // 88: skillreg.v1.ListSimilarSkillsRequest
+	(*PublishSkillResponse)(nil),       // 89: skillreg.v1.PublishSkillResponse
+	(*SearchSkillsResponse)(nil),       // 90: skillreg.v1.SearchSkillsResponse
+	(*SuggestSkillsResponse)(nil),      // 91: skillreg.v1.SuggestSkillsResponse
+	(*ListSkillsResponse)(nil),         // 92: skillreg.v1.ListSkillsResponse
+	(*Skill)(nil),                      // 93: skillreg.v1.Skill
+	(*LoadSkillResponse)(nil),          // 94: skillreg.v1.LoadSkillResponse
+	(*LoadSkillResourceResponse)(nil),  // 95: skillreg.v1.LoadSkillResourceResponse
+	(*DownloadSkillResponse)(nil),      // 96: skillreg.v1.DownloadSkillResponse
+	(*UpdateSkillResponse)(nil),        // 97: skillreg.v1.UpdateSkillResponse
+	(*DeleteSkillResponse)(nil),        // 98: skillreg.v1.DeleteSkillResponse
+	(*RenameSkillResponse)(nil),        // 99: skillreg.v1.RenameSkillResponse
+	(*FreeSkillNameResponse)(nil),      // 100: skillreg.v1.FreeSkillNameResponse
+	(*PruneSkillsResponse)(nil),        // 101: skillreg.v1.PruneSkillsResponse
+	(*CheckImportResponse)(nil),        // 102: skillreg.v1.CheckImportResponse
+	(*LeaseImportResponse)(nil),        // 103: skillreg.v1.LeaseImportResponse
+	(*Examples)(nil),                   // 104: skillreg.v1.Examples
+	(*TestSkillResponse)(nil),          // 105: skillreg.v1.TestSkillResponse
+	(*TestExamplesResponse)(nil),       // 106: skillreg.v1.TestExamplesResponse
+	(*ListRevisionsResponse)(nil),      // 107: skillreg.v1.ListRevisionsResponse
+	(*Revision)(nil),                   // 108: skillreg.v1.Revision
+	(*DiffRevisionsResponse)(nil),      // 109: skillreg.v1.DiffRevisionsResponse
+	(*ListReviewsResponse)(nil),        // 110: skillreg.v1.ListReviewsResponse
+	(*ReviewRevisionsResponse)(nil),    // 111: skillreg.v1.ReviewRevisionsResponse
+	(*ListAwaitingCheckResponse)(nil),  // 112: skillreg.v1.ListAwaitingCheckResponse
+	(*FetchForCheckResponse)(nil),      // 113: skillreg.v1.FetchForCheckResponse
+	(*ReportCheckResponse)(nil),        // 114: skillreg.v1.ReportCheckResponse
+	(*Source)(nil),                     // 115: skillreg.v1.Source
+	(*ListSourcesResponse)(nil),        // 116: skillreg.v1.ListSourcesResponse
+	(*emptypb.Empty)(nil),              // 117: google.protobuf.Empty
+	(*SetOutcome)(nil),                 // 118: skillreg.v1.SetOutcome
+	(*ListSetsResponse)(nil),           // 119: skillreg.v1.ListSetsResponse
+	(*Set)(nil),                        // 120: skillreg.v1.Set
+	(*ListSetVersionsResponse)(nil),    // 121: skillreg.v1.ListSetVersionsResponse
+	(*DiffSetsResponse)(nil),           // 122: skillreg.v1.DiffSetsResponse
+	(*SetReport)(nil),                  // 123: skillreg.v1.SetReport
+	(*RecallRevisionResponse)(nil),     // 124: skillreg.v1.RecallRevisionResponse
+	(*ListHoldersResponse)(nil),        // 125: skillreg.v1.ListHoldersResponse
+	(*CheckInstallsResponse)(nil),      // 126: skillreg.v1.CheckInstallsResponse
+	(*Login)(nil),                      // 127: skillreg.v1.Login
+	(*CheckLoginResponse)(nil),         // 128: skillreg.v1.CheckLoginResponse
+	(*Webhook)(nil),                    // 129: skillreg.v1.Webhook
+	(*ListWebhooksResponse)(nil),       // 130: skillreg.v1.ListWebhooksResponse
+	(*ListDeliveriesResponse)(nil),     // 131: skillreg.v1.ListDeliveriesResponse
+	(*RedeliverResponse)(nil),          // 132: skillreg.v1.RedeliverResponse
+	(*Namespace)(nil),                  // 133: skillreg.v1.Namespace
+	(*ListNamespacesResponse)(nil),     // 134: skillreg.v1.ListNamespacesResponse
+	(*Policy)(nil),                     // 135: skillreg.v1.Policy
+	(*UpdatePolicyResponse)(nil),       // 136: skillreg.v1.UpdatePolicyResponse
+	(*Caller)(nil),                     // 137: skillreg.v1.Caller
+	(*CreateTokenResponse)(nil),        // 138: skillreg.v1.CreateTokenResponse
+	(*ListTokensResponse)(nil),         // 139: skillreg.v1.ListTokensResponse
+	(*Token)(nil),                      // 140: skillreg.v1.Token
+	(*RevokePrincipalResponse)(nil),    // 141: skillreg.v1.RevokePrincipalResponse
+	(*RoleBinding)(nil),                // 142: skillreg.v1.RoleBinding
+	(*ListRoleBindingsResponse)(nil),   // 143: skillreg.v1.ListRoleBindingsResponse
+	(*AddSignerResponse)(nil),          // 144: skillreg.v1.AddSignerResponse
+	(*ListSignersResponse)(nil),        // 145: skillreg.v1.ListSignersResponse
+	(*ListAuditEventsResponse)(nil),    // 146: skillreg.v1.ListAuditEventsResponse
+	(*Usage)(nil),                      // 147: skillreg.v1.Usage
+	(*ListMissedSearchesResponse)(nil), // 148: skillreg.v1.ListMissedSearchesResponse
+	(*ListUnusedSkillsResponse)(nil),   // 149: skillreg.v1.ListUnusedSkillsResponse
+	(*ListSimilarSkillsResponse)(nil),  // 150: skillreg.v1.ListSimilarSkillsResponse
 }
 var file_skillreg_v1_registry_proto_depIdxs = []int32{
 	0,   // 0: skillreg.v1.SkillRegistry.PublishSkill:input_type -> skillreg.v1.PublishSkillRequest
@@ -363,99 +371,105 @@ var file_skillreg_v1_registry_proto_depIdxs = []int32{
 	78,  // 78: skillreg.v1.SkillRegistry.CreateRoleBinding:input_type -> skillreg.v1.CreateRoleBindingRequest
 	79,  // 79: skillreg.v1.SkillRegistry.ListRoleBindings:input_type -> skillreg.v1.ListRoleBindingsRequest
 	80,  // 80: skillreg.v1.SkillRegistry.DeleteRoleBinding:input_type -> skillreg.v1.DeleteRoleBindingRequest
-	81,  // 81: skillreg.v1.SkillRegistry.ListAuditEvents:input_type -> skillreg.v1.ListAuditEventsRequest
-	82,  // 82: skillreg.v1.SkillRegistry.GetUsage:input_type -> skillreg.v1.GetUsageRequest
-	83,  // 83: skillreg.v1.SkillRegistry.ListMissedSearches:input_type -> skillreg.v1.ListMissedSearchesRequest
-	84,  // 84: skillreg.v1.SkillRegistry.ListUnusedSkills:input_type -> skillreg.v1.ListUnusedSkillsRequest
-	85,  // 85: skillreg.v1.SkillRegistry.ListSimilarSkills:input_type -> skillreg.v1.ListSimilarSkillsRequest
-	86,  // 86: skillreg.v1.SkillRegistry.PublishSkill:output_type -> skillreg.v1.PublishSkillResponse
-	87,  // 87: skillreg.v1.SkillRegistry.SearchSkills:output_type -> skillreg.v1.SearchSkillsResponse
-	88,  // 88: skillreg.v1.SkillRegistry.SuggestSkills:output_type -> skillreg.v1.SuggestSkillsResponse
-	89,  // 89: skillreg.v1.SkillRegistry.ListSkills:output_type -> skillreg.v1.ListSkillsResponse
-	90,  // 90: skillreg.v1.SkillRegistry.GetSkill:output_type -> skillreg.v1.Skill
-	91,  // 91: skillreg.v1.SkillRegistry.LoadSkill:output_type -> skillreg.v1.LoadSkillResponse
-	92,  // 92: skillreg.v1.SkillRegistry.LoadSkillResource:output_type -> skillreg.v1.LoadSkillResourceResponse
-	93,  // 93: skillreg.v1.SkillRegistry.DownloadSkill:output_type -> skillreg.v1.DownloadSkillResponse
-	94,  // 94: skillreg.v1.SkillRegistry.UpdateSkill:output_type -> skillreg.v1.UpdateSkillResponse
-	95,  // 95: skillreg.v1.SkillRegistry.DeleteSkill:output_type -> skillreg.v1.DeleteSkillResponse
-	90,  // 96: skillreg.v1.SkillRegistry.UndeleteSkill:output_type -> skillreg.v1.Skill
-	96,  // 97: skillreg.v1.SkillRegistry.RenameSkill:output_type -> skillreg.v1.RenameSkillResponse
-	97,  // 98: skillreg.v1.SkillRegistry.FreeSkillName:output_type -> skillreg.v1.FreeSkillNameResponse
-	90,  // 99: skillreg.v1.SkillRegistry.RollbackSkill:output_type -> skillreg.v1.Skill
-	98,  // 100: skillreg.v1.SkillRegistry.PruneSkills:output_type -> skillreg.v1.PruneSkillsResponse
-	99,  // 101: skillreg.v1.SkillRegistry.CheckImport:output_type -> skillreg.v1.CheckImportResponse
-	100, // 102: skillreg.v1.SkillRegistry.LeaseImport:output_type -> skillreg.v1.LeaseImportResponse
-	90,  // 103: skillreg.v1.SkillRegistry.SetTag:output_type -> skillreg.v1.Skill
-	90,  // 104: skillreg.v1.SkillRegistry.DeleteTag:output_type -> skillreg.v1.Skill
-	101, // 105: skillreg.v1.SkillRegistry.GetExamples:output_type -> skillreg.v1.Examples
-	101, // 106: skillreg.v1.SkillRegistry.SetExamples:output_type -> skillreg.v1.Examples
-	101, // 107: skillreg.v1.SkillRegistry.AddExamples:output_type -> skillreg.v1.Examples
-	102, // 108: skillreg.v1.SkillRegistry.TestSkill:output_type -> skillreg.v1.TestSkillResponse
-	103, // 109: skillreg.v1.SkillRegistry.TestExamples:output_type -> skillreg.v1.TestExamplesResponse
-	104, // 110: skillreg.v1.SkillRegistry.ListRevisions:output_type -> skillreg.v1.ListRevisionsResponse
-	105, // 111: skillreg.v1.SkillRegistry.GetRevision:output_type -> skillreg.v1.Revision
-	106, // 112: skillreg.v1.SkillRegistry.DiffRevisions:output_type -> skillreg.v1.DiffRevisionsResponse
-	105, // 113: skillreg.v1.SkillRegistry.SetRevisionStatus:output_type -> skillreg.v1.Revision
-	107, // 114: skillreg.v1.SkillRegistry.ListReviews:output_type -> skillreg.v1.ListReviewsResponse
-	105, // 115: skillreg.v1.SkillRegistry.ReviewRevision:output_type -> skillreg.v1.Revision
-	108, // 116: skillreg.v1.SkillRegistry.ReviewRevisions:output_type -> skillreg.v1.ReviewRevisionsResponse
-	105, // 117: skillreg.v1.SkillRegistry.WaiveFinding:output_type -> skillreg.v1.Revision
-	109, // 118: skillreg.v1.SkillRegistry.ListAwaitingCheck:output_type -> skillreg.v1.ListAwaitingCheckResponse
-	110, // 119: skillreg.v1.SkillRegistry.FetchForCheck:output_type -> skillreg.v1.FetchForCheckResponse
-	111, // 120: skillreg.v1.SkillRegistry.ReportCheck:output_type -> skillreg.v1.ReportCheckResponse
-	105, // 121: skillreg.v1.SkillRegistry.PurgeRevision:output_type -> skillreg.v1.Revision
-	112, // 122: skillreg.v1.SkillRegistry.CreateSource:output_type -> skillreg.v1.Source
-	113, // 123: skillreg.v1.SkillRegistry.ListSources:output_type -> skillreg.v1.ListSourcesResponse
-	112, // 124: skillreg.v1.SkillRegistry.GetSource:output_type -> skillreg.v1.Source
-	112, // 125: skillreg.v1.SkillRegistry.UpdateSource:output_type -> skillreg.v1.Source
-	114, // 126: skillreg.v1.SkillRegistry.DeleteSource:output_type -> google.protobuf.Empty
-	112, // 127: skillreg.v1.SkillRegistry.SyncSource:output_type -> skillreg.v1.Source
-	115, // 128: skillreg.v1.SkillRegistry.PutSet:output_type -> skillreg.v1.SetOutcome
-	115, // 129: skillreg.v1.SkillRegistry.EditSet:output_type -> skillreg.v1.SetOutcome
-	115, // 130: skillreg.v1.SkillRegistry.PromoteSet:output_type -> skillreg.v1.SetOutcome
-	115, // 131: skillreg.v1.SkillRegistry.RollbackSet:output_type -> skillreg.v1.SetOutcome
-	114, // 132: skillreg.v1.SkillRegistry.DeleteSet:output_type -> google.protobuf.Empty
-	115, // 133: skillreg.v1.SkillRegistry.ProtectSet:output_type -> skillreg.v1.SetOutcome
-	115, // 134: skillreg.v1.SkillRegistry.ProposeSetDeletion:output_type -> skillreg.v1.SetOutcome
-	115, // 135: skillreg.v1.SkillRegistry.ReviewSet:output_type -> skillreg.v1.SetOutcome
-	116, // 136: skillreg.v1.SkillRegistry.ListSets:output_type -> skillreg.v1.ListSetsResponse
-	117, // 137: skillreg.v1.SkillRegistry.GetSet:output_type -> skillreg.v1.Set
-	118, // 138: skillreg.v1.SkillRegistry.ListSetVersions:output_type -> skillreg.v1.ListSetVersionsResponse
-	119, // 139: skillreg.v1.SkillRegistry.DiffSets:output_type -> skillreg.v1.DiffSetsResponse
-	120, // 140: skillreg.v1.SkillRegistry.GetSetReport:output_type -> skillreg.v1.SetReport
-	121, // 141: skillreg.v1.SkillRegistry.RecallRevision:output_type -> skillreg.v1.RecallRevisionResponse
-	114, // 142: skillreg.v1.SkillRegistry.ReportUse:output_type -> google.protobuf.Empty
-	122, // 143: skillreg.v1.SkillRegistry.ListHolders:output_type -> skillreg.v1.ListHoldersResponse
-	123, // 144: skillreg.v1.SkillRegistry.CheckInstalls:output_type -> skillreg.v1.CheckInstallsResponse
-	124, // 145: skillreg.v1.SkillRegistry.StartLogin:output_type -> skillreg.v1.Login
-	125, // 146: skillreg.v1.SkillRegistry.CheckLogin:output_type -> skillreg.v1.CheckLoginResponse
-	126, // 147: skillreg.v1.SkillRegistry.CreateWebhook:output_type -> skillreg.v1.Webhook
-	127, // 148: skillreg.v1.SkillRegistry.ListWebhooks:output_type -> skillreg.v1.ListWebhooksResponse
-	114, // 149: skillreg.v1.SkillRegistry.DeleteWebhook:output_type -> google.protobuf.Empty
-	128, // 150: skillreg.v1.SkillRegistry.ListDeliveries:output_type -> skillreg.v1.ListDeliveriesResponse
-	129, // 151: skillreg.v1.SkillRegistry.Redeliver:output_type -> skillreg.v1.RedeliverResponse
-	130, // 152: skillreg.v1.SkillRegistry.CreateNamespace:output_type -> skillreg.v1.Namespace
-	131, // 153: skillreg.v1.SkillRegistry.ListNamespaces:output_type -> skillreg.v1.ListNamespacesResponse
-	130, // 154: skillreg.v1.SkillRegistry.GetNamespace:output_type -> skillreg.v1.Namespace
-	130, // 155: skillreg.v1.SkillRegistry.UpdateNamespace:output_type -> skillreg.v1.Namespace
-	114, // 156: skillreg.v1.SkillRegistry.DeleteNamespace:output_type -> google.protobuf.Empty
-	132, // 157: skillreg.v1.SkillRegistry.GetPolicy:output_type -> skillreg.v1.Policy
-	133, // 158: skillreg.v1.SkillRegistry.UpdatePolicy:output_type -> skillreg.v1.UpdatePolicyResponse
-	134, // 159: skillreg.v1.SkillRegistry.GetCaller:output_type -> skillreg.v1.Caller
-	135, // 160: skillreg.v1.SkillRegistry.CreateToken:output_type -> skillreg.v1.CreateTokenResponse
-	136, // 161: skillreg.v1.SkillRegistry.ListTokens:output_type -> skillreg.v1.ListTokensResponse
-	137, // 162: skillreg.v1.SkillRegistry.RevokeToken:output_type -> skillreg.v1.Token
-	138, // 163: skillreg.v1.SkillRegistry.RevokePrincipal:output_type -> skillreg.v1.RevokePrincipalResponse
-	139, // 164: skillreg.v1.SkillRegistry.CreateRoleBinding:output_type -> skillreg.v1.RoleBinding
-	140, // 165: skillreg.v1.SkillRegistry.ListRoleBindings:output_type -> skillreg.v1.ListRoleBindingsResponse
-	114, // 166: skillreg.v1.SkillRegistry.DeleteRoleBinding:output_type -> google.protobuf.Empty
-	141, // 167: skillreg.v1.SkillRegistry.ListAuditEvents:output_type -> skillreg.v1.ListAuditEventsResponse
-	142, // 168: skillreg.v1.SkillRegistry.GetUsage:output_type -> skillreg.v1.Usage
-	143, // 169: skillreg.v1.SkillRegistry.ListMissedSearches:output_type -> skillreg.v1.ListMissedSearchesResponse
-	144, // 170: skillreg.v1.SkillRegistry.ListUnusedSkills:output_type -> skillreg.v1.ListUnusedSkillsResponse
-	145, // 171: skillreg.v1.SkillRegistry.ListSimilarSkills:output_type -> skillreg.v1.ListSimilarSkillsResponse
-	86,  // [86:172] is the sub-list for method output_type
-	0,   // [0:86] is the sub-list for method input_type
+	81,  // 81: skillreg.v1.SkillRegistry.AddSigner:input_type -> skillreg.v1.AddSignerRequest
+	82,  // 82: skillreg.v1.SkillRegistry.ListSigners:input_type -> skillreg.v1.ListSignersRequest
+	83,  // 83: skillreg.v1.SkillRegistry.RemoveSigner:input_type -> skillreg.v1.RemoveSignerRequest
+	84,  // 84: skillreg.v1.SkillRegistry.ListAuditEvents:input_type -> skillreg.v1.ListAuditEventsRequest
+	85,  // 85: skillreg.v1.SkillRegistry.GetUsage:input_type -> skillreg.v1.GetUsageRequest
+	86,  // 86: skillreg.v1.SkillRegistry.ListMissedSearches:input_type -> skillreg.v1.ListMissedSearchesRequest
+	87,  // 87: skillreg.v1.SkillRegistry.ListUnusedSkills:input_type -> skillreg.v1.ListUnusedSkillsRequest
+	88,  // 88: skillreg.v1.SkillRegistry.ListSimilarSkills:input_type -> skillreg.v1.ListSimilarSkillsRequest
+	89,  // 89: skillreg.v1.SkillRegistry.PublishSkill:output_type -> skillreg.v1.PublishSkillResponse
+	90,  // 90: skillreg.v1.SkillRegistry.SearchSkills:output_type -> skillreg.v1.SearchSkillsResponse
+	91,  // 91: skillreg.v1.SkillRegistry.SuggestSkills:output_type -> skillreg.v1.SuggestSkillsResponse
+	92,  // 92: skillreg.v1.SkillRegistry.ListSkills:output_type -> skillreg.v1.ListSkillsResponse
+	93,  // 93: skillreg.v1.SkillRegistry.GetSkill:output_type -> skillreg.v1.Skill
+	94,  // 94: skillreg.v1.SkillRegistry.LoadSkill:output_type -> skillreg.v1.LoadSkillResponse
+	95,  // 95: skillreg.v1.SkillRegistry.LoadSkillResource:output_type -> skillreg.v1.LoadSkillResourceResponse
+	96,  // 96: skillreg.v1.SkillRegistry.DownloadSkill:output_type -> skillreg.v1.DownloadSkillResponse
+	97,  // 97: skillreg.v1.SkillRegistry.UpdateSkill:output_type -> skillreg.v1.UpdateSkillResponse
+	98,  // 98: skillreg.v1.SkillRegistry.DeleteSkill:output_type -> skillreg.v1.DeleteSkillResponse
+	93,  // 99: skillreg.v1.SkillRegistry.UndeleteSkill:output_type -> skillreg.v1.Skill
+	99,  // 100: skillreg.v1.SkillRegistry.RenameSkill:output_type -> skillreg.v1.RenameSkillResponse
+	100, // 101: skillreg.v1.SkillRegistry.FreeSkillName:output_type -> skillreg.v1.FreeSkillNameResponse
+	93,  // 102: skillreg.v1.SkillRegistry.RollbackSkill:output_type -> skillreg.v1.Skill
+	101, // 103: skillreg.v1.SkillRegistry.PruneSkills:output_type -> skillreg.v1.PruneSkillsResponse
+	102, // 104: skillreg.v1.SkillRegistry.CheckImport:output_type -> skillreg.v1.CheckImportResponse
+	103, // 105: skillreg.v1.SkillRegistry.LeaseImport:output_type -> skillreg.v1.LeaseImportResponse
+	93,  // 106: skillreg.v1.SkillRegistry.SetTag:output_type -> skillreg.v1.Skill
+	93,  // 107: skillreg.v1.SkillRegistry.DeleteTag:output_type -> skillreg.v1.Skill
+	104, // 108: skillreg.v1.SkillRegistry.GetExamples:output_type -> skillreg.v1.Examples
+	104, // 109: skillreg.v1.SkillRegistry.SetExamples:output_type -> skillreg.v1.Examples
+	104, // 110: skillreg.v1.SkillRegistry.AddExamples:output_type -> skillreg.v1.Examples
+	105, // 111: skillreg.v1.SkillRegistry.TestSkill:output_type -> skillreg.v1.TestSkillResponse
+	106, // 112: skillreg.v1.SkillRegistry.TestExamples:output_type -> skillreg.v1.TestExamplesResponse
+	107, // 113: skillreg.v1.SkillRegistry.ListRevisions:output_type -> skillreg.v1.ListRevisionsResponse
+	108, // 114: skillreg.v1.SkillRegistry.GetRevision:output_type -> skillreg.v1.Revision
+	109, // 115: skillreg.v1.SkillRegistry.DiffRevisions:output_type -> skillreg.v1.DiffRevisionsResponse
+	108, // 116: skillreg.v1.SkillRegistry.SetRevisionStatus:output_type -> skillreg.v1.Revision
+	110, // 117: skillreg.v1.SkillRegistry.ListReviews:output_type -> skillreg.v1.ListReviewsResponse
+	108, // 118: skillreg.v1.SkillRegistry.ReviewRevision:output_type -> skillreg.v1.Revision
+	111, // 119: skillreg.v1.SkillRegistry.ReviewRevisions:output_type -> skillreg.v1.ReviewRevisionsResponse
+	108, // 120: skillreg.v1.SkillRegistry.WaiveFinding:output_type -> skillreg.v1.Revision
+	112, // 121: skillreg.v1.SkillRegistry.ListAwaitingCheck:output_type -> skillreg.v1.ListAwaitingCheckResponse
+	113, // 122: skillreg.v1.SkillRegistry.FetchForCheck:output_type -> skillreg.v1.FetchForCheckResponse
+	114, // 123: skillreg.v1.SkillRegistry.ReportCheck:output_type -> skillreg.v1.ReportCheckResponse
+	108, // 124: skillreg.v1.SkillRegistry.PurgeRevision:output_type -> skillreg.v1.Revision
+	115, // 125: skillreg.v1.SkillRegistry.CreateSource:output_type -> skillreg.v1.Source
+	116, // 126: skillreg.v1.SkillRegistry.ListSources:output_type -> skillreg.v1.ListSourcesResponse
+	115, // 127: skillreg.v1.SkillRegistry.GetSource:output_type -> skillreg.v1.Source
+	115, // 128: skillreg.v1.SkillRegistry.UpdateSource:output_type -> skillreg.v1.Source
+	117, // 129: skillreg.v1.SkillRegistry.DeleteSource:output_type -> google.protobuf.Empty
+	115, // 130: skillreg.v1.SkillRegistry.SyncSource:output_type -> skillreg.v1.Source
+	118, // 131: skillreg.v1.SkillRegistry.PutSet:output_type -> skillreg.v1.SetOutcome
+	118, // 132: skillreg.v1.SkillRegistry.EditSet:output_type -> skillreg.v1.SetOutcome
+	118, // 133: skillreg.v1.SkillRegistry.PromoteSet:output_type -> skillreg.v1.SetOutcome
+	118, // 134: skillreg.v1.SkillRegistry.RollbackSet:output_type -> skillreg.v1.SetOutcome
+	117, // 135: skillreg.v1.SkillRegistry.DeleteSet:output_type -> google.protobuf.Empty
+	118, // 136: skillreg.v1.SkillRegistry.ProtectSet:output_type -> skillreg.v1.SetOutcome
+	118, // 137: skillreg.v1.SkillRegistry.ProposeSetDeletion:output_type -> skillreg.v1.SetOutcome
+	118, // 138: skillreg.v1.SkillRegistry.ReviewSet:output_type -> skillreg.v1.SetOutcome
+	119, // 139: skillreg.v1.SkillRegistry.ListSets:output_type -> skillreg.v1.ListSetsResponse
+	120, // 140: skillreg.v1.SkillRegistry.GetSet:output_type -> skillreg.v1.Set
+	121, // 141: skillreg.v1.SkillRegistry.ListSetVersions:output_type -> skillreg.v1.ListSetVersionsResponse
+	122, // 142: skillreg.v1.SkillRegistry.DiffSets:output_type -> skillreg.v1.DiffSetsResponse
+	123, // 143: skillreg.v1.SkillRegistry.GetSetReport:output_type -> skillreg.v1.SetReport
+	124, // 144: skillreg.v1.SkillRegistry.RecallRevision:output_type -> skillreg.v1.RecallRevisionResponse
+	117, // 145: skillreg.v1.SkillRegistry.ReportUse:output_type -> google.protobuf.Empty
+	125, // 146: skillreg.v1.SkillRegistry.ListHolders:output_type -> skillreg.v1.ListHoldersResponse
+	126, // 147: skillreg.v1.SkillRegistry.CheckInstalls:output_type -> skillreg.v1.CheckInstallsResponse
+	127, // 148: skillreg.v1.SkillRegistry.StartLogin:output_type -> skillreg.v1.Login
+	128, // 149: skillreg.v1.SkillRegistry.CheckLogin:output_type -> skillreg.v1.CheckLoginResponse
+	129, // 150: skillreg.v1.SkillRegistry.CreateWebhook:output_type -> skillreg.v1.Webhook
+	130, // 151: skillreg.v1.SkillRegistry.ListWebhooks:output_type -> skillreg.v1.ListWebhooksResponse
+	117, // 152: skillreg.v1.SkillRegistry.DeleteWebhook:output_type -> google.protobuf.Empty
+	131, // 153: skillreg.v1.SkillRegistry.ListDeliveries:output_type -> skillreg.v1.ListDeliveriesResponse
+	132, // 154: skillreg.v1.SkillRegistry.Redeliver:output_type -> skillreg.v1.RedeliverResponse
+	133, // 155: skillreg.v1.SkillRegistry.CreateNamespace:output_type -> skillreg.v1.Namespace
+	134, // 156: skillreg.v1.SkillRegistry.ListNamespaces:output_type -> skillreg.v1.ListNamespacesResponse
+	133, // 157: skillreg.v1.SkillRegistry.GetNamespace:output_type -> skillreg.v1.Namespace
+	133, // 158: skillreg.v1.SkillRegistry.UpdateNamespace:output_type -> skillreg.v1.Namespace
+	117, // 159: skillreg.v1.SkillRegistry.DeleteNamespace:output_type -> google.protobuf.Empty
+	135, // 160: skillreg.v1.SkillRegistry.GetPolicy:output_type -> skillreg.v1.Policy
+	136, // 161: skillreg.v1.SkillRegistry.UpdatePolicy:output_type -> skillreg.v1.UpdatePolicyResponse
+	137, // 162: skillreg.v1.SkillRegistry.GetCaller:output_type -> skillreg.v1.Caller
+	138, // 163: skillreg.v1.SkillRegistry.CreateToken:output_type -> skillreg.v1.CreateTokenResponse
+	139, // 164: skillreg.v1.SkillRegistry.ListTokens:output_type -> skillreg.v1.ListTokensResponse
+	140, // 165: skillreg.v1.SkillRegistry.RevokeToken:output_type -> skillreg.v1.Token
+	141, // 166: skillreg.v1.SkillRegistry.RevokePrincipal:output_type -> skillreg.v1.RevokePrincipalResponse
+	142, // 167: skillreg.v1.SkillRegistry.CreateRoleBinding:output_type -> skillreg.v1.RoleBinding
+	143, // 168: skillreg.v1.SkillRegistry.ListRoleBindings:output_type -> skillreg.v1.ListRoleBindingsResponse
+	117, // 169: skillreg.v1.SkillRegistry.DeleteRoleBinding:output_type -> google.protobuf.Empty
+	144, // 170: skillreg.v1.SkillRegistry.AddSigner:output_type -> skillreg.v1.AddSignerResponse
+	145, // 171: skillreg.v1.SkillRegistry.ListSigners:output_type -> skillreg.v1.ListSignersResponse
+	117, // 172: skillreg.v1.SkillRegistry.RemoveSigner:output_type -> google.protobuf.Empty
+	146, // 173: skillreg.v1.SkillRegistry.ListAuditEvents:output_type -> skillreg.v1.ListAuditEventsResponse
+	147, // 174: skillreg.v1.SkillRegistry.GetUsage:output_type -> skillreg.v1.Usage
+	148, // 175: skillreg.v1.SkillRegistry.ListMissedSearches:output_type -> skillreg.v1.ListMissedSearchesResponse
+	149, // 176: skillreg.v1.SkillRegistry.ListUnusedSkills:output_type -> skillreg.v1.ListUnusedSkillsResponse
+	150, // 177: skillreg.v1.SkillRegistry.ListSimilarSkills:output_type -> skillreg.v1.ListSimilarSkillsResponse
+	89,  // [89:178] is the sub-list for method output_type
+	0,   // [0:89] is the sub-list for method input_type
 	0,   // [0:0] is the sub-list for extension type_name
 	0,   // [0:0] is the sub-list for extension extendee
 	0,   // [0:0] is the sub-list for field type_name
@@ -476,6 +490,7 @@ func file_skillreg_v1_registry_proto_init() {
 	file_skillreg_v1_read_proto_init()
 	file_skillreg_v1_report_proto_init()
 	file_skillreg_v1_sets_proto_init()
+	file_skillreg_v1_signers_proto_init()
 	file_skillreg_v1_skill_proto_init()
 	file_skillreg_v1_sources_proto_init()
 	file_skillreg_v1_suggest_proto_init()

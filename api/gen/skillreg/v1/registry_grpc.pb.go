@@ -101,6 +101,9 @@ const (
 	SkillRegistry_CreateRoleBinding_FullMethodName  = "/skillreg.v1.SkillRegistry/CreateRoleBinding"
 	SkillRegistry_ListRoleBindings_FullMethodName   = "/skillreg.v1.SkillRegistry/ListRoleBindings"
 	SkillRegistry_DeleteRoleBinding_FullMethodName  = "/skillreg.v1.SkillRegistry/DeleteRoleBinding"
+	SkillRegistry_AddSigner_FullMethodName          = "/skillreg.v1.SkillRegistry/AddSigner"
+	SkillRegistry_ListSigners_FullMethodName        = "/skillreg.v1.SkillRegistry/ListSigners"
+	SkillRegistry_RemoveSigner_FullMethodName       = "/skillreg.v1.SkillRegistry/RemoveSigner"
 	SkillRegistry_ListAuditEvents_FullMethodName    = "/skillreg.v1.SkillRegistry/ListAuditEvents"
 	SkillRegistry_GetUsage_FullMethodName           = "/skillreg.v1.SkillRegistry/GetUsage"
 	SkillRegistry_ListMissedSearches_FullMethodName = "/skillreg.v1.SkillRegistry/ListMissedSearches"
@@ -307,6 +310,15 @@ type SkillRegistryClient interface {
 	ListRoleBindings(ctx context.Context, in *ListRoleBindingsRequest, opts ...grpc.CallOption) (*ListRoleBindingsResponse, error)
 	// Removes a role binding. Needs the role maintainer in its namespace.
 	DeleteRoleBinding(ctx context.Context, in *DeleteRoleBindingRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
+	// Trusts a certificate or a public key to sign a namespace's skills, and
+	// releases those that waited only for it. Needs the role maintainer, or an
+	// admin for all namespaces. Adding the very same signer again is no error.
+	AddSigner(ctx context.Context, in *AddSignerRequest, opts ...grpc.CallOption) (*AddSignerResponse, error)
+	// Lists the signers that a namespace trusts.
+	ListSigners(ctx context.Context, in *ListSignersRequest, opts ...grpc.CallOption) (*ListSignersResponse, error)
+	// Stops trusting a signer, and withdraws nothing. Needs the role maintainer,
+	// or an admin for all namespaces.
+	RemoveSigner(ctx context.Context, in *RemoveSignerRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	// Lists changes, newest first. Needs the role auditor.
 	ListAuditEvents(ctx context.Context, in *ListAuditEventsRequest, opts ...grpc.CallOption) (*ListAuditEventsResponse, error)
 	// Counts, by day and by skill, suggestions, appearances in search, uses and installs.
@@ -1137,6 +1149,36 @@ func (c *skillRegistryClient) DeleteRoleBinding(ctx context.Context, in *DeleteR
 	return out, nil
 }
 
+func (c *skillRegistryClient) AddSigner(ctx context.Context, in *AddSignerRequest, opts ...grpc.CallOption) (*AddSignerResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AddSignerResponse)
+	err := c.cc.Invoke(ctx, SkillRegistry_AddSigner_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) ListSigners(ctx context.Context, in *ListSignersRequest, opts ...grpc.CallOption) (*ListSignersResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListSignersResponse)
+	err := c.cc.Invoke(ctx, SkillRegistry_ListSigners_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) RemoveSigner(ctx context.Context, in *RemoveSignerRequest, opts ...grpc.CallOption) (*emptypb.Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(emptypb.Empty)
+	err := c.cc.Invoke(ctx, SkillRegistry_RemoveSigner_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *skillRegistryClient) ListAuditEvents(ctx context.Context, in *ListAuditEventsRequest, opts ...grpc.CallOption) (*ListAuditEventsResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListAuditEventsResponse)
@@ -1386,6 +1428,15 @@ type SkillRegistryServer interface {
 	ListRoleBindings(context.Context, *ListRoleBindingsRequest) (*ListRoleBindingsResponse, error)
 	// Removes a role binding. Needs the role maintainer in its namespace.
 	DeleteRoleBinding(context.Context, *DeleteRoleBindingRequest) (*emptypb.Empty, error)
+	// Trusts a certificate or a public key to sign a namespace's skills, and
+	// releases those that waited only for it. Needs the role maintainer, or an
+	// admin for all namespaces. Adding the very same signer again is no error.
+	AddSigner(context.Context, *AddSignerRequest) (*AddSignerResponse, error)
+	// Lists the signers that a namespace trusts.
+	ListSigners(context.Context, *ListSignersRequest) (*ListSignersResponse, error)
+	// Stops trusting a signer, and withdraws nothing. Needs the role maintainer,
+	// or an admin for all namespaces.
+	RemoveSigner(context.Context, *RemoveSignerRequest) (*emptypb.Empty, error)
 	// Lists changes, newest first. Needs the role auditor.
 	ListAuditEvents(context.Context, *ListAuditEventsRequest) (*ListAuditEventsResponse, error)
 	// Counts, by day and by skill, suggestions, appearances in search, uses and installs.
@@ -1648,6 +1699,15 @@ func (UnimplementedSkillRegistryServer) ListRoleBindings(context.Context, *ListR
 }
 func (UnimplementedSkillRegistryServer) DeleteRoleBinding(context.Context, *DeleteRoleBindingRequest) (*emptypb.Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method DeleteRoleBinding not implemented")
+}
+func (UnimplementedSkillRegistryServer) AddSigner(context.Context, *AddSignerRequest) (*AddSignerResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method AddSigner not implemented")
+}
+func (UnimplementedSkillRegistryServer) ListSigners(context.Context, *ListSignersRequest) (*ListSignersResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListSigners not implemented")
+}
+func (UnimplementedSkillRegistryServer) RemoveSigner(context.Context, *RemoveSignerRequest) (*emptypb.Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method RemoveSigner not implemented")
 }
 func (UnimplementedSkillRegistryServer) ListAuditEvents(context.Context, *ListAuditEventsRequest) (*ListAuditEventsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListAuditEvents not implemented")
@@ -3143,6 +3203,60 @@ func _SkillRegistry_DeleteRoleBinding_Handler(srv interface{}, ctx context.Conte
 	return interceptor(ctx, in, info, handler)
 }
 
+func _SkillRegistry_AddSigner_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AddSignerRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).AddSigner(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_AddSigner_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).AddSigner(ctx, req.(*AddSignerRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_ListSigners_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListSignersRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).ListSigners(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_ListSigners_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).ListSigners(ctx, req.(*ListSignersRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_RemoveSigner_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RemoveSignerRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).RemoveSigner(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_RemoveSigner_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).RemoveSigner(ctx, req.(*RemoveSignerRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _SkillRegistry_ListAuditEvents_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ListAuditEventsRequest)
 	if err := dec(in); err != nil {
@@ -3563,6 +3677,18 @@ var SkillRegistry_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "DeleteRoleBinding",
 			Handler:    _SkillRegistry_DeleteRoleBinding_Handler,
+		},
+		{
+			MethodName: "AddSigner",
+			Handler:    _SkillRegistry_AddSigner_Handler,
+		},
+		{
+			MethodName: "ListSigners",
+			Handler:    _SkillRegistry_ListSigners_Handler,
+		},
+		{
+			MethodName: "RemoveSigner",
+			Handler:    _SkillRegistry_RemoveSigner_Handler,
 		},
 		{
 			MethodName: "ListAuditEvents",

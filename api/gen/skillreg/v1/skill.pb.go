@@ -451,6 +451,8 @@ type Revision struct {
 	Siblings []*Sibling `protobuf:"bytes,22,rep,name=siblings,proto3" json:"siblings,omitempty"`
 	// Set in the review queue, and by GetRevision for those who may see the queue.
 	WaitingChange *WaitingChange `protobuf:"bytes,23,opt,name=waiting_change,json=waitingChange,proto3" json:"waiting_change,omitempty"`
+	// How it is signed. Left out of a load, and once it is purged.
+	Signature *Signature `protobuf:"bytes,25,opt,name=signature,proto3" json:"signature,omitempty"`
 	// The latest verdict of each check that has reported on its files. Left out of a load.
 	Checks        []*Verdict `protobuf:"bytes,30,rep,name=checks,proto3" json:"checks,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -644,6 +646,13 @@ func (x *Revision) GetSiblings() []*Sibling {
 func (x *Revision) GetWaitingChange() *WaitingChange {
 	if x != nil {
 		return x.WaitingChange
+	}
+	return nil
+}
+
+func (x *Revision) GetSignature() *Signature {
+	if x != nil {
+		return x.Signature
 	}
 	return nil
 }
@@ -1598,7 +1607,7 @@ var File_skillreg_v1_skill_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_skill_proto_rawDesc = "" +
 	"\n" +
-	"\x17skillreg/v1/skill.proto\x12\vskillreg.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8c\a\n" +
+	"\x17skillreg/v1/skill.proto\x12\vskillreg.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19skillreg/v1/signers.proto\"\x8c\a\n" +
 	"\x05Skill\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12 \n" +
@@ -1638,7 +1647,7 @@ const file_skillreg_v1_skill_proto_rawDesc = "" +
 	"\x02l2\x18\x02 \x01(\x05R\x02l2\"G\n" +
 	"\vDeprecation\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12 \n" +
-	"\vreplacement\x18\x02 \x01(\tR\vreplacement\"\x9f\b\n" +
+	"\vreplacement\x18\x02 \x01(\tR\vreplacement\"\xd5\b\n" +
 	"\bRevision\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x05R\x06number\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x10\n" +
@@ -1665,7 +1674,8 @@ const file_skillreg_v1_skill_proto_rawDesc = "" +
 	"\aheld_by\x18\x14 \x03(\tR\x06heldBy\x129\n" +
 	"\x06labels\x18\x15 \x03(\v2!.skillreg.v1.Revision.LabelsEntryR\x06labels\x120\n" +
 	"\bsiblings\x18\x16 \x03(\v2\x14.skillreg.v1.SiblingR\bsiblings\x12A\n" +
-	"\x0ewaiting_change\x18\x17 \x01(\v2\x1a.skillreg.v1.WaitingChangeR\rwaitingChange\x12,\n" +
+	"\x0ewaiting_change\x18\x17 \x01(\v2\x1a.skillreg.v1.WaitingChangeR\rwaitingChange\x124\n" +
+	"\tsignature\x18\x19 \x01(\v2\x16.skillreg.v1.SignatureR\tsignature\x12,\n" +
 	"\x06checks\x18\x1e \x03(\v2\x14.skillreg.v1.VerdictR\x06checks\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
@@ -1782,7 +1792,8 @@ var file_skillreg_v1_skill_proto_goTypes = []any{
 	nil,                           // 17: skillreg.v1.Skill.TagsEntry
 	nil,                           // 18: skillreg.v1.Revision.LabelsEntry
 	(*timestamppb.Timestamp)(nil), // 19: google.protobuf.Timestamp
-	(*structpb.Struct)(nil),       // 20: google.protobuf.Struct
+	(*Signature)(nil),             // 20: skillreg.v1.Signature
+	(*structpb.Struct)(nil),       // 21: google.protobuf.Struct
 }
 var file_skillreg_v1_skill_proto_depIdxs = []int32{
 	16, // 0: skillreg.v1.Skill.labels:type_name -> skillreg.v1.Skill.LabelsEntry
@@ -1805,19 +1816,20 @@ var file_skillreg_v1_skill_proto_depIdxs = []int32{
 	18, // 17: skillreg.v1.Revision.labels:type_name -> skillreg.v1.Revision.LabelsEntry
 	8,  // 18: skillreg.v1.Revision.siblings:type_name -> skillreg.v1.Sibling
 	6,  // 19: skillreg.v1.Revision.waiting_change:type_name -> skillreg.v1.WaitingChange
-	5,  // 20: skillreg.v1.Revision.checks:type_name -> skillreg.v1.Verdict
-	19, // 21: skillreg.v1.Verdict.create_time:type_name -> google.protobuf.Timestamp
-	19, // 22: skillreg.v1.WaitingChange.create_time:type_name -> google.protobuf.Timestamp
-	13, // 23: skillreg.v1.Finding.waiver:type_name -> skillreg.v1.Waiver
-	19, // 24: skillreg.v1.Waiver.create_time:type_name -> google.protobuf.Timestamp
-	15, // 25: skillreg.v1.InlineSkill.files:type_name -> skillreg.v1.InlineFile
-	20, // 26: skillreg.v1.InlineSkill.metadata:type_name -> google.protobuf.Struct
-	20, // 27: skillreg.v1.InlineSkill.frontmatter:type_name -> google.protobuf.Struct
-	28, // [28:28] is the sub-list for method output_type
-	28, // [28:28] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	20, // 20: skillreg.v1.Revision.signature:type_name -> skillreg.v1.Signature
+	5,  // 21: skillreg.v1.Revision.checks:type_name -> skillreg.v1.Verdict
+	19, // 22: skillreg.v1.Verdict.create_time:type_name -> google.protobuf.Timestamp
+	19, // 23: skillreg.v1.WaitingChange.create_time:type_name -> google.protobuf.Timestamp
+	13, // 24: skillreg.v1.Finding.waiver:type_name -> skillreg.v1.Waiver
+	19, // 25: skillreg.v1.Waiver.create_time:type_name -> google.protobuf.Timestamp
+	15, // 26: skillreg.v1.InlineSkill.files:type_name -> skillreg.v1.InlineFile
+	21, // 27: skillreg.v1.InlineSkill.metadata:type_name -> google.protobuf.Struct
+	21, // 28: skillreg.v1.InlineSkill.frontmatter:type_name -> google.protobuf.Struct
+	29, // [29:29] is the sub-list for method output_type
+	29, // [29:29] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_skillreg_v1_skill_proto_init() }
@@ -1825,6 +1837,7 @@ func file_skillreg_v1_skill_proto_init() {
 	if File_skillreg_v1_skill_proto != nil {
 		return
 	}
+	file_skillreg_v1_signers_proto_init()
 	file_skillreg_v1_skill_proto_msgTypes[15].OneofWrappers = []any{
 		(*InlineFile_Content)(nil),
 		(*InlineFile_Text)(nil),
