@@ -132,4 +132,7 @@ func (a *app) showNamespace(n *pb.Namespace) {
 		"allowed licences", strings.Join(n.AllowedLicenses, ", "), "required checks", strings.Join(n.RequiredChecks, ", "),
 		"required signer", requiredSigners(n),
 		"your role", strings.Join(n.Roles, ", "), "created", when(n.CreateTime), "etag", n.Etag)
+	for _, w := range n.Warnings {
+		a.notef("note: %s", w.Message)
+	}
 }

@@ -40,6 +40,14 @@ func (p *progress) step() {
 	}
 }
 
+// reach records how far work has got that another process counts.
+func (p *progress) reach(done, total int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.done, p.total = done, max(done, total)
+	p.draw()
+}
+
 func (p *progress) draw() {
 	const width = 30
 	if p.drawn = time.Now(); p.total == 0 {

@@ -107,7 +107,7 @@ admin token of a registryd that you started on this machine.
 		a.reviewCommand(), a.checkCommand(), a.waiveCommand())
 	section("Follow and notify", a.sourceCommand(), a.webhookCommand())
 	section("Release", a.setCommand(), a.historyCommand(), a.diffCommand(), a.tagCommand(), a.rollbackCommand(),
-		a.yankCommand(), a.quarantineCommand(), a.restoreCommand(), a.purgeCommand(), a.holdersCommand())
+		a.yankCommand(), a.quarantineCommand(), a.restoreCommand(), a.purgeCommand(), a.holdersCommand(), a.rescanCommand())
 	section("Curate", a.labelCommand(), a.editCommand(), a.examplesCommand(), a.deprecateCommand(),
 		a.renameCommand(), a.deleteCommand(), a.undeleteCommand(), a.insightCommand())
 	section("Access", a.loginCommand(), a.logoutCommand(), a.gitCredentialCommand(), a.whoamiCommand(),

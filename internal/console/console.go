@@ -22,6 +22,7 @@ import (
 	"github.com/skillreg/skillreg/internal/registry/curate"
 	"github.com/skillreg/skillreg/internal/registry/insight"
 	"github.com/skillreg/skillreg/internal/registry/publish"
+	"github.com/skillreg/skillreg/internal/registry/rescan"
 	"github.com/skillreg/skillreg/internal/registry/review"
 	"github.com/skillreg/skillreg/internal/registry/sets"
 	"github.com/skillreg/skillreg/internal/registry/sources"
@@ -39,6 +40,7 @@ type Config struct {
 	Trials    *trial.Service
 	Audit     *audit.Service
 	Insight   *insight.Service
+	Rescans   *rescan.Service
 	Sets      *sets.Service
 	Sources   *sources.Service
 	Webhooks  *webhooks.Service
@@ -186,6 +188,8 @@ func (c *console) routes() map[string]http.Handler {
 		"GET /ui/namespaces/{namespace}":         c.page(c.namespacePage),
 		"POST /ui/namespaces/{namespace}":        c.action(c.updateNamespace, c.namespacePage),
 		"POST /ui/namespaces/{namespace}/delete": c.action(c.deleteNamespace, c.namespacePage),
+		"GET /ui/namespaces/{namespace}/rescan":  c.page(c.rescanPage),
+		"POST /ui/namespaces/{namespace}/rescan": c.action(c.startRescan, c.rescanPage),
 		"GET /ui/policy":                         c.page(c.policyPage),
 		"POST /ui/policy":                        c.action(c.setPolicy, c.policyPage),
 		"GET /ui/tokens":                         c.page(c.tokensPage),

@@ -135,7 +135,7 @@ func (c *console) updateNamespace(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.redirect(namespaceURL(ns.Name), "The settings are saved.")
+	return r.redirect(namespaceURL(ns.Name), "The settings are saved.", ns.Warnings...)
 }
 
 func (c *console) deleteNamespace(r *request) error {

@@ -26,7 +26,7 @@ func (d *Daemon) openDoors(ctx context.Context) error {
 	if err := native.Mount(ctx, e, native.Config{
 		Access: d.Access, Audit: d.Audit, Catalog: d.Catalog, Publisher: d.Publisher, Reviews: d.Reviews, Curator: d.Curator,
 		Checks: d.Checks,
-		Trials: d.Trials, Insight: d.Insight, Sets: d.sets, Sources: d.sources, Webhooks: d.webhooks,
+		Trials: d.Trials, Insight: d.Insight, Rescans: d.rescans, Sets: d.sets, Sources: d.sources, Webhooks: d.webhooks,
 		EmbedderHost: d.config.embedderHost(),
 	}); err != nil {
 		return err
@@ -58,7 +58,7 @@ func (d *Daemon) forms() console.Forms { return console.Forms{Store: d.store, Lo
 func (d *Daemon) consoleConfig() console.Config {
 	config := console.Config{
 		Access: d.Access, Audit: d.Audit, Catalog: d.Catalog, Publisher: d.Publisher, Reviews: d.Reviews, Curator: d.Curator,
-		Trials: d.Trials, Insight: d.Insight, Sets: d.sets, Sources: d.sources, Webhooks: d.webhooks,
+		Trials: d.Trials, Insight: d.Insight, Rescans: d.rescans, Sets: d.sets, Sources: d.sources, Webhooks: d.webhooks,
 		Forms: d.forms(), Keys: d.Keys, PublicURL: d.config.PublicURL,
 	}
 	if settings := d.config.OIDC; settings.ClientID != "" {

@@ -22,6 +22,7 @@ import (
 	"github.com/skillreg/skillreg/internal/registry/insight"
 	"github.com/skillreg/skillreg/internal/registry/operations"
 	"github.com/skillreg/skillreg/internal/registry/publish"
+	"github.com/skillreg/skillreg/internal/registry/rescan"
 	"github.com/skillreg/skillreg/internal/registry/review"
 	"github.com/skillreg/skillreg/internal/registry/sets"
 	"github.com/skillreg/skillreg/internal/registry/skilltx"
@@ -48,6 +49,7 @@ type services struct {
 	Trials     *trial.Service
 	Operations *operations.Service
 	Insight    *insight.Service
+	rescans    *rescan.Service
 	sets       *sets.Service
 	sources    *sources.Service
 	webhooks   *webhooks.Service
@@ -154,6 +156,7 @@ func (d *Daemon) buildUseCases(pages *page.Tokens, checkSpace func() error) erro
 	d.sets = sets.New(sets.Config{
 		Store: db, Access: d.Access, Pages: pages, Finder: d.finder, Usage: d.usage, Affected: reliance, Log: log,
 	})
+	d.rescans = rescan.New(rescan.Config{Store: db, Access: d.Access, Queues: queues, Writer: writer, Jobs: d.jobs})
 	d.sources = sources.New(sources.Config{
 		Store: db, Access: d.Access, Pages: pages, Publisher: d.Publisher, Jobs: d.jobs, Outbound: d.config.outbound, Secrets: secrets,
 		Limits: d.config.FetchLimits,
@@ -178,7 +181,7 @@ func (d *Daemon) runBackground(ctx context.Context) {
 	work.Go(func() { d.jobs.Every(ctx, sweepInterval, "erase dead tokens", d.Access.Sweep) })
 	work.Go(func() { d.sets.Follow(ctx) })
 	work.Go(func() { d.jobs.Every(ctx, sweepInterval, "erase old deliveries", d.webhooks.Sweep) })
-	work.Go(func() { d.jobs.Run(ctx, d.sources.Job(), d.webhooks.Job()) })
+	work.Go(func() { d.jobs.Run(ctx, d.sources.Job(), d.webhooks.Job(), d.rescans.Job()) })
 	work.Go(func() {
 		d.jobs.UntilDone(ctx, sweepInterval, "work out what earlier revisions can do", d.Curator.DescribeEarlier)
 	})

@@ -12,7 +12,7 @@ import (
 // now demands and it lacks: an allowed licence, a signer, or a verdict of a required check. A signer is the one
 // thing that can turn up later, and its finding then goes.
 func FindingsToday(ns *skill.Namespace, rev *skill.Revision) []skill.Finding {
-	today := skill.Revision{Findings: rev.Findings}
+	today := skill.Revision{Findings: rev.Findings, Status: rev.Status, Reviewer: rev.Reviewer}
 	if rev.Capabilities != nil && !rev.HasFinding(skill.LicenseRule) {
 		if f := LicenseFinding(rev.Capabilities.License, ns); f != nil {
 			today.AddFinding(*f)

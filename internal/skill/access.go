@@ -3,6 +3,7 @@ package skill
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"time"
 )
 
@@ -32,6 +33,17 @@ type Namespace struct {
 	Policy Policy `db:"-"`
 	// Signers are those that it trusts, its own last. They are not stored with it either.
 	Signers []Signer `db:"-"`
+}
+
+// HoldsMoreThan reports whether the namespace's rules could hold a revision that other settings let through.
+func (n *Namespace) HoldsMoreThan(other *Namespace) bool {
+	exceeds := func(a, b []string) bool {
+		return slices.ContainsFunc(a, func(item string) bool { return !slices.Contains(b, item) })
+	}
+	// An empty list of licences or signers allows any.
+	narrows := func(a, b []string) bool { return len(a) > 0 && (len(b) == 0 || exceeds(b, a)) }
+	return exceeds(n.HoldRules, other.HoldRules) || exceeds(n.RequiredChecks, other.RequiredChecks) ||
+		narrows(n.AllowedLicenses, other.AllowedLicenses) || narrows(n.RequiredSigners, other.RequiredSigners)
 }
 
 // ETag changes with every change to the namespace's settings.

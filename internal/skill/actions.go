@@ -7,7 +7,7 @@ func Actions() []string {
 		"finding.waive", "namespace.create", "namespace.delete", "namespace.update", "policy.update", "principal.sign-out", "registry.restore",
 		"revision.alias", "revision.approve", "revision.bar", "revision.delete", "revision.describe", "revision.purge",
 		"revision.quarantine", "revision.reject", "revision.release", "revision.restore", "revision.supersede", "revision.unbar",
-		"revision.undelete", "revision.yank",
+		"revision.undelete", "revision.yank", "revision.rescan", "rescan.fail", "rescan.pass", "rescan.start",
 		"set.add", "set.approve", "set.delete", "set.edit", "set.follow", "set.promote", "set.propose", "set.protect", "set.put",
 		"set.reject", "set.remove", "set.rollback", "set.supersede", "set.unprotect",
 		"signer.add", "signer.remove",

@@ -36,6 +36,8 @@ type Finding struct {
 	// Message says what was found. A credential in it is masked.
 	Message string `json:"message"`
 	Fix     string `json:"fix"`
+	// AfterApproval is true if it came after a reviewer had approved the revision, who so never saw it.
+	AfterApproval bool `json:"afterApproval,omitempty"`
 	// Waiver is set once a maintainer has accepted the finding.
 	Waiver *Waiver `json:"waiver,omitempty"`
 }
@@ -64,7 +66,11 @@ func Numbered(findings []Finding) []Finding {
 
 // AddFinding gives the revision further findings, and numbers them.
 func (r *Revision) AddFinding(findings ...Finding) {
+	had := len(r.Findings)
 	r.Findings = Numbered(slices.Concat(r.Findings, findings))
+	for i := had; i < len(r.Findings); i++ {
+		r.Findings[i].AfterApproval = r.Reviewer != "" && r.Status.Released()
+	}
 }
 
 // DropFindings removes the findings that no longer apply. A waived one stays, as the record of its waiver.

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/skillreg/skillreg/internal/skill"
 )
 
 // blobBatchBytes bounds one insert, since the driver copies what it sends.
@@ -14,6 +16,19 @@ const blobBatchBytes = 4 << 20
 // Blob returns the bytes with that hash.
 func (q *Queries) Blob(ctx context.Context, sha256 string) ([]byte, error) {
 	return one(ctx, q, pgx.RowTo[[]byte], `SELECT content FROM blobs WHERE sha256 = $1`, sha256)
+}
+
+// Files returns the author's files of a revision.
+func (q *Queries) Files(ctx context.Context, m skill.Manifest) ([]skill.File, error) {
+	files := make([]skill.File, len(m.Files))
+	for i, f := range m.Files {
+		content, err := q.Blob(ctx, f.SHA256)
+		if err != nil {
+			return nil, err
+		}
+		files[i] = skill.File{Path: f.Path, Content: content, Executable: f.Executable}
+	}
+	return files, nil
 }
 
 // putBlobs stores the blobs that are not yet stored, keeps the others from

@@ -17,7 +17,7 @@ func namespaceMessage(ns access.Namespace) *pb.Namespace {
 	return &pb.Namespace{
 		Name: ns.Name, Description: ns.Description, Public: ns.Public, RequireReview: ns.RequireReview, Includes: ns.Included,
 		HoldRules: ns.HoldRules, AllowedLicenses: ns.AllowedLicenses, RecordAccess: ns.RecordAccess, RequiredChecks: ns.RequiredChecks,
-		RequiredSigners: ns.RequiredSigners, UnknownSigners: ns.UnknownSigners(),
+		RequiredSigners: ns.RequiredSigners, UnknownSigners: ns.UnknownSigners(), Warnings: each(ns.Warnings, warningMessage),
 		Role: cmp.Or(roles...), Roles: roles, Etag: ns.ETag(), CreateTime: timeMessage(&ns.CreatedAt),
 	}
 }

@@ -25,6 +25,7 @@ import (
 	"github.com/skillreg/skillreg/internal/registry/curate"
 	"github.com/skillreg/skillreg/internal/registry/insight"
 	"github.com/skillreg/skillreg/internal/registry/publish"
+	"github.com/skillreg/skillreg/internal/registry/rescan"
 	"github.com/skillreg/skillreg/internal/registry/review"
 	"github.com/skillreg/skillreg/internal/registry/sets"
 	"github.com/skillreg/skillreg/internal/registry/sources"
@@ -43,6 +44,7 @@ type Config struct {
 	Trials    *trial.Service
 	Audit     *audit.Service
 	Insight   *insight.Service
+	Rescans   *rescan.Service
 	Sets      *sets.Service
 	Sources   *sources.Service
 	Webhooks  *webhooks.Service

@@ -94,6 +94,17 @@ func (a *Service) ConfigureAs(ctx context.Context, c Caller, namespace string, r
 	})
 }
 
+// ConfigureOneOrAll is [Service.Configure] that also takes "-", for a change to the registry as a
+// whole. That needs an admin, and apply is given no namespace.
+func (a *Service) ConfigureOneOrAll(ctx context.Context, c Caller, namespace string, apply Configuration) error {
+	if namespace != skill.AllNamespaces {
+		return a.Configure(ctx, c, namespace, apply)
+	}
+	return a.change(ctx, c, (*Viewer).requireAdmin, func(v *Viewer, q *store.Queries) ([]skill.AuditEvent, error) {
+		return apply(v, nil, q)
+	})
+}
+
 // lockAs takes the access lock, and returns the caller as it stands under it.
 func (a *Service) lockAs(ctx context.Context, q *store.Queries, v *Viewer, c Caller) (*Viewer, error) {
 	if err := q.LockAccess(ctx); err != nil {

@@ -28,6 +28,8 @@ type Namespace struct {
 	// Included names those of its includes that the caller may read.
 	Included []string
 	Role     skill.Roles
+	// Warnings are about the change that has just been made, if any.
+	Warnings []skill.Warning
 }
 
 // NamespaceEdit is a change to a namespace's settings. A nil field changes nothing.
@@ -142,6 +144,11 @@ func (a *Service) UpdateNamespace(ctx context.Context, c Caller, name, etag stri
 		ns.Signers = current.Signers
 		if updated = v.describeNamespace(ns); current.RecordAccess && !updated.RecordAccess {
 			err = q.EraseHoldingsOf(ctx, ns.ID)
+		}
+		if updated.HoldsMoreThan(v.byName[name]) {
+			updated.Warnings = []skill.Warning{{
+				Code: "still-served", Message: "stored skills are unaffected until you run: skillctl rescan -n " + name,
+			}}
 		}
 		return []skill.AuditEvent{v.AuditEvent("namespace.update", ns, details...)}, err
 	})

@@ -35,12 +35,8 @@ func (sv *Service) describe(ctx context.Context, revisionID int64) error {
 		return err
 	}
 	pkg := &skill.Package{Frontmatter: m.Revision.Frontmatter, Instructions: m.Instructions}
-	for _, f := range m.Manifest.Files {
-		content, err := sv.store.Blob(ctx, f.SHA256)
-		if err != nil {
-			return err
-		}
-		pkg.Files = append(pkg.Files, skill.File{Path: f.Path, Content: content, Executable: f.Executable})
+	if pkg.Files, err = sv.store.Files(ctx, m.Manifest); err != nil {
+		return err
 	}
 	if m.Revision.Signature.Unread() {
 		if err := sv.store.SetSignature(ctx, m.Revision, signature.Read(pkg.Files)); err != nil {

@@ -44,6 +44,7 @@ var phrases = map[string]string{
 	"skill.publish": "published", "skill.propose": "asks for review of", "revision.approve": "approved", "revision.reject": "rejected",
 	"revision.quarantine": "quarantined", "revision.yank": "yanked", "skill.delete": "deleted", "skill.prune": "deprecated",
 	"check.passed": "reports a passed check of", "check.failed": "reports a failed check of",
+	"rescan.pass": "found nothing new in a rescan", "rescan.fail": "found served revisions that fail today's rules",
 	"source.sync": "synced", "source.fail": "could not sync",
 	"set.propose": "asks for review of a change to a set", "set.approve": "approved a change to a set",
 	"set.reject": "rejected a change to a set",
@@ -75,6 +76,9 @@ func bodyOf(e skill.AuditEvent, publicURL string) []byte {
 	}
 	if publicURL != "" && e.Action == "set.propose" {
 		line += fmt.Sprintf(" %s/ui/namespaces/%s/sets/%s", publicURL, e.Namespace, url.PathEscape(details["set"]))
+	}
+	if publicURL != "" && e.Action == "rescan.fail" {
+		line += fmt.Sprintf(" %s/ui/namespaces/%s/rescan", publicURL, e.Namespace)
 	}
 	body, _ := json.Marshal(message{ // Strings and numbers always marshal.
 		Type: e.Action, Timestamp: e.Time.UTC(), Text: line,

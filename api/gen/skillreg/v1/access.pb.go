@@ -63,8 +63,10 @@ type Namespace struct {
 	RequiredSigners []string `protobuf:"bytes,15,rep,name=required_signers,json=requiredSigners,proto3" json:"required_signers,omitempty"`
 	// Those of the required signers that have not been added.
 	UnknownSigners []string `protobuf:"bytes,16,rep,name=unknown_signers,json=unknownSigners,proto3" json:"unknown_signers,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// What the caller of UpdateNamespace should know of the change.
+	Warnings      []*Warning `protobuf:"bytes,17,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Namespace) Reset() {
@@ -198,6 +200,13 @@ func (x *Namespace) GetRequiredSigners() []string {
 func (x *Namespace) GetUnknownSigners() []string {
 	if x != nil {
 		return x.UnknownSigners
+	}
+	return nil
+}
+
+func (x *Namespace) GetWarnings() []*Warning {
+	if x != nil {
+		return x.Warnings
 	}
 	return nil
 }
@@ -2213,7 +2222,7 @@ var File_skillreg_v1_access_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\n" +
-	"\x18skillreg/v1/access.proto\x12\vskillreg.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17skillreg/v1/skill.proto\"\x83\x04\n" +
+	"\x18skillreg/v1/access.proto\x12\vskillreg.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17skillreg/v1/skill.proto\"\xb5\x04\n" +
 	"\tNamespace\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x16\n" +
@@ -2232,7 +2241,8 @@ const file_skillreg_v1_access_proto_rawDesc = "" +
 	"\x0frequired_checks\x18\f \x03(\tR\x0erequiredChecks\x12\x14\n" +
 	"\x05roles\x18\x0e \x03(\tR\x05roles\x12)\n" +
 	"\x10required_signers\x18\x0f \x03(\tR\x0frequiredSigners\x12'\n" +
-	"\x0funknown_signers\x18\x10 \x03(\tR\x0eunknownSigners\"\xec\x02\n" +
+	"\x0funknown_signers\x18\x10 \x03(\tR\x0eunknownSigners\x120\n" +
+	"\bwarnings\x18\x11 \x03(\v2\x14.skillreg.v1.WarningR\bwarnings\"\xec\x02\n" +
 	"\x16CreateNamespaceRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x16\n" +
@@ -2458,39 +2468,40 @@ var file_skillreg_v1_access_proto_goTypes = []any{
 }
 var file_skillreg_v1_access_proto_depIdxs = []int32{
 	31, // 0: skillreg.v1.Namespace.create_time:type_name -> google.protobuf.Timestamp
-	0,  // 1: skillreg.v1.ListNamespacesResponse.namespaces:type_name -> skillreg.v1.Namespace
-	6,  // 2: skillreg.v1.UpdateNamespaceRequest.includes:type_name -> skillreg.v1.Names
-	6,  // 3: skillreg.v1.UpdateNamespaceRequest.hold_rules:type_name -> skillreg.v1.Names
-	6,  // 4: skillreg.v1.UpdateNamespaceRequest.allowed_licenses:type_name -> skillreg.v1.Names
-	6,  // 5: skillreg.v1.UpdateNamespaceRequest.required_checks:type_name -> skillreg.v1.Names
-	6,  // 6: skillreg.v1.UpdateNamespaceRequest.required_signers:type_name -> skillreg.v1.Names
-	8,  // 7: skillreg.v1.Token.grants:type_name -> skillreg.v1.Grant
-	31, // 8: skillreg.v1.Token.create_time:type_name -> google.protobuf.Timestamp
-	31, // 9: skillreg.v1.Token.expire_time:type_name -> google.protobuf.Timestamp
-	31, // 10: skillreg.v1.Token.revoke_time:type_name -> google.protobuf.Timestamp
-	8,  // 11: skillreg.v1.CreateTokenRequest.grants:type_name -> skillreg.v1.Grant
-	31, // 12: skillreg.v1.CreateTokenRequest.expire_time:type_name -> google.protobuf.Timestamp
-	9,  // 13: skillreg.v1.CreateTokenResponse.token:type_name -> skillreg.v1.Token
-	9,  // 14: skillreg.v1.ListTokensResponse.tokens:type_name -> skillreg.v1.Token
-	9,  // 15: skillreg.v1.RevokePrincipalResponse.revoked:type_name -> skillreg.v1.Token
-	17, // 16: skillreg.v1.RevokePrincipalResponse.integrations:type_name -> skillreg.v1.Integration
-	9,  // 17: skillreg.v1.RevokePrincipalResponse.made_tokens:type_name -> skillreg.v1.Token
-	32, // 18: skillreg.v1.RevokePrincipalResponse.warnings:type_name -> skillreg.v1.Warning
-	28, // 19: skillreg.v1.RoleBinding.claims:type_name -> skillreg.v1.RoleBinding.ClaimsEntry
-	31, // 20: skillreg.v1.RoleBinding.create_time:type_name -> google.protobuf.Timestamp
-	29, // 21: skillreg.v1.CreateRoleBindingRequest.claims:type_name -> skillreg.v1.CreateRoleBindingRequest.ClaimsEntry
-	18, // 22: skillreg.v1.ListRoleBindingsResponse.role_bindings:type_name -> skillreg.v1.RoleBinding
-	8,  // 23: skillreg.v1.Caller.grants:type_name -> skillreg.v1.Grant
-	31, // 24: skillreg.v1.AuditEvent.time:type_name -> google.protobuf.Timestamp
-	30, // 25: skillreg.v1.AuditEvent.details:type_name -> skillreg.v1.AuditEvent.DetailsEntry
-	31, // 26: skillreg.v1.ListAuditEventsRequest.since:type_name -> google.protobuf.Timestamp
-	31, // 27: skillreg.v1.ListAuditEventsRequest.until:type_name -> google.protobuf.Timestamp
-	25, // 28: skillreg.v1.ListAuditEventsResponse.events:type_name -> skillreg.v1.AuditEvent
-	29, // [29:29] is the sub-list for method output_type
-	29, // [29:29] is the sub-list for method input_type
-	29, // [29:29] is the sub-list for extension type_name
-	29, // [29:29] is the sub-list for extension extendee
-	0,  // [0:29] is the sub-list for field type_name
+	32, // 1: skillreg.v1.Namespace.warnings:type_name -> skillreg.v1.Warning
+	0,  // 2: skillreg.v1.ListNamespacesResponse.namespaces:type_name -> skillreg.v1.Namespace
+	6,  // 3: skillreg.v1.UpdateNamespaceRequest.includes:type_name -> skillreg.v1.Names
+	6,  // 4: skillreg.v1.UpdateNamespaceRequest.hold_rules:type_name -> skillreg.v1.Names
+	6,  // 5: skillreg.v1.UpdateNamespaceRequest.allowed_licenses:type_name -> skillreg.v1.Names
+	6,  // 6: skillreg.v1.UpdateNamespaceRequest.required_checks:type_name -> skillreg.v1.Names
+	6,  // 7: skillreg.v1.UpdateNamespaceRequest.required_signers:type_name -> skillreg.v1.Names
+	8,  // 8: skillreg.v1.Token.grants:type_name -> skillreg.v1.Grant
+	31, // 9: skillreg.v1.Token.create_time:type_name -> google.protobuf.Timestamp
+	31, // 10: skillreg.v1.Token.expire_time:type_name -> google.protobuf.Timestamp
+	31, // 11: skillreg.v1.Token.revoke_time:type_name -> google.protobuf.Timestamp
+	8,  // 12: skillreg.v1.CreateTokenRequest.grants:type_name -> skillreg.v1.Grant
+	31, // 13: skillreg.v1.CreateTokenRequest.expire_time:type_name -> google.protobuf.Timestamp
+	9,  // 14: skillreg.v1.CreateTokenResponse.token:type_name -> skillreg.v1.Token
+	9,  // 15: skillreg.v1.ListTokensResponse.tokens:type_name -> skillreg.v1.Token
+	9,  // 16: skillreg.v1.RevokePrincipalResponse.revoked:type_name -> skillreg.v1.Token
+	17, // 17: skillreg.v1.RevokePrincipalResponse.integrations:type_name -> skillreg.v1.Integration
+	9,  // 18: skillreg.v1.RevokePrincipalResponse.made_tokens:type_name -> skillreg.v1.Token
+	32, // 19: skillreg.v1.RevokePrincipalResponse.warnings:type_name -> skillreg.v1.Warning
+	28, // 20: skillreg.v1.RoleBinding.claims:type_name -> skillreg.v1.RoleBinding.ClaimsEntry
+	31, // 21: skillreg.v1.RoleBinding.create_time:type_name -> google.protobuf.Timestamp
+	29, // 22: skillreg.v1.CreateRoleBindingRequest.claims:type_name -> skillreg.v1.CreateRoleBindingRequest.ClaimsEntry
+	18, // 23: skillreg.v1.ListRoleBindingsResponse.role_bindings:type_name -> skillreg.v1.RoleBinding
+	8,  // 24: skillreg.v1.Caller.grants:type_name -> skillreg.v1.Grant
+	31, // 25: skillreg.v1.AuditEvent.time:type_name -> google.protobuf.Timestamp
+	30, // 26: skillreg.v1.AuditEvent.details:type_name -> skillreg.v1.AuditEvent.DetailsEntry
+	31, // 27: skillreg.v1.ListAuditEventsRequest.since:type_name -> google.protobuf.Timestamp
+	31, // 28: skillreg.v1.ListAuditEventsRequest.until:type_name -> google.protobuf.Timestamp
+	25, // 29: skillreg.v1.ListAuditEventsResponse.events:type_name -> skillreg.v1.AuditEvent
+	30, // [30:30] is the sub-list for method output_type
+	30, // [30:30] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_skillreg_v1_access_proto_init() }

@@ -26,7 +26,7 @@ var File_skillreg_v1_registry_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_registry_proto_rawDesc = "" +
 	"\n" +
-	"\x1askillreg/v1/registry.proto\x12\vskillreg.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x18skillreg/v1/access.proto\x1a\x17skillreg/v1/check.proto\x1a\x1askillreg/v1/examples.proto\x1a\x19skillreg/v1/insight.proto\x1a\x1askillreg/v1/machines.proto\x1a\x19skillreg/v1/options.proto\x1a\x18skillreg/v1/policy.proto\x1a\x16skillreg/v1/read.proto\x1a\x18skillreg/v1/report.proto\x1a\x16skillreg/v1/sets.proto\x1a\x19skillreg/v1/signers.proto\x1a\x17skillreg/v1/skill.proto\x1a\x19skillreg/v1/sources.proto\x1a\x19skillreg/v1/suggest.proto\x1a\x1askillreg/v1/webhooks.proto\x1a\x17skillreg/v1/write.proto2\xf0a\n" +
+	"\x1askillreg/v1/registry.proto\x12\vskillreg.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x18skillreg/v1/access.proto\x1a\x17skillreg/v1/check.proto\x1a\x1askillreg/v1/examples.proto\x1a\x19skillreg/v1/insight.proto\x1a\x1askillreg/v1/machines.proto\x1a\x19skillreg/v1/options.proto\x1a\x18skillreg/v1/policy.proto\x1a\x16skillreg/v1/read.proto\x1a\x18skillreg/v1/report.proto\x1a\x18skillreg/v1/rescan.proto\x1a\x16skillreg/v1/sets.proto\x1a\x19skillreg/v1/signers.proto\x1a\x17skillreg/v1/skill.proto\x1a\x19skillreg/v1/sources.proto\x1a\x19skillreg/v1/suggest.proto\x1a\x1askillreg/v1/webhooks.proto\x1a\x17skillreg/v1/write.proto2\xe2c\n" +
 	"\rSkillRegistry\x12\xce\x01\n" +
 	"\fPublishSkill\x12 .skillreg.v1.PublishSkillRequest\x1a!.skillreg.v1.PublishSkillResponse\"y\xa8\xa0&\x02\xb0\xa0&\x02\x82\xd3\xe4\x93\x02k:\x01*Z7:\aarchive\",/api/v1/namespaces/{namespace}/skills:upload\"-/api/v1/namespaces/{namespace}/skills:publish\x12\xc4\x01\n" +
 	"\fSearchSkills\x12 .skillreg.v1.SearchSkillsRequest\x1a!.skillreg.v1.SearchSkillsResponse\"o\xa8\xa0&\x01\xb0\xa0&\x01\x82\xd3\xe4\x93\x02aZ1:\x01*\",/api/v1/namespaces/{namespace}/skills:search\x12,/api/v1/namespaces/{namespace}/skills:search\x12\x98\x01\n" +
@@ -63,7 +63,9 @@ const file_skillreg_v1_registry_proto_rawDesc = "" +
 	"\fWaiveFinding\x12 .skillreg.v1.WaiveFindingRequest\x1a\x15.skillreg.v1.Revision\"V\xa8\xa0&\x04\x82\xd3\xe4\x93\x02L:\x01*\"G/api/v1/namespaces/{namespace}/skills/{name}/revisions/{revision}:waive\x12\xa7\x01\n" +
 	"\x11ListAwaitingCheck\x12%.skillreg.v1.ListAwaitingCheckRequest\x1a&.skillreg.v1.ListAwaitingCheckResponse\"C\xa8\xa0&\x04\x82\xd3\xe4\x93\x029\x127/api/v1/namespaces/{namespace}/checks/{check}/revisions\x12\xb4\x01\n" +
 	"\rFetchForCheck\x12!.skillreg.v1.FetchForCheckRequest\x1a\".skillreg.v1.FetchForCheckResponse\"\\\xa8\xa0&\x04\x82\xd3\xe4\x93\x02R\x12P/api/v1/namespaces/{namespace}/checks/{check}/skills/{name}/revisions/{revision}\x12\xbc\x01\n" +
-	"\vReportCheck\x12\x1f.skillreg.v1.ReportCheckRequest\x1a .skillreg.v1.ReportCheckResponse\"j\xa8\xa0&\x04\xb0\xa0&\x02\x82\xd3\xe4\x93\x02\\:\x01*\"W/api/v1/namespaces/{namespace}/checks/{check}/skills/{name}/revisions/{revision}:report\x12\xa1\x01\n" +
+	"\vReportCheck\x12\x1f.skillreg.v1.ReportCheckRequest\x1a .skillreg.v1.ReportCheckResponse\"j\xa8\xa0&\x04\xb0\xa0&\x02\x82\xd3\xe4\x93\x02\\:\x01*\"W/api/v1/namespaces/{namespace}/checks/{check}/skills/{name}/revisions/{revision}:report\x12|\n" +
+	"\vStartRescan\x12\x1f.skillreg.v1.StartRescanRequest\x1a\x16.google.protobuf.Empty\"4\xa8\xa0&\x04\x82\xd3\xe4\x93\x02*:\x01*\"%/api/v1/namespaces/{namespace}/rescan\x12r\n" +
+	"\tGetRescan\x12\x1d.skillreg.v1.GetRescanRequest\x1a\x13.skillreg.v1.Rescan\"1\xa8\xa0&\x04\x82\xd3\xe4\x93\x02'\x12%/api/v1/namespaces/{namespace}/rescan\x12\xa1\x01\n" +
 	"\rPurgeRevision\x12!.skillreg.v1.PurgeRevisionRequest\x1a\x15.skillreg.v1.Revision\"V\xa8\xa0&\x03\x82\xd3\xe4\x93\x02L:\x01*\"G/api/v1/namespaces/{namespace}/skills/{name}/revisions/{revision}:purge\x12|\n" +
 	"\fCreateSource\x12 .skillreg.v1.CreateSourceRequest\x1a\x13.skillreg.v1.Source\"5\xa8\xa0&\a\x82\xd3\xe4\x93\x02+:\x01*\"&/api/v1/namespaces/{namespace}/sources\x12\x84\x01\n" +
 	"\vListSources\x12\x1f.skillreg.v1.ListSourcesRequest\x1a .skillreg.v1.ListSourcesResponse\"2\xa8\xa0&\a\x82\xd3\xe4\x93\x02(\x12&/api/v1/namespaces/{namespace}/sources\x12z\n" +
@@ -172,122 +174,125 @@ var file_skillreg_v1_registry_proto_goTypes = []any{
 	(*ListAwaitingCheckRequest)(nil),   // 32: skillreg.v1.ListAwaitingCheckRequest
 	(*FetchForCheckRequest)(nil),       // 33: skillreg.v1.FetchForCheckRequest
 	(*ReportCheckRequest)(nil),         // 34: skillreg.v1.ReportCheckRequest
-	(*PurgeRevisionRequest)(nil),       // 35: skillreg.v1.PurgeRevisionRequest
-	(*CreateSourceRequest)(nil),        // 36: skillreg.v1.CreateSourceRequest
-	(*ListSourcesRequest)(nil),         // 37: skillreg.v1.ListSourcesRequest
-	(*GetSourceRequest)(nil),           // 38: skillreg.v1.GetSourceRequest
-	(*UpdateSourceRequest)(nil),        // 39: skillreg.v1.UpdateSourceRequest
-	(*DeleteSourceRequest)(nil),        // 40: skillreg.v1.DeleteSourceRequest
-	(*SyncSourceRequest)(nil),          // 41: skillreg.v1.SyncSourceRequest
-	(*PutSetRequest)(nil),              // 42: skillreg.v1.PutSetRequest
-	(*EditSetRequest)(nil),             // 43: skillreg.v1.EditSetRequest
-	(*PromoteSetRequest)(nil),          // 44: skillreg.v1.PromoteSetRequest
-	(*RollbackSetRequest)(nil),         // 45: skillreg.v1.RollbackSetRequest
-	(*DeleteSetRequest)(nil),           // 46: skillreg.v1.DeleteSetRequest
-	(*ProtectSetRequest)(nil),          // 47: skillreg.v1.ProtectSetRequest
-	(*ProposeSetDeletionRequest)(nil),  // 48: skillreg.v1.ProposeSetDeletionRequest
-	(*ReviewSetRequest)(nil),           // 49: skillreg.v1.ReviewSetRequest
-	(*ListSetsRequest)(nil),            // 50: skillreg.v1.ListSetsRequest
-	(*GetSetRequest)(nil),              // 51: skillreg.v1.GetSetRequest
-	(*ListSetVersionsRequest)(nil),     // 52: skillreg.v1.ListSetVersionsRequest
-	(*DiffSetsRequest)(nil),            // 53: skillreg.v1.DiffSetsRequest
-	(*GetSetReportRequest)(nil),        // 54: skillreg.v1.GetSetReportRequest
-	(*RecallRevisionRequest)(nil),      // 55: skillreg.v1.RecallRevisionRequest
-	(*ReportUseRequest)(nil),           // 56: skillreg.v1.ReportUseRequest
-	(*ListHoldersRequest)(nil),         // 57: skillreg.v1.ListHoldersRequest
-	(*CheckInstallsRequest)(nil),       // 58: skillreg.v1.CheckInstallsRequest
-	(*StartLoginRequest)(nil),          // 59: skillreg.v1.StartLoginRequest
-	(*CheckLoginRequest)(nil),          // 60: skillreg.v1.CheckLoginRequest
-	(*CreateWebhookRequest)(nil),       // 61: skillreg.v1.CreateWebhookRequest
-	(*ListWebhooksRequest)(nil),        // 62: skillreg.v1.ListWebhooksRequest
-	(*DeleteWebhookRequest)(nil),       // 63: skillreg.v1.DeleteWebhookRequest
-	(*ListDeliveriesRequest)(nil),      // 64: skillreg.v1.ListDeliveriesRequest
-	(*RedeliverRequest)(nil),           // 65: skillreg.v1.RedeliverRequest
-	(*CreateNamespaceRequest)(nil),     // 66: skillreg.v1.CreateNamespaceRequest
-	(*ListNamespacesRequest)(nil),      // 67: skillreg.v1.ListNamespacesRequest
-	(*GetNamespaceRequest)(nil),        // 68: skillreg.v1.GetNamespaceRequest
-	(*UpdateNamespaceRequest)(nil),     // 69: skillreg.v1.UpdateNamespaceRequest
-	(*DeleteNamespaceRequest)(nil),     // 70: skillreg.v1.DeleteNamespaceRequest
-	(*GetPolicyRequest)(nil),           // 71: skillreg.v1.GetPolicyRequest
-	(*UpdatePolicyRequest)(nil),        // 72: skillreg.v1.UpdatePolicyRequest
-	(*GetCallerRequest)(nil),           // 73: skillreg.v1.GetCallerRequest
-	(*CreateTokenRequest)(nil),         // 74: skillreg.v1.CreateTokenRequest
-	(*ListTokensRequest)(nil),          // 75: skillreg.v1.ListTokensRequest
-	(*RevokeTokenRequest)(nil),         // 76: skillreg.v1.RevokeTokenRequest
-	(*RevokePrincipalRequest)(nil),     // 77: skillreg.v1.RevokePrincipalRequest
-	(*CreateRoleBindingRequest)(nil),   // 78: skillreg.v1.CreateRoleBindingRequest
-	(*ListRoleBindingsRequest)(nil),    // 79: skillreg.v1.ListRoleBindingsRequest
-	(*DeleteRoleBindingRequest)(nil),   // 80: skillreg.v1.DeleteRoleBindingRequest
-	(*AddSignerRequest)(nil),           // 81: skillreg.v1.AddSignerRequest
-	(*ListSignersRequest)(nil),         // 82: skillreg.v1.ListSignersRequest
-	(*RemoveSignerRequest)(nil),        // 83: skillreg.v1.RemoveSignerRequest
-	(*ListAuditEventsRequest)(nil),     // 84: skillreg.v1.ListAuditEventsRequest
-	(*GetUsageRequest)(nil),            // 85: skillreg.v1.GetUsageRequest
-	(*ListMissedSearchesRequest)(nil),  // 86: skillreg.v1.ListMissedSearchesRequest
-	(*ListUnusedSkillsRequest)(nil),    // 87: skillreg.v1.ListUnusedSkillsRequest
-	(*ListSimilarSkillsRequest)(nil),   // 88: skillreg.v1.ListSimilarSkillsRequest
-	(*PublishSkillResponse)(nil),       // 89: skillreg.v1.PublishSkillResponse
-	(*SearchSkillsResponse)(nil),       // 90: skillreg.v1.SearchSkillsResponse
-	(*SuggestSkillsResponse)(nil),      // 91: skillreg.v1.SuggestSkillsResponse
-	(*ListSkillsResponse)(nil),         // 92: skillreg.v1.ListSkillsResponse
-	(*Skill)(nil),                      // 93: skillreg.v1.Skill
-	(*LoadSkillResponse)(nil),          // 94: skillreg.v1.LoadSkillResponse
-	(*LoadSkillResourceResponse)(nil),  // 95: skillreg.v1.LoadSkillResourceResponse
-	(*DownloadSkillResponse)(nil),      // 96: skillreg.v1.DownloadSkillResponse
-	(*UpdateSkillResponse)(nil),        // 97: skillreg.v1.UpdateSkillResponse
-	(*DeleteSkillResponse)(nil),        // 98: skillreg.v1.DeleteSkillResponse
-	(*RenameSkillResponse)(nil),        // 99: skillreg.v1.RenameSkillResponse
-	(*FreeSkillNameResponse)(nil),      // 100: skillreg.v1.FreeSkillNameResponse
-	(*PruneSkillsResponse)(nil),        // 101: skillreg.v1.PruneSkillsResponse
-	(*CheckImportResponse)(nil),        // 102: skillreg.v1.CheckImportResponse
-	(*LeaseImportResponse)(nil),        // 103: skillreg.v1.LeaseImportResponse
-	(*Examples)(nil),                   // 104: skillreg.v1.Examples
-	(*TestSkillResponse)(nil),          // 105: skillreg.v1.TestSkillResponse
-	(*TestExamplesResponse)(nil),       // 106: skillreg.v1.TestExamplesResponse
-	(*ListRevisionsResponse)(nil),      // 107: skillreg.v1.ListRevisionsResponse
-	(*Revision)(nil),                   // 108: skillreg.v1.Revision
-	(*DiffRevisionsResponse)(nil),      // 109: skillreg.v1.DiffRevisionsResponse
-	(*ListReviewsResponse)(nil),        // 110: skillreg.v1.ListReviewsResponse
-	(*ReviewRevisionsResponse)(nil),    // 111: skillreg.v1.ReviewRevisionsResponse
-	(*ListAwaitingCheckResponse)(nil),  // 112: skillreg.v1.ListAwaitingCheckResponse
-	(*FetchForCheckResponse)(nil),      // 113: skillreg.v1.FetchForCheckResponse
-	(*ReportCheckResponse)(nil),        // 114: skillreg.v1.ReportCheckResponse
-	(*Source)(nil),                     // 115: skillreg.v1.Source
-	(*ListSourcesResponse)(nil),        // 116: skillreg.v1.ListSourcesResponse
+	(*StartRescanRequest)(nil),         // 35: skillreg.v1.StartRescanRequest
+	(*GetRescanRequest)(nil),           // 36: skillreg.v1.GetRescanRequest
+	(*PurgeRevisionRequest)(nil),       // 37: skillreg.v1.PurgeRevisionRequest
+	(*CreateSourceRequest)(nil),        // 38: skillreg.v1.CreateSourceRequest
+	(*ListSourcesRequest)(nil),         // 39: skillreg.v1.ListSourcesRequest
+	(*GetSourceRequest)(nil),           // 40: skillreg.v1.GetSourceRequest
+	(*UpdateSourceRequest)(nil),        // 41: skillreg.v1.UpdateSourceRequest
+	(*DeleteSourceRequest)(nil),        // 42: skillreg.v1.DeleteSourceRequest
+	(*SyncSourceRequest)(nil),          // 43: skillreg.v1.SyncSourceRequest
+	(*PutSetRequest)(nil),              // 44: skillreg.v1.PutSetRequest
+	(*EditSetRequest)(nil),             // 45: skillreg.v1.EditSetRequest
+	(*PromoteSetRequest)(nil),          // 46: skillreg.v1.PromoteSetRequest
+	(*RollbackSetRequest)(nil),         // 47: skillreg.v1.RollbackSetRequest
+	(*DeleteSetRequest)(nil),           // 48: skillreg.v1.DeleteSetRequest
+	(*ProtectSetRequest)(nil),          // 49: skillreg.v1.ProtectSetRequest
+	(*ProposeSetDeletionRequest)(nil),  // 50: skillreg.v1.ProposeSetDeletionRequest
+	(*ReviewSetRequest)(nil),           // 51: skillreg.v1.ReviewSetRequest
+	(*ListSetsRequest)(nil),            // 52: skillreg.v1.ListSetsRequest
+	(*GetSetRequest)(nil),              // 53: skillreg.v1.GetSetRequest
+	(*ListSetVersionsRequest)(nil),     // 54: skillreg.v1.ListSetVersionsRequest
+	(*DiffSetsRequest)(nil),            // 55: skillreg.v1.DiffSetsRequest
+	(*GetSetReportRequest)(nil),        // 56: skillreg.v1.GetSetReportRequest
+	(*RecallRevisionRequest)(nil),      // 57: skillreg.v1.RecallRevisionRequest
+	(*ReportUseRequest)(nil),           // 58: skillreg.v1.ReportUseRequest
+	(*ListHoldersRequest)(nil),         // 59: skillreg.v1.ListHoldersRequest
+	(*CheckInstallsRequest)(nil),       // 60: skillreg.v1.CheckInstallsRequest
+	(*StartLoginRequest)(nil),          // 61: skillreg.v1.StartLoginRequest
+	(*CheckLoginRequest)(nil),          // 62: skillreg.v1.CheckLoginRequest
+	(*CreateWebhookRequest)(nil),       // 63: skillreg.v1.CreateWebhookRequest
+	(*ListWebhooksRequest)(nil),        // 64: skillreg.v1.ListWebhooksRequest
+	(*DeleteWebhookRequest)(nil),       // 65: skillreg.v1.DeleteWebhookRequest
+	(*ListDeliveriesRequest)(nil),      // 66: skillreg.v1.ListDeliveriesRequest
+	(*RedeliverRequest)(nil),           // 67: skillreg.v1.RedeliverRequest
+	(*CreateNamespaceRequest)(nil),     // 68: skillreg.v1.CreateNamespaceRequest
+	(*ListNamespacesRequest)(nil),      // 69: skillreg.v1.ListNamespacesRequest
+	(*GetNamespaceRequest)(nil),        // 70: skillreg.v1.GetNamespaceRequest
+	(*UpdateNamespaceRequest)(nil),     // 71: skillreg.v1.UpdateNamespaceRequest
+	(*DeleteNamespaceRequest)(nil),     // 72: skillreg.v1.DeleteNamespaceRequest
+	(*GetPolicyRequest)(nil),           // 73: skillreg.v1.GetPolicyRequest
+	(*UpdatePolicyRequest)(nil),        // 74: skillreg.v1.UpdatePolicyRequest
+	(*GetCallerRequest)(nil),           // 75: skillreg.v1.GetCallerRequest
+	(*CreateTokenRequest)(nil),         // 76: skillreg.v1.CreateTokenRequest
+	(*ListTokensRequest)(nil),          // 77: skillreg.v1.ListTokensRequest
+	(*RevokeTokenRequest)(nil),         // 78: skillreg.v1.RevokeTokenRequest
+	(*RevokePrincipalRequest)(nil),     // 79: skillreg.v1.RevokePrincipalRequest
+	(*CreateRoleBindingRequest)(nil),   // 80: skillreg.v1.CreateRoleBindingRequest
+	(*ListRoleBindingsRequest)(nil),    // 81: skillreg.v1.ListRoleBindingsRequest
+	(*DeleteRoleBindingRequest)(nil),   // 82: skillreg.v1.DeleteRoleBindingRequest
+	(*AddSignerRequest)(nil),           // 83: skillreg.v1.AddSignerRequest
+	(*ListSignersRequest)(nil),         // 84: skillreg.v1.ListSignersRequest
+	(*RemoveSignerRequest)(nil),        // 85: skillreg.v1.RemoveSignerRequest
+	(*ListAuditEventsRequest)(nil),     // 86: skillreg.v1.ListAuditEventsRequest
+	(*GetUsageRequest)(nil),            // 87: skillreg.v1.GetUsageRequest
+	(*ListMissedSearchesRequest)(nil),  // 88: skillreg.v1.ListMissedSearchesRequest
+	(*ListUnusedSkillsRequest)(nil),    // 89: skillreg.v1.ListUnusedSkillsRequest
+	(*ListSimilarSkillsRequest)(nil),   // 90: skillreg.v1.ListSimilarSkillsRequest
+	(*PublishSkillResponse)(nil),       // 91: skillreg.v1.PublishSkillResponse
+	(*SearchSkillsResponse)(nil),       // 92: skillreg.v1.SearchSkillsResponse
+	(*SuggestSkillsResponse)(nil),      // 93: skillreg.v1.SuggestSkillsResponse
+	(*ListSkillsResponse)(nil),         // 94: skillreg.v1.ListSkillsResponse
+	(*Skill)(nil),                      // 95: skillreg.v1.Skill
+	(*LoadSkillResponse)(nil),          // 96: skillreg.v1.LoadSkillResponse
+	(*LoadSkillResourceResponse)(nil),  // 97: skillreg.v1.LoadSkillResourceResponse
+	(*DownloadSkillResponse)(nil),      // 98: skillreg.v1.DownloadSkillResponse
+	(*UpdateSkillResponse)(nil),        // 99: skillreg.v1.UpdateSkillResponse
+	(*DeleteSkillResponse)(nil),        // 100: skillreg.v1.DeleteSkillResponse
+	(*RenameSkillResponse)(nil),        // 101: skillreg.v1.RenameSkillResponse
+	(*FreeSkillNameResponse)(nil),      // 102: skillreg.v1.FreeSkillNameResponse
+	(*PruneSkillsResponse)(nil),        // 103: skillreg.v1.PruneSkillsResponse
+	(*CheckImportResponse)(nil),        // 104: skillreg.v1.CheckImportResponse
+	(*LeaseImportResponse)(nil),        // 105: skillreg.v1.LeaseImportResponse
+	(*Examples)(nil),                   // 106: skillreg.v1.Examples
+	(*TestSkillResponse)(nil),          // 107: skillreg.v1.TestSkillResponse
+	(*TestExamplesResponse)(nil),       // 108: skillreg.v1.TestExamplesResponse
+	(*ListRevisionsResponse)(nil),      // 109: skillreg.v1.ListRevisionsResponse
+	(*Revision)(nil),                   // 110: skillreg.v1.Revision
+	(*DiffRevisionsResponse)(nil),      // 111: skillreg.v1.DiffRevisionsResponse
+	(*ListReviewsResponse)(nil),        // 112: skillreg.v1.ListReviewsResponse
+	(*ReviewRevisionsResponse)(nil),    // 113: skillreg.v1.ReviewRevisionsResponse
+	(*ListAwaitingCheckResponse)(nil),  // 114: skillreg.v1.ListAwaitingCheckResponse
+	(*FetchForCheckResponse)(nil),      // 115: skillreg.v1.FetchForCheckResponse
+	(*ReportCheckResponse)(nil),        // 116: skillreg.v1.ReportCheckResponse
 	(*emptypb.Empty)(nil),              // 117: google.protobuf.Empty
-	(*SetOutcome)(nil),                 // 118: skillreg.v1.SetOutcome
-	(*ListSetsResponse)(nil),           // 119: skillreg.v1.ListSetsResponse
-	(*Set)(nil),                        // 120: skillreg.v1.Set
-	(*ListSetVersionsResponse)(nil),    // 121: skillreg.v1.ListSetVersionsResponse
-	(*DiffSetsResponse)(nil),           // 122: skillreg.v1.DiffSetsResponse
-	(*SetReport)(nil),                  // 123: skillreg.v1.SetReport
-	(*RecallRevisionResponse)(nil),     // 124: skillreg.v1.RecallRevisionResponse
-	(*ListHoldersResponse)(nil),        // 125: skillreg.v1.ListHoldersResponse
-	(*CheckInstallsResponse)(nil),      // 126: skillreg.v1.CheckInstallsResponse
-	(*Login)(nil),                      // 127: skillreg.v1.Login
-	(*CheckLoginResponse)(nil),         // 128: skillreg.v1.CheckLoginResponse
-	(*Webhook)(nil),                    // 129: skillreg.v1.Webhook
-	(*ListWebhooksResponse)(nil),       // 130: skillreg.v1.ListWebhooksResponse
-	(*ListDeliveriesResponse)(nil),     // 131: skillreg.v1.ListDeliveriesResponse
-	(*RedeliverResponse)(nil),          // 132: skillreg.v1.RedeliverResponse
-	(*Namespace)(nil),                  // 133: skillreg.v1.Namespace
-	(*ListNamespacesResponse)(nil),     // 134: skillreg.v1.ListNamespacesResponse
-	(*Policy)(nil),                     // 135: skillreg.v1.Policy
-	(*UpdatePolicyResponse)(nil),       // 136: skillreg.v1.UpdatePolicyResponse
-	(*Caller)(nil),                     // 137: skillreg.v1.Caller
-	(*CreateTokenResponse)(nil),        // 138: skillreg.v1.CreateTokenResponse
-	(*ListTokensResponse)(nil),         // 139: skillreg.v1.ListTokensResponse
-	(*Token)(nil),                      // 140: skillreg.v1.Token
-	(*RevokePrincipalResponse)(nil),    // 141: skillreg.v1.RevokePrincipalResponse
-	(*RoleBinding)(nil),                // 142: skillreg.v1.RoleBinding
-	(*ListRoleBindingsResponse)(nil),   // 143: skillreg.v1.ListRoleBindingsResponse
-	(*AddSignerResponse)(nil),          // 144: skillreg.v1.AddSignerResponse
-	(*ListSignersResponse)(nil),        // 145: skillreg.v1.ListSignersResponse
-	(*ListAuditEventsResponse)(nil),    // 146: skillreg.v1.ListAuditEventsResponse
-	(*Usage)(nil),                      // 147: skillreg.v1.Usage
-	(*ListMissedSearchesResponse)(nil), // 148: skillreg.v1.ListMissedSearchesResponse
-	(*ListUnusedSkillsResponse)(nil),   // 149: skillreg.v1.ListUnusedSkillsResponse
-	(*ListSimilarSkillsResponse)(nil),  // 150: skillreg.v1.ListSimilarSkillsResponse
+	(*Rescan)(nil),                     // 118: skillreg.v1.Rescan
+	(*Source)(nil),                     // 119: skillreg.v1.Source
+	(*ListSourcesResponse)(nil),        // 120: skillreg.v1.ListSourcesResponse
+	(*SetOutcome)(nil),                 // 121: skillreg.v1.SetOutcome
+	(*ListSetsResponse)(nil),           // 122: skillreg.v1.ListSetsResponse
+	(*Set)(nil),                        // 123: skillreg.v1.Set
+	(*ListSetVersionsResponse)(nil),    // 124: skillreg.v1.ListSetVersionsResponse
+	(*DiffSetsResponse)(nil),           // 125: skillreg.v1.DiffSetsResponse
+	(*SetReport)(nil),                  // 126: skillreg.v1.SetReport
+	(*RecallRevisionResponse)(nil),     // 127: skillreg.v1.RecallRevisionResponse
+	(*ListHoldersResponse)(nil),        // 128: skillreg.v1.ListHoldersResponse
+	(*CheckInstallsResponse)(nil),      // 129: skillreg.v1.CheckInstallsResponse
+	(*Login)(nil),                      // 130: skillreg.v1.Login
+	(*CheckLoginResponse)(nil),         // 131: skillreg.v1.CheckLoginResponse
+	(*Webhook)(nil),                    // 132: skillreg.v1.Webhook
+	(*ListWebhooksResponse)(nil),       // 133: skillreg.v1.ListWebhooksResponse
+	(*ListDeliveriesResponse)(nil),     // 134: skillreg.v1.ListDeliveriesResponse
+	(*RedeliverResponse)(nil),          // 135: skillreg.v1.RedeliverResponse
+	(*Namespace)(nil),                  // 136: skillreg.v1.Namespace
+	(*ListNamespacesResponse)(nil),     // 137: skillreg.v1.ListNamespacesResponse
+	(*Policy)(nil),                     // 138: skillreg.v1.Policy
+	(*UpdatePolicyResponse)(nil),       // 139: skillreg.v1.UpdatePolicyResponse
+	(*Caller)(nil),                     // 140: skillreg.v1.Caller
+	(*CreateTokenResponse)(nil),        // 141: skillreg.v1.CreateTokenResponse
+	(*ListTokensResponse)(nil),         // 142: skillreg.v1.ListTokensResponse
+	(*Token)(nil),                      // 143: skillreg.v1.Token
+	(*RevokePrincipalResponse)(nil),    // 144: skillreg.v1.RevokePrincipalResponse
+	(*RoleBinding)(nil),                // 145: skillreg.v1.RoleBinding
+	(*ListRoleBindingsResponse)(nil),   // 146: skillreg.v1.ListRoleBindingsResponse
+	(*AddSignerResponse)(nil),          // 147: skillreg.v1.AddSignerResponse
+	(*ListSignersResponse)(nil),        // 148: skillreg.v1.ListSignersResponse
+	(*ListAuditEventsResponse)(nil),    // 149: skillreg.v1.ListAuditEventsResponse
+	(*Usage)(nil),                      // 150: skillreg.v1.Usage
+	(*ListMissedSearchesResponse)(nil), // 151: skillreg.v1.ListMissedSearchesResponse
+	(*ListUnusedSkillsResponse)(nil),   // 152: skillreg.v1.ListUnusedSkillsResponse
+	(*ListSimilarSkillsResponse)(nil),  // 153: skillreg.v1.ListSimilarSkillsResponse
 }
 var file_skillreg_v1_registry_proto_depIdxs = []int32{
 	0,   // 0: skillreg.v1.SkillRegistry.PublishSkill:input_type -> skillreg.v1.PublishSkillRequest
@@ -325,151 +330,155 @@ var file_skillreg_v1_registry_proto_depIdxs = []int32{
 	32,  // 32: skillreg.v1.SkillRegistry.ListAwaitingCheck:input_type -> skillreg.v1.ListAwaitingCheckRequest
 	33,  // 33: skillreg.v1.SkillRegistry.FetchForCheck:input_type -> skillreg.v1.FetchForCheckRequest
 	34,  // 34: skillreg.v1.SkillRegistry.ReportCheck:input_type -> skillreg.v1.ReportCheckRequest
-	35,  // 35: skillreg.v1.SkillRegistry.PurgeRevision:input_type -> skillreg.v1.PurgeRevisionRequest
-	36,  // 36: skillreg.v1.SkillRegistry.CreateSource:input_type -> skillreg.v1.CreateSourceRequest
-	37,  // 37: skillreg.v1.SkillRegistry.ListSources:input_type -> skillreg.v1.ListSourcesRequest
-	38,  // 38: skillreg.v1.SkillRegistry.GetSource:input_type -> skillreg.v1.GetSourceRequest
-	39,  // 39: skillreg.v1.SkillRegistry.UpdateSource:input_type -> skillreg.v1.UpdateSourceRequest
-	40,  // 40: skillreg.v1.SkillRegistry.DeleteSource:input_type -> skillreg.v1.DeleteSourceRequest
-	41,  // 41: skillreg.v1.SkillRegistry.SyncSource:input_type -> skillreg.v1.SyncSourceRequest
-	42,  // 42: skillreg.v1.SkillRegistry.PutSet:input_type -> skillreg.v1.PutSetRequest
-	43,  // 43: skillreg.v1.SkillRegistry.EditSet:input_type -> skillreg.v1.EditSetRequest
-	44,  // 44: skillreg.v1.SkillRegistry.PromoteSet:input_type -> skillreg.v1.PromoteSetRequest
-	45,  // 45: skillreg.v1.SkillRegistry.RollbackSet:input_type -> skillreg.v1.RollbackSetRequest
-	46,  // 46: skillreg.v1.SkillRegistry.DeleteSet:input_type -> skillreg.v1.DeleteSetRequest
-	47,  // 47: skillreg.v1.SkillRegistry.ProtectSet:input_type -> skillreg.v1.ProtectSetRequest
-	48,  // 48: skillreg.v1.SkillRegistry.ProposeSetDeletion:input_type -> skillreg.v1.ProposeSetDeletionRequest
-	49,  // 49: skillreg.v1.SkillRegistry.ReviewSet:input_type -> skillreg.v1.ReviewSetRequest
-	50,  // 50: skillreg.v1.SkillRegistry.ListSets:input_type -> skillreg.v1.ListSetsRequest
-	51,  // 51: skillreg.v1.SkillRegistry.GetSet:input_type -> skillreg.v1.GetSetRequest
-	52,  // 52: skillreg.v1.SkillRegistry.ListSetVersions:input_type -> skillreg.v1.ListSetVersionsRequest
-	53,  // 53: skillreg.v1.SkillRegistry.DiffSets:input_type -> skillreg.v1.DiffSetsRequest
-	54,  // 54: skillreg.v1.SkillRegistry.GetSetReport:input_type -> skillreg.v1.GetSetReportRequest
-	55,  // 55: skillreg.v1.SkillRegistry.RecallRevision:input_type -> skillreg.v1.RecallRevisionRequest
-	56,  // 56: skillreg.v1.SkillRegistry.ReportUse:input_type -> skillreg.v1.ReportUseRequest
-	57,  // 57: skillreg.v1.SkillRegistry.ListHolders:input_type -> skillreg.v1.ListHoldersRequest
-	58,  // 58: skillreg.v1.SkillRegistry.CheckInstalls:input_type -> skillreg.v1.CheckInstallsRequest
-	59,  // 59: skillreg.v1.SkillRegistry.StartLogin:input_type -> skillreg.v1.StartLoginRequest
-	60,  // 60: skillreg.v1.SkillRegistry.CheckLogin:input_type -> skillreg.v1.CheckLoginRequest
-	61,  // 61: skillreg.v1.SkillRegistry.CreateWebhook:input_type -> skillreg.v1.CreateWebhookRequest
-	62,  // 62: skillreg.v1.SkillRegistry.ListWebhooks:input_type -> skillreg.v1.ListWebhooksRequest
-	63,  // 63: skillreg.v1.SkillRegistry.DeleteWebhook:input_type -> skillreg.v1.DeleteWebhookRequest
-	64,  // 64: skillreg.v1.SkillRegistry.ListDeliveries:input_type -> skillreg.v1.ListDeliveriesRequest
-	65,  // 65: skillreg.v1.SkillRegistry.Redeliver:input_type -> skillreg.v1.RedeliverRequest
-	66,  // 66: skillreg.v1.SkillRegistry.CreateNamespace:input_type -> skillreg.v1.CreateNamespaceRequest
-	67,  // 67: skillreg.v1.SkillRegistry.ListNamespaces:input_type -> skillreg.v1.ListNamespacesRequest
-	68,  // 68: skillreg.v1.SkillRegistry.GetNamespace:input_type -> skillreg.v1.GetNamespaceRequest
-	69,  // 69: skillreg.v1.SkillRegistry.UpdateNamespace:input_type -> skillreg.v1.UpdateNamespaceRequest
-	70,  // 70: skillreg.v1.SkillRegistry.DeleteNamespace:input_type -> skillreg.v1.DeleteNamespaceRequest
-	71,  // 71: skillreg.v1.SkillRegistry.GetPolicy:input_type -> skillreg.v1.GetPolicyRequest
-	72,  // 72: skillreg.v1.SkillRegistry.UpdatePolicy:input_type -> skillreg.v1.UpdatePolicyRequest
-	73,  // 73: skillreg.v1.SkillRegistry.GetCaller:input_type -> skillreg.v1.GetCallerRequest
-	74,  // 74: skillreg.v1.SkillRegistry.CreateToken:input_type -> skillreg.v1.CreateTokenRequest
-	75,  // 75: skillreg.v1.SkillRegistry.ListTokens:input_type -> skillreg.v1.ListTokensRequest
-	76,  // 76: skillreg.v1.SkillRegistry.RevokeToken:input_type -> skillreg.v1.RevokeTokenRequest
-	77,  // 77: skillreg.v1.SkillRegistry.RevokePrincipal:input_type -> skillreg.v1.RevokePrincipalRequest
-	78,  // 78: skillreg.v1.SkillRegistry.CreateRoleBinding:input_type -> skillreg.v1.CreateRoleBindingRequest
-	79,  // 79: skillreg.v1.SkillRegistry.ListRoleBindings:input_type -> skillreg.v1.ListRoleBindingsRequest
-	80,  // 80: skillreg.v1.SkillRegistry.DeleteRoleBinding:input_type -> skillreg.v1.DeleteRoleBindingRequest
-	81,  // 81: skillreg.v1.SkillRegistry.AddSigner:input_type -> skillreg.v1.AddSignerRequest
-	82,  // 82: skillreg.v1.SkillRegistry.ListSigners:input_type -> skillreg.v1.ListSignersRequest
-	83,  // 83: skillreg.v1.SkillRegistry.RemoveSigner:input_type -> skillreg.v1.RemoveSignerRequest
-	84,  // 84: skillreg.v1.SkillRegistry.ListAuditEvents:input_type -> skillreg.v1.ListAuditEventsRequest
-	85,  // 85: skillreg.v1.SkillRegistry.GetUsage:input_type -> skillreg.v1.GetUsageRequest
-	86,  // 86: skillreg.v1.SkillRegistry.ListMissedSearches:input_type -> skillreg.v1.ListMissedSearchesRequest
-	87,  // 87: skillreg.v1.SkillRegistry.ListUnusedSkills:input_type -> skillreg.v1.ListUnusedSkillsRequest
-	88,  // 88: skillreg.v1.SkillRegistry.ListSimilarSkills:input_type -> skillreg.v1.ListSimilarSkillsRequest
-	89,  // 89: skillreg.v1.SkillRegistry.PublishSkill:output_type -> skillreg.v1.PublishSkillResponse
-	90,  // 90: skillreg.v1.SkillRegistry.SearchSkills:output_type -> skillreg.v1.SearchSkillsResponse
-	91,  // 91: skillreg.v1.SkillRegistry.SuggestSkills:output_type -> skillreg.v1.SuggestSkillsResponse
-	92,  // 92: skillreg.v1.SkillRegistry.ListSkills:output_type -> skillreg.v1.ListSkillsResponse
-	93,  // 93: skillreg.v1.SkillRegistry.GetSkill:output_type -> skillreg.v1.Skill
-	94,  // 94: skillreg.v1.SkillRegistry.LoadSkill:output_type -> skillreg.v1.LoadSkillResponse
-	95,  // 95: skillreg.v1.SkillRegistry.LoadSkillResource:output_type -> skillreg.v1.LoadSkillResourceResponse
-	96,  // 96: skillreg.v1.SkillRegistry.DownloadSkill:output_type -> skillreg.v1.DownloadSkillResponse
-	97,  // 97: skillreg.v1.SkillRegistry.UpdateSkill:output_type -> skillreg.v1.UpdateSkillResponse
-	98,  // 98: skillreg.v1.SkillRegistry.DeleteSkill:output_type -> skillreg.v1.DeleteSkillResponse
-	93,  // 99: skillreg.v1.SkillRegistry.UndeleteSkill:output_type -> skillreg.v1.Skill
-	99,  // 100: skillreg.v1.SkillRegistry.RenameSkill:output_type -> skillreg.v1.RenameSkillResponse
-	100, // 101: skillreg.v1.SkillRegistry.FreeSkillName:output_type -> skillreg.v1.FreeSkillNameResponse
-	93,  // 102: skillreg.v1.SkillRegistry.RollbackSkill:output_type -> skillreg.v1.Skill
-	101, // 103: skillreg.v1.SkillRegistry.PruneSkills:output_type -> skillreg.v1.PruneSkillsResponse
-	102, // 104: skillreg.v1.SkillRegistry.CheckImport:output_type -> skillreg.v1.CheckImportResponse
-	103, // 105: skillreg.v1.SkillRegistry.LeaseImport:output_type -> skillreg.v1.LeaseImportResponse
-	93,  // 106: skillreg.v1.SkillRegistry.SetTag:output_type -> skillreg.v1.Skill
-	93,  // 107: skillreg.v1.SkillRegistry.DeleteTag:output_type -> skillreg.v1.Skill
-	104, // 108: skillreg.v1.SkillRegistry.GetExamples:output_type -> skillreg.v1.Examples
-	104, // 109: skillreg.v1.SkillRegistry.SetExamples:output_type -> skillreg.v1.Examples
-	104, // 110: skillreg.v1.SkillRegistry.AddExamples:output_type -> skillreg.v1.Examples
-	105, // 111: skillreg.v1.SkillRegistry.TestSkill:output_type -> skillreg.v1.TestSkillResponse
-	106, // 112: skillreg.v1.SkillRegistry.TestExamples:output_type -> skillreg.v1.TestExamplesResponse
-	107, // 113: skillreg.v1.SkillRegistry.ListRevisions:output_type -> skillreg.v1.ListRevisionsResponse
-	108, // 114: skillreg.v1.SkillRegistry.GetRevision:output_type -> skillreg.v1.Revision
-	109, // 115: skillreg.v1.SkillRegistry.DiffRevisions:output_type -> skillreg.v1.DiffRevisionsResponse
-	108, // 116: skillreg.v1.SkillRegistry.SetRevisionStatus:output_type -> skillreg.v1.Revision
-	110, // 117: skillreg.v1.SkillRegistry.ListReviews:output_type -> skillreg.v1.ListReviewsResponse
-	108, // 118: skillreg.v1.SkillRegistry.ReviewRevision:output_type -> skillreg.v1.Revision
-	111, // 119: skillreg.v1.SkillRegistry.ReviewRevisions:output_type -> skillreg.v1.ReviewRevisionsResponse
-	108, // 120: skillreg.v1.SkillRegistry.WaiveFinding:output_type -> skillreg.v1.Revision
-	112, // 121: skillreg.v1.SkillRegistry.ListAwaitingCheck:output_type -> skillreg.v1.ListAwaitingCheckResponse
-	113, // 122: skillreg.v1.SkillRegistry.FetchForCheck:output_type -> skillreg.v1.FetchForCheckResponse
-	114, // 123: skillreg.v1.SkillRegistry.ReportCheck:output_type -> skillreg.v1.ReportCheckResponse
-	108, // 124: skillreg.v1.SkillRegistry.PurgeRevision:output_type -> skillreg.v1.Revision
-	115, // 125: skillreg.v1.SkillRegistry.CreateSource:output_type -> skillreg.v1.Source
-	116, // 126: skillreg.v1.SkillRegistry.ListSources:output_type -> skillreg.v1.ListSourcesResponse
-	115, // 127: skillreg.v1.SkillRegistry.GetSource:output_type -> skillreg.v1.Source
-	115, // 128: skillreg.v1.SkillRegistry.UpdateSource:output_type -> skillreg.v1.Source
-	117, // 129: skillreg.v1.SkillRegistry.DeleteSource:output_type -> google.protobuf.Empty
-	115, // 130: skillreg.v1.SkillRegistry.SyncSource:output_type -> skillreg.v1.Source
-	118, // 131: skillreg.v1.SkillRegistry.PutSet:output_type -> skillreg.v1.SetOutcome
-	118, // 132: skillreg.v1.SkillRegistry.EditSet:output_type -> skillreg.v1.SetOutcome
-	118, // 133: skillreg.v1.SkillRegistry.PromoteSet:output_type -> skillreg.v1.SetOutcome
-	118, // 134: skillreg.v1.SkillRegistry.RollbackSet:output_type -> skillreg.v1.SetOutcome
-	117, // 135: skillreg.v1.SkillRegistry.DeleteSet:output_type -> google.protobuf.Empty
-	118, // 136: skillreg.v1.SkillRegistry.ProtectSet:output_type -> skillreg.v1.SetOutcome
-	118, // 137: skillreg.v1.SkillRegistry.ProposeSetDeletion:output_type -> skillreg.v1.SetOutcome
-	118, // 138: skillreg.v1.SkillRegistry.ReviewSet:output_type -> skillreg.v1.SetOutcome
-	119, // 139: skillreg.v1.SkillRegistry.ListSets:output_type -> skillreg.v1.ListSetsResponse
-	120, // 140: skillreg.v1.SkillRegistry.GetSet:output_type -> skillreg.v1.Set
-	121, // 141: skillreg.v1.SkillRegistry.ListSetVersions:output_type -> skillreg.v1.ListSetVersionsResponse
-	122, // 142: skillreg.v1.SkillRegistry.DiffSets:output_type -> skillreg.v1.DiffSetsResponse
-	123, // 143: skillreg.v1.SkillRegistry.GetSetReport:output_type -> skillreg.v1.SetReport
-	124, // 144: skillreg.v1.SkillRegistry.RecallRevision:output_type -> skillreg.v1.RecallRevisionResponse
-	117, // 145: skillreg.v1.SkillRegistry.ReportUse:output_type -> google.protobuf.Empty
-	125, // 146: skillreg.v1.SkillRegistry.ListHolders:output_type -> skillreg.v1.ListHoldersResponse
-	126, // 147: skillreg.v1.SkillRegistry.CheckInstalls:output_type -> skillreg.v1.CheckInstallsResponse
-	127, // 148: skillreg.v1.SkillRegistry.StartLogin:output_type -> skillreg.v1.Login
-	128, // 149: skillreg.v1.SkillRegistry.CheckLogin:output_type -> skillreg.v1.CheckLoginResponse
-	129, // 150: skillreg.v1.SkillRegistry.CreateWebhook:output_type -> skillreg.v1.Webhook
-	130, // 151: skillreg.v1.SkillRegistry.ListWebhooks:output_type -> skillreg.v1.ListWebhooksResponse
-	117, // 152: skillreg.v1.SkillRegistry.DeleteWebhook:output_type -> google.protobuf.Empty
-	131, // 153: skillreg.v1.SkillRegistry.ListDeliveries:output_type -> skillreg.v1.ListDeliveriesResponse
-	132, // 154: skillreg.v1.SkillRegistry.Redeliver:output_type -> skillreg.v1.RedeliverResponse
-	133, // 155: skillreg.v1.SkillRegistry.CreateNamespace:output_type -> skillreg.v1.Namespace
-	134, // 156: skillreg.v1.SkillRegistry.ListNamespaces:output_type -> skillreg.v1.ListNamespacesResponse
-	133, // 157: skillreg.v1.SkillRegistry.GetNamespace:output_type -> skillreg.v1.Namespace
-	133, // 158: skillreg.v1.SkillRegistry.UpdateNamespace:output_type -> skillreg.v1.Namespace
-	117, // 159: skillreg.v1.SkillRegistry.DeleteNamespace:output_type -> google.protobuf.Empty
-	135, // 160: skillreg.v1.SkillRegistry.GetPolicy:output_type -> skillreg.v1.Policy
-	136, // 161: skillreg.v1.SkillRegistry.UpdatePolicy:output_type -> skillreg.v1.UpdatePolicyResponse
-	137, // 162: skillreg.v1.SkillRegistry.GetCaller:output_type -> skillreg.v1.Caller
-	138, // 163: skillreg.v1.SkillRegistry.CreateToken:output_type -> skillreg.v1.CreateTokenResponse
-	139, // 164: skillreg.v1.SkillRegistry.ListTokens:output_type -> skillreg.v1.ListTokensResponse
-	140, // 165: skillreg.v1.SkillRegistry.RevokeToken:output_type -> skillreg.v1.Token
-	141, // 166: skillreg.v1.SkillRegistry.RevokePrincipal:output_type -> skillreg.v1.RevokePrincipalResponse
-	142, // 167: skillreg.v1.SkillRegistry.CreateRoleBinding:output_type -> skillreg.v1.RoleBinding
-	143, // 168: skillreg.v1.SkillRegistry.ListRoleBindings:output_type -> skillreg.v1.ListRoleBindingsResponse
-	117, // 169: skillreg.v1.SkillRegistry.DeleteRoleBinding:output_type -> google.protobuf.Empty
-	144, // 170: skillreg.v1.SkillRegistry.AddSigner:output_type -> skillreg.v1.AddSignerResponse
-	145, // 171: skillreg.v1.SkillRegistry.ListSigners:output_type -> skillreg.v1.ListSignersResponse
-	117, // 172: skillreg.v1.SkillRegistry.RemoveSigner:output_type -> google.protobuf.Empty
-	146, // 173: skillreg.v1.SkillRegistry.ListAuditEvents:output_type -> skillreg.v1.ListAuditEventsResponse
-	147, // 174: skillreg.v1.SkillRegistry.GetUsage:output_type -> skillreg.v1.Usage
-	148, // 175: skillreg.v1.SkillRegistry.ListMissedSearches:output_type -> skillreg.v1.ListMissedSearchesResponse
-	149, // 176: skillreg.v1.SkillRegistry.ListUnusedSkills:output_type -> skillreg.v1.ListUnusedSkillsResponse
-	150, // 177: skillreg.v1.SkillRegistry.ListSimilarSkills:output_type -> skillreg.v1.ListSimilarSkillsResponse
-	89,  // [89:178] is the sub-list for method output_type
-	0,   // [0:89] is the sub-list for method input_type
+	35,  // 35: skillreg.v1.SkillRegistry.StartRescan:input_type -> skillreg.v1.StartRescanRequest
+	36,  // 36: skillreg.v1.SkillRegistry.GetRescan:input_type -> skillreg.v1.GetRescanRequest
+	37,  // 37: skillreg.v1.SkillRegistry.PurgeRevision:input_type -> skillreg.v1.PurgeRevisionRequest
+	38,  // 38: skillreg.v1.SkillRegistry.CreateSource:input_type -> skillreg.v1.CreateSourceRequest
+	39,  // 39: skillreg.v1.SkillRegistry.ListSources:input_type -> skillreg.v1.ListSourcesRequest
+	40,  // 40: skillreg.v1.SkillRegistry.GetSource:input_type -> skillreg.v1.GetSourceRequest
+	41,  // 41: skillreg.v1.SkillRegistry.UpdateSource:input_type -> skillreg.v1.UpdateSourceRequest
+	42,  // 42: skillreg.v1.SkillRegistry.DeleteSource:input_type -> skillreg.v1.DeleteSourceRequest
+	43,  // 43: skillreg.v1.SkillRegistry.SyncSource:input_type -> skillreg.v1.SyncSourceRequest
+	44,  // 44: skillreg.v1.SkillRegistry.PutSet:input_type -> skillreg.v1.PutSetRequest
+	45,  // 45: skillreg.v1.SkillRegistry.EditSet:input_type -> skillreg.v1.EditSetRequest
+	46,  // 46: skillreg.v1.SkillRegistry.PromoteSet:input_type -> skillreg.v1.PromoteSetRequest
+	47,  // 47: skillreg.v1.SkillRegistry.RollbackSet:input_type -> skillreg.v1.RollbackSetRequest
+	48,  // 48: skillreg.v1.SkillRegistry.DeleteSet:input_type -> skillreg.v1.DeleteSetRequest
+	49,  // 49: skillreg.v1.SkillRegistry.ProtectSet:input_type -> skillreg.v1.ProtectSetRequest
+	50,  // 50: skillreg.v1.SkillRegistry.ProposeSetDeletion:input_type -> skillreg.v1.ProposeSetDeletionRequest
+	51,  // 51: skillreg.v1.SkillRegistry.ReviewSet:input_type -> skillreg.v1.ReviewSetRequest
+	52,  // 52: skillreg.v1.SkillRegistry.ListSets:input_type -> skillreg.v1.ListSetsRequest
+	53,  // 53: skillreg.v1.SkillRegistry.GetSet:input_type -> skillreg.v1.GetSetRequest
+	54,  // 54: skillreg.v1.SkillRegistry.ListSetVersions:input_type -> skillreg.v1.ListSetVersionsRequest
+	55,  // 55: skillreg.v1.SkillRegistry.DiffSets:input_type -> skillreg.v1.DiffSetsRequest
+	56,  // 56: skillreg.v1.SkillRegistry.GetSetReport:input_type -> skillreg.v1.GetSetReportRequest
+	57,  // 57: skillreg.v1.SkillRegistry.RecallRevision:input_type -> skillreg.v1.RecallRevisionRequest
+	58,  // 58: skillreg.v1.SkillRegistry.ReportUse:input_type -> skillreg.v1.ReportUseRequest
+	59,  // 59: skillreg.v1.SkillRegistry.ListHolders:input_type -> skillreg.v1.ListHoldersRequest
+	60,  // 60: skillreg.v1.SkillRegistry.CheckInstalls:input_type -> skillreg.v1.CheckInstallsRequest
+	61,  // 61: skillreg.v1.SkillRegistry.StartLogin:input_type -> skillreg.v1.StartLoginRequest
+	62,  // 62: skillreg.v1.SkillRegistry.CheckLogin:input_type -> skillreg.v1.CheckLoginRequest
+	63,  // 63: skillreg.v1.SkillRegistry.CreateWebhook:input_type -> skillreg.v1.CreateWebhookRequest
+	64,  // 64: skillreg.v1.SkillRegistry.ListWebhooks:input_type -> skillreg.v1.ListWebhooksRequest
+	65,  // 65: skillreg.v1.SkillRegistry.DeleteWebhook:input_type -> skillreg.v1.DeleteWebhookRequest
+	66,  // 66: skillreg.v1.SkillRegistry.ListDeliveries:input_type -> skillreg.v1.ListDeliveriesRequest
+	67,  // 67: skillreg.v1.SkillRegistry.Redeliver:input_type -> skillreg.v1.RedeliverRequest
+	68,  // 68: skillreg.v1.SkillRegistry.CreateNamespace:input_type -> skillreg.v1.CreateNamespaceRequest
+	69,  // 69: skillreg.v1.SkillRegistry.ListNamespaces:input_type -> skillreg.v1.ListNamespacesRequest
+	70,  // 70: skillreg.v1.SkillRegistry.GetNamespace:input_type -> skillreg.v1.GetNamespaceRequest
+	71,  // 71: skillreg.v1.SkillRegistry.UpdateNamespace:input_type -> skillreg.v1.UpdateNamespaceRequest
+	72,  // 72: skillreg.v1.SkillRegistry.DeleteNamespace:input_type -> skillreg.v1.DeleteNamespaceRequest
+	73,  // 73: skillreg.v1.SkillRegistry.GetPolicy:input_type -> skillreg.v1.GetPolicyRequest
+	74,  // 74: skillreg.v1.SkillRegistry.UpdatePolicy:input_type -> skillreg.v1.UpdatePolicyRequest
+	75,  // 75: skillreg.v1.SkillRegistry.GetCaller:input_type -> skillreg.v1.GetCallerRequest
+	76,  // 76: skillreg.v1.SkillRegistry.CreateToken:input_type -> skillreg.v1.CreateTokenRequest
+	77,  // 77: skillreg.v1.SkillRegistry.ListTokens:input_type -> skillreg.v1.ListTokensRequest
+	78,  // 78: skillreg.v1.SkillRegistry.RevokeToken:input_type -> skillreg.v1.RevokeTokenRequest
+	79,  // 79: skillreg.v1.SkillRegistry.RevokePrincipal:input_type -> skillreg.v1.RevokePrincipalRequest
+	80,  // 80: skillreg.v1.SkillRegistry.CreateRoleBinding:input_type -> skillreg.v1.CreateRoleBindingRequest
+	81,  // 81: skillreg.v1.SkillRegistry.ListRoleBindings:input_type -> skillreg.v1.ListRoleBindingsRequest
+	82,  // 82: skillreg.v1.SkillRegistry.DeleteRoleBinding:input_type -> skillreg.v1.DeleteRoleBindingRequest
+	83,  // 83: skillreg.v1.SkillRegistry.AddSigner:input_type -> skillreg.v1.AddSignerRequest
+	84,  // 84: skillreg.v1.SkillRegistry.ListSigners:input_type -> skillreg.v1.ListSignersRequest
+	85,  // 85: skillreg.v1.SkillRegistry.RemoveSigner:input_type -> skillreg.v1.RemoveSignerRequest
+	86,  // 86: skillreg.v1.SkillRegistry.ListAuditEvents:input_type -> skillreg.v1.ListAuditEventsRequest
+	87,  // 87: skillreg.v1.SkillRegistry.GetUsage:input_type -> skillreg.v1.GetUsageRequest
+	88,  // 88: skillreg.v1.SkillRegistry.ListMissedSearches:input_type -> skillreg.v1.ListMissedSearchesRequest
+	89,  // 89: skillreg.v1.SkillRegistry.ListUnusedSkills:input_type -> skillreg.v1.ListUnusedSkillsRequest
+	90,  // 90: skillreg.v1.SkillRegistry.ListSimilarSkills:input_type -> skillreg.v1.ListSimilarSkillsRequest
+	91,  // 91: skillreg.v1.SkillRegistry.PublishSkill:output_type -> skillreg.v1.PublishSkillResponse
+	92,  // 92: skillreg.v1.SkillRegistry.SearchSkills:output_type -> skillreg.v1.SearchSkillsResponse
+	93,  // 93: skillreg.v1.SkillRegistry.SuggestSkills:output_type -> skillreg.v1.SuggestSkillsResponse
+	94,  // 94: skillreg.v1.SkillRegistry.ListSkills:output_type -> skillreg.v1.ListSkillsResponse
+	95,  // 95: skillreg.v1.SkillRegistry.GetSkill:output_type -> skillreg.v1.Skill
+	96,  // 96: skillreg.v1.SkillRegistry.LoadSkill:output_type -> skillreg.v1.LoadSkillResponse
+	97,  // 97: skillreg.v1.SkillRegistry.LoadSkillResource:output_type -> skillreg.v1.LoadSkillResourceResponse
+	98,  // 98: skillreg.v1.SkillRegistry.DownloadSkill:output_type -> skillreg.v1.DownloadSkillResponse
+	99,  // 99: skillreg.v1.SkillRegistry.UpdateSkill:output_type -> skillreg.v1.UpdateSkillResponse
+	100, // 100: skillreg.v1.SkillRegistry.DeleteSkill:output_type -> skillreg.v1.DeleteSkillResponse
+	95,  // 101: skillreg.v1.SkillRegistry.UndeleteSkill:output_type -> skillreg.v1.Skill
+	101, // 102: skillreg.v1.SkillRegistry.RenameSkill:output_type -> skillreg.v1.RenameSkillResponse
+	102, // 103: skillreg.v1.SkillRegistry.FreeSkillName:output_type -> skillreg.v1.FreeSkillNameResponse
+	95,  // 104: skillreg.v1.SkillRegistry.RollbackSkill:output_type -> skillreg.v1.Skill
+	103, // 105: skillreg.v1.SkillRegistry.PruneSkills:output_type -> skillreg.v1.PruneSkillsResponse
+	104, // 106: skillreg.v1.SkillRegistry.CheckImport:output_type -> skillreg.v1.CheckImportResponse
+	105, // 107: skillreg.v1.SkillRegistry.LeaseImport:output_type -> skillreg.v1.LeaseImportResponse
+	95,  // 108: skillreg.v1.SkillRegistry.SetTag:output_type -> skillreg.v1.Skill
+	95,  // 109: skillreg.v1.SkillRegistry.DeleteTag:output_type -> skillreg.v1.Skill
+	106, // 110: skillreg.v1.SkillRegistry.GetExamples:output_type -> skillreg.v1.Examples
+	106, // 111: skillreg.v1.SkillRegistry.SetExamples:output_type -> skillreg.v1.Examples
+	106, // 112: skillreg.v1.SkillRegistry.AddExamples:output_type -> skillreg.v1.Examples
+	107, // 113: skillreg.v1.SkillRegistry.TestSkill:output_type -> skillreg.v1.TestSkillResponse
+	108, // 114: skillreg.v1.SkillRegistry.TestExamples:output_type -> skillreg.v1.TestExamplesResponse
+	109, // 115: skillreg.v1.SkillRegistry.ListRevisions:output_type -> skillreg.v1.ListRevisionsResponse
+	110, // 116: skillreg.v1.SkillRegistry.GetRevision:output_type -> skillreg.v1.Revision
+	111, // 117: skillreg.v1.SkillRegistry.DiffRevisions:output_type -> skillreg.v1.DiffRevisionsResponse
+	110, // 118: skillreg.v1.SkillRegistry.SetRevisionStatus:output_type -> skillreg.v1.Revision
+	112, // 119: skillreg.v1.SkillRegistry.ListReviews:output_type -> skillreg.v1.ListReviewsResponse
+	110, // 120: skillreg.v1.SkillRegistry.ReviewRevision:output_type -> skillreg.v1.Revision
+	113, // 121: skillreg.v1.SkillRegistry.ReviewRevisions:output_type -> skillreg.v1.ReviewRevisionsResponse
+	110, // 122: skillreg.v1.SkillRegistry.WaiveFinding:output_type -> skillreg.v1.Revision
+	114, // 123: skillreg.v1.SkillRegistry.ListAwaitingCheck:output_type -> skillreg.v1.ListAwaitingCheckResponse
+	115, // 124: skillreg.v1.SkillRegistry.FetchForCheck:output_type -> skillreg.v1.FetchForCheckResponse
+	116, // 125: skillreg.v1.SkillRegistry.ReportCheck:output_type -> skillreg.v1.ReportCheckResponse
+	117, // 126: skillreg.v1.SkillRegistry.StartRescan:output_type -> google.protobuf.Empty
+	118, // 127: skillreg.v1.SkillRegistry.GetRescan:output_type -> skillreg.v1.Rescan
+	110, // 128: skillreg.v1.SkillRegistry.PurgeRevision:output_type -> skillreg.v1.Revision
+	119, // 129: skillreg.v1.SkillRegistry.CreateSource:output_type -> skillreg.v1.Source
+	120, // 130: skillreg.v1.SkillRegistry.ListSources:output_type -> skillreg.v1.ListSourcesResponse
+	119, // 131: skillreg.v1.SkillRegistry.GetSource:output_type -> skillreg.v1.Source
+	119, // 132: skillreg.v1.SkillRegistry.UpdateSource:output_type -> skillreg.v1.Source
+	117, // 133: skillreg.v1.SkillRegistry.DeleteSource:output_type -> google.protobuf.Empty
+	119, // 134: skillreg.v1.SkillRegistry.SyncSource:output_type -> skillreg.v1.Source
+	121, // 135: skillreg.v1.SkillRegistry.PutSet:output_type -> skillreg.v1.SetOutcome
+	121, // 136: skillreg.v1.SkillRegistry.EditSet:output_type -> skillreg.v1.SetOutcome
+	121, // 137: skillreg.v1.SkillRegistry.PromoteSet:output_type -> skillreg.v1.SetOutcome
+	121, // 138: skillreg.v1.SkillRegistry.RollbackSet:output_type -> skillreg.v1.SetOutcome
+	117, // 139: skillreg.v1.SkillRegistry.DeleteSet:output_type -> google.protobuf.Empty
+	121, // 140: skillreg.v1.SkillRegistry.ProtectSet:output_type -> skillreg.v1.SetOutcome
+	121, // 141: skillreg.v1.SkillRegistry.ProposeSetDeletion:output_type -> skillreg.v1.SetOutcome
+	121, // 142: skillreg.v1.SkillRegistry.ReviewSet:output_type -> skillreg.v1.SetOutcome
+	122, // 143: skillreg.v1.SkillRegistry.ListSets:output_type -> skillreg.v1.ListSetsResponse
+	123, // 144: skillreg.v1.SkillRegistry.GetSet:output_type -> skillreg.v1.Set
+	124, // 145: skillreg.v1.SkillRegistry.ListSetVersions:output_type -> skillreg.v1.ListSetVersionsResponse
+	125, // 146: skillreg.v1.SkillRegistry.DiffSets:output_type -> skillreg.v1.DiffSetsResponse
+	126, // 147: skillreg.v1.SkillRegistry.GetSetReport:output_type -> skillreg.v1.SetReport
+	127, // 148: skillreg.v1.SkillRegistry.RecallRevision:output_type -> skillreg.v1.RecallRevisionResponse
+	117, // 149: skillreg.v1.SkillRegistry.ReportUse:output_type -> google.protobuf.Empty
+	128, // 150: skillreg.v1.SkillRegistry.ListHolders:output_type -> skillreg.v1.ListHoldersResponse
+	129, // 151: skillreg.v1.SkillRegistry.CheckInstalls:output_type -> skillreg.v1.CheckInstallsResponse
+	130, // 152: skillreg.v1.SkillRegistry.StartLogin:output_type -> skillreg.v1.Login
+	131, // 153: skillreg.v1.SkillRegistry.CheckLogin:output_type -> skillreg.v1.CheckLoginResponse
+	132, // 154: skillreg.v1.SkillRegistry.CreateWebhook:output_type -> skillreg.v1.Webhook
+	133, // 155: skillreg.v1.SkillRegistry.ListWebhooks:output_type -> skillreg.v1.ListWebhooksResponse
+	117, // 156: skillreg.v1.SkillRegistry.DeleteWebhook:output_type -> google.protobuf.Empty
+	134, // 157: skillreg.v1.SkillRegistry.ListDeliveries:output_type -> skillreg.v1.ListDeliveriesResponse
+	135, // 158: skillreg.v1.SkillRegistry.Redeliver:output_type -> skillreg.v1.RedeliverResponse
+	136, // 159: skillreg.v1.SkillRegistry.CreateNamespace:output_type -> skillreg.v1.Namespace
+	137, // 160: skillreg.v1.SkillRegistry.ListNamespaces:output_type -> skillreg.v1.ListNamespacesResponse
+	136, // 161: skillreg.v1.SkillRegistry.GetNamespace:output_type -> skillreg.v1.Namespace
+	136, // 162: skillreg.v1.SkillRegistry.UpdateNamespace:output_type -> skillreg.v1.Namespace
+	117, // 163: skillreg.v1.SkillRegistry.DeleteNamespace:output_type -> google.protobuf.Empty
+	138, // 164: skillreg.v1.SkillRegistry.GetPolicy:output_type -> skillreg.v1.Policy
+	139, // 165: skillreg.v1.SkillRegistry.UpdatePolicy:output_type -> skillreg.v1.UpdatePolicyResponse
+	140, // 166: skillreg.v1.SkillRegistry.GetCaller:output_type -> skillreg.v1.Caller
+	141, // 167: skillreg.v1.SkillRegistry.CreateToken:output_type -> skillreg.v1.CreateTokenResponse
+	142, // 168: skillreg.v1.SkillRegistry.ListTokens:output_type -> skillreg.v1.ListTokensResponse
+	143, // 169: skillreg.v1.SkillRegistry.RevokeToken:output_type -> skillreg.v1.Token
+	144, // 170: skillreg.v1.SkillRegistry.RevokePrincipal:output_type -> skillreg.v1.RevokePrincipalResponse
+	145, // 171: skillreg.v1.SkillRegistry.CreateRoleBinding:output_type -> skillreg.v1.RoleBinding
+	146, // 172: skillreg.v1.SkillRegistry.ListRoleBindings:output_type -> skillreg.v1.ListRoleBindingsResponse
+	117, // 173: skillreg.v1.SkillRegistry.DeleteRoleBinding:output_type -> google.protobuf.Empty
+	147, // 174: skillreg.v1.SkillRegistry.AddSigner:output_type -> skillreg.v1.AddSignerResponse
+	148, // 175: skillreg.v1.SkillRegistry.ListSigners:output_type -> skillreg.v1.ListSignersResponse
+	117, // 176: skillreg.v1.SkillRegistry.RemoveSigner:output_type -> google.protobuf.Empty
+	149, // 177: skillreg.v1.SkillRegistry.ListAuditEvents:output_type -> skillreg.v1.ListAuditEventsResponse
+	150, // 178: skillreg.v1.SkillRegistry.GetUsage:output_type -> skillreg.v1.Usage
+	151, // 179: skillreg.v1.SkillRegistry.ListMissedSearches:output_type -> skillreg.v1.ListMissedSearchesResponse
+	152, // 180: skillreg.v1.SkillRegistry.ListUnusedSkills:output_type -> skillreg.v1.ListUnusedSkillsResponse
+	153, // 181: skillreg.v1.SkillRegistry.ListSimilarSkills:output_type -> skillreg.v1.ListSimilarSkillsResponse
+	91,  // [91:182] is the sub-list for method output_type
+	0,   // [0:91] is the sub-list for method input_type
 	0,   // [0:0] is the sub-list for extension type_name
 	0,   // [0:0] is the sub-list for extension extendee
 	0,   // [0:0] is the sub-list for field type_name
@@ -489,6 +498,7 @@ func file_skillreg_v1_registry_proto_init() {
 	file_skillreg_v1_policy_proto_init()
 	file_skillreg_v1_read_proto_init()
 	file_skillreg_v1_report_proto_init()
+	file_skillreg_v1_rescan_proto_init()
 	file_skillreg_v1_sets_proto_init()
 	file_skillreg_v1_signers_proto_init()
 	file_skillreg_v1_skill_proto_init()

@@ -55,6 +55,8 @@ const (
 	SkillRegistry_ListAwaitingCheck_FullMethodName  = "/skillreg.v1.SkillRegistry/ListAwaitingCheck"
 	SkillRegistry_FetchForCheck_FullMethodName      = "/skillreg.v1.SkillRegistry/FetchForCheck"
 	SkillRegistry_ReportCheck_FullMethodName        = "/skillreg.v1.SkillRegistry/ReportCheck"
+	SkillRegistry_StartRescan_FullMethodName        = "/skillreg.v1.SkillRegistry/StartRescan"
+	SkillRegistry_GetRescan_FullMethodName          = "/skillreg.v1.SkillRegistry/GetRescan"
 	SkillRegistry_PurgeRevision_FullMethodName      = "/skillreg.v1.SkillRegistry/PurgeRevision"
 	SkillRegistry_CreateSource_FullMethodName       = "/skillreg.v1.SkillRegistry/CreateSource"
 	SkillRegistry_ListSources_FullMethodName        = "/skillreg.v1.SkillRegistry/ListSources"
@@ -203,6 +205,11 @@ type SkillRegistryClient interface {
 	// Records a check's verdict on a revision's files, and releases the revision if
 	// nothing else holds it. Needs the role checker, and another principal than its author.
 	ReportCheck(ctx context.Context, in *ReportCheckRequest, opts ...grpc.CallOption) (*ReportCheckResponse, error)
+	// Starts applying today's rules to stored revisions, in the background. Needs the role
+	// maintainer, or for "-" an admin. A rescan that is under way carries on.
+	StartRescan(ctx context.Context, in *StartRescanRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
+	// Describes the last rescan, and lists the served revisions that failed it. Needs the role auditor.
+	GetRescan(ctx context.Context, in *GetRescanRequest, opts ...grpc.CallOption) (*Rescan, error)
 	// Erases a revision's bytes for good, or those of every revision that has one of
 	// its files. For admins.
 	PurgeRevision(ctx context.Context, in *PurgeRevisionRequest, opts ...grpc.CallOption) (*Revision, error)
@@ -683,6 +690,26 @@ func (c *skillRegistryClient) ReportCheck(ctx context.Context, in *ReportCheckRe
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ReportCheckResponse)
 	err := c.cc.Invoke(ctx, SkillRegistry_ReportCheck_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) StartRescan(ctx context.Context, in *StartRescanRequest, opts ...grpc.CallOption) (*emptypb.Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(emptypb.Empty)
+	err := c.cc.Invoke(ctx, SkillRegistry_StartRescan_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) GetRescan(ctx context.Context, in *GetRescanRequest, opts ...grpc.CallOption) (*Rescan, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Rescan)
+	err := c.cc.Invoke(ctx, SkillRegistry_GetRescan_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -1321,6 +1348,11 @@ type SkillRegistryServer interface {
 	// Records a check's verdict on a revision's files, and releases the revision if
 	// nothing else holds it. Needs the role checker, and another principal than its author.
 	ReportCheck(context.Context, *ReportCheckRequest) (*ReportCheckResponse, error)
+	// Starts applying today's rules to stored revisions, in the background. Needs the role
+	// maintainer, or for "-" an admin. A rescan that is under way carries on.
+	StartRescan(context.Context, *StartRescanRequest) (*emptypb.Empty, error)
+	// Describes the last rescan, and lists the served revisions that failed it. Needs the role auditor.
+	GetRescan(context.Context, *GetRescanRequest) (*Rescan, error)
 	// Erases a revision's bytes for good, or those of every revision that has one of
 	// its files. For admins.
 	PurgeRevision(context.Context, *PurgeRevisionRequest) (*Revision, error)
@@ -1561,6 +1593,12 @@ func (UnimplementedSkillRegistryServer) FetchForCheck(context.Context, *FetchFor
 }
 func (UnimplementedSkillRegistryServer) ReportCheck(context.Context, *ReportCheckRequest) (*ReportCheckResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ReportCheck not implemented")
+}
+func (UnimplementedSkillRegistryServer) StartRescan(context.Context, *StartRescanRequest) (*emptypb.Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method StartRescan not implemented")
+}
+func (UnimplementedSkillRegistryServer) GetRescan(context.Context, *GetRescanRequest) (*Rescan, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetRescan not implemented")
 }
 func (UnimplementedSkillRegistryServer) PurgeRevision(context.Context, *PurgeRevisionRequest) (*Revision, error) {
 	return nil, status.Error(codes.Unimplemented, "method PurgeRevision not implemented")
@@ -2371,6 +2409,42 @@ func _SkillRegistry_ReportCheck_Handler(srv interface{}, ctx context.Context, de
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(SkillRegistryServer).ReportCheck(ctx, req.(*ReportCheckRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_StartRescan_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(StartRescanRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).StartRescan(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_StartRescan_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).StartRescan(ctx, req.(*StartRescanRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_GetRescan_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetRescanRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).GetRescan(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_GetRescan_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).GetRescan(ctx, req.(*GetRescanRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -3493,6 +3567,14 @@ var SkillRegistry_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ReportCheck",
 			Handler:    _SkillRegistry_ReportCheck_Handler,
+		},
+		{
+			MethodName: "StartRescan",
+			Handler:    _SkillRegistry_StartRescan_Handler,
+		},
+		{
+			MethodName: "GetRescan",
+			Handler:    _SkillRegistry_GetRescan_Handler,
 		},
 		{
 			MethodName: "PurgeRevision",
