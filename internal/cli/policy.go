@@ -116,6 +116,7 @@ func (a *app) showPolicyChanges(reply *pb.UpdatePolicyResponse) {
 
 func (a *app) showPolicy(p *pb.Policy) {
 	a.fields("requires review", p.RequireReview, "records access", p.RecordAccess, "no public namespaces", p.NoPublic,
-		"holds for", cmp.Or(strings.Join(p.HoldRules, ", "), "none"), "allowed licences", cmp.Or(strings.Join(p.AllowedLicenses, ", "), "any"),
+		"holds for", cmp.Or(strings.Join(p.HoldRules, ", "), "none"),
+		"allowed licences", cmp.Or(strings.Join(p.AllowedLicenses, ", "), "any"),
 		"required checks", cmp.Or(strings.Join(p.RequiredChecks, ", "), "none"), "etag", p.Etag)
 }

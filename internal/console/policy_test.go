@@ -34,7 +34,8 @@ func TestThePolicyIsPreviewedAndNotCopiedIntoANamespace(t *testing.T) {
 
 	admin.Post("/ui/policy", "confirmed", "yes").Is(200, "The policy is saved")
 	ns := team()
-	if rt.WantList(t, append(ns.GetHoldRules(), ns.GetRequiredChecks()...), "credential", "evals"); ns.GetRequireReview() || ns.GetRecordAccess() {
+	rt.WantList(t, append(ns.GetHoldRules(), ns.GetRequiredChecks()...), "credential", "evals")
+	if ns.GetRequireReview() || ns.GetRecordAccess() {
 		t.Errorf("the namespace has kept the policy: %v", ns)
 	}
 }

@@ -38,7 +38,7 @@ func (c *console) reviewsPage(r *request) error {
 		}
 	}
 	var batch []catalog.SkillRevision
-	approvable := 0
+	approvable, chosen := 0, 0
 	if batched {
 		ns, err := c.Access.GetNamespace(r.ctx, r.caller, namespace)
 		if err != nil {
@@ -47,21 +47,23 @@ func (c *console) reviewsPage(r *request) error {
 		for _, item := range pending.Items {
 			if rev := item.Revision; ns.Role.Covers(skill.Maintainer) && rev.ReviewableBy(r.User.Principal) {
 				batch = append(batch, item)
-				if len(rev.HeldBy) == 0 {
+				if !rev.ApprovableBy(ns.Namespace, r.User.Principal) {
+					chosen++
+				} else if len(rev.HeldBy) == 0 {
 					approvable++
 				}
 			}
 		}
 	}
 	return r.render("reviews", "Reviews", struct {
-		Pending, Batch []catalog.SkillRevision
-		Sets           sets.Queue
-		Approvable     int
-		Findings       []string
-		Filtered       bool
-		Pager          pager
+		Pending, Batch     []catalog.SkillRevision
+		Sets               sets.Queue
+		Approvable, Chosen int
+		Findings           []string
+		Filtered           bool
+		Pager              pager
 	}{
-		pending.Items, batch, proposals, approvable, review.FindingFilters(),
+		pending.Items, batch, proposals, approvable, chosen, review.FindingFilters(),
 		filter != review.Filter{} || r.Query("namespace") != "", r.pager("/ui/reviews", pending.Next),
 	})
 }

@@ -4,7 +4,8 @@ package skill
 func Actions() []string {
 	return []string{
 		"binding.create", "binding.delete", "change.approve", "change.reject", "change.supersede", "check.failed", "check.passed",
-		"finding.waive", "namespace.create", "namespace.delete", "namespace.update", "policy.update", "principal.sign-out", "registry.restore",
+		"finding.waive", "namespace.create", "namespace.delete", "namespace.update", "policy.update",
+		"principal.sign-out", "registry.restore",
 		"revision.alias", "revision.approve", "revision.bar", "revision.delete", "revision.describe", "revision.purge",
 		"revision.quarantine", "revision.reject", "revision.release", "revision.restore", "revision.supersede", "revision.unbar",
 		"revision.undelete", "revision.yank", "revision.rescan", "rescan.fail", "rescan.pass", "rescan.start",

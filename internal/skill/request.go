@@ -27,6 +27,8 @@ type Request struct {
 	Source       string `json:"source"`
 	ImportSource string `json:"importSource"`
 	Commit       string `json:"commit"`
+	// ChosenBy is as in [Revision].
+	ChosenBy []string `json:"chosenBy,omitempty"`
 	// Digest is that of the files that the source had. It is empty for a removal.
 	Digest string `json:"digest,omitempty"`
 	// NewName is the name that the source now has for the skill, if that has changed. A restore can have one too.

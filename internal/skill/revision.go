@@ -60,6 +60,8 @@ type Revision struct {
 	Origin      Origin
 	// Source is the name of the git source that brought it. ImportSource is set for any import.
 	Source, ImportSource string
+	// ChosenBy are the principals who had chosen what its source brings, when that brought it.
+	ChosenBy []string
 	// Labels are to be given to its skill when it is released.
 	Labels map[string]string
 	// Capabilities are nil until they have been worked out.
@@ -123,10 +125,6 @@ func (r *Revision) ReviewKind() string {
 
 // ServesNothingNew reports whether what waits under the revision would give agents no other files.
 func (r *Revision) ServesNothingNew() bool { return r.Request.Waits() && r.Request.Kind != Restore }
-
-// ReviewableBy reports whether a principal may approve or reject the revision or its
-// request, given the role for it. Nobody reviews their own work.
-func (r *Revision) ReviewableBy(principal string) bool { return principal != r.Proposer() }
 
 // Blob names stored bytes.
 type Blob struct {

@@ -43,7 +43,7 @@ func (q *Queries) InsertRevision(
 		"portable_sha256": portable.SHA256, "portable_size": portable.Size,
 		"terms": list(searched.Terms), "examples": list(searched.Examples),
 		"origin_repository": r.Origin.Repository, "origin_commit": r.Origin.Commit, "origin_path": r.Origin.Path,
-		"plugin": r.Origin.Plugin, "source": r.Source, "import_source": r.ImportSource,
+		"plugin": r.Origin.Plugin, "source": r.Source, "import_source": r.ImportSource, "chosen_by": r.ChosenBy,
 		"warnings": list(r.Warnings), "findings": list(r.Findings), "capabilities": r.Capabilities,
 		"checks": r.Checks, "signature": r.Signature,
 	}

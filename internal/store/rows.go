@@ -19,7 +19,7 @@ const (
 		r.status, r.status_reason, r.author, r.reviewer, r.needs_approval, r.staged, r.frontmatter, r.instruction_tokens,
 		r.archive_sha256, r.archive_size, r.portable_sha256, r.portable_size, r.origin_repository, r.origin_commit,
 		r.origin_path, r.warnings, r.findings, r.purged_at, r.source, r.import_source, r.plugin, r.labels AS revision_labels,
-		r.capabilities, r.nameless_digest, r.named_copies, r.renames_to, r.checks, r.signature`
+		r.capabilities, r.nameless_digest, r.named_copies, r.renames_to, r.chosen_by, r.checks, r.signature`
 )
 
 // scanNamed reads each column into the field of T that has its name, ignoring
@@ -89,6 +89,7 @@ type revisionRow struct {
 	Findings                                   []skill.Finding
 	Checks                                     []skill.Verdict
 	Signature                                  *skill.Signature
+	ChosenBy                                   []string
 	Source, ImportSource, Plugin               string
 	RevisionLabels                             map[string]string
 	Capabilities                               *skill.Capabilities
@@ -112,7 +113,7 @@ func (r *revisionRow) revision() *skill.Revision {
 		NeedsApproval: r.NeedsApproval, Staged: r.Staged, DisplayName: r.RevisionDisplayName, Frontmatter: r.Frontmatter,
 		InstructionTokens: r.InstructionTokens, Archives: r.archives(),
 		Origin: skill.Origin{Repository: r.OriginRepository, Commit: r.OriginCommit, Path: r.OriginPath, Plugin: r.Plugin},
-		Source: r.Source, ImportSource: r.ImportSource, Labels: r.RevisionLabels, Capabilities: r.Capabilities,
+		Source: r.Source, ImportSource: r.ImportSource, ChosenBy: r.ChosenBy, Labels: r.RevisionLabels, Capabilities: r.Capabilities,
 		Warnings: r.Warnings, Findings: skill.Numbered(r.Findings), Checks: r.Checks, Signature: r.Signature,
 		CreatedAt: r.RevisionCreatedAt, DeletedAt: r.RevisionDeletedAt, PurgedAt: r.PurgedAt,
 	}

@@ -32,6 +32,8 @@ type Source struct {
 	Counts   map[string]int
 	// FollowedRef is what its ref last turned out to be, such as refs/tags/v1 for v1.
 	FollowedRef string
+	// ChosenBy are the last principal to set its address or ref, and the last to set anything that chooses its files.
+	ChosenBy []string
 	// ReadAt is when the row was read, by the database's clock.
 	ReadAt time.Time
 }
@@ -40,7 +42,8 @@ const (
 	syncDue       = `(requested > completed OR coalesce(next_sync_at <= now(), false))`
 	sourceColumns = `id, namespace_id, uid::text, name, settings, token, hook_secret, version, created_at, requested,
 		completed, ` + syncDue + `,
-		next_sync_at, synced_version, last_commit, last_attempt_at, last_success_at, last_error, up_to_date, counts, followed_ref, now()`
+		next_sync_at, synced_version, last_commit, last_attempt_at, last_success_at, last_error, up_to_date, counts, followed_ref,
+		chosen_by, now()`
 	unclaimed = `coalesce(queued_until < now(), true)`
 )
 
@@ -96,15 +99,15 @@ func (q *Queries) CountStaleSources(ctx context.Context, grace time.Duration) (i
 
 // InsertSource stores a new source, whose first sync is then due, or fails with [ErrDuplicate].
 func (q *Queries) InsertSource(ctx context.Context, s *Source) (*Source, error) {
-	return one(ctx, q, scanSource, `INSERT INTO git_sources (namespace_id, name, settings, token, hook_secret)
-		VALUES ($1, $2, $3, $4, $5) RETURNING `+sourceColumns, s.NamespaceID, s.Name, s.Settings, s.Token, s.HookSecret)
+	return one(ctx, q, scanSource, `INSERT INTO git_sources (namespace_id, name, settings, token, hook_secret, chosen_by)
+		VALUES ($1, $2, $3, $4, $5, $6) RETURNING `+sourceColumns, s.NamespaceID, s.Name, s.Settings, s.Token, s.HookSecret, s.ChosenBy)
 }
 
 // SaveSource stores a source's settings and secrets, and makes a sync due.
 func (q *Queries) SaveSource(ctx context.Context, s *Source) (*Source, error) {
-	return one(ctx, q, scanSource, `UPDATE git_sources SET settings = $2, token = $3, hook_secret = $4,
+	return one(ctx, q, scanSource, `UPDATE git_sources SET settings = $2, token = $3, hook_secret = $4, chosen_by = $5,
 		version = version + 1, requested = requested + 1
-		WHERE id = $1 RETURNING `+sourceColumns, s.ID, s.Settings, s.Token, s.HookSecret)
+		WHERE id = $1 RETURNING `+sourceColumns, s.ID, s.Settings, s.Token, s.HookSecret, s.ChosenBy)
 }
 
 // DeleteSource removes a source.

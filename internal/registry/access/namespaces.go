@@ -218,7 +218,8 @@ func parseHoldRules(given []string) ([]string, error) {
 	}
 	for _, rule := range rules {
 		if !slices.Contains(scan.Rules(), rule) && (rule != skill.HoldNothing || len(rules) > 1) {
-			return nil, fault.Errorf(fault.ErrInvalid, "hold rule %.40q is not one of %v, nor %q alone", rule, scan.Rules(), skill.HoldNothing)
+			return nil, fault.Errorf(fault.ErrInvalid, "hold rule %.40q is not one of %v, nor %q alone",
+				rule, scan.Rules(), skill.HoldNothing)
 		}
 	}
 	return rules, nil

@@ -24,7 +24,8 @@ func strictPolicy() *pb.UpdatePolicyRequest {
 
 func settingsOf(t *testing.T, tm *rt.Team, namespace string) string {
 	n := rt.Call(tm.Client.GetNamespace(tm.AsAdmin, &pb.GetNamespaceRequest{Namespace: namespace})).OK(t)
-	return fmt.Sprint(n.GetPublic(), n.GetRequireReview(), n.GetRecordAccess(), n.GetHoldRules(), n.GetAllowedLicenses(), n.GetRequiredChecks())
+	return fmt.Sprint(n.GetPublic(), n.GetRequireReview(), n.GetRecordAccess(),
+		n.GetHoldRules(), n.GetAllowedLicenses(), n.GetRequiredChecks())
 }
 
 func editTeam(tm *rt.Team, edit *pb.UpdateNamespaceRequest) rt.Result[*pb.Namespace] {
@@ -146,7 +147,8 @@ func TestThePolicyKeepsTheRecordOfAccess(t *testing.T) {
 	wantHolders := func(want ...string) {
 		t.Helper()
 		var got []string
-		for _, h := range rt.Call(tm.Client.ListHolders(tm.AsAdmin, &pb.ListHoldersRequest{Namespace: "team", Name: "notes"})).OK(t).GetHolders() {
+		request := &pb.ListHoldersRequest{Namespace: "team", Name: "notes"}
+		for _, h := range rt.Call(tm.Client.ListHolders(tm.AsAdmin, request)).OK(t).GetHolders() {
 			got = append(got, h.GetPrincipal())
 		}
 		rt.WantList(t, got, want...)

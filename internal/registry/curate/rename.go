@@ -83,9 +83,10 @@ func admitRevisions(ctx context.Context, ch *skilltx.Change) error {
 		if rev.PurgedAt != nil || rev.Status == skill.Rejected {
 			continue
 		}
-		if ch.NS.RequireReview && rev.Author == ch.Principal && rev.Reviewer == "" && !rev.NeedsApproval {
-			return fault.Errorf(fault.ErrDenied, "namespace %q requires review, and nobody has reviewed revision %d, which you wrote; "+
-				"another maintainer of both namespaces must move the skill", ch.NS.Name, rev.Number).Because("SELF_REVIEW")
+		if ch.NS.RequireReview && skill.IsOwnWork(ch.NS, rev, ch.Principal) && rev.Reviewer == "" && !rev.NeedsApproval {
+			return fault.Errorf(fault.ErrDenied, "namespace %q requires review, and nobody has reviewed revision %d, "+
+				"which is your own work; another maintainer of both namespaces must move the skill", ch.NS.Name, rev.Number).
+				Because("SELF_REVIEW")
 		}
 		if unmet := scan.Unmet(ch.NS, rev); len(unmet) > 0 && rev.Status.Released() {
 			return fault.Errorf(fault.ErrPrecondition, "namespace %q would hold revision %d for %s; it must pass that before it moves",

@@ -158,8 +158,9 @@ func (p *publication) askToRestore(ctx context.Context, rev *skill.Revision) err
 
 // request describes a change that the import asks for, with its present files and name.
 func (p *publication) request(kind skill.RequestKind) *skill.Request {
+	rev := p.incoming()
 	return &skill.Request{
-		Kind: kind, Source: p.incoming().Source, ImportSource: p.req.ImportSource, Commit: p.req.Origin.Commit,
+		Kind: kind, Source: rev.Source, ChosenBy: rev.ChosenBy, ImportSource: p.req.ImportSource, Commit: p.req.Origin.Commit,
 		Digest: p.prepared.revision.Digest, NewName: p.renamesTo(),
 	}
 }

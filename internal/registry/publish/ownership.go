@@ -18,6 +18,8 @@ import (
 type Owner struct {
 	ID   int64
 	Name string
+	// ChosenBy are the principals who chose which files it brings.
+	ChosenBy []string
 }
 
 // NameTaken is the reason of the error that refuses a publish because its name belongs to another skill.

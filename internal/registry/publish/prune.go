@@ -148,7 +148,7 @@ func prune(ctx context.Context, ch *skilltx.Change, req PruneRequest) (pruned Pr
 	default:
 		pruned.Waiting = name
 		err = ch.Ask(ctx, ch.Skill.Default, skill.Request{
-			Kind: skill.Removal, Source: req.Owner.Name, ImportSource: req.ImportSource, Commit: req.Commit,
+			Kind: skill.Removal, Source: req.Owner.Name, ChosenBy: req.Owner.ChosenBy, ImportSource: req.ImportSource, Commit: req.Commit,
 		})
 	}
 	return pruned, err

@@ -19,7 +19,7 @@ func (p *publication) incoming() *skill.Revision {
 	rev := p.prepared.revision
 	rev.Author, rev.Origin, rev.ImportSource = p.Principal, p.req.Origin, p.req.ImportSource
 	if p.req.Owner != nil {
-		rev.Source = p.req.Owner.Name
+		rev.Source, rev.ChosenBy = p.req.Owner.Name, p.req.Owner.ChosenBy
 	}
 	return &rev
 }

@@ -53,6 +53,9 @@ func (sv *Service) review(
 		case !rev.ReviewableBy(ch.Principal):
 			return fault.Errorf(fault.ErrDenied, "principal %q wrote revision %d, or asked for its change, so another must review it; "+
 				"a token belongs to its creator's principal unless an admin names another", ch.Principal, rev.Number).Because("SELF_REVIEW")
+		case approve && !rev.ApprovableBy(ch.NS, ch.Principal):
+			return fault.Errorf(fault.ErrDenied, "principal %q chose what the source of this change brings, "+
+				"so under the registry's policy another maintainer must approve it", ch.Principal).Because("SELF_REVIEW")
 		}
 		if unmet := scan.Unmet(ch.NS, rev); approve && len(unmet) > 0 {
 			return fault.Errorf(fault.ErrPrecondition, "revision %d of %q is held by %s, which an approval does not override; "+

@@ -7,6 +7,7 @@ import (
 
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry/access"
+	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/registry/skilltx"
 	"github.com/skillreg/skillreg/internal/scan"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -31,8 +32,20 @@ func (sv *Service) Waive(ctx context.Context, c access.Caller, t skilltx.Target,
 		if f.Waiver != nil {
 			return nil
 		}
+		if err := checkNotOwn(ctx, ch, *rev); err != nil {
+			return err
+		}
 		f.Waiver = &skill.Waiver{Principal: ch.Principal, Reason: reason, Time: time.Now().UTC()}
 		ch.Record("finding.waive", rev.Number, "finding", strconv.Itoa(finding), "rule", f.Rule, "reason", reason)
 		return ch.ReleaseIfClear(ctx, rev)
 	})
+}
+
+// checkNotOwn refuses a waiver that the policy leaves to a second person.
+func checkNotOwn(ctx context.Context, ch *skilltx.Change, rev skill.Revision) error {
+	if err := catalog.AttachRequest(ctx, ch.Store, ch.Viewer, ch.Skill, &rev); err != nil || rev.WaivableBy(ch.NS, ch.Principal) {
+		return err
+	}
+	return fault.Errorf(fault.ErrDenied, "principal %q wrote revision %d, or chose what its source brings, so under the registry's policy "+
+		"another maintainer must waive its findings", ch.Principal, rev.Number).Because("SELF_REVIEW")
 }

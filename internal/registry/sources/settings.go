@@ -3,6 +3,7 @@ package sources
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -52,8 +53,8 @@ func set[T any](field, to *T) {
 	}
 }
 
-// apply checks and makes an edit, and returns what changed for the audit log, or nil.
-func (sv *Service) apply(s *Source, ns *skill.Namespace, e Edit) (details []string, err error) {
+// apply checks and makes a principal's edit, and returns what changed for the audit log, or nil.
+func (sv *Service) apply(s *Source, ns *skill.Namespace, e Edit, principal string) (details []string, err error) {
 	before, settings := s.Settings, &s.Settings
 	set(&settings.URL, e.URL)
 	set(&settings.Ref, e.Ref)
@@ -87,6 +88,7 @@ func (sv *Service) apply(s *Source, ns *skill.Namespace, e Edit) (details []stri
 		return nil, err
 	}
 	details = skill.ChangedDetails(before.details(), settings.details())
+	s.noteChoice(details, principal)
 	tokenDetails, err := sv.applyToken(s, ns, before.URL, e)
 	if err != nil {
 		return nil, err
@@ -101,6 +103,19 @@ func (sv *Service) apply(s *Source, ns *skill.Namespace, e Edit) (details []stri
 	}
 	s.Source.Settings, err = json.Marshal(settings)
 	return append(details, "source", s.Name), err
+}
+
+// noteChoice records a principal whose changes choose which files the source brings. One who only
+// changes its folders or names does not take the place of the one who chose the repository.
+func (s *Source) noteChoice(changes []string, principal string) {
+	for change := range slices.Chunk(changes, 2) {
+		switch change[0] {
+		case "url", "ref":
+			s.ChosenBy = []string{principal, principal}
+		case "paths", "exclude", "carry", "prefix", "renames":
+			s.ChosenBy = []string{append(s.ChosenBy, principal)[0], principal}
+		}
+	}
 }
 
 func (s Settings) details() []string {

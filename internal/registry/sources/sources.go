@@ -108,7 +108,7 @@ func (sv *Service) Create(ctx context.Context, c access.Caller, namespace, name 
 		}
 		s = &Source{Source: &store.Source{NamespaceID: ns.ID, Name: name}, Namespace: namespace, Settings: Settings{Every: DefaultEvery}}
 		edit.NewHookSecret = true
-		details, err := sv.apply(s, ns, edit)
+		details, err := sv.apply(s, ns, edit, v.Principal)
 		if err != nil {
 			return nil, err
 		}
@@ -131,7 +131,7 @@ func (sv *Service) Update(ctx context.Context, c access.Caller, namespace, name,
 		if err := fault.CheckETag(etag, s.ETag(), "source", name); err != nil {
 			return nil, err
 		}
-		details, err := sv.apply(s, ns, edit)
+		details, err := sv.apply(s, ns, edit, v.Principal)
 		if err != nil || details == nil {
 			return nil, err
 		}

@@ -141,7 +141,7 @@ func (r *run) target() target {
 	s := r.source
 	template := publish.Request{
 		Namespace: s.Namespace, Lease: r.lease, Resurveyed: r.resurveyed,
-		Owner: &publish.Owner{ID: s.ID, Name: s.Name}, Edit: skilltx.Edit{Labels: s.Settings.Labels},
+		Owner: &publish.Owner{ID: s.ID, Name: s.Name, ChosenBy: s.ChosenBy}, Edit: skilltx.Edit{Labels: s.Settings.Labels},
 	}
 	return target{ImportTarget: publish.ImportTarget{Service: r.Publisher, Caller: r.caller, Template: template}, run: r}
 }
