@@ -13,6 +13,7 @@ import (
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/cli/install"
 	"github.com/skillreg/skillreg/internal/ingest"
+	"github.com/skillreg/skillreg/internal/scan/signature"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -46,6 +47,11 @@ func (a *app) pullCommand() *cobra.Command {
 		}
 		if err := placeFiles(dir, pkg.Files, *force); err != nil {
 			return err
+		}
+		if s := signature.Read(pkg.Files); s != nil && s.State == skill.Broken {
+			if a.notef("The signature of these files is %s.", s.Breakage()); *portable {
+				a.notef("--portable can rewrite SKILL.md; leave it out to get the author's.")
+			}
 		}
 		result := map[string]any{"name": ref.Name, "revision": reply.Revision, "folder": dir, "digest": skill.Digest(pkg.Files)}
 		return a.print(result, func() {

@@ -26,17 +26,23 @@ var harmless = []string{
 // That is the author's wherever it can be, because the portable copy moves
 // keys that such agents obey, like disable-model-invocation, under metadata.
 // A skill that some agents skip is better than one that runs unasked, so an author's
-// file with such keys is replaced only if its encoding is wrong. displayName is the
+// file with such keys is replaced only if its encoding is wrong. A signed one is never
+// replaced, since that would break its signature. displayName is the
 // frontmatter's name, where that is not the skill's.
-func InstalledRendering(name, displayName string, frontmatter Frontmatter, warnings []Warning) Rendering {
+func InstalledRendering(name, displayName string, frontmatter Frontmatter, warnings []Warning, signed bool) Rendering {
 	ownKeys := false
 	for key := range frontmatter {
 		ownKeys = ownKeys || !slices.Contains(harmless, key)
 	}
-	if (!ownKeys || warned(warnings, "encoding")) && SomeAgentSkips(name, displayName, warnings) {
+	if !signed && (!ownKeys || warned(warnings, "encoding")) && SomeAgentSkips(name, displayName, warnings) {
 		return Portable
 	}
 	return Authored
+}
+
+// InstalledAs is the [InstalledRendering] of a revision that is served under that name.
+func (r *Revision) InstalledAs(name string) Rendering {
+	return InstalledRendering(name, r.DisplayName, r.Frontmatter, r.Warnings, r.Signature != nil)
 }
 
 // SomeAgentSkips reports whether a coding agent may be unable to read the

@@ -190,12 +190,19 @@ func (s *Signature) String() string {
 	case Partial:
 		return by + ", but not covering " + s.few(FileAdded, FileIgnored)
 	case Broken:
-		return s.describeBroken(by)
+		if s.Fault != "" {
+			return s.Breakage()
+		}
+		if s.Evidence == nil {
+			by = "keyless"
+		}
+		return fmt.Sprintf("%s (%s)", s.Breakage(), by)
 	}
 	return by
 }
 
-func (s *Signature) describeBroken(by string) string {
+// Breakage says in a few words where a broken signature is broken.
+func (s *Signature) Breakage() string {
 	if s.Fault != "" {
 		return "broken: " + s.Fault
 	}
@@ -205,10 +212,7 @@ func (s *Signature) describeBroken(by string) string {
 			parts = append(parts, fmt.Sprintf("%s %s", paths, problem))
 		}
 	}
-	if s.Evidence == nil {
-		by = "keyless"
-	}
-	return fmt.Sprintf("broken: %s (%s)", strings.Join(parts, "; "), by)
+	return "broken: " + strings.Join(parts, "; ")
 }
 
 func (s *Signature) few(problems ...FileProblem) string {

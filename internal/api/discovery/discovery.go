@@ -83,7 +83,7 @@ func (d *door) load(r *http.Request, text string) (*catalog.Loaded, error) {
 }
 
 func rendering(s catalog.SkillRevision) skill.Rendering {
-	return skill.InstalledRendering(s.Skill.Name, s.Revision.DisplayName, s.Revision.Frontmatter, s.Revision.Warnings)
+	return s.Revision.InstalledAs(s.Skill.Name)
 }
 
 // selector returns a selector for exactly the revision that was loaded, in the rendering that

@@ -6,6 +6,7 @@ import (
 	"context"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -24,6 +25,8 @@ type folder struct {
 	// blobs are the files' object IDs, in the order of the archive.
 	blobs   map[int]plumbing.Hash
 	omitted []string
+	// unsigns is true if it has a signature, and lacks a file that the signature may list.
+	unsigns bool
 }
 
 // obeyed matches a path that git would act on or refuse, or that would make a skill a plugin
@@ -80,6 +83,9 @@ func readFolder(ctx context.Context, lineage *sets.Lineage, m sets.Member) (f *f
 		f.blobs[i] = hasher.Sum()
 		entries = append(entries, entry{file.Name, mode, f.blobs[i]})
 	}
+	// Signatures leave out the .gitattributes beside them.
+	f.unsigns = slices.ContainsFunc(f.omitted, func(path string) bool { return path != ".gitattributes" }) &&
+		slices.ContainsFunc(entries, func(e entry) bool { return e.name == skill.SignatureFile })
 	f.root = f.addTrees(entries)
 	return f, nil
 }

@@ -61,12 +61,15 @@ func (r *repository) place(id string) int {
 // look for a plugin's hooks, agents and servers at its top, where no skill can put a file.
 func (r *repository) tree(version int) (root plumbing.Hash, made []object, folders []*folder) {
 	var skills []entry
-	var omitted []string
+	var omitted, unsigned []string
 	for i, m := range r.lineage.Members {
 		if f := r.folders[i]; m.Since <= version && version < m.Until {
 			skills, folders = append(skills, entry{m.Name, filemode.Dir, f.root}), append(folders, f)
 			for _, path := range f.omitted {
 				omitted = append(omitted, "skills/"+m.Name+"/"+path+"\n")
+			}
+			if f.unsigns {
+				unsigned = append(unsigned, "skills/"+m.Name+"\n")
 			}
 		}
 	}
@@ -102,6 +105,10 @@ func (r *repository) tree(version int) (root plumbing.Hash, made []object, folde
 	top = append(top, file("gemini-extension.json", asJSON(extension)))
 	if len(omitted) > 0 {
 		notice := "Git or an agent would obey these files, so they are left out:\n\n" + strings.Join(omitted, "")
+		if len(unsigned) > 0 {
+			notice += "\nThese skills are signed, and a signature that lists such a file does not verify here.\n" +
+				"skillctl sync installs them byte for byte:\n\n" + strings.Join(unsigned, "")
+		}
 		top = append(top, file("OMITTED.txt", []byte(notice)))
 	}
 	return dir("", top...).id, made, folders

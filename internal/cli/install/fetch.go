@@ -87,8 +87,9 @@ func deprecationNote(d *pb.Deprecation) string {
 }
 
 // fetch returns the files of an entry's revision, checked against its digests.
-// An entry without Contents is new: fetch chooses its rendering and completes it.
-func (in *Installer) fetch(ctx context.Context, name string, e *Entry) (files []skill.File, notes []string, err error) {
+// An entry without Contents is new: fetch chooses its rendering and completes it. Unless asLocked, it also
+// chooses again for a signed skill that is locked as the portable copy.
+func (in *Installer) fetch(ctx context.Context, name string, e *Entry, asLocked bool) (files []skill.File, notes []string, err error) {
 	namespace, ref := e.holder(), skill.Ref{Name: name, Number: e.Revision}.String()
 	installation, _ := in.scope.installationID()
 	zip, err := in.source.API.DownloadSkill(ctx, &pb.DownloadSkillRequest{Namespace: namespace, Ref: ref, Installation: installation})
@@ -104,8 +105,9 @@ func (in *Installer) fetch(ctx context.Context, name string, e *Entry) (files []
 	if got := skill.Digest(pkg.Files); got != e.Digest {
 		return nil, nil, conflictf("the files that %s serves as %s have digest %s, not %s", in.source.URL, ref, got, e.Digest)
 	}
-	if e.Contents == "" {
-		e.Portable = pkg.Portable != nil && skill.InstalledRendering(name, pkg.DisplayName, pkg.Frontmatter, pkg.Warnings) == skill.Portable
+	if signed := skill.HasSignature(pkg.Files); e.Contents == "" || signed && e.Portable && !asLocked {
+		rendering := skill.InstalledRendering(name, pkg.DisplayName, pkg.Frontmatter, pkg.Warnings, signed)
+		e.Portable, e.Contents = pkg.Portable != nil && rendering == skill.Portable, ""
 	}
 	files = pkg.Files
 	if e.Portable {
@@ -137,7 +139,13 @@ func renderingNotes(pkg *skill.Package, portable bool) (notes []string) {
 		if i := slices.IndexFunc(pkg.Warnings, func(w skill.Warning) bool { return w.Code == "unknown-keys" }); i >= 0 {
 			notes = append(notes, "agents will not obey some of its keys: "+pkg.Warnings[i].Message)
 		}
-	case pkg.Portable != nil && skill.SomeAgentSkips(pkg.Name, pkg.DisplayName, pkg.Warnings):
+	case pkg.Portable == nil || !skill.SomeAgentSkips(pkg.Name, pkg.DisplayName, pkg.Warnings):
+	case skill.HasSignature(pkg.Files) && pkg.DisplayName != "":
+		notes = []string{fmt.Sprintf("it is signed, so its SKILL.md keeps the name %q; agents may call it that, and strict ones may skip it",
+			pkg.DisplayName)}
+	case skill.HasSignature(pkg.Files):
+		notes = []string{"it is signed, so this is the author's SKILL.md, but strict agents may skip it; skillctl validate says why"}
+	default:
 		notes = []string{"this is the author's SKILL.md, so that its own keys are obeyed, " +
 			"but strict agents may skip it; skillctl validate says why"}
 	}

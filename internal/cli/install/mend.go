@@ -22,12 +22,24 @@ func (in *Installer) original(ctx context.Context, name string, e Entry) (conten
 	key := subject{e.holder(), name, e.Digest}
 	c, asked := in.originals[key]
 	if !asked && !in.offline {
-		if files, _, err := in.fetch(ctx, name, &e); err == nil {
+		if files, _, err := in.fetch(ctx, name, &e, true); err == nil {
 			c = contentsOf(files)
 		}
 		in.originals[key] = c
 	}
 	return c, c.digest != nothing
+}
+
+// restoresSigned reports whether a site has the portable copy of a signed skill, as an earlier skillctl left
+// it, and the author's file can be had. If it cannot, a note says so.
+func (in *Installer) restoresSigned(ctx context.Context, name string, s *site, e Entry) (restores bool, notes []string) {
+	if _, signed := s.found[s.folder].hashes[skill.SignatureFile]; !signed || !e.Portable || !s.holds(e) {
+		return false, nil
+	}
+	if _, available := in.original(ctx, name, e); !available {
+		return false, []string{"this is the portable SKILL.md, so its signature does not hold, and the author's cannot be fetched now"}
+	}
+	return true, nil
 }
 
 // claim checks that a site may be overwritten. It fails, naming the edited files, unless everything there

@@ -48,11 +48,13 @@ func (in *Installer) place(ctx context.Context, name string, e Entry) (Result, e
 	}
 	result := Result{Name: name, Outcome: Unchanged, Folder: s.folder}
 	var bits modes
-	if s.holds(e) {
+	restores, unsigned := in.restoresSigned(ctx, name, s, e)
+	if s.holds(e) && !restores {
 		bits = in.checkModes(ctx, name, s, e)
 		if result.Notes, err = bits.restore(); err != nil {
 			return Result{}, err
 		}
+		result.Notes = append(result.Notes, unsigned...)
 		if len(bits.lost) > 0 || !slices.Equal(e.Agents, old.Agents) {
 			result.Outcome = Updated
 		}
@@ -64,7 +66,7 @@ func (in *Installer) place(ctx context.Context, name string, e Entry) (Result, e
 		if why != nil {
 			return Result{}, conflictf("%s", renamedNote(why))
 		}
-		files, notes, err := in.fetch(ctx, name, &e)
+		files, notes, err := in.fetch(ctx, name, &e, false)
 		if err != nil {
 			return Result{}, err
 		}
@@ -83,7 +85,7 @@ func (in *Installer) place(ctx context.Context, name string, e Entry) (Result, e
 		if result.Outcome = Updated; s.inFolder == nothing {
 			result.Outcome = Installed
 		}
-		if e.Digest == old.Digest {
+		if e.Digest == old.Digest && e.Portable == old.Portable {
 			notes = append(notes, putBackNotes(s.found[s.folder], contentsOf(files))...)
 		}
 		result.Notes, s.recorded = slices.Concat(notes, toolsGone(lost)), nil

@@ -110,8 +110,11 @@ func (in *Installer) step(ctx context.Context, name string, members map[string]E
 		step.then = Updated
 	default:
 		bits := in.checkModes(ctx, name, s, step.Entry)
-		if step.unrecorded = bits.unrecorded; len(bits.lost) > 0 {
+		restores, unsigned := in.restoresSigned(ctx, name, s, step.Entry)
+		if step.unrecorded = bits.unrecorded; len(bits.lost) > 0 || restores {
 			step.then = Updated
+		} else {
+			step.Notes = append(step.Notes, unsigned...)
 		}
 	}
 	var renamed *recall

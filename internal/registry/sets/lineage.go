@@ -77,7 +77,7 @@ func (l *Lineage) InstalledArchive(ctx context.Context, m Member) (skill.Blob, e
 	}
 	rev := revisions[0]
 	rev.ServeAs(m.Name, nil)
-	return rev.Archives[skill.InstalledRendering(m.Name, rev.DisplayName, rev.Frontmatter, rev.Warnings)], nil
+	return rev.Archives[rev.InstalledAs(m.Name)], nil
 }
 
 var errWithdrawn = fault.Errorf(fault.ErrUnavailable, "a member has just been purged; try again")
