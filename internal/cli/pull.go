@@ -48,7 +48,7 @@ func (a *app) pullCommand() *cobra.Command {
 		if err := placeFiles(dir, pkg.Files, *force); err != nil {
 			return err
 		}
-		if s := signature.Read(pkg.Files); s != nil && s.State == skill.Broken {
+		if s := signature.Read(pkg.Files); s != nil && s.Breakage() != "" {
 			if a.notef("The signature of these files is %s.", s.Breakage()); *portable {
 				a.notef("--portable can rewrite SKILL.md; leave it out to get the author's.")
 			}

@@ -47,6 +47,7 @@ func TestARevisionSaysHowItIsSigned(t *testing.T) {
 
 	maintainer.ok("signer", "remove", "acme")
 	reader.ok("info", "tea@1").says("signed by someone who is not trusted")
+	maintainer.ok("info", "tea@4").says("status: pending", "not trusted, and broken: SKILL.md changed")
 	maintainer.ok("audit").says("signer.add", "signer.remove")
 
 	adminOf(t, tm.Server).ok("purge", "tea@2", "--yes", "-n", "team")
@@ -83,8 +84,9 @@ func TestARequiredSigner(t *testing.T) {
 	reader.ok("show", "plain")
 
 	// Any one of the required signers will do.
-	maintainer.ok("namespace", "edit", "team", "--require-signer", "acme,other", "--require-review")
-	maintainer.ok("review", "approve", "jam@1")
+	maintainer.ok("namespace", "edit", "team", "--require-signer", "acme,other").says("are released: 1")
+	reader.ok("show", "jam")
+	maintainer.ok("namespace", "edit", "team", "--require-review")
 
 	// What was good when it came is not let through once its signer has gone.
 	publisher.ok("publish", signedFolder(t, acme, "late", "Late."))
@@ -92,6 +94,15 @@ func TestARequiredSigner(t *testing.T) {
 	maintainer.exits(exitConflict, "review", "approve", "late@1").says("held by signer")
 	maintainer.ok("signer", "add", "acme", "--certificate", acme.Root).omits("Released")
 	maintainer.ok("review", "approve", "late@1")
+
+	// A rescan lists what is served without a signer, and lifting the requirement serves nothing by itself.
+	maintainer.ok("signer", "remove", "other")
+	maintainer.exits(1, "rescan").says("jam@1").omits("tea@1", "late@1", "plain@1")
+	maintainer.ok("signer", "add", "other", "--key", other.PublicKey).omits("Released")
+	reader.ok("info", "jam@1").omits("needs a good signature")
+	maintainer.ok("namespace", "edit", "team", "--require-signer", "", "--require-review=false")
+	reader.ok("list").omits("padded")
+	maintainer.ok("review", "approve", "padded@1")
 }
 
 func TestSignersOfAllNamespaces(t *testing.T) {
@@ -147,6 +158,11 @@ func TestASignatureThatAnEarlierReleaseStored(t *testing.T) {
 		UPDATE old SET signature = NULL; DELETE FROM revision_blobs; DELETE FROM revisions;
 		INSERT INTO revisions OVERRIDING SYSTEM VALUE SELECT * FROM old; INSERT INTO revision_blobs SELECT * FROM refs`)
 	maintainer.ok("info", "tea@1").says("signed, and not verified yet")
+	maintainer.ok("namespace", "edit", "team", "--require-signer", "acme")
+	maintainer.ok("rescan")
+	maintainer.ok("info", "tea@1").says("signed by acme")
+
+	tm.Exec(`UPDATE revisions SET signature = '{"state": "unread"}'`)
 	tm.Replica(t)
 	rt.Eventually(t, "a daemon that starts reads it", func() bool {
 		return decoded[struct{ Signature struct{ State string } }](maintainer.ok("info", "tea@1", "--json")).Signature.State == "verified"

@@ -124,7 +124,7 @@ func (c *console) updateNamespace(r *request) error {
 	}
 	// One form can meet both questions, so an answer to the first must not count for the second.
 	edit.ConfirmPublic = r.confirmed() && r.field("askedAboutPublic") != ""
-	ns, err := c.Access.UpdateNamespace(r.ctx, r.caller, r.http.PathValue("namespace"), r.field("etag"), edit)
+	ns, err := c.Reviews.UpdateNamespace(r.ctx, r.caller, r.http.PathValue("namespace"), r.field("etag"), edit)
 	if wantsPublicConfirmed(err) {
 		r.fields.Set("askedAboutPublic", "yes")
 		return r.ask(question{

@@ -35,7 +35,7 @@ func SignatureFinding(s *skill.Signature) *skill.Finding {
 	if first := s.Files[0]; first.Problem != skill.FileMissing {
 		f.File = first.Path
 	}
-	if s.State != skill.Broken {
+	if s.Breakage() == "" {
 		f.Severity = skill.Medium
 	}
 	return f
@@ -51,7 +51,7 @@ func judgeSignature(ns *skill.Namespace, rev *skill.Revision, stored *skill.Sign
 	switch f := signerFinding(ns, s); {
 	case f != nil && at < 0:
 		rev.AddFinding(*f)
-	case at < 0 || rev.Findings[at].Waiver != nil:
+	case at < 0 || rev.Findings[at].Waiver != nil || len(ns.RequiredSigners) == 0:
 	case f == nil:
 		rev.DropFindings(func(f skill.Finding) bool { return f.Rule == skill.SignerRule })
 	default: // It still lacks one, though perhaps for another reason.

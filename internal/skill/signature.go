@@ -105,7 +105,8 @@ const (
 	// Broken means that the bundle is faulty, or that a signed file has changed or is missing.
 	Broken SignatureState = "broken"
 	// Keyless signatures can be verified only with Sigstore's services.
-	Keyless   SignatureState = "keyless"
+	Keyless SignatureState = "keyless"
+	// Untrusted comes before Broken where both hold, since nobody vouches for its list of files.
 	Untrusted SignatureState = "untrusted"
 	// Partial is a trusted signature that leaves some files out.
 	Partial  SignatureState = "partial"
@@ -189,19 +190,22 @@ func (s *Signature) String() string {
 		return "keyless, and so not verified"
 	case Partial:
 		return by + ", but not covering " + s.few(FileAdded, FileIgnored)
-	case Broken:
-		if s.Fault != "" {
-			return s.Breakage()
-		}
-		if s.Evidence == nil {
-			by = "keyless"
-		}
-		return fmt.Sprintf("%s (%s)", s.Breakage(), by)
 	}
-	return by
+	switch breakage := s.Breakage(); {
+	case breakage == "":
+		return by
+	case s.Fault != "":
+		return breakage
+	case s.State == Untrusted:
+		return by + ", and " + breakage
+	case s.Evidence == nil:
+		return breakage + " (keyless)"
+	default:
+		return breakage + " (" + by + ")"
+	}
 }
 
-// Breakage says in a few words where a broken signature is broken.
+// Breakage says in a few words where a signature does not fit its files, whoever made it. It is empty if it does fit.
 func (s *Signature) Breakage() string {
 	if s.Fault != "" {
 		return "broken: " + s.Fault
@@ -211,6 +215,9 @@ func (s *Signature) Breakage() string {
 		if paths := s.few(problem); paths != "" {
 			parts = append(parts, fmt.Sprintf("%s %s", paths, problem))
 		}
+	}
+	if parts == nil {
+		return ""
 	}
 	return "broken: " + strings.Join(parts, "; ")
 }

@@ -58,7 +58,7 @@ func (s *server) ListNamespaces(ctx context.Context, req *pb.ListNamespacesReque
 }
 
 func (s *server) UpdateNamespace(ctx context.Context, req *pb.UpdateNamespaceRequest) (*pb.Namespace, error) {
-	return namespaceReply(s.Access.UpdateNamespace(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetEtag(), access.NamespaceEdit{
+	return namespaceReply(s.Reviews.UpdateNamespace(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetEtag(), access.NamespaceEdit{
 		Description: req.Description, Public: req.Public, RequireReview: req.RequireReview, RecordAccess: req.RecordAccess,
 		Includes: names(req.GetIncludes()), HoldRules: names(req.GetHoldRules()), AllowedLicenses: names(req.GetAllowedLicenses()),
 		RequiredChecks: names(req.GetRequiredChecks()), RequiredSigners: names(req.GetRequiredSigners()),

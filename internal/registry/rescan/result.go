@@ -93,7 +93,9 @@ func (sv *Service) Last(ctx context.Context, c access.Caller, namespace string, 
 			}
 			return sv.describe(ctx, v, results)
 		},
-		Key: func(l Listed) page.Cursor { return page.Cursor{ID: l.namespaceID, Name: fmt.Sprint(l.Name, "@", l.Number)} },
+		Key: func(l Listed) page.Cursor {
+			return page.Cursor{ID: l.namespaceID, Name: fmt.Sprint(l.Name, "@", l.Number)}
+		},
 		Size: func(l Listed) int {
 			size := 128 * (1 + len(l.Sets))
 			for _, f := range l.Findings {

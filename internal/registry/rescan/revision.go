@@ -11,6 +11,7 @@ import (
 	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/registry/skilltx"
 	"github.com/skillreg/skillreg/internal/scan"
+	"github.com/skillreg/skillreg/internal/scan/signature"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
@@ -26,7 +27,7 @@ func (s *step) rescan(ctx context.Context, r store.Rescannable) ([]store.Hold, e
 	m, err := s.Store.RevisionByID(ctx, r.ID, false)
 	var found []skill.Finding
 	if err == nil {
-		found, err = s.scanFiles(ctx, m.Manifest)
+		found, err = s.scanFiles(ctx, m)
 	}
 	if errors.Is(err, store.ErrNoRow) { // It may have been purged or erased just now.
 		if m, err = s.Store.RevisionByID(ctx, r.ID, false); err == nil && m.Revision.PurgedAt == nil {
@@ -44,14 +45,19 @@ func (s *step) rescan(ctx context.Context, r store.Rescannable) ([]store.Hold, e
 	return s.save(ctx, r, found)
 }
 
-// scanFiles takes its turn with the publishes, since it holds a whole package in memory.
-func (s *step) scanFiles(ctx context.Context, manifest skill.Manifest) (found []skill.Finding, err error) {
+// scanFiles takes its turn with the publishes, since it holds a whole package in memory. It also
+// reads a signature that an earlier release left unread.
+func (s *step) scanFiles(ctx context.Context, m store.Match) (found []skill.Finding, err error) {
 	err = s.Queues.Unpacking.Do(ctx, s.v.ShareKey, func() error {
-		files, err := s.Store.Files(ctx, manifest)
-		if err == nil {
-			found = scan.Findings(&skill.Package{Files: files})
+		files, err := s.Store.Files(ctx, m.Manifest)
+		if err != nil {
+			return err
 		}
-		return err
+		if found = scan.Findings(&skill.Package{Files: files}); !m.Revision.Signature.Unread() {
+			return nil
+		}
+		m.Revision.Signature = signature.Read(files)
+		return s.Store.SetSignature(ctx, m.Revision, m.Revision.Signature)
 	})
 	return found, err
 }

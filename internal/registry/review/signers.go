@@ -3,12 +3,15 @@ package review
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/registry/skilltx"
 	"github.com/skillreg/skillreg/internal/scan"
+	"github.com/skillreg/skillreg/internal/scan/signature"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -19,25 +22,47 @@ type Trusted struct {
 	Released int
 }
 
-// AddSigner trusts a signer, and clears the revisions that were held for lack of it. Each is a change of
-// its own, so if the call fails it can be sent again.
+// AddSigner trusts a signer, and clears the revisions that were held for lack of it.
 func (sv *Service) AddSigner(ctx context.Context, c access.Caller, given access.NewSigner) (t Trusted, err error) {
-	if t.Signer, err = sv.access.AddSigner(ctx, c, given); err != nil {
-		return t, err
+	if t.Signer, err = sv.access.AddSigner(ctx, c, given); err == nil {
+		t.Released, err = sv.clearSigned(ctx, c.Counted(), given.Namespace)
 	}
-	v, err := sv.access.Authenticate(ctx, c.Counted())
+	return t, err
+}
+
+// UpdateNamespace changes a namespace's settings, and clears the revisions that a newly accepted signer has signed.
+func (sv *Service) UpdateNamespace(
+	ctx context.Context, c access.Caller, name, etag string, edit access.NamespaceEdit,
+) (access.Namespace, error) {
+	ns, err := sv.access.UpdateNamespace(ctx, c, name, etag, edit)
+	if err != nil || edit.RequiredSigners == nil {
+		return ns, err
+	}
+	released, err := sv.clearSigned(ctx, c.Counted(), name)
+	if released > 0 {
+		ns.Warnings = append(ns.Warnings, skill.Warning{
+			Code: "released", Message: fmt.Sprintf("revisions that waited only for these signers are released: %d", released),
+		})
+	}
+	return ns, err
+}
+
+// clearSigned drops the finding that it lacks a signer from each revision that now has one, and counts those that this
+// releases. Each is a change of its own, so if the call fails it can be sent again.
+func (sv *Service) clearSigned(ctx context.Context, c access.Caller, namespace string) (released int, err error) {
+	v, err := sv.access.Authenticate(ctx, c)
 	if err != nil {
-		return t, err
+		return 0, err
 	}
-	ids, err := v.NamespacesWith(given.Namespace, skill.Maintainer)
+	ids, err := v.NamespacesWith(namespace, skill.Maintainer)
 	if err != nil {
-		return t, err
+		return 0, err
 	}
-	ids = slices.DeleteFunc(ids, func(id int64) bool { return !slices.Contains(v.Namespace(id).RequiredSigners, t.Name) })
+	ids = slices.DeleteFunc(ids, func(id int64) bool { return len(v.Namespace(id).RequiredSigners) == 0 })
 	for after := int64(0); len(ids) > 0; {
 		lacking, err := sv.store.LackingSigner(ctx, ids, after, MaxBatch)
 		if err != nil || len(lacking) == 0 {
-			return t, err
+			return released, err
 		}
 		for _, m := range lacking {
 			ns := v.Namespace(m.Skill.NamespaceID)
@@ -45,17 +70,17 @@ func (sv *Service) AddSigner(ctx context.Context, c access.Caller, given access.
 				continue
 			}
 			target := skilltx.Target{Namespace: ns.Name, Ref: skill.Ref{Name: m.Skill.Name, Number: m.Revision.Number}}
-			switch released, err := sv.clearSigner(ctx, c.Counted(), target, t.Name); {
-			case released:
-				t.Released++
+			switch served, err := sv.clearOne(ctx, c, target); {
+			case served:
+				released++
 			case err == nil, errors.Is(err, fault.ErrPrecondition), errors.Is(err, fault.ErrNotFound), errors.Is(err, fault.ErrExists):
 				// What cannot be released for another reason stays in the queue, where a reviewer is told why.
 			default:
-				return t, err
+				return released, err
 			}
 		}
 	}
-	return t, nil
+	return released, nil
 }
 
 // hasFoundSigner reports whether a revision's finding that it lacks a required signer no longer applies.
@@ -64,7 +89,7 @@ func hasFoundSigner(ns *skill.Namespace, rev *skill.Revision) bool {
 	return rev.HasFinding(skill.SignerRule) && !today.HasFinding(skill.SignerRule)
 }
 
-func (sv *Service) clearSigner(ctx context.Context, c access.Caller, t skilltx.Target, signer string) (released bool, err error) {
+func (sv *Service) clearOne(ctx context.Context, c access.Caller, t skilltx.Target) (released bool, err error) {
 	_, err = sv.writer.Write(ctx, c, t, skill.Maintainer, func(ch *skilltx.Change) error {
 		released = false
 		rev, err := ch.FindRevision(ctx, t.Ref)
@@ -74,7 +99,7 @@ func (sv *Service) clearSigner(ctx context.Context, c access.Caller, t skilltx.T
 		waited := rev.Status == skill.Pending
 		ch.Revision = rev
 		rev.DropFindings(func(f skill.Finding) bool { return f.Rule == skill.SignerRule })
-		ch.Record("revision.describe", rev.Number, "signer", signer)
+		ch.Record("revision.describe", rev.Number, "signer", strings.Join(signature.Judge(rev.Signature, ch.NS.Signers).Signers, " "))
 		err = ch.ReleaseIfClear(ctx, rev)
 		released = waited && rev.Status == skill.Available
 		return err

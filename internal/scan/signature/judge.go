@@ -29,7 +29,9 @@ func Judge(stored *skill.Signature, signers []skill.Signer) *skill.Signature {
 		}
 	}
 	switch {
-	case s.Signers == nil || s.State == skill.Broken:
+	case s.Signers == nil:
+	case s.Breakage() != "":
+		s.State = skill.Broken
 	case slices.ContainsFunc(s.Files, matters):
 		s.State = skill.Partial
 	default:

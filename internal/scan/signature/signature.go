@@ -45,7 +45,7 @@ func read(content []byte, files []skill.File) (*skill.Signature, error) {
 	}
 	unvouched := m.compare(files)
 	s.Files, s.MoreFiles = unvouched[:min(len(unvouched), maxNamedFiles)], max(0, len(unvouched)-maxNamedFiles)
-	if s.Paths(skill.FileChanged, skill.FileMissing) != nil {
+	if s.State == skill.Keyless && s.Breakage() != "" {
 		s.State = skill.Broken
 	}
 	return s, nil

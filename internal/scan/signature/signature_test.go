@@ -253,6 +253,7 @@ func TestBadBundles(t *testing.T) {
 		})
 		return judged(dir)
 	}
+	want(t, listing(1, "f"), skill.Untrusted, "not trusted, and broken: f0 missing")
 	want(t, listing(maxListed+1, "f"), skill.Broken, "limit of 10000 files")
 	if s := listing(150, "\x00\x1b\n"); len(s.Files) != maxNamedFiles || s.MoreFiles != 54 || s.Files[0].Path != `\x00\x1b\n0` {
 		t.Errorf("it names %d files, the first %q, and counts %d more", len(s.Files), s.Files[0].Path, s.MoreFiles)

@@ -137,6 +137,7 @@ type Signature struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// One of verified, partial, untrusted, keyless, broken, unread or unsigned.
 	// Only verified is good. A partial one is trusted but leaves files out. An
+	// untrusted one can have changed files too, which files then names. An
 	// unread one was stored by an earlier release, and has yet to be verified.
 	State string `protobuf:"bytes,1,opt,name=state,proto3" json:"state,omitempty"`
 	// The same in a few words, for a person.
