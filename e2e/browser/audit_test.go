@@ -70,3 +70,23 @@ func TestRescanning(t *testing.T) {
 		b.sees("#revisions", want)
 	}
 }
+
+func TestAddingAWebhookOfAllNamespaces(t *testing.T) {
+	to := rt.NewReceiver(t)
+	tm := rt.NewTeam(t, rt.Allow(to.URL))
+	b := newBrowser(t, tm.Server)
+	b.open("/ui/signin")
+	b.signIn(tm.AdminToken, "admin")
+	b.open("/ui/namespaces")
+	b.click(`a[href$="/-/webhooks"]`)
+	b.typeInto("[name=url]", to.URL)
+	b.typeInto("[name=events]", "skill.publish")
+	b.click("main button.primary")
+	to.Secret.Store(new(b.eval(`document.querySelector("#secret code").textContent`)))
+	tm.PublishNotes(tm.AsPublisher, "one")
+	to.Await(t, "skill.publish", 1)
+	b.click(".crumbs a:last-child")
+	b.click("main h3 a")
+	b.click("#deliveries button")
+	to.Await(t, "skill.publish", 2)
+}

@@ -39,6 +39,9 @@ func TestSourcesReviewsAndWebhooks(t *testing.T) {
 	id := decoded[struct{ Webhooks []struct{ ID string } }](admin.ok("webhook", "list", "--json")).Webhooks[0].ID
 	admin.ok("webhook", "deliveries", id).says("source.sync")
 	admin.ok("webhook", "delete", id)
+	admin.ok("webhook", "add", hook.URL, "-n", "-", "--event", "token.reset")
+	admin.ok("webhook", "list", "-n", "-").says("token.reset")
+	admin.ok("webhook", "list").omits("token.reset")
 
 	admin.ok("review", "show", "tea@1").says("source: up", "plugin: p", "new in it: hosts tap.example.com", "labels to set: from=up")
 	admin.exits(exitUsage, "review", "approve", "--source", "up").says("tea@1", "add --yes to approve 4 revisions")

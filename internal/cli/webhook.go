@@ -36,7 +36,7 @@ func (a *app) webhookCommand() *cobra.Command {
 			})
 		},
 	}
-	return group("webhook", "Tell other systems of a namespace's events",
+	return group("webhook", "Tell other systems of a namespace's events, or with -n - of all",
 		a.webhookAddCommand(), list, a.deliveriesCommand(), redeliver, remove)
 }
 
@@ -44,7 +44,8 @@ func (a *app) webhookAddCommand() *cobra.Command {
 	request := &pb.CreateWebhookRequest{}
 	cmd := &cobra.Command{
 		Use: "add URL", Short: "Add a webhook, and print its signing secret", Args: cobra.ExactArgs(1),
-		Example: "  skillctl webhook add https://hooks.slack.com/services/... --event source --event revision.quarantine",
+		Example: "  skillctl webhook add https://hooks.slack.com/services/... --event source --event revision.quarantine\n" +
+			"  skillctl webhook add https://siem.example.com/skills -n -    # all namespaces and the registry itself, for an admin",
 	}
 	cmd.Flags().StringSliceVar(&request.Events, "event", nil,
 		"only this `action` of the audit log, or those of a kind, such as source; may be repeated")

@@ -211,6 +211,11 @@ func (r *request) Maintains(namespace string) bool {
 	return r.User.Admin || slices.Contains(r.User.Grants, access.Grant{Namespace: namespace, Role: skill.Maintainer})
 }
 
+// HoldsEverywhere reports whether the user has a role over the whole registry.
+func (r *request) HoldsEverywhere(role skill.Role) bool {
+	return r.User.Admin || slices.Contains(r.User.Grants, access.Grant{Namespace: skill.AllNamespaces, Role: role})
+}
+
 // MayPublish reports whether to offer publishing. It is offered to anonymous visitors too, who
 // may have a token to sign in with.
 func (r *request) MayPublish() bool { return r.User.Principal == "" || r.Holds(skill.Proposer) }

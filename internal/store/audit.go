@@ -12,14 +12,14 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// InsertAuditEvent adds to the audit log, and queues the event for the webhooks of
-// its namespace that want it.
+// InsertAuditEvent adds to the audit log, and queues the event for the webhooks that
+// want it: those of its namespace, and those of all.
 func (q *Queries) InsertAuditEvent(ctx context.Context, e skill.AuditEvent) error {
 	return q.exec(ctx, `WITH event AS (
 			INSERT INTO audit_events (principal, token_id, action, namespace_id, namespace, skill, revision, details, principal_name)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING position)
 		INSERT INTO webhook_deliveries (webhook_id, event_position) SELECT w.id, position FROM webhook_endpoints w, event
-		WHERE w.namespace_id = $4 AND (w.events = '{}' OR w.events && ARRAY[$3, split_part($3, '.', 1)])`,
+		WHERE w.namespace_id IN ($4::bigint, 0) AND (w.events = '{}' OR w.events && ARRAY[$3, split_part($3, '.', 1)])`,
 		e.Principal, e.TokenID, e.Action, e.NamespaceID, e.Namespace, e.Skill, e.Revision, object(e.Details), e.PrincipalName)
 }
 

@@ -10,7 +10,8 @@ import (
 // Webhook is an address that hears of a namespace's events. Its fields are in the
 // order of webhookColumns.
 type Webhook struct {
-	ID          string
+	ID string
+	// NamespaceID is 0 if it hears of every namespace, and of the registry itself.
 	NamespaceID int64
 	URL         string
 	Events      []string

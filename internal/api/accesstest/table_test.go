@@ -135,6 +135,7 @@ var table = []row{
 	{"GET /.well-known/oauth-protected-resource{,/mcp}", open, ""},
 	{native + "CreateWebhook", maintainer, `{"namespace":"$ns","url":"` + nowhere + `/$new","events":["token.reset"]}`},
 	{native + "ListWebhooks", auditor, inNamespace},
+	{native + "CreateWebhook", adminAnywhere, `{"namespace":"-","url":"` + nowhere + `/$new","events":["token.reset"]}`},
 	{native + "ListDeliveries", maintainer, ofWebhook},
 	{native + "Redeliver", maintainer, ofWebhook},
 	{native + "DeleteWebhook", maintainer, ofWebhook},

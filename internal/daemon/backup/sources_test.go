@@ -64,3 +64,27 @@ func TestACopyCarriesOnFollowingAndTelling(t *testing.T) {
 		t.Errorf("the copy serves %q", got)
 	}
 }
+
+func TestACopyHasWhatAnAuditorAsksFor(t *testing.T) {
+	hook := rt.NewReceiver(t)
+	tm := rt.NewTeam(t, rt.Allow(hook.URL))
+	hook.Secret.Store(&rt.Call(tm.Client.CreateWebhook(tm.AsAdmin, &pb.CreateWebhookRequest{
+		Namespace: "-", Url: hook.URL, Events: []string{"registry", "rescan.fail"},
+	})).OK(t).Secret)
+	tm.PublishNotes(tm.AsPublisher, "one")
+	rt.Call(tm.Client.PutSet(tm.AsAdmin, &pb.PutSetRequest{Namespace: "team", Name: "prod", Rule: &pb.SetRule{All: true}})).OK(t)
+	rt.Call(tm.Client.DeleteSet(tm.AsAdmin, &pb.DeleteSetRequest{Namespace: "team", Name: "prod"})).OK(t)
+	rt.Call(tm.Client.UpdateNamespace(tm.AsAdmin, &pb.UpdateNamespaceRequest{
+		Namespace: "team", RequiredChecks: &pb.Names{Names: []string{"eval"}},
+	})).OK(t)
+	rt.Call(tm.Client.StartRescan(tm.AsAdmin, &pb.StartRescanRequest{Namespace: "team"})).OK(t)
+	hook.Await(t, "rescan.fail", 1)
+
+	copied := restored(t, export(t, tm.Config.DatabaseURL), tm.AdminToken, rt.KeywordsOnly, rt.Allow(hook.URL))
+	hook.Await(t, "registry.restore", 1)
+	report := rt.Call(copied.Client.GetSetReport(tm.AsAdmin, &pb.GetSetReportRequest{Namespace: "team", Name: "prod@1"})).OK(t)
+	rescan := rt.Call(copied.Client.GetRescan(tm.AsAdmin, &pb.GetRescanRequest{Namespace: "team"})).OK(t)
+	if len(report.Members) != 1 || report.Members[0].Author != "publisher" || len(rescan.Revisions) != 1 {
+		t.Errorf("the copy reports %v, and its last rescan is %v", report, rescan)
+	}
+}

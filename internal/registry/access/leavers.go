@@ -203,10 +203,14 @@ func (a *Service) findSurvivors(ctx context.Context, v *Viewer, q *store.Queries
 	if err != nil {
 		return err
 	}
-	integrations = slices.DeleteFunc(integrations, func(in store.Integration) bool { return !v.Has(in.NamespaceID, skill.Maintainer) })
+	integrations = slices.DeleteFunc(integrations, func(in store.Integration) bool { return !v.hasIn(in.NamespaceID, skill.Maintainer) })
 	for _, in := range integrations[:min(len(integrations), maxLeaverItems)] {
 		u, _ := url.Parse(in.URL) // It was checked when it was stored.
-		l.Integrations = append(l.Integrations, Integration{in.Kind, v.byID[in.NamespaceID].Name, in.Name, cmp.Or(u, &url.URL{}).Host})
+		namespace := skill.AllNamespaces
+		if ns := v.byID[in.NamespaceID]; ns != nil {
+			namespace = ns.Name
+		}
+		l.Integrations = append(l.Integrations, Integration{in.Kind, namespace, in.Name, cmp.Or(u, &url.URL{}).Host})
 	}
 	made, err := q.TokensMadeBy(ctx, l.Principal)
 	made = slices.DeleteFunc(made, func(t *skill.Token) bool { return !v.managesToken(t) })

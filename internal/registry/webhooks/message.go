@@ -45,7 +45,8 @@ var phrases = map[string]string{
 	"revision.quarantine": "quarantined", "revision.yank": "yanked", "skill.delete": "deleted", "skill.prune": "deprecated",
 	"check.passed": "reports a passed check of", "check.failed": "reports a failed check of",
 	"rescan.pass": "found nothing new in a rescan", "rescan.fail": "found served revisions that fail today's rules",
-	"source.sync": "synced", "source.fail": "could not sync",
+	"policy.update": "changed the policy",
+	"source.sync":   "synced", "source.fail": "could not sync",
 	"set.propose": "asks for review of a change to a set", "set.approve": "approved a change to a set",
 	"set.reject": "rejected a change to a set",
 }
@@ -59,7 +60,9 @@ func bodyOf(e skill.AuditEvent, publicURL string) []byte {
 	if e.Skill != "" {
 		line += " " + skill.Ref{Name: e.Skill, Number: e.Revision}.String()
 	}
-	line += " in " + e.Namespace
+	if e.Namespace != "" {
+		line += " in " + e.Namespace
+	}
 	var facts []string
 	for _, key := range slices.Sorted(maps.Keys(details)) {
 		if details[key] != "" && key != "digest" {

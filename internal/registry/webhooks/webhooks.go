@@ -1,4 +1,4 @@
-// Package webhooks tells other systems of a namespace's events, by the Standard
+// Package webhooks tells other systems of a namespace's events, or of all, by the Standard
 // Webhooks specification. The store queues a delivery with each audit event, in
 // the change's own transaction; this package keeps the webhooks and sends the deliveries.
 //
@@ -44,6 +44,7 @@ type Config struct {
 }
 
 // Service keeps webhooks. Each use case takes the caller's credential, and all but List need a maintainer.
+// The namespace "-" has the webhooks that hear of every event, which need an admin. It is a nil namespace here.
 type Service struct{ config Config }
 
 // New returns a service.
@@ -77,21 +78,21 @@ func (s *Service) Create(
 					"event %.40q is neither one of %v nor its part before the dot", event, skill.Actions()))
 			}
 		}
-		existing, err := q.Webhooks(ctx, ns.ID)
+		existing, err := q.Webhooks(ctx, ownerID(ns))
 		if err != nil {
 			return nil, err
 		}
-		// Configure holds the access lock, so two that arrive together cannot both pass.
+		// The access lock is held, so two that arrive together cannot both pass.
 		if i := slices.IndexFunc(existing, func(old *Webhook) bool { return sends(old, address, events) }); i >= 0 {
 			return nil, fault.InField("url", fault.Errorf(fault.ErrExists,
 				"webhook %s already sends these events to that URL; for a new secret, delete it first", existing[i].ID).
 				Because("WEBHOOK_EXISTS"))
 		}
-		if err := fault.CheckCount("webhooks in the namespace", len(existing)+1, maxWebhooks); err != nil {
+		if err := fault.CheckCount("webhooks of "+ownerName(ns), len(existing)+1, maxWebhooks); err != nil {
 			return nil, err
 		}
 		w, err = q.InsertWebhook(ctx, &Webhook{
-			ID: strings.ToLower(rand.Text()[:12]), NamespaceID: ns.ID, URL: address, Events: events,
+			ID: strings.ToLower(rand.Text()[:12]), NamespaceID: ownerID(ns), URL: address, Events: events,
 			Secret: s.config.Secrets.Seal(string(secret), secretPurpose),
 		})
 		if err != nil {
@@ -99,7 +100,7 @@ func (s *Service) Create(
 		}
 		return auditEvent(v, ns, "webhook.create", w, "events", strings.Join(events, " ")), nil
 	}
-	err = s.config.Access.Configure(ctx, c, namespace, apply)
+	err = s.config.Access.ConfigureOneOrAll(ctx, c, namespace, apply)
 	return w, secret, err
 }
 
@@ -134,12 +135,12 @@ func auditEvent(v *access.Viewer, ns *skill.Namespace, action string, w *Webhook
 
 // List returns a namespace's webhooks. An auditor gets each URL only as far as its host.
 func (s *Service) List(ctx context.Context, c access.Caller, namespace string) ([]*Webhook, error) {
-	v, ns, err := s.config.Access.Authorize(ctx, c, namespace, skill.Auditor)
+	v, ns, err := s.authorize(ctx, c, namespace, skill.Auditor)
 	if err != nil {
 		return nil, err
 	}
-	all, err := s.config.Store.Webhooks(ctx, ns.ID)
-	if !v.Has(ns.ID, skill.Maintainer) {
+	all, err := s.config.Store.Webhooks(ctx, ownerID(ns))
+	if !v.IsAdmin() && !v.Has(ownerID(ns), skill.Maintainer) {
 		hideSecretURLs(all)
 	}
 	return all, err
@@ -154,13 +155,44 @@ func hideSecretURLs(all []*Webhook) {
 	}
 }
 
+// authorize checks a role in a namespace or, for "-", over the whole registry.
+func (s *Service) authorize(
+	ctx context.Context, c access.Caller, namespace string, role skill.Role,
+) (*access.Viewer, *skill.Namespace, error) {
+	if namespace != skill.AllNamespaces {
+		return s.config.Access.Authorize(ctx, c, namespace, role)
+	}
+	v, err := s.config.Access.Authenticate(ctx, c)
+	if err == nil {
+		_, err = v.NamespacesWith(namespace, role) // It asks for a token.
+	}
+	if err == nil && !v.HasEverywhere(role) {
+		err = fault.Errorf(fault.ErrDenied, "the webhooks of all namespaces are a registry admin's; name a namespace to see its own")
+	}
+	return v, nil, err
+}
+
+func ownerID(ns *skill.Namespace) int64 {
+	if ns == nil {
+		return skill.Everywhere
+	}
+	return ns.ID
+}
+
+func ownerName(ns *skill.Namespace) string {
+	if ns == nil {
+		return "the registry as a whole"
+	}
+	return "namespace " + strconv.Quote(ns.Name)
+}
+
 func find(ctx context.Context, q *store.Queries, ns *skill.Namespace, id string) (*Webhook, error) {
 	if err := fault.CheckText("the webhook's ID", id, skill.MaxNameLength); err != nil {
 		return nil, err
 	}
 	w, err := q.Webhook(ctx, id)
-	if errors.Is(err, store.ErrNoRow) || err == nil && w.NamespaceID != ns.ID {
-		return nil, fault.Errorf(fault.ErrNotFound, "namespace %q has no webhook %q", ns.Name, id).Because("WEBHOOK_NOT_FOUND")
+	if errors.Is(err, store.ErrNoRow) || err == nil && w.NamespaceID != ownerID(ns) {
+		return nil, fault.Errorf(fault.ErrNotFound, "%s has no webhook %q", ownerName(ns), id).Because("WEBHOOK_NOT_FOUND")
 	}
 	return w, err
 }
@@ -174,14 +206,14 @@ func (s *Service) Delete(ctx context.Context, c access.Caller, namespace, id str
 		}
 		return auditEvent(v, ns, "webhook.delete", w), q.DeleteWebhook(ctx, id)
 	}
-	return s.config.Access.Configure(ctx, c, namespace, apply)
+	return s.config.Access.ConfigureOneOrAll(ctx, c, namespace, apply)
 }
 
 // Deliveries returns a webhook, and lists its deliveries newest first.
 func (s *Service) Deliveries(
 	ctx context.Context, c access.Caller, namespace, id string, pageReq page.Request,
 ) (w *Webhook, listing page.Listing[*Delivery], err error) {
-	_, ns, err := s.config.Access.Authorize(ctx, c, namespace, skill.Maintainer)
+	_, ns, err := s.authorize(ctx, c, namespace, skill.Maintainer)
 	if err == nil {
 		w, err = find(ctx, &s.config.Store.Queries, ns, id)
 	}
@@ -218,6 +250,6 @@ func (s *Service) Redeliver(ctx context.Context, c access.Caller, namespace, id,
 		}
 		return auditEvent(v, ns, "webhook.redeliver", w, "event", event, "count", strconv.Itoa(queued)), nil
 	}
-	err = s.config.Access.Configure(ctx, c, namespace, apply)
+	err = s.config.Access.ConfigureOneOrAll(ctx, c, namespace, apply)
 	return queued, err
 }

@@ -1,6 +1,7 @@
 package webhooks_test
 
 import (
+	"fmt"
 	"io/fs"
 	"net/http"
 	"os"
@@ -21,6 +22,59 @@ func add(t *testing.T, tm *rt.Team, to *rt.Receiver, events ...string) string {
 	w := rt.Call(tm.Client.CreateWebhook(tm.AsMaintainer, &pb.CreateWebhookRequest{Namespace: "team", Url: to.URL, Events: events})).OK(t)
 	to.Secret.Store(&w.Secret)
 	return w.Id
+}
+
+func TestAWebhookOfAllNamespaces(t *testing.T) {
+	to, own := rt.NewReceiver(t), rt.NewReceiver(t)
+	tm := rt.NewTeam(t, rt.Allow(to.URL, own.URL))
+	add(t, tm, own)
+	ada := rt.As(t.Context(), rt.Call(tm.Client.CreateToken(tm.AsAdmin, &pb.CreateTokenRequest{Principal: "ada", Admin: true})).OK(t).Secret)
+	create := &pb.CreateWebhookRequest{Namespace: "-", Url: to.URL, Events: []string{"skill", "policy"}}
+	hook := rt.Call(tm.Client.CreateWebhook(ada, create)).OK(t)
+	to.Secret.Store(&hook.Secret)
+	rt.Call(tm.Client.CreateWebhook(ada, create)).Fails(t, codes.AlreadyExists, hook.Id)
+	tm.Namespace(t, "later")
+	tm.Publish(t, "later", "tea", "d", "i")
+	if got := to.Await(t, "skill.publish", 1)[0]; got.Data.Namespace != "later" {
+		t.Errorf("it got %+v", got)
+	}
+	rt.Call(tm.Client.UpdatePolicy(tm.AsAdmin, &pb.UpdatePolicyRequest{RequireReview: new(true)})).OK(t)
+	policy := to.Await(t, "policy.update", 1)[0]
+	if policy.Data.Namespace != "" || !strings.HasPrefix(policy.Text, "admin changed the policy (") {
+		t.Errorf("it got %+v", policy)
+	}
+	rt.Call(tm.Client.Redeliver(ada, &pb.RedeliverRequest{Namespace: "-", Id: hook.Id, EventId: policy.ID})).OK(t)
+	to.Await(t, "policy.update", 2)
+	if got := rt.Call(tm.Client.ListDeliveries(ada, &pb.ListDeliveriesRequest{Namespace: "-", Id: hook.Id})).OK(t); len(got.Deliveries) != 2 {
+		t.Errorf("its deliveries are %v", got)
+	}
+
+	auditor := rt.As(t.Context(), tm.Token(t, "ida", "-", skill.Auditor))
+	if got := rt.Call(tm.Client.ListWebhooks(auditor, &pb.ListWebhooksRequest{Namespace: "-"})).OK(t).Webhooks; len(got) != 1 ||
+		strings.HasSuffix(got[0].Url, "/hook") {
+		t.Errorf("an auditor is shown %v", got)
+	}
+	rt.Call(tm.Client.ListDeliveries(auditor, &pb.ListDeliveriesRequest{Namespace: "-", Id: hook.Id})).Fails(t, codes.PermissionDenied, "admin")
+	rt.Call(tm.Client.ListWebhooks(tm.AsMaintainer, &pb.ListWebhooksRequest{Namespace: "-"})).Fails(t, codes.PermissionDenied, "admin")
+	for namespace, code := range map[string]codes.Code{"-": codes.PermissionDenied, "team": codes.NotFound} {
+		rt.Call(tm.Client.ListDeliveries(tm.AsMaintainer, &pb.ListDeliveriesRequest{Namespace: namespace, Id: hook.Id})).Fails(t, code, "")
+		rt.Call(tm.Client.Redeliver(tm.AsMaintainer, &pb.RedeliverRequest{Namespace: namespace, Id: hook.Id})).Fails(t, code, "")
+		rt.Call(tm.Client.DeleteWebhook(tm.AsMaintainer, &pb.DeleteWebhookRequest{Namespace: namespace, Id: hook.Id})).Fails(t, code, "")
+	}
+	seen := fmt.Sprint(own.Got(""), rt.Call(tm.Client.ListWebhooks(tm.AsMaintainer, &pb.ListWebhooksRequest{Namespace: "team"})).OK(t),
+		rt.Call(tm.Client.ListAuditEvents(tm.AsMaintainer, &pb.ListAuditEventsRequest{Namespace: "-"})).OK(t))
+	if strings.Contains(seen, hook.Id) || strings.Contains(seen, "later") {
+		t.Errorf("a maintainer sees %s", seen)
+	}
+
+	left := rt.Call(tm.Client.RevokePrincipal(tm.AsAdmin, &pb.RevokePrincipalRequest{Principal: "ada"})).OK(t).Integrations
+	if len(left) != 1 || left[0].Namespace != "-" || left[0].Name != hook.Id {
+		t.Errorf("the leaver set up %v", left)
+	}
+	rt.Call(tm.Client.DeleteWebhook(tm.AsAdmin, &pb.DeleteWebhookRequest{Namespace: "-", Id: hook.Id})).OK(t)
+	if got := rt.Call(tm.Client.ListWebhooks(tm.AsAdmin, &pb.ListWebhooksRequest{Namespace: "-"})).OK(t).Webhooks; len(got) > 0 {
+		t.Errorf("%v is left", got)
+	}
 }
 
 func TestWhatAWebhookHears(t *testing.T) {

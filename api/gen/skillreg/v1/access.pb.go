@@ -1406,7 +1406,7 @@ type Integration struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// "webhook" or "source".
 	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
-	// Its namespace.
+	// Its namespace, or "-" for a webhook of all.
 	Namespace string `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// A webhook's ID, or a source's name.
 	Name string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`

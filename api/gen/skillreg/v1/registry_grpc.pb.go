@@ -275,7 +275,8 @@ type SkillRegistryClient interface {
 	StartLogin(ctx context.Context, in *StartLoginRequest, opts ...grpc.CallOption) (*Login, error)
 	// Says whether a sign-in still waits for its user. Needs no token.
 	CheckLogin(ctx context.Context, in *CheckLoginRequest, opts ...grpc.CallOption) (*CheckLoginResponse, error)
-	// Adds a webhook. Needs the role maintainer.
+	// Adds a webhook. Needs the role maintainer. One in the namespace "-" hears of every
+	// namespace and of the registry itself, and needs an admin.
 	CreateWebhook(ctx context.Context, in *CreateWebhookRequest, opts ...grpc.CallOption) (*Webhook, error)
 	// Lists a namespace's webhooks. Needs the role auditor, and only a maintainer
 	// gets more of a URL than its host.
@@ -1418,7 +1419,8 @@ type SkillRegistryServer interface {
 	StartLogin(context.Context, *StartLoginRequest) (*Login, error)
 	// Says whether a sign-in still waits for its user. Needs no token.
 	CheckLogin(context.Context, *CheckLoginRequest) (*CheckLoginResponse, error)
-	// Adds a webhook. Needs the role maintainer.
+	// Adds a webhook. Needs the role maintainer. One in the namespace "-" hears of every
+	// namespace and of the registry itself, and needs an admin.
 	CreateWebhook(context.Context, *CreateWebhookRequest) (*Webhook, error)
 	// Lists a namespace's webhooks. Needs the role auditor, and only a maintainer
 	// gets more of a URL than its host.

@@ -28,7 +28,7 @@ type Webhook struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The webhook's ID.
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	// The namespace.
+	// The namespace, or "-" for the webhooks of all namespaces.
 	Namespace string `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// Where events are posted.
 	Url string `protobuf:"bytes,3,opt,name=url,proto3" json:"url,omitempty"`
@@ -252,7 +252,7 @@ func (x *Delivery) GetLastError() string {
 
 type CreateWebhookRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The namespace.
+	// The namespace, or "-" for the webhooks of all namespaces.
 	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// A URL that the daemon's --outbound-allow permits.
 	Url string `protobuf:"bytes,2,opt,name=url,proto3" json:"url,omitempty"`
@@ -315,7 +315,7 @@ func (x *CreateWebhookRequest) GetEvents() []string {
 
 type ListWebhooksRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The namespace.
+	// The namespace, or "-" for the webhooks of all namespaces.
 	Namespace     string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -405,7 +405,7 @@ func (x *ListWebhooksResponse) GetWebhooks() []*Webhook {
 
 type DeleteWebhookRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The namespace.
+	// The namespace, or "-" for the webhooks of all namespaces.
 	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// The webhook's ID.
 	Id            string `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
@@ -459,7 +459,7 @@ func (x *DeleteWebhookRequest) GetId() string {
 
 type ListDeliveriesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The namespace.
+	// The namespace, or "-" for the webhooks of all namespaces.
 	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// The webhook's ID.
 	Id string `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
@@ -585,7 +585,7 @@ func (x *ListDeliveriesResponse) GetNextPageToken() string {
 
 type RedeliverRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The namespace.
+	// The namespace, or "-" for the webhooks of all namespaces.
 	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// The webhook's ID.
 	Id string `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
