@@ -2,7 +2,10 @@
 
 package cli
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestPolicySetPreviewsAsksAndKeepsWhatIsNotGiven(t *testing.T) {
 	_, admin := newLedger(t)
@@ -21,4 +24,14 @@ func TestPolicySetPreviewsAsksAndKeepsWhatIsNotGiven(t *testing.T) {
 
 	admin.ok("policy", "set", "--require-check", "")
 	admin.ok("policy", "show", "--json").says("noPublic", "hidden-unicode").omits("scanner")
+}
+
+func TestAnAuditorOfAllNamespaces(t *testing.T) {
+	server, admin := newLedger(t)
+	made := admin.ok("token", "create", "-n", "-", "--role", "auditor", "--grant", "-=checker", "--principal", "audit")
+	auditor := signIn(t, server.URL(), strings.TrimSpace(made.stdout), "default")
+	auditor.ok("whoami").says("-=auditor,-=checker")
+	auditor.ok("audit", "-n", "-").says("token.create", "auditor and checker")
+	auditor.ok("namespace", "show", "default").says("auditor, checker")
+	auditor.exits(exitDenied, "policy", "set", "--no-public")
 }

@@ -58,6 +58,9 @@ func (r *request) Once() string { return rand.Text() }
 // Section names the part of the console that the page is in.
 func (r *request) Section() string {
 	section, _, _ := strings.Cut(strings.TrimPrefix(r.http.URL.Path, "/ui/"), "/")
+	if section == "policy" {
+		return "namespaces"
+	}
 	return cmp.Or(section, "skills")
 }
 

@@ -79,6 +79,7 @@ func TestAnAuditorGetsNoSecretAndNoButton(t *testing.T) {
 	for path, forms := range map[string]int{
 		"/ui/namespaces/team/sources": 1, "/ui/namespaces/team/webhooks": 1, "/ui/namespaces/team/sets": 1, "/ui/audit": 1,
 		"/ui/namespaces/team/sets/prod": 1, "/ui/skills/team/notes/holders": 1, "/ui/insight": 1, "/ui/tokens?namespace=team": 2,
+		"/ui/namespaces/team/signers": 1, "/ui/namespaces/team/rescan": 1, "/ui/namespaces/team/sets/prod/report": 1,
 	} {
 		page := visitor.Get(path).Is(200).Lacks("hush")
 		if got := strings.Count(page.HTML, `method="post"`); got != forms {
