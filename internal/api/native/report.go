@@ -6,7 +6,6 @@ import (
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/registry/sets"
-	"github.com/skillreg/skillreg/internal/skill"
 )
 
 func (s *server) GetSetReport(ctx context.Context, req *pb.GetSetReportRequest) (*pb.SetReport, error) {
@@ -33,11 +32,7 @@ func reportedMessage(m sets.ReportedMember) *pb.ReportedMember {
 		}),
 		Origin:  &pb.Origin{Repository: m.Origin.Repository, Commit: m.Origin.Commit, Path: m.Origin.Path},
 		License: m.License, Author: m.Author, Release: m.Release, ReleaseTime: timeMessage(&m.ReleasedAt), Approver: m.Approver,
-		Checks: each(m.Checks, func(v skill.Verdict) *pb.ReportedCheck {
-			return &pb.ReportedCheck{
-				Check: v.Check, Passed: v.Passed, Reporter: v.Reporter, Summary: v.Summary, CreateTime: timeMessage(&v.Time),
-			}
-		}),
+		Checks: each(m.Checks, verdictMessage),
 		Waived: each(m.Waived, findingMessage), Signature: m.Signature, Signer: m.Signer, Notes: m.Notes,
 	}
 }

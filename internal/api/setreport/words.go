@@ -79,7 +79,7 @@ func Versions(m *pb.ReportedMember) string {
 }
 
 // Check words a verdict.
-func Check(c *pb.ReportedCheck) string {
+func Check(c *pb.Verdict) string {
 	outcome := "failed"
 	if c.Passed {
 		outcome = "passed"

@@ -155,14 +155,25 @@ func TestAReportSaysWhoAllowedWhat(t *testing.T) {
 	rt.Call(tm.Client.ReviewSet(tm.AsMaintainer, &pb.ReviewSetRequest{
 		Namespace: "team", Name: "prod", Proposal: proposal, Decision: "approve",
 	})).OK(t)
-	verdict := func(passed bool) {
-		tm.Exec(`UPDATE revisions SET checks = coalesce(checks, '[]') ||
-			jsonb_build_object('check', 'scan', 'passed', $1::boolean, 'reporter', 'ci', 'time', now())`, passed)
+	checker := rt.As(t.Context(), tm.Token(t, "ci", "team", skill.Checker))
+	verdict := func(name, verdict string) {
+		rt.Call(tm.Client.ReportCheck(checker, &pb.ReportCheckRequest{
+			Namespace: "team", Check: "scan", Name: name, Revision: "1", Verdict: verdict,
+		})).OK(t)
 	}
-	verdict(true)
+	rt.Call(tm.Client.UpdateNamespace(tm.AsAdmin, &pb.UpdateNamespaceRequest{
+		Namespace: "team", RequiredChecks: &pb.Names{Names: []string{"scan"}},
+	})).OK(t)
+	for _, name := range []string{"approved", "plain", "waived"} {
+		verdict(name, "pass")
+	}
 	then := tm.now()
 	waive("approved", 1)
-	verdict(false)
+	verdict("approved", "fail")
+	for range 51 { // The revision's row keeps only the last hundred.
+		verdict("plain", "fail")
+		verdict("plain", "pass")
+	}
 
 	describe := func(r *pb.SetReport) (lines []string) {
 		for _, m := range r.Members {
@@ -189,8 +200,8 @@ func TestAReportSaysWhoAllowedWhat(t *testing.T) {
 	tm.deleteSkill("team", "waived")
 	tm.deleteSkill("team", "approved")
 	tm.eraseDeleted()
-	rt.WantList(t, describe(tm.report(tm.AsMaintainer, "prod", then).OK(t)), "approved by publisher approved [maintainer]  ",
-		"plain by publisher published [] MIT abc123 scan=true", "waived by publisher cleared []   credential/maintainer")
+	rt.WantList(t, describe(tm.report(tm.AsMaintainer, "prod", then).OK(t)), "approved by publisher approved [maintainer]   scan=true",
+		"plain by publisher published [] MIT abc123 scan=true", "waived by publisher cleared []   scan=true credential/maintainer")
 }
 
 func TestADateMeansAllOfThatDay(t *testing.T) {

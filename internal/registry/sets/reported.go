@@ -14,13 +14,14 @@ import (
 
 // This file says what a report has of one member.
 
-const maxAbsences = 100
+// maxPerMember bounds a member's absences, and the verdicts given during its stay.
+const maxPerMember = 100
 
 // How a revision came to be served.
 const (
 	// releaseApproved is by a reviewer, who is its approver.
 	releaseApproved = "approved"
-	// releaseCleared is when the last finding that held it was waived, or its check passed. Nobody approved it.
+	// releaseCleared is when the last finding that held it was waived or met. Nobody approved it.
 	releaseCleared = "cleared"
 	// releasePublished is at once, since nothing called for review.
 	releasePublished = "published"
@@ -78,9 +79,9 @@ func (in *inquiry) describe(pm store.PastMember, st story, signers []skill.Signe
 	} else if i := slices.IndexFunc(st.events, func(e skill.AuditEvent) bool { return e.NamespaceID == pm.NamespaceID }); i >= 0 {
 		m.Namespace = st.events[i].Namespace
 	}
-	if m.Served, m.Yanked, m.Absences = st.during(m.Period); len(m.Absences) > maxAbsences {
-		m.Notes = append(m.Notes, fmt.Sprintf("it was left out %d times, of which the first %d are listed", len(m.Absences), maxAbsences))
-		m.Absences = m.Absences[:maxAbsences]
+	if m.Served, m.Yanked, m.Absences = st.during(m.Period); len(m.Absences) > maxPerMember {
+		m.Notes = append(m.Notes, fmt.Sprintf("it was left out %d times, of which the first %d are listed", len(m.Absences), maxPerMember))
+		m.Absences = m.Absences[:maxPerMember]
 	}
 	until := m.End
 	if left := in.leftReach(st); !left.IsZero() && left.Before(until) {
@@ -88,12 +89,14 @@ func (in *inquiry) describe(pm store.PastMember, st story, signers []skill.Signe
 		m.Notes = append(m.Notes, "its skill had moved to a namespace that the token may not read, whose checks and waivers are not shown")
 	}
 	if st.revision == nil {
-		m.Notes = append(m.Notes, "it has been erased, so its repository, commit, licence, checks and signer are no longer known")
+		m.Notes = append(m.Notes, "it has been erased, so its repository, commit, licence and signer are no longer known, "+
+			"nor the verdicts that its files had before it was published")
 	} else {
 		m.addStored(st.revision, until)
 		m.addSignature(st.revision, pm.NamespaceID, signers, until)
 	}
 	m.addLogged(st, until)
+	m.addChecks(st.verdicts(), until)
 	return m
 }
 
@@ -120,21 +123,22 @@ func (m *ReportedMember) addStored(rev *skill.Revision, until time.Time) {
 	} else if rev.Capabilities != nil {
 		m.License = rev.Capabilities.License
 	}
-	start := m.Start
-	if until.Before(start) {
-		start = until
-	}
-	m.Checks = rev.ChecksAt(start)
-	for _, v := range rev.Checks {
-		if v.Time.After(start) && !v.Time.After(until) {
-			m.Checks = append(m.Checks, v)
-		}
-	}
 	for _, f := range rev.Findings {
 		if f.Waiver != nil && !f.Waiver.Time.After(until) {
 			m.Waived = append(m.Waived, f)
 		}
 	}
+}
+
+// addChecks adds the verdicts that stood when its stay began, and those given from then up to until.
+func (m *ReportedMember) addChecks(all []skill.Verdict, until time.Time) {
+	all = slices.DeleteFunc(all, func(v skill.Verdict) bool { return v.Time.After(until) })
+	m.Checks = (&skill.Revision{Checks: all}).ChecksAt(m.Start)
+	during := slices.DeleteFunc(all, func(v skill.Verdict) bool { return !v.Time.After(m.Start) })
+	if len(during) > maxPerMember {
+		m.Notes = append(m.Notes, fmt.Sprintf("it was given %d verdicts, of which the first %d are listed", len(during), maxPerMember))
+	}
+	m.Checks = append(m.Checks, during[:min(len(during), maxPerMember)]...)
 }
 
 // addSignature judges a revision's signature by the signers that its namespace trusted during its stay, up to until.

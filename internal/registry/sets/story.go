@@ -22,7 +22,7 @@ var statusAfter = map[string]skill.Status{
 
 var storyActions = slices.AppendSeq([]string{
 	"skill.publish", "skill.propose", "skill.update", "skill.rename", "skill.delete", "skill.undelete",
-	"revision.purge", "revision.delete", "revision.undelete", "revision.describe", "finding.waive",
+	"revision.purge", "revision.delete", "revision.undelete", "revision.describe", "finding.waive", "check.passed", "check.failed",
 }, maps.Keys(statusAfter))
 
 // story is all that is stored of a member.
@@ -197,6 +197,25 @@ func ownEvents(events []skill.AuditEvent, digest string) []skill.AuditEvent {
 		return nil
 	}
 	return own.events
+}
+
+// verdicts returns all that the revision has been given, oldest first. Its row keeps only the latest
+// ones, and the log lacks those that came with its files when it was published.
+func (st story) verdicts() (all []skill.Verdict) {
+	var kept []skill.Verdict
+	if st.revision != nil {
+		kept = st.revision.Checks
+	}
+	for _, e := range st.events {
+		v := skill.Verdict{Check: e.Details["check"], Passed: e.Action == "check.passed", Reporter: e.Principal, Time: e.Time}
+		isKept := func(k skill.Verdict) bool { return k.Check == v.Check && !k.Time.After(v.Time) }
+		if (v.Passed || e.Action == "check.failed") && !slices.ContainsFunc(kept, isKept) {
+			all = append(all, v)
+		}
+	}
+	all = append(all, kept...)
+	slices.SortStableFunc(all, func(a, b skill.Verdict) int { return a.Time.Compare(b.Time) })
+	return all
 }
 
 // standing is what decides whether a set serves a member.

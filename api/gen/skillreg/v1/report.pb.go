@@ -293,14 +293,14 @@ type ReportedMember struct {
 	// The principal that published or proposed it.
 	Author string `protobuf:"bytes,14,opt,name=author,proto3" json:"author,omitempty"`
 	// How it came to be served: "approved" by a reviewer; "cleared" when the last finding that
-	// held it was waived or its check passed; or "published", with nothing that called for review.
+	// held it was waived or met; or "published", with nothing that called for review.
 	Release string `protobuf:"bytes,15,opt,name=release,proto3" json:"release,omitempty"`
 	// When that was.
 	ReleaseTime *timestamppb.Timestamp `protobuf:"bytes,16,opt,name=release_time,json=releaseTime,proto3" json:"release_time,omitempty"`
 	// The reviewer who approved it, if one did.
 	Approver string `protobuf:"bytes,17,opt,name=approver,proto3" json:"approver,omitempty"`
-	// The verdicts that stood at start_time, and then those given up to end_time.
-	Checks []*ReportedCheck `protobuf:"bytes,18,rep,name=checks,proto3" json:"checks,omitempty"`
+	// The verdicts that stood at start_time, and then the first 100 given up to end_time.
+	Checks []*Verdict `protobuf:"bytes,18,rep,name=checks,proto3" json:"checks,omitempty"`
 	// The findings that had been waived. Of a purged or erased revision's, only the
 	// number, the rule and the waiver are known.
 	Waived []*Finding `protobuf:"bytes,19,rep,name=waived,proto3" json:"waived,omitempty"`
@@ -463,7 +463,7 @@ func (x *ReportedMember) GetApprover() string {
 	return ""
 }
 
-func (x *ReportedMember) GetChecks() []*ReportedCheck {
+func (x *ReportedMember) GetChecks() []*Verdict {
 	if x != nil {
 		return x.Checks
 	}
@@ -562,88 +562,6 @@ func (x *Absence) GetEndTime() *timestamppb.Timestamp {
 	return nil
 }
 
-// A check's verdict, as a report gives it.
-type ReportedCheck struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// The check's name.
-	Check string `protobuf:"bytes,1,opt,name=check,proto3" json:"check,omitempty"`
-	// False if it failed.
-	Passed bool `protobuf:"varint,2,opt,name=passed,proto3" json:"passed,omitempty"`
-	// The principal that reported it.
-	Reporter string `protobuf:"bytes,3,opt,name=reporter,proto3" json:"reporter,omitempty"`
-	// The reporter's own words, or the program's name and version.
-	Summary string `protobuf:"bytes,4,opt,name=summary,proto3" json:"summary,omitempty"`
-	// When it was reported.
-	CreateTime    *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *ReportedCheck) Reset() {
-	*x = ReportedCheck{}
-	mi := &file_skillreg_v1_report_proto_msgTypes[5]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *ReportedCheck) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*ReportedCheck) ProtoMessage() {}
-
-func (x *ReportedCheck) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_report_proto_msgTypes[5]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use ReportedCheck.ProtoReflect.Descriptor instead.
-func (*ReportedCheck) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_report_proto_rawDescGZIP(), []int{5}
-}
-
-func (x *ReportedCheck) GetCheck() string {
-	if x != nil {
-		return x.Check
-	}
-	return ""
-}
-
-func (x *ReportedCheck) GetPassed() bool {
-	if x != nil {
-		return x.Passed
-	}
-	return false
-}
-
-func (x *ReportedCheck) GetReporter() string {
-	if x != nil {
-		return x.Reporter
-	}
-	return ""
-}
-
-func (x *ReportedCheck) GetSummary() string {
-	if x != nil {
-		return x.Summary
-	}
-	return ""
-}
-
-func (x *ReportedCheck) GetCreateTime() *timestamppb.Timestamp {
-	if x != nil {
-		return x.CreateTime
-	}
-	return nil
-}
-
 var File_skillreg_v1_report_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_report_proto_rawDesc = "" +
@@ -667,7 +585,7 @@ const file_skillreg_v1_report_proto_rawDesc = "" +
 	"\x05notes\x18\a \x03(\v2\x14.skillreg.v1.WarningR\x05notes\"{\n" +
 	"\x0fReportedVersion\x121\n" +
 	"\aversion\x18\x01 \x01(\v2\x17.skillreg.v1.SetVersionR\aversion\x125\n" +
-	"\bend_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\aendTime\"\x94\x06\n" +
+	"\bend_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\aendTime\"\x8e\x06\n" +
 	"\x0eReportedMember\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x1a\n" +
@@ -687,8 +605,8 @@ const file_skillreg_v1_report_proto_rawDesc = "" +
 	"\x06author\x18\x0e \x01(\tR\x06author\x12\x18\n" +
 	"\arelease\x18\x0f \x01(\tR\arelease\x12=\n" +
 	"\frelease_time\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\vreleaseTime\x12\x1a\n" +
-	"\bapprover\x18\x11 \x01(\tR\bapprover\x122\n" +
-	"\x06checks\x18\x12 \x03(\v2\x1a.skillreg.v1.ReportedCheckR\x06checks\x12,\n" +
+	"\bapprover\x18\x11 \x01(\tR\bapprover\x12,\n" +
+	"\x06checks\x18\x12 \x03(\v2\x14.skillreg.v1.VerdictR\x06checks\x12,\n" +
 	"\x06waived\x18\x13 \x03(\v2\x14.skillreg.v1.FindingR\x06waived\x12\x1c\n" +
 	"\tsignature\x18\x14 \x01(\tR\tsignature\x12\x16\n" +
 	"\x06signer\x18\x15 \x01(\tR\x06signer\x12\x14\n" +
@@ -697,14 +615,7 @@ const file_skillreg_v1_report_proto_rawDesc = "" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x129\n" +
 	"\n" +
 	"start_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\tstartTime\x125\n" +
-	"\bend_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\aendTime\"\xb0\x01\n" +
-	"\rReportedCheck\x12\x14\n" +
-	"\x05check\x18\x01 \x01(\tR\x05check\x12\x16\n" +
-	"\x06passed\x18\x02 \x01(\bR\x06passed\x12\x1a\n" +
-	"\breporter\x18\x03 \x01(\tR\breporter\x12\x18\n" +
-	"\asummary\x18\x04 \x01(\tR\asummary\x12;\n" +
-	"\vcreate_time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"createTimeB=Z;github.com/skillreg/skillreg/api/gen/skillreg/v1;skillregv1b\x06proto3"
+	"\bend_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\aendTimeB=Z;github.com/skillreg/skillreg/api/gen/skillreg/v1;skillregv1b\x06proto3"
 
 var (
 	file_skillreg_v1_report_proto_rawDescOnce sync.Once
@@ -718,43 +629,42 @@ func file_skillreg_v1_report_proto_rawDescGZIP() []byte {
 	return file_skillreg_v1_report_proto_rawDescData
 }
 
-var file_skillreg_v1_report_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_skillreg_v1_report_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_skillreg_v1_report_proto_goTypes = []any{
 	(*GetSetReportRequest)(nil),   // 0: skillreg.v1.GetSetReportRequest
 	(*SetReport)(nil),             // 1: skillreg.v1.SetReport
 	(*ReportedVersion)(nil),       // 2: skillreg.v1.ReportedVersion
 	(*ReportedMember)(nil),        // 3: skillreg.v1.ReportedMember
 	(*Absence)(nil),               // 4: skillreg.v1.Absence
-	(*ReportedCheck)(nil),         // 5: skillreg.v1.ReportedCheck
-	(*timestamppb.Timestamp)(nil), // 6: google.protobuf.Timestamp
-	(*Warning)(nil),               // 7: skillreg.v1.Warning
-	(*SetVersion)(nil),            // 8: skillreg.v1.SetVersion
-	(*Origin)(nil),                // 9: skillreg.v1.Origin
+	(*timestamppb.Timestamp)(nil), // 5: google.protobuf.Timestamp
+	(*Warning)(nil),               // 6: skillreg.v1.Warning
+	(*SetVersion)(nil),            // 7: skillreg.v1.SetVersion
+	(*Origin)(nil),                // 8: skillreg.v1.Origin
+	(*Verdict)(nil),               // 9: skillreg.v1.Verdict
 	(*Finding)(nil),               // 10: skillreg.v1.Finding
 }
 var file_skillreg_v1_report_proto_depIdxs = []int32{
 	3,  // 0: skillreg.v1.SetReport.members:type_name -> skillreg.v1.ReportedMember
-	6,  // 1: skillreg.v1.SetReport.start_time:type_name -> google.protobuf.Timestamp
-	6,  // 2: skillreg.v1.SetReport.end_time:type_name -> google.protobuf.Timestamp
+	5,  // 1: skillreg.v1.SetReport.start_time:type_name -> google.protobuf.Timestamp
+	5,  // 2: skillreg.v1.SetReport.end_time:type_name -> google.protobuf.Timestamp
 	2,  // 3: skillreg.v1.SetReport.versions:type_name -> skillreg.v1.ReportedVersion
-	7,  // 4: skillreg.v1.SetReport.notes:type_name -> skillreg.v1.Warning
-	8,  // 5: skillreg.v1.ReportedVersion.version:type_name -> skillreg.v1.SetVersion
-	6,  // 6: skillreg.v1.ReportedVersion.end_time:type_name -> google.protobuf.Timestamp
-	6,  // 7: skillreg.v1.ReportedMember.start_time:type_name -> google.protobuf.Timestamp
-	6,  // 8: skillreg.v1.ReportedMember.end_time:type_name -> google.protobuf.Timestamp
+	6,  // 4: skillreg.v1.SetReport.notes:type_name -> skillreg.v1.Warning
+	7,  // 5: skillreg.v1.ReportedVersion.version:type_name -> skillreg.v1.SetVersion
+	5,  // 6: skillreg.v1.ReportedVersion.end_time:type_name -> google.protobuf.Timestamp
+	5,  // 7: skillreg.v1.ReportedMember.start_time:type_name -> google.protobuf.Timestamp
+	5,  // 8: skillreg.v1.ReportedMember.end_time:type_name -> google.protobuf.Timestamp
 	4,  // 9: skillreg.v1.ReportedMember.absences:type_name -> skillreg.v1.Absence
-	9,  // 10: skillreg.v1.ReportedMember.origin:type_name -> skillreg.v1.Origin
-	6,  // 11: skillreg.v1.ReportedMember.release_time:type_name -> google.protobuf.Timestamp
-	5,  // 12: skillreg.v1.ReportedMember.checks:type_name -> skillreg.v1.ReportedCheck
+	8,  // 10: skillreg.v1.ReportedMember.origin:type_name -> skillreg.v1.Origin
+	5,  // 11: skillreg.v1.ReportedMember.release_time:type_name -> google.protobuf.Timestamp
+	9,  // 12: skillreg.v1.ReportedMember.checks:type_name -> skillreg.v1.Verdict
 	10, // 13: skillreg.v1.ReportedMember.waived:type_name -> skillreg.v1.Finding
-	6,  // 14: skillreg.v1.Absence.start_time:type_name -> google.protobuf.Timestamp
-	6,  // 15: skillreg.v1.Absence.end_time:type_name -> google.protobuf.Timestamp
-	6,  // 16: skillreg.v1.ReportedCheck.create_time:type_name -> google.protobuf.Timestamp
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	5,  // 14: skillreg.v1.Absence.start_time:type_name -> google.protobuf.Timestamp
+	5,  // 15: skillreg.v1.Absence.end_time:type_name -> google.protobuf.Timestamp
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_skillreg_v1_report_proto_init() }
@@ -770,7 +680,7 @@ func file_skillreg_v1_report_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_skillreg_v1_report_proto_rawDesc), len(file_skillreg_v1_report_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
