@@ -91,7 +91,8 @@ func (q *Queries) LoggedNames(ctx context.Context, names []skill.Address) (map[s
 		WITH had AS (SELECT DISTINCT details ->> 'uid' AS uid, namespace_id AS namespace, name
 			FROM audit_events, unnest(ARRAY[skill, details ->> 'from']) name WHERE action = 'skill.rename' AND name IS NOT NULL)
 		SELECT DISTINCT own.namespace, other.namespace, own.name, other.name
-		FROM jsonb_to_recordset($1) AS wanted (namespace bigint, name text) JOIN had own USING (namespace, name) JOIN had other USING (uid)`,
+		FROM jsonb_to_recordset($1) AS wanted (namespace bigint, name text)
+		JOIN had own USING (namespace, name) JOIN had other USING (uid)`,
 		list(names))
 	others := map[skill.Address][]skill.Address{}
 	for _, p := range pairs {

@@ -21,7 +21,8 @@ import (
 // schema returns the format's own schema, from its makers' module.
 func schema(t *testing.T) *gojsonschema.Schema {
 	t.Helper()
-	dir := rt.Call(exec.CommandContext(t.Context(), "go", "list", "-m", "-f", "{{.Dir}}", "github.com/CycloneDX/cyclonedx-go").Output()).OK(t)
+	const module = "github.com/CycloneDX/cyclonedx-go"
+	dir := rt.Call(exec.CommandContext(t.Context(), "go", "list", "-m", "-f", "{{.Dir}}", module).Output()).OK(t)
 	read := func(name string) gojsonschema.JSONLoader {
 		return gojsonschema.NewBytesLoader(rt.Call(os.ReadFile(filepath.Join(strings.TrimSpace(string(dir)), "schema", name))).OK(t))
 	}
@@ -53,7 +54,8 @@ func TestTheDocumentPassesItsSchema(t *testing.T) {
 		if result := rt.Call(schema.Validate(gojsonschema.NewBytesLoader(body))).OK(t); !result.Valid() {
 			t.Fatalf("%v in %s", result.Errors(), body)
 		}
-		if bad := bytes.ReplaceAll(body, []byte(`"CycloneDX"`), []byte(`"x"`)); rt.Call(schema.Validate(gojsonschema.NewBytesLoader(bad))).OK(t).Valid() {
+		bad := bytes.ReplaceAll(body, []byte(`"CycloneDX"`), []byte(`"x"`))
+		if rt.Call(schema.Validate(gojsonschema.NewBytesLoader(bad))).OK(t).Valid() {
 			t.Fatal("the schema passes anything")
 		}
 		rt.Call(0, json.Unmarshal(body, &bom)).OK(t)
@@ -66,7 +68,8 @@ func TestTheDocumentPassesItsSchema(t *testing.T) {
 		!strings.Contains(fmt.Sprint(*first.Properties), "waived by maintainer") || bom.Metadata.Component.Version != "2" {
 		t.Errorf("the components are %+v and %+v", first, second)
 	}
-	if bom := download("?at=2020-01-01"); len(*bom.Components) > 0 || !strings.Contains(fmt.Sprint(*bom.Metadata.Properties), "no such set") {
+	bom = download("?at=2020-01-01")
+	if len(*bom.Components) > 0 || !strings.Contains(fmt.Sprint(*bom.Metadata.Properties), "no such set") {
 		t.Errorf("before the set was made: %+v", bom)
 	}
 	// Members that have been erased fill a second page.

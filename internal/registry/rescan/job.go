@@ -102,7 +102,9 @@ func (s *step) take(ctx context.Context) (finished bool, err error) {
 		if !r.Served || len(holds) == 0 {
 			continue
 		}
-		s.results = append(s.results, store.RescanResult{NamespaceID: s.ns.ID, Name: r.Name, Number: r.Number, SkillID: r.SkillID, Holds: holds})
+		s.results = append(s.results, store.RescanResult{
+			NamespaceID: s.ns.ID, Name: r.Name, Number: r.Number, SkillID: r.SkillID, Holds: holds,
+		})
 		if accepted(holds) {
 			s.now.Accepted++
 		} else {

@@ -133,12 +133,16 @@ func TestWhatAnEarlierScannerMissedIsAddedOnce(t *testing.T) {
 	for range 2 {
 		rt.WantList(t, tm.rescan(), "notes@1 2:credential")
 	}
-	got := rt.Call(tm.Client.GetRevision(tm.AsReader, &pb.GetRevisionRequest{Namespace: "team", Name: "notes", Revision: "1"})).OK(t).Findings
+	got := rt.Call(tm.Client.GetRevision(tm.AsReader, &pb.GetRevisionRequest{
+		Namespace: "team", Name: "notes", Revision: "1",
+	})).OK(t).Findings
 	if len(got) != 2 || got[0].Message != "old words" || got[0].Waiver == nil || got[1].Rule != "credential" {
 		t.Errorf("the findings are %v", got)
 	}
 
-	rt.Call(tm.Client.PurgeRevision(tm.AsAdmin, &pb.PurgeRevisionRequest{Namespace: "team", Name: "notes", Revision: "1", Reason: "r"})).OK(t)
+	rt.Call(tm.Client.PurgeRevision(tm.AsAdmin, &pb.PurgeRevisionRequest{
+		Namespace: "team", Name: "notes", Revision: "1", Reason: "r",
+	})).OK(t)
 	if f := tm.last(tm.AsMaintainer, "team").Revisions[0].Findings[0].Finding; f.Rule != "credential" || f.Message != "" {
 		t.Errorf("after a purge, the last result has %v", f)
 	}

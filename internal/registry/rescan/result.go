@@ -87,7 +87,8 @@ func (sv *Service) Last(ctx context.Context, c access.Caller, namespace string, 
 		Fetch: func(after page.Cursor, limit int) ([]Listed, error) {
 			name, digits, _ := strings.Cut(after.Name, "@")
 			number, _ := strconv.Atoi(digits) // The first page has none.
-			results, err := sv.config.Store.RescanResults(ctx, ids, store.RescanResult{NamespaceID: after.ID, Name: name, Number: number}, limit)
+			last := store.RescanResult{NamespaceID: after.ID, Name: name, Number: number}
+			results, err := sv.config.Store.RescanResults(ctx, ids, last, limit)
 			if err != nil {
 				return nil, err
 			}
@@ -142,7 +143,9 @@ func notesOn(v *access.Viewer, namespaces []int64, rescans []store.Rescan) (note
 		}
 	}
 	if never != nil {
-		notes = append(notes, skill.Warning{Code: "never-rescanned", Message: "there has been no rescan of " + text.FirstFew(never, maxNamed)})
+		notes = append(notes, skill.Warning{
+			Code: "never-rescanned", Message: "there has been no rescan of " + text.FirstFew(never, maxNamed),
+		})
 	}
 	if changed != nil {
 		notes = append(notes, skill.Warning{

@@ -92,7 +92,9 @@ func TestAReportOnThePastIsWhatTheSetThenSaid(t *testing.T) {
 			rt.Call(tm.Client.UndeleteSkill(tm.AsAdmin, &pb.UndeleteSkillRequest{Namespace: "team", Name: "rice", Uid: uid})).OK(t)
 		},
 		func() {
-			rt.Call(tm.Client.PurgeRevision(tm.AsAdmin, &pb.PurgeRevisionRequest{Namespace: "team", Name: "jam", Revision: "1", Reason: "r"})).OK(t)
+			rt.Call(tm.Client.PurgeRevision(tm.AsAdmin, &pb.PurgeRevisionRequest{
+				Namespace: "team", Name: "jam", Revision: "1", Reason: "r",
+			})).OK(t)
 		},
 		func() { tm.deleteSkill("other", "chai") },
 	}

@@ -28,7 +28,8 @@ func TestAWebhookOfAllNamespaces(t *testing.T) {
 	to, own := rt.NewReceiver(t), rt.NewReceiver(t)
 	tm := rt.NewTeam(t, rt.Allow(to.URL, own.URL))
 	add(t, tm, own)
-	ada := rt.As(t.Context(), rt.Call(tm.Client.CreateToken(tm.AsAdmin, &pb.CreateTokenRequest{Principal: "ada", Admin: true})).OK(t).Secret)
+	token := rt.Call(tm.Client.CreateToken(tm.AsAdmin, &pb.CreateTokenRequest{Principal: "ada", Admin: true})).OK(t)
+	ada := rt.As(t.Context(), token.Secret)
 	create := &pb.CreateWebhookRequest{Namespace: "-", Url: to.URL, Events: []string{"skill", "policy"}}
 	hook := rt.Call(tm.Client.CreateWebhook(ada, create)).OK(t)
 	to.Secret.Store(&hook.Secret)
@@ -45,7 +46,8 @@ func TestAWebhookOfAllNamespaces(t *testing.T) {
 	}
 	rt.Call(tm.Client.Redeliver(ada, &pb.RedeliverRequest{Namespace: "-", Id: hook.Id, EventId: policy.ID})).OK(t)
 	to.Await(t, "policy.update", 2)
-	if got := rt.Call(tm.Client.ListDeliveries(ada, &pb.ListDeliveriesRequest{Namespace: "-", Id: hook.Id})).OK(t); len(got.Deliveries) != 2 {
+	deliveries := &pb.ListDeliveriesRequest{Namespace: "-", Id: hook.Id}
+	if got := rt.Call(tm.Client.ListDeliveries(ada, deliveries)).OK(t); len(got.Deliveries) != 2 {
 		t.Errorf("its deliveries are %v", got)
 	}
 
@@ -54,7 +56,7 @@ func TestAWebhookOfAllNamespaces(t *testing.T) {
 		strings.HasSuffix(got[0].Url, "/hook") {
 		t.Errorf("an auditor is shown %v", got)
 	}
-	rt.Call(tm.Client.ListDeliveries(auditor, &pb.ListDeliveriesRequest{Namespace: "-", Id: hook.Id})).Fails(t, codes.PermissionDenied, "admin")
+	rt.Call(tm.Client.ListDeliveries(auditor, deliveries)).Fails(t, codes.PermissionDenied, "admin")
 	rt.Call(tm.Client.ListWebhooks(tm.AsMaintainer, &pb.ListWebhooksRequest{Namespace: "-"})).Fails(t, codes.PermissionDenied, "admin")
 	for namespace, code := range map[string]codes.Code{"-": codes.PermissionDenied, "team": codes.NotFound} {
 		rt.Call(tm.Client.ListDeliveries(tm.AsMaintainer, &pb.ListDeliveriesRequest{Namespace: namespace, Id: hook.Id})).Fails(t, code, "")
