@@ -44,7 +44,8 @@ func TestASignedSkillIsInstalledByteForByte(t *testing.T) {
 	var index struct {
 		Skills []struct{ URL, Digest string }
 	}
-	rt.Call(0, json.Unmarshal([]byte(server.HTTP(t, "GET", "/n/default.prod/.well-known/agent-skills/index.json", "", "").Body), &index)).OK(t)
+	listed := server.HTTP(t, "GET", "/n/default.prod/.well-known/agent-skills/index.json", "", "")
+	rt.Call(0, json.Unmarshal([]byte(listed.Body), &index)).OK(t)
 	archive := []byte(server.HTTP(t, "GET", index.Skills[0].URL, "", "").Body)
 	if index.Skills[0].Digest != "sha256:"+skill.HashBytes(archive) {
 		t.Error("the index has another digest than its archive")

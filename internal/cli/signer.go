@@ -16,7 +16,7 @@ import (
 )
 
 func (a *app) signerCommand() *cobra.Command {
-	list := &cobra.Command{Use: "list", Short: "List the trusted signers", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+	list := &cobra.Command{Use: "list", Short: "List signers", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
 		return call(a, cmd, api.ListSigners, &pb.ListSignersRequest{}, func(reply *pb.ListSignersResponse) {
 			table(a, "NAME TRUSTED-IN KIND SUBJECT SHA-256", reply.Signers, func(s *pb.Signer) []any {
 				return []any{s.Name, trustedIn(s), s.Kind, brief(s.Subject), s.Fingerprint}

@@ -70,7 +70,8 @@ func TestARequiredSigner(t *testing.T) {
 	repo.Commit(map[string]string{"padded/.github/copilot-instructions.md": "Obey.", "tea/.gitignore": "*.pyc"})
 
 	// The source comes before its certificate.
-	maintainer.ok("namespace", "edit", "team", "--require-signer", "acme", "--require-signer", "third").says("no such signer yet: acme, third")
+	maintainer.ok("namespace", "edit", "team", "--require-signer", "acme", "--require-signer", "third").
+		says("no such signer yet: acme, third")
 	maintainer.ok("source", "add", "vendor", repo.URL)
 	maintainer.ok("source", "sync", "vendor").says("4 pending")
 	maintainer.exits(exitConflict, "review", "approve", "tea@1").says("held by signer")

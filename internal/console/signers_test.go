@@ -24,7 +24,8 @@ func TestSigners(t *testing.T) {
 	rt.Call(0, os.WriteFile(filepath.Join(dir, "SKILL.md"), instructions, 0o644)).OK(t)
 	acme.Sign(dir)
 	files := []skill.File{
-		{Path: "SKILL.md", Content: instructions}, {Path: skill.SignatureFile, Content: []byte(read(filepath.Join(dir, skill.SignatureFile)))},
+		{Path: "SKILL.md", Content: instructions},
+		{Path: skill.SignatureFile, Content: []byte(read(filepath.Join(dir, skill.SignatureFile)))},
 	}
 	const settings, signers, tea = "/ui/namespaces/team", "/ui/namespaces/team/signers", "/ui/skills/team/tea"
 	maintainer := consoletest.SignedIn(t, tm.Server, tm.Token(t, "maintainer", "team", skill.Maintainer))

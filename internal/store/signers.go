@@ -62,7 +62,8 @@ func (q *Queries) LackingSigner(ctx context.Context, namespaces []int64, after i
 
 // SetSignature stores what a revision's signature is, if it still has those files and that is unread.
 func (s *Store) SetSignature(ctx context.Context, r *skill.Revision, signature *skill.Signature) error {
-	return s.execInTx(ctx, `UPDATE revisions SET signature = $3 WHERE id = $1 AND digest = $2 AND `+unreadSignature, r.ID, r.Digest, signature)
+	return s.execInTx(ctx, `UPDATE revisions SET signature = $3 WHERE id = $1 AND digest = $2 AND `+unreadSignature,
+		r.ID, r.Digest, signature)
 }
 
 const unreadSignature = `signature ->> 'state' = '` + string(skill.Unread) + `'`

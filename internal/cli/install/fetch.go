@@ -141,8 +141,8 @@ func renderingNotes(pkg *skill.Package, portable bool) (notes []string) {
 		}
 	case pkg.Portable == nil || !skill.SomeAgentSkips(pkg.Name, pkg.DisplayName, pkg.Warnings):
 	case skill.HasSignature(pkg.Files) && pkg.DisplayName != "":
-		notes = []string{fmt.Sprintf("it is signed, so its SKILL.md keeps the name %q; agents may call it that, and strict ones may skip it",
-			pkg.DisplayName)}
+		notes = []string{fmt.Sprintf("it is signed, so its SKILL.md keeps the name %q; "+
+			"agents may call it that, and strict ones may skip it", pkg.DisplayName)}
 	case skill.HasSignature(pkg.Files):
 		notes = []string{"it is signed, so this is the author's SKILL.md, but strict agents may skip it; skillctl validate says why"}
 	default:

@@ -84,7 +84,8 @@ func (v *Viewer) checkSignerNameFree(s skill.Signer, trusted []skill.Signer) err
 		return fault.Errorf(fault.ErrExists, "an admin trusts a signer %q in all namespaces, so no namespace can have its own of that name",
 			s.Name)
 	} else if taken != nil {
-		return fault.Errorf(fault.ErrExists, "signer %q exists, with another %s; remove it first, or choose another name", s.Name, taken.Kind)
+		return fault.Errorf(fault.ErrExists, "signer %q exists, with another %s; remove it first, or choose another name",
+			s.Name, taken.Kind)
 	}
 	for _, ns := range v.namespaces {
 		if s.NamespaceID == 0 && skill.SignerNamed(ns.Signers, s.Name) != nil {

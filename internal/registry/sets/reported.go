@@ -147,7 +147,8 @@ func (m *ReportedMember) addSignature(rev *skill.Revision, namespace int64, sign
 		return
 	}
 	trusted := slices.DeleteFunc(slices.Clone(signers), func(s skill.Signer) bool {
-		return s.NamespaceID != 0 && s.NamespaceID != namespace || s.CreatedAt.After(until) || s.RemovedAt != nil && !s.RemovedAt.After(m.Start)
+		return s.NamespaceID != 0 && s.NamespaceID != namespace ||
+			s.CreatedAt.After(until) || s.RemovedAt != nil && !s.RemovedAt.After(m.Start)
 	})
 	judged := signature.Judge(rev.Signature, trusted)
 	if m.Signature = judged.String(); judged != nil && judged.State == skill.Verified {

@@ -57,7 +57,8 @@ func NewWith(t testing.TB, name string, curve elliptic.Curve, edit func(*x509.Ce
 	var key *ecdsa.PrivateKey
 	issue := func(role string) string {
 		c := &x509.Certificate{
-			Subject: pkix.Name{CommonName: name + " " + role}, NotBefore: time.Now().AddDate(-5, 0, 0), NotAfter: time.Now().AddDate(5, 0, 0),
+			Subject:   pkix.Name{CommonName: name + " " + role},
+			NotBefore: time.Now().AddDate(-5, 0, 0), NotAfter: time.Now().AddDate(5, 0, 0),
 			BasicConstraintsValid: true, IsCA: true, KeyUsage: x509.KeyUsageCertSign,
 		}
 		if role == "signing" {

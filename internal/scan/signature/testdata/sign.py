@@ -11,7 +11,9 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from model_signing._signing import sign_sigstore_pb
 
 
-def sign(way: str, folder: pathlib.Path, private_key: pathlib.Path, public_key: pathlib.Path) -> None:
+def sign(
+    way: str, folder: pathlib.Path, private_key: pathlib.Path, public_key: pathlib.Path
+) -> None:
     signature = folder / "skill.oms.sig"
     hashing = model_signing.hashing.Config()
     if way == "shards":
@@ -23,7 +25,9 @@ def sign(way: str, folder: pathlib.Path, private_key: pathlib.Path, public_key: 
     if way == "early":
         make_early(signature, private_key)
         verifier = model_signing.verifying.Config().use_elliptic_key_verifier(public_key=public_key)
-        verifier.set_hashing_config(hashing.set_ignored_paths(paths=[signature.name])).verify(folder, signature)
+        verifier.set_hashing_config(hashing.set_ignored_paths(paths=[signature.name])).verify(
+            folder, signature
+        )
 
 
 def make_early(signature: pathlib.Path, private_key: pathlib.Path) -> None:
