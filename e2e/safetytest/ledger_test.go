@@ -10,6 +10,8 @@ import (
 type ledger struct {
 	// These are by mark. moved is for an edition that has been in both namespaces.
 	released, quarantined, purged, moved map[string]bool
+	// cleared has the marks that have passed the required check, or had it waived, or were released before it.
+	cleared map[string]bool
 	// deleted has the UID and the marks of each skill that has been deleted. The team's names
 	// for it then stop hiding those of the namespace that it includes.
 	deleted map[string]bool
@@ -31,7 +33,7 @@ func newLedger() ledger {
 }
 
 func (l ledger) clone() ledger {
-	for _, m := range []*map[string]bool{&l.released, &l.quarantined, &l.purged, &l.moved, &l.deleted, &l.revoked} {
+	for _, m := range []*map[string]bool{&l.released, &l.quarantined, &l.purged, &l.moved, &l.cleared, &l.deleted, &l.revoked} {
 		*m = maps.Clone(*m)
 	}
 	l.pins, l.renames, l.versions = maps.Clone(l.pins), slices.Clone(l.renames), slices.Clone(l.versions)

@@ -23,6 +23,8 @@ func (w *world) got(who, how, text string) {
 			w.t.Errorf("%s gets %v by %s, and has no role there", who, e, how)
 		case !w.released[mark]:
 			w.t.Errorf("%s gets %v by %s, which nobody has approved", who, e, how)
+		case w.checking && !w.cleared[mark]:
+			w.t.Errorf("%s gets %v by %s, which has not passed the required check", who, e, how)
 		case w.withdrawn(mark):
 			w.t.Errorf("%s gets %v by %s, which is withdrawn", who, e, how)
 		case onlyProd(who) && !w.everInProd(mark):

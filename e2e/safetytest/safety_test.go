@@ -12,7 +12,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first sequence's seed")
-	seeds     = flag.Uint64("seeds", 2, "how many sequences to run")
+	seeds     = flag.Uint64("seeds", 3, "how many sequences to run; in every third seed, the policy requires a check")
 	steps     = flag.Int("steps", 280, "how many steps each has")
 )
 
@@ -57,6 +57,7 @@ var mustHappen = []string{
 	"renamed", "moved to team", "moved to top-secret", "rename refused", "move of own work refused",
 	"renamed upstream", "name freed", "old name led on", "old pin served",
 	"left", "leaver refused",
+	"check reported as pass", "check reported as fail", "report refused", "check waived",
 }
 
 func TestNobodyGetsFilesThatAreUnreviewedWithdrawnOrNotTheirs(t *testing.T) {
@@ -67,6 +68,9 @@ func TestNobodyGetsFilesThatAreUnreviewedWithdrawnOrNotTheirs(t *testing.T) {
 			t.Run(fmt.Sprint(seed), func(t *testing.T) {
 				t.Parallel()
 				w := newWorld(t, seed)
+				if seed%3 == 0 {
+					w.requireCheck()
+				}
 				w.run()
 				mu.Lock()
 				defer mu.Unlock()
@@ -91,7 +95,11 @@ func TestNobodyGetsFilesThatAreUnreviewedWithdrawnOrNotTheirs(t *testing.T) {
 
 func (w *world) run() {
 	var deck []action
-	for _, a := range actions {
+	all := actions
+	if w.checking {
+		all = slices.Concat(actions, checkActions)
+	}
+	for _, a := range all {
 		deck = append(deck, slices.Repeat([]action{a}, a.weight)...)
 	}
 	var history []string

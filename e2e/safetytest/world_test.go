@@ -79,6 +79,8 @@ type world struct {
 	upstream    map[string][]edition
 	upstreamNow map[string]edition
 
+	// checking is true if the policy requires a check.
+	checking bool
 	editions map[string]edition
 	ledger
 	// These outlast a restore, as do the copies on laptops and what people have been told.
