@@ -20,7 +20,7 @@ func FindingsToday(ns *skill.Namespace, rev *skill.Revision) []skill.Finding {
 	}
 	judgeSignature(ns, &today, rev.Signature)
 	for _, check := range ns.RequiredChecks {
-		if rev.VerdictOf(check) == nil && !rev.HasFinding(skill.CheckRule(check)) {
+		if ns.VerdictOn(rev, check) == nil && !rev.HasFinding(skill.CheckRule(check)) {
 			today.AddFinding(skill.Finding{
 				Rule: skill.CheckRule(check), Severity: skill.Medium,
 				Message: fmt.Sprintf("the required check %q has not been reported on these files", check),
@@ -48,7 +48,7 @@ func Unmet(ns *skill.Namespace, rev *skill.Revision) []string {
 // isUnmet reports whether a rule is that of a required signer, a required check or a failed one.
 func isUnmet(ns *skill.Namespace, rev *skill.Revision, rule string) bool {
 	if check, ok := skill.CheckOfRule(rule); ok {
-		if verdict := rev.VerdictOf(check); verdict != nil {
+		if verdict := ns.VerdictOn(rev, check); verdict != nil {
 			return !verdict.Passed
 		}
 		return slices.Contains(ns.RequiredChecks, check)

@@ -23,6 +23,8 @@ type Verdict struct {
 	Passed bool   `json:"passed"`
 	// Reporter is the principal who reported it.
 	Reporter string `json:"reporter"`
+	// ByTeam is true unless the reporter is an admin, or a checker whom an admin has named.
+	ByTeam bool `json:"byTeam,omitempty"`
 	// Summary is the reporter's own words, or the name and version of the program.
 	Summary string    `json:"summary,omitempty"`
 	Time    time.Time `json:"time"`
@@ -61,6 +63,16 @@ func (r *Revision) VerdictOf(check string) *Verdict {
 		}
 	}
 	return nil
+}
+
+// VerdictOn returns the latest verdict of a check on a revision, if that counts in the namespace. A team's
+// own pass stops counting when the policy comes to require the check.
+func (n *Namespace) VerdictOn(rev *Revision, check string) *Verdict {
+	v := rev.VerdictOf(check)
+	if v != nil && v.Passed && v.ByTeam && slices.Contains(n.Policy.RequiredChecks, check) {
+		return nil
+	}
+	return v
 }
 
 const checkRulePrefix = "check:"

@@ -9,15 +9,15 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// SaveCheckReport keeps a report on some files for the namespaces in which it counts, or given
-// nil for all of them. It replaces the reports of that check which it overrules.
-func (q *Queries) SaveCheckReport(ctx context.Context, digest string, namespaces []int64, report skill.CheckReport) error {
+// SaveCheckReport keeps a report on some files, for everywhere or for some namespaces. It
+// replaces the reports of that check which it overrules.
+func (q *Queries) SaveCheckReport(ctx context.Context, digest string, everywhere bool, namespaces []int64, report skill.CheckReport) error {
 	return q.exec(ctx, `
-		WITH overruled AS (DELETE FROM check_reports WHERE digest = $1 AND name = $2 AND $3::bigint[] IS NULL AND namespace_id IS NOT NULL)
+		WITH overruled AS (DELETE FROM check_reports WHERE $3 AND digest = $1 AND name = $2 AND namespace_id IS NOT NULL)
 		INSERT INTO check_reports (digest, name, namespace_id, verdict, results)
-		SELECT $1, $2, id, $4, $5 FROM (SELECT id FROM namespaces WHERE id = ANY($3) UNION ALL SELECT NULL WHERE $3 IS NULL) n ORDER BY id
-		ON CONFLICT (digest, name, coalesce(namespace_id, 0)) DO UPDATE SET verdict = $4, results = $5, created_at = now()`,
-		digest, report.Verdict.Check, namespaces, report.Verdict, list(report.Results))
+		SELECT $1, $2, id, $5, $6 FROM (SELECT id FROM namespaces WHERE id = ANY($4) UNION ALL SELECT NULL WHERE $3) n ORDER BY id
+		ON CONFLICT (digest, name, coalesce(namespace_id, 0)) DO UPDATE SET verdict = $5, results = $6, created_at = now()`,
+		digest, report.Verdict.Check, everywhere, list(namespaces), report.Verdict, list(report.Results))
 }
 
 // CheckReports returns the newest of the reports on some files that count in a namespace, oldest first.
@@ -60,6 +60,8 @@ type UncheckedQuery struct {
 	Released bool
 	// Failed adds those whose latest verdict is a failure.
 	Failed bool
+	// OfPolicy says that the policy requires the check, so that a team's own pass is no verdict.
+	OfPolicy bool
 	// After is the ID of the revision after which the list starts.
 	After int64
 	Limit int
@@ -72,10 +74,11 @@ func (q *Queries) Unchecked(ctx context.Context, query UncheckedQuery) ([]Unchec
 		which = `r.status IN ('available', 'yanked') AND r.deleted_at IS NULL AND r.purged_at IS NULL`
 	}
 	return all(ctx, q, pgx.RowToStructByPos[Unchecked], `
-		SELECT r.id, s.namespace_id, s.name, r.number, r.digest, r.status, r.author, r.created_at, passed IS NOT NULL
+		SELECT r.id, s.namespace_id, s.name, r.number, r.digest, r.status, r.author, r.created_at, latest @> '{"passed": false}'
 		FROM revisions r JOIN skills s ON s.id = r.skill_id,
-			LATERAL (SELECT jsonb_path_query_array(r.checks, '$[*] ? (@.check == $check).passed', jsonb_build_object('check', $2::text)) -> -1) v (passed)
+			coalesce(jsonb_path_query_array(r.checks, '$[*] ? (@.check == $name)', jsonb_build_object('name', $2::text)) -> -1,
+				'{}') AS latest
 		WHERE `+which+` AND r.id > $4 AND s.namespace_id = ANY($1) AND s.deleted_at IS NULL AND s.target_state <> 'decommissioned'
-			AND (passed IS NULL OR $3 AND passed = 'false')
-		ORDER BY r.id LIMIT $5`, query.Namespaces, query.Check, query.Failed, query.After, query.Limit)
+			AND (latest = '{}' OR $3 AND latest @> '{"passed": false}' OR $6 AND latest @> '{"passed": true, "byTeam": true}')
+		ORDER BY r.id LIMIT $5`, query.Namespaces, query.Check, query.Failed, query.After, query.Limit, query.OfPolicy)
 }

@@ -78,6 +78,11 @@ func (v *Viewer) CheckerOf(check string) (everywhere bool, namespaces []int64) {
 	return false, namespaces
 }
 
+// IsAppointedChecker reports whether the viewer is a checker in a namespace by an admin's choice.
+func (v *Viewer) IsAppointedChecker(namespaceID int64) bool {
+	return v.role(v.byID[namespaceID]).Appointed()
+}
+
 // MayNotRead reports whether a namespace exists and the viewer may not read a set's members from it.
 func (v *Viewer) MayNotRead(namespaceID int64) bool {
 	return v.byID[namespaceID] != nil && !v.ReadsMembersOf(namespaceID)

@@ -50,7 +50,7 @@ func (sv *Service) ListAwaiting(
 		Fetch: func(after page.Cursor, limit int) (items []Awaiting, err error) {
 			query := store.UncheckedQuery{
 				Namespaces: ids, Check: check, Failed: failed, Released: skill.Status(after.Name).Released() && after.ID != 0,
-				After: after.ID, Limit: limit,
+				OfPolicy: slices.Contains(v.Namespace(ids[0]).Policy.RequiredChecks, check), After: after.ID, Limit: limit,
 			}
 			found, err := sv.store.Unchecked(ctx, query)
 			if err == nil && !query.Released && len(found) < limit {
@@ -72,8 +72,8 @@ func errNotRequired(namespace, check string) error {
 	if namespace == skill.AllNamespaces {
 		return fault.Errorf(fault.ErrPrecondition, "no namespace that you may check requires a check named %q", check)
 	}
-	return fault.Errorf(fault.ErrPrecondition, "namespace %q requires no check named %q; the namespace %q stands for all that you may check",
-		namespace, check, skill.AllNamespaces)
+	return fault.Errorf(fault.ErrPrecondition, "namespace %q requires no check named %q; the namespace %q stands for all that "+
+		"you may check", namespace, check, skill.AllNamespaces)
 }
 
 // Fetch returns the zip of a revision that [Service.ListAwaiting] can list, as its author wrote
@@ -90,7 +90,7 @@ func (sv *Service) Fetch(ctx context.Context, c access.Caller, namespace string,
 	if !slices.Contains(ns.RequiredChecks, check) {
 		return nil, errNotRequired(namespace, check)
 	}
-	rev, verdict := m.Revision, m.Revision.VerdictOf(check)
+	rev, verdict := m.Revision, ns.VerdictOn(m.Revision, check)
 	if verdict != nil && verdict.Passed || !slices.Contains([]skill.Status{skill.Pending, skill.Available, skill.Yanked}, rev.Status) {
 		return nil, fault.Errorf(fault.ErrPrecondition, "%s does not await the check %q", ref, check).Because(skill.ReasonNotAwaiting)
 	}

@@ -41,7 +41,8 @@ func (tm team) report(ctx context.Context, check, revision, verdict string) rt.R
 }
 
 func (tm team) revision(namespace, number string) *pb.Revision {
-	return rt.Call(tm.Client.GetRevision(tm.AsAdmin, &pb.GetRevisionRequest{Namespace: namespace, Name: "notes", Revision: number})).OK(tm.t)
+	request := &pb.GetRevisionRequest{Namespace: namespace, Name: "notes", Revision: number}
+	return rt.Call(tm.Client.GetRevision(tm.AsAdmin, request)).OK(tm.t)
 }
 
 func (tm team) is(namespace, number, status string) {
@@ -218,6 +219,32 @@ func TestAnAuthorCannotVouch(t *testing.T) {
 	tm.is("default", "1", "pending")
 }
 
+func TestATeamDoesNotVouchForThePolicysCheck(t *testing.T) {
+	tm := newTeam(t)
+	tm.PublishNotes(tm.AsProposer, "one")
+	tm.PublishNotes(tm.AsProposer, "two")
+	tm.report(tm.AsMaintainer, "scanner", "1", "pass").OK(t)
+	tm.report(tm.asChecker, "scanner", "2", "pass").OK(t)
+	rt.Call(tm.Client.UpdatePolicy(tm.AsAdmin, &pb.UpdatePolicyRequest{RequiredChecks: &pb.Names{Names: []string{"scanner"}}})).OK(t)
+
+	tm.report(tm.AsMaintainer, "scanner", "1", "pass").Fails(t, codes.PermissionDenied, "policy")
+	tm.Review(tm.AsMaintainer, "1", "approve").Fails(t, codes.FailedPrecondition, "check:scanner")
+	rt.WantList(t, tm.awaiting(false), "notes@1")
+	tm.report(tm.asChecker, "scanner", "1", "pass").OK(t)
+	tm.Review(tm.AsMaintainer, "1", "approve").OK(t)
+}
+
+func TestWhoeverChoseASourceCannotVouchUnderThePolicy(t *testing.T) {
+	repo := rt.NewRepository(t)
+	repo.Commit(map[string]string{"notes/SKILL.md": rt.SkillMD("notes", "one")})
+	tm := newTeam(t, rt.Allow(repo.URL))
+	rt.Call(tm.Client.UpdatePolicy(tm.AsAdmin, &pb.UpdatePolicyRequest{RequireReview: new(true)})).OK(t)
+	tm.require("team", "scanner")
+	rt.Call(tm.Client.CreateSource(tm.AsMaintainer, &pb.CreateSourceRequest{Namespace: "team", Name: "own", Url: repo.URL})).OK(t)
+	rt.Eventually(t, "the source has brought it", func() bool { return len(tm.awaiting(false)) == 1 })
+	tm.report(tm.AsMaintainer, "scanner", "1", "pass").Fails(t, codes.PermissionDenied, "cannot vouch")
+}
+
 func TestNoOtherWayInSkipsACheck(t *testing.T) {
 	t.Run("a move", func(t *testing.T) {
 		tm := newTeam(t)
@@ -348,7 +375,8 @@ func TestReportsGoWithTheLastRevisionThatHadTheirFiles(t *testing.T) {
 	tm.Review(tm.AsMaintainer, "2", "reject").OK(t)
 	tm.Exec(`UPDATE revisions SET turned_down_at = turned_down_at - interval '31 days'`)
 	tm.Sweep(t)
-	if left := tm.Exec(`SELECT FROM check_reports WHERE verdict -> 'passed' = 'true'`); left != 1 || tm.Exec(`SELECT FROM check_reports`) != 1 {
-		t.Errorf("the sweep left %d passes, or kept the failure", left)
+	passes, all := tm.Exec(`SELECT FROM check_reports WHERE verdict -> 'passed' = 'true'`), tm.Exec(`SELECT FROM check_reports`)
+	if passes != 1 || all != 1 {
+		t.Errorf("the sweep left %d passes among %d reports", passes, all)
 	}
 }

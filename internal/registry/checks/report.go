@@ -106,6 +106,8 @@ func (d delivery) take(ctx context.Context, ch *skilltx.Change, ref skill.Ref, n
 	if verdict.Time, err = ch.Store.Now(ctx); err != nil {
 		return false, err
 	}
+	everywhere, namespaces := ch.CheckerOf(verdict.Check)
+	verdict.ByTeam = slices.ContainsFunc(namespaces, func(id int64) bool { return !ch.IsAppointedChecker(id) })
 	if changed = rev.TakeReport(d.report); len(rev.Verdicts()) > skill.MaxChecksOfRevision &&
 		!slices.Contains(ch.NS.RequiredChecks, verdict.Check) {
 		return false, fault.Errorf(fault.ErrPrecondition, "%s already has the verdicts of %d checks, and can take only required ones",
@@ -118,11 +120,7 @@ func (d delivery) take(ctx context.Context, ch *skilltx.Change, ref skill.Ref, n
 	if !named {
 		return changed, nil
 	}
-	everywhere, namespaces := ch.CheckerOf(verdict.Check)
-	if everywhere {
-		namespaces = nil
-	}
-	return changed, ch.Store.SaveCheckReport(ctx, rev.Digest, namespaces, d.report)
+	return changed, ch.Store.SaveCheckReport(ctx, rev.Digest, everywhere, namespaces, d.report)
 }
 
 // toCopies gives the report to the other revisions that have its files. Each is a change of its own.

@@ -47,7 +47,7 @@ func (req Request) read(files skill.Manifest) (report skill.CheckReport, err err
 	case len(req.SARIF) == 0 && (req.Verdict == "pass" || req.Verdict == "fail"):
 		return report, nil
 	case len(req.SARIF) == 0 || req.Verdict != "":
-		return report, fault.Errorf(fault.ErrInvalid, `a report needs either the verdict "pass" or "fail", or a SARIF log that is not empty`)
+		return report, fault.Errorf(fault.ErrInvalid, `a report needs either the verdict "pass" or "fail", or a SARIF log`)
 	}
 	log, err := sarif.Read(req.SARIF)
 	if err != nil {

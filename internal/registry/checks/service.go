@@ -65,7 +65,7 @@ func revisionToCheck(
 	switch {
 	case m.Revision.PurgedAt != nil:
 		return none, skill.ErrPurged(m.Skill, m.Revision)
-	case m.Revision.Author == v.Principal:
+	case skill.IsOwnWork(ns, m.Revision, v.Principal):
 		return none, fault.Errorf(fault.ErrDenied, "revision %d of %q is the work of principal %q, who cannot vouch for it; "+
 			"give the check a token with a principal of its own", m.Revision.Number, ref.Name, v.Principal).Because("SELF_REVIEW")
 	}

@@ -185,7 +185,7 @@ func (p *publication) insert(ctx context.Context, earlier []*skill.Revision) (er
 func (p *publication) takeCheckReports(ctx context.Context, rev *skill.Revision) error {
 	reports, err := p.Store.CheckReports(ctx, p.NS.ID, rev.Digest)
 	for _, report := range reports {
-		if v := report.Verdict; !v.Passed || v.Reporter != rev.Author {
+		if v := report.Verdict; !v.Passed || !skill.IsOwnWork(p.NS, rev, v.Reporter) {
 			rev.TakeReport(report)
 		}
 	}
