@@ -18,17 +18,7 @@ CREATE TABLE signers (
 );
 CREATE UNIQUE INDEX ON signers (coalesce(namespace_id, 0), name) WHERE removed_at IS NULL;
 
--- An earlier release stores a signature without reading it. Such a revision is marked, so that
+-- An earlier release stored signatures without reading them. Such a revision is marked, so that
 -- it is not taken for unsigned, and a daemon reads it later.
--- +goose StatementBegin
-CREATE FUNCTION mark_unread_signature() RETURNS trigger LANGUAGE plpgsql AS $$
-BEGIN
-    NEW.signature = '{"state": "unread"}';
-    RETURN NEW;
-END $$;
--- +goose StatementEnd
-CREATE TRIGGER mark_unread_signature BEFORE INSERT ON revisions FOR EACH ROW
-    WHEN (NEW.signature IS NULL AND NEW.manifest @> '{"files": [{"path": "skill.oms.sig"}]}')
-    EXECUTE FUNCTION mark_unread_signature();
 UPDATE revisions SET signature = '{"state": "unread"}' WHERE manifest @> '{"files": [{"path": "skill.oms.sig"}]}';
 CREATE INDEX ON revisions (id) WHERE signature ->> 'state' = 'unread';
