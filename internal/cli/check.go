@@ -60,7 +60,8 @@ func (a *app) checkPullCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.print(map[string]string{"folder": args[2], "digest": digest}, func() { a.linef("Pulled %s into %s.", args[1], args[2]) })
+			result := map[string]string{"folder": args[2], "digest": digest}
+			return a.print(result, func() { a.linef("Pulled %s into %s.", args[1], args[2]) })
 		},
 	}
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -61,7 +60,8 @@ func withoutToken(env []string, token string) []string {
 	return slices.DeleteFunc(env, func(variable string) bool {
 		name, value, _ := strings.Cut(variable, "=")
 		name = strings.ToUpper(name)
-		return strings.HasPrefix(name, "SKILLREG_") || strings.HasPrefix(name, "REGISTRYD_") || token != "" && strings.Contains(value, token)
+		ours := strings.HasPrefix(name, "SKILLREG_") || strings.HasPrefix(name, "REGISTRYD_")
+		return ours || token != "" && strings.Contains(value, token)
 	})
 }
 
@@ -99,8 +99,10 @@ func (r *checkRun) all(ctx context.Context) error {
 			continue
 		case errors.Is(err, checker.ErrCannotStart):
 			return exitError{exitFailed, err}
-		case ctx.Err() != nil, exitCode(err) == exitUnavailable:
-			return cmp.Or(ctx.Err(), err)
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case exitCode(err) == exitUnavailable:
+			return err
 		case err != nil:
 			left = append(left, unchecked{r.awaitingRef(rev), err.Error()})
 			r.notef("%s still waits: %v", r.awaitingRef(rev), err)

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"os"
 	"path/filepath"
+	"regexp"
 	"testing"
 	"time"
 
@@ -154,10 +156,10 @@ func TestASignatureThatAnEarlierReleaseStored(t *testing.T) {
 	maintainer := inRole(t, tm, skill.Maintainer)
 	maintainer.ok("signer", "add", "acme", "--certificate", acme.Root)
 	maintainer.ok("publish", signedFolder(t, acme, "tea", "One."))
-	// This stores it again as that release would, with nothing of the signature.
-	tm.Exec(`CREATE TEMP TABLE old AS SELECT * FROM revisions; CREATE TEMP TABLE refs AS SELECT * FROM revision_blobs;
-		UPDATE old SET signature = NULL; DELETE FROM revision_blobs; DELETE FROM revisions;
-		INSERT INTO revisions OVERRIDING SYSTEM VALUE SELECT * FROM old; INSERT INTO revision_blobs SELECT * FROM refs`)
+	// This leaves it as that release did, with nothing of the signature, and has the migration mark it.
+	migration := rt.Call(os.ReadFile("../../migrations/00028_signers.sql")).OK(t)
+	tm.Exec(`UPDATE revisions SET signature = NULL`)
+	tm.Exec(string(regexp.MustCompile(`(?m)^UPDATE revisions .*`).Find(migration)))
 	maintainer.ok("info", "tea@1").says("signed, and not verified yet")
 	maintainer.ok("namespace", "edit", "team", "--require-signer", "acme")
 	maintainer.ok("rescan")

@@ -18,17 +18,18 @@ func TestResultsAreReadAsTheFormatDefinesThem(t *testing.T) {
 		"extensions":[{"rules":[{"id":"X","defaultConfiguration":{"level":"error"}}]}]},
 		"artifacts":[{"location":{"uri":"listed.py"}}]`
 	for result, want := range map[string]string{
-		`{"ruleId":"A","message":{"text":"t"}}`:                                                             "A high :0 t (mend it)",
-		`{"ruleId":"A","level":"note"}`:                                                                     "A low :0 about A (mend it)",
-		`{"ruleIndex":0,"message":{"id":"m","arguments":["a","b"]}}`:                                        "A high :0 b before a (mend it)",
-		`{"rule":{"id":"X"},"message":{"text":"t"}}`:                                                        "X high :0 t ()",
-		`{"ruleId":"B","ruleIndex":-1,"message":{"text":"keeps {0}"}}`:                                      "B medium :0 keeps {0} ()",
-		`{"ruleId":"A","kind":"review"}`:                                                                    "A low :0 about A (mend it)",
-		`{"ruleId":"A","suppressions":[{"kind":"external"}]}`:                                               "A low :0 about A (mend it)",
-		`{"ruleId":"A","suppressions":[{"kind":"external","status":"rejected"}]}`:                           "A high :0 about A (mend it)",
-		`{"ruleId":"A","suppressions":[{"kind":"inSource"}]}`:                                               "A high :0 about A (mend it)",
-		`{"ruleId":"A","kind":"pass"}`:                                                                      "",
-		`{"ruleId":"A","baselineState":"absent"}`:                                                           "",
+		`{"ruleId":"A","message":{"text":"t"}}`:                                   "A high :0 t (mend it)",
+		`{"ruleId":"A","level":"note"}`:                                           "A low :0 about A (mend it)",
+		`{"ruleIndex":0,"message":{"id":"m","arguments":["a","b"]}}`:              "A high :0 b before a (mend it)",
+		`{"rule":{"id":"X"},"message":{"text":"t"}}`:                              "X high :0 t ()",
+		`{"ruleId":"B","ruleIndex":-1,"message":{"text":"keeps {0}"}}`:            "B medium :0 keeps {0} ()",
+		`{"ruleId":"A","kind":"review"}`:                                          "A low :0 about A (mend it)",
+		`{"ruleId":"A","suppressions":[{"kind":"external"}]}`:                     "A low :0 about A (mend it)",
+		`{"ruleId":"A","suppressions":[{"kind":"external","status":"rejected"}]}`: "A high :0 about A (mend it)",
+		`{"ruleId":"A","suppressions":[{"kind":"inSource"}]}`:                     "A high :0 about A (mend it)",
+		`{"ruleId":"A","kind":"pass"}`:                                            "",
+		`{"ruleId":"A","baselineState":"absent"}`:                                 "",
+
 		`{"locations":[{"physicalLocation":{"artifactLocation":{"index":0},"region":{"startLine":7}}},{}]}`: " medium listed.py:7  ()",
 	} {
 		log, err := Read([]byte(logOf(`{` + tool + `,"results":[` + result + `]}`)))
