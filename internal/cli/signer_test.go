@@ -135,6 +135,41 @@ func TestSignersOfAllNamespaces(t *testing.T) {
 	admin.ok("info", "ours@1").says("not trusted")
 }
 
+func TestWhatWaitsForASignerIsNeverStranded(t *testing.T) {
+	tm, acme := rt.NewTeam(t), signtest.New(t, "Acme")
+	admin, maintainer := signIn(t, tm.URL(), tm.AdminToken, "team"), inRole(t, tm, skill.Maintainer)
+	for _, name := range []string{"tea", "jam", "pie"} {
+		maintainer.ok("publish", signedFolder(t, acme, name, "One."))
+	}
+	admin.ok("namespace", "edit", "team", "--require-signer", "acme")
+	for _, name := range []string{"tea", "jam", "pie"} {
+		maintainer.ok("publish", signedFolder(t, acme, name, "Two.")).says("waits for review")
+	}
+	admin.ok("namespace", "create", "open", "--require-signer", "acme")
+	admin.ok("namespace", "create", "reviewed", "--require-signer", "acme", "--require-review")
+	for _, namespace := range []string{"open", "reviewed"} {
+		admin.ok("signer", "add", "acme", "--certificate", acme.Root, "-n", namespace)
+	}
+
+	admin.ok("rename", "tea", "open/tea", "--dry-run").says("the move releases it")
+	admin.ok("info", "tea@2").says("status: pending")
+	admin.ok("rename", "tea", "open/tea", "--yes").says("revision 2 waited only for a signer")
+	admin.ok("show", "tea", "-n", "open").says("Two.")
+	admin.ok("set", "put", "open.prod", "--all")
+	admin.ok("set", "report", "open.prod", "--json").says(`"revision": 2`, `"served": true`, `"release": "cleared"`, `"signer": "acme"`)
+
+	admin.ok("rename", "jam", "reviewed/jam", "--yes").omits("releases")
+	admin.ok("info", "jam@2", "-n", "reviewed").says("status: pending", "signed by acme").omits("held by")
+
+	// One that was deleted when its signer came is released by adding that again, even after a rescan.
+	admin.ok("delete", "pie", "--yes")
+	admin.ok("signer", "add", "acme", "--certificate", acme.Root)
+	admin.ok("undelete", "pie")
+	admin.ok("rescan")
+	admin.ok("info", "pie@2").says("status: pending")
+	admin.ok("signer", "add", "acme", "--certificate", acme.Root).says("Released 1 revision")
+}
+
 func TestAReportHasTheSignersOfItsTime(t *testing.T) {
 	tm, acme := rt.NewTeam(t), signtest.New(t, "Acme")
 	maintainer := inRole(t, tm, skill.Maintainer)

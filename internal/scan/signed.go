@@ -60,6 +60,12 @@ func judgeSignature(ns *skill.Namespace, rev *skill.Revision, stored *skill.Sign
 	}
 }
 
+// HasFoundSigner reports whether a revision's finding that it lacks a required signer no longer applies.
+func HasFoundSigner(ns *skill.Namespace, rev *skill.Revision) bool {
+	today := skill.Revision{Findings: FindingsToday(ns, rev)}
+	return rev.HasFinding(skill.SignerRule) && !today.HasFinding(skill.SignerRule)
+}
+
 // signerFinding returns the finding that a judged signature is not a good one by a required signer, or nil.
 func signerFinding(ns *skill.Namespace, s *skill.Signature) *skill.Finding {
 	required := func(name string) bool { return slices.Contains(ns.RequiredSigners, name) }

@@ -107,6 +107,25 @@ func admitRevisions(ctx context.Context, ch *skilltx.Change) error {
 			return fmt.Errorf("revision %d cannot enter namespace %q: %w", rev.Number, ch.NS.Name, err)
 		}
 	}
+	return clearSigned(ctx, ch, revisions)
+}
+
+// clearSigned releases those revisions of a skill that has just moved which waited only for a signer that its new namespace trusts.
+func clearSigned(ctx context.Context, ch *skilltx.Change, revisions []*skill.Revision) error {
+	// Oldest first, since a release can supersede earlier ones.
+	slices.SortFunc(revisions, func(a, b *skill.Revision) int { return a.Number - b.Number })
+	for _, rev := range revisions {
+		// The release of one that brings a rename would undo the name that the mover chose.
+		if rev.DeletedAt != nil || rev.RenamesTo != "" {
+			continue
+		}
+		if released, err := ch.ClearSigned(ctx, rev); err != nil {
+			return err
+		} else if released {
+			ch.Warn("released", fmt.Sprintf("revision %d waited only for a signer that %q trusts, so the move releases it",
+				rev.Number, ch.NS.Name))
+		}
+	}
 	return nil
 }
 

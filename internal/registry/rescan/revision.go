@@ -95,7 +95,10 @@ func (s *step) save(ctx context.Context, r store.Rescannable, found []skill.Find
 func update(ns *skill.Namespace, rev *skill.Revision, found []skill.Finding) (rules []string) {
 	was := skill.Revision{Findings: rev.Findings}
 	rev.AddFinding(unknown(found, rev.Findings)...)
-	rev.Findings = scan.FindingsToday(ns, rev)
+	// A rescan releases nothing, so it leaves the finding by which adding a signer knows what to release.
+	if rev.Status != skill.Pending || !scan.HasFoundSigner(ns, rev) {
+		rev.Findings = scan.FindingsToday(ns, rev)
+	}
 	for _, f := range slices.Concat(was.Findings, rev.Findings) {
 		if !reflect.DeepEqual(was.Finding(f.Number), rev.Finding(f.Number)) {
 			rules = append(rules, f.Rule)

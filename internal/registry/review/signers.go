@@ -5,13 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/registry/skilltx"
 	"github.com/skillreg/skillreg/internal/scan"
-	"github.com/skillreg/skillreg/internal/scan/signature"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -66,7 +64,7 @@ func (sv *Service) clearSigned(ctx context.Context, c access.Caller, namespace s
 		}
 		for _, m := range lacking {
 			ns := v.Namespace(m.Skill.NamespaceID)
-			if after = m.Revision.ID; !hasFoundSigner(ns, m.Revision) {
+			if after = m.Revision.ID; !scan.HasFoundSigner(ns, m.Revision) {
 				continue
 			}
 			target := skilltx.Target{Namespace: ns.Name, Ref: skill.Ref{Name: m.Skill.Name, Number: m.Revision.Number}}
@@ -83,25 +81,11 @@ func (sv *Service) clearSigned(ctx context.Context, c access.Caller, namespace s
 	return released, nil
 }
 
-// hasFoundSigner reports whether a revision's finding that it lacks a required signer no longer applies.
-func hasFoundSigner(ns *skill.Namespace, rev *skill.Revision) bool {
-	today := skill.Revision{Findings: scan.FindingsToday(ns, rev)}
-	return rev.HasFinding(skill.SignerRule) && !today.HasFinding(skill.SignerRule)
-}
-
 func (sv *Service) clearOne(ctx context.Context, c access.Caller, t skilltx.Target) (released bool, err error) {
-	_, err = sv.writer.Write(ctx, c, t, skill.Maintainer, func(ch *skilltx.Change) error {
-		released = false
-		rev, err := ch.FindRevision(ctx, t.Ref)
-		if err != nil || !hasFoundSigner(ch.NS, rev) {
-			return err
+	_, err = sv.writer.Write(ctx, c, t, skill.Maintainer, func(ch *skilltx.Change) (err error) {
+		if ch.Revision, err = ch.FindRevision(ctx, t.Ref); err == nil {
+			released, err = ch.ClearSigned(ctx, ch.Revision)
 		}
-		waited := rev.Status == skill.Pending
-		ch.Revision = rev
-		rev.DropFindings(func(f skill.Finding) bool { return f.Rule == skill.SignerRule })
-		ch.Record("revision.describe", rev.Number, "signer", strings.Join(signature.Judge(rev.Signature, ch.NS.Signers).Signers, " "))
-		err = ch.ReleaseIfClear(ctx, rev)
-		released = waited && rev.Status == skill.Available
 		return err
 	})
 	return released && err == nil, err

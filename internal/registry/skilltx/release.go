@@ -2,8 +2,10 @@ package skilltx
 
 import (
 	"context"
+	"strings"
 
 	"github.com/skillreg/skillreg/internal/scan"
+	"github.com/skillreg/skillreg/internal/scan/signature"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -23,6 +25,19 @@ func (ch *Change) ReleaseIfClear(ctx context.Context, rev *skill.Revision) error
 	}
 	ch.Record("revision.release", rev.Number)
 	return ch.Release(ctx, rev)
+}
+
+// ClearSigned drops a revision's finding that it lacks a required signer, if it now has one. It
+// reports whether that has released it.
+func (ch *Change) ClearSigned(ctx context.Context, rev *skill.Revision) (released bool, err error) {
+	if !scan.HasFoundSigner(ch.NS, rev) {
+		return false, nil
+	}
+	waited := rev.Status == skill.Pending
+	rev.DropFindings(func(f skill.Finding) bool { return f.Rule == skill.SignerRule })
+	ch.Record("revision.describe", rev.Number, "signer", strings.Join(signature.Judge(rev.Signature, ch.NS.Signers).Signers, " "))
+	err = ch.ReleaseIfClear(ctx, rev)
+	return waited && rev.Status == skill.Available, err
 }
 
 // Release makes a pending revision available, and sets the labels that came
