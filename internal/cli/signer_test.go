@@ -183,7 +183,9 @@ func TestAReportHasTheSignersOfItsTime(t *testing.T) {
 	maintainer.ok("signer", "remove", "acme")
 	maintainer.ok("set", "report", "prod").says("not trusted")
 	maintainer.ok("set", "report", "prod", "--at", before).says("not trusted")
-	maintainer.ok("set", "report", "prod", "--at", during).says("acme").omits("not trusted")
+	maintainer.ok("set", "report", "prod", "--at", during).says("acme").omits("not trusted", "its signer")
+	maintainer.ok("signer", "add", "other", "--certificate", signtest.New(t, "Other").Root)
+	maintainer.ok("set", "report", "prod@1").says("its signer acme was added at", "its signer acme was removed at").omits("other")
 }
 
 func TestASignatureThatAnEarlierReleaseStored(t *testing.T) {

@@ -154,6 +154,18 @@ func (m *ReportedMember) addSignature(rev *skill.Revision, namespace int64, sign
 	if m.Signature = judged.String(); judged != nil && judged.State == skill.Verified {
 		m.Signer = strings.Join(judged.Signers, ", ")
 	}
+	for _, s := range trusted {
+		added, removed := s.CreatedAt.After(m.Start), s.RemovedAt != nil && !s.RemovedAt.After(until)
+		if judged == nil || !added && !removed || signature.Judge(rev.Signature, []skill.Signer{s}).Signers == nil {
+			continue
+		}
+		if added {
+			m.Notes = append(m.Notes, fmt.Sprintf("its signer %s was added at %s, during this time", s.Name, stamp(s.CreatedAt)))
+		}
+		if removed {
+			m.Notes = append(m.Notes, fmt.Sprintf("its signer %s was removed at %s, during this time", s.Name, stamp(*s.RemovedAt)))
+		}
+	}
 }
 
 // addLogged adds what the audit log says of the time up to until, and takes back what it shows to have come later.
