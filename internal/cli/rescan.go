@@ -40,7 +40,7 @@ with 1 if a served revision has a finding that nobody has accepted.`
 		if err := a.print(r, func() { a.showRescan(r) }); err != nil || r.FailingCount == 0 {
 			return err
 		}
-		return exitf(exitFailed, "%s would be held today; waive each finding, or withdraw the revision",
+		return exitf(exitFailed, "%s failed this rescan; meet or waive each finding, or withdraw the revision, and then rescan",
 			counted(int(r.FailingCount), "served revision"))
 	}
 	return cmd

@@ -55,8 +55,9 @@ func (sv *Service) Start(ctx context.Context, c access.Caller, namespace string)
 func rulesOf(ns *skill.Namespace) string {
 	var signers []string
 	for _, s := range ns.Signers {
-		signers = append(signers, s.Name, s.Fingerprint)
+		signers = append(signers, s.Name, s.PEM)
 	}
-	rules := [][]string{ns.HoldRules, ns.AllowedLicenses, ns.RequiredChecks, ns.RequiredSigners, signers}
+	// A check that the policy comes to require is stricter than the namespace's own of that name.
+	rules := [][]string{ns.HoldRules, ns.AllowedLicenses, ns.RequiredChecks, ns.Policy.RequiredChecks, ns.RequiredSigners, signers}
 	return skill.HashBytes(fmt.Appendf(nil, "%q", rules))
 }

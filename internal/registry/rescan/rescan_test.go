@@ -143,7 +143,8 @@ func TestWhatAnEarlierScannerMissedIsAddedOnce(t *testing.T) {
 	rt.Call(tm.Client.PurgeRevision(tm.AsAdmin, &pb.PurgeRevisionRequest{
 		Namespace: "team", Name: "notes", Revision: "1", Reason: "r",
 	})).OK(t)
-	if f := tm.last(tm.AsMaintainer, "team").Revisions[0].Findings[0].Finding; f.Rule != "credential" || f.Message != "" {
+	f := tm.last(tm.AsMaintainer, "team").Revisions[0].Findings[0].Finding
+	if f.Rule != "credential" || f.File != "" || !strings.HasPrefix(f.Message, "since this rescan, the revision has been") {
 		t.Errorf("after a purge, the last result has %v", f)
 	}
 	rt.WantList(t, tm.rescan())

@@ -50,7 +50,7 @@ type Listed struct {
 	namespaceID int64
 }
 
-// Finding is a finding as it stands today. Only its number and rule are known once its revision has gone.
+// Finding is a finding as it stands today. Once it has gone, its message says why.
 type Finding struct {
 	skill.Finding
 	// AcceptedBy is the reviewer who approved the revision with this finding before them, if any.
@@ -185,7 +185,7 @@ func (sv *Service) describe(ctx context.Context, v *access.Viewer, results []sto
 			Namespace: v.Namespace(r.NamespaceID).Name, Name: r.Name, Number: r.Number, Accepted: accepted(r.Holds),
 			Sets: named[:min(len(named), maxNamed)], MoreSets: max(0, len(named)-maxNamed), namespaceID: r.NamespaceID,
 		}
-		today := &skill.Revision{}
+		var today *skill.Revision
 		// What has become of a skill that has moved away is its new namespace's to tell.
 		s := slices.IndexFunc(skills, func(s *skill.Skill) bool { return s.ID == r.SkillID && s.NamespaceID == r.NamespaceID })
 		rev := slices.IndexFunc(revisions, func(rev *skill.Revision) bool { return rev.SkillID == r.SkillID && rev.Number == r.Number })
@@ -193,15 +193,28 @@ func (sv *Service) describe(ctx context.Context, v *access.Viewer, results []sto
 			today, l.Default = revisions[rev], skills[s].DefaultNumber == r.Number && skills[s].DeletedAt == nil
 		}
 		for _, h := range r.Holds {
-			f := Finding{skill.Finding{Number: h.Number, Rule: h.Rule}, h.AcceptedBy}
-			if now := today.Finding(h.Number); now != nil && now.Rule == h.Rule {
-				f.Finding = *now
-			} else if h.Rule == unreadable.Rule {
-				f.Finding = unreadable
-			}
-			l.Findings = append(l.Findings, f)
+			l.Findings = append(l.Findings, Finding{findingOf(h, today), h.AcceptedBy})
 		}
 		listed[i] = l
 	}
 	return listed, nil
+}
+
+// findingOf returns a hold's finding as it stands today, or says what has become of it. The revision is nil if it has gone.
+func findingOf(h store.Hold, rev *skill.Revision) skill.Finding {
+	gone := skill.Finding{Number: h.Number, Rule: h.Rule, Message: "since this rescan, the revision has been moved, purged or erased"}
+	if h.Rule == unreadable.Rule {
+		return unreadable
+	} else if rev == nil || rev.PurgedAt != nil {
+		return gone
+	}
+	if f := rev.Finding(h.Number); f != nil && f.Rule == h.Rule {
+		return *f
+	}
+	// A check's failure takes the place of its absence, under a new number.
+	if i := slices.IndexFunc(rev.Findings, func(f skill.Finding) bool { return f.Rule == h.Rule }); i >= 0 {
+		return rev.Findings[i]
+	}
+	gone.Message = "since this rescan, it has been met"
+	return gone
 }

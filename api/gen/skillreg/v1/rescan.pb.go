@@ -388,8 +388,8 @@ func (x *RescannedRevision) GetMoreSets() int32 {
 // A finding that a rescan lists.
 type RescannedFinding struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The finding as it stands today, with any waiver since. Only its number and rule are
-	// known if its revision has been purged, erased or moved.
+	// The finding as it stands today, with any waiver since. If it has been met, or its revision
+	// has been purged, erased or moved, it has only its number, its rule and a message that says so.
 	Finding *Finding `protobuf:"bytes,1,opt,name=finding,proto3" json:"finding,omitempty"`
 	// The reviewer who approved the revision with this finding before them, if any.
 	AcceptedBy    string `protobuf:"bytes,2,opt,name=accepted_by,json=acceptedBy,proto3" json:"accepted_by,omitempty"`
