@@ -96,6 +96,30 @@ func listed(findings []*pb.Finding) (lines []string) {
 	return lines
 }
 
+func TestALatePassDoesNotUndoARevert(t *testing.T) {
+	tm := newTeam(t)
+	tm.require("team", "scanner")
+	for _, instructions := range []string{"one", "two", "one"} { // The first still waits when it is sent again.
+		tm.PublishNotes(tm.AsPublisher, instructions)
+	}
+	rt.WantList(t, tm.awaiting(false), "notes@1")
+	tm.report(tm.asChecker, "scanner", "1", "pass").OK(t)
+
+	tm.PublishNotes(tm.AsPublisher, "three")
+	tm.PublishNotes(tm.AsProposer, "four")
+	tm.PublishNotes(tm.AsProposer, "one")
+	tm.is("team", "3", "pending")
+	if got := tm.PublishNotes(tm.AsPublisher, "one").Warnings; !strings.Contains(fmt.Sprint(got), "revision 3, which was waiting") {
+		t.Errorf("the warnings are %v", got)
+	}
+	tm.report(tm.asChecker, "scanner", "3", "pass").OK(t) // Its scan had already begun.
+	tm.Serves("notes", "one")
+	tm.is("team", "4", "pending")
+
+	tm.PublishNotes(tm.AsPublisher, "three")
+	tm.Serves("notes", "three")
+}
+
 func TestARevisionWaitsForEachRequiredCheck(t *testing.T) {
 	tm := newTeam(t)
 	tm.require("team", "scanner", "evals")

@@ -86,6 +86,11 @@ func (p *publication) reuse(ctx context.Context, rev *skill.Revision) error {
 	if err := p.checkAliasFree(ctx); err != nil {
 		return err
 	}
+	if !p.needsReview && !p.req.Staged && (rev.Status == skill.Available || rev.Status == skill.Pending) {
+		if err := p.SupersedeReverted(ctx, p.waiting, rev.Number); err != nil {
+			return err
+		}
+	}
 	changed := rev.DeletedAt != nil
 	if rev.DeletedAt != nil {
 		if err := p.UndeleteInMemory(ctx, rev); err != nil {

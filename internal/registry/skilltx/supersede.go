@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/skillreg/skillreg/internal/scan"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -26,6 +27,21 @@ func (ch *Change) SupersedeOvertaken(ctx context.Context, waiting []*skill.Revis
 			if err := ch.supersede(ctx, rev, fmt.Sprintf("revision %d overtook it", ch.Skill.DefaultNumber)); err != nil {
 				return err
 			}
+		}
+	}
+	return nil
+}
+
+// SupersedeReverted supersedes the waiting revisions that are newer than one whose files have just been
+// published again, if a check or a signer could release them. That would undo the publish with nobody asked.
+func (ch *Change) SupersedeReverted(ctx context.Context, waiting []*skill.Revision, to int) error {
+	for _, rev := range waiting {
+		if rev.Status != skill.Pending || rev.Staged || rev.NeedsApproval || rev.Number <= to || len(scan.Unmet(ch.NS, rev)) == 0 {
+			continue
+		}
+		ch.Warn("supersedes", fmt.Sprintf("revision %d, which was waiting, is superseded and will not be served", rev.Number))
+		if err := ch.supersede(ctx, rev, fmt.Sprintf("the files of revision %d were published after it", to)); err != nil {
+			return err
 		}
 	}
 	return nil
