@@ -43,12 +43,28 @@ type log struct {
 type run struct {
 	Tool struct {
 		Driver     component
-		Extensions []struct{ Rules []*rule }
+		Extensions []component
 	}
-	Invocations []struct{ ExecutionSuccessful *bool }
+	Invocations []invocation
 	Artifacts   []struct{ Location artifact }
 	// Results is nil if the scanner gave up, and empty if it found nothing.
 	Results []*result
+}
+
+type invocation struct {
+	ExecutionSuccessful                                        *bool
+	ToolExecutionNotifications, ToolConfigurationNotifications []struct{ Level string }
+	RuleConfigurationOverrides                                 []struct {
+		Descriptor    reference
+		Configuration struct{ Level string }
+	}
+}
+
+// reference names a rule, by its ID or by its place in the driver or an extension.
+type reference struct {
+	ID            string
+	Index         *int
+	ToolComponent struct{ Index *int }
 }
 
 type component struct {
@@ -76,7 +92,7 @@ type artifact struct {
 type result struct {
 	RuleID, Kind, Level, BaselineState string
 	RuleIndex                          *int
-	Rule                               struct{ ID string }
+	Rule                               reference
 	Message                            message
 	// Only the first place is read.
 	Locations [1]struct {
@@ -119,7 +135,7 @@ func Read(content []byte) (Log, error) {
 	var found Log
 	for _, r := range parsed.Runs {
 		if !r.finished() {
-			return Log{}, invalid("says that the scan did not finish, so it gives no verdict")
+			return Log{}, invalid("says that the scan did not finish, or met an error of its own, so it gives no verdict")
 		}
 		results, err := r.findings()
 		if err != nil {
@@ -152,8 +168,10 @@ func (r *run) finished() bool {
 	if r == nil || r.Results == nil {
 		return false
 	}
-	for _, invocation := range r.Invocations {
-		if ok := invocation.ExecutionSuccessful; ok != nil && !*ok {
+	for _, each := range r.Invocations {
+		// An error of the scanner's own, such as a file that it could not read, means that results are missing.
+		notes := slices.Concat(each.ToolExecutionNotifications, each.ToolConfigurationNotifications)
+		if ok := each.ExecutionSuccessful; ok != nil && !*ok || slices.Contains(notes, struct{ Level string }{"error"}) {
 			return false
 		}
 	}
@@ -170,13 +188,21 @@ func Severity(level string) (severity skill.Severity, known bool) {
 
 func (r *run) findings() (findings []skill.Finding, err error) {
 	rules := r.rulesByID()
+	overridden := map[string]string{}
+	for _, each := range r.Invocations {
+		for _, override := range each.RuleConfigurationOverrides {
+			if id, _ := r.resolve(override.Descriptor, rules); id != "" {
+				overridden[id] = override.Configuration.Level
+			}
+		}
+	}
 	for _, res := range r.Results {
 		if res == nil || res.Kind == "pass" || res.Kind == "notApplicable" || res.BaselineState == "absent" {
 			continue
 		}
-		id := cmp.Or(res.RuleID, res.Rule.ID)
-		broken := cmp.Or(rules[id], at(r.Tool.Driver.Rules, res.RuleIndex), &rule{})
-		level := cmp.Or(res.Level, broken.DefaultConfiguration.Level, "warning")
+		ref := reference{cmp.Or(res.RuleID, res.Rule.ID), cmp.Or(res.RuleIndex, res.Rule.Index), res.Rule.ToolComponent}
+		id, broken := r.resolve(ref, rules)
+		level := cmp.Or(res.Level, overridden[id], overridden[broken.ID], broken.DefaultConfiguration.Level, "warning")
 		if res.Level == "" && cmp.Or(res.Kind, "fail") != "fail" || res.suppressed() {
 			level = "note"
 		}
@@ -186,12 +212,23 @@ func (r *run) findings() (findings []skill.Finding, err error) {
 		}
 		place := res.Locations[0].PhysicalLocation
 		findings = append(findings, skill.Finding{
-			Rule: cmp.Or(id, broken.ID), Severity: severity, Message: res.words(broken), Fix: broken.Help.Text,
+			Rule: id, Severity: severity, Message: res.words(broken), Fix: broken.Help.Text,
 			File: cmp.Or(place.ArtifactLocation.URI, at(r.Artifacts, place.ArtifactLocation.Index).Location.URI),
 			Line: max(0, int(place.Region.StartLine)),
 		})
 	}
 	return findings, nil
+}
+
+// resolve returns the ID that a reference means, and its rule, which is empty if the log does not describe it.
+func (r *run) resolve(ref reference, byID map[string]*rule) (string, *rule) {
+	holder := r.Tool.Driver
+	if ref.ToolComponent.Index != nil {
+		holder = at(r.Tool.Extensions, ref.ToolComponent.Index)
+	}
+	parent := ref.ID[:max(0, strings.LastIndexByte(ref.ID, '/'))] // "A/1" is a case of the rule "A".
+	found := cmp.Or(byID[ref.ID], at(holder.Rules, ref.Index), byID[parent], &rule{})
+	return cmp.Or(ref.ID, found.ID), found
 }
 
 func (r *run) rulesByID() map[string]*rule {

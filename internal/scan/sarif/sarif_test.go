@@ -16,6 +16,8 @@ func TestResultsAreReadAsTheFormatDefinesThem(t *testing.T) {
 		{"id":"A","defaultConfiguration":{"level":"error"},"help":{"text":"mend it"},"shortDescription":{"text":"about A"},
 		 "messageStrings":{"m":{"text":"{1} before {0}"}}}]},
 		"extensions":[{"rules":[{"id":"X","defaultConfiguration":{"level":"error"}}]}]},
+		"invocations":[{"toolExecutionNotifications":[{"level":"warning"}],
+		 "ruleConfigurationOverrides":[{"descriptor":{"id":"O"},"configuration":{"level":"error"}}]}],
 		"artifacts":[{"location":{"uri":"listed.py"}}]`
 	for result, want := range map[string]string{
 		`{"ruleId":"A","message":{"text":"t"}}`:                                   "A high :0 t (mend it)",
@@ -23,6 +25,10 @@ func TestResultsAreReadAsTheFormatDefinesThem(t *testing.T) {
 		`{"ruleIndex":0,"message":{"id":"m","arguments":["a","b"]}}`:              "A high :0 b before a (mend it)",
 		`{"rule":{"id":"X"},"message":{"text":"t"}}`:                              "X high :0 t ()",
 		`{"ruleId":"B","ruleIndex":-1,"message":{"text":"keeps {0}"}}`:            "B medium :0 keeps {0} ()",
+		`{"rule":{"index":0}}`:                                                    "A high :0 about A (mend it)",
+		`{"rule":{"index":0,"toolComponent":{"index":0}}}`:                        "X high :0  ()",
+		`{"ruleId":"A/1"}`:                                                        "A/1 high :0 about A (mend it)",
+		`{"ruleId":"O"}`:                                                          "O high :0  ()",
 		`{"ruleId":"A","kind":"review"}`:                                          "A low :0 about A (mend it)",
 		`{"ruleId":"A","suppressions":[{"kind":"external"}]}`:                     "A low :0 about A (mend it)",
 		`{"ruleId":"A","suppressions":[{"kind":"external","status":"rejected"}]}`: "A high :0 about A (mend it)",
@@ -69,6 +75,15 @@ func TestWhatGivesNoVerdictIsRefused(t *testing.T) {
 	} {
 		if _, err := Read([]byte(log)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.80s gives %v, want %q", log, err, want)
+		}
+	}
+}
+
+func TestAScannersOwnErrorGivesNoVerdict(t *testing.T) {
+	for _, kind := range []string{"toolExecutionNotifications", "toolConfigurationNotifications"} {
+		log := logOf(`{"results":[],"invocations":[{"executionSuccessful":true,"` + kind + `":[{"level":"error"}]}]}`)
+		if _, err := Read([]byte(log)); err == nil || !strings.Contains(err.Error(), "an error of its own") {
+			t.Errorf("%s gives %v", kind, err)
 		}
 	}
 }
