@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -77,15 +78,23 @@ func (a *app) attach(ctx context.Context, request *pb.PublishSkillRequest, path 
 func (a *app) showPublished(reply *pb.PublishSkillResponse, dryRun bool) {
 	name, revision := reply.Skill.GetName(), reply.Revision
 	a.remark(reply.Warnings, revision.GetFindings())
+	awaitsCheck := slices.ContainsFunc(revision.GetFindings(), func(f *pb.Finding) bool {
+		_, ofCheck := skill.CheckOfRule(f.Rule)
+		return ofCheck
+	})
 	switch pending := revision.GetStatus() == string(skill.Pending); {
 	case !reply.Created && reply.Skill.GetDefaultRevision() == revision.GetNumber():
 		a.linef("%s@%d has these files already, and is the default.", name, revision.GetNumber())
 	case !reply.Created:
 		a.linef("%s@%d has these files already, and is %s.", name, revision.GetNumber(), revision.GetStatus())
+	case dryRun && pending && awaitsCheck:
+		a.linef("Would hold a new revision of %s until it passes its checks.", name)
 	case dryRun && pending:
 		a.linef("Would hold a new revision of %s for review.", name)
 	case dryRun:
 		a.linef("Would publish a new revision of %s.", name)
+	case pending && awaitsCheck:
+		a.linef("Stored %s@%d, which has yet to pass its checks.", name, revision.GetNumber())
 	case pending:
 		a.linef("Proposed %s@%d, which waits for review.", name, revision.GetNumber())
 	default:
