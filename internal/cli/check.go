@@ -117,6 +117,8 @@ func (a *app) checkReportCommand() *cobra.Command {
 		default:
 			if request.Sarif, err = a.readSARIF(*log); err != nil {
 				return err
+			} else if len(request.Sarif) == 0 {
+				return exitf(exitRefused, "the SARIF log is empty, so it gives no verdict")
 			}
 		}
 		return call(a, cmd, api.ReportCheck, request, a.showReported)

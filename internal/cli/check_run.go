@@ -40,6 +40,8 @@ skillctl then exits with 1. A failed check is a verdict, and not an error.`
 			return usagef("name the check, and give the command after --")
 		case strings.Contains(args[1], "{}"):
 			return usagef("the program cannot be one of the skill's own files")
+		case !strings.Contains(strings.Join(args[2:], " "), "{}"): // Its verdict would be on files that it never saw.
+			return usagef("the command needs {} in an argument, which becomes the folder to check")
 		case !known:
 			return usagef("--fail-on must be error, warning or note")
 		case run.command.Timeout <= 0:

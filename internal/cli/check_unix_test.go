@@ -26,7 +26,7 @@ func awaitingScanner(t *testing.T) (admin, job user) {
 	admin = adminOf(t, server)
 	admin.ok("namespace", "edit", "default", "--require-check", "scanner").says("required checks: scanner")
 	admin.ok("publish", skillFolder(t, "good", "Be kind.")).says("is not served until it passes check:scanner")
-	admin.ok("publish", skillFolder(t, "bad", "Be rude."))
+	admin.ok("publish", skillFolder(t, "bad", "Be rude.")).says("bad@1, which has yet to pass its checks").omits("waits for review")
 	return admin, signIn(t, server.URL(), server.Token(t, "job", "default", skill.Checker), "default")
 }
 
@@ -79,7 +79,8 @@ func TestCheckRunLeavesWaitingWhatGotNoVerdict(t *testing.T) {
 	})
 	job.ok("check", "list", "scanner").says("good@1 pending none", "bad@1 pending none")
 	job.exits(exitUsage, "check", "run", "scanner", "--", "{}/scripts/run.sh").says("own files")
-	job.exits(exitConflict, "check", "run", "scaner", "--", "true").says(`no check named "scaner"`)
+	job.exits(exitConflict, "check", "run", "scaner", "--", "true", "{}").says(`no check named "scaner"`)
+	job.exits(exitUsage, "check", "run", "scanner", "--", "true").says("needs {}")
 }
 
 func TestCheckRunGivesArgumentsAsTheyAreAndKeepsTheToken(t *testing.T) {
@@ -113,6 +114,7 @@ func TestCheckReportByHand(t *testing.T) {
 	job.exits(exitUsage, "check", "report", "scanner", "bad@1", "--pass=false")
 	job.exits(exitUsage, "check", "report", "scanner", "bad", "--pass")
 	job.ok("check", "report", "scanner", "good@1", "--pass", "-m", "18 of 20").says("It is available.")
+	job.exits(exitRefused, "check", "report", "scanner", "bad@1", "--sarif", os.DevNull).says("log is empty")
 	job.stdin = failingLog
 	job.ok("check", "report", "scanner", "bad@1", "--sarif", "-").says("bad@1 failed", "held by findings: check:scanner")
 }
