@@ -12,7 +12,7 @@ import (
 // now demands and it lacks: an allowed licence, a signer, or a verdict of a required check. A signer is the one
 // thing that can turn up later, and its finding then goes.
 func FindingsToday(ns *skill.Namespace, rev *skill.Revision) []skill.Finding {
-	today := skill.Revision{Findings: rev.Findings, Status: rev.Status, Reviewer: rev.Reviewer}
+	today := skill.Revision{Findings: slices.Clone(rev.Findings), Status: rev.Status, Reviewer: rev.Reviewer}
 	if rev.Capabilities != nil && !rev.HasFinding(skill.LicenseRule) {
 		if f := LicenseFinding(rev.Capabilities.License, ns); f != nil {
 			today.AddFinding(*f)
@@ -21,14 +21,31 @@ func FindingsToday(ns *skill.Namespace, rev *skill.Revision) []skill.Finding {
 	judgeSignature(ns, &today, rev.Signature)
 	for _, check := range ns.RequiredChecks {
 		if ns.VerdictOn(rev, check) == nil && !rev.HasFinding(skill.CheckRule(check)) {
-			today.AddFinding(skill.Finding{
-				Rule: skill.CheckRule(check), Severity: skill.Medium,
-				Message: fmt.Sprintf("the required check %q has not been reported on these files", check),
-				Fix:     "wait for the check to run, or have a maintainer waive this",
-			})
+			today.AddFinding(unreported(ns, check))
+		}
+	}
+	// A check can stop being required. Its finding stays, since a waiver of it releases the revision.
+	for i, f := range today.Findings {
+		if check, ok := skill.CheckOfRule(f.Rule); ok && f.Waiver == nil && ns.VerdictOn(rev, check) == nil {
+			now := unreported(ns, check)
+			today.Findings[i].Message, today.Findings[i].Fix = now.Message, now.Fix
 		}
 	}
 	return today.Findings
+}
+
+// unreported is the finding of a check that has given no verdict.
+func unreported(ns *skill.Namespace, check string) skill.Finding {
+	f := skill.Finding{
+		Rule: skill.CheckRule(check), Severity: skill.Medium,
+		Message: fmt.Sprintf("the required check %q has not been reported on these files", check),
+		Fix:     "wait for the check to run, or have a maintainer waive this",
+	}
+	if !slices.Contains(ns.RequiredChecks, check) {
+		f.Message = fmt.Sprintf("the check %q was never reported on these files, and is no longer required", check)
+		f.Fix = "if the revision still waits, have a maintainer approve it or waive this"
+	}
+	return f
 }
 
 // HeldBy returns the rules that hold a revision under its namespace's present

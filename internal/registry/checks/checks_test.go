@@ -120,6 +120,25 @@ func TestALatePassDoesNotUndoARevert(t *testing.T) {
 	tm.Serves("notes", "three")
 }
 
+func TestNobodyIsToldToWaitForACheckThatIsNoLongerRequired(t *testing.T) {
+	tm := newTeam(t)
+	says := func(want string) {
+		t.Helper()
+		if got := tm.revision("team", "1").Findings; len(got) != 1 || !strings.Contains(got[0].Message, want) {
+			t.Errorf("the findings are %v, want one that says %q", got, want)
+		}
+	}
+	tm.require("team", "scaner")
+	tm.PublishNotes(tm.AsPublisher, "one")
+	tm.require("team")
+	says("no longer required")
+	tm.require("team", "scaner")
+	says("the required check")
+	tm.require("team")
+	tm.waive("1", 1).OK(t)
+	tm.Serves("notes", "one")
+}
+
 func TestARevisionWaitsForEachRequiredCheck(t *testing.T) {
 	tm := newTeam(t)
 	tm.require("team", "scanner", "evals")
