@@ -25,9 +25,10 @@ func (a *app) checkRunCommand() *cobra.Command {
 	}
 	cmd.Long = cmd.Short + `.
 
-Each {} in the command's arguments becomes a folder with the revision's files. The command
-runs with no shell, and without your token. If it prints SARIF, that gives the verdict and
-the findings. Otherwise the exit status 0 is a pass, and any other is a failure.
+Each {} in the command's arguments becomes a folder with the revision's files. With no {},
+that folder is added as the last argument. The command runs with no shell, and without your
+token. If it prints SARIF, that gives the verdict and the findings. Otherwise the exit status
+0 is a pass, and any other is a failure.
 
 A command that cannot start, times out or is killed leaves the revision waiting, and
 skillctl then exits with 1. A failed check is a verdict, and not an error.`
@@ -40,8 +41,6 @@ skillctl then exits with 1. A failed check is a verdict, and not an error.`
 			return usagef("name the check, and give the command after --")
 		case strings.Contains(args[1], "{}"):
 			return usagef("the program cannot be one of the skill's own files")
-		case !strings.Contains(strings.Join(args[2:], " "), "{}"): // Its verdict would be on files that it never saw.
-			return usagef("the command needs {} in an argument, which becomes the folder to check")
 		case !known:
 			return usagef("--fail-on must be error, warning or note")
 		case run.command.Timeout <= 0:

@@ -80,7 +80,7 @@ func TestCheckRunLeavesWaitingWhatGotNoVerdict(t *testing.T) {
 	job.ok("check", "list", "scanner").says("good@1 pending none", "bad@1 pending none")
 	job.exits(exitUsage, "check", "run", "scanner", "--", "{}/scripts/run.sh").says("own files")
 	job.exits(exitConflict, "check", "run", "scaner", "--", "true", "{}").says(`no check named "scaner"`)
-	job.exits(exitUsage, "check", "run", "scanner", "--", "true").says("needs {}")
+	job.ok("check", "run", "scanner", "--", "grep", "-r", "kind").says("good@1 passed", "bad@1 failed")
 }
 
 func TestCheckRunGivesArgumentsAsTheyAreAndKeepsTheToken(t *testing.T) {

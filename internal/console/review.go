@@ -55,6 +55,14 @@ func (c *console) reviewsPage(r *request) error {
 			}
 		}
 	}
+	findings := review.FindingFilters()
+	for _, item := range pending.Items { // Checks have names of the namespace's choosing.
+		for _, rule := range item.Revision.Unmet {
+			if !slices.Contains(findings, rule) {
+				findings = append(findings, rule)
+			}
+		}
+	}
 	return r.render("reviews", "Reviews", struct {
 		Pending, Batch     []catalog.SkillRevision
 		Sets               sets.Queue
@@ -63,7 +71,7 @@ func (c *console) reviewsPage(r *request) error {
 		Filtered           bool
 		Pager              pager
 	}{
-		pending.Items, batch, proposals, approvable, chosen, review.FindingFilters(),
+		pending.Items, batch, proposals, approvable, chosen, findings,
 		filter != review.Filter{} || r.Query("namespace") != "", r.pager("/ui/reviews", pending.Next),
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,7 +20,7 @@ import (
 
 // Command is a program that judges one folder.
 type Command struct {
-	// Args are the program and its arguments, in which each {} stands for the folder.
+	// Args are the program and its arguments, in which each {} stands for the folder. With none, it comes last.
 	Args    []string
 	Env     []string
 	Timeout time.Duration
@@ -42,6 +43,9 @@ func (c Command) Run(ctx context.Context, folder string) (Result, error) {
 	args := make([]string, len(c.Args)-1)
 	for i, arg := range c.Args[1:] {
 		args[i] = strings.ReplaceAll(arg, "{}", folder)
+	}
+	if slices.Equal(args, c.Args[1:]) { // Or else it would judge some other folder, such as the current one.
+		args = append(args, folder)
 	}
 	limited, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
