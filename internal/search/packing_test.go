@@ -43,7 +43,7 @@ func fill(v reflect.Value, n *int64) {
 func TestDocumentsComeBackWhole(t *testing.T) {
 	var full Document
 	fill(reflect.ValueOf(&full).Elem(), new(int64))
-	full.Namespace, full.Proposers, full.RowBytes = "", nil, 0
+	full.Namespace, full.Signers, full.Proposers, full.RowBytes = "", nil, nil, 0
 	full.Renamed, full.OutOfReach, full.OldNames = nil, false, nil
 	oneArchive := full
 	oneArchive.Archives[skill.Portable] = oneArchive.Archives[skill.Authored]

@@ -17,7 +17,8 @@ import (
 // to have one history. A test fails if a migration adds a value that is not here.
 const redrawRandomValues = `
 	UPDATE head SET secret = uuid_send(gen_random_uuid()) || uuid_send(gen_random_uuid()), catalog_stamp = DEFAULT, access_stamp = DEFAULT;
-	UPDATE namespaces SET uid = DEFAULT, created_at = DEFAULT`
+	UPDATE namespaces SET uid = DEFAULT, created_at = DEFAULT;
+	UPDATE policy SET uid = DEFAULT`
 
 // ensureTemplate returns the name of a migrated database, and makes it unless
 // another test process has.
