@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
-	"github.com/skillreg/skillreg/internal/ingest"
 	"github.com/skillreg/skillreg/internal/scan/sarif"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -76,10 +75,9 @@ func (a *app) pullForCheck(ctx context.Context, request *pb.FetchForCheckRequest
 	if err != nil {
 		return "", err
 	}
-	// Reading the zip as an upload keeps even a rogue server's paths inside the folder.
-	pkg, err := ingest.FromBytes(reply.Archive, ingest.Options{Limits: roomyLimits(), Name: request.Name})
+	pkg, err := unpack(reply.Archive, request.Name)
 	if err != nil {
-		return "", fmt.Errorf("the registry's archive: %w", err)
+		return "", err
 	}
 	return skill.Digest(pkg.Files), placeFiles(folder, pkg.Files, false)
 }
@@ -146,7 +144,7 @@ func (a *app) showReported(r *pb.ReportCheckResponse) {
 	if r.Status == string(skill.Pending) {
 		status += ", " + cmp.Or(r.StatusReason, "and waits for review")
 	}
-	a.linef("%s %s the check %s. It is %s.", ref, outcomeOf(r.Verdict), r.Verdict.Check, status)
+	a.linef("%s %s the check %s. It is %s.", ref, skill.OutcomeOf(r.Verdict.Passed), r.Verdict.Check, status)
 	for _, line := range remarks(r.Warnings, r.Findings) {
 		a.linef("  %s", line)
 	}
@@ -155,8 +153,7 @@ func (a *app) showReported(r *pb.ReportCheckResponse) {
 	}
 }
 
-func outcomeOf(v *pb.Verdict) string { return skill.Verdict{Passed: v.Passed}.Outcome() }
-
 func describeVerdict(v *pb.Verdict) string {
-	return strings.TrimSuffix(fmt.Sprintf("%s, reported by %s at %s: %s", outcomeOf(v), v.Reporter, when(v.CreateTime), v.Summary), ": ")
+	words := fmt.Sprintf("%s, reported by %s at %s: %s", skill.OutcomeOf(v.Passed), v.Reporter, when(v.CreateTime), v.Summary)
+	return strings.TrimSuffix(words, ": ")
 }

@@ -51,6 +51,14 @@ func namespaceFlags(cmd *cobra.Command, settings *pb.CreateNamespaceRequest) {
 		"hold a revision that lacks a good signature by one of these `signers`")
 }
 
+// namesIfSet is [ifSet] for a list that replaces the earlier one.
+func namesIfSet(cmd *cobra.Command, flag string, names []string) *pb.Names {
+	if !cmd.Flags().Changed(flag) {
+		return nil
+	}
+	return &pb.Names{Names: names}
+}
+
 func (a *app) namespaceCreateCommand() *cobra.Command {
 	request := &pb.CreateNamespaceRequest{}
 	cmd := a.namedNamespace("create", "Create a namespace, private unless --public", func(cmd *cobra.Command, name string) error {
@@ -73,21 +81,10 @@ func (a *app) namespaceEditCommand() *cobra.Command {
 		request.Namespace, request.Description = name, ifSet(cmd, "description", given.Description)
 		request.Public, request.RequireReview = ifSet(cmd, "public", given.Public), ifSet(cmd, "require-review", given.RequireReview)
 		request.RecordAccess = ifSet(cmd, "record-access", given.RecordAccess)
-		if cmd.Flags().Changed("include") {
-			request.Includes = &pb.Names{Names: given.Includes}
-		}
-		if cmd.Flags().Changed("hold") {
-			request.HoldRules = &pb.Names{Names: given.HoldRules}
-		}
-		if cmd.Flags().Changed("allow-license") {
-			request.AllowedLicenses = &pb.Names{Names: given.AllowedLicenses}
-		}
-		if cmd.Flags().Changed("require-check") {
-			request.RequiredChecks = &pb.Names{Names: given.RequiredChecks}
-		}
-		if cmd.Flags().Changed("require-signer") {
-			request.RequiredSigners = &pb.Names{Names: given.RequiredSigners}
-		}
+		request.Includes, request.HoldRules = namesIfSet(cmd, "include", given.Includes), namesIfSet(cmd, "hold", given.HoldRules)
+		request.AllowedLicenses = namesIfSet(cmd, "allow-license", given.AllowedLicenses)
+		request.RequiredChecks = namesIfSet(cmd, "require-check", given.RequiredChecks)
+		request.RequiredSigners = namesIfSet(cmd, "require-signer", given.RequiredSigners)
 		if request.RecordAccess != nil && !*request.RecordAccess && asks() {
 			if err := a.askBeforeErasingAccessRecord(cmd.Context(), request); err != nil {
 				return err

@@ -45,16 +45,11 @@ setting, give it as --require-review=false or --require-check "".`,
 	etagFlag(cmd, &request.Etag)
 	asks := a.askFlag(cmd, "do not ask first")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		list := func(flag string, names []string) *pb.Names {
-			if !flags.Changed(flag) {
-				return nil
-			}
-			return &pb.Names{Names: names}
-		}
 		request.RequireReview, request.NoPublic = ifSet(cmd, "require-review", given.RequireReview), ifSet(cmd, "no-public", given.NoPublic)
-		request.RecordAccess, request.HoldRules = ifSet(cmd, "record-access", given.RecordAccess), list("hold", given.HoldRules)
-		request.AllowedLicenses = list("allow-license", given.AllowedLicenses)
-		request.RequiredChecks = list("require-check", given.RequiredChecks)
+		request.RecordAccess = ifSet(cmd, "record-access", given.RecordAccess)
+		request.HoldRules = namesIfSet(cmd, "hold", given.HoldRules)
+		request.AllowedLicenses = namesIfSet(cmd, "allow-license", given.AllowedLicenses)
+		request.RequiredChecks = namesIfSet(cmd, "require-check", given.RequiredChecks)
 		var shown *pb.UpdatePolicyResponse
 		if asks() && !a.json && !request.ValidateOnly {
 			var err error

@@ -40,10 +40,9 @@ func (a *app) pullCommand() *cobra.Command {
 		if bar.end(); err != nil {
 			return err
 		}
-		// Reading the zip as an upload keeps even a rogue server's paths inside dir.
-		pkg, err := ingest.FromBytes(reply.Archive, ingest.Options{Limits: roomyLimits(), Name: ref.Name})
+		pkg, err := unpack(reply.Archive, ref.Name)
 		if err != nil {
-			return fmt.Errorf("the registry's archive: %w", err)
+			return err
 		}
 		if err := placeFiles(dir, pkg.Files, *force); err != nil {
 			return err
@@ -59,6 +58,15 @@ func (a *app) pullCommand() *cobra.Command {
 		})
 	}
 	return cmd
+}
+
+// unpack reads a zip from the registry as if it were an upload, so that even a rogue server's paths stay inside the folder.
+func unpack(archive []byte, name string) (*skill.Package, error) {
+	pkg, err := ingest.FromBytes(archive, ingest.Options{Limits: roomyLimits(), Name: name})
+	if err != nil {
+		return nil, fmt.Errorf("the registry's archive: %w", err)
+	}
+	return pkg, nil
 }
 
 // placeFiles makes dir hold exactly files. It replaces only a folder that holds

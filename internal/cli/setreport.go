@@ -62,8 +62,7 @@ func (a *app) showSetReport(r *pb.SetReport) {
 			ref := fmt.Sprintf("%s/%s@%d", m.Namespace, m.Name, m.Revision)
 			var checks, waivers []string
 			for _, c := range m.Checks {
-				checks, details = append(checks, strings.Join(strings.Fields(setreport.Check(c))[:2], " ")),
-					append(details, ref+": "+setreport.Check(c))
+				checks, details = append(checks, c.Check+" "+skill.OutcomeOf(c.Passed)), append(details, ref+": "+setreport.Check(c))
 			}
 			for _, f := range m.Waived {
 				waivers, details = append(waivers, f.Rule), append(details, ref+": "+setreport.Waiver(f))

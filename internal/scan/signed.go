@@ -55,7 +55,7 @@ func judgeSignature(ns *skill.Namespace, rev *skill.Revision, stored *skill.Sign
 	case f == nil:
 		rev.DropFindings(func(f skill.Finding) bool { return f.Rule == skill.SignerRule })
 	default: // It still lacks one, though perhaps for another reason.
-		f.Number, rev.Findings = rev.Findings[at].Number, slices.Clone(rev.Findings)
+		f.Number = rev.Findings[at].Number
 		rev.Findings[at] = *f
 	}
 }

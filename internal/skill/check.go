@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
 // MaxChecks bounds the checks that a namespace or the policy can require.
@@ -32,9 +30,12 @@ type Verdict struct {
 	Results string `json:"results,omitempty"`
 }
 
-// Outcome is "passed" or "failed".
-func (v Verdict) Outcome() string {
-	if v.Passed {
+// Outcome is [OutcomeOf] the verdict.
+func (v Verdict) Outcome() string { return OutcomeOf(v.Passed) }
+
+// OutcomeOf returns "passed" or "failed".
+func OutcomeOf(passed bool) string {
+	if passed {
 		return "passed"
 	}
 	return "failed"
@@ -86,24 +87,10 @@ func CheckOfRule(rule string) (check string, ok bool) {
 }
 
 // CheckCheckName refuses text that cannot name a check.
-func CheckCheckName(name string) error {
-	if !PortableName(name) {
-		return fault.Errorf(fault.ErrInvalid, "check %.80q must be 1 to %d lower-case letters, digits and single inner hyphens",
-			name, MaxNameLength)
-	}
-	return nil
-}
+func CheckCheckName(name string) error { return CheckPortable("check", name) }
 
 // ParseChecks returns a list of required checks in order, without repeats.
-func ParseChecks(names []string) ([]string, error) {
-	names = slices.Compact(slices.Sorted(slices.Values(names)))
-	for _, name := range names {
-		if err := CheckCheckName(name); err != nil {
-			return nil, err
-		}
-	}
-	return names, fault.CheckCount("required checks", len(names), MaxChecks)
-}
+func ParseChecks(names []string) ([]string, error) { return parseRequired("check", names, MaxChecks) }
 
 // maxVerdicts bounds the history of a revision's verdicts. The audit log has them all.
 const maxVerdicts = 100

@@ -2,6 +2,7 @@ package skill
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -83,10 +84,24 @@ func ParseName(text string) (string, error) {
 }
 
 // CheckNamespace refuses text that cannot name a namespace.
-func CheckNamespace(name string) error {
+func CheckNamespace(name string) error { return CheckPortable("namespace", name) }
+
+// CheckPortable refuses a name that is not a [PortableName]. kind says what it was to name.
+func CheckPortable(kind, name string) error {
 	if !PortableName(name) {
-		return fault.Errorf(fault.ErrInvalid, "namespace %.80q must be 1 to %d lower-case letters, digits and single inner hyphens",
-			name, MaxNameLength)
+		return fault.Errorf(fault.ErrInvalid, "%s %.80q must be 1 to %d lower-case letters, digits and single inner hyphens",
+			kind, name, MaxNameLength)
 	}
 	return nil
+}
+
+// parseRequired returns the names of some required things of one kind, in order and without repeats.
+func parseRequired(kind string, names []string, limit int) ([]string, error) {
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	for _, name := range names {
+		if err := CheckPortable(kind, name); err != nil {
+			return nil, err
+		}
+	}
+	return names, fault.CheckCount("required "+kind+"s", len(names), limit)
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/platform/text"
 )
 
@@ -47,23 +46,11 @@ type Signer struct {
 const MaxSigners = 50
 
 // CheckSignerName refuses text that cannot name a signer.
-func CheckSignerName(name string) error {
-	if !PortableName(name) {
-		return fault.Errorf(fault.ErrInvalid, "signer %.80q must be 1 to %d lower-case letters, digits and single inner hyphens",
-			name, MaxNameLength)
-	}
-	return nil
-}
+func CheckSignerName(name string) error { return CheckPortable("signer", name) }
 
 // ParseSigners returns a list of required signers in order, without repeats.
 func ParseSigners(names []string) ([]string, error) {
-	names = slices.Compact(slices.Sorted(slices.Values(names)))
-	for _, name := range names {
-		if err := CheckSignerName(name); err != nil {
-			return nil, err
-		}
-	}
-	return names, fault.CheckCount("required signers", len(names), MaxSigners)
+	return parseRequired("signer", names, MaxSigners)
 }
 
 // SignerNamed returns the one of some signers that has that name, or nil.

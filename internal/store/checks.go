@@ -28,15 +28,10 @@ func (q *Queries) CheckReports(ctx context.Context, namespace int64, digest stri
 }
 
 // EraseCheckReports removes up to limit reports on files that no revision has any more.
-func (s *Store) EraseCheckReports(ctx context.Context, limit int) (erased int, err error) {
-	err = s.InTx(ctx, func(q *Queries) error {
-		digests, err := all(ctx, q, pgx.RowTo[string], `DELETE FROM check_reports WHERE digest IN (
-			SELECT digest FROM check_reports c WHERE NOT EXISTS (SELECT FROM revisions r WHERE r.digest = c.digest) LIMIT $1)
-			RETURNING digest`, limit)
-		erased = len(digests)
-		return err
-	})
-	return erased, err
+func (s *Store) EraseCheckReports(ctx context.Context, limit int) (int, error) {
+	return s.eraseInTx(ctx, `DELETE FROM check_reports WHERE digest IN (
+		SELECT digest FROM check_reports c WHERE NOT EXISTS (SELECT FROM revisions r WHERE r.digest = c.digest) LIMIT $1)
+		RETURNING coalesce(namespace_id, 0)`, limit)
 }
 
 // Unchecked is a revision that has not passed some check.

@@ -148,6 +148,32 @@ func (q *Queries) Standings(ctx context.Context, keys []SkillRevision) ([]Standi
 		JOIN revisions r USING (skill_id, number) JOIN skills s ON s.id = r.skill_id`, skills, numbers)
 }
 
+// MatchesByKey returns the skill and the revision of each key, in order, even if they are deleted.
+// Either is nil once it has been erased. It reads no Content.
+func (q *Queries) MatchesByKey(ctx context.Context, keys []SkillRevision) ([]Match, error) {
+	revisions, err := q.RevisionsByKey(ctx, keys)
+	if err != nil {
+		return nil, err
+	}
+	ids, _ := splitKeys(keys)
+	skills, err := q.SkillsByID(ctx, ids...)
+	if err != nil {
+		return nil, err
+	}
+	byKey, byID := map[SkillRevision]*skill.Revision{}, map[int64]*skill.Skill{}
+	for _, rev := range revisions {
+		byKey[SkillRevision{SkillID: rev.SkillID, Number: rev.Number}] = rev
+	}
+	for _, s := range skills {
+		byID[s.ID] = s
+	}
+	matches := make([]Match, len(keys))
+	for i, key := range keys {
+		matches[i] = Match{Skill: byID[key.SkillID], Revision: byKey[key]}
+	}
+	return matches, nil
+}
+
 func splitKeys(keys []SkillRevision) (skills []int64, numbers []int) {
 	skills, numbers = make([]int64, len(keys)), make([]int, len(keys))
 	for i, key := range keys {

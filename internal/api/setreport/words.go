@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/skill"
 )
 
 func stamp(t *timestamppb.Timestamp) string { return t.AsTime().Format(time.RFC3339) }
@@ -80,11 +81,7 @@ func Versions(m *pb.ReportedMember) string {
 
 // Check words a verdict.
 func Check(c *pb.Verdict) string {
-	outcome := "failed"
-	if c.Passed {
-		outcome = "passed"
-	}
-	return fmt.Sprintf("%s %s (%s, %s)", c.Check, outcome, c.Reporter, stamp(c.CreateTime))
+	return fmt.Sprintf("%s %s (%s, %s)", c.Check, skill.OutcomeOf(c.Passed), c.Reporter, stamp(c.CreateTime))
 }
 
 // Waiver words a waived finding.

@@ -66,12 +66,10 @@ func (c Command) Run(ctx context.Context, folder string) (Result, error) {
 		return Result{}, fmt.Errorf("the command took over %s", c.Timeout)
 	case errors.Is(err, exec.ErrWaitDelay):
 		return Result{}, errors.New("the command left a process running that was still writing its output")
-	case status < 0:
-		return Result{}, fmt.Errorf("the command was ended: %w", err)
 	// A wrapper script says by these that it could not start its program, or that a signal ended that.
 	case status == 126, status == 127:
 		return Result{}, fmt.Errorf("%w: %w: %s", ErrCannotStart, err, stderr.lastLine())
-	case status > 128 && status < 160:
+	case status < 0, status > 128 && status < 160:
 		return Result{}, fmt.Errorf("the command was ended: %w", err)
 	case !sarif.Resembles(stdout.start):
 		return verdictOf(status, stdout.lastLine(), stderr.lastLine()), nil

@@ -19,14 +19,6 @@ type NewSigner struct {
 	Content []byte
 }
 
-// managesSigners is the rule for changing the signers of a namespace, or those of all.
-func managesSigners(namespace string) rule {
-	if namespace == skill.AllNamespaces {
-		return (*Viewer).requireAdmin
-	}
-	return needsRole(namespace, skill.Maintainer)
-}
-
 // signersIn returns the signers that are trusted in a namespace, or in all, and that namespace's ID or 0.
 func (v *Viewer) signersIn(namespace string) (id int64, signers []skill.Signer) {
 	if ns := v.byName[namespace]; ns != nil {
@@ -51,7 +43,7 @@ func (a *Service) ListSigners(ctx context.Context, c Caller, namespace string) (
 
 // AddSigner trusts a signer. Adding the very same one again changes nothing.
 func (a *Service) AddSigner(ctx context.Context, c Caller, given NewSigner) (s skill.Signer, err error) {
-	err = a.change(ctx, c, managesSigners(given.Namespace), func(v *Viewer, q *store.Queries) (_ []skill.AuditEvent, err error) {
+	add := func(v *Viewer, _ *skill.Namespace, q *store.Queries) (_ []skill.AuditEvent, err error) {
 		if err := skill.CheckSignerName(given.Name); err != nil {
 			return nil, fault.InField("name", err)
 		}
@@ -73,7 +65,8 @@ func (a *Service) AddSigner(ctx context.Context, c Caller, given NewSigner) (s s
 		}
 		s, err = q.InsertSigner(ctx, s)
 		return v.signerEvents("signer.add", s), err
-	})
+	}
+	err = a.ConfigureOneOrAll(ctx, c, given.Namespace, add)
 	return s, err
 }
 
@@ -98,7 +91,7 @@ func (v *Viewer) checkSignerNameFree(s skill.Signer, trusted []skill.Signer) err
 
 // RemoveSigner stops trusting a signer. A namespace that requires it goes on doing so, and so holds what only it has signed.
 func (a *Service) RemoveSigner(ctx context.Context, c Caller, namespace, name string) error {
-	return a.change(ctx, c, managesSigners(namespace), func(v *Viewer, q *store.Queries) ([]skill.AuditEvent, error) {
+	return a.ConfigureOneOrAll(ctx, c, namespace, func(v *Viewer, _ *skill.Namespace, q *store.Queries) ([]skill.AuditEvent, error) {
 		id, trusted := v.signersIn(namespace)
 		switch s := skill.SignerNamed(trusted, name); {
 		case s == nil:

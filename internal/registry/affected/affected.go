@@ -187,21 +187,13 @@ func (sv *Service) asMembers(ctx context.Context, keys []store.SkillRevision) (m
 	if len(keys) == 0 {
 		return nil, nil
 	}
-	revisions, err := sv.store.RevisionsByKey(ctx, keys)
-	if err != nil {
-		return nil, err
-	}
-	bySkill := map[int64][]*skill.Revision{}
-	for _, rev := range revisions {
-		bySkill[rev.SkillID] = append(bySkill[rev.SkillID], rev)
-	}
-	skills, err := sv.store.SkillsByID(ctx, slices.Collect(maps.Keys(bySkill))...)
+	matches, err := sv.store.MatchesByKey(ctx, keys)
 	members := map[store.SkillRevision]*skill.Skill{}
-	for _, s := range skills {
-		for _, rev := range bySkill[s.ID] {
-			member := new(*s)
-			member.Default = rev
-			members[store.SkillRevision{SkillID: s.ID, Number: rev.Number}] = member
+	for i, m := range matches {
+		if m.Skill != nil && m.Revision != nil {
+			member := new(*m.Skill)
+			member.Default = m.Revision
+			members[keys[i]] = member
 		}
 	}
 	return members, err

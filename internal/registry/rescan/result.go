@@ -157,15 +157,11 @@ func notesOn(v *access.Viewer, namespaces []int64, rescans []store.Rescan) (note
 
 // describe adds to some results their findings' words, and the sets that the viewer may read which serve them.
 func (sv *Service) describe(ctx context.Context, v *access.Viewer, results []store.RescanResult) ([]Listed, error) {
-	keys, ids := make([]store.SkillRevision, len(results)), make([]int64, len(results))
+	keys := make([]store.SkillRevision, len(results))
 	for i, r := range results {
-		keys[i], ids[i] = store.SkillRevision{SkillID: r.SkillID, Number: r.Number}, r.SkillID
+		keys[i] = store.SkillRevision{SkillID: r.SkillID, Number: r.Number}
 	}
-	revisions, err := sv.config.Store.RevisionsByKey(ctx, keys)
-	if err != nil {
-		return nil, err
-	}
-	skills, err := sv.config.Store.SkillsByID(ctx, ids...)
+	stored, err := sv.config.Store.MatchesByKey(ctx, keys)
 	if err != nil {
 		return nil, err
 	}
@@ -187,10 +183,8 @@ func (sv *Service) describe(ctx context.Context, v *access.Viewer, results []sto
 		}
 		var today *skill.Revision
 		// What has become of a skill that has moved away is its new namespace's to tell.
-		s := slices.IndexFunc(skills, func(s *skill.Skill) bool { return s.ID == r.SkillID && s.NamespaceID == r.NamespaceID })
-		rev := slices.IndexFunc(revisions, func(rev *skill.Revision) bool { return rev.SkillID == r.SkillID && rev.Number == r.Number })
-		if s >= 0 && rev >= 0 {
-			today, l.Default = revisions[rev], skills[s].DefaultNumber == r.Number && skills[s].DeletedAt == nil
+		if s, rev := stored[i].Skill, stored[i].Revision; s != nil && s.NamespaceID == r.NamespaceID && rev != nil {
+			today, l.Default = rev, s.DefaultNumber == r.Number && s.DeletedAt == nil
 		}
 		for _, h := range r.Holds {
 			l.Findings = append(l.Findings, Finding{findingOf(h, today), h.AcceptedBy})

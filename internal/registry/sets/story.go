@@ -69,30 +69,16 @@ func stories(ctx context.Context, q *store.Queries, members []store.PastMember) 
 
 // storedParts returns stories without their events.
 func storedParts(ctx context.Context, q *store.Queries, members []store.PastMember) ([]story, error) {
-	keys, ids := make([]store.SkillRevision, len(members)), make([]int64, len(members))
+	keys := make([]store.SkillRevision, len(members))
 	for i, m := range members {
-		keys[i], ids[i] = store.SkillRevision{SkillID: m.SkillID, Number: m.Number}, m.SkillID
+		keys[i] = store.SkillRevision{SkillID: m.SkillID, Number: m.Number}
 	}
-	revisions, err := q.RevisionsByKey(ctx, keys)
-	if err != nil {
-		return nil, err
+	matches, err := q.MatchesByKey(ctx, keys)
+	all := make([]story, len(matches))
+	for i, m := range matches {
+		all[i] = story{skill: m.Skill, revision: m.Revision}
 	}
-	skills, err := q.SkillsByID(ctx, ids...)
-	if err != nil {
-		return nil, err
-	}
-	byKey, byID := map[store.SkillRevision]*skill.Revision{}, map[int64]*skill.Skill{}
-	for _, rev := range revisions {
-		byKey[store.SkillRevision{SkillID: rev.SkillID, Number: rev.Number}] = rev
-	}
-	for _, s := range skills {
-		byID[s.ID] = s
-	}
-	all := make([]story, len(members))
-	for i, key := range keys {
-		all[i] = story{skill: byID[key.SkillID], revision: byKey[key]}
-	}
-	return all, nil
+	return all, err
 }
 
 // subjectsOf returns, for each member, its revision and its skill under every name that it may have had.

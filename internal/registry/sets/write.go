@@ -128,9 +128,8 @@ func (sv *Service) readDraft(ctx context.Context, c access.Caller, t Target) (d 
 	if d.Viewer, d.ns, err = sv.config.Access.Authorize(ctx, c, t.Namespace, skill.Publisher); err != nil {
 		return d, err
 	}
-	if !skill.PortableName(t.Name) {
-		return d, fault.Errorf(fault.ErrInvalid, "set %.80q must be 1 to %d lower-case letters, digits and single inner hyphens",
-			t.Name, skill.MaxNameLength)
+	if err := skill.CheckPortable("set", t.Name); err != nil {
+		return d, err
 	}
 	d.set = d.Set(d.ns, t.Name)
 	if err := fault.CheckText("message", t.Message, fault.MaxLongText); err != nil {

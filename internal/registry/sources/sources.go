@@ -95,9 +95,8 @@ func find(ctx context.Context, q *store.Queries, namespace, name string) (*Sourc
 func (sv *Service) Create(ctx context.Context, c access.Caller, namespace, name string, edit Edit) (s *Source, err error) {
 	defer sv.config.Jobs.Wake()
 	change := func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) ([]skill.AuditEvent, error) {
-		if !skill.PortableName(name) {
-			return nil, fault.Errorf(fault.ErrInvalid, "source %.80q must be 1 to %d lower-case letters, digits and single inner hyphens",
-				name, skill.MaxNameLength)
+		if err := skill.CheckPortable("source", name); err != nil {
+			return nil, err
 		}
 		n, err := q.CountSources(ctx, ns.ID)
 		if err != nil {
