@@ -15,6 +15,7 @@ import (
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/client"
 	"github.com/skillreg/skillreg/internal/cli/credential"
+	"github.com/skillreg/skillreg/internal/cli/install"
 	"github.com/skillreg/skillreg/internal/daemon/datadir"
 )
 
@@ -57,7 +58,7 @@ func (a *app) newClient(token string, checkRedirect func(*http.Request, []*http.
 	}
 	c, err := client.New(client.Config{
 		URL: a.registryURL(), Token: token, Namespace: a.namespace,
-		HTTPClient: &http.Client{Transport: transport, CheckRedirect: checkRedirect},
+		HTTPClient: &http.Client{Transport: install.Watch(transport), CheckRedirect: checkRedirect},
 	})
 	if err != nil {
 		return nil, usagef("%w", err)

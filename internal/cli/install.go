@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -43,19 +42,17 @@ records. A folder that skillctl did not install, or that was edited, is left alo
 		if len(args) == 0 {
 			needs |= anyLockFile
 		}
-		return a.inScope(cmd.Context(), scope, needs, func(in *install.Installer, each eachSkill) error {
+		return a.inScope(cmd.Context(), scope, needs, func(in *install.Installer) ([]install.Result, error) {
 			if len(args) > 0 {
-				each(slices.Sorted(maps.Keys(refs)), func(ctx context.Context, name string) (install.Result, error) {
-					return in.Install(ctx, cmp.Or(a.namespace, skill.DefaultNamespace), refs[name], *agents)
-				})
-				return nil
+				sorted := slices.SortedFunc(maps.Values(refs), func(a, b skill.Ref) int { return cmp.Compare(a.Name, b.Name) })
+				return in.Install(cmd.Context(), cmp.Or(a.namespace, skill.DefaultNamespace), sorted, *agents)
 			}
-			each(in.Locked(), in.Restore)
+			results, failed := in.Restore(cmd.Context())
 			dropped, err := in.Dropped()
 			for _, name := range dropped {
 				a.notef("%s is installed but no longer in the lock file; skillctl uninstall %[1]s removes it.", name)
 			}
-			return err
+			return results, errors.Join(failed, err)
 		})
 	}
 	return cmd
@@ -71,12 +68,11 @@ func (a *app) updateCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.inScope(cmd.Context(), scope, anyLockFile|recallsChecked, func(in *install.Installer, each eachSkill) error {
+		return a.inScope(cmd.Context(), scope, anyLockFile|recallsChecked, func(in *install.Installer) ([]install.Result, error) {
 			if len(names) == 0 {
 				names = in.Locked()
 			}
-			each(names, in.Update)
-			return nil
+			return in.Update(cmd.Context(), names)
 		})
 	}
 	return cmd
@@ -90,9 +86,8 @@ func (a *app) uninstallCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.inScope(cmd.Context(), scope, anyLockFile, func(in *install.Installer, each eachSkill) error {
-			each(names, in.Uninstall)
-			return nil
+		return a.inScope(cmd.Context(), scope, anyLockFile, func(in *install.Installer) ([]install.Result, error) {
+			return in.Uninstall(cmd.Context(), names)
 		})
 	}
 	return cmd
@@ -132,9 +127,6 @@ func scopeFlags(cmd *cobra.Command) func() (install.Scope, error) {
 	}
 }
 
-// eachSkill changes skills one by one. One's failure does not stop the rest.
-type eachSkill func(names []string, change func(context.Context, string) (install.Result, error))
-
 // need says what must be true before a command that changes installs can start.
 type need int
 
@@ -145,7 +137,7 @@ const (
 
 // inScope opens a scope for work, and reports what became of each skill.
 func (a *app) inScope(
-	ctx context.Context, find func() (install.Scope, error), needs need, work func(*install.Installer, eachSkill) error,
+	ctx context.Context, find func() (install.Scope, error), needs need, work func(*install.Installer) ([]install.Result, error),
 ) error {
 	scope, err := find()
 	if err != nil {
@@ -158,6 +150,7 @@ func (a *app) inScope(
 	if err != nil {
 		return err
 	}
+	source.Progress = a.skillProgress
 	in, err := install.Open(ctx, scope, source)
 	if err != nil {
 		return err
@@ -170,19 +163,8 @@ func (a *app) inScope(
 		}
 		results, failures = append(results, recalled...), append(failures, err)
 	}
-	err = work(in, func(names []string, change func(context.Context, string) (install.Result, error)) {
-		for _, name := range names {
-			result, err := change(ctx, name)
-			if err == nil {
-				results = append(results, result)
-				continue
-			}
-			failures = append(failures, fmt.Errorf("%s: %w", name, err))
-			if endsRun(err) {
-				return
-			}
-		}
-	})
+	done, err := work(in)
+	results = append(results, done...)
 	printErr := a.print(map[string]any{"lockFile": scope.LockPath(), "skills": results}, func() {
 		for _, r := range results {
 			a.showInstalled(r)
@@ -199,12 +181,6 @@ func (a *app) closeScope(ctx context.Context, in *install.Installer) error {
 		a.notef("%s", note)
 	}
 	return in.Close()
-}
-
-// endsRun reports whether an error should stop the command, because every other skill would fail in the
-// same way.
-func endsRun(err error) bool {
-	return exitCode(err) == exitUnavailable || exitCode(err) == exitInterrupted
 }
 
 func (a *app) installSource() (install.Source, error) {

@@ -58,3 +58,26 @@ func (p *progress) draw() {
 }
 
 func (p *progress) end() { fmt.Fprint(p.w, eraseLine) }
+
+// skillProgress shows how far the work on a number of skills has got: as a bar on a terminal, and
+// otherwise as an occasional line, so that a log shows a long run to be alive.
+func (a *app) skillProgress(total int) (step, end func()) {
+	switch {
+	case a.json:
+		return func() {}, func() {}
+	case isTerminal(a.stderr):
+		bar := a.progress("Skills", total)
+		return bar.step, bar.end
+	}
+	const lineEvery = 10 * time.Second
+	var mu sync.Mutex
+	done, shown := 0, time.Now()
+	return func() {
+		mu.Lock()
+		defer mu.Unlock()
+		if done++; time.Since(shown) >= lineEvery {
+			a.notef("Skills: %d of %d", done, total)
+			shown = time.Now()
+		}
+	}, func() {}
+}

@@ -92,6 +92,9 @@ func (r *syncRun) run(ctx context.Context, check, quiet bool) error {
 	if err != nil {
 		return err
 	}
+	if !quiet {
+		source.Progress = r.skillProgress
+	}
 	reader, err := install.Read(r.scope, source)
 	plan, err := r.plan(ctx, reader, err)
 	if err != nil {
@@ -104,17 +107,20 @@ func (r *syncRun) run(ctx context.Context, check, quiet bool) error {
 	}
 	var writer *install.Installer
 	if writes {
-		writer, err = install.Open(ctx, r.scope, source)
+		writer, err = reader.Reopen(ctx, plan)
 		switch {
 		case err == nil:
-		case drifted || endsRun(err):
+		case drifted || ctx.Err() != nil:
 			return err
 		default: // Nothing is written if nothing has changed, since the checkout may be read-only.
 			r.notef("could not update this machine's records: %v", err)
 		}
 	}
 	if r.results = []install.Result{}; writer != nil {
-		if plan, err = r.apply(ctx, writer); err != nil {
+		if writer != reader {
+			plan = nil
+		}
+		if plan, err = r.apply(ctx, writer, plan); err != nil {
 			return err
 		}
 	} else {
@@ -139,27 +145,18 @@ func (r *syncRun) note(name string, err error) {
 	}
 }
 
-// apply plans again, since another run may have had the lock in between. It closes the installer.
-func (r *syncRun) apply(ctx context.Context, in *install.Installer) (*install.Plan, error) {
+// apply carries out a plan or, if that is nil, a new one. It closes the installer.
+func (r *syncRun) apply(ctx context.Context, in *install.Installer, plan *install.Plan) (*install.Plan, error) {
 	defer func() { r.failures = append(r.failures, r.closeScope(ctx, in)) }()
-	plan, err := r.plan(ctx, in, in.SettleMerge())
-	if err == nil {
-		err = in.Begin(plan)
+	err := in.SettleMerge()
+	if plan == nil {
+		plan, err = r.plan(ctx, in, err)
 	}
 	if err != nil {
 		return nil, err
 	}
-	offline := false
-	for _, step := range plan.Steps {
-		if offline && step.Outcome != install.Recalled {
-			continue
-		}
-		done, err := in.Take(ctx, step)
-		r.results = append(r.results, done...)
-		r.note(step.Name, err)
-		offline = offline || err != nil && endsRun(err)
-	}
-	r.failures = append(r.failures, in.Finish(len(r.failures) == 0 && plan.Err == nil))
+	done, err := in.Apply(ctx, plan)
+	r.results, r.failures = append(r.results, done...), append(r.failures, err)
 	return plan, nil
 }
 

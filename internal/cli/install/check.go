@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -17,12 +16,8 @@ import (
 
 // This file asks the registry about what is installed.
 
-const (
-	// checkBatch is within the registry's limit for one request.
-	checkBatch = 5000
-	// checkTimeout keeps a registry that does not answer from holding up an agent's start.
-	checkTimeout = 10 * time.Second
-)
+// checkBatch is within the registry's limit for one request.
+const checkBatch = 5000
 
 // subject identifies the files that one question to the registry is about.
 type subject struct{ namespace, name, digest string }
@@ -81,6 +76,7 @@ func (in *Installer) check(ctx context.Context, names []string) (*report, error)
 // complete says that they leave none out, and fit in one request.
 func (in *Installer) inventory(names []string) (asked []*pb.Install, complete bool) {
 	complete = exists(in.scope.lockPath) // Before its first install, a scope has nothing to tell.
+	in.surveyAll(names)
 	for _, name := range names {
 		questions, surveyed := in.questions(name, in.lock.Skills[name].holder())
 		asked, complete = append(asked, questions...), complete && surveyed
@@ -162,7 +158,7 @@ func isFolderName(name string) bool { return name != "" && skill.Tidy(name) == n
 // questions returns what to ask about one skill: its locked revision, and whichever may be on disk.
 func (in *Installer) questions(name, namespace string) (asked []*pb.Install, surveyed bool) {
 	e, locked := in.lock.Skills[name]
-	s, err := in.survey(name, e.reachesClaude())
+	s, err := in.recentSurvey(name, e.reachesClaude())
 	if err != nil {
 		return nil, false // Whatever is done with the skill will report this.
 	}
@@ -189,9 +185,7 @@ func (in *Installer) ask(ctx context.Context, r *report, request *pb.CheckInstal
 	for len(asked)+len(request.Sets) > 0 || request.Complete {
 		request.Skills = asked[:min(len(asked), checkBatch)]
 		in.introduce(request)
-		limited, cancel := context.WithTimeout(ctx, checkTimeout)
-		reply, err := in.source.API.CheckInstalls(limited, request)
-		cancel()
+		reply, err := try(ctx, in.line, in.source.API.CheckInstalls, request)
 		if err != nil {
 			return err
 		}

@@ -14,29 +14,54 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
+// meaning is the registry's answer about a ref. about is nil for a pin whose name leads nowhere.
+type meaning struct {
+	about *pb.Skill
+	rev   *pb.Revision
+	err   error
+}
+
+// meaningOf asks the registry what a ref means, once in a batch.
+func (in *Installer) meaningOf(ctx context.Context, namespace string, ref skill.Ref) meaning {
+	key := namespace + "/" + ref.String()
+	known, asked := in.meanings.Load(key)
+	if !asked {
+		known, _ = in.meanings.LoadOrStore(key, in.askMeaning(ctx, namespace, ref))
+	}
+	return known.(meaning)
+}
+
+func (in *Installer) askMeaning(ctx context.Context, namespace string, ref skill.Ref) meaning {
+	about, err := call(ctx, in.line, in.source.API.GetSkill, &pb.GetSkillRequest{Namespace: namespace, Name: ref.Name})
+	// A pin can outlast its name, which may have been freed, or lead where the user cannot follow.
+	if err != nil && (ref.Number == 0 || client.Reason(err) != "SKILL_NOT_FOUND") {
+		return meaning{err: err}
+	}
+	revision := cmp.Or(ref.Tag, strconv.Itoa(cmp.Or(ref.Number, int(about.GetDefaultRevision()))))
+	if revision == "0" {
+		return meaning{
+			err: conflictf("it has no default revision, as none is released or all are withdrawn; see skillctl history %s", ref.Name),
+		}
+	}
+	within, name := about.GetNamespace(), about.GetName()
+	if ref.Number != 0 && (about == nil || about.GetRenamed() != nil) {
+		within, name = namespace, ref.Name
+	} else if isSet(namespace) { // A set serves one revision, whatever the ref pins.
+		within = namespace
+	}
+	rev, err := call(ctx, in.line, in.source.API.GetRevision, &pb.GetRevisionRequest{Namespace: within, Name: name, Revision: revision})
+	return meaning{about, rev, err}
+}
+
 // lookUp completes an entry with the revision that its ref now means, and returns what the user should
 // know of that revision. If the skill has been renamed, the entry gets the new name, unless the ref pins a
 // revision that had the old one.
 func (in *Installer) lookUp(ctx context.Context, ref skill.Ref, e *Entry) (notes []string, err error) {
-	about, err := in.source.API.GetSkill(ctx, &pb.GetSkillRequest{Namespace: e.Namespace, Name: ref.Name})
-	// A pin can outlast its name, which may have been freed, or lead where the user cannot follow.
-	if err != nil && (ref.Number == 0 || client.Reason(err) != "SKILL_NOT_FOUND") {
-		return nil, err
+	m := in.meaningOf(ctx, e.Namespace, ref)
+	if m.err != nil {
+		return nil, m.err
 	}
-	revision := cmp.Or(ref.Tag, strconv.Itoa(cmp.Or(ref.Number, int(about.GetDefaultRevision()))))
-	if revision == "0" {
-		return nil, conflictf("it has no default revision, as none is released or all are withdrawn; see skillctl history %s", ref.Name)
-	}
-	within, name := about.GetNamespace(), about.GetName()
-	if ref.Number != 0 && (about == nil || about.GetRenamed() != nil) {
-		within, name = e.Namespace, ref.Name
-	} else if isSet(e.Namespace) { // A set serves one revision, whatever the ref pins.
-		within = e.Namespace
-	}
-	rev, err := in.source.API.GetRevision(ctx, &pb.GetRevisionRequest{Namespace: within, Name: name, Revision: revision})
-	if err != nil {
-		return nil, err
-	}
+	about, rev := m.about, m.rev
 	if rev.GetSkill() != ref.Name {
 		if !isFolderName(rev.GetSkill()) {
 			return nil, fmt.Errorf("the registry calls it %.80q, which is no skill's name", rev.GetSkill())
@@ -86,46 +111,54 @@ func deprecationNote(d *pb.Deprecation) string {
 	return note
 }
 
+// fetched is a revision's files as they are installed, and what the user should know of them.
+type fetched struct {
+	files    []skill.File
+	contents contents
+	notes    []string
+}
+
 // fetch returns the files of an entry's revision, checked against its digests.
 // An entry without Contents is new: fetch chooses its rendering and completes it. Unless asLocked, it also
 // chooses again for a signed skill that is locked as the portable copy.
-func (in *Installer) fetch(ctx context.Context, name string, e *Entry, asLocked bool) (files []skill.File, notes []string, err error) {
+func (in *Installer) fetch(ctx context.Context, name string, e *Entry, asLocked bool) (fetched, error) {
 	namespace, ref := e.holder(), skill.Ref{Name: name, Number: e.Revision}.String()
-	installation, _ := in.scope.installationID()
-	zip, err := in.source.API.DownloadSkill(ctx, &pb.DownloadSkillRequest{Namespace: namespace, Ref: ref, Installation: installation})
+	zip, err := call(ctx, in.line, in.source.API.DownloadSkill, &pb.DownloadSkillRequest{
+		Namespace: namespace, Ref: ref, Installation: in.id,
+	})
 	if err != nil {
-		return nil, nil, err
+		return fetched{}, err
 	}
-	in.changed = true // The registry takes it to be installed, even if it is refused below.
+	in.changed.Store(true) // The registry takes it to be installed, even if it is refused below.
 	// Reading the zip as an upload keeps even a rogue server's paths in their folder.
 	pkg, err := ingest.FromBytes(zip.GetArchive(), ingest.Options{Limits: in.source.Limits, Name: name})
 	if err != nil {
-		return nil, nil, fmt.Errorf("the registry's archive: %w", err)
+		return fetched{}, fmt.Errorf("the registry's archive: %w", err)
 	}
-	if got := skill.Digest(pkg.Files); got != e.Digest {
-		return nil, nil, conflictf("the files that %s serves as %s have digest %s, not %s", in.source.URL, ref, got, e.Digest)
+	files, got := pkg.Files, contentsOf(pkg.Files)
+	if got.exact != e.Digest {
+		return fetched{}, conflictf("the files that %s serves as %s have digest %s, not %s", in.source.URL, ref, got.exact, e.Digest)
 	}
 	if signed := skill.HasSignature(pkg.Files); e.Contents == "" || signed && e.Portable && !asLocked {
 		rendering := skill.InstalledRendering(name, pkg.DisplayName, pkg.Frontmatter, pkg.Warnings, signed)
 		e.Portable, e.Contents = pkg.Portable != nil && rendering == skill.Portable, ""
 	}
-	files = pkg.Files
 	if e.Portable {
 		// The registry's copy is stored, so unlike one made here it is the same
 		// under every version of skillctl.
-		portable, err := in.source.API.LoadSkillResource(ctx, &pb.LoadSkillResourceRequest{
+		portable, err := call(ctx, in.line, in.source.API.LoadSkillResource, &pb.LoadSkillResourceRequest{
 			Namespace: namespace, Ref: ref, Path: skill.InstructionsFile, Rendering: "portable",
 		})
 		if err != nil {
-			return nil, nil, err
+			return fetched{}, err
 		}
 		files[slices.IndexFunc(files, func(f skill.File) bool { return f.Path == skill.InstructionsFile })].Content = portable.GetContent()
+		got = contentsOf(files)
 	}
-	got := contentsOf(files).digest
-	if e.Contents = cmp.Or(e.Contents, got); got != e.Contents {
-		return nil, nil, conflictf("the contents that %s serves as %s have digest %s, not %s", in.source.URL, ref, got, e.Contents)
+	if e.Contents = cmp.Or(e.Contents, got.digest); got.digest != e.Contents {
+		return fetched{}, conflictf("the contents that %s serves as %s have digest %s, not %s", in.source.URL, ref, got.digest, e.Contents)
 	}
-	return files, renderingNotes(pkg, e.Portable), nil
+	return fetched{files, got, renderingNotes(pkg, e.Portable)}, nil
 }
 
 // renderingNotes says what the choice of a rendering costs.

@@ -4,8 +4,9 @@
 // A skill's files go to .agents/skills, which five of the six agents read, and Claude Code gets a link to
 // them. Nothing is replaced or removed unless it is as this package left it.
 //
-// Start at [Open] and [Installer.Install]. sync.go plans a whole sync. The package has a few words of its
-// own: a [Scope] is a project or a home folder, a site is where one skill goes in it, a receipt is this
+// Start at [Open] and [Installer.Install]. sync.go plans a whole sync, and batch.go carries out any
+// change to many skills. The package has a few words of its own:
+// a [Scope] is a project or a home folder, a site is where one skill goes in it, a receipt is this
 // machine's record of what it wrote there, and a recall is the registry's word that some files are
 // quarantined or purged.
 package install
@@ -19,6 +20,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -37,13 +40,23 @@ type Source struct {
 	API pb.SkillRegistryClient
 	// Limits bound a package. TotalBytes must be set.
 	Limits ingest.Limits
+	// Progress, unless nil, is called when work on a number of skills begins. step counts one of them,
+	// and may be called from several goroutines at once.
+	Progress func(total int) (step, end func())
 }
 
 // Installer changes one scope, whose lock it holds until it is closed.
 type Installer struct {
 	scope  Scope
 	source Source
+	line   *line
+	layout layout
 	lock   *lock
+	// loaded identifies the lock file and the known recalls as they were read.
+	loaded string
+	// id is the installation's. idIsSaved says that it will be the same in the next run.
+	id        string
+	idIsSaved bool
 	// sets are the subscriptions that the lock file is to have after a sync.
 	sets []Subscription
 	// guard is the file lock that keeps other runs out. It is nil if the installer only reads.
@@ -53,10 +66,12 @@ type Installer struct {
 	checked *report
 	// offline is true if the registry did not answer, so that steps which can do without it do not wait for it.
 	offline bool
-	// changed says that this run has downloaded a skill, or taken one away.
-	changed bool
-	// originals caches the results of [Installer.original].
-	originals map[subject]contents
+	// changed says that the registry has yet to learn what is installed: this run has downloaded a skill, say,
+	// or taken one away.
+	changed atomic.Bool
+	// These keep the results of [Installer.original], [Installer.recentSurvey] and [Installer.meaningOf].
+	originals, surveys, meanings sync.Map
+	batch                        batch
 	// notes are about the scope as a whole.
 	notes []string
 	// unsaved is why something that the installer learned could not be recorded.
@@ -92,53 +107,88 @@ func conflictf(format string, args ...any) error {
 
 // Open waits for any other run in the scope to end, and reads its lock file.
 func Open(ctx context.Context, scope Scope, source Source) (*Installer, error) {
-	if err := scope.confine(scope.lockPath, scope.skills(), scope.receipts(), scope.guard()); err != nil {
+	guard, _, err := takeGuard(ctx, scope)
+	if err != nil {
 		return nil, err
+	}
+	in, err := Read(scope, source)
+	if err != nil {
+		return nil, errors.Join(err, guard.Close())
+	}
+	return in.startWriting(guard)
+}
+
+// Reopen is [Open] for an installer from [Read] that has made a plan. If the plan still holds, it returns
+// the same installer. Otherwise it returns a new one, with which to plan again.
+func (in *Installer) Reopen(ctx context.Context, plan *Plan) (*Installer, error) {
+	guard, waited, err := takeGuard(ctx, in.scope)
+	if err != nil {
+		return nil, err
+	}
+	// Each step looks at its site again before it changes it, except that a recall moves whatever is there.
+	recalls := slices.ContainsFunc(plan.Steps, func(s Step) bool { return s.recall != nil })
+	if waited || recalls || in.loaded != in.scope.fingerprint() || len(in.leftovers()) > 0 {
+		if in, err = Read(in.scope, in.source); err != nil {
+			return nil, errors.Join(err, guard.Close())
+		}
+	} else if !in.idIsSaved {
+		in.changed.Store(true) // The plan's check could not say whose skills these are.
+	}
+	return in.startWriting(guard)
+}
+
+// takeGuard takes the file lock that keeps other runs out of a scope.
+func takeGuard(ctx context.Context, scope Scope) (guard *flock.Flock, waited bool, err error) {
+	if err := scope.confine(scope.lockPath, scope.skills(), scope.receipts(), scope.guard()); err != nil {
+		return nil, false, err
 	}
 	if err := os.MkdirAll(scope.receipts(), 0o777); err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	in := &Installer{scope: scope, source: source, guard: flock.New(scope.guard())}
-	_, err := in.guard.TryLockContext(ctx, 100*time.Millisecond)
-	if err != nil {
-		return nil, fmt.Errorf("wait for another skillctl in this folder: %w", err)
+	guard = flock.New(scope.guard())
+	if free, _ := guard.TryLock(); free { // A failure comes again below.
+		return guard, false, nil
 	}
-	if err := in.load(); err != nil {
-		return nil, errors.Join(err, in.Close())
+	if _, err := guard.TryLockContext(ctx, 100*time.Millisecond); err != nil {
+		return nil, true, fmt.Errorf("wait for another skillctl in this folder: %w", err)
 	}
-	if err := sweep(scope.skills()); err != nil {
-		return nil, errors.Join(err, in.Close())
+	return guard, true, nil
+}
+
+// startWriting clears up after any run that was killed, and saves what has been learned so far. If it fails,
+// it releases the guard.
+func (in *Installer) startWriting(guard *flock.Flock) (*Installer, error) {
+	in.guard = guard
+	for _, staging := range in.leftovers() {
+		if err := in.clearStaging(staging); err != nil {
+			return nil, errors.Join(err, in.Close())
+		}
 	}
 	in.keepRecords()
+	in.saveRecalls()
 	return in, nil
 }
 
 // Read is [Open] for a caller that only makes a plan. It writes nothing, and waits for nobody.
-func Read(scope Scope, source Source) (*Installer, error) {
-	if err := scope.confine(scope.lockPath, scope.skills(), scope.receipts()); err != nil {
+func Read(scope Scope, source Source) (in *Installer, err error) {
+	err = scope.confine(scope.lockPath, scope.skills(), scope.receipts(), scope.knownRecalls(), scope.gitignore(), scope.seedFile())
+	if err != nil {
 		return nil, err
 	}
-	in := &Installer{scope: scope, source: source}
-	if err := in.load(); err != nil {
+	in = &Installer{scope: scope, source: source, line: &line{url: source.URL}, loaded: scope.fingerprint()}
+	if in.lock, err = readLock(scope.lockPath); err != nil {
 		return nil, err
-	}
-	return in, nil
-}
-
-// load reads the lock file, and what this machine has recorded beside it.
-func (in *Installer) load() (err error) {
-	if in.lock, err = readLock(in.scope.lockPath); err != nil {
-		return err
 	}
 	if err := in.joinExtraLocks(); err != nil {
-		return err
+		return nil, err
 	}
-	in.sets, in.originals = slices.Clone(in.lock.Sets), map[subject]contents{}
-	if err := in.scope.confine(in.scope.knownRecalls(), in.scope.gitignore(), in.scope.seedFile()); err != nil {
-		return err
+	if in.recalls, err = readKnownRecalls(scope.knownRecalls()); err != nil {
+		return nil, err
 	}
-	in.recalls, err = readKnownRecalls(in.scope.knownRecalls())
-	return err
+	in.sets = slices.Clone(in.lock.Sets)
+	in.id, in.idIsSaved = scope.installationID()
+	in.layout, err = readLayout(scope)
+	return in, err
 }
 
 // SettleMerge writes the lock file if it was joined from the sides of a conflict, or from several files.
@@ -179,16 +229,47 @@ func (in *Installer) Dropped() ([]string, error) {
 	return names, err
 }
 
-// Install installs the revision that a ref means. A skill keeps the agents that
+// Install installs the revisions that some refs mean. A skill keeps the agents that
 // it has and gains those named. A new one is for all unless some are named.
-func (in *Installer) Install(ctx context.Context, namespace string, ref skill.Ref, agents []string) (Result, error) {
+func (in *Installer) Install(ctx context.Context, namespace string, refs []skill.Ref, agents []string) ([]Result, error) {
+	jobs := make([]job, len(refs))
+	for i, ref := range refs {
+		jobs[i] = job{
+			name:  ref.Name,
+			ahead: func() (Entry, bool) { return in.expectInstall(ctx, namespace, ref, agents) },
+			do:    func() (Result, error) { return in.install(ctx, namespace, ref, agents) },
+		}
+	}
+	return in.runAll(ctx, jobs)
+}
+
+func (in *Installer) install(ctx context.Context, namespace string, ref skill.Ref, agents []string) (Result, error) {
+	name, e, notes, err := in.choose(ctx, namespace, ref, agents)
+	if err != nil {
+		return Result{}, err
+	}
+	result, err := in.swap(ctx, name, e)
+	result.Notes = append(notes, result.Notes...)
+	return result, err
+}
+
+// expectInstall returns the entry that [Installer.install] would place.
+func (in *Installer) expectInstall(ctx context.Context, namespace string, ref skill.Ref, agents []string) (Entry, bool) {
+	_, e, _, err := in.choose(ctx, namespace, ref, agents)
+	return e, err == nil
+}
+
+// choose returns the entry to install for a ref, and the name that the skill has had here.
+func (in *Installer) choose(
+	ctx context.Context, namespace string, ref skill.Ref, agents []string,
+) (name string, e Entry, notes []string, err error) {
 	if ref.Qualified != "" { // The lock file and the folder go by the registry's name for it.
-		about, err := in.source.API.GetSkill(ctx, &pb.GetSkillRequest{Namespace: namespace, Name: ref.Qualified})
+		about, err := call(ctx, in.line, in.source.API.GetSkill, &pb.GetSkillRequest{Namespace: namespace, Name: ref.Qualified})
 		if err != nil {
-			return Result{}, err
+			return "", e, nil, err
 		}
 		if ref.Name, err = skill.ParseName(about.GetName()); err != nil {
-			return Result{}, err
+			return "", e, nil, err
 		}
 	}
 	checkOwn := func(name string) error {
@@ -198,18 +279,12 @@ func (in *Installer) Install(ctx context.Context, namespace string, ref skill.Re
 		return nil
 	}
 	if err := checkOwn(ref.Name); err != nil {
-		return Result{}, err
+		return "", e, nil, err
 	}
-	e, notes, err := in.entryFor(ctx, namespace, ref, agents)
-	if err != nil {
-		return Result{}, err
+	if e, notes, err = in.entryFor(ctx, namespace, ref, agents); err != nil {
+		return "", e, nil, err
 	}
-	if err := checkOwn(e.name()); err != nil {
-		return Result{}, err
-	}
-	result, err := in.swap(ctx, ref.Name, e)
-	result.Notes = append(notes, result.Notes...)
-	return result, err
+	return ref.Name, e, notes, checkOwn(e.name())
 }
 
 // entryFor returns the entry for what a ref now means, and what the user should know of it.
@@ -233,8 +308,20 @@ func (in *Installer) entryFor(ctx context.Context, namespace string, ref skill.R
 	return e.succeeding(in.lock.Skills[e.name()]), notes, nil
 }
 
-// Update installs what a locked skill's ref now means.
-func (in *Installer) Update(ctx context.Context, name string) (Result, error) {
+// Update installs what some locked skills' refs now mean.
+func (in *Installer) Update(ctx context.Context, names []string) ([]Result, error) {
+	jobs := make([]job, len(names))
+	for i, name := range names {
+		jobs[i] = job{name: name, do: func() (Result, error) { return in.update(ctx, name) }}
+		e := in.lock.Skills[name]
+		if ref, err := skill.ParseRef(e.Ref); err == nil && e.Registry == in.source.URL {
+			jobs[i].ahead = func() (Entry, bool) { return in.expectInstall(ctx, e.Namespace, ref, nil) }
+		}
+	}
+	return in.runAll(ctx, jobs)
+}
+
+func (in *Installer) update(ctx context.Context, name string) (Result, error) {
 	e, locked := in.lock.Skills[name]
 	if !locked {
 		return Result{}, in.errNotInstalled()
@@ -251,7 +338,7 @@ func (in *Installer) Update(ctx context.Context, name string) (Result, error) {
 	if in.checked != nil && in.isHidden(name, in.checked) {
 		return Result{Name: name, Outcome: Unchanged, Entry: e, Folder: filepath.Join(in.scope.skills(), name), Notes: hiddenNotes(e)}, nil
 	}
-	result, err := in.Install(ctx, e.Namespace, ref, nil)
+	result, err := in.install(ctx, e.Namespace, ref, nil)
 	if client.Reason(err) != "SKILL_NOT_FOUND" || !in.lock.subscribed(e) || in.checked == nil {
 		return result, err
 	}
@@ -259,69 +346,39 @@ func (in *Installer) Update(ctx context.Context, name string) (Result, error) {
 	if err := in.checkSetPin(e, Entry{}, in.checked); err != nil {
 		return Result{}, err
 	}
-	return in.Remove(ctx, name)
+	return in.remove(ctx, name)
 }
 
-// Restore installs exactly the revision that is locked, from any registry that has those files under that
-// number. It makes no request if the files are in place.
-func (in *Installer) Restore(ctx context.Context, name string) (Result, error) {
-	e, locked := in.lock.Skills[name]
-	if !locked {
-		return Result{}, in.errNotInstalled()
+// Restore installs exactly the revisions that are locked, from any registry that has those files under those
+// numbers. It makes no request for files that are in place.
+func (in *Installer) Restore(ctx context.Context) ([]Result, error) {
+	var jobs []job
+	for _, name := range in.Locked() {
+		e := in.lock.Skills[name]
+		jobs = append(jobs, job{name: name, ahead: func() (Entry, bool) { return e, true }, do: func() (Result, error) {
+			result, err := in.place(ctx, name, e)
+			if err != nil && e.Registry != in.source.URL {
+				err = fmt.Errorf("%w (it was locked from %q)", err, e.Registry)
+			}
+			return result, err
+		}})
 	}
-	result, err := in.place(ctx, name, e)
-	if err != nil && e.Registry != in.source.URL {
-		err = fmt.Errorf("%w (it was locked from %q)", err, e.Registry)
-	}
-	return result, err
+	return in.runAll(ctx, jobs)
 }
 
-// Remove uninstalls a skill.
-func (in *Installer) Remove(ctx context.Context, name string) (Result, error) {
-	e, locked := in.lock.Skills[name]
-	s, err := in.survey(name, e.reachesClaude())
-	if err != nil {
-		return Result{}, err
+// Uninstall removes the skills that the user has named.
+func (in *Installer) Uninstall(ctx context.Context, names []string) ([]Result, error) {
+	jobs := make([]job, len(names))
+	for i, name := range names {
+		jobs[i] = job{name: name, do: func() (Result, error) {
+			result, err := in.remove(ctx, name)
+			if in.lock.subscribed(result.Entry) {
+				result.Notes = append(result.Notes, "it is a member of "+result.Namespace+", so the next sync brings it back")
+			}
+			return result, err
+		}}
 	}
-	if len(s.ours) == 0 {
-		return Result{}, in.errNotInstalled()
-	}
-	if !locked && s.inLink != linked && s.inLink != linkAsText {
-		s.link, s.inLink = "", nothing // Nothing says that we ever put a skill there.
-	}
-	if err := in.claim(ctx, name, s); err != nil {
-		return Result{}, err
-	}
-	in.changed = true
-	err = errors.Join(s.setLink(false, ""), in.clearOtherProfiles(s))
-	if err == nil && s.inFolder != nothing {
-		err = replace(s.folder, nil)
-	}
-	if err == nil {
-		err = in.forget(name)
-	}
-	if err == nil {
-		err = s.dropReceipt()
-	}
-	return Result{Name: name, Outcome: Removed, Entry: e, Folder: s.folder, Notes: toolsGone(s.found[s.folder].tools)}, err
-}
-
-// forget takes a skill out of the lock file.
-func (in *Installer) forget(name string) error {
-	if _, locked := in.lock.Skills[name]; !locked {
-		return nil
-	}
-	delete(in.lock.Skills, name)
-	return in.lock.write(in.scope.lockPath)
-}
-
-// Uninstall is [Installer.Remove] for a removal that the user asked for by name.
-func (in *Installer) Uninstall(ctx context.Context, name string) (Result, error) {
-	result, err := in.Remove(ctx, name)
-	if in.lock.subscribed(result.Entry) {
-		result.Notes = append(result.Notes, "it is a member of "+result.Namespace+", so the next sync brings it back")
-	}
-	return result, err
+	return in.runAll(ctx, jobs)
 }
 
 func (in *Installer) errNotInstalled() error {

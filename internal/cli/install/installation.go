@@ -58,8 +58,8 @@ func (s Scope) installationName() string {
 // introduce puts the installation's ID and name in a request. An installation that has no ID yet reports no
 // skill as present, since the registry could never learn that the skill had gone again.
 func (in *Installer) introduce(request *pb.CheckInstallsRequest) {
-	if id, saved := in.scope.installationID(); saved {
-		request.Installation, request.InstallationName = id, in.scope.installationName()
+	if in.idIsSaved {
+		request.Installation, request.InstallationName = in.id, in.scope.installationName()
 		return
 	}
 	absent := make([]*pb.Install, len(request.Skills))
@@ -72,7 +72,7 @@ func (in *Installer) introduce(request *pb.CheckInstallsRequest) {
 // Report tells the registry what is installed, if this run has changed that. A failure
 // is only noted, because the next sync tells it too.
 func (in *Installer) Report(ctx context.Context) {
-	if !in.changed || in.offline {
+	if !in.changed.Load() || in.offline {
 		return
 	}
 	dropped, err := in.Dropped()

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
@@ -62,10 +63,14 @@ type knownRecalls struct {
 	byDigest map[string][]*recall
 	// unsaved says that they differ from those in the scope's file.
 	unsaved bool
+	// lost returns those that the registry has not shown during this run. It is asked for each skill, and
+	// works them out only once after a change.
+	lost func() []*recall
 }
 
 func readKnownRecalls(path string) (*knownRecalls, error) {
 	known := &knownRecalls{byDigest: map[string][]*recall{}}
+	known.lost = sync.OnceValue(known.findLost)
 	content, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return known, nil
@@ -93,8 +98,7 @@ func (k *knownRecalls) all() []*recall {
 	return recalls
 }
 
-// lost returns the recalls that the registry has not shown during this run.
-func (k *knownRecalls) lost() (lost []*recall) {
+func (k *knownRecalls) findLost() (lost []*recall) {
 	for _, recalls := range k.byDigest {
 		for _, r := range recalls {
 			if !r.confirmed {
@@ -138,6 +142,9 @@ func (k *knownRecalls) questions() (asked []*pb.Install) {
 func (k *knownRecalls) learn(asked *pb.Install, state *pb.InstallState) {
 	digest := asked.GetDigest()
 	recalls := k.byDigest[digest]
+	if len(recalls) > 0 {
+		k.lost = sync.OnceValue(k.findLost)
+	}
 	i := slices.IndexFunc(recalls, func(r *recall) bool { return r.Namespace == asked.GetNamespace() && r.Name == asked.GetName() })
 	lifted := i >= 0 && recalls[i].liftedBy(state)
 	if state.GetRecalled() == "" {

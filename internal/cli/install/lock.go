@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -27,6 +26,8 @@ type lock struct {
 	Skills map[string]Entry `json:"skills"`
 	// merged says that the file has a merge's conflict, whose sides this joins.
 	merged bool
+	// unsaved counts the changes to Skills that the file lacks.
+	unsaved int
 }
 
 // Subscription is a set that a sync follows.
@@ -161,32 +162,9 @@ func (l *lock) write(path string) error {
 	if path, err = resolve(path); err != nil {
 		return err
 	}
-	return replaceFile(path, append(text, '\n'))
-}
-
-// replaceFile replaces a file atomically, so a crash leaves either the old content or the new.
-func replaceFile(path string, content []byte) error {
-	next := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".new")
-	if err := os.RemoveAll(next); err != nil {
+	if err := replaceFile(path, append(text, '\n')); err != nil {
 		return err
 	}
-	err := createFile(next, content, 0o666)
-	if err == nil {
-		err = os.Rename(next, path)
-	}
-	if err != nil {
-		return errors.Join(fmt.Errorf("write %s: %w", path, err), os.RemoveAll(next))
-	}
+	l.unsaved = 0
 	return nil
-}
-
-// createFile writes a new file. It refuses a path that exists, so it follows no link, and notices two names
-// that the file system takes for one.
-func createFile(path string, content []byte, mode fs.FileMode) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(content)
-	return errors.Join(err, f.Sync(), f.Close())
 }

@@ -47,18 +47,18 @@ func isToolFolder(dir string) bool {
 	})
 }
 
-// plain drops executable bits, and reads CRLF in text as LF. Git changes both in a
-// checkout, and neither is an edit.
-func plain(f skill.File) skill.File {
-	if bytes.IndexByte(f.Content, 0) < 0 {
-		f.Content = bytes.ReplaceAll(f.Content, []byte("\r\n"), []byte("\n"))
+// plain reads CRLF in text as LF. Git changes line ends in a checkout, which is no edit.
+func plain(content []byte) []byte {
+	if !bytes.Contains(content, []byte("\r\n")) || bytes.IndexByte(content, 0) >= 0 {
+		return content
 	}
-	return skill.File{Path: f.Path, Content: f.Content}
+	return bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))
 }
 
 // contents describes the files of a folder or a package.
 type contents struct {
-	// digest is [skill.Digest] of the files after plain, or else one of the constants nothing and foreign.
+	// digest is [skill.Digest] of the files after plain and without their executable bits, which git changes
+	// too, or else one of the constants nothing and foreign.
 	digest string
 	// exact is [skill.Digest] of the files as they are. It equals the revision's digest if they are the
 	// author's rendering.
@@ -78,18 +78,21 @@ const (
 )
 
 func contentsOf(files []skill.File) contents {
-	c, all := contents{hashes: map[string]string{}}, make([]skill.File, len(files))
+	c, exact := contents{hashes: map[string]string{}}, skill.ManifestOf(files)
+	plains := skill.Manifest{Files: make([]skill.FileInfo, len(files))}
 	for i, f := range files {
-		all[i] = plain(f)
-		c.hashes[f.Path] = skill.HashBytes(all[i].Content)
-		if f.Executable {
+		plains.Files[i] = skill.FileInfo{Path: f.Path, Blob: exact.Files[i].Blob}
+		if content := plain(f.Content); len(content) != len(f.Content) {
+			plains.Files[i].Blob = skill.BlobOf(content)
+		}
+		if c.hashes[f.Path] = plains.Files[i].SHA256; f.Executable {
 			c.executables = append(c.executables, f.Path)
 		}
 	}
 	slices.Sort(c.executables)
 	// Git leaves a folder of litter behind when it removes a skill.
 	if len(files) > 0 {
-		c.digest, c.exact = skill.Digest(all), skill.Digest(files)
+		c.digest, c.exact = plains.Digest(), exact.Digest()
 	}
 	return c
 }

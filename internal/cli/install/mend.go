@@ -20,13 +20,12 @@ import (
 // revision once, and reports false if the files cannot be had.
 func (in *Installer) original(ctx context.Context, name string, e Entry) (contents, bool) {
 	key := subject{e.holder(), name, e.Digest}
-	c, asked := in.originals[key]
+	known, asked := in.originals.Load(key)
 	if !asked && !in.offline {
-		if files, _, err := in.fetch(ctx, name, &e, true); err == nil {
-			c = contentsOf(files)
-		}
-		in.originals[key] = c
+		got, _ := in.fetch(ctx, name, &e, true) // A failure leaves it empty.
+		known, _ = in.originals.LoadOrStore(key, got.contents)
 	}
+	c, _ := known.(contents)
 	return c, c.digest != nothing
 }
 

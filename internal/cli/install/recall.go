@@ -27,7 +27,7 @@ func (in *Installer) Recall(ctx context.Context) (results []Result, unchecked, e
 			err = errors.Join(err, fmt.Errorf("%s: %w", name, failure))
 		}
 	}
-	if unanswered != nil {
+	if err = errors.Join(err, in.endBatch()); unanswered != nil {
 		in.offline = true
 		return results, fmt.Errorf("could not check for recalled skills: %w", unanswered), err
 	}
@@ -61,7 +61,7 @@ func (in *Installer) moveAside(name string, why *recall) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	in.changed = true
+	in.changed.Store(true)
 	switch s.inLink {
 	case nothing:
 	case linked, linkAsText:
@@ -78,10 +78,11 @@ func (in *Installer) moveAside(name string, why *recall) (Result, error) {
 	_, digest := s.revisionOnDisk(e)
 	if digest != e.Digest {
 		e = Entry{}
-	} else if err := s.recordRecalled(digest); err != nil {
-		return Result{}, err
+	} else {
+		in.note(s.recalledRecords(digest)...)
 	}
-	return Result{Name: name, Outcome: Recalled, Entry: e, Folder: aside, Notes: []string{why.String()}}, s.dropReceipt()
+	in.note(s.noRecords()...)
+	return Result{Name: name, Outcome: Recalled, Entry: e, Folder: aside, Notes: []string{why.String()}}, nil
 }
 
 // move renames, or else copies, as it must between file systems.
@@ -89,7 +90,7 @@ func move(from, to string) error {
 	if os.Rename(from, to) == nil {
 		return nil
 	}
-	if err := os.CopyFS(to, os.DirFS(from)); err != nil {
+	if err := copyFolder(from, to); err != nil {
 		return err
 	}
 	return os.RemoveAll(from)

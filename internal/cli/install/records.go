@@ -22,7 +22,8 @@ func (in *Installer) unrecorded() bool {
 	if !exists(s.lockPath) {
 		return false
 	}
-	return in.recalls.unsaved || !s.recordsAreIgnored() || s.savedSeed() == "" || !s.profileIsListed() || len(s.deadLinks()) > 0
+	return in.recalls.unsaved || !s.recordsAreIgnored() || s.savedSeed() == "" || !s.profileIsListed() ||
+		len(s.deadLinks())+len(in.leftovers()) > 0
 }
 
 // keepRecords brings up to date the records that do not depend on the registry's answers.
@@ -33,6 +34,7 @@ func (in *Installer) keepRecords() {
 		in.unsaved = errors.Join(in.unsaved, replaceFile(s.gitignore(), []byte("*\n")))
 	}
 	in.unsaved = errors.Join(in.unsaved, s.saveSeed(), s.listProfile())
+	in.id, in.idIsSaved = s.installationID()
 	for _, link := range s.deadLinks() {
 		in.unsaved = errors.Join(in.unsaved, os.Remove(link))
 	}

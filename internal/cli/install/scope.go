@@ -100,6 +100,15 @@ func (s Scope) profileList() string  { return filepath.Join(s.state(), "profiles
 func (s Scope) seedFile() string     { return filepath.Join(s.state(), "installation") }
 func (s Scope) gitignore() string    { return filepath.Join(s.state(), ".gitignore") }
 
+// fingerprint returns a text that changes whenever the lock files or the known recalls do.
+func (s Scope) fingerprint() (hashes string) {
+	for _, path := range append([]string{s.lockPath, s.knownRecalls()}, s.extraLocks...) {
+		content, _ := ReadBounded(path, maxLockBytes) // Whoever reads it for its content reports a failure.
+		hashes += skill.HashBytes(content)
+	}
+	return hashes
+}
+
 // confine refuses paths that links lead out of a project. Its links and its lock
 // file come with a clone, from someone who should not choose where we write.
 // A user's own links, as to a folder of dotfiles, are followed.

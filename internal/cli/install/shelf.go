@@ -99,13 +99,7 @@ func (s Scope) installsInto(folder string) bool {
 
 // FolderNames returns the names that the children of a folder have as skills.
 func FolderNames(folder string) (names []string) {
-	f, err := os.Open(folder + string(filepath.Separator)) // This refuses a pipe, whose opening would wait.
-	if err != nil {                                        // What we cannot read, the agent cannot either.
-		return nil
-	}
-	defer f.Close()
-	children, _ := f.Readdirnames(0)
-	for _, child := range children {
+	for _, child := range childNames(folder) { // What we cannot read, the agent cannot either.
 		if skill.PortableName(child) {
 			names = append(names, child)
 		} else if name, err := skill.ParseName(child); err == nil && !strings.HasPrefix(child, ".") {

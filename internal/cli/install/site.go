@@ -4,7 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,8 +21,9 @@ type site struct {
 	found            map[string]contents
 
 	// receipt is the file that holds what is recorded. Beside it lie the files' hashes.
-	receipt  string
-	recorded []string
+	receipt    string
+	hasReceipt bool
+	recorded   []string
 	// ours are the digests of the contents that skillctl may have left here.
 	ours []string
 }
@@ -32,53 +33,6 @@ const (
 	// linkAsText is how git checks a link out where it makes none, as on Windows.
 	linkAsText = "link as text"
 )
-
-// survey looks at a skill's site. The lock file alone cannot say which files skillctl wrote, since a git
-// pull may have changed it, so each machine keeps a receipt too.
-func (in *Installer) survey(name string, withLink bool) (*site, error) {
-	skills, err := resolve(in.scope.skills())
-	if err != nil {
-		return nil, err
-	}
-	s := &site{folder: filepath.Join(skills, name), receipt: filepath.Join(in.scope.receipts(), name), found: map[string]contents{}}
-	if err := in.scope.confine(s.receipt, s.hashesFile(), s.recalledFile(), s.recalledHashesFile()); err != nil {
-		return nil, err
-	}
-	receipt, err := os.ReadFile(s.receipt)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	s.recorded = strings.Fields(string(receipt))
-	if s.ours = slices.Clone(s.recorded); in.lock.Skills[name].Contents != "" {
-		s.ours = append(s.ours, in.lock.Skills[name].Contents)
-	}
-	lookAt := func(path string) (_ string, err error) {
-		s.found[path], err = look(path, in.source.Limits.TotalBytes, s.ours)
-		return s.found[path].digest, err
-	}
-	if s.inFolder, err = lookAt(s.folder); err != nil || !withLink {
-		return s, err
-	}
-	if err := in.scope.confine(in.scope.claude); err != nil {
-		return nil, err
-	}
-	claude, err := resolve(in.scope.claude)
-	if err != nil || claude == skills {
-		return s, err
-	}
-	s.link = filepath.Join(claude, name)
-	if target, isLink := linkTarget(s.link); isLink && target == s.folder {
-		s.inLink = linked
-	} else if s.isLinkAsText() {
-		s.inLink = linkAsText
-	} else if s.inLink, err = lookAt(s.link); err != nil {
-		return nil, err
-	}
-	if in.guard == nil {
-		return s, nil
-	}
-	return s, sweep(claude)
-}
 
 // claim checks that the site may be overwritten. It fails unless everything there can be downloaded again.
 func (s *site) claim() error {
@@ -169,17 +123,18 @@ func (s *site) recalledFile() string { return s.receipt + ".recalled" }
 // recalledHashesFile holds the hashes of that revision's files.
 func (s *site) recalledHashesFile() string { return s.recalledFile() + ".json" }
 
-// recordRecalled notes which revision has been moved aside from the site.
-func (s *site) recordRecalled(digest string) error {
+// recalledRecords returns the records that say which revision has been moved aside from the site.
+func (s *site) recalledRecords(digest string) []record {
 	hashes := s.installedHashes()
 	if hashes == nil {
 		hashes = s.found[s.folder].hashes
 	}
+	return []record{{s.recalledHashesFile(), encodeHashes(hashes)}, {s.recalledFile(), []byte(digest)}}
+}
+
+func encodeHashes(hashes map[string]string) []byte {
 	encoded, _ := json.Marshal(hashes) // Strings always marshal.
-	if err := replaceFile(s.recalledHashesFile(), encoded); err != nil {
-		return err
-	}
-	return replaceFile(s.recalledFile(), []byte(digest))
+	return encoded
 }
 
 // recalledPartOf returns the digest of the last revision that was moved aside from the site, if c is a part
@@ -210,31 +165,45 @@ func (s *site) installedHashes() (hashes map[string]string) {
 	return hashes
 }
 
-// recordWhole writes the receipt for an entry whose files are in place. withModes says
+// marksOf returns the lines of a receipt that say which files a site has.
+func marksOf(e Entry) []string { return []string{e.Contents, revisionMark(e), holderMark(e)} }
+
+func encodeMarks(marks []string) []byte { return []byte(strings.Join(marks, "\n") + "\n") }
+
+// recordsOf returns the records that are to be written for an entry whose files are in place. withModes says
 // that they are known to lack no executable bit.
-func (s *site) recordWhole(e Entry, files contents, withModes bool) error {
-	marks := []string{e.Contents, revisionMark(e), holderMark(e)}
+func (s *site) recordsOf(e Entry, withModes bool) []record {
+	files, marks := s.found[s.folder], marksOf(e)
+	if files.digest != e.Contents { // It has been edited this very moment, and the receipt must not vouch for that.
+		return []record{{s.receipt, encodeMarks(marks)}}
+	}
 	if withModes {
 		marks = append(marks, modesMark(files))
 	}
-	if slices.Equal(marks, s.recorded) && s.installedHashes() != nil {
+	if slices.Equal(marks, s.recorded) && maps.Equal(s.installedHashes(), files.hashes) {
 		return nil
 	}
-	encoded, _ := json.Marshal(files.hashes) // Strings always marshal.
-	if err := replaceFile(s.hashesFile(), encoded); err != nil {
-		return err
+	return []record{{s.hashesFile(), encodeHashes(files.hashes)}, {s.receipt, encodeMarks(marks)}}
+}
+
+// expect has the receipt allow for an entry's files before they are put at the site, so that a run which is
+// killed can be run again. An empty site gets the whole receipt at once, and undo then takes that back.
+func (s *site) expect(w *written, e Entry, files contents) (undo []record, err error) {
+	w.folders = append(w.folders, filepath.Dir(s.receipt))
+	if s.hasReceipt || s.inFolder != nothing || s.inLink != nothing {
+		// Lines are only added, so a write that is cut short loses none.
+		isRecorded := func(line string) bool { return slices.Contains(s.recorded, line) }
+		more := slices.DeleteFunc(slices.Concat(s.ours, []string{e.Contents}), isRecorded)
+		return nil, w.write(s.receipt, append([]byte("\n"), encodeMarks(more)...), os.O_APPEND, 0o666)
 	}
-	return s.record(marks...)
+	if err := w.write(s.hashesFile(), encodeHashes(files.hashes), os.O_TRUNC, 0o666); err != nil {
+		return nil, err
+	}
+	return s.noRecords(), w.write(s.receipt, encodeMarks(append(marksOf(e), modesMark(files))), os.O_TRUNC, 0o666)
 }
 
-func (s *site) dropReceipt() error {
-	return errors.Join(os.RemoveAll(s.hashesFile()), os.RemoveAll(s.receipt))
-}
-
-// record writes the receipt.
-func (s *site) record(contents ...string) error {
-	return replaceFile(s.receipt, []byte(strings.Join(contents, "\n")+"\n"))
-}
+// noRecords returns the records that remove the receipt.
+func (s *site) noRecords() []record { return []record{{path: s.hashesFile()}, {path: s.receipt}} }
 
 func (s *site) isLinkAsText() bool {
 	target, err := filepath.Rel(filepath.Dir(s.link), s.folder)
@@ -256,14 +225,23 @@ func (s *site) setLink(wanted bool, contents string) error {
 	switch {
 	case s.linkIs(wanted, contents):
 		return nil
+	case !wanted && (s.inLink == linked || s.inLink == linkAsText):
+		return os.Remove(s.link)
 	case !wanted:
 		return replace(s.link, nil)
 	}
+	// A relative link survives a commit and a move of the project.
+	link := func(at string) bool {
+		target, err := filepath.Rel(filepath.Dir(s.link), s.folder)
+		return err == nil && os.Symlink(target, at) == nil
+	}
+	if link(s.link) { // Nothing was in its way.
+		return nil
+	}
 	return replace(s.link, func(at string) error {
-		// A relative link survives a commit and a move of the project.
-		if target, err := filepath.Rel(filepath.Dir(s.link), s.folder); err == nil && os.Symlink(target, at) == nil {
+		if link(at) {
 			return nil
 		}
-		return os.CopyFS(at, os.DirFS(s.folder))
+		return copyFolder(s.folder, at)
 	})
 }

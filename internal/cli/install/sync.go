@@ -104,8 +104,8 @@ func (in *Installer) Plan(ctx context.Context) (*Plan, error) {
 	var removals []Step
 	pinsHold := true
 	names = slices.AppendSeq(names, maps.Keys(members.served))
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		step := in.step(ctx, name, members.served, report)
+	for _, step := range in.steps(ctx, slices.Compact(slices.Sorted(slices.Values(names))), members.served, report) {
+		name := step.Name
 		if _, refused := errors.AsType[pinnedSetError](step.Err); refused {
 			pinsHold = false
 		}
@@ -126,6 +126,20 @@ func (in *Installer) Plan(ctx context.Context) (*Plan, error) {
 	slices.SortStableFunc(plan.Steps, func(a, b Step) int { return rank(a.recall == nil) - rank(b.recall == nil) })
 	plan.Steps = append(plan.Steps, removals...)
 	return plan, nil
+}
+
+// steps works out the step for each name.
+func (in *Installer) steps(ctx context.Context, names []string, members map[string]Entry, report *report) []Step {
+	steps := make([]Step, len(names))
+	decide := func(i int) { steps[i] = in.step(ctx, names[i], members, report) }
+	if len(in.recalls.lost()) == 0 {
+		inParallel(len(names), decide)
+		return steps
+	}
+	for i := range names { // A step may then learn of a recall, which the next must heed.
+		decide(i)
+	}
+	return steps
 }
 
 func (in *Installer) recallsAlone(report *report) *Plan {
@@ -149,62 +163,4 @@ func rank(later bool) int {
 		return 1
 	}
 	return 0
-}
-
-// Begin starts to carry out a plan, by recording the sets that it adds. Those that it
-// drops stay until [Installer.Finish], so that a run which is cut short can be run again.
-func (in *Installer) Begin(plan *Plan) error {
-	if !plan.subscriptions && !plan.versions {
-		return nil
-	}
-	leaving := slices.DeleteFunc(slices.Clone(in.lock.Sets), func(old Subscription) bool {
-		return slices.ContainsFunc(in.sets, func(s Subscription) bool { return sameSet(s.Scope, old.Scope) })
-	})
-	in.lock.Sets = slices.Concat(in.sets, leaving)
-	return in.lock.write(in.scope.lockPath)
-}
-
-// Finish records which sets are subscribed to. whole says that all of a plan's steps have been taken.
-func (in *Installer) Finish(whole bool) error {
-	switch {
-	case len(in.lock.Sets) <= len(in.sets):
-		return nil
-	case !whole:
-		return conflictf("the set is still subscribed to, and a sync would bring its skills back; mend what failed, and unsubscribe again")
-	}
-	in.lock.Sets = in.sets
-	return in.lock.write(in.scope.lockPath)
-}
-
-// Take carries out a step, and returns what it did before any failure.
-func (in *Installer) Take(ctx context.Context, step Step) (done []Result, err error) {
-	if step.recall != nil {
-		moved, err := in.moveAside(step.Name, step.recall)
-		if done, step.Notes = []Result{moved}, step.Notes[1:]; err != nil {
-			return nil, err
-		}
-	}
-	result := step.Result
-	switch {
-	case step.Err != nil:
-		return done, step.Err
-	case step.then == Removed && step.recall != nil:
-		return done, in.forget(step.Name)
-	case step.then == Removed:
-		result, err = in.Remove(ctx, step.Name)
-	case step.then != Unchanged || step.unrecorded:
-		if result, err = in.swap(ctx, step.Name, step.Entry); result.Outcome == Unchanged {
-			result.Outcome = step.then // Only its link or its record was behind.
-		}
-	case step.recall != nil:
-		done[0].Notes = append(done[0].Notes, step.Notes...)
-		return done, nil
-	default:
-		return []Result{result}, nil
-	}
-	if err != nil {
-		return done, err
-	}
-	result.Notes = append(step.Notes, result.Notes...)
-	return append(done, result), nil
 }
