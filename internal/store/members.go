@@ -105,6 +105,9 @@ type Member struct {
 	Default int
 }
 
+// IsIn reports whether any of the versions from first to last has the member.
+func (m *Member) IsIn(first, last int) bool { return m.Since <= last && first < m.Until }
+
 const (
 	// memberColumns are in the order of Member's fields. They are of the pins m, and of joinPinned.
 	memberColumns = `m.name, m.namespace_id, m.skill_id, m.number, m.digest, m.display_name, m.description, m.since, m.until,
@@ -117,6 +120,15 @@ const (
 func (q *Queries) Members(ctx context.Context, setID int64, first, last int) ([]Member, error) {
 	return all(ctx, q, pgx.RowToStructByPos[Member], `SELECT `+memberColumns+` FROM set_members m`+joinPinned+`
 		WHERE m.set_id = $1 AND m.until > $2 AND m.since <= $3 ORDER BY m.name, m.since`, setID, first, last)
+}
+
+// PinCount is how many members a version of a set added or changed.
+type PinCount struct{ Version, Count int }
+
+// NewPins counts those of each version after first, up to last, in order. It omits versions that have none.
+func (q *Queries) NewPins(ctx context.Context, setID int64, first, last int) ([]PinCount, error) {
+	return all(ctx, q, pgx.RowToStructByPos[PinCount], `SELECT since, count(*) FROM set_members
+		WHERE set_id = $1 AND until > $2 AND since > $2 AND since <= $3 GROUP BY since ORDER BY since`, setID, first, last)
 }
 
 // SkillRevision names a revision.

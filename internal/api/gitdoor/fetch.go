@@ -25,6 +25,8 @@ type fetch struct {
 	// negotiating is set once the client has named any commit that it has, and done once it
 	// asks for the pack.
 	negotiating, done bool
+	// detailed says that the client has asked to be told of every common commit.
+	detailed bool
 }
 
 func readFetch(body io.Reader, repo *repository) (*fetch, error) {
@@ -38,6 +40,7 @@ func readFetch(body io.Reader, repo *repository) (*fetch, error) {
 				return nil, fault.Errorf(fault.ErrNotFound, "the set has no commit %.40q; it may have just changed, so try again", words[1])
 			}
 			f.want, f.oldestWant = max(f.want, at), min(f.oldestWant, at)
+			f.detailed = f.detailed || slices.Contains(words[2:], "multi_ack_detailed")
 		case "have":
 			if f.negotiating = true; at >= 0 && !slices.Contains(f.common, at) {
 				f.common = append(f.common, at)
@@ -82,6 +85,10 @@ func (f *fetch) answer(repo *repository) (lines []string) {
 			}
 		}
 		lines = append(lines, pktline.FlushString)
+	}
+	if !f.detailed && len(f.common) > 0 { // It expects to hear of the first, and then nothing more.
+		line("ACK", f.common[0], "")
+		return lines
 	}
 	for _, at := range f.common {
 		line("ACK", at, " common")

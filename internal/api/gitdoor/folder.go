@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
@@ -17,16 +16,30 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// folder is one revision's files as git objects. It holds no file's contents.
+// folder is what a commit needs to know of one revision's files.
 type folder struct {
 	archive skill.Blob
 	root    plumbing.Hash
-	trees   []object
-	// blobs are the files' object IDs, in the order of the archive.
-	blobs   map[int]plumbing.Hash
 	omitted []string
 	// unsigns is true if it has a signature, and lacks a file that the signature may list.
 	unsigns bool
+}
+
+// listing is a folder with all of its git objects, as a pack needs them. It holds no file's contents.
+type listing struct {
+	folder
+	trees []object
+	// blobs are the files' object IDs, by their places in the archive.
+	blobs map[int]plumbing.Hash
+}
+
+func (f *listing) eachID(visit func(plumbing.Hash)) {
+	for _, tree := range f.trees {
+		visit(tree.id)
+	}
+	for _, id := range f.blobs {
+		visit(id)
+	}
 }
 
 // obeyed matches a path that git would act on or refuse, or that would make a skill a plugin
@@ -58,12 +71,9 @@ func copyFile(to io.Writer, file *zip.File) error {
 	return err
 }
 
-func readFolder(ctx context.Context, lineage *sets.Lineage, m sets.Member) (f *folder, err error) {
-	f = &folder{blobs: map[int]plumbing.Hash{}}
-	if f.archive, err = lineage.InstalledArchive(ctx, m); err != nil {
-		return nil, err
-	}
-	files, err := openArchive(ctx, lineage, f.archive)
+func readListing(ctx context.Context, lineage *sets.Lineage, archive skill.Blob) (*listing, error) {
+	f := &listing{folder: folder{archive: archive}, blobs: map[int]plumbing.Hash{}}
+	files, err := openArchive(ctx, lineage, archive)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +101,7 @@ func readFolder(ctx context.Context, lineage *sets.Lineage, m sets.Member) (f *f
 }
 
 // addTrees takes files whose names may have slashes, and returns the tree that holds them.
-func (f *folder) addTrees(files []entry) plumbing.Hash {
+func (f *listing) addTrees(files []entry) plumbing.Hash {
 	var entries []entry
 	below := map[string][]entry{}
 	for _, file := range files {
@@ -107,51 +117,4 @@ func (f *folder) addTrees(files []entry) plumbing.Hash {
 	tree := newTree(entries)
 	f.trees = append(f.trees, tree)
 	return tree.id
-}
-
-// maxCachedFiles bounds the total number of files in the cached folders.
-const maxCachedFiles = 200_000
-
-// folderCache spares each request from hashing every file again.
-type folderCache struct {
-	mu      sync.Mutex
-	folders map[folderKey]*folder
-	files   int
-}
-
-// folderKey includes the digest, because revisions' IDs can repeat after a failover, and the
-// name, because a renamed skill's SKILL.md differs from one of its names to another.
-type folderKey struct {
-	skillID      int64
-	number       int
-	digest, name string
-}
-
-func newFolderCache() *folderCache { return &folderCache{folders: map[folderKey]*folder{}} }
-
-func (c *folderCache) get(ctx context.Context, lineage *sets.Lineage, m sets.Member) (*folder, error) {
-	key := folderKey{m.SkillID, m.Number, m.Digest, m.Name}
-	c.mu.Lock()
-	f := c.folders[key]
-	c.mu.Unlock()
-	if f != nil {
-		return f, nil
-	}
-	f, err := readFolder(ctx, lineage, m)
-	if err != nil {
-		return nil, err
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for other, old := range c.folders {
-		if c.files <= maxCachedFiles {
-			break
-		}
-		c.files -= len(old.blobs)
-		delete(c.folders, other)
-	}
-	if c.folders[key] == nil {
-		c.folders[key], c.files = f, c.files+len(f.blobs)
-	}
-	return f, nil
 }

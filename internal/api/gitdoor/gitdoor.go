@@ -26,7 +26,7 @@ import (
 const (
 	service      = "git-upload-pack"
 	branch       = "refs/heads/main"
-	capabilities = "multi_ack_detailed shallow allow-reachable-sha1-in-want symref=HEAD:" + branch + " agent=skillreg"
+	capabilities = "multi_ack_detailed shallow no-progress allow-reachable-sha1-in-want symref=HEAD:" + branch + " agent=skillreg"
 	// maxRequestBytes is enough for a client to name about 20,000 commits.
 	maxRequestBytes = 1 << 20
 )

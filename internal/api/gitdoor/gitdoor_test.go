@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -167,5 +168,99 @@ func TestARenamedSkillHasItsNewNameInGit(t *testing.T) {
 	other := clone(t, urlOf(tm.Replica(t), tm.AdminToken, "team.prod"))
 	if here, there := f.git("rev-parse", "HEAD"), other.git("rev-parse", "HEAD"); here != there {
 		t.Errorf("one replica has commit %s, and another %s", here, there)
+	}
+}
+
+func TestAQuietCloneIsQuiet(t *testing.T) {
+	tm := rt.NewTeam(t)
+	var files []skill.File
+	for i := range 120 { // Git shows its progress from 100 objects on.
+		files = append(files, skill.File{Path: fmt.Sprintf("references/%d.md", i), Content: fmt.Append(nil, i)})
+	}
+	tm.Publish(t, "team", "tea", "d", "i", files...)
+	release(t, tm, "one")
+	if out := (folder{t, t.TempDir()}).git("clone", "-q", urlOf(tm.Server, tm.AdminToken, "team.prod")); out != "" {
+		t.Errorf("git clone -q printed %.200q", out)
+	}
+}
+
+// The real git always asks for multi_ack_detailed, so these requests are written out.
+func TestCommonCommitsAreAcknowledgedAsTheClientAsks(t *testing.T) {
+	tm := rt.NewTeam(t)
+	for _, edition := range []string{"one", "two", "three"} {
+		release(t, tm, edition)
+	}
+	ids := strings.Fields(clone(t, urlOf(tm.Server, tm.AdminToken, "team.prod")).git("rev-list", "--reverse", "HEAD"))
+	spell := strings.NewReplacer("#1", ids[0], "#2", ids[1], "#3", ids[2], "#other", strings.Repeat("7", 40))
+	packets := func(script string) (encoded string) {
+		for line := range strings.SplitSeq(spell.Replace(script), "; ") {
+			if line != "0000" && line != "PACK" {
+				line = fmt.Sprintf("%04x%s\n", len(line)+5, line)
+			}
+			encoded += line
+		}
+		return encoded
+	}
+	for request, want := range map[string]string{
+		"want #3; 0000; have #other; have #2; have #1; 0000":       "ACK #2",
+		"want #3; 0000; have #2; have #1; done":                    "ACK #2; PACK",
+		"want #3; 0000; have #other; 0000":                         "NAK",
+		"want #3; 0000; have #other; done":                         "NAK; PACK",
+		"want #3; 0000; have #3; done":                             "ACK #3; PACK",
+		"want #3 multi_ack_detailed; 0000; have #2; have #1; 0000": "ACK #2 common; ACK #1 common; NAK",
+		"want #3 multi_ack_detailed; 0000; have #2; done":          "ACK #2 common; ACK #2; PACK",
+	} {
+		reply := tm.HTTP(t, "POST", "/git/team.prod.git/git-upload-pack", tm.AdminToken, packets(request))
+		if got, _, _ := strings.Cut(reply.Body, "\x00"); got != packets(want) {
+			t.Errorf("%s: got %q, want %s", request, got, want)
+		}
+	}
+}
+
+func TestAHistoryOfManyChangesStartsAfreshAndNeverStops(t *testing.T) {
+	const members = 250 // So 80 versions that change them all make 20,000 changes.
+	tm := rt.NewTeam(t, rt.KeywordsOnly)
+	names := []string{"notes"}
+	for i := range members - 1 {
+		names = append(names, fmt.Sprint("notes-", i))
+	}
+	for _, edition := range []string{"odd", "even"} {
+		for _, name := range names {
+			tm.Publish(t, "team", name, "d", edition)
+		}
+	}
+	version := 0
+	reach := func(last int) {
+		for ; version < last; version++ {
+			rule := &pb.SetRule{}
+			for _, name := range names {
+				rule.Refs = append(rule.Refs, fmt.Sprint(name, "@", 1+version%2))
+			}
+			rt.Call(tm.Client.PutSet(tm.AsAdmin, &pb.PutSetRequest{Namespace: "team", Name: "prod", Rule: rule})).OK(t)
+		}
+	}
+	url := urlOf(tm.Server, tm.AdminToken, "team.prod")
+	reach(1)
+	f := clone(t, url)
+	reach(81)
+	f.git("pull", "--ff-only")
+	f.has(81, "odd")
+
+	reach(82)
+	f.git("fetch")
+	f.git("reset", "--hard", "origin/main")
+	f.has(1, "even")
+	reach(83)
+	f.git("pull", "--ff-only")
+	f.has(2, "odd")
+	clone(t, urlOf(tm.Replica(t), tm.AdminToken, "team.prod@81")).has(81, "odd")
+
+	tm.SetStatus(tm.AsAdmin, "1", "quarantined").OK(t)
+	if out, err := f.try("pull", "--ff-only"); err == nil {
+		t.Errorf("a recall was a fast-forward, so the history still has its files: %s", out)
+	}
+	f.git("reset", "--hard", "origin/main")
+	if files := strings.Fields(f.git("ls-files", "skills")); len(files) != members-1 || slices.Contains(files, "skills/notes/SKILL.md") {
+		t.Errorf("after a recall, the clone has %d skills", len(files))
 	}
 }

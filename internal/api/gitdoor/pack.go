@@ -1,6 +1,7 @@
 package gitdoor
 
 import (
+	"archive/zip"
 	"bufio"
 	"cmp"
 	"compress/zlib"
@@ -21,8 +22,13 @@ type object struct {
 	content []byte
 }
 
+// newObject is for objects that are made here. They need no check for forged hashes, which makes go-git's
+// SHA-1 several times slower.
 func newObject(kind plumbing.ObjectType, content []byte) object {
-	return object{plumbing.ComputeHash(kind, content), kind, content}
+	sum := sha1.New()
+	fmt.Fprintf(sum, "%s %d\x00", kind, len(content))
+	sum.Write(content)
+	return object{plumbing.Hash(sum.Sum(nil)), kind, content}
 }
 
 type entry struct {
@@ -39,11 +45,15 @@ func (e entry) sortKey() string {
 	return e.name
 }
 
+func (e entry) appendTo(tree []byte) []byte {
+	return append(fmt.Appendf(tree, "%o %s\x00", uint32(e.mode), e.name), e.id[:]...)
+}
+
 func newTree(entries []entry) object {
 	slices.SortFunc(entries, func(a, b entry) int { return cmp.Compare(a.sortKey(), b.sortKey()) })
 	var content []byte
 	for _, e := range entries {
-		content = append(fmt.Appendf(content, "%o %s\x00", uint32(e.mode), e.name), e.id[:]...)
+		content = e.appendTo(content)
 	}
 	return newObject(plumbing.TreeObject, content)
 }
@@ -51,51 +61,75 @@ func newTree(entries []entry) object {
 // pack is a range of commits that is to be sent. It does not use go-git's encoder, which needs
 // every object at hand: it reads each skill's archive only when it gets to it.
 type pack struct {
-	repo        *repository
-	first, last int
+	repo    *repository
+	commits []commit
+	// folders are those of the commits that the client lacks.
+	folders []*listing
 	// unsent are the objects that the pack has yet to send.
 	unsent map[plumbing.Hash]bool
 }
 
 // newPack plans the commits from first to last, for a client that has commit has.
 func newPack(ctx context.Context, repo *repository, first, last, has int) (*pack, error) {
-	p, largest := &pack{repo, first, last, map[plumbing.Hash]bool{}}, 0
-	mark := func(first, last int, note func(plumbing.Hash)) {
-		_ = repo.walk(first, last, func(o object) error { // Neither function fails.
-			note(o.id)
-			return nil
-		}, func(f *folder) error {
-			for _, id := range f.blobs {
-				note(id)
-			}
-			largest = max(largest, f.archive.Size)
-			return nil
-		})
+	p := &pack{repo: repo, commits: repo.commits[first : last+1], unsent: map[plumbing.Hash]bool{}}
+	if len(p.commits) == 0 {
+		return p, nil
 	}
-	if mark(first, last, func(id plumbing.Hash) { p.unsent[id] = true }); has >= 0 {
-		mark(has, has, func(id plumbing.Hash) { delete(p.unsent, id) })
+	hasVersion := 0 // No version has that number.
+	err := repo.lineage.InTurn(ctx, func() error {
+		for _, c := range p.commits {
+			for _, o := range repo.objects(c) {
+				p.unsent[o.id] = true
+			}
+		}
+		if has >= 0 {
+			hasVersion = repo.commits[has].version
+			for _, o := range repo.objects(repo.commits[has]) {
+				delete(p.unsent, o.id)
+			}
+		}
+		return p.planFolders(ctx, hasVersion)
+	})
+	if err != nil {
+		return nil, err
+	}
+	largest := 0
+	for _, f := range p.folders {
+		largest = max(largest, f.archive.Size)
 	}
 	return p, repo.lineage.MakeRoom(ctx, largest)
 }
 
-// walk visits the objects of the commits from first to last. For skills' files it calls
-// visitFiles instead, once for each folder.
-func (r *repository) walk(first, last int, visit func(object) error, visitFiles func(*folder) error) (err error) {
-	met := map[*folder]bool{}
-	for at := first; at <= last && err == nil; at++ {
-		_, objects, folders := r.tree(r.commits[at].version)
-		for _, f := range folders {
-			if !met[f] && err == nil {
-				met[f], objects, err = true, append(objects, f.trees...), visitFiles(f)
-			}
-		}
-		for _, o := range append(objects, r.commits[at].object) {
-			if err == nil {
-				err = visit(o)
-			}
-		}
+// planFolders adds the skills' objects that a client with one version of the set lacks. It lists only the
+// folders that differ, so that a small change to a large set is cheap.
+func (p *pack) planFolders(ctx context.Context, hasVersion int) error {
+	known, changed := map[plumbing.Hash]bool{}, map[string]bool{}
+	held := slices.DeleteFunc(slices.Clone(p.repo.members), func(m member) bool { return !m.IsIn(hasVersion, hasVersion) })
+	for _, m := range held {
+		known[m.root] = true
 	}
-	return err
+	for _, m := range p.repo.members {
+		if known[m.root] || !m.IsIn(p.commits[0].version, p.commits[len(p.commits)-1].version) {
+			continue
+		}
+		f, err := p.repo.cache.listing(ctx, p.repo.lineage, m.archive)
+		if err != nil {
+			return err
+		}
+		f.eachID(func(id plumbing.Hash) { p.unsent[id] = true })
+		p.folders, known[m.root], changed[m.Name] = append(p.folders, f), true, true
+	}
+	for _, m := range held {
+		if !changed[m.Name] {
+			continue
+		}
+		f, err := p.repo.cache.listing(ctx, p.repo.lineage, m.archive)
+		if err != nil {
+			return err
+		}
+		f.eachID(func(id plumbing.Hash) { delete(p.unsent, id) })
+	}
+	return nil
 }
 
 func (p *pack) write(ctx context.Context, to io.Writer) error {
@@ -117,33 +151,42 @@ func (p *pack) write(ctx context.Context, to io.Writer) error {
 		}
 		return compressor.Close()
 	}
-	err := p.repo.walk(p.first, p.last, func(o object) error {
-		return send(o.id, o.kind, uint64(len(o.content)), func(w io.Writer) error {
-			_, err := w.Write(o.content)
-			return err
-		})
-	}, func(f *folder) error {
-		if !p.needs(f) {
-			return nil
+	sendWhole := func(objects []object) (err error) {
+		for i := 0; i < len(objects) && err == nil; i++ {
+			err = send(objects[i].id, objects[i].kind, uint64(len(objects[i].content)), func(w io.Writer) error {
+				_, err := w.Write(objects[i].content)
+				return err
+			})
 		}
-		files, err := openArchive(ctx, p.repo.lineage, f.archive)
+		return err
+	}
+	for _, c := range p.commits {
+		if err := sendWhole(p.repo.objects(c)); err != nil {
+			return err
+		}
+	}
+	for _, f := range p.folders {
+		var files []*zip.File
+		err := sendWhole(f.trees)
+		if err == nil && p.needs(f) {
+			files, err = openArchive(ctx, p.repo.lineage, f.archive)
+		}
 		for i := 0; i < len(files) && err == nil; i++ {
 			content := func(w io.Writer) error { return copyFile(w, files[i]) }
 			err = send(f.blobs[i], plumbing.BlobObject, files[i].UncompressedSize64, content)
 		}
-		return err
-	})
-	if err != nil {
-		return err
+		if err != nil {
+			return err
+		}
 	}
 	if err := out.Flush(); err != nil {
 		return err
 	}
-	_, err = to.Write(sum.Sum(nil))
+	_, err := to.Write(sum.Sum(nil))
 	return err
 }
 
-func (p *pack) needs(f *folder) bool {
+func (p *pack) needs(f *listing) bool {
 	for _, id := range f.blobs {
 		if p.unsent[id] {
 			return true

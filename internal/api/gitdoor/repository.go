@@ -16,9 +16,18 @@ import (
 // repository is a set's history as a git repository, with one commit for each version.
 type repository struct {
 	lineage *sets.Lineage
-	// folders has one entry for each of the lineage's members, in the same order.
-	folders []*folder
-	commits []commit
+	cache   *folderCache
+	// members are the lineage's, in the order of a git tree. omitting are those that lack
+	// some of their files, in order of name.
+	members, omitting []member
+	commits           []commit
+}
+
+type member struct {
+	*sets.Member
+	*folder
+	// line is its entry in the tree of skills, encoded once for all the versions that have it.
+	line []byte
 }
 
 type commit struct {
@@ -27,18 +36,22 @@ type commit struct {
 }
 
 func newRepository(ctx context.Context, lineage *sets.Lineage, cache *folderCache) (*repository, error) {
-	repo := &repository{lineage: lineage}
+	repo := &repository{lineage: lineage, cache: cache}
 	return repo, lineage.InTurn(ctx, func() error {
-		for _, m := range lineage.Members {
-			f, err := cache.get(ctx, lineage, m)
+		for i, pinned := range lineage.Members {
+			f, err := cache.folder(ctx, lineage, pinned)
 			if err != nil {
 				return err
 			}
-			repo.folders = append(repo.folders, f)
+			m := member{&lineage.Members[i], f, entry{pinned.Name, filemode.Dir, f.root}.appendTo(nil)}
+			if repo.members = append(repo.members, m); len(f.omitted) > 0 {
+				repo.omitting = append(repo.omitting, m)
+			}
 		}
+		slices.SortFunc(repo.members, func(a, b member) int { return strings.Compare(a.Name+"/", b.Name+"/") })
 		parent := ""
 		for _, v := range lineage.Versions {
-			root, _, _ := repo.tree(v.Number)
+			root, _ := repo.tree(v.Number)
 			// Nothing here may differ between replicas or releases, or clones could not pull.
 			signature := fmt.Sprintf("skillreg <skillreg@invalid> %d +0000", v.CreatedAt.Unix())
 			c := newObject(plumbing.CommitObject, fmt.Appendf(nil, "tree %s\n%sauthor %s\ncommitter %[3]s\n\n%s@%d\n",
@@ -55,22 +68,33 @@ func (r *repository) place(id string) int {
 	return slices.IndexFunc(r.commits, func(c commit) bool { return c.id == hash })
 }
 
-// tree returns a version's root, the objects that are made for it, and its skills' folders.
+// objects returns a commit and all of its objects but those in its skills' folders.
+func (r *repository) objects(c commit) []object {
+	_, made := r.tree(c.version)
+	return append(made, c.object)
+}
+
+// tree returns a version's root, and all of its objects but those in its skills' folders.
 //
 // The whole repository is one plugin, and each skill is a folder under skills/. Agents
 // look for a plugin's hooks, agents and servers at its top, where no skill can put a file.
-func (r *repository) tree(version int) (root plumbing.Hash, made []object, folders []*folder) {
-	var skills []entry
+func (r *repository) tree(version int) (root plumbing.Hash, made []object) {
+	var skills []byte
+	for _, m := range r.members {
+		if m.IsIn(version, version) {
+			skills = append(skills, m.line...)
+		}
+	}
 	var omitted, unsigned []string
-	for i, m := range r.lineage.Members {
-		if f := r.folders[i]; m.Since <= version && version < m.Until {
-			skills, folders = append(skills, entry{m.Name, filemode.Dir, f.root}), append(folders, f)
-			for _, path := range f.omitted {
-				omitted = append(omitted, "skills/"+m.Name+"/"+path+"\n")
-			}
-			if f.unsigns {
-				unsigned = append(unsigned, "skills/"+m.Name+"\n")
-			}
+	for _, m := range r.omitting {
+		if !m.IsIn(version, version) {
+			continue
+		}
+		for _, path := range m.omitted {
+			omitted = append(omitted, "skills/"+m.Name+"/"+path+"\n")
+		}
+		if m.unsigns {
+			unsigned = append(unsigned, "skills/"+m.Name+"\n")
 		}
 	}
 	add := func(o object, mode filemode.FileMode, name string) entry {
@@ -99,7 +123,7 @@ func (r *repository) tree(version int) (root plumbing.Hash, made []object, folde
 			file("plugin.json", asJSON(map[string]string{"name": name, "description": description}))),
 	}
 	if len(skills) > 0 {
-		top = append(top, dir("skills", skills...))
+		top = append(top, add(newObject(plumbing.TreeObject, skills), filemode.Dir, "skills"))
 	}
 	extension := map[string]string{"name": name, "version": fmt.Sprint(version, ".0.0"), "description": description}
 	top = append(top, file("gemini-extension.json", asJSON(extension)))
@@ -111,5 +135,5 @@ func (r *repository) tree(version int) (root plumbing.Hash, made []object, folde
 		}
 		top = append(top, file("OMITTED.txt", []byte(notice)))
 	}
-	return dir("", top...).id, made, folders
+	return dir("", top...).id, made
 }

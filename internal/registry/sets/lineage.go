@@ -15,10 +15,12 @@ import (
 
 // This file serves the git door, which shows a set as a repository with a commit for each version.
 
+// A lineage starts afresh at every lineageLength versions, and whenever its versions after the first would
+// have added or changed more than lineageChanges members. That bounds its cost. Clones cannot fast-forward
+// over a fresh start, so a change to either number would break their next pull.
 const (
-	// A lineage starts afresh at every lineageLength versions, which bounds its cost.
-	lineageLength     = 100
-	maxLineageMembers = 5000
+	lineageLength  = 100
+	lineageChanges = 20_000
 )
 
 // Lineage is a version of a set and the versions that led to it, as one caller may see them.
@@ -49,7 +51,10 @@ func (sv *Service) Lineage(ctx context.Context, c access.Caller, text string) (*
 		return nil, err
 	}
 	last := o.version.Number
-	first := last - (last-o.set.First)%lineageLength
+	first, err := sv.lineageStart(ctx, o)
+	if err != nil {
+		return nil, err
+	}
 	all, err := sv.members(ctx, o.Viewer, o.set.ID, first, last)
 	if err != nil {
 		return nil, err
@@ -63,7 +68,25 @@ func (sv *Service) Lineage(ctx context.Context, c access.Caller, text string) (*
 		return nil, errDeleted
 	}
 	slices.Reverse(l.Versions)
-	return l, fault.CheckCount("revisions in the set's recent versions", len(l.Members), maxLineageMembers)
+	return l, nil
+}
+
+// lineageStart returns the first version of a version's lineage. It counts members whoever may read
+// them, and whatever has become of them, so its answer never changes.
+func (sv *Service) lineageStart(ctx context.Context, o opened) (int, error) {
+	last := o.version.Number
+	first := last - (last-o.set.First)%lineageLength
+	err := sv.reading.Do(ctx, o.ShareKey, func() error {
+		versions, err := sv.config.Store.NewPins(ctx, o.set.ID, first, last)
+		changes := 0
+		for _, v := range versions {
+			if changes += v.Count; changes > lineageChanges {
+				first, changes = v.Version, 0
+			}
+		}
+		return err
+	})
+	return first, err
 }
 
 // InstalledArchive returns the zip of one of the lineage's members, as it is installed.
@@ -104,7 +127,7 @@ func (l *Lineage) InTurn(ctx context.Context, work func() error) error {
 // Installed notes that the caller has been sent the members of a version.
 func (l *Lineage) Installed(version int) {
 	for _, m := range l.Members {
-		if m.Since <= version && version < m.Until {
+		if m.IsIn(version, version) {
 			l.service.config.Usage.Held(catalog.UseOf(l.viewer, m.NamespaceID, m.SkillID, m.Number, true))
 		}
 	}
