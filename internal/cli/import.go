@@ -86,6 +86,9 @@ func (m *importRun) run(ctx context.Context, location string) error {
 	}
 	if len(imp.Found.Skills) == 0 {
 		m.noteLeftOut(from.PathOf(""), imp.Found.LeftOut)
+		for _, warning := range imp.Found.Warnings {
+			m.notef("warning: %s", warning)
+		}
 		return exitf(exitRefused, "found no SKILL.md in %s, so nothing was published or pruned", from.Identity(last))
 	}
 	if m.prune && !m.template.ValidateOnly {

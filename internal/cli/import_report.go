@@ -53,17 +53,19 @@ type importReport struct {
 }
 
 type imported struct {
-	Path        string        `json:"path"`
-	Outcome     string        `json:"outcome"`
-	Name        string        `json:"name,omitempty"`
-	OwnName     string        `json:"ownName,omitempty"` // Only if it is not Name.
-	Plugin      string        `json:"plugin,omitempty"`
-	ExcludedBy  string        `json:"excludedBy,omitempty"`
-	Revision    int32         `json:"revision,omitempty"`
-	DuplicateOf string        `json:"duplicateOf,omitempty"`
-	Error       string        `json:"error,omitempty"`
-	Warnings    []*pb.Warning `json:"warnings,omitempty"`
-	Findings    []*pb.Finding `json:"findings,omitempty"`
+	Path         string        `json:"path"`
+	Outcome      string        `json:"outcome"`
+	Name         string        `json:"name,omitempty"`
+	OwnName      string        `json:"ownName,omitempty"` // Only if it is not Name.
+	Plugin       string        `json:"plugin,omitempty"`
+	OtherPlugins []string      `json:"otherPlugins,omitempty"`
+	ExcludedBy   string        `json:"excludedBy,omitempty"`
+	PassedOver   string        `json:"passedOver,omitempty"` // Why it is excluded, if no glob is the cause.
+	Revision     int32         `json:"revision,omitempty"`
+	DuplicateOf  string        `json:"duplicateOf,omitempty"`
+	Error        string        `json:"error,omitempty"`
+	Warnings     []*pb.Warning `json:"warnings,omitempty"`
+	Findings     []*pb.Finding `json:"findings,omitempty"`
 	// RestoreWaits is set if what is pending is the return to an earlier revision.
 	RestoreWaits bool `json:"restoreWaits,omitempty"`
 	// NotServed says why agents do not get these files, although nothing waits for review.
@@ -93,7 +95,8 @@ func newImportReport(imp *importer.Import) *importReport {
 func (r *importReport) add(from importer.Source, result importer.Result, remarks importRemarks) {
 	c := result.Candidate
 	row := imported{
-		Path: from.PathOf(c.Path), Outcome: result.Outcome, Name: c.Name, Plugin: c.Plugin, ExcludedBy: c.ExcludedBy,
+		Path: from.PathOf(c.Path), Outcome: result.Outcome, Name: c.Name, Plugin: c.Plugins.First(), OtherPlugins: c.Plugins.Others(),
+		ExcludedBy: c.ExcludedBy, PassedOver: c.PassedOver,
 		Revision: int32(result.Receipt.Revision), RestoreWaits: result.Receipt.RestoreWaits,
 		Warnings: remarks.warnings, Findings: remarks.findings, NotServed: remarks.notServed,
 	}
@@ -139,6 +142,8 @@ func (m *importRun) show(report *importReport) {
 			continue
 		case s.ExcludedBy != "":
 			detail = "matches " + s.ExcludedBy
+		case s.PassedOver != "":
+			detail = s.PassedOver
 		case s.Error != "":
 			detail = s.Error
 		case s.DuplicateOf != "":

@@ -101,6 +101,39 @@ func TestPluginsSkillsWorkWhereAgentsGetThem(t *testing.T) {
 	}
 }
 
+func TestAnImportFollowsWhatChangesBesideTheFiles(t *testing.T) {
+	t.Parallel()
+	server, dir := registrytest.New(t, registrytest.KeywordsOnly), t.TempDir()
+	admin := adminOf(t, server)
+	sell := func(second string) {
+		writeTree(t, dir, map[string]string{".claude-plugin/marketplace.json": `{"plugins": [{"name": "kitchen", "source": "./"},
+			{"name": "` + second + `", "source": "./"}, {"name": "garden", "source": {"source": "github", "repo": "acme/garden"}}]}`})
+	}
+	sell("starter")
+	admin.exits(exitRefused, "import", dir).says("the plugin garden")
+	writeTree(t, dir, map[string]string{"skills/tea/SKILL.md": skillMD("tea", "Steep."), "testdata/bad/SKILL.md": "Not a skill."})
+	admin.ok("validate", dir).says("excluded: it is taken for a test's fixture")
+	admin.ok("namespace", "edit", "default", "--allow-license", "MIT")
+	admin.ok("import", dir).says("1 pending, 1 excluded", "add --path testdata/bad", "https://github.com/acme/garden")
+
+	writeTree(t, dir, map[string]string{
+		"LICENSE": "Permission is hereby granted, free of charge, to deal without restriction. This shall be included in all copies.",
+	})
+	admin.ok("import", dir, "--propose").says("1 pending")
+	admin.ok("import", dir).says("1 published")
+	admin.ok("show", "starter:tea").says("Steep.")
+	sell("basics")
+	admin.ok("import", dir).says("1 unchanged")
+	admin.ok("info", "tea@1").says("kitchen, basics")
+
+	admin.ok("namespace", "edit", "default", "--require-review")
+	publisher := signIn(t, server.URL(), server.Token(t, "ci", "default", "publisher"), "default")
+	sell("unreviewed")
+	writeTree(t, dir, map[string]string{"LICENSE": "You may read this on Tuesdays."})
+	publisher.ok("import", dir).says("keeps the plugins that it was released with", "its repository's licence has changed")
+	admin.exits(exitNotFound, "show", "unreviewed:tea")
+}
+
 func TestAFolderReachesOnlyWhatItsRepositoryTracks(t *testing.T) {
 	t.Parallel()
 	repo, offline := newRepository(t), user{t: t}

@@ -59,7 +59,8 @@ func (t *apiTarget) Unchanged(ctx context.Context, skills []*importer.Skill) (ma
 		request := &pb.CheckImportRequest{}
 		for _, s := range batch {
 			request.Skills = append(request.Skills, &pb.ImportCandidate{
-				Name: s.Name, Digest: s.Digest, ImportSource: s.ImportSource, Plugin: s.Plugin, RepositoryLicense: s.RepositoryLicense,
+				Name: s.Name, Digest: s.Digest, ImportSource: s.ImportSource, RepositoryLicense: s.RepositoryLicense,
+				Plugin: s.Plugins.First(), OtherPlugins: s.Plugins.Others(),
 			})
 		}
 		reply, err := t.registry.CheckImport(ctx, request)
@@ -85,7 +86,10 @@ func (t *apiTarget) Unchanged(ctx context.Context, skills []*importer.Skill) (ma
 
 func (t *apiTarget) Publish(ctx context.Context, s *importer.Skill, pkg *skill.Package) (importer.Receipt, error) {
 	request := proto.CloneOf(t.template)
-	request.Origin = &pb.Origin{Repository: s.Origin.Repository, Commit: s.Origin.Commit, Path: s.Origin.Path, Plugin: s.Origin.Plugin}
+	request.Origin = &pb.Origin{
+		Repository: s.Origin.Repository, Commit: s.Origin.Commit, Path: s.Origin.Path,
+		Plugin: s.Plugins.First(), OtherPlugins: s.Plugins.Others(),
+	}
 	request.ImportSource, request.RepositoryLicense = s.ImportSource, s.RepositoryLicense
 	if s.Name != s.OwnName {
 		request.Name = s.Name
@@ -99,7 +103,7 @@ func (t *apiTarget) Publish(ctx context.Context, s *importer.Skill, pkg *skill.P
 	}
 	was := t.before[reply.Skill.GetName()]
 	receipt := importer.Receipt{
-		Revision: int(reply.Revision.GetNumber()), Created: reply.Created, RestoreWaits: reply.RestoreWaits,
+		Revision: int(reply.Revision.GetNumber()), Created: reply.Created, Released: reply.Released, RestoreWaits: reply.RestoreWaits,
 		Pending:  reply.Revision.GetStatus() == string(skill.Pending),
 		Restored: !reply.Created && was != nil && (was.DefaultRevision != reply.Skill.DefaultRevision || was.State != reply.Skill.State),
 	}

@@ -141,7 +141,7 @@ func (a *app) showRevision(r *pb.Revision) {
 	a.fields("revision", refOf(r), "namespace", r.Namespace, "description", r.Description, "status", r.Status,
 		"reason", r.StatusReason, "author", r.Author, "reviewer", r.Reviewer, "digest", r.Digest,
 		"source", r.Source, "repository", r.Origin.GetRepository(), "commit", r.Origin.GetCommit(),
-		"path", r.Origin.GetPath(), "plugin", r.Origin.GetPlugin(),
+		"path", r.Origin.GetPath(), "plugin", skill.PluginsOf(r.Origin.GetPlugin(), r.Origin.GetOtherPlugins()...).String(),
 		"licence", licence(r.Capabilities), "allowed tools", strings.Join(r.Capabilities.GetAllowedTools(), ", "),
 		"scripts", strings.Join(r.Capabilities.GetScripts(), ", "), "hosts", strings.Join(r.Capabilities.GetHosts(), ", "),
 		"signature", r.Signature.GetSummary(), "signed as", r.Signature.GetSubject(), "not covered", unvouched(r.Signature),

@@ -16,18 +16,20 @@ import (
 
 // verdict is what validate says of one skill.
 type verdict struct {
-	Path        string            `json:"path"`
-	Valid       bool              `json:"valid"`
-	Error       string            `json:"error,omitempty"`
-	DuplicateOf string            `json:"duplicateOf,omitempty"`
-	ExcludedBy  string            `json:"excludedBy,omitempty"`
-	Name        string            `json:"name,omitempty"`
-	Plugin      string            `json:"plugin,omitempty"`
-	Digest      string            `json:"digest,omitempty"`
-	Frontmatter skill.Frontmatter `json:"frontmatter,omitempty"`
-	Files       []string          `json:"files,omitempty"`
-	Warnings    []skill.Warning   `json:"warnings,omitempty"`
-	Findings    []skill.Finding   `json:"findings,omitempty"`
+	Path         string            `json:"path"`
+	Valid        bool              `json:"valid"`
+	Error        string            `json:"error,omitempty"`
+	DuplicateOf  string            `json:"duplicateOf,omitempty"`
+	ExcludedBy   string            `json:"excludedBy,omitempty"`
+	PassedOver   string            `json:"passedOver,omitempty"`
+	Name         string            `json:"name,omitempty"`
+	Plugin       string            `json:"plugin,omitempty"`
+	OtherPlugins []string          `json:"otherPlugins,omitempty"`
+	Digest       string            `json:"digest,omitempty"`
+	Frontmatter  skill.Frontmatter `json:"frontmatter,omitempty"`
+	Files        []string          `json:"files,omitempty"`
+	Warnings     []skill.Warning   `json:"warnings,omitempty"`
+	Findings     []skill.Finding   `json:"findings,omitempty"`
 }
 
 func (a *app) validateCommand() *cobra.Command {
@@ -112,14 +114,14 @@ func (a *app) validate(ctx context.Context, path string, flags *choiceFlags) ([]
 			at = filepath.Join(path, c.Path)
 		}
 		switch {
-		case c.ExcludedBy != "":
-			verdicts[i] = verdict{Path: at, Valid: true, ExcludedBy: c.ExcludedBy}
+		case c.Excluded():
+			verdicts[i] = verdict{Path: at, Valid: true, ExcludedBy: c.ExcludedBy, PassedOver: c.PassedOver}
 		case c.DuplicateOf != "":
 			verdicts[i] = verdict{Path: at, Valid: true, Name: c.Name, DuplicateOf: filepath.Join(path, c.DuplicateOf)}
 		default:
 			verdicts[i] = judge(at)(c.Load())
 		}
-		verdicts[i].Plugin = c.Plugin
+		verdicts[i].Plugin, verdicts[i].OtherPlugins = c.Plugins.First(), c.Plugins.Others()
 		bar.step()
 	}
 	return verdicts, nil
@@ -153,6 +155,8 @@ func (a *app) showVerdicts(verdicts []verdict) {
 			a.linef("%s: refused: %s", v.Path, v.Error)
 		case v.ExcludedBy != "":
 			a.linef("%s: excluded by %s", v.Path, v.ExcludedBy)
+		case v.PassedOver != "":
+			a.linef("%s: excluded: %s", v.Path, v.PassedOver)
 		case v.DuplicateOf != "":
 			a.linef("%s: a copy of %s", v.Path, v.DuplicateOf)
 		default:

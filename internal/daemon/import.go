@@ -53,6 +53,8 @@ func importFolder(ctx context.Context, publisher *publish.Service, config *Confi
 		switch r.Outcome {
 		case skill.OutcomeRefused:
 			config.Log.Warn("a skill was refused", "path", r.Candidate.Path, "error", r.Err)
+		case skill.OutcomeExcluded:
+			config.Log.Info("left out of the import", "path", r.Candidate.Path, "reason", r.Candidate.Exclusion())
 		case importer.OutcomeFailed:
 			config.Log.Error("a skill could not be imported", "path", r.Candidate.Path, "error", r.Err)
 		}

@@ -61,6 +61,8 @@ type Receipt struct {
 	Revision int
 	// Created is true for a new revision, and Pending if the revision, new or not, waits for review.
 	Created, Pending bool
+	// Released is true if a revision that was held for its licence is served now.
+	Released bool
 	// Restored is true if an earlier revision is served again, and RestoreWaits if that waits for review.
 	Restored, RestoreWaits bool
 	// Renamed is true if an existing skill has taken this one's name.

@@ -51,7 +51,7 @@ func (m *Import) Publish(ctx context.Context, to Target, opts Options) ([]Result
 	for i, c := range m.Found.Skills {
 		results[i] = Result{Candidate: c, Outcome: OutcomeSkipped}
 		switch result := &results[i]; {
-		case c.ExcludedBy != "":
+		case c.Excluded():
 			opts.finish(result, skill.OutcomeExcluded, nil)
 		case c.DuplicateOf != "":
 			opts.finish(result, skill.OutcomeDuplicate, nil)
@@ -91,7 +91,7 @@ func (m *Import) Publish(ctx context.Context, to Target, opts Options) ([]Result
 func (m *Import) describe(c *repo.Candidate, licenses map[string]string) *Skill {
 	s := &Skill{
 		Candidate: c, ImportSource: m.sourceName(c.Under),
-		Origin: skill.Origin{Repository: m.Source.Repository, Commit: m.Source.Commit, Path: m.Source.PathOf(c.Path), Plugin: c.Plugin},
+		Origin: skill.Origin{Repository: m.Source.Repository, Commit: m.Source.Commit, Path: m.Source.PathOf(c.Path), Plugins: c.Plugins},
 	}
 	if files := c.Licences(); files != nil {
 		if licenses[files[0].Path] == "" {
@@ -134,7 +134,7 @@ func (r Receipt) outcome() string {
 	switch {
 	case r.Pending, r.RestoreWaits:
 		return skill.OutcomePending
-	case r.Created:
+	case r.Created, r.Released:
 		return skill.OutcomePublished
 	case r.Restored:
 		return skill.OutcomeRestored
@@ -144,5 +144,5 @@ func (r Receipt) outcome() string {
 
 // MustBeShown reports whether a warning's code is too grave for a report only to count it.
 func MustBeShown(code string) bool {
-	return code == ingest.CodeLFSPointer || skill.ChangesWhatIsServed(code)
+	return code == ingest.CodeLFSPointer || code == skill.CodeRelicensed || code == skill.CodeNotRedescribed || skill.ChangesWhatIsServed(code)
 }

@@ -163,6 +163,30 @@ func ParseLicenses(list []string) ([]string, error) {
 	return slices.Compact(ids), nil
 }
 
+// LicenseUnder returns the licence, and where it is from, that a revision's files have in a repository
+// with a licence, or with none. stated is what their frontmatter says of it.
+func LicenseUnder(c *skill.Capabilities, stated, repository string) (license, from string) {
+	if c.LicenseFrom == "" || c.LicenseFrom == "repository" || c.LicenseFrom == "frontmatter" && c.License == otherLicense {
+		return licenseOf(&skill.Package{Frontmatter: skill.Frontmatter{"license": stated}}, repository)
+	}
+	return c.License, c.LicenseFrom // The files settle it.
+}
+
+// RejudgeLicense replaces a revision's finding about a licence that it no longer has, and returns the new
+// one, if any. A waiver was of the old terms, so it does not pass to that. Nor does the old number, by
+// which a maintainer may be about to waive.
+func RejudgeLicense(ns *skill.Namespace, rev *skill.Revision) *skill.Finding {
+	old, f := len(rev.Findings), LicenseFinding(rev.Capabilities.License, ns)
+	if f != nil {
+		rev.AddFinding(*f)
+	}
+	outdated := rev.Findings[:old]
+	rev.DropFindings(func(f skill.Finding) bool {
+		return f.Rule == skill.LicenseRule && slices.ContainsFunc(outdated, func(o skill.Finding) bool { return o.Number == f.Number })
+	})
+	return f
+}
+
 // LicenseFinding returns the finding that a namespace does not allow a licence, or nil if it does.
 func LicenseFinding(license string, ns *skill.Namespace) *skill.Finding {
 	if allows(ns.AllowedLicenses, license) {

@@ -28,7 +28,8 @@ type Document struct {
 	// Manual is [skill.Frontmatter.Manual].
 	Manual bool
 	// Repository is the [skill.RepositoryKey] of its origin.
-	Repository, Plugin string
+	Repository string
+	Plugins    skill.Plugins
 	// Examples are the skill's example requests, with its default revision's.
 	Examples []string
 }
@@ -88,7 +89,7 @@ func (d *Document) packedTexts() [17]*string {
 	return [...]*string{
 		&d.Name, &d.Digest, (*string)(&d.State), (*string)(&d.TargetState), &d.UID, &d.CustomDisplayName, &d.CustomDescription,
 		&d.Deprecation.Reason, &d.Deprecation.Replacement, &d.RevisionDescription, &d.RevisionDisplayName, &d.License, &d.Compatibility,
-		&d.Repository, &d.Plugin, &d.Archives[skill.Authored].SHA256, &d.Archives[skill.Portable].SHA256,
+		&d.Repository, (*string)(&d.Plugins), &d.Archives[skill.Authored].SHA256, &d.Archives[skill.Portable].SHA256,
 	}
 }
 

@@ -18,8 +18,9 @@ func MentionsOf(s *skill.Skill) []string {
 	for _, former := range s.FormerNames {
 		names = append(names, former.Name)
 	}
-	if plugin := s.Default.Origin.Plugin; plugin != "" {
-		for _, name := range slices.Clone(names) {
+	bare := slices.Clone(names)
+	for _, plugin := range s.Default.Origin.Plugins.Names() {
+		for _, name := range bare {
 			names = append(names, plugin+":"+name)
 		}
 	}
@@ -48,8 +49,9 @@ func (ix *Index) Meant(f Filter, from skill.Origin, names ...string) []*Document
 func (v *view) meant(from skill.Origin, name string) *Document {
 	repository := skill.RepositoryKey(from.Repository)
 	plugin, own, qualified := strings.Cut(name, ":")
+	plugins := skill.Plugins(plugin)
 	if !qualified {
-		plugin, own = from.Plugin, name
+		plugins, own = from.Plugins, name
 	}
 	var candidates []*entry
 	if e, led := v.index.named(v.Namespaces, own); led {
@@ -63,7 +65,7 @@ func (v *view) meant(from skill.Origin, name string) *Document {
 		if e == nil || !v.admits(e) {
 			continue
 		}
-		if d := e.document(); qualified && d.Plugin == plugin || !qualified && d.Repository == repository {
+		if d := e.document(); qualified && d.Plugins.Meets(plugins) || !qualified && d.Repository == repository {
 			fit = append(fit, d)
 		}
 	}
@@ -71,7 +73,8 @@ func (v *view) meant(from skill.Origin, name string) *Document {
 		return nil
 	}
 	return slices.MinFunc(fit, func(a, b *Document) int {
-		return cmp.Or(trueFirst(a.Plugin == plugin, b.Plugin == plugin), trueFirst(a.Repository == repository, b.Repository == repository),
+		return cmp.Or(trueFirst(a.Plugins.Meets(plugins), b.Plugins.Meets(plugins)),
+			trueFirst(a.Repository == repository, b.Repository == repository),
 			cmp.Compare(v.order[v.entry(a.ID).segment], v.order[v.entry(b.ID).segment]),
 			trueFirst(a.State == skill.Active, b.State == skill.Active), strings.Compare(a.Name, b.Name))
 	})

@@ -12,8 +12,7 @@ type Origin struct {
 	Repository string
 	Commit     string
 	Path       string
-	// Plugin is the tidied name of the Claude Code plugin that has the skill.
-	Plugin string
+	Plugins    Plugins
 }
 
 // ReasonPublicNamespace is the reason of the error that asks for confirmation before a

@@ -17,18 +17,19 @@ type CatalogChange struct {
 	// Examples are its own and its default revision's.
 	Examples []string
 	// The remaining fields describe the default revision, and are zero without one.
-	RevisionID         int64
-	Digest             string
-	DisplayName        string
-	Description        string
-	License            string
-	Repository, Plugin string
-	Compatibility      string
-	Aliases            []string
-	Archives           [2]skill.Blob
-	InstructionTokens  int
-	Manual             bool
-	Terms              []byte
+	RevisionID        int64
+	Digest            string
+	DisplayName       string
+	Description       string
+	License           string
+	Repository        string
+	Plugins           skill.Plugins
+	Compatibility     string
+	Aliases           []string
+	Archives          [2]skill.Blob
+	InstructionTokens int
+	Manual            bool
+	Terms             []byte
 	// Renamed is true if the skill has had another name since the revision was made, which Terms may have.
 	Renamed bool
 }
@@ -78,7 +79,7 @@ func scanCatalogChange(row pgx.CollectableRow) (CatalogChange, error) {
 		Seq: r.ChangeSeq, Skill: *r.skill(), Gone: r.Gone, RevisionID: r.RevisionID, Digest: r.Digest, DisplayName: r.RevisionDisplayName,
 		Description: r.RevisionDescription, License: r.License, Compatibility: r.Compatibility, Aliases: r.Aliases,
 		Archives: r.archives(), InstructionTokens: r.InstructionTokens, Repository: r.OriginRepository,
-		Plugin: r.Plugin, Terms: r.Terms, Examples: r.Examples, Renamed: renamed,
+		Plugins: r.Plugin, Terms: r.Terms, Examples: r.Examples, Renamed: renamed,
 		Manual: skill.Frontmatter{skill.ManualKey: r.Manual}.Manual(),
 	}, err
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/skillreg/skillreg/internal/skill"
 )
 
 // This file finds what relies on a skill: the sets that serve it, and the skills that mention it.
@@ -32,9 +34,10 @@ func (q *Queries) Memberships(ctx context.Context, namespaces []int64, keys []Sk
 type Mentioner struct {
 	SkillID, NamespaceID int64
 	Name                 string
-	// Repository and Plugin are those of its origin, which decides what a mention means.
-	Repository, Plugin string
-	Mentions           []string
+	// Repository and Plugins are those of its origin, which decides what a mention means.
+	Repository string
+	Plugins    skill.Plugins
+	Mentions   []string
 	// SetID is the set that serves it, or 0 where it is served as its skill's default.
 	SetID int64
 	// These are its namespace and name in that set, which it keeps if its skill is renamed or moved.

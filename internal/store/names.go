@@ -61,6 +61,16 @@ type ImportedName struct {
 	// Brought is true if its last import was from the source, has not been pruned and is more than
 	// a proposal. Unlike Served, it holds for a skill that has been disabled or has no default revision.
 	Brought bool
+	// Described is of the revision that has the files of its last import, or is nil.
+	Described *Described
+}
+
+// Described is what a revision has from its repository beside its files.
+type Described struct {
+	Plugins skill.Plugins `json:"plugins"`
+	// Capabilities has only the licence. StatedLicense is what the frontmatter says of that.
+	skill.Capabilities
+	StatedLicense string `json:"statedLicense"`
 }
 
 // ImportedNames returns the skills last imported from source and not pruned since,
@@ -72,7 +82,10 @@ func (q *Queries) ImportedNames(ctx context.Context, namespace int64, source str
 				THEN n.import_digest ELSE '' END,
 			coalesce((SELECT origin_path FROM revisions WHERE skill_id = s.id AND origin_path <> '' ORDER BY number DESC LIMIT 1), ''),
 			own AND s.state IN ('active', 'deprecated'), pending OR asked IS NOT NULL, held, n.import_name,
-			own AND s.proposers = '{}'
+			own AND s.proposers = '{}',
+			(SELECT jsonb_build_object('plugins', plugin, 'license', capabilities -> 'license',
+					'licenseFrom', capabilities -> 'licenseFrom', 'statedLicense', frontmatter ->> 'license')
+				FROM revisions WHERE skill_id = s.id AND digest = n.import_digest AND purged_at IS NULL ORDER BY number DESC LIMIT 1)
 		FROM skill_names n JOIN skills s USING (namespace_id, name), LATERAL (SELECT n.import_source = $2 AND NOT n.pruned AS own,
 			$3 <> 0 AND n.owner_id = $3 AND NOT n.released AS held,
 			EXISTS (SELECT FROM revisions r WHERE r.skill_id = s.id AND `+isPending+` AND r.import_source = $2) AS pending,

@@ -43,7 +43,7 @@ func (q *Queries) InsertRevision(
 		"portable_sha256": portable.SHA256, "portable_size": portable.Size,
 		"terms": list(searched.Terms), "examples": list(searched.Examples),
 		"origin_repository": r.Origin.Repository, "origin_commit": r.Origin.Commit, "origin_path": r.Origin.Path,
-		"plugin": r.Origin.Plugin, "source": r.Source, "import_source": r.ImportSource, "chosen_by": r.ChosenBy,
+		"plugin": string(r.Origin.Plugins), "source": r.Source, "import_source": r.ImportSource, "chosen_by": r.ChosenBy,
 		"warnings": list(r.Warnings), "findings": list(r.Findings), "capabilities": r.Capabilities,
 		"checks": r.Checks, "signature": r.Signature,
 	}
@@ -70,7 +70,7 @@ func (q *Queries) SaveRevision(ctx context.Context, r *skill.Revision) error {
 			turned_down_at = CASE WHEN @status NOT IN `+turnedDown+` THEN NULL WHEN status = @status THEN turned_down_at ELSE now() END
 		WHERE id = @id`, pgx.StrictNamedArgs{
 		"id": r.ID, "aliases": list(r.Aliases), "status": r.Status, "status_reason": r.StatusReason, "reviewer": r.Reviewer,
-		"findings": list(r.Findings), "deleted_at": r.DeletedAt, "labels": r.Labels, "plugin": r.Origin.Plugin,
+		"findings": list(r.Findings), "deleted_at": r.DeletedAt, "labels": r.Labels, "plugin": string(r.Origin.Plugins),
 		"capabilities": r.Capabilities, "renames_to": r.RenamesTo, "checks": r.Checks,
 	})
 }

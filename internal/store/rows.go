@@ -90,7 +90,8 @@ type revisionRow struct {
 	Checks                                     []skill.Verdict
 	Signature                                  *skill.Signature
 	ChosenBy                                   []string
-	Source, ImportSource, Plugin               string
+	Source, ImportSource                       string
+	Plugin                                     skill.Plugins
 	RevisionLabels                             map[string]string
 	Capabilities                               *skill.Capabilities
 	NamelessDigest, RenamesTo                  string
@@ -112,7 +113,7 @@ func (r *revisionRow) revision() *skill.Revision {
 		Status: skill.Status(r.Status), StatusReason: r.StatusReason, Author: r.Author, Reviewer: r.Reviewer,
 		NeedsApproval: r.NeedsApproval, Staged: r.Staged, DisplayName: r.RevisionDisplayName, Frontmatter: r.Frontmatter,
 		InstructionTokens: r.InstructionTokens, Archives: r.archives(),
-		Origin: skill.Origin{Repository: r.OriginRepository, Commit: r.OriginCommit, Path: r.OriginPath, Plugin: r.Plugin},
+		Origin: skill.Origin{Repository: r.OriginRepository, Commit: r.OriginCommit, Path: r.OriginPath, Plugins: r.Plugin},
 		Source: r.Source, ImportSource: r.ImportSource, ChosenBy: r.ChosenBy, Labels: r.RevisionLabels, Capabilities: r.Capabilities,
 		Warnings: r.Warnings, Findings: skill.Numbered(r.Findings), Checks: r.Checks, Signature: r.Signature,
 		CreatedAt: r.RevisionCreatedAt, DeletedAt: r.RevisionDeletedAt, PurgedAt: r.PurgedAt,

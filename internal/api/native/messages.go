@@ -136,7 +136,10 @@ func briefRevisionMessage(s *skill.Skill, r *skill.Revision) *pb.Revision {
 		CreateTime: timeMessage(&r.CreatedAt), PurgeTime: timeMessage(r.PurgedAt), Source: r.Source,
 	}
 	if r.Origin != (skill.Origin{}) {
-		m.Origin = &pb.Origin{Repository: r.Origin.Repository, Commit: r.Origin.Commit, Path: r.Origin.Path, Plugin: r.Origin.Plugin}
+		m.Origin = &pb.Origin{
+			Repository: r.Origin.Repository, Commit: r.Origin.Commit, Path: r.Origin.Path,
+			Plugin: r.Origin.Plugins.First(), OtherPlugins: r.Origin.Plugins.Others(),
+		}
 	}
 	return m
 }

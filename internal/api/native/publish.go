@@ -20,7 +20,8 @@ func (s *server) PublishSkill(ctx context.Context, req *pb.PublishSkillRequest) 
 			RepositoryLicense: req.GetRepositoryLicense(),
 		},
 		Origin: skill.Origin{
-			Repository: origin.GetRepository(), Commit: origin.GetCommit(), Path: origin.GetPath(), Plugin: origin.GetPlugin(),
+			Repository: origin.GetRepository(), Commit: origin.GetCommit(), Path: origin.GetPath(),
+			Plugins: skill.PluginsOf(origin.GetPlugin(), origin.GetOtherPlugins()...),
 		},
 		Edit: skilltx.Edit{Labels: req.GetLabels()}, Tags: req.GetTags(), ImportSource: req.GetImportSource(),
 		Lease: req.GetLease(), NoReplace: req.GetNoReplace(),
@@ -30,7 +31,8 @@ func (s *server) PublishSkill(ctx context.Context, req *pb.PublishSkillRequest) 
 	}
 	return &pb.PublishSkillResponse{
 		Skill: publishedMessage(published.Outcome), Revision: revisionMessage(published.Skill, published.Revision),
-		Created: published.Created, RestoreWaits: published.Waits, Warnings: each(published.Warnings, warningMessage),
+		Created: published.Created, Released: published.Released, RestoreWaits: published.Waits,
+		Warnings: each(published.Warnings, warningMessage),
 	}, nil
 }
 
@@ -72,7 +74,7 @@ func (s *server) CheckImport(ctx context.Context, req *pb.CheckImportRequest) (*
 	candidates := each(req.GetSkills(), func(c *pb.ImportCandidate) publish.ImportCandidate {
 		return publish.ImportCandidate{
 			Name: c.GetName(), Digest: c.GetDigest(), ImportSource: c.GetImportSource(),
-			Plugin: c.GetPlugin(), RepositoryLicense: c.GetRepositoryLicense(),
+			Plugins: skill.PluginsOf(c.GetPlugin(), c.GetOtherPlugins()...), RepositoryLicense: c.GetRepositoryLicense(),
 		}
 	})
 	skills, err := s.Publisher.Unchanged(ctx, edge.Caller(ctx), req.GetNamespace(), candidates)

@@ -177,10 +177,13 @@ func (ch *chooser) addRename(given, to string) (err error) {
 }
 
 // renamed returns the name that was asked for a skill, or "".
-func (ch *chooser) renamed(dir *filetree.Node, plugin, name string) string {
+func (ch *chooser) renamed(dir *filetree.Node, plugins []string, name string) string {
 	r := ch.byFolder[dir.Path()]
 	if name != "" {
-		r = cmp.Or(r, ch.byName[plugin+":"+name], ch.byName[name])
+		for _, plugin := range plugins {
+			r = cmp.Or(r, ch.byName[plugin+":"+name])
+		}
+		r = cmp.Or(r, ch.byName[name])
 	}
 	if r == nil {
 		return ""

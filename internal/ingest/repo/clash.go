@@ -10,8 +10,8 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// settleNames leaves at most one candidate to publish under each name.
-func settleNames(found []*Candidate, prefix string) {
+// settleNames leaves at most one candidate to publish under each name. That one joins the plugins of its copies.
+func settleNames(found []*Candidate, prefix string) (warnings []string) {
 	for _, claimants := range claims(found) {
 		prefixByPlugin(markDuplicates(claimants), prefix)
 	}
@@ -38,15 +38,17 @@ func settleNames(found []*Candidate, prefix string) {
 	for _, c := range found {
 		for original := c.original; original != nil; original = original.original {
 			c.Name, c.DuplicateOf = original.Name, original.Path
+			warnings = append(warnings, original.join(c.Plugins.Names()...)...)
 		}
 	}
+	return slices.Compact(warnings)
 }
 
 // claims groups by name the candidates that are still to be published.
 func claims(found []*Candidate) map[string][]*Candidate {
 	byName := map[string][]*Candidate{}
 	for _, c := range found {
-		if c.Err == nil && c.ExcludedBy == "" && c.original == nil {
+		if c.Err == nil && !c.Excluded() && c.original == nil {
 			byName[c.Name] = append(byName[c.Name], c)
 		}
 	}
@@ -73,18 +75,18 @@ func uncontested(rivals []*Candidate) (winner *Candidate) {
 // its skill's. Unless one has the better claim, none keeps the bare name, which would otherwise pass from
 // one skill to another as plugins come and go.
 func prefixByPlugin(rivals []*Candidate, prefix string) {
-	if !slices.ContainsFunc(rivals, func(c *Candidate) bool { return c.Plugin != rivals[0].Plugin }) {
+	if !slices.ContainsFunc(rivals, func(c *Candidate) bool { return c.plugin != rivals[0].plugin }) {
 		return
 	}
 	winner := uncontested(rivals)
 	for _, c := range rivals {
-		if c != winner && c.Plugin != "" && !c.renamed {
+		if c != winner && c.plugin != "" && !c.renamed {
 			c.Name, c.exactName = c.pluginName(prefix), false
 		}
 	}
 }
 
-func (c *Candidate) pluginName(prefix string) string { return prefix + c.Plugin + "-" + c.OwnName }
+func (c *Candidate) pluginName(prefix string) string { return prefix + c.plugin + "-" + c.OwnName }
 
 // markDuplicates returns one of each set of identical copies: the one that
 // looks most like the original.
@@ -103,7 +105,7 @@ func markDuplicates(copies []*Candidate) (originals []*Candidate) {
 	for _, c := range copies {
 		// The same text with two plugins' shared files is two skills.
 		twin := byOwnFiles[c.ownDigest]
-		if twin != nil && twin.Plugin != "" && c.Plugin != "" && twin.Plugin != c.Plugin {
+		if twin != nil && twin.plugin != "" && c.plugin != "" && twin.plugin != c.plugin {
 			twin = nil
 		}
 		if c.original = cmp.Or(byDigest[c.Digest], twin); c.original == nil {

@@ -74,7 +74,7 @@ func openDisk(t Tree, limits ingest.Limits, maxEntries int) (*disk, error) {
 		name: filepath.Base(dir), local: t.Local,
 		toBase: map[string]bool{}, tracked: map[string]bool{},
 		ignored: pathSet(t.Ignored), links: pathSet(t.Links), submodules: pathSet(t.Submodules),
-		borrowed: map[*filetree.Node]bool{}, secret: map[*filetree.Node]bool{},
+		borrowed: map[*filetree.Node]bool{}, secret: map[*filetree.Node]bool{}, plugins: newPlugins(),
 	}
 	if d.dir, err = filepath.EvalSymlinks(dir); err != nil {
 		return nil, err

@@ -49,7 +49,7 @@ func outsideFiles(wantedBy map[wanted][]*Candidate) (files []OutsideFile) {
 	for w, candidates := range wantedBy {
 		var names []string
 		for _, c := range candidates {
-			if c.Err == nil && c.DuplicateOf == "" {
+			if c.Wanted() {
 				names = append(names, c.Name)
 			}
 		}

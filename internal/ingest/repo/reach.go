@@ -47,13 +47,17 @@ func (d *disk) reachOf(at *filetree.Node, chosen chosenFolder, named []string) *
 // one called "skills" within the chosen folder, or else the skill's parent.
 func (d *disk) holderOf(at, chosen *filetree.Node) *filetree.Node {
 	for dir := at.Parent; dir.Within(chosen); dir = dir.Parent {
-		// The name of a checkout says nothing about what its repository holds.
-		plainFolder := dir == d.Root && d.local && !d.holds(dir, ".git")
-		if dir.Name == skillsFolder || plainFolder && d.folderName(dir) == skillsFolder {
+		if d.isFolderOfSkills(dir) {
 			return dir
 		}
 	}
 	return at.Parent
+}
+
+// isFolderOfSkills reports whether a folder is called "skills". The name of a checkout says nothing about
+// what its repository holds.
+func (d *disk) isFolderOfSkills(dir *filetree.Node) bool {
+	return dir.Name == skillsFolder || dir == d.Root && d.local && d.folderName(dir) == skillsFolder && !d.holds(dir, ".git")
 }
 
 func (r *reach) holds(n *filetree.Node) bool {

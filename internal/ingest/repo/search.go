@@ -67,6 +67,7 @@ func (s *search) visitTarget(link *filetree.Node, inSkill bool) {
 		s.noteUnfollowed(link, err, inSkill)
 		return
 	}
+	s.readManifests(link.Parent) // A plugin may have only links to its skills.
 	at := link
 	if filetree.IsInstructionsName(link.Name) && s.isAlias(link) {
 		at, target = link.Parent, target.Parent

@@ -1,8 +1,9 @@
 // Package repo reads skills from a folder or a repository on disk.
 //
-// Start at [Survey], which finds every skill, applies the operator's [Choice] and settles
-// clashes between names. [FromTree] reads a folder that holds one skill. Both make a package
-// in pack.go, which also carries in the files that a skill names outside its own folder.
+// Start at [Survey], which finds every skill, applies the operator's [Choice], passes over what
+// its authors did not mean to give out, and settles clashes between names. [FromTree] reads a folder
+// that holds one skill. Both make a package in pack.go, which also carries in the files that a skill
+// names outside its own folder.
 package repo
 
 import (
@@ -53,92 +54,11 @@ func (inv *Inventory) Names() (names []string) {
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
 }
 
-// Candidate is a skill found in a repository. It is to be published unless it
-// has an Err, is a DuplicateOf another, or is ExcludedBy a glob.
-type Candidate struct {
-	// Path is the skill's folder, from the tree's Dir, which itself is ".".
-	Path string
-	// Under is the deepest of the chosen paths that leads to the skill.
-	Under string
-	// Name is the name to publish under. OwnName is the name before any prefix or
-	// rename, and is empty if the skill has no valid one.
-	Name, OwnName string
-	// Plugin is the tidied name of the Claude Code plugin that has the skill, if any.
-	Plugin string
-	// Digest is set whenever the package could be read.
-	Digest string
-	// Err says why the skill is refused.
-	Err error
-	// DuplicateOf is the path of an identical copy that stands for this one.
-	DuplicateOf string
-	// ExcludedBy is the glob that excludes the skill.
-	ExcludedBy string
-
-	survey     *survey
-	dir        *filetree.Node
-	reach      *reach
-	original   *Candidate // The candidate that this is a duplicate of.
-	otherNames []string
-	ownDigest  string // The digest of the files before any were carried in.
-	carried    int
-	// exactName is set if Name is as its author wrote it, and renamed if the
-	// choice gave it.
-	exactName, renamed bool
-}
-
-// Load reads the candidate's package again, under its Name, or says why it is
-// refused or excluded. It is safe for concurrent use.
-func (c *Candidate) Load() (*skill.Package, error) {
-	switch {
-	case c.Err != nil:
-		return nil, c.Err
-	case c.ExcludedBy != "":
-		return nil, problem.Refuse("the glob %s excludes it", problem.Shown(c.ExcludedBy))
-	}
-	c.survey.mu.Lock()
-	defer c.survey.mu.Unlock()
-	name := ""
-	if c.Name != c.OwnName {
-		name = c.Name
-	}
-	p, err := c.survey.read(c, name)
-	return p.pkg, err
-}
-
-// The limits on what [Candidate.Licences] returns.
-const (
-	maxLicences     = 4
-	maxLicenceBytes = 256 << 10
-)
-
-// Licences returns the licence files of the nearest folder above the skill's that
-// has any, with paths from the repository's root. It passes over those that
-// cannot be read or are too large. It is safe for concurrent use.
-func (c *Candidate) Licences() (files []skill.File) {
-	s := c.survey
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for dir := c.dir.Parent; dir != nil && files == nil; dir = dir.Parent {
-		var known bool
-		if files, known = s.licences[dir]; known {
-			continue
-		}
-		for _, n := range dir.Entries() {
-			if len(files) < maxLicences && skill.IsLicenseFile(n.Name) {
-				if content, err := s.smallFile(n, maxLicenceBytes); err == nil {
-					files = append(files, skill.File{Path: n.Path(), Content: content})
-				}
-			}
-		}
-		s.licences[dir] = files
-	}
-	return files
-}
-
 // survey is one run of [Survey].
 type survey struct {
 	*disk
 	choice   *chooser
+	chosen   []chosenFolder
 	licences map[*filetree.Node][]skill.File
 }
 
@@ -165,6 +85,7 @@ func Survey(ctx context.Context, t Tree, choice Choice, limits ingest.Limits) (*
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
+		inv.Warnings = append(inv.Warnings, c.join(s.pluginsOf(c.dir)...)...)
 		p := s.examine(c)
 		inv.LeftOut = append(inv.LeftOut, p.leftOut...)
 		for _, w := range p.outside {
@@ -178,19 +99,26 @@ func Survey(ctx context.Context, t Tree, choice Choice, limits ingest.Limits) (*
 		return nil, problem.OverLimit("the source holds more than the limit of %d files and folders; choose paths within it", d.MaxNodes)
 	}
 	for _, c := range inv.Skills {
-		if outer := copied[c.dir]; outer != nil && outer.Err == nil && c.Err == nil && c.ExcludedBy == "" && c.Name == outer.Name {
+		if outer := copied[c.dir]; outer != nil && outer.Err == nil && c.Err == nil && !c.Excluded() && c.Name == outer.Name {
 			c.original = outer
 		}
 	}
-	settleNames(inv.Skills, ch.prefix)
+	s.passOverUnmeant(inv.Skills)
+	inv.Warnings = append(inv.Warnings, settleNames(inv.Skills, ch.prefix)...)
 
 	inv.LeftOut, inv.Outside = inOrder(inv.LeftOut), outsideFiles(wantedBy)
 	for n := range d.borrowed {
 		inv.Borrowed = append(inv.Borrowed, d.pathOf(n))
 	}
 	slices.Sort(inv.Borrowed)
-	inv.Warnings = slices.Concat(inv.Warnings, d.plugins.notes, ch.unused(), d.unusedCarry(ch.carry))
+	inv.Warnings = slices.Concat(inv.Warnings, d.plugins.warnings(s.wantsAllOf), ch.unused(), d.unusedCarry(ch.carry))
 	return inv, nil
+}
+
+// wantsAllOf reports whether the operator chose the whole of a folder, which is no test's data.
+func (s *survey) wantsAllOf(dir *filetree.Node) bool {
+	return s.choice.excluding(dir) == "" &&
+		slices.ContainsFunc(s.chosen, func(c chosenFolder) bool { return dir.Within(c.Node) && s.testFolderOf(dir, c.Node) == nil })
 }
 
 // find lists the skills under the chosen paths, without reading them.
@@ -209,12 +137,14 @@ func (s *survey) find(ctx context.Context) (*Inventory, error) {
 		}
 		search.chosen = append(search.chosen, chosenFolder{start, under == "." && s.base == s.Root})
 	}
+	s.chosen = search.chosen
 	for i, under := range s.choice.paths {
 		before, start := len(search.found), search.chosen[i].Node
 		search.start = search.chosen[i]
+		s.readManifests(start) // A marketplace may keep all of its plugins elsewhere.
 		search.visit(start, false)
 		for _, c := range search.found[before:] {
-			c.survey, c.Path, c.Under = s, s.pathOf(c.dir), under
+			c.survey, c.Path, c.Under, c.chosen = s, s.pathOf(c.dir), under, start
 		}
 		if len(search.found) > before || slices.ContainsFunc(search.found, func(c *Candidate) bool { return c.dir.Within(start) }) {
 			inv.Paths = append(inv.Paths, under)
@@ -241,23 +171,35 @@ func (s *survey) find(ctx context.Context) (*Inventory, error) {
 
 // examine reads a skill, and gives it the name that it would have if no other skill claimed that name.
 func (s *survey) examine(c *Candidate) (p packed) {
-	c.Plugin = s.pluginOf(c.dir).name
-	if c.ExcludedBy = s.choice.excluding(c.dir); c.ExcludedBy != "" {
-		c.OwnName, c.Err = s.nameOnly(c.dir), nil
-	} else if c.Err == nil {
+	c.plugin = s.pluginOf(c.dir).name
+	if c.ExcludedBy = s.choice.excluding(c.dir); c.ExcludedBy == "" {
+		c.PassedOver = s.whyFixture(c)
+	}
+	if !c.Excluded() && c.Err == nil {
 		if p, c.Err = s.read(c, ""); c.Err == nil {
 			c.OwnName = p.pkg.Name
 			c.otherNames = append(c.otherNames, skill.Tidy(p.pkg.DisplayName))
+			c.PassedOver = whyInternal(c, p.pkg)
+		} else {
+			c.PassedOver = whyInternal(c, s.instructionsOnly(c.dir))
 		}
 	}
-	c.Name = s.choice.renamed(c.dir, c.Plugin, c.OwnName)
+	if c.Excluded() {
+		p, c.OwnName, c.Err = packed{}, s.nameOnly(c.dir), nil
+	}
+	plugins := append([]string{c.plugin}, c.Plugins.Names()...)
+	c.Name = s.choice.renamed(c.dir, plugins, c.OwnName)
+	if c.Err != nil {
+		name := s.nameOnly(c.dir)
+		c.likelyName = cmp.Or(s.choice.renamed(c.dir, plugins, name), s.choice.prefix+name)
+	}
 	if c.renamed = c.Name != ""; c.renamed && c.Err != nil && c.dir.Fault == nil && c.dir.Kind == filetree.Folder {
 		p, c.Err = s.read(c, c.Name) // Its own name may have been its only fault.
 	}
 	if c.OwnName != "" {
 		c.Name = cmp.Or(c.Name, s.choice.prefix+c.OwnName)
 		c.otherNames = append(c.otherNames, c.OwnName, s.choice.prefix+c.OwnName)
-		if c.Plugin != "" {
+		if c.plugin != "" {
 			c.otherNames = append(c.otherNames, c.pluginName(""), c.pluginName(s.choice.prefix))
 		}
 	}
@@ -281,16 +223,26 @@ func (s *survey) read(candidate *Candidate, name string) (packed, error) {
 	return s.pack(c, candidate.dir, ingest.Options{Limits: s.Limits, Name: name})
 }
 
+// instructionsOnly reads a skill's SKILL.md alone as a package, or returns nil.
+func (s *survey) instructionsOnly(dir *filetree.Node) *skill.Package {
+	instructions := dir.Instructions()
+	if instructions == nil {
+		return nil
+	}
+	content, err := s.smallFile(instructions, s.Limits.SkillMDBytes)
+	if err != nil {
+		return nil
+	}
+	opts := ingest.Options{Limits: s.Limits, Folder: s.folderName(dir)}
+	pkg, _ := ingest.FromCollected([]skill.File{{Path: skill.InstructionsFile, Content: content}}, opts, nil) // Reading all of it says why not.
+	return pkg
+}
+
 // nameOnly returns a skill's own name from its SKILL.md alone, or else its folder's.
 func (s *survey) nameOnly(dir *filetree.Node) string {
-	opts := ingest.Options{Limits: s.Limits, Folder: s.folderName(dir)}
-	if instructions := dir.Instructions(); instructions != nil {
-		if content, err := s.smallFile(instructions, s.Limits.SkillMDBytes); err == nil {
-			if pkg, err := ingest.FromCollected([]skill.File{{Path: skill.InstructionsFile, Content: content}}, opts, nil); err == nil {
-				return pkg.Name
-			}
-		}
+	if pkg := s.instructionsOnly(dir); pkg != nil {
+		return pkg.Name
 	}
-	name, _ := ingest.ParseName(opts.Folder) // A folder that gives no name leaves it empty.
+	name, _ := ingest.ParseName(s.folderName(dir)) // A folder that gives no name leaves it empty.
 	return name
 }

@@ -29,6 +29,13 @@ func wantLines(t *testing.T, got []string, want ...string) {
 	}
 }
 
+func wantStarts(t *testing.T, got []string, want ...string) {
+	t.Helper()
+	if !slices.EqualFunc(got, want, strings.HasPrefix) {
+		t.Errorf("got:\n%s\nwant lines that start:\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
+	}
+}
+
 func reasons(leftOut []Omission) (lines []string) {
 	for _, o := range leftOut {
 		lines = append(lines, o.Path+": "+o.Reason)
@@ -41,6 +48,8 @@ func outcomes(found *Inventory) (lines []string) {
 		switch {
 		case c.ExcludedBy != "":
 			lines = append(lines, c.Path+" excluded by "+c.ExcludedBy)
+		case c.PassedOver != "":
+			lines = append(lines, c.Path+" passed over: "+c.PassedOver)
 		case c.Err != nil:
 			lines = append(lines, c.Path+" refused: "+c.Err.Error())
 		case c.DuplicateOf != "":

@@ -208,7 +208,7 @@ func servedThrough(v *access.Viewer, ns *skill.Namespace) search.Filter {
 }
 
 func originOf(m store.Mentioner) skill.Origin {
-	return skill.Origin{Repository: m.Repository, Plugin: m.Plugin}
+	return skill.Origin{Repository: m.Repository, Plugins: m.Plugins}
 }
 
 // siblingsOf returns the skills that a load of a revision through a namespace lists as its siblings.

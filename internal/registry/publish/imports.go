@@ -3,7 +3,6 @@ package publish
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/skillreg/skillreg/internal/registry/skilltx"
@@ -73,49 +72,6 @@ func (p *publication) repeatImport(ctx context.Context, earlier []*skill.Revisio
 		p.Skill = deleted[0]
 	}
 	return err
-}
-
-// refreshImported updates what an import says about files that have not changed:
-// a plugin or licence that the revision lacks, and a git source's labels.
-func (p *publication) refreshImported(ctx context.Context) error {
-	rev, incoming := p.Revision, p.incoming()
-	if !p.Has(p.NS.ID, skill.Publisher) || p.ProseNeedsReview() || rev.PurgedAt != nil {
-		return nil
-	}
-	if !rev.SameOrigin(incoming) {
-		if p.req.Owner == nil || p.needsReview || p.Skill.Proposed() {
-			return nil
-		}
-		return p.ApplyEdit(ctx, skilltx.Edit{Labels: p.req.Edit.Labels}) // The revision is from the name's former owner.
-	}
-	var details []string
-	if gainsPlugin(rev, p.req.Origin.Plugin) {
-		rev.Origin.Plugin, details = p.req.Origin.Plugin, append(details, "plugin", p.req.Origin.Plugin)
-	}
-	if c := incoming.Capabilities; c.LicenseFrom == "repository" && lacksLicense(rev) {
-		rev.Capabilities, details = c, append(details, "license", c.License)
-	}
-	if p.req.Owner != nil && rev.Status == skill.Pending && !maps.Equal(rev.Labels, p.req.Edit.Labels) {
-		rev.Labels, details = p.req.Edit.Labels, append(details, "labels", skill.FormatMap(p.req.Edit.Labels))
-	}
-	if p.req.Owner != nil && !p.Skill.Proposed() {
-		if err := p.ApplyEdit(ctx, skilltx.Edit{Labels: p.req.Edit.Labels}); err != nil {
-			return err
-		}
-	}
-	if details == nil {
-		return nil
-	}
-	p.Record("revision.describe", rev.Number, details...)
-	return p.Store.SaveRevision(ctx, rev)
-}
-
-func gainsPlugin(rev *skill.Revision, plugin string) bool {
-	return rev.Origin.Plugin == "" && plugin != ""
-}
-
-func lacksLicense(rev *skill.Revision) bool {
-	return rev.Capabilities == nil || rev.Capabilities.License == ""
 }
 
 // recordImportSource notes that the skill now comes from this import's source. It undoes

@@ -23,7 +23,6 @@ func (sv *Service) Publish(ctx context.Context, c access.Caller, req Request) (R
 	if err := req.check(); err != nil {
 		return Result{}, err
 	}
-	req.Origin.Plugin = skill.Tidy(req.Origin.Plugin)
 	if sv.checkSpace != nil && !req.ValidateOnly {
 		if err := sv.checkSpace(); err != nil {
 			return Result{}, err
@@ -96,7 +95,7 @@ type publication struct {
 	waiting []*skill.Revision
 
 	// These become the fields of the same names in [Result].
-	created, restored, renamed bool
+	created, released, restored, renamed bool
 	// restore is the request, to serve an earlier revision or to rename, that the import's source has made, now or earlier.
 	restore *skill.Request
 	// proposedAgain is the digest of the last import, if that waited for review and has left the queue because of a rename.
@@ -181,6 +180,9 @@ func (p *publication) apply(ctx context.Context) (err error) {
 	if p.tracksSource() {
 		p.Name.ImportDigest = p.Revision.Digest
 		p.recordImportSource()
+		if err := p.refreshReused(ctx); err != nil {
+			return err
+		}
 	}
 
 	// Serve them, or leave them for a reviewer.
@@ -215,7 +217,7 @@ func (sv *Service) report(ctx context.Context, p *publication, outcome skilltx.O
 	}
 	result = Result{
 		Outcome: skilltx.HideOthersProposal(p.Viewer, outcome),
-		Created: p.created, Restored: p.restored, Renamed: p.renamed, Waits: p.restore.Waits(), Plan: p.plan(),
+		Created: p.created, Released: p.released, Restored: p.restored, Renamed: p.renamed, Waits: p.restore.Waits(), Plan: p.plan(),
 	}
 	if p.req.Compare && p.defaultBefore != 0 {
 		before := skill.Ref{Name: p.Name.Name, Number: p.defaultBefore}

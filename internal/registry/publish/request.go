@@ -67,6 +67,8 @@ type Result struct {
 	skilltx.Outcome
 	// Created is false when an earlier revision has the same files.
 	Created bool
+	// Released is true if that earlier revision was held, and its repository's licence has released it.
+	Released bool
 	// Restored is true if that earlier revision became the default, or a pruned skill returned.
 	Restored bool
 	// Renamed is true if the skill named by [Request.RenamedFrom] has taken the package's name.
@@ -87,13 +89,21 @@ func (req *Request) check() error {
 		{"origin.repository", req.Origin.Repository, fault.MaxLongText},
 		{"origin.commit", req.Origin.Commit, fault.MaxShortText},
 		{"origin.path", req.Origin.Path, fault.MaxLongText},
-		{"origin.plugin", req.Origin.Plugin, skill.MaxNameLength},
 		{"repositoryLicense", req.Source.RepositoryLicense, fault.MaxShortText},
 		{"lease", req.Lease, fault.MaxShortText},
 		{"importSource", req.ImportSource, fault.MaxLongText},
 		{"the revision's ID", req.Alias, skill.MaxNameLength},
 	} {
 		if err := fault.CheckText(field.name, field.text, field.limit); err != nil {
+			return err
+		}
+	}
+	plugins := req.Origin.Plugins.Names()
+	if err := fault.CheckCount("plugins", len(plugins), skill.MaxPlugins); err != nil {
+		return err
+	}
+	for _, plugin := range plugins {
+		if err := fault.CheckText("origin.plugin", plugin, skill.MaxNameLength); err != nil {
 			return err
 		}
 	}

@@ -24,7 +24,7 @@ func (t ImportTarget) Unchanged(ctx context.Context, skills []*importer.Skill) (
 		candidates := make([]ImportCandidate, len(batch))
 		for i, s := range batch {
 			candidates[i] = ImportCandidate{
-				Name: s.Name, Digest: s.Digest, ImportSource: s.ImportSource, Plugin: s.Plugin, RepositoryLicense: s.RepositoryLicense,
+				Name: s.Name, Digest: s.Digest, ImportSource: s.ImportSource, Plugins: s.Plugins, RepositoryLicense: s.RepositoryLicense,
 			}
 		}
 		unchanged, err := t.Service.Unchanged(ctx, t.Caller, t.Template.Namespace, candidates)
@@ -48,7 +48,8 @@ func (t ImportTarget) Publish(ctx context.Context, s *importer.Skill, pkg *skill
 		return importer.Receipt{}, err
 	}
 	return importer.Receipt{
-		Revision: result.Revision.Number, Created: result.Created, Pending: result.Revision.Status == skill.Pending,
+		Revision: result.Revision.Number, Created: result.Created, Released: result.Released,
+		Pending:  result.Revision.Status == skill.Pending,
 		Restored: result.Restored, Renamed: result.Renamed, RestoreWaits: result.Waits, Warnings: result.Warnings,
 	}, nil
 }

@@ -14,7 +14,10 @@ import (
 const maxImportCandidates = 200
 
 // ImportCandidate is what an import would publish of a skill, without its files.
-type ImportCandidate struct{ Name, Digest, ImportSource, Plugin, RepositoryLicense string }
+type ImportCandidate struct {
+	Name, Digest, ImportSource, RepositoryLicense string
+	Plugins                                       skill.Plugins
+}
 
 // Unchanged lets an import skip uploads. It returns the skills that already serve exactly a
 // candidate's files, and that a publish would neither change nor warn of. The import must
@@ -42,7 +45,7 @@ func (sv *Service) Unchanged(
 			s, rev, candidate := last.Skill, last.Skill.Default, byName[last.Skill.Name]
 			if s.State.Served() && rev.Status == skill.Available && rev.Digest == candidate.Digest &&
 				last.Digest == candidate.Digest && last.Source == candidate.ImportSource &&
-				!gainsPlugin(rev, candidate.Plugin) && (candidate.RepositoryLicense == "" || !lacksLicense(rev)) {
+				rev.Origin.Plugins == candidate.Plugins && !licenseChanges(rev, candidate.RepositoryLicense) {
 				unchanged, size = append(unchanged, v.WithNamespace(s)), size+s.RowBytes
 			}
 		}

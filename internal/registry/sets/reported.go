@@ -117,7 +117,7 @@ func (in *inquiry) leftReach(st story) (left time.Time) {
 // addStored adds what the revision's row says of the time up to until.
 func (m *ReportedMember) addStored(rev *skill.Revision, until time.Time) {
 	m.Origin, m.Author = rev.Origin, rev.Author
-	m.Origin.Plugin = "" // It can have been added later.
+	m.Origin.Plugins = "" // They can have changed since.
 	if rev.PurgedAt != nil {
 		m.Notes = append(m.Notes, "its files were purged at "+stamp(*rev.PurgedAt)+", so its licence and signer are no longer known")
 	} else if rev.Capabilities != nil {
@@ -171,10 +171,11 @@ func (m *ReportedMember) addSignature(rev *skill.Revision, namespace int64, sign
 // addLogged adds what the audit log says of the time up to until, and takes back what it shows to have come later.
 func (m *ReportedMember) addLogged(st story, until time.Time) {
 	hasFindings := st.revision != nil && st.revision.PurgedAt == nil
+	relicensed := false
 	for _, e := range st.events {
 		if e.Time.After(until) {
-			if e.Action == "revision.describe" && e.Details["license"] != "" {
-				m.License = ""
+			if e.Action == "revision.describe" && e.Details["license"] != "" && !relicensed && hasFindings {
+				m.License, relicensed = e.Details["formerLicense"], true
 			}
 			continue
 		}

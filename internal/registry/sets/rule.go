@@ -270,7 +270,7 @@ func (ch *choice) bySelectors(ctx context.Context, rule *Rule) error {
 	}
 	for _, plugin := range rule.Plugins {
 		ofPlugin, name := served, skill.Tidy(plugin)
-		ofPlugin.Match = func(d *search.Document) bool { return d.Plugin == name && name != "" }
+		ofPlugin.Match = func(d *search.Document) bool { return d.Plugins.Has(name) }
 		takeAll(fmt.Sprintf("is of the plugin %q", plugin), ch.index.Documents(ofPlugin))
 	}
 	for _, source := range rule.Sources {

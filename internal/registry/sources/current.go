@@ -13,7 +13,7 @@ import (
 
 // surveyRules is the version of the rules by which a commit becomes packages. Raise it
 // when a change to them must reach the sources whose commits have not changed.
-const surveyRules = 1
+const surveyRules = 2
 
 // retry says when a sync that had refusals is worth repeating at the same commit.
 type retry struct {

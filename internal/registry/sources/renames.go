@@ -52,7 +52,7 @@ func (r *run) goneSkills(ctx context.Context, found *repo.Inventory) (gone []sid
 	}
 	present, unread := map[string]bool{}, map[string]bool{}
 	for _, c := range found.Skills {
-		present[c.Name] = present[c.Name] || c.ExcludedBy == ""
+		present[c.Name] = present[c.Name] || !c.Excluded()
 		unread[c.Path] = c.Err != nil
 	}
 	var names []string
@@ -79,9 +79,7 @@ func (r *run) goneSkills(ctx context.Context, found *repo.Inventory) (gone []sid
 
 // newSkills returns the commit's skills whose names a renamed skill could take.
 func (r *run) newSkills(ctx context.Context, found *repo.Inventory) (fresh []side, err error) {
-	candidates := slices.DeleteFunc(slices.Clone(found.Skills), func(c *repo.Candidate) bool {
-		return c.ExcludedBy != "" || c.DuplicateOf != "" || c.Err != nil
-	})
+	candidates := slices.DeleteFunc(slices.Clone(found.Skills), func(c *repo.Candidate) bool { return !c.Wanted() })
 	names := make([]string, len(candidates))
 	for i, c := range candidates {
 		names[i] = c.Name

@@ -1,6 +1,7 @@
 package sources
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -62,7 +63,7 @@ func reportResults(results []importer.Result) []Reported {
 		}
 		switch result.Outcome {
 		case skill.OutcomeExcluded:
-			s.Reason = "it matches " + c.ExcludedBy
+			s.Reason = c.Exclusion()
 		case skill.OutcomeDuplicate:
 			s.Reason = "it is a copy of " + c.DuplicateOf
 		case skill.OutcomeRefused:
@@ -91,19 +92,24 @@ func graveWarnings(warnings []skill.Warning) string {
 }
 
 // reportLost describes the skills that the source no longer brings. rejected are those whose removal was turned down.
-func reportLost(pruned importer.Pruned, rejected []string) (lost []Reported) {
+// The line of one that the repository still has says why it is excluded.
+func reportLost(pruned importer.Pruned, rejected []string, found *repo.Inventory) (lost []Reported) {
+	why := map[string]string{}
+	for _, c := range found.Skills {
+		why[c.Name] = cmp.Or(why[c.Name], c.Exclusion())
+	}
 	for _, name := range pruned.Deprecated {
-		lost = append(lost, Reported{Name: name, Outcome: skill.OutcomeDeprecated, Reason: reasonDropped, dropped: true})
+		lost = append(lost, Reported{Name: name, Outcome: skill.OutcomeDeprecated, Reason: why[name], dropped: true})
 	}
 	for _, name := range pruned.Waiting {
-		lost = append(lost, Reported{Name: name, Outcome: skill.OutcomePending, dropped: true})
+		lost = append(lost, Reported{Name: name, Outcome: skill.OutcomePending, Reason: why[name], dropped: true})
 	}
 	for _, name := range rejected {
 		lost = append(lost, Reported{Name: name, Outcome: skill.OutcomeRejected, dropped: true})
 	}
 	for _, name := range pruned.Withdrawn {
 		const reason = "the source no longer brings it, so it has left the review queue"
-		lost = append(lost, Reported{Name: name, Outcome: skill.OutcomeWithdrawn, Reason: reason})
+		lost = append(lost, Reported{Name: name, Outcome: skill.OutcomeWithdrawn, Reason: joinReasons(reason, why[name])})
 	}
 	return lost
 }

@@ -149,8 +149,8 @@ func (r *Report) showStates(followed []store.FollowedSkill, states []Reported) {
 	for i, f := range followed {
 		state := states[i]
 		at, listed := places[key{f.Name, f.Path, f.Outcome}]
-		if listed && f.Digest != "" {
-			state.Reason = joinReasons(state.Reason, r.Skills[at].Reason) // The sync's warnings about the files still hold.
+		if listed && r.Skills[at].Reason != reasonDropped {
+			state.Reason = joinReasons(state.Reason, r.Skills[at].Reason) // What the sync said of the files still holds.
 		}
 		state.Reason = text.Brief(state.Reason, maxReason)
 		if listed {

@@ -10,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/skillreg/skillreg/internal/importer"
@@ -76,8 +77,8 @@ func (r *run) sync(ctx context.Context, token string) (result store.SyncResult, 
 // apply publishes and prunes a commit that has been surveyed, and returns the report of that.
 func (r *run) apply(ctx context.Context, imp *importer.Import) (result store.SyncResult, err error) {
 	found, commit := imp.Found, imp.Source.Commit
-	if !slices.ContainsFunc(found.Skills, func(c *repo.Candidate) bool { return c.ExcludedBy == "" }) {
-		return result, fmt.Errorf("commit %.12s has no SKILL.md that is chosen, so nothing was changed", commit)
+	if !slices.ContainsFunc(found.Skills, func(c *repo.Candidate) bool { return !c.Excluded() }) {
+		return result, errNothingChosen(commit, found)
 	}
 	if err := fault.CheckCount("skills in the repository", len(found.Skills), maxSkills); err != nil {
 		return result, err
@@ -107,7 +108,7 @@ func (r *run) apply(ctx context.Context, imp *importer.Import) (result store.Syn
 	if err != nil {
 		return result, err
 	}
-	skills, lost := reportResults(results), reportLost(pruned.Pruned, rejected)
+	skills, lost := reportResults(results), reportLost(pruned.Pruned, rejected, found)
 	noteRenames(skills, results, to.renames)
 	report, counts := newReport(r.source.ReadAt, append(skills, lost...), found)
 	if report.Retry, err = r.retryOf(ctx, skills, withdrawals); err != nil {
@@ -115,6 +116,15 @@ func (r *run) apply(ctx context.Context, imp *importer.Import) (result store.Syn
 	}
 	encoded, err := json.Marshal(report)
 	return store.SyncResult{Commit: commit, Report: encoded, Counts: counts}, err
+}
+
+// errNothingChosen is the error of a commit that brings no skill. It gives the causes, since no report will.
+func errNothingChosen(commit string, found *repo.Inventory) error {
+	causes := []string{fmt.Sprintf("commit %.12s has no SKILL.md that is chosen, so nothing was changed", commit)}
+	for _, c := range found.Skills {
+		causes = append(causes, c.Path+" is excluded: "+c.Exclusion())
+	}
+	return errors.New(strings.Join(append(causes, found.Warnings...), "; "))
 }
 
 // newScratch makes a temporary folder, and removes any that a killed daemon left.
@@ -146,8 +156,8 @@ func (r *run) target() target {
 	return target{ImportTarget: publish.ImportTarget{Service: r.Publisher, Caller: r.caller, Template: template}, run: r}
 }
 
-// Unchanged returns the skills whose files are those that the source last brought. After a change
-// of settings it returns none, since a publish is what applies the source's labels.
+// Unchanged returns the skills whose files, plugins and licence are those that the source last brought.
+// After a change of settings it returns none, since a publish is what applies the source's labels.
 func (t target) Unchanged(ctx context.Context, skills []*importer.Skill) (map[string]int, error) {
 	s, unchanged := t.run.source, map[string]int{}
 	if s.SyncedVersion != s.Version {
@@ -157,12 +167,12 @@ func (t target) Unchanged(ctx context.Context, skills []*importer.Skill) (map[st
 	if err != nil {
 		return nil, err
 	}
-	digests := map[string]string{}
+	last := map[string]store.ImportedName{}
 	for _, name := range imported {
-		digests[cmp.Or(name.ImportName, name.Name)] = name.Digest
+		last[cmp.Or(name.ImportName, name.Name)] = name
 	}
 	for _, found := range skills {
-		if found.Digest == digests[found.Name] {
+		if was := last[found.Name]; found.Digest == was.Digest && publish.StillDescribes(was.Described, found) {
 			unchanged[found.Name] = 0 // The report looks its revision up when it is read.
 		}
 	}

@@ -176,7 +176,7 @@ func (c *catalogCache) apply(ctx context.Context, ch *store.CatalogChange, read 
 		Skill: *s, RevisionID: ch.RevisionID, Digest: ch.Digest, RevisionDescription: ch.Description, RevisionDisplayName: ch.DisplayName,
 		License: ch.License, Compatibility: ch.Compatibility, Aliases: ch.Aliases, Archives: ch.Archives,
 		InstructionTokens: ch.InstructionTokens, Manual: ch.Manual,
-		Repository: skill.RepositoryKey(ch.Repository), Plugin: ch.Plugin, Examples: skill.DistinctRequests(ch.Examples),
+		Repository: skill.RepositoryKey(ch.Repository), Plugins: ch.Plugins, Examples: skill.DistinctRequests(ch.Examples),
 	}
 	summary := ownSummary(s.CustomDescription, ch.Description)
 	if ch.RevisionID == 0 {

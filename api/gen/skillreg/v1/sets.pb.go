@@ -50,7 +50,10 @@ type Set struct {
 	// Whether a change to it waits for a second person.
 	Protected bool `protobuf:"varint,11,opt,name=protected,proto3" json:"protected,omitempty"`
 	// The change that waits, if any. Only GetSet gives it, to a publisher.
-	Proposal      *SetProposal `protobuf:"bytes,12,opt,name=proposal,proto3" json:"proposal,omitempty"`
+	Proposal *SetProposal `protobuf:"bytes,12,opt,name=proposal,proto3" json:"proposal,omitempty"`
+	// What keeps a following set from following all or a part of its rule, each with its
+	// cause. The set is still served. Only GetSet and ListSets give them.
+	FollowFaults  []string `protobuf:"bytes,13,rep,name=follow_faults,json=followFaults,proto3" json:"follow_faults,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -165,6 +168,13 @@ func (x *Set) GetProtected() bool {
 func (x *Set) GetProposal() *SetProposal {
 	if x != nil {
 		return x.Proposal
+	}
+	return nil
+}
+
+func (x *Set) GetFollowFaults() []string {
+	if x != nil {
+		return x.FollowFaults
 	}
 	return nil
 }
@@ -1956,7 +1966,7 @@ var File_skillreg_v1_sets_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_sets_proto_rawDesc = "" +
 	"\n" +
-	"\x16skillreg/v1/sets.proto\x12\vskillreg.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17skillreg/v1/skill.proto\"\xb9\x03\n" +
+	"\x16skillreg/v1/sets.proto\x12\vskillreg.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17skillreg/v1/skill.proto\"\xde\x03\n" +
 	"\x03Set\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x14\n" +
@@ -1970,7 +1980,8 @@ const file_skillreg_v1_sets_proto_rawDesc = "" +
 	"\boutdated\x18\n" +
 	" \x03(\v2\x16.skillreg.v1.SetChangeR\boutdated\x12\x1c\n" +
 	"\tprotected\x18\v \x01(\bR\tprotected\x124\n" +
-	"\bproposal\x18\f \x01(\v2\x18.skillreg.v1.SetProposalR\bproposal\"\x95\x04\n" +
+	"\bproposal\x18\f \x01(\v2\x18.skillreg.v1.SetProposalR\bproposal\x12#\n" +
+	"\rfollow_faults\x18\r \x03(\tR\ffollowFaults\"\x95\x04\n" +
 	"\vSetProposal\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x10\n" +

@@ -988,7 +988,9 @@ type Origin struct {
 	// The skill's folder within the repository.
 	Path string `protobuf:"bytes,3,opt,name=path,proto3" json:"path,omitempty"`
 	// The Claude Code plugin that has the skill. "plugin:name" then loads it.
-	Plugin        string `protobuf:"bytes,4,opt,name=plugin,proto3" json:"plugin,omitempty"`
+	Plugin string `protobuf:"bytes,4,opt,name=plugin,proto3" json:"plugin,omitempty"`
+	// Any further plugins that have it, each of which does as the first. There may be 100 in all.
+	OtherPlugins  []string `protobuf:"bytes,5,rep,name=other_plugins,json=otherPlugins,proto3" json:"other_plugins,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1049,6 +1051,13 @@ func (x *Origin) GetPlugin() string {
 		return x.Plugin
 	}
 	return ""
+}
+
+func (x *Origin) GetOtherPlugins() []string {
+	if x != nil {
+		return x.OtherPlugins
+	}
+	return nil
 }
 
 // A file of a revision, without its bytes.
@@ -1703,14 +1712,15 @@ const file_skillreg_v1_skill_proto_rawDesc = "" +
 	"\ttruncated\x18\x06 \x01(\bR\ttruncated\"7\n" +
 	"\aSibling\x12\x18\n" +
 	"\amention\x18\x01 \x01(\tR\amention\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\"l\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\"\x91\x01\n" +
 	"\x06Origin\x12\x1e\n" +
 	"\n" +
 	"repository\x18\x01 \x01(\tR\n" +
 	"repository\x12\x16\n" +
 	"\x06commit\x18\x02 \x01(\tR\x06commit\x12\x12\n" +
 	"\x04path\x18\x03 \x01(\tR\x04path\x12\x16\n" +
-	"\x06plugin\x18\x04 \x01(\tR\x06plugin\"\x82\x01\n" +
+	"\x06plugin\x18\x04 \x01(\tR\x06plugin\x12#\n" +
+	"\rother_plugins\x18\x05 \x03(\tR\fotherPlugins\"\x82\x01\n" +
 	"\bFileInfo\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x05R\x04size\x12\x1e\n" +

@@ -239,7 +239,10 @@ type PublishSkillResponse struct {
 	Warnings []*Warning `protobuf:"bytes,4,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	// True if an import went back to an earlier revision's files, or brought back a
 	// skill that it had dropped, and that change waits for review.
-	RestoreWaits  bool `protobuf:"varint,5,opt,name=restore_waits,json=restoreWaits,proto3" json:"restore_waits,omitempty"`
+	RestoreWaits bool `protobuf:"varint,5,opt,name=restore_waits,json=restoreWaits,proto3" json:"restore_waits,omitempty"`
+	// True if these files were held for their licence, and the repository_license sent
+	// with them has released them.
+	Released      bool `protobuf:"varint,6,opt,name=released,proto3" json:"released,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -305,6 +308,13 @@ func (x *PublishSkillResponse) GetWarnings() []*Warning {
 func (x *PublishSkillResponse) GetRestoreWaits() bool {
 	if x != nil {
 		return x.RestoreWaits
+	}
+	return false
+}
+
+func (x *PublishSkillResponse) GetReleased() bool {
+	if x != nil {
+		return x.Released
 	}
 	return false
 }
@@ -538,8 +548,10 @@ type ImportCandidate struct {
 	Plugin string `protobuf:"bytes,4,opt,name=plugin,proto3" json:"plugin,omitempty"`
 	// As in PublishSkillRequest.
 	RepositoryLicense string `protobuf:"bytes,5,opt,name=repository_license,json=repositoryLicense,proto3" json:"repository_license,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// As in Origin.
+	OtherPlugins  []string `protobuf:"bytes,6,rep,name=other_plugins,json=otherPlugins,proto3" json:"other_plugins,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ImportCandidate) Reset() {
@@ -605,6 +617,13 @@ func (x *ImportCandidate) GetRepositoryLicense() string {
 		return x.RepositoryLicense
 	}
 	return ""
+}
+
+func (x *ImportCandidate) GetOtherPlugins() []string {
+	if x != nil {
+		return x.OtherPlugins
+	}
+	return nil
 }
 
 type CheckImportResponse struct {
@@ -2691,13 +2710,14 @@ const file_skillreg_v1_write_proto_rawDesc = "" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\b\n" +
-	"\x06source\"\xe4\x01\n" +
+	"\x06source\"\x80\x02\n" +
 	"\x14PublishSkillResponse\x12(\n" +
 	"\x05skill\x18\x01 \x01(\v2\x12.skillreg.v1.SkillR\x05skill\x121\n" +
 	"\brevision\x18\x02 \x01(\v2\x15.skillreg.v1.RevisionR\brevision\x12\x18\n" +
 	"\acreated\x18\x03 \x01(\bR\acreated\x120\n" +
 	"\bwarnings\x18\x04 \x03(\v2\x14.skillreg.v1.WarningR\bwarnings\x12#\n" +
-	"\rrestore_waits\x18\x05 \x01(\bR\frestoreWaits\"\xdd\x01\n" +
+	"\rrestore_waits\x18\x05 \x01(\bR\frestoreWaits\x12\x1a\n" +
+	"\breleased\x18\x06 \x01(\bR\breleased\"\xdd\x01\n" +
 	"\x12PruneSkillsRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12#\n" +
 	"\rimport_source\x18\x02 \x01(\tR\fimportSource\x12\x12\n" +
@@ -2715,13 +2735,14 @@ const file_skillreg_v1_write_proto_rawDesc = "" +
 	"\awaiting\x18\x03 \x03(\tR\awaiting\"h\n" +
 	"\x12CheckImportRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x124\n" +
-	"\x06skills\x18\x02 \x03(\v2\x1c.skillreg.v1.ImportCandidateR\x06skills\"\xa9\x01\n" +
+	"\x06skills\x18\x02 \x03(\v2\x1c.skillreg.v1.ImportCandidateR\x06skills\"\xce\x01\n" +
 	"\x0fImportCandidate\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12#\n" +
 	"\rimport_source\x18\x03 \x01(\tR\fimportSource\x12\x16\n" +
 	"\x06plugin\x18\x04 \x01(\tR\x06plugin\x12-\n" +
-	"\x12repository_license\x18\x05 \x01(\tR\x11repositoryLicense\"\xb9\x01\n" +
+	"\x12repository_license\x18\x05 \x01(\tR\x11repositoryLicense\x12#\n" +
+	"\rother_plugins\x18\x06 \x03(\tR\fotherPlugins\"\xb9\x01\n" +
 	"\x13CheckImportResponse\x12M\n" +
 	"\tunchanged\x18\x01 \x03(\v2/.skillreg.v1.CheckImportResponse.UnchangedEntryR\tunchanged\x1aS\n" +
 	"\x0eUnchangedEntry\x12\x10\n" +
