@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"net/http"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -38,6 +39,13 @@ func TestSourcesReviewsAndWebhooks(t *testing.T) {
 	}
 	id := decoded[struct{ Webhooks []struct{ ID string } }](admin.ok("webhook", "list", "--json")).Webhooks[0].ID
 	admin.ok("webhook", "deliveries", id).says("source.sync")
+	hook.Status.Store(http.StatusGone)
+	admin.ok("webhook", "redeliver", id, hook.Got("")[0].ID)
+	rt.Eventually(t, "the webhook to be disabled", func() bool { return strings.Contains(admin.ok("webhook", "list").stdout, "disabled") })
+	hook.Status.Store(0)
+	admin.ok("webhook", "list").says("standard", "skillctl webhook enable "+id)
+	admin.ok("webhook", "enable", id)
+	admin.ok("webhook", "list").says("enabled").omits("disabled")
 	admin.ok("webhook", "delete", id)
 	admin.ok("webhook", "add", hook.URL, "-n", "-", "--event", "token.reset")
 	admin.ok("webhook", "list", "-n", "-").says("token.reset")

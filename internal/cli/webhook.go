@@ -14,9 +14,16 @@ import (
 func (a *app) webhookCommand() *cobra.Command {
 	list := &cobra.Command{Use: "list", Short: "List webhooks", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
 		return call(a, cmd, api.ListWebhooks, &pb.ListWebhooksRequest{}, func(reply *pb.ListWebhooksResponse) {
-			table(a, "ID URL EVENTS PENDING FAILED", reply.Webhooks, func(w *pb.Webhook) []any {
-				return []any{w.Id, w.Url, cmp.Or(strings.Join(w.Events, ","), "all"), w.PendingDeliveries, w.FailedDeliveries}
+			table(a, "ID URL EVENTS PENDING FAILED FORMAT STATE", reply.Webhooks, func(w *pb.Webhook) []any {
+				events := cmp.Or(strings.Join(w.Events, ","), "all")
+				return []any{w.Id, w.Url, events, w.PendingDeliveries, w.FailedDeliveries, w.Format, webhookState(w)}
 			})
+			for _, w := range reply.Webhooks {
+				if w.DisableTime != nil {
+					a.notef("The webhook %s answered 410 Gone, and is sent nothing. If it is back, run: skillctl webhook enable %[1]s -n %s",
+						w.Id, w.Namespace)
+				}
+			}
 		})
 	}}
 	remove := &cobra.Command{
@@ -27,8 +34,16 @@ func (a *app) webhookCommand() *cobra.Command {
 			})
 		},
 	}
+	enable := &cobra.Command{
+		Use: "enable ID", Short: "Enable a webhook that answered 410, and send what waits for it", Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return call(a, cmd, api.EnableWebhook, &pb.EnableWebhookRequest{Id: args[0]}, func(*emptypb.Empty) {
+				a.linef("The webhook %s is enabled.", args[0])
+			})
+		},
+	}
 	redeliver := &cobra.Command{
-		Use: "redeliver ID [EVENT-ID]", Short: "Send one event again, or all that failed", Args: cobra.RangeArgs(1, 2),
+		Use: "redeliver ID [EVENT-ID]", Short: "Send one event again, or all that failed or are being retried", Args: cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			request := &pb.RedeliverRequest{Id: args[0], EventId: strings.Join(args[1:], "")}
 			return call(a, cmd, api.Redeliver, request, func(reply *pb.RedeliverResponse) {
@@ -37,7 +52,17 @@ func (a *app) webhookCommand() *cobra.Command {
 		},
 	}
 	return group("webhook", "Tell other systems of a namespace's events, or with -n - of all",
-		a.webhookAddCommand(), list, a.deliveriesCommand(), redeliver, remove)
+		a.webhookAddCommand(), list, a.deliveriesCommand(), redeliver, enable, remove)
+}
+
+func webhookState(w *pb.Webhook) string {
+	switch {
+	case w.DisableTime != nil:
+		return "disabled"
+	case w.ResumeTime != nil:
+		return "paused"
+	}
+	return "enabled"
 }
 
 func (a *app) webhookAddCommand() *cobra.Command {
@@ -50,10 +75,13 @@ func (a *app) webhookAddCommand() *cobra.Command {
 	cmd.Flags().StringSliceVar(&request.Events, "event", nil,
 		"only this `action` of the audit log, or those of a kind, such as source; may be repeated")
 	choices(cmd, "event", skill.Actions()...)
+	cmd.Flags().StringVar(&request.Format, "format", "",
+		"the `kind` of body: "+strings.Join(skill.WebhookFormats(), ", ")+" (default: told from the URL)")
+	choices(cmd, "format", skill.WebhookFormats()...)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		request.Url = args[0]
 		return call(a, cmd, api.CreateWebhook, request, func(w *pb.Webhook) {
-			a.notef("Added the webhook %s. This is its signing secret, which is not shown again:", w.Id)
+			a.notef("Added the webhook %s, with the format %s. This is its signing secret, which is not shown again:", w.Id, w.Format)
 			a.linef("%s", w.Secret)
 		})
 	}

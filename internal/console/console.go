@@ -175,6 +175,7 @@ func (c *console) routes() map[string]http.Handler {
 		"POST " + webhooks:                     c.action(c.createWebhook, c.webhooksPage),
 		"GET " + webhooks + "/{id}":            c.page(c.webhookPage),
 		"POST " + webhooks + "/{id}/redeliver": c.action(c.redeliver, c.webhookPage),
+		"POST " + webhooks + "/{id}/enable":    c.action(c.enableWebhook, c.webhookPage),
 		"POST " + webhooks + "/{id}/delete":    c.action(c.deleteWebhook, c.webhookPage),
 
 		"GET /ui/insight":         c.page(c.usagePage),
@@ -212,7 +213,7 @@ var actionPages = []struct {
 	{regexp.MustCompile(`^(/ui/skills/[^/]+/[^/]+)/waive$`), "$1/checks"},
 	{regexp.MustCompile(`^/ui/skills/[^/]+/[^/]+/undelete$`), "/"},
 	{regexp.MustCompile(`^(/ui/skills/[^/]+/[^/]+)/(default|tag|untag|status|recall|edit|rename|free-name|delete)$`), "$1/manage"},
-	{regexp.MustCompile(`^(/ui/namespaces/.+)/(refresh|members|promote|rollback|protect|review|sync|redeliver|delete)$`), "$1"},
+	{regexp.MustCompile(`^(/ui/namespaces/.+)/(refresh|members|promote|rollback|protect|review|sync|redeliver|enable|delete)$`), "$1"},
 	{regexp.MustCompile(`^(/ui/namespaces/[^/]+/signers)/[^/]+/remove$`), "$1"},
 	{regexp.MustCompile(`^(/ui/tokens)(/[^/]+)?/revoke$`), "$1"},
 	{regexp.MustCompile(`^(/ui/publish)/confirm$`), "$1"},

@@ -21,10 +21,10 @@ func (c *console) webhooksPage(r *request) error {
 		return err
 	}
 	return r.render("webhooks", "Webhooks", struct {
-		Namespace string
-		Webhooks  []*webhooks.Webhook
-		Actions   []string
-	}{r.namespace(), all, skill.Actions()})
+		Namespace        string
+		Webhooks         []*webhooks.Webhook
+		Actions, Formats []string
+	}{r.namespace(), all, skill.Actions(), skill.WebhookFormats()})
 }
 
 func (c *console) webhookPage(r *request) error {
@@ -43,7 +43,7 @@ func (c *console) webhookPage(r *request) error {
 
 func (c *console) createWebhook(r *request) error {
 	events := strings.Fields(strings.ReplaceAll(r.field("events"), ",", " "))
-	w, secret, err := c.Webhooks.Create(r.ctx, r.caller, r.namespace(), r.field("url"), events)
+	w, secret, err := c.Webhooks.Create(r.ctx, r.caller, r.namespace(), r.field("url"), r.field("format"), events)
 	if err != nil {
 		return err
 	}
@@ -58,6 +58,14 @@ func (c *console) redeliver(r *request) error {
 		return err
 	}
 	return r.redirect(webhookURL(r.namespace(), id), fmt.Sprintf("Queued %s.", count(queued, "event")))
+}
+
+func (c *console) enableWebhook(r *request) error {
+	id := r.http.PathValue("id")
+	if err := c.Webhooks.Enable(r.ctx, r.caller, r.namespace(), id); err != nil {
+		return err
+	}
+	return r.redirect(webhookURL(r.namespace(), id), "The webhook is enabled.")
 }
 
 func (c *console) deleteWebhook(r *request) error {

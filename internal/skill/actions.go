@@ -16,6 +16,31 @@ func Actions() []string {
 		"skill.propose-rename", "skill.propose-restore", "skill.prune", "skill.publish", "skill.rename", "skill.rollback",
 		"skill.transfer", "skill.undelete", "skill.update",
 		"source.create", "source.delete", "source.fail", "source.sync", "source.update",
-		"tag.delete", "tag.set", "token.create", "token.reset", "token.revoke", "webhook.create", "webhook.delete", "webhook.redeliver",
+		"tag.delete", "tag.set", "token.create", "token.reset", "token.revoke",
+		"webhook.create", "webhook.delete", "webhook.disable", "webhook.enable", "webhook.redeliver",
 	}
+}
+
+// Urgent reports whether webhooks hear of an action ahead of their backlog. These withdraw a
+// revision. Those that undo them count too, so that a second withdrawal never overtakes one.
+func Urgent(action string) bool {
+	switch action {
+	case "revision.quarantine", "revision.bar", "revision.purge", "revision.yank", "revision.restore", "revision.unbar":
+		return true
+	}
+	return false
+}
+
+// The kinds of body that a webhook can be sent. The first is for programs, and the rest are chats'.
+const (
+	FormatStandard   = "standard"
+	FormatSlack      = "slack"
+	FormatTeams      = "teams"
+	FormatDiscord    = "discord"
+	FormatMattermost = "mattermost"
+)
+
+// WebhookFormats returns every kind of body.
+func WebhookFormats() []string {
+	return []string{FormatStandard, FormatSlack, FormatTeams, FormatDiscord, FormatMattermost}
 }

@@ -18,18 +18,20 @@ func (q *Queries) InsertAuditEvent(ctx context.Context, e skill.AuditEvent) erro
 	return q.exec(ctx, `WITH event AS (
 			INSERT INTO audit_events (principal, token_id, action, namespace_id, namespace, skill, revision, details, principal_name)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING position)
-		INSERT INTO webhook_deliveries (webhook_id, event_position) SELECT w.id, position FROM webhook_endpoints w, event
+		INSERT INTO webhook_deliveries (webhook_id, event_position, urgent) SELECT w.id, position, $10 FROM webhook_endpoints w, event
 		WHERE w.namespace_id IN ($4::bigint, 0) AND (w.events = '{}' OR w.events && ARRAY[$3, split_part($3, '.', 1)])`,
-		e.Principal, e.TokenID, e.Action, e.NamespaceID, e.Namespace, e.Skill, e.Revision, object(e.Details), e.PrincipalName)
+		e.Principal, e.TokenID, e.Action, e.NamespaceID, e.Namespace, e.Skill, e.Revision, object(e.Details), e.PrincipalName,
+		skill.Urgent(e.Action))
 }
 
 // auditColumns are in the order of skill.AuditEvent's fields.
 const auditColumns = `position, id::text, time, principal, principal_name, token_id, action, namespace_id, namespace, skill,
 	revision, details`
 
-// AuditEventAt returns the event at a position.
-func (q *Queries) AuditEventAt(ctx context.Context, position int64) (skill.AuditEvent, error) {
-	return one(ctx, q, pgx.RowToStructByPos[skill.AuditEvent], `SELECT `+auditColumns+` FROM audit_events WHERE position = $1`, position)
+// AuditEventsAt returns the events at some positions, in that order.
+func (q *Queries) AuditEventsAt(ctx context.Context, positions []int64) ([]skill.AuditEvent, error) {
+	return all(ctx, q, pgx.RowToStructByPos[skill.AuditEvent], `SELECT `+auditColumns+` FROM audit_events
+		WHERE position = ANY($1) ORDER BY array_position($1, position)`, plannedAfresh, positions)
 }
 
 // AuditFilter narrows the audit log. A zero field narrows nothing.

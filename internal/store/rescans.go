@@ -53,7 +53,7 @@ func (q *Queries) StartRescans(ctx context.Context, namespaces []int64, principa
 // ClaimDueRescans claims for a term up to limit namespaces whose rescans are due. It picks
 // at random, so that a large one does not keep the others waiting.
 func (s *Store) ClaimDueRescans(ctx context.Context, term time.Duration, limit int) ([]int64, error) {
-	return s.claim(ctx, "rescans", term, `SELECT id FROM rescans WHERE finished_at IS NULL AND `+unclaimed+`
+	return claim[int64](ctx, s, "rescans", term, `SELECT id FROM rescans WHERE finished_at IS NULL AND `+unclaimed+`
 		ORDER BY random() LIMIT $1`, limit)
 }
 

@@ -127,19 +127,19 @@ func (s *Store) RequestSync(ctx context.Context, id int64, force bool) (source *
 
 // ClaimDueSources returns some sources whose sync is due, and claims them for a term.
 func (s *Store) ClaimDueSources(ctx context.Context, term time.Duration, limit int) ([]int64, error) {
-	return s.claim(ctx, "git_sources", term,
+	return claim[int64](ctx, s, "git_sources", term,
 		`SELECT id FROM git_sources WHERE `+syncDue+` AND `+unclaimed+` ORDER BY last_attempt_at NULLS FIRST LIMIT $1`, limit)
 }
 
 // claim sets queued_until on the rows of a table that a query finds, and returns
 // those that no other replica claimed first. It writes only if there are any.
-func (s *Store) claim(ctx context.Context, table string, term time.Duration, due string, args ...any) ([]int64, error) {
-	ids, err := all(ctx, &s.Queries, pgx.RowTo[int64], due, args...)
+func claim[ID any](ctx context.Context, s *Store, table string, term time.Duration, due string, args ...any) ([]ID, error) {
+	ids, err := all(ctx, &s.Queries, pgx.RowTo[ID], due, args...)
 	if err != nil || len(ids) == 0 {
 		return nil, err
 	}
 	err = s.InTx(ctx, func(q *Queries) (err error) {
-		ids, err = all(ctx, q, pgx.RowTo[int64], `UPDATE `+table+` SET queued_until = now() + $2 WHERE id IN (
+		ids, err = all(ctx, q, pgx.RowTo[ID], `UPDATE `+table+` SET queued_until = now() + $2 WHERE id IN (
 			SELECT id FROM `+table+` WHERE id = ANY($1) AND `+unclaimed+` FOR UPDATE SKIP LOCKED) RETURNING id`, ids, term)
 		return err
 	})

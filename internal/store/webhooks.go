@@ -18,11 +18,17 @@ type Webhook struct {
 	// Secret is sealed.
 	Secret    []byte
 	CreatedAt time.Time
+	Format    string
+	// Gap is the time between deliveries. It is 0 unless the receiver has lately answered 429.
+	Gap time.Duration
+	// PausedUntil is set during the wait after a 429, and DisabledAt after a 410.
+	PausedUntil, DisabledAt *time.Time
 	// Pending and Failed count its deliveries, where the query does.
 	Pending, Failed int
 }
 
-const webhookColumns = `w.id, w.namespace_id, w.url, w.events, w.secret, w.created_at`
+const webhookColumns = `w.id, w.namespace_id, w.url, w.events, w.secret, w.created_at, w.format, w.gap,
+	CASE WHEN w.paused_until > now() THEN w.paused_until END, w.disabled_at`
 
 var scanWebhook = pgx.RowToAddrOfStructByPos[Webhook]
 
@@ -41,8 +47,21 @@ func (q *Queries) Webhook(ctx context.Context, id string) (*Webhook, error) {
 
 // InsertWebhook stores a new webhook.
 func (q *Queries) InsertWebhook(ctx context.Context, w *Webhook) (*Webhook, error) {
-	return one(ctx, q, scanWebhook, `INSERT INTO webhook_endpoints AS w (id, namespace_id, url, events, secret) VALUES ($1, $2, $3, $4, $5)
-		RETURNING `+webhookColumns+`, 0, 0`, w.ID, w.NamespaceID, w.URL, list(w.Events), w.Secret)
+	return one(ctx, q, scanWebhook, `INSERT INTO webhook_endpoints AS w (id, namespace_id, url, events, secret, format)
+		VALUES ($1, $2, $3, $4, $5, $6) RETURNING `+webhookColumns+`, 0, 0`, w.ID, w.NamespaceID, w.URL, list(w.Events), w.Secret, w.Format)
+}
+
+// ResumeWebhook enables a webhook, and ends any pause.
+func (q *Queries) ResumeWebhook(ctx context.Context, id string) error {
+	return q.exec(ctx, `UPDATE webhook_endpoints SET disabled_at = NULL, paused_until = NULL,
+		queued_until = CASE WHEN paused_until > now() THEN NULL ELSE queued_until END WHERE id = $1`, id)
+}
+
+// DisableWebhook stops a webhook's deliveries. It fails with [ErrNoRow] if the webhook is gone, or is disabled already.
+func (q *Queries) DisableWebhook(ctx context.Context, id string) error {
+	_, err := one(ctx, q, pgx.RowTo[string], `UPDATE webhook_endpoints SET disabled_at = now()
+		WHERE id = $1 AND disabled_at IS NULL RETURNING id`, id)
+	return err
 }
 
 // DeleteWebhook removes a webhook. Its deliveries are no longer read, and expire.
@@ -66,7 +85,7 @@ type Delivery struct {
 	State             string
 	Attempts          int
 	QueuedAt          time.Time
-	// NextAttempt is nil unless it is pending.
+	// NextAttempt is nil unless it is pending, and its webhook is enabled.
 	NextAttempt *time.Time
 	LastAttempt *time.Time
 	LastStatus  int
@@ -74,57 +93,65 @@ type Delivery struct {
 }
 
 const deliveryColumns = `d.id, d.event_position, d.webhook_id, e.id::text, e.action, d.state, d.attempts, d.queued_at,
-	CASE WHEN d.state = 'pending' THEN d.next_attempt_at END, d.last_attempt_at, d.last_status, d.last_error`
+	CASE WHEN d.state = 'pending' AND w.disabled_at IS NULL THEN greatest(d.next_attempt_at, w.paused_until) END,
+	d.last_attempt_at, d.last_status, d.last_error`
+
+// deliveryJoins gives deliveryColumns what they need beside the delivery, d.
+const deliveryJoins = ` JOIN audit_events e ON e.position = d.event_position JOIN webhook_endpoints w ON w.id = d.webhook_id `
 
 var scanDelivery = pgx.RowToAddrOfStructByPos[Delivery]
 
 // Deliveries lists a webhook's deliveries newest first, starting below an ID unless that is 0.
 func (q *Queries) Deliveries(ctx context.Context, webhook string, before int64, limit int) ([]*Delivery, error) {
-	return all(ctx, q, scanDelivery, `SELECT `+deliveryColumns+` FROM webhook_deliveries d
-		JOIN audit_events e ON e.position = d.event_position
+	return all(ctx, q, scanDelivery, `SELECT `+deliveryColumns+` FROM webhook_deliveries d`+deliveryJoins+`
 		WHERE d.webhook_id = $1 AND d.id < coalesce(nullif($2::bigint, 0), 9223372036854775807) ORDER BY d.id DESC LIMIT $3`,
 		webhook, before, limit)
 }
 
-// ClaimDueDeliveries claims for a term up to limit deliveries that are due, as far as that
-// leaves each webhook with at most atOnce claimed. It picks among the webhooks at random,
-// so that those with long backlogs do not keep the others waiting.
-func (s *Store) ClaimDueDeliveries(ctx context.Context, term time.Duration, atOnce, limit int) ([]int64, error) {
-	return s.claim(ctx, "webhook_deliveries", term, `SELECT due.id FROM webhook_endpoints w, LATERAL (
-		SELECT id FROM webhook_deliveries WHERE webhook_id = w.id AND state = 'pending' AND next_attempt_at <= now() AND `+unclaimed+`
-		ORDER BY next_attempt_at, id
-		LIMIT greatest(0, $1 - (SELECT count(*) FROM webhook_deliveries WHERE webhook_id = w.id AND queued_until >= now()))) due
-		ORDER BY random() LIMIT $2`, atOnce, limit)
+const deliveryDue = `state = 'pending' AND next_attempt_at <= now()`
+
+// ClaimDueWebhooks claims for a term up to limit webhooks that have a delivery due. Those with
+// an urgent one come first, and then those that have waited longest for a turn.
+func (s *Store) ClaimDueWebhooks(ctx context.Context, term time.Duration, limit int) ([]string, error) {
+	const first = `SELECT true FROM webhook_deliveries WHERE webhook_id = w.id AND ` + deliveryDue
+	return claim[string](ctx, s, "webhook_endpoints", term, `SELECT id FROM webhook_endpoints w
+		WHERE disabled_at IS NULL AND `+unclaimed+` AND (`+first+` ORDER BY next_attempt_at LIMIT 1)
+		ORDER BY (`+first+` AND urgent LIMIT 1) NULLS LAST, queued_until NULLS FIRST LIMIT $1`, limit)
 }
 
-// BeginAttempt counts an attempt at a delivery, and holds off another for a term.
-// It fails with [ErrNoRow] if none is due.
-func (s *Store) BeginAttempt(ctx context.Context, id int64, term time.Duration) (d *Delivery, err error) {
-	err = s.InTx(ctx, func(q *Queries) (err error) {
-		d, err = one(ctx, q, scanDelivery, `UPDATE webhook_deliveries d
-			SET attempts = attempts + 1, last_attempt_at = now(), next_attempt_at = now() + $2, queued_until = now() + $2
-			FROM audit_events e WHERE d.id = $1 AND e.position = d.event_position AND d.state = 'pending' AND d.next_attempt_at <= now()
-			RETURNING `+deliveryColumns, id, term)
-		return err
-	})
-	return d, err
+// HoldWebhook stores a webhook's gap, and keeps it from being claimed for a term, which may be 0.
+// paused says that the term is a wait that its receiver asked for. It locks the webhook's row,
+// which comes before its deliveries' in the order of locks.
+func (q *Queries) HoldWebhook(ctx context.Context, w *Webhook, term time.Duration, paused bool) error {
+	return q.exec(ctx, `UPDATE webhook_endpoints SET gap = $2, queued_until = now() + $3,
+		paused_until = CASE WHEN $4 THEN now() + $3 END WHERE id = $1`, w.ID, w.Gap, term, paused)
 }
 
-// FinishAttempt stores an attempt's state, status and error, unless the delivery has
-// been queued afresh meanwhile. If it is still pending, the next is due after wait.
-func (s *Store) FinishAttempt(ctx context.Context, d *Delivery, wait time.Duration) error {
-	return s.execInTx(ctx, `UPDATE webhook_deliveries SET state = $3, last_status = $4, last_error = $5,
-		next_attempt_at = now() + $6, queued_until = NULL
-		WHERE id = $1 AND attempts = $2`, d.ID, d.Attempts, d.State, d.LastStatus, d.LastError, wait)
+// DueDeliveries returns a webhook's next deliveries: the urgent ones, and then the others, each oldest first.
+func (q *Queries) DueDeliveries(ctx context.Context, webhook string, limit int) ([]*Delivery, error) {
+	// Each half reads its own index from the start, so a long backlog costs nothing more.
+	const due, oldest = `(SELECT * FROM webhook_deliveries WHERE webhook_id = $1 AND ` + deliveryDue, ` ORDER BY next_attempt_at, id LIMIT $2)`
+	return all(ctx, q, scanDelivery, `SELECT `+deliveryColumns+`
+		FROM (`+due+` AND urgent`+oldest+` UNION ALL `+due+` AND NOT urgent`+oldest+`) d`+deliveryJoins+`
+		WHERE w.disabled_at IS NULL ORDER BY d.urgent DESC, d.next_attempt_at, d.id LIMIT $2`, plannedAfresh, webhook, limit)
 }
 
-// Redeliver queues afresh a webhook's delivery of one event or, if event is empty,
-// all that have failed. It returns how many it queued.
+// FinishAttempt stores a delivery's state, attempts, status and error, unless it has been queued
+// afresh meanwhile. If it is still pending, the next attempt is due after wait. With a wait of 0
+// it keeps its place in the queue.
+func (q *Queries) FinishAttempt(ctx context.Context, d *Delivery, wait time.Duration) error {
+	return q.exec(ctx, `UPDATE webhook_deliveries SET state = $3, attempts = $4, last_status = $5, last_error = $6, last_attempt_at = now(),
+		next_attempt_at = CASE WHEN $7::interval > '0' THEN now() + $7 ELSE next_attempt_at END
+		WHERE id = $1 AND queued_at = $2`, d.ID, d.QueuedAt, d.State, d.Attempts, d.LastStatus, d.LastError, wait)
+}
+
+// Redeliver queues afresh a webhook's delivery of one event or, if event is empty, all that have
+// failed or wait for another attempt. It returns how many it queued.
 func (q *Queries) Redeliver(ctx context.Context, webhook, event string) (int, error) {
 	return one(ctx, q, pgx.RowTo[int], `WITH queued AS (
-		UPDATE webhook_deliveries d SET state = 'pending', attempts = 0, queued_at = now(), next_attempt_at = now(), queued_until = NULL
+		UPDATE webhook_deliveries d SET state = 'pending', attempts = 0, queued_at = now(), next_attempt_at = now()
 		FROM audit_events e WHERE d.webhook_id = $1 AND e.position = d.event_position
-			AND (e.id::text = $2 OR $2 = '' AND d.state = 'failed')
+			AND (e.id::text = $2 OR $2 = '' AND (d.state = 'failed' OR d.state = 'pending' AND d.last_error <> ''))
 		RETURNING 1) SELECT count(*) FROM queued`, webhook, event)
 }
 

@@ -14,11 +14,12 @@ func webhookMessage(namespace string, w *webhooks.Webhook) *pb.Webhook {
 	return &pb.Webhook{
 		Id: w.ID, Namespace: namespace, Url: w.URL, Events: w.Events, CreateTime: timeMessage(&w.CreatedAt),
 		PendingDeliveries: count(w.Pending), FailedDeliveries: count(w.Failed),
+		Format: w.Format, DisableTime: timeMessage(w.DisabledAt), ResumeTime: timeMessage(w.PausedUntil),
 	}
 }
 
 func (s *server) CreateWebhook(ctx context.Context, req *pb.CreateWebhookRequest) (*pb.Webhook, error) {
-	w, secret, err := s.Webhooks.Create(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetUrl(), req.GetEvents())
+	w, secret, err := s.Webhooks.Create(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetUrl(), req.GetFormat(), req.GetEvents())
 	if err != nil {
 		return nil, err
 	}
@@ -35,6 +36,10 @@ func (s *server) ListWebhooks(ctx context.Context, req *pb.ListWebhooksRequest) 
 
 func (s *server) DeleteWebhook(ctx context.Context, req *pb.DeleteWebhookRequest) (*emptypb.Empty, error) {
 	return &emptypb.Empty{}, s.Webhooks.Delete(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetId())
+}
+
+func (s *server) EnableWebhook(ctx context.Context, req *pb.EnableWebhookRequest) (*emptypb.Empty, error) {
+	return &emptypb.Empty{}, s.Webhooks.Enable(ctx, edge.Caller(ctx), req.GetNamespace(), req.GetId())
 }
 
 func (s *server) ListDeliveries(ctx context.Context, req *pb.ListDeliveriesRequest) (*pb.ListDeliveriesResponse, error) {

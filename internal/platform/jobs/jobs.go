@@ -24,16 +24,29 @@ import (
 // pollInterval is how often a replica looks for due work when nothing wakes it.
 const pollInterval = time.Second
 
-// Kind is one kind of work.
-type Kind struct {
+// Kind is one kind of work, whose rows have keys of the type ID.
+type Kind[ID any] struct {
 	Name string
 	// Workers is how many jobs one replica runs at once.
 	Workers int
 	// Claim returns the IDs of at most limit jobs that are due, and keeps every replica
 	// from claiming them again for a while.
-	Claim func(ctx context.Context, limit int) ([]int64, error)
+	Claim func(ctx context.Context, limit int) ([]ID, error)
 	// Work does one job. Its error is only logged: what is still due is claimed again.
-	Work func(ctx context.Context, id int64) error
+	Work func(ctx context.Context, id ID) error
+}
+
+// AnyKind is a [Kind], whatever the type of its keys.
+type AnyKind interface{ poolFor(*Runner) pool }
+
+// pool is the workers of one kind.
+type pool interface {
+	fill(context.Context)
+	Wait()
+}
+
+func (k Kind[ID]) poolFor(r *Runner) pool {
+	return &workers[ID]{Kind: k, runner: r, busy: make(chan struct{}, k.Workers)}
 }
 
 // Runner runs background work, and logs its failures.
@@ -56,11 +69,11 @@ func (r *Runner) Wake() {
 }
 
 // Run works until ctx ends, which also cancels the jobs under way. It waits for those.
-func (r *Runner) Run(ctx context.Context, kinds ...Kind) {
-	pools := make([]*workers, len(kinds))
+func (r *Runner) Run(ctx context.Context, kinds ...AnyKind) {
+	pools := make([]pool, len(kinds))
 	for i, k := range kinds {
-		pools[i] = &workers{Kind: k, runner: r, busy: make(chan struct{}, k.Workers)}
-		defer pools[i].running.Wait()
+		pools[i] = k.poolFor(r)
+		defer pools[i].Wait()
 	}
 	for ctx.Err() == nil {
 		for _, pool := range pools {
@@ -75,18 +88,18 @@ func (r *Runner) Run(ctx context.Context, kinds ...Kind) {
 }
 
 // workers runs the jobs of one kind on one replica.
-type workers struct {
-	Kind
+type workers[ID any] struct {
+	Kind[ID]
+	sync.WaitGroup
 	runner *Runner
 	// busy holds one value for each job under way.
-	busy    chan struct{}
-	running sync.WaitGroup
+	busy chan struct{}
 	// failing is true while claims fail, so that an outage is logged once.
 	failing bool
 }
 
 // fill claims a job for each free worker, as far as any are due, and starts them.
-func (w *workers) fill(ctx context.Context) {
+func (w *workers[ID]) fill(ctx context.Context) {
 	free := cap(w.busy) - len(w.busy)
 	if free == 0 {
 		return
@@ -100,7 +113,7 @@ func (w *workers) fill(ctx context.Context) {
 	}
 	for _, id := range ids {
 		w.busy <- struct{}{}
-		w.running.Go(func() {
+		w.Go(func() {
 			w.work(ctx, id)
 			<-w.busy
 			w.runner.Wake() // Another job may have been waiting for this one.
@@ -108,7 +121,7 @@ func (w *workers) fill(ctx context.Context) {
 	}
 }
 
-func (w *workers) work(ctx context.Context, id int64) {
+func (w *workers[ID]) work(ctx context.Context, id ID) {
 	log := w.runner.log
 	defer func() {
 		if value := recover(); value != nil {

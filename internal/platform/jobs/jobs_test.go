@@ -22,7 +22,7 @@ func TestOnlyFreeWorkersClaimAndAPanicFreesOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		runner, logged := newRunner()
 		var claimed, ended atomic.Int64
-		kind := Kind{
+		kind := Kind[int64]{
 			Name: "test", Workers: 2,
 			Claim: func(_ context.Context, limit int) (ids []int64, _ error) {
 				for range limit {
@@ -56,8 +56,8 @@ func TestAnOutageIsLoggedOnceAndHoldsUpNoOtherKind(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		runner, logged := newRunner()
 		asked := 0
-		broken := Kind{Workers: 1, Claim: func(context.Context, int) ([]int64, error) { return nil, errors.New("away") }}
-		other := Kind{Workers: 1, Claim: func(context.Context, int) ([]int64, error) {
+		broken := Kind[int64]{Workers: 1, Claim: func(context.Context, int) ([]int64, error) { return nil, errors.New("away") }}
+		other := Kind[int64]{Workers: 1, Claim: func(context.Context, int) ([]int64, error) {
 			asked++
 			return nil, nil
 		}}

@@ -18,6 +18,9 @@ import (
 // Nothing, as the only prefix, allows no URL.
 const Nothing = "none"
 
+// AtOnce is how many requests a caller can keep sending to one host without opening new connections.
+const AtOnce = 16
+
 // Defaults are the prefixes of a daemon that is given none.
 func Defaults() []string {
 	return []string{"https://github.com/", "https://gitlab.com/", "https://hooks.slack.com/"}
@@ -25,8 +28,9 @@ func Defaults() []string {
 
 // Policy is a list of URL prefixes.
 type Policy struct {
-	prefixes []place
-	written  []string
+	prefixes  []place
+	written   []string
+	transport *http.Transport
 }
 
 // place is the parts of a URL that are compared.
@@ -37,7 +41,8 @@ type place struct {
 
 // New returns the policy that allows the URLs under some prefixes.
 func New(prefixes []string) (*Policy, error) {
-	p := &Policy{written: prefixes}
+	p := &Policy{written: prefixes, transport: http.DefaultTransport.(*http.Transport).Clone()}
+	p.transport.MaxIdleConnsPerHost = AtOnce
 	if slices.Equal(prefixes, []string{Nothing}) {
 		return p, nil
 	}
@@ -110,5 +115,5 @@ func (p *Policy) RoundTrip(r *http.Request) (*http.Response, error) {
 		}
 		return nil, err
 	}
-	return http.DefaultTransport.RoundTrip(r)
+	return p.transport.RoundTrip(r)
 }

@@ -22,11 +22,11 @@ const (
 )
 
 // Job returns the work of rescanning.
-func (sv *Service) Job() jobs.Kind {
+func (sv *Service) Job() jobs.Kind[int64] {
 	claim := func(ctx context.Context, limit int) ([]int64, error) {
 		return sv.config.Store.ClaimDueRescans(ctx, claimTerm, limit)
 	}
-	return jobs.Kind{Name: "rescan", Workers: 1, Claim: claim, Work: sv.work}
+	return jobs.Kind[int64]{Name: "rescan", Workers: 1, Claim: claim, Work: sv.work}
 }
 
 // step is one part of one namespace's rescan.

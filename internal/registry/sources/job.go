@@ -26,12 +26,12 @@ const (
 )
 
 // Job returns the work of syncing sources.
-func (sv *Service) Job() jobs.Kind {
+func (sv *Service) Job() jobs.Kind[int64] {
 	const workers = 2
 	claim := func(ctx context.Context, limit int) ([]int64, error) {
 		return sv.config.Store.ClaimDueSources(ctx, publish.LeaseTerm, limit)
 	}
-	return jobs.Kind{Name: "sync", Workers: workers, Claim: claim, Work: sv.work}
+	return jobs.Kind[int64]{Name: "sync", Workers: workers, Claim: claim, Work: sv.work}
 }
 
 // run is one sync of one source. It holds the source's lease.

@@ -7,69 +7,140 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
-	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/platform/jobs"
 	"github.com/skillreg/skillreg/internal/platform/outbound"
-	"github.com/skillreg/skillreg/internal/platform/text"
 	"github.com/skillreg/skillreg/internal/platform/version"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
 
 const (
-	sendTimeout = 10 * time.Second
-	// claimTerm is how soon a delivery is tried again if its replica dies.
-	claimTerm = 2 * sendTimeout
-	// atOnce keeps a webhook that hangs from using up a replica's workers.
-	atOnce, workers = 2, 16
+	sendTimeout = 15 * time.Second
+	// claimTerm is how soon another replica takes a webhook if the one that is sending to it dies.
+	claimTerm = sendTimeout + 5*time.Second
+	// A replica sends to up to workers webhooks at once, and after turnLength gives others a turn.
+	workers, turnLength = 32, 10 * time.Second
 	// A delivery that is still pending after giveUpAfter fails, and its record goes after keepFor.
 	giveUpAfter, keepFor = 3 * 24 * time.Hour, 30 * 24 * time.Hour
 )
 
-// backoff holds the waits between attempts, which span about a day.
-var backoff = []time.Duration{
-	2 * time.Second, 10 * time.Second, time.Minute, 5 * time.Minute, 30 * time.Minute, 2 * time.Hour, 8 * time.Hour, 14 * time.Hour,
-}
-
-// Job returns the work of sending deliveries.
-func (s *Service) Job() jobs.Kind {
-	claim := func(ctx context.Context, limit int) ([]int64, error) {
-		return s.config.Store.ClaimDueDeliveries(ctx, claimTerm, atOnce, limit)
+// Job returns the work of sending deliveries. One job is one webhook's turn.
+func (s *Service) Job() jobs.Kind[string] {
+	claim := func(ctx context.Context, limit int) ([]string, error) {
+		return s.config.Store.ClaimDueWebhooks(ctx, claimTerm, limit)
 	}
-	return jobs.Kind{Name: "webhook", Workers: workers, Claim: claim, Work: s.deliver}
+	return jobs.Kind[string]{Name: "webhook", Workers: workers, Claim: claim, Work: s.drain}
 }
 
-// deliver makes one attempt, if one is due.
-func (s *Service) deliver(ctx context.Context, id int64) error {
+// drain sends a webhook's due deliveries in rounds. Each round reads the queue afresh, so an
+// urgent event waits only for the requests that are under way.
+func (s *Service) drain(ctx context.Context, id string) error {
 	db := s.config.Store
-	d, err := db.BeginAttempt(ctx, id, claimTerm)
-	var w *Webhook
-	if err == nil {
-		w, err = db.Webhook(ctx, d.WebhookID)
-	}
+	w, err := db.Webhook(ctx, id)
 	if errors.Is(err, store.ErrNoRow) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	event, err := db.AuditEventAt(ctx, d.EventPosition)
-	if err != nil {
-		return err
-	}
-	var wait time.Duration
-	d.State, d.LastError = store.Delivered, ""
-	if d.LastStatus, wait, err = s.send(ctx, w, event); err != nil {
-		d.State, d.LastError = store.DeliveryFailed, text.Brief(err.Error(), fault.MaxShortText)
-		if d.Attempts <= len(backoff) && d.LastStatus != http.StatusGone {
-			d.State, wait = store.DeliveryPending, max(min(wait, time.Hour), backoff[d.Attempts-1])
+	p, end := pace{webhook: w, width: 1}, time.Now().Add(turnLength)
+	for {
+		round, err := s.sendRound(ctx, w, p.width)
+		if err != nil && ctx.Err() == nil {
+			return err
+		}
+		p.adjust(round)
+		last := len(round) == 0 || p.pause > 0 || p.gone || time.Now().Add(w.Gap).After(end)
+		if err := s.record(ctx, p, round, last); err != nil || last {
+			return err
+		}
+		select {
+		case <-ctx.Done(): // The next round is empty, and lets the webhook go.
+		case <-time.After(w.Gap):
 		}
 	}
-	return db.FinishAttempt(ctx, d, wait)
+}
+
+// sendRound sends a webhook's next deliveries, all at once. It leaves out those that ctx cut short.
+func (s *Service) sendRound(ctx context.Context, w *Webhook, width int) ([]*attempt, error) {
+	due, err := s.config.Store.DueDeliveries(ctx, w.ID, width)
+	if err != nil || len(due) == 0 {
+		return nil, err
+	}
+	positions := make([]int64, len(due))
+	for i, d := range due {
+		positions[i] = d.EventPosition
+	}
+	events, err := s.config.Store.AuditEventsAt(ctx, positions)
+	if err != nil {
+		return nil, err
+	}
+	round := make([]*attempt, len(due))
+	var sending sync.WaitGroup
+	for i, event := range events {
+		sending.Go(func() {
+			if status, wait, err := s.send(ctx, w, event); status != 0 || ctx.Err() == nil {
+				round[i] = attemptOf(due[i], status, wait, err)
+			}
+		})
+	}
+	sending.Wait()
+	return slices.DeleteFunc(round, func(a *attempt) bool { return a == nil }), nil
+}
+
+// record stores a round in one transaction, and renews the claim or, after the last, lets it go.
+func (s *Service) record(ctx context.Context, p pace, round []*attempt, last bool) error {
+	// Even a daemon that is stopping does so, or its last events would be sent twice.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	term := p.pause
+	if len(round) > 0 {
+		term = max(term, p.webhook.Gap)
+	}
+	if !last {
+		term += claimTerm
+	}
+	return s.config.Store.InTx(ctx, func(q *store.Queries) error {
+		if err := q.HoldWebhook(ctx, p.webhook, term, p.pause > 0); err != nil {
+			return err
+		}
+		for _, a := range round {
+			if err := q.FinishAttempt(ctx, a.Delivery, a.retryIn); err != nil {
+				return err
+			}
+		}
+		if p.gone {
+			return disable(ctx, q, p.webhook)
+		}
+		return nil
+	})
+}
+
+// disable stops sending to a webhook, and says so in the audit log.
+func disable(ctx context.Context, q *store.Queries, w *Webhook) error {
+	event := skill.AuditEvent{
+		Principal: "registryd", Action: "webhook.disable", NamespaceID: w.NamespaceID,
+		Details: map[string]string{"webhook": w.ID, "host": hostOf(w), "reason": "it answered 410 Gone"},
+	}
+	if err := q.DisableWebhook(ctx, w.ID); errors.Is(err, store.ErrNoRow) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if w.NamespaceID != skill.Everywhere {
+		ns, err := q.Namespace(ctx, w.NamespaceID)
+		if err != nil {
+			return err
+		}
+		event.Namespace = ns.Name
+	}
+	return q.InsertAuditEvent(ctx, event)
 }
 
 // send posts an event, and returns the answer's status and any wait that it asks for.
@@ -82,14 +153,14 @@ func (s *Service) send(ctx context.Context, w *Webhook, event skill.AuditEvent) 
 	if err != nil {
 		return 0, 0, err
 	}
-	body, now := bodyOf(event, s.config.PublicURL), time.Now()
+	body, now := bodyOf(w.Format, event, s.config.PublicURL), time.Now()
 	signature, err := signer.Sign(event.ID, now, body)
 	if err != nil {
 		return 0, 0, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, w.URL, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, addressOf(w), bytes.NewReader(body))
 	if err != nil {
 		return 0, 0, err
 	}

@@ -15,14 +15,14 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// message is a delivery's body. Its first three fields are the specification's, and
-// the other two are Slack's.
+// message is the standard body. Its first three fields are the specification's, and the other
+// two are for the many receivers that take Slack's simplest message.
 type message struct {
 	Type      string    `json:"type"`
 	Timestamp time.Time `json:"timestamp"`
 	Data      eventData `json:"data"`
 	Text      string    `json:"text"`
-	// Markdown is false, so that Slack formats nothing in users' text.
+	// Markdown is false, so that those format nothing in users' text.
 	Markdown bool `json:"mrkdwn"`
 }
 
@@ -36,7 +36,7 @@ type eventData struct {
 	Details       map[string]string `json:"details"`
 }
 
-// slackEscapes keep text from making a link or a mention.
+// slackEscapes keep text from being read as Slack's markup for a link or a mention.
 var slackEscapes = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
 // phrases word the events that people most want to hear of. The rest go by their actions.
@@ -48,14 +48,34 @@ var phrases = map[string]string{
 	"policy.update": "changed the policy",
 	"source.sync":   "synced", "source.fail": "could not sync",
 	"set.propose": "asks for review of a change to a set", "set.approve": "approved a change to a set",
-	"set.reject": "rejected a change to a set",
+	"set.reject": "rejected a change to a set", "webhook.disable": "disabled a webhook",
 }
 
-func bodyOf(e skill.AuditEvent, publicURL string) []byte {
-	details := maps.Clone(e.Details)
+// bodyOf returns an event's body in one of [skill.WebhookFormats].
+func bodyOf(format string, e skill.AuditEvent, publicURL string) []byte {
+	e.Details = maps.Clone(e.Details)
 	// This detail can name private namespaces that this namespace's maintainers may not know of.
-	delete(details, "includes")
+	delete(e.Details, "includes")
 
+	line, link := lineOf(e), linkOf(e, publicURL)
+	var content any
+	if chat, ok := chats[format]; ok {
+		content = chat.body(line, link)
+	} else {
+		content = message{
+			Type: e.Action, Timestamp: e.Time.UTC(), Text: strings.TrimSuffix(slackEscapes.Replace(line)+" "+link, " "),
+			Data: eventData{
+				ID: e.ID, Namespace: e.Namespace, Principal: e.Principal, PrincipalName: e.PrincipalName, Skill: e.Skill,
+				Revision: e.Revision, Details: e.Details,
+			},
+		}
+	}
+	body, _ := json.Marshal(content) // Strings and numbers always marshal.
+	return body
+}
+
+// lineOf words an event on one line, for people in a chat or a terminal. It holds users' text.
+func lineOf(e skill.AuditEvent) string {
 	line := cmp.Or(e.PrincipalName, e.Principal) + " " + cmp.Or(phrases[e.Action], "did "+e.Action)
 	if e.Skill != "" {
 		line += " " + skill.Ref{Name: e.Skill, Number: e.Revision}.String()
@@ -64,31 +84,27 @@ func bodyOf(e skill.AuditEvent, publicURL string) []byte {
 		line += " in " + e.Namespace
 	}
 	var facts []string
-	for _, key := range slices.Sorted(maps.Keys(details)) {
-		if details[key] != "" && key != "digest" {
-			facts = append(facts, key+": "+text.Brief(details[key], fault.MaxShortText))
+	for _, key := range slices.Sorted(maps.Keys(e.Details)) {
+		if e.Details[key] != "" && key != "digest" {
+			facts = append(facts, key+": "+text.Brief(e.Details[key], fault.MaxShortText))
 		}
 	}
 	if facts != nil {
 		line += " (" + strings.Join(facts, "; ") + ")"
 	}
-	// The line is for people, in a chat or a terminal. The data, which is for programs, keeps the exact values.
-	line = slackEscapes.Replace(text.Brief(text.Visible(line), fault.MaxLongText))
-	if publicURL != "" && e.Revision != 0 {
-		line += fmt.Sprintf(" %s/ui/skills/%s/%s@%d/diff", publicURL, e.Namespace, url.PathEscape(e.Skill), e.Revision)
+	return text.Brief(text.Visible(line), fault.MaxLongText)
+}
+
+// linkOf returns the console's page for an event, if it has one.
+func linkOf(e skill.AuditEvent, publicURL string) string {
+	switch {
+	case publicURL == "":
+	case e.Revision != 0:
+		return fmt.Sprintf("%s/ui/skills/%s/%s@%d/diff", publicURL, e.Namespace, url.PathEscape(e.Skill), e.Revision)
+	case e.Action == "set.propose":
+		return fmt.Sprintf("%s/ui/namespaces/%s/sets/%s", publicURL, e.Namespace, url.PathEscape(e.Details["set"]))
+	case e.Action == "rescan.fail":
+		return fmt.Sprintf("%s/ui/namespaces/%s/rescan", publicURL, e.Namespace)
 	}
-	if publicURL != "" && e.Action == "set.propose" {
-		line += fmt.Sprintf(" %s/ui/namespaces/%s/sets/%s", publicURL, e.Namespace, url.PathEscape(details["set"]))
-	}
-	if publicURL != "" && e.Action == "rescan.fail" {
-		line += fmt.Sprintf(" %s/ui/namespaces/%s/rescan", publicURL, e.Namespace)
-	}
-	body, _ := json.Marshal(message{ // Strings and numbers always marshal.
-		Type: e.Action, Timestamp: e.Time.UTC(), Text: line,
-		Data: eventData{
-			ID: e.ID, Namespace: e.Namespace, Principal: e.Principal, PrincipalName: e.PrincipalName, Skill: e.Skill,
-			Revision: e.Revision, Details: details,
-		},
-	})
-	return body
+	return ""
 }

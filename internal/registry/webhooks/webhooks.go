@@ -2,7 +2,8 @@
 // Webhooks specification. The store queues a delivery with each audit event, in
 // the change's own transaction; this package keeps the webhooks and sends the deliveries.
 //
-// Start at [Service.Create], and at deliver.go for sending and retries.
+// Start at [Service.Create], and at deliver.go for sending. pace.go decides what an answer leads to,
+// and message.go and chats.go have the bodies.
 package webhooks
 
 import (
@@ -58,9 +59,9 @@ type (
 )
 
 // Create adds a webhook for some actions, or kinds of action, or with none for all.
-// Its signing secret is returned this once.
+// With no format, it gets the one that its address suggests. Its signing secret is returned this once.
 func (s *Service) Create(
-	ctx context.Context, c access.Caller, namespace, address string, events []string,
+	ctx context.Context, c access.Caller, namespace, address, format string, events []string,
 ) (w *Webhook, secret access.Secret, err error) {
 	key := make([]byte, 32)
 	_, _ = rand.Read(key) // It never fails.
@@ -70,6 +71,9 @@ func (s *Service) Create(
 			return nil, fault.InField("url", err)
 		} else if u.Scheme == "file" {
 			return nil, fault.InField("url", fault.Errorf(fault.ErrInvalid, "a webhook's URL must start with https:// or http://"))
+		}
+		if format = cmp.Or(format, formatFor(address)); !slices.Contains(skill.WebhookFormats(), format) {
+			return nil, fault.InField("format", fault.Errorf(fault.ErrInvalid, "the format %.40q is not one of %v", format, skill.WebhookFormats()))
 		}
 		events = slices.Compact(slices.Sorted(slices.Values(events)))
 		for _, event := range events {
@@ -85,14 +89,14 @@ func (s *Service) Create(
 		// The access lock is held, so two that arrive together cannot both pass.
 		if i := slices.IndexFunc(existing, func(old *Webhook) bool { return sends(old, address, events) }); i >= 0 {
 			return nil, fault.InField("url", fault.Errorf(fault.ErrExists,
-				"webhook %s already sends these events to that URL; for a new secret, delete it first", existing[i].ID).
+				"webhook %s already sends these events to that URL; for a new secret or format, delete it first", existing[i].ID).
 				Because("WEBHOOK_EXISTS"))
 		}
 		if err := fault.CheckCount("webhooks of "+ownerName(ns), len(existing)+1, maxWebhooks); err != nil {
 			return nil, err
 		}
 		w, err = q.InsertWebhook(ctx, &Webhook{
-			ID: strings.ToLower(rand.Text()[:12]), NamespaceID: ownerID(ns), URL: address, Events: events,
+			ID: strings.ToLower(rand.Text()[:12]), NamespaceID: ownerID(ns), URL: address, Format: format, Events: events,
 			Secret: s.config.Secrets.Seal(string(secret), secretPurpose),
 		})
 		if err != nil {
@@ -125,12 +129,14 @@ func destination(address string) string {
 	return u.Scheme + "://" + strings.ToLower(u.Hostname()) + ":" + port + u.RequestURI()
 }
 
-// auditEvent names only a webhook's host, since a path such as Slack's is a secret.
+// hostOf is all that the audit log says of a webhook's URL, since a path such as Slack's is a secret.
+func hostOf(w *Webhook) string {
+	u, _ := url.Parse(w.URL) // It was checked when it was stored.
+	return cmp.Or(u, &url.URL{}).Host
+}
+
 func auditEvent(v *access.Viewer, ns *skill.Namespace, action string, w *Webhook, details ...string) []skill.AuditEvent {
-	if u, err := url.Parse(w.URL); err == nil {
-		details = append(details, "host", u.Host)
-	}
-	return []skill.AuditEvent{v.AuditEvent(action, ns, append(details, "webhook", w.ID)...)}
+	return []skill.AuditEvent{v.AuditEvent(action, ns, append(details, "host", hostOf(w), "webhook", w.ID)...)}
 }
 
 // List returns a namespace's webhooks. An auditor gets each URL only as far as its host.
@@ -230,8 +236,29 @@ func (s *Service) Deliveries(
 	return w, listing, err
 }
 
-// Redeliver sends one event to a webhook again or, if event is empty, all that
-// failed to reach it. It returns how many it queued.
+// Enable has a disabled webhook sent what waits for it, and later events. It changes no other.
+func (s *Service) Enable(ctx context.Context, c access.Caller, namespace, id string) error {
+	defer s.config.Jobs.Wake()
+	apply := func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) ([]skill.AuditEvent, error) {
+		w, err := find(ctx, q, ns, id)
+		if err != nil || w.DisabledAt == nil {
+			return nil, err
+		}
+		return resume(ctx, v, ns, q, w)
+	}
+	return s.config.Access.ConfigureOneOrAll(ctx, c, namespace, apply)
+}
+
+// resume ends a webhook's pause, and enables it if it is disabled.
+func resume(ctx context.Context, v *access.Viewer, ns *skill.Namespace, q *store.Queries, w *Webhook) ([]skill.AuditEvent, error) {
+	if err := q.ResumeWebhook(ctx, w.ID); err != nil || w.DisabledAt == nil {
+		return nil, err
+	}
+	return auditEvent(v, ns, "webhook.enable", w), nil
+}
+
+// Redeliver sends one event to a webhook again or, if event is empty, all that have failed to reach it,
+// also those that are still being retried. It enables the webhook, and returns how many it queued.
 func (s *Service) Redeliver(ctx context.Context, c access.Caller, namespace, id, event string) (queued int, err error) {
 	defer s.config.Jobs.Wake()
 	apply := func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) ([]skill.AuditEvent, error) {
@@ -242,13 +269,17 @@ func (s *Service) Redeliver(ctx context.Context, c access.Caller, namespace, id,
 		if err := fault.CheckText("the event's ID", event, skill.MaxNameLength); err != nil {
 			return nil, err
 		}
+		events, err := resume(ctx, v, ns, q, w)
+		if err != nil {
+			return nil, err
+		}
 		switch queued, err = q.Redeliver(ctx, id, event); {
 		case err != nil || queued == 0 && event == "":
-			return nil, err
+			return events, err
 		case queued == 0:
 			return nil, fault.Errorf(fault.ErrNotFound, "webhook %q has no delivery of event %q", id, event)
 		}
-		return auditEvent(v, ns, "webhook.redeliver", w, "event", event, "count", strconv.Itoa(queued)), nil
+		return append(events, auditEvent(v, ns, "webhook.redeliver", w, "event", event, "count", strconv.Itoa(queued))...), nil
 	}
 	err = s.config.Access.ConfigureOneOrAll(ctx, c, namespace, apply)
 	return queued, err

@@ -16,6 +16,7 @@ import (
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/skill"
 	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
+	"github.com/skillreg/skillreg/migrations"
 )
 
 func add(t *testing.T, tm *rt.Team, to *rt.Receiver, events ...string) string {
@@ -132,7 +133,9 @@ func TestRetriesAndRedelivery(t *testing.T) {
 		!d.NextAttemptTime.AsTime().After(d.LastAttemptTime.AsTime()) {
 		t.Errorf("after one failure the delivery is %v", d)
 	}
-	to.Status.Store(http.StatusGone)
+	rt.Eventually(t, "it to be on its last attempt", func() bool {
+		return tm.Exec(`UPDATE webhook_deliveries SET attempts = 8, next_attempt_at = now() WHERE next_attempt_at > now()`) == 1
+	})
 	d := await("failed")
 	metrics := tm.HTTP(t, "GET", "/metrics", "", "").Body
 	for _, want := range []string{
@@ -203,4 +206,22 @@ func TestTheSameWebhookIsRefused(t *testing.T) {
 		t.Errorf("with a stored twin, the webhooks are %v", list())
 	}
 	rt.Call(tm.Client.DeleteWebhook(tm.AsMaintainer, &pb.DeleteWebhookRequest{Namespace: "team", Id: "twin"})).OK(t)
+}
+
+func TestAnUpgradeChangesOnlyTheBodiesOfKnownChats(t *testing.T) {
+	tm := rt.NewTeam(t, rt.KeywordsOnly, rt.Allow("none"))
+	tm.Exec(`INSERT INTO webhook_endpoints (id, namespace_id, url, events, secret)
+		SELECT i, 0, url, '{rescan}', '' FROM unnest($1::text[]) WITH ORDINALITY u (url, i)`, []string{
+		"https://hooks.slack.com/services/T/B/x", "https://discord.com/api/webhooks/1/x/slack",
+		"https://hooks.slack.com/triggers/T/1/x", "https://e.environment.api.powerplatform.com/flow",
+	})
+	migration := string(rt.Call(fs.ReadFile(migrations.Files, rt.Call(fs.Glob(migrations.Files, "*_webhook_pace.sql")).OK(t)[0])).OK(t))
+	for _, update := range regexp.MustCompile(`UPDATE webhook_endpoints .*`).FindAllString(migration, -1) {
+		tm.Exec(update)
+	}
+	var formats []string
+	for _, w := range rt.Call(tm.Client.ListWebhooks(tm.AsAdmin, &pb.ListWebhooksRequest{Namespace: "-"})).OK(t).Webhooks {
+		formats = append(formats, w.Format)
+	}
+	rt.WantList(t, formats, "slack", "discord", "standard", "standard")
 }

@@ -26,7 +26,7 @@ var File_skillreg_v1_registry_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_registry_proto_rawDesc = "" +
 	"\n" +
-	"\x1askillreg/v1/registry.proto\x12\vskillreg.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x18skillreg/v1/access.proto\x1a\x17skillreg/v1/check.proto\x1a\x1askillreg/v1/examples.proto\x1a\x19skillreg/v1/insight.proto\x1a\x1askillreg/v1/machines.proto\x1a\x19skillreg/v1/options.proto\x1a\x18skillreg/v1/policy.proto\x1a\x16skillreg/v1/read.proto\x1a\x18skillreg/v1/report.proto\x1a\x18skillreg/v1/rescan.proto\x1a\x16skillreg/v1/sets.proto\x1a\x19skillreg/v1/signers.proto\x1a\x17skillreg/v1/skill.proto\x1a\x19skillreg/v1/sources.proto\x1a\x19skillreg/v1/suggest.proto\x1a\x1askillreg/v1/webhooks.proto\x1a\x17skillreg/v1/write.proto2\xe2c\n" +
+	"\x1askillreg/v1/registry.proto\x12\vskillreg.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x18skillreg/v1/access.proto\x1a\x17skillreg/v1/check.proto\x1a\x1askillreg/v1/examples.proto\x1a\x19skillreg/v1/insight.proto\x1a\x1askillreg/v1/machines.proto\x1a\x19skillreg/v1/options.proto\x1a\x18skillreg/v1/policy.proto\x1a\x16skillreg/v1/read.proto\x1a\x18skillreg/v1/report.proto\x1a\x18skillreg/v1/rescan.proto\x1a\x16skillreg/v1/sets.proto\x1a\x19skillreg/v1/signers.proto\x1a\x17skillreg/v1/skill.proto\x1a\x19skillreg/v1/sources.proto\x1a\x19skillreg/v1/suggest.proto\x1a\x1askillreg/v1/webhooks.proto\x1a\x17skillreg/v1/write.proto2\xf3d\n" +
 	"\rSkillRegistry\x12\xce\x01\n" +
 	"\fPublishSkill\x12 .skillreg.v1.PublishSkillRequest\x1a!.skillreg.v1.PublishSkillResponse\"y\xa8\xa0&\x02\xb0\xa0&\x02\x82\xd3\xe4\x93\x02k:\x01*Z7:\aarchive\",/api/v1/namespaces/{namespace}/skills:upload\"-/api/v1/namespaces/{namespace}/skills:publish\x12\xc4\x01\n" +
 	"\fSearchSkills\x12 .skillreg.v1.SearchSkillsRequest\x1a!.skillreg.v1.SearchSkillsResponse\"o\xa8\xa0&\x01\xb0\xa0&\x01\x82\xd3\xe4\x93\x02aZ1:\x01*\",/api/v1/namespaces/{namespace}/skills:search\x12,/api/v1/namespaces/{namespace}/skills:search\x12\x98\x01\n" +
@@ -102,7 +102,8 @@ const file_skillreg_v1_registry_proto_rawDesc = "" +
 	"\rCreateWebhook\x12!.skillreg.v1.CreateWebhookRequest\x1a\x14.skillreg.v1.Webhook\"6\xa8\xa0&\b\x82\xd3\xe4\x93\x02,:\x01*\"'/api/v1/namespaces/{namespace}/webhooks\x12\x88\x01\n" +
 	"\fListWebhooks\x12 .skillreg.v1.ListWebhooksRequest\x1a!.skillreg.v1.ListWebhooksResponse\"3\xa8\xa0&\b\x82\xd3\xe4\x93\x02)\x12'/api/v1/namespaces/{namespace}/webhooks\x12\x84\x01\n" +
 	"\rDeleteWebhook\x12!.skillreg.v1.DeleteWebhookRequest\x1a\x16.google.protobuf.Empty\"8\xa8\xa0&\b\x82\xd3\xe4\x93\x02.*,/api/v1/namespaces/{namespace}/webhooks/{id}\x12\x9e\x01\n" +
-	"\x0eListDeliveries\x12\".skillreg.v1.ListDeliveriesRequest\x1a#.skillreg.v1.ListDeliveriesResponse\"C\xa8\xa0&\b\x82\xd3\xe4\x93\x029\x127/api/v1/namespaces/{namespace}/webhooks/{id}/deliveries\x12\x91\x01\n" +
+	"\x0eListDeliveries\x12\".skillreg.v1.ListDeliveriesRequest\x1a#.skillreg.v1.ListDeliveriesResponse\"C\xa8\xa0&\b\x82\xd3\xe4\x93\x029\x127/api/v1/namespaces/{namespace}/webhooks/{id}/deliveries\x12\x8e\x01\n" +
+	"\rEnableWebhook\x12!.skillreg.v1.EnableWebhookRequest\x1a\x16.google.protobuf.Empty\"B\xa8\xa0&\b\x82\xd3\xe4\x93\x028:\x01*\"3/api/v1/namespaces/{namespace}/webhooks/{id}:enable\x12\x91\x01\n" +
 	"\tRedeliver\x12\x1d.skillreg.v1.RedeliverRequest\x1a\x1e.skillreg.v1.RedeliverResponse\"E\xa8\xa0&\b\x82\xd3\xe4\x93\x02;:\x01*\"6/api/v1/namespaces/{namespace}/webhooks/{id}:redeliver\x12q\n" +
 	"\x0fCreateNamespace\x12#.skillreg.v1.CreateNamespaceRequest\x1a\x16.skillreg.v1.Namespace\"!\xa8\xa0&\t\x82\xd3\xe4\x93\x02\x17:\x01*\"\x12/api/v1/namespaces\x12y\n" +
 	"\x0eListNamespaces\x12\".skillreg.v1.ListNamespacesRequest\x1a#.skillreg.v1.ListNamespacesResponse\"\x1e\xa8\xa0&\t\x82\xd3\xe4\x93\x02\x14\x12\x12/api/v1/namespaces\x12t\n" +
@@ -206,93 +207,94 @@ var file_skillreg_v1_registry_proto_goTypes = []any{
 	(*ListWebhooksRequest)(nil),        // 64: skillreg.v1.ListWebhooksRequest
 	(*DeleteWebhookRequest)(nil),       // 65: skillreg.v1.DeleteWebhookRequest
 	(*ListDeliveriesRequest)(nil),      // 66: skillreg.v1.ListDeliveriesRequest
-	(*RedeliverRequest)(nil),           // 67: skillreg.v1.RedeliverRequest
-	(*CreateNamespaceRequest)(nil),     // 68: skillreg.v1.CreateNamespaceRequest
-	(*ListNamespacesRequest)(nil),      // 69: skillreg.v1.ListNamespacesRequest
-	(*GetNamespaceRequest)(nil),        // 70: skillreg.v1.GetNamespaceRequest
-	(*UpdateNamespaceRequest)(nil),     // 71: skillreg.v1.UpdateNamespaceRequest
-	(*DeleteNamespaceRequest)(nil),     // 72: skillreg.v1.DeleteNamespaceRequest
-	(*GetPolicyRequest)(nil),           // 73: skillreg.v1.GetPolicyRequest
-	(*UpdatePolicyRequest)(nil),        // 74: skillreg.v1.UpdatePolicyRequest
-	(*GetCallerRequest)(nil),           // 75: skillreg.v1.GetCallerRequest
-	(*CreateTokenRequest)(nil),         // 76: skillreg.v1.CreateTokenRequest
-	(*ListTokensRequest)(nil),          // 77: skillreg.v1.ListTokensRequest
-	(*RevokeTokenRequest)(nil),         // 78: skillreg.v1.RevokeTokenRequest
-	(*RevokePrincipalRequest)(nil),     // 79: skillreg.v1.RevokePrincipalRequest
-	(*CreateRoleBindingRequest)(nil),   // 80: skillreg.v1.CreateRoleBindingRequest
-	(*ListRoleBindingsRequest)(nil),    // 81: skillreg.v1.ListRoleBindingsRequest
-	(*DeleteRoleBindingRequest)(nil),   // 82: skillreg.v1.DeleteRoleBindingRequest
-	(*AddSignerRequest)(nil),           // 83: skillreg.v1.AddSignerRequest
-	(*ListSignersRequest)(nil),         // 84: skillreg.v1.ListSignersRequest
-	(*RemoveSignerRequest)(nil),        // 85: skillreg.v1.RemoveSignerRequest
-	(*ListAuditEventsRequest)(nil),     // 86: skillreg.v1.ListAuditEventsRequest
-	(*GetUsageRequest)(nil),            // 87: skillreg.v1.GetUsageRequest
-	(*ListMissedSearchesRequest)(nil),  // 88: skillreg.v1.ListMissedSearchesRequest
-	(*ListUnusedSkillsRequest)(nil),    // 89: skillreg.v1.ListUnusedSkillsRequest
-	(*ListSimilarSkillsRequest)(nil),   // 90: skillreg.v1.ListSimilarSkillsRequest
-	(*PublishSkillResponse)(nil),       // 91: skillreg.v1.PublishSkillResponse
-	(*SearchSkillsResponse)(nil),       // 92: skillreg.v1.SearchSkillsResponse
-	(*SuggestSkillsResponse)(nil),      // 93: skillreg.v1.SuggestSkillsResponse
-	(*ListSkillsResponse)(nil),         // 94: skillreg.v1.ListSkillsResponse
-	(*Skill)(nil),                      // 95: skillreg.v1.Skill
-	(*LoadSkillResponse)(nil),          // 96: skillreg.v1.LoadSkillResponse
-	(*LoadSkillResourceResponse)(nil),  // 97: skillreg.v1.LoadSkillResourceResponse
-	(*DownloadSkillResponse)(nil),      // 98: skillreg.v1.DownloadSkillResponse
-	(*UpdateSkillResponse)(nil),        // 99: skillreg.v1.UpdateSkillResponse
-	(*DeleteSkillResponse)(nil),        // 100: skillreg.v1.DeleteSkillResponse
-	(*RenameSkillResponse)(nil),        // 101: skillreg.v1.RenameSkillResponse
-	(*FreeSkillNameResponse)(nil),      // 102: skillreg.v1.FreeSkillNameResponse
-	(*PruneSkillsResponse)(nil),        // 103: skillreg.v1.PruneSkillsResponse
-	(*CheckImportResponse)(nil),        // 104: skillreg.v1.CheckImportResponse
-	(*LeaseImportResponse)(nil),        // 105: skillreg.v1.LeaseImportResponse
-	(*Examples)(nil),                   // 106: skillreg.v1.Examples
-	(*TestSkillResponse)(nil),          // 107: skillreg.v1.TestSkillResponse
-	(*TestExamplesResponse)(nil),       // 108: skillreg.v1.TestExamplesResponse
-	(*ListRevisionsResponse)(nil),      // 109: skillreg.v1.ListRevisionsResponse
-	(*Revision)(nil),                   // 110: skillreg.v1.Revision
-	(*DiffRevisionsResponse)(nil),      // 111: skillreg.v1.DiffRevisionsResponse
-	(*ListReviewsResponse)(nil),        // 112: skillreg.v1.ListReviewsResponse
-	(*ReviewRevisionsResponse)(nil),    // 113: skillreg.v1.ReviewRevisionsResponse
-	(*ListAwaitingCheckResponse)(nil),  // 114: skillreg.v1.ListAwaitingCheckResponse
-	(*FetchForCheckResponse)(nil),      // 115: skillreg.v1.FetchForCheckResponse
-	(*ReportCheckResponse)(nil),        // 116: skillreg.v1.ReportCheckResponse
-	(*emptypb.Empty)(nil),              // 117: google.protobuf.Empty
-	(*Rescan)(nil),                     // 118: skillreg.v1.Rescan
-	(*Source)(nil),                     // 119: skillreg.v1.Source
-	(*ListSourcesResponse)(nil),        // 120: skillreg.v1.ListSourcesResponse
-	(*SetOutcome)(nil),                 // 121: skillreg.v1.SetOutcome
-	(*ListSetsResponse)(nil),           // 122: skillreg.v1.ListSetsResponse
-	(*Set)(nil),                        // 123: skillreg.v1.Set
-	(*ListSetVersionsResponse)(nil),    // 124: skillreg.v1.ListSetVersionsResponse
-	(*DiffSetsResponse)(nil),           // 125: skillreg.v1.DiffSetsResponse
-	(*SetReport)(nil),                  // 126: skillreg.v1.SetReport
-	(*RecallRevisionResponse)(nil),     // 127: skillreg.v1.RecallRevisionResponse
-	(*ListHoldersResponse)(nil),        // 128: skillreg.v1.ListHoldersResponse
-	(*CheckInstallsResponse)(nil),      // 129: skillreg.v1.CheckInstallsResponse
-	(*Login)(nil),                      // 130: skillreg.v1.Login
-	(*CheckLoginResponse)(nil),         // 131: skillreg.v1.CheckLoginResponse
-	(*Webhook)(nil),                    // 132: skillreg.v1.Webhook
-	(*ListWebhooksResponse)(nil),       // 133: skillreg.v1.ListWebhooksResponse
-	(*ListDeliveriesResponse)(nil),     // 134: skillreg.v1.ListDeliveriesResponse
-	(*RedeliverResponse)(nil),          // 135: skillreg.v1.RedeliverResponse
-	(*Namespace)(nil),                  // 136: skillreg.v1.Namespace
-	(*ListNamespacesResponse)(nil),     // 137: skillreg.v1.ListNamespacesResponse
-	(*Policy)(nil),                     // 138: skillreg.v1.Policy
-	(*UpdatePolicyResponse)(nil),       // 139: skillreg.v1.UpdatePolicyResponse
-	(*Caller)(nil),                     // 140: skillreg.v1.Caller
-	(*CreateTokenResponse)(nil),        // 141: skillreg.v1.CreateTokenResponse
-	(*ListTokensResponse)(nil),         // 142: skillreg.v1.ListTokensResponse
-	(*Token)(nil),                      // 143: skillreg.v1.Token
-	(*RevokePrincipalResponse)(nil),    // 144: skillreg.v1.RevokePrincipalResponse
-	(*RoleBinding)(nil),                // 145: skillreg.v1.RoleBinding
-	(*ListRoleBindingsResponse)(nil),   // 146: skillreg.v1.ListRoleBindingsResponse
-	(*AddSignerResponse)(nil),          // 147: skillreg.v1.AddSignerResponse
-	(*ListSignersResponse)(nil),        // 148: skillreg.v1.ListSignersResponse
-	(*ListAuditEventsResponse)(nil),    // 149: skillreg.v1.ListAuditEventsResponse
-	(*Usage)(nil),                      // 150: skillreg.v1.Usage
-	(*ListMissedSearchesResponse)(nil), // 151: skillreg.v1.ListMissedSearchesResponse
-	(*ListUnusedSkillsResponse)(nil),   // 152: skillreg.v1.ListUnusedSkillsResponse
-	(*ListSimilarSkillsResponse)(nil),  // 153: skillreg.v1.ListSimilarSkillsResponse
+	(*EnableWebhookRequest)(nil),       // 67: skillreg.v1.EnableWebhookRequest
+	(*RedeliverRequest)(nil),           // 68: skillreg.v1.RedeliverRequest
+	(*CreateNamespaceRequest)(nil),     // 69: skillreg.v1.CreateNamespaceRequest
+	(*ListNamespacesRequest)(nil),      // 70: skillreg.v1.ListNamespacesRequest
+	(*GetNamespaceRequest)(nil),        // 71: skillreg.v1.GetNamespaceRequest
+	(*UpdateNamespaceRequest)(nil),     // 72: skillreg.v1.UpdateNamespaceRequest
+	(*DeleteNamespaceRequest)(nil),     // 73: skillreg.v1.DeleteNamespaceRequest
+	(*GetPolicyRequest)(nil),           // 74: skillreg.v1.GetPolicyRequest
+	(*UpdatePolicyRequest)(nil),        // 75: skillreg.v1.UpdatePolicyRequest
+	(*GetCallerRequest)(nil),           // 76: skillreg.v1.GetCallerRequest
+	(*CreateTokenRequest)(nil),         // 77: skillreg.v1.CreateTokenRequest
+	(*ListTokensRequest)(nil),          // 78: skillreg.v1.ListTokensRequest
+	(*RevokeTokenRequest)(nil),         // 79: skillreg.v1.RevokeTokenRequest
+	(*RevokePrincipalRequest)(nil),     // 80: skillreg.v1.RevokePrincipalRequest
+	(*CreateRoleBindingRequest)(nil),   // 81: skillreg.v1.CreateRoleBindingRequest
+	(*ListRoleBindingsRequest)(nil),    // 82: skillreg.v1.ListRoleBindingsRequest
+	(*DeleteRoleBindingRequest)(nil),   // 83: skillreg.v1.DeleteRoleBindingRequest
+	(*AddSignerRequest)(nil),           // 84: skillreg.v1.AddSignerRequest
+	(*ListSignersRequest)(nil),         // 85: skillreg.v1.ListSignersRequest
+	(*RemoveSignerRequest)(nil),        // 86: skillreg.v1.RemoveSignerRequest
+	(*ListAuditEventsRequest)(nil),     // 87: skillreg.v1.ListAuditEventsRequest
+	(*GetUsageRequest)(nil),            // 88: skillreg.v1.GetUsageRequest
+	(*ListMissedSearchesRequest)(nil),  // 89: skillreg.v1.ListMissedSearchesRequest
+	(*ListUnusedSkillsRequest)(nil),    // 90: skillreg.v1.ListUnusedSkillsRequest
+	(*ListSimilarSkillsRequest)(nil),   // 91: skillreg.v1.ListSimilarSkillsRequest
+	(*PublishSkillResponse)(nil),       // 92: skillreg.v1.PublishSkillResponse
+	(*SearchSkillsResponse)(nil),       // 93: skillreg.v1.SearchSkillsResponse
+	(*SuggestSkillsResponse)(nil),      // 94: skillreg.v1.SuggestSkillsResponse
+	(*ListSkillsResponse)(nil),         // 95: skillreg.v1.ListSkillsResponse
+	(*Skill)(nil),                      // 96: skillreg.v1.Skill
+	(*LoadSkillResponse)(nil),          // 97: skillreg.v1.LoadSkillResponse
+	(*LoadSkillResourceResponse)(nil),  // 98: skillreg.v1.LoadSkillResourceResponse
+	(*DownloadSkillResponse)(nil),      // 99: skillreg.v1.DownloadSkillResponse
+	(*UpdateSkillResponse)(nil),        // 100: skillreg.v1.UpdateSkillResponse
+	(*DeleteSkillResponse)(nil),        // 101: skillreg.v1.DeleteSkillResponse
+	(*RenameSkillResponse)(nil),        // 102: skillreg.v1.RenameSkillResponse
+	(*FreeSkillNameResponse)(nil),      // 103: skillreg.v1.FreeSkillNameResponse
+	(*PruneSkillsResponse)(nil),        // 104: skillreg.v1.PruneSkillsResponse
+	(*CheckImportResponse)(nil),        // 105: skillreg.v1.CheckImportResponse
+	(*LeaseImportResponse)(nil),        // 106: skillreg.v1.LeaseImportResponse
+	(*Examples)(nil),                   // 107: skillreg.v1.Examples
+	(*TestSkillResponse)(nil),          // 108: skillreg.v1.TestSkillResponse
+	(*TestExamplesResponse)(nil),       // 109: skillreg.v1.TestExamplesResponse
+	(*ListRevisionsResponse)(nil),      // 110: skillreg.v1.ListRevisionsResponse
+	(*Revision)(nil),                   // 111: skillreg.v1.Revision
+	(*DiffRevisionsResponse)(nil),      // 112: skillreg.v1.DiffRevisionsResponse
+	(*ListReviewsResponse)(nil),        // 113: skillreg.v1.ListReviewsResponse
+	(*ReviewRevisionsResponse)(nil),    // 114: skillreg.v1.ReviewRevisionsResponse
+	(*ListAwaitingCheckResponse)(nil),  // 115: skillreg.v1.ListAwaitingCheckResponse
+	(*FetchForCheckResponse)(nil),      // 116: skillreg.v1.FetchForCheckResponse
+	(*ReportCheckResponse)(nil),        // 117: skillreg.v1.ReportCheckResponse
+	(*emptypb.Empty)(nil),              // 118: google.protobuf.Empty
+	(*Rescan)(nil),                     // 119: skillreg.v1.Rescan
+	(*Source)(nil),                     // 120: skillreg.v1.Source
+	(*ListSourcesResponse)(nil),        // 121: skillreg.v1.ListSourcesResponse
+	(*SetOutcome)(nil),                 // 122: skillreg.v1.SetOutcome
+	(*ListSetsResponse)(nil),           // 123: skillreg.v1.ListSetsResponse
+	(*Set)(nil),                        // 124: skillreg.v1.Set
+	(*ListSetVersionsResponse)(nil),    // 125: skillreg.v1.ListSetVersionsResponse
+	(*DiffSetsResponse)(nil),           // 126: skillreg.v1.DiffSetsResponse
+	(*SetReport)(nil),                  // 127: skillreg.v1.SetReport
+	(*RecallRevisionResponse)(nil),     // 128: skillreg.v1.RecallRevisionResponse
+	(*ListHoldersResponse)(nil),        // 129: skillreg.v1.ListHoldersResponse
+	(*CheckInstallsResponse)(nil),      // 130: skillreg.v1.CheckInstallsResponse
+	(*Login)(nil),                      // 131: skillreg.v1.Login
+	(*CheckLoginResponse)(nil),         // 132: skillreg.v1.CheckLoginResponse
+	(*Webhook)(nil),                    // 133: skillreg.v1.Webhook
+	(*ListWebhooksResponse)(nil),       // 134: skillreg.v1.ListWebhooksResponse
+	(*ListDeliveriesResponse)(nil),     // 135: skillreg.v1.ListDeliveriesResponse
+	(*RedeliverResponse)(nil),          // 136: skillreg.v1.RedeliverResponse
+	(*Namespace)(nil),                  // 137: skillreg.v1.Namespace
+	(*ListNamespacesResponse)(nil),     // 138: skillreg.v1.ListNamespacesResponse
+	(*Policy)(nil),                     // 139: skillreg.v1.Policy
+	(*UpdatePolicyResponse)(nil),       // 140: skillreg.v1.UpdatePolicyResponse
+	(*Caller)(nil),                     // 141: skillreg.v1.Caller
+	(*CreateTokenResponse)(nil),        // 142: skillreg.v1.CreateTokenResponse
+	(*ListTokensResponse)(nil),         // 143: skillreg.v1.ListTokensResponse
+	(*Token)(nil),                      // 144: skillreg.v1.Token
+	(*RevokePrincipalResponse)(nil),    // 145: skillreg.v1.RevokePrincipalResponse
+	(*RoleBinding)(nil),                // 146: skillreg.v1.RoleBinding
+	(*ListRoleBindingsResponse)(nil),   // 147: skillreg.v1.ListRoleBindingsResponse
+	(*AddSignerResponse)(nil),          // 148: skillreg.v1.AddSignerResponse
+	(*ListSignersResponse)(nil),        // 149: skillreg.v1.ListSignersResponse
+	(*ListAuditEventsResponse)(nil),    // 150: skillreg.v1.ListAuditEventsResponse
+	(*Usage)(nil),                      // 151: skillreg.v1.Usage
+	(*ListMissedSearchesResponse)(nil), // 152: skillreg.v1.ListMissedSearchesResponse
+	(*ListUnusedSkillsResponse)(nil),   // 153: skillreg.v1.ListUnusedSkillsResponse
+	(*ListSimilarSkillsResponse)(nil),  // 154: skillreg.v1.ListSimilarSkillsResponse
 }
 var file_skillreg_v1_registry_proto_depIdxs = []int32{
 	0,   // 0: skillreg.v1.SkillRegistry.PublishSkill:input_type -> skillreg.v1.PublishSkillRequest
@@ -362,123 +364,125 @@ var file_skillreg_v1_registry_proto_depIdxs = []int32{
 	64,  // 64: skillreg.v1.SkillRegistry.ListWebhooks:input_type -> skillreg.v1.ListWebhooksRequest
 	65,  // 65: skillreg.v1.SkillRegistry.DeleteWebhook:input_type -> skillreg.v1.DeleteWebhookRequest
 	66,  // 66: skillreg.v1.SkillRegistry.ListDeliveries:input_type -> skillreg.v1.ListDeliveriesRequest
-	67,  // 67: skillreg.v1.SkillRegistry.Redeliver:input_type -> skillreg.v1.RedeliverRequest
-	68,  // 68: skillreg.v1.SkillRegistry.CreateNamespace:input_type -> skillreg.v1.CreateNamespaceRequest
-	69,  // 69: skillreg.v1.SkillRegistry.ListNamespaces:input_type -> skillreg.v1.ListNamespacesRequest
-	70,  // 70: skillreg.v1.SkillRegistry.GetNamespace:input_type -> skillreg.v1.GetNamespaceRequest
-	71,  // 71: skillreg.v1.SkillRegistry.UpdateNamespace:input_type -> skillreg.v1.UpdateNamespaceRequest
-	72,  // 72: skillreg.v1.SkillRegistry.DeleteNamespace:input_type -> skillreg.v1.DeleteNamespaceRequest
-	73,  // 73: skillreg.v1.SkillRegistry.GetPolicy:input_type -> skillreg.v1.GetPolicyRequest
-	74,  // 74: skillreg.v1.SkillRegistry.UpdatePolicy:input_type -> skillreg.v1.UpdatePolicyRequest
-	75,  // 75: skillreg.v1.SkillRegistry.GetCaller:input_type -> skillreg.v1.GetCallerRequest
-	76,  // 76: skillreg.v1.SkillRegistry.CreateToken:input_type -> skillreg.v1.CreateTokenRequest
-	77,  // 77: skillreg.v1.SkillRegistry.ListTokens:input_type -> skillreg.v1.ListTokensRequest
-	78,  // 78: skillreg.v1.SkillRegistry.RevokeToken:input_type -> skillreg.v1.RevokeTokenRequest
-	79,  // 79: skillreg.v1.SkillRegistry.RevokePrincipal:input_type -> skillreg.v1.RevokePrincipalRequest
-	80,  // 80: skillreg.v1.SkillRegistry.CreateRoleBinding:input_type -> skillreg.v1.CreateRoleBindingRequest
-	81,  // 81: skillreg.v1.SkillRegistry.ListRoleBindings:input_type -> skillreg.v1.ListRoleBindingsRequest
-	82,  // 82: skillreg.v1.SkillRegistry.DeleteRoleBinding:input_type -> skillreg.v1.DeleteRoleBindingRequest
-	83,  // 83: skillreg.v1.SkillRegistry.AddSigner:input_type -> skillreg.v1.AddSignerRequest
-	84,  // 84: skillreg.v1.SkillRegistry.ListSigners:input_type -> skillreg.v1.ListSignersRequest
-	85,  // 85: skillreg.v1.SkillRegistry.RemoveSigner:input_type -> skillreg.v1.RemoveSignerRequest
-	86,  // 86: skillreg.v1.SkillRegistry.ListAuditEvents:input_type -> skillreg.v1.ListAuditEventsRequest
-	87,  // 87: skillreg.v1.SkillRegistry.GetUsage:input_type -> skillreg.v1.GetUsageRequest
-	88,  // 88: skillreg.v1.SkillRegistry.ListMissedSearches:input_type -> skillreg.v1.ListMissedSearchesRequest
-	89,  // 89: skillreg.v1.SkillRegistry.ListUnusedSkills:input_type -> skillreg.v1.ListUnusedSkillsRequest
-	90,  // 90: skillreg.v1.SkillRegistry.ListSimilarSkills:input_type -> skillreg.v1.ListSimilarSkillsRequest
-	91,  // 91: skillreg.v1.SkillRegistry.PublishSkill:output_type -> skillreg.v1.PublishSkillResponse
-	92,  // 92: skillreg.v1.SkillRegistry.SearchSkills:output_type -> skillreg.v1.SearchSkillsResponse
-	93,  // 93: skillreg.v1.SkillRegistry.SuggestSkills:output_type -> skillreg.v1.SuggestSkillsResponse
-	94,  // 94: skillreg.v1.SkillRegistry.ListSkills:output_type -> skillreg.v1.ListSkillsResponse
-	95,  // 95: skillreg.v1.SkillRegistry.GetSkill:output_type -> skillreg.v1.Skill
-	96,  // 96: skillreg.v1.SkillRegistry.LoadSkill:output_type -> skillreg.v1.LoadSkillResponse
-	97,  // 97: skillreg.v1.SkillRegistry.LoadSkillResource:output_type -> skillreg.v1.LoadSkillResourceResponse
-	98,  // 98: skillreg.v1.SkillRegistry.DownloadSkill:output_type -> skillreg.v1.DownloadSkillResponse
-	99,  // 99: skillreg.v1.SkillRegistry.UpdateSkill:output_type -> skillreg.v1.UpdateSkillResponse
-	100, // 100: skillreg.v1.SkillRegistry.DeleteSkill:output_type -> skillreg.v1.DeleteSkillResponse
-	95,  // 101: skillreg.v1.SkillRegistry.UndeleteSkill:output_type -> skillreg.v1.Skill
-	101, // 102: skillreg.v1.SkillRegistry.RenameSkill:output_type -> skillreg.v1.RenameSkillResponse
-	102, // 103: skillreg.v1.SkillRegistry.FreeSkillName:output_type -> skillreg.v1.FreeSkillNameResponse
-	95,  // 104: skillreg.v1.SkillRegistry.RollbackSkill:output_type -> skillreg.v1.Skill
-	103, // 105: skillreg.v1.SkillRegistry.PruneSkills:output_type -> skillreg.v1.PruneSkillsResponse
-	104, // 106: skillreg.v1.SkillRegistry.CheckImport:output_type -> skillreg.v1.CheckImportResponse
-	105, // 107: skillreg.v1.SkillRegistry.LeaseImport:output_type -> skillreg.v1.LeaseImportResponse
-	95,  // 108: skillreg.v1.SkillRegistry.SetTag:output_type -> skillreg.v1.Skill
-	95,  // 109: skillreg.v1.SkillRegistry.DeleteTag:output_type -> skillreg.v1.Skill
-	106, // 110: skillreg.v1.SkillRegistry.GetExamples:output_type -> skillreg.v1.Examples
-	106, // 111: skillreg.v1.SkillRegistry.SetExamples:output_type -> skillreg.v1.Examples
-	106, // 112: skillreg.v1.SkillRegistry.AddExamples:output_type -> skillreg.v1.Examples
-	107, // 113: skillreg.v1.SkillRegistry.TestSkill:output_type -> skillreg.v1.TestSkillResponse
-	108, // 114: skillreg.v1.SkillRegistry.TestExamples:output_type -> skillreg.v1.TestExamplesResponse
-	109, // 115: skillreg.v1.SkillRegistry.ListRevisions:output_type -> skillreg.v1.ListRevisionsResponse
-	110, // 116: skillreg.v1.SkillRegistry.GetRevision:output_type -> skillreg.v1.Revision
-	111, // 117: skillreg.v1.SkillRegistry.DiffRevisions:output_type -> skillreg.v1.DiffRevisionsResponse
-	110, // 118: skillreg.v1.SkillRegistry.SetRevisionStatus:output_type -> skillreg.v1.Revision
-	112, // 119: skillreg.v1.SkillRegistry.ListReviews:output_type -> skillreg.v1.ListReviewsResponse
-	110, // 120: skillreg.v1.SkillRegistry.ReviewRevision:output_type -> skillreg.v1.Revision
-	113, // 121: skillreg.v1.SkillRegistry.ReviewRevisions:output_type -> skillreg.v1.ReviewRevisionsResponse
-	110, // 122: skillreg.v1.SkillRegistry.WaiveFinding:output_type -> skillreg.v1.Revision
-	114, // 123: skillreg.v1.SkillRegistry.ListAwaitingCheck:output_type -> skillreg.v1.ListAwaitingCheckResponse
-	115, // 124: skillreg.v1.SkillRegistry.FetchForCheck:output_type -> skillreg.v1.FetchForCheckResponse
-	116, // 125: skillreg.v1.SkillRegistry.ReportCheck:output_type -> skillreg.v1.ReportCheckResponse
-	117, // 126: skillreg.v1.SkillRegistry.StartRescan:output_type -> google.protobuf.Empty
-	118, // 127: skillreg.v1.SkillRegistry.GetRescan:output_type -> skillreg.v1.Rescan
-	110, // 128: skillreg.v1.SkillRegistry.PurgeRevision:output_type -> skillreg.v1.Revision
-	119, // 129: skillreg.v1.SkillRegistry.CreateSource:output_type -> skillreg.v1.Source
-	120, // 130: skillreg.v1.SkillRegistry.ListSources:output_type -> skillreg.v1.ListSourcesResponse
-	119, // 131: skillreg.v1.SkillRegistry.GetSource:output_type -> skillreg.v1.Source
-	119, // 132: skillreg.v1.SkillRegistry.UpdateSource:output_type -> skillreg.v1.Source
-	117, // 133: skillreg.v1.SkillRegistry.DeleteSource:output_type -> google.protobuf.Empty
-	119, // 134: skillreg.v1.SkillRegistry.SyncSource:output_type -> skillreg.v1.Source
-	121, // 135: skillreg.v1.SkillRegistry.PutSet:output_type -> skillreg.v1.SetOutcome
-	121, // 136: skillreg.v1.SkillRegistry.EditSet:output_type -> skillreg.v1.SetOutcome
-	121, // 137: skillreg.v1.SkillRegistry.PromoteSet:output_type -> skillreg.v1.SetOutcome
-	121, // 138: skillreg.v1.SkillRegistry.RollbackSet:output_type -> skillreg.v1.SetOutcome
-	117, // 139: skillreg.v1.SkillRegistry.DeleteSet:output_type -> google.protobuf.Empty
-	121, // 140: skillreg.v1.SkillRegistry.ProtectSet:output_type -> skillreg.v1.SetOutcome
-	121, // 141: skillreg.v1.SkillRegistry.ProposeSetDeletion:output_type -> skillreg.v1.SetOutcome
-	121, // 142: skillreg.v1.SkillRegistry.ReviewSet:output_type -> skillreg.v1.SetOutcome
-	122, // 143: skillreg.v1.SkillRegistry.ListSets:output_type -> skillreg.v1.ListSetsResponse
-	123, // 144: skillreg.v1.SkillRegistry.GetSet:output_type -> skillreg.v1.Set
-	124, // 145: skillreg.v1.SkillRegistry.ListSetVersions:output_type -> skillreg.v1.ListSetVersionsResponse
-	125, // 146: skillreg.v1.SkillRegistry.DiffSets:output_type -> skillreg.v1.DiffSetsResponse
-	126, // 147: skillreg.v1.SkillRegistry.GetSetReport:output_type -> skillreg.v1.SetReport
-	127, // 148: skillreg.v1.SkillRegistry.RecallRevision:output_type -> skillreg.v1.RecallRevisionResponse
-	117, // 149: skillreg.v1.SkillRegistry.ReportUse:output_type -> google.protobuf.Empty
-	128, // 150: skillreg.v1.SkillRegistry.ListHolders:output_type -> skillreg.v1.ListHoldersResponse
-	129, // 151: skillreg.v1.SkillRegistry.CheckInstalls:output_type -> skillreg.v1.CheckInstallsResponse
-	130, // 152: skillreg.v1.SkillRegistry.StartLogin:output_type -> skillreg.v1.Login
-	131, // 153: skillreg.v1.SkillRegistry.CheckLogin:output_type -> skillreg.v1.CheckLoginResponse
-	132, // 154: skillreg.v1.SkillRegistry.CreateWebhook:output_type -> skillreg.v1.Webhook
-	133, // 155: skillreg.v1.SkillRegistry.ListWebhooks:output_type -> skillreg.v1.ListWebhooksResponse
-	117, // 156: skillreg.v1.SkillRegistry.DeleteWebhook:output_type -> google.protobuf.Empty
-	134, // 157: skillreg.v1.SkillRegistry.ListDeliveries:output_type -> skillreg.v1.ListDeliveriesResponse
-	135, // 158: skillreg.v1.SkillRegistry.Redeliver:output_type -> skillreg.v1.RedeliverResponse
-	136, // 159: skillreg.v1.SkillRegistry.CreateNamespace:output_type -> skillreg.v1.Namespace
-	137, // 160: skillreg.v1.SkillRegistry.ListNamespaces:output_type -> skillreg.v1.ListNamespacesResponse
-	136, // 161: skillreg.v1.SkillRegistry.GetNamespace:output_type -> skillreg.v1.Namespace
-	136, // 162: skillreg.v1.SkillRegistry.UpdateNamespace:output_type -> skillreg.v1.Namespace
-	117, // 163: skillreg.v1.SkillRegistry.DeleteNamespace:output_type -> google.protobuf.Empty
-	138, // 164: skillreg.v1.SkillRegistry.GetPolicy:output_type -> skillreg.v1.Policy
-	139, // 165: skillreg.v1.SkillRegistry.UpdatePolicy:output_type -> skillreg.v1.UpdatePolicyResponse
-	140, // 166: skillreg.v1.SkillRegistry.GetCaller:output_type -> skillreg.v1.Caller
-	141, // 167: skillreg.v1.SkillRegistry.CreateToken:output_type -> skillreg.v1.CreateTokenResponse
-	142, // 168: skillreg.v1.SkillRegistry.ListTokens:output_type -> skillreg.v1.ListTokensResponse
-	143, // 169: skillreg.v1.SkillRegistry.RevokeToken:output_type -> skillreg.v1.Token
-	144, // 170: skillreg.v1.SkillRegistry.RevokePrincipal:output_type -> skillreg.v1.RevokePrincipalResponse
-	145, // 171: skillreg.v1.SkillRegistry.CreateRoleBinding:output_type -> skillreg.v1.RoleBinding
-	146, // 172: skillreg.v1.SkillRegistry.ListRoleBindings:output_type -> skillreg.v1.ListRoleBindingsResponse
-	117, // 173: skillreg.v1.SkillRegistry.DeleteRoleBinding:output_type -> google.protobuf.Empty
-	147, // 174: skillreg.v1.SkillRegistry.AddSigner:output_type -> skillreg.v1.AddSignerResponse
-	148, // 175: skillreg.v1.SkillRegistry.ListSigners:output_type -> skillreg.v1.ListSignersResponse
-	117, // 176: skillreg.v1.SkillRegistry.RemoveSigner:output_type -> google.protobuf.Empty
-	149, // 177: skillreg.v1.SkillRegistry.ListAuditEvents:output_type -> skillreg.v1.ListAuditEventsResponse
-	150, // 178: skillreg.v1.SkillRegistry.GetUsage:output_type -> skillreg.v1.Usage
-	151, // 179: skillreg.v1.SkillRegistry.ListMissedSearches:output_type -> skillreg.v1.ListMissedSearchesResponse
-	152, // 180: skillreg.v1.SkillRegistry.ListUnusedSkills:output_type -> skillreg.v1.ListUnusedSkillsResponse
-	153, // 181: skillreg.v1.SkillRegistry.ListSimilarSkills:output_type -> skillreg.v1.ListSimilarSkillsResponse
-	91,  // [91:182] is the sub-list for method output_type
-	0,   // [0:91] is the sub-list for method input_type
+	67,  // 67: skillreg.v1.SkillRegistry.EnableWebhook:input_type -> skillreg.v1.EnableWebhookRequest
+	68,  // 68: skillreg.v1.SkillRegistry.Redeliver:input_type -> skillreg.v1.RedeliverRequest
+	69,  // 69: skillreg.v1.SkillRegistry.CreateNamespace:input_type -> skillreg.v1.CreateNamespaceRequest
+	70,  // 70: skillreg.v1.SkillRegistry.ListNamespaces:input_type -> skillreg.v1.ListNamespacesRequest
+	71,  // 71: skillreg.v1.SkillRegistry.GetNamespace:input_type -> skillreg.v1.GetNamespaceRequest
+	72,  // 72: skillreg.v1.SkillRegistry.UpdateNamespace:input_type -> skillreg.v1.UpdateNamespaceRequest
+	73,  // 73: skillreg.v1.SkillRegistry.DeleteNamespace:input_type -> skillreg.v1.DeleteNamespaceRequest
+	74,  // 74: skillreg.v1.SkillRegistry.GetPolicy:input_type -> skillreg.v1.GetPolicyRequest
+	75,  // 75: skillreg.v1.SkillRegistry.UpdatePolicy:input_type -> skillreg.v1.UpdatePolicyRequest
+	76,  // 76: skillreg.v1.SkillRegistry.GetCaller:input_type -> skillreg.v1.GetCallerRequest
+	77,  // 77: skillreg.v1.SkillRegistry.CreateToken:input_type -> skillreg.v1.CreateTokenRequest
+	78,  // 78: skillreg.v1.SkillRegistry.ListTokens:input_type -> skillreg.v1.ListTokensRequest
+	79,  // 79: skillreg.v1.SkillRegistry.RevokeToken:input_type -> skillreg.v1.RevokeTokenRequest
+	80,  // 80: skillreg.v1.SkillRegistry.RevokePrincipal:input_type -> skillreg.v1.RevokePrincipalRequest
+	81,  // 81: skillreg.v1.SkillRegistry.CreateRoleBinding:input_type -> skillreg.v1.CreateRoleBindingRequest
+	82,  // 82: skillreg.v1.SkillRegistry.ListRoleBindings:input_type -> skillreg.v1.ListRoleBindingsRequest
+	83,  // 83: skillreg.v1.SkillRegistry.DeleteRoleBinding:input_type -> skillreg.v1.DeleteRoleBindingRequest
+	84,  // 84: skillreg.v1.SkillRegistry.AddSigner:input_type -> skillreg.v1.AddSignerRequest
+	85,  // 85: skillreg.v1.SkillRegistry.ListSigners:input_type -> skillreg.v1.ListSignersRequest
+	86,  // 86: skillreg.v1.SkillRegistry.RemoveSigner:input_type -> skillreg.v1.RemoveSignerRequest
+	87,  // 87: skillreg.v1.SkillRegistry.ListAuditEvents:input_type -> skillreg.v1.ListAuditEventsRequest
+	88,  // 88: skillreg.v1.SkillRegistry.GetUsage:input_type -> skillreg.v1.GetUsageRequest
+	89,  // 89: skillreg.v1.SkillRegistry.ListMissedSearches:input_type -> skillreg.v1.ListMissedSearchesRequest
+	90,  // 90: skillreg.v1.SkillRegistry.ListUnusedSkills:input_type -> skillreg.v1.ListUnusedSkillsRequest
+	91,  // 91: skillreg.v1.SkillRegistry.ListSimilarSkills:input_type -> skillreg.v1.ListSimilarSkillsRequest
+	92,  // 92: skillreg.v1.SkillRegistry.PublishSkill:output_type -> skillreg.v1.PublishSkillResponse
+	93,  // 93: skillreg.v1.SkillRegistry.SearchSkills:output_type -> skillreg.v1.SearchSkillsResponse
+	94,  // 94: skillreg.v1.SkillRegistry.SuggestSkills:output_type -> skillreg.v1.SuggestSkillsResponse
+	95,  // 95: skillreg.v1.SkillRegistry.ListSkills:output_type -> skillreg.v1.ListSkillsResponse
+	96,  // 96: skillreg.v1.SkillRegistry.GetSkill:output_type -> skillreg.v1.Skill
+	97,  // 97: skillreg.v1.SkillRegistry.LoadSkill:output_type -> skillreg.v1.LoadSkillResponse
+	98,  // 98: skillreg.v1.SkillRegistry.LoadSkillResource:output_type -> skillreg.v1.LoadSkillResourceResponse
+	99,  // 99: skillreg.v1.SkillRegistry.DownloadSkill:output_type -> skillreg.v1.DownloadSkillResponse
+	100, // 100: skillreg.v1.SkillRegistry.UpdateSkill:output_type -> skillreg.v1.UpdateSkillResponse
+	101, // 101: skillreg.v1.SkillRegistry.DeleteSkill:output_type -> skillreg.v1.DeleteSkillResponse
+	96,  // 102: skillreg.v1.SkillRegistry.UndeleteSkill:output_type -> skillreg.v1.Skill
+	102, // 103: skillreg.v1.SkillRegistry.RenameSkill:output_type -> skillreg.v1.RenameSkillResponse
+	103, // 104: skillreg.v1.SkillRegistry.FreeSkillName:output_type -> skillreg.v1.FreeSkillNameResponse
+	96,  // 105: skillreg.v1.SkillRegistry.RollbackSkill:output_type -> skillreg.v1.Skill
+	104, // 106: skillreg.v1.SkillRegistry.PruneSkills:output_type -> skillreg.v1.PruneSkillsResponse
+	105, // 107: skillreg.v1.SkillRegistry.CheckImport:output_type -> skillreg.v1.CheckImportResponse
+	106, // 108: skillreg.v1.SkillRegistry.LeaseImport:output_type -> skillreg.v1.LeaseImportResponse
+	96,  // 109: skillreg.v1.SkillRegistry.SetTag:output_type -> skillreg.v1.Skill
+	96,  // 110: skillreg.v1.SkillRegistry.DeleteTag:output_type -> skillreg.v1.Skill
+	107, // 111: skillreg.v1.SkillRegistry.GetExamples:output_type -> skillreg.v1.Examples
+	107, // 112: skillreg.v1.SkillRegistry.SetExamples:output_type -> skillreg.v1.Examples
+	107, // 113: skillreg.v1.SkillRegistry.AddExamples:output_type -> skillreg.v1.Examples
+	108, // 114: skillreg.v1.SkillRegistry.TestSkill:output_type -> skillreg.v1.TestSkillResponse
+	109, // 115: skillreg.v1.SkillRegistry.TestExamples:output_type -> skillreg.v1.TestExamplesResponse
+	110, // 116: skillreg.v1.SkillRegistry.ListRevisions:output_type -> skillreg.v1.ListRevisionsResponse
+	111, // 117: skillreg.v1.SkillRegistry.GetRevision:output_type -> skillreg.v1.Revision
+	112, // 118: skillreg.v1.SkillRegistry.DiffRevisions:output_type -> skillreg.v1.DiffRevisionsResponse
+	111, // 119: skillreg.v1.SkillRegistry.SetRevisionStatus:output_type -> skillreg.v1.Revision
+	113, // 120: skillreg.v1.SkillRegistry.ListReviews:output_type -> skillreg.v1.ListReviewsResponse
+	111, // 121: skillreg.v1.SkillRegistry.ReviewRevision:output_type -> skillreg.v1.Revision
+	114, // 122: skillreg.v1.SkillRegistry.ReviewRevisions:output_type -> skillreg.v1.ReviewRevisionsResponse
+	111, // 123: skillreg.v1.SkillRegistry.WaiveFinding:output_type -> skillreg.v1.Revision
+	115, // 124: skillreg.v1.SkillRegistry.ListAwaitingCheck:output_type -> skillreg.v1.ListAwaitingCheckResponse
+	116, // 125: skillreg.v1.SkillRegistry.FetchForCheck:output_type -> skillreg.v1.FetchForCheckResponse
+	117, // 126: skillreg.v1.SkillRegistry.ReportCheck:output_type -> skillreg.v1.ReportCheckResponse
+	118, // 127: skillreg.v1.SkillRegistry.StartRescan:output_type -> google.protobuf.Empty
+	119, // 128: skillreg.v1.SkillRegistry.GetRescan:output_type -> skillreg.v1.Rescan
+	111, // 129: skillreg.v1.SkillRegistry.PurgeRevision:output_type -> skillreg.v1.Revision
+	120, // 130: skillreg.v1.SkillRegistry.CreateSource:output_type -> skillreg.v1.Source
+	121, // 131: skillreg.v1.SkillRegistry.ListSources:output_type -> skillreg.v1.ListSourcesResponse
+	120, // 132: skillreg.v1.SkillRegistry.GetSource:output_type -> skillreg.v1.Source
+	120, // 133: skillreg.v1.SkillRegistry.UpdateSource:output_type -> skillreg.v1.Source
+	118, // 134: skillreg.v1.SkillRegistry.DeleteSource:output_type -> google.protobuf.Empty
+	120, // 135: skillreg.v1.SkillRegistry.SyncSource:output_type -> skillreg.v1.Source
+	122, // 136: skillreg.v1.SkillRegistry.PutSet:output_type -> skillreg.v1.SetOutcome
+	122, // 137: skillreg.v1.SkillRegistry.EditSet:output_type -> skillreg.v1.SetOutcome
+	122, // 138: skillreg.v1.SkillRegistry.PromoteSet:output_type -> skillreg.v1.SetOutcome
+	122, // 139: skillreg.v1.SkillRegistry.RollbackSet:output_type -> skillreg.v1.SetOutcome
+	118, // 140: skillreg.v1.SkillRegistry.DeleteSet:output_type -> google.protobuf.Empty
+	122, // 141: skillreg.v1.SkillRegistry.ProtectSet:output_type -> skillreg.v1.SetOutcome
+	122, // 142: skillreg.v1.SkillRegistry.ProposeSetDeletion:output_type -> skillreg.v1.SetOutcome
+	122, // 143: skillreg.v1.SkillRegistry.ReviewSet:output_type -> skillreg.v1.SetOutcome
+	123, // 144: skillreg.v1.SkillRegistry.ListSets:output_type -> skillreg.v1.ListSetsResponse
+	124, // 145: skillreg.v1.SkillRegistry.GetSet:output_type -> skillreg.v1.Set
+	125, // 146: skillreg.v1.SkillRegistry.ListSetVersions:output_type -> skillreg.v1.ListSetVersionsResponse
+	126, // 147: skillreg.v1.SkillRegistry.DiffSets:output_type -> skillreg.v1.DiffSetsResponse
+	127, // 148: skillreg.v1.SkillRegistry.GetSetReport:output_type -> skillreg.v1.SetReport
+	128, // 149: skillreg.v1.SkillRegistry.RecallRevision:output_type -> skillreg.v1.RecallRevisionResponse
+	118, // 150: skillreg.v1.SkillRegistry.ReportUse:output_type -> google.protobuf.Empty
+	129, // 151: skillreg.v1.SkillRegistry.ListHolders:output_type -> skillreg.v1.ListHoldersResponse
+	130, // 152: skillreg.v1.SkillRegistry.CheckInstalls:output_type -> skillreg.v1.CheckInstallsResponse
+	131, // 153: skillreg.v1.SkillRegistry.StartLogin:output_type -> skillreg.v1.Login
+	132, // 154: skillreg.v1.SkillRegistry.CheckLogin:output_type -> skillreg.v1.CheckLoginResponse
+	133, // 155: skillreg.v1.SkillRegistry.CreateWebhook:output_type -> skillreg.v1.Webhook
+	134, // 156: skillreg.v1.SkillRegistry.ListWebhooks:output_type -> skillreg.v1.ListWebhooksResponse
+	118, // 157: skillreg.v1.SkillRegistry.DeleteWebhook:output_type -> google.protobuf.Empty
+	135, // 158: skillreg.v1.SkillRegistry.ListDeliveries:output_type -> skillreg.v1.ListDeliveriesResponse
+	118, // 159: skillreg.v1.SkillRegistry.EnableWebhook:output_type -> google.protobuf.Empty
+	136, // 160: skillreg.v1.SkillRegistry.Redeliver:output_type -> skillreg.v1.RedeliverResponse
+	137, // 161: skillreg.v1.SkillRegistry.CreateNamespace:output_type -> skillreg.v1.Namespace
+	138, // 162: skillreg.v1.SkillRegistry.ListNamespaces:output_type -> skillreg.v1.ListNamespacesResponse
+	137, // 163: skillreg.v1.SkillRegistry.GetNamespace:output_type -> skillreg.v1.Namespace
+	137, // 164: skillreg.v1.SkillRegistry.UpdateNamespace:output_type -> skillreg.v1.Namespace
+	118, // 165: skillreg.v1.SkillRegistry.DeleteNamespace:output_type -> google.protobuf.Empty
+	139, // 166: skillreg.v1.SkillRegistry.GetPolicy:output_type -> skillreg.v1.Policy
+	140, // 167: skillreg.v1.SkillRegistry.UpdatePolicy:output_type -> skillreg.v1.UpdatePolicyResponse
+	141, // 168: skillreg.v1.SkillRegistry.GetCaller:output_type -> skillreg.v1.Caller
+	142, // 169: skillreg.v1.SkillRegistry.CreateToken:output_type -> skillreg.v1.CreateTokenResponse
+	143, // 170: skillreg.v1.SkillRegistry.ListTokens:output_type -> skillreg.v1.ListTokensResponse
+	144, // 171: skillreg.v1.SkillRegistry.RevokeToken:output_type -> skillreg.v1.Token
+	145, // 172: skillreg.v1.SkillRegistry.RevokePrincipal:output_type -> skillreg.v1.RevokePrincipalResponse
+	146, // 173: skillreg.v1.SkillRegistry.CreateRoleBinding:output_type -> skillreg.v1.RoleBinding
+	147, // 174: skillreg.v1.SkillRegistry.ListRoleBindings:output_type -> skillreg.v1.ListRoleBindingsResponse
+	118, // 175: skillreg.v1.SkillRegistry.DeleteRoleBinding:output_type -> google.protobuf.Empty
+	148, // 176: skillreg.v1.SkillRegistry.AddSigner:output_type -> skillreg.v1.AddSignerResponse
+	149, // 177: skillreg.v1.SkillRegistry.ListSigners:output_type -> skillreg.v1.ListSignersResponse
+	118, // 178: skillreg.v1.SkillRegistry.RemoveSigner:output_type -> google.protobuf.Empty
+	150, // 179: skillreg.v1.SkillRegistry.ListAuditEvents:output_type -> skillreg.v1.ListAuditEventsResponse
+	151, // 180: skillreg.v1.SkillRegistry.GetUsage:output_type -> skillreg.v1.Usage
+	152, // 181: skillreg.v1.SkillRegistry.ListMissedSearches:output_type -> skillreg.v1.ListMissedSearchesResponse
+	153, // 182: skillreg.v1.SkillRegistry.ListUnusedSkills:output_type -> skillreg.v1.ListUnusedSkillsResponse
+	154, // 183: skillreg.v1.SkillRegistry.ListSimilarSkills:output_type -> skillreg.v1.ListSimilarSkillsResponse
+	92,  // [92:184] is the sub-list for method output_type
+	0,   // [0:92] is the sub-list for method input_type
 	0,   // [0:0] is the sub-list for extension type_name
 	0,   // [0:0] is the sub-list for extension extendee
 	0,   // [0:0] is the sub-list for field type_name

@@ -87,6 +87,7 @@ const (
 	SkillRegistry_ListWebhooks_FullMethodName       = "/skillreg.v1.SkillRegistry/ListWebhooks"
 	SkillRegistry_DeleteWebhook_FullMethodName      = "/skillreg.v1.SkillRegistry/DeleteWebhook"
 	SkillRegistry_ListDeliveries_FullMethodName     = "/skillreg.v1.SkillRegistry/ListDeliveries"
+	SkillRegistry_EnableWebhook_FullMethodName      = "/skillreg.v1.SkillRegistry/EnableWebhook"
 	SkillRegistry_Redeliver_FullMethodName          = "/skillreg.v1.SkillRegistry/Redeliver"
 	SkillRegistry_CreateNamespace_FullMethodName    = "/skillreg.v1.SkillRegistry/CreateNamespace"
 	SkillRegistry_ListNamespaces_FullMethodName     = "/skillreg.v1.SkillRegistry/ListNamespaces"
@@ -285,7 +286,9 @@ type SkillRegistryClient interface {
 	DeleteWebhook(ctx context.Context, in *DeleteWebhookRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	// Lists a webhook's deliveries. Needs the role maintainer.
 	ListDeliveries(ctx context.Context, in *ListDeliveriesRequest, opts ...grpc.CallOption) (*ListDeliveriesResponse, error)
-	// Sends events to a webhook again. Needs the role maintainer.
+	// Enables a webhook that an answer of 410 disabled. Needs the role maintainer.
+	EnableWebhook(ctx context.Context, in *EnableWebhookRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
+	// Sends events to a webhook again, and enables it. Needs the role maintainer.
 	Redeliver(ctx context.Context, in *RedeliverRequest, opts ...grpc.CallOption) (*RedeliverResponse, error)
 	// Creates a namespace, private unless asked otherwise. For admins.
 	CreateNamespace(ctx context.Context, in *CreateNamespaceRequest, opts ...grpc.CallOption) (*Namespace, error)
@@ -1017,6 +1020,16 @@ func (c *skillRegistryClient) ListDeliveries(ctx context.Context, in *ListDelive
 	return out, nil
 }
 
+func (c *skillRegistryClient) EnableWebhook(ctx context.Context, in *EnableWebhookRequest, opts ...grpc.CallOption) (*emptypb.Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(emptypb.Empty)
+	err := c.cc.Invoke(ctx, SkillRegistry_EnableWebhook_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *skillRegistryClient) Redeliver(ctx context.Context, in *RedeliverRequest, opts ...grpc.CallOption) (*RedeliverResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(RedeliverResponse)
@@ -1429,7 +1442,9 @@ type SkillRegistryServer interface {
 	DeleteWebhook(context.Context, *DeleteWebhookRequest) (*emptypb.Empty, error)
 	// Lists a webhook's deliveries. Needs the role maintainer.
 	ListDeliveries(context.Context, *ListDeliveriesRequest) (*ListDeliveriesResponse, error)
-	// Sends events to a webhook again. Needs the role maintainer.
+	// Enables a webhook that an answer of 410 disabled. Needs the role maintainer.
+	EnableWebhook(context.Context, *EnableWebhookRequest) (*emptypb.Empty, error)
+	// Sends events to a webhook again, and enables it. Needs the role maintainer.
 	Redeliver(context.Context, *RedeliverRequest) (*RedeliverResponse, error)
 	// Creates a namespace, private unless asked otherwise. For admins.
 	CreateNamespace(context.Context, *CreateNamespaceRequest) (*Namespace, error)
@@ -1691,6 +1706,9 @@ func (UnimplementedSkillRegistryServer) DeleteWebhook(context.Context, *DeleteWe
 }
 func (UnimplementedSkillRegistryServer) ListDeliveries(context.Context, *ListDeliveriesRequest) (*ListDeliveriesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListDeliveries not implemented")
+}
+func (UnimplementedSkillRegistryServer) EnableWebhook(context.Context, *EnableWebhookRequest) (*emptypb.Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method EnableWebhook not implemented")
 }
 func (UnimplementedSkillRegistryServer) Redeliver(context.Context, *RedeliverRequest) (*RedeliverResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Redeliver not implemented")
@@ -2991,6 +3009,24 @@ func _SkillRegistry_ListDeliveries_Handler(srv interface{}, ctx context.Context,
 	return interceptor(ctx, in, info, handler)
 }
 
+func _SkillRegistry_EnableWebhook_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(EnableWebhookRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).EnableWebhook(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_EnableWebhook_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).EnableWebhook(ctx, req.(*EnableWebhookRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _SkillRegistry_Redeliver_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(RedeliverRequest)
 	if err := dec(in); err != nil {
@@ -3697,6 +3733,10 @@ var SkillRegistry_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListDeliveries",
 			Handler:    _SkillRegistry_ListDeliveries_Handler,
+		},
+		{
+			MethodName: "EnableWebhook",
+			Handler:    _SkillRegistry_EnableWebhook_Handler,
 		},
 		{
 			MethodName: "Redeliver",

@@ -42,8 +42,14 @@ type Webhook struct {
 	PendingDeliveries int32 `protobuf:"varint,7,opt,name=pending_deliveries,json=pendingDeliveries,proto3" json:"pending_deliveries,omitempty"`
 	// How many have been given up on.
 	FailedDeliveries int32 `protobuf:"varint,8,opt,name=failed_deliveries,json=failedDeliveries,proto3" json:"failed_deliveries,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// The kind of body: standard, slack, teams, discord or mattermost.
+	Format string `protobuf:"bytes,9,opt,name=format,proto3" json:"format,omitempty"`
+	// When it answered 410. While this is set it is sent nothing, and events wait for it.
+	DisableTime *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=disable_time,json=disableTime,proto3" json:"disable_time,omitempty"`
+	// When sending goes on, during the wait after an answer of 429.
+	ResumeTime    *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=resume_time,json=resumeTime,proto3" json:"resume_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Webhook) Reset() {
@@ -132,6 +138,27 @@ func (x *Webhook) GetFailedDeliveries() int32 {
 	return 0
 }
 
+func (x *Webhook) GetFormat() string {
+	if x != nil {
+		return x.Format
+	}
+	return ""
+}
+
+func (x *Webhook) GetDisableTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.DisableTime
+	}
+	return nil
+}
+
+func (x *Webhook) GetResumeTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ResumeTime
+	}
+	return nil
+}
+
 // One event on its way to one webhook.
 type Delivery struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -141,13 +168,13 @@ type Delivery struct {
 	Event string `protobuf:"bytes,2,opt,name=event,proto3" json:"event,omitempty"`
 	// One of pending, delivered or failed.
 	State string `protobuf:"bytes,3,opt,name=state,proto3" json:"state,omitempty"`
-	// How often it has been tried since it was queued.
+	// How often it has been tried since it was queued. An answer of 429 does not count.
 	Attempts int32 `protobuf:"varint,4,opt,name=attempts,proto3" json:"attempts,omitempty"`
 	// When it was queued.
 	QueueTime *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=queue_time,json=queueTime,proto3" json:"queue_time,omitempty"`
 	// When it was last tried.
 	LastAttemptTime *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=last_attempt_time,json=lastAttemptTime,proto3" json:"last_attempt_time,omitempty"`
-	// When it will be tried next, while it is pending.
+	// When it will be tried next, while it is pending and the webhook is enabled.
 	NextAttemptTime *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=next_attempt_time,json=nextAttemptTime,proto3" json:"next_attempt_time,omitempty"`
 	// The HTTP status of the last answer; 0 if there was none.
 	LastStatus int32 `protobuf:"varint,8,opt,name=last_status,json=lastStatus,proto3" json:"last_status,omitempty"`
@@ -257,7 +284,10 @@ type CreateWebhookRequest struct {
 	// A URL that the daemon's --outbound-allow permits.
 	Url string `protobuf:"bytes,2,opt,name=url,proto3" json:"url,omitempty"`
 	// Such as "skill.propose" or "source"; empty for all.
-	Events        []string `protobuf:"bytes,3,rep,name=events,proto3" json:"events,omitempty"`
+	Events []string `protobuf:"bytes,3,rep,name=events,proto3" json:"events,omitempty"`
+	// One of standard, slack, teams, discord or mattermost. By default a chat
+	// is told from the URL, and any other address gets the standard body.
+	Format        string `protobuf:"bytes,4,opt,name=format,proto3" json:"format,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -311,6 +341,13 @@ func (x *CreateWebhookRequest) GetEvents() []string {
 		return x.Events
 	}
 	return nil
+}
+
+func (x *CreateWebhookRequest) GetFormat() string {
+	if x != nil {
+		return x.Format
+	}
+	return ""
 }
 
 type ListWebhooksRequest struct {
@@ -457,6 +494,60 @@ func (x *DeleteWebhookRequest) GetId() string {
 	return ""
 }
 
+type EnableWebhookRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The namespace, or "-" for the webhooks of all namespaces.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// The webhook's ID.
+	Id            string `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EnableWebhookRequest) Reset() {
+	*x = EnableWebhookRequest{}
+	mi := &file_skillreg_v1_webhooks_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EnableWebhookRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EnableWebhookRequest) ProtoMessage() {}
+
+func (x *EnableWebhookRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_skillreg_v1_webhooks_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EnableWebhookRequest.ProtoReflect.Descriptor instead.
+func (*EnableWebhookRequest) Descriptor() ([]byte, []int) {
+	return file_skillreg_v1_webhooks_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *EnableWebhookRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *EnableWebhookRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
 type ListDeliveriesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace, or "-" for the webhooks of all namespaces.
@@ -473,7 +564,7 @@ type ListDeliveriesRequest struct {
 
 func (x *ListDeliveriesRequest) Reset() {
 	*x = ListDeliveriesRequest{}
-	mi := &file_skillreg_v1_webhooks_proto_msgTypes[6]
+	mi := &file_skillreg_v1_webhooks_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -485,7 +576,7 @@ func (x *ListDeliveriesRequest) String() string {
 func (*ListDeliveriesRequest) ProtoMessage() {}
 
 func (x *ListDeliveriesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_webhooks_proto_msgTypes[6]
+	mi := &file_skillreg_v1_webhooks_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -498,7 +589,7 @@ func (x *ListDeliveriesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListDeliveriesRequest.ProtoReflect.Descriptor instead.
 func (*ListDeliveriesRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_webhooks_proto_rawDescGZIP(), []int{6}
+	return file_skillreg_v1_webhooks_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ListDeliveriesRequest) GetNamespace() string {
@@ -541,7 +632,7 @@ type ListDeliveriesResponse struct {
 
 func (x *ListDeliveriesResponse) Reset() {
 	*x = ListDeliveriesResponse{}
-	mi := &file_skillreg_v1_webhooks_proto_msgTypes[7]
+	mi := &file_skillreg_v1_webhooks_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -553,7 +644,7 @@ func (x *ListDeliveriesResponse) String() string {
 func (*ListDeliveriesResponse) ProtoMessage() {}
 
 func (x *ListDeliveriesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_webhooks_proto_msgTypes[7]
+	mi := &file_skillreg_v1_webhooks_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -566,7 +657,7 @@ func (x *ListDeliveriesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListDeliveriesResponse.ProtoReflect.Descriptor instead.
 func (*ListDeliveriesResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_webhooks_proto_rawDescGZIP(), []int{7}
+	return file_skillreg_v1_webhooks_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ListDeliveriesResponse) GetDeliveries() []*Delivery {
@@ -589,7 +680,7 @@ type RedeliverRequest struct {
 	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// The webhook's ID.
 	Id string `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
-	// The event to send again; empty for all that have failed.
+	// The event to send again; empty for all that have failed or are being retried.
 	EventId       string `protobuf:"bytes,3,opt,name=event_id,json=eventId,proto3" json:"event_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -597,7 +688,7 @@ type RedeliverRequest struct {
 
 func (x *RedeliverRequest) Reset() {
 	*x = RedeliverRequest{}
-	mi := &file_skillreg_v1_webhooks_proto_msgTypes[8]
+	mi := &file_skillreg_v1_webhooks_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -609,7 +700,7 @@ func (x *RedeliverRequest) String() string {
 func (*RedeliverRequest) ProtoMessage() {}
 
 func (x *RedeliverRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_webhooks_proto_msgTypes[8]
+	mi := &file_skillreg_v1_webhooks_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -622,7 +713,7 @@ func (x *RedeliverRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RedeliverRequest.ProtoReflect.Descriptor instead.
 func (*RedeliverRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_webhooks_proto_rawDescGZIP(), []int{8}
+	return file_skillreg_v1_webhooks_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *RedeliverRequest) GetNamespace() string {
@@ -656,7 +747,7 @@ type RedeliverResponse struct {
 
 func (x *RedeliverResponse) Reset() {
 	*x = RedeliverResponse{}
-	mi := &file_skillreg_v1_webhooks_proto_msgTypes[9]
+	mi := &file_skillreg_v1_webhooks_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -668,7 +759,7 @@ func (x *RedeliverResponse) String() string {
 func (*RedeliverResponse) ProtoMessage() {}
 
 func (x *RedeliverResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_webhooks_proto_msgTypes[9]
+	mi := &file_skillreg_v1_webhooks_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -681,7 +772,7 @@ func (x *RedeliverResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RedeliverResponse.ProtoReflect.Descriptor instead.
 func (*RedeliverResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_webhooks_proto_rawDescGZIP(), []int{9}
+	return file_skillreg_v1_webhooks_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *RedeliverResponse) GetQueued() int32 {
@@ -695,7 +786,7 @@ var File_skillreg_v1_webhooks_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_webhooks_proto_rawDesc = "" +
 	"\n" +
-	"\x1askillreg/v1/webhooks.proto\x12\vskillreg.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x92\x02\n" +
+	"\x1askillreg/v1/webhooks.proto\x12\vskillreg.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa6\x03\n" +
 	"\aWebhook\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x10\n" +
@@ -705,7 +796,12 @@ const file_skillreg_v1_webhooks_proto_rawDesc = "" +
 	"\vcreate_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"createTime\x12-\n" +
 	"\x12pending_deliveries\x18\a \x01(\x05R\x11pendingDeliveries\x12+\n" +
-	"\x11failed_deliveries\x18\b \x01(\x05R\x10failedDeliveries\"\xf8\x02\n" +
+	"\x11failed_deliveries\x18\b \x01(\x05R\x10failedDeliveries\x12\x16\n" +
+	"\x06format\x18\t \x01(\tR\x06format\x12=\n" +
+	"\fdisable_time\x18\n" +
+	" \x01(\v2\x1a.google.protobuf.TimestampR\vdisableTime\x12;\n" +
+	"\vresume_time\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"resumeTime\"\xf8\x02\n" +
 	"\bDelivery\x12\x19\n" +
 	"\bevent_id\x18\x01 \x01(\tR\aeventId\x12\x14\n" +
 	"\x05event\x18\x02 \x01(\tR\x05event\x12\x14\n" +
@@ -718,16 +814,20 @@ const file_skillreg_v1_webhooks_proto_rawDesc = "" +
 	"\vlast_status\x18\b \x01(\x05R\n" +
 	"lastStatus\x12\x1d\n" +
 	"\n" +
-	"last_error\x18\t \x01(\tR\tlastError\"^\n" +
+	"last_error\x18\t \x01(\tR\tlastError\"v\n" +
 	"\x14CreateWebhookRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x10\n" +
 	"\x03url\x18\x02 \x01(\tR\x03url\x12\x16\n" +
-	"\x06events\x18\x03 \x03(\tR\x06events\"3\n" +
+	"\x06events\x18\x03 \x03(\tR\x06events\x12\x16\n" +
+	"\x06format\x18\x04 \x01(\tR\x06format\"3\n" +
 	"\x13ListWebhooksRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"H\n" +
 	"\x14ListWebhooksResponse\x120\n" +
 	"\bwebhooks\x18\x01 \x03(\v2\x14.skillreg.v1.WebhookR\bwebhooks\"D\n" +
 	"\x14DeleteWebhookRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\tR\x02id\"D\n" +
+	"\x14EnableWebhookRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\"\x81\x01\n" +
 	"\x15ListDeliveriesRequest\x12\x1c\n" +
@@ -760,7 +860,7 @@ func file_skillreg_v1_webhooks_proto_rawDescGZIP() []byte {
 	return file_skillreg_v1_webhooks_proto_rawDescData
 }
 
-var file_skillreg_v1_webhooks_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_skillreg_v1_webhooks_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_skillreg_v1_webhooks_proto_goTypes = []any{
 	(*Webhook)(nil),                // 0: skillreg.v1.Webhook
 	(*Delivery)(nil),               // 1: skillreg.v1.Delivery
@@ -768,24 +868,27 @@ var file_skillreg_v1_webhooks_proto_goTypes = []any{
 	(*ListWebhooksRequest)(nil),    // 3: skillreg.v1.ListWebhooksRequest
 	(*ListWebhooksResponse)(nil),   // 4: skillreg.v1.ListWebhooksResponse
 	(*DeleteWebhookRequest)(nil),   // 5: skillreg.v1.DeleteWebhookRequest
-	(*ListDeliveriesRequest)(nil),  // 6: skillreg.v1.ListDeliveriesRequest
-	(*ListDeliveriesResponse)(nil), // 7: skillreg.v1.ListDeliveriesResponse
-	(*RedeliverRequest)(nil),       // 8: skillreg.v1.RedeliverRequest
-	(*RedeliverResponse)(nil),      // 9: skillreg.v1.RedeliverResponse
-	(*timestamppb.Timestamp)(nil),  // 10: google.protobuf.Timestamp
+	(*EnableWebhookRequest)(nil),   // 6: skillreg.v1.EnableWebhookRequest
+	(*ListDeliveriesRequest)(nil),  // 7: skillreg.v1.ListDeliveriesRequest
+	(*ListDeliveriesResponse)(nil), // 8: skillreg.v1.ListDeliveriesResponse
+	(*RedeliverRequest)(nil),       // 9: skillreg.v1.RedeliverRequest
+	(*RedeliverResponse)(nil),      // 10: skillreg.v1.RedeliverResponse
+	(*timestamppb.Timestamp)(nil),  // 11: google.protobuf.Timestamp
 }
 var file_skillreg_v1_webhooks_proto_depIdxs = []int32{
-	10, // 0: skillreg.v1.Webhook.create_time:type_name -> google.protobuf.Timestamp
-	10, // 1: skillreg.v1.Delivery.queue_time:type_name -> google.protobuf.Timestamp
-	10, // 2: skillreg.v1.Delivery.last_attempt_time:type_name -> google.protobuf.Timestamp
-	10, // 3: skillreg.v1.Delivery.next_attempt_time:type_name -> google.protobuf.Timestamp
-	0,  // 4: skillreg.v1.ListWebhooksResponse.webhooks:type_name -> skillreg.v1.Webhook
-	1,  // 5: skillreg.v1.ListDeliveriesResponse.deliveries:type_name -> skillreg.v1.Delivery
-	6,  // [6:6] is the sub-list for method output_type
-	6,  // [6:6] is the sub-list for method input_type
-	6,  // [6:6] is the sub-list for extension type_name
-	6,  // [6:6] is the sub-list for extension extendee
-	0,  // [0:6] is the sub-list for field type_name
+	11, // 0: skillreg.v1.Webhook.create_time:type_name -> google.protobuf.Timestamp
+	11, // 1: skillreg.v1.Webhook.disable_time:type_name -> google.protobuf.Timestamp
+	11, // 2: skillreg.v1.Webhook.resume_time:type_name -> google.protobuf.Timestamp
+	11, // 3: skillreg.v1.Delivery.queue_time:type_name -> google.protobuf.Timestamp
+	11, // 4: skillreg.v1.Delivery.last_attempt_time:type_name -> google.protobuf.Timestamp
+	11, // 5: skillreg.v1.Delivery.next_attempt_time:type_name -> google.protobuf.Timestamp
+	0,  // 6: skillreg.v1.ListWebhooksResponse.webhooks:type_name -> skillreg.v1.Webhook
+	1,  // 7: skillreg.v1.ListDeliveriesResponse.deliveries:type_name -> skillreg.v1.Delivery
+	8,  // [8:8] is the sub-list for method output_type
+	8,  // [8:8] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_skillreg_v1_webhooks_proto_init() }
@@ -799,7 +902,7 @@ func file_skillreg_v1_webhooks_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_skillreg_v1_webhooks_proto_rawDesc), len(file_skillreg_v1_webhooks_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
