@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -128,7 +129,10 @@ func (d *Daemon) buildUseCases(pages *page.Tokens, checkSpace func() error) erro
 	if err != nil {
 		return err
 	}
-	d.finder = finder.New(finder.Config{Store: db, Log: log, Metrics: d.metrics, OpenEmbedder: d.config.Embedder()})
+	d.finder = finder.New(finder.Config{
+		Store: db, Log: log, Metrics: d.metrics, OpenEmbedder: d.config.Embedder(),
+		IndexFile: filepath.Join(d.config.DataDir, "search-index"), CheckSpace: checkSpace,
+	})
 	d.usage = insight.NewCounter(db, log, d.config.QueryRetention)
 	d.jobs = jobs.New(log)
 	queues := admission.New(pages)

@@ -6,9 +6,13 @@ package search
 type dictionary struct {
 	short map[uint64]uint32
 	long  map[string]uint32
+	// unused counts the IDs of the terms that a [Snapshot] left out.
+	unused int
 }
 
-func newDictionary() dictionary { return dictionary{map[uint64]uint32{}, map[string]uint32{}} }
+func newDictionary() dictionary {
+	return dictionary{short: map[uint64]uint32{}, long: map[string]uint32{}}
+}
 
 // pack gives each term of up to eight bytes a number of its own, since no term
 // holds a NUL.
@@ -47,4 +51,4 @@ func (d dictionary) intern(term []byte) (id uint32) {
 	return id
 }
 
-func (d dictionary) len() int { return len(d.short) + len(d.long) }
+func (d dictionary) len() int { return len(d.short) + len(d.long) + d.unused }

@@ -112,15 +112,25 @@ func newRecord(d Document, scratch *[]byte) record {
 	for _, text := range d.packedTexts() {
 		out = append(binary.AppendVarint(out, int64(len(*text))), *text...)
 	}
-	r := record{ID: d.ID, NamespaceID: d.NamespaceID, Manual: d.Manual, collections: &noCollections, packed: string(out)}
+	r := record{ID: d.ID, NamespaceID: d.NamespaceID, Manual: d.Manual, packed: string(out)}
 	if len(d.Labels)+len(d.Attributes)+len(d.Tags)+len(d.Aliases)+len(d.Examples)+len(d.FormerNames) > 0 {
 		r.collections = &collections{d.Labels, d.Attributes, d.Tags, d.Aliases, d.Examples, d.FormerNames}
 	}
-	*scratch, d = out, r.unpack()
-	r.Name, r.Digest = d.Name, d.Digest // These now point into packed.
+	*scratch = out
+	r.finish()
+	return r
+}
+
+// finish fills in the fields that are kept both packed and unpacked, and returns the record's document.
+func (r *record) finish() Document {
+	if r.collections == nil {
+		r.collections = &noCollections
+	}
+	d := r.unpack()
+	r.Name, r.Digest = d.Name, d.Digest // These point into packed.
 	// Filters read the state of many skills, so all share one copy, which stays in the processor's cache.
 	r.State = unique.Make(d.State).Value()
-	return r
+	return d
 }
 
 // unpack returns the record's document, whose strings share the record's memory.

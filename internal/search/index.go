@@ -58,15 +58,20 @@ func (ix *Index) Put(doc Document, terms []byte, summary string) error {
 		}
 		ix.segments[doc.NamespaceID] = seg
 	}
-	ix.examples += len(doc.Examples)
-	ix.noteChange(doc.NamespaceID)
 	e := seg.add(doc, &ix.builder)
-	if ix.entries[doc.ID] = e; passage != nil {
+	if ix.link(e); passage != nil {
 		seg.held.add(e.slot, passage, examples)
 	}
+	return nil
+}
+
+// link makes a segment's new entry known to the whole index.
+func (ix *Index) link(e *entry) {
+	ix.entries[e.ID] = e
+	ix.examples += len(e.Examples)
+	ix.noteChange(e.NamespaceID)
 	e.namesake, ix.namesakes[e.Name] = ix.namesakes[e.Name], e
 	ix.addFormerNames(e)
-	return nil
 }
 
 // Remove drops a skill, if the index has it.

@@ -72,17 +72,7 @@ func (s *segment) add(doc Document, b *builder) *entry {
 	}
 	b.text = encodeText(b.text, b.inOrder)
 
-	e := &entry{record: newRecord(doc, &b.packed), segment: s, slot: uint32(len(s.entries)), text: slices.Clone(b.text)}
-	e.spoken = spokenName(e.Name, doc.RevisionDisplayName)
-	s.examples.add(e)
-	if own := doc.ownName(); own != e.Name {
-		s.renamed[own] = append(s.renamed[own], e)
-	}
-	s.byName[e.Name] = e
-	s.entries = append(s.entries, e)
-	s.lengths = append(s.lengths, lengths{head: float32(b.head), all: float32(len(b.places))})
-	s.letters = append(s.letters, sketchOf(e.spoken, lettersOf(e.Name)))
-	s.live, s.headTerms, s.allTerms = s.live+1, s.headTerms+b.head, s.allTerms+len(b.places)
+	e := s.enter(newRecord(doc, &b.packed), &doc, slices.Clone(b.text), lengths{head: float32(b.head), all: float32(len(b.places))})
 	if s.expected == nil {
 		s.count(e, b)
 		return e
@@ -91,6 +81,21 @@ func (s *segment) add(doc Document, b *builder) *entry {
 	for _, id := range b.ids {
 		s.expected[id]++
 	}
+	return e
+}
+
+// enter gives a skill the next slot. It adds no postings.
+func (s *segment) enter(r record, doc *Document, t text, length lengths) *entry {
+	e := &entry{record: r, segment: s, slot: uint32(len(s.entries)), text: t, spoken: spokenName(r.Name, doc.RevisionDisplayName)}
+	s.examples.add(e)
+	if own := doc.ownName(); own != e.Name {
+		s.renamed[own] = append(s.renamed[own], e)
+	}
+	s.byName[e.Name] = e
+	s.entries = append(s.entries, e)
+	s.lengths = append(s.lengths, length)
+	s.letters = append(s.letters, sketchOf(e.spoken, lettersOf(e.Name)))
+	s.live, s.headTerms, s.allTerms = s.live+1, s.headTerms+int(length.head), s.allTerms+int(length.all)
 	return e
 }
 
@@ -178,7 +183,7 @@ func (s *segment) compact() {
 				kept.add(moved[slot], counts{head: p.head(), all: p.count()})
 			}
 		}
-		term.list, term.last = append(term.list[:0], kept.list...), kept.last
+		term.list, term.last = slices.Clone(kept.list), kept.last // A [Snapshot] may be reading the old list.
 	}
 	s.words = wordIndex{}
 }

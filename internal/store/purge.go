@@ -8,7 +8,7 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// This file finds the revisions that share something with one that is to be purged.
+// This file has what purging reads: mostly the revisions that share something with one that is to be purged.
 
 const selectKeys = `SELECT r.id, n.name, s.name, r.number
 	FROM revisions r JOIN skills s ON s.id = r.skill_id JOIN namespaces n ON n.id = s.namespace_id `
@@ -37,4 +37,9 @@ func (q *Queries) SharedBlobs(ctx context.Context, revisionID int64) ([]string, 
 func (q *Queries) MayHoldCredentials(ctx context.Context, namespace int64, name string) ([]RevisionKey, error) {
 	return all(ctx, q, pgx.RowToStructByPos[RevisionKey], selectKeys+`WHERE s.namespace_id = $1 AND r.purged_at IS NULL
 		AND (s.name = $2 OR r.findings @> '[{"rule": "`+skill.CredentialRule+`"}]') ORDER BY r.id DESC`, namespace, name)
+}
+
+// LastPurge returns the place in the audit log of the latest purge, or 0 if there has been none.
+func (q *Queries) LastPurge(ctx context.Context) (int64, error) {
+	return one(ctx, q, pgx.RowTo[int64], `SELECT coalesce(max(position), 0) FROM audit_events WHERE action = 'revision.purge'`)
 }

@@ -69,15 +69,23 @@ func (c *catalogCache) at(ctx context.Context, head store.Head) (*search.Index, 
 	if v := c.latest.Load(); v != nil && (v.head.CatalogStamp == head.CatalogStamp || v.read > earlierReads) {
 		return v.index, nil
 	}
+	if err := c.read(ctx); err != nil {
+		return nil, err
+	}
+	return c.index, nil
+}
+
+// read brings the index up to date, for a caller that holds c.loading.
+func (c *catalogCache) read(ctx context.Context) error {
 	read := c.reads.Add(1)
 	if err := c.store.InSnapshot(ctx, func(q *store.Queries) error { return c.catchUp(ctx, q) }); err != nil {
-		return nil, fmt.Errorf("read the catalogue: %w", err)
+		return fmt.Errorf("read the catalogue: %w", err)
 	}
 	if c.latest.Load() == nil {
 		c.index.Complete()
 	}
 	c.latest.Store(&catalogVersion{index: c.index, head: c.followed, read: read})
-	return c.index, nil
+	return nil
 }
 
 // catchUp brings the index to the moment that q sees. If the database has lost

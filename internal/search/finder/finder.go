@@ -33,6 +33,10 @@ type Config struct {
 	Metrics prometheus.Registerer
 	// OpenEmbedder is tried until it works. If it is nil, search is by keyword.
 	OpenEmbedder func(context.Context) (embed.Embedder, error)
+	// IndexFile is where a copy of a large index is kept for the next start. CheckSpace, if
+	// set, fails when that disk is too full to write to.
+	IndexFile  string
+	CheckSpace func() error
 }
 
 // Finder answers searches from caches. It holds nothing that it cannot rebuild from the store.
@@ -44,6 +48,8 @@ type Finder struct {
 	sets         setIndexes
 	reports      reports
 	openEmbedder func(context.Context) (embed.Embedder, error)
+	indexFile    string
+	checkSpace   func() error
 	started      time.Time
 
 	// model is nil until the embedder has loaded.
@@ -68,8 +74,10 @@ type Finder struct {
 
 // New returns a finder, which is not ready until [Finder.Run] has started.
 func New(config Config) *Finder {
+	catalog := newCatalogCache(config.Store, config.Log, skill.SetVersion{})
+	catalog.loading.TryAcquire(1) // Until Run has looked for a saved index, no request may begin to build one.
 	return &Finder{
-		store: config.Store, log: config.Log, catalog: newCatalogCache(config.Store, config.Log, skill.SetVersion{}),
+		store: config.Store, log: config.Log, catalog: catalog, indexFile: config.IndexFile, checkSpace: config.CheckSpace,
 		sets:         setIndexes{indexes: map[skill.SetVersion]*setIndex{}},
 		openEmbedder: config.OpenEmbedder, started: time.Now(), attempted: make(chan struct{}),
 		metrics: newMetrics(config.Metrics), queryFailures: rate.Sometimes{Interval: longestRetry},
@@ -80,8 +88,11 @@ func New(config Config) *Finder {
 // Run loads the model, and keeps the index and vectors current, until ctx ends.
 func (f *Finder) Run(ctx context.Context) {
 	var work sync.WaitGroup
-	work.Go(func() { f.followCatalog(ctx) })
 	work.Go(func() { f.keepVectors(ctx) })
+	saved := f.restoreIndex(ctx)
+	f.catalog.loading.Release(1)
+	work.Go(func() { f.followCatalog(ctx) })
+	work.Go(func() { f.keepSaved(ctx, saved) })
 	work.Wait()
 }
 
