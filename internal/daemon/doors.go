@@ -25,7 +25,7 @@ func (d *Daemon) openDoors(ctx context.Context) error {
 	})
 	if err := native.Mount(ctx, e, native.Config{
 		Access: d.Access, Audit: d.Audit, Catalog: d.Catalog, Publisher: d.Publisher, Reviews: d.Reviews, Curator: d.Curator,
-		Checks: d.Checks,
+		Checks: d.Checks, Installs: d.installs,
 		Trials: d.Trials, Insight: d.Insight, Rescans: d.rescans, Sets: d.sets, Sources: d.sources, Webhooks: d.webhooks,
 		EmbedderHost: d.config.embedderHost(),
 	}); err != nil {

@@ -21,6 +21,7 @@ import (
 	"github.com/skillreg/skillreg/internal/registry/checks"
 	"github.com/skillreg/skillreg/internal/registry/curate"
 	"github.com/skillreg/skillreg/internal/registry/insight"
+	"github.com/skillreg/skillreg/internal/registry/installs"
 	"github.com/skillreg/skillreg/internal/registry/operations"
 	"github.com/skillreg/skillreg/internal/registry/publish"
 	"github.com/skillreg/skillreg/internal/registry/rescan"
@@ -52,6 +53,7 @@ type services struct {
 	Insight    *insight.Service
 	rescans    *rescan.Service
 	sets       *sets.Service
+	installs   *installs.Service
 	sources    *sources.Service
 	webhooks   *webhooks.Service
 
@@ -160,6 +162,7 @@ func (d *Daemon) buildUseCases(pages *page.Tokens, checkSpace func() error) erro
 	d.sets = sets.New(sets.Config{
 		Store: db, Access: d.Access, Pages: pages, Finder: d.finder, Usage: d.usage, Affected: reliance, Log: log,
 	})
+	d.installs = installs.New(installs.Config{Store: db, Finder: d.finder, Sets: d.sets, Record: d.usage.Installed})
 	d.rescans = rescan.New(rescan.Config{Store: db, Access: d.Access, Queues: queues, Writer: writer, Jobs: d.jobs})
 	d.sources = sources.New(sources.Config{
 		Store: db, Access: d.Access, Pages: pages, Publisher: d.Publisher, Jobs: d.jobs, Outbound: d.config.outbound, Secrets: secrets,

@@ -41,31 +41,22 @@ type Holding struct {
 	GivenUp *time.Time
 }
 
-// Installation is one principal's project or global folder on one machine.
-type Installation struct{ Principal, ID string }
-
-// Inventory says that an installation has listed all that it has. It has given up each
-// revision that it was last seen with before Time, unless that has one of the digests Kept.
-type Inventory struct {
-	Time time.Time
-	Kept []string
-}
-
 const holdingsKey = `skill_id, revision, principal, installed, installation`
 
-// saveHoldings stores a tally's holdings and inventories.
-func (q *Queries) saveHoldings(ctx context.Context, t Tally) error {
-	if len(t.Holdings)+len(t.Inventories) == 0 {
+// lastSeen is when the holding h was last seen. See inventories.go.
+const lastSeen = `greatest(h.last_at,
+	(SELECT seen_at FROM inventories i WHERE h.listed AND i.principal = h.principal AND i.installation = h.installation))`
+
+// saveHoldings stores a tally's holdings.
+func (q *Queries) saveHoldings(ctx context.Context, holdings []Holding) error {
+	if len(holdings) == 0 {
 		return nil
 	}
 	if err := q.lockHoldings(ctx); err != nil {
 		return err
 	}
-	grown, err := q.addHoldings(ctx, t.Holdings)
+	grown, err := q.addHoldings(ctx, holdings, false)
 	if err != nil {
-		return err
-	}
-	if err := q.applyInventories(ctx, t.Inventories); err != nil {
 		return err
 	}
 	return q.limitInstallations(ctx, grown)
@@ -75,14 +66,14 @@ func (q *Queries) lockHoldings(ctx context.Context) error {
 	return q.exec(ctx, `SELECT pg_advisory_xact_lock($1)`, int64(holdingsLock))
 }
 
-// addHoldings stores the holdings whose namespaces still record access. It returns
-// the principals for whose installations it has added rows.
-func (q *Queries) addHoldings(ctx context.Context, holdings map[Holder]Holding) (grown []string, err error) {
+// addHoldings stores the holdings whose namespaces still record access. listed says that they are in their
+// installation's latest inventory. It returns the principals for whose installations it has added rows.
+func (q *Queries) addHoldings(ctx context.Context, holdings []Holding, listed bool) (grown []string, err error) {
 	var rows []map[string]any
 	for _, h := range holdings {
 		rows = append(rows, map[string]any{
 			"skill_id": h.SkillID, "revision": h.Revision, "principal": h.Principal,
-			"installed": h.Installed, "installation": h.Installation,
+			"installed": h.Installed, "installation": h.Installation, "listed": listed,
 			"principal_name": h.PrincipalName, "installation_name": h.InstallationName, "first_at": h.First, "last_at": h.Last,
 		})
 	}
@@ -94,28 +85,10 @@ func (q *Queries) addHoldings(ctx context.Context, holdings map[Holder]Holding) 
 			SET first_at = least(h.first_at, excluded.first_at), last_at = greatest(h.last_at, excluded.last_at),
 				principal_name = excluded.principal_name,
 				installation_name = coalesce(nullif(excluded.installation_name, ''), h.installation_name),
-				given_up_at = CASE WHEN excluded.last_at < h.given_up_at THEN h.given_up_at END
+				given_up_at = CASE WHEN excluded.last_at < h.given_up_at THEN h.given_up_at END,
+				listed = h.listed OR excluded.listed AND coalesce(excluded.last_at >= h.given_up_at, true)
 			RETURNING principal, installation, xmax = 0 AS inserted)
 		SELECT DISTINCT principal FROM saved WHERE inserted AND installation <> ''`, list(rows))
-}
-
-// applyInventories marks what some installations have given up.
-func (q *Queries) applyInventories(ctx context.Context, inventories map[Installation]Inventory) error {
-	if len(inventories) == 0 {
-		return nil
-	}
-	var rows []map[string]any
-	for of, inventory := range inventories {
-		rows = append(rows, map[string]any{
-			"principal": of.Principal, "installation": of.ID, "at": inventory.Time, "kept": list(inventory.Kept),
-		})
-	}
-	return q.exec(ctx, `UPDATE holdings h SET given_up_at = i.at
-		FROM jsonb_to_recordset($1) AS i (principal text, installation text, at timestamptz, kept text[])
-		WHERE h.principal = i.principal AND h.installation = i.installation AND h.installation <> '' AND h.given_up_at IS NULL
-			AND h.last_at < i.at
-			AND NOT EXISTS (SELECT FROM revisions r WHERE r.skill_id = h.skill_id AND r.number = h.revision AND r.digest = ANY(i.kept))`,
-		rows)
 }
 
 // limitInstallations keeps the [MaxInstallations] of each principal that were seen last. What the
@@ -126,13 +99,18 @@ func (q *Queries) limitInstallations(ctx context.Context, principals []string) e
 	}
 	return q.exec(ctx, `WITH ranked AS (
 			SELECT principal, installation,
-				row_number() OVER (PARTITION BY principal ORDER BY max(greatest(last_at, given_up_at)) DESC, installation) AS place
-			FROM holdings WHERE principal = ANY($1) AND installation <> '' GROUP BY principal, installation),
+				row_number() OVER (PARTITION BY principal ORDER BY greatest(at, i.seen_at) DESC, installation) AS place
+			FROM (SELECT principal, installation, max(greatest(last_at, given_up_at)) AS at
+				FROM holdings WHERE principal = ANY($1) AND installation <> '' GROUP BY principal, installation) seen
+			LEFT JOIN inventories i USING (principal, installation)),
+		forgotten AS (
+			DELETE FROM inventories i USING ranked r WHERE i.principal = r.principal AND i.installation = r.installation AND r.place > $2),
 		dropped AS (
 			DELETE FROM holdings h USING ranked r
-			WHERE h.principal = r.principal AND h.installation = r.installation AND h.installation <> '' AND r.place > $2 RETURNING h.*)
+			WHERE h.principal = r.principal AND h.installation = r.installation AND h.installation <> '' AND r.place > $2
+			RETURNING h.*, `+lastSeen+` AS seen_at)
 		INSERT INTO holdings AS h (skill_id, revision, principal, installed, principal_name, first_at, last_at)
-		SELECT skill_id, revision, principal, true, max(principal_name), min(first_at), max(last_at)
+		SELECT skill_id, revision, principal, true, max(principal_name), min(first_at), max(seen_at)
 		FROM dropped WHERE given_up_at IS NULL GROUP BY skill_id, revision, principal
 		ON CONFLICT (`+holdingsKey+`) DO UPDATE
 		SET first_at = least(h.first_at, excluded.first_at), last_at = greatest(h.last_at, excluded.last_at)`, principals, MaxInstallations)
@@ -144,8 +122,8 @@ func (q *Queries) Holdings(
 	ctx context.Context, namespace int64, name string, number int, since time.Time, after Holder, limit int,
 ) ([]Holding, error) {
 	return all(ctx, q, pgx.RowToStructByPos[Holding], `
-		SELECT `+holdingsKey+`, principal_name, installation_name, first_at, last_at, given_up_at FROM holdings
-		WHERE skill_id IN (`+everNamed+`) AND $3 IN (0, revision) AND last_at >= $4
+		SELECT `+holdingsKey+`, principal_name, installation_name, first_at, `+lastSeen+`, given_up_at FROM holdings h
+		WHERE skill_id IN (`+everNamed+`) AND $3 IN (0, revision) AND `+lastSeen+` >= $4
 			AND ($5 = 0 OR (-revision, principal, installed, installation) > (-$5, $6, $7, $8))
 		ORDER BY revision DESC, principal, installed, installation LIMIT $9`,
 		namespace, name, number, since, after.Revision, after.Principal, after.Installed, after.Installation, limit)
@@ -153,8 +131,25 @@ func (q *Queries) Holdings(
 
 // EraseHoldings removes the holdings that were last seen before a time.
 func (s *Store) EraseHoldings(ctx context.Context, before time.Time) error {
-	return s.execInTx(ctx, `DELETE FROM holdings WHERE ctid IN (SELECT ctid FROM holdings WHERE last_at < $1 FOR UPDATE SKIP LOCKED)`,
-		before)
+	// Inventories go first, so that none is left to vouch for rows that have gone.
+	if err := s.changeHoldings(ctx, func(q *Queries) error {
+		return q.exec(ctx, `DELETE FROM inventories WHERE seen_at < $1`, before)
+	}); err != nil {
+		return err
+	}
+	return s.execInTx(ctx, `DELETE FROM holdings WHERE ctid IN (SELECT ctid FROM holdings h WHERE last_at < $1 AND NOT EXISTS (
+		SELECT FROM inventories i WHERE h.listed AND i.principal = h.principal AND i.installation = h.installation)
+		FOR UPDATE SKIP LOCKED)`, before)
+}
+
+// changeHoldings runs a transaction that has its turn at the holdings.
+func (s *Store) changeHoldings(ctx context.Context, change func(*Queries) error) error {
+	return s.InTx(ctx, func(q *Queries) error {
+		if err := q.lockHoldings(ctx); err != nil {
+			return err
+		}
+		return change(q)
+	})
 }
 
 // EraseHoldingsOf removes all the holdings of some namespaces.
@@ -162,5 +157,10 @@ func (q *Queries) EraseHoldingsOf(ctx context.Context, namespaces ...int64) erro
 	if err := q.lockHoldings(ctx); err != nil {
 		return err
 	}
-	return q.exec(ctx, `DELETE FROM holdings WHERE skill_id IN (SELECT id FROM skills WHERE namespace_id = ANY($1))`, namespaces)
+	if err := q.exec(ctx, `WITH erased AS (
+			DELETE FROM holdings WHERE skill_id IN (SELECT id FROM skills WHERE namespace_id = ANY($1)) RETURNING principal, installation)
+		UPDATE inventories SET fingerprint = '?' WHERE (principal, installation) IN (SELECT * FROM erased)`, namespaces); err != nil {
+		return err
+	}
+	return q.exec(ctx, `DELETE FROM inventories i WHERE fingerprint = '?' AND NOT EXISTS (SELECT FROM holdings h WHERE `+listedIn+`)`)
 }

@@ -13,6 +13,8 @@ import (
 type InstalledList struct {
 	// Skills holds the skills' IDs, in ascending order, by the ID of their namespace.
 	Skills map[int64][]int64
+	// Shared has more skills, which are not among those. It is nil unless the list is complete.
+	Shared *OnDisk
 	// Complete says that it has no others. Otherwise these are added to those that it had.
 	Complete bool
 	Time     time.Time
@@ -27,20 +29,32 @@ func (q *Queries) saveInstalled(ctx context.Context, lists map[string]InstalledL
 	if len(lists) == 0 {
 		return nil
 	}
-	var rows []map[string]any
+	rows, sharedRows, shared := []map[string]any{}, []map[string]any{}, sharedParts{}
 	for key, l := range lists {
-		rows = append(rows, map[string]any{"installation": key, "skills": object(l.Skills), "complete": l.Complete, "at": l.Time})
+		rows = append(rows, map[string]any{
+			"installation": key, "skills": object(l.Skills), "shared": shared.number(l.Shared), "complete": l.Complete, "at": l.Time,
+		})
 	}
-	grown, err := all(ctx, q, pgx.RowTo[int64], `WITH listed AS MATERIALIZED (
-			SELECT installation, l.at, namespace_id, was.skill_ids AS before, was.seen_at, ARRAY(
+	delete(shared, nil)
+	for part, number := range shared {
+		for namespace, ids := range part.Skills {
+			sharedRows = append(sharedRows, map[string]any{"shared": number, "namespace_id": namespace, "ids": ids})
+		}
+	}
+	// A row has the shared IDs and then the others, so that a long list is compared without being sorted.
+	grown, err := all(ctx, q, pgx.RowTo[int64], `WITH part AS MATERIALIZED (
+			SELECT * FROM jsonb_to_recordset($2) AS part (shared integer, namespace_id bigint, ids bigint[])),
+		listed AS (
+			SELECT installation, l.at, namespace_id, was.skill_ids AS before, was.seen_at, part.ids || ARRAY(
 				SELECT jsonb_array_elements_text(told.ids)::bigint
 				UNION SELECT unnest(was.skill_ids) WHERE NOT l.complete ORDER BY 1) AS after
-			FROM jsonb_to_recordset($1) AS l (installation text, skills jsonb, complete boolean, at timestamptz)
+			FROM jsonb_to_recordset($1) AS l (installation text, skills jsonb, shared integer, complete boolean, at timestamptz)
 			CROSS JOIN LATERAL (SELECT key::bigint FROM jsonb_object_keys(l.skills) key
+				UNION SELECT namespace_id FROM part WHERE shared = l.shared
 				UNION SELECT namespace_id FROM installed_skills WHERE installation = l.installation AND l.complete AND skill_ids <> '{}'
 			) AS concerned (namespace_id)
 			CROSS JOIN LATERAL (SELECT l.skills -> namespace_id::text) AS told (ids)
-			LEFT JOIN installed_skills was USING (installation, namespace_id)),
+			LEFT JOIN part USING (shared, namespace_id) LEFT JOIN installed_skills was USING (installation, namespace_id) OFFSET 0),
 		saved AS (
 			INSERT INTO installed_skills AS i
 			SELECT installation, n.id, after, at FROM listed JOIN namespaces n ON n.id = namespace_id
@@ -48,7 +62,7 @@ func (q *Queries) saveInstalled(ctx context.Context, lists map[string]InstalledL
 			ON CONFLICT (installation, namespace_id) DO UPDATE SET skill_ids = excluded.skill_ids, seen_at = excluded.seen_at
 			WHERE i.seen_at <= excluded.seen_at -- Another replica may have stored a later list.
 			RETURNING namespace_id, xmax = 0 AS inserted)
-		SELECT DISTINCT namespace_id FROM saved WHERE inserted`, rows)
+		SELECT DISTINCT namespace_id FROM saved WHERE inserted`, rows, sharedRows)
 	if err != nil || len(grown) == 0 {
 		return err
 	}

@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -52,8 +54,6 @@ type Tally struct {
 	Namespaces map[NamespaceDay]Counts
 	Misses     map[Miss]MissCount
 	Holdings   map[Holder]Holding
-	// Inventories holds each installation's latest list of what it has.
-	Inventories map[Installation]Inventory
 	// Installed is keyed by a hash that stands for the installation.
 	Installed map[string]InstalledList
 }
@@ -113,7 +113,7 @@ func (s *Store) AddUsage(ctx context.Context, t Tally) error {
 		if err := q.saveInstalled(ctx, t.Installed); err != nil {
 			return err
 		}
-		return q.saveHoldings(ctx, t)
+		return q.saveHoldings(ctx, slices.Collect(maps.Values(t.Holdings)))
 	})
 }
 

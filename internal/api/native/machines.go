@@ -6,9 +6,10 @@ import (
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/registry/access"
-	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/registry/curate"
 	"github.com/skillreg/skillreg/internal/registry/insight"
+	"github.com/skillreg/skillreg/internal/registry/installs"
+	"github.com/skillreg/skillreg/internal/skill"
 )
 
 func (s *server) StartLogin(ctx context.Context, req *pb.StartLoginRequest) (*pb.Login, error) {
@@ -25,23 +26,37 @@ func (s *server) CheckLogin(ctx context.Context, req *pb.CheckLoginRequest) (*pb
 }
 
 func (s *server) CheckInstalls(ctx context.Context, req *pb.CheckInstallsRequest) (*pb.CheckInstallsResponse, error) {
-	subscribed, err := s.Sets.Subscribed(ctx, edge.Caller(ctx), req.GetSets())
-	if err != nil {
-		return nil, err
+	answer, err := s.Installs.Check(ctx, edge.Caller(ctx), installs.Question{
+		From: installs.Installation{ID: req.GetInstallation(), Name: req.GetInstallationName(), Complete: req.GetComplete()},
+		Sets: req.GetSets(), Skills: each(req.GetSkills(), installOf),
+		MembersHash: req.GetMembers().GetHash(), Members: each(req.GetMembers().GetList(), installedMemberOf),
+	})
+	reply := &pb.CheckInstallsResponse{Sets: each(answer.Sets, setMessage), Skills: each(answer.Skills, installStateMessage)}
+	if req.GetMembers() != nil {
+		reply.Members = &pb.InstalledMembersState{
+			Unknown: answer.UnknownMembers, States: map[int32]*pb.InstallState{}, Dropped: each(answer.Dropped, count),
+		}
+		for place, state := range answer.Members {
+			reply.Members.States[count(place)] = installStateMessage(state)
+		}
 	}
-	from := catalog.Installation{ID: req.GetInstallation(), Name: req.GetInstallationName(), Complete: req.GetComplete()}
-	states, err := s.Catalog.CheckInstalls(ctx, edge.Caller(ctx), from, each(req.GetSkills(), installOf))
-	return &pb.CheckInstallsResponse{Sets: each(subscribed, setMessage), Skills: each(states, installStateMessage)}, err
+	return reply, err
 }
 
-func installOf(in *pb.Install) catalog.Install {
-	return catalog.Install{
+func installedMemberOf(m *pb.InstalledMember) skill.InstalledMember {
+	return skill.InstalledMember{
+		Scope: m.GetScope(), Namespace: m.GetNamespace(), Name: m.GetName(), Revision: int(m.GetRevision()), Digest: m.GetDigest(),
+	}
+}
+
+func installOf(in *pb.Install) installs.Install {
+	return installs.Install{
 		Namespace: in.GetNamespace(), Name: in.GetName(), Digest: in.GetDigest(), Scope: in.GetScope(), Ref: in.GetRef(),
 		Present: in.GetPresent(), Recalled: in.GetRecalled(),
 	}
 }
 
-func installStateMessage(state catalog.InstallState) *pb.InstallState {
+func installStateMessage(state installs.State) *pb.InstallState {
 	message := &pb.InstallState{
 		Recalled: state.Recalled, Reason: state.Reason, Current: state.Current, Unknown: state.Unknown, Barred: state.Barred,
 		RecallTime: timeMessage(state.RecallTime), LiftTime: timeMessage(state.LiftTime), Hidden: state.Hidden,

@@ -24,6 +24,7 @@ import (
 	"github.com/skillreg/skillreg/internal/registry/checks"
 	"github.com/skillreg/skillreg/internal/registry/curate"
 	"github.com/skillreg/skillreg/internal/registry/insight"
+	"github.com/skillreg/skillreg/internal/registry/installs"
 	"github.com/skillreg/skillreg/internal/registry/publish"
 	"github.com/skillreg/skillreg/internal/registry/rescan"
 	"github.com/skillreg/skillreg/internal/registry/review"
@@ -44,6 +45,7 @@ type Config struct {
 	Trials    *trial.Service
 	Audit     *audit.Service
 	Insight   *insight.Service
+	Installs  *installs.Service
 	Rescans   *rescan.Service
 	Sets      *sets.Service
 	Sources   *sources.Service

@@ -139,15 +139,16 @@ func (sv *Service) DownloadFor(ctx context.Context, c access.Caller, sel Selecto
 	if err != nil {
 		return nil, err
 	}
-	to := Installation{ID: id}
-	if err := to.check(); err != nil {
+	if err := CheckInstallationID(id); err != nil {
 		return nil, err
 	}
 	archive, err := sv.resource(ctx, v, sel, m, archiveOf(m, sel))
 	if err != nil {
 		return nil, err
 	}
-	sv.noteHolder(sel, m, to.use(v, m.Skill.NamespaceID, m.Skill.ID, m.Revision.Number))
+	use := UseOf(v, m.Skill.NamespaceID, m.Skill.ID, m.Revision.Number, true)
+	use.Installation = id
+	sv.noteHolder(sel, m, use)
 	return archive, nil
 }
 

@@ -1,5 +1,4 @@
-// Package catalog holds the use cases that read skills: search, load, list and compare
-// them, and tell a machine whether those that it has installed are still good.
+// Package catalog holds the use cases that read skills: search, load, list and compare them.
 //
 // Start at [Service.Load] in load.go, which has the rules for what a caller may be given,
 // and at [Service.Search] in search.go.

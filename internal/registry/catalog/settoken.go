@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"context"
-	"slices"
 
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry/access"
@@ -10,7 +9,7 @@ import (
 	"github.com/skillreg/skillreg/internal/store"
 )
 
-// Conversations and installs name a revision by the namespace that holds it. This file keeps a
+// Conversations name a revision by the namespace that holds it. This file keeps a
 // token for one set to those revisions that some version of its set has had.
 
 // servedPin returns the one of the matches for a numbered ref that the set sc.ServedBy has had.
@@ -39,29 +38,4 @@ func (sv *Service) servedPin(
 	return store.Match{}, fault.Errorf(fault.ErrNotFound,
 		"this token reads only what the set %s has served, and that namespace has no such revision %q", v.OnlySet(), ref).
 		Because("REVISION_NOT_FOUND")
-}
-
-// keepServed makes the installs that the set of the viewer's token has never had look like those
-// of a namespace that it cannot read. It returns a test of whether the set has had a revision.
-func (sv *Service) keepServed(ctx context.Context, v *access.Viewer, keys []installKey) (func(store.Copy) bool, error) {
-	if v.OnlySet() == "" {
-		return func(store.Copy) bool { return true }, nil
-	}
-	sc, err := v.Scope(v.OnlySet())
-	if err != nil {
-		return nil, err
-	}
-	digests := make([]string, len(keys))
-	for i, key := range keys {
-		digests[i] = key.digest
-	}
-	had, err := sv.store.EverMembersByDigest(ctx, sc.Set, digests)
-	for i, key := range keys {
-		if len(had[key.digest]) == 0 {
-			keys[i].namespace = 0
-		}
-	}
-	return func(cp store.Copy) bool {
-		return slices.Contains(had[cp.Digest], store.SkillRevision{SkillID: cp.SkillID, Number: cp.Number})
-	}, err
 }

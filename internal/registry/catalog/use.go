@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"context"
+	"regexp"
 	"slices"
 
 	"github.com/skillreg/skillreg/internal/platform/fault"
@@ -11,20 +12,15 @@ import (
 	"github.com/skillreg/skillreg/internal/store"
 )
 
-// UsageCounter is told what agents are offered, take and have installed. Package insight has it.
+// UsageCounter is told what agents are offered and take. Package insight has it.
 type UsageCounter interface {
 	// Used, Shown and Suggested count for a skill, for its namespace, and for the namespace
 	// that was asked, unless that is nil.
 	Used(asked *skill.Namespace, use Use)
 	Shown(asked *skill.Namespace, uses []Use)
 	Suggested(asked *skill.Namespace, uses []Use)
-	// Installed counts the skills that the installation with an ID has. If the list is complete, it has no others.
-	Installed(installation string, uses []Use, complete bool)
 	// Held notes who has a revision, where its namespace keeps that.
 	Held(use Use)
-	// Listed takes the whole list of what an installation has. It notes each use as Held
-	// does, and that the installation has given up all else but the files with otherDigests.
-	Listed(of store.Installation, uses []Use, otherDigests []string)
 	Missed(ns *skill.Namespace, query string)
 }
 
@@ -33,13 +29,24 @@ type Use struct {
 	// Namespace holds the skill.
 	Namespace *skill.Namespace
 	store.Holder
-	PrincipalName, InstallationName string
+	PrincipalName string
 }
 
 // UseOf describes the viewer's use of a revision. installed says that it has the files on disk.
 func UseOf(v *access.Viewer, namespaceID, skillID int64, revision int, installed bool) Use {
 	holder := store.Holder{SkillID: skillID, Revision: revision, Principal: v.Principal, Installed: installed}
 	return Use{Namespace: v.Namespace(namespaceID), Holder: holder, PrincipalName: v.PrincipalName()}
+}
+
+var installationID = regexp.MustCompile(`^[A-Za-z0-9_-]{0,64}$`)
+
+// CheckInstallationID refuses an ID that no installation can have. It may be empty.
+func CheckInstallationID(id string) error {
+	if !installationID.MatchString(id) {
+		return fault.InField("installation",
+			fault.Errorf(fault.ErrInvalid, "an installation's ID is at most 64 letters, digits, hyphens and underscores"))
+	}
+	return nil
 }
 
 // noteHolder notes that the viewer has been given a revision, or has checked the copy that it has.

@@ -3,6 +3,7 @@ package insight
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -20,6 +21,8 @@ const (
 	maxUnflushedMisses = 10_000
 	// maxUnflushedHoldings does the same for holders, whose loss Flush reports.
 	maxUnflushedHoldings = 100_000
+	// maxQueuedInventories is how many of one installation's inventories can wait for a flush.
+	maxQueuedInventories = 16
 	// maxMissRunes keeps enough of a query to recognise the need.
 	maxMissRunes = 300
 )
@@ -43,22 +46,32 @@ type Counter struct {
 	lostHoldings int
 	// installations holds, by principal, the IDs of the installations in the tally.
 	installations map[string]map[string]bool
-	// inventorySize counts the tally's inventories and their digests.
+	// inventories holds each installation's complete lists, in order. inventorySize counts them and their own contents.
+	inventories   map[store.Installation][]store.Inventory
 	inventorySize int
+	// shared has the contents that installations share, and sharedSize counts their skills.
+	shared     map[*store.OnDisk]bool
+	sharedSize int
 	// installedWeight is that of the tally's lists of installed skills, and lostLists counts those that did not fit.
 	installedWeight, lostLists int
 }
 
 // NewCounter returns a counter that keeps missed searches for queryRetention.
 func NewCounter(s *store.Store, log *slog.Logger, queryRetention time.Duration) *Counter {
-	return &Counter{store: s, log: log, queryRetention: queryRetention, tally: newTally(), installations: map[string]map[string]bool{}}
+	c := &Counter{store: s, log: log, queryRetention: queryRetention}
+	c.reset()
+	return c
 }
 
-func newTally() store.Tally {
-	return store.Tally{
+// reset starts a new tally.
+func (c *Counter) reset() {
+	c.lostHoldings, c.inventorySize, c.sharedSize, c.installedWeight, c.lostLists = 0, 0, 0, 0, 0
+	c.installations, c.shared = map[string]map[string]bool{}, map[*store.OnDisk]bool{}
+	c.inventories = map[store.Installation][]store.Inventory{}
+	c.tally = store.Tally{
 		Skills: map[store.SkillDay]store.Counts{}, Namespaces: map[store.NamespaceDay]store.Counts{},
 		Misses: map[store.Miss]store.MissCount{}, Holdings: map[store.Holder]store.Holding{},
-		Inventories: map[store.Installation]store.Inventory{}, Installed: map[string]store.InstalledList{},
+		Installed: map[string]store.InstalledList{},
 	}
 }
 
@@ -145,10 +158,9 @@ func (c *Counter) Flush(ctx context.Context) error {
 	c.flushing.Lock()
 	defer c.flushing.Unlock()
 	c.mu.Lock()
-	tally, lost, lostLists := c.tally, c.lostHoldings, c.lostLists
-	c.tally, c.lostHoldings, c.inventorySize, c.installedWeight, c.lostLists = newTally(), 0, 0, 0, 0
+	tally, inventories, lost, lostLists := c.tally, c.inventories, c.lostHoldings, c.lostLists
+	c.reset()
 	c.storing = tally
-	clear(c.installations)
 	c.mu.Unlock()
 	defer func() {
 		c.mu.Lock()
@@ -161,20 +173,30 @@ func (c *Counter) Flush(ctx context.Context) error {
 	if lostLists > 0 {
 		c.log.Warn("some installs are not counted until their next sync, because they could not be stored in time", "lost", lostLists)
 	}
-	if len(tally.Skills)+len(tally.Misses)+len(tally.Holdings)+len(tally.Inventories)+len(tally.Installed) == 0 {
+	err := c.storeTally(ctx, tally)
+	if err == nil {
+		c.mu.Lock()
+		tally, c.storing = store.Tally{}, store.Tally{}
+		c.mu.Unlock()
+		err = c.storeInventories(ctx, inventories)
+	}
+	if err != nil {
+		c.putBack(tally, inventories)
+	}
+	return err
+}
+
+func (c *Counter) storeTally(ctx context.Context, tally store.Tally) error {
+	if len(tally.Skills)+len(tally.Misses)+len(tally.Holdings)+len(tally.Installed) == 0 {
 		return nil
 	}
 	// Cancelled during its commit, a flush could not tell whether to try again.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
-	err := c.store.AddUsage(ctx, tally)
-	if err != nil {
-		c.putBack(tally)
-	}
-	return err
+	return c.store.AddUsage(ctx, tally)
 }
 
-func (c *Counter) putBack(t store.Tally) {
+func (c *Counter) putBack(t store.Tally, inventories map[store.Installation][]store.Inventory) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for key, n := range t.Skills {
@@ -192,9 +214,11 @@ func (c *Counter) putBack(t store.Tally) {
 	for _, h := range t.Holdings {
 		c.addHolding(h)
 	}
-	if c.lostHoldings == 0 { // A revision that could not be put back would pass for one given up.
-		for of, inventory := range t.Inventories {
-			c.addInventory(of, inventory)
+	for of, earlier := range inventories {
+		later := c.inventories[of]
+		delete(c.inventories, of)
+		for _, in := range slices.Concat(earlier, later) {
+			c.addInventory(in)
 		}
 	}
 }

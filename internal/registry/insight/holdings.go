@@ -2,6 +2,7 @@ package insight
 
 import (
 	"cmp"
+	"context"
 	"time"
 
 	"github.com/skillreg/skillreg/internal/registry/catalog"
@@ -15,26 +16,8 @@ func (c *Counter) Held(use catalog.Use) {
 	if use.Namespace.RecordAccess {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.addHolding(holdingOf(use, time.Now()))
-	}
-}
-
-func holdingOf(use catalog.Use, at time.Time) store.Holding {
-	return store.Holding{Holder: use.Holder, PrincipalName: use.PrincipalName, InstallationName: use.InstallationName, First: at, Last: at}
-}
-
-// Listed notes all that an installation has, so that it has given up whatever else it had.
-func (c *Counter) Listed(of store.Installation, uses []catalog.Use, otherDigests []string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	now, lost := time.Now(), c.lostHoldings
-	for _, use := range uses {
-		if use.Namespace.RecordAccess {
-			c.addHolding(holdingOf(use, now))
-		}
-	}
-	if c.lostHoldings == lost { // A revision that could not be noted would pass for one given up.
-		c.addInventory(of, store.Inventory{Time: now, Kept: otherDigests})
+		now := time.Now()
+		c.addHolding(store.Holding{Holder: use.Holder, PrincipalName: use.PrincipalName, First: now, Last: now})
 	}
 }
 
@@ -76,17 +59,48 @@ func (c *Counter) addHolding(h store.Holding) {
 	c.tally.Holdings[h.Holder] = h
 }
 
-// addInventory keeps an installation's latest list of what it has. If there is no room, the
-// list is dropped, and the installation stays on record as a holder until its next sync.
-func (c *Counter) addInventory(of store.Installation, inventory store.Inventory) {
-	was, known := c.tally.Inventories[of]
-	growth := len(inventory.Kept) - len(was.Kept)
-	if !known {
-		growth++
-	}
-	if was.Time.After(inventory.Time) || c.inventorySize+growth > maxUnflushedHoldings || !c.admit(of) {
+// addInventory puts an inventory in its installation's queue. One that is not complete, or is of one
+// installation too many, only adds holdings.
+func (c *Counter) addInventory(in store.Inventory) {
+	if !in.Complete || !c.admit(in.Installation) {
+		for _, h := range in.Holdings() {
+			c.addHolding(h)
+		}
 		return
 	}
-	c.tally.Inventories[of] = inventory
-	c.inventorySize += growth
+	queue := c.inventories[in.Installation]
+	// Of a run of like inventories, the first and the last say all.
+	if n := len(queue); n > 1 && queue[n-1].Fingerprint() == in.Fingerprint() && queue[n-2].Fingerprint() == in.Fingerprint() {
+		queue = queue[:n-1]
+	}
+	size := 1 + len(in.Own.Recorded) + len(in.Own.Kept)
+	if len(queue) == maxQueuedInventories || c.inventorySize+size > maxUnflushedHoldings || !c.admitShared(in.Shared) {
+		c.lostHoldings += len(in.Shared.Recorded) + len(in.Own.Recorded) // The record stays as it was until the next sync.
+		return
+	}
+	c.inventories[in.Installation], c.inventorySize = append(queue, in), c.inventorySize+size
+}
+
+// storeInventories stores each installation's inventories in order, and takes them out of queues. A changed one
+// has a transaction of its own, since it can have thousands of rows.
+func (c *Counter) storeInventories(ctx context.Context, queues map[store.Installation][]store.Inventory) error {
+	for len(queues) > 0 {
+		var next []store.Inventory
+		for _, queue := range queues {
+			next = append(next, queue[0])
+		}
+		changed, err := c.store.ConfirmInventories(ctx, next)
+		for i := 0; i < len(changed) && err == nil; i++ {
+			err = c.store.ReplaceInventory(ctx, changed[i])
+		}
+		if err != nil {
+			return err // Storing one again does no harm.
+		}
+		for of, queue := range queues {
+			if queues[of] = queue[1:]; len(queue) == 1 {
+				delete(queues, of)
+			}
+		}
+	}
+	return nil
 }

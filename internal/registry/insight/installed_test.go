@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/registry/access"
@@ -96,11 +97,24 @@ func TestANamespaceCountsTheInstallationsSeenLast(t *testing.T) {
 	}
 }
 
+// having returns the inventory of an installation that has one skill, for a test's own counter.
+func having(installation string, s *skill.Skill) store.Inventory {
+	return store.Inventory{
+		Installation: store.Installation{ID: installation}, Time: time.Now(), Complete: true,
+		Shared: nothing, Own: &store.OnDisk{Skills: map[int64][]int64{s.NamespaceID: {s.ID}}},
+	}
+}
+
+var nothing = new(store.OnDisk)
+
+func (tm team) skill(name string) *skill.Skill {
+	return rt.Call(tm.Catalog.GetSkill(tm.t.Context(), access.System(), "team", name)).OK(tm.t)
+}
+
 // useOf returns a use of a skill's first revision, for a test's own counter.
 func (tm team) useOf(name string) catalog.Use {
-	s := rt.Call(tm.Catalog.GetSkill(tm.t.Context(), access.System(), "team", name)).OK(tm.t)
 	ns := rt.Call(tm.Access.GetNamespace(tm.t.Context(), access.System(), "team")).OK(tm.t)
-	return catalog.Use{Namespace: &skill.Namespace{ID: ns.ID, UID: ns.UID}, Holder: store.Holder{SkillID: s.ID, Revision: 1}}
+	return catalog.Use{Namespace: &skill.Namespace{ID: ns.ID, UID: ns.UID}, Holder: store.Holder{SkillID: tm.skill(name).ID, Revision: 1}}
 }
 
 func TestTheLaterListWinsWhicheverIsStoredFirst(t *testing.T) {
@@ -110,8 +124,8 @@ func TestTheLaterListWinsWhicheverIsStoredFirst(t *testing.T) {
 	slow := tm.ownCounter()
 	fast := tm.ownCounter()
 	const laptop = "laptop"
-	slow.Installed(laptop, []catalog.Use{tm.useOf("notes")}, true)
-	fast.Installed(laptop, []catalog.Use{tm.useOf("tea")}, true)
+	slow.Installed(having(laptop, tm.skill("notes")))
+	fast.Installed(having(laptop, tm.skill("tea")))
 	rt.Call(0, fast.Flush(t.Context())).OK(t)
 	rt.Call(0, slow.Flush(t.Context())).OK(t)
 	tm.counts("team", "tea 0 0 0 1")
@@ -121,9 +135,9 @@ func TestListsOutlastAFailedFlushWithinABound(t *testing.T) {
 	tm := newTeam(t)
 	tm.publish("team", "notes", "one")
 	counter := tm.ownCounter()
-	uses := []catalog.Use{tm.useOf("notes")}
+	notes := tm.skill("notes")
 	for i := range 6000 {
-		counter.Installed(fmt.Sprint(i), uses, true)
+		counter.Installed(having(fmt.Sprint(i), notes))
 	}
 	tm.Exec(`ALTER TABLE installed_skills RENAME TO away`)
 	if counter.Flush(t.Context()) == nil {

@@ -14,7 +14,6 @@ import (
 	"log/slog"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -31,9 +30,8 @@ import (
 )
 
 const (
-	maxSets          = 100
-	maxMembers       = 20_000
-	maxSubscriptions = 32
+	maxSets    = 100
+	maxMembers = 20_000
 	// memberBytes is about what a member adds to a reply.
 	memberBytes = 256
 )
@@ -235,28 +233,6 @@ func (sv *Service) version(ctx context.Context, at skill.SetVersion) (Version, e
 		return Version{}, errDeleted
 	}
 	return versions[0], nil
-}
-
-// Subscribed returns some sets with their members alone, as a machine that syncs needs them.
-func (sv *Service) Subscribed(ctx context.Context, c access.Caller, scopes []string) (sets []*Set, err error) {
-	if err := fault.CheckCount("sets", len(scopes), maxSubscriptions); err != nil {
-		return nil, err
-	}
-	members := 0
-	for _, scope := range scopes {
-		namespace, ref, isSet := strings.Cut(scope, ".")
-		if !isSet {
-			return nil, fault.Errorf(fault.ErrInvalid, "%.80q is not a set, such as payments.prod", scope)
-		}
-		set, err := sv.withMembers(ctx, c, namespace, ref)
-		if err != nil {
-			return nil, err
-		}
-		if sets, members = append(sets, set), members+len(set.Members); members > maxMembers {
-			return nil, fault.CheckCount("members in these sets", members, maxMembers)
-		}
-	}
-	return sets, nil
 }
 
 func (sv *Service) withMembers(ctx context.Context, c access.Caller, namespace, ref string) (*Set, error) {

@@ -244,7 +244,10 @@ type CheckInstallsRequest struct {
 	InstallationName string `protobuf:"bytes,4,opt,name=installation_name,json=installationName,proto3" json:"installation_name,omitempty"`
 	// True if the skills that are present are all that the installation has, so that it has
 	// given up any other.
-	Complete      bool `protobuf:"varint,5,opt,name=complete,proto3" json:"complete,omitempty"`
+	Complete bool `protobuf:"varint,5,opt,name=complete,proto3" json:"complete,omitempty"`
+	// The members of sets that it has on disk, if it does not give those among skills. Machines
+	// that have the same members share the work of the answer, so a check of them costs little.
+	Members       *InstalledMembers `protobuf:"bytes,6,opt,name=members,proto3" json:"members,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -314,6 +317,152 @@ func (x *CheckInstallsRequest) GetComplete() bool {
 	return false
 }
 
+func (x *CheckInstallsRequest) GetMembers() *InstalledMembers {
+	if x != nil {
+		return x.Members
+	}
+	return nil
+}
+
+// A list of the members that a machine has. Send its hash alone, and add the list only
+// if the answer says that the registry does not know it.
+type InstalledMembers struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The SHA-256, in hex, of each member's fields in order. Each field is written as its
+	// length in bytes, a colon and its text, so revision 12 is "2:12".
+	Hash string `protobuf:"bytes,1,opt,name=hash,proto3" json:"hash,omitempty"`
+	// At most 5,000.
+	List          []*InstalledMember `protobuf:"bytes,2,rep,name=list,proto3" json:"list,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *InstalledMembers) Reset() {
+	*x = InstalledMembers{}
+	mi := &file_skillreg_v1_machines_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *InstalledMembers) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*InstalledMembers) ProtoMessage() {}
+
+func (x *InstalledMembers) ProtoReflect() protoreflect.Message {
+	mi := &file_skillreg_v1_machines_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use InstalledMembers.ProtoReflect.Descriptor instead.
+func (*InstalledMembers) Descriptor() ([]byte, []int) {
+	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *InstalledMembers) GetHash() string {
+	if x != nil {
+		return x.Hash
+	}
+	return ""
+}
+
+func (x *InstalledMembers) GetList() []*InstalledMember {
+	if x != nil {
+		return x.List
+	}
+	return nil
+}
+
+// A member of a set whose files are on a machine's disk.
+type InstalledMember struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The set, as it is given among the sets that the machine subscribes to.
+	Scope string `protobuf:"bytes,1,opt,name=scope,proto3" json:"scope,omitempty"`
+	// The namespace that holds the skill.
+	Namespace string `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// The skill's name.
+	Name string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	// The number of the revision.
+	Revision int32 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The revision's digest.
+	Digest        string `protobuf:"bytes,5,opt,name=digest,proto3" json:"digest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *InstalledMember) Reset() {
+	*x = InstalledMember{}
+	mi := &file_skillreg_v1_machines_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *InstalledMember) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*InstalledMember) ProtoMessage() {}
+
+func (x *InstalledMember) ProtoReflect() protoreflect.Message {
+	mi := &file_skillreg_v1_machines_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use InstalledMember.ProtoReflect.Descriptor instead.
+func (*InstalledMember) Descriptor() ([]byte, []int) {
+	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *InstalledMember) GetScope() string {
+	if x != nil {
+		return x.Scope
+	}
+	return ""
+}
+
+func (x *InstalledMember) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *InstalledMember) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *InstalledMember) GetRevision() int32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *InstalledMember) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
 // A skill on a machine.
 type Install struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -337,7 +486,7 @@ type Install struct {
 
 func (x *Install) Reset() {
 	*x = Install{}
-	mi := &file_skillreg_v1_machines_proto_msgTypes[5]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -349,7 +498,7 @@ func (x *Install) String() string {
 func (*Install) ProtoMessage() {}
 
 func (x *Install) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_machines_proto_msgTypes[5]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -362,7 +511,7 @@ func (x *Install) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Install.ProtoReflect.Descriptor instead.
 func (*Install) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{5}
+	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Install) GetNamespace() string {
@@ -416,17 +565,20 @@ func (x *Install) GetRecalled() bool {
 
 type CheckInstallsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The sets asked for, in that order, with their members.
+	// The sets asked for, in that order, with their members. A member that is served, and
+	// that the request gave among its members, is not repeated.
 	Sets []*Set `protobuf:"bytes,1,rep,name=sets,proto3" json:"sets,omitempty"`
 	// One for each skill sent, in that order.
-	Skills        []*InstallState `protobuf:"bytes,2,rep,name=skills,proto3" json:"skills,omitempty"`
+	Skills []*InstallState `protobuf:"bytes,2,rep,name=skills,proto3" json:"skills,omitempty"`
+	// Set if the request gave members.
+	Members       *InstalledMembersState `protobuf:"bytes,3,opt,name=members,proto3" json:"members,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CheckInstallsResponse) Reset() {
 	*x = CheckInstallsResponse{}
-	mi := &file_skillreg_v1_machines_proto_msgTypes[6]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -438,7 +590,7 @@ func (x *CheckInstallsResponse) String() string {
 func (*CheckInstallsResponse) ProtoMessage() {}
 
 func (x *CheckInstallsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_machines_proto_msgTypes[6]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -451,7 +603,7 @@ func (x *CheckInstallsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckInstallsResponse.ProtoReflect.Descriptor instead.
 func (*CheckInstallsResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{6}
+	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *CheckInstallsResponse) GetSets() []*Set {
@@ -464,6 +616,78 @@ func (x *CheckInstallsResponse) GetSets() []*Set {
 func (x *CheckInstallsResponse) GetSkills() []*InstallState {
 	if x != nil {
 		return x.Skills
+	}
+	return nil
+}
+
+func (x *CheckInstallsResponse) GetMembers() *InstalledMembersState {
+	if x != nil {
+		return x.Members
+	}
+	return nil
+}
+
+// The registry's word on a list of installed members. Each is known by its place in the list, from 0.
+type InstalledMembersState struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// True if the registry does not know the list by its hash. Nothing else is then answered
+	// or recorded, and the machine asks again with the list.
+	Unknown bool `protobuf:"varint,1,opt,name=unknown,proto3" json:"unknown,omitempty"`
+	// The states that have any field set.
+	States map[int32]*InstallState `protobuf:"bytes,2,rep,name=states,proto3" json:"states,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Those whose set was asked for, and does not serve them any more.
+	Dropped       []int32 `protobuf:"varint,3,rep,packed,name=dropped,proto3" json:"dropped,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *InstalledMembersState) Reset() {
+	*x = InstalledMembersState{}
+	mi := &file_skillreg_v1_machines_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *InstalledMembersState) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*InstalledMembersState) ProtoMessage() {}
+
+func (x *InstalledMembersState) ProtoReflect() protoreflect.Message {
+	mi := &file_skillreg_v1_machines_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use InstalledMembersState.ProtoReflect.Descriptor instead.
+func (*InstalledMembersState) Descriptor() ([]byte, []int) {
+	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *InstalledMembersState) GetUnknown() bool {
+	if x != nil {
+		return x.Unknown
+	}
+	return false
+}
+
+func (x *InstalledMembersState) GetStates() map[int32]*InstallState {
+	if x != nil {
+		return x.States
+	}
+	return nil
+}
+
+func (x *InstalledMembersState) GetDropped() []int32 {
+	if x != nil {
+		return x.Dropped
 	}
 	return nil
 }
@@ -501,7 +725,7 @@ type InstallState struct {
 
 func (x *InstallState) Reset() {
 	*x = InstallState{}
-	mi := &file_skillreg_v1_machines_proto_msgTypes[7]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -513,7 +737,7 @@ func (x *InstallState) String() string {
 func (*InstallState) ProtoMessage() {}
 
 func (x *InstallState) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_machines_proto_msgTypes[7]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -526,7 +750,7 @@ func (x *InstallState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InstallState.ProtoReflect.Descriptor instead.
 func (*InstallState) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{7}
+	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *InstallState) GetRecalled() string {
@@ -621,7 +845,7 @@ type RecallRevisionRequest struct {
 
 func (x *RecallRevisionRequest) Reset() {
 	*x = RecallRevisionRequest{}
-	mi := &file_skillreg_v1_machines_proto_msgTypes[8]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -633,7 +857,7 @@ func (x *RecallRevisionRequest) String() string {
 func (*RecallRevisionRequest) ProtoMessage() {}
 
 func (x *RecallRevisionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_machines_proto_msgTypes[8]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -646,7 +870,7 @@ func (x *RecallRevisionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecallRevisionRequest.ProtoReflect.Descriptor instead.
 func (*RecallRevisionRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{8}
+	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *RecallRevisionRequest) GetNamespace() string {
@@ -718,7 +942,7 @@ type RecallRevisionResponse struct {
 
 func (x *RecallRevisionResponse) Reset() {
 	*x = RecallRevisionResponse{}
-	mi := &file_skillreg_v1_machines_proto_msgTypes[9]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -730,7 +954,7 @@ func (x *RecallRevisionResponse) String() string {
 func (*RecallRevisionResponse) ProtoMessage() {}
 
 func (x *RecallRevisionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_machines_proto_msgTypes[9]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -743,7 +967,7 @@ func (x *RecallRevisionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecallRevisionResponse.ProtoReflect.Descriptor instead.
 func (*RecallRevisionResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{9}
+	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *RecallRevisionResponse) GetDigest() string {
@@ -809,7 +1033,7 @@ type RecalledCopy struct {
 
 func (x *RecalledCopy) Reset() {
 	*x = RecalledCopy{}
-	mi := &file_skillreg_v1_machines_proto_msgTypes[10]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -821,7 +1045,7 @@ func (x *RecalledCopy) String() string {
 func (*RecalledCopy) ProtoMessage() {}
 
 func (x *RecalledCopy) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_machines_proto_msgTypes[10]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -834,7 +1058,7 @@ func (x *RecalledCopy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecalledCopy.ProtoReflect.Descriptor instead.
 func (*RecalledCopy) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{10}
+	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *RecalledCopy) GetNamespace() string {
@@ -897,7 +1121,7 @@ type ListHoldersRequest struct {
 
 func (x *ListHoldersRequest) Reset() {
 	*x = ListHoldersRequest{}
-	mi := &file_skillreg_v1_machines_proto_msgTypes[11]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -909,7 +1133,7 @@ func (x *ListHoldersRequest) String() string {
 func (*ListHoldersRequest) ProtoMessage() {}
 
 func (x *ListHoldersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_machines_proto_msgTypes[11]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -922,7 +1146,7 @@ func (x *ListHoldersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListHoldersRequest.ProtoReflect.Descriptor instead.
 func (*ListHoldersRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{11}
+	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ListHoldersRequest) GetNamespace() string {
@@ -972,7 +1196,7 @@ type ListHoldersResponse struct {
 
 func (x *ListHoldersResponse) Reset() {
 	*x = ListHoldersResponse{}
-	mi := &file_skillreg_v1_machines_proto_msgTypes[12]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -984,7 +1208,7 @@ func (x *ListHoldersResponse) String() string {
 func (*ListHoldersResponse) ProtoMessage() {}
 
 func (x *ListHoldersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_machines_proto_msgTypes[12]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -997,7 +1221,7 @@ func (x *ListHoldersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListHoldersResponse.ProtoReflect.Descriptor instead.
 func (*ListHoldersResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{12}
+	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ListHoldersResponse) GetHolders() []*Holder {
@@ -1042,7 +1266,7 @@ type Holder struct {
 
 func (x *Holder) Reset() {
 	*x = Holder{}
-	mi := &file_skillreg_v1_machines_proto_msgTypes[13]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1054,7 +1278,7 @@ func (x *Holder) String() string {
 func (*Holder) ProtoMessage() {}
 
 func (x *Holder) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_machines_proto_msgTypes[13]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1067,7 +1291,7 @@ func (x *Holder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Holder.ProtoReflect.Descriptor instead.
 func (*Holder) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{13}
+	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Holder) GetPrincipal() string {
@@ -1149,13 +1373,23 @@ const file_skillreg_v1_machines_proto_rawDesc = "" +
 	"\x11CheckLoginRequest\x12\x16\n" +
 	"\x06secret\x18\x01 \x01(\tR\x06secret\".\n" +
 	"\x12CheckLoginResponse\x12\x18\n" +
-	"\awaiting\x18\x01 \x01(\bR\awaiting\"\xc5\x01\n" +
+	"\awaiting\x18\x01 \x01(\bR\awaiting\"\xfe\x01\n" +
 	"\x14CheckInstallsRequest\x12\x12\n" +
 	"\x04sets\x18\x01 \x03(\tR\x04sets\x12,\n" +
 	"\x06skills\x18\x02 \x03(\v2\x14.skillreg.v1.InstallR\x06skills\x12\"\n" +
 	"\finstallation\x18\x03 \x01(\tR\finstallation\x12+\n" +
 	"\x11installation_name\x18\x04 \x01(\tR\x10installationName\x12\x1a\n" +
-	"\bcomplete\x18\x05 \x01(\bR\bcomplete\"\xb1\x01\n" +
+	"\bcomplete\x18\x05 \x01(\bR\bcomplete\x127\n" +
+	"\amembers\x18\x06 \x01(\v2\x1d.skillreg.v1.InstalledMembersR\amembers\"X\n" +
+	"\x10InstalledMembers\x12\x12\n" +
+	"\x04hash\x18\x01 \x01(\tR\x04hash\x120\n" +
+	"\x04list\x18\x02 \x03(\v2\x1c.skillreg.v1.InstalledMemberR\x04list\"\x8d\x01\n" +
+	"\x0fInstalledMember\x12\x14\n" +
+	"\x05scope\x18\x01 \x01(\tR\x05scope\x12\x1c\n" +
+	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x1a\n" +
+	"\brevision\x18\x04 \x01(\x05R\brevision\x12\x16\n" +
+	"\x06digest\x18\x05 \x01(\tR\x06digest\"\xb1\x01\n" +
 	"\aInstall\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -1163,10 +1397,18 @@ const file_skillreg_v1_machines_proto_rawDesc = "" +
 	"\x05scope\x18\x04 \x01(\tR\x05scope\x12\x10\n" +
 	"\x03ref\x18\x05 \x01(\tR\x03ref\x12\x18\n" +
 	"\apresent\x18\x06 \x01(\bR\apresent\x12\x1a\n" +
-	"\brecalled\x18\a \x01(\bR\brecalled\"p\n" +
+	"\brecalled\x18\a \x01(\bR\brecalled\"\xae\x01\n" +
 	"\x15CheckInstallsResponse\x12$\n" +
 	"\x04sets\x18\x01 \x03(\v2\x10.skillreg.v1.SetR\x04sets\x121\n" +
-	"\x06skills\x18\x02 \x03(\v2\x19.skillreg.v1.InstallStateR\x06skills\"\x81\x03\n" +
+	"\x06skills\x18\x02 \x03(\v2\x19.skillreg.v1.InstallStateR\x06skills\x12<\n" +
+	"\amembers\x18\x03 \x01(\v2\".skillreg.v1.InstalledMembersStateR\amembers\"\xe9\x01\n" +
+	"\x15InstalledMembersState\x12\x18\n" +
+	"\aunknown\x18\x01 \x01(\bR\aunknown\x12F\n" +
+	"\x06states\x18\x02 \x03(\v2..skillreg.v1.InstalledMembersState.StatesEntryR\x06states\x12\x18\n" +
+	"\adropped\x18\x03 \x03(\x05R\adropped\x1aT\n" +
+	"\vStatesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\x05R\x03key\x12/\n" +
+	"\x05value\x18\x02 \x01(\v2\x19.skillreg.v1.InstallStateR\x05value:\x028\x01\"\x81\x03\n" +
 	"\fInstallState\x12\x1a\n" +
 	"\brecalled\x18\x01 \x01(\tR\brecalled\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x18\n" +
@@ -1237,46 +1479,55 @@ func file_skillreg_v1_machines_proto_rawDescGZIP() []byte {
 	return file_skillreg_v1_machines_proto_rawDescData
 }
 
-var file_skillreg_v1_machines_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_skillreg_v1_machines_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_skillreg_v1_machines_proto_goTypes = []any{
 	(*StartLoginRequest)(nil),      // 0: skillreg.v1.StartLoginRequest
 	(*Login)(nil),                  // 1: skillreg.v1.Login
 	(*CheckLoginRequest)(nil),      // 2: skillreg.v1.CheckLoginRequest
 	(*CheckLoginResponse)(nil),     // 3: skillreg.v1.CheckLoginResponse
 	(*CheckInstallsRequest)(nil),   // 4: skillreg.v1.CheckInstallsRequest
-	(*Install)(nil),                // 5: skillreg.v1.Install
-	(*CheckInstallsResponse)(nil),  // 6: skillreg.v1.CheckInstallsResponse
-	(*InstallState)(nil),           // 7: skillreg.v1.InstallState
-	(*RecallRevisionRequest)(nil),  // 8: skillreg.v1.RecallRevisionRequest
-	(*RecallRevisionResponse)(nil), // 9: skillreg.v1.RecallRevisionResponse
-	(*RecalledCopy)(nil),           // 10: skillreg.v1.RecalledCopy
-	(*ListHoldersRequest)(nil),     // 11: skillreg.v1.ListHoldersRequest
-	(*ListHoldersResponse)(nil),    // 12: skillreg.v1.ListHoldersResponse
-	(*Holder)(nil),                 // 13: skillreg.v1.Holder
-	(*timestamppb.Timestamp)(nil),  // 14: google.protobuf.Timestamp
-	(*Set)(nil),                    // 15: skillreg.v1.Set
-	(*Deprecation)(nil),            // 16: skillreg.v1.Deprecation
-	(*Warning)(nil),                // 17: skillreg.v1.Warning
+	(*InstalledMembers)(nil),       // 5: skillreg.v1.InstalledMembers
+	(*InstalledMember)(nil),        // 6: skillreg.v1.InstalledMember
+	(*Install)(nil),                // 7: skillreg.v1.Install
+	(*CheckInstallsResponse)(nil),  // 8: skillreg.v1.CheckInstallsResponse
+	(*InstalledMembersState)(nil),  // 9: skillreg.v1.InstalledMembersState
+	(*InstallState)(nil),           // 10: skillreg.v1.InstallState
+	(*RecallRevisionRequest)(nil),  // 11: skillreg.v1.RecallRevisionRequest
+	(*RecallRevisionResponse)(nil), // 12: skillreg.v1.RecallRevisionResponse
+	(*RecalledCopy)(nil),           // 13: skillreg.v1.RecalledCopy
+	(*ListHoldersRequest)(nil),     // 14: skillreg.v1.ListHoldersRequest
+	(*ListHoldersResponse)(nil),    // 15: skillreg.v1.ListHoldersResponse
+	(*Holder)(nil),                 // 16: skillreg.v1.Holder
+	nil,                            // 17: skillreg.v1.InstalledMembersState.StatesEntry
+	(*timestamppb.Timestamp)(nil),  // 18: google.protobuf.Timestamp
+	(*Set)(nil),                    // 19: skillreg.v1.Set
+	(*Deprecation)(nil),            // 20: skillreg.v1.Deprecation
+	(*Warning)(nil),                // 21: skillreg.v1.Warning
 }
 var file_skillreg_v1_machines_proto_depIdxs = []int32{
-	14, // 0: skillreg.v1.Login.expire_time:type_name -> google.protobuf.Timestamp
-	5,  // 1: skillreg.v1.CheckInstallsRequest.skills:type_name -> skillreg.v1.Install
-	15, // 2: skillreg.v1.CheckInstallsResponse.sets:type_name -> skillreg.v1.Set
-	7,  // 3: skillreg.v1.CheckInstallsResponse.skills:type_name -> skillreg.v1.InstallState
-	14, // 4: skillreg.v1.InstallState.recall_time:type_name -> google.protobuf.Timestamp
-	14, // 5: skillreg.v1.InstallState.lift_time:type_name -> google.protobuf.Timestamp
-	16, // 6: skillreg.v1.InstallState.deprecation:type_name -> skillreg.v1.Deprecation
-	10, // 7: skillreg.v1.RecallRevisionResponse.copies:type_name -> skillreg.v1.RecalledCopy
-	17, // 8: skillreg.v1.RecallRevisionResponse.warnings:type_name -> skillreg.v1.Warning
-	13, // 9: skillreg.v1.ListHoldersResponse.holders:type_name -> skillreg.v1.Holder
-	14, // 10: skillreg.v1.Holder.first_time:type_name -> google.protobuf.Timestamp
-	14, // 11: skillreg.v1.Holder.last_time:type_name -> google.protobuf.Timestamp
-	14, // 12: skillreg.v1.Holder.give_up_time:type_name -> google.protobuf.Timestamp
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	18, // 0: skillreg.v1.Login.expire_time:type_name -> google.protobuf.Timestamp
+	7,  // 1: skillreg.v1.CheckInstallsRequest.skills:type_name -> skillreg.v1.Install
+	5,  // 2: skillreg.v1.CheckInstallsRequest.members:type_name -> skillreg.v1.InstalledMembers
+	6,  // 3: skillreg.v1.InstalledMembers.list:type_name -> skillreg.v1.InstalledMember
+	19, // 4: skillreg.v1.CheckInstallsResponse.sets:type_name -> skillreg.v1.Set
+	10, // 5: skillreg.v1.CheckInstallsResponse.skills:type_name -> skillreg.v1.InstallState
+	9,  // 6: skillreg.v1.CheckInstallsResponse.members:type_name -> skillreg.v1.InstalledMembersState
+	17, // 7: skillreg.v1.InstalledMembersState.states:type_name -> skillreg.v1.InstalledMembersState.StatesEntry
+	18, // 8: skillreg.v1.InstallState.recall_time:type_name -> google.protobuf.Timestamp
+	18, // 9: skillreg.v1.InstallState.lift_time:type_name -> google.protobuf.Timestamp
+	20, // 10: skillreg.v1.InstallState.deprecation:type_name -> skillreg.v1.Deprecation
+	13, // 11: skillreg.v1.RecallRevisionResponse.copies:type_name -> skillreg.v1.RecalledCopy
+	21, // 12: skillreg.v1.RecallRevisionResponse.warnings:type_name -> skillreg.v1.Warning
+	16, // 13: skillreg.v1.ListHoldersResponse.holders:type_name -> skillreg.v1.Holder
+	18, // 14: skillreg.v1.Holder.first_time:type_name -> google.protobuf.Timestamp
+	18, // 15: skillreg.v1.Holder.last_time:type_name -> google.protobuf.Timestamp
+	18, // 16: skillreg.v1.Holder.give_up_time:type_name -> google.protobuf.Timestamp
+	10, // 17: skillreg.v1.InstalledMembersState.StatesEntry.value:type_name -> skillreg.v1.InstallState
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_skillreg_v1_machines_proto_init() }
@@ -1292,7 +1543,7 @@ func file_skillreg_v1_machines_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_skillreg_v1_machines_proto_rawDesc), len(file_skillreg_v1_machines_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   14,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,4 +1,4 @@
-package catalog_test
+package installs_test
 
 import (
 	"context"

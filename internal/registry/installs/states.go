@@ -1,4 +1,4 @@
-package catalog
+package installs
 
 import (
 	"cmp"
@@ -6,16 +6,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/skillreg/skillreg/internal/platform/budget"
-	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/search"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
 
-// maxInstalls bounds the installed skills that one check takes.
-const maxInstalls = 5000
+// This file works out the state of each skill that a machine asks about.
 
 // Install is a skill that a machine has, or is meant to have.
 type Install struct {
@@ -29,8 +26,8 @@ type Install struct {
 	Recalled bool
 }
 
-// InstallState is the registry's answer about one [Install].
-type InstallState struct {
+// State is the registry's answer about one [Install].
+type State struct {
 	// Recalled, unless empty, is why its files must not be used: "quarantined" or
 	// "purged". Reason is the maintainer's.
 	Recalled, Reason string
@@ -50,6 +47,26 @@ type InstallState struct {
 	Hidden bool
 	// Deprecation is nil unless the skill is deprecated.
 	Deprecation *skill.Deprecation
+
+	// deprecatedIn is the namespace that the deprecated skill is in now, whose readers alone are told.
+	deprecatedIn int64
+}
+
+// toldTo returns the state without what the viewer may not be told.
+func (s State) toldTo(v *access.Viewer) State {
+	if s.Deprecation != nil && !v.ReadsMembersOf(s.deprecatedIn) {
+		s.Deprecation = nil
+	}
+	s.deprecatedIn = 0
+	return s
+}
+
+// size is about what the state adds to a reply.
+func (s State) size() int {
+	if s.Deprecation != nil {
+		return 128 + len(s.Reason) + len(s.Deprecation.Reason) + len(s.Deprecation.Replacement)
+	}
+	return 128 + len(s.Reason)
 }
 
 // installKey is what an [Install] is looked up by. Its namespace is 0 if the caller cannot read it.
@@ -58,37 +75,34 @@ type installKey struct {
 	name, digest string
 }
 
-// CheckInstalls tells a machine, for each of its skills, whether it has been recalled or
-// is out of date. It says nothing of a namespace that the caller cannot read.
-func (sv *Service) CheckInstalls(ctx context.Context, c access.Caller, from Installation, installs []Install) ([]InstallState, error) {
-	v, err := sv.access.Authenticate(ctx, c)
-	if err != nil {
-		return nil, err
+// judge returns the state of each install, and what those that are present put on record. It
+// finds nothing in a namespace that the viewer cannot read. Whatever more it asks of the viewer
+// must go into [sight] too.
+func (sv *Service) judge(ctx context.Context, v *access.Viewer, installs []Install) ([]State, *store.OnDisk, error) {
+	if len(installs) == 0 {
+		return nil, new(store.OnDisk), nil
 	}
-	if err := from.check(); err != nil {
-		return nil, err
-	}
-	keys, err := installKeys(v, installs)
-	if err != nil {
-		return nil, err
+	keys := make([]installKey, len(installs))
+	for i, in := range installs {
+		keys[i] = installKey{v.MembersNamespace(in.Namespace), in.Name, in.Digest}
 	}
 	served, err := sv.keepServed(ctx, v, keys)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	copies, err := sv.releasedCopies(ctx, keys, served)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	deprecations, err := sv.deprecations(ctx, copies)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	byFiles, err := sv.recallsByFiles(ctx, keys, copies)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	states, size, meant := make([]InstallState, len(installs)), 0, sv.meanings(ctx, v)
+	states, meant := make([]State, len(installs)), sv.meanings(ctx, v)
 	for i, in := range installs {
 		var cp store.Copy
 		if found := copies[keys[i]]; len(found) > 0 {
@@ -107,38 +121,14 @@ func (sv *Service) CheckInstalls(ctx context.Context, c access.Caller, from Inst
 			state.Unknown, state.Hidden = true, keys[i].namespace == 0 && hidesMembers(v, in.Scope)
 		case cp.Live && in.Ref != "":
 			if state.Current, err = meant(in, cp); err != nil {
-				return nil, err
+				return nil, nil, err
 			}
 		}
-		if d := deprecations[cp.SkillID]; d != nil && cp.Live && v.ReadsMembersOf(d.NamespaceID) {
-			state.Deprecation = &d.Deprecation
-			size += len(d.Reason) + len(d.Replacement)
+		if d := deprecations[cp.SkillID]; d != nil && cp.Live {
+			state.Deprecation, state.deprecatedIn = &d.Deprecation, d.NamespaceID
 		}
-		size += len(state.Reason) + 128
 	}
-	sv.recordInstalls(v, from, installs, keys, copies)
-	if err := sv.dateRecalls(ctx, installs, keys, states); err != nil {
-		return nil, err
-	}
-	return states, budget.HoldReply(ctx, v.ShareKey, size)
-}
-
-// installKeys checks some installs, and returns a key for each.
-func installKeys(v *access.Viewer, installs []Install) ([]installKey, error) {
-	if err := fault.CheckCount("installed skills", len(installs), maxInstalls); err != nil {
-		return nil, err
-	}
-	keys := make([]installKey, len(installs))
-	for i, in := range installs {
-		if err := fault.CheckText("name", in.Name, skill.MaxNameLength); err != nil {
-			return nil, err
-		}
-		if err := fault.CheckText("digest", in.Digest, fault.MaxShortText); err != nil {
-			return nil, err
-		}
-		keys[i] = installKey{v.MembersNamespace(in.Namespace), in.Name, in.Digest}
-	}
-	return keys, nil
+	return states, onDisk(v, installs, keys, copies), sv.dateRecalls(ctx, installs, keys, states)
 }
 
 // releasedCopies returns the released revisions that each key means and that pass a test, oldest first.
@@ -208,8 +198,8 @@ func (sv *Service) deprecations(ctx context.Context, copies map[installKey][]sto
 }
 
 // dateRecalls fills in the times of the files that are recalled, or that the machine remembers as recalled.
-func (sv *Service) dateRecalls(ctx context.Context, installs []Install, keys []installKey, states []InstallState) error {
-	wanted := map[installKey][]*InstallState{} // A recall goes by the files, so these keys have no name.
+func (sv *Service) dateRecalls(ctx context.Context, installs []Install, keys []installKey, states []State) error {
+	wanted := map[installKey][]*State{} // A recall goes by the files, so these keys have no name.
 	var namespaces []int64
 	var digests []string
 	for i, in := range installs {
@@ -281,4 +271,29 @@ func (sv *Service) meanings(ctx context.Context, v *access.Viewer) func(Install,
 		}
 		return cmp.Or(ref.Number, d.DefaultNumber) == cp.Number, nil
 	}
+}
+
+// keepServed makes the installs that the set of the viewer's token has never had look like those
+// of a namespace that it cannot read. It returns a test of whether the set has had a revision.
+func (sv *Service) keepServed(ctx context.Context, v *access.Viewer, keys []installKey) (func(store.Copy) bool, error) {
+	if v.OnlySet() == "" {
+		return func(store.Copy) bool { return true }, nil
+	}
+	sc, err := v.Scope(v.OnlySet())
+	if err != nil {
+		return nil, err
+	}
+	digests := make([]string, len(keys))
+	for i, key := range keys {
+		digests[i] = key.digest
+	}
+	had, err := sv.store.EverMembersByDigest(ctx, sc.Set, digests)
+	for i, key := range keys {
+		if len(had[key.digest]) == 0 {
+			keys[i].namespace = 0
+		}
+	}
+	return func(cp store.Copy) bool {
+		return slices.Contains(had[cp.Digest], store.SkillRevision{SkillID: cp.SkillID, Number: cp.Number})
+	}, err
 }
