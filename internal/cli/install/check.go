@@ -185,12 +185,9 @@ func (in *Installer) ask(ctx context.Context, r *report, request *pb.CheckInstal
 	for len(asked)+len(request.Sets) > 0 || request.Complete {
 		request.Skills = asked[:min(len(asked), checkBatch)]
 		in.introduce(request)
-		reply, err := try(ctx, in.line, in.source.API.CheckInstalls, request)
+		reply, err := in.send(ctx, request)
 		if err != nil {
 			return err
-		}
-		if len(reply.GetSets()) != len(request.Sets) || len(reply.GetSkills()) != len(request.Skills) {
-			return errors.New("the registry's answer does not match the question")
 		}
 		for i, state := range reply.GetSkills() {
 			in.recalls.learn(asked[i], state)
