@@ -26,6 +26,7 @@ const usage = `usage: go run ./bench BENCHMARK -data DIR [flags] [-- registryd f
   speed      latency, throughput, floors, memory and restart; draws the plot
   import     publishing everything, against embedding it alone
   scale      ten times the corpus, or -size skills, in synthetic copies
+  fleet      syncs of large sets, many laptops at once, and restarts
   growth     ten times the namespaces, tokens, audit events or skills
   tokens     an agent's token spend
 
@@ -40,6 +41,7 @@ var benchmarks = map[string]func(*bench, context.Context) error{
 	"speed":     (*bench).speed,
 	"import":    (*bench).importing,
 	"scale":     (*bench).scale,
+	"fleet":     (*bench).fleet,
 	"growth":    (*bench).growth,
 	"tokens":    (*bench).tokens,
 }
