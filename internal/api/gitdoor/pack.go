@@ -75,22 +75,24 @@ func newPack(ctx context.Context, repo *repository, first, last, has int) (*pack
 	if len(p.commits) == 0 {
 		return p, nil
 	}
-	hasVersion := 0 // No version has that number.
-	err := repo.lineage.InTurn(ctx, func() error {
-		for _, c := range p.commits {
-			for _, o := range repo.objects(c) {
-				p.unsent[o.id] = true
-			}
+	err := repo.lineage.InTurns(ctx, len(p.commits), func(i int) error {
+		for _, o := range repo.objects(p.commits[i]) {
+			p.unsent[o.id] = true
 		}
-		if has >= 0 {
-			hasVersion = repo.commits[has].version
-			for _, o := range repo.objects(repo.commits[has]) {
-				delete(p.unsent, o.id)
-			}
-		}
-		return p.planFolders(ctx, hasVersion)
+		return nil
 	})
 	if err != nil {
+		return nil, err
+	}
+	var held []member
+	if has >= 0 {
+		c := repo.commits[has]
+		for _, o := range repo.objects(c) {
+			delete(p.unsent, o.id)
+		}
+		held = repo.membersOf(c, c)
+	}
+	if err := p.planFolders(ctx, held); err != nil {
 		return nil, err
 	}
 	largest := 0
@@ -100,36 +102,28 @@ func newPack(ctx context.Context, repo *repository, first, last, has int) (*pack
 	return p, repo.lineage.MakeRoom(ctx, largest)
 }
 
-// planFolders adds the skills' objects that a client with one version of the set lacks. It lists only the
+// planFolders adds the skills' objects that a client which holds some members lacks. It lists only the
 // folders that differ, so that a small change to a large set is cheap.
-func (p *pack) planFolders(ctx context.Context, hasVersion int) error {
+func (p *pack) planFolders(ctx context.Context, held []member) error {
 	known, changed := map[plumbing.Hash]bool{}, map[string]bool{}
-	held := slices.DeleteFunc(slices.Clone(p.repo.members), func(m member) bool { return !m.IsIn(hasVersion, hasVersion) })
 	for _, m := range held {
 		known[m.root] = true
 	}
-	for _, m := range p.repo.members {
-		if known[m.root] || !m.IsIn(p.commits[0].version, p.commits[len(p.commits)-1].version) {
-			continue
+	var lacked []member
+	for _, m := range p.repo.membersOf(p.commits[0], p.commits[len(p.commits)-1]) {
+		if !known[m.root] {
+			lacked, known[m.root], changed[m.Name] = append(lacked, m), true, true
 		}
-		f, err := p.repo.cache.listing(ctx, p.repo.lineage, m.archive)
-		if err != nil {
-			return err
-		}
+	}
+	err := p.repo.list(ctx, lacked, func(f *listing) {
+		p.folders = append(p.folders, f)
 		f.eachID(func(id plumbing.Hash) { p.unsent[id] = true })
-		p.folders, known[m.root], changed[m.Name] = append(p.folders, f), true, true
+	})
+	if err != nil {
+		return err
 	}
-	for _, m := range held {
-		if !changed[m.Name] {
-			continue
-		}
-		f, err := p.repo.cache.listing(ctx, p.repo.lineage, m.archive)
-		if err != nil {
-			return err
-		}
-		f.eachID(func(id plumbing.Hash) { delete(p.unsent, id) })
-	}
-	return nil
+	replaced := slices.DeleteFunc(held, func(m member) bool { return !changed[m.Name] })
+	return p.repo.list(ctx, replaced, func(f *listing) { f.eachID(func(id plumbing.Hash) { delete(p.unsent, id) }) })
 }
 
 func (p *pack) write(ctx context.Context, to io.Writer) error {

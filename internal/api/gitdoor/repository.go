@@ -37,27 +37,31 @@ type commit struct {
 
 func newRepository(ctx context.Context, lineage *sets.Lineage, cache *folderCache) (*repository, error) {
 	repo := &repository{lineage: lineage, cache: cache}
-	return repo, lineage.InTurn(ctx, func() error {
-		for i, pinned := range lineage.Members {
-			f, err := cache.folder(ctx, lineage, pinned)
-			if err != nil {
-				return err
-			}
-			m := member{&lineage.Members[i], f, entry{pinned.Name, filemode.Dir, f.root}.appendTo(nil)}
-			if repo.members = append(repo.members, m); len(f.omitted) > 0 {
-				repo.omitting = append(repo.omitting, m)
-			}
+	err := lineage.InTurns(ctx, len(lineage.Members), func(i int) error {
+		pinned := &lineage.Members[i]
+		f, err := cache.folder(ctx, lineage, *pinned)
+		if err != nil {
+			return err
 		}
-		slices.SortFunc(repo.members, func(a, b member) int { return strings.Compare(a.Name+"/", b.Name+"/") })
-		parent := ""
-		for _, v := range lineage.Versions {
-			root, _ := repo.tree(v.Number)
-			// Nothing here may differ between replicas or releases, or clones could not pull.
-			signature := fmt.Sprintf("skillreg <skillreg@invalid> %d +0000", v.CreatedAt.Unix())
-			c := newObject(plumbing.CommitObject, fmt.Appendf(nil, "tree %s\n%sauthor %s\ncommitter %[3]s\n\n%s@%d\n",
-				root, parent, signature, lineage.Scope.Current(), v.Number))
-			repo.commits, parent = append(repo.commits, commit{c, v.Number}), "parent "+c.id.String()+"\n"
+		m := member{pinned, f, entry{pinned.Name, filemode.Dir, f.root}.appendTo(nil)}
+		if repo.members = append(repo.members, m); len(f.omitted) > 0 {
+			repo.omitting = append(repo.omitting, m)
 		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(repo.members, func(a, b member) int { return strings.Compare(a.Name+"/", b.Name+"/") })
+	parent := ""
+	return repo, lineage.InTurns(ctx, len(lineage.Versions), func(i int) error {
+		v := lineage.Versions[i]
+		root, _ := repo.tree(v.Number)
+		// Nothing here may differ between replicas or releases, or clones could not pull.
+		signature := fmt.Sprintf("skillreg <skillreg@invalid> %d +0000", v.CreatedAt.Unix())
+		c := newObject(plumbing.CommitObject, fmt.Appendf(nil, "tree %s\n%sauthor %s\ncommitter %[3]s\n\n%s@%d\n",
+			root, parent, signature, lineage.Scope.Current(), v.Number))
+		repo.commits, parent = append(repo.commits, commit{c, v.Number}), "parent "+c.id.String()+"\n"
 		return nil
 	})
 }
@@ -66,6 +70,22 @@ func newRepository(ctx context.Context, lineage *sets.Lineage, cache *folderCach
 func (r *repository) place(id string) int {
 	hash := plumbing.NewHash(id)
 	return slices.IndexFunc(r.commits, func(c commit) bool { return c.id == hash })
+}
+
+// membersOf returns the members of the commits from first to last.
+func (r *repository) membersOf(first, last commit) []member {
+	return slices.DeleteFunc(slices.Clone(r.members), func(m member) bool { return !m.IsIn(first.version, last.version) })
+}
+
+// list visits the listings of some members.
+func (r *repository) list(ctx context.Context, members []member, visit func(*listing)) error {
+	return r.lineage.InTurns(ctx, len(members), func(i int) error {
+		f, err := r.cache.listing(ctx, r.lineage, members[i].archive)
+		if err == nil {
+			visit(f)
+		}
+		return err
+	})
 }
 
 // objects returns a commit and all of its objects but those in its skills' folders.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/skillreg/skillreg/internal/platform/budget"
 	"github.com/skillreg/skillreg/internal/platform/fault"
@@ -119,9 +120,20 @@ func (l *Lineage) Read(ctx context.Context, archive skill.Blob) ([]byte, error) 
 	return content, err
 }
 
-// InTurn runs work that reads many archives, once it is the caller's turn.
-func (l *Lineage) InTurn(ctx context.Context, work func() error) error {
-	return l.service.reading.Do(ctx, l.viewer.ShareKey, work)
+// InTurns calls work for each number below n, in order, while it is the caller's turn. It queues again after
+// each second, so that reading a large set's archives does not hold up the same caller's syncs.
+func (l *Lineage) InTurns(ctx context.Context, n int, work func(i int) error) (err error) {
+	for i := 0; i < n && err == nil; {
+		err = l.service.reading.Do(ctx, l.viewer.ShareKey, func() error {
+			for began := time.Now(); i < n && time.Since(began) < time.Second; i++ {
+				if err := work(i); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return err
 }
 
 // Installed notes that the caller has been sent the members of a version.
