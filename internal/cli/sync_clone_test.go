@@ -123,3 +123,20 @@ func TestRecordsThatAFullDiskLeftEmptyAreWrittenAgain(t *testing.T) {
 	w.do(0, "install")
 	w.holds(hashes, "SKILL.md")
 }
+
+func TestAClonesLinksAmongTheRecordsAreNotWrittenThrough(t *testing.T) {
+	_, admin := newLedger(t)
+	admin.ok("set", "put", "prod", "--all")
+	w := newWorkspace(admin)
+	for _, record := range []string{"ledger", "tea.json"} {
+		w.put("notes/"+record, "Mine.")
+		w.link(".agents/.skillreg/installed/"+record, "../../../notes/"+record)
+	}
+	w.link(".agents/.skillreg/installed/jam", "../../../notes/new")
+	w.do(0, "sync", "prod").says("3 installed")
+	if got := w.read("notes/ledger") + w.read("notes/tea.json"); got != "Mine.Mine." {
+		t.Errorf("the files that the links led to now hold %q", got)
+	}
+	w.lacks("notes/new")
+	w.leavesAlone(0, "sync")
+}

@@ -202,6 +202,17 @@ func (s *site) expect(w *written, e Entry, files contents) (undo []record, err e
 	return s.noRecords(), w.write(s.receipt, encodeMarks(append(marksOf(e), modesMark(files))), os.O_TRUNC, 0o666)
 }
 
+// unlinkRecords removes any link that stands in for the receipt or its hashes. [site.expect] writes those in
+// place, and a clone's link could lead it to any file of the project.
+func (s *site) unlinkRecords() (err error) {
+	for _, path := range []string{s.receipt, s.hashesFile()} {
+		if _, isLink := linkTarget(path); isLink {
+			err = errors.Join(err, os.Remove(path))
+		}
+	}
+	return err
+}
+
 // noRecords returns the records that remove the receipt.
 func (s *site) noRecords() []record { return []record{{path: s.hashesFile()}, {path: s.receipt}} }
 

@@ -76,6 +76,9 @@ func (in *Installer) stage(ctx context.Context, s *site, e Entry) (st staged) {
 	if err == nil {
 		err = folder.createAll(st.folder, got.files)
 	}
+	if err == nil && in.layout.linkedRecords {
+		err = s.unlinkRecords()
+	}
 	if err == nil {
 		st.files, st.notes = got.contents, got.notes
 		st.files.executables = executablesIn(st.folder, got.files)
