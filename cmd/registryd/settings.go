@@ -66,6 +66,8 @@ func newSettings() *settings {
 	f.StringSliceVar(&c.OIDC.Audiences, "oidc-audience", nil, "`audience` that an OIDC token must name; may be repeated")
 	f.StringSliceVar(&c.OIDC.PrincipalClaims, "oidc-principal-claim", nil,
 		"`ISSUER=CLAIM` that names that issuer's users in place of sub; if repeated, the first that a token has")
+	f.StringSliceVar(&c.OIDC.MCPScopes, "oidc-mcp-scope", nil,
+		"`scope` that MCP hosts ask the first issuer for, or none; may be repeated (default: those that suit the provider)")
 	f.StringVar(&c.OIDC.ClientID, "oidc-client-id", "", "client `ID` with which the console signs people in at the first issuer")
 	f.DurationVar(&c.QueryRetention, "query-retention", c.QueryRetention, "how long queries that found nothing are kept; 0 records none")
 	f.DurationVar(&c.AccessRetention, "access-retention", c.AccessRetention,

@@ -94,11 +94,21 @@ func (a *app) signIn(ctx context.Context, browser bool) (string, error) {
 	if browser {
 		openBrowser(ctx, page+"?code="+url.QueryEscape(login.Code))
 	}
-	for {
-		if err := pause(ctx, time.Second); err != nil {
+	// The daemon keeps a login in its database, so one outlasts a restart or a break in the network.
+	for wait := time.Second; ; {
+		if err := pause(ctx, wait); err != nil {
 			return "", err
 		}
-		if state, err := c.API().CheckLogin(ctx, &pb.CheckLoginRequest{Secret: login.Secret}); err != nil || !state.Waiting {
+		state, err := c.API().CheckLogin(ctx, &pb.CheckLoginRequest{Secret: login.Secret})
+		switch {
+		case err == nil && state.Waiting:
+			wait = time.Second
+		case err != nil && exitCode(err) == exitUnavailable && time.Now().Before(login.ExpireTime.AsTime()):
+			if wait == time.Second {
+				a.notef("The registry does not answer. Trying again until the code expires.")
+			}
+			wait = min(2*wait, 10*time.Second)
+		default:
 			return login.Secret, err
 		}
 	}

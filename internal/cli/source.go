@@ -117,7 +117,7 @@ func (a *app) showHook(s *pb.Source) {
 
 func (a *app) sourceEditCommand() *cobra.Command {
 	var flags sourceFlags
-	var url string
+	var url, hookSecretFile string
 	var cleared []string
 	request := &pb.UpdateSourceRequest{}
 	cmd := &cobra.Command{
@@ -129,6 +129,8 @@ func (a *app) sourceEditCommand() *cobra.Command {
 	cmd.Flags().StringVar(&url, "git-url", "", "follow the repository at this `URL` instead")
 	cmd.Flags().StringSliceVar(&cleared, "clear", nil, "first remove its `settings`: path, exclude, carry, rename, label or token")
 	cmd.Flags().BoolVar(&request.NewHookSecret, "new-hook-secret", false, "replace the push hook's secret")
+	cmd.Flags().StringVar(&hookSecretFile, "hook-secret-file", "",
+		"take the push hook's secret, such as GitLab's signing token, from this `file`, or - for stdin")
 	etagFlag(cmd, &request.Etag)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		choice, err := flags.choice()
@@ -139,6 +141,11 @@ func (a *app) sourceEditCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		hookSecret, err := a.gitToken(hookSecretFile)
+		if err != nil {
+			return err
+		}
+		request.HookSecret = ifSet(cmd, "hook-secret-file", hookSecret)
 		c, err := a.connect()
 		if err != nil {
 			return err

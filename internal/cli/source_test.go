@@ -34,6 +34,15 @@ func TestSourcesReviewsAndWebhooks(t *testing.T) {
 	admin.ok("source", "sync", "up").says("4 pending, 1 excluded")
 	admin.ok("source", "sync", "up").says("Up to date")
 	admin.ok("source", "list").says("4 pending")
+	const signingToken = "whsec_a2tra2tra2tra2tra2tra2tra2tra2tra2tra2tra2s="
+	pasting := admin
+	pasting.stdin = signingToken + "\n"
+	pasting.ok("source", "edit", "up", "--hook-secret-file", "-").omits(signingToken)
+	reply := server.HTTP(t, "POST", "/api/v1/namespaces/default/sources/up/push", "", "", "X-Gitlab-Token", signingToken)
+	if reply.Status != 202 {
+		t.Errorf("a push with the given secret gets %v", reply)
+	}
+	admin.ok("source", "sync", "up")
 	if text := hook.Await(t, "source.sync", 1)[0].Text; !strings.Contains(text, "pending") {
 		t.Errorf("the webhook says %q", text)
 	}

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"net/http"
-	"slices"
 	"time"
 
 	gooidc "github.com/coreos/go-oidc/v3/oidc"
@@ -41,18 +40,9 @@ func (c *console) oauthClient(r *request) (*oauth2.Config, *gooidc.Provider, err
 	if err != nil {
 		return nil, nil, err
 	}
-	var offered struct {
-		Scopes []string `json:"scopes_supported"`
-	}
-	if err := provider.Claims(&offered); err != nil {
-		return nil, nil, err
-	}
-	// Role bindings match these scopes' claims, but some providers refuse a
-	// scope that they do not list.
-	scopes := slices.DeleteFunc([]string{"profile", "email", "groups"}, func(s string) bool { return !slices.Contains(offered.Scopes, s) })
 	return &oauth2.Config{
 		ClientID: c.SignOn.ClientID, ClientSecret: string(c.SignOn.ClientSecret), Endpoint: provider.Endpoint(),
-		RedirectURL: r.origin() + "/ui/oidc/callback", Scopes: append([]string{gooidc.ScopeOpenID}, scopes...),
+		RedirectURL: r.origin() + "/ui/oidc/callback", Scopes: oidc.IdentityScopes(provider),
 	}, provider, nil
 }
 

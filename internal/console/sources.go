@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/skillreg/skillreg/internal/platform/page"
+	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/registry/audit"
 	"github.com/skillreg/skillreg/internal/registry/sources"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -120,6 +121,11 @@ func (c *console) updateSource(r *request) error {
 		return err
 	}
 	return r.savedSource(c.Sources.Update(r.ctx, r.caller, r.namespace(), r.http.PathValue("name"), r.field("etag"), edit))
+}
+
+func (c *console) setHookSecret(r *request) error {
+	edit := sources.Edit{HookSecret: new(access.Secret(r.field("hookSecret")))}
+	return r.savedSource(c.Sources.Update(r.ctx, r.caller, r.namespace(), r.http.PathValue("name"), "", edit))
 }
 
 func (c *console) syncSource(r *request) error {

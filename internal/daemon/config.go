@@ -81,6 +81,22 @@ type OIDCConfig struct {
 	// ClientID and ClientSecret let the console sign people in at the first issuer.
 	ClientID     string
 	ClientSecret access.Secret
+	// MCPScopes are what MCP hosts ask the first issuer for. The default depends on it, and "none" is none.
+	MCPScopes []string
+}
+
+// checkScopes splits MCPScopes at spaces, as OAuth writes a list, and checks them by RFC 6749.
+func (c *OIDCConfig) checkScopes() error {
+	c.MCPScopes = strings.Fields(strings.Join(c.MCPScopes, " "))
+	for _, scope := range c.MCPScopes {
+		if len(c.Issuers) == 0 {
+			return errors.New("--oidc-mcp-scope needs --oidc-issuer")
+		}
+		if strings.ContainsFunc(scope, func(r rune) bool { return r < '!' || r > '~' || r == '"' || r == '\\' }) {
+			return fmt.Errorf("--oidc-mcp-scope %q must be printable ASCII, with no quote or backslash", scope)
+		}
+	}
+	return nil
 }
 
 // claimsByIssuer parses PrincipalClaims.
@@ -147,6 +163,9 @@ func (c *Config) Complete() (err error) {
 		}
 	}
 	if _, err := c.OIDC.claimsByIssuer(); err != nil {
+		return err
+	}
+	if err := c.OIDC.checkScopes(); err != nil {
 		return err
 	}
 	if c.outbound, err = outbound.New(c.OutboundAllow); err != nil {

@@ -167,7 +167,11 @@ func TestStartRefusals(t *testing.T) {
 		"database URL is malformed":                 func(c *daemon.Config) { c.DatabaseURL = "postgres://user:hunter2@host:port/x" },
 		"--import":                                  func(c *daemon.Config) { c.Import = filepath.Join(t.TempDir(), "absent") },
 		"go together":                               func(c *daemon.Config) { c.TLSCert = "cert.pem" },
-		"needs --oidc-audience":                     func(c *daemon.Config) { c.OIDC.Issuers = []string{"https://id.example"} },
+		"--oidc-mcp-scope needs":                    func(c *daemon.Config) { c.OIDC.MCPScopes = []string{"openid"} },
+		"printable ASCII": func(c *daemon.Config) {
+			c.OIDC = daemon.OIDCConfig{Issuers: []string{"https://id.example"}, ClientID: "a", MCPScopes: []string{`"a"`}}
+		},
+		"needs --oidc-audience": func(c *daemon.Config) { c.OIDC.Issuers = []string{"https://id.example"} },
 	} {
 		config := s.Config
 		change(&config)

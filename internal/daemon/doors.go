@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"net"
+	"slices"
 
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/reflection"
@@ -14,6 +15,7 @@ import (
 	"github.com/skillreg/skillreg/internal/api/mcp"
 	"github.com/skillreg/skillreg/internal/api/native"
 	"github.com/skillreg/skillreg/internal/console"
+	"github.com/skillreg/skillreg/internal/registry/access/oidc"
 )
 
 // openDoors mounts every door and starts to serve them.
@@ -38,6 +40,7 @@ func (d *Daemon) openDoors(ctx context.Context) error {
 	}
 	if err := mcp.Mount(e, mcp.Config{
 		Access: d.Access, Catalog: d.Catalog, Publisher: d.Publisher, PublicURL: d.config.PublicURL, Issuers: d.config.OIDC.Issuers,
+		Scopes: d.mcpScopes,
 	}); err != nil {
 		return err
 	}
@@ -51,6 +54,22 @@ func (d *Daemon) openDoors(ctx context.Context) error {
 	d.edge.Store(e)
 	d.ports.serveGRPC(e)
 	return nil
+}
+
+// mcpScopes returns those of --oidc-mcp-scope, or else the ones that suit the first issuer.
+func (d *Daemon) mcpScopes(ctx context.Context, endpoint string) []string {
+	switch settings := d.config.OIDC; {
+	case slices.Equal(settings.MCPScopes, []string{"none"}):
+		return nil
+	case len(settings.MCPScopes) > 0:
+		return settings.MCPScopes
+	default:
+		provider, err := d.verifier.Provider(ctx, settings.Issuers[0])
+		if err != nil { // It has been logged. Every provider knows this scope.
+			return []string{"openid"}
+		}
+		return oidc.AccessScopes(provider, endpoint)
+	}
 }
 
 func (d *Daemon) forms() console.Forms { return console.Forms{Store: d.store, Log: d.config.Log} }

@@ -275,7 +275,7 @@ var table = []row{
 	{"GET /ui/namespaces/$ns/{sources,webhooks}", auditor, ""},
 	{"GET /ui/namespaces/$ns/{sources/$source,webhooks/$webhook}", maintainer, ""},
 	{"POST /ui/namespaces/$ns/sources{,/$source}", maintainer, "name=$new&every=1h&url=" + nowhere},
-	{"POST /ui/namespaces/$ns/sources/$source/{sync,delete}", maintainer, ""},
+	{"POST /ui/namespaces/$ns/sources/$source/{sync,hook,delete}", maintainer, "hookSecret=twenty-characters-or-more"},
 	{"POST /ui/namespaces/$ns/webhooks", maintainer, "events=token.reset&url=" + nowhere + "/$new"},
 	{"POST /ui/namespaces/$ns/webhooks/$webhook/{redeliver,enable,delete}", maintainer, ""},
 	{"GET /ui/namespaces/$ns/sets{,/$set}", reader, ""},

@@ -42,6 +42,8 @@ func TestHostsFindTheProvider(t *testing.T) {
 	}
 	metadata := rt.Call(oauthex.GetProtectedResourceMetadata(t.Context(), challenges[0].Params["resource_metadata"], endpoint, nil)).OK(t)
 	rt.WantList(t, metadata.AuthorizationServers, provider.Issuer)
+	rt.WantList(t, metadata.ScopesSupported, "openid")
+	rt.WantList(t, strings.Fields(challenges[0].Params["scope"]), "openid")
 	for audience, want := range map[string]int{
 		endpoint: 200, s.Config.PublicURL + "/mcp": 200, s.Config.PublicURL + "/mcp2": 401, "https://example.com/mcp": 401,
 	} {

@@ -37,6 +37,8 @@ type Config struct {
 	// PublicURL and Issuers, which are OIDC's, may be empty.
 	PublicURL string
 	Issuers   []string
+	// Scopes returns those that a host should ask the first issuer for, to get a token for the endpoint.
+	Scopes func(ctx context.Context, endpoint string) []string
 }
 
 type door struct {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/skillreg/skillreg/internal/api/edge"
 	"github.com/skillreg/skillreg/internal/platform/fault"
@@ -37,10 +38,20 @@ func (d *door) serveMetadata(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Access-Control-Allow-Origin", "*")
 	// Only the first issuer signs people in. Any others are for machines, such as a CI
 	// service.
-	_ = json.NewEncoder(w).Encode(map[string]any{
+	metadata := map[string]any{
 		"resource": edge.Origin(r, d.PublicURL) + "/mcp" + queryOf(r), "resource_name": "skillreg",
 		"authorization_servers": d.Issuers[:1], "bearer_methods_supported": []string{"header"},
-	})
+	}
+	if scopes := d.scopes(r); len(scopes) > 0 {
+		metadata["scopes_supported"] = scopes
+	}
+	_ = json.NewEncoder(w).Encode(metadata)
+}
+
+// scopes go into both the metadata and the challenge, since hosts differ in which they read.
+// A host that finds none asks for none, which many providers refuse.
+func (d *door) scopes(r *http.Request) []string {
+	return d.Scopes(r.Context(), edge.Origin(r, d.PublicURL)+"/mcp")
 }
 
 // refuse answers a request that failed authentication or the namespace's check. Hosts sign in
@@ -54,7 +65,11 @@ func (d *door) refuse(w http.ResponseWriter, r *http.Request, err error) {
 		}
 		if errors.Is(err, fault.ErrUnauthenticated) {
 			metadata := edge.Origin(r, d.PublicURL) + metadataPath + "/mcp" + queryOf(r)
-			w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer realm="skillreg", resource_metadata=%q`, metadata))
+			challenge := fmt.Sprintf(`Bearer realm="skillreg", resource_metadata=%q`, metadata)
+			if scopes := d.scopes(r); len(scopes) > 0 {
+				challenge += fmt.Sprintf(", scope=%q", strings.Join(scopes, " "))
+			}
+			w.Header().Set("WWW-Authenticate", challenge)
 		}
 	}
 	edge.WriteError(w, r, err)

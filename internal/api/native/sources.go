@@ -73,6 +73,7 @@ func (s *server) UpdateSource(ctx context.Context, req *pb.UpdateSourceRequest) 
 		URL: req.Url, Ref: req.Ref, Prefix: req.Prefix, Paths: names(req.GetPaths()), Exclude: names(req.GetExclude()),
 		Renames: pairs(req.GetRenames()), Labels: pairs(req.GetLabels()), Every: req.Every, Token: (*access.Secret)(req.Token),
 		Carry: names(req.GetCarry()), NewHookSecret: req.GetNewHookSecret(), ConfirmPublic: req.GetConfirmPublic(),
+		HookSecret: (*access.Secret)(req.HookSecret),
 	}))
 }
 
@@ -98,8 +99,12 @@ func (s *server) SyncSource(ctx context.Context, req *pb.SyncSourceRequest) (*pb
 func (s *server) push(w http.ResponseWriter, r *http.Request) {
 	edge.AllowStream(r.Context())
 	signature := cmp.Or(r.Header.Get("X-Hub-Signature-256"), r.Header.Get("X-Hub-Signature"))
+	_, password, _ := r.BasicAuth()
 	err := s.Sources.Pushed(r.Context(), edge.Caller(r.Context()), r.PathValue("namespace"), r.PathValue("name"), sources.Push{
-		Signature: strings.TrimPrefix(signature, "sha256="), Token: access.Secret(r.Header.Get("X-Gitlab-Token")), Body: r.Body,
+		Signature: strings.TrimPrefix(signature, "sha256="), Token: access.Secret(cmp.Or(r.Header.Get("X-Gitlab-Token"), password)), Body: r.Body,
+		Standard: sources.StandardSignature{
+			ID: r.Header.Get("Webhook-Id"), Timestamp: r.Header.Get("Webhook-Timestamp"), Signatures: r.Header.Get("Webhook-Signature"),
+		},
 	})
 	if err != nil {
 		edge.WriteError(w, r, err)

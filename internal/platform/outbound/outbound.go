@@ -23,7 +23,9 @@ const AtOnce = 16
 
 // Defaults are the prefixes of a daemon that is given none.
 func Defaults() []string {
-	return []string{"https://github.com/", "https://gitlab.com/", "https://hooks.slack.com/"}
+	return []string{
+		"https://github.com/", "https://gitlab.com/", "https://bitbucket.org/", "https://dev.azure.com/", "https://hooks.slack.com/",
+	}
 }
 
 // Policy is a list of URL prefixes.
@@ -71,7 +73,7 @@ func parse(text string) (*url.URL, place, error) {
 	case !known || (u.Host == "") != (u.Scheme == "file"):
 		return nil, place{}, errors.New("must start with https://, http:// or file:///")
 	case u.User != nil:
-		return nil, place{}, errors.New("holds a user or a password")
+		return nil, place{}, errors.New("holds a user or a password; leave out the @ and the name before it, and give any token by itself")
 	}
 	at := place{scheme: u.Scheme, host: strings.ToLower(u.Hostname()), port: cmp.Or(u.Port(), usualPort)}
 	at.segments = strings.FieldsFunc(u.Path, func(r rune) bool { return r == '/' })
@@ -86,6 +88,19 @@ func parse(text string) (*url.URL, place, error) {
 	return u, at, nil
 }
 
+// isUnder reports whether a prefix allows a place. One that names a repository also allows its
+// spelling with ".git", to which GitLab redirects, though nothing else beneath that.
+func (at place) isUnder(prefix place) bool {
+	if at.scheme != prefix.scheme || at.host != prefix.host || at.port != prefix.port {
+		return false
+	}
+	if n := len(prefix.segments); n <= len(at.segments) && slices.Equal(at.segments[:n], prefix.segments) {
+		return true
+	}
+	rest, spelled := strings.CutPrefix(strings.Join(at.segments, "/"), strings.Join(prefix.segments, "/")+".git")
+	return spelled && at.scheme != "file" && slices.Contains([]string{"", "/info/refs", "/git-upload-pack"}, rest)
+}
+
 // Check returns a URL parsed, or an error if the policy does not allow it.
 func (p *Policy) Check(text string) (*url.URL, error) {
 	if err := fault.CheckRequired("the URL", text, fault.MaxLongText); err != nil {
@@ -95,12 +110,8 @@ func (p *Policy) Check(text string) (*url.URL, error) {
 	if err != nil {
 		return nil, fault.Errorf(fault.ErrInvalid, "the URL %v", err)
 	}
-	for _, prefix := range p.prefixes {
-		n := len(prefix.segments)
-		if at.scheme == prefix.scheme && at.host == prefix.host && at.port == prefix.port &&
-			n <= len(at.segments) && slices.Equal(at.segments[:n], prefix.segments) {
-			return u, nil
-		}
+	if slices.ContainsFunc(p.prefixes, at.isUnder) {
+		return u, nil
 	}
 	return nil, fault.Errorf(fault.ErrInvalid, "this URL at %s://%s is not allowed: registryd's --outbound-allow has only %s",
 		u.Scheme, u.Host, strings.Join(p.written, ", ")).Because("URL_NOT_ALLOWED")

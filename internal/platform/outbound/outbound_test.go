@@ -16,6 +16,8 @@ func TestCheck(t *testing.T) {
 		"https://git.example.com/acme/../other": false, "https://git.example.com/acme/%2e%2e/other": false,
 		"https://git.example.com/acme/..;/other": false,
 		"https://git.example.com/acme%2Fx":       false, `https://git.example.com/acme/..\other`: false,
+		"https://git.example.com/acme.git/info/refs?service=x": true, "https://git.example.com/acme.git/other/info/refs": false,
+		"https://git.example.com/acme.gitx": false, "file:///srv/git.git": false,
 		"http://127.0.0.1:810/": false, "file:///srv/gitx": false, "file:///srv/git/../secret": false, "file://host/srv/git/a": false,
 		"git@git.example.com:acme/x": false, "/srv/git/a": false, "": false,
 	} {

@@ -41,7 +41,9 @@ type Edit struct {
 	// Every is a duration such as "1h", or "0".
 	Every *string
 	// Token, if empty, is removed.
-	Token         *access.Secret
+	Token *access.Secret
+	// HookSecret is one that the git host made. NewHookSecret asks for one of ours.
+	HookSecret    *access.Secret
 	NewHookSecret bool
 	// ConfirmPublic says that what the token reads may be published into a public namespace.
 	ConfirmPublic bool
@@ -93,12 +95,12 @@ func (sv *Service) apply(s *Source, ns *skill.Namespace, e Edit, principal strin
 	if err != nil {
 		return nil, err
 	}
-	details = append(details, tokenDetails...)
-	if e.NewHookSecret {
-		s.NewHookSecret, details = newHookSecret(), append(details, "hookSecret", "set")
-		s.HookSecret = sv.config.Secrets.Seal(string(s.NewHookSecret), hookPurpose)
+	hookDetails, err := sv.applyHookSecret(s, e)
+	if err != nil {
+		return nil, err
 	}
-	if details == nil {
+	details = slices.Concat(details, tokenDetails, hookDetails)
+	if len(details) == 0 {
 		return nil, nil
 	}
 	s.Source.Settings, err = json.Marshal(settings)

@@ -7,7 +7,6 @@ package sources
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"strconv"
@@ -286,5 +285,3 @@ func (sv *Service) request(ctx context.Context, s *Source, force bool) error {
 	sv.config.Jobs.Wake()
 	return nil
 }
-
-func newHookSecret() access.Secret { return access.Secret(rand.Text() + rand.Text()) }

@@ -724,6 +724,9 @@ type UpdateSourceRequest struct {
 	// As in CreateSourceRequest. It is needed to give a source its first token, or a token
 	// for another repository.
 	ConfirmPublic bool `protobuf:"varint,15,opt,name=confirm_public,json=confirmPublic,proto3" json:"confirm_public,omitempty"`
+	// Replace the push hook's secret with one that the git host made, such as
+	// GitLab's signing token. It is never returned.
+	HookSecret    *string `protobuf:"bytes,16,opt,name=hook_secret,json=hookSecret,proto3,oneof" json:"hook_secret,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -861,6 +864,13 @@ func (x *UpdateSourceRequest) GetConfirmPublic() bool {
 		return x.ConfirmPublic
 	}
 	return false
+}
+
+func (x *UpdateSourceRequest) GetHookSecret() string {
+	if x != nil && x.HookSecret != nil {
+		return *x.HookSecret
+	}
+	return ""
 }
 
 // A map that can be told from an absent one.
@@ -1283,7 +1293,7 @@ const file_skillreg_v1_sources_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb6\x04\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xec\x04\n" +
 	"\x13UpdateSourceRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -1300,12 +1310,15 @@ const file_skillreg_v1_sources_proto_rawDesc = "" +
 	"\x05token\x18\f \x01(\tH\x04R\x05token\x88\x01\x01\x12&\n" +
 	"\x0fnew_hook_secret\x18\r \x01(\bR\rnewHookSecret\x12(\n" +
 	"\x05carry\x18\x0e \x01(\v2\x12.skillreg.v1.NamesR\x05carry\x12%\n" +
-	"\x0econfirm_public\x18\x0f \x01(\bR\rconfirmPublicB\x06\n" +
+	"\x0econfirm_public\x18\x0f \x01(\bR\rconfirmPublic\x12$\n" +
+	"\vhook_secret\x18\x10 \x01(\tH\x05R\n" +
+	"hookSecret\x88\x01\x01B\x06\n" +
 	"\x04_urlB\x06\n" +
 	"\x04_refB\t\n" +
 	"\a_prefixB\b\n" +
 	"\x06_everyB\b\n" +
-	"\x06_token\"v\n" +
+	"\x06_tokenB\x0e\n" +
+	"\f_hook_secret\"v\n" +
 	"\x05Pairs\x123\n" +
 	"\x05pairs\x18\x01 \x03(\v2\x1d.skillreg.v1.Pairs.PairsEntryR\x05pairs\x1a8\n" +
 	"\n" +

@@ -58,7 +58,8 @@ type Commit struct {
 
 // Resolve returns the commit that a branch, a tag or a whole commit ID means, or
 // with no ref the default branch's. As in git, a tag wins over a branch of the same
-// name, and a whole commit ID over both. It takes one request.
+// name, and a whole commit ID over both. An annotated tag's own ID means the commit that it
+// marks. It takes one request, unless the host wants the token in another form.
 func (r Remote) Resolve(ctx context.Context, ref string) (*Commit, error) {
 	if r.URL.Scheme == "file" {
 		return r.resolveLocal(ref)

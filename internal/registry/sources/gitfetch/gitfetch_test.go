@@ -28,11 +28,13 @@ func TestRefsAndFiles(t *testing.T) {
 	rt.Call(0, os.Symlink("a/run.sh", filepath.Join(repo.Dir, "link"))).OK(t)
 	first := repo.Commit(map[string]string{"a/run.sh": "#!one\r\n"})
 	repo.Git("tag", "--annotate", "--message=v1", "v1")
+	repo.Git("tag", "--annotate", "--message=again", "of-a-tag", "v1")
 	repo.Git("branch", "old")
 	second := repo.Commit(map[string]string{"a/run.sh": "#!two\r\n"})
 	for _, address := range []string{repo.URL, "file://" + repo.Dir} {
 		for ref, want := range map[string]string{
 			"": second, "main": second, "old": first, "v1": first, "refs/tags/v1": first, first: first,
+			repo.Git("rev-parse", "v1"): first, "of-a-tag": first,
 		} {
 			id, dir, err := fetch(t, address, ref, gitfetch.DefaultLimits())
 			if err != nil || id != want {

@@ -3,7 +3,6 @@ package gitfetch
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -24,25 +23,26 @@ import (
 // maxRefsBytes bounds a server's list of refs, which is held in memory.
 const maxRefsBytes = 32 << 20
 
+// Azure DevOps and CodeCommit refuse a client without multi_ack. go-git hides that capability because it
+// cannot negotiate with it, but there is nothing to negotiate: every fetch here starts with no objects.
+func init() { transport.UnsupportedCapabilities = []capability.Capability{capability.ThinPack} }
+
 func (r Remote) resolveHTTP(ctx context.Context, ref string) (*Commit, error) {
 	endpoint, err := transport.NewEndpoint(strings.TrimRight(r.URL.String(), "/"))
 	if err != nil {
 		return nil, err
 	}
-	sender := &tokenTransport{remote: r, next: bounded(r)}
-	session, err := githttp.NewClient(&http.Client{Transport: sender}).NewUploadPackSession(endpoint, nil)
+	sender := newTokenTransport(r, bounded(r))
+	answers := &explainer{next: sender}
+	session, err := githttp.NewClient(&http.Client{Transport: answers}).NewUploadPackSession(endpoint, nil)
 	if err != nil {
 		return nil, err
 	}
 	refs, err := session.AdvertisedReferencesContext(ctx)
-	switch {
-	case err != nil && sender.withheldFrom != "":
+	if err = answers.explain(err); err != nil && sender.withheldFrom != "" {
 		return nil, fmt.Errorf("it redirects to %s, which the token was not given for; if the repository has moved, "+
 			"give the source that URL and a token (%w)", sender.withheldFrom, err)
-	case errors.Is(err, transport.ErrAuthenticationRequired), errors.Is(err, transport.ErrAuthorizationFailed),
-		errors.Is(err, transport.ErrRepositoryNotFound):
-		return nil, fmt.Errorf("%w; check the URL, and that the source has a token that may read it", err)
-	case err != nil:
+	} else if err != nil {
 		return nil, err
 	}
 	commit, err := r.lookUp(ref, func(name string) (plumbing.Hash, bool) {
@@ -57,11 +57,14 @@ func (r Remote) resolveHTTP(ctx context.Context, ref string) (*Commit, error) {
 	}
 	// An annotated tag is asked for by its own ID, and stands for the commit that it marks.
 	wanted := plumbing.NewHash(commit.ID)
-	if _, annotated := refs.Peeled[commit.Ref]; annotated && commit.Ref != commit.ID {
-		wanted = refs.References[commit.Ref]
+	for name, marked := range refs.Peeled {
+		if tag := refs.References[name]; name == commit.Ref || tag.String() == commit.Ref {
+			wanted, commit.ID = tag, marked.String()
+		}
 	}
 	commit.objects = func(ctx context.Context, scratch string) (storer.EncodedObjectStorer, error) {
-		return r.download(ctx, session, refs, wanted, scratch)
+		objects, err := r.download(ctx, session, refs, wanted, scratch)
+		return objects, answers.explain(err)
 	}
 	return commit, nil
 }
@@ -115,12 +118,10 @@ func (b bounded) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	body := &boundedBody{ReadCloser: response.Body, left: b.Limits.Download, over: overLimit("the download", b.Limits.Download)}
-	if response.StatusCode != http.StatusOK {
-		body.left, body.over = 200, io.EOF // It is only quoted in an error.
-	} else if request.Method == http.MethodGet {
+	if request.Method == http.MethodGet {
 		body.left, body.over = maxRefsBytes, overLimit("the list of branches and tags", maxRefsBytes)
 	}
-	response.Body = body
+	response.Body, response.Request = body, request
 	return response, nil
 }
 

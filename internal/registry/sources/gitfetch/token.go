@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 )
 
@@ -36,6 +37,56 @@ type tokenTransport struct {
 	next   http.RoundTripper
 	// withheldFrom is the last repository that was asked without the token.
 	withheldFrom string
+	// form is how the token is sent: as the password of that user, or as [bearer].
+	form string
+	// tried holds the forms that the host has refused.
+	tried []string
+}
+
+// The forms of a token that comes without a user. Most hosts take any user, and GitHub's apps need usual.
+const (
+	usual             = "x-access-token"
+	bitbucketAccess   = "x-token-auth"
+	bitbucketAPIToken = "x-bitbucket-api-token-auth" //nolint:gosec // It is a user's name.
+	bearer            = "Bearer"
+)
+
+func newTokenTransport(r Remote, next http.RoundTripper) *tokenTransport {
+	t := &tokenTransport{remote: r, next: next, form: usual}
+	if locationOf(r.URL).host == "bitbucket.org" {
+		t.form = t.bitbucketForms()[0]
+	}
+	return t
+}
+
+// bitbucketForms returns Bitbucket Cloud's two users, the likelier first. Its API tokens start with ATAT.
+func (t *tokenTransport) bitbucketForms() []string {
+	if strings.HasPrefix(t.remote.Token, "ATAT") {
+		return []string{bitbucketAPIToken, bitbucketAccess}
+	}
+	return []string{bitbucketAccess, bitbucketAPIToken}
+}
+
+// nextForm returns another form in which a host that has refused the token may take it, or "".
+// It does not try them all, since hosts ban an address after a few failures.
+func (t *tokenTransport) nextForm(refusal *http.Response) string {
+	challenge, at := strings.ToLower(strings.Join(refusal.Header.Values("WWW-Authenticate"), ",")), locationOf(t.remote.URL)
+	var forms []string
+	switch {
+	case strings.Contains(t.remote.Token, ":"): // It names its user.
+	case at.host == "bitbucket.org", strings.Contains(challenge, "bitbucket.org"):
+		forms = t.bitbucketForms()
+	// Bitbucket Data Center serves repositories under /scm/.
+	case strings.Contains(challenge, "bitbucket"), strings.Contains(challenge, "bearer"), strings.Contains("/"+at.path, "/scm/"):
+		forms = []string{bearer}
+	}
+	t.tried = append(t.tried, t.form)
+	for _, form := range forms {
+		if !slices.Contains(t.tried, form) {
+			return form
+		}
+	}
+	return ""
 }
 
 func (t *tokenTransport) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -51,12 +102,36 @@ func (t *tokenTransport) RoundTrip(request *http.Request) (*http.Response, error
 		t.withheldFrom = asked.String()
 		return t.next.RoundTrip(request)
 	}
-	user, password, both := strings.Cut(t.remote.Token, ":")
-	if !both {
-		user, password = "x-access-token", t.remote.Token
+	response, err := t.send(request)
+	// Only the first request, for the refs, has no body and can be sent again. Later ones keep its form.
+	for err == nil && request.Method == http.MethodGet && refusesToken(response) {
+		if t.form = t.nextForm(response); t.form == "" {
+			break
+		}
+		earlier := response
+		response, err = t.send(request)
+		if err == nil && response.StatusCode == http.StatusUnauthorized && earlier.StatusCode == http.StatusForbidden {
+			// The host knew the token in the earlier form, and that answer says what it lacks.
+			response, earlier = earlier, response
+		}
+		_ = earlier.Body.Close() // It is of no more use.
 	}
+	return response, err
+}
+
+func refusesToken(response *http.Response) bool {
+	return response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden
+}
+
+func (t *tokenTransport) send(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
-	request.SetBasicAuth(user, password)
+	if user, password, both := strings.Cut(t.remote.Token, ":"); both {
+		request.SetBasicAuth(user, password)
+	} else if t.form == bearer {
+		request.Header.Set("Authorization", "Bearer "+t.remote.Token)
+	} else {
+		request.SetBasicAuth(t.form, t.remote.Token)
+	}
 	return t.next.RoundTrip(request)
 }
 
