@@ -20,7 +20,7 @@ func (a *app) webhookCommand() *cobra.Command {
 			})
 			for _, w := range reply.Webhooks {
 				if w.DisableTime != nil {
-					a.notef("The webhook %s answered 410 Gone, and is sent nothing. If it is back, run: skillctl webhook enable %[1]s -n %s",
+					a.notef("The webhook %s answered 410, and is sent nothing. If it is back, run: skillctl webhook enable %[1]s -n %s",
 						w.Id, w.Namespace)
 				}
 			}

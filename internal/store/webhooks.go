@@ -130,7 +130,8 @@ func (q *Queries) HoldWebhook(ctx context.Context, w *Webhook, term time.Duratio
 // DueDeliveries returns a webhook's next deliveries: the urgent ones, and then the others, each oldest first.
 func (q *Queries) DueDeliveries(ctx context.Context, webhook string, limit int) ([]*Delivery, error) {
 	// Each half reads its own index from the start, so a long backlog costs nothing more.
-	const due, oldest = `(SELECT * FROM webhook_deliveries WHERE webhook_id = $1 AND ` + deliveryDue, ` ORDER BY next_attempt_at, id LIMIT $2)`
+	const due = `(SELECT * FROM webhook_deliveries WHERE webhook_id = $1 AND ` + deliveryDue
+	const oldest = ` ORDER BY next_attempt_at, id LIMIT $2)`
 	return all(ctx, q, scanDelivery, `SELECT `+deliveryColumns+`
 		FROM (`+due+` AND urgent`+oldest+` UNION ALL `+due+` AND NOT urgent`+oldest+`) d`+deliveryJoins+`
 		WHERE w.disabled_at IS NULL ORDER BY d.urgent DESC, d.next_attempt_at, d.id LIMIT $2`, plannedAfresh, webhook, limit)

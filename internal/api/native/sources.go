@@ -101,7 +101,8 @@ func (s *server) push(w http.ResponseWriter, r *http.Request) {
 	signature := cmp.Or(r.Header.Get("X-Hub-Signature-256"), r.Header.Get("X-Hub-Signature"))
 	_, password, _ := r.BasicAuth()
 	err := s.Sources.Pushed(r.Context(), edge.Caller(r.Context()), r.PathValue("namespace"), r.PathValue("name"), sources.Push{
-		Signature: strings.TrimPrefix(signature, "sha256="), Token: access.Secret(cmp.Or(r.Header.Get("X-Gitlab-Token"), password)), Body: r.Body,
+		Signature: strings.TrimPrefix(signature, "sha256="), Body: r.Body,
+		Token: access.Secret(cmp.Or(r.Header.Get("X-Gitlab-Token"), password)),
 		Standard: sources.StandardSignature{
 			ID: r.Header.Get("Webhook-Id"), Timestamp: r.Header.Get("Webhook-Timestamp"), Signatures: r.Header.Get("Webhook-Signature"),
 		},

@@ -66,7 +66,8 @@ func TestPushHooksOfGitLabAndAzure(t *testing.T) {
 	theirs := "whsec_" + base64.StdEncoding.EncodeToString([]byte(strings.Repeat("k", 32)))
 	refused(pushBody, signedByGitLab(t, theirs, time.Now()), "not signed")
 	v := consoletest.SignedIn(t, tm.Server, tm.AdminToken)
-	v.Post("/ui/namespaces/team/sources/up/hook", "hookSecret", theirs[:30]+"!").Is(http.StatusBadRequest, "copy all of it").Lacks(theirs[:30])
+	v.Post("/ui/namespaces/team/sources/up/hook", "hookSecret", theirs[:30]+"!").
+		Is(http.StatusBadRequest, "copy all of it").Lacks(theirs[:30])
 	v.Post("/ui/namespaces/team/sources/up/hook", "hookSecret", theirs+"\n").Is(http.StatusOK, "saved").Lacks(theirs[:30])
 	tm.settled("up")
 	syncs(signedByGitLab(t, theirs, time.Now()))

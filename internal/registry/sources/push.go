@@ -86,7 +86,8 @@ func checkHookSecret(secret string) error {
 	case len(secret) < leastHookSecret:
 		return fault.Errorf(fault.ErrInvalid, "the push hook's secret must have at least %d characters", leastHookSecret)
 	case strings.HasPrefix(secret, keyPrefix) && signingKey(secret) == nil:
-		return fault.Errorf(fault.ErrInvalid, "the push hook's secret starts with %s, but the rest is not base64; copy all of it", keyPrefix)
+		return fault.Errorf(fault.ErrInvalid,
+			"the push hook's secret starts with %s, but the rest is not base64; copy all of it", keyPrefix)
 	}
 	return fault.CheckText("the push hook's secret", secret, fault.MaxShortText)
 }
@@ -134,14 +135,15 @@ func (p Push) proves(secret string) error {
 		return nil
 	}
 	want := []byte("v1," + base64.StdEncoding.EncodeToString(standard.Sum(nil)))
+	matches := func(signature string) bool { return hmac.Equal([]byte(signature), want) }
 	// Anyone could sign with an empty key.
-	if len(key) == 0 || !slices.ContainsFunc(strings.Fields(p.Standard.Signatures), func(s string) bool { return hmac.Equal([]byte(s), want) }) {
+	if len(key) == 0 || !slices.ContainsFunc(strings.Fields(p.Standard.Signatures), matches) {
 		return errBadPush()
 	}
 	seconds, _ := strconv.ParseInt(p.Standard.Timestamp, 10, 64) // What is no number is long ago.
 	if time.Since(time.Unix(seconds, 0)).Abs() > maxPushAge {
-		return fault.Errorf(fault.ErrUnauthenticated, "the push was signed more than %v from now; check the clocks of both machines", maxPushAge).
-			Because("BAD_SIGNATURE")
+		return fault.Errorf(fault.ErrUnauthenticated,
+			"the push was signed more than %v from now; check the clocks of both machines", maxPushAge).Because("BAD_SIGNATURE")
 	}
 	return nil
 }

@@ -180,7 +180,8 @@ func TestChatsShowUsersTextAsText(t *testing.T) {
 	rt.Call(tm.Client.CreateWebhook(tm.AsMaintainer, &pb.CreateWebhookRequest{Namespace: "team", Url: server.URL, Format: "irc"})).
 		Fails(t, codes.InvalidArgument, "discord")
 
-	const reason = "@everyone <!channel> <@U1> *a* `b` & https://evil.test [c](https://evil.test) ``` @here {{DATE(2030-01-01T00:00:00Z)}} `"
+	const reason = "@everyone <!channel> <@U1> *a* `b` & https://evil.test [c](https://evil.test) " +
+		"``` @here {{DATE(2030-01-01T00:00:00Z)}} `"
 	tm.PublishNotes(tm.AsPublisher, "one")
 	rt.Call(tm.Client.SetRevisionStatus(tm.AsMaintainer, &pb.SetRevisionStatusRequest{
 		Namespace: "team", Name: "notes", Revision: "1", Status: "yanked", Reason: reason,
@@ -192,8 +193,10 @@ func TestChatsShowUsersTextAsText(t *testing.T) {
 	}
 	tm.Exec(`WITH event AS (INSERT INTO audit_events (principal, token_id, action, namespace_id, namespace, skill, revision, details)
 		SELECT principal, token_id, action, namespace_id, namespace, skill, revision, $1 FROM audit_events WHERE action = 'revision.yank'
-		RETURNING position) INSERT INTO webhook_deliveries (webhook_id, event_position) SELECT id, position FROM webhook_endpoints, event`, long)
+		RETURNING position)
+		INSERT INTO webhook_deliveries (webhook_id, event_position) SELECT id, position FROM webhook_endpoints, event`, long)
 
+	ours := []string{"https://skills.example.com/ui/skills/team/notes@1/diff"}
 	for name := range chats {
 		var messages []shown
 		rt.Eventually(t, "two messages in "+name, func() bool {
@@ -207,7 +210,7 @@ func TestChatsShowUsersTextAsText(t *testing.T) {
 			t.Errorf("%s shows %q", name, literal)
 		}
 		for _, m := range messages {
-			if strings.TrimSpace(m.live) != "" || !slices.Equal(m.links, []string{"https://skills.example.com/ui/skills/team/notes@1/diff"}) {
+			if strings.TrimSpace(m.live) != "" || !slices.Equal(m.links, ours) {
 				t.Errorf("%s reads markup in %q, and links to %q", name, m.live, m.links)
 			}
 		}

@@ -73,7 +73,8 @@ func (s *Service) Create(
 			return nil, fault.InField("url", fault.Errorf(fault.ErrInvalid, "a webhook's URL must start with https:// or http://"))
 		}
 		if format = cmp.Or(format, formatFor(address)); !slices.Contains(skill.WebhookFormats(), format) {
-			return nil, fault.InField("format", fault.Errorf(fault.ErrInvalid, "the format %.40q is not one of %v", format, skill.WebhookFormats()))
+			return nil, fault.InField("format",
+				fault.Errorf(fault.ErrInvalid, "the format %.40q is not one of %v", format, skill.WebhookFormats()))
 		}
 		events = slices.Compact(slices.Sorted(slices.Values(events)))
 		for _, event := range events {

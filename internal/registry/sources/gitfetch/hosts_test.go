@@ -93,6 +93,7 @@ func azure(w http.ResponseWriter, r *http.Request) bool {
 func TestEachHostGetsItsTokenInItsOwnForm(t *testing.T) {
 	t.Parallel()
 	const cloud, center, mirror = `Basic realm="Bitbucket.org HTTP"`, `Basic realm="Atlassian Bitbucket"`, "https://git.example.com/a/b.git"
+	const apiUser = "x-bitbucket-api-token-auth"
 	for name, c := range map[string]struct {
 		address, token string
 		host           rule
@@ -100,11 +101,11 @@ func TestEachHostGetsItsTokenInItsOwnForm(t *testing.T) {
 	}{
 		"GitHub":                 {"https://github.com/a/b", "t", wants(basic("x-access-token", "t"), `Basic realm="GitHub"`), 0},
 		"Azure DevOps":           {"https://dev.azure.com/acme/My%20Project/_git/skills", "pat", azure, 0},
-		"Azure, an Entra token":  {"https://dev.azure.com/a/b/_git/c", "t", wants("Bearer t", `Bearer authorization_uri=x, Basic realm=""`), 1},
+		"Azure, an Entra token":  {"https://dev.azure.com/a/b/_git/c", "t", wants("Bearer t", `Bearer realm=x, Basic realm=x`), 1},
 		"Cloud, an access token": {"https://bitbucket.org/a/b.git", "ATCTT1", wants(basic("x-token-auth", "ATCTT1"), cloud), 0},
-		"Cloud, an API token":    {"https://bitbucket.org/a/b.git", "ATATT1", wants(basic("x-bitbucket-api-token-auth", "ATATT1"), cloud), 0},
-		"Cloud, any API token":   {"https://bitbucket.org/a/b.git", "t", wants(basic("x-bitbucket-api-token-auth", "t"), ""), 1},
-		"Cloud, behind a proxy":  {mirror, "t", wants(basic("x-bitbucket-api-token-auth", "t"), cloud), 2},
+		"Cloud, an API token":    {"https://bitbucket.org/a/b.git", "ATATT1", wants(basic(apiUser, "ATATT1"), cloud), 0},
+		"Cloud, any API token":   {"https://bitbucket.org/a/b.git", "t", wants(basic(apiUser, "t"), ""), 1},
+		"Cloud, behind a proxy":  {mirror, "t", wants(basic(apiUser, "t"), cloud), 2},
 		"Cloud, with a user":     {"https://bitbucket.org/a/b.git", "ann:t", wants(basic("ann", "t"), cloud), 0},
 		"Data Center":            {mirror, "t", wants("Bearer t", center), 1},
 		"Data Center, by path":   {"https://git.example.com/scm/a/b.git", "t", wants("Bearer t", `Basic realm="Acme"`), 1},
@@ -132,13 +133,14 @@ func TestAHostsExplanationReachesTheUser(t *testing.T) {
 		}
 	}
 	const plain, page = "text/plain", "text/html; charset=utf-8"
+	tokenAtTheCut := strings.Repeat("x", 245) + token + strings.Repeat("y", 1<<20)
 	for want, host := range map[string]rule{
 		"400 Bad Request (TF401041: not as expected.)":     answer("POST", 400, plain, "TF401041:\nnot as expected.\n"),
 		"403 Forbidden (Enable SAML for the token); check": answer("GET", 403, plain, "Enable SAML for the token"),
-		"502 Bad Gateway (Down & out)":                     answer("GET", 502, page, "<html><style>p{}</style><TITLE>Down &amp; out</TITLE>"),
+		"502 Bad Gateway (Down & out)":                     answer("GET", 502, page, "<style>p{}</style><TITLE>Down &amp; out</TITLE>"),
 		`500 Internal Server Error (\x1b[2J\u202e)`:        answer("GET", 500, plain, "\x1b[2J\u202e"),
 		"401 Unauthorized (Basic *** is wrong)":            answer("GET", 401, plain, "SENT is wrong"),
-		"xx***":                                            answer("GET", 401, plain, strings.Repeat("x", 245)+token+strings.Repeat("y", 1<<20)),
+		"xx***":                                            answer("GET", 401, plain, tokenAtTheCut),
 		"a web page (Sign In), and no repository; check":   answer("GET", 203, page, "<!DOCTYPE html><title>Sign In</title>"),
 		"not our ref": answer("POST", 200, "application/x-git-upload-pack-result", "0013ERR not our ref"),
 		"redirects to https://login.example.com/_signin, whi": azure,

@@ -3,7 +3,6 @@ package gitfetch
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"html"
@@ -49,10 +48,10 @@ func (e *explainer) RoundTrip(request *http.Request) (*http.Response, error) {
 
 // explain returns the host's refusal if that is what caused an error.
 func (e *explainer) explain(err error) error {
-	if err == nil {
-		return nil
+	if err != nil && e.refusal != nil {
+		return e.refusal
 	}
-	return cmp.Or(e.refusal, err)
+	return err
 }
 
 func refusalOf(response *http.Response) error {
