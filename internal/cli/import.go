@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"os"
 	"path/filepath"
 
@@ -91,8 +92,13 @@ func (m *importRun) run(ctx context.Context, location string) error {
 		}
 		return exitf(exitRefused, "found no SKILL.md in %s, so nothing was published or pruned", from.Identity(last))
 	}
-	if m.prune && !m.template.ValidateOnly {
-		release, err := m.lease(ctx, c.API(), cmp.Or(m.template.ImportSource, skill.RepositoryKey(from.Repository)))
+	if !m.template.ValidateOnly {
+		// The lease has following sets wait for the whole import. Only imports that prune need take turns.
+		leased := rand.Text()
+		if m.prune {
+			leased = cmp.Or(m.template.ImportSource, skill.RepositoryKey(from.Repository))
+		}
+		release, err := m.lease(ctx, c.API(), leased)
 		if err != nil {
 			return err
 		}

@@ -18,6 +18,9 @@ func (a *app) setCommand() *cobra.Command {
 			table(a, "SCOPE VERSION FOLLOWS CHANGED BY PROTECTED", reply.Sets, func(s *pb.Set) []any {
 				return []any{s.Scope, s.CurrentVersion, s.Follow, when(s.Version.GetCreateTime()), s.Version.GetAuthor(), s.Protected}
 			})
+			for _, s := range reply.Sets {
+				a.warnOfFollowFaults(s)
+			}
 		})
 	}}
 	runShow := func(cmd *cobra.Command, set skill.Scope, _ []string) error {
@@ -236,7 +239,14 @@ func describeRule(r *pb.SetRule, cut func(string) string) string {
 	return strings.Join(parts, "; ")
 }
 
+func (a *app) warnOfFollowFaults(s *pb.Set) {
+	for _, cause := range s.FollowFaults {
+		a.notef("warning: %s cannot follow its rule: %s", s.Scope, cause)
+	}
+}
+
 func (a *app) showSet(s *pb.Set) {
+	defer a.warnOfFollowFaults(s) // It comes last, where a long list of members cannot hide it.
 	a.fields("scope", s.Scope, "version", fmt.Sprintf("%d of %d", s.Version.GetNumber(), s.CurrentVersion),
 		"follows", s.Follow, "protected", s.Protected, "chosen by", describeRule(s.Rule, brief),
 		"made", when(s.Version.GetCreateTime())+" by "+s.Version.GetAuthor(), "approved by", s.Version.GetApprover(),

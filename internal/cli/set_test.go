@@ -1,8 +1,12 @@
 package cli
 
 import (
+	"context"
+	"fmt"
+	"sync"
 	"testing"
 
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/skill"
 	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
@@ -61,6 +65,31 @@ func TestAnApproverSeesWhereAMemberComesFromAndWhatIsLacking(t *testing.T) {
 		ann.ok(command...).says("added default/tea@1", "added picnic@1", "the set lacks default/jam")
 	}
 	ann.ok("set", "unprotect", "prod").says("This waits for review", "no longer waits").omits("waits-for-review")
+}
+
+func TestAFollowingSetTakesAnImportWholeAndSaysWhatItCannotFollow(t *testing.T) {
+	server, admin := newLedger(t)
+	admin.ok("set", "put", "staging", "--all", "--follow")
+	files := map[string]string{}
+	for i := range 40 {
+		files[fmt.Sprintf("s%d/SKILL.md", i)] = skillMD(fmt.Sprint("s", i), "Step.")
+	}
+	importing, stop := context.WithCancel(t.Context())
+	var reads sync.WaitGroup
+	reads.Go(func() {
+		for importing.Err() == nil { // Each read has the set catch up.
+			rt.Call(server.Client.GetSet(server.Admin(t), &pb.GetSetRequest{Namespace: "default", Name: "staging"})).OK(t)
+		}
+	})
+	admin.ok("import", writeTree(t, t.TempDir(), files))
+	stop()
+	reads.Wait()
+	admin.ok("set", "show", "staging").says("2 of 2", "s39").omits("cannot follow")
+
+	admin.ok("set", "put", "orphan", "--source", "gone", "--follow")
+	for _, command := range [][]string{{"set", "list"}, {"set", "show", "orphan"}} {
+		admin.ok(command...).says(`default.orphan cannot follow its rule: there is no source "gone"`)
+	}
 }
 
 func TestReportingOnASet(t *testing.T) {

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"io"
 	"log/slog"
@@ -44,6 +45,11 @@ func importFolder(ctx context.Context, publisher *publish.Service, config *Confi
 	}
 
 	to := publish.ImportTarget{Service: publisher, Caller: access.System(), Template: publish.Request{Namespace: skill.DefaultNamespace}}
+	release, err := holdLease(ctx, &to)
+	if err != nil {
+		return fmt.Errorf("--import: %w", err)
+	}
+	defer release()
 	results, err := imp.Publish(ctx, to, importer.Options{
 		Jobs: 2 * runtime.GOMAXPROCS(0), Progress: importProgress(config.Progress, len(imp.Found.Skills)),
 	})
@@ -66,6 +72,25 @@ func importFolder(ctx context.Context, publisher *publish.Service, config *Confi
 		"unchanged", tally[skill.OutcomeUnchanged], "refused", tally[skill.OutcomeRefused],
 		"restored", tally[skill.OutcomeRestored], "duplicate", tally[skill.OutcomeDuplicate])
 	return nil
+}
+
+// holdLease gives an import a lease, so that following sets take it whole. The lease is on a name of its
+// own, since replicas that start together need not take turns.
+func holdLease(ctx context.Context, to *publish.ImportTarget) (release func(), err error) {
+	publisher, namespace := to.Service, to.Template.Namespace
+	lease, err := publisher.TakeLease(ctx, to.Caller, namespace, rand.Text())
+	if err != nil {
+		return nil, err
+	}
+	to.Template.Lease = lease
+	renewing, stop := context.WithCancel(ctx)
+	var renewals sync.WaitGroup
+	renewals.Go(func() { _ = publisher.KeepLease(renewing, to.Caller, namespace, lease, nil) }) // If it is lost, the next write says so.
+	return func() {
+		stop()
+		renewals.Wait()
+		_ = publisher.RenewLease(ctx, to.Caller, namespace, lease, true) // It would soon expire anyway.
+	}, nil
 }
 
 // logSurvey logs what a survey left out, carried in and warned of.

@@ -29,6 +29,19 @@ func (q *Queries) HoldsLease(ctx context.Context, namespace int64, id string) (b
 		namespace, id))
 }
 
+// CountLiveLeases counts those of some leases that have neither expired nor been given up.
+func (q *Queries) CountLiveLeases(ctx context.Context, ids []string) (int, error) {
+	return one(ctx, q, pgx.RowTo[int], `SELECT count(*) FROM import_leases WHERE id = ANY($1) AND expires_at > clock_timestamp()`, ids)
+}
+
+// ChangedUnderLease returns, by skill, the lease under which each was last changed, for the leases
+// in some namespaces that had not ended at a time.
+func (q *Queries) ChangedUnderLease(ctx context.Context, namespaces []int64, at time.Time) (map[int64]string, error) {
+	return one(ctx, q, pgx.RowTo[map[int64]string], `SELECT coalesce(jsonb_object_agg(s.id, l.id), '{}')
+		FROM import_leases l JOIN skills s ON s.import_lease = l.id AND s.import_lease <> ''
+		WHERE l.namespace_id = ANY($1) AND l.expires_at > $2`, namespaces, at)
+}
+
 // BreakLease ends the lease on a source, whoever has it.
 func (q *Queries) BreakLease(ctx context.Context, namespace int64, source string) error {
 	return q.exec(ctx, `DELETE FROM import_leases WHERE namespace_id = $1 AND source = $2`, namespace, source)

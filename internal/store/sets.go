@@ -97,6 +97,13 @@ func (q *Queries) SkillsOfSource(ctx context.Context, namespaces []int64, source
 			AND (r.source = $2 OR g.name = $2 AND (coalesce(r.source, '') = '' OR r.digest = n.import_digest))`, namespaces, source)
 }
 
+// SourcesFailing returns, for each of some names that a source in the namespaces has, whether its last sync failed.
+func (q *Queries) SourcesFailing(ctx context.Context, namespaces []int64, names []string) (map[string]bool, error) {
+	return one(ctx, q, pgx.RowTo[map[string]bool], `SELECT coalesce(jsonb_object_agg(name, fails), '{}') FROM (
+		SELECT name, bool_or(last_error <> '') AS fails FROM git_sources WHERE namespace_id = ANY($1) AND name = ANY($2) GROUP BY name) g`,
+		list(namespaces), list(names))
+}
+
 // PrunedAmong returns those of some skills that their sources have removed.
 func (q *Queries) PrunedAmong(ctx context.Context, skills []int64) ([]int64, error) {
 	return all(ctx, q, pgx.RowTo[int64], `SELECT s.id FROM skills s JOIN skill_names n USING (namespace_id, name)

@@ -48,8 +48,9 @@ func (q *Queries) InsertSkill(ctx context.Context, namespace int64, name string)
 
 // SaveSkill stores the skill's mutable fields and counts a change to the
 // catalogue. That holds off every other write until the transaction ends, so
-// it comes last. It returns the skill, and the access stamp under that lock.
-func (q *Queries) SaveSkill(ctx context.Context, s *skill.Skill) (*skill.Skill, Stamp, error) {
+// it comes last. It returns the skill, and the access stamp under that lock. lease is
+// that of the import which makes the change, if one does.
+func (q *Queries) SaveSkill(ctx context.Context, s *skill.Skill, lease string) (*skill.Skill, Stamp, error) {
 	if err := q.lockForSave(ctx, s); err != nil {
 		return nil, Stamp{}, err
 	}
@@ -59,10 +60,10 @@ func (q *Queries) SaveSkill(ctx context.Context, s *skill.Skill) (*skill.Skill, 
 			UPDATE skills SET display_name = $2, description = $3, target_state = $4, deprecation_reason = $5,
 				replacement = $6, labels = $7, attributes = $8, tags = $9, default_number = nullif($10, 0),
 				proposers = $11, deleted_at = $12, version = version + 1, updated_at = now(),
-				change_seq = (SELECT catalog_seq FROM next)
+				import_lease = $13, change_seq = (SELECT catalog_seq FROM next)
 			WHERE id = $1 RETURNING *) `+selectSkills+`, (SELECT access_stamp FROM next) FROM s`+joinDefault,
 		s.ID, s.CustomDisplayName, s.CustomDescription, s.TargetState, s.Deprecation.Reason, s.Deprecation.Replacement,
-		object(s.Labels), object(s.Attributes), object(s.Tags), s.DefaultNumber, list(s.Proposers), s.DeletedAt)
+		object(s.Labels), object(s.Attributes), object(s.Tags), s.DefaultNumber, list(s.Proposers), s.DeletedAt, lease)
 	if err != nil {
 		return nil, Stamp{}, err
 	}

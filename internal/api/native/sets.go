@@ -15,7 +15,7 @@ func setMessage(s *sets.Set) *pb.Set {
 	m := &pb.Set{
 		Name: s.Name, Namespace: s.Namespace, Scope: s.Scope(), CurrentVersion: count(s.Version), Follow: s.Follow, Etag: s.Tag(),
 		Members: each(s.Members, func(m sets.Member) *pb.SetMember { return memberMessage(&m) }), Outdated: each(s.Outdated, changeMessage),
-		Rule: ruleMessage(s.Rule), Protected: s.Protected, Proposal: proposalMessage(s.Proposal),
+		Rule: ruleMessage(s.Rule), Protected: s.Protected, Proposal: proposalMessage(s.Proposal), FollowFaults: s.FollowFaults,
 	}
 	if s.Version != 0 {
 		m.Version = versionMessage(s.Shown)

@@ -3,6 +3,7 @@ package publish
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"time"
 
 	"github.com/skillreg/skillreg/internal/platform/fault"
@@ -13,7 +14,7 @@ import (
 )
 
 // An import is many writes. A lease makes imports of one source take turns, so
-// that two at once end as the later alone would.
+// that two at once end as the later alone would. It also tells following sets that more is to come.
 
 // LeaseTerm is how long a lease lasts unless it is renewed.
 const LeaseTerm = 20 * time.Second
@@ -59,6 +60,24 @@ func (sv *Service) RenewLease(ctx context.Context, c access.Caller, namespace, i
 		return skilltx.ErrLeaseLost()
 	}
 	return err
+}
+
+// KeepLease renews a lease until ctx ends or the lease is lost, which it returns as an error. It calls
+// each, if that is set, at every renewal.
+func (sv *Service) KeepLease(ctx context.Context, c access.Caller, namespace, id string, each func()) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(LeaseTerm / 4):
+		}
+		if err := sv.RenewLease(ctx, c, namespace, id, false); errors.Is(err, fault.ErrStale) {
+			return err
+		}
+		if each != nil {
+			each()
+		}
+	}
 }
 
 func (sv *Service) writeLease(ctx context.Context, v *access.Viewer, write func(*store.Queries) (bool, error)) (done bool, err error) {

@@ -2,6 +2,7 @@ package sets
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -10,6 +11,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/skillreg/skillreg/internal/platform/budget"
+	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/search"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -20,7 +22,7 @@ import (
 
 const (
 	followInterval = time.Second
-	// A set waits for a quiet moment, so that an import makes one version and not
+	// A set waits for a quiet moment, so that a batch of approvals makes one version and not
 	// hundreds. longestWait is for a namespace that is never quiet.
 	longestWait = 30 * time.Second
 )
@@ -39,6 +41,26 @@ type follower struct {
 	done, seen mark
 	// behind is when the set began to wait for a quiet moment.
 	behind time.Time
+	// last is nil until the set has tried to catch up.
+	last *catchingUp
+}
+
+// catchingUp is what came of trying to bring a set up to date. It does not change once it is stored.
+type catchingUp struct {
+	// rule is nil if it could not be read.
+	rule *Rule
+	// lost are the rule's refs and plugins that mean nothing now.
+	lost []error
+	// awaited are the leases of the imports whose changes were put off.
+	awaited []string
+	failure error
+}
+
+func (f follower) awaited() []string {
+	if f.last == nil {
+		return nil
+	}
+	return f.last.awaited
 }
 
 type following struct {
@@ -55,6 +77,11 @@ func (f *following) update(id int64, change func(*follower)) {
 		f.sets[id] = &follower{}
 	}
 	change(f.sets[id])
+}
+
+func (f *following) get(id int64) (state follower) {
+	f.update(id, func(f *follower) { state = *f })
+	return state
 }
 
 func markOf(v *access.Viewer, index *search.Index, set *skill.Set) mark {
@@ -95,7 +122,7 @@ func (sv *Service) followQuiet(ctx context.Context) {
 			if f.seen == f.done {
 				f.behind = time.Now()
 			}
-			due = now != f.done && (now == f.seen || time.Since(f.behind) > longestWait)
+			due = (now != f.done || f.awaited() != nil) && (now == f.seen || time.Since(f.behind) > longestWait)
 			if f.seen = now; due {
 				f.behind = time.Now()
 			}
@@ -113,25 +140,59 @@ func (sv *Service) catchUp(ctx context.Context, v *access.Viewer, set *skill.Set
 	if err != nil {
 		return false
 	}
-	now, current := markOf(v, index, set), false
-	if sv.following.update(set.ID, func(f *follower) { current = f.done == now }); current {
+	now := markOf(v, index, set)
+	if f := sv.following.get(set.ID); f.done == now && sv.stillWaits(ctx, f.awaited()) {
 		return false
 	}
 	t := Target{Namespace: v.Namespace(set.NamespaceID).Name, Name: set.Name}
-	itself := access.Delegate("set:"+t.Namespace+"/"+t.Name, set.NamespaceID, skill.Publisher)
-	ctx = budget.Unheld(ctx)
-	_, err = sv.write(ctx, itself, t, func(d draft) (plan, error) {
+	a := sv.follow(budget.Unheld(ctx), set.NamespaceID, t)
+	if a.failure != nil && ctx.Err() != nil {
+		return false
+	}
+	if a.failure != nil {
+		sv.following.complaints.Do(func() {
+			sv.config.Log.Warn("a set could not follow its members", "namespace", t.Namespace, "set", t.Name, "error", a.failure)
+		})
+	}
+	sv.following.update(set.ID, func(f *follower) {
+		// A choice that is over a limit stays so until something changes. Any other failure may pass.
+		if f.last, f.done = a, now; a.failure != nil && !errors.Is(a.failure, fault.ErrInvalid) {
+			f.done = mark{}
+		}
+	})
+	return a.failure == nil
+}
+
+// stillWaits reports whether every one of some imports is still under way.
+func (sv *Service) stillWaits(ctx context.Context, leases []string) bool {
+	if leases == nil {
+		return true
+	}
+	live, err := sv.config.Store.CountLiveLeases(ctx, leases)
+	return err == nil && live == len(leases)
+}
+
+// follow makes the version that a following set's rule now means, if that differs from its last.
+func (sv *Service) follow(ctx context.Context, namespace int64, t Target) *catchingUp {
+	// This is read before the catalogue is, so an import that had ended by then is seen whole.
+	began, err := sv.config.Store.Now(ctx)
+	if err != nil {
+		return &catchingUp{failure: err}
+	}
+	a, itself := &catchingUp{}, access.Delegate("set:"+t.Namespace+"/"+t.Name, namespace, skill.Publisher)
+	_, a.failure = sv.write(ctx, itself, t, func(d draft) (plan, error) {
 		if d.set != nil && !d.set.Follow { // Someone has just stopped it from following.
 			return plan{members: d.members, rule: d.rule}, nil
 		}
-		return sv.refreshed(ctx, d, t, causeFollow, nil)
+		p, err := sv.refreshed(ctx, d, t, causeFollow, nil)
+		if a.rule, a.lost = d.rule, p.lost; err != nil {
+			return p, err
+		}
+		p.members, a.awaited, err = sv.withoutImports(ctx, d, p.members, began)
+		if a.awaited != nil && len(compare(d.members, p.members)) == 0 { // The rule's new spelling can wait too.
+			p.rule = d.rule
+		}
+		return p, err
 	})
-	if err != nil && ctx.Err() == nil {
-		sv.following.complaints.Do(func() {
-			sv.config.Log.Warn("a set could not follow its members", "namespace", t.Namespace, "set", t.Name, "error", err)
-		})
-	} else if err == nil {
-		sv.following.update(set.ID, func(f *follower) { f.done = now })
-	}
-	return err == nil
+	return a
 }

@@ -107,7 +107,8 @@ func (sv *Service) ruleOf(ctx context.Context, at skill.SetVersion) (*Rule, erro
 }
 
 // faults are the parts of a rule that chose nothing.
-type faults struct{ refs, selectors []error }
+// plugins tells again of those selectors that are plugins.
+type faults struct{ refs, selectors, plugins []error }
 
 // choose returns the members that a rule now means. A ref that means nothing keeps the
 // member of its name that the set had before, if any. It checks no role.
@@ -248,8 +249,7 @@ func (ch *choice) bySelectors(ctx context.Context, rule *Rule) error {
 		excepted[ref.Name] = true
 	}
 	served := search.Filter{Namespaces: ch.among, Layered: true, States: skill.ServedStates()}
-	takeAll := func(what string, docs iter.Seq[*search.Document]) {
-		taken := 0
+	take := func(docs iter.Seq[*search.Document]) (taken int) {
 		for d := range docs {
 			if d != nil && (d.State == skill.Active || stays[d.ID]) {
 				if taken++; !excepted[d.Name] {
@@ -257,9 +257,13 @@ func (ch *choice) bySelectors(ctx context.Context, rule *Rule) error {
 				}
 			}
 		}
-		if taken == 0 {
+		return taken
+	}
+	takeAll := func(what string, docs iter.Seq[*search.Document]) (found bool) {
+		if found = take(docs) > 0; !found {
 			ch.selectors = append(ch.selectors, fmt.Errorf("no active skill %s", what))
 		}
+		return found
 	}
 	if rule.All {
 		takeAll("is served there", ch.index.Documents(served))
@@ -271,7 +275,16 @@ func (ch *choice) bySelectors(ctx context.Context, rule *Rule) error {
 	for _, plugin := range rule.Plugins {
 		ofPlugin, name := served, skill.Tidy(plugin)
 		ofPlugin.Match = func(d *search.Document) bool { return d.Plugins.Has(name) }
-		takeAll(fmt.Sprintf("is of the plugin %q", plugin), ch.index.Documents(ofPlugin))
+		if !takeAll(fmt.Sprintf("is of the plugin %q", plugin), ch.index.Documents(ofPlugin)) {
+			ch.plugins = append(ch.plugins, fmt.Errorf("no active skill is of the plugin %q; if it was renamed, put the set again", plugin))
+		}
+	}
+	// A repository that renames its plugin must not take the skills off every laptop, so the members stay.
+	// Where labels choose too, that would keep a skill whose label was taken off to get it out.
+	if ch.plugins != nil && len(rule.Labels) == 0 {
+		earlier := served
+		earlier.Match = func(d *search.Document) bool { return stays[d.ID] }
+		take(ch.index.Documents(earlier))
 	}
 	for _, source := range rule.Sources {
 		ids, err := ch.store.SkillsOfSource(ctx, ch.among, source)

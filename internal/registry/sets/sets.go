@@ -80,6 +80,8 @@ type Set struct {
 	Outdated []Change
 	// Proposal is the change that waits, if the caller may know of it. Only [Service.Get] gives it.
 	Proposal *Proposal
+	// FollowFaults say what keeps it from following. Only [Service.Get] and [Service.List] give them.
+	FollowFaults []string
 }
 
 // Scope returns the scope of the set's current version.
@@ -275,21 +277,36 @@ func (sv *Service) Get(ctx context.Context, c access.Caller, namespace, ref stri
 	if s.Proposal, err = sv.waitingFor(ctx, o.Viewer, o.set); err != nil {
 		return nil, err
 	}
+	if s.FollowFaults, err = sv.followFaults(ctx, o.Viewer, o.set); err != nil {
+		return nil, err
+	}
 	now, _, err := sv.choose(ctx, o.Viewer, o.ns, rule.widened(o.Viewer, o.ns, o.Reachable(o.ns)), all)
 	s.Outdated = compare(s.Members, readable(o.Viewer, now))
 	return s, err
 }
 
-// List lists a namespace's sets in order of name.
+// List lists a namespace's sets in order of name. Those that follow catch up first.
 func (sv *Service) List(ctx context.Context, c access.Caller, namespace string) (sets []*Set, err error) {
 	v, ns, err := sv.config.Access.Authorize(ctx, c, namespace, skill.Reader)
 	if err != nil {
 		return nil, err
 	}
+	changed := false
 	for _, set := range v.Sets(ns) {
-		current, err := sv.version(ctx, set.At(set.Version))
-		if err == nil {
-			sets = append(sets, &Set{Set: set, Namespace: ns.Name, Shown: current})
+		changed = set.Follow && sv.catchUp(ctx, v, set) || changed
+	}
+	if changed {
+		if v, ns, err = sv.config.Access.Authorize(ctx, c.Counted(), namespace, skill.Reader); err != nil {
+			return nil, err
+		}
+	}
+	for _, set := range v.Sets(ns) {
+		s := &Set{Set: set, Namespace: ns.Name}
+		if s.FollowFaults, err = sv.followFaults(ctx, v, set); err != nil {
+			return nil, err
+		}
+		if s.Shown, err = sv.version(ctx, set.At(set.Version)); err == nil {
+			sets = append(sets, s)
 		} else if !errors.Is(err, errDeleted) {
 			return nil, err
 		}

@@ -81,6 +81,8 @@ type plan struct {
 	follow  bool
 	// faults are reported as warnings.
 	faults []error
+	// lost are those of the faults that keep a set from following: see [faults].
+	lost []error
 	// undoes is set for a rollback to the version that was served before, which never waits.
 	undoes bool
 	// approval is set if the plan is a proposal that the caller approves.
@@ -320,7 +322,7 @@ func (sv *Service) refreshed(ctx context.Context, d draft, t Target, cause strin
 	}
 	wider := d.rule.widened(d.Viewer, d.ns, more)
 	members, f, err := sv.choose(ctx, d.Viewer, d.ns, wider, d.members)
-	p.members, p.faults = members, slices.Concat(f.refs, f.selectors)
+	p.members, p.faults, p.lost = members, slices.Concat(f.refs, f.selectors), slices.Concat(f.plugins, f.refs)
 	if cause != causeFollow || len(compare(d.members, members)) > 0 { // A namespace that brings nothing yet is not worth a version.
 		p.rule = wider
 	}

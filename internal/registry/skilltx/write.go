@@ -123,7 +123,7 @@ func (w *Writer) transact(ctx context.Context, v *access.Viewer, ns *skill.Names
 		if err := ch.storeOperation(ctx, t.Intent); err != nil {
 			return err
 		}
-		return ch.save(ctx)
+		return ch.save(ctx, t.Lease)
 	}
 	err := w.queues.Writing.Do(ctx, v.ShareKey, func() error { return w.store.InTx(ctx, attempt) })
 	if err != nil && !errors.Is(err, ErrDryRun) && !errors.Is(err, errRepeat) {
@@ -181,7 +181,7 @@ func (ch *Change) begin(ctx context.Context, t Target) (err error) {
 
 // save stores the events and the skill. Saving the skill takes the head's lock, under which
 // the last checks run: no other write can commit between them and this commit.
-func (ch *Change) save(ctx context.Context) error {
+func (ch *Change) save(ctx context.Context, lease string) error {
 	if len(ch.events) == 0 {
 		return nil
 	}
@@ -190,7 +190,7 @@ func (ch *Change) save(ctx context.Context) error {
 			return err
 		}
 	}
-	saved, stamp, err := ch.Store.SaveSkill(ctx, ch.Skill)
+	saved, stamp, err := ch.Store.SaveSkill(ctx, ch.Skill, lease)
 	if err != nil {
 		return err
 	}

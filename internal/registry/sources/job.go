@@ -111,17 +111,9 @@ func (r *run) read(ctx context.Context, id int64) (due bool, err error) {
 
 // keepLease renews the lease and the claim until ctx ends, or the lease is lost.
 func (r *run) keepLease(ctx context.Context, namespace string, id int64) error {
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(publish.LeaseTerm / 4):
-		}
-		if err := r.Publisher.RenewLease(ctx, r.caller, namespace, r.lease, false); errors.Is(err, fault.ErrStale) {
-			return err
-		}
+	return r.Publisher.KeepLease(ctx, r.caller, namespace, r.lease, func() {
 		_ = r.Store.ExtendSourceClaim(ctx, id, publish.LeaseTerm) // At worst, another job finds the lease taken.
-	}
+	})
 }
 
 // attempt syncs, and returns what to record. Its error means that the sync was
@@ -172,6 +164,10 @@ func (r *run) finish(ctx context.Context, result store.SyncResult) error {
 			return err
 		}
 		if err := q.FinishSync(ctx, s.Source, result); err != nil {
+			return err
+		}
+		// Whoever sees that the sync has ended must find that following sets no longer wait for it.
+		if _, err := q.ExtendLease(ctx, ns.ID, r.lease, 0); err != nil {
 			return err
 		}
 		switch {

@@ -160,7 +160,8 @@ type SkillRegistryClient interface {
 	// that it need not send those. Needs the role proposer.
 	CheckImport(ctx context.Context, in *CheckImportRequest, opts ...grpc.CallOption) (*CheckImportResponse, error)
 	// Takes, renews or releases the lease with which imports of one source take
-	// turns. Needs the role publisher.
+	// turns. Following sets take what is written under a lease in one version, when
+	// it ends. Needs the role publisher.
 	LeaseImport(ctx context.Context, in *LeaseImportRequest, opts ...grpc.CallOption) (*LeaseImportResponse, error)
 	// Points a tag at an available revision. Needs the role publisher.
 	SetTag(ctx context.Context, in *SetTagRequest, opts ...grpc.CallOption) (*Skill, error)
@@ -1316,7 +1317,8 @@ type SkillRegistryServer interface {
 	// that it need not send those. Needs the role proposer.
 	CheckImport(context.Context, *CheckImportRequest) (*CheckImportResponse, error)
 	// Takes, renews or releases the lease with which imports of one source take
-	// turns. Needs the role publisher.
+	// turns. Following sets take what is written under a lease in one version, when
+	// it ends. Needs the role publisher.
 	LeaseImport(context.Context, *LeaseImportRequest) (*LeaseImportResponse, error)
 	// Points a tag at an available revision. Needs the role publisher.
 	SetTag(context.Context, *SetTagRequest) (*Skill, error)
