@@ -13,7 +13,7 @@ import (
 )
 
 // This file sets up the fleet benchmark and prints its tables. fleet_laptop.go times a real
-// skillctl, and fleet_daemon.go replays what one sends as if from many.
+// skillctl, and fleet_daemon.go times the daemon while replay.go stands in for many.
 
 const (
 	smallSet, largeSet = 300, 3000
@@ -79,7 +79,7 @@ func printFleet(small, large fleetFigures, starts [2]startFigures) {
 	}
 	sizes := fmt.Sprintf(", %d against %d", largeSet, smallSet)
 	restarts := fmt.Sprintf(" with %d skills, against %d", starts[1].skills, starts[0].skills)
-	storm := fmt.Sprintf("Search p50 while %d laptops sync after a promotion, against idle", laptops)
+	const storm = "Search p50 while %d laptops sync %s after a promotion of %d, against idle"
 	table("A fleet", "Measure\tThis\tAgainst\tRatio",
 		row("First sync"+sizes, large.first, small.first),
 		row(fmt.Sprintf("First sync of %d, against unpacking the same zips", smallSet), small.first, small.unpacking),
@@ -89,8 +89,10 @@ func printFleet(small, large fleetFigures, starts [2]startFigures) {
 		row("Daemon CPU for an unchanged laptop"+sizes, large.check.daemon, small.check.daemon),
 		row("The same with Postgres's", large.check.all, small.check.all),
 		row("The same where access is recorded", large.recorded.all, small.recorded.all),
-		row(fmt.Sprintf("%s, %d", storm, smallSet), small.busySearch, small.idleSearch),
-		row(fmt.Sprintf("%s, %d", storm, largeSet), large.busySearch, large.idleSearch),
+		row(fmt.Sprintf(storm, laptops, "at once", smallSet), small.searchAtOnce, small.idleSearch),
+		row(fmt.Sprintf(storm, laptops, "at once", largeSet), large.searchAtOnce, large.idleSearch),
+		row(fmt.Sprintf(storm, laptops, "within a second", smallSet), small.searchSpread, small.idleSearch),
+		row(fmt.Sprintf(storm, laptops, "within a second", largeSet), large.searchSpread, large.idleSearch),
 		row("Restart to ready"+restarts, starts[1].again, starts[0].again),
 		row("A start with no saved index"+restarts, starts[1].first, starts[0].first))
 	both := func(name string, of func(fleetFigures) string) string {

@@ -5,23 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os"
-	"regexp"
 	"slices"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	skillregv1 "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/registry/insight"
 )
 
-// Hundreds of real laptops would spend the machine on their own disks. So this file records
-// the requests of one real sync, and sends them again as each laptop would.
+// This file measures what many laptops cost a daemon.
 
 // daemonFigures are what a fleet costs the daemon.
 type daemonFigures struct {
@@ -29,92 +24,16 @@ type daemonFigures struct {
 	check, recorded checkCost
 	// afterWrite is the CPU time of the first such check after a write, with Postgres's.
 	afterWrite time.Duration
-	// storm is how long all the laptops take to update at once, and busySearch is the median search meanwhile.
-	storm, idleSearch, busySearch, worstSearch time.Duration
-	prompts                                    float64
+	// storm is how long all the laptops take to update at once.
+	storm time.Duration
+	// These are the median search with no laptops, while all start at once, and while they start over a second.
+	idleSearch, searchAtOnce, searchSpread, worstSearch time.Duration
+	prompts                                             float64
 }
 
 type checkCost struct {
 	cpuTime
 	perSecond float64
-}
-
-// sentRequest is one request of a sync.
-type sentRequest struct {
-	method, path string
-	header       http.Header
-	body         []byte
-}
-
-// recordSync runs a real sync through a proxy, and returns its requests.
-func (l laptop) recordSync(ctx context.Context, proxy *recorder) ([]sentRequest, error) {
-	_, _, err := l.sync(ctx, proxy.URL)
-	return proxy.take(), err
-}
-
-// recorder is a proxy that keeps the requests that pass.
-type recorder struct {
-	*httptest.Server
-	mu   sync.Mutex
-	sent []sentRequest
-}
-
-func newRecorder(target string) (*recorder, error) {
-	to, err := url.Parse(target)
-	r, forward := new(recorder), httputil.NewSingleHostReverseProxy(to)
-	r.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		body, _ := io.ReadAll(request.Body) // If it is cut short, the daemon refuses it.
-		request.Body = io.NopCloser(bytes.NewReader(body))
-		r.mu.Lock()
-		r.sent = append(r.sent, sentRequest{request.Method, request.URL.RequestURI(), request.Header.Clone(), body})
-		r.mu.Unlock()
-		forward.ServeHTTP(w, request)
-	}))
-	return r, err
-}
-
-func (r *recorder) take() (sent []sentRequest) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	sent, r.sent = r.sent, nil
-	return sent
-}
-
-var installationID = regexp.MustCompile(`(installation(?:=|": ?"))[0-9a-f]{32}`)
-
-// replaying returns a step that sends a sync's requests as laptop i would: with its own token and
-// installation, on a new connection.
-func (s *fleetSet) replaying(requests []sentRequest) step {
-	var own [laptops][]sentRequest
-	for i := range own {
-		id := fmt.Sprintf("${1}%s-%d", s.namespace, i)
-		for _, r := range requests {
-			r.path, r.body = installationID.ReplaceAllString(r.path, id), installationID.ReplaceAll(r.body, []byte(id))
-			r.header = r.header.Clone()
-			r.header.Set("Authorization", "Bearer "+s.tokens[i])
-			own[i] = append(own[i], r)
-		}
-	}
-	return func(ctx context.Context, i int) error {
-		client := http.Client{Transport: new(http.Transport)}
-		defer client.CloseIdleConnections()
-		for _, r := range own[i%laptops] {
-			request, err := http.NewRequestWithContext(ctx, r.method, s.url+r.path, bytes.NewReader(r.body))
-			if err != nil {
-				return err
-			}
-			request.Header = r.header
-			reply, err := client.Do(request)
-			if err != nil {
-				return err
-			}
-			body, err := io.ReadAll(reply.Body)
-			if reply.Body.Close(); err != nil || reply.StatusCode != http.StatusOK {
-				return errors.Join(err, fmt.Errorf("%s: %s: %.200s", r.path, reply.Status, body))
-			}
-		}
-		return nil
-	}
 }
 
 func (b *bench) timeDaemon(ctx context.Context, machines [2]laptop, figures *[2]fleetFigures) error {
@@ -147,7 +66,7 @@ func (l laptop) timeChecks(ctx context.Context, proxy *recorder, f *daemonFigure
 	if err != nil {
 		return err
 	}
-	check := l.replaying(requests)
+	check := l.replayOf(requests).sync
 	if f.check, err = l.costOf(ctx, check); err != nil {
 		return err
 	}
@@ -198,7 +117,7 @@ func (s *fleetSet) costOf(ctx context.Context, check step) (cost checkCost, err 
 	return cost, nil
 }
 
-// timeStorms has all the laptops update at the same moment, several times, while one client searches the set.
+// timeStorms has all the laptops update, several times, while the set is searched.
 func (b *bench) timeStorms(ctx context.Context, l laptop, proxy *recorder, f *daemonFigures) error {
 	if err := l.changeOne(ctx); err != nil {
 		return err
@@ -208,46 +127,68 @@ func (b *bench) timeStorms(ctx context.Context, l laptop, proxy *recorder, f *da
 		return err
 	}
 	// Only the first laptop of a fleet finds that its new list of members is unknown, and sends it whole.
-	requests = slices.DeleteFunc(requests, func(r sentRequest) bool { return bytes.Contains(r.body, []byte(`"list"`)) })
-	update := l.replaying(requests)
-	queries, _ := b.split(l.docs)
-	search, asked := system{ours, l.daemon, within(l.scope())}.searching(shuffled(queries, 1)), 0
-	timed := func(times *[]time.Duration) error {
-		began := time.Now()
-		err := search(ctx, asked%len(queries))
-		*times, asked = append(*times, time.Since(began)), asked+1
+	requests = slices.DeleteFunc(requests, func(r sentRequest) bool { return bytes.Contains(r.Body, []byte(`"list"`)) })
+	syncAll, err := b.apart(ctx, l.replayOf(requests))
+	if err != nil {
 		return err
 	}
-	var storms, idle, busy []time.Duration
-	for range 15 {
-		for range 50 {
-			if err := timed(&idle); err != nil {
+	queries, _ := b.split(l.docs)
+	searches := &steadySearches{search: system{ours, l.daemon, within(l.scope())}.searching(shuffled(queries, 1)), queries: len(queries)}
+	var idle, atOnce, spread, storms []time.Duration
+	for range 9 {
+		if err := searches.during(ctx, &idle, func() error { time.Sleep(time.Second); return nil }); err != nil {
+			return err
+		}
+		for over, times := range map[time.Duration]*[]time.Duration{0: &atOnce, time.Second: &spread} {
+			// The same promotion is made anew, so that the daemon has nothing ready for it.
+			_, err := l.RollbackSet(ctx, &skillregv1.RollbackSetRequest{Namespace: l.namespace, Name: "prod"})
+			if err := errors.Join(err, l.promote(ctx)); err != nil {
 				return err
 			}
+			began := time.Now()
+			if err := searches.during(ctx, times, func() error { return syncAll(over) }); err != nil {
+				return err
+			}
+			if over == 0 {
+				storms = append(storms, time.Since(began))
+			}
+			time.Sleep(insight.FlushInterval)
 		}
-		// The same promotion is made anew, so that the daemon has nothing ready for it.
-		if _, err := l.RollbackSet(ctx, &skillregv1.RollbackSetRequest{Namespace: l.namespace, Name: "prod"}); err != nil {
-			return err
-		}
-		if err := l.promote(ctx); err != nil {
-			return err
-		}
-		done := make(chan error, 1)
-		go func() {
-			took, err := concurrently(ctx, laptops, laptops, update)
-			storms = append(storms, took)
-			done <- err
-		}()
-		for len(done) == 0 && err == nil {
-			err = timed(&busy)
-		}
-		if err := errors.Join(err, <-done); err != nil {
-			return err
-		}
-		time.Sleep(insight.FlushInterval)
 	}
-	f.storm, f.idleSearch, f.busySearch, f.worstSearch = median(storms), median(idle), median(busy), slices.Max(busy)
+	f.storm, f.idleSearch, f.worstSearch = median(storms), median(idle), slices.Max(slices.Concat(atOnce, spread))
+	f.searchAtOnce, f.searchSpread = median(atOnce), median(spread)
 	return nil
+}
+
+// steadySearches begins a search every 10 ms, however slow the last is, as separate agents would.
+type steadySearches struct {
+	search         step
+	queries, asked int
+}
+
+// during adds the times of the searches that begin during some work.
+func (s *steadySearches) during(ctx context.Context, times *[]time.Duration, work func() error) error {
+	var group errgroup.Group
+	var mu sync.Mutex
+	done, tick := make(chan struct{}), time.NewTicker(10*time.Millisecond)
+	defer tick.Stop()
+	group.Go(func() error { defer close(done); return work() })
+	for {
+		select {
+		case <-done:
+			return group.Wait()
+		case <-tick.C:
+		}
+		began, i := time.Now(), s.asked%s.queries
+		s.asked++
+		group.Go(func() error {
+			err := s.search(ctx, i)
+			mu.Lock()
+			defer mu.Unlock()
+			*times = append(*times, time.Since(began))
+			return err
+		})
+	}
 }
 
 // timePrompts sends the corpus's requests as prompts, whether or not the set has a skill for them.

@@ -67,6 +67,9 @@ func main() {
 }
 
 func run(args []string) (err error) {
+	if len(args) == 1 && args[0] == replayCommand {
+		return serveReplay(context.Background())
+	}
 	b := new(bench)
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	flags.Usage = func() { fmt.Fprint(os.Stderr, usage); flags.PrintDefaults() }

@@ -3,6 +3,8 @@ package search
 import (
 	"hash/maphash"
 	"iter"
+	"maps"
+	"slices"
 	"sync"
 	"weak"
 )
@@ -182,6 +184,13 @@ func (ix *Index) Documents(f Filter) iter.Seq[*Document] {
 	var found []*entry
 	ix.read(f, func(v *view) { found = v.where(v.admits, v.live) })
 	return documentsOf(found)
+}
+
+// All returns every skill that the index has now, in no order.
+func (ix *Index) All() iter.Seq[*Document] {
+	ix.mu.RLock()
+	defer ix.mu.RUnlock()
+	return documentsOf(slices.Collect(maps.Values(ix.entries)))
 }
 
 // documentsOf needs no lock, and unpacks one skill at a time.

@@ -99,6 +99,11 @@ func (s *segment) enter(r record, doc *Document, t text, length lengths) *entry 
 	return e
 }
 
+// skipSlot leaves the next slot as that of a removed skill.
+func (s *segment) skipSlot() {
+	s.entries, s.lengths, s.letters = append(s.entries, nil), append(s.lengths, lengths{}), append(s.letters, nameSketch{})
+}
+
 // count adds the postings of the skill that b has read.
 func (s *segment) count(e *entry, b *builder) {
 	s.terms = append(s.terms, make([]postings, s.termIDs.len()-len(s.terms))...)

@@ -176,7 +176,7 @@ func (ix *Index) readSegment(in *gob.Decoder) error {
 	ix.segments[header.NamespaceID] = s
 	if err := readParts(in, header.Slots, func(saved *savedSkill) {
 		if saved.ID == 0 {
-			s.entries, s.lengths, s.letters = append(s.entries, nil), append(s.lengths, lengths{}), append(s.letters, nameSketch{})
+			s.skipSlot()
 			return
 		}
 		r := record{ID: saved.ID, NamespaceID: header.NamespaceID, Manual: saved.Manual, collections: saved.Collections, packed: saved.Packed}

@@ -102,3 +102,13 @@ func TestASnapshotHasNoWordOfARemovedSkill(t *testing.T) {
 		t.Errorf("the snapshot is %q", saved)
 	}
 }
+
+func TestACloneAndItsIndexChangeApart(t *testing.T) {
+	original, twin, other := NewIndex(), NewIndex(), NewIndex()
+	churn(t, 1, original, twin, other)
+	clone := original.Clone()
+	churn(t, 2, original, twin)
+	churn(t, 3, clone, other)
+	wantSameAnswers(t, original, twin)
+	wantSameAnswers(t, clone, other)
+}

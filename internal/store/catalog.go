@@ -43,10 +43,19 @@ const (
 // skills or, given a set, of its members, each at the revision that the set has.
 // Empty maps and lists come back nil, since a cache keeps every one.
 func (q *Queries) CatalogChanges(ctx context.Context, set skill.SetVersion, after int64, limit int) ([]CatalogChange, error) {
-	skills, isGone, args := "skills", gone, []any{after, limit}
+	const next = ` s WHERE change_seq > $1 ORDER BY change_seq LIMIT $2`
 	if set.Exists() {
-		skills, isGone, args = memberSkills(3), `NOT s.served`, append(args, set.SetID, set.Number)
+		return q.changesAmong(ctx, memberSkills(3)+next, `NOT s.served`, after, limit, set.SetID, set.Number)
 	}
+	return q.changesAmong(ctx, `skills`+next, gone, after, limit)
+}
+
+// MembersAsChanges is [Queries.CatalogChanges] for some members of a set, whenever they last changed.
+func (q *Queries) MembersAsChanges(ctx context.Context, set skill.SetVersion, ids []int64) ([]CatalogChange, error) {
+	return q.changesAmong(ctx, memberSkills(2)+` s WHERE id = ANY($1)`, `NOT s.served`, plannedAfresh, ids, set.SetID, set.Number)
+}
+
+func (q *Queries) changesAmong(ctx context.Context, skills, isGone string, args ...any) ([]CatalogChange, error) {
 	return all(ctx, q, scanCatalogChange, `
 		SELECT s.change_seq, `+isGone+` AS gone, s.id, s.uid::text, s.namespace_id, s.name, s.display_name, s.description,
 			s.target_state, s.state, s.deprecation_reason, s.replacement, nullif(s.labels, '{}') AS labels,
@@ -56,7 +65,7 @@ func (q *Queries) CatalogChanges(ctx context.Context, set skill.SetVersion, afte
 			r.archive_sha256, r.archive_size, r.portable_sha256, r.portable_size, r.instruction_tokens, r.terms,
 				r.origin_repository, r.plugin, r.named_copies, nullif(s.former_names, '[]') AS former_names,
 			r.frontmatter ->> '`+skill.ManualKey+`' AS manual, nullif(`+allExamples+`, '{}') AS examples
-		FROM (SELECT * FROM `+skills+` s WHERE change_seq > $1 ORDER BY change_seq LIMIT $2) s
+		FROM (SELECT * FROM `+skills+`) s
 		LEFT JOIN LATERAL (SELECT * FROM revisions WHERE skill_id = s.id AND number = s.default_number LIMIT 1) r ON true
 		ORDER BY s.change_seq`, args...)
 }

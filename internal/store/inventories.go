@@ -69,8 +69,9 @@ func (in Inventory) Holdings() (holdings []Holding) {
 	for _, r := range slices.Concat(in.Shared.Recorded, in.Own.Recorded) {
 		if !met[r] {
 			met[r] = true
+			holder := Holder{SkillID: r.SkillID, Revision: r.Number, Principal: in.Principal, Installed: true, Installation: in.ID}
 			holdings = append(holdings, Holding{
-				Holder:        Holder{SkillID: r.SkillID, Revision: r.Number, Principal: in.Principal, Installed: true, Installation: in.ID},
+				Holder:        holder,
 				PrincipalName: in.PrincipalName, InstallationName: in.Name, First: in.Time, Last: in.Time,
 			})
 		}
@@ -86,7 +87,9 @@ const listedIn = `h.listed AND h.installation <> '' AND h.principal = i.principa
 func (s *Store) ConfirmInventories(ctx context.Context, inventories []Inventory) (changed []Inventory, err error) {
 	rows := make([]map[string]any, len(inventories))
 	for i, in := range inventories {
-		rows[i] = map[string]any{"place": i, "principal": in.Principal, "installation": in.ID, "at": in.Time, "fingerprint": in.Fingerprint()}
+		rows[i] = map[string]any{
+			"place": i, "principal": in.Principal, "installation": in.ID, "at": in.Time, "fingerprint": in.Fingerprint(),
+		}
 	}
 	err = s.changeHoldings(ctx, func(q *Queries) error {
 		sameAt, err := all(ctx, q, pgx.RowTo[bool], `WITH told AS (

@@ -33,6 +33,8 @@ type catalogCache struct {
 	// loading is held while changes are read, and guards the fields below it.
 	loading *semaphore.Weighted
 	index   *search.Index
+	// predecessor is the index of another version of the set, if any, until the first read has used it.
+	predecessor *catalogCache
 	// followed is the head of the last read, finished or not. All that the index
 	// holds comes from the history that led to it.
 	followed store.Head
@@ -94,6 +96,12 @@ func (c *catalogCache) catchUp(ctx context.Context, q *store.Queries) error {
 	head, err := q.Head(ctx)
 	if err != nil {
 		return err
+	}
+	if from := c.predecessor; from != nil {
+		c.predecessor = nil
+		if err := c.inherit(ctx, q, from); err != nil {
+			return err
+		}
 	}
 	continues, err := q.ContinuesFrom(ctx, c.followed)
 	if err != nil {

@@ -49,12 +49,24 @@ func (f *Finder) setIndex(set skill.SetVersion) *setIndex {
 	defer f.sets.mu.Unlock()
 	s := f.sets.indexes[set]
 	if s == nil || time.Since(s.used) > setIdleLife {
-		f.sets.makeRoom(set)
 		s = &setIndex{catalog: newCatalogCache(f.store, f.log, set)}
+		s.catalog.predecessor = f.sets.lastUsedOf(set.SetID)
+		f.sets.makeRoom(set)
 		f.sets.indexes[set] = s
 	}
 	s.used = time.Now()
 	return s
+}
+
+// lastUsedOf returns the index of whichever version of a set was searched last, or nil.
+func (c *setIndexes) lastUsedOf(setID int64) (last *catalogCache) {
+	used := time.Now().Add(-setIdleLife)
+	for set, s := range c.indexes {
+		if set.SetID == setID && s.used.After(used) && s.catalog.latest.Load() != nil {
+			last, used = s.catalog, s.used
+		}
+	}
+	return last
 }
 
 func (c *setIndexes) makeRoom(next skill.SetVersion) {
