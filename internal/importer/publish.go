@@ -3,6 +3,7 @@ package importer
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -144,5 +145,6 @@ func (r Receipt) outcome() string {
 
 // MustBeShown reports whether a warning's code is too grave for a report only to count it.
 func MustBeShown(code string) bool {
-	return code == ingest.CodeLFSPointer || code == skill.CodeRelicensed || code == skill.CodeNotRedescribed || skill.ChangesWhatIsServed(code)
+	return skill.ChangesWhatIsServed(code) ||
+		slices.Contains([]string{ingest.CodeLFSPointer, skill.CodeRelicensed, skill.CodeLeftPlugin, skill.CodeNotRedescribed}, code)
 }

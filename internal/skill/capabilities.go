@@ -9,12 +9,6 @@ import (
 // LicenseRule is the rule of the finding that a licence is not on a namespace's list.
 const LicenseRule = "license"
 
-// CodeRelicensed is the code of the warning that a served revision's repository now has a licence that is not allowed.
-const CodeRelicensed = "relicensed"
-
-// CodeNotRedescribed is that of the warning that an import may not change a revision's plugins or licence.
-const CodeNotRedescribed = "not-redescribed"
-
 // RepackedRule is the rule of the finding that an import may be a withdrawn revision over
 // again, with only its carried files changed.
 const RepackedRule = "repacked"

@@ -19,6 +19,16 @@ type Origin struct {
 // source that has a token publishes into a public namespace.
 const ReasonPublicNamespace = "PUBLIC_NAMESPACE"
 
+// The codes of warnings about what an import changes of a revision whose files are the same.
+const (
+	// CodeRelicensed says that a served revision's repository now has a licence that is not allowed.
+	CodeRelicensed = "relicensed"
+	// CodeLeftPlugin says that a plugin no longer has the revision.
+	CodeLeftPlugin = "left-plugin"
+	// CodeNotRedescribed says that the import may not change the revision's plugins or licence.
+	CodeNotRedescribed = "not-redescribed"
+)
+
 // RepositoryKey is the same for a repository's URLs over any protocol.
 func RepositoryKey(url string) string {
 	if _, rest, found := strings.Cut(url, "://"); found {

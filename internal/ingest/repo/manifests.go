@@ -214,5 +214,6 @@ func (d *disk) noteMissing(dir *filetree.Node, entry marketplaceEntry, name stri
 }
 
 func (d *disk) noteAbsent(dir *filetree.Node, entry marketplaceEntry, what string) {
-	d.plugins.note(manifestNote{dir, fmt.Sprintf("the plugin %s of %s %s", problem.Shown(entry.Name), d.manifestPath(dir, marketplaceFile), what)})
+	note := fmt.Sprintf("the plugin %s of %s %s", problem.Shown(entry.Name), d.manifestPath(dir, marketplaceFile), what)
+	d.plugins.note(manifestNote{dir, note})
 }

@@ -27,7 +27,11 @@ var (
 
 // unlessChosen ends a reason for passing over a skill with the way to have it.
 func unlessChosen(reason string, c *Candidate) string {
-	return reason + "; to have it, add --path " + text.ShellWord(problem.Shown(c.Path))
+	flags := "--path "
+	if c.Under == "." { // A first --path alone would take the place of the whole, and so drop every other skill.
+		flags = "--path . --path "
+	}
+	return reason + "; to have it, add " + flags + text.ShellWord(problem.Shown(c.Path))
 }
 
 // testFolderOf returns the outermost folder of tests that holds dir and lies below chosen, or nil.

@@ -91,11 +91,12 @@ func TestWhatARepositoryKeepsForItself(t *testing.T) {
 		pluginManifest("plugins/test", "test"), File("plugins/test/skills/unit/SKILL.md", Named("unit")),
 		File("skills/off/SKILL.md", internal("off", "false")), File("skills/on/SKILL.md", internal("on", "true")),
 		File("skills/quoted/SKILL.md", internal("quoted", `"true"`)),
-		File("skills/test/category/SKILL.md", Named("category")), File("test/run/SKILL.md", Named("run")), File("tests/SKILL.md", Named("tests")))
+		File("skills/test/category/SKILL.md", Named("category")), File("test/run/SKILL.md", Named("run")),
+		File("tests/SKILL.md", Named("tests")))
 	const fixture = " passed over: it is taken for a test's fixture, since it lies in "
 	wantStarts(t, outcomes(surveyOf(t, Tree{Dir: dir}, Choice{})),
 		".agents/skills/tooling passed over: it is taken for the repository's own tooling",
-		"eng/tests/fixtures/broken"+fixture+"eng/tests; to have it, add --path eng/tests/fixtures/broken",
+		"eng/tests/fixtures/broken"+fixture+"eng/tests; to have it, add --path . --path eng/tests/fixtures/broken",
 		"eng/tests/fixtures/plugin/skills/tea"+fixture,
 		"plugins/kit/skills/tea is tea: SKILL.md testdata/in/SKILL.md", "plugins/kit/skills/tea/testdata/in"+fixture,
 		"plugins/test/skills/unit is", "skills/off is", "skills/on passed over: its metadata marks it as internal",

@@ -94,7 +94,8 @@ func TestPluginsThatAreKeptElsewhereAreNamed(t *testing.T) {
 		{"name": "packed", "source": {"source": "npm", "package": "@acme/packed"}}`),
 		File("tests/shop/.claude-plugin/marketplace.json", `{"plugins": [{"name": "fake", "source": "./absent"}]}`),
 		File("tests/shop/x/SKILL.md", Named("x")))
-	const of, advice = " of .claude-plugin/marketplace.json ", ", which is not fetched; to have its skills, import that or add it as a source"
+	const of = " of .claude-plugin/marketplace.json "
+	const advice = ", which is not fetched; to have its skills, import that or add it as a source"
 	wantLines(t, surveyOf(t, Tree{Dir: dir}, Choice{}).Warnings,
 		"the plugin garden"+of+"is kept in https://git.example.com/garden.git"+advice,
 		"the plugin shed"+of+"is kept in git.example.com:tools.git"+advice+" with --path 'the shed' --ref v1",

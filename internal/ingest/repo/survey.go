@@ -234,7 +234,8 @@ func (s *survey) instructionsOnly(dir *filetree.Node) *skill.Package {
 		return nil
 	}
 	opts := ingest.Options{Limits: s.Limits, Folder: s.folderName(dir)}
-	pkg, _ := ingest.FromCollected([]skill.File{{Path: skill.InstructionsFile, Content: content}}, opts, nil) // Reading all of it says why not.
+	files := []skill.File{{Path: skill.InstructionsFile, Content: content}}
+	pkg, _ := ingest.FromCollected(files, opts, nil) // Reading the whole skill gives the cause.
 	return pkg
 }
 

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
+	"strings"
 
 	"github.com/skillreg/skillreg/internal/importer"
 	"github.com/skillreg/skillreg/internal/registry/skilltx"
@@ -119,6 +121,10 @@ func (p *publication) refreshPlugins(rev *skill.Revision) (details []string) {
 		return nil
 	}
 	rev.Origin.Plugins = p.req.Origin.Plugins
+	if left := slices.DeleteFunc(former.Names(), rev.Origin.Plugins.Has); len(left) > 0 {
+		p.Warn(skill.CodeLeftPlugin, fmt.Sprintf("revision %d has left the plugin %s, and is now in %s",
+			rev.Number, strings.Join(left, ", "), cmp.Or(rev.Origin.Plugins.String(), "none")))
+	}
 	return []string{"plugin", rev.Origin.Plugins.String(), "formerPlugin", former.String()}
 }
 

@@ -96,6 +96,7 @@ func TestPluginsShareSkillsAndChangeWithoutThem(t *testing.T) {
 	rt.Call(tm.Client.RollbackSkill(tm.AsMaintainer, &pb.RollbackSkillRequest{Namespace: "team", Name: "tea"})).OK(t)
 	repo.Commit(files{marketplaceFile: plugins("cookery", `"./skills/jam"`)})
 	tm.found(tm.sync("up"), "2 unchanged, 1 duplicate, 1 rolled-back")
+	tm.tells("unchanged jam: revision 1 has left the plugin kitchen, and is now in cookery, starter, copy")
 	rt.WantList(t, tm.ofPlugin("cookery"), "jam", "tea")
 	rt.WantList(t, tm.ofPlugin("starter"), "jam")
 	tm.Serves("cookery:tea", "one")
@@ -148,7 +149,8 @@ func TestAnUpgradeSaysWhyItDropsWhatWasPublished(t *testing.T) {
 			}
 			tm.Exec(`UPDATE git_sources SET settings = settings - 'paths', report = report - 'rules'`)
 			tm.sync("up")
-			tm.tells(outcome+" sample: ", "; it is taken for a test's fixture, since it lies in tests; to have it, add --path tests/fixtures/sample")
+			tm.tells(outcome+" sample: ",
+				"; it is taken for a test's fixture, since it lies in tests; to have it, add --path . --path tests/fixtures/sample")
 			tm.Serves("sample", "one")
 			if tm.edit(all); tm.get("sample").State != "active" {
 				t.Error("naming the folder did not keep the skill")
