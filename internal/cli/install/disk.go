@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 )
 
 // This file writes files so that a power cut leaves none of them half written in its place: a file is
@@ -29,7 +30,8 @@ func (w *written) create(path string, content []byte, mode fs.FileMode) error {
 }
 
 func (w *written) write(path string, content []byte, flag int, mode fs.FileMode) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flag, mode)
+	// O_NONBLOCK means nothing for a file, but without it Go spends four system calls on setting and clearing it.
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|syscall.O_NONBLOCK|flag, mode)
 	if err != nil {
 		return err
 	}
