@@ -52,7 +52,7 @@ func open(ctx context.Context, url string, primaryOnly bool, log *slog.Logger) (
 	}
 	return &Store{
 		Queries: Queries{pool}, pool: pool, log: log, writers: semaphore.NewWeighted(int64(config.MaxConns+1) / 2),
-		reconnects: rate.Sometimes{Interval: time.Second},
+		yielders: semaphore.NewWeighted(int64(config.MaxConns+7) / 8), reconnects: rate.Sometimes{Interval: time.Second},
 	}, nil
 }
 

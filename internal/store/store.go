@@ -40,7 +40,9 @@ type Store struct {
 	pool *pgxpool.Pool
 	// writers leaves half of the pool to reads, which would otherwise fail
 	// whenever writes piled up behind one lock.
-	writers    *semaphore.Weighted
+	writers *semaphore.Weighted
+	// yielders is the small part of the pool that the reads of [Store.Yielding] share.
+	yielders   *semaphore.Weighted
 	reconnects rate.Sometimes
 	log        *slog.Logger
 }
@@ -58,6 +60,14 @@ func (s *Store) Close() { s.pool.Close() }
 
 // PoolStats describes the connection pool.
 func (s *Store) PoolStats() *pgxpool.Stat { return s.pool.Stat() }
+
+type yieldingKey struct{}
+
+// Yielding returns a context for work that comes in crowds and can wait a moment, such as machines that
+// sync. Its reads take turns on a few connections, so that an agent's request does not queue behind them.
+func (s *Store) Yielding(ctx context.Context) context.Context {
+	return context.WithValue(ctx, yieldingKey{}, s.yielders)
+}
 
 // beginWrite starts every write, whatever the server's defaults are.
 //
@@ -142,6 +152,13 @@ func all[T any](ctx context.Context, q *Queries, scan pgx.RowToFunc[T], sql stri
 func allWithin[T any](
 	ctx context.Context, q *Queries, timeout time.Duration, scan pgx.RowToFunc[T], sql string, args ...any,
 ) (values []T, err error) {
+	_, inTx := q.db.(pgx.Tx) // A transaction has its connection already.
+	if turns, yields := ctx.Value(yieldingKey{}).(*semaphore.Weighted); yields && !inTx {
+		if err := bounded(ctx, queryTimeout, func(ctx context.Context) error { return turns.Acquire(ctx, 1) }); err != nil {
+			return nil, err
+		}
+		defer turns.Release(1)
+	}
 	err = bounded(ctx, timeout, func(ctx context.Context) error {
 		rows, err := q.db.Query(ctx, sql, args...)
 		if err == nil {

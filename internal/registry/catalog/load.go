@@ -135,6 +135,9 @@ func (sv *Service) Download(ctx context.Context, c access.Caller, sel Selector) 
 // DownloadFor is [Service.Download] for the installation with an ID, if that is not empty.
 // The download goes on record as that installation's, which can later give the revision up.
 func (sv *Service) DownloadFor(ctx context.Context, c access.Caller, sel Selector, id string) (*Resource, error) {
+	if id != "" {
+		ctx = sv.store.Yielding(ctx)
+	}
 	v, m, err := sv.RevisionFor(ctx, c, sel, false)
 	if err != nil {
 		return nil, err

@@ -73,6 +73,7 @@ type Answer struct {
 // Check tells a machine what its sets hold and, for each of its skills, whether it has been
 // recalled or is out of date. It says nothing of a namespace that the caller cannot read.
 func (sv *Service) Check(ctx context.Context, c access.Caller, q Question) (Answer, error) {
+	ctx = sv.store.Yielding(ctx)
 	v, err := sv.sets.Subscriber(ctx, c, q.Sets)
 	if err != nil {
 		return Answer{}, err

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/proto"
 
@@ -169,4 +170,27 @@ func TestAListMustBeSentOnceAndMatchItsHash(t *testing.T) {
 	if got := skill.HashMembers([]skill.InstalledMember{{Scope: "a.b", Namespace: "a", Name: "café", Revision: 12, Digest: "d"}}); got != documented {
 		t.Errorf("the hash is %s, want %s", got, documented)
 	}
+}
+
+func TestACrowdOfChecksLeavesConnectionsForSearches(t *testing.T) {
+	f := newFleet(t)
+	search := func() {
+		_, found := f.Search(t, &pb.SearchSkillsRequest{Namespace: "team", Query: "tea"})
+		rt.WantList(t, found, "tea")
+	}
+	search()
+	release := f.Hold(t, `LOCK TABLE revisions`)
+	var crowd errgroup.Group
+	for range 40 {
+		crowd.Go(func() error {
+			_, err := f.Client.CheckInstalls(f.AsReader, &pb.CheckInstallsRequest{Skills: []*pb.Install{{Namespace: "team", Name: "tea"}}})
+			return err
+		})
+	}
+	f.AwaitBlocked(t, 2)
+	for range 20 {
+		search()
+	}
+	release()
+	rt.Call(0, crowd.Wait()).OK(t)
 }
