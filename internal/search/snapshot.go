@@ -1,6 +1,7 @@
 package search
 
 import (
+	"bufio"
 	"encoding/binary"
 	"encoding/gob"
 	"fmt"
@@ -12,8 +13,8 @@ import (
 // into a new one. Vectors are left out. The format belongs to one build of the program, and
 // the caller must see to it that no other build, and no damaged copy, is read.
 
-// snapshotPart is about how many bytes are encoded at a time, which bounds the memory that this takes.
-const snapshotPart = 1 << 20
+// About so many raw bytes, or items, are written at a time, which bounds the memory that this takes.
+const partBytes, partItems = 1 << 20, 1024
 
 // Snapshot is an index as it was at one moment. It shares the index's texts and
 // postings, which are only ever added to or replaced.
@@ -30,7 +31,8 @@ type segmentSnapshot struct {
 }
 
 // A snapshot is written as the number of segments, and then for each a savedSegment, lists of
-// savedSkill and lists of savedTerm.
+// savedSkill and lists of savedTerm. Each list is followed by its items' texts or postings. Those are
+// most of the bytes, and gob would copy them twice.
 type savedSegment struct {
 	NamespaceID  int64
 	Slots, Terms int
@@ -42,7 +44,7 @@ type savedSkill struct {
 	Packed      string
 	Manual      bool
 	Collections *collections
-	Text        []byte
+	TextBytes   int
 	Head, All   float32
 }
 
@@ -50,7 +52,7 @@ type savedSkill struct {
 type savedTerm struct {
 	Short         uint64
 	Long          string
-	Postings      []byte
+	Postings      int
 	Last          uint32
 	Skills, Heads int32
 }
@@ -88,77 +90,86 @@ func (s *Snapshot) Write(w io.Writer) error {
 		if err := out.Encode(seg.header); err != nil {
 			return err
 		}
-		if err := writeParts(out, len(seg.entries), seg.skill); err != nil {
+		if err := writeParts(out, w, len(seg.entries), seg.skill); err != nil {
 			return err
 		}
-		if err := writeParts(out, len(seg.terms), seg.term); err != nil {
+		if err := writeParts(out, w, len(seg.terms), seg.term); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *segmentSnapshot) skill(slot int) (saved savedSkill, size int) {
-	e := s.entries[slot]
+// skill returns the skill in a slot, and appends its text to raw.
+func (s *segmentSnapshot) skill(slot int, raw []byte) (savedSkill, []byte) {
+	e, length := s.entries[slot], s.lengths[slot]
 	if e == nil {
-		return saved, 0
+		return savedSkill{}, raw
 	}
-	saved = savedSkill{ID: e.ID, Packed: e.packed, Manual: e.Manual, Text: e.text, Head: s.lengths[slot].head, All: s.lengths[slot].all}
+	saved := savedSkill{ID: e.ID, Packed: e.packed, Manual: e.Manual, TextBytes: len(e.text), Head: length.head, All: length.all}
 	if e.collections != &noCollections {
 		saved.Collections = e.collections
 	}
-	return saved, len(e.packed) + len(e.text)
+	return saved, append(raw, e.text...)
 }
 
-func (s *segmentSnapshot) term(id int) (saved savedTerm, size int) {
+// term returns the term with an ID, and appends its postings to raw.
+func (s *segmentSnapshot) term(id int, raw []byte) (savedTerm, []byte) {
 	t := s.terms[id]
 	if t.skills == 0 {
-		return saved, 0
+		return savedTerm{}, raw
 	}
-	list := make([]byte, 0, 2*len(t.list))
 	for _, p := range t.list {
-		list = binary.LittleEndian.AppendUint16(list, uint16(p))
+		raw = binary.LittleEndian.AppendUint16(raw, uint16(p))
 	}
-	return savedTerm{s.short[id], s.long[id], list, t.last, t.skills, t.heads}, len(list)
+	return savedTerm{s.short[id], s.long[id], len(t.list), t.last, t.skills, t.heads}, raw
 }
 
-// writeParts encodes n items, as lists of about snapshotPart bytes.
-func writeParts[T any](out *gob.Encoder, n int, item func(i int) (T, int)) error {
-	const itemOverhead = 64
+// writeParts writes n items as short lists, each followed by its items' raw bytes. out writes to w.
+func writeParts[T any](out *gob.Encoder, w io.Writer, n int, item func(i int, raw []byte) (T, []byte)) error {
 	var part []T
-	for i, bytes := 0, 0; i < n; i++ {
-		next, size := item(i)
-		if part, bytes = append(part, next), bytes+size+itemOverhead; bytes >= snapshotPart || i == n-1 {
-			if err := out.Encode(part); err != nil {
-				return err
-			}
-			part, bytes = part[:0], 0
+	var next T
+	var raw []byte
+	for i := range n {
+		next, raw = item(i, raw)
+		if part = append(part, next); len(raw) < partBytes && len(part) < partItems && i < n-1 {
+			continue
 		}
+		if err := out.Encode(part); err != nil {
+			return err
+		}
+		if _, err := w.Write(raw); err != nil {
+			return err
+		}
+		part, raw = part[:0], raw[:0]
 	}
 	return nil
 }
 
-// readParts decodes what writeParts encoded.
-func readParts[T any](in *gob.Decoder, n int, take func(item *T)) error {
-	for n > 0 {
-		var part []T
+// readParts reads what writeParts wrote. take must read its item's raw bytes.
+func readParts[T any](in *gob.Decoder, n int, take func(item *T) error) error {
+	var part []T
+	for ; n > 0; n -= len(part) {
+		clear(part[:cap(part)]) // gob leaves a field as it is if the saved value is zero.
 		if err := in.Decode(&part); err != nil {
 			return err
 		}
 		for i := range part {
-			take(&part[i])
+			if err := take(&part[i]); err != nil {
+				return err
+			}
 		}
-		n -= len(part)
 	}
 	return nil
 }
 
-// ReadSnapshot returns the index that [Snapshot.Write] wrote.
-func ReadSnapshot(r io.Reader) (*Index, error) {
+// ReadSnapshot returns the index that [Snapshot.Write] wrote. It takes a buffered reader, since
+// gob would read ahead in any other.
+func ReadSnapshot(r *bufio.Reader) (*Index, error) {
 	ix, in, segments := NewIndex(), gob.NewDecoder(r), 0
 	err := in.Decode(&segments)
 	for i := 0; i < segments && err == nil; i++ {
-		err = ix.readSegment(in)
+		err = ix.readSegment(in, r)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read a snapshot of the index: %w", err)
@@ -166,29 +177,38 @@ func ReadSnapshot(r io.Reader) (*Index, error) {
 	return ix, nil
 }
 
-func (ix *Index) readSegment(in *gob.Decoder) error {
+func (ix *Index) readSegment(in *gob.Decoder, r io.Reader) error {
 	var header savedSegment
 	if err := in.Decode(&header); err != nil {
 		return err
 	}
 	s := newSegment()
-	s.terms = make([]postings, 0, header.Terms+header.Terms/32)
+	s.terms, s.byName = make([]postings, 0, header.Terms+header.Terms/32), make(map[string]*entry, header.Slots)
 	ix.segments[header.NamespaceID] = s
-	if err := readParts(in, header.Slots, func(saved *savedSkill) {
+	if err := readParts(in, header.Slots, func(saved *savedSkill) error {
 		if saved.ID == 0 {
 			s.skipSlot()
-			return
+			return nil
 		}
-		r := record{ID: saved.ID, NamespaceID: header.NamespaceID, Manual: saved.Manual, collections: saved.Collections, packed: saved.Packed}
-		doc := r.finish()
-		ix.link(s.enter(r, &doc, saved.Text, lengths{head: saved.Head, all: saved.All}))
+		rec := record{ID: saved.ID, NamespaceID: header.NamespaceID, Manual: saved.Manual, packed: saved.Packed}
+		rec.collections = saved.Collections
+		doc, words := rec.finish(), make(text, saved.TextBytes)
+		ix.link(s.enter(rec, &doc, words, lengths{head: saved.Head, all: saved.All}))
+		_, err := io.ReadFull(r, words)
+		return err
 	}); err != nil {
 		return err
 	}
-	return readParts(in, header.Terms, s.readTerm)
+	var raw []byte
+	return readParts(in, header.Terms, func(saved *savedTerm) error {
+		raw = slices.Grow(raw[:0], 2*saved.Postings)[:2*saved.Postings]
+		_, err := io.ReadFull(r, raw)
+		s.addTerm(saved, raw)
+		return err
+	})
 }
 
-func (s *segment) readTerm(saved *savedTerm) {
+func (s *segment) addTerm(saved *savedTerm, raw []byte) {
 	id := uint32(len(s.terms))
 	switch {
 	case saved.Skills == 0:
@@ -198,9 +218,9 @@ func (s *segment) readTerm(saved *savedTerm) {
 	default:
 		s.termIDs.short[saved.Short] = id
 	}
-	list := make([]posting, len(saved.Postings)/2)
+	list := make([]posting, saved.Postings)
 	for i := range list {
-		list[i] = posting(binary.LittleEndian.Uint16(saved.Postings[2*i:]))
+		list[i] = posting(binary.LittleEndian.Uint16(raw[2*i:]))
 	}
 	s.terms = append(s.terms, postings{list: list, last: saved.Last, skills: saved.Skills, heads: saved.Heads})
 	s.distinctTerms += int(saved.Skills)

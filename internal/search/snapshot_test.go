@@ -1,6 +1,7 @@
 package search
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
 	"math/rand/v2"
@@ -22,7 +23,7 @@ func written(t *testing.T, snapshot *Snapshot) []byte {
 
 func readBack(t *testing.T, saved []byte) *Index {
 	t.Helper()
-	ix, err := ReadSnapshot(bytes.NewReader(saved))
+	ix, err := ReadSnapshot(bufio.NewReader(bytes.NewReader(saved)))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -40,7 +41,8 @@ func churn(t *testing.T, seed uint64, indexes ...*Index) {
 			doc.Examples, doc.Labels = []string{randomText(rng, 300, 4)}, map[string]string{"team": "a"}
 			doc.FormerNames = []skill.FormerName{{Address: skill.Address{NamespaceID: doc.NamespaceID, Name: fmt.Sprint("old-", id)}}}
 		}
-		terms, gone := Analyze(doc.Name, randomText(rng, 300, 8), randomText(rng, 3000, 60)+fmt.Sprint("averylongword", id)), rng.IntN(4) == 0
+		terms := Analyze(doc.Name, randomText(rng, 300, 8), randomText(rng, 3000, 60)+fmt.Sprint("averylongword", id))
+		gone := rng.IntN(4) == 0
 		for _, ix := range indexes {
 			if gone {
 				ix.Remove(id)

@@ -89,7 +89,7 @@ func (f *Finder) readSaved(ctx context.Context) (*savedHeader, *search.Index, er
 	if err := verifyChecksum(file); err != nil {
 		return nil, nil, err
 	}
-	header, in := new(savedHeader), bufio.NewReader(file)
+	header, in := new(savedHeader), bufio.NewReaderSize(file, 256<<10)
 	if err := gob.NewDecoder(in).Decode(header); err != nil {
 		return nil, nil, err
 	}
