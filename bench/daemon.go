@@ -118,6 +118,8 @@ func (b *bench) start(ctx context.Context, name string) (*daemon, error) {
 	return d, d.connect(ctx, addresses[1])
 }
 
+func (b *bench) savedIndex(name string) string { return filepath.Join(b.work, name, "search-index") }
+
 func (d *daemon) connect(ctx context.Context, address string) error {
 	token, err := datadir.ReadAdminToken(d.dir)
 	if err != nil {

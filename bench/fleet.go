@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"time"
 
 	skillregv1 "github.com/skillreg/skillreg/api/gen/skillreg/v1"
@@ -200,7 +199,7 @@ func (b *bench) timeStarts(ctx context.Context) (figures [2]startFigures, err er
 	var times [2][]time.Duration
 	for round := range 4 {
 		for i, name := range names {
-			saved := filepath.Join(b.work, name, "search-index")
+			saved := b.savedIndex(name)
 			if round == 0 {
 				_ = os.Remove(saved) // An earlier run may have left one.
 			}

@@ -23,7 +23,7 @@ const usage = `usage: go run ./bench BENCHMARK -data DIR [flags] [-- registryd f
   company    catalogues of 300 skills, typing slips, and example requests
   suggest    how often a prompt is offered a skill, rightly and wrongly, and the cost
   languages  off-topic and translated queries, in a small catalogue of our own
-  speed      latency, throughput, floors, memory and restart; draws the plot
+  speed      latency, throughput, floors and memory; draws the plot
   import     publishing everything, against embedding it alone
   scale      ten times the corpus, or -size skills, in synthetic copies
   fleet      syncs of large sets, many laptops at once, and restarts

@@ -36,6 +36,7 @@ func (b *bench) scale(ctx context.Context) error {
 	var steps []step
 	warmUp, single, concurrent := b.workloads()
 	for i, name := range []string{"onefold", large} {
+		_ = os.Remove(b.savedIndex(name)) // An earlier run may have left one.
 		d, err := b.start(ctx, name)
 		if err != nil {
 			return err
@@ -76,7 +77,7 @@ func (b *bench) scale(ctx context.Context) error {
 		durations("search p95", percentile(times[0], 95), percentile(times[1], 95)),
 		durations("import, per skill", perSkill[0], perSkill[1]),
 		fmt.Sprintf("peak memory\t%.0f MB\t%.0f MB\t", memory[0], memory[1]),
-		fmt.Sprintf("restart to ready\t%.1f s\t%.1f s\t", daemons[0].startup.Seconds(), daemons[1].startup.Seconds()),
+		fmt.Sprintf("a start with no saved index\t%.1f s\t%.1f s\t", daemons[0].startup.Seconds(), daemons[1].startup.Seconds()),
 		fmt.Sprintf("HNSW recall@10\t%.3f\t%.3f\t", recalls[0], recalls[1]))
 	return b.smallBesideLarge(ctx, daemons[1], single)
 }

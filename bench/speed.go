@@ -140,7 +140,7 @@ func (b *bench) speed(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("\nPeak memory %.0f MB; restart to ready %.1f s.\n", memory, d.startup.Seconds())
+	fmt.Printf("\nPeak memory %.0f MB.\n", memory)
 	return b.drawPlot(p50)
 }
 

@@ -50,7 +50,8 @@ func newSettings() *settings {
 	f.DurationVar(&c.ShutdownDelay, "shutdown-delay", 0, "how long to keep serving after SIGTERM while /readyz fails")
 
 	f.StringVar(&c.DatabaseURL, "database-url", "", "`URL` of a Postgres with pgvector (default: a private one in the data folder)")
-	f.StringVar(&c.DataDir, "data-dir", "", "`folder` for the private Postgres and the admin token (default: the user's data folder)")
+	f.StringVar(&c.DataDir, "data-dir", "",
+		"`folder` for the private Postgres, the admin token and the saved search index (default: the user's data folder)")
 	f.StringVar(&c.CacheDir, "cache-dir", "", "`folder` for downloaded programs and models (default: the user's cache folder)")
 	f.Var((*size)(&c.DiskReserve), "disk-reserve", "free space below which the private Postgres takes no more packages")
 	f.StringVar(&c.Import, "import", "",

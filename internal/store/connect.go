@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"strings"
 	"time"
 
@@ -50,9 +51,10 @@ func open(ctx context.Context, url string, primaryOnly bool, log *slog.Logger) (
 	if err != nil {
 		return nil, fmt.Errorf("connect to the database: %w", err)
 	}
+	half := int64(config.MaxConns+1) / 2
 	return &Store{
-		Queries: Queries{pool}, pool: pool, log: log, writers: semaphore.NewWeighted(int64(config.MaxConns+1) / 2),
-		yielders: semaphore.NewWeighted(int64(config.MaxConns+7) / 8), reconnects: rate.Sometimes{Interval: time.Second},
+		Queries: Queries{pool}, pool: pool, log: log, writers: semaphore.NewWeighted(half),
+		yielders: semaphore.NewWeighted(min(half, int64(runtime.GOMAXPROCS(0)))), reconnects: rate.Sometimes{Interval: time.Second},
 	}, nil
 }
 

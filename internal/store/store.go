@@ -41,7 +41,7 @@ type Store struct {
 	// writers leaves half of the pool to reads, which would otherwise fail
 	// whenever writes piled up behind one lock.
 	writers *semaphore.Weighted
-	// yielders is the small part of the pool that the reads of [Store.Yielding] share.
+	// yielders gives the reads of [Store.Yielding] one connection for each core, within half of the pool.
 	yielders   *semaphore.Weighted
 	reconnects rate.Sometimes
 	log        *slog.Logger

@@ -187,7 +187,7 @@ func TestACrowdOfChecksLeavesConnectionsForSearches(t *testing.T) {
 			return err
 		})
 	}
-	f.AwaitBlocked(t, 2)
+	f.AwaitBlocked(t, 1)
 	for range 20 {
 		search()
 	}
