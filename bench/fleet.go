@@ -112,14 +112,15 @@ func printFleet(small, large fleetFigures, starts [2]startFigures) {
 func (b *bench) makeFleetSet(ctx context.Context, d *daemon, size int) (*fleetSet, error) {
 	progress("making a set of %d", size)
 	s := &fleetSet{daemon: d, namespace: fmt.Sprint("fleet-", size), docs: b.sample(size, size/3, 1)}
-	// No finding holds a skill, so that the set has its full size.
 	if _, err := d.CreateNamespace(ctx, &skillregv1.CreateNamespaceRequest{Name: s.namespace}); err != nil {
 		return nil, err
 	}
-	if _, err := d.UpdateNamespace(ctx, &skillregv1.UpdateNamespaceRequest{Namespace: s.namespace, HoldRules: &skillregv1.Names{}}); err != nil {
+	// No finding holds a skill, so that the set has its full size.
+	holdNothing := &skillregv1.UpdateNamespaceRequest{Namespace: s.namespace, HoldRules: &skillregv1.Names{}}
+	if _, err := d.UpdateNamespace(ctx, holdNothing); err != nil {
 		return nil, err
 	}
-	if _, err := concurrently(ctx, clients, size, func(ctx context.Context, i int) error { return s.publishWithFiles(ctx, i) }); err != nil {
+	if _, err := concurrently(ctx, clients, size, s.publishWithFiles); err != nil {
 		return nil, err
 	}
 	for i := range laptops {

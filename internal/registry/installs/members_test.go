@@ -51,7 +51,9 @@ func (f *fleet) refresh() *pb.InstalledMembers {
 	return members
 }
 
-func (f *fleet) check(ctx context.Context, installation string, members *pb.InstalledMembers, own ...*pb.Install) *pb.CheckInstallsResponse {
+func (f *fleet) check(
+	ctx context.Context, installation string, members *pb.InstalledMembers, own ...*pb.Install,
+) *pb.CheckInstallsResponse {
 	f.t.Helper()
 	return rt.Call(f.Client.CheckInstalls(ctx, &pb.CheckInstallsRequest{
 		Sets: []string{"team.prod"}, Installation: installation, Complete: installation != "", Members: members, Skills: own,
@@ -127,7 +129,9 @@ func TestAHashGetsEachCallerTheAnswerOfItsListAfterEveryChange(t *testing.T) {
 		}},
 		{"a deletion", func() { f.DeleteNotes() }},
 		{"a namespace going public", func() {
-			rt.Call(f.Client.UpdateNamespace(f.AsAdmin, &pb.UpdateNamespaceRequest{Namespace: "other", Public: new(true), ConfirmPublic: true})).OK(t)
+			rt.Call(f.Client.UpdateNamespace(f.AsAdmin, &pb.UpdateNamespaceRequest{
+				Namespace: "other", Public: new(true), ConfirmPublic: true,
+			})).OK(t)
 		}},
 	} {
 		change.make()
@@ -167,7 +171,8 @@ func TestAListMustBeSentOnceAndMatchItsHash(t *testing.T) {
 		rt.Call(f.Client.CheckInstalls(f.AsAdmin, &pb.CheckInstallsRequest{Members: members})).Fails(t, codes.InvalidArgument, want)
 	}
 	documented := skill.HashBytes([]byte("3:a.b1:a5:café2:121:d"))
-	if got := skill.HashMembers([]skill.InstalledMember{{Scope: "a.b", Namespace: "a", Name: "café", Revision: 12, Digest: "d"}}); got != documented {
+	one := []skill.InstalledMember{{Scope: "a.b", Namespace: "a", Name: "café", Revision: 12, Digest: "d"}}
+	if got := skill.HashMembers(one); got != documented {
 		t.Errorf("the hash is %s, want %s", got, documented)
 	}
 }

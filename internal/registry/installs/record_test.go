@@ -15,7 +15,8 @@ func (f *fleet) holdings(name string) []*pb.Holder {
 
 func (f *fleet) holders(name string) (rows []string) {
 	for _, h := range f.holdings(name) {
-		rows = append(rows, fmt.Sprintf("%s@%d %s", h.Installation, h.Revision, map[bool]string{true: "has", false: "had"}[h.GiveUpTime == nil]))
+		tense := map[bool]string{true: "has", false: "had"}[h.GiveUpTime == nil]
+		rows = append(rows, fmt.Sprintf("%s@%d %s", h.Installation, h.Revision, tense))
 	}
 	return rows
 }
@@ -94,7 +95,8 @@ func TestHoldingsExpireOnlyOnceTheirMachineStopsSyncing(t *testing.T) {
 	rt.WantList(t, f.holders("tea"), "alive@1 has")
 	rt.Call(0, f.Insight.Sweep(t.Context())).OK(t)
 	rt.WantList(t, f.holders("tea"), "alive@1 has")
-	if n := f.Exec(`SELECT FROM holdings WHERE installation = 'lost' UNION ALL SELECT FROM inventories WHERE installation = 'lost'`); n != 0 {
+	if n := f.Exec(`SELECT FROM holdings WHERE installation = 'lost'
+		UNION ALL SELECT FROM inventories WHERE installation = 'lost'`); n != 0 {
 		t.Errorf("%d rows name the lost machine", n)
 	}
 }
@@ -103,7 +105,8 @@ func TestASkillCountsOnceWhetherItIsAMemberOrNot(t *testing.T) {
 	f := newFleet(t)
 	tea := f.had.List[3]
 	again := &pb.Install{Namespace: "team", Name: tea.Name, Digest: tea.Digest, Present: true}
-	soup := &pb.Install{Namespace: "team", Name: "soup", Digest: f.Publish(t, "team", "soup", "Does soup.", "one").Revision.Digest, Present: true}
+	digest := f.Publish(t, "team", "soup", "Does soup.", "one").Revision.Digest
+	soup := &pb.Install{Namespace: "team", Name: "soup", Digest: digest, Present: true}
 	counts := func() (rows []string) {
 		for _, u := range rt.Call(f.Client.GetUsage(f.AsAdmin, &pb.GetUsageRequest{Namespace: "team"})).OK(t).Skills {
 			rows = append(rows, fmt.Sprint(u.Name, " ", u.Installed))

@@ -23,7 +23,9 @@ func TestAVersionIsSearchedAlikeWhicheverWasSearchedBefore(t *testing.T) {
 	}
 	found := func(on *rt.Server, number int) (rows []string) {
 		for _, query := range []string{"make at home", "steep leaves", "preserve fruit", "broth"} {
-			reply, _ := on.Search(t, &pb.SearchSkillsRequest{Namespace: fmt.Sprint("default.prod@", number), Query: query, MinScore: new(0.0)})
+			reply, _ := on.Search(t, &pb.SearchSkillsRequest{
+				Namespace: fmt.Sprint("default.prod@", number), Query: query, MinScore: new(0.0),
+			})
 			for _, r := range reply.Results {
 				rows = append(rows, fmt.Sprintf("%s: %s@%d %.6f %s", query, r.Name, r.Revision, r.Score, r.Description))
 			}
@@ -36,13 +38,17 @@ func TestAVersionIsSearchedAlikeWhicheverWasSearchedBefore(t *testing.T) {
 		func() { s.Publish(t, "default", "tea", "Steep tea leaves.", "Wait."); put("rice") },
 		func() { put("bread") },
 		func() {
-			rt.Call(s.Client.UpdateSkill(admin, &pb.UpdateSkillRequest{Namespace: "default", Name: "jam", Description: new("Preserve fruit.")})).OK(t)
+			rt.Call(s.Client.UpdateSkill(admin, &pb.UpdateSkillRequest{
+				Namespace: "default", Name: "jam", Description: new("Preserve fruit."),
+			})).OK(t)
 			rt.Call(s.Client.RenameSkill(admin, &pb.RenameSkillRequest{Namespace: "default", Name: "soup", NewName: "broth"})).OK(t)
 			put("bread")
 		},
 		func() {
 			put()
-			rt.Call(s.Client.RecallRevision(admin, &pb.RecallRevisionRequest{Namespace: "default", Name: "rice", Revision: "1", Reason: "bad"})).OK(t)
+			rt.Call(s.Client.RecallRevision(admin, &pb.RecallRevisionRequest{
+				Namespace: "default", Name: "rice", Revision: "1", Reason: "bad",
+			})).OK(t)
 		},
 	} {
 		change()

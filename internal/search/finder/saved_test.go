@@ -93,7 +93,9 @@ func TestAPurgeLeavesNoWordInTheSavedIndex(t *testing.T) {
 	if !bytes.Contains(savedIndex(s), []byte("secretpassword")) {
 		t.Fatal("the saved index never had the word")
 	}
-	rt.Call(s.Client.PurgeRevision(s.Admin(t), &pb.PurgeRevisionRequest{Namespace: "default", Name: "tea", Revision: "1", Reason: "leak"})).OK(t)
+	rt.Call(s.Client.PurgeRevision(s.Admin(t), &pb.PurgeRevisionRequest{
+		Namespace: "default", Name: "tea", Revision: "1", Reason: "leak",
+	})).OK(t)
 	rt.Eventually(t, "the index is saved without it", func() bool {
 		saved := savedIndex(s)
 		return saved != nil && !bytes.Contains(saved, []byte("secretpassword"))
