@@ -32,6 +32,8 @@ type line struct {
 	url string
 	// calls counts the calls that have been begun.
 	calls atomic.Int64
+	// turn is shared by the calls that are under way, except that one which is made again has it alone.
+	turn sync.RWMutex
 
 	mu sync.Mutex
 	// open are the requests under way, and silence runs while there are any.
@@ -50,11 +52,21 @@ type watched struct {
 type watchedKey struct{}
 
 // call makes a call on a line. If the registry is down or stays busy, the line goes down.
+//
+// The run's other calls may be the cause: a registry sends one caller only so many bytes at a time, and on a
+// slow link it refuses or drops the rest. So the call is first made once more, after those have ended.
 func call[Request, Reply any](
 	ctx context.Context, l *line, method func(context.Context, Request, ...grpc.CallOption) (Reply, error), request Request,
 ) (Reply, error) {
+	l.turn.RLock()
 	reply, err := try(ctx, l, method, request)
-	if err != nil && endsRun(err) {
+	l.turn.RUnlock()
+	if !endsRun(err) {
+		return reply, err
+	}
+	l.turn.Lock()
+	defer l.turn.Unlock()
+	if reply, err = try(ctx, l, method, request); endsRun(err) {
 		l.fail(err)
 	}
 	return reply, err
