@@ -8,6 +8,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -129,4 +130,84 @@ func TestASyncOverlapsItsDownloadsAndWaitsOutTheRateLimit(t *testing.T) {
 	})
 	w.do(0, "sync", "prod").says(fmt.Sprint(members, " installed"))
 	w.leavesAlone(0, "sync", "--check")
+}
+
+// A registry sends one caller only so many bytes at a time, and drops a slow reader that keeps a request waiting.
+func TestASyncFallsBackToOneDownloadAtATime(t *testing.T) {
+	server, admin := newLedger(t)
+	admin.ok("set", "put", "prod", "--all")
+	var sending sync.Mutex
+	var first sync.Once
+	w := behindLine(t, server, func(w http.ResponseWriter, r *http.Request, registry http.Handler) {
+		switch {
+		case !strings.Contains(r.URL.Path, "@"):
+			registry.ServeHTTP(w, r)
+		case sending.TryLock():
+			defer sending.Unlock()
+			first.Do(func() { time.Sleep(2 * time.Second) }) // That is longer than the client repeats a request by itself.
+			registry.ServeHTTP(w, r)
+		default:
+			panic(http.ErrAbortHandler)
+		}
+	})
+	w.do(0, "sync", "prod").says("3 installed")
+}
+
+// killedInUpdate returns a project as a kill leaves it when ledger@2 is in place, and the records are yet to say so.
+func killedInUpdate(t *testing.T, server *rt.Server) workspace {
+	const receipt = ".agents/.skillreg/installed/ledger"
+	var w workspace
+	var before string
+	atKill := make(chan map[string]string, 1)
+	w = behindLine(t, server, func(to http.ResponseWriter, r *http.Request, registry http.Handler) {
+		if strings.Contains(r.URL.Path, "/tea@2") {
+			for w.read(receipt) == before && r.Context().Err() == nil {
+				time.Sleep(10 * time.Millisecond)
+			}
+			atKill <- map[string]string{receipt: w.read(receipt), receipt + ".json": w.read(receipt + ".json"), lockFile: w.read(lockFile)}
+		}
+		registry.ServeHTTP(to, r)
+	})
+	w.do(0, "install", "ledger", "tea")
+	before = w.read(receipt)
+	server.Publish(t, "default", "ledger", ledgerHint, "Two.")
+	server.Publish(t, "default", "tea", ledgerHint, "Two.")
+	w.do(0, "update")
+	writeTree(t, w.dir, <-atKill)
+	w.holds(forClaude, "Two.")
+	return w
+}
+
+func TestARecallReachesFilesThatAKilledRunPutInPlace(t *testing.T) {
+	for name, edited := range map[string]bool{"as they came": false, "edited since": true} {
+		t.Run(name, func(t *testing.T) {
+			server, admin := newLedger(t)
+			w := killedInUpdate(t, server)
+			if edited {
+				w.put(".agents/skills/ledger/notes.md", "Mine.")
+			}
+			admin.ok("quarantine", "ledger@2", "--reason", "unsafe")
+			w.do(0, "install", "jam").says("recalled", "unsafe")
+			w.lacks(".agents/skills/ledger")
+			w.do(0, "sync")
+			w.holds(forClaude, "One.")
+		})
+	}
+}
+
+func TestARevisionThatAnEditKeptOutIsNotTakenToBeThere(t *testing.T) {
+	server, admin := newLedger(t)
+	var w workspace
+	w = behindLine(t, server, func(to http.ResponseWriter, r *http.Request, registry http.Handler) {
+		if strings.Contains(r.URL.Path, "/ledger@2") {
+			w.put(".agents/skills/ledger/notes.md", "Mine.")
+		}
+		registry.ServeHTTP(to, r)
+	})
+	w.do(0, "install", "ledger")
+	server.Publish(t, "default", "ledger", ledgerHint, "Two.")
+	w.do(exitConflict, "update").says("notes.md added")
+	admin.ok("quarantine", "ledger@2", "--reason", "unsafe")
+	w.do(0, "install", "jam").omits("recalled")
+	w.holds(".agents/skills/ledger/notes.md", "Mine.")
 }

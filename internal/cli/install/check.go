@@ -176,6 +176,9 @@ func (in *Installer) questions(name, namespace string) (asked []*pb.Install, sur
 			asked = append(asked, &pb.Install{Namespace: cmp.Or(holder, namespace), Name: name, Digest: digest, Present: true})
 		}
 	}
+	for _, arrived := range s.arrivals() {
+		asked = append(asked, &pb.Install{Namespace: arrived.namespace, Name: name, Digest: arrived.digest, Present: true})
+	}
 	return asked, true
 }
 

@@ -122,9 +122,7 @@ func (in *Installer) replaceFiles(ctx context.Context, s *site, result *Result) 
 		result.Notes = append(result.Notes, putBackNotes(s.found[s.folder], st.files)...)
 	}
 	result.Notes = append(result.Notes, toolsGone(lost)...)
-	if s.found[s.folder] = st.files; st.unrecord == nil {
-		s.recorded = nil // Whatever the receipt says, the hashes beside it are the old files'.
-	}
+	s.found[s.folder] = st.files
 	return s, nil
 }
 

@@ -106,6 +106,23 @@ func (s *site) revisionOnDisk(locked Entry) (holder, digest string) {
 	return holder, digest
 }
 
+// arrivalMark returns the line of a receipt that says that an entry's revision is about to replace the recorded one.
+func arrivalMark(e Entry) string {
+	return strings.Join([]string{"arriving", e.Contents, e.holder(), e.Digest}, ",")
+}
+
+// arrivals returns the revisions that a run which was killed may have put at the site, and not recorded.
+// Once the files have been edited, nothing tells whether it did.
+func (s *site) arrivals() (found []subject) {
+	edited := s.inFolder != nothing && !slices.Contains(s.ours, s.inFolder)
+	for _, mark := range s.recorded {
+		if parts := strings.Split(mark, ","); len(parts) == 4 && (edited || parts[1] == s.inFolder) {
+			found = append(found, subject{namespace: parts[2], digest: parts[3]})
+		}
+	}
+	return found
+}
+
 // strangers returns the digests that the site's files would have as a revision, if
 // skillctl has no record of them. Git can bring back what a recall took away.
 func (s *site) strangers() (digests []string) {
@@ -187,19 +204,22 @@ func (s *site) recordsOf(e Entry, withModes bool) []record {
 }
 
 // expect has the receipt allow for an entry's files before they are put at the site, so that a run which is
-// killed can be run again. An empty site gets the whole receipt at once, and undo then takes that back.
+// killed can be run again. An empty site gets the whole receipt at once. undo leaves the receipt as it was.
 func (s *site) expect(w *written, e Entry, files contents) (undo []record, err error) {
 	w.folders = append(w.folders, filepath.Dir(s.receipt))
+	if undo = s.noRecords(); s.hasReceipt {
+		undo = []record{{s.receipt, encodeMarks(s.recorded)}}
+	}
 	if s.hasReceipt || s.inFolder != nothing || s.inLink != nothing {
 		// Lines are only added, so a write that is cut short loses none.
 		isRecorded := func(line string) bool { return slices.Contains(s.recorded, line) }
-		more := slices.DeleteFunc(slices.Concat(s.ours, []string{e.Contents}), isRecorded)
-		return nil, w.write(s.receipt, append([]byte("\n"), encodeMarks(more)...), os.O_APPEND, 0o666)
+		more := slices.DeleteFunc(slices.Concat(s.ours, []string{e.Contents, arrivalMark(e)}), isRecorded)
+		return undo, w.write(s.receipt, append([]byte("\n"), encodeMarks(more)...), os.O_APPEND, 0o666)
 	}
 	if err := w.write(s.hashesFile(), encodeHashes(files.hashes), os.O_TRUNC, 0o666); err != nil {
 		return nil, err
 	}
-	return s.noRecords(), w.write(s.receipt, encodeMarks(append(marksOf(e), modesMark(files))), os.O_TRUNC, 0o666)
+	return undo, w.write(s.receipt, encodeMarks(append(marksOf(e), modesMark(files))), os.O_TRUNC, 0o666)
 }
 
 // unlinkRecords removes any link that stands in for the receipt or its hashes. [site.expect] writes those in

@@ -19,7 +19,7 @@ type staged struct {
 	folder       string
 	files        contents
 	notes        []string
-	// unrecord takes back the receipt, if it was made for this folder.
+	// unrecord takes back what the receipt says of this folder.
 	unrecord []record
 	// err is why there is no folder.
 	err error
@@ -94,11 +94,10 @@ func (in *Installer) stage(ctx context.Context, s *site, e Entry) (st staged) {
 	return st
 }
 
-// discard gives up a staged folder that is not going to be put in place.
+// discard gives up a staged folder that is not going to be put in place. Its records go first, so that they
+// undo no other change that the batch has made to the site.
 func (in *Installer) discard(st *staged) {
-	if _, placed := in.lock.Skills[st.asked.name()]; !placed {
-		in.note(st.unrecord...)
-	}
+	in.batch.records = slices.Concat(st.unrecord, in.batch.records)
 }
 
 // toolsMark ends the name of a file that lies beside a staged folder while that has its site's tools.
