@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -69,15 +70,18 @@ func (a *app) skillProgress(total int) (step, end func()) {
 		bar := a.progress("Skills", total)
 		return bar.step, bar.end
 	}
-	const lineEvery = 10 * time.Second
-	var mu sync.Mutex
-	done, shown := 0, time.Now()
-	return func() {
-		mu.Lock()
-		defer mu.Unlock()
-		if done++; time.Since(shown) >= lineEvery {
-			a.notef("Skills: %d of %d", done, total)
-			shown = time.Now()
+	var done atomic.Int64
+	var showing sync.WaitGroup
+	ticks, ended := time.Tick(10*time.Second), make(chan struct{})
+	showing.Go(func() { // It does not wait for a step, since on a slow link none may end for minutes.
+		for {
+			select {
+			case <-ticks:
+				a.notef("Skills: %d of %d", done.Load(), total)
+			case <-ended:
+				return
+			}
 		}
-	}, func() {}
+	})
+	return func() { done.Add(1) }, func() { close(ended); showing.Wait() }
 }

@@ -56,7 +56,7 @@ func TestASyncTellsAStalledRegistryFromASlowOne(t *testing.T) {
 	crawl := func(w http.ResponseWriter, r *http.Request, registry http.Handler) {
 		trickle(w, r, registry, func() { time.Sleep(time.Second) })
 	}
-	const gaveUp, progress = "has sent nothing for 10s", "Skills: 3 of 3"
+	const gaveUp, progress = "has sent nothing for 10s", "Skills: 2 of 3"
 	cases := map[string]struct {
 		// fault befalls the download of tea or, if everywhere is set, every request.
 		fault       func(http.ResponseWriter, *http.Request, http.Handler)
