@@ -61,7 +61,9 @@ type disk struct {
 	// borrowed holds the files outside the base that have been read.
 	borrowed map[*filetree.Node]bool
 	secret   map[*filetree.Node]bool
-	plugins  plugins
+	// sorted remembers the answers of [disk.holdsCategories].
+	sorted  map[*filetree.Node]bool
+	plugins plugins
 }
 
 // openDisk prepares to read a tree, of which it lists at most maxEntries.
@@ -74,7 +76,7 @@ func openDisk(t Tree, limits ingest.Limits, maxEntries int) (*disk, error) {
 		name: filepath.Base(dir), local: t.Local,
 		toBase: map[string]bool{}, tracked: map[string]bool{},
 		ignored: pathSet(t.Ignored), links: pathSet(t.Links), submodules: pathSet(t.Submodules),
-		borrowed: map[*filetree.Node]bool{}, secret: map[*filetree.Node]bool{}, plugins: newPlugins(),
+		borrowed: map[*filetree.Node]bool{}, secret: map[*filetree.Node]bool{}, sorted: map[*filetree.Node]bool{}, plugins: newPlugins(),
 	}
 	if d.dir, err = filepath.EvalSymlinks(dir); err != nil {
 		return nil, err

@@ -41,11 +41,50 @@ func (d *disk) testFolderOf(dir, chosen *filetree.Node) (tests *filetree.Node) {
 		if !slices.Contains(fixtureFolders, name) && !slices.Contains(testFolders, name) || at.Instructions() != nil {
 			continue
 		}
-		if slices.Contains(fixtureFolders, name) || !d.isFolderOfSkills(at.Parent) && d.plugins.declared[at].root == nil {
+		if slices.Contains(fixtureFolders, name) || !d.isPlugin(at) && !d.isCategory(at, dir) {
 			tests = at
 		}
 	}
 	return tests
+}
+
+// isPlugin reports whether a folder is a plugin's root. One that lies in "plugins" needs no manifest.
+func (d *disk) isPlugin(dir *filetree.Node) bool {
+	return cmp.Or(d.plugins.declared[dir], d.plugins.sold[dir]).root != nil || dir.Parent.Name == "plugins" && d.holds(dir, skillsFolder)
+}
+
+// isCategory reports whether a folder above dir is one of those into which a repository sorts its skills.
+func (d *disk) isCategory(folder, dir *filetree.Node) bool {
+	if d.isFolderOfSkills(folder.Parent) {
+		return true
+	}
+	if dir.Parent != folder || strings.EqualFold(folder.Name, "fixtures") {
+		return false
+	}
+	for at := folder.Parent; at != nil && at.Instructions() == nil; at = at.Parent {
+		if d.isFolderOfSkills(at) {
+			return true
+		}
+	}
+	return d.holdsCategories(folder.Parent)
+}
+
+// holdsCategories reports whether a folder has its skills in several others, such as plan, build and test, and has no
+// folder "skills". Two prove nothing, since they may be one of examples and one of tests.
+func (d *disk) holdsCategories(dir *filetree.Node) bool {
+	holds, known := d.sorted[dir]
+	if !known {
+		isSkill := func(n *filetree.Node) bool { return n.Instructions() != nil }
+		categories := 0
+		for _, n := range dir.Entries() {
+			if !isSkill(n) && slices.ContainsFunc(n.Entries(), isSkill) {
+				categories++
+			}
+		}
+		holds = categories > 2 && !isSkill(dir) && !d.holds(dir, skillsFolder)
+		d.sorted[dir] = holds
+	}
+	return holds
 }
 
 // whyFixture says why a skill is taken for a test's data, or returns "". It is not if a manifest
@@ -106,7 +145,7 @@ func (d *disk) weigh(c *Candidate) copyOf {
 		return copyOf{c, inMarketplace, nil}
 	case len(offers) > 0:
 		return copyOf{c, inPlugin, nil}
-	case agent == nil:
+	case agent == nil || d.isBelowAnOffer(c.dir, agent):
 		return copyOf{c, forNoOneAgent, nil}
 	case agent.Name == skill.AgentsFolder:
 		return copyOf{c, forAllAgents, agent}
@@ -114,6 +153,17 @@ func (d *disk) weigh(c *Candidate) copyOf {
 		return copyOf{c, forClaude, agent}
 	}
 	return copyOf{c, forOneAgent, agent}
+}
+
+// isBelowAnOffer reports whether a manifest offers a folder that holds dir, at any depth, and lies in an agent's
+// folder. That is then a plugin's home, as .github/plugins or plugins/codex can be.
+func (d *disk) isBelowAnOffer(dir, agent *filetree.Node) bool {
+	for at := dir; at != agent; at = at.Parent {
+		if d.plugins.offers[at] != nil {
+			return true
+		}
+	}
+	return false
 }
 
 // passOverUnmeant decides what can only be decided with all skills in view. A skill that is refused still

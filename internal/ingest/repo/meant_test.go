@@ -1,6 +1,8 @@
 package repo
 
 import (
+	"path"
+	"slices"
 	"testing"
 
 	. "github.com/skillreg/skillreg/internal/ingest/internal/ingesttest"
@@ -119,4 +121,48 @@ func TestAnAgentsFolderIsNoToolingWithoutAMarketplaceOfOtherSkills(t *testing.T)
 			t.Errorf("the skill is %+v", c)
 		}
 	}
+}
+
+func TestWhichFoldersCalledTestHoldFixtures(t *testing.T) {
+	sold := marketplace(`{"name": "test", "source": "./kits/test"}`)
+	for name, c := range map[string]struct {
+		folder  string
+		beside  []string
+		fixture bool
+	}{
+		"a category at the root":        {"test", []string{"plan/spec", "build/make"}, false},
+		"a category of a category":      {"skills/engineering/test", nil, false},
+		"a plugin with no manifest":     {"plugins/test/skills", nil, false},
+		"a category of a sold plugin":   {"kits/test/skills/web", nil, false},
+		"beside examples":               {"tests", []string{"examples/demo"}, true},
+		"beside a folder of skills":     {"tests", []string{"examples/demo", "skills/make"}, true},
+		"beside skills at the root":     {"tests", []string{"spec", "make"}, true},
+		"deeper than the categories":    {"test/data", []string{"plan/spec", "build/make", "ship/tag"}, true},
+		"fixtures beside categories":    {"fixtures", []string{"plan/spec", "build/make"}, true},
+		"in a skill":                    {"skills/make/tests", []string{"skills/make"}, true},
+		"in a program called skills":    {"skills/src/test/resources", nil, true},
+		"in a program's plugins folder": {"src/plugins/tests", nil, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			members := append(teas(c.folder), sold)
+			for _, folder := range c.beside {
+				members = append(members, File(folder+"/SKILL.md", Named(path.Base(folder))))
+			}
+			found := surveyOf(t, Tree{Dir: FolderOf(t, members...)}, Choice{}).Skills
+			if tea := found[slices.IndexFunc(found, func(c *Candidate) bool { return c.Name == "tea" })]; tea.Wanted() == c.fixture {
+				t.Errorf("the skill is %+v", tea)
+			}
+		})
+	}
+}
+
+func TestAPluginInAnAgentsFolderKeepsItsDeeperSkills(t *testing.T) {
+	dir := FolderOf(t, append(teas("plugins/codex/skills/setup", "plugins/gemini/skills/setup"),
+		pluginManifest("plugins/codex", "codex"), pluginManifest("plugins/gemini", "gemini"),
+		marketplace(`{"name": "kit", "source": "./.github/plugins/kit"}`),
+		File(".github/plugins/kit/skills/top/SKILL.md", Named("top")), File(".github/plugins/kit/skills/web/deep/SKILL.md", Named("deep")),
+		File(".github/skills/tooling/SKILL.md", Named("tooling")))...)
+	wantStarts(t, outcomes(surveyOf(t, Tree{Dir: dir}, Choice{})),
+		".github/plugins/kit/skills/top is", ".github/plugins/kit/skills/web/deep is", ".github/skills/tooling passed over",
+		"plugins/codex/skills/setup/tea is codex-tea", "plugins/gemini/skills/setup/tea is gemini-tea")
 }
