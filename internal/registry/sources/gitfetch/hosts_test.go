@@ -158,6 +158,18 @@ func TestAHostsExplanationReachesTheUser(t *testing.T) {
 	}
 }
 
+func TestATokenThatIsGivenAsTheUserIsNotQuoted(t *testing.T) {
+	t.Parallel()
+	_, err := fetchFrom(t, "https://git.example.com/a/b", "hunter2-hunter2:x-oauth-basic", func(w http.ResponseWriter, r *http.Request) bool {
+		user, _, _ := r.BasicAuth()
+		http.Error(w, "There is no user "+user, http.StatusUnauthorized)
+		return true
+	})
+	if got := fmt.Sprint(err); !strings.Contains(got, "no user ***") {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestSHA256IsNamed(t *testing.T) {
 	t.Parallel()
 	repo := rt.NewRepository(t)

@@ -105,8 +105,12 @@ func wordsOf(response *http.Response) string {
 	}
 	// A host may quote what it was sent. That is hidden first, since a cut could leave a part of it.
 	_, sent, _ := strings.Cut(response.Request.Header.Get("Authorization"), " ")
-	_, password, _ := response.Request.BasicAuth()
-	for _, secret := range []string{sent, password} {
+	user, password, _ := response.Request.BasicAuth()
+	secrets := []string{sent, password}
+	if len(user) > len(password) { // Some give the token as the user, as in TOKEN:x-oauth-basic.
+		secrets = []string{sent, user, password}
+	}
+	for _, secret := range secrets {
 		if secret != "" {
 			words = strings.ReplaceAll(words, secret, "***")
 		}
