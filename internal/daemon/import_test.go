@@ -1,7 +1,9 @@
 package daemon_test
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -51,6 +53,33 @@ func TestImportAtStartShowsReadersNoPathOfTheDaemons(t *testing.T) {
 	reply := s.HTTP(t, "GET", "/api/v1/namespaces/default/skills/quote/revisions/1", "", "")
 	if reply.Status != 200 || strings.Contains(reply.Body, folder) {
 		t.Errorf("a reader gets %d: %s", reply.Status, reply.Body)
+	}
+}
+
+func TestAFollowingSetTakesAnImportAtStartWhole(t *testing.T) {
+	t.Parallel()
+	folder := t.TempDir()
+	s := rt.New(t, rt.KeywordsOnly, func(c *daemon.Config) { c.Import = folder })
+	s.Publish(t, "default", "tea", "d", "i")
+	put := &pb.PutSetRequest{Namespace: "default", Name: "all", Rule: &pb.SetRule{All: true}, Follow: new(true)}
+	rt.Call(s.Client.PutSet(s.Admin(t), put)).OK(t)
+	for i := range 100 {
+		dir := filepath.Join(folder, fmt.Sprint("s", i))
+		rt.Call(0, os.Mkdir(dir, 0o755)).OK(t)
+		rt.Call(0, os.WriteFile(filepath.Join(dir, "SKILL.md"), []byte(rt.SkillMD(filepath.Base(dir), "One.")), 0o644)).OK(t)
+	}
+	// The first replica's readers keep the set catching up while the second imports.
+	get := &pb.GetSetRequest{Namespace: "default", Name: "all"}
+	reading, stop := context.WithCancel(s.Admin(t))
+	defer stop()
+	go func() {
+		for reading.Err() == nil {
+			_, _ = s.Client.GetSet(reading, get) // The last read tells.
+		}
+	}()
+	s.Replica(t)
+	if set := rt.Call(s.Client.GetSet(s.Admin(t), get)).OK(t); set.CurrentVersion != 2 || len(set.Members) != 101 {
+		t.Errorf("version %d has %d members", set.CurrentVersion, len(set.Members))
 	}
 }
 

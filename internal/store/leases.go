@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/skillreg/skillreg/internal/skill"
 )
 
 // TakeLease gives the lease on a source to id, unless another has one that has not
@@ -40,6 +42,14 @@ func (q *Queries) ChangedUnderLease(ctx context.Context, namespaces []int64, at 
 	return one(ctx, q, pgx.RowTo[map[int64]string], `SELECT coalesce(jsonb_object_agg(s.id, l.id), '{}')
 		FROM import_leases l JOIN skills s ON s.import_lease = l.id AND s.import_lease <> ''
 		WHERE l.namespace_id = ANY($1) AND l.expires_at > $2`, namespaces, at)
+}
+
+// LeasesOfChanges returns the leases under which the skills that have changed since a count of the catalogue's were
+// last changed. "" stands for none, and for a skill whose member of a set is yanked or left out.
+func (q *Queries) LeasesOfChanges(ctx context.Context, after int64, set skill.SetVersion) ([]string, error) {
+	return all(ctx, q, pgx.RowTo[string], `SELECT DISTINCT CASE WHEN EXISTS (SELECT FROM set_members m`+joinPinned+`
+			WHERE m.skill_id = changed.id AND m.set_id = $2 AND m.until > $3 AND (r.status = 'yanked' OR `+leftOut+` <> '') OFFSET 0)
+		THEN '' ELSE import_lease END FROM skills changed WHERE change_seq > $1`, plannedAfresh, after, set.SetID, set.Number)
 }
 
 // BreakLease ends the lease on a source, whoever has it.

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
 	"github.com/skillreg/skillreg/internal/platform/budget"
@@ -25,6 +26,8 @@ const (
 	// A set waits for a quiet moment, so that a batch of approvals makes one version and not
 	// hundreds. longestWait is for a namespace that is never quiet.
 	longestWait = 30 * time.Second
+	// maxChangesRead is how many changes are worth reading to learn that a set need not choose again.
+	maxChangesRead = 1000
 )
 
 // mark identifies the state of a set and of the skills that it chooses among. While the
@@ -43,6 +46,8 @@ type follower struct {
 	behind time.Time
 	// last is nil until the set has tried to catch up.
 	last *catchingUp
+	// turn is held while the set catches up.
+	turn *semaphore.Weighted
 }
 
 // catchingUp is what came of trying to bring a set up to date. It does not change once it is stored.
@@ -53,6 +58,10 @@ type catchingUp struct {
 	lost []error
 	// awaited are the leases of the imports whose changes were put off.
 	awaited []string
+	// catalog counts the catalogue's changes, up to one that it is known to have taken into account.
+	catalog int64
+	// changed is set if it made a version.
+	changed bool
 	failure error
 }
 
@@ -74,7 +83,7 @@ func (f *following) update(id int64, change func(*follower)) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.sets[id] == nil {
-		f.sets[id] = &follower{}
+		f.sets[id] = &follower{turn: semaphore.NewWeighted(1)}
 	}
 	change(f.sets[id])
 }
@@ -140,13 +149,22 @@ func (sv *Service) catchUp(ctx context.Context, v *access.Viewer, set *skill.Set
 	if err != nil {
 		return false
 	}
-	now := markOf(v, index, set)
-	if f := sv.following.get(set.ID); f.done == now && sv.stillWaits(ctx, f.awaited()) {
+	if last := sv.stillHolds(ctx, v, set, markOf(v, index, set)); last != nil {
+		return last.changed
+	}
+	// A fleet notices a change all at once. One request does the work, and the others then find it done.
+	turn := sv.following.get(set.ID).turn
+	if turn.Acquire(ctx, 1) != nil {
 		return false
+	}
+	defer turn.Release(1)
+	now := markOf(v, index, set)
+	if last := sv.stillHolds(ctx, v, set, now); last != nil {
+		return last.changed
 	}
 	t := Target{Namespace: v.Namespace(set.NamespaceID).Name, Name: set.Name}
 	a := sv.follow(budget.Unheld(ctx), set.NamespaceID, t)
-	if a.failure != nil && ctx.Err() != nil {
+	if a.catalog = v.Head.Catalog; a.failure != nil && ctx.Err() != nil {
 		return false
 	}
 	if a.failure != nil {
@@ -163,13 +181,35 @@ func (sv *Service) catchUp(ctx context.Context, v *access.Viewer, set *skill.Set
 	return a.failure == nil
 }
 
-// stillWaits reports whether every one of some imports is still under way.
-func (sv *Service) stillWaits(ctx context.Context, leases []string) bool {
-	if leases == nil {
-		return true
+// stillHolds returns a set's last catching up if another would make no version, or else nil. That is so
+// if nothing has changed since, or only what imports that are still under way have written.
+func (sv *Service) stillHolds(ctx context.Context, v *access.Viewer, set *skill.Set, now mark) *catchingUp {
+	f := sv.following.get(set.ID)
+	if f.last == nil || f.done.set != now.set || f.done.includes != now.includes {
+		return nil
 	}
-	live, err := sv.config.Store.CountLiveLeases(ctx, leases)
-	return err == nil && live == len(leases)
+	last := *f.last
+	if f.done != now {
+		if v.Head.Catalog-last.catalog > maxChangesRead {
+			return nil
+		}
+		leases, err := sv.config.Store.LeasesOfChanges(ctx, last.catalog, set.At(set.Version))
+		if err != nil || len(leases) == 0 {
+			return nil
+		}
+		last.catalog, last.awaited = v.Head.Catalog, slices.Compact(slices.Sorted(slices.Values(append(leases, last.awaited...))))
+	}
+	if last.awaited != nil {
+		if live, err := sv.config.Store.CountLiveLeases(ctx, last.awaited); err != nil || live < len(last.awaited) {
+			return nil
+		}
+	}
+	sv.following.update(set.ID, func(present *follower) {
+		if present.last == f.last && f.done != now {
+			present.last, present.done = &last, now
+		}
+	})
+	return &last
 }
 
 // follow makes the version that a following set's rule now means, if that differs from its last.
@@ -180,7 +220,7 @@ func (sv *Service) follow(ctx context.Context, namespace int64, t Target) *catch
 		return &catchingUp{failure: err}
 	}
 	a, itself := &catchingUp{}, access.Delegate("set:"+t.Namespace+"/"+t.Name, namespace, skill.Publisher)
-	_, a.failure = sv.write(ctx, itself, t, func(d draft) (plan, error) {
+	outcome, err := sv.write(ctx, itself, t, func(d draft) (plan, error) {
 		if d.set != nil && !d.set.Follow { // Someone has just stopped it from following.
 			return plan{members: d.members, rule: d.rule}, nil
 		}
@@ -194,5 +234,6 @@ func (sv *Service) follow(ctx context.Context, namespace int64, t Target) *catch
 		}
 		return p, err
 	})
+	a.changed, a.failure = err == nil && outcome.Created, err
 	return a
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
 	"google.golang.org/grpc/codes"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
@@ -63,6 +64,38 @@ func TestAnImportIsOneVersionAndHoldsUpNothingElse(t *testing.T) {
 	// The other importer dies, and nobody reads the set.
 	tm.Exec(`UPDATE import_leases SET expires_at = now()`)
 	rt.Eventually(t, "the set to follow", func() bool { return tm.Exec(`SELECT FROM set_members WHERE name = 'later'`) == 1 })
+}
+
+func TestReadsDuringAnImportDoNotChooseAgain(t *testing.T) {
+	tm := newTeam(t)
+	tm.importUnder("", "one", "tea")
+	tm.putRule(tm.AsPublisher, "staging", &pb.SetRule{All: true}, true).OK(t)
+	tm.stagingIs(1, "tea@1")
+	// Choosing reads the rule, and listing does not.
+	tm.Exec(`CREATE TABLE rules AS SELECT number, rule FROM set_versions; UPDATE set_versions SET rule = '[]'`)
+	lease := tm.takeLease("up")
+	for _, name := range []string{"jam", "tea"} {
+		tm.importUnder(lease, "imported", name)
+		if set := rt.Call(tm.Client.ListSets(tm.AsReader, &pb.ListSetsRequest{Namespace: "team"})).OK(t).Sets[0]; set.FollowFaults != nil {
+			t.Errorf("it chose again: %q", set.FollowFaults)
+		}
+	}
+	tm.Exec(`UPDATE set_versions v SET rule = r.rule FROM rules r WHERE r.number = v.number`)
+	rt.Call(tm.Client.LeaseImport(tm.AsPublisher, &pb.LeaseImportRequest{Namespace: "team", Lease: lease, Release: true})).OK(t)
+	tm.stagingIs(2, "jam@1", "tea@2")
+}
+
+func TestAnImportDoesNotHideAYank(t *testing.T) {
+	tm := newTeam(t)
+	tm.importUnder("", "one", "tea")
+	tm.putRule(tm.AsPublisher, "staging", &pb.SetRule{All: true}, true).OK(t)
+	lease := tm.takeLease("up")
+	tm.stagingIs(1, "tea@1")
+	tm.SetStatusOf("tea@1", "yanked").OK(t)
+	tm.importUnder(lease, "imported", "tea")
+	if got := members(tm.get(tm.AsReader, "staging")); !slices.Equal(got, []string{"tea@2"}) {
+		t.Errorf("the members are %q", got)
+	}
 }
 
 // followingSource returns a team with the source "up", whose plugin "kitchen" has the skill tea.
@@ -142,6 +175,44 @@ func TestARenamedPluginDoesNotEmptyASet(t *testing.T) {
 	tm.cannotFollow()
 }
 
+// copies returns the SQL that copies the only skill n times. Publishing that many would take minutes.
+func copies(n int) string {
+	return fmt.Sprintf(`INSERT INTO skill_names (namespace_id, name) SELECT namespace_id, 'copy-' || n FROM skills, generate_series(1, %[1]d) n;
+		WITH copies AS (
+			INSERT INTO skills (namespace_id, name, default_number, change_seq)
+			SELECT namespace_id, 'copy-' || n, 1, (SELECT catalog_seq FROM head) + n FROM skills, generate_series(1, %[1]d) n RETURNING id),
+		counted AS (UPDATE head SET catalog_seq = catalog_seq + %[1]d)
+		INSERT INTO revisions OVERRIDING SYSTEM VALUE
+		SELECT copy.* FROM copies c, revisions r, jsonb_populate_record(r, jsonb_build_object('id', -c.id, 'skill_id', c.id)) copy
+		WHERE r.number = 1`, n)
+}
+
+// BenchmarkReadDuringAnImport lists a following set after each write of an import. Listing does little but catch up.
+func BenchmarkReadDuringAnImport(b *testing.B) {
+	for _, size := range []int{300, 3000} {
+		b.Run(fmt.Sprint("members=", size), func(b *testing.B) {
+			s := rt.New(b, rt.KeywordsOnly)
+			ctx := s.Admin(b)
+			s.Publish(b, "default", "tea", "d", "i")
+			conn := rt.Call(pgx.Connect(ctx, s.Config.DatabaseURL)).OK(b)
+			defer conn.Close(ctx)
+			rt.Call(conn.Exec(ctx, copies(size)+"; ANALYZE")).OK(b)
+			put := &pb.PutSetRequest{Namespace: "default", Name: "all", Rule: &pb.SetRule{All: true}, Follow: new(true)}
+			rt.Call(s.Client.PutSet(ctx, put)).OK(b)
+			lease := rt.Call(s.Client.LeaseImport(ctx, &pb.LeaseImportRequest{Namespace: "default", ImportSource: "up"})).OK(b).Lease
+			for i := 0; b.Loop(); i++ {
+				b.StopTimer()
+				request := rt.Inline("default", fmt.Sprint("new-", i), "d", "i")
+				request.Lease, request.ImportSource = lease, "up"
+				rt.Call(s.Client.PublishSkill(ctx, request)).OK(b)
+				rt.Call(s.Client.LeaseImport(ctx, &pb.LeaseImportRequest{Namespace: "default", Lease: lease})).OK(b)
+				b.StartTimer()
+				rt.Call(s.Client.ListSets(ctx, &pb.ListSetsRequest{Namespace: "default"})).OK(b)
+			}
+		})
+	}
+}
+
 func TestASetSaysThatItCannotMakeAVersion(t *testing.T) {
 	tm := newTeam(t)
 	tm.publish("one", "tea")
@@ -153,15 +224,7 @@ func TestASetSaysThatItCannotMakeAVersion(t *testing.T) {
 	tm.cannotFollow()
 	tm.stagingIs(2, "tea@2")
 
-	// Publishing this many would take minutes.
-	tm.Exec(`INSERT INTO skill_names (namespace_id, name) SELECT namespace_id, 'copy-' || n FROM skills, generate_series(1, 20000) n`)
-	tm.Exec(`WITH copies AS (
-			INSERT INTO skills (namespace_id, name, default_number, change_seq)
-			SELECT namespace_id, 'copy-' || n, 1, (SELECT catalog_seq FROM head) + n FROM skills, generate_series(1, 20000) n RETURNING id),
-		counted AS (UPDATE head SET catalog_seq = catalog_seq + 20000)
-		INSERT INTO revisions OVERRIDING SYSTEM VALUE
-		SELECT copy.* FROM copies c, revisions r, jsonb_populate_record(r, jsonb_build_object('id', -c.id, 'skill_id', c.id)) copy
-		WHERE r.number = 1`)
+	tm.Exec(copies(20000))
 	tm.cannotFollow("it stays at version 2: there are 20001 members; the limit is 20000")
 	tm.stagingIs(2, "tea@2")
 }
