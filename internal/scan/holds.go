@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,15 +25,23 @@ func FindingsToday(ns *skill.Namespace, rev *skill.Revision) []skill.Finding {
 			today.AddFinding(unreported(ns, check))
 		}
 	}
-	// A check can stop being required. Its finding stays, since a waiver of it releases the revision.
-	for i, f := range today.Findings {
-		if check, ok := skill.CheckOfRule(f.Rule); ok && f.Waiver == nil && ns.VerdictOn(rev, check) == nil {
-			now := unreported(ns, check)
-			today.Findings[i].Message, today.Findings[i].Fix = now.Message, now.Fix
+	// A check can stop being required, and a licence be allowed. The finding stays, since a waiver of it releases the revision.
+	for i, now := range today.Findings {
+		switch check, isCheck := skill.CheckOfRule(now.Rule); {
+		case now.Waiver != nil:
+		case isCheck && ns.VerdictOn(rev, check) == nil:
+			now = unreported(ns, check)
+		case now.Rule == skill.LicenseRule && rev.Status == skill.Pending && rev.Capabilities != nil:
+			now = *cmp.Or(LicenseFinding(rev.Capabilities.License, ns), &allowedSince)
 		}
+		today.Findings[i].Message, today.Findings[i].Fix = now.Message, now.Fix
 	}
 	return today.Findings
 }
+
+const approveOrWaive = "if the revision still waits, have a maintainer approve it or waive this"
+
+var allowedSince = skill.Finding{Message: "its licence, or its lack of one, was not allowed before and is allowed now", Fix: approveOrWaive}
 
 // unreported is the finding of a check that has given no verdict.
 func unreported(ns *skill.Namespace, check string) skill.Finding {
@@ -43,7 +52,7 @@ func unreported(ns *skill.Namespace, check string) skill.Finding {
 	}
 	if !slices.Contains(ns.RequiredChecks, check) {
 		f.Message = fmt.Sprintf("the check %q was never reported on these files, and is no longer required", check)
-		f.Fix = "if the revision still waits, have a maintainer approve it or waive this"
+		f.Fix = approveOrWaive
 	}
 	return f
 }
@@ -52,7 +61,10 @@ func unreported(ns *skill.Namespace, check string) skill.Finding {
 // settings. A removal or a rename serves nothing new, so nothing holds it.
 func HeldBy(ns *skill.Namespace, rev *skill.Revision) []string {
 	return rulesOf(ns, rev, func(rule string) bool {
-		return rule == skill.LicenseRule || rule == skill.RepackedRule || slices.Contains(ns.HoldRules, rule) || isUnmet(ns, rev, rule)
+		if rule == skill.LicenseRule {
+			return rev.Capabilities == nil || LicenseFinding(rev.Capabilities.License, ns) != nil
+		}
+		return rule == skill.RepackedRule || slices.Contains(ns.HoldRules, rule) || isUnmet(ns, rev, rule)
 	})
 }
 
@@ -87,4 +99,17 @@ func rulesOf(ns *skill.Namespace, rev *skill.Revision, chosen func(rule string) 
 }
 
 // HeldReason is the status reason of a revision that those rules hold.
-func HeldReason(rules []string) string { return "held by findings: " + strings.Join(rules, ", ") }
+func HeldReason(rules []string) string { return heldPrefix + strings.Join(rules, ", ") }
+
+const heldPrefix = "held by findings: "
+
+// ReasonToday corrects a stored status reason, given the rules that hold its revision now.
+func ReasonToday(stored string, rules []string) string {
+	switch {
+	case !strings.HasPrefix(stored, heldPrefix):
+		return stored
+	case len(rules) == 0:
+		return "no longer held by findings, so it can be approved in a batch"
+	}
+	return HeldReason(rules)
+}

@@ -45,6 +45,7 @@ func (sv *Service) BriefReviewer(ctx context.Context, v *access.Viewer, pending 
 			continue
 		}
 		rev.HeldBy, rev.Unmet, rev.Findings = scan.HeldBy(ns, rev), scan.Unmet(ns, rev), scan.FindingsToday(ns, rev)
+		rev.StatusReason = scan.ReasonToday(rev.StatusReason, rev.HeldBy)
 		served := &skill.Revision{}
 		if s.DefaultNumber != 0 {
 			var err error

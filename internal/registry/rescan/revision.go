@@ -128,10 +128,8 @@ func unknown(found, stored []skill.Finding) []skill.Finding {
 // holdsOf returns the findings that would hold an updated revision if it were published today.
 func holdsOf(ns *skill.Namespace, rev *skill.Revision) (holds []store.Hold) {
 	rules, unmet := scan.HeldBy(ns, rev), scan.Unmet(ns, rev)
-	// The finding of a licence stays on its revision even if that licence has been allowed since.
-	allowed := rev.Capabilities != nil && scan.LicenseFinding(rev.Capabilities.License, ns) == nil
 	for _, f := range rev.Findings {
-		if f.Waiver != nil || !slices.Contains(rules, f.Rule) || f.Rule == skill.LicenseRule && allowed {
+		if f.Waiver != nil || !slices.Contains(rules, f.Rule) {
 			continue
 		}
 		h := store.Hold{Number: f.Number, Rule: f.Rule}

@@ -2,6 +2,8 @@ package sources_test
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -52,6 +54,26 @@ func TestARepositorysNewLicenceReleasesWhatOnlyThatHeld(t *testing.T) {
 	tm.Serves("points", "one")
 	rt.WantList(t, tm.judged("tea"), "available MIT")
 	rt.WantList(t, tm.queue(&pb.ListReviewsRequest{}), "closed@1", "own@1")
+}
+
+func TestALicenceThatIsAllowedLaterHoldsNothing(t *testing.T) {
+	tm, _ := following(t, files{
+		"tea/SKILL.md": rt.SkillMD("tea", "one"), "own/SKILL.md": rt.SkillMD("own", "one"), "own/LICENSE": otherTerms,
+	}, allowMIT)
+	says := func(wants ...string) {
+		t.Helper()
+		rev := rt.Call(tm.Client.GetRevision(tm.AsMaintainer, &pb.GetRevisionRequest{Namespace: "team", Name: "tea", Revision: "1"})).OK(t)
+		if got := []string{rev.Findings[0].Message, rev.StatusReason}; !slices.EqualFunc(got, wants, strings.Contains) {
+			t.Errorf("the finding and the reason are %q, want %q in them", got, wants)
+		}
+	}
+	says("allows only MIT", "findings: license")
+	request := &pb.UpdateNamespaceRequest{Namespace: "team", AllowedLicenses: &pb.Names{Names: []string{"MIT", "NONE"}}}
+	rt.Call(tm.Client.UpdateNamespace(tm.AsMaintainer, request)).OK(t)
+	says("is allowed now", "no longer held")
+	tm.approve("own@1", "tea@1")
+	tm.Serves("tea", "one")
+	rt.WantList(t, tm.queue(&pb.ListReviewsRequest{}), "own@1")
 }
 
 func TestALicenceIsJudgedAgainWhileReviewWaits(t *testing.T) {
