@@ -177,7 +177,8 @@ func TestARenamedPluginDoesNotEmptyASet(t *testing.T) {
 
 // copies returns the SQL that copies the only skill n times. Publishing that many would take minutes.
 func copies(n int) string {
-	return fmt.Sprintf(`INSERT INTO skill_names (namespace_id, name) SELECT namespace_id, 'copy-' || n FROM skills, generate_series(1, %[1]d) n;
+	return fmt.Sprintf(`INSERT INTO skill_names (namespace_id, name)
+		SELECT namespace_id, 'copy-' || n FROM skills, generate_series(1, %[1]d) n;
 		WITH copies AS (
 			INSERT INTO skills (namespace_id, name, default_number, change_seq)
 			SELECT namespace_id, 'copy-' || n, 1, (SELECT catalog_seq FROM head) + n FROM skills, generate_series(1, %[1]d) n RETURNING id),

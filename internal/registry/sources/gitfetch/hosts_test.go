@@ -160,7 +160,8 @@ func TestAHostsExplanationReachesTheUser(t *testing.T) {
 
 func TestATokenThatIsGivenAsTheUserIsNotQuoted(t *testing.T) {
 	t.Parallel()
-	_, err := fetchFrom(t, "https://git.example.com/a/b", "hunter2-hunter2:x-oauth-basic", func(w http.ResponseWriter, r *http.Request) bool {
+	const token = "hunter2-hunter2:x-oauth-basic"
+	_, err := fetchFrom(t, "https://git.example.com/a/b", token, func(w http.ResponseWriter, r *http.Request) bool {
 		user, _, _ := r.BasicAuth()
 		http.Error(w, "There is no user "+user, http.StatusUnauthorized)
 		return true
