@@ -9,7 +9,6 @@ import (
 	"github.com/skillreg/skillreg/internal/registry/curate"
 	"github.com/skillreg/skillreg/internal/registry/insight"
 	"github.com/skillreg/skillreg/internal/registry/installs"
-	"github.com/skillreg/skillreg/internal/skill"
 )
 
 func (s *server) StartLogin(ctx context.Context, req *pb.StartLoginRequest) (*pb.Login, error) {
@@ -29,7 +28,7 @@ func (s *server) CheckInstalls(ctx context.Context, req *pb.CheckInstallsRequest
 	answer, err := s.Installs.Check(ctx, edge.Caller(ctx), installs.Question{
 		From: installs.Installation{ID: req.GetInstallation(), Name: req.GetInstallationName(), Complete: req.GetComplete()},
 		Sets: req.GetSets(), Skills: each(req.GetSkills(), installOf),
-		MembersHash: req.GetMembers().GetHash(), Members: each(req.GetMembers().GetList(), installedMemberOf),
+		MembersHash: req.GetMembers().GetHash(), Members: req.GetMembers().GetList(),
 	})
 	reply := &pb.CheckInstallsResponse{Sets: each(answer.Sets, setMessage), Skills: each(answer.Skills, installStateMessage)}
 	if req.GetMembers() != nil {
@@ -41,12 +40,6 @@ func (s *server) CheckInstalls(ctx context.Context, req *pb.CheckInstallsRequest
 		}
 	}
 	return reply, err
-}
-
-func installedMemberOf(m *pb.InstalledMember) skill.InstalledMember {
-	return skill.InstalledMember{
-		Scope: m.GetScope(), Namespace: m.GetNamespace(), Name: m.GetName(), Revision: int(m.GetRevision()), Digest: m.GetDigest(),
-	}
 }
 
 func installOf(in *pb.Install) installs.Install {

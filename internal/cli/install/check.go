@@ -16,9 +16,6 @@ import (
 
 // This file asks the registry about what is installed.
 
-// checkBatch is within the registry's limit for one request.
-const checkBatch = 5000
-
 // subject identifies the files that one question to the registry is about.
 type subject struct{ namespace, name, digest string }
 
@@ -81,7 +78,7 @@ func (in *Installer) inventory(names []string) (asked []*pb.Install, complete bo
 		questions, surveyed := in.questions(name, in.lock.Skills[name].holder())
 		asked, complete = append(asked, questions...), complete && surveyed
 	}
-	return asked, complete && len(asked) <= checkBatch
+	return asked, complete && fitting(asked) == len(asked)
 }
 
 // saveRecalls writes the known recalls. It leaves a failure for [Installer.Close] to return, so that a full
@@ -186,8 +183,7 @@ func (in *Installer) questions(name, namespace string) (asked []*pb.Install, sur
 // report and to the known recalls. With nothing to ask or tell, it makes no request.
 func (in *Installer) ask(ctx context.Context, r *report, request *pb.CheckInstallsRequest, asked []*pb.Install) error {
 	for len(asked)+len(request.Sets) > 0 || request.Complete {
-		request.Skills = asked[:min(len(asked), checkBatch)]
-		in.introduce(request)
+		in.introduce(request, asked)
 		reply, err := in.send(ctx, request)
 		if err != nil {
 			return err

@@ -55,18 +55,19 @@ func (s Scope) installationName() string {
 	return fmt.Sprintf("%.60s: %.60s", strings.ToValidUTF8(host, ""), strings.ToValidUTF8(folder, ""))
 }
 
-// introduce puts the installation's ID and name in a request. An installation that has no ID yet reports no
-// skill as present, since the registry could never learn that the skill had gone again.
-func (in *Installer) introduce(request *pb.CheckInstallsRequest) {
+// introduce fills a request with the installation's ID and name, and as many questions as fit. An installation that
+// has no ID yet reports no skill as present, since the registry could never learn that the skill had gone again.
+func (in *Installer) introduce(request *pb.CheckInstallsRequest, asked []*pb.Install) {
+	asked = asked[:fitting(asked)]
 	if in.idIsSaved {
-		request.Installation, request.InstallationName = in.id, in.scope.installationName()
+		request.Skills, request.Installation, request.InstallationName = asked, in.id, in.scope.installationName()
 		return
 	}
-	absent := make([]*pb.Install, len(request.Skills))
-	for i, q := range request.Skills {
+	absent := make([]*pb.Install, len(asked))
+	for i, q := range asked {
 		absent[i] = &pb.Install{Namespace: q.Namespace, Name: q.Name, Digest: q.Digest, Scope: q.Scope, Ref: q.Ref, Recalled: q.Recalled}
 	}
-	request.Skills, request.Complete = absent, false
+	request.Skills, request.Complete = absent[:fitting(absent)], false
 }
 
 // Report tells the registry what is installed, if this run has changed that. A failure

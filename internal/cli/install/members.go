@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
+	"unicode"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -21,24 +23,23 @@ func (in *Installer) send(ctx context.Context, request *pb.CheckInstallsRequest)
 		Sets: request.Sets, Installation: request.Installation, InstallationName: request.InstallationName, Complete: request.Complete,
 	}
 	var members []skill.InstalledMember
+	var lines []string
 	for _, q := range request.Skills {
 		if isMember(q) {
-			members = append(members, skill.InstalledMember{
+			m := skill.InstalledMember{
 				Scope: q.Scope, Namespace: q.Namespace, Name: q.Name, Revision: in.lock.Skills[q.Name].Revision, Digest: q.Digest,
-			})
+			}
+			members, lines = append(members, m), append(lines, m.String())
 		} else {
 			short.Skills = append(short.Skills, q)
 		}
 	}
 	if len(members) > 0 {
-		short.Members = &pb.InstalledMembers{Hash: skill.HashMembers(members)}
+		short.Members = &pb.InstalledMembers{Hash: skill.HashMembers(lines)}
 	}
 	reply, err := try(ctx, in.line, in.source.API.CheckInstalls, short)
 	if reply.GetMembers().GetUnknown() && short.Members != nil {
-		for _, m := range members {
-			short.Members.List = append(short.Members.List,
-				&pb.InstalledMember{Scope: m.Scope, Namespace: m.Namespace, Name: m.Name, Revision: int32(m.Revision), Digest: m.Digest})
-		}
+		short.Members.List = lines
 		reply, err = try(ctx, in.line, in.source.API.CheckInstalls, short)
 	}
 	if err != nil {
@@ -55,7 +56,29 @@ func (in *Installer) send(ctx context.Context, request *pb.CheckInstallsRequest)
 }
 
 // isMember reports whether a question is about a locked skill that follows a set, and is on disk.
-func isMember(q *pb.Install) bool { return q.Present && q.Scope != "" && q.Ref == "" && !q.Recalled }
+// One whose entry was edited so that it makes no line is asked about by itself.
+func isMember(q *pb.Install) bool {
+	isWord := func(text string) bool { return text != "" && !strings.ContainsFunc(text, unicode.IsSpace) }
+	return q.Present && q.Ref == "" && !q.Recalled && isWord(q.Scope) && isWord(q.Namespace) && isWord(q.Name) && isWord(q.Digest)
+}
+
+// fitting returns how many of some questions, from the first, one check can hold.
+func fitting(asked []*pb.Install) int {
+	// These are within the registry's limits. The rest of a question takes at most so many bytes of JSON.
+	const maxOthers, maxMembers, maxBytes, otherBytes, memberBytes = 5000, 20_000, 4_000_000, 110, 20
+	others, members, size := 0, 0, 0
+	for i, q := range asked {
+		if size += len(q.Scope) + len(q.Namespace) + len(q.Name) + len(q.Digest) + len(q.Ref); isMember(q) {
+			members, size = members+1, size+memberBytes
+		} else {
+			others, size = others+1, size+otherBytes
+		}
+		if others > maxOthers || members > maxMembers || size > maxBytes {
+			return max(i, 1)
+		}
+	}
+	return len(asked)
+}
 
 // spellOutStates gives a reply one state for each question, in order.
 func spellOutStates(reply *pb.CheckInstallsResponse, asked []*pb.Install) {

@@ -18,8 +18,8 @@ import (
 	"github.com/skillreg/skillreg/internal/store"
 )
 
-// maxInstalls bounds the skills of one check, and its members too.
-const maxInstalls = 5000
+// maxInstalls and maxMembers bound one check.
+const maxInstalls, maxMembers = 5000, 20_000
 
 // Config is what a [Service] is made from.
 type Config struct {
@@ -51,9 +51,9 @@ type Question struct {
 	Sets   []string
 	Skills []Install
 	// MembersHash, unless empty, is the [skill.HashMembers] of the members that it has beside
-	// Skills. Members lists them, or is empty if the registry may know them already.
+	// Skills. Members has their lines, or is empty if the registry may know them already.
 	MembersHash string
-	Members     []skill.InstalledMember
+	Members     []string
 }
 
 // Answer is what a machine is told. Other answers share its sets, so they must not be changed.
@@ -81,7 +81,7 @@ func (sv *Service) Check(ctx context.Context, c access.Caller, q Question) (Answ
 	if err := q.From.check(); err != nil {
 		return Answer{}, err
 	}
-	if err := checkInstalls("installed skills", q.Skills); err != nil {
+	if err := checkInstalls("installed skills", q.Skills, maxInstalls); err != nil {
 		return Answer{}, err
 	}
 	list, err := sv.memory.list(q.MembersHash, q.Members)
@@ -112,8 +112,8 @@ func (sv *Service) Check(ctx context.Context, c access.Caller, q Question) (Answ
 	return answer, budget.HoldReply(ctx, v.ShareKey, size)
 }
 
-func checkInstalls(what string, installs []Install) error {
-	if err := fault.CheckCount(what, len(installs), maxInstalls); err != nil {
+func checkInstalls(what string, installs []Install, limit int) error {
+	if err := fault.CheckCount(what, len(installs), limit); err != nil {
 		return err
 	}
 	for _, in := range installs {

@@ -26,7 +26,7 @@ import (
 
 const (
 	// memoryBytes bounds the lists that are remembered, and the answers too. The least lately used go first.
-	memoryBytes = 16 << 20
+	memoryBytes = 32 << 20
 	// entryBytes is about what a list, an answer or one member takes, beside its texts.
 	entryBytes = 128
 	// answerLife bounds how long an answer can lag behind the sweeps, which change no stamp.
@@ -63,9 +63,9 @@ type memberList struct {
 }
 
 // list returns the members with a hash, or nil if they are neither given nor remembered.
-func (m memory) list(hash string, members []skill.InstalledMember) (*memberList, error) {
-	given := skill.HashMembers(members)
-	if hash != given && len(members) > 0 {
+func (m memory) list(hash string, lines []string) (*memberList, error) {
+	given := skill.HashMembers(lines)
+	if hash != given && len(lines) > 0 {
 		return nil, fault.InField("members", fault.Errorf(fault.ErrInvalid, "the hash of these members is %s, not %.80q", given, hash))
 	}
 	if hash == "" {
@@ -77,14 +77,17 @@ func (m memory) list(hash string, members []skill.InstalledMember) (*memberList,
 	if hash != given {
 		return nil, nil
 	}
-	list := &memberList{hash: hash, members: members, bytes: entryBytes}
-	if err := checkInstalls("installed members", list.installs()); err != nil {
-		return nil, err
-	}
-	scopes, namespaces := map[string]bool{}, map[string]bool{}
-	for _, member := range members {
+	list, scopes, namespaces := &memberList{hash: hash, bytes: entryBytes}, map[string]bool{}, map[string]bool{}
+	for _, line := range lines {
+		member, err := skill.ParseInstalledMember(line)
+		if err != nil {
+			return nil, fault.InField("members", err)
+		}
+		list.members, list.bytes = append(list.members, member), list.bytes+entryBytes+len(line)
 		scopes[member.Scope], namespaces[member.Namespace] = true, true
-		list.bytes += entryBytes + len(member.Scope) + len(member.Namespace) + len(member.Name) + len(member.Digest)
+	}
+	if err := checkInstalls("installed members", list.installs(), maxMembers); err != nil {
+		return nil, err
 	}
 	list.scopes, list.namespaces = slices.Sorted(maps.Keys(scopes)), slices.Sorted(maps.Keys(namespaces))
 	known, _ := m.lists.GetOrSet(hash, list)

@@ -2,8 +2,10 @@ package installs_test
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -40,14 +42,10 @@ func newFleet(t *testing.T) *fleet {
 func (f *fleet) refresh() *pb.InstalledMembers {
 	rt.Call(f.Client.PutSet(f.AsAdmin, &pb.PutSetRequest{Namespace: "team", Name: "prod", Rule: &pb.SetRule{All: true}})).OK(f.t)
 	members := new(pb.InstalledMembers)
-	var hashed []skill.InstalledMember
 	for _, m := range rt.Call(f.Client.GetSet(f.AsAdmin, &pb.GetSetRequest{Namespace: "team", Name: "prod"})).OK(f.t).Members {
-		members.List = append(members.List,
-			&pb.InstalledMember{Scope: "team.prod", Namespace: m.Namespace, Name: m.Name, Revision: m.Revision, Digest: m.Digest})
-		hashed = append(hashed,
-			skill.InstalledMember{Scope: "team.prod", Namespace: m.Namespace, Name: m.Name, Revision: int(m.Revision), Digest: m.Digest})
+		members.List = append(members.List, fmt.Sprintf("team.prod %s %s %d %s", m.Namespace, m.Name, m.Revision, m.Digest))
 	}
-	members.Hash = skill.HashMembers(hashed)
+	members.Hash = fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(members.List, "\n")+"\n")))
 	return members
 }
 
@@ -60,6 +58,13 @@ func (f *fleet) check(
 	})).OK(f.t)
 }
 
+func (f *fleet) members() (list []skill.InstalledMember) {
+	for _, line := range f.had.List {
+		list = append(list, rt.Call(skill.ParseInstalledMember(line)).OK(f.t))
+	}
+	return list
+}
+
 func hashOnly(members *pb.InstalledMembers) *pb.InstalledMembers {
 	return &pb.InstalledMembers{Hash: members.Hash}
 }
@@ -68,13 +73,13 @@ func hashOnly(members *pb.InstalledMembers) *pb.InstalledMembers {
 func (f *fleet) wantSameAsSpelledOut(ctx context.Context, about string) {
 	f.t.Helper()
 	var skills []*pb.Install
-	for _, m := range f.had.List {
+	for _, m := range f.members() {
 		skills = append(skills, &pb.Install{Namespace: m.Namespace, Name: m.Name, Digest: m.Digest, Scope: m.Scope, Present: true})
 	}
 	short, long := f.check(ctx, "", hashOnly(f.had)), f.check(ctx, "", nil, skills...)
 	describe := func(m *pb.SetMember) string { return fmt.Sprint(m.Name, m.Namespace, m.Revision, m.Digest, m.LeftOut) }
 	var got, want []string
-	for i, m := range f.had.List {
+	for i, m := range f.members() {
 		state := short.Members.States[int32(i)]
 		if state == nil {
 			state = new(pb.InstallState)
@@ -83,7 +88,7 @@ func (f *fleet) wantSameAsSpelledOut(ctx context.Context, about string) {
 			f.t.Errorf("%s, %s is %v, want %v", about, m.Name, state, long.Skills[i])
 		}
 		if !slices.Contains(short.Members.Dropped, int32(i)) {
-			got = append(got, describe(&pb.SetMember{Name: m.Name, Namespace: m.Namespace, Revision: m.Revision, Digest: m.Digest}))
+			got = append(got, describe(&pb.SetMember{Name: m.Name, Namespace: m.Namespace, Revision: int32(m.Revision), Digest: m.Digest}))
 		}
 	}
 	for _, m := range short.Sets[0].Members {
@@ -163,17 +168,16 @@ func TestAListMustBeSentOnceAndMatchItsHash(t *testing.T) {
 	}
 	rt.WantList(t, f.holders("notes"), "laptop@1 has") // That question gave nothing up.
 
-	tooMany := make([]skill.InstalledMember, 5001)
+	hashed := func(lines ...string) *pb.InstalledMembers {
+		return &pb.InstalledMembers{Hash: skill.HashMembers(lines), List: lines}
+	}
 	for want, members := range map[string]*pb.InstalledMembers{
 		"the hash of these members is": {Hash: next.Hash, List: f.had.List},
-		"installed members":            {Hash: skill.HashMembers(tooMany), List: slices.Repeat([]*pb.InstalledMember{{}}, len(tooMany))},
+		"installed members":            hashed(slices.Repeat(f.had.List[:1], 20_001)...),
+		"is not a member's scope":      hashed("team.prod team tea one sha256:0"),
+		`\nteam.prod team`:             hashed(next.List[0]+"\n"+next.List[1], next.List[2], next.List[3]), // It has next's hash.
 	} {
 		rt.Call(f.Client.CheckInstalls(f.AsAdmin, &pb.CheckInstallsRequest{Members: members})).Fails(t, codes.InvalidArgument, want)
-	}
-	documented := skill.HashBytes([]byte("3:a.b1:a5:café2:121:d"))
-	one := []skill.InstalledMember{{Scope: "a.b", Namespace: "a", Name: "café", Revision: 12, Digest: "d"}}
-	if got := skill.HashMembers(one); got != documented {
-		t.Errorf("the hash is %s, want %s", got, documented)
 	}
 }
 

@@ -2,10 +2,14 @@ package installs_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
+	"google.golang.org/protobuf/encoding/protojson"
+
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
+	"github.com/skillreg/skillreg/internal/skill"
 	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
@@ -103,7 +107,7 @@ func TestHoldingsExpireOnlyOnceTheirMachineStopsSyncing(t *testing.T) {
 
 func TestASkillCountsOnceWhetherItIsAMemberOrNot(t *testing.T) {
 	f := newFleet(t)
-	tea := f.had.List[3]
+	tea := f.members()[3]
 	again := &pb.Install{Namespace: "team", Name: tea.Name, Digest: tea.Digest, Present: true}
 	digest := f.Publish(t, "team", "soup", "Does soup.", "one").Revision.Digest
 	soup := &pb.Install{Namespace: "team", Name: "soup", Digest: digest, Present: true}
@@ -120,4 +124,21 @@ func TestASkillCountsOnceWhetherItIsAMemberOrNot(t *testing.T) {
 	rt.WantList(t, counts(), "jam 3", "notes 3", "tea 3", "soup 1")
 	f.check(f.AsAdmin, "more", nil, soup)
 	rt.WantList(t, counts(), "jam 2", "notes 2", "tea 2", "soup 1")
+}
+
+func TestAMachineWithTheLargestSetGivesSkillsUp(t *testing.T) {
+	f := newFleet(t)
+	f.check(f.AsAdmin, "laptop", f.had)
+	lines := slices.Clone(f.had.List[:3]) // All but tea.
+	for i := len(lines); i < 20_000; i++ {
+		lines = append(lines, fmt.Sprintf("team.prod team a-skill-with-quite-a-long-name-%d 1 sha256:%064d", i, i))
+	}
+	body := rt.Call(protojson.Marshal(&pb.CheckInstallsRequest{
+		Installation: "laptop", Complete: true, Members: &pb.InstalledMembers{Hash: skill.HashMembers(lines), List: lines},
+	})).OK(t)
+	if reply := f.HTTP(t, "POST", "/api/v1/installs:check", f.AdminToken, string(body)); reply.Status != 200 {
+		t.Fatalf("the check gives %.300v", reply)
+	}
+	rt.WantList(t, f.holders("tea"), "laptop@1 had")
+	rt.WantList(t, f.holders("jam"), "laptop@1 has")
 }

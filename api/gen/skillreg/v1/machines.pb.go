@@ -328,11 +328,12 @@ func (x *CheckInstallsRequest) GetMembers() *InstalledMembers {
 // if the answer says that the registry does not know it.
 type InstalledMembers struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The SHA-256, in hex, of each member's fields in order. Each field is written as its
-	// length in bytes, a colon and its text, so revision 12 is "2:12".
+	// The SHA-256, in hex, of the list's lines, each followed by a newline.
 	Hash string `protobuf:"bytes,1,opt,name=hash,proto3" json:"hash,omitempty"`
-	// At most 5,000.
-	List          []*InstalledMember `protobuf:"bytes,2,rep,name=list,proto3" json:"list,omitempty"`
+	// At most 20,000 lines. Each has the set's scope as it is given among sets, the namespace that
+	// holds the skill, its name, its revision's number and that one's digest, with a space between
+	// each two: "payments.prod payments refunds 3 sha256:9f86...".
+	List          []string `protobuf:"bytes,2,rep,name=list,proto3" json:"list,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -374,93 +375,11 @@ func (x *InstalledMembers) GetHash() string {
 	return ""
 }
 
-func (x *InstalledMembers) GetList() []*InstalledMember {
+func (x *InstalledMembers) GetList() []string {
 	if x != nil {
 		return x.List
 	}
 	return nil
-}
-
-// A member of a set whose files are on a machine's disk.
-type InstalledMember struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// The set, as it is given among the sets that the machine subscribes to.
-	Scope string `protobuf:"bytes,1,opt,name=scope,proto3" json:"scope,omitempty"`
-	// The namespace that holds the skill.
-	Namespace string `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
-	// The skill's name.
-	Name string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
-	// The number of the revision.
-	Revision int32 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
-	// The revision's digest.
-	Digest        string `protobuf:"bytes,5,opt,name=digest,proto3" json:"digest,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *InstalledMember) Reset() {
-	*x = InstalledMember{}
-	mi := &file_skillreg_v1_machines_proto_msgTypes[6]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *InstalledMember) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*InstalledMember) ProtoMessage() {}
-
-func (x *InstalledMember) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_machines_proto_msgTypes[6]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use InstalledMember.ProtoReflect.Descriptor instead.
-func (*InstalledMember) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{6}
-}
-
-func (x *InstalledMember) GetScope() string {
-	if x != nil {
-		return x.Scope
-	}
-	return ""
-}
-
-func (x *InstalledMember) GetNamespace() string {
-	if x != nil {
-		return x.Namespace
-	}
-	return ""
-}
-
-func (x *InstalledMember) GetName() string {
-	if x != nil {
-		return x.Name
-	}
-	return ""
-}
-
-func (x *InstalledMember) GetRevision() int32 {
-	if x != nil {
-		return x.Revision
-	}
-	return 0
-}
-
-func (x *InstalledMember) GetDigest() string {
-	if x != nil {
-		return x.Digest
-	}
-	return ""
 }
 
 // A skill on a machine.
@@ -486,7 +405,7 @@ type Install struct {
 
 func (x *Install) Reset() {
 	*x = Install{}
-	mi := &file_skillreg_v1_machines_proto_msgTypes[7]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -498,7 +417,7 @@ func (x *Install) String() string {
 func (*Install) ProtoMessage() {}
 
 func (x *Install) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_machines_proto_msgTypes[7]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -511,7 +430,7 @@ func (x *Install) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Install.ProtoReflect.Descriptor instead.
 func (*Install) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{7}
+	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Install) GetNamespace() string {
@@ -578,7 +497,7 @@ type CheckInstallsResponse struct {
 
 func (x *CheckInstallsResponse) Reset() {
 	*x = CheckInstallsResponse{}
-	mi := &file_skillreg_v1_machines_proto_msgTypes[8]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -590,7 +509,7 @@ func (x *CheckInstallsResponse) String() string {
 func (*CheckInstallsResponse) ProtoMessage() {}
 
 func (x *CheckInstallsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_machines_proto_msgTypes[8]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -603,7 +522,7 @@ func (x *CheckInstallsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckInstallsResponse.ProtoReflect.Descriptor instead.
 func (*CheckInstallsResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{8}
+	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *CheckInstallsResponse) GetSets() []*Set {
@@ -643,7 +562,7 @@ type InstalledMembersState struct {
 
 func (x *InstalledMembersState) Reset() {
 	*x = InstalledMembersState{}
-	mi := &file_skillreg_v1_machines_proto_msgTypes[9]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -655,7 +574,7 @@ func (x *InstalledMembersState) String() string {
 func (*InstalledMembersState) ProtoMessage() {}
 
 func (x *InstalledMembersState) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_machines_proto_msgTypes[9]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -668,7 +587,7 @@ func (x *InstalledMembersState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InstalledMembersState.ProtoReflect.Descriptor instead.
 func (*InstalledMembersState) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{9}
+	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *InstalledMembersState) GetUnknown() bool {
@@ -725,7 +644,7 @@ type InstallState struct {
 
 func (x *InstallState) Reset() {
 	*x = InstallState{}
-	mi := &file_skillreg_v1_machines_proto_msgTypes[10]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -737,7 +656,7 @@ func (x *InstallState) String() string {
 func (*InstallState) ProtoMessage() {}
 
 func (x *InstallState) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_machines_proto_msgTypes[10]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -750,7 +669,7 @@ func (x *InstallState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InstallState.ProtoReflect.Descriptor instead.
 func (*InstallState) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{10}
+	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *InstallState) GetRecalled() string {
@@ -845,7 +764,7 @@ type RecallRevisionRequest struct {
 
 func (x *RecallRevisionRequest) Reset() {
 	*x = RecallRevisionRequest{}
-	mi := &file_skillreg_v1_machines_proto_msgTypes[11]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -857,7 +776,7 @@ func (x *RecallRevisionRequest) String() string {
 func (*RecallRevisionRequest) ProtoMessage() {}
 
 func (x *RecallRevisionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_machines_proto_msgTypes[11]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -870,7 +789,7 @@ func (x *RecallRevisionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecallRevisionRequest.ProtoReflect.Descriptor instead.
 func (*RecallRevisionRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{11}
+	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *RecallRevisionRequest) GetNamespace() string {
@@ -942,7 +861,7 @@ type RecallRevisionResponse struct {
 
 func (x *RecallRevisionResponse) Reset() {
 	*x = RecallRevisionResponse{}
-	mi := &file_skillreg_v1_machines_proto_msgTypes[12]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -954,7 +873,7 @@ func (x *RecallRevisionResponse) String() string {
 func (*RecallRevisionResponse) ProtoMessage() {}
 
 func (x *RecallRevisionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_machines_proto_msgTypes[12]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -967,7 +886,7 @@ func (x *RecallRevisionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecallRevisionResponse.ProtoReflect.Descriptor instead.
 func (*RecallRevisionResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{12}
+	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *RecallRevisionResponse) GetDigest() string {
@@ -1033,7 +952,7 @@ type RecalledCopy struct {
 
 func (x *RecalledCopy) Reset() {
 	*x = RecalledCopy{}
-	mi := &file_skillreg_v1_machines_proto_msgTypes[13]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1045,7 +964,7 @@ func (x *RecalledCopy) String() string {
 func (*RecalledCopy) ProtoMessage() {}
 
 func (x *RecalledCopy) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_machines_proto_msgTypes[13]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1058,7 +977,7 @@ func (x *RecalledCopy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecalledCopy.ProtoReflect.Descriptor instead.
 func (*RecalledCopy) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{13}
+	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *RecalledCopy) GetNamespace() string {
@@ -1121,7 +1040,7 @@ type ListHoldersRequest struct {
 
 func (x *ListHoldersRequest) Reset() {
 	*x = ListHoldersRequest{}
-	mi := &file_skillreg_v1_machines_proto_msgTypes[14]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1133,7 +1052,7 @@ func (x *ListHoldersRequest) String() string {
 func (*ListHoldersRequest) ProtoMessage() {}
 
 func (x *ListHoldersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_machines_proto_msgTypes[14]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1146,7 +1065,7 @@ func (x *ListHoldersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListHoldersRequest.ProtoReflect.Descriptor instead.
 func (*ListHoldersRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{14}
+	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ListHoldersRequest) GetNamespace() string {
@@ -1196,7 +1115,7 @@ type ListHoldersResponse struct {
 
 func (x *ListHoldersResponse) Reset() {
 	*x = ListHoldersResponse{}
-	mi := &file_skillreg_v1_machines_proto_msgTypes[15]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1208,7 +1127,7 @@ func (x *ListHoldersResponse) String() string {
 func (*ListHoldersResponse) ProtoMessage() {}
 
 func (x *ListHoldersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_machines_proto_msgTypes[15]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1221,7 +1140,7 @@ func (x *ListHoldersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListHoldersResponse.ProtoReflect.Descriptor instead.
 func (*ListHoldersResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{15}
+	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ListHoldersResponse) GetHolders() []*Holder {
@@ -1266,7 +1185,7 @@ type Holder struct {
 
 func (x *Holder) Reset() {
 	*x = Holder{}
-	mi := &file_skillreg_v1_machines_proto_msgTypes[16]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1278,7 +1197,7 @@ func (x *Holder) String() string {
 func (*Holder) ProtoMessage() {}
 
 func (x *Holder) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_machines_proto_msgTypes[16]
+	mi := &file_skillreg_v1_machines_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1291,7 +1210,7 @@ func (x *Holder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Holder.ProtoReflect.Descriptor instead.
 func (*Holder) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{16}
+	return file_skillreg_v1_machines_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Holder) GetPrincipal() string {
@@ -1380,16 +1299,10 @@ const file_skillreg_v1_machines_proto_rawDesc = "" +
 	"\finstallation\x18\x03 \x01(\tR\finstallation\x12+\n" +
 	"\x11installation_name\x18\x04 \x01(\tR\x10installationName\x12\x1a\n" +
 	"\bcomplete\x18\x05 \x01(\bR\bcomplete\x127\n" +
-	"\amembers\x18\x06 \x01(\v2\x1d.skillreg.v1.InstalledMembersR\amembers\"X\n" +
+	"\amembers\x18\x06 \x01(\v2\x1d.skillreg.v1.InstalledMembersR\amembers\":\n" +
 	"\x10InstalledMembers\x12\x12\n" +
-	"\x04hash\x18\x01 \x01(\tR\x04hash\x120\n" +
-	"\x04list\x18\x02 \x03(\v2\x1c.skillreg.v1.InstalledMemberR\x04list\"\x8d\x01\n" +
-	"\x0fInstalledMember\x12\x14\n" +
-	"\x05scope\x18\x01 \x01(\tR\x05scope\x12\x1c\n" +
-	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
-	"\x04name\x18\x03 \x01(\tR\x04name\x12\x1a\n" +
-	"\brevision\x18\x04 \x01(\x05R\brevision\x12\x16\n" +
-	"\x06digest\x18\x05 \x01(\tR\x06digest\"\xb1\x01\n" +
+	"\x04hash\x18\x01 \x01(\tR\x04hash\x12\x12\n" +
+	"\x04list\x18\x02 \x03(\tR\x04list\"\xb1\x01\n" +
 	"\aInstall\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -1479,7 +1392,7 @@ func file_skillreg_v1_machines_proto_rawDescGZIP() []byte {
 	return file_skillreg_v1_machines_proto_rawDescData
 }
 
-var file_skillreg_v1_machines_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_skillreg_v1_machines_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_skillreg_v1_machines_proto_goTypes = []any{
 	(*StartLoginRequest)(nil),      // 0: skillreg.v1.StartLoginRequest
 	(*Login)(nil),                  // 1: skillreg.v1.Login
@@ -1487,47 +1400,45 @@ var file_skillreg_v1_machines_proto_goTypes = []any{
 	(*CheckLoginResponse)(nil),     // 3: skillreg.v1.CheckLoginResponse
 	(*CheckInstallsRequest)(nil),   // 4: skillreg.v1.CheckInstallsRequest
 	(*InstalledMembers)(nil),       // 5: skillreg.v1.InstalledMembers
-	(*InstalledMember)(nil),        // 6: skillreg.v1.InstalledMember
-	(*Install)(nil),                // 7: skillreg.v1.Install
-	(*CheckInstallsResponse)(nil),  // 8: skillreg.v1.CheckInstallsResponse
-	(*InstalledMembersState)(nil),  // 9: skillreg.v1.InstalledMembersState
-	(*InstallState)(nil),           // 10: skillreg.v1.InstallState
-	(*RecallRevisionRequest)(nil),  // 11: skillreg.v1.RecallRevisionRequest
-	(*RecallRevisionResponse)(nil), // 12: skillreg.v1.RecallRevisionResponse
-	(*RecalledCopy)(nil),           // 13: skillreg.v1.RecalledCopy
-	(*ListHoldersRequest)(nil),     // 14: skillreg.v1.ListHoldersRequest
-	(*ListHoldersResponse)(nil),    // 15: skillreg.v1.ListHoldersResponse
-	(*Holder)(nil),                 // 16: skillreg.v1.Holder
-	nil,                            // 17: skillreg.v1.InstalledMembersState.StatesEntry
-	(*timestamppb.Timestamp)(nil),  // 18: google.protobuf.Timestamp
-	(*Set)(nil),                    // 19: skillreg.v1.Set
-	(*Deprecation)(nil),            // 20: skillreg.v1.Deprecation
-	(*Warning)(nil),                // 21: skillreg.v1.Warning
+	(*Install)(nil),                // 6: skillreg.v1.Install
+	(*CheckInstallsResponse)(nil),  // 7: skillreg.v1.CheckInstallsResponse
+	(*InstalledMembersState)(nil),  // 8: skillreg.v1.InstalledMembersState
+	(*InstallState)(nil),           // 9: skillreg.v1.InstallState
+	(*RecallRevisionRequest)(nil),  // 10: skillreg.v1.RecallRevisionRequest
+	(*RecallRevisionResponse)(nil), // 11: skillreg.v1.RecallRevisionResponse
+	(*RecalledCopy)(nil),           // 12: skillreg.v1.RecalledCopy
+	(*ListHoldersRequest)(nil),     // 13: skillreg.v1.ListHoldersRequest
+	(*ListHoldersResponse)(nil),    // 14: skillreg.v1.ListHoldersResponse
+	(*Holder)(nil),                 // 15: skillreg.v1.Holder
+	nil,                            // 16: skillreg.v1.InstalledMembersState.StatesEntry
+	(*timestamppb.Timestamp)(nil),  // 17: google.protobuf.Timestamp
+	(*Set)(nil),                    // 18: skillreg.v1.Set
+	(*Deprecation)(nil),            // 19: skillreg.v1.Deprecation
+	(*Warning)(nil),                // 20: skillreg.v1.Warning
 }
 var file_skillreg_v1_machines_proto_depIdxs = []int32{
-	18, // 0: skillreg.v1.Login.expire_time:type_name -> google.protobuf.Timestamp
-	7,  // 1: skillreg.v1.CheckInstallsRequest.skills:type_name -> skillreg.v1.Install
+	17, // 0: skillreg.v1.Login.expire_time:type_name -> google.protobuf.Timestamp
+	6,  // 1: skillreg.v1.CheckInstallsRequest.skills:type_name -> skillreg.v1.Install
 	5,  // 2: skillreg.v1.CheckInstallsRequest.members:type_name -> skillreg.v1.InstalledMembers
-	6,  // 3: skillreg.v1.InstalledMembers.list:type_name -> skillreg.v1.InstalledMember
-	19, // 4: skillreg.v1.CheckInstallsResponse.sets:type_name -> skillreg.v1.Set
-	10, // 5: skillreg.v1.CheckInstallsResponse.skills:type_name -> skillreg.v1.InstallState
-	9,  // 6: skillreg.v1.CheckInstallsResponse.members:type_name -> skillreg.v1.InstalledMembersState
-	17, // 7: skillreg.v1.InstalledMembersState.states:type_name -> skillreg.v1.InstalledMembersState.StatesEntry
-	18, // 8: skillreg.v1.InstallState.recall_time:type_name -> google.protobuf.Timestamp
-	18, // 9: skillreg.v1.InstallState.lift_time:type_name -> google.protobuf.Timestamp
-	20, // 10: skillreg.v1.InstallState.deprecation:type_name -> skillreg.v1.Deprecation
-	13, // 11: skillreg.v1.RecallRevisionResponse.copies:type_name -> skillreg.v1.RecalledCopy
-	21, // 12: skillreg.v1.RecallRevisionResponse.warnings:type_name -> skillreg.v1.Warning
-	16, // 13: skillreg.v1.ListHoldersResponse.holders:type_name -> skillreg.v1.Holder
-	18, // 14: skillreg.v1.Holder.first_time:type_name -> google.protobuf.Timestamp
-	18, // 15: skillreg.v1.Holder.last_time:type_name -> google.protobuf.Timestamp
-	18, // 16: skillreg.v1.Holder.give_up_time:type_name -> google.protobuf.Timestamp
-	10, // 17: skillreg.v1.InstalledMembersState.StatesEntry.value:type_name -> skillreg.v1.InstallState
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	18, // 3: skillreg.v1.CheckInstallsResponse.sets:type_name -> skillreg.v1.Set
+	9,  // 4: skillreg.v1.CheckInstallsResponse.skills:type_name -> skillreg.v1.InstallState
+	8,  // 5: skillreg.v1.CheckInstallsResponse.members:type_name -> skillreg.v1.InstalledMembersState
+	16, // 6: skillreg.v1.InstalledMembersState.states:type_name -> skillreg.v1.InstalledMembersState.StatesEntry
+	17, // 7: skillreg.v1.InstallState.recall_time:type_name -> google.protobuf.Timestamp
+	17, // 8: skillreg.v1.InstallState.lift_time:type_name -> google.protobuf.Timestamp
+	19, // 9: skillreg.v1.InstallState.deprecation:type_name -> skillreg.v1.Deprecation
+	12, // 10: skillreg.v1.RecallRevisionResponse.copies:type_name -> skillreg.v1.RecalledCopy
+	20, // 11: skillreg.v1.RecallRevisionResponse.warnings:type_name -> skillreg.v1.Warning
+	15, // 12: skillreg.v1.ListHoldersResponse.holders:type_name -> skillreg.v1.Holder
+	17, // 13: skillreg.v1.Holder.first_time:type_name -> google.protobuf.Timestamp
+	17, // 14: skillreg.v1.Holder.last_time:type_name -> google.protobuf.Timestamp
+	17, // 15: skillreg.v1.Holder.give_up_time:type_name -> google.protobuf.Timestamp
+	9,  // 16: skillreg.v1.InstalledMembersState.StatesEntry.value:type_name -> skillreg.v1.InstallState
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_skillreg_v1_machines_proto_init() }
@@ -1543,7 +1454,7 @@ func file_skillreg_v1_machines_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_skillreg_v1_machines_proto_rawDesc), len(file_skillreg_v1_machines_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   18,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
