@@ -28,7 +28,8 @@ func TestTheLargestSetFitsInOneCheckAndNoCheckIsTooLarge(t *testing.T) {
 	} {
 		n, request := fitting(c.asked), &pb.CheckInstallsRequest{Members: new(pb.InstalledMembers)}
 		for _, q := range c.asked[:n] {
-			if m := (skill.InstalledMember{Scope: q.Scope, Namespace: q.Namespace, Name: q.Name, Revision: 9999, Digest: digest}); isMember(q) {
+			if isMember(q) {
+				m := skill.InstalledMember{Scope: q.Scope, Namespace: q.Namespace, Name: q.Name, Revision: 9999, Digest: digest}
 				request.Members.List = append(request.Members.List, m.String())
 			} else {
 				request.Skills = append(request.Skills, q)
