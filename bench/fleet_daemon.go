@@ -94,7 +94,7 @@ func (l laptop) timeChecks(ctx context.Context, proxy *recorder, f *daemonFigure
 func (s *fleetSet) costOf(ctx context.Context, check step) (cost checkCost, err error) {
 	const rounds = 10
 	var took time.Duration
-	for range rounds + 1 {
+	for i := range rounds + 1 {
 		var round time.Duration
 		spent, err := s.spending(func() (err error) {
 			if round, err = concurrently(ctx, clients, laptops, check); err != nil {
@@ -107,8 +107,7 @@ func (s *fleetSet) costOf(ctx context.Context, check step) (cost checkCost, err 
 		if err != nil {
 			return cost, err
 		}
-		if took == 0 { // The first round is left out.
-			took = time.Nanosecond
+		if i == 0 { // The first round is left out.
 			continue
 		}
 		took, cost.daemon, cost.all = took+round, cost.daemon+spent.daemon/(rounds*laptops), cost.all+spent.all/(rounds*laptops)

@@ -128,7 +128,9 @@ func (r *syncRun) run(ctx context.Context, check, quiet bool) error {
 			if step.Err == nil || step.Changes() {
 				r.results = append(r.results, step.Result)
 			}
-			r.note(step.Name, step.Err)
+			if step.Err != nil {
+				r.failures = append(r.failures, fmt.Errorf("%s: %w", step.Name, step.Err))
+			}
 		}
 	}
 	report := map[string]any{"lockFile": r.scope.LockPath(), "sets": append([]string{}, plan.Sets...), "skills": r.results}
@@ -137,12 +139,6 @@ func (r *syncRun) run(ctx context.Context, check, quiet bool) error {
 		r.failures = append([]error{exitf(exitFailed, "this is out of line with the registry; skillctl sync mends it")}, r.failures...)
 	}
 	return errors.Join(append(r.failures, plan.Err, err)...)
-}
-
-func (r *syncRun) note(name string, err error) {
-	if err != nil {
-		r.failures = append(r.failures, fmt.Errorf("%s: %w", name, err))
-	}
 }
 
 // apply carries out a plan or, if that is nil, a new one. It closes the installer.

@@ -44,8 +44,7 @@ type Holding struct {
 const holdingsKey = `skill_id, revision, principal, installed, installation`
 
 // lastSeen is when the holding h was last seen. See inventories.go.
-const lastSeen = `greatest(h.last_at,
-	(SELECT seen_at FROM inventories i WHERE h.listed AND i.principal = h.principal AND i.installation = h.installation))`
+const lastSeen = `greatest(h.last_at, (SELECT seen_at FROM inventories i WHERE ` + listedIn + `))`
 
 // saveHoldings stores a tally's holdings.
 func (q *Queries) saveHoldings(ctx context.Context, holdings []Holding) error {
@@ -137,9 +136,8 @@ func (s *Store) EraseHoldings(ctx context.Context, before time.Time) error {
 	}); err != nil {
 		return err
 	}
-	return s.execInTx(ctx, `DELETE FROM holdings WHERE ctid IN (SELECT ctid FROM holdings h WHERE last_at < $1 AND NOT EXISTS (
-		SELECT FROM inventories i WHERE h.listed AND i.principal = h.principal AND i.installation = h.installation)
-		FOR UPDATE SKIP LOCKED)`, before)
+	return s.execInTx(ctx, `DELETE FROM holdings WHERE ctid IN (SELECT ctid FROM holdings h WHERE last_at < $1
+		AND NOT EXISTS (SELECT FROM inventories i WHERE `+listedIn+`) FOR UPDATE SKIP LOCKED)`, before)
 }
 
 // changeHoldings runs a transaction that has its turn at the holdings.

@@ -103,7 +103,6 @@ func (s *Store) ConfirmInventories(ctx context.Context, inventories []Inventory)
 			return err
 		}
 		var same []Inventory
-		changed = nil
 		for i, in := range inventories {
 			if sameAt[i] {
 				same = append(same, in)

@@ -91,7 +91,7 @@ func (in *Installer) step(ctx context.Context, name string, members map[string]E
 	if d := report.state(name, step.Entry).GetDeprecation(); d != nil && !slices.Contains(step.Notes, deprecationNote(d)) {
 		step.Notes = append(step.Notes, deprecationNote(d))
 	}
-	s, err := in.recentSurvey(name, step.reachesClaude() || locked && old.reachesClaude())
+	s, err := in.recentSurvey(name, in.touchesLink(name, step.Entry))
 	if err != nil {
 		step.Err = err
 		return step

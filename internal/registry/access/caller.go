@@ -1,7 +1,9 @@
 package access
 
 import (
+	"crypto/rand"
 	"crypto/sha256"
+	"encoding/base64"
 	"fmt"
 
 	"github.com/skillreg/skillreg/internal/skill"
@@ -41,6 +43,16 @@ func (Secret) Format(f fmt.State, _ rune) { _, _ = f.Write([]byte("[redacted]"))
 func (Secret) MarshalText() ([]byte, error) { return []byte("[redacted]"), nil }
 
 func (s Secret) hash() [sha256.Size]byte { return sha256.Sum256([]byte(s)) }
+
+// SigningPrefix starts a signing secret of the Standard Webhooks specification. The rest is its key, in base64.
+const SigningPrefix = "whsec_"
+
+// NewSigningSecret returns a random secret of that form.
+func NewSigningSecret() Secret {
+	key := make([]byte, 32)
+	_, _ = rand.Read(key) // It never fails.
+	return Secret(SigningPrefix + base64.StdEncoding.EncodeToString(key))
+}
 
 // System returns the daemon itself, acting for whoever started it.
 func System() Caller { return Caller{system: true} }

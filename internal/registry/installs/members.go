@@ -193,7 +193,7 @@ func (sv *Service) workOut(ctx context.Context, v *access.Viewer, scopes []strin
 			answer.bytes += len(m.DisplayName) + len(m.Description)
 		}
 		set.Members = unlisted
-		answer.replySize += 2 * entryBytes * (1 + len(unlisted))
+		answer.replySize += sets.MemberBytes * (1 + len(unlisted))
 	}
 	for place, m := range list.members {
 		if !served[m] && slices.Contains(scopes, m.Scope) {

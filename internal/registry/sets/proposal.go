@@ -166,7 +166,7 @@ func (sv *Service) shown(ctx context.Context, v *access.Viewer, set *skill.Set, 
 	for _, m := range diff.after {
 		size += len(m.DisplayName) + len(m.Description)
 	}
-	return p, size + memberBytes*(len(diff.before)+len(diff.after)), nil
+	return p, size + MemberBytes*(len(diff.before)+len(diff.after)), nil
 }
 
 // waitingFor returns all of the change that waits for a set, or nil. Only those who could

@@ -121,7 +121,7 @@ func (sv *Service) Report(ctx context.Context, c access.Caller, namespace, ref, 
 	}
 	size := list.SizeOf(in.Items)
 	for _, version := range in.Versions {
-		size += memberBytes + len(version.Message)
+		size += MemberBytes + len(version.Message)
 	}
 	return &in.Report, budget.HoldReply(ctx, v.ShareKey, size)
 }

@@ -59,12 +59,12 @@ type ReportedMember struct {
 }
 
 func (m ReportedMember) size() int {
-	size := 2*memberBytes + len(m.Origin.Repository) + len(m.Origin.Path) + len(m.License) + 64*len(m.Absences)
+	size := 2*MemberBytes + len(m.Origin.Repository) + len(m.Origin.Path) + len(m.License) + 64*len(m.Absences)
 	for _, v := range m.Checks {
-		size += memberBytes + len(v.Summary)
+		size += MemberBytes + len(v.Summary)
 	}
 	for _, f := range m.Waived {
-		size += memberBytes + len(f.File) + len(f.Message) + len(f.Waiver.Reason)
+		size += MemberBytes + len(f.File) + len(f.Message) + len(f.Waiver.Reason)
 	}
 	return size
 }

@@ -32,8 +32,8 @@ import (
 const (
 	maxSets    = 100
 	maxMembers = 20_000
-	// memberBytes is about what a member adds to a reply.
-	memberBytes = 256
+	// MemberBytes is about what a member adds to a reply.
+	MemberBytes = 256
 )
 
 // Config is what a [Service] is made from.
@@ -181,6 +181,16 @@ type opened struct {
 	version skill.SetVersion
 }
 
+// openAs finds the version that a set's scope means to a viewer.
+func openAs(v *access.Viewer, text string) (opened, error) {
+	sc, err := v.Scope(text)
+	if err != nil {
+		return opened{}, err
+	}
+	scope, _ := skill.ParseScope(text) // Scope has checked it.
+	return opened{Viewer: v, ns: sc.Root, set: v.Set(sc.Root, scope.Set), version: sc.Set}, nil
+}
+
 // open finds the version that ref means, which is "prod" or "prod@3". A set that
 // follows its members catches up first, so that a caller sees their own last publish.
 func (sv *Service) open(ctx context.Context, c access.Caller, namespace, ref string) (o opened, err error) {
@@ -190,14 +200,13 @@ func (sv *Service) open(ctx context.Context, c access.Caller, namespace, ref str
 		return o, err
 	}
 	for caughtUp := scope.Version != 0; ; caughtUp, c = true, c.Counted() {
-		if o.Viewer, err = sv.config.Access.Authenticate(ctx, c); err != nil {
-			return o, err
-		}
-		sc, err := o.Scope(text)
+		v, err := sv.config.Access.Authenticate(ctx, c)
 		if err != nil {
 			return o, err
 		}
-		o.ns, o.set, o.version = sc.Root, o.Set(sc.Root, scope.Set), sc.Set
+		if o, err = openAs(v, text); err != nil {
+			return o, err
+		}
 		if caughtUp || !o.set.Follow || !sv.catchUp(ctx, o.Viewer, o.set) {
 			return o, nil
 		}
@@ -215,7 +224,7 @@ func (sv *Service) members(ctx context.Context, v *access.Viewer, setID int64, f
 		for _, m := range stored {
 			members = append(members, Member{Member: m})
 		}
-		return budget.HoldReply(ctx, v.ShareKey, memberBytes*len(members))
+		return budget.HoldReply(ctx, v.ShareKey, MemberBytes*len(members))
 	})
 	return members, err
 }

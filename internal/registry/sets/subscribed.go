@@ -6,7 +6,6 @@ import (
 
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry/access"
-	"github.com/skillreg/skillreg/internal/skill"
 )
 
 // This file reads sets for a machine that syncs. It takes two steps, so that package installs can
@@ -41,12 +40,11 @@ func (sv *Service) Subscriber(ctx context.Context, c access.Caller, scopes []str
 func (sv *Service) Subscribed(ctx context.Context, v *access.Viewer, scopes []string) (sets []*Set, err error) {
 	members := 0
 	for _, text := range scopes {
-		sc, err := v.Scope(text)
+		o, err := openAs(v, text)
 		if err != nil {
 			return nil, err
 		}
-		scope, _ := skill.ParseScope(text) // Scope has checked it.
-		set, _, err := sv.describe(ctx, opened{Viewer: v, ns: sc.Root, set: v.Set(sc.Root, scope.Set), version: sc.Set})
+		set, _, err := sv.describe(ctx, o)
 		if err != nil {
 			return nil, err
 		}

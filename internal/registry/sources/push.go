@@ -3,7 +3,6 @@ package sources
 import (
 	"context"
 	"crypto/hmac"
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
@@ -26,7 +25,6 @@ const (
 	maxPushAge = 5 * time.Minute
 	// leastHookSecret is the shortest secret that a user may choose.
 	leastHookSecret = 20
-	keyPrefix       = "whsec_"
 )
 
 // Push is a git host's call to say that a repository has changed. Any one of its proofs is enough.
@@ -44,16 +42,9 @@ type Push struct {
 // StandardSignature holds the three headers of the Standard Webhooks specification.
 type StandardSignature struct{ ID, Timestamp, Signatures string }
 
-// newHookSecret has the one form that GitLab takes as a signing token. Other hosts take any text.
-func newHookSecret() access.Secret {
-	key := make([]byte, 32)
-	_, _ = rand.Read(key) // It never fails.
-	return access.Secret(keyPrefix + base64.StdEncoding.EncodeToString(key))
-}
-
 // signingKey returns the key that a secret spells by Standard Webhooks, or nil if it has another form.
 func signingKey(secret string) []byte {
-	encoded, prefixed := strings.CutPrefix(secret, keyPrefix)
+	encoded, prefixed := strings.CutPrefix(secret, access.SigningPrefix)
 	if key, err := base64.StdEncoding.DecodeString(encoded); prefixed && err == nil {
 		return key
 	}
@@ -67,7 +58,7 @@ func (sv *Service) applyHookSecret(s *Source, e Edit) (details []string, err err
 	case e.NewHookSecret && e.HookSecret != nil:
 		return nil, fault.Errorf(fault.ErrInvalid, "give the push hook a secret or ask for a new one, but not both")
 	case e.NewHookSecret:
-		s.NewHookSecret = newHookSecret()
+		s.NewHookSecret = access.NewSigningSecret() // GitLab takes no other form, and other hosts take any text.
 		secret = string(s.NewHookSecret)
 	case e.HookSecret != nil:
 		secret = strings.TrimSpace(string(*e.HookSecret))
@@ -85,9 +76,9 @@ func checkHookSecret(secret string) error {
 	switch {
 	case len(secret) < leastHookSecret:
 		return fault.Errorf(fault.ErrInvalid, "the push hook's secret must have at least %d characters", leastHookSecret)
-	case strings.HasPrefix(secret, keyPrefix) && signingKey(secret) == nil:
+	case strings.HasPrefix(secret, access.SigningPrefix) && signingKey(secret) == nil:
 		return fault.Errorf(fault.ErrInvalid,
-			"the push hook's secret starts with %s, but the rest is not base64; copy all of it", keyPrefix)
+			"the push hook's secret starts with %s, but the rest is not base64; copy all of it", access.SigningPrefix)
 	}
 	return fault.CheckText("the push hook's secret", secret, fault.MaxShortText)
 }
@@ -101,7 +92,7 @@ func (sv *Service) Pushed(ctx context.Context, c access.Caller, namespace, name 
 	if !skill.PortableName(namespace) || push.Signature == "" && push.Token == "" && push.Standard.Signatures == "" {
 		return errBadPush()
 	}
-	secret := string(newHookSecret()) // No push can prove this one.
+	secret := string(access.NewSigningSecret()) // No push can prove this one.
 	s, err := find(ctx, &sv.config.Store.Queries, namespace, name)
 	if err == nil {
 		secret, err = sv.config.Secrets.Open(s.HookSecret, hookPurpose)

@@ -10,7 +10,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/base64"
 	"errors"
 	"net/url"
 	"slices"
@@ -63,9 +62,7 @@ type (
 func (s *Service) Create(
 	ctx context.Context, c access.Caller, namespace, address, format string, events []string,
 ) (w *Webhook, secret access.Secret, err error) {
-	key := make([]byte, 32)
-	_, _ = rand.Read(key) // It never fails.
-	secret = access.Secret("whsec_" + base64.StdEncoding.EncodeToString(key))
+	secret = access.NewSigningSecret()
 	apply := func(v *access.Viewer, ns *skill.Namespace, q *store.Queries) ([]skill.AuditEvent, error) {
 		if u, err := s.config.Outbound.Check(address); err != nil {
 			return nil, fault.InField("url", err)

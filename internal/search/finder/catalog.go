@@ -54,7 +54,9 @@ type catalogVersion struct {
 }
 
 func newCatalogCache(s *store.Store, log *slog.Logger, set skill.SetVersion) *catalogCache {
-	return &catalogCache{store: s, log: log, set: set, loading: semaphore.NewWeighted(1), index: search.NewBulkIndex()}
+	return &catalogCache{
+		store: s, log: log, set: set, ready: newReadyRevisions(), loading: semaphore.NewWeighted(1), index: search.NewBulkIndex(),
+	}
 }
 
 // at returns an index no older than head.

@@ -1,8 +1,7 @@
 package finder
 
 import (
-	"sync"
-
+	"github.com/skillreg/skillreg/internal/platform/cache"
 	"github.com/skillreg/skillreg/internal/search"
 	"github.com/skillreg/skillreg/internal/store"
 )
@@ -13,9 +12,11 @@ const readyBytes = 4 << 20
 // readyRevisions keeps the default revisions that were loaded lately, since a few
 // skills get most loads.
 type readyRevisions struct {
-	mu    sync.Mutex
-	byKey map[readyKey]store.Match
-	bytes int
+	byKey *cache.Cache[readyKey, store.Match]
+}
+
+func newReadyRevisions() readyRevisions {
+	return readyRevisions{cache.New[readyKey](readyBytes, func(m store.Match) int { return m.Skill.RowBytes })}
 }
 
 // readyKey identifies a revision in its present state. Every change to a revision raises its
@@ -31,9 +32,7 @@ func keyOf(doc *search.Document) readyKey {
 // get returns a cached match. The caller may change its Revision, but not that revision's maps
 // and lists, which are shared.
 func (r *readyRevisions) get(doc *search.Document) (m store.Match, found bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if m, found = r.byKey[keyOf(doc)]; found {
+	if m, found = r.byKey.Get(keyOf(doc)); found {
 		m.Revision = new(*m.Revision)
 	}
 	return m, found
@@ -45,22 +44,6 @@ func (r *readyRevisions) put(doc *search.Document, m store.Match) {
 	if m.Skill.RowBytes > readyBytes/16 || m.Revision.Capabilities == nil || m.Revision.Signature.Unread() {
 		return
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if _, found := r.byKey[keyOf(doc)]; found {
-		return
-	}
-	if r.byKey == nil {
-		r.byKey = map[readyKey]store.Match{}
-	}
-	r.bytes += m.Skill.RowBytes
-	for key, old := range r.byKey { // Those that go are chosen by the map's order, which is random.
-		if r.bytes <= readyBytes {
-			break
-		}
-		r.bytes -= old.Skill.RowBytes
-		delete(r.byKey, key)
-	}
 	m.Revision = new(*m.Revision)
-	r.byKey[keyOf(doc)] = m
+	r.byKey.Add(keyOf(doc), m)
 }
