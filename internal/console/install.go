@@ -48,6 +48,11 @@ const mcpSettings = `{
 const goRecipe = `registry, err := client.New(client.Config{URL: %q, Namespace: %q, Token: os.Getenv("SKILLREG_TOKEN")})
 skills, err := adk.NewToolset(adk.Config{Client: registry})`
 
+// installLine returns the command that installs a skill from scope, which is a namespace or a set.
+func installLine(origin, scope string, ref skill.Ref) string {
+	return fmt.Sprintf("skillctl install %s --namespace %s --url %s", text.ShellWord(ref.String()), scope, text.ShellWord(origin))
+}
+
 func recipes(origin, namespace string, ref skill.Ref, private bool) []recipe {
 	path, mcp := url.PathEscape(ref.String()), origin+"/mcp?namespace="+namespace
 	var header, mcpHeader, mcpHeaders, codexToken string
@@ -65,7 +70,7 @@ func recipes(origin, namespace string, ref skill.Ref, private bool) []recipe {
 		{"Other MCP clients", "For the file in which your client lists its servers.",
 			fmt.Sprintf(mcpSettings, mcp, mcpHeaders)},
 		{"Agents that read a folder", "Installs this skill where coding agents look for skills.",
-			fmt.Sprintf("skillctl install %s --namespace %s --url %s", text.ShellWord(ref.String()), namespace, text.ShellWord(origin))},
+			installLine(origin, namespace, ref)},
 		{"ADK for Go", "Give the toolset to an agent. It reads a token from SKILLREG_TOKEN.",
 			fmt.Sprintf(goRecipe, origin, namespace)},
 		{"HTTP", "Returns the instructions and the list of files as JSON.",
