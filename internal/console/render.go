@@ -43,9 +43,11 @@ func parseTemplates(prefix string) (map[string]func() (*template.Template, error
 // view is what a template is given.
 type view struct {
 	*request
-	Title  string
-	Notice string
-	Page   any
+	// Template is the name of the page's file in templates/.
+	Template string
+	Title    string
+	Notice   string
+	Page     any
 }
 
 // CSRF returns the token that a form must send back.
@@ -84,7 +86,7 @@ func (r *request) render(name, title string, page any) error {
 			return err
 		}
 	}
-	v := view{request: r, Title: title, Page: page}
+	v := view{request: r, Template: name, Title: title, Page: page}
 	r.take(noticeCookie, &v.Notice)
 	return r.execute(name, "layout", v)
 }
