@@ -167,7 +167,7 @@ func TestTwoPeopleAtOnce(t *testing.T) {
 		bob.sees(".diff .removed", "Fourth.")
 		bob.holds("comment", "Fine.")
 		bob.click("[value=approve]")
-		bob.sees(".flash", "Agents that pin nothing get revision 5")
+		bob.sees(".flash", "get revision 5")
 	})
 	run("approving a batch", func(t *testing.T) {
 		proposer := rt.As(t.Context(), tm.Token(t, "pat", "team", skill.Proposer))

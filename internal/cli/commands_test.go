@@ -101,7 +101,7 @@ func TestWithdrawalsSayWhatAgentsGet(t *testing.T) {
 	admin.ok("yank", "settle@1").says("get nothing")
 	admin.ok("rollback", "settle@2")
 	admin.ok("quarantine", "settle@2").says("get nothing").omits("a later one")
-	admin.ok("info", "settle").says("not served: revision 2 is quarantined").omits("draft")
+	admin.ok("info", "settle").says("not served", "get nothing, because revision 2 is quarantined").omits("draft")
 	admin.ok("restore", "settle@1").says("get revision 1.")
 	admin.ok("audit", "--skill", "default/settle@2").says("revision.quarantine").omits("revision.yank")
 	admin.ok("restore", "settle@2").says("get revision 1.")

@@ -15,7 +15,7 @@ func (a *app) updateSkill(cmd *cobra.Command, request *pb.UpdateSkillRequest) er
 		if a.remark(reply.Warnings, nil); request.ValidateOnly {
 			a.linef("Would change %s.", reply.Skill.GetName())
 		} else {
-			a.showSkill(reply.Skill)
+			a.showSkill(cmd.Context(), reply.Skill.GetNamespace(), reply.Skill)
 		}
 	})
 }
@@ -112,7 +112,8 @@ func (a *app) undeleteCommand() *cobra.Command {
 		Use: "undelete NAME", Short: "Bring back a deleted skill", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return call(a, cmd, api.UndeleteSkill, &pb.UndeleteSkillRequest{Name: args[0], Uid: uid}, func(s *pb.Skill) {
-				a.linef("Restored %s. %s", s.Name, served(s))
+				a.linef("Restored %s.", s.Name)
+				a.showServing(cmd.Context(), s.Namespace, s.Name)
 			})
 		},
 	}

@@ -30,6 +30,16 @@ func (a *app) showExamples(e *pb.Examples) {
 	table(a, "FROM REQUEST", rows, func(row []any) []any { return row })
 }
 
+// showTaught is like showExamples, and warns if no search finds the skill.
+func (a *app) showTaught(cmd *cobra.Command, name string) func(*pb.Examples) {
+	return func(e *pb.Examples) {
+		a.showExamples(e)
+		if serving := a.serving(cmd.Context(), &pb.GetServingRequest{Name: name}); serving != nil && serving.Revision == 0 {
+			a.notef("No search finds the skill yet. %s", serving.Summary)
+		}
+	}
+}
+
 func (a *app) listExamplesCommand() *cobra.Command {
 	cmd := a.skillCommand("list NAME", "List a skill's example requests", cobra.ExactArgs(1))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -42,7 +52,7 @@ func (a *app) addExamplesCommand() *cobra.Command {
 	cmd := a.skillCommand("add NAME REQUEST...", "Add example requests, each in quotes", cobra.MinimumNArgs(2))
 	cmd.Example = `  skillctl examples add incident-postmortem "the site was down last night"`
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return call(a, cmd, api.AddExamples, &pb.AddExamplesRequest{Name: args[0], Requests: args[1:]}, a.showExamples)
+		return call(a, cmd, api.AddExamples, &pb.AddExamplesRequest{Name: args[0], Requests: args[1:]}, a.showTaught(cmd, args[0]))
 	}
 	return cmd
 }
@@ -68,7 +78,7 @@ func (a *app) setExamplesCommand() *cobra.Command {
 		if none == (len(request.Requests) > 0) {
 			return usagef("give some requests, or else --none")
 		}
-		return call(a, cmd, api.SetExamples, request, a.showExamples)
+		return call(a, cmd, api.SetExamples, request, a.showTaught(cmd, args[0]))
 	}
 	return cmd
 }

@@ -23,7 +23,7 @@ func TestTeamJourney(t *testing.T) {
 	maintainer, agent, reader := member("lead", "maintainer"), member("agent", "proposer"), member("app", "reader")
 
 	maintainer.ok("publish", skillFolder(t, "settle", "Settle at noon.")).says("Published settle@1")
-	maintainer.ok("tag", "settle@1", "stable").says("settle@stable is now revision 1")
+	maintainer.ok("tag", "settle@1", "stable").says("The new tag settle@stable is revision 1")
 	outsider := signIn(t, server.URL(), admin.ok("token", "create", "--role", "maintainer").stdout, "payments")
 	outsider.exits(exitNotFound, "show", "settle")
 
@@ -41,7 +41,7 @@ func TestTeamJourney(t *testing.T) {
 	reader.ok("show", "settle@stable").says("at noon")
 	reader.ok("show", "settle").says("at dusk")
 
-	maintainer.ok("rollback", "settle").says("now revision 1")
+	maintainer.ok("rollback", "settle").says("Agents that ask for settle get revision 1")
 	reader.ok("show", "settle").says("at noon")
 	reader.ok("show", "settle@2").says("at dusk")
 	maintainer.ok("quarantine", "settle@2", "--reason", "Runs a download").says("settle@2 is quarantined")

@@ -41,8 +41,11 @@ func (a *app) publishCommand() *cobra.Command {
 			return err
 		}
 		reply.Warnings = withLocal(reply.Warnings, local)
-		if err := a.print(reply, func() { a.showPublished(reply, request.ValidateOnly) }); err != nil || !request.ValidateOnly || a.json {
+		if err := a.print(reply, func() { a.showPublished(cmd.Context(), reply, request.ValidateOnly) }); err != nil {
 			return err
+		}
+		if !request.ValidateOnly || a.json {
+			return nil
 		}
 		return call(a, cmd, api.TestSkill, trialOf(request, nil), a.showTrial)
 	}
@@ -75,18 +78,23 @@ func (a *app) attach(ctx context.Context, request *pb.PublishSkillRequest, path 
 	return pkg.Warnings, zipped(pkg, request)
 }
 
-func (a *app) showPublished(reply *pb.PublishSkillResponse, dryRun bool) {
+func (a *app) showPublished(ctx context.Context, reply *pb.PublishSkillResponse, dryRun bool) {
 	name, revision := reply.Skill.GetName(), reply.Revision
 	a.remark(reply.Warnings, revision.GetFindings())
 	awaitsCheck := slices.ContainsFunc(revision.GetFindings(), func(f *pb.Finding) bool {
 		_, ofCheck := skill.CheckOfRule(f.Rule)
 		return ofCheck
 	})
+	current, before := reply.Skill.GetDefaultRevision(), reply.PreviousDefaultRevision
 	switch pending := revision.GetStatus() == string(skill.Pending); {
-	case !reply.Created && reply.Skill.GetDefaultRevision() == revision.GetNumber():
-		a.linef("%s@%d has these files already, and is the default.", name, revision.GetNumber())
+	case !reply.Created && current == revision.GetNumber() && current != before:
+		a.linef("%s@%d has these files already. %s", name, current, skill.DescribeReturn(int(before), int(current), dryRun))
+	case !reply.Created && current == revision.GetNumber():
+		a.linef("%s@%d has these files already, and is the current revision.", name, current)
 	case !reply.Created:
 		a.linef("%s@%d has these files already, and is %s.", name, revision.GetNumber(), revision.GetStatus())
+	case !pending && revision.GetStatus() != string(skill.Available):
+		a.linef("These files were %s before, so as a new revision of %s they are %[1]s too.", revision.GetStatus(), name)
 	case dryRun && pending && awaitsCheck:
 		a.linef("Would hold a new revision of %s until it passes its checks.", name)
 	case dryRun && pending:
@@ -100,7 +108,7 @@ func (a *app) showPublished(reply *pb.PublishSkillResponse, dryRun bool) {
 	default:
 		a.linef("Published %s@%d (%s).", name, revision.GetNumber(), revision.GetDigest())
 	}
-	if !dryRun && !reply.Created {
-		a.linef("%s", served(reply.Skill))
+	if !dryRun {
+		a.showServing(ctx, reply.Skill.GetNamespace(), name)
 	}
 }

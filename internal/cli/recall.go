@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+
 	"github.com/spf13/cobra"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
@@ -26,8 +28,11 @@ func (a *app) recall(cmd *cobra.Command, of *pb.SetRevisionStatusRequest, asks b
 					c.Namespace, c.Skill, c.Revision, c.Status)
 			case request.ValidateOnly:
 				a.linef("Would stop %s/%s@%d, which is %s.", c.Namespace, c.Skill, c.Revision, c.Status)
+				if skill.Loads(skill.Active, skill.Status(c.Status)) {
+					a.showServingWithout(cmd.Context(), c.Namespace, c.Skill, c.Revision)
+				}
 			default:
-				a.linef("%s/%s@%d is %s. %s", c.Namespace, c.Skill, c.Revision, c.Status, skill.DescribeDefault(int(c.DefaultRevision)))
+				a.linef("%s/%s@%d is %s. %s", c.Namespace, c.Skill, c.Revision, c.Status, c.Serving.GetSummary())
 			}
 		}
 		if reply.Omitted > 0 {
@@ -39,6 +44,9 @@ func (a *app) recall(cmd *cobra.Command, of *pb.SetRevisionStatusRequest, asks b
 			a.linef("No namespace takes these files until an admin runs skillctl restore --everywhere.")
 		case !request.Lift:
 			a.linef("Only an admin's recall reaches every namespace, and bars these files from coming back.")
+		}
+		if !request.ValidateOnly && !request.Lift {
+			a.showHowToFindHolders(cmd.Context(), cmp.Or(a.namespace, skill.DefaultNamespace), of.Name+"@"+of.Revision)
 		}
 	})
 }

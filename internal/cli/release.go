@@ -1,12 +1,11 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
@@ -34,7 +33,7 @@ func (a *app) historyCommand() *cobra.Command {
 func (a *app) diffCommand() *cobra.Command {
 	request := &pb.DiffRevisionsRequest{}
 	cmd := a.skillCommand("diff REF", "Show what a revision changed", cobra.ExactArgs(1))
-	cmd.Long = cmd.Short + ". A pending revision is compared with the default,\nand any other with the one before it."
+	cmd.Long = cmd.Short + ". A pending revision is compared with the current one,\nand any other with the one before it."
 	cmd.Example = "  skillctl diff release-notes@4\n  skillctl diff release-notes --from stable"
 	cmd.Flags().StringVar(&request.From, "from", "", "compare with the `revision` of this number or tag")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
@@ -79,10 +78,12 @@ func (a *app) tagCommand() *cobra.Command {
 		case *remove:
 			return call(a, cmd, api.DeleteTag, &pb.DeleteTagRequest{Name: name, Tag: tag, Etag: etag}, func(s *pb.Skill) {
 				a.linef("Removed the tag %s from %s.", tag, s.Name)
+				a.showServing(cmd.Context(), s.Namespace, s.Name)
 			})
 		}
 		return call(a, cmd, api.SetTag, &pb.SetTagRequest{Name: name, Tag: tag, Revision: revision, Etag: etag}, func(s *pb.Skill) {
-			a.linef("%s@%s is now revision %d.", s.Name, tag, s.Tags[tag])
+			a.linef("%s", skill.DescribeTagging(skill.Ref{Name: s.Name, Tag: tag}, int(s.TagMovedFrom), int(s.Tags[tag])))
+			a.showServing(cmd.Context(), s.Namespace, s.Name)
 		})
 	}
 	return cmd
@@ -90,21 +91,22 @@ func (a *app) tagCommand() *cobra.Command {
 
 func (a *app) rollbackCommand() *cobra.Command {
 	request := &pb.RollbackSkillRequest{}
-	cmd := a.skillCommand("rollback NAME[@REVISION]", "Make the previous revision, or a named one, the default", cobra.ExactArgs(1))
+	cmd := a.skillCommand("rollback NAME[@REVISION]", "Make the previous revision, or a named one, current", cobra.ExactArgs(1))
 	etagFlag(cmd, &request.Etag)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if request.Name, request.Revision, err = splitRef(args[0]); err != nil {
 			return err
 		}
 		return call(a, cmd, api.RollbackSkill, request, func(s *pb.Skill) {
-			a.linef("The default of %s is now revision %d.", s.Name, s.DefaultRevision)
+			a.linef("The current revision of %s is now %d.", s.Name, s.DefaultRevision)
+			a.showServing(cmd.Context(), s.Namespace, s.Name)
 		})
 	}
 	return cmd
 }
 
 func (a *app) yankCommand() *cobra.Command {
-	return a.statusCommand("yank", "Take a revision out of search and default, but keep serving its pins", string(skill.Yanked))
+	return a.statusCommand("yank", "Withdraw a revision, but keep serving it by number, by tag and through sets", string(skill.Yanked))
 }
 
 func (a *app) quarantineCommand() *cobra.Command {
@@ -140,13 +142,20 @@ func (a *app) statusCommand(verb, short, status string) *cobra.Command {
 			return call(a, cmd, api.SetRevisionStatus, request, func(r *pb.Revision) {
 				a.showConsequences(r)
 				a.linef("Would quarantine %s.", refOf(r))
+				a.showServingWithout(cmd.Context(), r.Namespace, r.Skill, r.Number)
 			})
 		case asks():
 			if err := askIfAffected(a, cmd, api.SetRevisionStatus, request, "quarantine "+args[0]); err != nil {
 				return err
 			}
 		}
-		return release(a, cmd, api.SetRevisionStatus, request, a.showStatus)
+		return call(a, cmd, api.SetRevisionStatus, request, func(r *pb.Revision) {
+			a.showStatus(r)
+			a.showEffects(cmd.Context(), r)
+			if r.Status == string(skill.Quarantined) {
+				a.showHowToFindHolders(cmd.Context(), r.Namespace, refOf(r))
+			}
+		})
 	}
 	return cmd
 }
@@ -158,15 +167,14 @@ func release[Request proto.Message](
 ) error {
 	return call(a, cmd, rpc, request, func(r *pb.Revision) {
 		show(r)
-		c, _ := a.connect() // It has just worked.
-		s, err := c.API().GetSkill(cmd.Context(), &pb.GetSkillRequest{Namespace: r.Namespace, Name: r.Skill})
-		if err == nil && s.Namespace == r.Namespace { // A deleted skill's revision can be purged.
-			a.linef("%s", served(s))
-		} else if err != nil && status.Code(err) != codes.NotFound {
-			a.notef("Could not ask what agents now get: %v", err)
-		}
-		a.showConsequences(r)
+		a.showEffects(cmd.Context(), r)
 	})
+}
+
+// showEffects says what agents get after a write to a revision, and what else has followed from it.
+func (a *app) showEffects(ctx context.Context, r *pb.Revision) {
+	a.showServing(ctx, r.Namespace, r.Skill)
+	a.showConsequences(r)
 }
 
 // showConsequences prints the warnings that are about a write, and not about the revision's package.
@@ -180,10 +188,6 @@ func warningOf(r *pb.Revision, code string) *pb.Warning {
 		return r.Warnings[i]
 	}
 	return nil
-}
-
-func served(s *pb.Skill) string {
-	return skill.DescribeServed(skill.State(s.State), int(s.DefaultRevision))
 }
 
 func (a *app) showStatus(r *pb.Revision) { a.linef("%s is %s.", refOf(r), r.Status) }

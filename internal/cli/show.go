@@ -84,8 +84,7 @@ func (a *app) infoCommand() *cobra.Command {
 			return err
 		case revision == "":
 			return call(a, cmd, api.GetSkill, &pb.GetSkillRequest{Name: name}, func(s *pb.Skill) {
-				s.State = a.stateOf(cmd.Context(), s)
-				a.showSkill(s)
+				a.showSkill(cmd.Context(), a.namespace, s)
 				a.showDefaultSignature(cmd.Context(), s)
 			})
 		}
@@ -94,28 +93,19 @@ func (a *app) infoCommand() *cobra.Command {
 	return cmd
 }
 
-// stateOf describes a skill's state. The API calls any skill without a default revision a draft, which
-// would hide that its revisions were withdrawn.
-func (a *app) stateOf(ctx context.Context, s *pb.Skill) string {
-	if s.State != string(skill.Draft) || s.DefaultRevision != 0 {
-		return s.State
+// showSkill describes a skill that was asked for in a scope.
+func (a *app) showSkill(ctx context.Context, scope string, s *pb.Skill) {
+	// The API calls any skill without a current revision a draft. The last line says why agents get nothing.
+	state := s.State
+	if state == string(skill.Draft) && s.DefaultRevision == 0 {
+		state = "not served"
 	}
-	c, _ := a.connect() // It has just worked.
-	listed, _ := c.API().ListRevisions(ctx, &pb.ListRevisionsRequest{Namespace: s.Namespace, Name: s.Name})
-	for _, r := range listed.GetRevisions() {
-		if r.Status == string(skill.Yanked) || r.Status == string(skill.Quarantined) {
-			return fmt.Sprintf("not served: revision %d is %s", r.Number, r.Status)
-		}
-	}
-	return "not served: it has no default revision"
-}
-
-func (a *app) showSkill(s *pb.Skill) {
 	a.fields("name", s.Name, "namespace", s.Namespace, "renamed", renamed(s.Renamed), "old names", strings.Join(s.OldNames, ", "),
 		"display name", s.DisplayName, "description", s.Description,
-		"state", s.State, "deprecated", deprecation(s.Deprecation), "default revision", number(s.DefaultRevision),
-		"digest", s.Digest, "tags", pairs(s.Tags), "labels", pairs(s.Labels), "tokens", tokenCost(s.Tokens),
+		"state", state, "deprecated", deprecation(s.Deprecation), "current revision", number(s.DefaultRevision),
+		"digest", s.Digest, "tags", pairs(s.Tags), "labels", pairs(s.Labels), "context size", tokenCost(s.Tokens),
 		"created", when(s.CreateTime), "updated", when(s.UpdateTime), "etag", s.Etag)
+	a.showServing(ctx, scope, s.Name)
 }
 
 // showDefaultSignature says how a skill's default revision is signed, if it is.
@@ -134,7 +124,7 @@ func tokenCost(t *pb.TokenEstimate) string {
 	if t.GetL1() == 0 {
 		return ""
 	}
-	return fmt.Sprintf("about %d to list, %d to load", t.L1, t.L2)
+	return fmt.Sprintf("about %d model tokens to list, %d to load", t.L1, t.L2)
 }
 
 func (a *app) showRevision(r *pb.Revision) {
@@ -146,7 +136,7 @@ func (a *app) showRevision(r *pb.Revision) {
 		"scripts", strings.Join(r.Capabilities.GetScripts(), ", "), "hosts", strings.Join(r.Capabilities.GetHosts(), ", "),
 		"signature", r.Signature.GetSummary(), "signed as", r.Signature.GetSubject(), "not covered", unvouched(r.Signature),
 		"new in it", novelties(r.NewCapabilities), "labels to set", pairs(r.Labels),
-		"tokens", tokenCost(r.Tokens), "created", when(r.CreateTime), "purged", when(r.PurgeTime))
+		"context size", tokenCost(r.Tokens), "created", when(r.CreateTime), "purged", when(r.PurgeTime))
 	for _, v := range r.Checks {
 		a.linef("check %s: %s", v.Check, describeVerdict(v))
 	}

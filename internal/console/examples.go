@@ -4,12 +4,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/platform/page"
 	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/registry/curate"
 	"github.com/skillreg/skillreg/internal/registry/insight"
-	"github.com/skillreg/skillreg/internal/registry/skilltx"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -37,10 +35,15 @@ func (c *console) setExamples(r *request) error {
 	if err != nil {
 		return err
 	}
-	if _, err := c.Curator.SetExamples(r.ctx, r.caller, t, skill.RequestLines(r.field("requests"))); err != nil {
+	saved, err := c.Curator.SetExamples(r.ctx, r.caller, t, skill.RequestLines(r.field("requests")))
+	if err != nil {
 		return err
 	}
-	return r.redirect(refURL(t.Namespace, t.Ref)+"/examples", "The examples are saved, and count from the next search.")
+	notice := "The examples are saved, and count from the next search."
+	if serving, err := r.servingOf(saved.Skill); err == nil && serving != nil && serving.ByName() == 0 {
+		notice = "The examples are saved, but no search finds the skill yet. " + serving.Alone().Now()
+	}
+	return r.redirect(refURL(t.Namespace, t.Ref)+"/examples", notice)
 }
 
 func (c *console) missedPage(r *request) error {
@@ -70,12 +73,8 @@ func (c *console) missedPage(r *request) error {
 // assignMissed makes a missed search an example request of a skill, which may be
 // in an included namespace.
 func (c *console) assignMissed(r *request) error {
-	s, err := c.Catalog.GetSkill(r.ctx, r.caller, r.Query("namespace"), skill.Tidy(r.field("skill")))
+	s, err := c.Curator.AssignSearch(r.ctx, r.caller, r.Query("namespace"), skill.Tidy(r.field("skill")), r.field("query"))
 	if err != nil {
-		return fault.InField("skill", err)
-	}
-	target := skilltx.Target{Namespace: s.Namespace, Ref: skill.Ref{Name: s.Name}}
-	if _, err := c.Curator.AddExamples(r.ctx, r.caller, target, []string{r.field("query")}); err != nil {
 		return err
 	}
 	return r.redirect(r.http.URL.RequestURI(), fmt.Sprintf("That search is now an example request of %s.", s.Name))

@@ -33,6 +33,7 @@ var functions = template.FuncMap{
 	"hasSuffix":           strings.HasSuffix,
 	"signature":           signature.Judge,
 	"sentence":            sentence,
+	"meaning":             func(word any) string { return skill.Meaning(fmt.Sprint(word)) },
 	"visible":             visible,
 	"hasPrefix":           strings.HasPrefix,
 	"join":                strings.Join,

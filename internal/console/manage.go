@@ -23,22 +23,31 @@ func (c *console) managePage(r *request) error {
 	} else if s.TargetState != skill.Deprecated || !v.Namespace.Role.Covers(skill.Maintainer) {
 		states = slices.DeleteFunc(states, func(state skill.State) bool { return state == skill.Decommissioned })
 	}
-	successor, err := c.Curator.Successor(r.ctx, r.caller, s.Namespace, s.Name)
-	if err != nil {
-		return err
+	var ifYanked skill.Serving
+	if rev := v.Revision; rev != nil && rev.Standing() == skill.Available && v.Namespace.Role.Covers(skill.Publisher) {
+		ref := skill.Ref{Name: s.Name, Number: rev.Number}
+		if ifYanked, err = c.Catalog.ServingWithout(r.ctx, r.caller, s.Namespace, ref, skill.Yanked); err != nil {
+			return err
+		}
 	}
 	described, err := c.Catalog.GetSkill(r.ctx, r.caller, s.Namespace, s.Name)
 	if err != nil {
 		return err
 	}
-	r.drawSettings(oneValue("state", "State", string(s.TargetState)), oneValue("deprecation", "If deprecated, why", s.Deprecation.Reason),
-		oneValue("replacement", "What to use instead", s.Deprecation.Replacement), byKey("labels", "Labels", pairLines(s.Labels)))
+	state, labels := oneValue("state", "State", string(s.TargetState)), byKey("labels", "Labels", pairLines(s.Labels))
+	if v.MayWriteProse() {
+		r.drawSettings(state, oneValue("deprecation", "If deprecated, why", s.Deprecation.Reason),
+			oneValue("replacement", "What to use instead", s.Deprecation.Replacement), labels)
+	} else {
+		r.drawSettings(state, labels)
+	}
 	return r.render("manage", v.title("Manage"), struct {
 		*skillView
-		States    []skill.State
-		Successor int
-		OldNames  []skill.FullName
-	}{v, states, successor, described.OldNames})
+		States []skill.State
+		// IfYanked is set for an available revision.
+		IfYanked skill.Serving
+		OldNames []skill.FullName
+	}{v, states, ifYanked, described.OldNames})
 }
 
 // target returns the skill that a form is about, with the ETag that it had when the form was
@@ -48,60 +57,85 @@ func (r *request) target() (skilltx.Target, error) {
 	return skilltx.Target{Namespace: sel.Namespace, Ref: sel.Ref, ETag: r.field("etag")}, err
 }
 
-// manage runs one change from the Manage tab, and returns to that tab.
-func (r *request) manage(notice string, change func(skilltx.Target) (skilltx.Outcome, error)) error {
-	t, err := r.target()
-	if err != nil {
-		return err
-	}
-	outcome, err := change(t)
-	if err != nil {
-		return err
-	}
-	return r.redirect(manageURL(t), notice+served(outcome.Skill), outcome.Warnings...)
+// managed ends a change from the Manage tab, and returns to that tab.
+func (r *request) managed(t skilltx.Target, notice string, outcome skilltx.Outcome) error {
+	return r.redirect(manageURL(t), notice+r.served(outcome.Skill), outcome.Warnings...)
 }
 
 func manageURL(t skilltx.Target) string { return refURL(t.Namespace, t.Ref) + "/manage" }
 
 func (c *console) makeDefault(r *request) error {
-	return r.manage("This revision is now the default.", func(t skilltx.Target) (skilltx.Outcome, error) {
-		return c.Curator.Rollback(r.ctx, r.caller, t)
-	})
+	t, err := r.target()
+	if err != nil {
+		return err
+	}
+	outcome, err := c.Curator.Rollback(r.ctx, r.caller, t)
+	if err != nil {
+		return err
+	}
+	return r.managed(t, fmt.Sprintf("Revision %d is now current.", outcome.Skill.DefaultNumber), outcome)
 }
 
 func (c *console) tag(r *request) error {
-	return r.manage("The tag is set.", func(t skilltx.Target) (skilltx.Outcome, error) {
-		return c.Curator.SetTag(r.ctx, r.caller, t, r.field("tag"))
-	})
+	t, err := r.target()
+	if err != nil {
+		return err
+	}
+	tag := skill.Ref{Name: t.Ref.Name, Tag: r.field("tag")}
+	outcome, was, err := c.Curator.SetTag(r.ctx, r.caller, t, tag.Tag)
+	if err != nil {
+		return err
+	}
+	return r.managed(t, skill.DescribeTagging(tag, was, outcome.Skill.Tags[tag.Tag]), outcome)
 }
 
 func (c *console) untag(r *request) error {
-	return r.manage("The tag is removed.", func(t skilltx.Target) (skilltx.Outcome, error) {
-		return c.Curator.DeleteTag(r.ctx, r.caller, t, r.field("tag"))
-	})
+	t, err := r.target()
+	if err != nil {
+		return err
+	}
+	tag := skill.Ref{Name: t.Ref.Name, Tag: r.field("tag")}
+	outcome, err := c.Curator.DeleteTag(r.ctx, r.caller, t, tag.Tag)
+	if err != nil {
+		return err
+	}
+	return r.managed(t, fmt.Sprintf("The tag %s is removed, so agents that ask for it get nothing.", tag), outcome)
 }
 
+// setStatus asks before a quarantine that sets or other skills would feel.
 func (c *console) setStatus(r *request) error {
-	status := skill.Status(r.field("status"))
+	t, err := r.target()
+	if err != nil {
+		return err
+	}
+	status, reason := skill.Status(r.field("status")), r.field("reason")
 	if status == skill.Quarantined && !r.confirmed() {
-		t, err := r.target()
-		if err != nil {
-			return err
-		}
-		preview, err := c.Curator.SetStatus(r.ctx, r.caller, t, status, r.field("reason"), true)
+		preview, err := c.Curator.SetStatus(r.ctx, r.caller, t, status, reason, true)
 		if err != nil {
 			return err
 		}
 		if namesAffected(preview.Warnings) {
-			return r.ask(question{
-				Title: "Quarantine " + t.Ref.String() + "?", Yes: "Quarantine it", Back: manageURL(t), Warnings: preview.Warnings,
-				Text: "No agent can load these files from this namespace, pinned or not. This can be undone.",
+			return r.askAbout(preview, question{
+				Title: "Quarantine " + t.Ref.String() + "?", Yes: "Quarantine it", Back: manageURL(t),
+				Text: skill.Meaning(string(status)) + " This can be undone.",
 			})
 		}
 	}
-	return r.manage(fmt.Sprintf("The revision is now %s.", status), func(t skilltx.Target) (skilltx.Outcome, error) {
-		return c.Curator.SetStatus(r.ctx, r.caller, t, status, r.field("reason"), false)
-	})
+	outcome, err := c.Curator.SetStatus(r.ctx, r.caller, t, status, reason, false)
+	if err != nil {
+		return err
+	}
+	return r.managed(t, fmt.Sprintf("Revision %d is now %s.", outcome.Revision.Number, status), outcome)
+}
+
+// askAbout asks a question, and adds to it what a dry run has found.
+func (r *request) askAbout(preview skilltx.Outcome, q question) error {
+	would, err := r.wouldServe(preview)
+	if err != nil {
+		return err
+	}
+	q.Text, q.Warnings = q.Text+" "+would, preview.Warnings
+	return r.ask(q)
 }
 
 func namesAffected(warnings []skill.Warning) bool {
@@ -109,6 +143,10 @@ func namesAffected(warnings []skill.Warning) bool {
 }
 
 func (c *console) editSkill(r *request) error {
+	t, err := r.target()
+	if err != nil {
+		return err
+	}
 	edit := skilltx.Edit{State: ifEdited(r, "state", func(text string) skill.State { return skill.State(text) })}
 	if r.edited("deprecation") || r.edited("replacement") {
 		edit.Deprecation = &skill.Deprecation{Reason: r.field("deprecation"), Replacement: r.field("replacement")}
@@ -124,26 +162,27 @@ func (c *console) editSkill(r *request) error {
 			delete(edit.Labels, key)
 		}
 	}
-	if t, err := r.target(); err == nil && edit.State != nil && !edit.State.Served() && !r.confirmed() {
+	if edit.State != nil && !edit.State.Served() && !r.confirmed() {
 		preview, err := c.Curator.PreviewUpdate(r.ctx, r.caller, t, edit)
 		switch {
 		case err != nil:
 			return err
 		case *edit.State == skill.Decommissioned:
-			return r.ask(question{
-				Title: "Decommission " + t.Ref.Name + "?", Yes: "Decommission it", Back: manageURL(t), Warnings: preview.Warnings,
-				Text: "No agent can load it again, pinned or not, and it takes no more revisions. This cannot be undone.",
+			return r.askAbout(preview, question{
+				Title: "Decommission " + t.Ref.Name + "?", Yes: "Decommission it", Back: manageURL(t),
+				Text: skill.Meaning(string(*edit.State)) + " This cannot be undone.",
 			})
 		case namesAffected(preview.Warnings):
-			return r.ask(question{
-				Title: "Stop serving " + t.Ref.Name + "?", Yes: "Stop serving it", Back: manageURL(t), Warnings: preview.Warnings,
-				Text: fmt.Sprintf("No agent can load it, pinned or not, while its state is %s. This can be undone.", *edit.State),
+			return r.askAbout(preview, question{
+				Title: "Stop serving " + t.Ref.Name + "?", Yes: "Stop serving it", Back: manageURL(t), Text: skill.Meaning(string(*edit.State)),
 			})
 		}
 	}
-	return r.manage("The settings are saved.", func(t skilltx.Target) (skilltx.Outcome, error) {
-		return c.Curator.UpdateSkill(r.ctx, r.caller, t, edit)
-	})
+	outcome, err := c.Curator.UpdateSkill(r.ctx, r.caller, t, edit)
+	if err != nil {
+		return err
+	}
+	return r.managed(t, "The settings are saved.", outcome)
 }
 
 // deleteSkill first shows what deleting would break, and acts once confirmed.
@@ -163,7 +202,8 @@ func (c *console) deleteSkill(r *request) error {
 	}
 	return r.ask(question{
 		Title: "Delete " + t.Ref.Name + "?", Yes: "Delete the skill", Back: manageURL(t), Warnings: outcome.Warnings,
-		Text: fmt.Sprintf("Agents will no longer find or load it. A maintainer can restore it for %d days.", skill.RestoreDays),
+		Text: fmt.Sprintf("Agents would no longer find or load it, by any tag or through any set. "+
+			"A maintainer can restore it for %d days.", skill.RestoreDays),
 	})
 }
 
@@ -177,5 +217,5 @@ func (c *console) undeleteSkill(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.redirect(refURL(t.Namespace, t.Ref), "The skill is restored."+served(outcome.Skill))
+	return r.redirect(refURL(t.Namespace, t.Ref), "The skill is restored."+r.served(outcome.Skill))
 }

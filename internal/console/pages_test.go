@@ -163,10 +163,10 @@ func TestPublishAndManage(t *testing.T) {
 	v.Post(url+"@2/waive", "finding", "1", "reason", "our own host").Is(200, "download-and-run", "Waived by admin", "our own host")
 
 	etag := v.Get(url + "/manage").Find(`name="etag" value="([^"]*)"`)
-	v.Post(url+"@1/tag", "tag", "stable", "etag", etag).Is(200, "The tag is set")
+	v.Post(url+"@1/tag", "tag", "stable", "etag", etag).Is(200, "The new tag refunds@stable is revision 1")
 	v.Post(url+"/edit", "state", "active", "labels", "typed=at length", "was", "state=active", "etag", etag).Is(409, "typed=at length")
 	v.Get(url+"@stable").Is(200, "First.")
-	v.Post(url+"/untag", "tag", "stable").Is(200, "The tag is removed")
+	v.Post(url+"/untag", "tag", "stable").Is(200, "The tag refunds@stable is removed")
 	if v.Post(url + "@1/default").Is(200); !strings.Contains(agent().Body, "First.") {
 		t.Errorf("after a rollback agents get %s", agent().Body)
 	}
@@ -176,7 +176,7 @@ func TestPublishAndManage(t *testing.T) {
 	reader := consoletest.SignedIn(t, s, s.Token(t, "rita", "default", skill.Reader))
 	for _, tab := range skillTabs {
 		reader.Get(url+"@2"+tab).Is(200, "quarantined").Lacks("Second")
-		v.Get(url+tab).Is(200, "not served", "no default revision").Lacks(`badge draft`)
+		v.Get(url+tab).Is(200, "not served", "no current revision").Lacks(`badge draft`)
 	}
 	reader.Get(url + "@2/raw/SKILL.md").Is(400).Lacks("Second")
 	v.Post(url+"@1/status", "status", "available").Is(200)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/registry/publish"
@@ -19,6 +20,40 @@ type publishView struct {
 	Report  *publish.Result
 	Trial   *trial.Report
 	Changes []fileDiff
+	// Effect says what publishing would do, and Button is empty if that is nothing that anyone could want.
+	Effect, Button string
+	// Serving says what agents would then get.
+	Serving string
+}
+
+// effectOf words what a checked publish would do, and names the button that does it.
+func effectOf(report *publish.Result) (effect, button string) {
+	rev := report.Revision
+	already := fmt.Sprintf("These files are already revision %d", rev.Number)
+	switch {
+	case report.Restored && rev.Number < report.DefaultBefore:
+		return already + ". " + skill.DescribeReturn(report.DefaultBefore, rev.Number, true), fmt.Sprintf("Roll back to revision %d", rev.Number)
+	case report.Restored:
+		return already + ". " + skill.DescribeReturn(report.DefaultBefore, rev.Number, true), fmt.Sprintf("Make revision %d current", rev.Number)
+	case report.Created && rev.Status == skill.Pending:
+		return strings.TrimSpace("It would wait for a maintainer’s review. " + sentence(rev.StatusReason)), "Send for review"
+	case report.Created && rev.Status == skill.Available:
+		return fmt.Sprintf("It would become revision %d, and be current at once.", rev.Number), fmt.Sprintf("Publish revision %d", rev.Number)
+	case report.Created:
+		return fmt.Sprintf("These very files were %s before, and publishing them again does not undo that. "+
+			"Change them, and check again.", rev.Status), ""
+	case report.Changed && rev.Number == report.DefaultBefore:
+		return already + ", the current one. Publishing them again takes the later revisions that wait for review out of the queue.",
+			fmt.Sprintf("Keep revision %d", rev.Number)
+	case report.Changed:
+		return already + ", which was deleted. Publishing them brings it back.", fmt.Sprintf("Restore revision %d", rev.Number)
+	case rev.Number == report.DefaultBefore:
+		return already + ", the current one, so there is nothing to publish.", ""
+	case rev.Status == skill.Available:
+		return already + ". A publisher can roll back to it, on its Manage tab.", ""
+	}
+	return fmt.Sprintf("%s, which is %s. %s Publishing them again would change nothing.", already, rev.Status,
+		skill.Meaning(string(rev.Status))), ""
 }
 
 func (c *console) publishPage(r *request) error { return c.showPublish(r, publishView{}) }
@@ -51,9 +86,16 @@ func (c *console) checkUpload(r *request) error {
 	if err != nil {
 		return err
 	}
-	// The report's own heading says this.
-	report.Warnings = slices.DeleteFunc(report.Warnings, func(w skill.Warning) bool { return w.Code == "pending-review" })
+	// The report's own first lines say these things.
+	report.Warnings = slices.DeleteFunc(report.Warnings, func(w skill.Warning) bool {
+		return w.Code == "pending-review" || w.Code == skill.CodeNotServed || w.Code == skill.CodeNotDefault
+	})
 	page := publishView{Report: &report}
+	if page.Effect, page.Button = effectOf(&report); page.Button != "" {
+		if page.Serving, err = r.wouldServe(report.Outcome); err != nil {
+			return err
+		}
+	}
 	if report.Diff != nil {
 		page.Changes = parsePatches(report.Diff.Files)
 	}
@@ -97,10 +139,12 @@ func (c *console) publish(r *request) error {
 	switch {
 	case !published.Created && !rev.Status.Released(): // It may be another's, which the user cannot open.
 		return r.redirect("/ui/reviews", fmt.Sprintf("These files are already revision %d, which is %s.", rev.Number, rev.Status))
+	case published.Restored:
+		return r.redirect(pinned, skill.DescribeReturn(published.DefaultBefore, rev.Number, false)+r.served(published.Skill))
 	case !published.Created:
-		return r.redirect(pinned, fmt.Sprintf("These files are already revision %d.", rev.Number)+served(published.Skill))
+		return r.redirect(pinned, fmt.Sprintf("These files are already revision %d.", rev.Number)+r.served(published.Skill))
 	case rev.Status == skill.Pending:
-		return r.redirect(pinned+"/diff", fmt.Sprintf("Revision %d is sent for review.", rev.Number))
+		return r.redirect(pinned+"/diff", fmt.Sprintf("Revision %d is sent for review.", rev.Number)+r.served(published.Skill))
 	}
-	return r.redirect(pinned, fmt.Sprintf("Revision %d is published.", rev.Number)+served(published.Skill))
+	return r.redirect(pinned, fmt.Sprintf("Revision %d is published.", rev.Number)+r.served(published.Skill))
 }

@@ -20,9 +20,13 @@ func (c *console) recall(r *request) error {
 		return err
 	}
 	if options.ValidateOnly {
+		serving, err := c.Catalog.ServingWithout(r.ctx, r.caller.Counted(), t.Namespace, t.Ref, skill.Quarantined)
+		if err != nil {
+			return err
+		}
 		return r.ask(question{
-			Title: "Quarantine " + t.Ref.String() + " everywhere?", Yes: "Quarantine everywhere", Back: manageURL(t),
-			Text: "This stops these files in every namespace that you maintain. It can be undone.", Warnings: recalled.Warnings,
+			Title: "Quarantine " + t.Ref.String() + " everywhere?", Yes: "Quarantine everywhere", Back: manageURL(t), Warnings: recalled.Warnings,
+			Text: "This stops these files in every namespace that you maintain. It can be undone. " + serving.Would(),
 		})
 	}
 	changed, left := recalled.Omitted, 0
@@ -45,7 +49,7 @@ func (c *console) recall(r *request) error {
 	}
 	s, err := c.Catalog.GetSkill(r.ctx, r.caller.Counted(), t.Namespace, t.Ref.Name)
 	if err == nil { // The recall has worked either way.
-		notice += served(s)
+		notice += r.served(s)
 	}
 	return r.redirect(manageURL(t), notice, recalled.Warnings...)
 }

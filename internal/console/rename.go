@@ -17,7 +17,8 @@ func (c *console) renameSkill(r *request) error {
 	}
 	s := outcome.Skill
 	if r.confirmed() {
-		return r.redirect(refURL(s.Namespace, skill.Ref{Name: s.Name})+"/manage", "The skill is renamed, and its old name leads here.")
+		notice := "The skill is renamed, and its old name leads here." + r.served(s)
+		return r.redirect(refURL(s.Namespace, skill.Ref{Name: s.Name})+"/manage", notice)
 	}
 	return r.ask(question{
 		Title: "Rename " + t.Ref.Name + " to " + s.Namespace + "/" + s.Name + "?", Yes: "Rename the skill", Back: manageURL(t),

@@ -163,7 +163,7 @@ func (c *console) review(r *request) error {
 		notice = sentence(warnings[i].Message)
 		warnings = slices.Delete(warnings, i, i+1)
 	}
-	return r.redirect(refURL(t.Namespace, t.Ref)+"/diff", notice+served(outcome.Skill), warnings...)
+	return r.redirect(refURL(t.Namespace, t.Ref)+"/diff", notice+r.served(outcome.Skill), warnings...)
 }
 
 func (c *console) waive(r *request) error {
@@ -179,5 +179,5 @@ func (c *console) waive(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.redirect(refURL(t.Namespace, t.Ref)+"/checks", "The finding is waived."+served(outcome.Skill), outcome.Warnings...)
+	return r.redirect(refURL(t.Namespace, t.Ref)+"/checks", "The finding is waived."+r.served(outcome.Skill), outcome.Warnings...)
 }

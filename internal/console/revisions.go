@@ -1,6 +1,10 @@
 package console
 
-import "github.com/skillreg/skillreg/internal/skill"
+import (
+	"slices"
+
+	"github.com/skillreg/skillreg/internal/skill"
+)
 
 func (c *console) revisionsPage(r *request) error {
 	v, err := c.openSkill(r, "revisions")
@@ -11,9 +15,17 @@ func (c *console) revisionsPage(r *request) error {
 	if err != nil {
 		return err
 	}
+	words := []string{"current"}
+	for _, rev := range revisions.Items {
+		if standing := string(rev.Standing()); rev.Standing() != skill.Available && !slices.Contains(words, standing) {
+			words = append(words, standing)
+		}
+	}
 	return r.render("revisions", v.title("Revisions"), struct {
 		*skillView
 		Revisions []*skill.Revision
-		Pager     pager
-	}{v, revisions.Items, r.pager(v.URL()+"/revisions", revisions.Next)})
+		// Words are those on the page that need explaining.
+		Words []string
+		Pager pager
+	}{v, revisions.Items, append(words, "digest"), r.pager(v.URL()+"/revisions", revisions.Next)})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/skillreg/skillreg/internal/registry/audit"
 	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/registry/insight"
+	"github.com/skillreg/skillreg/internal/registry/skilltx"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -24,6 +25,8 @@ type skillView struct {
 	Ref       skill.Ref
 	Tab       string
 	Files     []skill.FileInfo
+	// Serving is nil if the skill has moved to where the user may not read.
+	Serving *skill.Serving
 	// Withheld, unless empty, says why there are no instructions or files.
 	Withheld string
 	// Renamed is set if the URL has an old name. The other fields then have the present one.
@@ -40,6 +43,12 @@ func (c *console) openSkill(r *request, tab string) (*skillView, error) {
 	if err != nil {
 		return nil, err
 	}
+	if skill.IsSet(sel.Namespace) && v.Revision != nil { // The tabs' addresses have no set in them, so they pin its member.
+		sel.Namespace, sel.Ref = v.Skill.Namespace, skill.Ref{Name: v.Skill.Name, Number: v.Revision.Number}
+		if v, err = c.readSkill(r, sel, tab); err != nil {
+			return nil, err
+		}
+	}
 	if renamed := v.Skill.Renamed; renamed != nil && !skill.IsSet(sel.Namespace) && r.User.Set == "" {
 		sel.Namespace, sel.Ref.Name = renamed.To.Namespace, renamed.To.Name
 		if v, err = c.readSkill(r, sel, tab); err != nil {
@@ -48,6 +57,9 @@ func (c *console) openSkill(r *request, tab string) (*skillView, error) {
 		v.Renamed = renamed
 	}
 	if v.Namespace, err = c.Access.GetNamespace(r.ctx, r.caller, cmp.Or(r.User.Set, v.Skill.Namespace)); err != nil {
+		return nil, err
+	}
+	if v.Serving, err = r.servingOf(v.Skill); err != nil {
 		return nil, err
 	}
 	return v, r.explainConflict(subjectOf(v.Skill), v.Skill.ETag())
@@ -75,15 +87,12 @@ func subjectOf(s *skill.Skill) audit.Subject {
 	return audit.Subject{Namespace: s.Namespace, Kind: "skill", Name: s.Name}
 }
 
-// served returns a sentence, to append to a notice, that says which revision of a skill agents
-// get.
-func served(s *skill.Skill) string { return " " + skill.DescribeServed(s.TargetState, s.DefaultNumber) }
-
 // describe fills in what can be told of a skill whose files cannot be read.
 func (c *console) describe(r *request, sel catalog.Selector, v *skillView) (err error) {
 	if !sel.Ref.Pinned() {
-		v.Skill, err = c.Catalog.GetSkill(r.ctx, r.caller, sel.Namespace, sel.Ref.Name)
-		return err
+		if v.Skill, err = c.Catalog.GetSkill(r.ctx, r.caller, sel.Namespace, sel.Ref.Name); err != nil || v.Skill.DefaultNumber == 0 {
+			return err
+		}
 	}
 	found, err := c.Catalog.GetRevision(r.ctx, r.caller, sel.Namespace, sel.Ref)
 	v.Skill, v.Revision = found.Skill, found.Revision
@@ -118,6 +127,11 @@ func (v *skillView) Description() string {
 // Tags returns the tags that point at a revision.
 func (v *skillView) Tags(revision int) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(v.Skill.Tags)), func(tag string) bool { return v.Skill.Tags[tag] != revision })
+}
+
+// MayWriteProse reports whether the user may put words of their own before agents, outside a revision.
+func (v *skillView) MayWriteProse() bool {
+	return !skilltx.ProseNeedsReview(v.Namespace.Namespace, v.Namespace.Role.Covers(skill.Maintainer))
 }
 
 // Remarks counts the revision's warnings and findings.
@@ -161,7 +175,14 @@ func (c *console) instructionsPage(r *request) error {
 		HTML       template.HTML
 		Properties []property
 		Usage      *usageView
+		// Install is the command that installs it, or "" if that would fail.
+		Install string
 	}{skillView: v}
+	if v.Gets() != 0 && r.User.Set == "" {
+		page.Install = installLine(r.origin(), v.Skill.Namespace, v.Ref)
+	} else if v.Gets() != 0 && v.Gets() == v.Serving.ByName() {
+		page.Install = installLine(r.origin(), r.User.Set, skill.Ref{Name: v.Skill.Name})
+	}
 	if v.Withheld == "" {
 		if page.HTML, err = renderMarkdown(v.instructions, document{c.prefix + v.ExactURL(), skill.InstructionsFile, v.Files}); err != nil {
 			return err

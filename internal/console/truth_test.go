@@ -46,7 +46,7 @@ func TestPagesSayWhatHappened(t *testing.T) {
 	v.Post(notes+"@2/status", "status", "quarantined").Is(200, "get revision 4")
 	v.Get(notes+"/diff").Is(200, "From revision 1 to 4", "skipped: quarantined", "skipped: superseded")
 	v.Publish(consoletest.SkillMD("notes", "One."), "namespace", "team").
-		Is(200, "already revision 1. Agents that pin nothing get revision 1")
+		Is(200, "rolled back from revision 4 to revision 1. Agents that ask for notes get revision 1")
 
 	publisher.Get(notes+"@2/manage").Is(200).Lacks("Make available again", "<option>decommissioned", "/ui/audit")
 	consoletest.SignedIn(t, tm.Server, tm.Token(t, "rita", "team", skill.Reader)).Get("/").Is(200).Lacks("/ui/publish")
@@ -139,7 +139,7 @@ func TestSessionsThatEnd(t *testing.T) {
 	before := admin.CSRF
 	admin.Post("/ui/signin", "token", tm.AdminToken)
 	admin.CSRF = before
-	admin.Post(notes+"/tag", "tag", "stable").Is(200, "The tag is set")
+	admin.Post(notes+"/tag", "tag", "stable").Is(200, "notes@stable is revision 1")
 	const list = "/ui/tokens"
 	revoke := admin.Get(list).Find(`>admin</h3>.*?action="(.*?)"`)
 	admin.Post(revoke).Is(200, "No admin token will be left", "signed out")

@@ -76,6 +76,7 @@ type Warning struct {
 const (
 	CodeReplaces      = "replaces-other-origin"
 	CodeHidesIncluded = "hides-included"
+	CodeUncovers      = "uncovers-included"
 	CodeRenames       = "renames"
 	CodeNotServed     = "not-served"
 	CodeNotDefault    = "not-default"

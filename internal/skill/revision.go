@@ -21,9 +21,12 @@ const (
 	Quarantined Status = "quarantined"
 )
 
-// Purged is shown in place of the status of a revision whose files have been erased. It is
-// never stored as a [Status].
-const Purged = "purged"
+// Purged and Deleted are shown in place of the status of a revision whose files have been erased,
+// and of one that has been deleted. They are never stored as a [Status].
+const (
+	Purged  = "purged"
+	Deleted = "deleted"
+)
 
 // Released reports whether the revision ever got past review.
 func (s Status) Released() bool { return s != Pending && s != Rejected && s != Superseded }
@@ -92,6 +95,17 @@ type Revision struct {
 
 // Description returns the frontmatter's description.
 func (r *Revision) Description() string { return r.Frontmatter.Text("description") }
+
+// Standing returns the revision's status, or [Purged] or [Deleted] in its place.
+func (r *Revision) Standing() Status {
+	switch {
+	case r.PurgedAt != nil:
+		return Purged
+	case r.DeletedAt != nil:
+		return Deleted
+	}
+	return r.Status
+}
 
 // Waits reports whether the revision, or a request under it, waits for review.
 func (r *Revision) Waits() bool { return r.Status == Pending || r.Request.Waits() }

@@ -36,6 +36,14 @@ func ServedStates() []State { return []State{Active, Deprecated} }
 // Served reports whether a skill in this state loads.
 func (s State) Served() bool { return s == Active || s == Deprecated }
 
+// Predicate returns the state as it reads after "the skill is".
+func (s State) Predicate() string {
+	if s == Draft {
+		return "a draft"
+	}
+	return string(s)
+}
+
 // HasDeprecation reports whether a skill in this state keeps a [Deprecation].
 func (s State) HasDeprecation() bool { return s == Deprecated || s == Decommissioned }
 
@@ -132,22 +140,6 @@ func entityTag(uid string, version int64) string {
 func VersionOf(etag string) int {
 	version, _ := strconv.Atoi(etag[strings.LastIndexByte(etag, '-')+1:]) // It is 0 on failure.
 	return version
-}
-
-// DescribeServed says, as a sentence, what agents get of a skill.
-func DescribeServed(state State, defaultNumber int) string {
-	if defaultNumber != 0 && !state.Served() {
-		return "The skill's state is " + string(state) + ", so agents get nothing."
-	}
-	return DescribeDefault(defaultNumber)
-}
-
-// DescribeDefault says, as a sentence, what agents get of a skill with that default revision.
-func DescribeDefault(number int) string {
-	if number == 0 {
-		return "It has no default revision now, so agents that pin nothing get nothing."
-	}
-	return "Agents that pin nothing get revision " + strconv.Itoa(number) + "."
 }
 
 // Restorable reports whether something was deleted, and within [RestoreWindow].

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
@@ -150,6 +151,17 @@ type Standing struct {
 	Digest  string
 	LeftOut string
 	Yanked  bool
+}
+
+// Status returns what [skill.Revision.Standing] would, which leaves the state of the revision's skill aside.
+func (s Standing) Status() skill.Status {
+	switch {
+	case s.LeftOut != "" && !slices.Contains(skill.States(), skill.State(s.LeftOut)):
+		return skill.Status(s.LeftOut)
+	case s.Yanked:
+		return skill.Yanked
+	}
+	return skill.Available
 }
 
 // Standings returns the standing of each of the revisions that is stored.

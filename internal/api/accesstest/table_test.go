@@ -53,6 +53,8 @@ var table = []row{
 	{native + "ListSkills", anyone, inAll},
 	{native + "ListSkills", maintainer, `{"namespace":"$ns","deleted":true}`},
 	{native + "GetSkill", reader, ofSkill + `}`},
+	{native + "GetServing", reader, ofSkill + `}`},
+	{native + "GetServing", publisher, ofSkill + `,"withoutRevision":"1"}`},
 	{native + "LoadSkill", reader, byRef + `}`},
 	{native + "LoadSkill", hiddenBelow(maintainer), `{"namespace":"$ns","ref":"$skill@3"}`},
 	{native + "LoadSkillResource", reader, byRef + `,"path":"SKILL.md"}`},

@@ -71,7 +71,7 @@ func (s *server) RecallRevision(ctx context.Context, req *pb.RecallRevisionReque
 	copies := each(recalled.Copies, func(c curate.Copy) *pb.RecalledCopy {
 		return &pb.RecalledCopy{
 			Namespace: c.Namespace, Skill: c.Ref.Name, Revision: count(c.Ref.Number),
-			Status: c.Status, Left: c.Left, DefaultRevision: count(c.Default),
+			Status: c.Status, Left: c.Left, DefaultRevision: count(c.Default), Serving: servingMessage(c.Serving),
 		}
 	})
 	return &pb.RecallRevisionResponse{

@@ -32,7 +32,8 @@ func (s *server) PublishSkill(ctx context.Context, req *pb.PublishSkillRequest) 
 	return &pb.PublishSkillResponse{
 		Skill: publishedMessage(published.Outcome), Revision: revisionMessage(published.Skill, published.Revision),
 		Created: published.Created, Released: published.Released, RestoreWaits: published.Waits,
-		Warnings: each(published.Warnings, warningMessage),
+		PreviousDefaultRevision: count(published.DefaultBefore),
+		Warnings:                each(published.Warnings, warningMessage),
 	}, nil
 }
 

@@ -97,9 +97,17 @@ func (s *server) RollbackSkill(ctx context.Context, req *pb.RollbackSkillRequest
 }
 
 func (s *server) SetTag(ctx context.Context, req *pb.SetTagRequest) (*pb.Skill, error) {
-	return write(req, asSkill, func(t skilltx.Target) (skilltx.Outcome, error) {
-		return s.Curator.SetTag(ctx, edge.Caller(ctx), t, req.GetTag())
-	})
+	target, err := targetOf(req)
+	if err != nil {
+		return nil, err
+	}
+	outcome, was, err := s.Curator.SetTag(ctx, edge.Caller(ctx), target, req.GetTag())
+	if err != nil {
+		return nil, err
+	}
+	reply := asSkill(outcome)
+	reply.TagMovedFrom = count(was)
+	return reply, nil
 }
 
 func (s *server) DeleteTag(ctx context.Context, req *pb.DeleteTagRequest) (*pb.Skill, error) {

@@ -47,22 +47,30 @@ func (sv *Service) NearDuplicates(
 	return warnings
 }
 
-// HidesIncluded warns if a new skill of a namespace would hide one that it includes,
-// and that the viewer may read. It is only advice, so a failure gives none.
+// HidesIncluded warns if a new skill of a namespace would hide one that it includes.
 func (sv *Service) HidesIncluded(ctx context.Context, v *access.Viewer, ns *skill.Namespace, name string) []skill.Warning {
-	sc, err := v.Scope(ns.Name)
-	if err != nil || len(sc.IDs) == 1 {
-		return nil
-	}
-	index, err := sv.finder.Index(ctx, v.Head)
-	if err != nil {
-		return nil
-	}
-	hidden := index.Named(sc.IDs[1:], name)
-	if hidden == nil || !hidden.State.Served() || !v.Has(hidden.NamespaceID, skill.Reader) {
+	holder := sv.IncludedNamesake(ctx, v, ns, name)
+	if holder == "" {
 		return nil
 	}
 	return []skill.Warning{{Code: skill.CodeHidesIncluded, Message: fmt.Sprintf(
-		"this hides the skill %q of the included namespace %q from agents that use %q",
-		hidden.Name, v.Namespace(hidden.NamespaceID).Name, ns.Name)}}
+		"this hides the skill %q of the included namespace %q from agents that use %q", name, holder, ns.Name)}}
+}
+
+// IncludedNamesake returns the included namespace whose skill agents get by a name while ns has none of
+// its own, if the viewer may read it. It is only for advice, so after a failure it returns "" too.
+func (sv *Service) IncludedNamesake(ctx context.Context, v *access.Viewer, ns *skill.Namespace, name string) string {
+	sc, err := v.Scope(ns.Name)
+	if err != nil || len(sc.IDs) == 1 {
+		return ""
+	}
+	index, err := sv.finder.Index(ctx, v.Head)
+	if err != nil {
+		return ""
+	}
+	namesake := index.Named(sc.IDs[1:], name)
+	if namesake == nil || !namesake.State.Served() || !v.Has(namesake.NamespaceID, skill.Reader) {
+		return ""
+	}
+	return v.Namespace(namesake.NamespaceID).Name
 }

@@ -26,13 +26,3 @@ func (sv *Service) Rollback(ctx context.Context, c access.Caller, t skilltx.Targ
 		return ch.SetDefault(ctx, ref)
 	})
 }
-
-// Successor returns the revision that would become a skill's default if the present
-// one were withdrawn, or 0.
-func (sv *Service) Successor(ctx context.Context, c access.Caller, namespace, name string) (int, error) {
-	s, err := sv.catalog.GetSkill(ctx, c, namespace, name)
-	if err != nil {
-		return 0, err
-	}
-	return skilltx.Successor(ctx, &sv.store.Queries, s)
-}

@@ -30,6 +30,10 @@ type DeleteOptions struct {
 
 // DeleteSkill deletes a skill, which can be restored for [skill.RestoreWindow].
 func (sv *Service) DeleteSkill(ctx context.Context, c access.Caller, t skilltx.Target, options DeleteOptions) (skilltx.Outcome, error) {
+	var (
+		v  *access.Viewer
+		ns *skill.Namespace
+	)
 	outcome, _, err := sv.withdraw(ctx, c, t, skill.Maintainer, wholeSkill, func(ch *skilltx.Change) error {
 		if options.OnlyIfEmpty {
 			revisions, err := ch.Store.Revisions(ctx, ch.Skill.ID, math.MaxInt32, 1)
@@ -43,6 +47,7 @@ func (sv *Service) DeleteSkill(ctx context.Context, c access.Caller, t skilltx.T
 		if err := sv.warnOfUse(ctx, ch); err != nil {
 			return err
 		}
+		v, ns = ch.Viewer, ch.NS
 		if options.ValidateOnly {
 			return skilltx.ErrDryRun
 		}
@@ -50,7 +55,14 @@ func (sv *Service) DeleteSkill(ctx context.Context, c access.Caller, t skilltx.T
 		ch.Record("skill.delete", 0, "uid", ch.Skill.UID)
 		return nil
 	})
-	return outcome, err
+	if err != nil || ns == nil { // The request may be a repeat, whose outcome was stored.
+		return outcome, err
+	}
+	if holder := sv.catalog.IncludedNamesake(ctx, v, ns, t.Ref.Name); holder != "" {
+		outcome.Warn(skill.CodeUncovers, fmt.Sprintf(
+			"without it, agents that ask %s for %s get the skill of the included namespace %s", ns.Name, t.Ref.Name, holder))
+	}
+	return outcome, nil
 }
 
 // warnOfUse warns if a skill about to stop being served was used lately, or is installed.

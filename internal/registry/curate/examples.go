@@ -40,6 +40,28 @@ func (sv *Service) AddExamples(ctx context.Context, c access.Caller, t skilltx.T
 	return sv.editExamples(ctx, c, t, requests, func(own []string) []string { return skill.DistinctRequests(own, requests) })
 }
 
+// AssignSearch makes a search that found nothing an example request of the skill that a name means in
+// a namespace. It refuses a skill that no search finds, since the search would go on finding nothing.
+func (sv *Service) AssignSearch(ctx context.Context, c access.Caller, namespace, name, query string) (*skill.Skill, error) {
+	s, err := sv.catalog.GetSkill(ctx, c, namespace, name)
+	if err != nil {
+		return nil, fault.InField("skill", err)
+	}
+	var why string
+	switch serving := (skill.Serving{Name: s.Name, State: s.TargetState, Current: s.DefaultNumber}); {
+	case serving.ByName() == 0:
+		why = serving.Now()
+	case s.Default != nil && s.Default.Frontmatter.Manual():
+		why = "Its frontmatter says that only a user may ask for it, so agents' searches leave it out."
+	}
+	if why != "" {
+		return nil, fault.InField("skill", fault.Errorf(fault.ErrPrecondition, "that search would still not find %s. %s", s.Name, why).
+			Because("NOT_SERVED"))
+	}
+	_, err = sv.AddExamples(ctx, c.Counted(), skilltx.Target{Namespace: s.Namespace, Ref: skill.Ref{Name: s.Name}}, []string{query})
+	return s, err
+}
+
 func (sv *Service) editExamples(
 	ctx context.Context, c access.Caller, t skilltx.Target, sent []string, edit func(own []string) []string,
 ) (Examples, error) {

@@ -55,6 +55,8 @@ type Copy struct {
 	Left bool
 	// Default is the number of its skill's default revision, where it was not left.
 	Default int
+	// Serving is what agents now get of its skill. It is nil where it was left, or the skill is deleted.
+	Serving *skill.Serving
 }
 
 // Recall quarantines the files of the target's revision in every namespace that the
@@ -165,6 +167,10 @@ func (sv *Service) recallCopy(ctx context.Context, c access.Caller, cp *Copy, or
 	}
 	if cp.Default = o.Skill.DefaultNumber; o.Revision.PurgedAt == nil {
 		cp.Status = string(o.Revision.Status)
+	}
+	// Nothing may stand in the way of a recall, so a failure here only leaves the answer out.
+	if serving, err := sv.catalog.ServingAfter(ctx, c, o); err == nil && o.Skill.DeletedAt == nil {
+		cp.Serving = &serving
 	}
 	return nil
 }

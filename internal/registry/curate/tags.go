@@ -9,9 +9,9 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// SetTag points a tag at the target's revision.
-func (sv *Service) SetTag(ctx context.Context, c access.Caller, t skilltx.Target, tag string) (skilltx.Outcome, error) {
-	return sv.writer.Write(ctx, c, t, skill.Publisher, func(ch *skilltx.Change) error {
+// SetTag points a tag at the target's revision. It also returns the revision that the tag had, or 0.
+func (sv *Service) SetTag(ctx context.Context, c access.Caller, t skilltx.Target, tag string) (o skilltx.Outcome, was int, err error) {
+	o, err = sv.writer.Write(ctx, c, t, skill.Publisher, func(ch *skilltx.Change) error {
 		if err := skill.CheckTag(tag); err != nil {
 			return fault.InField("tag", err)
 		}
@@ -19,8 +19,10 @@ func (sv *Service) SetTag(ctx context.Context, c access.Caller, t skilltx.Target
 		if err != nil {
 			return err
 		}
+		was = ch.Skill.Tags[tag]
 		return ch.SetTag(tag, rev)
 	})
+	return o, was, err
 }
 
 // DeleteTag removes a tag.

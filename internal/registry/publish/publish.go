@@ -218,6 +218,7 @@ func (sv *Service) report(ctx context.Context, p *publication, outcome skilltx.O
 	result = Result{
 		Outcome: skilltx.HideOthersProposal(p.Viewer, outcome),
 		Created: p.created, Released: p.released, Restored: p.restored, Renamed: p.renamed, Waits: p.restore.Waits(), Plan: p.plan(),
+		DefaultBefore: p.defaultBefore,
 	}
 	if p.req.Compare && p.defaultBefore != 0 {
 		before := skill.Ref{Name: p.Name.Name, Number: p.defaultBefore}

@@ -75,6 +75,8 @@ type Result struct {
 	Renamed bool
 	// Waits is true if a restore, or a rename with no new revision, waits for review instead.
 	Waits bool
+	// DefaultBefore is the number of the skill's default revision before the publish, or 0.
+	DefaultBefore int
 	// Plan is a hash of the files and of what became of them, for [Request.Plan].
 	Plan string
 	// Diff compares the package with the earlier default revision, if the caller may read that.

@@ -16,6 +16,8 @@ type Outcome struct {
 	// Revision is the one that the write was about, if any.
 	Revision *skill.Revision
 	Warnings []skill.Warning
+	// Changed is false if the write found nothing to change.
+	Changed bool
 	// Operation is set for a write that had an Intent.
 	Operation *Operation
 }

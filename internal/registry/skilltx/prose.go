@@ -8,13 +8,18 @@ import (
 )
 
 // This file has the rule for text that reaches agents without being part of a
-// FindRevision. Where review is required, only a maintainer may write any. Names
+// revision. Where review is required, only a maintainer may write any. Names
 // without spaces (tags, revision IDs and most labels) are not such text.
 
 // ProseNeedsReview reports whether the caller may not put words of their own in
 // front of agents.
 func (ch *Change) ProseNeedsReview() bool {
-	return ch.NS.RequireReview && !ch.Vouched && !ch.Has(ch.NS.ID, skill.Maintainer)
+	return !ch.Vouched && ProseNeedsReview(ch.NS, ch.Has(ch.NS.ID, skill.Maintainer))
+}
+
+// ProseNeedsReview is the same rule for a page that must decide which fields to offer.
+func ProseNeedsReview(ns *skill.Namespace, maintainer bool) bool {
+	return ns.RequireReview && !maintainer
 }
 
 // newProse names a setting that has been given new text, or returns "". Removing

@@ -135,7 +135,7 @@ func (w *Writer) transact(ctx context.Context, v *access.Viewer, ns *skill.Names
 	if ch.operation != nil {
 		ch.Operation = VisibleOperation(v, ch.operation, ch.Skill, ch.Revision)
 	}
-	if err == nil && len(ch.events) > 0 {
+	if ch.Changed = len(ch.events) > 0; err == nil && ch.Changed {
 		w.finder.SkillChanged(ctx, ch.Skill)
 	}
 	return ch.Outcome, nil

@@ -946,8 +946,10 @@ type RecalledCopy struct {
 	Left bool `protobuf:"varint,5,opt,name=left,proto3" json:"left,omitempty"`
 	// Unless it was left: the skill's default revision now, or 0 for none.
 	DefaultRevision int32 `protobuf:"varint,6,opt,name=default_revision,json=defaultRevision,proto3" json:"default_revision,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// What agents now get of its skill, unless it was left or the skill is deleted.
+	Serving       *Serving `protobuf:"bytes,7,opt,name=serving,proto3" json:"serving,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RecalledCopy) Reset() {
@@ -1020,6 +1022,13 @@ func (x *RecalledCopy) GetDefaultRevision() int32 {
 		return x.DefaultRevision
 	}
 	return 0
+}
+
+func (x *RecalledCopy) GetServing() *Serving {
+	if x != nil {
+		return x.Serving
+	}
+	return nil
 }
 
 type ListHoldersRequest struct {
@@ -1349,14 +1358,15 @@ const file_skillreg_v1_machines_proto_rawDesc = "" +
 	"\x06copies\x18\x03 \x03(\v2\x19.skillreg.v1.RecalledCopyR\x06copies\x12\x18\n" +
 	"\aomitted\x18\x04 \x01(\x05R\aomitted\x120\n" +
 	"\bwarnings\x18\x05 \x03(\v2\x14.skillreg.v1.WarningR\bwarnings\x12\x12\n" +
-	"\x04etag\x18\x06 \x01(\tR\x04etag\"\xb5\x01\n" +
+	"\x04etag\x18\x06 \x01(\tR\x04etag\"\xe5\x01\n" +
 	"\fRecalledCopy\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x14\n" +
 	"\x05skill\x18\x02 \x01(\tR\x05skill\x12\x1a\n" +
 	"\brevision\x18\x03 \x01(\x05R\brevision\x12\x16\n" +
 	"\x06status\x18\x04 \x01(\tR\x06status\x12\x12\n" +
 	"\x04left\x18\x05 \x01(\bR\x04left\x12)\n" +
-	"\x10default_revision\x18\x06 \x01(\x05R\x0fdefaultRevision\"\x9e\x01\n" +
+	"\x10default_revision\x18\x06 \x01(\x05R\x0fdefaultRevision\x12.\n" +
+	"\aserving\x18\a \x01(\v2\x14.skillreg.v1.ServingR\aserving\"\x9e\x01\n" +
 	"\x12ListHoldersRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
@@ -1415,6 +1425,7 @@ var file_skillreg_v1_machines_proto_goTypes = []any{
 	(*Set)(nil),                    // 18: skillreg.v1.Set
 	(*Deprecation)(nil),            // 19: skillreg.v1.Deprecation
 	(*Warning)(nil),                // 20: skillreg.v1.Warning
+	(*Serving)(nil),                // 21: skillreg.v1.Serving
 }
 var file_skillreg_v1_machines_proto_depIdxs = []int32{
 	17, // 0: skillreg.v1.Login.expire_time:type_name -> google.protobuf.Timestamp
@@ -1429,16 +1440,17 @@ var file_skillreg_v1_machines_proto_depIdxs = []int32{
 	19, // 9: skillreg.v1.InstallState.deprecation:type_name -> skillreg.v1.Deprecation
 	12, // 10: skillreg.v1.RecallRevisionResponse.copies:type_name -> skillreg.v1.RecalledCopy
 	20, // 11: skillreg.v1.RecallRevisionResponse.warnings:type_name -> skillreg.v1.Warning
-	15, // 12: skillreg.v1.ListHoldersResponse.holders:type_name -> skillreg.v1.Holder
-	17, // 13: skillreg.v1.Holder.first_time:type_name -> google.protobuf.Timestamp
-	17, // 14: skillreg.v1.Holder.last_time:type_name -> google.protobuf.Timestamp
-	17, // 15: skillreg.v1.Holder.give_up_time:type_name -> google.protobuf.Timestamp
-	9,  // 16: skillreg.v1.InstalledMembersState.StatesEntry.value:type_name -> skillreg.v1.InstallState
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	21, // 12: skillreg.v1.RecalledCopy.serving:type_name -> skillreg.v1.Serving
+	15, // 13: skillreg.v1.ListHoldersResponse.holders:type_name -> skillreg.v1.Holder
+	17, // 14: skillreg.v1.Holder.first_time:type_name -> google.protobuf.Timestamp
+	17, // 15: skillreg.v1.Holder.last_time:type_name -> google.protobuf.Timestamp
+	17, // 16: skillreg.v1.Holder.give_up_time:type_name -> google.protobuf.Timestamp
+	9,  // 17: skillreg.v1.InstalledMembersState.StatesEntry.value:type_name -> skillreg.v1.InstallState
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_skillreg_v1_machines_proto_init() }

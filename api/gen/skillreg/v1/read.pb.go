@@ -702,6 +702,70 @@ func (x *GetSkillRequest) GetName() string {
 	return ""
 }
 
+type GetServingRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The namespace.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// The skill's name.
+	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// A number or a tag. If it is given, the answer is what agents would get if that
+	// revision were quarantined. This needs the role publisher.
+	WithoutRevision string `protobuf:"bytes,3,opt,name=without_revision,json=withoutRevision,proto3" json:"without_revision,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *GetServingRequest) Reset() {
+	*x = GetServingRequest{}
+	mi := &file_skillreg_v1_read_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetServingRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetServingRequest) ProtoMessage() {}
+
+func (x *GetServingRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_skillreg_v1_read_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetServingRequest.ProtoReflect.Descriptor instead.
+func (*GetServingRequest) Descriptor() ([]byte, []int) {
+	return file_skillreg_v1_read_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *GetServingRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *GetServingRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *GetServingRequest) GetWithoutRevision() string {
+	if x != nil {
+		return x.WithoutRevision
+	}
+	return ""
+}
+
 type LoadSkillRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The namespace.
@@ -721,7 +785,7 @@ type LoadSkillRequest struct {
 
 func (x *LoadSkillRequest) Reset() {
 	*x = LoadSkillRequest{}
-	mi := &file_skillreg_v1_read_proto_msgTypes[7]
+	mi := &file_skillreg_v1_read_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -733,7 +797,7 @@ func (x *LoadSkillRequest) String() string {
 func (*LoadSkillRequest) ProtoMessage() {}
 
 func (x *LoadSkillRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_read_proto_msgTypes[7]
+	mi := &file_skillreg_v1_read_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -746,7 +810,7 @@ func (x *LoadSkillRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadSkillRequest.ProtoReflect.Descriptor instead.
 func (*LoadSkillRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_read_proto_rawDescGZIP(), []int{7}
+	return file_skillreg_v1_read_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *LoadSkillRequest) GetNamespace() string {
@@ -819,7 +883,7 @@ type LoadSkillResponse struct {
 
 func (x *LoadSkillResponse) Reset() {
 	*x = LoadSkillResponse{}
-	mi := &file_skillreg_v1_read_proto_msgTypes[8]
+	mi := &file_skillreg_v1_read_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -831,7 +895,7 @@ func (x *LoadSkillResponse) String() string {
 func (*LoadSkillResponse) ProtoMessage() {}
 
 func (x *LoadSkillResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_read_proto_msgTypes[8]
+	mi := &file_skillreg_v1_read_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -844,7 +908,7 @@ func (x *LoadSkillResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadSkillResponse.ProtoReflect.Descriptor instead.
 func (*LoadSkillResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_read_proto_rawDescGZIP(), []int{8}
+	return file_skillreg_v1_read_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *LoadSkillResponse) GetName() string {
@@ -949,7 +1013,7 @@ type LoadSkillResourceRequest struct {
 
 func (x *LoadSkillResourceRequest) Reset() {
 	*x = LoadSkillResourceRequest{}
-	mi := &file_skillreg_v1_read_proto_msgTypes[9]
+	mi := &file_skillreg_v1_read_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -961,7 +1025,7 @@ func (x *LoadSkillResourceRequest) String() string {
 func (*LoadSkillResourceRequest) ProtoMessage() {}
 
 func (x *LoadSkillResourceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_read_proto_msgTypes[9]
+	mi := &file_skillreg_v1_read_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -974,7 +1038,7 @@ func (x *LoadSkillResourceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadSkillResourceRequest.ProtoReflect.Descriptor instead.
 func (*LoadSkillResourceRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_read_proto_rawDescGZIP(), []int{9}
+	return file_skillreg_v1_read_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *LoadSkillResourceRequest) GetNamespace() string {
@@ -1031,7 +1095,7 @@ type LoadSkillResourceResponse struct {
 
 func (x *LoadSkillResourceResponse) Reset() {
 	*x = LoadSkillResourceResponse{}
-	mi := &file_skillreg_v1_read_proto_msgTypes[10]
+	mi := &file_skillreg_v1_read_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1043,7 +1107,7 @@ func (x *LoadSkillResourceResponse) String() string {
 func (*LoadSkillResourceResponse) ProtoMessage() {}
 
 func (x *LoadSkillResourceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_read_proto_msgTypes[10]
+	mi := &file_skillreg_v1_read_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1056,7 +1120,7 @@ func (x *LoadSkillResourceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadSkillResourceResponse.ProtoReflect.Descriptor instead.
 func (*LoadSkillResourceResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_read_proto_rawDescGZIP(), []int{10}
+	return file_skillreg_v1_read_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *LoadSkillResourceResponse) GetContent() []byte {
@@ -1112,7 +1176,7 @@ type DownloadSkillRequest struct {
 
 func (x *DownloadSkillRequest) Reset() {
 	*x = DownloadSkillRequest{}
-	mi := &file_skillreg_v1_read_proto_msgTypes[11]
+	mi := &file_skillreg_v1_read_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1124,7 +1188,7 @@ func (x *DownloadSkillRequest) String() string {
 func (*DownloadSkillRequest) ProtoMessage() {}
 
 func (x *DownloadSkillRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_read_proto_msgTypes[11]
+	mi := &file_skillreg_v1_read_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1137,7 +1201,7 @@ func (x *DownloadSkillRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DownloadSkillRequest.ProtoReflect.Descriptor instead.
 func (*DownloadSkillRequest) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_read_proto_rawDescGZIP(), []int{11}
+	return file_skillreg_v1_read_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *DownloadSkillRequest) GetNamespace() string {
@@ -1194,7 +1258,7 @@ type DownloadSkillResponse struct {
 
 func (x *DownloadSkillResponse) Reset() {
 	*x = DownloadSkillResponse{}
-	mi := &file_skillreg_v1_read_proto_msgTypes[12]
+	mi := &file_skillreg_v1_read_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1206,7 +1270,7 @@ func (x *DownloadSkillResponse) String() string {
 func (*DownloadSkillResponse) ProtoMessage() {}
 
 func (x *DownloadSkillResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_read_proto_msgTypes[12]
+	mi := &file_skillreg_v1_read_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1219,7 +1283,7 @@ func (x *DownloadSkillResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DownloadSkillResponse.ProtoReflect.Descriptor instead.
 func (*DownloadSkillResponse) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_read_proto_rawDescGZIP(), []int{12}
+	return file_skillreg_v1_read_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *DownloadSkillResponse) GetArchive() []byte {
@@ -1330,7 +1394,11 @@ const file_skillreg_v1_read_proto_rawDesc = "" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"C\n" +
 	"\x0fGetSkillRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\"\xa2\x01\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\"p\n" +
+	"\x11GetServingRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12)\n" +
+	"\x10without_revision\x18\x03 \x01(\tR\x0fwithoutRevision\"\xa2\x01\n" +
 	"\x10LoadSkillRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x10\n" +
 	"\x03ref\x18\x02 \x01(\tR\x03ref\x12\x1c\n" +
@@ -1388,7 +1456,7 @@ func file_skillreg_v1_read_proto_rawDescGZIP() []byte {
 	return file_skillreg_v1_read_proto_rawDescData
 }
 
-var file_skillreg_v1_read_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_skillreg_v1_read_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_skillreg_v1_read_proto_goTypes = []any{
 	(*SearchSkillsRequest)(nil),       // 0: skillreg.v1.SearchSkillsRequest
 	(*SearchSkillsResponse)(nil),      // 1: skillreg.v1.SearchSkillsResponse
@@ -1397,42 +1465,43 @@ var file_skillreg_v1_read_proto_goTypes = []any{
 	(*ListSkillsRequest)(nil),         // 4: skillreg.v1.ListSkillsRequest
 	(*ListSkillsResponse)(nil),        // 5: skillreg.v1.ListSkillsResponse
 	(*GetSkillRequest)(nil),           // 6: skillreg.v1.GetSkillRequest
-	(*LoadSkillRequest)(nil),          // 7: skillreg.v1.LoadSkillRequest
-	(*LoadSkillResponse)(nil),         // 8: skillreg.v1.LoadSkillResponse
-	(*LoadSkillResourceRequest)(nil),  // 9: skillreg.v1.LoadSkillResourceRequest
-	(*LoadSkillResourceResponse)(nil), // 10: skillreg.v1.LoadSkillResourceResponse
-	(*DownloadSkillRequest)(nil),      // 11: skillreg.v1.DownloadSkillRequest
-	(*DownloadSkillResponse)(nil),     // 12: skillreg.v1.DownloadSkillResponse
-	nil,                               // 13: skillreg.v1.SearchSkillsRequest.LabelsEntry
-	nil,                               // 14: skillreg.v1.SearchResult.LabelsEntry
-	nil,                               // 15: skillreg.v1.ListSkillsRequest.LabelsEntry
-	(*TokenEstimate)(nil),             // 16: skillreg.v1.TokenEstimate
-	(*Deprecation)(nil),               // 17: skillreg.v1.Deprecation
-	(*Skill)(nil),                     // 18: skillreg.v1.Skill
-	(*structpb.Struct)(nil),           // 19: google.protobuf.Struct
-	(*FileInfo)(nil),                  // 20: skillreg.v1.FileInfo
-	(*Revision)(nil),                  // 21: skillreg.v1.Revision
-	(*Sibling)(nil),                   // 22: skillreg.v1.Sibling
-	(*Renamed)(nil),                   // 23: skillreg.v1.Renamed
+	(*GetServingRequest)(nil),         // 7: skillreg.v1.GetServingRequest
+	(*LoadSkillRequest)(nil),          // 8: skillreg.v1.LoadSkillRequest
+	(*LoadSkillResponse)(nil),         // 9: skillreg.v1.LoadSkillResponse
+	(*LoadSkillResourceRequest)(nil),  // 10: skillreg.v1.LoadSkillResourceRequest
+	(*LoadSkillResourceResponse)(nil), // 11: skillreg.v1.LoadSkillResourceResponse
+	(*DownloadSkillRequest)(nil),      // 12: skillreg.v1.DownloadSkillRequest
+	(*DownloadSkillResponse)(nil),     // 13: skillreg.v1.DownloadSkillResponse
+	nil,                               // 14: skillreg.v1.SearchSkillsRequest.LabelsEntry
+	nil,                               // 15: skillreg.v1.SearchResult.LabelsEntry
+	nil,                               // 16: skillreg.v1.ListSkillsRequest.LabelsEntry
+	(*TokenEstimate)(nil),             // 17: skillreg.v1.TokenEstimate
+	(*Deprecation)(nil),               // 18: skillreg.v1.Deprecation
+	(*Skill)(nil),                     // 19: skillreg.v1.Skill
+	(*structpb.Struct)(nil),           // 20: google.protobuf.Struct
+	(*FileInfo)(nil),                  // 21: skillreg.v1.FileInfo
+	(*Revision)(nil),                  // 22: skillreg.v1.Revision
+	(*Sibling)(nil),                   // 23: skillreg.v1.Sibling
+	(*Renamed)(nil),                   // 24: skillreg.v1.Renamed
 }
 var file_skillreg_v1_read_proto_depIdxs = []int32{
-	13, // 0: skillreg.v1.SearchSkillsRequest.labels:type_name -> skillreg.v1.SearchSkillsRequest.LabelsEntry
+	14, // 0: skillreg.v1.SearchSkillsRequest.labels:type_name -> skillreg.v1.SearchSkillsRequest.LabelsEntry
 	2,  // 1: skillreg.v1.SearchSkillsResponse.results:type_name -> skillreg.v1.SearchResult
 	2,  // 2: skillreg.v1.SearchSkillsResponse.nearest:type_name -> skillreg.v1.SearchResult
-	14, // 3: skillreg.v1.SearchResult.labels:type_name -> skillreg.v1.SearchResult.LabelsEntry
-	16, // 4: skillreg.v1.SearchResult.tokens:type_name -> skillreg.v1.TokenEstimate
-	17, // 5: skillreg.v1.SearchResult.deprecation:type_name -> skillreg.v1.Deprecation
+	15, // 3: skillreg.v1.SearchResult.labels:type_name -> skillreg.v1.SearchResult.LabelsEntry
+	17, // 4: skillreg.v1.SearchResult.tokens:type_name -> skillreg.v1.TokenEstimate
+	18, // 5: skillreg.v1.SearchResult.deprecation:type_name -> skillreg.v1.Deprecation
 	3,  // 6: skillreg.v1.SearchResult.signals:type_name -> skillreg.v1.Signal
-	15, // 7: skillreg.v1.ListSkillsRequest.labels:type_name -> skillreg.v1.ListSkillsRequest.LabelsEntry
-	18, // 8: skillreg.v1.ListSkillsResponse.skills:type_name -> skillreg.v1.Skill
-	19, // 9: skillreg.v1.LoadSkillResponse.frontmatter:type_name -> google.protobuf.Struct
-	20, // 10: skillreg.v1.LoadSkillResponse.files:type_name -> skillreg.v1.FileInfo
-	21, // 11: skillreg.v1.LoadSkillResponse.revision:type_name -> skillreg.v1.Revision
-	16, // 12: skillreg.v1.LoadSkillResponse.tokens:type_name -> skillreg.v1.TokenEstimate
-	17, // 13: skillreg.v1.LoadSkillResponse.deprecation:type_name -> skillreg.v1.Deprecation
-	22, // 14: skillreg.v1.LoadSkillResponse.siblings:type_name -> skillreg.v1.Sibling
-	23, // 15: skillreg.v1.LoadSkillResponse.renamed:type_name -> skillreg.v1.Renamed
-	20, // 16: skillreg.v1.LoadSkillResourceResponse.file:type_name -> skillreg.v1.FileInfo
+	16, // 7: skillreg.v1.ListSkillsRequest.labels:type_name -> skillreg.v1.ListSkillsRequest.LabelsEntry
+	19, // 8: skillreg.v1.ListSkillsResponse.skills:type_name -> skillreg.v1.Skill
+	20, // 9: skillreg.v1.LoadSkillResponse.frontmatter:type_name -> google.protobuf.Struct
+	21, // 10: skillreg.v1.LoadSkillResponse.files:type_name -> skillreg.v1.FileInfo
+	22, // 11: skillreg.v1.LoadSkillResponse.revision:type_name -> skillreg.v1.Revision
+	17, // 12: skillreg.v1.LoadSkillResponse.tokens:type_name -> skillreg.v1.TokenEstimate
+	18, // 13: skillreg.v1.LoadSkillResponse.deprecation:type_name -> skillreg.v1.Deprecation
+	23, // 14: skillreg.v1.LoadSkillResponse.siblings:type_name -> skillreg.v1.Sibling
+	24, // 15: skillreg.v1.LoadSkillResponse.renamed:type_name -> skillreg.v1.Renamed
+	21, // 16: skillreg.v1.LoadSkillResourceResponse.file:type_name -> skillreg.v1.FileInfo
 	17, // [17:17] is the sub-list for method output_type
 	17, // [17:17] is the sub-list for method input_type
 	17, // [17:17] is the sub-list for extension type_name
@@ -1453,7 +1522,7 @@ func file_skillreg_v1_read_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_skillreg_v1_read_proto_rawDesc), len(file_skillreg_v1_read_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -26,14 +26,16 @@ var File_skillreg_v1_registry_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_registry_proto_rawDesc = "" +
 	"\n" +
-	"\x1askillreg/v1/registry.proto\x12\vskillreg.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x18skillreg/v1/access.proto\x1a\x17skillreg/v1/check.proto\x1a\x1askillreg/v1/examples.proto\x1a\x19skillreg/v1/insight.proto\x1a\x1askillreg/v1/machines.proto\x1a\x19skillreg/v1/options.proto\x1a\x18skillreg/v1/policy.proto\x1a\x16skillreg/v1/read.proto\x1a\x18skillreg/v1/report.proto\x1a\x18skillreg/v1/rescan.proto\x1a\x16skillreg/v1/sets.proto\x1a\x19skillreg/v1/signers.proto\x1a\x17skillreg/v1/skill.proto\x1a\x19skillreg/v1/sources.proto\x1a\x19skillreg/v1/suggest.proto\x1a\x1askillreg/v1/webhooks.proto\x1a\x17skillreg/v1/write.proto2\xf3d\n" +
+	"\x1askillreg/v1/registry.proto\x12\vskillreg.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x18skillreg/v1/access.proto\x1a\x17skillreg/v1/check.proto\x1a\x1askillreg/v1/examples.proto\x1a\x19skillreg/v1/insight.proto\x1a\x1askillreg/v1/machines.proto\x1a\x19skillreg/v1/options.proto\x1a\x18skillreg/v1/policy.proto\x1a\x16skillreg/v1/read.proto\x1a\x18skillreg/v1/report.proto\x1a\x18skillreg/v1/rescan.proto\x1a\x16skillreg/v1/sets.proto\x1a\x19skillreg/v1/signers.proto\x1a\x17skillreg/v1/skill.proto\x1a\x19skillreg/v1/sources.proto\x1a\x19skillreg/v1/suggest.proto\x1a\x1askillreg/v1/webhooks.proto\x1a\x17skillreg/v1/write.proto2\xfae\n" +
 	"\rSkillRegistry\x12\xce\x01\n" +
 	"\fPublishSkill\x12 .skillreg.v1.PublishSkillRequest\x1a!.skillreg.v1.PublishSkillResponse\"y\xa8\xa0&\x02\xb0\xa0&\x02\x82\xd3\xe4\x93\x02k:\x01*Z7:\aarchive\",/api/v1/namespaces/{namespace}/skills:upload\"-/api/v1/namespaces/{namespace}/skills:publish\x12\xc4\x01\n" +
 	"\fSearchSkills\x12 .skillreg.v1.SearchSkillsRequest\x1a!.skillreg.v1.SearchSkillsResponse\"o\xa8\xa0&\x01\xb0\xa0&\x01\x82\xd3\xe4\x93\x02aZ1:\x01*\",/api/v1/namespaces/{namespace}/skills:search\x12,/api/v1/namespaces/{namespace}/skills:search\x12\x98\x01\n" +
 	"\rSuggestSkills\x12!.skillreg.v1.SuggestSkillsRequest\x1a\".skillreg.v1.SuggestSkillsResponse\"@\xa8\xa0&\x01\xb0\xa0&\x01\x82\xd3\xe4\x93\x022:\x01*\"-/api/v1/namespaces/{namespace}/skills:suggest\x12\x80\x01\n" +
 	"\n" +
 	"ListSkills\x12\x1e.skillreg.v1.ListSkillsRequest\x1a\x1f.skillreg.v1.ListSkillsResponse\"1\xa8\xa0&\x01\x82\xd3\xe4\x93\x02'\x12%/api/v1/namespaces/{namespace}/skills\x12v\n" +
-	"\bGetSkill\x12\x1c.skillreg.v1.GetSkillRequest\x1a\x12.skillreg.v1.Skill\"8\xa8\xa0&\x01\x82\xd3\xe4\x93\x02.\x12,/api/v1/namespaces/{namespace}/skills/{name}\x12\x88\x01\n" +
+	"\bGetSkill\x12\x1c.skillreg.v1.GetSkillRequest\x1a\x12.skillreg.v1.Skill\"8\xa8\xa0&\x01\x82\xd3\xe4\x93\x02.\x12,/api/v1/namespaces/{namespace}/skills/{name}\x12\x84\x01\n" +
+	"\n" +
+	"GetServing\x12\x1e.skillreg.v1.GetServingRequest\x1a\x14.skillreg.v1.Serving\"@\xa8\xa0&\x01\x82\xd3\xe4\x93\x026\x124/api/v1/namespaces/{namespace}/skills/{name}/serving\x12\x88\x01\n" +
 	"\tLoadSkill\x12\x1d.skillreg.v1.LoadSkillRequest\x1a\x1e.skillreg.v1.LoadSkillResponse\"<\xa8\xa0&\x01\x82\xd3\xe4\x93\x022\x120/api/v1/namespaces/{namespace}/skills/{ref}:load\x12\xab\x01\n" +
 	"\x11LoadSkillResource\x12%.skillreg.v1.LoadSkillResourceRequest\x1a&.skillreg.v1.LoadSkillResourceResponse\"G\xa8\xa0&\x01\x82\xd3\xe4\x93\x02=\x12;/api/v1/namespaces/{namespace}/skills/{ref}/files/{path=**}\x12\x97\x01\n" +
 	"\rDownloadSkill\x12!.skillreg.v1.DownloadSkillRequest\x1a\".skillreg.v1.DownloadSkillResponse\"?\xa8\xa0&\x01\x82\xd3\xe4\x93\x025\x123/api/v1/namespaces/{namespace}/skills/{ref}/archive\x12\x8d\x01\n" +
@@ -145,156 +147,158 @@ var file_skillreg_v1_registry_proto_goTypes = []any{
 	(*SuggestSkillsRequest)(nil),       // 2: skillreg.v1.SuggestSkillsRequest
 	(*ListSkillsRequest)(nil),          // 3: skillreg.v1.ListSkillsRequest
 	(*GetSkillRequest)(nil),            // 4: skillreg.v1.GetSkillRequest
-	(*LoadSkillRequest)(nil),           // 5: skillreg.v1.LoadSkillRequest
-	(*LoadSkillResourceRequest)(nil),   // 6: skillreg.v1.LoadSkillResourceRequest
-	(*DownloadSkillRequest)(nil),       // 7: skillreg.v1.DownloadSkillRequest
-	(*UpdateSkillRequest)(nil),         // 8: skillreg.v1.UpdateSkillRequest
-	(*DeleteSkillRequest)(nil),         // 9: skillreg.v1.DeleteSkillRequest
-	(*UndeleteSkillRequest)(nil),       // 10: skillreg.v1.UndeleteSkillRequest
-	(*RenameSkillRequest)(nil),         // 11: skillreg.v1.RenameSkillRequest
-	(*FreeSkillNameRequest)(nil),       // 12: skillreg.v1.FreeSkillNameRequest
-	(*RollbackSkillRequest)(nil),       // 13: skillreg.v1.RollbackSkillRequest
-	(*PruneSkillsRequest)(nil),         // 14: skillreg.v1.PruneSkillsRequest
-	(*CheckImportRequest)(nil),         // 15: skillreg.v1.CheckImportRequest
-	(*LeaseImportRequest)(nil),         // 16: skillreg.v1.LeaseImportRequest
-	(*SetTagRequest)(nil),              // 17: skillreg.v1.SetTagRequest
-	(*DeleteTagRequest)(nil),           // 18: skillreg.v1.DeleteTagRequest
-	(*GetExamplesRequest)(nil),         // 19: skillreg.v1.GetExamplesRequest
-	(*SetExamplesRequest)(nil),         // 20: skillreg.v1.SetExamplesRequest
-	(*AddExamplesRequest)(nil),         // 21: skillreg.v1.AddExamplesRequest
-	(*TestSkillRequest)(nil),           // 22: skillreg.v1.TestSkillRequest
-	(*TestExamplesRequest)(nil),        // 23: skillreg.v1.TestExamplesRequest
-	(*ListRevisionsRequest)(nil),       // 24: skillreg.v1.ListRevisionsRequest
-	(*GetRevisionRequest)(nil),         // 25: skillreg.v1.GetRevisionRequest
-	(*DiffRevisionsRequest)(nil),       // 26: skillreg.v1.DiffRevisionsRequest
-	(*SetRevisionStatusRequest)(nil),   // 27: skillreg.v1.SetRevisionStatusRequest
-	(*ListReviewsRequest)(nil),         // 28: skillreg.v1.ListReviewsRequest
-	(*ReviewRevisionRequest)(nil),      // 29: skillreg.v1.ReviewRevisionRequest
-	(*ReviewRevisionsRequest)(nil),     // 30: skillreg.v1.ReviewRevisionsRequest
-	(*WaiveFindingRequest)(nil),        // 31: skillreg.v1.WaiveFindingRequest
-	(*ListAwaitingCheckRequest)(nil),   // 32: skillreg.v1.ListAwaitingCheckRequest
-	(*FetchForCheckRequest)(nil),       // 33: skillreg.v1.FetchForCheckRequest
-	(*ReportCheckRequest)(nil),         // 34: skillreg.v1.ReportCheckRequest
-	(*StartRescanRequest)(nil),         // 35: skillreg.v1.StartRescanRequest
-	(*GetRescanRequest)(nil),           // 36: skillreg.v1.GetRescanRequest
-	(*PurgeRevisionRequest)(nil),       // 37: skillreg.v1.PurgeRevisionRequest
-	(*CreateSourceRequest)(nil),        // 38: skillreg.v1.CreateSourceRequest
-	(*ListSourcesRequest)(nil),         // 39: skillreg.v1.ListSourcesRequest
-	(*GetSourceRequest)(nil),           // 40: skillreg.v1.GetSourceRequest
-	(*UpdateSourceRequest)(nil),        // 41: skillreg.v1.UpdateSourceRequest
-	(*DeleteSourceRequest)(nil),        // 42: skillreg.v1.DeleteSourceRequest
-	(*SyncSourceRequest)(nil),          // 43: skillreg.v1.SyncSourceRequest
-	(*PutSetRequest)(nil),              // 44: skillreg.v1.PutSetRequest
-	(*EditSetRequest)(nil),             // 45: skillreg.v1.EditSetRequest
-	(*PromoteSetRequest)(nil),          // 46: skillreg.v1.PromoteSetRequest
-	(*RollbackSetRequest)(nil),         // 47: skillreg.v1.RollbackSetRequest
-	(*DeleteSetRequest)(nil),           // 48: skillreg.v1.DeleteSetRequest
-	(*ProtectSetRequest)(nil),          // 49: skillreg.v1.ProtectSetRequest
-	(*ProposeSetDeletionRequest)(nil),  // 50: skillreg.v1.ProposeSetDeletionRequest
-	(*ReviewSetRequest)(nil),           // 51: skillreg.v1.ReviewSetRequest
-	(*ListSetsRequest)(nil),            // 52: skillreg.v1.ListSetsRequest
-	(*GetSetRequest)(nil),              // 53: skillreg.v1.GetSetRequest
-	(*ListSetVersionsRequest)(nil),     // 54: skillreg.v1.ListSetVersionsRequest
-	(*DiffSetsRequest)(nil),            // 55: skillreg.v1.DiffSetsRequest
-	(*GetSetReportRequest)(nil),        // 56: skillreg.v1.GetSetReportRequest
-	(*RecallRevisionRequest)(nil),      // 57: skillreg.v1.RecallRevisionRequest
-	(*ReportUseRequest)(nil),           // 58: skillreg.v1.ReportUseRequest
-	(*ListHoldersRequest)(nil),         // 59: skillreg.v1.ListHoldersRequest
-	(*CheckInstallsRequest)(nil),       // 60: skillreg.v1.CheckInstallsRequest
-	(*StartLoginRequest)(nil),          // 61: skillreg.v1.StartLoginRequest
-	(*CheckLoginRequest)(nil),          // 62: skillreg.v1.CheckLoginRequest
-	(*CreateWebhookRequest)(nil),       // 63: skillreg.v1.CreateWebhookRequest
-	(*ListWebhooksRequest)(nil),        // 64: skillreg.v1.ListWebhooksRequest
-	(*DeleteWebhookRequest)(nil),       // 65: skillreg.v1.DeleteWebhookRequest
-	(*ListDeliveriesRequest)(nil),      // 66: skillreg.v1.ListDeliveriesRequest
-	(*EnableWebhookRequest)(nil),       // 67: skillreg.v1.EnableWebhookRequest
-	(*RedeliverRequest)(nil),           // 68: skillreg.v1.RedeliverRequest
-	(*CreateNamespaceRequest)(nil),     // 69: skillreg.v1.CreateNamespaceRequest
-	(*ListNamespacesRequest)(nil),      // 70: skillreg.v1.ListNamespacesRequest
-	(*GetNamespaceRequest)(nil),        // 71: skillreg.v1.GetNamespaceRequest
-	(*UpdateNamespaceRequest)(nil),     // 72: skillreg.v1.UpdateNamespaceRequest
-	(*DeleteNamespaceRequest)(nil),     // 73: skillreg.v1.DeleteNamespaceRequest
-	(*GetPolicyRequest)(nil),           // 74: skillreg.v1.GetPolicyRequest
-	(*UpdatePolicyRequest)(nil),        // 75: skillreg.v1.UpdatePolicyRequest
-	(*GetCallerRequest)(nil),           // 76: skillreg.v1.GetCallerRequest
-	(*CreateTokenRequest)(nil),         // 77: skillreg.v1.CreateTokenRequest
-	(*ListTokensRequest)(nil),          // 78: skillreg.v1.ListTokensRequest
-	(*RevokeTokenRequest)(nil),         // 79: skillreg.v1.RevokeTokenRequest
-	(*RevokePrincipalRequest)(nil),     // 80: skillreg.v1.RevokePrincipalRequest
-	(*CreateRoleBindingRequest)(nil),   // 81: skillreg.v1.CreateRoleBindingRequest
-	(*ListRoleBindingsRequest)(nil),    // 82: skillreg.v1.ListRoleBindingsRequest
-	(*DeleteRoleBindingRequest)(nil),   // 83: skillreg.v1.DeleteRoleBindingRequest
-	(*AddSignerRequest)(nil),           // 84: skillreg.v1.AddSignerRequest
-	(*ListSignersRequest)(nil),         // 85: skillreg.v1.ListSignersRequest
-	(*RemoveSignerRequest)(nil),        // 86: skillreg.v1.RemoveSignerRequest
-	(*ListAuditEventsRequest)(nil),     // 87: skillreg.v1.ListAuditEventsRequest
-	(*GetUsageRequest)(nil),            // 88: skillreg.v1.GetUsageRequest
-	(*ListMissedSearchesRequest)(nil),  // 89: skillreg.v1.ListMissedSearchesRequest
-	(*ListUnusedSkillsRequest)(nil),    // 90: skillreg.v1.ListUnusedSkillsRequest
-	(*ListSimilarSkillsRequest)(nil),   // 91: skillreg.v1.ListSimilarSkillsRequest
-	(*PublishSkillResponse)(nil),       // 92: skillreg.v1.PublishSkillResponse
-	(*SearchSkillsResponse)(nil),       // 93: skillreg.v1.SearchSkillsResponse
-	(*SuggestSkillsResponse)(nil),      // 94: skillreg.v1.SuggestSkillsResponse
-	(*ListSkillsResponse)(nil),         // 95: skillreg.v1.ListSkillsResponse
-	(*Skill)(nil),                      // 96: skillreg.v1.Skill
-	(*LoadSkillResponse)(nil),          // 97: skillreg.v1.LoadSkillResponse
-	(*LoadSkillResourceResponse)(nil),  // 98: skillreg.v1.LoadSkillResourceResponse
-	(*DownloadSkillResponse)(nil),      // 99: skillreg.v1.DownloadSkillResponse
-	(*UpdateSkillResponse)(nil),        // 100: skillreg.v1.UpdateSkillResponse
-	(*DeleteSkillResponse)(nil),        // 101: skillreg.v1.DeleteSkillResponse
-	(*RenameSkillResponse)(nil),        // 102: skillreg.v1.RenameSkillResponse
-	(*FreeSkillNameResponse)(nil),      // 103: skillreg.v1.FreeSkillNameResponse
-	(*PruneSkillsResponse)(nil),        // 104: skillreg.v1.PruneSkillsResponse
-	(*CheckImportResponse)(nil),        // 105: skillreg.v1.CheckImportResponse
-	(*LeaseImportResponse)(nil),        // 106: skillreg.v1.LeaseImportResponse
-	(*Examples)(nil),                   // 107: skillreg.v1.Examples
-	(*TestSkillResponse)(nil),          // 108: skillreg.v1.TestSkillResponse
-	(*TestExamplesResponse)(nil),       // 109: skillreg.v1.TestExamplesResponse
-	(*ListRevisionsResponse)(nil),      // 110: skillreg.v1.ListRevisionsResponse
-	(*Revision)(nil),                   // 111: skillreg.v1.Revision
-	(*DiffRevisionsResponse)(nil),      // 112: skillreg.v1.DiffRevisionsResponse
-	(*ListReviewsResponse)(nil),        // 113: skillreg.v1.ListReviewsResponse
-	(*ReviewRevisionsResponse)(nil),    // 114: skillreg.v1.ReviewRevisionsResponse
-	(*ListAwaitingCheckResponse)(nil),  // 115: skillreg.v1.ListAwaitingCheckResponse
-	(*FetchForCheckResponse)(nil),      // 116: skillreg.v1.FetchForCheckResponse
-	(*ReportCheckResponse)(nil),        // 117: skillreg.v1.ReportCheckResponse
-	(*emptypb.Empty)(nil),              // 118: google.protobuf.Empty
-	(*Rescan)(nil),                     // 119: skillreg.v1.Rescan
-	(*Source)(nil),                     // 120: skillreg.v1.Source
-	(*ListSourcesResponse)(nil),        // 121: skillreg.v1.ListSourcesResponse
-	(*SetOutcome)(nil),                 // 122: skillreg.v1.SetOutcome
-	(*ListSetsResponse)(nil),           // 123: skillreg.v1.ListSetsResponse
-	(*Set)(nil),                        // 124: skillreg.v1.Set
-	(*ListSetVersionsResponse)(nil),    // 125: skillreg.v1.ListSetVersionsResponse
-	(*DiffSetsResponse)(nil),           // 126: skillreg.v1.DiffSetsResponse
-	(*SetReport)(nil),                  // 127: skillreg.v1.SetReport
-	(*RecallRevisionResponse)(nil),     // 128: skillreg.v1.RecallRevisionResponse
-	(*ListHoldersResponse)(nil),        // 129: skillreg.v1.ListHoldersResponse
-	(*CheckInstallsResponse)(nil),      // 130: skillreg.v1.CheckInstallsResponse
-	(*Login)(nil),                      // 131: skillreg.v1.Login
-	(*CheckLoginResponse)(nil),         // 132: skillreg.v1.CheckLoginResponse
-	(*Webhook)(nil),                    // 133: skillreg.v1.Webhook
-	(*ListWebhooksResponse)(nil),       // 134: skillreg.v1.ListWebhooksResponse
-	(*ListDeliveriesResponse)(nil),     // 135: skillreg.v1.ListDeliveriesResponse
-	(*RedeliverResponse)(nil),          // 136: skillreg.v1.RedeliverResponse
-	(*Namespace)(nil),                  // 137: skillreg.v1.Namespace
-	(*ListNamespacesResponse)(nil),     // 138: skillreg.v1.ListNamespacesResponse
-	(*Policy)(nil),                     // 139: skillreg.v1.Policy
-	(*UpdatePolicyResponse)(nil),       // 140: skillreg.v1.UpdatePolicyResponse
-	(*Caller)(nil),                     // 141: skillreg.v1.Caller
-	(*CreateTokenResponse)(nil),        // 142: skillreg.v1.CreateTokenResponse
-	(*ListTokensResponse)(nil),         // 143: skillreg.v1.ListTokensResponse
-	(*Token)(nil),                      // 144: skillreg.v1.Token
-	(*RevokePrincipalResponse)(nil),    // 145: skillreg.v1.RevokePrincipalResponse
-	(*RoleBinding)(nil),                // 146: skillreg.v1.RoleBinding
-	(*ListRoleBindingsResponse)(nil),   // 147: skillreg.v1.ListRoleBindingsResponse
-	(*AddSignerResponse)(nil),          // 148: skillreg.v1.AddSignerResponse
-	(*ListSignersResponse)(nil),        // 149: skillreg.v1.ListSignersResponse
-	(*ListAuditEventsResponse)(nil),    // 150: skillreg.v1.ListAuditEventsResponse
-	(*Usage)(nil),                      // 151: skillreg.v1.Usage
-	(*ListMissedSearchesResponse)(nil), // 152: skillreg.v1.ListMissedSearchesResponse
-	(*ListUnusedSkillsResponse)(nil),   // 153: skillreg.v1.ListUnusedSkillsResponse
-	(*ListSimilarSkillsResponse)(nil),  // 154: skillreg.v1.ListSimilarSkillsResponse
+	(*GetServingRequest)(nil),          // 5: skillreg.v1.GetServingRequest
+	(*LoadSkillRequest)(nil),           // 6: skillreg.v1.LoadSkillRequest
+	(*LoadSkillResourceRequest)(nil),   // 7: skillreg.v1.LoadSkillResourceRequest
+	(*DownloadSkillRequest)(nil),       // 8: skillreg.v1.DownloadSkillRequest
+	(*UpdateSkillRequest)(nil),         // 9: skillreg.v1.UpdateSkillRequest
+	(*DeleteSkillRequest)(nil),         // 10: skillreg.v1.DeleteSkillRequest
+	(*UndeleteSkillRequest)(nil),       // 11: skillreg.v1.UndeleteSkillRequest
+	(*RenameSkillRequest)(nil),         // 12: skillreg.v1.RenameSkillRequest
+	(*FreeSkillNameRequest)(nil),       // 13: skillreg.v1.FreeSkillNameRequest
+	(*RollbackSkillRequest)(nil),       // 14: skillreg.v1.RollbackSkillRequest
+	(*PruneSkillsRequest)(nil),         // 15: skillreg.v1.PruneSkillsRequest
+	(*CheckImportRequest)(nil),         // 16: skillreg.v1.CheckImportRequest
+	(*LeaseImportRequest)(nil),         // 17: skillreg.v1.LeaseImportRequest
+	(*SetTagRequest)(nil),              // 18: skillreg.v1.SetTagRequest
+	(*DeleteTagRequest)(nil),           // 19: skillreg.v1.DeleteTagRequest
+	(*GetExamplesRequest)(nil),         // 20: skillreg.v1.GetExamplesRequest
+	(*SetExamplesRequest)(nil),         // 21: skillreg.v1.SetExamplesRequest
+	(*AddExamplesRequest)(nil),         // 22: skillreg.v1.AddExamplesRequest
+	(*TestSkillRequest)(nil),           // 23: skillreg.v1.TestSkillRequest
+	(*TestExamplesRequest)(nil),        // 24: skillreg.v1.TestExamplesRequest
+	(*ListRevisionsRequest)(nil),       // 25: skillreg.v1.ListRevisionsRequest
+	(*GetRevisionRequest)(nil),         // 26: skillreg.v1.GetRevisionRequest
+	(*DiffRevisionsRequest)(nil),       // 27: skillreg.v1.DiffRevisionsRequest
+	(*SetRevisionStatusRequest)(nil),   // 28: skillreg.v1.SetRevisionStatusRequest
+	(*ListReviewsRequest)(nil),         // 29: skillreg.v1.ListReviewsRequest
+	(*ReviewRevisionRequest)(nil),      // 30: skillreg.v1.ReviewRevisionRequest
+	(*ReviewRevisionsRequest)(nil),     // 31: skillreg.v1.ReviewRevisionsRequest
+	(*WaiveFindingRequest)(nil),        // 32: skillreg.v1.WaiveFindingRequest
+	(*ListAwaitingCheckRequest)(nil),   // 33: skillreg.v1.ListAwaitingCheckRequest
+	(*FetchForCheckRequest)(nil),       // 34: skillreg.v1.FetchForCheckRequest
+	(*ReportCheckRequest)(nil),         // 35: skillreg.v1.ReportCheckRequest
+	(*StartRescanRequest)(nil),         // 36: skillreg.v1.StartRescanRequest
+	(*GetRescanRequest)(nil),           // 37: skillreg.v1.GetRescanRequest
+	(*PurgeRevisionRequest)(nil),       // 38: skillreg.v1.PurgeRevisionRequest
+	(*CreateSourceRequest)(nil),        // 39: skillreg.v1.CreateSourceRequest
+	(*ListSourcesRequest)(nil),         // 40: skillreg.v1.ListSourcesRequest
+	(*GetSourceRequest)(nil),           // 41: skillreg.v1.GetSourceRequest
+	(*UpdateSourceRequest)(nil),        // 42: skillreg.v1.UpdateSourceRequest
+	(*DeleteSourceRequest)(nil),        // 43: skillreg.v1.DeleteSourceRequest
+	(*SyncSourceRequest)(nil),          // 44: skillreg.v1.SyncSourceRequest
+	(*PutSetRequest)(nil),              // 45: skillreg.v1.PutSetRequest
+	(*EditSetRequest)(nil),             // 46: skillreg.v1.EditSetRequest
+	(*PromoteSetRequest)(nil),          // 47: skillreg.v1.PromoteSetRequest
+	(*RollbackSetRequest)(nil),         // 48: skillreg.v1.RollbackSetRequest
+	(*DeleteSetRequest)(nil),           // 49: skillreg.v1.DeleteSetRequest
+	(*ProtectSetRequest)(nil),          // 50: skillreg.v1.ProtectSetRequest
+	(*ProposeSetDeletionRequest)(nil),  // 51: skillreg.v1.ProposeSetDeletionRequest
+	(*ReviewSetRequest)(nil),           // 52: skillreg.v1.ReviewSetRequest
+	(*ListSetsRequest)(nil),            // 53: skillreg.v1.ListSetsRequest
+	(*GetSetRequest)(nil),              // 54: skillreg.v1.GetSetRequest
+	(*ListSetVersionsRequest)(nil),     // 55: skillreg.v1.ListSetVersionsRequest
+	(*DiffSetsRequest)(nil),            // 56: skillreg.v1.DiffSetsRequest
+	(*GetSetReportRequest)(nil),        // 57: skillreg.v1.GetSetReportRequest
+	(*RecallRevisionRequest)(nil),      // 58: skillreg.v1.RecallRevisionRequest
+	(*ReportUseRequest)(nil),           // 59: skillreg.v1.ReportUseRequest
+	(*ListHoldersRequest)(nil),         // 60: skillreg.v1.ListHoldersRequest
+	(*CheckInstallsRequest)(nil),       // 61: skillreg.v1.CheckInstallsRequest
+	(*StartLoginRequest)(nil),          // 62: skillreg.v1.StartLoginRequest
+	(*CheckLoginRequest)(nil),          // 63: skillreg.v1.CheckLoginRequest
+	(*CreateWebhookRequest)(nil),       // 64: skillreg.v1.CreateWebhookRequest
+	(*ListWebhooksRequest)(nil),        // 65: skillreg.v1.ListWebhooksRequest
+	(*DeleteWebhookRequest)(nil),       // 66: skillreg.v1.DeleteWebhookRequest
+	(*ListDeliveriesRequest)(nil),      // 67: skillreg.v1.ListDeliveriesRequest
+	(*EnableWebhookRequest)(nil),       // 68: skillreg.v1.EnableWebhookRequest
+	(*RedeliverRequest)(nil),           // 69: skillreg.v1.RedeliverRequest
+	(*CreateNamespaceRequest)(nil),     // 70: skillreg.v1.CreateNamespaceRequest
+	(*ListNamespacesRequest)(nil),      // 71: skillreg.v1.ListNamespacesRequest
+	(*GetNamespaceRequest)(nil),        // 72: skillreg.v1.GetNamespaceRequest
+	(*UpdateNamespaceRequest)(nil),     // 73: skillreg.v1.UpdateNamespaceRequest
+	(*DeleteNamespaceRequest)(nil),     // 74: skillreg.v1.DeleteNamespaceRequest
+	(*GetPolicyRequest)(nil),           // 75: skillreg.v1.GetPolicyRequest
+	(*UpdatePolicyRequest)(nil),        // 76: skillreg.v1.UpdatePolicyRequest
+	(*GetCallerRequest)(nil),           // 77: skillreg.v1.GetCallerRequest
+	(*CreateTokenRequest)(nil),         // 78: skillreg.v1.CreateTokenRequest
+	(*ListTokensRequest)(nil),          // 79: skillreg.v1.ListTokensRequest
+	(*RevokeTokenRequest)(nil),         // 80: skillreg.v1.RevokeTokenRequest
+	(*RevokePrincipalRequest)(nil),     // 81: skillreg.v1.RevokePrincipalRequest
+	(*CreateRoleBindingRequest)(nil),   // 82: skillreg.v1.CreateRoleBindingRequest
+	(*ListRoleBindingsRequest)(nil),    // 83: skillreg.v1.ListRoleBindingsRequest
+	(*DeleteRoleBindingRequest)(nil),   // 84: skillreg.v1.DeleteRoleBindingRequest
+	(*AddSignerRequest)(nil),           // 85: skillreg.v1.AddSignerRequest
+	(*ListSignersRequest)(nil),         // 86: skillreg.v1.ListSignersRequest
+	(*RemoveSignerRequest)(nil),        // 87: skillreg.v1.RemoveSignerRequest
+	(*ListAuditEventsRequest)(nil),     // 88: skillreg.v1.ListAuditEventsRequest
+	(*GetUsageRequest)(nil),            // 89: skillreg.v1.GetUsageRequest
+	(*ListMissedSearchesRequest)(nil),  // 90: skillreg.v1.ListMissedSearchesRequest
+	(*ListUnusedSkillsRequest)(nil),    // 91: skillreg.v1.ListUnusedSkillsRequest
+	(*ListSimilarSkillsRequest)(nil),   // 92: skillreg.v1.ListSimilarSkillsRequest
+	(*PublishSkillResponse)(nil),       // 93: skillreg.v1.PublishSkillResponse
+	(*SearchSkillsResponse)(nil),       // 94: skillreg.v1.SearchSkillsResponse
+	(*SuggestSkillsResponse)(nil),      // 95: skillreg.v1.SuggestSkillsResponse
+	(*ListSkillsResponse)(nil),         // 96: skillreg.v1.ListSkillsResponse
+	(*Skill)(nil),                      // 97: skillreg.v1.Skill
+	(*Serving)(nil),                    // 98: skillreg.v1.Serving
+	(*LoadSkillResponse)(nil),          // 99: skillreg.v1.LoadSkillResponse
+	(*LoadSkillResourceResponse)(nil),  // 100: skillreg.v1.LoadSkillResourceResponse
+	(*DownloadSkillResponse)(nil),      // 101: skillreg.v1.DownloadSkillResponse
+	(*UpdateSkillResponse)(nil),        // 102: skillreg.v1.UpdateSkillResponse
+	(*DeleteSkillResponse)(nil),        // 103: skillreg.v1.DeleteSkillResponse
+	(*RenameSkillResponse)(nil),        // 104: skillreg.v1.RenameSkillResponse
+	(*FreeSkillNameResponse)(nil),      // 105: skillreg.v1.FreeSkillNameResponse
+	(*PruneSkillsResponse)(nil),        // 106: skillreg.v1.PruneSkillsResponse
+	(*CheckImportResponse)(nil),        // 107: skillreg.v1.CheckImportResponse
+	(*LeaseImportResponse)(nil),        // 108: skillreg.v1.LeaseImportResponse
+	(*Examples)(nil),                   // 109: skillreg.v1.Examples
+	(*TestSkillResponse)(nil),          // 110: skillreg.v1.TestSkillResponse
+	(*TestExamplesResponse)(nil),       // 111: skillreg.v1.TestExamplesResponse
+	(*ListRevisionsResponse)(nil),      // 112: skillreg.v1.ListRevisionsResponse
+	(*Revision)(nil),                   // 113: skillreg.v1.Revision
+	(*DiffRevisionsResponse)(nil),      // 114: skillreg.v1.DiffRevisionsResponse
+	(*ListReviewsResponse)(nil),        // 115: skillreg.v1.ListReviewsResponse
+	(*ReviewRevisionsResponse)(nil),    // 116: skillreg.v1.ReviewRevisionsResponse
+	(*ListAwaitingCheckResponse)(nil),  // 117: skillreg.v1.ListAwaitingCheckResponse
+	(*FetchForCheckResponse)(nil),      // 118: skillreg.v1.FetchForCheckResponse
+	(*ReportCheckResponse)(nil),        // 119: skillreg.v1.ReportCheckResponse
+	(*emptypb.Empty)(nil),              // 120: google.protobuf.Empty
+	(*Rescan)(nil),                     // 121: skillreg.v1.Rescan
+	(*Source)(nil),                     // 122: skillreg.v1.Source
+	(*ListSourcesResponse)(nil),        // 123: skillreg.v1.ListSourcesResponse
+	(*SetOutcome)(nil),                 // 124: skillreg.v1.SetOutcome
+	(*ListSetsResponse)(nil),           // 125: skillreg.v1.ListSetsResponse
+	(*Set)(nil),                        // 126: skillreg.v1.Set
+	(*ListSetVersionsResponse)(nil),    // 127: skillreg.v1.ListSetVersionsResponse
+	(*DiffSetsResponse)(nil),           // 128: skillreg.v1.DiffSetsResponse
+	(*SetReport)(nil),                  // 129: skillreg.v1.SetReport
+	(*RecallRevisionResponse)(nil),     // 130: skillreg.v1.RecallRevisionResponse
+	(*ListHoldersResponse)(nil),        // 131: skillreg.v1.ListHoldersResponse
+	(*CheckInstallsResponse)(nil),      // 132: skillreg.v1.CheckInstallsResponse
+	(*Login)(nil),                      // 133: skillreg.v1.Login
+	(*CheckLoginResponse)(nil),         // 134: skillreg.v1.CheckLoginResponse
+	(*Webhook)(nil),                    // 135: skillreg.v1.Webhook
+	(*ListWebhooksResponse)(nil),       // 136: skillreg.v1.ListWebhooksResponse
+	(*ListDeliveriesResponse)(nil),     // 137: skillreg.v1.ListDeliveriesResponse
+	(*RedeliverResponse)(nil),          // 138: skillreg.v1.RedeliverResponse
+	(*Namespace)(nil),                  // 139: skillreg.v1.Namespace
+	(*ListNamespacesResponse)(nil),     // 140: skillreg.v1.ListNamespacesResponse
+	(*Policy)(nil),                     // 141: skillreg.v1.Policy
+	(*UpdatePolicyResponse)(nil),       // 142: skillreg.v1.UpdatePolicyResponse
+	(*Caller)(nil),                     // 143: skillreg.v1.Caller
+	(*CreateTokenResponse)(nil),        // 144: skillreg.v1.CreateTokenResponse
+	(*ListTokensResponse)(nil),         // 145: skillreg.v1.ListTokensResponse
+	(*Token)(nil),                      // 146: skillreg.v1.Token
+	(*RevokePrincipalResponse)(nil),    // 147: skillreg.v1.RevokePrincipalResponse
+	(*RoleBinding)(nil),                // 148: skillreg.v1.RoleBinding
+	(*ListRoleBindingsResponse)(nil),   // 149: skillreg.v1.ListRoleBindingsResponse
+	(*AddSignerResponse)(nil),          // 150: skillreg.v1.AddSignerResponse
+	(*ListSignersResponse)(nil),        // 151: skillreg.v1.ListSignersResponse
+	(*ListAuditEventsResponse)(nil),    // 152: skillreg.v1.ListAuditEventsResponse
+	(*Usage)(nil),                      // 153: skillreg.v1.Usage
+	(*ListMissedSearchesResponse)(nil), // 154: skillreg.v1.ListMissedSearchesResponse
+	(*ListUnusedSkillsResponse)(nil),   // 155: skillreg.v1.ListUnusedSkillsResponse
+	(*ListSimilarSkillsResponse)(nil),  // 156: skillreg.v1.ListSimilarSkillsResponse
 }
 var file_skillreg_v1_registry_proto_depIdxs = []int32{
 	0,   // 0: skillreg.v1.SkillRegistry.PublishSkill:input_type -> skillreg.v1.PublishSkillRequest
@@ -302,187 +306,189 @@ var file_skillreg_v1_registry_proto_depIdxs = []int32{
 	2,   // 2: skillreg.v1.SkillRegistry.SuggestSkills:input_type -> skillreg.v1.SuggestSkillsRequest
 	3,   // 3: skillreg.v1.SkillRegistry.ListSkills:input_type -> skillreg.v1.ListSkillsRequest
 	4,   // 4: skillreg.v1.SkillRegistry.GetSkill:input_type -> skillreg.v1.GetSkillRequest
-	5,   // 5: skillreg.v1.SkillRegistry.LoadSkill:input_type -> skillreg.v1.LoadSkillRequest
-	6,   // 6: skillreg.v1.SkillRegistry.LoadSkillResource:input_type -> skillreg.v1.LoadSkillResourceRequest
-	7,   // 7: skillreg.v1.SkillRegistry.DownloadSkill:input_type -> skillreg.v1.DownloadSkillRequest
-	8,   // 8: skillreg.v1.SkillRegistry.UpdateSkill:input_type -> skillreg.v1.UpdateSkillRequest
-	9,   // 9: skillreg.v1.SkillRegistry.DeleteSkill:input_type -> skillreg.v1.DeleteSkillRequest
-	10,  // 10: skillreg.v1.SkillRegistry.UndeleteSkill:input_type -> skillreg.v1.UndeleteSkillRequest
-	11,  // 11: skillreg.v1.SkillRegistry.RenameSkill:input_type -> skillreg.v1.RenameSkillRequest
-	12,  // 12: skillreg.v1.SkillRegistry.FreeSkillName:input_type -> skillreg.v1.FreeSkillNameRequest
-	13,  // 13: skillreg.v1.SkillRegistry.RollbackSkill:input_type -> skillreg.v1.RollbackSkillRequest
-	14,  // 14: skillreg.v1.SkillRegistry.PruneSkills:input_type -> skillreg.v1.PruneSkillsRequest
-	15,  // 15: skillreg.v1.SkillRegistry.CheckImport:input_type -> skillreg.v1.CheckImportRequest
-	16,  // 16: skillreg.v1.SkillRegistry.LeaseImport:input_type -> skillreg.v1.LeaseImportRequest
-	17,  // 17: skillreg.v1.SkillRegistry.SetTag:input_type -> skillreg.v1.SetTagRequest
-	18,  // 18: skillreg.v1.SkillRegistry.DeleteTag:input_type -> skillreg.v1.DeleteTagRequest
-	19,  // 19: skillreg.v1.SkillRegistry.GetExamples:input_type -> skillreg.v1.GetExamplesRequest
-	20,  // 20: skillreg.v1.SkillRegistry.SetExamples:input_type -> skillreg.v1.SetExamplesRequest
-	21,  // 21: skillreg.v1.SkillRegistry.AddExamples:input_type -> skillreg.v1.AddExamplesRequest
-	22,  // 22: skillreg.v1.SkillRegistry.TestSkill:input_type -> skillreg.v1.TestSkillRequest
-	23,  // 23: skillreg.v1.SkillRegistry.TestExamples:input_type -> skillreg.v1.TestExamplesRequest
-	24,  // 24: skillreg.v1.SkillRegistry.ListRevisions:input_type -> skillreg.v1.ListRevisionsRequest
-	25,  // 25: skillreg.v1.SkillRegistry.GetRevision:input_type -> skillreg.v1.GetRevisionRequest
-	26,  // 26: skillreg.v1.SkillRegistry.DiffRevisions:input_type -> skillreg.v1.DiffRevisionsRequest
-	27,  // 27: skillreg.v1.SkillRegistry.SetRevisionStatus:input_type -> skillreg.v1.SetRevisionStatusRequest
-	28,  // 28: skillreg.v1.SkillRegistry.ListReviews:input_type -> skillreg.v1.ListReviewsRequest
-	29,  // 29: skillreg.v1.SkillRegistry.ReviewRevision:input_type -> skillreg.v1.ReviewRevisionRequest
-	30,  // 30: skillreg.v1.SkillRegistry.ReviewRevisions:input_type -> skillreg.v1.ReviewRevisionsRequest
-	31,  // 31: skillreg.v1.SkillRegistry.WaiveFinding:input_type -> skillreg.v1.WaiveFindingRequest
-	32,  // 32: skillreg.v1.SkillRegistry.ListAwaitingCheck:input_type -> skillreg.v1.ListAwaitingCheckRequest
-	33,  // 33: skillreg.v1.SkillRegistry.FetchForCheck:input_type -> skillreg.v1.FetchForCheckRequest
-	34,  // 34: skillreg.v1.SkillRegistry.ReportCheck:input_type -> skillreg.v1.ReportCheckRequest
-	35,  // 35: skillreg.v1.SkillRegistry.StartRescan:input_type -> skillreg.v1.StartRescanRequest
-	36,  // 36: skillreg.v1.SkillRegistry.GetRescan:input_type -> skillreg.v1.GetRescanRequest
-	37,  // 37: skillreg.v1.SkillRegistry.PurgeRevision:input_type -> skillreg.v1.PurgeRevisionRequest
-	38,  // 38: skillreg.v1.SkillRegistry.CreateSource:input_type -> skillreg.v1.CreateSourceRequest
-	39,  // 39: skillreg.v1.SkillRegistry.ListSources:input_type -> skillreg.v1.ListSourcesRequest
-	40,  // 40: skillreg.v1.SkillRegistry.GetSource:input_type -> skillreg.v1.GetSourceRequest
-	41,  // 41: skillreg.v1.SkillRegistry.UpdateSource:input_type -> skillreg.v1.UpdateSourceRequest
-	42,  // 42: skillreg.v1.SkillRegistry.DeleteSource:input_type -> skillreg.v1.DeleteSourceRequest
-	43,  // 43: skillreg.v1.SkillRegistry.SyncSource:input_type -> skillreg.v1.SyncSourceRequest
-	44,  // 44: skillreg.v1.SkillRegistry.PutSet:input_type -> skillreg.v1.PutSetRequest
-	45,  // 45: skillreg.v1.SkillRegistry.EditSet:input_type -> skillreg.v1.EditSetRequest
-	46,  // 46: skillreg.v1.SkillRegistry.PromoteSet:input_type -> skillreg.v1.PromoteSetRequest
-	47,  // 47: skillreg.v1.SkillRegistry.RollbackSet:input_type -> skillreg.v1.RollbackSetRequest
-	48,  // 48: skillreg.v1.SkillRegistry.DeleteSet:input_type -> skillreg.v1.DeleteSetRequest
-	49,  // 49: skillreg.v1.SkillRegistry.ProtectSet:input_type -> skillreg.v1.ProtectSetRequest
-	50,  // 50: skillreg.v1.SkillRegistry.ProposeSetDeletion:input_type -> skillreg.v1.ProposeSetDeletionRequest
-	51,  // 51: skillreg.v1.SkillRegistry.ReviewSet:input_type -> skillreg.v1.ReviewSetRequest
-	52,  // 52: skillreg.v1.SkillRegistry.ListSets:input_type -> skillreg.v1.ListSetsRequest
-	53,  // 53: skillreg.v1.SkillRegistry.GetSet:input_type -> skillreg.v1.GetSetRequest
-	54,  // 54: skillreg.v1.SkillRegistry.ListSetVersions:input_type -> skillreg.v1.ListSetVersionsRequest
-	55,  // 55: skillreg.v1.SkillRegistry.DiffSets:input_type -> skillreg.v1.DiffSetsRequest
-	56,  // 56: skillreg.v1.SkillRegistry.GetSetReport:input_type -> skillreg.v1.GetSetReportRequest
-	57,  // 57: skillreg.v1.SkillRegistry.RecallRevision:input_type -> skillreg.v1.RecallRevisionRequest
-	58,  // 58: skillreg.v1.SkillRegistry.ReportUse:input_type -> skillreg.v1.ReportUseRequest
-	59,  // 59: skillreg.v1.SkillRegistry.ListHolders:input_type -> skillreg.v1.ListHoldersRequest
-	60,  // 60: skillreg.v1.SkillRegistry.CheckInstalls:input_type -> skillreg.v1.CheckInstallsRequest
-	61,  // 61: skillreg.v1.SkillRegistry.StartLogin:input_type -> skillreg.v1.StartLoginRequest
-	62,  // 62: skillreg.v1.SkillRegistry.CheckLogin:input_type -> skillreg.v1.CheckLoginRequest
-	63,  // 63: skillreg.v1.SkillRegistry.CreateWebhook:input_type -> skillreg.v1.CreateWebhookRequest
-	64,  // 64: skillreg.v1.SkillRegistry.ListWebhooks:input_type -> skillreg.v1.ListWebhooksRequest
-	65,  // 65: skillreg.v1.SkillRegistry.DeleteWebhook:input_type -> skillreg.v1.DeleteWebhookRequest
-	66,  // 66: skillreg.v1.SkillRegistry.ListDeliveries:input_type -> skillreg.v1.ListDeliveriesRequest
-	67,  // 67: skillreg.v1.SkillRegistry.EnableWebhook:input_type -> skillreg.v1.EnableWebhookRequest
-	68,  // 68: skillreg.v1.SkillRegistry.Redeliver:input_type -> skillreg.v1.RedeliverRequest
-	69,  // 69: skillreg.v1.SkillRegistry.CreateNamespace:input_type -> skillreg.v1.CreateNamespaceRequest
-	70,  // 70: skillreg.v1.SkillRegistry.ListNamespaces:input_type -> skillreg.v1.ListNamespacesRequest
-	71,  // 71: skillreg.v1.SkillRegistry.GetNamespace:input_type -> skillreg.v1.GetNamespaceRequest
-	72,  // 72: skillreg.v1.SkillRegistry.UpdateNamespace:input_type -> skillreg.v1.UpdateNamespaceRequest
-	73,  // 73: skillreg.v1.SkillRegistry.DeleteNamespace:input_type -> skillreg.v1.DeleteNamespaceRequest
-	74,  // 74: skillreg.v1.SkillRegistry.GetPolicy:input_type -> skillreg.v1.GetPolicyRequest
-	75,  // 75: skillreg.v1.SkillRegistry.UpdatePolicy:input_type -> skillreg.v1.UpdatePolicyRequest
-	76,  // 76: skillreg.v1.SkillRegistry.GetCaller:input_type -> skillreg.v1.GetCallerRequest
-	77,  // 77: skillreg.v1.SkillRegistry.CreateToken:input_type -> skillreg.v1.CreateTokenRequest
-	78,  // 78: skillreg.v1.SkillRegistry.ListTokens:input_type -> skillreg.v1.ListTokensRequest
-	79,  // 79: skillreg.v1.SkillRegistry.RevokeToken:input_type -> skillreg.v1.RevokeTokenRequest
-	80,  // 80: skillreg.v1.SkillRegistry.RevokePrincipal:input_type -> skillreg.v1.RevokePrincipalRequest
-	81,  // 81: skillreg.v1.SkillRegistry.CreateRoleBinding:input_type -> skillreg.v1.CreateRoleBindingRequest
-	82,  // 82: skillreg.v1.SkillRegistry.ListRoleBindings:input_type -> skillreg.v1.ListRoleBindingsRequest
-	83,  // 83: skillreg.v1.SkillRegistry.DeleteRoleBinding:input_type -> skillreg.v1.DeleteRoleBindingRequest
-	84,  // 84: skillreg.v1.SkillRegistry.AddSigner:input_type -> skillreg.v1.AddSignerRequest
-	85,  // 85: skillreg.v1.SkillRegistry.ListSigners:input_type -> skillreg.v1.ListSignersRequest
-	86,  // 86: skillreg.v1.SkillRegistry.RemoveSigner:input_type -> skillreg.v1.RemoveSignerRequest
-	87,  // 87: skillreg.v1.SkillRegistry.ListAuditEvents:input_type -> skillreg.v1.ListAuditEventsRequest
-	88,  // 88: skillreg.v1.SkillRegistry.GetUsage:input_type -> skillreg.v1.GetUsageRequest
-	89,  // 89: skillreg.v1.SkillRegistry.ListMissedSearches:input_type -> skillreg.v1.ListMissedSearchesRequest
-	90,  // 90: skillreg.v1.SkillRegistry.ListUnusedSkills:input_type -> skillreg.v1.ListUnusedSkillsRequest
-	91,  // 91: skillreg.v1.SkillRegistry.ListSimilarSkills:input_type -> skillreg.v1.ListSimilarSkillsRequest
-	92,  // 92: skillreg.v1.SkillRegistry.PublishSkill:output_type -> skillreg.v1.PublishSkillResponse
-	93,  // 93: skillreg.v1.SkillRegistry.SearchSkills:output_type -> skillreg.v1.SearchSkillsResponse
-	94,  // 94: skillreg.v1.SkillRegistry.SuggestSkills:output_type -> skillreg.v1.SuggestSkillsResponse
-	95,  // 95: skillreg.v1.SkillRegistry.ListSkills:output_type -> skillreg.v1.ListSkillsResponse
-	96,  // 96: skillreg.v1.SkillRegistry.GetSkill:output_type -> skillreg.v1.Skill
-	97,  // 97: skillreg.v1.SkillRegistry.LoadSkill:output_type -> skillreg.v1.LoadSkillResponse
-	98,  // 98: skillreg.v1.SkillRegistry.LoadSkillResource:output_type -> skillreg.v1.LoadSkillResourceResponse
-	99,  // 99: skillreg.v1.SkillRegistry.DownloadSkill:output_type -> skillreg.v1.DownloadSkillResponse
-	100, // 100: skillreg.v1.SkillRegistry.UpdateSkill:output_type -> skillreg.v1.UpdateSkillResponse
-	101, // 101: skillreg.v1.SkillRegistry.DeleteSkill:output_type -> skillreg.v1.DeleteSkillResponse
-	96,  // 102: skillreg.v1.SkillRegistry.UndeleteSkill:output_type -> skillreg.v1.Skill
-	102, // 103: skillreg.v1.SkillRegistry.RenameSkill:output_type -> skillreg.v1.RenameSkillResponse
-	103, // 104: skillreg.v1.SkillRegistry.FreeSkillName:output_type -> skillreg.v1.FreeSkillNameResponse
-	96,  // 105: skillreg.v1.SkillRegistry.RollbackSkill:output_type -> skillreg.v1.Skill
-	104, // 106: skillreg.v1.SkillRegistry.PruneSkills:output_type -> skillreg.v1.PruneSkillsResponse
-	105, // 107: skillreg.v1.SkillRegistry.CheckImport:output_type -> skillreg.v1.CheckImportResponse
-	106, // 108: skillreg.v1.SkillRegistry.LeaseImport:output_type -> skillreg.v1.LeaseImportResponse
-	96,  // 109: skillreg.v1.SkillRegistry.SetTag:output_type -> skillreg.v1.Skill
-	96,  // 110: skillreg.v1.SkillRegistry.DeleteTag:output_type -> skillreg.v1.Skill
-	107, // 111: skillreg.v1.SkillRegistry.GetExamples:output_type -> skillreg.v1.Examples
-	107, // 112: skillreg.v1.SkillRegistry.SetExamples:output_type -> skillreg.v1.Examples
-	107, // 113: skillreg.v1.SkillRegistry.AddExamples:output_type -> skillreg.v1.Examples
-	108, // 114: skillreg.v1.SkillRegistry.TestSkill:output_type -> skillreg.v1.TestSkillResponse
-	109, // 115: skillreg.v1.SkillRegistry.TestExamples:output_type -> skillreg.v1.TestExamplesResponse
-	110, // 116: skillreg.v1.SkillRegistry.ListRevisions:output_type -> skillreg.v1.ListRevisionsResponse
-	111, // 117: skillreg.v1.SkillRegistry.GetRevision:output_type -> skillreg.v1.Revision
-	112, // 118: skillreg.v1.SkillRegistry.DiffRevisions:output_type -> skillreg.v1.DiffRevisionsResponse
-	111, // 119: skillreg.v1.SkillRegistry.SetRevisionStatus:output_type -> skillreg.v1.Revision
-	113, // 120: skillreg.v1.SkillRegistry.ListReviews:output_type -> skillreg.v1.ListReviewsResponse
-	111, // 121: skillreg.v1.SkillRegistry.ReviewRevision:output_type -> skillreg.v1.Revision
-	114, // 122: skillreg.v1.SkillRegistry.ReviewRevisions:output_type -> skillreg.v1.ReviewRevisionsResponse
-	111, // 123: skillreg.v1.SkillRegistry.WaiveFinding:output_type -> skillreg.v1.Revision
-	115, // 124: skillreg.v1.SkillRegistry.ListAwaitingCheck:output_type -> skillreg.v1.ListAwaitingCheckResponse
-	116, // 125: skillreg.v1.SkillRegistry.FetchForCheck:output_type -> skillreg.v1.FetchForCheckResponse
-	117, // 126: skillreg.v1.SkillRegistry.ReportCheck:output_type -> skillreg.v1.ReportCheckResponse
-	118, // 127: skillreg.v1.SkillRegistry.StartRescan:output_type -> google.protobuf.Empty
-	119, // 128: skillreg.v1.SkillRegistry.GetRescan:output_type -> skillreg.v1.Rescan
-	111, // 129: skillreg.v1.SkillRegistry.PurgeRevision:output_type -> skillreg.v1.Revision
-	120, // 130: skillreg.v1.SkillRegistry.CreateSource:output_type -> skillreg.v1.Source
-	121, // 131: skillreg.v1.SkillRegistry.ListSources:output_type -> skillreg.v1.ListSourcesResponse
-	120, // 132: skillreg.v1.SkillRegistry.GetSource:output_type -> skillreg.v1.Source
-	120, // 133: skillreg.v1.SkillRegistry.UpdateSource:output_type -> skillreg.v1.Source
-	118, // 134: skillreg.v1.SkillRegistry.DeleteSource:output_type -> google.protobuf.Empty
-	120, // 135: skillreg.v1.SkillRegistry.SyncSource:output_type -> skillreg.v1.Source
-	122, // 136: skillreg.v1.SkillRegistry.PutSet:output_type -> skillreg.v1.SetOutcome
-	122, // 137: skillreg.v1.SkillRegistry.EditSet:output_type -> skillreg.v1.SetOutcome
-	122, // 138: skillreg.v1.SkillRegistry.PromoteSet:output_type -> skillreg.v1.SetOutcome
-	122, // 139: skillreg.v1.SkillRegistry.RollbackSet:output_type -> skillreg.v1.SetOutcome
-	118, // 140: skillreg.v1.SkillRegistry.DeleteSet:output_type -> google.protobuf.Empty
-	122, // 141: skillreg.v1.SkillRegistry.ProtectSet:output_type -> skillreg.v1.SetOutcome
-	122, // 142: skillreg.v1.SkillRegistry.ProposeSetDeletion:output_type -> skillreg.v1.SetOutcome
-	122, // 143: skillreg.v1.SkillRegistry.ReviewSet:output_type -> skillreg.v1.SetOutcome
-	123, // 144: skillreg.v1.SkillRegistry.ListSets:output_type -> skillreg.v1.ListSetsResponse
-	124, // 145: skillreg.v1.SkillRegistry.GetSet:output_type -> skillreg.v1.Set
-	125, // 146: skillreg.v1.SkillRegistry.ListSetVersions:output_type -> skillreg.v1.ListSetVersionsResponse
-	126, // 147: skillreg.v1.SkillRegistry.DiffSets:output_type -> skillreg.v1.DiffSetsResponse
-	127, // 148: skillreg.v1.SkillRegistry.GetSetReport:output_type -> skillreg.v1.SetReport
-	128, // 149: skillreg.v1.SkillRegistry.RecallRevision:output_type -> skillreg.v1.RecallRevisionResponse
-	118, // 150: skillreg.v1.SkillRegistry.ReportUse:output_type -> google.protobuf.Empty
-	129, // 151: skillreg.v1.SkillRegistry.ListHolders:output_type -> skillreg.v1.ListHoldersResponse
-	130, // 152: skillreg.v1.SkillRegistry.CheckInstalls:output_type -> skillreg.v1.CheckInstallsResponse
-	131, // 153: skillreg.v1.SkillRegistry.StartLogin:output_type -> skillreg.v1.Login
-	132, // 154: skillreg.v1.SkillRegistry.CheckLogin:output_type -> skillreg.v1.CheckLoginResponse
-	133, // 155: skillreg.v1.SkillRegistry.CreateWebhook:output_type -> skillreg.v1.Webhook
-	134, // 156: skillreg.v1.SkillRegistry.ListWebhooks:output_type -> skillreg.v1.ListWebhooksResponse
-	118, // 157: skillreg.v1.SkillRegistry.DeleteWebhook:output_type -> google.protobuf.Empty
-	135, // 158: skillreg.v1.SkillRegistry.ListDeliveries:output_type -> skillreg.v1.ListDeliveriesResponse
-	118, // 159: skillreg.v1.SkillRegistry.EnableWebhook:output_type -> google.protobuf.Empty
-	136, // 160: skillreg.v1.SkillRegistry.Redeliver:output_type -> skillreg.v1.RedeliverResponse
-	137, // 161: skillreg.v1.SkillRegistry.CreateNamespace:output_type -> skillreg.v1.Namespace
-	138, // 162: skillreg.v1.SkillRegistry.ListNamespaces:output_type -> skillreg.v1.ListNamespacesResponse
-	137, // 163: skillreg.v1.SkillRegistry.GetNamespace:output_type -> skillreg.v1.Namespace
-	137, // 164: skillreg.v1.SkillRegistry.UpdateNamespace:output_type -> skillreg.v1.Namespace
-	118, // 165: skillreg.v1.SkillRegistry.DeleteNamespace:output_type -> google.protobuf.Empty
-	139, // 166: skillreg.v1.SkillRegistry.GetPolicy:output_type -> skillreg.v1.Policy
-	140, // 167: skillreg.v1.SkillRegistry.UpdatePolicy:output_type -> skillreg.v1.UpdatePolicyResponse
-	141, // 168: skillreg.v1.SkillRegistry.GetCaller:output_type -> skillreg.v1.Caller
-	142, // 169: skillreg.v1.SkillRegistry.CreateToken:output_type -> skillreg.v1.CreateTokenResponse
-	143, // 170: skillreg.v1.SkillRegistry.ListTokens:output_type -> skillreg.v1.ListTokensResponse
-	144, // 171: skillreg.v1.SkillRegistry.RevokeToken:output_type -> skillreg.v1.Token
-	145, // 172: skillreg.v1.SkillRegistry.RevokePrincipal:output_type -> skillreg.v1.RevokePrincipalResponse
-	146, // 173: skillreg.v1.SkillRegistry.CreateRoleBinding:output_type -> skillreg.v1.RoleBinding
-	147, // 174: skillreg.v1.SkillRegistry.ListRoleBindings:output_type -> skillreg.v1.ListRoleBindingsResponse
-	118, // 175: skillreg.v1.SkillRegistry.DeleteRoleBinding:output_type -> google.protobuf.Empty
-	148, // 176: skillreg.v1.SkillRegistry.AddSigner:output_type -> skillreg.v1.AddSignerResponse
-	149, // 177: skillreg.v1.SkillRegistry.ListSigners:output_type -> skillreg.v1.ListSignersResponse
-	118, // 178: skillreg.v1.SkillRegistry.RemoveSigner:output_type -> google.protobuf.Empty
-	150, // 179: skillreg.v1.SkillRegistry.ListAuditEvents:output_type -> skillreg.v1.ListAuditEventsResponse
-	151, // 180: skillreg.v1.SkillRegistry.GetUsage:output_type -> skillreg.v1.Usage
-	152, // 181: skillreg.v1.SkillRegistry.ListMissedSearches:output_type -> skillreg.v1.ListMissedSearchesResponse
-	153, // 182: skillreg.v1.SkillRegistry.ListUnusedSkills:output_type -> skillreg.v1.ListUnusedSkillsResponse
-	154, // 183: skillreg.v1.SkillRegistry.ListSimilarSkills:output_type -> skillreg.v1.ListSimilarSkillsResponse
-	92,  // [92:184] is the sub-list for method output_type
-	0,   // [0:92] is the sub-list for method input_type
+	5,   // 5: skillreg.v1.SkillRegistry.GetServing:input_type -> skillreg.v1.GetServingRequest
+	6,   // 6: skillreg.v1.SkillRegistry.LoadSkill:input_type -> skillreg.v1.LoadSkillRequest
+	7,   // 7: skillreg.v1.SkillRegistry.LoadSkillResource:input_type -> skillreg.v1.LoadSkillResourceRequest
+	8,   // 8: skillreg.v1.SkillRegistry.DownloadSkill:input_type -> skillreg.v1.DownloadSkillRequest
+	9,   // 9: skillreg.v1.SkillRegistry.UpdateSkill:input_type -> skillreg.v1.UpdateSkillRequest
+	10,  // 10: skillreg.v1.SkillRegistry.DeleteSkill:input_type -> skillreg.v1.DeleteSkillRequest
+	11,  // 11: skillreg.v1.SkillRegistry.UndeleteSkill:input_type -> skillreg.v1.UndeleteSkillRequest
+	12,  // 12: skillreg.v1.SkillRegistry.RenameSkill:input_type -> skillreg.v1.RenameSkillRequest
+	13,  // 13: skillreg.v1.SkillRegistry.FreeSkillName:input_type -> skillreg.v1.FreeSkillNameRequest
+	14,  // 14: skillreg.v1.SkillRegistry.RollbackSkill:input_type -> skillreg.v1.RollbackSkillRequest
+	15,  // 15: skillreg.v1.SkillRegistry.PruneSkills:input_type -> skillreg.v1.PruneSkillsRequest
+	16,  // 16: skillreg.v1.SkillRegistry.CheckImport:input_type -> skillreg.v1.CheckImportRequest
+	17,  // 17: skillreg.v1.SkillRegistry.LeaseImport:input_type -> skillreg.v1.LeaseImportRequest
+	18,  // 18: skillreg.v1.SkillRegistry.SetTag:input_type -> skillreg.v1.SetTagRequest
+	19,  // 19: skillreg.v1.SkillRegistry.DeleteTag:input_type -> skillreg.v1.DeleteTagRequest
+	20,  // 20: skillreg.v1.SkillRegistry.GetExamples:input_type -> skillreg.v1.GetExamplesRequest
+	21,  // 21: skillreg.v1.SkillRegistry.SetExamples:input_type -> skillreg.v1.SetExamplesRequest
+	22,  // 22: skillreg.v1.SkillRegistry.AddExamples:input_type -> skillreg.v1.AddExamplesRequest
+	23,  // 23: skillreg.v1.SkillRegistry.TestSkill:input_type -> skillreg.v1.TestSkillRequest
+	24,  // 24: skillreg.v1.SkillRegistry.TestExamples:input_type -> skillreg.v1.TestExamplesRequest
+	25,  // 25: skillreg.v1.SkillRegistry.ListRevisions:input_type -> skillreg.v1.ListRevisionsRequest
+	26,  // 26: skillreg.v1.SkillRegistry.GetRevision:input_type -> skillreg.v1.GetRevisionRequest
+	27,  // 27: skillreg.v1.SkillRegistry.DiffRevisions:input_type -> skillreg.v1.DiffRevisionsRequest
+	28,  // 28: skillreg.v1.SkillRegistry.SetRevisionStatus:input_type -> skillreg.v1.SetRevisionStatusRequest
+	29,  // 29: skillreg.v1.SkillRegistry.ListReviews:input_type -> skillreg.v1.ListReviewsRequest
+	30,  // 30: skillreg.v1.SkillRegistry.ReviewRevision:input_type -> skillreg.v1.ReviewRevisionRequest
+	31,  // 31: skillreg.v1.SkillRegistry.ReviewRevisions:input_type -> skillreg.v1.ReviewRevisionsRequest
+	32,  // 32: skillreg.v1.SkillRegistry.WaiveFinding:input_type -> skillreg.v1.WaiveFindingRequest
+	33,  // 33: skillreg.v1.SkillRegistry.ListAwaitingCheck:input_type -> skillreg.v1.ListAwaitingCheckRequest
+	34,  // 34: skillreg.v1.SkillRegistry.FetchForCheck:input_type -> skillreg.v1.FetchForCheckRequest
+	35,  // 35: skillreg.v1.SkillRegistry.ReportCheck:input_type -> skillreg.v1.ReportCheckRequest
+	36,  // 36: skillreg.v1.SkillRegistry.StartRescan:input_type -> skillreg.v1.StartRescanRequest
+	37,  // 37: skillreg.v1.SkillRegistry.GetRescan:input_type -> skillreg.v1.GetRescanRequest
+	38,  // 38: skillreg.v1.SkillRegistry.PurgeRevision:input_type -> skillreg.v1.PurgeRevisionRequest
+	39,  // 39: skillreg.v1.SkillRegistry.CreateSource:input_type -> skillreg.v1.CreateSourceRequest
+	40,  // 40: skillreg.v1.SkillRegistry.ListSources:input_type -> skillreg.v1.ListSourcesRequest
+	41,  // 41: skillreg.v1.SkillRegistry.GetSource:input_type -> skillreg.v1.GetSourceRequest
+	42,  // 42: skillreg.v1.SkillRegistry.UpdateSource:input_type -> skillreg.v1.UpdateSourceRequest
+	43,  // 43: skillreg.v1.SkillRegistry.DeleteSource:input_type -> skillreg.v1.DeleteSourceRequest
+	44,  // 44: skillreg.v1.SkillRegistry.SyncSource:input_type -> skillreg.v1.SyncSourceRequest
+	45,  // 45: skillreg.v1.SkillRegistry.PutSet:input_type -> skillreg.v1.PutSetRequest
+	46,  // 46: skillreg.v1.SkillRegistry.EditSet:input_type -> skillreg.v1.EditSetRequest
+	47,  // 47: skillreg.v1.SkillRegistry.PromoteSet:input_type -> skillreg.v1.PromoteSetRequest
+	48,  // 48: skillreg.v1.SkillRegistry.RollbackSet:input_type -> skillreg.v1.RollbackSetRequest
+	49,  // 49: skillreg.v1.SkillRegistry.DeleteSet:input_type -> skillreg.v1.DeleteSetRequest
+	50,  // 50: skillreg.v1.SkillRegistry.ProtectSet:input_type -> skillreg.v1.ProtectSetRequest
+	51,  // 51: skillreg.v1.SkillRegistry.ProposeSetDeletion:input_type -> skillreg.v1.ProposeSetDeletionRequest
+	52,  // 52: skillreg.v1.SkillRegistry.ReviewSet:input_type -> skillreg.v1.ReviewSetRequest
+	53,  // 53: skillreg.v1.SkillRegistry.ListSets:input_type -> skillreg.v1.ListSetsRequest
+	54,  // 54: skillreg.v1.SkillRegistry.GetSet:input_type -> skillreg.v1.GetSetRequest
+	55,  // 55: skillreg.v1.SkillRegistry.ListSetVersions:input_type -> skillreg.v1.ListSetVersionsRequest
+	56,  // 56: skillreg.v1.SkillRegistry.DiffSets:input_type -> skillreg.v1.DiffSetsRequest
+	57,  // 57: skillreg.v1.SkillRegistry.GetSetReport:input_type -> skillreg.v1.GetSetReportRequest
+	58,  // 58: skillreg.v1.SkillRegistry.RecallRevision:input_type -> skillreg.v1.RecallRevisionRequest
+	59,  // 59: skillreg.v1.SkillRegistry.ReportUse:input_type -> skillreg.v1.ReportUseRequest
+	60,  // 60: skillreg.v1.SkillRegistry.ListHolders:input_type -> skillreg.v1.ListHoldersRequest
+	61,  // 61: skillreg.v1.SkillRegistry.CheckInstalls:input_type -> skillreg.v1.CheckInstallsRequest
+	62,  // 62: skillreg.v1.SkillRegistry.StartLogin:input_type -> skillreg.v1.StartLoginRequest
+	63,  // 63: skillreg.v1.SkillRegistry.CheckLogin:input_type -> skillreg.v1.CheckLoginRequest
+	64,  // 64: skillreg.v1.SkillRegistry.CreateWebhook:input_type -> skillreg.v1.CreateWebhookRequest
+	65,  // 65: skillreg.v1.SkillRegistry.ListWebhooks:input_type -> skillreg.v1.ListWebhooksRequest
+	66,  // 66: skillreg.v1.SkillRegistry.DeleteWebhook:input_type -> skillreg.v1.DeleteWebhookRequest
+	67,  // 67: skillreg.v1.SkillRegistry.ListDeliveries:input_type -> skillreg.v1.ListDeliveriesRequest
+	68,  // 68: skillreg.v1.SkillRegistry.EnableWebhook:input_type -> skillreg.v1.EnableWebhookRequest
+	69,  // 69: skillreg.v1.SkillRegistry.Redeliver:input_type -> skillreg.v1.RedeliverRequest
+	70,  // 70: skillreg.v1.SkillRegistry.CreateNamespace:input_type -> skillreg.v1.CreateNamespaceRequest
+	71,  // 71: skillreg.v1.SkillRegistry.ListNamespaces:input_type -> skillreg.v1.ListNamespacesRequest
+	72,  // 72: skillreg.v1.SkillRegistry.GetNamespace:input_type -> skillreg.v1.GetNamespaceRequest
+	73,  // 73: skillreg.v1.SkillRegistry.UpdateNamespace:input_type -> skillreg.v1.UpdateNamespaceRequest
+	74,  // 74: skillreg.v1.SkillRegistry.DeleteNamespace:input_type -> skillreg.v1.DeleteNamespaceRequest
+	75,  // 75: skillreg.v1.SkillRegistry.GetPolicy:input_type -> skillreg.v1.GetPolicyRequest
+	76,  // 76: skillreg.v1.SkillRegistry.UpdatePolicy:input_type -> skillreg.v1.UpdatePolicyRequest
+	77,  // 77: skillreg.v1.SkillRegistry.GetCaller:input_type -> skillreg.v1.GetCallerRequest
+	78,  // 78: skillreg.v1.SkillRegistry.CreateToken:input_type -> skillreg.v1.CreateTokenRequest
+	79,  // 79: skillreg.v1.SkillRegistry.ListTokens:input_type -> skillreg.v1.ListTokensRequest
+	80,  // 80: skillreg.v1.SkillRegistry.RevokeToken:input_type -> skillreg.v1.RevokeTokenRequest
+	81,  // 81: skillreg.v1.SkillRegistry.RevokePrincipal:input_type -> skillreg.v1.RevokePrincipalRequest
+	82,  // 82: skillreg.v1.SkillRegistry.CreateRoleBinding:input_type -> skillreg.v1.CreateRoleBindingRequest
+	83,  // 83: skillreg.v1.SkillRegistry.ListRoleBindings:input_type -> skillreg.v1.ListRoleBindingsRequest
+	84,  // 84: skillreg.v1.SkillRegistry.DeleteRoleBinding:input_type -> skillreg.v1.DeleteRoleBindingRequest
+	85,  // 85: skillreg.v1.SkillRegistry.AddSigner:input_type -> skillreg.v1.AddSignerRequest
+	86,  // 86: skillreg.v1.SkillRegistry.ListSigners:input_type -> skillreg.v1.ListSignersRequest
+	87,  // 87: skillreg.v1.SkillRegistry.RemoveSigner:input_type -> skillreg.v1.RemoveSignerRequest
+	88,  // 88: skillreg.v1.SkillRegistry.ListAuditEvents:input_type -> skillreg.v1.ListAuditEventsRequest
+	89,  // 89: skillreg.v1.SkillRegistry.GetUsage:input_type -> skillreg.v1.GetUsageRequest
+	90,  // 90: skillreg.v1.SkillRegistry.ListMissedSearches:input_type -> skillreg.v1.ListMissedSearchesRequest
+	91,  // 91: skillreg.v1.SkillRegistry.ListUnusedSkills:input_type -> skillreg.v1.ListUnusedSkillsRequest
+	92,  // 92: skillreg.v1.SkillRegistry.ListSimilarSkills:input_type -> skillreg.v1.ListSimilarSkillsRequest
+	93,  // 93: skillreg.v1.SkillRegistry.PublishSkill:output_type -> skillreg.v1.PublishSkillResponse
+	94,  // 94: skillreg.v1.SkillRegistry.SearchSkills:output_type -> skillreg.v1.SearchSkillsResponse
+	95,  // 95: skillreg.v1.SkillRegistry.SuggestSkills:output_type -> skillreg.v1.SuggestSkillsResponse
+	96,  // 96: skillreg.v1.SkillRegistry.ListSkills:output_type -> skillreg.v1.ListSkillsResponse
+	97,  // 97: skillreg.v1.SkillRegistry.GetSkill:output_type -> skillreg.v1.Skill
+	98,  // 98: skillreg.v1.SkillRegistry.GetServing:output_type -> skillreg.v1.Serving
+	99,  // 99: skillreg.v1.SkillRegistry.LoadSkill:output_type -> skillreg.v1.LoadSkillResponse
+	100, // 100: skillreg.v1.SkillRegistry.LoadSkillResource:output_type -> skillreg.v1.LoadSkillResourceResponse
+	101, // 101: skillreg.v1.SkillRegistry.DownloadSkill:output_type -> skillreg.v1.DownloadSkillResponse
+	102, // 102: skillreg.v1.SkillRegistry.UpdateSkill:output_type -> skillreg.v1.UpdateSkillResponse
+	103, // 103: skillreg.v1.SkillRegistry.DeleteSkill:output_type -> skillreg.v1.DeleteSkillResponse
+	97,  // 104: skillreg.v1.SkillRegistry.UndeleteSkill:output_type -> skillreg.v1.Skill
+	104, // 105: skillreg.v1.SkillRegistry.RenameSkill:output_type -> skillreg.v1.RenameSkillResponse
+	105, // 106: skillreg.v1.SkillRegistry.FreeSkillName:output_type -> skillreg.v1.FreeSkillNameResponse
+	97,  // 107: skillreg.v1.SkillRegistry.RollbackSkill:output_type -> skillreg.v1.Skill
+	106, // 108: skillreg.v1.SkillRegistry.PruneSkills:output_type -> skillreg.v1.PruneSkillsResponse
+	107, // 109: skillreg.v1.SkillRegistry.CheckImport:output_type -> skillreg.v1.CheckImportResponse
+	108, // 110: skillreg.v1.SkillRegistry.LeaseImport:output_type -> skillreg.v1.LeaseImportResponse
+	97,  // 111: skillreg.v1.SkillRegistry.SetTag:output_type -> skillreg.v1.Skill
+	97,  // 112: skillreg.v1.SkillRegistry.DeleteTag:output_type -> skillreg.v1.Skill
+	109, // 113: skillreg.v1.SkillRegistry.GetExamples:output_type -> skillreg.v1.Examples
+	109, // 114: skillreg.v1.SkillRegistry.SetExamples:output_type -> skillreg.v1.Examples
+	109, // 115: skillreg.v1.SkillRegistry.AddExamples:output_type -> skillreg.v1.Examples
+	110, // 116: skillreg.v1.SkillRegistry.TestSkill:output_type -> skillreg.v1.TestSkillResponse
+	111, // 117: skillreg.v1.SkillRegistry.TestExamples:output_type -> skillreg.v1.TestExamplesResponse
+	112, // 118: skillreg.v1.SkillRegistry.ListRevisions:output_type -> skillreg.v1.ListRevisionsResponse
+	113, // 119: skillreg.v1.SkillRegistry.GetRevision:output_type -> skillreg.v1.Revision
+	114, // 120: skillreg.v1.SkillRegistry.DiffRevisions:output_type -> skillreg.v1.DiffRevisionsResponse
+	113, // 121: skillreg.v1.SkillRegistry.SetRevisionStatus:output_type -> skillreg.v1.Revision
+	115, // 122: skillreg.v1.SkillRegistry.ListReviews:output_type -> skillreg.v1.ListReviewsResponse
+	113, // 123: skillreg.v1.SkillRegistry.ReviewRevision:output_type -> skillreg.v1.Revision
+	116, // 124: skillreg.v1.SkillRegistry.ReviewRevisions:output_type -> skillreg.v1.ReviewRevisionsResponse
+	113, // 125: skillreg.v1.SkillRegistry.WaiveFinding:output_type -> skillreg.v1.Revision
+	117, // 126: skillreg.v1.SkillRegistry.ListAwaitingCheck:output_type -> skillreg.v1.ListAwaitingCheckResponse
+	118, // 127: skillreg.v1.SkillRegistry.FetchForCheck:output_type -> skillreg.v1.FetchForCheckResponse
+	119, // 128: skillreg.v1.SkillRegistry.ReportCheck:output_type -> skillreg.v1.ReportCheckResponse
+	120, // 129: skillreg.v1.SkillRegistry.StartRescan:output_type -> google.protobuf.Empty
+	121, // 130: skillreg.v1.SkillRegistry.GetRescan:output_type -> skillreg.v1.Rescan
+	113, // 131: skillreg.v1.SkillRegistry.PurgeRevision:output_type -> skillreg.v1.Revision
+	122, // 132: skillreg.v1.SkillRegistry.CreateSource:output_type -> skillreg.v1.Source
+	123, // 133: skillreg.v1.SkillRegistry.ListSources:output_type -> skillreg.v1.ListSourcesResponse
+	122, // 134: skillreg.v1.SkillRegistry.GetSource:output_type -> skillreg.v1.Source
+	122, // 135: skillreg.v1.SkillRegistry.UpdateSource:output_type -> skillreg.v1.Source
+	120, // 136: skillreg.v1.SkillRegistry.DeleteSource:output_type -> google.protobuf.Empty
+	122, // 137: skillreg.v1.SkillRegistry.SyncSource:output_type -> skillreg.v1.Source
+	124, // 138: skillreg.v1.SkillRegistry.PutSet:output_type -> skillreg.v1.SetOutcome
+	124, // 139: skillreg.v1.SkillRegistry.EditSet:output_type -> skillreg.v1.SetOutcome
+	124, // 140: skillreg.v1.SkillRegistry.PromoteSet:output_type -> skillreg.v1.SetOutcome
+	124, // 141: skillreg.v1.SkillRegistry.RollbackSet:output_type -> skillreg.v1.SetOutcome
+	120, // 142: skillreg.v1.SkillRegistry.DeleteSet:output_type -> google.protobuf.Empty
+	124, // 143: skillreg.v1.SkillRegistry.ProtectSet:output_type -> skillreg.v1.SetOutcome
+	124, // 144: skillreg.v1.SkillRegistry.ProposeSetDeletion:output_type -> skillreg.v1.SetOutcome
+	124, // 145: skillreg.v1.SkillRegistry.ReviewSet:output_type -> skillreg.v1.SetOutcome
+	125, // 146: skillreg.v1.SkillRegistry.ListSets:output_type -> skillreg.v1.ListSetsResponse
+	126, // 147: skillreg.v1.SkillRegistry.GetSet:output_type -> skillreg.v1.Set
+	127, // 148: skillreg.v1.SkillRegistry.ListSetVersions:output_type -> skillreg.v1.ListSetVersionsResponse
+	128, // 149: skillreg.v1.SkillRegistry.DiffSets:output_type -> skillreg.v1.DiffSetsResponse
+	129, // 150: skillreg.v1.SkillRegistry.GetSetReport:output_type -> skillreg.v1.SetReport
+	130, // 151: skillreg.v1.SkillRegistry.RecallRevision:output_type -> skillreg.v1.RecallRevisionResponse
+	120, // 152: skillreg.v1.SkillRegistry.ReportUse:output_type -> google.protobuf.Empty
+	131, // 153: skillreg.v1.SkillRegistry.ListHolders:output_type -> skillreg.v1.ListHoldersResponse
+	132, // 154: skillreg.v1.SkillRegistry.CheckInstalls:output_type -> skillreg.v1.CheckInstallsResponse
+	133, // 155: skillreg.v1.SkillRegistry.StartLogin:output_type -> skillreg.v1.Login
+	134, // 156: skillreg.v1.SkillRegistry.CheckLogin:output_type -> skillreg.v1.CheckLoginResponse
+	135, // 157: skillreg.v1.SkillRegistry.CreateWebhook:output_type -> skillreg.v1.Webhook
+	136, // 158: skillreg.v1.SkillRegistry.ListWebhooks:output_type -> skillreg.v1.ListWebhooksResponse
+	120, // 159: skillreg.v1.SkillRegistry.DeleteWebhook:output_type -> google.protobuf.Empty
+	137, // 160: skillreg.v1.SkillRegistry.ListDeliveries:output_type -> skillreg.v1.ListDeliveriesResponse
+	120, // 161: skillreg.v1.SkillRegistry.EnableWebhook:output_type -> google.protobuf.Empty
+	138, // 162: skillreg.v1.SkillRegistry.Redeliver:output_type -> skillreg.v1.RedeliverResponse
+	139, // 163: skillreg.v1.SkillRegistry.CreateNamespace:output_type -> skillreg.v1.Namespace
+	140, // 164: skillreg.v1.SkillRegistry.ListNamespaces:output_type -> skillreg.v1.ListNamespacesResponse
+	139, // 165: skillreg.v1.SkillRegistry.GetNamespace:output_type -> skillreg.v1.Namespace
+	139, // 166: skillreg.v1.SkillRegistry.UpdateNamespace:output_type -> skillreg.v1.Namespace
+	120, // 167: skillreg.v1.SkillRegistry.DeleteNamespace:output_type -> google.protobuf.Empty
+	141, // 168: skillreg.v1.SkillRegistry.GetPolicy:output_type -> skillreg.v1.Policy
+	142, // 169: skillreg.v1.SkillRegistry.UpdatePolicy:output_type -> skillreg.v1.UpdatePolicyResponse
+	143, // 170: skillreg.v1.SkillRegistry.GetCaller:output_type -> skillreg.v1.Caller
+	144, // 171: skillreg.v1.SkillRegistry.CreateToken:output_type -> skillreg.v1.CreateTokenResponse
+	145, // 172: skillreg.v1.SkillRegistry.ListTokens:output_type -> skillreg.v1.ListTokensResponse
+	146, // 173: skillreg.v1.SkillRegistry.RevokeToken:output_type -> skillreg.v1.Token
+	147, // 174: skillreg.v1.SkillRegistry.RevokePrincipal:output_type -> skillreg.v1.RevokePrincipalResponse
+	148, // 175: skillreg.v1.SkillRegistry.CreateRoleBinding:output_type -> skillreg.v1.RoleBinding
+	149, // 176: skillreg.v1.SkillRegistry.ListRoleBindings:output_type -> skillreg.v1.ListRoleBindingsResponse
+	120, // 177: skillreg.v1.SkillRegistry.DeleteRoleBinding:output_type -> google.protobuf.Empty
+	150, // 178: skillreg.v1.SkillRegistry.AddSigner:output_type -> skillreg.v1.AddSignerResponse
+	151, // 179: skillreg.v1.SkillRegistry.ListSigners:output_type -> skillreg.v1.ListSignersResponse
+	120, // 180: skillreg.v1.SkillRegistry.RemoveSigner:output_type -> google.protobuf.Empty
+	152, // 181: skillreg.v1.SkillRegistry.ListAuditEvents:output_type -> skillreg.v1.ListAuditEventsResponse
+	153, // 182: skillreg.v1.SkillRegistry.GetUsage:output_type -> skillreg.v1.Usage
+	154, // 183: skillreg.v1.SkillRegistry.ListMissedSearches:output_type -> skillreg.v1.ListMissedSearchesResponse
+	155, // 184: skillreg.v1.SkillRegistry.ListUnusedSkills:output_type -> skillreg.v1.ListUnusedSkillsResponse
+	156, // 185: skillreg.v1.SkillRegistry.ListSimilarSkills:output_type -> skillreg.v1.ListSimilarSkillsResponse
+	93,  // [93:186] is the sub-list for method output_type
+	0,   // [0:93] is the sub-list for method input_type
 	0,   // [0:0] is the sub-list for extension type_name
 	0,   // [0:0] is the sub-list for extension extendee
 	0,   // [0:0] is the sub-list for field type_name

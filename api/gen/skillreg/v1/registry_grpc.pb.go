@@ -25,6 +25,7 @@ const (
 	SkillRegistry_SuggestSkills_FullMethodName      = "/skillreg.v1.SkillRegistry/SuggestSkills"
 	SkillRegistry_ListSkills_FullMethodName         = "/skillreg.v1.SkillRegistry/ListSkills"
 	SkillRegistry_GetSkill_FullMethodName           = "/skillreg.v1.SkillRegistry/GetSkill"
+	SkillRegistry_GetServing_FullMethodName         = "/skillreg.v1.SkillRegistry/GetServing"
 	SkillRegistry_LoadSkill_FullMethodName          = "/skillreg.v1.SkillRegistry/LoadSkill"
 	SkillRegistry_LoadSkillResource_FullMethodName  = "/skillreg.v1.SkillRegistry/LoadSkillResource"
 	SkillRegistry_DownloadSkill_FullMethodName      = "/skillreg.v1.SkillRegistry/DownloadSkill"
@@ -132,6 +133,8 @@ type SkillRegistryClient interface {
 	ListSkills(ctx context.Context, in *ListSkillsRequest, opts ...grpc.CallOption) (*ListSkillsResponse, error)
 	// Describes a skill, without its instructions.
 	GetSkill(ctx context.Context, in *GetSkillRequest, opts ...grpc.CallOption) (*Skill, error)
+	// Says what agents get of a skill: by its name, by each tag and through each set.
+	GetServing(ctx context.Context, in *GetServingRequest, opts ...grpc.CallOption) (*Serving, error)
 	// Returns a skill's instructions and the list of its files.
 	LoadSkill(ctx context.Context, in *LoadSkillRequest, opts ...grpc.CallOption) (*LoadSkillResponse, error)
 	// Returns one file of a skill. Over HTTP the body is the file itself.
@@ -395,6 +398,16 @@ func (c *skillRegistryClient) GetSkill(ctx context.Context, in *GetSkillRequest,
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(Skill)
 	err := c.cc.Invoke(ctx, SkillRegistry_GetSkill_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *skillRegistryClient) GetServing(ctx context.Context, in *GetServingRequest, opts ...grpc.CallOption) (*Serving, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Serving)
+	err := c.cc.Invoke(ctx, SkillRegistry_GetServing_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -1289,6 +1302,8 @@ type SkillRegistryServer interface {
 	ListSkills(context.Context, *ListSkillsRequest) (*ListSkillsResponse, error)
 	// Describes a skill, without its instructions.
 	GetSkill(context.Context, *GetSkillRequest) (*Skill, error)
+	// Says what agents get of a skill: by its name, by each tag and through each set.
+	GetServing(context.Context, *GetServingRequest) (*Serving, error)
 	// Returns a skill's instructions and the list of its files.
 	LoadSkill(context.Context, *LoadSkillRequest) (*LoadSkillResponse, error)
 	// Returns one file of a skill. Over HTTP the body is the file itself.
@@ -1522,6 +1537,9 @@ func (UnimplementedSkillRegistryServer) ListSkills(context.Context, *ListSkillsR
 }
 func (UnimplementedSkillRegistryServer) GetSkill(context.Context, *GetSkillRequest) (*Skill, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetSkill not implemented")
+}
+func (UnimplementedSkillRegistryServer) GetServing(context.Context, *GetServingRequest) (*Serving, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetServing not implemented")
 }
 func (UnimplementedSkillRegistryServer) LoadSkill(context.Context, *LoadSkillRequest) (*LoadSkillResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method LoadSkill not implemented")
@@ -1891,6 +1909,24 @@ func _SkillRegistry_GetSkill_Handler(srv interface{}, ctx context.Context, dec f
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(SkillRegistryServer).GetSkill(ctx, req.(*GetSkillRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SkillRegistry_GetServing_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetServingRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SkillRegistryServer).GetServing(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SkillRegistry_GetServing_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SkillRegistryServer).GetServing(ctx, req.(*GetServingRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -3487,6 +3523,10 @@ var SkillRegistry_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetSkill",
 			Handler:    _SkillRegistry_GetSkill_Handler,
+		},
+		{
+			MethodName: "GetServing",
+			Handler:    _SkillRegistry_GetServing_Handler,
 		},
 		{
 			MethodName: "LoadSkill",

@@ -66,7 +66,9 @@ type Skill struct {
 	Renamed *Renamed `protobuf:"bytes,18,opt,name=renamed,proto3" json:"renamed,omitempty"`
 	// The old names that lead to it, as "namespace/name", as far as the caller
 	// may read their namespaces. Lists and searches leave them out.
-	OldNames      []string `protobuf:"bytes,19,rep,name=old_names,json=oldNames,proto3" json:"old_names,omitempty"`
+	OldNames []string `protobuf:"bytes,19,rep,name=old_names,json=oldNames,proto3" json:"old_names,omitempty"`
+	// Only in the reply to SetTag: the revision that the tag had before, or 0.
+	TagMovedFrom  int32 `protobuf:"varint,20,opt,name=tag_moved_from,json=tagMovedFrom,proto3" json:"tag_moved_from,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -234,6 +236,168 @@ func (x *Skill) GetOldNames() []string {
 	return nil
 }
 
+func (x *Skill) GetTagMovedFrom() int32 {
+	if x != nil {
+		return x.TagMovedFrom
+	}
+	return 0
+}
+
+// What agents get of a skill. "Agents" are callers with the role reader.
+type Serving struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The answer in a few sentences, for people.
+	Summary string `protobuf:"bytes,1,opt,name=summary,proto3" json:"summary,omitempty"`
+	// The revision that the name alone loads; 0 when it loads nothing.
+	Revision int32 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The skill's tags, in order of name.
+	Tags []*ServingWay `protobuf:"bytes,3,rep,name=tags,proto3" json:"tags,omitempty"`
+	// Up to 50 of the sets that have the skill, in the namespaces that the caller may read.
+	Sets []*ServingWay `protobuf:"bytes,4,rep,name=sets,proto3" json:"sets,omitempty"`
+	// How many more such sets there are.
+	OmittedSets   int32 `protobuf:"varint,5,opt,name=omitted_sets,json=omittedSets,proto3" json:"omitted_sets,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Serving) Reset() {
+	*x = Serving{}
+	mi := &file_skillreg_v1_skill_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Serving) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Serving) ProtoMessage() {}
+
+func (x *Serving) ProtoReflect() protoreflect.Message {
+	mi := &file_skillreg_v1_skill_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Serving.ProtoReflect.Descriptor instead.
+func (*Serving) Descriptor() ([]byte, []int) {
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Serving) GetSummary() string {
+	if x != nil {
+		return x.Summary
+	}
+	return ""
+}
+
+func (x *Serving) GetRevision() int32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *Serving) GetTags() []*ServingWay {
+	if x != nil {
+		return x.Tags
+	}
+	return nil
+}
+
+func (x *Serving) GetSets() []*ServingWay {
+	if x != nil {
+		return x.Sets
+	}
+	return nil
+}
+
+func (x *Serving) GetOmittedSets() int32 {
+	if x != nil {
+		return x.OmittedSets
+	}
+	return 0
+}
+
+// A tag or a set, and what agents get by it.
+type ServingWay struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// "refunds@stable" for a tag, and "payments.prod" for a set.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The revision that it has.
+	Revision int32 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	// That revision's status, or "purged" or "deleted".
+	Status string `protobuf:"bytes,3,opt,name=status,proto3" json:"status,omitempty"`
+	// True if agents get that revision by it. Otherwise they get nothing.
+	Served        bool `protobuf:"varint,4,opt,name=served,proto3" json:"served,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ServingWay) Reset() {
+	*x = ServingWay{}
+	mi := &file_skillreg_v1_skill_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ServingWay) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ServingWay) ProtoMessage() {}
+
+func (x *ServingWay) ProtoReflect() protoreflect.Message {
+	mi := &file_skillreg_v1_skill_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ServingWay.ProtoReflect.Descriptor instead.
+func (*ServingWay) Descriptor() ([]byte, []int) {
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *ServingWay) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ServingWay) GetRevision() int32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *ServingWay) GetStatus() string {
+	if x != nil {
+		return x.Status
+	}
+	return ""
+}
+
+func (x *ServingWay) GetServed() bool {
+	if x != nil {
+		return x.Served
+	}
+	return false
+}
+
 // Says that a skill was asked for by a name that it has left. It is given only
 // to a caller who may read the namespace that the skill is in now.
 type Renamed struct {
@@ -248,7 +412,7 @@ type Renamed struct {
 
 func (x *Renamed) Reset() {
 	*x = Renamed{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[1]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -260,7 +424,7 @@ func (x *Renamed) String() string {
 func (*Renamed) ProtoMessage() {}
 
 func (x *Renamed) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[1]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -273,7 +437,7 @@ func (x *Renamed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Renamed.ProtoReflect.Descriptor instead.
 func (*Renamed) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{1}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Renamed) GetOldName() string {
@@ -303,7 +467,7 @@ type TokenEstimate struct {
 
 func (x *TokenEstimate) Reset() {
 	*x = TokenEstimate{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[2]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -315,7 +479,7 @@ func (x *TokenEstimate) String() string {
 func (*TokenEstimate) ProtoMessage() {}
 
 func (x *TokenEstimate) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[2]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -328,7 +492,7 @@ func (x *TokenEstimate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TokenEstimate.ProtoReflect.Descriptor instead.
 func (*TokenEstimate) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{2}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *TokenEstimate) GetL1() int32 {
@@ -358,7 +522,7 @@ type Deprecation struct {
 
 func (x *Deprecation) Reset() {
 	*x = Deprecation{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[3]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -370,7 +534,7 @@ func (x *Deprecation) String() string {
 func (*Deprecation) ProtoMessage() {}
 
 func (x *Deprecation) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[3]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -383,7 +547,7 @@ func (x *Deprecation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Deprecation.ProtoReflect.Descriptor instead.
 func (*Deprecation) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{3}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Deprecation) GetReason() string {
@@ -461,7 +625,7 @@ type Revision struct {
 
 func (x *Revision) Reset() {
 	*x = Revision{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[4]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -473,7 +637,7 @@ func (x *Revision) String() string {
 func (*Revision) ProtoMessage() {}
 
 func (x *Revision) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[4]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -486,7 +650,7 @@ func (x *Revision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Revision.ProtoReflect.Descriptor instead.
 func (*Revision) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{4}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Revision) GetNumber() int32 {
@@ -683,7 +847,7 @@ type Verdict struct {
 
 func (x *Verdict) Reset() {
 	*x = Verdict{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[5]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -695,7 +859,7 @@ func (x *Verdict) String() string {
 func (*Verdict) ProtoMessage() {}
 
 func (x *Verdict) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[5]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -708,7 +872,7 @@ func (x *Verdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Verdict.ProtoReflect.Descriptor instead.
 func (*Verdict) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{5}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Verdict) GetCheck() string {
@@ -768,7 +932,7 @@ type WaitingChange struct {
 
 func (x *WaitingChange) Reset() {
 	*x = WaitingChange{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[6]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -780,7 +944,7 @@ func (x *WaitingChange) String() string {
 func (*WaitingChange) ProtoMessage() {}
 
 func (x *WaitingChange) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[6]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -793,7 +957,7 @@ func (x *WaitingChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitingChange.ProtoReflect.Descriptor instead.
 func (*WaitingChange) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{6}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *WaitingChange) GetKind() string {
@@ -853,7 +1017,7 @@ type Capabilities struct {
 
 func (x *Capabilities) Reset() {
 	*x = Capabilities{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[7]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -865,7 +1029,7 @@ func (x *Capabilities) String() string {
 func (*Capabilities) ProtoMessage() {}
 
 func (x *Capabilities) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[7]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -878,7 +1042,7 @@ func (x *Capabilities) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Capabilities.ProtoReflect.Descriptor instead.
 func (*Capabilities) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{7}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Capabilities) GetLicense() string {
@@ -936,7 +1100,7 @@ type Sibling struct {
 
 func (x *Sibling) Reset() {
 	*x = Sibling{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[8]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -948,7 +1112,7 @@ func (x *Sibling) String() string {
 func (*Sibling) ProtoMessage() {}
 
 func (x *Sibling) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[8]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -961,7 +1125,7 @@ func (x *Sibling) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sibling.ProtoReflect.Descriptor instead.
 func (*Sibling) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{8}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Sibling) GetMention() string {
@@ -997,7 +1161,7 @@ type Origin struct {
 
 func (x *Origin) Reset() {
 	*x = Origin{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[9]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1009,7 +1173,7 @@ func (x *Origin) String() string {
 func (*Origin) ProtoMessage() {}
 
 func (x *Origin) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[9]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1022,7 +1186,7 @@ func (x *Origin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Origin.ProtoReflect.Descriptor instead.
 func (*Origin) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{9}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Origin) GetRepository() string {
@@ -1079,7 +1243,7 @@ type FileInfo struct {
 
 func (x *FileInfo) Reset() {
 	*x = FileInfo{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[10]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1091,7 +1255,7 @@ func (x *FileInfo) String() string {
 func (*FileInfo) ProtoMessage() {}
 
 func (x *FileInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[10]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1104,7 +1268,7 @@ func (x *FileInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileInfo.ProtoReflect.Descriptor instead.
 func (*FileInfo) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{10}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *FileInfo) GetPath() string {
@@ -1159,7 +1323,7 @@ type Warning struct {
 
 func (x *Warning) Reset() {
 	*x = Warning{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[11]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1171,7 +1335,7 @@ func (x *Warning) String() string {
 func (*Warning) ProtoMessage() {}
 
 func (x *Warning) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[11]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1184,7 +1348,7 @@ func (x *Warning) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Warning.ProtoReflect.Descriptor instead.
 func (*Warning) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{11}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Warning) GetCode() string {
@@ -1241,7 +1405,7 @@ type Finding struct {
 
 func (x *Finding) Reset() {
 	*x = Finding{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[12]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1253,7 +1417,7 @@ func (x *Finding) String() string {
 func (*Finding) ProtoMessage() {}
 
 func (x *Finding) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[12]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1266,7 +1430,7 @@ func (x *Finding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finding.ProtoReflect.Descriptor instead.
 func (*Finding) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{12}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Finding) GetNumber() int32 {
@@ -1340,7 +1504,7 @@ type Waiver struct {
 
 func (x *Waiver) Reset() {
 	*x = Waiver{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[13]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1352,7 +1516,7 @@ func (x *Waiver) String() string {
 func (*Waiver) ProtoMessage() {}
 
 func (x *Waiver) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[13]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1365,7 +1529,7 @@ func (x *Waiver) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Waiver.ProtoReflect.Descriptor instead.
 func (*Waiver) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{13}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Waiver) GetPrincipal() string {
@@ -1416,7 +1580,7 @@ type InlineSkill struct {
 
 func (x *InlineSkill) Reset() {
 	*x = InlineSkill{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[14]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1428,7 +1592,7 @@ func (x *InlineSkill) String() string {
 func (*InlineSkill) ProtoMessage() {}
 
 func (x *InlineSkill) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[14]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1441,7 +1605,7 @@ func (x *InlineSkill) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InlineSkill.ProtoReflect.Descriptor instead.
 func (*InlineSkill) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{14}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *InlineSkill) GetName() string {
@@ -1527,7 +1691,7 @@ type InlineFile struct {
 
 func (x *InlineFile) Reset() {
 	*x = InlineFile{}
-	mi := &file_skillreg_v1_skill_proto_msgTypes[15]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1539,7 +1703,7 @@ func (x *InlineFile) String() string {
 func (*InlineFile) ProtoMessage() {}
 
 func (x *InlineFile) ProtoReflect() protoreflect.Message {
-	mi := &file_skillreg_v1_skill_proto_msgTypes[15]
+	mi := &file_skillreg_v1_skill_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1552,7 +1716,7 @@ func (x *InlineFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InlineFile.ProtoReflect.Descriptor instead.
 func (*InlineFile) Descriptor() ([]byte, []int) {
-	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{15}
+	return file_skillreg_v1_skill_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *InlineFile) GetPath() string {
@@ -1616,7 +1780,7 @@ var File_skillreg_v1_skill_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_skill_proto_rawDesc = "" +
 	"\n" +
-	"\x17skillreg/v1/skill.proto\x12\vskillreg.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19skillreg/v1/signers.proto\"\x8c\a\n" +
+	"\x17skillreg/v1/skill.proto\x12\vskillreg.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19skillreg/v1/signers.proto\"\xb2\a\n" +
 	"\x05Skill\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12 \n" +
@@ -1641,13 +1805,26 @@ const file_skillreg_v1_skill_proto_rawDesc = "" +
 	"\vexpire_time\x18\x11 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"expireTime\x12.\n" +
 	"\arenamed\x18\x12 \x01(\v2\x14.skillreg.v1.RenamedR\arenamed\x12\x1b\n" +
-	"\told_names\x18\x13 \x03(\tR\boldNames\x1a9\n" +
+	"\told_names\x18\x13 \x03(\tR\boldNames\x12$\n" +
+	"\x0etag_moved_from\x18\x14 \x01(\x05R\ftagMovedFrom\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a7\n" +
 	"\tTagsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"?\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\xbc\x01\n" +
+	"\aServing\x12\x18\n" +
+	"\asummary\x18\x01 \x01(\tR\asummary\x12\x1a\n" +
+	"\brevision\x18\x02 \x01(\x05R\brevision\x12+\n" +
+	"\x04tags\x18\x03 \x03(\v2\x17.skillreg.v1.ServingWayR\x04tags\x12+\n" +
+	"\x04sets\x18\x04 \x03(\v2\x17.skillreg.v1.ServingWayR\x04sets\x12!\n" +
+	"\fomitted_sets\x18\x05 \x01(\x05R\vomittedSets\"l\n" +
+	"\n" +
+	"ServingWay\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
+	"\brevision\x18\x02 \x01(\x05R\brevision\x12\x16\n" +
+	"\x06status\x18\x03 \x01(\tR\x06status\x12\x16\n" +
+	"\x06served\x18\x04 \x01(\bR\x06served\"?\n" +
 	"\aRenamed\x12\x19\n" +
 	"\bold_name\x18\x01 \x01(\tR\aoldName\x12\x19\n" +
 	"\bnew_name\x18\x02 \x01(\tR\anewName\"/\n" +
@@ -1780,66 +1957,70 @@ func file_skillreg_v1_skill_proto_rawDescGZIP() []byte {
 	return file_skillreg_v1_skill_proto_rawDescData
 }
 
-var file_skillreg_v1_skill_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_skillreg_v1_skill_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_skillreg_v1_skill_proto_goTypes = []any{
 	(*Skill)(nil),                 // 0: skillreg.v1.Skill
-	(*Renamed)(nil),               // 1: skillreg.v1.Renamed
-	(*TokenEstimate)(nil),         // 2: skillreg.v1.TokenEstimate
-	(*Deprecation)(nil),           // 3: skillreg.v1.Deprecation
-	(*Revision)(nil),              // 4: skillreg.v1.Revision
-	(*Verdict)(nil),               // 5: skillreg.v1.Verdict
-	(*WaitingChange)(nil),         // 6: skillreg.v1.WaitingChange
-	(*Capabilities)(nil),          // 7: skillreg.v1.Capabilities
-	(*Sibling)(nil),               // 8: skillreg.v1.Sibling
-	(*Origin)(nil),                // 9: skillreg.v1.Origin
-	(*FileInfo)(nil),              // 10: skillreg.v1.FileInfo
-	(*Warning)(nil),               // 11: skillreg.v1.Warning
-	(*Finding)(nil),               // 12: skillreg.v1.Finding
-	(*Waiver)(nil),                // 13: skillreg.v1.Waiver
-	(*InlineSkill)(nil),           // 14: skillreg.v1.InlineSkill
-	(*InlineFile)(nil),            // 15: skillreg.v1.InlineFile
-	nil,                           // 16: skillreg.v1.Skill.LabelsEntry
-	nil,                           // 17: skillreg.v1.Skill.TagsEntry
-	nil,                           // 18: skillreg.v1.Revision.LabelsEntry
-	(*timestamppb.Timestamp)(nil), // 19: google.protobuf.Timestamp
-	(*Signature)(nil),             // 20: skillreg.v1.Signature
-	(*structpb.Struct)(nil),       // 21: google.protobuf.Struct
+	(*Serving)(nil),               // 1: skillreg.v1.Serving
+	(*ServingWay)(nil),            // 2: skillreg.v1.ServingWay
+	(*Renamed)(nil),               // 3: skillreg.v1.Renamed
+	(*TokenEstimate)(nil),         // 4: skillreg.v1.TokenEstimate
+	(*Deprecation)(nil),           // 5: skillreg.v1.Deprecation
+	(*Revision)(nil),              // 6: skillreg.v1.Revision
+	(*Verdict)(nil),               // 7: skillreg.v1.Verdict
+	(*WaitingChange)(nil),         // 8: skillreg.v1.WaitingChange
+	(*Capabilities)(nil),          // 9: skillreg.v1.Capabilities
+	(*Sibling)(nil),               // 10: skillreg.v1.Sibling
+	(*Origin)(nil),                // 11: skillreg.v1.Origin
+	(*FileInfo)(nil),              // 12: skillreg.v1.FileInfo
+	(*Warning)(nil),               // 13: skillreg.v1.Warning
+	(*Finding)(nil),               // 14: skillreg.v1.Finding
+	(*Waiver)(nil),                // 15: skillreg.v1.Waiver
+	(*InlineSkill)(nil),           // 16: skillreg.v1.InlineSkill
+	(*InlineFile)(nil),            // 17: skillreg.v1.InlineFile
+	nil,                           // 18: skillreg.v1.Skill.LabelsEntry
+	nil,                           // 19: skillreg.v1.Skill.TagsEntry
+	nil,                           // 20: skillreg.v1.Revision.LabelsEntry
+	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
+	(*Signature)(nil),             // 22: skillreg.v1.Signature
+	(*structpb.Struct)(nil),       // 23: google.protobuf.Struct
 }
 var file_skillreg_v1_skill_proto_depIdxs = []int32{
-	16, // 0: skillreg.v1.Skill.labels:type_name -> skillreg.v1.Skill.LabelsEntry
-	17, // 1: skillreg.v1.Skill.tags:type_name -> skillreg.v1.Skill.TagsEntry
-	2,  // 2: skillreg.v1.Skill.tokens:type_name -> skillreg.v1.TokenEstimate
-	3,  // 3: skillreg.v1.Skill.deprecation:type_name -> skillreg.v1.Deprecation
-	19, // 4: skillreg.v1.Skill.create_time:type_name -> google.protobuf.Timestamp
-	19, // 5: skillreg.v1.Skill.update_time:type_name -> google.protobuf.Timestamp
-	19, // 6: skillreg.v1.Skill.delete_time:type_name -> google.protobuf.Timestamp
-	19, // 7: skillreg.v1.Skill.expire_time:type_name -> google.protobuf.Timestamp
-	1,  // 8: skillreg.v1.Skill.renamed:type_name -> skillreg.v1.Renamed
-	2,  // 9: skillreg.v1.Revision.tokens:type_name -> skillreg.v1.TokenEstimate
-	9,  // 10: skillreg.v1.Revision.origin:type_name -> skillreg.v1.Origin
-	11, // 11: skillreg.v1.Revision.warnings:type_name -> skillreg.v1.Warning
-	12, // 12: skillreg.v1.Revision.findings:type_name -> skillreg.v1.Finding
-	19, // 13: skillreg.v1.Revision.create_time:type_name -> google.protobuf.Timestamp
-	19, // 14: skillreg.v1.Revision.purge_time:type_name -> google.protobuf.Timestamp
-	7,  // 15: skillreg.v1.Revision.capabilities:type_name -> skillreg.v1.Capabilities
-	7,  // 16: skillreg.v1.Revision.new_capabilities:type_name -> skillreg.v1.Capabilities
-	18, // 17: skillreg.v1.Revision.labels:type_name -> skillreg.v1.Revision.LabelsEntry
-	8,  // 18: skillreg.v1.Revision.siblings:type_name -> skillreg.v1.Sibling
-	6,  // 19: skillreg.v1.Revision.waiting_change:type_name -> skillreg.v1.WaitingChange
-	20, // 20: skillreg.v1.Revision.signature:type_name -> skillreg.v1.Signature
-	5,  // 21: skillreg.v1.Revision.checks:type_name -> skillreg.v1.Verdict
-	19, // 22: skillreg.v1.Verdict.create_time:type_name -> google.protobuf.Timestamp
-	19, // 23: skillreg.v1.WaitingChange.create_time:type_name -> google.protobuf.Timestamp
-	13, // 24: skillreg.v1.Finding.waiver:type_name -> skillreg.v1.Waiver
-	19, // 25: skillreg.v1.Waiver.create_time:type_name -> google.protobuf.Timestamp
-	15, // 26: skillreg.v1.InlineSkill.files:type_name -> skillreg.v1.InlineFile
-	21, // 27: skillreg.v1.InlineSkill.metadata:type_name -> google.protobuf.Struct
-	21, // 28: skillreg.v1.InlineSkill.frontmatter:type_name -> google.protobuf.Struct
-	29, // [29:29] is the sub-list for method output_type
-	29, // [29:29] is the sub-list for method input_type
-	29, // [29:29] is the sub-list for extension type_name
-	29, // [29:29] is the sub-list for extension extendee
-	0,  // [0:29] is the sub-list for field type_name
+	18, // 0: skillreg.v1.Skill.labels:type_name -> skillreg.v1.Skill.LabelsEntry
+	19, // 1: skillreg.v1.Skill.tags:type_name -> skillreg.v1.Skill.TagsEntry
+	4,  // 2: skillreg.v1.Skill.tokens:type_name -> skillreg.v1.TokenEstimate
+	5,  // 3: skillreg.v1.Skill.deprecation:type_name -> skillreg.v1.Deprecation
+	21, // 4: skillreg.v1.Skill.create_time:type_name -> google.protobuf.Timestamp
+	21, // 5: skillreg.v1.Skill.update_time:type_name -> google.protobuf.Timestamp
+	21, // 6: skillreg.v1.Skill.delete_time:type_name -> google.protobuf.Timestamp
+	21, // 7: skillreg.v1.Skill.expire_time:type_name -> google.protobuf.Timestamp
+	3,  // 8: skillreg.v1.Skill.renamed:type_name -> skillreg.v1.Renamed
+	2,  // 9: skillreg.v1.Serving.tags:type_name -> skillreg.v1.ServingWay
+	2,  // 10: skillreg.v1.Serving.sets:type_name -> skillreg.v1.ServingWay
+	4,  // 11: skillreg.v1.Revision.tokens:type_name -> skillreg.v1.TokenEstimate
+	11, // 12: skillreg.v1.Revision.origin:type_name -> skillreg.v1.Origin
+	13, // 13: skillreg.v1.Revision.warnings:type_name -> skillreg.v1.Warning
+	14, // 14: skillreg.v1.Revision.findings:type_name -> skillreg.v1.Finding
+	21, // 15: skillreg.v1.Revision.create_time:type_name -> google.protobuf.Timestamp
+	21, // 16: skillreg.v1.Revision.purge_time:type_name -> google.protobuf.Timestamp
+	9,  // 17: skillreg.v1.Revision.capabilities:type_name -> skillreg.v1.Capabilities
+	9,  // 18: skillreg.v1.Revision.new_capabilities:type_name -> skillreg.v1.Capabilities
+	20, // 19: skillreg.v1.Revision.labels:type_name -> skillreg.v1.Revision.LabelsEntry
+	10, // 20: skillreg.v1.Revision.siblings:type_name -> skillreg.v1.Sibling
+	8,  // 21: skillreg.v1.Revision.waiting_change:type_name -> skillreg.v1.WaitingChange
+	22, // 22: skillreg.v1.Revision.signature:type_name -> skillreg.v1.Signature
+	7,  // 23: skillreg.v1.Revision.checks:type_name -> skillreg.v1.Verdict
+	21, // 24: skillreg.v1.Verdict.create_time:type_name -> google.protobuf.Timestamp
+	21, // 25: skillreg.v1.WaitingChange.create_time:type_name -> google.protobuf.Timestamp
+	15, // 26: skillreg.v1.Finding.waiver:type_name -> skillreg.v1.Waiver
+	21, // 27: skillreg.v1.Waiver.create_time:type_name -> google.protobuf.Timestamp
+	17, // 28: skillreg.v1.InlineSkill.files:type_name -> skillreg.v1.InlineFile
+	23, // 29: skillreg.v1.InlineSkill.metadata:type_name -> google.protobuf.Struct
+	23, // 30: skillreg.v1.InlineSkill.frontmatter:type_name -> google.protobuf.Struct
+	31, // [31:31] is the sub-list for method output_type
+	31, // [31:31] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_skillreg_v1_skill_proto_init() }
@@ -1848,7 +2029,7 @@ func file_skillreg_v1_skill_proto_init() {
 		return
 	}
 	file_skillreg_v1_signers_proto_init()
-	file_skillreg_v1_skill_proto_msgTypes[15].OneofWrappers = []any{
+	file_skillreg_v1_skill_proto_msgTypes[17].OneofWrappers = []any{
 		(*InlineFile_Content)(nil),
 		(*InlineFile_Text)(nil),
 	}
@@ -1858,7 +2039,7 @@ func file_skillreg_v1_skill_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_skillreg_v1_skill_proto_rawDesc), len(file_skillreg_v1_skill_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   19,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

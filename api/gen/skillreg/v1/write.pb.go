@@ -242,9 +242,12 @@ type PublishSkillResponse struct {
 	RestoreWaits bool `protobuf:"varint,5,opt,name=restore_waits,json=restoreWaits,proto3" json:"restore_waits,omitempty"`
 	// True if these files were held for their licence, and the repository_license sent
 	// with them has released them.
-	Released      bool `protobuf:"varint,6,opt,name=released,proto3" json:"released,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Released bool `protobuf:"varint,6,opt,name=released,proto3" json:"released,omitempty"`
+	// The skill's default revision before the publish, or 0. If it differs from the
+	// present one and created is false, the publish has gone back to earlier files.
+	PreviousDefaultRevision int32 `protobuf:"varint,7,opt,name=previous_default_revision,json=previousDefaultRevision,proto3" json:"previous_default_revision,omitempty"`
+	unknownFields           protoimpl.UnknownFields
+	sizeCache               protoimpl.SizeCache
 }
 
 func (x *PublishSkillResponse) Reset() {
@@ -317,6 +320,13 @@ func (x *PublishSkillResponse) GetReleased() bool {
 		return x.Released
 	}
 	return false
+}
+
+func (x *PublishSkillResponse) GetPreviousDefaultRevision() int32 {
+	if x != nil {
+		return x.PreviousDefaultRevision
+	}
+	return 0
 }
 
 type PruneSkillsRequest struct {
@@ -2710,14 +2720,15 @@ const file_skillreg_v1_write_proto_rawDesc = "" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\b\n" +
-	"\x06source\"\x80\x02\n" +
+	"\x06source\"\xbc\x02\n" +
 	"\x14PublishSkillResponse\x12(\n" +
 	"\x05skill\x18\x01 \x01(\v2\x12.skillreg.v1.SkillR\x05skill\x121\n" +
 	"\brevision\x18\x02 \x01(\v2\x15.skillreg.v1.RevisionR\brevision\x12\x18\n" +
 	"\acreated\x18\x03 \x01(\bR\acreated\x120\n" +
 	"\bwarnings\x18\x04 \x03(\v2\x14.skillreg.v1.WarningR\bwarnings\x12#\n" +
 	"\rrestore_waits\x18\x05 \x01(\bR\frestoreWaits\x12\x1a\n" +
-	"\breleased\x18\x06 \x01(\bR\breleased\"\xdd\x01\n" +
+	"\breleased\x18\x06 \x01(\bR\breleased\x12:\n" +
+	"\x19previous_default_revision\x18\a \x01(\x05R\x17previousDefaultRevision\"\xdd\x01\n" +
 	"\x12PruneSkillsRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12#\n" +
 	"\rimport_source\x18\x02 \x01(\tR\fimportSource\x12\x12\n" +

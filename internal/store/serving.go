@@ -1,0 +1,25 @@
+package store
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Place is a set whose current version has a skill, whether or not it serves it.
+type Place struct {
+	SetNamespaceID int64
+	SetName        string
+	Follow         bool
+	Number         int
+	// Total counts the places, with those beyond the limit.
+	Total int
+}
+
+// Places returns, up to a limit, a skill's places in the sets of some namespaces.
+func (q *Queries) Places(ctx context.Context, namespaces []int64, skillID int64, limit int) ([]Place, error) {
+	return all(ctx, q, pgx.RowToStructByPos[Place], `SELECT t.namespace_id, t.name, t.follow, m.number, count(*) OVER ()
+		FROM set_members m JOIN skill_sets t ON t.id = m.set_id AND m.since <= t.version AND m.until > t.version
+		WHERE m.skill_id = $2 AND t.first_version <= t.version AND t.namespace_id = ANY($1)
+		ORDER BY t.namespace_id, t.name LIMIT $3`, list(namespaces), skillID, limit)
+}
