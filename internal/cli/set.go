@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -174,6 +175,8 @@ func (a *app) setOutcome(dryRun *bool) func(*pb.SetOutcome) {
 	return func(o *pb.SetOutcome) {
 		a.remarkOnSet(o)
 		switch a.showSetChanges(o.Changes); {
+		case *dryRun && o.Set.CurrentVersion == 0:
+			a.linef("This was a dry run: %s would be a new set, and %s would change.", o.Set.Scope, counted(len(o.Changes), "member"))
 		case *dryRun:
 			a.linef("This was a dry run: %s would change.", counted(len(o.Changes), "member"))
 		case o.Proposal != nil:
@@ -247,26 +250,33 @@ func (a *app) warnOfFollowFaults(s *pb.Set) {
 
 func (a *app) showSet(s *pb.Set) {
 	defer a.warnOfFollowFaults(s) // It comes last, where a long list of members cannot hide it.
+	served := slices.DeleteFunc(slices.Clone(s.Members), func(m *pb.SetMember) bool { return m.LeftOut != "" })
 	a.fields("scope", s.Scope, "version", fmt.Sprintf("%d of %d", s.Version.GetNumber(), s.CurrentVersion),
+		"serves", fmt.Sprintf("%d of %s", len(served), counted(len(s.Members), "member")),
 		"follows", s.Follow, "protected", s.Protected, "chosen by", describeRule(s.Rule, brief),
 		"made", when(s.Version.GetCreateTime())+" by "+s.Version.GetAuthor(), "approved by", s.Version.GetApprover(),
 		"copied from", s.Version.GetCopiedFrom(), "message", s.Version.GetMessage(), "etag", s.Etag)
 	a.write("\n")
 	table(a, "NAME REVISION NAMESPACE NOTE", s.Members, func(m *pb.SetMember) []any {
-		var notes []string
 		if m.LeftOut != "" {
-			notes = append(notes, "left out: "+m.LeftOut)
-		} else if m.Yanked {
-			notes = append(notes, "yanked")
+			return []any{m.Name, m.Revision, m.Namespace, "left out: " + m.LeftOut + ", so agents get nothing"}
+		}
+		var notes []string
+		if m.Yanked {
+			notes = append(notes, "yanked, but still served")
 		}
 		if m.DefaultRevision != 0 && m.DefaultRevision != m.Revision {
-			notes = append(notes, fmt.Sprint("the default is revision ", m.DefaultRevision))
+			notes = append(notes, fmt.Sprint("the skill's current revision is ", m.DefaultRevision))
 		}
 		return []any{m.Name, m.Revision, m.Namespace, strings.Join(notes, "; ")}
 	})
 	if len(s.Outdated) > 0 {
 		a.write("\n")
-		a.linef("It is out of date. Choosing its members again would change:")
+		if s.Version.GetCause() == "rollback" {
+			a.linef("This version is a rollback. Choosing its members again could undo that, and would change:")
+		} else {
+			a.linef("It is out of date. Choosing its members again would change:")
+		}
 		a.showSetChanges(s.Outdated)
 	}
 	if s.Proposal != nil {

@@ -22,8 +22,8 @@ func (r *request) landOnSet(done sets.Outcome, notice string) error {
 			done.Set.Scope(), done.Set.Version)
 	}
 	noted := slices.DeleteFunc(done.Warnings, func(w skill.Warning) bool {
-		return !skill.NamesAffected(w.Code) &&
-			!slices.Contains([]string{skill.CodeMissingSibling, skill.CodeSupersededProposal, skill.CodeStoppedFollowing}, w.Code)
+		return !skill.NamesAffected(w.Code) && !slices.Contains(
+			[]string{skill.CodeNotServed, skill.CodeMissingSibling, skill.CodeSupersededProposal, skill.CodeStoppedFollowing}, w.Code)
 	})
 	return r.redirect(setURL(done.Set.Namespace, done.Set.Name), notice, noted...)
 }

@@ -22,7 +22,7 @@ func wantsPublicConfirmed(err error) bool {
 
 // askAboutPublic asks whether the files that a source's token reads may be published into a
 // public namespace.
-func (r *request) askAboutPublic(back string) error {
+func (r *request) askAboutPublic(formPage string) error {
 	token, err := r.sourceToken()
 	if err != nil {
 		return err
@@ -30,9 +30,13 @@ func (r *request) askAboutPublic(back string) error {
 	sealed := r.console.sealer.Seal(nil, nil, []byte(token), r.tokenBinding())
 	r.fields.Del("token")
 	r.fields.Set("sealedToken", base64.RawURLEncoding.EncodeToString(sealed))
+	draft, err := r.keepDraft()
+	if err != nil {
+		return err
+	}
 	return r.ask(question{
-		Title: "Publish a private repository’s skills?", Yes: "Publish them", Back: back,
-		Text: fmt.Sprintf("The namespace %s is public, and this source reads its repository with a token. "+
+		Title: "Publish a private repository’s skills?", Yes: "Publish them", Back: formPage + "?draft=" + draft + "#settings",
+		Text: fmt.Sprintf("The namespace %s is public, and this source reads its repository with its own access token. "+
 			"People who may not read the repository could read its skills, and the files that they carry.", r.namespace()),
 	})
 }

@@ -104,6 +104,11 @@ type Member struct {
 	Yanked  bool
 	// Default is the number of its skill's default revision.
 	Default int
+	// Deprecated is set while its skill is deprecated.
+	Deprecated bool
+	// PresentNamespaceID and PresentName are its skill's now. They are the pin's unless the skill has been renamed.
+	PresentNamespaceID int64
+	PresentName        string
 }
 
 // IsIn reports whether any of the versions from first to last has the member.
@@ -112,7 +117,8 @@ func (m *Member) IsIn(first, last int) bool { return m.Since <= last && first < 
 const (
 	// memberColumns are in the order of Member's fields. They are of the pins m, and of joinPinned.
 	memberColumns = `m.name, m.namespace_id, m.skill_id, m.number, m.digest, m.display_name, m.description, m.since, m.until,
-		` + leftOut + `, coalesce(r.status = 'yanked', false), coalesce(s.default_number, 0)`
+		` + leftOut + `, coalesce(r.status = 'yanked', false), coalesce(s.default_number, 0),
+		coalesce(s.target_state = 'deprecated', false), coalesce(s.namespace_id, m.namespace_id), coalesce(s.name, m.name)`
 	joinPinned = ` LEFT JOIN skills s ON s.id = m.skill_id LEFT JOIN revisions r ON r.skill_id = m.skill_id AND r.number = m.number`
 )
 

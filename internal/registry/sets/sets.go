@@ -78,6 +78,8 @@ type Set struct {
 	Rule *Rule
 	// Outdated is what choosing the members again would change.
 	Outdated []Change
+	// RolledBack are those of Outdated's revisions that the shown version, a rollback, took away.
+	RolledBack []string
 	// Proposal is the change that waits, if the caller may know of it. Only [Service.Get] gives it.
 	Proposal *Proposal
 	// FollowFaults say what keeps it from following. Only [Service.Get] and [Service.List] give them.
@@ -99,6 +101,26 @@ func (s *Set) Tag() string {
 type Member struct {
 	store.Member
 	Namespace string
+	// RenamedTo is "namespace/name" if the skill has another name by now, which the caller may know.
+	RenamedTo string
+}
+
+// Served returns the revision that a load of the member through the set gets, or 0 if it gets none.
+func (m Member) Served() int {
+	if m.LeftOut != "" {
+		return 0
+	}
+	return m.Number
+}
+
+// Serving counts the members that agents get.
+func (s *Set) Serving() (n int) {
+	for _, m := range s.Members {
+		if m.Served() != 0 {
+			n++
+		}
+	}
+	return n
 }
 
 // Change is what differs for one name between two lists of members. From is nil for a skill that
@@ -164,8 +186,11 @@ func readable(v *access.Viewer, members []Member) (seen []Member) {
 	for _, m := range members {
 		if v.ReadsMembersOf(m.NamespaceID) && (m.LeftOut != "deleted" || v.Has(m.NamespaceID, skill.Maintainer)) {
 			m.Namespace = v.Namespace(m.NamespaceID).Name
-			if v.OnlySet() != "" { // It is told of no other revision.
+			switch renamed := m.PresentName != "" && (m.PresentName != m.Name || m.PresentNamespaceID != m.NamespaceID); {
+			case v.OnlySet() != "", renamed && !v.ReadsMembersOf(m.PresentNamespaceID): // It is told of no other revision.
 				m.Default = m.Number
+			case renamed:
+				m.RenamedTo = v.Namespace(m.PresentNamespaceID).Name + "/" + m.PresentName
 			}
 			seen = append(seen, m)
 		}
@@ -290,7 +315,11 @@ func (sv *Service) Get(ctx context.Context, c access.Caller, namespace, ref stri
 		return nil, err
 	}
 	now, _, err := sv.choose(ctx, o.Viewer, o.ns, rule.widened(o.Viewer, o.ns, o.Reachable(o.ns)), all)
+	if err != nil {
+		return nil, err
+	}
 	s.Outdated = compare(s.Members, readable(o.Viewer, now))
+	s.RolledBack, err = sv.rolledBack(ctx, o, s.Outdated)
 	return s, err
 }
 

@@ -56,6 +56,10 @@ type Outcome struct {
 	Proposal *Proposal
 	Changes  []Change
 	Warnings []skill.Warning
+	// From is the scope of the version that a promotion or a rollback copies.
+	From string
+	// Rule is the one that the set then has. It is nil if it draws on a namespace that the caller may not read.
+	Rule *Rule
 }
 
 // Plan returns a fingerprint of the outcome's changes, for [Target.Plan].
@@ -176,8 +180,16 @@ func (sv *Service) attempt(ctx context.Context, c access.Caller, t Target, decid
 	p.gaps = sv.gaps(ctx, d, p, changes)
 	outcome := Outcome{
 		Set: &Set{Set: d.set, Namespace: d.ns.Name}, Created: len(changes) > 0 || rule != nil,
-		Changes: compare(readable(d.Viewer, d.members), readable(d.Viewer, p.members)), Warnings: d.warnings(p),
+		Changes: compare(readable(d.Viewer, d.members), readable(d.Viewer, p.members)), Warnings: d.warnings(p), From: p.Copied,
 	}
+	if p.rule.seenBy(d.Viewer) {
+		outcome.Rule = p.rule
+	}
+	slips, err := sv.likelySlips(ctx, d, t.Name, p, outcome.Changes)
+	if err != nil {
+		return Outcome{}, err
+	}
+	outcome.Warnings = append(slips, outcome.Warnings...)
 	if t.Plan != "" && t.Plan != outcome.Plan() {
 		return Outcome{}, errOtherPlan
 	}
