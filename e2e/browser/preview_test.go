@@ -3,8 +3,6 @@ package browser
 import (
 	"testing"
 
-	"github.com/chromedp/chromedp"
-
 	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
@@ -28,7 +26,7 @@ func TestASetsPreviewSurvivesBackAndCancel(t *testing.T) {
 	b.typeInto("[name=message]", "After a look.")
 	b.click(".changes a[href*=diff]")
 	b.sees(".diff", "two")
-	b.follow("go back", chromedp.Evaluate[chromedp.Void]("history.back()"))
+	b.eval("history.back()")
 	b.sees("h1", "Promote version 1 of team.staging to team.prod")
 	b.holds("message", "After a look.")
 	b.click("main button.primary")

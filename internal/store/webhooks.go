@@ -25,6 +25,8 @@ type Webhook struct {
 	PausedUntil, DisabledAt *time.Time
 	// Pending and Failed count its deliveries, where the query does.
 	Pending, Failed int
+	// Failing is for a use case to fill in, from [Queries.LastAttemptIfFailed].
+	Failing *FailedAttempt `db:"-"`
 }
 
 const webhookColumns = `w.id, w.namespace_id, w.url, w.events, w.secret, w.created_at, w.format, w.gap,
@@ -38,6 +40,27 @@ func (q *Queries) Webhooks(ctx context.Context, namespace int64) ([]*Webhook, er
 		count(*) FILTER (WHERE d.state = 'failed')
 		FROM webhook_endpoints w LEFT JOIN webhook_deliveries d ON d.webhook_id = w.id AND d.state <> 'delivered'
 		WHERE w.namespace_id = $1 GROUP BY w.id ORDER BY w.created_at, w.id`, namespace)
+}
+
+// FailedAttempt is a request to a webhook that did not deliver its event.
+type FailedAttempt struct {
+	Time  time.Time
+	Error string
+}
+
+// LastAttemptIfFailed returns the latest request to a webhook if that failed, and otherwise nil. An
+// answer of 429 is no failure. It reads the delivered events only if there has been a failure.
+func (q *Queries) LastAttemptIfFailed(ctx context.Context, webhook string) (*FailedAttempt, error) {
+	failed, err := all(ctx, q, pgx.RowToAddrOfStructByPos[FailedAttempt], `SELECT last_attempt_at, last_error FROM (
+		SELECT last_attempt_at, last_error FROM webhook_deliveries
+			WHERE webhook_id = $1 AND state <> 'delivered' AND last_error <> '' AND last_status <> 429 AND last_attempt_at IS NOT NULL
+			ORDER BY last_attempt_at DESC LIMIT 1) f
+		WHERE (SELECT id FROM webhook_deliveries WHERE webhook_id = $1 AND state = 'delivered' AND last_attempt_at > f.last_attempt_at
+			ORDER BY id DESC LIMIT 1) IS NULL`, webhook)
+	if len(failed) == 0 {
+		return nil, err
+	}
+	return failed[0], nil
 }
 
 // Webhook returns a webhook, without its counts.
@@ -82,9 +105,13 @@ type Delivery struct {
 	ID, EventPosition int64
 	WebhookID         string
 	EventID, Action   string
-	State             string
-	Attempts          int
-	QueuedAt          time.Time
+	// These are the event's. Each is empty or 0 if it has none.
+	Principal, Namespace, Skill string
+	Revision                    int
+	Set, Source                 string
+	State                       string
+	Attempts                    int
+	QueuedAt                    time.Time
 	// NextAttempt is nil unless it is pending, and its webhook is enabled.
 	NextAttempt *time.Time
 	LastAttempt *time.Time
@@ -92,7 +119,9 @@ type Delivery struct {
 	LastError   string
 }
 
-const deliveryColumns = `d.id, d.event_position, d.webhook_id, e.id::text, e.action, d.state, d.attempts, d.queued_at,
+const deliveryColumns = `d.id, d.event_position, d.webhook_id, e.id::text, e.action,
+	coalesce(nullif(e.principal_name, ''), e.principal), e.namespace, e.skill, e.revision,
+	coalesce(e.details->>'set', ''), coalesce(e.details->>'source', ''), d.state, d.attempts, d.queued_at,
 	CASE WHEN d.state = 'pending' AND w.disabled_at IS NULL THEN greatest(d.next_attempt_at, w.paused_until) END,
 	d.last_attempt_at, d.last_status, d.last_error`
 

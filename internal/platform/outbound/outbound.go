@@ -1,6 +1,6 @@
 // Package outbound holds the rules for HTTP requests to other services. A [Policy] decides
-// which URLs the daemon may reach at a user's request, as for a source or a webhook, and
-// [RetryAfter] reads how long a service has asked to be left alone.
+// which URLs the daemon may reach at a user's request, as for a source or a webhook.
+// [Explain] words a failure, and [RetryAfter] reads how long a service has asked to be left alone.
 package outbound
 
 import (
@@ -20,6 +20,8 @@ const Nothing = "none"
 
 // AtOnce is how many requests a caller can keep sending to one host without opening new connections.
 const AtOnce = 16
+
+const reasonNotAllowed = "URL_NOT_ALLOWED"
 
 // Defaults are the prefixes of a daemon that is given none.
 func Defaults() []string {
@@ -114,7 +116,7 @@ func (p *Policy) Check(text string) (*url.URL, error) {
 		return u, nil
 	}
 	return nil, fault.Errorf(fault.ErrInvalid, "this URL at %s://%s is not allowed: registryd's --outbound-allow has only %s",
-		u.Scheme, u.Host, strings.Join(p.written, ", ")).Because("URL_NOT_ALLOWED")
+		u.Scheme, u.Host, strings.Join(p.written, ", ")).Because(reasonNotAllowed)
 }
 
 // RoundTrip sends a request if the policy allows it. A client sends each redirect

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -119,7 +120,7 @@ func (r *run) keepLease(ctx context.Context, namespace string, id int64) error {
 // attempt syncs, and returns what to record. Its error means that the sync was
 // interrupted rather than failed, and so is still due.
 func (r *run) attempt(ctx context.Context) (result store.SyncResult, err error) {
-	limited, cancel := context.WithTimeoutCause(ctx, syncTimeout, errors.New("the sync took over "+syncTimeout.String()))
+	limited, cancel := context.WithTimeoutCause(ctx, syncTimeout, fmt.Errorf("the sync took over %.0f minutes", syncTimeout.Minutes()))
 	defer cancel()
 	var token string
 	if r.source.Token != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/skillreg/skillreg/internal/importer"
 	"github.com/skillreg/skillreg/internal/ingest/repo"
 	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/platform/outbound"
 	"github.com/skillreg/skillreg/internal/registry/publish"
 	"github.com/skillreg/skillreg/internal/registry/skilltx"
 	"github.com/skillreg/skillreg/internal/registry/sources/gitfetch"
@@ -37,11 +38,12 @@ func (r *run) sync(ctx context.Context, token string) (result store.SyncResult, 
 	if err != nil {
 		return result, err
 	}
-	fetching, cancel := context.WithTimeoutCause(ctx, fetchTimeout, errors.New("it took over "+fetchTimeout.String()))
+	fetching, cancel := context.WithTimeoutCause(ctx, fetchTimeout,
+		fmt.Errorf("the host did not send the repository within %.0f minutes", fetchTimeout.Minutes()))
 	defer cancel()
 	// The cause is put into words, so that a git host's failure is never taken for our own.
 	errFetch := func(err error) error {
-		return fmt.Errorf("fetch %s: %s", settings.URL, causeOr(fetching, err).Error())
+		return fmt.Errorf("could not fetch %s: %s", settings.URL, outbound.Explain(causeOr(fetching, err)))
 	}
 	commit, err := r.resolve(fetching, gitfetch.Remote{URL: address, Token: token, Transport: r.Outbound, Limits: r.Limits})
 	if err != nil {

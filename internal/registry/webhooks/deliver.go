@@ -171,8 +171,10 @@ func (s *Service) send(ctx context.Context, w *Webhook, event skill.AuditEvent) 
 	request.Header.Set(standardwebhooks.HeaderWebhookSignature, signature)
 	// With no client around the transport, a redirect is not followed, as the specification says.
 	response, err := s.config.Outbound.RoundTrip(request)
-	if err != nil {
-		return 0, 0, err
+	if err != nil && ctx.Err() != nil {
+		return 0, 0, fmt.Errorf("the receiver did not answer within %.0f seconds", sendTimeout.Seconds())
+	} else if err != nil {
+		return 0, 0, errors.New(outbound.Explain(err))
 	}
 	defer response.Body.Close()
 	answer, _ := io.ReadAll(io.LimitReader(response.Body, 1<<10)) // The status decides.
@@ -180,7 +182,14 @@ func (s *Service) send(ctx context.Context, w *Webhook, event skill.AuditEvent) 
 		return response.StatusCode, 0, nil
 	}
 	wait, _ = outbound.RetryAfter(response.Header)
-	return response.StatusCode, wait, fmt.Errorf("the answer was %s %s", response.Status, answer)
+	refusal := "the receiver answered " + response.Status
+	if response.StatusCode/100 == 3 {
+		refusal += ", and a webhook follows no redirect"
+	}
+	if answer = bytes.TrimSpace(answer); len(answer) > 0 {
+		refusal += ": " + string(answer)
+	}
+	return response.StatusCode, wait, errors.New(refusal)
 }
 
 // Sweep gives up on deliveries that have waited too long, and erases old ones.

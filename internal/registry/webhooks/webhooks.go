@@ -144,18 +144,30 @@ func (s *Service) List(ctx context.Context, c access.Caller, namespace string) (
 		return nil, err
 	}
 	all, err := s.config.Store.Webhooks(ctx, ownerID(ns))
+	if err != nil {
+		return nil, err
+	}
+	for _, w := range all {
+		if w.Failing, err = s.config.Store.LastAttemptIfFailed(ctx, w.ID); err != nil {
+			return nil, err
+		}
+	}
 	if !v.IsAdmin() && !v.Has(ownerID(ns), skill.Maintainer) {
 		hideSecretURLs(all)
 	}
-	return all, err
+	return all, nil
 }
 
-// hideSecretURLs cuts each URL after its host, since a path such as Slack's is a secret.
+// hideSecretURLs cuts each URL after its host, since a path such as Slack's is a secret. It also
+// drops the words of a failure, in which the receiver may quote that path.
 func hideSecretURLs(all []*Webhook) {
 	for _, w := range all {
 		u, _ := url.Parse(w.URL) // It was checked when it was stored.
 		u = cmp.Or(u, &url.URL{})
 		w.URL = u.Scheme + "://" + u.Host + "/…"
+		if w.Failing != nil {
+			w.Failing.Error = ""
+		}
 	}
 }
 
@@ -220,6 +232,9 @@ func (s *Service) Deliveries(
 	_, ns, err := s.authorize(ctx, c, namespace, skill.Maintainer)
 	if err == nil {
 		w, err = find(ctx, &s.config.Store.Queries, ns, id)
+	}
+	if err == nil {
+		w.Failing, err = s.config.Store.LastAttemptIfFailed(ctx, id)
 	}
 	if err != nil {
 		return nil, listing, err

@@ -28,7 +28,7 @@ const (
 var errSHA256 = errors.New("the repository names its objects by SHA-256, and a source needs one that uses SHA-1, as git does by default")
 
 // explainer is an HTTP transport that fails on any answer but git's own, or a redirect to another
-// repository. It keeps that error, which its callers would wrap in words of no use.
+// repository. It keeps that error, or the network's, which its callers would wrap in words of no use.
 type explainer struct {
 	next    http.RoundTripper
 	refusal error
@@ -36,7 +36,7 @@ type explainer struct {
 
 func (e *explainer) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := e.next.RoundTrip(request)
-	if err != nil {
+	if e.refusal = err; err != nil {
 		return nil, err
 	}
 	if e.refusal = refusalOf(response); e.refusal != nil {
