@@ -3,6 +3,8 @@ package browser
 import (
 	"testing"
 
+	"github.com/chromedp/chromedp"
+
 	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
@@ -13,7 +15,10 @@ func TestASetsPreviewSurvivesBackAndCancel(t *testing.T) {
 	tm.PublishNotes(tm.AsAdmin, "two")
 	tm.PutSet("staging", "notes")
 	tm.Publish(t, "team", "tea", "Brews tea.", "Boil.")
-	b := user(t, tm.Server, "ann")
+	// A page that the browser has kept in memory would come back whatever the console does.
+	b := newBrowser(t, tm.Server, chromedp.Flag("disable-back-forward-cache", true))
+	b.open("/ui/signin")
+	b.signIn(tm.AdminToken, "admin")
 
 	b.open("/ui/namespaces/team/sets/staging")
 	b.typeInto("[name=to]", "prdo")
