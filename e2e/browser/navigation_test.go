@@ -64,11 +64,12 @@ func TestFiltersAndHeadingLinksOnANarrowScreen(t *testing.T) {
 	tm.PublishNotes(tm.AsAdmin, "[a](#Café-à-emporter) [b](#安装) [c](#max_size) [d](#安装-1)\n\n"+
 		"# Café à *emporter*!\n\n# 安装\n\n# `max_size`\n\n# 安装")
 	v.Post(notes+"/edit", "state", "active", "labels", "tier=1")
-	v.Get("/?namespace=team").Is(200, "namespace: team ×", " UTC")
+	v.Get("/?namespace=team").Is(200, "namespace: team ×")
 	b := user(t, tm.Server, "ann")
 	b.do("narrow", chromedp.EmulateViewport(375, 700))
 	b.open("/?namespace=team")
-	b.click(".rows .chip")
+	b.press(".facets > summary")
+	b.click(".labels a")
 	b.has(`[...document.querySelectorAll("#filters .chip")].filter((e) => e.checkVisibility()).map((e) => e.innerText)`,
 		"namespace: team ×,label: tier=1 ×")
 	b.open(notes)

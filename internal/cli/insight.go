@@ -17,7 +17,8 @@ func (a *app) auditCommand() *cobra.Command {
 		Example: "  skillctl audit -n payments --action skill --since 7d\n  skillctl audit -n - --principal ci",
 	}
 	cmd.Flags().StringVar(&request.Principal, "principal", "", "only changes by this principal")
-	cmd.Flags().StringVar(&request.Action, "action", "", "only this action, such as skill.publish, or those of a kind, such as token")
+	cmd.Flags().StringVar(&request.Action, "action", "",
+		"only this action, such as skill.publish, or those with a part, such as token or approve")
 	cmd.Flags().StringVar(&request.Skill, "skill", "", "only changes to this skill")
 	cmd.Flags().Var(since, "since", "only changes from then on: 12h, 7d, 2030-01-31 or an RFC 3339 time")
 	cmd.Flags().Var(until, "until", "only changes before then")

@@ -23,6 +23,10 @@ func (c *console) auditPage(r *request) error {
 	if err == nil {
 		err = badUntil
 	}
+	if err == nil && filter.Action != "" && len(events.Items) == 0 && skill.ActionsMeant(filter.Action) == nil {
+		err = fault.InField("action", fault.Errorf(fault.ErrInvalid,
+			"there is no action %.40q; give one such as skill.publish, or a part of one, such as skill or publish", filter.Action))
+	}
 	if faultyField(err) != "" {
 		events.Items, events.Next, err = nil, "", r.mistaken(faultyField(err), err)
 	}
@@ -36,8 +40,9 @@ func (c *console) auditPage(r *request) error {
 	return r.render("audit", "Audit log", struct {
 		Events     []skill.AuditEvent
 		Namespaces []access.Namespace
+		Actions    []string
 		Pager      pager
-	}{events.Items, audited, r.pager("/ui/audit", events.Next)})
+	}{events.Items, audited, skill.Actions(), r.pager("/ui/audit", events.Next)})
 }
 
 // day returns the start of the UTC day that is offset days after the date in a URL parameter.

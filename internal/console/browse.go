@@ -11,7 +11,7 @@ import (
 
 const (
 	browsePageSize = 25
-	// maxFacets is how many namespaces the home page lists, the largest first.
+	// maxFacets is how many namespaces the home page lists, and how many labels, the largest first.
 	maxFacets = 12
 	// deletedState stands in the state filter for the skills that can be restored.
 	deletedState = "deleted"
@@ -24,13 +24,18 @@ type browseView struct {
 	Degraded  string
 	Pager     pager
 	Filters   []filter
+	scope     string
+	labels    labelFilter
 
 	// The fields below are left out of the fragment that each keystroke fetches.
 	Total      int
 	Namespaces []facet
 	More       bool
 	States     []skill.State
-	Origin     string
+	// Labels are the commonest labels, and OtherLabels the next, which are folded away.
+	Labels, OtherLabels []labelFacet
+	MoreLabels          bool
+	Origin              string
 	// Unserved is set if there are skills but none is served. It is the state of one of them.
 	Unserved skill.State
 }
@@ -40,12 +45,22 @@ type facet struct {
 	Count int
 }
 
+// labelFacet is a label, with the link that adds it to the filter or, if it is Chosen, takes it out.
+type labelFacet struct {
+	facet
+	URL    string
+	Chosen bool
+}
+
 // filter is a filter that is in force, with the link that removes it.
 type filter struct{ Text, Without string }
 
 func (c *console) browsePage(r *request) error {
 	page, err := c.results(r)
 	if err != nil {
+		return err
+	}
+	if err := c.listLabels(r, page); err != nil {
 		return err
 	}
 	if page.States = skill.States(); r.User.Set != "" {
@@ -92,6 +107,19 @@ func (c *console) browsePage(r *request) error {
 	return r.render("browse", cmp.Or(r.Query("q"), "Skills"), page)
 }
 
+func (c *console) listLabels(r *request, page *browseView) error {
+	labels, more, err := c.Catalog.CommonLabels(r.ctx, r.caller.Counted(), page.scope)
+	facets := make([]labelFacet, len(labels))
+	for i, label := range labels {
+		term := labelTerm{Label: label.Label}
+		link := r.With("/", "label", page.labels.toggled(term).String())
+		facets[i] = labelFacet{facet{visible(label.Key + "=" + label.Value), label.Count}, link, slices.Contains(page.labels, term)}
+	}
+	shown := min(len(facets), maxFacets)
+	page.Labels, page.OtherLabels, page.MoreLabels = facets[:shown], facets[shown:], more
+	return err
+}
+
 func (c *console) resultsFragment(r *request) error {
 	page, err := c.results(r)
 	if err != nil {
@@ -108,23 +136,29 @@ func (c *console) results(r *request) (*browseView, error) {
 	if state := r.Query("state"); state != "" && !list.Deleted {
 		list.States = []skill.State{skill.State(state)}
 	}
-	list.Labels = parseLabels(r.Query("label"))
-	page := &browseView{}
-	for _, name := range []string{"namespace", "state", "label"} {
+	page := &browseView{scope: list.Namespace}
+	for _, name := range []string{"namespace", "state"} {
 		if value := r.Query(name); value != "" {
 			page.Filters = append(page.Filters, filter{name + ": " + value, r.With("/", name, "")})
 		}
 	}
-	if err := skill.CheckLabels(list.Labels); err != nil {
+	var err error
+	if page.labels, err = parseLabelFilter(r.Query("label")); err != nil {
+		page.Filters = append(page.Filters, filter{"label: " + r.Query("label"), r.With("/", "label", "")})
 		return page, r.mistaken("label", err)
 	}
+	for _, term := range page.labels {
+		page.Filters = append(page.Filters, filter{"label: " + term.String(), r.With("/", "label", page.labels.toggled(term).String())})
+	}
+	list.Needs, list.MatchKey = page.labels.forList(), page.labels.String()
 
 	query := r.Query("q")
 	if query != "" && !list.Deleted {
+		labels, match := page.labels.forSearch()
 		found, err := c.Catalog.Search(r.ctx, r.caller, catalog.SearchRequest{
-			Namespace: list.Namespace, Query: query, Page: list.Page, Labels: list.Labels, States: list.States,
-			Explain: true, Untracked: true,
-			Verbatim: r.Query("verbatim") != "",
+			Namespace: list.Namespace, Query: query, Page: list.Page, States: list.States,
+			Labels: labels, Match: match, MatchKey: list.MatchKey,
+			Explain: true, Untracked: true, Verbatim: r.Query("verbatim") != "",
 		})
 		page.Hits, page.Degraded, page.Pager = found.Hits, found.Degraded, r.pager("/", found.Next)
 		if page.Nearest, page.Corrected = found.Nearest, found.Corrected; faultyField(err) == "query" {
@@ -133,7 +167,8 @@ func (c *console) results(r *request) (*browseView, error) {
 		return page, err
 	}
 	if query != "" { // Deleted skills are not indexed, so only their names are searched.
-		list.Match, list.MatchKey = func(s *skill.Skill) bool { return strings.Contains(s.Name, skill.Tidy(query)) }, query
+		list.Match = func(s *skill.Skill) bool { return strings.Contains(s.Name, skill.Tidy(query)) }
+		list.MatchKey += "\n" + query
 	}
 	listed, err := c.Catalog.ListSkills(r.ctx, r.caller, list)
 	for _, s := range listed.Items {
@@ -141,20 +176,4 @@ func (c *console) results(r *request) (*browseView, error) {
 	}
 	page.Pager = r.pager("/", listed.Next)
 	return page, err
-}
-
-// parseLabels reads a key=value from each line. A bare key has an empty value.
-func parseLabels(text string) map[string]string {
-	var labels map[string]string
-	for line := range strings.Lines(text) {
-		if strings.TrimSpace(line) == "" {
-			continue
-		}
-		if labels == nil {
-			labels = map[string]string{}
-		}
-		key, value, _ := strings.Cut(line, "=")
-		labels[strings.TrimSpace(key)] = strings.TrimSpace(value)
-	}
-	return labels
 }

@@ -21,6 +21,7 @@ import (
 var functions = template.FuncMap{
 	"asset":               func(name string) string { return "/ui/static/" + name + "?v=" + assetVersion() },
 	"skillURL":            skillURL,
+	"filterForLabel":      filterForLabel,
 	"escaped":             escapePath,
 	"number":              number,
 	"count":               count,

@@ -231,7 +231,7 @@ func TestNamespacesAndTokens(t *testing.T) {
 	if status := s.HTTP(t, "GET", listSkills, secret, "").Status; status != 401 {
 		t.Errorf("the revoked token gets status %d", status)
 	}
-	v.Get("/ui/audit?action=token&namespace=payments").Is(200, "token.create", "token.revoke").Lacks("namespace.update")
+	v.Get("/ui/audit?action=token&namespace=payments").Is(200, "token.create", "token.revoke").Lacks(">namespace.update<")
 	v.Get("/ui/audit?until=2001-01-01").Is(200, "No changes found")
 	v.Post("/ui/namespaces/payments/delete").Is(200, "The namespace is deleted")
 	v.Get("/ui/namespaces/payments").Is(404)

@@ -89,7 +89,7 @@ func TestSession(t *testing.T) {
 		v := consoletest.Visit(t, s)
 		next := v.Get("/ui/audit?action=token").Is(401, "Sign in").Find(`name="next" value="([^"]*)"`)
 		v.Post("/ui/signin", "token", "skr_not-a-token-at-all", "next", next).Is(401, "unknown, expired or revoked").Lacks("skr_not")
-		v.Post("/ui/signin", "token", " ", "next", next).Is(400, "Paste a token")
+		v.Post("/ui/signin", "token", " ", "next", next).Is(400, "Paste an access token")
 		v.Post("/ui/signin", "token", s.AdminToken+"\n", "next", next).Is(200, "Audit log", "token.create")
 		v.Post("/ui/signout").Is(200, "You are signed out")
 		v.Get("/ui/audit").Is(401).Lacks("You are signed out")

@@ -40,7 +40,7 @@ func (c *console) signInForm(r *request) error {
 func (c *console) signIn(r *request) error {
 	token := r.field("token")
 	if token == "" {
-		return fault.Errorf(fault.ErrInvalid, "paste a token to sign in")
+		return fault.Errorf(fault.ErrInvalid, "paste an access token to sign in")
 	}
 	return c.admit(r, session{Token: token, SignInCSRF: r.session.CSRF}, r.field("next"))
 }
@@ -73,7 +73,7 @@ func (c *console) signOutForm(r *request) error {
 func (c *console) askToSignIn(r *request) error {
 	r.Problem = ""
 	if r.session.Token != "" {
-		r.Problem = "your session has ended, because its token expired or was revoked"
+		r.Problem = "your session has ended, because its access token expired or was revoked"
 		r.session, r.User = session{}, access.Identity{}
 	}
 	if r.http.Method == http.MethodPost && r.http.URL.Path == "/ui/signin" {

@@ -69,7 +69,7 @@ func TestPagesSayWhatHappened(t *testing.T) {
 		page        consoletest.Page
 		field, text string
 	}{
-		{v.Get("/?label=a+b"), "label", `Label "a b" must be`},
+		{v.Get("/?label=a:b"), "label", `Label "a:b" must be`},
 		{v.Get(notes + "/diff?from=9"), "from", "no revision"},
 		{v.Get("/ui/reviews?namespace=absent&source=x"), "namespace", "absent"},
 		{v.Get("/ui/audit?skill=notes@stable"), "skill", "by number"},

@@ -1,5 +1,7 @@
 package skill
 
+import "strings"
+
 // Actions returns every action that a namespace's audit log can hold.
 func Actions() []string {
 	return []string{
@@ -19,6 +21,24 @@ func Actions() []string {
 		"tag.delete", "tag.set", "token.create", "token.reset", "token.revoke",
 		"webhook.create", "webhook.delete", "webhook.disable", "webhook.enable", "webhook.redeliver",
 	}
+}
+
+// ActionsMeant returns the actions that a filter of the audit log stands for: an action, those of
+// a kind such as "token", or failing that those with a verb such as "approve". Case is ignored.
+func ActionsMeant(filter string) []string {
+	var ofKind, withVerb []string
+	filter = strings.ToLower(filter)
+	for _, action := range Actions() {
+		if kind, verb, _ := strings.Cut(action, "."); action == filter || kind == filter {
+			ofKind = append(ofKind, action)
+		} else if verb == filter || strings.HasPrefix(verb, filter+"-") {
+			withVerb = append(withVerb, action)
+		}
+	}
+	if ofKind != nil {
+		return ofKind
+	}
+	return withVerb
 }
 
 // Urgent reports whether webhooks hear of an action ahead of their backlog. These withdraw a

@@ -2,10 +2,12 @@ package skill
 
 import "time"
 
-// Condition is a test of a skill that the database has an index for. A zero field tests nothing.
+// Condition is a test of a skill that the database can make. A zero field tests nothing.
 type Condition struct {
 	// Labels are some of the skill's.
 	Labels map[string]string
+	// LabelKey is the key of one of its labels.
+	LabelKey string
 	// DisplayName is its name, or a display name that it or any of its revisions has.
 	DisplayName      string
 	Created, Updated Span

@@ -12,6 +12,9 @@ const (
 	MaxTags   = 100
 )
 
+// Label is one of a skill's labels.
+type Label struct{ Key, Value string }
+
 var labelKey = regexp.MustCompile(`^[\pL\pN][\pL\pN._/-]{0,62}$`)
 
 // IsLabelKey reports whether text has the form of a label's key, which is a single word.

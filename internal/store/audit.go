@@ -37,7 +37,7 @@ func (q *Queries) AuditEventsAt(ctx context.Context, positions []int64) ([]skill
 // AuditFilter narrows the audit log. A zero field narrows nothing.
 type AuditFilter struct {
 	Principal string
-	// Action is an action, or its part before the dot.
+	// Action is an action, or its part before or after the dot.
 	Action string
 	Skill  string
 	// Namespace and Revision go with Skill.
@@ -98,20 +98,13 @@ func (q *Queries) AuditEvents(
 		append([]any{plannedAfresh}, args...)...)
 }
 
-// actionsOf returns the actions that a filter stands for.
-func actionsOf(filter string) (actions []string) {
-	if filter == "" {
-		return nil
+// actionsOf returns the actions that a filter stands for. One that means none is taken as it
+// is, since the log may have actions of another release.
+func actionsOf(filter string) []string {
+	if actions := skill.ActionsMeant(filter); actions != nil || filter == "" {
+		return actions
 	}
-	for _, action := range skill.Actions() {
-		if strings.HasPrefix(action, filter+".") {
-			actions = append(actions, action)
-		}
-	}
-	if actions == nil {
-		return []string{filter}
-	}
-	return actions
+	return []string{filter}
 }
 
 // LoggedChange is an audit event without its details.

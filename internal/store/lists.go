@@ -174,6 +174,9 @@ func (a *arguments) meets(c skill.Condition) string {
 	if len(c.Labels) > 0 {
 		tests = append(tests, `s.labels @> `+a.add(c.Labels))
 	}
+	if c.LabelKey != "" {
+		tests = append(tests, `s.labels ? `+a.add(c.LabelKey))
+	}
 	if c.DisplayName != "" {
 		name := a.add(c.DisplayName)
 		tests = append(tests, `(s.name = `+name+` OR s.display_name <> '' AND s.display_name = `+name+`

@@ -26,58 +26,102 @@ function failure({ response, page }) {
 
 const unreachable = "The registry cannot be reached. Check your connection and try again.";
 
+/**
+ * Gives each search one entry in the browser's history, however many keys it takes. A search is
+ * over when its words are sent or left, or when after a pause they are taken back.
+ */
+function searchHistory(input) {
+  const pause = 1000; // Milliseconds.
+  let over = true, grew = false, words = input.value, typedAt = 0, shown = location.search;
+  // If the results have yet to catch up with the words, their arrival ends the search.
+  input.addEventListener("blur", () => (over ||= words === new URLSearchParams(shown).get("q")));
+  input.addEventListener("input", ({ timeStamp }) => {
+    const grows = input.value.startsWith(words);
+    over ||= grew && !grows && timeStamp - typedAt > pause;
+    [grew, words, typedAt] = [grows, input.value, timeStamp];
+  });
+  // A link to a part of the page fires this too.
+  addEventListener("popstate", () => location.search !== shown && location.reload());
+
+  /** Records the address of the results that have arrived. */
+  return (url, sent) => {
+    const moved = new URL(url, location).search !== shown;
+    if (moved) history[over ? "pushState" : "replaceState"](null, "", url);
+    over = sent || document.activeElement !== input || (over && !moved);
+    shown = location.search;
+  };
+}
+
 function searchAsYouType(form) {
   const input = form.elements.q;
   const results = document.getElementById("results");
   const { prefix } = document.documentElement.dataset;
-  let timer, pending;
+  const record = searchHistory(input);
+  /** What the arrow keys move through. */
+  const stops = () => [input, ...results.querySelectorAll("h3 a, [rel=next]")];
+  // While the results on show are stale, ahead counts the steps down that wait for the new ones.
+  let timer, pending, stale = false, ahead = 0;
 
-  async function search() {
+  async function search(sent) {
+    clearTimeout(timer);
     pending?.abort();
     const { signal } = (pending = new AbortController());
     const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value.trim())).toString();
+    stale = true;
     results.setAttribute("aria-busy", "true");
-    try {
-      const reply = await fetchPage(`${prefix}/ui/results?${query}`, { signal });
-      history.replaceState(null, "", query ? `${prefix}/?${query}` : `${prefix}/`);
-      if (reply.response.status === 401) return location.reload();
-      if (reply.response.ok || !reply.page.querySelector("main") && reply.page.querySelector("h2")) results.replaceChildren(...reply.page.body.childNodes);
-      else showNote(results, failure(reply), "bad");
-      document.title = `${input.value.trim() || "Skills"} · skillreg`;
-    } catch {
-      if (signal.aborted) return;
-      showNote(results, unreachable, "bad");
-    }
+    const reply = await fetchPage(`${prefix}/ui/results?${query}`, { signal }).catch(() => null);
+    if (signal.aborted) return;
+    if (reply) record(query ? `${prefix}/?${query}` : `${prefix}/`, sent);
+    if (reply?.response.status === 401) return location.reload();
+
+    const focused = document.activeElement;
+    const place = results.contains(focused) ? Math.max(1, stops().indexOf(focused)) : focused === input ? ahead : 0;
+    if (!reply) showNote(results, unreachable, "bad");
+    else if (reply.response.ok || !reply.page.querySelector("main") && reply.page.querySelector("h2")) results.replaceChildren(...reply.page.body.childNodes);
+    else showNote(results, failure(reply), "bad");
+    [stale, ahead] = [false, 0];
+    if (place) (stops()[place] ?? stops().at(-1)).focus();
     results.removeAttribute("aria-busy");
+    document.title = `${input.value.trim() || "Skills"} · skillreg`;
     document.getElementById("announcer").textContent = results.querySelector("h2, .note").textContent;
   }
 
-  input.addEventListener("input", () => {
+  /** Has the filters keep the new words. "Search as typed" was for the old ones. */
+  function updateFilters() {
     for (const link of all(".facets nav a")) {
       const url = new URL(link.href);
       url.searchParams.set("q", input.value);
+      url.searchParams.delete("verbatim");
       link.href = url;
     }
     document.querySelector(".facets [name=q]").value = input.value;
+    document.querySelector(".facets [name=verbatim]").value = "";
     document.querySelector(".facets").classList.toggle("narrowed", Boolean(input.value.trim() || form.elements.state || form.elements.label));
+  }
+
+  input.addEventListener("input", () => {
+    updateFilters();
+    pending?.abort();
     clearTimeout(timer);
-    timer = setTimeout(search, 150);
+    [stale, ahead] = [true, 0];
+    timer = setTimeout(() => search(false), 150);
   });
 
   // Loading a page would take the keyboard's focus from the box.
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    clearTimeout(timer);
-    search();
+    updateFilters();
+    search(true);
   });
 
   document.addEventListener("keydown", (event) => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    const stops = [input, ...results.querySelectorAll("h3 a")];
-    const at = stops.indexOf(document.activeElement);
-    if (!step || at < 0 || !stops[at + step] || event.isComposing) return;
+    const at = stops().indexOf(document.activeElement.closest(".hit")?.querySelector("h3 a") ?? document.activeElement);
+    if (!step || at < 0 || event.isComposing) return;
+    if (stale && at === 0) ahead = Math.max(0, ahead + step);
+    else if (stops()[at + step]) stops()[at + step].focus();
+    else return;
     event.preventDefault();
-    stops[at + step].focus();
   });
 }
 
