@@ -130,8 +130,8 @@ func anthropic(call step, id string) []object {
 func responses(call step, id string) []object {
 	item := object{"type": "message", "role": "assistant", "content": []object{{"type": "output_text", "text": lastWord}}}
 	if id != "" {
-		if call.tool != "exec_command" {
-			call.tool = "mcp__skillreg__" + strings.TrimPrefix(call.tool, "mcp__skillreg__")
+		if call.tool != "exec_command" && !strings.HasPrefix(call.tool, "mcp__") {
+			call.tool = "mcp__skillreg__" + call.tool
 		}
 		script := fmt.Sprintf("text(await tools.%s(%s))", call.tool, encode(call.arguments))
 		item = object{"type": "custom_tool_call", "call_id": id, "name": "exec", "input": script}

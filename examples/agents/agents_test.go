@@ -29,7 +29,7 @@ func TestPythonExampleUsesFourKindsOfSkill(t *testing.T) {
 	agenttest.UsesFourKindsOfSkill(t, agent, "skill_name")
 }
 
-// offered returns the Python programs on a Use tab, by their titles.
+// offered returns the Python programs on an Install tab, by their titles.
 func offered(page consoletest.Page) map[string]string {
 	programs := map[string]string{}
 	folded := regexp.MustCompile(`(?s)<details name="python"><summary>(.*?)</summary>.*?<code>(.*?)</code>`)
@@ -54,7 +54,7 @@ func python(t *testing.T, token string, args ...string) string {
 	return string(out)
 }
 
-func TestTheUseTabOffersEachShortExample(t *testing.T) {
+func TestTheInstallTabOffersEachShortExample(t *testing.T) {
 	t.Parallel()
 	checkouttest.DependsOn(t, "python")
 	s := registrytest.New(t, registrytest.KeywordsOnly)
@@ -94,7 +94,7 @@ func TestTheUseTabOffersEachShortExample(t *testing.T) {
 	}
 }
 
-func TestTheUseTabQuotesItsAddressForPython(t *testing.T) {
+func TestTheInstallTabQuotesItsAddressForPython(t *testing.T) {
 	t.Parallel()
 	const address = `http://a"b'é.example.com`
 	s := registrytest.New(t, registrytest.KeywordsOnly, func(c *daemon.Config) { c.PublicURL = address })

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"net/url"
 	"strings"
@@ -8,10 +9,20 @@ import (
 	"github.com/skillreg/skillreg/examples/agents"
 	"github.com/skillreg/skillreg/internal/platform/text"
 	"github.com/skillreg/skillreg/internal/skill"
+	"github.com/skillreg/skillreg/internal/skill/modeltext"
 )
 
 // recipe is how one kind of agent gets a skill.
 type recipe struct{ Title, About, Lines string }
+
+// installTarget returns the scope and the ref that get an agent the revision on show. ok is false
+// if none does.
+func (r *request) installTarget(v *skillView) (scope string, ref skill.Ref, ok bool) {
+	if r.User.Set != "" { // The set does the pinning.
+		return r.User.Set, skill.Ref{Name: v.Skill.Name}, v.Gets() != 0 && v.Gets() == v.Serving.ByName()
+	}
+	return v.Skill.Namespace, v.Ref, v.Gets() != 0
+}
 
 func (c *console) installPage(r *request) error {
 	v, err := c.openSkill(r, "install")
@@ -21,24 +32,53 @@ func (c *console) installPage(r *request) error {
 	page := struct {
 		*skillView
 		NeedsToken bool
-		Recipes    []recipe
-		Python     []agents.Example
+		// Installs get Target, and keep its pin. Connections and Python give an agent all of
+		// Scope, in which it asks for skills by name alone.
+		Scope                 string
+		Target                skill.Ref
+		Installs, Connections []recipe
+		Python                []agents.Example
 	}{skillView: v, NeedsToken: !v.Namespace.Public || !r.caller.AllowAnonymous}
-	released := v.Revision != nil && v.Revision.Status.Released() && v.Revision.Status != skill.Quarantined
-	if released && v.Withheld == "" && v.Skill.TargetState.Served() {
-		scope, ref := v.Skill.Namespace, v.Ref
-		if r.User.Set != "" {
-			scope, ref = r.User.Set, skill.Ref{Name: v.Skill.Name}
+	if scope, ref, ok := r.installTarget(v); ok {
+		page.Scope, page.Target, page.Installs = scope, ref, installRecipes(r.origin(), scope, ref, page.NeedsToken)
+		if v.Serving != nil && v.Serving.ByName() != 0 {
+			page.Connections = connectionRecipes(r.origin(), scope, page.NeedsToken)
+			page.Python = pythonExamples(r.origin(), scope, page.NeedsToken)
 		}
-		page.Recipes = recipes(r.origin(), scope, ref, page.NeedsToken)
-		page.Python = pythonExamples(r.origin(), scope, page.NeedsToken)
 	}
-	return r.render("install", v.title("Use"), page)
+	return r.render("install", v.title("Install"), page)
+}
+
+// installLine returns the command that installs a skill from scope, which is a namespace or a set.
+func installLine(origin, scope string, ref skill.Ref) string {
+	return fmt.Sprintf("skillctl install %s --namespace %s --url %s", text.ShellWord(ref.String()), scope, text.ShellWord(origin))
+}
+
+// installRecipes are the ways to get one skill, each of which keeps the ref's pin.
+func installRecipes(origin, scope string, ref skill.Ref, private bool) []recipe {
+	path, header := url.PathEscape(ref.String()), ""
+	if private {
+		header = ` -H "Authorization: Bearer $SKILLREG_TOKEN"`
+	}
+	all := []recipe{{
+		"With skillctl", "Puts the skill where Claude Code, Codex, Cursor and other coding agents look for skills.",
+		installLine(origin, scope, ref),
+	}}
+	if !private && skill.PortableName(ref.Name) { // This installer sends no token, and takes only ASCII names.
+		all = append(all, recipe{
+			"With the skills installer", "Does the same, and needs only Node.js.",
+			"DISABLE_TELEMETRY=1 npx skills add " + text.ShellWord(origin+"/n/"+scope+"/"+path),
+		})
+	}
+	return append(all, recipe{
+		"Over HTTP", "Returns the instructions and the list of files as JSON.",
+		fmt.Sprintf("curl%s %s", header, text.ShellWord(origin+"/api/v1/namespaces/"+scope+"/skills/"+path+":load")),
+	})
 }
 
 const mcpSettings = `{
   "mcpServers": {
-    "skillreg": {
+    %q: {
       "type": "http",
       "url": %q%s
     }
@@ -48,42 +88,38 @@ const mcpSettings = `{
 const goRecipe = `registry, err := client.New(client.Config{URL: %q, Namespace: %q, Token: os.Getenv("SKILLREG_TOKEN")})
 skills, err := adk.NewToolset(adk.Config{Client: registry})`
 
-// installLine returns the command that installs a skill from scope, which is a namespace or a set.
-func installLine(origin, scope string, ref skill.Ref) string {
-	return fmt.Sprintf("skillctl install %s --namespace %s --url %s", text.ShellWord(ref.String()), scope, text.ShellWord(origin))
+// connectionRecipes are the ways to let an agent search a whole namespace or set.
+func connectionRecipes(origin, scope string, private bool) []recipe {
+	name, mcp := mcpServerName(scope), origin+"/mcp?namespace="+scope
+	var claudeToken, codexToken, headers string
+	if private {
+		claudeToken = " \\\n  --header \"Authorization: Bearer $SKILLREG_TOKEN\""
+		codexToken = " --bearer-token-env-var SKILLREG_TOKEN"
+		headers = ",\n" + `      "headers": {"Authorization": "Bearer <access token>"}`
+	}
+	return []recipe{
+		{"Claude Code", "Connects over MCP, the protocol by which agents call tools.",
+			fmt.Sprintf("claude mcp add --transport http %s %s%s", name, text.ShellWord(mcp), claudeToken)},
+		{"Codex", "Connects over MCP.", fmt.Sprintf("codex mcp add %s --url %s%s", name, text.ShellWord(mcp), codexToken)},
+		{"Other MCP clients", "For the file in which your client lists its servers.", fmt.Sprintf(mcpSettings, name, mcp, headers)},
+		{"ADK for Go", "Give the toolset to an agent. It reads an access token from SKILLREG_TOKEN.", fmt.Sprintf(goRecipe, origin, scope)},
+	}
 }
 
-func recipes(origin, namespace string, ref skill.Ref, private bool) []recipe {
-	path, mcp := url.PathEscape(ref.String()), origin+"/mcp?namespace="+namespace
-	var header, mcpHeader, mcpHeaders, codexToken string
-	if private {
-		header = ` -H "Authorization: Bearer $SKILLREG_TOKEN"`
-		mcpHeader = " \\\n  --header \"Authorization: Bearer $SKILLREG_TOKEN\""
-		codexToken = " --bearer-token-env-var SKILLREG_TOKEN"
-		mcpHeaders = ",\n" + `      "headers": {"Authorization": "Bearer <token>"}`
+// mcpServerName returns what an MCP client should call its connection to a namespace or a set.
+// A client keeps one server of each name, so no two scopes share one.
+func mcpServerName(scope string) string {
+	if scope == skill.DefaultNamespace {
+		return "skillreg"
 	}
-	all := []recipe{
-		{"Claude Code", "Connects the whole namespace over MCP. The agent then finds this skill by itself when a task calls for it.",
-			fmt.Sprintf("claude mcp add --transport http skillreg %s%s", text.ShellWord(mcp), mcpHeader)},
-		{"Codex", "Connects the whole namespace over MCP.",
-			fmt.Sprintf("codex mcp add skillreg --url %s%s", text.ShellWord(mcp), codexToken)},
-		{"Other MCP clients", "For the file in which your client lists its servers.",
-			fmt.Sprintf(mcpSettings, mcp, mcpHeaders)},
-		{"Agents that read a folder", "Installs this skill where coding agents look for skills.",
-			installLine(origin, namespace, ref)},
-		{"ADK for Go", "Give the toolset to an agent. It reads a token from SKILLREG_TOKEN.",
-			fmt.Sprintf(goRecipe, origin, namespace)},
-		{"HTTP", "Returns the instructions and the list of files as JSON.",
-			fmt.Sprintf("curl%s %s", header, text.ShellWord(origin+"/api/v1/namespaces/"+namespace+"/skills/"+path+":load"))},
+	// Clients refuse a dot, and some split a tool's name at underscores. No namespace has two hyphens together.
+	name := "skillreg-" + strings.ReplaceAll(scope, ".", "--")
+	// A client calls a tool mcp__SERVER__TOOL, and models take 64 characters for that.
+	const room, hashLength = 64 - len("mcp____"+modeltext.ResourceTool), 8
+	if len(name) > room {
+		name = fmt.Sprintf("%s-%.*x", name[:room-1-hashLength], hashLength/2, sha256.Sum256([]byte(scope)))
 	}
-	if private || !skill.PortableName(ref.Name) { // The installer below sends no token, and takes only ASCII names.
-		return all
-	}
-	installer := recipe{
-		"The skills installer", "Installs this skill for Claude Code, Codex, Cursor and other coding agents. It needs only Node.js.",
-		"DISABLE_TELEMETRY=1 npx skills add " + text.ShellWord(origin+"/n/"+namespace+"/"+path),
-	}
-	return append([]recipe{installer}, all...)
+	return name
 }
 
 // pythonExamples points each example's client at a namespace of this registry.

@@ -92,7 +92,7 @@ func TestIncludedSkillsCount(t *testing.T) {
 	if p := v.Get("/?namespace=team").Is(200, "All 2 default 1 team 2"); len(p.Names()) != 2 {
 		t.Errorf("the list has %v", p.Names())
 	}
-	v.Get("/ui/skills/default/tea/install").Is(200, "serves nobody without a token", "Bearer $SKILLREG_TOKEN")
+	v.Get("/ui/skills/default/tea/install").Is(200, "serves nobody without an access token", "Bearer $SKILLREG_TOKEN")
 
 	const insight = "/ui/insight?namespace=team"
 	tm.Load(tm.AsAdmin, "tea").OK(t)
