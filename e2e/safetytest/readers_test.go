@@ -3,6 +3,7 @@ package safetytest
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -62,6 +63,7 @@ func (w *world) checkReaders() {
 	}
 	if len(revisions) > 0 {
 		rev := pick(w, revisions)
+		w.checkServing(rev.Namespace, rev.Skill)
 		ref := w.oneOf(rev.Skill, refOf(rev))
 		if len(w.renames) > 0 && w.random.IntN(2) == 0 {
 			ref = pick(w, w.renames).from.name + w.oneOf("", "@1", "@2")
@@ -70,6 +72,35 @@ func (w *world) checkReaders() {
 		}
 		for _, who := range []string{who, "insider"} {
 			w.tryOtherDoors(who, scope, ref)
+		}
+	}
+}
+
+// checkServing compares the registry's answer to "what do agents get?" with real loads.
+func (w *world) checkServing(namespace, name string) {
+	serving, err := w.api().GetServing(w.as("insider"), &pb.GetServingRequest{Namespace: namespace, Name: name})
+	if !w.worked(serving, err) {
+		return
+	}
+	compare := func(scope, ref string, claimed int32) {
+		loaded, _ := w.api().LoadSkill(w.as("insider"), &pb.LoadSkillRequest{Namespace: scope, Ref: ref})
+		if got := loaded.GetRevision().GetNumber(); got != claimed {
+			w.t.Errorf("%s from %s loads revision %d, but the registry says %d: %s", ref, scope, got, claimed, serving.Summary)
+		}
+	}
+	served := func(way *pb.ServingWay) int32 {
+		if way.Served {
+			return way.Revision
+		}
+		return 0
+	}
+	compare(namespace, name, serving.Revision)
+	for _, tag := range serving.Tags {
+		compare(namespace, tag.Name, served(tag))
+	}
+	for _, set := range serving.Sets {
+		if set.Name == "team.prod" { // The other set follows its rule, and so can move meanwhile.
+			compare(set.Name, cmp.Or(set.OldName, name), served(set))
 		}
 	}
 }

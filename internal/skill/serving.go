@@ -40,6 +40,8 @@ type Way struct {
 	Revision int
 	// Standing is that revision's.
 	Standing Status
+	// OldName is set where a set has the skill under a name that it has since left, by which agents must ask.
+	OldName string
 	// Follows is true for a set that chooses its members again after each change.
 	Follows bool
 }
@@ -161,7 +163,7 @@ func (s Serving) describeName(t tense) string {
 func (s Serving) describeWays(t tense, ways []Way, kind string) (said []string) {
 	var groups [][]Way
 	for _, w := range WithdrawnFirst(ways) {
-		i := slices.IndexFunc(groups, func(group []Way) bool { return group[0].Revision == w.Revision })
+		i := slices.IndexFunc(groups, func(group []Way) bool { return group[0].Revision == w.Revision && group[0].OldName == w.OldName })
 		if i < 0 {
 			i, groups = len(groups), append(groups, nil)
 		}
@@ -180,15 +182,19 @@ func (s Serving) describeWays(t tense, ways []Way, kind string) (said []string) 
 func (s Serving) Gives(w Way) string { return s.gives(present, w, 1) }
 
 func (s Serving) gives(t tense, w Way, subjects int) string {
+	revision := fmt.Sprint("revision ", w.Revision)
+	if w.OldName != "" {
+		revision += " under the old name " + w.OldName
+	}
 	switch verb := agreeing(t, subjects); {
 	case !s.State.Served():
 		return verb + " nothing."
 	case s.By(w) == 0:
 		return fmt.Sprintf("%s nothing, because revision %d %s %s.", verb, w.Revision, t.is, w.Standing)
 	case w.Standing == Yanked:
-		return fmt.Sprintf("%s revision %d, though it %s yanked.", verb, w.Revision, t.is)
+		return fmt.Sprintf("%s %s, though it %s yanked.", verb, revision, t.is)
 	default:
-		return fmt.Sprintf("%s revision %d.", verb, w.Revision)
+		return verb + " " + revision + "."
 	}
 }
 

@@ -29,7 +29,9 @@ func servingMessage(s *skill.Serving) *pb.Serving {
 		return nil
 	}
 	way := func(w skill.Way) *pb.ServingWay {
-		return &pb.ServingWay{Name: w.Name, Revision: count(w.Revision), Status: string(w.Standing), Served: s.By(w) != 0}
+		return &pb.ServingWay{
+			Name: w.Name, Revision: count(w.Revision), Status: string(w.Standing), Served: s.By(w) != 0, OldName: w.OldName,
+		}
 	}
 	return &pb.Serving{
 		Summary: s.Now(), Revision: count(s.ByName()), Tags: each(s.Tags, way), Sets: each(s.Sets, way), OmittedSets: count(s.MoreSets),

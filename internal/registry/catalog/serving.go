@@ -97,7 +97,11 @@ func (sv *Service) setsThatHave(ctx context.Context, v *access.Viewer, s *skill.
 	places, err := sv.store.Places(ctx, readable, s.ID, maxServingSets)
 	for _, p := range places {
 		set := skill.Scope{Namespace: v.Namespace(p.SetNamespaceID).Name, Set: p.SetName}
-		sets, more = append(sets, skill.Way{Name: set.String(), Revision: p.Number, Follows: p.Follow}), p.Total-len(places)
+		way := skill.Way{Name: set.String(), Revision: p.Number, Follows: p.Follow}
+		if p.Name != s.Name {
+			way.OldName = p.Name
+		}
+		sets, more = append(sets, way), p.Total-len(places)
 	}
 	slices.SortFunc(sets, func(a, b skill.Way) int { return strings.Compare(a.Name, b.Name) })
 	return sets, more, err

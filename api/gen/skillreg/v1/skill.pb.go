@@ -335,7 +335,9 @@ type ServingWay struct {
 	// That revision's status, or "purged" or "deleted".
 	Status string `protobuf:"bytes,3,opt,name=status,proto3" json:"status,omitempty"`
 	// True if agents get that revision by it. Otherwise they get nothing.
-	Served        bool `protobuf:"varint,4,opt,name=served,proto3" json:"served,omitempty"`
+	Served bool `protobuf:"varint,4,opt,name=served,proto3" json:"served,omitempty"`
+	// Set where a set has the skill under a name that it has since left, by which agents must ask.
+	OldName       string `protobuf:"bytes,5,opt,name=old_name,json=oldName,proto3" json:"old_name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -396,6 +398,13 @@ func (x *ServingWay) GetServed() bool {
 		return x.Served
 	}
 	return false
+}
+
+func (x *ServingWay) GetOldName() string {
+	if x != nil {
+		return x.OldName
+	}
+	return ""
 }
 
 // Says that a skill was asked for by a name that it has left. It is given only
@@ -1818,13 +1827,14 @@ const file_skillreg_v1_skill_proto_rawDesc = "" +
 	"\brevision\x18\x02 \x01(\x05R\brevision\x12+\n" +
 	"\x04tags\x18\x03 \x03(\v2\x17.skillreg.v1.ServingWayR\x04tags\x12+\n" +
 	"\x04sets\x18\x04 \x03(\v2\x17.skillreg.v1.ServingWayR\x04sets\x12!\n" +
-	"\fomitted_sets\x18\x05 \x01(\x05R\vomittedSets\"l\n" +
+	"\fomitted_sets\x18\x05 \x01(\x05R\vomittedSets\"\x87\x01\n" +
 	"\n" +
 	"ServingWay\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x05R\brevision\x12\x16\n" +
 	"\x06status\x18\x03 \x01(\tR\x06status\x12\x16\n" +
-	"\x06served\x18\x04 \x01(\bR\x06served\"?\n" +
+	"\x06served\x18\x04 \x01(\bR\x06served\x12\x19\n" +
+	"\bold_name\x18\x05 \x01(\tR\aoldName\"?\n" +
 	"\aRenamed\x12\x19\n" +
 	"\bold_name\x18\x01 \x01(\tR\aoldName\x12\x19\n" +
 	"\bnew_name\x18\x02 \x01(\tR\anewName\"/\n" +
