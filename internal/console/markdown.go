@@ -15,6 +15,7 @@ import (
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
+	extast "github.com/yuin/goldmark/extension/ast"
 	"github.com/yuin/goldmark/renderer"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
@@ -29,6 +30,8 @@ const (
 	// maxLinkBytes bounds the addresses and titles of a text's links. One definition
 	// can be used thousands of times, and is written out for each.
 	maxLinkBytes = 256 << 10
+	// maxStackedCells bounds the cells in a text that are each given their column's heading.
+	maxStackedCells = 5000
 	// headingPrefix keeps an author's headings from taking the IDs of the page's own elements.
 	headingPrefix = "md-"
 )
@@ -50,6 +53,8 @@ var sanitizer = func() *bluemonday.Policy {
 		"table", "thead", "tbody", "tr", "th", "td")
 	p.AllowAttrs("id").Matching(regexp.MustCompile(`^` + headingPrefix + `[\pL\pM\pN_-]*$`)).OnElements(headings...)
 	p.AllowAttrs("class").Matching(regexp.MustCompile(`^markup$`)).OnElements("pre", "code")
+	p.AllowAttrs("class").Matching(regexp.MustCompile(`^stack$`)).OnElements("table")
+	p.AllowAttrs("data-label").OnElements("td")
 	p.AllowAttrs("start").Matching(bluemonday.Integer).OnElements("ol")
 	p.AllowAttrs("align").Matching(bluemonday.CellAlign).OnElements("th", "td")
 	p.AllowAttrs("type").Matching(regexp.MustCompile(`^checkbox$`)).OnElements("input")
@@ -87,8 +92,12 @@ func renderMarkdown(source string, doc document) (template.HTML, error) {
 		return "", err
 	}
 	// Rendering turns an entity such as &#x202E; into the character itself.
-	return template.HTML(visible(sanitizer.SanitizeReader(&html).String())), nil
+	return template.HTML(accessible.Replace(visible(sanitizer.SanitizeReader(&html).String()))), nil
 }
+
+// accessible lets a keyboard scroll wide blocks, and names the boxes of a task list. It is for
+// sanitized HTML, in which "<" only ever starts a tag.
+var accessible = strings.NewReplacer("<pre", `<pre tabindex="0"`, "<table", `<table tabindex="0"`, "<input", `<input aria-label="Task"`)
 
 func asWritten(source string) template.HTML {
 	return template.HTML(`<pre class="markup">` + template.HTMLEscapeString(source) + `</pre>`)
@@ -134,7 +143,7 @@ func tangled(source string) bool {
 }
 
 func (d document) rewrite(root ast.Node, source []byte) {
-	repeats := map[string]int{}
+	repeats, room := map[string]int{}, maxStackedCells
 	var images []*ast.Image
 	_ = ast.Walk(root, func(node ast.Node, entering bool) (ast.WalkStatus, error) { // The walker returns no error.
 		if !entering {
@@ -147,6 +156,8 @@ func (d document) rewrite(root ast.Node, source []byte) {
 				id += "-" + strconv.Itoa(repeats[id]-1)
 			}
 			n.SetAttributeString("id", []byte(id))
+		case *extast.Table:
+			room -= stack(n, source, room)
 		case *ast.Link:
 			n.Destination = d.link(n.Destination)
 		case *ast.Image:
@@ -157,6 +168,30 @@ func (d document) rewrite(root ast.Node, source []byte) {
 	for _, image := range images {
 		d.rewriteImage(image)
 	}
+}
+
+// stack lets a phone show a table of many columns as one card for each row, in which a cell has its column's
+// heading before it. It returns how many cells it has labelled, which is at most room. A table whose
+// headings are long, or are more than plain text, scrolls instead.
+func stack(table *extast.Table, source []byte, room int) (cells int) {
+	const minColumns, maxHeadingBytes = 4, 60
+	var headings []string
+	for cell := table.FirstChild().FirstChild(); cell != nil; cell = cell.NextSibling() {
+		if written := cell.Lines().Value(source); len(written) > maxHeadingBytes || bytes.ContainsAny(written, "<[") {
+			return 0
+		}
+		headings = append(headings, plainText(cell, source))
+	}
+	if cells = (table.ChildCount() - 1) * len(headings); len(headings) < minColumns || cells == 0 || cells > room {
+		return 0
+	}
+	table.SetAttributeString("class", []byte("stack"))
+	for row := table.FirstChild().NextSibling(); row != nil; row = row.NextSibling() {
+		for i, cell := 0, row.FirstChild(); cell != nil && i < len(headings); i, cell = i+1, cell.NextSibling() {
+			cell.SetAttributeString("data-label", []byte(headings[i]))
+		}
+	}
+	return cells
 }
 
 // anchorOf makes an ID from a heading as GitHub does, since authors write their links for that.

@@ -17,7 +17,7 @@ var meanings = map[string]string{
 	string(Quarantined): "A quarantined revision is stopped outright: no agent gets it, whether by number, by tag or through a set.",
 	Purged:              "A purged revision's files have been erased for good.",
 
-	"current": "The current revision is the one that the skill's name alone means.",
+	"current": "The current revision is the one for agents that ask by name, with no number or tag.",
 	"digest":  "A digest is a fingerprint of a revision's files: the same files always have the same one.",
 	"tag":     "A tag is a name for one revision, such as stable, which can be moved to another.",
 	"set":     "A set is a list of exact revisions, such as those that production runs.",
