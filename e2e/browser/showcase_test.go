@@ -3,6 +3,7 @@ package browser
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"image"
 	"image/png"
 	"net/http"
@@ -117,6 +118,11 @@ func (sc *showcase) addSkills() {
 			}
 			call(sc, "admin", sc.Client.UpdateSkill, update)
 		}
+	}
+	for i := range 20 { // So that the list has a second page, and more labels than it shows at first.
+		request := rt.Inline("default", fmt.Sprint("runbook-", i+1), fmt.Sprintf("Restarts service %d safely.", i+1), "Drain it first.")
+		request.Labels = map[string]string{"service": fmt.Sprint(i + 1)}
+		call(sc, "admin", sc.Client.PublishSkill, request)
 	}
 	call(sc, "admin", sc.Client.DeleteSkill, &pb.DeleteSkillRequest{Namespace: "payments", Name: "old-receipts"})
 	call(sc, "pat", sc.Client.PublishSkill, rt.Inline("payments", "payouts", "Pays a seller.", "Sign in with the key "+rt.LeakedKey+"."))

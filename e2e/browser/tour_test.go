@@ -3,6 +3,7 @@ package browser
 import (
 	"github.com/chromedp/chromedp"
 
+	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/testing/consoletest"
 )
 
@@ -55,6 +56,8 @@ func (sc *showcase) tour() []stop {
 		{"api", "", "/ui/api", "reference", nil},
 
 		{"home", "admin", "/", "browse", nil},
+		{"home-second-page", "admin", "/", "browse", send("[rel=next]")},
+		{"home-decommissioned", "admin", "/?state=decommissioned", "browse", nil},
 		{"search", "admin", "/?q=refnud+an+order&namespace=payments&label=team", "browse", nil},
 		{"search-missed", "admin", "/?q=tune+a+xylophone", "browse", nil},
 		{"search-mistake", "admin", "/?label=%3D", "browse", nil},
@@ -102,6 +105,11 @@ func (sc *showcase) tour() []stop {
 
 		{"namespaces", "admin", "/ui/namespaces", "namespaces", nil},
 		{"namespace", "admin", payments, "namespace", nil},
+		{"namespace-conflict", "admin", payments, "namespace", func(b *browser) {
+			call(sc, "morgan", sc.Client.UpdateNamespace, &pb.UpdateNamespaceRequest{Namespace: "payments", Description: new("Money.")})
+			send("main .primary", "description", "All that moves money.")(b)
+			b.sees("#conflict", "morgan")
+		}},
 		{"policy", "admin", "/ui/policy", "policy", nil},
 		{"policy-preview", "admin", "/ui/policy", "policy-change", send("main .primary", "checks", "security-scanner")},
 		{"rescan", "admin", payments + "/rescan", "rescan", nil},

@@ -58,6 +58,13 @@ func TestRecipesKeepThePinOrSayWhatTheyGive(t *testing.T) {
 	check()
 }
 
+func TestTheInstallTabDoesNotSayThatAgentsFindAManualSkill(t *testing.T) {
+	tm := rt.NewTeam(t)
+	v := consoletest.SignedIn(t, tm.Server, tm.AdminToken)
+	v.Publish([]byte("---\nname: deploy\ndescription: Deploys.\ndisable-model-invocation: true\n---\nGo.\n"), "namespace", "team")
+	v.Get("/ui/skills/team/deploy/install").Is(200, "only when you ask for it").Lacks("by itself")
+}
+
 func TestEachScopeHasAnMCPServerNameOfItsOwn(t *testing.T) {
 	t.Parallel()
 	s := rt.New(t, rt.KeywordsOnly)

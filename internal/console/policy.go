@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/skillreg/skillreg/internal/registry/access"
@@ -22,6 +23,12 @@ func (c *console) policyPage(r *request) error {
 	}{p, scan.Rules()})
 }
 
+// settingLabels are what a namespace's form calls the settings that a policy can change.
+var settingLabels = map[string]string{
+	"public": "Public", "requireReview": "Require review", "recordAccess": "Record access", "holdRules": "Findings that hold a revision",
+	"allowedLicenses": "Allowed licences", "requiredChecks": "Required checks",
+}
+
 // setPolicy shows what the form would change, and makes the change once that is confirmed.
 func (c *console) setPolicy(r *request) error {
 	o, err := c.Access.SetPolicy(r.ctx, r.caller, r.field("etag"), access.PolicyEdit{
@@ -35,6 +42,9 @@ func (c *console) setPolicy(r *request) error {
 	case !o.Changed:
 		return r.redirect("/ui/policy", "The policy is already so.")
 	case !r.confirmed():
+		for i, change := range o.Changes {
+			o.Changes[i].Setting = cmp.Or(settingLabels[change.Setting], change.Setting)
+		}
 		return r.render("policy-change", "Change the policy?", o)
 	}
 	return r.redirect("/ui/policy", "The policy is saved.", o.Warnings...)

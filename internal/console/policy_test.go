@@ -17,7 +17,7 @@ func TestThePolicyIsPreviewedAndNotCopiedIntoANamespace(t *testing.T) {
 	}
 	admin := consoletest.SignedIn(t, tm.Server, tm.AdminToken)
 	form := []string{"requireReview", "on", "recordAccess", "on", "hold", "credential", "hold", "hidden-unicode", "checks", "scanner"}
-	admin.Post("/ui/policy", form...).Is(200, "8 changes", "team", "requireReview")
+	admin.Post("/ui/policy", form...).Is(200, "8 changes", "team", "Require review")
 	if team().GetRequireReview() {
 		t.Fatal("the preview changed the policy")
 	}
