@@ -101,12 +101,15 @@ func (c *console) routes() map[string]http.Handler {
 	return map[string]http.Handler{
 		"GET /ui/static/{name}": http.HandlerFunc(serveAsset),
 		"GET /ui/":              c.open(c.notFound),
-		"GET /ui/api":           c.open(c.referencePage),
 		"GET /ui/signin":        c.open(c.signInPage),
 		"POST /ui/signin":       c.open(c.signInForm),
 		"POST /ui/signout":      c.open(c.signOutForm),
 		"GET /ui/oidc/start":    c.open(c.startSignOn),
 		"GET /ui/oidc/callback": c.open(c.finishSignOn),
+
+		"GET /ui/api":                 c.open(c.referencePage),
+		"GET /ui/api/{topic}":         c.open(c.topicPage),
+		"GET /ui/api/messages/{name}": c.open(c.messagePage),
 
 		"GET /ui/device":  c.page(c.devicePage),
 		"POST /ui/device": c.action(c.decideLogin, c.devicePage),

@@ -42,7 +42,7 @@ func TestEmptyRegistry(t *testing.T) {
 
 	reference := admin.Get("/ui/api")
 	for _, method := range pb.SkillRegistry_ServiceDesc.Methods {
-		if !strings.Contains(reference.HTML, `id="`+method.MethodName+`"`) {
+		if !strings.Contains(reference.HTML, `#`+method.MethodName+`"`) {
 			t.Errorf("the API reference lacks %s", method.MethodName)
 		}
 	}

@@ -11,16 +11,20 @@ import (
 	"github.com/skillreg/skillreg/api/gen/openapi"
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/api/native/rpcs"
+	"github.com/skillreg/skillreg/internal/platform/fault"
+	"github.com/skillreg/skillreg/internal/platform/text"
 )
 
 // reference is the REST API as its OpenAPI document describes it.
 type reference struct {
 	Groups   []operationGroup
-	Messages []message
+	Messages map[string]message
 }
 
+// operationGroup is a topic, which has a page at /ui/api/SLUG.
 type operationGroup struct {
-	Name       string
+	topicGuide
+	Name, Slug string
 	Operations []operation
 }
 
@@ -79,12 +83,9 @@ func readReference() (*reference, error) {
 			byRPC[op.RPC] = append(byRPC[op.RPC], op)
 		}
 	}
-	ref := &reference{Groups: groupByTopic(byRPC)}
-	for _, name := range slices.Sorted(maps.Keys(doc.Definitions)) {
-		// Requests are spelt out under their operations.
-		if d := doc.Definitions[name]; !strings.HasSuffix(name, "Body") && !strings.HasSuffix(name, "Request") {
-			ref.Messages = append(ref.Messages, message{name, cmp.Or(d.Description, d.Title), d.fields("")})
-		}
+	ref := &reference{Groups: groupByTopic(byRPC), Messages: map[string]message{}}
+	for name, d := range doc.Definitions {
+		ref.Messages[name] = message{name, cmp.Or(d.Description, d.Title), d.fields("")}
 	}
 	return ref, nil
 }
@@ -93,12 +94,14 @@ func readReference() (*reference, error) {
 func groupByTopic(byRPC map[string][]operation) []operationGroup {
 	byTopic := map[pb.Topic][]operation{}
 	for _, rpc := range rpcs.All() {
-		byTopic[rpc.Topic] = append(byTopic[rpc.Topic], byRPC[string(rpc.Name())]...)
+		routes := byRPC[string(rpc.Name())]
+		slices.SortFunc(routes, func(a, b operation) int { return strings.Compare(a.ID, b.ID) })
+		byTopic[rpc.Topic] = append(byTopic[rpc.Topic], routes...)
 	}
 	var groups []operationGroup
 	for _, topic := range slices.Sorted(maps.Keys(byTopic)) {
-		slices.SortFunc(byTopic[topic], func(a, b operation) int { return strings.Compare(a.ID, b.ID) })
-		groups = append(groups, operationGroup{rpcs.Heading(topic), byTopic[topic]})
+		name := rpcs.Heading(topic)
+		groups = append(groups, operationGroup{topicGuides[topic], name, strings.ReplaceAll(strings.ToLower(name), " ", "-"), byTopic[topic]})
 	}
 	return groups
 }
@@ -132,9 +135,35 @@ func (s *schema) field(name, in string) (f field) {
 	return f
 }
 
+// script returns an example as this user would run it.
+func (r *request) script(body string) string {
+	return fmt.Sprintf(scriptStart, text.ShellWord(r.origin()+"/api/v1")) + body
+}
+
 func (c *console) referencePage(r *request) error {
 	return r.render("reference", "API reference", struct {
 		*reference
-		Origin string
-	}{c.reference, r.origin()})
+		Script string
+	}{c.reference, r.script(setUpScript)})
+}
+
+func (c *console) topicPage(r *request) error {
+	i := slices.IndexFunc(c.reference.Groups, func(g operationGroup) bool { return g.Slug == r.http.PathValue("topic") })
+	if i < 0 {
+		return fault.Errorf(fault.ErrNotFound, "the API reference has no page at this address")
+	}
+	topic := c.reference.Groups[i]
+	return r.render("reference-topic", topic.Name+" · API reference", struct {
+		*reference
+		Topic  operationGroup
+		Script string
+	}{c.reference, topic, r.script(topic.script)})
+}
+
+func (c *console) messagePage(r *request) error {
+	m, found := c.reference.Messages[r.http.PathValue("name")]
+	if !found {
+		return fault.Errorf(fault.ErrNotFound, "the API has no message of this name")
+	}
+	return r.render("reference-message", m.Name+" · API reference", m)
 }

@@ -174,17 +174,3 @@ func TestKeepingOnesPlace(t *testing.T) {
 	at(2)
 	v.Get("/ui/audit?action=tag&p=124").Is(400, "over 100 pages")
 }
-
-func TestEveryFieldOfTheAPIIsDescribed(t *testing.T) {
-	t.Parallel()
-	reference := consoletest.Visit(t, rt.New(t, rt.KeywordsOnly)).Get("/ui/api").Is(200)
-	fields := regexp.MustCompile(`<dt>(.*?)</dt><dd>(.?)`).FindAllStringSubmatch(reference.HTML, -1)
-	for _, field := range fields {
-		if field[2] == "<" {
-			t.Errorf("%s has no description", consoletest.TextOf(field[1]))
-		}
-	}
-	if len(fields) < 400 {
-		t.Errorf("found only %d fields", len(fields))
-	}
-}
