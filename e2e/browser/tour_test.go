@@ -54,6 +54,8 @@ func (sc *showcase) tour() []stop {
 		{"signin-refused", "", "/ui/signin", "signin", send("main button", "token", "wrong")},
 		{"not-found", "", "/ui/nothing", "error", nil},
 		{"api", "", "/ui/api", "reference", nil},
+		{"api-topic", "", "/ui/api/sets", "reference-topic", nil},
+		{"api-message", "", "/ui/api/messages/SetMember", "reference-message", nil},
 
 		{"home", "admin", "/", "browse", nil},
 		{"home-second-page", "admin", "/", "browse", send("[rel=next]")},

@@ -238,7 +238,7 @@ var table = []row{
 		".well-known/skills/$skill/SKILL.md,api/search?q=skill}", nobody, ""},
 	{"GET /n/$ns/$skill@1/archive.zip", nobody, ""},
 
-	{"GET /ui/{static/base.css,,api,signin}", open, ""},
+	{"GET /ui/{static/base.css,,api,api/sets,api/messages/Set,signin}", open, ""},
 	{"POST /ui/signout", open, ""},
 	{"POST /ui/signin", nobody, "token=wrong"},
 	{"GET /ui/oidc/{start,callback}", nobody, ""},
