@@ -23,7 +23,7 @@ func TestASetsPreviewSurvivesBackAndCancel(t *testing.T) {
 	b.open("/ui/namespaces/team/sets/staging")
 	b.typeInto("[name=to]", "prdo")
 	b.click("form[action$=promote] button")
-	b.sees("main", "did you mean prod?")
+	b.sees("main", "close to that of team.prod,")
 	b.click("[name=cancel]")
 	b.holds("to", "prdo")
 	b.set("to", "prod")

@@ -35,7 +35,7 @@ func TestSetCommandsWarnOfLikelySlips(t *testing.T) {
 	}
 	tm.PutSet("staging", "notes")
 	admin := signIn(t, tm.URL(), tm.AdminToken, "team")
-	admin.ok("set", "promote", "staging", "prdo", "--dry-run").says("team.prdo would be a new set", "did you mean prod?")
+	admin.ok("set", "promote", "staging", "prdo", "--dry-run").says("team.prdo would be a new set", "close to that of team.prod,")
 	admin.ok("set", "rollback", "prod")
 	admin.ok("set", "show", "prod").says("This version is a rollback").omits("out of date")
 	admin.ok("set", "promote", "staging", "prod", "--dry-run").says("undoes the rollback in version 3", "notes@2")

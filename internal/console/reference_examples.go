@@ -82,7 +82,7 @@ curl -H "$AUTH" "$N/examples:test"`,
 		script: `
 curl -H "$AUTH" -X PUT "$N/sets/staging" -d '{"rule": {"refs": ["tea-timer@1"]}}'
 curl -H "$AUTH" "$N/sets/prod:promote" -d '{"from": "staging"}'
-curl -H "$AUTH" "$API/namespaces/sandbox.prod/skills/tea-timer:load"`,
+curl -H "$AUTH" "$N.prod/skills/tea-timer:load"`,
 	},
 	pb.Topic_TOPIC_SOURCES: {
 		About: "Have the registry copy the skills of a git repository, and keep them up to date.",

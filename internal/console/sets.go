@@ -84,20 +84,23 @@ func (c *console) setPage(r *request) error {
 
 // setConnection has the lines that point a machine or an agent at a set.
 type setConnection struct {
-	Scope, Sync, ClaudeCode, MCP, Git string
-	NeedsToken                        bool
+	Scope, Sync, Git string
+	// Agents has at least one recipe, and the commonest first.
+	Agents     []recipe
+	NeedsToken bool
 }
 
 func connectTo(origin string, set skill.Scope, needsToken bool) setConnection {
 	scope := set.String()
 	to := setConnection{
-		Scope: scope, MCP: origin + "/mcp?namespace=" + scope, Git: origin + "/git/" + scope + ".git", NeedsToken: needsToken,
+		Scope: scope, Git: origin + "/git/" + scope + ".git", NeedsToken: needsToken, Agents: connectionRecipes(origin, scope, needsToken),
 		Sync: "skillctl sync " + text.ShellWord(scope) + " --url " + text.ShellWord(origin),
 	}
-	to.ClaudeCode = "claude mcp add --transport http skillreg-" + set.Namespace + "_" + set.Set + " " + text.ShellWord(to.MCP)
 	if needsToken {
 		to.Sync = "skillctl login " + text.ShellWord(origin) + "\nskillctl sync " + text.ShellWord(scope)
-		to.ClaudeCode += " \\\n  --header \"Authorization: Bearer $SKILLREG_TOKEN\""
+	}
+	if set.Version != 0 { // Few agents are set up for one version, so this gives only the address.
+		to.Agents = []recipe{{Title: "Any MCP client", Lines: origin + "/mcp?namespace=" + scope}}
 	}
 	return to
 }

@@ -3,6 +3,7 @@ package console_test
 import (
 	"fmt"
 	"html"
+	"net/http"
 	"regexp"
 	"strconv"
 	"strings"
@@ -122,12 +123,12 @@ func TestAPreviewNamesItsSourceAndFlagsANewSet(t *testing.T) {
 	}
 	v.Get(promote("prod").Lacks("new set").Find(`copied from <a href="(.*?)"`)).Is(200, "team.staging @1")
 	for _, typo := range []string{"prdo", "prd", "production"} {
-		promote(typo).Is(200, "There is no set team."+typo, "did you mean prod?", "Make the new set")
+		promote(typo).Is(200, "There is no set team."+typo, "close to that of team.prod,", "Make the new set")
 	}
 	for _, other := range []string{"ci", "laptops", "staging2"} {
-		promote(other).Is(200, "There is no set team."+other).Lacks("did you mean")
+		promote(other).Is(200, "There is no set team."+other).Lacks("close to")
 	}
-	v.Post(teamSets, "name", "stagign", "refs", "notes", "etag", "none").Is(200, "new set", "did you mean staging?")
+	v.Post(teamSets, "name", "stagign", "refs", "notes", "etag", "none").Is(200, "new set", "close to that of team.staging,")
 }
 
 func TestAPreviewCanBeLoadedAgainAndCancelledWithNothingLost(t *testing.T) {
@@ -196,10 +197,21 @@ func TestCancellingASourcesQuestionKeepsItsFields(t *testing.T) {
 	question := v.Post("/ui/namespaces/default/sources", "name", "upstream", "url", repo.URL, "every", "5h", "paths", "some/folder",
 		"token", "a-secret-word", "was", "every=1h").Is(200, "Publish a private repository")
 	form := v.Get(html.UnescapeString(question.Find(`href="([^"]*)">Cancel`))).
-		Is(200, "some/folder", "Type the token again").Lacks("a-secret-word")
+		Is(200, "some/folder", "Use the access token that you typed").Lacks("a-secret-word")
 	for field, want := range map[string]string{"name": "upstream", "url": repo.URL, "every": "5h"} {
 		if got := form.Find(`<input name="` + field + `" value="(.*?)"`); got != want {
 			t.Errorf("after Cancel, %s holds %q", field, got)
 		}
+	}
+	sent := make(chan string, 100)
+	repo.Intercept.Store(new(func(_ http.ResponseWriter, r *http.Request) bool {
+		_, password, _ := r.BasicAuth()
+		sent <- password
+		return false
+	}))
+	v.Post("/ui/namespaces/default/sources", "name", "upstream", "url", repo.URL, "every", "5h", "confirmed", "yes",
+		"sealedToken", form.Find(`name="sealedToken" value="(.*?)"`)).Is(200, "The source is saved")
+	if got := <-sent; got != "a-secret-word" {
+		t.Errorf("the host was sent the token %q", got)
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 // A page that asks a question sends its form again in hidden fields. A source's token is
 // never shown, so it goes through that page encrypted, in the field sealedToken.
+// It comes back to the form in the same way after Cancel.
 
 // wantsPublicConfirmed reports whether saving a source or a namespace was refused because the
 // user must first confirm that private files become public.
@@ -43,7 +44,7 @@ func (r *request) askAboutPublic(formPage string) error {
 
 // sourceToken returns the token that the form was sent with, if any.
 func (r *request) sourceToken() (access.Secret, error) {
-	if r.field("sealedToken") == "" {
+	if r.field("sealedToken") == "" || r.field("token") != "" {
 		return access.Secret(r.field("token")), nil
 	}
 	lost := fault.Errorf(fault.ErrInvalid, "the token was given in another session, or for another URL")

@@ -21,7 +21,7 @@ func (sv *Service) likelySlips(ctx context.Context, d draft, name string, p plan
 		if near == "" {
 			return nil, nil
 		}
-		message := fmt.Sprintf("%[1]s.%[2]s is a new set, and its name is close to that of %[1]s.%[3]s; did you mean %[3]s?",
+		message := fmt.Sprintf("%[1]s.%[2]s is a new set, and its name is close to that of %[1]s.%[3]s, which you may have meant",
 			d.ns.Name, name, near)
 		return []skill.Warning{{Code: "similar-set", Message: message}}, nil
 	}
