@@ -101,7 +101,8 @@ func groupByTopic(byRPC map[string][]operation) []operationGroup {
 	var groups []operationGroup
 	for _, topic := range slices.Sorted(maps.Keys(byTopic)) {
 		name := rpcs.Heading(topic)
-		groups = append(groups, operationGroup{topicGuides[topic], name, strings.ReplaceAll(strings.ToLower(name), " ", "-"), byTopic[topic]})
+		slug := strings.ReplaceAll(strings.ToLower(name), " ", "-")
+		groups = append(groups, operationGroup{topicGuides[topic], name, slug, byTopic[topic]})
 	}
 	return groups
 }

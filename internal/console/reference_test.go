@@ -77,7 +77,7 @@ func TestEachExampleOfTheAPIReferenceRuns(t *testing.T) {
 			rt.Call(0, os.WriteFile(filepath.Join(home, ".curlrc"), []byte("fail\nsilent\nshow-error\n"), 0o600)).OK(t)
 			run := func(p consoletest.Page, env ...string) string {
 				shell := exec.CommandContext(t.Context(), "sh", "-ec", html.UnescapeString(p.Find(`<pre[^>]*><code>(.*?)</code>`)))
-				shell.Env = append(env, "PATH="+os.Getenv("PATH"), "HOME="+home, "SKILLREG_TOKEN="+s.AdminToken)
+				shell.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "SKILLREG_TOKEN=" + s.AdminToken}, env...)
 				out, err := shell.CombinedOutput()
 				if err != nil {
 					t.Fatalf("%s: %v: %s", p.URL, err, out)

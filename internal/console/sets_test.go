@@ -77,7 +77,8 @@ func TestASetsPagesSayWhatALoadGets(t *testing.T) {
 					if !differs && (!fate.Served || name == "yanked" || name == "deprecated") {
 						note = name
 					}
-					if !strings.HasPrefix(row, fmt.Sprintf(`data-served="%d"`, got)) || !strings.Contains(row, says) || !strings.Contains(row, note) {
+					if !strings.HasPrefix(row, fmt.Sprintf(`data-served="%d"`, got)) ||
+						!strings.Contains(row, says) || !strings.Contains(row, note) {
 						t.Errorf("a load gets revision %d, and %s has the row %s", got, ref, row)
 					}
 				}

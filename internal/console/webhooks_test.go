@@ -69,7 +69,8 @@ func TestFailuresToReachAHostAreInPlainWords(t *testing.T) {
 	pages := map[string]string{add(hung.URL): "the receiver did not answer within 15 seconds"}
 	for url, words := range hosts {
 		pages[add(url)] = words
-		source := v.Post("/ui/namespaces/team/sources", "name", "s"+strings.Repeat("x", len(pages)), "url", url+"/repo", "every", "0").Is(200)
+		name := strings.Repeat("s", len(pages))
+		source := v.Post("/ui/namespaces/team/sources", "name", name, "url", url+"/repo", "every", "0").Is(200)
 		pages[source.URL.Path] = words
 	}
 	// A stored URL stops being allowed when the operator narrows the list.

@@ -32,7 +32,8 @@ func (sv *Service) likelySlips(ctx context.Context, d draft, name string, p plan
 	if len(back) == 0 {
 		return nil, err
 	}
-	message := fmt.Sprintf("this undoes the rollback in version %d, which took away %s", d.version.Number, text.FirstFew(back, namedInEvent))
+	message := fmt.Sprintf("this undoes the rollback in version %d, which took away %s",
+		d.version.Number, text.FirstFew(back, namedInEvent))
 	return []skill.Warning{{Code: "undoes-rollback", Message: message}}, nil
 }
 
