@@ -57,7 +57,7 @@ func TestEveryPage(t *testing.T) {
 			}
 			template := b.eval("document.documentElement.dataset.template")
 			if template != stop.template {
-				t.Fatalf("this is the page %q, not %q:\n%.500s", template, stop.template, b.eval(`document.querySelector("main").innerText`))
+				t.Fatalf("this is the page %q, not %q:\n%.700s", template, stop.template, b.eval("document.body.innerText"))
 			}
 			if stop.then == nil {
 				_, pattern := routes.Handler(httptest.NewRequest(http.MethodGet, stop.path, nil))
@@ -89,7 +89,8 @@ func TestInspectionFindsPlantedFaults(t *testing.T) {
 	in, b := newInspector(t), newBrowser(t, rt.New(t, rt.KeywordsOnly))
 	in.screenshots = ""
 	b.open("/ui/signin")
-	b.eval(`document.querySelector("main").insertAdjacentHTML("beforeend", "<details><summary class=button>More</summary><input></details>" +
+	b.eval(`document.querySelector("main").insertAdjacentHTML("beforeend",
+		"<details><summary class=button>More</summary><input></details>" +
 		"<p id=dark>Only for a light page</p><div class=table tabindex=0><p id=wide>Too wide for a phone</p></div>")`)
 	b.eval(`(document.getElementById("dark").style.color = "#222", document.getElementById("wide").style.width = "600px")`)
 	var got []string

@@ -90,9 +90,9 @@ func newShowcase(t *testing.T) *showcase {
 }
 
 // call makes an RPC as a principal, and ends the test if it fails.
-func call[Request, Reply, Option any](sc *showcase, as string, rpc func(context.Context, Request, ...Option) (Reply, error), r Request) Reply {
+func call[In, Out, Option any](sc *showcase, as string, rpc func(context.Context, In, ...Option) (Out, error), request In) Out {
 	sc.t.Helper()
-	return rt.Call(rpc(rt.As(sc.t.Context(), sc.tokens[as]), r)).OK(sc.t)
+	return rt.Call(rpc(rt.As(sc.t.Context(), sc.tokens[as]), request)).OK(sc.t)
 }
 
 // addSkills adds a skill in each state, and some to the public namespace.

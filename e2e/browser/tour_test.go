@@ -1,6 +1,9 @@
 package browser
 
 import (
+	"regexp"
+	"slices"
+
 	"github.com/chromedp/chromedp"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
@@ -46,7 +49,7 @@ func (sc *showcase) tour() []stop {
 		staging  = payments + "/sets/staging"
 		insight  = "?namespace=payments"
 	)
-	return []stop{
+	return append(sc.apiTopics(), []stop{
 		{"welcome", "", "/", "welcome", func(b *browser) { b.do("open an empty registry", chromedp.Navigate(sc.empty.URL())) }},
 		{"home-anonymous", "", "/", "browse", nil},
 		{"install-public", "", "/ui/skills/default/commit-messages/install", "install", nil},
@@ -54,7 +57,6 @@ func (sc *showcase) tour() []stop {
 		{"signin-refused", "", "/ui/signin", "signin", send("main button", "token", "wrong")},
 		{"not-found", "", "/ui/nothing", "error", nil},
 		{"api", "", "/ui/api", "reference", nil},
-		{"api-topic", "", "/ui/api/sets", "reference-topic", nil},
 		{"api-message", "", "/ui/api/messages/SetMember", "reference-message", nil},
 
 		{"home", "admin", "/", "browse", nil},
@@ -96,7 +98,8 @@ func (sc *showcase) tour() []stop {
 		{"ask-delete", "admin", refunds + "/manage", "confirm", send("form[action$=delete] button")},
 
 		{"publish", "admin", "/ui/publish", "publish", nil},
-		{"publish-checked", "admin", "/ui/publish", "publish", upload(consoletest.SkillMD("refunds", refundsText("250")), "#report .primary")},
+		{"publish-checked", "admin", "/ui/publish", "publish",
+			upload(consoletest.SkillMD("refunds", refundsText("250")), "#report .primary")},
 		{"publish-refused", "admin", "/ui/publish", "publish", upload([]byte("---\nname: refunds\n---\n"), "#report [role=alert]")},
 		{"reviews", "admin", "/ui/reviews", "reviews", nil},
 
@@ -137,5 +140,16 @@ func (sc *showcase) tour() []stop {
 		{"token-made", "morgan", "/ui/tokens", "tokens", send("#new-token .primary", "description", "The support agent")},
 		{"decided", "pat", "/ui/reviews/decided", "decided", nil},
 		{"skill-through-set", "checkout-agent", refunds + "@1", "skill", nil},
+	}...)
+}
+
+// apiTopics returns a stop for each topic that the API reference links to.
+func (sc *showcase) apiTopics() (stops []stop) {
+	index := sc.HTTP(sc.t, "GET", "/ui/api", "", "").Body
+	for _, link := range regexp.MustCompile(`href="(/ui/api/([\w-]+))"`).FindAllStringSubmatch(index, -1) {
+		if !slices.ContainsFunc(stops, func(s stop) bool { return s.path == link[1] }) {
+			stops = append(stops, stop{"api-" + link[2], "", link[1], "reference-topic", nil})
+		}
 	}
+	return stops
 }

@@ -40,7 +40,8 @@ func TestLabelFilterDoesWhatWasMeant(t *testing.T) {
 	v := consoletest.SignedIn(t, tm.Server, tm.AdminToken)
 	for filter, want := range map[string]string{
 		"team": "a b c", "team tier": "a b", "team=data tier=1": "a", "team = data, tier = 1,": "a", "team=data,tier=2": "",
-		"team=Web Platform tier=2": "b", "tier=1, tier=2": "a b", "tier, team=data": "a", "team=": "c", `note="x, y=\"z\""`: "c", "absent": "",
+		"team=Web Platform tier=2": "b", "tier=1, tier=2": "a b", "tier, team=data": "a", "team=": "c",
+		`note="x, y=\"z\""`: "c", "absent": "",
 	} {
 		for _, path := range []string{"/?label=", "/?q=thing&label=", "/?namespace=team.prod&label="} {
 			if got := strings.Join(v.Get(path+url.QueryEscape(filter)).Is(200).Names(), " "); got != want {
