@@ -114,7 +114,7 @@ func TestAnImportFollowsWhatChangesBesideTheFiles(t *testing.T) {
 	writeTree(t, dir, map[string]string{"skills/tea/SKILL.md": skillMD("tea", "Steep."), "testdata/bad/SKILL.md": "Not a skill."})
 	admin.ok("validate", dir).says("excluded: it is taken for a test's fixture")
 	admin.ok("namespace", "edit", "default", "--allow-license", "MIT")
-	admin.ok("import", dir).says("1 pending, 1 excluded", "add --path . --path testdata/bad", "https://github.com/acme/garden")
+	admin.ok("import", dir).says("1 pending, 1 excluded", "(--path . --path testdata/bad)", "https://github.com/acme/garden")
 
 	writeTree(t, dir, map[string]string{
 		"LICENSE": "Permission is hereby granted, free of charge, to deal without restriction. This shall be included in all copies.",

@@ -112,7 +112,7 @@ func (c *console) serve(h handler, needsAccess bool) http.Handler {
 // refuse makes the next page carry a failure's status and message.
 func (r *request) refuse(err error) {
 	st := edge.Status(r.ctx, err)
-	r.status, r.Problem, r.refusal = edge.HTTPStatus(r.w.Header(), st), st.Message(), err
+	r.status, r.Problem, r.refusal = edge.HTTPStatus(r.w.Header(), st), fault.WithoutCommand(st.Message(), err), err
 }
 
 // mistaken makes the page show, beside the filter that field names, why that filter was
@@ -137,7 +137,7 @@ func faultyField(err error) string {
 // Mistake returns what is wrong with a field, if it caused the page's refusal.
 func (r *request) Mistake(field string) string {
 	if e, ok := errors.AsType[*fault.Error](r.refusal); ok && e.Field == field {
-		return e.Message
+		return fault.WithoutCommand(e.Message, e)
 	}
 	return ""
 }

@@ -110,7 +110,8 @@ func (m *Import) reasonsNotToPrune(brought, keep []string) (warnings []string) {
 	case len(m.Found.Unseen) > 0:
 		for _, name := range m.Found.Unseen {
 			warnings = append(warnings, fmt.Sprintf(
-				"nothing was pruned, because the submodule %s may hold skills; import a checkout that has it, or --exclude it",
+				"nothing was pruned, because the submodule %s may hold skills; import a checkout that has it, "+
+					"or add it to the folders to leave out (--exclude)",
 				m.Source.PathOf(name)))
 		}
 		return warnings

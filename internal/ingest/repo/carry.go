@@ -210,7 +210,7 @@ func (c *carrier) bring(e edit) (reason string) {
 	case e.anchor == unanchored:
 		reason = "it starts at the plugin's root, where agents do not; write it as " + problem.Shown(n.PathFrom(c.dir))
 		if !c.reach.holds(n) {
-			reason += " and, if every reader may have it, add " + carryFlag(n)
+			reason += " and, if every reader may have it, " + adviceToCarry(n)
 		}
 		return reason
 	case c.has[skill.SignatureFile]:

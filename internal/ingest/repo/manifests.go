@@ -169,11 +169,11 @@ func keptElsewhere(source any) string {
 		address = "https://github.com/" + address
 	}
 	advice := "is kept in " + problem.Shown(address) + ", which is not fetched; to have its skills, import that or add it as a source"
-	with := " with "
-	for _, flag := range [][2]string{{"--path", field("path")}, {"--ref", cmp.Or(field("sha"), field("ref"))}} {
-		if flag[1] != "" {
-			advice, with = advice+with+flag[0]+" "+text.ShellWord(problem.Shown(flag[1])), " "
-		}
+	if path := field("path"); path != "" {
+		advice += ", with its folder to search (--path " + text.ShellWord(problem.Shown(path)) + ")"
+	}
+	if ref := cmp.Or(field("sha"), field("ref")); ref != "" {
+		advice += ", at its branch, tag or commit (--ref " + text.ShellWord(problem.Shown(ref)) + ")"
 	}
 	return advice
 }

@@ -27,11 +27,11 @@ var (
 
 // unlessChosen ends a reason for passing over a skill with the way to have it.
 func unlessChosen(reason string, c *Candidate) string {
-	flags := "--path "
+	folders, flags := "it", "--path "
 	if c.Under == "." { // A first --path alone would take the place of the whole, and so drop every other skill.
-		flags = "--path . --path "
+		folders, flags = `"." and it`, "--path . --path "
 	}
-	return reason + "; to have it, add " + flags + text.ShellWord(problem.Shown(c.Path))
+	return reason + "; to have it, add " + folders + " to the folders to search (" + flags + text.ShellWord(problem.Shown(c.Path)) + ")"
 }
 
 // testFolderOf returns the outermost folder of tests that holds dir and lies below chosen, or nil.

@@ -98,7 +98,8 @@ func TestWhatARepositoryKeepsForItself(t *testing.T) {
 	const fixture = " passed over: it is taken for a test's fixture, since it lies in "
 	wantStarts(t, outcomes(surveyOf(t, Tree{Dir: dir}, Choice{})),
 		".agents/skills/tooling passed over: it is taken for the repository's own tooling",
-		"eng/tests/fixtures/broken"+fixture+"eng/tests; to have it, add --path . --path eng/tests/fixtures/broken",
+		"eng/tests/fixtures/broken"+fixture+"eng/tests; to have it, add \".\" and it to the folders to search "+
+			"(--path . --path eng/tests/fixtures/broken)",
 		"eng/tests/fixtures/plugin/skills/tea"+fixture,
 		"plugins/kit/skills/tea is tea: SKILL.md testdata/in/SKILL.md", "plugins/kit/skills/tea/testdata/in"+fixture,
 		"plugins/test/skills/unit is", "skills/off is", "skills/on passed over: its metadata marks it as internal",

@@ -70,11 +70,13 @@ func (r *reach) holds(n *filetree.Node) bool {
 
 // reasonBeyondReach says why a file was not taken, and how to have it taken.
 func reasonBeyondReach(n *filetree.Node) string {
-	return "it is beyond the folders that skills may take files from; if every reader may have it, add " + carryFlag(n)
+	return "it is beyond the folders that skills may take files from; if every reader may have it, " + adviceToCarry(n)
 }
 
-// carryFlag returns the flag that names n. It is quoted to be safe to paste into a shell.
-func carryFlag(n *filetree.Node) string { return "--carry " + text.ShellWord(problem.Shown(n.Path())) }
+// adviceToCarry names the setting in words, as a source's form does, and then as a flag that is safe to paste into a shell.
+func adviceToCarry(n *filetree.Node) string {
+	return "add it to the files that skills may carry (--carry " + text.ShellWord(problem.Shown(n.Path())) + ")"
+}
 
 // cleanCarry checks the paths that an operator named for carrying, and returns them clean.
 func cleanCarry(given []string) ([]string, error) {
@@ -99,8 +101,8 @@ func (d *disk) unusedCarry(named []string) (notes []string) {
 			notes = append(notes,
 				fmt.Sprintf("the path to carry %s %v; such paths start at the repository's root", problem.Shown(name), err))
 		case n.Path() != name:
-			notes = append(notes, fmt.Sprintf("the path to carry %s is behind a link, so it allows nothing; use %s",
-				problem.Shown(name), carryFlag(n)))
+			notes = append(notes, fmt.Sprintf("the path to carry %s is behind a link, so it allows nothing; it leads to %s, so %s",
+				problem.Shown(name), problem.Shown(n.Path()), adviceToCarry(n)))
 		}
 	}
 	return notes

@@ -63,7 +63,7 @@ func TestNothingComesFromBeyondASkillsReach(t *testing.T) {
 				t.Fatal("the file is in the package")
 			}
 			first := found.Outside[0]
-			if first.Path != tt.beyond || first.Carried || !strings.HasSuffix(first.Reason, "--carry "+tt.beyond) {
+			if first.Path != tt.beyond || first.Carried || !strings.HasSuffix(first.Reason, "--carry "+tt.beyond+")") {
 				t.Errorf("the survey lists %v", found.Outside)
 			}
 			found = surveyOf(t, tree, Choice{Paths: []string{tt.path}, Carry: []string{tt.beyond}})
@@ -85,7 +85,7 @@ func TestALinkBringsNoSkillFromBeyondReach(t *testing.T) {
 		!strings.Contains(got[1], "--carry shut/d.md") {
 		t.Fatalf("found %q", got)
 	}
-	if left := reasons(found.LeftOut); len(left) != 2 || !strings.HasSuffix(left[0], "--carry shut/b") {
+	if left := reasons(found.LeftOut); len(left) != 2 || !strings.HasSuffix(left[0], "--carry shut/b)") {
 		t.Errorf("left out %q", left)
 	}
 
@@ -126,7 +126,7 @@ func TestNamedPathsAreTakenAsWritten(t *testing.T) {
 		!strings.Contains(found.Warnings[1], "absent") {
 		t.Errorf("the warnings are %q", found.Warnings)
 	}
-	if got := found.Outside[1].Reason; !strings.HasSuffix(got, `--carry 'it'\''s $HOME.md'`) {
+	if got := found.Outside[1].Reason; !strings.HasSuffix(got, `--carry 'it'\''s $HOME.md')`) {
 		t.Errorf("the advice is %s", got)
 	}
 	for _, bad := range []string{"", "..", "a/../../b", "/etc"} {

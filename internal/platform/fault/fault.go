@@ -7,6 +7,7 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -40,6 +41,8 @@ type Error struct {
 	Message string
 	// RetryAfter, when set, is how long the caller should wait.
 	RetryAfter time.Duration
+	// command is the end of Message that [Error.WithCommand] added.
+	command string
 }
 
 // Errorf returns an [Error] of the given kind.
@@ -51,6 +54,22 @@ func Errorf(kind error, format string, args ...any) *Error {
 func (e *Error) Because(reason string) *Error {
 	e.Reason = reason
 	return e
+}
+
+// WithCommand ends the message with the skillctl command that does what it advises. The message
+// must make sense without that, since the console has its own buttons and leaves it out.
+func (e *Error) WithCommand(format string, args ...any) *Error {
+	e.command = ": " + fmt.Sprintf(format, args...)
+	e.Message += e.command
+	return e
+}
+
+// WithoutCommand takes from a text that quotes err what [Error.WithCommand] added.
+func WithoutCommand(text string, err error) string {
+	if e, ok := errors.AsType[*Error](err); ok && e.command != "" {
+		return strings.Replace(text, e.command, "", 1)
+	}
+	return text
 }
 
 // At locates the error in a package. Line 0 means the file as a whole.

@@ -70,13 +70,16 @@ func (v *Viewer) checkUnused(ctx context.Context, q *store.Queries, ns *skill.Na
 	note("delete its sets", sets)
 	note("delete its sources", held.Sources)
 	note("delete its webhooks", held.Webhooks)
-	note("free the old names of the skills that have moved, with skillctl rename --free", held.FormerNames)
 	note("change the includes of the namespaces that reach others through it", v.reachingThrough(ns))
+	note("free the old names of the skills that have moved", held.FormerNames)
 	if len(obstacles) == 0 {
 		return nil
 	}
-	return fault.Errorf(fault.ErrPrecondition, "namespace %q is still in use; first %s", ns.Name, strings.Join(obstacles, "; ")).
-		Because("NAMESPACE_IN_USE")
+	refusal := fault.Errorf(fault.ErrPrecondition, "namespace %q is still in use; first %s", ns.Name, strings.Join(obstacles, "; "))
+	if len(held.FormerNames) > 0 {
+		refusal = refusal.WithCommand("skillctl rename --free NAME -n %s", ns.Name)
+	}
+	return refusal.Because("NAMESPACE_IN_USE")
 }
 
 // reachingThrough names the namespaces that include ns, and would lose another namespace without it.

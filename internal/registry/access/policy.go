@@ -145,7 +145,8 @@ func (v *Viewer) previewPolicy(o *PolicyOutcome) (events []skill.AuditEvent, unr
 	if was, p := v.policy, o.Policy; len(lacking(was.HoldRules, p.HoldRules))+len(lacking(was.RequiredChecks, p.RequiredChecks)) > 0 ||
 		len(p.AllowedLicenses) > 0 && !slices.Equal(was.AllowedLicenses, p.AllowedLicenses) {
 		o.Warnings = append(o.Warnings, skill.Warning{
-			Code: "still-served", Message: "what is served now stays so; skillctl rescan -n - lists what the new rules would hold",
+			Code:    "still-served",
+			Message: "what is served now stays so; a rescan of all namespaces lists what the new rules would hold (skillctl rescan -n -)",
 		})
 	}
 	return events, unrecorded
@@ -170,8 +171,8 @@ func lacking(list, items []string) []string {
 func checkPolicy(p skill.Policy, was, now *skill.Namespace, edit NamespaceEdit) error {
 	refuse := func(field, format string, args ...any) error {
 		return fault.InField(field, fault.Errorf(fault.ErrPrecondition,
-			"the registry's policy %s; a namespace can only be stricter (see skillctl policy show)", fmt.Sprintf(format, args...)).
-			Because("POLICY"))
+			"the registry's policy %s; a namespace can only be stricter; see the policy", fmt.Sprintf(format, args...)).
+			WithCommand("skillctl policy show").Because("POLICY"))
 	}
 	isNew := was == nil
 	if isNew {

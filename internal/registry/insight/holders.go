@@ -34,8 +34,8 @@ func (i *Service) Holders(
 	}
 	if !ns.RecordAccess {
 		return none, fault.Errorf(fault.ErrPrecondition,
-			"namespace %q keeps no record of who has its skills; to start one, run: skillctl namespace edit %[1]s --record-access",
-			ns.Name).Because("ACCESS_NOT_RECORDED")
+			"namespace %q keeps no record of who has its skills; a maintainer can start one in the namespace's settings", ns.Name).
+			WithCommand("skillctl namespace edit %s --record-access", ns.Name).Because("ACCESS_NOT_RECORDED")
 	}
 	// A mistyped ref must not pass for a skill that nobody has.
 	if ref.Number, err = i.catalog.OwnRevisionNumber(ctx, c.Counted(), namespace, ref); err != nil {

@@ -155,8 +155,10 @@ func (p *publication) announcePassing() {
 }
 
 func (p *publication) errNameTaken(belongs string) error {
-	return fault.Errorf(fault.ErrExists, "the name %q belongs to %s; to keep both, run: skillctl source edit %s -n %s --rename %q",
-		p.Name.Name, belongs, p.req.Owner.Name, p.NS.Name, p.req.Origin.Path+"="+p.req.Owner.Name+"-"+p.Name.Name).Because(NameTaken)
+	rename := p.req.Origin.Path + "=" + p.req.Owner.Name + "-" + p.Name.Name
+	return fault.Errorf(fault.ErrExists, "the name %q belongs to %s; to keep both, add %q to the source's renames",
+		p.Name.Name, belongs, rename).
+		WithCommand("skillctl source edit %s -n %s --rename %q", p.req.Owner.Name, p.NS.Name, rename).Because(NameTaken)
 }
 
 // checkReplacement warns of a publish that replaces a skill from elsewhere, or

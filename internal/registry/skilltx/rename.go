@@ -159,8 +159,8 @@ func (ch *Change) ErrRenamed(s *skill.Skill) error {
 	if ch.Has(s.NamespaceID, skill.Reader) {
 		what = fmt.Sprintf("skill %q has been renamed to %s, so use that name", ch.Name.Name, ch.FullName(s.Address()))
 	}
-	return fault.Errorf(fault.ErrPrecondition, "%s; to free the old name for another skill, a maintainer can run: "+
-		"skillctl rename --free %s -n %s", what, ch.Name.Name, ch.NS.Name).Because("RENAMED")
+	return fault.Errorf(fault.ErrPrecondition, "%s; a maintainer can free the old name for another skill", what).
+		WithCommand("skillctl rename --free %s -n %s", ch.Name.Name, ch.NS.Name).Because("RENAMED")
 }
 
 // pinRenamed ends an attempt whose target pins a revision by a former name. The write starts again under the present one.

@@ -40,13 +40,12 @@ func ErrWithdrawn(w *store.Withdrawal) error {
 		return fault.Errorf(fault.ErrPrecondition, "an admin purged these files as %s, so they cannot be served again under any name", ref).
 			Because("PURGED")
 	}
-	lift := "skillctl restore " + ref.String()
-	if w.Erased {
-		lift += " --everywhere"
+	const quarantined = "these files are quarantined as %s, and so under any name; a maintainer can lift that "
+	if w.Erased { // No page is left for that revision.
+		return fault.Errorf(fault.ErrPrecondition, quarantined+"with: skillctl restore %[1]s --everywhere", ref).Because("QUARANTINED")
 	}
-	return fault.Errorf(fault.ErrPrecondition,
-		"these files are quarantined as %s, and so under any name; a maintainer can lift that with: %s",
-		ref, lift).Because("QUARANTINED")
+	return fault.Errorf(fault.ErrPrecondition, quarantined+"by restoring that revision", ref).
+		WithCommand("skillctl restore %s", ref).Because("QUARANTINED")
 }
 
 // AdmitFiles refuses files that an admin has barred. A change calls it for the files

@@ -122,7 +122,7 @@ func TestAMarketplacesOtherRepositoriesAreNamed(t *testing.T) {
 
 	repo.Commit(files{"plugins/kitchen/skills/tea/SKILL.md": rt.SkillMD("tea", "one")})
 	tm.found(tm.sync("up"), "1 published")
-	tm.tells(garden, "add it as a source with --path shed")
+	tm.tells(garden, "add it as a source, with its folder to search (--path shed)")
 }
 
 var withInternals = files{
@@ -150,7 +150,8 @@ func TestAnUpgradeSaysWhyItDropsWhatWasPublished(t *testing.T) {
 			tm.Exec(`UPDATE git_sources SET settings = settings - 'paths', report = report - 'rules'`)
 			tm.sync("up")
 			tm.tells(outcome+" sample: ",
-				"; it is taken for a test's fixture, since it lies in tests; to have it, add --path . --path tests/fixtures/sample")
+				"; it is taken for a test's fixture, since it lies in tests; to have it, add \".\" and it to the folders to search "+
+					"(--path . --path tests/fixtures/sample)")
 			tm.Serves("sample", "one")
 			if tm.edit(all); tm.get("sample").State != "active" {
 				t.Error("naming the folder did not keep the skill")

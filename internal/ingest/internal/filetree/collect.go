@@ -30,8 +30,11 @@ func (c *Collector) FindOnly(top *Node) (root *Node, err error) {
 		return nil, c.TooManyNodes()
 	case root == nil && outside == nil:
 		return nil, problem.Refuse("no SKILL.md: the upload holds no files")
+	case root == nil && (slices.Contains(outside, "[Content_Types].xml") || slices.Contains(outside, "mimetype")):
+		return nil, problem.Refuse("the upload is a document, such as a .docx, not a skill; save its text as Markdown in a SKILL.md, " +
+			"and send that, or a zip or a tar.gz of a folder that has it")
 	case root == nil:
-		return nil, problem.Refuse("no SKILL.md among the files: %s", problem.Listed(outside))
+		return nil, problem.Refuse("no SKILL.md among the files: %s; a skill is a folder that has one", problem.Listed(outside))
 	case len(roots) > 1:
 		return nil, problem.Refuse("the upload holds %d skills side by side: %s; publish each alone, or import the folder",
 			len(roots), problem.Listed(roots))
