@@ -30,6 +30,7 @@ func TestSetsRecallAndLogin(t *testing.T) {
 	b.sees("main form", "<b class=planted>")
 	rt.Call(tm.Client.GetCaller(rt.As(t.Context(), login.Secret), &pb.GetCallerRequest{})).Fails(t, codes.Unauthenticated, "")
 	b.click("[value=approve]")
+	rt.Call(tm.Client.CheckLogin(t.Context(), &pb.CheckLoginRequest{Secret: login.Secret})).OK(t)
 	if who := rt.Call(tm.Client.GetCaller(rt.As(t.Context(), login.Secret), &pb.GetCallerRequest{})).OK(t); who.Principal != "lead" ||
 		who.Admin || len(who.Grants) != 1 {
 		t.Errorf("the login is %v", who)

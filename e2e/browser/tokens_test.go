@@ -30,11 +30,11 @@ func TestASetTokenAndALeaver(t *testing.T) {
 	b.eval(`document.querySelector("#leaver input").value = ""`)
 	b.typeInto("#leaver input", leaver)
 	b.click("#leaver button")
-	for _, text := range []string{leaver, "1 working token", hook.Id, "support-agent"} {
+	for _, text := range []string{leaver, "1 working access token", hook.Id, "support-agent"} {
 		b.sees("main form", text)
 	}
 	b.click("main .danger")
-	b.sees(".flash", "Tokens revoked: 1.")
+	b.sees(".flash", "Access tokens revoked: 1.")
 	rt.Call(tm.Client.GetCaller(ann, &pb.GetCallerRequest{})).Fails(t, codes.Unauthenticated, "revoked")
 
 	b.open("/ui/tokens?namespace=team")

@@ -96,7 +96,7 @@ func TestEveryActionHappensOnce(t *testing.T) {
 	b.open("/ui/tokens?namespace=team")
 	b.set("principal", "bot")
 	once(b, "#new-token button", "token.create", "skr_")
-	once(b, "form[action*=revoke] button", "token.revoke", "The token is revoked")
+	once(b, "form[action*=revoke] button", "token.revoke", "The access token is revoked")
 	b.has("location.search", "?namespace=team")
 
 	b.open("/ui/namespaces")
@@ -179,7 +179,7 @@ func TestEveryActionHappensOnce(t *testing.T) {
 	pat.eval(`window.confirm = () => true`)
 	pat.click("form[action*=revoke] button")
 	pat.sees("main", "will be signed out")
-	once(pat, "[name=confirmed]", "token.revoke", "The token is revoked")
+	once(pat, "[name=confirmed]", "token.revoke", "The access token is revoked")
 }
 
 func TestAFormOutlastsTheClickThatSentIt(t *testing.T) {

@@ -115,6 +115,9 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 		return call(a, cmd, api.CreateToken, request, func(reply *pb.CreateTokenResponse) {
 			if a.linef("%s", reply.Secret); isTerminal(a.stderr) {
 				a.notef("That is the token %s of %s. It cannot be shown again.", reply.Token.GetId(), reply.Token.GetPrincipal())
+				if request.Principal == "" {
+					a.notef("It acts as you, so you cannot approve its work. An admin can give a token its own name with --principal.")
+				}
 			}
 		})
 	}

@@ -34,5 +34,6 @@ func (c *console) decideLogin(r *request) error {
 	if !approve {
 		return r.redirect("/", "The sign-in is declined.")
 	}
-	return r.redirect("/ui/tokens", "skillctl is signed in. You can go back to the terminal.")
+	return r.redirect("/", "You approved the sign-in. Go back to the terminal, where skillctl finishes it. "+
+		"If skillctl is no longer waiting there, it gets no access token.")
 }

@@ -227,7 +227,7 @@ func TestNamespacesAndTokens(t *testing.T) {
 	if status := s.HTTP(t, "GET", listSkills, secret, "").Status; status != 200 {
 		t.Errorf("the new token gets status %d", status)
 	}
-	v.Post(v.Get("/ui/tokens").Lacks(secret).Find(`action="(/ui/tokens/\w+/revoke)"`)).Is(200, "The token is revoked")
+	v.Post(v.Get("/ui/tokens").Lacks(secret).Find(`action="(/ui/tokens/\w+/revoke)"`)).Is(200, "The access token is revoked")
 	if status := s.HTTP(t, "GET", listSkills, secret, "").Status; status != 401 {
 		t.Errorf("the revoked token gets status %d", status)
 	}

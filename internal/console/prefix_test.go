@@ -30,7 +30,7 @@ func TestEveryLinkStaysUnderAProxysPath(t *testing.T) {
 			v := consoletest.Visit(t, s)
 			v.Base = s.Config.PublicURL
 			v.Get("/ui/signin")
-			v.Post("/ui/signin", "token", s.AdminToken, "next", "/ui/tokens").Is(200, "The tokens that you may revoke")
+			v.Post("/ui/signin", "token", s.AdminToken, "next", "/ui/tokens").Is(200, "the ones that you may revoke")
 			v.Get("/ui").Is(200, "Takes notes.")
 			v.Get("/openapi.json").Is(200, `"basePath": "/tools/skills"`)
 			v.Get("/ui/skills/default/notes/install").Is(200, v.Base+"/mcp")

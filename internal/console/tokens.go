@@ -37,7 +37,7 @@ func (c *console) tokensPage(r *request) error {
 			rows[i].State = "expired"
 		}
 	}
-	return r.render("tokens", "Tokens", struct {
+	return r.render("tokens", "Access tokens", struct {
 		Tokens     []tokenRow
 		Namespaces []access.Namespace
 		Secret     string
@@ -62,12 +62,17 @@ func (c *console) createToken(r *request) error {
 	if days > 0 {
 		req.ExpiresAt = new(time.Now().AddDate(0, 0, min(days, maxTokenDays)))
 	}
-	_, secret, err := c.Access.CreateToken(r.ctx, r.caller, req)
+	created, secret, err := c.Access.CreateToken(r.ctx, r.caller, req)
 	if err != nil {
 		return err
 	}
 	r.revealNext(secret)
-	return r.redirect(r.With("/ui/tokens"), "")
+	notice := "The new access token acts as " + created.Principal + "."
+	if created.Principal == r.User.Principal {
+		notice = "The new access token acts as you, " + created.Principal + ", with only the access that you gave it. " +
+			"The audit log shows its work as yours, and you cannot approve that work."
+	}
+	return r.redirect(r.With("/ui/tokens"), notice)
 }
 
 func (c *console) revokeToken(r *request) error {
@@ -78,7 +83,7 @@ func (c *console) revokeToken(r *request) error {
 	}
 	if (lockout.Own || lockout.LastAdmin) && !r.confirmed() {
 		q := question{
-			Title: "Revoke this token?", Text: "It stops working at once, as do those that it made for itself.",
+			Title: "Revoke this access token?", Text: "It stops working at once, as do those that it made for itself.",
 			Yes: "Revoke it", Back: list,
 		}
 		if lockout.Own {
@@ -99,7 +104,7 @@ func (c *console) revokeToken(r *request) error {
 	if lockout.Own {
 		list = "/ui/signin"
 	}
-	return r.redirect(list, "The token is revoked.")
+	return r.redirect(list, "The access token is revoked.")
 }
 
 // leaverPage shows what revoking a principal would end, and what would outlive it.
@@ -122,9 +127,9 @@ func (c *console) revokePrincipal(r *request) error {
 	if leaver.EndsCaller {
 		return r.redirect("/ui/signin", "You are signed out, and your logins are revoked.")
 	}
-	notice := fmt.Sprintf("Tokens revoked: %d.", leaver.RevokedCount)
+	notice := fmt.Sprintf("Access tokens revoked: %d.", leaver.RevokedCount)
 	if leaver.SignedOut {
-		notice += " Their OIDC sessions have ended."
+		notice += " Their single sign-on sessions have ended."
 	}
 	return r.redirect("/ui/tokens/principal?principal="+url.QueryEscape(leaver.Principal), notice)
 }

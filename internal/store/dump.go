@@ -21,7 +21,7 @@ var tables = []string{
 	"set_versions", "set_members", "barred_digests", "holdings", "revision_usage", "namespace_usage", "logins",
 	"earlier_access_stamps", "recalled_revisions", "sent_forms", "withdrawn_files", "installed_skills", "sign_outs",
 	"set_proposals", "set_proposed_members", "check_reports", "policy",
-	"deleted_set_versions", "deleted_set_members", "signers", "rescans", "rescan_results", "inventories",
+	"deleted_set_versions", "deleted_set_members", "signers", "rescans", "rescan_results", "inventories", "approved_logins",
 }
 
 // Dump describes a copy of a registry's tables.

@@ -10,7 +10,7 @@ import (
 // Login is a sign-in from a command line that waits for its user to confirm it.
 type Login struct {
 	Code string
-	// Hash is the hash of the secret that becomes a token if the login is approved.
+	// Hash is the hash of the secret that becomes a token if the login is approved and collected.
 	Hash            []byte
 	Device, Address string
 	ExpiresAt       time.Time
@@ -42,4 +42,29 @@ func (q *Queries) TakeLogin(ctx context.Context, code string) (Login, error) {
 // LoginWaits reports whether a login with that hash is waiting.
 func (q *Queries) LoginWaits(ctx context.Context, hash []byte) (bool, error) {
 	return one(ctx, q, pgx.RowTo[bool], `SELECT EXISTS (SELECT FROM logins WHERE hash = $1 AND expires_at > now())`, hash)
+}
+
+// ApprovedLogin is what a token becomes once its login is collected.
+type ApprovedLogin struct {
+	Hash                 []byte
+	TokenID, Description string
+	TokenExpiresAt       time.Time
+}
+
+// InsertApprovedLogin stores an approval. One that is never collected is erased with its token.
+func (q *Queries) InsertApprovedLogin(ctx context.Context, l ApprovedLogin) error {
+	return q.exec(ctx, `INSERT INTO approved_logins VALUES ($1, $2, $3, $4)`, l.Hash, l.TokenID, l.Description, l.TokenExpiresAt)
+}
+
+// LoginApproved reports whether the login with that hash has been approved, and not yet collected.
+func (q *Queries) LoginApproved(ctx context.Context, hash []byte) (bool, error) {
+	return one(ctx, q, pgx.RowTo[bool], `SELECT EXISTS (SELECT FROM approved_logins WHERE hash = $1)`, hash)
+}
+
+// CollectLogin gives an approved login's token its secret and its full life, unless the token has
+// expired or been revoked meanwhile. It needs the access lock.
+func (q *Queries) CollectLogin(ctx context.Context, hash []byte) error {
+	return q.exec(ctx, `WITH l AS (DELETE FROM approved_logins WHERE hash = $1 RETURNING *)
+		UPDATE tokens SET hash = l.hash, description = l.description, expires_at = l.token_expires_at, change_seq = `+nextAccessSeq+`
+		FROM l WHERE id = l.token_id AND `+liveToken, hash)
 }

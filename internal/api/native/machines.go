@@ -20,7 +20,7 @@ func (s *server) StartLogin(ctx context.Context, req *pb.StartLoginRequest) (*pb
 }
 
 func (s *server) CheckLogin(ctx context.Context, req *pb.CheckLoginRequest) (*pb.CheckLoginResponse, error) {
-	waiting, err := s.Access.LoginWaits(ctx, edge.Caller(ctx), access.Secret(req.GetSecret()))
+	waiting, err := s.Access.CheckLogin(ctx, edge.Caller(ctx), access.Secret(req.GetSecret()))
 	return &pb.CheckLoginResponse{Waiting: waiting}, err
 }
 

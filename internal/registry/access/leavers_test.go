@@ -18,6 +18,7 @@ func logIn(t *testing.T, tm *rt.Team, token, device string) context.Context {
 	t.Helper()
 	login := rt.Call(tm.Client.StartLogin(t.Context(), &pb.StartLoginRequest{Device: device})).OK(t)
 	consoletest.SignedIn(t, tm.Server, token).Post("/ui/device", "code", login.GetCode(), "decision", "approve").Is(200)
+	rt.Call(tm.Client.CheckLogin(t.Context(), &pb.CheckLoginRequest{Secret: login.GetSecret()})).OK(t)
 	return rt.As(t.Context(), login.GetSecret())
 }
 
@@ -149,7 +150,7 @@ func TestPeopleSeeAndRevokeTheirOwnLogins(t *testing.T) {
 
 	console := consoletest.SignedIn(t, tm.Server, ann)
 	console.Get("/ui/tokens").Is(200, "skillctl login on desk").Lacks("Someone has left")
-	console.Post("/ui/tokens/"+whoIs(desk, tm.Server).OK(t).GetLoginTokenId()+"/revoke").Is(200, "The token is revoked")
+	console.Post("/ui/tokens/"+whoIs(desk, tm.Server).OK(t).GetLoginTokenId()+"/revoke").Is(200, "The access token is revoked")
 	whoIs(desk, tm.Server).Fails(t, codes.Unauthenticated, "revoked")
 
 	// An agent's token has its maker's principal, and no hold on their logins, even through a login of its own.

@@ -14,12 +14,15 @@ import (
 )
 
 // This file is the server's half of skillctl login. The command asks for a login, and is given
-// a code and a secret. Its user confirms the code in the console, and the secret becomes their token.
+// a code and a secret. Its user confirms the code in the console, and the secret becomes their
+// token when the command next asks. So a login whose command has gone leaves no token that works.
 
 const (
 	loginDescription = "skillctl login on "
 	loginWait        = 10 * time.Minute
-	loginTokenLife   = 30 * 24 * time.Hour
+	// collectWait is how long an approved login waits for its command. It outlasts a daemon's restart.
+	collectWait    = 2 * time.Minute
+	loginTokenLife = 30 * 24 * time.Hour
 	// Behind a proxy all callers have one address, so its share is large.
 	maxLogins, maxLoginsByAddress = 5000, 500
 )
@@ -70,14 +73,33 @@ func (a *Service) StartLogin(ctx context.Context, c Caller, device string) (Logi
 	return l, secret, err
 }
 
-// LoginWaits reports whether the login with that secret has yet to be decided. Once it
-// has been, or has expired, the secret either works as a token or never will.
-func (a *Service) LoginWaits(ctx context.Context, c Caller, secret Secret) (bool, error) {
+// CheckLogin reports whether the login with that secret has yet to be decided, and collects it
+// if it has been approved. Once it no longer waits, the secret either works as a token or never will.
+func (a *Service) CheckLogin(ctx context.Context, c Caller, secret Secret) (waits bool, err error) {
 	if err := a.CountStranger(c); err != nil {
 		return false, err
 	}
 	hash := secret.hash()
-	return a.store.LoginWaits(ctx, hash[:])
+	if waits, err = a.store.LoginWaits(ctx, hash[:]); waits || err != nil {
+		return waits, err
+	}
+	if approved, err := a.store.LoginApproved(ctx, hash[:]); !approved || err != nil { // A stranger's guess takes no lock.
+		return false, err
+	}
+	turn, err := a.changing.Acquire(ctx, c.Address, 1)
+	if err != nil {
+		return false, err
+	}
+	defer turn.Release()
+	return false, a.store.InTx(ctx, func(q *store.Queries) error {
+		if err := q.LockAccess(ctx); err != nil {
+			return err
+		}
+		if err := q.CollectLogin(ctx, hash[:]); err != nil {
+			return err
+		}
+		return q.AdvanceAccess(ctx, true)
+	})
 }
 
 // findLogin looks up a code as people type it. Codes contain no 0, 1 or 8, so those are
@@ -118,8 +140,9 @@ func (a *Service) DescribeLogin(ctx context.Context, c Caller, code string) (Log
 	return findLogin(ctx, code, a.store.Login)
 }
 
-// DecideLogin ends a login. Approving it gives its command line a token with the
-// caller's own principal and roles.
+// DecideLogin ends a login. Approving it makes a token with the caller's own principal and roles.
+// Until the command line collects that, nobody has its secret, and it soon expires. It is stored
+// at once so that whatever revokes the caller's tokens meanwhile reaches it too.
 func (a *Service) DecideLogin(ctx context.Context, c Caller, code string, approve bool) error {
 	return a.change(ctx, c, (*Viewer).requireAnyRole, func(v *Viewer, q *store.Queries) ([]skill.AuditEvent, error) {
 		l, err := findLogin(ctx, code, q.TakeLogin)
@@ -127,15 +150,21 @@ func (a *Service) DecideLogin(ctx context.Context, c Caller, code string, approv
 			return nil, err
 		}
 		t := &skill.Token{
-			ID: newID(), Hash: l.Hash, Principal: v.Principal, Description: loginDescription + l.Device,
+			ID: newID(), Principal: v.Principal, Description: loginDescription + l.Device,
 			Admin: v.admin, Grants: maps.Clone(v.grants), ExpiresAt: new(time.Now().Add(loginTokenLife)),
 		}
 		if err := v.tieToOwner(t); err != nil {
 			return nil, err
 		}
+		approved := store.ApprovedLogin{Hash: l.Hash, TokenID: t.ID, Description: t.Description, TokenExpiresAt: *t.ExpiresAt}
+		unknown := NewSecret().hash()
+		t.Hash, t.Description = unknown[:], t.Description+", not collected, so it does not work"
+		if soon := time.Now().Add(collectWait); soon.Before(*t.ExpiresAt) {
+			t.ExpiresAt = &soon
+		}
 		if t, err = q.PutToken(ctx, t); err != nil {
 			return nil, err
 		}
-		return v.tokenEvents("token.create", t), nil
+		return v.tokenEvents("token.create", t), q.InsertApprovedLogin(ctx, approved)
 	})
 }

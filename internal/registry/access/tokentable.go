@@ -34,7 +34,8 @@ func (t tokenTable) live(hash tokenHash) *skill.Token {
 func (t tokenTable) with(changed []*skill.Token) tokenTable {
 	recent := make(map[tokenHash]*skill.Token, len(t.recent)+len(changed))
 	maps.Copy(recent, t.recent)
-	// Only the admin token's secret can be replaced, and its old one must then go.
+	// Only the admin token's secret can be replaced, and its old one must then go. A login's
+	// is replaced too, as it is collected, but nobody has the old one.
 	replaced := false
 	for _, token := range changed {
 		replaced = replaced || token.ID == adminTokenID

@@ -43,6 +43,7 @@ func logIn(ctx context.Context, t *testing.T, s *rt.Server) context.Context {
 	if reply.Status != http.StatusSeeOther {
 		t.Fatalf("approving the login gave %d %.100s", reply.Status, reply.Body)
 	}
+	rt.Call(s.Client.CheckLogin(t.Context(), &pb.CheckLoginRequest{Secret: login.GetSecret()})).OK(t)
 	return rt.As(t.Context(), login.GetSecret())
 }
 
