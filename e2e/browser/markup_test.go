@@ -17,6 +17,7 @@ import (
 	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/registry/catalog"
 	"github.com/skillreg/skillreg/internal/registry/publish"
+	"github.com/skillreg/skillreg/internal/registry/review"
 	"github.com/skillreg/skillreg/internal/registry/skilltx"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/testing/registrytest"
@@ -87,8 +88,8 @@ func TestMarkupStaysText(t *testing.T) {
 	at := func(n int) skilltx.Target {
 		return skilltx.Target{Namespace: "default", Ref: skill.Ref{Name: name, Number: n}}
 	}
-	registrytest.Call(s.Reviews.Review(ctx, admin, at(3), false, markup("comment"))).OK(t)
-	registrytest.Call(s.Reviews.Waive(ctx, author, at(1), 1, markup("waiver"))).OK(t)
+	registrytest.Call(s.Reviews.Review(ctx, admin, at(3), review.Verdict{Comment: markup("comment")})).OK(t)
+	registrytest.Call(s.Reviews.Waive(ctx, author, at(1), map[int]string{1: markup("waiver")})).OK(t)
 	registrytest.Call(s.Curator.UpdateSkill(ctx, author, at(0), skilltx.Edit{
 		State: new(skill.Deprecated), Deprecation: &skill.Deprecation{Reason: markup("reason"), Replacement: markup("replacement")},
 		DisplayName: new(markup("display")), Labels: map[string]string{"k": markup("label") + "</textarea>" + markup("")},

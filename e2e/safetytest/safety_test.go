@@ -28,6 +28,7 @@ var actions = []action{
 	{5, (*world).smuggle},
 	{20, (*world).changeUpstream},
 	{28, (*world).review},
+	{8, (*world).approveAfterAll},
 	{4, (*world).rollBack},
 	{8, (*world).withdraw},
 	{4, (*world).lift},
@@ -56,6 +57,7 @@ var mustHappen = []string{
 	"protected set rolled back",
 	"renamed", "moved to team", "moved to top-secret", "rename refused", "move of own work refused",
 	"renamed upstream", "name freed", "old name led on", "old pin served",
+	"rejection overruled", "late approval refused",
 	"left", "leaver refused",
 	"check reported as pass", "check reported as fail", "report refused", "check waived",
 }

@@ -44,6 +44,7 @@ func (w *world) addSource() {
 
 func (w *world) newUpstreamEdition(folder, name string) edition {
 	e := w.newEdition(team, name)
+	w.name(team, name) // It is no secret, even if a rejected revision that has it moves away.
 	e.recipe = folders[folder]
 	w.editions[e.mark] = e
 	w.upstream[folder], w.upstreamNow[folder] = append(w.upstream[folder], e), e

@@ -21,7 +21,18 @@ func (a *app) reviewCommand() *cobra.Command {
 	reject := a.decisionCommand("reject", "Turn a pending revision down")
 	require(reject, "comment")
 	return group("review", "Approve or reject the revisions, removals and restores that wait for review",
-		a.reviewListCommand(), a.reviewShowCommand(), a.decisionCommand("approve", "Make a pending revision the default"), reject)
+		a.reviewListCommand(), a.reviewShowCommand(), a.decisionCommand("approve", "Make a pending revision the default"), reject,
+		a.overruleCommand())
+}
+
+func (a *app) overruleCommand() *cobra.Command {
+	request := &pb.ReviewRevisionRequest{Decision: "overrule"}
+	cmd := a.skillCommand("overrule NAME@NUMBER", "Approve a revision that was rejected by mistake", cobra.ExactArgs(1))
+	cmd.Long = cmd.Short + ".\n\nEvery rule of an approval applies. It becomes the default unless a later revision is."
+	cmd.Flags().StringVarP(&request.Comment, "comment", "m", "", "why the rejection was a mistake")
+	require(cmd, "comment")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return a.decideOne(cmd, args[0], request, true) }
+	return cmd
 }
 
 func queueFlags(cmd *cobra.Command, filter *pb.ListReviewsRequest) {
@@ -98,6 +109,10 @@ func (a *app) reviewShowCommand() *cobra.Command {
 			}
 			shown["test"] = protoJSON{trial}
 		}
+		others, err := a.otherAuthors(cmd.Context(), name, diff)
+		if err != nil {
+			return err
+		}
 		return a.print(shown, func() {
 			if a.showRevision(revision); trial != nil {
 				a.write("\n")
@@ -106,6 +121,9 @@ func (a *app) reviewShowCommand() *cobra.Command {
 			a.write("\n")
 			a.showWaitingChange(revision)
 			if change := revision.WaitingChange; change == nil || change.Kind == string(skill.Restore) {
+				if len(others) > 0 {
+					a.linef("The changes can also be those of the revisions between: %s.", strings.Join(others, ", "))
+				}
 				a.showDiff(diff)
 			}
 		})
@@ -113,33 +131,82 @@ func (a *app) reviewShowCommand() *cobra.Command {
 	return cmd
 }
 
+// otherAuthors names, with their authors, the revisions that lie between the two of a diff. It
+// looks among the skill's newest.
+func (a *app) otherAuthors(ctx context.Context, name string, diff *pb.DiffRevisionsResponse) (others []string, err error) {
+	low, high := min(diff.From, diff.To), max(diff.From, diff.To)
+	if low == 0 || high-low < 2 {
+		return nil, nil
+	}
+	c, _ := a.connect() // It has just worked.
+	newest, err := c.API().ListRevisions(ctx, &pb.ListRevisionsRequest{Name: name, PageSize: 50})
+	for _, r := range newest.GetRevisions() {
+		if low < r.Number && r.Number < high {
+			others = append(others, fmt.Sprintf("%d by %s (%s)", r.Number, r.Author, r.Status))
+		}
+	}
+	if unlisted := int(high-low-1) - len(others); unlisted > 0 {
+		others = append(others, fmt.Sprintf("%d not listed", unlisted))
+	}
+	return others, err
+}
+
 func (a *app) decisionCommand(decision, short string) *cobra.Command {
 	request, filter, yes := &pb.ReviewRevisionRequest{Decision: decision}, &pb.ListReviewsRequest{}, false
 	cmd := a.skillCommand(decision+" [NAME@NUMBER]", short, cobra.MaximumNArgs(1))
 	cmd.Long = short + ".\n\nWith --source, --commit or --author it lists that batch, and decides exactly what is\n" +
-		"listed. A revision that a finding holds can be rejected so, but must be approved by itself."
+		"listed. A revision that a finding holds can be rejected so, but must be approved by itself.\n" +
+		"On a terminal, approving it without --comment asks why its findings are acceptable."
 	cmd.Flags().StringVarP(&request.Comment, "comment", "m", "", "what to tell the author")
 	queueFlags(cmd, filter)
-	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "decide a batch without asking")
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "decide without asking")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch batch := filter.Source+filter.Commit+filter.Author != ""; {
 		case batch && len(args) == 0:
 			return a.decideBatch(cmd.Context(), filter, request, yes)
 		case batch || filter.Finding != "" || len(args) == 0:
 			return usagef("name either one revision, or a batch by --source, --commit or --author")
 		}
-		if request.Name, request.Revision, err = splitPinned(args[0]); err != nil {
-			return err
-		}
-		return release(a, cmd, api.ReviewRevision, request, func(r *pb.Revision) {
-			if w := warningOf(r, skill.CodeChangeDecided); w != nil {
-				a.linef("%s: %s.", refOf(r), w.Message)
-			} else {
-				a.showStatus(r)
-			}
-		})
+		return a.decideOne(cmd, args[0], request, yes)
 	}
 	return cmd
+}
+
+func (a *app) decideOne(cmd *cobra.Command, ref string, request *pb.ReviewRevisionRequest, yes bool) (err error) {
+	if request.Name, request.Revision, err = splitPinned(ref); err != nil {
+		return err
+	}
+	if request.Decision == "approve" && request.Comment == "" && !yes && !a.json && isTerminal(a.stdin) {
+		if request.Comment, err = a.askWhyAcceptable(cmd.Context(), request); err != nil {
+			return err
+		}
+	}
+	return release(a, cmd, api.ReviewRevision, request, func(r *pb.Revision) {
+		if w := warningOf(r, skill.CodeChangeDecided); w != nil {
+			a.linef("%s: %s.", refOf(r), w.Message)
+		} else {
+			a.showStatus(r)
+		}
+	})
+}
+
+// askWhyAcceptable asks a person for their reason to approve a revision, if findings hold it.
+func (a *app) askWhyAcceptable(ctx context.Context, request *pb.ReviewRevisionRequest) (string, error) {
+	c, err := a.connect()
+	if err != nil {
+		return "", err
+	}
+	r, err := c.API().GetRevision(ctx, &pb.GetRevisionRequest{Name: request.Name, Revision: request.Revision})
+	if err != nil || len(r.HeldBy) == 0 || r.Status == string(skill.Rejected) {
+		return "", err
+	}
+	a.notef("%s is held by findings: %s.", refOf(r), strings.Join(r.HeldBy, ", "))
+	fmt.Fprint(a.stderr, "Why are they acceptable? ")
+	answer, _ := bufio.NewReader(a.stdin).ReadString('\n') // No answer is a no.
+	if answer = strings.TrimSpace(answer); answer == "" {
+		return "", exitf(exitFailed, "no reason was given, so nothing was changed")
+	}
+	return answer, nil
 }
 
 // batchSize is how many revisions the registry decides in one call.

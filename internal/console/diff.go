@@ -1,10 +1,13 @@
 package console
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
+	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/registry/catalog"
+	"github.com/skillreg/skillreg/internal/registry/skilltx"
 	"github.com/skillreg/skillreg/internal/registry/trial"
 	"github.com/skillreg/skillreg/internal/skill"
 )
@@ -22,17 +25,27 @@ type diffLine struct {
 	// Old and New are the line's number on each side that has it.
 	Old, New int
 	Text     string
+	// Spans, unless empty, are the text in parts, of which the changed ones are marked.
+	Spans []span
 }
 
 // diffView is what a revision changed.
 type diffView struct {
 	*skillView
-	From    int
+	// Before is the revision that it is compared with, if any.
+	Before  *skill.Revision
 	Changes []fileDiff
 	// Between are the revisions between the two, and Unlisted counts the numbers there that are not shown.
 	Between  []*skill.Revision
 	Unlisted int
 	Trial    *trial.Report
+	// Afterwards says what agents would get if a rejected or superseded revision were approved.
+	// Obstacle says why the user cannot do that. Only a maintainer is told either.
+	Afterwards, Obstacle string
+	// WouldBeCurrent is true if that approval would also make it the current revision.
+	WouldBeCurrent bool
+	// Reviewable is true if the page has a form for the user's verdict.
+	Reviewable bool
 }
 
 // diffPage shows what a revision changed, and is where a pending one is reviewed.
@@ -62,16 +75,40 @@ func (c *console) diffPage(r *request) error {
 	if err != nil {
 		return err
 	}
-	if page.From, page.Changes, page.Between = diff.From, parsePatches(diff.Files), diff.Between; diff.From != 0 {
+	if err := c.previewApproval(r, &page); err != nil {
+		return err
+	}
+	page.Reviewable = page.Afterwards != "" ||
+		v.Revision.Waits() && v.Revision.ReviewableBy(r.User.Principal) && v.Namespace.Role.Covers(skill.Maintainer)
+	if page.Before, page.Changes, page.Between = diff.Before, parsePatches(diff.Files), diff.Between; diff.From != 0 {
 		page.Unlisted = max(0, max(diff.To-diff.From, diff.From-diff.To)-1-len(diff.Between))
 	}
 	return r.render("diff", v.title("Changes"), page)
 }
 
+// previewApproval finds out what would come of approving a revision that has been turned down.
+func (c *console) previewApproval(r *request, page *diffView) error {
+	if page.Revision.Status.Released() || page.Revision.Waits() || !page.Namespace.Role.Covers(skill.Maintainer) {
+		return nil
+	}
+	ref := skill.Ref{Name: page.Skill.Name, Number: page.Revision.Number}
+	preview, err := c.Reviews.PreviewApproval(r.ctx, r.caller, skilltx.Target{Namespace: page.Skill.Namespace, Ref: ref})
+	if refusal, ok := errors.AsType[*fault.Error](err); ok && refusal.RetryAfter == 0 {
+		page.Obstacle = fault.WithoutCommand(refusal.Message, refusal)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	page.WouldBeCurrent = preview.Skill.DefaultNumber == ref.Number
+	page.Afterwards, err = r.wouldServe(preview)
+	return err
+}
+
 func parsePatches(files []catalog.FileDiff) (changes []fileDiff) {
-	room := maxShownLines
+	room, marker := maxShownLines, wordMarker{room: maxMarkedBytes}
 	for _, file := range files {
 		change := parsePatch(file, room)
+		marker.mark(change.Lines)
 		changes, room = append(changes, change), room-len(change.Lines)
 	}
 	return changes

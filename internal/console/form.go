@@ -79,16 +79,18 @@ func (r *request) Unsaved() bool {
 // secrets.
 func (r *request) Written() (texts []string) {
 	for _, name := range slices.Sorted(maps.Keys(r.fields)) {
-		if slices.Contains(proseFields, name) && r.edited(name) && r.field(name) != "" {
-			texts = append(texts, r.field(name))
+		for _, text := range r.fields[name] {
+			if text = asSent(text); text != "" && slices.Contains(proseFields, name) && r.edited(name) {
+				texts = append(texts, text)
+			}
 		}
 	}
 	return texts
 }
 
 var proseFields = []string{
-	"carry", "comment", "deprecation", "description", "exclude", "includes", "labels", "message", "paths", "reason", "refs", "renames",
-	"requests",
+	"carry", "comment", "deprecation", "description", "exclude", "includes", "labels", "message", "paths", "principal", "reason",
+	"refs", "renames", "requests", "set",
 }
 
 func errForged() error {

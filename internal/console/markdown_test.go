@@ -47,7 +47,8 @@ func TestPatchLinesAreNumbered(t *testing.T) {
 	d := parsePatch(catalog.FileDiff{
 		Patch: "--- a/f\n+++ b/f\n@@ -4,2 +7,2 @@\n same\n--- old\n+++ new\n\\ No newline at end of file\n",
 	}, 10)
-	want := `[{hunk 0 0 @@ -4,2 +7,2 @@} {same 4 7 same} {removed 5 0 -- old} {added 0 8 ++ new} {hunk 0 0 \ No newline at end of file}]`
+	want := `[{hunk 0 0 @@ -4,2 +7,2 @@ []} {same 4 7 same []} {removed 5 0 -- old []} {added 0 8 ++ new []} ` +
+		`{hunk 0 0 \ No newline at end of file []}]`
 	if got := fmt.Sprint(d.Lines); got != want || d.Added != 1 || d.Removed != 1 {
 		t.Errorf("got %s, +%d -%d", got, d.Added, d.Removed)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/skillreg/skillreg/internal/platform/fault"
@@ -136,13 +137,23 @@ func (c *console) reviewBatch(r *request) error {
 	if err != nil {
 		return err
 	}
-	skipped := slices.DeleteFunc(results, func(d review.Decided) bool { return d.Skipped == "" })
+	skipped := slices.DeleteFunc(results, func(d review.Decided) bool { return d.Skipped == nil })
+	if len(skipped) == len(items) { // A refusal keeps the comment.
+		return fault.Errorf(fault.ErrPrecondition, "none was %s, because each changed after you saw the list, such as %s",
+			done, whyLeft(skipped[0]))
+	}
 	notice := fmt.Sprintf("You %s %s.", done, count(len(items)-len(skipped), "revision"))
 	if len(skipped) > 0 {
-		notice += fmt.Sprintf(" %d changed after you saw the list, and were left, such as %s: %s.",
-			len(skipped), skipped[0].Ref, text.Brief(skipped[0].Skipped, fault.MaxShortText))
+		notice += fmt.Sprintf(" %d changed after you saw the list, and were left, such as %s.", len(skipped), whyLeft(skipped[0]))
+		if comment := r.field("comment"); comment != "" {
+			notice += " Those did not get your comment, which was: " + comment
+		}
 	}
 	return r.redirect(r.With("/ui/reviews"), notice)
+}
+
+func whyLeft(d review.Decided) string {
+	return d.Ref.String() + ": " + text.Brief(fault.WithoutCommand(d.Skipped.Message, d.Skipped), fault.MaxShortText)
 }
 
 func (c *console) review(r *request) error {
@@ -154,7 +165,10 @@ func (c *console) review(r *request) error {
 	if err != nil {
 		return err
 	}
-	outcome, err := c.Reviews.Review(r.ctx, r.caller, t, approve, r.field("comment"))
+	outcome, err := c.Reviews.Review(r.ctx, r.caller, t, review.Verdict{
+		Approve: approve, Overrule: approve && r.field("overrule") != "",
+		Comment: r.field("comment"), Reason: r.field("reason"), AskReason: true,
+	})
 	if err != nil {
 		return err
 	}
@@ -166,18 +180,32 @@ func (c *console) review(r *request) error {
 	return r.redirect(refURL(t.Namespace, t.Ref)+"/diff", notice+r.served(outcome.Skill), warnings...)
 }
 
+// Waivers returns the reasons typed into the form of findings, by the findings' numbers. The form
+// has the fields "finding" and "reason" once for each.
+func (r *request) Waivers() map[int]string {
+	reasons := map[int]string{}
+	for i, reason := range r.fields["reason"] {
+		if reason = asSent(reason); reason != "" && i < len(r.fields["finding"]) {
+			number, _ := strconv.Atoi(r.fields["finding"][i]) // No finding has the number 0.
+			reasons[number] = reason
+		}
+	}
+	return reasons
+}
+
 func (c *console) waive(r *request) error {
 	t, err := r.target()
 	if err != nil {
 		return err
 	}
-	finding, err := wholeNumber("finding", r.field("finding"))
+	reasons := r.Waivers()
+	outcome, err := c.Reviews.Waive(r.ctx, r.caller, t, reasons)
 	if err != nil {
 		return err
 	}
-	outcome, err := c.Reviews.Waive(r.ctx, r.caller, t, finding, r.field("reason"))
-	if err != nil {
-		return err
+	notice := "The finding is waived."
+	if len(reasons) > 1 {
+		notice = count(len(reasons), "finding") + " are waived."
 	}
-	return r.redirect(refURL(t.Namespace, t.Ref)+"/checks", "The finding is waived."+r.served(outcome.Skill), outcome.Warnings...)
+	return r.redirect(refURL(t.Namespace, t.Ref)+"/checks", notice+r.served(outcome.Skill), outcome.Warnings...)
 }

@@ -35,7 +35,7 @@ func TestReviewingARemovalAndARestore(t *testing.T) {
 	rt.Call(tm.Client.PruneSkills(tm.AsPublisher, prune)).OK(t)
 	lead.Get(notes+"@1/diff").Is(http.StatusOK, "A removal waits for review", "abc123", "Your review").Lacks("First words.")
 	// A page that still lists the restore does not approve the removal that has taken its ref.
-	lead.Post(queue, "verdict", "approve", "ref", "notes@1 1 restore").Is(http.StatusOK, "You approved 0 revisions", "now a removal")
+	lead.Post(queue, "verdict", "approve", "ref", "notes@1 1 restore").Is(http.StatusBadRequest, "None was approved", "now a removal")
 	lead.Post(queue, "verdict", "approve", "ref", "notes@1 1 removal").Is(http.StatusOK, "You approved 1 revision")
 	reader.Get(notes).Is(http.StatusOK, "This skill is deprecated")
 }

@@ -44,7 +44,7 @@ func TestPagesSayWhatHappened(t *testing.T) {
 
 	publisher.Get(notes+"/diff?from=1").Is(200, "Revision 4 is by admin", "Revision 2 by bob", "Not listed: 1 revision")
 	v.Post(notes+"@2/status", "status", "quarantined").Is(200, "get revision 4")
-	v.Get(notes+"/diff").Is(200, "From revision 1 to 4", "skipped: quarantined", "skipped: superseded")
+	v.Get(notes+"/diff").Is(200, "From revision 1 to 4", "quarantined A quarantined revision", "superseded It was never approved")
 	v.Publish(consoletest.SkillMD("notes", "One."), "namespace", "team").
 		Is(200, "rolled back from revision 4 to revision 1. Agents that ask for notes get revision 1")
 

@@ -2,6 +2,7 @@ package native
 
 import (
 	"context"
+	"slices"
 
 	pb "github.com/skillreg/skillreg/api/gen/skillreg/v1"
 	"github.com/skillreg/skillreg/internal/api/edge"
@@ -26,18 +27,19 @@ func (s *server) ListReviews(ctx context.Context, req *pb.ListReviewsRequest) (*
 }
 
 func (s *server) ReviewRevision(ctx context.Context, req *pb.ReviewRevisionRequest) (*pb.Revision, error) {
-	approve, err := approves(req.GetDecision())
-	if err != nil {
-		return nil, err
+	decision := req.GetDecision()
+	if !slices.Contains([]string{"approve", "reject", "overrule"}, decision) {
+		return nil, fault.Errorf(fault.ErrInvalid, `decision %.40q is neither "approve" nor "reject" nor "overrule"`, decision)
 	}
+	verdict := review.Verdict{Approve: decision != "reject", Overrule: decision == "overrule", Comment: req.GetComment()}
 	return write(req, asRevision, func(t skilltx.Target) (skilltx.Outcome, error) {
-		return s.Reviews.Review(ctx, edge.Caller(ctx), t, approve, req.GetComment())
+		return s.Reviews.Review(ctx, edge.Caller(ctx), t, verdict)
 	})
 }
 
 func (s *server) WaiveFinding(ctx context.Context, req *pb.WaiveFindingRequest) (*pb.Revision, error) {
 	return write(req, asRevision, func(t skilltx.Target) (skilltx.Outcome, error) {
-		return s.Reviews.Waive(ctx, edge.Caller(ctx), t, int(req.GetFinding()), req.GetReason())
+		return s.Reviews.Waive(ctx, edge.Caller(ctx), t, map[int]string{int(req.GetFinding()): req.GetReason()})
 	})
 }
 
@@ -64,10 +66,10 @@ func (s *server) ReviewRevisions(ctx context.Context, req *pb.ReviewRevisionsReq
 	results, err := s.Reviews.ReviewBatch(ctx, edge.Caller(ctx), req.GetNamespace(), batch, approve, req.GetComment())
 	reply := &pb.ReviewRevisionsResponse{Skipped: map[string]string{}}
 	for _, result := range results {
-		if result.Skipped == "" {
+		if result.Skipped == nil {
 			reply.Decided = append(reply.Decided, result.Ref.String())
 		} else {
-			reply.Skipped[result.Ref.String()] = result.Skipped
+			reply.Skipped[result.Ref.String()] = result.Skipped.Message
 		}
 	}
 	return reply, err

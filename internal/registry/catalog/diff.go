@@ -30,6 +30,8 @@ type Diff struct {
 	// From is 0 when there is nothing earlier to compare with.
 	From, To int
 	Files    []FileDiff
+	// Before is the revision numbered From, if two stored revisions were compared.
+	Before *skill.Revision
 	// Between are those of the revisions numbered between the two that the caller
 	// may see, newest first, up to a limit.
 	Between []*skill.Revision
@@ -80,7 +82,7 @@ func (sv *Service) Diff(ctx context.Context, c access.Caller, namespace string, 
 		if err != nil {
 			return Diff{}, err
 		}
-		diff.From = before.Revision.Number
+		diff.From, diff.Before = before.Revision.Number, before.Revision
 		if diff.Between, err = sv.between(ctx, v, after.Skill, min(diff.From, diff.To), max(diff.From, diff.To)); err != nil {
 			return Diff{}, err
 		}

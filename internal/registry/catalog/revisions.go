@@ -112,7 +112,7 @@ func (sv *Service) GetRevision(ctx context.Context, c access.Caller, namespace s
 	if err := AttachRequest(ctx, &sv.store.Queries, v, m.Skill, m.Revision); err != nil {
 		return SkillRevision{}, err
 	}
-	if m.Revision.Waits() {
+	if m.Revision.Waits() || !m.Revision.Status.Released() && m.Revision.PurgedAt == nil { // One that was turned down can yet be approved.
 		if err := sv.BriefReviewer(ctx, v, SkillRevision{m.Skill, m.Revision}); err != nil {
 			return SkillRevision{}, err
 		}

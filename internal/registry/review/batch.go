@@ -33,8 +33,8 @@ type Batch struct {
 // Decided says what became of one revision of a batch.
 type Decided struct {
 	Ref skill.Ref
-	// Skipped, unless empty, says why it was left as it is.
-	Skipped string
+	// Skipped, unless nil, says why it was left as it is.
+	Skipped *fault.Error
 }
 
 // ReviewBatch approves or rejects exactly the items of a batch. It skips those that no
@@ -46,7 +46,8 @@ func (sv *Service) ReviewBatch(
 	if _, _, err := sv.access.Authorize(ctx, c, namespace, skill.Maintainer); err != nil {
 		return nil, err
 	}
-	if err := checkComment(approve, comment); err != nil {
+	verdict := Verdict{Approve: approve, Comment: comment}
+	if err := verdict.check(); err != nil {
 		return nil, err
 	}
 	if err := fault.CheckCount("revisions", len(batch.Refs), MaxBatch); err != nil {
@@ -63,7 +64,7 @@ func (sv *Service) ReviewBatch(
 	decided := make([]Decided, len(refs))
 	for i, ref := range refs {
 		check := func(ch *skilltx.Change, rev *skill.Revision) error { return batch.checkFit(ch, ref, rev, approve) }
-		outcome, err := sv.review(ctx, c.Counted(), skilltx.Target{Namespace: namespace, Ref: ref}, approve, comment, check)
+		outcome, err := sv.review(ctx, c.Counted(), skilltx.Target{Namespace: namespace, Ref: ref}, verdict, check)
 		if _, guarded := batch.Defaults[ref.Name]; err == nil && guarded {
 			batch.Defaults[ref.Name] = outcome.Skill.DefaultNumber
 		}
@@ -73,7 +74,7 @@ func (sv *Service) ReviewBatch(
 		case err == nil:
 		case errors.Is(err, fault.ErrPrecondition), errors.Is(err, fault.ErrNotFound), errors.Is(err, fault.ErrInvalid),
 			refusal != nil && refusal.Reason == "SELF_REVIEW":
-			decided[i].Skipped = refusal.Message
+			decided[i].Skipped = refusal
 		default:
 			return nil, err
 		}

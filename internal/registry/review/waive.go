@@ -2,6 +2,8 @@ package review
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strconv"
 	"time"
 
@@ -13,32 +15,45 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// Waive accepts the finding of the target's revision that has that number. A revision
-// that only findings held is released with the last of them.
-func (sv *Service) Waive(ctx context.Context, c access.Caller, t skilltx.Target, finding int, reason string) (skilltx.Outcome, error) {
+// Waive accepts findings of the target's revision: all of them or, if one is refused, none. reasons are by
+// the findings' numbers. A revision that only findings held is released with the last of them.
+func (sv *Service) Waive(ctx context.Context, c access.Caller, t skilltx.Target, reasons map[int]string) (skilltx.Outcome, error) {
 	return sv.writer.Write(ctx, c, t, skill.Maintainer, func(ch *skilltx.Change) error {
-		if err := fault.CheckRequired("reason", reason, fault.MaxLongText); err != nil {
-			return err
+		if len(reasons) == 0 {
+			return fault.Errorf(fault.ErrInvalid, "a reason is required, beside each finding to waive")
 		}
 		rev, err := ch.FindRevision(ctx, t.Ref)
 		if err != nil {
 			return err
 		}
 		ch.Revision, rev.Findings = rev, scan.FindingsToday(ch.NS, rev)
-		f := rev.Finding(finding)
-		if f == nil {
-			return fault.Errorf(fault.ErrNotFound, "revision %d of %q has no finding %d", rev.Number, ch.Skill.Name, finding)
+		changed := false
+		for _, number := range slices.Sorted(maps.Keys(reasons)) {
+			if err := fault.CheckRequired("reason", reasons[number], fault.MaxLongText); err != nil {
+				return err
+			}
+			f := rev.Finding(number)
+			if f == nil {
+				return fault.Errorf(fault.ErrNotFound, "revision %d of %q has no finding %d", rev.Number, ch.Skill.Name, number)
+			}
+			if f.Waiver == nil {
+				waive(ch, rev, f, reasons[number])
+				changed = true
+			}
 		}
-		if f.Waiver != nil {
+		if !changed {
 			return nil
 		}
 		if err := checkNotOwn(ctx, ch, *rev); err != nil {
 			return err
 		}
-		f.Waiver = &skill.Waiver{Principal: ch.Principal, Reason: reason, Time: time.Now().UTC()}
-		ch.Record("finding.waive", rev.Number, "finding", strconv.Itoa(finding), "rule", f.Rule, "reason", reason)
 		return ch.ReleaseIfClear(ctx, rev)
 	})
+}
+
+func waive(ch *skilltx.Change, rev *skill.Revision, f *skill.Finding, reason string) {
+	f.Waiver = &skill.Waiver{Principal: ch.Principal, Reason: reason, Time: time.Now().UTC()}
+	ch.Record("finding.waive", rev.Number, "finding", strconv.Itoa(f.Number), "rule", f.Rule, "reason", reason)
 }
 
 // checkNotOwn refuses a waiver that the policy leaves to a second person.
