@@ -15,7 +15,8 @@ func TestRescanFromACronLine(t *testing.T) {
 	auditor.exits(exitNotFound, "rescan", "--last").says("no rescan yet")
 	admin.ok("rescan").says("Rescanned 4 revisions", "0 failed")
 	admin.ok("namespace", "edit", "default", "--description", "Ours.").omits("rescan")
-	admin.ok("namespace", "edit", "default", "--hold", "download-and-run").says("until you rescan the namespace (skillctl rescan -n default)")
+	admin.ok("namespace", "edit", "default", "--hold", "download-and-run").
+		says("until you rescan the namespace (skillctl rescan -n default)")
 	auditor.ok("rescan", "--last").says("the rules have changed")
 	auditor.exits(exitDenied, "rescan")
 	admin.exits(exitFailed, "rescan", "-n", "-").says("default/setup@1 the default, default.prod 1 download-and-run nobody SKILL.md:",

@@ -98,7 +98,8 @@ func TestPluginsThatAreKeptElsewhereAreNamed(t *testing.T) {
 	const advice = ", which is not fetched; to have its skills, import that or add it as a source"
 	wantLines(t, surveyOf(t, Tree{Dir: dir}, Choice{}).Warnings,
 		"the plugin garden"+of+"is kept in https://git.example.com/garden.git"+advice,
-		"the plugin shed"+of+"is kept in git.example.com:tools.git"+advice+", with its folder to search (--path 'the shed'), at its branch, tag or commit (--ref v1)",
+		"the plugin shed"+of+"is kept in git.example.com:tools.git"+advice+", "+
+			"with its folder to search (--path 'the shed'), at its branch, tag or commit (--ref v1)",
 		"the plugin packed"+of+"is not kept in a git repository, so it is not fetched; to have its skills, import a copy of it")
 	// Whoever chose one plugin has not asked for the others.
 	wantLines(t, surveyOf(t, Tree{Dir: dir}, Choice{Paths: []string{"plugins/kitchen"}}).Warnings)
