@@ -43,7 +43,7 @@ func (b *browser) searchFor(words string) {
 // step goes through the history, and waits for the page.
 func (b *browser) step(by int) {
 	b.t.Helper()
-	b.follow("step through the history", chromedp.Evaluate[chromedp.Void](fmt.Sprintf("history.go(%d)", by)))
+	b.follow("step through the history", chromedp.Evaluate[chromedp.Void](fmt.Sprintf("setTimeout(() => history.go(%d))", by)))
 }
 
 func TestBackReturnsToThePreviousSearch(t *testing.T) {
