@@ -17,7 +17,8 @@ func TestServingInWords(t *testing.T) {
 	}{
 		{active(3, nil, nil), "Agents that ask for notes get revision 3.", "Agents that ask for notes would get revision 3."},
 		{
-			active(1, []Way{{Name: "notes@a", Revision: 1, Standing: Available}, {Name: "notes@b", Revision: 3, Standing: Yanked}}, []Way{prod}),
+			active(1, []Way{{Name: "notes@a", Revision: 1, Standing: Available}, {Name: "notes@b", Revision: 3, Standing: Yanked}},
+				[]Way{prod}),
 			"Agents that ask for notes get revision 1. The tag notes@b gives revision 3, though it is yanked. " +
 				"The tag notes@a gives revision 1. The set team.prod gives nothing, because revision 2 is quarantined.", "",
 		},
