@@ -19,7 +19,7 @@ import (
 type modelSkill struct {
 	editions map[int32]edition
 	statuses map[int32]string
-	current  int32 // the default revision, or 0
+	current  int32 // the current revision, or 0
 	state    string
 	// past says of each earlier default whether it was "served" or "rolled back".
 	past map[int32]string

@@ -61,7 +61,7 @@ records. A folder that skillctl did not install, or that was edited, is left alo
 func (a *app) updateCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "update [NAME...]", Short: "Bring installed skills up to date"}
 	cmd.Long = cmd.Short + ". Each follows the REF that it was installed by:\n" +
-		"a name its default revision, a tag that tag, and a number nothing."
+		"a name its current revision, a tag that tag, and a number nothing."
 	scope := scopeFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		names, err := bareNames(args)

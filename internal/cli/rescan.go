@@ -70,7 +70,7 @@ func (a *app) showRescan(r *pb.Rescan) {
 	for _, rev := range r.Revisions {
 		served := rev.Sets
 		if rev.IsDefault {
-			served = append([]string{"the default"}, served...)
+			served = append([]string{"current"}, served...)
 		}
 		if rev.MoreSets > 0 {
 			served = append(served, fmt.Sprint(rev.MoreSets, " more"))

@@ -19,7 +19,7 @@ func TestRescanFromACronLine(t *testing.T) {
 		says("until you rescan the namespace (skillctl rescan -n default)")
 	auditor.ok("rescan", "--last").says("the rules have changed")
 	auditor.exits(exitDenied, "rescan")
-	admin.exits(exitFailed, "rescan", "-n", "-").says("default/setup@1 the default, default.prod 1 download-and-run nobody SKILL.md:",
+	admin.exits(exitFailed, "rescan", "-n", "-").says("default/setup@1 current, default.prod 1 download-and-run nobody SKILL.md:",
 		"1 served revision failed this rescan")
 	auditor.exits(exitFailed, "rescan", "--last", "--json").says(`"failingCount": 1`)
 	admin.ok("waive", "setup@1", "1", "--reason", "It is ours.")
@@ -39,8 +39,8 @@ func TestTheLastRescanSaysWhatHasHappenedSince(t *testing.T) {
 	maintainer.run("check", "report", "lint", "bad@1", "--fail")
 	admin.ok("purge", "gone@1", "--yes")
 	maintainer.exits(exitFailed, "rescan", "--last").omits("rules have changed").says(
-		"team/good@1 the default 1 check:lint nobody - since this rescan, it has been met",
-		`team/bad@1 the default 2 check:lint nobody - the check "lint" failed`,
+		"team/good@1 current 1 check:lint nobody - since this rescan, it has been met",
+		`team/bad@1 current 2 check:lint nobody - the check "lint" failed`,
 		"team/gone@1 pins 1 check:lint nobody - since this rescan, the revision has been moved, purged or erased")
 
 	// The team's own pass stops counting, although the namespace requires the same checks as before.

@@ -21,14 +21,14 @@ func (a *app) reviewCommand() *cobra.Command {
 	reject := a.decisionCommand("reject", "Turn a pending revision down")
 	require(reject, "comment")
 	return group("review", "Approve or reject the revisions, removals and restores that wait for review",
-		a.reviewListCommand(), a.reviewShowCommand(), a.decisionCommand("approve", "Make a pending revision the default"), reject,
+		a.reviewListCommand(), a.reviewShowCommand(), a.decisionCommand("approve", "Make a pending revision current"), reject,
 		a.overruleCommand())
 }
 
 func (a *app) overruleCommand() *cobra.Command {
 	request := &pb.ReviewRevisionRequest{Decision: "overrule"}
 	cmd := a.skillCommand("overrule NAME@NUMBER", "Approve a revision that was rejected by mistake", cobra.ExactArgs(1))
-	cmd.Long = cmd.Short + ".\n\nEvery rule of an approval applies. It becomes the default unless a later revision is."
+	cmd.Long = cmd.Short + ".\n\nEvery rule of an approval applies. It becomes current unless a later revision is."
 	cmd.Flags().StringVarP(&request.Comment, "comment", "m", "", "why the rejection was a mistake")
 	require(cmd, "comment")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return a.decideOne(cmd, args[0], request, true) }

@@ -19,7 +19,7 @@ func ErrNoSkill(namespace, name string) error {
 // ErrNoRevision is the error for a ref that means no revision.
 func ErrNoRevision(ref Ref) error {
 	if !ref.Pinned() {
-		return fault.Errorf(fault.ErrPrecondition, "skill %q has no default revision", ref.Name).Because("NO_DEFAULT_REVISION")
+		return fault.Errorf(fault.ErrPrecondition, "skill %q has no current revision", ref.Name).Because("NO_DEFAULT_REVISION")
 	}
 	return fault.Errorf(fault.ErrNotFound, "there is no revision %.160q", ref).Because("REVISION_NOT_FOUND")
 }

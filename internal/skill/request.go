@@ -53,5 +53,5 @@ func (k RequestKind) Describe() string {
 		return "Its source has the same files under another name."
 	case Restore:
 	}
-	return "Its source has gone back to these files, or has the skill again. Approval makes this revision the default."
+	return "Its source has gone back to these files, or has the skill again. Approval makes this revision current."
 }

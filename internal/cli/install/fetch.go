@@ -40,7 +40,7 @@ func (in *Installer) askMeaning(ctx context.Context, namespace string, ref skill
 	revision := cmp.Or(ref.Tag, strconv.Itoa(cmp.Or(ref.Number, int(about.GetDefaultRevision()))))
 	if revision == "0" {
 		return meaning{
-			err: conflictf("it has no default revision, as none is released or all are withdrawn; see skillctl history %s", ref.Name),
+			err: conflictf("it has no current revision, as none is released or all are withdrawn; see skillctl history %s", ref.Name),
 		}
 	}
 	within, name := about.GetNamespace(), about.GetName()

@@ -52,7 +52,7 @@ func TestIncludes(t *testing.T) {
 	}
 	// Quarantining the team's own skill must not quietly swap in another.
 	tm.SetStatus(tm.AsMaintainer, "1", "quarantined").OK(t)
-	tm.Load(tm.AsReader, "notes").Fails(t, codes.FailedPrecondition, "no default revision")
+	tm.Load(tm.AsReader, "notes").Fails(t, codes.FailedPrecondition, "no current revision")
 
 	// A maintainer can neither see, add nor remove an include that it may not read.
 	logged := rt.Call(tm.Client.ListAuditEvents(tm.AsMaintainer, &pb.ListAuditEventsRequest{

@@ -28,12 +28,12 @@ func TestAWithdrawalNeverFallsBackOnWhatWasRolledBack(t *testing.T) {
 			withdraw(tm, "notes@2").OK(t)
 			tm.Serves("notes", "one")
 			withdraw(tm, "notes@1").OK(t)
-			tm.Load(tm.AsReader, "notes").Fails(t, codes.FailedPrecondition, "no default revision")
+			tm.Load(tm.AsReader, "notes").Fails(t, codes.FailedPrecondition, "no current revision")
 
 			// Lifting a quarantine does not undo the rollback either, but asking for the revision does.
 			tm.SetStatusOf("notes@3", "quarantined").OK(t)
 			tm.SetStatusOf("notes@3", "available").OK(t)
-			tm.Load(tm.AsReader, "notes").Fails(t, codes.FailedPrecondition, "no default revision")
+			tm.Load(tm.AsReader, "notes").Fails(t, codes.FailedPrecondition, "no current revision")
 			tm.RollBack("3").OK(t)
 			tm.PublishNotes(tm.AsPublisher, "five")
 			withdraw(tm, "notes@5").OK(t)

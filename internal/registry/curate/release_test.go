@@ -35,7 +35,7 @@ func TestYankServesPinsAndQuarantineDoesNot(t *testing.T) {
 	tm.SetStatus(tm.AsPublisher, "2", "yanked").Fails(t, codes.PermissionDenied, "maintainer")
 
 	tm.SetStatus(tm.AsPublisher, "1", "yanked").OK(t)
-	tm.Load(tm.AsReader, "notes").Fails(t, codes.FailedPrecondition, "no default revision")
+	tm.Load(tm.AsReader, "notes").Fails(t, codes.FailedPrecondition, "no current revision")
 	tm.Serves("notes@1", "one")
 	rt.WantList(t, tm.Listed(tm.AsReader, &pb.ListSkillsRequest{Namespace: "team"}))
 	tm.SetStatus(tm.AsMaintainer, "2", "available").OK(t)

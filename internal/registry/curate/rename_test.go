@@ -54,7 +54,7 @@ func TestARenameKeepsOldPinsAndBringsTheRest(t *testing.T) {
 	for _, pin := range pins {
 		loads[pin], zips[pin] = loadFrom(tm.AsReader, tm, pin[0], pin[1]).OK(t), string(portableZip(t, tm, pin[0], pin[1]))
 	}
-	tm.Load(tm.AsReader, "notes").OK(t) // This fills the cache of default revisions.
+	tm.Load(tm.AsReader, "notes").OK(t) // This fills the cache of current revisions.
 
 	rename(tm.AsPublisher, tm, "notes", "minutes").Fails(t, codes.PermissionDenied, "maintainer")
 	rename(tm.AsMaintainer, tm, "notes", "record").OK(t)

@@ -72,7 +72,7 @@ func (p *publication) finishUnreleased(ctx context.Context, isNew bool) error {
 			return err
 		}
 	case p.Skill.DefaultNumber != rev.Number:
-		p.Warn(skill.CodeNotDefault, fmt.Sprintf("these files are revision %d; a publisher can make it the default by rolling back",
+		p.Warn(skill.CodeNotDefault, fmt.Sprintf("these files are revision %d; a publisher can make it current by rolling back",
 			rev.Number))
 	}
 	if len(unapplied.Labels) == 0 || rev.Status == skill.Pending && maps.Equal(rev.Labels, unapplied.Labels) {

@@ -52,7 +52,7 @@ func TestRepublishingLiftsNothing(t *testing.T) {
 			if got := tm.PublishNotes(tm.AsAdmin, "bad").GetRevision(); got.GetStatus() != status || got.GetNumber() != 3 {
 				t.Errorf("after a delete got %v, want revision 3, %s", got, status)
 			}
-			tm.Load(tm.AsAdmin, "notes").Fails(t, codes.FailedPrecondition, "no default revision")
+			tm.Load(tm.AsAdmin, "notes").Fails(t, codes.FailedPrecondition, "no current revision")
 		})
 	}
 }

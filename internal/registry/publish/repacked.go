@@ -69,7 +69,7 @@ func (p *publication) whyWithheld(rev *skill.Revision) string {
 	case rev.Staged || rev.Number == p.Skill.DefaultNumber:
 		return ""
 	}
-	return "no longer the default"
+	return "no longer current"
 }
 
 // differsOnlyInWhatItCarries reports whether the package carries other files than a revision

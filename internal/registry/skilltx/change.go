@@ -102,7 +102,7 @@ func (ch *Change) AvailableRevision(ctx context.Context, ref skill.Ref) (*skill.
 		return nil, skill.ErrPurged(ch.Skill, rev)
 	}
 	if rev.Status != skill.Available {
-		return nil, fault.Errorf(fault.ErrPrecondition, "revision %d of %q is %s; only an available one can be tagged or made the default",
+		return nil, fault.Errorf(fault.ErrPrecondition, "revision %d of %q is %s; only an available one can be tagged or made current",
 			rev.Number, ch.Skill.Name, rev.Status).Because("NOT_AVAILABLE")
 	}
 	return rev, nil
