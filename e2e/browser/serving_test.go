@@ -139,7 +139,8 @@ func (w *walk) overviewAgrees(step string, b *browser, ref string) {
 	if shown := textOf(b, ".banner .revision"); loaded != 0 && shown != fmt.Sprint("@", loaded) {
 		w.t.Errorf("%s: %s loads revision %d, but its page shows %s", step, ref, loaded, shown)
 	}
-	if status := textOf(b, "#status"); loaded == 0 && strings.Contains(status, "still do") || loaded != 0 && strings.Contains(status, "get") {
+	status := textOf(b, "#status")
+	if loaded == 0 && strings.Contains(status, "still do") || loaded != 0 && strings.Contains(status, "get") {
 		w.t.Errorf("%s: %s loads revision %d, but its page says: %s", step, ref, loaded, status)
 	}
 }

@@ -61,6 +61,8 @@ func webhookState(w *pb.Webhook) string {
 		return "disabled"
 	case w.ResumeTime != nil:
 		return "paused"
+	case w.FailureTime != nil:
+		return "failing"
 	}
 	return "enabled"
 }
@@ -94,8 +96,10 @@ func (a *app) deliveriesCommand() *cobra.Command {
 	limitFlag(cmd, &limit, 50)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return list(a, cmd, api.ListDeliveries, &pb.ListDeliveriesRequest{Id: args[0]}, limit, func(reply *pb.ListDeliveriesResponse) {
-			table(a, "EVENT-ID EVENT STATE ATTEMPTS LAST NEXT ERROR", reply.Deliveries, func(d *pb.Delivery) []any {
-				return []any{d.EventId, d.Event, d.State, d.Attempts, when(d.LastAttemptTime), when(d.NextAttemptTime), brief(d.LastError)}
+			table(a, "EVENT-ID EVENT STATE ATTEMPTS LAST NEXT SKILL ERROR", reply.Deliveries, func(d *pb.Delivery) []any {
+				return []any{
+					d.EventId, d.Event, d.State, d.Attempts, when(d.LastAttemptTime), when(d.NextAttemptTime), d.Skill, brief(d.LastError),
+				}
 			})
 		})
 	}

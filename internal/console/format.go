@@ -34,6 +34,7 @@ var functions = template.FuncMap{
 	"hasSuffix":           strings.HasSuffix,
 	"signature":           signature.Judge,
 	"sentence":            sentence,
+	"returnButton":        returnButton,
 	"meaning":             func(word any) string { return skill.Meaning(fmt.Sprint(word)) },
 	"visible":             visible,
 	"hasPrefix":           strings.HasPrefix,

@@ -174,7 +174,8 @@ func (c *console) editSkill(r *request) error {
 			})
 		case namesAffected(preview.Warnings):
 			return r.askAbout(preview, question{
-				Title: "Stop serving " + t.Ref.Name + "?", Yes: "Stop serving it", Back: manageURL(t), Text: skill.Meaning(string(*edit.State)),
+				Title: "Stop serving " + t.Ref.Name + "?", Yes: "Stop serving it", Back: manageURL(t),
+				Text: skill.Meaning(string(*edit.State)),
 			})
 		}
 	}

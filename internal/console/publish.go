@@ -31,14 +31,12 @@ func effectOf(report *publish.Result) (effect, button string) {
 	rev := report.Revision
 	already := fmt.Sprintf("These files are already revision %d", rev.Number)
 	switch {
-	case report.Restored && rev.Number < report.DefaultBefore:
-		return already + ". " + skill.DescribeReturn(report.DefaultBefore, rev.Number, true), fmt.Sprintf("Roll back to revision %d", rev.Number)
 	case report.Restored:
-		return already + ". " + skill.DescribeReturn(report.DefaultBefore, rev.Number, true), fmt.Sprintf("Make revision %d current", rev.Number)
+		return already + ". " + skill.DescribeReturn(report.DefaultBefore, rev.Number, true), returnButton(report.DefaultBefore, rev.Number)
 	case report.Created && rev.Status == skill.Pending:
 		return strings.TrimSpace("It would wait for a maintainer’s review. " + sentence(rev.StatusReason)), "Send for review"
 	case report.Created && rev.Status == skill.Available:
-		return fmt.Sprintf("It would become revision %d, and be current at once.", rev.Number), fmt.Sprintf("Publish revision %d", rev.Number)
+		return "It would become the current revision at once.", fmt.Sprintf("Publish revision %d", rev.Number)
 	case report.Created:
 		return fmt.Sprintf("These very files were %s before, and publishing them again does not undo that. "+
 			"Change them, and check again.", rev.Status), ""
@@ -54,6 +52,14 @@ func effectOf(report *publish.Result) (effect, button string) {
 	}
 	return fmt.Sprintf("%s, which is %s. %s Publishing them again would change nothing.", already, rev.Status,
 		skill.Meaning(string(rev.Status))), ""
+}
+
+// returnButton names the button that makes an existing revision current in the place of another.
+func returnButton(current, number int) string {
+	if number < current {
+		return fmt.Sprintf("Roll back to revision %d", number)
+	}
+	return fmt.Sprintf("Make revision %d current", number)
 }
 
 func (c *console) publishPage(r *request) error { return c.showPublish(r, publishView{}) }

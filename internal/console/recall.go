@@ -25,8 +25,9 @@ func (c *console) recall(r *request) error {
 			return err
 		}
 		return r.ask(question{
-			Title: "Quarantine " + t.Ref.String() + " everywhere?", Yes: "Quarantine everywhere", Back: manageURL(t), Warnings: recalled.Warnings,
-			Text: "This stops these files in every namespace that you maintain. It can be undone. " + serving.Would(),
+			Title: "Quarantine " + t.Ref.String() + " everywhere?", Yes: "Quarantine everywhere", Back: manageURL(t),
+			Warnings: recalled.Warnings,
+			Text:     "This stops these files in every namespace that you maintain. It can be undone. " + serving.Would(),
 		})
 	}
 	changed, left := recalled.Omitted, 0

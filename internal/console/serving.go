@@ -22,7 +22,7 @@ func (r *request) servingOf(s *skill.Skill) (*skill.Serving, error) {
 		}
 		return &serving, err
 	}
-	serving, err := catalog.ServingAfter(r.ctx, r.caller, skilltx.Outcome{Skill: s})
+	serving, err := catalog.ServingOf(r.ctx, r.caller, s, nil)
 	if errors.Is(err, fault.ErrNotFound) {
 		return nil, nil
 	}
@@ -40,7 +40,7 @@ func (r *request) served(s *skill.Skill) string {
 
 // wouldServe returns the sentences that say what agents would get after a dry run's change.
 func (r *request) wouldServe(preview skilltx.Outcome) (string, error) {
-	serving, err := r.console.Catalog.ServingAfter(r.ctx, r.caller, preview)
+	serving, err := r.console.Catalog.ServingOf(r.ctx, r.caller, preview.Skill, preview.Revision)
 	return serving.Would(), err
 }
 

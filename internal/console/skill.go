@@ -74,7 +74,7 @@ func (c *console) readSkill(r *request, sel catalog.Selector, tab string) (*skil
 	} else if err == nil {
 		v.Skill, v.Revision, v.Files, v.instructions = loaded.Skill, loaded.Revision, loaded.Files, loaded.Instructions
 	}
-	if err == nil && v.Revision != nil && v.Skill.Renamed == nil && (v.Revision.Status == skill.Pending || tab == "diff") {
+	if err == nil && v.Revision != nil && v.Skill.Renamed == nil && (!v.Revision.Status.Released() || tab == "diff") {
 		// A load does not say what approving the revision would change, or what request waits
 		// for review on it, so those are read as well.
 		sel.Namespace, sel.Ref = v.Skill.Namespace, skill.Ref{Name: v.Skill.Name, Number: v.Revision.Number}

@@ -28,6 +28,9 @@ const (
 	Deleted = "deleted"
 )
 
+// RecalledPrefix starts the status reason of a revision that a recall or a quarantine rejected.
+const RecalledPrefix = "recalled: "
+
 // Released reports whether the revision ever got past review.
 func (s Status) Released() bool { return s != Pending && s != Rejected && s != Superseded }
 

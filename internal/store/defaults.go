@@ -2,8 +2,11 @@ package store
 
 import (
 	"context"
+	"math"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/skillreg/skillreg/internal/skill"
 )
 
 // AsDefault says how a revision's last time as its skill's default ended.
@@ -42,4 +45,13 @@ func (q *Queries) NewestCandidate(ctx context.Context, skillID int64, before int
 			AND status = 'available' AND deleted_at IS NULL AND purged_at IS NULL
 			AND NOT EXISTS (SELECT FROM revisions twin WHERE `+twins+`
 				AND twin.number > r.number AND twin.status IN ('yanked', 'quarantined'))`, skillID, before, pasts)
+}
+
+// Successor returns the newest of a skill's earlier defaults that is fit to serve again.
+func (q *Queries) Successor(ctx context.Context, s *skill.Skill) (int, error) {
+	newest, err := q.NewestCandidate(ctx, s.ID, math.MaxInt32, ServedAsDefault)
+	if err != nil || newest != s.DefaultNumber {
+		return newest, err
+	}
+	return q.NewestCandidate(ctx, s.ID, newest, ServedAsDefault)
 }

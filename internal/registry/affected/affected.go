@@ -14,7 +14,6 @@ import (
 
 	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/registry/catalog"
-	"github.com/skillreg/skillreg/internal/registry/skilltx"
 	"github.com/skillreg/skillreg/internal/search"
 	"github.com/skillreg/skillreg/internal/search/finder"
 	"github.com/skillreg/skillreg/internal/skill"
@@ -124,7 +123,7 @@ func (w *withdrawal) nextDefault(ctx context.Context, s *skill.Skill, without []
 	if !slices.Contains(without, s.DefaultNumber) {
 		return s.DefaultNumber, nil
 	}
-	next, err := skilltx.Successor(ctx, &w.store.Queries, s)
+	next, err := w.store.Successor(ctx, s)
 	for err == nil && slices.Contains(without, next) {
 		next, err = w.store.NewestCandidate(ctx, s.ID, next, store.ServedAsDefault)
 	}

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/skillreg/skillreg/internal/registry/access"
-	"github.com/skillreg/skillreg/internal/registry/skilltx"
 	"github.com/skillreg/skillreg/internal/skill"
 	"github.com/skillreg/skillreg/internal/store"
 )
@@ -47,20 +46,21 @@ func (sv *Service) ServingWithout(
 	}
 	s, rev := *m.Skill, *m.Revision // These may be shared with other requests.
 	if rev.Status = as; s.DefaultNumber == rev.Number {
-		if s.DefaultNumber, err = skilltx.Successor(ctx, &sv.store.Queries, &s); err != nil {
+		if s.DefaultNumber, err = sv.store.Successor(ctx, &s); err != nil {
 			return skill.Serving{}, err
 		}
 	}
 	return sv.serving(ctx, v, &s, &rev)
 }
 
-// ServingAfter says what agents get as a write left its skill or, after a dry run, would have left it.
-func (sv *Service) ServingAfter(ctx context.Context, c access.Caller, outcome skilltx.Outcome) (skill.Serving, error) {
+// ServingOf says what agents get of a skill that the caller has just read or written. After a dry run, the
+// skill and the revision that it changed are as the write would have left them. changed may be nil.
+func (sv *Service) ServingOf(ctx context.Context, c access.Caller, s *skill.Skill, changed *skill.Revision) (skill.Serving, error) {
 	v, err := sv.access.Authenticate(ctx, c.Counted())
 	if err != nil {
 		return skill.Serving{}, err
 	}
-	return sv.serving(ctx, v, outcome.Skill, outcome.Revision)
+	return sv.serving(ctx, v, s, changed)
 }
 
 // serving describes a skill as it is given, which a dry run may not have stored. changed, if set, stands in

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/skillreg/skillreg/internal/platform/fault"
 	"github.com/skillreg/skillreg/internal/platform/page"
+	"github.com/skillreg/skillreg/internal/platform/text"
 	"github.com/skillreg/skillreg/internal/registry/access"
 	"github.com/skillreg/skillreg/internal/registry/affected"
 	"github.com/skillreg/skillreg/internal/registry/skilltx"
@@ -155,12 +157,8 @@ func (sv *Service) recallCopy(ctx context.Context, c access.Caller, cp *Copy, or
 		case rev.Status.Released():
 			defer order.report.Audit(ch)
 			return recallReleased(ctx, ch, rev, order.reason, order.lift, named)
-		case order.lift || rev.Status == skill.Rejected:
-			return nil
 		}
-		rev.Status, rev.StatusReason, rev.Reviewer = skill.Rejected, "recalled: "+order.reason, ch.Principal
-		ch.Record("revision.reject", rev.Number, "comment", rev.StatusReason)
-		return ch.Store.SaveRevision(ctx, rev)
+		return recallUnreleased(ctx, ch, rev, order.reason, order.lift)
 	})
 	if err != nil {
 		return err
@@ -169,10 +167,31 @@ func (sv *Service) recallCopy(ctx context.Context, c access.Caller, cp *Copy, or
 		cp.Status = string(o.Revision.Status)
 	}
 	// Nothing may stand in the way of a recall, so a failure here only leaves the answer out.
-	if serving, err := sv.catalog.ServingAfter(ctx, c, o); err == nil && o.Skill.DeletedAt == nil {
+	if serving, err := sv.catalog.ServingOf(ctx, c, o.Skill, nil); err == nil && o.Skill.DeletedAt == nil {
 		cp.Serving = &serving
 	}
 	return nil
+}
+
+// recallUnreleased rejects a revision that review has not released, and marks it so that nobody can overrule
+// that. One that a reviewer had already rejected is marked too. A lift leaves it rejected, without the mark.
+func recallUnreleased(ctx context.Context, ch *skilltx.Change, rev *skill.Revision, reason string, lift bool) error {
+	marked := rev.Status == skill.Rejected && strings.HasPrefix(rev.StatusReason, skill.RecalledPrefix)
+	switch {
+	case marked != lift:
+		return nil
+	case lift:
+		rev.StatusReason = "a recall of these files has been lifted; it had been " + rev.StatusReason
+		ch.Record("revision.describe", rev.Number, "recall", "lifted")
+	case rev.Status == skill.Rejected:
+		rev.StatusReason = fmt.Sprintf("%s%s; before that it was rejected: %s", skill.RecalledPrefix, reason, rev.StatusReason)
+		ch.Record("revision.describe", rev.Number, "recall", reason)
+	default:
+		rev.Status, rev.StatusReason, rev.Reviewer = skill.Rejected, skill.RecalledPrefix+reason, ch.Principal
+		ch.Record("revision.reject", rev.Number, "comment", rev.StatusReason)
+	}
+	rev.StatusReason = text.Brief(rev.StatusReason, 2*fault.MaxLongText)
+	return ch.Store.SaveRevision(ctx, rev)
 }
 
 // recallReleased quarantines a revision, or with lift gives it back the status that it had.

@@ -63,9 +63,6 @@ func checkSourceStillOwns(ctx context.Context, ch *skilltx.Change, rev *skill.Re
 		rev.Number, rev.Source, ch.Skill.Name, owner).Because("NAME_TAKEN")
 }
 
-// recallPrefix starts the status reason of a revision that a recall or a quarantine rejected.
-const recallPrefix = "recalled: "
-
 // checkNotRecalled refuses rejected files that have been recalled. A recall quarantines only the
 // copies that were released, so in a namespace with none, the rejection is all that keeps them out.
 func checkNotRecalled(ctx context.Context, ch *skilltx.Change, rev *skill.Revision) error {
@@ -77,7 +74,7 @@ func checkNotRecalled(ctx context.Context, ch *skilltx.Change, rev *skill.Revisi
 		}
 		if slices.ContainsFunc(copies, func(c store.Copy) bool {
 			return c.Status == string(skill.Quarantined) || c.NamespaceID == ch.NS.ID &&
-				c.Status == string(skill.Rejected) && strings.HasPrefix(c.StatusReason, recallPrefix)
+				c.Status == string(skill.Rejected) && strings.HasPrefix(c.StatusReason, skill.RecalledPrefix)
 		}) {
 			return fault.Errorf(fault.ErrPrecondition, "the files of revision %d were recalled or quarantined, which no approval undoes; "+
 				"publish corrected files", rev.Number).Because("RECALLED")

@@ -90,7 +90,17 @@ func TestOverrulingOverridesNothingElse(t *testing.T) {
 	t.Run("a recall after its rejection", func(t *testing.T) {
 		tm := withRejected(t)
 		elsewhere(t, tm)()
-		tm.Review(tm.AsAdmin, "2", "overrule").Fails(t, codes.FailedPrecondition, "recalled")
+		// This maintainer cannot read the namespace in which the files are quarantined.
+		tm.Review(tm.AsMaintainer, "2", "overrule").Fails(t, codes.FailedPrecondition, "recalled")
+		rev := rt.Call(tm.Client.GetRevision(tm.AsAdmin, &pb.GetRevisionRequest{Namespace: "team", Name: "notes", Revision: "2"})).OK(t)
+		if want := "recalled: it leaks; before that it was rejected: a comment"; rev.StatusReason != want {
+			t.Errorf("the reason is %q, want %q", rev.StatusReason, want)
+		}
+
+		lift := &pb.RecallRevisionRequest{Namespace: "other", Name: "notes", Revision: "1", Lift: true}
+		rt.Call(tm.Client.RecallRevision(tm.AsAdmin, lift)).OK(t)
+		tm.Serves("notes", "First.")
+		tm.Review(tm.AsMaintainer, "2", "overrule").OK(t)
 	})
 	t.Run("another source's name", func(t *testing.T) {
 		former, next := rt.NewRepository(t), rt.NewRepository(t)

@@ -3,7 +3,6 @@ package skilltx
 import (
 	"context"
 	"fmt"
-	"math"
 	"strconv"
 
 	"github.com/skillreg/skillreg/internal/skill"
@@ -55,21 +54,12 @@ func (ch *Change) MoveDefault(ctx context.Context, number int) error {
 	return ch.Store.MarkServed(ctx, ch.Skill.ID, replaced)
 }
 
-// Successor returns the newest of a skill's earlier defaults that is fit to serve again.
-func Successor(ctx context.Context, q *store.Queries, s *skill.Skill) (int, error) {
-	newest, err := q.NewestCandidate(ctx, s.ID, math.MaxInt32, store.ServedAsDefault)
-	if err != nil || newest != s.DefaultNumber {
-		return newest, err
-	}
-	return q.NewestCandidate(ctx, s.ID, newest, store.ServedAsDefault)
-}
-
 // MoveDefaultOff gives the default to its successor, if rev was the default.
 func (ch *Change) MoveDefaultOff(ctx context.Context, rev *skill.Revision) error {
 	if ch.Skill.DefaultNumber != rev.Number {
 		return nil
 	}
-	next, err := Successor(ctx, ch.Store, ch.Skill)
+	next, err := ch.Store.Successor(ctx, ch.Skill)
 	if err != nil {
 		return err
 	}

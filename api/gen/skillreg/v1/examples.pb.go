@@ -27,7 +27,7 @@ type Examples struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The skill's own.
 	Requests []string `protobuf:"bytes,1,rep,name=requests,proto3" json:"requests,omitempty"`
-	// Those in the default revision's example-requests.txt.
+	// Those in the current revision's example-requests.txt.
 	PackageRequests []string `protobuf:"bytes,2,rep,name=package_requests,json=packageRequests,proto3" json:"package_requests,omitempty"`
 	// The skill's etag.
 	Etag          string `protobuf:"bytes,3,opt,name=etag,proto3" json:"etag,omitempty"`

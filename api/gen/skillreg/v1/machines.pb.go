@@ -74,7 +74,7 @@ type Login struct {
 	Code string `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
 	// The console's page for that, as a path on the registry.
 	ConfirmPath string `protobuf:"bytes,2,opt,name=confirm_path,json=confirmPath,proto3" json:"confirm_path,omitempty"`
-	// Becomes the user's token once they have.
+	// Becomes the user's token once they have, and CheckLogin has said that it no longer waits.
 	Secret string `protobuf:"bytes,3,opt,name=secret,proto3" json:"secret,omitempty"`
 	// When it stops waiting.
 	ExpireTime    *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
@@ -944,7 +944,7 @@ type RecalledCopy struct {
 	Status string `protobuf:"bytes,4,opt,name=status,proto3" json:"status,omitempty"`
 	// True if it was not touched, because the caller does not maintain its namespace.
 	Left bool `protobuf:"varint,5,opt,name=left,proto3" json:"left,omitempty"`
-	// Unless it was left: the skill's default revision now, or 0 for none.
+	// Unless it was left: the skill's current revision now, or 0 for none.
 	DefaultRevision int32 `protobuf:"varint,6,opt,name=default_revision,json=defaultRevision,proto3" json:"default_revision,omitempty"`
 	// What agents now get of its skill, unless it was left or the skill is deleted.
 	Serving       *Serving `protobuf:"bytes,7,opt,name=serving,proto3" json:"serving,omitempty"`

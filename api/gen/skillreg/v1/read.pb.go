@@ -297,7 +297,7 @@ type SearchResult struct {
 	Description string `protobuf:"bytes,3,opt,name=description,proto3" json:"description,omitempty"`
 	// From 0 to 1, and comparable from one query to the next.
 	Score float64 `protobuf:"fixed64,4,opt,name=score,proto3" json:"score,omitempty"`
-	// The default revision's number.
+	// The current revision's number.
 	Revision int32 `protobuf:"varint,5,opt,name=revision,proto3" json:"revision,omitempty"`
 	// The skill's state.
 	State string `protobuf:"bytes,6,opt,name=state,proto3" json:"state,omitempty"`

@@ -121,7 +121,7 @@ const (
 //
 // A registry of agent skills. Send a token as "Authorization: Bearer".
 type SkillRegistryClient interface {
-	// Checks a package, stores it as a revision and makes that the default. Needs
+	// Checks a package, stores it as a revision and makes it current. Needs
 	// the role publisher; a proposer's revision waits for review. The :upload
 	// route takes the raw file as its body, whatever its content type.
 	PublishSkill(ctx context.Context, in *PublishSkillRequest, opts ...grpc.CallOption) (*PublishSkillResponse, error)
@@ -154,7 +154,7 @@ type SkillRegistryClient interface {
 	// Frees a renamed skill's old name for another skill. Old pins go on working.
 	// Needs the role maintainer.
 	FreeSkillName(ctx context.Context, in *FreeSkillNameRequest, opts ...grpc.CallOption) (*FreeSkillNameResponse, error)
-	// Makes another available revision the default. Needs the role publisher.
+	// Makes another available revision current. Needs the role publisher.
 	RollbackSkill(ctx context.Context, in *RollbackSkillRequest, opts ...grpc.CallOption) (*Skill, error)
 	// Deprecates the skills that an import source no longer has or, where review is
 	// required, proposes that. Needs the role publisher.
@@ -1290,7 +1290,7 @@ func (c *skillRegistryClient) ListSimilarSkills(ctx context.Context, in *ListSim
 //
 // A registry of agent skills. Send a token as "Authorization: Bearer".
 type SkillRegistryServer interface {
-	// Checks a package, stores it as a revision and makes that the default. Needs
+	// Checks a package, stores it as a revision and makes it current. Needs
 	// the role publisher; a proposer's revision waits for review. The :upload
 	// route takes the raw file as its body, whatever its content type.
 	PublishSkill(context.Context, *PublishSkillRequest) (*PublishSkillResponse, error)
@@ -1323,7 +1323,7 @@ type SkillRegistryServer interface {
 	// Frees a renamed skill's old name for another skill. Old pins go on working.
 	// Needs the role maintainer.
 	FreeSkillName(context.Context, *FreeSkillNameRequest) (*FreeSkillNameResponse, error)
-	// Makes another available revision the default. Needs the role publisher.
+	// Makes another available revision current. Needs the role publisher.
 	RollbackSkill(context.Context, *RollbackSkillRequest) (*Skill, error)
 	// Deprecates the skills that an import source no longer has or, where review is
 	// required, proposes that. Needs the role publisher.

@@ -289,7 +289,7 @@ type RescannedRevision struct {
 	Accepted bool `protobuf:"varint,4,opt,name=accepted,proto3" json:"accepted,omitempty"`
 	// The findings that would have held it.
 	Findings []*RescannedFinding `protobuf:"bytes,5,rep,name=findings,proto3" json:"findings,omitempty"`
-	// True if it is its skill's default revision today.
+	// True if it is its skill's current revision today.
 	IsDefault bool `protobuf:"varint,6,opt,name=is_default,json=isDefault,proto3" json:"is_default,omitempty"`
 	// The sets that serve it today, of those that the caller may read; at most 50.
 	Sets []string `protobuf:"bytes,7,rep,name=sets,proto3" json:"sets,omitempty"`

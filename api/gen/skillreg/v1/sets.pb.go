@@ -481,7 +481,7 @@ type SetMember struct {
 	LeftOut string `protobuf:"bytes,5,opt,name=left_out,json=leftOut,proto3" json:"left_out,omitempty"`
 	// True if the revision has been yanked. It is still served.
 	Yanked bool `protobuf:"varint,6,opt,name=yanked,proto3" json:"yanked,omitempty"`
-	// The number of the skill's default revision now.
+	// The number of the skill's current revision now.
 	DefaultRevision int32 `protobuf:"varint,7,opt,name=default_revision,json=defaultRevision,proto3" json:"default_revision,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
@@ -567,7 +567,7 @@ func (x *SetMember) GetDefaultRevision() int32 {
 }
 
 // How a set's members are chosen. A skill is a member if any field names it. All
-// fields but refs take the default revisions of active skills, and give way to refs.
+// fields but refs take the current revisions of active skills, and give way to refs.
 // They also keep a member that has been deprecated, unless its source removed it.
 type SetRule struct {
 	state protoimpl.MessageState `protogen:"open.v1"`

@@ -37,13 +37,13 @@ type Skill struct {
 	// Differs between two of the same name, and never changes.
 	Uid string `protobuf:"bytes,5,opt,name=uid,proto3" json:"uid,omitempty"`
 	// One of draft, active, deprecated, disabled or decommissioned. Only active
-	// and deprecated skills load. A skill with no default revision is a draft.
+	// and deprecated skills load. A skill with no current revision is a draft.
 	State string `protobuf:"bytes,6,opt,name=state,proto3" json:"state,omitempty"`
 	// The skill's labels.
 	Labels map[string]string `protobuf:"bytes,7,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The revision that an unpinned ref loads; 0 when there is none.
 	DefaultRevision int32 `protobuf:"varint,8,opt,name=default_revision,json=defaultRevision,proto3" json:"default_revision,omitempty"`
-	// The default revision's digest.
+	// The current revision's digest.
 	Digest string `protobuf:"bytes,9,opt,name=digest,proto3" json:"digest,omitempty"`
 	// Tag names and the revisions they point at.
 	Tags map[string]int32 `protobuf:"bytes,10,rep,name=tags,proto3" json:"tags,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
@@ -613,7 +613,7 @@ type Revision struct {
 	Source string `protobuf:"bytes,17,opt,name=source,proto3" json:"source,omitempty"`
 	// Its licence, and what it can do. Left out of a load.
 	Capabilities *Capabilities `protobuf:"bytes,18,opt,name=capabilities,proto3" json:"capabilities,omitempty"`
-	// While it is pending: those of its capabilities that the default revision
+	// While it is pending: those of its capabilities that the current revision
 	// lacks. A licence that has been dropped shows as NONE.
 	NewCapabilities *Capabilities `protobuf:"bytes,19,opt,name=new_capabilities,json=newCapabilities,proto3" json:"new_capabilities,omitempty"`
 	// While it is pending: the rules of the findings that keep it out of a batch.
@@ -924,7 +924,7 @@ func (x *Verdict) GetCreateTime() *timestamppb.Timestamp {
 type WaitingChange struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// "removal" deprecates the skill, because its source has dropped it. "restore"
-	// makes this revision the default, and undoes a removal. "rename" gives the
+	// makes this revision current, and undoes a removal. "rename" gives the
 	// skill its source's new name for it, which the revision's warnings have.
 	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
 	// The principal who asked for it.

@@ -47,7 +47,9 @@ type Webhook struct {
 	// When it answered 410. While this is set it is sent nothing, and events wait for it.
 	DisableTime *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=disable_time,json=disableTime,proto3" json:"disable_time,omitempty"`
 	// When sending goes on, during the wait after an answer of 429.
-	ResumeTime    *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=resume_time,json=resumeTime,proto3" json:"resume_time,omitempty"`
+	ResumeTime *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=resume_time,json=resumeTime,proto3" json:"resume_time,omitempty"`
+	// When its latest attempt was made, if that failed.
+	FailureTime   *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=failure_time,json=failureTime,proto3" json:"failure_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -159,6 +161,13 @@ func (x *Webhook) GetResumeTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Webhook) GetFailureTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.FailureTime
+	}
+	return nil
+}
+
 // One event on its way to one webhook.
 type Delivery struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -179,7 +188,9 @@ type Delivery struct {
 	// The HTTP status of the last answer; 0 if there was none.
 	LastStatus int32 `protobuf:"varint,8,opt,name=last_status,json=lastStatus,proto3" json:"last_status,omitempty"`
 	// Why the last attempt failed.
-	LastError     string `protobuf:"bytes,9,opt,name=last_error,json=lastError,proto3" json:"last_error,omitempty"`
+	LastError string `protobuf:"bytes,9,opt,name=last_error,json=lastError,proto3" json:"last_error,omitempty"`
+	// The skill that the event is about, as "namespace/name" or "namespace/name@3", if any.
+	Skill         string `protobuf:"bytes,10,opt,name=skill,proto3" json:"skill,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -273,6 +284,13 @@ func (x *Delivery) GetLastStatus() int32 {
 func (x *Delivery) GetLastError() string {
 	if x != nil {
 		return x.LastError
+	}
+	return ""
+}
+
+func (x *Delivery) GetSkill() string {
+	if x != nil {
+		return x.Skill
 	}
 	return ""
 }
@@ -786,7 +804,7 @@ var File_skillreg_v1_webhooks_proto protoreflect.FileDescriptor
 
 const file_skillreg_v1_webhooks_proto_rawDesc = "" +
 	"\n" +
-	"\x1askillreg/v1/webhooks.proto\x12\vskillreg.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa6\x03\n" +
+	"\x1askillreg/v1/webhooks.proto\x12\vskillreg.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe5\x03\n" +
 	"\aWebhook\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x10\n" +
@@ -801,7 +819,8 @@ const file_skillreg_v1_webhooks_proto_rawDesc = "" +
 	"\fdisable_time\x18\n" +
 	" \x01(\v2\x1a.google.protobuf.TimestampR\vdisableTime\x12;\n" +
 	"\vresume_time\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"resumeTime\"\xf8\x02\n" +
+	"resumeTime\x12=\n" +
+	"\ffailure_time\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\vfailureTime\"\x8e\x03\n" +
 	"\bDelivery\x12\x19\n" +
 	"\bevent_id\x18\x01 \x01(\tR\aeventId\x12\x14\n" +
 	"\x05event\x18\x02 \x01(\tR\x05event\x12\x14\n" +
@@ -814,7 +833,9 @@ const file_skillreg_v1_webhooks_proto_rawDesc = "" +
 	"\vlast_status\x18\b \x01(\x05R\n" +
 	"lastStatus\x12\x1d\n" +
 	"\n" +
-	"last_error\x18\t \x01(\tR\tlastError\"v\n" +
+	"last_error\x18\t \x01(\tR\tlastError\x12\x14\n" +
+	"\x05skill\x18\n" +
+	" \x01(\tR\x05skill\"v\n" +
 	"\x14CreateWebhookRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x10\n" +
 	"\x03url\x18\x02 \x01(\tR\x03url\x12\x16\n" +
@@ -879,16 +900,17 @@ var file_skillreg_v1_webhooks_proto_depIdxs = []int32{
 	11, // 0: skillreg.v1.Webhook.create_time:type_name -> google.protobuf.Timestamp
 	11, // 1: skillreg.v1.Webhook.disable_time:type_name -> google.protobuf.Timestamp
 	11, // 2: skillreg.v1.Webhook.resume_time:type_name -> google.protobuf.Timestamp
-	11, // 3: skillreg.v1.Delivery.queue_time:type_name -> google.protobuf.Timestamp
-	11, // 4: skillreg.v1.Delivery.last_attempt_time:type_name -> google.protobuf.Timestamp
-	11, // 5: skillreg.v1.Delivery.next_attempt_time:type_name -> google.protobuf.Timestamp
-	0,  // 6: skillreg.v1.ListWebhooksResponse.webhooks:type_name -> skillreg.v1.Webhook
-	1,  // 7: skillreg.v1.ListDeliveriesResponse.deliveries:type_name -> skillreg.v1.Delivery
-	8,  // [8:8] is the sub-list for method output_type
-	8,  // [8:8] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	11, // 3: skillreg.v1.Webhook.failure_time:type_name -> google.protobuf.Timestamp
+	11, // 4: skillreg.v1.Delivery.queue_time:type_name -> google.protobuf.Timestamp
+	11, // 5: skillreg.v1.Delivery.last_attempt_time:type_name -> google.protobuf.Timestamp
+	11, // 6: skillreg.v1.Delivery.next_attempt_time:type_name -> google.protobuf.Timestamp
+	0,  // 7: skillreg.v1.ListWebhooksResponse.webhooks:type_name -> skillreg.v1.Webhook
+	1,  // 8: skillreg.v1.ListDeliveriesResponse.deliveries:type_name -> skillreg.v1.Delivery
+	9,  // [9:9] is the sub-list for method output_type
+	9,  // [9:9] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_skillreg_v1_webhooks_proto_init() }

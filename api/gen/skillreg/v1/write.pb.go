@@ -243,7 +243,7 @@ type PublishSkillResponse struct {
 	// True if these files were held for their licence, and the repository_license sent
 	// with them has released them.
 	Released bool `protobuf:"varint,6,opt,name=released,proto3" json:"released,omitempty"`
-	// The skill's default revision before the publish, or 0. If it differs from the
+	// The skill's current revision before the publish, or 0. If it differs from the
 	// present one and created is false, the publish has gone back to earlier files.
 	PreviousDefaultRevision int32 `protobuf:"varint,7,opt,name=previous_default_revision,json=previousDefaultRevision,proto3" json:"previous_default_revision,omitempty"`
 	unknownFields           protoimpl.UnknownFields
@@ -1410,7 +1410,7 @@ type RollbackSkillRequest struct {
 	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// The skill's name.
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	// The number or tag of the revision to make the default. Unset, it is the
+	// The number or tag of the revision to make current. Unset, it is the
 	// newest available one before the present default that has not been rolled back.
 	Revision string `protobuf:"bytes,3,opt,name=revision,proto3" json:"revision,omitempty"`
 	// If set, nothing changes unless this is still the current ETag.
@@ -1825,10 +1825,10 @@ type DiffRevisionsRequest struct {
 	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// The skill's name.
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	// A number or a tag. Unset, it is the default revision if "to" is pending,
+	// A number or a tag. Unset, it is the current revision if "to" is pending,
 	// and otherwise the revision before "to".
 	From string `protobuf:"bytes,3,opt,name=from,proto3" json:"from,omitempty"`
-	// A number or a tag. Unset, it is the default revision.
+	// A number or a tag. Unset, it is the current revision.
 	To            string `protobuf:"bytes,4,opt,name=to,proto3" json:"to,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2311,7 +2311,8 @@ type ReviewRevisionRequest struct {
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	// The revision's number.
 	Revision string `protobuf:"bytes,3,opt,name=revision,proto3" json:"revision,omitempty"`
-	// "approve", which makes it the default unless a later revision is, or "reject".
+	// "approve", which makes it current unless a later revision is, or "reject".
+	// "overrule" approves a revision that was rejected, and needs a comment.
 	// For a revision that has a waiting_change, it decides that change.
 	Decision string `protobuf:"bytes,4,opt,name=decision,proto3" json:"decision,omitempty"`
 	// Required to reject.
