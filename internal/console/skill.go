@@ -178,10 +178,8 @@ func (c *console) instructionsPage(r *request) error {
 		// Install is the command that installs it, or "" if that would fail.
 		Install string
 	}{skillView: v}
-	if v.Gets() != 0 && r.User.Set == "" {
-		page.Install = installLine(r.origin(), v.Skill.Namespace, v.Ref)
-	} else if v.Gets() != 0 && v.Gets() == v.Serving.ByName() {
-		page.Install = installLine(r.origin(), r.User.Set, skill.Ref{Name: v.Skill.Name})
+	if scope, ref, ok := r.installTarget(v); ok {
+		page.Install = installLine(r.origin(), scope, ref)
 	}
 	if v.Withheld == "" {
 		if page.HTML, err = renderMarkdown(v.instructions, document{c.prefix + v.ExactURL(), skill.InstructionsFile, v.Files}); err != nil {

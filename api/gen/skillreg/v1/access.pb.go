@@ -2066,7 +2066,7 @@ type ListAuditEventsRequest struct {
 	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	// Only this principal's changes.
 	Principal string `protobuf:"bytes,4,opt,name=principal,proto3" json:"principal,omitempty"`
-	// An action, or its part before the dot.
+	// An action, or its part before or after the dot.
 	Action string `protobuf:"bytes,5,opt,name=action,proto3" json:"action,omitempty"`
 	// Only changes to this skill: "name", "name@3" or "namespace/name@3".
 	Skill string `protobuf:"bytes,6,opt,name=skill,proto3" json:"skill,omitempty"`
