@@ -1,10 +1,9 @@
 -- +goose Up
 
--- The table is in use by the replicas that have yet to be upgraded.
+-- The reference to tokens locks that table, which a daemon that is still running may be using.
 SET LOCAL lock_timeout = '30s';
 
 -- The token of a login that has been approved, and that its command line has yet to collect.
--- It is a table of its own because those replicas read every column of logins.
 CREATE TABLE approved_logins (
     hash             bytea PRIMARY KEY,
     token_id         text COLLATE "C" NOT NULL REFERENCES tokens ON DELETE CASCADE,

@@ -22,8 +22,8 @@ const notesPage = "/ui/skills/team/notes"
 
 var (
 	claimOfName  = regexp.MustCompile(`Agents that ask for notes (?:would )?get (?:revision (\d+)|nothing)`)
-	claimOfState = regexp.MustCompile(`The skill notes (?:is|would be) (?:a )?\w+, so agents (?:would )?get nothing`)
-	claimOfWays  = regexp.MustCompile(`The (?:tag|set)s? ([\w@.]+(?:, [\w@.]+)*) (?:would )?gives? (?:revision (\d+)|nothing)`)
+	claimOfState = regexp.MustCompile(`Agents (?:would )?get nothing (?:while|once) the skill notes is `)
+	claimOfWays  = regexp.MustCompile(`The (?:tag|set)s? ([\w@.]+(?:(?:,| and) [\w@.]+)*) (?:would )?gives? (?:revision (\d+)|nothing)`)
 )
 
 // walk is a skill on its way through every state, and the people who watch it.
@@ -66,7 +66,7 @@ func (w *walk) agrees(where, text string) {
 		claim("notes", m[1])
 	}
 	for _, m := range claimOfWays.FindAllStringSubmatch(text, -1) {
-		for way := range strings.SplitSeq(m[1], ", ") {
+		for way := range strings.SplitSeq(strings.ReplaceAll(m[1], " and ", ", "), ", ") {
 			claim(way, m[2])
 		}
 	}
@@ -230,7 +230,9 @@ func TestEveryPageSaysWhatALoadGets(t *testing.T) {
 	w.did("a proposal", gets(0), w.upload("One.", "Send for review", true))
 	maintainer := user(t, tm.Server, "morgan")
 	maintainer.open(notesPage + "@1/diff")
+	preview := textOf(maintainer, "#afterwards")
 	maintainer.click("[value=approve]")
+	w.agrees("an approval's preview", preview)
 	w.agrees("an approval's notice", textOf(maintainer, ".flash"))
 	w.pagesAgree("an approval")
 	w.revisions = 2

@@ -45,3 +45,11 @@ func TestApprovingWhatIsHeldOrRejected(t *testing.T) {
 	admin.ok("review", "overrule", "tea@2", "-m", "I misread it.").says("tea@2 is available")
 	admin.ok("show", "tea").says("Boil.").omits("Pour.")
 }
+
+func TestAScriptsApprovalSaysWhichFindingsItLetThrough(t *testing.T) {
+	t.Parallel()
+	server := rt.New(t, rt.KeywordsOnly)
+	author := rt.As(t.Context(), server.Token(t, "ci", "default", "publisher"))
+	rt.Call(server.Client.PublishSkill(author, rt.Inline("default", "tea", "Brews tea.", "Use "+rt.LeakedKey))).OK(t)
+	adminOf(t, server).ok("review", "approve", "tea@1").says("approved with 1 finding", "[credential]", "get revision 1")
+}

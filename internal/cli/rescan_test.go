@@ -16,7 +16,7 @@ func TestRescanFromACronLine(t *testing.T) {
 	admin.ok("rescan").says("Rescanned 4 revisions", "0 failed")
 	admin.ok("namespace", "edit", "default", "--description", "Ours.").omits("rescan")
 	admin.ok("namespace", "edit", "default", "--hold", "download-and-run").
-		says("until you rescan the namespace (skillctl rescan -n default)")
+		says("until you rescan the namespace")
 	auditor.ok("rescan", "--last").says("the rules have changed")
 	auditor.exits(exitDenied, "rescan")
 	admin.exits(exitFailed, "rescan", "-n", "-").says("default/setup@1 current, default.prod 1 download-and-run nobody SKILL.md:",

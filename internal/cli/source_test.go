@@ -47,7 +47,7 @@ func TestSourcesReviewsAndWebhooks(t *testing.T) {
 		t.Errorf("the webhook says %q", text)
 	}
 	id := decoded[struct{ Webhooks []struct{ ID string } }](admin.ok("webhook", "list", "--json")).Webhooks[0].ID
-	admin.ok("webhook", "deliveries", id).says("source.sync", "SKILL")
+	admin.ok("webhook", "deliveries", id).says("source.sync")
 	hook.Status.Store(http.StatusGone)
 	admin.ok("webhook", "redeliver", id, hook.Got("")[0].ID)
 	rt.Eventually(t, "the webhook to be disabled", func() bool { return strings.Contains(admin.ok("webhook", "list").stdout, "disabled") })

@@ -68,14 +68,21 @@ func (r *request) fingerprint() formKey {
 // question is asked before an action that is hard to undo.
 type question struct {
 	Title, Text string
-	Warnings    []skill.Warning
+	// Afterwards, if set, says what agents would then get.
+	Afterwards string
+	Warnings   []skill.Warning
 	// Yes is the text of the button that confirms, and Back is the page that cancelling leads
-	// to.
+	// to, with its form as it was sent.
 	Yes, Back string
 }
 
 // ask shows a question, on a page that sends the form again as confirmed.
-func (r *request) ask(q question) error { return r.render("confirm", q.Title, q) }
+func (r *request) ask(q question) (err error) {
+	if q.Back, err = r.cancelURL(q.Back); err != nil {
+		return err
+	}
+	return r.render("confirm", q.Title, q)
+}
 
 func (r *request) confirmed() bool { return r.field("confirmed") != "" }
 

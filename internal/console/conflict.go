@@ -76,13 +76,14 @@ type conflict struct {
 	Now []setting
 }
 
-// drawSettings prepares the page's form of settings, given their present values.
+// drawSettings prepares the page's form of settings, given their present values. If the form was
+// refused or cancelled, the user's changes are laid over those.
 func (r *request) drawSettings(present ...setting) {
 	r.Settings = &settings{shown: map[string]string{}}
-	now, was, refused := url.Values{}, r.was(), r.Problem != "" && r.fields.Has("was")
+	now, was, sent := url.Values{}, r.was(), r.fields.Has("was")
 	for _, s := range present {
 		now.Set(s.name, s.Value)
-		if r.Settings.shown[s.name] = s.Value; !refused {
+		if r.Settings.shown[s.name] = s.Value; !sent {
 			continue
 		}
 		if r.edited(s.name) {

@@ -165,9 +165,9 @@ func (c *console) routes() map[string]http.Handler {
 		"POST " + set + "/review":              c.action(c.reviewSet, c.setPage),
 		"POST " + set + "/delete":              c.action(c.deleteSet, c.setPage),
 
-		"GET " + sources:                       c.page(withDraft(c.sourcesPage)),
+		"GET " + sources:                       c.page(c.sourcesPage),
 		"POST " + sources:                      c.action(c.createSource, c.sourcesPage),
-		"GET " + sources + "/{name}":           c.page(withDraft(c.sourcePage)),
+		"GET " + sources + "/{name}":           c.page(c.sourcePage),
 		"POST " + sources + "/{name}":          c.action(c.updateSource, c.sourcePage),
 		"POST " + sources + "/{name}/sync":     c.action(c.syncSource, c.sourcePage),
 		"POST " + sources + "/{name}/hook":     c.action(c.setHookSecret, c.sourcePage),

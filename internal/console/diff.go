@@ -39,7 +39,7 @@ type diffView struct {
 	Between  []*skill.Revision
 	Unlisted int
 	Trial    *trial.Report
-	// Afterwards says what agents would get if a rejected or superseded revision were approved.
+	// Afterwards says what agents would get if the revision were approved.
 	// Obstacle says why the user cannot do that. Only a maintainer is told either.
 	Afterwards, Obstacle string
 	// WouldBeCurrent is true if that approval would also make it the current revision.
@@ -86,15 +86,17 @@ func (c *console) diffPage(r *request) error {
 	return r.render("diff", v.title("Changes"), page)
 }
 
-// previewApproval finds out what would come of approving a revision that has been turned down.
+// previewApproval finds out what would come of approving a revision that has not been released.
 func (c *console) previewApproval(r *request, page *diffView) error {
-	if page.Revision.Status.Released() || page.Revision.Waits() || !page.Namespace.Role.Covers(skill.Maintainer) {
+	if page.Revision.Status.Released() || !page.Namespace.Role.Covers(skill.Maintainer) {
 		return nil
 	}
 	ref := skill.Ref{Name: page.Skill.Name, Number: page.Revision.Number}
 	preview, err := c.Reviews.PreviewApproval(r.ctx, r.caller, skilltx.Target{Namespace: page.Skill.Namespace, Ref: ref})
 	if refusal, ok := errors.AsType[*fault.Error](err); ok && refusal.RetryAfter == 0 {
-		page.Obstacle = fault.WithoutCommand(refusal.Message, refusal)
+		if !page.Revision.Waits() { // The review form explains what a pending one lacks.
+			page.Obstacle = fault.WithoutCommand(refusal.Message, refusal)
+		}
 		return nil
 	} else if err != nil {
 		return err

@@ -145,9 +145,9 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 // compared.
 func asSent(text string) string { return strings.TrimSpace(lineEnds.Replace(text)) }
 
-// Typed returns what a refused form held in a field, or else its usual value.
+// Typed returns what a refused or cancelled form held in a field, or else its usual value.
 func (r *request) Typed(name string, usual any) any {
-	if r.Problem != "" && r.fields.Has(name) {
+	if r.fields.Has(name) {
 		return r.fields.Get(name)
 	}
 	return usual

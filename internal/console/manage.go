@@ -115,8 +115,8 @@ func (c *console) setStatus(r *request) error {
 			return err
 		}
 		if namesAffected(preview.Warnings) {
-			return r.askAbout(preview, question{
-				Title: "Quarantine " + t.Ref.String() + "?", Yes: "Quarantine it", Back: manageURL(t),
+			return r.askBeforeQuarantine(t, question{
+				Title: "Quarantine " + t.Ref.String() + "?", Yes: "Quarantine it", Warnings: preview.Warnings,
 				Text: skill.Meaning(string(status)) + " This can be undone.",
 			})
 		}
@@ -129,12 +129,11 @@ func (c *console) setStatus(r *request) error {
 }
 
 // askAbout asks a question, and adds to it what a dry run has found.
-func (r *request) askAbout(preview skilltx.Outcome, q question) error {
-	would, err := r.wouldServe(preview)
-	if err != nil {
+func (r *request) askAbout(preview skilltx.Outcome, q question) (err error) {
+	if q.Afterwards, err = r.wouldServe(preview); err != nil {
 		return err
 	}
-	q.Text, q.Warnings = q.Text+" "+would, preview.Warnings
+	q.Warnings = preview.Warnings
 	return r.ask(q)
 }
 

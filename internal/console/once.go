@@ -27,6 +27,7 @@ type FormStore interface {
 	ClaimForm(ctx context.Context, id []byte) (claimed bool, err error)
 	FormAnswer(ctx context.Context, id []byte) (answer []byte, age time.Duration, claimed bool, err error)
 	SettleForm(ctx context.Context, id, answer []byte) error
+	KeepDraft(ctx context.Context, owner, id, draft []byte, latest int) error
 	EraseForms(ctx context.Context, before time.Time) error
 }
 

@@ -45,7 +45,14 @@ func (c *console) setPolicy(r *request) error {
 		for i, change := range o.Changes {
 			o.Changes[i].Setting = cmp.Or(settingLabels[change.Setting], change.Setting)
 		}
-		return r.render("policy-change", "Change the policy?", o)
+		back, err := r.cancelURL("/ui/policy")
+		if err != nil {
+			return err
+		}
+		return r.render("policy-change", "Change the policy?", struct {
+			access.PolicyOutcome
+			Back string
+		}{o, back})
 	}
 	return r.redirect("/ui/policy", "The policy is saved.", o.Warnings...)
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/skillreg/skillreg/internal/registry/curate"
 	"github.com/skillreg/skillreg/internal/registry/insight"
+	"github.com/skillreg/skillreg/internal/registry/skilltx"
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
@@ -20,14 +21,9 @@ func (c *console) recall(r *request) error {
 		return err
 	}
 	if options.ValidateOnly {
-		serving, err := c.Catalog.ServingWithout(r.ctx, r.caller.Counted(), t.Namespace, t.Ref, skill.Quarantined)
-		if err != nil {
-			return err
-		}
-		return r.ask(question{
-			Title: "Quarantine " + t.Ref.String() + " everywhere?", Yes: "Quarantine everywhere", Back: manageURL(t),
-			Warnings: recalled.Warnings,
-			Text:     "This stops these files in every namespace that you maintain. It can be undone. " + serving.Would(),
+		return r.askBeforeQuarantine(t, question{
+			Title: "Quarantine " + t.Ref.String() + " everywhere?", Yes: "Quarantine everywhere", Warnings: recalled.Warnings,
+			Text: "This stops these files in every namespace that you maintain. It can be undone.",
 		})
 	}
 	changed, left := recalled.Omitted, 0
@@ -53,6 +49,16 @@ func (c *console) recall(r *request) error {
 		notice += r.served(s)
 	}
 	return r.redirect(manageURL(t), notice, recalled.Warnings...)
+}
+
+// askBeforeQuarantine asks a question, and adds what agents would get without the target's revision.
+func (r *request) askBeforeQuarantine(t skilltx.Target, q question) error {
+	serving, err := r.console.Catalog.ServingWithout(r.ctx, r.caller.Counted(), t.Namespace, t.Ref, skill.Quarantined)
+	if err != nil {
+		return err
+	}
+	q.Afterwards, q.Back = serving.Would(), manageURL(t)
+	return r.ask(q)
 }
 
 func (c *console) holdersPage(r *request) error {

@@ -22,6 +22,9 @@ import (
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
+// maxQueryBytes bounds an address's parameters, which a page repeats in hundreds of its links.
+const maxQueryBytes = 16 << 10
+
 // request is one visit to a page. Templates reach its exported names.
 type request struct {
 	console *console
@@ -73,7 +76,7 @@ func (c *console) page(h handler) http.Handler {
 			defer r.turn.Release()
 			r.ctx = budget.Unheld(r.ctx)
 		}
-		return r.walk(h)
+		return r.withDraft(h)
 	}, true)
 }
 
@@ -90,6 +93,11 @@ func (c *console) serve(h handler, needsAccess bool) http.Handler {
 		// the sign-in form would answer it with a new cookie that ends the visitor's session.
 		if c.origins.Check(req) != nil {
 			c.fail(r, errForged())
+			return
+		}
+		if len(req.URL.RawQuery) > maxQueryBytes {
+			req.URL.RawQuery = "" // The page that says so has links too.
+			c.fail(r, fault.Errorf(fault.ErrInvalid, "the search and the filters in this address take more than %d KiB", maxQueryBytes>>10))
 			return
 		}
 		if r.unseal(sessionCookie, &r.session); r.session.Token != "" {

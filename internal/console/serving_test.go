@@ -49,7 +49,7 @@ func TestAMissedSearchIsNotAssignedToASkillThatNoSearchFinds(t *testing.T) {
 	admin := consoletest.SignedIn(t, tm.Server, tm.AdminToken)
 	admin.Post(notes+"/edit", "state", "disabled").Is(200)
 	admin.Post("/ui/insight/missed?namespace=team", "query", "minutes", "skill", "notes").
-		Is(400, "would still not find notes", "is disabled, so agents get nothing")
+		Is(400, "would still not find notes", "get nothing while the skill notes is disabled")
 	admin.Get(notes + "/examples").Is(200).Lacks("minutes")
 	admin.Post(notes+"/examples", "requests", "minutes").Is(200, "no search finds the skill yet").Lacks("from the next search")
 }
@@ -80,8 +80,13 @@ func TestTheAnswerNamesOnlySetsThatTheUserMayRead(t *testing.T) {
 	// A page that is opened through a set keeps to that set's revision.
 	admin.Get("/ui/skills/team.prod/tea").Is(200, "This page shows revision 1").Lacks(`href="/ui/skills/default/tea/files"`)
 	token := rt.Call(tm.Client.CreateToken(tm.AsAdmin, &pb.CreateTokenRequest{Set: "team.prod", Principal: "agent"})).OK(t)
-	consoletest.SignedIn(t, tm.Server, token.Secret).Get("/ui/skills/default/tea@1").
-		Is(200, "through the set team.prod get revision 1", "skillctl install tea --namespace team.prod").Lacks("revision 2")
+	agent := consoletest.SignedIn(t, tm.Server, token.Secret)
+	for _, ref := range []string{"tea", "tea@1"} {
+		agent.Get("/ui/skills/default/"+ref).
+			Is(200, "through the set team.prod get revision 1", "skillctl install tea --namespace team.prod").Lacks("revision 2")
+	}
+	tm.PutSet("prod", "tea")
+	agent.Get("/ui/namespaces/team/sets/prod").Is(200, "1 → 2").Lacks("/diff")
 }
 
 func TestAQuarantineLeadsToItsHolders(t *testing.T) {
@@ -91,4 +96,28 @@ func TestAQuarantineLeadsToItsHolders(t *testing.T) {
 	admin.Post(notes+"@1/recall", "status", "quarantined", "confirmed", "yes").Is(200, "There is no record of who already has it")
 	admin.Post("/ui/namespaces/team", "recordAccess", "on").Is(200)
 	admin.Get(admin.Get(notes+"@1").Find(`href="([^"]*)">See who still has it`)).Is(200, "Nobody is on record")
+}
+
+func TestAPreviewKnowsThatARenamedSkillHasTheSameFilesTwice(t *testing.T) {
+	for _, status := range []string{"yanked", "quarantined"} {
+		t.Run(status, func(t *testing.T) {
+			tm := rt.NewTeam(t)
+			admin := consoletest.SignedIn(t, tm.Server, tm.AdminToken)
+			named := func(name string) []byte {
+				return []byte("---\nname: " + name + "\ndescription: Writes up a meeting.\n---\nOne.\n")
+			}
+			admin.Publish(named("notes"), "namespace", "team")
+			tm.PutSet("prod", "notes")
+			rt.Call(tm.Client.RenameSkill(tm.AsAdmin, &pb.RenameSkillRequest{Namespace: "team", Name: "notes", NewName: "minutes"})).OK(t)
+			admin.Publish(named("minutes"), "namespace", "team")
+
+			const page = "/ui/skills/team/minutes@2"
+			preview, prod := admin.Get(page+"/manage"), "revision 1 under the old name notes"
+			if status == "quarantined" {
+				preview, prod = admin.Post(page+"/status", "status", status), "nothing"
+			}
+			preview.Is(200, "minutes would get nothing", "team.prod would give "+prod)
+			admin.Post(page+"/status", "status", status, "confirmed", "yes").Is(200, "minutes get nothing", "team.prod gives "+prod)
+		})
+	}
 }

@@ -120,7 +120,7 @@ func (c *console) changeSet(kind string) handler {
 func (c *console) previewOr(page handler) handler {
 	return func(r *request) error {
 		if r.Query("preview") == "" {
-			return withDraft(page)(r)
+			return page(r)
 		}
 		err := r.openDraft(r.Query("preview"))
 		if err == nil {

@@ -26,7 +26,7 @@ func (c *console) setsPage(r *request) error {
 	if err != nil {
 		return err
 	}
-	r.drawDraft(ruleSettings(&sets.Rule{}, false)...)
+	r.drawSettings(ruleSettings(&sets.Rule{}, false)...)
 	return r.render("sets", "Sets", struct {
 		Namespace access.Namespace
 		Sets      []*sets.Set
@@ -78,7 +78,7 @@ func (c *console) setPage(r *request) error {
 	if err := r.explainConflict(audit.Subject{Namespace: ns.Name, Kind: "set", Name: s.Name}, s.ETag()); err != nil {
 		return err
 	}
-	r.drawDraft(ruleSettings(cmp.Or(s.Rule, &sets.Rule{}), s.Follow)...)
+	r.drawSettings(ruleSettings(cmp.Or(s.Rule, &sets.Rule{}), s.Follow)...)
 	return r.render("set", s.Scope(), page)
 }
 

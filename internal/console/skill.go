@@ -39,6 +39,9 @@ func (c *console) openSkill(r *request, tab string) (*skillView, error) {
 	if err != nil {
 		return nil, err
 	}
+	if r.User.Set != "" && !sel.Ref.Pinned() { // To a token for one set, a colleague's link means that set's member.
+		sel.Namespace = r.User.Set
+	}
 	v, err := c.readSkill(r, sel, tab)
 	if err != nil {
 		return nil, err

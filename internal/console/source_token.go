@@ -31,12 +31,8 @@ func (r *request) askAboutPublic(formPage string) error {
 	sealed := r.console.sealer.Seal(nil, nil, []byte(token), r.tokenBinding())
 	r.fields.Del("token")
 	r.fields.Set("sealedToken", base64.RawURLEncoding.EncodeToString(sealed))
-	draft, err := r.keepDraft()
-	if err != nil {
-		return err
-	}
 	return r.ask(question{
-		Title: "Publish a private repository’s skills?", Yes: "Publish them", Back: formPage + "?draft=" + draft + "#settings",
+		Title: "Publish a private repository’s skills?", Yes: "Publish them", Back: formPage + "#settings",
 		Text: fmt.Sprintf("The namespace %s is public, and this source reads its repository with its own access token. "+
 			"People who may not read the repository could read its skills, and the files that they carry.", r.namespace()),
 	})

@@ -24,7 +24,7 @@ func (c *console) sourcesPage(r *request) error {
 	if err != nil {
 		return err
 	}
-	r.drawDraft(sourceSettings(sources.Settings{Every: sources.DefaultEvery})...)
+	r.drawSettings(sourceSettings(sources.Settings{Every: sources.DefaultEvery})...)
 	return r.render("sources", "Sources", struct {
 		Namespace string
 		Sources   []*sources.Source
@@ -40,7 +40,7 @@ func (c *console) sourcePage(r *request) error {
 	if err := r.explainConflict(audit.Subject{Namespace: s.Namespace, Kind: "source", Name: s.Name}, s.ETag()); err != nil {
 		return err
 	}
-	r.drawDraft(sourceSettings(s.Settings)...)
+	r.drawSettings(sourceSettings(s.Settings)...)
 	return r.render("source", s.Name+" · Sources", struct {
 		*sources.Source
 		URL, HookURL, Secret string

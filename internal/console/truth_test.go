@@ -57,7 +57,7 @@ func TestPagesSayWhatHappened(t *testing.T) {
 	v.Post(notes+"/edit", "state", "deprecated", "deprecation", "Old.").Is(200)
 	v.Post(notes+"/edit", "state", "decommissioned").Is(200, "Decommission notes?")
 	v.Post(notes+"/edit", "state", "disabled", "deprecation", "Old.", "was", "state=deprecated&deprecation=Old.").
-		Is(200, "disabled, so agents get nothing")
+		Is(200, "Agents get nothing while the skill notes is disabled")
 	v.Get(notes+"/install").Is(200, "Agents cannot use this")
 	v.Get("/").Is(200, "No skill is served").Lacks("Publish your first")
 

@@ -105,12 +105,13 @@ func DescribeReturn(was, now int, preview bool) string {
 	return fmt.Sprintf("Revision %d is now current.", now)
 }
 
-// tense has the forms of the verbs that a description needs.
-type tense struct{ is, has, get, gives, give string }
+// tense has the forms of the verbs for what agents get. The reasons stay in the present
+// tense, since a change leaves most of them as they are.
+type tense struct{ get, gives, give string }
 
 var (
-	present     = tense{"is", "has", "get", "gives", "give"}
-	conditional = tense{"would be", "would have", "would get", "would give", "would give"}
+	present     = tense{"get", "gives", "give"}
+	conditional = tense{"would get", "would give", "would give"}
 )
 
 // A description has at most so many sentences on tags and on sets, and so many names in each.
@@ -122,7 +123,10 @@ func (s Serving) describe(t tense) string {
 			"because no revision of this one has been approved.", s.Name, t.get, s.Included)
 	}
 	if !s.State.Served() {
-		said := fmt.Sprintf("The skill %s %s %s, so agents %s nothing.", s.Name, t.is, s.State.Predicate(), t.get)
+		said := fmt.Sprintf("Agents %s nothing while the skill %s is %s.", t.get, s.Name, s.State.Predicate())
+		if s.State == Decommissioned {
+			said = fmt.Sprintf("Agents %s nothing once the skill %s is decommissioned.", t.get, s.Name)
+		}
 		if len(s.Sets) > 0 {
 			said += fmt.Sprintf(" %s %s nothing.", named("set", s.Sets, s.MoreSets), agreeing(t, len(s.Sets)))
 		}
@@ -153,10 +157,10 @@ func (s Serving) describeName(t tense) string {
 	case s.Unreleased:
 		return fmt.Sprintf("%s %s nothing, because no revision has been approved.", agents, t.get)
 	case s.Withdrawn.Revision != 0:
-		return fmt.Sprintf("%s %s nothing, because revision %d %s %s, which leaves no current revision.",
-			agents, t.get, s.Withdrawn.Revision, t.is, s.Withdrawn.Standing)
+		return fmt.Sprintf("%s %s nothing, because revision %d is %s, which leaves no current revision.",
+			agents, t.get, s.Withdrawn.Revision, s.Withdrawn.Standing)
 	}
-	return fmt.Sprintf("%s %s nothing, because it %s no current revision.", agents, t.get, t.has)
+	return fmt.Sprintf("%s %s nothing, because it has no current revision.", agents, t.get)
 }
 
 // describeWays gives one sentence to each revision that some tags, or some sets, have.
@@ -190,9 +194,9 @@ func (s Serving) gives(t tense, w Way, subjects int) string {
 	case !s.State.Served():
 		return verb + " nothing."
 	case s.By(w) == 0:
-		return fmt.Sprintf("%s nothing, because revision %d %s %s.", verb, w.Revision, t.is, w.Standing)
+		return fmt.Sprintf("%s nothing, because revision %d is %s.", verb, w.Revision, w.Standing)
 	case w.Standing == Yanked:
-		return fmt.Sprintf("%s %s, though it %s yanked.", verb, revision, t.is)
+		return verb + " " + revision + ", though it is yanked."
 	default:
 		return verb + " " + revision + "."
 	}
@@ -213,6 +217,9 @@ func named(kind string, ways []Way, more int) string {
 	}
 	if len(names) > 1 {
 		kind += "s"
+	}
+	if last := len(names) - 1; last > 0 && more == 0 && last < maxNamedWays {
+		return "The " + kind + " " + strings.Join(names[:last], ", ") + " and " + names[last]
 	}
 	return "The " + kind + " " + text.FirstFew(names, min(maxNamedWays, len(ways)))
 }

@@ -24,8 +24,8 @@ func TestServingInWords(t *testing.T) {
 		},
 		{
 			Serving{Name: "notes", State: Draft, Current: 1, Sets: []Way{prod, {Name: "team.qa"}}},
-			"The skill notes is a draft, so agents get nothing. The sets team.prod, team.qa give nothing.",
-			"The skill notes would be a draft, so agents would get nothing. The sets team.prod, team.qa would give nothing.",
+			"Agents get nothing while the skill notes is a draft. The sets team.prod and team.qa give nothing.",
+			"Agents would get nothing while the skill notes is a draft. The sets team.prod and team.qa would give nothing.",
 		},
 		{
 			active(2, nil, []Way{{Name: "team.prod", Revision: 1, Standing: Available, OldName: "minutes", Follows: true}}),

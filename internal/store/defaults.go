@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -47,11 +48,14 @@ func (q *Queries) NewestCandidate(ctx context.Context, skillID int64, before int
 				AND twin.number > r.number AND twin.status IN ('yanked', 'quarantined'))`, skillID, before, pasts)
 }
 
-// Successor returns the newest of a skill's earlier defaults that is fit to serve again.
-func (q *Queries) Successor(ctx context.Context, s *skill.Skill) (int, error) {
-	newest, err := q.NewestCandidate(ctx, s.ID, math.MaxInt32, ServedAsDefault)
-	if err != nil || newest != s.DefaultNumber {
-		return newest, err
+// Successor returns the newest of a skill's earlier defaults that is fit to serve again, or 0.
+// It also passes over the given revisions, as if they had been withdrawn.
+func (q *Queries) Successor(ctx context.Context, s *skill.Skill, without ...int) (int, error) {
+	for before := math.MaxInt32; ; {
+		next, err := q.NewestCandidate(ctx, s.ID, before, ServedAsDefault)
+		if err != nil || next == 0 || next != s.DefaultNumber && !slices.Contains(without, next) {
+			return next, err
+		}
+		before = next
 	}
-	return q.NewestCandidate(ctx, s.ID, newest, ServedAsDefault)
 }

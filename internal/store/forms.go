@@ -1,7 +1,9 @@
 package store
 
 import (
+	"bytes"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -37,6 +39,19 @@ func (s *Store) SettleForm(ctx context.Context, id, answer []byte) error {
 		return s.execInTx(ctx, `DELETE FROM sent_forms WHERE id = $1`, id)
 	}
 	return s.execInTx(ctx, `UPDATE sent_forms SET answer = $2 WHERE id = $1`, id, answer)
+}
+
+// KeepDraft stores a form as it was filled in, where [Queries.FormAnswer] finds it by owner followed by id.
+// It forgets all but the owner's latest few. Every owner must be of the same length.
+func (s *Store) KeepDraft(ctx context.Context, owner, id, draft []byte, latest int) error {
+	return s.InTx(ctx, func(q *Queries) error {
+		err := q.exec(ctx, `DELETE FROM sent_forms WHERE id IN (SELECT id FROM sent_forms
+			WHERE id > $1::bytea AND id <= $1::bytea || $2::bytea ORDER BY sent_at DESC OFFSET $3)`, owner, bytes.Repeat([]byte{0xff}, len(id)), latest-1)
+		if err != nil {
+			return err
+		}
+		return q.exec(ctx, `INSERT INTO sent_forms (id, answer) VALUES ($1, $2)`, slices.Concat(owner, id), draft)
+	})
 }
 
 // EraseForms forgets the forms that were sent before a time.

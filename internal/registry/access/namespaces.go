@@ -148,7 +148,7 @@ func (a *Service) UpdateNamespace(ctx context.Context, c Caller, name, etag stri
 		if updated.HoldsMoreThan(v.byName[name]) {
 			updated.Warnings = []skill.Warning{{
 				Code:    "still-served",
-				Message: "stored skills are unaffected until you rescan the namespace (skillctl rescan -n " + name + ")",
+				Message: "stored skills are unaffected until you rescan the namespace",
 			}}
 		}
 		return []skill.AuditEvent{v.AuditEvent("namespace.update", ns, details...)}, err

@@ -123,11 +123,7 @@ func (w *withdrawal) nextDefault(ctx context.Context, s *skill.Skill, without []
 	if !slices.Contains(without, s.DefaultNumber) {
 		return s.DefaultNumber, nil
 	}
-	next, err := w.store.Successor(ctx, s)
-	for err == nil && slices.Contains(without, next) {
-		next, err = w.store.NewestCandidate(ctx, s.ID, next, store.ServedAsDefault)
-	}
-	return next, err
+	return w.store.Successor(ctx, s, without...)
 }
 
 // dependents returns the skills that have s as a sibling, among those of some namespaces and of the sets in which it has some places.

@@ -44,13 +44,30 @@ func (sv *Service) ServingWithout(
 	if err != nil {
 		return skill.Serving{}, err
 	}
-	s, rev := *m.Skill, *m.Revision // These may be shared with other requests.
-	if rev.Status = as; s.DefaultNumber == rev.Number {
-		if s.DefaultNumber, err = sv.store.Successor(ctx, &s); err != nil {
+	copies, err := sv.store.Copies(ctx, []int64{m.Skill.NamespaceID}, m.Revision.Digest)
+	if err != nil {
+		return skill.Serving{}, err
+	}
+	// A skill that was renamed can have the same files twice, once under each name. A quarantine
+	// reaches both, and after a yank of the later one the earlier one does not take its place.
+	s, changed, passedOver := *m.Skill, map[int]skill.Status{m.Revision.Number: as}, []int{m.Revision.Number}
+	for _, twin := range copies {
+		if twin.SkillID != s.ID || !twin.Live || !skill.Loads(skill.Active, skill.Status(twin.Status)) {
+			continue
+		}
+		if as == skill.Quarantined {
+			changed[twin.Number] = as
+		}
+		if as == skill.Quarantined || twin.Number < m.Revision.Number {
+			passedOver = append(passedOver, twin.Number)
+		}
+	}
+	if changed[s.DefaultNumber] != "" {
+		if s.DefaultNumber, err = sv.store.Successor(ctx, m.Skill, passedOver...); err != nil {
 			return skill.Serving{}, err
 		}
 	}
-	return sv.serving(ctx, v, &s, &rev)
+	return sv.serving(ctx, v, &s, changed)
 }
 
 // ServingOf says what agents get of a skill that the caller has just read or written. After a dry run, the
@@ -60,12 +77,15 @@ func (sv *Service) ServingOf(ctx context.Context, c access.Caller, s *skill.Skil
 	if err != nil {
 		return skill.Serving{}, err
 	}
-	return sv.serving(ctx, v, s, changed)
+	if changed == nil {
+		return sv.serving(ctx, v, s, nil)
+	}
+	return sv.serving(ctx, v, s, map[int]skill.Status{changed.Number: changed.Standing()})
 }
 
-// serving describes a skill as it is given, which a dry run may not have stored. changed, if set, stands in
-// for the stored revision of its number.
-func (sv *Service) serving(ctx context.Context, v *access.Viewer, s *skill.Skill, changed *skill.Revision) (skill.Serving, error) {
+// serving describes a skill as it is given, which a dry run may not have stored. changed has, by number,
+// the standings that take the place of stored ones.
+func (sv *Service) serving(ctx context.Context, v *access.Viewer, s *skill.Skill, changed map[int]skill.Status) (skill.Serving, error) {
 	if s.OutOfReach || !v.Has(s.NamespaceID, skill.Reader) {
 		return skill.Serving{}, skill.ErrNoSkill(s.Namespace, s.Name)
 	}
@@ -84,8 +104,10 @@ func (sv *Service) serving(ctx context.Context, v *access.Viewer, s *skill.Skill
 		if answer.Withdrawn.Revision, err = sv.store.NewestRevision(ctx, s.ID, math.MaxInt32, skill.Yanked, skill.Quarantined); err != nil {
 			return answer, err
 		}
-		if changed != nil && (changed.Status == skill.Yanked || changed.Status == skill.Quarantined) {
-			answer.Withdrawn.Revision = max(answer.Withdrawn.Revision, changed.Number)
+		for number, standing := range changed {
+			if standing == skill.Yanked || standing == skill.Quarantined {
+				answer.Withdrawn.Revision = max(answer.Withdrawn.Revision, number)
+			}
 		}
 	}
 	return answer, sv.fillStandings(ctx, s, changed, &answer)
@@ -108,7 +130,7 @@ func (sv *Service) setsThatHave(ctx context.Context, v *access.Viewer, s *skill.
 }
 
 // fillStandings reads, in one query, the standing of each revision that an answer names.
-func (sv *Service) fillStandings(ctx context.Context, s *skill.Skill, changed *skill.Revision, answer *skill.Serving) error {
+func (sv *Service) fillStandings(ctx context.Context, s *skill.Skill, changed map[int]skill.Status, answer *skill.Serving) error {
 	var ways []*skill.Way
 	for _, list := range [][]skill.Way{answer.Tags, answer.Sets} {
 		for i := range list {
@@ -130,9 +152,7 @@ func (sv *Service) fillStandings(ctx context.Context, s *skill.Skill, changed *s
 	for _, one := range stored {
 		standings[one.Number] = one.Status()
 	}
-	if changed != nil {
-		standings[changed.Number] = changed.Standing()
-	}
+	maps.Copy(standings, changed)
 	for _, w := range ways {
 		w.Standing = cmp.Or(standings[w.Revision], skill.Deleted) // It has been erased.
 	}

@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -16,8 +17,8 @@ import (
 // This file has the rules for approving a revision that has left the queue, being rejected or
 // superseded. They come on top of those for any approval.
 
-// PreviewApproval returns what would come of it if the caller approved a rejected or superseded
-// revision, or the refusal that they would get. It changes nothing.
+// PreviewApproval returns what would come of it if the caller approved a revision that has not been
+// released, or the refusal that they would get. It changes nothing.
 func (sv *Service) PreviewApproval(ctx context.Context, c access.Caller, t skilltx.Target) (skilltx.Outcome, error) {
 	return sv.writer.Write(ctx, c, t, skill.Maintainer, func(ch *skilltx.Change) error {
 		rev, err := findWithRequest(ctx, ch, t.Ref)
@@ -44,7 +45,15 @@ func checkMayReturn(ctx context.Context, ch *skilltx.Change, rev *skill.Revision
 	if err := checkSourceStillOwns(ctx, ch, rev); err != nil || rev.Status != skill.Rejected {
 		return err
 	}
-	return checkNotRecalled(ctx, ch, rev)
+	if err := checkNotRecalled(ctx, ch, rev); err != nil {
+		return err
+	}
+	// A move to another namespace passes over rejected revisions, so its files may be ones that were purged here.
+	matches, err := ch.Store.Resolve(ctx, []int64{ch.NS.ID}, skill.Ref{Name: ch.Skill.Name, Number: rev.Number}, false)
+	if err != nil || len(matches) == 0 {
+		return cmp.Or(err, skill.ErrNoSkill(ch.NS.Name, ch.Skill.Name))
+	}
+	return ch.RefuseWithdrawn(ctx, rev, matches[0].Manifest.Files)
 }
 
 // checkSourceStillOwns refuses what one source brought, once the name has passed to another.

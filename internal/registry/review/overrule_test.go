@@ -102,6 +102,19 @@ func TestOverrulingOverridesNothingElse(t *testing.T) {
 		tm.Serves("notes", "First.")
 		tm.Review(tm.AsMaintainer, "2", "overrule").OK(t)
 	})
+	t.Run("a file that was purged where its skill has since moved", func(t *testing.T) {
+		tm, secret := rt.NewTeam(t), skill.File{Path: "keys.txt", Content: []byte("a secret")}
+		tm.Namespace(t, "other")
+		tm.Publish(t, "other", "leak", "Leaks.", "Read keys.txt.", secret)
+		purge := &pb.PurgeRevisionRequest{Namespace: "other", Name: "leak", Revision: "1", File: secret.Path}
+		rt.Call(tm.Client.PurgeRevision(tm.AsAdmin, purge)).OK(t)
+		tm.PublishNotes(tm.AsPublisher, "First.")
+		rt.Call(tm.Client.PublishSkill(tm.AsProposer, rt.Inline("team", "notes", "Takes notes.", "Second.", secret))).OK(t)
+		tm.Review(tm.AsMaintainer, "2", "reject").OK(t)
+		rt.Call(tm.Client.RenameSkill(tm.AsAdmin, &pb.RenameSkillRequest{Namespace: "team", Name: "notes", NewName: "other/notes"})).OK(t)
+		overrule := &pb.ReviewRevisionRequest{Namespace: "other", Name: "notes", Revision: "2", Decision: "overrule", Comment: "Fine."}
+		rt.Call(tm.Client.ReviewRevision(tm.AsAdmin, overrule)).Fails(t, codes.FailedPrecondition, "purged this file")
+	})
 	t.Run("another source's name", func(t *testing.T) {
 		former, next := rt.NewRepository(t), rt.NewRepository(t)
 		former.Commit(map[string]string{"notes/SKILL.md": rt.SkillMD("notes", "Former.")})
@@ -129,4 +142,14 @@ func TestAProgramsApprovalSaysWhichFindingsItAccepted(t *testing.T) {
 	if details := lastEvent(t, tm, "revision.approve"); details["accepted"] != "credential" {
 		t.Errorf("the log has %v", details)
 	}
+}
+
+func TestACommentDoesNotPassForARecall(t *testing.T) {
+	tm := rt.NewTeam(t)
+	tm.PublishNotes(tm.AsProposer, "One.")
+	rt.Call(tm.Client.ReviewRevision(tm.AsMaintainer, &pb.ReviewRevisionRequest{
+		Namespace: "team", Name: "notes", Revision: "1", Decision: "reject", Comment: "recalled: its author asked",
+	})).OK(t)
+	tm.Review(tm.AsMaintainer, "1", "overrule").OK(t)
+	tm.Serves("notes", "One.")
 }

@@ -132,7 +132,9 @@ func decide(ctx context.Context, ch *skilltx.Change, rev *skill.Revision, verdic
 	}
 	ch.Revision, rev.Reviewer, rev.StatusReason = rev, ch.Principal, verdict.Comment
 	if !verdict.Approve {
-		rev.Status = skill.Rejected
+		if rev.Status = skill.Rejected; strings.HasPrefix(rev.StatusReason, skill.RecalledPrefix) {
+			rev.StatusReason = "“" + rev.StatusReason + "”" // It must not pass for the mark of a recall.
+		}
 		ch.Record("revision.reject", rev.Number, details...)
 		return ch.Store.SaveRevision(ctx, rev)
 	}

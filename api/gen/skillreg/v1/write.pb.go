@@ -1411,7 +1411,7 @@ type RollbackSkillRequest struct {
 	// The skill's name.
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	// The number or tag of the revision to make current. Unset, it is the
-	// newest available one before the present default that has not been rolled back.
+	// newest available one before the current one that has not been rolled back.
 	Revision string `protobuf:"bytes,3,opt,name=revision,proto3" json:"revision,omitempty"`
 	// If set, nothing changes unless this is still the current ETag.
 	Etag          string `protobuf:"bytes,4,opt,name=etag,proto3" json:"etag,omitempty"`
@@ -1485,7 +1485,7 @@ type SetTagRequest struct {
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	// Starts with a letter.
 	Tag string `protobuf:"bytes,3,opt,name=tag,proto3" json:"tag,omitempty"`
-	// The number or tag of the revision; unset, the default one.
+	// The number or tag of the revision; unset, the current one.
 	Revision string `protobuf:"bytes,4,opt,name=revision,proto3" json:"revision,omitempty"`
 	// If set, nothing changes unless this is still the current ETag.
 	Etag          string `protobuf:"bytes,5,opt,name=etag,proto3" json:"etag,omitempty"`
@@ -2036,7 +2036,7 @@ type SetRevisionStatusRequest struct {
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	// A number or a tag.
 	Revision string `protobuf:"bytes,3,opt,name=revision,proto3" json:"revision,omitempty"`
-	// "yanked" takes it out of search and default but serves pins; "quarantined"
+	// "yanked" stops it being current, but still serves pins; "quarantined"
 	// blocks pins too; "available" lifts either. A quarantine, and its lifting,
 	// reach every revision of the namespace that has the same files.
 	Status string `protobuf:"bytes,4,opt,name=status,proto3" json:"status,omitempty"`
