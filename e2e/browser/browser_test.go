@@ -89,11 +89,13 @@ func (b *browser) eval(expression string) string {
 func (b *browser) sees(selector, want string) {
 	b.t.Helper()
 	for deadline := time.Now().Add(patience); ; time.Sleep(50 * time.Millisecond) {
-		got := b.eval(fmt.Sprintf("document.querySelector(%q)?.textContent", selector))
-		if strings.Contains(got, want) {
+		// A look fails if the page is replaced at that moment, and is then tried again.
+		ctx, cancel := context.WithDeadline(b.ctx, deadline)
+		got, err := chromedp.Run(ctx, chromedp.Evaluate[string](fmt.Sprintf("String(document.querySelector(%q)?.textContent)", selector)))
+		if cancel(); err == nil && strings.Contains(got, want) {
 			return
 		} else if time.Now().After(deadline) {
-			b.t.Fatalf("%s holds %q, want %q; the page says:\n%.1500s", selector, got, want, b.eval("document.body.innerText"))
+			b.t.Fatalf("%s holds %q (%v), want %q; the page says:\n%.1500s", selector, got, err, want, b.eval("document.body.innerText"))
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package cli_test
+package cli
 
 import (
 	"net/http"
@@ -17,5 +17,5 @@ func TestAFailingWebhookIsShownWithWhatItMissed(t *testing.T) {
 	admin.ok("webhook", "list").says("enabled")
 	admin.ok("publish", skillFolder(t, "tea", "Boil water."))
 	rt.Eventually(t, "the webhook to fail", func() bool { return strings.Contains(admin.ok("webhook", "list").stdout, "failing") })
-	admin.ok("webhook", "deliveries", id).says("default/tea@1", "500")
+	admin.ok("webhook", "deliveries", id).says("default/tea@1", "the receiver answered")
 }

@@ -30,7 +30,7 @@ func TestTeachingSearch(t *testing.T) {
 
 	ann := consoletest.SignedIn(t, s, s.Token(t, "ann", "default", skill.Proposer))
 	taker := []byte("---\nname: slow\ndescription: Use when a query takes ages to run.\n---\nWait.")
-	ann.Upload(taker, "namespace", "default", "requests", "tune Postgres").Is(200, "conflicts", "sql-tuning comes first instead", taken)
+	ann.Upload(taker, "namespace", "default", "requests", "tune Postgres").Is(200, "needs a look", "sql-tuning comes first instead", taken)
 	ann.Publish(taker, "namespace", "default")
-	v.Get("/ui/skills/default/slow@1/diff").Is(200, "conflicts", "That is an example of sql-tuning", taken)
+	v.Get("/ui/skills/default/slow@1/diff").Is(200, "needs a look", "That is an example of sql-tuning", taken)
 }

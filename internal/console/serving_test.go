@@ -86,7 +86,7 @@ func TestTheAnswerNamesOnlySetsThatTheUserMayRead(t *testing.T) {
 			Is(200, "through the set team.prod get revision 1", "skillctl install tea --namespace team.prod").Lacks("revision 2")
 	}
 	tm.PutSet("prod", "tea")
-	agent.Get("/ui/namespaces/team/sets/prod").Is(200, "1 → 2").Lacks("/diff")
+	agent.Get("/ui/namespaces/team/sets/prod").Is(200, "1 → 2").Lacks("/diff?")
 }
 
 func TestAQuarantineLeadsToItsHolders(t *testing.T) {

@@ -122,10 +122,10 @@ func (s *Source) stateOfDropped(f store.FollowedSkill) Reported {
 
 // served says what agents get of a skill.
 func served(f store.FollowedSkill) string {
-	if f.DefaultNumber == 0 || !f.State.Served() {
-		return "agents get nothing"
+	if number := (skill.Serving{State: f.State, Current: f.DefaultNumber}).ByName(); number != 0 {
+		return fmt.Sprint("agents get revision ", number)
 	}
-	return fmt.Sprint("agents get revision ", f.DefaultNumber)
+	return "agents get nothing"
 }
 
 // joinReasons joins two reasons, either of which may be empty. It gives the same one once.
