@@ -30,8 +30,6 @@ const (
 	// maxLinkBytes bounds the addresses and titles of a text's links. One definition
 	// can be used thousands of times, and is written out for each.
 	maxLinkBytes = 256 << 10
-	// maxStackedCells bounds the cells in a text that are each given their column's heading.
-	maxStackedCells = 5000
 	// headingPrefix keeps an author's headings from taking the IDs of the page's own elements.
 	headingPrefix = "md-"
 )
@@ -168,30 +166,6 @@ func (d document) rewrite(root ast.Node, source []byte) {
 	for _, image := range images {
 		d.rewriteImage(image)
 	}
-}
-
-// stack lets a phone show a table of many columns as one card for each row, in which a cell has its column's
-// heading before it. It returns how many cells it has labelled, which is at most room. A table whose
-// headings are long, or are more than plain text, scrolls instead.
-func stack(table *extast.Table, source []byte, room int) (cells int) {
-	const minColumns, maxHeadingBytes = 4, 60
-	var headings []string
-	for cell := table.FirstChild().FirstChild(); cell != nil; cell = cell.NextSibling() {
-		if written := cell.Lines().Value(source); len(written) > maxHeadingBytes || bytes.ContainsAny(written, "<[") {
-			return 0
-		}
-		headings = append(headings, plainText(cell, source))
-	}
-	if cells = (table.ChildCount() - 1) * len(headings); len(headings) < minColumns || cells == 0 || cells > room {
-		return 0
-	}
-	table.SetAttributeString("class", []byte("stack"))
-	for row := table.FirstChild().NextSibling(); row != nil; row = row.NextSibling() {
-		for i, cell := 0, row.FirstChild(); cell != nil && i < len(headings); i, cell = i+1, cell.NextSibling() {
-			cell.SetAttributeString("data-label", []byte(headings[i]))
-		}
-	}
-	return cells
 }
 
 // anchorOf makes an ID from a heading as GitHub does, since authors write their links for that.
