@@ -54,7 +54,8 @@ func TestSourcesReviewsAndWebhooks(t *testing.T) {
 	hook.Status.Store(0)
 	admin.ok("webhook", "list").says("standard", "skillctl webhook enable "+id)
 	admin.ok("webhook", "enable", id)
-	admin.ok("webhook", "list").says("enabled").omits("disabled")
+	// It counts as failing until what waited for it has been delivered.
+	rt.Eventually(t, "the webhook to be enabled", func() bool { return strings.Contains(admin.ok("webhook", "list").stdout, "enabled") })
 	admin.ok("webhook", "delete", id)
 	admin.ok("webhook", "add", hook.URL, "-n", "-", "--event", "token.reset")
 	admin.ok("webhook", "list", "-n", "-").says("token.reset")

@@ -44,9 +44,10 @@ func (s *Store) SettleForm(ctx context.Context, id, answer []byte) error {
 // KeepDraft stores a form as it was filled in, where [Queries.FormAnswer] finds it by owner followed by id.
 // It forgets all but the owner's latest few. Every owner must be of the same length.
 func (s *Store) KeepDraft(ctx context.Context, owner, id, draft []byte, latest int) error {
+	highest := slices.Concat(owner, bytes.Repeat([]byte{0xff}, len(id)))
 	return s.InTx(ctx, func(q *Queries) error {
 		err := q.exec(ctx, `DELETE FROM sent_forms WHERE id IN (SELECT id FROM sent_forms
-			WHERE id > $1::bytea AND id <= $1::bytea || $2::bytea ORDER BY sent_at DESC OFFSET $3)`, owner, bytes.Repeat([]byte{0xff}, len(id)), latest-1)
+			WHERE id > $1 AND id <= $2 ORDER BY sent_at DESC OFFSET $3)`, owner, highest, latest-1)
 		if err != nil {
 			return err
 		}

@@ -1,7 +1,6 @@
 package review
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -49,11 +48,11 @@ func checkMayReturn(ctx context.Context, ch *skilltx.Change, rev *skill.Revision
 		return err
 	}
 	// A move to another namespace passes over rejected revisions, so its files may be ones that were purged here.
-	matches, err := ch.Store.Resolve(ctx, []int64{ch.NS.ID}, skill.Ref{Name: ch.Skill.Name, Number: rev.Number}, false)
-	if err != nil || len(matches) == 0 {
-		return cmp.Or(err, skill.ErrNoSkill(ch.NS.Name, ch.Skill.Name))
+	stored, err := ch.Store.RevisionByID(ctx, rev.ID, false)
+	if err != nil {
+		return err
 	}
-	return ch.RefuseWithdrawn(ctx, rev, matches[0].Manifest.Files)
+	return ch.RefuseWithdrawn(ctx, rev, stored.Manifest.Files)
 }
 
 // checkSourceStillOwns refuses what one source brought, once the name has passed to another.

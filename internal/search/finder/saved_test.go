@@ -27,10 +27,12 @@ func withSavedIndex(t *testing.T) *rt.Server {
 	return s
 }
 
-// startWith starts a daemon whose data folder has a saved index, and waits until it answers a search.
-func startWith(t *testing.T, databaseURL string, saved []byte) *rt.Server {
+// startWith starts a replica whose data folder has a saved index, and waits until it answers a search.
+func startWith(t *testing.T, first *rt.Server, saved []byte) *rt.Server {
 	s := rt.New(t, rt.KeywordsOnly, func(c *daemon.Config) {
-		if c.DatabaseURL = databaseURL; os.WriteFile(filepath.Join(c.DataDir, "search-index"), saved, 0o600) != nil {
+		// With another admin token, each start would revoke that of the others.
+		c.DatabaseURL, c.AdminToken = first.Config.DatabaseURL, first.Config.AdminToken
+		if os.WriteFile(filepath.Join(c.DataDir, "search-index"), saved, 0o600) != nil {
 			t.Fatal("could not write the saved index")
 		}
 	})
@@ -52,7 +54,7 @@ func TestAStartReadsTheSavedIndexAndWhatHasChangedSince(t *testing.T) {
 	first.Publish(t, "default", "soup", "Make soup.", "Peel the onions.")
 	rt.Call(first.Client.DeleteSkill(first.Admin(t), &pb.DeleteSkillRequest{Namespace: "default", Name: "jam"})).OK(t)
 
-	second := startWith(t, first.Config.DatabaseURL, saved)
+	second := startWith(t, first, saved)
 	if !strings.Contains(second.Log(), `msg="read the saved search index" skills=3`) {
 		t.Error("the saved index was not read")
 	}
@@ -79,7 +81,7 @@ func TestASavedIndexThatCannotBeTrustedIsNotRead(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := startWith(t, c.of.Config.DatabaseURL, c.saved)
+			s := startWith(t, c.of, c.saved)
 			if wantFound(t, s, "brew tea", c.found...); !strings.Contains(s.Log(), c.cause) {
 				t.Errorf("the log does not say %q", c.cause)
 			}
