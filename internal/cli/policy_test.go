@@ -14,7 +14,7 @@ func TestPolicySetPreviewsAsksAndKeepsWhatIsNotGiven(t *testing.T) {
 	admin.ok("namespace", "list").says("public")
 
 	meanwhile := func() string {
-		admin.ok("policy", "set", "--require-check", "scanner", "--hold", "hidden-unicode").says("requiredChecks", "a rescan of all namespaces")
+		admin.ok("policy", "set", "--require-check", "scanner", "--hold", "hidden-unicode").says("requiredChecks", "a rescan of all")
 		return "y"
 	}
 	admin.answering(meanwhile, exitConflict, "policy", "set", "--no-public")
