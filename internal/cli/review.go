@@ -184,12 +184,12 @@ func (a *app) decideOne(cmd *cobra.Command, ref string, request *pb.ReviewRevisi
 	return release(a, cmd, api.ReviewRevision, request, func(r *pb.Revision) {
 		if w := warningOf(r, skill.CodeChangeDecided); w != nil {
 			a.linef("%s: %s.", refOf(r), w.Message)
-		} else {
-			a.showStatus(r)
+			return
 		}
+		a.showStatus(r)
 		// A script is asked no question, so its log must at least show what was let through.
 		open := slices.DeleteFunc(slices.Clone(r.Findings), func(f *pb.Finding) bool { return f.Waiver != nil })
-		if request.Decision != "reject" && len(open) > 0 && warningOf(r, skill.CodeChangeDecided) == nil {
+		if request.Decision != "reject" && len(open) > 0 {
 			a.notef("It is approved with %s:", counted(len(open), "finding"))
 			a.remark(nil, open)
 		}

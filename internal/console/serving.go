@@ -68,7 +68,7 @@ func (v *skillView) Ways() (ways []wayView) {
 		way := wayView{Way: w, Gets: v.Serving.By(w), Gives: v.Serving.Gives(w)}
 		if slices.Contains(v.Serving.Sets, w) {
 			namespace, set, _ := strings.Cut(w.Name, ".")
-			way.SetURL = "/ui/namespaces/" + namespace + "/sets/" + set
+			way.SetURL = setURL(namespace, set)
 		}
 		ways = append(ways, way)
 	}

@@ -89,11 +89,11 @@ func (c *console) changeSet(kind string) handler {
 			return err
 		}
 		if r.field("cancel") != "" {
-			draft, err := r.keepDraft()
+			back, err := r.cancelURL(r.setFormPage() + "#form-" + kind)
 			if err != nil {
 				return err
 			}
-			return r.redirect(r.setFormPage()+"?draft="+draft+"#form-"+kind, "")
+			return r.redirect(back, "")
 		}
 		if stale == nil && r.field("seen") == planned.Plan() {
 			ch.target.ValidateOnly, ch.target.Plan = false, planned.Plan()

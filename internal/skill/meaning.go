@@ -20,7 +20,6 @@ var meanings = map[string]string{
 	"current": "The current revision is the one for agents that ask by name, with no number or tag.",
 	"digest":  "A digest is a fingerprint of a revision's files: the same files always have the same one.",
 	"tag":     "A tag is a name for one revision, such as stable, which can be moved to another.",
-	"set":     "A set is a list of exact revisions, such as those that production runs.",
 }
 
 // Meaning explains a state, a status or one of a few other words in a sentence. It returns "" for any other.

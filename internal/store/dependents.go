@@ -18,6 +18,10 @@ type Membership struct {
 	Follow                bool
 }
 
+// joinCurrentSet joins, as t, the set of member m, if that set's current version has the member.
+const joinCurrentSet = `JOIN skill_sets t ON t.id = m.set_id AND m.since <= t.version AND m.until > t.version
+	AND t.first_version <= t.version`
+
 // Memberships returns the places of some revisions in the sets of some namespaces. A key
 // with the number 0 stands for every revision of its skill.
 func (q *Queries) Memberships(ctx context.Context, namespaces []int64, keys []SkillRevision) ([]Membership, error) {
@@ -25,7 +29,7 @@ func (q *Queries) Memberships(ctx context.Context, namespaces []int64, keys []Sk
 	return all(ctx, q, pgx.RowToStructByPos[Membership], `SELECT m.skill_id, m.number, t.id, t.namespace_id, t.name, t.follow
 		FROM unnest($2::bigint[], $3::integer[]) AS wanted (skill_id, number)
 		JOIN set_members m ON m.skill_id = wanted.skill_id AND wanted.number IN (0, m.number)
-		JOIN skill_sets t ON t.id = m.set_id AND m.since <= t.version AND m.until > t.version AND t.first_version <= t.version
+		`+joinCurrentSet+`
 		JOIN skills s ON s.id = m.skill_id JOIN revisions r ON r.skill_id = m.skill_id AND r.number = m.number
 		WHERE t.namespace_id = ANY($1) AND `+leftOut+` = ''`, namespaces, skills, numbers)
 }

@@ -21,7 +21,7 @@ type Place struct {
 // Places returns, up to a limit, a skill's places in the sets of some namespaces, where it joined from one of those.
 func (q *Queries) Places(ctx context.Context, namespaces []int64, skillID int64, limit int) ([]Place, error) {
 	return all(ctx, q, pgx.RowToStructByPos[Place], `SELECT t.namespace_id, t.name, t.follow, m.name, m.number, count(*) OVER ()
-		FROM set_members m JOIN skill_sets t ON t.id = m.set_id AND m.since <= t.version AND m.until > t.version
-		WHERE m.skill_id = $2 AND t.first_version <= t.version AND t.namespace_id = ANY($1) AND m.namespace_id = ANY($1)
+		FROM set_members m `+joinCurrentSet+`
+		WHERE m.skill_id = $2 AND t.namespace_id = ANY($1) AND m.namespace_id = ANY($1)
 		ORDER BY t.namespace_id, t.name LIMIT $3`, list(namespaces), skillID, limit)
 }

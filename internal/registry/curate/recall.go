@@ -59,6 +59,8 @@ type Copy struct {
 	Default int
 	// Serving is what agents now get of its skill. It is nil where it was left, or the skill is deleted.
 	Serving *skill.Serving
+	// changed is its skill as the recall left it, or nil if it was not touched.
+	changed *skill.Skill
 }
 
 // Recall quarantines the files of the target's revision in every namespace that the
@@ -137,12 +139,26 @@ func (sv *Service) Recall(ctx context.Context, c access.Caller, t skilltx.Target
 			}
 		}
 		if len(recalled.Copies) < page.MaxSize {
+			cp.Serving = sv.servingAfterRecall(ctx, c, cp.changed)
 			recalled.Copies = append(recalled.Copies, cp)
 		} else {
 			recalled.Omitted++
 		}
 	}
 	return recalled, nil
+}
+
+// servingAfterRecall returns what agents get of a skill that a recall has touched, unless that is deleted.
+// Nothing may stand in the way of a recall, so a failure only leaves the answer out.
+func (sv *Service) servingAfterRecall(ctx context.Context, c access.Caller, s *skill.Skill) *skill.Serving {
+	if s == nil || s.DeletedAt != nil {
+		return nil
+	}
+	serving, err := sv.catalog.ServingOf(ctx, c, s, nil)
+	if err != nil {
+		return nil
+	}
+	return &serving
 }
 
 // recallCopy quarantines or rejects one copy or, if so ordered, lifts its quarantine. named is
@@ -166,10 +182,7 @@ func (sv *Service) recallCopy(ctx context.Context, c access.Caller, cp *Copy, or
 	if cp.Default = o.Skill.DefaultNumber; o.Revision.PurgedAt == nil {
 		cp.Status = string(o.Revision.Status)
 	}
-	// Nothing may stand in the way of a recall, so a failure here only leaves the answer out.
-	if serving, err := sv.catalog.ServingOf(ctx, c, o.Skill, nil); err == nil && o.Skill.DeletedAt == nil {
-		cp.Serving = &serving
-	}
+	cp.changed = o.Skill
 	return nil
 }
 
