@@ -79,6 +79,8 @@ func TestFailuresToReachAHostAreInPlainWords(t *testing.T) {
 	pages[barred] = "the registry did not connect, because this URL"
 	tm.PublishNotes(tm.AsAdmin, "one")
 	for page, words := range pages {
-		awaitText(v, page, words).Lacks("deadline", "dial tcp", "x509", "EOF", "info/refs")
+		shown := awaitText(v, page, words)
+		shown.HTML = hiddenFields.ReplaceAllString(shown.HTML, "") // Their random values can spell EOF.
+		shown.Lacks("deadline", "dial tcp", "x509", "EOF", "info/refs")
 	}
 }
