@@ -118,7 +118,7 @@ func (b *bench) makeSynthetic(ctx context.Context, name string) error {
 	if _, err := d.db.Exec(ctx, `VACUUM ANALYZE`); err != nil {
 		return err
 	}
-	// As docs/guides/operations.md advises, from the size that the private Postgres is set for.
+	// As docs/guides/run-in-production.md advises, from the size that the private Postgres is set for.
 	if _, err := d.db.Exec(ctx, fmt.Sprintf(`ALTER SYSTEM SET shared_buffers = '%dMB'`, max(512, b.size/300))); err != nil {
 		return err
 	}

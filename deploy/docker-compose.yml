@@ -1,4 +1,4 @@
-# The registry beside its own Postgres. docs/guides/containers.md has the steps.
+# The registry beside its own Postgres. docs/guides/run-in-containers.md has the steps.
 name: skillreg
 
 services:

@@ -14,7 +14,7 @@ import (
 )
 
 const referenceIntroduction = "# registryd\n\n" +
-	"With no command, `registryd` serves. [Operations](../guides/operations.md) shows how to run it.\n\n" +
+	"With no command, `registryd` serves. [Operations](../guides/run-in-production.md) shows how to run it.\n\n" +
 	"## Settings\n\n" +
 	"Every command takes these. A flag wins over its variable, in which commas separate the values of a flag that may be repeated. " +
 	"With `_FILE` after its name, a variable names a file that holds the value. " +

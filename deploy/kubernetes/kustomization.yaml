@@ -1,4 +1,4 @@
-# Three replicas on a Postgres that you provide. docs/guides/containers.md has the steps.
+# Three replicas on a Postgres that you provide. docs/guides/run-in-containers.md has the steps.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

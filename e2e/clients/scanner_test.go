@@ -110,7 +110,7 @@ func TestGovernancePage(t *testing.T) {
 	vendor.Sign(filepath.Join(repo.Dir, "receipts"))
 	commit := repo.Commit(map[string]string{"receipts/SKILL.md": licensedSkill("receipts", "Give another total.")})
 	server := rt.New(t, rt.KeywordsOnly, rt.Allow(repo.URL))
-	g := newGuide(t, server, "governance.md", "https://github.com/example/skills", repo.URL)
+	g := newGuide(t, server, "set-a-policy.md", "https://github.com/example/skills", repo.URL)
 	g.write("acme-root.pem", string(rt.Call(os.ReadFile(vendor.Root)).OK(t)))
 	g.write("refunds/SKILL.md", licensedSkill("refunds", "Check the order first."))
 	g.write("helper/SKILL.md", licensedSkill("helper", injection))
@@ -135,7 +135,7 @@ func TestChecksPage(t *testing.T) {
 	t.Parallel()
 	server := rt.New(t, rt.KeywordsOnly)
 	server.Namespace(t, "payments")
-	g := newGuide(t, server, "checks.md")
+	g := newGuide(t, server, "require-a-check.md")
 	g.write("maintainer.token", server.Token(t, "maintainer", "payments", skill.Maintainer))
 	author := rt.As(t.Context(), server.Token(t, "author", "payments", skill.Publisher))
 	publish := func(instructions string) {

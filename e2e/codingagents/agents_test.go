@@ -23,7 +23,7 @@ type agent struct {
 	files map[string]string
 	// prompt is the arguments of a headless run.
 	prompt []string
-	// connect and the lines below it are commands, as docs/guides/agents.md gives them.
+	// connect and the lines below it are commands, as docs/guides/connect-an-agent.md gives them.
 	connect, install, update []string
 	// lookUp comes before the model can call MCP tools.
 	lookUp []step

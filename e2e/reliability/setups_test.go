@@ -145,7 +145,7 @@ func TestDocumentedSetUpOnAManagedServer(t *testing.T) {
 		return u.String()
 	}
 	// The documented role has the name of this server's superuser.
-	manual := strings.ReplaceAll(string(must(os.ReadFile("../../docs/guides/operations.md"))(t)), "skillreg", "app")
+	manual := strings.ReplaceAll(string(must(os.ReadFile("../../docs/guides/run-in-production.md"))(t)), "skillreg", "app")
 	setUp := regexp.MustCompile("(?s)```sql\n(CREATE ROLE.*?)\\\\connect app\n(.*?)```").FindStringSubmatch(manual)
 	execute(t, server.url, `CREATE ROLE manager LOGIN CREATEROLE CREATEDB`)
 	execute(t, as("manager", "postgres"), strings.Split(strings.TrimSpace(setUp[1]), "\n")...)

@@ -14,7 +14,7 @@ func TestGenerated(t *testing.T) {
 
 	page := "# skillctl\n\n" +
 		"This page lists the commands and their flags, as `--help` does. " +
-		"[Using skillctl](../guides/cli.md) shows how to connect, sign in and set up completion.\n\n" +
+		"[Using skillctl](../guides/use-skillctl.md) shows how to connect, sign in and set up completion.\n\n" +
 		"```text\n" + root.Long + "\n```\n\n" +
 		"## Flags of every command\n\n" + manual.Flags(root.PersistentFlags()) +
 		manual.Commands(root)

@@ -21,7 +21,7 @@ import (
 	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
-// TestRolloutPage runs each block of docs/guides/rollout.md on the machine that its first line
+// TestRolloutPage runs each block of docs/guides/roll-out-to-a-team.md on the machine that its first line
 // names. Package console tests the page on which a login is confirmed.
 func TestRolloutPage(t *testing.T) {
 	t.Parallel()
@@ -52,7 +52,7 @@ func TestRolloutPage(t *testing.T) {
 		"first laptop":                person("first", "payments"), "second laptop": person("second", "payments"),
 	}
 	root, exports, said := t.TempDir(), map[string]string{}, ""
-	page := string(rt.Call(os.ReadFile("../../docs/guides/rollout.md")).OK(t))
+	page := string(rt.Call(os.ReadFile("../../docs/guides/roll-out-to-a-team.md")).OK(t))
 	page = strings.NewReplacer("https://skills.example.com", server.URL(), "https://github.com/example/skills", repo.URL,
 		"login.example.com", strings.TrimPrefix(provider.Issuer, "http://")).Replace(page)
 	blocks := regexp.MustCompile("(?s)```sh\n# On the ([^\n]*)\n(.*?)```").FindAllStringSubmatch(page, -1)
