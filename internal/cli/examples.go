@@ -10,6 +10,11 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
+const packageExamplesHelp = `.
+
+This leaves alone the requests in the package's example-requests.txt. To change
+those, edit that file and publish again.`
+
 func (a *app) examplesCommand() *cobra.Command {
 	return group("examples", "Teach search the requests that a skill answers",
 		a.listExamplesCommand(), a.addExamplesCommand(), a.setExamplesCommand(), a.removeExamplesCommand())
@@ -59,9 +64,10 @@ func (a *app) addExamplesCommand() *cobra.Command {
 
 func (a *app) setExamplesCommand() *cobra.Command {
 	request, file, none := &pb.SetExamplesRequest{}, "", false
-	cmd := a.skillCommand("set NAME [REQUEST...]", "Replace a skill's own example requests", cobra.MinimumNArgs(1))
+	cmd := a.skillCommand("set NAME [REQUEST...]", "Replace a skill's example requests", cobra.MinimumNArgs(1))
+	cmd.Long = cmd.Short + packageExamplesHelp
 	cmd.Flags().StringVar(&file, "file", "", "read one request from each line of this `file`, or - for stdin")
-	cmd.Flags().BoolVar(&none, "none", false, "remove them all")
+	cmd.Flags().BoolVar(&none, "none", false, "remove all of the requests")
 	etagFlag(cmd, &request.Etag)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		request.Name, request.Requests = args[0], args[1:]
@@ -84,7 +90,8 @@ func (a *app) setExamplesCommand() *cobra.Command {
 }
 
 func (a *app) removeExamplesCommand() *cobra.Command {
-	cmd := a.skillCommand("remove NAME REQUEST...", "Remove some of a skill's own example requests", cobra.MinimumNArgs(2))
+	cmd := a.skillCommand("remove NAME REQUEST...", "Remove some of a skill's example requests", cobra.MinimumNArgs(2))
+	cmd.Long = cmd.Short + packageExamplesHelp
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		c, err := a.connect()
 		if err != nil {

@@ -23,16 +23,31 @@ import (
 var hookPatience = hook.Patience
 
 func (a *app) hookCommand() *cobra.Command {
-	return group("hook", "Have coding agents offered the skills that fit each prompt",
+	return group("hook", "Have skills suggested to coding agents for each prompt",
 		a.hookInstallCommand(), a.hookUninstallCommand(), a.hookStatusCommand(), a.hookRunCommand(), a.hookLoadCommand())
 }
 
 func (a *app) hookInstallCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "install", Short: "Add the hook to agents' settings, and turn it on", Args: cobra.NoArgs}
-	cmd.Long = cmd.Short + `. It sends each prompt to the
-registry, tells the model of the skills that fit, reports which installed skills are
-used, and syncs at the start of each session. Suggestions come from --namespace or,
-without it, from the set that the project subscribes to.`
+	cmd.Long = `Add the hook to coding agents' settings, and turn it on.
+
+The hook sends each prompt to the registry, and tells the model of the skills that
+fit. It also reports which installed skills are used, and syncs them at the start of
+each session.
+
+This command records the registry's address, --namespace, --token-file and --ca-file.
+A later login or variable does not change them, so install again to change them. A
+project's record wins over the global one. It goes by the project's path, so install
+again after you move a project.
+
+Without --namespace, suggestions come from the first set that the project subscribes
+to. Failing that, they come from your first global set, from a set that the agent has
+as a plugin, or from the namespace "default".
+
+The global settings files follow CLAUDE_CONFIG_DIR, CODEX_HOME, COPILOT_HOME,
+GEMINI_CLI_HOME and XDG_CONFIG_HOME.`
+	cmd.Example = "  skillctl hook install --global                     # every agent, in all of your projects\n" +
+		"  skillctl hook install --agent codex -n payments    # one agent, in this project"
 	return a.withHook(cmd, func(m hook.Machine, agents []string, scope install.Scope) error {
 		target := a.hookTarget()
 		if _, err := skill.ParseScope(target.Scope); err != nil && target.Scope != "" {
@@ -71,7 +86,8 @@ func (a *app) hookUninstallCommand() *cobra.Command {
 
 func (a *app) hookStatusCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "status", Short: "Say where prompts go, and what is wrong with the hook", Args: cobra.NoArgs}
-	cmd.Long = cmd.Short + ". It exits 1 if anything is."
+	cmd.Long = cmd.Short + ".\n\nThis checks the agents' settings, the skillctl on the PATH, your login and the\n" +
+		"registry. It exits 1 if it finds a problem."
 	return a.withHook(cmd, func(m hook.Machine, agents []string, scope install.Scope) error {
 		status, err := m.Status(cmd.Context(), agents, folderOf(m, scope))
 		if err != nil {
@@ -148,7 +164,7 @@ func (a *app) showHookFindings(status hook.Status) {
 		case d.Answered:
 			a.linef("The registry does not keep them, and has no remote embedder to send them on to.")
 		default:
-			a.linef("It has not said whether it sends them on to a remote embedder. Once it answers, skillctl hook status tells.")
+			a.linef("The registry has not said whether it sends them on to a remote embedder. Once it answers, run skillctl hook status.")
 		}
 		for _, lockFile := range d.NotSynced {
 			a.linef("The hook does not sync %s, whose skills are from another registry.", lockFile)
@@ -172,10 +188,14 @@ func (a *app) showHookFindings(status hook.Status) {
 
 func (a *app) hookRunCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "run", Short: "Answer an agent's event on standard input; agents run this"}
-	cmd.Long = cmd.Short + ".\nIt exits 0 whatever happens, since other codes can block a prompt."
+	cmd.Long = cmd.Short + `.
+
+It exits 0 whatever happens, since other codes can block a prompt. If you write this
+command into an agent's settings yourself, leave out --installed. Where no hook is
+installed, it then finds its registry as any other command does.`
 	call := a.hookCall(cmd)
 	installed := cmd.Flags().String("installed", "",
-		"the `place` that hook install wrote this line to; with it, do nothing unless the hook is on")
+		"set by hook install to the `place` of this line, which then does nothing unless the hook is on")
 	cmd.SetFlagErrorFunc(func(*cobra.Command, error) error { return nil })
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		defer func() { _, a.writeErr = recover(), nil }()
@@ -196,9 +216,9 @@ func (a *app) hookRunCommand() *cobra.Command {
 
 func (a *app) hookLoadCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "load REF [FILE]", Short: "Print a suggested skill, or one of its files; models run this"}
-	cmd.Long = cmd.Short + ".\nIt reads from the registry and the scope that the agent's hook does."
+	cmd.Long = cmd.Short + ".\nIt uses the same registry and scope as the agent's hook."
 	call, number := a.hookCall(cmd), cmd.Flags().Int("page", 1, "print this `part` of a long text")
-	project := cmd.Flags().String("project", "", "use the hook that is installed in this `folder`, whatever the working one")
+	project := cmd.Flags().String("project", "", "use the hook that is installed in this `folder`, and not the current folder's")
 	require(cmd, "agent")
 	cmd.Args = cobra.RangeArgs(1, 2)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

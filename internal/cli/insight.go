@@ -39,20 +39,27 @@ func (a *app) auditCommand() *cobra.Command {
 }
 
 func (a *app) insightCommand() *cobra.Command {
-	return group("insight", "See what agents use, miss and confuse",
+	return group("insight", "See which skills agents use, fail to find, or confuse",
 		a.usageCommand(), a.missedCommand(), a.unusedCommand(), a.similarCommand())
 }
 
 func (a *app) usageCommand() *cobra.Command {
 	request, limit := &pb.GetUsageRequest{}, uint(0)
-	cmd := a.skillCommand("usage [NAME]", "Count how often skills were suggested, shown in searches and used, and their installs",
+	cmd := a.skillCommand("usage [NAME]", "Count how often skills are suggested, shown in searches, used and installed",
 		cobra.MaximumNArgs(1))
-	cmd.Long = cmd.Short + ".\nWith a name, count by day and by revision too. A use is an agent taking a skill's\n" +
-		"instructions, from the registry or from disk. An install or a sync is not one."
+	cmd.Long = cmd.Short + `.
+
+A use is counted when an agent takes a skill's instructions, from the registry or
+from disk. Installing or syncing a skill is not a use. With a NAME, the counts are
+also given by day (in UTC) and by revision.
+
+--only seldom-taken lists the skills that were suggested at least 10 times, and more
+than 5 times for each use. --only installed-unused lists the skills that are
+installed, and had no use in those days.`
 	cmd.Example = "  skillctl insight usage --only seldom-taken\n  skillctl insight usage --only installed-unused --days 90"
 	cmd.Flags().Int32Var(&request.Days, "days", 30, "how many days to cover, ending today")
 	cmd.Flags().StringVar(&request.Only, "only", "",
-		"list only the skills that are seldom-taken (often suggested, seldom used) or installed-unused")
+		"list only the skills that are seldom-taken or installed-unused")
 	limitFlag(cmd, &limit, 100)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 1 {
@@ -86,7 +93,7 @@ func (a *app) usageCommand() *cobra.Command {
 func (a *app) missedCommand() *cobra.Command {
 	cmd, limit := &cobra.Command{
 		Use: "missed", Short: "List recent searches that found nothing", Args: cobra.NoArgs,
-		Long: "List recent searches that found nothing. To have one find a skill, run: skillctl examples add NAME QUERY",
+		Long: "List agents' recent searches that found nothing. To make such a search find a skill,\nrun: skillctl examples add NAME QUERY",
 	}, uint(0)
 	limitFlag(cmd, &limit, 50)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -106,7 +113,7 @@ func (a *app) unusedCommand() *cobra.Command {
 		Long: "List the skills that have never been used. For those that are installed and not used,\n" +
 			"run: skillctl insight usage --only installed-unused",
 	}
-	cmd.Flags().Int32Var(&request.Days, "days", 0, "list those with no use in this many days, ending today")
+	cmd.Flags().Int32Var(&request.Days, "days", 0, "list the skills that had no use in this many days, ending today")
 	limitFlag(cmd, &limit, 0)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return list(a, cmd, api.ListUnusedSkills, request, limit,
@@ -118,7 +125,7 @@ func (a *app) unusedCommand() *cobra.Command {
 func (a *app) similarCommand() *cobra.Command {
 	request := &pb.ListSimilarSkillsRequest{}
 	cmd := &cobra.Command{Use: "similar", Short: "List pairs of skills that agents are likely to confuse", Args: cobra.NoArgs}
-	cmd.Flags().Int32Var(&request.PageSize, "limit", 50, "list at most this many, up to 1,000")
+	cmd.Flags().Int32Var(&request.PageSize, "limit", 50, "list at most this many pairs, up to 1,000")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return call(a, cmd, api.ListSimilarSkills, request, func(reply *pb.ListSimilarSkillsResponse) {
 			table(a, "SIMILARITY FIRST SECOND", reply.Pairs, func(p *pb.SimilarSkills) []any {

@@ -15,10 +15,20 @@ import (
 )
 
 func (a *app) installCommand() *cobra.Command {
-	cmd := a.skillCommand("install [REF...]", "Install skills for coding agents, or restore the lock file's", cobra.ArbitraryArgs)
-	cmd.Long = `Install skills into .agents/skills, link them from .claude/skills, and record
-them in ` + skill.LockFile + `. With no REF, install the very revisions that it
-records. A folder that skillctl did not install, or that was edited, is left alone.`
+	cmd := a.skillCommand("install [REF...]", "Install skills for coding agents, or those in the lock file", cobra.ArbitraryArgs)
+	cmd.Long = `Copy skills into .agents/skills, where coding agents look, and link them from
+.claude/skills. Each revision is recorded in the lock file, ` + skill.LockFile + `.
+With no REF, install exactly the revisions that the lock file records.
+
+The project is the nearest folder that has a lock file, up to the top of the git
+checkout, or else the current folder. In your home folder, this acts as --global.
+
+You get the author's SKILL.md. If agents could not read that file, you get its
+portable copy instead, and a note says so.
+
+A folder that you have edited, or that skillctl did not install, is never replaced.
+Running --agent again adds agents to a skill. To drop one, uninstall the skill first.`
+	cmd.Example = "  skillctl install release-notes code-review@1\n  skillctl install --global release-notes"
 	agents, scope := agentFlag(cmd, "install for this `agent`"), scopeFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := install.CheckAgents(*agents); err != nil {
@@ -60,8 +70,11 @@ records. A folder that skillctl did not install, or that was edited, is left alo
 
 func (a *app) updateCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "update [NAME...]", Short: "Bring installed skills up to date"}
-	cmd.Long = cmd.Short + ". Each follows the REF that it was installed by:\n" +
-		"a name its current revision, a tag that tag, and a number nothing."
+	cmd.Long = cmd.Short + `. With no NAME, update all of them.
+
+A skill that you installed by its name moves to the current revision. A skill that
+you installed by a tag moves to the revision that has the tag now. A skill that you
+installed by a number stays as it is.`
 	scope := scopeFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		names, err := bareNames(args)
@@ -100,7 +113,7 @@ func bareNames(args []string) (names []string, err error) {
 			return nil, err
 		}
 		if ref.Pinned() {
-			return nil, usagef("give the name alone, as in %s; skillctl install %s changes its revision", ref.Name, ref)
+			return nil, usagef("give the name without a pin, as in %s; to change its revision, run skillctl install %s", ref.Name, ref)
 		}
 		if !slices.Contains(names, ref.Name) {
 			names = append(names, ref.Name)
@@ -111,7 +124,7 @@ func bareNames(args []string) (names []string, err error) {
 
 // scopeFlags returns a way to find the scope that the flags choose.
 func scopeFlags(cmd *cobra.Command) func() (install.Scope, error) {
-	global := cmd.Flags().BoolP("global", "g", false, "for all of your projects, under your home folder")
+	global := cmd.Flags().BoolP("global", "g", false, "work in your home folder, for all of your projects")
 	dir := cmd.Flags().String("dir", ".", "work as if in this `folder`")
 	cmd.MarkFlagsMutuallyExclusive("global", "dir")
 	return func() (install.Scope, error) {

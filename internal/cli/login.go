@@ -26,9 +26,17 @@ func (a *app) loginCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "login [URL]", Short: "Sign in to a registry, and make it the one that skillctl uses", Args: cobra.MaximumNArgs(1),
 	}
-	cmd.Long = cmd.Short + ".\n\nYou confirm a code in the registry's console, in this machine's browser or any\n" +
-		"other. With --token-file, that token is kept instead."
-	noBrowser := cmd.Flags().Bool("no-browser", false, "only print the address and the code")
+	cmd.Long = cmd.Short + `.
+
+You confirm a code in the registry's console, with a browser on this machine or any
+other. You then get an access token with the roles that you have now, for up to 30
+days. To keep a token that you already have, give --token-file instead.
+
+The token is kept in the system's keyring. Where there is none, it goes into
+skillreg/logins.json in your settings folder, which only you can read. To end a login
+on another machine, use skillctl token list and skillctl token revoke.`
+	cmd.Example = "  skillctl login https://skills.example.com"
+	noBrowser := cmd.Flags().Bool("no-browser", false, "print the address and the code, and do not open a browser")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 1 {
 			a.url = args[0]
@@ -140,7 +148,7 @@ func openBrowser(ctx context.Context, address string) {
 }
 
 func (a *app) logoutCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "logout", Short: "Forget the login to a registry, and revoke the token that it made", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "logout", Short: "Sign out of a registry, and revoke the token that login made", Args: cobra.NoArgs}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		logins, err := credential.Read()
 		if err != nil {

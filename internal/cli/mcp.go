@@ -16,8 +16,10 @@ import (
 
 func (a *app) mcpCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "mcp", Short: "Serve the registry to an agent over MCP on standard input and output", Args: cobra.NoArgs}
-	cmd.Long = cmd.Short + ".\nSearches leave out the skills that the agent already has on disk."
-	agents := agentFlag(cmd, "count as local only the skills that this `agent` reads")
+	cmd.Long = cmd.Short + ".\n\nAn agent runs this command, once you have added it to the agent's MCP servers.\n" +
+		"Searches leave out the skills that the agent already has on disk."
+	cmd.Example = "  claude mcp add skillreg -- skillctl mcp --agent claude-code"
+	agents := agentFlag(cmd, "leave out of searches only the skills that this `agent` has on disk")
 	dir := cmd.Flags().String("dir", ".", "the `folder` that the agent works in")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		namespace := cmp.Or(a.namespace, skill.DefaultNamespace)

@@ -35,18 +35,22 @@ func (a *app) qualified(namespace, name string) string {
 func (a *app) searchCommand() *cobra.Command {
 	request, minScore := &pb.SearchSkillsRequest{Untracked: true}, 0.0
 	cmd := &cobra.Command{
-		Use:               "search QUERY...",
-		Short:             "Find the skills that best fit a need",
+		Use:   "search QUERY...",
+		Short: "Find the skills that best fit a need",
+		Long: `Find the skills that best fit a need, which you describe in plain words.
+
+Each result has a score from 0 to 1. A skill that scores under 0.5 is marked as a
+weak match, and may be unrelated. Your searches here are not counted as usage.`,
 		Example:           "  skillctl search write release notes from a git log\n  skillctl search -n - --explain postgres migration",
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	cmd.Flags().Int32Var(&request.PageSize, "limit", 10, "show at most this many, up to 100")
+	cmd.Flags().Int32Var(&request.PageSize, "limit", 10, "show at most this many skills, up to 100")
 	cmd.Flags().StringSliceVar(&request.LocalSkills, "local", nil, "leave out the skills with these `names`")
-	cmd.Flags().Float64Var(&minScore, "min-score", 0, "leave out results that score below this; 0 keeps even unrelated ones")
-	cmd.Flags().BoolVar(&request.Explain, "explain", false, "show each signal's share of each score")
+	cmd.Flags().Float64Var(&minScore, "min-score", 0, "leave out results that score below this; without it the cut is at 0.5")
+	cmd.Flags().BoolVar(&request.Explain, "explain", false, "show why each skill ranks where it does")
 	cmd.Flags().BoolVar(&request.Verbatim, "verbatim", false, "do not correct the query's spelling")
-	cmd.Flags().StringVar(&request.Mode, "mode", "", "rank by hybrid (the default), keyword or vector")
+	cmd.Flags().StringVar(&request.Mode, "mode", "", "rank by words (keyword), by meaning (vector), or by both (hybrid, the default)")
 	choices(cmd, "mode", "hybrid", "keyword", "vector")
 	filterFlags(cmd, &request.Labels, &request.States)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -14,8 +14,10 @@ func (a *app) suggestCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "suggest PROMPT...",
 		Short: "Show the skills that an agent would be offered for a prompt",
-		Long: `Show the skills that an agent would be offered, unasked, for a user's prompt.
-Most prompts get none. With --json, "context" is the text that its model would read.`,
+		Long: `Show the skills that the registry would suggest to an agent for a user's prompt.
+
+Most prompts get no suggestion. With --json, the field "context" has the text that
+the agent's model would read. Your prompts here are not counted as usage.`,
 		Example:           "  skillctl suggest write the release notes for version 2.1",
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,

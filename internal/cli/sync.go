@@ -24,20 +24,28 @@ func (a *app) scopeOf(text string) (skill.Scope, error) {
 }
 
 func (a *app) syncCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "sync [SCOPE]", Short: "Subscribe to a set, and bring installed skills in line", Args: cobra.MaximumNArgs(1)}
-	cmd.Long = `Subscribe this project to a set, such as payments.prod, and add, update and remove
-skills until the disk matches it. Skills installed by hand are updated too, and any
-that has been recalled is moved aside. With no SCOPE, sync what is subscribed.`
+	cmd := &cobra.Command{Use: "sync [SET]", Short: "Subscribe to a set, and keep installed skills up to date", Args: cobra.MaximumNArgs(1)}
+	cmd.Long = `Subscribe this project to a set, such as payments.prod. Then add, update and remove
+skills until the project has what the set has. With no SET, sync the sets that the
+project already subscribes to.
+
+A sync also updates the skills that you installed one by one, and moves aside any
+skill that has been recalled. If two sets have a skill of the same name, the set that
+you subscribed to first wins.
+
+If the registry cannot be reached, nothing changes. If a sync is interrupted, every
+skill stays whole, and the next sync carries on.`
+	cmd.Example = "  skillctl sync payments.prod\n  skillctl sync --check"
 	agents, find := agentFlag(cmd, "install the set for this `agent`"), scopeFlags(cmd)
 	check := cmd.Flags().Bool("check", false, "change nothing, and exit 1 if anything would change")
-	leave := cmd.Flags().Bool("unsubscribe", false, "stop following SCOPE, and remove its skills")
+	leave := cmd.Flags().Bool("unsubscribe", false, "stop following SET, and remove its skills")
 	quiet := cmd.Flags().BoolP("quiet", "q", false, "print nothing unless something changes")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := install.CheckAgents(*agents); err != nil {
 			return usagef("%w", err)
 		}
 		if len(args) == 0 && (len(*agents) > 0 || *leave) {
-			return usagef("--agent and --unsubscribe need a SCOPE")
+			return usagef("--agent and --unsubscribe need a SET, such as payments.prod")
 		}
 		scope, err := find()
 		if err != nil {
@@ -47,7 +55,7 @@ that has been recalled is moved aside. With no SCOPE, sync what is subscribed.`
 			if *quiet && !*check { // A hook may run this in every project, even one with no lock file.
 				return nil
 			}
-			return exitf(exitNotFound, "there is no %s; skillctl sync SCOPE makes one", scope.LockPath())
+			return exitf(exitNotFound, "there is no %s; skillctl sync SET makes one", scope.LockPath())
 		}
 		run := syncRun{app: a, scope: scope, choose: func(in *install.Installer) error {
 			if len(args) == 0 {
@@ -136,7 +144,7 @@ func (r *syncRun) run(ctx context.Context, check, quiet bool) error {
 	report := map[string]any{"lockFile": r.scope.LockPath(), "sets": append([]string{}, plan.Sets...), "skills": r.results}
 	err = r.print(report, func() { r.show(plan, check, quiet && !drifted) })
 	if check && drifted {
-		r.failures = append([]error{exitf(exitFailed, "this is out of line with the registry; skillctl sync mends it")}, r.failures...)
+		r.failures = append([]error{exitf(exitFailed, "the installed skills are out of date; run skillctl sync")}, r.failures...)
 	}
 	return errors.Join(append(r.failures, plan.Err, err)...)
 }

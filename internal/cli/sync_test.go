@@ -248,7 +248,7 @@ func TestWorkBesideAToolsFolderIsKept(t *testing.T) {
 	w.put(".agents/skills/ledger/env/notes.txt", "Mine.")
 	w.do(exitConflict, "uninstall", "ledger").says("env/notes.txt added")
 	rt.Call(0, os.Remove(filepath.Join(w.dir, ".agents/skills/ledger/env/notes.txt"))).OK(t)
-	w.do(0, "uninstall", "ledger").says("deleted what tools had made in it: env, work/node_modules")
+	w.do(0, "uninstall", "ledger").says("deleted what other tools had made in its folder: env, work/node_modules")
 }
 
 // The file is as a release wrote it, and is never changed.

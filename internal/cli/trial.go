@@ -16,11 +16,17 @@ func (a *app) testCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "test [PATH]",
 		Short: "See how a skill would rank, before publishing it",
-		Long: `Rank an unpublished skill against a namespace and those it includes, storing nothing.
-The test fails if the skill loses one of its requests, or takes another skill's
-example request. It also says whether each request, as a prompt, would get the
-skill suggested. An example request is tried as though its skill lacked that one.
-With no PATH, every example request in the namespace is checked.`,
+		Long: `Rank the skill at PATH as though it were published in the namespace. Nothing is stored.
+
+The test tries each --request, and each of the skill's example requests. It fails if
+the skill loses one of them, or if the skill would take an example request away from
+another skill. The report also says whether each request would get the skill
+suggested, but that does not decide the result.
+
+An example request would always find its own skill. So each is tried as though the
+skill lacked that example, which shows how similar requests will fare.
+
+With no PATH, test every example request in the namespace.`,
 		Example: `  skillctl test ./refunds --request "give the customer their money back"`,
 		Args:    cobra.MaximumNArgs(1),
 	}
@@ -92,17 +98,19 @@ func lost(placings []*pb.Placing) (n int) {
 func (a *app) showTrial(report *pb.TestSkillResponse) {
 	a.noteDegraded(report.DegradedReason)
 	if len(report.Requests) == 0 {
-		a.linef("%s has no request to be found by; give some with skillctl test --request, or in example-requests.txt.", report.Name)
+		a.linef("%s has no requests to test. Give some with skillctl test --request, or in example-requests.txt.", report.Name)
 	} else {
 		a.showPlacings(report.Requests)
 	}
-	a.linef("It would take %d of the %s of other skills that were tried.",
-		len(report.Taken), counted(int(report.OtherExamplesTried), "example request"))
+	if report.OtherExamplesTried > 0 {
+		a.linef("It would take %d of the %s of other skills that were tried.",
+			len(report.Taken), counted(int(report.OtherExamplesTried), "example request"))
+	}
 	if len(report.Taken) > 0 {
 		a.showPlacings(report.Taken)
 	}
 	if untried := report.OtherExamples - report.OtherExamplesTried; untried > 0 {
-		a.linef("Another %d, of skills less like it, were not tried.", untried)
+		a.linef("Another %d were not tried, since their skills are less like this one.", untried)
 	}
 }
 

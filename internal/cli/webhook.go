@@ -20,8 +20,8 @@ func (a *app) webhookCommand() *cobra.Command {
 			})
 			for _, w := range reply.Webhooks {
 				if w.DisableTime != nil {
-					a.notef("The webhook %s answered 410, and is sent nothing. If it is back, run: skillctl webhook enable %[1]s -n %s",
-						w.Id, w.Namespace)
+					a.notef("The webhook %s is disabled, because its receiver answered 410 (Gone). "+
+						"If the receiver is back, run: skillctl webhook enable %[1]s -n %s", w.Id, w.Namespace)
 				}
 			}
 		})
@@ -35,7 +35,7 @@ func (a *app) webhookCommand() *cobra.Command {
 		},
 	}
 	enable := &cobra.Command{
-		Use: "enable ID", Short: "Enable a webhook that answered 410, and send what waits for it", Args: cobra.ExactArgs(1),
+		Use: "enable ID", Short: "Enable a disabled webhook, and send the events that wait for it", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return call(a, cmd, api.EnableWebhook, &pb.EnableWebhookRequest{Id: args[0]}, func(*emptypb.Empty) {
 				a.linef("The webhook %s is enabled.", args[0])
@@ -51,7 +51,7 @@ func (a *app) webhookCommand() *cobra.Command {
 			})
 		},
 	}
-	return group("webhook", "Tell other systems of a namespace's events, or with -n - of all",
+	return group("webhook", "Tell a chat or a program what happens in the registry",
 		a.webhookAddCommand(), list, a.deliveriesCommand(), redeliver, enable, remove)
 }
 
@@ -71,14 +71,22 @@ func (a *app) webhookAddCommand() *cobra.Command {
 	request := &pb.CreateWebhookRequest{}
 	cmd := &cobra.Command{
 		Use: "add URL", Short: "Add a webhook, and print its signing secret", Args: cobra.ExactArgs(1),
+		Long: `Add a webhook, and print the secret with which its requests are signed.
+
+The webhook hears of the events in one namespace. With -n -, which takes an admin, it
+hears of all namespaces and of the registry itself.
+
+The format is guessed from the URL. Addresses of Slack, Teams, Discord and Mattermost
+get a chat message, and any other address gets the standard JSON body. Give --format
+if the guess is wrong, as for a relay, or a Power Automate flow that is no chat.`,
 		Example: "  skillctl webhook add https://hooks.slack.com/services/... --event source --event revision.quarantine\n" +
-			"  skillctl webhook add https://siem.example.com/skills -n -    # all namespaces and the registry itself, for an admin",
+			"  skillctl webhook add https://siem.example.com/skills -n -",
 	}
 	cmd.Flags().StringSliceVar(&request.Events, "event", nil,
-		"only this `action` of the audit log, or those of a kind, such as source; may be repeated")
+		"send only this `action`, such as skill.publish, or a group such as source; may be repeated (default all)")
 	choices(cmd, "event", skill.Actions()...)
 	cmd.Flags().StringVar(&request.Format, "format", "",
-		"the `kind` of body: "+strings.Join(skill.WebhookFormats(), ", ")+" (default: told from the URL)")
+		"the `kind` of body: "+strings.Join(skill.WebhookFormats(), ", ")+" (default: guessed from the URL)")
 	choices(cmd, "format", skill.WebhookFormats()...)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		request.Url = args[0]

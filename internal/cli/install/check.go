@@ -98,8 +98,8 @@ func (in *Installer) askWithSets(ctx context.Context, r *report, asked []*pb.Ins
 	for _, sub := range in.sets {
 		scopes = append(scopes, sub.Scope)
 		if sub.Registry != in.source.URL {
-			r.refused = conflictf("set %s came from %q, not %s; set --url to that, or run skillctl sync %[1]s to take it from here",
-				sub.Scope, sub.Registry, in.source.URL)
+			r.refused = conflictf("set %s came from %q, not %s; give that address as --url, "+
+				"or run skillctl sync %[1]s to take the set from this registry", sub.Scope, sub.Registry, in.source.URL)
 		}
 	}
 	if r.refused == nil {

@@ -169,5 +169,5 @@ func toolsGone(folders []string) []string {
 	if len(folders) == 0 {
 		return nil
 	}
-	return []string{"deleted what tools had made in it: " + strings.Join(folders, ", ")}
+	return []string{"also deleted what other tools had made in its folder: " + strings.Join(folders, ", ")}
 }

@@ -328,7 +328,7 @@ func (in *Installer) update(ctx context.Context, name string) (Result, error) {
 	}
 	// Another registry's skill of that name is another skill.
 	if e.Registry != in.source.URL {
-		return Result{}, conflictf("it came from %q, not %s; set --url to that, or install it again to take it from here",
+		return Result{}, conflictf("it came from %q, not %s; give that address as --url, or install it again from this registry",
 			e.Registry, in.source.URL)
 	}
 	ref, err := skill.ParseRef(e.Ref)
@@ -358,7 +358,7 @@ func (in *Installer) Restore(ctx context.Context) ([]Result, error) {
 		jobs = append(jobs, job{name: name, ahead: func() (Entry, bool) { return e, true }, do: func() (Result, error) {
 			result, err := in.place(ctx, name, e)
 			if err != nil && e.Registry != in.source.URL {
-				err = fmt.Errorf("%w (it was locked from %q)", err, e.Registry)
+				err = fmt.Errorf("%w (the lock file says that it came from %q)", err, e.Registry)
 			}
 			return result, err
 		}})

@@ -48,7 +48,8 @@ func (r *recall) String() string {
 		text += fmt.Sprintf(" (reason: %q)", r.Reason)
 	}
 	if !r.confirmed {
-		text += ", and the registry has not said that this was lifted; if a restore lost the recall, a maintainer can repeat it and lift it"
+		text += ", and the registry has not said that this was lifted; if the registry was restored from a backup that lacks the recall, " +
+			"a maintainer can repeat the recall and then lift it"
 	}
 	return text
 }
@@ -125,7 +126,7 @@ func (k *knownRecalls) of(e Entry) *recall { return k.against(e.holder(), e.Dige
 // refuse returns an error if a recall holds for an entry's files.
 func (k *knownRecalls) refuse(e Entry) error {
 	if why := k.of(e); why != nil {
-		return conflictf("revision %d stays out: %s", e.Revision, why)
+		return conflictf("revision %d is not installed, because %s", e.Revision, why)
 	}
 	return nil
 }

@@ -20,9 +20,8 @@ func checkPin(old, e Entry, ref skill.Ref) error {
 	if !pinned || e.Namespace != old.Namespace || e.Ref != old.Ref || e.Digest == old.Digest {
 		return nil
 	}
-	return conflictf("%s has other files as %s than those recorded, as when a registry has been restored; "+
-		"the recorded ones stay; "+
-		"to take the others, uninstall it and install it again", e.Namespace, e.Ref)
+	return conflictf("%s now serves other files as %s than the lock file records, which can happen after a registry is restored; "+
+		"the recorded files are kept; to take the new files, uninstall it and install it again", e.Namespace, e.Ref)
 }
 
 // renumberedNotes tells of a skill that is not pinned, and gets other files with the number that it had.
@@ -30,7 +29,7 @@ func renumberedNotes(old, e Entry) []string {
 	if e.Revision != old.Revision || e.holder() != old.holder() || e.Registry != old.Registry || e.Digest == old.Digest {
 		return nil
 	}
-	return []string{"this revision has other files than it had, as when a registry has been restored"}
+	return []string{"this revision has other files than it had, which can happen after a registry is restored"}
 }
 
 // createdOf returns when a pinned version of a set was made, which tells it from a later version with the
@@ -71,9 +70,8 @@ func (in *Installer) checkSetPin(old, next Entry, r *report) error {
 	default:
 		return nil
 	}
-	return pinnedSetError{conflictf("%s has other files than those recorded, as when a registry has been restored; "+
-		"the recorded ones stay; "+
-		"to take the others, run skillctl sync %[1]s --unsubscribe and subscribe again", scope)}
+	return pinnedSetError{conflictf("%s now has other files than the lock file records, which can happen after a registry is restored; "+
+		"the recorded files are kept; to take the new files, run skillctl sync %[1]s --unsubscribe and subscribe again", scope)}
 }
 
 // pinnedSetError is the refusal of [Installer.checkSetPin].

@@ -34,5 +34,5 @@ func (in *Installer) renamedRecall(ctx context.Context, name string, e Entry) (*
 }
 
 func renamedNote(why *recall) string {
-	return "it differs from " + why.Name + " only in its name, and stays out: " + why.String()
+	return "it differs from " + why.Name + " only in its name, so that skill's recall applies: " + why.String()
 }

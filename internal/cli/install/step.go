@@ -45,7 +45,7 @@ func (in *Installer) members(sets []*pb.Set) (membership, error) {
 				notef("%s leaves it out, because it is %s", sub.Scope, m.GetLeftOut())
 			case in.recalls.of(e) != nil:
 				members.withheld[name] = e
-				notef("revision %d of %s stays out: %s", e.Revision, sub.Scope, in.recalls.of(e))
+				notef("revision %d of %s is not installed, because %s", e.Revision, sub.Scope, in.recalls.of(e))
 			case !taken:
 				members.served[name] = e
 			case first.Digest != e.Digest:
@@ -165,9 +165,9 @@ func (in *Installer) followRef(ctx context.Context, step *Step) {
 		return
 	}
 	recalled := in.recalls.of(old) != nil
-	staysOut := []string{old.Ref + " stays out; install another revision, or uninstall it"}
+	unreplaced := []string{"no other revision takes its place; install one, or uninstall the skill"}
 	if recalled && ref.Number != 0 {
-		step.Notes = staysOut
+		step.Notes = unreplaced
 		return
 	}
 	e, notes, err := in.entryFor(ctx, old.Namespace, ref, nil)
@@ -175,7 +175,7 @@ func (in *Installer) followRef(ctx context.Context, step *Step) {
 	case err == nil && refusal == nil:
 		step.Entry, step.Notes = e, notes
 	case recalled && (err == nil || errors.Is(err, fault.ErrPrecondition) || status.Code(err) == codes.NotFound):
-		step.Notes = staysOut
+		step.Notes = unreplaced
 	case err == nil:
 		step.Notes = []string{refusal.Error()}
 	default:
