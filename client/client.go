@@ -3,6 +3,10 @@
 // [Client] has methods for what most programs need, and [Client.API] reaches
 // every other call. Failures carry a gRPC status: read them with status.Code
 // and [Reason].
+//
+// Reads and searches are tried up to four times after a connection failure or
+// a 429, 502, 503 or 504. A write is repeated only after a 429 with Retry-After.
+// A call that carries a token or a prompt is never redirected to another origin.
 package client
 
 import (

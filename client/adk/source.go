@@ -43,6 +43,9 @@ type listing struct {
 // NewSource returns a source for ADK's own skilltoolset. It loads any skill by
 // name, but lists only the local ones and the registry's first 20, because that
 // toolset cannot search. For a larger registry use [NewToolset].
+//
+// A source suggests nothing, unlocks no tools, and does not withdraw the
+// instructions of a recalled skill.
 func NewSource(cfg Config) (skill.Source, error) {
 	c, err := newCatalog(cfg)
 	if err != nil {

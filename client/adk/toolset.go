@@ -41,6 +41,9 @@ type toolset struct {
 // A conversation keeps the revision that it loaded. Once a turn the registry is
 // asked whether that revision is still served: if it says no, the skill's
 // instructions and tools are withdrawn; if it cannot be reached, they stay.
+//
+// The session's state has each loaded revision under "skillreg:loaded:AGENT:NAME",
+// as "NAMESPACE/NAME@NUMBER". A tool that fails returns a result with an error_code.
 func NewToolset(cfg Config) (tool.Toolset, error) {
 	c, err := newCatalog(cfg)
 	if err != nil {

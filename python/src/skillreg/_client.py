@@ -75,6 +75,9 @@ class AsyncClient(_Connection):
     reached, the caller's last good copy is served, unless the registry has since refused
     that skill or that token. A call that fails raises `RegistryError`.
 
+    Reads and searches are tried up to three times after a connection failure or a 429, 502,
+    503 or 504. A publish is tried once. Redirects are not followed.
+
     A ref is "name", "name@3" or "name@tag", or a `Skill` for that very revision.
     """
 
@@ -116,6 +119,9 @@ class AsyncClient(_Connection):
 
     async def publish(self, source: Source, *, propose: bool = False) -> Publication:
         """Stores a new revision.
+
+        From a folder, this leaves out links, files that git ignores, .env files and Python
+        environments, and names each in the result's warnings.
 
         Args:
             source: A skill's folder; a zip, a tar.gz or a SKILL.md, by its path or as

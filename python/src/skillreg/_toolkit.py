@@ -44,6 +44,9 @@ class Changes(NamedTuple):
 class Toolkit:
     """The registry's tools and suggestions, for any number of conversations.
 
+    An agent can have only one toolkit or adapter. To reach several namespaces, have one of
+    them include the others.
+
     Args:
         client: Defaults to `Client()`.
         suggest: Send each of the user's messages to the registry, and tell the

@@ -19,6 +19,9 @@ from ._skill import Unpacked, draft, summary, unpack
 class Registry(SkillRegistry):
     """A skillreg registry, for `skillreg.Toolset` or ADK's own `SkillToolset`.
 
+    ADK's own toolset says nothing of the conversation. So with it there are no suggestions or
+    kept revisions, and one refused skill costs the agent all of its skill tools.
+
     The arguments are those of `skillreg.Client`, and one more. A token provider is given
     the conversation's `ReadonlyContext`, or None unless the call comes through `Toolset`.
 

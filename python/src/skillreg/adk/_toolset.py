@@ -26,10 +26,15 @@ class Toolset(adk.SkillToolset):
     conversation to the token provider. When the registry refuses a loaded skill,
     that skill's instructions and tools are withdrawn and the rest carry on.
 
+    ADK gives a running script only the skill's references/, assets/ and scripts/ folders. The
+    session's state has each loaded revision under "skillreg:loaded:AGENT:NAME", as
+    "NAMESPACE/NAME@NUMBER", and suggestions under keys that start with "skillreg:suggested:".
+
     Args:
         skills: The agent's own skills. Each hides a registry skill of its name.
         registry: Defaults to `Registry()`.
         pin: Keep, for the whole conversation, the revision that it first loaded.
+            If False, the model is told to load a skill again once it has a newer revision.
         suggest: Send each of the user's messages to the registry, and tell the
             model of the few skills, if any, that fit it.
         suggest_timeout: Seconds that a turn waits for suggestions.
