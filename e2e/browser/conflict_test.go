@@ -125,7 +125,7 @@ func TestTwoPeopleAtOnce(t *testing.T) {
 		bob.click(save)
 		bob.click(confirm)
 		bob.sees("#members", "jam@1")
-		bob.sees("header.banner", "follows its members")
+		bob.sees("header.banner", "follows its rule")
 
 		both(prod)
 		bob.click("[name=version][value='1']")

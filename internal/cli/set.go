@@ -191,7 +191,7 @@ func (a *app) setOutcome(dryRun *bool) func(*pb.SetOutcome) {
 
 func movement(s *pb.Set) string {
 	if s.Follow {
-		return "follows its members"
+		return "follows its rule"
 	}
 	return "holds still"
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// Every replica looks after every set that follows its members. That needs no queue:
+// Every replica looks after every set that follows its rule. That needs no queue:
 // what is due can be seen from the catalogue, and whoever comes second changes nothing.
 
 const (
@@ -169,7 +169,7 @@ func (sv *Service) catchUp(ctx context.Context, v *access.Viewer, set *skill.Set
 	}
 	if a.failure != nil {
 		sv.following.complaints.Do(func() {
-			sv.config.Log.Warn("a set could not follow its members", "namespace", t.Namespace, "set", t.Name, "error", a.failure)
+			sv.config.Log.Warn("a set could not follow its rule", "namespace", t.Namespace, "set", t.Name, "error", a.failure)
 		})
 	}
 	sv.following.update(set.ID, func(f *follower) {

@@ -53,7 +53,7 @@ func (sv *Service) Protect(ctx context.Context, c access.Caller, t Target, prote
 			return nil
 		case protected:
 			if x.set.Follow {
-				x.warn(skill.CodeStoppedFollowing, "the set no longer follows its members; making it follow again needs a second person")
+				x.warn(skill.CodeStoppedFollowing, "the set no longer follows its rule; making it follow again needs a second person")
 			}
 			return x.setProtected(ctx, true, "message", t.Message)
 		case !x.IsAdmin():

@@ -217,7 +217,7 @@ func openAs(v *access.Viewer, text string) (opened, error) {
 }
 
 // open finds the version that ref means, which is "prod" or "prod@3". A set that
-// follows its members catches up first, so that a caller sees their own last publish.
+// follows its rule catches up first, so that a caller sees their own last publish.
 func (sv *Service) open(ctx context.Context, c access.Caller, namespace, ref string) (o opened, err error) {
 	text := namespace + "." + ref
 	scope, err := skill.ParseScope(text)

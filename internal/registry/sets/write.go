@@ -242,7 +242,7 @@ func (p plan) save(
 func (d draft) warnings(p plan) (warnings []skill.Warning) {
 	if d.set != nil && d.set.Follow && !p.follow {
 		warnings = append(warnings, skill.Warning{
-			Code: skill.CodeStoppedFollowing, Message: "with this change, the set no longer follows its members",
+			Code: skill.CodeStoppedFollowing, Message: "with this change, the set no longer follows its rule",
 		})
 	}
 	if p.rule.seenBy(d.Viewer) {

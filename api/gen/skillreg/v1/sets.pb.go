@@ -761,7 +761,7 @@ type PutSetRequest struct {
 	Rule *SetRule `protobuf:"bytes,3,opt,name=rule,proto3" json:"rule,omitempty"`
 	// Choose them again by the rule that the set has.
 	Refresh bool `protobuf:"varint,4,opt,name=refresh,proto3" json:"refresh,omitempty"`
-	// Whether it follows its members. Unset, it does not, except that a refresh
+	// Whether it follows its rule. Unset, it does not, except that a refresh
 	// leaves this as it is.
 	Follow *bool `protobuf:"varint,5,opt,name=follow,proto3,oneof" json:"follow,omitempty"`
 	// The set's etag, or "none" for a set that must not exist yet.
