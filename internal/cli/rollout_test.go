@@ -21,9 +21,10 @@ import (
 	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
-// TestRolloutPage runs each block of docs/guides/roll-out-to-a-team.md on the machine that its first line
-// names. Package console tests the page on which a login is confirmed.
-func TestRolloutPage(t *testing.T) {
+// TestRolloutAcrossMachines takes a team with single sign-on and a source through a fix, a recall, a rename
+// and a leaver. It runs each paragraph of testdata/rollout.sh on the machine that its first line names.
+// Package console tests the page on which a login is confirmed, and e2e/manual follows the guide to rolling out.
+func TestRolloutAcrossMachines(t *testing.T) {
 	t.Parallel()
 	const audience = "https://skills.example.com"
 	repo, provider := rt.NewRepository(t), oidctest.Listen(t)
@@ -52,11 +53,11 @@ func TestRolloutPage(t *testing.T) {
 		"first laptop":                person("first", "payments"), "second laptop": person("second", "payments"),
 	}
 	root, exports, said := t.TempDir(), map[string]string{}, ""
-	page := string(rt.Call(os.ReadFile("../../docs/guides/roll-out-to-a-team.md")).OK(t))
+	page := string(rt.Call(os.ReadFile("testdata/rollout.sh")).OK(t))
 	page = strings.NewReplacer("https://skills.example.com", server.URL(), "https://github.com/example/skills", repo.URL,
 		"login.example.com", strings.TrimPrefix(provider.Issuer, "http://")).Replace(page)
-	blocks := regexp.MustCompile("(?s)```sh\n# On the ([^\n]*)\n(.*?)```").FindAllStringSubmatch(page, -1)
-	if len(blocks) != strings.Count(page, "```")/2 {
+	blocks := regexp.MustCompile(`# On the (.*)\n((?:.+\n)+)`).FindAllStringSubmatch(page, -1)
+	if len(blocks) != strings.Count(page, "\n\n")+1 {
 		t.Fatal("a block does not say where it runs")
 	}
 	all := workspace{user{t: t}, root}
