@@ -90,7 +90,12 @@ func limitFlag(cmd *cobra.Command, limit *uint, standard uint) {
 }
 
 func etagFlag(cmd *cobra.Command, etag *string) {
-	cmd.Flags().StringVar(etag, "etag", "", "change nothing unless this etag is still current")
+	cmd.Flags().StringVar(etag, "etag", "", "change nothing if someone has made a change since you read this `etag`")
+}
+
+// reasonFlag adds --reason. Every flag that says why a change is made has the short form -m.
+func reasonFlag(cmd *cobra.Command, reason *string, usage string) {
+	cmd.Flags().StringVarP(reason, "reason", "m", "", usage)
 }
 
 // splitRef cuts name@revision in two, leaving both for the registry to judge.

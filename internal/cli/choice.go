@@ -16,7 +16,7 @@ type choiceFlags struct {
 
 // add defines the flags. They are arrays because pflag's slices and maps would split a path at a comma.
 func (f *choiceFlags) add(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVar(&f.paths, "path", nil, "take only the skills under this `folder` of the source; may be repeated")
+	cmd.Flags().StringArrayVar(&f.paths, "path", nil, "take only the skills under this `folder`; may be repeated")
 	cmd.Flags().StringArrayVar(&f.exclude, "exclude", nil,
 		"leave out the skills in folders that match this `glob`, from the repository's root; may be repeated")
 	cmd.Flags().StringVar(&f.prefix, "prefix", "", "put this `word` and a hyphen before each skill's name")
@@ -27,7 +27,7 @@ func (f *choiceFlags) add(cmd *cobra.Command) {
 
 func carryFlag(cmd *cobra.Command, carry *[]string) {
 	cmd.Flags().StringArrayVar(carry, "carry", nil,
-		"let skills take this file or folder into their packages, by its `path` from the repository's root; may be repeated")
+		"let skills that name it get a copy of the file or folder at this `path` from the repository's root; may be repeated")
 }
 
 func (f *choiceFlags) given() bool {

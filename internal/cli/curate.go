@@ -22,8 +22,8 @@ func (a *app) updateSkill(cmd *cobra.Command, request *pb.UpdateSkillRequest) er
 
 func (a *app) labelCommand() *cobra.Command {
 	request := &pb.UpdateSkillRequest{Labels: map[string]string{}}
-	cmd := a.skillCommand("label NAME KEY=VALUE|KEY-...", "Set labels on a skill, or remove those that end in -", cobra.MinimumNArgs(2))
-	cmd.Example = "  skillctl label release-notes team=platform beta-"
+	cmd := a.skillCommand("label NAME KEY=VALUE|KEY-...", "Add, change or remove a skill's labels", cobra.MinimumNArgs(2))
+	cmd.Example = "  skillctl label release-notes team=platform\n  skillctl label release-notes team-    # a minus sign removes the label"
 	etagFlag(cmd, &request.Etag)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		request.Name = args[0]
@@ -33,7 +33,7 @@ func (a *app) labelCommand() *cobra.Command {
 			} else if key, ok := strings.CutSuffix(change, "-"); ok {
 				request.RemoveLabels = append(request.RemoveLabels, key)
 			} else {
-				return usagef("%q is neither KEY=VALUE nor KEY-", change)
+				return usagef("%q is not a change to a label; write KEY=VALUE to set one, or KEY- to remove one", change)
 			}
 		}
 		return a.updateSkill(cmd, request)
@@ -44,7 +44,12 @@ func (a *app) labelCommand() *cobra.Command {
 func (a *app) editCommand() *cobra.Command {
 	request := &pb.UpdateSkillRequest{}
 	cmd := a.skillCommand("edit NAME", "Change a skill's state, or how it is listed", cobra.ExactArgs(1))
-	cmd.Example = "  skillctl edit release-notes --state active    # undo a deprecation"
+	cmd.Long = cmd.Short + ".\n"
+	for _, state := range stateNames() {
+		cmd.Long += "\n" + skill.Meaning(state)
+	}
+	cmd.Example = "  skillctl edit release-notes --state disabled    # switch it off\n" +
+		"  skillctl edit release-notes --state active      # switch it on, or undo a deprecation"
 	state := cmd.Flags().String("state", "", "one of "+strings.Join(stateNames(), ", "))
 	display := cmd.Flags().String("display-name", "", "list it under this name; empty goes back to the author's")
 	description := cmd.Flags().String("description", "", "list it with this description; empty goes back to the author's")
@@ -69,7 +74,8 @@ func (a *app) editCommand() *cobra.Command {
 func (a *app) deprecateCommand() *cobra.Command {
 	request := &pb.UpdateSkillRequest{State: new(string(skill.Deprecated)), Deprecation: &pb.Deprecation{}}
 	cmd := a.skillCommand("deprecate NAME", "Mark a skill as on its way out, while it still loads", cobra.ExactArgs(1))
-	cmd.Flags().StringVar(&request.Deprecation.Reason, "reason", "", "why; agents that load it are told")
+	cmd.Example = `  skillctl deprecate refunds --replacement returns -m "It lacks the new limits."`
+	reasonFlag(cmd, &request.Deprecation.Reason, "why it is deprecated, which agents are told when they load it")
 	cmd.Flags().StringVar(&request.Deprecation.Replacement, "replacement", "", "the `skill` to use instead")
 	etagFlag(cmd, &request.Etag)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -112,12 +118,12 @@ func (a *app) undeleteCommand() *cobra.Command {
 		Use: "undelete NAME", Short: "Bring back a deleted skill", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return call(a, cmd, api.UndeleteSkill, &pb.UndeleteSkillRequest{Name: args[0], Uid: uid}, func(s *pb.Skill) {
-				a.linef("Restored %s.", s.Name)
+				a.linef("Brought back %s.", s.Name)
 				a.showServing(cmd.Context(), s.Namespace, s.Name)
 			})
 		},
 	}
 	cmd.Flags().StringVar(&uid, "uid", "",
-		"which of the deleted skills of that name, from list --deleted --json (default the last deleted)")
+		"if several deleted skills have that name, the one with this `uid` in list --deleted --json (default the last deleted)")
 	return cmd
 }

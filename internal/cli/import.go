@@ -34,18 +34,22 @@ func (a *app) importCommand() *cobra.Command {
 		Short: "Publish every skill in a folder or a git repository",
 		Long: `Publish every skill in a folder or a git repository, and report on each.
 
-A skill is acted on only when its files differ from the last import of the same
-source, so a second run changes nothing and undoes no rollback or delete.`,
+A skill is published only if its files have changed since you last imported that
+folder or repository. So a second run changes nothing, and it never undoes a rollback
+or a deletion. To have the registry follow a repository by itself, use source add.
+
+A git URL is fetched with your own git and its credentials, without submodules or
+Git LFS files. To include those, import a checkout of your own.`,
 		Example: "  skillctl import ./skills --prune --dry-run\n" +
 			"  skillctl import https://github.com/anthropics/skills --ref main --path skills",
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error { return m.run(cmd.Context(), args[0]) },
 	}
-	cmd.Flags().StringVar(&m.ref, "ref", "", "the branch, tag or commit to import")
+	cmd.Flags().StringVar(&m.ref, "ref", "", "the git branch, tag or commit to import")
 	m.flags.add(cmd)
 	cmd.Flags().StringVar(&m.template.ImportSource, "source", "",
-		"the `name` by which the registry remembers this source (default its repository, folder and prefix)")
-	cmd.Flags().BoolVar(&m.prune, "prune", false, "deprecate the skills that this source once had and no longer has")
+		"the `name` by which later imports know that they follow this one (default its repository, folder and prefix)")
+	cmd.Flags().BoolVar(&m.prune, "prune", false, "deprecate the skills that earlier imports brought, and this one lacks")
 	cmd.Flags().IntVar(&m.jobs, "jobs", 4, "publish this many at a time")
 	cmd.Flags().BoolVarP(&m.verbose, "verbose", "v", false, "print each warning, not only how many there are")
 	publishFlags(cmd, m.template)
@@ -74,7 +78,7 @@ func (m *importRun) run(ctx context.Context, location string) error {
 	}
 	defer os.RemoveAll(scratch)
 
-	bar := m.progress("Reading the source", 0)
+	bar := m.progress("Looking for skills", 0)
 	imp, err := m.survey(ctx, location, choice, scratch)
 	if bar.end(); err != nil {
 		return err

@@ -23,7 +23,7 @@ func (m *importRun) lease(ctx context.Context, registry api, source string) (rel
 			break
 		}
 		if !waited {
-			m.notef("Waiting for another import of this source to finish.")
+			m.notef("Waiting for another import of the same skills to finish.")
 		}
 		if err := pause(ctx, pollInterval); err != nil {
 			return nil, err

@@ -166,16 +166,16 @@ func (m *importRun) show(report *importReport) {
 		m.linef("left out   %s: %s", o.Path, o.Reason)
 	}
 	for _, name := range report.Kept {
-		m.linef("kept       %s: the source still has it, excluded or under another name; deprecate it if it is not wanted", name)
+		m.linef("kept       %s: it is now excluded or has another name; deprecate it if you do not want it", name)
 	}
 	for _, name := range report.Deprecated {
-		m.linef("deprecated %s: no longer in the source", name)
+		m.linef("deprecated %s: this import no longer has it", name)
 	}
 	for _, name := range report.Waiting {
-		m.linef("pending    %s: no longer in the source; its removal waits for review", name)
+		m.linef("pending    %s: this import no longer has it, and its removal waits for review", name)
 	}
 	for _, name := range report.Withdrawn {
-		m.linef("withdrawn  %s: no longer in the source, so it has left the review queue", name)
+		m.linef("withdrawn  %s: this import no longer has it, so it has left the review queue", name)
 	}
 	for _, warning := range report.Warnings {
 		m.linef("warning: %s", warning)

@@ -19,7 +19,8 @@ import (
 
 func (a *app) pullCommand() *cobra.Command {
 	cmd := a.skillCommand("pull REF [FOLDER]", "Copy a skill's files into a folder", cobra.RangeArgs(1, 2))
-	cmd.Long = cmd.Short + ", byte for byte and with their\nexecutable bits. The folder is named after the skill unless you name one."
+	cmd.Long = cmd.Short + ", byte for byte and with their\nexecutable bits. The folder is named after the skill unless you name one.\n\n" +
+		"Use this to read or edit a skill. To give it to a coding agent, use install."
 	portable := cmd.Flags().Bool("portable", false, portableHelp)
 	force := cmd.Flags().Bool("force", false, "replace a skill that is already in the folder")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -35,7 +35,7 @@ func (a *app) diffCommand() *cobra.Command {
 	cmd := a.skillCommand("diff REF", "Show what a revision changed", cobra.ExactArgs(1))
 	cmd.Long = cmd.Short + ". A pending revision is compared with the current one,\nand any other with the one before it."
 	cmd.Example = "  skillctl diff release-notes@4\n  skillctl diff release-notes --from stable"
-	cmd.Flags().StringVar(&request.From, "from", "", "compare with the `revision` of this number or tag")
+	cmd.Flags().StringVar(&request.From, "from", "", "compare it with this `revision`, which is a number or a tag")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if request.Name, request.To, err = splitRef(args[0]); err != nil {
 			return err
@@ -106,11 +106,25 @@ func (a *app) rollbackCommand() *cobra.Command {
 }
 
 func (a *app) yankCommand() *cobra.Command {
-	return a.statusCommand("yank", "Withdraw a revision, but keep serving it by number, by tag and through sets", string(skill.Yanked))
+	cmd := a.statusCommand("yank", "Withdraw a revision that has a mistake", string(skill.Yanked))
+	cmd.Long = `Withdraw a revision that has a mistake.
+
+Agents that ask for the skill by name get an earlier revision. Those that ask by
+number, by tag or through a set still get this one, so nothing that relies on it
+breaks. To stop them too, use quarantine. To undo a yank, use restore.`
+	cmd.Example = `  skillctl yank refunds@3 -m "The limit is wrong."`
+	return cmd
 }
 
 func (a *app) quarantineCommand() *cobra.Command {
-	return a.statusCommand("quarantine", "Stop serving a revision's files in this namespace, even to pins", string(skill.Quarantined))
+	cmd := a.statusCommand("quarantine", "Stop every agent from getting a dangerous revision", string(skill.Quarantined))
+	cmd.Long = `Stop every agent from getting a dangerous revision.
+
+Agents are refused it even if they ask by number, by tag or through a set, and
+machines that have installed it give it up at their next sync. The namespace refuses
+the same files under any other name. To undo a quarantine, use restore.`
+	cmd.Example = `  skillctl quarantine refunds@3 --everywhere -m "It sends card numbers to a chat."`
+	return cmd
 }
 
 func (a *app) restoreCommand() *cobra.Command {
@@ -120,11 +134,11 @@ func (a *app) restoreCommand() *cobra.Command {
 func (a *app) statusCommand(verb, short, status string) *cobra.Command {
 	request := &pb.SetRevisionStatusRequest{Status: status}
 	cmd := a.skillCommand(verb+" NAME@REVISION", short, cobra.ExactArgs(1))
-	cmd.Flags().StringVar(&request.Reason, "reason", "", "why, for the record")
+	reasonFlag(cmd, &request.Reason, "why, for the audit log and the skill's history")
 	etagFlag(cmd, &request.Etag)
 	everywhere := false
 	if status != string(skill.Yanked) {
-		cmd.Flags().BoolVar(&everywhere, "everywhere", false, "do so for the same files in every namespace that you maintain")
+		cmd.Flags().BoolVar(&everywhere, "everywhere", false, verb+" the same files in every namespace that you maintain")
 	}
 	asks := func() bool { return false }
 	if status == string(skill.Quarantined) {

@@ -76,9 +76,18 @@ func (a *app) rootCommand() *cobra.Command {
 		Short: "Publish, find and manage agent skills",
 		Long: `Publish, find and manage the agent skills of a skillreg registry.
 
-A REF is a skill's name, name@3 or name@tag. The token comes from SKILLREG_TOKEN
-or --token-file, or else from skillctl login. With none of those, skillctl uses the
-admin token of a registryd that you started on this machine.
+To start, try these:
+  skillctl search write up an outage    find a skill
+  skillctl init my-skill                write one of your own
+  skillctl publish my-skill             publish it
+  skillctl hook install                 have your coding agent offered the skills that fit
+
+A REF is a skill's name, which means its current revision, or the name with a
+revision's number or tag, as in refunds@3 and refunds@stable.
+
+skillctl signs in with the access token in --token-file or SKILLREG_TOKEN, or else
+with the one that skillctl login saved. If there is none, it uses the admin token of
+a registryd that you started on this machine.
 
 ` + exitCodeHelp,
 		Version:       version.String(),
@@ -88,8 +97,8 @@ admin token of a registryd that you started on this machine.
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.url, "url", "", "the registry's `address` (default $SKILLREG_URL, your last login, or "+defaultURL+")")
 	flags.StringVarP(&a.namespace, "namespace", "n", os.Getenv("SKILLREG_NAMESPACE"),
-		"the namespace to work in, or a set to read, as payments.prod (default $SKILLREG_NAMESPACE, or "+skill.DefaultNamespace+")")
-	flags.StringVar(&a.tokenFile, "token-file", "", "read the token from this `file`")
+		"the `scope` to work in: a namespace, or a set such as payments.prod (default $SKILLREG_NAMESPACE, or "+skill.DefaultNamespace+")")
+	flags.StringVar(&a.tokenFile, "token-file", "", "read the access token from this `file`")
 	flags.StringVar(&a.caFile, "ca-file", os.Getenv("SKILLREG_CA_FILE"), "also trust the certificate authorities in this PEM `file`")
 	flags.BoolVar(&a.json, "json", false, "print JSON")
 	_ = root.RegisterFlagCompletionFunc("namespace", a.completeNamespace) // Fails only for an unknown flag.
@@ -101,17 +110,19 @@ admin token of a registryd that you started on this machine.
 			root.AddCommand(cmd)
 		}
 	}
-	section("Find and read", a.searchCommand(), a.suggestCommand(), a.listCommand(), a.showCommand(), a.infoCommand(), a.pullCommand())
-	section("Agents", a.hookCommand(), a.syncCommand(), a.installCommand(), a.updateCommand(), a.uninstallCommand(), a.mcpCommand())
-	section("Publish", a.initCommand(), a.validateCommand(), a.testCommand(), a.publishCommand(), a.importCommand(),
-		a.reviewCommand(), a.checkCommand(), a.waiveCommand())
-	section("Follow and notify", a.sourceCommand(), a.webhookCommand())
-	section("Release", a.setCommand(), a.historyCommand(), a.diffCommand(), a.tagCommand(), a.rollbackCommand(),
-		a.yankCommand(), a.quarantineCommand(), a.restoreCommand(), a.purgeCommand(), a.holdersCommand(), a.rescanCommand())
-	section("Curate", a.labelCommand(), a.editCommand(), a.examplesCommand(), a.deprecateCommand(),
-		a.renameCommand(), a.deleteCommand(), a.undeleteCommand(), a.insightCommand())
-	section("Access", a.loginCommand(), a.logoutCommand(), a.gitCredentialCommand(), a.whoamiCommand(),
-		a.namespaceCommand(), a.policyCommand(), a.signerCommand(), a.tokenCommand(), a.bindingCommand(), a.auditCommand())
+	section("Find and read", a.searchCommand(), a.suggestCommand(), a.listCommand(), a.showCommand(), a.infoCommand(), a.pullCommand(),
+		a.historyCommand(), a.diffCommand())
+	section("Give skills to agents", a.hookCommand(), a.syncCommand(), a.installCommand(), a.updateCommand(), a.uninstallCommand(),
+		a.mcpCommand())
+	section("Write and publish", a.initCommand(), a.validateCommand(), a.testCommand(), a.publishCommand(), a.importCommand(),
+		a.sourceCommand())
+	section("Look after a skill", a.labelCommand(), a.editCommand(), a.examplesCommand(), a.renameCommand(), a.insightCommand())
+	section("Review and release", a.reviewCommand(), a.checkCommand(), a.waiveCommand(), a.tagCommand(), a.setCommand())
+	section("Take back", a.deprecateCommand(), a.rollbackCommand(), a.yankCommand(), a.quarantineCommand(), a.restoreCommand(),
+		a.purgeCommand(), a.deleteCommand(), a.undeleteCommand(), a.holdersCommand())
+	section("Sign in", a.loginCommand(), a.logoutCommand(), a.gitCredentialCommand(), a.whoamiCommand())
+	section("Run the registry", a.namespaceCommand(), a.tokenCommand(), a.bindingCommand(), a.policyCommand(), a.signerCommand(),
+		a.rescanCommand(), a.auditCommand(), a.webhookCommand())
 	return root
 }
 

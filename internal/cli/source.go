@@ -37,7 +37,7 @@ func (a *app) sourceCommand() *cobra.Command {
 		})
 	}
 	remove := &cobra.Command{
-		Use: "delete NAME", Aliases: []string{"remove"}, Short: "Stop following a source; its skills stay", Args: cobra.ExactArgs(1),
+		Use: "delete NAME", Aliases: []string{"remove"}, Short: "Stop following a repository, and leave its skills as they are", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return call(a, cmd, api.DeleteSource, &pb.DeleteSourceRequest{Name: args[0]}, func(*emptypb.Empty) {
 				a.linef("Deleted the source %s. Its skills are as they were.", args[0])
@@ -58,11 +58,11 @@ type sourceFlags struct {
 
 func (f *sourceFlags) add(cmd *cobra.Command) {
 	f.choiceFlags.add(cmd)
-	cmd.Flags().StringVar(&f.ref, "ref", "", "the branch, tag or commit to follow (default the default branch)")
+	cmd.Flags().StringVar(&f.ref, "ref", "", "the git branch, tag or commit to follow (default the default branch)")
 	cmd.Flags().StringToStringVar(&f.labels, "label", nil, "set this `key=value` label on its skills; may be repeated")
-	cmd.Flags().StringVar(&f.every, "every", "", "sync at this `interval`, or with 0 only on request (default 1h)")
+	cmd.Flags().StringVar(&f.every, "every", "", "sync at this `interval`; 0 syncs only on a request or a push (default 1h)")
 	cmd.Flags().StringVar(&f.tokenFile, "git-token-file", "", "read a private repository's token from this `file`, or - for stdin")
-	cmd.Flags().BoolVarP(&f.confirmPublic, "yes", "y", false, "do not ask before publishing what a token reads into a public namespace")
+	cmd.Flags().BoolVarP(&f.confirmPublic, "yes", "y", false, "do not ask before publishing a private repository in a public namespace")
 }
 
 func (a *app) gitToken(file string) (string, error) {
@@ -82,7 +82,7 @@ func (a *app) gitToken(file string) (string, error) {
 func (a *app) sourceAddCommand() *cobra.Command {
 	var flags sourceFlags
 	cmd := &cobra.Command{
-		Use: "add NAME URL", Short: "Save a source, and start its first sync", Args: cobra.ExactArgs(2),
+		Use: "add NAME URL", Short: "Start following a git repository", Args: cobra.ExactArgs(2),
 		Example: "  skillctl source add anthropic https://github.com/anthropics/skills --path skills --every 1h",
 	}
 	flags.add(cmd)
@@ -122,12 +122,12 @@ func (a *app) sourceEditCommand() *cobra.Command {
 	request := &pb.UpdateSourceRequest{}
 	cmd := &cobra.Command{
 		Use: "edit NAME", Short: "Change a source, and start a sync", Args: cobra.ExactArgs(1),
-		Long: "Change a source, and start a sync. Paths, globs, paths to carry, renames and\n" +
-			"labels are added to those that it has, unless --clear names their flag.",
+		Long: "Change a source, and start a sync. The flags that can be repeated add to what\n" +
+			"the source already has. To replace such a list instead, also name it in --clear.",
 	}
 	flags.add(cmd)
 	cmd.Flags().StringVar(&url, "git-url", "", "follow the repository at this `URL` instead")
-	cmd.Flags().StringSliceVar(&cleared, "clear", nil, "first remove its `settings`: path, exclude, carry, rename, label or token")
+	cmd.Flags().StringSliceVar(&cleared, "clear", nil, "first remove these `settings`: path, exclude, carry, rename, label or token")
 	cmd.Flags().BoolVar(&request.NewHookSecret, "new-hook-secret", false, "replace the push hook's secret")
 	cmd.Flags().StringVar(&hookSecretFile, "hook-secret-file", "",
 		"take the push hook's secret, such as GitLab's signing token, from this `file`, or - for stdin")

@@ -35,8 +35,8 @@ type verdict struct {
 func (a *app) validateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "validate PATH...",
-		Short: "Check skills without a registry",
-		Long: `Check skills as a registry with the default limits would, without needing one.
+		Short: "Find the faults in skills, without a registry",
+		Long: `Find the faults that a registry with the default limits would, without needing one.
 
 A PATH is a zip, a tar.gz, a Markdown file, - for standard input, a skill's
 folder, or a folder with many skills below it. A folder is read as import

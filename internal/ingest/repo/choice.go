@@ -138,7 +138,7 @@ func checkChoices(what string, values []string, most int) error {
 }
 
 func errNoFolder(name string) *fault.Error {
-	return problem.Refuse("the source has no folder %s", problem.Shown(name))
+	return problem.Refuse("there is no folder %s to take skills from", problem.Shown(name))
 }
 
 func depth(name string) int {

@@ -114,7 +114,7 @@ func (s *search) noteUnfollowed(link *filetree.Node, err error, inSkill bool) {
 		err := problem.Refuse("the link to %s leaves the folder being imported; import its target instead", problem.Shown(link.Target))
 		s.found = append(s.found, &Candidate{dir: link, Err: err})
 	case !inSkill && errors.Is(err, filetree.ErrEscapes):
-		s.strays = append(s.strays, Omission{Path: s.pathOf(link), Reason: "it is a link that leads out of the source"})
+		s.strays = append(s.strays, Omission{Path: s.pathOf(link), Reason: "it is a link that leads out of the folder or repository"})
 	}
 }
 

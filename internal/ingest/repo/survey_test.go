@@ -149,8 +149,8 @@ func TestSurveyLooksAtNothingOutsideAFetchedTree(t *testing.T) {
 	outside := FolderOf(t, File("SKILL.md", Tea))
 	found := surveyOf(t, Tree{Dir: FolderOf(t, Link("there", outside), Link("absent", outside+"/absent"))}, Choice{})
 	wantLines(t, outcomes(found))
-	wantLines(t, reasons(found.LeftOut), "absent: it is a link that leads out of the source",
-		"there: it is a link that leads out of the source")
+	wantLines(t, reasons(found.LeftOut), "absent: it is a link that leads out of the folder or repository",
+		"there: it is a link that leads out of the folder or repository")
 }
 
 func TestSurveyStopsWithItsContext(t *testing.T) {
