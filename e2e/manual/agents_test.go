@@ -60,7 +60,7 @@ func (r *reader) signInWith(token string) {
 }
 
 func (r *reader) copyExampleSkill(name string) {
-	rt.Call(0, os.CopyFS(filepath.Join(r.dir, name), os.DirFS(filepath.Join(exampleSkills, name)))).OK(r.t)
+	rt.Call(0, os.CopyFS(filepath.Join(r.dir, "examples/skills", name), os.DirFS(filepath.Join(exampleSkills, name)))).OK(r.t)
 }
 
 func TestUseSkillctlPage(t *testing.T) {
@@ -86,12 +86,12 @@ func TestSetUpSuggestionsPage(t *testing.T) {
 func TestInstallSkillsPage(t *testing.T) {
 	t.Parallel()
 	g := openGuide(t, withExampleSkills(t, rt.KeywordsOnly), "install-skills.md", "/home/dana/shop", "…")
-	g.offstage("git init -q . && skillctl set put team csv-profile support-reply")
+	g.offstage("git init -q .")
 	g.runNext()
 	g.offstage("test -f .claude/skills/release-notes/SKILL.md && rm -r .agents .claude") // This is now a fresh clone.
 	g.runUpTo("skillctl update")
 	g.copyExampleSkill("release-notes")
-	g.offstage("echo 'Thank the contributors.' >> release-notes/SKILL.md && skillctl publish release-notes")
+	g.offstage("(cd examples/skills && echo 'Thank the contributors.' >> release-notes/SKILL.md && skillctl publish release-notes)")
 	g.runUpTo("--quiet")
 	if out := g.runNext(); out != "" {
 		t.Errorf("a quiet sync with nothing to do printed %q", out)
