@@ -51,7 +51,7 @@ test-race: ## Run all the tests under the race detector
 	go test -race -timeout 90m ./...
 
 generate: generate-api ## Regenerate code from the protos, the reference pages and Python's texts
-	go test ./cmd/registryd ./internal/cli ./internal/api/accesstest ./internal/skill/modeltext -run '^TestGenerated$$' -update
+	go test ./cmd/registryd ./internal/daemon ./internal/testing/manual ./internal/cli ./internal/api/accesstest ./internal/skill/modeltext -run '^TestGenerated$$' -update
 
 # This part works while the code does not compile, as when an RPC has no handler yet.
 generate-api: .tools/bin/buf $(PLUGINS) .tools/googleapis .tools/onnx.binpb ## Regenerate only the code from the protos

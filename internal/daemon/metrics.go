@@ -25,12 +25,14 @@ func registerPoolMetrics(metrics prometheus.Registerer, db *store.Store) {
 		"busy": (*pgxpool.Stat).AcquiredConns, "idle": (*pgxpool.Stat).IdleConns, "limit": (*pgxpool.Stat).MaxConns,
 	} {
 		factory.NewGaugeFunc(prometheus.GaugeOpts{
-			Name: "skillreg_database_connections", Help: "Connections in the pool, and their limit.",
+			Name:        "skillreg_database_connections",
+			Help:        "Shows how many connections to Postgres are busy and how many are idle. The state limit is the most allowed.",
 			ConstLabels: prometheus.Labels{"state": state},
 		}, func() float64 { return float64(read(db.PoolStats())) })
 	}
 	factory.NewCounterFunc(prometheus.CounterOpts{
-		Name: "skillreg_database_wait_seconds_total", Help: "Time that requests have spent waiting for a connection.",
+		Name: "skillreg_database_wait_seconds_total",
+		Help: "Adds up the time that requests have waited for a free connection to Postgres.",
 	}, func() float64 { return db.PoolStats().EmptyAcquireWaitTime().Seconds() })
 }
 
@@ -39,11 +41,12 @@ func registerPoolMetrics(metrics prometheus.Registerer, db *store.Store) {
 type backlogMetrics struct{ db *store.Store }
 
 var (
-	waitingReviews = prometheus.NewDesc("skillreg_reviews_waiting", "Revisions and changes to sets that wait for review.", nil, nil)
-	staleSources   = prometheus.NewDesc("skillreg_sources_stale",
-		"Sources whose last sync failed, or whose next is long overdue.", nil, nil)
+	waitingReviews = prometheus.NewDesc("skillreg_reviews_waiting",
+		"Shows how many revisions and changes to sets wait for review.", nil, nil)
+	staleSources = prometheus.NewDesc("skillreg_sources_stale",
+		"Shows how many sources failed their last sync, or are long overdue for the next one.", nil, nil)
 	deliveries = prometheus.NewDesc("skillreg_webhook_deliveries",
-		"Deliveries that are pending, and that have failed for good.", []string{"state"}, nil)
+		"Shows how many webhook deliveries are pending, and how many have failed for good.", []string{"state"}, nil)
 )
 
 func (backlogMetrics) Describe(to chan<- *prometheus.Desc) {

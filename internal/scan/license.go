@@ -141,10 +141,11 @@ func expression(text string) string {
 	return strings.Join(valid, "")
 }
 
+const maxAllowedLicenses = 100
+
 // ParseLicenses checks a namespace's list of licences, and spells each as SPDX does.
 func ParseLicenses(list []string) ([]string, error) {
-	const most = 100
-	if err := fault.CheckCount("allowed licences", len(list), most); err != nil {
+	if err := fault.CheckCount("allowed licences", len(list), maxAllowedLicenses); err != nil {
 		return nil, err
 	}
 	var ids []string

@@ -114,10 +114,11 @@ func newMetrics(registerer prometheus.Registerer) *metrics {
 	factory := promauto.With(registerer)
 	return &metrics{
 		requests: factory.NewCounterVec(prometheus.CounterOpts{
-			Name: "skillreg_requests_total", Help: "Requests answered, by protocol, RPC or route, and status code.",
+			Name: "skillreg_requests_total",
+			Help: "Counts the requests that were answered. The method is the name of the RPC, also over REST, or else a route's pattern.",
 		}, []string{"protocol", "method", "code"}),
 		duration: factory.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "skillreg_request_duration_seconds", Help: "Time taken to answer, by protocol and RPC or route.",
+			Name: "skillreg_request_duration_seconds", Help: "Measures how long each request took to answer.",
 			Buckets: prometheus.ExponentialBuckets(0.00025, 2.5, 13),
 		}, []string{"protocol", "method"}),
 	}

@@ -14,14 +14,20 @@ import (
 	"github.com/skillreg/skillreg/internal/platform/fault"
 )
 
+const (
+	// maxGRPCStreams is how many calls one connection can have open.
+	maxGRPCStreams   = 256
+	maxMetadataBytes = 2 * budget.FreeBytes
+)
+
 // windowBytes is the flow-control window on gRPC and HTTP/2, and so how much of a request is
 // buffered while it waits for memory. It is fixed, or gRPC would grow it to megabytes.
 const windowBytes = 256 << 10
 
 func (e *Edge) newGRPCServer() *grpc.Server {
 	options := []grpc.ServerOption{
-		grpc.MaxConcurrentStreams(256),
-		grpc.MaxHeaderListSize(2 * budget.FreeBytes),
+		grpc.MaxConcurrentStreams(maxGRPCStreams),
+		grpc.MaxHeaderListSize(maxMetadataBytes),
 		grpc.MaxRecvMsgSize(budget.FreeBytes), // For health and reflection; the doors' messages are read by [message].
 		grpc.ForceServerCodecV2(newReplyCodec()),
 		grpc.StaticStreamWindowSize(windowBytes),

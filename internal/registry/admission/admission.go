@@ -18,6 +18,9 @@ import (
 // longQueue is for requests that hold next to nothing while they wait.
 const longQueue = 1024
 
+// Each core unpacks one upload and runs one test of a skill at a time, within these bounds.
+const maxUnpackers, leastTriers = 4, 2
+
 // Queues are shared by all use cases, and each is shared fairly among callers.
 type Queues struct {
 	// Unpacking counts packages being checked. Storing counts the bytes of unpacked
@@ -41,18 +44,18 @@ type Queues struct {
 // New returns the queues of one daemon. [ReadPage] makes its page tokens with pages.
 func New(pages *page.Tokens) *Queues {
 	cores := int64(runtime.GOMAXPROCS(0))
-	pool := func(size, share int64, what, reason string) *budget.Pool {
-		return budget.NewPool(budget.Limits{Size: size, Share: share, Queue: longQueue, What: what, Reason: reason})
-	}
+	unpackers, triers := min(maxUnpackers, cores), max(leastTriers, cores)
 	return &Queues{
-		pages:     pages,
-		Unpacking: pool(min(4, cores), min(4, cores), "uploads", "UPLOADS_BUSY"),
-		Storing:   pool(96<<20, 96<<20, "uploads", "UPLOADS_BUSY"),
-		Writing:   pool(64, 8, "writes", "WRITES_BUSY"),
-		Searching: pool(256, 32, "searches", "SEARCHES_BUSY"),
-		listing:   pool(16, 4, "lists", "LISTS_BUSY"),
-		Trying:    pool(max(2, cores), 1, "tests of skills", "TESTS_BUSY"),
-		scans:     pool(64, 2, "lists", "LISTS_BUSY"),
+		pages: pages,
+		Unpacking: budget.NewPool(budget.Limits{
+			Size: unpackers, Share: unpackers, Queue: longQueue, What: "uploads", Reason: "UPLOADS_BUSY",
+		}),
+		Storing:   budget.NewPool(budget.Limits{Size: 96 << 20, Share: 96 << 20, Queue: longQueue, What: "uploads", Reason: "UPLOADS_BUSY"}),
+		Writing:   budget.NewPool(budget.Limits{Size: 64, Share: 8, Queue: longQueue, What: "writes", Reason: "WRITES_BUSY"}),
+		Searching: budget.NewPool(budget.Limits{Size: 256, Share: 32, Queue: longQueue, What: "searches", Reason: "SEARCHES_BUSY"}),
+		listing:   budget.NewPool(budget.Limits{Size: 16, Share: 4, Queue: longQueue, What: "lists", Reason: "LISTS_BUSY"}),
+		Trying:    budget.NewPool(budget.Limits{Size: triers, Share: 1, Queue: longQueue, What: "tests of skills", Reason: "TESTS_BUSY"}),
+		scans:     budget.NewPool(budget.Limits{Size: 64, Share: 2, Queue: longQueue, What: "lists", Reason: "LISTS_BUSY"}),
 		scanCores: semaphore.NewWeighted(max(1, min(4, cores/2))),
 	}
 }

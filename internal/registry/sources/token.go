@@ -8,6 +8,8 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
+const maxTokenLength = 2 * fault.MaxLongText
+
 // applyToken makes the part of an edit that concerns the token, and returns its details
 // for the audit log. The source already has its new settings, and oldURL is the one it had.
 func (sv *Service) applyToken(s *Source, ns *skill.Namespace, oldURL string, e Edit) (details []string, err error) {
@@ -23,7 +25,7 @@ func (sv *Service) applyToken(s *Source, ns *skill.Namespace, oldURL string, e E
 		return nil, nil
 	}
 	token := strings.TrimSpace(string(*e.Token))
-	if err := fault.CheckText("the token", token, 2*fault.MaxLongText); err != nil {
+	if err := fault.CheckText("the token", token, maxTokenLength); err != nil {
 		return nil, err
 	}
 	switch {

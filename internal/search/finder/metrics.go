@@ -26,24 +26,30 @@ func newMetrics(registerer prometheus.Registerer) *metrics {
 	return &metrics{
 		tracer: otel.Tracer("github.com/skillreg/skillreg/internal/search/finder"),
 		stages: factory.NewHistogramVec(prometheus.HistogramOpts{
-			Name:    "skillreg_search_stage_duration_seconds",
-			Help:    "Time in each stage of a search: sync, table, embed, vectors and rank. Rank includes vectors, and embed after table.",
+			Name: "skillreg_search_stage_duration_seconds",
+			Help: "Measures each stage of a search or a suggestion: sync, table, embed, vectors or rank. " +
+				"The time of rank includes vectors, and any embed that follows table.",
 			Buckets: prometheus.ExponentialBuckets(0.0001, 2.5, 12),
 		}, []string{"stage"}),
 		searches: factory.NewCounterVec(prometheus.CounterOpts{
-			Name: "skillreg_search_vectors_total", Help: "Searches, by the query vector that ranked them: table, model or none.",
+			Name: "skillreg_search_vectors_total",
+			Help: "Counts searches by where the query's vector came from: table (a quick estimate), model (a full run) or none.",
 		}, []string{"vector"}),
 		prompts: factory.NewCounterVec(prometheus.CounterOpts{
-			Name: "skillreg_suggest_vectors_total", Help: "Prompts, by the vector that decided their suggestions: table, model or none.",
+			Name: "skillreg_suggest_vectors_total",
+			Help: "Counts the prompts that asked for suggestions, by where the prompt's vector came from: table, model or none.",
 		}, []string{"vector"}),
 		degraded: factory.NewCounter(prometheus.CounterOpts{
-			Name: "skillreg_search_degraded_total", Help: "Searches that could not use vectors for every skill.",
+			Name: "skillreg_search_degraded_total",
+			Help: "Counts the searches that had to rank some or all skills by keywords alone.",
 		}),
 		backlog: factory.NewGauge(prometheus.GaugeOpts{
-			Name: "skillreg_embedding_backlog", Help: "Skills that wait for a vector; without a model, every skill.",
+			Name: "skillreg_embedding_backlog",
+			Help: "Shows how many skills the model has yet to read. Without a model, that is every skill.",
 		}),
 		lag: factory.NewGauge(prometheus.GaugeOpts{
-			Name: "skillreg_search_cache_lag", Help: "Changes that the search index lacked when it last looked for them.",
+			Name: "skillreg_search_cache_lag",
+			Help: "Shows how many changes the search index lacked when it last caught up. A search waits for those changes.",
 		}),
 	}
 }

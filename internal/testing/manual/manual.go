@@ -2,7 +2,8 @@
 // generated, and its own test checks the links of every Markdown file.
 //
 // Start at [CheckPage]. Each generated page has a test named TestGenerated beside the code
-// that it describes, and "make generate" runs those tests with -update.
+// that it describes, and "make generate" runs those tests with -update. The page of limits
+// describes many packages, so its test and its template, limits.tmpl, are here.
 package manual
 
 import (
