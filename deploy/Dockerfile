@@ -9,7 +9,7 @@ RUN go mod download
 COPY . .
 RUN go build -trimpath -o /out/ ./cmd/...
 
-# Not a static image: ONNX Runtime needs glibc.
+# The image needs glibc for ONNX Runtime, which runs the model.
 FROM debian:bookworm-slim
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends ca-certificates \
@@ -25,8 +25,8 @@ ENV REGISTRYD_DATA_DIR=/var/lib/skillreg \
     REGISTRYD_LISTEN=0.0.0.0:8080 \
     REGISTRYD_GRPC_LISTEN=0.0.0.0:9090
 
-# With the model and programs inside, a container starts without a network and
-# on a read-only root.
+# The model and Postgres are downloaded now, so that a container can start without
+# a network and with a read-only root file system.
 ARG REGISTRYD_EMBEDDING_MODEL=all-MiniLM-L6-v2-int8
 ENV REGISTRYD_EMBEDDING_MODEL=$REGISTRYD_EMBEDDING_MODEL
 RUN registryd download

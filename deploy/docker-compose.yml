@@ -9,7 +9,8 @@ services:
     environment:
       REGISTRYD_DATABASE_URL: postgres://skillreg@postgres/skillreg?sslmode=disable
       PGPASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD in deploy/.env}
-      # Passed on if .env sets it. Otherwise the first start makes one.
+      # Set this in .env to choose the admin token. Otherwise the first start makes one, which
+      # "docker compose exec registryd registryd admin-token reset" replaces if it is lost.
       REGISTRYD_ADMIN_TOKEN:
     ports:
       - 127.0.0.1:8080:8080
@@ -34,10 +35,10 @@ services:
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD in deploy/.env}
     volumes:
       - postgres:/var/lib/postgresql
-    # A parallel index build takes maintenance_work_mem from here.
+    # Building an index in parallel takes maintenance_work_mem from shared memory.
     shm_size: 1gb
     healthcheck:
-      # Over TCP, because the socket answers while the image is still initialising.
+      # This asks over TCP, because the socket already answers while the image is still initialising.
       test: [CMD, pg_isready, --host=127.0.0.1, --username=skillreg]
       interval: 2s
       retries: 60

@@ -20,8 +20,14 @@ import (
 func newExport(s *settings) *cobra.Command {
 	return &cobra.Command{
 		Use:   "export FILE",
-		Short: "Write the whole registry, as of one moment, to a new file (- for standard output)",
-		Args:  cobra.ExactArgs(1),
+		Short: "Back up the whole registry to a new file",
+		Long: `The export shows the registry at one moment, and the daemon can keep running meanwhile.
+It never replaces a file. Give - as the FILE to write to standard output.
+
+An export is a zip. Its manifest.json describes each table of the database, and
+tables/NAME.tsv holds the rows in the text format of Postgres's COPY.`,
+		Example: "  registryd export backup.zip",
+		Args:    oneFile("the file to write"),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			var manifest backup.Manifest
 			export := func(w io.Writer) error {
@@ -43,11 +49,21 @@ func newExport(s *settings) *cobra.Command {
 	}
 }
 
+// oneFile checks that a command has its one argument, which what describes.
+func oneFile(what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return fmt.Errorf(`%s takes one argument, %s, as in "%s backup.zip"`, cmd.Name(), what, cmd.CommandPath())
+		}
+		return nil
+	}
+}
+
 // writeNewFile makes a file that only its owner can read, and that appears only
 // once it is whole.
 func writeNewFile(path string, write func(io.Writer) error) error {
 	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
-		return errors.Join(err, fmt.Errorf("%q is in the way: an export never replaces a file", path))
+		return errors.Join(err, fmt.Errorf("%q already exists, and an export never replaces a file; choose another name", path))
 	}
 	f, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*.partial")
 	if err != nil {
@@ -69,14 +85,17 @@ func summary(m backup.Manifest) string {
 const restoredMessage = `Restored %s.
 Repeat every revocation and recall made since %s: tokens that were revoked, role bindings that were deleted,
 and revisions that were yanked, quarantined or purged after that time are back.
-Its tokens still work. If the admin token is lost, run "registryd admin-token reset".
+The access tokens in the export still work. If the admin token is lost, run "registryd admin-token reset".
 `
 
 func newRestore(s *settings) *cobra.Command {
 	return &cobra.Command{
 		Use:   "restore FILE",
 		Short: "Fill a new database or data folder from an export",
-		Args:  cobra.ExactArgs(1),
+		Long: `No daemon may have started on the database yet. A restore that fails changes nothing, so
+you can run it again. The audit log records the restore, with the time of the export.`,
+		Example: "  registryd restore backup.zip --data-dir ./restored",
+		Args:    oneFile("the export to read"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			file, err := backup.Open(args[0])
 			if err != nil {
@@ -96,7 +115,8 @@ func newRestore(s *settings) *cobra.Command {
 func newVerify(s *settings) *cobra.Command {
 	return &cobra.Command{
 		Use:   "verify",
-		Short: "Rehash every stored file, and name what is damaged",
+		Short: "Check every stored file against its hash, and list any damage",
+		Long:  "If anything is damaged, verify exits with 1. To mend the damage, restore an export that verifies.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return daemon.WithStore(cmd.Context(), s.config, false, func(db *store.Store) error {

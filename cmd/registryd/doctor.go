@@ -12,9 +12,11 @@ import (
 func newDoctor(s *settings) *cobra.Command {
 	return &cobra.Command{
 		Use:   "doctor",
-		Short: "Check the database, pgvector, the model and the ports, and say how to mend each",
-		Long:  "Give doctor the same settings as the daemon. It works whether or not the daemon is running.",
-		Args:  cobra.NoArgs,
+		Short: "Check that the daemon can run with these settings, and say how to mend what fails",
+		Long: `Give doctor the same settings as the daemon. It checks the data folder, the database, the
+model, the ports and the certificate, and exits with 1 if a check fails. It works whether or
+not the daemon is running. It downloads what the cache lacks, but migrates nothing.`,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			const layout = "%-5s %-12s %s\n"
 			indent := strings.NewReplacer("\n", "\n"+strings.Repeat(" ", 19))

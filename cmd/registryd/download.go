@@ -11,8 +11,11 @@ import (
 func newDownload(s *settings) *cobra.Command {
 	return &cobra.Command{
 		Use:   "download",
-		Short: "Fetch what a first start with these settings would, so that it needs no network",
-		Args:  cobra.NoArgs,
+		Short: "Download Postgres and the model now, so that the first start needs no network",
+		Long: `Give download the same settings as the daemon, since it fetches only what those need.
+The filled cache may be read-only. If you run it as root, choose a --cache-dir that other
+users can enter, because Postgres does not run as root.`,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if s.config.DatabaseURL == "" {
 				if err := localdb.Download(cmd.Context(), s.config.LocalDB()); err != nil {
@@ -26,7 +29,7 @@ func newDownload(s *settings) *cobra.Command {
 				}
 				defer embedder.Close()
 				if table := embedder.Table(); table != nil {
-					fmt.Fprintln(cmd.ErrOrStderr(), "Making the model's table of tokens, unless the cache has it")
+					fmt.Fprintln(cmd.ErrOrStderr(), "Preparing the model for fast searches, unless the cache has that already")
 					if err := table.Complete(cmd.Context()); err != nil {
 						return err
 					}

@@ -22,9 +22,11 @@ func newHealth(s *settings) *cobra.Command {
 	var live bool
 	cmd := &cobra.Command{
 		Use:   "health",
-		Short: "Succeed if the daemon on this machine is ready, with TLS or without",
-		Long:  "Give health the same settings as the daemon. It asks /readyz, and is meant for a container's probes.",
-		Args:  cobra.NoArgs,
+		Short: "Check that the daemon on this machine is ready",
+		Long: `This is meant for a container's probes. Give it the same settings as the daemon. It asks
+/readyz, and exits with 1 unless the daemon is ready. It works with or without TLS, and does
+not check the certificate.`,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			host, err := dialAddress(s.config.Listen)
 			if err != nil {

@@ -38,10 +38,15 @@ func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "registryd",
 		Short: "Run a registry of agent skills",
-		Long: "With no subcommand, registryd serves.\n\n" +
-			"Each flag can be set by a variable instead: REGISTRYD_DATA_DIR for --data-dir, and so on.\n" +
-			"Secrets have only variables: REGISTRYD_ADMIN_TOKEN, REGISTRYD_SECRETS_KEY, REGISTRYD_EMBEDDING_API_KEY and\n" +
-			"REGISTRYD_OIDC_CLIENT_SECRET. With _FILE after its name, a variable names a file that holds the value.",
+		Long: `With no command, registryd starts the registry. It needs no settings: the first start
+sets up a private Postgres, downloads a small model and creates the admin token.
+
+Each flag has an environment variable, such as REGISTRYD_DATA_DIR for --data-dir. To read
+a value from a file, add _FILE to the variable's name. These secrets have only variables:
+REGISTRYD_ADMIN_TOKEN, REGISTRYD_SECRETS_KEY, REGISTRYD_EMBEDDING_API_KEY and
+REGISTRYD_OIDC_CLIENT_SECRET.`,
+		Example: `  registryd --import ./skills   # start, with the skills of a folder
+  registryd doctor              # find out why it does not start`,
 		Version:           version.String(),
 		Args:              cobra.NoArgs,
 		SilenceUsage:      true,
@@ -65,6 +70,7 @@ func newAdminToken(s *settings) *cobra.Command {
 	group.AddCommand(&cobra.Command{
 		Use:   "reset",
 		Short: "Replace the admin token with a new one, written to the data folder",
+		Long:  "Use this if the admin token is lost or has leaked. It works whether or not the daemon is running.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if s.config.AdminToken != "" {

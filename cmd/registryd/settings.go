@@ -35,48 +35,53 @@ func newSettings() *settings {
 	}
 	c, f := &s.config, s.flags
 	s.secrets.StringVar((*string)(&c.AdminToken), "admin-token", "",
-		"becomes the admin token at each start, unless that value has been revoked (default: one made at the first start)")
-	s.secrets.StringVar(&c.Embedding.APIKey, "embedding-api-key", "", "bearer token for --embedding-url")
-	s.secrets.StringVar((*string)(&c.OIDC.ClientSecret), "oidc-client-secret", "", "secret of --oidc-client-id")
+		"the admin token to use, which takes effect at each start unless it has been revoked (default: one made at the first start)")
+	s.secrets.StringVar(&c.Embedding.APIKey, "embedding-api-key", "", "API key for the endpoint at --embedding-url")
+	s.secrets.StringVar((*string)(&c.OIDC.ClientSecret), "oidc-client-secret", "", "client secret that goes with --oidc-client-id")
 	s.secrets.StringVar((*string)(&c.SecretsKey), "secrets-key", "",
-		"part of the key for sources' tokens and webhooks' secrets, kept outside the database")
+		"a long random value that keeps sources' tokens and webhooks' secrets unreadable in a stolen copy of the database")
 
 	f.StringVar(&c.Listen, "listen", c.Listen, "`address` for the console, REST, MCP, probes and metrics")
 	f.StringVar(&c.GRPCListen, "grpc-listen", c.GRPCListen, "`address` for gRPC")
 	f.StringVar(&c.PublicURL, "public-url", "",
-		"`URL` at which users reach the HTTP port through a proxy; may have a path (default: the request's host)")
-	f.StringVar(&c.TLSCert, "tls-cert", "", "PEM certificate `file` for both ports; read again when it changes")
+		"`URL` at which users reach the registry through a proxy, with or without a path (default: the request's host)")
+	f.StringVar(&c.TLSCert, "tls-cert", "", "PEM certificate `file` that turns on TLS for both ports, and is read again when it changes")
 	f.StringVar(&c.TLSKey, "tls-key", "", "PEM key `file` for --tls-cert")
-	f.DurationVar(&c.ShutdownDelay, "shutdown-delay", 0, "how long to keep serving after SIGTERM while /readyz fails")
+	f.DurationVar(&c.ShutdownDelay, "shutdown-delay", 0,
+		"how long to keep serving after SIGTERM, while a failing /readyz turns the load balancer away")
 
-	f.StringVar(&c.DatabaseURL, "database-url", "", "`URL` of a Postgres with pgvector (default: a private one in the data folder)")
+	f.StringVar(&c.DatabaseURL, "database-url", "",
+		"`URL` of a Postgres with pgvector, in which pool_max_conns=N sets the number of connections "+
+			"(default: a private Postgres in the data folder)")
 	f.StringVar(&c.DataDir, "data-dir", "",
 		"`folder` for the private Postgres, the admin token and the saved search index (default: the user's data folder)")
 	f.StringVar(&c.CacheDir, "cache-dir", "", "`folder` for downloaded programs and models (default: the user's cache folder)")
-	f.Var((*size)(&c.DiskReserve), "disk-reserve", "free space below which the private Postgres takes no more packages")
+	f.Var((*size)(&c.DiskReserve), "disk-reserve", "with the private Postgres, refuse publishes when less disk space than this is free")
 	f.StringVar(&c.Import, "import", "",
-		"`folder` of skills to publish into the default namespace before reporting ready, found as skillctl import finds them")
+		"`folder` whose skills are imported into the default namespace at the start, as by skillctl import")
 	f.StringSliceVar(&c.ImportCarry, "import-carry", nil,
-		"`path` of a file or folder, from the repository's root, that skills of --import may carry; may be repeated")
+		"`path`, from the repository's root, of shared files that --import may copy into the skills that mention them; may be repeated")
 
 	f.VarPF(choice{&c.AllowAnonymous}, "allow-anonymous", "",
-		"read public namespaces without a token: true, false, or auto for a loopback listener reached by a loopback name",
+		"whether public namespaces can be read without an access token: true, false, or auto, "+
+			"which allows it only if the daemon listens on localhost and is called by that name or address",
 	).NoOptDefVal = "true"
-	f.Float64Var(&c.RateLimit, "rate-limit", c.RateLimit, "`requests` a second that one caller may sustain on one replica; 0 is no limit")
+	f.Float64Var(&c.RateLimit, "rate-limit", c.RateLimit, "`requests` a second that one caller may send to one replica, or 0 for no limit")
 	f.StringSliceVar(&c.OIDC.Issuers, "oidc-issuer", nil, "`URL` of an OIDC provider whose tokens are accepted; may be repeated")
 	f.StringSliceVar(&c.OIDC.Audiences, "oidc-audience", nil, "`audience` that an OIDC token must name; may be repeated")
 	f.StringSliceVar(&c.OIDC.PrincipalClaims, "oidc-principal-claim", nil,
-		"`ISSUER=CLAIM` that names that issuer's users in place of sub; if repeated, the first that a token has")
+		"name an issuer's users by this claim instead of sub, written as `ISSUER=CLAIM`; if repeated, the first claim present is used")
 	f.StringSliceVar(&c.OIDC.MCPScopes, "oidc-mcp-scope", nil,
-		"`scope` that MCP hosts ask the first issuer for, or none; may be repeated (default: those that suit the provider)")
+		"OAuth `scope` that MCP hosts request from the first issuer, or none; may be repeated (default: chosen for the provider)")
 	f.StringVar(&c.OIDC.ClientID, "oidc-client-id", "", "client `ID` with which the console signs people in at the first issuer")
-	f.DurationVar(&c.QueryRetention, "query-retention", c.QueryRetention, "how long queries that found nothing are kept; 0 records none")
+	f.DurationVar(&c.QueryRetention, "query-retention", c.QueryRetention,
+		"how long to keep the queries that found nothing, or 0 to record none")
 	f.DurationVar(&c.AccessRetention, "access-retention", c.AccessRetention,
 		"how long a namespace with --record-access remembers who had a revision")
 
 	f.StringSliceVar(&c.OutboundAllow, "outbound-allow", c.OutboundAllow,
 		"URL `prefix` that sources and webhooks may reach, or none; may be repeated")
-	f.Var((*size)(&c.FetchLimits.Download), "max-fetch-size", "most that a sync downloads of a source")
+	f.Var((*size)(&c.FetchLimits.Download), "max-fetch-size", "largest download when the registry syncs a source")
 
 	f.IntVar(&c.Limits.Files, "max-files", c.Limits.Files, "most files in a package")
 	f.Var((*size)(&c.Limits.UploadBytes), "max-upload-size", "largest package as it is sent")
@@ -86,10 +91,10 @@ func newSettings() *settings {
 
 	e := &c.Embedding
 	f.StringVar(&e.Model, "embedding-model", "",
-		fmt.Sprintf("a known `model`, a folder, the endpoint's name for its model, or %q (default %q)",
-			daemon.NoEmbedder, embed.DefaultModel))
+		fmt.Sprintf("`model` for search by meaning: one of %s; a folder; a name that --embedding-url knows; or %s (default: %s)",
+			strings.Join(embed.KnownModels(), ", "), daemon.NoEmbedder, embed.DefaultModel))
 	f.StringVar(&e.URL, "embedding-url", "", "`URL` of an OpenAI-compatible endpoint, in place of a local model")
-	f.IntVar(&e.Dimensions, "embedding-dimensions", 0, "`width` of vector to ask the endpoint for (default: the model's own)")
+	f.IntVar(&e.Dimensions, "embedding-dimensions", 0, "`number` of dimensions to ask the endpoint for (default: the model's own)")
 	f.DurationVar(&e.Timeout, "embedding-timeout", e.Timeout, "how long one request to the endpoint may take")
 	f.StringVar(&e.QueryPrefix, "embedding-query-prefix", "",
 		"`text` to put before each query, for a model trained with one (default: the model's own)")
@@ -98,8 +103,8 @@ func newSettings() *settings {
 	f.StringVar(&e.RuntimeLibrary, "onnxruntime-library", "",
 		"ONNX Runtime's shared library `file`, version 1.24 or later (default: a download)")
 
-	f.StringVar(&s.logLevel, "log-level", "info", "debug, info, warn or error")
-	f.StringVar(&s.logFormat, "log-format", "text", "text or json, on standard error")
+	f.StringVar(&s.logLevel, "log-level", "info", "least `level` to log: debug, info, warn or error")
+	f.StringVar(&s.logFormat, "log-format", "text", "`format` of the log, which goes to standard error: text or json")
 	return s
 }
 
@@ -133,7 +138,7 @@ func fromEnvironment(flag string) (string, error) {
 		return value, nil
 	}
 	if value != "" {
-		return "", errors.New("set either it or its _FILE twin, not both")
+		return "", fmt.Errorf("%s_FILE is set too; unset one of the two", variable(flag))
 	}
 	content, err := os.ReadFile(file)
 	return strings.TrimSpace(string(content)), err

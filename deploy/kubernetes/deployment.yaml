@@ -9,6 +9,7 @@ spec:
   selector:
     matchLabels:
       app.kubernetes.io/name: skillreg
+  # Before an upgrade that changes the schema, scale to zero: old and new pods must not overlap.
   strategy:
     rollingUpdate:
       maxSurge: 1
@@ -19,7 +20,7 @@ spec:
         app.kubernetes.io/name: skillreg
     spec:
       automountServiceAccountToken: false
-      # They would define SKILLREG_* variables that mean something else here.
+      # Links to a service named skillreg would define SKILLREG_* variables, which skillctl reads.
       enableServiceLinks: false
       terminationGracePeriodSeconds: 60
       securityContext:
@@ -56,7 +57,7 @@ spec:
               value: 5s
             - name: REGISTRYD_LOG_FORMAT
               value: json
-            # Below the limit, to leave room for the model, which is outside Go's heap.
+            # Keep this about 300 MiB below the memory limit, because the model lives outside Go's heap.
             - name: GOMEMLIMIT
               value: 1200MiB
           ports:
@@ -64,8 +65,8 @@ spec:
               containerPort: 8080
             - name: grpc
               containerPort: 9090
-          # An httpGet probe has one fixed scheme; these work with TLS on or off.
-          # The first passes from the start, even during a long migration.
+          # Unlike an httpGet probe, these commands work with TLS on or off.
+          # The liveness probe passes from the start, even during a long migration.
           livenessProbe:
             exec:
               command: [registryd, health, --live]
@@ -94,6 +95,8 @@ spec:
             - name: tmp
               mountPath: /tmp
       volumes:
+        # A new pod rebuilds its search index from the database. With a lasting volume
+        # for each replica, a very large registry starts faster.
         - name: data
           emptyDir: {}
         - name: tmp

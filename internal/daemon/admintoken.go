@@ -14,7 +14,7 @@ import (
 	"github.com/skillreg/skillreg/internal/store"
 )
 
-// minAdminTokenLength refuses only tokens that are too short to be safe from guessing.
+// minAdminTokenLength is the length under which a chosen admin token gets a warning.
 const minAdminTokenLength = 20
 
 // ensureAdminToken gives a new database its admin token. If a token is configured, it becomes

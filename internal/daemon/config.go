@@ -144,7 +144,7 @@ func (c *Config) Complete() (err error) {
 	limits := c.Limits
 	switch {
 	case (c.TLSCert == "") != (c.TLSKey == ""):
-		return errors.New("--tls-cert and --tls-key go together")
+		return errors.New("TLS needs both --tls-cert and --tls-key, but only one is set")
 	case len(c.OIDC.Issuers) > 0 && len(c.OIDC.Audiences) == 0 && c.OIDC.ClientID == "":
 		return errors.New("--oidc-issuer needs --oidc-audience or --oidc-client-id, or tokens made for any other service would be accepted")
 	case len(c.OIDC.Issuers) == 0 && (len(c.OIDC.Audiences) > 0 || c.OIDC.ClientID != ""):
@@ -155,7 +155,8 @@ func (c *Config) Complete() (err error) {
 		limits.FileBytes, limits.SkillMDBytes, c.FetchLimits.Download) <= 0:
 		return errors.New("each --max-* limit must be above zero")
 	case max(limits.UploadBytes, limits.TotalBytes) > maxPackageBytes:
-		return fmt.Errorf("a package cannot be allowed over %d bytes, since Postgres holds its archive as one value", maxPackageBytes)
+		return fmt.Errorf("--max-upload-size and --max-package-size cannot be over %dMiB, since Postgres holds an archive as one value",
+			maxPackageBytes>>20)
 	}
 	for _, issuer := range c.OIDC.Issuers {
 		if u, err := url.Parse(issuer); err != nil || u.Scheme != "https" && (u.Scheme != "http" || !datadir.IsLoopback(u.Hostname())) {

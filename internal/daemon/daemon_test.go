@@ -166,7 +166,7 @@ func TestStartRefusals(t *testing.T) {
 		"choose another address with --grpc-listen": func(c *daemon.Config) { c.GRPCListen = s.GRPCAddress() },
 		"database URL is malformed":                 func(c *daemon.Config) { c.DatabaseURL = "postgres://user:hunter2@host:port/x" },
 		"--import":                                  func(c *daemon.Config) { c.Import = filepath.Join(t.TempDir(), "absent") },
-		"go together":                               func(c *daemon.Config) { c.TLSCert = "cert.pem" },
+		"needs both":                                func(c *daemon.Config) { c.TLSCert = "cert.pem" },
 		"--oidc-mcp-scope needs":                    func(c *daemon.Config) { c.OIDC.MCPScopes = []string{"openid"} },
 		"printable ASCII": func(c *daemon.Config) {
 			c.OIDC = daemon.OIDCConfig{Issuers: []string{"https://id.example"}, ClientID: "a", MCPScopes: []string{`"a"`}}

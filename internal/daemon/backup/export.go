@@ -4,7 +4,8 @@
 //
 // An export is a zip. Its manifest.json holds the format's version, the schema's
 // and a description of each table, whose rows are in tables/NAME.tsv in the text
-// format of Postgres's COPY.
+// format of Postgres's COPY. A restore builds the schema of that version, loads the
+// rows, and then migrates as a start would.
 package backup
 
 import (

@@ -6,6 +6,10 @@
 //	running.lock  inherited by every Postgres process, so held while any lives
 //	socket-dir    where the socket is
 //	home/         owned by the user that Postgres runs as: data/, and the socket
+//
+// Postgres listens on no port, and only on a socket in a folder of mode 0700. To look inside:
+//
+//	psql -h "$(cat DATA/postgres/socket-dir)" -U skillreg postgres
 package localdb
 
 import (
