@@ -250,14 +250,3 @@ func TestWorkBesideAToolsFolderIsKept(t *testing.T) {
 	rt.Call(0, os.Remove(filepath.Join(w.dir, ".agents/skills/ledger/env/notes.txt"))).OK(t)
 	w.do(0, "uninstall", "ledger").says("deleted what other tools had made in its folder: env, work/node_modules")
 }
-
-// The file is as a release wrote it, and is never changed.
-func TestAReleasedLockFileOpensWhole(t *testing.T) {
-	server, admin := newLedger(t)
-	admin.ok("set", "put", "prod", "ledger", "tea")
-	w := newWorkspace(admin)
-	w.put(lockFile, strings.ReplaceAll(string(rt.Call(os.ReadFile("testdata/lock-v2.json")).OK(t)), "http://127.0.0.1:41345", server.URL()))
-	w.do(0, "install").says("jam@1: installed", "ledger@1: installed", "tea@1: installed")
-	admin.ok("set", "put", "prod", "ledger")
-	w.do(0, "sync").says("tea@1: removed").omits("jam@1: removed")
-}

@@ -17,6 +17,7 @@ import (
 	"github.com/skillreg/skillreg/internal/daemon"
 	"github.com/skillreg/skillreg/internal/skill"
 	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
+	"github.com/skillreg/skillreg/internal/testing/signtest"
 )
 
 var record = flag.String("record", "", "record a release's database as testdata/releases/`NAME`")
@@ -83,6 +84,7 @@ func recordRelease(t *testing.T, dir string) {
 	s := rt.New(t, rt.Allow(repo.URL), func(c *daemon.Config) { c.AdminToken = fixtureAdmin })
 	readerToken := populate(t, s)
 	rollOut(t, s, repo)
+	govern(t, s)
 	rt.Call(0, os.MkdirAll(filepath.Dir(dir), 0o755)).OK(t)
 	rt.Call(0, os.Mkdir(dir, 0o755)).OK(t)
 	rt.Call(0, os.WriteFile(filepath.Join(dir, "export.zip"), rt.Call(os.ReadFile(export(t, s.Config.DatabaseURL))).OK(t), 0o644)).OK(t)
@@ -179,11 +181,51 @@ func rollOut(t *testing.T, s *rt.Server, repo *rt.Repository) {
 	rt.Call(s.Client.RecallRevision(admin, &pb.RecallRevisionRequest{Namespace: ns, Name: "tea", Revision: "1", Reason: "Bad."})).OK(t)
 }
 
+// govern adds a policy, and a namespace with a signer, verdicts, a renamed skill, a rescan, an
+// install, a set's token, a deleted set, and a protected set for which a change waits.
+func govern(t *testing.T, s *rt.Server) {
+	const ns = "vendors"
+	admin := s.Admin(t)
+	s.Namespace(t, ns)
+	rt.Call(s.Client.UpdatePolicy(admin, &pb.UpdatePolicyRequest{
+		RecordAccess: new(true), HoldRules: &pb.Names{Names: []string{"hidden-unicode"}},
+	})).OK(t)
+	root := &pb.AddSignerRequest_Certificate{Certificate: string(rt.Call(os.ReadFile(signtest.New(t, "Acme").Root)).OK(t))}
+	rt.Call(s.Client.AddSigner(admin, &pb.AddSignerRequest{Namespace: ns, Name: "acme", Material: root})).OK(t)
+	rt.Call(s.Client.UpdateNamespace(admin, &pb.UpdateNamespaceRequest{
+		Namespace: ns, RequiredChecks: &pb.Names{Names: []string{"scanner"}},
+	})).OK(t)
+	checker := rt.As(t.Context(), s.Token(t, "scanner-job", ns, skill.Checker))
+	for i, verdict := range []string{"pass", "pass", "fail"} {
+		s.Publish(t, ns, "bills", "Writes an invoice.", fmt.Sprint("Edition ", i+1))
+		rt.Call(s.Client.ReportCheck(checker, &pb.ReportCheckRequest{
+			Namespace: ns, Check: "scanner", Name: "bills", Revision: fmt.Sprint(i + 1), Verdict: verdict,
+		})).OK(t)
+	}
+	for _, set := range []string{"live", "retired"} {
+		rt.Call(s.Client.PutSet(admin, &pb.PutSetRequest{Namespace: ns, Name: set, Rule: &pb.SetRule{Refs: []string{"bills@1"}}})).OK(t)
+	}
+	rt.Call(s.Client.DeleteSet(admin, &pb.DeleteSetRequest{Namespace: ns, Name: "retired"})).OK(t)
+	rt.Call(s.Client.RenameSkill(admin, &pb.RenameSkillRequest{Namespace: ns, Name: "bills", NewName: "invoices"})).OK(t)
+	rt.Call(s.Client.ProtectSet(admin, &pb.ProtectSetRequest{Namespace: ns, Name: "live"})).OK(t)
+	rt.Call(s.Client.EditSet(admin, &pb.EditSetRequest{Namespace: ns, Name: "live", Add: []string{"invoices@2"}})).OK(t)
+	rt.Call(s.Client.CreateToken(admin, &pb.CreateTokenRequest{Principal: "billing-agent", Set: ns + ".live"})).OK(t)
+	served := rt.Call(s.Client.GetRevision(admin, &pb.GetRevisionRequest{Namespace: ns, Name: "invoices", Revision: "2"})).OK(t)
+	rt.Call(s.Client.CheckInstalls(admin, &pb.CheckInstallsRequest{
+		Installation: "laptop", Skills: []*pb.Install{{Namespace: ns, Name: "invoices", Digest: served.Digest, Present: true}},
+	})).OK(t)
+	rt.Call(s.Client.StartRescan(admin, &pb.StartRescanRequest{Namespace: ns})).OK(t)
+	rt.Eventually(t, "the rescan to end", func() bool {
+		return strings.Contains(s.HTTP(t, "GET", "/api/v1/namespaces/vendors/auditEvents", s.AdminToken, "").Body, "rescan.pass")
+	})
+}
+
 // observe returns, as JSON, what a daemon answers about a populated registry.
 func observe(t *testing.T, s *rt.Server, readerToken string) string {
 	answers := map[string]any{}
 	ask := func(who, token, path string) {
-		reply := s.HTTP(t, "GET", "/api/v1/"+path, token, "")
+		whole := strings.Replace(path, "auditEvents", "auditEvents?pageSize=200", 1) // The log must fit on one page.
+		reply := s.HTTP(t, "GET", "/api/v1/"+whole, token, "")
 		var body any = skill.HashBytes([]byte(reply.Body))
 		if reply.Status != 200 {
 			body = reply.Status
@@ -210,6 +252,12 @@ func observe(t *testing.T, s *rt.Server, readerToken string) string {
 	} {
 		ask("admin", s.AdminToken, "namespaces/payments/"+path)
 	}
+	for _, path := range []string{
+		"signers", "rescan", "reviews", "sets/live", "sets/retired@1/report", "skills/invoices/revisions", "skills/bills:load",
+	} {
+		ask("admin", s.AdminToken, "namespaces/vendors/"+path)
+	}
+	ask("admin", s.AdminToken, "policy")
 	ask("reader", readerToken, "namespaces/payments.prod@1/skills/refunds:load")
 	for number := 1; number <= 7; number++ {
 		ask("reader", readerToken, fmt.Sprintf("%s@%d/archive", refunds, number))
@@ -226,9 +274,9 @@ func observe(t *testing.T, s *rt.Server, readerToken string) string {
 	return string(rt.Call(json.Marshal(answers)).OK(t))
 }
 
-// hasNoProtectedSet checks that a release's sets open unprotected, so that one publisher still changes them at once.
+// hasNoProtectedSet checks that a set which nobody protected opens unprotected, so that one publisher still changes them at once.
 func hasNoProtectedSet(t *testing.T, s *rt.Server, then recording) {
-	if protected := query(t, s.Config.DatabaseURL, `SELECT name FROM skill_sets WHERE protected`); len(protected) > 0 {
+	if protected := query(t, s.Config.DatabaseURL, `SELECT name FROM skill_sets WHERE protected AND name = 'prod'`); len(protected) > 0 {
 		t.Errorf("the sets %q are protected", protected)
 	}
 	if !strings.Contains(string(then.Answers), "sets/prod") { // The release had no sets.
