@@ -64,7 +64,10 @@ func (o operator) await(command string) {
 	}
 }
 
-func exampleSkills(t *testing.T) string { return rt.Call(filepath.Abs("../../examples/skills")).OK(t) }
+// startWithExamples returns the command that starts a daemon with the example skills.
+func startWithExamples(t *testing.T) string {
+	return "registryd --import " + rt.Call(filepath.Abs("../../examples/skills")).OK(t)
+}
 
 func TestProductionPage(t *testing.T) {
 	t.Parallel()
@@ -83,7 +86,7 @@ func TestProductionPage(t *testing.T) {
 func TestBackupPage(t *testing.T) {
 	t.Parallel()
 	o := openAsOperator(t, "back-up-and-restore.md")
-	stop := o.serve("registryd --import " + exampleSkills(t))
+	stop := o.serve(startWithExamples(t))
 	start := o.take("--outbound-allow none")
 	stop()
 	o.serve(start.script)
@@ -97,7 +100,7 @@ func TestBackupPage(t *testing.T) {
 func TestModelPage(t *testing.T) {
 	t.Parallel()
 	o := openAsOperator(t, "change-the-model.md")
-	o.serve("registryd --import " + exampleSkills(t))()
+	o.serve(startWithExamples(t))()
 	o.serve(o.take("multilingual").script)
 	o.await(`curl -s "$SKILLREG_URL/api/v1/namespaces/default/skills:search?query=review" | grep -c '"degraded": *false'`)
 	o.runNext()
