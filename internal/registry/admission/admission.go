@@ -50,7 +50,9 @@ func New(pages *page.Tokens) *Queues {
 		Unpacking: budget.NewPool(budget.Limits{
 			Size: unpackers, Share: unpackers, Queue: longQueue, What: "uploads", Reason: "UPLOADS_BUSY",
 		}),
-		Storing:   budget.NewPool(budget.Limits{Size: 96 << 20, Share: 96 << 20, Queue: longQueue, What: "uploads", Reason: "UPLOADS_BUSY"}),
+		Storing: budget.NewPool(budget.Limits{
+			Size: 96 << 20, Share: 96 << 20, Queue: longQueue, What: "uploads", Reason: "UPLOADS_BUSY",
+		}),
 		Writing:   budget.NewPool(budget.Limits{Size: 64, Share: 8, Queue: longQueue, What: "writes", Reason: "WRITES_BUSY"}),
 		Searching: budget.NewPool(budget.Limits{Size: 256, Share: 32, Queue: longQueue, What: "searches", Reason: "SEARCHES_BUSY"}),
 		listing:   budget.NewPool(budget.Limits{Size: 16, Share: 4, Queue: longQueue, What: "lists", Reason: "LISTS_BUSY"}),
