@@ -15,11 +15,11 @@ import (
 
 var roles = []string{"reader", "proposer", "publisher", "maintainer", "auditor", "checker"}
 
-const everywhere = "; with -n -, an auditor or a checker has it in every namespace"
+const everywhere = "; -n - gives auditor or checker in every namespace"
 
 func (a *app) whoamiCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "whoami", Short: "Say who the registry takes you to be", Args: cobra.NoArgs,
+		Use: "whoami", Short: "Show your principal and your roles", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return call(a, cmd, api.GetCaller, &pb.GetCallerRequest{}, func(c *pb.Caller) {
 				a.fields("registry", a.registryURL(), "principal", cmp.Or(c.Principal, "(anonymous)"), "roles", granted(c.Admin, c.Grants),
@@ -67,7 +67,7 @@ func (a *app) tokenCommand() *cobra.Command {
 			return listIn(skill.AllNamespaces)
 		},
 	}
-	return group("token", "Manage tokens", a.tokenCreateCommand(), show, a.tokenRevokeCommand())
+	return group("token", "Manage access tokens", a.tokenCreateCommand(), show, a.tokenRevokeCommand())
 }
 
 func (a *app) showTokens(tokens []*pb.Token) {
@@ -80,7 +80,12 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 	request, expires := &pb.CreateTokenRequest{}, &moment{}
 	cmd := &cobra.Command{
 		Use:   "create",
-		Short: "Create a token, and print it alone on standard output",
+		Short: "Create an access token, and print it",
+		Long: `Create an access token, and print it. The token cannot be shown again.
+
+It acts as you, and expires and is revoked with your own token, unless an admin gives
+it another principal. A token that is made with --set can only search, load, sync and
+clone through that set.`,
 		Example: "  skillctl token create --namespace payments --role reader\n" +
 			"  skillctl token create --namespace payments --set prod\n" +
 			"  skillctl token create -n - --role auditor --principal audit-team\n" +
@@ -88,10 +93,10 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 	}
 	role := cmd.Flags().String("role", "", "its role in the namespace: "+strings.Join(roles, ", ")+everywhere)
-	grants := cmd.Flags().StringSlice("grant", nil, "a further `namespace=role`; may be repeated")
-	set := cmd.Flags().String("set", "", "in place of a role, read through the set of this `name` and nothing else")
+	grants := cmd.Flags().StringSlice("grant", nil, "give it a role in another namespace, as `namespace=role`; may be repeated")
+	set := cmd.Flags().String("set", "", "give it no role, and let it read only the set of this `name`")
 	cmd.Flags().BoolVar(&request.Admin, "admin", false, "make a registry admin's token")
-	cmd.Flags().StringVar(&request.Principal, "principal", "", "whom it acts for (default you); only an admin may name another")
+	cmd.Flags().StringVar(&request.Principal, "principal", "", "whom it acts as, which only an admin may choose (default you)")
 	cmd.Flags().StringVar(&request.Description, "description", "", "what it is for")
 	cmd.Flags().Var(expires, "expires", "when it stops working: 12h, 90d, 2030-01-31 or an RFC 3339 time")
 	choices(cmd, "role", roles...)
@@ -140,14 +145,19 @@ func (a *app) bindingCommand() *cobra.Command {
 			})
 		},
 	}
-	return group("binding", "Give roles to OIDC tokens by their claims", a.bindingCreateCommand(), show, remove)
+	return group("binding", "Give roles to the people and jobs that use single sign-on", a.bindingCreateCommand(), show, remove)
 }
 
 func (a *app) bindingCreateCommand() *cobra.Command {
 	request := &pb.CreateRoleBindingRequest{Claims: map[string]string{}}
 	cmd := &cobra.Command{
-		Use:     "create",
-		Short:   "Give a role to the OIDC tokens that carry all of some claims",
+		Use:   "create",
+		Short: "Give a role to everyone whose OIDC token has certain claims",
+		Long: `Give a role to everyone whose OIDC token has certain claims.
+
+A token must have all of the claims that you give. A list, such as groups, matches if
+it contains the value. A dotted name, such as realm_access.roles, reaches into nested
+claims. An email address does not match if the provider marks it as unverified.`,
 		Example: "  skillctl binding create -n payments --role publisher --claim repository=acme/skills --claim ref=refs/heads/main",
 		Args:    cobra.NoArgs,
 	}

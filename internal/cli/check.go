@@ -16,14 +16,14 @@ import (
 )
 
 func (a *app) checkCommand() *cobra.Command {
-	return group("check", "Give an outside scanner or eval a say in what is served",
+	return group("check", "Run an outside scanner or eval on revisions, and report its verdicts",
 		a.checkRunCommand(), a.checkListCommand(), a.checkPullCommand(), a.checkReportCommand())
 }
 
 func (a *app) checkListCommand() *cobra.Command {
 	request, limit := &pb.ListAwaitingCheckRequest{}, uint(0)
 	cmd := &cobra.Command{Use: "list CHECK", Short: "List the revisions that await a required check", Args: cobra.ExactArgs(1)}
-	cmd.Flags().BoolVar(&request.Failed, "failed", false, "also list those that it has failed")
+	cmd.Flags().BoolVar(&request.Failed, "failed", false, "also list the revisions that have failed the check")
 	limitFlag(cmd, &limit, 0)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		request.Check = args[0]
@@ -83,7 +83,7 @@ func (a *app) pullForCheck(ctx context.Context, request *pb.FetchForCheckRequest
 }
 
 func failOnFlag(cmd *cobra.Command, level *string) {
-	cmd.Flags().StringVar(level, "fail-on", "error", "the least `level` of a SARIF result that fails the check: error, warning or note")
+	cmd.Flags().StringVar(level, "fail-on", "error", "fail on a SARIF result of this `level` or worse: error, warning or note")
 	choices(cmd, "fail-on", "error", "warning", "note")
 }
 
@@ -91,6 +91,14 @@ func (a *app) checkReportCommand() *cobra.Command {
 	request := &pb.ReportCheckRequest{}
 	cmd := &cobra.Command{
 		Use: "report CHECK NAME@NUMBER", Short: "Record a check's verdict on a revision's files", Args: cobra.ExactArgs(2),
+		Long: `Record a check's verdict on a revision's files.
+
+The verdict replaces any earlier one of that check. It also applies to other revisions
+with the same files, in the namespaces where you may report. A failure holds a new
+revision even if the check is not required. You cannot pass your own revision.
+
+A SARIF log is refused if it says that the scan did not finish. A result that the
+scanner's settings suppress becomes a note, but a comment in the skill suppresses nothing.`,
 		Example: "  skillctl check report evals refunds@3 --pass -m \"18 of 20 tasks\"\n" +
 			"  skillctl check report scanner refunds@3 --sarif results.sarif",
 	}

@@ -31,9 +31,10 @@ token. If it prints SARIF, that gives the verdict and the findings. Otherwise th
 0 is a pass, and any other is a failure.
 
 A command that cannot start, times out or is killed leaves the revision waiting, and
-skillctl then exits with 1. A failed check is a verdict, and not an error.`
+skillctl then exits with 1. The same goes for the statuses 126, 127 and 129 to 159, by
+which a shell reports those things. A failed check is a verdict, and not an error.`
 	cmd.Flags().DurationVar(&run.command.Timeout, "timeout", 10*time.Minute, "give up on a revision after this `long`")
-	cmd.Flags().BoolVar(&run.query.Failed, "failed", false, "also run it again on the revisions that it has failed")
+	cmd.Flags().BoolVar(&run.query.Failed, "failed", false, "also run it again on the revisions that have failed the check")
 	failOnFlag(cmd, &run.failOn)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch _, known := sarif.Severity(run.failOn); {

@@ -86,7 +86,7 @@ func TestCuration(t *testing.T) {
 	admin.ok("publish", skillFolder(t, "settle", secret)).says("Proposed settle@3", "credential").omits(secret)
 	admin.ok("waive", "settle@3", "1", "--reason", "Revoked").says("settle@3 is available")
 	admin.ok("info", "settle@3").says("waived by admin: Revoked")
-	admin.exits(exitUsage, "purge", "settle@3")
+	admin.exits(exitUsage, "purge", "settle@3").says("would erase the files of settle@3")
 	admin.ok("purge", "settle@3", "--yes").says("Erased")
 	admin.ok("show", "settle").omits(secret)
 }

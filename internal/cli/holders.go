@@ -11,10 +11,14 @@ import (
 )
 
 func (a *app) holdersCommand() *cobra.Command {
-	cmd := a.skillCommand("holders REF", "List who has loaded or installed a revision, or any of a skill's", cobra.ExactArgs(1))
+	cmd := a.skillCommand("holders REF", "List who has loaded or installed a skill, or one revision", cobra.ExactArgs(1))
 	cmd.Long = cmd.Short + `.
-Each project and global folder has a row, which says whether it still has the
-revision. The skill's namespace must have --record-access.`
+The skill's namespace must have had --record-access at the time.
+
+Each installation has a row. Its state is "has it" until a later sync there reports
+that the revision is gone, and then "gave it up". The state is "unknown" if the files
+went to a place that does not report, as with pull or a git clone of a set. Downloads
+from the discovery indexes are not recorded.`
 	var limit uint
 	limitFlag(cmd, &limit, 0)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {

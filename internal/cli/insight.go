@@ -13,13 +13,13 @@ func (a *app) auditCommand() *cobra.Command {
 	request, limit := &pb.ListAuditEventsRequest{}, uint(0)
 	since, until := &moment{past: true}, &moment{past: true}
 	cmd := &cobra.Command{
-		Use: "audit", Short: "List changes, newest first", Args: cobra.NoArgs,
+		Use: "audit", Short: "Show the audit log of changes, newest first", Args: cobra.NoArgs,
 		Example: "  skillctl audit -n payments --action skill --since 7d\n  skillctl audit -n - --principal ci",
 	}
 	cmd.Flags().StringVar(&request.Principal, "principal", "", "only changes by this principal")
 	cmd.Flags().StringVar(&request.Action, "action", "",
-		"only this action, such as skill.publish, or those with a part, such as token or approve")
-	cmd.Flags().StringVar(&request.Skill, "skill", "", "only changes to this skill")
+		"only this action, such as skill.publish; either half works too, such as token or approve")
+	cmd.Flags().StringVar(&request.Skill, "skill", "", "only changes to this skill, such as refunds or refunds@2")
 	cmd.Flags().Var(since, "since", "only changes from then on: 12h, 7d, 2030-01-31 or an RFC 3339 time")
 	cmd.Flags().Var(until, "until", "only changes before then")
 	limitFlag(cmd, &limit, 100)

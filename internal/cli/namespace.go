@@ -38,12 +38,12 @@ func (a *app) namedNamespace(verb, short string, run func(cmd *cobra.Command, na
 
 func namespaceFlags(cmd *cobra.Command, settings *pb.CreateNamespaceRequest) {
 	cmd.Flags().StringVar(&settings.Description, "description", "", "what the namespace is for")
-	cmd.Flags().BoolVar(&settings.Public, "public", false, "let it be read without a role")
+	cmd.Flags().BoolVar(&settings.Public, "public", false, "let its skills be read without a role")
 	cmd.Flags().BoolVar(&settings.RequireReview, "require-review", false, "make every publish wait for another principal's approval")
 	cmd.Flags().BoolVar(&settings.RecordAccess, "record-access", false, "record who loads or installs its skills, for skillctl holders")
 	cmd.Flags().StringSliceVar(&settings.Includes, "include", nil, "also find and load the skills of these `namespaces`")
 	cmd.Flags().StringSliceVar(&settings.HoldRules, "hold", nil,
-		"hold a revision for review on findings of these `rules`, or none (default credential)")
+		"hold a revision that has a finding of these `rules`, or give none (default credential)")
 	cmd.Flags().StringSliceVar(&settings.AllowedLicenses, "allow-license", nil,
 		"hold a revision whose licence is not among these SPDX `IDs`; NONE allows one with no licence")
 	cmd.Flags().StringSliceVar(&settings.RequiredChecks, "require-check", nil, "hold a revision until it passes each of these `checks`")
@@ -94,6 +94,11 @@ func (a *app) namespaceEditCommand() *cobra.Command {
 		return callAskingIfPublic(a, cmd, api.UpdateNamespace, request, &request.ConfirmPublic, a.showNamespace)
 	})
 	asks = a.askFlag(cmd, "do not ask before erasing the record of access, or making a private repository's skills public")
+	cmd.Long = cmd.Short + `.
+
+A setting that you leave out keeps its value, and a list replaces the earlier list. The
+registry's policy applies as well, so you need not repeat it, and you cannot ask for less.
+Turning --record-access off erases the record.`
 	cmd.Example = "  skillctl namespace edit default --public=false\n  skillctl namespace edit payments --include company --require-review"
 	namespaceFlags(cmd, given)
 	cmd.MarkFlagsOneRequired("description", "public", "require-review", "include", "hold", "allow-license", "record-access",

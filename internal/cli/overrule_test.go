@@ -41,7 +41,7 @@ func TestApprovingWhatIsHeldOrRejected(t *testing.T) {
 	ann.ok("publish", skillFolder(t, "tea", "Boil."))
 	ann.ok("publish", skillFolder(t, "tea", "Boil. Pour."))
 	admin.ok("review", "reject", "tea@2", "-m", "No.")
-	admin.ok("review", "show", "tea@3").says("revisions between: 2 by ann (rejected)")
+	admin.ok("review", "show", "tea@3").says("revisions in between: 2 by ann (rejected)")
 	admin.ok("review", "overrule", "tea@2", "-m", "I misread it.").says("tea@2 is available")
 	admin.ok("show", "tea").says("Boil.").omits("Pour.")
 }

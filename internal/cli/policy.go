@@ -28,7 +28,10 @@ func (a *app) policySetCommand() *cobra.Command {
 		Long: `Change the policy, and say what that changes in each namespace. It needs an admin.
 
 What you leave out keeps its value. A list replaces the earlier one. To clear a
-setting, give it as --require-review=false or --require-check "".`,
+setting, give it as --require-review=false or --require-check "".
+
+Each namespace keeps its own settings too, and the stricter of the two applies. If both
+list licences, a revision's licence must be on both lists.`,
 		Example: "  skillctl policy set --require-review --no-public --allow-license MIT,Apache-2.0 --dry-run\n" +
 			"  skillctl policy set --hold credential --require-check scanner",
 	}
@@ -36,7 +39,7 @@ setting, give it as --require-review=false or --require-check "".`,
 	flags.BoolVar(&given.RequireReview, "require-review", false, "make every publish wait for another principal's approval")
 	flags.BoolVar(&given.RecordAccess, "record-access", false, "record who loads or installs each skill")
 	flags.BoolVar(&given.NoPublic, "no-public", false, "make every namespace private")
-	flags.StringSliceVar(&given.HoldRules, "hold", nil, "hold a revision for review on findings of these `rules`")
+	flags.StringSliceVar(&given.HoldRules, "hold", nil, "hold a revision that has a finding of these `rules`")
 	flags.StringSliceVar(&given.AllowedLicenses, "allow-license", nil,
 		"hold a revision whose licence is not among these SPDX `IDs`; NONE allows one with no licence")
 	flags.StringSliceVar(&given.RequiredChecks, "require-check", nil, "hold a revision until it passes each of these `checks`")
@@ -59,7 +62,7 @@ setting, give it as --require-review=false or --require-check "".`,
 		}
 		return call(a, cmd, api.UpdatePolicy, request, func(reply *pb.UpdatePolicyResponse) {
 			if !reply.Changed {
-				a.linef("The policy is already so.")
+				a.linef("The policy already has these settings.")
 			} else if shown == nil || !proto.Equal(effectsOf(shown), effectsOf(reply)) {
 				a.showPolicyChanges(reply)
 			}

@@ -14,12 +14,12 @@ func TestPolicySetPreviewsAsksAndKeepsWhatIsNotGiven(t *testing.T) {
 	admin.ok("namespace", "list").says("public")
 
 	meanwhile := func() string {
-		admin.ok("policy", "set", "--require-check", "scanner", "--hold", "hidden-unicode").says("requiredChecks", "a rescan of all")
+		admin.ok("policy", "set", "--require-check", "scanner", "--hold", "hidden-unicode").says("requiredChecks", "rescan all namespaces")
 		return "y"
 	}
 	admin.answering(meanwhile, exitConflict, "policy", "set", "--no-public")
 	admin.answering(typing("y"), 0, "policy", "set", "--no-public")
-	admin.answering(typing("n"), 0, "policy", "set", "--no-public").says("already so").omits("[y/N]")
+	admin.answering(typing("n"), 0, "policy", "set", "--no-public").says("already has these settings").omits("[y/N]")
 	admin.exits(exitConflict, "namespace", "edit", "default", "--public").says("policy allows no public namespace")
 
 	admin.ok("policy", "set", "--require-check", "")

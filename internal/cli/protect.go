@@ -12,12 +12,20 @@ import (
 
 // This file has the commands for protected sets, whose changes wait for a second person.
 
-func (a *app) setProtectCommand(verb, short string) *cobra.Command {
+const protectHelp = `A change to the set's members then waits for another maintainer, even if an admin made it.
+One change waits at a time, and a newer one replaces it. A recall never waits, and
+neither does a rollback to the version that was served just before.
+
+Protecting a set stops it from following its rule. If two people or an admin make it
+follow again, new revisions reach it with no further approval.`
+
+func (a *app) setProtectCommand(verb, short, details string) *cobra.Command {
 	request := &pb.ProtectSetRequest{Unprotect: verb == "unprotect"}
 	cmd := a.namedSet(verb+" NAME", short, cobra.ExactArgs(1), func(cmd *cobra.Command, set skill.Scope, _ []string) error {
 		request.Namespace, request.Name = set.Namespace, refTo(set)
 		return call(a, cmd, api.ProtectSet, request, a.showProtection)
 	})
+	cmd.Long = short + ".\n\n" + details
 	etagFlag(cmd, &request.Etag)
 	cmd.Flags().StringVarP(&request.Message, "message", "m", "", "why, for the record")
 	return cmd
@@ -52,7 +60,7 @@ func (a *app) showProposal(p *pb.SetProposal) {
 		a.linef("Its message: %s", p.Message)
 	}
 	if a.showSetChanges(p.Changes); p.MoreChanges {
-		a.linef("It changes more; skillctl set show %s.%s lists all.", p.Namespace, p.Set)
+		a.linef("It changes more members than these. To list them all: skillctl set show %s.%s", p.Namespace, p.Set)
 	}
 	if rule := describeWholeRule(p); rule != "" {
 		a.linef("Its members would be chosen by: %s", rule)
@@ -86,7 +94,7 @@ func (a *app) showReviews(queue *pb.ListReviewsResponse) {
 		a.linef("Decide it with: skillctl set approve|reject %s.%s --proposal %s", p.Namespace, p.Set, p.Id)
 	}
 	if queue.MoreSetProposals {
-		a.notef("Later changes to sets wait too; decide these, or list one namespace.")
+		a.notef("More changes to sets are waiting. To see them, decide these first, or list one namespace with -n.")
 	}
 }
 
@@ -134,7 +142,8 @@ func (a *app) setDecisionCommand(decision, short string) *cobra.Command {
 		})
 	}
 	cmd := a.namedSet(decision+" NAME", short, cobra.ExactArgs(1), run)
-	cmd.Long = short + ".\n\nIt shows the change, asks if there is a terminal, and decides exactly that one."
+	cmd.Long = short + ".\n\nIt shows the change, and on a terminal it asks you to confirm. A script that\n" +
+		"looked at the change earlier should pass --proposal, in case a newer one has replaced it."
 	cmd.Flags().StringVar(&request.Proposal, "proposal", "", "decide nothing unless the change that waits has this `ID`")
 	cmd.Flags().StringVarP(&request.Comment, "comment", "m", "", "why, for the audit log and webhooks")
 	asks = a.askFlag(cmd, "decide without asking")

@@ -14,9 +14,14 @@ func (a *app) purgeCommand() *cobra.Command {
 	cmd := a.skillCommand("purge NAME@NUMBER --yes", "Erase a revision's files for good, as after a leaked secret", cobra.ExactArgs(1))
 	cmd.Long = cmd.Short + `.
 
-With --file it erases every revision, in any namespace, that has that file, and every
-revision in this namespace that has a credential which is in it. Without --yes it
-erases nothing, and says what would go and what would stay.`
+Without --yes it erases nothing, and says what would go and what would stay.
+
+A file that another revision shares stays stored, unless you name it with --file. The
+purge then erases every revision that has that file, in any namespace, and those
+namespaces refuse the file from then on. It also erases the revisions in this namespace
+that contain a credential from the file.
+
+Backups may still hold the secret, so replace the secret as well.`
 	cmd.Example = "  skillctl purge deploy@4 --file config/production.yaml\n  skillctl purge deploy@4 --file config/production.yaml --yes"
 	cmd.Flags().StringVar(&request.Reason, "reason", "", "why, for the record")
 	cmd.Flags().StringVar(&request.File, "file", "", "the `path`, within the revision, of the file that has the secret")
@@ -54,6 +59,9 @@ func (a *app) previewPurge(ctx context.Context, request *pb.PurgeRevisionRequest
 	revision, err := c.API().PurgeRevision(ctx, request)
 	if err != nil {
 		return err
+	}
+	if warningOf(revision, skill.CodeAlreadyPurged) == nil {
+		a.notef("This would erase the files of %s.", refOf(revision))
 	}
 	a.showConsequences(revision)
 	return nil

@@ -14,20 +14,27 @@ import (
 func (a *app) renameCommand() *cobra.Command {
 	request := &pb.RenameSkillRequest{}
 	cmd := a.skillCommand("rename OLD NEW", "Give a skill another name, or move it to another namespace", cobra.RangeArgs(1, 2))
-	cmd.Long = cmd.Short + ".\n\nThe old name leads to the skill from then on, and its history, examples, labels and usage go with it.\n" +
-		"Old pins and set versions serve what they did."
+	cmd.Long = cmd.Short + `.
+
+The skill keeps its history, example requests, labels and usage, and the old name still
+leads to it. Earlier pins and set versions serve the same files as before. NEW cannot be
+a name that another skill has ever had.
+
+To move a skill, give NEW as NAMESPACE/NAME. You must maintain both namespaces. If the new
+namespace requires review, the move counts as your approval, so you cannot move your own
+unreviewed work. A source cannot follow a move, so exclude the skill from its source.`
 	cmd.Example = "  skillctl rename refunds returns\n  skillctl rename -n payments returns shared/returns\n" +
 		"  skillctl rename --free refunds    # let another skill have the old name"
 	free := cmd.Flags().Bool("free", false, "free the old name OLD for another skill; takes no NEW")
 	cmd.Flags().BoolVar(&request.ValidateOnly, "dry-run", false, "say what would change, and rename nothing")
-	asks := a.askFlag(cmd, "do not ask before moving a skill to other readers")
+	asks := a.askFlag(cmd, "do not ask before moving a skill to another namespace")
 	etagFlag(cmd, &request.Etag)
 	cmd.MarkFlagsMutuallyExclusive("free", "dry-run")
 	cmd.MarkFlagsMutuallyExclusive("free", "etag")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch {
 		case strings.Contains(args[0], "@"):
-			return usagef("rename takes a whole skill, with all of its revisions")
+			return usagef("rename takes a whole skill, so give its name without a revision")
 		case *free != (len(args) == 1):
 			return usagef("give OLD and NEW, or --free and OLD")
 		case *free:
@@ -49,7 +56,8 @@ func (a *app) renameCommand() *cobra.Command {
 			if now := a.qualified(reply.Skill.GetNamespace(), reply.Skill.GetName()); request.ValidateOnly {
 				a.linef("Would rename %s to %s.", request.Name, now)
 			} else {
-				a.linef("Renamed %s to %s. The old name leads to it, and old pins and set versions serve what they did.", request.Name, now)
+				a.linef("Renamed %s to %s. The old name still leads to it, and earlier pins and set versions are unchanged.",
+					request.Name, now)
 			}
 		})
 	}

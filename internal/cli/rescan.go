@@ -17,8 +17,11 @@ func (a *app) rescanCommand() *cobra.Command {
 		Example: "  skillctl rescan -n payments\n  skillctl rescan -n -    # all namespaces, for an admin\n  skillctl rescan --last",
 	}
 	cmd.Long = cmd.Short + `.
-It withdraws nothing, and goes on in the registry if you stop waiting. It exits
-with 1 if a served revision has a finding that nobody has accepted.`
+It exits with 1 if a served revision has a finding that nobody has accepted. A finding
+is accepted if it was waived, or was already there when a maintainer approved the revision.
+Older and yanked revisions count as served, because a pin still loads them.
+
+A rescan withdraws nothing, and it goes on in the registry if you stop waiting.`
 	last := cmd.Flags().Bool("last", false, "show the last result, and start no rescan")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		c, err := a.connect()
@@ -40,7 +43,7 @@ with 1 if a served revision has a finding that nobody has accepted.`
 		if err := a.print(r, func() { a.showRescan(r) }); err != nil || r.FailingCount == 0 {
 			return err
 		}
-		return exitf(exitFailed, "%s failed this rescan; meet or waive each finding, or withdraw the revision, and then rescan",
+		return exitf(exitFailed, "%s failed this rescan; resolve or waive each finding, or quarantine the revision, and then rescan",
 			counted(int(r.FailingCount), "served revision"))
 	}
 	return cmd

@@ -18,17 +18,20 @@ import (
 )
 
 func (a *app) reviewCommand() *cobra.Command {
-	reject := a.decisionCommand("reject", "Turn a pending revision down")
+	reject := a.decisionCommand("reject", "Reject a pending revision")
 	require(reject, "comment")
-	return group("review", "Approve or reject the revisions, removals and restores that wait for review",
-		a.reviewListCommand(), a.reviewShowCommand(), a.decisionCommand("approve", "Make a pending revision current"), reject,
-		a.overruleCommand())
+	return group("review", "Approve or reject the changes that wait for review",
+		a.reviewListCommand(), a.reviewShowCommand(),
+		a.decisionCommand("approve", "Approve a pending revision, which makes it current"), reject, a.overruleCommand())
 }
 
 func (a *app) overruleCommand() *cobra.Command {
 	request := &pb.ReviewRevisionRequest{Decision: "overrule"}
 	cmd := a.skillCommand("overrule NAME@NUMBER", "Approve a revision that was rejected by mistake", cobra.ExactArgs(1))
-	cmd.Long = cmd.Short + ".\n\nEvery rule of an approval applies. It becomes current unless a later revision is."
+	cmd.Long = cmd.Short + `.
+
+The revision becomes current, unless a later one already is. You cannot overrule the
+rejection of your own revision, or of files that were quarantined or purged.`
 	cmd.Flags().StringVarP(&request.Comment, "comment", "m", "", "why the rejection was a mistake")
 	require(cmd, "comment")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return a.decideOne(cmd, args[0], request, true) }
@@ -36,10 +39,10 @@ func (a *app) overruleCommand() *cobra.Command {
 }
 
 func queueFlags(cmd *cobra.Command, filter *pb.ListReviewsRequest) {
-	cmd.Flags().StringVar(&filter.Source, "source", "", "the revisions that the source of this `name` brought")
-	cmd.Flags().StringVar(&filter.Commit, "commit", "", "the revisions from the commit that starts with these `digits`")
-	cmd.Flags().StringVar(&filter.Author, "author", "", "the revisions that this `principal` proposed")
-	cmd.Flags().StringVar(&filter.Finding, "finding", "", "the revisions with a finding of this `rule`, or any, or none")
+	cmd.Flags().StringVar(&filter.Source, "source", "", "only the revisions that the source of this `name` brought")
+	cmd.Flags().StringVar(&filter.Commit, "commit", "", "only the revisions from the commit that starts with these `digits`")
+	cmd.Flags().StringVar(&filter.Author, "author", "", "only the revisions that this `principal` proposed")
+	cmd.Flags().StringVar(&filter.Finding, "finding", "", "only the revisions with a finding of this `rule`; also takes any or none")
 }
 
 func (a *app) reviewListCommand() *cobra.Command {
@@ -122,7 +125,7 @@ func (a *app) reviewShowCommand() *cobra.Command {
 			a.showWaitingChange(revision)
 			if change := revision.WaitingChange; change == nil || change.Kind == string(skill.Restore) {
 				if len(others) > 0 {
-					a.linef("The changes can also be those of the revisions between: %s.", strings.Join(others, ", "))
+					a.linef("This diff may also include changes from the revisions in between: %s.", strings.Join(others, ", "))
 				}
 				a.showDiff(diff)
 			}
@@ -154,9 +157,13 @@ func (a *app) otherAuthors(ctx context.Context, name string, diff *pb.DiffRevisi
 func (a *app) decisionCommand(decision, short string) *cobra.Command {
 	request, filter, yes := &pb.ReviewRevisionRequest{Decision: decision}, &pb.ListReviewsRequest{}, false
 	cmd := a.skillCommand(decision+" [NAME@NUMBER]", short, cobra.MaximumNArgs(1))
-	cmd.Long = short + ".\n\nWith --source, --commit or --author it lists that batch, and decides exactly what is\n" +
-		"listed. A revision that a finding holds can be rejected so, but must be approved by itself.\n" +
-		"On a terminal, approving it without --comment asks why its findings are acceptable."
+	cmd.Long = short + `.
+
+To decide a batch, give --source, --commit or --author in place of a revision. The
+command lists the batch, and decides exactly what it listed.
+
+A revision that a finding holds cannot be approved in a batch. When you approve it
+by itself on a terminal, you are asked why its findings are acceptable.`
 	cmd.Flags().StringVarP(&request.Comment, "comment", "m", "", "what to tell the author")
 	queueFlags(cmd, filter)
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "decide without asking")
@@ -280,7 +287,9 @@ func (a *app) confirm(action string) error {
 
 func (a *app) waiveCommand() *cobra.Command {
 	request := &pb.WaiveFindingRequest{}
-	cmd := a.skillCommand("waive NAME@REVISION FINDING", "Accept a finding, on the record", cobra.ExactArgs(2))
+	cmd := a.skillCommand("waive NAME@REVISION FINDING", "Accept a finding, so that it no longer holds a revision", cobra.ExactArgs(2))
+	cmd.Long = cmd.Short + ".\n\nFINDING is the finding's number, which skillctl info NAME@REVISION shows. Your name and\n" +
+		"your reason stay on record."
 	cmd.Example = `  skillctl waive deploy@2 1 --reason "a revoked key, kept as an example"`
 	cmd.Flags().StringVar(&request.Reason, "reason", "", "why the finding is acceptable")
 	require(cmd, "reason")

@@ -13,11 +13,15 @@ func (a *app) tokenRevokeCommand() *cobra.Command {
 	request := &pb.RevokePrincipalRequest{}
 	cmd := &cobra.Command{
 		Use: "revoke [ID]", Args: cobra.MaximumNArgs(1),
-		Short:   "Revoke a token and those it made for the same principal, or all of a principal's",
+		Short:   "Revoke one token, or all the tokens of a person or job",
 		Example: "  skillctl token revoke k3vq7x2mfa4d\n  skillctl token revoke --principal ann --dry-run",
 	}
-	cmd.Long = cmd.Short + ".\n\nWith --principal it covers every namespace that you maintain, and lists the webhooks,\n" +
-		"sources and others' tokens that the principal set up. Those go on working."
+	cmd.Long = cmd.Short + `.
+
+Revoking a token also revokes the tokens that it made for the same principal.
+
+With --principal it covers every namespace that you maintain. It then lists the webhooks,
+sources and tokens for others that the principal set up, because those go on working.`
 	cmd.Flags().StringVar(&request.Principal, "principal", "", "end this principal's tokens and logins; part of a name lists matches")
 	cmd.Flags().BoolVar(&request.ValidateOnly, "dry-run", false, "with --principal, show what would end, and change nothing")
 	asks := a.askFlag(cmd, "with --principal, do not ask first")

@@ -28,11 +28,11 @@ func (a *app) setCommand() *cobra.Command {
 		return call(a, cmd, api.GetSet, &pb.GetSetRequest{Namespace: set.Namespace, Name: refTo(set)}, a.showSet)
 	}
 	show := a.namedSet("show NAME[@VERSION]", "List a set's members, and what is out of date", cobra.ExactArgs(1), runShow)
-	return group("set", "Pin the revisions that production and laptops run",
+	return group("set", "Manage sets: the lists of exact revisions that production and laptops run",
 		a.setPutCommand(), a.setAddCommand(), a.setRemoveCommand(), a.setPromoteCommand(), a.setRollbackCommand(),
 		all, show, a.setDiffCommand(), a.setHistoryCommand(), a.setReportCommand(), a.setDeleteCommand(),
-		a.setProtectCommand("protect", "Make changes to a set wait for a second person"),
-		a.setProtectCommand("unprotect", "End a set's protection, with a second person or as an admin"),
+		a.setProtectCommand("protect", "Make changes to a set wait for a second person", protectHelp),
+		a.setProtectCommand("unprotect", "End a set's protection", "Unless you are an admin, this waits for another maintainer's approval."),
 		a.setDecisionCommand("approve", "Approve the change that waits for a protected set"),
 		a.setDecisionCommand("reject", "Turn down the change that waits for a protected set, or withdraw your own"))
 }
@@ -65,7 +65,7 @@ func (a *app) sibling(first skill.Scope, text string) (skill.Scope, error) {
 
 func setWriteFlags(cmd *cobra.Command, etag, message *string, dryRun *bool) {
 	etagFlag(cmd, etag)
-	cmd.Flags().StringVarP(message, "message", "m", "", "what to record with the version")
+	cmd.Flags().StringVarP(message, "message", "m", "", "a note for the set's history")
 	cmd.Flags().BoolVar(dryRun, "dry-run", false, "show what would change, and change nothing")
 }
 
@@ -85,18 +85,25 @@ func (a *app) setPutCommand() *cobra.Command {
 		return call(a, cmd, api.PutSet, request, a.setOutcome(&request.ValidateOnly))
 	}
 	cmd := a.namedSet("put NAME [REF...]", "Make a set, or replace its members", cobra.MinimumNArgs(1), run)
-	cmd.Long = cmd.Short + ". A skill is a member if a REF or any flag names it.\n\n" +
-		"To change some members and keep the rest, use set add and set remove."
+	cmd.Long = cmd.Short + `.
+To change some members and keep the rest, use set add and set remove.
+
+The REFs and flags make up the set's rule. A skill is a member if any of them chooses
+it. The flags choose current revisions, and a REF to the same skill overrides them.
+
+A set keeps its revisions until you apply its rule again with --refresh. With --follow,
+the registry does that after every change. Promoting or rolling back the whole set
+stops it from following.`
 	cmd.Example = "  skillctl set put prod refunds@3 release-notes@stable\n" +
 		"  skillctl set put staging --all --follow\n" +
 		"  skillctl set put prod --refresh"
-	cmd.Flags().StringToStringVar(&rule.Labels, "label", nil, "the active skills with this `key=value`; repeated, with all of them")
-	cmd.Flags().StringSliceVar(&rule.Sources, "source", nil, "the active skills of the source of this `name`; may be repeated")
-	cmd.Flags().StringSliceVar(&rule.Plugins, "plugin", nil, "the active skills of the plugin of this `name`; may be repeated")
-	cmd.Flags().BoolVar(&rule.All, "all", false, "every active skill, those of included namespaces too")
-	cmd.Flags().StringSliceVar(&rule.Except, "except", nil, "not the skill of this `name`, unless a REF names it; may be repeated")
-	cmd.Flags().BoolVar(&follow, "follow", false, "make a new version whenever these come to mean other revisions")
-	cmd.Flags().BoolVar(&request.Refresh, "refresh", false, "choose the members again as they were chosen before")
+	cmd.Flags().StringToStringVar(&rule.Labels, "label", nil, "choose the active skills with this `key=value`; if repeated, they need all")
+	cmd.Flags().StringSliceVar(&rule.Sources, "source", nil, "choose the active skills from the source of this `name`; may be repeated")
+	cmd.Flags().StringSliceVar(&rule.Plugins, "plugin", nil, "choose the active skills in the plugin of this `name`; may be repeated")
+	cmd.Flags().BoolVar(&rule.All, "all", false, "choose every active skill, including those of included namespaces")
+	cmd.Flags().StringSliceVar(&rule.Except, "except", nil, "leave out the skill of this `name`, unless a REF names it; may be repeated")
+	cmd.Flags().BoolVar(&follow, "follow", false, "make a new version whenever the rule would choose different revisions")
+	cmd.Flags().BoolVar(&request.Refresh, "refresh", false, "apply the set's existing rule again")
 	asks = a.askFlag(cmd, "remove members without asking")
 	setWriteFlags(cmd, &request.Etag, &request.Message, &request.ValidateOnly)
 	return cmd
@@ -105,13 +112,19 @@ func (a *app) setPutCommand() *cobra.Command {
 func (a *app) setAddCommand() *cobra.Command {
 	request := &pb.EditSetRequest{}
 	cmd := a.setEditCommand("add NAME REF...", "Add skills to a set, or change their revisions, and keep the rest", request, &request.Add)
+	cmd.Long = cmd.Short + `.
+
+Each REF joins the set's rule as you wrote it. So refunds@4 stays at revision 4, while
+refunds and refunds@stable move when the set is refreshed or follows its rule.`
 	cmd.Example = "  skillctl set add prod refunds@4 --dry-run"
 	return cmd
 }
 
 func (a *app) setRemoveCommand() *cobra.Command {
 	request := &pb.EditSetRequest{}
-	return a.setEditCommand("remove NAME SKILL...", "Take skills out of a set, and keep the rest", request, &request.Remove)
+	cmd := a.setEditCommand("remove NAME SKILL...", "Take skills out of a set, and keep the rest", request, &request.Remove)
+	cmd.Long = cmd.Short + ".\n\nA removed skill stays out until you add it again, even if the set's rule would choose it."
+	return cmd
 }
 
 // setEditCommand makes a command whose arguments after the first are one of the request's lists.
@@ -152,9 +165,9 @@ func (a *app) setPromoteCommand() *cobra.Command {
 		}
 		return call(a, cmd, api.PromoteSet, request, a.setOutcome(&request.ValidateOnly))
 	}
-	cmd := a.namedSet("promote FROM[@VERSION] TO", "Give a set the members of another, making it if need be", cobra.ExactArgs(2), run)
+	cmd := a.namedSet("promote FROM[@VERSION] TO", "Copy one set's members into another, new or existing set", cobra.ExactArgs(2), run)
 	cmd.Example = "  skillctl set promote staging prod\n  skillctl set promote staging prod --only refunds"
-	cmd.Flags().StringSliceVar(&request.Only, "only", nil, "promote only the `skill` of this name, or its removal; may be repeated")
+	cmd.Flags().StringSliceVar(&request.Only, "only", nil, "promote only this `skill`, or remove it if FROM lacks it; may be repeated")
 	asks = a.askFlag(cmd, "do not ask first, even if it removes a skill that other members depend on")
 	setWriteFlags(cmd, &request.Etag, &request.Message, &request.ValidateOnly)
 	return cmd
@@ -166,7 +179,8 @@ func (a *app) setRollbackCommand() *cobra.Command {
 		request.Namespace, request.Name, request.Version = set.Namespace, set.Set, int32(set.Version)
 		return call(a, cmd, api.RollbackSet, request, a.setOutcome(&request.ValidateOnly))
 	}
-	cmd := a.namedSet("rollback NAME[@VERSION]", "Go back to the previous version, or a named one", cobra.ExactArgs(1), run)
+	cmd := a.namedSet("rollback NAME[@VERSION]", "Give a set the members of an earlier version", cobra.ExactArgs(1), run)
+	cmd.Long = cmd.Short + ".\n\nWithout a VERSION it goes back one step, and a second rollback goes further back."
 	setWriteFlags(cmd, &request.Etag, &request.Message, &request.ValidateOnly)
 	return cmd
 }
@@ -301,7 +315,7 @@ func (a *app) setDiffCommand() *cobra.Command {
 			a.showSetChanges(diff.Changes)
 		})
 	}
-	cmd := a.namedSet("diff [FROM] TO", "Compare two sets or versions, or one with the version before", cobra.RangeArgs(1, 2), run)
+	cmd := a.namedSet("diff [FROM] TO", "Compare two sets, or show what one version changed", cobra.RangeArgs(1, 2), run)
 	cmd.Example = "  skillctl set diff prod staging    # what promoting staging would change\n  skillctl set diff prod@3"
 	return cmd
 }

@@ -36,10 +36,11 @@ func (a *app) setReportCommand() *cobra.Command {
 	}
 	cmd := a.namedSet("report NAME[@VERSION]", "Say what a set served at some time, and who allowed it", cobra.ExactArgs(1), run)
 	cmd.Long = cmd.Short + `.
-A date means all of that UTC day, and a version all the time that it was current.
+With --at and a date, it covers that whole UTC day. With a VERSION, it covers all
+the time for which that version was current.
 The table shortens digests and commits; --json and CycloneDX have them whole.`
 	cmd.Example = "  skillctl set report prod --at 2030-01-31\n  skillctl set report prod --format cyclonedx > prod.cdx.json"
-	cmd.Flags().Var(at, "at", "report on this day or time, or on the moment that long ago, and not on now")
+	cmd.Flags().Var(at, "at", "report on this day or time, such as 2030-01-31, or 7d for a week ago")
 	cmd.Flags().StringVar(&format, "format", format, "print a table, or cyclonedx JSON")
 	return cmd
 }

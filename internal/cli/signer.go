@@ -27,7 +27,7 @@ func (a *app) signerCommand() *cobra.Command {
 		Use: "remove NAME", Aliases: []string{"delete"}, Short: "Stop trusting a signer", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return call(a, cmd, api.RemoveSigner, &pb.RemoveSignerRequest{Name: args[0]}, func(*emptypb.Empty) {
-				a.linef("Removed the signer %s. What it signed is still served, if it was before.", args[0])
+				a.linef("Removed the signer %s. The revisions that it signed are not withdrawn.", args[0])
 			})
 		},
 	}
@@ -44,11 +44,16 @@ func trustedIn(s *pb.Signer) string {
 func (a *app) signerAddCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "add NAME", Short: "Trust a certificate or a public key to sign skills", Args: cobra.ExactArgs(1),
+		Long: `Trust a certificate or a public key to sign skills.
+
+This releases the revisions that waited only for this signer. A signature must cover
+every file of a skill, apart from a .gitignore or .gitattributes beside SKILL.md, and
+must use SHA-256.`,
 		Example: "  skillctl signer add acme --certificate acme-root.pem -n vendors\n" +
 			"  skillctl signer add release --key release.pub -n -    # in all namespaces, as an admin",
 	}
-	certificate := cmd.Flags().String("certificate", "", "a `file` with the certificate to which its signatures' chains lead")
-	key := cmd.Flags().String("key", "", "a `file` with its public key")
+	certificate := cmd.Flags().String("certificate", "", "a PEM or DER `file` with the signer's root, intermediate or signing certificate")
+	key := cmd.Flags().String("key", "", "a PEM or DER `file` with the signer's public key")
 	cmd.MarkFlagsOneRequired("certificate", "key")
 	cmd.MarkFlagsMutuallyExclusive("certificate", "key")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -40,7 +40,7 @@ func (c *console) setPolicy(r *request) error {
 	case err != nil:
 		return err
 	case !o.Changed:
-		return r.redirect("/ui/policy", "The policy is already so.")
+		return r.redirect("/ui/policy", "The policy already has these settings.")
 	case !r.confirmed():
 		for i, change := range o.Changes {
 			o.Changes[i].Setting = cmp.Or(settingLabels[change.Setting], change.Setting)

@@ -48,7 +48,7 @@ func TestThePageSaysWhatALateApprovalWouldServe(t *testing.T) {
 	v.Get(notes+"@4/diff").Is(200, "Overrule and approve", "in place of revision 3", "would get revision 4")
 	tm.Serves("notes", "Three.")
 	consoletest.SignedIn(t, tm.Server, tm.Token(t, "proposer", "team", skill.Maintainer)).Get(notes+"@4/diff").
-		Is(200, "You cannot approve this revision", "another must review it").Lacks(`id="review"`)
+		Is(200, "You cannot approve this revision", "someone else must review it").Lacks(`id="review"`)
 	v.Post(notes+"@4/review", "verdict", "approve", "overrule", "yes", "comment", "A misreading.").Is(200, "Revision 4 is approved")
 	tm.Serves("notes", "Four.")
 }

@@ -45,7 +45,7 @@ func (a *Service) completeBinding(v *Viewer, b *RoleBinding) error {
 			return err
 		}
 	} else if b.Namespace != "" {
-		return fault.Errorf(fault.ErrInvalid, "the role admin holds in every namespace, so its binding names none")
+		return fault.Errorf(fault.ErrInvalid, "the role admin applies in every namespace, so give no namespace with it")
 	}
 	switch issuers := a.issuers; {
 	case len(issuers) == 0:
@@ -112,7 +112,7 @@ func (a *Service) DeleteRoleBinding(ctx context.Context, c Caller, id string) er
 	manages := func(v *Viewer) error {
 		i := slices.IndexFunc(v.bindings, func(b *skill.RoleBinding) bool { return b.ID == id })
 		if i < 0 || !v.hasIn(v.bindings[i].NamespaceID, skill.Maintainer) {
-			return fault.Errorf(fault.ErrNotFound, "the caller may delete no role binding with that ID")
+			return fault.Errorf(fault.ErrNotFound, "there is no role binding with that ID that you may delete")
 		}
 		binding = v.bindings[i]
 		return nil

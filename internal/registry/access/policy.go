@@ -146,7 +146,7 @@ func (v *Viewer) previewPolicy(o *PolicyOutcome) (events []skill.AuditEvent, unr
 		len(p.AllowedLicenses) > 0 && !slices.Equal(was.AllowedLicenses, p.AllowedLicenses) {
 		o.Warnings = append(o.Warnings, skill.Warning{
 			Code:    "still-served",
-			Message: "what is served now stays so; a rescan of all namespaces lists what the new rules would hold",
+			Message: "nothing that is already served is withdrawn; rescan all namespaces to list what breaks the new rules",
 		})
 	}
 	return events, unrecorded

@@ -18,7 +18,7 @@ func (v *Viewer) limitToSet(t *skill.Token, text string) error {
 		return err
 	}
 	if scope.Set == "" || scope.Version != 0 {
-		return fault.Errorf(fault.ErrInvalid, "a token is for a set with all its versions, such as payments.prod, and %q is not one", text)
+		return fault.Errorf(fault.ErrInvalid, "%q must name a set with no version, such as payments.prod", text)
 	}
 	ns, err := v.Require(scope.Namespace, skill.Maintainer)
 	if err != nil {

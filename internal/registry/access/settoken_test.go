@@ -82,9 +82,9 @@ func TestWhoMakesASetToken(t *testing.T) {
 	}
 	create(tm.AsPublisher, &pb.CreateTokenRequest{Set: "team.prod"}).Fails(t, codes.PermissionDenied, "maintainer")
 	create(tm.AsMaintainer, &pb.CreateTokenRequest{Set: "team.absent"}).Fails(t, codes.NotFound, "absent")
-	create(tm.AsMaintainer, &pb.CreateTokenRequest{Set: "team.prod@1"}).Fails(t, codes.InvalidArgument, "all its versions")
-	create(tm.AsMaintainer, &pb.CreateTokenRequest{Set: "team"}).Fails(t, codes.InvalidArgument, "is not one")
-	create(tm.AsAdmin, &pb.CreateTokenRequest{Set: "team.prod", Admin: true}).Fails(t, codes.InvalidArgument, "no role besides")
+	create(tm.AsMaintainer, &pb.CreateTokenRequest{Set: "team.prod@1"}).Fails(t, codes.InvalidArgument, "with no version")
+	create(tm.AsMaintainer, &pb.CreateTokenRequest{Set: "team"}).Fails(t, codes.InvalidArgument, "must name a set")
+	create(tm.AsAdmin, &pb.CreateTokenRequest{Set: "team.prod", Admin: true}).Fails(t, codes.InvalidArgument, "cannot also have a role")
 }
 
 func TestASetTokenIsToldOfNoOtherRevision(t *testing.T) {

@@ -104,7 +104,7 @@ func (v *Viewer) newToken(req TokenRequest) (*skill.Token, error) {
 	case req.Set == "" && !hasRole:
 		return nil, fault.Errorf(fault.ErrInvalid, "a token needs a role in a namespace, or a set")
 	case req.Set != "" && hasRole:
-		return nil, fault.InField("set", fault.Errorf(fault.ErrInvalid, "a token for one set can have no role besides"))
+		return nil, fault.InField("set", fault.Errorf(fault.ErrInvalid, "a token for one set cannot also have a role"))
 	case req.Set != "":
 		if err := v.limitToSet(t, req.Set); err != nil {
 			return nil, fault.InField("set", err)
@@ -257,7 +257,7 @@ func (a *Service) RevokeToken(ctx context.Context, c Caller, id string) (revoked
 func (v *Viewer) checkRevocable(t *skill.Token, err error) error {
 	if errors.Is(err, store.ErrNoRow) || err == nil && !v.managesToken(t) {
 		// Not quoting the ID, in case it is a secret pasted by mistake.
-		return fault.Errorf(fault.ErrNotFound, "the caller may revoke no token with that ID")
+		return fault.Errorf(fault.ErrNotFound, "there is no token with that ID that you may revoke")
 	}
 	return err
 }

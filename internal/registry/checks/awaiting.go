@@ -72,8 +72,8 @@ func errNotRequired(namespace, check string) error {
 	if namespace == skill.AllNamespaces {
 		return fault.Errorf(fault.ErrPrecondition, "no namespace that you may check requires a check named %q", check)
 	}
-	return fault.Errorf(fault.ErrPrecondition, "namespace %q requires no check named %q; the namespace %q stands for all that "+
-		"you may check", namespace, check, skill.AllNamespaces)
+	return fault.Errorf(fault.ErrPrecondition, "namespace %q requires no check named %q; give the namespace %q to cover "+
+		"every namespace that you may check", namespace, check, skill.AllNamespaces)
 }
 
 // Fetch returns the zip of a revision that [Service.ListAwaiting] can list, as its author wrote

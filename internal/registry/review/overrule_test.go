@@ -32,7 +32,7 @@ func TestARejectionIsOverruledOnlyOnPurpose(t *testing.T) {
 	tm.Review(tm.AsMaintainer, "1", "overrule").Fails(t, codes.FailedPrecondition, "no rejection to overrule")
 	tm.Review(tm.AsPublisher, "2", "overrule").Fails(t, codes.PermissionDenied, "maintainer")
 	author := rt.As(t.Context(), tm.Token(t, "proposer", "team", skill.Maintainer))
-	tm.Review(author, "2", "overrule").Fails(t, codes.PermissionDenied, "another must review it")
+	tm.Review(author, "2", "overrule").Fails(t, codes.PermissionDenied, "someone else must review it")
 	silent := &pb.ReviewRevisionRequest{Namespace: "team", Name: "notes", Revision: "2", Decision: "overrule"}
 	rt.Call(tm.Client.ReviewRevision(tm.AsMaintainer, silent)).Fails(t, codes.InvalidArgument, "comment")
 	batch := &pb.ReviewRevisionsRequest{Namespace: "team", Refs: []string{"notes@2"}, Decision: "approve"}

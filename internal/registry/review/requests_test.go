@@ -89,7 +89,7 @@ func TestARemovalWaitsForReview(t *testing.T) {
 		t.Errorf("a maintainer is told of %v", got)
 	}
 	u.Review(rt.As(t.Context(), u.Token(t, "publisher", "team", "maintainer")), "1", "approve").
-		Fails(t, codes.PermissionDenied, "another must review")
+		Fails(t, codes.PermissionDenied, "someone else must review")
 
 	rt.WantList(t, decideBatch(t, u.Team, "approve", "notes@1").Decided, "notes@1")
 	u.isIn("deprecated")

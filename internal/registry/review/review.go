@@ -92,8 +92,9 @@ func checkDecidable(ctx context.Context, ch *skilltx.Change, rev *skill.Revision
 	case !verdict.Overrule && !rev.Waits() && rev.Status != skill.Superseded:
 		return fault.Errorf(fault.ErrPrecondition, "revision %d of %q is %s, not pending", rev.Number, ch.Skill.Name, rev.Status)
 	case !rev.ReviewableBy(ch.Principal):
-		return fault.Errorf(fault.ErrDenied, "principal %q wrote revision %d, or asked for its change, so another must review it; "+
-			"a token belongs to its creator's principal unless an admin names another", ch.Principal, rev.Number).Because("SELF_REVIEW")
+		return fault.Errorf(fault.ErrDenied, "principal %q wrote revision %d or proposed this change, so someone else must review it; "+
+			"a token that you make also acts as you, unless an admin gives it another principal", ch.Principal, rev.Number).
+			Because("SELF_REVIEW")
 	case !verdict.Approve:
 		return nil
 	case !rev.ApprovableBy(ch.NS, ch.Principal):

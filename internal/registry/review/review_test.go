@@ -81,11 +81,11 @@ func TestReviewNeedsAnotherPrincipal(t *testing.T) {
 	if got := tm.PublishNotes(tm.AsMaintainer, "one").GetRevision().GetStatus(); got != "pending" {
 		t.Fatalf("a maintainer's revision is %s", got)
 	}
-	tm.Review(tm.AsMaintainer, "1", "approve").Fails(t, codes.PermissionDenied, "another must review")
+	tm.Review(tm.AsMaintainer, "1", "approve").Fails(t, codes.PermissionDenied, "someone else must review")
 
 	second := &pb.CreateTokenRequest{Grants: []*pb.Grant{{Namespace: "team", Role: "maintainer"}}}
 	own := rt.Call(tm.Client.CreateToken(tm.AsMaintainer, second)).OK(t).GetSecret()
-	tm.Review(rt.As(t.Context(), own), "1", "approve").Fails(t, codes.PermissionDenied, "another must review")
+	tm.Review(rt.As(t.Context(), own), "1", "approve").Fails(t, codes.PermissionDenied, "someone else must review")
 	second.Principal = "someone else"
 	rt.Call(tm.Client.CreateToken(tm.AsMaintainer, second)).Fails(t, codes.PermissionDenied, "another principal")
 

@@ -20,7 +20,7 @@ import (
 func (sv *Service) Waive(ctx context.Context, c access.Caller, t skilltx.Target, reasons map[int]string) (skilltx.Outcome, error) {
 	return sv.writer.Write(ctx, c, t, skill.Maintainer, func(ch *skilltx.Change) error {
 		if len(reasons) == 0 {
-			return fault.Errorf(fault.ErrInvalid, "a reason is required, beside each finding to waive")
+			return fault.Errorf(fault.ErrInvalid, "name a finding to waive, and give a reason for it")
 		}
 		rev, err := ch.FindRevision(ctx, t.Ref)
 		if err != nil {

@@ -31,8 +31,8 @@ func (dc Decision) check(v *access.Viewer, set *skill.Set, waiting *store.Propos
 		return fault.Errorf(fault.ErrPrecondition, "proposal %.40q is not the change that now waits for set %q, so nothing was decided; "+
 			"look at the one that does", dc.Proposal, set.Name).Because("PROPOSAL_REPLACED")
 	case dc.Approve && waiting.Author == v.Principal:
-		return fault.Errorf(fault.ErrDenied, "principal %q proposed this change, so another must approve it; "+
-			"a token belongs to its creator's principal unless an admin names another", v.Principal).Because("SELF_REVIEW")
+		return fault.Errorf(fault.ErrDenied, "principal %q proposed this change, so someone else must approve it; "+
+			"a token that you make also acts as you, unless an admin gives it another principal", v.Principal).Because("SELF_REVIEW")
 	}
 	return nil
 }

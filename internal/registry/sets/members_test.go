@@ -139,7 +139,7 @@ func TestAnEditThatIsRefusedChangesNothing(t *testing.T) {
 	}
 	tm.add(tm.AsPublisher, "prdo", "tea").Fails(t, codes.NotFound, "no set")
 	tm.add(tm.AsPublisher, "prod").Fails(t, codes.InvalidArgument, "name a skill")
-	tm.add(tm.AsPublisher, "prod", "tea", "notes@9").Fails(t, codes.FailedPrecondition, "no released revision")
+	tm.add(tm.AsPublisher, "prod", "tea", "notes@9").Fails(t, codes.FailedPrecondition, "not a released revision")
 	tm.remove(tm.AsPublisher, "prod", "notes@1").Fails(t, codes.InvalidArgument, "name alone")
 	edit(&pb.EditSetRequest{Add: []string{"notes"}, Remove: []string{"notes"}}).Fails(t, codes.InvalidArgument, "both")
 	for _, name := range []string{"classified", "unheard-of"} { // A hidden member looks like none.

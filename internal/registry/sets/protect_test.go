@@ -107,7 +107,7 @@ func TestOnlyAnotherMaintainerApproves(t *testing.T) {
 	tm := newProtected(t)
 	tm.protect(tm.AsPublisher, false).Fails(t, codes.PermissionDenied, "maintainer")
 	for _, ctx := range []context.Context{tm.AsMaintainer, tm.AsAdmin} {
-		tm.decide(ctx, "approve", tm.add(ctx, "prod", "notes").OK(t)).Fails(t, codes.PermissionDenied, "another must approve")
+		tm.decide(ctx, "approve", tm.add(ctx, "prod", "notes").OK(t)).Fails(t, codes.PermissionDenied, "someone else must approve")
 	}
 	proposed, colleague := tm.add(tm.AsPublisher, "prod", "notes").OK(t), tm.as("colleague", skill.Publisher)
 	tm.decide(colleague, "approve", proposed).Fails(t, codes.PermissionDenied, "maintainer")
@@ -228,7 +228,7 @@ func TestEndingProtectionNeedsASecondPersonOrAnAdmin(t *testing.T) {
 				tm := newProtected(t)
 				before := tm.get(tm.AsReader, "prod").Etag
 				proposed := tm.waits(c.ask(tm, tm.AsMaintainer))
-				tm.decide(tm.AsMaintainer, "approve", proposed).Fails(t, codes.PermissionDenied, "another must approve")
+				tm.decide(tm.AsMaintainer, "approve", proposed).Fails(t, codes.PermissionDenied, "someone else must approve")
 				if tm.get(tm.AsReader, "prod").Etag != before {
 					t.Fatal("the set has changed already")
 				}

@@ -341,7 +341,7 @@ func (ch *choice) byRefs(ctx context.Context, refs []string) error {
 		case w.doc == nil:
 			refusal = fault.Errorf(fault.ErrNotFound, "there is no released skill %q", w.ref.Name).Because("SKILL_NOT_FOUND")
 		case !exists || !skill.Status(s.LeftOut).Released():
-			refusal = fault.Errorf(fault.ErrPrecondition, "%s means no released revision; one that waits for review cannot be a member",
+			refusal = fault.Errorf(fault.ErrPrecondition, "%s is not a released revision; a pending one cannot be a member",
 				w.ref).Because("NOT_AVAILABLE")
 		case s.LeftOut != "":
 			refusal = fault.Errorf(fault.ErrPrecondition, "%s cannot be a member: it is %s", w.ref, s.LeftOut).Because("NOT_AVAILABLE")

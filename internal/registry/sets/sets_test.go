@@ -271,8 +271,8 @@ func TestOnlyWhatAReaderCouldLoadCanBeAMember(t *testing.T) {
 	rt.Call(tm.Client.PublishSkill(tm.AsPublisher, rt.Inline("team", "proposed", "d", "i"))).OK(t)
 	for _, ctx := range []context.Context{tm.AsPublisher, tm.AsAdmin} {
 		tm.put(ctx, "prod", "notes@2").Fails(t, codes.FailedPrecondition, "quarantined")
-		tm.put(ctx, "prod", "notes@3").Fails(t, codes.FailedPrecondition, "means no released revision")
-		tm.put(ctx, "prod", "notes@9").Fails(t, codes.FailedPrecondition, "means no released revision")
+		tm.put(ctx, "prod", "notes@3").Fails(t, codes.FailedPrecondition, "is not a released revision")
+		tm.put(ctx, "prod", "notes@9").Fails(t, codes.FailedPrecondition, "is not a released revision")
 		tm.put(ctx, "prod", "proposed@1").Fails(t, codes.NotFound, "no released skill")
 	}
 	tm.put(tm.AsPublisher, "prod").Fails(t, codes.InvalidArgument, "needs members")

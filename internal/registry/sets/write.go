@@ -273,7 +273,7 @@ func firstWarnings(warnings []skill.Warning) []skill.Warning {
 	if len(warnings) <= maxWarnings {
 		return warnings
 	}
-	more := skill.Warning{Code: "more-warnings", Message: "there are more; the set's description shows each member"}
+	more := skill.Warning{Code: "more-warnings", Message: "there are more warnings; show the set to see each member's status"}
 	return append(slices.Clone(warnings[:maxWarnings]), more)
 }
 

@@ -84,7 +84,7 @@ func TestOnePersonIsOnePrincipal(t *testing.T) {
 			Namespace: "default", Name: "notes", Revision: "1", Decision: "approve",
 		}))
 	}
-	approve(idToken).Fails(t, codes.PermissionDenied, "another must review it")
+	approve(idToken).Fails(t, codes.PermissionDenied, "someone else must review it")
 	approve(as(claims{"groups": "leads"})).Fails(t, codes.Unauthenticated, "--oidc-principal-claim")
 	approve(another).OK(t)
 
