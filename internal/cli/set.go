@@ -32,7 +32,7 @@ func (a *app) setCommand() *cobra.Command {
 		a.setPutCommand(), a.setAddCommand(), a.setRemoveCommand(), a.setPromoteCommand(), a.setRollbackCommand(),
 		all, show, a.setDiffCommand(), a.setHistoryCommand(), a.setReportCommand(), a.setDeleteCommand(),
 		a.setProtectCommand("protect", "Make changes to a set wait for a second person", protectHelp),
-		a.setProtectCommand("unprotect", "End a set's protection", "Unless you are an admin, this waits for another maintainer's approval."),
+		a.setProtectCommand("unprotect", "End a set's protection", "Unless you are an admin, another maintainer must approve this."),
 		a.setDecisionCommand("approve", "Approve the change that waits for a protected set"),
 		a.setDecisionCommand("reject", "Turn down the change that waits for a protected set, or withdraw your own"))
 }
