@@ -30,7 +30,7 @@ func credential(name, pattern string, markers ...string) credentialKind {
 }
 
 // credentialKinds is our own short list, and not gitleaks' rules, because a finding here holds
-// a publish for review. docs/concepts/packages.md compares the two.
+// a publish for review. docs/reference/benchmarks.md compares the two.
 var credentialKinds = []credentialKind{
 	credential("a skillreg token", `skr_([A-Z2-7]{40})\b`, "skr_"),
 	credential("an AWS access key ID", `A[KS]IA([A-Z2-7]{16})\b`, "AKIA", "ASIA"),
