@@ -232,7 +232,7 @@ func TestWhatIsPublishedIsWhatWasChecked(t *testing.T) {
 	b.click("#report button")
 	b.sees("h1", "minutes")
 	b.eval("history.back()")
-	b.sees("#check", "Check the file")
+	b.sees("#check", "Preview")
 
 	v := consoletest.SignedIn(t, tm.Server, tm.AdminToken)
 	plan := v.Upload(consoletest.SkillMD("notes", "Harmless."), "namespace", "team").Find(`name="plan" value="(\w+)"`)

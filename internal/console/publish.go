@@ -39,7 +39,7 @@ func effectOf(report *publish.Result) (effect, button string) {
 		return "It would become the current revision at once.", fmt.Sprintf("Publish revision %d", rev.Number)
 	case report.Created:
 		return fmt.Sprintf("These very files were %s before, and publishing them again does not undo that. "+
-			"Change them, and check again.", rev.Status), ""
+			"Change them, and preview again.", rev.Status), ""
 	case report.Changed && rev.Number == report.DefaultBefore:
 		return already + ", the current one. Publishing them again takes the later revisions that wait for review out of the queue.",
 			fmt.Sprintf("Keep revision %d", rev.Number)

@@ -218,7 +218,7 @@ func (c *console) checksPage(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.render("checks", v.title("Checks"), v)
+	return r.render("checks", v.title("Findings"), v)
 }
 
 func (c *console) skillUsagePage(r *request) error {

@@ -162,7 +162,7 @@ function checkBeforePublishing(form) {
     const file = reset();
     if (!file) return;
     if (file.size > Number(form.dataset.maxBytes)) return showNote(report, `${file.name} is over the size limit.`, "bad");
-    send(form.action, `${file.name} could not be sent. If it is a folder, zip it; if you have edited it, choose it again; otherwise check it again.`);
+    send(form.action, `${file.name} could not be sent. If it is a folder, zip it; if you have edited it, choose it again; otherwise preview it again.`);
   }
 
   // Not "change", which leaving a text box for the Publish button would fire.
@@ -176,7 +176,7 @@ function checkBeforePublishing(form) {
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     if (!event.submitter?.hasAttribute("formaction")) return check();
-    send(event.submitter.formAction, "No answer came. If you have edited the file, choose it again. Otherwise check it again, which shows whether it was published.");
+    send(event.submitter.formAction, "No answer came. If you have edited the file, choose it again. Otherwise preview it again, which shows whether it was published.");
   });
   // The whole page takes the drop, since a near miss would open the file instead.
   document.addEventListener("dragover", (event) => {
