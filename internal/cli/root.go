@@ -45,6 +45,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.InitDefaultCompletionCmd()
 	started := false
 	noteStart(root, &started)
+	explainArguments(root)
 
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !started {
