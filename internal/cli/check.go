@@ -97,6 +97,9 @@ The verdict replaces any earlier one of that check. It also applies to other rev
 with the same files, in the namespaces where you may report. A failure holds a new
 revision even if the check is not required. You cannot pass your own revision.
 
+A failure withdraws nothing that is already served, and a rollback, a tag or a set can
+still name such a revision. To stop it, use quarantine.
+
 A SARIF log is refused if it says that the scan did not finish. A result that the
 scanner's settings suppress becomes a note, but a comment in the skill suppresses nothing.`,
 		Example: "  skillctl check report evals refunds@3 --pass -m \"18 of 20 tasks\"\n" +

@@ -35,10 +35,11 @@ The hook sends each prompt to the registry, and tells the model of the skills th
 fit. It also reports which installed skills are used, and syncs them at the start of
 each session.
 
-This command records the registry's address, --namespace, --token-file and --ca-file.
-A later login or variable does not change them, so install again to change them. A
-project's record wins over the global one. It goes by the project's path, so install
-again after you move a project.
+This command records the registry's address, --namespace, --token-file and --ca-file,
+in skillreg/hooks.json in your settings folder. A later login or variable does not
+change them, so install again to change them. A project's record wins over the global
+one. It goes by the project's path, so install again after you move a project.
+Until you do, that project's prompts go by the global record.
 
 Without --namespace, suggestions come from the first set that the project subscribes
 to. Failing that, they come from your first global set, from a set that the agent has

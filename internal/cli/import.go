@@ -35,11 +35,15 @@ func (a *app) importCommand() *cobra.Command {
 		Long: `Publish every skill in a folder or a git repository, and report on each.
 
 A skill is published only if its files have changed since you last imported that
-folder or repository. So a second run changes nothing, and it never undoes a rollback
-or a deletion. To have the registry follow a repository by itself, use source add.
+folder or repository. So a second run changes nothing, and a rollback or a deletion
+stands until that skill's files change. To have the registry follow a repository by
+itself, use source add.
 
 A git URL is fetched with your own git and its credentials, without submodules or
-Git LFS files. To include those, import a checkout of your own.`,
+Git LFS files. To include those, import a checkout of your own.
+
+Each --path is pruned separately, so dropping a path prunes nothing. With --source, the
+paths count as one import, and --prune then deprecates the skills of a path that you drop.`,
 		Example: "  skillctl import ./skills --prune --dry-run\n" +
 			"  skillctl import https://github.com/anthropics/skills --ref main --path skills",
 		Args: cobra.ExactArgs(1),

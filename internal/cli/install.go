@@ -23,8 +23,8 @@ With no REF, install exactly the revisions that the lock file records.
 The project is the nearest folder that has a lock file, up to the top of the git
 checkout, or else the current folder. In your home folder, this acts as --global.
 
-You get the author's SKILL.md. If agents could not read that file, you get its
-portable copy instead, and a note says so.
+You get the author's SKILL.md. If agents could not read that file, you usually get
+its portable copy instead, and a note says so. A signed skill is never changed.
 
 A folder that you have edited, or that skillctl did not install, is never replaced.
 Running --agent again adds agents to a skill. To drop one, uninstall the skill first.`

@@ -22,7 +22,8 @@ a name that another skill has ever had.
 
 To move a skill, give NEW as NAMESPACE/NAME. You must maintain both namespaces. If the new
 namespace requires review, the move counts as your approval, so you cannot move your own
-unreviewed work. A source cannot follow a move, so exclude the skill from its source.`
+unreviewed work. A source cannot follow a move, so exclude the skill from its source.
+The old namespace's readers can still load its earlier revisions, by number or through a set.`
 	cmd.Example = "  skillctl rename refunds returns\n  skillctl rename -n payments returns shared/returns\n" +
 		"  skillctl rename --free refunds    # let another skill have the old name"
 	free := cmd.Flags().Bool("free", false, "free the old name OLD for another skill; takes no NEW")

@@ -14,7 +14,7 @@ func (a *app) tokenRevokeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "revoke [ID]", Args: cobra.MaximumNArgs(1),
 		Short:   "Revoke one token, or all the tokens of a person or job",
-		Example: "  skillctl token revoke k3vq7x2mfa4d\n  skillctl token revoke --principal ann --dry-run",
+		Example: "  skillctl token revoke k3vq7x2mfa4d\n  skillctl token revoke --principal support-agent --dry-run",
 	}
 	cmd.Long = cmd.Short + `.
 

@@ -93,7 +93,10 @@ it. The flags choose current revisions, and a REF to the same skill overrides th
 
 A set keeps its revisions until you apply its rule again with --refresh. With --follow,
 the registry does that after every change. Promoting or rolling back the whole set
-stops it from following.`
+stops it from following.
+
+A set chooses among the namespaces that you can reach now, so put it again after you
+include another. A following set of --all takes in a newly included namespace by itself.`
 	cmd.Example = "  skillctl set put prod refunds@3 release-notes@stable\n" +
 		"  skillctl set put staging --all --follow\n" +
 		"  skillctl set put prod --refresh"

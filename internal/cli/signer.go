@@ -48,7 +48,7 @@ func (a *app) signerAddCommand() *cobra.Command {
 
 This releases the revisions that waited only for this signer. A signature must cover
 every file of a skill, apart from a .gitignore or .gitattributes beside SKILL.md, and
-must use SHA-256.`,
+must use SHA-256 and an ECDSA key on P-256, P-384 or P-521.`,
 		Example: "  skillctl signer add acme --certificate acme-root.pem -n vendors\n" +
 			"  skillctl signer add release --key release.pub -n -    # in all namespaces, as an admin",
 	}

@@ -33,6 +33,9 @@ A sync also updates the skills that you installed one by one, and moves aside an
 skill that has been recalled. If two sets have a skill of the same name, the set that
 you subscribed to first wins.
 
+A pin holds to the files that the lock file records. If a restored registry has other
+files under that number, the skill stays as it is.
+
 If the registry cannot be reached, nothing changes. If a sync is interrupted, every
 skill stays whole, and the next sync carries on.`
 	cmd.Example = "  skillctl sync payments.prod\n  skillctl sync --check"
