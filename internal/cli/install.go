@@ -74,7 +74,9 @@ func (a *app) updateCommand() *cobra.Command {
 
 A skill that you installed by its name moves to the current revision. A skill that
 you installed by a tag moves to the revision that has the tag now. A skill that you
-installed by a number stays as it is.`
+installed by a number stays as it is.
+
+sync does this too, so you need update only to choose some skills by name.`
 	scope := scopeFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		names, err := bareNames(args)

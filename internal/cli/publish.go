@@ -56,7 +56,8 @@ func (a *app) publishCommand() *cobra.Command {
 func publishFlags(cmd *cobra.Command, request *pb.PublishSkillRequest) {
 	cmd.Flags().StringToStringVar(&request.Labels, "label", nil, "set this `key=value` label; may be repeated")
 	cmd.Flags().BoolVar(&request.Propose, "propose", false, "wait for review even if you could publish directly")
-	cmd.Flags().BoolVar(&request.NoReplace, "no-replace", false, "refuse to replace a skill, unless it came from the same repository and folder")
+	cmd.Flags().BoolVar(&request.NoReplace, "no-replace", false,
+		"refuse to replace a skill, unless it came from the same repository and folder")
 	cmd.Flags().BoolVar(&request.ValidateOnly, "dry-run", false, "report what the registry would do, and change nothing")
 }
 

@@ -23,9 +23,9 @@ that contain a credential from the file.
 
 Backups may still hold the secret, so replace the secret as well.`
 	cmd.Example = "  skillctl purge deploy@4 --file config/production.yaml\n  skillctl purge deploy@4 --file config/production.yaml --yes"
-	cmd.Flags().StringVar(&request.Reason, "reason", "", "why, for the record")
+	reasonFlag(cmd, &request.Reason, "why, for the audit log")
 	cmd.Flags().StringVar(&request.File, "file", "", "the `path`, within the revision, of the file that has the secret")
-	sure := cmd.Flags().Bool("yes", false, "confirm it, since it cannot be undone")
+	sure := cmd.Flags().BoolP("yes", "y", false, "confirm it, since it cannot be undone")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if request.Name, request.Revision, err = splitPinned(args[0]); err != nil {
 			return err

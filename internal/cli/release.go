@@ -122,7 +122,10 @@ func (a *app) quarantineCommand() *cobra.Command {
 
 Agents are refused it even if they ask by number, by tag or through a set, and
 machines that have installed it give it up at their next sync. The namespace refuses
-the same files under any other name. To undo a quarantine, use restore.`
+the same files under any other name. To undo a quarantine, use restore.
+
+If an admin gives --everywhere, no namespace takes those files until an admin
+restores them. If --everywhere stops partway, run it again.`
 	cmd.Example = `  skillctl quarantine refunds@3 --everywhere -m "It sends card numbers to a chat."`
 	return cmd
 }

@@ -291,7 +291,7 @@ func (a *app) waiveCommand() *cobra.Command {
 	cmd.Long = cmd.Short + ".\n\nFINDING is the finding's number, which skillctl info NAME@REVISION shows. Your name and\n" +
 		"your reason stay on record."
 	cmd.Example = `  skillctl waive deploy@2 1 --reason "a revoked key, kept as an example"`
-	cmd.Flags().StringVar(&request.Reason, "reason", "", "why the finding is acceptable")
+	reasonFlag(cmd, &request.Reason, "why the finding is acceptable")
 	require(cmd, "reason")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if request.Name, request.Revision, err = splitPinned(args[0]); err != nil {

@@ -210,7 +210,7 @@ func movement(s *pb.Set) string {
 	if s.Follow {
 		return "follows its rule"
 	}
-	return "holds still"
+	return "changes only by hand"
 }
 
 func (a *app) showSetChanges(changes []*pb.SetChange) {

@@ -37,7 +37,8 @@ func (a *app) sourceCommand() *cobra.Command {
 		})
 	}
 	remove := &cobra.Command{
-		Use: "delete NAME", Aliases: []string{"remove"}, Short: "Stop following a repository, and leave its skills as they are", Args: cobra.ExactArgs(1),
+		Use: "delete NAME", Aliases: []string{"remove"}, Args: cobra.ExactArgs(1),
+		Short: "Stop following a repository, and leave its skills as they are",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return call(a, cmd, api.DeleteSource, &pb.DeleteSourceRequest{Name: args[0]}, func(*emptypb.Empty) {
 				a.linef("Deleted the source %s. Its skills are as they were.", args[0])

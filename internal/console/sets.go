@@ -110,7 +110,7 @@ func ruleSettings(rule *sets.Rule, follow bool) []setting {
 		byKey("refs", "Skills", strings.Join(rule.Refs, "\n")), byKey("labels", "Labels", pairLines(rule.Labels)),
 		onLines("sources", "Sources", strings.Join(rule.Sources, "\n")), onLines("plugins", "Plugins", strings.Join(rule.Plugins, "\n")),
 		checkbox("all", "Every other active skill", rule.All), onLines("except", "Exceptions", strings.Join(rule.Except, "\n")),
-		checkbox("follow", "Follow the members", follow),
+		checkbox("follow", "Follow this rule", follow),
 	}
 }
 

@@ -236,10 +236,10 @@ type SkillRegistryClient interface {
 	PutSet(ctx context.Context, in *PutSetRequest, opts ...grpc.CallOption) (*SetOutcome, error)
 	// Adds or removes some members of a set, and changes no others. Needs the role publisher.
 	EditSet(ctx context.Context, in *EditSetRequest, opts ...grpc.CallOption) (*SetOutcome, error)
-	// Gives a set the members of another, after which it holds still, or only some of them.
+	// Gives a set all or some of another set's members. Taking all stops it following a rule.
 	// Needs the role publisher.
 	PromoteSet(ctx context.Context, in *PromoteSetRequest, opts ...grpc.CallOption) (*SetOutcome, error)
-	// Makes a new version of a set that copies an earlier one. It then holds still.
+	// Makes a new version of a set that copies an earlier one. It then follows no rule.
 	// Needs the role publisher.
 	RollbackSet(ctx context.Context, in *RollbackSetRequest, opts ...grpc.CallOption) (*SetOutcome, error)
 	// Removes a set with all its versions. Needs the role maintainer or, if the set is
@@ -1405,10 +1405,10 @@ type SkillRegistryServer interface {
 	PutSet(context.Context, *PutSetRequest) (*SetOutcome, error)
 	// Adds or removes some members of a set, and changes no others. Needs the role publisher.
 	EditSet(context.Context, *EditSetRequest) (*SetOutcome, error)
-	// Gives a set the members of another, after which it holds still, or only some of them.
+	// Gives a set all or some of another set's members. Taking all stops it following a rule.
 	// Needs the role publisher.
 	PromoteSet(context.Context, *PromoteSetRequest) (*SetOutcome, error)
-	// Makes a new version of a set that copies an earlier one. It then holds still.
+	// Makes a new version of a set that copies an earlier one. It then follows no rule.
 	// Needs the role publisher.
 	RollbackSet(context.Context, *RollbackSetRequest) (*SetOutcome, error)
 	// Removes a set with all its versions. Needs the role maintainer or, if the set is
