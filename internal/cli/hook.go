@@ -163,7 +163,7 @@ func (a *app) showHookFindings(status hook.Status) {
 		case d.EmbedderHost != "":
 			a.linef("The registry does not keep them. It sends them on to a remote embedder, at %s.", d.EmbedderHost)
 		case d.Answered:
-			a.linef("The registry does not keep them, and has no remote embedder to send them on to.")
+			a.linef("The registry does not keep them, and sends them nowhere else.")
 		default:
 			a.linef("The registry has not said whether it sends them on to a remote embedder. Once it answers, run skillctl hook status.")
 		}

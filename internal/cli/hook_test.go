@@ -161,7 +161,7 @@ func TestHookInstallsAndLeavesNoTrace(t *testing.T) {
 		rt.Call(0, err).OK(t)
 	}
 	before := snapshot(t, l.project)
-	l.ok("hook", "install").says("opencode: installed", "go to "+l.url+", for suggestions from default", "no remote embedder", "/hooks")
+	l.ok("hook", "install").says("opencode: installed", "go to "+l.url+", for suggestions from default", "nowhere else", "/hooks")
 	installed := snapshot(t, l.project)
 	shared := installed[filepath.Join(l.project, "shared/claude.json")]
 	if !strings.HasPrefix(shared, "-rw------- {\n\t\"model\": \"x\",\n\t\"hooks") {

@@ -126,6 +126,7 @@ func (r *importReport) failure() error {
 }
 
 func (m *importRun) show(report *importReport) {
+	hidden := false // Whether a warning was only counted.
 	for _, s := range report.Skills {
 		detail := skill.Ref{Name: s.Name, Number: int(s.Revision)}.String()
 		if s.OwnName != "" {
@@ -149,10 +150,15 @@ func (m *importRun) show(report *importReport) {
 		case s.DuplicateOf != "":
 			detail = "a copy of " + s.DuplicateOf
 		case len(s.Warnings) > 0 && !m.verbose:
-			detail += " (" + counted(len(s.Warnings), "warning") + ")"
-			s.Warnings = slices.DeleteFunc(slices.Clone(s.Warnings), func(w *pb.Warning) bool {
-				return !importer.MustBeShown(w.Code)
+			// The report's own lines already say that a skill is pending, and what was carried.
+			news := slices.DeleteFunc(slices.Clone(s.Warnings), func(w *pb.Warning) bool {
+				return w.Code == "pending-review" || w.Code == "files-carried"
 			})
+			if len(news) > 0 {
+				detail += " (" + counted(len(news), "warning") + ")"
+			}
+			s.Warnings = slices.DeleteFunc(slices.Clone(s.Warnings), func(w *pb.Warning) bool { return !importer.MustBeShown(w.Code) })
+			hidden = hidden || slices.ContainsFunc(news, func(w *pb.Warning) bool { return !importer.MustBeShown(w.Code) })
 		}
 		m.linef("%-10s %s: %s", s.Outcome, s.Path, detail)
 		for _, line := range remarks(s.Warnings, s.Findings) {
@@ -179,6 +185,9 @@ func (m *importRun) show(report *importReport) {
 	}
 	for _, warning := range report.Warnings {
 		m.linef("warning: %s", warning)
+	}
+	if hidden {
+		m.notef("To see every warning, add --verbose.")
 	}
 	var totals []string
 	for _, outcome := range outcomes {

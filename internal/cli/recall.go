@@ -33,6 +33,9 @@ func (a *app) recall(cmd *cobra.Command, of *pb.SetRevisionStatusRequest, asks b
 				}
 			default:
 				a.linef("%s/%s@%d is %s. %s", c.Namespace, c.Skill, c.Revision, c.Status, c.Serving.GetSummary())
+				if c.Status == string(skill.Available) {
+					a.showHowToMakeCurrent(c.Namespace, c.Skill, c.Revision, c.Serving)
+				}
 			}
 		}
 		if reply.Omitted > 0 {

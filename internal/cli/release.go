@@ -131,7 +131,12 @@ restores them. If --everywhere stops partway, run it again.`
 }
 
 func (a *app) restoreCommand() *cobra.Command {
-	return a.statusCommand("restore", "Lift a yank or a quarantine", string(skill.Available))
+	cmd := a.statusCommand("restore", "Lift a yank or a quarantine", string(skill.Available))
+	cmd.Long = `Lift a yank or a quarantine.
+
+If another revision has become current meanwhile, it stays so. To make the restored
+revision current again, follow this with rollback NAME@REVISION.`
+	return cmd
 }
 
 func (a *app) statusCommand(verb, short, status string) *cobra.Command {
@@ -171,6 +176,9 @@ func (a *app) statusCommand(verb, short, status string) *cobra.Command {
 			a.showEffects(cmd.Context(), r)
 			if r.Status == string(skill.Quarantined) {
 				a.showHowToFindHolders(cmd.Context(), r.Namespace, refOf(r))
+			} else if r.Status == string(skill.Available) {
+				serving := a.serving(cmd.Context(), &pb.GetServingRequest{Namespace: r.Namespace, Name: r.Skill})
+				a.showHowToMakeCurrent(r.Namespace, r.Skill, r.Number, serving)
 			}
 		})
 	}

@@ -27,6 +27,13 @@ func (a *app) showServing(ctx context.Context, namespace, name string) {
 	}
 }
 
+// showHowToMakeCurrent gives the next step for a restored revision, if agents still get an earlier one.
+func (a *app) showHowToMakeCurrent(namespace, name string, restored int32, serving *pb.Serving) {
+	if current := serving.GetRevision(); 0 < current && current < restored {
+		a.linef("To make it current again, run: skillctl rollback -n %s %s@%d", namespace, name, restored)
+	}
+}
+
 // showServingWithout says what agents would get if a revision were quarantined.
 func (a *app) showServingWithout(ctx context.Context, namespace, name string, revision int32) {
 	request := &pb.GetServingRequest{Namespace: namespace, Name: name, WithoutRevision: number(revision)}

@@ -70,6 +70,12 @@ func (r *run) load(ctx context.Context, page Page) (string, error) {
 		return instructions, err
 	}
 	out := modeltext.Fill(modeltext.LoadedByCommand, modeltext.Values{"name": page.Ref}) + "\n"
+	if d := loaded.Deprecation; d != nil {
+		out += modeltext.DeprecatedNote(d.Reason, d.Replacement) + "\n"
+	}
+	if loaded.Revision.GetStatus() == string(skill.Yanked) {
+		out += modeltext.YankedNote(loaded.Revision.GetStatusReason()) + "\n"
+	}
 	files := slices.DeleteFunc(loaded.Files, func(f *pb.FileInfo) bool { return f.Path == skill.InstructionsFile })
 	if len(files) > 0 {
 		out += modeltext.Fill(modeltext.FilesByCommand, modeltext.Values{"command": r.loadLine() + page.Ref}) + "\n"

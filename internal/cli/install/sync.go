@@ -144,7 +144,8 @@ func (in *Installer) steps(ctx context.Context, names []string, members map[stri
 
 func (in *Installer) recallsAlone(report *report) *Plan {
 	plan := &Plan{Err: report.refused, Unrecorded: in.unrecorded()}
-	if client.Reason(plan.Err) == "SET_NOT_FOUND" && len(in.lock.Sets) > 0 {
+	// A set that is only now being subscribed to is more likely mistyped than deleted.
+	if client.Reason(plan.Err) == "SET_NOT_FOUND" && len(in.lock.Sets) > 0 && len(in.sets) <= len(in.lock.Sets) {
 		plan.Err = fmt.Errorf("%w; to stop following a set that has been deleted, run skillctl sync --unsubscribe SET", plan.Err)
 	}
 	for _, name := range slices.Sorted(maps.Keys(report.recalls)) {

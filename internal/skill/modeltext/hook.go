@@ -16,3 +16,25 @@ const (
 	MoreFiles       = "… and {count} more"
 	MoreByCommand   = "The text goes on: run `{command}`."
 )
+
+// maxReason keeps a caution short, since it shares a command's output with the instructions.
+const maxReason = 200
+
+// DeprecatedNote warns that the skill which the command printed is deprecated. Either argument may be empty.
+func DeprecatedNote(reason, replacement string) string {
+	note := "This skill is deprecated" + because(reason)
+	if replacement != "" {
+		note += " Prefer the skill " + quote(Shorten(replacement, maxReason)) + "."
+	}
+	return note
+}
+
+// YankedNote warns that the revision which the command printed is yanked.
+func YankedNote(reason string) string { return "This revision has been withdrawn" + because(reason) }
+
+func because(reason string) string {
+	if reason == "" {
+		return "."
+	}
+	return ", for this reason: " + quote(Shorten(reason, maxReason))
+}
