@@ -68,15 +68,15 @@ func TestUseSkillctlPage(t *testing.T) {
 	server := withExampleSkills(t)
 	g := openGuide(t, server, "use-skillctl.md").anyScores()
 	g.take("skillctl login") // It waits for a browser. The tests of internal/cli confirm its code.
-	g.signInWith(server.Token(t, "dana", "default", skill.Publisher))
+	g.signInWith(server.Token(t, "author", "default", skill.Publisher))
 	g.runToEnd()
 }
 
 func TestSetUpSuggestionsPage(t *testing.T) {
 	t.Parallel()
 	server := withExampleSkills(t)
-	g := openGuide(t, server, "set-up-suggestions.md", "/home/dana", "…")
-	g.signInWith(server.Token(t, "dana", "default", skill.Reader))
+	g := openGuide(t, server, "set-up-suggestions.md", "/home/you", "…")
+	g.signInWith(server.Token(t, "author", "default", skill.Reader))
 	g.runToEnd()
 	if _, err := os.Stat(filepath.Join(g.home, ".claude")); !os.IsNotExist(err) {
 		t.Errorf("removing the hook left its settings behind: %v", err)
@@ -85,7 +85,7 @@ func TestSetUpSuggestionsPage(t *testing.T) {
 
 func TestInstallSkillsPage(t *testing.T) {
 	t.Parallel()
-	g := openGuide(t, withExampleSkills(t, rt.KeywordsOnly), "install-skills.md", "/home/dana/shop", "…")
+	g := openGuide(t, withExampleSkills(t, rt.KeywordsOnly), "install-skills.md", "/home/you/shop", "…")
 	g.offstage("git init -q .")
 	g.runNext()
 	g.offstage("test -f .claude/skills/release-notes/SKILL.md && rm -r .agents .claude") // This is now a fresh clone.

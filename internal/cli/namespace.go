@@ -100,7 +100,7 @@ A setting that you leave out keeps its value, and a list replaces the earlier li
 registry's policy applies as well, so you need not repeat it, and you cannot ask for less.
 Turning --record-access off erases the record.
 
-So that credentials are still held, name that rule too, as in --hold credential,signature.
+The list in --hold replaces the default, so keep credential in it: --hold credential,signature.
 An included namespace's skills go by that namespace's rules, and not by these.`
 	cmd.Example = "  skillctl namespace edit default --public=false\n  skillctl namespace edit payments --include company --require-review"
 	namespaceFlags(cmd, given)

@@ -96,7 +96,8 @@ the registry does that after every change. Promoting or rolling back the whole s
 stops it from following.
 
 A set chooses among the namespaces that you can reach now, so put it again after you
-include another. A following set of --all takes in a newly included namespace by itself.`
+include another. A following set of --all needs that only for a private namespace that is
+included indirectly, or that you could not read.`
 	cmd.Example = "  skillctl set put prod refunds@3 release-notes@stable\n" +
 		"  skillctl set put staging --all --follow\n" +
 		"  skillctl set put prod --refresh"

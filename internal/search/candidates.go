@@ -14,7 +14,8 @@ import (
 type tier struct{ keywords, vectors, examples int }
 
 // Nearly every search ends in the first tier. The second is ranked on its own
-// and follows it, so that the order is the same whatever the page's size.
+// and follows it, so that the order is the same whatever the page's size. Paging ends
+// with the second tier, so a search goes about 1,000 results deep.
 var tiers = [...]tier{{keywords: 40, vectors: 16, examples: 12}, {keywords: 1000, vectors: 500, examples: 100}}
 
 // admission makes a test of entries from a view. The test is good only while the index's lock

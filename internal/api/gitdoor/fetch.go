@@ -29,6 +29,7 @@ type fetch struct {
 	detailed bool
 }
 
+// readFetch reads one round. It serves clones with --depth, but not --deepen or --shallow-since.
 func readFetch(body io.Reader, repo *repository) (*fetch, error) {
 	f, lines := &fetch{want: -1, oldestWant: len(repo.commits)}, pktline.NewScanner(body)
 	for lines.Scan() {

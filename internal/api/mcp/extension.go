@@ -22,7 +22,8 @@ import (
 const (
 	// The extension lets a listing be partial, and clients that read every page
 	// fail on a list of many more.
-	extensionPageSize, maxExtensionPages = 100, 50
+	extensionPageSize, maxExtensionSkills = 100, 5000
+	maxExtensionPages                     = maxExtensionSkills / extensionPageSize
 	// Hosts need not take a larger skill than this.
 	maxHostFiles, maxHostBytes = 512, 16 << 20
 )

@@ -11,6 +11,8 @@ import (
 
 // Rollback makes the target's revision the default or, given none, the newest
 // available one before the present default that has not been rolled back.
+// It does not ask whether the revision has passed today's checks, so that nothing stands in
+// the way in an emergency. Nor do tags, restores and sets.
 func (sv *Service) Rollback(ctx context.Context, c access.Caller, t skilltx.Target) (skilltx.Outcome, error) {
 	return sv.writer.Write(ctx, c, t, skill.Publisher, func(ch *skilltx.Change) (err error) {
 		ref := t.Ref

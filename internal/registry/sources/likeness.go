@@ -26,7 +26,8 @@ func likenessOf(description, instructions string, manifest skill.Manifest) liken
 }
 
 // nearlySame asks much of the instructions, and something of the rest. Skills that are made from one
-// template share most of their instructions, so those alone would not do.
+// template share most of their instructions, so those alone would not do. How often different
+// skills pass is in docs/reference/benchmarks.md, under Renames; measure again after a change.
 func (l likeness) nearlySame(other likeness) bool {
 	return len(l.instructions) > 0 && shared(l.description, other.description) >= 0.6 &&
 		shared(l.files, other.files) >= 0.5 && shared(l.instructions, other.instructions) >= 0.8

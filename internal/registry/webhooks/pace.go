@@ -22,9 +22,12 @@ const (
 )
 
 // backoff holds the waits between attempts, which span about a day.
-var backoff = []time.Duration{
+var backoff = [...]time.Duration{
 	2 * time.Second, 10 * time.Second, time.Minute, 5 * time.Minute, 30 * time.Minute, 2 * time.Hour, 8 * time.Hour, 14 * time.Hour,
 }
+
+// maxAttempts is how often a delivery is tried before it fails.
+const maxAttempts = len(backoff) + 1
 
 // attempt is a delivery as one request has left it.
 type attempt struct {
@@ -47,7 +50,7 @@ func attemptOf(d *Delivery, status int, asked time.Duration, err error) *attempt
 	switch d.Attempts++; {
 	case err == nil:
 		d.State = store.Delivered
-	case d.Attempts > len(backoff):
+	case d.Attempts >= maxAttempts:
 		d.State = store.DeliveryFailed
 	case status != http.StatusGone:
 		// Up to a fifth is added, so that what failed together does not come back together.

@@ -20,6 +20,9 @@ var weightNames = []string{
 }
 
 // readFolder reads a model laid out as Hugging Face and sentence-transformers save them.
+// Three files are optional: 1_Pooling/config.json chooses mean or CLS pooling,
+// sentence_bert_config.json how many tokens to read, and config_sentence_transformers.json
+// the prefixes of queries and documents.
 func readFolder(dir string) (m modelFiles, err error) {
 	defer func() {
 		if err != nil {

@@ -36,7 +36,7 @@ func newConstants(root string) *constants {
 
 // value returns the number that a name stands for. A name has one of three forms:
 //
-//	FOLDER.NAME         a Go constant, in a folder under internal/, or in client/
+//	FOLDER.NAME         a Go constant, in a folder under internal/, or in client/ or cmd/
 //	FOLDER.OWNER.FIELD  a field of a struct literal; OWNER is the field, variable or function that the literal is in
 //	python/MODULE.NAME  a Python constant, whose expression must also be valid Go
 func (c *constants) value(name string) (constant.Value, error) {
@@ -44,7 +44,7 @@ func (c *constants) value(name string) (constant.Value, error) {
 	if file, isPython := strings.CutPrefix(folder, "python/"); isPython {
 		return c.python(file, rest)
 	}
-	if !strings.HasPrefix(folder, "client") {
+	if !strings.HasPrefix(folder, "client") && !strings.HasPrefix(folder, "cmd/") {
 		folder = "internal/" + folder
 	}
 	if _, err := c.Import(module + folder); err != nil {
