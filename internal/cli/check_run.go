@@ -41,7 +41,7 @@ which a shell reports those things. A failed check is a verdict, and not an erro
 		case cmd.ArgsLenAtDash() != 1 || len(args) < 2:
 			return usagef("name the check, and give the command after --")
 		case strings.Contains(args[1], "{}"):
-			return usagef("the program cannot be one of the skill's own files")
+			return usagef("the program's name cannot contain {}, because that would run one of the skill's own files")
 		case !known:
 			return usagef("--fail-on must be error, warning or note")
 		case run.command.Timeout <= 0:

@@ -31,7 +31,7 @@ func TestSearchAndInsight(t *testing.T) {
 		t.Errorf("found %v", found)
 	}
 	admin.ok("search", "changelog", "--explain").says("release-notes", "SIGNALS", "%", "Query vector: ")
-	admin.ok("search", "changelog", "--local", "Release Notes").says("Left out as local: release-notes")
+	admin.ok("search", "changelog", "--local", "Release Notes").says("Left out, because a local skill has the same name: release-notes")
 	admin.ok("list", "--limit", "2").says("code-review 1 active", "csv-profile", "There are more").omits("flaky")
 
 	admin.ok("show", "csv-profile").says("# Profile a table", "scripts/profile_csv.py")

@@ -82,7 +82,7 @@ func (a *app) setExamplesCommand() *cobra.Command {
 			return err
 		}
 		if none == (len(request.Requests) > 0) {
-			return usagef("give some requests, or else --none")
+			return usagef("give either the new example requests, or --none to remove them all")
 		}
 		return call(a, cmd, api.SetExamples, request, a.showTaught(cmd, args[0]))
 	}

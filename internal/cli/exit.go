@@ -97,7 +97,7 @@ func (a *app) finish(cmd *cobra.Command, err error) int {
 		a.notef("Usage: %s", cmd.UseLine())
 		a.notef("Run '%s --help' for more.", cmd.CommandPath())
 	case status.Code(err) == codes.Unauthenticated:
-		a.notef("Run skillctl login, or give it a token in SKILLREG_TOKEN, or with --token-file.")
+		a.notef("Run skillctl login, or give an access token in SKILLREG_TOKEN or with --token-file.")
 	}
 	return code
 }

@@ -74,7 +74,7 @@ on another machine, use skillctl token list and skillctl token revoke.`
 		}
 		for _, name := range []string{"SKILLREG_URL", "SKILLREG_TOKEN"} {
 			if value, set := os.LookupEnv(name); set && strings.TrimRight(value, "/") != a.registryURL() {
-				a.notef("%s is set, and wins over this login.", name)
+				a.notef("%s is set, so skillctl will use it and not this login.", name)
 			}
 		}
 		return a.print(caller, func() {

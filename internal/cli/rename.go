@@ -40,7 +40,7 @@ The old namespace's readers can still load its earlier revisions, by number or t
 			return usagef("give OLD and NEW, or --free and OLD")
 		case *free:
 			return call(a, cmd, api.FreeSkillName, &pb.FreeSkillNameRequest{Name: args[0]}, func(*pb.FreeSkillNameResponse) {
-				a.linef("Freed %s. Only its old pins still lead to the skill that had it.", args[0])
+				a.linef("Freed %s. Earlier pins, by number or tag, still lead to the skill that had the name.", args[0])
 			})
 		}
 		request.Name, request.NewName = args[0], args[1]

@@ -39,7 +39,7 @@ func TestTheLastRescanSaysWhatHasHappenedSince(t *testing.T) {
 	maintainer.run("check", "report", "lint", "bad@1", "--fail")
 	admin.ok("purge", "gone@1", "--yes")
 	maintainer.exits(exitFailed, "rescan", "--last").omits("rules have changed").says(
-		"team/good@1 current 1 check:lint nobody - since this rescan, it has been met",
+		"team/good@1 current 1 check:lint nobody - since this rescan, the revision has met this requirement",
 		`team/bad@1 current 2 check:lint nobody - the check "lint" failed`,
 		"team/gone@1 pins 1 check:lint nobody - since this rescan, the revision has been moved, purged or erased")
 

@@ -83,7 +83,7 @@ weak match, and may be unrelated. Your searches here are not counted as usage.`,
 				a.notef("Query vector: %s", reply.QueryVector)
 			}
 			if len(reply.Shadowed) > 0 {
-				a.notef("Left out as local: %s", strings.Join(reply.Shadowed, ", "))
+				a.notef("Left out, because a local skill has the same name: %s", strings.Join(reply.Shadowed, ", "))
 			}
 			a.noteDegraded(reply.DegradedReason)
 		})

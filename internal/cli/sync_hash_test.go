@@ -44,6 +44,6 @@ func TestSilenceAboutMembersIsNoAnswer(t *testing.T) {
 		registry.ServeHTTP(w, r)
 	})
 	w.do(0, "sync", "prod")
-	w.do(exitFailed, "sync").says("does not match the question")
+	w.do(exitFailed, "sync").says("does not match the skills that skillctl asked about")
 	w.holds(".claude/skills/tea/SKILL.md", "One.")
 }

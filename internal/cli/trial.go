@@ -55,8 +55,8 @@ With no PATH, test every example request in the namespace.`,
 		if err := a.print(report, func() { a.showTrial(report) }); err != nil || report.Passed {
 			return err
 		}
-		return exitf(exitFailed, "%s would lose %s, and take %s of other skills",
-			report.Name, counted(lost(report.Requests), "request"), counted(len(report.Taken), "example"))
+		return exitf(exitFailed, "%s would fail %s of its own, and come first for %s of other skills",
+			report.Name, counted(lost(report.Requests), "request"), counted(len(report.Taken), "example request"))
 	}
 	return cmd
 }

@@ -72,10 +72,10 @@ func TestPagesSayWhatHappened(t *testing.T) {
 		{v.Get("/?label=a:b"), "label", `Label "a:b" must be`},
 		{v.Get(notes + "/diff?from=9"), "from", "no revision"},
 		{v.Get("/ui/reviews?namespace=absent&source=x"), "namespace", "absent"},
-		{v.Get("/ui/audit?skill=notes@stable"), "skill", "by number"},
+		{v.Get("/ui/audit?skill=notes@stable"), "skill", "is not a revision's number"},
 		{v.Post("/ui/namespaces/team", "includes", "absent"), "includes", "absent"},
 		{v.Post(notes+"/edit", "state", "active", "deprecation", "Typed.", "was", "state=disabled").Is(400, "Nothing was saved", "Typed."),
-			"state", "needs the state deprecated"},
+			"state", "only with the state deprecated"},
 	} {
 		if got := beside(mistake.page, mistake.field); !strings.Contains(got, mistake.text) {
 			t.Errorf("%s has %q beside %s, want %q", mistake.page.URL, got, mistake.field, mistake.text)

@@ -167,7 +167,7 @@ func (h *header) name(opts Options) (name, display string, err error) {
 	switch {
 	case opts.Name != "":
 		if name, err = ParseName(opts.Name); written == "" {
-			h.warn("name-missing", "name", "name is missing; the portable copy has the publisher's, %q", name)
+			h.warn("name-missing", "name", "name is missing; the portable copy has the name %q, which was given when publishing", name)
 		}
 	case err == nil:
 		name, err = h.ownName(written, opts.Folder)
@@ -243,7 +243,8 @@ func (h *header) warnOfDepartures() {
 		}
 	}
 	if unknown := slices.DeleteFunc(slices.Sorted(maps.Keys(h.values)), isSpecKey); len(unknown) > 0 {
-		h.warn("unknown-keys", unknown[0], "keys that the format lacks are kept, and move under metadata in the portable copy: %s",
+		h.warn("unknown-keys", unknown[0],
+			"keys that are not in the Agent Skills format are kept, and move under metadata in the portable copy: %s",
 			problem.Listed(unknown))
 	}
 }

@@ -30,7 +30,8 @@ func Advice(pkg *skill.Package) []skill.Warning {
 	}
 	lines, tokens := 1+strings.Count(pkg.Instructions, "\n"), skill.EstimateTokens(pkg.Instructions)
 	if lines > advisedLines || tokens > advisedTokens {
-		advise("long-body", 0, "the instructions have %d lines and about %d tokens; keep under %d and %d by moving detail into references/",
+		advise("long-body", 0,
+			"the instructions have %d lines and about %d model tokens; keep under %d and %d by moving detail into references/",
 			lines, tokens, advisedLines, advisedTokens)
 	}
 	for _, missing := range missingFiles(pkg) {

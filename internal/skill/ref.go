@@ -39,7 +39,7 @@ func ParseRef(text string) (ref Ref, err error) {
 	number, err := strconv.ParseUint(pin, 10, 31)
 	if err != nil || number == 0 {
 		return Ref{}, fault.Errorf(fault.ErrInvalid,
-			"ref %.160q: after @ comes a revision number from 1, or a tag that starts with a letter", text)
+			"ref %.160q: the part after @ must be a revision number from 1, or a tag that starts with a letter", text)
 	}
 	ref.Number = int(number)
 	return ref, nil

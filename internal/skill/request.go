@@ -48,10 +48,10 @@ func (r *Request) Waits() bool { return r != nil && !r.Rejected }
 func (k RequestKind) Describe() string {
 	switch k {
 	case Removal:
-		return "Its source has dropped the skill. Approval deprecates it, and takes it out of the sets that follow."
+		return "The skill is gone from where it was imported. Approval deprecates it, and takes it out of the sets that follow a rule."
 	case Rename:
-		return "Its source has the same files under another name."
+		return "The skill has been renamed where it is imported from, and its files are the same."
 	case Restore:
 	}
-	return "Its source has gone back to these files, or has the skill again. Approval makes this revision current."
+	return "These files are back where the skill is imported from. Approval makes this revision current."
 }

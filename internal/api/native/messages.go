@@ -33,7 +33,8 @@ func pageOf(req interface {
 // refOf joins a skill's name and an optional revision number or tag.
 func refOf(name, revision string) (skill.Ref, error) {
 	if strings.Contains(name, "@") {
-		return skill.Ref{}, fault.Errorf(fault.ErrInvalid, "this takes a skill's name, not a ref such as %.160q", name)
+		return skill.Ref{}, fault.Errorf(fault.ErrInvalid,
+			"this takes a skill's name alone, not a name with a revision or tag such as %.160q", name)
 	}
 	if revision != "" {
 		name += "@" + revision

@@ -40,7 +40,8 @@ func (in *Installer) askMeaning(ctx context.Context, namespace string, ref skill
 	revision := cmp.Or(ref.Tag, strconv.Itoa(cmp.Or(ref.Number, int(about.GetDefaultRevision()))))
 	if revision == "0" {
 		return meaning{
-			err: conflictf("it has no current revision, as none is released or all are withdrawn; see skillctl history %s", ref.Name),
+			err: conflictf(
+				"it has no current revision, because each of its revisions is unapproved or withdrawn; see skillctl history %s", ref.Name),
 		}
 	}
 	within, name := about.GetNamespace(), about.GetName()
@@ -64,7 +65,7 @@ func (in *Installer) lookUp(ctx context.Context, ref skill.Ref, e *Entry) (notes
 	about, rev := m.about, m.rev
 	if rev.GetSkill() != ref.Name {
 		if !isFolderName(rev.GetSkill()) {
-			return nil, fmt.Errorf("the registry calls it %.80q, which is no skill's name", rev.GetSkill())
+			return nil, fmt.Errorf("the registry calls it %.80q, which is not a valid name for a skill", rev.GetSkill())
 		}
 		notes = append(notes, fmt.Sprintf("%s has been renamed to %s", ref.Name, rev.GetSkill()))
 		ref.Name = rev.GetSkill()

@@ -128,10 +128,10 @@ func readLock(path string) (*lock, error) {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			path += fmt.Sprint(":", 1+strings.Count(ours[:max(0, syntax.Offset-1)], "\n"))
 		}
-		return nil, fault.Errorf(fault.ErrInvalid, "%s is damaged: %v; mend it, or take it back from git", path, err)
+		return nil, fault.Errorf(fault.ErrInvalid, "%s is damaged: %v; mend it, or restore it from git", path, err)
 	}
 	if l.Version != plainVersion && l.Version != setsVersion {
-		return nil, fault.Errorf(fault.ErrInvalid, "%s is of version %d, and this skillctl reads up to version %d",
+		return nil, fault.Errorf(fault.ErrInvalid, "%s has format version %d, and this skillctl reads up to version %d; upgrade skillctl",
 			path, l.Version, setsVersion)
 	}
 	for _, sub := range l.Sets {

@@ -15,7 +15,7 @@ import (
 // Most of what a machine asks about is the members of its sets, which other machines have too. This file
 // sends those as one hash, and writes the short answer out again, so that the rest of a sync need not know.
 
-var errMismatch = errors.New("the registry's answer does not match the question")
+var errMismatch = errors.New("the registry's answer does not match the skills that skillctl asked about")
 
 // send sends a check. The reply has a state for each of its skills, and every member of its sets.
 func (in *Installer) send(ctx context.Context, request *pb.CheckInstallsRequest) (*pb.CheckInstallsResponse, error) {

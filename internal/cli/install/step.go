@@ -31,7 +31,7 @@ func (in *Installer) members(sets []*pb.Set) (membership, error) {
 		for _, m := range set.GetMembers() {
 			name := m.GetName()
 			if !isFolderName(name) {
-				return members, fmt.Errorf("the registry lists a skill named %.80q, which is no skill's name", name)
+				return members, fmt.Errorf("the registry lists a skill named %.80q, which is not a valid name for a skill", name)
 			}
 			notef := func(format string, args ...any) {
 				members.notes[name] = append(members.notes[name], fmt.Sprintf(format, args...))

@@ -208,7 +208,8 @@ func (c *carrier) bring(e edit) (reason string) {
 	_, inPackage := c.places[n]
 	switch {
 	case e.anchor == unanchored:
-		reason = "it starts at the plugin's root, where agents do not; write it as " + problem.Shown(n.PathFrom(c.dir))
+		reason = "the path starts at the plugin's root, but agents start at the skill's folder; write it as " +
+			problem.Shown(n.PathFrom(c.dir))
 		if !c.reach.holds(n) {
 			reason += " and, if every reader may have it, " + adviceToCarry(n)
 		}

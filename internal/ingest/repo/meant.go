@@ -190,7 +190,8 @@ func (s *survey) passOverUnmeant(found []*Candidate) {
 			continue
 		}
 		for _, c := range copies {
-			c.passOver(unlessChosen("it is taken for the repository's own tooling, since no plugin of its marketplace has it", c.Candidate))
+			c.passOver(unlessChosen(
+				"it is taken for the repository's own tooling, since no plugin in its marketplace.json lists it", c.Candidate))
 		}
 	}
 }
@@ -212,7 +213,7 @@ func passOverVariants(copies []copyOf) {
 			main = ofProject[c.agent.Parent]
 		}
 		if main.Candidate != nil && !kept[c.Digest] {
-			c.passOver("it is a variant of " + problem.Shown(main.Path) + ", which stands for it")
+			c.passOver("it is a variant of " + problem.Shown(main.Path) + ", which is imported in its place")
 			continue
 		}
 		kept[c.Digest] = c.Digest != ""

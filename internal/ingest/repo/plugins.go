@@ -160,7 +160,7 @@ func (c *Candidate) join(plugins ...string) (warnings []string) {
 	names := skill.PluginsOf("", append(c.Plugins.Names(), plugins...)...).Names()
 	if len(names) > skill.MaxPlugins {
 		names = names[:skill.MaxPlugins]
-		warnings = []string{fmt.Sprintf("%s is in more plugins than the limit of %d, and is known only as of the first ones",
+		warnings = []string{fmt.Sprintf("%s is in more plugins than the limit of %d, so only the first ones are recorded",
 			problem.Shown(c.Path), skill.MaxPlugins)}
 	}
 	c.Plugins = skill.PluginsOf("", names...)

@@ -96,7 +96,8 @@ func Survey(ctx context.Context, t Tree, choice Choice, limits ingest.Limits) (*
 		}
 	}
 	if d.Nodes > d.MaxNodes {
-		return nil, problem.OverLimit("there are more than the limit of %d files and folders; choose paths among them", d.MaxNodes)
+		return nil, problem.OverLimit(
+			"there are more than the limit of %d files and folders; name the folders to search (--path)", d.MaxNodes)
 	}
 	for _, c := range inv.Skills {
 		if outer := copied[c.dir]; outer != nil && outer.Err == nil && c.Err == nil && !c.Excluded() && c.Name == outer.Name {

@@ -83,7 +83,7 @@ func readSubject(filter *Filter) (err error) {
 	}
 	revision, err := strconv.ParseUint(number, 10, 31)
 	if err != nil || revision == 0 {
-		return fault.Errorf(fault.ErrInvalid, "the log knows revisions by number, and %.40q is not one", number)
+		return fault.Errorf(fault.ErrInvalid, "%.40q is not a revision's number; the audit log cannot be filtered by a tag", number)
 	}
 	filter.Revision = int(revision)
 	return nil

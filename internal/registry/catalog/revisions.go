@@ -39,7 +39,7 @@ func (sv *Service) BriefReviewer(ctx context.Context, v *access.Viewer, pending 
 		s, rev, ns := item.Skill, item.Revision, v.Namespace(item.Skill.NamespaceID)
 		if name := rev.NewName(); name != "" && name != s.Name {
 			rev.Warnings = slices.Insert(rev.Warnings, 0, skill.Warning{Code: skill.CodeRenames, Message: fmt.Sprintf(
-				"approval renames the skill to %q, as its source has; the old name will lead to it", name)})
+				"approval renames the skill to %q, as it was renamed where it is imported from; the old name will lead to it", name)})
 		}
 		if rev.ServesNothingNew() {
 			continue

@@ -36,6 +36,6 @@ func (sv *Service) servedPin(
 	}
 	// A denial would make a client drop all that it has loaded.
 	return store.Match{}, fault.Errorf(fault.ErrNotFound,
-		"this token reads only what the set %s has served, and that namespace has no such revision %q", v.OnlySet(), ref).
+		"this access token reads only what the set %s has served, and the set has not served %q from that namespace", v.OnlySet(), ref).
 		Because("REVISION_NOT_FOUND")
 }

@@ -22,7 +22,7 @@ func (sv *Service) Rollback(ctx context.Context, c access.Caller, t skilltx.Targ
 			}
 			if ref.Number == 0 {
 				return fault.Errorf(fault.ErrPrecondition, "skill %q has no earlier available revision to roll back to; "+
-					"one that was itself rolled back must be named, as NAME@NUMBER", ref.Name)
+					"to return to a revision that was itself rolled back, name it as NAME@NUMBER", ref.Name)
 			}
 		}
 		return ch.SetDefault(ctx, ref)

@@ -74,7 +74,7 @@ func (sv *Service) PurgeRevision(ctx context.Context, c access.Caller, t skilltx
 	}
 	if found.Revision.PurgedAt != nil {
 		outcome.Warn(skill.CodeAlreadyPurged,
-			"a purged revision no longer says what it held, so other revisions were not searched for its secret; "+
+			"a purged revision's files are gone, so other revisions were not searched for its secret; "+
 				"if one has it, purge that one with --file")
 	}
 	outcome.Warnings = slices.Concat(outcome.Warnings, p.report.Warnings(), p.stillStored)

@@ -89,7 +89,8 @@ func admitRevisions(ctx context.Context, ch *skilltx.Change) error {
 				Because("SELF_REVIEW")
 		}
 		if unmet := scan.Unmet(ch.NS, rev); len(unmet) > 0 && rev.Status.Released() {
-			return fault.Errorf(fault.ErrPrecondition, "namespace %q would hold revision %d for %s; it must pass that before it moves",
+			return fault.Errorf(fault.ErrPrecondition,
+				"namespace %q would hold revision %d until it passes %s, so the skill cannot move there yet",
 				ch.NS.Name, rev.Number, strings.Join(unmet, ", ")).Because("REQUIREMENT_UNMET")
 		}
 		if rev.Status == skill.Quarantined { // It needed the checks above, since one maintainer can lift that.
@@ -140,13 +141,13 @@ func warnOfRename(ch *skilltx.Change, to *skill.Namespace, name string) {
 		return
 	}
 	if !slices.Contains(ch.Included(from), to.ID) {
-		warnf("leaves-scope", "namespace %q does not include %q, so its searches, and its sets that follow, lose the skill",
+		warnf("leaves-scope", "namespace %q does not include %q, so its searches lose the skill, and so do its sets that follow a rule",
 			from.Name, to.Name)
 	}
 	switch {
 	case !to.Public:
 		warnf("readers-change", "the readers of %q get the skill's whole history; those of %q who cannot read %[1]q "+
-			"keep its present revisions, by number and in sets", to.Name, from.Name)
+			"can still get the revisions that it has now, by number or through a set", to.Name, from.Name)
 	case !from.Public:
 		warnf("readers-change", "namespace %q is public, so the skill and its whole history become public", to.Name)
 	}
@@ -155,7 +156,7 @@ func warnOfRename(ch *skilltx.Change, to *skill.Namespace, name string) {
 	}
 	if ch.Name.ImportSource != "" && !ch.Name.Pruned {
 		warnf("leaves-source", "the import or source that brought it cannot follow it to %q, "+
-			"and will be refused until it drops the skill", to.Name)
+			"and will fail on this skill until you exclude the skill from it", to.Name)
 	}
 }
 

@@ -42,7 +42,7 @@ func (sv *Service) checkNewReplacement(ctx context.Context, ch *skilltx.Change) 
 	case !m.Skill.TargetState.Served():
 		return errReplacement("readers could not load the replacement %q: it is %s", text, m.Skill.TargetState)
 	case m.Revision == nil || m.Revision.PurgedAt != nil || m.Revision.Status != skill.Available && m.Revision.Status != skill.Yanked:
-		return errReplacement("readers could not load the replacement %q: it means no revision that is served", text)
+		return errReplacement("readers could not load the replacement %q: that ref leads to no revision that agents can get", text)
 	}
 	return sv.checkNoLoop(ctx, ch, m.Skill)
 }

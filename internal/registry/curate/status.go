@@ -104,7 +104,8 @@ func checkStatusSettable(ch *skilltx.Change, rev *skill.Revision) error {
 	case rev.PurgedAt != nil:
 		return skill.ErrPurged(ch.Skill, rev)
 	case !rev.Status.Released():
-		return fault.Errorf(fault.ErrPrecondition, "revision %d of %q is %s; only review can release it",
+		return fault.Errorf(fault.ErrPrecondition,
+			"revision %d of %q is %s; its status can be changed only after it has been approved in review",
 			rev.Number, ch.Skill.Name, rev.Status).Because("NOT_AVAILABLE")
 	case rev.Status == skill.Quarantined:
 		_, err := ch.Require(ch.NS.Name, skill.Maintainer)

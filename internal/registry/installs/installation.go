@@ -24,7 +24,8 @@ func (in Installation) check() error {
 		return err
 	}
 	if in.ID == "" && (in.Complete || in.Name != "") {
-		return fault.InField("installation", fault.Errorf(fault.ErrInvalid, "a name or a complete list needs an installation's ID"))
+		return fault.InField("installation", fault.Errorf(fault.ErrInvalid,
+			"an installation's name, or a complete list of its skills, needs the installation's ID too"))
 	}
 	return fault.CheckText("installation_name", in.Name, maxInstallationName)
 }

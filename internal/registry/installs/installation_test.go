@@ -61,7 +61,7 @@ func TestOnlyAnInstallationsOwnWholeListGivesASkillUp(t *testing.T) {
 	for want, request := range map[string]*pb.CheckInstallsRequest{
 		"letters, digits":       {Installation: "a b"},
 		"the limit is 128":      {Installation: "a", InstallationName: strings.Repeat("n", 129)},
-		"needs an installation": {Complete: true},
+		"needs the installation": {Complete: true},
 	} {
 		rt.Call(tm.Client.CheckInstalls(tm.AsReader, request)).Fails(t, codes.InvalidArgument, want)
 	}

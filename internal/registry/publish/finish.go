@@ -66,7 +66,8 @@ func (p *publication) finishUnreleased(ctx context.Context, isNew bool) error {
 	case rev.Status == skill.Pending:
 		p.Warn("pending-review", fmt.Sprintf("revision %d waits for a maintainer's review", rev.Number))
 	case rev.Status != skill.Available:
-		p.Warn(skill.CodeNotServed, fmt.Sprintf("these files are revision %d, which is %s and stays so", rev.Number, rev.Status))
+		p.Warn(skill.CodeNotServed, fmt.Sprintf(
+			"these files are revision %d, which is %s; publishing them again does not change that", rev.Number, rev.Status))
 	case p.tracksSource() && (p.Skill.DefaultNumber != rev.Number || p.Removed()):
 		if err := p.askToRestore(ctx, rev); err != nil {
 			return err

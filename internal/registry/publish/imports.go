@@ -65,7 +65,7 @@ func (p *publication) repeatImport(ctx context.Context, earlier []*skill.Revisio
 	if p.req.Owner != nil { // This remembers the files after their revision has been erased.
 		p.Name.ImportSource, p.Name.ImportDigest = p.req.ImportSource, p.prepared.revision.Digest
 	}
-	p.Warn("deleted", "the skill was deleted or turned down, and its source has not changed since, so it stays deleted")
+	p.Warn("deleted", "the skill was deleted or turned down, and its files have not changed since, so it stays deleted")
 	deleted, err := p.Store.DeletedSkills(ctx, p.NS.ID, p.Name.Name)
 	p.Skill = &skill.Skill{NamespaceID: p.NS.ID, Name: p.Name.Name}
 	if len(deleted) > 0 {

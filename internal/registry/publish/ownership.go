@@ -97,7 +97,7 @@ func (p *publication) takeName(ctx context.Context) error {
 		if holder != nil && holder.Source == owner {
 			belongs = holder.Provenance()
 		}
-		return heldError{p.errNameTaken(belongs + " until that drops the skill or is deleted")}
+		return heldError{p.errNameTaken(belongs + ", until that source drops the skill or is deleted")}
 	case holder == nil && !hadOwner:
 		return p.errNameTaken("a skill that has no revision")
 	case holder == nil, holder.Origin.SameFolder(p.req.Origin):

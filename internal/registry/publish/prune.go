@@ -55,7 +55,7 @@ func (sv *Service) Prune(ctx context.Context, c access.Caller, req PruneRequest)
 	}
 	if len(req.Keep) == 0 {
 		return pruned, fault.Errorf(fault.ErrInvalid,
-			"keep is empty: a source with no skills is more likely a failed scan, so nothing was pruned")
+			"keep is empty: an import that finds no skills has more likely failed to read them, so nothing was pruned")
 	}
 	imported, err := sv.store.ImportedNames(ctx, ns.ID, req.ImportSource, req.Owner.ID)
 	if err != nil {

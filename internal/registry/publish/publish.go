@@ -61,7 +61,8 @@ func (sv *Service) publish(ctx context.Context, c access.Caller, v *access.Viewe
 			return err
 		}
 		if req.Plan != "" && req.Plan != p.plan() {
-			return fault.Errorf(fault.ErrStale, "the package, or skill %q, has changed since the check", p.Name.Name)
+			return fault.Errorf(fault.ErrStale,
+				"the package, or skill %q, has changed since the dry run, so nothing was published; try again", p.Name.Name)
 		}
 		if req.ValidateOnly {
 			return skilltx.ErrDryRun

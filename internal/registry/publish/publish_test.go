@@ -135,7 +135,7 @@ func TestImportActsOnlyWhenItsSourceChanged(t *testing.T) {
 	imported("two")
 	tm.Serves("notes", "one")
 
-	prune("repository", false).Fails(t, codes.InvalidArgument, "failed scan")
+	prune("repository", false).Fails(t, codes.InvalidArgument, "failed to read")
 	rt.WantList(t, prune("another repository", false, "other").OK(t).GetDeprecated())
 	rt.WantList(t, prune("repository", true, "other").OK(t).GetDeprecated(), "notes")
 	if deprecated() {

@@ -68,7 +68,8 @@ func (p *publication) followSource(ctx context.Context) error {
 	case name == "":
 		return nil
 	case p.Skill == nil:
-		return fault.Errorf(fault.ErrPrecondition, "it looks like %q renamed, but that skill has just gone; sync again", p.Name.Name)
+		return fault.Errorf(fault.ErrPrecondition,
+			"this looks like the skill %q under a new name, but that skill has just gone; sync again", p.Name.Name)
 	case p.needsReview:
 		return nil
 	}

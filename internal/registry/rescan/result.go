@@ -68,7 +68,7 @@ func (sv *Service) Last(ctx context.Context, c access.Caller, namespace string, 
 		return r, err
 	}
 	if len(ids) == 0 { // An empty result would pass for a clean one.
-		return r, fault.Errorf(fault.ErrDenied, "this needs the role auditor in a namespace")
+		return r, fault.Errorf(fault.ErrDenied, "to see a rescan's result, you need the role auditor in at least one namespace")
 	}
 	rescans, err := sv.config.Store.Rescans(ctx, ids...)
 	if err != nil {
@@ -209,6 +209,6 @@ func findingOf(h store.Hold, rev *skill.Revision) skill.Finding {
 	if i := slices.IndexFunc(rev.Findings, func(f skill.Finding) bool { return f.Rule == h.Rule }); i >= 0 {
 		return rev.Findings[i]
 	}
-	gone.Message = "since this rescan, it has been met"
+	gone.Message = "since this rescan, the revision has met this requirement"
 	return gone
 }

@@ -129,7 +129,8 @@ func (ch *Change) editState(e Edit) error {
 		return nil
 	}
 	if e.Deprecation != nil && *e.Deprecation != (skill.Deprecation{}) {
-		return fault.InField("state", fault.Errorf(fault.ErrInvalid, "a reason or replacement needs the state %s", skill.Deprecated))
+		return fault.InField("state", fault.Errorf(fault.ErrInvalid,
+			"a reason or a replacement can be given only with the state %s", skill.Deprecated))
 	}
 	s.Deprecation = skill.Deprecation{}
 	return nil

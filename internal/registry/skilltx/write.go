@@ -219,5 +219,5 @@ const LeaseLost = "LEASE_LOST"
 
 // ErrLeaseLost is the error for a write whose lease another import has taken.
 func ErrLeaseLost() error {
-	return fault.Errorf(fault.ErrStale, "this import stalled, and another of the same source has taken over").Because(LeaseLost)
+	return fault.Errorf(fault.ErrStale, "this import stalled, and another import of the same skills has taken over").Because(LeaseLost)
 }

@@ -107,7 +107,7 @@ func (sv *Service) Pushed(ctx context.Context, c access.Caller, namespace, name 
 }
 
 func errBadPush() error {
-	return fault.Errorf(fault.ErrUnauthenticated, "there is no such source, or this was not signed with its hook secret").
+	return fault.Errorf(fault.ErrUnauthenticated, "there is no such source, or this was not signed with its push hook's secret").
 		Because("BAD_SIGNATURE")
 }
 

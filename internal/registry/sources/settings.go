@@ -78,7 +78,8 @@ func (sv *Service) apply(s *Source, ns *skill.Namespace, e Edit, principal strin
 		return nil, fault.InField("url", err)
 	}
 	if address.RawQuery != "" {
-		return nil, fault.InField("url", fault.Errorf(fault.ErrInvalid, "a repository's URL takes no query; give a token by itself"))
+		return nil, fault.InField("url", fault.Errorf(fault.ErrInvalid,
+			"a repository's URL cannot have a query (after a ?); if that is the git host's token, give the token separately"))
 	}
 	if err := fault.CheckText("ref", settings.Ref, fault.MaxShortText); err != nil {
 		return nil, err

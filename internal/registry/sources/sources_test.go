@@ -332,7 +332,7 @@ func TestTokensAndWhereTheyGo(t *testing.T) {
 		return password != token
 	}))
 	if s := tm.add(&pb.CreateSourceRequest{Name: "a", Url: repo.URL, Token: "wrong-secret"}); !strings.Contains(s.LastError,
-		"has a token that may read it") || strings.Contains(s.LastError, "wrong-secret") {
+		"has a token from the git host") || strings.Contains(s.LastError, "wrong-secret") {
 		t.Errorf("a wrong token gives %v", s)
 	}
 	s := tm.edit(&pb.UpdateSourceRequest{Name: "a", Token: new(token)})
@@ -343,7 +343,7 @@ func TestTokensAndWhereTheyGo(t *testing.T) {
 		t.Error("the token is shown, or stored as it is")
 	}
 	rt.Call(tm.Client.UpdateSource(tm.AsMaintainer, &pb.UpdateSourceRequest{Namespace: "team", Name: "a", Url: &other.URL})).
-		Fails(t, codes.InvalidArgument, "give it again")
+		Fails(t, codes.InvalidArgument, "give the token again")
 	rt.Call(tm.Client.CreateSource(tm.AsMaintainer, &pb.CreateSourceRequest{Namespace: "team", Name: "b", Url: barred.URL})).
 		Fails(t, codes.InvalidArgument, "--outbound-allow")
 

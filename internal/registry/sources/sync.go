@@ -122,7 +122,8 @@ func (r *run) apply(ctx context.Context, imp *importer.Import) (result store.Syn
 
 // errNothingChosen is the error of a commit that brings no skill. It gives the causes, since no report will.
 func errNothingChosen(commit string, found *repo.Inventory) error {
-	causes := []string{fmt.Sprintf("commit %.12s has no SKILL.md that is chosen, so nothing was changed", commit)}
+	causes := []string{fmt.Sprintf(
+		"commit %.12s has no SKILL.md that the source's paths and exclusions let in, so nothing was changed", commit)}
 	for _, c := range found.Skills {
 		causes = append(causes, c.Path+" is excluded: "+c.Exclusion())
 	}

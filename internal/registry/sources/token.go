@@ -20,7 +20,7 @@ func (sv *Service) applyToken(s *Source, ns *skill.Namespace, oldURL string, e E
 		// may not, or have it sent to a server of their own.
 		if had && !sameRepository {
 			return nil, fault.InField("url", fault.Errorf(fault.ErrInvalid,
-				"the source's token is for %s; give it again, or remove it, to follow another repository", oldURL))
+				"the source's git token is for %s; to follow another repository, give the token again or remove it", oldURL))
 		}
 		return nil, nil
 	}

@@ -59,7 +59,7 @@ func TestATokenServesOneRepository(t *testing.T) {
 
 	for _, other := range []string{"/payroll.git", "/skills.git/inner", "/Skills.git", "/skills.git.git", "/skills.git%3F", "/"} {
 		request := &pb.UpdateSourceRequest{Namespace: "team", Name: "up", Url: new(host + other)}
-		rt.Call(tm.Client.UpdateSource(tm.AsMaintainer, request)).Fails(t, codes.InvalidArgument, "give it again")
+		rt.Call(tm.Client.UpdateSource(tm.AsMaintainer, request)).Fails(t, codes.InvalidArgument, "give the token again")
 	}
 	for _, same := range []string{"/skills.git/", "/skills", "/%73kills.git"} {
 		tm.found(tm.edit(&pb.UpdateSourceRequest{Name: "up", Url: new(host + same)}), "1 unchanged")

@@ -77,7 +77,7 @@ func (s *Service) Create(
 		for _, event := range events {
 			if !slices.ContainsFunc(skill.Actions(), func(action string) bool { return covers(event, action) }) {
 				return nil, fault.InField("events", fault.Errorf(fault.ErrInvalid,
-					"event %.40q is neither one of %v nor its part before the dot", event, skill.Actions()))
+					"event %.40q is not one of %v, nor the part before the dot in one of them", event, skill.Actions()))
 			}
 		}
 		existing, err := q.Webhooks(ctx, ownerID(ns))
@@ -183,7 +183,8 @@ func (s *Service) authorize(
 		_, err = v.NamespacesWith(namespace, role) // It asks for a token.
 	}
 	if err == nil && !v.HasEverywhere(role) {
-		err = fault.Errorf(fault.ErrDenied, "the webhooks of all namespaces are a registry admin's; name a namespace to see its own")
+		err = fault.Errorf(fault.ErrDenied,
+			"only a registry admin can manage the webhooks for all namespaces; name a namespace to see that namespace's webhooks")
 	}
 	return v, nil, err
 }

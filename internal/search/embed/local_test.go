@@ -89,6 +89,7 @@ func TestFolder(t *testing.T) {
 	}
 	for complaint, model := range map[string]string{
 		DefaultModel:                   "no-such-model",
+		"correct --embedding-model":    "all-MiniLM-L6-v3",
 		"has no model_quantized.onnx":  t.TempDir(),
 		"only WordPiece and Unigram":   folder(map[string]string{"tokenizer.json": `{"model": {"type": "BPE"}}`}),
 		"model.onnx":                   folder(map[string]string{"model.onnx": "version https://git-lfs"}),

@@ -103,7 +103,8 @@ func findModel(ctx context.Context, cache provision.Cache, name string) (modelFi
 	if info, err := os.Stat(name); err == nil && info.IsDir() {
 		return readFolder(name)
 	}
-	return modelFiles{}, fmt.Errorf("embedding model %q is neither a folder nor one of %s", name, strings.Join(KnownModels(), ", "))
+	return modelFiles{}, fmt.Errorf("embedding model %q is neither a folder nor one of %s; "+
+		"correct --embedding-model (or REGISTRYD_EMBEDDING_MODEL), and start registryd again", name, strings.Join(KnownModels(), ", "))
 }
 
 func (k knownModel) fetch(ctx context.Context, cache provision.Cache) (modelFiles, error) {

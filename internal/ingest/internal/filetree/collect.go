@@ -40,7 +40,7 @@ func (c *Collector) FindOnly(top *Node) (root *Node, err error) {
 			len(roots), problem.Listed(roots))
 	}
 	if outside != nil {
-		c.Notes.Add("files-outside-skill", "", 0, "left out, being outside the skill's folder %s: %s",
+		c.Notes.Add("files-outside-skill", "", 0, "left out, because they are outside the skill's folder %s: %s",
 			problem.Shown(roots[0]), problem.Listed(outside))
 	}
 	return root, nil

@@ -22,7 +22,7 @@ import (
 const (
 	// maxAnswerBytes is how much of an answer is read to explain it.
 	maxAnswerBytes = 16 << 10
-	checkToken     = "check the URL, and that the source has a token that may read it"
+	checkToken     = "check the URL, and that the source has a token from the git host that may read the repository"
 )
 
 var errSHA256 = errors.New("the repository names its objects by SHA-256, and a source needs one that uses SHA-1, as git does by default")
@@ -63,7 +63,7 @@ func refusalOf(response *http.Response) error {
 		return nil
 	case redirects: // The query may hold a secret.
 		page := text.Brief((&url.URL{Scheme: to.Scheme, Host: to.Host, Path: to.Path}).String(), fault.MaxShortText)
-		return fmt.Errorf("it redirects to %s, which is no repository and may be a page to sign in; %s", page, checkToken)
+		return fmt.Errorf("it redirects to %s, which is not a repository and may be a sign-in page; %s", page, checkToken)
 	case status == http.StatusUnauthorized, status == http.StatusForbidden, status == http.StatusNotFound:
 		return fmt.Errorf("%s%s; %s", answered, wordsOf(response), checkToken)
 	case status/100 != 2:
