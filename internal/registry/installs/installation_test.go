@@ -59,8 +59,8 @@ func TestOnlyAnInstallationsOwnWholeListGivesASkillUp(t *testing.T) {
 	rt.WantList(t, tm.installations(1), " true", "a false", "b true", "c true", "d true")
 
 	for want, request := range map[string]*pb.CheckInstallsRequest{
-		"letters, digits":       {Installation: "a b"},
-		"the limit is 128":      {Installation: "a", InstallationName: strings.Repeat("n", 129)},
+		"letters, digits":        {Installation: "a b"},
+		"the limit is 128":       {Installation: "a", InstallationName: strings.Repeat("n", 129)},
 		"needs the installation": {Complete: true},
 	} {
 		rt.Call(tm.Client.CheckInstalls(tm.AsReader, request)).Fails(t, codes.InvalidArgument, want)
