@@ -90,7 +90,7 @@ func TestBackupPage(t *testing.T) {
 	start := o.take("--outbound-allow none")
 	stop()
 	o.serve(start.script)
-	o.env = append(o.env, "SKILLREG_TOKEN="+o.read("restored/admin-token"))
+	o.env = append(o.env, "SKILLREG_TOKEN="+strings.TrimSpace(string(rt.Call(os.ReadFile(o.home+"/restored/admin-token")).OK(t))))
 	o.runToEnd()
 	if out := rt.Call(o.shell("skillctl search 'review a pull request'").Output()).OK(t); !strings.Contains(string(out), "code-review") {
 		t.Errorf("the restored registry finds:\n%s", out)
