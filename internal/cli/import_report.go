@@ -152,7 +152,7 @@ func (m *importRun) show(report *importReport) {
 		case len(s.Warnings) > 0 && !m.verbose:
 			// The report's own lines already say that a skill is pending, and what was carried.
 			news := slices.DeleteFunc(slices.Clone(s.Warnings), func(w *pb.Warning) bool {
-				return w.Code == "pending-review" || w.Code == "files-carried"
+				return w.Code == skill.CodePendingReview || w.Code == repo.CodeFilesCarried
 			})
 			if len(news) > 0 {
 				detail += " (" + counted(len(news), "warning") + ")"

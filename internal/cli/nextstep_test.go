@@ -42,7 +42,7 @@ func TestAnImportCountsOnlyTheWarningsThatItsReportLacks(t *testing.T) {
 	_, admin := newLedger(t)
 	write := func(name string) string {
 		return writeTree(t, t.TempDir(), map[string]string{
-			"toast/SKILL.md": "---\nname: " + name + "\ndescription: Toasts bread until it is brown. Use when someone wants breakfast.\n---\nWait.\n",
+			"toast/SKILL.md": "---\nname: " + name + "\ndescription: Browns a slice of bread. Use when making breakfast.\n---\nWait.\n",
 		})
 	}
 	admin.ok("import", write("toast"), "--propose").says("pending").omits("warning")

@@ -94,7 +94,7 @@ func (c *console) checkUpload(r *request) error {
 	}
 	// The report's own first lines say these things.
 	report.Warnings = slices.DeleteFunc(report.Warnings, func(w skill.Warning) bool {
-		return w.Code == "pending-review" || w.Code == skill.CodeNotServed || w.Code == skill.CodeNotDefault
+		return w.Code == skill.CodePendingReview || w.Code == skill.CodeNotServed || w.Code == skill.CodeNotDefault
 	})
 	page := publishView{Report: &report}
 	if page.Effect, page.Button = effectOf(&report); page.Button != "" {

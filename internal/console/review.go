@@ -112,7 +112,7 @@ func batchOf(items []string) (review.Batch, error) {
 		if guarded {
 			compared, kind, _ := strings.Cut(shown, " ")
 			batch.Kinds[ref] = kind
-			if batch.Defaults[ref.Name], err = wholeNumber("the default", compared); err != nil {
+			if batch.Defaults[ref.Name], err = wholeNumber("the current revision", compared); err != nil {
 				return batch, err
 			}
 		}

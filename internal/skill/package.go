@@ -83,6 +83,9 @@ const (
 	CodeNamePassed    = "name-passed"
 )
 
+// CodePendingReview is the warning that a publish waits, and has not changed what agents get.
+const CodePendingReview = "pending-review"
+
 // The codes of warnings about what a write to a revision did, or left undone, beside it.
 const (
 	// CodeDefaultAdvanced says that withdrawing a default revision has put a later one in its place.

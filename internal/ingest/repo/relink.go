@@ -11,6 +11,9 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
+// CodeFilesCarried is the warning that files were copied into a skill, or its paths rewritten.
+const CodeFilesCarried = "files-carried"
+
 // assemble gives the carried files their paths, and rewrites the mentions.
 func (c *carrier) assemble() ([]skill.File, error) {
 	home := c.placeCarried()
@@ -40,10 +43,10 @@ func (c *carrier) assemble() ([]skill.File, error) {
 	switch {
 	case err != nil:
 	case len(origins) > 0:
-		c.notes.Add("files-carried", "", 0, "carried %s into %s/, and rewrote the paths in %s",
+		c.notes.Add(CodeFilesCarried, "", 0, "carried %s into %s/, and rewrote the paths in %s",
 			problem.Listed(origins), home, problem.Listed(rewritten))
 	case rewritten != nil:
-		c.notes.Add("files-carried", "", 0, "rewrote paths in %s that left the skill's folder only to come back", problem.Listed(rewritten))
+		c.notes.Add(CodeFilesCarried, "", 0, "rewrote paths in %s that left the skill's folder only to come back", problem.Listed(rewritten))
 	}
 	return files, err
 }

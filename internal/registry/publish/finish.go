@@ -61,10 +61,10 @@ func (p *publication) finishUnreleased(ctx context.Context, isNew bool) error {
 	}
 	switch unmet := scan.Unmet(p.NS, rev); {
 	case rev.Status == skill.Pending && len(unmet) > 0:
-		p.Warn("pending-review", fmt.Sprintf("revision %d is not served until it passes %s, or a maintainer waives that",
+		p.Warn(skill.CodePendingReview, fmt.Sprintf("revision %d is not served until it passes %s, or a maintainer waives that",
 			rev.Number, strings.Join(unmet, ", ")))
 	case rev.Status == skill.Pending:
-		p.Warn("pending-review", fmt.Sprintf("revision %d waits for a maintainer's review", rev.Number))
+		p.Warn(skill.CodePendingReview, fmt.Sprintf("revision %d waits for a maintainer's review", rev.Number))
 	case rev.Status != skill.Available:
 		p.Warn(skill.CodeNotServed, fmt.Sprintf(
 			"these files are revision %d, which is %s; publishing them again does not change that", rev.Number, rev.Status))

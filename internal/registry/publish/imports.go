@@ -122,5 +122,5 @@ func (p *publication) request(kind skill.RequestKind) *skill.Request {
 }
 
 func (p *publication) warnOfRestore(rev *skill.Revision) {
-	p.Warn("pending-review", fmt.Sprintf("the return to revision %d waits for a maintainer's review", rev.Number))
+	p.Warn(skill.CodePendingReview, fmt.Sprintf("the return to revision %d waits for a maintainer's review", rev.Number))
 }

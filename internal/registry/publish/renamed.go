@@ -85,6 +85,6 @@ func (p *publication) askToRename(ctx context.Context) error {
 		return nil
 	}
 	p.restore = p.request(skill.Rename)
-	p.Warn("pending-review", fmt.Sprintf("the rename to %q waits for a maintainer's review", name))
+	p.Warn(skill.CodePendingReview, fmt.Sprintf("the rename to %q waits for a maintainer's review", name))
 	return p.Ask(ctx, p.Skill.Default, *p.restore)
 }
