@@ -134,7 +134,8 @@ func newVerify(s *settings) *cobra.Command {
 				if faults > 0 {
 					return fmt.Errorf("the registry is damaged (faults: %d, revisions checked: %d)", faults, revisions)
 				}
-				fmt.Fprintf(cmd.OutOrStdout(), "Nothing is damaged (revisions checked: %d; a purged one has no files to check).\n", revisions)
+				fmt.Fprintf(cmd.OutOrStdout(),
+					"Nothing is damaged (revisions checked: %d; a purged one has no files to check).\n", revisions)
 				return nil
 			})
 		},

@@ -46,7 +46,8 @@ func (c *carrier) assemble() ([]skill.File, error) {
 		c.notes.Add(CodeFilesCarried, "", 0, "carried %s into %s/, and rewrote the paths in %s",
 			problem.Listed(origins), home, problem.Listed(rewritten))
 	case rewritten != nil:
-		c.notes.Add(CodeFilesCarried, "", 0, "rewrote paths in %s that left the skill's folder only to come back", problem.Listed(rewritten))
+		c.notes.Add(CodeFilesCarried, "", 0, "rewrote paths in %s that left the skill's folder only to come back",
+			problem.Listed(rewritten))
 	}
 	return files, err
 }
