@@ -3,6 +3,7 @@ package manual
 import (
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -33,7 +34,17 @@ func openAsOperator(t *testing.T, name string, replace ...string) operator {
 	r := open(t, "docs/guides/"+name, append(replace, "0.0.0.0:8080", addresses[0], "0.0.0.0:9090", addresses[1])...)
 	r.env = append(r.env, "REGISTRYD_CACHE_DIR="+provision.DefaultCacheDir(), "REGISTRYD_LISTEN="+addresses[0],
 		"REGISTRYD_GRPC_LISTEN="+addresses[1], "SKILLREG_URL=http://"+addresses[0])
+	download(t)
 	return operator{r, addresses[0]}
+}
+
+// download fills this machine's cache for a daemon with some settings, since a reader's terminal has no network.
+func download(t *testing.T, settings ...string) {
+	cmd := exec.CommandContext(t.Context(), filepath.Join(programs, "registryd"), append([]string{"download"}, settings...)...)
+	cmd.Env = append(buildEnvironment(t), "HOME="+t.TempDir(), "REGISTRYD_CACHE_DIR="+provision.DefaultCacheDir())
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
 }
 
 // serve runs a command that starts the daemon, and returns a function that stops it.
@@ -101,7 +112,9 @@ func TestModelPage(t *testing.T) {
 	t.Parallel()
 	o := openAsOperator(t, "change-the-model.md")
 	o.serve(startWithExamples(t))()
-	o.serve(o.take("multilingual").script)
+	start := o.take("multilingual").script
+	download(t, strings.Fields(start)[1:]...)
+	o.serve(start)
 	o.await(`curl -s "$SKILLREG_URL/api/v1/namespaces/default/skills:search?query=review" | grep -c '"degraded": *false'`)
 	o.runNext()
 	// Package embed tests these two with a real folder and a real endpoint.

@@ -22,7 +22,7 @@ import (
 )
 
 // TestRolloutAcrossMachines takes a team with single sign-on and a source through a fix, a recall, a rename
-// and a leaver. It runs each paragraph of testdata/rollout.sh on the machine that its first line names.
+// and a leaver. It runs each paragraph of testdata/rollout.txt on the machine that its first line names.
 // Package console tests the page on which a login is confirmed, and e2e/manual follows the guide to rolling out.
 func TestRolloutAcrossMachines(t *testing.T) {
 	t.Parallel()
@@ -53,7 +53,7 @@ func TestRolloutAcrossMachines(t *testing.T) {
 		"first laptop":                person("first", "payments"), "second laptop": person("second", "payments"),
 	}
 	root, exports, said := t.TempDir(), map[string]string{}, ""
-	page := string(rt.Call(os.ReadFile("testdata/rollout.sh")).OK(t))
+	page := string(rt.Call(os.ReadFile("testdata/rollout.txt")).OK(t))
 	page = strings.NewReplacer("https://skills.example.com", server.URL(), "https://github.com/example/skills", repo.URL,
 		"login.example.com", strings.TrimPrefix(provider.Issuer, "http://")).Replace(page)
 	blocks := regexp.MustCompile(`# On the (.*)\n((?:.+\n)+)`).FindAllStringSubmatch(page, -1)
