@@ -107,7 +107,7 @@ func (a *app) rollbackCommand() *cobra.Command {
 
 func (a *app) yankCommand() *cobra.Command {
 	cmd := a.statusCommand("yank", "Withdraw a revision that has a mistake", string(skill.Yanked))
-	cmd.Long = `Withdraw a revision that has a mistake.
+	cmd.Long = cmd.Short + `.
 
 Agents that ask for the skill by name get an earlier revision. Those that ask by
 number, by tag or through a set still get this one, so nothing that relies on it
@@ -118,7 +118,7 @@ breaks. To stop them too, use quarantine. To undo a yank, use restore.`
 
 func (a *app) quarantineCommand() *cobra.Command {
 	cmd := a.statusCommand("quarantine", "Stop every agent from getting a dangerous revision", string(skill.Quarantined))
-	cmd.Long = `Stop every agent from getting a dangerous revision.
+	cmd.Long = cmd.Short + `.
 
 Agents are refused it even if they ask by number, by tag or through a set, and
 machines that have installed it give it up at their next sync. The namespace refuses
@@ -132,7 +132,7 @@ restores them. If --everywhere stops partway, run it again.`
 
 func (a *app) restoreCommand() *cobra.Command {
 	cmd := a.statusCommand("restore", "Lift a yank or a quarantine", string(skill.Available))
-	cmd.Long = `Lift a yank or a quarantine.
+	cmd.Long = cmd.Short + `.
 
 If another revision has become current meanwhile, it stays so. To make the restored
 revision current again, follow this with rollback NAME@REVISION.`
@@ -173,11 +173,10 @@ func (a *app) statusCommand(verb, short, status string) *cobra.Command {
 		}
 		return call(a, cmd, api.SetRevisionStatus, request, func(r *pb.Revision) {
 			a.showStatus(r)
-			a.showEffects(cmd.Context(), r)
+			serving := a.showEffects(cmd.Context(), r)
 			if r.Status == string(skill.Quarantined) {
 				a.showHowToFindHolders(cmd.Context(), r.Namespace, refOf(r))
 			} else if r.Status == string(skill.Available) {
-				serving := a.serving(cmd.Context(), &pb.GetServingRequest{Namespace: r.Namespace, Name: r.Skill})
 				a.showHowToMakeCurrent(r.Namespace, r.Skill, r.Number, serving)
 			}
 		})
@@ -197,9 +196,11 @@ func release[Request proto.Message](
 }
 
 // showEffects says what agents get after a write to a revision, and what else has followed from it.
-func (a *app) showEffects(ctx context.Context, r *pb.Revision) {
-	a.showServing(ctx, r.Namespace, r.Skill)
+// It returns the answer of [app.showServing].
+func (a *app) showEffects(ctx context.Context, r *pb.Revision) *pb.Serving {
+	serving := a.showServing(ctx, r.Namespace, r.Skill)
 	a.showConsequences(r)
+	return serving
 }
 
 // showConsequences prints the warnings that are about a write, and not about the revision's package.

@@ -20,11 +20,13 @@ func (a *app) serving(ctx context.Context, request *pb.GetServingRequest) *pb.Se
 	return serving
 }
 
-// showServing says what agents get of a skill.
-func (a *app) showServing(ctx context.Context, namespace, name string) {
-	if serving := a.serving(ctx, &pb.GetServingRequest{Namespace: namespace, Name: name}); serving != nil {
+// showServing says what agents get of a skill, and returns that answer, or nil if there is none.
+func (a *app) showServing(ctx context.Context, namespace, name string) *pb.Serving {
+	serving := a.serving(ctx, &pb.GetServingRequest{Namespace: namespace, Name: name})
+	if serving != nil {
 		a.linef("%s", serving.Summary)
 	}
+	return serving
 }
 
 // showHowToMakeCurrent gives the next step for a restored revision, if agents still get an earlier one.
