@@ -15,8 +15,6 @@ import (
 	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
-const exampleSkills = "../../examples/skills"
-
 // withExampleSkills starts a registry that has the example skills, which the guides for agents use.
 func withExampleSkills(t *testing.T, options ...rt.Option) *rt.Server {
 	checkouttest.DependsOn(t, exampleSkills)
@@ -33,34 +31,11 @@ func (r *reader) anyScores() *reader {
 	return r
 }
 
-// offstage runs commands that a page does not show, such as those of a colleague.
-func (r *reader) offstage(script string) string {
-	r.t.Helper()
-	out, err := r.shell(script).CombinedOutput()
-	if err != nil {
-		r.t.Fatalf("%s: %v\n%s", script, err, out)
-	}
-	return string(out)
-}
-
-// runWhenSettled repeats the next step until it prints what the page shows. It is for a step that
-// only reads, and whose output waits on the registry's background work.
-func (r *reader) runWhenSettled() {
-	r.t.Helper()
-	next := r.left[0]
-	rt.Eventually(r.t, "the output of "+next.script, func() bool { return shows(next.shown, r.offstage(next.script)) })
-	r.left = r.left[1:]
-}
-
 // signInWith replaces the reader's SKILLREG_TOKEN with a login, as skillctl login would leave it.
 func (r *reader) signInWith(token string) {
 	r.env = slices.DeleteFunc(r.env, func(pair string) bool { return strings.HasPrefix(pair, "SKILLREG_TOKEN=") })
 	r.write("login.token", token)
 	r.offstage("skillctl login --token-file login.token")
-}
-
-func (r *reader) copyExampleSkill(name string) {
-	rt.Call(0, os.CopyFS(filepath.Join(r.dir, "examples/skills", name), os.DirFS(filepath.Join(exampleSkills, name)))).OK(r.t)
 }
 
 func TestUseSkillctlPage(t *testing.T) {
@@ -90,7 +65,7 @@ func TestInstallSkillsPage(t *testing.T) {
 	g.runNext()
 	g.offstage("test -f .claude/skills/release-notes/SKILL.md && rm -r .agents .claude") // This is now a fresh clone.
 	g.runUpTo("skillctl update")
-	g.copyExampleSkill("release-notes")
+	inClone(g)
 	g.offstage("(cd examples/skills && echo 'Thank the contributors.' >> release-notes/SKILL.md && skillctl publish release-notes)")
 	g.runUpTo("--quiet")
 	if out := g.runNext(); out != "" {
@@ -105,9 +80,7 @@ func TestInstallSkillsPage(t *testing.T) {
 
 func TestGetASkillFoundPage(t *testing.T) {
 	t.Parallel()
-	g := openGuide(t, withExampleSkills(t), "get-a-skill-found.md").anyScores()
-	g.copyExampleSkill("support-reply")
-	g.runToEnd()
+	inClone(openGuide(t, withExampleSkills(t), "get-a-skill-found.md")).anyScores().runToEnd()
 }
 
 func TestSearchPage(t *testing.T) {

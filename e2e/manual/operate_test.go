@@ -77,7 +77,7 @@ func (o operator) await(command string) {
 
 // startWithExamples returns the command that starts a daemon with the example skills.
 func startWithExamples(t *testing.T) string {
-	return "registryd --import " + rt.Call(filepath.Abs("../../examples/skills")).OK(t)
+	return "registryd --import " + rt.Call(filepath.Abs(exampleSkills)).OK(t)
 }
 
 func TestProductionPage(t *testing.T) {

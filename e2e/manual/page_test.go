@@ -10,16 +10,14 @@ import (
 // step is something that a page tells its reader to type.
 type step struct {
 	script string
-	// who names the token that it runs with, if its block starts with "# As the NAME".
-	who string
-	// fails is true if the page says so: "# As the NAME, which fails", or "# This fails." after the command.
+	// fails is true if the page says so, with "# This fails." after the command.
 	fails bool
 	// shown is the output that the page gives.
 	shown string
 }
 
 var (
-	codeBlock = regexp.MustCompile("(?ms)^```(sh|console)\n(?:# As the ([a-z-]+)(, which fails)?\n)?(.*?)^```$")
+	codeBlock = regexp.MustCompile("(?ms)^```(sh|console)\n(.*?)^```$")
 	// A command goes on after a line that ends in \ or |, and through a here-document that ends at END.
 	typedCommand = regexp.MustCompile(`(?m)^\$ (.*<<'END'\n(?:.*\n)*?END\n|(?:.*[\\|]\n)*.*\n)`)
 )
@@ -30,14 +28,14 @@ func steps(page string) []step {
 	var all []step
 	for _, block := range codeBlock.FindAllStringSubmatch(page, -1) {
 		add := func(script, shown string) {
-			all = append(all, step{script, block[2], block[3] != "" || strings.Contains(script, "# This fails."), shown})
+			all = append(all, step{script, strings.Contains(script, "# This fails."), shown})
 		}
 		if block[1] == "sh" {
-			add(block[4], "")
+			add(block[2], "")
 			continue
 		}
-		outputs := typedCommand.Split(block[4], -1)[1:]
-		for i, command := range typedCommand.FindAllStringSubmatch(block[4], -1) {
+		outputs := typedCommand.Split(block[2], -1)[1:]
+		for i, command := range typedCommand.FindAllStringSubmatch(block[2], -1) {
 			add(command[1], outputs[i])
 		}
 	}
@@ -66,11 +64,11 @@ func shows(shown, printed string) bool {
 }
 
 func TestStepsAreReadFromBothKindsOfBlock(t *testing.T) {
-	got := steps("```sh\n# As the lead, which fails\na\nb\n```\n\n```yaml\nc: d\n```\n\n" +
+	got := steps("```sh\na\nb # This fails.\n```\n\n```yaml\nc: d\n```\n\n" +
 		"```console\n$ e \\\n  f\ng\n$ cat <<'END'\n$ h\nEND\n$ i # This fails.\nj\n```\n")
 	want := []step{
-		{"a\nb\n", "lead", true, ""}, {"e \\\n  f\n", "", false, "g\n"}, {"cat <<'END'\n$ h\nEND\n", "", false, ""},
-		{"i # This fails.\n", "", true, "j\n"},
+		{"a\nb # This fails.\n", true, ""}, {"e \\\n  f\n", false, "g\n"}, {"cat <<'END'\n$ h\nEND\n", false, ""},
+		{"i # This fails.\n", true, "j\n"},
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %+v", got)

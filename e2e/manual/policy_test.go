@@ -87,7 +87,7 @@ func TestAuditGuide(t *testing.T) {
 	g := openGuide(t, server, "audit-production.md")
 	g.env = append(g.env, "SKILLREG_TOKEN="+server.Token(t, "auditor", "payments", skill.Auditor))
 	g.runUpTo("rescan")
-	g.left[0].who = "admin"
+	g.offstage("export SKILLREG_TOKEN=" + server.AdminToken) // An auditor cannot start a rescan.
 	g.runToEnd()
 	for _, fact := range []string{`"CycloneDX"`, "support-reply", "skillreg:", "lead"} {
 		if !strings.Contains(g.read("prod.cdx.json"), fact) {

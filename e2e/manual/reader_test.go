@@ -13,6 +13,8 @@ import (
 	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
 
+const exampleSkills = "../../examples/skills"
+
 // programs is the folder that holds registryd and skillctl.
 var programs string
 
@@ -61,22 +63,22 @@ func open(t *testing.T, path string, replace ...string) *reader {
 	return r
 }
 
-// openGuide starts on a guide, as the admin of a registry. A block that starts with
-// "# As the NAME" uses the token in the file NAME.token instead.
+// openGuide starts on a guide, as the admin of a registry.
 func openGuide(t *testing.T, server *rt.Server, name string, replace ...string) *reader {
 	r := open(t, "docs/guides/"+name, slices.Concat(replace, []string{"https://skills.example.com", server.URL()})...)
 	r.env = append(r.env, "SKILLREG_URL="+server.URL(), "SKILLREG_TOKEN="+server.AdminToken)
-	r.write("admin.token", server.AdminToken)
+	return r
+}
+
+// inClone gives the reader's folder the example skills, as the top of a clone has them.
+func inClone(r *reader) *reader {
+	rt.Call(0, os.CopyFS(filepath.Join(r.dir, "examples/skills"), os.DirFS(exampleSkills))).OK(r.t)
 	return r
 }
 
 func (r *reader) write(name, content string) {
 	rt.Call(0, os.MkdirAll(filepath.Dir(filepath.Join(r.dir, name)), 0o755)).OK(r.t)
-	mode := os.FileMode(0o644)
-	if strings.HasPrefix(content, "#!") {
-		mode = 0o755
-	}
-	rt.Call(0, os.WriteFile(filepath.Join(r.dir, name), []byte(content), mode)).OK(r.t)
+	rt.Call(0, os.WriteFile(filepath.Join(r.dir, name), []byte(content), 0o644)).OK(r.t)
 }
 
 func (r *reader) read(name string) string {
@@ -124,11 +126,7 @@ func (r *reader) runNext() string {
 	r.t.Helper()
 	next := r.left[0]
 	r.left = r.left[1:]
-	script := next.script
-	if next.who != "" {
-		script = "SKILLREG_TOKEN=" + r.read(next.who+".token") + "\n" + script
-	}
-	out, err := r.shell(script).CombinedOutput()
+	out, err := r.shell(next.script).CombinedOutput()
 	if r.t.Logf("$ %s%s", next.script, out); next.fails != (err != nil) {
 		r.t.Fatalf("that ended with the error %v", err)
 	}
@@ -136,4 +134,23 @@ func (r *reader) runNext() string {
 		r.t.Errorf("but the page shows:\n%s", next.shown)
 	}
 	return string(out)
+}
+
+// offstage runs commands that a page does not show, such as those of a colleague.
+func (r *reader) offstage(script string) string {
+	r.t.Helper()
+	out, err := r.shell(script).CombinedOutput()
+	if err != nil {
+		r.t.Fatalf("%s: %v\n%s", script, err, out)
+	}
+	return string(out)
+}
+
+// runWhenSettled repeats the next step until it prints what the page shows. It is for a step that
+// only reads, and whose output waits on the registry's background work.
+func (r *reader) runWhenSettled() {
+	r.t.Helper()
+	next := r.left[0]
+	rt.Eventually(r.t, "the output of "+next.script, func() bool { return shows(next.shown, r.offstage(next.script)) })
+	r.left = r.left[1:]
 }

@@ -1,8 +1,6 @@
 package manual
 
 import (
-	"os"
-	"path/filepath"
 	"testing"
 
 	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
@@ -10,9 +8,7 @@ import (
 
 func TestImportARepository(t *testing.T) {
 	t.Parallel()
-	r := openGuide(t, rt.New(t), "import-a-repository.md")
-	rt.Call(0, os.CopyFS(filepath.Join(r.dir, "examples/skills"), os.DirFS("../../examples/skills"))).OK(t)
-	r.runToEnd()
+	inClone(openGuide(t, rt.New(t), "import-a-repository.md")).runToEnd()
 }
 
 func TestFollowARepository(t *testing.T) {

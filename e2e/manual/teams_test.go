@@ -1,8 +1,6 @@
 package manual
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -13,25 +11,6 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 	rt "github.com/skillreg/skillreg/internal/testing/registrytest"
 )
-
-// inClone gives the reader's folder the example skills, as the top of a clone has them.
-func inClone(r *reader) *reader {
-	rt.Call(0, os.CopyFS(filepath.Join(r.dir, "examples/skills"), os.DirFS("../../examples/skills"))).OK(r.t)
-	return r
-}
-
-// awaitOutput goes on to the step that holds some text, and repeats it until it prints what the
-// page shows. It is for a step that changes nothing, and shows what the registry does in the background.
-func (r *reader) awaitOutput(text string) {
-	r.t.Helper()
-	r.runUpTo(text)
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
-		if out, err := r.shell(r.left[0].script).CombinedOutput(); err == nil && shows(r.left[0].shown, string(out)) {
-			break
-		}
-	}
-	r.runNext()
-}
 
 // servedIn returns a function that checks whether a reader of a scope can load a ref.
 func servedIn(t *testing.T, server *rt.Server, scope string) func(ref string, want bool) {
@@ -73,7 +52,8 @@ func TestSetsRecallAndRenameGuides(t *testing.T) {
 	inClone(openGuide(t, server, "release-with-sets.md")).runToEnd()
 
 	recall := inClone(openGuide(t, server, "recall-a-skill.md"))
-	recall.awaitOutput("holders")
+	recall.runUpTo("holders")
+	recall.runWhenSettled()
 	served := servedIn(t, server, "helpdesk")
 	served("support-reply@2", false)
 	recall.runToEnd()
@@ -122,10 +102,7 @@ func TestSingleSignOnGuide(t *testing.T) {
 
 	run := func(server *rt.Server, script string) {
 		t.Helper()
-		script = "SKILLREG_URL=" + server.URL() + " SKILLREG_TOKEN=" + server.AdminToken + "\n" + script
-		if out, err := g.shell(script).CombinedOutput(); err != nil {
-			t.Fatalf("%v\n%s", err, out)
-		}
+		g.offstage("SKILLREG_URL=" + server.URL() + " SKILLREG_TOKEN=" + server.AdminToken + "\n" + script)
 	}
 	run(two, g.take("event_name").script)
 	for event, want := range map[string]bool{"push": true, "issue_comment": false} {

@@ -19,7 +19,7 @@ import (
 // registry as the page says. It changes two things: the ports, and that downloads are cached.
 func TestTutorial(t *testing.T) {
 	t.Parallel()
-	checkouttest.DependsOn(t, "../../examples/skills")
+	checkouttest.DependsOn(t, exampleSkills)
 	r := open(t, "docs/tutorial.md")
 	r.dir = rt.Call(filepath.Abs("../..")).OK(t)
 	r.env = append(buildEnvironment(t), "HOME="+r.home, "GOPATH="+filepath.Join(r.home, "go"),

@@ -35,25 +35,12 @@ func TestPackageFormatListsEveryCode(t *testing.T) {
 	if !slices.Contains(codes, "name-tidied") || !slices.Contains(codes, "env-file") {
 		t.Fatalf("the search of the source finds only %q", codes)
 	}
-	mentions(t, "docs/reference/package-format.md", codes)
+	mentions(t, "package-format.md", codes)
 }
 
 func TestRepositoriesListsEveryOutcome(t *testing.T) {
 	// The page covers the statuses and the states in one sentence.
 	standings := []string{"rejected", "superseded", "yanked", "quarantined", "purged", "draft", "disabled", "decommissioned"}
-	mentions(t, "docs/reference/repositories.md",
+	mentions(t, "repositories.md",
 		slices.DeleteFunc(skill.SyncOutcomes(), func(outcome string) bool { return slices.Contains(standings, outcome) }))
-}
-
-// mentions fails the test unless a page has a table's row for each word.
-func mentions(t *testing.T, path string, words []string) {
-	page, err := os.ReadFile("../../../" + path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, word := range words {
-		if !strings.Contains(string(page), "\n| `"+word+"`") {
-			t.Errorf("%s has no row for %s", path, word)
-		}
-	}
 }

@@ -10,24 +10,36 @@ import (
 	"github.com/skillreg/skillreg/internal/skill"
 )
 
-// checkRows fails unless a reference page has exactly one table row for each name, and no others.
-// It returns each row's second cell.
-func checkRows(t *testing.T, file string, names []string) map[string]string {
+// rowsOf returns the table rows of a reference page that start with a name in code font.
+// In each, [1] is that name and [2] is the next cell.
+func rowsOf(t *testing.T, file string) [][]string {
 	page, err := os.ReadFile("../../../docs/reference/" + file)
 	if err != nil {
 		t.Fatal(err)
 	}
+	return regexp.MustCompile("(?m)^\\| `([^`]+)` \\|([^|]*)\\|").FindAllStringSubmatch(string(page), -1)
+}
+
+// mentions fails unless a reference page has a table row for each name.
+func mentions(t *testing.T, file string, names []string) {
+	rows := rowsOf(t, file)
+	for _, name := range names {
+		if !slices.ContainsFunc(rows, func(row []string) bool { return row[1] == name }) {
+			t.Errorf("%s has no row for %s", file, name)
+		}
+	}
+}
+
+// checkRows fails unless a reference page has exactly one table row for each name, and no others.
+// It returns each row's second cell.
+func checkRows(t *testing.T, file string, names []string) map[string]string {
+	mentions(t, file, names)
 	cells := map[string]string{}
-	for _, row := range regexp.MustCompile("(?m)^\\| `([^`]+)` \\|([^|]*)\\|").FindAllStringSubmatch(string(page), -1) {
+	for _, row := range rowsOf(t, file) {
 		if _, repeated := cells[row[1]]; repeated || !slices.Contains(names, row[1]) {
 			t.Errorf("%s has a repeated or unknown row for %s", file, row[1])
 		}
 		cells[row[1]] = strings.TrimSpace(row[2])
-	}
-	for _, name := range names {
-		if _, ok := cells[name]; !ok {
-			t.Errorf("%s has no row for %s", file, name)
-		}
 	}
 	return cells
 }
